@@ -1,0 +1,45 @@
+#include "base/hash.h"
+
+/* The low-level calls skip OpenSSL 3's provider set-up, which costs milliseconds at start. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+
+struct hash hash_of(const void *bytes, size_t size)
+{
+    struct hash hash;
+    SHA256_CTX context;
+    SHA256_Init(&context);
+    SHA256_Update(&context, bytes, size);
+    SHA256_Final(hash.bytes, &context);
+    return hash;
+}
+
+struct hash_text hash_hex(const struct hash *hash)
+{
+    struct hash_text hex;
+    struct buf in_place = {.data = hex.text, .capacity = sizeof hex.text};
+    buf_hex(&in_place, hash->bytes, sizeof hash->bytes);
+    return hex;
+}
+
+bool hash_parse(const char *hex, struct hash *hash)
+{
+    char bytes[sizeof hash->bytes + 1];
+    struct buf in_place = {.data = bytes, .capacity = sizeof bytes};
+    if (!hex || strlen(hex) != 2 * sizeof hash->bytes || !buf_unhex(&in_place, hex))
+        return false;
+    memcpy(hash->bytes, bytes, sizeof hash->bytes);
+    return true;
+}
+
+bool hash_equal(const struct hash *a, const struct hash *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+void base64_encode(struct buf *out, const void *bytes, size_t size)
+{
+    int wrote = EVP_EncodeBlock((uint8_t *)buf_reserve(out, size / 3 * 4 + 4), bytes, (int)size);
+    buf_resize(out, out->size + (size_t)wrote);
+}

@@ -1,0 +1,17 @@
+/* SHA-256, which names every blob, and base64. Both are OpenSSL's. */
+#pragma once
+#include "base/buf.h"
+
+struct hash {
+    uint8_t bytes[32];
+};
+
+struct hash_text {
+    char text[65];
+};
+
+struct hash hash_of(const void *bytes, size_t size);
+struct hash_text hash_hex(const struct hash *hash);
+bool hash_parse(const char *hex, struct hash *hash);
+bool hash_equal(const struct hash *a, const struct hash *b);
+void base64_encode(struct buf *out, const void *bytes, size_t size);

@@ -1,0 +1,110 @@
+#include "base/path.h"
+
+#include <strings.h>
+
+#include "base/limits.h"
+
+char *path_join(const char *folder, const char *name)
+{
+    if (!*folder || *name == '/')
+        return xstrdup(name);
+    return xformat("%s%s%s", folder, !*name || ends_with(folder, "/") ? "" : "/", name);
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_parent(const char *path)
+{
+    size_t size = (size_t)(path_name(path) - path);
+    return xmemdup(path, size > 1 ? size - 1 : size);
+}
+
+const char *path_inside(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+    if (strncmp(path, folder, size) != 0)
+        return NULL;
+    if (!size || !path[size] || folder[size - 1] == '/')
+        return path + size;
+    return path[size] == '/' ? path + size + 1 : NULL;
+}
+
+/* HFS+ ignores these code points when it compares names. */
+static bool is_ignorable(const uint8_t *at, size_t left)
+{
+    if (left < 3)
+        return false;
+    unsigned code = (unsigned)at[0] << 16 | (unsigned)at[1] << 8 | at[2];
+    return (code >= 0xe2808c && code <= 0xe2808f) || (code >= 0xe280aa && code <= 0xe280ae) ||
+           (code >= 0xe281aa && code <= 0xe281af) || code == 0xefbbbf;
+}
+
+bool path_is_git_name(const char *name, size_t size)
+{
+    char kept[8] = "";
+    size_t count = 0;
+    /* NTFS drops dots and spaces at the end, and has a short name for it. */
+    while (size && (name[size - 1] == '.' || name[size - 1] == ' '))
+        size--;
+    for (size_t i = 0; i < size && count < sizeof kept - 1; i++) {
+        if (is_ignorable((const uint8_t *)name + i, size - i))
+            i += 2;
+        else
+            kept[count++] = name[i];
+    }
+    return !strcasecmp(kept, ".git") || !strcasecmp(kept, "git~1");
+}
+
+const char *path_problem(const char *path)
+{
+    if (*path == '/')
+        return "is absolute";
+    if (strlen(path) > LIMIT_PATH)
+        return "is longer than 4,000 bytes";
+    for (;;) {
+        size_t size = strcspn(path, "/");
+        if (size == 2 && starts_with(path, ".."))
+            return "has \"..\" in it";
+        if (size == 0 || (size == 1 && *path == '.'))
+            return "has an empty part";
+        if (size > 255)
+            return "has a part longer than 255 bytes";
+        if (path_is_git_name(path, size))
+            return "lies in .git";
+        if (!path[size])
+            return NULL;
+        path += size + 1;
+    }
+}
+
+static bool needs_escape(uint8_t byte)
+{
+    return byte < ' ' || byte >= 0x7f || byte == '"' || byte == '\\';
+}
+
+void path_quote(struct buf *out, const char *prefix, const char *path)
+{
+    static const char special[] = "\a\b\t\n\v\f\r\"\\", letters[] = "abtnvfr\"\\";
+    const char *at = path;
+    while (*at && !needs_escape((uint8_t)*at))
+        at++;
+    if (!*at) {
+        buf_printf(out, "%s%s", prefix, path);
+        return;
+    }
+    buf_printf(out, "\"%s", prefix);
+    for (at = path; *at; at++) {
+        const char *known = strchr(special, *at);
+        if (known)
+            buf_printf(out, "\\%c", letters[known - special]);
+        else if (needs_escape((uint8_t)*at))
+            buf_printf(out, "\\%03o", (uint8_t)*at);
+        else
+            buf_putc(out, *at);
+    }
+    buf_putc(out, '"');
+}

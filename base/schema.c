@@ -1,0 +1,190 @@
+#include "base/schema.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+struct walk {
+    const cJSON *definitions;
+    struct buf path;
+    struct error *err;
+};
+
+static int check(struct walk *walk, const cJSON *schema, const cJSON *value);
+
+void schema_keys(const cJSON *object, struct list *keys)
+{
+    const cJSON *member;
+    cJSON_ArrayForEach(member, object)
+        list_add(keys, member->string);
+}
+
+int schema_unknown(struct error *err, const char *what, const char *name, const struct list *known)
+{
+    struct buf all = {0};
+    list_join(&all, known, 30);
+    error_fill(err, ERR_USAGE, NULL, "unknown %s \"%.100s\"", what, name);
+    if (known->count > 1)
+        error_remedy(err, "Did you mean \"%s\"? The choices are: %s.", text_nearest(name, known),
+                     all.data);
+    else if (known->count)
+        error_remedy(err, "Did you mean \"%s\"?", all.data);
+    else
+        error_remedy(err, "Add it to the config, which has none.");
+    buf_release(&all);
+    return -1;
+}
+
+static const char *type_of(const cJSON *value)
+{
+    return cJSON_IsString(value)   ? "string"
+           : cJSON_IsNumber(value) ? "number"
+           : cJSON_IsBool(value)   ? "boolean"
+           : cJSON_IsArray(value)  ? "array"
+           : cJSON_IsObject(value) ? "object"
+                                   : "null";
+}
+
+static const cJSON *resolve(struct walk *walk, const cJSON *schema)
+{
+    const char *reference = json_string(schema, "$ref", NULL);
+    return reference ? json_get(walk->definitions, reference + strlen("#/$defs/")) : schema;
+}
+
+static bool has_type(const cJSON *schema, const cJSON *value)
+{
+    const char *type = json_string(schema, "type", NULL);
+    if (same(type, "integer"))
+        return cJSON_IsNumber(value) && value->valuedouble == floor(value->valuedouble);
+    return !type || same(type, type_of(value));
+}
+
+static int wrong_type(struct walk *walk, const char *wanted, const cJSON *value)
+{
+    error_fill(walk->err, ERR_USAGE, NULL, "expected %s, found %s", wanted, type_of(value));
+    error_remedy(walk->err, "Give a value of type %s.", wanted);
+    return -1;
+}
+
+static int check_any_of(struct walk *walk, const cJSON *choices, const cJSON *value)
+{
+    struct buf wanted = {0};
+    const cJSON *choice;
+    cJSON_ArrayForEach(choice, choices) {
+        if (has_type(resolve(walk, choice), value))
+            break;
+        buf_printf(&wanted, "%s%s", wanted.size ? " or " : "",
+                   json_string(resolve(walk, choice), "type", ""));
+    }
+    int result = choice ? check(walk, choice, value) : wrong_type(walk, buf_text(&wanted), value);
+    buf_release(&wanted);
+    return result;
+}
+
+static int check_member(struct walk *walk, const cJSON *schema, const cJSON *object,
+                        const cJSON *member)
+{
+    const cJSON *properties = json_get(schema, "properties");
+    const cJSON *rule = json_get(properties, member->string);
+    size_t mark = walk->path.size;
+    buf_printf(&walk->path, "%s%.100s", mark ? "." : "", member->string);
+    if (cJSON_GetObjectItemCaseSensitive(object, member->string) != member)
+        return error_set(walk->err, ERR_USAGE, "Keep one of them.", "the key is given twice");
+    rule = rule ? rule : json_get(schema, "additionalProperties");
+    if (cJSON_IsFalse(rule)) {
+        struct list known = {0};
+        schema_keys(properties, &known);
+        schema_unknown(walk->err, "key", member->string, &known);
+        list_release(&known);
+        return -1;
+    }
+    /* Where the names are free, as those of models are, null would be an entry with nothing in. */
+    if ((!properties || !cJSON_IsNull(member)) && check(walk, rule, member) < 0)
+        return -1;
+    buf_resize(&walk->path, mark);
+    return 0;
+}
+
+static int check_object(struct walk *walk, const cJSON *schema, const cJSON *value)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach(item, value)
+        if (check_member(walk, schema, value, item) < 0)
+            return -1;
+    cJSON_ArrayForEach(item, json_get(schema, "required"))
+        if (!json_get(value, item->valuestring))
+            return error_set(walk->err, ERR_USAGE, "Add it.", "\"%s\" is missing",
+                             item->valuestring);
+    return 0;
+}
+
+static int check_array(struct walk *walk, const cJSON *schema, const cJSON *value)
+{
+    if (cJSON_GetArraySize(value) < json_count(schema, "minItems", 0))
+        return error_set(walk->err, ERR_USAGE, "Add an item.", "the list is empty");
+    size_t mark = walk->path.size, index = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach(item, value) {
+        buf_printf(&walk->path, "[%zu]", index++);
+        if (check(walk, json_get(schema, "items"), item) < 0)
+            return -1;
+        buf_resize(&walk->path, mark);
+    }
+    return 0;
+}
+
+static int check_string(struct walk *walk, const cJSON *schema, const char *text)
+{
+    if ((int64_t)strlen(text) < json_count(schema, "minLength", 0))
+        return error_set(walk->err, ERR_USAGE, "Give it a value.", "it is empty");
+    struct list choices = {0};
+    json_strings(json_get(schema, "enum"), &choices);
+    int result = 0;
+    if (choices.count && !list_has(&choices, text))
+        result = schema_unknown(walk->err, "value", text, &choices);
+    list_release(&choices);
+    return result;
+}
+
+static int check_number(struct walk *walk, const cJSON *schema, double number)
+{
+    double least = json_number(schema, "minimum", -1e18), most = json_number(schema, "maximum", 1e18);
+    double above = json_number(schema, "exclusiveMinimum", -INFINITY);
+    if (number >= least && number <= most && number > above)
+        return 0;
+    error_fill(walk->err, ERR_USAGE, NULL, "%g is out of range", number);
+    if (number <= above)
+        error_remedy(walk->err, "Give more than %.15g.", above);
+    else
+        error_remedy(walk->err, "Give at %s %.15g.", number < least ? "least" : "most",
+                     number < least ? least : most);
+    return -1;
+}
+
+static int check(struct walk *walk, const cJSON *schema, const cJSON *value)
+{
+    schema = resolve(walk, schema);
+    if (!cJSON_IsObject(schema))
+        return 0;
+    if (json_get(schema, "anyOf"))
+        return check_any_of(walk, json_get(schema, "anyOf"), value);
+    if (!has_type(schema, value))
+        return wrong_type(walk, json_string(schema, "type", ""), value);
+    if (cJSON_IsObject(value))
+        return check_object(walk, schema, value);
+    if (cJSON_IsArray(value))
+        return check_array(walk, schema, value);
+    if (cJSON_IsString(value))
+        return check_string(walk, schema, value->valuestring);
+    return cJSON_IsNumber(value) ? check_number(walk, schema, value->valuedouble) : 0;
+}
+
+int schema_check(const cJSON *schema, const cJSON *value, struct error *err)
+{
+    struct walk walk = {.definitions = json_get(schema, "$defs"), .err = err};
+    int result = check(&walk, schema, value);
+    if (result < 0 && walk.path.size)
+        error_context(err, "%s", walk.path.data);
+    buf_release(&walk.path);
+    return result;
+}

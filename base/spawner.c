@@ -1,0 +1,265 @@
+#include "base/spawner.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/fd_passing.h"
+#include "base/file.h"
+
+#define REQUEST_MOST (192 * KIB)
+
+/* The folder, the arguments and the variables follow it, each ending in a NUL. */
+struct request {
+    uint32_t arguments, variables;
+    bool inherit_env, detached;
+};
+
+struct child {
+    pid_t pid;
+    int handle;
+    bool detached;
+};
+
+static int spawner = -1;
+static struct child *children;
+static size_t child_count;
+
+static _Noreturn void become(struct request *request, int *fds, size_t count)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
+    setsid();
+    for (size_t i = 0; i < count; i++)
+        fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, PASSED_FDS_MOST);
+    for (size_t i = 0; i < count; i++)
+        dup2(fds[i], (int)i);
+    close_range((unsigned)count, ~0U, 0);
+
+    char *folder = (char *)(request + 1), *at = folder + strlen(folder) + 1;
+    char **argv = xcalloc(request->arguments + 1, sizeof(char *));
+    char **env = xcalloc(request->variables + 1, sizeof(char *));
+    for (uint32_t i = 0; i < request->arguments; i++, at += strlen(at) + 1)
+        argv[i] = at;
+    for (uint32_t i = 0; i < request->variables; i++, at += strlen(at) + 1) {
+        env[i] = at;
+        if (request->inherit_env)
+            putenv(at);
+    }
+    if (argv[0] && (!*folder || chdir(folder) == 0))
+        execvpe(argv[0], argv, request->inherit_env ? environ : env);
+    char *why = xformat("cannot run %s: %s\n", argv[0], strerror(errno));
+    file_write_all(STDERR_FILENO, why, strlen(why));
+    _exit(127);
+}
+
+static bool serve_request(int socket)
+{
+    static union {
+        struct request request;
+        char room[REQUEST_MOST];
+    } in;
+    int fds[PASSED_FDS_MOST];
+    size_t count;
+    if (fds_receive(socket, &in, sizeof in, fds, &count) <= 0)
+        return false;
+    pid_t pid = count > 1 ? fork() : -1;
+    if (pid == 0)
+        become(&in.request, fds + 1, count - 1);
+    if (pid > 0)
+        *PUSH(children, child_count) = (struct child){pid, fds[0], in.request.detached};
+    for (size_t i = pid > 0; i < count; i++)
+        close(fds[i]);
+    return true;
+}
+
+static void abandon(struct child *child)
+{
+    /* Its group does not exist until it has called setsid. */
+    if (!child->detached && child->pid > 1 && kill(-child->pid, SIGKILL) < 0)
+        kill(child->pid, SIGKILL);
+    close_fd(&child->handle);
+}
+
+static void reap(int signals)
+{
+    struct signalfd_siginfo info;
+    if (read(signals, &info, sizeof info) < 0)
+        return;
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        for (size_t i = 0; i < child_count; i++) {
+            if (children[i].pid != pid)
+                continue;
+            if (children[i].handle >= 0)
+                send(children[i].handle, &status, sizeof status, MSG_NOSIGNAL);
+            close_fd(&children[i].handle);
+            children[i] = children[--child_count];
+        }
+    }
+}
+
+static _Noreturn void serve(int socket)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &mask, NULL);
+    int signals = signalfd(-1, &mask, SFD_CLOEXEC);
+    for (bool open = true; open;) {
+        struct pollfd *watch = xcalloc(child_count + 2, sizeof *watch);
+        size_t count = child_count;
+        for (size_t i = 0; i < count; i++)
+            watch[i] = (struct pollfd){children[i].handle, POLLIN, 0};
+        watch[count] = (struct pollfd){signals, POLLIN, 0};
+        watch[count + 1] = (struct pollfd){socket, POLLIN, 0};
+        poll(watch, count + 2, -1);
+        for (size_t i = 0; i < count; i++)
+            if (watch[i].revents)
+                abandon(&children[i]);
+        if (watch[count].revents)
+            reap(signals);
+        if (watch[count + 1].revents)
+            open = serve_request(socket);
+        free(watch);
+    }
+    for (size_t i = 0; i < child_count; i++)
+        abandon(&children[i]);
+    _exit(0);
+}
+
+int spawner_start(struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(err, "cannot start the spawner");
+    pid_t pid = fork();
+    if (pid == 0) {
+        /* Out of reach of the terminal's Ctrl-C, and holding none of the caller's pipes. */
+        setsid();
+        int null = open("/dev/null", O_RDWR);
+        for (int fd = 0; fd < 3; fd++)
+            dup2(null, fd);
+        dup2(ends[1], 3);
+        close_range(4, ~0U, 0);
+        serve(3);
+    }
+    close(ends[1]);
+    spawner = ends[0];
+    return pid < 0 ? error_errno(err, "cannot start the spawner") : 0;
+}
+
+static void add_strings(struct buf *out, const struct list *list)
+{
+    for (size_t i = 0; list && i < list->count; i++)
+        buf_add(out, list->items[i], strlen(list->items[i]) + 1);
+}
+
+int spawn_child(const struct spawn *spawn, const int *fds, size_t count, struct error *err)
+{
+    struct request request = {(uint32_t)spawn->argv->count,
+                              spawn->env ? (uint32_t)spawn->env->count : 0, spawn->inherit_env,
+                              spawn->detached};
+    int ends[2], passed[PASSED_FDS_MOST];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(err, "cannot start %s", spawn->argv->items[0]);
+    struct buf message = {0};
+    buf_add(&message, &request, sizeof request);
+    buf_printf(&message, "%s%c", spawn->folder ? spawn->folder : "", '\0');
+    add_strings(&message, spawn->argv);
+    add_strings(&message, spawn->env);
+    passed[0] = ends[1];
+    memcpy(passed + 1, fds, count * sizeof(int));
+    errno = E2BIG;
+    if (message.size > REQUEST_MOST ||
+        fds_send(spawner, message.data, message.size, passed, count + 1) < 0) {
+        error_fill_errno(err, "cannot start %s", spawn->argv->items[0]);
+        close_fd(&ends[0]);
+    }
+    close(ends[1]);
+    buf_release(&message);
+    return ends[0];
+}
+
+/* Reads what a non-blocking pipe holds now, and closes it at its end. */
+static void drain(int *fd, struct buf *into, size_t limit)
+{
+    char bytes[16 * KIB];
+    for (int round = 0; *fd >= 0 && round < 64; round++) {
+        ssize_t got = read(*fd, bytes, sizeof bytes);
+        if (got < 0 && errno == EAGAIN)
+            return;
+        if (got <= 0)
+            close_fd(fd);
+        else if (into->size < limit)
+            buf_add(into, bytes, (size_t)got);
+    }
+}
+
+static int await(const char *name, int handle, int *output, int *errors, struct spawn_io *io,
+                 struct error *err)
+{
+    double deadline = clock_steady() + io->timeout_s;
+    for (bool ended = false; !ended;) {
+        struct pollfd watch[] = {{handle, POLLIN, 0}, {*output, POLLIN, 0}, {*errors, POLLIN, 0}};
+        if (io->cancelled && *io->cancelled)
+            return error_set(err, ERR_CANCELLED, NULL, "cancelled");
+        if (clock_steady() > deadline)
+            return error_set(err, ERR_UNAVAILABLE, NULL, "%s did not end within %g s", name,
+                             io->timeout_s);
+        poll(watch, COUNT(watch), 100);
+        ended = watch[0].revents != 0;
+        drain(output, &io->output, GIB);
+        drain(errors, &io->errors, 64 * KIB);
+    }
+    int status;
+    if (read(handle, &status, sizeof status) != sizeof status)
+        return error_set(err, ERR_UNAVAILABLE, "Check the limits on processes and open files.",
+                         "cannot start %s", name);
+    if (status == 0)
+        return 0;
+    buf_trim(&io->errors);
+    if (io->errors.size)
+        return error_set(err, ERR_FAILED, NULL, "%s", io->errors.data);
+    return error_set(err, ERR_FAILED, NULL, "%s ended with status %d", name,
+                     WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+int spawn_and_wait(const struct spawn *spawn, struct spawn_io *io, struct error *err)
+{
+    const char *name = spawn->argv->items[0];
+    int in[2] = {-1, -1}, out[2] = {-1, -1}, errors[2] = {-1, -1}, handle = -1;
+    if (pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 ||
+        (io->input && file_write_all(in[1], io->input, strlen(io->input)) < 0)) {
+        error_fill_errno(err, "cannot start %s", name);
+    } else {
+        int fds[] = {in[0], io->output_fd ? io->output_fd : out[1], errors[1]};
+        fcntl(out[0], F_SETFL, O_NONBLOCK);
+        fcntl(errors[0], F_SETFL, O_NONBLOCK);
+        handle = spawn_child(spawn, fds, COUNT(fds), err);
+    }
+    close_fd(&in[0]);
+    close_fd(&in[1]);
+    close_fd(&out[1]);
+    close_fd(&errors[1]);
+    int result = handle < 0 ? -1 : await(name, handle, &out[0], &errors[0], io, err);
+    close_fd(&handle);
+    close_fd(&out[0]);
+    close_fd(&errors[0]);
+    return result;
+}
+
+void spawn_io_release(struct spawn_io *io)
+{
+    buf_release(&io->output);
+    buf_release(&io->errors);
+}

@@ -1,0 +1,194 @@
+#include "base/text.h"
+
+#include <ctype.h>
+
+size_t utf8_size(const char *at, size_t left)
+{
+    const uint8_t *b = (const uint8_t *)at;
+    if (b[0] < 0x80)
+        return 1;
+    size_t size = b[0] >= 0xf0 ? 4 : b[0] >= 0xe0 ? 3 : 2;
+    if (b[0] < 0xc2 || b[0] > 0xf4 || size > left)
+        return 0;
+    for (size_t i = 1; i < size; i++)
+        if ((b[i] & 0xc0) != 0x80)
+            return 0;
+    bool overlong = (b[0] == 0xe0 && b[1] < 0xa0) || (b[0] == 0xf0 && b[1] < 0x90);
+    bool no_character = (b[0] == 0xed && b[1] > 0x9f) || (b[0] == 0xf4 && b[1] > 0x8f);
+    return overlong || no_character ? 0 : size;
+}
+
+bool utf8_valid(const char *bytes, size_t size)
+{
+    for (size_t i = 0, step; i < size; i += step)
+        if (!(step = utf8_size(bytes + i, size - i)))
+            return false;
+    return true;
+}
+
+size_t utf8_floor(const char *bytes, size_t offset)
+{
+    for (int back = 0; back < 3 && offset && ((uint8_t)bytes[offset] & 0xc0) == 0x80; back++)
+        offset--;
+    return offset;
+}
+
+bool text_is_binary(const char *bytes, size_t size)
+{
+    return size && memchr(bytes, '\0', MIN(size, 8000));
+}
+
+static bool is_control(const uint8_t *at, size_t size)
+{
+    if (size == 2)
+        return at[0] == 0xc2 && at[1] < 0xa0;
+    return (*at < ' ' && *at != '\n' && *at != '\t') || *at == 0x7f;
+}
+
+void text_escape(struct buf *out, const char *bytes, size_t size)
+{
+    size_t clean = 0;
+    for (size_t i = 0; i < size;) {
+        size_t step = utf8_size(bytes + i, size - i);
+        if (step && !is_control((const uint8_t *)bytes + i, step)) {
+            i += step;
+            continue;
+        }
+        buf_add(out, bytes + clean, i - clean);
+        buf_puts(out, "\\x");
+        buf_hex(out, bytes + i, 1);
+        clean = ++i;
+    }
+    if (size)
+        buf_add(out, bytes + clean, size - clean);
+}
+
+/* The size of the escape sequence at `at`, or 0 if it is not a whole one. */
+static size_t sequence_size(const char *at, size_t left)
+{
+    size_t i = 2;
+    if (left < 2)
+        return 0;
+    if (at[1] == '[') {
+        while (i < left && at[i] >= ' ' && at[i] < '@')
+            i++;
+        return i < left && at[i] >= '@' && at[i] <= '~' ? i + 1 : 0;
+    }
+    if (at[1] == ']') {
+        for (; i < MIN(left, 2048) && at[i] != '\n'; i++)
+            if (at[i] == '\a' || (at[i] == '\\' && at[i - 1] == '\033'))
+                return i + 1;
+        return 0;
+    }
+    if (at[1] == '(' || at[1] == ')')
+        return left > 2 ? 3 : 0;
+    return at[1] && strchr("78=>M", at[1]) ? 2 : 0;
+}
+
+void text_fold(struct buf *out, const char *bytes, size_t size)
+{
+    struct buf plain = {0};
+    size_t line = 0;
+    bool returned = false;
+    for (size_t i = 0; i < size; i++) {
+        size_t skip = bytes[i] == '\033' ? sequence_size(bytes + i, size - i) : 0;
+        if (skip) {
+            i += skip - 1;
+        } else if (bytes[i] == '\r') {
+            returned = true;
+        } else if (bytes[i] == '\b' && plain.size > line) {
+            buf_resize(&plain, MAX(line, utf8_floor(plain.data, plain.size - 1)));
+        } else {
+            if (returned && bytes[i] != '\n')
+                buf_resize(&plain, line);
+            returned = false;
+            buf_putc(&plain, bytes[i]);
+            if (bytes[i] == '\n')
+                line = plain.size;
+        }
+    }
+    text_escape(out, plain.data, plain.size);
+    buf_release(&plain);
+}
+
+void text_cap_parts(struct buf *out, const struct buf *head, uint64_t omitted,
+                    const struct buf *tail, size_t most)
+{
+    const char *first = buf_text(head), *last = buf_text(tail);
+    size_t keep = utf8_floor(first, MIN(head->size, most / 2));
+    size_t skip = utf8_floor(last, tail->size - MIN(tail->size, most / 2));
+    buf_add(out, first, keep);
+    buf_end_line(out);
+    buf_printf(out, "[... %llu bytes omitted ...]\n",
+               (unsigned long long)omitted + head->size - keep + skip);
+    buf_add(out, last + skip, tail->size - skip);
+}
+
+void text_cap(struct buf *out, const char *text, size_t size, size_t most)
+{
+    if (size <= most) {
+        buf_add(out, text, size);
+        return;
+    }
+    size_t middle = utf8_floor(text, size / 2);
+    struct buf head = {.data = (char *)text, .size = middle};
+    struct buf tail = {.data = (char *)text + middle, .size = size - middle};
+    text_cap_parts(out, &head, 0, &tail, most);
+}
+
+void text_one_line(struct buf *out, const char *text, size_t most)
+{
+    size_t line = strcspn(text, "\n"), size = line > most ? utf8_floor(text, most) : line;
+    text_escape(out, text, size);
+    if (text[size + strspn(text + size, "\n")])
+        buf_puts(out, " ...");
+}
+
+void text_blank(char *text, const char *secret)
+{
+    size_t size = secret ? strlen(secret) : 0;
+    while (size >= 4 && (text = strstr(text, secret))) {
+        memset(text, '*', size);
+        text += size;
+    }
+}
+
+size_t text_distance(const char *a, size_t a_size, const char *b, size_t b_size)
+{
+    enum { LONGEST = 200 };
+    size_t rows[3][LONGEST + 1] = {{0}};
+    a_size = MIN(a_size, LONGEST);
+    b_size = MIN(b_size, LONGEST);
+    for (size_t i = 0; i <= a_size; i++) {
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *above_that = rows[(i + 1) % 3];
+        for (size_t j = 0; j <= b_size; j++) {
+            if (!i || !j) {
+                row[j] = i + j;
+                continue;
+            }
+            bool differs = tolower((uint8_t)a[i - 1]) != tolower((uint8_t)b[j - 1]);
+            row[j] = MIN(MIN(above[j], row[j - 1]) + 1, above[j - 1] + differs);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = MIN(row[j], above_that[j - 2] + 1);
+        }
+    }
+    return rows[a_size % 3][b_size];
+}
+
+const char *text_nearest(const char *word, const struct list *candidates)
+{
+    const char *best = NULL;
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const char *candidate = candidates->items[i];
+        size_t distance = 2 * text_distance(word, strlen(word), candidate, strlen(candidate));
+        /* "timeout" means "timeout_s", and "api_key" means "key". */
+        if (distance > 2 && (strcasestr(candidate, word) || ends_with(word, candidate)))
+            distance = 3;
+        if (distance < least) {
+            least = distance;
+            best = candidate;
+        }
+    }
+    return best;
+}

@@ -1,0 +1,7 @@
+/* Path patterns as git reads them: `*`, `?` and `[...]` stay in one name; `**` crosses folders. */
+#pragma once
+#include "base/list.h"
+
+bool wildcard_match(const char *pattern, const char *path);
+/* Adds what `{a,b}` alternatives expand to, up to 256 patterns. */
+void wildcard_expand(struct list *patterns, const char *pattern);
