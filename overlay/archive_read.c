@@ -1,0 +1,294 @@
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "overlay/archive.h"
+
+struct member {
+    zip_uint64_t index;
+    uint32_t mode; /* 0 where the zip's maker had none */
+    bool loaded;
+    struct entry entry;
+};
+
+struct reader {
+    zip_t *zip;
+    struct pool *pool;
+    bool plain;
+    struct map members;
+    struct tree_builder before, after;
+    struct overlay *overlay;
+    struct error *err;
+};
+
+static int refuse(struct reader *r, const char *name, const char *problem)
+{
+    struct buf quoted = {0};
+    path_quote(&quoted, "", name);
+    error_fill(r->err, ERR_USAGE, NULL, "the entry %.400s %s", quoted.data, problem);
+    buf_release(&quoted);
+    return -1;
+}
+
+/* A plain zip's names are read as its maker meant them; ours are bytes. */
+static char *member_name(struct reader *r, zip_uint64_t index, bool from_unix)
+{
+    bool convert = r->plain && !from_unix;
+    const char *raw = zip_get_name(r->zip, index, convert ? ZIP_FL_ENC_GUESS : ZIP_FL_ENC_RAW);
+    char *name = xstrdup(raw ? raw : "");
+    for (char *at = name; convert && (at = strchr(at, '\\'));)
+        *at = '/';
+    while (r->plain && starts_with(name, "./") && name[2])
+        string_set(&name, name + 2);
+    return name;
+}
+
+static int index_folder(struct reader *r, char *name)
+{
+    if (ends_with(name, "/") && name[1])
+        name[strlen(name) - 1] = '\0';
+    if (same(name, "."))
+        return 0;
+    if (path_problem(name))
+        return refuse(r, name, path_problem(name));
+    if (r->plain && !overlay_reserves(name))
+        list_add(&r->overlay->folders, name);
+    return 0;
+}
+
+static int index_file(struct reader *r, const char *name, zip_uint64_t index, uint32_t mode,
+                      uint64_t *total)
+{
+    zip_stat_t status;
+    if (path_problem(name))
+        return refuse(r, name, path_problem(name));
+    if (r->plain && name[0] && name[1] == ':' && name[2] == '/')
+        return refuse(r, name, "is absolute");
+    if (map_get(&r->members, name))
+        return refuse(r, name, "is in the zip twice");
+    if ((mode & S_IFMT) && !mode_from_stat(mode))
+        return refuse(r, name, "is neither a file nor a link");
+    if (zip_stat_index(r->zip, index, 0, &status) < 0 || status.size > LIMIT_FILE)
+        return refuse(r, name, "is larger than the limit of 256 MiB for one file");
+    /* What was there before has a budget of its own. */
+    total += starts_with(name, OVERLAY_BEFORE) || same(name, OVERLAY_MANIFEST);
+    if ((*total += status.size) > LIMIT_OVERLAY_BYTES + (same(name, OVERLAY_MANIFEST) ? LIMIT_FILE : 0))
+        return refuse(r, name, "takes the overlay past its limit of 2 GiB");
+    struct member *member = NEW(struct member);
+    member->index = index;
+    member->mode = mode ? mode_from_stat(mode & S_IFMT ? mode : mode | S_IFREG) : 0;
+    map_put(&r->members, name, member);
+    return 0;
+}
+
+static int index_members(struct reader *r)
+{
+    zip_uint64_t count = (zip_uint64_t)zip_get_num_entries(r->zip, 0);
+    uint64_t totals[2] = {0, 0};
+    int result = overlay_check_limits(count / 2, 0, r->err);
+    for (zip_uint64_t i = 0; result == 0 && i < count; i++) {
+        zip_uint8_t system = ZIP_OPSYS_DOS;
+        zip_uint32_t attributes = 0;
+        zip_file_get_external_attributes(r->zip, i, 0, &system, &attributes);
+        bool from_unix = system == ZIP_OPSYS_UNIX || system == ZIP_OPSYS_OS_X;
+        uint32_t mode = from_unix ? attributes >> 16 : 0;
+        char *name = member_name(r, i, from_unix);
+        bool litter = r->plain && (path_inside(name, "__MACOSX") || same(path_name(name), ".DS_Store"));
+        if (!litter)
+            result = ends_with(name, "/") || S_ISDIR(mode) ? index_folder(r, name)
+                                                           : index_file(r, name, i, mode, totals);
+        free(name);
+    }
+    return result;
+}
+
+static const struct entry *load(struct reader *r, const char *name)
+{
+    struct member *member = map_get(&r->members, name);
+    if (!member) {
+        refuse(r, name, "is in the manifest, but not in the zip");
+        return NULL;
+    }
+    if (!member->loaded && pool_add_entry(r->pool, r->zip, member->index, &member->entry.hash,
+                                          &member->entry.size, r->err) < 0) {
+        char *why = xformat("cannot be read: %s", r->err->cause);
+        refuse(r, name, why);
+        free(why);
+        return NULL;
+    }
+    member->loaded = true;
+    return &member->entry;
+}
+
+static int check_link(struct reader *r, const char *path, const struct entry *entry)
+{
+    struct buf target = {0};
+    if (entry->mode != MODE_LINK)
+        return 0;
+    bool valid = entry->size && entry->size < 4096 &&
+                 r->pool->blobs.get(&r->pool->blobs, &entry->hash, &target, r->err) == 0 &&
+                 strlen(buf_text(&target)) == target.size;
+    buf_release(&target);
+    return valid ? 0 : refuse(r, path, "is a link with no valid target");
+}
+
+static int read_side(struct reader *r, const char *path, const cJSON *change, bool after)
+{
+    const char *hex = json_string(change, after ? "after" : "before", "");
+    const char *mode_text = json_string(change, after ? "mode" : "before_mode", "");
+    uint32_t mode = (uint32_t)strtoul(mode_text, NULL, 8);
+    struct hash claimed;
+    if (!hash_parse(hex, &claimed) || !mode_is_valid(mode) || strlen(mode_text) != 6)
+        return refuse(r, path, "lacks a valid hash or mode in the manifest");
+    char *name = after ? xstrdup(path) : xformat(OVERLAY_BEFORE "%s", hex);
+    const struct entry *loaded = load(r, name);
+    free(name);
+    if (!loaded)
+        return -1;
+    struct entry entry = {path, mode, loaded->size, loaded->hash};
+    if (!hash_equal(&entry.hash, &claimed))
+        return refuse(r, path, "does not have the hash that the manifest gives");
+    tree_add(after ? &r->after : &r->before, path, &entry);
+    return check_link(r, path, &entry);
+}
+
+static int read_change(struct reader *r, const char *path, const cJSON *change, struct map *seen)
+{
+    const char *op = json_string(change, "op", "");
+    if (path_problem(path))
+        return refuse(r, path, path_problem(path));
+    if (overlay_reserves(path))
+        return refuse(r, path, "lies in a folder that overlays keep for themselves");
+    if (!map_add(seen, path))
+        return refuse(r, path, "is in the manifest twice");
+    if (!same(op, "add") && !same(op, "modify") && !same(op, "delete"))
+        return refuse(r, path, "has an op other than add, modify or delete");
+    if (!same(op, "add") && read_side(r, path, change, false) < 0)
+        return -1;
+    if (!same(op, "delete"))
+        return read_side(r, path, change, true);
+    tree_add(&r->after, path, NULL);
+    return 0;
+}
+
+static int read_changes(struct reader *r, const cJSON *manifest)
+{
+    double format = json_number(manifest, "format", 0);
+    const cJSON *change, *changes = json_get(manifest, "changes");
+    if (format > OVERLAY_FORMAT)
+        return error_set(r->err, ERR_USAGE, "Use the newer reins that made it.",
+                         "it has format %g, and this reins reads up to %d", format, OVERLAY_FORMAT);
+    if (format != OVERLAY_FORMAT || !cJSON_IsArray(changes))
+        return refuse(r, OVERLAY_MANIFEST, "is not a valid manifest");
+    struct map seen = {0};
+    int result = overlay_check_limits((size_t)cJSON_GetArraySize(changes), 0, r->err);
+    for (change = changes->child; result == 0 && change; change = change->next) {
+        char *path = json_path(change);
+        result = path ? read_change(r, path, change, &seen)
+                      : refuse(r, OVERLAY_MANIFEST, "has a change with no valid path");
+        free(path);
+    }
+    map_release(&seen, NULL);
+    return result;
+}
+
+static int read_manifest(struct reader *r)
+{
+    struct buf text = {0};
+    const struct entry *entry = load(r, OVERLAY_MANIFEST);
+    if (!entry || r->pool->blobs.get(&r->pool->blobs, &entry->hash, &text, r->err) < 0)
+        return -1;
+    /* Each value costs cJSON some 80 bytes, so a flood of tiny ones is turned away unparsed. */
+    size_t values = 0;
+    for (size_t i = 0; i < text.size; i++)
+        values += text.data[i] == ',' || text.data[i] == '[';
+    cJSON *manifest = values < 16 * LIMIT_OVERLAY_FILES ? json_parse(text.data, text.size) : NULL;
+    int result = read_changes(r, manifest);
+    cJSON_Delete(manifest);
+    buf_release(&text);
+    /* unzip would write such an entry and reins would not: the two must agree. */
+    MAP_EACH(item, &r->members)
+        if (result == 0 && !((struct member *)item->value)->loaded &&
+            !starts_with(item->key, ".reins/"))
+            result = refuse(r, item->key, "is in the zip, but not in the manifest");
+    return result;
+}
+
+static int read_plain(struct reader *r)
+{
+    r->overlay->keeps_modes = true;
+    if (overlay_check_limits(r->members.count, 0, r->err) < 0)
+        return -1;
+    MAP_EACH(item, &r->members) {
+        struct member *member = item->value;
+        if (overlay_reserves(item->key))
+            return refuse(r, item->key, "lies in a folder that overlays keep for themselves");
+        if (!load(r, item->key))
+            return -1;
+        member->entry.mode = member->mode ? member->mode : MODE_FILE;
+        /* Python's writestr gives 0600 to all; only a zip that uses the bit can take it away. */
+        r->overlay->keeps_modes &= member->mode != MODE_EXEC;
+        tree_add(&r->after, item->key, &member->entry);
+        if (check_link(r, item->key, &member->entry) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int check_shape(struct reader *r, struct tree *tree)
+{
+    struct view view = {.changes = tree};
+    for (size_t i = 0; i < tree_count(tree); i++) {
+        const struct entry *entry = &tree->entries[i];
+        const struct entry *above = entry->mode ? view_find_above(&view, entry->path) : NULL;
+        if (above)
+            return refuse(r, entry->path,
+                          above->mode == MODE_LINK ? "would be written through a symlink"
+                                                   : "lies below a file");
+    }
+    return 0;
+}
+
+int archive_load(zip_t *zip, struct overlay *overlay, struct pool *pool, struct error *err)
+{
+    struct reader r = {.zip = zip, .pool = pool, .overlay = overlay, .err = err};
+    pool_keep_zip(pool, zip);
+    r.plain = zip_name_locate(zip, OVERLAY_MANIFEST, ZIP_FL_ENC_RAW) < 0;
+    *overlay = (struct overlay){.plain = r.plain};
+    int result = index_members(&r);
+    if (result == 0)
+        result = r.plain ? read_plain(&r) : read_manifest(&r);
+    overlay->before = tree_build(&r.before);
+    overlay->after = tree_build(&r.after);
+    if (result == 0 && (check_shape(&r, overlay->after) < 0 || check_shape(&r, overlay->before) < 0))
+        result = -1;
+    map_release(&r.members, free);
+    if (result < 0)
+        overlay_release(overlay);
+    return result;
+}
+
+int archive_read(const char *path, struct overlay *overlay, struct pool *pool, struct error *err)
+{
+    int code = 0;
+    struct stat status;
+    *overlay = (struct overlay){0};
+    if (stat(path, &status) < 0)
+        return error_set(err, ERR_USAGE, "Give the path of an overlay.zip.", "cannot read %s: %s",
+                         path, strerror(errno));
+    zip_t *zip = status.st_size ? zip_open(path, ZIP_RDONLY, &code) : NULL;
+    if (!zip) {
+        zip_error_t why;
+        zip_error_init_with_code(&why, code ? code : ZIP_ER_NOZIP);
+        error_fill(err, ERR_USAGE, "Give the path of a whole overlay.zip; copy it again if it was cut off.",
+                   "cannot read %s: %s", path, zip_error_strerror(&why));
+        zip_error_fini(&why);
+        return -1;
+    }
+    if (archive_load(zip, overlay, pool, err) == 0)
+        return 0;
+    error_context(err, "%s is refused", path);
+    if (!*err->remedy)
+        error_remedy(err, "Nothing was changed. Make the zip again, or get a sound copy.");
+    return -1;
+}

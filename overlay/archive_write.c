@@ -1,0 +1,162 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "overlay/archive.h"
+
+#define DOS_DATE_1980_01_01 ((1 << 5) | 1)
+
+struct writer {
+    struct draft draft;
+    struct blobs *blobs;
+    struct error failure;
+    /* libzip reads one entry at a time, so one buffer serves them all. */
+    struct buf content;
+    size_t offset;
+};
+
+struct source {
+    struct writer *writer;
+    const struct entry *entry;
+};
+
+static zip_int64_t report(void *data)
+{
+    memcpy(data, (int[]){ZIP_ER_WRITE, 0}, 2 * sizeof(int));
+    return 2 * sizeof(int);
+}
+
+static zip_int64_t describe(zip_stat_t *status, zip_uint64_t size)
+{
+    zip_stat_init(status);
+    status->size = size;
+    status->valid = ZIP_STAT_SIZE;
+    return sizeof *status;
+}
+
+static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zip_source_cmd_t what)
+{
+    struct source *source = context;
+    struct writer *w = source->writer;
+    switch (what) {
+    case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_READABLE;
+    case ZIP_SOURCE_STAT:
+        return describe(data, source->entry->size);
+    case ZIP_SOURCE_OPEN:
+        w->offset = 0;
+        return w->blobs->get(w->blobs, &source->entry->hash, &w->content, &w->failure);
+    case ZIP_SOURCE_READ:
+        size = MIN(size, w->content.size - w->offset);
+        memcpy(data, buf_text(&w->content) + w->offset, size);
+        w->offset += size;
+        return (zip_int64_t)size;
+    case ZIP_SOURCE_ERROR:
+        return report(data);
+    case ZIP_SOURCE_FREE:
+        free(source);
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+/* libzip's own files are never synced, and a kill leaves them behind; so it writes to our draft. */
+static zip_int64_t draft_source(void *context, void *data, zip_uint64_t size, zip_source_cmd_t what)
+{
+    struct writer *w = context;
+    const zip_source_args_seek_t *seek = data;
+    switch (what) {
+    case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_STAT:
+        return describe(data, 0);
+    case ZIP_SOURCE_WRITE:
+        if (file_write_all(w->draft.fd, data, size) < 0)
+            return error_errno(&w->failure, "cannot write %s", w->draft.path);
+        return (zip_int64_t)size;
+    case ZIP_SOURCE_SEEK_WRITE:
+        return lseek(w->draft.fd, seek->offset, seek->whence) < 0 ? -1 : 0;
+    case ZIP_SOURCE_TELL_WRITE:
+        return lseek(w->draft.fd, 0, SEEK_CUR);
+    case ZIP_SOURCE_ERROR:
+        return report(data);
+    default:
+        return 0;
+    }
+}
+
+static int add(zip_t *zip, const char *name, uint32_t mode, zip_source_t *source)
+{
+    zip_int64_t added = source ? zip_file_add(zip, name, source, ZIP_FL_ENC_GUESS) : -1;
+    if (added < 0) {
+        zip_source_free(source);
+        return -1;
+    }
+    zip_uint64_t index = (zip_uint64_t)added;
+    uint32_t attributes = (mode == MODE_LINK ? MODE_LINK | 0777 : mode) << 16;
+    /* zip_file_set_mtime would make the bytes depend on the time zone. */
+    return zip_file_set_dostime(zip, index, 0, DOS_DATE_1980_01_01, 0) |
+           zip_file_set_external_attributes(zip, index, 0, ZIP_OPSYS_UNIX, attributes) |
+           zip_set_file_compression(zip, index, ZIP_CM_DEFLATE, 6);
+}
+
+static int add_entry(zip_t *zip, struct writer *w, const char *name, uint32_t mode,
+                     const struct entry *entry)
+{
+    struct source *source = NEW(struct source);
+    *source = (struct source){w, entry};
+    return add(zip, name, mode, zip_source_function(zip, entry_source, source));
+}
+
+static int add_all(zip_t *zip, struct writer *w, const struct overlay *overlay,
+                   const struct buf *manifest)
+{
+    int result = add(zip, OVERLAY_MANIFEST, MODE_FILE,
+                     zip_source_buffer(zip, manifest->data, manifest->size, 0));
+    for (size_t i = 0; result == 0 && i < tree_count(overlay->after); i++) {
+        const struct entry *entry = &overlay->after->entries[i];
+        if (entry->mode)
+            result = add_entry(zip, w, entry->path, entry->mode, entry);
+    }
+    struct map seen = {0};
+    for (size_t i = 0; result == 0 && i < tree_count(overlay->before); i++) {
+        const struct entry *entry = &overlay->before->entries[i];
+        char *name = xformat(OVERLAY_BEFORE "%s", hash_hex(&entry->hash).text);
+        if (map_add(&seen, name))
+            result = add_entry(zip, w, name, MODE_FILE, entry);
+        free(name);
+    }
+    map_release(&seen, NULL);
+    return result;
+}
+
+int archive_write(const char *path, const struct overlay *overlay, struct blobs *blobs,
+                  struct error *err)
+{
+    struct writer w = {.blobs = blobs};
+    if (draft_open(&w.draft, path, 0666, err) < 0)
+        return -1;
+    struct buf manifest = {0};
+    cJSON *json = overlay_manifest(overlay);
+    json_print_pretty(&manifest, json);
+    cJSON_Delete(json);
+
+    zip_source_t *target = zip_source_function_create(draft_source, &w, NULL);
+    zip_t *zip = zip_open_from_source(target, ZIP_CREATE | ZIP_TRUNCATE, NULL);
+    int result = zip && add_all(zip, &w, overlay, &manifest) == 0 ? zip_close(zip) : -1;
+    if (result == 0) {
+        result = draft_commit(&w.draft, err);
+    } else {
+        if (w.failure.kind)
+            *err = w.failure;
+        else
+            error_fill(err, ERR_FAILED, NULL, "cannot write %s: %s", path,
+                       zip ? zip_strerror(zip) : "libzip did not start");
+        zip_discard(zip);
+        draft_discard(&w.draft);
+    }
+    buf_release(&manifest);
+    buf_release(&w.content);
+    return result;
+}

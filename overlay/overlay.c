@@ -1,0 +1,109 @@
+#include "overlay/overlay.h"
+
+#include <stdio.h>
+
+#include "base/path.h"
+
+bool overlay_reserves(const char *path)
+{
+    return path_inside(path, ".reins") || path_inside(path, OVERLAY_STAGE);
+}
+
+struct overlay overlay_of_view(const struct view *view, struct list *left_out)
+{
+    struct tree_builder before = {0}, after = {0};
+    for (size_t i = 0; i < tree_count(view->changes); i++) {
+        const struct entry *change = &view->changes->entries[i];
+        const struct entry *old = tree_find(view->base, change->path);
+        if (overlay_reserves(change->path)) {
+            if (left_out)
+                list_add(left_out, change->path);
+            continue;
+        }
+        tree_add(&after, change->path, change);
+        if (old)
+            tree_add(&before, old->path, old);
+    }
+    return (struct overlay){.before = tree_build(&before), .after = tree_build(&after)};
+}
+
+struct overlay overlay_between(struct tree *old, struct tree *new, struct list *left_out)
+{
+    struct tree_builder changes = {0};
+    for (size_t i = 0; i < tree_count(old); i++)
+        if (!tree_find(new, old->entries[i].path))
+            tree_add(&changes, old->entries[i].path, NULL);
+    for (size_t i = 0; i < tree_count(new); i++)
+        if (!entry_same(&new->entries[i], tree_find(old, new->entries[i].path)))
+            tree_add(&changes, new->entries[i].path, &new->entries[i]);
+    struct view view = {old, tree_build(&changes)};
+    struct overlay overlay = overlay_of_view(&view, left_out);
+    tree_drop(view.changes);
+    return overlay;
+}
+
+struct overlay overlay_reversed(const struct overlay *overlay)
+{
+    struct tree_builder before = {0}, after = {0};
+    for (size_t i = 0; i < tree_count(overlay->after); i++) {
+        const struct entry *change = &overlay->after->entries[i];
+        tree_add(&after, change->path, tree_find(overlay->before, change->path));
+        if (change->mode)
+            tree_add(&before, change->path, change);
+    }
+    return (struct overlay){.before = tree_build(&before), .after = tree_build(&after)};
+}
+
+const char *overlay_op(const struct overlay *overlay, const struct entry *after)
+{
+    return !after->mode ? "delete" : tree_find(overlay->before, after->path) ? "modify" : "add";
+}
+
+static void set_mode(cJSON *item, const char *key, const struct entry *entry)
+{
+    char mode[16];
+    if (!entry_exists(entry))
+        return;
+    snprintf(mode, sizeof mode, "%o", entry->mode);
+    json_set_string(item, key, mode);
+}
+
+cJSON *overlay_manifest(const struct overlay *overlay)
+{
+    cJSON *manifest = cJSON_CreateObject();
+    json_set_number(manifest, "format", OVERLAY_FORMAT);
+    cJSON *changes = json_set(manifest, "changes", cJSON_CreateArray());
+    for (size_t i = 0; i < tree_count(overlay->after); i++) {
+        const struct entry *after = &overlay->after->entries[i];
+        const struct entry *before = tree_find(overlay->before, after->path);
+        cJSON *item = json_push(changes);
+        json_set_path(item, after->path);
+        json_set_string(item, "op", overlay_op(overlay, after));
+        set_mode(item, "mode", after);
+        set_mode(item, "before_mode", before);
+        if (before)
+            json_set_string(item, "before", hash_hex(&before->hash).text);
+        if (after->mode)
+            json_set_string(item, "after", hash_hex(&after->hash).text);
+    }
+    return manifest;
+}
+
+int overlay_check_limits(size_t files, uint64_t bytes, struct error *err)
+{
+    const char *remedy = "Keep generated files out with .gitignore, or split the work.";
+    if (files > LIMIT_OVERLAY_FILES)
+        return error_set(err, ERR_USAGE, remedy, "the changes pass the limit of %zu files",
+                         LIMIT_OVERLAY_FILES);
+    if (bytes > LIMIT_OVERLAY_BYTES)
+        return error_set(err, ERR_USAGE, remedy, "the changes pass the limit of %zu GiB",
+                         LIMIT_OVERLAY_BYTES / GIB);
+    return 0;
+}
+
+void overlay_release(struct overlay *overlay)
+{
+    tree_set(&overlay->before, NULL);
+    tree_set(&overlay->after, NULL);
+    list_release(&overlay->folders);
+}

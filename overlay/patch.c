@@ -1,0 +1,150 @@
+#include "overlay/patch.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "overlay/libgit.h"
+
+struct side {
+    const struct entry *entry; /* NULL: no file */
+    struct buf content;
+    char id[GIT_OID_HEXSZ + 1];
+};
+
+struct section {
+    const char *path;
+    struct side old, new;
+    struct buf *out;
+    size_t added, removed;
+    bool binary;
+};
+
+static int load_side(struct side *side, const struct entry *entry, struct blobs *blobs,
+                     struct error *err)
+{
+    git_oid id = {{0}};
+    side->entry = entry_exists(entry) ? entry : NULL;
+    buf_resize(&side->content, 0);
+    if (side->entry) {
+        if (blobs->get(blobs, &entry->hash, &side->content, err) < 0)
+            return -1;
+        git_odb_hash(&id, buf_text(&side->content), side->content.size, GIT_OBJECT_BLOB);
+    }
+    git_oid_tostr(side->id, sizeof side->id, &id);
+    return 0;
+}
+
+static void write_header(struct section *s)
+{
+    uint32_t old = s->old.entry ? s->old.entry->mode : 0, new = s->new.entry ? s->new.entry->mode : 0;
+    buf_puts(s->out, "diff --git ");
+    path_quote(s->out, "a/", s->path);
+    buf_putc(s->out, ' ');
+    path_quote(s->out, "b/", s->path);
+    buf_putc(s->out, '\n');
+    if (!old)
+        buf_printf(s->out, "new file mode %o\n", new);
+    else if (!new)
+        buf_printf(s->out, "deleted file mode %o\n", old);
+    else if (old != new)
+        buf_printf(s->out, "old mode %o\nnew mode %o\n", old, new);
+    if (same(s->old.id, s->new.id))
+        return;
+    buf_printf(s->out, "index %s..%s", s->old.id, s->new.id);
+    if (old == new)
+        buf_printf(s->out, " %o", new);
+    buf_putc(s->out, '\n');
+}
+
+static void write_name(struct section *s, const char *mark, const char *prefix, struct side *side)
+{
+    buf_puts(s->out, mark);
+    if (side->entry)
+        path_quote(s->out, prefix, s->path);
+    else
+        buf_puts(s->out, "/dev/null");
+    buf_puts(s->out, side->entry && strchr(s->path, ' ') ? "\t\n" : "\n");
+}
+
+/* libgit2 takes neither modes nor odd names here, so only what follows its header is used. */
+static int write_body(struct section *s, struct error *err)
+{
+    const struct buf *old = &s->old.content, *new = &s->new.content;
+    if (same(s->old.id, s->new.id) || (!old->size && !new->size))
+        return 0;
+    bool binary = text_is_binary(old->data, old->size) || text_is_binary(new->data, new->size);
+    git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+    options.flags = binary ? GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY
+                           : GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
+    git_patch *patch = NULL;
+    git_buf text = {0};
+    const char *body = NULL;
+    size_t added = 0, removed = 0;
+    if (git_patch_from_buffers(&patch, buf_text(old), old->size, "f", buf_text(new), new->size, "f",
+                               &options) == 0 &&
+        git_patch_to_buf(&text, patch) == 0)
+        body = strstr(text.ptr, binary ? "\nGIT binary patch\n" : "\n@@ ");
+    if (body && !binary) {
+        git_patch_line_stats(NULL, &added, &removed, patch);
+        write_name(s, "--- ", "a/", &s->old);
+        write_name(s, "+++ ", "b/", &s->new);
+    }
+    if (body)
+        buf_add(s->out, body + 1, text.size - (size_t)(body + 1 - text.ptr));
+    else
+        libgit_error(err, "make a patch");
+    s->added += added;
+    s->removed += removed;
+    s->binary |= binary;
+    git_buf_dispose(&text);
+    git_patch_free(patch);
+    return body ? 0 : -1;
+}
+
+static int write_section(struct section *s, const struct entry *old, const struct entry *new,
+                         struct blobs *blobs, struct error *err)
+{
+    /* Git has no form for a file that becomes a link but a deletion and an addition. */
+    if (entry_exists(old) && entry_exists(new) && (old->mode == MODE_LINK) != (new->mode == MODE_LINK))
+        return write_section(s, old, NULL, blobs, err) < 0 ? -1
+                                                           : write_section(s, NULL, new, blobs, err);
+    if (load_side(&s->old, old, blobs, err) < 0 || load_side(&s->new, new, blobs, err) < 0)
+        return -1;
+    write_header(s);
+    return write_body(s, err);
+}
+
+static void add_stat(cJSON *stats, const struct section *s, const char *op)
+{
+    cJSON *item = json_push(stats);
+    json_set_path(item, s->path);
+    json_set_string(item, "op", op);
+    json_set_number(item, "added", (double)s->added);
+    json_set_number(item, "removed", (double)s->removed);
+    json_set_bool(item, "binary", s->binary);
+}
+
+int patch_write(int fd, const struct overlay *overlay, struct blobs *blobs, cJSON *stats,
+                struct error *err)
+{
+    struct buf out = {0};
+    size_t count = tree_count(overlay->after);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < count; i++) {
+        const struct entry *after = &overlay->after->entries[i];
+        struct section s = {.path = after->path, .out = &out};
+        libgit_start();
+        result = write_section(&s, tree_find(overlay->before, s.path), after, blobs, err);
+        if (stats)
+            add_stat(stats, &s, overlay_op(overlay, after));
+        if (result == 0 && (out.size > 64 * KIB || i + 1 == count)) {
+            if (fd >= 0 && file_write_all(fd, out.data, out.size) < 0)
+                result = error_errno(err, "cannot write the patch");
+            buf_resize(&out, 0);
+        }
+        buf_release(&s.old.content);
+        buf_release(&s.new.content);
+    }
+    buf_release(&out);
+    return result;
+}

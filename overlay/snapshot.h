@@ -1,0 +1,26 @@
+/* Takes a project as a job's base: the files on disk, less untracked ones that git ignores. */
+#pragma once
+#include "base/ignore.h"
+#include "overlay/tree.h"
+
+struct snapshot_request {
+    const char *folder;        /* absolute */
+    const struct ignore *hide; /* NULL: nothing */
+    const struct list *skip;   /* absolute paths that are ours and not the project's */
+    struct blobs *blobs;       /* NULL: only hash */
+    const char *memo_folder;   /* where scans are remembered; NULL: nowhere */
+    const atomic_bool *cancelled;
+};
+
+struct snapshot {
+    struct tree *tree;
+    struct hash hash; /* of the stored tree */
+    char *commit;
+    bool is_top;              /* of a git work tree */
+    struct list dependencies; /* ignored .venv and node_modules folders */
+    struct list warnings;
+};
+
+int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
+                    struct error *err);
+void snapshot_release(struct snapshot *snapshot);

@@ -1,0 +1,190 @@
+#include "overlay/view.h"
+
+#include "base/path.h"
+
+struct view view_copy(const struct view *view)
+{
+    return (struct view){tree_retain(view->base), tree_retain(view->changes)};
+}
+
+void view_release(struct view *view)
+{
+    tree_set(&view->base, NULL);
+    tree_set(&view->changes, NULL);
+}
+
+const struct entry *view_find(const struct view *view, const char *path)
+{
+    const struct entry *entry = tree_find(view->changes, path);
+    entry = entry ? entry : tree_find(view->base, path);
+    return entry_exists(entry) ? entry : NULL;
+}
+
+struct view_walk view_walk(const struct view *view, const char *folder)
+{
+    if (!*folder)
+        return (struct view_walk){view, 0, tree_count(view->base), 0, tree_count(view->changes)};
+    /* '0' is the byte after '/'. */
+    char *first = xformat("%s/", folder), *past = xformat("%s0", folder);
+    struct view_walk walk = {view, tree_seek(view->base, first), tree_seek(view->base, past),
+                             tree_seek(view->changes, first), tree_seek(view->changes, past)};
+    free(first);
+    free(past);
+    return walk;
+}
+
+const struct entry *view_next(struct view_walk *walk)
+{
+    while (walk->changes_at < walk->changes_end) {
+        const struct entry *change = &walk->view->changes->entries[walk->changes_at];
+        int order = walk->base_at < walk->base_end
+                        ? strcmp(walk->view->base->entries[walk->base_at].path, change->path)
+                        : 1;
+        if (order < 0)
+            break;
+        walk->base_at += order == 0;
+        walk->changes_at++;
+        if (change->mode)
+            return change;
+    }
+    return walk->base_at < walk->base_end ? &walk->view->base->entries[walk->base_at++] : NULL;
+}
+
+bool view_has_folder(const struct view *view, const char *path)
+{
+    struct view_walk walk = view_walk(view, path);
+    return !*path || view_next(&walk);
+}
+
+const struct entry *view_find_above(const struct view *view, const char *path)
+{
+    char *part = xstrdup(path);
+    const struct entry *found = NULL;
+    for (char *slash; !found && (slash = strrchr(part, '/'));) {
+        *slash = '\0';
+        found = view_find(view, part);
+    }
+    free(part);
+    return found;
+}
+
+static void displace(const struct view *view, const char *path, struct tree_builder *builder)
+{
+    const struct entry *entry = view_find_above(view, path);
+    if (entry)
+        tree_add(builder, entry->path, NULL);
+    for (struct view_walk walk = view_walk(view, path); (entry = view_next(&walk));)
+        tree_add(builder, entry->path, NULL);
+}
+
+void view_apply(struct view *view, const struct tree *delta)
+{
+    if (!delta)
+        return;
+    struct tree_builder builder = {0};
+    struct view itself = {.changes = (struct tree *)delta};
+    for (size_t i = 0; i < tree_count(view->changes); i++)
+        tree_add(&builder, view->changes->entries[i].path, &view->changes->entries[i]);
+    for (size_t i = 0; i < delta->count; i++)
+        if (delta->entries[i].mode)
+            displace(view, delta->entries[i].path, &builder);
+    for (size_t i = 0; i < delta->count; i++) {
+        const struct entry *entry = &delta->entries[i];
+        tree_add(&builder, entry->path, view_find_above(&itself, entry->path) ? NULL : entry);
+    }
+    struct tree *all = tree_build(&builder);
+    for (size_t i = 0; i < tree_count(all); i++)
+        if (!entry_same(&all->entries[i], tree_find(view->base, all->entries[i].path)))
+            tree_add(&builder, all->entries[i].path, &all->entries[i]);
+    tree_drop(all);
+    tree_set(&view->changes, tree_build(&builder));
+}
+
+struct tree *view_difference(const struct view *from, const struct view *to)
+{
+    struct tree_builder builder = {0};
+    const struct tree *sides[] = {from->changes, to->changes};
+    for (size_t side = 0; side < 2 && sides[0] != sides[1]; side++) {
+        for (size_t i = 0; i < tree_count(sides[side]); i++) {
+            const char *path = sides[side]->entries[i].path;
+            if (!entry_same(view_find(from, path), view_find(to, path)))
+                tree_add(&builder, path, view_find(to, path));
+        }
+    }
+    return tree_build(&builder);
+}
+
+/* What is left of an absolute path once the longest root that holds it is taken off. */
+static const char *below_root(const struct list *roots, const char *path)
+{
+    const char *best = NULL;
+    for (size_t i = 0; i < roots->count; i++) {
+        const char *rest = path_inside(path, roots->items[i]);
+        if (rest && (!best || rest > best))
+            best = rest;
+    }
+    return best ? best + strspn(best, "/") : NULL;
+}
+
+static void drop_last_name(struct buf *path)
+{
+    size_t size = (size_t)(path_name(buf_text(path)) - buf_text(path));
+    buf_resize(path, size ? size - 1 : 0);
+}
+
+/* Moves names from `rest` to `done` up to the first link. 1 at a link, -1 if it leads outside. */
+static int descend(const struct view *view, const struct list *roots, struct buf *done,
+                   const char **rest)
+{
+    if (**rest == '/') {
+        buf_resize(done, 0);
+        if (!(*rest = below_root(roots, *rest)))
+            return -1;
+    }
+    while (**rest) {
+        const char *name = *rest;
+        size_t size = strcspn(name, "/");
+        *rest += size + strspn(name + size, "/");
+        if (size == 2 && starts_with(name, "..")) {
+            if (!done->size)
+                return -1;
+            drop_last_name(done);
+        } else if (size != 1 || *name != '.') {
+            buf_printf(done, "%s%.*s", done->size ? "/" : "", (int)size, name);
+            const struct entry *entry = view_find(view, done->data);
+            if (entry && entry->mode == MODE_LINK)
+                return 1;
+        }
+    }
+    return 0;
+}
+
+char *view_resolve(const struct view *view, struct blobs *blobs, const struct list *roots,
+                   const char *path, struct error *err)
+{
+    struct buf done = {0}, target = {0};
+    char *pending = xstrdup(path);
+    int step = 1;
+    for (int links = 0; step > 0; links++) {
+        const char *rest = pending;
+        step = descend(view, roots, &done, &rest);
+        if (step < 0)
+            error_fill(err, ERR_USAGE,
+                       "File tools reach the workspace only; give a path inside it, or use bash.",
+                       "%.300s %s outside the workspace", path, links ? "is a link that leads" : "is");
+        else if (step > 0 && links == 40)
+            step = error_set(err, ERR_USAGE, NULL, "%.300s is a loop of links", path);
+        else if (step > 0 && blobs->get(blobs, &view_find(view, done.data)->hash, &target, err) < 0)
+            step = -1;
+        if (step > 0) {
+            drop_last_name(&done);
+            buf_printf(&target, "/%s", rest);
+            string_set(&pending, target.data);
+        }
+    }
+    char *resolved = step < 0 ? NULL : buf_detach(&done);
+    free(pending);
+    buf_release(&target);
+    buf_release(&done);
+    return resolved;
+}
