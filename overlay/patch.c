@@ -73,7 +73,8 @@ static int write_body(struct section *s, struct error *err)
     if (same(s->old.id, s->new.id) || (!old->size && !new->size))
         return 0;
     bool binary = text_is_binary(old->data, old->size) || text_is_binary(new->data, new->size);
-    git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+    git_diff_options options;
+git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
     options.flags = binary ? GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY
                            : GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
     git_patch *patch = NULL;

@@ -1,0 +1,30 @@
+/* Turns a stream to a shell into a stream to the job's guest, uploading the guest if the VM lacks
+ * it. All of it blocks, for a worker. */
+#pragma once
+#include "base/buf.h"
+#include "vm/stream.h"
+
+/* Paths on the VM. In `root`, and only there, the shell expands $UID. */
+struct guest_place {
+    const char *root;      /* holds the guest, and by default each job's folder */
+    const char *name;      /* of the job's folder under root */
+    const char *folder;    /* NULL: root/name */
+    const char *workspace; /* NULL: in the job's folder */
+};
+
+struct guest_welcome {
+    char *instance; /* another one means that the guest, and all it knew, was lost */
+    char *workspace;
+};
+
+int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t epoch,
+              double orphan_s, const struct patience *patience, struct guest_welcome *welcome,
+              struct error *err);
+/* Tells the guest to end its processes and remove its folder, and waits until it has. */
+int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patience *patience,
+                      struct error *err);
+void guest_welcome_release(struct guest_welcome *welcome);
+
+/* The guest for this machine's own kind, and the name that it goes by on a VM. */
+struct buf guest_program(void);
+const char *guest_name(void);

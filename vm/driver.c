@@ -1,0 +1,44 @@
+#include "vm/driver.h"
+
+#include "base/clock.h"
+
+static const struct driver *const drivers[] = {&local_driver, &ssh_driver};
+
+const struct driver *driver_for(const cJSON *settings)
+{
+    for (size_t i = 0; i < COUNT(drivers); i++)
+        if (same(drivers[i]->name, json_string(settings, "driver", "local")))
+            return drivers[i];
+    abort(); /* the config's schema lists the same names */
+}
+
+void drivers_sweep(const char *state)
+{
+    for (size_t i = 0; i < COUNT(drivers); i++)
+        if (drivers[i]->sweep)
+            drivers[i]->sweep(state);
+}
+
+double vm_orphan_s(const cJSON *settings)
+{
+    return json_number(settings, "orphan_s", 3600);
+}
+
+struct patience vm_patience(const struct vm_spec *spec)
+{
+    return (struct patience){clock_steady() + json_number(spec->settings, "silence_s", 30),
+                             spec->cancelled};
+}
+
+struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,
+                             const struct guest_place *place, struct guest_welcome *welcome,
+                             struct error *err)
+{
+    struct patience patience = vm_patience(spec);
+    if (stream && bootstrap(stream, place, spec->epoch, vm_orphan_s(spec->settings), &patience,
+                            welcome, err) < 0) {
+        stream->close(stream);
+        return NULL;
+    }
+    return stream;
+}

@@ -1,0 +1,252 @@
+#include "vm/drivers/box_plan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "vm/box_layout.h"
+#include "vm/drivers/toolchains.h"
+#include "vm/ssh_key.h"
+
+#define NOBODY 65534
+
+struct plan {
+    const struct vm_spec *spec;
+    const char *folder;
+    int fd;
+    /* In a user namespace root's files would be the box's own. So root's box has no such
+     * namespace, and drops to nobody instead. */
+    bool as_root;
+    unsigned user;
+    struct toolchains tools;
+    struct list *argv;
+    struct error *err;
+};
+
+static const char *const system_folders[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
+static const char system_settings[] =
+    "/etc/{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,ssl/certs,ssl/openssl.cnf,pki/tls/certs,"
+    "localtime,os-release,debian_version,python3*,java-*,perl,php,R,terminfo,mime.types,services,"
+    "protocols,fonts,magic,maven/m2.conf,maven/logging,texmf}";
+static const char sshd_config[] = "HostKey " BOX_KIT "/host_key\n"
+                                  "AuthorizedKeysFile " BOX_KIT "/authorized_keys\n"
+                                  "StrictModes no\nUsePAM no\nPasswordAuthentication no\n"
+                                  "KbdInteractiveAuthentication no\nDisableForwarding yes\n"
+                                  "PermitUserRC no\nPrintLastLog no\nLogLevel QUIET\n";
+
+static int give_away(struct plan *p, const char *name)
+{
+    if (p->as_root && fchownat(p->fd, name, p->user, p->user, AT_SYMLINK_NOFOLLOW) < 0)
+        return error_errno(p->err, "cannot give %s/%s to the box's user", p->folder, name);
+    return 0;
+}
+
+/* Makes a folder of the box's user, and those above it. */
+static int make_folder(struct plan *p, const char *name)
+{
+    char *parent = path_parent(name);
+    int result = *parent ? make_folder(p, parent) : 0;
+    free(parent);
+    if (result == 0 && mkdirat(p->fd, name, 0755) < 0 && errno != EEXIST)
+        return error_errno(p->err, "cannot make %s/%s", p->folder, name);
+    return result < 0 ? -1 : give_away(p, name);
+}
+
+static int make_file(struct plan *p, const char *name, const char *text)
+{
+    if (file_create_at(p->fd, name, 0600, text, strlen(text)) < 0)
+        return error_errno(p->err, "cannot write %s/%s", p->folder, name);
+    return starts_with(name, "kit/") ? give_away(p, name) : 0;
+}
+
+static int make_keys(struct plan *p, const char *private_name, const char *public_name,
+                     const char *prefix)
+{
+    struct buf private_file = {0}, public_line = {0};
+    buf_puts(&public_line, prefix);
+    bool made = ssh_key_generate(&private_file, &public_line, p->err) == 0 &&
+                make_file(p, private_name, private_file.data) == 0 &&
+                make_file(p, public_name, public_line.data) == 0;
+    buf_release(&private_file);
+    buf_release(&public_line);
+    return made ? 0 : -1;
+}
+
+static int make_kit(struct plan *p)
+{
+    char *passwd = xformat("root:x:0:0::/:/bin/false\nagent:x:%u:%u::" BOX_HOME ":/bin/sh\n",
+                           p->user, p->user);
+    char *group = xformat("root:x:0:\nagent:x:%u:\n", p->user);
+    bool made = make_folder(p, "kit") == 0 && make_file(p, "kit/passwd", passwd) == 0 &&
+                make_file(p, "kit/group", group) == 0 && make_file(p, "kit/empty", "") == 0 &&
+                make_file(p, "kit/hosts", "127.0.0.1 localhost box\n::1 localhost\n") == 0 &&
+                make_file(p, "kit/sshd_config", sshd_config) == 0 &&
+                make_keys(p, "kit/host_key", BOX_KNOWN_HOSTS, "box ") == 0 &&
+                make_keys(p, BOX_CLIENT_KEY, "kit/authorized_keys", "") == 0;
+    free(passwd);
+    free(group);
+    return made ? 0 : -1;
+}
+
+static void bind_own(struct plan *p, const char *how, const char *name, const char *target)
+{
+    list_add(p->argv, how);
+    list_take(p->argv, path_join(p->folder, name));
+    list_add(p->argv, target);
+}
+
+static void add_system(struct plan *p)
+{
+    for (size_t i = 0; i < COUNT(system_folders); i++) {
+        char target[256] = "";
+        if (readlink(system_folders[i], target, sizeof target - 1) > 0)
+            list_add_all(p->argv, "--symlink", target, system_folders[i], NULL);
+        else
+            list_add_all(p->argv, "--ro-bind-try", system_folders[i], system_folders[i], NULL);
+    }
+    glob_t found;
+    list_add_all(p->argv, "--dir", "/etc/ssl", NULL);
+    if (glob(system_settings, GLOB_BRACE, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            list_add_all(p->argv, "--ro-bind-try", found.gl_pathv[i], found.gl_pathv[i], NULL);
+    globfree(&found);
+    list_add_all(p->argv, "--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs",
+                 "/dev/shm", NULL);
+    bind_own(p, "--ro-bind", "kit/passwd", "/etc/passwd");
+    bind_own(p, "--ro-bind", "kit/group", "/etc/group");
+    bind_own(p, "--ro-bind", "kit/hosts", "/etc/hosts");
+    bind_own(p, "--ro-bind", "kit", BOX_KIT);
+}
+
+static int add_writable(struct plan *p)
+{
+    static const char *const folders[][2] = {{"workspace", BOX_WORKSPACE}, {"home", BOX_HOME},
+                                             {"tmp", "/tmp"},              {"var-tmp", "/var/tmp"},
+                                             {"job", BOX_JOB},             {"layers", BOX_LAYERS}};
+    for (size_t i = 0; i < COUNT(folders); i++) {
+        if (make_folder(p, folders[i][0]) < 0)
+            return -1;
+        bind_own(p, "--bind", folders[i][0], folders[i][1]);
+    }
+    return 0;
+}
+
+/* Left to bubblewrap, the folders above a mount point would be closed to the box's user. */
+static void add_parents(struct plan *p, const char *path)
+{
+    list_add(p->argv, "--dir");
+    list_take(p->argv, path_parent(path));
+}
+
+static int add_mounts(struct plan *p)
+{
+    struct list mounts = {0};
+    const char *home = getenv("HOME");
+    if (home && toolchains_in_system(home) && access(home, F_OK) == 0)
+        list_add_all(p->argv, "--tmpfs", home, NULL);
+    list_extend(&mounts, &p->tools.mounts);
+    json_strings(json_get(p->spec->settings, "mounts"), &mounts);
+    int result = 0;
+    bool shows_state = toolchains_in_system(p->spec->state);
+    for (size_t i = 0; result == 0 && i < mounts.count; i++) {
+        if (access(mounts.items[i], F_OK) < 0)
+            result = error_set(p->err, ERR_FAILED, "Take it out of the VM's \"mounts\".",
+                               "cannot mount %s: %s", mounts.items[i], strerror(errno));
+        add_parents(p, mounts.items[i]);
+        list_add_all(p->argv, "--ro-bind", mounts.items[i], mounts.items[i], NULL);
+        shows_state |= path_inside(p->spec->state, mounts.items[i]) != NULL;
+    }
+    if (shows_state)
+        list_add_all(p->argv, "--tmpfs", p->spec->state, NULL);
+    for (size_t i = 0; i < p->tools.masks.count; i++)
+        bind_own(p, "--ro-bind", "kit/empty", p->tools.masks.items[i]);
+    list_release(&mounts);
+    return result;
+}
+
+static int add_layer(struct plan *p, size_t index)
+{
+    const char *source = p->tools.sources.items[index], *target = p->tools.targets.items[index];
+    const char *in_workspace = path_inside(target, BOX_WORKSPACE);
+    char *names[] = {xformat("layers/%zu/upper", index), xformat("layers/%zu/work", index),
+                     in_workspace ? path_join("workspace", in_workspace)
+                                  : path_join("home", path_inside(target, BOX_HOME))};
+    int result = 0;
+    for (size_t i = 0; i < COUNT(names); i++) {
+        result = result < 0 ? -1 : make_folder(p, names[i]);
+        free(names[i]);
+    }
+    list_add_all(p->argv, "--ro-bind", source, NULL);
+    list_take(p->argv, xformat(BOX_LOWER "/%zu", index));
+    return result;
+}
+
+/* The project's own path shows the workspace, unless that would cover the box's own folders. */
+static const char *second_path(const char *project)
+{
+    static const char *const needed[] = {BOX_WORKSPACE, BOX_HOME, BOX_JOB, "/usr/bin", "/tmp", "/etc"};
+    if (!project || path_inside(project, BOX_WORKSPACE))
+        return "";
+    for (size_t i = 0; i < COUNT(needed); i++)
+        if (path_inside(needed[i], project))
+            return "";
+    return project;
+}
+
+static int add_guest(struct plan *p)
+{
+    static const char *const sshds[] = {"/usr/sbin/sshd", "/usr/bin/sshd", "/usr/local/sbin/sshd"};
+    size_t sshd = 0;
+    while (sshd < COUNT(sshds) && access(sshds[sshd], X_OK) < 0)
+        sshd++;
+    if (sshd == COUNT(sshds))
+        return error_set(p->err, ERR_FAILED, "Install it: apt-get install openssh-server",
+                         "the local box needs sshd, and there is none in /usr/sbin");
+    struct buf program = guest_program();
+    char *own = xformat("bin/%s", guest_name());
+    bool made = make_folder(p, "bin") == 0 &&
+                file_create_at(p->fd, own, 0755, program.data, program.size) == 0 &&
+                fchmodat(p->fd, own, 0755, 0) == 0;
+    free(own);
+    if (!made)
+        return error_errno(p->err, "cannot write the guest in %s", p->folder);
+    const char *project = second_path(p->spec->personal ? p->spec->project : NULL);
+    bind_own(p, "--ro-bind", "bin", BOX_BIN);
+    if (*project)
+        list_add_all(p->argv, "--dir", project, NULL);
+    list_add_all(p->argv, "--remount-ro", "/", "--chdir", "/", NULL);
+    list_take(p->argv, xformat(BOX_BIN "/%s", guest_name()));
+    list_add(p->argv, "box");
+    list_take(p->argv, xformat("%u", p->user));
+    list_take(p->argv, xformat("%g", vm_orphan_s(p->spec->settings)));
+    list_add_all(p->argv, sshds[sshd], project, NULL);
+    list_extend(p->argv, &p->tools.targets);
+    return 0;
+}
+
+int box_plan(const struct vm_spec *spec, const char *folder, int fd, struct list *argv,
+             struct error *err)
+{
+    struct plan p = {.spec = spec, .folder = folder, .fd = fd, .argv = argv, .err = err};
+    p.as_root = geteuid() == 0;
+    p.user = p.as_root ? NOBODY : 1000;
+    toolchains_find(spec, &p.tools);
+    /* The capabilities are for the guest's mounts; it drops them before anything else runs. */
+    list_add_all(argv, "bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
+                 "--unshare-cgroup-try", "--hostname", "box", "--new-session", "--clearenv",
+                 "--as-pid-1", "--cap-add", "ALL", "--dir", "/run/reins", "--dir", BOX_LOWER, "--dir",
+                 "/home", "--dir", "/var", NULL);
+    if (!p.as_root)
+        list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
+    add_system(&p);
+    int result = make_kit(&p) == 0 && add_writable(&p) == 0 ? add_mounts(&p) : -1;
+    for (size_t i = 0; result == 0 && i < p.tools.sources.count; i++)
+        result = add_layer(&p, i);
+    result = result == 0 ? add_guest(&p) : -1;
+    toolchains_release(&p.tools);
+    return result;
+}

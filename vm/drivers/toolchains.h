@@ -1,0 +1,17 @@
+/* Which of a person's own tools a local box shows, so that their first job can run their tests. */
+#pragma once
+#include "vm/driver.h"
+
+struct toolchains {
+    struct list mounts;    /* read-only, each at its own path */
+    struct list masks;     /* files in them that may hold credentials */
+    struct list sources, targets; /* copy-on-write layers, in pairs */
+    struct list shown;     /* for the person: one name per toolchain */
+    struct list path, variables;
+};
+
+/* Without `personal`, only the system's own folders are on the path. */
+void toolchains_find(const struct vm_spec *spec, struct toolchains *found);
+/* Whether the box's system folders hold this path. */
+bool toolchains_in_system(const char *path);
+void toolchains_release(struct toolchains *found);

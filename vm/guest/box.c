@@ -1,0 +1,136 @@
+/* Process 1 of a bubblewrap box. It makes the mounts that bubblewrap cannot, gives up every
+ * privilege, and then starts an sshd for each connection to the socket on descriptor 3. When
+ * nobody has been connected for long enough it exits, and the kernel ends all else in the box.
+ *
+ * Arguments: user id, seconds to wait, sshd's path, the workspace's second path or "", and then
+ * the target of each layer. Layer N is read from BOX_LOWER/N and written to BOX_LAYERS/N. */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "vm/box_layout.h"
+#include "vm/guest/guest.h"
+
+#define LISTENER 3
+
+static int fail(const char *doing)
+{
+    fprintf(stderr, "cannot %s in the box: %s\n", doing, strerror(errno));
+    return 1;
+}
+
+/* Writable where the kernel has overlay mounts for us, else read-only. */
+static int mount_layer(int index, const char *target)
+{
+    char lower[64], options[256];
+    snprintf(lower, sizeof lower, BOX_LOWER "/%d", index);
+    snprintf(options, sizeof options,
+             "lowerdir=%s,upperdir=" BOX_LAYERS "/%d/upper,workdir=" BOX_LAYERS "/%d/work%s", lower,
+             index, index, getuid() ? ",userxattr" : "");
+    if (mount("overlay", target, "overlay", MS_NOSUID | MS_NODEV, options) == 0)
+        return 0;
+    return mount(lower, target, NULL, MS_BIND | MS_REC, NULL);
+}
+
+static int make_mounts(const char *second_path, char **layers)
+{
+    if (!*second_path && !*layers)
+        return 0;
+    if (unshare(CLONE_NEWNS) < 0)
+        return -1;
+    for (int i = 0; layers[i]; i++)
+        if (mount_layer(i, layers[i]) < 0)
+            return -1;
+    return *second_path ? mount(BOX_WORKSPACE, second_path, NULL, MS_BIND | MS_REC, NULL) : 0;
+}
+
+static int drop_privileges(uid_t user)
+{
+    struct {
+        uint32_t version, pid;
+    } header = {0x20080522, 0};
+    uint32_t none[6] = {0};
+    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0; capability++)
+        ;
+    if (getuid() != user && (setgroups(0, NULL) < 0 || setgid(user) < 0 || setuid(user) < 0))
+        return -1;
+    if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return -1;
+    return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+}
+
+static pid_t start_sshd(const char *sshd)
+{
+    int connection = accept4(LISTENER, NULL, NULL, SOCK_CLOEXEC);
+    pid_t pid = connection < 0 ? -1 : fork();
+    if (pid == 0) {
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        dup2(connection, STDIN_FILENO);
+        dup2(connection, STDOUT_FILENO);
+        execl(sshd, sshd, "-i", "-e", "-f", BOX_KIT "/sshd_config", (char *)NULL);
+        _exit(127);
+    }
+    close(connection);
+    return pid;
+}
+
+static void serve(const char *sshd, double patience)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &mask, NULL);
+    int signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+    pid_t *servers = NULL;
+    size_t count = 0;
+    for (double deadline = clock_steady() + MAX(patience, 30); count || clock_steady() < deadline;) {
+        struct pollfd watch[] = {{LISTENER, POLLIN, 0}, {signals, POLLIN, 0}};
+        struct signalfd_siginfo info;
+        poll(watch, 2, count ? -1 : (int)MIN(MAX(deadline - clock_steady(), 0) * 1000 + 1, 60000));
+        pid_t pid = watch[0].revents ? start_sshd(sshd) : -1;
+        if (pid > 0)
+            *PUSH(servers, count) = pid;
+        if (read(signals, &info, sizeof info) < 0)
+            continue;
+        while ((pid = waitpid(-1, NULL, WNOHANG)) > 0) {
+            for (size_t i = count; i--;) {
+                if (servers[i] == pid) {
+                    servers[i] = servers[--count];
+                    deadline = clock_steady() + patience;
+                }
+            }
+        }
+    }
+    free(servers);
+}
+
+int box_main(char **arguments)
+{
+    if (make_mounts(arguments[3], arguments + 4) < 0)
+        return fail("mount the workspace");
+    if (drop_privileges((uid_t)strtoul(arguments[0], NULL, 10)) < 0 || !geteuid())
+        return fail("give up privileges");
+    /* Whoever connects learns from the kernel who called listen: that is how the box is found. */
+    if (listen(LISTENER, 16) < 0 || fcntl(LISTENER, F_SETFD, FD_CLOEXEC) < 0)
+        return fail("listen");
+    fputs(BOX_READY, stdout);
+    fflush(stdout);
+    dup2(STDIN_FILENO, STDOUT_FILENO);
+    dup2(STDIN_FILENO, STDERR_FILENO);
+    serve(arguments[2], strtod(arguments[1], NULL));
+    return 0;
+}

@@ -1,0 +1,75 @@
+#include "vm/guest/capture.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "vm/guest/guest.h"
+
+/* Output this short always reaches the model whole. */
+#define LOG_FROM (4 * KIB)
+#define ALL_LOGS_MOST GIB
+
+static uint64_t all_logged;
+
+static void write_log(struct capture *capture, const char *bytes, size_t size)
+{
+    size = MIN(size, OUTPUT_LOG_MOST - capture->logged);
+    if (capture->log < 0 || !size || all_logged > ALL_LOGS_MOST)
+        return;
+    file_write_all(capture->log, bytes, size);
+    capture->logged += size;
+    all_logged += size;
+}
+
+void capture_open_log(struct capture *capture)
+{
+    char name[32];
+    snprintf(name, sizeof name, "output-%u.log", capture->id);
+    if (all_logged <= ALL_LOGS_MOST)
+        capture->log = openat(guest.folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    write_log(capture, capture->head.data, capture->head.size);
+}
+
+static void trim_tail(struct capture *capture)
+{
+    size_t extra = capture->tail.size - MIN(capture->tail.size, OUTPUT_EDGE);
+    buf_drop_front(&capture->tail, extra);
+    capture->omitted += extra;
+}
+
+void capture_add(struct capture *capture, const char *bytes, size_t size)
+{
+    if (capture->deaf)
+        return;
+    if (capture->log < 0 && capture->head.size <= LOG_FROM && capture->head.size + size > LOG_FROM)
+        capture_open_log(capture);
+    write_log(capture, bytes, size);
+    size_t for_head = MIN(size, OUTPUT_EDGE - capture->head.size);
+    buf_add(&capture->head, bytes, for_head);
+    if (size > for_head)
+        buf_add(&capture->tail, bytes + for_head, size - for_head);
+    if (capture->tail.size > 4 * OUTPUT_EDGE)
+        trim_tail(capture);
+}
+
+void capture_take(struct capture *capture, struct buf *fields)
+{
+    char *log = capture->log < 0 ? NULL : xformat("%s/output-%u.log", guest.folder, capture->id);
+    trim_tail(capture);
+    frame_put_bytes(fields, capture->head.data, capture->head.size);
+    frame_put_number(fields, capture->omitted);
+    frame_put_bytes(fields, capture->tail.data, capture->tail.size);
+    frame_put_text(fields, log);
+    buf_release(&capture->head);
+    buf_release(&capture->tail);
+    capture->omitted = 0;
+    free(log);
+}
+
+void capture_release(struct capture *capture)
+{
+    buf_release(&capture->head);
+    buf_release(&capture->tail);
+    close_fd(&capture->log);
+}

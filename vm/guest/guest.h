@@ -1,0 +1,27 @@
+/* The guest: a small static program on the VM that starts commands and reports changes.
+ * One daemon serves one job; this is the state that its parts share. */
+#pragma once
+#include "base/error.h"
+#include "vm/protocol.h"
+
+struct guest {
+    const char *folder, *workspace; /* the job's own folder has the socket and the logs */
+    int folder_fd, workspace_fd;
+    struct list variables;
+    char *shell_init;
+    /* The connection to the server. */
+    struct buf out;
+    uint32_t epoch;
+    int64_t credit;
+};
+
+extern struct guest guest;
+
+/* Adds a frame with no fields, or with one text, to what goes to the server. */
+void guest_send(enum frame_type type, uint32_t stream, const char *text);
+/* Ends a frame that counts against the credit. */
+void guest_end_counted(size_t mark);
+
+int relay_main(const char *folder, const char *workspace);
+_Noreturn void daemon_main(int listener);
+int box_main(char **arguments);

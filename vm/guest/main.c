@@ -1,0 +1,15 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "vm/guest/guest.h"
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    if (argc == 4 && same(argv[1], "relay"))
+        return relay_main(argv[2], argv[3]);
+    if (argc >= 6 && same(argv[1], "box"))
+        return box_main(argv + 2);
+    fputs("This program is reins's guest; reins starts it.\n", stderr);
+    return 2;
+}

@@ -1,0 +1,168 @@
+#include "vm/guest/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "vm/guest/guest.h"
+#include "vm/guest/reaper.h"
+#include "vm/guest/shell.h"
+
+#define GRACE_S 0.5
+
+static struct process **processes;
+static size_t count;
+
+struct process *process_start(uint32_t id, const char *script, unsigned flags, bool background,
+                              double timeout_s)
+{
+    int out[2] = {-1, -1}, errors[2] = {-1, -1};
+    bool streamed = flags & CALL_STREAM, keeps_state = !background && !(flags & CALL_CLEAN_SHELL);
+    pid_t pid = -1;
+    if (pipe2(out, O_CLOEXEC) == 0 && (!streamed || pipe2(errors, O_CLOEXEC) == 0))
+        pid = shell_start(script, flags, keeps_state, out[1], streamed ? errors[1] : out[1]);
+    close_fd(&out[1]);
+    close_fd(&errors[1]);
+    if (pid < 0) {
+        close_fd(&out[0]);
+        close_fd(&errors[0]);
+        return NULL;
+    }
+    struct process *process = NEW(struct process);
+    *process = (struct process){.pid = pid,
+                                .capture = {.id = id, .log = -1},
+                                .pipes = {out[0], errors[0]},
+                                .streamed = streamed,
+                                .keeps_state = keeps_state,
+                                .term_at = timeout_s > 0 ? clock_steady() + timeout_s : INFINITY,
+                                .kill_at = INFINITY};
+    if (background)
+        capture_open_log(&process->capture);
+    *PUSH(processes, count) = process;
+    return process;
+}
+
+struct process *process_find(uint32_t id)
+{
+    for (size_t i = 0; i < count; i++)
+        if (processes[i]->capture.id == id && !processes[i]->capture.deaf)
+            return processes[i];
+    return NULL;
+}
+
+void process_kill(struct process *process, unsigned ending)
+{
+    if (!process->pid || process->ending)
+        return;
+    process->ending = ending;
+    process->term_at = INFINITY;
+    process->kill_at = clock_steady() + GRACE_S;
+    reaper_signal_session(process->pid, SIGTERM);
+}
+
+void process_let_go(struct process *process)
+{
+    capture_release(&process->capture);
+    process->capture.deaf = true;
+    process->streamed = false;
+}
+
+static size_t read_pipe(struct process *process, int which, size_t most)
+{
+    char bytes[64 * KIB];
+    ssize_t got = read(process->pipes[which], bytes, MIN(most, sizeof bytes));
+    if (got <= 0) {
+        close_fd(&process->pipes[which]);
+        return most;
+    }
+    if (process->streamed) {
+        size_t mark = frame_begin(&guest.out, FRAME_OUTPUT, process->capture.id, guest.epoch);
+        frame_put_number(&guest.out, (uint64_t)which + 1);
+        frame_put_bytes(&guest.out, bytes, (size_t)got);
+        guest_end_counted(mark);
+    } else {
+        capture_add(&process->capture, bytes, (size_t)got);
+    }
+    return (size_t)got;
+}
+
+size_t process_watch_count(void)
+{
+    for (size_t i = count; i--;) {
+        struct process *process = processes[i];
+        if (process->capture.deaf && process->pipes[0] < 0 && process->pipes[1] < 0) {
+            free(process);
+            processes[i] = processes[--count];
+        }
+    }
+    return 2 * count;
+}
+
+double process_watch(struct pollfd *watch)
+{
+    double next = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        const struct process *process = processes[i];
+        bool held_back = process->streamed && guest.credit <= 0;
+        for (int which = 0; which < 2; which++)
+            *watch++ = (struct pollfd){held_back ? -1 : process->pipes[which], POLLIN, 0};
+        if (process->pid)
+            next = MIN(next, MIN(process->term_at, process->kill_at));
+    }
+    return next;
+}
+
+void process_serve(const struct pollfd *watch)
+{
+    double now = clock_steady();
+    for (size_t i = 0; i < count; i++) {
+        struct process *process = processes[i];
+        for (int which = 0; which < 2; which++)
+            if ((watch++)->revents)
+                read_pipe(process, which, SIZE_MAX);
+        if (now >= process->term_at)
+            process_kill(process, DONE_TIMED_OUT);
+        if (process->pid && now >= process->kill_at) {
+            process->kill_at = INFINITY;
+            reaper_signal_session(process->pid, SIGKILL);
+        }
+    }
+}
+
+/* Called while it is still unreaped, so its id is still its own. */
+static void note_end(struct process *process, const siginfo_t *info)
+{
+    if (process->ending)
+        reaper_signal_session(process->pid, SIGKILL);
+    process->status = info->si_code == CLD_EXITED ? info->si_status : 128 + info->si_status;
+    process->pid = 0;
+    /* Only what is in the pipe now: a child in the background may write for ever. */
+    for (int which = 0; which < 2; which++) {
+        int waiting = 0;
+        if (process->pipes[which] >= 0)
+            ioctl(process->pipes[which], FIONREAD, &waiting);
+        for (size_t left = (size_t)waiting; left;)
+            left -= read_pipe(process, which, left);
+    }
+    if (process->keeps_state)
+        shell_keep_state();
+}
+
+void process_reap(void)
+{
+    for (;;) {
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || !info.si_pid)
+            return;
+        for (size_t i = 0; i < count; i++)
+            if (processes[i]->pid == info.si_pid)
+                note_end(processes[i], &info);
+        waitpid(info.si_pid, NULL, 0);
+    }
+}

@@ -1,0 +1,9 @@
+/* Finds and ends the processes that descend from the daemon, which is their subreaper. */
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* `leader` must be an unreaped child: then its session's id is nobody else's. */
+void reaper_signal_session(pid_t leader, int signal);
+bool reaper_has_children(void);
+void reaper_kill_all(void);

@@ -1,0 +1,137 @@
+#include "vm/guest/shell.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "vm/guest/guest.h"
+
+#define STATE_FILE "shell-state"
+#define STATE_END "#end\n"
+
+/* The script comes on a descriptor, since an argument holds only 128 KiB. It is all one line, so
+ * that bash's messages count the lines of the command. The state is saved after the command, or by
+ * the trap if the command calls exit; so a command may set a trap of its own. */
+static const char wrapper[] =
+    "IFS= read -r -d '' __before <&3; IFS= read -r -d '' __command <&3; exec 3<&-; "
+    "__save() { :; }; eval \"$__before\"; unset __before; "
+    "trap '{ __save; } 2>/dev/null' EXIT; eval \"$__command\"; "
+    "{ __status=$?; set +xev; __save; __save() { :; }; } 2>/dev/null; builtin exit $__status";
+
+static const char *const quiet_settings[] = {
+    "TERM=dumb",       "PAGER=cat",    "GIT_PAGER=cat",         "MANPAGER=cat",
+    "EDITOR=true",     "VISUAL=true",  "GIT_EDITOR=true",       "GIT_TERMINAL_PROMPT=0",
+    "NO_COLOR=1",      "LANG=C.UTF-8", "PYTHONUNBUFFERED=1",    "DEBIAN_FRONTEND=noninteractive",
+};
+
+static struct buf state;
+
+static void set_variable(struct list *env, const char *setting)
+{
+    size_t name = strcspn(setting, "=") + 1;
+    for (size_t i = 0; i < env->count; i++) {
+        if (!strncmp(env->items[i], setting, name)) {
+            string_set(&env->items[i], setting);
+            return;
+        }
+    }
+    list_add(env, setting);
+}
+
+static void first_environment(struct list *env)
+{
+    for (char **setting = environ; *setting; setting++)
+        if (!starts_with(*setting, "SSH_"))
+            set_variable(env, *setting);
+    for (size_t i = 0; i < COUNT(quiet_settings); i++)
+        set_variable(env, quiet_settings[i]);
+    char *workspace = xformat("WORKSPACE=%s", guest.workspace);
+    set_variable(env, workspace);
+    free(workspace);
+    for (size_t i = 0; i < guest.variables.count; i++)
+        set_variable(env, guest.variables.items[i]);
+}
+
+static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores)
+{
+    buf_puts(out, "cd ");
+    buf_shell_word(out, guest.workspace);
+    buf_putc(out, '\n');
+    if (restores) {
+        buf_printf(out, "__home=$PWD\n{\n%s} 2>/dev/null\n", state.data);
+        buf_puts(out, "__old=${OLDPWD-}; cd -- \"$__folder\" 2>/dev/null || { cd \"$__home\"; "
+                      "echo \"$__folder is gone; now in $PWD\"; }; OLDPWD=$__old\n");
+    } else if (!(flags & CALL_NO_INIT) && guest.shell_init) {
+        buf_printf(out, "%s\n", guest.shell_init);
+    }
+    if (!keeps_state)
+        return;
+    char *file = path_join(guest.folder, STATE_FILE);
+    buf_puts(out, "__save() { { builtin export -p; builtin export -pf; "
+                  "builtin printf '__folder=%q\\n#end\\n' \"${PWD-}\"; } >|");
+    buf_shell_word(out, file);
+    buf_puts(out, "; }\n");
+    free(file);
+}
+
+static pid_t spawn(int script, int out, int errors, char **env)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, out, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&files, script, 3);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    pid_t pid;
+    char *argv[] = {"bash", "--norc", "-c", (char *)wrapper, NULL};
+    errno = posix_spawnp(&pid, "bash", &files, &attributes, argv, env);
+    if (errno)
+        pid = -1;
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    return pid;
+}
+
+pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out, int errors)
+{
+    bool restores = state.size && !(flags & CALL_CLEAN_SHELL);
+    struct list env = {0};
+    struct buf input = {0};
+    if (!restores)
+        first_environment(&env);
+    write_preamble(&input, flags, keeps_state, restores);
+    buf_printf(&input, "%c%s%c", '\0', script, '\0');
+    int fd = memfd_create("command", MFD_CLOEXEC);
+    pid_t pid = -1;
+    if (fd >= 0 && file_write_all(fd, input.data, input.size) == 0 && lseek(fd, 0, SEEK_SET) == 0)
+        pid = spawn(fd, out, errors, env.items ? env.items : (char *[]){NULL});
+    close_fd(&fd);
+    buf_release(&input);
+    list_release(&env);
+    return pid;
+}
+
+void shell_keep_state(void)
+{
+    struct buf fresh = {0};
+    if (file_read_at(guest.folder_fd, STATE_FILE, O_NONBLOCK, 4 * MIB, &fresh) == 0 &&
+        ends_with(buf_text(&fresh), STATE_END)) {
+        buf_resize(&state, 0);
+        buf_puts(&state, fresh.data);
+    }
+    unlinkat(guest.folder_fd, STATE_FILE, 0);
+    buf_release(&fresh);
+}

@@ -1,0 +1,9 @@
+/* Starts each command in a fresh bash that has the folder and the exported variables of the last. */
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* It leads a new session, with no terminal and /dev/null for stdin. -1 and errno on failure. */
+pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out, int errors);
+/* Takes over what the bash that just ended wrote down, if it got that far. */
+void shell_keep_state(void);

@@ -1,0 +1,15 @@
+/* OpenSSH's known_hosts: plain, wildcard and hashed names, and @revoked. libssh2's own reader has
+ * neither wildcards nor @revoked, and cannot list a hashed host's key types. */
+#pragma once
+#include "base/error.h"
+#include "base/list.h"
+
+struct known_host {
+    const char *file, *host, *port;
+    struct list types, keys, revoked; /* keys are in base64 */
+};
+
+/* A missing file knows no host. */
+void known_host_load(struct known_host *known, const char *file, const char *host, const char *port);
+int known_host_check(const struct known_host *known, const char *key, size_t size, struct error *err);
+void known_host_release(struct known_host *known);

@@ -1,0 +1,97 @@
+/* What the server and the guest say to each other, over any byte stream.
+ *
+ * A frame is a header and a body of fields: a number is 8 bytes, and bytes have their size before
+ * them; all little-endian. The work is a series of calls, one at a time, each under its own stream
+ * id: FILEs down, then CALL; OUTPUT and FILEs up, then DONE. The guest keeps the answer until a
+ * call with another id arrives, which says that the server has committed it. */
+#pragma once
+#include "base/list.h"
+
+#define PROTOCOL_VERSION 1
+#define FRAME_HEADER 16
+#define FRAME_MOST (4 * MIB)
+#define FRAME_CHUNK (128 * KIB)
+/* How many bytes of FILE and OUTPUT the guest may send ahead of the server's CREDIT. */
+#define CREDIT_WINDOW (2 * MIB)
+/* The guest keeps this much of each end of a command's output, and a log of it up to a cap. */
+#define OUTPUT_EDGE (128 * KIB)
+#define OUTPUT_LOG_MOST (64 * MIB)
+#define LEFT_OUT_MOST 200
+
+enum frame_type {
+    /* To the guest. */
+    FRAME_HELLO = 1, /* version, seconds to outlive a lost server */
+    FRAME_CONFIGURE, /* variables, shell_init, paths that are not the job's */
+    FRAME_CALL,      /* call_kind, call_flags, timeout in ms, process id, script, patterns to fetch */
+    FRAME_ATTACH,    /* answered by UNKNOWN, or by the call's answer once more */
+    FRAME_KILL,
+    FRAME_CREDIT, /* bytes */
+    FRAME_PING,
+    FRAME_DESTROY,
+    /* Both ways. */
+    FRAME_FILE, /* path, mode (0: deleted), file_flags, bytes */
+    /* To the server. */
+    FRAME_WELCOME, /* instance, workspace */
+    FRAME_UNKNOWN,
+    FRAME_OUTPUT, /* descriptor, bytes */
+    FRAME_DONE,   /* status, done_flags, head, omitted, tail, log's path, left-out paths */
+    FRAME_FAULT,  /* text */
+    FRAME_PONG,
+};
+
+enum call_kind {
+    CALL_RUN,
+    CALL_START,   /* runs in the background, under the call's id */
+    CALL_WAIT,    /* for a background process; with no time, it only takes the output */
+    CALL_STOP,    /* kills a background process */
+    CALL_COLLECT, /* runs nothing, and scans the whole workspace */
+};
+
+enum call_flags {
+    CALL_CLEAN_SHELL = 1, /* neither uses nor keeps the folder and variables of earlier commands */
+    CALL_NO_INIT = 2,     /* without shell_init */
+    CALL_STREAM = 4,      /* output goes up as it comes */
+    CALL_SETUP = 8,       /* new files are not the job's work */
+    CALL_FETCH = 16,      /* sends the files that match the patterns, in place of the changes */
+};
+
+enum file_flags {
+    FILE_FIRST = 1,
+    FILE_LAST = 2,
+    FILE_BASE = 4,      /* all such files get one time, so that make sees no order among them */
+    FILE_UNTRACKED = 8, /* git's own */
+};
+
+enum done_flags {
+    DONE_TIMED_OUT = 1,
+    DONE_KILLED = 2,
+    DONE_RUNNING = 4,
+    DONE_NO_PROCESS = 8,
+    DONE_HAS_STASH = 16,
+    DONE_BUSY = 32, /* processes that commands left behind are still there */
+};
+
+struct frame {
+    uint32_t type, stream, epoch;
+    const char *at, *end; /* the fields not yet read */
+    bool broken;          /* a field was not there; it read as zero or empty */
+};
+
+/* Gives a mark for frame_end. */
+size_t frame_begin(struct buf *out, enum frame_type type, uint32_t stream, uint32_t epoch);
+void frame_put_number(struct buf *out, uint64_t number);
+void frame_put_bytes(struct buf *out, const void *bytes, size_t size);
+void frame_put_text(struct buf *out, const char *text);
+void frame_put_list(struct buf *out, const struct list *list);
+void frame_end(struct buf *out, size_t mark);
+void frame_put_file(struct buf *out, const char *path, uint32_t mode, unsigned flags,
+                    const void *bytes, size_t size);
+
+/* The size of the whole frame at `bytes`; 0 if more must come, -1 if it is too large. */
+long frame_parse(const char *bytes, size_t size, struct frame *frame);
+uint64_t frame_number(struct frame *frame);
+/* Points into the frame. */
+const char *frame_bytes(struct frame *frame, size_t *size);
+/* A copy; a NUL in it breaks the frame. */
+char *frame_text(struct frame *frame);
+void frame_list(struct frame *frame, struct list *list, size_t most);

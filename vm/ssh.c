@@ -1,0 +1,232 @@
+#include "vm/ssh.h"
+
+#include <libssh2.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "vm/known_hosts.h"
+#include "vm/ssh_key.h"
+
+#define PACKET_MOST 32000
+
+struct ssh {
+    struct stream stream;
+    LIBSSH2_SESSION *session;
+    LIBSSH2_CHANNEL *channel;
+    /* Once a packet is half sent, libssh2 needs that very call again before any other send. */
+    enum { NEITHER, READING, WRITING } sending;
+    size_t sending_size;
+};
+
+struct opening {
+    struct ssh *ssh;
+    const struct ssh_login *login;
+    const struct patience *patience;
+    struct error *err;
+};
+
+static short waits_for(struct stream *stream)
+{
+    int directions = libssh2_session_block_directions(((struct ssh *)stream)->session);
+    return directions & LIBSSH2_SESSION_BLOCK_OUTBOUND ? POLLOUT : POLLIN;
+}
+
+static short stream_waits_for(struct stream *stream)
+{
+    return ((struct ssh *)stream)->sending ? POLLOUT : POLLIN;
+}
+
+static ssize_t stream_read(struct stream *stream, void *bytes, size_t size)
+{
+    struct ssh *ssh = (struct ssh *)stream;
+    if (ssh->sending == WRITING)
+        return STREAM_AGAIN;
+    ssize_t got = libssh2_channel_read(ssh->channel, bytes, size);
+    ssh->sending = got == LIBSSH2_ERROR_EAGAIN && waits_for(stream) == POLLOUT ? READING : NEITHER;
+    if (got == LIBSSH2_ERROR_EAGAIN || (got == 0 && !libssh2_channel_eof(ssh->channel)))
+        return STREAM_AGAIN;
+    return got > 0 ? got : -1;
+}
+
+static ssize_t stream_write(struct stream *stream, const void *bytes, size_t size)
+{
+    struct ssh *ssh = (struct ssh *)stream;
+    if (ssh->sending == READING)
+        return STREAM_AGAIN;
+    if (ssh->sending == NEITHER)
+        ssh->sending_size = MIN(size, PACKET_MOST);
+    ssize_t wrote = libssh2_channel_write(ssh->channel, bytes, ssh->sending_size);
+    ssh->sending = wrote == LIBSSH2_ERROR_EAGAIN && waits_for(stream) == POLLOUT ? WRITING : NEITHER;
+    if (wrote == LIBSSH2_ERROR_EAGAIN || wrote == 0)
+        return STREAM_AGAIN;
+    return wrote > 0 ? wrote : -1;
+}
+
+static void stream_close(struct stream *stream)
+{
+    struct ssh *ssh = (struct ssh *)stream;
+    /* With the socket shut, libssh2's goodbyes fail at once and it frees everything. */
+    shutdown(stream->fd, SHUT_RDWR);
+    for (int tries = 0; tries < 8 && libssh2_session_free(ssh->session) == LIBSSH2_ERROR_EAGAIN;)
+        tries++;
+    close(stream->fd);
+    free(ssh);
+}
+
+static bool again(struct opening *o, int code)
+{
+    return code == LIBSSH2_ERROR_EAGAIN &&
+           patience_wait(o->patience, o->ssh->stream.fd, waits_for(&o->ssh->stream), o->err) == 0;
+}
+
+/* Repeats a libssh2 call until it no longer wants to wait. */
+#define AWAIT(o, call)                                                                             \
+    ({                                                                                             \
+        int code_;                                                                                 \
+        while (again((o), code_ = (call)))                                                         \
+            ;                                                                                      \
+        code_;                                                                                     \
+    })
+
+static int fail(struct opening *o, int code, const char *doing)
+{
+    char *message = NULL;
+    libssh2_session_last_error(o->ssh->session, &message, NULL, 0);
+    if (code != LIBSSH2_ERROR_EAGAIN)
+        error_fill(o->err, ERR_UNAVAILABLE, "Check that sshd runs there, and see its log.",
+                   "cannot %s: %s", doing, message ? message : "no cause given");
+    return -1;
+}
+
+/* libssh2 would choose ECDSA, and find it unknown where known_hosts has only another type. */
+static void prefer_known_types(LIBSSH2_SESSION *session, const struct known_host *known)
+{
+    static const char *const types[] = {"ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384",
+                                        "ecdsa-sha2-nistp521", "ssh-rsa"};
+    struct buf order = {0};
+    for (int listed = 1; listed >= 0; listed--)
+        for (size_t i = 0; i < COUNT(types); i++)
+            if (list_has(&known->types, types[i]) == listed)
+                buf_printf(&order, "%s%s%s", order.size ? "," : "",
+                           same(types[i], "ssh-rsa") ? "rsa-sha2-512,rsa-sha2-256," : "", types[i]);
+    libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, order.data);
+    buf_release(&order);
+}
+
+static int shake_hands(struct opening *o)
+{
+    LIBSSH2_SESSION *session = o->ssh->session;
+    struct known_host known;
+    known_host_load(&known, o->login->known_hosts, o->login->host, o->login->port);
+    prefer_known_types(session, &known);
+    int code = AWAIT(o, libssh2_session_handshake(session, o->ssh->stream.fd));
+    size_t size = 0;
+    const char *key = code == 0 ? libssh2_session_hostkey(session, &size, NULL) : NULL;
+    int result = key ? known_host_check(&known, key, size, o->err) : fail(o, code, "start ssh");
+    known_host_release(&known);
+    return result;
+}
+
+static bool is_refusal(int code)
+{
+    return code == LIBSSH2_ERROR_AUTHENTICATION_FAILED || code == LIBSSH2_ERROR_FILE ||
+           code == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED || code == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED ||
+           code == LIBSSH2_ERROR_METHOD_NONE || code == LIBSSH2_ERROR_PROTO || code == -1;
+}
+
+static int log_in_with_file(struct opening *o, const char *path)
+{
+    int code = AWAIT(o, libssh2_userauth_publickey_fromfile(o->ssh->session, o->login->user, NULL,
+                                                            path, ""));
+    if (code == 0)
+        return 0;
+    return is_refusal(code) ? ssh_key_explain(path, o->login->user, o->err) : fail(o, code, "log in");
+}
+
+static int log_in_with_agent(struct opening *o)
+{
+    LIBSSH2_AGENT *agent = libssh2_agent_init(o->ssh->session);
+    struct libssh2_agent_publickey *key = NULL;
+    int code = -1;
+    bool connected = agent && libssh2_agent_connect(agent) == 0;
+    bool listed = connected && libssh2_agent_list_identities(agent) == 0, only_rsa = true;
+    while (listed && code && code != LIBSSH2_ERROR_EAGAIN &&
+           libssh2_agent_get_identity(agent, &key, key) == 0) {
+        code = AWAIT(o, libssh2_agent_userauth(agent, o->login->user, key));
+        only_rsa &= memmem(key->blob, MIN(key->blob_len, 16), "ssh-rsa", 7) != NULL;
+        if (code && only_rsa && ssh_rsa_is_outdated())
+            error_fill(o->err, ERR_FAILED, "Add an Ed25519 key to the agent and to the host.",
+                       "ssh-agent has only RSA keys, which libssh2 %s can sign with only by SHA-1",
+                       libssh2_version(0));
+        else if (code && code != LIBSSH2_ERROR_EAGAIN)
+            error_fill(o->err, ERR_FAILED, "Add one of them to that user's authorized_keys.",
+                       "every key in ssh-agent is refused for the user %s", o->login->user);
+    }
+    if (agent)
+        libssh2_agent_free(agent);
+    return code ? -1 : 0;
+}
+
+static int log_in(struct opening *o)
+{
+    static const char *const usual[] = {".ssh/id_ed25519", ".ssh/id_ecdsa", ".ssh/id_rsa"};
+    if (o->login->key)
+        return log_in_with_file(o, o->login->key);
+    error_fill(o->err, ERR_FAILED, "Name a key file as the VM's \"key\", or load one with ssh-add.",
+               "there is no key to log in with");
+    int result = log_in_with_agent(o);
+    const char *home = getenv("HOME");
+    for (size_t i = 0; home && result < 0 && o->err->kind == ERR_FAILED && i < COUNT(usual); i++) {
+        char *path = path_join(home, usual[i]);
+        if (access(path, R_OK) == 0)
+            result = log_in_with_file(o, path);
+        free(path);
+    }
+    return result;
+}
+
+static int try_channel(struct ssh *ssh)
+{
+    ssh->channel = libssh2_channel_open_session(ssh->session);
+    return ssh->channel ? 0 : libssh2_session_last_errno(ssh->session);
+}
+
+static int start_shell(struct opening *o)
+{
+    int code = AWAIT(o, try_channel(o->ssh));
+    if (code == 0)
+        code = AWAIT(o, libssh2_channel_handle_extended_data2(o->ssh->channel,
+                                                              LIBSSH2_CHANNEL_EXTENDED_DATA_MERGE));
+    /* The login shell may be any shell, so it is given nothing to interpret. */
+    if (code == 0)
+        code = AWAIT(o, libssh2_channel_exec(o->ssh->channel, "exec bash --norc -s"));
+    return code == 0 ? 0 : fail(o, code, "start a shell");
+}
+
+static void start_library(void)
+{
+    libssh2_init(0);
+}
+
+struct stream *ssh_open(int socket, const struct ssh_login *login, const struct patience *patience,
+                        struct error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_library);
+    struct ssh *ssh = NEW(struct ssh);
+    ssh->stream = (struct stream){socket, stream_read, stream_write, stream_waits_for, stream_close};
+    ssh->session = libssh2_session_init();
+    if (!ssh->session)
+        abort();
+    libssh2_session_set_blocking(ssh->session, 0);
+    struct opening o = {ssh, login, patience, err};
+    if (shake_hands(&o) == 0 && log_in(&o) == 0 && start_shell(&o) == 0) {
+        err->kind = ERR_NONE;
+        return &ssh->stream;
+    }
+    stream_close(&ssh->stream);
+    return NULL;
+}
