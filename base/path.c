@@ -1,6 +1,9 @@
 #include "base/path.h"
 
 #include <strings.h>
+#include <unistd.h>
+
+#include "base/list.h"
 
 #include "base/limits.h"
 
@@ -107,4 +110,31 @@ void path_quote(struct buf *out, const char *prefix, const char *path)
             buf_putc(out, *at);
     }
     buf_putc(out, '"');
+}
+
+char *path_absolute(const char *folder, const char *path)
+{
+    const char *home = getenv("HOME");
+    char *working = folder ? NULL : getcwd(NULL, 0);
+    char *joined = home && starts_with(path, "~/") ? path_join(home, path + 2)
+                                                   : path_join(working ? working : folder ? folder : "", path);
+    struct list names = {0};
+    struct buf clean = {0};
+    list_split(&names, joined, '/');
+    for (size_t i = 0; i < names.count; i++)
+        if (!same(names.items[i], "."))
+            buf_printf(&clean, "/%s", names.items[i]);
+    buf_puts(&clean, clean.size ? "" : "/");
+    list_release(&names);
+    free(joined);
+    free(working);
+    return buf_detach(&clean);
+}
+
+char *path_in_home(const char *variable, const char *fallback, const char *name)
+{
+    const char *folder = getenv(variable), *home = getenv("HOME");
+    if (folder && *folder == '/')
+        return path_join(folder, name);
+    return xformat("%s/%s/%s", home ? home : "", fallback, name);
 }

@@ -4,6 +4,10 @@
 
 /* `name` alone if it is absolute or `folder` is empty. */
 char *path_join(const char *folder, const char *name);
+/* Expands "~/", starts a relative path at `folder` (NULL: the working folder), drops "./". */
+char *path_absolute(const char *folder, const char *path);
+/* `name` in the folder that an XDG variable gives, else in `fallback` under the home. */
+char *path_in_home(const char *variable, const char *fallback, const char *name);
 const char *path_name(const char *path);
 /* "" for a bare name, "/" for "/a". */
 char *path_parent(const char *path);

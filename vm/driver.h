@@ -11,7 +11,6 @@ struct vm_spec {
     struct list dependencies; /* its ignored .venv and node_modules folders */
     bool personal;            /* the caller's own toolchains may be shown */
     uint32_t epoch;
-    unsigned attempt; /* how many VMs have failed to start before this one */
     const atomic_bool *cancelled;
 };
 
@@ -21,6 +20,7 @@ struct driver {
     const char *name;
     /* Decides where the VM will be. It changes nothing, since the record is logged only after. */
     void (*place)(const struct vm_spec *spec, cJSON *record);
+    /* NULL if the first connection makes all that there is. */
     int (*create)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     /* ERR_GONE if the VM is known to be no more. */
     struct stream *(*connect)(const struct vm_spec *spec, const cJSON *record,

@@ -41,13 +41,6 @@ static void place(const struct vm_spec *spec, cJSON *record)
     json_set_string(record, "root", json_string(spec->settings, "root", "/var/tmp/reins-$UID"));
 }
 
-static int create(const struct vm_spec *spec, const cJSON *record, struct error *err)
-{
-    /* The guest makes its folder at the first connection. */
-    (void)spec, (void)record, (void)err;
-    return 0;
-}
-
 static struct stream *open_shell(const struct vm_spec *spec, const char *host, struct error *err)
 {
     struct address address = {0};
@@ -95,4 +88,4 @@ static int destroy(const struct vm_spec *spec, const cJSON *record, struct error
 }
 
 const struct driver ssh_driver = {
-    .name = "ssh", .place = place, .create = create, .connect = connect_to, .destroy = destroy};
+    .name = "ssh", .place = place,  .connect = connect_to, .destroy = destroy};

@@ -1,0 +1,109 @@
+# `make` builds build/reins. The other targets are listed in docs/development.md.
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+DIALECT := -std=gnu11 -D_GNU_SOURCE -I.
+COMPILE = $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' $(CPPFLAGS) $(CFLAGS)
+LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpcre2-8 -lgit2 -lcrypto -lm -pthread
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+SOURCES := $(sort $(shell find actors base config overlay vm -name '*.c' \
+	-not -path 'vm/guest/*' -not -path 'config/examples/*'))
+CLI_SOURCES := $(wildcard cli/*.c)
+GUEST_SOURCES := $(wildcard vm/guest/*.c) vm/protocol.c \
+	$(patsubst %,base/%.c,alloc buf list map error path wildcard ignore file fd_passing)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+
+.PHONY: all install uninstall clean demo test test-sanitized test-live chaos fuzz fuzzers bench lint \
+	format packages-build packages-test packages-lint
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/reins
+
+packages-build:
+	@.ci/install-packages build
+
+packages-test packages-lint: packages-%: packages-build
+	@.ci/install-packages $*
+
+$(BUILD)/%.o: %.c | packages-build
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) -MMD -MP -c $< -o $@
+
+# The guest is static, so that it needs nothing on a VM. musl makes it a tenth of the size.
+$(BUILD)/guest: $(GUEST_SOURCES) $(wildcard base/*.h vm/*.h vm/guest/*.h) | packages-build
+	@mkdir -p $(@D)
+	$$(command -v musl-gcc || echo cc) $(DIALECT) $(WARNINGS) -Os -static -s $(GUEST_SOURCES) -o $@
+
+$(BUILD)/vm/bootstrap.o: $(BUILD)/guest
+$(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
+$(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md
+$(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
+$(BUILD)/actors/tools/tool.o: actors/tools/definitions.json
+
+$(BUILD)/libreins.a: $(call objects,$(SOURCES))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/reins: $(call objects,$(CLI_SOURCES)) $(BUILD)/libreins.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(call objects,$(wildcard tests/unit/*.c)): | packages-test
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libreins.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/libreins.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
+
+install: $(BUILD)/reins
+	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/reins
+	install -D -m 644 config/schema.json $(DESTDIR)$(PREFIX)/share/reins/schema.json
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins README.md LICENSE
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins/docs docs/*.md
+
+uninstall:
+	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/,bin/reins share/reins share/doc/reins)
+
+clean:
+	rm -rf $(BUILD)
+
+demo: $(BUILD)/reins
+	@config/examples/demo/run $<
+
+WITH_REINS = REINS_BINARY=$(abspath $(BUILD)/reins) PYTHONDONTWRITEBYTECODE=1
+
+test: $(BUILD)/reins $(UNIT_TESTS) packages-test
+	@set -e; for test in $(UNIT_TESTS); do $$test; done
+	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/e2e $(PYTEST_FLAGS)
+
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
+
+test-live: $(BUILD)/reins packages-test
+	$(WITH_REINS) $(PYTHON) -m pytest -s tests/live
+
+RUNS ?= 200
+chaos: $(BUILD)/reins packages-test
+	$(WITH_REINS) $(PYTHON) -m tests.chaos.run --runs $(RUNS) $(if $(SEED),--seed $(SEED))
+
+FUZZ_SECONDS ?= 20
+fuzzers: $(FUZZERS)
+fuzz: packages-test packages-lint
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
+	$(PYTHON) -B tests/fuzz/run.py $(BUILD)/fuzz/tests/fuzz $(FUZZ_SECONDS)
+
+bench: $(BUILD)/reins packages-test
+	$(WITH_REINS) $(PYTHON) -m tests.bench.run $(ONLY)
+
+lint: $(BUILD)/guest packages-test packages-lint
+	.ci/lint $(DIALECT) -DGUEST_PATH='"$(BUILD)/guest"'
+
+format: packages-lint
+	.ci/lint --fix
+
+-include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c)))

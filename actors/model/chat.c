@@ -1,0 +1,268 @@
+/* OpenAI's Chat Completions protocol, and the many servers that speak it in their own way. */
+#include "actors/model/protocol.h"
+
+/* The indexes of the parts that are not calls. */
+enum { TEXT_INDEX = -2, REASONING_INDEX = -3 };
+
+static void write_head(cJSON *body, const cJSON *model, const cJSON *prompt)
+{
+    const cJSON *tool;
+    if (json_bool(model, "stream_options", true))
+        json_set_bool(json_set(body, "stream_options", cJSON_CreateObject()), "include_usage", true);
+    if (json_get(model, "max_output"))
+        json_set_number(body, json_string(model, "max_output_field", "max_completion_tokens"),
+                        (double)model_max_output(model));
+    if (model_effort(model))
+        json_set_string(body, "reasoning_effort", model_effort(model));
+    /* Other servers may refuse a field that they do not know. */
+    if (starts_with(json_string(model, "url", ""), "https://api.openai.com/") &&
+        json_get(prompt, "cache_key"))
+        json_set_string(body, "prompt_cache_key", json_string(prompt, "cache_key", ""));
+    cJSON *tools = cJSON_GetArraySize(json_get(prompt, "tools"))
+                       ? json_set(body, "tools", cJSON_CreateArray())
+                       : NULL;
+    cJSON_ArrayForEach(tool, json_get(prompt, "tools")) {
+        cJSON *item = json_push(tools);
+        json_set_string(item, "type", "function");
+        json_set(item, "function", cJSON_Duplicate(tool, true));
+    }
+}
+
+static void put_message(struct request *request, const char *role, const char *text)
+{
+    buf_printf(request_item(request), "{\"role\":\"%s\",\"content\":", role);
+    json_quote(&request->body, text);
+    buf_putc(&request->body, '}');
+}
+
+static void write_opening(struct request *request, const cJSON *prompt)
+{
+    put_message(request, "system", json_string(prompt, "system", ""));
+}
+
+static void write_message(struct request *request, const char *text)
+{
+    put_message(request, "user", text);
+}
+
+static void add_call(cJSON *message, const cJSON *part, bool own)
+{
+    cJSON *calls = json_get(message, "tool_calls");
+    cJSON *call = json_push(calls ? calls : json_set(message, "tool_calls", cJSON_CreateArray()));
+    struct buf name = {0};
+    request_put_name(&name, json_string(part, "name", ""));
+    json_set_string(call, "id", json_string(part, "id", ""));
+    json_set_string(call, "type", "function");
+    cJSON *function = json_set(call, "function", cJSON_CreateObject());
+    json_set(function, "name", cJSON_CreateRaw(name.data));
+    json_set_string(function, "arguments", json_string(part, "arguments", "{}"));
+    json_merge(call, own ? json_get(part, "extra") : NULL);
+    buf_release(&name);
+}
+
+static void add_reasoning(cJSON *message, const cJSON *part, const cJSON *model)
+{
+    const cJSON *extra = json_get(part, "extra"), *details = json_get(extra, "reasoning_details");
+    if (details)
+        json_set(message, "reasoning_details", cJSON_Duplicate(details, true));
+    if (json_bool(extra, "reasoning_content", false) && json_bool(model, "echo_reasoning", true))
+        json_set_string(message, "reasoning_content", json_string(part, "text", ""));
+}
+
+static void put_reply(struct request *request, const cJSON *turn, bool own)
+{
+    cJSON *message = cJSON_CreateObject();
+    const cJSON *part;
+    struct buf text = {0};
+    json_set_string(message, "role", "assistant");
+    json_set(message, "content", NULL);
+    cJSON_ArrayForEach(part, json_get(turn, "parts")) {
+        if (part_is(part, "text"))
+            buf_puts(&text, json_string(part, "text", ""));
+        else if (part_is(part, "call"))
+            add_call(message, part, own);
+        else if (own)
+            add_reasoning(message, part, request->model);
+    }
+    if (!text_is_blank(buf_text(&text)))
+        json_set_string(message, "content", text.data);
+    if (json_get(message, "content") || json_get(message, "tool_calls"))
+        json_print(request_item(request), message);
+    cJSON_Delete(message);
+    buf_release(&text);
+}
+
+static void write_turn(struct request *request, const cJSON *turn, bool own)
+{
+    const cJSON *part;
+    struct buf images = {0}, *out = &request->body;
+    put_reply(request, turn, own);
+    cJSON_ArrayForEach(part, json_get(turn, "parts")) {
+        if (!part_is(part, "call"))
+            continue;
+        const cJSON *result = json_get(part, "result"), *image = request_image(request, result);
+        buf_puts(request_item(request), "{\"role\":\"tool\",\"tool_call_id\":");
+        json_quote(out, json_string(part, "id", ""));
+        buf_puts(out, ",\"content\":");
+        json_quote(out, json_string(result, "text", ""));
+        buf_putc(out, '}');
+        if (image)
+            buf_printf(&images, ",{\"type\":\"image_url\",\"image_url\":{\"url\":\"data:%s;base64,%s\"}}",
+                       json_string(image, "type", ""), json_string(image, "data", ""));
+    }
+    /* A tool's message holds only text. */
+    if (images.size)
+        buf_printf(request_item(request),
+                   "{\"role\":\"user\",\"content\":[{\"type\":\"text\",\"text\":"
+                   "\"The images that were read, in order:\"}%s]}",
+                   images.data);
+    buf_release(&images);
+}
+
+static struct part *part_at(struct reply *reply, enum part_kind kind, int64_t index)
+{
+    struct part *part = reply_find(reply, index);
+    part = part ? part : reply_add(reply, kind, index);
+    if (kind == PART_REASONING && !part->extra)
+        part->extra = cJSON_CreateObject();
+    return part;
+}
+
+static void add_text(struct reply *reply, enum part_kind kind, const char *text)
+{
+    if (text && *text)
+        reply_append(reply, part_at(reply, kind, kind == PART_TEXT ? TEXT_INDEX : REASONING_INDEX), text);
+}
+
+static void read_content(struct reply *reply, const cJSON *content, enum part_kind kind)
+{
+    const cJSON *piece;
+    add_text(reply, kind, cJSON_GetStringValue(content));
+    cJSON_ArrayForEach(piece, content) {
+        add_text(reply, kind, json_string(piece, "text", NULL));
+        if (kind == PART_TEXT)
+            read_content(reply, json_get(piece, "thinking"), PART_REASONING);
+    }
+}
+
+/* Pieces of one detail follow each other, with one type and one index. */
+static void read_detail(struct reply *reply, const cJSON *piece)
+{
+    cJSON *extra = part_at(reply, PART_REASONING, REASONING_INDEX)->extra;
+    cJSON *details = json_get(extra, "reasoning_details");
+    details = details ? details : json_set(extra, "reasoning_details", cJSON_CreateArray());
+    cJSON *last = details->child ? details->child->prev : NULL;
+    if (!cJSON_IsObject(last) || json_get(piece, "data") || !part_is(last, json_string(piece, "type", "")) ||
+        json_count(last, "index", 0) != json_count(piece, "index", 0)) {
+        cJSON_AddItemToArray(details, cJSON_Duplicate(piece, true));
+        reply->progress++;
+        return;
+    }
+    const cJSON *field;
+    cJSON_ArrayForEach(field, piece) {
+        if (same(field->string, "text") || same(field->string, "summary"))
+            reply_extend(reply, last, field->string, cJSON_GetStringValue(field));
+        else if (field->string && !cJSON_IsNull(field) && !same(cJSON_GetStringValue(field), ""))
+            json_set(last, field->string, cJSON_Duplicate(field, true));
+    }
+}
+
+static bool is_whole_object(const struct buf *text)
+{
+    cJSON *value = json_parse(buf_text(text), text->size);
+    cJSON_Delete(value);
+    return value != NULL;
+}
+
+static struct part *find_call(struct reply *reply, const cJSON *fragment)
+{
+    const char *id = json_string(fragment, "id", "");
+    const cJSON *function = json_get(fragment, "function");
+    int64_t index = json_count(fragment, "index", -1);
+    struct part *call = NULL;
+    for (size_t i = reply->count; !call && i--;)
+        if (reply->parts[i].kind == PART_CALL && (index < 0 || reply->parts[i].index == index))
+            call = &reply->parts[i];
+    /* With no ids to go by, a name and new arguments after whole ones start a new call too. */
+    bool is_new = !call || (*id && call->id && !same(call->id, id)) ||
+                  (*json_string(function, "name", "") && *json_string(function, "arguments", "") == '{' &&
+                   is_whole_object(&call->text));
+    return is_new ? reply_add(reply, PART_CALL, index) : call;
+}
+
+static void read_call(struct reply *reply, const cJSON *fragment)
+{
+    const cJSON *function = json_get(fragment, "function"), *arguments = json_get(function, "arguments");
+    const cJSON *signature = json_get(fragment, "extra_content");
+    struct part *call = find_call(reply, fragment);
+    if (!call->id && *json_string(fragment, "id", ""))
+        call->id = xstrdup(json_string(fragment, "id", ""));
+    if (!call->name && *json_string(function, "name", ""))
+        call->name = xstrdup(json_string(function, "name", ""));
+    if (cJSON_IsObject(arguments))
+        json_print(&call->text, arguments);
+    reply_append(reply, call, cJSON_GetStringValue(arguments));
+    if (signature && !call->extra) {
+        call->extra = cJSON_CreateObject();
+        json_set(call->extra, "extra_content", cJSON_Duplicate(signature, true));
+    }
+}
+
+static void read_delta(struct reply *reply, const cJSON *delta)
+{
+    const cJSON *item;
+    const char *thought = json_string(delta, "reasoning_content", "");
+    add_text(reply, PART_REASONING, *thought ? thought : json_string(delta, "reasoning", NULL));
+    if (*thought)
+        json_set_bool(part_at(reply, PART_REASONING, REASONING_INDEX)->extra, "reasoning_content", true);
+    cJSON_ArrayForEach(item, json_get(delta, "reasoning_details"))
+        read_detail(reply, item);
+    read_content(reply, json_get(delta, "content"), PART_TEXT);
+    add_text(reply, PART_TEXT, json_string(delta, "refusal", NULL));
+    reply->refused |= *json_string(delta, "refusal", "") != '\0';
+    cJSON_ArrayForEach(item, json_get(delta, "tool_calls"))
+        read_call(reply, item);
+}
+
+static void read_usage(struct reply *reply, const cJSON *figures)
+{
+    if (!json_get(figures, "prompt_tokens"))
+        return;
+    reply->has_usage = true;
+    reply->usage = (struct usage){
+        .input = json_count(figures, "prompt_tokens", 0),
+        .cached = json_count(json_get(figures, "prompt_tokens_details"), "cached_tokens",
+                             json_count(figures, "prompt_cache_hit_tokens", 0)),
+        .output = json_count(figures, "completion_tokens", 0)};
+    /* xAI bills reasoning, yet leaves it out of the completion's count. */
+    int64_t thought = json_count(json_get(figures, "completion_tokens_details"), "reasoning_tokens", 0);
+    if (json_count(figures, "total_tokens", 0) == reply->usage.input + reply->usage.output + thought)
+        reply->uncounted = thought;
+}
+
+static void read_event(struct reply *reply, const cJSON *event)
+{
+    const cJSON *choice = cJSON_GetArrayItem(json_get(event, "choices"), 0);
+    const char *stop = json_string(choice, "finish_reason", "");
+    read_delta(reply, json_get(choice, "delta"));
+    read_usage(reply, json_get(event, "usage"));
+    if (*stop) {
+        string_set(&reply->stop, stop);
+        reply->whole = true;
+        reply->cut = same(stop, "length");
+        reply->refused |= same(stop, "content_filter");
+    }
+    if (json_get(event, "error") || json_get(choice, "error") || same(stop, "error"))
+        reply_fail(reply, json_get(choice, "error") ? choice : event);
+}
+
+const struct protocol chat_protocol = {.name = "chat",
+                                       .path = "/chat/completions",
+                                       .key_header = "Authorization: Bearer ",
+                                       .list = "messages",
+                                       .ends_with_done = true,
+                                       .head = write_head,
+                                       .opening = write_opening,
+                                       .message = write_message,
+                                       .turn = write_turn,
+                                       .read = read_event};

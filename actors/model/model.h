@@ -1,0 +1,29 @@
+/* A model's actor, one per entry in the config, shared by all jobs. */
+#pragma once
+#include "actors/model/request.h"
+#include "actors/model/usage.h"
+#include "actors/runtime/actor.h"
+
+struct model_call {
+    struct request request;
+    size_t turn;  /* how many replies the job has had; a replay goes by it */
+    cJSON *reply; /* out: a turn, with its "usage" and "stop" */
+};
+/* A request. It fails with ERR_UNAVAILABLE when retrying has not helped, ERR_TOO_LONG when the
+ * conversation overflows the window, ERR_CANCELLED, or ERR_FAILED. */
+extern const struct topic model_ask;
+
+/* Notes to whoever asked, before the reply. One field is set. */
+struct model_news {
+    char *text;    /* more of the reply */
+    char *trouble; /* the text so far is void, and there will be another try */
+    cJSON *wasted; /* the usage of a try that gave no reply */
+};
+extern const struct topic model_news;
+
+/* Blocks, to fetch the key or read the script. 0 on failure. */
+actor_id model_spawn(struct actor *parent, const cJSON *model, struct error *err);
+
+/* The kinds of actor behind model_spawn. */
+actor_id provider_spawn(struct actor *parent, const cJSON *model, struct error *err);
+actor_id replay_spawn(struct actor *parent, const cJSON *model, struct error *err);

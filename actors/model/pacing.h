@@ -1,0 +1,21 @@
+/* When an endpoint may be asked. A refusal pauses it once for all jobs; then they come back one by
+ * one, and more are let in as it accepts them. A zeroed value lets all in. */
+#pragma once
+#include "base/alloc.h"
+
+struct pacing {
+    double paused_until;
+    double down_since; /* 0 while it answers */
+    double window;     /* requests at once; 0 is any number */
+    double threshold;  /* where it last refused, and from where the window grows slowly */
+    unsigned pauses;   /* in a row */
+    unsigned round;    /* counts the pauses, so that one burst of refusals is one pause */
+};
+
+bool pacing_admits(const struct pacing *pacing, size_t in_flight, double now);
+/* The endpoint has begun to answer a request. */
+void pacing_accepted(struct pacing *pacing, unsigned round, size_t in_flight);
+/* `asked_s` is the wait that it asked for, or 0. `served` counts the requests that it is answering. */
+void pacing_refused(struct pacing *pacing, unsigned round, double asked_s, size_t served, double now);
+/* Doubles from half a second to eight, less some jitter. */
+double pacing_backoff(unsigned failures);

@@ -1,0 +1,278 @@
+/* A model behind HTTP. A request waits until the pacing admits it, and is then tried. A try ends
+ * with a whole reply; or it fails, stalls or is refused, and the request waits again, until
+ * "retry_s" has passed with no success. */
+#include <math.h>
+
+#include "actors/model/model.h"
+#include "actors/model/pacing.h"
+#include "actors/model/transfer.h"
+#include "base/clock.h"
+
+/* An address that has never answered is more likely wrong than down. */
+#define UNREACHED_RETRY_S 5
+#define DOUBTFUL_TRIES 3
+/* How long a server may hold the stream open after its last event. */
+#define LINGER_S 0.25
+
+struct provider {
+    struct actor actor;
+    struct endpoint endpoint;
+    struct http *http;
+    struct pacing pacing;
+    struct pending **pending; /* oldest first */
+    size_t count, in_flight;
+    bool reached;
+    struct error outage;
+};
+
+struct pending {
+    struct provider *provider;
+    struct message *request;
+    struct transfer transfer;
+    double asked, not_before, failing_since, stalls_at;
+    unsigned failures, doubts, round;
+    bool accepted;
+    struct error last;
+};
+
+static const struct topic clock_topic = {"provider's clock", NULL};
+
+static double setting(const struct provider *provider, const char *key, double fallback)
+{
+    return json_number(provider->endpoint.model, key, fallback);
+}
+
+static void tell(struct pending *pending, struct model_news news)
+{
+    struct model_news *body = NEW(struct model_news);
+    *body = news;
+    actor_tell(&pending->provider->actor, pending->request->from, &model_news, body);
+}
+
+static void end_try(struct pending *pending, bool wasted)
+{
+    if (!pending->transfer.handle)
+        return;
+    struct usage usage = transfer_usage(&pending->transfer);
+    if (wasted && (usage.input || usage.output))
+        tell(pending, (struct model_news){.wasted = usage_to_json(&usage)});
+    transfer_release(&pending->transfer, pending->provider->http);
+    pending->provider->in_flight--;
+    pending->accepted = false;
+}
+
+static void finish(struct pending *pending, enum error_kind kind, struct error *err)
+{
+    struct provider *provider = pending->provider;
+    size_t at = 0;
+    end_try(pending, kind != ERR_NONE);
+    while (provider->pending[at] != pending)
+        at++;
+    memmove(&provider->pending[at], &provider->pending[at + 1],
+            (--provider->count - at) * sizeof(struct pending *));
+    struct error copy;
+    if (kind != ERR_NONE) {
+        copy = *err;
+        copy.kind = kind;
+        error_context(&copy, "model %s", provider->endpoint.model->string);
+    }
+    actor_reply(pending->request, kind == ERR_NONE ? NULL : &copy);
+    free(pending);
+}
+
+static void succeed(struct pending *pending)
+{
+    const cJSON *model = pending->provider->endpoint.model;
+    struct usage usage = transfer_usage(&pending->transfer);
+    cJSON *reply = reply_to_json(&pending->transfer.reply);
+    json_set_string(reply, "model", json_string(model, "model", ""));
+    json_set_string(reply, "api", json_string(model, "api", ""));
+    json_set(reply, "usage", usage_to_json(&usage));
+    ((struct model_call *)pending->request->body)->reply = reply;
+    finish(pending, ERR_NONE, NULL);
+}
+
+static void retry(struct pending *pending, enum verdict verdict, double wait_s)
+{
+    struct provider *provider = pending->provider;
+    double now = clock_steady();
+    end_try(pending, true);
+    if (!pending->failing_since)
+        pending->failing_since = now;
+    if (verdict == VERDICT_PAUSE) {
+        size_t served = 0;
+        for (size_t i = 0; i < provider->count; i++)
+            served += provider->pending[i]->transfer.handle && provider->pending[i]->accepted;
+        /* While the window opens, those still in flight have been let in too. */
+        served = provider->pacing.window && !provider->pacing.pauses ? provider->in_flight : served;
+        pacing_refused(&provider->pacing, pending->round, wait_s, served, now);
+        provider->outage = pending->last;
+    }
+    wait_s = wait_s > 0 ? wait_s : pacing_backoff(pending->failures);
+    pending->not_before = now + wait_s;
+    pending->failures++;
+    tell(pending, (struct model_news){.trouble = xformat("%s; trying again", pending->last.cause)});
+}
+
+static void note_accepted(struct pending *pending)
+{
+    struct provider *provider = pending->provider;
+    if (pending->accepted)
+        return;
+    pending->accepted = true;
+    pacing_accepted(&provider->pacing, pending->round, provider->in_flight);
+    actor_timer(&provider->actor, &clock_topic, 0);
+}
+
+static void conclude(struct pending *pending, CURLcode code)
+{
+    double wait_s;
+    enum verdict verdict = transfer_judge(&pending->transfer, code, &wait_s, &pending->last);
+    pending->provider->reached |= transfer_reached(&pending->transfer);
+    if (verdict == VERDICT_GOOD) {
+        note_accepted(pending);
+        succeed(pending);
+    } else if (verdict == VERDICT_TOO_LONG) {
+        finish(pending, ERR_TOO_LONG, &pending->last);
+    } else if (verdict == VERDICT_QUOTA) {
+        finish(pending, ERR_UNAVAILABLE, &pending->last);
+    } else if (verdict == VERDICT_FATAL || (verdict == VERDICT_DOUBTFUL && ++pending->doubts == DOUBTFUL_TRIES)) {
+        finish(pending, ERR_FAILED, &pending->last);
+    } else {
+        retry(pending, verdict, wait_s);
+    }
+}
+
+/* Called from inside curl, so it only takes notes. */
+static void on_progress(void *owner)
+{
+    struct pending *pending = owner;
+    struct reply *reply = &pending->transfer.reply;
+    bool over = reply->closed || reply->error;
+    double limit = clock_steady() + (over ? LINGER_S : setting(pending->provider, "stall_s", 300));
+    pending->stalls_at = over ? MIN(limit, pending->stalls_at) : limit;
+    if (reply->fresh.size)
+        tell(pending, (struct model_news){.text = buf_detach(&reply->fresh)});
+    if (!reply->error)
+        note_accepted(pending);
+    if (over)
+        actor_timer(&pending->provider->actor, &clock_topic, 0);
+}
+
+static void start_try(struct pending *pending, double now)
+{
+    struct provider *provider = pending->provider;
+    pending->transfer = (struct transfer){.endpoint = &provider->endpoint,
+                                          .request = &((struct model_call *)pending->request->body)->request,
+                                          .progressed = on_progress,
+                                          .owner = pending};
+    pending->round = provider->pacing.round;
+    pending->stalls_at = now + setting(provider, "stall_s", 300);
+    provider->in_flight++;
+    transfer_start(&pending->transfer, provider->http);
+}
+
+/* When a waiting request gives up; INFINITY while nothing has failed. */
+static double patience_of(const struct pending *pending)
+{
+    const struct provider *provider = pending->provider;
+    double down = provider->pacing.down_since, since = pending->failing_since;
+    if (!since && !down)
+        return INFINITY;
+    return (since ? since : MAX(down, pending->asked)) +
+           setting(provider, "retry_s", provider->reached ? 600 : UNREACHED_RETRY_S);
+}
+
+/* Gives the time when it next needs a look, or 0 if something happened to it. */
+static double attend(struct pending *pending, double now)
+{
+    struct provider *provider = pending->provider;
+    if (pending->transfer.handle) {
+        if (now < pending->stalls_at)
+            return pending->stalls_at;
+        conclude(pending, CURLE_OPERATION_TIMEDOUT);
+        return 0;
+    }
+    double earliest = MAX(pending->not_before, provider->pacing.paused_until), patience = patience_of(pending);
+    if (now >= earliest && pacing_admits(&provider->pacing, provider->in_flight, now)) {
+        start_try(pending, now);
+        return pending->stalls_at;
+    }
+    if (now < patience || !(provider->pacing.down_since || now < pending->not_before))
+        return MIN(now < earliest ? earliest : INFINITY, now < patience ? patience : INFINITY);
+    finish(pending, ERR_UNAVAILABLE, pending->failures ? &pending->last : &provider->outage);
+    return 0;
+}
+
+static void attend_all(struct provider *provider)
+{
+    double now = clock_steady(), next = INFINITY;
+    for (size_t i = 0; i < provider->count;) {
+        double due = attend(provider->pending[i], now);
+        next = due ? MIN(next, due) : INFINITY;
+        i = due ? i + 1 : 0;
+    }
+    actor_timer(&provider->actor, &clock_topic, isinf(next) ? -1 : MAX(next - now, 0));
+}
+
+static void on_done(void *owner, CURLcode code)
+{
+    struct pending *pending = owner;
+    struct provider *provider = pending->provider;
+    conclude(pending, code);
+    attend_all(provider);
+}
+
+static void on_ask(void *self, struct message *request)
+{
+    struct provider *provider = self;
+    struct pending *pending = NEW(struct pending);
+    *pending = (struct pending){.provider = provider, .request = request, .asked = clock_steady()};
+    *PUSH(provider->pending, provider->count) = pending;
+    attend_all(provider);
+}
+
+static void on_cancel(void *self, struct message *request)
+{
+    struct provider *provider = self;
+    for (size_t i = 0; i < provider->count; i++) {
+        if (provider->pending[i]->request == request) {
+            finish(provider->pending[i], ERR_CANCELLED, &(struct error){.cause = "cancelled"});
+            break;
+        }
+    }
+    attend_all(provider);
+}
+
+static void on_clock(void *self, struct message *tick)
+{
+    (void)tick;
+    attend_all(self);
+}
+
+static void release(void *self)
+{
+    struct provider *provider = self;
+    for (size_t i = 0; i < provider->count; i++) {
+        transfer_release(&provider->pending[i]->transfer, provider->http);
+        free(provider->pending[i]);
+    }
+    free(provider->pending);
+    http_close(provider->http);
+    endpoint_release(&provider->endpoint);
+}
+
+actor_id provider_spawn(struct actor *parent, const cJSON *model, struct error *err)
+{
+    static const struct route routes[] = {{MESSAGE_REQUEST, &model_ask, on_ask},
+                                          {MESSAGE_CANCEL, &model_ask, on_cancel},
+                                          {MESSAGE_TIMER, &clock_topic, on_clock},
+                                          {0}};
+    static const struct actor_kind kind = {"provider", sizeof(struct provider), routes, release};
+    struct provider *provider = actor_spawn(&kind, parent);
+    provider->http = http_open(on_done);
+    if (endpoint_open(&provider->endpoint, model, err) == 0)
+        return provider->actor.id;
+    actor_stop(provider->actor.id);
+    return 0;
+}

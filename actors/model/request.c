@@ -1,0 +1,142 @@
+#include "actors/model/request.h"
+
+#include <ctype.h>
+
+#include "actors/model/protocol.h"
+
+#define IMAGE_WEIGHT 6000
+#define PIECES 6
+
+bool part_is(const cJSON *part, const char *type)
+{
+    return same(json_string(part, "type", NULL), type);
+}
+
+bool text_is_blank(const char *text)
+{
+    return !text[strspn(text, " \t\r\n")];
+}
+
+struct buf *request_item(struct request *request)
+{
+    if (request->body.data[request->body.size - 1] != '[')
+        buf_putc(&request->body, ',');
+    return &request->body;
+}
+
+void request_put_name(struct buf *out, const char *name)
+{
+    buf_putc(out, '"');
+    for (size_t i = 0; i < 64 && name[i]; i++)
+        buf_putc(out, isalnum((unsigned char)name[i]) || name[i] == '-' ? name[i] : '_');
+    buf_puts(out, *name ? "\"" : "unnamed\"");
+}
+
+const cJSON *request_image(struct request *request, const cJSON *result)
+{
+    const cJSON *image = json_bool(request->model, "images", true) ? json_get(result, "image") : NULL;
+    request->images += image != NULL;
+    request->image_bytes += strlen(json_string(image, "data", ""));
+    return image;
+}
+
+/* The operator's own fields win, and null takes one out. */
+static void lay_over(cJSON *head, const cJSON *fields)
+{
+    const cJSON *field;
+    cJSON_ArrayForEach(field, fields) {
+        if (cJSON_IsNull(field))
+            cJSON_DeleteItemFromObjectCaseSensitive(head, field->string);
+        else
+            json_set(head, field->string, cJSON_Duplicate(field, true));
+    }
+}
+
+void request_begin(struct request *request, const cJSON *model, const cJSON *prompt)
+{
+    request_release(request);
+    request->model = model;
+    request->protocol = protocol_for(json_string(model, "api", ""));
+    cJSON *head = cJSON_CreateObject();
+    json_set_string(head, "model", json_string(model, "model", "replay"));
+    request->protocol->head(head, model, prompt);
+    lay_over(head, json_get(model, "body"));
+    json_set_bool(head, "stream", true);
+    cJSON_DeleteItemFromObjectCaseSensitive(head, request->protocol->list);
+    json_print(&request->body, head);
+    cJSON_Delete(head);
+    buf_resize(&request->body, request->body.size - 1);
+    buf_printf(&request->body, ",\"%s\":[", request->protocol->list);
+    if (request->protocol->opening)
+        request->protocol->opening(request, prompt);
+    request->head_size = request->body.size;
+}
+
+void request_add_message(struct request *request, const char *text)
+{
+    request->protocol->message(request, text_is_blank(text) ? "(empty)" : text);
+}
+
+void request_update(struct request *request, const struct conversation *conversation)
+{
+    for (; request->entries < conversation->count; request->entries++) {
+        const cJSON *entry = conversation->entries[request->entries];
+        if (!json_get(entry, "parts")) {
+            request_add_message(request, json_string(entry, "text", ""));
+            continue;
+        }
+        bool own = same(json_string(entry, "model", ""), json_string(request->model, "model", "")) &&
+                   same(json_string(entry, "api", ""), request->protocol->name);
+        request->marks[0] = request->marks[1];
+        request->protocol->turn(request, entry, own);
+    }
+}
+
+static void cut_pieces(const struct request *request, struct buf pieces[PIECES])
+{
+    static char marker[] = ",\"cache_control\":{\"type\":\"ephemeral\"}", end[] = "]}";
+    size_t from = 0;
+    for (size_t i = 0; i < 2; i++) {
+        size_t to = MAX(request->marks[i], from);
+        pieces[2 * i] = (struct buf){.data = request->body.data + from, .size = to - from};
+        pieces[2 * i + 1] = (struct buf){.data = marker, .size = to > from ? strlen(marker) : 0};
+        from = to;
+    }
+    pieces[4] = (struct buf){.data = request->body.data + from, .size = request->body.size - from};
+    pieces[5] = (struct buf){.data = end, .size = strlen(end)};
+}
+
+size_t request_read(const struct request *request, size_t offset, char *out, size_t room)
+{
+    struct buf pieces[PIECES];
+    size_t copied = 0;
+    cut_pieces(request, pieces);
+    for (size_t i = 0; i < PIECES; i++) {
+        size_t skip = MIN(offset, pieces[i].size), step = MIN(pieces[i].size - skip, room - copied);
+        memcpy(out + copied, pieces[i].data + skip, step);
+        offset -= skip;
+        copied += step;
+    }
+    return copied;
+}
+
+size_t request_size(const struct request *request)
+{
+    struct buf pieces[PIECES];
+    size_t size = 0;
+    cut_pieces(request, pieces);
+    for (size_t i = 0; i < PIECES; i++)
+        size += pieces[i].size;
+    return size;
+}
+
+size_t request_weight(const struct request *request)
+{
+    return request->body.size - request->image_bytes + request->images * IMAGE_WEIGHT;
+}
+
+void request_release(struct request *request)
+{
+    buf_release(&request->body);
+    *request = (struct request){0};
+}

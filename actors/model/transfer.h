@@ -1,0 +1,40 @@
+/* One try at one request: it sends the body, reads the stream, and judges how that went. */
+#pragma once
+#include "actors/model/failure.h"
+#include "actors/model/protocol.h"
+#include "actors/runtime/http.h"
+
+/* Where a model is, and how to get in. */
+struct endpoint {
+    const cJSON *model;
+    char *url, *shown; /* the second has no credentials */
+    struct curl_slist *headers;
+    struct list secrets;
+};
+
+/* Blocks, to fetch the secrets. */
+int endpoint_open(struct endpoint *endpoint, const cJSON *model, struct error *err);
+void endpoint_release(struct endpoint *endpoint);
+
+struct transfer {
+    const struct endpoint *endpoint;
+    const struct request *request;
+    CURL *handle;
+    struct reply reply;
+    struct buf start; /* of the answer, for an error's message */
+    size_t sent, received;
+    void (*progressed)(void *owner);
+    void *owner;
+    char problem[CURL_ERROR_SIZE];
+};
+
+/* The caller has set the endpoint, the request, the owner and its function. */
+void transfer_start(struct transfer *transfer, struct http *http);
+/* `code` is curl's; CURLE_OPERATION_TIMEDOUT stands for a stall too. Fills `err` unless all is good,
+ * and `wait_s` with the pause that the provider asks for. */
+enum verdict transfer_judge(struct transfer *transfer, CURLcode code, double *wait_s, struct error *err);
+/* Whether an HTTP answer of any kind has begun. */
+bool transfer_reached(const struct transfer *transfer);
+/* What the try has cost: as reported, else estimated; nothing if the model wrote nothing. */
+struct usage transfer_usage(const struct transfer *transfer);
+void transfer_release(struct transfer *transfer, struct http *http);

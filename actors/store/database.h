@@ -1,0 +1,44 @@
+/* What the store needs of a database engine. Everything here blocks, and is safe from any thread. */
+#pragma once
+#include "base/error.h"
+#include "base/list.h"
+
+struct value {
+    enum { VALUE_END, VALUE_TEXT, VALUE_BYTES, VALUE_INTEGER, VALUE_REAL } type;
+    const void *bytes; /* text and bytes; NULL is SQL's null */
+    size_t size;
+    int64_t integer;
+    double real;
+};
+
+#define TEXT(text) ((struct value){.type = VALUE_TEXT, .bytes = (text)})
+#define BYTES(at, count) ((struct value){.type = VALUE_BYTES, .bytes = (at), .size = (count)})
+#define INTEGER(number) ((struct value){.type = VALUE_INTEGER, .integer = (int64_t)(number)})
+#define REAL(number) ((struct value){.type = VALUE_REAL, .real = (number)})
+#define VALUES(...) ((const struct value[]){__VA_ARGS__, {0}})
+
+struct database;
+struct connection;
+
+/* A row's values last until the function returns. A number can be read as either kind. */
+typedef void row_function(void *context, const struct value *row);
+
+enum access {
+    ACCESS_READ,
+    ACCESS_WRITE,  /* on the disk once a later synced write is */
+    ACCESS_SYNCED, /* on the disk when the transaction has ended */
+};
+
+/* Brings the schema up to date: migration N leads from version N to version N + 1. */
+struct database *database_open(const char *path, const char *const *migrations, size_t count,
+                               struct error *err);
+void database_close(struct database *database);
+
+/* A transaction. Its first error is kept in `err`, and makes the rest of it do nothing. */
+struct connection *database_begin(struct database *database, enum access access, struct error *err);
+/* `sql` is a literal with $1, $2 and so on, in that order. Gives the count of rows read or
+ * changed. `values` and `each` may be NULL. */
+int64_t database_run(struct connection *connection, const char *sql, const struct value *values,
+                     row_function *each, void *context);
+/* Commits. -1 if anything in the transaction failed; then none of it counts. */
+int database_end(struct connection *connection);

@@ -1,0 +1,155 @@
+/* Jobs and their events. */
+#include "actors/store/store.h"
+#include "base/clock.h"
+
+static void read_position(void *context, const struct value *row)
+{
+    *(struct position *)context = (struct position){(uint32_t)row[0].integer, row[1].integer};
+}
+
+static int no_such_job(const char *name, struct error *err)
+{
+    return error_set(err, ERR_USAGE, "`reins ls` lists the jobs; check --state too.",
+                     "there is no job \"%.200s\"", name);
+}
+
+int store_claim(struct store *store, const char *key, bool create, struct position *position,
+                struct error *err)
+{
+    const char *colon = strchr(key, ':');
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    if (create)
+        database_run(writing,
+                     "INSERT INTO jobs VALUES ($1, $2, $3, 0, 0, 0, NULL, NULL) ON CONFLICT DO NOTHING",
+                     VALUES(TEXT(key), TEXT(colon ? colon + 1 : key), REAL(clock_wall())), NULL, NULL);
+    int64_t found = database_run(
+        writing, "UPDATE jobs SET epoch = epoch + 1, claimed = $1 WHERE key = $2 RETURNING epoch, seq",
+        VALUES(REAL(clock_wall()), TEXT(key)), read_position, position);
+    if (database_end(writing) < 0)
+        return -1;
+    return found ? 0 : no_such_job(key, err);
+}
+
+static void write_append(struct connection *writing, struct append *append)
+{
+    int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
+    append->refused =
+        !database_run(writing,
+                      "UPDATE jobs SET seq = $1, status = $2, summary = $3"
+                      " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
+                      VALUES(INTEGER(last), TEXT(append->status), TEXT(append->summary),
+                             TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq)),
+                      NULL, NULL);
+    for (size_t i = 0; !append->refused && i < append->count; i++) {
+        const struct event *event = &append->events[i];
+        database_run(writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+                     VALUES(TEXT(append->key), INTEGER(++seq), REAL(event->time), TEXT(event->type),
+                            TEXT(event->data)),
+                     NULL, NULL);
+    }
+    if (!append->refused && append->inbox_done)
+        database_run(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
+                     VALUES(TEXT(append->key), INTEGER(append->inbox_done)), NULL, NULL);
+}
+
+int store_append(struct store *store, struct append **appends, size_t count, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    for (size_t i = 0; i < count; i++)
+        write_append(writing, appends[i]);
+    return database_end(writing);
+}
+
+void append_release(struct append *append)
+{
+    for (size_t i = 0; i < append->count; i++) {
+        free(append->events[i].type);
+        free(append->events[i].data);
+    }
+    free(append->events);
+    free(append->key);
+    free(append->status);
+    free(append->summary);
+    *append = (struct append){0};
+}
+
+struct event_reader {
+    event_function *each;
+    void *context;
+};
+
+static void read_event(void *context, const struct value *row)
+{
+    struct event_reader *reader = context;
+    reader->each(reader->context, &(struct event){row[0].integer, row[1].real, (char *)row[2].bytes,
+                                                  (char *)row[3].bytes});
+}
+
+int store_events(struct store *store, const char *key, int64_t after, event_function *each,
+                 void *context, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading,
+                 "SELECT seq, time, type, data FROM events WHERE job = $1 AND seq > $2 ORDER BY seq",
+                 VALUES(TEXT(key), INTEGER(after)), read_event, &(struct event_reader){each, context});
+    return database_end(reading);
+}
+
+static void read_summary(void *jobs, const struct value *row)
+{
+    cJSON *summary = json_parse_text(row[2].bytes);
+    if (!summary)
+        return;
+    json_set_string(summary, "key", row[0].bytes);
+    json_set_number(summary, "created", row[1].real);
+    cJSON_AddItemToArray(jobs, summary);
+}
+
+int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    char *past = xformat("%s\x7f", prefix);
+    database_run(reading,
+                 "SELECT key, created, summary FROM jobs WHERE key >= $1 AND key < $2 AND seq > 0"
+                 " ORDER BY created DESC",
+                 VALUES(TEXT(prefix), TEXT(past)), read_summary, jobs);
+    free(past);
+    return database_end(reading);
+}
+
+static void read_key(void *keys, const struct value *row)
+{
+    list_add(keys, row[0].bytes);
+}
+
+char *store_find(struct store *store, const char *name, struct error *err)
+{
+    struct list keys = {0};
+    struct buf all = {0};
+    char *key = NULL;
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT key FROM jobs WHERE (key = $1 OR id = $1) AND seq > 0",
+                 VALUES(TEXT(name)), read_key, &keys);
+    list_join(&all, &keys, 8);
+    if (database_end(reading) < 0)
+        key = NULL;
+    else if (!keys.count)
+        no_such_job(name, err);
+    else if (keys.count == 1 || list_has(&keys, name))
+        key = xstrdup(keys.count == 1 ? keys.items[0] : name);
+    else
+        error_fill(err, ERR_USAGE, "Name one of them in full.",
+                   "several batches have a job \"%s\": %s", name, all.data);
+    buf_release(&all);
+    list_release(&keys);
+    return key;
+}
+
+int store_remove(struct store *store, const char *key, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    database_run(writing, "DELETE FROM jobs WHERE key = $1", VALUES(TEXT(key)), NULL, NULL);
+    return database_end(writing);
+}

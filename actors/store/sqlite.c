@@ -1,0 +1,241 @@
+/* The database on SQLite: one connection that writes, and a few that read beside it. */
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdio.h>
+
+#include "actors/store/database.h"
+#include "base/map.h"
+
+#define READERS_MOST 4
+#define COLUMNS_MOST 12
+
+struct connection {
+    struct database *database;
+    sqlite3 *handle;
+    struct map statements;
+    struct error *err;
+    bool failed, synced, taken;
+};
+
+struct database {
+    char *path;
+    pthread_mutex_t writing, lock;
+    pthread_cond_t reader_free;
+    struct connection writer, readers[READERS_MOST];
+};
+
+static void fail(struct connection *connection)
+{
+    int code = sqlite3_errcode(connection->handle);
+    bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+    if (!connection->failed)
+        error_fill(connection->err, damaged ? ERR_FAILED : ERR_UNAVAILABLE,
+                   damaged ? "Restore it from a backup, or use another --state."
+                           : "Check that its disk has room and can be written to.",
+                   "the store %s: %s", connection->database->path,
+                   sqlite3_errmsg(connection->handle));
+    connection->failed = true;
+}
+
+static void execute(struct connection *connection, const char *sql)
+{
+    if (!connection->failed && sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) != SQLITE_OK)
+        fail(connection);
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+static void disconnect(struct connection *connection)
+{
+    map_release(&connection->statements, finalize);
+    sqlite3_close(connection->handle);
+    connection->handle = NULL;
+}
+
+static void connect_to_file(struct connection *connection)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(connection->database->path, &connection->handle, flags, NULL) != SQLITE_OK)
+        fail(connection);
+    sqlite3_busy_timeout(connection->handle, 60000);
+    execute(connection, "PRAGMA cache_size = -512; PRAGMA synchronous = NORMAL;"
+                        "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST");
+    if (connection->failed)
+        disconnect(connection);
+}
+
+static struct connection *take_reader(struct database *database)
+{
+    pthread_mutex_lock(&database->lock);
+    for (size_t i = 0;; i++) {
+        if (i == READERS_MOST) {
+            pthread_cond_wait(&database->reader_free, &database->lock);
+            i = 0;
+        }
+        if (!database->readers[i].taken) {
+            database->readers[i].taken = true;
+            pthread_mutex_unlock(&database->lock);
+            return &database->readers[i];
+        }
+    }
+}
+
+struct connection *database_begin(struct database *database, enum access access, struct error *err)
+{
+    struct connection *connection = access == ACCESS_READ ? take_reader(database) : &database->writer;
+    if (access != ACCESS_READ)
+        pthread_mutex_lock(&database->writing);
+    connection->database = database;
+    connection->err = err;
+    connection->failed = false;
+    if (!connection->handle)
+        connect_to_file(connection);
+    if (connection->synced != (access == ACCESS_SYNCED)) {
+        execute(connection,
+                connection->synced ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
+        connection->synced ^= !connection->failed;
+    }
+    database_run(connection, access == ACCESS_READ ? "BEGIN" : "BEGIN IMMEDIATE", NULL, NULL, NULL);
+    return connection;
+}
+
+int database_end(struct connection *connection)
+{
+    struct database *database = connection->database;
+    database_run(connection, "COMMIT", NULL, NULL, NULL);
+    bool failed = connection->failed;
+    if (failed && connection->handle)
+        sqlite3_exec(connection->handle, "ROLLBACK", NULL, NULL, NULL);
+    if (connection == &database->writer) {
+        pthread_mutex_unlock(&database->writing);
+    } else {
+        pthread_mutex_lock(&database->lock);
+        connection->taken = false;
+        pthread_cond_signal(&database->reader_free);
+        pthread_mutex_unlock(&database->lock);
+    }
+    return failed ? -1 : 0;
+}
+
+static int bind(sqlite3_stmt *statement, int at, const struct value *value)
+{
+    if (value->type == VALUE_TEXT)
+        return sqlite3_bind_text(statement, at, value->bytes, -1, SQLITE_STATIC);
+    if (value->type == VALUE_BYTES)
+        return sqlite3_bind_blob64(statement, at, value->bytes, value->size, SQLITE_STATIC);
+    return value->type == VALUE_INTEGER ? sqlite3_bind_int64(statement, at, value->integer)
+                                        : sqlite3_bind_double(statement, at, value->real);
+}
+
+static void read_row(sqlite3_stmt *statement, struct value *row)
+{
+    for (int i = 0; i < sqlite3_column_count(statement) && i < COLUMNS_MOST; i++) {
+        int type = sqlite3_column_type(statement, i);
+        row[i] = (struct value){0};
+        if (type == SQLITE_INTEGER || type == SQLITE_FLOAT) {
+            row[i].integer = sqlite3_column_int64(statement, i);
+            row[i].real = sqlite3_column_double(statement, i);
+        } else {
+            row[i].bytes = type == SQLITE_TEXT ? sqlite3_column_text(statement, i)
+                                               : sqlite3_column_blob(statement, i);
+            row[i].size = (size_t)sqlite3_column_bytes(statement, i);
+        }
+    }
+}
+
+static sqlite3_stmt *prepare(struct connection *connection, const char *sql)
+{
+    sqlite3_stmt *statement = map_get(&connection->statements, sql);
+    if (statement)
+        return statement;
+    if (sqlite3_prepare_v3(connection->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
+                           NULL) == SQLITE_OK)
+        map_put(&connection->statements, sql, statement);
+    else
+        fail(connection);
+    return statement;
+}
+
+int64_t database_run(struct connection *connection, const char *sql, const struct value *values,
+                     row_function *each, void *context)
+{
+    sqlite3_stmt *statement = connection->failed ? NULL : prepare(connection, sql);
+    if (!statement)
+        return 0;
+    int code = SQLITE_OK;
+    int64_t rows = 0;
+    for (int i = 0; code == SQLITE_OK && values && values[i].type; i++)
+        code = bind(statement, i + 1, &values[i]);
+    while ((code == SQLITE_OK || code == SQLITE_ROW) && (code = sqlite3_step(statement)) == SQLITE_ROW) {
+        struct value row[COLUMNS_MOST];
+        rows++;
+        if (each) {
+            read_row(statement, row);
+            each(context, row);
+        }
+    }
+    if (code != SQLITE_DONE)
+        fail(connection);
+    else if (!sqlite3_stmt_readonly(statement))
+        rows = sqlite3_changes64(connection->handle);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return connection->failed ? 0 : rows;
+}
+
+static void read_version(void *version, const struct value *row)
+{
+    *(int64_t *)version = row[0].integer;
+}
+
+static int migrate(struct database *database, const char *const *migrations, size_t count,
+                   struct error *err)
+{
+    struct connection *connection = &database->writer;
+    int64_t version = 0;
+    *connection = (struct connection){.database = database, .err = err};
+    connect_to_file(connection);
+    database_run(connection, "PRAGMA user_version", NULL, read_version, &version);
+    if (version > (int64_t)count)
+        return error_set(err, ERR_USAGE, "Upgrade reins, or use another --state.",
+                         "the store %s was written by a newer reins", database->path);
+    if (version == 0)
+        execute(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+    if (connection->failed || version == (int64_t)count)
+        return connection->failed ? -1 : 0;
+    char last[48];
+    snprintf(last, sizeof last, "PRAGMA user_version = %zu", count);
+    connection = database_begin(database, ACCESS_WRITE, err);
+    for (size_t i = (size_t)version; i < count; i++)
+        execute(connection, migrations[i]);
+    execute(connection, last);
+    return database_end(connection);
+}
+
+struct database *database_open(const char *path, const char *const *migrations, size_t count,
+                               struct error *err)
+{
+    struct database *database = NEW(struct database);
+    *database = (struct database){.path = xstrdup(path),
+                                  .writing = PTHREAD_MUTEX_INITIALIZER,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .reader_free = PTHREAD_COND_INITIALIZER};
+    if (migrate(database, migrations, count, err) == 0)
+        return database;
+    database_close(database);
+    return NULL;
+}
+
+void database_close(struct database *database)
+{
+    if (!database)
+        return;
+    for (size_t i = 0; i < READERS_MOST; i++)
+        disconnect(&database->readers[i]);
+    disconnect(&database->writer);
+    free(database->path);
+    free(database);
+}

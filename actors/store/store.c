@@ -1,0 +1,120 @@
+#include "actors/store/store.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/path.h"
+
+/* A released migration never changes; a change of the schema is a new one. */
+static const char *const migrations[] = {
+    "CREATE TABLE jobs (key TEXT PRIMARY KEY, id TEXT NOT NULL, created REAL NOT NULL,"
+    "  claimed REAL NOT NULL, epoch INTEGER NOT NULL, seq INTEGER NOT NULL, status TEXT,"
+    "  summary TEXT);"
+    "CREATE INDEX jobs_by_id ON jobs (id);"
+    "CREATE TABLE events (job TEXT NOT NULL, seq INTEGER NOT NULL, time REAL NOT NULL,"
+    "  type TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (job, seq));"
+    "CREATE TABLE blobs (hash BLOB PRIMARY KEY, touched REAL NOT NULL, data BLOB NOT NULL);"
+    "CREATE TABLE mail (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT NOT NULL,"
+    "  type TEXT NOT NULL, text TEXT NOT NULL);"
+    "CREATE TABLE vms (name TEXT PRIMARY KEY, job TEXT NOT NULL, record TEXT NOT NULL);",
+};
+
+static void copy_blob(void *out, const struct value *row)
+{
+    buf_add(out, row[0].bytes ? row[0].bytes : "", row[0].size);
+}
+
+static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err)
+{
+    struct connection *reading = database_begin(((struct store *)self)->database, ACCESS_READ, err);
+    buf_resize(out, 0);
+    int64_t found = database_run(reading, "SELECT data FROM blobs WHERE hash = $1",
+                                 VALUES(BYTES(hash, sizeof *hash)), copy_blob, out);
+    if (database_end(reading) < 0)
+        return -1;
+    return found ? 0 : error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s", hash_hex(hash).text);
+}
+
+static int put_blobs(struct blobs *self, const struct blob *items, size_t count, struct error *err)
+{
+    struct connection *writing = database_begin(((struct store *)self)->database, ACCESS_WRITE, err);
+    for (size_t i = 0; i < count; i++)
+        database_run(writing,
+                     "INSERT INTO blobs VALUES ($1, $2, $3)"
+                     " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
+                     VALUES(BYTES(&items[i].hash, sizeof(struct hash)), REAL(clock_wall()),
+                            BYTES(buf_text(&items[i].content), items[i].content.size)),
+                     NULL, NULL);
+    return database_end(writing);
+}
+
+static struct flock lock_for(const char *key, short type)
+{
+    off_t byte = (off_t)(checksum(CHECKSUM_START, key, strlen(key)) >> 2);
+    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+bool store_lock(struct store *store, const char *key)
+{
+    struct flock lock = lock_for(key, F_WRLCK);
+    return fcntl(store->locks, F_OFD_SETLK, &lock) == 0;
+}
+
+void store_unlock(struct store *store, const char *key)
+{
+    struct flock lock = lock_for(key, F_UNLCK);
+    fcntl(store->locks, F_OFD_SETLK, &lock);
+}
+
+bool store_is_locked(struct store *store, const char *key)
+{
+    struct flock lock = lock_for(key, F_WRLCK);
+    return fcntl(store->probe, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+}
+
+static int open_files(struct store *store, const char *locks, const char *file, struct error *err)
+{
+    if (folder_make(store->folder, 0700, err) < 0)
+        return -1;
+    /* The record holds code and conversations, so it is closed to others in any folder. */
+    int own = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    close_fd(&own);
+    if ((store->locks = open(locks, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0 ||
+        (store->probe = open(locks, O_RDWR | O_CLOEXEC)) < 0)
+        return error_errno(err, "cannot open %s", locks);
+    /* Processes that start together take turns at making the schema. */
+    struct flock lock = lock_for("", F_WRLCK);
+    fcntl(store->locks, F_OFD_SETLKW, &lock);
+    store->database = database_open(file, migrations, COUNT(migrations), err);
+    store_unlock(store, "");
+    return store->database ? 0 : -1;
+}
+
+struct store *store_open(const char *folder, struct error *err)
+{
+    struct store *store = NEW(struct store);
+    *store = (struct store){
+        .blobs = {get_blob, put_blobs}, .folder = xstrdup(folder), .locks = -1, .probe = -1};
+    char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
+    int result = open_files(store, locks, file, err);
+    free(locks);
+    free(file);
+    if (result == 0)
+        return store;
+    store_close(store);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    database_close(store->database);
+    close_fd(&store->locks);
+    close_fd(&store->probe);
+    free(store->folder);
+    free(store);
+}

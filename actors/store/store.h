@@ -1,0 +1,73 @@
+/* The record: each job's events, the blobs that they name, and small tables beside them.
+ * These functions block, so actors call them from workers. A job goes by its key, which is its id,
+ * or "BATCH:ID" for a line of a batch. */
+#pragma once
+#include "actors/store/database.h"
+#include "base/json.h"
+#include "overlay/blobs.h"
+
+struct store {
+    struct blobs blobs;
+    struct database *database;
+    char *folder;
+    int locks, probe; /* one file, opened twice, since a holder cannot see its own locks */
+};
+
+struct store *store_open(const char *folder, struct error *err);
+void store_close(struct store *store);
+
+/* One process owns a job at a time, by a lock that the kernel drops when the process ends. */
+bool store_lock(struct store *store, const char *key);
+void store_unlock(struct store *store, const char *key);
+bool store_is_locked(struct store *store, const char *key);
+
+struct position {
+    uint32_t epoch; /* grows with each new owner */
+    int64_t seq;    /* of the last event */
+};
+
+/* Makes the lock's holder the job's owner. With `create`, a missing job is made, with no events. */
+int store_claim(struct store *store, const char *key, bool create, struct position *position,
+                struct error *err);
+
+struct event {
+    int64_t seq;
+    double time;
+    char *type, *data; /* the data is a JSON object */
+};
+
+/* Events that count together or not at all. */
+struct append {
+    char *key;
+    struct position after;
+    struct event *events;
+    size_t count;
+    char *status, *summary;
+    int64_t inbox_done; /* the job's mail up to this id has been dealt with */
+    bool refused;       /* out: the job has another owner, or other events */
+};
+
+/* One transaction and one sync for all. A repeat of an append does no harm. */
+int store_append(struct store *store, struct append **appends, size_t count, struct error *err);
+void append_release(struct append *append);
+
+typedef void event_function(void *context, const struct event *event);
+int store_events(struct store *store, const char *key, int64_t after, event_function *each,
+                 void *context, struct error *err);
+
+/* Adds the summaries of the jobs whose keys start with `prefix`, newest first, each with its "key". */
+int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err);
+/* The key of the job that a person means: a key, or an id that only one batch has. */
+char *store_find(struct store *store, const char *name, struct error *err);
+int store_remove(struct store *store, const char *key, struct error *err);
+
+/* Mail for a job's owner from other processes. Each is {"id", "job", "type", "text"}. */
+int store_mail_put(struct store *store, const char *key, const char *type, const char *text,
+                   int64_t *id, struct error *err);
+/* NULL for `key` gives every job's. */
+int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err);
+
+/* VMs that may exist. A record has the VM's "name" and its owner's key as "job". */
+int store_vm_put(struct store *store, const cJSON *record, struct error *err);
+int store_vm_remove(struct store *store, const char *name, struct error *err);
+int store_vm_list(struct store *store, const char *key, cJSON *records, struct error *err);

@@ -1,0 +1,43 @@
+#include "actors/vm/vm.h"
+#include "base/text.h"
+
+void vm_call_release(struct vm_call *call)
+{
+    free(call->script);
+    free(call->log);
+    list_release(&call->patterns);
+    list_release(&call->left_out);
+    view_release(&call->view);
+    buf_release(&call->head);
+    buf_release(&call->tail);
+    tree_drop(call->changes);
+    cJSON_Delete(call->report);
+    *call = (struct vm_call){0};
+}
+
+static void release_call(void *body)
+{
+    vm_call_release(body);
+}
+
+const struct topic vm_run = {"VM call", release_call}, vm_end = {"VM's end", NULL};
+
+bool vm_call_text(struct buf *out, const struct vm_call *call, size_t most)
+{
+    struct buf whole = {0}, head = {0}, tail = {0};
+    if (call->omitted) {
+        text_fold(&head, buf_text(&call->head), call->head.size);
+        text_fold(&tail, buf_text(&call->tail), call->tail.size);
+        text_cap_parts(out, &head, call->omitted, &tail, most);
+    } else {
+        buf_add(&whole, buf_text(&call->head), call->head.size);
+        buf_add(&whole, buf_text(&call->tail), call->tail.size);
+        text_fold(&head, whole.data, whole.size);
+        text_cap(out, buf_text(&head), head.size, most);
+    }
+    bool cut = call->omitted || head.size > most;
+    buf_release(&whole);
+    buf_release(&head);
+    buf_release(&tail);
+    return cut;
+}

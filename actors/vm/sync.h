@@ -1,0 +1,47 @@
+/* The files that cross around one call. The steps block, and run on workers one after another.
+ *
+ * `drift` holds the files that setup changed, as they are on the VM. What later happens to such a
+ * file on one side is merged into the other, so that setup's own change never crosses. */
+#pragma once
+#include "overlay/history.h"
+#include "overlay/view.h"
+#include "vm/protocol.h"
+
+struct sync {
+    struct blobs *blobs;
+    uint32_t id, epoch;
+    struct view wanted;
+    struct tree *drift;
+    struct buf frames; /* out of sync_fill, into sync_absorb */
+
+    /* Down. */
+    struct view synced;
+    struct tree *puts;
+    unsigned put_flags;
+    size_t put_at;
+    struct history history;
+    size_t history_at;
+    bool lists_files, filled;
+    struct buf content; /* of the file that is on its way */
+    size_t offset;
+
+    /* Up. */
+    bool streams, concludes;
+    char *arriving;
+    struct tree_builder arrived;
+    struct blob_batch batch;
+    uint64_t bytes_up;
+    struct tree *changes;
+};
+
+/* Finds the `puts`. It blocks only if there is drift. */
+int sync_plan(void *sync, const atomic_bool *cancelled, struct error *err);
+/* Makes the next megabyte of frames, and sets `filled` after the last. */
+int sync_fill(void *sync, const atomic_bool *cancelled, struct error *err);
+/* Takes the guest's frames in. With `concludes`, there are no more, and it gives the `changes`.
+ * ERR_GONE if the guest has broken a rule or a limit. */
+int sync_absorb(void *sync, const atomic_bool *cancelled, struct error *err);
+void sync_release(void *sync);
+
+/* Where `lists_files` puts the names of the base's files, for git. */
+#define SYNC_FILE_LIST ".git/base-files"

@@ -1,0 +1,106 @@
+#include <unistd.h>
+
+#include "actors/vm/sync.h"
+#include "overlay/merge.h"
+
+#define FILL_BYTES MIB
+
+int sync_plan(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct sync *sync = body;
+    tree_set(&sync->puts, view_difference(&sync->synced, &sync->wanted));
+    if (!sync->drift || !sync->puts)
+        return 0;
+    struct tree_builder puts = {0}, drift = {0};
+    int outcome = 0;
+    for (size_t i = 0; i < sync->drift->count; i++)
+        if (!tree_find(sync->puts, sync->drift->entries[i].path))
+            tree_add(&drift, sync->drift->entries[i].path, &sync->drift->entries[i]);
+    for (size_t i = 0; outcome >= 0 && i < sync->puts->count; i++) {
+        const struct entry *put = &sync->puts->entries[i], *actual = tree_find(sync->drift, put->path);
+        struct entry merged;
+        /* In a conflict the job's version wins, and setup's change is gone. */
+        outcome = actual ? merge_entry(sync->blobs, view_find(&sync->synced, put->path), actual, put, &merged, err) : 1;
+        tree_add(&puts, put->path, outcome == 0 ? &merged : put);
+        if (outcome == 0)
+            tree_add(&drift, put->path, &merged);
+    }
+    tree_set(&sync->puts, tree_build(&puts));
+    tree_set(&sync->drift, tree_build(&drift));
+    return outcome < 0 ? -1 : 0;
+}
+
+static void put_piece(struct sync *sync, const char *path, uint32_t mode, unsigned flags,
+                      const char *bytes, size_t size)
+{
+    size_t mark = frame_begin(&sync->frames, FRAME_FILE, sync->id, sync->epoch);
+    frame_put_file(&sync->frames, path, mode, flags | (sync->offset ? 0 : FILE_FIRST), bytes, size);
+    frame_end(&sync->frames, mark);
+    sync->offset = flags & FILE_LAST ? 0 : sync->offset + size;
+}
+
+/* True after the last piece. */
+static bool put_content(struct sync *sync, const char *path, uint32_t mode, unsigned flags)
+{
+    size_t left = sync->content.size - sync->offset;
+    put_piece(sync, path, mode, flags | (left <= FRAME_CHUNK ? FILE_LAST : 0),
+              buf_text(&sync->content) + sync->offset, MIN(left, FRAME_CHUNK));
+    return left <= FRAME_CHUNK;
+}
+
+static int fill_put(struct sync *sync, struct error *err)
+{
+    const struct entry *put = &sync->puts->entries[sync->put_at];
+    if (!put->mode)
+        buf_resize(&sync->content, 0);
+    else if (!sync->offset && sync->blobs->get(sync->blobs, &put->hash, &sync->content, err) < 0)
+        return -1;
+    sync->put_at += put_content(sync, put->path, put->mode, sync->put_flags);
+    return 0;
+}
+
+static int fill_history(struct sync *sync, struct error *err)
+{
+    const struct history_file *file = &sync->history.files[sync->history_at];
+    buf_resize(&sync->content, 0);
+    char *bytes = buf_reserve(&sync->content, FRAME_CHUNK);
+    ssize_t got = pread(file->fd, bytes, FRAME_CHUNK, (off_t)sync->offset);
+    if (got < 0)
+        return error_errno(err, "cannot read the project's history");
+    char *path = xformat(".git/%s", file->name);
+    put_piece(sync, path, MODE_FILE, FILE_UNTRACKED | (got ? 0 : FILE_LAST), bytes, (size_t)got);
+    sync->history_at += !got;
+    free(path);
+    return 0;
+}
+
+static void fill_file_list(struct sync *sync)
+{
+    if (!sync->offset) {
+        buf_resize(&sync->content, 0);
+        for (size_t i = 0; i < tree_count(sync->puts); i++)
+            buf_add(&sync->content, sync->puts->entries[i].path, strlen(sync->puts->entries[i].path) + 1);
+    }
+    sync->lists_files = !put_content(sync, SYNC_FILE_LIST, MODE_FILE, FILE_UNTRACKED);
+}
+
+int sync_fill(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct sync *sync = body;
+    int result = 0;
+    while (result == 0 && !sync->filled && sync->frames.size < FILL_BYTES) {
+        if (sync->put_at < tree_count(sync->puts))
+            result = fill_put(sync, err);
+        else if (sync->history_at < sync->history.count)
+            result = fill_history(sync, err);
+        else if (sync->lists_files)
+            fill_file_list(sync);
+        else
+            sync->filled = true;
+    }
+    if (sync->filled)
+        buf_release(&sync->content);
+    return result;
+}

@@ -1,0 +1,57 @@
+/* A VM's actor. It makes the VM at the first call, keeps it in step with the workspace, finds it
+ * again after a dropped connection or a restart, and replaces it when it is lost. */
+#pragma once
+#include "actors/runtime/actor.h"
+#include "actors/store/store.h"
+#include "overlay/view.h"
+#include "vm/protocol.h"
+
+/* Call ids from here on are the harness's own. */
+#define CALL_ID_OWN 0x80000000U
+
+/* Taken by vm_spawn. */
+struct vm_order {
+    struct store *store;
+    /* {"entry": the config's name for it, "settings", "job", "epoch", "personal", "project",
+     *  "dependencies", "repository", "commit", "hide"} */
+    cJSON *facts;
+    bool clean_room; /* the first call's overlay is laid before setup runs */
+    /* A VM that an earlier owner of the job left, and how far it was in step; or NULL. */
+    cJSON *record;
+    struct tree *synced, *drift;
+    bool has_drift;
+};
+
+struct vm_call {
+    uint32_t id; /* the same after a restart, so that the command runs at most once */
+    enum call_kind kind;
+    unsigned flags;
+    double timeout_s;
+    uint32_t process;
+    char *script;
+    struct list patterns;
+    struct view view;
+    bool maybe_started; /* by an earlier owner of the job */
+    /* Out. */
+    int status;
+    unsigned ending; /* done_flags */
+    struct buf head, tail;
+    uint64_t omitted;
+    char *log;
+    struct list left_out;
+    struct tree *changes;
+    cJSON *report; /* {"entry", "name", "workspace", "drift" if there is any}, for the job's log */
+};
+
+/* A request, one at a time. ERR_GONE if the VM was lost with the call on it; ERR_UNAVAILABLE if
+ * there is none to be had for now. CALL_COLLECT makes no VM. With CALL_STREAM, the output goes to
+ * this process's own. A cancelled command is killed, and its answer is an ordinary one. */
+extern const struct topic vm_run;
+/* A request with no body: destroys the VM, if there is one. */
+extern const struct topic vm_end;
+
+actor_id vm_spawn(struct actor *parent, struct vm_order order);
+void vm_call_release(struct vm_call *call);
+/* Adds the command's output as text for a model or a person, within about `most` bytes.
+ * True if some of it had to go. */
+bool vm_call_text(struct buf *out, const struct vm_call *call, size_t most);

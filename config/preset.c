@@ -1,0 +1,140 @@
+#include "config/preset.h"
+
+static const char *const default_tools[] = {"bash", "read", "write", "edit", "glob", "grep"};
+
+static int find_agent(const struct config *config, const cJSON *spec, const cJSON **agent,
+                      struct error *err)
+{
+    const char *name = json_string(spec, "agent", "default");
+    *agent = config_entry(config, "agents", name);
+    return *agent || same(name, "default") ? 0 : config_unknown(config, "agents", "agent", name, err);
+}
+
+/* The lone entry of a section, or the one that is called "default". */
+static const char *default_entry(const struct config *config, const char *section)
+{
+    const cJSON *entries = json_get(config->root, section);
+    if (cJSON_GetArraySize(entries) == 1)
+        return entries->child->string;
+    return json_get(entries, "default") ? "default" : NULL;
+}
+
+const char *preset_choose_model(struct config *config, const cJSON *spec, struct error *err)
+{
+    const cJSON *agent;
+    if (find_agent(config, spec, &agent, err) < 0)
+        return NULL;
+    const char *name = json_string(spec, "model", json_string(agent, "model", NULL));
+    const char *vendors = config_add_vendor_model(config, name);
+    name = vendors ? vendors : name ? name : default_entry(config, "models");
+    const cJSON *model = config_entry(config, "models", name);
+    if (model)
+        return model->string;
+    if (!cJSON_GetArraySize(json_get(config->root, "models")))
+        error_fill(err, ERR_USAGE,
+                   "Export ANTHROPIC_API_KEY or OPENAI_API_KEY, or run `reins init` and name a model "
+                   "in the config.",
+                   "there is no model");
+    else if (name)
+        config_unknown(config, "models", "model", name, err);
+    else
+        error_fill(err, ERR_USAGE, "Choose with --model, or set the agent's \"model\".",
+                   "the config has several models, and none is chosen");
+    return NULL;
+}
+
+static cJSON *member(cJSON *object, const char *key, cJSON *(*make)(void))
+{
+    cJSON *found = json_get(object, key);
+    return found ? found : json_set(object, key, make());
+}
+
+static cJSON *copy_or_empty(const cJSON *entry)
+{
+    return entry ? cJSON_Duplicate(entry, true) : cJSON_CreateObject();
+}
+
+static int add_vm(const struct config *config, const cJSON *spec, const char *name, cJSON *preset,
+                  struct error *err)
+{
+    const cJSON *entry = config_entry(config, "vms", name), *mount;
+    if (!entry && !same(name, "local"))
+        return config_unknown(config, "vms", "VM", name, err);
+    cJSON *vm = json_set(json_get(preset, "vms"), name, copy_or_empty(entry));
+    if (json_get(spec, "setup"))
+        json_set_string(vm, "setup", json_string(spec, "setup", ""));
+    json_merge(member(vm, "env", cJSON_CreateObject), json_get(spec, "env"));
+    if (json_get(spec, "mounts") && !same(json_string(vm, "driver", "local"), "local"))
+        return error_set(err, ERR_USAGE, "Leave out --mount, or choose a local VM.",
+                         "the VM \"%s\" cannot mount this machine's folders", name);
+    cJSON_ArrayForEach(mount, json_get(spec, "mounts"))
+        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray), cJSON_Duplicate(mount, false));
+    return 0;
+}
+
+static int add_tool(const struct config *config, const cJSON *spec, const char *name, cJSON *preset,
+                    struct error *err)
+{
+    cJSON *tool = copy_or_empty(config_entry(config, "tools", name));
+    cJSON_AddItemToArray(json_get(preset, "tools"), tool);
+    json_set_string(tool, "name", name);
+    if (!json_get(tool, "kind"))
+        json_set_string(tool, "kind", name);
+    const char *vm = json_string(tool, "vm", NULL);
+    return vm ? add_vm(config, spec, vm, preset, err) : 0;
+}
+
+static bool needs_own_vm(const cJSON *preset)
+{
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(preset, "tools"))
+        if (same(json_string(tool, "kind", ""), "bash") && !json_get(tool, "vm"))
+            return true;
+    return *json_string(preset, "check", "");
+}
+
+static const char *first_tool_vm(const cJSON *preset)
+{
+    const cJSON *vms = json_get(preset, "vms");
+    return vms->child ? vms->child->string : NULL;
+}
+
+static int choose_vm(const struct config *config, const cJSON *spec, cJSON *preset, struct error *err)
+{
+    const char *name = json_string(spec, "vm", json_string(preset, "vm", default_entry(config, "vms")));
+    name = name ? name : first_tool_vm(preset);
+    if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(preset))
+        return error_set(err, ERR_USAGE, "Choose with --vm, or set the agent's \"vm\".",
+                         "the config has several VMs, and none is chosen");
+    char *chosen = xstrdup(name ? name : "local");
+    json_set_string(preset, "vm", chosen);
+    int result = add_vm(config, spec, chosen, preset, err);
+    free(chosen);
+    return result;
+}
+
+cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err)
+{
+    const cJSON *agent, *name;
+    if (find_agent(config, spec, &agent, err) < 0)
+        return NULL;
+    struct list tools = {0};
+    cJSON_ArrayForEach(name, json_get(agent, "tools"))
+        list_add_once(&tools, name->valuestring);
+    for (size_t i = 0; !json_get(agent, "tools") && i < COUNT(default_tools); i++)
+        list_add(&tools, default_tools[i]);
+    cJSON *preset = copy_or_empty(agent);
+    json_set_string(preset, "name", json_string(spec, "agent", "default"));
+    json_set(preset, "tools", cJSON_CreateArray());
+    json_set(preset, "vms", cJSON_CreateObject());
+    if (json_get(spec, "check"))
+        json_set_string(preset, "check", json_string(spec, "check", ""));
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tools.count; i++)
+        result = add_tool(config, spec, tools.items[i], preset, err);
+    list_release(&tools);
+    if (result == 0 && choose_vm(config, spec, preset, err) == 0)
+        return preset;
+    cJSON_Delete(preset);
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* All that one job runs with: its agent, with the model, tools and VMs that it names looked up,
+ * and the job's own settings laid over them. */
+#pragma once
+#include "config/config.h"
+
+/* `spec` may have "agent", "model", "vm", "setup", "check", "env" and "mounts". The result is the
+ * agent's entry, where "name" is the agent's, "tools" is a list of entries that each have a "name"
+ * and a "kind", and "vms" has the settings of each VM that "vm" or a tool names. */
+cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err);
+/* The name of the model's entry. This may add it, so it comes before any job runs. */
+const char *preset_choose_model(struct config *config, const cJSON *spec, struct error *err);

@@ -1,0 +1,166 @@
+#include "base/schema.h"
+#include "config/config.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+
+/* An error's cause begins with the path of the key, from the entry on. */
+typedef int rule_function(const struct config *config, const cJSON *entry, struct error *err);
+
+static int at_key(struct error *err, const char *key)
+{
+    error_context(err, ".%s", key);
+    return -1;
+}
+
+static int needs(const cJSON *entry, const char *key, struct error *err)
+{
+    return json_get(entry, key) ? 0 : error_set(err, ERR_USAGE, "Add it.", ": \"%s\" is missing", key);
+}
+
+static int refers(const struct config *config, const cJSON *entry, const char *key,
+                  const char *section, struct error *err)
+{
+    const char *name = json_string(entry, key, NULL);
+    if (!name || config_entry(config, section, name) || (same(section, "vms") && same(name, "local")))
+        return 0;
+    config_unknown(config, section, same(section, "vms") ? "VM" : "model", name, err);
+    return at_key(err, key);
+}
+
+static int check_secret(const cJSON *secret, const char *key, struct error *err)
+{
+    int sources = !!json_get(secret, "env") + !!json_get(secret, "file") + !!json_get(secret, "command");
+    if (!cJSON_IsObject(secret) || sources == 1)
+        return 0;
+    return error_set(err, ERR_USAGE, "Give one of \"env\", \"file\" and \"command\".",
+                     ".%s: a secret has exactly one source", key);
+}
+
+int config_check_env(const cJSON *env, struct error *err)
+{
+    const cJSON *variable;
+    cJSON_ArrayForEach(variable, env) {
+        const char *name = variable->string;
+        if (!*name || name[strspn(name, LETTERS)] || strchr("0123456789", *name))
+            return error_set(err, ERR_USAGE, "Use letters, digits and underscores.",
+                             "\"%.100s\" is not a variable's name", name);
+    }
+    return 0;
+}
+
+static int check_headers(const cJSON *headers, struct error *err)
+{
+    const cJSON *header;
+    cJSON_ArrayForEach(header, headers) {
+        const char *name = header->string;
+        if (!*name || name[strspn(name, LETTERS "-.")] ||
+            (cJSON_IsString(header) && strpbrk(header->valuestring, "\r\n")))
+            return error_set(err, ERR_USAGE, "Give a plain name and a value of one line.",
+                             ".headers: \"%.100s\" is not a valid header", name);
+        if (check_secret(header, "headers", err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int check_model(const struct config *config, const cJSON *model, struct error *err)
+{
+    if (refers(config, model, "fallback", "models", err) < 0)
+        return -1;
+    if (same(json_string(model, "api", ""), "replay"))
+        return needs(model, "file", err);
+    if (needs(model, "url", err) < 0 || needs(model, "model", err) < 0)
+        return -1;
+    const char *url = json_string(model, "url", "");
+    if (!starts_with(url, "http://") && !starts_with(url, "https://"))
+        return error_set(err, ERR_USAGE, "Begin it with https:// or http://.", ".url: not a URL");
+    if (cJSON_IsNumber(json_get(model, "thinking")) && !same(json_string(model, "api", ""), "anthropic"))
+        return error_set(err, ERR_USAGE, "Give \"low\", \"medium\" or \"high\".",
+                         ".thinking: only the anthropic protocol takes a number of tokens");
+    if (check_secret(json_get(model, "key"), "key", err) < 0)
+        return -1;
+    return check_headers(json_get(model, "headers"), err);
+}
+
+static int check_vm(const struct config *config, const cJSON *vm, struct error *err)
+{
+    static const struct {
+        const char *key, *drivers;
+    } owned[] = {{"hosts", "ssh"}, {"key", "ssh"},      {"known_hosts", "ssh"},
+                 {"root", "ssh"},  {"mounts", "local"}, {"network", "local"}};
+    (void)config;
+    const char *driver = json_string(vm, "driver", "local");
+    for (size_t i = 0; i < COUNT(owned); i++)
+        if (json_get(vm, owned[i].key) && !strstr(owned[i].drivers, driver))
+            return error_set(err, ERR_USAGE, "Take it out, or change the \"driver\".",
+                             ".%s: this is for the driver %s, not %s", owned[i].key,
+                             owned[i].drivers, driver);
+    if (config_check_env(json_get(vm, "env"), err) < 0)
+        return at_key(err, "env");
+    return same(driver, "ssh") ? needs(vm, "hosts", err) : 0;
+}
+
+static int check_tool(const struct config *config, const cJSON *tool, struct error *err)
+{
+    struct list kinds = {0};
+    config_tool_kinds(&kinds);
+    bool built_in = list_has(&kinds, tool->string);
+    list_release(&kinds);
+    size_t size = strspn(tool->string, LETTERS "-");
+    if (!size || size > 64 || tool->string[size])
+        return error_set(err, ERR_USAGE, "Use up to 64 letters, digits, hyphens and underscores.",
+                         ": a model cannot call a tool of this name");
+    return !built_in && needs(tool, "kind", err) < 0 ? -1 : refers(config, tool, "vm", "vms", err);
+}
+
+static int check_agent(const struct config *config, const cJSON *agent, struct error *err)
+{
+    struct list known = {0};
+    const cJSON *tool;
+    int result = 0;
+    config_tool_kinds(&known);
+    cJSON_ArrayForEach(tool, json_get(config->root, "tools"))
+        list_add_once(&known, tool->string);
+    cJSON_ArrayForEach(tool, json_get(agent, "tools")) {
+        if (result == 0 && !list_has(&known, tool->valuestring)) {
+            schema_unknown(err, "tool", tool->valuestring, &known);
+            result = at_key(err, "tools");
+        }
+    }
+    list_release(&known);
+    /* With no models in the config, the name is a vendor's. */
+    if (result == 0 && cJSON_GetArraySize(json_get(config->root, "models")))
+        result = refers(config, agent, "model", "models", err);
+    return result < 0 ? -1 : refers(config, agent, "vm", "vms", err);
+}
+
+static int check_project(const struct config *config, const cJSON *project, struct error *err)
+{
+    (void)config;
+    if (!json_get(project, "path") == !json_get(project, "repo"))
+        return error_set(err, ERR_USAGE, "Give one of them.", ": a project has a \"path\" or a \"repo\"");
+    return config_check_env(json_get(project, "env"), err) < 0 ? at_key(err, "env") : 0;
+}
+
+static int check_git_host(const struct config *config, const cJSON *host, struct error *err)
+{
+    (void)config;
+    return check_secret(json_get(host, "token"), "token", err);
+}
+
+int config_check_rules(const struct config *config, struct error *err)
+{
+    static const struct {
+        const char *section;
+        rule_function *check;
+    } rules[] = {{"models", check_model}, {"vms", check_vm},           {"tools", check_tool},
+                 {"agents", check_agent}, {"projects", check_project}, {"git", check_git_host}};
+    for (size_t i = 0; i < COUNT(rules); i++) {
+        const cJSON *entry;
+        cJSON_ArrayForEach(entry, json_get(config->root, rules[i].section))
+            if (rules[i].check(config, entry, err) < 0)
+                return error_set(err, ERR_USAGE, err->remedy, "%s.%.100s%s", rules[i].section,
+                                 entry->string, err->cause);
+    }
+    return 0;
+}

@@ -1,0 +1,51 @@
+#include "base/file.h"
+#include "base/spawner.h"
+#include "config/config.h"
+
+static int run_command(const cJSON *command, struct buf *value, struct error *err)
+{
+    struct list argv = {0};
+    struct spawn_io io = {.timeout_s = 60};
+    json_strings(command, &argv);
+    int result = spawn_and_wait(&(struct spawn){.argv = &argv, .inherit_env = true}, &io, err);
+    if (result < 0) {
+        error_context(err, "the command %s failed", argv.items[0]);
+        error_remedy(err, "Run it by hand; it must print the secret and exit with 0.");
+    }
+    buf_puts(value, buf_text(&io.output));
+    spawn_io_release(&io);
+    list_release(&argv);
+    return result;
+}
+
+static int fetch(const cJSON *secret, struct buf *value, struct error *err)
+{
+    const char *name = json_string(secret, "env", NULL), *file = json_string(secret, "file", NULL);
+    if (file)
+        return file_read(file, 64 * KIB, value, err);
+    if (!name)
+        return run_command(json_get(secret, "command"), value, err);
+    const char *text = getenv(name);
+    if (!text || !*text)
+        return error_set(err, ERR_USAGE, "Export it, or name another source in the config.",
+                         "the variable %s is not set", name);
+    buf_puts(value, text);
+    return 0;
+}
+
+char *config_secret(const cJSON *secret, struct error *err)
+{
+    struct buf value = {0};
+    int result = fetch(secret, &value, err);
+    buf_trim(&value);
+    buf_drop_front(&value, starts_with(buf_text(&value), "\xef\xbb\xbf") ? 3 : 0);
+    buf_drop_front(&value, strspn(buf_text(&value), " \t\r\n"));
+    if (result == 0 && (!value.size || strcspn(value.data, "\r\n") < value.size))
+        result = error_set(err, ERR_USAGE, "Its source must give the secret and nothing else.",
+                           "the secret %s", value.size ? "has more than one line" : "is empty");
+    if (result == 0)
+        return buf_detach(&value);
+    err->kind = ERR_USAGE;
+    buf_release(&value);
+    return NULL;
+}

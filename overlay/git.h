@@ -1,0 +1,17 @@
+/* Runs the git program on this machine, on the person's repository or a cached clone. */
+#pragma once
+#include "base/spawner.h"
+
+struct git {
+    const char *folder;
+    const struct list *env; /* or NULL */
+    bool personal;          /* with the caller's own environment, and so their credentials */
+    const char *input;
+    int output_fd; /* 0: the output is collected */
+    const atomic_bool *cancelled;
+};
+
+/* Blocks. Replaces what `output` holds, unless it is NULL. The arguments end with NULL. */
+__attribute__((sentinel)) int git_run(const struct git *git, struct buf *output, struct error *err, ...);
+/* Opens a folder, which it makes if need be, and waits until no other thread or process holds it. */
+int git_lock_folder(const char *folder, const atomic_bool *cancelled, struct error *err);
