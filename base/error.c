@@ -12,7 +12,8 @@
         va_end(args);                                                                              \
     } while (0)
 
-void error_fill(struct error *err, enum error_kind kind, const char *remedy, const char *format, ...)
+void error_fill(struct error *err, enum error_kind kind, const char *remedy, const char *format,
+                ...)
 {
     /* The arguments may point into *err. */
     struct error fresh = {.kind = kind};

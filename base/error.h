@@ -8,11 +8,11 @@ enum error_kind {
     ERR_USAGE,       /* wrong usage, config or input */
     ERR_UNAVAILABLE, /* a model, a VM or the disk is away for now */
     ERR_CANCELLED,
-    ERR_CONFLICT,  /* an overlay does not fit the project */
+    ERR_CONFLICT, /* an overlay does not fit the project */
     ERR_NOT_FOUND,
-    ERR_BUSY,      /* another process owns the job, or a mailbox is full */
-    ERR_TOO_LONG,  /* the request overflows the model's window */
-    ERR_GONE,      /* the actor or the VM no longer exists */
+    ERR_BUSY,     /* another process owns the job, or a mailbox is full */
+    ERR_TOO_LONG, /* the request overflows the model's window */
+    ERR_GONE,     /* the actor or the VM no longer exists */
 };
 
 struct error {
@@ -22,7 +22,8 @@ struct error {
 };
 
 PRINTF(4)
-void error_fill(struct error *err, enum error_kind kind, const char *remedy, const char *format, ...);
+void error_fill(struct error *err, enum error_kind kind, const char *remedy, const char *format,
+                ...);
 /* Fills `err` and gives -1. The remedy is a sentence, or NULL. */
 #define error_set(...) (error_fill(__VA_ARGS__), -1)
 /* The same for a failed system call: adds errno's text, and a remedy where errno suggests one. */

@@ -67,8 +67,8 @@ static void scan_string(struct scan *s)
 static void scan_comment(struct scan *s)
 {
     bool block = s->at[1] == '*';
-    const char *stop = memmem(s->at + 2, (size_t)(s->end - s->at - 2), block ? "*/" : "\n",
-                              block ? 2 : 1);
+    const char *stop =
+        memmem(s->at + 2, (size_t)(s->end - s->at - 2), block ? "*/" : "\n", block ? 2 : 1);
     if (block && !stop) {
         s->problem = "a comment that is not closed";
         return;
@@ -111,7 +111,8 @@ static cJSON *parse(struct scan *s, size_t *failed_at)
         } else if (s->loose && c == '/' && s->end - s->at > 1 &&
                    (s->at[1] == '/' || s->at[1] == '*')) {
             scan_comment(s);
-        } else if ((uint8_t)c >= 0x80 || ((uint8_t)c < ' ' && c != '\n' && c != '\r' && c != '\t')) {
+        } else if ((uint8_t)c >= 0x80 ||
+                   ((uint8_t)c < ' ' && c != '\n' && c != '\r' && c != '\t')) {
             s->problem = "a character that JSON has no use for, such as a curly quote";
         } else {
             if (s->loose && (c == '}' || c == ']'))

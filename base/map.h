@@ -23,7 +23,7 @@ void map_release(struct map *map, void (*free_value)(void *));
 
 /* Visits every item, in no order. The map must not change meanwhile. */
 #define MAP_EACH(item, map)                                                                        \
-    for (struct map_item *(item) = map_next((map), NULL); (item); (item) = map_next((map), (item)))
+    for (struct map_item * (item) = map_next((map), NULL); (item); (item) = map_next((map), (item)))
 struct map_item *map_next(const struct map *map, const struct map_item *after);
 
 /* FNV-1a, for tables and for noticing change; not for anything that must resist forgery. */

@@ -117,7 +117,10 @@ char *path_absolute(const char *folder, const char *path)
     const char *home = getenv("HOME");
     char *working = folder ? NULL : getcwd(NULL, 0);
     char *joined = home && starts_with(path, "~/") ? path_join(home, path + 2)
-                                                   : path_join(working ? working : folder ? folder : "", path);
+                                                   : path_join(working  ? working
+                                                               : folder ? folder
+                                                                        : "",
+                                                               path);
     struct list names = {0};
     struct buf clean = {0};
     list_split(&names, joined, '/');

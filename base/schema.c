@@ -148,7 +148,8 @@ static int check_string(struct walk *walk, const cJSON *schema, const char *text
 
 static int check_number(struct walk *walk, const cJSON *schema, double number)
 {
-    double least = json_number(schema, "minimum", -1e18), most = json_number(schema, "maximum", 1e18);
+    double least = json_number(schema, "minimum", -1e18),
+           most = json_number(schema, "maximum", 1e18);
     double above = json_number(schema, "exclusiveMinimum", -INFINITY);
     if (number >= least && number <= most && number > above)
         return 0;

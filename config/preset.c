@@ -7,7 +7,8 @@ static int find_agent(const struct config *config, const cJSON *spec, const cJSO
 {
     const char *name = json_string(spec, "agent", "default");
     *agent = config_entry(config, "agents", name);
-    return *agent || same(name, "default") ? 0 : config_unknown(config, "agents", "agent", name, err);
+    return *agent || same(name, "default") ? 0
+                                           : config_unknown(config, "agents", "agent", name, err);
 }
 
 /* The lone entry of a section, or the one that is called "default". */
@@ -31,10 +32,11 @@ const char *preset_choose_model(struct config *config, const cJSON *spec, struct
     if (model)
         return model->string;
     if (!cJSON_GetArraySize(json_get(config->root, "models")))
-        error_fill(err, ERR_USAGE,
-                   "Export ANTHROPIC_API_KEY or OPENAI_API_KEY, or run `reins init` and name a model "
-                   "in the config.",
-                   "there is no model");
+        error_fill(
+            err, ERR_USAGE,
+            "Export ANTHROPIC_API_KEY or OPENAI_API_KEY, or run `reins init` and name a model "
+            "in the config.",
+            "there is no model");
     else if (name)
         config_unknown(config, "models", "model", name, err);
     else
@@ -68,7 +70,8 @@ static int add_vm(const struct config *config, const cJSON *spec, const char *na
         return error_set(err, ERR_USAGE, "Leave out --mount, or choose a local VM.",
                          "the VM \"%s\" cannot mount this machine's folders", name);
     cJSON_ArrayForEach(mount, json_get(spec, "mounts"))
-        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray), cJSON_Duplicate(mount, false));
+        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray),
+                             cJSON_Duplicate(mount, false));
     return 0;
 }
 
@@ -99,9 +102,11 @@ static const char *first_tool_vm(const cJSON *preset)
     return vms->child ? vms->child->string : NULL;
 }
 
-static int choose_vm(const struct config *config, const cJSON *spec, cJSON *preset, struct error *err)
+static int choose_vm(const struct config *config, const cJSON *spec, cJSON *preset,
+                     struct error *err)
 {
-    const char *name = json_string(spec, "vm", json_string(preset, "vm", default_entry(config, "vms")));
+    const char *name =
+        json_string(spec, "vm", json_string(preset, "vm", default_entry(config, "vms")));
     name = name ? name : first_tool_vm(preset);
     if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(preset))
         return error_set(err, ERR_USAGE, "Choose with --vm, or set the agent's \"vm\".",

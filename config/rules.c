@@ -14,14 +14,16 @@ static int at_key(struct error *err, const char *key)
 
 static int needs(const cJSON *entry, const char *key, struct error *err)
 {
-    return json_get(entry, key) ? 0 : error_set(err, ERR_USAGE, "Add it.", ": \"%s\" is missing", key);
+    return json_get(entry, key) ? 0
+                                : error_set(err, ERR_USAGE, "Add it.", ": \"%s\" is missing", key);
 }
 
 static int refers(const struct config *config, const cJSON *entry, const char *key,
                   const char *section, struct error *err)
 {
     const char *name = json_string(entry, key, NULL);
-    if (!name || config_entry(config, section, name) || (same(section, "vms") && same(name, "local")))
+    if (!name || config_entry(config, section, name) ||
+        (same(section, "vms") && same(name, "local")))
         return 0;
     config_unknown(config, section, same(section, "vms") ? "VM" : "model", name, err);
     return at_key(err, key);
@@ -29,7 +31,8 @@ static int refers(const struct config *config, const cJSON *entry, const char *k
 
 static int check_secret(const cJSON *secret, const char *key, struct error *err)
 {
-    int sources = !!json_get(secret, "env") + !!json_get(secret, "file") + !!json_get(secret, "command");
+    int sources =
+        !!json_get(secret, "env") + !!json_get(secret, "file") + !!json_get(secret, "command");
     if (!cJSON_IsObject(secret) || sources == 1)
         return 0;
     return error_set(err, ERR_USAGE, "Give one of \"env\", \"file\" and \"command\".",
@@ -74,7 +77,8 @@ static int check_model(const struct config *config, const cJSON *model, struct e
     const char *url = json_string(model, "url", "");
     if (!starts_with(url, "http://") && !starts_with(url, "https://"))
         return error_set(err, ERR_USAGE, "Begin it with https:// or http://.", ".url: not a URL");
-    if (cJSON_IsNumber(json_get(model, "thinking")) && !same(json_string(model, "api", ""), "anthropic"))
+    if (cJSON_IsNumber(json_get(model, "thinking")) &&
+        !same(json_string(model, "api", ""), "anthropic"))
         return error_set(err, ERR_USAGE, "Give \"low\", \"medium\" or \"high\".",
                          ".thinking: only the anthropic protocol takes a number of tokens");
     if (check_secret(json_get(model, "key"), "key", err) < 0)
@@ -138,7 +142,8 @@ static int check_project(const struct config *config, const cJSON *project, stru
 {
     (void)config;
     if (!json_get(project, "path") == !json_get(project, "repo"))
-        return error_set(err, ERR_USAGE, "Give one of them.", ": a project has a \"path\" or a \"repo\"");
+        return error_set(err, ERR_USAGE, "Give one of them.",
+                         ": a project has a \"path\" or a \"repo\"");
     return config_check_env(json_get(project, "env"), err) < 0 ? at_key(err, "env") : 0;
 }
 

@@ -6,7 +6,8 @@ enum { ANTHROPIC, OPENAI };
 static const struct vendor {
     const char *key, *base, *url, *api;
 } vendors[] = {
-    [ANTHROPIC] = {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com/v1", "anthropic"},
+    [ANTHROPIC] = {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com/v1",
+                   "anthropic"},
     [OPENAI] = {"OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "responses"},
 };
 

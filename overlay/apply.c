@@ -105,12 +105,12 @@ static int plan_change(struct plan *plan, const struct entry *change)
         return error_set(plan->err, ERR_USAGE,
                          "Nothing was changed. Apply it to a folder where that path is no link.",
                          "%s would be written through a symlink", change->path);
-    int outcome = merge_change(&plan->pool->blobs, plan->overlay, change, &place.file, &result,
-                               plan->err);
+    int outcome =
+        merge_change(&plan->pool->blobs, plan->overlay, change, &place.file, &result, plan->err);
     if (outcome < 0)
         return -1;
-    if (outcome > 0 ||
-        (result.mode && (place.blocked || (place.is_folder && !will_be_empty(plan, change->path))))) {
+    if (outcome > 0 || (result.mode && (place.blocked ||
+                                        (place.is_folder && !will_be_empty(plan, change->path))))) {
         list_add(&plan->report->conflicts, change->path);
     } else if (entry_same(&result, &place.file)) {
         plan->report->already++;

@@ -72,7 +72,8 @@ static int index_file(struct reader *r, const char *name, zip_uint64_t index, ui
         return refuse(r, name, "is larger than the limit of 256 MiB for one file");
     /* What was there before has a budget of its own. */
     total += starts_with(name, OVERLAY_BEFORE) || same(name, OVERLAY_MANIFEST);
-    if ((*total += status.size) > LIMIT_OVERLAY_BYTES + (same(name, OVERLAY_MANIFEST) ? LIMIT_FILE : 0))
+    if ((*total += status.size) >
+        LIMIT_OVERLAY_BYTES + (same(name, OVERLAY_MANIFEST) ? LIMIT_FILE : 0))
         return refuse(r, name, "takes the overlay past its limit of 2 GiB");
     struct member *member = NEW(struct member);
     member->index = index;
@@ -93,7 +94,8 @@ static int index_members(struct reader *r)
         bool from_unix = system == ZIP_OPSYS_UNIX || system == ZIP_OPSYS_OS_X;
         uint32_t mode = from_unix ? attributes >> 16 : 0;
         char *name = member_name(r, i, from_unix);
-        bool litter = r->plain && (path_inside(name, "__MACOSX") || same(path_name(name), ".DS_Store"));
+        bool litter =
+            r->plain && (path_inside(name, "__MACOSX") || same(path_name(name), ".DS_Store"));
         if (!litter)
             result = ends_with(name, "/") || S_ISDIR(mode) ? index_folder(r, name)
                                                            : index_file(r, name, i, mode, totals);
@@ -260,7 +262,8 @@ int archive_load(zip_t *zip, struct overlay *overlay, struct pool *pool, struct 
         result = r.plain ? read_plain(&r) : read_manifest(&r);
     overlay->before = tree_build(&r.before);
     overlay->after = tree_build(&r.after);
-    if (result == 0 && (check_shape(&r, overlay->after) < 0 || check_shape(&r, overlay->before) < 0))
+    if (result == 0 &&
+        (check_shape(&r, overlay->after) < 0 || check_shape(&r, overlay->before) < 0))
         result = -1;
     map_release(&r.members, free);
     if (result < 0)
@@ -280,7 +283,8 @@ int archive_read(const char *path, struct overlay *overlay, struct pool *pool, s
     if (!zip) {
         zip_error_t why;
         zip_error_init_with_code(&why, code ? code : ZIP_ER_NOZIP);
-        error_fill(err, ERR_USAGE, "Give the path of a whole overlay.zip; copy it again if it was cut off.",
+        error_fill(err, ERR_USAGE,
+                   "Give the path of a whole overlay.zip; copy it again if it was cut off.",
                    "cannot read %s: %s", path, zip_error_strerror(&why));
         zip_error_fini(&why);
         return -1;

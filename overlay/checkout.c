@@ -92,7 +92,8 @@ static void read_repository(struct checkout *checkout, const char *top, const ch
     libgit_start();
     if (git_repository_open_ext(&repository, top, GIT_REPOSITORY_OPEN_NO_SEARCH, NULL) < 0) {
         checkout->warning = xformat("cannot read the git repository in %s, so tracked files that "
-                                    "match .gitignore are not in the workspace", top);
+                                    "match .gitignore are not in the workspace",
+                                    top);
         return;
     }
     read_tracked(checkout, repository);

@@ -5,10 +5,10 @@
 
 struct checkout {
     bool in_git;
-    char *prefix;          /* the folder's path from the top of the work tree; "" at the top */
-    char *commit;          /* NULL before the first commit */
-    struct map tracked;    /* from the top: every tracked file, and every folder above one */
-    struct ignore ignore;  /* global and per-repository rules, and those of the folders above */
+    char *prefix;         /* the folder's path from the top of the work tree; "" at the top */
+    char *commit;         /* NULL before the first commit */
+    struct map tracked;   /* from the top: every tracked file, and every folder above one */
+    struct ignore ignore; /* global and per-repository rules, and those of the folders above */
     char *warning;
 };
 

@@ -32,7 +32,8 @@ static int take_blob(struct reading *r, const char *path, const git_tree_entry *
     git_blob *blob;
     if (git_blob_lookup(&blob, r->repository, git_tree_entry_id(item)) < 0)
         return libgit_error(r->err, "read the clone");
-    struct entry entry = {.mode = git_tree_entry_filemode(item), .size = (uint32_t)git_blob_rawsize(blob)};
+    struct entry entry = {.mode = git_tree_entry_filemode(item),
+                          .size = (uint32_t)git_blob_rawsize(blob)};
     struct buf content = {0};
     int result = 0;
     if (git_blob_rawsize(blob) > LIMIT_FILE) {
@@ -40,8 +41,9 @@ static int take_blob(struct reading *r, const char *path, const git_tree_entry *
     } else {
         buf_add(&content, git_blob_rawcontent(blob), entry.size);
         if (starts_with(buf_text(&content), LFS_POINTER) && r->pointers++ < 5)
-            list_take(&r->snapshot->warnings,
-                      xformat("%s is a Git LFS pointer; its content is not in the workspace", path));
+            list_take(
+                &r->snapshot->warnings,
+                xformat("%s is a Git LFS pointer; its content is not in the workspace", path));
         result = blob_batch_add(&r->batch, &content, &entry.hash, r->err);
         tree_add(&r->files, path, &entry);
     }
@@ -92,10 +94,12 @@ static int read_commit(struct reading *r, const char *clone, const char *commit)
     struct tree *files = tree_build(&r->files);
     int result = tree_save(files, r->request->blobs, &r->snapshot->hash, r->err);
     tree_drop(files);
-    return result < 0 ? -1 : tree_load(r->request->blobs, &r->snapshot->hash, &r->snapshot->tree, r->err);
+    return result < 0
+               ? -1
+               : tree_load(r->request->blobs, &r->snapshot->hash, &r->snapshot->tree, r->err);
 }
 
-static char *memo_path(const char *clone, const char *commit, const struct ignore *hide)
+static char *memo_path(const char *folder, const char *commit, const struct ignore *hide)
 {
     uint64_t sum = CHECKSUM_START;
     for (size_t i = 0; hide && i < hide->count; i++) {
@@ -103,7 +107,7 @@ static char *memo_path(const char *clone, const char *commit, const struct ignor
         sum = checksum(sum, rule->pattern, strlen(rule->pattern) + 1);
         sum = checksum(sum, (bool[]){rule->negated, rule->folders_only, rule->anchored}, 3);
     }
-    return xformat("%s/reins-%s-%016llx", clone, commit, (unsigned long long)sum);
+    return xformat("%s/%s-%016llx", folder, commit, (unsigned long long)sum);
 }
 
 static bool recall(const char *path, struct blobs *blobs, struct snapshot *snapshot)
@@ -121,14 +125,15 @@ static bool recall(const char *path, struct blobs *blobs, struct snapshot *snaps
     return found;
 }
 
-static void remember(const char *path, const struct snapshot *snapshot)
+static void remember(const char *folder, const char *path, const struct snapshot *snapshot)
 {
     struct error ignored;
     cJSON *memo = cJSON_CreateObject();
     json_set_string(memo, "tree", hash_hex(&snapshot->hash).text);
     json_set_strings(memo, "warnings", &snapshot->warnings);
     char *text = json_text(memo);
-    file_replace(path, 0600, text, strlen(text), &ignored);
+    if (folder_make(folder, 0700, &ignored) == 0)
+        file_replace(path, 0600, text, strlen(text), &ignored);
     free(text);
     cJSON_Delete(memo);
 }
@@ -136,13 +141,14 @@ static void remember(const char *path, const struct snapshot *snapshot)
 int commit_snapshot(const char *clone, const char *commit, const struct snapshot_request *request,
                     struct snapshot *snapshot, struct error *err)
 {
-    struct reading r = {.request = request, .snapshot = snapshot, .batch = {.blobs = request->blobs}, .err = err};
-    char *memo = memo_path(clone, commit, request->hide);
+    struct reading r = {
+        .request = request, .snapshot = snapshot, .batch = {.blobs = request->blobs}, .err = err};
+    char *memo = memo_path(request->memo_folder, commit, request->hide);
     int result = 0;
     snapshot->commit = xstrdup(commit);
     snapshot->is_top = true;
     if (!recall(memo, request->blobs, snapshot) && (result = read_commit(&r, clone, commit)) == 0)
-        remember(memo, snapshot);
+        remember(request->memo_folder, memo, snapshot);
     tree_builder_release(&r.files);
     blob_batch_release(&r.batch);
     free(memo);

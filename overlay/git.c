@@ -12,8 +12,9 @@
 
 int git_run(const struct git *git, struct buf *output, struct error *err, ...)
 {
-    static const char *const passed_on[] = {"PATH",     "HOME",        "HTTPS_PROXY",   "https_proxy",
-                                            "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "GIT_SSL_CAINFO"};
+    static const char *const passed_on[] = {"PATH",          "HOME",          "HTTPS_PROXY",
+                                            "https_proxy",   "NO_PROXY",      "no_proxy",
+                                            "SSL_CERT_FILE", "GIT_SSL_CAINFO"};
     struct list argv = {0}, env = {0};
     va_list arguments;
     /* A hook's variables would point git at another repository. */
@@ -31,9 +32,12 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
     list_add_all(&env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C", NULL);
     if (git->env)
         list_extend(&env, git->env);
-    struct spawn_io io = {.input = git->input, .timeout_s = GIT_TIMEOUT_S, .cancelled = git->cancelled, .output_fd = git->output_fd};
-    int result =
-        spawn_and_wait(&(struct spawn){.argv = &argv, .env = &env, .inherit_env = git->personal}, &io, err);
+    struct spawn_io io = {.input = git->input,
+                          .timeout_s = GIT_TIMEOUT_S,
+                          .cancelled = git->cancelled,
+                          .output_fd = git->output_fd};
+    int result = spawn_and_wait(
+        &(struct spawn){.argv = &argv, .env = &env, .inherit_env = git->personal}, &io, err);
     if (output) {
         buf_release(output);
         *output = io.output;

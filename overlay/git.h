@@ -12,6 +12,8 @@ struct git {
 };
 
 /* Blocks. Replaces what `output` holds, unless it is NULL. The arguments end with NULL. */
-__attribute__((sentinel)) int git_run(const struct git *git, struct buf *output, struct error *err, ...);
-/* Opens a folder, which it makes if need be, and waits until no other thread or process holds it. */
+__attribute__((sentinel)) int git_run(const struct git *git, struct buf *output, struct error *err,
+                                      ...);
+/* Opens a folder, which it makes if need be, and waits until no other thread or process holds it.
+ */
 int git_lock_folder(const char *folder, const atomic_bool *cancelled, struct error *err);

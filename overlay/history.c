@@ -21,15 +21,17 @@
 /* A partial clone would otherwise fetch what it lacks, by whatever means its config names. */
 #define OFFLINE "-c", "protocol.allow=never"
 
-static int has_held_hidden(const struct git *git, const char *commit, const char *hide, struct error *err)
+static int has_held_hidden(const struct git *git, const char *commit, const char *hide,
+                           struct error *err)
 {
     struct ignore rules = {0};
     struct buf names = {0};
     if (!*hide)
         return 0;
     ignore_add(&rules, "", hide);
-    int result = git_run(git, &names, err, OFFLINE, "log", "--format=", "--name-only", "-z", "-m", "--root",
-                         "--no-renames", "--no-ext-diff", "--no-show-signature", commit, "--", NULL);
+    int result =
+        git_run(git, &names, err, OFFLINE, "log", "--format=", "--name-only", "-z", "-m", "--root",
+                "--no-renames", "--no-ext-diff", "--no-show-signature", commit, "--", NULL);
     for (size_t at = 0; result == 0 && at < names.size; at += strlen(names.data + at) + 1)
         result = ignore_covers(&rules, names.data + at + strspn(names.data + at, "\n"));
     buf_release(&names);
@@ -40,7 +42,8 @@ static int has_held_hidden(const struct git *git, const char *commit, const char
 static int copy_shallow_marks(const struct git *git, int folder, struct error *err)
 {
     struct buf path = {0}, marks = {0};
-    int result = git_run(git, &path, err, "rev-parse", "--path-format=absolute", "--git-path", "shallow", NULL);
+    int result = git_run(git, &path, err, "rev-parse", "--path-format=absolute", "--git-path",
+                         "shallow", NULL);
     buf_trim(&path);
     if (result == 0 && file_read_at(AT_FDCWD, path.data, O_NONBLOCK, 64 * MIB, &marks) == 0)
         result = file_create_at(folder, "shallow", 0600, buf_text(&marks), marks.size);
@@ -50,22 +53,25 @@ static int copy_shallow_marks(const struct git *git, int folder, struct error *e
 }
 
 /* Not by pack-objects' own naming, which works in the repository's folder. */
-static int write_pack(struct git *git, const char *commit, const char *path, int folder, struct error *err)
+static int write_pack(struct git *git, const char *commit, const char *path, int folder,
+                      struct error *err)
 {
     char *wanted = xformat("%s\n", commit), *pack = path_join(path, "base.pack");
     struct git packing = *git;
     struct stat status;
     packing.input = wanted;
     packing.output_fd = openat(folder, "base.pack", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    int result = packing.output_fd < 0 ? -1
-                                       : git_run(&packing, NULL, err, OFFLINE, "pack-objects", "-q", "--revs",
-                                                 "--include-tag", "--delta-base-offset", "--stdout", NULL);
+    int result = packing.output_fd < 0
+                     ? -1
+                     : git_run(&packing, NULL, err, OFFLINE, "pack-objects", "-q", "--revs",
+                               "--include-tag", "--delta-base-offset", "--stdout", NULL);
     if (result == 0 && (fstat(packing.output_fd, &status) < 0 || fsync(packing.output_fd) < 0))
         result = -1;
     if (result == 0)
         result = (size_t)status.st_size > PACK_MOST
                      ? 1
-                     : git_run(git, NULL, err, OFFLINE, "-c", "pack.writeReverseIndex=false", "index-pack", pack, NULL);
+                     : git_run(git, NULL, err, OFFLINE, "-c", "pack.writeReverseIndex=false",
+                               "index-pack", pack, NULL);
     close_fd(&packing.output_fd);
     free(wanted);
     free(pack);
@@ -83,8 +89,9 @@ static int fill(struct git *git, const char *commit, const char *hide, const cha
     if (result == 0)
         result = copy_shallow_marks(git, folder, err);
     if (result == 0)
-        result = git_run(git, &tags, err, OFFLINE, "for-each-ref", "--format=%(objectname) %(refname)",
-                         "--merged", commit, "refs/tags", NULL);
+        result =
+            git_run(git, &tags, err, OFFLINE, "for-each-ref", "--format=%(objectname) %(refname)",
+                    "--merged", commit, "refs/tags", NULL);
     buf_printf(&tags, "%s refs/heads/main\n", commit);
     if (result == 0)
         result = file_create_at(folder, "packed-refs", 0600, tags.data, tags.size);
@@ -110,7 +117,8 @@ static void drop_oldest(const char *cache)
     folder_list(all, &names);
     for (size_t i = 0; names.count > PACKS_KEPT && i < names.count; i++) {
         struct stat status;
-        if (fstatat(all, names.items[i], &status, 0) == 0 && nanoseconds(status.st_mtim) < oldest_time) {
+        if (fstatat(all, names.items[i], &status, 0) == 0 &&
+            nanoseconds(status.st_mtim) < oldest_time) {
             oldest = names.items[i];
             oldest_time = nanoseconds(status.st_mtim);
         }
@@ -143,7 +151,8 @@ void history_open(struct history *history, const char *repository, const char *c
 {
     struct error err;
     struct git git = {.folder = repository, .cancelled = cancelled};
-    uint64_t variant = checksum(checksum(CHECKSUM_START, hide, strlen(hide) + 1), repository, strlen(repository));
+    uint64_t variant =
+        checksum(checksum(CHECKSUM_START, hide, strlen(hide) + 1), repository, strlen(repository));
     char *path = xformat("%s/%s-%016" PRIx64, cache, commit, variant);
     int folder = git_lock_folder(path, cancelled, &err);
     if (folder >= 0 && faccessat(folder, READY, F_OK, 0) < 0) {

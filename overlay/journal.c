@@ -50,7 +50,8 @@ void journal_release(struct journal *journal)
     *journal = (struct journal){0};
 }
 
-static int stage_file(int stage, const char *name, const struct step *step, const struct buf *content)
+static int stage_file(int stage, const char *name, const struct step *step,
+                      const struct buf *content)
 {
     bool runs = step->entry.mode == MODE_EXEC;
     if (step->entry.mode == MODE_LINK)
@@ -88,7 +89,8 @@ static int stage_plan(const struct journal *journal, int stage)
     return staged ? 0 : -1;
 }
 
-static int stage_all(const struct journal *journal, int stage, struct blobs *blobs, struct error *err)
+static int stage_all(const struct journal *journal, int stage, struct blobs *blobs,
+                     struct error *err)
 {
     struct buf content = {0};
     int result = 0;
@@ -126,8 +128,8 @@ static void prune(int root, const char *path, size_t keep)
     for (char *slash; (slash = strrchr(folder, '/')) && (size_t)(slash - folder) > keep;) {
         *slash = '\0';
         int parent = folder_open_parent(root, folder, false);
-        bool stays = parent >= 0 && unlinkat(parent, path_name(folder), AT_REMOVEDIR) < 0 &&
-                     errno != ENOENT;
+        bool stays =
+            parent >= 0 && unlinkat(parent, path_name(folder), AT_REMOVEDIR) < 0 && errno != ENOENT;
         close_fd(&parent);
         if (stays)
             break;

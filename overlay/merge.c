@@ -26,8 +26,9 @@ static int merge_texts(struct blobs *blobs, const struct entry *sides[3], struct
         outcome = 1;
     if (outcome == 0) {
         result->size = (uint32_t)merged.len;
-        outcome = blobs_put_one(blobs, &(struct buf){.data = (char *)merged.ptr, .size = merged.len},
-                                &result->hash, err);
+        outcome =
+            blobs_put_one(blobs, &(struct buf){.data = (char *)merged.ptr, .size = merged.len},
+                          &result->hash, err);
     }
     git_merge_file_result_free(&merged);
     for (int i = 0; i < 3; i++)

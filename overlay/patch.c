@@ -16,7 +16,7 @@ struct section {
     struct side old, new;
     struct buf *out;
     size_t added, removed;
-    bool binary;
+    bool only_utf8, binary;
 };
 
 static int load_side(struct side *side, const struct entry *entry, struct blobs *blobs,
@@ -34,9 +34,17 @@ static int load_side(struct side *side, const struct entry *entry, struct blobs 
     return 0;
 }
 
+static bool needs_binary_hunk(const struct section *s, const struct buf *content)
+{
+    const char *text = buf_text(content);
+    return text_is_binary(text, content->size) ||
+           (s->only_utf8 && (strlen(text) < content->size || !utf8_valid(text, content->size)));
+}
+
 static void write_header(struct section *s)
 {
-    uint32_t old = s->old.entry ? s->old.entry->mode : 0, new = s->new.entry ? s->new.entry->mode : 0;
+    uint32_t old = s->old.entry ? s->old.entry->mode : 0,
+             new = s->new.entry ? s->new.entry->mode : 0;
     buf_puts(s->out, "diff --git ");
     path_quote(s->out, "a/", s->path);
     buf_putc(s->out, ' ');
@@ -72,9 +80,9 @@ static int write_body(struct section *s, struct error *err)
     const struct buf *old = &s->old.content, *new = &s->new.content;
     if (same(s->old.id, s->new.id) || (!old->size && !new->size))
         return 0;
-    bool binary = text_is_binary(old->data, old->size) || text_is_binary(new->data, new->size);
+    bool binary = needs_binary_hunk(s, old) || needs_binary_hunk(s, new);
     git_diff_options options;
-git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
+    git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
     options.flags = binary ? GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY
                            : GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
     git_patch *patch = NULL;
@@ -106,9 +114,11 @@ static int write_section(struct section *s, const struct entry *old, const struc
                          struct blobs *blobs, struct error *err)
 {
     /* Git has no form for a file that becomes a link but a deletion and an addition. */
-    if (entry_exists(old) && entry_exists(new) && (old->mode == MODE_LINK) != (new->mode == MODE_LINK))
-        return write_section(s, old, NULL, blobs, err) < 0 ? -1
-                                                           : write_section(s, NULL, new, blobs, err);
+    if (entry_exists(old) && entry_exists(new) &&
+        (old->mode == MODE_LINK) != (new->mode == MODE_LINK))
+        return write_section(s, old, NULL, blobs, err) < 0
+                   ? -1
+                   : write_section(s, NULL, new, blobs, err);
     if (load_side(&s->old, old, blobs, err) < 0 || load_side(&s->new, new, blobs, err) < 0)
         return -1;
     write_header(s);
@@ -125,27 +135,41 @@ static void add_stat(cJSON *stats, const struct section *s, const char *op)
     json_set_bool(item, "binary", s->binary);
 }
 
-int patch_write(int fd, const struct overlay *overlay, struct blobs *blobs, cJSON *stats,
-                struct error *err)
+/* With -1 for `fd`, all stays in `out`. */
+static int write_all(int fd, struct buf *out, const struct overlay *overlay, struct blobs *blobs,
+                     bool only_utf8, cJSON *stats, struct error *err)
 {
-    struct buf out = {0};
     size_t count = tree_count(overlay->after);
     int result = 0;
     for (size_t i = 0; result == 0 && i < count; i++) {
         const struct entry *after = &overlay->after->entries[i];
-        struct section s = {.path = after->path, .out = &out};
+        struct section s = {.path = after->path, .out = out, .only_utf8 = only_utf8};
         libgit_start();
         result = write_section(&s, tree_find(overlay->before, s.path), after, blobs, err);
         if (stats)
             add_stat(stats, &s, overlay_op(overlay, after));
-        if (result == 0 && (out.size > 64 * KIB || i + 1 == count)) {
-            if (fd >= 0 && file_write_all(fd, out.data, out.size) < 0)
+        if (result == 0 && fd >= 0 && (out->size > 64 * KIB || i + 1 == count)) {
+            if (file_write_all(fd, out->data, out->size) < 0)
                 result = error_errno(err, "cannot write the patch");
-            buf_resize(&out, 0);
+            buf_resize(out, 0);
         }
         buf_release(&s.old.content);
         buf_release(&s.new.content);
     }
+    return result;
+}
+
+int patch_write(int fd, const struct overlay *overlay, struct blobs *blobs, cJSON *stats,
+                struct error *err)
+{
+    struct buf out = {0};
+    int result = write_all(fd, &out, overlay, blobs, false, stats, err);
     buf_release(&out);
     return result;
+}
+
+int patch_text(struct buf *out, const struct overlay *overlay, struct blobs *blobs, bool only_utf8,
+               cJSON *stats, struct error *err)
+{
+    return write_all(-1, out, overlay, blobs, only_utf8, stats, err);
 }

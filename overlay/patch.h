@@ -2,7 +2,11 @@
 #pragma once
 #include "overlay/overlay.h"
 
-/* Writes to `fd`, one file at a time; -1 writes nothing. If `stats` is an array, it gets
+/* Writes to `fd`, one file at a time. If `stats` is an array, it gets
  * {"path", "op", "added", "removed", "binary"} for each file. */
 int patch_write(int fd, const struct overlay *overlay, struct blobs *blobs, cJSON *stats,
                 struct error *err);
+/* The same, in memory. With `only_utf8`, a file that is not UTF-8 gets a binary hunk, so that the
+ * patch can be a JSON string. */
+int patch_text(struct buf *out, const struct overlay *overlay, struct blobs *blobs, bool only_utf8,
+               cJSON *stats, struct error *err);

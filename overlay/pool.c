@@ -41,7 +41,8 @@ static int get(struct blobs *self, const struct hash *hash, struct buf *out, str
     if (!item && pool->fallback)
         return pool->fallback->get(pool->fallback, hash, out, err);
     if (!item)
-        return error_set(err, ERR_NOT_FOUND, NULL, "the content %s is missing", hash_hex(hash).text);
+        return error_set(err, ERR_NOT_FOUND, NULL, "the content %s is missing",
+                         hash_hex(hash).text);
     if (item->zip)
         return read_entry(item->zip, item->index, out, err);
     buf_resize(out, 0);

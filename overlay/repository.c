@@ -74,7 +74,8 @@ static bool resolve(const struct git *git, const char *ref, struct buf *commit)
 {
     struct error ignored;
     char *name = xformat("%s^{commit}", ref);
-    int result = git_run(git, commit, &ignored, "rev-parse", "-q", "--verify", "--end-of-options", name, NULL);
+    int result = git_run(git, commit, &ignored, "rev-parse", "-q", "--verify", "--end-of-options",
+                         name, NULL);
     buf_trim(commit);
     free(name);
     return result == 0;
@@ -93,46 +94,50 @@ static bool was_fetched(const char *folder, bool note)
 
 static int explain_fetch(const struct repository_source *source, struct error *err)
 {
-    static const char *const passing[] = {"Could not resolve", "Failed to connect", "timed out",
+    static const char *const passing[] = {"Could not resolve",  "Failed to connect", "timed out",
                                           "Connection refused", "returned error: 5", "early EOF",
                                           "No space left"};
     char *plain = repository_without_credentials(source->url);
     if (err->kind == ERR_FAILED) {
         text_blank(err->cause, source->token ? source->token : "");
         text_blank(err->cause, same(plain, source->url) ? "" : source->url);
-        error_remedy(err, "Check the URL. For a private repository, put a \"token\" or an \"ssh_key\" "
-                          "under \"git\" in the config.");
+        error_remedy(err,
+                     "Check the URL. For a private repository, put a \"token\" or an \"ssh_key\" "
+                     "under \"git\" in the config.");
         for (size_t i = 0; i < COUNT(passing); i++)
             if (strstr(err->cause, passing[i]))
-                error_fill(err, ERR_UNAVAILABLE, "Check the URL and the network.", "%s", err->cause);
+                error_fill(err, ERR_UNAVAILABLE, "Check the URL and the network.", "%s",
+                           err->cause);
     }
     error_context(err, "cannot fetch %s", plain);
     free(plain);
     return -1;
 }
 
-static int fetch_all(const struct git *git, const struct repository_source *source, struct error *err)
+static int fetch_all(const struct git *git, const struct repository_source *source,
+                     struct error *err)
 {
     struct error ignored;
     if (git_run(git, NULL, err, "fetch", "-q", "--force", "--prune", "--no-write-fetch-head", "--",
                 source->url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", NULL) < 0)
         return explain_fetch(source, err);
     /* Apart, since a repository may have no default branch. */
-    git_run(git, NULL, &ignored, "fetch", "-q", "--force", "--no-write-fetch-head", "--", source->url,
-            "HEAD:" DEFAULT_REF, NULL);
+    git_run(git, NULL, &ignored, "fetch", "-q", "--force", "--no-write-fetch-head", "--",
+            source->url, "HEAD:" DEFAULT_REF, NULL);
     was_fetched(git->folder, true);
     return 0;
 }
 
 /* Such as a pull request's head, or a commit that no branch holds. */
-static bool fetch_one(const struct git *git, const struct repository_source *source, struct buf *commit)
+static bool fetch_one(const struct git *git, const struct repository_source *source,
+                      struct buf *commit)
 {
     struct error ignored;
     struct hash hash = hash_of(source->ref, strlen(source->ref));
     char *spec = xformat("%s:refs/reins/asked/%.24s", source->ref, hash_hex(&hash).text);
     bool found = !strpbrk(source->ref, ":*^") &&
-                 git_run(git, NULL, &ignored, "fetch", "-q", "--force", "--no-write-fetch-head", "--",
-                         source->url, spec, NULL) == 0 &&
+                 git_run(git, NULL, &ignored, "fetch", "-q", "--force", "--no-write-fetch-head",
+                         "--", source->url, spec, NULL) == 0 &&
                  resolve(git, strrchr(spec, ':') + 1, commit);
     free(spec);
     return found;
@@ -159,13 +164,17 @@ static int find_commit(const struct git *git, int folder, const struct repositor
                      source->ref ? source->ref : "");
 }
 
-int repository_snapshot(const struct repository_source *source, const struct snapshot_request *request,
-                        struct snapshot *snapshot, struct error *err)
+int repository_snapshot(const struct repository_source *source,
+                        const struct snapshot_request *request, struct snapshot *snapshot,
+                        struct error *err)
 {
     struct list env = {0};
     struct buf commit = {0};
     char *clone = repository_folder(source->cache, source->url);
-    struct git git = {.folder = clone, .env = &env, .personal = source->personal, .cancelled = request->cancelled};
+    struct git git = {.folder = clone,
+                      .env = &env,
+                      .personal = source->personal,
+                      .cancelled = request->cancelled};
     *snapshot = (struct snapshot){0};
     add_credentials(&env, source);
     int folder = git_lock_folder(clone, request->cancelled, err);

@@ -19,9 +19,11 @@ char *repository_host(const char *url);
 char *repository_folder(const char *cache, const char *url);
 
 /* Blocks. Each repository is fetched once in a process's life, so a batch sees one state of it.
- * Of the request, `folder` and `skip` have no part here. */
-int repository_snapshot(const struct repository_source *source, const struct snapshot_request *request,
-                        struct snapshot *snapshot, struct error *err);
+ * Of the request, `folder` and `skip` have no part here, and `blobs` and `memo_folder` are needed.
+ */
+int repository_snapshot(const struct repository_source *source,
+                        const struct snapshot_request *request, struct snapshot *snapshot,
+                        struct error *err);
 /* The part that reads a commit which the clone has. */
 int commit_snapshot(const char *clone, const char *commit, const struct snapshot_request *request,
                     struct snapshot *snapshot, struct error *err);

@@ -217,7 +217,8 @@ int snapshot_folder(const struct snapshot_request *request, struct snapshot *sna
     int fd = open(request->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return error_errno(err, "cannot open the project %s", request->folder);
-    struct walk w = {.request = request, .snapshot = snapshot, .batch = {.blobs = request->blobs}, .err = err};
+    struct walk w = {
+        .request = request, .snapshot = snapshot, .batch = {.blobs = request->blobs}, .err = err};
     pthread_mutex_lock(turn);
     memo_open(&w.memo, request->memo_folder, request->folder, request->blobs);
     int result = take(&w, fd);

@@ -171,7 +171,8 @@ char *view_resolve(const struct view *view, struct blobs *blobs, const struct li
         if (step < 0)
             error_fill(err, ERR_USAGE,
                        "File tools reach the workspace only; give a path inside it, or use bash.",
-                       "%.300s %s outside the workspace", path, links ? "is a link that leads" : "is");
+                       "%.300s %s outside the workspace", path,
+                       links ? "is a link that leads" : "is");
         else if (step > 0 && links == 40)
             step = error_set(err, ERR_USAGE, NULL, "%.300s is a loop of links", path);
         else if (step > 0 && blobs->get(blobs, &view_find(view, done.data)->hash, &target, err) < 0)

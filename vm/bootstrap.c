@@ -46,7 +46,8 @@ static int transfer(struct talk *t, bool writing, char *bytes, size_t size)
 {
     struct stream *stream = t->stream;
     while (size) {
-        ssize_t moved = writing ? stream->write(stream, bytes, size) : stream->read(stream, bytes, size);
+        ssize_t moved =
+            writing ? stream->write(stream, bytes, size) : stream->read(stream, bytes, size);
         if (moved == -1)
             return error_set(t->err, ERR_UNAVAILABLE, NULL, "the connection was closed");
         if (moved == STREAM_AGAIN &&
@@ -66,16 +67,18 @@ static void write_script(struct buf *script, const struct guest_place *place)
     buf_puts(script, "{ exec 2>&1; r=");
     buf_shell_word(script, root);
     free(root);
-    buf_printf(script, "%s; [[ $r = /* ]] || r=$PWD/$r; g=$r/%s; f=", uid ? "$UID" : "", guest_name());
+    buf_printf(script, "%s; [[ $r = /* ]] || r=$PWD/$r; g=$r/%s; f=", uid ? "$UID" : "",
+               guest_name());
     buf_puts(script, place->folder ? "" : "$r/");
     buf_shell_word(script, place->folder ? place->folder : place->name);
     buf_puts(script, "; w=");
     buf_puts(script, place->workspace ? "" : "$f/");
     buf_shell_word(script, place->workspace ? place->workspace : "workspace");
     /* Under /var/tmp, a folder that another user made could hold another user's program. */
-    buf_puts(script, place->folder ? "; "
-                                   : "; [ -d \"$r\" ] || mkdir -p -m 700 \"$r\" || exit; "
-                                     "[ -O \"$r\" ] || { echo \"$r belongs to another user\"; exit; }; ");
+    buf_puts(script, place->folder
+                         ? "; "
+                         : "; [ -d \"$r\" ] || mkdir -p -m 700 \"$r\" || exit; "
+                           "[ -O \"$r\" ] || { echo \"$r belongs to another user\"; exit; }; ");
     buf_printf(script,
                "if [ ! -x \"$g\" ]; then echo; echo " MARK "send $(uname -sm); "
                "head -c %zu >\"$g.$$\" && [ $(wc -c <\"$g.$$\") = %zu ] && chmod 700 \"$g.$$\" && "
@@ -109,7 +112,8 @@ static int read_mark(struct talk *t, struct buf *line)
                    "The host needs bash and coreutils, and a \"root\" folder that the user owns "
                    "and can run programs from.",
                    "the guest did not start: %s",
-                   buf_text(&noise) + utf8_floor(buf_text(&noise), noise.size - MIN(noise.size, 600)));
+                   buf_text(&noise) +
+                       utf8_floor(buf_text(&noise), noise.size - MIN(noise.size, 600)));
     buf_release(&noise);
     return -1;
 }

@@ -5,9 +5,9 @@
 #include "vm/bootstrap.h"
 
 struct vm_spec {
-    const cJSON *settings; /* the VM's entry in the config */
-    const char *state;     /* the state folder */
-    const char *project;   /* its folder on this machine, or NULL */
+    const cJSON *settings;    /* the VM's entry in the config */
+    const char *state;        /* the state folder */
+    const char *project;      /* its folder on this machine, or NULL */
     struct list dependencies; /* its ignored .venv and node_modules folders */
     bool personal;            /* the caller's own toolchains may be shown */
     uint32_t epoch;

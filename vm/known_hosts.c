@@ -95,7 +95,8 @@ static void set_remedy(const struct known_host *known, struct error *err)
     free(name);
 }
 
-int known_host_check(const struct known_host *known, const char *key, size_t size, struct error *err)
+int known_host_check(const struct known_host *known, const char *key, size_t size,
+                     struct error *err)
 {
     struct buf offered = {0}, print = {0};
     struct hash hash = hash_of(key, size);

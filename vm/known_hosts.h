@@ -10,6 +10,8 @@ struct known_host {
 };
 
 /* A missing file knows no host. */
-void known_host_load(struct known_host *known, const char *file, const char *host, const char *port);
-int known_host_check(const struct known_host *known, const char *key, size_t size, struct error *err);
+void known_host_load(struct known_host *known, const char *file, const char *host,
+                     const char *port);
+int known_host_check(const struct known_host *known, const char *key, size_t size,
+                     struct error *err);
 void known_host_release(struct known_host *known);

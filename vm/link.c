@@ -47,7 +47,8 @@ static void deliver(struct link *link)
     size_t done = 0;
     struct frame frame;
     long size = 0;
-    while (!link->lost && (size = frame_parse(link->in.data + done, link->in.size - done, &frame)) > 0) {
+    while (!link->lost &&
+           (size = frame_parse(link->in.data + done, link->in.size - done, &frame)) > 0) {
         done += (size_t)size;
         if (frame.type == FRAME_FILE || frame.type == FRAME_OUTPUT)
             link->owed += (size_t)size;
@@ -142,8 +143,8 @@ static void on_pulse(struct ev_loop *loop, ev_timer *timer, int events)
     link_send(link);
 }
 
-struct link *link_open(struct ev_loop *loop, struct stream *stream, uint32_t epoch, double silence_s,
-                       const struct link_events *events, void *owner)
+struct link *link_open(struct ev_loop *loop, struct stream *stream, uint32_t epoch,
+                       double silence_s, const struct link_events *events, void *owner)
 {
     struct link *link = NEW(struct link);
     *link = (struct link){.loop = loop,

@@ -17,8 +17,8 @@ struct link_events {
 };
 
 /* Takes the stream. */
-struct link *link_open(struct ev_loop *loop, struct stream *stream, uint32_t epoch, double silence_s,
-                       const struct link_events *events, void *owner);
+struct link *link_open(struct ev_loop *loop, struct stream *stream, uint32_t epoch,
+                       double silence_s, const struct link_events *events, void *owner);
 /* Begins a frame and gives the buffer for its fields; link_send ends it. */
 struct buf *link_frame(struct link *link, enum frame_type type, uint32_t stream);
 void link_send(struct link *link);

@@ -22,8 +22,8 @@ enum frame_type {
     /* To the guest. */
     FRAME_HELLO = 1, /* version, seconds to outlive a lost server */
     FRAME_CONFIGURE, /* variables, shell_init, paths that are not the job's */
-    FRAME_CALL,      /* call_kind, call_flags, timeout in ms, process id, script, patterns to fetch */
-    FRAME_ATTACH,    /* answered by UNKNOWN, or by the call's answer once more */
+    FRAME_CALL,   /* call_kind, call_flags, timeout in ms, process id, script, patterns to fetch */
+    FRAME_ATTACH, /* answered by UNKNOWN, or by the call's answer once more */
     FRAME_KILL,
     FRAME_CREDIT, /* bytes */
     FRAME_PING,

@@ -59,7 +59,8 @@ static ssize_t stream_write(struct stream *stream, const void *bytes, size_t siz
     if (ssh->sending == NEITHER)
         ssh->sending_size = MIN(size, PACKET_MOST);
     ssize_t wrote = libssh2_channel_write(ssh->channel, bytes, ssh->sending_size);
-    ssh->sending = wrote == LIBSSH2_ERROR_EAGAIN && waits_for(stream) == POLLOUT ? WRITING : NEITHER;
+    ssh->sending =
+        wrote == LIBSSH2_ERROR_EAGAIN && waits_for(stream) == POLLOUT ? WRITING : NEITHER;
     if (wrote == LIBSSH2_ERROR_EAGAIN || wrote == 0)
         return STREAM_AGAIN;
     return wrote > 0 ? wrote : -1;
@@ -133,17 +134,19 @@ static int shake_hands(struct opening *o)
 static bool is_refusal(int code)
 {
     return code == LIBSSH2_ERROR_AUTHENTICATION_FAILED || code == LIBSSH2_ERROR_FILE ||
-           code == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED || code == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED ||
-           code == LIBSSH2_ERROR_METHOD_NONE || code == LIBSSH2_ERROR_PROTO || code == -1;
+           code == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED ||
+           code == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED || code == LIBSSH2_ERROR_METHOD_NONE ||
+           code == LIBSSH2_ERROR_PROTO || code == -1;
 }
 
 static int log_in_with_file(struct opening *o, const char *path)
 {
-    int code = AWAIT(o, libssh2_userauth_publickey_fromfile(o->ssh->session, o->login->user, NULL,
-                                                            path, ""));
+    int code = AWAIT(
+        o, libssh2_userauth_publickey_fromfile(o->ssh->session, o->login->user, NULL, path, ""));
     if (code == 0)
         return 0;
-    return is_refusal(code) ? ssh_key_explain(path, o->login->user, o->err) : fail(o, code, "log in");
+    return is_refusal(code) ? ssh_key_explain(path, o->login->user, o->err)
+                            : fail(o, code, "log in");
 }
 
 static int log_in_with_agent(struct opening *o)
@@ -217,7 +220,8 @@ struct stream *ssh_open(int socket, const struct ssh_login *login, const struct 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
     struct ssh *ssh = NEW(struct ssh);
-    ssh->stream = (struct stream){socket, stream_read, stream_write, stream_waits_for, stream_close};
+    ssh->stream =
+        (struct stream){socket, stream_read, stream_write, stream_waits_for, stream_close};
     ssh->session = libssh2_session_init();
     if (!ssh->session)
         abort();

@@ -107,7 +107,8 @@ int ssh_key_explain(const char *path, const char *user, struct error *err)
         error_fill(err, ERR_FAILED, "Name the private key, not the .pub file.",
                    "%s is not a private key", path);
     else if (strstr(text, "ENCRYPTED") || memmem(start, sizeof start, "bcrypt", 6))
-        error_fill(err, ERR_FAILED, "Load it with ssh-add and leave \"key\" out, so that ssh-agent is used.",
+        error_fill(err, ERR_FAILED,
+                   "Load it with ssh-add and leave \"key\" out, so that ssh-agent is used.",
                    "the key %s has a passphrase", path);
     else if (memmem(start, sizeof start, "sk-", 3))
         error_fill(err, ERR_FAILED, use_ed25519,
@@ -116,7 +117,8 @@ int ssh_key_explain(const char *path, const char *user, struct error *err)
              (strstr(text, "BEGIN RSA") || memmem(start, sizeof start, "ssh-rsa", 7)))
         error_fill(err, ERR_FAILED, use_ed25519,
                    "%s is an RSA key, which libssh2 %s can sign with only by SHA-1, and the host "
-                   "refuses that", path, libssh2_version(0));
+                   "refuses that",
+                   path, libssh2_version(0));
     else
         error_fill(err, ERR_FAILED, "Add its public key to that user's authorized_keys.",
                    "the key %s is refused for the user %s", path, user);

@@ -9,7 +9,9 @@ static void set_thinking(cJSON *body, const cJSON *model)
     const char *effort = model_effort(model);
     cJSON *thinking = json_set(body, "thinking", cJSON_CreateObject());
     json_set_string(thinking, "type",
-                    cJSON_IsNumber(setting) ? "enabled" : same(effort, "none") ? "disabled" : "adaptive");
+                    cJSON_IsNumber(setting) ? "enabled"
+                    : same(effort, "none")  ? "disabled"
+                                            : "adaptive");
     if (cJSON_IsNumber(setting))
         json_set_number(thinking, "budget_tokens", setting->valuedouble);
     else if (effort && !same(effort, "none"))
@@ -133,7 +135,8 @@ static void write_turn(struct request *request, const cJSON *turn, bool own)
 static void read_usage(struct reply *reply, const cJSON *figures)
 {
     struct usage *usage = &reply->usage;
-    int64_t fresh = json_count(figures, "input_tokens", usage->input - usage->cached - usage->written);
+    int64_t fresh =
+        json_count(figures, "input_tokens", usage->input - usage->cached - usage->written);
     usage->cached = json_count(figures, "cache_read_input_tokens", usage->cached);
     usage->written = json_count(figures, "cache_creation_input_tokens", usage->written);
     usage->input = fresh + usage->cached + usage->written;
@@ -165,9 +168,10 @@ static void start_block(struct reply *reply, const cJSON *block, int64_t index)
 
 static void read_delta(struct reply *reply, const cJSON *delta, struct part *part)
 {
-    static const char *const fields[] = {
-        [PART_TEXT] = "text", [PART_CALL] = "partial_json", [PART_REASONING] = "thinking",
-        [PART_OTHER] = "partial_json"};
+    static const char *const fields[] = {[PART_TEXT] = "text",
+                                         [PART_CALL] = "partial_json",
+                                         [PART_REASONING] = "thinking",
+                                         [PART_OTHER] = "partial_json"};
     reply->garbled |= !part;
     if (!part)
         return;

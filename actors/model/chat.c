@@ -8,7 +8,8 @@ static void write_head(cJSON *body, const cJSON *model, const cJSON *prompt)
 {
     const cJSON *tool;
     if (json_bool(model, "stream_options", true))
-        json_set_bool(json_set(body, "stream_options", cJSON_CreateObject()), "include_usage", true);
+        json_set_bool(json_set(body, "stream_options", cJSON_CreateObject()), "include_usage",
+                      true);
     if (json_get(model, "max_output"))
         json_set_number(body, json_string(model, "max_output_field", "max_completion_tokens"),
                         (double)model_max_output(model));
@@ -107,7 +108,8 @@ static void write_turn(struct request *request, const cJSON *turn, bool own)
         json_quote(out, json_string(result, "text", ""));
         buf_putc(out, '}');
         if (image)
-            buf_printf(&images, ",{\"type\":\"image_url\",\"image_url\":{\"url\":\"data:%s;base64,%s\"}}",
+            buf_printf(&images,
+                       ",{\"type\":\"image_url\",\"image_url\":{\"url\":\"data:%s;base64,%s\"}}",
                        json_string(image, "type", ""), json_string(image, "data", ""));
     }
     /* A tool's message holds only text. */
@@ -131,7 +133,8 @@ static struct part *part_at(struct reply *reply, enum part_kind kind, int64_t in
 static void add_text(struct reply *reply, enum part_kind kind, const char *text)
 {
     if (text && *text)
-        reply_append(reply, part_at(reply, kind, kind == PART_TEXT ? TEXT_INDEX : REASONING_INDEX), text);
+        reply_append(reply, part_at(reply, kind, kind == PART_TEXT ? TEXT_INDEX : REASONING_INDEX),
+                     text);
 }
 
 static void read_content(struct reply *reply, const cJSON *content, enum part_kind kind)
@@ -152,7 +155,8 @@ static void read_detail(struct reply *reply, const cJSON *piece)
     cJSON *details = json_get(extra, "reasoning_details");
     details = details ? details : json_set(extra, "reasoning_details", cJSON_CreateArray());
     cJSON *last = details->child ? details->child->prev : NULL;
-    if (!cJSON_IsObject(last) || json_get(piece, "data") || !part_is(last, json_string(piece, "type", "")) ||
+    if (!cJSON_IsObject(last) || json_get(piece, "data") ||
+        !part_is(last, json_string(piece, "type", "")) ||
         json_count(last, "index", 0) != json_count(piece, "index", 0)) {
         cJSON_AddItemToArray(details, cJSON_Duplicate(piece, true));
         reply->progress++;
@@ -185,14 +189,15 @@ static struct part *find_call(struct reply *reply, const cJSON *fragment)
             call = &reply->parts[i];
     /* With no ids to go by, a name and new arguments after whole ones start a new call too. */
     bool is_new = !call || (*id && call->id && !same(call->id, id)) ||
-                  (*json_string(function, "name", "") && *json_string(function, "arguments", "") == '{' &&
-                   is_whole_object(&call->text));
+                  (*json_string(function, "name", "") &&
+                   *json_string(function, "arguments", "") == '{' && is_whole_object(&call->text));
     return is_new ? reply_add(reply, PART_CALL, index) : call;
 }
 
 static void read_call(struct reply *reply, const cJSON *fragment)
 {
-    const cJSON *function = json_get(fragment, "function"), *arguments = json_get(function, "arguments");
+    const cJSON *function = json_get(fragment, "function"),
+                *arguments = json_get(function, "arguments");
     const cJSON *signature = json_get(fragment, "extra_content");
     struct part *call = find_call(reply, fragment);
     if (!call->id && *json_string(fragment, "id", ""))
@@ -214,7 +219,8 @@ static void read_delta(struct reply *reply, const cJSON *delta)
     const char *thought = json_string(delta, "reasoning_content", "");
     add_text(reply, PART_REASONING, *thought ? thought : json_string(delta, "reasoning", NULL));
     if (*thought)
-        json_set_bool(part_at(reply, PART_REASONING, REASONING_INDEX)->extra, "reasoning_content", true);
+        json_set_bool(part_at(reply, PART_REASONING, REASONING_INDEX)->extra, "reasoning_content",
+                      true);
     cJSON_ArrayForEach(item, json_get(delta, "reasoning_details"))
         read_detail(reply, item);
     read_content(reply, json_get(delta, "content"), PART_TEXT);
@@ -235,8 +241,10 @@ static void read_usage(struct reply *reply, const cJSON *figures)
                              json_count(figures, "prompt_cache_hit_tokens", 0)),
         .output = json_count(figures, "completion_tokens", 0)};
     /* xAI bills reasoning, yet leaves it out of the completion's count. */
-    int64_t thought = json_count(json_get(figures, "completion_tokens_details"), "reasoning_tokens", 0);
-    if (json_count(figures, "total_tokens", 0) == reply->usage.input + reply->usage.output + thought)
+    int64_t thought =
+        json_count(json_get(figures, "completion_tokens_details"), "reasoning_tokens", 0);
+    if (json_count(figures, "total_tokens", 0) ==
+        reply->usage.input + reply->usage.output + thought)
         reply->uncounted = thought;
 }
 

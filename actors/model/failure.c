@@ -1,9 +1,16 @@
 #include "actors/model/failure.h"
 
-static const char *const overflow_words[] = {
-    "context_length_exceeded", "maximum context length", "prompt is too long", "prompt too long",
-    "too_many_prompt_tokens",  "context window",         "context size",       "context limit",
-    "request_too_large",       "exceeds the maximum number of tokens", "input is too long"};
+static const char *const overflow_words[] = {"context_length_exceeded",
+                                             "maximum context length",
+                                             "prompt is too long",
+                                             "prompt too long",
+                                             "too_many_prompt_tokens",
+                                             "context window",
+                                             "context size",
+                                             "context limit",
+                                             "request_too_large",
+                                             "exceeds the maximum number of tokens",
+                                             "input is too long"};
 static const char *const quota_words[] = {"insufficient_quota", "credit balance is too low",
                                           "billing_error", "usage limits"};
 static const char *const busy_words[] = {"overloaded", "rate_limit", "rate limit"};
@@ -17,7 +24,8 @@ static const cJSON *error_of(const cJSON *body)
 const char *failure_message(const cJSON *body)
 {
     const cJSON *error = error_of(body);
-    return json_string(error, "message", json_string(error, "error", json_string(error, "detail", "")));
+    return json_string(error, "message",
+                       json_string(error, "error", json_string(error, "detail", "")));
 }
 
 static bool mentions(const cJSON *body, const char *const *words, size_t count)

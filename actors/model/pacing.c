@@ -12,7 +12,8 @@ double pacing_backoff(unsigned failures)
 
 bool pacing_admits(const struct pacing *pacing, size_t in_flight, double now)
 {
-    return now >= pacing->paused_until && (!pacing->window || (double)in_flight + 1 <= pacing->window);
+    return now >= pacing->paused_until &&
+           (!pacing->window || (double)in_flight + 1 <= pacing->window);
 }
 
 void pacing_accepted(struct pacing *pacing, unsigned round, size_t in_flight)
@@ -25,7 +26,8 @@ void pacing_accepted(struct pacing *pacing, unsigned round, size_t in_flight)
     pacing->window += pacing->window + 1 <= pacing->threshold ? 1 : 0.25 / pacing->window;
 }
 
-void pacing_refused(struct pacing *pacing, unsigned round, double asked_s, size_t served, double now)
+void pacing_refused(struct pacing *pacing, unsigned round, double asked_s, size_t served,
+                    double now)
 {
     if (!pacing->down_since)
         pacing->down_since = now;

@@ -15,7 +15,9 @@ struct pacing {
 bool pacing_admits(const struct pacing *pacing, size_t in_flight, double now);
 /* The endpoint has begun to answer a request. */
 void pacing_accepted(struct pacing *pacing, unsigned round, size_t in_flight);
-/* `asked_s` is the wait that it asked for, or 0. `served` counts the requests that it is answering. */
-void pacing_refused(struct pacing *pacing, unsigned round, double asked_s, size_t served, double now);
+/* `asked_s` is the wait that it asked for, or 0. `served` counts the requests that it is answering.
+ */
+void pacing_refused(struct pacing *pacing, unsigned round, double asked_s, size_t served,
+                    double now);
 /* Doubles from half a second to eight, less some jitter. */
 double pacing_backoff(unsigned failures);

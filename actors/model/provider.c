@@ -136,7 +136,8 @@ static void conclude(struct pending *pending, CURLcode code)
         finish(pending, ERR_TOO_LONG, &pending->last);
     } else if (verdict == VERDICT_QUOTA) {
         finish(pending, ERR_UNAVAILABLE, &pending->last);
-    } else if (verdict == VERDICT_FATAL || (verdict == VERDICT_DOUBTFUL && ++pending->doubts == DOUBTFUL_TRIES)) {
+    } else if (verdict == VERDICT_FATAL ||
+               (verdict == VERDICT_DOUBTFUL && ++pending->doubts == DOUBTFUL_TRIES)) {
         finish(pending, ERR_FAILED, &pending->last);
     } else {
         retry(pending, verdict, wait_s);
@@ -162,10 +163,11 @@ static void on_progress(void *owner)
 static void start_try(struct pending *pending, double now)
 {
     struct provider *provider = pending->provider;
-    pending->transfer = (struct transfer){.endpoint = &provider->endpoint,
-                                          .request = &((struct model_call *)pending->request->body)->request,
-                                          .progressed = on_progress,
-                                          .owner = pending};
+    pending->transfer =
+        (struct transfer){.endpoint = &provider->endpoint,
+                          .request = &((struct model_call *)pending->request->body)->request,
+                          .progressed = on_progress,
+                          .owner = pending};
     pending->round = provider->pacing.round;
     pending->stalls_at = now + setting(provider, "stall_s", 300);
     provider->in_flight++;
@@ -193,7 +195,8 @@ static double attend(struct pending *pending, double now)
         conclude(pending, CURLE_OPERATION_TIMEDOUT);
         return 0;
     }
-    double earliest = MAX(pending->not_before, provider->pacing.paused_until), patience = patience_of(pending);
+    double earliest = MAX(pending->not_before, provider->pacing.paused_until),
+           patience = patience_of(pending);
     if (now >= earliest && pacing_admits(&provider->pacing, provider->in_flight, now)) {
         start_try(pending, now);
         return pending->stalls_at;

@@ -26,7 +26,8 @@ static cJSON *reply_for(const struct replay *replay, const cJSON *line)
     }
     cJSON_ArrayForEach(call, json_get(line, "calls")) {
         cJSON *part = json_push(parts);
-        char *arguments = json_get(call, "arguments") ? json_text(json_get(call, "arguments")) : NULL;
+        char *arguments =
+            json_get(call, "arguments") ? json_text(json_get(call, "arguments")) : NULL;
         json_set_string(part, "type", "call");
         json_set_string(part, "name", json_string(call, "name", ""));
         json_set_string(part, "arguments", arguments ? arguments : "{}");
@@ -47,7 +48,8 @@ static void on_ask(void *self, struct message *request)
     if (!line) {
         struct error err;
         error_fill(&err, ERR_FAILED, "End the script with a reply that has no calls.",
-                   "%s has no reply for turn %zu", json_string(replay->model, "file", ""), call->turn + 1);
+                   "%s has no reply for turn %zu", json_string(replay->model, "file", ""),
+                   call->turn + 1);
         actor_reply(request, &err);
         return;
     }

@@ -95,7 +95,10 @@ static void set_arguments(cJSON *call, const struct reply *reply, const struct p
         text = "{}";
     cJSON *arguments = json_parse_text(text);
     char *printed = cJSON_IsObject(arguments) && !is_strict(text) ? json_text(arguments) : NULL;
-    json_set_string(call, "arguments", !cJSON_IsObject(arguments) ? "{}" : printed ? printed : text);
+    json_set_string(call, "arguments",
+                    !cJSON_IsObject(arguments) ? "{}"
+                    : printed                  ? printed
+                                               : text);
     if (!cJSON_IsObject(arguments))
         json_set_string(call, "broken", text);
     cJSON_Delete(arguments);

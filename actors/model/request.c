@@ -34,7 +34,8 @@ void request_put_name(struct buf *out, const char *name)
 
 const cJSON *request_image(struct request *request, const cJSON *result)
 {
-    const cJSON *image = json_bool(request->model, "images", true) ? json_get(result, "image") : NULL;
+    const cJSON *image =
+        json_bool(request->model, "images", true) ? json_get(result, "image") : NULL;
     request->images += image != NULL;
     request->image_bytes += strlen(json_string(image, "data", ""));
     return image;
@@ -85,8 +86,9 @@ void request_update(struct request *request, const struct conversation *conversa
             request_add_message(request, json_string(entry, "text", ""));
             continue;
         }
-        bool own = same(json_string(entry, "model", ""), json_string(request->model, "model", "")) &&
-                   same(json_string(entry, "api", ""), request->protocol->name);
+        bool own =
+            same(json_string(entry, "model", ""), json_string(request->model, "model", "")) &&
+            same(json_string(entry, "api", ""), request->protocol->name);
         request->marks[0] = request->marks[1];
         request->protocol->turn(request, entry, own);
     }

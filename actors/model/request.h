@@ -3,7 +3,8 @@
  *
  * A conversation is a list of entries. A message is {"text"}. A turn is {"model", "parts"}, where a
  * part is {"type": "text" | "reasoning", "text"} or {"type": "call", "id", "name", "arguments",
- * "result": {"text", "error", "image"}}. A part's "extra" goes back only to the model that gave it. */
+ * "result": {"text", "error", "image"}}. A part's "extra" goes back only to the model that gave it.
+ */
 #pragma once
 #include "base/json.h"
 

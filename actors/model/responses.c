@@ -9,7 +9,8 @@ static void write_head(cJSON *body, const cJSON *model, const cJSON *prompt)
     if (json_get(model, "max_output"))
         json_set_number(body, "max_output_tokens", (double)model_max_output(model));
     if (model_effort(model))
-        json_set_string(json_set(body, "reasoning", cJSON_CreateObject()), "effort", model_effort(model));
+        json_set_string(json_set(body, "reasoning", cJSON_CreateObject()), "effort",
+                        model_effort(model));
     if (json_get(prompt, "cache_key"))
         json_set_string(body, "prompt_cache_key", json_string(prompt, "cache_key", ""));
     cJSON *tools = cJSON_GetArraySize(json_get(prompt, "tools"))
@@ -33,7 +34,8 @@ static void write_message(struct request *request, const char *text)
 
 static bool is_shown(const cJSON *part)
 {
-    return part_is(part, "call") || (part_is(part, "text") && !text_is_blank(json_string(part, "text", "")));
+    return part_is(part, "call") ||
+           (part_is(part, "text") && !text_is_blank(json_string(part, "text", "")));
 }
 
 /* Reasoning is refused without its content, and without the item that followed it. */
@@ -78,8 +80,10 @@ static void put_result(struct request *request, const cJSON *call)
     buf_puts(out, image ? ",\"output\":[{\"type\":\"input_text\",\"text\":" : ",\"output\":");
     json_quote(out, json_string(result, "text", ""));
     if (image)
-        buf_printf(out, "},{\"type\":\"input_image\",\"image_url\":\"data:%s;base64,%s\",\"detail\":\"auto\"}]",
-                   json_string(image, "type", ""), json_string(image, "data", ""));
+        buf_printf(
+            out,
+            "},{\"type\":\"input_image\",\"image_url\":\"data:%s;base64,%s\",\"detail\":\"auto\"}]",
+            json_string(image, "type", ""), json_string(image, "data", ""));
     buf_putc(out, '}');
 }
 
@@ -110,7 +114,8 @@ static void keep_fields(struct part *part, const cJSON *item)
     cJSON_Delete(part->extra);
     part->extra = part->kind == PART_REASONING ? cJSON_Duplicate(item, true) : cJSON_CreateObject();
     for (size_t i = 0; part->kind != PART_REASONING && i < COUNT(fields); i++)
-        if (json_string(item, fields[i], NULL) && !same(json_string(item, fields[i], ""), "in_progress"))
+        if (json_string(item, fields[i], NULL) &&
+            !same(json_string(item, fields[i], ""), "in_progress"))
             json_set_string(part->extra, fields[i], json_string(item, fields[i], ""));
 }
 

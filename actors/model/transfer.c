@@ -17,7 +17,8 @@ static void add_header(struct endpoint *endpoint, const char *start, const char 
     free(line);
 }
 
-static int add_secret(struct endpoint *endpoint, const char *start, const cJSON *secret, struct error *err)
+static int add_secret(struct endpoint *endpoint, const char *start, const cJSON *secret,
+                      struct error *err)
 {
     char *value = config_secret(secret, err);
     if (!value)
@@ -118,7 +119,8 @@ void transfer_start(struct transfer *transfer, struct http *http)
 {
     const struct endpoint *endpoint = transfer->endpoint;
     size_t size = request_size(transfer->request);
-    CURL *handle = http_handle(endpoint->url, json_string(endpoint->model, "ca", NULL), transfer->owner);
+    CURL *handle =
+        http_handle(endpoint->url, json_string(endpoint->model, "ca", NULL), transfer->owner);
     transfer->handle = handle;
     transfer->reply.protocol = transfer->request->protocol;
     curl_easy_setopt(handle, CURLOPT_POST, 1L);
@@ -143,7 +145,8 @@ bool transfer_reached(const struct transfer *transfer)
 static const char *header_of(const struct transfer *transfer, const char *name)
 {
     struct curl_header *header;
-    return curl_easy_header(transfer->handle, name, 0, CURLH_HEADER, -1, &header) ? "" : header->value;
+    return curl_easy_header(transfer->handle, name, 0, CURLH_HEADER, -1, &header) ? ""
+                                                                                  : header->value;
 }
 
 static double asked_wait(const struct transfer *transfer)
@@ -151,11 +154,13 @@ static double asked_wait(const struct transfer *transfer)
     double seconds = strtod(header_of(transfer, "retry-after-ms"), NULL) / 1000;
     const char *after = header_of(transfer, "retry-after");
     if (!(seconds > 0))
-        seconds = strchr(after, ':') ? (double)curl_getdate(after, NULL) - clock_wall() : strtod(after, NULL);
+        seconds = strchr(after, ':') ? (double)curl_getdate(after, NULL) - clock_wall()
+                                     : strtod(after, NULL);
     return seconds > 0 ? MIN(seconds, 86400) : 0;
 }
 
-static enum verdict judge_refusal(struct transfer *transfer, const cJSON *streamed, struct error *err)
+static enum verdict judge_refusal(struct transfer *transfer, const cJSON *streamed,
+                                  struct error *err)
 {
     long status = status_of(transfer);
     cJSON *parsed = streamed ? NULL : json_parse(buf_text(&transfer->start), transfer->start.size);
@@ -166,22 +171,26 @@ static enum verdict judge_refusal(struct transfer *transfer, const cJSON *stream
         verdict = VERDICT_RETRY;
     if (same(advice, "false") && verdict <= VERDICT_PAUSE)
         verdict = VERDICT_FATAL;
-    char *words = xstrdup(*failure_message(body) || streamed ? failure_message(body) : buf_text(&transfer->start));
+    char *words = xstrdup(*failure_message(body) || streamed ? failure_message(body)
+                                                             : buf_text(&transfer->start));
     struct buf line = {0};
     for (size_t i = 0; i < transfer->endpoint->secrets.count; i++)
         text_blank(words, transfer->endpoint->secrets.items[i]);
     text_one_line(&line, *words ? words : "no reason was given", 600);
     if (status == 200)
-        error_fill(err, ERR_FAILED, failure_remedy(status, body), "the reply failed: %s", line.data);
+        error_fill(err, ERR_FAILED, failure_remedy(status, body), "the reply failed: %s",
+                   line.data);
     else
-        error_fill(err, ERR_FAILED, failure_remedy(status, body), "HTTP %ld: %s", status, line.data);
+        error_fill(err, ERR_FAILED, failure_remedy(status, body), "HTTP %ld: %s", status,
+                   line.data);
     buf_release(&line);
     free(words);
     cJSON_Delete(parsed);
     return verdict;
 }
 
-static enum verdict judge_connection(const struct transfer *transfer, CURLcode code, struct error *err)
+static enum verdict judge_connection(const struct transfer *transfer, CURLcode code,
+                                     struct error *err)
 {
     bool distrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
     error_fill(err, ERR_FAILED,
@@ -205,7 +214,8 @@ static enum verdict judge_non_stream(struct transfer *transfer, struct error *er
     return verdict;
 }
 
-enum verdict transfer_judge(struct transfer *transfer, CURLcode code, double *wait_s, struct error *err)
+enum verdict transfer_judge(struct transfer *transfer, CURLcode code, double *wait_s,
+                            struct error *err)
 {
     struct reply *reply = &transfer->reply;
     long status = status_of(transfer);
@@ -236,11 +246,13 @@ struct usage transfer_usage(const struct transfer *transfer)
     int64_t written = (int64_t)reply_size(reply) / BYTES_PER_TOKEN + 1;
     usage.output += reply->uncounted;
     if (!usage.input && !usage.output && (reply->count || reply->stop))
-        usage = (struct usage){.input = (int64_t)request_weight(transfer->request) / BYTES_PER_TOKEN,
-                               .output = written,
-                               .estimated = true};
+        usage =
+            (struct usage){.input = (int64_t)request_weight(transfer->request) / BYTES_PER_TOKEN,
+                           .output = written,
+                           .estimated = true};
     else if (!reply->whole && reply->count && usage.output < written)
-        usage = (struct usage){usage.input, usage.cached, usage.written, written, .estimated = true};
+        usage =
+            (struct usage){usage.input, usage.cached, usage.written, written, .estimated = true};
     usage_price(&usage, transfer->endpoint->model);
     return usage;
 }

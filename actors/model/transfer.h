@@ -30,9 +30,10 @@ struct transfer {
 
 /* The caller has set the endpoint, the request, the owner and its function. */
 void transfer_start(struct transfer *transfer, struct http *http);
-/* `code` is curl's; CURLE_OPERATION_TIMEDOUT stands for a stall too. Fills `err` unless all is good,
- * and `wait_s` with the pause that the provider asks for. */
-enum verdict transfer_judge(struct transfer *transfer, CURLcode code, double *wait_s, struct error *err);
+/* `code` is curl's; CURLE_OPERATION_TIMEDOUT stands for a stall too. Fills `err` unless all is
+ * good, and `wait_s` with the pause that the provider asks for. */
+enum verdict transfer_judge(struct transfer *transfer, CURLcode code, double *wait_s,
+                            struct error *err);
 /* Whether an HTTP answer of any kind has begun. */
 bool transfer_reached(const struct transfer *transfer);
 /* What the try has cost: as reported, else estimated; nothing if the model wrote nothing. */

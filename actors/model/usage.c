@@ -30,7 +30,8 @@ cJSON *usage_to_json(const struct usage *usage)
     json_set_number(object, "input", (double)usage->input);
     json_set_number(object, "cached", (double)usage->cached);
     json_set_number(object, "output", (double)usage->output);
-    json_set(object, "usd", usage->unpriced ? NULL : cJSON_CreateNumber(round(usage->usd * 1e9) / 1e9));
+    json_set(object, "usd",
+             usage->unpriced ? NULL : cJSON_CreateNumber(round(usage->usd * 1e9) / 1e9));
     if (usage->estimated)
         json_set_bool(object, "estimated", true);
     return object;

@@ -48,8 +48,12 @@ static struct message *message_new(enum message_kind kind, actor_id from, actor_
                                    const struct topic *topic, void *body)
 {
     struct message *message = NEW(struct message);
-    *message = (struct message){
-        .kind = kind, .topic = topic, .body = body, .from = from, .to = to, .id = ++runtime.last_id};
+    *message = (struct message){.kind = kind,
+                                .topic = topic,
+                                .body = body,
+                                .from = from,
+                                .to = to,
+                                .id = ++runtime.last_id};
     if (kind == MESSAGE_REQUEST)
         map_put(&runtime.requests, key_of(message->id).text, message);
     return message;
@@ -208,7 +212,8 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop, (void)events;
     struct actor *actor = timer->data;
-    struct message tick = {.kind = MESSAGE_TIMER, .topic = actor->timer_topics[timer - actor->timers]};
+    struct message tick = {.kind = MESSAGE_TIMER,
+                           .topic = actor->timer_topics[timer - actor->timers]};
     /* Not through the mailbox, where a tick could outlive its timer. */
     if (actor->kind->routes)
         route(actor, MESSAGE_TIMER, &tick);
@@ -261,7 +266,8 @@ void actor_stop(actor_id id)
     while (actor->first_child)
         actor_stop(actor->first_child->id);
     struct actor *parent = find_actor(actor->parent);
-    for (struct actor **at = parent ? &parent->first_child : NULL; at && *at; at = &(*at)->next_sibling) {
+    for (struct actor **at = parent ? &parent->first_child : NULL; at && *at;
+         at = &(*at)->next_sibling) {
         if (*at == actor) {
             *at = actor->next_sibling;
             break;

@@ -34,7 +34,7 @@ typedef int work_function(void *body, const atomic_bool *cancelled, struct error
 struct message {
     enum message_kind kind;
     const struct topic *topic;
-    void *body;        /* freed after a note's or a reply's route, unless the route sets it to NULL */
+    void *body; /* freed after a note's or a reply's route, unless the route sets it to NULL */
     struct error *err; /* in a reply: NULL for success */
     actor_id from, to;
     uint64_t id;

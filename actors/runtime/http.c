@@ -48,7 +48,8 @@ static int watch_socket(CURL *handle, curl_socket_t socket, int what, void *cont
         return 0;
     }
     io = io ? io : NEW(ev_io);
-    ev_io_init(io, on_io, socket, (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
+    ev_io_init(io, on_io, socket,
+               (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
     io->data = http;
     ev_io_start(runtime_loop(), io);
     curl_multi_assign(http->multi, socket, io);

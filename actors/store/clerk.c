@@ -159,12 +159,10 @@ static void release(void *self)
 
 actor_id clerk_spawn(struct actor *parent, struct store *store)
 {
-    static const struct route routes[] = {{MESSAGE_REQUEST, &clerk_append, on_append},
-                                          {MESSAGE_REPLY, &committing, on_committed},
-                                          {MESSAGE_NOTE, &clerk_watch, on_watch},
-                                          {MESSAGE_TIMER, &polling, on_poll_time},
-                                          {MESSAGE_REPLY, &polling, on_polled},
-                                          {0}};
+    static const struct route routes[] = {
+        {MESSAGE_REQUEST, &clerk_append, on_append}, {MESSAGE_REPLY, &committing, on_committed},
+        {MESSAGE_NOTE, &clerk_watch, on_watch},      {MESSAGE_TIMER, &polling, on_poll_time},
+        {MESSAGE_REPLY, &polling, on_polled},        {0}};
     static const struct actor_kind kind = {"clerk", sizeof(struct clerk), routes, release};
     struct clerk *clerk = actor_spawn(&kind, parent);
     clerk->store = store;

@@ -1,4 +1,5 @@
-/* What the store needs of a database engine. Everything here blocks, and is safe from any thread. */
+/* What the store needs of a database engine. Everything here blocks, and is safe from any thread.
+ */
 #pragma once
 #include "base/error.h"
 #include "base/list.h"

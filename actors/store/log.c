@@ -16,14 +16,16 @@ static int no_such_job(const char *name, struct error *err)
 int store_claim(struct store *store, const char *key, bool create, struct position *position,
                 struct error *err)
 {
-    const char *colon = strchr(key, ':');
+    const char *slash = strchr(key, '/');
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
     if (create)
-        database_run(writing,
-                     "INSERT INTO jobs VALUES ($1, $2, $3, 0, 0, 0, NULL, NULL) ON CONFLICT DO NOTHING",
-                     VALUES(TEXT(key), TEXT(colon ? colon + 1 : key), REAL(clock_wall())), NULL, NULL);
+        database_run(
+            writing,
+            "INSERT INTO jobs VALUES ($1, $2, $3, 0, 0, 0, NULL, NULL) ON CONFLICT DO NOTHING",
+            VALUES(TEXT(key), TEXT(slash ? slash + 1 : key), REAL(clock_wall())), NULL, NULL);
     int64_t found = database_run(
-        writing, "UPDATE jobs SET epoch = epoch + 1, claimed = $1 WHERE key = $2 RETURNING epoch, seq",
+        writing,
+        "UPDATE jobs SET epoch = epoch + 1, claimed = $1 WHERE key = $2 RETURNING epoch, seq",
         VALUES(REAL(clock_wall()), TEXT(key)), read_position, position);
     if (database_end(writing) < 0)
         return -1;
@@ -42,7 +44,8 @@ static void write_append(struct connection *writing, struct append *append)
                       NULL, NULL);
     for (size_t i = 0; !append->refused && i < append->count; i++) {
         const struct event *event = &append->events[i];
-        database_run(writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+        database_run(writing,
+                     "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
                      VALUES(TEXT(append->key), INTEGER(++seq), REAL(event->time), TEXT(event->type),
                             TEXT(event->data)),
                      NULL, NULL);
@@ -89,9 +92,10 @@ int store_events(struct store *store, const char *key, int64_t after, event_func
                  void *context, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading,
-                 "SELECT seq, time, type, data FROM events WHERE job = $1 AND seq > $2 ORDER BY seq",
-                 VALUES(TEXT(key), INTEGER(after)), read_event, &(struct event_reader){each, context});
+    database_run(
+        reading,
+        "SELECT seq, time, type, data FROM events WHERE job = $1 AND seq > $2 ORDER BY seq",
+        VALUES(TEXT(key), INTEGER(after)), read_event, &(struct event_reader){each, context});
     return database_end(reading);
 }
 
@@ -108,12 +112,23 @@ static void read_summary(void *jobs, const struct value *row)
 int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    char *past = xformat("%s\x7f", prefix);
+    char *past = xformat("%s\xff", prefix);
     database_run(reading,
                  "SELECT key, created, summary FROM jobs WHERE key >= $1 AND key < $2 AND seq > 0"
                  " ORDER BY created DESC",
                  VALUES(TEXT(prefix), TEXT(past)), read_summary, jobs);
     free(past);
+    return database_end(reading);
+}
+
+int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err)
+{
+    cJSON *found = cJSON_CreateArray();
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT key, created, summary FROM jobs WHERE key = $1 AND seq > 0",
+                 VALUES(TEXT(key)), read_summary, found);
+    *summary = cJSON_DetachItemFromArray(found, 0);
+    cJSON_Delete(found);
     return database_end(reading);
 }
 

@@ -85,7 +85,8 @@ static struct connection *take_reader(struct database *database)
 
 struct connection *database_begin(struct database *database, enum access access, struct error *err)
 {
-    struct connection *connection = access == ACCESS_READ ? take_reader(database) : &database->writer;
+    struct connection *connection =
+        access == ACCESS_READ ? take_reader(database) : &database->writer;
     if (access != ACCESS_READ)
         pthread_mutex_lock(&database->writing);
     connection->database = database;
@@ -169,7 +170,8 @@ int64_t database_run(struct connection *connection, const char *sql, const struc
     int64_t rows = 0;
     for (int i = 0; code == SQLITE_OK && values && values[i].type; i++)
         code = bind(statement, i + 1, &values[i]);
-    while ((code == SQLITE_OK || code == SQLITE_ROW) && (code = sqlite3_step(statement)) == SQLITE_ROW) {
+    while ((code == SQLITE_OK || code == SQLITE_ROW) &&
+           (code = sqlite3_step(statement)) == SQLITE_ROW) {
         struct value row[COLUMNS_MOST];
         rows++;
         if (each) {

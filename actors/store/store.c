@@ -35,12 +35,15 @@ static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out
                                  VALUES(BYTES(hash, sizeof *hash)), copy_blob, out);
     if (database_end(reading) < 0)
         return -1;
-    return found ? 0 : error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s", hash_hex(hash).text);
+    return found ? 0
+                 : error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s",
+                             hash_hex(hash).text);
 }
 
 static int put_blobs(struct blobs *self, const struct blob *items, size_t count, struct error *err)
 {
-    struct connection *writing = database_begin(((struct store *)self)->database, ACCESS_WRITE, err);
+    struct connection *writing =
+        database_begin(((struct store *)self)->database, ACCESS_WRITE, err);
     for (size_t i = 0; i < count; i++)
         database_run(writing,
                      "INSERT INTO blobs VALUES ($1, $2, $3)"
@@ -73,6 +76,15 @@ bool store_is_locked(struct store *store, const char *key)
 {
     struct flock lock = lock_for(key, F_WRLCK);
     return fcntl(store->probe, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
+}
+
+void store_hold_blobs(struct store *store)
+{
+    struct flock lock = lock_for(STORE_BLOBS_HELD, F_RDLCK);
+    struct error ignored;
+    fcntl(store->locks, F_OFD_SETLK, &lock);
+    /* A sweep that began before the lock ends before this does. */
+    database_end(database_begin(store->database, ACCESS_WRITE, &ignored));
 }
 
 static int open_files(struct store *store, const char *locks, const char *file, struct error *err)

@@ -1,10 +1,13 @@
 /* The record: each job's events, the blobs that they name, and small tables beside them.
  * These functions block, so actors call them from workers. A job goes by its key, which is its id,
- * or "BATCH:ID" for a line of a batch. */
+ * or "BATCH/ID" for a line of a batch. */
 #pragma once
 #include "actors/store/database.h"
 #include "base/json.h"
 #include "overlay/blobs.h"
+
+/* The folder, in the state, where snapshots remember what they read. */
+#define STORE_SCANS "scans"
 
 struct store {
     struct blobs blobs;
@@ -20,6 +23,10 @@ void store_close(struct store *store);
 bool store_lock(struct store *store, const char *key);
 void store_unlock(struct store *store, const char *key);
 bool store_is_locked(struct store *store, const char *key);
+
+/* For work that uses blobs and has no log: no blob is freed until the store is closed. */
+#define STORE_BLOBS_HELD "/blobs"
+void store_hold_blobs(struct store *store);
 
 struct position {
     uint32_t epoch; /* grows with each new owner */
@@ -55,8 +62,11 @@ typedef void event_function(void *context, const struct event *event);
 int store_events(struct store *store, const char *key, int64_t after, event_function *each,
                  void *context, struct error *err);
 
-/* Adds the summaries of the jobs whose keys start with `prefix`, newest first, each with its "key". */
+/* Adds the summaries of the jobs whose keys start with `prefix`, newest first, each with its "key".
+ */
 int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err);
+/* One job's summary, or NULL if there is no such job. */
+int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err);
 /* The key of the job that a person means: a key, or an id that only one batch has. */
 char *store_find(struct store *store, const char *name, struct error *err);
 int store_remove(struct store *store, const char *key, struct error *err);

@@ -27,7 +27,8 @@ static void read_mail(void *mail, const struct value *row)
 int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, "SELECT id, job, type, text FROM mail WHERE $1 IS NULL OR job = $1 ORDER BY id",
+    database_run(reading,
+                 "SELECT id, job, type, text FROM mail WHERE $1 IS NULL OR job = $1 ORDER BY id",
                  VALUES(TEXT(key)), read_mail, mail);
     return database_end(reading);
 }

@@ -4,11 +4,15 @@
 
 const struct topic exchange_work = {"VM sync", sync_release};
 
-void exchange_start(struct exchange *x, struct actor *owner, struct link *link, struct vm_call *call,
-                    struct sync *sync, bool planned)
+void exchange_start(struct exchange *x, struct actor *owner, struct link *link,
+                    struct vm_call *call, struct sync *sync, bool planned)
 {
-    *x = (struct exchange){
-        .state = EXCHANGE_PLANNING, .owner = owner, .link = link, .call = call, .sync = sync, .planned = planned};
+    *x = (struct exchange){.state = EXCHANGE_PLANNING,
+                           .owner = owner,
+                           .link = link,
+                           .call = call,
+                           .sync = sync,
+                           .planned = planned};
     sync->id = call->id;
     sync->streams = call->flags & CALL_STREAM;
 }
@@ -22,7 +26,8 @@ static void fail(struct exchange *x, enum error_kind kind, const char *why)
 /* Gives false, since there is nothing more to do until the worker is back. */
 static bool hand_to_worker(struct exchange *x, work_function *step)
 {
-    x->work = actor_work(x->owner, x->sync->streams ? LANE_SLOW : LANE_QUICK, &exchange_work, x->sync, step);
+    x->work = actor_work(x->owner, x->sync->streams ? LANE_SLOW : LANE_QUICK, &exchange_work,
+                         x->sync, step);
     x->sync = NULL;
     return false;
 }
@@ -173,7 +178,8 @@ static void take_fault(struct exchange *x, struct frame *frame)
 
 void exchange_frame(struct exchange *x, struct frame *frame)
 {
-    bool expects_answer = (x->state == EXCHANGE_ATTACHING || x->state == EXCHANGE_WAITING) && !x->answered;
+    bool expects_answer =
+        (x->state == EXCHANGE_ATTACHING || x->state == EXCHANGE_WAITING) && !x->answered;
     if (x->state == EXCHANGE_NONE || x->state == EXCHANGE_FAILED || frame->stream != x->call->id)
         return;
     if (frame->type == FRAME_FAULT) {
@@ -185,7 +191,8 @@ void exchange_frame(struct exchange *x, struct frame *frame)
         take_answer(x, frame);
     } else if (expects_answer && (frame->type == FRAME_FILE || frame->type == FRAME_OUTPUT)) {
         x->state = EXCHANGE_WAITING;
-        buf_add(&x->inbound, frame->at - FRAME_HEADER, (size_t)(frame->end - frame->at) + FRAME_HEADER);
+        buf_add(&x->inbound, frame->at - FRAME_HEADER,
+                (size_t)(frame->end - frame->at) + FRAME_HEADER);
     } else {
         fail(x, ERR_GONE, "the guest sent a frame out of turn");
     }

@@ -42,10 +42,38 @@ int machine_destroy_record(struct store *store, const cJSON *record, const atomi
     return result < 0 ? -1 : store_vm_remove(store, json_string(record, "name", ""), err);
 }
 
+static bool is_owned(struct store *store, const char *key)
+{
+    struct error ignored;
+    cJSON *summary = NULL;
+    bool owned = store_is_locked(store, key) || store_summary(store, key, &summary, &ignored) < 0;
+    const char *status = json_string(summary, "status", "");
+    owned |= same(status, "running") || same(status, "parked");
+    cJSON_Delete(summary);
+    return owned;
+}
+
+int machine_sweep(struct store *store, const atomic_bool *cancelled, size_t *destroyed,
+                  size_t *left, struct error *err)
+{
+    cJSON *records = cJSON_CreateArray();
+    const cJSON *record;
+    struct error ignored;
+    int result = store_vm_list(store, NULL, records, err);
+    cJSON_ArrayForEach(record, records)
+        if (!is_owned(store, json_string(record, "job", "")))
+            ++*(machine_destroy_record(store, record, cancelled, &ignored) == 0 ? destroyed : left);
+    drivers_sweep(store->folder);
+    cJSON_Delete(records);
+    return result;
+}
+
 int machine_destroy(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    int result = machine->record ? machine_destroy_record(machine->store, machine->record, cancelled, err) : 0;
+    int result = machine->record
+                     ? machine_destroy_record(machine->store, machine->record, cancelled, err)
+                     : 0;
     cJSON_Delete(machine->record);
     machine->record = NULL;
     return result;
@@ -80,8 +108,8 @@ static void open_history(struct machine *machine, const atomic_bool *cancelled)
     char *cache = path_join(machine->store->folder, "history");
     history_release(&machine->history);
     if (repository && commit)
-        history_open(&machine->history, repository, commit, json_string(machine->facts, "hide", ""), cache,
-                     cancelled);
+        history_open(&machine->history, repository, commit, json_string(machine->facts, "hide", ""),
+                     cache, cancelled);
     free(cache);
 }
 
@@ -92,7 +120,8 @@ static int create(struct machine *machine, const struct vm_spec *spec, struct er
     struct error ignored;
     open_history(machine, spec->cancelled);
     cJSON *record = new_record(machine, spec);
-    if (store_vm_put(machine->store, record, err) == 0 && (!driver->create || driver->create(spec, record, err) == 0))
+    if (store_vm_put(machine->store, record, err) == 0 &&
+        (!driver->create || driver->create(spec, record, err) == 0))
         machine->stream = driver->connect(spec, record, &welcome, err);
     if (machine->stream) {
         json_set_string(record, "instance", welcome.instance);
@@ -116,7 +145,8 @@ static int reconnect(struct machine *machine, struct vm_spec spec, struct error 
     struct guest_welcome welcome = {0};
     spec.settings = json_get(machine->record, "settings");
     machine->stream = driver_for(spec.settings)->connect(&spec, machine->record, &welcome, err);
-    if (machine->stream && !same(welcome.instance, json_string(machine->record, "instance", NULL))) {
+    if (machine->stream &&
+        !same(welcome.instance, json_string(machine->record, "instance", NULL))) {
         machine->stream->close(machine->stream);
         machine->stream = NULL;
         error_fill(err, ERR_GONE, NULL, "the VM has been restarted or cleared");
@@ -131,7 +161,8 @@ int machine_open(void *body, const atomic_bool *cancelled, struct error *err)
     struct vm_spec spec = spec_of(machine->facts, machine->store->folder, cancelled);
     struct error ignored;
     machine->is_new = false;
-    int result = machine->record ? reconnect(machine, spec, err) : error_set(err, ERR_GONE, NULL, "the VM is gone");
+    int result = machine->record ? reconnect(machine, spec, err)
+                                 : error_set(err, ERR_GONE, NULL, "the VM is gone");
     if (result < 0 && err->kind == ERR_GONE) {
         machine_destroy(machine, cancelled, &ignored);
         result = machine->may_create ? create(machine, &spec, err) : -1;

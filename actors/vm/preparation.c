@@ -22,7 +22,8 @@ static const char git_from_files[] =
     "git -c core.bigFileThreshold=0 -c core.compression=0 update-index --add -z --stdin "
     "<" SYNC_FILE_LIST "\nrm " SYNC_FILE_LIST "\n"
     "GIT_AUTHOR_DATE='946684800 +0000' GIT_COMMITTER_DATE='946684800 +0000' "
-    "git commit-tree -m 'The project as the job found it' \"$(git write-tree)\" >.git/refs/heads/main\n";
+    "git commit-tree -m 'The project as the job found it' \"$(git write-tree)\" "
+    ">.git/refs/heads/main\n";
 
 void preparation_configure(struct link *link, const cJSON *record, const cJSON *settings)
 {
@@ -79,8 +80,8 @@ int preparation_judge_setup(const struct vm_call *call, struct error *err)
         error_fill(err, ERR_FAILED, "Mend the script, or raise \"setup_s\".",
                    "setup did not end within %g s:\n%s\n", call->timeout_s, buf_text(&output));
     else
-        error_fill(err, ERR_FAILED, "Mend the \"setup\" script.", "setup failed with status %d:\n%s\n",
-                   call->status, buf_text(&output));
+        error_fill(err, ERR_FAILED, "Mend the \"setup\" script.",
+                   "setup failed with status %d:\n%s\n", call->status, buf_text(&output));
     buf_release(&output);
     return -1;
 }

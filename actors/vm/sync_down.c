@@ -18,10 +18,13 @@ int sync_plan(void *body, const atomic_bool *cancelled, struct error *err)
         if (!tree_find(sync->puts, sync->drift->entries[i].path))
             tree_add(&drift, sync->drift->entries[i].path, &sync->drift->entries[i]);
     for (size_t i = 0; outcome >= 0 && i < sync->puts->count; i++) {
-        const struct entry *put = &sync->puts->entries[i], *actual = tree_find(sync->drift, put->path);
+        const struct entry *put = &sync->puts->entries[i],
+                           *actual = tree_find(sync->drift, put->path);
         struct entry merged;
         /* In a conflict the job's version wins, and setup's change is gone. */
-        outcome = actual ? merge_entry(sync->blobs, view_find(&sync->synced, put->path), actual, put, &merged, err) : 1;
+        outcome = actual ? merge_entry(sync->blobs, view_find(&sync->synced, put->path), actual,
+                                       put, &merged, err)
+                         : 1;
         tree_add(&puts, put->path, outcome == 0 ? &merged : put);
         if (outcome == 0)
             tree_add(&drift, put->path, &merged);
@@ -80,7 +83,8 @@ static void fill_file_list(struct sync *sync)
     if (!sync->offset) {
         buf_resize(&sync->content, 0);
         for (size_t i = 0; i < tree_count(sync->puts); i++)
-            buf_add(&sync->content, sync->puts->entries[i].path, strlen(sync->puts->entries[i].path) + 1);
+            buf_add(&sync->content, sync->puts->entries[i].path,
+                    strlen(sync->puts->entries[i].path) + 1);
     }
     sync->lists_files = !put_content(sync, SYNC_FILE_LIST, MODE_FILE, FILE_UNTRACKED);
 }

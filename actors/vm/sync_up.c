@@ -14,7 +14,8 @@ static int broken_rule(const char *what, struct error *err)
 static int end_file(struct sync *sync, uint32_t mode, struct error *err)
 {
     struct entry entry = {.mode = mode, .size = (uint32_t)sync->content.size};
-    if (mode == MODE_LINK && (!entry.size || entry.size > LIMIT_PATH + 95 || strlen(sync->content.data) < entry.size))
+    if (mode == MODE_LINK &&
+        (!entry.size || entry.size > LIMIT_PATH + 95 || strlen(sync->content.data) < entry.size))
         return broken_rule("a link that no file system holds", err);
     if (mode && blob_batch_add(&sync->batch, &sync->content, &entry.hash, err) < 0)
         return -1;
@@ -61,7 +62,9 @@ static int take_frame(struct sync *sync, struct frame *frame, struct error *err)
     int fd = frame_number(frame) == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
-    return file_write_all(fd, bytes, size) < 0 ? error_errno(err, "cannot write the command's output") : 0;
+    return file_write_all(fd, bytes, size) < 0
+               ? error_errno(err, "cannot write the command's output")
+               : 0;
 }
 
 static int take_out_drift(struct sync *sync, struct error *err)
@@ -72,10 +75,13 @@ static int take_out_drift(struct sync *sync, struct error *err)
         if (!tree_find(sync->changes, sync->drift->entries[i].path))
             tree_add(&drift, sync->drift->entries[i].path, &sync->drift->entries[i]);
     for (size_t i = 0; outcome >= 0 && i < sync->changes->count; i++) {
-        const struct entry *now = &sync->changes->entries[i], *before = tree_find(sync->drift, now->path);
+        const struct entry *now = &sync->changes->entries[i],
+                           *before = tree_find(sync->drift, now->path);
         struct entry merged;
         /* In a conflict the command's version is taken whole, so that none of its work is lost. */
-        outcome = before ? merge_entry(sync->blobs, before, view_find(&sync->wanted, now->path), now, &merged, err) : 1;
+        outcome = before ? merge_entry(sync->blobs, before, view_find(&sync->wanted, now->path),
+                                       now, &merged, err)
+                         : 1;
         tree_add(&changes, now->path, outcome == 0 ? &merged : now);
         if (outcome == 0)
             tree_add(&drift, now->path, now);
@@ -92,7 +98,8 @@ int sync_absorb(void *body, const atomic_bool *cancelled, struct error *err)
     struct frame frame;
     long size;
     sync->batch.blobs = sync->blobs;
-    for (size_t at = 0; (size = frame_parse(buf_text(&sync->frames) + at, sync->frames.size - at, &frame)) > 0;
+    for (size_t at = 0;
+         (size = frame_parse(buf_text(&sync->frames) + at, sync->frames.size - at, &frame)) > 0;
          at += (size_t)size)
         if (take_frame(sync, &frame, err) < 0)
             return -1;

@@ -1,4 +1,5 @@
-/* A request takes the VM through: connect (making it if need be), seed, setup, then the call itself.
+/* A request takes the VM through: connect (making it if need be), seed, setup, then the call
+ * itself.
  *
  * - The connection drops or goes silent: connect again and attach, for "retry_s"; then UNAVAILABLE.
  * - The VM is gone: a call that was not sent yet goes to a new one; one that was fails with GONE.
@@ -34,7 +35,8 @@ struct vm {
     struct error trouble; /* of the link, or the reason why the VM is being destroyed */
 };
 
-static const struct topic opening = {"VM's start", machine_release}, saving = {"VM's record", machine_release},
+static const struct topic opening = {"VM's start", machine_release},
+                          saving = {"VM's record", machine_release},
                           destroying = {"VM's end", machine_release};
 static const struct topic wake = {"wake", NULL}, rest = {"rest", NULL}, overdue = {"overdue", NULL};
 
@@ -128,13 +130,15 @@ static void on_frame(void *owner, struct frame *frame)
 static void on_lost(void *owner, const char *why, bool hostile)
 {
     struct vm *vm = owner;
-    error_fill(&vm->trouble, hostile ? ERR_GONE : ERR_UNAVAILABLE, "Check the VM and the way to it.", "%s", why);
+    error_fill(&vm->trouble, hostile ? ERR_GONE : ERR_UNAVAILABLE,
+               "Check the VM and the way to it.", "%s", why);
     wake_soon(vm);
 }
 
 static void try_again(struct vm *vm, const struct error *err)
 {
-    double now = clock_steady(), pause = vm->failures ? MIN(0.1 * (1U << MIN(vm->failures, 6)), 5) : 0;
+    double now = clock_steady(),
+           pause = vm->failures ? MIN(0.1 * (1U << MIN(vm->failures, 6)), 5) : 0;
     double patience = json_number(settings_of(vm), "retry_s", vm->reached ? 60 : UNREACHED_RETRY_S);
     vm->failing_since = vm->failing_since ? vm->failing_since : now;
     vm->failures++;
@@ -159,8 +163,9 @@ static void on_opened(void *self, struct message *reply)
         return;
     }
     vm->reached = true;
-    vm->link = link_open(runtime_loop(), machine->stream, (uint32_t)json_count(machine->facts, "epoch", 0),
-                         json_number(settings_of(vm), "silence_s", 30), &events, vm);
+    vm->link =
+        link_open(runtime_loop(), machine->stream, (uint32_t)json_count(machine->facts, "epoch", 0),
+                  json_number(settings_of(vm), "silence_s", 30), &events, vm);
     machine->stream = NULL;
     vm->connected_at = clock_steady();
     preparation_configure(vm->link, machine->record, settings_of(vm));
@@ -187,25 +192,29 @@ static void save_as_ready(struct vm *vm)
 
 static void begin_exchange(struct vm *vm)
 {
-    struct vm_call *wanted = call_of(vm), *call = vm->stage == STAGE_READY ? wanted : &vm->preparation;
-    if (vm->stage == STAGE_SET_UP || (vm->stage == STAGE_SEEDED && !preparation_setup(call, settings_of(vm)))) {
+    struct vm_call *wanted = call_of(vm),
+                   *call = vm->stage == STAGE_READY ? wanted : &vm->preparation;
+    if (vm->stage == STAGE_SET_UP ||
+        (vm->stage == STAGE_SEEDED && !preparation_setup(call, settings_of(vm)))) {
         save_as_ready(vm);
         return;
     }
     bool with_overlay = vm->stage == STAGE_READY || (vm->stage == STAGE_SEEDED && vm->clean_room);
     struct sync *sync = NEW(struct sync);
-    *sync = (struct sync){
-        .blobs = &vm->machine->store->blobs,
-        .epoch = (uint32_t)json_count(vm->machine->facts, "epoch", 0),
-        .wanted = view_copy(&(struct view){wanted->view.base, with_overlay ? wanted->view.changes : NULL}),
-        .synced = view_copy(&(struct view){wanted->view.base, vm->synced}),
-        /* What is fetched is wanted as it is there. */
-        .drift = call->flags & CALL_FETCH ? NULL : tree_retain(vm->drift)};
+    *sync = (struct sync){.blobs = &vm->machine->store->blobs,
+                          .epoch = (uint32_t)json_count(vm->machine->facts, "epoch", 0),
+                          .wanted = view_copy(&(struct view){
+                              wanted->view.base, with_overlay ? wanted->view.changes : NULL}),
+                          .synced = view_copy(&(struct view){wanted->view.base, vm->synced}),
+                          /* What is fetched is wanted as it is there. */
+                          .drift = call->flags & CALL_FETCH ? NULL : tree_retain(vm->drift)};
     if (vm->stage == STAGE_EMPTY)
         preparation_seed(call, sync, &vm->machine->history);
     exchange_start(&vm->exchange, &vm->actor, vm->link, call, sync, vm->stage == STAGE_EMPTY);
     if (!vm->request->cancelled)
-        actor_timer(&vm->actor, &overdue, call->timeout_s || call->kind != CALL_RUN ? call->timeout_s + ANSWER_PATIENCE_S : -1);
+        actor_timer(&vm->actor, &overdue,
+                    call->timeout_s || call->kind != CALL_RUN ? call->timeout_s + ANSWER_PATIENCE_S
+                                                              : -1);
 }
 
 static void conclude_preparation(struct vm *vm)
@@ -213,6 +222,7 @@ static void conclude_preparation(struct vm *vm)
     struct sync *sync = vm->exchange.sync;
     struct error err;
     if (vm->stage == STAGE_SEEDED && preparation_judge_setup(&vm->preparation, &err) < 0) {
+        call_of(vm)->setup_failed = true;
         destroy(vm, err);
         return;
     }
@@ -336,7 +346,8 @@ static void on_request(void *self, struct message *request)
 {
     struct vm *vm = self;
     if (vm->request) {
-        actor_reply(request, &(struct error){.kind = ERR_BUSY, .cause = "the VM is busy with another call"});
+        actor_reply(request,
+                    &(struct error){.kind = ERR_BUSY, .cause = "the VM is busy with another call"});
         return;
     }
     vm->request = request;
@@ -382,17 +393,22 @@ static void release(void *self)
 
 actor_id vm_spawn(struct actor *parent, struct vm_order order)
 {
-    static const struct route routes[] = {
-        {MESSAGE_REQUEST, &vm_run, on_request},     {MESSAGE_REQUEST, &vm_end, on_request},
-        {MESSAGE_CANCEL, &vm_run, on_cancel},       {MESSAGE_REPLY, &opening, on_opened},
-        {MESSAGE_REPLY, &saving, on_saved},         {MESSAGE_REPLY, &destroying, on_destroyed},
-        {MESSAGE_REPLY, &exchange_work, on_wake},   {MESSAGE_NOTE, &wake, on_wake},
-        {MESSAGE_TIMER, &rest, on_wake},            {MESSAGE_TIMER, &overdue, on_overdue},
-        {0}};
+    static const struct route routes[] = {{MESSAGE_REQUEST, &vm_run, on_request},
+                                          {MESSAGE_REQUEST, &vm_end, on_request},
+                                          {MESSAGE_CANCEL, &vm_run, on_cancel},
+                                          {MESSAGE_REPLY, &opening, on_opened},
+                                          {MESSAGE_REPLY, &saving, on_saved},
+                                          {MESSAGE_REPLY, &destroying, on_destroyed},
+                                          {MESSAGE_REPLY, &exchange_work, on_wake},
+                                          {MESSAGE_NOTE, &wake, on_wake},
+                                          {MESSAGE_TIMER, &rest, on_wake},
+                                          {MESSAGE_TIMER, &overdue, on_overdue},
+                                          {0}};
     static const struct actor_kind kind = {"vm", sizeof(struct vm), routes, release};
     struct vm *vm = actor_spawn(&kind, parent);
     vm->machine = NEW(struct machine);
-    *vm->machine = (struct machine){.store = order.store, .facts = order.facts, .record = order.record};
+    *vm->machine =
+        (struct machine){.store = order.store, .facts = order.facts, .record = order.record};
     vm->clean_room = order.clean_room;
     vm->synced = order.synced;
     vm->drift = order.has_drift ? order.drift : tree_from_json(json_get(order.record, "drift"));

@@ -33,6 +33,7 @@ struct vm_call {
     struct view view;
     bool maybe_started; /* by an earlier owner of the job */
     /* Out. */
+    bool setup_failed; /* says which kind of ERR_FAILED it was */
     int status;
     unsigned ending; /* done_flags */
     struct buf head, tail;

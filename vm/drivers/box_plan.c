@@ -29,7 +29,8 @@ struct plan {
 
 static const char *const system_folders[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
 static const char system_settings[] =
-    "/etc/{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,ssl/certs,ssl/openssl.cnf,pki/tls/certs,"
+    "/etc/{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,ssl/certs,ssl/openssl.cnf,pki/tls/"
+    "certs,"
     "localtime,os-release,debian_version,python3*,java-*,perl,php,R,terminfo,mime.types,services,"
     "protocols,fonts,magic,maven/m2.conf,maven/logging,texmf}";
 static const char sshd_config[] = "HostKey " BOX_KIT "/host_key\n"
@@ -124,9 +125,9 @@ static void add_system(struct plan *p)
 
 static int add_writable(struct plan *p)
 {
-    static const char *const folders[][2] = {{"workspace", BOX_WORKSPACE}, {"home", BOX_HOME},
-                                             {"tmp", "/tmp"},              {"var-tmp", "/var/tmp"},
-                                             {"job", BOX_JOB},             {"layers", BOX_LAYERS}};
+    static const char *const folders[][2] = {
+        {"workspace", BOX_WORKSPACE}, {"home", BOX_HOME}, {"tmp", "/tmp"},
+        {"var-tmp", "/var/tmp"},      {"job", BOX_JOB},   {"layers", BOX_LAYERS}};
     for (size_t i = 0; i < COUNT(folders); i++) {
         if (make_folder(p, folders[i][0]) < 0)
             return -1;
@@ -188,7 +189,8 @@ static int add_layer(struct plan *p, size_t index)
 /* The project's own path shows the workspace, unless that would cover the box's own folders. */
 static const char *second_path(const char *project)
 {
-    static const char *const needed[] = {BOX_WORKSPACE, BOX_HOME, BOX_JOB, "/usr/bin", "/tmp", "/etc"};
+    static const char *const needed[] = {BOX_WORKSPACE, BOX_HOME, BOX_JOB,
+                                         "/usr/bin",    "/tmp",   "/etc"};
     if (!project || path_inside(project, BOX_WORKSPACE))
         return "";
     for (size_t i = 0; i < COUNT(needed); i++)
@@ -238,8 +240,8 @@ int box_plan(const struct vm_spec *spec, const char *folder, int fd, struct list
     /* The capabilities are for the guest's mounts; it drops them before anything else runs. */
     list_add_all(argv, "bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
                  "--unshare-cgroup-try", "--hostname", "box", "--new-session", "--clearenv",
-                 "--as-pid-1", "--cap-add", "ALL", "--dir", "/run/reins", "--dir", BOX_LOWER, "--dir",
-                 "/home", "--dir", "/var", NULL);
+                 "--as-pid-1", "--cap-add", "ALL", "--dir", "/run/reins", "--dir", BOX_LOWER,
+                 "--dir", "/home", "--dir", "/var", NULL);
     if (!p.as_root)
         list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
     add_system(&p);

@@ -6,10 +6,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/un.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -139,7 +139,8 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
     struct stream *stream = NULL;
     int socket = dial(folder);
     if (socket >= 0)
-        stream = vm_meet_guest(spec, ssh_open(socket, &login, &patience, err), &where, welcome, err);
+        stream =
+            vm_meet_guest(spec, ssh_open(socket, &login, &patience, err), &where, welcome, err);
     else if (dial_found_nothing())
         error_fill(err, ERR_GONE, NULL, "the local box has ended");
     else
@@ -190,7 +191,8 @@ static bool is_alive(const char *folder)
     int fd = open_folder(folder), probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" BOX_SOCKET, fd);
     bool dead = fd >= 0 && probe >= 0 &&
-                connect(probe, (struct sockaddr *)&address, sizeof address) < 0 && dial_found_nothing();
+                connect(probe, (struct sockaddr *)&address, sizeof address) < 0 &&
+                dial_found_nothing();
     close_fd(&probe);
     close_fd(&fd);
     return !dead;

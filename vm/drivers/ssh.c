@@ -88,4 +88,4 @@ static int destroy(const struct vm_spec *spec, const cJSON *record, struct error
 }
 
 const struct driver ssh_driver = {
-    .name = "ssh", .place = place,  .connect = connect_to, .destroy = destroy};
+    .name = "ssh", .place = place, .connect = connect_to, .destroy = destroy};

@@ -14,16 +14,42 @@ struct search {
 };
 
 /* Of a prefix such as a conda environment or a Node version, only these are shown. */
-static const char *const prefix_parts[] = {
-    "bin",   "condabin", "lib",  "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg",
-    "conda-meta", "conf", "release", "pkg", "src", "VERSION", "go.env", "x86_64-conda-linux-gnu"};
+static const char *const prefix_parts[] = {"bin",
+                                           "condabin",
+                                           "lib",
+                                           "lib64",
+                                           "libexec",
+                                           "include",
+                                           "share",
+                                           "ssl",
+                                           "pyvenv.cfg",
+                                           "conda-meta",
+                                           "conf",
+                                           "release",
+                                           "pkg",
+                                           "src",
+                                           "VERSION",
+                                           "go.env",
+                                           "x86_64-conda-linux-gnu"};
 /* ~/.local holds much besides programs. */
-static const char *const local_parts[] = {"bin", "lib", "share/uv/python", "share/uv/tools",
-                                          "share/pipx/venvs", "pipx/venvs"};
-static const char *const credentials[] = {
-    ".npmrc", "npmrc", "etc/npmrc", ".condarc", "condarc", "pip.conf", ".netrc", ".pypirc", ".env",
-    "credentials", "credentials.toml", "uv.toml", "lib/node_modules/npm/npmrc", "conf/settings.xml",
-    "conda-meta/state", "conda-meta/history"};
+static const char *const local_parts[] = {
+    "bin", "lib", "share/uv/python", "share/uv/tools", "share/pipx/venvs", "pipx/venvs"};
+static const char *const credentials[] = {".npmrc",
+                                          "npmrc",
+                                          "etc/npmrc",
+                                          ".condarc",
+                                          "condarc",
+                                          "pip.conf",
+                                          ".netrc",
+                                          ".pypirc",
+                                          ".env",
+                                          "credentials",
+                                          "credentials.toml",
+                                          "uv.toml",
+                                          "lib/node_modules/npm/npmrc",
+                                          "conf/settings.xml",
+                                          "conda-meta/state",
+                                          "conda-meta/history"};
 
 bool toolchains_in_system(const char *path)
 {
@@ -50,7 +76,8 @@ static void mount_part(struct search *s, const char *folder, const char *part)
 {
     char *path = path_join(folder, part), *real = realpath(path, NULL);
     /* A link could lead to the home itself, or to something that holds it. */
-    if (real && !is_mounted(s, path) && !path_inside(s->home, real) && !path_inside(path, BOX_WORKSPACE))
+    if (real && !is_mounted(s, path) && !path_inside(s->home, real) &&
+        !path_inside(path, BOX_WORKSPACE))
         list_add(&s->found->mounts, path);
     free(real);
     free(path);
@@ -104,8 +131,8 @@ static void show_rust(struct search *s, const char *cargo)
 /* A version manager's shims need the versions beside them. */
 static void show_manager(struct search *s, const char *root)
 {
-    static const char *const parts[] = {"bin", "shims", "libexec", "lib", "plugins", "versions",
-                                        "version", "installs", "pyenv.d", "rbenv.d"};
+    static const char *const parts[] = {"bin",      "shims",   "libexec",  "lib",     "plugins",
+                                        "versions", "version", "installs", "pyenv.d", "rbenv.d"};
     struct list versions = {0};
     char *folder = path_join(root, "versions");
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -141,7 +168,8 @@ static void show_programs(struct search *s, const char *programs)
         list_take(&s->found->variables, xformat("PYTHONUSERBASE=%s", local));
     } else if (exists(programs, "rustup") || same(path_name(prefix), ".cargo")) {
         show_rust(s, prefix);
-    } else if (exists(prefix, "shims") && (exists(prefix, "versions") || exists(prefix, "installs"))) {
+    } else if (exists(prefix, "shims") &&
+               (exists(prefix, "versions") || exists(prefix, "installs"))) {
         show_manager(s, prefix);
     } else if (is_prefix(prefix) || exists(programs, "go")) {
         show_parts(s, prefix, prefix_parts, COUNT(prefix_parts));
@@ -210,7 +238,7 @@ static void show_path(struct search *s)
 void toolchains_find(const struct vm_spec *spec, struct toolchains *found)
 {
     static const char *const system_path[] = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
-                                              "/usr/bin", "/sbin", "/bin"};
+                                              "/usr/bin",        "/sbin",          "/bin"};
     const char *home = getenv("HOME");
     struct search s = {found, spec, realpath(home ? home : "/root", NULL)};
     *found = (struct toolchains){0};

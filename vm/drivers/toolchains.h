@@ -3,10 +3,10 @@
 #include "vm/driver.h"
 
 struct toolchains {
-    struct list mounts;    /* read-only, each at its own path */
-    struct list masks;     /* files in them that may hold credentials */
+    struct list mounts;           /* read-only, each at its own path */
+    struct list masks;            /* files in them that may hold credentials */
     struct list sources, targets; /* copy-on-write layers, in pairs */
-    struct list shown;     /* for the person: one name per toolchain */
+    struct list shown;            /* for the person: one name per toolchain */
     struct list path, variables;
 };
 

@@ -97,7 +97,8 @@ static void serve(const char *sshd, double patience)
     int signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
     pid_t *servers = NULL;
     size_t count = 0;
-    for (double deadline = clock_steady() + MAX(patience, 30); count || clock_steady() < deadline;) {
+    for (double deadline = clock_steady() + MAX(patience, 30);
+         count || clock_steady() < deadline;) {
         struct pollfd watch[] = {{LISTENER, POLLIN, 0}, {signals, POLLIN, 0}};
         struct signalfd_siginfo info;
         poll(watch, 2, count ? -1 : (int)MIN(MAX(deadline - clock_steady(), 0) * 1000 + 1, 60000));

@@ -27,7 +27,8 @@ void capture_open_log(struct capture *capture)
     char name[32];
     snprintf(name, sizeof name, "output-%u.log", capture->id);
     if (all_logged <= ALL_LOGS_MOST)
-        capture->log = openat(guest.folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        capture->log =
+            openat(guest.folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     write_log(capture, capture->head.data, capture->head.size);
 }
 

@@ -6,7 +6,7 @@ struct capture {
     uint32_t id;
     struct buf head, tail;
     uint64_t omitted, logged;
-    int log; /* -1 until there is enough to need one */
+    int log;   /* -1 until there is enough to need one */
     bool deaf; /* nobody will take any more */
 };
 

@@ -109,7 +109,8 @@ static int end_file(const char *path, unsigned flags)
     return 0;
 }
 
-static int write_piece(const char *path, uint32_t mode, unsigned flags, const char *bytes, size_t size)
+static int write_piece(const char *path, uint32_t mode, unsigned flags, const char *bytes,
+                       size_t size)
 {
     if (!mode)
         return remove_file(path);
@@ -183,7 +184,8 @@ bool files_send(uint32_t stream, const char *path)
     return flags & FILE_LAST;
 }
 
-static void find_in(const char *folder, bool wanted, const struct list *patterns, struct list *paths)
+static void find_in(const char *folder, bool wanted, const struct list *patterns,
+                    struct list *paths)
 {
     struct list names = {0};
     int fd = openat(guest.workspace_fd, *folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -195,7 +197,8 @@ static void find_in(const char *folder, bool wanted, const struct list *patterns
         struct stat status;
         for (size_t p = 0; !matches && p < patterns->count; p++)
             matches = wildcard_match(patterns->items[p], path);
-        if (!path_problem(path) && fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        if (!path_problem(path) &&
+            fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0) {
             if (S_ISDIR(status.st_mode))
                 find_in(path, matches, patterns, paths);
             else if (matches && mode_from_stat(status.st_mode))

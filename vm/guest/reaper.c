@@ -16,7 +16,8 @@ static long read_field(int process, enum field field)
     struct buf text = {0};
     long value = -1;
     /* The name, in brackets, may hold anything; the state and the numbers follow it. */
-    char *at = file_read_at(process, "stat", 0, 4 * KIB, &text) == 0 ? strrchr(buf_text(&text), ')') : NULL;
+    char *at = file_read_at(process, "stat", 0, 4 * KIB, &text) == 0 ? strrchr(buf_text(&text), ')')
+                                                                     : NULL;
     if (at && strlen(at) > 3) {
         at += 3;
         for (int i = 0; i < (int)field; i++)
@@ -35,7 +36,8 @@ static size_t signal_where(enum field field, pid_t wanted, int signal)
     folder_list(proc, &names);
     for (size_t i = 0; i < names.count; i++) {
         pid_t pid = (pid_t)strtol(names.items[i], NULL, 10);
-        int process = pid > 1 ? openat(proc, names.items[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+        int process =
+            pid > 1 ? openat(proc, names.items[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
         if (process >= 0 && read_field(process, field) == wanted)
             signalled += syscall(SYS_pidfd_send_signal, process, signal, NULL, 0) == 0 ||
                          (field == PARENT && kill(pid, signal) == 0);
@@ -64,7 +66,8 @@ bool reaper_has_children(void)
 void reaper_kill_all(void)
 {
     /* Each round's orphans are the next round's children. */
-    for (size_t killed; reaper_has_children() && (killed = signal_where(PARENT, getpid(), SIGKILL));)
+    for (size_t killed;
+         reaper_has_children() && (killed = signal_where(PARENT, getpid(), SIGKILL));)
         while (killed-- && wait(NULL) > 0)
             ;
 }

@@ -1,4 +1,5 @@
-/* Starts each command in a fresh bash that has the folder and the exported variables of the last. */
+/* Starts each command in a fresh bash that has the folder and the exported variables of the last.
+ */
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>

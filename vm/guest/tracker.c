@@ -131,7 +131,8 @@ static uint64_t sum_of(int folder, const char *name, const struct stat *status)
         return checksum(sum, bytes, (size_t)MAX(got, 0));
     }
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    for (off_t left = status->st_size; left > 0 && (got = read(fd, bytes, sizeof bytes)) > 0; left -= got)
+    for (off_t left = status->st_size; left > 0 && (got = read(fd, bytes, sizeof bytes)) > 0;
+         left -= got)
         sum = checksum(sum, bytes, (size_t)got);
     close_fd(&fd);
     return sum;
@@ -179,7 +180,8 @@ static void scan_subfolder(struct scan *scan, struct node *folder, int parent, c
 static bool can_send(int fd, const char *name, const struct stat *status)
 {
     return (size_t)status->st_size <= LIMIT_FILE &&
-           (status->st_mode & 0400 || S_ISLNK(status->st_mode) || faccessat(fd, name, R_OK, 0) == 0);
+           (status->st_mode & 0400 || S_ISLNK(status->st_mode) ||
+            faccessat(fd, name, R_OK, 0) == 0);
 }
 
 static void scan_name(struct scan *scan, struct node *folder, int fd, const char *name,
@@ -198,7 +200,8 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
     const struct node *node = map_get(&folder->children, name);
     bool known = node && node->kind == (is_folder ? NODE_FOLDER : NODE_FILE);
     if (is_folder || !known)
-        descent.ignored = descent.ignored || ignore_matches(&scan->ignore, scan->path.data, is_folder);
+        descent.ignored =
+            descent.ignored || ignore_matches(&scan->ignore, scan->path.data, is_folder);
     map_remove(&left_out, scan->path.data);
     if (!known && (descent.ignored || scan->path.size > LIMIT_PATH))
         leave_out(scan, folder, name, is_folder);
@@ -264,7 +267,8 @@ static bool is_tracked(const char *path)
 
 void tracker_report(struct list *paths, struct list *left, size_t left_most)
 {
-    /* A tracked file that became one that is left out, such as a huge one, keeps its old content. */
+    /* A tracked file that became one that is left out, such as a huge one, keeps its old content.
+     */
     MAP_EACH(item, &changed)
         if (!map_get(&left_out, item->key) || !is_tracked(item->key))
             list_add(paths, item->key);

@@ -1,0 +1,209 @@
+/* Asking the model: for its next turn, or for a summary when the conversation has grown too long.
+ */
+#include <stdio.h>
+
+#include "actors/job/budget.h"
+#include "actors/job/internal.h"
+#include "actors/model/model.h"
+#include "actors/model/protocol.h"
+
+static const cJSON *model_of(const struct job *job)
+{
+    return config_entry(job->services->config, "models", job->state.model);
+}
+
+static void tell_budget(struct job *job, const cJSON *usage, bool releases)
+{
+    if (!job->services->budget)
+        return;
+    struct budget_entry *entry = NEW(struct budget_entry);
+    *entry = (struct budget_entry){.usd = json_number(usage, "usd", 0), .releases = releases};
+    job->has_grant &= !releases;
+    actor_ask(&job->actor, job->services->budget, &budget_charge, entry);
+}
+
+/* The most that the next reply can cost. */
+static void reserve(struct job *job)
+{
+    struct usage worst = {.input = (int64_t)request_weight(&job->request_body) / 3,
+                          .output = model_max_output(model_of(job))};
+    usage_price(&worst, model_of(job));
+    struct budget_entry *entry = NEW(struct budget_entry);
+    entry->usd = worst.usd;
+    job_await(job,
+              job->asking = actor_ask(&job->actor, job->services->budget, &budget_reserve, entry));
+}
+
+void job_on_budget(void *self, struct message *reply)
+{
+    struct job *job = self;
+    if (job_received(job, reply))
+        job->has_grant = !reply->err;
+    if (reply->err && !job->ending.status) {
+        job_end(job, "limit", reply->err->cause);
+        job->ending.by_budget = true;
+    }
+    job_advance(job);
+}
+
+static void send(struct job *job, actor_id model)
+{
+    struct model_call *call = NEW(struct model_call);
+    call->turn = job->state.turns;
+    if (job->shrink.how == SHRINK_TO_SUMMARY) {
+        compaction_write_request(&call->request, model_of(job), &job->state, &job->shrink);
+    } else {
+        call->request = job->request_body;
+        job->request_body = (struct request){0};
+    }
+    job_await(job, job->asking = actor_ask(&job->actor, model, &model_ask, call));
+}
+
+void job_ask_model(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    actor_id model = job_child(&job->services->models, state->model);
+    if (!model) {
+        char *reason = xformat("the model \"%s\" is not in the config. Put it back, then resume.",
+                               state->model);
+        job_end(job, "parked", reason);
+        free(reason);
+        return;
+    }
+    if (!job->request_body.protocol || job->body_rewrites != state->rewrites)
+        request_begin(&job->request_body, model_of(job), state->prompt);
+    job->body_rewrites = state->rewrites;
+    request_update(&job->request_body, &state->conversation);
+    job->shrink = compaction_plan(state, &job->request_body);
+    if (job->shrink.how == SHRINK_RESULTS)
+        job_record(job, "compact", compaction_event(state, &job->shrink, NULL));
+    else if (job->shrink.how == SHRINK_IMPOSSIBLE)
+        job_end(job, "limit",
+                "the task and the prompt alone are too long for the model's context. "
+                "Shorten them, or choose a model with a larger window.");
+    else if (job->services->budget && !job->has_grant)
+        reserve(job);
+    else
+        send(job, model);
+}
+
+static void record_spend(struct job *job, const cJSON *usage)
+{
+    cJSON *spend = cJSON_CreateObject();
+    json_set(spend, "usage", cJSON_Duplicate(usage, true));
+    job_record(job, "spend", spend);
+}
+
+void job_on_model_news(void *self, struct message *note)
+{
+    struct job *job = self;
+    const struct model_news *news = note->body;
+    if (news->wasted) {
+        record_spend(job, news->wasted);
+        tell_budget(job, news->wasted, false);
+        job_is_out_of_money(job);
+        job_advance(job);
+    } else if (job->order->observer &&
+               (news->trouble || (!job->order->in_batch && !job->shrink.how))) {
+        cJSON *data = cJSON_CreateObject();
+        json_set_string(data, "text", news->trouble ? news->trouble : news->text);
+        job_announce(job, news->trouble ? "trouble" : "text", data);
+    }
+}
+
+/* Providers reuse ids, or give none, and then refuse a conversation that has them so. */
+static void make_ids_unique(const struct job_state *state, cJSON *reply)
+{
+    struct map taken = {0};
+    cJSON *part;
+    uint32_t number = state->calls;
+    cJSON_ArrayForEach(part, json_get(reply, "parts")) {
+        if (!part_is(part, "call"))
+            continue;
+        const char *id = json_string(part, "id", "");
+        char made[48];
+        number++;
+        for (unsigned tries = 0;
+             !*id || strlen(id) > 64 || map_get(&state->call_ids, id) || !map_add(&taken, id);
+             tries++) {
+            snprintf(made, sizeof made, "call%05u", number + tries * 100000);
+            id = made;
+        }
+        if (id == made)
+            json_set_string(part, "id", made);
+    }
+    map_release(&taken, NULL);
+}
+
+void job_record_reply(struct job *job)
+{
+    cJSON *reply = job->held_reply;
+    job->held_reply = NULL;
+    if (job->state.base) {
+        make_ids_unique(&job->state, reply);
+        job_record(job, "reply", reply);
+        return;
+    }
+    record_spend(job, json_get(reply, "usage"));
+    cJSON_Delete(reply);
+}
+
+static void record_overflow(struct job *job, size_t weight, const struct error *err)
+{
+    cJSON *overflow = cJSON_CreateObject();
+    json_set_string(overflow, "text", err->cause);
+    json_set_number(overflow, "ceiling", (double)compaction_ceiling(&job->state, weight));
+    job_record(job, "overflow", overflow);
+}
+
+static bool fall_back(struct job *job, const struct error *err)
+{
+    const char *next = json_string(model_of(job), "fallback", NULL);
+    list_add(&job->tried_models, job->state.model);
+    if (!next || list_has(&job->tried_models, next))
+        return false;
+    cJSON *change = cJSON_CreateObject();
+    json_set_string(change, "model", next);
+    json_set_string(
+        change, "model_name",
+        json_string(config_entry(job->services->config, "models", next), "model", "replay"));
+    json_set_string(change, "text", err->cause);
+    job_record(job, "model", change);
+    return true;
+}
+
+static void handle_failure(struct job *job, size_t weight, const struct error *err)
+{
+    if (err->kind == ERR_TOO_LONG) {
+        record_overflow(job, weight, err);
+    } else if (err->kind != ERR_UNAVAILABLE || !fall_back(job, err)) {
+        if (err->kind == ERR_UNAVAILABLE)
+            string_set(&job->order->outage, json_string(job->state.spec, "model", ""));
+        job_end_by_error(job, err);
+    }
+}
+
+void job_on_model_reply(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct model_call *call = reply->body;
+    size_t weight = request_weight(&call->request);
+    job_received(job, reply);
+    tell_budget(job, json_get(call->reply, "usage"), true);
+    if (!job->shrink.how) {
+        job->request_body = call->request;
+        call->request = (struct request){0};
+    }
+    if (reply->err) {
+        if (!job->ending.status)
+            handle_failure(job, weight, reply->err);
+    } else if (job->shrink.how) {
+        job_record(job, "compact", compaction_event(&job->state, &job->shrink, call->reply));
+    } else {
+        list_release(&job->tried_models);
+        json_set_number(call->reply, "weight", (double)weight);
+        job->held_reply = call->reply;
+        call->reply = NULL;
+    }
+    job_advance(job);
+}

@@ -1,0 +1,161 @@
+#include "actors/job/base.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "overlay/repository.h"
+
+#define INSTRUCTIONS_MOST (64 * KIB)
+
+static const char *const instruction_files[] = {"AGENTS.md", "CLAUDE.md"};
+
+char *base_rules(const cJSON *preset, const char *key)
+{
+    struct buf rules = {0};
+    const cJSON *pattern;
+    cJSON_ArrayForEach(pattern, json_get(preset, key))
+        buf_printf(&rules, "%s\n", pattern->valuestring + starts_with(pattern->valuestring, "./"));
+    return buf_detach(&rules);
+}
+
+static int take_commit(struct base_work *work, const struct snapshot_request *request,
+                       struct error *err)
+{
+    const char *url = json_string(work->spec, "repo", "");
+    char *host = repository_host(url), *cache = path_join(work->store->folder, "clones"),
+         *token = NULL;
+    const cJSON *access = config_entry(work->config, "git", host),
+                *secret = json_get(access, "token");
+    int result =
+        secret && starts_with(url, "http") && !(token = config_secret(secret, err)) ? -1 : 0;
+    struct repository_source source = {.url = url,
+                                       .ref = json_string(work->spec, "ref", NULL),
+                                       .token = token,
+                                       .ssh_key = json_string(access, "ssh_key", NULL),
+                                       .personal = json_bool(work->spec, "personal", false),
+                                       .cache = cache};
+    if (result == 0)
+        result = repository_snapshot(&source, request, &work->snapshot, err);
+    free(host);
+    free(cache);
+    free(token);
+    return result;
+}
+
+int base_take(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct base_work *work = body;
+    struct ignore hide = {0};
+    char *memos = path_join(work->store->folder, STORE_SCANS);
+    ignore_add(&hide, "", work->hide);
+    list_add(&work->skip, work->store->folder);
+    struct snapshot_request request = {.folder = json_string(work->spec, "project", NULL),
+                                       .hide = &hide,
+                                       .skip = &work->skip,
+                                       .blobs = &work->store->blobs,
+                                       .memo_folder = memos,
+                                       .cancelled = cancelled};
+    int result = request.folder ? snapshot_folder(&request, &work->snapshot, err)
+                                : take_commit(work, &request, err);
+    ignore_release(&hide);
+    free(memos);
+    return result;
+}
+
+/* The project is not trusted: a link must not bring in a file from outside it, or a hidden one. */
+static bool read_from_folder(const char *project, const char *name, const struct ignore *hide,
+                             struct buf *text)
+{
+    char *path = path_join(project, name), *real = realpath(path, NULL);
+    const char *inside = real ? path_inside(real, project) : NULL;
+    bool found = inside && !path_problem(inside) && !ignore_covers(hide, name) &&
+                 !ignore_covers(hide, inside) &&
+                 file_read_at(AT_FDCWD, real, O_NONBLOCK | O_NOFOLLOW, 16 * MIB, text) == 0;
+    free(path);
+    free(real);
+    return found;
+}
+
+static bool read_from_view(struct base_work *work, const char *name, struct buf *text)
+{
+    struct error ignored;
+    struct blobs *blobs = &work->store->blobs;
+    char *path = view_resolve(&work->view, blobs, &(struct list){0}, name, &ignored);
+    const struct entry *entry = path ? view_find(&work->view, path) : NULL;
+    free(path);
+    return entry && blobs->get(blobs, &entry->hash, text, &ignored) == 0;
+}
+
+int base_read_instructions(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled, (void)err;
+    struct base_work *work = body;
+    const char *project = json_string(work->spec, "project", NULL);
+    struct ignore hide = {0};
+    struct buf text = {0}, clean = {0}, capped = {0};
+    bool found = false;
+    ignore_add(&hide, "", work->hide);
+    for (size_t i = 0; !found && i < COUNT(instruction_files); i++) {
+        buf_resize(&text, 0);
+        found = project ? read_from_folder(project, instruction_files[i], &hide, &text)
+                        : read_from_view(work, instruction_files[i], &text);
+    }
+    json_from_utf16(&text);
+    buf_drop_front(&text, starts_with(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0);
+    text_fold(&clean, buf_text(&text), found ? text.size : 0);
+    text_cap(&capped, buf_text(&clean), clean.size, INSTRUCTIONS_MOST);
+    work->instructions = buf_detach(&capped);
+    buf_release(&text);
+    buf_release(&clean);
+    ignore_release(&hide);
+    return 0;
+}
+
+void base_work_release(void *body)
+{
+    struct base_work *work = body;
+    cJSON_Delete(work->spec);
+    free(work->hide);
+    free(work->instructions);
+    cJSON_Delete(work->vm_facts);
+    list_release(&work->skip);
+    list_release(&work->shown);
+    view_release(&work->view);
+    snapshot_release(&work->snapshot);
+}
+
+cJSON *base_event(const struct base_work *work)
+{
+    const struct snapshot *snapshot = &work->snapshot;
+    const char *project = json_string(work->spec, "project", NULL);
+    char *cache = path_join(work->store->folder, "clones");
+    char *repository =
+        project ? xstrdup(project) : repository_folder(cache, json_string(work->spec, "repo", ""));
+    cJSON *event = cJSON_CreateObject();
+    json_set_string(event, "tree", hash_hex(&snapshot->hash).text);
+    json_set_number(event, "files", (double)tree_count(snapshot->tree));
+    json_set_string(event, "commit", snapshot->commit);
+    /* The history of a repository above the project holds files that are not the job's to see. */
+    json_set_string(event, "repository", snapshot->is_top ? repository : NULL);
+    json_set_string(event, "hide", work->hide);
+    json_set_strings(event, "dependencies", &snapshot->dependencies);
+    json_set_strings(event, "warnings", &snapshot->warnings);
+    free(repository);
+    free(cache);
+    return event;
+}
+
+cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry)
+{
+    static const char *const from_base[] = {"commit", "repository", "hide", "dependencies"};
+    cJSON *facts = cJSON_CreateObject();
+    json_set_string(facts, "entry", entry);
+    json_set(facts, "settings", cJSON_Duplicate(json_get(json_get(preset, "vms"), entry), true));
+    json_set_string(facts, "project", json_string(spec, "project", NULL));
+    json_set_bool(facts, "personal", json_bool(spec, "personal", false));
+    for (size_t i = 0; i < COUNT(from_base); i++)
+        json_set(facts, from_base[i], cJSON_Duplicate(json_get(base, from_base[i]), true));
+    return facts;
+}

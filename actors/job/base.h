@@ -1,0 +1,32 @@
+/* Takes a job's base, from a folder or a repository, and reads the project's instructions. */
+#pragma once
+#include "actors/store/store.h"
+#include "config/config.h"
+#include "overlay/snapshot.h"
+#include "overlay/view.h"
+
+struct base_work {
+    struct store *store;
+    const struct config *config;
+    cJSON *spec; /* "project", or "repo" and "ref"; "personal" */
+    char *hide;  /* rules, one a line */
+    struct list skip;
+    struct view view; /* for base_read_instructions, where there is no folder to read */
+    cJSON *vm_facts;  /* of the VM whose toolchains are to be listed, or NULL */
+    /* Out. */
+    struct list shown;
+    struct snapshot snapshot;
+    char *instructions;
+};
+
+/* Both block, as work functions on a struct base_work. */
+int base_take(void *work, const atomic_bool *cancelled, struct error *err);
+int base_read_instructions(void *work, const atomic_bool *cancelled, struct error *err);
+void base_work_release(void *work);
+
+/* The data of a "base" event. */
+cJSON *base_event(const struct base_work *work);
+/* The facts that a VM's actor needs: `entry` names the VM in the preset. */
+cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry);
+/* A preset's list of patterns as rules, one a line. */
+char *base_rules(const cJSON *preset, const char *key);

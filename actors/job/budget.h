@@ -1,0 +1,16 @@
+/* One limit on dollars for many jobs. A job reserves the most that a reply can cost before it asks
+ * for one, so together they pass the limit by at most one reply. */
+#pragma once
+#include "actors/runtime/actor.h"
+
+struct budget_entry {
+    double usd;
+    bool releases; /* of a charge: the asker's reservation ends with it */
+};
+
+/* A request that waits until there is room, and fails once the limit is spent. */
+extern const struct topic budget_reserve;
+/* A request, so that it is never dropped. */
+extern const struct topic budget_charge;
+
+actor_id budget_spawn(struct actor *parent, double limit, double spent);

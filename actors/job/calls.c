@@ -1,0 +1,235 @@
+/* Running a reply's calls. Those that only read run side by side; any other runs alone, in order.
+ */
+#include <stdio.h>
+
+#include "actors/job/guard.h"
+#include "actors/job/internal.h"
+#include "actors/tools/tool.h"
+#include "base/schema.h"
+#include "base/text.h"
+#include "overlay/overlay.h"
+
+#define READS_AT_ONCE 16
+/* Room for a tool's notes, beyond its own cap on output. */
+#define NOTES_BYTES 12000
+
+static const cJSON *settings_of(const struct job *job, const cJSON *call)
+{
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(job->preset, "tools"))
+        if (same(json_string(tool, "name", ""), json_string(call, "name", "")))
+            return tool;
+    return NULL;
+}
+
+/* The one gate: valid UTF-8, never empty, and capped. Takes `result`. */
+static void record_result(struct job *job, const cJSON *call, cJSON *result, const struct buf *text,
+                          size_t most)
+{
+    struct buf clean = {0}, capped = {0};
+    text_escape(&clean, buf_text(text), text->size);
+    text_cap(&capped, buf_text(&clean), clean.size, most + NOTES_BYTES);
+    json_set_string(result, "call", json_string(call, "id", ""));
+    json_set_string(result, "text", text_is_blank(buf_text(&capped)) ? "(no output)" : capped.data);
+    buf_release(&clean);
+    buf_release(&capped);
+    job_record(job, "result", result);
+}
+
+static void record_error(struct job *job, const cJSON *call, const struct error *err,
+                         const struct buf *more)
+{
+    struct buf text = {0};
+    cJSON *result = cJSON_CreateObject();
+    char *explained = error_text(err);
+    buf_printf(&text, "Error: %s%s%s", explained, more ? "\n" : "", more ? buf_text(more) : "");
+    buf_trim(&text);
+    json_set_bool(result, "error", true);
+    record_result(job, call, result, &text, 0);
+    buf_release(&text);
+    free(explained);
+}
+
+static void announce(struct job *job, const cJSON *call)
+{
+    if (job->order->observer && !job->order->in_batch)
+        job_announce(job, "call", cJSON_Duplicate(call, true));
+}
+
+static void refuse(struct job *job, const cJSON *call)
+{
+    struct error err;
+    struct list known = {0};
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(job->preset, "tools"))
+        list_add(&known, json_string(tool, "name", ""));
+    if (json_get(call, "broken"))
+        error_fill(&err, ERR_USAGE,
+                   "Send the call again with valid JSON, and send less: write a large file in "
+                   "several parts.",
+                   "the arguments were cut off or are not a valid JSON object, so nothing was run");
+    else if (known.count)
+        schema_unknown(&err, "tool", json_string(call, "name", ""), &known);
+    else
+        error_fill(&err, ERR_USAGE, NULL, "unknown tool: this job has none");
+    announce(job, call);
+    record_error(job, call, &err, NULL);
+    list_release(&known);
+}
+
+static const char *vm_entry_of(const struct job *job, const cJSON *settings, const cJSON *arguments)
+{
+    char id[32];
+    snprintf(id, sizeof id, "%lld", (long long)json_count(arguments, "id", 0));
+    const char *started_on =
+        tool_kind_of(settings) == &process_tool ? map_get(&job->state.processes, id) : NULL;
+    return started_on ? started_on
+                      : json_string(settings, "vm", json_string(job->preset, "vm", ""));
+}
+
+static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
+{
+    const struct job_state *state = &job->state;
+    const char *name = json_string(settings, "name", "");
+    struct tool_call *body = NEW(struct tool_call);
+    *body = (struct tool_call){.arguments = json_parse_text(json_string(call, "arguments", "{}")),
+                               .id = state_call_number(state, call),
+                               .maybe_started = job->inherited_call,
+                               .blobs = &job->services->store->blobs,
+                               .view = view_copy(&state->view)};
+    list_extend(&body->roots, &state->roots);
+    list_extend(&body->left_out, &state->left_out);
+    json_strings(json_get(state->base, "dependencies"), &body->left_out);
+    if (tool_kind_of(settings)->prepare)
+        body->vm = job_vm(job, vm_entry_of(job, settings, body->arguments));
+    if (!job_child(&job->tools, name))
+        job_keep_child(&job->tools, name, tool_spawn(&job->actor, settings));
+    announce(job, call);
+    uint64_t request = actor_ask(&job->actor, job_child(&job->tools, name), &tool_run, body);
+    job_await(job, request);
+    return request;
+}
+
+void job_start_calls(struct job *job)
+{
+    const cJSON *call = state_open_call(&job->state, NULL), *settings = settings_of(job, call);
+    if (!settings || json_get(call, "broken"))
+        refuse(job, call);
+    else if (!tool_kind_of(settings)->only_reads)
+        start(job, call, settings);
+    else
+        for (; call && (settings = settings_of(job, call)) && tool_kind_of(settings)->only_reads &&
+               !json_get(call, "broken") && job->awaited_count < READS_AT_ONCE;
+             call = state_open_call(&job->state, call))
+            start(job, call, settings);
+    job->inherited_call = false;
+}
+
+void job_close_calls(struct job *job)
+{
+    const cJSON *call = state_open_call(&job->state, NULL), *settings = settings_of(job, call);
+    /* A command that an earlier owner started must be found and killed, and its changes kept. */
+    if (job->inherited_call && settings && tool_kind_of(settings)->prepare &&
+        !json_get(call, "broken"))
+        actor_cancel(start(job, call, settings));
+    else
+        record_error(job, call, &(struct error){.cause = "not run, since the job had ended"}, NULL);
+    job->inherited_call = false;
+}
+
+static void explain_refusal(struct buf *note, const struct tree *refused, const char *why)
+{
+    struct list paths = {0};
+    for (size_t i = 0; i < MIN(refused->count, 1000); i++)
+        list_add(&paths, refused->entries[i].path);
+    buf_end_line(note);
+    buf_printf(note, "[Refused, since %s; these changes are undone: ", why);
+    list_join(note, &paths, 20);
+    buf_puts(note, "]");
+    list_release(&paths);
+}
+
+static bool is_within_limits(const struct view *view, const struct tree *kept, struct error *err)
+{
+    struct view after = view_copy(view);
+    view_apply(&after, kept);
+    bool fits = !after.changes ||
+                overlay_check_limits(after.changes->count, after.changes->bytes, err) == 0;
+    view_release(&after);
+    return fits;
+}
+
+void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event, struct buf *note)
+{
+    const struct job_state *state = &job->state;
+    struct list left_out = {0};
+    json_strings(json_get(event, "left_out"), &left_out);
+    bool unchanged = left_out.count == state->left_out.count;
+    for (size_t i = 0; unchanged && i < left_out.count; i++)
+        unchanged = same(left_out.items[i], state->left_out.items[i]);
+    if (unchanged)
+        cJSON_DeleteItemFromObjectCaseSensitive(event, "left_out");
+    list_release(&left_out);
+    if (!changes)
+        return;
+    struct guarded split =
+        guard_split(&state->view, changes, job->protect, json_string(state->base, "hide", ""));
+    struct error excess;
+    bool fits = is_within_limits(&state->view, split.kept, &excess);
+    /* A command has run and cannot be taken back, so what may stay of it does. A file tool's call
+     * is one whole. */
+    if (!fits || (split.refused && !json_get(event, "vm"))) {
+        tree_set(&split.kept, NULL);
+        tree_set(&split.refused, tree_retain((struct tree *)changes));
+        json_set_bool(event, "error", true);
+        buf_resize(note, json_get(event, "vm") ? note->size : 0);
+    }
+    if (split.kept)
+        json_set(event, "changes", tree_to_json(split.kept));
+    if (split.refused) {
+        json_set(event, "refused", tree_to_json(split.refused));
+        explain_refusal(note, split.refused,
+                        fits ? "protected paths cannot be changed" : excess.cause);
+    }
+    guarded_release(&split);
+}
+
+static void record_success(struct job *job, const cJSON *call, struct tool_call *done)
+{
+    const cJSON *report = json_get(done->extra, "vm");
+    const struct vm_trace *trace =
+        report ? map_get(&job->state.vms, json_string(report, "entry", "")) : NULL;
+    cJSON *result = done->extra;
+    done->extra = NULL;
+    job_admit_changes(job, done->changes, result, &done->text);
+    if (trace && !same(trace->name, json_string(report, "name", ""))) {
+        buf_end_line(&done->text);
+        buf_puts(
+            &done->text,
+            "[This ran on a new machine, as the earlier one is gone. Your files in the workspace "
+            "are all "
+            "there. Lost are: running processes, installed packages, ignored files, git commits, "
+            "variables, and all outside the workspace.]");
+    }
+    if (report)
+        map_add(&job->uncollected, json_string(report, "entry", ""));
+    record_result(job, call, result, &done->text, done->max_bytes);
+}
+
+void job_on_tool_reply(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct tool_call *done = reply->body;
+    if (!job_received(job, reply))
+        return;
+    const cJSON *call = state_open_call(&job->state, NULL);
+    while (state_call_number(&job->state, call) != done->id)
+        call = state_open_call(&job->state, call);
+    if (!reply->err)
+        record_success(job, call, done);
+    else if (reply->err->kind == ERR_FAILED || reply->err->kind == ERR_UNAVAILABLE)
+        job_end_by_error(job, reply->err);
+    else
+        record_error(job, call, reply->err, reply->err->kind == ERR_NOT_FOUND ? &done->text : NULL);
+    job_advance(job);
+}

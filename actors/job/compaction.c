@@ -1,0 +1,272 @@
+#include "actors/job/compaction.h"
+
+#include "actors/model/protocol.h"
+#include "base/embed.h"
+#include "base/text.h"
+
+EMBED(embedded_summary_prompt, "actors/job/summary_prompt.md");
+
+#define DROPPED "[This output was dropped to save room. Call again if you need it.]"
+#define RESULT_LEAST 400
+#define OVERHEAD 90
+#define IMAGE_WEIGHT 6000
+
+/* How much a request may weigh, going by what the provider counted for the last one. */
+static size_t budget_of(const struct job_state *state, const cJSON *model)
+{
+    double window = (double)model_context(model), output = (double)model_max_output(model);
+    double tokens = MIN(0.85 * window, window - MIN(output, window / 4)), bytes = tokens * 3.5;
+    double counted = (double)state->last_tokens, weight = (double)state->last_weight;
+    if (counted > 0 && weight > 0)
+        bytes = MIN(counted > tokens ? weight * tokens / counted : weight + (tokens - counted) * 3,
+                    tokens * 5);
+    return state->ceiling ? MIN((size_t)bytes, state->ceiling) : (size_t)bytes;
+}
+
+/* With its escapes, as it stands in a request. */
+static size_t weight_of_text(const char *text)
+{
+    size_t weight = 0;
+    for (; *text; text++)
+        weight += *text == '\n' || *text == '"' || *text == '\\' || *text == '\t' ? 2 : 1;
+    return weight;
+}
+
+/* The same rule as in shorten_result. */
+static bool is_longer(const cJSON *result, size_t most)
+{
+    return strlen(json_string(result, "text", "")) > most + 2 * sizeof DROPPED;
+}
+
+/* What shortening an entry's results to `most` would save. */
+static size_t saving_of(const cJSON *entry, size_t most)
+{
+    size_t saving = 0;
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(entry, "parts")) {
+        const cJSON *result = json_get(part, "result");
+        const char *text = json_string(result, "text", "");
+        if (is_longer(result, most))
+            saving += weight_of_text(text) * (strlen(text) - most - sizeof DROPPED) / strlen(text);
+        if (json_get(result, "image") && most < IMAGE_WEIGHT)
+            saving += IMAGE_WEIGHT;
+    }
+    return saving;
+}
+
+static size_t weight_of(const cJSON *entry)
+{
+    size_t weight = OVERHEAD + weight_of_text(json_string(entry, "text", ""));
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(entry, "parts")) {
+        const cJSON *result = json_get(part, "result");
+        weight += OVERHEAD +
+                  weight_of_text(json_string(part, "text", json_string(part, "arguments", ""))) +
+                  weight_of_text(json_string(result, "text", "")) +
+                  (json_get(result, "image") ? IMAGE_WEIGHT : 0);
+    }
+    return weight;
+}
+
+static bool is_persons(const cJSON *entry)
+{
+    return same(json_string(entry, "from", ""), "person");
+}
+
+static size_t saving_before(const struct conversation *conversation, size_t upto, size_t most)
+{
+    size_t saving = 0;
+    for (size_t i = 0; i < upto; i++)
+        saving += saving_of(conversation->entries[i], most);
+    return saving;
+}
+
+static size_t turns_before(const struct conversation *conversation, size_t upto)
+{
+    size_t turns = 0;
+    for (size_t i = 0; i < upto; i++)
+        turns += json_get(conversation->entries[i], "parts") != NULL;
+    return turns;
+}
+
+/* Where the newest turns begin that fit in `room`; the last turn is always among them. */
+static size_t start_of_recent(const struct conversation *conversation, size_t room)
+{
+    size_t start = conversation->count, weight = 0;
+    for (size_t i = conversation->count; i--;) {
+        weight += weight_of(conversation->entries[i]);
+        if (start < conversation->count && weight > room)
+            break;
+        if (json_get(conversation->entries[i], "parts"))
+            start = i;
+    }
+    return start;
+}
+
+struct shrink compaction_plan(const struct job_state *state, const struct request *request)
+{
+    const struct conversation *conversation = &state->conversation;
+    size_t weight = request_weight(request), budget = budget_of(state, request->model),
+           fixed = request->head_size;
+    if (weight <= budget && !state->must_shrink)
+        return (struct shrink){SHRINK_NOTHING};
+    for (size_t i = 0; i < conversation->count; i++)
+        fixed += is_persons(conversation->entries[i]) ? weight_of(conversation->entries[i]) : 0;
+    /* An estimate that nothing could satisfy is put to the test instead. */
+    if (fixed >= budget && !state->must_shrink)
+        return (struct shrink){SHRINK_NOTHING};
+    size_t room = budget - MIN(fixed, budget), upto = start_of_recent(conversation, room / 4),
+           all = conversation->count;
+    size_t recent = 0, saving = saving_before(conversation, upto, 0),
+           summary = MAX(room / 4, RESULT_LEAST);
+    for (size_t i = upto; i < all; i++)
+        recent += weight_of(conversation->entries[i]);
+    /* Dropping must leave room for a good while, or the cache would miss at every turn. */
+    size_t left = weight - MIN(weight, saving + fixed + recent);
+    if (saving && left <= (room - MIN(room, recent)) / 2)
+        return (struct shrink){SHRINK_RESULTS, upto, 0, budget};
+    if (turns_before(conversation, upto))
+        return (struct shrink){SHRINK_TO_SUMMARY, upto, summary, budget};
+    size_t most = MAX(room, RESULT_LEAST);
+    while (most > RESULT_LEAST && weight > budget + saving_before(conversation, all, most))
+        most = MAX(most * 3 / 4, RESULT_LEAST);
+    if (saving_before(conversation, all, most))
+        return (struct shrink){SHRINK_RESULTS, all, most, budget};
+    if (!state->must_shrink)
+        return (struct shrink){SHRINK_NOTHING};
+    return (struct shrink){turns_before(conversation, all) ? SHRINK_TO_SUMMARY : SHRINK_IMPOSSIBLE,
+                           all, summary, budget};
+}
+
+size_t compaction_ceiling(const struct job_state *state, size_t weight)
+{
+    size_t guess = weight * 6 / 10;
+    return state->last_weight < weight && !state->overflows ? MAX(state->last_weight, guess)
+                                                            : guess;
+}
+
+static void put_capped(struct buf *out, const char *label, const char *text, size_t most)
+{
+    buf_puts(out, label);
+    text_cap(out, text, strlen(text), most);
+    buf_end_line(out);
+}
+
+static void put_entry(struct buf *out, const cJSON *entry, size_t budget)
+{
+    const cJSON *part;
+    if (json_get(entry, "text"))
+        put_capped(out, "\nMessage: ", json_string(entry, "text", ""), budget / 4);
+    cJSON_ArrayForEach(part, json_get(entry, "parts")) {
+        if (part_is(part, "text"))
+            put_capped(out, "\nAgent: ", json_string(part, "text", ""), 4000);
+        if (!part_is(part, "call"))
+            continue;
+        buf_printf(out, "\nCall to %.64s", json_string(part, "name", ""));
+        put_capped(out, ": ", json_string(part, "arguments", ""), 1500);
+        put_capped(out, "Result: ", json_string(json_get(part, "result"), "text", ""), 1500);
+    }
+}
+
+void compaction_write_request(struct request *request, const cJSON *model,
+                              const struct job_state *state, const struct shrink *shrink)
+{
+    struct buf record = {0}, text = {0};
+    cJSON *prompt = cJSON_CreateObject();
+    json_set_string(prompt, "system", embedded_summary_prompt);
+    request_begin(request, model, prompt);
+    for (size_t i = 0; i < shrink->upto; i++)
+        put_entry(&record, state->conversation.entries[i], shrink->budget);
+    size_t room = (shrink->budget - MIN(shrink->budget, request->head_size + 200)) * 8 / 10;
+    text_cap(&text, buf_text(&record), record.size,
+             room * record.size / MAX(weight_of_text(buf_text(&record)), 1));
+    buf_printf(&text, "\nWrite the summary now, in at most %zu words.",
+               MIN(shrink->most / 8, 2000));
+    request_add_message(request, text.data);
+    buf_release(&record);
+    buf_release(&text);
+    cJSON_Delete(prompt);
+}
+
+static void put_summary(struct buf *out, const struct job_state *state, const cJSON *reply,
+                        size_t most)
+{
+    struct buf text = {0};
+    struct list changed = {0};
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(reply, "parts"))
+        buf_puts(&text, part_is(part, "text") ? json_string(part, "text", "") : "");
+    put_capped(out, "Your earlier turns were removed to save room. A summary of them:\n",
+               text_is_blank(buf_text(&text)) ? "(none was given)" : text.data, most);
+    for (size_t i = 0; i < tree_count(state->view.changes); i++)
+        list_add(&changed, state->view.changes->entries[i].path);
+    buf_puts(out, changed.count ? "\nFiles changed so far: " : "");
+    list_join(out, &changed, MIN(most / 40, 100));
+    if (state->plan && *state->plan)
+        buf_printf(out, "\nYour plan:\n%s", state->plan);
+    list_release(&changed);
+    buf_release(&text);
+}
+
+cJSON *compaction_event(const struct job_state *state, const struct shrink *shrink,
+                        const cJSON *reply)
+{
+    cJSON *event = cJSON_CreateObject();
+    struct buf summary = {0};
+    json_set_number(event, "upto", (double)shrink->upto);
+    if (!reply) {
+        json_set_number(event, "most", (double)shrink->most);
+        return event;
+    }
+    put_summary(&summary, state, reply, shrink->most);
+    json_set_string(event, "summary", summary.data);
+    json_set(event, "usage", cJSON_Duplicate(json_get(reply, "usage"), true));
+    buf_release(&summary);
+    return event;
+}
+
+static void shorten_result(cJSON *result, size_t most)
+{
+    struct buf text = {0};
+    const char *old = json_string(result, "text", "");
+    if (most < IMAGE_WEIGHT && json_get(result, "image")) {
+        cJSON_DeleteItemFromObjectCaseSensitive(result, "image");
+        json_set_string(result, "text", DROPPED);
+    } else if (is_longer(result, most)) {
+        text_cap(&text, old, strlen(old), most);
+        json_set_string(result, "text", most ? text.data : DROPPED);
+    }
+    buf_release(&text);
+}
+
+static void replace_with_summary(struct conversation *conversation, size_t upto, const char *text)
+{
+    struct conversation fresh = {0};
+    for (size_t i = 0; i < upto; i++) {
+        if (is_persons(conversation->entries[i]))
+            *PUSH(fresh.entries, fresh.count) = conversation->entries[i];
+        else
+            cJSON_Delete(conversation->entries[i]);
+    }
+    cJSON *summary = *PUSH(fresh.entries, fresh.count) = cJSON_CreateObject();
+    json_set_string(summary, "from", "harness");
+    json_set_string(summary, "text", text);
+    for (size_t i = upto; i < conversation->count; i++)
+        *PUSH(fresh.entries, fresh.count) = conversation->entries[i];
+    free(conversation->entries);
+    *conversation = fresh;
+}
+
+void compaction_apply(struct conversation *conversation, const cJSON *event)
+{
+    size_t upto = MIN((size_t)json_count(event, "upto", 0), conversation->count);
+    if (json_get(event, "summary")) {
+        replace_with_summary(conversation, upto, json_string(event, "summary", ""));
+        return;
+    }
+    for (size_t i = 0; i < upto; i++) {
+        const cJSON *part;
+        cJSON_ArrayForEach(part, json_get(conversation->entries[i], "parts"))
+            shorten_result(json_get(part, "result"), (size_t)json_count(event, "most", 0));
+    }
+}

@@ -1,0 +1,130 @@
+/* A job's end: stop what runs, keep what it changed, destroy the VMs, log the end, write the files.
+ * A parked job leaves its VMs and any command on them as they are, for its next owner. */
+#include "actors/job/budget.h"
+#include "actors/job/export.h"
+#include "actors/job/internal.h"
+
+const struct topic job_exporting = {"export", export_release};
+
+static void stop_children(struct map *children)
+{
+    MAP_EACH(item, children)
+        actor_stop(*(actor_id *)item->value);
+    map_release(children, free);
+}
+
+/* The VMs go first, since a stopped tool would otherwise cancel its command. What they were asked
+ * is answered with errors that say nothing of the calls, so only the model is still waited for. */
+static void let_go_of_vms(struct job *job)
+{
+    bool is_asking = job->awaited_count == 1 && job->awaited[0] == job->asking;
+    job->awaited_count = is_asking;
+    stop_children(&job->vms);
+    stop_children(&job->tools);
+    actor_stop(job->check_vm);
+    map_release(&job->uncollected, NULL);
+}
+
+void job_end(struct job *job, const char *status, const char *reason)
+{
+    if (job->ending.status)
+        return;
+    job->ending.status = xstrdup(status);
+    string_set(&job->ending.reason, reason);
+    actor_timer(&job->actor, &job_deadline, -1);
+    if (same(status, "parked"))
+        let_go_of_vms(job);
+    for (size_t i = 0; i < job->awaited_count; i++)
+        actor_cancel(job->awaited[i]);
+    actor_cancel(job->taking_base);
+}
+
+void job_end_by_error(struct job *job, const struct error *err)
+{
+    char *reason = error_text(err);
+    job_end(job, err->kind == ERR_UNAVAILABLE ? "parked" : "failed", reason);
+    free(reason);
+}
+
+void job_on_stop(void *self, struct message *note)
+{
+    struct job *job = self;
+    const struct job_stop *stop = note->body;
+    actor_cancel(job->opening);
+    job_end(job, stop->cancels ? "cancelled" : "parked", stop->reason);
+    job_advance(job);
+}
+
+static void record_end(struct job *job)
+{
+    cJSON *end = cJSON_CreateObject();
+    json_set_string(end, "status", job->ending.status);
+    json_set_string(end, "reason", job->ending.reason);
+    if (job->ending.by_budget)
+        json_set_bool(end, "budget", true);
+    if (job->ending.mail)
+        json_set_number(end, "mail", (double)job->ending.mail);
+    job->ending.logged = true;
+    job_record(job, "end", end);
+}
+
+static void start_export(struct job *job)
+{
+    struct job_order *order = job->order;
+    struct export *export = NEW(struct export);
+    if (!order->out && json_get(job->state.spec, "out"))
+        order->out = xstrdup(json_string(job->state.spec, "out", ""));
+    if (!order->out)
+        order->out = xformat("%s/out/%s", job->services->store->folder, order->key);
+    *export = (struct export){.store = job->services->store,
+                              .key = xstrdup(order->key),
+                              .folder = xstrdup(order->out),
+                              .parked = xstrdup(job->log_trouble),
+                              .lazy = order->in_batch};
+    job->ending.exporting = true;
+    /* The export reads the log anew, so the job's own copy need not be held beside it. */
+    state_release(&job->state);
+    request_release(&job->request_body);
+    actor_work(&job->actor, LANE_QUICK, &job_exporting, export, export_job);
+}
+
+void job_wind_down(struct job *job)
+{
+    bool is_final = !same(job->ending.status, "parked") && !job->ending.logged;
+    if (job->held_reply)
+        job_record_reply(job);
+    else if (is_final && job->state.turn)
+        job_close_calls(job);
+    else if (is_final && (job_collect(job) || job_end_vms(job)))
+        return;
+    else if (!job->ending.logged)
+        record_end(job);
+    else
+        start_export(job);
+}
+
+void job_leave(struct job *job, const struct error *err)
+{
+    if (job->owns)
+        store_unlock(job->services->store, job->order->key);
+    if (job->has_grant) {
+        struct budget_entry *unused = NEW(struct budget_entry);
+        unused->releases = true;
+        actor_ask(&job->actor, job->services->budget, &budget_charge, unused);
+    }
+    actor_reply(job->request, err);
+    job->request = NULL;
+    actor_stop(job->actor.id);
+}
+
+void job_on_exported(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct export *export = reply->body;
+    struct job_order *order = job->order;
+    order->result = export->result;
+    order->stats = export->stats;
+    order->unwritten = reply->err ? error_text(reply->err) : NULL;
+    export->result = export->stats = NULL;
+    job_leave(job, order->result ? NULL : reply->err);
+}

@@ -1,0 +1,21 @@
+/* Writes what a job leaves, from its log alone: overlay.zip, changes.patch, trajectory.json and,
+ * last, result.json. */
+#pragma once
+#include <stdatomic.h>
+
+#include "actors/store/store.h"
+
+struct export
+{
+    struct store *store;
+    char *key;
+    char *folder; /* NULL: only give the result */
+    char *parked; /* why the job has stopped, where that could not be logged */
+    bool lazy;    /* leave the files as they are if they have this result already */
+    /* Out; the result is there even if the files could not be written. */
+    cJSON *result, *stats;
+};
+
+/* Blocks, as a work function. */
+int export_job(void *export, const atomic_bool *cancelled, struct error *err);
+void export_release(void *export);

@@ -1,0 +1,112 @@
+#include "actors/job/fork.h"
+
+#include "actors/job/result.h"
+#include "base/clock.h"
+
+struct copying {
+    struct append append;
+    struct job_state state; /* without its files, which play no part here */
+    size_t turn, turns;
+    bool complete;
+};
+
+static void add(struct copying *copy, const char *type, const char *data, double time)
+{
+    *PUSH(copy->append.events, copy->append.count) =
+        (struct event){.time = time, .type = xstrdup(type), .data = xstrdup(data)};
+    state_apply(&copy->state, type, json_parse_text(data));
+}
+
+static void copy_event(void *context, const struct event *event)
+{
+    struct copying *copy = context;
+    const char *type = event->type;
+    if (same(type, "start")) {
+        append_release(&copy->append);
+        state_release(&copy->state);
+        copy->turns = 0;
+        copy->complete = false;
+    }
+    bool ends_turn = same(type, "result") || same(type, "changes") || same(type, "spend");
+    bool is_dropped = same(type, "end") || same(type, "resume") || same(type, "steer");
+    copy->complete |= copy->turns >= copy->turn && !ends_turn && !is_dropped && !copy->state.turn;
+    copy->turns += same(type, "reply");
+    if (!copy->complete && !is_dropped)
+        add(copy, type, event->data, event->time);
+}
+
+static void add_own(struct copying *copy, const char *type, cJSON *data)
+{
+    char *text = json_text(data);
+    add(copy, type, text, clock_wall());
+    free(text);
+    cJSON_Delete(data);
+}
+
+static void add_origin(struct copying *copy, const char *from, const char *text, const char *out)
+{
+    cJSON *origin = cJSON_CreateObject(), *message = cJSON_CreateObject();
+    char *identity = xformat("%s %zu %s", from, copy->turn, text);
+    struct hash hash = hash_of(identity, strlen(identity));
+    json_set_string(origin, "from", from);
+    json_set_string(origin, "out", out);
+    json_set_number(origin, "turn", (double)copy->turn);
+    json_set_string(origin, "fingerprint", hash_hex(&hash).text);
+    add_own(copy, "fork", origin);
+    json_set_string(message, "from", "person");
+    json_set_string(message, "text", text);
+    add_own(copy, "message", message);
+    free(identity);
+}
+
+static int check_same(struct store *store, const char *key, const struct job_state *wanted,
+                      struct error *err)
+{
+    struct job_state there = {0};
+    int result = state_load(&there, store, key, err);
+    if (result == 0 && !same(json_string(there.spec, "fingerprint", ""),
+                             json_string(wanted->spec, "fingerprint", "")))
+        result = error_set(err, ERR_USAGE, "Choose another --id.",
+                           "the id \"%s\" belongs to another job", key);
+    state_release(&there);
+    return result;
+}
+
+static int write_copy(struct store *store, const char *key, struct copying *copy, struct error *err)
+{
+    struct append *append = &copy->append;
+    if (!store_lock(store, key))
+        return error_set(err, ERR_USAGE, "Choose another --id.", "the job \"%s\" is running", key);
+    int result = store_claim(store, key, true, &append->after, err);
+    if (result == 0 && append->after.seq) {
+        result = check_same(store, key, &copy->state, err);
+    } else if (result == 0) {
+        cJSON *summary = result_summary(&copy->state, key);
+        append->key = xstrdup(key);
+        append->status = xstrdup("running");
+        append->summary = json_text(summary);
+        cJSON_Delete(summary);
+        result = store_append(store, &append, 1, err);
+    }
+    store_unlock(store, key);
+    return result;
+}
+
+int fork_job(struct store *store, const char *from, size_t turn, const char *text, const char *key,
+             const char *out, struct error *err)
+{
+    struct copying copy = {.turn = turn};
+    int result = store_events(store, from, 0, copy_event, &copy, err);
+    size_t whole = copy.turns - (!copy.complete && copy.state.turn);
+    if (result == 0 && whole < turn)
+        result = error_set(err, ERR_USAGE, "`reins logs` shows the turns, from 1.",
+                           "the job \"%s\" has %zu finished turns, so there is no turn %zu",
+                           job_id_of(from), whole, turn);
+    if (result == 0) {
+        add_origin(&copy, from, text, out);
+        result = write_copy(store, key, &copy, err);
+    }
+    append_release(&copy.append);
+    state_release(&copy.state);
+    return result;
+}

@@ -1,0 +1,116 @@
+/* What the files of the job's actor share. job.c has the loop; each other file has one part of it.
+ */
+#pragma once
+#include "actors/job/compaction.h"
+#include "actors/job/job.h"
+#include "actors/vm/vm.h"
+
+struct job {
+    struct actor actor;
+    const struct services *services;
+    struct message *request;
+    struct job_order *order; /* the request's body */
+    struct job_state state;
+    cJSON *preset;
+    char *protect;
+    double began; /* on the steady clock, less the seconds of earlier owners */
+
+    /* The log. Nothing is acted on while events wait here or are on their way. */
+    struct position position;
+    struct append pending;
+    bool committing, owns;
+    char *log_trouble;
+
+    /* Requests whose replies the job waits for. The base is taken beside all else. */
+    uint64_t *awaited, opening, taking_base;
+    uint64_t asking; /* the last of them that went to the model or the budget */
+    size_t awaited_count;
+
+    struct request request_body;
+    size_t body_rewrites;
+    struct shrink shrink; /* while a summary is asked for */
+    cJSON *held_reply;    /* until the base is logged */
+    bool has_grant;
+    struct list tried_models;
+
+    struct map tools, vms;  /* names to actors' ids */
+    struct map uncollected; /* VMs that have run something since they were last scanned */
+    cJSON *vm_records;      /* of earlier owners */
+    bool inherited_call;    /* an earlier owner may have started the first open call */
+    actor_id check_vm;
+
+    struct {
+        char *status, *reason;
+        bool by_budget, logged, exporting;
+        int64_t mail;
+    } ending;
+};
+
+/* job.c */
+void job_advance(struct job *job);
+/* Takes `data`. The state changes at once; the job waits for the commit before it acts. */
+void job_record(struct job *job, const char *type, cJSON *data);
+void job_record_text(struct job *job, const char *type, const char *text);
+/* Takes `data`. */
+void job_announce(struct job *job, const char *type, cJSON *data);
+void job_await(struct job *job, uint64_t request);
+/* False for a reply that the job no longer waits for. */
+bool job_received(struct job *job, const struct message *reply);
+actor_id job_child(const struct map *children, const char *name);
+void job_keep_child(struct map *children, const char *name, actor_id id);
+
+/* opening.c */
+extern const struct topic job_opening, job_basing, job_prompting;
+void job_on_run(void *self, struct message *request);
+void job_on_opened(void *self, struct message *reply);
+void job_on_base(void *self, struct message *reply);
+void job_on_instructions(void *self, struct message *reply);
+void job_on_mail(void *self, struct message *note);
+/* Starts what is missing of the base and the prompt. True once the model can be asked. */
+bool job_prepare(struct job *job);
+
+/* limits.c */
+extern const struct topic job_deadline;
+void job_start_clock(struct job *job);
+void job_on_deadline(void *self, struct message *tick);
+/* Ends the job if it has spent all that it may. */
+bool job_is_out_of_money(struct job *job);
+/* Ends the job or warns the model, and gives true, if a limit calls for it. */
+bool job_meets_limit(struct job *job);
+
+/* asking.c */
+void job_ask_model(struct job *job);
+void job_record_reply(struct job *job);
+void job_on_budget(void *self, struct message *reply);
+void job_on_model_news(void *self, struct message *note);
+void job_on_model_reply(void *self, struct message *reply);
+
+/* calls.c */
+void job_start_calls(struct job *job);
+/* Gives each open call its result, as the job is ending. */
+void job_close_calls(struct job *job);
+void job_on_tool_reply(void *self, struct message *reply);
+/* Puts what the job keeps of `changes` among an event's fields, and tells `note` of the rest. */
+void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event, struct buf *note);
+
+/* machines.c */
+actor_id job_vm(struct job *job, const char *entry);
+void job_adopt_vms(struct job *job);
+/* Each starts one step and gives true, or gives false if there is nothing left to do. */
+bool job_collect(struct job *job);
+bool job_end_vms(struct job *job);
+void job_start_check(struct job *job);
+void job_on_vm_reply(void *self, struct message *reply);
+void job_on_vm_ended(void *self, struct message *reply);
+
+/* ending.c */
+extern const struct topic job_exporting;
+/* The first ending holds. */
+void job_end(struct job *job, const char *status, const char *reason);
+/* Parks for ERR_UNAVAILABLE, and fails otherwise. */
+void job_end_by_error(struct job *job, const struct error *err);
+void job_wind_down(struct job *job);
+void job_on_stop(void *self, struct message *note);
+void job_on_exported(void *self, struct message *reply);
+/* Gives up the job, answers the request to run it, and stops. */
+void job_leave(struct job *job, const struct error *err);

@@ -1,0 +1,229 @@
+/* The job's loop: check the limits, ask the model, run its calls, and write each step down before
+ * the next. What to do next is always read from the state, so a resumed job needs no code of its
+ * own. */
+#include "actors/job/internal.h"
+
+#include <math.h>
+
+#include "actors/job/budget.h"
+#include "actors/job/result.h"
+#include "actors/model/model.h"
+#include "actors/store/clerk.h"
+#include "actors/tools/tool.h"
+#include "base/clock.h"
+
+#define CHECK_RETURNS 3
+
+static void release_order(void *body)
+{
+    struct job_order *order = body;
+    char *texts[] = {order->key,  order->clone_url, order->out,
+                     order->skip, order->unwritten, order->outage};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        free(texts[i]);
+    list_release(&order->retry);
+    cJSON_Delete(order->spec);
+    cJSON_Delete(order->result);
+    cJSON_Delete(order->stats);
+}
+
+static void release_news(void *body)
+{
+    cJSON_Delete(((struct job_news *)body)->data);
+}
+
+const struct topic job_run = {"job", release_order}, job_stop = {"stop", NULL},
+                   job_news = {"news", release_news};
+
+void job_announce(struct job *job, const char *type, cJSON *data)
+{
+    struct job_news *news = NEW(struct job_news);
+    *news = (struct job_news){job->order->tag, type, data};
+    actor_tell(&job->actor, job->order->observer, &job_news, news);
+}
+
+void job_record(struct job *job, const char *type, cJSON *data)
+{
+    json_set_number(data, "seconds", round((clock_steady() - job->began) * 1000) / 1000);
+    if (!job->log_trouble)
+        *PUSH(job->pending.events, job->pending.count) =
+            (struct event){.time = clock_wall(), .type = xstrdup(type), .data = json_text(data)};
+    if (job->order->observer)
+        job_announce(job, type, cJSON_Duplicate(data, true));
+    state_apply(&job->state, type, data);
+}
+
+void job_record_text(struct job *job, const char *type, const char *text)
+{
+    cJSON *data = cJSON_CreateObject();
+    json_set_string(data, "text", text);
+    job_record(job, type, data);
+}
+
+static void commit(struct job *job)
+{
+    struct append *append = NEW(struct append);
+    cJSON *summary = result_summary(&job->state, job->order->key);
+    *append = job->pending;
+    job->pending = (struct append){0};
+    append->key = xstrdup(job->order->key);
+    append->after = job->position;
+    append->status = xstrdup(json_string(summary, "status", ""));
+    append->summary = json_text(summary);
+    append->inbox_done = MAX(append->inbox_done, job->state.inbox_done);
+    job->position.seq += (int64_t)append->count;
+    job->committing = true;
+    cJSON_Delete(summary);
+    actor_ask(&job->actor, job->services->clerk, &clerk_append, append);
+}
+
+/* After a failed commit the state is ahead of the log. Nothing more is logged or done: the next
+ * owner goes on from what was acknowledged. */
+static void on_committed(void *self, struct message *reply)
+{
+    struct job *job = self;
+    job->committing = false;
+    if (reply->err) {
+        job->log_trouble = error_text(reply->err);
+        append_release(&job->pending);
+        string_set(&job->ending.status, NULL);
+        job_end(job, "parked", job->log_trouble);
+    }
+    job_advance(job);
+}
+
+void job_await(struct job *job, uint64_t request)
+{
+    *PUSH(job->awaited, job->awaited_count) = request;
+}
+
+bool job_received(struct job *job, const struct message *reply)
+{
+    for (size_t i = 0; i < job->awaited_count; i++) {
+        if (job->awaited[i] == reply->id) {
+            job->awaited[i] = job->awaited[--job->awaited_count];
+            return true;
+        }
+    }
+    return false;
+}
+
+actor_id job_child(const struct map *children, const char *name)
+{
+    const actor_id *id = map_get(children, name);
+    return id ? *id : 0;
+}
+
+void job_keep_child(struct map *children, const char *name, actor_id id)
+{
+    actor_id *kept = NEW(actor_id);
+    *kept = id;
+    free(map_put(children, name, kept));
+}
+
+static void pass_on_steer(struct job *job)
+{
+    cJSON *message = cJSON_CreateObject();
+    json_set_string(message, "from", "person");
+    json_set_string(message, "text", job->state.steers.items[0]);
+    job_record(job, "message", message);
+}
+
+static void conclude(struct job *job)
+{
+    if (!*json_string(job->preset, "check", "") || job->state.check_passed)
+        job_end(job, "done", NULL);
+    else if (!job_collect(job))
+        job_start_check(job);
+}
+
+static void end_declined(struct job *job)
+{
+    char *reason = xformat("the model declined the task%s%.500s", job->state.answer ? ": " : "",
+                           job->state.answer ? job->state.answer : "");
+    job_end(job, "failed", reason);
+    free(reason);
+}
+
+/* Starts the next piece of work, or records something, or ends the job. */
+static void take_step(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    if (job->held_reply)
+        job_record_reply(job);
+    else if (state->declined && (state->turn || !state->steers.count))
+        end_declined(job);
+    else if (state->turn)
+        job_start_calls(job);
+    else if (state->steers.count)
+        pass_on_steer(job);
+    else if (state->finished)
+        conclude(job);
+    else if (state->checks_failed > CHECK_RETURNS)
+        job_end(job, "check_failed", "the check still fails; `reins logs` has its output");
+    else if (!job_meets_limit(job))
+        job_ask_model(job);
+}
+
+void job_advance(struct job *job)
+{
+    while (job->request && !job->committing && !job->ending.exporting) {
+        if (job->pending.count || job->pending.inbox_done) {
+            commit(job);
+        } else if (job->ending.status) {
+            if (job->awaited_count || job->taking_base)
+                return;
+            job_wind_down(job);
+        } else if (job->awaited_count || !job_prepare(job) ||
+                   (job->held_reply && !job->state.base)) {
+            return;
+        } else {
+            take_step(job);
+        }
+    }
+}
+
+static void release(void *self)
+{
+    struct job *job = self;
+    state_release(&job->state);
+    append_release(&job->pending);
+    request_release(&job->request_body);
+    list_release(&job->tried_models);
+    map_release(&job->tools, free);
+    map_release(&job->vms, free);
+    map_release(&job->uncollected, NULL);
+    cJSON_Delete(job->preset);
+    cJSON_Delete(job->held_reply);
+    cJSON_Delete(job->vm_records);
+    free(job->protect);
+    free(job->log_trouble);
+    free(job->awaited);
+    free(job->ending.status);
+    free(job->ending.reason);
+}
+
+actor_id job_spawn(struct actor *parent, const struct services *services)
+{
+    static const struct route routes[] = {{MESSAGE_NOTE, &model_news, job_on_model_news},
+                                          {MESSAGE_REPLY, &clerk_append, on_committed},
+                                          {MESSAGE_REPLY, &model_ask, job_on_model_reply},
+                                          {MESSAGE_REPLY, &tool_run, job_on_tool_reply},
+                                          {MESSAGE_REPLY, &budget_reserve, job_on_budget},
+                                          {MESSAGE_REPLY, &budget_charge, job_on_budget},
+                                          {MESSAGE_REQUEST, &job_run, job_on_run},
+                                          {MESSAGE_REPLY, &job_opening, job_on_opened},
+                                          {MESSAGE_REPLY, &job_basing, job_on_base},
+                                          {MESSAGE_REPLY, &job_prompting, job_on_instructions},
+                                          {MESSAGE_REPLY, &vm_run, job_on_vm_reply},
+                                          {MESSAGE_REPLY, &vm_end, job_on_vm_ended},
+                                          {MESSAGE_REPLY, &job_exporting, job_on_exported},
+                                          {MESSAGE_NOTE, &clerk_mail, job_on_mail},
+                                          {MESSAGE_NOTE, &job_stop, job_on_stop},
+                                          {MESSAGE_TIMER, &job_deadline, job_on_deadline},
+                                          {0}};
+    static const struct actor_kind kind = {"job", sizeof(struct job), routes, release};
+    struct job *job = actor_spawn(&kind, parent);
+    job->services = services;
+    return job->actor.id;
+}

@@ -1,0 +1,52 @@
+/* A job's actor. It is asked once to run, answers when the job has ended or parked and its files
+ * are written, and then stops. */
+#pragma once
+#include "actors/runtime/actor.h"
+#include "actors/store/store.h"
+#include "base/map.h"
+#include "config/config.h"
+
+/* What all jobs of a process use. It does not change while they run. */
+struct services {
+    const struct config *config;
+    struct store *store;
+    actor_id clerk, budget; /* the second is 0 where only each job's own limits hold */
+    struct map models;      /* an entry's name to its actor's id */
+};
+
+struct job_order {
+    char *key;
+    /* {"task", "project" | "repo", "ref", "agent", "model", "personal", "config", "out", and what
+     * preset_make reads}. NULL for a job that must exist. */
+    cJSON *spec;
+    char *clone_url;   /* the "repo" with its credentials, which are never logged; or NULL */
+    char *out;         /* NULL: where the job's files went before, else in the state folder */
+    char *skip;        /* a folder that is ours, should it lie in the project; or NULL */
+    struct list retry; /* an ended job with one of these statuses starts again */
+    bool in_batch;
+    actor_id observer;
+    size_t tag; /* the asker's own */
+    /* Out. */
+    cJSON *result, *stats;
+    bool did_work;   /* false if it had ended already */
+    char *unwritten; /* why the files could not be written, or NULL */
+    char *outage;    /* the model's entry, if that is what parked the job */
+};
+/* A request. It fails only if nothing ran: ERR_BUSY if another process has the job. */
+extern const struct topic job_run;
+
+struct job_stop {
+    bool cancels; /* otherwise it parks, and a running command goes on */
+    char reason[64];
+};
+extern const struct topic job_stop;
+
+/* Notes to the observer: each event as it is logged, and "text", "trouble" and "call". */
+struct job_news {
+    size_t tag;
+    const char *type;
+    cJSON *data;
+};
+extern const struct topic job_news;
+
+actor_id job_spawn(struct actor *parent, const struct services *services);

@@ -1,0 +1,101 @@
+#include "actors/job/internal.h"
+#include "base/clock.h"
+
+#define DEFAULT_TURNS 1000
+#define DEFAULT_SECONDS 43200
+#define DEFAULT_REPEATS 8
+#define CUTS_MOST 4
+#define OVERFLOWS_MOST 8
+
+const struct topic job_deadline = {"deadline", NULL};
+
+static double limit_of(const struct job *job, const char *name, double fallback)
+{
+    return json_number(json_get(job->preset, "limits"), name, fallback);
+}
+
+static bool end_at_limit(struct job *job, char *reason)
+{
+    job_end(job, "limit", reason);
+    free(reason);
+    return true;
+}
+
+static double seconds_left(const struct job *job)
+{
+    return limit_of(job, "seconds", DEFAULT_SECONDS) + job->state.seconds_before -
+           (clock_steady() - job->began);
+}
+
+static bool end_out_of_time(struct job *job)
+{
+    return end_at_limit(job, xformat("the time limit of %g seconds was reached",
+                                     limit_of(job, "seconds", DEFAULT_SECONDS)));
+}
+
+void job_start_clock(struct job *job)
+{
+    actor_timer(&job->actor, &job_deadline, MAX(seconds_left(job), 0));
+}
+
+void job_on_deadline(void *self, struct message *tick)
+{
+    (void)tick;
+    end_out_of_time(self);
+    job_advance(self);
+}
+
+bool job_is_out_of_money(struct job *job)
+{
+    double usd = limit_of(job, "usd", 0);
+    return usd > 0 && job->state.usage.usd >= usd - 1e-9 &&
+           end_at_limit(job, xformat("the cost limit of $%g (usd) was reached", usd));
+}
+
+static bool meets_repeats(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    double most = limit_of(job, "repeats", DEFAULT_REPEATS), times = state->repeats + 1;
+    if (!most || !state->repeats)
+        return false;
+    if (times >= most && state->warned_of_repeats)
+        return end_at_limit(
+            job, xstrdup("the model went round in circles: it kept repeating the same calls"));
+    if (times < most / 2 || state->warned_of_repeats)
+        return false;
+    cJSON *warning = cJSON_CreateObject();
+    json_set_string(
+        warning, "text",
+        "Warning: you are repeating the same calls and getting the same results. Try another way, "
+        "or "
+        "finish and say what is in the way. If you go on repeating, the job is stopped.");
+    json_set_bool(warning, "about_repeats", true);
+    job_record(job, "message", warning);
+    return true;
+}
+
+bool job_meets_limit(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    double turns = limit_of(job, "turns", DEFAULT_TURNS);
+    if ((double)(state->turns - state->turns_before) >= turns)
+        return end_at_limit(job, xformat("the limit of %g turns was reached", turns));
+    if (seconds_left(job) <= 0)
+        return end_out_of_time(job);
+    if (job_is_out_of_money(job))
+        return true;
+    if (state->cut_in_row >= CUTS_MOST)
+        return end_at_limit(job, xformat("the model's output was cut off or broken %d times in a "
+                                         "row. Raise its \"max_output\".",
+                                         CUTS_MOST));
+    if (state->overflows >= OVERFLOWS_MOST)
+        return end_at_limit(
+            job,
+            xstrdup("the conversation is too long for the model's context, even when shortened"));
+    if (!state->needs_nudge)
+        return meets_repeats(job);
+    job_record_text(
+        job, "message",
+        "Your reply was cut off at the limit on output. Go on, and send less at a time.");
+    return true;
+}

@@ -1,0 +1,296 @@
+/* Becoming a job's owner, and getting it to where the model can be asked. */
+#include "actors/job/base.h"
+#include "actors/job/internal.h"
+#include "actors/job/prompt.h"
+#include "actors/job/result.h"
+#include "actors/store/clerk.h"
+#include "actors/vm/machine.h"
+#include "base/clock.h"
+#include "config/preset.h"
+
+struct opening {
+    struct store *store;
+    char *key;
+    bool creates, locked;
+    struct position position;
+    struct job_state state;
+    cJSON *mail, *vms;
+};
+
+static void release_opening(void *body)
+{
+    struct opening *opening = body;
+    if (opening->locked)
+        store_unlock(opening->store, opening->key);
+    free(opening->key);
+    state_release(&opening->state);
+    cJSON_Delete(opening->mail);
+    cJSON_Delete(opening->vms);
+}
+
+const struct topic job_opening = {"job's opening", release_opening};
+const struct topic job_basing = {"base", base_work_release},
+                   job_prompting = {"instructions", base_work_release};
+
+/* A VM that never got ready, or that served a check, is of no use to the next owner. */
+static void destroy_leftovers(struct opening *opening, const atomic_bool *cancelled)
+{
+    struct error ignored;
+    for (cJSON *record = opening->vms->child, *next; record; record = next) {
+        next = record->next;
+        const char *entry = json_string(record, "entry", NULL);
+        bool superseded = false;
+        for (const cJSON *other = opening->vms->child; other; other = other->next)
+            superseded |= same(entry, json_string(other, "entry", NULL)) &&
+                          json_number(other, "created", 0) > json_number(record, "created", 0);
+        if (json_bool(record, "ready", false) && entry && !superseded &&
+            !state_has_ended(&opening->state))
+            continue;
+        machine_destroy_record(opening->store, record, cancelled, &ignored);
+        cJSON_Delete(cJSON_DetachItemViaPointer(opening->vms, record));
+    }
+}
+
+static int open_job(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct opening *opening = body;
+    struct store *store = opening->store;
+    if (!(opening->locked = store_lock(store, opening->key)))
+        return error_set(err, ERR_BUSY, "Wait for it, or use `reins cancel`.",
+                         "the job \"%s\" is running in another process", job_id_of(opening->key));
+    if (store_claim(store, opening->key, opening->creates, &opening->position, err) < 0)
+        return -1;
+    if (!opening->position.seq)
+        return 0;
+    if (state_load(&opening->state, store, opening->key, err) < 0 ||
+        store_mail_list(store, opening->key, opening->mail, err) < 0 ||
+        store_vm_list(store, opening->key, opening->vms, err) < 0)
+        return -1;
+    destroy_leftovers(opening, cancelled);
+    return 0;
+}
+
+void job_on_run(void *self, struct message *request)
+{
+    struct job *job = self;
+    struct opening *opening = NEW(struct opening);
+    job->request = request;
+    job->order = request->body;
+    *opening = (struct opening){.store = job->services->store,
+                                .key = xstrdup(job->order->key),
+                                .creates = job->order->spec != NULL,
+                                .mail = cJSON_CreateArray(),
+                                .vms = cJSON_CreateArray()};
+    job->opening = actor_work(&job->actor, LANE_SLOW, &job_opening, opening, open_job);
+    job->committing = true; /* nothing may be done or logged before the log has been read */
+}
+
+static void record_start(struct job *job)
+{
+    cJSON *start = cJSON_Duplicate(job->order->spec, true);
+    const cJSON *model =
+        config_entry(job->services->config, "models", json_string(start, "model", ""));
+    struct usage none = {0};
+    usage_price(&none, model);
+    json_set_string(start, "model_name", json_string(model, "model", "replay"));
+    json_set_string(start, "fingerprint", job_fingerprint(start).text);
+    json_set_number(start, "attempt", json_number(job->state.spec, "attempt", 0) + 1);
+    json_set(start, "usage", usage_to_json(&none));
+    job->began = clock_steady();
+    job_record(job, "start", start);
+}
+
+static void record_resume(struct job *job, bool afresh)
+{
+    cJSON *resume = cJSON_CreateObject();
+    json_set_bool(resume, "afresh", afresh);
+    job_record(job, "resume", resume);
+}
+
+static void read_letter(struct job *job, const cJSON *letter)
+{
+    int64_t id = json_count(letter, "id", 0);
+    if (id <= job->state.inbox_done || job->ending.status)
+        return;
+    if (same(json_string(letter, "type", ""), "cancel")) {
+        job_end(job, "cancelled", "cancelled by `reins cancel`");
+        job->ending.mail = id;
+        return;
+    }
+    cJSON *steer = cJSON_CreateObject();
+    json_set_string(steer, "text", json_string(letter, "text", ""));
+    json_set_number(steer, "mail", (double)id);
+    job_record(job, "steer", steer);
+}
+
+void job_on_mail(void *self, struct message *note)
+{
+    read_letter(self, ((struct clerk_note *)note->body)->letter);
+    job_advance(self);
+}
+
+/* A cancel that came too late is spent. Gives whether a message is waiting. */
+static bool sort_mail_of_ended(struct job *job, const cJSON *mail)
+{
+    const cJSON *letter;
+    cJSON_ArrayForEach(letter, mail) {
+        if (!same(json_string(letter, "type", ""), "cancel"))
+            return true;
+        job->state.inbox_done = job->pending.inbox_done = json_count(letter, "id", 0);
+    }
+    return false;
+}
+
+/* False if the job has ended and stays so. */
+static bool go_on(struct job *job, const cJSON *mail)
+{
+    const struct job_state *state = &job->state;
+    bool ended = state_has_ended(state), has_message = ended && sort_mail_of_ended(job, mail);
+    if (!state->spec || (ended && list_has(&job->order->retry, state->status)))
+        record_start(job);
+    else if (has_message || (state->status && !ended) ||
+             (ended && state->ended_by_budget && job->order->in_batch))
+        record_resume(job, has_message);
+    return !state_has_ended(state);
+}
+
+static int check_identity(const struct job *job, struct error *err)
+{
+    const cJSON *given = job->order->spec, *logged = job->state.spec;
+    if (!given && !logged)
+        return error_set(err, ERR_USAGE, NULL, "there is no job \"%s\"", job->order->key);
+    if (!given || !logged ||
+        same(job_fingerprint(given).text, json_string(logged, "fingerprint", "")))
+        return 0;
+    return error_set(err, ERR_USAGE, "Choose another id, or remove that job with `reins rm`.",
+                     "the id \"%s\" belongs to a job with another task, project, agent or model",
+                     job_id_of(job->order->key));
+}
+
+static void watch_mail(struct job *job, const cJSON *waiting)
+{
+    const cJSON *letter;
+    struct clerk_note *watch = NEW(struct clerk_note);
+    watch->key = xstrdup(job->order->key);
+    actor_tell(&job->actor, job->services->clerk, &clerk_watch, watch);
+    cJSON_ArrayForEach(letter, waiting)
+        read_letter(job, letter);
+}
+
+static int set_out(struct job *job, const cJSON *mail, struct error *err)
+{
+    job->began = clock_steady() - job->state.seconds;
+    if (!go_on(job, mail)) {
+        string_set(&job->ending.status, job->state.status);
+        job->ending.logged = true;
+        return 0;
+    }
+    job->order->did_work = true;
+    job->preset = preset_make(job->services->config, job->state.spec, err);
+    job->protect = base_rules(job->preset, "protect");
+    job->inherited_call = job->state.turn != NULL;
+    watch_mail(job, mail);
+    /* A job can be cancelled even if its agent has left the config. */
+    if (!job->preset && !job->ending.status)
+        return -1;
+    job_adopt_vms(job);
+    job_start_clock(job);
+    return 0;
+}
+
+void job_on_opened(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct opening *opening = reply->body;
+    struct error err;
+    job->committing = false;
+    job->opening = 0;
+    job->owns = opening->locked;
+    job->position = opening->position;
+    job->state = opening->state;
+    job->vm_records = opening->vms;
+    opening->locked = false;
+    opening->state = (struct job_state){0};
+    opening->vms = NULL;
+    if (reply->err)
+        job_leave(job, reply->err);
+    else if (check_identity(job, &err) < 0 || set_out(job, opening->mail, &err) < 0)
+        job_leave(job, &err);
+    else
+        job_advance(job);
+}
+
+static struct base_work *new_base_work(const struct job *job)
+{
+    struct base_work *work = NEW(struct base_work);
+    *work = (struct base_work){.store = job->services->store,
+                               .config = job->services->config,
+                               .spec = cJSON_Duplicate(job->state.spec, true),
+                               .hide = base_rules(job->preset, "hide"),
+                               .view = view_copy(&job->state.view)};
+    if (job->order->clone_url)
+        json_set_string(work->spec, "repo", job->order->clone_url);
+    if (job->order->skip)
+        list_add(&work->skip, job->order->skip);
+    return work;
+}
+
+/* The tools that a local box will show are looked for on the worker, with the base. */
+static int take_base(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct base_work *work = body;
+    if (base_take(work, cancelled, err) < 0)
+        return -1;
+    if (work->vm_facts) {
+        json_set_strings(work->vm_facts, "dependencies", &work->snapshot.dependencies);
+        machine_list_shown(work->vm_facts, work->store->folder, &work->shown);
+    }
+    return 0;
+}
+
+bool job_prepare(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    bool is_folder = json_get(state->spec, "project") != NULL;
+    if (!state->prompt && (is_folder || state->base))
+        job_await(job, actor_work(&job->actor, LANE_QUICK, &job_prompting, new_base_work(job),
+                                  base_read_instructions));
+    if (!state->base && !job->taking_base) {
+        struct base_work *work = new_base_work(job);
+        if (job->order->observer && !job->order->in_batch)
+            work->vm_facts =
+                base_vm_facts(state->spec, NULL, job->preset, json_string(job->preset, "vm", ""));
+        job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, take_base);
+    }
+    return state->prompt != NULL;
+}
+
+void job_on_instructions(void *self, struct message *reply)
+{
+    struct job *job = self;
+    if (!job_received(job, reply))
+        return;
+    if (reply->err)
+        job_end_by_error(job, reply->err);
+    else
+        job_record(job, "prompt",
+                   prompt_make(job->preset, job->order->key,
+                               ((struct base_work *)reply->body)->instructions));
+    job_advance(job);
+}
+
+void job_on_base(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct base_work *work = reply->body;
+    job->taking_base = 0;
+    if (reply->err) {
+        job_end_by_error(job, reply->err);
+    } else {
+        cJSON *event = base_event(work);
+        json_set_strings(event, "shown", &work->shown);
+        job->state.view.base = tree_retain(work->snapshot.tree);
+        job_record(job, "base", event);
+    }
+    job_advance(job);
+}

@@ -1,0 +1,50 @@
+#include "actors/job/prompt.h"
+
+#include "actors/tools/tool.h"
+#include "base/embed.h"
+
+EMBED(embedded_system_prompt, "actors/job/system_prompt.md");
+
+static void add_rules(struct buf *system, const cJSON *preset)
+{
+    const cJSON *vm = json_get(json_get(preset, "vms"), json_string(preset, "vm", ""));
+    struct list protected = {0};
+    json_strings(json_get(preset, "protect"), &protected);
+    if (same(json_string(vm, "driver", "local"), "local"))
+        buf_puts(system, "\nThe machine has no network, and its system folders are read-only.\n");
+    if (*json_string(preset, "check", ""))
+        buf_printf(system,
+                   "\nWhen you finish, this must pass on a clean copy with your changes: %s\n",
+                   json_string(preset, "check", ""));
+    if (protected.count) {
+        buf_puts(system, "\nChanges to these paths are refused: ");
+        list_join(system, &protected, 100);
+        buf_putc(system, '\n');
+    }
+    list_release(&protected);
+}
+
+cJSON *prompt_make(const cJSON *preset, const char *key, const char *instructions)
+{
+    struct buf system = {0};
+    const cJSON *tool;
+    buf_puts(&system, embedded_system_prompt);
+    add_rules(&system, preset);
+    if (*json_string(preset, "prompt", ""))
+        buf_printf(&system, "\n%s\n", json_string(preset, "prompt", ""));
+    if (instructions && *instructions)
+        buf_printf(
+            &system,
+            "\nThe project's own instructions follow. The task wins where they differ.\n\n%s",
+            instructions);
+    cJSON *prompt = cJSON_CreateObject(), *tools = json_set(prompt, "tools", cJSON_CreateArray());
+    cJSON_ArrayForEach(tool, json_get(preset, "tools"))
+        cJSON_AddItemToArray(tools, tool_definition(tool));
+    json_set_string(prompt, "system", system.data);
+    struct hash hash = hash_of(key, strlen(key));
+    struct hash_text hex = hash_hex(&hash);
+    hex.text[32] = '\0';
+    json_set_string(prompt, "cache_key", hex.text);
+    buf_release(&system);
+    return prompt;
+}

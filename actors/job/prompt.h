@@ -1,0 +1,6 @@
+#pragma once
+#include "base/json.h"
+
+/* The data of a job's "prompt" event. It is made once, so every request starts with the same bytes.
+ * `instructions` are the project's own, or NULL. */
+cJSON *prompt_make(const cJSON *preset, const char *key, const char *instructions);

@@ -1,0 +1,155 @@
+#include "actors/job/result.h"
+
+#include <math.h>
+
+#include "base/ignore.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "overlay/overlay.h"
+
+const char *job_id_of(const char *key)
+{
+    return strchr(key, '/') ? strchr(key, '/') + 1 : key;
+}
+
+struct hash_text job_fingerprint(const cJSON *spec)
+{
+    static const char *const fields[] = {"task", "project", "repo", "ref", "agent", "model"};
+    struct buf all = {0};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        json_quote(&all, json_string(spec, fields[i], ""));
+    struct hash hash = hash_of(all.data, all.size);
+    buf_release(&all);
+    return hash_hex(&hash);
+}
+
+static cJSON *common_fields(const struct job_state *state, const char *key)
+{
+    cJSON *result = cJSON_CreateObject();
+    json_set_string(result, "id", job_id_of(key));
+    json_set_string(result, "status", state->status ? state->status : "running");
+    json_set_string(result, "reason", state->reason);
+    json_set_number(result, "turns", (double)state->turns);
+    json_set(result, "usage", usage_to_json(&state->usage));
+    json_set_string(result, "model", state->model_name);
+    json_set_number(result, "seconds", round(state->seconds * 1000) / 1000);
+    json_set_number(result, "attempt", json_number(state->spec, "attempt", 1));
+    json_set_string(result, "base_commit", json_string(state->base, "commit", NULL));
+    return result;
+}
+
+cJSON *result_summary(const struct job_state *state, const char *key)
+{
+    cJSON *summary = common_fields(state, key);
+    struct buf task = {0};
+    text_one_line(&task, json_string(state->spec, "task", ""), 200);
+    json_set_string(summary, "task", buf_text(&task));
+    json_set_string(summary, "project",
+                    json_string(state->spec, "project", json_string(state->spec, "repo", NULL)));
+    json_set_string(summary, "agent", json_string(state->spec, "agent", NULL));
+    json_set_string(summary, "model_entry", json_string(state->spec, "model", NULL));
+    json_set_string(summary, "config", json_string(state->spec, "config", NULL));
+    json_set_string(summary, "fingerprint", json_string(state->spec, "fingerprint", NULL));
+    json_set_number(summary, "usd_of_all_attempts", state->earlier_usd + state->usage.usd);
+    buf_release(&task);
+    return summary;
+}
+
+static void add_name(struct list *names, const char *path)
+{
+    struct buf shown = {0};
+    if (utf8_valid(path, strlen(path)))
+        buf_puts(&shown, path);
+    else
+        text_escape(&shown, path, strlen(path));
+    list_take(names, buf_detach(&shown));
+}
+
+/* Adds the paths that git filters through LFS, or the submodules' folders, as rules. */
+static void read_rules(struct ignore *rules, const struct entry *file, struct blobs *blobs)
+{
+    struct buf text = {0};
+    struct list lines = {0};
+    struct error ignored;
+    char *folder = path_parent(file->path);
+    if (blobs->get(blobs, &file->hash, &text, &ignored) == 0)
+        list_split(&lines, buf_text(&text), '\n');
+    for (size_t i = 0; i < lines.count; i++) {
+        char *line = lines.items[i] + strspn(lines.items[i], " \t"), *rule = NULL;
+        if (strstr(line, "filter=lfs"))
+            rule = xmemdup(line, strcspn(line, " \t"));
+        else if (starts_with(line, "path = "))
+            rule = xformat("/%s", line + strlen("path = "));
+        ignore_add(rules, folder, rule ? rule : "");
+        free(rule);
+    }
+    free(folder);
+    list_release(&lines);
+    buf_release(&text);
+}
+
+static void warn_of(struct list *warnings, const struct view *view, struct blobs *blobs,
+                    const char *rules_file, const char *what)
+{
+    struct ignore rules = {0};
+    struct list paths = {0};
+    struct buf text = {0};
+    for (size_t i = 0; view->changes && i < tree_count(view->base); i++)
+        if (same(path_name(view->base->entries[i].path), rules_file))
+            read_rules(&rules, &view->base->entries[i], blobs);
+    for (size_t i = 0; rules.count && i < tree_count(view->changes); i++)
+        if (ignore_covers(&rules, view->changes->entries[i].path))
+            add_name(&paths, view->changes->entries[i].path);
+    buf_puts(&text, what);
+    list_join(&text, &paths, 10);
+    if (paths.count)
+        list_add(warnings, text.data);
+    buf_release(&text);
+    list_release(&paths);
+    ignore_release(&rules);
+}
+
+static void set_warnings(cJSON *result, const struct job_state *state, struct blobs *blobs)
+{
+    struct list warnings = {0};
+    list_extend(&warnings, &state->warnings);
+    if (state->has_stash)
+        list_add(&warnings, "work was left in a git stash on the VM, and is not in the overlay");
+    warn_of(
+        &warnings, &state->view, blobs, ".gitattributes",
+        "the patch cannot stand alone, since git keeps these in LFS; apply the overlay instead: ");
+    warn_of(&warnings, &state->view, blobs, ".gitmodules",
+            "these lie in a submodule, so the patch needs it checked out, and they are committed "
+            "there: ");
+    json_set_strings(result, "warnings", &warnings);
+    list_release(&warnings);
+}
+
+cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs)
+{
+    cJSON *result = common_fields(state, key);
+    struct list changed = {0}, left_out = {0};
+    list_extend(&left_out, &state->left_out);
+    list_extend(&left_out, &state->refused);
+    for (size_t i = 0; i < tree_count(state->view.changes); i++) {
+        const char *path = state->view.changes->entries[i].path;
+        add_name(overlay_reserves(path) ? &left_out : &changed, path);
+    }
+    list_sort(&left_out);
+    json_set_string(result, "answer", state->answer);
+    json_set_strings(result, "changed", &changed);
+    json_set_strings(result, "left_out", &left_out);
+    json_set_string(result, "pr_url", NULL);
+    set_warnings(result, state, blobs);
+    list_release(&changed);
+    list_release(&left_out);
+    return result;
+}
+
+void result_correct_status(cJSON *result, struct store *store, const char *key)
+{
+    if (!same(json_string(result, "status", ""), "running") || store_is_locked(store, key))
+        return;
+    json_set_string(result, "status", "parked");
+    json_set_string(result, "reason", "the process that ran it has ended");
+}

@@ -1,0 +1,407 @@
+#include "actors/job/state.h"
+
+#include <stdio.h>
+
+#include "actors/job/compaction.h"
+
+#define NOTED_MOST 200
+
+/* Gives true if it keeps the data. */
+typedef bool fold_function(struct job_state *state, cJSON *data);
+
+static void free_trace(void *value)
+{
+    struct vm_trace *trace = value;
+    if (!trace)
+        return;
+    free(trace->name);
+    tree_drop(trace->synced);
+    tree_drop(trace->drift);
+    free(trace);
+}
+
+void state_release(struct job_state *state)
+{
+    struct list *lists[] = {&state->left_out, &state->refused, &state->roots, &state->warnings,
+                            &state->steers};
+    char *texts[] = {state->model,  state->model_name, state->status,
+                     state->reason, state->answer,     state->plan};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        list_release(lists[i]);
+    for (size_t i = 0; i < COUNT(texts); i++)
+        free(texts[i]);
+    for (size_t i = 0; i < state->conversation.count; i++)
+        cJSON_Delete(state->conversation.entries[i]);
+    free(state->conversation.entries);
+    cJSON_Delete(state->spec);
+    cJSON_Delete(state->prompt);
+    cJSON_Delete(state->base);
+    view_release(&state->view);
+    map_release(&state->vms, free_trace);
+    map_release(&state->processes, free);
+    map_release(&state->call_ids, NULL);
+    *state = (struct job_state){0};
+}
+
+bool state_has_ended(const struct job_state *state)
+{
+    return state->status && !same(state->status, "parked");
+}
+
+cJSON *state_open_call(const struct job_state *state, const cJSON *after)
+{
+    cJSON *parts = json_get(state->turn, "parts"), *part = after   ? after->next
+                                                           : parts ? parts->child
+                                                                   : NULL;
+    while (part && (!part_is(part, "call") || json_get(part, "result")))
+        part = part->next;
+    return part;
+}
+
+uint32_t state_call_number(const struct job_state *state, const cJSON *call)
+{
+    uint32_t number = state->calls;
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(state->turn, "parts")) {
+        number += part_is(part, "call");
+        if (part == call)
+            break;
+    }
+    return number;
+}
+
+static void add_entry(struct job_state *state, cJSON *entry)
+{
+    *PUSH(state->conversation.entries, state->conversation.count) = entry;
+}
+
+static void add_message(struct job_state *state, const char *from, const char *text)
+{
+    cJSON *message = cJSON_CreateObject();
+    json_set_string(message, "from", from);
+    json_set_string(message, "text", text);
+    add_entry(state, message);
+    state->finished = state->declined = state->needs_nudge = state->check_passed = false;
+}
+
+static bool fold_start(struct job_state *state, cJSON *data)
+{
+    struct job_state fresh = {.spec = data,
+                              .model = xstrdup(json_string(data, "model", "")),
+                              .model_name = xstrdup(json_string(data, "model_name", "")),
+                              .earlier_usd = state->earlier_usd + state->usage.usd,
+                              .inbox_done = state->inbox_done,
+                              .rewrites = state->rewrites + 1};
+    state_release(state);
+    *state = fresh;
+    list_add(&state->roots, "/workspace");
+    if (json_get(data, "project"))
+        list_add(&state->roots, json_string(data, "project", ""));
+    add_message(state, "person", json_string(data, "task", ""));
+    return true;
+}
+
+static bool fold_prompt(struct job_state *state, cJSON *data)
+{
+    cJSON_Delete(state->prompt);
+    state->prompt = data;
+    return true;
+}
+
+static bool fold_base(struct job_state *state, cJSON *data)
+{
+    cJSON_Delete(state->base);
+    state->base = data;
+    json_strings(json_get(data, "warnings"), &state->warnings);
+    return true;
+}
+
+static bool fold_reply(struct job_state *state, cJSON *data)
+{
+    struct buf text = {0};
+    const cJSON *part;
+    bool has_calls = false, cut = json_bool(data, "cut", false), broken = false;
+    cJSON_ArrayForEach(part, json_get(data, "parts")) {
+        if (part_is(part, "text"))
+            buf_printf(&text, "%s%s", text.size ? "\n" : "", json_string(part, "text", ""));
+        if (part_is(part, "call"))
+            map_add(&state->call_ids, json_string(part, "id", ""));
+        has_calls |= part_is(part, "call");
+        broken |= json_get(part, "broken") != NULL;
+    }
+    if (!text_is_blank(buf_text(&text)))
+        string_set(&state->answer, text.data);
+    buf_release(&text);
+    add_entry(state, data);
+    state->turns++;
+    state->turn = has_calls ? data : NULL;
+    state->signature = CHECKSUM_START;
+    state->declined = json_bool(data, "refused", false);
+    state->finished = !has_calls && !cut;
+    state->needs_nudge = !has_calls && cut;
+    state->cut_in_row = broken || state->needs_nudge ? state->cut_in_row + 1 : 0;
+    state->last_tokens = json_count(json_get(data, "usage"), "input", 0);
+    state->last_weight = (size_t)json_count(data, "weight", 0);
+    state->overflows = 0;
+    state->must_shrink = false;
+    return true;
+}
+
+static void note_vm(struct job_state *state, const cJSON *data)
+{
+    const cJSON *report = json_get(data, "vm");
+    const char *entry = json_string(report, "entry", ""), *name = json_string(report, "name", "");
+    struct vm_trace *trace = map_get(&state->vms, entry);
+    if (!trace || !same(trace->name, name)) {
+        trace = NEW(struct vm_trace);
+        trace->name = xstrdup(name);
+        free_trace(map_put(&state->vms, entry, trace));
+    }
+    /* What the job refused is still on the VM. */
+    struct view there = view_copy(&state->view);
+    struct tree *refused = tree_from_json(json_get(data, "refused"));
+    view_apply(&there, refused);
+    tree_set(&trace->synced, tree_retain(there.changes));
+    tree_drop(refused);
+    view_release(&there);
+    if (json_get(report, "drift")) {
+        tree_set(&trace->drift, tree_from_json(json_get(report, "drift")));
+        trace->has_drift = true;
+    }
+    list_add_once(&state->roots, json_string(report, "workspace", "/workspace"));
+    state->has_stash = json_bool(data, "stash", false);
+}
+
+static bool fold_changes(struct job_state *state, cJSON *data)
+{
+    const cJSON *item;
+    struct tree *changes = tree_from_json(json_get(data, "changes"));
+    view_apply(&state->view, changes);
+    tree_drop(changes);
+    if (json_get(data, "vm"))
+        note_vm(state, data);
+    if (json_get(data, "left_out")) {
+        list_release(&state->left_out);
+        json_strings(json_get(data, "left_out"), &state->left_out);
+    }
+    cJSON_ArrayForEach(item, json_get(data, "refused"))
+        if (state->refused.count < NOTED_MOST && json_get(item, "path"))
+            list_add_once(&state->refused, json_string(item, "path", ""));
+    return false;
+}
+
+static bool fold_scan(struct job_state *state, cJSON *data)
+{
+    state->scans++;
+    return fold_changes(state, data);
+}
+
+/* Results come in any order, so they are summed. Only the start of the text counts, since its end
+ * may name a log file that differs each time. */
+static void sign(struct job_state *state, const cJSON *call, const cJSON *data)
+{
+    char *changes = json_get(data, "changes") ? json_text(json_get(data, "changes")) : NULL;
+    const char *texts[] = {json_string(call, "name", ""), json_string(call, "arguments", ""),
+                           changes ? changes : ""};
+    const char *output = json_string(data, "text", "");
+    size_t size = strlen(output);
+    uint64_t sum = checksum(CHECKSUM_START, output, size > 4000 ? size - 200 : size);
+    for (size_t i = 0; i < COUNT(texts); i++)
+        sum = checksum(sum, texts[i], strlen(texts[i]) + 1);
+    state->signature += json_bool(data, "waited", false) ? state->turns : sum;
+    free(changes);
+}
+
+static void close_turn(struct job_state *state)
+{
+    bool seen = false;
+    for (size_t i = 0; i < CYCLE_MOST; i++)
+        seen |= state->recent[i] == state->signature;
+    state->recent[state->turns % CYCLE_MOST] = state->signature;
+    state->repeats = seen ? state->repeats + 1 : 0;
+    state->warned_of_repeats &= seen;
+    state->calls = state_call_number(state, NULL);
+    state->turn = NULL;
+}
+
+static bool fold_result(struct job_state *state, cJSON *data)
+{
+    cJSON *call = state_open_call(state, NULL);
+    while (call && !same(json_string(call, "id", ""), json_string(data, "call", "")))
+        call = state_open_call(state, call);
+    if (!call)
+        return false;
+    fold_changes(state, data);
+    sign(state, call, data);
+    if (json_get(data, "plan"))
+        string_set(&state->plan, json_string(data, "plan", ""));
+    if (json_get(data, "process")) {
+        char id[24];
+        snprintf(id, sizeof id, "%u", state_call_number(state, call));
+        free(map_put(&state->processes, id,
+                     xstrdup(json_string(json_get(data, "vm"), "entry", ""))));
+    }
+    cJSON *result = json_set(call, "result", cJSON_CreateObject());
+    static const char *const shown[] = {"text", "error", "image"};
+    for (size_t i = 0; i < COUNT(shown); i++)
+        if (json_get(data, shown[i]))
+            json_set(result, shown[i], cJSON_DetachItemFromObjectCaseSensitive(data, shown[i]));
+    if (!state_open_call(state, NULL))
+        close_turn(state);
+    return false;
+}
+
+static bool fold_steer(struct job_state *state, cJSON *data)
+{
+    list_add(&state->steers, json_string(data, "text", ""));
+    state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
+    return false;
+}
+
+static bool fold_message(struct job_state *state, cJSON *data)
+{
+    add_message(state, json_string(data, "from", "harness"), json_string(data, "text", ""));
+    state->warned_of_repeats |= json_bool(data, "about_repeats", false);
+    if (!same(json_string(data, "from", ""), "person"))
+        return false;
+    struct list rest = {0};
+    for (size_t i = 1; i < state->steers.count; i++)
+        list_add(&rest, state->steers.items[i]);
+    list_release(&state->steers);
+    state->steers = rest;
+    state->repeats = state->cut_in_row = state->checks_failed = state->overflows = 0;
+    return false;
+}
+
+static bool fold_check(struct job_state *state, cJSON *data)
+{
+    state->check_passed = json_bool(data, "passed", false);
+    if (!state->check_passed) {
+        state->checks_failed++;
+        add_message(state, "harness", json_string(data, "text", ""));
+    }
+    return false;
+}
+
+static bool fold_overflow(struct job_state *state, cJSON *data)
+{
+    state->ceiling = (size_t)json_count(data, "ceiling", 0);
+    state->overflows++;
+    state->must_shrink = true;
+    return false;
+}
+
+static bool fold_compact(struct job_state *state, cJSON *data)
+{
+    compaction_apply(&state->conversation, data);
+    state->rewrites++;
+    state->must_shrink = false;
+    return false;
+}
+
+static bool fold_model(struct job_state *state, cJSON *data)
+{
+    string_set(&state->model, json_string(data, "model", ""));
+    string_set(&state->model_name, json_string(data, "model_name", ""));
+    state->rewrites++;
+    state->ceiling = state->last_weight = 0;
+    return false;
+}
+
+static bool fold_warning(struct job_state *state, cJSON *data)
+{
+    if (state->warnings.count < NOTED_MOST)
+        list_add_once(&state->warnings, json_string(data, "text", ""));
+    return false;
+}
+
+static bool fold_end(struct job_state *state, cJSON *data)
+{
+    string_set(&state->status, json_string(data, "status", "failed"));
+    string_set(&state->reason, json_string(data, "reason", NULL));
+    state->ended_by_budget = json_bool(data, "budget", false);
+    state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
+    return false;
+}
+
+static bool fold_resume(struct job_state *state, cJSON *data)
+{
+    string_set(&state->status, NULL);
+    string_set(&state->reason, NULL);
+    if (json_bool(data, "afresh", false)) {
+        state->turns_before = state->turns;
+        state->seconds_before = state->seconds;
+    }
+    return false;
+}
+
+/* What went before was another job's, and was paid for there. */
+static bool fold_fork(struct job_state *state, cJSON *data)
+{
+    state->usage = (struct usage){.unpriced = state->usage.unpriced};
+    state->turns_before = state->turns;
+    state->seconds = state->seconds_before = 0;
+    state->inbox_done = 0;
+    list_release(&state->steers);
+    json_set_string(state->spec, "out", json_string(data, "out", NULL));
+    json_set_string(state->spec, "fingerprint", json_string(data, "fingerprint", ""));
+    json_set_number(state->spec, "attempt", 1);
+    return false;
+}
+
+void state_apply(struct job_state *state, const char *type, cJSON *data)
+{
+    static const struct {
+        const char *type;
+        fold_function *fold;
+    } folds[] = {{"result", fold_result},     {"reply", fold_reply},     {"start", fold_start},
+                 {"prompt", fold_prompt},     {"base", fold_base},       {"changes", fold_scan},
+                 {"steer", fold_steer},       {"message", fold_message}, {"check", fold_check},
+                 {"overflow", fold_overflow}, {"compact", fold_compact}, {"model", fold_model},
+                 {"warning", fold_warning},   {"end", fold_end},         {"resume", fold_resume},
+                 {"fork", fold_fork}};
+    bool kept = false;
+    for (size_t i = 0; i < COUNT(folds); i++)
+        if (same(folds[i].type, type))
+            kept = folds[i].fold(state, data);
+    struct usage usage = usage_from_json(json_get(data, "usage"));
+    usage_add(&state->usage, &usage);
+    state->seconds = json_number(data, "seconds", state->seconds);
+    if (!kept)
+        cJSON_Delete(data);
+}
+
+struct loading {
+    struct job_state *state;
+    int64_t base_seq;
+    bool paused;
+    struct hash tree;
+};
+
+/* A base's tree is read between two reads of the log, which would otherwise hold two connections.
+ */
+static void fold_event(void *context, const struct event *event)
+{
+    struct loading *loading = context;
+    if (loading->paused)
+        return;
+    cJSON *data = json_parse_text(event->data);
+    if (same(event->type, "base")) {
+        loading->paused = hash_parse(json_string(data, "tree", NULL), &loading->tree);
+        loading->base_seq = event->seq;
+    }
+    state_apply(loading->state, event->type, data);
+}
+
+int state_load(struct job_state *state, struct store *store, const char *key, struct error *err)
+{
+    struct loading loading = {.state = state};
+    do {
+        if (loading.paused && tree_load(&store->blobs, &loading.tree, &state->view.base, err) < 0)
+            return -1;
+        loading.paused = false;
+        if (store_events(store, key, loading.base_seq, fold_event, &loading, err) < 0)
+            return -1;
+    } while (loading.paused);
+    return 0;
+}

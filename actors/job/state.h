@@ -1,0 +1,68 @@
+/* A job's state is what its log says: this folds the events, in order, into it. A running job, a
+ * resumed one, a fork and an export all get their state this one way. docs/jobs.md lists the
+ * events. */
+#pragma once
+#include "actors/model/request.h"
+#include "actors/model/usage.h"
+#include "actors/store/store.h"
+#include "base/map.h"
+#include "overlay/view.h"
+
+#define CYCLE_MOST 3
+
+/* How far the VM that a job last used for one entry of the config was in step. */
+struct vm_trace {
+    char *name;
+    struct tree *synced, *drift;
+    bool has_drift;
+};
+
+struct job_state {
+    cJSON *spec, *prompt, *base;
+    char *model, *model_name; /* the entry in use, and the provider's name for it */
+    char *status, *reason;    /* NULL while it runs */
+    bool ended_by_budget;
+    struct view view;
+    struct list left_out, refused, roots, warnings;
+    struct map vms;       /* entry to struct vm_trace */
+    struct map processes; /* a background command's id to its VM's entry */
+    uint32_t scans;       /* of VMs, outside any call */
+    bool has_stash;
+
+    struct conversation conversation;
+    size_t rewrites; /* of the conversation, or of how it is written */
+    cJSON *turn;     /* the last reply, while it has calls without results */
+    uint32_t calls;  /* how many were made before that reply */
+    struct map call_ids;
+    struct list steers; /* sent, and not yet in the conversation */
+    int64_t inbox_done;
+    char *answer, *plan;
+    bool finished, declined, needs_nudge, check_passed;
+    unsigned checks_failed, cut_in_row;
+
+    size_t turns, turns_before; /* the second: when a person last reopened the job */
+    double seconds, seconds_before;
+    struct usage usage;
+    double earlier_usd; /* of earlier attempts */
+    uint64_t recent[CYCLE_MOST], signature;
+    unsigned repeats;
+    bool warned_of_repeats;
+
+    int64_t last_tokens;
+    size_t last_weight, ceiling; /* the last accepted request; the most that one may weigh */
+    unsigned overflows;          /* since the last reply */
+    bool must_shrink;
+};
+
+/* Takes `data`. For "base", the caller has put the tree in the view. */
+void state_apply(struct job_state *state, const char *type, cJSON *data);
+/* Blocks. */
+int state_load(struct job_state *state, struct store *store, const char *key, struct error *err);
+void state_release(struct job_state *state);
+
+/* The next call of the open turn that has no result, after `after` (NULL: the first). */
+cJSON *state_open_call(const struct job_state *state, const cJSON *after);
+/* A call's number in the job, from 1. */
+uint32_t state_call_number(const struct job_state *state, const cJSON *call);
+/* Whether it is over for good; a parked job is not. */
+bool state_has_ended(const struct job_state *state);

@@ -1,0 +1,115 @@
+#include "actors/store/sweep.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "overlay/tree.h"
+
+struct marking {
+    struct store *store;
+    struct map live; /* by hash, in hex */
+    struct list trees;
+    double spared_from; /* a running job's newest blobs are not in its log yet */
+    struct swept *swept;
+    struct buf dead;
+};
+
+static void mark_value(struct marking *marking, const cJSON *value)
+{
+    const cJSON *member;
+    if (cJSON_IsString(value) && same(value->string, "blob"))
+        map_add(&marking->live, value->valuestring);
+    if (cJSON_IsString(value) && same(value->string, "tree") &&
+        map_add(&marking->live, value->valuestring))
+        list_add(&marking->trees, value->valuestring);
+    cJSON_ArrayForEach(member, value)
+        mark_value(marking, member);
+}
+
+static void mark_row(void *marking, const struct value *row)
+{
+    cJSON *data = json_parse_text(row[0].bytes);
+    if (data)
+        mark_value(marking, data);
+    cJSON_Delete(data);
+}
+
+static void note_running(void *context, const struct value *row)
+{
+    struct marking *marking = context;
+    if (!store_is_locked(marking->store, row[0].bytes))
+        return;
+    marking->spared_from = MIN(marking->spared_from, row[1].real);
+    marking->swept->put_off |= row[2].integer <= row[3].integer;
+}
+
+static void note_if_dead(void *context, const struct value *row)
+{
+    struct marking *marking = context;
+    if (row[0].size != sizeof(struct hash) || map_get(&marking->live, hash_hex(row[0].bytes).text))
+        return;
+    buf_add(&marking->dead, row[0].bytes, row[0].size);
+    marking->swept->blobs++;
+    marking->swept->bytes += row[1].integer;
+}
+
+static int mark_trees(struct marking *marking, struct error *err)
+{
+    for (size_t i = 0; i < marking->trees.count; i++) {
+        struct hash hash;
+        struct tree *tree = NULL;
+        if (hash_parse(marking->trees.items[i], &hash) &&
+            tree_load(&marking->store->blobs, &hash, &tree, err) < 0)
+            return -1;
+        for (size_t e = 0; e < tree_count(tree); e++)
+            map_add(&marking->live, hash_hex(&tree->entries[e].hash).text);
+        tree_drop(tree);
+    }
+    return 0;
+}
+
+/* They name blobs without holding them. */
+static void forget_scans(const struct store *store)
+{
+    char *scans = path_join(store->folder, STORE_SCANS);
+    folder_remove_at(AT_FDCWD, scans);
+    free(scans);
+}
+
+int store_sweep(struct store *store, struct swept *swept, struct error *err)
+{
+    struct marking marking = {.store = store, .spared_from = clock_wall(), .swept = swept};
+    *swept = (struct swept){0};
+    /* One transaction, so that no job is claimed and no event logged between marking and freeing.
+     */
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    swept->put_off = store_is_locked(store, STORE_BLOBS_HELD);
+    database_run(writing,
+                 "SELECT key, claimed,"
+                 " (SELECT coalesce(max(seq), 0) FROM events WHERE job = key AND type = 'base'),"
+                 " (SELECT coalesce(max(seq), 0) FROM events WHERE job = key AND type = 'start')"
+                 " FROM jobs",
+                 NULL, note_running, &marking);
+    database_run(writing,
+                 "SELECT data FROM events WHERE type IN ('base', 'result', 'changes') UNION ALL "
+                 "SELECT record FROM vms",
+                 NULL, mark_row, &marking);
+    int result = swept->put_off ? 0 : mark_trees(&marking, err);
+    if (result == 0 && !swept->put_off)
+        database_run(writing, "SELECT hash, length(data) FROM blobs WHERE touched < $1",
+                     VALUES(REAL(marking.spared_from)), note_if_dead, &marking);
+    if (marking.dead.size)
+        forget_scans(store);
+    for (size_t at = 0; at < marking.dead.size; at += sizeof(struct hash))
+        database_run(writing, "DELETE FROM blobs WHERE hash = $1",
+                     VALUES(BYTES(marking.dead.data + at, sizeof(struct hash))), NULL, NULL);
+    database_run(writing, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
+    result = database_end(writing) < 0 ? -1 : result;
+    map_release(&marking.live, NULL);
+    list_release(&marking.trees);
+    buf_release(&marking.dead);
+    return result;
+}

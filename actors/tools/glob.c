@@ -1,0 +1,71 @@
+#include "actors/tools/workspace.h"
+#include "base/path.h"
+#include "base/wildcard.h"
+
+#define FILES_MOST 1000
+
+static size_t list_matches(struct tool_call *call, const char *folder, const char *pattern)
+{
+    struct list patterns = {0};
+    const struct entry *entry;
+    size_t count = 0, shown = 0, skip = *folder ? strlen(folder) + 1 : 0;
+    wildcard_expand(&patterns, pattern);
+    for (struct view_walk walk = view_walk(&call->view, folder); (entry = view_next(&walk));) {
+        bool matches = false;
+        for (size_t i = 0; !matches && i < patterns.count; i++)
+            matches = wildcard_match(patterns.items[i], entry->path + skip);
+        if (!matches || count++ >= FILES_MOST || call->text.size >= call->max_bytes)
+            continue;
+        workspace_show_path(&call->text, entry->path);
+        buf_putc(&call->text, '\n');
+        shown++;
+    }
+    if (shown < count)
+        buf_printf(&call->text, "[%zu of %zu files. Narrow the pattern or the path.]\n", shown,
+                   count);
+    list_release(&patterns);
+    return count;
+}
+
+static int search(struct tool_call *call, const char *folder, const char *pattern,
+                  struct error *err)
+{
+    struct error missing;
+    if (view_find(&call->view, folder))
+        return error_set(err, ERR_USAGE, "Give a folder.", "%.300s is a file", folder);
+    if (!view_has_folder(&call->view, folder)) {
+        workspace_missing(call, folder, &missing);
+        buf_printf(&call->text, "No files match: %s. %s", missing.cause, missing.remedy);
+        return 0;
+    }
+    if (list_matches(call, folder, pattern))
+        return 0;
+    char *deeper = xformat("**/%s", pattern);
+    size_t mark = strlen("No files match.");
+    buf_puts(&call->text, "No files match. In folders below, these do:\n");
+    if (!list_matches(call, folder, deeper))
+        buf_resize(&call->text, mark);
+    free(deeper);
+    return 0;
+}
+
+static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    /* The folders before the first wildcard are a path like any other: absolute, or through links.
+     */
+    const char *pattern = json_string(call->arguments, "pattern", "");
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?[{\\"));
+    char *fixed = xmemdup(pattern, slash ? (size_t)(slash - pattern) + 1 : 0);
+    char *given = path_join(json_string(call->arguments, "path", ""), fixed);
+    char *folder = workspace_resolve(call, given, err);
+    const char *rest = slash ? slash + 1 : pattern;
+    int result = folder ? search(call, folder, *rest ? rest : "**", err) : -1;
+    free(fixed);
+    free(given);
+    free(folder);
+    return result;
+}
+
+const struct tool_kind glob_tool = {
+    .name = "glob", .only_reads = true, .max_bytes = FILE_TOOL_BYTES, .run = run};

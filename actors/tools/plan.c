@@ -1,0 +1,24 @@
+#include "actors/tools/tool.h"
+
+#define PLAN_BYTES 20000
+
+static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    const cJSON *item;
+    struct buf plan = {0};
+    cJSON_ArrayForEach(item, json_get(call->arguments, "items"))
+        buf_printf(&plan, "- [%s] %s\n", json_string(item, "status", "pending"),
+                   json_string(item, "text", ""));
+    bool fits = plan.size <= PLAN_BYTES;
+    if (fits) {
+        json_set_string(call->extra, "plan", buf_text(&plan));
+        buf_puts(&call->text, "The plan is saved.");
+    }
+    buf_release(&plan);
+    return fits ? 0
+                : error_set(err, ERR_USAGE, "Shorten it.", "a plan holds at most %d bytes",
+                            PLAN_BYTES);
+}
+
+const struct tool_kind plan_tool = {.name = "plan", .max_bytes = PLAN_BYTES, .run = run};

@@ -1,0 +1,195 @@
+#include "actors/tools/tool.h"
+
+#include <stdio.h>
+
+#include "base/embed.h"
+#include "base/schema.h"
+
+EMBED(embedded_definitions, "actors/tools/definitions.json");
+
+static const struct tool_kind *const kinds[] = {&bash_tool, &read_tool,        &write_tool,
+                                                &edit_tool, &glob_tool,        &grep_tool,
+                                                &plan_tool, &apply_patch_tool, &process_tool};
+
+struct tool {
+    struct actor actor;
+    const struct tool_kind *kind;
+    cJSON *settings, *definition;
+    struct message *on_vm; /* the request whose call is on the VM; there is one at a time */
+    uint64_t vm_request;
+};
+
+static void release_call(void *body)
+{
+    struct tool_call *call = body;
+    cJSON_Delete(call->arguments);
+    cJSON_Delete(call->extra);
+    view_release(&call->view);
+    list_release(&call->roots);
+    list_release(&call->left_out);
+    buf_release(&call->text);
+    tree_drop(call->changes);
+}
+
+const struct topic tool_run = {"tool", release_call};
+
+const struct tool_kind *tool_kind_of(const cJSON *settings)
+{
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (same(kinds[i]->name, json_string(settings, "kind", "")))
+            return kinds[i];
+    abort(); /* the config's schema lists the same names */
+}
+
+double tool_timeout_s(const cJSON *settings)
+{
+    return json_number(settings, "timeout_s",
+                       MIN(120, json_number(settings, "max_timeout_s", 120)));
+}
+
+double tool_max_timeout_s(const cJSON *settings)
+{
+    return json_number(settings, "max_timeout_s", MAX(tool_timeout_s(settings), 3600));
+}
+
+static void fill_in(cJSON *object, const char *blank, double value)
+{
+    const char *text = json_string(object, "description", ""), *at = strstr(text, blank);
+    if (!at)
+        return;
+    char *filled = xformat("%.*s%.15g%s", (int)(at - text), text, value, at + strlen(blank));
+    json_set_string(object, "description", filled);
+    free(filled);
+}
+
+cJSON *tool_definition(const cJSON *settings)
+{
+    static cJSON *all;
+    if (!all)
+        all = json_parse_text(embedded_definitions);
+    cJSON *definition = cJSON_CreateObject(), *parameter;
+    json_set_string(definition, "name", json_string(settings, "name", ""));
+    json_merge(definition, json_get(all, tool_kind_of(settings)->name));
+    if (json_get(settings, "description"))
+        json_set_string(definition, "description", json_string(settings, "description", ""));
+    fill_in(definition, "{timeout_s}", tool_timeout_s(settings));
+    cJSON_ArrayForEach(parameter, json_get(json_get(definition, "parameters"), "properties"))
+        fill_in(parameter, "{max_timeout_ms}", tool_max_timeout_s(settings) * 1000);
+    return definition;
+}
+
+/* Models often put a number or a flag in quotes, and the meaning is plain. */
+static void unquote(cJSON *arguments, const cJSON *parameters)
+{
+    const cJSON *parameter;
+    cJSON_ArrayForEach(parameter, json_get(parameters, "properties")) {
+        const char *text = json_string(arguments, parameter->string, NULL);
+        cJSON *value = text && !same(json_string(parameter, "type", ""), "string")
+                           ? json_parse_text(text)
+                           : NULL;
+        if (value)
+            json_set(arguments, parameter->string, value);
+    }
+}
+
+static int run(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct tool_call *call = body;
+    return call->kind->run(call, cancelled, err);
+}
+
+static void run_on_vm(struct tool *tool, struct message *request)
+{
+    struct tool_call *call = request->body;
+    struct vm_call on_vm = {.id = call->id, .maybe_started = call->maybe_started};
+    struct error err;
+    if (tool->kind->prepare(call, tool->settings, &on_vm, &err) < 0) {
+        vm_call_release(&on_vm);
+        actor_reply(request, &err);
+        return;
+    }
+    struct vm_call *body = NEW(struct vm_call);
+    *body = on_vm;
+    body->view = view_copy(&call->view);
+    tool->on_vm = request;
+    tool->vm_request = actor_ask(&tool->actor, call->vm, &vm_run, body);
+    if (request->cancelled)
+        actor_cancel(tool->vm_request);
+}
+
+static void on_run(void *self, struct message *request)
+{
+    struct tool *tool = self;
+    struct tool_call *call = request->body;
+    const cJSON *parameters = json_get(tool->definition, "parameters");
+    struct error err;
+    call->kind = tool->kind;
+    call->max_bytes =
+        (size_t)json_count(tool->settings, "max_bytes", (int64_t)tool->kind->max_bytes);
+    call->extra = cJSON_CreateObject();
+    unquote(call->arguments, parameters);
+    if (schema_check(parameters, call->arguments, &err) < 0) {
+        error_context(&err, "wrong arguments");
+        actor_reply(request, &err);
+    } else if (tool->kind->run) {
+        actor_serve(request, LANE_QUICK, run);
+    } else {
+        run_on_vm(tool, request);
+    }
+}
+
+void tool_note_vm(cJSON *result, const struct vm_call *on_vm)
+{
+    json_set(result, "vm", cJSON_Duplicate(on_vm->report, true));
+    json_set_strings(result, "left_out", &on_vm->left_out);
+    if (on_vm->ending & DONE_HAS_STASH)
+        json_set_bool(result, "stash", true);
+}
+
+static void on_vm_answer(void *self, struct message *reply)
+{
+    struct tool *tool = self;
+    struct message *request = tool->on_vm;
+    struct tool_call *call = request->body;
+    const struct vm_call *on_vm = reply->body;
+    tool->on_vm = NULL;
+    if (!reply->err) {
+        tool->kind->conclude(call, on_vm);
+        call->changes = tree_retain(on_vm->changes);
+        tool_note_vm(call->extra, on_vm);
+    } else if (reply->err->kind == ERR_GONE) {
+        error_context(reply->err, "the machine was lost during this call");
+        error_remedy(reply->err,
+                     "It is unknown whether the command ran or how it ended, and none of its "
+                     "changes to files were kept. The next command gets a new machine.");
+    }
+    actor_reply(request, reply->err);
+}
+
+static void on_cancel(void *self, struct message *request)
+{
+    struct tool *tool = self;
+    if (request == tool->on_vm)
+        actor_cancel(tool->vm_request);
+}
+
+static void release(void *self)
+{
+    struct tool *tool = self;
+    cJSON_Delete(tool->settings);
+    cJSON_Delete(tool->definition);
+}
+
+actor_id tool_spawn(struct actor *parent, const cJSON *settings)
+{
+    static const struct route routes[] = {{MESSAGE_REQUEST, &tool_run, on_run},
+                                          {MESSAGE_CANCEL, &tool_run, on_cancel},
+                                          {MESSAGE_REPLY, &vm_run, on_vm_answer},
+                                          {0}};
+    static const struct actor_kind kind = {"tool", sizeof(struct tool), routes, release};
+    struct tool *tool = actor_spawn(&kind, parent);
+    tool->kind = tool_kind_of(settings);
+    tool->settings = cJSON_Duplicate(settings, true);
+    tool->definition = tool_definition(settings);
+    return tool->actor.id;
+}

@@ -1,0 +1,194 @@
+#include "actors/tools/workspace.h"
+
+#include <ctype.h>
+
+#include "base/path.h"
+#include "base/text.h"
+
+size_t line_size(const char *at, const char *end)
+{
+    const char *newline = memchr(at, '\n', (size_t)(end - at));
+    return (size_t)((newline ? newline + 1 : end) - at);
+}
+
+static void show_path(struct buf *out, const char *path, bool only_ascii)
+{
+    for (size_t left = strlen(path); left;) {
+        size_t size = utf8_size(path, left);
+        if (!size || (uint8_t)*path < ' ' || *path == 0x7f || (only_ascii && size > 1)) {
+            buf_printf(out, "\\x%02x", (uint8_t)*path);
+            size = 1;
+        } else {
+            buf_add(out, path, size);
+        }
+        path += size;
+        left -= size;
+    }
+}
+
+void workspace_show_path(struct buf *out, const char *path)
+{
+    show_path(out, path, false);
+}
+
+bool workspace_show_line(struct buf *out, const char *line, size_t size, size_t focus, size_t most)
+{
+    size -= size && line[size - 1] == '\n';
+    size -= size && line[size - 1] == '\r';
+    size_t from =
+        size > most && focus > most / 2 ? utf8_floor(line, MIN(focus, size - 1) - most / 2) : 0;
+    size_t to = size - from > most ? utf8_floor(line, from + most) : size;
+    if (from)
+        buf_printf(out, "[%zu bytes ...] ", from);
+    text_escape(out, line + from, MAX(to, from) - from);
+    if (to < size)
+        buf_printf(out, " [... %zu more bytes]", size - to);
+    return from || to < size;
+}
+
+void workspace_unescape(struct buf *text)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < text->size; i++) {
+        const char *at = text->data + i;
+        bool escaped =
+            starts_with(at, "\\x") && isxdigit((uint8_t)at[2]) && isxdigit((uint8_t)at[3]);
+        text->data[kept++] = (char)(escaped ? strtol((char[]){at[2], at[3], 0}, NULL, 16) : *at);
+        i += escaped ? 3 : 0;
+    }
+    buf_resize(text, kept);
+}
+
+static bool exists(const struct tool_call *call, const char *path)
+{
+    return path && (view_find(&call->view, path) || view_has_folder(&call->view, path));
+}
+
+static char *resolve_escaped(const struct tool_call *call, const char *given)
+{
+    struct buf bytes = {0};
+    struct error ignored;
+    buf_puts(&bytes, given);
+    workspace_unescape(&bytes);
+    char *path = view_resolve(&call->view, call->blobs, &call->roots, buf_text(&bytes), &ignored);
+    buf_release(&bytes);
+    if (!exists(call, path))
+        string_set(&path, NULL);
+    return path;
+}
+
+char *workspace_resolve(const struct tool_call *call, const char *given, struct error *err)
+{
+    if (json_has_nul(given) || strlen(given) > (size_t)4 * LIMIT_PATH) {
+        error_fill(err, ERR_USAGE, NULL, "that is not a file's path");
+        return NULL;
+    }
+    char *path = view_resolve(&call->view, call->blobs, &call->roots, given, err);
+    char *unescaped =
+        path && !exists(call, path) && strstr(given, "\\x") ? resolve_escaped(call, given) : NULL;
+    if (!unescaped)
+        return path;
+    free(path);
+    return unescaped;
+}
+
+static const char *left_out_above(const struct tool_call *call, const char *path)
+{
+    for (size_t i = 0; i < call->left_out.count; i++) {
+        const char *other = call->left_out.items[i];
+        size_t size = strlen(other) - ends_with(other, "/");
+        if (!strncmp(path, other, size) && (!path[size] || path[size] == '/'))
+            return other;
+    }
+    return path_inside(path, ".git") ? ".git/" : NULL;
+}
+
+/* The same name in another folder, or a name that looks much the same in this one. */
+static const char *nearest_path(const struct tool_call *call, const char *path)
+{
+    const char *name = path_name(path), *best = NULL;
+    size_t folder = (size_t)(name - path), size = strlen(name),
+           best_distance = MIN(size / 3, 4) + 1;
+    const struct entry *entry;
+    for (struct view_walk walk = view_walk(&call->view, ""); (entry = view_next(&walk));) {
+        const char *other = path_name(entry->path);
+        bool beside =
+            (size_t)(other - entry->path) == folder && !strncmp(path, entry->path, folder);
+        size_t distance = beside              ? text_distance(name, size, other, strlen(other))
+                          : same(name, other) ? 2
+                                              : SIZE_MAX;
+        if (distance < best_distance ||
+            (distance <= 4 && !best && (!beside || strlen(other) != size))) {
+            best = entry->path;
+            best_distance = MIN(distance, best_distance);
+        }
+    }
+    return best;
+}
+
+int workspace_missing(const struct tool_call *call, const char *path, struct error *err)
+{
+    const char *left_out = left_out_above(call, path),
+               *nearest = left_out ? NULL : nearest_path(call, path);
+    struct buf shown = {0};
+    show_path(&shown, nearest ? nearest : "", true);
+    if (left_out)
+        error_fill(err, ERR_USAGE, "Use bash for it.",
+                   "%.300s is left out of the workspace's record, so it exists only on the machine",
+                   left_out);
+    else
+        error_fill(err, ERR_NOT_FOUND, "If it is ignored by git or was made by setup, use bash.",
+                   "%.300s does not exist", path);
+    if (nearest)
+        error_remedy(err, "Did you mean %.400s ?", shown.data);
+    buf_release(&shown);
+    return -1;
+}
+
+static int is_a_folder(const char *path, struct error *err)
+{
+    return error_set(err, ERR_USAGE, "Name a file.", "%.300s is a folder", *path ? path : ".");
+}
+
+int workspace_read(const struct tool_call *call, const char *path, struct buf *content,
+                   struct error *err)
+{
+    const struct entry *entry = view_find(&call->view, path);
+    if (entry)
+        return call->blobs->get(call->blobs, &entry->hash, content, err);
+    return view_has_folder(&call->view, path) ? is_a_folder(path, err)
+                                              : workspace_missing(call, path, err);
+}
+
+static int check_place(const struct tool_call *call, const char *path, size_t size,
+                       struct error *err)
+{
+    const struct entry *above = view_find_above(&call->view, path);
+    if (view_has_folder(&call->view, path))
+        return is_a_folder(path, err);
+    if (path_problem(path))
+        return error_set(err, ERR_USAGE, NULL, "%.300s cannot be written: it %s", path,
+                         path_problem(path));
+    if (above)
+        return error_set(err, ERR_USAGE, "Choose another path.", "%.300s is a file, not a folder",
+                         above->path);
+    return size > LIMIT_FILE ? error_set(err, ERR_USAGE, NULL, "a file holds at most 256 MiB") : 0;
+}
+
+int workspace_write(struct tool_call *call, const char *path, const struct buf *content,
+                    uint32_t mode, struct error *err)
+{
+    const struct entry *old = view_find(&call->view, path);
+    struct entry entry = {.mode = mode ? mode : old ? old->mode : MODE_FILE};
+    if (content && (check_place(call, path, content->size, err) < 0 ||
+                    blobs_put_one(call->blobs, content, &entry.hash, err) < 0))
+        return -1;
+    entry.size = content ? (uint32_t)content->size : 0;
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(call->changes); i++)
+        tree_add(&builder, call->changes->entries[i].path, &call->changes->entries[i]);
+    tree_add(&builder, path, content ? &entry : NULL);
+    tree_set(&call->changes, tree_build(&builder));
+    view_apply(&call->view, call->changes);
+    return 0;
+}

@@ -1,0 +1,26 @@
+/* What the file tools share: finding a path that a model gave, and changing a file. */
+#pragma once
+#include "actors/tools/tool.h"
+
+#define FILE_TOOL_BYTES 50000
+
+/* The path from the workspace's top, with links followed; it need not exist. */
+char *workspace_resolve(const struct tool_call *call, const char *given, struct error *err);
+/* The error for a path that does not exist, with the nearest that does. Always -1. */
+int workspace_missing(const struct tool_call *call, const char *path, struct error *err);
+/* Reads a file that must exist. */
+int workspace_read(const struct tool_call *call, const char *path, struct buf *content,
+                   struct error *err);
+/* Changes the call's view, and adds to its changes. NULL for `content` deletes; 0 for `mode` keeps
+ * the file's own. */
+int workspace_write(struct tool_call *call, const char *path, const struct buf *content,
+                    uint32_t mode, struct error *err);
+
+/* Adds a name with its bad bytes and control characters as \xNN, which the tools take back. */
+void workspace_show_path(struct buf *out, const char *path);
+/* Turns each \xNN into its byte. */
+void workspace_unescape(struct buf *text);
+/* Adds a line without its ending; of a long one, the part around `focus`. True if it was cut. */
+bool workspace_show_line(struct buf *out, const char *line, size_t size, size_t focus, size_t most);
+/* The size of the line at `at`, with its newline. */
+size_t line_size(const char *at, const char *end);

@@ -1,0 +1,176 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+
+static const struct flag common_flags[] = {{"--config", "FILE", "the config (REINS_CONFIG)"},
+                                           {"--state", "DIR", "where jobs are kept (REINS_STATE)"},
+                                           {"--json", NULL, "print the result as JSON"},
+                                           {"--server", "URL", NULL},
+                                           {"--help", NULL, "show this"},
+                                           {0}};
+
+static const struct flag *find_flag(const struct command *command, const char *name,
+                                    struct error *err)
+{
+    const struct flag *tables[] = {command->flags, common_flags};
+    struct list known = {0};
+    for (size_t i = 0; i < COUNT(tables); i++) {
+        for (const struct flag *flag = tables[i]; flag && flag->name; flag++) {
+            if (same(flag->name, name)) {
+                list_release(&known);
+                return flag;
+            }
+            list_add(&known, flag->name);
+        }
+    }
+    error_fill(err, ERR_USAGE, NULL, "unknown flag %.100s", name);
+    error_remedy(
+        err, "Did you mean %s? See `reins %s --help`; text that starts with a dash goes after --.",
+        text_nearest(name, &known), command->name);
+    list_release(&known);
+    return NULL;
+}
+
+static void add_value(struct arguments *arguments, const struct flag *flag, const char *value)
+{
+    if (!map_get(&arguments->flags, flag->name))
+        map_put(&arguments->flags, flag->name, NEW(struct list));
+    list_add(map_get(&arguments->flags, flag->name), value);
+}
+
+/* Gives how many words it took. */
+static int parse_flag(struct arguments *arguments, char **argv, struct error *err)
+{
+    const char *word = same(argv[0], "-h") ? "--help" : argv[0];
+    size_t size = word[1] == '-' ? strcspn(word, "=") : 2;
+    const char *joined = !word[size] ? NULL : word + size + (word[size] == '=');
+    char *name = xmemdup(word, size);
+    const struct flag *flag = find_flag(arguments->command, name, err);
+    free(name);
+    if (!flag)
+        return -1;
+    bool takes_next = !joined && flag->value && *flag->value != '[';
+    const char *value = takes_next ? argv[1] : joined ? joined : "";
+    if (joined && !flag->value)
+        return error_set(err, ERR_USAGE, "Leave out the value.", "%s takes no value", flag->name);
+    if (!value || (!*value && (joined || takes_next) && !same(flag->value, "CMD")))
+        return error_set(err, ERR_USAGE, NULL, "%s needs a value: %s %s", flag->name, flag->name,
+                         flag->value);
+    add_value(arguments, flag, value);
+    return 1 + takes_next;
+}
+
+/* Such as "- mend this", which is how a list begins. */
+static bool is_flag(const char *word)
+{
+    return word[0] == '-' && word[1] && !strchr(" \t\n", word[1]) &&
+           !memchr(word, '\n', strcspn(word, "="));
+}
+
+static int check_count(const struct arguments *arguments, struct error *err)
+{
+    const struct command *command = arguments->command;
+    size_t count = arguments->words.count;
+    if (flag_text(arguments, "--help") || (count >= command->least && count <= command->most))
+        return 0;
+    if (count < command->least)
+        error_fill(err, ERR_USAGE, NULL, "`reins %s` needs %s", command->name, command->words);
+    else
+        error_fill(err, ERR_USAGE, NULL, "`reins %s` does not expect \"%.100s\"", command->name,
+                   arguments->words.items[command->most]);
+    error_remedy(err, "%sSee `reins %s --help`.",
+                 count > command->most ? "Put text of several words in quotes. " : "",
+                 command->name);
+    return -1;
+}
+
+int arguments_parse(struct arguments *arguments, const struct command *command, char **argv,
+                    struct error *err)
+{
+    *arguments = (struct arguments){.command = command};
+    while (*argv && !same(*argv, "--")) {
+        int taken = 1;
+        if (!is_flag(*argv))
+            list_add(&arguments->words, *argv);
+        else if ((taken = parse_flag(arguments, argv, err)) < 0)
+            return -1;
+        argv += taken;
+    }
+    arguments->before_dashes = arguments->words.count;
+    for (argv += *argv != NULL; *argv; argv++)
+        list_add(&arguments->words, *argv);
+    return check_count(arguments, err);
+}
+
+static void free_values(void *values)
+{
+    list_release(values);
+    free(values);
+}
+
+void arguments_release(struct arguments *arguments)
+{
+    list_release(&arguments->words);
+    map_release(&arguments->flags, free_values);
+}
+
+static void print_flags(const struct flag *flag)
+{
+    for (; flag && flag->name; flag++) {
+        char *form = xformat("%s%s%s", flag->name, flag->value && *flag->value != '[' ? " " : "",
+                             flag->value ? flag->value : "");
+        if (flag->help)
+            printf("  %-22s %s\n", form, flag->help);
+        free(form);
+    }
+}
+
+void command_print_help(const struct command *command)
+{
+    printf("Usage: reins %s [flags]%s%s\n\n%s.\n\n", command->name, *command->words ? " " : "",
+           command->words, command->summary);
+    print_flags(command->flags);
+    print_flags(common_flags);
+}
+
+const struct list *flag_list(const struct arguments *arguments, const char *name)
+{
+    static const struct list none;
+    const struct list *values = map_get(&arguments->flags, name);
+    return values ? values : &none;
+}
+
+const char *flag_text(const struct arguments *arguments, const char *name)
+{
+    const struct list *values = flag_list(arguments, name);
+    return values->count ? values->items[values->count - 1] : NULL;
+}
+
+int flag_number(const struct arguments *arguments, const char *name, bool whole, double most,
+                double *number, struct error *err)
+{
+    const char *text = flag_text(arguments, name);
+    char *end;
+    if (!text)
+        return 0;
+    *number = strtod(text, &end);
+    if (!*end && *number > 0 && *number <= most && (!whole || *number == floor(*number)))
+        return 0;
+    error_fill(err, ERR_USAGE, NULL, "%s cannot be \"%.50s\"", name, text);
+    error_remedy(err, "Give a %snumber above 0, and at most %.15g.", whole ? "whole " : "", most);
+    return -1;
+}
+
+const char *flag_or_variable(const struct arguments *arguments, const char *name,
+                             const char *variable)
+{
+    const char *value = flag_text(arguments, name) ? flag_text(arguments, name) : getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+bool wants_json(const struct arguments *arguments)
+{
+    return flag_text(arguments, "--json");
+}

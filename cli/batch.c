@@ -1,0 +1,295 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "actors/job/budget.h"
+#include "actors/job/result.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/schema.h"
+#include "base/text.h"
+#include "cli/batch_progress.h"
+#include "cli/batch_results.h"
+#include "cli/spec.h"
+
+#define NAME_FILE ".batch"
+#define NAME_DIGITS 8
+#define TICK_S 0.25
+#define SAVE_EVERY_S 10
+
+struct batch {
+    struct session session;
+    struct batch_file file;
+    struct list retry;
+    char *out, name[NAME_DIGITS + 1];
+    int lock;
+    double slots, usd, began, saved;
+    actor_id scheduler;
+    size_t next, asked, worked;
+    bool saving, stopped, unwritten;
+};
+
+static const struct topic tick = {"tick", NULL};
+
+static int read_retry(struct batch *b, struct error *err)
+{
+    const struct list *given = flag_list(b->session.arguments, "--retry");
+    struct list known = {0};
+    int result = 0;
+    list_add_all(&known, "failed", "limit", "check_failed", "cancelled", "done", "parked", NULL);
+    for (size_t i = 0; i < given->count; i++)
+        list_split(&b->retry, *given->items[i] ? given->items[i] : "failed", ',');
+    for (size_t i = 0; result == 0 && i < b->retry.count; i++)
+        if (!list_has(&known, b->retry.items[i]))
+            result = schema_unknown(err, "status", b->retry.items[i], &known);
+    list_release(&known);
+    return result;
+}
+
+/* The folder carries the batch's name, so a new folder is a new batch. */
+static int claim_folder(struct batch *b, struct error *err)
+{
+    struct buf name = {0};
+    char *path = path_join(b->out, NAME_FILE);
+    int result = 0;
+    b->lock = open(b->out, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (flock(b->lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        result = error_set(err, ERR_BUSY, "Wait for it, or choose another --out.",
+                           "another batch is running in %s", b->out);
+    } else if (file_read_at(AT_FDCWD, path, 0, KIB, &name) == 0 &&
+               strspn(buf_text(&name), "0123456789abcdef") == NAME_DIGITS) {
+        memcpy(b->name, name.data, NAME_DIGITS);
+    } else {
+        random_hex(b->name, NAME_DIGITS);
+        result = file_replace(path, 0666, b->name, NAME_DIGITS, err);
+    }
+    buf_release(&name);
+    free(path);
+    return result;
+}
+
+static int meet_earlier_job(struct batch *b, struct batch_line *line, const cJSON *summary,
+                            struct error *err)
+{
+    if (summary && line->chosen &&
+        !same(json_string(summary, "fingerprint", ""), job_fingerprint(line->spec).text))
+        return error_set(
+            err, ERR_USAGE, "Give the line a new id, or choose a new --out.",
+            "line %zu: the id \"%s\" ran here with another task, project, agent or model",
+            line->number, line->id);
+    line->usd = json_number(summary, "usd_of_all_attempts", 0);
+    const char *status = json_string(summary, "status", "");
+    if (summary && !same(status, "running") && !(line->chosen && list_has(&b->retry, status)))
+        batch_line_recall(line, b->out);
+    if (line->chosen && !line->result)
+        batch_line_settle(line, NULL, "queued", NULL);
+    return 0;
+}
+
+/* Gives what the batch has spent so far, lines that have left the file included. */
+static int meet_earlier_jobs(struct batch *b, double *spent, struct error *err)
+{
+    cJSON *jobs = cJSON_CreateArray(), *job;
+    struct map by_id = {0};
+    char *prefix = xformat("%s/", b->name);
+    int result = store_list(b->session.services.store, prefix, jobs, err);
+    cJSON_ArrayForEach(job, jobs) {
+        map_put(&by_id, json_string(job, "id", ""), job);
+        *spent += json_number(job, "usd_of_all_attempts", 0);
+    }
+    for (size_t i = 0; result == 0 && i < b->file.count; i++)
+        result = meet_earlier_job(b, &b->file.lines[i], map_get(&by_id, b->file.lines[i].id), err);
+    map_release(&by_id, NULL);
+    cJSON_Delete(jobs);
+    free(prefix);
+    return result;
+}
+
+static int prepare(struct batch *b, struct error *err)
+{
+    struct session *session = &b->session;
+    const struct arguments *arguments = session->arguments;
+    double spent = 0;
+    if (!flag_text(arguments, "--out"))
+        return error_set(err, ERR_USAGE, "Say where the results go.", "--out DIR is missing");
+    if (flag_number(arguments, "-j", true, 1000, &b->slots, err) < 0 ||
+        flag_number(arguments, "--usd", false, 1e9, &b->usd, err) < 0 || read_retry(b, err) < 0 ||
+        session_load_config(session, NULL, err) < 0 || batch_file_read(&b->file, session, err) < 0)
+        return -1;
+    if (!batch_tally(&b->file).jobs)
+        return error_set(err, ERR_USAGE, "Check the pattern, and put it in quotes.",
+                         "no id matches --only");
+    if (!(b->out = spec_make_out(flag_text(arguments, "--out"), err)) || claim_folder(b, err) < 0 ||
+        session_open_store(session, err) < 0 || meet_earlier_jobs(b, &spent, err) < 0)
+        return -1;
+    if (b->usd)
+        session->services.budget = budget_spawn(session->self, b->usd, spent);
+    return (b->scheduler = session_serve_jobs(session, (size_t)b->slots, err)) ? 0 : -1;
+}
+
+/* A few more than can run, so that the scheduler always has the next. */
+static void submit(struct batch *b)
+{
+    for (; !b->stopped && b->next < b->file.count && b->asked < 2 * (size_t)b->slots; b->next++) {
+        struct batch_line *line = &b->file.lines[b->next];
+        if (!line->chosen)
+            continue;
+        struct job_order *order = NEW(struct job_order);
+        *order = (struct job_order){.key = xformat("%s/%s", b->name, line->id),
+                                    .spec = line->spec,
+                                    .clone_url = xstrdup(line->clone_url),
+                                    .out = path_join(b->out, line->id),
+                                    .skip = xstrdup(b->out),
+                                    .in_batch = true,
+                                    .observer = b->session.self->id,
+                                    .tag = b->next};
+        line->spec = NULL;
+        json_set_string(order->spec, "out", order->out);
+        list_extend(&order->retry, &b->retry);
+        actor_ask(b->session.self, b->scheduler, &job_run, order);
+        b->asked++;
+    }
+}
+
+static void say(struct batch *b, const char *id, const char *what, const char *detail)
+{
+    struct buf text = {0};
+    buf_printf(&text, "%s: %s%s", id, what, detail ? ": " : "");
+    text_one_line(&text, detail ? detail : "", 300);
+    buf_putc(&text, '\n');
+    console_write(&b->session.console, &text);
+}
+
+static void note_news(struct batch *b, const struct job_news *news)
+{
+    struct batch_line *line = &b->file.lines[news->tag];
+    line->usd += json_number(json_get(news->data, "usage"), "usd", 0);
+    if (!same(line->status, "running"))
+        batch_line_settle(line, NULL, "running", NULL);
+    if (same(news->type, "trouble"))
+        say(b, line->id, "warning", json_string(news->data, "text", ""));
+}
+
+static void note_ending(struct batch *b, const struct job_order *order, const struct error *err)
+{
+    struct batch_line *line = &b->file.lines[order->tag];
+    char *why = err ? error_text(err) : NULL;
+    bool waits = err && (err->kind == ERR_CANCELLED || err->kind == ERR_UNAVAILABLE ||
+                         err->kind == ERR_BUSY);
+    b->asked--;
+    b->worked += order->did_work;
+    b->unwritten |= order->unwritten != NULL;
+    if (!waits || same(line->status, "queued") || same(line->status, "running"))
+        batch_line_settle(line, err ? NULL : order->result, waits ? "queued" : "failed", why);
+    if (order->unwritten)
+        say(b, line->id, "its files were not written", order->unwritten);
+    if (order->did_work || (err && !waits))
+        say(b, line->id, line->status, err ? why : json_string(order->result, "reason", NULL));
+    free(why);
+}
+
+static void stop(struct batch *b)
+{
+    struct job_stop *stop = NEW(struct job_stop);
+    snprintf(stop->reason, sizeof stop->reason, "the batch was stopped by SIG%s",
+             sigabbrev_np(b->session.signal));
+    actor_tell(b->session.self, b->scheduler, &job_stop, stop);
+    b->stopped = true;
+}
+
+static void save(struct batch *b)
+{
+    b->saving = true;
+    actor_work(b->session.self, LANE_SLOW, &batch_results_writing,
+               batch_results_gather(&b->file, b->out), batch_results_write);
+}
+
+static void on_tick(struct batch *b)
+{
+    struct console *console = &b->session.console;
+    struct batch_tally tally = batch_tally(&b->file);
+    struct buf line = {0};
+    bool is_due = !b->saving && clock_steady() > b->saved + SAVE_EVERY_S;
+    batch_progress_line(&line, &tally, b->worked, clock_steady() - b->began);
+    console_status(console, line.data);
+    if (is_due)
+        save(b);
+    buf_putc(&line, '\n');
+    buf_resize(&line, is_due && !console->is_terminal ? line.size : 0);
+    console_write(console, &line);
+    actor_timer(b->session.self, &tick, TICK_S);
+}
+
+static void drive(struct batch *b)
+{
+    b->began = clock_steady();
+    on_tick(b);
+    for (submit(b); b->asked || b->saving; submit(b)) {
+        struct message *message = session_await(&b->session);
+        if (message->topic == &job_news) {
+            note_news(b, message->body);
+        } else if (message->topic == &job_run) {
+            note_ending(b, message->body, message->err);
+        } else if (message->topic == &session_signal) {
+            stop(b);
+        } else if (message->topic == &tick) {
+            on_tick(b);
+        } else {
+            b->saving = false;
+            b->saved = clock_steady();
+        }
+        message_free(message);
+    }
+    actor_timer(b->session.self, &tick, -1);
+    session_settle(&b->session);
+}
+
+static int conclude(struct batch *b, struct error *err)
+{
+    struct batch_results *results = batch_results_gather(&b->file, b->out);
+    struct batch_tally tally = batch_tally(&b->file);
+    int result = batch_results_write(results, NULL, err);
+    batch_results_writing.release(results);
+    free(results);
+    if (result < 0)
+        return -1;
+    if (wants_json(b->session.arguments))
+        batch_print_json(&b->file);
+    else
+        batch_print_table(&b->file, flag_text(b->session.arguments, "--out"));
+    if (tally.parked + tally.queued)
+        return EXIT_PARKED;
+    return tally.done == tally.jobs && !b->unwritten ? EXIT_DONE : EXIT_FAILED;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    struct batch b = {.session = {.arguments = arguments}, .lock = -1, .slots = 4};
+    int code = prepare(&b, err);
+    if (code == 0) {
+        drive(&b);
+        code = conclude(&b, err);
+    }
+    session_close(&b.session);
+    batch_file_release(&b.file);
+    list_release(&b.retry);
+    close_fd(&b.lock);
+    free(b.out);
+    return code;
+}
+
+static const struct flag flags[] = {
+    {"--out", "DIR", "where the results go; the same folder again goes on where it stopped"},
+    {"-j", "N", "how many jobs run at once (default: 4)"},
+    {"--agent", "NAME", "the agent for lines that name none"},
+    {"--model", "NAME", "a model of the config; with none there, the vendor's name for one"},
+    {"--vm", "NAME", "a VM of the config, or local"},
+    {"--only", "GLOB", "run only the ids that match; may be repeated"},
+    {"--usd", "N", "the most that the whole batch may cost, over all its runs"},
+    {"--retry", "[=STATUS,...]", "start the jobs with these statuses again (default: failed)"},
+    {0}};
+
+const struct command batch_command = {"batch", "FILE", "Run one job for each line of a file", 1, 1,
+                                      flags,   run};

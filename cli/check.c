@@ -1,0 +1,178 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "actors/job/base.h"
+#include "actors/model/model.h"
+#include "cli/clean_room.h"
+#include "cli/transcript.h"
+#include "config/preset.h"
+
+#define MODEL_PATIENCE_S 90
+
+struct checking {
+    struct session session;
+    cJSON *findings;
+    int code;
+};
+
+static const struct topic patience = {"patience", NULL};
+
+static void note(struct checking *c, const char *what, const char *name, const char *detail,
+                 const struct error *err)
+{
+    cJSON *finding = json_push(c->findings);
+    char *problem = err ? error_text(err) : NULL;
+    json_set_string(finding, "what", what);
+    json_set_string(finding, "name", name);
+    json_set_bool(finding, "ok", !err);
+    json_set_string(finding, "detail", err ? problem : detail);
+    if (err)
+        c->code = MAX(c->code, err->kind == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED);
+    if (!wants_json(c->session.arguments)) {
+        struct buf line = {0};
+        transcript_styled(&line, wants_colour(STDOUT_FILENO), err ? "1;31" : "32",
+                          err ? "FAIL" : "ok  ");
+        char *rest = xformat("  %s %s: %s\n", what, name, err ? problem : detail);
+        transcript_styled(&line, false, "", rest);
+        print_buf(&line);
+        fflush(stdout);
+        free(rest);
+    }
+    free(problem);
+}
+
+/* With a tool, since some endpoints answer plain requests and refuse those that have any. */
+static struct model_call *small_call(const cJSON *model)
+{
+    struct model_call *call = NEW(struct model_call);
+    cJSON *prompt = json_parse_text(
+        "{\"system\":\"This is a test of the "
+        "connection.\",\"tools\":[{\"name\":\"unused\",\"description\":"
+        "\"Do not call this.\",\"parameters\":{\"type\":\"object\",\"properties\":{}}}]}");
+    request_begin(&call->request, model, prompt);
+    request_add_message(&call->request, "Reply with the word ok.");
+    cJSON_Delete(prompt);
+    return call;
+}
+
+static void check_model(struct checking *c, cJSON *model)
+{
+    struct session *session = &c->session;
+    struct error err;
+    json_set_number(model, "retry_s", MIN(json_number(model, "retry_s", 2), 2));
+    actor_id actor = model_spawn(session->self, model, &err);
+    if (!actor || json_get(model, "file")) {
+        note(c, "model", model->string, "its script is sound", actor ? NULL : &err);
+        return;
+    }
+    actor_timer(session->self, &patience, MODEL_PATIENCE_S);
+    struct message *reply = session_ask(session, actor, &model_ask, small_call(model));
+    actor_timer(session->self, &patience, -1);
+    if (reply->err && reply->err->kind == ERR_CANCELLED && !session->signal)
+        error_fill(reply->err, ERR_FAILED, "Check the model's \"url\".", "no reply within %d s",
+                   MODEL_PATIENCE_S);
+    note(c, "model", model->string,
+         json_get(model, "price") ? "it answers"
+                                  : "it answers; with no \"price\", its cost is not counted",
+         reply->err);
+    message_free(reply);
+}
+
+static void check_models(struct checking *c)
+{
+    struct config *config = &c->session.config;
+    struct error err;
+    cJSON *model;
+    if (!cJSON_GetArraySize(json_get(config->root, "models")) &&
+        !preset_choose_model(config, NULL, &err))
+        note(c, "model", "default", NULL, &err);
+    cJSON_ArrayForEach(model, json_get(config->root, "models"))
+        if (!c->session.signal)
+            check_model(c, model);
+}
+
+/* Takes `settings`. Setup is left out, since it needs a project. */
+static void check_vm(struct checking *c, const char *name, cJSON *settings)
+{
+    cJSON *facts = cJSON_CreateObject();
+    struct vm_call *call = NEW(struct vm_call);
+    struct buf said = {0};
+    struct error err;
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
+    json_set(facts, "settings", settings);
+    *call = (struct vm_call){
+        .timeout_s = 30,
+        .script = xstrdup("printf 'bash %s runs on %s' \"$BASH_VERSION\" \"$(uname -sm)\"; "
+                          "command -v git >/dev/null || printf '; it has no git'")};
+    struct message *reply = clean_room_run(&c->session, facts, call);
+    vm_call_text(&said, call, 1000);
+    error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",
+               call->status, buf_text(&said));
+    note(c, "vm", name, buf_text(&said), reply->err ? reply->err : call->status ? &err : NULL);
+    buf_release(&said);
+    message_free(reply);
+}
+
+static void check_vms(struct checking *c)
+{
+    const cJSON *vms = json_get(c->session.config.root, "vms"), *vm, *host;
+    if (!cJSON_GetArraySize(vms) && !c->session.signal)
+        check_vm(c, "local", cJSON_CreateObject());
+    cJSON_ArrayForEach(vm, vms) {
+        if (!json_get(vm, "hosts") && !c->session.signal)
+            check_vm(c, vm->string, cJSON_Duplicate(vm, true));
+        cJSON_ArrayForEach(host, json_get(vm, "hosts")) {
+            if (c->session.signal)
+                return;
+            cJSON *settings = cJSON_Duplicate(vm, true);
+            char *name = xformat("%s (%s)", vm->string, host->valuestring);
+            json_set(settings, "hosts",
+                     cJSON_CreateStringArray((const char *[]){host->valuestring}, 1));
+            check_vm(c, name, settings);
+            free(name);
+        }
+    }
+}
+
+static void check_projects(struct checking *c)
+{
+    const cJSON *project;
+    cJSON_ArrayForEach(project, json_get(c->session.config.root, "projects")) {
+        const char *path = json_string(project, "path", NULL);
+        struct error err;
+        if (!path)
+            continue;
+        bool readable =
+            access(path, R_OK | X_OK) == 0 || error_errno(&err, "cannot open %s", path) == 0;
+        note(c, "project", project->string, path, readable ? NULL : &err);
+    }
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    struct checking c = {.session = {.arguments = arguments}};
+    struct session *session = &c.session;
+    if (session_load_config(session, NULL, err) < 0 || session_open_store(session, err) < 0 ||
+        session_start(session, err) < 0) {
+        session_close(session);
+        return -1;
+    }
+    cJSON *root = cJSON_CreateObject();
+    c.findings = json_set(root, "checks", cJSON_CreateArray());
+    note(&c, "config", session->config.path ? session->config.path : "(none)",
+         session->config.path ? "it is valid" : "the defaults hold", NULL);
+    note(&c, "store", session->services.store->folder, "it opens", NULL);
+    check_projects(&c);
+    check_models(&c);
+    check_vms(&c);
+    json_set_bool(root, "ok", !c.code);
+    if (wants_json(arguments))
+        print_json(root);
+    cJSON_Delete(root);
+    int code = session->signal ? EXIT_CANCELLED : c.code;
+    session_close(session);
+    return code;
+}
+
+const struct command check_command = {"check", "", "Test the config, each model and each VM", 0, 0,
+                                      NULL,    run};

@@ -1,0 +1,28 @@
+#include "cli/clean_room.h"
+
+#include "base/file.h"
+
+struct message *clean_room_run(struct session *session, cJSON *facts, struct vm_call *call)
+{
+    /* No job has such a key. Its lock says that the VM is in use; once that goes, it is swept. */
+    char owner[32] = "/room-";
+    random_hex(owner + strlen(owner), 16);
+    store_lock(session->services.store, owner);
+    json_set_string(facts, "job", owner);
+    json_set_number(facts, "epoch", 1);
+    cJSON *settings = json_get(facts, "settings");
+    json_set_number(settings, "orphan_s", MIN(json_number(settings, "orphan_s", 60), 60));
+    actor_id vm = vm_spawn(
+        session->self,
+        (struct vm_order){.store = session->services.store, .facts = facts, .clean_room = true});
+    call->id = 1;
+    struct message *reply = session_ask(session, vm, &vm_run, call);
+    struct message *ended = session_ask(session, vm, &vm_end, NULL);
+    if (ended->err) {
+        error_context(ended->err, "warning: the VM is left, and `reins gc` will try again");
+        print_error(ended->err);
+    }
+    message_free(ended);
+    actor_stop(vm);
+    return reply;
+}

@@ -1,0 +1,7 @@
+/* One command on a fresh VM, for the commands that have no job. */
+#pragma once
+#include "actors/vm/vm.h"
+#include "cli/session.h"
+
+/* Takes `facts` and `call`. The VM is destroyed before this returns. The caller frees the reply. */
+struct message *clean_room_run(struct session *session, cJSON *facts, struct vm_call *call);

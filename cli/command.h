@@ -1,0 +1,67 @@
+/* A command is one table entry: its help, its flags and its function. */
+#pragma once
+#include "base/json.h"
+#include "base/map.h"
+
+enum exit_code {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    EXIT_LIMIT = 3,
+    EXIT_CHECK_FAILED = 4,
+    EXIT_PARKED = 5,
+    EXIT_CONFLICT = 6,
+    EXIT_CANCELLED = 130,
+};
+
+struct flag {
+    const char *name; /* with its dashes */
+    const char
+        *value; /* its name in the help; NULL for a switch; in brackets if it may be left out */
+    const char *help;
+};
+
+struct arguments {
+    const struct command *command;
+    struct list words;
+    size_t before_dashes; /* how many of the words came before "--" */
+    struct map flags;     /* a flag's name to the struct list of its values */
+};
+
+struct command {
+    const char *name, *words, *summary;
+    size_t least, most;       /* words */
+    const struct flag *flags; /* ends with a zeroed one; may be NULL */
+    /* Gives an exit code, or -1 with `err` filled. */
+    int (*run)(const struct arguments *arguments, struct error *err);
+};
+
+extern const struct command run_command, batch_command, resume_command, send_command, fork_command,
+    cancel_command, ls_command, show_command, logs_command, export_command, rm_command, gc_command,
+    overlay_ls_command, overlay_diff_command, overlay_apply_command, overlay_build_command,
+    overlay_pack_command, overlay_merge_command, init_command, check_command;
+
+int arguments_parse(struct arguments *arguments, const struct command *command, char **argv,
+                    struct error *err);
+void arguments_release(struct arguments *arguments);
+void command_print_help(const struct command *command);
+
+/* The last value given, or NULL. A switch's value is "". */
+const char *flag_text(const struct arguments *arguments, const char *name);
+/* All values; never NULL. */
+const struct list *flag_list(const struct arguments *arguments, const char *name);
+/* Leaves *number as it is if the flag is absent. It must be above 0, and at most `most`. */
+int flag_number(const struct arguments *arguments, const char *name, bool whole, double most,
+                double *number, struct error *err);
+/* The flag, else the environment's variable, else NULL. */
+const char *flag_or_variable(const struct arguments *arguments, const char *name,
+                             const char *variable);
+bool wants_json(const struct arguments *arguments);
+
+int exit_code_of_status(const char *status);
+int exit_code_of_error(const struct error *err);
+/* To stdout; the JSON on one line. */
+void print_json(const cJSON *value);
+void print_buf(struct buf *text);
+/* To stderr, as "reins: cause" with the remedy below it. */
+void print_error(const struct error *err);

@@ -1,0 +1,113 @@
+#include "cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* Beyond this, progress that nobody reads is dropped; the log has it all. */
+#define WAITING_MOST (4 * MIB)
+#define CLEAR_LINE "\r\033[K"
+
+static void release_text(void *text)
+{
+    buf_release(text);
+}
+
+const struct topic console_writing = {"console", release_text};
+
+bool wants_colour(int fd)
+{
+    const char *plain = getenv("NO_COLOR");
+    return isatty(fd) && !(plain && *plain) && !same(getenv("TERM"), "dumb");
+}
+
+void console_open(struct console *console, struct actor *owner)
+{
+    *console = (struct console){.owner = owner, .is_terminal = wants_colour(STDERR_FILENO)};
+}
+
+static int write_text(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled, (void)err;
+    const struct buf *text = body;
+    file_write_all(STDERR_FILENO, buf_text(text), text->size);
+    return 0;
+}
+
+static void hide_status(struct console *console)
+{
+    if (console->status_shown)
+        buf_puts(&console->waiting, CLEAR_LINE);
+    console->status_shown = false;
+}
+
+static void show_status(struct console *console)
+{
+    struct winsize window = {0};
+    if (!console->status || console->status_shown || console->in_line)
+        return;
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    size_t size = MIN(strlen(console->status), window.ws_col ? window.ws_col - 1U : 79);
+    buf_printf(&console->waiting, "\033[2m%.*s\033[0m", (int)utf8_floor(console->status, size),
+               console->status);
+    console->status_shown = true;
+}
+
+static void flush(struct console *console)
+{
+    if (console->writing)
+        return;
+    show_status(console);
+    if (!console->waiting.size)
+        return;
+    struct buf *text = NEW(struct buf);
+    *text = console->waiting;
+    console->waiting = (struct buf){0};
+    console->writing = true;
+    actor_work(console->owner, LANE_SLOW, &console_writing, text, write_text);
+}
+
+void console_write(struct console *console, struct buf *text)
+{
+    if (text->size && console->waiting.size < WAITING_MOST) {
+        hide_status(console);
+        buf_add(&console->waiting, text->data, text->size);
+        console->in_line = text->data[text->size - 1] != '\n';
+        flush(console);
+    }
+    buf_release(text);
+}
+
+void console_end_line(struct console *console)
+{
+    struct buf newline = {0};
+    buf_puts(&newline, console->in_line ? "\n" : "");
+    console_write(console, &newline);
+}
+
+void console_status(struct console *console, const char *line)
+{
+    if (!console->is_terminal || same(console->status, line))
+        return;
+    string_set(&console->status, line);
+    hide_status(console);
+    flush(console);
+}
+
+void console_written(struct console *console)
+{
+    console->writing = false;
+    flush(console);
+}
+
+void console_close(struct console *console)
+{
+    hide_status(console);
+    buf_puts(&console->waiting, console->in_line ? "\n" : "");
+    write_text(&console->waiting, NULL, NULL);
+    buf_release(&console->waiting);
+    string_set(&console->status, NULL);
+    console->in_line = false;
+}

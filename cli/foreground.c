@@ -1,0 +1,227 @@
+#include "cli/foreground.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/spec.h"
+#include "cli/transcript.h"
+#include "config/preset.h"
+
+static void show_news(struct console *console, struct transcript *transcript,
+                      const struct job_news *news)
+{
+    struct buf text = {0}, tally = {0};
+    transcript_add(transcript, &text, news->type, news->data);
+    if (same(news->type, "reply")) {
+        transcript_tally(&tally, transcript->turns, &transcript->usage);
+        console_end_line(console);
+        console_status(console, tally.data);
+        if (!console->is_terminal)
+            buf_printf(&text, "[%s]\n", tally.data);
+    }
+    if (text.size && !same(news->type, "text"))
+        console_end_line(console);
+    console_write(console, &text);
+    buf_release(&tally);
+}
+
+static void stop(struct session *session, actor_id scheduler)
+{
+    struct job_stop *stop = NEW(struct job_stop);
+    stop->cancels = session->signal == SIGINT;
+    snprintf(stop->reason, sizeof stop->reason, "%s by SIG%s",
+             stop->cancels ? "cancelled" : "stopped", sigabbrev_np(session->signal));
+    actor_tell(session->self, scheduler, &job_stop, stop);
+}
+
+static void introduce(struct session *session, const struct job_order *order)
+{
+    struct buf line = {0}, text = {0};
+    const cJSON *model =
+        config_entry(&session->config, "models", json_string(order->spec, "model", NULL));
+    buf_printf(&line, "job %s", order->key);
+    if (same(json_string(model, "api", ""), "replay"))
+        buf_printf(&line, ", with the model's side replayed from %s",
+                   path_name(json_string(model, "file", "")));
+    else if (model)
+        buf_printf(&line, ", with %s", json_string(model, "model", ""));
+    transcript_styled(&text, session->console.is_terminal, "1", line.data);
+    buf_putc(&text, '\n');
+    console_write(&session->console, &text);
+    buf_release(&line);
+}
+
+void foreground_free(struct job_order *order)
+{
+    if (order)
+        job_run.release(order);
+    free(order);
+}
+
+struct job_order *foreground_run(struct session *session, struct job_order *order, bool quietly,
+                                 struct error *err)
+{
+    actor_id scheduler = session_serve_jobs(session, 1, err);
+    if (!scheduler) {
+        foreground_free(order);
+        return NULL;
+    }
+    struct transcript transcript = {.colour = session->console.is_terminal, .live = true};
+    order->observer = quietly ? 0 : session->self->id;
+    if (!quietly)
+        introduce(session, order);
+    actor_ask(session->self, scheduler, &job_run, order);
+    struct message *message;
+    for (; (message = session_await(session))->topic != &job_run; message_free(message)) {
+        if (message->topic == &job_news)
+            show_news(&session->console, &transcript, message->body);
+        else if (message->topic == &session_signal)
+            stop(session, scheduler);
+    }
+    session_settle(session);
+    order = message->err ? NULL : message->body;
+    if (order)
+        message->body = NULL;
+    else
+        *err = *message->err;
+    message_free(message);
+    return order;
+}
+
+static void add_command(struct buf *out, const struct session *session, const char *verb,
+                        const char *key, const char *rest)
+{
+    const char *state = flag_text(session->arguments, "--state");
+    buf_printf(out, "reins %s ", verb);
+    transcript_word(out, key);
+    buf_puts(out, state ? " --state " : "");
+    if (state)
+        transcript_word(out, state);
+    buf_printf(out, "%s\n", rest);
+}
+
+static void add_next(struct buf *out, const struct session *session, const struct job_order *order,
+                     const char *project, bool applied)
+{
+    const char *status = json_string(order->result, "status", ""),
+               *given = flag_text(session->arguments, "--out");
+    if (same(status, "parked")) {
+        buf_puts(out, "To go on:     ");
+        add_command(out, session, "resume", order->key, "");
+        return;
+    }
+    if (!same(status, "done")) {
+        buf_puts(out, "To see why:   ");
+        add_command(out, session, "logs", order->key, "");
+    }
+    if (applied || order->unwritten || !cJSON_GetArraySize(order->stats))
+        return;
+    char *zip = path_join(given ? given : order->out, "overlay.zip");
+    buf_puts(out, "To review:    reins overlay diff ");
+    transcript_word(out, zip);
+    buf_puts(out, "\nTo apply:     reins overlay apply ");
+    transcript_word(out, zip);
+    buf_puts(out, " -C ");
+    transcript_word(out, project && !access(project, F_OK) ? project : "YOUR_CHECKOUT");
+    buf_putc(out, '\n');
+    free(zip);
+}
+
+static void print_result(const struct session *session, const struct job_order *order,
+                         const char *project, bool applied)
+{
+    const cJSON *result = order->result;
+    const char *status = json_string(result, "status", ""),
+               *answer = json_string(result, "answer", "");
+    struct usage usage = usage_from_json(json_get(result, "usage"));
+    struct buf out = {0};
+    bool colour = wants_colour(STDOUT_FILENO);
+    /* On one terminal, the answer has just been seen as it streamed. */
+    if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO) || !order->did_work)
+        text_escape(&out, answer, strlen(answer));
+    buf_end_line(&out);
+    buf_putc(&out, '\n');
+    transcript_diffstat(&out, colour, order->stats);
+    transcript_styled(&out, colour, same(status, "done") ? "1;32" : "1;31", status);
+    buf_printf(&out, " after %.1f s: ", json_number(result, "seconds", 0));
+    transcript_tally(&out, (size_t)json_count(result, "turns", 0), &usage);
+    buf_putc(&out, '\n');
+    add_next(&out, session, order, project, applied);
+    print_buf(&out);
+}
+
+static void print_trouble(const char *label, const char *text)
+{
+    struct buf line = {0};
+    text_escape(&line, text, strlen(text));
+    fprintf(stderr, "reins: %s: %s\n", label, buf_text(&line));
+    buf_release(&line);
+}
+
+int foreground_report(struct session *session, struct job_order *order, const char *project,
+                      bool applied)
+{
+    const cJSON *result = order->result, *warning;
+    int code = exit_code_of_status(json_string(result, "status", ""));
+    cJSON_ArrayForEach(warning, json_get(result, "warnings"))
+        print_trouble("warning", warning->valuestring);
+    if (json_get(result, "reason"))
+        print_trouble(json_string(result, "status", ""), json_string(result, "reason", ""));
+    if (order->unwritten) {
+        print_trouble("the job is in the store, but its files were not written", order->unwritten);
+        fprintf(stderr, "Get them with: reins export %s --out DIR\n", order->key);
+        code = code ? code : EXIT_FAILED;
+    }
+    if (wants_json(session->arguments))
+        print_json(result);
+    else
+        print_result(session, order, project, applied);
+    foreground_free(order);
+    return code;
+}
+
+bool summary_has_ended(const cJSON *summary)
+{
+    const char *status = json_string(summary, "status", "");
+    return !same(status, "running") && !same(status, "parked");
+}
+
+static int start_model(struct session *session, const cJSON *summary, struct error *err)
+{
+    cJSON *spec = cJSON_CreateObject();
+    json_set_string(spec, "agent", json_string(summary, "agent", NULL));
+    json_set_string(spec, "model", json_string(summary, "model_entry", NULL));
+    const char *model = preset_choose_model(&session->config, spec, err);
+    const cJSON *agent =
+        config_entry(&session->config, "agents", json_string(spec, "agent", "default"));
+    cJSON_Delete(spec);
+    return model
+               ? session_add_model(session, model, json_get(json_get(agent, "limits"), "usd"), err)
+               : -1;
+}
+
+cJSON *foreground_prepare(struct session *session, const char *key, bool for_model,
+                          struct error *err)
+{
+    cJSON *summary = NULL;
+    if (store_summary(session->services.store, key, &summary, err) == 0 &&
+        session_load_config(session, json_string(summary, "config", NULL), err) == 0 &&
+        (!for_model || start_model(session, summary, err) == 0))
+        return summary ? summary : cJSON_CreateObject();
+    cJSON_Delete(summary);
+    return NULL;
+}
+
+struct job_order *foreground_order(const struct session *session, const char *key,
+                                   struct error *err)
+{
+    const char *given = flag_text(session->arguments, "--out");
+    char *out = given ? spec_make_out(given, err) : NULL;
+    if (given && !out)
+        return NULL;
+    struct job_order *order = NEW(struct job_order);
+    *order = (struct job_order){.key = xstrdup(key), .out = out, .skip = xstrdup(out)};
+    return order;
+}

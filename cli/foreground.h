@@ -1,0 +1,20 @@
+/* Runs one job in this process, with its progress on the terminal and its result at the end. */
+#pragma once
+#include "cli/session.h"
+
+/* Takes the order. Gives the order back with its result, or NULL. */
+struct job_order *foreground_run(struct session *session, struct job_order *order, bool quietly,
+                                 struct error *err);
+/* Prints the result, frees the order, and gives the exit code. */
+int foreground_report(struct session *session, struct job_order *order, const char *project,
+                      bool applied);
+void foreground_free(struct job_order *order);
+
+/* Loads the config that a stored job ran with, unless another is named. With `for_model`, also
+ * starts its model. Gives the job's summary. */
+cJSON *foreground_prepare(struct session *session, const char *key, bool for_model,
+                          struct error *err);
+/* An order for a stored job, with --out. */
+struct job_order *foreground_order(const struct session *session, const char *key,
+                                   struct error *err);
+bool summary_has_ended(const cJSON *summary);

@@ -1,0 +1,44 @@
+#include <stdio.h>
+
+#include "actors/store/sweep.h"
+#include "actors/vm/machine.h"
+#include "cli/session.h"
+
+static void report(const struct arguments *arguments, const struct swept *swept, size_t destroyed,
+                   size_t left)
+{
+    if (!wants_json(arguments)) {
+        printf("Destroyed %zu VMs, and freed %lld stored files of %.1f MB.\n", destroyed,
+               (long long)swept->blobs, (double)swept->bytes / 1e6);
+        if (left)
+            printf("%zu VMs could not be reached, and are kept on the list.\n", left);
+        if (swept->put_off)
+            puts("A job or a build is using the stored files now; run this again later.");
+        return;
+    }
+    cJSON *result = cJSON_CreateObject();
+    json_set_number(result, "vms", (double)destroyed);
+    json_set_number(result, "vms_left", (double)left);
+    json_set_number(result, "blobs", (double)swept->blobs);
+    json_set_number(result, "bytes", (double)swept->bytes);
+    json_set_bool(result, "put_off", swept->put_off);
+    print_json(result);
+    cJSON_Delete(result);
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    struct session session = {.arguments = arguments};
+    struct swept swept;
+    size_t destroyed = 0, left = 0;
+    bool done = session_open_store(&session, err) == 0 &&
+                machine_sweep(session.services.store, NULL, &destroyed, &left, err) == 0 &&
+                store_sweep(session.services.store, &swept, err) == 0;
+    if (done)
+        report(arguments, &swept, destroyed, left);
+    session_close(&session);
+    return done ? EXIT_DONE : -1;
+}
+
+const struct command gc_command = {
+    "gc", "", "Free the VMs and the stored files that no job needs", 0, 0, NULL, run};

@@ -1,0 +1,9 @@
+/* Reaching a job that another process may own. The letter goes in the store; whoever owns the job
+ * reads it, and if nobody does, this process becomes the owner. */
+#pragma once
+#include "cli/session.h"
+
+/* Waits until the letter has been dealt with. Gives 0 if another process did that. If this one ran
+ * the job, *order has the result. */
+int mail_deliver(struct session *session, const char *key, const char *type, const char *text,
+                 struct job_order **order, struct error *err);

@@ -1,0 +1,160 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "base/spawner.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/command.h"
+
+static const struct command *const commands[] = {&run_command,
+                                                 &batch_command,
+                                                 &resume_command,
+                                                 &send_command,
+                                                 &fork_command,
+                                                 &cancel_command,
+                                                 &ls_command,
+                                                 &show_command,
+                                                 &logs_command,
+                                                 &export_command,
+                                                 &rm_command,
+                                                 &gc_command,
+                                                 &overlay_ls_command,
+                                                 &overlay_diff_command,
+                                                 &overlay_apply_command,
+                                                 &overlay_build_command,
+                                                 &overlay_pack_command,
+                                                 &overlay_merge_command,
+                                                 &init_command,
+                                                 &check_command};
+
+static void print_usage(FILE *to, const char *group)
+{
+    fputs("reins runs coding agents. A task goes in, and an overlay of changes comes out.\n\n", to);
+    for (size_t i = 0; i < COUNT(commands); i++)
+        if (starts_with(commands[i]->name, group))
+            fprintf(to, "  reins %-15s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nEach command takes --help. To begin:\n\n"
+          "  export ANTHROPIC_API_KEY=...\n"
+          "  reins run \"Make the failing test pass\" -C path/to/project --out out\n",
+          to);
+}
+
+/* Moves *argv past the command's one or two words. */
+static const struct command *find_command(char ***argv, struct error *err)
+{
+    char **words = *argv, *both = xformat("%s %s", words[0], words[1] ? words[1] : "");
+    const struct command *found = NULL;
+    struct list names = {0};
+    bool is_group = false;
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        const char *name = commands[i]->name;
+        list_add(&names, name);
+        is_group |= starts_with(name, words[0]) && name[strlen(words[0])] == ' ';
+        if (same(name, strchr(name, ' ') ? both : words[0]))
+            found = commands[i];
+    }
+    if (found) {
+        *argv += strchr(found->name, ' ') ? 2 : 1;
+    } else if (*words[0] == '-') {
+        error_fill(err, ERR_USAGE, "Put the command first; `reins --help` lists them.",
+                   "%.100s is not a command", words[0]);
+    } else {
+        error_fill(err, ERR_USAGE, NULL, "unknown command \"%.100s\"", is_group ? both : words[0]);
+        error_remedy(err, "Did you mean \"%s\"? `reins --help` lists them all.",
+                     text_nearest(is_group ? both : words[0], &names));
+    }
+    list_release(&names);
+    free(both);
+    return found;
+}
+
+static int prepare_process(struct error *err)
+{
+    /* A file opened as descriptor 2 would be overwritten by progress. */
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return error_errno(err, "cannot open /dev/null");
+    if (spawner_start(err) < 0)
+        return -1;
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    /* Workers mostly wait, so an arena for each would only hold memory. */
+    mallopt(M_ARENA_MAX, 2);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return 0;
+}
+
+static int dispatch(struct arguments *arguments, char **argv, struct error *err)
+{
+    const struct command *command = find_command(&argv, err);
+    if (!command || arguments_parse(arguments, command, argv, err) < 0)
+        return -1;
+    if (flag_text(arguments, "--help")) {
+        command_print_help(command);
+        return EXIT_DONE;
+    }
+    if (flag_or_variable(arguments, "--server", "REINS_SERVER"))
+        return error_set(err, ERR_USAGE, "Leave out --server, and unset REINS_SERVER.",
+                         "this version of reins runs jobs only on the machine that it is on");
+    return prepare_process(err) < 0 ? -1 : command->run(arguments, err);
+}
+
+static void print_error_as_json(const struct error *err)
+{
+    static const char *const codes[] = {[EXIT_FAILED] = "failed",
+                                        [EXIT_USAGE] = "usage",
+                                        [EXIT_PARKED] = "unavailable",
+                                        [EXIT_CONFLICT] = "conflict",
+                                        [EXIT_CANCELLED] = "cancelled"};
+    cJSON *root = cJSON_CreateObject(), *error = json_set(root, "error", cJSON_CreateObject());
+    char *message = error_text(err);
+    json_set_string(error, "code", codes[exit_code_of_error(err)]);
+    json_set_string(error, "message", message);
+    print_json(root);
+    cJSON_Delete(root);
+    free(message);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return same(word, "--help") || same(word, "-h") || same(word, "help");
+}
+
+static int answer_simply(int count, char **argv)
+{
+    if (count == 2 && (same(argv[1], "--version") || same(argv[1], "version"))) {
+        puts("reins " REINS_VERSION);
+        return EXIT_DONE;
+    }
+    bool is_group = count > 1 && same(argv[1], "overlay");
+    const char *word = argv[count ? 1 + is_group : 0];
+    if (word && !asks_for_help(word))
+        return -1;
+    print_usage(word ? stdout : stderr, is_group ? "overlay" : "");
+    return word ? EXIT_DONE : EXIT_USAGE;
+}
+
+int main(int count, char **argv)
+{
+    struct arguments arguments = {0};
+    struct error err = {0};
+    int code = answer_simply(count, argv);
+    if (code < 0 && (code = dispatch(&arguments, argv + 1, &err)) < 0) {
+        code = exit_code_of_error(&err);
+        print_error(&err);
+        if (wants_json(&arguments))
+            print_error_as_json(&err);
+    }
+    arguments_release(&arguments);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        fprintf(stderr, "reins: cannot write the result: %s\n", strerror(errno));
+        code = code ? code : EXIT_FAILED;
+    }
+    return code;
+}

@@ -1,0 +1,62 @@
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+
+int exit_code_of_status(const char *status)
+{
+    static const struct {
+        const char *status;
+        int code;
+    } codes[] = {{"done", EXIT_DONE},
+                 {"limit", EXIT_LIMIT},
+                 {"check_failed", EXIT_CHECK_FAILED},
+                 {"parked", EXIT_PARKED},
+                 {"cancelled", EXIT_CANCELLED}};
+    for (size_t i = 0; i < COUNT(codes); i++)
+        if (same(codes[i].status, status))
+            return codes[i].code;
+    return EXIT_FAILED;
+}
+
+int exit_code_of_error(const struct error *err)
+{
+    switch (err->kind) {
+    case ERR_USAGE:
+    case ERR_BUSY:
+        return EXIT_USAGE;
+    case ERR_UNAVAILABLE:
+        return EXIT_PARKED;
+    case ERR_CONFLICT:
+        return EXIT_CONFLICT;
+    case ERR_CANCELLED:
+        return EXIT_CANCELLED;
+    default:
+        return EXIT_FAILED;
+    }
+}
+
+void print_buf(struct buf *text)
+{
+    fwrite(buf_text(text), 1, text->size, stdout);
+    buf_release(text);
+}
+
+void print_json(const cJSON *value)
+{
+    struct buf text = {0};
+    json_print(&text, value);
+    buf_putc(&text, '\n');
+    print_buf(&text);
+}
+
+void print_error(const struct error *err)
+{
+    struct buf text = {0};
+    text_escape(&text, err->cause, strlen(err->cause));
+    buf_end_line(&text);
+    text_escape(&text, err->remedy, strlen(err->remedy));
+    buf_end_line(&text);
+    fprintf(stderr, "reins: %s", buf_text(&text));
+    buf_release(&text);
+}

@@ -1,0 +1,175 @@
+#include <stdio.h>
+
+#include "actors/job/base.h"
+#include "base/wildcard.h"
+#include "cli/clean_room.h"
+#include "cli/spec.h"
+#include "config/preset.h"
+#include "overlay/apply.h"
+#include "overlay/archive.h"
+#include "overlay/merge.h"
+
+struct build {
+    struct session session;
+    struct base_work base;
+    cJSON *preset;
+    struct pool pool;
+    char *out;
+};
+
+static int check_usage(const struct arguments *arguments, struct error *err)
+{
+    if (arguments->before_dashes == arguments->words.count || !arguments->before_dashes)
+        return error_set(err, ERR_USAGE,
+                         "For example: reins overlay build overlay.zip -- make test",
+                         "the overlays go before --, and the command after it");
+    if (flag_text(arguments, "--keep") && !flag_text(arguments, "--out"))
+        return error_set(err, ERR_USAGE, "Say where the files go.", "--keep needs --out DIR");
+    return 0;
+}
+
+static int prepare(struct build *b, struct error *err)
+{
+    struct session *session = &b->session;
+    const struct arguments *arguments = session->arguments;
+    const char *folder = flag_text(arguments, "-C"), *out = flag_text(arguments, "--out");
+    cJSON *spec = b->base.spec = cJSON_CreateObject();
+    if (check_usage(arguments, err) < 0 || session_load_config(session, NULL, err) < 0 ||
+        spec_take_flags(spec, arguments, err) < 0 ||
+        spec_set_folder(spec, folder ? folder : ".", NULL, err) < 0 ||
+        !(b->preset = preset_make(&session->config, spec, err)) ||
+        (out && !(b->out = spec_make_out(out, err))) || session_open_store(session, err) < 0)
+        return -1;
+    b->base.store = session->services.store;
+    b->base.hide = base_rules(b->preset, "hide");
+    b->pool.fallback = &b->base.store->blobs;
+    if (b->out)
+        list_add(&b->base.skip, b->out);
+    store_hold_blobs(b->base.store);
+    return base_take(&b->base, NULL, err);
+}
+
+/* The VM's actor reads from the store. */
+static int store_changes(struct build *b, const struct tree *changes, struct error *err)
+{
+    struct blob_batch batch = {.blobs = b->pool.fallback};
+    struct buf content = {0};
+    struct hash hash;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tree_count(changes); i++)
+        if (changes->entries[i].mode &&
+            (result =
+                 b->pool.blobs.get(&b->pool.blobs, &changes->entries[i].hash, &content, err)) == 0)
+            result = blob_batch_add(&batch, &content, &hash, err);
+    result = result < 0 ? -1 : blob_batch_flush(&batch, err);
+    blob_batch_release(&batch);
+    buf_release(&content);
+    return result;
+}
+
+static int lay_overlays(struct build *b, struct error *err)
+{
+    const struct arguments *arguments = b->session.arguments;
+    int result = 0;
+    b->base.view.base = tree_retain(b->base.snapshot.tree);
+    for (size_t i = 0; result == 0 && i < arguments->before_dashes; i++) {
+        struct overlay overlay;
+        if ((result = archive_read(arguments->words.items[i], &overlay, &b->pool, err)) == 0 &&
+            (result = merge_into_view(&b->base.view, &overlay, &b->pool.blobs, err)) < 0)
+            error_context(err, "%s", arguments->words.items[i]);
+        overlay_release(&overlay);
+    }
+    return result < 0 ? -1 : store_changes(b, b->base.view.changes, err);
+}
+
+static struct vm_call *make_call(const struct build *b)
+{
+    const struct arguments *arguments = b->session.arguments;
+    const struct list *keep = flag_list(arguments, "--keep"), *words = &arguments->words;
+    struct vm_call *call = NEW(struct vm_call);
+    struct buf script = {0};
+    /* One word alone is a line for the shell; several are a program and its arguments. */
+    for (size_t i = arguments->before_dashes; i < words->count; i++) {
+        (words->count - arguments->before_dashes == 1 ? buf_puts : buf_shell_word)(&script,
+                                                                                   words->items[i]);
+        buf_putc(&script, ' ');
+    }
+    *call = (struct vm_call){.flags = CALL_STREAM | CALL_FETCH,
+                             .script = buf_detach(&script),
+                             .view = view_copy(&b->base.view)};
+    for (size_t i = 0; i < keep->count; i++) {
+        const char *given = keep->items[i] + (starts_with(keep->items[i], "./") ? 2 : 0);
+        char *pattern = xmemdup(given, strlen(given) - ends_with(given, "/"));
+        wildcard_expand(&call->patterns, pattern);
+        free(pattern);
+    }
+    return call;
+}
+
+static int keep_files(struct build *b, const struct vm_call *call, struct error *err)
+{
+    struct apply_report report = {0};
+    struct overlay kept = {.after = call->changes, .plain = true, .keeps_modes = true};
+    if (!call->patterns.count)
+        return 0;
+    if (!call->changes)
+        fputs("reins: warning: no file matches --keep\n", stderr);
+    int result = apply_overlay(b->out, &kept, &b->pool, false, &report, err);
+    if (result < 0)
+        error_context(err, "cannot put the kept files in %s", b->out);
+    list_release(&report.conflicts);
+    return result;
+}
+
+static int build(struct build *b, struct error *err)
+{
+    cJSON *base = base_event(&b->base);
+    cJSON *facts = base_vm_facts(b->base.spec, base, b->preset, json_string(b->preset, "vm", ""));
+    struct message *reply = clean_room_run(&b->session, facts, make_call(b));
+    const struct vm_call *call = reply->body;
+    int code = call->status;
+    if (b->session.signal)
+        code = error_set(err, ERR_CANCELLED, NULL, "cancelled");
+    else if (reply->err)
+        code = (*err = *reply->err, -1);
+    else if (keep_files(b, call, err) < 0)
+        code = -1;
+    message_free(reply);
+    cJSON_Delete(base);
+    return code;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    struct build b = {.session = {.arguments = arguments}};
+    pool_init(&b.pool);
+    int code =
+        prepare(&b, err) == 0 && lay_overlays(&b, err) == 0 && session_start(&b.session, err) == 0
+            ? build(&b, err)
+            : -1;
+    base_work_release(&b.base);
+    cJSON_Delete(b.preset);
+    pool_release(&b.pool);
+    free(b.out);
+    session_close(&b.session);
+    return code;
+}
+
+static const struct flag flags[] = {
+    {"-C", "DIR", "the project's folder (default: this one)"},
+    {"--vm", "NAME", "a VM of the config, or local"},
+    {"--agent", "NAME", "the agent whose VM and \"hide\" are used"},
+    {"--setup", "CMD", "run this first, after the overlays are laid"},
+    {"--mount", "DIR", "show a folder in the local box, read-only; may be repeated"},
+    {"--keep", "GLOB", "bring back the files and folders that match; may be repeated"},
+    {"--out", "DIR", "where they go"},
+    {0}};
+
+const struct command overlay_build_command = {
+    "overlay build",
+    "ZIP... -- CMD...",
+    "Run a command in a fresh VM, on the project plus overlays",
+    2,
+    SIZE_MAX,
+    flags,
+    run};

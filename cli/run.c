@@ -1,0 +1,108 @@
+#include "base/path.h"
+#include "cli/foreground.h"
+#include "cli/overlay_apply.h"
+#include "cli/spec.h"
+
+static int set_project(struct session *session, cJSON *spec, char **clone_url, struct error *err)
+{
+    const struct arguments *arguments = session->arguments;
+    const char *folder = flag_text(arguments, "-C"), *repo = flag_text(arguments, "--repo");
+    const char *name = flag_text(arguments, "--project");
+    if (!!folder + !!repo + !!name > 1)
+        return error_set(err, ERR_USAGE, "Give one of -C, --repo and --project.",
+                         "the project is named twice");
+    if (flag_text(arguments, "--ref"))
+        json_set_string(spec, "ref", flag_text(arguments, "--ref"));
+    if (name && !config_entry(&session->config, "projects", name))
+        return config_unknown(&session->config, "projects", "project", name, err);
+    if (name)
+        return spec_set_project(spec, &session->config, name, NULL, clone_url, err);
+    if (!repo)
+        return spec_set_folder(spec, folder ? folder : ".", NULL, err);
+    spec_set_repository(spec, repo, NULL, clone_url);
+    return 0;
+}
+
+static int fill_spec(struct session *session, cJSON *spec, char **clone_url, struct error *err)
+{
+    const struct arguments *arguments = session->arguments;
+    char *task = spec_read_text(arguments->words.items[0], "task", err);
+    json_set_string(spec, "task", task);
+    free(task);
+    if (!json_get(spec, "task") || session_load_config(session, NULL, err) < 0 ||
+        spec_take_flags(spec, arguments, err) < 0 ||
+        set_project(session, spec, clone_url, err) < 0 ||
+        spec_complete(spec, session, false, err) < 0)
+        return -1;
+    if (flag_text(arguments, "--apply") && !json_get(spec, "project"))
+        return error_set(err, ERR_USAGE, "Use -C with a checkout, or apply the overlay afterwards.",
+                         "--apply needs a folder to apply to");
+    return 0;
+}
+
+static struct job_order *make_order(struct session *session, struct error *err)
+{
+    const char *given = flag_text(session->arguments, "--id");
+    char *id = given ? xstrdup(given) : spec_new_id(), *clone_url = NULL;
+    cJSON *spec = cJSON_CreateObject();
+    bool filled = spec_check_id(id, err) == 0 && fill_spec(session, spec, &clone_url, err) == 0;
+    struct job_order *order = filled ? foreground_order(session, id, err) : NULL;
+    free(id);
+    if (!order) {
+        cJSON_Delete(spec);
+        free(clone_url);
+        return NULL;
+    }
+    json_set_string(spec, "out", order->out);
+    order->spec = spec;
+    order->clone_url = clone_url;
+    return order;
+}
+
+static int conclude(struct session *session, struct job_order *order)
+{
+    const char *given = flag_text(session->arguments, "-C");
+    char *project = xstrdup(json_string(order->spec, "project", NULL)),
+         *zip = path_join(order->out, "overlay.zip");
+    bool applies = flag_text(session->arguments, "--apply") && !order->unwritten &&
+                   same(json_string(order->result, "status", ""), "done");
+    struct error err;
+    bool applied = applies && overlay_apply_and_tell(zip, project, &err) == 0;
+    int code = foreground_report(session, order, given ? given : project, applied);
+    if (applies && !applied) {
+        print_error(&err);
+        code = err.kind == ERR_CONFLICT ? EXIT_CONFLICT : EXIT_FAILED;
+    }
+    free(project);
+    free(zip);
+    return code;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    struct session session = {.arguments = arguments};
+    struct job_order *order = make_order(&session, err);
+    order = order ? foreground_run(&session, order, false, err) : NULL;
+    int code = order ? conclude(&session, order) : -1;
+    session_close(&session);
+    return code;
+}
+
+static const struct flag flags[] = {
+    {"-C", "DIR", "the project's folder (default: this one)"},
+    {"--repo", "URL", "a repository in its place; owner/name means GitHub"},
+    {"--ref", "REF", "its branch, tag or commit (default: its default branch)"},
+    {"--project", "NAME", "a project of the config in its place"},
+    {"--agent", "NAME", "an agent of the config"},
+    {"--model", "NAME", "a model of the config; with none there, the vendor's name for one"},
+    {"--id", "ID", "the job's id; the same one again resumes it, or gives its result"},
+    {"--out", "DIR", "where overlay.zip, changes.patch, result.json and trajectory.json go"},
+    {"--apply", NULL, "apply the overlay to the project if the job is done"},
+    {"--vm", "NAME", "a VM of the config, or local"},
+    {"--mount", "DIR", "show a folder in the local box, read-only; may be repeated"},
+    {"--setup", "CMD", "run this on each new VM first"},
+    {"--check", "CMD", "this must pass on a clean copy before the job is done"},
+    {0}};
+
+const struct command run_command = {
+    "run", "TASK", "Run one job; a TASK of - is read from stdin", 1, 1, flags, run};

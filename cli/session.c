@@ -1,0 +1,197 @@
+#include "cli/session.h"
+
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "actors/job/scheduler.h"
+#include "actors/model/model.h"
+#include "actors/store/clerk.h"
+#include "actors/vm/machine.h"
+#include "base/path.h"
+
+/* The log is whole at every moment, so whatever is not done by then can be left. */
+#define TERM_PATIENCE_US 1700000
+
+const struct topic session_signal = {"signal", NULL};
+static const struct topic sweeping = {"sweep", NULL};
+
+int session_load_config(struct session *session, const char *fallback, struct error *err)
+{
+    const char *path = flag_or_variable(session->arguments, "--config", "REINS_CONFIG");
+    if (session->config.root)
+        return 0;
+    session->services.config = &session->config;
+    return config_load(&session->config,
+                       path                                      ? path
+                       : fallback && access(fallback, F_OK) == 0 ? fallback
+                                                                 : NULL,
+                       err);
+}
+
+int session_open_store(struct session *session, struct error *err)
+{
+    if (session->services.store)
+        return 0;
+    const char *given = flag_or_variable(session->arguments, "--state", "REINS_STATE");
+    char *folder = given ? path_absolute(NULL, given)
+                         : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
+    session->services.store = store_open(folder, err);
+    free(folder);
+    if (!session->services.store && err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))
+        error_fill(err, ERR_USAGE, "Give --state a folder that you can write to.", "%s",
+                   err->cause);
+    return session->services.store ? 0 : -1;
+}
+
+static void leave_parked(int number)
+{
+    (void)number;
+    _exit(EXIT_PARKED);
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    (void)loop, (void)events;
+    struct session *session = watcher->data;
+    if (session->signal == SIGINT && watcher->signum == SIGINT)
+        _exit(EXIT_CANCELLED);
+    if (watcher->signum != SIGINT && (!session->signal || session->signal == SIGINT)) {
+        signal(SIGALRM, leave_parked);
+        setitimer(ITIMER_REAL,
+                  &(struct itimerval){
+                      .it_value = {TERM_PATIENCE_US / 1000000, TERM_PATIENCE_US % 1000000}},
+                  NULL);
+    }
+    session->signal = watcher->signum;
+    actor_tell(session->self, session->self->id, &session_signal, NULL);
+}
+
+int session_start(struct session *session, struct error *err)
+{
+    static const struct actor_kind kind = {"main", sizeof(struct actor), NULL, NULL};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    if (session->self)
+        return 0;
+    if (runtime_start(err) < 0)
+        return -1;
+    session->self = actor_spawn(&kind, NULL);
+    console_open(&session->console, session->self);
+    for (size_t i = 0; i < COUNT(numbers); i++) {
+        struct sigaction before;
+        sigaction(numbers[i], NULL, &before);
+        ev_signal_init(&session->signals[i], on_signal, numbers[i]);
+        session->signals[i].data = session;
+        /* Under nohup a hang-up stays ignored. */
+        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN)
+            ev_signal_start(runtime_loop(), &session->signals[i]);
+    }
+    return 0;
+}
+
+int session_add_model(struct session *session, const char *entry, bool priced, struct error *err)
+{
+    struct list seen = {0};
+    int result = session_start(session, err);
+    for (; result == 0 && entry && !list_has(&seen, entry);
+         entry = json_string(config_entry(&session->config, "models", entry), "fallback", NULL)) {
+        const cJSON *model = config_entry(&session->config, "models", entry);
+        list_add(&seen, entry);
+        if (priced && !json_get(model, "price")) {
+            result = error_set(
+                err, ERR_USAGE, "Give the model a \"price\" in the config, or take the limit out.",
+                "a limit in dollars (usd) cannot hold, since the model \"%s\" has no price", entry);
+        } else if (!map_get(&session->services.models, entry)) {
+            actor_id *id = NEW(actor_id);
+            map_put(&session->services.models, entry, id);
+            result = (*id = model_spawn(session->self, model, err)) ? 0 : -1;
+        }
+    }
+    list_release(&seen);
+    return result;
+}
+
+static int sweep(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    size_t destroyed = 0, left = 0;
+    return machine_sweep(*(struct store **)body, cancelled, &destroyed, &left, err);
+}
+
+actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err)
+{
+    if (session_start(session, err) < 0 || session_open_store(session, err) < 0)
+        return 0;
+    if (!session->services.clerk) {
+        struct store **store = NEW(struct store *);
+        *store = session->services.store;
+        session->services.clerk = clerk_spawn(session->self, *store);
+        actor_work(session->self, LANE_SLOW, &sweeping, store, sweep);
+    }
+    return scheduler_spawn(session->self, &session->services, slots);
+}
+
+struct message *session_await(struct session *session)
+{
+    for (;;) {
+        struct message *message = runtime_await(session->self);
+        if (message->topic == &console_writing)
+            console_written(&session->console);
+        else if (message->topic != &sweeping)
+            return message;
+        message_free(message);
+    }
+}
+
+struct message *session_await_reply(struct session *session, uint64_t request)
+{
+    for (;;) {
+        struct message *message = session_await(session);
+        if (message->kind == MESSAGE_REPLY && message->id == request)
+            return message;
+        if (message->topic == &session_signal || message->kind == MESSAGE_TIMER)
+            actor_cancel(request);
+        message_free(message);
+    }
+}
+
+struct message *session_ask(struct session *session, actor_id to, const struct topic *topic,
+                            void *body)
+{
+    return session_await_reply(session, actor_ask(session->self, to, topic, body));
+}
+
+void session_settle(struct session *session)
+{
+    while (session->console.writing) {
+        struct message *message = runtime_await(session->self);
+        session->console.writing = message->topic != &console_writing;
+        message_free(message);
+    }
+    console_close(&session->console);
+}
+
+void session_close(struct session *session)
+{
+    if (session->self) {
+        session_settle(session);
+        for (size_t i = 0; i < COUNT(session->signals); i++)
+            ev_signal_stop(runtime_loop(), &session->signals[i]);
+        runtime_finish(session->self);
+    }
+    store_close(session->services.store);
+    map_release(&session->services.models, free);
+    config_release(&session->config);
+}
+
+int session_with_job(const struct arguments *arguments,
+                     int (*act)(struct session *session, const char *key, struct error *err),
+                     struct error *err)
+{
+    struct session session = {.arguments = arguments};
+    char *key = session_open_store(&session, err) < 0
+                    ? NULL
+                    : store_find(session.services.store, arguments->words.items[0], err);
+    int code = key ? act(&session, key, err) : -1;
+    session_close(&session);
+    free(key);
+    return code;
+}

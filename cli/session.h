@@ -1,0 +1,43 @@
+/* What a command sets up: the config, the store and, if it runs anything, the actors. The main
+ * thread is the actor at the top, and waits for its messages in plain code. */
+#pragma once
+#include "actors/job/job.h"
+#include "cli/command.h"
+#include "cli/console.h"
+
+struct session {
+    const struct arguments *arguments;
+    struct config config;
+    struct services services;
+    struct actor *self;
+    struct console console;
+    ev_signal signals[3];
+    int signal; /* the first that came, or 0 */
+};
+
+/* A note to the main thread: SIGINT, SIGTERM or SIGHUP has come. */
+extern const struct topic session_signal;
+
+/* `fallback` is the file to use if neither the flag nor the variable names one, or NULL. */
+int session_load_config(struct session *session, const char *fallback, struct error *err);
+int session_open_store(struct session *session, struct error *err);
+/* Starts the loop. The store may be opened before or after. */
+int session_start(struct session *session, struct error *err);
+/* Starts the actors of a model and of its fallbacks. With `priced`, each must have a price. */
+int session_add_model(struct session *session, const char *entry, bool priced, struct error *err);
+/* Opens the store, and gives the scheduler. */
+actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err);
+/* The next message that is not the session's own business. The caller frees it. */
+struct message *session_await(struct session *session);
+/* Asks and waits; a signal cancels the request. The caller frees the reply. */
+struct message *session_ask(struct session *session, actor_id to, const struct topic *topic,
+                            void *body);
+struct message *session_await_reply(struct session *session, uint64_t request);
+/* Ends all progress, so that results can be printed. */
+void session_settle(struct session *session);
+void session_close(struct session *session);
+
+/* All of a command whose first word names a job: `act` gets its key, and gives the exit code. */
+int session_with_job(const struct arguments *arguments,
+                     int (*act)(struct session *session, const char *key, struct error *err),
+                     struct error *err);

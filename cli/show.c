@@ -1,0 +1,63 @@
+#include "actors/job/export.h"
+#include "base/text.h"
+#include "cli/session.h"
+#include "cli/transcript.h"
+
+static void add_field(struct buf *out, const char *label, const char *text)
+{
+    if (!text || !*text)
+        return;
+    buf_printf(out, "%-10s", label);
+    text_escape(out, text, strlen(text));
+    buf_end_line(out);
+}
+
+static void add_list(struct buf *out, const char *label, const cJSON *items)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach(item, items)
+        add_field(out, item == items->child ? label : "", item->valuestring);
+}
+
+static void print_job(const cJSON *result, const cJSON *summary)
+{
+    struct buf out = {0}, tally = {0};
+    struct usage usage = usage_from_json(json_get(result, "usage"));
+    transcript_tally(&tally, (size_t)json_count(result, "turns", 0), &usage);
+    buf_printf(&tally, ", %.1f s", json_number(result, "seconds", 0));
+    add_field(&out, "id", json_string(result, "id", NULL));
+    add_field(&out, "status", json_string(result, "status", NULL));
+    add_field(&out, "reason", json_string(result, "reason", NULL));
+    add_field(&out, "task", json_string(summary, "task", NULL));
+    add_field(&out, "project", json_string(summary, "project", NULL));
+    add_field(&out, "commit", json_string(result, "base_commit", NULL));
+    add_field(&out, "model", json_string(result, "model", NULL));
+    add_field(&out, "usage", tally.data);
+    add_list(&out, "changed", json_get(result, "changed"));
+    add_list(&out, "left out", json_get(result, "left_out"));
+    add_list(&out, "warnings", json_get(result, "warnings"));
+    add_field(&out, "answer", json_string(result, "answer", NULL));
+    print_buf(&out);
+    buf_release(&tally);
+}
+
+static int show(struct session *session, const char *key, struct error *err)
+{
+    struct export export = {.store = session->services.store, .key = xstrdup(key)};
+    cJSON *summary = NULL;
+    int code =
+        export_job(&export, NULL, err) < 0 ? -1 : store_summary(export.store, key, &summary, err);
+    if (code == 0)
+        (wants_json(session->arguments) ? print_json(export.result)
+                                        : print_job(export.result, summary));
+    cJSON_Delete(summary);
+    export_release(&export);
+    return code;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    return session_with_job(arguments, show, err);
+}
+
+const struct command show_command = {"show", "JOB", "Show a job's result so far", 1, 1, NULL, run};

@@ -1,0 +1,220 @@
+#include "cli/transcript.h"
+
+#include "actors/model/request.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define DIM "2"
+#define WARN "33"
+#define LINE_BYTES 150
+#define FILES_SHOWN 40
+
+void transcript_styled(struct buf *out, bool colour, const char *style, const char *text)
+{
+    if (colour)
+        buf_printf(out, "\033[%sm", style);
+    text_escape(out, text, strlen(text));
+    buf_puts(out, colour ? "\033[0m" : "");
+}
+
+void transcript_word(struct buf *out, const char *word)
+{
+    if (*word &&
+        !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+@")])
+        buf_puts(out, word);
+    else
+        buf_shell_word(out, word);
+}
+
+static void put_count(struct buf *out, int64_t count)
+{
+    if (count < 1000)
+        buf_printf(out, "%d", (int)count);
+    else
+        buf_printf(out, count < 1000000 ? "%.1fk" : "%.2fM",
+                   (double)count / (count < 1000000 ? 1e3 : 1e6));
+}
+
+void transcript_tally(struct buf *out, size_t turns, const struct usage *usage)
+{
+    buf_printf(out, "%zu turn%s, %s", turns, turns == 1 ? "" : "s",
+               usage->estimated ? "about " : "");
+    put_count(out, usage->input);
+    buf_puts(out, " tokens in");
+    if (usage->cached) {
+        buf_puts(out, " (");
+        put_count(out, usage->cached);
+        buf_puts(out, " cached)");
+    }
+    buf_puts(out, ", ");
+    put_count(out, usage->output);
+    buf_puts(out, " out");
+    if (!usage->unpriced)
+        buf_printf(out, usage->usd < 1 ? ", $%.3f" : ", $%.2f", usage->usd);
+}
+
+static void put_line(const struct transcript *t, struct buf *out, const char *style,
+                     const char *label, const char *text)
+{
+    struct buf line = {0};
+    buf_printf(&line, "%s%s", label, text);
+    buf_trim(&line);
+    transcript_styled(out, t->colour, style, buf_text(&line));
+    buf_putc(out, '\n');
+    buf_release(&line);
+}
+
+static void put_call(const struct transcript *t, struct buf *out, const cJSON *call)
+{
+    static const char *const telling[] = {"command", "pattern", "file_path", "action"};
+    cJSON *arguments = json_parse_text(json_string(call, "arguments", "{}"));
+    const char *main = NULL;
+    struct buf line = {0};
+    for (size_t i = 0; !main && i < COUNT(telling); i++)
+        main = json_string(arguments, telling[i], NULL);
+    text_one_line(&line, json_string(call, "name", ""), 64);
+    buf_putc(&line, ' ');
+    if (t->live)
+        text_one_line(&line, main ? main : json_string(call, "arguments", ""), LINE_BYTES);
+    else
+        buf_puts(&line, main && cJSON_GetArraySize(arguments) == 1
+                            ? main
+                            : json_string(call, "arguments", ""));
+    put_line(t, out, "36", "> ", line.data);
+    buf_release(&line);
+    cJSON_Delete(arguments);
+}
+
+static void put_reply(struct transcript *t, struct buf *out, const cJSON *reply)
+{
+    const cJSON *part;
+    t->turns++;
+    if (t->live)
+        return;
+    char *heading = xformat("--- turn %zu", t->turns);
+    put_line(t, out, DIM, heading, "");
+    cJSON_ArrayForEach(part, json_get(reply, "parts")) {
+        if (part_is(part, "text"))
+            put_line(t, out, "0", "", json_string(part, "text", ""));
+        if (part_is(part, "call"))
+            put_call(t, out, part);
+    }
+    free(heading);
+}
+
+static void put_result(const struct transcript *t, struct buf *out, const cJSON *result)
+{
+    struct buf text = {0};
+    const char *all = json_string(result, "text", ""), *last = strrchr(all, '\n');
+    if (!t->live)
+        buf_puts(&text, all);
+    else if (json_number(result, "status", 0) || json_get(result, "refused"))
+        text_one_line(&text, last ? last + 1 : all, LINE_BYTES);
+    else if (json_bool(result, "error", false))
+        text_one_line(&text, all, LINE_BYTES);
+    if (text.size)
+        put_line(t, out, t->live ? WARN : DIM, t->live ? "  " : "", text.data);
+    buf_release(&text);
+}
+
+static void put_base(const struct transcript *t, struct buf *out, const cJSON *base)
+{
+    const cJSON *warning;
+    struct list shown = {0};
+    struct buf names = {0};
+    json_strings(json_get(base, "shown"), &shown);
+    list_join(&names, &shown, 20);
+    if (shown.count)
+        put_line(t, out, DIM, "Visible in the box, and safe from its writes: ", names.data);
+    cJSON_ArrayForEach(warning, json_get(base, "warnings"))
+        put_line(t, out, WARN, "warning: ", warning->valuestring);
+    list_release(&shown);
+    buf_release(&names);
+}
+
+static void put_notice(const struct transcript *t, struct buf *out, const char *type,
+                       const cJSON *data)
+{
+    const char *text = json_string(data, "text", "");
+    struct buf first = {0};
+    text_one_line(&first, text, 300);
+    if (same(type, "trouble") || same(type, "warning") || same(type, "overflow"))
+        put_line(t, out, WARN, "warning: ", text);
+    else if (same(type, "check"))
+        put_line(t, out, json_bool(data, "passed", false) ? "32" : WARN, "",
+                 t->live ? buf_text(&first) : text);
+    else if (same(type, "message"))
+        put_line(
+            t, out, "1",
+            same(json_string(data, "from", ""), "person") ? "message: " : "told the model: ", text);
+    else if (same(type, "model"))
+        put_line(t, out, WARN, "moved to the fallback model ", json_string(data, "model", ""));
+    else if (same(type, "compact"))
+        put_line(t, out, DIM, "shortened the conversation",
+                 t->live || !json_get(data, "summary") ? "" : ":");
+    if (same(type, "compact") && !t->live && json_get(data, "summary"))
+        put_line(t, out, DIM, "", json_string(data, "summary", ""));
+    buf_release(&first);
+}
+
+void transcript_add(struct transcript *t, struct buf *out, const char *type, const cJSON *data)
+{
+    if (same(type, "start")) {
+        t->turns = 0;
+        t->usage = (struct usage){0};
+    }
+    struct usage usage = usage_from_json(json_get(data, "usage"));
+    usage_add(&t->usage, &usage);
+    if (same(type, "text"))
+        text_escape(out, json_string(data, "text", ""), strlen(json_string(data, "text", "")));
+    else if (same(type, "call"))
+        put_call(t, out, data);
+    else if (same(type, "reply"))
+        put_reply(t, out, data);
+    else if (same(type, "result"))
+        put_result(t, out, data);
+    else if (same(type, "base"))
+        put_base(t, out, data);
+    else if (same(type, "start") && !t->live)
+        put_line(t, out, "1", "task: ", json_string(data, "task", ""));
+    else if (same(type, "end") && !t->live) {
+        char *label = xformat("--- %s%s", json_string(data, "status", ""),
+                              json_get(data, "reason") ? ": " : "");
+        put_line(t, out, "1", label, json_string(data, "reason", ""));
+        free(label);
+    } else
+        put_notice(t, out, type, data);
+}
+
+void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats)
+{
+    const cJSON *file;
+    size_t files = 0;
+    int64_t added = 0, removed = 0;
+    cJSON_ArrayForEach(file, stats) {
+        added += json_count(file, "added", 0);
+        removed += json_count(file, "removed", 0);
+        if (++files > FILES_SHOWN)
+            continue;
+        char *path = json_path(file);
+        char *plus = xformat("+%lld", (long long)json_count(file, "added", 0));
+        char *minus = xformat("-%lld", (long long)json_count(file, "removed", 0));
+        buf_printf(out, "  %-7s", json_string(file, "op", ""));
+        path_quote(out, "", path ? path : "");
+        buf_puts(out, json_bool(file, "binary", false) ? "  (binary)" : "  ");
+        if (!json_bool(file, "binary", false)) {
+            transcript_styled(out, colour, "32", plus);
+            buf_putc(out, ' ');
+            transcript_styled(out, colour, "31", minus);
+        }
+        buf_putc(out, '\n');
+        free(path);
+        free(plus);
+        free(minus);
+    }
+    if (files)
+        buf_printf(out, "%zu file%s changed, +%lld -%lld\n", files, files == 1 ? "" : "s",
+                   (long long)added, (long long)removed);
+    else
+        buf_puts(out, "No files changed.\n");
+}

@@ -1,0 +1,40 @@
+import pytest
+
+from tests.support.harness import Reins
+from tests.support.sshd import Relay, Sshd
+
+
+@pytest.fixture
+def reins():
+    harness = Reins()
+    yield harness
+    harness.close()
+    assert harness.model.violations == []
+
+
+@pytest.fixture(params=["anthropic", "chat", "responses"])
+def api(request, reins):
+    reins.entry["api"] = request.param
+    return request.param
+
+
+@pytest.fixture
+def sshd(reins):
+    server = Sshd(reins.folder / "sshd")
+    reins.config["vms"] = {"host": server.vm()}
+    yield server
+    if server.workspaces():
+        server.refusing = False
+        for running in reins.started:
+            running.kill()
+        for job in reins("ls", "--json").json["jobs"]:
+            reins("rm", job["key"])
+    server.close()
+
+
+@pytest.fixture
+def relay(reins, sshd):
+    between = Relay(sshd.port)
+    reins.config["vms"] = {"host": sshd.vm(between.port)}
+    yield between
+    between.close()

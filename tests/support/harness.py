@@ -1,0 +1,197 @@
+"""Drives the built binary in a folder of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.files import files_of, git, put_files
+from tests.support.model import Model
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("REINS_BINARY", ROOT / "build/reins"))
+KEY = "sk-test-4f9d2c71e8a0"
+SANITIZER_EXIT = 97
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
+
+
+def processes_with(text):
+    """Ids of the processes whose command line has this text. For looking, never for signalling."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            if text.encode() in (entry / "cmdline").read_bytes().replace(b"\0", b" "):
+                found.append(int(entry.name))
+        except OSError:
+            pass
+    return found
+
+
+@dataclass
+class Done:
+    code: int
+    stdout: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+class Running:
+    def __init__(self, process, stdout, stderr):
+        self.process, self.stdout, self.stderr = process, stdout, stderr
+
+    def signal(self, number):
+        self.process.send_signal(number)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def finish(self, code=None, seconds=120):
+        self.process.wait(seconds)
+        self.stdout.seek(0)
+        self.stderr.seek(0)
+        err = self.stderr.read().decode(errors="replace")
+        done = Done(self.process.returncode, self.stdout.read(), err)
+        self.stdout.close()
+        self.stderr.close()
+        assert done.code != SANITIZER_EXIT and "Sanitizer" not in err, err
+        assert code is None or done.code == code, f"exit {done.code}\n{done.out}\n{err}"
+        return done
+
+
+class Reins:
+    def __init__(self, api="chat"):
+        self.folder = Path(tempfile.mkdtemp(prefix="reins-test-")).resolve()
+        self.folder.chmod(0o755)
+        self.home, self.state = self.folder / "home", self.folder / "state"
+        self.project, self.out = self.folder / "project", self.folder / "out"
+        self.home.mkdir()
+        self.project.mkdir()
+        self.binary, self.user = BINARY, None
+        self.model = Model()
+        self.entry = {"api": api, "url": self.model.url, "model": "m", "key": {"env": "MODEL_KEY"}}
+        self.agent = {}
+        self.config = {"models": {"main": self.entry}, "agents": {"default": self.agent}}
+        self.env = {
+            "PATH": "/usr/local/bin:/usr/bin:/bin",
+            "HOME": str(self.home),
+            "REINS_STATE": str(self.state),
+            "MODEL_KEY": KEY,
+            "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
+            "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
+        }
+        self.started = []
+
+    def become_ordinary_user(self):
+        """Under root, later commands run as a user with no rights."""
+        if os.geteuid() == 0:
+            self.user = 54321
+            self.binary = Path(shutil.copy(BINARY, self.folder))
+
+    def save_config(self):
+        path = self.home / ".config/reins/config.json"
+        if self.config is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".new").write_text(json.dumps(self.config))
+            path.with_suffix(".new").replace(path)
+
+    def start(self, *arguments, input=b"", before=(), **options):
+        self.save_config()
+        if self.user:
+            owner = f"{self.user}:{self.user}"
+            subprocess.run(["chown", "-Rh", owner, self.folder], capture_output=True)
+            options.update(user=self.user, group=self.user, extra_groups=[])
+        stdout, stderr = tempfile.TemporaryFile(), tempfile.TemporaryFile()
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(input)
+            stdin.seek(0)
+            options = {"stdin": stdin, "stdout": stdout, "stderr": stderr, **options}
+            command = [*before, self.binary, *map(str, arguments)]
+            process = subprocess.Popen(command, env=self.env, **{"cwd": self.folder, **options})
+        self.started.append(Running(process, stdout, stderr))
+        return self.started[-1]
+
+    def __call__(self, *arguments, code=0, **options):
+        return self.start(*arguments, **options).finish(code)
+
+    def files(self, files):
+        put_files(self.project, files)
+
+    def job_arguments(self, *flags, task="Do the task.", id="job"):
+        where = [] if "--repo" in flags else ["-C", self.project]
+        return ["run", task, *where, "--id", id, "--out", self.out, "--json", *flags]
+
+    def start_job(self, *flags, **names):
+        return self.start(*self.job_arguments(*flags, **names))
+
+    def run(self, *steps, flags=(), code=0, **names):
+        """Runs a job through these replies, and gives every result that the model was sent."""
+        if steps:
+            self.model.script = list(steps)
+        self.done = self(*self.job_arguments(*flags, **names), code=code)
+        return self.model.requests[-1].results if self.model.requests else []
+
+    @property
+    def result(self):
+        return json.loads((self.out / "result.json").read_text())
+
+    @property
+    def patch(self):
+        return (self.out / "changes.patch").read_bytes()
+
+    def events(self, id="job"):
+        return [json.loads(line) for line in self("logs", id, "--json").stdout.splitlines()]
+
+    def boxes(self):
+        return list((self.state / "boxes").glob("*"))
+
+    def box_has(self, name):
+        """Whether a command in a local box has made this file in its home."""
+        return any((box / "home" / name).exists() for box in self.boxes())
+
+    def touch_in_box(self, name):
+        (self.boxes()[0] / "home" / name).touch()
+
+    def copy_of_project(self):
+        return put_files(tempfile.mkdtemp(dir=self.folder), files_of(self.project))
+
+    def final_files(self):
+        """The project with the job's work, which the patch and the overlay must agree on."""
+        patched, applied = self.copy_of_project(), self.copy_of_project()
+        git(patched, "apply", "--allow-empty", "--whitespace=nowarn", self.out / "changes.patch")
+        self("overlay", "apply", self.out / "overlay.zip", "-C", applied)
+        assert files_of(patched) == files_of(applied)
+        return files_of(applied)
+
+    def close(self):
+        for running in self.started:
+            running.kill()
+        self.model.close()
+        if self.boxes():
+            for job in self("ls", "--json").json["jobs"]:
+                self("rm", job["key"])
+            self("gc")
+        for running in self.started:
+            running.stdout.close()
+            running.stderr.close()
+        subprocess.run(["chmod", "-R", "u+rwX", self.folder], capture_output=True)
+        shutil.rmtree(self.folder)

@@ -1,0 +1,199 @@
+"""A scripted model server on loopback, as strict about requests as the real ones."""
+
+import itertools
+import json
+import socket
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support import wire
+
+APIS = {"messages": "anthropic", "completions": "chat", "responses": "responses"}
+
+
+@dataclass
+class Call:
+    name: str
+    arguments: object  # a string is sent as it is
+    id: str = None
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    calls: list = field(default_factory=list)
+    reasoning: list = field(default_factory=list)
+    stop: str = None
+    usage: tuple = (100, 0, 10)  # input, cached, output
+
+
+@dataclass
+class Status:
+    code: int
+    body: object = "no"
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Stream:
+    """Raw pieces after a 200. A number is a pause, and SILENCE lasts until the client leaves."""
+
+    pieces: object
+    headers: bool = True
+    cut: bool = False
+
+
+SILENCE = object()
+
+
+def call(name, **arguments):
+    return Call(name, arguments)
+
+
+def bash(command, **more):
+    return call("bash", command=command, **more)
+
+
+def read(path, **more):
+    return call("read", file_path=path, **more)
+
+
+def write(path, content):
+    return call("write", file_path=path, content=content)
+
+
+def edit(path, old, new, **more):
+    return call("edit", file_path=path, old_string=old, new_string=new, **more)
+
+
+def by_turn(*steps):
+    """A script that goes by the conversation, so that it survives restarts and serves many jobs."""
+    return lambda request: steps[request.turn] if request.turn < len(steps) else "Finished."
+
+
+def as_reply(step):
+    if isinstance(step, str):
+        return Reply(text=step)
+    if isinstance(step, Call):
+        return Reply(calls=[step])
+    return Reply(calls=step) if isinstance(step, list) else step
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        self.server.model.connections += 1
+        try:
+            super().handle()
+        except OSError:
+            pass
+
+    def do_POST(self):
+        size = int(self.headers["Content-Length"])
+        raw = self.rfile.read(size)
+        if len(raw) < size:
+            self.close_connection = True
+            return
+        api = APIS[self.path.split("?")[0].rsplit("/", 1)[1]]
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        answer = self.server.model.answer(api, raw, {**headers, "path": self.path})
+        (self.send_status if isinstance(answer, Status) else self.send_stream)(answer)
+
+    def send_status(self, status):
+        body = {"error": {"message": status.body}} if isinstance(status.body, str) else status.body
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status.code)
+        for name, value in {**status.headers, "Content-Length": len(data)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def send_stream(self, stream):
+        if stream.headers:
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+        for piece in stream.pieces:
+            if piece is SILENCE:
+                self.rfile.read(1)
+                stream = Stream([], cut=True)
+            elif isinstance(piece, bytes):
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+            else:
+                time.sleep(piece)
+        self.close_connection = stream.cut
+        if not stream.cut:
+            self.wfile.write(b"0\r\n\r\n")
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+class Model:
+    """`script` is a function of the request, or a list of steps that are used up in order."""
+
+    def __init__(self, tls=None):
+        self.script = []
+        self.requests, self.violations = [], []
+        self.given_reasoning = []
+        self.connections = 0
+        self.ids = itertools.count(1)
+        self.lock = threading.Lock()
+        self.server = Server(("127.0.0.1", 0), Handler)
+        self.server.model = self
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.port = self.server.server_address[1]
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.port}/v1"
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+    def next_step(self, request):
+        with self.lock:
+            self.requests.append(request)
+            step = self.script
+            if not callable(step):
+                step = step.pop(0) if step else "Finished."
+        return as_reply(step(request) if callable(step) else step)
+
+    def answer(self, api, raw, headers):
+        try:
+            request = wire.read_request(api, raw, headers)
+            for block in request.reasoning:
+                wire.need(block in self.given_reasoning, f"altered reasoning: {block}")
+        except wire.Refused as refusal:
+            self.violations.append(str(refusal))
+            return Status(400, str(refusal))
+        request.time = time.monotonic()
+        reply = self.next_step(request)
+        if not isinstance(reply, Reply):
+            return reply
+        self.given_reasoning += reply.reasoning
+        calls = [
+            (
+                call.id or f"id{next(self.ids)}",
+                call.name,
+                call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments),
+            )
+            for call in reply.calls
+        ]
+        return Stream([b"".join(wire.STREAMS[api](reply, calls))])
+
+
+def closed_port():
+    """A socket that holds a port on which nothing listens."""
+    holder = socket.socket()
+    holder.bind(("127.0.0.1", 0))
+    return holder
