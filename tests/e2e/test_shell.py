@@ -149,6 +149,7 @@ def test_progress_bars_are_folded(reins):
 
 
 def test_payloads_beyond_the_limit_on_an_argument(reins):
+    reins.entry["context"] = 1_000_000
     content = ("x" * 99 + "\n") * 3000
     results = reins.run(
         bash(f"cat > big.txt <<'EOF'\n{content}EOF"),

@@ -18,11 +18,11 @@ KEY = "sk-test-4f9d2c71e8a0"
 SANITIZER_EXIT = 97
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, every=0.01):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
+        time.sleep(every)
     return value
 
 

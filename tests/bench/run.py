@@ -1,0 +1,158 @@
+"""Measures speed and memory. docs/performance.md gives the method. Arguments choose the parts."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from tests.bench.timed_model import TimedModel
+from tests.support.files import commit_all, put_files
+from tests.support.harness import Reins, wait_for
+from tests.support.model import bash, by_turn, edit, read
+
+RUNS = 7
+
+
+def report(name, value, unit, goal=None):
+    verdict = "" if goal is None else f"goal {goal:g}: {'met' if value <= goal else 'MISSED'}"
+    print(f"{name:<52}{value:9.2f} {unit:<4}{verdict}", flush=True)
+
+
+def source_files(count):
+    text = "".join(f"int function_{n}(void) {{ return {n}; }}\n" for n in range(50))
+    return {f"src/d{n % 40}/f{n}.c": f"/* file {n}, version 0 */\n{text}" for n in range(count)}
+
+
+def peak_megabytes(running):
+    status = Path(f"/proc/{running.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1000
+
+
+class Bench:
+    def __init__(self):
+        self.reins, self.model = Reins(), TimedModel([])
+        self.reins.files(source_files(1000))
+        commit_all(self.reins.project)
+        self.reins.entry.update(url=self.model.url, context=10**7)
+        self.reins.agent["limits"] = {"repeats": 0}
+        self.reins.save_config()
+        self.reins.config = None
+        self.jobs = 0
+
+    def start(self, steps, again=False):
+        self.jobs += not again
+        self.model.play(steps)
+        self.began = time.perf_counter()
+        return self.reins.start_job(id=f"job{self.jobs}")
+
+    def first_request(self):
+        return (self.model.exchanges[0].arrived - self.began) * 1000
+
+
+def edits(count):
+    return [edit("src/d0/f0.c", f"version {n} ", f"version {n + 1} ") for n in range(count)]
+
+
+def reads(count):
+    return [read(f"src/d{n % 40}/f{n}.c") for n in range(count)]
+
+
+def one_job(bench):
+    starts, boxes = [], []
+    for _ in range(RUNS):
+        bench.start([read("src/d0/f0.c"), bash("true"), "Done."]).finish(0)
+        starts.append(bench.first_request())
+        boxes.append(bench.model.turn_times()[1] * 1000)
+    report("start to first model request", median(starts), "ms", 30)
+    kinds = [("read", reads(50), 2), ("edit", edits(50), 2), ("bash true", [bash("true")] * 50, 6)]
+    for name, steps, goal in kinds:
+        bench.start([*steps, "Done."]).finish(0)
+        report(f"time added per turn: {name}", median(bench.model.turn_times()[1:]) * 1000, "ms", goal)
+    report("a new local box's first command", median(boxes), "ms")
+    job = bench.start([*reads(20), *edits(20), *[bash("true")] * 20, "Done."])
+    peak = 0
+    while job.process.poll() is None:
+        peak = max(peak, peak_or_zero(job))
+        time.sleep(0.001)
+    job.finish(0)
+    report("peak memory, one job", peak, "MB", 25)
+
+
+def peak_or_zero(running):
+    try:
+        return peak_megabytes(running)
+    except (OSError, TypeError):
+        return 0
+
+
+def long_job(bench):
+    job = bench.start([*reads(505), None])
+    wait_for(lambda: len(bench.model.exchanges) == 506)
+    times = bench.model.turn_times()
+    report("time added at turn 500, against turn 5", median(times[490:]) / median(times[1:10]), "x", 2)
+    resumes = []
+    for _ in range(RUNS):
+        job.kill()
+        job = bench.start([None], again=True)
+        wait_for(lambda: bench.model.exchanges)
+        resumes.append(bench.first_request())
+    job.kill()
+    report("resuming a job of 500 turns", median(resumes), "ms", 100)
+
+
+def batch(bench):
+    reins = Reins()
+    reins.model.script = by_turn(edits(1), bash("grep -c 'version 1' src/d0/f0.c"))
+    lines = [{"id": n, "task": "Edit.", "project": str(bench.reins.project)} for n in range(200)]
+    (reins.folder / "jobs").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    began, peak = time.perf_counter(), 0
+    running = reins.start("batch", "jobs", "--out", "out", "-j", "16")
+    while running.process.poll() is None:
+        peak = max(peak, peak_or_zero(running))
+        time.sleep(0.02)
+    report("200 jobs with an edit and a command, -j 16", time.perf_counter() - began, "s", 60)
+    report("peak memory of that batch", peak, "MB", 100)
+    running.finish(0)
+    assert [r.last for r in reins.model.requests if r.turn == 2] == [["1\n"]] * 200
+    reins.close()
+
+
+def apply(bench):
+    reins = bench.reins
+    old, new = put_files(reins.folder / "old", {}), put_files(reins.folder / "new", source_files(10_000))
+    reins("overlay", "pack", old, new, "-o", "large.zip")
+    commands = {
+        "reins": [reins.binary, "overlay", "apply", "../large.zip"],
+        "unzip": ["sh", "-c", "unzip -qo ../large.zip -x '.reins/*' && sync"],
+    }
+    times = {name: [] for name in commands}
+    for run in range(5):
+        for name, command in commands.items():
+            target = put_files(reins.folder / f"{name}{run}", {})
+            os.sync()
+            began = time.perf_counter()
+            subprocess.run(command, cwd=target, check=True, stdout=subprocess.DEVNULL)
+            times[name].append(time.perf_counter() - began)
+    report("applying an overlay of 10,000 files", median(times["reins"]), "s")
+    report("the same, against unzip and sync", median(times["reins"]) / median(times["unzip"]), "x", 2)
+    shutil.rmtree(new)
+
+
+def main():
+    parts = [one_job, long_job, batch, apply]
+    bench = Bench()
+    try:
+        for part in parts:
+            if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+                part(bench)
+    finally:
+        bench.reins.close()
+
+
+if __name__ == "__main__":
+    main()

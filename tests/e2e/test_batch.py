@@ -1,0 +1,303 @@
+"""reins batch."""
+
+import json
+import os
+import re
+import resource
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import commit_all, files_of, git
+from tests.support.harness import processes_with, wait_for
+from tests.support.model import (
+    SILENCE,
+    Model,
+    Reply,
+    Status,
+    Stream,
+    bash,
+    by_turn,
+    call,
+    edit,
+    write,
+)
+
+
+def lines_for(*ids, **more):
+    return [{"id": id, "task": id, "project": "project", **more} for id in ids]
+
+
+def save(reins, lines):
+    text = lines if isinstance(lines, bytes) else "".join(json.dumps(x) + "\n" for x in lines).encode()
+    (reins.folder / "jobs.jsonl").write_bytes(text)
+    return ["batch", "jobs.jsonl", "--out", reins.out]
+
+
+def read_lines(reins, name="results.jsonl"):
+    return [json.loads(line) for line in (reins.out / name).read_text().splitlines()]
+
+
+def statuses(reins):
+    return {line["id"]: line["status"] for line in read_lines(reins)}
+
+
+def tasks_asked(reins):
+    return sorted(request.texts[0] for request in reins.model.requests if request.turn == 0)
+
+
+def writes_its_task(request):
+    if request.texts[0] == "bad":
+        return Status(400)
+    return by_turn(write("who", request.texts[0]), bash("cat who ~/*; touch ~/mark"))(request)
+
+
+def test_a_batch_gives_each_job_its_files_and_a_line(reins):
+    reins.model.script = writes_its_task
+    done = reins(*save(reins, lines_for("a", "bad", "c")), "-j", "2", code=1)
+    assert statuses(reins) == {"a": "done", "bad": "failed", "c": "done"}
+    assert re.search(r"bad +failed .*HTTP 400", done.out) and "2 of 3 done, 1 failed" in done.out
+    for result, prediction in zip(read_lines(reins), read_lines(reins, "predictions.jsonl"), strict=True):
+        folder = reins.out / result["id"]
+        assert result == json.loads((folder / "result.json").read_text())
+        patch = (folder / "changes.patch").read_text()
+        assert prediction == {"instance_id": result["id"], "model_name_or_path": "m", "model_patch": patch}
+    seen = [r.results[1] for r in reins.model.requests if r.turn == 2]
+    assert all("No such file" in text for text in seen) and len(seen) == 2
+    assert reins("show", "c", "--json").json["changed"] == ["who"]
+
+
+def test_no_more_than_j_jobs_run_at_once(reins):
+    together, inside, most = threading.Barrier(3, timeout=60), set(), []
+
+    def meet(request):
+        inside.add(request.texts[0])
+        most.append(len(inside))
+        together.wait()
+        inside.remove(request.texts[0])
+        return "Done."
+
+    reins.model.script = meet
+    reins(*save(reins, lines_for(*"abcdef")), "-j3")
+    assert max(most) == 3
+
+
+def test_again_retry_only_and_a_new_folder(reins):
+    reins.model.script = lambda request: Status(400) if request.texts[0] == "b" else "Done."
+    command = save(reins, lines_for("a1", "a2", "b"))
+    reins(*command, "--only", "a*")
+    assert statuses(reins) == {"a1": "done", "a2": "done"}
+    reins(*command, code=1)
+    reins(*command, code=1)
+    assert tasks_asked(reins) == ["a1", "a2", "b"]
+    reins.model.script = []
+    reins(*command, "--retry")
+    assert [line["attempt"] for line in read_lines(reins)] == [1, 1, 2]
+    reins(*command, "--retry=done", "--only", "a1")
+    assert [line["attempt"] for line in read_lines(reins)] == [2, 1, 2]
+    reins(*command[:-1], "fresh")
+    assert len(reins.model.requests) == 8
+    assert "several batches" in reins("show", "b", code=2).err
+    save(reins, [*lines_for("a1"), {"id": "a2", "task": "other", "project": "project"}])
+    assert "line 2" in reins(*command, code=2).err
+
+
+def test_a_killed_batch_goes_on_and_repeats_nothing(reins):
+    def first_life(request):
+        task = request.texts[0]
+        if task == "running":
+            return Stream([SILENCE]) if request.turn else write("a", "1")
+        return Status(400) if task == "bad" else by_turn(write("a", "1"))(request)
+
+    reins.model.script = first_life
+    command = [*save(reins, lines_for("done", "bad", "running", "queued")), "-j", "1"]
+    running = reins.start(*command)
+    wait_for(lambda: len(reins.model.requests) == 5)
+    assert "another batch" in reins(*command, code=2).err
+    running.kill()
+    zip = reins.out / "done/overlay.zip"
+    before = zip.stat().st_ino, zip.read_bytes()
+    reins.model.close()
+    reins.model = Model()
+    reins.entry["url"] = reins.model.url
+    reins.model.script = by_turn(write("a", "1"))
+    reins(*command, code=1)
+    reins(*command, "--retry")
+    asked = [(request.texts[0], request.turn) for request in reins.model.requests]
+    assert asked == [("running", 1), ("queued", 0), ("queued", 1), ("bad", 0), ("bad", 1)]
+    assert (zip.stat().st_ino, zip.read_bytes()) == before
+    assert set(statuses(reins).values()) == {"done"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_parks_the_batch(reins, number):
+    reins.model.script = lambda _: Stream([SILENCE])
+    command = [*save(reins, lines_for(*"abcd")), "-j", "1"]
+    running = reins.start(*command)
+    wait_for(lambda: reins.model.requests)
+    running.signal(number).finish(5)
+    assert list(statuses(reins).values()) == ["parked", "queued", "queued", "queued"]
+    reins.model.script = []
+    reins(*command)
+
+
+def test_a_swe_bench_line(reins):
+    reins.files({"l.c": b"caf\xe9 1\n"})
+    commit = commit_all(reins.project)
+    reins.files({"l.c": "ANSWER"})
+    commit_all(reins.project, "ANSWER")
+    answers = dict.fromkeys(["patch", "test_patch", "FAIL_TO_PASS", "PASS_TO_PASS", "hints_text"], "ANSWER")
+    line = {"instance_id": "o__r-1", "problem_statement": "Fix.", "repo": "./project", "base_commit": commit}
+    reins.model.script = [edit("l.c", "1", "2"), bash("env; git log --all -p")]
+    reins(*save(reins, [{**line, **answers, "image": "some/image"}]))
+    assert b"ANSWER" not in reins.model.requests[-1].raw
+    git(reins.project, "checkout", "-q", commit)
+    git(reins.project, "apply", input=read_lines(reins, "predictions.jsonl")[0]["model_patch"].encode())
+    assert files_of(reins.project) == {"l.c": b"caf\xe9 2\n"}
+
+
+def test_a_line_sets_its_own_setup_check_env_and_agent(reins):
+    reins.config["agents"]["reader"] = {"tools": ["read"]}
+    reins.config["projects"] = {"app": {"path": str(reins.project), "check": "false"}}
+    own = {"setup": "echo $WHO > ~/who", "env": {"WHO": "line"}, "check": "grep line ~/who"}
+    lines = [{"id": "a", "task": "a", "project": "app", **own}, {"id": "b", "task": "b", "project": "app", "agent": "reader"}]
+    reins(*save(reins, lines), "-j1", code=1)
+    assert statuses(reins) == {"a": "done", "b": "check_failed"}
+    assert reins.model.requests[-1].tools == ["read"]
+
+
+GOOD = b'{"id": "a", "task": "t", "project": "project"}\n'
+
+
+@pytest.mark.parametrize(
+    "second, cause",
+    [
+        (b'{"id": "b", "task"', "JSON"),
+        (b"7", "expected object"),
+        (GOOD, "also on line 1"),
+        (GOOD.replace(b'"a"', b'"../b"'), "not a safe name"),
+        (GOOD.replace(b'"a"', b'"results.jsonl"'), "not a safe name"),
+        (b'{"id": "b", "project": "project"}', '"task" is missing'),
+        (b'{"id": "b", "task": "t"}', "no project"),
+        (b'{"id": "b", "task": "t", "project": "absent"}', "absent"),
+        (b'{"id": "b", "task": "t", "project": "project", "agent": "x"}', "unknown agent"),
+    ],
+)
+def test_a_bad_line_stops_all_before_anything_runs(reins, second, cause):
+    message = reins(*save(reins, GOOD + b"\n" + second), code=2).err
+    assert "line 3" in message and cause in message
+    assert reins.model.requests == [] and not reins.out.exists()
+
+
+def test_a_bad_item_of_an_array_has_its_line_too(reins):
+    text = json.dumps([*lines_for('a,"]'), {"id": "b"}], indent=1).encode()
+    assert "line 7" in reins(*save(reins, text), code=2).err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b'\xef\xbb\xbf{"id":1,"task":"t","project":"project","x":[]}\r\n\r\n {"id":"2","task":"t","project":"project"}',
+        b'[{"id":1,"task":"t","project":"project"},\n{"id":2,"task":"t","project":"project"}]\n',
+    ],
+)
+def test_files_as_people_and_programs_write_them(reins, text):
+    reins(*save(reins, text))
+    assert statuses(reins) == {"1": "done", "2": "done"}
+
+
+def test_a_batchs_limit_on_dollars_holds_across_runs(reins):
+    reins.entry["price"] = {"input": 400, "output": 0}
+    reins.model.script = lambda _: Reply("Done.", usage=(1000, 0, 1))
+    command = [*save(reins, lines_for(*map(str, range(20)))), "-j", "20"]
+    for _ in range(2):
+        reins(*command, "--usd", "1", code=1)
+        assert len(reins.model.requests) == 3
+    assert sorted(statuses(reins).values()) == ["done"] * 3 + ["limit"] * 17
+    reins(*command, "--usd", "100")
+    assert len(reins.model.requests) == 20
+    del reins.entry["price"]
+    assert "no price" in reins(*command, "--usd", "1", code=2).err
+
+
+def test_a_rate_limit_is_one_pause_and_no_storm(reins):
+    lock, state = threading.Lock(), {"inside": 0, "opens": None, "refused": 0}
+
+    def limited(_):
+        with lock:
+            state["opens"] = state["opens"] or time.monotonic() + 1
+            closed = time.monotonic() < state["opens"]
+            if closed or state["inside"] == 5:
+                state["refused"] += 1
+                return Status(429, headers={"Retry-After": 1 if closed else 0.1})
+            state["inside"] += 1
+        time.sleep(0.05)
+        with lock:
+            state["inside"] -= 1
+        return "Done."
+
+    reins.model.script = limited
+    reins(*save(reins, lines_for(*map(str, range(30)))), "-j", "30")
+    assert 1 <= state["refused"] <= 45
+
+
+def test_an_empty_account_parks_the_batch(reins):
+    reins.model.script = lambda _: Status(429, {"error": {"code": "insufficient_quota"}})
+    command = [*save(reins, lines_for(*map(str, range(12)))), "-j", "2"]
+    reins(*command, code=5)
+    assert len(reins.model.requests) <= 2 and set(statuses(reins).values()) == {"parked", "queued"}
+    reins.model.script = []
+    reins(*command)
+
+
+def footprint(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    family = [p for p in Path("/proc").glob("[0-9]*/stat") if parent_of(p) == pid]
+    zombies = [p for p in Path("/proc").glob("[0-9]*/stat") if parent_of(p) in map(id_of, family)]
+    return len(os.listdir(f"/proc/{pid}/fd")), len(zombies), int(re.search(r"RssAnon:\s+(\d+)", status)[1])
+
+
+def id_of(stat):
+    return int(stat.parent.name)
+
+
+def parent_of(stat):
+    try:
+        return int(stat.read_text().rsplit(")", 1)[1].split()[1])
+    except (OSError, IndexError):
+        return None
+
+
+def test_a_long_batch_leaks_nothing(reins):
+    reins.files({"big": os.urandom(2_000_000)})
+    reins.config["agents"]["hasty"] = {"limits": {"seconds": 0.15}}
+    reins.env["ASAN_OPTIONS"] += ":quarantine_size_mb=1"
+    lines = lines_for(*map(str, range(500)))
+    for line in lines[4::5]:
+        line["agent"] = "hasty"
+    seen = {}
+
+    def script(request):
+        number = int(request.texts[0])
+        if number in (50, 495):
+            seen[number] = footprint(reins.started[-1].process.pid)
+        if number % 5 == 4:
+            return bash("sleep 1000") if number % 10 == 4 else Stream([SILENCE])
+        return by_turn(bash("true") if number % 10 == 0 else call("glob", pattern="*"))(request)
+
+    reins.model.script = script
+    command = [*save(reins, lines), "-j", "4"]
+    few_files = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))}
+    first = reins.start(*command, **few_files)
+    wait_for(lambda: list(reins.state.glob("boxes/*/workspace/big")))
+    first.kill()
+    reins.start(*command, **few_files).finish(1, seconds=400)
+    assert sorted(statuses(reins).values()) == ["done"] * 400 + ["limit"] * 100
+    (files, children, memory), (files_later, children_later, memory_later) = seen[50], seen[495]
+    assert files_later <= files + 25 and max(children, children_later) <= 8
+    assert memory_later <= memory + 30_000
+    assert reins.boxes() == [] and not processes_with(str(reins.state))
+    assert not list(reins.folder.rglob("*.part"))

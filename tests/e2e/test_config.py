@@ -1,0 +1,120 @@
+"""The config, init and check."""
+
+import json
+import re
+
+import jsonschema
+import pytest
+
+from tests.support.harness import ROOT
+from tests.support.model import Status, bash
+
+EXAMPLES = sorted(
+    path
+    for path in (ROOT / "config/examples").rglob("*.json*")
+    if path.name != "script.json" and "project" not in path.parts
+)
+
+
+def refused(reins, config):
+    path = reins.folder / "c.json"
+    path.write_text(config if isinstance(config, str) else json.dumps(config))
+    done = reins(*reins.job_arguments("--config", path), code=2)
+    assert str(path) in done.err and reins.model.requests == []
+    assert done.json["error"]["code"] == "usage"
+    return done.err
+
+
+MODEL = {"api": "chat", "url": "http://127.0.0.1:1/v1", "model": "m"}
+
+
+@pytest.mark.parametrize(
+    "config, words",
+    [
+        ({"modles": {}}, ["modles", '"models"']),
+        ({"models": {"a": {**MODEL, "contxt": 1}}}, ["models.a.contxt", '"context"']),
+        ({"models": {"a": {**MODEL, "context": "big"}}}, ["models.a.context", "integer"]),
+        ({"models": {"a": {**MODEL, "api": "chatt"}}}, ["models.a.api", '"chat"']),
+        ({"models": {"a": {**MODEL, "key": "sk-plain"}}}, ["models.a.key", '{"env"']),
+        ({"models": {"a": {"api": "chat", "model": "m"}}}, ["models.a", '"url" is missing']),
+        ({"models": {"a": {**MODEL, "headers": {"X": "a\nb"}}}}, ["models.a.headers"]),
+        ({"models": {"main": MODEL}, "agents": {"x": {"model": "mian"}}}, ["agents.x.model", '"main"']),
+        ({"agents": {"x": {"tools": ["bsah"]}}}, ["agents.x.tools", '"bash"']),
+        ({"agents": {"x": {"limits": {"turns": 0}}}}, ["agents.x.limits.turns", "at least 1"]),
+        ({"vms": {"v": {"driver": "ssh"}}}, ["vms.v", '"hosts" is missing']),
+        ({"vms": {"v": {"hosts": ["h"]}}}, ["vms.v.hosts", "driver"]),
+        ({"vms": {"v": {"env": {"A B": "1"}}}}, ["vms.v.env"]),
+        ('{\n"models": {}\n"vms": {}\n}', ["line 3"]),
+        ('{"vms": {}, "vms": {}}', ["twice"]),
+    ],
+)
+def test_a_wrong_config_is_refused_with_its_place_and_a_remedy(reins, config, words):
+    message = refused(reins, config)
+    assert all(word in message for word in words), message
+    assert "sk-plain" not in message
+
+
+def test_a_config_as_windows_and_people_write_it(reins):
+    text = json.dumps(reins.config, indent=1).replace('"m",', '"m", // why\n /* and */')
+    text = text.replace("\n }", ",\n }").replace("\n", "\r\n")
+    for number, encoding in enumerate(["utf-8-sig", "utf-16"]):
+        (reins.folder / "c.json").write_bytes(text.encode(encoding))
+        reins.run("Done.", flags=["--config", "c.json"], id=f"j{number}")
+
+
+def test_relative_paths_start_at_the_file(reins):
+    script = [{"calls": [{"name": "write", "arguments": {"file_path": "a", "content": "1"}}]}, {}]
+    (reins.home / "script.json").write_text(json.dumps(script))
+    reins.config["models"]["main"] = {"api": "replay", "file": "../../script.json"}
+    reins.run()
+    assert reins.result["changed"] == ["a"] and "replayed" in reins.done.err
+
+
+def test_a_config_in_the_project_is_never_read(reins):
+    reins.files({name: "broken" for name in ["config.json", "reins.json", ".reins/config.json"]})
+    reins("run", "Task.", cwd=reins.project)
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
+def test_each_example_is_loaded_and_fits_the_schema(reins, path):
+    done = reins("run", "Task.", "--config", path, "--agent", "absent", code=2)
+    assert 'unknown agent "absent"' in done.err
+    plain = re.sub(r",(\s*[}\]])", r"\1", re.sub(r"(?m)(^|\s)//.*", "", path.read_text()))
+    jsonschema.validate(json.loads(plain), reins("init", "--schema").json)
+
+
+def test_init_writes_a_config_that_works_and_overwrites_none(reins):
+    reins.config = None
+    reins.env.update(OPENAI_API_KEY="k", OPENAI_BASE_URL=reins.model.url)
+    path = reins("init", "--json").json["config"]
+    assert path == str(reins.home / ".config/reins/config.json")
+    reins.run("Done.")
+    assert "exists already" in reins("init", code=2).err
+
+
+def test_check_tests_each_model_and_each_vm(reins, sshd):
+    reins.config["vms"]["box"] = {}
+    checks = reins("check", "--json").json["checks"]
+    assert [check["what"] for check in checks] == ["config", "store", "model", "vm", "vm"]
+    reins.model.script = [Status(401, "bad key")]
+    sshd.known_hosts.write_text("")
+    lines = reins("check", code=1).out
+    assert re.search(r"FAIL +model main: .*key was refused", lines)
+    assert re.search(r"FAIL +vm host .*ssh-keyscan", lines, re.DOTALL) and "ok    vm box" in lines
+    assert reins.boxes() == [] and sshd.workspaces() == []
+
+
+def test_presets_and_what_is_laid_over_them(reins):
+    reins.config.update(
+        vms={"a": {"env": {"WHO": "a", "BOTH": "vm"}, "shell_init": "export INIT=yes"}, "b": {"env": {"WHO": "b"}}},
+        tools={"other": {"kind": "bash", "vm": "b", "description": "The other one."}},
+        projects={"app": {"path": str(reins.project), "env": {"BOTH": "project"}}},
+    )
+    reins.config["agents"]["two"] = {"vm": "a", "tools": ["bash", "other"], "prompt": "Be brief."}
+    other = bash("cat f; echo $WHO")
+    other.name = "other"
+    reins.model.script = [bash("echo $WHO $BOTH $INIT > f"), other]
+    reins("run", "Task.", "--project", "app", "--agent", "two")
+    last = reins.model.requests[-1]
+    assert last.results[1] == "a project yes\nb\n" and "Be brief." in last.system
+    assert "several VMs" in reins("run", "Task.", "--project", "app", code=2).err
