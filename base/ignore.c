@@ -9,11 +9,19 @@
 const char ignore_defaults[] = "__pycache__/\n*.pyc\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n"
                                "*.egg-info/\n.venv/\nnode_modules/\n.DS_Store\n";
 
+static bool is_escaped(const char *line, size_t at)
+{
+    size_t backslashes = 0;
+    while (backslashes < at && line[at - backslashes - 1] == '\\')
+        backslashes++;
+    return backslashes % 2;
+}
+
 static void add_line(struct ignore *ignore, const char *folder, const char *line, size_t size)
 {
     if (size && line[size - 1] == '\r')
         size--;
-    while (size && line[size - 1] == ' ' && !(size > 1 && line[size - 2] == '\\'))
+    while (size && line[size - 1] == ' ' && !is_escaped(line, size - 1))
         size--;
     if (!size || *line == '#')
         return;

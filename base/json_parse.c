@@ -87,16 +87,23 @@ static void blank_trailing_comma(struct buf *out)
         out->data[at - 1] = ' ';
 }
 
-/* cJSON reads "01" and "1." as numbers; a provider that is sent such arguments back does not. */
+/* cJSON reads "01", "1." and "-.5" as numbers; a provider that is sent them back does not. */
 static void scan_number(struct scan *s)
 {
     const char *start = s->at;
+    if (*start == '.')
+        s->problem = "a point with no digit before it";
     if (*start == '0' && s->end - start > 1 && isdigit((uint8_t)start[1]))
         s->problem = "a number that starts with 0";
     for (; s->at < s->end && *s->at && strchr("0123456789.eE+-", *s->at); s->at++)
         if (*s->at == '.' && (s->at + 1 == s->end || !isdigit((uint8_t)s->at[1])))
             s->problem = "a number that ends in a point";
     buf_add(&s->out, start, (size_t)(s->at - start));
+}
+
+static bool ends_in_minus(const struct buf *out)
+{
+    return out->size && out->data[out->size - 1] == '-';
 }
 
 static cJSON *parse(struct scan *s, size_t *failed_at)
@@ -106,7 +113,7 @@ static cJSON *parse(struct scan *s, size_t *failed_at)
         char c = *s->at;
         if (c == '"') {
             scan_string(s);
-        } else if (isdigit((uint8_t)c)) {
+        } else if (isdigit((uint8_t)c) || (c == '.' && ends_in_minus(&s->out))) {
             scan_number(s);
         } else if (s->loose && c == '/' && s->end - s->at > 1 &&
                    (s->at[1] == '/' || s->at[1] == '*')) {
@@ -151,7 +158,7 @@ cJSON *json_parse_loose(const char *text, size_t size, size_t first_line, struct
     cJSON *value = parse(&s, &failed_at);
     if (!value) {
         for (size_t i = 0; i < failed_at; i++)
-            line += s.out.data[i] == '\n' && i + 1 < s.out.size;
+            line += s.out.data[i] == '\n' && (s.problem || i + 1 < s.out.size);
         struct buf near = {0};
         text_one_line(&near, s.out.data + failed_at, 30);
         const char *remedy = "Look for a missing comma, quote or bracket there or just before.";

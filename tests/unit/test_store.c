@@ -1,0 +1,399 @@
+#include <sys/stat.h>
+
+#include "actors/store/sweep.h"
+#include "base/path.h"
+#include "tests/unit/trees.h"
+#include "tests/unit/unit.h"
+
+static char *folder;
+static struct store *store;
+static struct error err;
+
+static struct store *open_store(void)
+{
+    struct store *opened = store_open(folder, &err);
+    check(opened, "%s", err.cause);
+    return opened;
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    folder = scratch_make();
+    store = open_store();
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    store_close(store);
+    scratch_remove(folder);
+    return 0;
+}
+
+static struct position claim(const char *key)
+{
+    struct position position;
+    assert_ok(store_claim(store, key, true, &position, &err));
+    return position;
+}
+
+/* One event for each of the `types`, which have spaces between them. */
+static struct append append_of(const char *key, struct position after, const char *types,
+                               const char *data)
+{
+    struct append append = {.key = xstrdup(key),
+                            .after = after,
+                            .status = xstrdup("running"),
+                            .summary = xformat("{\"last\":\"%s\"}", types)};
+    struct list names = {0};
+    list_split(&names, types, ' ');
+    for (size_t i = 0; i < names.count; i++)
+        *PUSH(append.events, append.count) =
+            (struct event){.time = 1.5, .type = xstrdup(names.items[i]), .data = xstrdup(data)};
+    list_release(&names);
+    return append;
+}
+
+static bool accepts(const char *key, struct position after, const char *types, const char *data)
+{
+    struct append append = append_of(key, after, types, data);
+    assert_ok(store_append(store, (struct append *[]){&append}, 1, &err));
+    bool accepted = !append.refused;
+    append_release(&append);
+    return accepted;
+}
+
+static void log_events(const char *key, const char *types, const char *data)
+{
+    assert_true(accepts(key, claim(key), types, data));
+}
+
+static void describe_event(void *out, const struct event *event)
+{
+    assert_true(event->time == 1.5);
+    buf_printf(out, "%lld:%s%s ", (long long)event->seq, event->type, event->data);
+}
+
+static char *events_of(const char *key, int64_t after)
+{
+    struct buf out = {0};
+    assert_ok(store_events(store, key, after, describe_event, &out, &err));
+    buf_trim(&out);
+    return buf_detach(&out);
+}
+
+static char *summary_of(const char *key)
+{
+    cJSON *summary;
+    assert_ok(store_summary(store, key, &summary, &err));
+    char *last = xstrdup(json_string(summary, "last", NULL));
+    cJSON_Delete(summary);
+    return last;
+}
+
+static bool holds(const char *content)
+{
+    struct hash hash = hash_of(content, strlen(content));
+    struct buf out = {0};
+    int result = store->blobs.get(&store->blobs, &hash, &out, &err);
+    check(result == 0 || err.kind == ERR_NOT_FOUND, "%s", err.cause);
+    assert_buf(&out, result == 0 ? content : "");
+    return result == 0;
+}
+
+static void put(const char *content)
+{
+    entry_of(&store->blobs, MODE_FILE, content);
+}
+
+static void log_base(const char *key, const char *files)
+{
+    struct tree *tree = tree_of(&store->blobs, files);
+    struct hash hash;
+    assert_ok(tree_save(tree, &store->blobs, &hash, &err));
+    char *data = xformat("{\"tree\":\"%s\"}", hash_hex(&hash).text);
+    log_events(key, "start", "{}");
+    log_events(key, "base", data);
+    free(data);
+    tree_drop(tree);
+}
+
+static void log_changes(const char *key, const char *type, const char *files)
+{
+    struct tree *tree = tree_of(&store->blobs, files);
+    cJSON *event = cJSON_CreateObject();
+    json_set(event, "changes", tree_to_json(tree));
+    char *data = json_text(event);
+    log_events(key, type, data);
+    free(data);
+    cJSON_Delete(event);
+    tree_drop(tree);
+}
+
+static struct swept sweep(void)
+{
+    struct swept swept;
+    assert_ok(store_sweep(store, &swept, &err));
+    return swept;
+}
+
+TEST(events_come_back_in_order_after_a_restart)
+{
+    struct position at = claim("job");
+    assert_int_equal(at.seq, 0);
+    assert_true(accepts("job", at, "a b", "{}"));
+    assert_true(accepts("job", (struct position){at.epoch, 2}, "c", "{\"n\":1}"));
+    store_close(store);
+    store = open_store();
+    assert_owned(events_of("job", 0), "1:a{} 2:b{} 3:c{\"n\":1}");
+    assert_owned(events_of("job", 2), "3:c{\"n\":1}");
+    assert_owned(summary_of("job"), "c");
+    struct position next = claim("job");
+    assert_int_equal(next.epoch, at.epoch + 1);
+    assert_int_equal(next.seq, 3);
+}
+
+TEST(a_repeated_append_does_no_harm)
+{
+    struct position at = claim("job");
+    assert_true(accepts("job", at, "a b", "{}"));
+    assert_true(accepts("job", at, "a b", "{}"));
+    assert_owned(events_of("job", 0), "1:a{} 2:b{}");
+    assert_int_equal(claim("job").seq, 2);
+}
+
+TEST(a_former_owner_is_refused)
+{
+    struct position former = claim("job"), present = claim("job");
+    assert_false(accepts("job", former, "stale", "{}"));
+    assert_true(accepts("job", present, "fresh", "{}"));
+    assert_false(accepts("job", former, "stale", "{}"));
+    assert_owned(events_of("job", 0), "1:fresh{}");
+    assert_owned(summary_of("job"), "fresh");
+}
+
+TEST(a_wrong_seq_is_refused)
+{
+    struct position at = claim("job");
+    assert_true(accepts("job", at, "a b c", "{}"));
+    assert_false(accepts("job", (struct position){at.epoch, 4}, "gap", "{}"));
+    assert_false(accepts("job", (struct position){at.epoch, 1}, "behind", "{}"));
+    assert_false(accepts("job", (struct position){at.epoch, 2}, "over lap", "{}"));
+    assert_false(accepts("other", at, "unclaimed", "{}"));
+    assert_owned(events_of("job", 0), "1:a{} 2:b{} 3:c{}");
+    assert_owned(summary_of("job"), "a b c");
+}
+
+TEST(one_refusal_leaves_the_other_appends_alone)
+{
+    struct append stale = append_of("one", claim("one"), "a", "{}");
+    struct append sound = append_of("two", claim("two"), "b", "{}");
+    claim("one");
+    assert_ok(store_append(store, (struct append *[]){&stale, &sound}, 2, &err));
+    assert_true(stale.refused);
+    assert_false(sound.refused);
+    assert_owned(events_of("one", 0), "");
+    assert_owned(events_of("two", 0), "1:b{}");
+    append_release(&stale);
+    append_release(&sound);
+}
+
+TEST(a_failed_append_leaves_nothing)
+{
+    struct position at = claim("job");
+    struct append append = append_of("job", at, "a b", "{}");
+    /* The table takes no null, so the second event fails after the first went in. */
+    string_set(&append.events[1].data, NULL);
+    assert_int_equal(store_append(store, (struct append *[]){&append}, 1, &err), -1);
+    assert_owned(events_of("job", 0), "");
+    assert_true(accepts("job", at, "c", "{}"));
+    assert_owned(events_of("job", 0), "1:c{}");
+    append_release(&append);
+}
+
+TEST(a_job_is_found_by_its_key_or_a_unique_id)
+{
+    struct position position;
+    log_events("first/x", "a", "{}");
+    log_events("first/y", "a", "{}");
+    log_events("second/y", "a", "{}");
+    assert_owned(store_find(store, "x", &err), "first/x");
+    assert_owned(store_find(store, "second/y", &err), "second/y");
+    assert_owned(store_find(store, "y", &err), NULL);
+    assert_has(err.cause, "several batches");
+    assert_ok(store_remove(store, "first/y", &err));
+    assert_owned(store_find(store, "y", &err), "second/y");
+    assert_owned(events_of("first/y", 0), "");
+    assert_int_equal(store_claim(store, "first/y", false, &position, &err), -1);
+    assert_int_equal(err.kind, ERR_USAGE);
+}
+
+TEST(mail_stays_until_an_append_has_dealt_with_it)
+{
+    int64_t first, later;
+    struct append append = append_of("job", claim("job"), "a", "{}");
+    assert_ok(store_mail_put(store, "other", "message", "not ours", &later, &err));
+    assert_ok(store_mail_put(store, "job", "message", "one", &first, &err));
+    assert_ok(store_mail_put(store, "job", "cancel", "two", &later, &err));
+    append.inbox_done = first;
+    assert_ok(store_append(store, (struct append *[]){&append}, 1, &err));
+    cJSON *mail = cJSON_CreateArray();
+    assert_ok(store_mail_list(store, NULL, mail, &err));
+    assert_json(mail, "[{'id':1,'job':'other','type':'message','text':'not ours'},"
+                      "{'id':3,'job':'job','type':'cancel','text':'two'}]");
+    cJSON_Delete(mail);
+    append_release(&append);
+}
+
+TEST(blobs_keep_any_bytes)
+{
+    struct buf content = {0}, out = {0};
+    struct hash hash;
+    for (size_t i = 0; i < 300000; i++)
+        buf_putc(&content, (int)(i % 251));
+    for (int i = 0; i < 2; i++)
+        assert_ok(blobs_put_one(&store->blobs, &content, &hash, &err));
+    buf_puts(&out, "replaced");
+    assert_ok(store->blobs.get(&store->blobs, &hash, &out, &err));
+    assert_int_equal(out.size, content.size);
+    assert_memory_equal(out.data, content.data, content.size);
+    assert_false(holds(""));
+    put("");
+    assert_true(holds(""));
+    buf_release(&content);
+    buf_release(&out);
+}
+
+TEST(the_record_is_closed_to_others)
+{
+    struct stat status;
+    char *path = path_join(folder, "store.db");
+    assert_int_equal(stat(path, &status), 0);
+    assert_int_equal(status.st_mode & 077, 0);
+    free(path);
+}
+
+TEST(a_newer_schema_is_refused)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, &err);
+    database_run(writing, "PRAGMA user_version = 1000", NULL, NULL, NULL);
+    assert_ok(database_end(writing));
+    assert_null(store_open(folder, &err));
+    assert_int_equal(err.kind, ERR_USAGE);
+    assert_has(err.cause, "newer reins");
+}
+
+TEST(an_older_schema_gets_only_the_missing_steps)
+{
+    static const char *const steps[] = {"CREATE TABLE t (n); INSERT INTO t VALUES (1)",
+                                        "INSERT INTO t VALUES (2)",
+                                        "INSERT INTO t VALUES (3); NOT SQL"};
+    char *path = path_join(folder, "other.db");
+    database_close(database_open(path, steps, 1, &err));
+    database_close(database_open(path, steps, 2, &err));
+    assert_null(database_open(path, steps, 3, &err));
+    struct database *database = database_open(path, steps, 2, &err);
+    check(database, "%s", err.cause);
+    struct connection *reading = database_begin(database, ACCESS_READ, &err);
+    assert_int_equal(database_run(reading, "SELECT n FROM t", NULL, NULL, NULL), 2);
+    assert_ok(database_end(reading));
+    database_close(database);
+    free(path);
+}
+
+TEST(a_job_has_one_owner_at_a_time)
+{
+    struct store *other = open_store();
+    assert_false(store_is_locked(store, "job"));
+    assert_true(store_lock(store, "job"));
+    assert_true(store_is_locked(store, "job"));
+    assert_true(store_is_locked(other, "job"));
+    assert_false(store_lock(other, "job"));
+    store_unlock(other, "job");
+    assert_false(store_lock(other, "job"));
+    assert_true(store_lock(other, "job2"));
+    store_unlock(store, "job");
+    assert_true(store_lock(other, "job"));
+    store_close(other);
+    assert_false(store_is_locked(store, "job"));
+    assert_true(store_lock(store, "job2"));
+}
+
+TEST(a_sweep_keeps_what_logs_lead_to_and_frees_the_rest)
+{
+    log_base("stays", "a=shared|b=in the base");
+    log_changes("stays", "result", "c=from a tool|b");
+    log_changes("stays", "changes", "d=collected");
+    log_base("goes", "a=shared|e=its own");
+    put("stray");
+    struct swept swept = sweep();
+    assert_int_equal(swept.blobs, 1);
+    assert_int_equal(swept.bytes, strlen("stray"));
+    assert_false(holds("stray"));
+    assert_true(holds("its own"));
+
+    assert_ok(store_remove(store, "goes", &err));
+    assert_int_equal(sweep().blobs, 2); /* the file and the tree */
+    assert_false(holds("its own"));
+    assert_true(holds("shared") && holds("in the base"));
+    assert_true(holds("from a tool") && holds("collected"));
+    assert_int_equal(sweep().blobs, 0);
+}
+
+TEST(a_sweep_spares_what_a_running_job_has_not_logged_yet)
+{
+    put("from before");
+    log_base("job", "a=base");
+    assert_true(store_lock(store, "job"));
+    put("not logged yet");
+    assert_false(sweep().put_off);
+    assert_false(holds("from before"));
+    assert_true(holds("not logged yet"));
+    store_unlock(store, "job");
+    sweep();
+    assert_false(holds("not logged yet"));
+}
+
+TEST(a_sweep_waits_for_a_base_and_for_held_blobs)
+{
+    put("stray");
+    assert_true(store_lock(store, "job"));
+    log_events("job", "start", "{}");
+    assert_true(sweep().put_off);
+    store_unlock(store, "job");
+
+    struct store *other = open_store();
+    store_hold_blobs(other);
+    assert_true(sweep().put_off);
+    assert_true(holds("stray"));
+    store_close(other);
+    assert_false(sweep().put_off);
+    assert_false(holds("stray"));
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(events_come_back_in_order_after_a_restart),
+        CASE(a_repeated_append_does_no_harm),
+        CASE(a_former_owner_is_refused),
+        CASE(a_wrong_seq_is_refused),
+        CASE(one_refusal_leaves_the_other_appends_alone),
+        CASE(a_failed_append_leaves_nothing),
+        CASE(a_job_is_found_by_its_key_or_a_unique_id),
+        CASE(mail_stays_until_an_append_has_dealt_with_it),
+        CASE(blobs_keep_any_bytes),
+        CASE(the_record_is_closed_to_others),
+        CASE(a_newer_schema_is_refused),
+        CASE(an_older_schema_gets_only_the_missing_steps),
+        CASE(a_job_has_one_owner_at_a_time),
+        CASE(a_sweep_keeps_what_logs_lead_to_and_frees_the_rest),
+        CASE(a_sweep_spares_what_a_running_job_has_not_logged_yet),
+        CASE(a_sweep_waits_for_a_base_and_for_held_blobs),
+    };
+    return cmocka_run_group_tests_name("store", tests, NULL, NULL);
+}
