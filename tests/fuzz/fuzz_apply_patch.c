@@ -1,0 +1,70 @@
+/* A model's patch, on a small workspace with the awkward kinds of file. */
+#include "actors/tools/tool.h"
+#include "base/text.h"
+#include "overlay/pool.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/trees.h"
+
+static const char files[] = "a.txt=one\ntwo\n\nthree\ntwo\n|crlf=one\r\ntwo\r\n|open=one\ntwo|"
+                            "empty=|latin=caf\xe9\n|src/run*=def f():\n\treturn 1  \n|"
+                            "link@=a.txt|folder@=src|out@=../x|loop@=loop";
+
+/* As the tool gets it: through JSON, which mends bad UTF-8. */
+static cJSON *arguments_of(const uint8_t *data, size_t size)
+{
+    struct buf text = {0};
+    buf_puts(&text, "{\"input\":\"");
+    for (size_t i = 0; i < size; i++) {
+        if (data[i] < ' ' || data[i] == '"' || data[i] == '\\')
+            buf_printf(&text, "\\u%04x", data[i]);
+        else
+            buf_putc(&text, data[i]);
+    }
+    buf_puts(&text, "\"}");
+    cJSON *arguments = json_parse(text.data, text.size);
+    require(arguments);
+    buf_release(&text);
+    return arguments;
+}
+
+/* The job gets only the changes, so they must lead to the view that the tool worked on. */
+static void inspect(const struct tool_call *call)
+{
+    struct view replayed = {.base = tree_retain(call->view.base)};
+    require(call->changes && call->text.size);
+    require_sound_tree(call->changes, call->blobs);
+    require_sound_view(&call->view);
+    view_apply(&replayed, call->changes);
+    require(!view_difference(&replayed, &call->view));
+    for (size_t i = 0; i < call->changes->count; i++) {
+        const struct entry *change = &call->changes->entries[i];
+        require(entry_same(change, view_find(&replayed, change->path)));
+    }
+    /* Nothing goes unless the patch deletes it. */
+    for (size_t i = 0; i < tree_count(replayed.changes); i++)
+        require(tree_find(call->changes, replayed.changes->entries[i].path));
+    view_release(&replayed);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct pool pool;
+    struct error err = {0};
+    atomic_bool cancelled = false;
+    pool_init(&pool);
+    struct tool_call call = {.kind = &apply_patch_tool,
+                             .arguments = arguments_of(data, size),
+                             .max_bytes = apply_patch_tool.max_bytes,
+                             .blobs = &pool.blobs,
+                             .view = {.base = tree_of(&pool.blobs, files)}};
+    list_add(&call.roots, "/work");
+    list_add(&call.left_out, "build/");
+    if (apply_patch_tool.run(&call, &cancelled, &err) == 0)
+        inspect(&call);
+    else /* Other kinds would end the job, and no patch may do that. */
+        require((err.kind == ERR_USAGE || err.kind == ERR_NOT_FOUND) && *err.cause);
+    require(utf8_valid(buf_text(&call.text), call.text.size));
+    tool_run.release(&call);
+    pool_release(&pool);
+    return 0;
+}

@@ -1,0 +1,82 @@
+/* A provider's stream. The first byte picks the protocol, and the second the size of the pieces. */
+#include "actors/model/failure.h"
+#include "actors/model/protocol.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/strict_json.h"
+
+static const char *const apis[] = {"anthropic", "chat", "responses"};
+
+static struct reply read_reply(const char *api, const char *bytes, size_t size, size_t step)
+{
+    struct reply reply = {.protocol = protocol_for(api)};
+    for (size_t at = 0; at < size; at += step)
+        reply_feed(&reply, bytes + at, MIN(step, size - at));
+    reply_flush(&reply);
+    return reply;
+}
+
+static char *describe(const struct reply *reply)
+{
+    struct buf out = {0};
+    cJSON *turn = reply_to_json(reply);
+    json_print(&out, turn);
+    json_print(&out, reply->error);
+    buf_printf(&out, "%d%d%d%d %lld %lld %lld %s", reply->whole, reply->closed, reply->garbled,
+               reply->has_usage, (long long)reply->usage.input, (long long)reply->usage.cached,
+               (long long)reply->usage.output, buf_text(&reply->fresh));
+    cJSON_Delete(turn);
+    return buf_detach(&out);
+}
+
+static void require_valid_request(const char *api, cJSON *turn)
+{
+    cJSON *model = cJSON_CreateObject(), *prompt = cJSON_CreateObject();
+    struct request request = {0};
+    json_set_string(model, "api", api);
+    json_set_string(model, "model", "m");
+    request_begin(&request, model, prompt);
+    request_add_message(&request, "before");
+    request_update(&request, &(struct conversation){&turn, 1});
+    request_add_message(&request, "after");
+    size_t size = request_size(&request);
+    char *body = xcalloc(size + 1, 1);
+    require(request_read(&request, 0, body, size + 1) == size);
+    require(is_strict_json(body, size));
+    free(body);
+    request_release(&request);
+    cJSON_Delete(model);
+    cJSON_Delete(prompt);
+}
+
+/* A fork may hand a reply to a model of any protocol. */
+static void send_back(const struct reply *reply)
+{
+    cJSON *turn = reply_to_json(reply), *part;
+    json_set_string(turn, "model", "m");
+    json_set_string(turn, "api", reply->protocol->name);
+    cJSON_ArrayForEach(part, json_get(turn, "parts"))
+        if (part_is(part, "call"))
+            json_set_string(json_set(part, "result", cJSON_CreateObject()), "text", "done");
+    for (size_t i = 0; i < COUNT(apis); i++)
+        require_valid_request(apis[i], turn);
+    cJSON_Delete(turn);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 3)
+        return 0;
+    const char *api = apis[data[0] % COUNT(apis)], *stream = (const char *)data + 2;
+    struct reply whole = read_reply(api, stream, size - 2, size);
+    struct reply split = read_reply(api, stream, size - 2, data[1] + 1);
+    char *one = describe(&whole), *other = describe(&split);
+    require(same(one, other));
+    if (whole.error)
+        require(failure_judge(200, whole.error) != VERDICT_GOOD && failure_message(whole.error));
+    send_back(&whole);
+    free(one);
+    free(other);
+    reply_release(&whole);
+    reply_release(&split);
+    return 0;
+}
