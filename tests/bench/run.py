@@ -72,7 +72,9 @@ def one_job(bench):
     kinds = [("read", reads(50), 2), ("edit", edits(50), 2), ("bash true", [bash("true")] * 50, 6)]
     for name, steps, goal in kinds:
         bench.start([*steps, "Done."]).finish(0)
-        report(f"time added per turn: {name}", median(bench.model.turn_times()[1:]) * 1000, "ms", goal)
+        report(
+            f"time added per turn: {name}", median(bench.model.turn_times()[1:]) * 1000, "ms", goal
+        )
     report("a new local box's first command", median(boxes), "ms")
     job = bench.start([*reads(20), *edits(20), *[bash("true")] * 20, "Done."])
     peak = 0
@@ -94,7 +96,9 @@ def long_job(bench):
     job = bench.start([*reads(505), None])
     wait_for(lambda: len(bench.model.exchanges) == 506)
     times = bench.model.turn_times()
-    report("time added at turn 500, against turn 5", median(times[490:]) / median(times[1:10]), "x", 2)
+    report(
+        "time added at turn 500, against turn 5", median(times[490:]) / median(times[1:10]), "x", 2
+    )
     resumes = []
     for _ in range(RUNS):
         job.kill()
@@ -124,7 +128,10 @@ def batch(bench):
 
 def apply(bench):
     reins = bench.reins
-    old, new = put_files(reins.folder / "old", {}), put_files(reins.folder / "new", source_files(10_000))
+    old, new = (
+        put_files(reins.folder / "old", {}),
+        put_files(reins.folder / "new", source_files(10_000)),
+    )
     reins("overlay", "pack", old, new, "-o", "large.zip")
     commands = {
         "reins": [reins.binary, "overlay", "apply", "../large.zip"],
@@ -139,7 +146,9 @@ def apply(bench):
             subprocess.run(command, cwd=target, check=True, stdout=subprocess.DEVNULL)
             times[name].append(time.perf_counter() - began)
     report("applying an overlay of 10,000 files", median(times["reins"]), "s")
-    report("the same, against unzip and sync", median(times["reins"]) / median(times["unzip"]), "x", 2)
+    report(
+        "the same, against unzip and sync", median(times["reins"]) / median(times["unzip"]), "x", 2
+    )
     shutil.rmtree(new)
 
 

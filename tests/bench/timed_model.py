@@ -48,7 +48,9 @@ class TimedModel(Listener):
             while size := connection.recv_into(room):
                 began = time.perf_counter()
                 head = bytes(room[: min(size, 2048)])
-                left = head.index(b"\r\n\r\n") + 4 + int(re.search(rb"Length: (\d+)", head)[1]) - size
+                left = (
+                    head.index(b"\r\n\r\n") + 4 + int(re.search(rb"Length: (\d+)", head)[1]) - size
+                )
                 while left:
                     left -= connection.recv_into(room, min(left, len(room)), socket.MSG_WAITALL)
                 arrived = time.perf_counter()
@@ -59,4 +61,6 @@ class TimedModel(Listener):
 
     def turn_times(self):
         """From each reply to the first bytes of the next request."""
-        return [b.began - a.answered for a, b in zip(self.exchanges, self.exchanges[1:], strict=False)]
+        return [
+            b.began - a.answered for a, b in zip(self.exchanges, self.exchanges[1:], strict=False)
+        ]

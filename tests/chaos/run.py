@@ -50,7 +50,9 @@ class Trial:
         """The moment is `delay` after the request for `turn`; before the first, after the start."""
         job = self.reins.start_job()
         if turn is not None:
-            wait_for(lambda: len(self.reins.model.requests) > turn or job.process.poll(), every=0.0005)
+            wait_for(
+                lambda: len(self.reins.model.requests) > turn or job.process.poll(), every=0.0005
+            )
             time.sleep(delay)
         if turn is not None and "kill" in fault:
             job.kill()
@@ -62,7 +64,9 @@ class Trial:
 
     def check(self):
         requests = self.reins.model.requests
-        again = collections.Counter(request.turn for request in requests) - collections.Counter(range(TURNS))
+        again = collections.Counter(request.turn for request in requests) - collections.Counter(
+            range(TURNS)
+        )
         assert again.total() <= 1, f"asked again for the turns {dict(again)}"
         assert self.reins.final_files()["runs"] == COMMANDS, "a command did not run exactly once"
         assert not any(text.startswith("Error") for text in requests[-1].results)
@@ -106,7 +110,9 @@ def main():
     for fault, count in sorted(collections.Counter(fault for fault, _, _ in outcomes).items()):
         print(f"{count:4} times: {fault}")
     print(f"{sum(again for _, again, _ in outcomes)} replies in flight were asked for again")
-    print(*failures, f"{len(outcomes) - len(failures)} of {len(outcomes)} runs were sound", sep="\n")
+    print(
+        *failures, f"{len(outcomes) - len(failures)} of {len(outcomes)} runs were sound", sep="\n"
+    )
     return 1 if failures else 0
 
 

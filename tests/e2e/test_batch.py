@@ -32,7 +32,9 @@ def lines_for(*ids, **more):
 
 
 def save(reins, lines):
-    text = lines if isinstance(lines, bytes) else "".join(json.dumps(x) + "\n" for x in lines).encode()
+    text = (
+        lines if isinstance(lines, bytes) else "".join(json.dumps(x) + "\n" for x in lines).encode()
+    )
     (reins.folder / "jobs.jsonl").write_bytes(text)
     return ["batch", "jobs.jsonl", "--out", reins.out]
 
@@ -60,11 +62,17 @@ def test_a_batch_gives_each_job_its_files_and_a_line(reins):
     done = reins(*save(reins, lines_for("a", "bad", "c")), "-j", "2", code=1)
     assert statuses(reins) == {"a": "done", "bad": "failed", "c": "done"}
     assert re.search(r"bad +failed .*HTTP 400", done.out) and "2 of 3 done, 1 failed" in done.out
-    for result, prediction in zip(read_lines(reins), read_lines(reins, "predictions.jsonl"), strict=True):
+    for result, prediction in zip(
+        read_lines(reins), read_lines(reins, "predictions.jsonl"), strict=True
+    ):
         folder = reins.out / result["id"]
         assert result == json.loads((folder / "result.json").read_text())
         patch = (folder / "changes.patch").read_text()
-        assert prediction == {"instance_id": result["id"], "model_name_or_path": "m", "model_patch": patch}
+        assert prediction == {
+            "instance_id": result["id"],
+            "model_name_or_path": "m",
+            "model_patch": patch,
+        }
     seen = [r.results[1] for r in reins.model.requests if r.turn == 2]
     assert all("No such file" in text for text in seen) and len(seen) == 2
     assert reins("show", "c", "--json").json["changed"] == ["who"]
@@ -149,13 +157,24 @@ def test_a_swe_bench_line(reins):
     commit = commit_all(reins.project)
     reins.files({"l.c": "ANSWER"})
     commit_all(reins.project, "ANSWER")
-    answers = dict.fromkeys(["patch", "test_patch", "FAIL_TO_PASS", "PASS_TO_PASS", "hints_text"], "ANSWER")
-    line = {"instance_id": "o__r-1", "problem_statement": "Fix.", "repo": "./project", "base_commit": commit}
+    answers = dict.fromkeys(
+        ["patch", "test_patch", "FAIL_TO_PASS", "PASS_TO_PASS", "hints_text"], "ANSWER"
+    )
+    line = {
+        "instance_id": "o__r-1",
+        "problem_statement": "Fix.",
+        "repo": "./project",
+        "base_commit": commit,
+    }
     reins.model.script = [edit("l.c", "1", "2"), bash("env; git log --all -p")]
     reins(*save(reins, [{**line, **answers, "image": "some/image"}]))
     assert b"ANSWER" not in reins.model.requests[-1].raw
     git(reins.project, "checkout", "-q", commit)
-    git(reins.project, "apply", input=read_lines(reins, "predictions.jsonl")[0]["model_patch"].encode())
+    git(
+        reins.project,
+        "apply",
+        input=read_lines(reins, "predictions.jsonl")[0]["model_patch"].encode(),
+    )
     assert files_of(reins.project) == {"l.c": b"caf\xe9 2\n"}
 
 
@@ -163,7 +182,10 @@ def test_a_line_sets_its_own_setup_check_env_and_agent(reins):
     reins.config["agents"]["reader"] = {"tools": ["read"]}
     reins.config["projects"] = {"app": {"path": str(reins.project), "check": "false"}}
     own = {"setup": "echo $WHO > ~/who", "env": {"WHO": "line"}, "check": "grep line ~/who"}
-    lines = [{"id": "a", "task": "a", "project": "app", **own}, {"id": "b", "task": "b", "project": "app", "agent": "reader"}]
+    lines = [
+        {"id": "a", "task": "a", "project": "app", **own},
+        {"id": "b", "task": "b", "project": "app", "agent": "reader"},
+    ]
     reins(*save(reins, lines), "-j1", code=1)
     assert statuses(reins) == {"a": "done", "b": "check_failed"}
     assert reins.model.requests[-1].tools == ["read"]
@@ -257,7 +279,11 @@ def footprint(pid):
     status = Path(f"/proc/{pid}/status").read_text()
     family = [p for p in Path("/proc").glob("[0-9]*/stat") if parent_of(p) == pid]
     zombies = [p for p in Path("/proc").glob("[0-9]*/stat") if parent_of(p) in map(id_of, family)]
-    return len(os.listdir(f"/proc/{pid}/fd")), len(zombies), int(re.search(r"RssAnon:\s+(\d+)", status)[1])
+    return (
+        len(os.listdir(f"/proc/{pid}/fd")),
+        len(zombies),
+        int(re.search(r"RssAnon:\s+(\d+)", status)[1]),
+    )
 
 
 def id_of(stat):

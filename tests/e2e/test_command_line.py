@@ -85,7 +85,14 @@ def test_the_terminal(reins):
     reins.entry["price"] = {"input": 100, "output": 100}
     seen = on_a_terminal(reins)
     assert "\x1b[" in seen and "\x1b]" not in seen and seen.count("Finished.") == 1
-    for text in ["Hello", "> bash echo 1", "[exit status 3]", "$0.022", "1 file changed", "To apply"]:
+    for text in [
+        "Hello",
+        "> bash echo 1",
+        "[exit status 3]",
+        "$0.022",
+        "1 file changed",
+        "To apply",
+    ]:
         assert text in seen
     reins.env["NO_COLOR"] = "1"
     seen = on_a_terminal(reins)
@@ -133,7 +140,9 @@ def test_ls_show_logs_and_export(reins):
 
 
 def test_logs_follows_a_running_job(reins):
-    reins.model.script = [bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo end-$?")]
+    reins.model.script = [
+        bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo end-$?")
+    ]
     job = reins.start_job()
     wait_for(lambda: reins.box_has("begun"))
     follower = reins.start("logs", "-f", "job")
@@ -155,7 +164,9 @@ def test_the_trajectory_is_atif(reins):
     )
     [made], [result] = steps[2]["tool_calls"], steps[2]["observation"]["results"]
     assert made["arguments"] == {"file_path": "a", "content": "1"}
-    assert result["source_call_id"] == made["tool_call_id"] and steps[2]["reasoning_content"] == "hm"
+    assert (
+        result["source_call_id"] == made["tool_call_id"] and steps[2]["reasoning_content"] == "hm"
+    )
     assert steps[2]["metrics"]["cached_tokens"] == 40
     assert trajectory["final_metrics"]["total_prompt_tokens"] == 200
 

@@ -38,7 +38,10 @@ MODEL = {"api": "chat", "url": "http://127.0.0.1:1/v1", "model": "m"}
         ({"models": {"a": {**MODEL, "key": "sk-plain"}}}, ["models.a.key", '{"env"']),
         ({"models": {"a": {"api": "chat", "model": "m"}}}, ["models.a", '"url" is missing']),
         ({"models": {"a": {**MODEL, "headers": {"X": "a\nb"}}}}, ["models.a.headers"]),
-        ({"models": {"main": MODEL}, "agents": {"x": {"model": "mian"}}}, ["agents.x.model", '"main"']),
+        (
+            {"models": {"main": MODEL}, "agents": {"x": {"model": "mian"}}},
+            ["agents.x.model", '"main"'],
+        ),
         ({"agents": {"x": {"tools": ["bsah"]}}}, ["agents.x.tools", '"bash"']),
         ({"agents": {"x": {"limits": {"turns": 0}}}}, ["agents.x.limits.turns", "at least 1"]),
         ({"vms": {"v": {"driver": "ssh"}}}, ["vms.v", '"hosts" is missing']),
@@ -106,7 +109,10 @@ def test_check_tests_each_model_and_each_vm(reins, sshd):
 
 def test_presets_and_what_is_laid_over_them(reins):
     reins.config.update(
-        vms={"a": {"env": {"WHO": "a", "BOTH": "vm"}, "shell_init": "export INIT=yes"}, "b": {"env": {"WHO": "b"}}},
+        vms={
+            "a": {"env": {"WHO": "a", "BOTH": "vm"}, "shell_init": "export INIT=yes"},
+            "b": {"env": {"WHO": "b"}},
+        },
         tools={"other": {"kind": "bash", "vm": "b", "description": "The other one."}},
         projects={"app": {"path": str(reins.project), "env": {"BOTH": "project"}}},
     )

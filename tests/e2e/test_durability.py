@@ -131,7 +131,13 @@ def test_requests_only_grow_and_reasoning_goes_back_as_it_came(reins, api):
     reins.files({"AGENTS.md": "First."})
     large = Call("glob", '{"pattern": "*",  "n": 12345678901234567890}')
     thought = Reply("So.", [large], reasoning=REASONING[api])
-    reins.model.script = [thought, write("AGENTS.md", "Second."), Stream([SILENCE]), read("a"), read("b")]
+    reins.model.script = [
+        thought,
+        write("AGENTS.md", "Second."),
+        Stream([SILENCE]),
+        read("a"),
+        read("b"),
+    ]
     job = reins.start_job()
     wait_for(lambda: len(reins.model.requests) == 3)
     job.kill()
@@ -191,7 +197,18 @@ def test_fork_branches_conversation_and_files_together(reins):
     reins.run(bash("echo 1 > a"), [write("b", "2"), bash("echo 3 >> a")], write("c", "4"))
     original = reins.result
     reins.model.script = [bash("ls; cat a"), "Forked."]
-    fork = ["fork", "job", "--turn", "2", "Another way.", "--id", "fork", "--out", "forked", "--json"]
+    fork = [
+        "fork",
+        "job",
+        "--turn",
+        "2",
+        "Another way.",
+        "--id",
+        "fork",
+        "--out",
+        "forked",
+        "--json",
+    ]
     result = reins(*fork).json
     last = reins.model.requests[-1]
     assert last.texts == ["Do the task.", "Another way."] and last.turn == 3

@@ -24,7 +24,9 @@ FORTY_CENTS = (1000, 0, 1)
 def test_a_limit_is_named_and_the_work_is_kept(reins, limits, then, word):
     reins.agent["limits"] = limits
     reins.entry["price"] = DEAR
-    reins.model.script = lambda r: Reply(calls=[then if r.turn else write("a", "1")], usage=FORTY_CENTS)
+    reins.model.script = lambda r: Reply(
+        calls=[then if r.turn else write("a", "1")], usage=FORTY_CENTS
+    )
     reins.run(code=3)
     assert reins.result["status"] == "limit" and word in reins.result["reason"]
     assert reins.final_files() == {"a": b"1"} and len(reins.model.requests) == 2
@@ -99,7 +101,11 @@ def test_compaction_keeps_whole_turns_the_task_and_the_plan(reins, api):
         if is_summary(request):
             return Reply("What happened so far.", usage=usage)
         turn = next(turns)
-        calls = [bash(f"seq 300 # {turn}"), bash("seq 300")] if turn else [call("plan", items=[{"text": item}])]
+        calls = (
+            [bash(f"seq 300 # {turn}"), bash("seq 300")]
+            if turn
+            else [call("plan", items=[{"text": item}])]
+        )
         return Reply("Going on.", calls if turn < 30 else [], usage=usage)
 
     reins.model.script = script
@@ -108,7 +114,9 @@ def test_compaction_keeps_whole_turns_the_task_and_the_plan(reins, api):
     assert sum(map(is_summary, requests)) >= 2
     assert max(len(request.raw) for request in requests) <= 3 * 4000
     assert all(r.texts[0] == task and item.encode() in r.raw for r in requests[1:] if r.tools)
-    assert "What happened so far." in requests[-1].texts[1] and requests[-1].last[0].endswith("300\n")
+    assert "What happened so far." in requests[-1].texts[1] and requests[-1].last[0].endswith(
+        "300\n"
+    )
     kinds = ["summary" in e["data"] for e in reins.events() if e["type"] == "compact"]
     assert kinds[0] is False
     assert (reins.out / "trajectory.json").read_text().count("299\\n300") == 58

@@ -307,7 +307,9 @@ class Proxy(Listener):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_private_ca_and_a_proxy(reins):
     cert, key = reins.folder / "ca.pem", reins.folder / "ca.key"
-    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    make = (
+        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    )
     subprocess.run([*make.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(cert, key)

@@ -34,7 +34,12 @@ def apply(reins, zip, *flags, **options):
     return reins("overlay", "apply", zip, "-C", reins.project, *flags, **options)
 
 
-NEW = {"text": with_line(2, b"two")["text"], "d/kept": b"k\n", "n/run": Program(b"x"), "l": Link("text")}
+NEW = {
+    "text": with_line(2, b"two")["text"],
+    "d/kept": b"k\n",
+    "n/run": Program(b"x"),
+    "l": Link("text"),
+}
 
 
 def test_ls_diff_and_unzip(reins):
@@ -121,7 +126,10 @@ def test_pack_does_not_take_a_newly_ignored_file_for_deleted(reins):
 
 
 def make_zip(path, entries, manifest=None):
-    with warnings.catch_warnings(action="ignore"), zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as zip:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as zip,
+    ):
         for name, content in entries:
             info = zipfile.ZipInfo(name)
             info.compress_type = zipfile.ZIP_DEFLATED
@@ -133,7 +141,12 @@ def make_zip(path, entries, manifest=None):
 
 
 def added(path, content):
-    return {"path": path, "op": "add", "mode": "100644", "after": hashlib.sha256(content).hexdigest()}
+    return {
+        "path": path,
+        "op": "add",
+        "mode": "100644",
+        "after": hashlib.sha256(content).hexdigest(),
+    }
 
 
 @pytest.mark.parametrize(
@@ -154,7 +167,9 @@ def added(path, content):
 )
 def test_a_bad_zip_is_refused_by_name(reins, entries, manifest, named):
     reins.files({"escape": Link("../home")})
-    zip = make_zip(reins.folder / "bad.zip", [*entries] if manifest else [("fine", b"1"), *entries], manifest)
+    zip = make_zip(
+        reins.folder / "bad.zip", [*entries] if manifest else [("fine", b"1"), *entries], manifest
+    )
     assert named in apply(reins, zip, code=2).err
     assert files_of(reins.project) == {"escape": Link("../home")}
     assert not (reins.folder / "evil").exists() and not (reins.home / "evil").exists()
@@ -170,7 +185,9 @@ def test_a_cut_off_zip_and_one_beyond_the_limits(reins):
 
 
 def test_plain_zips_apply_as_their_makers_expect(reins):
-    made = put_files(reins.folder / "made", {"d/run": Program(b"x"), "link": Link("d/run"), "é": b"e"})
+    made = put_files(
+        reins.folder / "made", {"d/run": Program(b"x"), "link": Link("d/run"), "é": b"e"}
+    )
     subprocess.run(["zip", "-qry", "../info.zip", "."], cwd=made, check=True)
     reins.files({"tool": Program(b"old")})
     apply(reins, "info.zip")
@@ -193,7 +210,9 @@ def test_build_lays_overlays_runs_and_brings_files_back(reins):
     reins.files({**BASE, ".gitignore": "dist/\n"})
     before = files_of(reins.project)
     zips = pack(reins, BASE, NEW), pack(reins, BASE, with_line(15, b"other"))
-    script = 'mkdir -p dist/x; cp text dist/x; cp n/run r.bin; ls gone; printf "%s\\0" "$0"; exit 42'
+    script = (
+        'mkdir -p dist/x; cp text dist/x; cp n/run r.bin; ls gone; printf "%s\\0" "$0"; exit 42'
+    )
     keep = ["--keep", "dist", "--keep", "*.bin", "--out", "kept"]
     done = build(reins, *zips, *keep, "--", "sh", "-c", script, "it's $one", code=42)
     assert done.stdout == b"it's $one\0" and "gone" in done.err
@@ -208,7 +227,9 @@ def test_build_streams_all_of_a_long_output(reins):
 
 
 def test_build_streams_while_it_runs_and_ends_at_ctrl_c(reins):
-    running = reins.start("overlay", "build", pack(reins, {}, {}), "-C", reins.project, "--", "echo up; sleep 1000")
+    running = reins.start(
+        "overlay", "build", pack(reins, {}, {}), "-C", reins.project, "--", "echo up; sleep 1000"
+    )
     wait_for(lambda: os.pread(running.stdout.fileno(), 9, 0) == b"up\n")
     running.signal(signal.SIGINT).finish(130)
     assert reins.boxes() == []

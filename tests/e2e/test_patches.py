@@ -97,7 +97,9 @@ def test_submodules_and_nested_repositories(reins):
     library = put_files(reins.folder / "lib", {"u.c": "1\n"})
     commit_all(library)
     commit_all(reins.project)
-    git(reins.project, "-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/lib")
+    git(
+        reins.project, "-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/lib"
+    )
     commit_all(reins.project)
     reins.run(edit("vendor/lib/u.c", "1", "2"), bash("git init -q demo; echo hi > demo/x"))
     assert reins.result["changed"] == ["demo/x", "vendor/lib/u.c"]
@@ -145,7 +147,9 @@ def test_hide_keeps_files_from_every_tool_and_from_history(reins):
     commit_all(reins.project)
     results = reins.run(
         [read(".env"), call("grep", pattern="hidden"), call("glob", pattern="**")],
-        bash("ls -A . d 2>/dev/null | xargs; git log --all -p | grep -c hidden; git log --oneline | wc -l"),
+        bash(
+            "ls -A . d 2>/dev/null | xargs; git log --all -p | grep -c hidden; git log --oneline | wc -l"
+        ),
         write(".env", "x"),
     )
     assert b"hidden-55" not in reins.model.requests[-1].raw
@@ -215,7 +219,9 @@ def test_a_repository_is_fetched_as_it_is_now(reins):
     git(reins.project, "update-ref", "refs/pull/7/head", commit_all(reins.project))
     reins.files({"a": "uncommitted\n"})
     assert reins.run(read("a"), flags=repo, id="newer") == ["     1\t2\n"]
-    assert reins.run(read("a"), flags=[*repo, "--ref", "refs/pull/7/head"], id="pull") == ["     1\t2\n"]
+    assert reins.run(read("a"), flags=[*repo, "--ref", "refs/pull/7/head"], id="pull") == [
+        "     1\t2\n"
+    ]
     assert len(list((reins.state / "clones").iterdir())) == 1
     asked = len(reins.model.requests)
     reins.run(flags=[*repo, "--ref", "absent"], code=1, id="no-ref")
@@ -241,7 +247,10 @@ def test_a_check_that_keeps_failing(reins):
     reins.agent.update(check="touch by-check; sleep 1000", check_s=0.1)
     reins.run(write("a", "1"), code=4)
     assert reins.result["status"] == "check_failed" and reins.result["changed"] == ["a"]
-    assert len(reins.model.requests[-1].texts) == 4 and "timed out" in reins.model.requests[-1].texts[1]
+    assert (
+        len(reins.model.requests[-1].texts) == 4
+        and "timed out" in reins.model.requests[-1].texts[1]
+    )
 
 
 def test_for_the_check_setup_runs_after_the_overlay(reins):

@@ -47,7 +47,10 @@ def test_credentials_are_used_and_kept_nowhere(reins, host, source):
         reins.config["git"] = {"127.0.0.1": {"token": {"env": "GIT_TOKEN"}}}
         reins.env["GIT_TOKEN"] = TOKEN
     elif source == "caller":
-        stored = {".gitconfig": "[credential]\nhelper = store", ".git-credentials": f"http://u:{TOKEN}@{host}\n"}
+        stored = {
+            ".gitconfig": "[credential]\nhelper = store",
+            ".git-credentials": f"http://u:{TOKEN}@{host}\n",
+        }
         put_files(reins.home, stored)
     else:
         url = f"http://u:{TOKEN}@{host}/.git"
@@ -61,7 +64,9 @@ def test_an_ssh_key_from_the_config(reins, sshd):
     reins.files({"a": "private\n"})
     commit_all(reins.project)
     # ssh finds its known hosts by the account's home, whatever HOME says.
-    wrapper = f'#!/bin/sh\nexec /usr/bin/ssh -F none -o UserKnownHostsFile={sshd.known_hosts} "$@"\n'
+    wrapper = (
+        f'#!/bin/sh\nexec /usr/bin/ssh -F none -o UserKnownHostsFile={sshd.known_hosts} "$@"\n'
+    )
     put_files(reins.folder / "bin", {"ssh": wrapper})
     (reins.folder / "bin/ssh").chmod(0o755)
     reins.env["PATH"] = f"{reins.folder}/bin:{reins.env['PATH']}"

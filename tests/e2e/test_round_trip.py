@@ -32,8 +32,15 @@ class Dice(random.Random):
     def tree(self):
         files = {"anchor": b"one\n"}
         for path in (self.path() for _ in range(15)):
-            if not any(f"{a}/".startswith(f"{b}/") for o in files for a, b in [(o, path), (path, o)]):
-                kinds = [self.content(), self.content(), Program(self.content()), Link(self.target())]
+            if not any(
+                f"{a}/".startswith(f"{b}/") for o in files for a, b in [(o, path), (path, o)]
+            ):
+                kinds = [
+                    self.content(),
+                    self.content(),
+                    Program(self.content()),
+                    Link(self.target()),
+                ]
                 files[path] = self.choice(kinds)
         return files
 

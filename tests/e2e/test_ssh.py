@@ -47,9 +47,15 @@ def test_hashed_known_hosts(reins, sshd):
 
 @pytest.mark.parametrize(
     "kind, passphrase, authorized, cause",
-    [("rsa", "", True, "RSA"), ("ed25519", "long secret", True, "passphrase"), ("ed25519", "", False, "authorized_keys")],
+    [
+        ("rsa", "", True, "RSA"),
+        ("ed25519", "long secret", True, "passphrase"),
+        ("ed25519", "", False, "authorized_keys"),
+    ],
 )
-def test_a_key_that_cannot_be_used_is_named_as_the_cause(reins, sshd, kind, passphrase, authorized, cause):
+def test_a_key_that_cannot_be_used_is_named_as_the_cause(
+    reins, sshd, kind, passphrase, authorized, cause
+):
     public = keygen(reins.folder / "key", kind, passphrase)
     sshd.authorized.write_text(public if authorized else "")
     reins.config["vms"]["host"]["key"] = str(reins.folder / "key")
@@ -63,7 +69,9 @@ def test_ssh_agent(reins, sshd):
         try:
             wait_for(address.exists)
             reins.env["SSH_AUTH_SOCK"] = str(address)
-            wait_for(lambda: subprocess.run(["ssh-add", "-q", sshd.key], env=reins.env).returncode == 0)
+            wait_for(
+                lambda: subprocess.run(["ssh-add", "-q", sshd.key], env=reins.env).returncode == 0
+            )
             del reins.config["vms"]["host"]["key"]
             assert reins.run(bash("echo [$SSH_AUTH_SOCK]")) == ["[]\n"]
         finally:
@@ -84,7 +92,9 @@ def test_an_unreachable_host_parks_the_job_until_it_is_back(reins, sshd):
 def test_a_dropped_connection_neither_repeats_nor_loses_the_command(reins, sshd, relay, fault):
     reins.config["vms"]["host"]["silence_s"] = 2
     go = reins.folder / "go"
-    reins.model.script = [bash(f"echo x >> n.txt; until [ -e {go} ]; do sleep 0.02; done; echo done")]
+    reins.model.script = [
+        bash(f"echo x >> n.txt; until [ -e {go} ]; do sleep 0.02; done; echo done")
+    ]
     job = reins.start_job()
     wait_for(lambda: any((folder / "n.txt").exists() for folder in sshd.workspaces()))
     getattr(relay, fault)()
