@@ -105,7 +105,7 @@ void spec_set_repository(cJSON *spec, const char *given, const char *folder, cha
 int spec_set_project(cJSON *spec, const struct config *config, const char *name, const char *folder,
                      char **clone_url, struct error *err)
 {
-    static const char *const settings[] = {"setup", "check", "ref"};
+    static const char *const settings[] = {"setup", "check", "ref", "image"};
     const cJSON *project = config_entry(config, "projects", name);
     if (!project)
         return spec_set_folder(spec, name, folder, err);

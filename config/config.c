@@ -16,10 +16,13 @@ EMBED(embedded_template, "config/examples/template.jsonc");
 static const char *const path_places[] = {
     "models/*/file", "models/*/ca",       "models/*/key/file", "models/*/headers/*/file",
     "vms/*/key",     "vms/*/known_hosts", "vms/*/mounts/*",    "projects/*/path",
-    "git/*/ssh_key", "git/*/token/file"};
+    "git/*/ssh_key", "git/*/token/file",  "vms/*/ssh_config"};
 /* Where a value is a path only if it begins like one. */
-static const char *const program_places[] = {"models/*/key/command/0", "git/*/token/command/0",
-                                             "models/*/headers/*/command/0", "projects/*/repo"};
+static const char *const program_places[] = {
+    "models/*/key/command/0", "git/*/token/command/0", "models/*/headers/*/command/0",
+    "projects/*/repo",        "vms/*/create/0",        "vms/*/destroy/0",
+    "vms/*/suspend/0",        "vms/*/resume/0",        "vms/*/list/0",
+    "vms/*/engine",           "vms/*/engine/0"};
 
 const char *config_schema_text(void)
 {
@@ -87,6 +90,10 @@ static int parse(struct config *config, struct buf *text, struct error *err)
         resolve_paths(config->root, path_places[i], folder, false);
     for (size_t i = 0; i < COUNT(program_places); i++)
         resolve_paths(config->root, program_places[i], folder, true);
+    cJSON *vm;
+    cJSON_ArrayForEach(vm, json_get(config->root, "vms"))
+        if (same(json_string(vm, "driver", ""), "qemu"))
+            make_absolute(json_get(vm, "image"), folder, false);
     free(folder);
     return config_check_rules(config, err);
 }

@@ -65,6 +65,9 @@ static int add_vm(const struct config *config, const cJSON *spec, const char *na
     cJSON *vm = json_set(json_get(preset, "vms"), name, copy_or_empty(entry));
     if (json_get(spec, "setup"))
         json_set_string(vm, "setup", json_string(spec, "setup", ""));
+    if (json_get(spec, "image") &&
+        strstr("container qemu command", json_string(vm, "driver", "local")))
+        json_set_string(vm, "image", json_string(spec, "image", ""));
     json_merge(member(vm, "env", cJSON_CreateObject), json_get(spec, "env"));
     if (json_get(spec, "mounts") && !same(json_string(vm, "driver", "local"), "local"))
         return error_set(err, ERR_USAGE, "Leave out --mount, or choose a local VM.",

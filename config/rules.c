@@ -86,12 +86,54 @@ static int check_model(const struct config *config, const cJSON *model, struct e
     return check_headers(json_get(model, "headers"), err);
 }
 
+static int check_vm_needs(const cJSON *vm, const char *driver, struct error *err)
+{
+    if (*json_string(vm, "workdir", "/") != '/' || same(json_string(vm, "workdir", ""), "/"))
+        return error_set(err, ERR_USAGE, "Give a path such as /testbed.",
+                         ".workdir: not the absolute path of a project's folder");
+    if (json_bool(vm, "keep", false) && (json_get(vm, "workdir") || json_count(vm, "warm", 0)))
+        return error_set(err, ERR_USAGE, "Take one of them out.",
+                         ".keep: a kept VM is used again, so it cannot have \"%s\"",
+                         json_get(vm, "workdir") ? "workdir" : "warm");
+    if (json_get(vm, "suspend") || json_get(vm, "resume"))
+        if (needs(vm, "suspend", err) < 0 || needs(vm, "resume", err) < 0)
+            return -1;
+    if (same(driver, "command"))
+        return needs(vm, "create", err) < 0 ? -1 : needs(vm, "destroy", err);
+    return same(driver, "ssh") ? needs(vm, "hosts", err) : 0;
+}
+
 static int check_vm(const struct config *config, const cJSON *vm, struct error *err)
 {
     static const struct {
         const char *key, *drivers;
-    } owned[] = {{"hosts", "ssh"}, {"key", "ssh"},      {"known_hosts", "ssh"},
-                 {"root", "ssh"},  {"mounts", "local"}, {"network", "local"}};
+    } owned[] = {{"hosts", "ssh or container"},
+                 {"slots", "ssh or container"},
+                 {"key", "ssh, container or command"},
+                 {"known_hosts", "ssh, container or command"},
+                 {"jump", "ssh, container or command"},
+                 {"ssh_config", "ssh, container or command"},
+                 {"root", "ssh, container or command"},
+                 {"box", "ssh"},
+                 {"mounts", "local, ssh or container"},
+                 {"network", "local, ssh, container or qemu"},
+                 {"image", "container, qemu or command"},
+                 {"workdir", "container, qemu or command"},
+                 {"memory_mb", "local, container or qemu"},
+                 {"disk_mb", "local or qemu"},
+                 {"processes", "local or container"},
+                 {"cpus", "container or qemu"},
+                 {"boot_s", "qemu or command"},
+                 {"engine", "container"},
+                 {"engine_args", "container"},
+                 {"pull_s", "container"},
+                 {"keep_images", "container"},
+                 {"create", "command"},
+                 {"destroy", "command"},
+                 {"suspend", "command"},
+                 {"resume", "command"},
+                 {"list", "command"},
+                 {"script_s", "command"}};
     (void)config;
     const char *driver = json_string(vm, "driver", "local");
     for (size_t i = 0; i < COUNT(owned); i++)
@@ -101,7 +143,7 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                              owned[i].drivers, driver);
     if (config_check_env(json_get(vm, "env"), err) < 0)
         return at_key(err, "env");
-    return same(driver, "ssh") ? needs(vm, "hosts", err) : 0;
+    return check_vm_needs(vm, driver, err);
 }
 
 static int check_tool(const struct config *config, const cJSON *tool, struct error *err)

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 
-static const struct driver *const drivers[] = {&local_driver, &ssh_driver};
+static const struct driver *const drivers[] = {&local_driver, &ssh_driver, &container_driver,
+                                               &qemu_driver, &command_driver};
 
 const struct driver *driver_for(const cJSON *settings)
 {
@@ -19,9 +20,14 @@ void drivers_sweep(const char *state)
             drivers[i]->sweep(state);
 }
 
+double vm_destroy_s(const cJSON *settings)
+{
+    return json_number(settings, "destroy_s", 3600);
+}
+
 double vm_orphan_s(const cJSON *settings)
 {
-    return json_number(settings, "orphan_s", 3600);
+    return json_number(settings, "orphan_s", MAX(3600, vm_destroy_s(settings) + 60));
 }
 
 struct patience vm_patience(const struct vm_spec *spec)

@@ -97,7 +97,7 @@ static cJSON *new_record(const struct machine *machine, const struct vm_spec *sp
     json_set_number(record, "created", clock_wall());
     cJSON *settings = json_set(record, "settings", cJSON_Duplicate(spec->settings, true));
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "env");
-    driver_for(spec->settings)->place(spec, record);
+    driver_for(spec->settings)->place(spec, record, &(struct error){0});
     return record;
 }
 

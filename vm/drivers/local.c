@@ -31,8 +31,9 @@ static int open_folder(const char *path)
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static void place(const struct vm_spec *spec, cJSON *record)
+static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
+    (void)err;
     struct toolchains tools;
     struct buf path = {0};
     toolchains_find(spec, &tools);
@@ -44,6 +45,7 @@ static void place(const struct vm_spec *spec, cJSON *record)
     if (spec->personal)
         json_set_strings(record, "excluded", &spec->dependencies);
     toolchains_release(&tools);
+    return 0;
 }
 
 static int explain_failure(const struct buf *said, struct error *err)
@@ -95,7 +97,7 @@ static int start(const struct vm_spec *spec, int folder, const struct list *argv
     return result;
 }
 
-static int create(const struct vm_spec *spec, const cJSON *record, struct error *err)
+static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
     char *folder = folder_of(spec, record), *boxes = path_parent(folder);
     struct list argv = {0};

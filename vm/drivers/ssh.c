@@ -32,13 +32,15 @@ static void parse_address(struct address *address, const char *text)
         *colon = '\0';
 }
 
-static void place(const struct vm_spec *spec, cJSON *record)
+static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
+    (void)err;
     static atomic_uint turn;
     const cJSON *hosts = json_get(spec->settings, "hosts");
     unsigned index = turn++ % (unsigned)cJSON_GetArraySize(hosts);
     json_set_string(record, "host", cJSON_GetArrayItem(hosts, (int)index)->valuestring);
     json_set_string(record, "root", json_string(spec->settings, "root", "/var/tmp/reins-$UID"));
+    return 0;
 }
 
 static struct stream *open_shell(const struct vm_spec *spec, const char *host, struct error *err)

@@ -7,6 +7,7 @@
 struct guest {
     const char *folder, *workspace; /* the job's own folder has the socket and the logs */
     int folder_fd, workspace_fd;
+    int cache_fd; /* the host's cache of base files, or 0; closed before the job's own code runs */
     struct list variables;
     char *shell_init;
     /* The connection to the server. */

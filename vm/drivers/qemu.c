@@ -1,0 +1,3 @@
+#include "vm/driver.h"
+
+const struct driver qemu_driver = {.name = "qemu"};
