@@ -1,5 +1,5 @@
-/* The readers against recorded provider replies. Those are not part of the project: they are looked
- * for in ../shared/wire, or in the folder that REINS_WIRE names. */
+/* The readers against recorded provider replies. Those are not part of the project: REINS_WIRE
+ * names their folder. */
 #include <glob.h>
 #include <unistd.h>
 
@@ -13,10 +13,8 @@ static const char *const apis[] = {"anthropic", "chat", "responses"};
 static void each_recording(const char *pattern, void (*each)(const char *api, const char *path))
 {
     const char *folder = getenv("REINS_WIRE");
-    folder = folder ? folder : "../shared/wire";
-    if (access(folder, F_OK) != 0) {
-        print_message("No recorded provider replies in %s; REINS_WIRE can name their folder.\n",
-                      folder);
+    if (!folder || access(folder, F_OK) != 0) {
+        print_message("REINS_WIRE names no folder of recorded provider replies.\n");
         skip();
     }
     for (size_t i = 0; i < COUNT(apis); i++) {
