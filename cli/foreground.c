@@ -82,10 +82,10 @@ struct job_order *foreground_run(struct session *session, struct job_order *orde
     }
     session_settle(session);
     order = message->err ? NULL : message->body;
-    if (order)
-        message->body = NULL;
-    else
+    if (message->err)
         *err = *message->err;
+    else
+        message->body = NULL;
     message_free(message);
     return order;
 }

@@ -4,11 +4,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-bool entry_exists(const struct entry *entry)
-{
-    return entry && entry->mode;
-}
-
 bool entry_same(const struct entry *a, const struct entry *b)
 {
     if (!entry_exists(a) || !entry_exists(b))

@@ -23,7 +23,10 @@ struct tree {
 
 /* NULL and a deletion both mean "no file". Paths are not compared. */
 bool entry_same(const struct entry *a, const struct entry *b);
-bool entry_exists(const struct entry *entry);
+static inline bool entry_exists(const struct entry *entry)
+{
+    return entry && entry->mode;
+}
 
 struct tree_builder {
     struct entry *entries;

@@ -188,7 +188,7 @@ int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patien
     char byte;
     frame_end(&frame, frame_begin(&frame, FRAME_DESTROY, 0, epoch));
     int result = transfer(&t, true, frame.data, frame.size);
-    for (ssize_t got; result == 0 && (got = stream->read(stream, &byte, 1)) != -1;)
+    while (result == 0 && stream->read(stream, &byte, 1) != -1)
         result = patience_wait(patience, stream->fd, stream->waits_for(stream), err);
     buf_release(&frame);
     return result;

@@ -178,8 +178,8 @@ void compaction_write_request(struct request *request, const cJSON *model,
     for (size_t i = 0; i < shrink->upto; i++)
         put_entry(&record, state->conversation.entries[i], shrink->budget);
     size_t room = (shrink->budget - MIN(shrink->budget, request->head_size + 200)) * 8 / 10;
-    text_cap(&text, buf_text(&record), record.size,
-             room * record.size / MAX(weight_of_text(buf_text(&record)), 1));
+    size_t weight = weight_of_text(buf_text(&record));
+    text_cap(&text, buf_text(&record), record.size, room * record.size / MAX(weight, 1));
     buf_printf(&text, "\nWrite the summary now, in at most %zu words.",
                MIN(shrink->most / 8, 2000));
     request_add_message(request, text.data);
@@ -197,7 +197,7 @@ static void put_summary(struct buf *out, const struct job_state *state, const cJ
     cJSON_ArrayForEach(part, json_get(reply, "parts"))
         buf_puts(&text, part_is(part, "text") ? json_string(part, "text", "") : "");
     put_capped(out, "Your earlier turns were removed to save room. A summary of them:\n",
-               text_is_blank(buf_text(&text)) ? "(none was given)" : text.data, most);
+               text_is_blank(buf_text(&text)) ? "(none was given)" : buf_text(&text), most);
     for (size_t i = 0; i < tree_count(state->view.changes); i++)
         list_add(&changed, state->view.changes->entries[i].path);
     buf_puts(out, changed.count ? "\nFiles changed so far: " : "");

@@ -211,6 +211,7 @@ static void attend_all(struct provider *provider)
 {
     double now = clock_steady(), next = INFINITY;
     for (size_t i = 0; i < provider->count;) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): finish() unlists what it frees. */
         double due = attend(provider->pending[i], now);
         next = due ? MIN(next, due) : INFINITY;
         i = due ? i + 1 : 0;

@@ -172,7 +172,7 @@ int64_t database_run(struct connection *connection, const char *sql, const struc
         code = bind(statement, i + 1, &values[i]);
     while ((code == SQLITE_OK || code == SQLITE_ROW) &&
            (code = sqlite3_step(statement)) == SQLITE_ROW) {
-        struct value row[COLUMNS_MOST];
+        struct value row[COLUMNS_MOST] = {0};
         rows++;
         if (each) {
             read_row(statement, row);

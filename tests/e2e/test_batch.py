@@ -222,7 +222,8 @@ def test_a_bad_item_of_an_array_has_its_line_too(reins):
 @pytest.mark.parametrize(
     "text",
     [
-        b'\xef\xbb\xbf{"id":1,"task":"t","project":"project","x":[]}\r\n\r\n {"id":"2","task":"t","project":"project"}',
+        b'\xef\xbb\xbf{"id":1,"task":"t","project":"project","x":[]}\r\n\r\n'
+        b' {"id":"2","task":"t","project":"project"}',
         b'[{"id":1,"task":"t","project":"project"},\n{"id":2,"task":"t","project":"project"}]\n',
     ],
 )

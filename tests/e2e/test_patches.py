@@ -148,7 +148,8 @@ def test_hide_keeps_files_from_every_tool_and_from_history(reins):
     results = reins.run(
         [read(".env"), call("grep", pattern="hidden"), call("glob", pattern="**")],
         bash(
-            "ls -A . d 2>/dev/null | xargs; git log --all -p | grep -c hidden; git log --oneline | wc -l"
+            "ls -A . d 2>/dev/null | xargs; git log --all -p | grep -c hidden; "
+            "git log --oneline | wc -l"
         ),
         write(".env", "x"),
     )
@@ -192,7 +193,8 @@ def test_git_on_the_vm_has_the_history_up_to_the_base_and_nothing_of_the_users(r
     git(reins.project, "tag", "v2")
     git(reins.project, "config", "remote.origin.url", "https://user:pw@example.invalid/r")
     put_files(reins.project, {".git/hooks/pre-commit": Program(b"exit 1")})
-    look = f"git log --all --format=%s; git describe; git cat-file -e {later}; git fsck; ls .git/hooks; git remote"
+    look = f"git log --all --format=%s; git describe; git cat-file -e {later}; "
+    look += "git fsck; ls .git/hooks; git remote"
     result = reins.run(bash(look), flags=["--repo", reins.project, "--ref", first])[0]
     assert result == "first\nv1\nls: cannot access '.git/hooks': No such file or directory\n"
     assert reins.result["base_commit"] == first

@@ -20,7 +20,7 @@ static inline void require_sound_tree(const struct tree *tree, struct blobs *blo
 {
     struct buf content = {0};
     struct error err;
-    for (size_t i = 0; i < tree_count(tree); i++) {
+    for (size_t i = 0; tree && i < tree->count; i++) {
         const struct entry *entry = &tree->entries[i];
         require(!path_problem(entry->path));
         require(!i || strcmp(tree->entries[i - 1].path, entry->path) < 0);
