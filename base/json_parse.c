@@ -25,8 +25,10 @@ static void scan_escape(struct scan *s)
 {
     long unit = escaped_unit(s->at, s->end);
     size_t size = unit < 0 ? MIN(2, (size_t)(s->end - s->at)) : 6;
-    if (unit < 0 && (size < 2 || !s->at[1] || !strchr("\"\\/bfnrt", s->at[1])))
+    if (unit < 0 && (size < 2 || !s->at[1] || !strchr("\"\\/bfnrt", s->at[1]))) {
         s->problem = "a backslash that starts no escape (write \\\\)";
+        return;
+    }
     if (unit >= 0xd800 && unit < 0xdc00 && escaped_unit(s->at + 6, s->end) >> 10 == 0xdc00 >> 10)
         size = 12;
     if (unit == 0)
@@ -60,7 +62,7 @@ static void scan_string(struct scan *s)
         }
         clean = s->at;
     }
-    s->at += s->at < s->end;
+    s->at += s->at < s->end && !s->problem;
     buf_add(&s->out, clean, (size_t)(s->at - clean));
 }
 

@@ -152,6 +152,7 @@ TEST(loose_errors_name_their_line)
         {"/* one\ntwo */ {\n\"a\": x}", "line 12: not valid JSON at `x}`"},
         {"{\n\"a\": \"open\n}", "line 11: a string that is not closed"},
         {"{\n\n\"a\": \"C:\\dir\"}", "line 12: a backslash"},
+        {"{\n\"a\": \"one\\\ntwo\"}", "line 11: a backslash"},
         {"{\n\xe2\x80\x9cx\xe2\x80\x9d: 1}", "line 11: a character that JSON has no use for"},
         {"{\n\"a\": \"\xe9\"}", "line 11: bytes that are not UTF-8"},
         {"{\n\"a\": 007}", "line 11: a number that starts with 0"},
