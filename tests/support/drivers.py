@@ -1,0 +1,116 @@
+"""The set-ups that the conformance suite runs on. REINS_DRIVERS chooses them, with commas."""
+
+import os
+import shutil
+import signal
+import socket
+import struct
+from pathlib import Path
+
+from tests.support.harness import processes_with
+from tests.support.sshd import Sshd
+
+
+def kill_checked(pid, is_ours):
+    """The signal goes through a handle that was opened before the check."""
+    assert pid > 1
+    handle = os.pidfd_open(pid)
+    try:
+        assert is_ours(Path(f"/proc/{pid}"))
+        signal.pidfd_send_signal(handle, signal.SIGKILL)
+    finally:
+        os.close(handle)
+
+
+class Setup:
+    """`entry` is the VM's entry in the config. A test and a command signal to each other with files
+    in the VM's home; a set-up whose homes this machine cannot see overrides `has` and `touch`."""
+
+    entry: dict
+
+    def homes(self):
+        raise NotImplementedError
+
+    def kill(self):
+        """Ends the one VM from outside. Its ~/guest.pid holds the guest's id as the VM sees it."""
+        raise NotImplementedError
+
+    def left(self):
+        """All that there is of VMs: folders, containers, processes."""
+        raise NotImplementedError
+
+    def has(self, name):
+        return any((home / name).exists() for home in self.homes())
+
+    def touch(self, name):
+        for home in self.homes():
+            (home / name).touch()
+
+    def close(self):
+        pass
+
+
+class Local(Setup):
+    def __init__(self, reins):
+        self.reins, self.entry = reins, {"driver": "local"}
+
+    def homes(self):
+        return [box / "home" for box in self.reins.boxes()]
+
+    def kill(self):
+        (box,) = self.reins.boxes()
+        (address,) = [path for path in box.iterdir() if path.is_socket()]
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.connect(str(address))
+            peer = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        first_process = struct.unpack("3i", peer)[0]
+        kill_checked(first_process, lambda process: box.name in (process / "mountinfo").read_text())
+
+    def left(self):
+        return self.reins.boxes() + processes_with(str(self.reins.state / "boxes"))
+
+
+class Ssh(Setup):
+    def __init__(self, reins):
+        self.sshd = Sshd(reins.folder / "sshd")
+        self.entry = self.sshd.vm()
+
+    def homes(self):
+        return [self.sshd.folder]
+
+    def folders(self):
+        return list(self.sshd.root.glob("reins-*"))
+
+    def kill(self):
+        guest = int((self.sshd.folder / "guest.pid").read_text())
+        kill_checked(guest, lambda process: (process / "exe").readlink().parent == self.sshd.root)
+        shutil.rmtree(*self.folders())
+
+    def left(self):
+        return self.folders() + processes_with(str(self.sshd.root))
+
+    def close(self):
+        self.sshd.close()
+
+
+SETUPS = {
+    "local": Local,
+    "ssh": Ssh,
+}
+CHOSEN = os.environ.get("REINS_DRIVERS", "local,ssh").replace(",", " ").split()
+
+
+def in_use(reins, name):
+    """The body of a fixture: makes a set-up the config's one VM, and clears up after the test."""
+    setup = SETUPS[name](reins)
+    reins.config["vms"] = {"vm": setup.entry}
+    yield setup
+    try:
+        for running in reins.started:
+            running.kill()
+        if setup.left():
+            for job in reins("ls", "--json").json["jobs"]:
+                reins("rm", job["key"])
+            reins("gc")
+    finally:
+        setup.close()
