@@ -42,21 +42,14 @@ const char *guest_name(void)
     return name;
 }
 
-static int transfer(struct talk *t, bool writing, char *bytes, size_t size)
+static int say(struct talk *t, const struct buf *bytes)
 {
-    struct stream *stream = t->stream;
-    while (size) {
-        ssize_t moved =
-            writing ? stream->write(stream, bytes, size) : stream->read(stream, bytes, size);
-        if (moved == -1)
-            return error_set(t->err, ERR_UNAVAILABLE, NULL, "the connection was closed");
-        if (moved == STREAM_AGAIN &&
-            patience_wait(t->patience, stream->fd, stream->waits_for(stream), t->err) < 0)
-            return -1;
-        bytes += MAX(moved, 0);
-        size -= (size_t)MAX(moved, 0);
-    }
-    return 0;
+    return stream_write_all(t->stream, bytes->data, bytes->size, t->patience, t->err);
+}
+
+static int hear(struct talk *t, char *byte)
+{
+    return stream_read_all(t->stream, byte, 1, t->patience, t->err);
 }
 
 /* A script that bash reads whole before it runs any of it, so that the bytes after it are ours. */
@@ -94,7 +87,7 @@ static int read_mark(struct talk *t, struct buf *line)
     char byte;
     int result;
     buf_resize(line, 0);
-    while ((result = transfer(t, false, &byte, 1)) == 0 && noise.size + line->size < 64 * KIB) {
+    while ((result = hear(t, &byte)) == 0 && noise.size + line->size < 64 * KIB) {
         if (byte != '\n') {
             buf_putc(line, byte);
         } else if (starts_with(buf_text(line), MARK)) {
@@ -124,7 +117,7 @@ static int upload(struct talk *t, const char *system)
     struct buf program = guest_program(), shown = {0};
     uname(&own);
     if (starts_with(system, "Linux ") && same(system + strlen("Linux "), own.machine))
-        return transfer(t, true, program.data, program.size);
+        return say(t, &program);
     text_one_line(&shown, system, 60);
     error_fill(t->err, ERR_FAILED, "Use a VM of that kind, or a reins built on the VM's kind.",
                "the VM is %s, and this reins has a guest for Linux %s only", buf_text(&shown),
@@ -137,7 +130,7 @@ static int start_relay(struct talk *t, const struct guest_place *place)
 {
     struct buf text = {0};
     write_script(&text, place);
-    int result = transfer(t, true, text.data, text.size);
+    int result = say(t, &text);
     if (result == 0)
         result = read_mark(t, &text);
     if (result == 0 && starts_with(text.data, MARK "send "))
@@ -153,7 +146,7 @@ static int read_welcome(struct talk *t, struct guest_welcome *welcome)
     size_t size = 0;
     long whole = 0;
     for (; whole == 0 && size < sizeof bytes; whole = frame_parse(bytes, size, &frame))
-        if (transfer(t, false, bytes + size++, 1) < 0)
+        if (hear(t, bytes + size++) < 0)
             return -1;
     if (whole > 0 && frame.type == FRAME_WELCOME) {
         welcome->instance = frame_text(&frame);
@@ -174,8 +167,8 @@ int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t e
     frame_put_number(&hello, PROTOCOL_VERSION);
     frame_put_number(&hello, (uint64_t)orphan_s);
     frame_end(&hello, 0);
-    bool met = start_relay(&t, place) == 0 && transfer(&t, true, hello.data, hello.size) == 0 &&
-               read_welcome(&t, welcome) == 0;
+    bool met =
+        start_relay(&t, place) == 0 && say(&t, &hello) == 0 && read_welcome(&t, welcome) == 0;
     buf_release(&hello);
     return met ? 0 : -1;
 }
@@ -187,7 +180,7 @@ int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patien
     struct buf frame = {0};
     char byte;
     frame_end(&frame, frame_begin(&frame, FRAME_DESTROY, 0, epoch));
-    int result = transfer(&t, true, frame.data, frame.size);
+    int result = say(&t, &frame);
     while (result == 0 && stream->read(stream, &byte, 1) != -1)
         result = patience_wait(patience, stream->fd, stream->waits_for(stream), err);
     buf_release(&frame);

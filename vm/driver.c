@@ -30,10 +30,14 @@ double vm_orphan_s(const cJSON *settings)
     return json_number(settings, "orphan_s", MAX(3600, vm_destroy_s(settings) + 60));
 }
 
+double vm_silence_s(const cJSON *settings)
+{
+    return json_number(settings, "silence_s", 30);
+}
+
 struct patience vm_patience(const struct vm_spec *spec)
 {
-    return (struct patience){clock_steady() + json_number(spec->settings, "silence_s", 30),
-                             spec->cancelled};
+    return (struct patience){clock_steady() + vm_silence_s(spec->settings), spec->cancelled};
 }
 
 struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,

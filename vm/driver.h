@@ -62,6 +62,8 @@ void drivers_sweep(const char *state);
 double vm_destroy_s(const cJSON *settings);
 /* How long a VM outlives a server that does not come back. */
 double vm_orphan_s(const cJSON *settings);
+/* How long a VM may take to answer. */
+double vm_silence_s(const cJSON *settings);
 struct patience vm_patience(const struct vm_spec *spec);
 /* Starts the guest on a stream from a driver, or closes the stream. NULL passes through. */
 struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,

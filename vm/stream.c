@@ -21,6 +21,35 @@ int patience_wait(const struct patience *patience, int fd, short events, struct 
     return 0;
 }
 
+static int transfer(struct stream *stream, bool writing, char *bytes, size_t size,
+                    const struct patience *patience, struct error *err)
+{
+    while (size) {
+        ssize_t moved =
+            writing ? stream->write(stream, bytes, size) : stream->read(stream, bytes, size);
+        if (moved == -1)
+            return error_set(err, ERR_UNAVAILABLE, NULL, "the connection was closed");
+        if (moved == STREAM_AGAIN &&
+            patience_wait(patience, stream->fd, stream->waits_for(stream), err) < 0)
+            return -1;
+        bytes += MAX(moved, 0);
+        size -= (size_t)MAX(moved, 0);
+    }
+    return 0;
+}
+
+int stream_write_all(struct stream *stream, const void *bytes, size_t size,
+                     const struct patience *patience, struct error *err)
+{
+    return transfer(stream, true, (char *)bytes, size, patience, err);
+}
+
+int stream_read_all(struct stream *stream, void *bytes, size_t size,
+                    const struct patience *patience, struct error *err)
+{
+    return transfer(stream, false, bytes, size, patience, err);
+}
+
 static int connect_to(const struct addrinfo *address, const struct patience *patience,
                       struct error *err)
 {
