@@ -60,16 +60,18 @@ static void read_line(struct known_host *known, char *line, const char *name)
     }
 }
 
-void known_host_load(struct known_host *known, const char *file, const char *host, const char *port)
+void known_host_load(struct known_host *known, const char *file)
 {
     struct buf text = {0};
     struct list lines = {0};
-    *known = (struct known_host){.file = file, .host = host, .port = port};
+    bool was_known = known->keys.count;
     char *name = listed_name(known);
     file_read_at(AT_FDCWD, file, 0, 64 * MIB, &text);
     list_split(&lines, buf_text(&text), '\n');
     for (size_t i = 0; i < lines.count; i++)
         read_line(known, lines.items[i], name);
+    if (!was_known && known->keys.count)
+        known->file = file;
     free(name);
     list_release(&lines);
     buf_release(&text);
@@ -86,11 +88,20 @@ static void set_remedy(const struct known_host *known, struct error *err)
         buf_shell_word(&command, known->file);
         buf_puts(&command, " && ");
     }
-    buf_printf(&command, "ssh-keyscan -p %s ", known->port);
-    buf_shell_word(&command, known->host);
+    if (known->is_indirect) {
+        buf_puts(&command, "echo ");
+        buf_shell_word(&command, name);
+        buf_puts(&command, " TYPE KEY");
+    } else {
+        buf_printf(&command, "ssh-keyscan -p %s ", known->port);
+        buf_shell_word(&command, known->host);
+    }
     buf_puts(&command, " >> ");
     buf_shell_word(&command, known->file);
-    error_remedy(err, "If that is the host's true key, run: %s", command.data);
+    error_remedy(err, "%s, run: %s",
+                 known->is_indirect ? "With the line of the host's /etc/ssh/ssh_host_*_key.pub"
+                                    : "If that is the host's true key",
+                 command.data);
     buf_release(&command);
     free(name);
 }

@@ -6,12 +6,13 @@
 
 struct known_host {
     const char *file, *host, *port;
+    bool is_indirect;                 /* ssh-keyscan would not reach it by this name */
     struct list types, keys, revoked; /* keys are in base64 */
 };
 
-/* A missing file knows no host. */
-void known_host_load(struct known_host *known, const char *file, const char *host,
-                     const char *port);
+/* Adds what a file has on the host, and makes it the one to mend if it has the first key.
+ * A missing file knows no host. */
+void known_host_load(struct known_host *known, const char *file);
 int known_host_check(const struct known_host *known, const char *key, size_t size,
                      struct error *err);
 void known_host_release(struct known_host *known);

@@ -1,19 +1,28 @@
 #include "vm/ssh.h"
 
+#include <errno.h>
 #include <libssh2.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "vm/known_hosts.h"
 #include "vm/ssh_key.h"
 
 #define PACKET_MOST 32000
 
+#if LIBSSH2_VERSION_NUM >= 0x010b01
+#define SET_CALLBACK(session, kind, function)                                                      \
+    libssh2_session_callback_set2(session, kind, (libssh2_cb_generic *)(function))
+#else
+#define SET_CALLBACK(session, kind, function)                                                      \
+    libssh2_session_callback_set(session, kind, (void *)(function))
+#endif
+
 struct ssh {
     struct stream stream;
+    struct ssh *tunnel; /* the jump host's connection that carries this one, and owns the socket */
     LIBSSH2_SESSION *session;
     LIBSSH2_CHANNEL *channel;
     /* Once a packet is half sent, libssh2 needs that very call again before any other send. */
@@ -28,15 +37,18 @@ struct opening {
     struct error *err;
 };
 
-static short waits_for(struct stream *stream)
+static bool is_held_sending(const struct ssh *ssh)
 {
-    int directions = libssh2_session_block_directions(((struct ssh *)stream)->session);
-    return directions & LIBSSH2_SESSION_BLOCK_OUTBOUND ? POLLOUT : POLLIN;
+    return libssh2_session_block_directions(ssh->session) & LIBSSH2_SESSION_BLOCK_OUTBOUND;
 }
 
+/* Only the outermost connection knows: a send in a tunnel may wait for the jump host's word. */
 static short stream_waits_for(struct stream *stream)
 {
-    return ((struct ssh *)stream)->sending ? POLLOUT : POLLIN;
+    struct ssh *ssh = (struct ssh *)stream;
+    while (ssh->tunnel)
+        ssh = ssh->tunnel;
+    return ssh->sending ? POLLOUT : POLLIN;
 }
 
 static ssize_t stream_read(struct stream *stream, void *bytes, size_t size)
@@ -45,7 +57,7 @@ static ssize_t stream_read(struct stream *stream, void *bytes, size_t size)
     if (ssh->sending == WRITING)
         return STREAM_AGAIN;
     ssize_t got = libssh2_channel_read(ssh->channel, bytes, size);
-    ssh->sending = got == LIBSSH2_ERROR_EAGAIN && waits_for(stream) == POLLOUT ? READING : NEITHER;
+    ssh->sending = got == LIBSSH2_ERROR_EAGAIN && is_held_sending(ssh) ? READING : NEITHER;
     if (got == LIBSSH2_ERROR_EAGAIN || (got == 0 && !libssh2_channel_eof(ssh->channel)))
         return STREAM_AGAIN;
     return got > 0 ? got : -1;
@@ -59,8 +71,7 @@ static ssize_t stream_write(struct stream *stream, const void *bytes, size_t siz
     if (ssh->sending == NEITHER)
         ssh->sending_size = MIN(size, PACKET_MOST);
     ssize_t wrote = libssh2_channel_write(ssh->channel, bytes, ssh->sending_size);
-    ssh->sending =
-        wrote == LIBSSH2_ERROR_EAGAIN && waits_for(stream) == POLLOUT ? WRITING : NEITHER;
+    ssh->sending = wrote == LIBSSH2_ERROR_EAGAIN && is_held_sending(ssh) ? WRITING : NEITHER;
     if (wrote == LIBSSH2_ERROR_EAGAIN || wrote == 0)
         return STREAM_AGAIN;
     return wrote > 0 ? wrote : -1;
@@ -73,14 +84,48 @@ static void stream_close(struct stream *stream)
     shutdown(stream->fd, SHUT_RDWR);
     for (int tries = 0; tries < 8 && libssh2_session_free(ssh->session) == LIBSSH2_ERROR_EAGAIN;)
         tries++;
-    close(stream->fd);
+    if (ssh->tunnel)
+        stream_close(&ssh->tunnel->stream);
+    else
+        close(stream->fd);
     free(ssh);
+}
+
+static ssize_t as_socket_result(ssize_t moved)
+{
+    return moved == STREAM_AGAIN ? -EAGAIN : moved < 0 ? -ECONNRESET : moved;
+}
+
+static ssize_t tunnel_receive(libssh2_socket_t socket, void *bytes, size_t size, int flags,
+                              void **tunnel)
+{
+    (void)socket, (void)flags;
+    return as_socket_result(stream_read(*tunnel, bytes, size));
+}
+
+/* libssh2 takes a short send for a full socket and waits, so this stops only where it must. */
+static ssize_t tunnel_send(libssh2_socket_t socket, const void *bytes, size_t size, int flags,
+                           void **tunnel)
+{
+    (void)socket, (void)flags;
+    ssize_t wrote = 0;
+    size_t done = 0;
+    /* The session above reads no more until this is sent; an empty read ends what one began. */
+    if (((struct ssh *)*tunnel)->sending == READING && stream_read(*tunnel, &(char){0}, 0) == -1)
+        return as_socket_result(-1);
+    while (done < size &&
+           (wrote = stream_write(*tunnel, (const char *)bytes + done, size - done)) > 0)
+        done += (size_t)wrote;
+    return done && wrote != -1 ? (ssize_t)done : as_socket_result(wrote);
 }
 
 static bool again(struct opening *o, int code)
 {
+    struct stream *stream = &o->ssh->stream;
+    short own = is_held_sending(o->ssh) ? POLLOUT : POLLIN;
     return code == LIBSSH2_ERROR_EAGAIN &&
-           patience_wait(o->patience, o->ssh->stream.fd, waits_for(&o->ssh->stream), o->err) == 0;
+           patience_wait(o->patience, stream->fd, o->ssh->tunnel ? stream_waits_for(stream) : own,
+                         o->err) == 0;
 }
 
 /* Repeats a libssh2 call until it no longer wants to wait. */
@@ -120,8 +165,14 @@ static void prefer_known_types(LIBSSH2_SESSION *session, const struct known_host
 static int shake_hands(struct opening *o)
 {
     LIBSSH2_SESSION *session = o->ssh->session;
-    struct known_host known;
-    known_host_load(&known, o->login->known_hosts, o->login->host, o->login->port);
+    const struct ssh_login *login = o->login;
+    struct known_host known = {.file = login->known_hosts,
+                               .host = login->key_alias ? login->key_alias : login->host,
+                               .port = login->key_alias ? "22" : login->port,
+                               .is_indirect = login->key_alias || o->ssh->tunnel};
+    known_host_load(&known, login->known_hosts);
+    for (size_t i = 0; i < login->more_known_hosts.count; i++)
+        known_host_load(&known, login->more_known_hosts.items[i]);
     prefer_known_types(session, &known);
     int code = AWAIT(o, libssh2_session_handshake(session, o->ssh->stream.fd));
     size_t size = 0;
@@ -175,20 +226,16 @@ static int log_in_with_agent(struct opening *o)
 
 static int log_in(struct opening *o)
 {
-    static const char *const usual[] = {".ssh/id_ed25519", ".ssh/id_ecdsa", ".ssh/id_rsa"};
+    const struct list *files = &o->login->identities;
     if (o->login->key)
         return log_in_with_file(o, o->login->key);
     error_fill(o->err, ERR_FAILED, "Name a key file as the VM's \"key\", or load one with ssh-add.",
                "there is no key to log in with");
-    int result = log_in_with_agent(o);
-    const char *home = getenv("HOME");
-    for (size_t i = 0; home && result < 0 && o->err->kind == ERR_FAILED && i < COUNT(usual); i++) {
-        char *path = path_join(home, usual[i]);
-        if (access(path, R_OK) == 0)
-            result = log_in_with_file(o, path);
-        free(path);
-    }
-    return result;
+    /* The files come first, since a full agent could use up the tries that sshd allows. */
+    for (size_t i = 0; i < files->count && o->err->kind == ERR_FAILED; i++)
+        if (access(files->items[i], R_OK) == 0 && log_in_with_file(o, files->items[i]) == 0)
+            return 0;
+    return o->err->kind == ERR_FAILED ? log_in_with_agent(o) : -1;
 }
 
 static int try_channel(struct ssh *ssh)
@@ -209,28 +256,76 @@ static int start_shell(struct opening *o)
     return code == 0 ? 0 : fail(o, code, "start a shell");
 }
 
+static int try_tunnel(struct ssh *ssh, const struct ssh_login *next)
+{
+    ssh->channel =
+        libssh2_channel_direct_tcpip(ssh->session, next->host, (int)strtol(next->port, NULL, 10));
+    return ssh->channel ? 0 : libssh2_session_last_errno(ssh->session);
+}
+
+static int start_tunnel(struct opening *o, const struct ssh_login *next)
+{
+    int code = AWAIT(o, try_tunnel(o->ssh, next));
+    if (code == 0)
+        return 0;
+    char *doing = xformat("go on to port %s of %s", next->port, next->host);
+    fail(o, code, doing);
+    free(doing);
+    if (code == LIBSSH2_ERROR_CHANNEL_FAILURE)
+        error_remedy(o->err, "Check the address, and that the jump host allows TCP forwarding.");
+    return -1;
+}
+
 static void start_library(void)
 {
     libssh2_init(0);
 }
 
-struct stream *ssh_open(int socket, const struct ssh_login *login, const struct patience *patience,
-                        struct error *err)
+static struct ssh *ssh_new(int socket, struct stream *tunnel)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
     struct ssh *ssh = NEW(struct ssh);
-    ssh->stream =
-        (struct stream){socket, stream_read, stream_write, stream_waits_for, stream_close};
-    ssh->session = libssh2_session_init();
+    ssh->stream = (struct stream){tunnel ? tunnel->fd : socket, stream_read, stream_write,
+                                  stream_waits_for, stream_close};
+    ssh->tunnel = (struct ssh *)tunnel;
+    ssh->session = libssh2_session_init_ex(NULL, NULL, NULL, tunnel);
     if (!ssh->session)
         abort();
     libssh2_session_set_blocking(ssh->session, 0);
-    struct opening o = {ssh, login, patience, err};
-    if (shake_hands(&o) == 0 && log_in(&o) == 0 && start_shell(&o) == 0) {
-        err->kind = ERR_NONE;
-        return &ssh->stream;
+    if (tunnel) {
+        SET_CALLBACK(ssh->session, LIBSSH2_CALLBACK_SEND, tunnel_send);
+        SET_CALLBACK(ssh->session, LIBSSH2_CALLBACK_RECV, tunnel_receive);
     }
-    stream_close(&ssh->stream);
+    return ssh;
+}
+
+static struct stream *open_channel(struct opening *o, const struct ssh_login *next)
+{
+    if (shake_hands(o) == 0 && log_in(o) == 0 &&
+        (next ? start_tunnel(o, next) : start_shell(o)) == 0) {
+        o->err->kind = ERR_NONE;
+        return &o->ssh->stream;
+    }
+    stream_close(&o->ssh->stream);
     return NULL;
+}
+
+struct stream *ssh_open(int socket, const struct ssh_login *login, const struct patience *patience,
+                        struct error *err)
+{
+    return open_channel(&(struct opening){ssh_new(socket, NULL), login, patience, err}, NULL);
+}
+
+struct stream *ssh_open_over(struct stream *tunnel, const struct ssh_login *login,
+                             const struct patience *patience, struct error *err)
+{
+    return open_channel(&(struct opening){ssh_new(-1, tunnel), login, patience, err}, NULL);
+}
+
+struct stream *ssh_open_tunnel(int socket, struct stream *tunnel, const struct ssh_login *login,
+                               const struct ssh_login *next, const struct patience *patience,
+                               struct error *err)
+{
+    return open_channel(&(struct opening){ssh_new(socket, tunnel), login, patience, err}, next);
 }

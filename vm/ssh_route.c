@@ -1,54 +1,101 @@
 #include "vm/ssh_route.h"
 
-#include <pwd.h>
-#include <unistd.h>
+#include "vm/ssh_config.h"
 
-#include "base/path.h"
-#include "vm/ssh.h"
+#define JUMPS_MOST 8
 
-struct address {
-    char *text;
-    struct ssh_login login;
+struct route {
+    const struct ssh_options *options;
+    const struct patience *patience;
+    struct error *err;
+    /* From the destination backwards: each is reached through the one after it. */
+    struct ssh_target hops[1 + JUMPS_MOST];
+    struct list addresses;
 };
 
-/* [user@]host[:port], with an IPv6 address in brackets. */
-static void parse_address(struct address *address, const char *text)
+/* Only the destination is held to "key": a jump host may want one of its own. */
+static void apply_options(const struct ssh_options *options, struct ssh_login *login, bool is_jump)
 {
-    char *host = address->text = xstrdup(text), *at = strrchr(host, '@');
-    struct ssh_login *login = &address->login;
-    if (at) {
-        *at = '\0';
-        login->user = host;
-        host = at + 1;
+    if (options->known_hosts) {
+        login->known_hosts = options->known_hosts;
+        list_release(&login->more_known_hosts);
     }
-    char *close = *host == '[' ? strchr(host, ']') : NULL;
-    char *colon = strchr(close ? close : host, ':');
-    login->host = host + (close != NULL);
-    login->port = colon ? colon + 1 : "22";
-    if (close)
-        *close = '\0';
-    if (colon)
-        *colon = '\0';
+    if (!is_jump) {
+        login->key = options->key;
+    } else if (options->key) {
+        struct list keys = {0};
+        list_add(&keys, options->key);
+        list_extend(&keys, &login->identities);
+        list_release(&login->identities);
+        login->identities = keys;
+    }
 }
 
-struct stream *ssh_route_open(const char *host, const struct ssh_options *options,
+static int fail_at(struct route *route, size_t hop)
+{
+    if (hop)
+        error_context(route->err, "the jump host %s", route->addresses.items[hop]);
+    return -1;
+}
+
+/* As in ssh, the last of `jumps` is reached through the others, and only the first by its config.
+ */
+static int add_hop(struct route *route, const char *address, const char *jumps)
+{
+    size_t index = route->addresses.count;
+    if (index == COUNT(route->hops))
+        return error_set(route->err, ERR_USAGE, "Give the jump host itself \"ProxyJump none\".",
+                         "the way there has more than %d jump hosts, or goes in a circle",
+                         JUMPS_MOST);
+    struct ssh_target *hop = &route->hops[index];
+    list_add(&route->addresses, address);
+    if (ssh_target_find(hop, address, route->options->config, route->patience, route->err) < 0)
+        return fail_at(route, index);
+    apply_options(route->options, &hop->login, index > 0);
+    if (!jumps && hop->has_proxy_command) {
+        error_fill(route->err, ERR_USAGE, "Use ProxyJump, or give the VM a \"jump\".",
+                   "its ssh config has a ProxyCommand, which reins does not run");
+        return fail_at(route, index);
+    }
+    jumps = jumps ? jumps : hop->jump;
+    if (!jumps || same(jumps, "none"))
+        return 0;
+    const char *comma = strrchr(jumps, ',');
+    char *others = comma ? xmemdup(jumps, (size_t)(comma - jumps)) : NULL;
+    int result = add_hop(route, comma ? comma + 1 : jumps, others);
+    free(others);
+    return result;
+}
+
+static struct stream *travel(struct route *route)
+{
+    size_t hop = route->addresses.count - 1;
+    const struct ssh_login *first = &route->hops[hop].login;
+    int socket = tcp_connect(first->host, first->port, route->patience, route->err);
+    if (socket < 0) {
+        fail_at(route, hop);
+        return NULL;
+    }
+    struct stream *tunnel = NULL;
+    for (; hop; hop--) {
+        tunnel = ssh_open_tunnel(socket, tunnel, &route->hops[hop].login,
+                                 &route->hops[hop - 1].login, route->patience, route->err);
+        if (!tunnel) {
+            fail_at(route, hop);
+            return NULL;
+        }
+    }
+    return tunnel ? ssh_open_over(tunnel, &route->hops[0].login, route->patience, route->err)
+                  : ssh_open(socket, first, route->patience, route->err);
+}
+
+struct stream *ssh_route_open(const char *address, const struct ssh_options *options,
                               const struct patience *patience, struct error *err)
 {
-    struct address address = {0};
-    struct passwd entry, *own = NULL;
-    char room[4096];
-    parse_address(&address, host);
-    if (!address.login.user) {
-        getpwuid_r(getuid(), &entry, room, sizeof room, &own);
-        address.login.user = own ? own->pw_name : "root";
-    }
-    const char *home = getenv("HOME");
-    char *usual = path_join(home ? home : "", ".ssh/known_hosts");
-    address.login.key = options->key;
-    address.login.known_hosts = options->known_hosts ? options->known_hosts : usual;
-    int socket = tcp_connect(address.login.host, address.login.port, patience, err);
-    struct stream *stream = socket < 0 ? NULL : ssh_open(socket, &address.login, patience, err);
-    free(usual);
-    free(address.text);
+    struct route route = {.options = options, .patience = patience, .err = err};
+    struct stream *stream = add_hop(&route, address, options->jump) < 0 ? NULL : travel(&route);
+    for (size_t i = 0; i < route.addresses.count; i++)
+        ssh_target_release(&route.hops[i]);
+    list_release(&route.addresses);
     return stream;
 }

@@ -6,7 +6,7 @@
 struct ssh_options {
     const char *key, *known_hosts;
     const char *jump;   /* addresses, with commas between them, or "none" */
-    const char *config; /* in place of ~/.ssh/config, or "none" */
+    const char *config; /* in place of ~/.ssh/config */
 };
 
 struct stream *ssh_route_open(const char *address, const struct ssh_options *options,

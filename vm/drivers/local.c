@@ -136,7 +136,8 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
         .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE};
     char *folder = folder_of(spec, record), *key = path_join(folder, BOX_CLIENT_KEY);
     char *known_hosts = path_join(folder, BOX_KNOWN_HOSTS);
-    struct ssh_login login = {"box", "22", "agent", key, known_hosts};
+    struct ssh_login login = {
+        .host = "box", .port = "22", .user = "agent", .key = key, .known_hosts = known_hosts};
     struct patience patience = vm_patience(spec);
     struct stream *stream = NULL;
     int socket = dial(folder);
