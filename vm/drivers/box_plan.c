@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/box_layout.h"
+#include "vm/box_system.h"
 #include "vm/drivers/toolchains.h"
 #include "vm/ssh_key.h"
 
@@ -27,12 +27,6 @@ struct plan {
     struct error *err;
 };
 
-static const char *const system_folders[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
-static const char system_settings[] =
-    "/etc/{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,ssl/certs,ssl/openssl.cnf,pki/tls/"
-    "certs,"
-    "localtime,os-release,debian_version,python3*,java-*,perl,php,R,terminfo,mime.types,services,"
-    "protocols,fonts,magic,maven/m2.conf,maven/logging,texmf}";
 static const char sshd_config[] = "HostKey " BOX_KIT "/host_key\n"
                                   "AuthorizedKeysFile " BOX_KIT "/authorized_keys\n"
                                   "StrictModes no\nUsePAM no\nPasswordAuthentication no\n"
@@ -102,21 +96,7 @@ static void bind_own(struct plan *p, const char *how, const char *name, const ch
 
 static void add_system(struct plan *p)
 {
-    for (size_t i = 0; i < COUNT(system_folders); i++) {
-        char target[256] = "";
-        if (readlink(system_folders[i], target, sizeof target - 1) > 0)
-            list_add_all(p->argv, "--symlink", target, system_folders[i], NULL);
-        else
-            list_add_all(p->argv, "--ro-bind-try", system_folders[i], system_folders[i], NULL);
-    }
-    glob_t found;
-    list_add_all(p->argv, "--dir", "/etc/ssl", NULL);
-    if (glob(system_settings, GLOB_BRACE, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            list_add_all(p->argv, "--ro-bind-try", found.gl_pathv[i], found.gl_pathv[i], NULL);
-    globfree(&found);
-    list_add_all(p->argv, "--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs",
-                 "/dev/shm", NULL);
+    box_system_add(p->argv);
     bind_own(p, "--ro-bind", "kit/passwd", "/etc/passwd");
     bind_own(p, "--ro-bind", "kit/group", "/etc/group");
     bind_own(p, "--ro-bind", "kit/hosts", "/etc/hosts");

@@ -56,7 +56,7 @@ static int make_mounts(const char *second_path, char **layers)
     return *second_path ? mount(BOX_WORKSPACE, second_path, NULL, MS_BIND | MS_REC, NULL) : 0;
 }
 
-static int drop_privileges(uid_t user)
+int drop_privileges(uid_t user)
 {
     struct {
         uint32_t version, pid;

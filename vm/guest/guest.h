@@ -1,6 +1,8 @@
 /* The guest: a small static program on the VM that starts commands and reports changes.
  * One daemon serves one job; this is the state that its parts share. */
 #pragma once
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "vm/protocol.h"
 
@@ -26,3 +28,5 @@ void guest_end_counted(size_t mark);
 int relay_main(const char *folder, const char *workspace);
 _Noreturn void daemon_main(int listener);
 int box_main(char **arguments);
+/* Becomes `user`, with no capability, for good and closed to the user's other processes. */
+int drop_privileges(uid_t user);

@@ -1,0 +1,57 @@
+#include "vm/box_system.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+const char *const box_system_folders[] = {"/usr",   "/bin",   "/sbin", "/lib",
+                                          "/lib32", "/lib64", NULL};
+
+/* Under /etc. Only a name that lies right in it may have a star. */
+static const char settings[] =
+    "alternatives ld.so.cache ld.so.conf ld.so.conf.d ssl/certs ssl/openssl.cnf pki/tls/certs "
+    "localtime os-release debian_version python3* java-* perl php R terminfo mime.types services "
+    "protocols fonts magic maven/m2.conf maven/logging texmf";
+
+static void add_setting(struct list *argv, const char *name)
+{
+    char *path = xformat("/etc/%s", name);
+    if (access(path, F_OK) == 0)
+        list_add_all(argv, "--ro-bind-try", path, path, NULL);
+    free(path);
+}
+
+static void add_settings(struct list *argv)
+{
+    struct list wanted = {0}, present = {0};
+    int etc = open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    folder_list(etc, &present);
+    close_fd(&etc);
+    list_split(&wanted, settings, ' ');
+    list_add_all(argv, "--dir", "/etc/ssl", NULL);
+    for (size_t i = 0; i < wanted.count; i++) {
+        if (strchr(wanted.items[i], '/'))
+            add_setting(argv, wanted.items[i]);
+        for (size_t j = 0; j < present.count; j++)
+            if (fnmatch(wanted.items[i], present.items[j], 0) == 0)
+                add_setting(argv, present.items[j]);
+    }
+    list_release(&wanted);
+    list_release(&present);
+}
+
+void box_system_add(struct list *argv)
+{
+    for (const char *const *folder = box_system_folders; *folder; folder++) {
+        char target[256] = "";
+        if (readlink(*folder, target, sizeof target - 1) > 0)
+            list_add_all(argv, "--symlink", target, *folder, NULL);
+        else
+            list_add_all(argv, "--ro-bind-try", *folder, *folder, NULL);
+    }
+    add_settings(argv);
+    list_add_all(argv, "--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm",
+                 NULL);
+}
