@@ -133,6 +133,8 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                  {"suspend", "command"},
                  {"resume", "command"},
                  {"list", "command"},
+                 {"lifetime_s", "command"},
+                 {"pass_env", "container or command"},
                  {"script_s", "command"}};
     (void)config;
     const char *driver = json_string(vm, "driver", "local");

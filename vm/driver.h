@@ -34,7 +34,8 @@ struct driver {
     /* A VM that is gone already, or was never made, counts as destroyed. */
     int (*destroy)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     /* Called with no connection open. Either may find its work done already, and `resume` gives
-     * ERR_GONE as `connect` does. Without them, the guest stops the job's processes. */
+     * ERR_GONE as `connect` does. Without them, the guest stops the job's processes; so it does if
+     * `suspend` gives ERR_NOT_FOUND, which says that this VM has no way of its own. */
     int (*suspend)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     int (*resume)(const struct vm_spec *spec, cJSON *record, struct error *err);
     /* Between the jobs of a kept VM: ends all processes, and removes the workspace and the job's

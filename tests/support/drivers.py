@@ -5,6 +5,8 @@ import shutil
 import signal
 import socket
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 from tests.support.harness import processes_with
@@ -93,11 +95,55 @@ class Ssh(Setup):
         self.sshd.close()
 
 
+class Command(Setup):
+    """Scripts that start an sshd, and print its address."""
+
+    create = "create"
+
+    def __init__(self, reins):
+        self.sshd = Sshd(reins.folder / "sshd")
+        self.entry = {
+            "driver": "command",
+            "key": str(self.sshd.key),
+            "known_hosts": str(self.sshd.known_hosts),
+            "create": self.script(self.create),
+            **{verb: self.script(verb) for verb in ["destroy", "suspend", "resume", "list"]},
+        }
+
+    def script(self, verb):
+        provider = Path(__file__).with_name("provider.py")
+        return [sys.executable, "-IS", str(provider), str(self.sshd.folder), verb]
+
+    def vms(self):
+        return list(self.sshd.folder.glob("vms/*"))
+
+    def homes(self):
+        return [vm / "home" for vm in self.vms()]
+
+    def kill(self):
+        (vm,) = self.vms()
+        subprocess.run(self.script("destroy"), env={"REINS_VM": vm.name}, check=True)
+
+    def left(self):
+        return self.vms() + processes_with(str(self.sshd.folder))
+
+    def close(self):
+        self.sshd.close()
+
+
+class CommandPiped(Command):
+    """The same VMs, reached through a program's stdin and stdout."""
+
+    create = "create-piped"
+
+
 SETUPS = {
+    "command": Command,
+    "command-piped": CommandPiped,
     "local": Local,
     "ssh": Ssh,
 }
-CHOSEN = os.environ.get("REINS_DRIVERS", "local,ssh").replace(",", " ").split()
+CHOSEN = os.environ.get("REINS_DRIVERS", "local,ssh,command").replace(",", " ").split()
 
 
 def in_use(reins, name):
