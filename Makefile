@@ -13,7 +13,7 @@ SOURCES := $(sort $(shell find actors base config overlay vm -name '*.c' \
 	-not -path 'vm/guest/*' -not -path 'config/examples/*'))
 CLI_SOURCES := $(wildcard cli/*.c)
 GUEST_SOURCES := $(wildcard vm/guest/*.c) vm/protocol.c vm/box_system.c \
-	$(patsubst %,base/%.c,alloc buf list map error path wildcard ignore file fd_passing)
+	$(patsubst %,base/%.c,alloc buf list map error path wildcard ignore file file_copy fd_passing)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))

@@ -86,8 +86,20 @@ static int check_model(const struct config *config, const cJSON *model, struct e
     return check_headers(json_get(model, "headers"), err);
 }
 
+static int check_room_in_box(const cJSON *vm, struct error *err)
+{
+    static const char *const keys[] = {"memory_mb", "processes", "disk_mb"};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (json_count(vm, keys[i], 16) < 16)
+            return error_set(err, ERR_USAGE, "Give 16 or more.",
+                             ".%s: too little for the box's own sshd and shell", keys[i]);
+    return 0;
+}
+
 static int check_vm_needs(const cJSON *vm, const char *driver, struct error *err)
 {
+    if (same(driver, "local") && check_room_in_box(vm, err) < 0)
+        return -1;
     if (*json_string(vm, "workdir", "/") != '/' || same(json_string(vm, "workdir", ""), "/"))
         return error_set(err, ERR_USAGE, "Give a path such as /testbed.",
                          ".workdir: not the absolute path of a project's folder");
@@ -122,7 +134,7 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                  {"memory_mb", "local, container or qemu"},
                  {"disk_mb", "local or qemu"},
                  {"processes", "local or container"},
-                 {"cpus", "container or qemu"},
+                 {"cpus", "local, container or qemu"},
                  {"boot_s", "qemu or command"},
                  {"engine", "container"},
                  {"engine_args", "container"},

@@ -8,4 +8,16 @@
 #define BOX_BIN "/run/reins/bin"
 #define BOX_LOWER "/run/reins/lower"
 #define BOX_LAYERS "/run/reins/layers"
+#define BOX_DISK "/run/reins/disk" /* with a limit on the disk, all that is writable */
+#define BOX_DISK_FOLDER "mounted"  /* the same, in the box's folder outside */
 #define BOX_READY "reins-box: ready\n"
+
+/* Each folder that a box can write: its name on the box's disk, and where it is shown. */
+static const struct {
+    const char *name, *target;
+} box_writable[] = {{"workspace", BOX_WORKSPACE}, {"home", BOX_HOME}, {"tmp", "/tmp"},
+                    {"var-tmp", "/var/tmp"},      {"job", BOX_JOB},   {"layers", BOX_LAYERS}};
+
+/* Variables with the limits that process 1 sets. */
+#define BOX_DATA_BYTES "DATA_BYTES"
+#define BOX_PROCESSES "PROCESSES"

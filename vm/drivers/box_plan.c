@@ -10,14 +10,12 @@
 #include "vm/box_layout.h"
 #include "vm/box_system.h"
 #include "vm/drivers/toolchains.h"
-#include "vm/ssh_key.h"
 
 #define NOBODY 65534
 
 struct plan {
     const struct vm_spec *spec;
-    const char *folder;
-    int fd;
+    const struct vm_folder *folder;
     /* In a user namespace root's files would be the box's own. So root's box has no such
      * namespace, and drops to nobody instead. */
     bool as_root;
@@ -35,9 +33,17 @@ static const char sshd_config[] = "HostKey " BOX_KIT "/host_key\n"
 
 static int give_away(struct plan *p, const char *name)
 {
-    if (p->as_root && fchownat(p->fd, name, p->user, p->user, AT_SYMLINK_NOFOLLOW) < 0)
-        return error_errno(p->err, "cannot give %s/%s to the box's user", p->folder, name);
-    return 0;
+    return p->as_root ? fchownat(p->folder->fd, name, p->user, p->user, AT_SYMLINK_NOFOLLOW) : 0;
+}
+
+/* An earlier box may have left a link in its place, or closed it. */
+static int force_folder(int parent, const char *name)
+{
+    struct stat status;
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode))
+        return fchmodat(parent, name, status.st_mode | 0700, 0);
+    unlinkat(parent, name, 0);
+    return mkdirat(parent, name, 0755);
 }
 
 /* Makes a folder of the box's user, and those above it. */
@@ -46,28 +52,28 @@ static int make_folder(struct plan *p, const char *name)
     char *parent = path_parent(name);
     int result = *parent ? make_folder(p, parent) : 0;
     free(parent);
-    if (result == 0 && mkdirat(p->fd, name, 0755) < 0 && errno != EEXIST)
-        return error_errno(p->err, "cannot make %s/%s", p->folder, name);
-    return result < 0 ? -1 : give_away(p, name);
+    if (result == 0 && (force_folder(p->folder->fd, name) < 0 || give_away(p, name) < 0))
+        return error_errno(p->err, "cannot make %s/%s", p->folder->path, name);
+    return result;
 }
 
 static int make_file(struct plan *p, const char *name, const char *text)
 {
-    if (file_create_at(p->fd, name, 0600, text, strlen(text)) < 0)
-        return error_errno(p->err, "cannot write %s/%s", p->folder, name);
-    return starts_with(name, "kit/") ? give_away(p, name) : 0;
+    if (vm_folder_write(p->folder, name, 0600, text, p->err) < 0)
+        return -1;
+    if (give_away(p, name) < 0)
+        return error_errno(p->err, "cannot give %s/%s to the box's user", p->folder->path, name);
+    return 0;
 }
 
-static int make_keys(struct plan *p, const char *private_name, const char *public_name,
-                     const char *prefix)
+static int make_keys(struct plan *p)
 {
-    struct buf private_file = {0}, public_line = {0};
-    buf_puts(&public_line, prefix);
-    bool made = ssh_key_generate(&private_file, &public_line, p->err) == 0 &&
-                make_file(p, private_name, private_file.data) == 0 &&
-                make_file(p, public_name, public_line.data) == 0;
-    buf_release(&private_file);
-    buf_release(&public_line);
+    struct buf host_key = {0}, authorized = {0};
+    bool made = vm_folder_make_keys(p->folder, &host_key, &authorized, p->err) == 0 &&
+                make_file(p, "kit/host_key", host_key.data) == 0 &&
+                make_file(p, "kit/authorized_keys", authorized.data) == 0;
+    buf_release(&host_key);
+    buf_release(&authorized);
     return made ? 0 : -1;
 }
 
@@ -79,9 +85,7 @@ static int make_kit(struct plan *p)
     bool made = make_folder(p, "kit") == 0 && make_file(p, "kit/passwd", passwd) == 0 &&
                 make_file(p, "kit/group", group) == 0 && make_file(p, "kit/empty", "") == 0 &&
                 make_file(p, "kit/hosts", "127.0.0.1 localhost box\n::1 localhost\n") == 0 &&
-                make_file(p, "kit/sshd_config", sshd_config) == 0 &&
-                make_keys(p, "kit/host_key", BOX_KNOWN_HOSTS, "box ") == 0 &&
-                make_keys(p, BOX_CLIENT_KEY, "kit/authorized_keys", "") == 0;
+                make_file(p, "kit/sshd_config", sshd_config) == 0 && make_keys(p) == 0;
     free(passwd);
     free(group);
     return made ? 0 : -1;
@@ -90,7 +94,7 @@ static int make_kit(struct plan *p)
 static void bind_own(struct plan *p, const char *how, const char *name, const char *target)
 {
     list_add(p->argv, how);
-    list_take(p->argv, path_join(p->folder, name));
+    list_take(p->argv, path_join(p->folder->path, name));
     list_add(p->argv, target);
 }
 
@@ -105,13 +109,10 @@ static void add_system(struct plan *p)
 
 static int add_writable(struct plan *p)
 {
-    static const char *const folders[][2] = {
-        {"workspace", BOX_WORKSPACE}, {"home", BOX_HOME}, {"tmp", "/tmp"},
-        {"var-tmp", "/var/tmp"},      {"job", BOX_JOB},   {"layers", BOX_LAYERS}};
-    for (size_t i = 0; i < COUNT(folders); i++) {
-        if (make_folder(p, folders[i][0]) < 0)
+    for (size_t i = 0; i < COUNT(box_writable); i++) {
+        if (make_folder(p, box_writable[i].name) < 0)
             return -1;
-        bind_own(p, "--bind", folders[i][0], folders[i][1]);
+        bind_own(p, "--bind", box_writable[i].name, box_writable[i].target);
     }
     return 0;
 }
@@ -153,7 +154,7 @@ static int add_layer(struct plan *p, size_t index)
 {
     const char *source = p->tools.sources.items[index], *target = p->tools.targets.items[index];
     const char *in_workspace = path_inside(target, BOX_WORKSPACE);
-    char *names[] = {xformat("layers/%zu/upper", index), xformat("layers/%zu/work", index),
+    char *names[] = {xformat("layers%s/upper", target), xformat("layers%s/work", target),
                      in_workspace ? path_join("workspace", in_workspace)
                                   : path_join("home", path_inside(target, BOX_HOME))};
     int result = 0;
@@ -188,14 +189,11 @@ static int add_guest(struct plan *p)
     if (sshd == COUNT(sshds))
         return error_set(p->err, ERR_FAILED, "Install it: apt-get install openssh-server",
                          "the local box needs sshd, and there is none in /usr/sbin");
-    struct buf program = guest_program();
     char *own = xformat("bin/%s", guest_name());
-    bool made = make_folder(p, "bin") == 0 &&
-                file_create_at(p->fd, own, 0755, program.data, program.size) == 0 &&
-                fchmodat(p->fd, own, 0755, 0) == 0;
+    bool made = make_folder(p, "bin") == 0 && vm_folder_write_guest(p->folder, own, p->err) == 0;
     free(own);
     if (!made)
-        return error_errno(p->err, "cannot write the guest in %s", p->folder);
+        return -1;
     const char *project = second_path(p->spec->personal ? p->spec->project : NULL);
     bind_own(p, "--ro-bind", "bin", BOX_BIN);
     if (*project)
@@ -210,10 +208,10 @@ static int add_guest(struct plan *p)
     return 0;
 }
 
-int box_plan(const struct vm_spec *spec, const char *folder, int fd, struct list *argv,
-             struct error *err)
+int box_plan(const struct vm_spec *spec, const struct vm_folder *folder, const struct list *limits,
+             struct list *argv, struct error *err)
 {
-    struct plan p = {.spec = spec, .folder = folder, .fd = fd, .argv = argv, .err = err};
+    struct plan p = {.spec = spec, .folder = folder, .argv = argv, .err = err};
     p.as_root = geteuid() == 0;
     p.user = p.as_root ? NOBODY : 1000;
     toolchains_find(spec, &p.tools);
@@ -224,6 +222,7 @@ int box_plan(const struct vm_spec *spec, const char *folder, int fd, struct list
                  "--dir", "/home", "--dir", "/var", NULL);
     if (!p.as_root)
         list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
+    list_extend(argv, limits);
     add_system(&p);
     int result = make_kit(&p) == 0 && add_writable(&p) == 0 ? add_mounts(&p) : -1;
     for (size_t i = 0; result == 0 && i < p.tools.sources.count; i++)

@@ -1,35 +1,23 @@
 /* A bubblewrap box on this machine, with an sshd inside. All that belongs to it lies in one folder
  * of the state, and it is reached through a socket there; so it outlives the reins that made it. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <sys/pidfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "base/file.h"
-#include "base/path.h"
-#include "base/spawner.h"
+#include "base/file_copy.h"
 #include "base/text.h"
 #include "vm/box_layout.h"
+#include "vm/drivers/box_limits.h"
 #include "vm/drivers/box_plan.h"
+#include "vm/drivers/cgroup.h"
 #include "vm/drivers/toolchains.h"
-#include "vm/ssh.h"
+#include "vm/drivers/vm_copies.h"
 
-static char *folder_of(const struct vm_spec *spec, const cJSON *record)
-{
-    return xformat("%s/boxes/%s", spec->state, json_string(record, "name", "unnamed"));
-}
-
-static int open_folder(const char *path)
-{
-    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
+#define BOXES "boxes"
+#define FILLING_S 600 /* to copy a kept home or a saved box to the box's own disk */
 
 static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
@@ -48,18 +36,18 @@ static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
     return 0;
 }
 
-static int explain_failure(const struct buf *said, struct error *err)
+static void explain_failure(const struct buf *said, struct error *err)
 {
     struct buf line = {0};
     text_one_line(&line, said->size ? said->data : "bubblewrap ended without a word", 500);
-    error_fill(err, ERR_FAILED,
-               strstr(line.data, "cannot run bwrap")
-                   ? "Install it (apt-get install bubblewrap), or name an ssh VM in the config."
-                   : "Bubblewrap needs to make namespaces: allow unprivileged user namespaces (in "
-                     "Docker, run with --privileged), or name an ssh VM in the config.",
-               "the local box cannot start: %s", line.data);
+    const char *remedy = "Bubblewrap needs to make namespaces: allow unprivileged user namespaces "
+                         "(in Docker, run with --privileged), or name an ssh VM in the config.";
+    if (strstr(line.data, "cannot run bwrap"))
+        remedy = "Install it (apt-get install bubblewrap), or name an ssh VM in the config.";
+    if (strstr(line.data, "cannot fill the disk"))
+        remedy = "Raise the VM's \"disk_mb\".";
+    error_fill(err, ERR_FAILED, remedy, "the local box cannot start: %s", line.data);
     buf_release(&line);
-    return -1;
 }
 
 static int await_ready(const struct vm_spec *spec, int pipe, struct error *err)
@@ -67,66 +55,97 @@ static int await_ready(const struct vm_spec *spec, int pipe, struct error *err)
     struct buf said = {0};
     /* Not to be cancelled: a box that has not begun to listen could not be found and ended. */
     struct patience patience = {vm_patience(spec).deadline, NULL};
-    int result = 0;
-    while (result == 0 && !strstr(buf_text(&said), BOX_READY)) {
-        ssize_t got = 0;
-        if ((result = patience_wait(&patience, pipe, POLLIN, err)) == 0 &&
-            (got = read(pipe, buf_reserve(&said, KIB), KIB)) <= 0)
-            result = explain_failure(&said, err);
-        buf_resize(&said, said.size + (size_t)MAX(got, 0));
-    }
+    if (json_get(spec->settings, "disk_mb"))
+        patience.deadline += FILLING_S;
+    int result = vm_folder_await(pipe, BOX_READY, &patience, &said, err);
+    if (result < 0 && err->kind == ERR_GONE)
+        explain_failure(&said, err);
     buf_release(&said);
     return result;
 }
 
-static int start(const struct vm_spec *spec, int folder, const struct list *argv, struct error *err)
+static int start(const struct vm_spec *spec, const struct vm_folder *folder, struct error *err)
 {
-    int said[2] = {-1, -1}, handle = -1, null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    int listener = socket_in_folder(folder, BOX_SOCKET, true);
-    if (null < 0 || listener < 0 || pipe2(said, O_CLOEXEC) < 0)
-        error_fill_errno(err, "cannot start the local box");
-    else
-        handle = spawn_child(&(struct spawn){.argv = argv, .detached = true, .folder = "/"},
-                             (int[]){null, said[1], said[1], listener}, 4, err);
-    close_fd(&null);
-    close_fd(&listener);
-    close_fd(&said[1]);
-    int result = handle < 0 ? -1 : await_ready(spec, said[0], err);
-    close_fd(&handle);
-    close_fd(&said[0]);
-    return result;
+    struct list limits = {0}, argv = {0};
+    int device, pipe = -1;
+    bool started = box_limits_plan(spec, folder, &argv, &limits, &device, err) == 0 &&
+                   box_plan(spec, folder, &limits, &argv, err) == 0 &&
+                   (pipe = vm_folder_start(folder, &argv, err)) >= 0 &&
+                   await_ready(spec, pipe, err) == 0 &&
+                   cgroup_confine(folder, spec->settings, err) == 0;
+    close_fd(&device);
+    close_fd(&pipe);
+    list_release(&limits);
+    list_release(&argv);
+    return started ? 0 : -1;
+}
+
+/* A running box's own disk, which stays readable for as long as it is open. -1 if it has none. */
+static int open_disk(const struct vm_folder *folder)
+{
+    pid_t id;
+    int process = vm_folder_process(folder, &id);
+    char *path = xformat("/proc/%d/root" BOX_DISK, id);
+    int disk = process < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Once the process has ended, its id may be another's. */
+    if (disk >= 0 && poll(&(struct pollfd){process, POLLIN, 0}, 1, 0) != 0)
+        close_fd(&disk);
+    close_fd(&process);
+    free(path);
+    return disk;
+}
+
+/* The folder's own stays until the one from the disk is whole. */
+static int take_back(int disk, int folder, const char *name)
+{
+    if (folder_remove_at(folder, "taken") < 0 || mkdirat(folder, "taken", 0700) < 0)
+        return -1;
+    int taken = openat(folder, "taken", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool moved = taken >= 0 && file_copy_folder(disk, taken, name) == 0 &&
+                 renameat2(taken, name, folder, name, RENAME_EXCHANGE) == 0;
+    close_fd(&taken);
+    return moved ? folder_remove_at(folder, "taken") : -1;
+}
+
+/* Ends the box, and leaves only its home and the layers in that. */
+static int clear(const struct vm_spec *spec, const struct vm_folder *folder, struct error *err)
+{
+    static const char *const passing[] = {
+        "workspace", "layers/workspace", "job", "tmp", "var-tmp", "kit", "bin", BOX_DISK_FILE};
+    int disk = open_disk(folder), result = vm_folder_stop(spec, folder, SIGKILL, err);
+    if (result == 0 && disk >= 0 &&
+        (take_back(disk, folder->fd, "home") < 0 || take_back(disk, folder->fd, "layers") < 0))
+        result = error_errno(err, "cannot copy the box's home to %s", folder->path);
+    close_fd(&disk);
+    for (size_t i = 0; result == 0 && i < COUNT(passing); i++)
+        if (folder_remove_at(folder->fd, passing[i]) < 0)
+            result = error_errno(err, "cannot remove %s/%s", folder->path, passing[i]);
+    return result < 0 ? -1 : cgroup_remove(folder, err);
+}
+
+static int copy_writable(int from, int to)
+{
+    for (size_t i = 0; i < COUNT(box_writable); i++)
+        if (!same(box_writable[i].target, BOX_JOB) &&
+            file_copy_folder(from, to, box_writable[i].name) < 0)
+            return -1;
+    return 0;
 }
 
 static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
-    char *folder = folder_of(spec, record), *boxes = path_parent(folder);
-    struct list argv = {0};
-    int result = folder_make(boxes, 0700, err), all = open_folder(boxes), fd = -1;
-    /* The sweeper takes a box that does not listen for dead, so it must wait for this one. */
-    if (result == 0 && (all < 0 || flock(all, LOCK_SH) < 0 || mkdir(folder, 0700) < 0 ||
-                        (fd = open_folder(folder)) < 0))
-        result = error_errno(err, "cannot make %s", folder);
+    struct vm_folder folder = vm_folder_of(spec, BOXES, record);
+    const char *from = json_string(record, "from", NULL);
+    bool was_there = folder.fd >= 0;
+    int result = vm_folder_make(spec, &folder, err);
+    if (result == 0 && was_there)
+        result = clear(spec, &folder, err);
+    else if (result == 0 && from)
+        result = vm_copy_restore(spec, &folder, from, copy_writable, err);
     if (result == 0)
-        result = box_plan(spec, folder, fd, &argv, err) < 0 ? -1 : start(spec, fd, &argv, err);
-    close_fd(&fd);
-    close_fd(&all);
-    list_release(&argv);
-    free(boxes);
-    free(folder);
+        result = start(spec, &folder, err);
+    vm_folder_release(&folder);
     return result;
-}
-
-static int dial(const char *folder)
-{
-    int fd = open_folder(folder);
-    int socket = fd < 0 ? -1 : socket_in_folder(fd, BOX_SOCKET, false);
-    close_fd(&fd);
-    return socket;
-}
-
-static bool dial_found_nothing(void)
-{
-    return errno == ENOENT || errno == ECONNREFUSED;
 }
 
 static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
@@ -134,92 +153,59 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
 {
     static const struct guest_place where = {
         .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE};
-    char *folder = folder_of(spec, record), *key = path_join(folder, BOX_CLIENT_KEY);
-    char *known_hosts = path_join(folder, BOX_KNOWN_HOSTS);
-    struct ssh_login login = {
-        .host = "box", .port = "22", .user = "agent", .key = key, .known_hosts = known_hosts};
-    struct patience patience = vm_patience(spec);
-    struct stream *stream = NULL;
-    int socket = dial(folder);
-    if (socket >= 0)
-        stream =
-            vm_meet_guest(spec, ssh_open(socket, &login, &patience, err), &where, welcome, err);
-    else if (dial_found_nothing())
-        error_fill(err, ERR_GONE, NULL, "the local box has ended");
-    else
-        error_fill(err, ERR_UNAVAILABLE, NULL, "cannot reach the local box: %s", strerror(errno));
-    free(known_hosts);
-    free(key);
-    free(folder);
-    return stream;
+    struct vm_folder folder = vm_folder_of(spec, BOXES, record);
+    int socket = vm_folder_dial(&folder, err);
+    struct stream *stream =
+        socket < 0 ? NULL : vm_folder_log_in(spec, &folder, socket, "agent", err);
+    vm_folder_release(&folder);
+    return vm_meet_guest(spec, stream, &where, welcome, err);
 }
 
-/* A handle on the box's process 1, or -1. Its id is trusted only if the box still listens once
- * the handle is open: then the id has not passed to another process. */
-static int open_first_process(const char *folder)
+static int remove_ended(const struct vm_folder *folder, struct error *err)
 {
-    struct ucred peer = {0};
-    int socket = dial(folder), process = -1;
-    if (socket >= 0 &&
-        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.pid > 1)
-        process = pidfd_open(peer.pid, 0);
-    close_fd(&socket);
-    if (process >= 0 && (socket = dial(folder)) < 0)
-        close_fd(&process);
-    close_fd(&socket);
-    return process;
+    return cgroup_remove(folder, err) < 0 ? -1 : vm_folder_remove(folder, err);
 }
 
 static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
-    char *folder = folder_of(spec, record);
-    struct patience patience = vm_patience(spec);
-    int process = open_first_process(folder), result = 0;
-    patience.cancelled = NULL;
-    if (process >= 0 && pidfd_send_signal(process, SIGKILL, NULL, 0) == 0)
-        result = patience_wait(&patience, process, POLLIN, err);
-    close_fd(&process);
-    if (result == 0 && folder_remove_at(AT_FDCWD, folder) < 0)
-        result = error_errno(err, "cannot remove %s", folder);
-    free(folder);
+    struct vm_folder folder = vm_folder_of(spec, BOXES, record);
+    int result = vm_folder_stop(spec, &folder, SIGKILL, err) < 0 ? -1 : remove_ended(&folder, err);
+    vm_folder_release(&folder);
     return result;
 }
 
-/* A connection would start an sshd and renew the box's time. A socket of the wrong type is turned
- * away instead, and in a way that tells whether anybody holds the other end. */
-static bool is_alive(const char *folder)
+static int shelve(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int fd = open_folder(folder), probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" BOX_SOCKET, fd);
-    bool dead = fd >= 0 && probe >= 0 &&
-                connect(probe, (struct sockaddr *)&address, sizeof address) < 0 &&
-                dial_found_nothing();
-    close_fd(&probe);
-    close_fd(&fd);
-    return !dead;
+    struct vm_folder folder = vm_folder_of(spec, BOXES, record);
+    int result = folder.fd < 0 ? error_set(err, ERR_GONE, NULL, "the local box is gone")
+                               : vm_folder_keep(&folder, err);
+    if (result == 0)
+        result = clear(spec, &folder, err);
+    vm_folder_release(&folder);
+    return result;
+}
+
+static int save(const struct vm_spec *spec, const cJSON *record, const char *copy,
+                struct error *err)
+{
+    struct vm_folder folder = vm_folder_of(spec, BOXES, record);
+    bool has_disk = json_get(spec->settings, "disk_mb");
+    int disk = has_disk ? open_disk(&folder) : -1, from = has_disk ? disk : folder.fd;
+    int result = from < 0 ? error_set(err, ERR_GONE, NULL, "the local box has ended")
+                          : vm_copy_save(spec, &folder, from, copy, copy_writable, err);
+    close_fd(&disk);
+    vm_folder_release(&folder);
+    return result;
+}
+
+static int list(const struct vm_spec *spec, cJSON *records, struct error *err)
+{
+    return vm_folders_list(spec->state, BOXES, records, err);
 }
 
 static void sweep(const char *state)
 {
-    char *boxes = path_join(state, "boxes");
-    struct list names = {0}, dead = {0};
-    int all = open_folder(boxes);
-    if (all >= 0 && flock(all, LOCK_EX | LOCK_NB) == 0)
-        folder_list(all, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *folder = path_join(boxes, names.items[i]);
-        if (!is_alive(folder))
-            list_add(&dead, folder);
-        free(folder);
-    }
-    close_fd(&all);
-    for (size_t i = 0; i < dead.count; i++)
-        folder_remove_at(AT_FDCWD, dead.items[i]);
-    list_release(&names);
-    list_release(&dead);
-    free(boxes);
+    vm_folders_sweep(state, BOXES, remove_ended);
 }
 
 const struct driver local_driver = {.name = "local",
@@ -227,4 +213,9 @@ const struct driver local_driver = {.name = "local",
                                     .create = create,
                                     .connect = connect_to,
                                     .destroy = destroy,
+                                    .shelve = shelve,
+                                    .save = save,
+                                    .forget = vm_copy_forget,
+                                    .list = list,
+                                    .describe = box_limits_describe,
                                     .sweep = sweep};

@@ -3,7 +3,7 @@
  * nobody has been connected for long enough it exits, and the kernel ends all else in the box.
  *
  * Arguments: user id, seconds to wait, sshd's path, the workspace's second path or "", and then
- * the target of each layer. Layer N is read from BOX_LOWER/N and written to BOX_LAYERS/N. */
+ * the target of each layer. Layer N is read from BOX_LOWER/N and written to BOX_LAYERS/TARGET. */
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -36,10 +37,10 @@ static int mount_layer(int index, const char *target)
 {
     char lower[64], options[256];
     snprintf(lower, sizeof lower, BOX_LOWER "/%d", index);
-    snprintf(options, sizeof options,
-             "lowerdir=%s,upperdir=" BOX_LAYERS "/%d/upper,workdir=" BOX_LAYERS "/%d/work%s", lower,
-             index, index, getuid() ? ",userxattr" : "");
-    if (mount("overlay", target, "overlay", MS_NOSUID | MS_NODEV, options) == 0)
+    snprintf(options, sizeof options, "lowerdir=%s,upperdir=upper,workdir=work%s", lower,
+             getuid() ? ",userxattr" : "");
+    if (chdir(BOX_LAYERS) == 0 && chdir(target + 1) == 0 &&
+        mount("overlay", target, "overlay", MS_NOSUID | MS_NODEV, options) == 0)
         return 0;
     return mount(lower, target, NULL, MS_BIND | MS_REC, NULL);
 }
@@ -54,6 +55,16 @@ static int make_mounts(const char *second_path, char **layers)
         if (mount_layer(i, layers[i]) < 0)
             return -1;
     return *second_path ? mount(BOX_WORKSPACE, second_path, NULL, MS_BIND | MS_REC, NULL) : 0;
+}
+
+static int set_limit(int resource, const char *variable)
+{
+    const char *amount = getenv(variable);
+    struct rlimit limit;
+    if (!amount || getrlimit(resource, &limit) < 0)
+        return amount ? -1 : 0;
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, strtoull(amount, NULL, 10));
+    return setrlimit(resource, &limit);
 }
 
 int drop_privileges(uid_t user)
@@ -121,8 +132,10 @@ static void serve(const char *sshd, double patience)
 
 int box_main(char **arguments)
 {
-    if (make_mounts(arguments[3], arguments + 4) < 0)
+    if (make_mounts(arguments[3], arguments + 4) < 0 || chdir("/") < 0)
         return fail("mount the workspace");
+    if (set_limit(RLIMIT_DATA, BOX_DATA_BYTES) < 0 || set_limit(RLIMIT_NPROC, BOX_PROCESSES) < 0)
+        return fail("set the limits");
     if (drop_privileges((uid_t)strtoul(arguments[0], NULL, 10)) < 0 || !geteuid())
         return fail("give up privileges");
     /* Whoever connects learns from the kernel who called listen: that is how the box is found. */

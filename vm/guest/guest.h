@@ -28,5 +28,7 @@ void guest_end_counted(size_t mark);
 int relay_main(const char *folder, const char *workspace);
 _Noreturn void daemon_main(int listener);
 int box_main(char **arguments);
+int box_disk_main(char **arguments);
+int keeper_main(char **arguments);
 /* Becomes `user`, with no capability, for good and closed to the user's other processes. */
 int drop_privileges(uid_t user);

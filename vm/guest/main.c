@@ -10,6 +10,10 @@ int main(int argc, char **argv)
         return relay_main(argv[2], argv[3]);
     if (argc >= 6 && same(argv[1], "box"))
         return box_main(argv + 2);
+    if (argc >= 5 && same(argv[1], "disk"))
+        return box_disk_main(argv + 2);
+    if (argc >= 4 && same(argv[1], "keeper"))
+        return keeper_main(argv + 2);
     fputs("This program is reins's guest; reins starts it.\n", stderr);
     return 2;
 }

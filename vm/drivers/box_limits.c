@@ -1,0 +1,166 @@
+#include "vm/drivers/box_limits.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/loop.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/spawner.h"
+#include "vm/box_layout.h"
+#include "vm/drivers/cgroup.h"
+
+#define MKE2FS "/sbin/mke2fs"
+#define DEVICE_PATH_SIZE 32
+
+static bool has_cgroup(const char *controller)
+{
+    char *parent = cgroup_parent(controller);
+    bool has = parent != NULL;
+    free(parent);
+    return has;
+}
+
+/* Since Linux 5.14, RLIMIT_NPROC counts in each user namespace apart. Root's box has none. */
+static bool counts_own_processes(void)
+{
+    struct utsname system;
+    return geteuid() != 0 && uname(&system) == 0 && strverscmp(system.release, "5.14") >= 0;
+}
+
+static int open_free_device(char path[DEVICE_PATH_SIZE])
+{
+    int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
+    int number = control < 0 ? -1 : ioctl(control, LOOP_CTL_GET_FREE);
+    close_fd(&control);
+    snprintf(path, DEVICE_PATH_SIZE, "/dev/loop%d", number);
+    return number < 0 ? -1 : open(path, O_RDWR | O_CLOEXEC);
+}
+
+static bool has_loop_devices(void)
+{
+    char path[DEVICE_PATH_SIZE];
+    int device = geteuid() == 0 && access(MKE2FS, X_OK) == 0 ? open_free_device(path) : -1;
+    bool has = device >= 0;
+    close_fd(&device);
+    return has;
+}
+
+/* The device frees itself when its last user is gone. Another process may take a free one first. */
+static int attach(int file, char path[DEVICE_PATH_SIZE])
+{
+    struct loop_config config = {.fd = (uint32_t)file, .info.lo_flags = LO_FLAGS_AUTOCLEAR};
+    for (int tries = 0; tries < 1000; tries++) {
+        int device = open_free_device(path);
+        if (device < 0 || ioctl(device, LOOP_CONFIGURE, &config) == 0)
+            return device;
+        close_fd(&device);
+        if (errno != EBUSY)
+            break;
+    }
+    return -1;
+}
+
+static int format(const struct vm_spec *spec, const struct vm_folder *folder, struct error *err)
+{
+    struct list argv = {0};
+    struct spawn_io io = {.timeout_s = 120, .cancelled = spec->cancelled};
+    list_add_all(&argv, MKE2FS, "-q", "-t", "ext4", "-m", "0", "-i", "8192", "-O",
+                 "^has_journal,^resize_inode", BOX_DISK_FILE, NULL);
+    int result = spawn_and_wait(&(struct spawn){.argv = &argv, .folder = folder->path}, &io, err);
+    if (result < 0)
+        error_context(err, "cannot format the box's disk");
+    spawn_io_release(&io);
+    list_release(&argv);
+    return result;
+}
+
+static int make_device(const struct vm_spec *spec, const struct vm_folder *folder, off_t size,
+                       char path[DEVICE_PATH_SIZE], struct error *err)
+{
+    int file = openat(folder->fd, BOX_DISK_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int device = -1;
+    if (file < 0 || ftruncate(file, size) < 0)
+        error_fill_errno(err, "cannot make the box's disk in %s", folder->path);
+    else if (format(spec, folder, err) == 0 && (device = attach(file, path)) < 0)
+        error_fill_errno(err, "cannot give the box's disk a loop device");
+    close_fd(&file);
+    return device;
+}
+
+static int add_disk(const struct vm_spec *spec, const struct vm_folder *folder, struct list *argv,
+                    int *device, struct error *err)
+{
+    off_t size = json_count(spec->settings, "disk_mb", 0) * (off_t)MIB;
+    char path[DEVICE_PATH_SIZE] = "";
+    if (mkdirat(folder->fd, BOX_DISK_FOLDER, 0700) < 0 && errno != EEXIST)
+        return error_errno(err, "cannot make the box's disk in %s", folder->path);
+    if (has_loop_devices() && (*device = make_device(spec, folder, size, path, err)) < 0)
+        return -1;
+    list_take(argv, xformat("%s/bin/%s", folder->path, guest_name()));
+    list_add_all(argv, "disk", path, NULL);
+    list_take(argv, xformat("%lld", (long long)size));
+    return 0;
+}
+
+static void pass(struct list *options, const char *variable, int64_t amount)
+{
+    list_add_all(options, "--setenv", variable, NULL);
+    list_take(options, xformat("%lld", (long long)amount));
+}
+
+int box_limits_plan(const struct vm_spec *spec, const struct vm_folder *folder, struct list *argv,
+                    struct list *options, int *device, struct error *err)
+{
+    int64_t memory = json_count(spec->settings, "memory_mb", 0);
+    int64_t processes = json_count(spec->settings, "processes", 0);
+    *device = -1;
+    if (memory && !has_cgroup("memory"))
+        pass(options, BOX_DATA_BYTES, memory * (int64_t)MIB);
+    if (processes && !has_cgroup("pids") && counts_own_processes())
+        pass(options, BOX_PROCESSES, processes);
+    if (!json_get(spec->settings, "disk_mb"))
+        return 0;
+    list_add(options, "--bind");
+    list_take(options, xformat("%s/" BOX_DISK_FOLDER, folder->path));
+    list_add(options, BOX_DISK);
+    return add_disk(spec, folder, argv, device, err);
+}
+
+static const char *how_it_holds(const char *key)
+{
+    static const char *const by_cgroup = "holds (cgroup)";
+    static const char *const not_at_all = "does not hold (no cgroup can be made)";
+    if (same(key, "memory_mb"))
+        return has_cgroup("memory") ? by_cgroup : "holds only for each process's heap (rlimit)";
+    if (same(key, "processes"))
+        return has_cgroup("pids")       ? by_cgroup
+               : counts_own_processes() ? "holds (rlimit)"
+                                        : not_at_all;
+    if (same(key, "disk_mb"))
+        return has_loop_devices() ? "holds (loop device)" : "holds (tmpfs, so files take memory)";
+    return has_cgroup("cpu") ? by_cgroup : not_at_all;
+}
+
+void box_limits_describe(const struct vm_spec *spec, struct buf *out)
+{
+    static const char *const keys[] = {"memory_mb", "processes", "disk_mb", "cpus"};
+    struct list unset = {0};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (json_get(spec->settings, keys[i]))
+            buf_printf(out, "%s %s; ", keys[i], how_it_holds(keys[i]));
+        else
+            list_add(&unset, keys[i]);
+    }
+    if (unset.count) {
+        buf_puts(out, "not set: ");
+        list_join(out, &unset, COUNT(keys));
+        buf_puts(out, "; ");
+    }
+    buf_puts(out, "it shares this machine's kernel");
+    list_release(&unset);
+}

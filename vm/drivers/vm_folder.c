@@ -1,0 +1,259 @@
+#include "vm/drivers/vm_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/spawner.h"
+#include "vm/ssh.h"
+#include "vm/ssh_key.h"
+
+#define KEPT "kept"
+#define CLIENT_KEY "client_key"
+#define KNOWN_HOSTS "known_hosts"
+#define SAID_MOST (8 * KIB)
+
+static int open_folder(const char *path)
+{
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+struct vm_folder vm_folder_open(const char *state, const char *kind, const char *name)
+{
+    char *path = xformat("%s/%s/%s", state, kind, name);
+    return (struct vm_folder){path, open_folder(path), -1};
+}
+
+struct vm_folder vm_folder_of(const struct vm_spec *spec, const char *kind, const cJSON *record)
+{
+    return vm_folder_open(spec->state, kind, json_string(record, "name", "unnamed"));
+}
+
+int vm_folder_make(const struct vm_spec *spec, struct vm_folder *folder, struct error *err)
+{
+    char *all = path_parent(folder->path);
+    int result = folder_make(all, 0700, err);
+    close_fd(&folder->fd);
+    if (result == 0 && ((folder->lock = open_folder(all)) < 0 || flock(folder->lock, LOCK_SH) < 0 ||
+                        (mkdir(folder->path, 0700) < 0 && errno != EEXIST) ||
+                        (folder->fd = open_folder(folder->path)) < 0))
+        result = error_errno(err, "cannot make %s", folder->path);
+    free(all);
+    return result == 0 && json_bool(spec->settings, "keep", false) ? vm_folder_keep(folder, err)
+                                                                   : result;
+}
+
+static bool is_kept(const struct vm_folder *folder)
+{
+    return faccessat(folder->fd, KEPT, F_OK, 0) == 0;
+}
+
+int vm_folder_keep(const struct vm_folder *folder, struct error *err)
+{
+    return is_kept(folder) ? 0 : vm_folder_write(folder, KEPT, 0600, "", err);
+}
+
+int vm_folder_write(const struct vm_folder *folder, const char *name, mode_t mode, const char *text,
+                    struct error *err)
+{
+    unlinkat(folder->fd, name, 0);
+    if (file_create_at(folder->fd, name, mode, text, strlen(text)) < 0)
+        return error_errno(err, "cannot write %s/%s", folder->path, name);
+    return 0;
+}
+
+int vm_folder_write_guest(const struct vm_folder *folder, const char *name, struct error *err)
+{
+    struct buf program = guest_program();
+    unlinkat(folder->fd, name, 0);
+    if (file_create_at(folder->fd, name, 0755, program.data, program.size) < 0 ||
+        fchmodat(folder->fd, name, 0755, 0) < 0)
+        return error_errno(err, "cannot write the guest in %s", folder->path);
+    return 0;
+}
+
+int vm_folder_remove(const struct vm_folder *folder, struct error *err)
+{
+    if (folder_remove_at(AT_FDCWD, folder->path) < 0)
+        return error_errno(err, "cannot remove %s", folder->path);
+    return 0;
+}
+
+void vm_folder_release(struct vm_folder *folder)
+{
+    close_fd(&folder->fd);
+    close_fd(&folder->lock);
+    string_set(&folder->path, NULL);
+}
+
+int vm_folder_make_keys(const struct vm_folder *folder, struct buf *host_key,
+                        struct buf *authorized_keys, struct error *err)
+{
+    struct buf client_key = {0}, known = {0};
+    buf_puts(&known, "vm ");
+    bool made = ssh_key_generate(host_key, &known, err) == 0 &&
+                ssh_key_generate(&client_key, authorized_keys, err) == 0 &&
+                vm_folder_write(folder, KNOWN_HOSTS, 0600, known.data, err) == 0 &&
+                vm_folder_write(folder, CLIENT_KEY, 0600, client_key.data, err) == 0;
+    buf_release(&client_key);
+    buf_release(&known);
+    return made ? 0 : -1;
+}
+
+struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_folder *folder,
+                                int socket, const char *user, struct error *err)
+{
+    char *key = path_join(folder->path, CLIENT_KEY), *known = path_join(folder->path, KNOWN_HOSTS);
+    struct ssh_login login = {
+        .host = "vm", .port = "22", .user = user, .key = key, .known_hosts = known};
+    struct patience patience = vm_patience(spec);
+    struct stream *stream = ssh_open(socket, &login, &patience, err);
+    free(known);
+    free(key);
+    return stream;
+}
+
+int vm_folder_start(const struct vm_folder *folder, const struct list *argv, struct error *err)
+{
+    int said[2] = {-1, -1}, handle = -1, null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    struct list env = {0};
+    const char *path = getenv("PATH");
+    list_take(&env, xformat("PATH=%s", path ? path : "/usr/bin:/bin"));
+    struct spawn spawn = {.argv = argv, .env = &env, .detached = true, .folder = folder->path};
+    unlinkat(folder->fd, VM_FOLDER_SOCKET, 0);
+    int listener = socket_in_folder(folder->fd, VM_FOLDER_SOCKET, true);
+    if (null < 0 || listener < 0 || pipe2(said, O_CLOEXEC) < 0)
+        error_fill_errno(err, "cannot start a VM in %s", folder->path);
+    else
+        handle = spawn_child(&spawn, (int[]){null, said[1], said[1], listener}, 4, err);
+    list_release(&env);
+    if (handle < 0)
+        close_fd(&said[0]);
+    close_fd(&handle);
+    close_fd(&null);
+    close_fd(&listener);
+    close_fd(&said[1]);
+    return said[0];
+}
+
+int vm_folder_await(int pipe, const char *mark, const struct patience *patience, struct buf *said,
+                    struct error *err)
+{
+    while (!memmem(buf_text(said), said->size, mark, strlen(mark))) {
+        if (patience_wait(patience, pipe, POLLIN, err) < 0)
+            return -1;
+        buf_drop_front(said, said->size - MIN(said->size, SAID_MOST));
+        ssize_t got = read(pipe, buf_reserve(said, KIB), KIB);
+        buf_resize(said, said->size + (size_t)MAX(got, 0));
+        if (got <= 0)
+            return error_set(err, ERR_GONE, NULL, "the VM has ended");
+    }
+    return 0;
+}
+
+static bool found_nothing(void)
+{
+    return errno == ENOENT || errno == ECONNREFUSED;
+}
+
+int vm_folder_dial(const struct vm_folder *folder, struct error *err)
+{
+    int socket = socket_in_folder(folder->fd, VM_FOLDER_SOCKET, false);
+    if (socket >= 0)
+        return socket;
+    if (found_nothing())
+        return error_set(err, ERR_GONE, NULL, "the VM has ended");
+    return error_set(err, ERR_UNAVAILABLE, NULL, "cannot reach the VM: %s", strerror(errno));
+}
+
+/* A connection would renew the VM's time. A socket of the wrong type is turned away instead, and in
+ * a way that tells whether anybody holds the other end. */
+static bool is_alive(const struct vm_folder *folder)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" VM_FOLDER_SOCKET,
+             folder->fd);
+    bool dead = folder->fd >= 0 && probe >= 0 &&
+                connect(probe, (struct sockaddr *)&address, sizeof address) < 0 && found_nothing();
+    close_fd(&probe);
+    return !dead;
+}
+
+/* The kernel tells who listens. That id is trusted only if it still listens once the handle is
+ * open: then the id has not passed to another process. */
+int vm_folder_process(const struct vm_folder *folder, pid_t *id)
+{
+    struct ucred peer = {0};
+    int socket = socket_in_folder(folder->fd, VM_FOLDER_SOCKET, false), process = -1;
+    if (socket >= 0 &&
+        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+        peer.pid > 1)
+        process = pidfd_open(peer.pid, 0);
+    close_fd(&socket);
+    if (process >= 0 && !is_alive(folder))
+        close_fd(&process);
+    *id = peer.pid;
+    return process;
+}
+
+int vm_folder_stop(const struct vm_spec *spec, const struct vm_folder *folder, int signal,
+                   struct error *err)
+{
+    struct patience patience = {vm_patience(spec).deadline, NULL};
+    int process = vm_folder_process(folder, &(pid_t){0}), result = 0;
+    if (process >= 0 && pidfd_send_signal(process, signal, NULL, 0) == 0)
+        result = patience_wait(&patience, process, POLLIN, err);
+    close_fd(&process);
+    return result;
+}
+
+int vm_folders_list(const char *state, const char *kind, cJSON *records, struct error *err)
+{
+    char *path = path_join(state, kind);
+    struct list names = {0};
+    int all = open_folder(path), result = 0;
+    if (all < 0 ? errno != ENOENT : folder_list(all, &names) < 0)
+        result = error_errno(err, "cannot list %s", path);
+    for (size_t i = 0; i < names.count; i++)
+        json_set_string(json_push(records), "name", names.items[i]);
+    close_fd(&all);
+    list_release(&names);
+    free(path);
+    return result;
+}
+
+void vm_folders_sweep(const char *state, const char *kind,
+                      int (*remove)(const struct vm_folder *folder, struct error *err))
+{
+    char *path = path_join(state, kind);
+    struct list names = {0}, dead = {0};
+    struct error ignored;
+    int all = open_folder(path);
+    if (all >= 0 && flock(all, LOCK_EX | LOCK_NB) == 0)
+        folder_list(all, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        struct vm_folder folder = vm_folder_open(state, kind, names.items[i]);
+        if (!is_alive(&folder) && !is_kept(&folder))
+            list_add(&dead, names.items[i]);
+        vm_folder_release(&folder);
+    }
+    close_fd(&all);
+    for (size_t i = 0; i < dead.count; i++) {
+        struct vm_folder folder = vm_folder_open(state, kind, dead.items[i]);
+        remove(&folder, &ignored);
+        vm_folder_release(&folder);
+    }
+    list_release(&names);
+    list_release(&dead);
+    free(path);
+}
