@@ -40,7 +40,19 @@ $(BUILD)/guest: $(GUEST_SOURCES) $(wildcard base/*.h vm/*.h vm/guest/*.h) | pack
 	@mkdir -p $(@D)
 	$$(command -v musl-gcc || echo cc) $(DIALECT) $(WARNINGS) -Os -static -s $(GUEST_SOURCES) -o $@
 
-$(BUILD)/vm/bootstrap.o: $(BUILD)/guest
+$(BUILD)/vm/guest_programs.o: $(BUILD)/guest
+
+# A second guest, for arm64 VMs, if a cross compiler and its C library are there.
+ARM64_CC ?= $(if $(filter aarch64,$(shell uname -m)),,aarch64-linux-gnu-gcc)
+ifneq ($(and $(ARM64_CC),$(filter /%,$(shell $(ARM64_CC) -print-file-name=libc.a 2>/dev/null))),)
+$(BUILD)/guest-arm64: $(GUEST_SOURCES) $(wildcard base/*.h vm/*.h vm/guest/*.h)
+	@mkdir -p $(@D)
+	$(ARM64_CC) $(DIALECT) $(WARNINGS) -Os -static -s $(GUEST_SOURCES) -o $@
+
+$(BUILD)/vm/guest_programs.o: $(BUILD)/guest-arm64
+$(BUILD)/vm/guest_programs.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm64"'
+endif
+
 $(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
 $(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md
 $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md

@@ -110,6 +110,10 @@ static int check_vm_needs(const cJSON *vm, const char *driver, struct error *err
     if (json_get(vm, "suspend") || json_get(vm, "resume"))
         if (needs(vm, "suspend", err) < 0 || needs(vm, "resume", err) < 0)
             return -1;
+    const char *boxed_only = json_get(vm, "mounts") ? "mounts" : "network";
+    if (same(driver, "ssh") && json_get(vm, boxed_only) && !json_bool(vm, "box", false))
+        return error_set(err, ERR_USAGE, "Add \"box\": true, or take it out.",
+                         ".%s: on an ssh host this needs a box", boxed_only);
     if (same(driver, "command"))
         return needs(vm, "create", err) < 0 ? -1 : needs(vm, "destroy", err);
     return same(driver, "ssh") ? needs(vm, "hosts", err) : 0;

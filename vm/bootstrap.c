@@ -1,46 +1,18 @@
 #include "vm/bootstrap.h"
 
-#include <pthread.h>
-#include <stdio.h>
-#include <sys/utsname.h>
-
-#include "base/embed.h"
-#include "base/hash.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "vm/protocol.h"
 
-EMBED(embedded_guest, GUEST_PATH);
-
-#define MARK "reins-guest: "
+#define USUAL_REMEDY                                                                               \
+    "The host needs bash and coreutils, and a \"root\" folder that the user owns and can run "     \
+    "programs from."
 
 struct talk {
     struct stream *stream;
     const struct patience *patience;
     struct error *err;
 };
-
-static char name[32];
-
-struct buf guest_program(void)
-{
-    return (struct buf){.data = (char *)embedded_guest,
-                        .size = (uintptr_t)embedded_guest_end - (uintptr_t)embedded_guest};
-}
-
-static void make_name(void)
-{
-    struct buf program = guest_program();
-    struct hash hash = hash_of(program.data, program.size);
-    snprintf(name, sizeof name, "guest-%.16s", hash_hex(&hash).text);
-}
-
-const char *guest_name(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_name);
-    return name;
-}
 
 static int say(struct talk *t, const struct buf *bytes)
 {
@@ -52,32 +24,55 @@ static int hear(struct talk *t, char *byte)
     return stream_read_all(t->stream, byte, 1, t->patience, t->err);
 }
 
-/* A script that bash reads whole before it runs any of it, so that the bytes after it are ours. */
-static void write_script(struct buf *script, const struct guest_place *place)
+/* Sets g to the path of the guest for the VM's kind, and n to its size. */
+static void write_choice(struct buf *script)
+{
+    const struct guest_program *program;
+    buf_puts(script, "m=$(uname -sm) || exit; case $m in ");
+    for (size_t i = 0; (program = guest_program_at(i)); i++) {
+        buf_shell_word(script, program->system);
+        buf_printf(script, ") g=$r/%s n=%zu;; ", program->name, program->bytes.size);
+    }
+    buf_puts(script, "*) echo; echo \"" GUEST_MARK "send $m\"; exit;; esac; ");
+}
+
+static void write_paths(struct buf *script, const struct guest_place *place)
 {
     const char *uid = strstr(place->root, "$UID");
     char *root = xmemdup(place->root, uid ? (size_t)(uid - place->root) : strlen(place->root));
-    buf_puts(script, "{ exec 2>&1; r=");
+    buf_puts(script, "r=");
     buf_shell_word(script, root);
     free(root);
-    buf_printf(script, "%s; [[ $r = /* ]] || r=$PWD/$r; g=$r/%s; f=", uid ? "$UID" : "",
-               guest_name());
+    buf_printf(script, "%s; [[ $r = /* ]] || r=$PWD/$r; f=", uid ? "$UID" : "");
     buf_puts(script, place->folder ? "" : "$r/");
     buf_shell_word(script, place->folder ? place->folder : place->name);
     buf_puts(script, "; w=");
     buf_puts(script, place->workspace ? "" : "$f/");
     buf_shell_word(script, place->workspace ? place->workspace : "workspace");
+    buf_puts(script, "; ");
+}
+
+/* A script that bash reads whole before it runs any of it, so that the bytes after it are ours. */
+static void write_script(struct buf *script, const struct guest_place *place)
+{
+    buf_puts(script, "{ exec 2>&1; ");
+    write_paths(script, place);
+    write_choice(script);
     /* Under /var/tmp, a folder that another user made could hold another user's program. */
-    buf_puts(script, place->folder
-                         ? "; "
-                         : "; [ -d \"$r\" ] || mkdir -p -m 700 \"$r\" || exit; "
-                           "[ -O \"$r\" ] || { echo \"$r belongs to another user\"; exit; }; ");
-    buf_printf(script,
-               "if [ ! -x \"$g\" ]; then echo; echo " MARK "send $(uname -sm); "
-               "head -c %zu >\"$g.$$\" && [ $(wc -c <\"$g.$$\") = %zu ] && chmod 700 \"$g.$$\" && "
-               "mv \"$g.$$\" \"$g\" || { rm -f \"$g.$$\"; exit; }; fi; "
-               "exec \"$g\" relay \"$f\" \"$w\"; exit; }\n",
-               guest_program().size, guest_program().size);
+    if (!place->folder)
+        buf_puts(script, "[ -d \"$r\" ] || mkdir -p -m 700 \"$r\" || exit; "
+                         "[ -O \"$r\" ] || { echo \"$r belongs to another user\"; exit; }; ");
+    buf_puts(script,
+             "if [ ! -x \"$g\" ]; then echo; echo \"" GUEST_MARK "send $m\"; "
+             "head -c $n >\"$g.$$\" && [ $(wc -c <\"$g.$$\") = $n ] && chmod 700 \"$g.$$\" && "
+             "mv \"$g.$$\" \"$g\" || { rm -f \"$g.$$\"; exit; }; fi; "
+             "exec \"$g\" relay \"$f\" \"$w\"");
+    buf_printf(script, "%s%s", place->has_cache ? " --cache" : "", place->has_box ? " --box" : "");
+    for (size_t i = 0; place->has_box && i < place->mounts.count; i++) {
+        buf_putc(script, ' ');
+        buf_shell_word(script, place->mounts.items[i]);
+    }
+    buf_puts(script, "; exit; }\n");
 }
 
 /* Reads up to our next line. What a login prints before it is kept, to explain a failure. */
@@ -90,7 +85,7 @@ static int read_mark(struct talk *t, struct buf *line)
     while ((result = hear(t, &byte)) == 0 && noise.size + line->size < 64 * KIB) {
         if (byte != '\n') {
             buf_putc(line, byte);
-        } else if (starts_with(buf_text(line), MARK)) {
+        } else if (starts_with(buf_text(line), GUEST_MARK)) {
             buf_release(&noise);
             return 0;
         } else if (line->size) {
@@ -101,28 +96,50 @@ static int read_mark(struct talk *t, struct buf *line)
     }
     buf_trim(&noise);
     if (result == 0 || (noise.size && t->err->kind != ERR_CANCELLED))
-        error_fill(t->err, ERR_FAILED,
-                   "The host needs bash and coreutils, and a \"root\" folder that the user owns "
-                   "and can run programs from.",
-                   "the guest did not start: %s",
+        error_fill(t->err, ERR_FAILED, USUAL_REMEDY, "the guest did not start: %s",
                    buf_text(&noise) +
                        utf8_floor(buf_text(&noise), noise.size - MIN(noise.size, 600)));
     buf_release(&noise);
     return -1;
 }
 
+static int refuse_system(struct talk *t, const char *system)
+{
+    struct buf shown = {0};
+    const struct guest_program *program;
+    text_one_line(&shown, system, 60);
+    buf_puts(&shown, ", and this reins has a guest only for ");
+    for (size_t i = 0; (program = guest_program_at(i)); i++)
+        buf_printf(&shown, "%s%s", i ? " and " : "", program->system);
+    error_fill(t->err, ERR_FAILED,
+               same(system, "Linux aarch64")
+                   ? "Install the cross compiler (apt-get install gcc-aarch64-linux-gnu "
+                     "libc6-dev-arm64-cross), and build reins again."
+                   : "Use a VM of such a kind.",
+               "the VM is %s", shown.data);
+    buf_release(&shown);
+    return -1;
+}
+
 static int upload(struct talk *t, const char *system)
 {
-    struct utsname own;
-    struct buf program = guest_program(), shown = {0};
-    uname(&own);
-    if (starts_with(system, "Linux ") && same(system + strlen("Linux "), own.machine))
-        return say(t, &program);
-    text_one_line(&shown, system, 60);
-    error_fill(t->err, ERR_FAILED, "Use a VM of that kind, or a reins built on the VM's kind.",
-               "the VM is %s, and this reins has a guest for Linux %s only", buf_text(&shown),
-               own.machine);
-    buf_release(&shown);
+    const struct guest_program *program;
+    for (size_t i = 0; (program = guest_program_at(i)); i++)
+        if (same(program->system, system))
+            return say(t, &program->bytes);
+    return refuse_system(t, system);
+}
+
+/* The relay gives a cause, a tab and a remedy. */
+static int pass_on_failure(struct talk *t, char *report)
+{
+    struct buf cause = {0}, remedy = {0};
+    text_one_line(&cause, strsep(&report, "\t"), 600);
+    text_one_line(&remedy, report && *report ? report : USUAL_REMEDY, 300);
+    buf_trim(&cause);
+    error_fill(t->err, ERR_FAILED, buf_text(&remedy), "%s", buf_text(&cause));
+    buf_release(&cause);
+    buf_release(&remedy);
     return -1;
 }
 
@@ -133,8 +150,10 @@ static int start_relay(struct talk *t, const struct guest_place *place)
     int result = say(t, &text);
     if (result == 0)
         result = read_mark(t, &text);
-    if (result == 0 && starts_with(text.data, MARK "send "))
-        result = upload(t, text.data + strlen(MARK "send ")) < 0 ? -1 : read_mark(t, &text);
+    if (result == 0 && starts_with(text.data, GUEST_MARK "send "))
+        result = upload(t, text.data + strlen(GUEST_MARK "send ")) < 0 ? -1 : read_mark(t, &text);
+    if (result == 0 && starts_with(text.data, GUEST_MARK "failed "))
+        result = pass_on_failure(t, text.data + strlen(GUEST_MARK "failed "));
     buf_release(&text);
     return result;
 }

@@ -1,7 +1,8 @@
 /* Turns a stream to a shell into a stream to the job's guest, uploading the guest if the VM lacks
  * it. All of it blocks, for a worker. */
 #pragma once
-#include "base/buf.h"
+#include "base/list.h"
+#include "vm/guest_programs.h"
 #include "vm/stream.h"
 
 /* Paths on the VM. In `root`, and only there, the shell expands $UID. */
@@ -10,6 +11,9 @@ struct guest_place {
     const char *name;      /* of the job's folder under root */
     const char *folder;    /* NULL: root/name */
     const char *workspace; /* NULL: in the job's folder */
+    bool has_cache;        /* the guest keeps base files in root/cache, for the host's later jobs */
+    bool has_box;          /* the guest runs under bubblewrap, which also shows it `mounts` */
+    struct list mounts;
 };
 
 struct guest_welcome {
@@ -24,7 +28,3 @@ int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t e
 int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patience *patience,
                       struct error *err);
 void guest_welcome_release(struct guest_welcome *welcome);
-
-/* The guest for this machine's own kind, and the name that it goes by on a VM. */
-struct buf guest_program(void);
-const char *guest_name(void);

@@ -7,6 +7,9 @@
 #pragma once
 #include "base/list.h"
 
+/* Before the frames, lines that begin like this are ours, and the others are the login's. */
+#define GUEST_MARK "reins-guest: "
+
 #define PROTOCOL_VERSION 1
 #define FRAME_HEADER 16
 #define FRAME_MOST (4 * MIB)

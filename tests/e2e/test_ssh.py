@@ -10,7 +10,7 @@ from tests.support.model import bash, closed_port, edit, read
 from tests.support.sshd import keygen
 
 
-def test_a_job_runs_in_a_folder_of_its_own_and_leaves_only_the_guest(reins, sshd):
+def test_a_job_runs_in_a_folder_of_its_own_and_leaves_only_guest_and_cache(reins, sshd):
     reins.files({"a": "1\n"})
 
     def read_by_real_path(request):
@@ -18,7 +18,7 @@ def test_a_job_runs_in_a_folder_of_its_own_and_leaves_only_the_guest(reins, sshd
 
     results = reins.run(bash("cp a b; echo $WORKSPACE"), read_by_real_path)
     assert results[0].startswith(str(sshd.root)) and results[1] == "     1\t1\n"
-    assert [path.name[:6] for path in sshd.root.iterdir()] == ["guest-"]
+    assert sorted(path.name[:6] for path in sshd.root.iterdir()) == ["cache", "guest-"]
     wait_for(lambda: not processes_with(str(sshd.root)))
 
 

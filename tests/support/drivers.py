@@ -24,6 +24,16 @@ def kill_checked(pid, is_ours):
         os.close(handle)
 
 
+def kill_box(box):
+    """Kills the first process of a bubblewrap box, which listens on the socket in its folder."""
+    (address,) = [path for path in box.iterdir() if path.is_socket()]
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.connect(str(address))
+        peer = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    first_process = struct.unpack("3i", peer)[0]
+    kill_checked(first_process, lambda process: box.name in (process / "mountinfo").read_text())
+
+
 class Setup:
     """`entry` is the VM's entry in the config. A test and a command signal to each other with files
     in the VM's home; a set-up whose homes this machine cannot see overrides `has` and `touch`."""
@@ -61,12 +71,7 @@ class Local(Setup):
 
     def kill(self):
         (box,) = self.reins.boxes()
-        (address,) = [path for path in box.iterdir() if path.is_socket()]
-        with socket.socket(socket.AF_UNIX) as probe:
-            probe.connect(str(address))
-            peer = probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        first_process = struct.unpack("3i", peer)[0]
-        kill_checked(first_process, lambda process: box.name in (process / "mountinfo").read_text())
+        kill_box(box)
 
     def left(self):
         return self.reins.boxes() + processes_with(str(self.reins.state / "boxes"))
@@ -93,6 +98,19 @@ class Ssh(Setup):
 
     def close(self):
         self.sshd.close()
+
+
+class SshBox(Ssh):
+    def __init__(self, reins):
+        super().__init__(reins)
+        self.entry["box"] = True
+
+    def homes(self):
+        return [folder / "home" for folder in self.folders()]
+
+    def kill(self):
+        (folder,) = self.folders()
+        kill_box(folder)
 
 
 class Command(Setup):
@@ -142,8 +160,9 @@ SETUPS = {
     "command-piped": CommandPiped,
     "local": Local,
     "ssh": Ssh,
+    "ssh-box": SshBox,
 }
-CHOSEN = os.environ.get("REINS_DRIVERS", "local,ssh,command").replace(",", " ").split()
+CHOSEN = os.environ.get("REINS_DRIVERS", "local,ssh,ssh-box,command").replace(",", " ").split()
 
 
 def in_use(reins, name):

@@ -65,6 +65,7 @@ static _Noreturn void destroy(void)
 {
     reaper_kill_all();
     folder_remove_at(AT_FDCWD, guest.folder);
+    file_write_all(current.relay, "", 1); /* so that it waits for a box to be cleared away */
     _exit(0);
 }
 

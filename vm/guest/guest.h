@@ -25,7 +25,7 @@ void guest_send(enum frame_type type, uint32_t stream, const char *text);
 /* Ends a frame that counts against the credit. */
 void guest_end_counted(size_t mark);
 
-int relay_main(const char *folder, const char *workspace);
+int relay_main(const char *program, char **arguments);
 _Noreturn void daemon_main(int listener);
 int box_main(char **arguments);
 int box_disk_main(char **arguments);

@@ -2,12 +2,15 @@
 #include <stdio.h>
 
 #include "vm/guest/guest.h"
+#include "vm/guest/host_box.h"
 
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
-    if (argc == 4 && same(argv[1], "relay"))
-        return relay_main(argv[2], argv[3]);
+    if (argc >= 4 && same(argv[1], "relay"))
+        return relay_main(argv[0], argv + 2);
+    if (argc == 3 && same(argv[1], "boxed"))
+        return host_box_main(argv[2]);
     if (argc >= 6 && same(argv[1], "box"))
         return box_main(argv + 2);
     if (argc >= 5 && same(argv[1], "disk"))
