@@ -57,7 +57,7 @@ static int parse_address(struct ssh_target *target, const char *address, struct 
         *close = '\0';
     if (!*login->host || *login->host == '-' || strpbrk(login->host, " \t\n[],") ||
         (close && close[1]) || same(login->user, "") || (colon && !is_port(login->port)))
-        return error_set(err, ERR_USAGE,
+        return error_set(err, ERR_FAILED,
                          "Write [user@]host[:port], with an IPv6 address in brackets.",
                          "not an ssh address");
     return 0;
@@ -187,7 +187,7 @@ int ssh_target_find(struct ssh_target *target, const char *address, const char *
     struct stat status;
     bool exists = stat(file, &status) == 0;
     if (config && !exists)
-        return error_set(err, ERR_USAGE, "Point the VM's \"ssh_config\" at a file.",
+        return error_set(err, ERR_FAILED, "Point the VM's \"ssh_config\" at a file.",
                          "cannot read %s: %s", file, strerror(errno));
     if (exists && status.st_size && read_config(target, file, patience, err) < 0)
         return -1;

@@ -44,7 +44,7 @@ static int add_hop(struct route *route, const char *address, const char *jumps)
 {
     size_t index = route->addresses.count;
     if (index == COUNT(route->hops))
-        return error_set(route->err, ERR_USAGE, "Give the jump host itself \"ProxyJump none\".",
+        return error_set(route->err, ERR_FAILED, "Give the jump host itself \"ProxyJump none\".",
                          "the way there has more than %d jump hosts, or goes in a circle",
                          JUMPS_MOST);
     struct ssh_target *hop = &route->hops[index];
@@ -53,7 +53,7 @@ static int add_hop(struct route *route, const char *address, const char *jumps)
         return fail_at(route, index);
     apply_options(route->options, &hop->login, index > 0);
     if (!jumps && hop->has_proxy_command) {
-        error_fill(route->err, ERR_USAGE, "Use ProxyJump, or give the VM a \"jump\".",
+        error_fill(route->err, ERR_FAILED, "Use ProxyJump, or give the VM a \"jump\".",
                    "its ssh config has a ProxyCommand, which reins does not run");
         return fail_at(route, index);
     }

@@ -33,6 +33,23 @@ def sshd(reins):
 
 
 @pytest.fixture
+def another_sshd(reins, sshd):
+    """Makes more hosts, which take the first one's client key and share its known_hosts."""
+    servers = []
+
+    def make():
+        server = Sshd(reins.folder / f"sshd-{len(servers)}")
+        server.known_hosts = sshd.known_hosts
+        server.authorized.write_text(sshd.authorized.read_text())
+        servers.append(server)
+        return server
+
+    yield make
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
 def relay(reins, sshd):
     between = Relay(sshd.port)
     reins.config["vms"] = {"host": sshd.vm(between.port)}

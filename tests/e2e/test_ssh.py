@@ -133,8 +133,7 @@ def test_changes_are_found_alike_by_watching_and_by_scanning(reins, sshd):
     reins.files({"d/a": "a\n", "d/b": "b\n"})
     reins.run(*map(bash, commands))
     watched = [event["data"].get("changes") for event in reins.events()]
-    config = sshd.folder / "config"
-    config.write_text(config.read_text().replace("SetEnv", "SetEnv REINS_GUEST_SCAN=1"))
+    sshd.set_env(REINS_GUEST_SCAN=1)
     reins.run(*map(bash, commands), id="scanned")
     scanned = [event["data"].get("changes") for event in reins.events("scanned")]
     assert list(filter(None, watched)) == list(filter(None, scanned))

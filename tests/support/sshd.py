@@ -21,7 +21,7 @@ class Listener:
         self.socket = closed_port()
         self.socket.listen(64)
         self.port = self.socket.getsockname()[1]
-        self.refusing = False
+        self.refusing, self.refused = False, 0
         threading.Thread(target=self.accept_all, daemon=True).start()
 
     def accept_all(self):
@@ -32,6 +32,7 @@ class Listener:
                 return
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if self.refusing:
+                self.refused += 1
                 connection.close()
             else:
                 self.serve(connection)
@@ -56,11 +57,31 @@ class Sshd(Listener):
         (self.folder / "config").write_text(settings)
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)
+        self.user, self.before = getpass.getuser(), []
         self.servers, self.connections = [], []
         super().__init__()
 
+    def configure(self, line):
+        with (self.folder / "config").open("a") as file:
+            file.write(line + "\n")
+
+    def set_env(self, **variables):
+        config = self.folder / "config"
+        settings = " ".join(f"{name}={value}" for name, value in variables.items())
+        config.write_text(config.read_text().replace("SetEnv", f"SetEnv {settings}"))
+
+    def serve_ordinary_user(self):
+        """Under root, logins are to a user with no rights, whom only this sshd knows."""
+        if os.geteuid() == 0:
+            self.user, passwd = "ordinary", self.folder / "passwd"
+            entry = f"ordinary:*:54321:54321::{self.folder}:/bin/sh\n"
+            passwd.write_text(Path("/etc/passwd").read_text() + entry)
+            os.chown(self.folder, 54321, 54321)
+            script = 'mount --bind "$0" /etc/passwd && exec "$@"'
+            self.before = ["unshare", "--mount", "sh", "-c", script, passwd]
+
     def serve(self, connection):
-        command = ["/usr/sbin/sshd", "-i", "-e", "-f", self.folder / "config"]
+        command = [*self.before, "/usr/sbin/sshd", "-i", "-e", "-f", self.folder / "config"]
         self.connections.append(connection)
         server = subprocess.Popen(
             command, stdin=connection, stdout=connection, stderr=subprocess.DEVNULL
@@ -78,7 +99,7 @@ class Sshd(Listener):
     def address(self, port=None):
         with self.known_hosts.open("a") as file:
             file.write(f"[127.0.0.1]:{port or self.port} {self.host_key}")
-        return f"{getpass.getuser()}@127.0.0.1:{port or self.port}"
+        return f"{self.user}@127.0.0.1:{port or self.port}"
 
     def vm(self, port=None, **more):
         return {
