@@ -147,17 +147,35 @@ static int fail(struct opening *o, int code, const char *doing)
     return -1;
 }
 
+/* libssh2 1.10 drops a name that it lacks with a memcpy between overlapping ranges. */
+static void add_if_supported(LIBSSH2_SESSION *session, struct buf *order, const char *algorithm)
+{
+    const char **supported = NULL;
+    int count = libssh2_session_supported_algs(session, LIBSSH2_METHOD_HOSTKEY, &supported);
+    for (int i = 0; i < count; i++)
+        if (same(supported[i], algorithm))
+            buf_printf(order, "%s%s", order->size ? "," : "", algorithm);
+    if (count > 0)
+        libssh2_free(session, (void *)supported);
+}
+
 /* libssh2 would choose ECDSA, and find it unknown where known_hosts has only another type. */
 static void prefer_known_types(LIBSSH2_SESSION *session, const struct known_host *known)
 {
-    static const char *const types[] = {"ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384",
-                                        "ecdsa-sha2-nistp521", "ssh-rsa"};
+    static const char *const algorithms[] = {"ssh-ed25519",
+                                             "ecdsa-sha2-nistp256",
+                                             "ecdsa-sha2-nistp384",
+                                             "ecdsa-sha2-nistp521",
+                                             "rsa-sha2-512",
+                                             "rsa-sha2-256",
+                                             "ssh-rsa"};
     struct buf order = {0};
     for (int listed = 1; listed >= 0; listed--)
-        for (size_t i = 0; i < COUNT(types); i++)
-            if (list_has(&known->types, types[i]) == listed)
-                buf_printf(&order, "%s%s%s", order.size ? "," : "",
-                           same(types[i], "ssh-rsa") ? "rsa-sha2-512,rsa-sha2-256," : "", types[i]);
+        for (size_t i = 0; i < COUNT(algorithms); i++) {
+            const char *type = starts_with(algorithms[i], "rsa-") ? "ssh-rsa" : algorithms[i];
+            if (list_has(&known->types, type) == listed)
+                add_if_supported(session, &order, algorithms[i]);
+        }
     libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, order.data);
     buf_release(&order);
 }
