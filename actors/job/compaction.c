@@ -109,12 +109,12 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
     size_t weight = request_weight(request), budget = budget_of(state, request->model),
            fixed = request->head_size;
     if (weight <= budget && !state->must_shrink)
-        return (struct shrink){SHRINK_NOTHING};
+        return (struct shrink){.how = SHRINK_NOTHING};
     for (size_t i = 0; i < conversation->count; i++)
         fixed += is_persons(conversation->entries[i]) ? weight_of(conversation->entries[i]) : 0;
     /* An estimate that nothing could satisfy is put to the test instead. */
     if (fixed >= budget && !state->must_shrink)
-        return (struct shrink){SHRINK_NOTHING};
+        return (struct shrink){.how = SHRINK_NOTHING};
     size_t room = budget - MIN(fixed, budget), upto = start_of_recent(conversation, room / 4),
            all = conversation->count;
     size_t recent = 0, saving = saving_before(conversation, upto, 0),
@@ -133,7 +133,7 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
     if (saving_before(conversation, all, most))
         return (struct shrink){SHRINK_RESULTS, all, most, budget};
     if (!state->must_shrink)
-        return (struct shrink){SHRINK_NOTHING};
+        return (struct shrink){.how = SHRINK_NOTHING};
     return (struct shrink){turns_before(conversation, all) ? SHRINK_TO_SUMMARY : SHRINK_IMPOSSIBLE,
                            all, summary, budget};
 }
