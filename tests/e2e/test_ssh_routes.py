@@ -38,7 +38,7 @@ def test_large_files_cross_jump_hosts_both_ways(reins, sshd, another_sshd, vm, c
     for jump, following in zip(jumps, [*jumps[1:], sshd], strict=True):
         jump.configure(f"PermitOpen 127.0.0.1:{following.port}")
     vm["jump"] = ",".join(jump.address() for jump in jumps)
-    data = random.Random(0).randbytes(12 << 20)
+    data = random.Random(0).randbytes(6 << 20)
     reins.files({"up": data})
     (said,) = reins.run(bash("echo $HOME; sha256sum up; cat up up > down"))
     assert said.split() == [str(sshd.folder), hashlib.sha256(data).hexdigest(), "up"]

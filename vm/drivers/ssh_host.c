@@ -81,7 +81,7 @@ static void write_run(struct buf *script, const struct list *argv, const struct 
     buf_printf(script, " 2>/dev/null | timeout -k %d %.3f", GRACE_S, MAX(run->timeout_s, 0.001));
     put_words(script, argv);
     buf_printf(script,
-               " 2>&1 >&3 3>&-); s=$?; } 3>&1 2>/dev/null; printf '%s%%s' \"$e\" $s ''; exit; }\n",
+               " 2>&1 >&3 3>&-); s=$?; } 3>&1 2>/dev/null; printf '%s%%s' \"$e\" $s. ''; exit; }\n",
                mark);
 }
 
