@@ -79,12 +79,11 @@ static int make_keys(struct plan *p)
 
 static int make_kit(struct plan *p)
 {
-    char *passwd = xformat("root:x:0:0::/:/bin/false\nagent:x:%u:%u::" BOX_HOME ":/bin/sh\n",
-                           p->user, p->user);
-    char *group = xformat("root:x:0:\nagent:x:%u:\n", p->user);
+    char *passwd = xformat(BOX_PASSWD, p->user, p->user);
+    char *group = xformat(BOX_GROUP, p->user);
     bool made = make_folder(p, "kit") == 0 && make_file(p, "kit/passwd", passwd) == 0 &&
                 make_file(p, "kit/group", group) == 0 && make_file(p, "kit/empty", "") == 0 &&
-                make_file(p, "kit/hosts", "127.0.0.1 localhost box\n::1 localhost\n") == 0 &&
+                make_file(p, "kit/hosts", BOX_HOSTS) == 0 &&
                 make_file(p, "kit/sshd_config", sshd_config) == 0 && make_keys(p) == 0;
     free(passwd);
     free(group);
