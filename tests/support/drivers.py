@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.containers import IMAGE, Podman
 from tests.support.harness import processes_with
 from tests.support.sshd import Sshd
 
@@ -155,7 +156,44 @@ class CommandPiped(Command):
     create = "create-piped"
 
 
+class Container(Setup):
+    def __init__(self, reins):
+        self.podman = Podman()
+        self.entry = {"driver": "container", "engine": str(self.podman.program), "image": IMAGE}
+
+    def homes(self):
+        """Through the process 1 of each, which also works while it is paused."""
+        names = self.podman.containers()
+        ids = self.podman("inspect", "--format", "{{.State.Pid}}", *names, check=False).split()
+        return [Path(f"/proc/{id}/root/root") for id in ids if id != "0"]
+
+    def kill(self):
+        self.podman("rm", "--force", *self.podman.containers())
+
+    def left(self):
+        return self.podman.containers() + processes_with(str(self.podman.folder))
+
+    def close(self):
+        self.podman.close()
+
+
+class ContainerOnHost(Container):
+    def __init__(self, reins):
+        super().__init__(reins)
+        self.sshd = Sshd(reins.folder / "sshd")
+        self.entry = self.sshd.vm(**self.entry, orphan_s=3600)
+
+    def left(self):
+        return super().left() + list(self.sshd.root.glob("*reins-*"))
+
+    def close(self):
+        self.sshd.close()
+        super().close()
+
+
 SETUPS = {
+    "container": Container,
+    "container-on-host": ContainerOnHost,
     "command": Command,
     "command-piped": CommandPiped,
     "local": Local,

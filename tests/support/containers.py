@@ -1,0 +1,156 @@
+"""A Podman with a store of its own, images made from this machine's files, and a registry."""
+
+import functools
+import hashlib
+import io
+import json
+import re
+import resource
+import shutil
+import socket
+import subprocess
+import tarfile
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+IMAGE = "localhost/tools"
+TOOLS = "bash cat chmod cp env head id ln ls mkdir mv rm seq setsid sleep tee touch tr uname"
+
+
+def libraries_of(*programs):
+    listed = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+    return set(re.findall(r"(/\S+) \(0x", listed))
+
+
+@functools.cache
+def root_with(programs=TOOLS, folders=()):
+    """A tar of these programs, their libraries and whole folders, at their usual paths."""
+    paths = [shutil.which(name, path="/usr/bin:/bin") for name in programs.split()]
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
+        for path in sorted({*paths, *libraries_of(*paths), *folders}):
+            tar.add(path)
+        for name in ["/root", "/tmp"]:
+            tar.add(name, recursive=False)
+    return with_files(archive.getvalue(), {"etc/passwd": "root:x:0:0::/root:/usr/bin/bash\n"})
+
+
+def with_files(root, files):
+    archive = io.BytesIO(root)
+    with tarfile.open(fileobj=archive, mode="a") as tar:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(text.encode())
+            tar.addfile(entry, io.BytesIO(text.encode()))
+    return archive.getvalue()
+
+
+class Podman:
+    """`program` is a script, so that it serves as the engine on a host too. It logs its calls."""
+
+    def __init__(self):
+        # Podman refuses a long path for its state.
+        self.folder = Path(tempfile.mkdtemp(prefix="podman-"))
+        self.program, self.log = self.folder / "podman", self.folder / "log"
+        # Its usual limits may be above this machine's, and crun refuses hybrid cgroups.
+        files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 4096)
+        (self.folder / "containers.conf").write_text(
+            f'[containers]\ndefault_ulimits = ["nofile={files}:{files}", "nproc=4096:4096"]\n'
+            '[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\n'
+            f'lock_type = "file"\n[network]\nnetwork_config_dir = "{self.folder}/networks"\n'
+        )
+        (self.folder / "registries.conf").write_text("")
+        self.program.write_text(
+            f'#!/bin/sh\ncd {self.folder}; echo "$1" >> log\n'
+            '[ -e "no-$1" ] && { echo "Error: no $1 today" >&2; exit 125; }\n'
+            "export CONTAINERS_CONF=$PWD/containers.conf\n"
+            "export CONTAINERS_REGISTRIES_CONF=$PWD/registries.conf\n"
+            'exec /usr/bin/podman --root $PWD/store --runroot $PWD/run --tmpdir $PWD/tmp "$@"\n'
+        )
+        self.program.chmod(0o755)
+        self.add_image(IMAGE, root_with())
+
+    def __call__(self, *arguments, input=None, check=True):
+        done = subprocess.run([self.program, *arguments], input=input, capture_output=True)
+        assert not check or done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode()
+
+    def refuse(self, verb):
+        (self.folder / f"no-{verb}").touch()
+
+    def add_image(self, name, root):
+        self("import", "--quiet", "-", name, input=root)
+
+    def images(self):
+        return sorted(self("images", "--format", "{{.Repository}}").split())
+
+    def containers(self, *filters):
+        return self("ps", "--all", "--format", "{{.Names}}", *filters).split()
+
+    def trust(self, registry):
+        settings = f'[[registry]]\nlocation = "{registry.address}"\ninsecure = true\n'
+        (self.folder / "registries.conf").write_text(settings)
+
+    def close(self):
+        for refusal in self.folder.glob("no-*"):
+            refusal.unlink()
+        self("rm", "--all", "--force", "--time", "0", check=False)
+        subprocess.run(["umount", "--lazy", self.folder / "store/overlay"], capture_output=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Registry(ThreadingHTTPServer):
+    """Has an image under every name but "absent". It holds manifests back until `open` is set."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), RegistryHandler)
+        self.address = f"127.0.0.1:{self.server_address[1]}"
+        self.blobs, self.asked, self.open = {}, [], threading.Event()
+        self.open.set()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def handle_error(self, *_):
+        """Clients try TLS first, and leave when they are timed out."""
+
+    def add_blob(self, kind, content):
+        digest = "sha256:" + hashlib.sha256(content).hexdigest()
+        self.blobs[digest] = content
+        kind = f"application/vnd.oci.image.{kind}"
+        return {"mediaType": kind, "digest": digest, "size": len(content)}
+
+    def manifest(self, name):
+        layer = self.add_blob("layer.v1.tar", with_files(root_with(), {"name": name}))
+        system = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+        config = {"os": "linux", "architecture": system, "config": {}}
+        config["rootfs"] = {"type": "layers", "diff_ids": [layer["digest"]]}
+        config = self.add_blob("config.v1+json", json.dumps(config).encode())
+        return json.dumps({"schemaVersion": 2, "config": config, "layers": [layer]}).encode()
+
+    def close(self):
+        self.open.set()
+        self.shutdown()
+        self.server_close()
+
+
+class RegistryHandler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        if self.connection.recv(1, socket.MSG_PEEK).isalpha():
+            super().handle()
+
+    def do_GET(self):
+        name, kind, reference = (self.path.split("/") + ["", ""])[2:5]
+        body = b"{}" if self.path == "/v2/" else self.server.blobs.get(reference)
+        if kind == "manifests" and name != "absent":
+            self.server.asked.append(name)
+            self.server.open.wait()
+            body = self.server.manifest(name)
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Type", "application/vnd.oci.image.manifest.v1+json")
+        self.send_header("Content-Length", str(len(body or b"")))
+        self.end_headers()
+        self.wfile.write(body or b"")
