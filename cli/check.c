@@ -60,7 +60,7 @@ static void check_model(struct checking *c, cJSON *model)
     struct session *session = &c->session;
     struct error err;
     json_set_number(model, "retry_s", MIN(json_number(model, "retry_s", 2), 2));
-    actor_id actor = model_spawn(session->self, model, &err);
+    actor_id actor = session_spawn_model(session, model, &err);
     if (!actor || json_get(model, "file")) {
         note(c, "model", model->string, "its script is sound", actor ? NULL : &err);
         return;

@@ -169,6 +169,10 @@ int foreground_report(struct session *session, struct job_order *order, const ch
         print_trouble("warning", warning->valuestring);
     if (json_get(result, "reason"))
         print_trouble(json_string(result, "status", ""), json_string(result, "reason", ""));
+    if (!order->did_work && (code == EXIT_FAILED || code == EXIT_LIMIT))
+        fputs("This is the result of a job that had ended already; nothing ran now. "
+              "`reins send` goes on with it.\n",
+              stderr);
     if (order->unwritten) {
         print_trouble("the job is in the store, but its files were not written", order->unwritten);
         fprintf(stderr, "Get them with: reins export %s --out DIR\n", order->key);

@@ -66,6 +66,20 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
     actor_tell(session->self, session->self->id, &session_signal, NULL);
 }
 
+/* Only a running loop can act on a signal. Until it runs, one ends the process as usual. */
+static void catch_signals(struct session *session)
+{
+    for (size_t i = 0; i < COUNT(session->signals); i++)
+        if (session->signals[i].signum)
+            ev_signal_start(runtime_loop(), &session->signals[i]);
+}
+
+static void release_signals(struct session *session)
+{
+    for (size_t i = 0; i < COUNT(session->signals); i++)
+        ev_signal_stop(runtime_loop(), &session->signals[i]);
+}
+
 int session_start(struct session *session, struct error *err)
 {
     static const struct actor_kind kind = {"main", sizeof(struct actor), NULL, NULL};
@@ -79,13 +93,19 @@ int session_start(struct session *session, struct error *err)
     for (size_t i = 0; i < COUNT(numbers); i++) {
         struct sigaction before;
         sigaction(numbers[i], NULL, &before);
+        /* Under nohup a hang-up stays ignored. */
+        if (numbers[i] == SIGHUP && before.sa_handler == SIG_IGN)
+            continue;
         ev_signal_init(&session->signals[i], on_signal, numbers[i]);
         session->signals[i].data = session;
-        /* Under nohup a hang-up stays ignored. */
-        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN)
-            ev_signal_start(runtime_loop(), &session->signals[i]);
     }
     return 0;
+}
+
+actor_id session_spawn_model(struct session *session, const cJSON *model, struct error *err)
+{
+    release_signals(session);
+    return model_spawn(session->self, model, err);
 }
 
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err)
@@ -103,7 +123,7 @@ int session_add_model(struct session *session, const char *entry, bool priced, s
         } else if (!map_get(&session->services.models, entry)) {
             actor_id *id = NEW(actor_id);
             map_put(&session->services.models, entry, id);
-            result = (*id = model_spawn(session->self, model, err)) ? 0 : -1;
+            result = (*id = session_spawn_model(session, model, err)) ? 0 : -1;
         }
     }
     list_release(&seen);
@@ -120,6 +140,7 @@ actor_id session_serve_jobs(struct session *session, size_t slots, struct error 
 {
     if (session_start(session, err) < 0 || session_open_store(session, err) < 0)
         return 0;
+    catch_signals(session);
     if (!session->services.clerk) {
         struct store **store = NEW(struct store *);
         *store = session->services.store;
@@ -131,6 +152,7 @@ actor_id session_serve_jobs(struct session *session, size_t slots, struct error 
 
 struct message *session_await(struct session *session)
 {
+    catch_signals(session);
     for (;;) {
         struct message *message = runtime_await(session->self);
         if (message->topic == &console_writing)
@@ -173,8 +195,7 @@ void session_close(struct session *session)
 {
     if (session->self) {
         session_settle(session);
-        for (size_t i = 0; i < COUNT(session->signals); i++)
-            ev_signal_stop(runtime_loop(), &session->signals[i]);
+        release_signals(session);
         runtime_finish(session->self);
     }
     store_close(session->services.store);

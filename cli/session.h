@@ -23,6 +23,8 @@ int session_load_config(struct session *session, const char *fallback, struct er
 int session_open_store(struct session *session, struct error *err);
 /* Starts the loop. The store may be opened before or after. */
 int session_start(struct session *session, struct error *err);
+/* Blocks while a command fetches the model's secret, so it is called before any job runs. */
+actor_id session_spawn_model(struct session *session, const cJSON *model, struct error *err);
 /* Starts the actors of a model and of its fallbacks. With `priced`, each must have a price. */
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err);
 /* Opens the store, and gives the scheduler. */

@@ -1,6 +1,8 @@
 /* The config, held as JSON that has passed the schema, with every path in it made absolute.
  * It does not change once jobs run, so actors and workers read it freely. */
 #pragma once
+#include <stdatomic.h>
+
 #include "base/json.h"
 
 struct config {
@@ -34,5 +36,5 @@ int config_check_env(const cJSON *env, struct error *err);
  * name, or NULL if there is none. */
 const char *config_add_vendor_model(struct config *config, const char *name);
 
-/* A secret's value. It blocks, and may run a command. */
-char *config_secret(const cJSON *secret, struct error *err);
+/* A secret's value. It blocks, and may run a command. `cancelled` may be NULL. */
+char *config_secret(const cJSON *secret, const atomic_bool *cancelled, struct error *err);

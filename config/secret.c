@@ -2,10 +2,11 @@
 #include "base/spawner.h"
 #include "config/config.h"
 
-static int run_command(const cJSON *command, struct buf *value, struct error *err)
+static int run_command(const cJSON *command, const atomic_bool *cancelled, struct buf *value,
+                       struct error *err)
 {
     struct list argv = {0};
-    struct spawn_io io = {.timeout_s = 60};
+    struct spawn_io io = {.timeout_s = 60, .cancelled = cancelled};
     json_strings(command, &argv);
     int result = spawn_and_wait(&(struct spawn){.argv = &argv, .inherit_env = true}, &io, err);
     if (result < 0) {
@@ -18,13 +19,14 @@ static int run_command(const cJSON *command, struct buf *value, struct error *er
     return result;
 }
 
-static int fetch(const cJSON *secret, struct buf *value, struct error *err)
+static int fetch(const cJSON *secret, const atomic_bool *cancelled, struct buf *value,
+                 struct error *err)
 {
     const char *name = json_string(secret, "env", NULL), *file = json_string(secret, "file", NULL);
     if (file)
         return file_read(file, 64 * KIB, value, err);
     if (!name)
-        return run_command(json_get(secret, "command"), value, err);
+        return run_command(json_get(secret, "command"), cancelled, value, err);
     const char *text = getenv(name);
     if (!text || !*text)
         return error_set(err, ERR_USAGE, "Export it, or name another source in the config.",
@@ -33,10 +35,10 @@ static int fetch(const cJSON *secret, struct buf *value, struct error *err)
     return 0;
 }
 
-char *config_secret(const cJSON *secret, struct error *err)
+char *config_secret(const cJSON *secret, const atomic_bool *cancelled, struct error *err)
 {
     struct buf value = {0};
-    int result = fetch(secret, &value, err);
+    int result = fetch(secret, cancelled, &value, err);
     buf_trim(&value);
     buf_drop_front(&value, starts_with(buf_text(&value), "\xef\xbb\xbf") ? 3 : 0);
     buf_drop_front(&value, strspn(buf_text(&value), " \t\r\n"));
@@ -45,7 +47,8 @@ char *config_secret(const cJSON *secret, struct error *err)
                            "the secret %s", value.size ? "has more than one line" : "is empty");
     if (result == 0)
         return buf_detach(&value);
-    err->kind = ERR_USAGE;
+    if (err->kind != ERR_CANCELLED)
+        err->kind = ERR_USAGE;
     buf_release(&value);
     return NULL;
 }

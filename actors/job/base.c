@@ -28,8 +28,10 @@ static int take_commit(struct base_work *work, const struct snapshot_request *re
          *token = NULL;
     const cJSON *access = config_entry(work->config, "git", host),
                 *secret = json_get(access, "token");
-    int result =
-        secret && starts_with(url, "http") && !(token = config_secret(secret, err)) ? -1 : 0;
+    int result = secret && starts_with(url, "http") &&
+                         !(token = config_secret(secret, request->cancelled, err))
+                     ? -1
+                     : 0;
     struct repository_source source = {.url = url,
                                        .ref = json_string(work->spec, "ref", NULL),
                                        .token = token,

@@ -20,7 +20,7 @@ static void add_header(struct endpoint *endpoint, const char *start, const char 
 static int add_secret(struct endpoint *endpoint, const char *start, const cJSON *secret,
                       struct error *err)
 {
-    char *value = config_secret(secret, err);
+    char *value = config_secret(secret, NULL, err);
     if (!value)
         return -1;
     add_header(endpoint, start, value);

@@ -10,7 +10,7 @@ import uuid
 import pytest
 
 from tests.support.harness import processes_with, wait_for
-from tests.support.model import SILENCE, Call, Reply, Stream, bash, by_turn, read, write
+from tests.support.model import SILENCE, Call, Reply, Status, Stream, bash, by_turn, read, write
 
 HOLD = "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done"
 
@@ -56,6 +56,40 @@ def test_sigterm_parks_the_job_and_leaves_its_command_running(reins):
     assert reins.result["status"] == "parked" and reins.final_files() == {"a": b"1"}
     reins.touch_in_box("go")
     assert reins.run()[1] == "lived\n"
+
+
+def slow_secret():
+    argv = ["sleep", f"1000.{uuid.uuid4().int % 10**9}"]
+    return {"command": argv}, " ".join(argv)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_a_signal_ends_the_wait_for_a_key(reins, command, number):
+    secret, marker = slow_secret()
+    reins.config["models"]["slow"] = {**reins.entry, "key": secret}
+    reins.agent["model"] = "slow"
+    running = reins.start_job() if command == "run" else reins.start("check")
+    wait_for(lambda: processes_with(marker))
+    running.signal(number).finish(-number)
+    wait_for(lambda: not processes_with(marker))
+
+
+def test_ctrl_c_ends_the_wait_for_a_git_token(reins):
+    secret, marker = slow_secret()
+    reins.config["git"] = {"127.0.0.1": {"token": secret}}
+    running = reins.start_job("--repo", f"http://127.0.0.1:{reins.model.port}/r.git")
+    wait_for(lambda: processes_with(marker))
+    # A secret's command is given up after 60 s anyway.
+    running.signal(signal.SIGINT).finish(130, seconds=50)
+
+
+def test_a_job_that_had_failed_says_that_nothing_ran_and_how_to_go_on(reins):
+    reins.run(Status(401), code=1)
+    assert "ended already" not in reins.done.err
+    reins.run(code=1)
+    assert "ended already" in reins.done.err and "reins send" in reins.done.err
+    assert reins("send", "job", "Go on.", "--json").json["status"] == "done"
 
 
 def test_one_process_owns_a_job(reins):
@@ -111,6 +145,19 @@ def test_a_full_disk_parks_the_job_and_loses_nothing_that_was_acknowledged(reins
     assert "disk" in done.json["reason"] and 0 < acknowledged <= len(done.json["changed"]) < 12
     reins.run()
     assert len(reins.final_files()) == 12 and len(reins.model.requests) <= 14
+
+
+def test_a_failed_sync_parks_the_job_and_loses_nothing_that_was_acknowledged(reins):
+    reins.model.script = by_turn(*[write(f"f{n}", "1") for n in range(30)])
+    # LeakSanitizer cannot work under a tracer.
+    reins.env["ASAN_OPTIONS"] += ":detect_leaks=0"
+    failing = ["strace", "-f", "-o", "/dev/null", "-e", "inject=fsync,fdatasync:error=EIO:when=20+"]
+    done = reins(*reins.job_arguments(), before=failing, code=5)
+    assert "disk" in done.json["reason"]
+    assert 0 < len(reins.model.requests[-1].results) <= len(done.json["changed"]) < 30
+    reins.run()
+    # The reply whose own sync failed was never acknowledged.
+    assert len(reins.final_files()) == 30 and len(reins.model.requests) <= 32
 
 
 REASONING = {
