@@ -60,5 +60,8 @@ char *error_text(const struct error *err)
 {
     if (!*err->remedy)
         return xstrdup(err->cause);
-    return xformat("%s%s %s", err->cause, ends_with(err->cause, ".") ? "" : ".", err->remedy);
+    const char *between = ends_with(err->cause, "\n")  ? ""
+                          : ends_with(err->cause, ".") ? " "
+                                                       : ". ";
+    return xformat("%s%s%s", err->cause, between, err->remedy);
 }

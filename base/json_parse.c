@@ -166,6 +166,9 @@ cJSON *json_parse_loose(const char *text, size_t size, size_t first_line, struct
         const char *remedy = "Look for a missing comma, quote or bracket there or just before.";
         if (s.problem)
             error_fill(err, ERR_USAGE, "Mend that line.", "line %zu: %s", line, s.problem);
+        else if (strspn(buf_text(&s.out), " \t\r\n") == s.out.size)
+            error_fill(err, ERR_USAGE, "Write an object there; the smallest is {}.",
+                       "line %zu: there is no JSON", line);
         else if (near.size)
             error_fill(err, ERR_USAGE, remedy, "line %zu: not valid JSON at `%s`", line, near.data);
         else

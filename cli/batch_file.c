@@ -117,9 +117,10 @@ static int read_item(struct reading *r, const cJSON *item, size_t number)
     if (schema_check(r->schema, item, r->err) == 0 && read_id(r, line, item) == 0 &&
         read_spec(r, line, item) == 0) {
         line->chosen = is_chosen(r, line->id);
-        line->model = xstrdup(json_string(
-            config_entry(&r->session->config, "models", json_string(line->spec, "model", "")),
-            "model", "replay"));
+        const cJSON *model =
+            config_entry(&r->session->config, "models", json_string(line->spec, "model", ""));
+        line->model = xstrdup(json_string(model, "model", "replay"));
+        line->priced = json_get(model, "price") != NULL;
         return 0;
     }
     error_context(r->err, "line %zu", number);
@@ -132,7 +133,7 @@ static int read_lines(struct reading *r, const char *at, const char *end)
     for (size_t number = 1; result == 0 && at < end; number++) {
         const char *newline = memchr(at, '\n', (size_t)(end - at)), *stop = newline ? newline : end;
         const char *first = at + strspn(at, " \t\r");
-        if (first < stop) {
+        if (first < stop && !starts_with(first, "//")) {
             cJSON *item = json_parse_loose(at, (size_t)(stop - at), number, r->err);
             result = item ? read_item(r, item, number) : -1;
             cJSON_Delete(item);

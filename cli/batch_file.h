@@ -7,7 +7,7 @@ struct batch_line {
     size_t number;
     char *id, *clone_url;
     cJSON *spec;
-    bool chosen;
+    bool chosen, priced;
     char *status, *result; /* the second is its line in results.jsonl */
     char *model;
     double usd;

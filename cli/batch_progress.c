@@ -11,6 +11,7 @@ struct batch_tally batch_tally(const struct batch_file *file)
     for (size_t i = 0; i < file->count; i++) {
         const char *status = file->lines[i].status;
         tally.usd += file->lines[i].usd;
+        tally.priced |= file->lines[i].priced || file->lines[i].usd > 0;
         if (!file->lines[i].chosen)
             continue;
         tally.jobs++;
@@ -23,6 +24,13 @@ struct batch_tally batch_tally(const struct batch_file *file)
     return tally;
 }
 
+/* Without a price the cost is unknown, which is not the same as free. */
+static void add_cost(struct buf *out, const struct batch_tally *tally)
+{
+    if (tally->priced)
+        buf_printf(out, ", $%.2f", tally->usd);
+}
+
 void batch_progress_line(struct buf *out, const struct batch_tally *tally, size_t worked,
                          double seconds)
 {
@@ -31,7 +39,7 @@ void batch_progress_line(struct buf *out, const struct batch_tally *tally, size_
                tally->failed, tally->running);
     if (tally->parked)
         buf_printf(out, ", %zu parked", tally->parked);
-    buf_printf(out, ", $%.2f", tally->usd);
+    add_cost(out, tally);
     double time = worked ? seconds / (double)worked * (double)left : 0;
     if (time > 0)
         buf_printf(out, time < 120 ? ", about %.0f s left" : ", about %.0f min left",
@@ -71,8 +79,9 @@ void batch_print_table(const struct batch_file *file, const char *folder)
     for (size_t i = 0; i < file->count; i++)
         if (file->lines[i].chosen)
             add_row(&out, &file->lines[i], width);
-    buf_printf(&out, "\n%zu of %zu done, %zu failed, $%.2f. The results are in %s\n", tally.done,
-               tally.jobs, tally.failed, tally.usd, folder);
+    buf_printf(&out, "\n%zu of %zu done, %zu failed", tally.done, tally.jobs, tally.failed);
+    add_cost(&out, &tally);
+    buf_printf(&out, ". The results are in %s\n", folder);
     if (tally.parked + tally.queued)
         buf_printf(&out, "%zu are waiting; the same command goes on with them.\n",
                    tally.parked + tally.queued);
@@ -90,7 +99,7 @@ void batch_print_json(const struct batch_file *file)
     json_set_number(root, "failed", (double)tally.failed);
     json_set_number(root, "parked", (double)tally.parked);
     json_set_number(root, "queued", (double)tally.queued);
-    json_set_number(root, "usd", tally.usd);
+    json_set(root, "usd", tally.priced ? cJSON_CreateNumber(tally.usd) : NULL);
     print_json(root);
     cJSON_Delete(root);
 }

@@ -5,6 +5,7 @@
 struct batch_tally {
     size_t jobs, done, failed, parked, running, queued;
     double usd;
+    bool priced;
 };
 
 struct batch_tally batch_tally(const struct batch_file *file);

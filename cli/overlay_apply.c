@@ -41,7 +41,7 @@ static void tell(FILE *to, const struct applying *a)
 {
     const struct apply_report *report = &a->report;
     fprintf(to, "%s %zu file%s in %s", a->check ? "Would change" : "Changed", report->changed,
-            report->changed == 1 ? "" : "s", a->folder);
+            report->changed == 1 ? "" : "s", same(a->folder, ".") ? "this folder" : a->folder);
     if (report->merged)
         fprintf(to, "; %zu merged with newer work", report->merged);
     if (report->already)

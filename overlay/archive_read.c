@@ -279,6 +279,9 @@ int archive_read(const char *path, struct overlay *overlay, struct pool *pool, s
     if (stat(path, &status) < 0)
         return error_set(err, ERR_USAGE, "Give the path of an overlay.zip.", "cannot read %s: %s",
                          path, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return error_set(err, ERR_USAGE, "Give the path of the overlay.zip in it.",
+                         "%s is a folder", path);
     zip_t *zip = status.st_size ? zip_open(path, ZIP_RDONLY, &code) : NULL;
     if (!zip) {
         zip_error_t why;

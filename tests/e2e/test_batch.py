@@ -224,12 +224,22 @@ def test_a_bad_item_of_an_array_has_its_line_too(reins):
     [
         b'\xef\xbb\xbf{"id":1,"task":"t","project":"project","x":[]}\r\n\r\n'
         b' {"id":"2","task":"t","project":"project"}',
+        b'// tonight\n{"id":1,"task":"t","project":"project"} // first\n  // {"id":3}\n'
+        b'{"id":2,"task":"t","project":"project",}\n',
         b'[{"id":1,"task":"t","project":"project"},\n{"id":2,"task":"t","project":"project"}]\n',
     ],
 )
 def test_files_as_people_and_programs_write_them(reins, text):
     reins(*save(reins, text))
     assert statuses(reins) == {"1": "done", "2": "done"}
+
+
+def test_a_batch_with_no_price_is_not_shown_as_free(reins):
+    command = save(reins, lines_for("a"))
+    done = reins(*command)
+    assert "$" not in done.out + done.err and reins(*command, "--json").json["usd"] is None
+    reins.entry["price"] = {"input": 1000, "output": 0}
+    assert "$0.10" in reins(*command, "--retry=done").out
 
 
 def test_a_batchs_limit_on_dollars_holds_across_runs(reins):

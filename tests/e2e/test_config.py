@@ -49,6 +49,8 @@ MODEL = {"api": "chat", "url": "http://127.0.0.1:1/v1", "model": "m"}
         ({"vms": {"v": {"env": {"A B": "1"}}}}, ["vms.v.env"]),
         ('{\n"models": {}\n"vms": {}\n}', ["line 3"]),
         ('{"vms": {}, "vms": {}}', ["twice"]),
+        ("", ["no JSON", "{}"]),
+        ("// later\n", ["no JSON", "{}"]),
     ],
 )
 def test_a_wrong_config_is_refused_with_its_place_and_a_remedy(reins, config, words):

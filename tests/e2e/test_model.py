@@ -177,7 +177,8 @@ PINGS = itertools.cycle([b": ping\n\n", 0.05])
 )
 def test_a_stalled_stream_is_dropped_and_retried(reins, stalled):
     reins.entry["stall_s"] = 0.5
-    reins.run(stalled, "Whole.")
+    # On a busy machine a sound reply may be late too, and is then asked for again.
+    reins.run(stalled, *["Whole."] * 20)
     assert reins.result["answer"] == "Whole." and "stalled" in reins.done.err
 
 

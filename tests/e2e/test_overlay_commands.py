@@ -71,6 +71,13 @@ def test_check_twice_and_reverse(reins):
     assert files_of(reins.project) == BASE and not (reins.project / "n").exists()
 
 
+def test_apply_from_inside_the_project_and_a_folder_given_for_the_zip(reins):
+    reins.files(BASE)
+    assert "home is a folder" in apply(reins, "home", code=2).err
+    done = reins("overlay", "apply", pack(reins, BASE, NEW), cwd=reins.project)
+    assert done.out == "Changed 4 files in this folder.\n" and files_of(reins.project) == NEW
+
+
 def test_a_project_that_moved_on_is_merged_and_a_conflict_changes_nothing(reins):
     zip = pack(reins, BASE, NEW)
     reins.files(with_line(15, b"theirs"))
