@@ -122,10 +122,11 @@ static ssize_t tunnel_send(libssh2_socket_t socket, const void *bytes, size_t si
 static bool again(struct opening *o, int code)
 {
     struct stream *stream = &o->ssh->stream;
-    short own = is_held_sending(o->ssh) ? POLLOUT : POLLIN;
+    short events = is_held_sending(o->ssh) ? POLLOUT : POLLIN;
+    if (o->ssh->tunnel)
+        events = stream_waits_for(stream);
     return code == LIBSSH2_ERROR_EAGAIN &&
-           patience_wait(o->patience, stream->fd, o->ssh->tunnel ? stream_waits_for(stream) : own,
-                         o->err) == 0;
+           patience_wait(o->patience, stream->fd, events, o->err) == 0;
 }
 
 /* Repeats a libssh2 call until it no longer wants to wait. */
