@@ -28,7 +28,7 @@ all: $(BUILD)/reins
 packages-build:
 	@.ci/install-packages build
 
-packages-test packages-lint: packages-%: packages-build
+packages-test packages-lint packages-containers: packages-%: packages-build
 	@.ci/install-packages $*
 
 $(BUILD)/%.o: %.c | packages-build
@@ -92,6 +92,12 @@ WITH_REINS = REINS_BINARY=$(abspath $(BUILD)/reins) PYTHONDONTWRITEBYTECODE=1
 test: $(BUILD)/reins $(UNIT_TESTS) packages-test
 	@set -e; for test in $(UNIT_TESTS); do $$test; done
 	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/e2e $(PYTEST_FLAGS)
+
+.PHONY: test-containers packages-containers
+test-containers: $(BUILD)/reins packages-test
+	@$(MAKE) -s packages-containers
+	REINS_DRIVERS=container,container-on-host $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
+		tests/e2e/test_conformance.py tests/containers $(PYTEST_FLAGS)
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test

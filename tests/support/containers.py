@@ -80,6 +80,13 @@ class Podman:
     def refuse(self, verb):
         (self.folder / f"no-{verb}").touch()
 
+    def relent(self):
+        for refusal in self.folder.glob("no-*"):
+            refusal.unlink()
+
+    def calls(self):
+        return self.log.read_text().split()
+
     def add_image(self, name, root):
         self("import", "--quiet", "-", name, input=root)
 
@@ -94,8 +101,7 @@ class Podman:
         (self.folder / "registries.conf").write_text(settings)
 
     def close(self):
-        for refusal in self.folder.glob("no-*"):
-            refusal.unlink()
+        self.relent()
         self("rm", "--all", "--force", "--time", "0", check=False)
         subprocess.run(["umount", "--lazy", self.folder / "store/overlay"], capture_output=True)
         shutil.rmtree(self.folder, ignore_errors=True)

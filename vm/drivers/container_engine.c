@@ -2,13 +2,11 @@
 
 #include <stdarg.h>
 
-#include "base/clock.h"
 #include "vm/drivers/host_program.h"
 #include "vm/drivers/pool.h"
 #include "vm/drivers/ssh_host.h"
 #include "vm/pipe_stream.h"
 
-#define SUCCEEDED "+succeeded"
 #define PLAIN "exec \"${engine[@]}\" \"$@\""
 
 /* The shell looks for the engine, since each host may have another. */
@@ -67,19 +65,11 @@ static int run_there(const struct engine *engine, const struct list *argv, struc
                      struct error *err)
 {
     struct ssh_run run = {.timeout_s = patience_of(engine)};
-    struct list marked = {0};
-    double deadline = clock_steady() + run.timeout_s;
-    list_add_all(&marked, "sh", "-c", "\"$@\" && printf " SUCCEEDED, "sh", NULL);
-    list_extend(&marked, argv);
-    int result = ssh_host_run(engine->spec, engine->host, &marked, &run, err);
-    if (result == 0 && ends_with(buf_text(&run.output), SUCCEEDED)) {
-        buf_resize(&run.output, run.output.size - strlen(SUCCEEDED));
-    } else if (result == 0) {
-        result = error_set(err, clock_steady() > deadline ? ERR_UNAVAILABLE : ERR_FAILED, NULL,
-                           "%s: the container engine failed", engine->host);
+    int result = ssh_host_run(engine->spec, engine->host, argv, &run, err);
+    if (result == 0 && run.status) {
+        result = error_set(err, ERR_FAILED, NULL, "%s: the container engine failed", engine->host);
         host_program_quote(err, &run.errors);
     }
-    list_release(&marked);
     buf_puts(output, buf_text(&run.output));
     ssh_run_release(&run);
     return result;
