@@ -2,7 +2,7 @@
 #pragma once
 
 /* Files in /etc. The first two are formats, for the box's user id. */
-#define BOX_PASSWD "root:x:0:0::/:/bin/false\nagent:x:%u:%u::" BOX_HOME ":/bin/sh\n"
+#define BOX_PASSWD "root:x:0:0::/:/bin/false\nagent::%u:%u::" BOX_HOME ":/bin/sh\n"
 #define BOX_GROUP "root:x:0:\nagent:x:%u:\n"
 #define BOX_HOSTS "127.0.0.1 localhost box\n::1 localhost\n"
 

@@ -243,9 +243,21 @@ static int log_in_with_agent(struct opening *o)
     return code ? -1 : 0;
 }
 
+/* Asking which methods there are is itself a login by the method "none". */
+static int try_without_key(LIBSSH2_SESSION *session, const char *user)
+{
+    if (libssh2_userauth_list(session, user, (unsigned)strlen(user)))
+        return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
+    return libssh2_userauth_authenticated(session) ? 0 : libssh2_session_last_errno(session);
+}
+
 static int log_in(struct opening *o)
 {
     const struct list *files = &o->login->identities;
+    if (o->login->needs_no_key) {
+        int code = AWAIT(o, try_without_key(o->ssh->session, o->login->user));
+        return code == 0 ? 0 : fail(o, code, "log in");
+    }
     if (o->login->key)
         return log_in_with_file(o, o->login->key);
     error_fill(o->err, ERR_FAILED, "Name a key file as the VM's \"key\", or load one with ssh-add.",

@@ -22,7 +22,7 @@
 static const char sshd_config[] =
     "HostKey /run/reins/host_key\nAuthorizedKeysFile /run/reins/authorized_keys\n"
     "UsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
-    "DisableForwarding yes\nPrintLastLog no\nLogLevel QUIET\n";
+    "KexAlgorithms ecdh-sha2-nistp256\nDisableForwarding yes\nPrintLastLog no\nLogLevel QUIET\n";
 
 static long long memory_mb(const cJSON *settings)
 {
@@ -39,6 +39,15 @@ static bool has_kvm(void)
 {
     return access("/dev/kvm", R_OK | W_OK) == 0 &&
            (access("/sys/module/kvm_intel", F_OK) == 0 || access("/sys/module/kvm_amd", F_OK) == 0);
+}
+
+static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    (void)record;
+    if (json_get(spec->settings, "image"))
+        return 0;
+    return error_set(err, ERR_FAILED, "Give the VM, the project or the job an \"image\".",
+                     "the qemu driver has no image");
 }
 
 /* With a kernel beside the image there is no boot loader to wait for. */
@@ -91,7 +100,8 @@ static int give_first_orders(const struct vm_folder *folder, bool was_shelved, s
 {
     struct buf host_key = {0}, authorized = {0}, orders = {0};
     int pipe = -1;
-    if (vm_folder_make_keys(folder, &host_key, &authorized, err) == 0) {
+    if (vm_folder_make_host_key(folder, &host_key, err) == 0 &&
+        vm_folder_make_client_key(folder, &authorized, err) == 0) {
         add_file(&orders, "host_key", host_key.data);
         add_file(&orders, "authorized_keys", authorized.data);
         add_file(&orders, "sshd_config", sshd_config);
@@ -325,6 +335,7 @@ static void sweep(const char *state)
 }
 
 const struct driver qemu_driver = {.name = "qemu",
+                                   .place = place,
                                    .create = create,
                                    .connect = connect_to,
                                    .destroy = destroy,

@@ -93,10 +93,7 @@ bool qemu_disk_exists(const struct vm_folder *folder)
 int qemu_disk_make(const struct vm_spec *spec, const struct vm_folder *folder, const char *from,
                    struct error *err)
 {
-    struct image image = {.path = json_string(spec->settings, "image", NULL)};
-    if (!image.path)
-        return error_set(err, ERR_FAILED, "Give the VM, the project or the job an \"image\".",
-                         "the qemu driver has no image");
+    struct image image = {.path = json_string(spec->settings, "image", "")};
     if (image_read(&image, err) < 0)
         return -1;
     int result;

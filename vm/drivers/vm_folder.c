@@ -95,18 +95,26 @@ void vm_folder_release(struct vm_folder *folder)
     string_set(&folder->path, NULL);
 }
 
-int vm_folder_make_keys(const struct vm_folder *folder, struct buf *host_key,
-                        struct buf *authorized_keys, struct error *err)
+int vm_folder_make_host_key(const struct vm_folder *folder, struct buf *host_key, struct error *err)
 {
-    struct buf client_key = {0}, known = {0};
+    struct buf known = {0};
     buf_puts(&known, "vm ");
-    bool made = ssh_key_generate(host_key, &known, err) == 0 &&
-                ssh_key_generate(&client_key, authorized_keys, err) == 0 &&
-                vm_folder_write(folder, KNOWN_HOSTS, 0600, known.data, err) == 0 &&
-                vm_folder_write(folder, CLIENT_KEY, 0600, client_key.data, err) == 0;
-    buf_release(&client_key);
+    int result = ssh_key_generate(host_key, &known, err) < 0
+                     ? -1
+                     : vm_folder_write(folder, KNOWN_HOSTS, 0600, known.data, err);
     buf_release(&known);
-    return made ? 0 : -1;
+    return result;
+}
+
+int vm_folder_make_client_key(const struct vm_folder *folder, struct buf *authorized_keys,
+                              struct error *err)
+{
+    struct buf key = {0};
+    int result = ssh_key_generate(&key, authorized_keys, err) < 0
+                     ? -1
+                     : vm_folder_write(folder, CLIENT_KEY, 0600, key.data, err);
+    buf_release(&key);
+    return result;
 }
 
 struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_folder *folder,
@@ -115,6 +123,7 @@ struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_fold
     char *key = path_join(folder->path, CLIENT_KEY), *known = path_join(folder->path, KNOWN_HOSTS);
     struct ssh_login login = {
         .host = "vm", .port = "22", .user = user, .key = key, .known_hosts = known};
+    login.needs_no_key = access(key, F_OK) < 0;
     struct patience patience = vm_patience(spec);
     struct stream *stream = ssh_open(socket, &login, &patience, err);
     free(known);

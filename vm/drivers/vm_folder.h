@@ -25,10 +25,12 @@ int vm_folder_write_guest(const struct vm_folder *folder, const char *name, stru
 int vm_folder_remove(const struct vm_folder *folder, struct error *err);
 void vm_folder_release(struct vm_folder *folder);
 
-/* Makes both pairs of keys, and gives the halves that the VM needs. */
-int vm_folder_make_keys(const struct vm_folder *folder, struct buf *host_key,
-                        struct buf *authorized_keys, struct error *err);
-/* Takes a socket with the VM's sshd at its other end. */
+/* Each makes a pair of keys, and gives the half that the VM needs. */
+int vm_folder_make_host_key(const struct vm_folder *folder, struct buf *host_key,
+                            struct error *err);
+int vm_folder_make_client_key(const struct vm_folder *folder, struct buf *authorized_keys,
+                              struct error *err);
+/* Takes a socket with the VM's sshd at its other end. It uses the client key if there is one. */
 struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_folder *folder,
                                 int socket, const char *user, struct error *err);
 
