@@ -19,7 +19,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
 .PHONY: all install uninstall clean demo test test-sanitized test-live chaos fuzz fuzzers bench lint \
-	format packages-build packages-test packages-lint
+	test-qemu packages-qemu format packages-build packages-test packages-lint
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -28,7 +28,7 @@ all: $(BUILD)/reins
 packages-build:
 	@.ci/install-packages build
 
-packages-test packages-lint packages-containers: packages-%: packages-build
+packages-test packages-lint packages-containers packages-qemu: packages-%: packages-build
 	@.ci/install-packages $*
 
 $(BUILD)/%.o: %.c | packages-build
@@ -104,6 +104,14 @@ test-sanitized:
 
 test-live: $(BUILD)/reins packages-test
 	$(WITH_REINS) $(PYTHON) -m pytest -s tests/live
+
+QEMU_IMAGE ?= $(BUILD)/qemu/debian.qcow2
+$(QEMU_IMAGE): $(wildcard config/examples/qemu/*) | packages-qemu
+	config/examples/qemu/build-image $@
+
+test-qemu: $(BUILD)/reins $(QEMU_IMAGE) packages-test packages-qemu
+	$(WITH_REINS) REINS_DRIVERS=qemu REINS_QEMU_IMAGE=$(abspath $(QEMU_IMAGE)) $(PYTHON) -m pytest \
+		-n 2 tests/e2e/test_conformance.py tests/e2e/test_qemu.py $(PYTEST_FLAGS)
 
 RUNS ?= 200
 chaos: $(BUILD)/reins packages-test

@@ -9,8 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support import qemu
 from tests.support.containers import IMAGE, Podman
-from tests.support.harness import processes_with
+from tests.support.harness import ROOT, processes_with
 from tests.support.sshd import Sshd
 
 
@@ -191,12 +192,51 @@ class ContainerOnHost(Container):
         super().close()
 
 
+class Qemu(Setup):
+    def __init__(self, reins):
+        self.reins = reins
+        self.image = Path(os.environ.get("REINS_QEMU_IMAGE", ROOT / "build/qemu/debian.qcow2"))
+        self.entry = {"driver": "qemu", "image": str(self.image), "memory_mb": 512}
+        self.entry.update(boot_s=600, silence_s=120)
+
+    def share_image(self):
+        """For a user who may not enter the build's folder."""
+        for part in self.image.parent.glob(f"{self.image.name}*"):
+            shutil.copy(part, self.reins.folder)
+        self.image = self.reins.folder / self.image.name
+        self.entry["image"] = str(self.image)
+
+    def folders(self):
+        return list((self.reins.state / "qemu").glob("*"))
+
+    def processes(self):
+        return [pid for pid in processes_with("qemu-system") if self.runs(Path(f"/proc/{pid}"))]
+
+    def runs(self, process):
+        return os.path.realpath(process / "cwd").startswith(str(self.reins.state))
+
+    def has(self, name):
+        return any(qemu.shell(one, f"test -e {name}").returncode == 0 for one in self.folders())
+
+    def touch(self, name):
+        for folder in self.folders():
+            qemu.shell(folder, f"touch {name}")
+
+    def kill(self):
+        (machine,) = set(self.processes()) - set(processes_with("/keeper keeper"))
+        kill_checked(machine, self.runs)
+
+    def left(self):
+        return self.folders() + self.processes()
+
+
 SETUPS = {
     "container": Container,
     "container-on-host": ContainerOnHost,
     "command": Command,
     "command-piped": CommandPiped,
     "local": Local,
+    "qemu": Qemu,
     "ssh": Ssh,
     "ssh-box": SshBox,
 }

@@ -1,0 +1,75 @@
+"""What only the qemu driver does. `make test-qemu` builds the image and runs these."""
+
+import pytest
+
+from tests.support import drivers, qemu
+from tests.support.harness import wait_for
+from tests.support.model import bash
+
+needs_qemu = pytest.mark.skipif("qemu" not in drivers.CHOSEN, reason="for make test-qemu")
+
+
+@pytest.fixture
+def vm(reins):
+    yield from drivers.in_use(reins, "qemu")
+
+
+def test_a_missing_image_is_named(reins, vm):
+    vm.entry["image"] = str(reins.folder / "absent.qcow2")
+    reins.run(bash("true"), code=1)
+    assert "absent.qcow2" in reins.result["reason"] and "build-image" in reins.result["reason"]
+    assert not vm.left()
+
+
+@needs_qemu
+def test_a_disk_smaller_than_the_image_is_refused(reins, vm):
+    vm.entry["disk_mb"] = 20
+    reins.run(bash("true"), code=1)
+    assert "disk_mb" in reins.result["reason"] and not vm.left()
+
+
+@needs_qemu
+def test_an_image_that_does_not_boot(reins, vm):
+    (reins.folder / "blank").write_bytes(bytes(1 << 20))
+    vm.entry.update(image=str(reins.folder / "blank"), boot_s=1)
+    reins.run(bash("true"), code=1)
+    assert "did not boot within 1 s" in reins.result["reason"] and not vm.left()
+
+
+@needs_qemu
+def test_what_qemu_refuses_is_quoted(reins, vm):
+    vm.entry["cpus"] = 100000
+    reins.run(bash("true"), code=1)
+    assert "Invalid SMP" in reins.result["reason"] and not vm.left()
+
+
+@needs_qemu
+def test_the_machine_has_the_size_that_was_asked_for_and_no_network(reins, vm):
+    reins.become_ordinary_user()
+    vm.share_image()
+    vm.entry.update(memory_mb=400, cpus=2, disk_mb=1000)
+    before = vm.image.stat().st_mtime_ns
+    results = reins.run(
+        bash("awk '/MemTotal/ {print int($2 / 1024)}' /proc/meminfo; nproc"),
+        bash("df -m --output=size . | tail -1; ls /sys/class/net"),
+        bash("fallocate -l 1000M ~/large"),
+    )
+    (memory, cpus), (disk, *interfaces) = results[0].split(), results[1].split()
+    assert 300 < int(memory) <= 400 and cpus == "2"
+    assert 900 < int(disk) <= 1000 and interfaces == ["lo"]
+    assert "No space left" in results[2] and vm.image.stat().st_mtime_ns == before
+
+
+@needs_qemu
+def test_a_paused_vm_ends_by_itself_when_nobody_comes_back(reins, vm):
+    vm.entry["orphan_s"] = 2
+    reins.model.script = [bash("touch ~/begun; sleep 1000")]
+    job = reins.start_job()
+    wait_for(lambda: vm.has("begun"), 120)
+    (folder,) = vm.folders()
+    qemu.monitor(folder, "stop")
+    assert len(vm.processes()) == 2
+    job.kill()
+    wait_for(lambda: not vm.processes())
+    with pytest.raises(ConnectionRefusedError):
+        qemu.monitor(folder, "query-status")
