@@ -4,6 +4,7 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <unistd.h>
 
 struct hash hash_of(const void *bytes, size_t size)
 {
@@ -11,6 +12,18 @@ struct hash hash_of(const void *bytes, size_t size)
     SHA256_CTX context;
     SHA256_Init(&context);
     SHA256_Update(&context, bytes, size);
+    SHA256_Final(hash.bytes, &context);
+    return hash;
+}
+
+struct hash hash_of_file(int fd)
+{
+    char bytes[64 * KIB];
+    struct hash hash;
+    SHA256_CTX context;
+    SHA256_Init(&context);
+    for (ssize_t at = 0, got; (got = pread(fd, bytes, sizeof bytes, at)) > 0; at += got)
+        SHA256_Update(&context, bytes, (size_t)got);
     SHA256_Final(hash.bytes, &context);
     return hash;
 }

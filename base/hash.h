@@ -11,6 +11,8 @@ struct hash_text {
 };
 
 struct hash hash_of(const void *bytes, size_t size);
+/* Of a whole file, as far as it can be read. */
+struct hash hash_of_file(int fd);
 struct hash_text hash_hex(const struct hash *hash);
 bool hash_parse(const char *hex, struct hash *hash);
 bool hash_equal(const struct hash *a, const struct hash *b);

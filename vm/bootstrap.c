@@ -192,18 +192,30 @@ int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t e
     return met ? 0 : -1;
 }
 
-int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patience *patience,
-                      struct error *err)
+static int say_last(enum frame_type type, struct stream *stream, uint32_t epoch,
+                    const struct patience *patience, struct error *err)
 {
     struct talk t = {stream, patience, err};
     struct buf frame = {0};
     char byte;
-    frame_end(&frame, frame_begin(&frame, FRAME_DESTROY, 0, epoch));
+    frame_end(&frame, frame_begin(&frame, type, 0, epoch));
     int result = say(&t, &frame);
     while (result == 0 && stream->read(stream, &byte, 1) != -1)
         result = patience_wait(patience, stream->fd, stream->waits_for(stream), err);
     buf_release(&frame);
     return result;
+}
+
+int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patience *patience,
+                      struct error *err)
+{
+    return say_last(FRAME_DESTROY, stream, epoch, patience, err);
+}
+
+int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct patience *patience,
+                    struct error *err)
+{
+    return say_last(FRAME_CLEAR, stream, epoch, patience, err);
 }
 
 void guest_welcome_release(struct guest_welcome *welcome)

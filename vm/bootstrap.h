@@ -27,4 +27,7 @@ int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t e
 /* Tells the guest to end its processes and remove its folder, and waits until it has. */
 int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patience *patience,
                       struct error *err);
+/* Tells the guest to end its processes and empty the workspace, and waits until it has. */
+int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct patience *patience,
+                    struct error *err);
 void guest_welcome_release(struct guest_welcome *welcome);

@@ -36,7 +36,7 @@ static void lose(struct link *link, const char *why, bool hostile)
     link->events->lost(link->owner, why, hostile);
 }
 
-static void pump_soon(struct link *link)
+void link_flush(struct link *link)
 {
     if (!link->lost)
         ev_feed_event(link->loop, &link->io, EV_WRITE);
@@ -173,13 +173,18 @@ struct buf *link_frame(struct link *link, enum frame_type type, uint32_t stream)
 void link_send(struct link *link)
 {
     frame_end(&link->out, link->mark);
-    pump_soon(link);
+    link_flush(link);
 }
 
 void link_send_frames(struct link *link, const struct buf *frames)
 {
     buf_add(&link->out, frames->data, frames->size);
-    pump_soon(link);
+    link_flush(link);
+}
+
+struct buf *link_out(struct link *link)
+{
+    return &link->out;
 }
 
 size_t link_queued(const struct link *link)

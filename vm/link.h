@@ -24,6 +24,9 @@ struct buf *link_frame(struct link *link, enum frame_type type, uint32_t stream)
 void link_send(struct link *link);
 /* Queues whole frames that were made elsewhere. */
 void link_send_frames(struct link *link, const struct buf *frames);
+/* The buffer that whole frames may be added to; link_flush sends them. */
+struct buf *link_out(struct link *link);
+void link_flush(struct link *link);
 size_t link_queued(const struct link *link);
 /* Lets the guest send as much again as it has sent: what came so far has been dealt with. */
 void link_grant(struct link *link);

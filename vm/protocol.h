@@ -3,7 +3,8 @@
  * A frame is a header and a body of fields: a number is 8 bytes, and bytes have their size before
  * them; all little-endian. The work is a series of calls, one at a time, each under its own stream
  * id: FILEs down, then CALL; OUTPUT and FILEs up, then DONE. The guest keeps the answer until a
- * call with another id arrives, which says that the server has committed it. */
+ * call with another id arrives, which says that the server has committed it. Channels run beside
+ * the calls, under ids of their own; channel.h has their rules. */
 #pragma once
 #include "base/list.h"
 
@@ -20,6 +21,7 @@
 #define OUTPUT_EDGE (128 * KIB)
 #define OUTPUT_LOG_MOST (64 * MIB)
 #define LEFT_OUT_MOST 200
+#define SURVEY_LIST ".git/reins-tracked"
 
 enum frame_type {
     /* To the guest. */
@@ -37,10 +39,28 @@ enum frame_type {
     FRAME_WELCOME, /* instance, workspace */
     FRAME_UNKNOWN,
     FRAME_OUTPUT, /* descriptor, bytes */
-    FRAME_DONE,   /* status, done_flags, head, omitted, tail, log's path, left-out paths */
-    FRAME_FAULT,  /* text */
+    /* status, done_flags, head, omitted, tail, log's path, left-out paths, and a bit for each
+     * offered file that the host had */
+    FRAME_DONE,
+    FRAME_FAULT, /* text */
     FRAME_PONG,
+    /* Asks the guest to stop the job's processes; the next call or channel wakes them. */
+    FRAME_SLEEP,
+    FRAME_ASLEEP,
+    FRAME_AWAKE, /* a refusal: a command runs in the background */
+    FRAME_CLEAR, /* ends the processes and empties the workspace, for another job */
+    /* Channels, both ways. */
+    FRAME_OPEN, /* channel_kind */
+    FRAME_DATA, /* bytes */
+    FRAME_ROOM, /* how many more bytes may be sent */
+    FRAME_SHUT, /* no more data from this side */
+    FRAME_CLOSE,
+    /* Inside a terminal's channel, along with DATA, SHUT, OUTPUT, DONE (status) and FAULT. */
+    FRAME_TERMINAL, /* TERM ("" for no terminal), rows, columns, command ("" for a shell) */
+    FRAME_RESIZE,   /* rows, columns */
 };
+
+enum channel_kind { CHANNEL_TERMINAL };
 
 enum call_kind {
     CALL_RUN,
@@ -56,6 +76,9 @@ enum call_flags {
     CALL_STREAM = 4,      /* output goes up as it comes */
     CALL_SETUP = 8,       /* new files are not the job's work */
     CALL_FETCH = 16,      /* sends the files that match the patterns, in place of the changes */
+    CALL_UNSURE = 32,     /* if the last call was a scan, its answer may not have been committed */
+    CALL_SURVEY = 64,     /* the script lists in SURVEY_LIST what counts even if it is ignored */
+    CALL_VERIFY = 128,    /* the script's $OFFERED is a list for sha256sum, of what the host had */
 };
 
 enum file_flags {
@@ -63,6 +86,8 @@ enum file_flags {
     FILE_LAST = 2,
     FILE_BASE = 4,      /* all such files get one time, so that make sees no order among them */
     FILE_UNTRACKED = 8, /* git's own */
+    FILE_OFFERED = 16,  /* the bytes are its hash in hex: take it from the host's cache */
+    FILE_PRESENT = 32,  /* there are no bytes: it is part of the base, if it is there */
 };
 
 enum done_flags {

@@ -10,7 +10,7 @@
 #include "base/error.h"
 
 #define MAILBOX_MOST 4096
-#define ACTOR_TIMERS 2
+#define ACTOR_TIMERS 3
 
 typedef uint64_t actor_id; /* never used twice; 0 is nobody */
 

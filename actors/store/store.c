@@ -19,7 +19,11 @@ static const char *const migrations[] = {
     "CREATE TABLE blobs (hash BLOB PRIMARY KEY, touched REAL NOT NULL, data BLOB NOT NULL);"
     "CREATE TABLE mail (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT NOT NULL,"
     "  type TEXT NOT NULL, text TEXT NOT NULL);"
-    "CREATE TABLE vms (name TEXT PRIMARY KEY, job TEXT NOT NULL, record TEXT NOT NULL);",
+    "CREATE TABLE vms (name TEXT PRIMARY KEY, job TEXT NOT NULL, record TEXT NOT NULL,"
+    "  state TEXT NOT NULL, since REAL NOT NULL);"
+    "CREATE INDEX vms_by_job ON vms (job);"
+    "CREATE TABLE identity (id TEXT NOT NULL);"
+    "INSERT INTO identity VALUES (lower(hex(randomblob(4))));",
 };
 
 static void copy_blob(void *out, const struct value *row)

@@ -77,7 +77,19 @@ int store_mail_put(struct store *store, const char *key, const char *type, const
 /* NULL for `key` gives every job's. */
 int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err);
 
-/* VMs that may exist. A record has the VM's "name" and its owner's key as "job". */
+/* What tells this store's VMs from those of another. */
+int store_identity(struct store *store, struct buf *id, struct error *err);
+
+/* VMs that may exist. A record has the VM's "name" and its owner's key as "job". It is read with
+ * the "state" that it was last marked with, and "since". */
 int store_vm_put(struct store *store, const cJSON *record, struct error *err);
+/* Both give 1, or 0 if another was first: to use the name, or to take the VM from its owner. */
+int store_vm_add(struct store *store, const cJSON *record, struct error *err);
+int store_vm_take(struct store *store, cJSON *record, const char *key, struct error *err);
+/* A mark never replaces a later one. */
+int store_vm_mark(struct store *store, const char *name, const char *state, double since,
+                  struct error *err);
+/* NULL in *record if there is none. */
+int store_vm_get(struct store *store, const char *name, cJSON **record, struct error *err);
 int store_vm_remove(struct store *store, const char *name, struct error *err);
 int store_vm_list(struct store *store, const char *key, cJSON *records, struct error *err);

@@ -1,4 +1,5 @@
 #include "actors/vm/vm.h"
+#include "base/file.h"
 #include "base/text.h"
 
 void vm_call_release(struct vm_call *call)
@@ -10,6 +11,7 @@ void vm_call_release(struct vm_call *call)
     view_release(&call->view);
     buf_release(&call->head);
     buf_release(&call->tail);
+    buf_release(&call->had);
     tree_drop(call->changes);
     cJSON_Delete(call->report);
     *call = (struct vm_call){0};
@@ -20,7 +22,14 @@ static void release_call(void *body)
     vm_call_release(body);
 }
 
-const struct topic vm_run = {"VM call", release_call}, vm_end = {"VM's end", NULL};
+static void release_visitor(void *body)
+{
+    close_fd(&((struct vm_visitor *)body)->socket);
+}
+
+const struct topic vm_run = {"VM call", release_call}, vm_end = {"VM's end", NULL},
+                   vm_doze = {"VM's sleep", NULL}, vm_visit = {"visitor", release_visitor},
+                   vm_news = {"VM's news", NULL};
 
 bool vm_call_text(struct buf *out, const struct vm_call *call, size_t most)
 {

@@ -160,6 +160,10 @@ static void take_answer(struct exchange *x, struct frame *frame)
     call->log = frame_text(frame);
     list_release(&call->left_out);
     frame_list(frame, &call->left_out, LEFT_OUT_MOST);
+    size_t size;
+    const char *had = frame_bytes(frame, &size);
+    buf_resize(&call->had, 0);
+    buf_add(&call->had, had, size);
     x->answered = true;
     if (frame->broken || strlen(call->log) > LIMIT_PATH)
         fail(x, ERR_GONE, "the guest's answer makes no sense");

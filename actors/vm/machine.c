@@ -1,27 +1,29 @@
 #include "actors/vm/machine.h"
 
-#include <stdio.h>
-
+#include "actors/vm/provision.h"
+#include "actors/vm/setup_cache.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/drivers/toolchains.h"
 
-static struct vm_spec spec_of(const cJSON *facts, const char *state, const atomic_bool *cancelled)
+#define KEPT_ORPHAN_S 31536000
+
+struct machine *machine_new(struct store *store, cJSON *facts, cJSON *record)
 {
-    struct vm_spec spec = {.settings = json_get(facts, "settings"),
-                           .state = state,
-                           .project = json_string(facts, "project", NULL),
-                           .personal = json_bool(facts, "personal", false),
-                           .epoch = (uint32_t)json_count(facts, "epoch", UINT32_MAX),
-                           .cancelled = cancelled};
-    json_strings(json_get(facts, "dependencies"), &spec.dependencies);
-    return spec;
+    struct machine *machine = NEW(struct machine);
+    cJSON *settings = json_get(facts, "settings");
+    if (settings && json_bool(facts, "clean_room", false))
+        json_set_bool(settings, "keep", false);
+    if (json_bool(settings, "keep", false))
+        json_set_number(settings, "orphan_s", KEPT_ORPHAN_S);
+    *machine = (struct machine){.store = store, .facts = facts, .record = record};
+    return machine;
 }
 
 void machine_list_shown(const cJSON *facts, const char *state, struct list *shown)
 {
-    struct vm_spec spec = spec_of(facts, state, NULL);
+    struct vm_spec spec = record_spec(facts, state, NULL);
     struct toolchains tools;
     if (spec.personal && driver_for(spec.settings) == &local_driver) {
         toolchains_find(&spec, &tools);
@@ -32,73 +34,34 @@ void machine_list_shown(const cJSON *facts, const char *state, struct list *show
     list_release(&spec.dependencies);
 }
 
-int machine_destroy_record(struct store *store, const cJSON *record, const atomic_bool *cancelled,
-                           struct error *err)
+static void forget_record(struct machine *machine)
 {
-    /* A record holds the settings that it was made with, and no epoch, which outranks any owner. */
-    struct vm_spec spec = spec_of(record, store->folder, cancelled);
-    int result = driver_for(spec.settings)->destroy(&spec, record, err);
-    list_release(&spec.dependencies);
-    return result < 0 ? -1 : store_vm_remove(store, json_string(record, "name", ""), err);
-}
-
-static bool is_owned(struct store *store, const char *key)
-{
-    struct error ignored;
-    cJSON *summary = NULL;
-    bool owned = store_is_locked(store, key) || store_summary(store, key, &summary, &ignored) < 0;
-    const char *status = json_string(summary, "status", "");
-    owned |= same(status, "running") || same(status, "parked");
-    cJSON_Delete(summary);
-    return owned;
-}
-
-int machine_sweep(struct store *store, const atomic_bool *cancelled, size_t *destroyed,
-                  size_t *left, struct error *err)
-{
-    cJSON *records = cJSON_CreateArray();
-    const cJSON *record;
-    struct error ignored;
-    int result = store_vm_list(store, NULL, records, err);
-    cJSON_ArrayForEach(record, records)
-        if (!is_owned(store, json_string(record, "job", "")))
-            ++*(machine_destroy_record(store, record, cancelled, &ignored) == 0 ? destroyed : left);
-    drivers_sweep(store->folder);
-    cJSON_Delete(records);
-    return result;
+    cJSON_Delete(machine->record);
+    machine->record = NULL;
 }
 
 int machine_destroy(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    int result = machine->record
-                     ? machine_destroy_record(machine->store, machine->record, cancelled, err)
-                     : 0;
-    cJSON_Delete(machine->record);
-    machine->record = NULL;
+    int result =
+        machine->record ? record_give_up(machine->store, machine->record, cancelled, err) : 0;
+    forget_record(machine);
     return result;
 }
 
 int machine_save(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    (void)cancelled;
     struct machine *machine = body;
+    if (machine->is_quiet)
+        setup_cache_save(machine, cancelled);
+    json_set_bool(machine->record, "ready", true);
     return store_vm_put(machine->store, machine->record, err);
 }
 
-static cJSON *new_record(const struct machine *machine, const struct vm_spec *spec)
+int machine_suspend(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    char name[32] = "reins-";
-    cJSON *record = cJSON_CreateObject();
-    random_hex(name + strlen(name), 16);
-    json_set_string(record, "name", name);
-    json_set_string(record, "job", json_string(machine->facts, "job", ""));
-    json_set_string(record, "entry", json_string(machine->facts, "entry", NULL));
-    json_set_number(record, "created", clock_wall());
-    cJSON *settings = json_set(record, "settings", cJSON_Duplicate(spec->settings, true));
-    cJSON_DeleteItemFromObjectCaseSensitive(settings, "env");
-    driver_for(spec->settings)->place(spec, record, &(struct error){0});
-    return record;
+    struct machine *machine = body;
+    return record_suspend(machine->store, machine->record, cancelled, err);
 }
 
 static void open_history(struct machine *machine, const atomic_bool *cancelled)
@@ -115,38 +78,30 @@ static void open_history(struct machine *machine, const atomic_bool *cancelled)
 
 static int create(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
-    const struct driver *driver = driver_for(spec->settings);
-    struct guest_welcome welcome = {0};
-    struct error ignored;
+    char lease[17];
     open_history(machine, spec->cancelled);
-    cJSON *record = new_record(machine, spec);
-    if (store_vm_put(machine->store, record, err) == 0 &&
-        (!driver->create || driver->create(spec, record, err) == 0))
-        machine->stream = driver->connect(spec, record, &welcome, err);
-    if (machine->stream) {
-        json_set_string(record, "instance", welcome.instance);
-        json_set_string(record, "workspace", welcome.workspace);
-        machine->record = record;
-        machine->is_new = true;
-    } else {
-        if (driver->create)
-            machine_destroy_record(machine->store, record, NULL, &ignored);
-        else
-            store_vm_remove(machine->store, json_string(record, "name", ""), &ignored);
-        cJSON_Delete(record);
+    if (provision(machine, spec, err) < 0) {
         err->kind = err->kind == ERR_GONE ? ERR_UNAVAILABLE : err->kind;
+        return -1;
     }
-    guest_welcome_release(&welcome);
-    return machine->stream ? 0 : -1;
+    random_hex(lease, sizeof lease - 1);
+    json_set_string(machine->record, "lease", lease);
+    machine->is_new = true;
+    return 0;
 }
 
 static int reconnect(struct machine *machine, struct vm_spec spec, struct error *err)
 {
     struct guest_welcome welcome = {0};
-    spec.settings = json_get(machine->record, "settings");
-    machine->stream = driver_for(spec.settings)->connect(&spec, machine->record, &welcome, err);
-    if (machine->stream &&
-        !same(welcome.instance, json_string(machine->record, "instance", NULL))) {
+    struct error ignored;
+    cJSON *record = machine->record;
+    if (json_bool(record, "is_gone", false))
+        return error_set(err, ERR_GONE, NULL, "the VM was destroyed while the job was away");
+    spec.settings = json_get(record, "settings");
+    store_vm_mark(machine->store, json_string(record, "name", ""), "running", clock_wall(),
+                  &ignored);
+    machine->stream = record_connect(machine->store, &spec, record, &welcome, err);
+    if (machine->stream && !same(welcome.instance, json_string(record, "instance", NULL))) {
         machine->stream->close(machine->stream);
         machine->stream = NULL;
         error_fill(err, ERR_GONE, NULL, "the VM has been restarted or cleared");
@@ -155,14 +110,33 @@ static int reconnect(struct machine *machine, struct vm_spec spec, struct error 
     return machine->stream ? 0 : -1;
 }
 
+/* On a lone ssh host, a new VM would be no nearer than the old; and a kept one has no equal. */
+bool machine_can_move(const struct machine *machine)
+{
+    const cJSON *settings = json_get(machine->facts, "settings");
+    return machine->record && !json_get(machine->record, "kept_as") &&
+           cJSON_GetArraySize(json_get(settings, "hosts")) != 1;
+}
+
+/* It would take as long again to fail at destroying it, so that is left to the sweeps. */
+static int abandon(struct machine *machine, struct error *err)
+{
+    json_set_string(machine->record, "job", OWNER_NOBODY);
+    if (store_vm_put(machine->store, machine->record, err) < 0)
+        return -1;
+    forget_record(machine);
+    return error_set(err, ERR_GONE, NULL, "the VM cannot be reached");
+}
+
 int machine_open(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    struct vm_spec spec = spec_of(machine->facts, machine->store->folder, cancelled);
+    struct vm_spec spec = record_spec(machine->facts, machine->store->folder, cancelled);
     struct error ignored;
-    machine->is_new = false;
-    int result = machine->record ? reconnect(machine, spec, err)
-                                 : error_set(err, ERR_GONE, NULL, "the VM is gone");
+    int result = !machine->record    ? error_set(err, ERR_GONE, NULL, "the VM is gone")
+                 : machine->abandons ? abandon(machine, err)
+                                     : reconnect(machine, spec, err);
+    machine->is_new = machine->abandons = false;
     if (result < 0 && err->kind == ERR_GONE) {
         machine_destroy(machine, cancelled, &ignored);
         result = machine->may_create ? create(machine, &spec, err) : -1;

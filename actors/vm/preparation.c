@@ -4,8 +4,9 @@
 
 #include "base/ignore.h"
 
-#define SEED_ID (UINT32_MAX - 1)
-#define SETUP_ID UINT32_MAX
+#include "overlay/overlay.h"
+
+#define OWN_SCRIPT_S 1800
 
 /* The repository is written by hand, since each run of git costs milliseconds. */
 static const char git_start[] =
@@ -25,6 +26,18 @@ static const char git_from_files[] =
     "git commit-tree -m 'The project as the job found it' \"$(git write-tree)\" "
     ">.git/refs/heads/main\n";
 
+static const char git_remove[] =
+    "if [ -d .git ]; then for f in .git/*; do [ $f = " SYNC_FILE_LIST " ] || rm -rf \"$f\"; done; fi\n";
+/* An image may hold commits that are newer than its files, such as the very fix that is asked for.
+ */
+static const char git_survey[] =
+    "exec 2>/dev/null; [ -d .git ] && git rev-parse -q --verify HEAD || exit\n"
+    "git ls-files -z >" SURVEY_LIST "\n"
+    "newer=$(git for-each-ref --no-merged HEAD --format='delete %(refname)')\n"
+    "[ -z \"$newer$(git rev-list -1 --reflog --not HEAD)\" ] || {\n"
+    "  [ -z \"$newer\" ] || git update-ref --no-deref --stdin <<<\"$newer\"\n"
+    "  rm -rf .git/{logs,ORIG_HEAD,FETCH_HEAD}; git repack -adq; git prune; } >/dev/null\n";
+
 void preparation_configure(struct link *link, const cJSON *record, const cJSON *settings)
 {
     struct list variables = {0}, excluded = {0};
@@ -42,34 +55,100 @@ void preparation_configure(struct link *link, const cJSON *record, const cJSON *
     list_release(&excluded);
 }
 
-void preparation_seed(struct vm_call *call, struct sync *sync, const struct history *history)
+static bool is_restored(const struct machine *machine)
 {
-    struct buf script = {0};
-    buf_printf(&script, "%sprintf %%s '%s' >.git/info/exclude\n%s", git_start, ignore_defaults,
-               history->count ? git_from_history : git_from_files);
-    free(call->script);
-    call->script = buf_detach(&script);
-    call->id = SEED_ID;
-    call->flags = CALL_CLEAN_SHELL | CALL_NO_INIT | CALL_SETUP;
-    call->timeout_s = 1800;
+    return json_get(machine->record, "from");
+}
+
+static bool has_work(const struct preparation *p, const struct machine *machine)
+{
+    const cJSON *settings = json_get(machine->facts, "settings");
+    if (p->stage == STAGE_SURVEY)
+        return json_get(settings, "workdir");
+    if (p->stage == STAGE_OFFER)
+        return json_bool(machine->record, "has_cache", false) && !is_restored(machine) && !p->found;
+    return p->stage != STAGE_SETUP ||
+           (*json_string(settings, "setup", "") && !is_restored(machine));
+}
+
+void preparation_skip(struct preparation *p, const struct machine *machine)
+{
+    while (!has_work(p, machine))
+        p->stage++;
+}
+
+static void plan_base(struct sync *sync, const struct machine *machine, unsigned flags)
+{
+    const struct history *history = &machine->history;
     sync->puts = tree_retain(sync->wanted.base);
-    sync->put_flags = FILE_BASE;
-    sync->lists_files = !history->count;
-    for (size_t i = 0; i < history->count; i++)
+    sync->put_flags = flags;
+    for (size_t i = 0; flags != FILE_PRESENT && i < history->count; i++)
         *PUSH(sync->history.files, sync->history.count) = (struct history_file){
             xstrdup(history->files[i].name), fcntl(history->files[i].fd, F_DUPFD_CLOEXEC, 0)};
 }
 
-bool preparation_setup(struct vm_call *call, const cJSON *settings)
+static void add_new_repository(struct buf *script, struct sync *sync)
 {
-    string_set(&call->script, json_string(settings, "setup", ""));
-    call->id = SETUP_ID;
-    call->flags = CALL_CLEAN_SHELL | CALL_SETUP;
-    call->timeout_s = json_number(settings, "setup_s", 1800);
-    return *call->script;
+    sync->lists_files = !sync->history.count;
+    buf_printf(script, "%sprintf %%s '%s' >.git/info/exclude\n%s", git_start, ignore_defaults,
+               sync->lists_files ? git_from_files : git_from_history);
 }
 
-int preparation_judge_setup(const struct vm_call *call, struct error *err)
+/* The image's own repository stays, unless it could hold what the job is not to see. */
+static void plan_over_found(struct preparation *p, const struct machine *machine, struct sync *sync,
+                            struct buf *script)
+{
+    struct overlay between = overlay_between(p->found, sync->wanted.base, NULL);
+    sync->puts = tree_retain(between.after);
+    overlay_release(&between);
+    if (p->commit.size && !*json_string(machine->facts, "hide", ""))
+        return;
+    buf_puts(script, git_remove);
+    add_new_repository(script, sync);
+}
+
+static void plan_seed(struct preparation *p, const struct machine *machine, struct sync *sync,
+                      struct buf *script)
+{
+    p->call.flags |= CALL_SETUP;
+    if (p->found) {
+        plan_over_found(p, machine, sync, script);
+    } else if (is_restored(machine)) {
+        plan_base(sync, machine, FILE_PRESENT);
+    } else {
+        plan_base(sync, machine, FILE_BASE);
+        buf_add(&sync->had, buf_text(&p->had), p->had.size);
+        add_new_repository(script, sync);
+    }
+}
+
+bool preparation_begin(struct preparation *p, const struct machine *machine, struct sync *sync)
+{
+    const cJSON *settings = json_get(machine->facts, "settings");
+    struct buf script = {0};
+    p->call.id = UINT32_MAX - p->stage;
+    p->call.flags = CALL_CLEAN_SHELL | CALL_NO_INIT;
+    p->call.timeout_s = OWN_SCRIPT_S;
+    if (p->stage == STAGE_SURVEY) {
+        p->call.flags |= CALL_SURVEY;
+        buf_puts(&script, git_survey);
+    } else if (p->stage == STAGE_OFFER) {
+        p->call.flags |= CALL_VERIFY | CALL_SETUP;
+        buf_puts(&script, "[ ! -s \"$OFFERED\" ] || sha256sum -c \"$OFFERED\" &>/dev/null");
+        plan_base(sync, machine, FILE_OFFERED);
+    } else if (p->stage == STAGE_SEED) {
+        plan_seed(p, machine, sync, &script);
+    } else {
+        p->call.flags = CALL_CLEAN_SHELL | CALL_SETUP;
+        p->call.timeout_s = json_number(settings, "setup_s", 1800);
+        buf_puts(&script, json_string(settings, "setup", ""));
+    }
+    free(p->call.script);
+    p->call.script = buf_detach(&script);
+    return p->stage != STAGE_SETUP;
+}
+
+static int judge_setup(const struct vm_call *call, struct error *err)
 {
     if (!call->status && !(call->ending & DONE_TIMED_OUT))
         return 0;
@@ -84,4 +163,50 @@ int preparation_judge_setup(const struct vm_call *call, struct error *err)
                    "setup failed with status %d:\n%s\n", call->status, buf_text(&output));
     buf_release(&output);
     return -1;
+}
+
+static void take_survey(struct preparation *p, const struct sync *sync)
+{
+    struct view found = {0};
+    view_apply(&found, sync->changes);
+    p->found = found.changes;
+    const char *said = buf_text(&p->call.head);
+    size_t digits = strspn(said, "0123456789abcdef");
+    buf_add(&p->commit, said, digits == 40 || digits == 64 ? digits : 0);
+}
+
+int preparation_conclude(struct preparation *p, struct machine *machine, const struct sync *sync,
+                         struct tree **drift, struct error *err)
+{
+    struct vm_call *call = &p->call;
+    if (p->stage == STAGE_SETUP && judge_setup(call, err) < 0)
+        return -1;
+    if (p->stage == STAGE_SURVEY)
+        take_survey(p, sync);
+    /* If any file in the cache is not what its name says, all are sent. */
+    if (p->stage == STAGE_OFFER && !call->status)
+        buf_add(&p->had, buf_text(&call->had), call->had.size);
+    if (p->stage == STAGE_SEED) {
+        history_release(&machine->history);
+        tree_set(&p->found, NULL);
+        buf_release(&p->had);
+        if (is_restored(machine))
+            tree_set(drift, tree_from_json(json_get(machine->record, "drift")));
+    }
+    if (p->stage == STAGE_SETUP) {
+        tree_set(drift, tree_retain(sync->changes));
+        machine->is_quiet = !(call->ending & DONE_BUSY);
+    }
+    vm_call_release(call);
+    p->stage++;
+    return 0;
+}
+
+void preparation_release(struct preparation *p)
+{
+    vm_call_release(&p->call);
+    tree_drop(p->found);
+    buf_release(&p->commit);
+    buf_release(&p->had);
+    *p = (struct preparation){0};
 }

@@ -22,6 +22,9 @@ struct sync {
     struct history history;
     size_t history_at;
     bool lists_files, filled;
+    /* After offers to the host's cache: a bit for each, set where the file need not be sent. */
+    struct buf had;
+    size_t offers_seen;
     struct buf content; /* of the file that is on its way */
     size_t offset;
 

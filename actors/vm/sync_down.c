@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <unistd.h>
 
 #include "actors/vm/sync.h"
@@ -52,9 +53,45 @@ static bool put_content(struct sync *sync, const char *path, uint32_t mode, unsi
     return left <= FRAME_CHUNK;
 }
 
+/* sha256sum's lists cannot hold every name as it is, and an offer is no smaller than a tiny file. */
+static bool is_offered(const struct entry *put)
+{
+    return put->mode != MODE_LINK && put->size > sizeof(struct hash_text) &&
+           !strpbrk(put->path, "\\\n\r");
+}
+
+static bool host_had_next(struct sync *sync)
+{
+    size_t at = sync->offers_seen++;
+    return at / 8 < sync->had.size && (unsigned char)sync->had.data[at / 8] >> at % 8 & 1;
+}
+
+static void offer(struct sync *sync, const char *path, uint32_t mode, unsigned flags,
+                  struct hash hash)
+{
+    put_piece(sync, path, mode, flags | FILE_OFFERED | FILE_LAST, hash_hex(&hash).text,
+              2 * sizeof hash.bytes);
+}
+
+/* True if the file's content need not be sent. */
+static bool does_without_content(struct sync *sync, const struct entry *put)
+{
+    if (sync->put_flags & FILE_PRESENT)
+        put_piece(sync, put->path, put->mode, FILE_PRESENT | FILE_LAST, "", 0);
+    else if (!(sync->put_flags & FILE_OFFERED))
+        return sync->had.size && is_offered(put) && host_had_next(sync);
+    else if (is_offered(put))
+        offer(sync, put->path, put->mode, FILE_BASE, put->hash);
+    return true;
+}
+
 static int fill_put(struct sync *sync, struct error *err)
 {
     const struct entry *put = &sync->puts->entries[sync->put_at];
+    if (!sync->offset && does_without_content(sync, put)) {
+        sync->put_at++;
+        return 0;
+    }
     if (!put->mode)
         buf_resize(&sync->content, 0);
     else if (!sync->offset && sync->blobs->get(sync->blobs, &put->hash, &sync->content, err) < 0)
@@ -66,15 +103,21 @@ static int fill_put(struct sync *sync, struct error *err)
 static int fill_history(struct sync *sync, struct error *err)
 {
     const struct history_file *file = &sync->history.files[sync->history_at];
+    char path[64];
+    snprintf(path, sizeof path, ".git/%s", file->name);
+    if (sync->put_flags & FILE_OFFERED)
+        offer(sync, path, MODE_FILE, FILE_UNTRACKED, hash_of_file(file->fd));
+    if (sync->put_flags & FILE_OFFERED || (!sync->offset && host_had_next(sync))) {
+        sync->history_at++;
+        return 0;
+    }
     buf_resize(&sync->content, 0);
     char *bytes = buf_reserve(&sync->content, FRAME_CHUNK);
     ssize_t got = pread(file->fd, bytes, FRAME_CHUNK, (off_t)sync->offset);
     if (got < 0)
         return error_errno(err, "cannot read the project's history");
-    char *path = xformat(".git/%s", file->name);
     put_piece(sync, path, MODE_FILE, FILE_UNTRACKED | (got ? 0 : FILE_LAST), bytes, (size_t)got);
     sync->history_at += !got;
-    free(path);
     return 0;
 }
 
@@ -82,9 +125,9 @@ static void fill_file_list(struct sync *sync)
 {
     if (!sync->offset) {
         buf_resize(&sync->content, 0);
-        for (size_t i = 0; i < tree_count(sync->puts); i++)
-            buf_add(&sync->content, sync->puts->entries[i].path,
-                    strlen(sync->puts->entries[i].path) + 1);
+        const struct tree *base = sync->wanted.base;
+        for (size_t i = 0; i < tree_count(base); i++)
+            buf_add(&sync->content, base->entries[i].path, strlen(base->entries[i].path) + 1);
     }
     sync->lists_files = !put_content(sync, SYNC_FILE_LIST, MODE_FILE, FILE_UNTRACKED);
 }

@@ -125,6 +125,7 @@ void sync_release(void *body)
     history_release(&sync->history);
     buf_release(&sync->frames);
     buf_release(&sync->content);
+    buf_release(&sync->had);
     free(sync->arriving);
     tree_builder_release(&sync->arrived);
     blob_batch_release(&sync->batch);

@@ -1,50 +1,44 @@
-/* A request takes the VM through: connect (making it if need be), seed, setup, then the call
- * itself.
+/* A request takes the VM through: connect (making it if need be), its preparation, then the call.
  *
- * - The connection drops or goes silent: connect again and attach, for "retry_s"; then UNAVAILABLE.
+ * - The connection drops or goes silent: connect again and attach, for "retry_s". Then the VM
+ *   counts as gone if another could be had, and otherwise the call fails with UNAVAILABLE.
+ * - There is no room for a VM: wait until there is.
  * - The VM is gone: a call that was not sent yet goes to a new one; one that was fails with GONE.
  * - The guest faults, breaks a rule or is overdue: the VM is destroyed, and the call fails.
  * - Cancelled: the command is killed; a VM that does not say so in time is destroyed. */
 #include "actors/vm/vm.h"
 
-#include "actors/vm/exchange.h"
-#include "actors/vm/machine.h"
-#include "actors/vm/preparation.h"
+#include "actors/vm/internal.h"
+#include "actors/vm/warmer.h"
 #include "base/clock.h"
 
 #define UNREACHED_RETRY_S 2
+#define ROOM_POLL_S 0.1
 #define KILL_PATIENCE_S 5
 /* Beyond a call's own time limit, for finding and sending what it changed. */
 #define ANSWER_PATIENCE_S 600
-
-enum stage { STAGE_EMPTY, STAGE_SEEDED, STAGE_SET_UP, STAGE_READY };
-
-struct vm {
-    struct actor actor;
-    struct machine *machine; /* NULL while a worker has it */
-    uint64_t work;
-    bool clean_room, reached, resting, waking;
-    enum stage stage;
-    struct link *link;
-    struct exchange exchange;
-    struct vm_call preparation;
-    struct tree *synced, *drift;
-    struct message *request;
-    double connected_at, failing_since;
-    unsigned failures;
-    struct error trouble; /* of the link, or the reason why the VM is being destroyed */
-};
 
 static const struct topic opening = {"VM's start", machine_release},
                           saving = {"VM's record", machine_release},
                           destroying = {"VM's end", machine_release};
 static const struct topic wake = {"wake", NULL}, rest = {"rest", NULL}, overdue = {"overdue", NULL};
 
-static void advance(struct vm *vm);
 
-static const cJSON *settings_of(const struct vm *vm)
+const cJSON *vm_settings(const struct vm *vm)
 {
     return json_get(vm->machine->facts, "settings");
+}
+
+static bool is_ready(const struct vm *vm)
+{
+    return vm->preparation.stage == STAGE_READY;
+}
+
+void vm_tell_parent(struct vm *vm, enum vm_news news)
+{
+    enum vm_news *body = NEW(enum vm_news);
+    *body = news;
+    actor_tell(&vm->actor, vm->actor.parent, &vm_news, body);
 }
 
 static struct vm_call *call_of(const struct vm *vm)
@@ -52,13 +46,13 @@ static struct vm_call *call_of(const struct vm *vm)
     return vm->request->body;
 }
 
-static void hand_to_worker(struct vm *vm, const struct topic *topic, work_function *work)
+void vm_hand_to_worker(struct vm *vm, const struct topic *topic, work_function *work)
 {
     vm->work = actor_work(&vm->actor, LANE_SLOW, topic, vm->machine, work);
     vm->machine = NULL;
 }
 
-static struct vm *take_back(void *self, struct message *reply)
+struct vm *vm_take_back(void *self, struct message *reply)
 {
     struct vm *vm = self;
     vm->machine = reply->body;
@@ -66,9 +60,13 @@ static struct vm *take_back(void *self, struct message *reply)
     return vm;
 }
 
-static void disconnect(struct vm *vm)
+void vm_disconnect(struct vm *vm)
 {
     exchange_release(&vm->exchange);
+    bool had_visitors = vm->bridges.count;
+    bridges_close_all(&vm->bridges);
+    if (had_visitors)
+        vm_on_visitor_gone(vm);
     link_close(vm->link);
     vm->link = NULL;
     vm->trouble.kind = ERR_NONE;
@@ -79,6 +77,10 @@ static void finish(struct vm *vm, const struct error *err)
     exchange_release(&vm->exchange);
     actor_timer(&vm->actor, &overdue, -1);
     actor_timer(&vm->actor, &rest, -1);
+    if (err)
+        vm_turn_visitors_away(vm, err);
+    vm->is_sure &= !err;
+    vm_stir(vm);
     actor_reply(vm->request, err);
     vm->request = NULL;
     vm->resting = false;
@@ -88,33 +90,32 @@ static void finish(struct vm *vm, const struct error *err)
 
 static void start_afresh(struct vm *vm)
 {
-    vm->stage = STAGE_EMPTY;
     tree_set(&vm->synced, NULL);
     tree_set(&vm->drift, NULL);
-    vm_call_release(&vm->preparation);
+    preparation_release(&vm->preparation);
 }
 
 /* The request gets `why` once the VM is gone. */
 static void destroy(struct vm *vm, struct error why)
 {
-    disconnect(vm);
-    if (why.kind == ERR_GONE && vm->stage != STAGE_READY)
+    vm_disconnect(vm);
+    if (why.kind == ERR_GONE && !is_ready(vm))
         why.kind = ERR_FAILED;
     vm->trouble = why;
     start_afresh(vm);
     actor_timer(&vm->actor, &overdue, -1);
-    hand_to_worker(vm, &destroying, machine_destroy);
+    vm_hand_to_worker(vm, &destroying, machine_destroy);
 }
 
 static void on_destroyed(void *self, struct message *reply)
 {
-    struct vm *vm = take_back(self, reply);
+    struct vm *vm = vm_take_back(self, reply);
     struct error why = vm->trouble;
     vm->trouble.kind = ERR_NONE;
     finish(vm, why.kind ? &why : reply->err);
 }
 
-static void wake_soon(void *owner)
+void vm_wake_soon(void *owner)
 {
     struct vm *vm = owner;
     if (!vm->waking)
@@ -123,8 +124,12 @@ static void wake_soon(void *owner)
 
 static void on_frame(void *owner, struct frame *frame)
 {
-    exchange_frame(&((struct vm *)owner)->exchange, frame);
-    wake_soon(owner);
+    struct vm *vm = owner;
+    if (bridges_frame(&vm->bridges, frame))
+        return;
+    if (!vm_sleep_frame(vm, frame))
+        exchange_frame(&vm->exchange, frame);
+    vm_wake_soon(vm);
 }
 
 static void on_lost(void *owner, const char *why, bool hostile)
@@ -132,18 +137,35 @@ static void on_lost(void *owner, const char *why, bool hostile)
     struct vm *vm = owner;
     error_fill(&vm->trouble, hostile ? ERR_GONE : ERR_UNAVAILABLE,
                "Check the VM and the way to it.", "%s", why);
-    wake_soon(vm);
+    vm_wake_soon(vm);
+}
+
+/* A scan is worth neither a new VM nor a long wait. */
+static bool is_scan(const struct vm_call *call)
+{
+    return call->kind == CALL_COLLECT && call->errand != ERRAND_REACH;
 }
 
 static void try_again(struct vm *vm, const struct error *err)
 {
     double now = clock_steady(),
            pause = vm->failures ? MIN(0.1 * (1U << MIN(vm->failures, 6)), 5) : 0;
-    double patience = json_number(settings_of(vm), "retry_s", vm->reached ? 60 : UNREACHED_RETRY_S);
+    double patience = json_number(vm_settings(vm), "retry_s", vm->reached ? 60 : UNREACHED_RETRY_S);
     vm->failing_since = vm->failing_since ? vm->failing_since : now;
-    vm->failures++;
-    if (err->kind != ERR_UNAVAILABLE || now + pause > vm->failing_since + patience ||
-        (call_of(vm)->kind == CALL_COLLECT && vm->failures > 2)) {
+    int hosts = vm->machine->record ? 0 : cJSON_GetArraySize(json_get(vm_settings(vm), "hosts"));
+    bool is_spent = now + pause > vm->failing_since + patience;
+    if (err->kind == ERR_BUSY) {
+        pause = ROOM_POLL_S;
+        vm->failing_since = 0;
+    } else if (err->kind != ERR_UNAVAILABLE || (is_scan(call_of(vm)) && vm->failures > 1)) {
+        finish(vm, err);
+        return;
+    } else if ((int)++vm->failures < hosts) {
+        pause = 0;
+    } else if (is_spent && !is_scan(call_of(vm)) && machine_can_move(vm->machine)) {
+        vm->machine->abandons = true;
+        vm->failing_since = pause = vm->failures = 0;
+    } else if (is_spent) {
         finish(vm, err);
         return;
     }
@@ -153,8 +175,8 @@ static void try_again(struct vm *vm, const struct error *err)
 
 static void on_opened(void *self, struct message *reply)
 {
-    static const struct link_events events = {on_frame, wake_soon, on_lost};
-    struct vm *vm = take_back(self, reply);
+    static const struct link_events events = {on_frame, vm_wake_soon, on_lost};
+    struct vm *vm = vm_take_back(self, reply);
     struct machine *machine = vm->machine;
     if (!machine->record || machine->is_new)
         start_afresh(vm);
@@ -163,89 +185,105 @@ static void on_opened(void *self, struct message *reply)
         return;
     }
     vm->reached = true;
-    vm->link =
-        link_open(runtime_loop(), machine->stream, (uint32_t)json_count(machine->facts, "epoch", 0),
-                  json_number(settings_of(vm), "silence_s", 30), &events, vm);
+    vm->link = vm->bridges.link = link_open(runtime_loop(), machine->stream, vm->bridges.epoch,
+                                            vm_silence_s(vm_settings(vm)), &events, vm);
+    if (machine->is_new)
+        warmer_tell(&vm->actor, vm->warmer, machine->facts);
     machine->stream = NULL;
     vm->connected_at = clock_steady();
-    preparation_configure(vm->link, machine->record, settings_of(vm));
-    advance(vm);
+    preparation_configure(vm->link, machine->record, vm_settings(vm));
+    vm_advance(vm);
 }
 
 static void on_saved(void *self, struct message *reply)
 {
-    struct vm *vm = take_back(self, reply);
+    struct vm *vm = vm_take_back(self, reply);
     if (reply->err) {
         destroy(vm, *reply->err);
         return;
     }
-    vm->stage = STAGE_READY;
-    advance(vm);
+    vm->preparation.stage = STAGE_READY;
+    vm_advance(vm);
 }
 
-static void save_as_ready(struct vm *vm)
+static void answer_survey(struct vm *vm)
 {
-    json_set_bool(vm->machine->record, "ready", true);
-    json_set(vm->machine->record, "drift", tree_to_json(vm->drift));
-    hand_to_worker(vm, &saving, machine_save);
+    struct vm_call *call = call_of(vm);
+    call->changes = tree_retain(vm->preparation.found);
+    buf_puts(&call->head, buf_text(&vm->preparation.commit));
+    finish(vm, NULL);
 }
 
 static void begin_exchange(struct vm *vm)
 {
-    struct vm_call *wanted = call_of(vm),
-                   *call = vm->stage == STAGE_READY ? wanted : &vm->preparation;
-    if (vm->stage == STAGE_SET_UP ||
-        (vm->stage == STAGE_SEEDED && !preparation_setup(call, settings_of(vm)))) {
-        save_as_ready(vm);
-        return;
-    }
-    bool with_overlay = vm->stage == STAGE_READY || (vm->stage == STAGE_SEEDED && vm->clean_room);
+    struct preparation *preparation = &vm->preparation;
+    struct vm_call *wanted = call_of(vm), *call = is_ready(vm) ? wanted : &preparation->call;
+    bool with_overlay = is_ready(vm) || (preparation->stage == STAGE_SETUP && vm->clean_room);
     struct sync *sync = NEW(struct sync);
-    *sync = (struct sync){.blobs = &vm->machine->store->blobs,
-                          .epoch = (uint32_t)json_count(vm->machine->facts, "epoch", 0),
+    *sync = (struct sync){.blobs = &vm->store->blobs,
+                          .epoch = vm->bridges.epoch,
                           .wanted = view_copy(&(struct view){
                               wanted->view.base, with_overlay ? wanted->view.changes : NULL}),
                           .synced = view_copy(&(struct view){wanted->view.base, vm->synced}),
                           /* What is fetched is wanted as it is there. */
                           .drift = call->flags & CALL_FETCH ? NULL : tree_retain(vm->drift)};
-    if (vm->stage == STAGE_EMPTY)
-        preparation_seed(call, sync, &vm->machine->history);
-    exchange_start(&vm->exchange, &vm->actor, vm->link, call, sync, vm->stage == STAGE_EMPTY);
+    bool planned = !is_ready(vm) && preparation_begin(preparation, vm->machine, sync);
+    call->flags |= vm->is_sure ? 0 : CALL_UNSURE;
+    exchange_start(&vm->exchange, &vm->actor, vm->link, call, sync, planned);
     if (!vm->request->cancelled)
         actor_timer(&vm->actor, &overdue,
                     call->timeout_s || call->kind != CALL_RUN ? call->timeout_s + ANSWER_PATIENCE_S
                                                               : -1);
 }
 
+static void begin_stage(struct vm *vm)
+{
+    enum vm_errand errand = call_of(vm)->errand;
+    preparation_skip(&vm->preparation, vm->machine);
+    if (errand == ERRAND_SURVEY && vm->preparation.stage > STAGE_SURVEY) {
+        answer_survey(vm);
+    } else if (vm->preparation.stage == STAGE_SAVE) {
+        json_set(vm->machine->record, "drift", tree_to_json(vm->drift));
+        vm_hand_to_worker(vm, &saving, machine_save);
+    } else if (errand == ERRAND_CONNECT) {
+        vm_admit_visitors(vm);
+        finish(vm, NULL);
+    } else {
+        begin_exchange(vm);
+    }
+}
+
 static void conclude_preparation(struct vm *vm)
 {
     struct sync *sync = vm->exchange.sync;
     struct error err;
-    if (vm->stage == STAGE_SEEDED && preparation_judge_setup(&vm->preparation, &err) < 0) {
+    if (preparation_conclude(&vm->preparation, vm->machine, sync, &vm->drift, &err) < 0) {
         call_of(vm)->setup_failed = true;
         destroy(vm, err);
         return;
     }
     tree_set(&vm->synced, tree_retain(sync->wanted.changes));
-    tree_set(&vm->drift, tree_retain(sync->changes));
-    history_release(&vm->machine->history);
     exchange_release(&vm->exchange);
-    vm_call_release(&vm->preparation);
-    vm->stage++;
 }
 
 static void conclude_call(struct vm *vm)
 {
     struct sync *sync = vm->exchange.sync;
     struct vm_call *call = call_of(vm);
-    const cJSON *record = vm->machine->record;
+    cJSON *record = vm->machine->record;
     call->changes = tree_retain(sync->changes);
+    call->moved_files = sync->puts || sync->changes;
+    vm->is_sure = true;
     view_apply(&sync->wanted, sync->changes);
     tree_set(&vm->synced, tree_retain(sync->wanted.changes));
     call->report = cJSON_CreateObject();
     json_set_string(call->report, "entry", json_string(record, "entry", NULL));
     json_set_string(call->report, "name", json_string(record, "name", ""));
+    json_set_string(call->report, "lease", json_string(record, "lease", ""));
     json_set_string(call->report, "workspace", json_string(record, "workspace", ""));
+    if (json_get(record, "warning"))
+        json_set(call->report, "warning",
+                 cJSON_DetachItemFromObjectCaseSensitive(record, "warning"));
     if (sync->drift != vm->drift)
         json_set(call->report, "drift", tree_to_json(sync->drift));
     tree_set(&vm->drift, tree_retain(sync->drift));
@@ -255,12 +293,12 @@ static void conclude_call(struct vm *vm)
 static void conclude_failure(struct vm *vm)
 {
     struct error err = vm->exchange.err;
-    if (err.kind == ERR_GONE || vm->stage != STAGE_READY) {
+    if (err.kind == ERR_GONE || !is_ready(vm)) {
         destroy(vm, err);
         return;
     }
     /* The fault is on this side; the guest keeps its answer for the next try. */
-    disconnect(vm);
+    vm_disconnect(vm);
     finish(vm, &err);
 }
 
@@ -271,9 +309,9 @@ static void handle_loss(struct vm *vm)
         destroy(vm, why);
         return;
     }
-    disconnect(vm);
+    vm_disconnect(vm);
     /* A connection that has held for a while is not part of the earlier trouble. */
-    if (clock_steady() - vm->connected_at > 2 * json_number(settings_of(vm), "silence_s", 30)) {
+    if (clock_steady() - vm->connected_at > 2 * vm_silence_s(vm_settings(vm))) {
         vm->failing_since = 0;
         vm->failures = 0;
     }
@@ -284,15 +322,15 @@ static void handle_loss(struct vm *vm)
 static void connect_to_machine(struct vm *vm)
 {
     const struct vm_call *call = call_of(vm);
-    bool is_on_vm = call->maybe_started && vm->stage == STAGE_READY;
+    bool is_on_vm = call->maybe_started && is_ready(vm);
     if (vm->request->cancelled && !is_on_vm) {
         finish(vm, &(struct error){.kind = ERR_CANCELLED, .cause = "cancelled"});
         return;
     }
     if (!is_on_vm)
         call_of(vm)->maybe_started = false;
-    vm->machine->may_create = !is_on_vm && call->kind != CALL_COLLECT;
-    hand_to_worker(vm, &opening, machine_open);
+    vm->machine->may_create = !is_on_vm && !is_scan(call);
+    vm_hand_to_worker(vm, &opening, machine_open);
 }
 
 /* False if it must wait. */
@@ -303,29 +341,33 @@ static bool step(struct vm *vm)
         destroy(vm, (struct error){0});
     } else if (vm->trouble.kind && !exchange->answered) {
         handle_loss(vm);
-    } else if (!vm->request || vm->resting) {
+    } else if (!vm->request) {
+        return vm_sleep_step(vm);
+    } else if (vm->resting) {
         return false;
     } else if (!vm->link) {
         connect_to_machine(vm);
-    } else if (vm->request->cancelled && vm->stage != STAGE_READY) {
+    } else if (vm->request->cancelled && !is_ready(vm)) {
         destroy(vm, (struct error){.kind = ERR_CANCELLED, .cause = "cancelled"});
     } else if (exchange->state == EXCHANGE_NONE) {
-        begin_exchange(vm);
+        begin_stage(vm);
     } else {
         if (vm->request->cancelled)
             exchange_kill(exchange);
         exchange_advance(exchange);
+        if (is_ready(vm) && call_of(vm)->maybe_started)
+            vm_admit_visitors(vm);
         if (exchange->state == EXCHANGE_FAILED)
             conclude_failure(vm);
         else if (exchange->state != EXCHANGE_DONE)
             return false;
         else
-            (vm->stage == STAGE_READY ? conclude_call : conclude_preparation)(vm);
+            (is_ready(vm) ? conclude_call : conclude_preparation)(vm);
     }
     return true;
 }
 
-static void advance(struct vm *vm)
+void vm_advance(struct vm *vm)
 {
     while (vm->machine && step(vm))
         ;
@@ -336,10 +378,10 @@ static void on_cancel(void *self, struct message *request)
     struct vm *vm = self;
     if (request != vm->request)
         return;
-    if (vm->stage != STAGE_READY)
+    if (!is_ready(vm))
         actor_cancel(vm->work);
     actor_timer(&vm->actor, &overdue, KILL_PATIENCE_S);
-    advance(vm);
+    vm_advance(vm);
 }
 
 static void on_request(void *self, struct message *request)
@@ -351,7 +393,8 @@ static void on_request(void *self, struct message *request)
         return;
     }
     vm->request = request;
-    advance(vm);
+    vm_stir(vm);
+    vm_advance(vm);
 }
 
 static void on_overdue(void *self, struct message *tick)
@@ -378,13 +421,15 @@ static void on_wake(void *self, struct message *message)
         vm->waking = false;
     else
         exchange_worked(&vm->exchange, message);
-    advance(vm);
+    vm_advance(vm);
 }
 
 static void release(void *self)
 {
     struct vm *vm = self;
-    disconnect(vm);
+    vm_turn_visitors_away(vm, &(struct error){.cause = "the job has let go of its VM; try again"});
+    free(vm->visitors);
+    vm_disconnect(vm);
     start_afresh(vm);
     if (vm->machine)
         machine_release(vm->machine);
@@ -395,6 +440,10 @@ actor_id vm_spawn(struct actor *parent, struct vm_order order)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &vm_run, on_request},
                                           {MESSAGE_REQUEST, &vm_end, on_request},
+                                          {MESSAGE_REQUEST, &vm_doze, vm_on_doze},
+                                          {MESSAGE_NOTE, &vm_visit, vm_on_visit},
+                                          {MESSAGE_TIMER, &vm_tick, vm_on_tick},
+                                          {MESSAGE_REPLY, &vm_suspending, vm_on_suspended},
                                           {MESSAGE_CANCEL, &vm_run, on_cancel},
                                           {MESSAGE_REPLY, &opening, on_opened},
                                           {MESSAGE_REPLY, &saving, on_saved},
@@ -406,13 +455,19 @@ actor_id vm_spawn(struct actor *parent, struct vm_order order)
                                           {0}};
     static const struct actor_kind kind = {"vm", sizeof(struct vm), routes, release};
     struct vm *vm = actor_spawn(&kind, parent);
-    vm->machine = NEW(struct machine);
-    *vm->machine =
-        (struct machine){.store = order.store, .facts = order.facts, .record = order.record};
+    json_set_bool(order.facts, "clean_room", order.clean_room);
+    vm->store = order.store;
+    vm->machine = machine_new(order.store, order.facts, order.record);
+    vm->warmer = order.warmer;
+    vm->bridges = (struct bridges){.loop = runtime_loop(),
+                                   .epoch = (uint32_t)json_count(order.facts, "epoch", 0),
+                                   .closed = vm_on_visitor_gone,
+                                   .owner = vm};
     vm->clean_room = order.clean_room;
     vm->synced = order.synced;
     vm->drift = order.has_drift ? order.drift : tree_from_json(json_get(order.record, "drift"));
     vm->reached = order.record != NULL;
-    vm->stage = order.record ? STAGE_READY : STAGE_EMPTY;
+    vm->preparation.stage = order.record ? STAGE_READY : STAGE_SURVEY;
+    vm_stir(vm);
     return vm->actor.id;
 }

@@ -1,5 +1,6 @@
 /* A VM's actor. It makes the VM at the first call, keeps it in step with the workspace, finds it
- * again after a dropped connection or a restart, and replaces it when it is lost. */
+ * again after a dropped connection or a restart, puts it to sleep when it is idle, and replaces it
+ * when it is lost. */
 #pragma once
 #include "actors/runtime/actor.h"
 #include "actors/store/store.h"
@@ -13,16 +14,25 @@
 struct vm_order {
     struct store *store;
     /* {"entry": the config's name for it, "settings", "job", "epoch", "personal", "project",
-     *  "dependencies", "repository", "commit", "hide"} */
+     *  "dependencies", "repository", "commit", "hide", "tree", "owner", "warm": the warmer's key} */
     cJSON *facts;
     bool clean_room; /* the first call's overlay is laid before setup runs */
+    actor_id warmer;
     /* A VM that an earlier owner of the job left, and how far it was in step; or NULL. */
     cJSON *record;
     struct tree *synced, *drift;
     bool has_drift;
 };
 
+enum vm_errand {
+    ERRAND_CALL,
+    ERRAND_REACH,   /* a CALL_COLLECT that makes the VM if need be */
+    ERRAND_CONNECT, /* sends nothing, so that a command on the VM is left as it is */
+    ERRAND_SURVEY,  /* gives the files of its "workdir" as `changes`, and their commit in `head` */
+};
+
 struct vm_call {
+    enum vm_errand errand;
     uint32_t id; /* the same after a restart, so that the command runs at most once */
     enum call_kind kind;
     unsigned flags;
@@ -36,12 +46,15 @@ struct vm_call {
     bool setup_failed; /* says which kind of ERR_FAILED it was */
     int status;
     unsigned ending; /* done_flags */
-    struct buf head, tail;
+    struct buf head, tail, had;
+    bool moved_files; /* in either direction */
     uint64_t omitted;
     char *log;
     struct list left_out;
     struct tree *changes;
-    cJSON *report; /* {"entry", "name", "workspace", "drift" if there is any}, for the job's log */
+    /* For the job's log: {"entry", "name", "lease", "workspace", and "drift" and "warning" if there
+     * are any}. The lease is new whenever the workspace was laid afresh. */
+    cJSON *report;
 };
 
 /* A request, one at a time. ERR_GONE if the VM was lost with the call on it; ERR_UNAVAILABLE if
@@ -50,6 +63,27 @@ struct vm_call {
 extern const struct topic vm_run;
 /* A request with no body: destroys the VM, if there is one. */
 extern const struct topic vm_end;
+/* A request with no body: puts the VM to sleep now, if nothing runs on it. */
+extern const struct topic vm_doze;
+
+struct vm_visitor {
+    int socket; /* to `reins ssh` */
+};
+
+/* A note. The visitor gets a terminal with the next call, or at once beside a running one. */
+extern const struct topic vm_visit;
+
+/* Tells a visitor why there is no terminal, and closes the socket. */
+void vm_refuse_visitor(int socket, const struct error *why);
+
+enum vm_news {
+    VM_EXPIRED,  /* it has been idle for "destroy_s" */
+    VM_STIRRED,  /* a visitor may have changed files */
+    VM_DESERTED, /* the last visitor has left */
+};
+
+/* A note to the parent, with an enum vm_news. */
+extern const struct topic vm_news;
 
 actor_id vm_spawn(struct actor *parent, struct vm_order order);
 void vm_call_release(struct vm_call *call);

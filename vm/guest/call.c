@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "vm/guest/cache.h"
 #include "vm/guest/files.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/process.h"
@@ -21,15 +22,14 @@ static struct call {
     struct list patterns;
     /* The answer: these paths as files, then this body as DONE. */
     struct list paths;
-    struct buf done;
+    struct buf done, had;
     bool attached, answered;
     size_t paths_sent;
 } call;
 
-static void forget(void)
+void call_forget(void)
 {
-    if (call.phase == ENDED)
-        tracker_acknowledge();
+    buf_release(&call.had);
     list_release(&call.patterns);
     list_release(&call.paths);
     buf_release(&call.done);
@@ -56,14 +56,21 @@ void call_begin(struct frame *frame)
     /* No command may run on a workspace that is not what the server sent. */
     if (files_failed())
         return;
-    forget();
-    call = (struct call){.phase = WAITING, .id = frame->stream, .attached = true};
-    call.kind = (enum call_kind)frame_number(frame);
-    call.flags = (unsigned)frame_number(frame);
+    enum call_kind kind = (enum call_kind)frame_number(frame);
+    unsigned flags = (unsigned)frame_number(frame);
+    if (call.phase == ENDED && !(call.kind == CALL_COLLECT && (flags & CALL_UNSURE)))
+        tracker_acknowledge();
+    call_forget();
+    call = (struct call){
+        .phase = WAITING, .id = frame->stream, .kind = kind, .flags = flags, .attached = true};
     double timeout_s = (double)frame_number(frame) / 1000;
     uint32_t target = (uint32_t)frame_number(frame);
     char *script = frame_text(frame);
     frame_list(frame, &call.patterns, SIZE_MAX);
+    if (flags & CALL_VERIFY)
+        cache_end_offers(&script, &call.had);
+    else
+        cache_close();
     call.deadline = call.kind == CALL_RUN || call.kind == CALL_STOP ? INFINITY : 0;
     if (call.kind == CALL_RUN || call.kind == CALL_START)
         start(script, timeout_s);
@@ -128,6 +135,8 @@ void call_check(void)
     if (call.flags & CALL_FETCH) {
         files_find(&call.patterns, &call.paths);
     } else {
+        if (call.flags & CALL_SURVEY)
+            files_track_listed();
         tracker_scan(call.kind == CALL_COLLECT, call.flags & CALL_SETUP);
         tracker_report(&call.paths, &left_out, LEFT_OUT_MOST);
     }
@@ -135,6 +144,7 @@ void call_check(void)
     frame_put_number(&call.done, outcome(process));
     capture_take(process && call.kind != CALL_START ? &process->capture : &none, &call.done);
     frame_put_list(&call.done, &left_out);
+    frame_put_bytes(&call.done, buf_text(&call.had), call.had.size);
     list_release(&left_out);
     if (process && call.kind == CALL_RUN)
         process_let_go(process);

@@ -5,6 +5,7 @@
 void call_begin(struct frame *frame);
 void call_attach(uint32_t id);
 void call_detach(void);
+void call_forget(void);
 void call_kill(uint32_t id);
 /* When call_check must next run, on the steady clock. */
 double call_deadline(void);

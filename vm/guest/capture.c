@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "vm/guest/guest.h"
@@ -30,6 +31,17 @@ void capture_open_log(struct capture *capture)
         capture->log =
             openat(guest.folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     write_log(capture, capture->head.data, capture->head.size);
+}
+
+void capture_remove_logs(void)
+{
+    struct list names = {0};
+    folder_list(guest.folder_fd, &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (starts_with(names.items[i], "output-"))
+            unlinkat(guest.folder_fd, names.items[i], 0);
+    list_release(&names);
+    all_logged = 0;
 }
 
 static void trim_tail(struct capture *capture)

@@ -15,3 +15,4 @@ void capture_add(struct capture *capture, const char *bytes, size_t size);
 /* Adds the head, the omitted count, the tail and the log's path as fields, and starts afresh. */
 void capture_take(struct capture *capture, struct buf *fields);
 void capture_release(struct capture *capture);
+void capture_remove_logs(void);

@@ -13,10 +13,12 @@
 #include "base/fd_passing.h"
 #include "base/file.h"
 #include "vm/guest/call.h"
+#include "vm/guest/channels.h"
 #include "vm/guest/files.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
+#include "vm/guest/shell.h"
 #include "vm/guest/tracker.h"
 
 /* The server pings well within this; a connection that is silent for longer is dead. */
@@ -58,6 +60,7 @@ static void hang_up(struct connection *connection)
         buf_release(&guest.out);
         call_detach();
         files_reset();
+        channels_close_all();
     }
 }
 
@@ -67,6 +70,38 @@ static _Noreturn void destroy(void)
     folder_remove_at(AT_FDCWD, guest.folder);
     file_write_all(current.relay, "", 1); /* so that it waits for a box to be cleared away */
     _exit(0);
+}
+
+static void empty_workspace(void)
+{
+    struct list names = {0};
+    fchmod(guest.workspace_fd, 0755);
+    folder_list(guest.workspace_fd, &names);
+    for (size_t i = 0; i < names.count; i++)
+        folder_remove_at(guest.workspace_fd, names.items[i]);
+    list_release(&names);
+}
+
+/* The next job may have any epoch. Hanging up tells the server that all is done. */
+static void clear(void)
+{
+    reaper_kill_all();
+    process_forget_all();
+    call_forget();
+    shell_forget_state();
+    capture_remove_logs();
+    empty_workspace();
+    tracker_start(guest.workspace_fd);
+    guest.epoch = 0;
+    hang_up(&current);
+}
+
+static void fall_asleep(void)
+{
+    bool may = !process_any_runs() && !channels_watch_count();
+    if (may)
+        reaper_stop_all();
+    guest_send(may ? FRAME_ASLEEP : FRAME_AWAKE, 0, NULL);
 }
 
 static void accept_newcomer(int listener)
@@ -147,7 +182,18 @@ static void dispatch(struct frame *frame)
         files_receive(frame);
         break;
     case FRAME_CALL:
+        reaper_continue();
         call_begin(frame);
+        break;
+    case FRAME_OPEN:
+        reaper_continue();
+        channels_open(frame);
+        break;
+    case FRAME_SLEEP:
+        fall_asleep();
+        break;
+    case FRAME_CLEAR:
+        clear();
         break;
     case FRAME_ATTACH:
         call_attach(frame->stream);
@@ -164,6 +210,7 @@ static void dispatch(struct frame *frame)
     case FRAME_DESTROY:
         destroy();
     default:
+        channels_frame(frame);
         break;
     }
 }
@@ -177,6 +224,8 @@ static void read_frames(void)
     while ((size = frame_parse(buf_text(in) + done, in->size - done, &frame)) > 0) {
         if (frame.epoch == guest.epoch)
             dispatch(&frame);
+        if (current.in < 0)
+            return;
         done += (size_t)size;
     }
     buf_drop_front(in, done);
@@ -218,7 +267,8 @@ static int detach(void)
 static void turn(int listener, int signals)
 {
     enum { LISTENER, SIGNALS, NEWCOMER, IN, OUT, FIXED };
-    size_t count = FIXED + process_watch_count();
+    size_t channels_at = FIXED + process_watch_count();
+    size_t count = channels_at + channels_watch_count();
     struct pollfd *watch = xcalloc(count, sizeof *watch);
     watch[LISTENER] = (struct pollfd){listener, POLLIN, 0};
     watch[SIGNALS] = (struct pollfd){signals, POLLIN, 0};
@@ -227,10 +277,12 @@ static void turn(int listener, int signals)
     watch[OUT] = (struct pollfd){guest.out.size ? current.out : -1, POLLOUT, 0};
     double patience = last_heard + orphan_s + (current.in >= 0 ? SILENCE_S : 0);
     double next_signal = process_watch(watch + FIXED);
+    channels_watch(watch + channels_at);
     double wake = MIN(MIN(patience, call_deadline()), next_signal);
     poll(watch, count, (int)MIN(MAX((wake - clock_steady()) * 1000 + 1, 0), 60000));
 
     process_serve(watch + FIXED);
+    channels_serve(watch + channels_at);
     struct signalfd_siginfo info;
     if (watch[SIGNALS].revents && read(signals, &info, sizeof info) > 0)
         process_reap();

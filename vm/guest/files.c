@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/wildcard.h"
+#include "vm/guest/cache.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/tracker.h"
 
@@ -28,6 +29,7 @@ void files_reset(void)
 {
     close_fd(&incoming);
     close_fd(&outgoing);
+    cache_reset();
     failed = false;
 }
 
@@ -109,18 +111,46 @@ static int end_file(const char *path, unsigned flags)
     return 0;
 }
 
+static int take_offer(const char *path, uint32_t mode, unsigned flags, const char *hex, size_t size)
+{
+    int cached = cache_take_offer(path, hex, size);
+    if (cached < 0)
+        return 0;
+    int result = begin_file(path, mode, "", 0) < 0 || cache_copy(cached, incoming) < 0
+                     ? -1
+                     : end_file(path, flags);
+    close(cached);
+    return result;
+}
+
+static int note_present(const char *path)
+{
+    struct stat status;
+    if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        mode_from_stat(status.st_mode))
+        tracker_note(path, &status, 0, true);
+    return 0;
+}
+
 static int write_piece(const char *path, uint32_t mode, unsigned flags, const char *bytes,
                        size_t size)
 {
     if (!mode)
         return remove_file(path);
+    if (flags & FILE_PRESENT)
+        return note_present(path);
+    if (flags & FILE_OFFERED)
+        return take_offer(path, mode, flags, bytes, size);
     if ((flags & FILE_FIRST) && begin_file(path, mode, bytes, size) < 0)
         return -1;
     if (mode != MODE_LINK && file_write_all(incoming, bytes, size) < 0)
         return -1;
     if (!(flags & (FILE_BASE | FILE_UNTRACKED)))
         incoming_sum = checksum(incoming_sum, bytes, size);
-    return flags & FILE_LAST ? end_file(path, flags) : 0;
+    if (!(flags & FILE_LAST))
+        return 0;
+    cache_keep(path);
+    return end_file(path, flags);
 }
 
 void files_receive(struct frame *frame)
@@ -182,6 +212,17 @@ bool files_send(uint32_t stream, const char *path)
     }
     buf_release(&bytes);
     return flags & FILE_LAST;
+}
+
+void files_track_listed(void)
+{
+    struct buf names = {0};
+    file_read_at(guest.workspace_fd, SURVEY_LIST, O_NONBLOCK, GIB, &names);
+    unlinkat(guest.workspace_fd, SURVEY_LIST, 0);
+    for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1)
+        if (!path_problem(names.data + at))
+            tracker_note(names.data + at, &(struct stat){0}, 0, true);
+    buf_release(&names);
 }
 
 static void find_in(const char *folder, bool wanted, const struct list *patterns,

@@ -9,5 +9,7 @@ bool files_failed(void);
 bool files_send(uint32_t stream, const char *path);
 /* Lists the files that match a pattern or lie in a folder that does, ignored ones too. */
 void files_find(const struct list *patterns, struct list *paths);
+/* Has the next scan report the files in SURVEY_LIST, ignored or not. */
+void files_track_listed(void);
 /* Drops what was half way when a connection ended. */
 void files_reset(void);

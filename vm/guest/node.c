@@ -53,7 +53,7 @@ static void free_node(void *value)
 
 void node_remove(struct node *node)
 {
-    free_node(map_remove(&node->parent->children, node->name));
+    free_node(node->parent ? map_remove(&node->parent->children, node->name) : node);
 }
 
 void node_mark_stale(struct node *folder, const char *name)
@@ -65,7 +65,7 @@ void node_mark_stale(struct node *folder, const char *name)
 void watches_start(void)
 {
     /* For file systems that others write to, and for comparing the two ways in tests. */
-    if (!getenv("REINS_GUEST_SCAN"))
+    if (inotify < 0 && !getenv("REINS_GUEST_SCAN"))
         inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 }
 

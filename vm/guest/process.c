@@ -73,6 +73,24 @@ void process_let_go(struct process *process)
     process->streamed = false;
 }
 
+bool process_any_runs(void)
+{
+    for (size_t i = 0; i < count; i++)
+        if (processes[i]->pid)
+            return true;
+    return false;
+}
+
+void process_forget_all(void)
+{
+    for (size_t i = 0; i < count; i++) {
+        process_let_go(processes[i]);
+        processes[i]->pid = 0;
+        close_fd(&processes[i]->pipes[0]);
+        close_fd(&processes[i]->pipes[1]);
+    }
+}
+
 static size_t read_pipe(struct process *process, int which, size_t most)
 {
     char bytes[64 * KIB];

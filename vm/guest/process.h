@@ -24,6 +24,10 @@ void process_kill(struct process *process, unsigned ending);
 /* What its children still write is read and dropped, so that they neither block nor die. */
 void process_let_go(struct process *process);
 
+bool process_any_runs(void);
+/* Once they have all been killed and reaped. */
+void process_forget_all(void);
+
 size_t process_watch_count(void);
 /* Fills `watch`, and gives the next deadline on the steady clock. */
 double process_watch(struct pollfd *watch);

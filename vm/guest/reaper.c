@@ -1,5 +1,6 @@
 #include "vm/guest/reaper.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,7 +10,15 @@
 
 #include "base/file.h"
 
-enum field { PARENT = 1, SESSION = 3 };
+enum field { STATE = 0, PARENT = 1, SESSION = 3, STARTED = 19 };
+
+/* An id and a start time name one process for ever. */
+static struct sleeper {
+    pid_t pid;
+    long started;
+    bool was_running;
+} *sleepers;
+static size_t sleeper_count;
 
 static long read_field(int process, enum field field)
 {
@@ -19,6 +28,7 @@ static long read_field(int process, enum field field)
     char *at = file_read_at(process, "stat", 0, 4 * KIB, &text) == 0 ? strrchr(buf_text(&text), ')')
                                                                      : NULL;
     if (at && strlen(at) > 3) {
+        value = (unsigned char)at[2];
         at += 3;
         for (int i = 0; i < (int)field; i++)
             value = strtol(at, &at, 10);
@@ -55,6 +65,64 @@ void reaper_signal_session(pid_t leader, int signal)
     kill(-leader, signal);
     /* Programs such as timeout move to a group of their own. */
     signal_where(SESSION, leader, signal);
+}
+
+static bool is_sleeper(long pid)
+{
+    for (size_t i = 0; i < sleeper_count; i++)
+        if (sleepers[i].pid == pid)
+            return true;
+    return false;
+}
+
+static int open_process(pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    return pid > 1 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+static bool signal_process(int process, pid_t pid, int signal)
+{
+    return syscall(SYS_pidfd_send_signal, process, signal, NULL, 0) == 0 ||
+           (errno == ENOSYS && kill(pid, signal) == 0);
+}
+
+static void stop_if_ours(pid_t pid)
+{
+    int process = is_sleeper(pid) ? -1 : open_process(pid);
+    long parent = process < 0 ? -1 : read_field(process, PARENT);
+    if (parent == getpid() || is_sleeper(parent))
+        *PUSH(sleepers, sleeper_count) = (struct sleeper){
+            pid, read_field(process, STARTED),
+            read_field(process, STATE) != 'T' && signal_process(process, pid, SIGSTOP)};
+    close_fd(&process);
+}
+
+/* Parents first, so that none sees a child stop. A round finds what was forked during the last. */
+void reaper_stop_all(void)
+{
+    int proc = reaper_has_children() ? open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    for (size_t before = SIZE_MAX; proc >= 0 && before != sleeper_count;) {
+        struct list names = {0};
+        before = sleeper_count;
+        folder_list(proc, &names);
+        for (size_t i = 0; i < names.count; i++)
+            stop_if_ours((pid_t)strtol(names.items[i], NULL, 10));
+        list_release(&names);
+    }
+    close_fd(&proc);
+}
+
+void reaper_continue(void)
+{
+    while (sleeper_count) {
+        const struct sleeper *sleeper = &sleepers[--sleeper_count];
+        int process = sleeper->was_running ? open_process(sleeper->pid) : -1;
+        if (process >= 0 && read_field(process, STARTED) == sleeper->started)
+            signal_process(process, sleeper->pid, SIGCONT);
+        close_fd(&process);
+    }
 }
 
 bool reaper_has_children(void)

@@ -7,3 +7,6 @@
 void reaper_signal_session(pid_t leader, int signal);
 bool reaper_has_children(void);
 void reaper_kill_all(void);
+/* Stops them all, and lets those go on that it stopped. */
+void reaper_stop_all(void);
+void reaper_continue(void);

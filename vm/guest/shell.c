@@ -26,12 +26,12 @@ static const char wrapper[] =
 static const char *const quiet_settings[] = {
     "TERM=dumb",   "PAGER=cat",    "GIT_PAGER=cat",      "MANPAGER=cat",
     "EDITOR=true", "VISUAL=true",  "GIT_EDITOR=true",    "GIT_TERMINAL_PROMPT=0",
-    "NO_COLOR=1",  "LANG=C.UTF-8", "PYTHONUNBUFFERED=1", "DEBIAN_FRONTEND=noninteractive",
+    "NO_COLOR=1",  "PYTHONUNBUFFERED=1", "DEBIAN_FRONTEND=noninteractive",
 };
 
 static struct buf state;
 
-static void set_variable(struct list *env, const char *setting)
+void shell_set_variable(struct list *env, const char *setting)
 {
     size_t name = strcspn(setting, "=") + 1;
     for (size_t i = 0; i < env->count; i++) {
@@ -43,18 +43,19 @@ static void set_variable(struct list *env, const char *setting)
     list_add(env, setting);
 }
 
-static void first_environment(struct list *env)
+void shell_environment(struct list *env, bool for_person)
 {
     for (char **setting = environ; *setting; setting++)
         if (!starts_with(*setting, "SSH_"))
-            set_variable(env, *setting);
-    for (size_t i = 0; i < COUNT(quiet_settings); i++)
-        set_variable(env, quiet_settings[i]);
+            shell_set_variable(env, *setting);
+    shell_set_variable(env, "LANG=C.UTF-8");
+    for (size_t i = 0; !for_person && i < COUNT(quiet_settings); i++)
+        shell_set_variable(env, quiet_settings[i]);
     char *workspace = xformat("WORKSPACE=%s", guest.workspace);
-    set_variable(env, workspace);
+    shell_set_variable(env, workspace);
     free(workspace);
     for (size_t i = 0; i < guest.variables.count; i++)
-        set_variable(env, guest.variables.items[i]);
+        shell_set_variable(env, guest.variables.items[i]);
 }
 
 static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores)
@@ -111,7 +112,7 @@ pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out,
     struct list env = {0};
     struct buf input = {0};
     if (!restores)
-        first_environment(&env);
+        shell_environment(&env, false);
     write_preamble(&input, flags, keeps_state, restores);
     buf_printf(&input, "%c%s%c", '\0', script, '\0');
     int fd = memfd_create("command", MFD_CLOEXEC);
@@ -122,6 +123,11 @@ pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out,
     buf_release(&input);
     list_release(&env);
     return pid;
+}
+
+void shell_forget_state(void)
+{
+    buf_release(&state);
 }
 
 void shell_keep_state(void)

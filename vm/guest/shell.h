@@ -4,7 +4,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/list.h"
+
 /* It leads a new session, with no terminal and /dev/null for stdin. -1 and errno on failure. */
 pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out, int errors);
 /* Takes over what the bash that just ended wrote down, if it got that far. */
 void shell_keep_state(void);
+void shell_forget_state(void);
+/* The variables of a first command. A person's have no settings against pagers and prompts. */
+void shell_environment(struct list *env, bool for_person);
+void shell_set_variable(struct list *env, const char *setting);

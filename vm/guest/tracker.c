@@ -30,6 +30,11 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct d
 
 void tracker_start(int workspace)
 {
+    if (root)
+        node_remove(root);
+    map_release(&changed, NULL);
+    map_release(&left_out, NULL);
+    map_release(&excluded, NULL);
     root_fd = workspace;
     root = node_add(NULL, "", NODE_FOLDER);
     watches_start();

@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 
+/* Called again, it forgets all that it knew. */
 void tracker_start(int workspace);
 /* Paths that are not the job's at all: mounted dependency folders. */
 void tracker_exclude(const struct list *paths);

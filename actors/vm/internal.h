@@ -1,0 +1,58 @@
+/* What the files of the VM's actor share. vm.c has the way of a call. */
+#pragma once
+#include "actors/vm/exchange.h"
+#include "actors/vm/preparation.h"
+#include "vm/bridges.h"
+
+struct vm {
+    struct actor actor;
+    struct store *store;
+    struct machine *machine; /* NULL while a worker has it */
+    uint64_t work;
+    actor_id warmer;
+    bool clean_room, reached, resting, waking;
+    bool is_sure; /* that the guest's last answer has been committed */
+    struct link *link;
+    struct exchange exchange;
+    struct preparation preparation;
+    struct tree *synced, *drift;
+    struct message *request;
+    double connected_at, failing_since;
+    unsigned failures;
+    struct error trouble; /* of the link, or the reason why the VM is being destroyed */
+
+    enum { AWAKE, ASKED_TO_SLEEP, STOPPED, ASLEEP } sleep;
+    double idle_since;
+    struct message *dozing;
+
+    struct bridges bridges;
+    int *visitors; /* who wait for the VM */
+    size_t visitor_count;
+};
+
+/* vm.c */
+void vm_advance(struct vm *vm);
+void vm_wake_soon(void *vm);
+void vm_disconnect(struct vm *vm);
+void vm_hand_to_worker(struct vm *vm, const struct topic *topic, work_function *work);
+struct vm *vm_take_back(void *self, struct message *reply);
+const cJSON *vm_settings(const struct vm *vm);
+void vm_tell_parent(struct vm *vm, enum vm_news news);
+
+/* sleep.c */
+extern const struct topic vm_tick, vm_suspending;
+/* The VM is in use now; its idle time starts again. */
+void vm_stir(struct vm *vm);
+/* False if the frame is not about sleep. */
+bool vm_sleep_frame(struct vm *vm, const struct frame *frame);
+/* For a VM with no request. False if there is nothing to do. */
+bool vm_sleep_step(struct vm *vm);
+void vm_on_tick(void *self, struct message *tick);
+void vm_on_doze(void *self, struct message *request);
+void vm_on_suspended(void *self, struct message *reply);
+
+/* visitors.c */
+void vm_on_visit(void *self, struct message *note);
+void vm_admit_visitors(struct vm *vm);
+void vm_turn_visitors_away(struct vm *vm, const struct error *why);
+void vm_on_visitor_gone(void *self);

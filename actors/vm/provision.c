@@ -1,0 +1,265 @@
+#include "actors/vm/provision.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "actors/vm/setup_cache.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+
+static const char *job_of(const struct machine *machine)
+{
+    return json_string(machine->facts, "job", "");
+}
+
+static void describe_use(const struct machine *machine, cJSON *record)
+{
+    json_set_string(record, "job", job_of(machine));
+    json_set_string(record, "entry", json_string(machine->facts, "entry", NULL));
+    json_set_number(record, "created", clock_wall());
+}
+
+static void note_settings(const struct vm_spec *spec, cJSON *record)
+{
+    cJSON *settings = json_set(record, "settings", cJSON_Duplicate(spec->settings, true));
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "env");
+}
+
+static bool is_warm(const cJSON *record)
+{
+    return starts_with(json_string(record, "job", ""), OWNER_WARM);
+}
+
+/* Slots count jobs, and each warm VM will be another job's. */
+static int list_neighbours(struct store *store, cJSON *neighbours, struct error *err)
+{
+    int result = store_vm_list(store, NULL, neighbours, err);
+    for (cJSON *record = neighbours->child, *next; record; record = next) {
+        next = record->next;
+        if (json_get(record, "is_copy") || json_get(record, "is_gone") ||
+            !store_is_locked(store, json_string(record, "job", "")))
+            cJSON_Delete(cJSON_DetachItemViaPointer(neighbours, record));
+        else if (is_warm(record))
+            json_set_string(record, "job", json_string(record, "name", ""));
+    }
+    return result;
+}
+
+/* Among hosts, one at a time looks and takes its place, so that no slot is given twice. */
+static int place(struct store *store, struct vm_spec spec, cJSON *record, struct error *err)
+{
+    const struct driver *driver = driver_for(spec.settings);
+    char *path = path_join(store->folder, "placing");
+    cJSON *neighbours = cJSON_CreateArray();
+    int turn = json_get(spec.settings, "hosts") ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    int result = turn >= 0 && flock(turn, LOCK_EX) == 0 ? list_neighbours(store, neighbours, err) : 0;
+    spec.neighbours = neighbours;
+    if (result == 0 && driver->place)
+        result = driver->place(&spec, record, err);
+    if (result == 0 && (result = store_vm_add(store, record, err)) == 0)
+        result = error_set(err, ERR_BUSY, NULL, "another job is making the kept VM");
+    close_fd(&turn);
+    cJSON_Delete(neighbours);
+    free(path);
+    return MIN(result, 0);
+}
+
+/* On success the machine has the record. */
+static int meet(struct machine *machine, const struct vm_spec *spec, cJSON *record,
+                struct error *err)
+{
+    struct guest_welcome welcome = {0};
+    machine->stream = record_connect(machine->store, spec, record, &welcome, err);
+    if (machine->stream) {
+        json_set_string(record, "instance", welcome.instance);
+        json_set_string(record, "workspace", welcome.workspace);
+        machine->record = cJSON_Duplicate(record, true);
+    }
+    guest_welcome_release(&welcome);
+    return machine->stream ? 0 : -1;
+}
+
+/* `record` has what is special about this VM. */
+static int make(struct machine *machine, const struct vm_spec *spec, cJSON *record,
+                struct error *err)
+{
+    const struct driver *driver = driver_for(spec->settings);
+    struct store *store = machine->store;
+    struct error ignored;
+    char *name = record_name(store, json_string(record, "kept_as", NULL), err);
+    json_set_string(record, "name", name);
+    describe_use(machine, record);
+    note_settings(spec, record);
+    int result = name ? place(store, *spec, record, err) : -1;
+    if (result < 0) {
+        free(name);
+        return -1;
+    }
+    if (driver->create && (result = driver->create(spec, record, err)) == 0)
+        result = store_vm_put(store, record, err);
+    if (result == 0)
+        result = meet(machine, spec, record, err);
+    if (result < 0 && driver->create)
+        record_destroy(store, record, NULL, &ignored);
+    else if (result < 0)
+        store_vm_remove(store, name, &ignored);
+    free(name);
+    return result;
+}
+
+static int make_from_best(struct machine *machine, const struct vm_spec *spec, const char *warm_as,
+                          struct error *err)
+{
+    cJSON *copy = setup_cache_find(machine), *record = cJSON_CreateObject();
+    struct error ignored;
+    if (warm_as)
+        json_set_string(record, "warm_as", warm_as);
+    cJSON *restored = cJSON_Duplicate(record, true);
+    json_set_string(restored, "from", json_string(copy, "name", NULL));
+    json_set(restored, "drift", cJSON_Duplicate(json_get(copy, "drift"), true));
+    int result = make(machine, spec, copy ? restored : record, err);
+    if (result < 0 && copy && err->kind == ERR_NOT_FOUND) {
+        /* Among several hosts, it may just lie on another. */
+        if (cJSON_GetArraySize(json_get(spec->settings, "hosts")) < 2)
+            record_destroy(machine->store, copy, spec->cancelled, &ignored);
+        result = make(machine, spec, record, err);
+    }
+    cJSON_Delete(restored);
+    cJSON_Delete(record);
+    cJSON_Delete(copy);
+    return result;
+}
+
+char *provision_warm_kind(const struct machine *machine)
+{
+    static const char *const important[] = {"project", "personal", "dependencies", "owner", NULL};
+    static const char *const unimportant[] = {"setup", "env", "keep", NULL};
+    cJSON *copy = setup_cache_find(machine);
+    char *kind = xformat("%s %s", record_fingerprint(machine->facts, important, unimportant).text,
+                         json_string(copy, "name", ""));
+    cJSON_Delete(copy);
+    return kind;
+}
+
+int provision_warm(struct machine *machine, const struct vm_spec *spec, struct error *err)
+{
+    char *kind = provision_warm_kind(machine);
+    /* It is placed as a job of its own, and then goes to the warmer. */
+    char *maker = record_new_owner(machine->store, OWNER_WARM);
+    json_set_string(machine->facts, "job", maker);
+    int result = make_from_best(machine, spec, kind, err);
+    if (result == 0) {
+        machine->stream->close(machine->stream);
+        machine->stream = NULL;
+        json_set_string(machine->record, "job", json_string(machine->facts, "warm", ""));
+        result = store_vm_put(machine->store, machine->record, err);
+    }
+    store_unlock(machine->store, maker);
+    cJSON_Delete(machine->record);
+    machine->record = NULL;
+    free(maker);
+    free(kind);
+    return result;
+}
+
+/* With `makes_room` it destroys one that does not fit instead, since that holds a slot. */
+static bool take_warm(struct machine *machine, const struct vm_spec *spec, bool makes_room)
+{
+    const char *warmer = json_string(machine->facts, "warm", NULL);
+    struct error ignored;
+    cJSON *records = cJSON_CreateArray(), *record;
+    if (warmer)
+        store_vm_list(machine->store, warmer, records, &ignored);
+    char *kind = records->child ? provision_warm_kind(machine) : NULL;
+    cJSON_ArrayForEach(record, records) {
+        if (makes_room ? !json_get(json_get(record, "settings"), "slots")
+                       : !same(json_string(record, "warm_as", ""), kind))
+            continue;
+        if (store_vm_take(machine->store, record, job_of(machine), &ignored) <= 0)
+            continue;
+        describe_use(machine, record);
+        if (makes_room || meet(machine, spec, record, &ignored) < 0)
+            record_destroy(machine->store, record, spec->cancelled, &ignored);
+        if (makes_room || machine->record)
+            break;
+    }
+    cJSON_Delete(records);
+    free(kind);
+    return machine->record;
+}
+
+static int claim_kept(struct machine *machine, cJSON *record, struct error *err)
+{
+    const char *holder = json_string(record, "job", "");
+    bool is_other = !same(holder, job_of(machine));
+    if (is_other && store_is_locked(machine->store, holder))
+        return error_set(err, ERR_BUSY, NULL, "the job \"%s\" is using the kept VM", holder);
+    if (is_other && json_bool(record, "ready", false) && record_owner_lives(machine->store, holder))
+        return error_set(err, ERR_UNAVAILABLE, "Resume or cancel that job, then resume this one.",
+                         "the kept VM is held by the parked job \"%s\"", holder);
+    bool is_put_away = starts_with(holder, OWNER_KEPT);
+    int taken = store_vm_take(machine->store, record, job_of(machine), err);
+    if (taken <= 0)
+        return taken < 0 ? -1 : error_set(err, ERR_BUSY, NULL, "another job took the kept VM");
+    if (is_put_away)
+        return 0;
+    return record_give_up(machine->store, record, NULL, err) < 0
+               ? -1
+               : error_set(err, ERR_BUSY, NULL, "the kept VM had to be cleared first");
+}
+
+static int revive(struct machine *machine, struct vm_spec spec, cJSON *record, struct error *err)
+{
+    const struct driver *driver = driver_for(spec.settings);
+    struct store *store = machine->store;
+    struct error ignored;
+    describe_use(machine, record);
+    int result = 0;
+    if (driver->shelve) {
+        note_settings(&spec, record);
+        if (driver->place && !json_get(spec.settings, "hosts"))
+            result = driver->place(&spec, record, err);
+        result = result < 0 ? -1 : driver->create(&spec, record, err);
+    }
+    spec.settings = json_get(record, "settings");
+    if (result == 0 && store_vm_put(store, record, err) == 0 &&
+        store_vm_mark(store, json_string(record, "name", ""), "running", clock_wall(), err) == 0 &&
+        meet(machine, &spec, record, err) == 0)
+        return 0;
+    (err->kind == ERR_GONE ? record_destroy : record_give_up)(store, record, NULL, &ignored);
+    return -1;
+}
+
+static int provision_kept(struct machine *machine, const struct vm_spec *spec, struct error *err)
+{
+    char *key = xformat(OWNER_KEPT "%s/%s/%s/%s", json_string(machine->facts, "owner", ""),
+                        json_string(machine->facts, "entry", ""), driver_for(spec->settings)->name,
+                        json_string(spec->settings, "image", ""));
+    char *name = record_name(machine->store, key, err);
+    cJSON *record = NULL, *fresh = cJSON_CreateObject();
+    int result = name ? store_vm_get(machine->store, name, &record, err) : -1;
+    if (record)
+        result = claim_kept(machine, record, err) < 0 ? -1 : revive(machine, *spec, record, err);
+    if (record && result < 0 && err->kind == ERR_GONE)
+        json_set_string(fresh, "warning", "the kept VM was gone, so this job began with a new one");
+    json_set_string(fresh, "kept_as", key);
+    if (record ? json_get(fresh, "warning") != NULL : result == 0)
+        result = make(machine, spec, fresh, err);
+    cJSON_Delete(fresh);
+    cJSON_Delete(record);
+    free(name);
+    free(key);
+    return result;
+}
+
+int provision(struct machine *machine, const struct vm_spec *spec, struct error *err)
+{
+    if (json_bool(spec->settings, "keep", false))
+        return provision_kept(machine, spec, err);
+    if (take_warm(machine, spec, false) || make_from_best(machine, spec, NULL, err) == 0)
+        return 0;
+    if (err->kind == ERR_BUSY && !take_warm(machine, spec, false))
+        take_warm(machine, spec, true);
+    return machine->record ? 0 : -1;
+}

@@ -1,0 +1,39 @@
+/* A VM's record in the store, and what can be done with the record alone. All of it blocks.
+ *
+ * Beside what its driver adds, a record has "name", "job", "entry", "created" and "settings"; once
+ * the VM is made, "instance" and "workspace"; and where they apply "ready", "lease", "drift",
+ * "suspended", "kept_as", "warm_as", "from", "is_copy" and "is_gone". */
+#pragma once
+#include "actors/store/store.h"
+#include "vm/driver.h"
+
+/* Owners that are no jobs. Their keys begin with a slash, which no job's does. */
+#define OWNER_KEPT "/kept/"
+#define OWNER_WARM "/warm-"
+#define OWNER_COPIES "/copies"
+#define OWNER_NOBODY "/lost"
+
+/* `facts` may be a record, which has no epoch and so outranks any owner. */
+struct vm_spec record_spec(const cJSON *facts, const char *state, const atomic_bool *cancelled);
+/* How the names of this store's VMs begin. */
+int record_prefix(struct store *store, struct buf *prefix, struct error *err);
+/* A name of ours: a random one, or the same for the same `seed`. */
+char *record_name(struct store *store, const char *seed, struct error *err);
+/* A hash of these facts and of the settings, less those that are named in `unimportant`. */
+struct hash_text record_fingerprint(const cJSON *facts, const char *const *important,
+                                    const char *const *unimportant);
+/* Wakes a suspended VM, and connects. */
+struct stream *record_connect(struct store *store, const struct vm_spec *spec, cJSON *record,
+                              struct guest_welcome *welcome, struct error *err);
+int record_suspend(struct store *store, cJSON *record, const atomic_bool *cancelled,
+                   struct error *err);
+/* Destroys the VM or the saved copy of a record that nobody else is using. */
+int record_destroy(struct store *store, const cJSON *record, const atomic_bool *cancelled,
+                   struct error *err);
+/* The same, except that a kept VM is put away for its owner's next job. */
+int record_give_up(struct store *store, const cJSON *record, const atomic_bool *cancelled,
+                   struct error *err);
+/* Whether the job with this key has not ended. In doubt, it has not. */
+bool record_owner_lives(struct store *store, const char *key);
+/* Locks a key for an owner that is no job. Once the lock goes, its VMs are swept. */
+char *record_new_owner(struct store *store, const char *prefix);

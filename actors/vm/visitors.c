@@ -1,0 +1,51 @@
+/* People who come by `reins ssh`. What passes between them and their terminal is not read here. */
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "actors/vm/internal.h"
+
+void vm_on_visit(void *self, struct message *note)
+{
+    struct vm *vm = self;
+    struct vm_visitor *visitor = note->body;
+    *PUSH(vm->visitors, vm->visitor_count) = visitor->socket;
+    visitor->socket = -1;
+    vm_advance(vm);
+}
+
+void vm_admit_visitors(struct vm *vm)
+{
+    if (!vm->visitor_count)
+        return;
+    while (vm->visitor_count)
+        bridges_open(&vm->bridges, vm->visitors[--vm->visitor_count], CHANNEL_TERMINAL);
+    vm_stir(vm);
+}
+
+void vm_refuse_visitor(int socket, const struct error *why)
+{
+    struct buf frame = {0};
+    char *text = error_text(why);
+    frame_begin(&frame, FRAME_FAULT, 0, 0);
+    frame_put_text(&frame, text);
+    frame_end(&frame, 0);
+    send(socket, frame.data, frame.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    close(socket);
+    buf_release(&frame);
+    free(text);
+}
+
+void vm_turn_visitors_away(struct vm *vm, const struct error *why)
+{
+    if (!vm->visitor_count)
+        return;
+    while (vm->visitor_count)
+        vm_refuse_visitor(vm->visitors[--vm->visitor_count], why);
+    vm_on_visitor_gone(vm);
+}
+
+void vm_on_visitor_gone(void *self)
+{
+    struct vm *vm = self;
+    vm_tell_parent(vm, vm->bridges.count || vm->visitor_count ? VM_STIRRED : VM_DESERTED);
+}

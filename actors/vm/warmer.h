@@ -1,0 +1,13 @@
+/* Keeps "warm" VMs of each entry started, like the last that a job wanted. They are this
+ * process's, and end with it. */
+#pragma once
+#include "actors/runtime/actor.h"
+#include "actors/store/store.h"
+
+/* A request with no body: destroys them all. */
+extern const struct topic warmer_end;
+
+/* Gives the key that its VMs are stored under. */
+actor_id warmer_spawn(struct actor *parent, struct store *store, char **key);
+/* Says that a VM with these facts has been taken, or soon may be. */
+void warmer_tell(struct actor *self, actor_id warmer, const cJSON *facts);

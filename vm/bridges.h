@@ -1,0 +1,21 @@
+/* The server's ends of one link's channels, on the loop. */
+#pragma once
+#include "vm/link.h"
+
+struct bridges {
+    struct ev_loop *loop;
+    struct link *link;
+    uint32_t epoch, last_id;
+    struct bridge **open;
+    size_t count;
+    /* A channel has ended. */
+    void (*closed)(void *owner);
+    void *owner;
+};
+
+/* Takes the socket, and joins it to a new channel. */
+void bridges_open(struct bridges *bridges, int fd, enum channel_kind kind);
+/* False if the frame is not a channel's. */
+bool bridges_frame(struct bridges *bridges, struct frame *frame);
+/* Before the link closes. */
+void bridges_close_all(struct bridges *bridges);

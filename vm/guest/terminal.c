@@ -1,0 +1,260 @@
+#include "vm/guest/terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "vm/guest/guest.h"
+#include "vm/guest/reaper.h"
+#include "vm/guest/shell.h"
+
+#define PERSON 3
+#define START_FILE "terminal-start"
+/* After the shell's end, a child of it may write for ever. */
+#define LAST_READS 64
+
+static struct {
+    pid_t pid;
+    int in, out[2];
+    bool is_terminal, typed_all;
+    struct buf received, typed;
+} shell = {.in = -1, .out = {-1, -1}};
+
+static _Noreturn void leave(void)
+{
+    reaper_signal_session(shell.pid, SIGHUP);
+    _exit(0);
+}
+
+static void say(struct buf *frame)
+{
+    frame_end(frame, 0);
+    if (file_write_all(PERSON, frame->data, frame->size) < 0)
+        leave();
+    buf_release(frame);
+}
+
+static _Noreturn void fail(const char *doing)
+{
+    struct buf frame = {0};
+    char *why = xformat("cannot %s on the VM: %s", doing, strerror(errno));
+    frame_begin(&frame, FRAME_FAULT, 0, 0);
+    frame_put_text(&frame, why);
+    say(&frame);
+    _exit(1);
+}
+
+static void resize(struct frame *frame)
+{
+    struct winsize size = {.ws_row = (unsigned short)frame_number(frame)};
+    size.ws_col = (unsigned short)frame_number(frame);
+    ioctl(shell.out[0], TIOCSWINSZ, &size);
+}
+
+static void open_terminal(int *ends)
+{
+    int master = shell.out[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (master < 0 || unlockpt(master) < 0 ||
+        (ends[0] = open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
+        fail("open a terminal");
+    shell.in = fcntl(master, F_DUPFD_CLOEXEC, 0);
+    ends[1] = ends[2] = ends[0];
+}
+
+static void open_pipes(int *ends)
+{
+    for (int i = 0; i < 3; i++) {
+        int pair[2];
+        if (pipe2(pair, O_CLOEXEC) < 0)
+            fail("open a pipe");
+        ends[i] = pair[i > 0];
+        *(i ? &shell.out[i - 1] : &shell.in) = pair[i == 0];
+    }
+}
+
+static _Noreturn void become_bash(const int *ends, const char *term, const char *command)
+{
+    struct list env = {0};
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    setsid();
+    for (int fd = 0; fd < 3; fd++)
+        dup2(ends[fd], fd);
+    ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    shell_environment(&env, true);
+    shell_set_variable(&env, xformat("TERM=%s", *term ? term : "dumb"));
+    const char *init = guest.shell_init ? guest.shell_init : "";
+    char *file = path_join(guest.folder, START_FILE);
+    char *start = xformat("[ ! -f ~/.bashrc ] || . ~/.bashrc\n%s\n", init);
+    char *script = xformat("%s\n%s", init, *command ? command : "exec bash");
+    environ = env.items;
+    if (chdir(guest.workspace) == 0 && *term && !*command) {
+        unlink(file);
+        file_create_at(AT_FDCWD, file, 0600, start, strlen(start));
+        execlp("bash", "bash", "--rcfile", file, "-i", (char *)NULL);
+    }
+    execlp("bash", "bash", "--norc", "-c", script, (char *)NULL);
+    perror("bash");
+    _exit(127);
+}
+
+static void start(struct frame *frame)
+{
+    int ends[3];
+    char *term = frame_text(frame);
+    shell.is_terminal = *term;
+    (shell.is_terminal ? open_terminal : open_pipes)(ends);
+    resize(frame);
+    char *command = frame_text(frame);
+    if ((shell.pid = fork()) == 0)
+        become_bash(ends, term, command);
+    if (shell.pid < 0)
+        fail("start bash");
+    for (int i = 0; i < (shell.is_terminal ? 1 : 3); i++)
+        close(ends[i]);
+    fcntl(shell.in, F_SETFL, O_NONBLOCK);
+    fcntl(shell.out[0], F_SETFL, O_NONBLOCK);
+    fcntl(shell.out[1], F_SETFL, O_NONBLOCK);
+    free(term);
+    free(command);
+}
+
+static void take(struct frame *frame)
+{
+    size_t size;
+    if (frame->type == FRAME_TERMINAL && !shell.pid) {
+        start(frame);
+    } else if (frame->type == FRAME_RESIZE) {
+        resize(frame);
+    } else if (frame->type == FRAME_DATA && shell.in >= 0) {
+        const char *bytes = frame_bytes(frame, &size);
+        buf_add(&shell.typed, bytes, size);
+    } else if (frame->type == FRAME_SHUT) {
+        shell.typed_all = true;
+    }
+}
+
+static void listen_to_person(void)
+{
+    struct buf *in = &shell.received;
+    struct frame frame;
+    ssize_t got = read(PERSON, buf_reserve(in, FRAME_CHUNK), FRAME_CHUNK);
+    if (got <= 0)
+        leave();
+    buf_resize(in, in->size + (size_t)got);
+    for (long size; (size = frame_parse(in->data, in->size, &frame)) > 0;) {
+        take(&frame);
+        buf_drop_front(in, (size_t)size);
+    }
+}
+
+static void type(void)
+{
+    ssize_t wrote = shell.typed.size ? write(shell.in, shell.typed.data, shell.typed.size) : 0;
+    bool refused = wrote < 0 && errno != EAGAIN;
+    buf_drop_front(&shell.typed, refused ? shell.typed.size : (size_t)MAX(wrote, 0));
+    if (refused || (shell.typed_all && !shell.typed.size))
+        close_fd(&shell.in);
+}
+
+static bool show(int which)
+{
+    char bytes[64 * KIB];
+    struct buf frame = {0};
+    ssize_t got = read(shell.out[which], bytes, sizeof bytes);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        close_fd(&shell.out[which]);
+    if (got <= 0)
+        return false;
+    frame_begin(&frame, FRAME_OUTPUT, 0, 0);
+    frame_put_number(&frame, (uint64_t)which + 1);
+    frame_put_bytes(&frame, bytes, (size_t)got);
+    say(&frame);
+    return true;
+}
+
+static void leave_if_ended(void)
+{
+    struct buf frame = {0};
+    int status;
+    if (!shell.pid || waitpid(shell.pid, &status, WNOHANG) <= 0)
+        return;
+    shell.pid = 0;
+    for (int which = 0; which < 2; which++)
+        for (int reads = 0; reads < LAST_READS && show(which); reads++)
+            ;
+    frame_begin(&frame, FRAME_DONE, 0, 0);
+    frame_put_number(&frame,
+                     (uint64_t)(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
+    say(&frame);
+    leave();
+}
+
+static _Noreturn void serve(void)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGCHLD);
+    int signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
+    for (;;) {
+        struct signalfd_siginfo info;
+        struct pollfd watch[] = {{shell.out[0], POLLIN, 0},
+                                 {shell.out[1], POLLIN, 0},
+                                 {PERSON, shell.typed.size ? POLLRDHUP : POLLIN, 0},
+                                 {shell.typed.size ? shell.in : -1, POLLOUT, 0},
+                                 {signals, POLLIN, 0}};
+        poll(watch, COUNT(watch), -1);
+        for (int which = 0; which < 2; which++)
+            if (watch[which].revents)
+                show(which);
+        if (watch[2].revents)
+            listen_to_person();
+        type();
+        if (read(signals, &info, sizeof info) > 0)
+            leave_if_ended();
+    }
+}
+
+/* The daemon's sockets and pipes must close when the daemon closes them. */
+static void keep_only(int socket)
+{
+    struct list names = {0};
+    dup2(socket, PERSON);
+    fcntl(PERSON, F_SETFD, FD_CLOEXEC);
+    int open_files = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+    folder_list(open_files, &names);
+    for (int fd = PERSON + 1; !names.count && fd < 1024; fd++)
+        close(fd);
+    for (size_t i = 0; i < names.count; i++)
+        if (strtol(names.items[i], NULL, 10) > PERSON)
+            close((int)strtol(names.items[i], NULL, 10));
+    list_release(&names);
+}
+
+int terminal_start(void)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return -1;
+    pid_t pid = fork();
+    if (pid == 0) {
+        keep_only(pair[1]);
+        serve();
+    }
+    close(pair[1]);
+    if (pid < 0)
+        close_fd(&pair[0]);
+    return pair[0];
+}
