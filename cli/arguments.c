@@ -174,3 +174,14 @@ bool wants_json(const struct arguments *arguments)
 {
     return flag_text(arguments, "--json");
 }
+
+char *arguments_shell_command(const struct arguments *arguments, size_t first)
+{
+    const struct list *words = &arguments->words;
+    struct buf script = {0};
+    for (size_t i = first; i < words->count; i++) {
+        buf_puts(&script, i > first ? " " : "");
+        (words->count - first == 1 ? buf_puts : buf_shell_word)(&script, words->items[i]);
+    }
+    return buf_detach(&script);
+}

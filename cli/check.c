@@ -4,6 +4,7 @@
 #include "actors/job/base.h"
 #include "actors/model/model.h"
 #include "cli/clean_room.h"
+#include "vm/driver.h"
 #include "cli/transcript.h"
 #include "config/preset.h"
 
@@ -91,15 +92,24 @@ static void check_models(struct checking *c)
             check_model(c, model);
 }
 
+static void describe_driver(const struct checking *c, const cJSON *settings, struct buf *out)
+{
+    struct vm_spec spec = {.settings = settings, .state = c->session.services.store->folder};
+    if (driver_for(settings)->describe)
+        driver_for(settings)->describe(&spec, out);
+}
+
 /* Takes `settings`. Setup is left out, since it needs a project. */
 static void check_vm(struct checking *c, const char *name, cJSON *settings)
 {
     cJSON *facts = cJSON_CreateObject();
     struct vm_call *call = NEW(struct vm_call);
-    struct buf said = {0};
+    struct buf said = {0}, limits = {0};
     struct error err;
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
     json_set(facts, "settings", settings);
+    describe_driver(c, settings, &limits);
     *call = (struct vm_call){
         .timeout_s = 30,
         .script = xstrdup("printf 'bash %s runs on %s' \"$BASH_VERSION\" \"$(uname -sm)\"; "
@@ -108,7 +118,9 @@ static void check_vm(struct checking *c, const char *name, cJSON *settings)
     vm_call_text(&said, call, 1000);
     error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",
                call->status, buf_text(&said));
+    buf_printf(&said, "%s%s", limits.size ? "; " : "", buf_text(&limits));
     note(c, "vm", name, buf_text(&said), reply->err ? reply->err : call->status ? &err : NULL);
+    buf_release(&limits);
     buf_release(&said);
     message_free(reply);
 }

@@ -1,14 +1,12 @@
 #include "cli/clean_room.h"
 
-#include "base/file.h"
+#include "actors/vm/record.h"
 
 struct message *clean_room_run(struct session *session, cJSON *facts, struct vm_call *call)
 {
-    /* No job has such a key. Its lock says that the VM is in use; once that goes, it is swept. */
-    char owner[32] = "/room-";
-    random_hex(owner + strlen(owner), 16);
-    store_lock(session->services.store, owner);
+    char *owner = record_new_owner(session->services.store, "/room-");
     json_set_string(facts, "job", owner);
+    free(owner);
     json_set_number(facts, "epoch", 1);
     cJSON *settings = json_get(facts, "settings");
     json_set_number(settings, "orphan_s", MIN(json_number(settings, "orphan_s", 60), 60));

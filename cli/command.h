@@ -39,10 +39,14 @@ struct command {
 extern const struct command run_command, batch_command, resume_command, send_command, fork_command,
     cancel_command, ls_command, show_command, logs_command, export_command, rm_command, gc_command,
     overlay_ls_command, overlay_diff_command, overlay_apply_command, overlay_build_command,
-    overlay_pack_command, overlay_merge_command, init_command, check_command;
+    overlay_pack_command, overlay_merge_command, init_command, check_command, ssh_command,
+    vm_ls_command, vm_rm_command;
 
 int arguments_parse(struct arguments *arguments, const struct command *command, char **argv,
                     struct error *err);
+/* The words from `first` on, for bash: one alone is a line for the shell; several are a program and
+ * its arguments. */
+char *arguments_shell_command(const struct arguments *arguments, size_t first);
 void arguments_release(struct arguments *arguments);
 void command_print_help(const struct command *command);
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "actors/store/sweep.h"
-#include "actors/vm/machine.h"
+#include "actors/vm/sweeper.h"
 #include "cli/session.h"
 
 static void report(const struct arguments *arguments, const struct swept *swept, size_t destroyed,
@@ -30,12 +30,14 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     struct session session = {.arguments = arguments};
     struct swept swept;
-    size_t destroyed = 0, left = 0;
-    bool done = session_open_store(&session, err) == 0 &&
-                machine_sweep(session.services.store, NULL, &destroyed, &left, err) == 0 &&
-                store_sweep(session.services.store, &swept, err) == 0;
+    bool done = session_load_config(&session, NULL, err) == 0 &&
+                session_open_store(&session, err) == 0;
+    struct vm_sweep vms = {.store = session.services.store,
+                           .entries = json_get(session.config.root, "vms"),
+                           .frees_copies = true};
+    done = done && sweeper_run(&vms, NULL, err) == 0 && store_sweep(vms.store, &swept, err) == 0;
     if (done)
-        report(arguments, &swept, destroyed, left);
+        report(arguments, &swept, vms.destroyed, vms.left);
     session_close(&session);
     return done ? EXIT_DONE : -1;
 }

@@ -1,41 +1,32 @@
-#include <time.h>
+#include <stdio.h>
 
 #include "actors/job/result.h"
 #include "base/text.h"
 #include "cli/session.h"
+#include "cli/table.h"
 
-static void add_row(struct buf *out, const cJSON *job, int width)
+static void add_row(struct table *table, const cJSON *job)
 {
-    char stamp[32];
-    struct tm parts;
-    time_t created = (time_t)json_number(job, "created", 0);
-    const cJSON *usd = json_get(json_get(job, "usage"), "usd");
-    strftime(stamp, sizeof stamp, "%Y-%m-%d %H:%M", localtime_r(&created, &parts));
-    buf_printf(out, "%-*s  %-12s  %s  %5d  ", width, json_string(job, "key", ""),
-               json_string(job, "status", ""), stamp, (int)json_count(job, "turns", 0));
-    if (usd)
-        buf_printf(out, "%7.2f  ", usd->valuedouble);
-    else
-        buf_printf(out, "%7s  ", "-");
-    text_one_line(out, json_string(job, "task", ""), 60);
-    buf_putc(out, '\n');
+    char turns[24], usd[32] = "-";
+    struct buf task = {0};
+    const cJSON *cost = json_get(json_get(job, "usage"), "usd");
+    snprintf(turns, sizeof turns, "%d", (int)json_count(job, "turns", 0));
+    if (cost)
+        snprintf(usd, sizeof usd, "%.2f", cost->valuedouble);
+    text_one_line(&task, json_string(job, "task", ""), 60);
+    table_row(table, json_string(job, "key", ""), json_string(job, "status", ""),
+              table_time(json_number(job, "created", 0)).text, turns, usd, buf_text(&task), NULL);
+    buf_release(&task);
 }
 
 static void print_table(const cJSON *jobs)
 {
-    struct buf out = {0};
+    struct table table = {0};
     const cJSON *job;
-    int width = 2;
+    table_row(&table, "ID", "STATUS", "STARTED", "TURNS", "USD", "TASK", NULL);
     cJSON_ArrayForEach(job, jobs)
-        width = MAX(width, (int)strlen(json_string(job, "key", "")));
-    if (jobs->child)
-        buf_printf(&out, "%-*s  %-12s  %-16s  TURNS      USD  TASK\n", width, "ID", "STATUS",
-                   "STARTED");
-    else
-        buf_puts(&out, "There are no jobs yet.\n");
-    cJSON_ArrayForEach(job, jobs)
-        add_row(&out, job, width);
-    print_buf(&out);
+        add_row(&table, job);
+    table_print(&table, "There are no jobs yet.");
 }
 
 static int run(const struct arguments *arguments, struct error *err)

@@ -22,6 +22,9 @@ static const struct command *const commands[] = {&run_command,
                                                  &export_command,
                                                  &rm_command,
                                                  &gc_command,
+                                                 &ssh_command,
+                                                 &vm_ls_command,
+                                                 &vm_rm_command,
                                                  &overlay_ls_command,
                                                  &overlay_diff_command,
                                                  &overlay_apply_command,
@@ -43,17 +46,23 @@ static void print_usage(FILE *to, const char *group)
           to);
 }
 
+static bool names_group(const char *word)
+{
+    for (size_t i = 0; i < COUNT(commands); i++)
+        if (starts_with(commands[i]->name, word) && commands[i]->name[strlen(word)] == ' ')
+            return true;
+    return false;
+}
+
 /* Moves *argv past the command's one or two words. */
 static const struct command *find_command(char ***argv, struct error *err)
 {
     char **words = *argv, *both = xformat("%s %s", words[0], words[1] ? words[1] : "");
     const struct command *found = NULL;
     struct list names = {0};
-    bool is_group = false;
     for (size_t i = 0; i < COUNT(commands); i++) {
         const char *name = commands[i]->name;
         list_add(&names, name);
-        is_group |= starts_with(name, words[0]) && name[strlen(words[0])] == ' ';
         if (same(name, strchr(name, ' ') ? both : words[0]))
             found = commands[i];
     }
@@ -63,6 +72,7 @@ static const struct command *find_command(char ***argv, struct error *err)
         error_fill(err, ERR_USAGE, "Put the command first; `reins --help` lists them.",
                    "%.100s is not a command", words[0]);
     } else {
+        bool is_group = names_group(words[0]);
         error_fill(err, ERR_USAGE, NULL, "unknown command \"%.100s\"", is_group ? both : words[0]);
         error_remedy(err, "Did you mean \"%s\"? `reins --help` lists them all.",
                      text_nearest(is_group ? both : words[0], &names));
@@ -132,11 +142,11 @@ static int answer_simply(int count, char **argv)
         puts("reins " REINS_VERSION);
         return EXIT_DONE;
     }
-    bool is_group = count > 1 && same(argv[1], "overlay");
+    bool is_group = count > 1 && names_group(argv[1]);
     const char *word = argv[count ? 1 + is_group : 0];
     if (word && !asks_for_help(word))
         return -1;
-    print_usage(word ? stdout : stderr, is_group ? "overlay" : "");
+    print_usage(word ? stdout : stderr, is_group ? argv[1] : "");
     return word ? EXIT_DONE : EXIT_USAGE;
 }
 

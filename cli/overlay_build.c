@@ -85,17 +85,10 @@ static int lay_overlays(struct build *b, struct error *err)
 static struct vm_call *make_call(const struct build *b)
 {
     const struct arguments *arguments = b->session.arguments;
-    const struct list *keep = flag_list(arguments, "--keep"), *words = &arguments->words;
+    const struct list *keep = flag_list(arguments, "--keep");
     struct vm_call *call = NEW(struct vm_call);
-    struct buf script = {0};
-    /* One word alone is a line for the shell; several are a program and its arguments. */
-    for (size_t i = arguments->before_dashes; i < words->count; i++) {
-        (words->count - arguments->before_dashes == 1 ? buf_puts : buf_shell_word)(&script,
-                                                                                   words->items[i]);
-        buf_putc(&script, ' ');
-    }
     *call = (struct vm_call){.flags = CALL_STREAM | CALL_FETCH,
-                             .script = buf_detach(&script),
+                             .script = arguments_shell_command(arguments, arguments->before_dashes),
                              .view = view_copy(&b->base.view)};
     for (size_t i = 0; i < keep->count; i++) {
         const char *given = keep->items[i] + (starts_with(keep->items[i], "./") ? 2 : 0);

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "actors/vm/machine.h"
+#include "actors/vm/record.h"
 #include "base/file.h"
 #include "cli/session.h"
 
@@ -12,7 +12,7 @@ static void destroy_vms(struct store *store, const char *key)
     struct error err;
     store_vm_list(store, key, records, &err);
     cJSON_ArrayForEach(record, records) {
-        if (machine_destroy_record(store, record, NULL, &err) == 0)
+        if (record_give_up(store, record, NULL, &err) == 0)
             continue;
         error_context(&err, "warning: a VM is left, and `reins gc` will try again");
         print_error(&err);

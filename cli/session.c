@@ -6,14 +6,17 @@
 #include "actors/job/scheduler.h"
 #include "actors/model/model.h"
 #include "actors/store/clerk.h"
-#include "actors/vm/machine.h"
+#include "actors/vm/sweeper.h"
+#include "actors/vm/warmer.h"
 #include "base/path.h"
 
 /* The log is whole at every moment, so whatever is not done by then can be left. */
 #define TERM_PATIENCE_US 1700000
+/* How long a command that has done its work waits for the start-up sweep. */
+#define SWEEP_PATIENCE_S 10
 
 const struct topic session_signal = {"signal", NULL};
-static const struct topic sweeping = {"sweep", NULL};
+static const struct topic sweeping = {"sweep", sweeper_release};
 
 int session_load_config(struct session *session, const char *fallback, struct error *err)
 {
@@ -130,11 +133,6 @@ int session_add_model(struct session *session, const char *entry, bool priced, s
     return result;
 }
 
-static int sweep(void *body, const atomic_bool *cancelled, struct error *err)
-{
-    size_t destroyed = 0, left = 0;
-    return machine_sweep(*(struct store **)body, cancelled, &destroyed, &left, err);
-}
 
 actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err)
 {
@@ -142,10 +140,13 @@ actor_id session_serve_jobs(struct session *session, size_t slots, struct error 
         return 0;
     catch_signals(session);
     if (!session->services.clerk) {
-        struct store **store = NEW(struct store *);
-        *store = session->services.store;
-        session->services.clerk = clerk_spawn(session->self, *store);
-        actor_work(session->self, LANE_SLOW, &sweeping, store, sweep);
+        struct services *services = &session->services;
+        struct vm_sweep *sweep = NEW(struct vm_sweep);
+        sweep->store = services->store;
+        sweep->entries = cJSON_Duplicate(json_get(session->config.root, "vms"), true);
+        services->clerk = clerk_spawn(session->self, services->store);
+        services->warmer = warmer_spawn(session->self, services->store, &services->warmer_key);
+        session->is_sweeping = actor_work(session->self, LANE_SLOW, &sweeping, sweep, sweeper_run);
     }
     return scheduler_spawn(session->self, &session->services, slots);
 }
@@ -155,6 +156,7 @@ struct message *session_await(struct session *session)
     catch_signals(session);
     for (;;) {
         struct message *message = runtime_await(session->self);
+        session->is_sweeping &= message->topic != &sweeping;
         if (message->topic == &console_writing)
             console_written(&session->console);
         else if (message->topic != &sweeping)
@@ -186,20 +188,37 @@ void session_settle(struct session *session)
     while (session->console.writing) {
         struct message *message = runtime_await(session->self);
         session->console.writing = message->topic != &console_writing;
+        session->is_sweeping &= message->topic != &sweeping;
         message_free(message);
     }
     console_close(&session->console);
+}
+
+static void finish_with_vms(struct session *session)
+{
+    static const struct topic patience = {"patience", NULL};
+    fflush(stdout);
+    if (session->services.warmer)
+        message_free(session_ask(session, session->services.warmer, &warmer_end, NULL));
+    actor_timer(session->self, &patience, SWEEP_PATIENCE_S);
+    while (session->is_sweeping && !session->signal) {
+        struct message *message = runtime_await(session->self);
+        session->is_sweeping = message->topic != &sweeping && message->topic != &patience;
+        message_free(message);
+    }
 }
 
 void session_close(struct session *session)
 {
     if (session->self) {
         session_settle(session);
+        finish_with_vms(session);
         release_signals(session);
         runtime_finish(session->self);
     }
     store_close(session->services.store);
     map_release(&session->services.models, free);
+    free(session->services.warmer_key);
     config_release(&session->config);
 }
 

@@ -11,6 +11,7 @@ struct session {
     struct services services;
     struct actor *self;
     struct console console;
+    bool is_sweeping;
     ev_signal signals[3];
     int signal; /* the first that came, or 0 */
 };

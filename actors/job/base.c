@@ -46,6 +46,17 @@ static int take_commit(struct base_work *work, const struct snapshot_request *re
     return result;
 }
 
+static int take_found(struct base_work *work, const struct ignore *hide, struct error *err)
+{
+    const struct tree *found = work->view.base;
+    struct tree_builder shown = {0};
+    for (size_t i = 0; i < tree_count(found); i++)
+        if (!ignore_covers(hide, found->entries[i].path))
+            tree_add(&shown, found->entries[i].path, &found->entries[i]);
+    work->snapshot.tree = tree_build(&shown);
+    return tree_save(work->snapshot.tree, &work->store->blobs, &work->snapshot.hash, err);
+}
+
 int base_take(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
@@ -59,7 +70,8 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
                                        .blobs = &work->store->blobs,
                                        .memo_folder = memos,
                                        .cancelled = cancelled};
-    int result = request.folder ? snapshot_folder(&request, &work->snapshot, err)
+    int result = work->workdir    ? take_found(work, &hide, err)
+                 : request.folder ? snapshot_folder(&request, &work->snapshot, err)
                                 : take_commit(work, &request, err);
     ignore_release(&hide);
     free(memos);
@@ -120,6 +132,7 @@ void base_work_release(void *body)
     struct base_work *work = body;
     cJSON_Delete(work->spec);
     free(work->hide);
+    free(work->workdir);
     free(work->instructions);
     cJSON_Delete(work->vm_facts);
     list_release(&work->skip);
@@ -133,8 +146,9 @@ cJSON *base_event(const struct base_work *work)
     const struct snapshot *snapshot = &work->snapshot;
     const char *project = json_string(work->spec, "project", NULL);
     char *cache = path_join(work->store->folder, "clones");
-    char *repository =
-        project ? xstrdup(project) : repository_folder(cache, json_string(work->spec, "repo", ""));
+    char *repository = project || work->workdir
+                           ? xstrdup(project)
+                           : repository_folder(cache, json_string(work->spec, "repo", ""));
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "tree", hash_hex(&snapshot->hash).text);
     json_set_number(event, "files", (double)tree_count(snapshot->tree));
@@ -142,6 +156,8 @@ cJSON *base_event(const struct base_work *work)
     /* The history of a repository above the project holds files that are not the job's to see. */
     json_set_string(event, "repository", snapshot->is_top ? repository : NULL);
     json_set_string(event, "hide", work->hide);
+    if (work->workdir)
+        json_set_string(event, "workdir", work->workdir);
     json_set_strings(event, "dependencies", &snapshot->dependencies);
     json_set_strings(event, "warnings", &snapshot->warnings);
     free(repository);
@@ -151,13 +167,19 @@ cJSON *base_event(const struct base_work *work)
 
 cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry)
 {
-    static const char *const from_base[] = {"commit", "repository", "hide", "dependencies"};
+    static const char *const from_base[] = {"commit", "repository", "hide", "dependencies", "tree"};
     cJSON *facts = cJSON_CreateObject();
     json_set_string(facts, "entry", entry);
     json_set(facts, "settings", cJSON_Duplicate(json_get(json_get(preset, "vms"), entry), true));
     json_set_string(facts, "project", json_string(spec, "project", NULL));
     json_set_bool(facts, "personal", json_bool(spec, "personal", false));
+    json_set_string(facts, "owner", json_string(spec, "owner", NULL));
     for (size_t i = 0; i < COUNT(from_base); i++)
         json_set(facts, from_base[i], cJSON_Duplicate(json_get(base, from_base[i]), true));
+    if (!base) {
+        char *hide = base_rules(preset, "hide");
+        json_set_string(facts, "hide", hide);
+        free(hide);
+    }
     return facts;
 }

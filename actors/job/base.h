@@ -13,6 +13,7 @@ struct base_work {
     struct list skip;
     struct view view; /* for base_read_instructions, where there is no folder to read */
     cJSON *vm_facts;  /* of the VM whose toolchains are to be listed, or NULL */
+    char *workdir;    /* if set, the view's base is what a VM has there, and becomes the job's */
     /* Out. */
     struct list shown;
     struct snapshot snapshot;

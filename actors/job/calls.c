@@ -194,6 +194,17 @@ void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event
     guarded_release(&split);
 }
 
+static void tell_of_loss(struct buf *text, bool is_kept)
+{
+    buf_end_line(text);
+    buf_printf(text,
+               "[%s Your files in the workspace are all there. Lost are: running processes, "
+               "ignored files, git commits, variables%s.]",
+               is_kept ? "The machine was restarted, and its workspace laid afresh."
+                       : "This ran on a new machine, as the earlier one is gone.",
+               is_kept ? "" : ", installed packages, and all outside the workspace");
+}
+
 static void record_success(struct job *job, const cJSON *call, struct tool_call *done)
 {
     const cJSON *report = json_get(done->extra, "vm");
@@ -202,15 +213,9 @@ static void record_success(struct job *job, const cJSON *call, struct tool_call 
     cJSON *result = done->extra;
     done->extra = NULL;
     job_admit_changes(job, done->changes, result, &done->text);
-    if (trace && !same(trace->name, json_string(report, "name", ""))) {
-        buf_end_line(&done->text);
-        buf_puts(
-            &done->text,
-            "[This ran on a new machine, as the earlier one is gone. Your files in the workspace "
-            "are all "
-            "there. Lost are: running processes, installed packages, ignored files, git commits, "
-            "variables, and all outside the workspace.]");
-    }
+    bool is_fresh = trace && !same(trace->lease, json_string(report, "lease", ""));
+    if (is_fresh || (trace && trace->is_news))
+        tell_of_loss(&done->text, is_fresh && same(trace->name, json_string(report, "name", "")));
     if (report)
         map_add(&job->uncollected, json_string(report, "entry", ""));
     record_result(job, call, result, &done->text, done->max_bytes);

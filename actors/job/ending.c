@@ -1,5 +1,5 @@
 /* A job's end: stop what runs, keep what it changed, destroy the VMs, log the end, write the files.
- * A parked job leaves its VMs and any command on them as they are, for its next owner. */
+ * A parked job leaves its VMs and any command on them to its next owner; idle ones go to sleep. */
 #include "actors/job/budget.h"
 #include "actors/job/export.h"
 #include "actors/job/internal.h"
@@ -17,8 +17,11 @@ static void stop_children(struct map *children)
  * is answered with errors that say nothing of the calls, so only the model is still waited for. */
 static void let_go_of_vms(struct job *job)
 {
-    bool is_asking = job->awaited_count == 1 && job->awaited[0] == job->asking;
-    job->awaited_count = is_asking;
+    bool is_asking = job_received(job, &(struct message){.id = job->asking});
+    job->awaited_count = 0;
+    if (is_asking)
+        job_await(job, job->asking);
+    job->has_visitor = false;
     stop_children(&job->vms);
     stop_children(&job->tools);
     actor_stop(job->check_vm);
@@ -32,7 +35,7 @@ void job_end(struct job *job, const char *status, const char *reason)
     job->ending.status = xstrdup(status);
     string_set(&job->ending.reason, reason);
     actor_timer(&job->actor, &job_deadline, -1);
-    if (same(status, "parked"))
+    if (same(status, "parked") && (!job_is_at_leisure(job) || job->taking_base || job->log_trouble))
         let_go_of_vms(job);
     for (size_t i = 0; i < job->awaited_count; i++)
         actor_cancel(job->awaited[i]);
@@ -51,6 +54,8 @@ void job_on_stop(void *self, struct message *note)
     struct job *job = self;
     const struct job_stop *stop = note->body;
     actor_cancel(job->opening);
+    if (!stop->cancels && !job->ending.status)
+        let_go_of_vms(job);
     job_end(job, stop->cancels ? "cancelled" : "parked", stop->reason);
     job_advance(job);
 }
@@ -90,12 +95,12 @@ static void start_export(struct job *job)
 
 void job_wind_down(struct job *job)
 {
-    bool is_final = !same(job->ending.status, "parked") && !job->ending.logged;
+    bool is_final = !same(job->ending.status, "parked");
     if (job->held_reply)
         job_record_reply(job);
-    else if (is_final && job->state.turn)
+    else if (is_final && !job->ending.logged && job->state.turn)
         job_close_calls(job);
-    else if (is_final && (job_collect(job) || job_end_vms(job)))
+    else if (is_final ? job_collect(job) || job_end_vms(job) : job_doze_vms(job))
         return;
     else if (!job->ending.logged)
         record_end(job);

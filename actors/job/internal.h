@@ -35,6 +35,10 @@ struct job {
 
     struct map tools, vms;  /* names to actors' ids */
     struct map uncollected; /* VMs that have run something since they were last scanned */
+    struct map chores;      /* what is to be done for a VM between the job's own steps */
+    uint32_t scans;
+    bool has_visitor;       /* the one that the order came with */
+    bool workdir_is_empty;
     cJSON *vm_records;      /* of earlier owners */
     bool inherited_call;    /* an earlier owner may have started the first open call */
     actor_id check_vm;
@@ -59,13 +63,20 @@ bool job_received(struct job *job, const struct message *reply);
 actor_id job_child(const struct map *children, const char *name);
 void job_keep_child(struct map *children, const char *name, actor_id id);
 
+/* Whether it waits for nothing, or only for the model. */
+bool job_is_at_leisure(const struct job *job);
+
 /* opening.c */
-extern const struct topic job_opening, job_basing, job_prompting;
+extern const struct topic job_opening;
 void job_on_run(void *self, struct message *request);
 void job_on_opened(void *self, struct message *reply);
-void job_on_base(void *self, struct message *reply);
-void job_on_instructions(void *self, struct message *reply);
 void job_on_mail(void *self, struct message *note);
+
+/* basing.c */
+extern const struct topic job_basing, job_prompting;
+void job_on_base(void *self, struct message *reply);
+void job_on_survey(struct job *job, struct message *reply);
+void job_on_instructions(void *self, struct message *reply);
 /* Starts what is missing of the base and the prompt. True once the model can be asked. */
 bool job_prepare(struct job *job);
 
@@ -95,13 +106,27 @@ void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event
 
 /* machines.c */
 actor_id job_vm(struct job *job, const char *entry);
+/* The entry of one of the job's VMs, or NULL. */
+const char *job_vm_entry(const struct job *job, actor_id vm);
 void job_adopt_vms(struct job *job);
+void job_warm_vms(struct job *job);
+void job_scan(struct job *job, const char *entry, enum vm_errand errand);
+void job_end_vm(struct job *job, const char *entry);
 /* Each starts one step and gives true, or gives false if there is nothing left to do. */
 bool job_collect(struct job *job);
 bool job_end_vms(struct job *job);
+bool job_doze_vms(struct job *job);
 void job_start_check(struct job *job);
 void job_on_vm_reply(void *self, struct message *reply);
 void job_on_vm_ended(void *self, struct message *reply);
+
+/* chores.c */
+/* Takes the socket. */
+void job_receive_visitor(struct job *job, int socket, const char *entry);
+void job_read_visit_letter(struct job *job, const cJSON *letter);
+void job_on_vm_news(void *self, struct message *note);
+/* Starts one, if there is one and the time is right. */
+bool job_do_chore(struct job *job);
 
 /* ending.c */
 extern const struct topic job_exporting;

@@ -4,6 +4,7 @@
 #include "actors/job/internal.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "actors/job/budget.h"
 #include "actors/job/result.h"
@@ -17,8 +18,10 @@
 static void release_order(void *body)
 {
     struct job_order *order = body;
-    char *texts[] = {order->key,  order->clone_url, order->out,
-                     order->skip, order->unwritten, order->outage};
+    char *texts[] = {order->key,       order->clone_url, order->out,       order->skip,
+                     order->unwritten, order->outage,    order->visited_vm};
+    if (order->visitor)
+        close(order->visitor);
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     list_release(&order->retry);
@@ -44,7 +47,8 @@ void job_announce(struct job *job, const char *type, cJSON *data)
 
 void job_record(struct job *job, const char *type, cJSON *data)
 {
-    json_set_number(data, "seconds", round((clock_steady() - job->began) * 1000) / 1000);
+    if (job->order->did_work)
+        json_set_number(data, "seconds", round((clock_steady() - job->began) * 1000) / 1000);
     if (!job->log_trouble)
         *PUSH(job->pending.events, job->pending.count) =
             (struct event){.time = clock_wall(), .type = xstrdup(type), .data = json_text(data)};
@@ -108,6 +112,11 @@ bool job_received(struct job *job, const struct message *reply)
     return false;
 }
 
+bool job_is_at_leisure(const struct job *job)
+{
+    return !job->awaited_count || (job->awaited_count == 1 && job->awaited[0] == job->asking);
+}
+
 actor_id job_child(const struct map *children, const char *name)
 {
     const actor_id *id = map_get(children, name);
@@ -149,9 +158,7 @@ static void end_declined(struct job *job)
 static void take_step(struct job *job)
 {
     const struct job_state *state = &job->state;
-    if (job->held_reply)
-        job_record_reply(job);
-    else if (state->declined && (state->turn || !state->steers.count))
+    if (state->declined && (state->turn || !state->steers.count))
         end_declined(job);
     else if (state->turn)
         job_start_calls(job);
@@ -170,12 +177,15 @@ void job_advance(struct job *job)
     while (job->request && !job->committing && !job->ending.exporting) {
         if (job->pending.count || job->pending.inbox_done) {
             commit(job);
+        } else if (job->held_reply && job->state.base) {
+            job_record_reply(job);
+        } else if (job_do_chore(job)) {
+            continue;
         } else if (job->ending.status) {
-            if (job->awaited_count || job->taking_base)
+            if (job->awaited_count || job->taking_base || job->has_visitor)
                 return;
             job_wind_down(job);
-        } else if (job->awaited_count || !job_prepare(job) ||
-                   (job->held_reply && !job->state.base)) {
+        } else if (job->awaited_count || !job_prepare(job) || job->held_reply) {
             return;
         } else {
             take_step(job);
@@ -193,6 +203,7 @@ static void release(void *self)
     map_release(&job->tools, free);
     map_release(&job->vms, free);
     map_release(&job->uncollected, NULL);
+    map_release(&job->chores, free);
     cJSON_Delete(job->preset);
     cJSON_Delete(job->held_reply);
     cJSON_Delete(job->vm_records);
@@ -217,6 +228,8 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &job_prompting, job_on_instructions},
                                           {MESSAGE_REPLY, &vm_run, job_on_vm_reply},
                                           {MESSAGE_REPLY, &vm_end, job_on_vm_ended},
+                                          {MESSAGE_REPLY, &vm_doze, job_on_vm_ended},
+                                          {MESSAGE_NOTE, &vm_news, job_on_vm_news},
                                           {MESSAGE_REPLY, &job_exporting, job_on_exported},
                                           {MESSAGE_NOTE, &clerk_mail, job_on_mail},
                                           {MESSAGE_NOTE, &job_stop, job_on_stop},

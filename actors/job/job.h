@@ -12,6 +12,8 @@ struct services {
     struct store *store;
     actor_id clerk, budget; /* the second is 0 where only each job's own limits hold */
     struct map models;      /* an entry's name to its actor's id */
+    actor_id warmer;
+    char *warmer_key;
 };
 
 struct job_order {
@@ -24,6 +26,10 @@ struct job_order {
     char *skip;        /* a folder that is ours, should it lie in the project; or NULL */
     struct list retry; /* an ended job with one of these statuses starts again */
     bool in_batch;
+    /* A socket to `reins ssh`, or 0. With one, the job takes no step: it serves the visitor on this
+     * VM (NULL: the agent's), keeps what they change, and stays as it was. */
+    int visitor;
+    char *visited_vm;
     actor_id observer;
     size_t tag; /* the asker's own */
     /* Out. */
@@ -48,5 +54,10 @@ struct job_news {
     cJSON *data;
 };
 extern const struct topic job_news;
+
+/* A running job gets a visitor by a letter of this type. Its text is {"socket", "vm"}, where the
+ * first is a name in this folder of the state. */
+#define VISIT_LETTER "ssh"
+#define VISIT_FOLDER "visits"
 
 actor_id job_spawn(struct actor *parent, const struct services *services);

@@ -1,6 +1,7 @@
 /* The job's own use of VMs: finding them, the last scan, the check, and their end. */
 #include "actors/job/base.h"
 #include "actors/job/internal.h"
+#include "actors/vm/warmer.h"
 #include "actors/tools/tool.h"
 #include "overlay/overlay.h"
 
@@ -10,8 +11,10 @@ static struct vm_order order_for(const struct job *job, const char *entry)
 {
     struct vm_order order = {
         .store = job->services->store,
+        .warmer = job->services->warmer,
         .facts = base_vm_facts(job->state.spec, job->state.base, job->preset, entry)};
     json_set_string(order.facts, "job", job->order->key);
+    json_set_string(order.facts, "warm", job->services->warmer_key);
     json_set_number(order.facts, "epoch", job->position.epoch);
     return order;
 }
@@ -23,6 +26,26 @@ actor_id job_vm(struct job *job, const char *entry)
     return job_child(&job->vms, entry);
 }
 
+const char *job_vm_entry(const struct job *job, actor_id vm)
+{
+    MAP_EACH(item, &job->vms)
+        if (*(actor_id *)item->value == vm)
+            return item->key;
+    return NULL;
+}
+
+void job_warm_vms(struct job *job)
+{
+    const cJSON *vm;
+    cJSON_ArrayForEach(vm, json_get(job->preset, "vms")) {
+        if (!json_get(vm, "warm"))
+            continue;
+        cJSON *facts = order_for(job, vm->string).facts;
+        warmer_tell(&job->actor, job->services->warmer, facts);
+        cJSON_Delete(facts);
+    }
+}
+
 void job_adopt_vms(struct job *job)
 {
     const cJSON *record;
@@ -31,7 +54,7 @@ void job_adopt_vms(struct job *job)
         const struct vm_trace *trace = map_get(&job->state.vms, entry);
         struct vm_order order = order_for(job, entry);
         order.record = cJSON_Duplicate(record, true);
-        if (trace && same(trace->name, json_string(record, "name", ""))) {
+        if (trace && same(trace->lease, json_string(record, "lease", ""))) {
             order.synced = tree_retain(trace->synced);
             order.drift = tree_retain(trace->drift);
             order.has_drift = trace->has_drift;
@@ -41,13 +64,21 @@ void job_adopt_vms(struct job *job)
     }
 }
 
-/* Its id stays the same until its answer is logged, so a restart loses no scan. */
-static struct vm_call *new_call(const struct job *job, enum call_kind kind)
+/* Its id differs from those of this owner's last calls, and from an earlier owner's. */
+static struct vm_call *new_call(struct job *job, enum call_kind kind)
 {
     struct vm_call *call = NEW(struct vm_call);
-    *call = (struct vm_call){
-        .id = CALL_ID_OWN | job->state.scans, .kind = kind, .view = view_copy(&job->state.view)};
+    uint32_t id = (job->position.epoch & 0x3ff) << 20 | (job->scans++ & 0xfffff);
+    *call =
+        (struct vm_call){.id = CALL_ID_OWN | id, .kind = kind, .view = view_copy(&job->state.view)};
     return call;
+}
+
+void job_scan(struct job *job, const char *entry, enum vm_errand errand)
+{
+    struct vm_call *call = new_call(job, CALL_COLLECT);
+    call->errand = errand;
+    job_await(job, actor_ask(&job->actor, job_vm(job, entry), &vm_run, call));
 }
 
 /* A process in the background may have written since the last command ended. */
@@ -58,8 +89,7 @@ bool job_collect(struct job *job)
         return false;
     char *entry = xstrdup(first->key);
     map_remove(&job->uncollected, entry);
-    job_await(job,
-              actor_ask(&job->actor, job_vm(job, entry), &vm_run, new_call(job, CALL_COLLECT)));
+    job_scan(job, entry, ERRAND_CALL);
     free(entry);
     return true;
 }
@@ -67,10 +97,16 @@ bool job_collect(struct job *job)
 static void record_collected(struct job *job, const struct vm_call *call)
 {
     struct buf note = {0};
+    if (!call->moved_files && (job->ending.logged || !job->ending.status))
+        return;
     cJSON *event = cJSON_CreateObject();
     tool_note_vm(event, call);
     job_admit_changes(job, call->changes, event, &note);
+    bool outdates_check = state_has_ended(&job->state) && job->state.check_passed &&
+                          json_get(event, "changes");
     job_record(job, "changes", event);
+    if (outdates_check)
+        job_record_text(job, "warning", "files were changed by hand after the check had passed");
     buf_release(&note);
 }
 
@@ -133,22 +169,43 @@ void job_on_vm_reply(void *self, struct message *reply)
 {
     struct job *job = self;
     const struct vm_call *call = reply->body;
-    if (!job_received(job, reply))
+    const char *entry = job_vm_entry(job, reply->from);
+    if (call->errand == ERRAND_SURVEY)
+        job_on_survey(job, reply);
+    else if (!job_received(job, reply))
         return;
-    if (call->kind != CALL_COLLECT)
+    else if (call->kind != CALL_COLLECT)
         conclude_check(job, call, reply->err);
-    else if (!reply->err)
+    else if (reply->err && reply->err->kind == ERR_CANCELLED && entry)
+        map_add(&job->uncollected, entry);
+    else if (!reply->err && call->report)
         record_collected(job, call);
     job_advance(job);
 }
 
-bool job_end_vms(struct job *job)
+void job_end_vm(struct job *job, const char *entry)
+{
+    end_vm(job, job_child(&job->vms, entry));
+    free(map_remove(&job->vms, entry));
+}
+
+static bool ask_last(struct job *job, const struct topic *topic)
 {
     bool any = job->vms.count;
     MAP_EACH(item, &job->vms)
-        end_vm(job, *(actor_id *)item->value);
+        job_await(job, actor_ask(&job->actor, *(actor_id *)item->value, topic, NULL));
     map_release(&job->vms, free);
     return any;
+}
+
+bool job_end_vms(struct job *job)
+{
+    return ask_last(job, &vm_end);
+}
+
+bool job_doze_vms(struct job *job)
+{
+    return ask_last(job, &vm_doze);
 }
 
 void job_on_vm_ended(void *self, struct message *reply)

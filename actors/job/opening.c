@@ -1,10 +1,9 @@
-/* Becoming a job's owner, and getting it to where the model can be asked. */
+/* Becoming a job's owner, and reading its mail. */
 #include "actors/job/base.h"
 #include "actors/job/internal.h"
-#include "actors/job/prompt.h"
 #include "actors/job/result.h"
 #include "actors/store/clerk.h"
-#include "actors/vm/machine.h"
+#include "actors/vm/record.h"
 #include "base/clock.h"
 #include "config/preset.h"
 
@@ -29,8 +28,6 @@ static void release_opening(void *body)
 }
 
 const struct topic job_opening = {"job's opening", release_opening};
-const struct topic job_basing = {"base", base_work_release},
-                   job_prompting = {"instructions", base_work_release};
 
 /* A VM that never got ready, or that served a check, is of no use to the next owner. */
 static void destroy_leftovers(struct opening *opening, const atomic_bool *cancelled)
@@ -46,7 +43,8 @@ static void destroy_leftovers(struct opening *opening, const atomic_bool *cancel
         if (json_bool(record, "ready", false) && entry && !superseded &&
             !state_has_ended(&opening->state))
             continue;
-        machine_destroy_record(opening->store, record, cancelled, &ignored);
+        if (store_vm_take(opening->store, record, opening->key, &ignored) > 0)
+            record_give_up(opening->store, record, cancelled, &ignored);
         cJSON_Delete(cJSON_DetachItemViaPointer(opening->vms, record));
     }
 }
@@ -117,6 +115,11 @@ static void read_letter(struct job *job, const cJSON *letter)
         job->ending.mail = id;
         return;
     }
+    if (same(json_string(letter, "type", ""), VISIT_LETTER)) {
+        job->state.inbox_done = job->pending.inbox_done = id;
+        job_read_visit_letter(job, letter);
+        return;
+    }
     cJSON *steer = cJSON_CreateObject();
     json_set_string(steer, "text", json_string(letter, "text", ""));
     json_set_number(steer, "mail", (double)id);
@@ -129,12 +132,12 @@ void job_on_mail(void *self, struct message *note)
     job_advance(self);
 }
 
-/* A cancel that came too late is spent. Gives whether a message is waiting. */
+/* A cancel or a visit that came too late is spent. Gives whether a message is waiting. */
 static bool sort_mail_of_ended(struct job *job, const cJSON *mail)
 {
     const cJSON *letter;
     cJSON_ArrayForEach(letter, mail) {
-        if (!same(json_string(letter, "type", ""), "cancel"))
+        if (same(json_string(letter, "type", ""), "send"))
             return true;
         job->state.inbox_done = job->pending.inbox_done = json_count(letter, "id", 0);
     }
@@ -177,23 +180,46 @@ static void watch_mail(struct job *job, const cJSON *waiting)
         read_letter(job, letter);
 }
 
+static void take_up_preset(struct job *job, struct error *err)
+{
+    job->preset = preset_make(job->services->config, job->state.spec, err);
+    job->protect = base_rules(job->preset, "protect");
+    job->inherited_call = job->state.turn != NULL;
+}
+
+static int open_for_visitor(struct job *job, struct error *err)
+{
+    take_up_preset(job, err);
+    if (!job->preset)
+        return -1;
+    if (!job->state.base)
+        return error_set(err, ERR_USAGE, NULL, "the job stopped before it had a workspace");
+    string_set(&job->ending.status, state_has_ended(&job->state) ? job->state.status : "parked");
+    job->ending.logged = job->has_visitor = true;
+    job_adopt_vms(job);
+    job_receive_visitor(job, job->order->visitor, job->order->visited_vm);
+    job->order->visitor = 0;
+    return 0;
+}
+
 static int set_out(struct job *job, const cJSON *mail, struct error *err)
 {
+    if (job->order->visitor)
+        return open_for_visitor(job, err);
+    job->order->did_work = true;
     job->began = clock_steady() - job->state.seconds;
     if (!go_on(job, mail)) {
         string_set(&job->ending.status, job->state.status);
         job->ending.logged = true;
+        job->order->did_work = false;
         return 0;
     }
-    job->order->did_work = true;
-    job->preset = preset_make(job->services->config, job->state.spec, err);
-    job->protect = base_rules(job->preset, "protect");
-    job->inherited_call = job->state.turn != NULL;
+    take_up_preset(job, err);
+    job_adopt_vms(job);
     watch_mail(job, mail);
     /* A job can be cancelled even if its agent has left the config. */
     if (!job->preset && !job->ending.status)
         return -1;
-    job_adopt_vms(job);
     job_start_clock(job);
     return 0;
 }
@@ -218,79 +244,4 @@ void job_on_opened(void *self, struct message *reply)
         job_leave(job, &err);
     else
         job_advance(job);
-}
-
-static struct base_work *new_base_work(const struct job *job)
-{
-    struct base_work *work = NEW(struct base_work);
-    *work = (struct base_work){.store = job->services->store,
-                               .config = job->services->config,
-                               .spec = cJSON_Duplicate(job->state.spec, true),
-                               .hide = base_rules(job->preset, "hide"),
-                               .view = view_copy(&job->state.view)};
-    if (job->order->clone_url)
-        json_set_string(work->spec, "repo", job->order->clone_url);
-    if (job->order->skip)
-        list_add(&work->skip, job->order->skip);
-    return work;
-}
-
-/* The tools that a local box will show are looked for on the worker, with the base. */
-static int take_base(void *body, const atomic_bool *cancelled, struct error *err)
-{
-    struct base_work *work = body;
-    if (base_take(work, cancelled, err) < 0)
-        return -1;
-    if (work->vm_facts) {
-        json_set_strings(work->vm_facts, "dependencies", &work->snapshot.dependencies);
-        machine_list_shown(work->vm_facts, work->store->folder, &work->shown);
-    }
-    return 0;
-}
-
-bool job_prepare(struct job *job)
-{
-    const struct job_state *state = &job->state;
-    bool is_folder = json_get(state->spec, "project") != NULL;
-    if (!state->prompt && (is_folder || state->base))
-        job_await(job, actor_work(&job->actor, LANE_QUICK, &job_prompting, new_base_work(job),
-                                  base_read_instructions));
-    if (!state->base && !job->taking_base) {
-        struct base_work *work = new_base_work(job);
-        if (job->order->observer && !job->order->in_batch)
-            work->vm_facts =
-                base_vm_facts(state->spec, NULL, job->preset, json_string(job->preset, "vm", ""));
-        job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, take_base);
-    }
-    return state->prompt != NULL;
-}
-
-void job_on_instructions(void *self, struct message *reply)
-{
-    struct job *job = self;
-    if (!job_received(job, reply))
-        return;
-    if (reply->err)
-        job_end_by_error(job, reply->err);
-    else
-        job_record(job, "prompt",
-                   prompt_make(job->preset, job->order->key,
-                               ((struct base_work *)reply->body)->instructions));
-    job_advance(job);
-}
-
-void job_on_base(void *self, struct message *reply)
-{
-    struct job *job = self;
-    struct base_work *work = reply->body;
-    job->taking_base = 0;
-    if (reply->err) {
-        job_end_by_error(job, reply->err);
-    } else {
-        cJSON *event = base_event(work);
-        json_set_strings(event, "shown", &work->shown);
-        job->state.view.base = tree_retain(work->snapshot.tree);
-        job_record(job, "base", event);
-    }
-    job_advance(job);
 }

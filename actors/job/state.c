@@ -15,6 +15,7 @@ static void free_trace(void *value)
     if (!trace)
         return;
     free(trace->name);
+    free(trace->lease);
     tree_drop(trace->synced);
     tree_drop(trace->drift);
     free(trace);
@@ -113,6 +114,8 @@ static bool fold_base(struct job_state *state, cJSON *data)
     cJSON_Delete(state->base);
     state->base = data;
     json_strings(json_get(data, "warnings"), &state->warnings);
+    if (json_get(data, "workdir"))
+        list_add_once(&state->roots, json_string(data, "workdir", ""));
     return true;
 }
 
@@ -147,16 +150,27 @@ static bool fold_reply(struct job_state *state, cJSON *data)
     return true;
 }
 
+static void note_warning(struct job_state *state, const char *text)
+{
+    if (text && state->warnings.count < NOTED_MOST)
+        list_add_once(&state->warnings, text);
+}
+
 static void note_vm(struct job_state *state, const cJSON *data)
 {
     const cJSON *report = json_get(data, "vm");
-    const char *entry = json_string(report, "entry", ""), *name = json_string(report, "name", "");
+    const char *entry = json_string(report, "entry", ""), *lease = json_string(report, "lease", "");
     struct vm_trace *trace = map_get(&state->vms, entry);
-    if (!trace || !same(trace->name, name)) {
+    if (!trace || !same(trace->lease, lease)) {
+        struct vm_trace *former = trace;
         trace = NEW(struct vm_trace);
-        trace->name = xstrdup(name);
+        *trace = (struct vm_trace){.name = xstrdup(json_string(report, "name", "")),
+                                   .lease = xstrdup(lease),
+                                   .is_news = former};
         free_trace(map_put(&state->vms, entry, trace));
     }
+    trace->is_news &= !json_get(data, "call");
+    note_warning(state, json_string(report, "warning", NULL));
     /* What the job refused is still on the VM. */
     struct view there = view_copy(&state->view);
     struct tree *refused = tree_from_json(json_get(data, "refused"));
@@ -190,11 +204,6 @@ static bool fold_changes(struct job_state *state, cJSON *data)
     return false;
 }
 
-static bool fold_scan(struct job_state *state, cJSON *data)
-{
-    state->scans++;
-    return fold_changes(state, data);
-}
 
 /* Results come in any order, so they are summed. Only the start of the text counts, since its end
  * may name a log file that differs each time. */
@@ -310,8 +319,7 @@ static bool fold_model(struct job_state *state, cJSON *data)
 
 static bool fold_warning(struct job_state *state, cJSON *data)
 {
-    if (state->warnings.count < NOTED_MOST)
-        list_add_once(&state->warnings, json_string(data, "text", ""));
+    note_warning(state, json_string(data, "text", ""));
     return false;
 }
 
@@ -355,7 +363,7 @@ void state_apply(struct job_state *state, const char *type, cJSON *data)
         const char *type;
         fold_function *fold;
     } folds[] = {{"result", fold_result},     {"reply", fold_reply},     {"start", fold_start},
-                 {"prompt", fold_prompt},     {"base", fold_base},       {"changes", fold_scan},
+                 {"prompt", fold_prompt},     {"base", fold_base},       {"changes", fold_changes},
                  {"steer", fold_steer},       {"message", fold_message}, {"check", fold_check},
                  {"overflow", fold_overflow}, {"compact", fold_compact}, {"model", fold_model},
                  {"warning", fold_warning},   {"end", fold_end},         {"resume", fold_resume},

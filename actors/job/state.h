@@ -12,9 +12,10 @@
 
 /* How far the VM that a job last used for one entry of the config was in step. */
 struct vm_trace {
-    char *name;
+    char *name, *lease;
     struct tree *synced, *drift;
     bool has_drift;
+    bool is_news; /* it replaced another, and the model has not been told */
 };
 
 struct job_state {
@@ -26,7 +27,6 @@ struct job_state {
     struct list left_out, refused, roots, warnings;
     struct map vms;       /* entry to struct vm_trace */
     struct map processes; /* a background command's id to its VM's entry */
-    uint32_t scans;       /* of VMs, outside any call */
     bool has_stash;
 
     struct conversation conversation;

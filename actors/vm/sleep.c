@@ -125,6 +125,7 @@ void vm_on_tick(void *self, struct message *tick)
         actor_timer(&vm->actor, &vm_tick, vm_destroy_s(vm_settings(vm)) + 30);
     } else if (clock_steady() >= vm->idle_since + vm_destroy_s(vm_settings(vm))) {
         vm_tell_parent(vm, VM_EXPIRED);
+        actor_timer(&vm->actor, &vm_tick, MIN(vm_destroy_s(vm_settings(vm)), DEFAULT_IDLE_S));
     } else {
         set_tick(vm);
     }

@@ -1,0 +1,117 @@
+/* Getting a job to where the model can be asked: its base, and its prompt. */
+#include "actors/job/base.h"
+#include "actors/job/internal.h"
+#include "actors/job/prompt.h"
+#include "actors/vm/machine.h"
+
+const struct topic job_basing = {"base", base_work_release},
+                   job_prompting = {"instructions", base_work_release};
+
+static struct base_work *new_base_work(const struct job *job)
+{
+    struct base_work *work = NEW(struct base_work);
+    *work = (struct base_work){.store = job->services->store,
+                               .config = job->services->config,
+                               .spec = cJSON_Duplicate(job->state.spec, true),
+                               .hide = base_rules(job->preset, "hide"),
+                               .view = view_copy(&job->state.view)};
+    if (json_get(job->state.base, "workdir"))
+        json_set(work->spec, "project", NULL);
+    if (job->order->clone_url)
+        json_set_string(work->spec, "repo", job->order->clone_url);
+    if (job->order->skip)
+        list_add(&work->skip, job->order->skip);
+    return work;
+}
+
+/* The tools that a local box will show are looked for on the worker, with the base. */
+static int take_base(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct base_work *work = body;
+    if (base_take(work, cancelled, err) < 0)
+        return -1;
+    if (work->vm_facts) {
+        json_set_strings(work->vm_facts, "dependencies", &work->snapshot.dependencies);
+        machine_list_shown(work->vm_facts, work->store->folder, &work->shown);
+    }
+    return 0;
+}
+
+static const char *workdir_of(const struct job *job)
+{
+    const cJSON *vm = json_get(json_get(job->preset, "vms"), json_string(job->preset, "vm", ""));
+    return job->workdir_is_empty ? NULL : json_string(vm, "workdir", NULL);
+}
+
+static void start_survey(struct job *job)
+{
+    struct vm_call *call = NEW(struct vm_call);
+    call->errand = ERRAND_SURVEY;
+    job->taking_base =
+        actor_ask(&job->actor, job_vm(job, json_string(job->preset, "vm", "")), &vm_run, call);
+}
+
+void job_on_survey(struct job *job, struct message *reply)
+{
+    const struct vm_call *call = reply->body;
+    job->taking_base = 0;
+    if (reply->err)
+        job_end_by_error(job, reply->err);
+    if (reply->err || (job->workdir_is_empty = !call->changes))
+        return;
+    struct base_work *work = new_base_work(job);
+    work->workdir = xstrdup(workdir_of(job));
+    work->view.base = tree_retain(call->changes);
+    work->snapshot.commit = call->head.size ? xstrdup(call->head.data) : NULL;
+    job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, base_take);
+}
+
+bool job_prepare(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    bool is_folder = !state->prompt && json_get(state->spec, "project") && !workdir_of(job);
+    if (!state->base && !job->taking_base && workdir_of(job))
+        start_survey(job);
+    if (!state->prompt && (is_folder || state->base))
+        job_await(job, actor_work(&job->actor, LANE_QUICK, &job_prompting, new_base_work(job),
+                                  base_read_instructions));
+    if (!state->base && !job->taking_base) {
+        struct base_work *work = new_base_work(job);
+        if (job->order->observer && !job->order->in_batch)
+            work->vm_facts =
+                base_vm_facts(state->spec, NULL, job->preset, json_string(job->preset, "vm", ""));
+        job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, take_base);
+    }
+    return state->prompt != NULL;
+}
+
+void job_on_instructions(void *self, struct message *reply)
+{
+    struct job *job = self;
+    if (!job_received(job, reply))
+        return;
+    if (reply->err)
+        job_end_by_error(job, reply->err);
+    else
+        job_record(job, "prompt",
+                   prompt_make(job->preset, job->order->key,
+                               ((struct base_work *)reply->body)->instructions));
+    job_advance(job);
+}
+
+void job_on_base(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct base_work *work = reply->body;
+    job->taking_base = 0;
+    if (reply->err) {
+        job_end_by_error(job, reply->err);
+    } else {
+        cJSON *event = base_event(work);
+        json_set_strings(event, "shown", &work->shown);
+        job->state.view.base = tree_retain(work->snapshot.tree);
+        job_record(job, "base", event);
+        job_warm_vms(job);
+    }
+    job_advance(job);
+}

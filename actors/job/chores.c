@@ -1,0 +1,108 @@
+/* What a job does for its VMs between its own steps: it serves visitors, keeps what they change,
+ * and ends a VM that has been idle for long. A chore runs alone or beside a request to the model,
+ * so that the log's order of changes is the order in which each VM saw them. */
+#include <fcntl.h>
+
+#include "actors/job/internal.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/schema.h"
+
+/* Of two for one VM, the later in this list holds. */
+enum chore { CHORE_END, CHORE_LAST_SCAN, CHORE_SCAN, CHORE_REACH };
+
+static void add_chore(struct job *job, const char *entry, enum chore chore)
+{
+    if (!map_get(&job->chores, entry))
+        map_put(&job->chores, entry, NEW(enum chore));
+    enum chore *held = map_get(&job->chores, entry);
+    *held = MAX(*held, chore);
+}
+
+static int check_entry(const struct job *job, const char *entry, struct error *err)
+{
+    struct list known = {0};
+    schema_keys(json_get(job->preset, "vms"), &known);
+    int result = list_has(&known, entry) ? 0 : schema_unknown(err, "VM", entry, &known);
+    list_release(&known);
+    return result;
+}
+
+void job_receive_visitor(struct job *job, int socket, const char *entry)
+{
+    struct error err;
+    entry = entry ? entry : json_string(job->preset, "vm", "");
+    if (check_entry(job, entry, &err) < 0) {
+        vm_refuse_visitor(socket, &err);
+        job->has_visitor = false;
+        return;
+    }
+    struct vm_visitor *visitor = NEW(struct vm_visitor);
+    visitor->socket = socket;
+    actor_tell(&job->actor, job_vm(job, entry), &vm_visit, visitor);
+    add_chore(job, entry, CHORE_REACH);
+}
+
+void job_read_visit_letter(struct job *job, const cJSON *letter)
+{
+    cJSON *request = json_parse_text(json_string(letter, "text", ""));
+    char *path = path_join(job->services->store->folder, VISIT_FOLDER);
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int socket = socket_in_folder(folder, json_string(request, "socket", ""), false);
+    /* A VM's actor needs the base. */
+    if (socket >= 0 && !job->state.base)
+        vm_refuse_visitor(socket, &(struct error){.cause = "the job has no workspace yet"});
+    else if (socket >= 0)
+        job_receive_visitor(job, socket, json_string(request, "vm", NULL));
+    close_fd(&folder);
+    cJSON_Delete(request);
+    free(path);
+}
+
+void job_on_vm_news(void *self, struct message *note)
+{
+    struct job *job = self;
+    enum vm_news news = *(enum vm_news *)note->body;
+    const char *entry = job_vm_entry(job, note->from);
+    if (!entry)
+        return;
+    /* News of expiry is stale if the VM is in use by now, so it is not kept for later. */
+    if (news != VM_EXPIRED || job_is_at_leisure(job))
+        add_chore(job, entry, news == VM_EXPIRED ? CHORE_LAST_SCAN : CHORE_SCAN);
+    job->has_visitor &= news != VM_DESERTED;
+    job_advance(job);
+}
+
+static void start_chore(struct job *job, const char *entry, enum chore chore)
+{
+    /* A command of an earlier owner may be running, and files must not be sent under it. */
+    bool is_in_use = job->inherited_call && job->vm_records->child;
+    if (chore == CHORE_REACH) {
+        job_scan(job, entry, is_in_use ? ERRAND_CONNECT : ERRAND_REACH);
+        map_add(&job->uncollected, entry);
+    } else if (chore == CHORE_END) {
+        job_end_vm(job, entry);
+    } else if (!is_in_use) {
+        if (map_get(&job->uncollected, entry))
+            job_scan(job, entry, ERRAND_CALL);
+        if (chore == CHORE_LAST_SCAN) {
+            map_remove(&job->uncollected, entry);
+            add_chore(job, entry, CHORE_END);
+        }
+    }
+}
+
+bool job_do_chore(struct job *job)
+{
+    bool is_visit = job->ending.logged && !job->order->did_work;
+    if (!job->chores.count || !job_is_at_leisure(job) || !job->state.base ||
+        (job->ending.status && !is_visit))
+        return false;
+    char *entry = xstrdup(map_next(&job->chores, NULL)->key);
+    enum chore *chore = map_remove(&job->chores, entry);
+    if (job_child(&job->vms, entry))
+        start_chore(job, entry, *chore);
+    free(chore);
+    free(entry);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* This process's side of `reins ssh`: its stdin, stdout and stderr, joined to a shell on a VM. */
+#pragma once
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+struct terminal {
+    int socket;
+    char *command; /* "" for a shell */
+    bool forces_terminal;
+    int status; /* out */
+};
+
+/* Blocks until the shell ends, and closes the socket. */
+int terminal_run(void *terminal, const atomic_bool *cancelled, struct error *err);
