@@ -4,9 +4,9 @@
 #include "actors/job/base.h"
 #include "actors/model/model.h"
 #include "cli/clean_room.h"
-#include "vm/driver.h"
 #include "cli/transcript.h"
 #include "config/preset.h"
+#include "vm/driver.h"
 
 #define MODEL_PATIENCE_S 90
 

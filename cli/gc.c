@@ -30,8 +30,8 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     struct session session = {.arguments = arguments};
     struct swept swept;
-    bool done = session_load_config(&session, NULL, err) == 0 &&
-                session_open_store(&session, err) == 0;
+    bool done =
+        session_load_config(&session, NULL, err) == 0 && session_open_store(&session, err) == 0;
     struct vm_sweep vms = {.store = session.services.store,
                            .entries = json_get(session.config.root, "vms"),
                            .frees_copies = true};

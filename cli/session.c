@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <stdio.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -132,7 +133,6 @@ int session_add_model(struct session *session, const char *entry, bool priced, s
     list_release(&seen);
     return result;
 }
-
 
 actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err)
 {

@@ -146,9 +146,10 @@ static int run(const struct arguments *arguments, struct error *err)
     return session_with_job(arguments, open_shell, err);
 }
 
-static const struct flag flags[] = {{"--vm", "NAME", "which of the job's VMs (default: the agent's)"},
-                                    {"-t", NULL, "give the command a terminal"},
-                                    {0}};
+static const struct flag flags[] = {
+    {"--vm", "NAME", "which of the job's VMs (default: the agent's)"},
+    {"-t", NULL, "give the command a terminal"},
+    {0}};
 
 const struct command ssh_command = {
     "ssh", "JOB [-- CMD...]", "Open a shell in a job's workspace; changes reach its overlay",

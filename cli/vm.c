@@ -67,7 +67,8 @@ static int destroy(struct store *store, cJSON *record, struct error *err)
 {
     const char *owner = json_string(record, "job", "");
     if (store_is_locked(store, owner) || record_owner_lives(store, owner))
-        return error_set(err, ERR_USAGE, "Cancel that job first.", "the VM belongs to \"%s\"", owner);
+        return error_set(err, ERR_USAGE, "Cancel that job first.", "the VM belongs to \"%s\"",
+                         owner);
     char *key = record_new_owner(store, "/rm-");
     int taken = store_vm_take(store, record, key, err);
     free(key);
@@ -99,6 +100,7 @@ static int remove_vm(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-const struct command vm_ls_command = {"vm ls", "", "List the VMs and their states", 0, 0, NULL, list};
+const struct command vm_ls_command = {"vm ls", "",  "List the VMs and their states", 0, 0,
+                                      NULL,    list};
 const struct command vm_rm_command = {
     "vm rm", "NAME", "Destroy a kept VM, with all that it holds", 1, 1, NULL, remove_vm};

@@ -72,7 +72,7 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
                                        .cancelled = cancelled};
     int result = work->workdir    ? take_found(work, &hide, err)
                  : request.folder ? snapshot_folder(&request, &work->snapshot, err)
-                                : take_commit(work, &request, err);
+                                  : take_commit(work, &request, err);
     ignore_release(&hide);
     free(memos);
     return result;

@@ -37,10 +37,10 @@ struct job {
     struct map uncollected; /* VMs that have run something since they were last scanned */
     struct map chores;      /* what is to be done for a VM between the job's own steps */
     uint32_t scans;
-    bool has_visitor;       /* the one that the order came with */
+    bool has_visitor; /* the one that the order came with */
     bool workdir_is_empty;
-    cJSON *vm_records;      /* of earlier owners */
-    bool inherited_call;    /* an earlier owner may have started the first open call */
+    cJSON *vm_records;   /* of earlier owners */
+    bool inherited_call; /* an earlier owner may have started the first open call */
     actor_id check_vm;
 
     struct {

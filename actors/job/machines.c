@@ -1,8 +1,8 @@
 /* The job's own use of VMs: finding them, the last scan, the check, and their end. */
 #include "actors/job/base.h"
 #include "actors/job/internal.h"
-#include "actors/vm/warmer.h"
 #include "actors/tools/tool.h"
+#include "actors/vm/warmer.h"
 #include "overlay/overlay.h"
 
 #define CHECK_OUTPUT_BYTES 20000
@@ -102,8 +102,8 @@ static void record_collected(struct job *job, const struct vm_call *call)
     cJSON *event = cJSON_CreateObject();
     tool_note_vm(event, call);
     job_admit_changes(job, call->changes, event, &note);
-    bool outdates_check = state_has_ended(&job->state) && job->state.check_passed &&
-                          json_get(event, "changes");
+    bool outdates_check =
+        state_has_ended(&job->state) && job->state.check_passed && json_get(event, "changes");
     job_record(job, "changes", event);
     if (outdates_check)
         job_record_text(job, "warning", "files were changed by hand after the check had passed");

@@ -204,7 +204,6 @@ static bool fold_changes(struct job_state *state, cJSON *data)
     return false;
 }
 
-
 /* Results come in any order, so they are summed. Only the start of the text counts, since its end
  * may name a log file that differs each time. */
 static void sign(struct job_state *state, const cJSON *call, const cJSON *data)

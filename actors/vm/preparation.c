@@ -26,8 +26,8 @@ static const char git_from_files[] =
     "git commit-tree -m 'The project as the job found it' \"$(git write-tree)\" "
     ">.git/refs/heads/main\n";
 
-static const char git_remove[] =
-    "if [ -d .git ]; then for f in .git/*; do [ $f = " SYNC_FILE_LIST " ] || rm -rf \"$f\"; done; fi\n";
+static const char git_remove[] = "if [ -d .git ]; then for f in .git/*; do [ $f = " SYNC_FILE_LIST
+                                 " ] || rm -rf \"$f\"; done; fi\n";
 /* An image may hold commits that are newer than its files, such as the very fix that is asked for.
  */
 static const char git_survey[] =

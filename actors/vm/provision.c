@@ -52,8 +52,10 @@ static int place(struct store *store, struct vm_spec spec, cJSON *record, struct
     const struct driver *driver = driver_for(spec.settings);
     char *path = path_join(store->folder, "placing");
     cJSON *neighbours = cJSON_CreateArray();
-    int turn = json_get(spec.settings, "hosts") ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
-    int result = turn >= 0 && flock(turn, LOCK_EX) == 0 ? list_neighbours(store, neighbours, err) : 0;
+    int turn =
+        json_get(spec.settings, "hosts") ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    int result =
+        turn >= 0 && flock(turn, LOCK_EX) == 0 ? list_neighbours(store, neighbours, err) : 0;
     spec.neighbours = neighbours;
     if (result == 0 && driver->place)
         result = driver->place(&spec, record, err);

@@ -1,4 +1,5 @@
-/* Getting a VM: the owner's kept one, a warm one, one from a saved copy, or a new one. It blocks. */
+/* Getting a VM: the owner's kept one, a warm one, one from a saved copy, or a new one. It blocks.
+ */
 #pragma once
 #include "actors/vm/machine.h"
 

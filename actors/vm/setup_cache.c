@@ -80,7 +80,8 @@ void setup_cache_trim(struct store *store, bool all, const atomic_bool *cancelle
     struct error ignored;
     store_vm_list(store, NULL, records, &ignored);
     cJSON_ArrayForEach(record, records)
-        if (same(json_string(record, "job", ""), OWNER_COPIES) && !is_wanted(record, records, all) &&
+        if (same(json_string(record, "job", ""), OWNER_COPIES) &&
+            !is_wanted(record, records, all) &&
             store_vm_take(store, record, OWNER_NOBODY, &ignored) > 0)
             record_destroy(store, record, cancelled, &ignored);
     cJSON_Delete(records);

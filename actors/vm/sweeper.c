@@ -21,7 +21,8 @@ static void leave_marker(struct store *store, const cJSON *record, const char *j
 {
     static const char *const kept[] = {"entry", "created", "ready", "settings"};
     cJSON *marker = cJSON_CreateObject();
-    char *name = xformat("%s-%s", json_string(record, "name", ""), json_string(record, "lease", ""));
+    char *name =
+        xformat("%s-%s", json_string(record, "name", ""), json_string(record, "lease", ""));
     struct error ignored;
     for (size_t i = 0; i < COUNT(kept); i++)
         json_set(marker, kept[i], cJSON_Duplicate(json_get(record, kept[i]), true));

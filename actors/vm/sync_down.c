@@ -53,7 +53,8 @@ static bool put_content(struct sync *sync, const char *path, uint32_t mode, unsi
     return left <= FRAME_CHUNK;
 }
 
-/* sha256sum's lists cannot hold every name as it is, and an offer is no smaller than a tiny file. */
+/* sha256sum's lists cannot hold every name as it is, and an offer is no smaller than a tiny file.
+ */
 static bool is_offered(const struct entry *put)
 {
     return put->mode != MODE_LINK && put->size > sizeof(struct hash_text) &&

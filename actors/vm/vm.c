@@ -23,7 +23,6 @@ static const struct topic opening = {"VM's start", machine_release},
                           destroying = {"VM's end", machine_release};
 static const struct topic wake = {"wake", NULL}, rest = {"rest", NULL}, overdue = {"overdue", NULL};
 
-
 const cJSON *vm_settings(const struct vm *vm)
 {
     return json_get(vm->machine->facts, "settings");

@@ -14,7 +14,8 @@
 struct vm_order {
     struct store *store;
     /* {"entry": the config's name for it, "settings", "job", "epoch", "personal", "project",
-     *  "dependencies", "repository", "commit", "hide", "tree", "owner", "warm": the warmer's key} */
+     *  "dependencies", "repository", "commit", "hide", "tree", "owner", "warm": the warmer's key}
+     */
     cJSON *facts;
     bool clean_room; /* the first call's overlay is laid before setup runs */
     actor_id warmer;

@@ -2,6 +2,7 @@
 
 #include "actors/vm/provision.h"
 #include "base/clock.h"
+#include "base/map.h"
 
 struct shelf {
     cJSON *facts;

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import drivers
 from tests.support.files import Link, Program
-from tests.support.harness import KEY, wait_for
+from tests.support.harness import KEY, once, wait_for
 from tests.support.model import bash, call, edit, read, write
 
 AWAIT = "until [ -e ~/{} ]; do sleep 0.02; done"
@@ -136,4 +136,61 @@ def test_no_key_reaches_the_vm(reins, vm):
 def test_reins_check_tries_the_vm(reins, vm):
     (finding,) = [one for one in reins("check", "--json").json["checks"] if one["what"] == "vm"]
     assert finding["ok"] and "runs on Linux" in finding["detail"]
+    wait_for(lambda: not vm.left())
+
+
+def test_an_idle_vm_sleeps_and_the_next_command_wakes_it(reins, vm):
+    vm.entry["idle_s"] = 0.2
+    results = reins.run(
+        bash(f"export KEPT=1; ({AWAIT.format('go')}; touch ~/went) &"),
+        once(lambda: reins.vm_states() == ["asleep"], bash(f"touch ~/go; {AWAIT.format('went')}")),
+        bash("echo $KEPT"),
+    )
+    assert results[1:] == ["(no output)", "1\n"]
+
+
+def test_a_vm_that_is_idle_for_long_is_destroyed_and_the_job_goes_on(reins, vm):
+    vm.entry.update(idle_s=0.1, destroy_s=1)
+    results = reins.run(
+        bash("echo made > a"), once(lambda: not vm.left() and not reins.vm_states(), bash("cat a"))
+    )
+    assert results[1].startswith("made\n[This ran on a new machine")
+
+
+def test_a_kept_vm_has_its_home_and_nothing_else_in_the_next_job(reins, vm):
+    vm.entry["keep"] = True
+    reins.files({"a": "base\n"})
+    reins.run(bash("echo note > ~/note; echo changed > a; touch b; export V=1; sleep 1000 &"))
+    (kept,) = reins.vms()
+    assert (kept["state"], kept["job"], kept["kept"]) == ("asleep", None, True)
+    reins("gc")
+    results = reins.run(bash("cat ~/note *; echo [$V]; cat /proc/$PPID/task/*/children"), id="two")
+    assert results[0].startswith("note\nbase\n[]\n") and len(results[0].split()) == 4
+    reins("vm", "rm", kept["name"])
+    assert reins.vm_states() == []
+    wait_for(lambda: not vm.left())
+
+
+def test_a_warm_vm_is_taken_and_replaced_and_none_is_left(reins, vm):
+    vm.entry["warm"] = 1
+    seen = []
+
+    def one_is_warm():
+        seen[:] = reins.vms()
+        return [one["name"] for one in seen if one["state"] == "warm"]
+
+    first = []
+    reins.run(
+        lambda _: first.extend(wait_for(one_is_warm, 120)) or bash("true"), once(one_is_warm, "Done.")
+    )
+    assert [one["name"] for one in seen if one["job"] == "job"] == first
+    assert reins.vm_states() == []
+    wait_for(lambda: not vm.left())
+
+
+def test_a_person_opens_a_terminal_in_a_job_that_has_ended(reins, vm):
+    reins.run(write("a", "model\n"))
+    done = reins("ssh", "job", "-t", "--", "test -t 0 && echo person >> a; cat a; exit 7", code=7)
+    assert done.out == "model\r\nperson\r\n"
+    assert reins.final_files() == {"a": b"model\nperson\n"} and reins.result["status"] == "done"
     wait_for(lambda: not vm.left())

@@ -26,6 +26,11 @@ def wait_for(condition, seconds=60, every=0.01):
     return value
 
 
+def once(condition, step):
+    """A reply that the model holds back until the condition holds."""
+    return lambda _: wait_for(condition, 120) and step
+
+
 def processes_with(text):
     """Ids of the processes whose command line has this text. For looking, never for signalling."""
     found = []
@@ -160,6 +165,12 @@ class Reins:
 
     def events(self, id="job"):
         return [json.loads(line) for line in self("logs", id, "--json").stdout.splitlines()]
+
+    def vms(self):
+        return self("vm", "ls", "--json").json["vms"]
+
+    def vm_states(self):
+        return [vm["state"] for vm in self.vms()]
 
     def boxes(self):
         return list((self.state / "boxes").glob("*"))

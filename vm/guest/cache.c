@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_copy.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "vm/guest/guest.h"
@@ -43,14 +43,6 @@ int cache_take_offer(const char *path, const char *hex, size_t size)
     return fd;
 }
 
-int cache_copy(int from, int to)
-{
-    ssize_t moved;
-    while ((moved = sendfile(to, from, NULL, GIB)) > 0)
-        ;
-    return (int)moved;
-}
-
 void cache_end_offers(char **script, struct buf *bits)
 {
     struct buf whole = {0};
@@ -76,7 +68,7 @@ void cache_keep(const char *path)
     random_hex(draft + strlen(draft), 16);
     int from = openat(guest.workspace_fd, path, O_RDONLY | O_CLOEXEC);
     int to = openat(guest.cache_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (cache_copy(from, to) < 0 || renameat(guest.cache_fd, draft, guest.cache_fd, name) < 0)
+    if (file_copy_bytes(from, to) < 0 || renameat(guest.cache_fd, draft, guest.cache_fd, name) < 0)
         unlinkat(guest.cache_fd, draft, 0);
     close_fd(&from);
     close_fd(&to);

@@ -5,7 +5,6 @@
 
 /* Opens the cached file, or gives -1 and remembers that the file at `path` is worth keeping. */
 int cache_take_offer(const char *path, const char *hex, size_t size);
-int cache_copy(int from, int to);
 /* Sets $OFFERED before the script, and gives a bit for each offer: whether the cache had it. */
 void cache_end_offers(char **script, struct buf *had);
 /* Copies a file that has arrived into the cache, if it was offered. */

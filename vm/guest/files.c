@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/file_copy.h"
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/path.h"
@@ -116,7 +117,7 @@ static int take_offer(const char *path, uint32_t mode, unsigned flags, const cha
     int cached = cache_take_offer(path, hex, size);
     if (cached < 0)
         return 0;
-    int result = begin_file(path, mode, "", 0) < 0 || cache_copy(cached, incoming) < 0
+    int result = begin_file(path, mode, "", 0) < 0 || file_copy_bytes(cached, incoming) < 0
                      ? -1
                      : end_file(path, flags);
     close(cached);

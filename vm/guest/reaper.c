@@ -17,7 +17,7 @@ static struct sleeper {
     pid_t pid;
     long started;
     bool was_running;
-} *sleepers;
+} * sleepers;
 static size_t sleeper_count;
 
 static long read_field(int process, enum field field)

@@ -24,9 +24,17 @@ static const char wrapper[] =
     "{ __status=$?; set +xev; __save; __save() { :; }; } 2>/dev/null; builtin exit $__status";
 
 static const char *const quiet_settings[] = {
-    "TERM=dumb",   "PAGER=cat",    "GIT_PAGER=cat",      "MANPAGER=cat",
-    "EDITOR=true", "VISUAL=true",  "GIT_EDITOR=true",    "GIT_TERMINAL_PROMPT=0",
-    "NO_COLOR=1",  "PYTHONUNBUFFERED=1", "DEBIAN_FRONTEND=noninteractive",
+    "TERM=dumb",
+    "PAGER=cat",
+    "GIT_PAGER=cat",
+    "MANPAGER=cat",
+    "EDITOR=true",
+    "VISUAL=true",
+    "GIT_EDITOR=true",
+    "GIT_TERMINAL_PROMPT=0",
+    "NO_COLOR=1",
+    "PYTHONUNBUFFERED=1",
+    "DEBIAN_FRONTEND=noninteractive",
 };
 
 static struct buf state;

@@ -1,0 +1,52 @@
+"""A guest that breaks a rule loses its VM. The call ends with a reason, and the job goes on."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from tests.support.harness import ROOT
+from tests.support.model import bash, write
+
+REASONS = {
+    "climb": "a path outside the workspace",
+    "absolute": "a path outside the workspace",
+    "git": "a path outside the workspace",
+    "device": "a file that makes no sense",
+    "oversize": "beyond the size limit",
+    "short": "makes no sense",
+    "half": "half a file",
+    "endless": "a file beyond the size limit",
+    "million": "200",
+    "output": "the guest sen",
+    "channel": "out of turn",
+}
+
+
+@pytest.fixture(autouse=True)
+def false_guest(reins):
+    command = shlex.join([sys.executable, "-IS", str(ROOT / "tests/support/false_guest.py")])
+    reins.config["vms"] = {
+        "false": {"driver": "command", "create": ["echo", command], "destroy": ["true"]},
+        "default": {"driver": "local"},
+    }
+
+
+@pytest.mark.parametrize("misdeed", REASONS)
+def test_a_broken_rule_ends_the_call(reins, misdeed):
+    results = reins.run(write("a", "1"), bash(misdeed), bash("true"), flags=["--vm", "false"])
+    assert results[1].startswith("Error: the machine was lost") and REASONS[misdeed] in results[1]
+    assert results[2] == "honest" and reins.final_files() == {"a": b"1"}
+
+
+def test_other_jobs_are_not_harmed(reins):
+    reins.config["agents"]["bad"] = {"vm": "false"}
+    reins.model.script = lambda request: "Done." if request.turn == 5 else bash(request.texts[0])
+    reins.agent["limits"] = reins.config["agents"]["bad"]["limits"] = {"repeats": 0}
+    lines = [{"id": name, "task": name, "agent": "bad"} for name in ["output", "oversize"]]
+    lines.append({"id": "good", "task": "echo x >> a"})
+    text = "".join(json.dumps({**line, "project": "project"}) + "\n" for line in lines)
+    (reins.folder / "jobs").write_text(text)
+    reins("batch", "jobs", "--out", "out")
+    assert (reins.out / "good/changes.patch").read_text().endswith("+x\n" * 5)

@@ -1,0 +1,73 @@
+"""Stands where a guest should, and breaks one rule when it gets the command that names it."""
+
+import itertools
+import struct
+import sys
+
+CALL, CREDIT, FILE, WELCOME, OUTPUT, DONE, PONG, DATA = 3, 6, 9, 10, 12, 13, 15, 21
+FIRST, LAST = 1, 2
+read, out = sys.stdin.buffer.read, sys.stdout.buffer
+
+
+def frame(kind, stream, *fields):
+    body = b"".join(
+        struct.pack("<Q", one) if isinstance(one, int) else struct.pack("<Q", len(one)) + one
+        for one in fields
+    )
+    return struct.pack("<4I", len(body), kind, stream, 0) + body
+
+
+def done(stream):
+    return frame(DONE, stream, 0, 0, b"honest", 0, b"", b"", 0, b"")
+
+
+def file(stream, path, content=b"x", flags=FIRST | LAST, mode=0o100644):
+    return frame(FILE, stream, path, mode, flags, content)
+
+
+def receive():
+    header = read(16)
+    if len(header) < 16:
+        sys.exit()
+    size, kind, stream, _ = struct.unpack("<4I", header)
+    return kind, stream, read(size)
+
+
+def within_credit(frames):
+    credit = 2 << 20
+    for one in frames:
+        while credit <= 0:
+            out.flush()
+            kind, _, body = receive()
+            credit += struct.unpack("<Q", body)[0] if kind == CREDIT else 0
+        credit -= len(one)
+        yield one
+
+
+def endless_file(stream):
+    yield file(stream, b"huge", b"", FIRST)
+    yield from itertools.repeat(file(stream, b"huge", bytes(100_000), 0))
+
+
+MISDEEDS = {
+    b"climb": lambda s: [file(s, b"../escaped"), done(s)],
+    b"absolute": lambda s: [file(s, b"/tmp/escaped"), done(s)],
+    b"git": lambda s: [file(s, b".git/hooks/pre-commit"), done(s)],
+    b"device": lambda s: [file(s, b"null", mode=0o20666), done(s)],
+    b"oversize": lambda s: [struct.pack("<4I", 1 << 31, FILE, s, 0)],
+    b"short": lambda s: [struct.pack("<4IQ", 8, DONE, s, 0, 0)],
+    b"half": lambda s: [file(s, b"a", flags=FIRST), done(s)],
+    b"endless": lambda s: within_credit(endless_file(s)),
+    b"million": lambda s: within_credit(file(s, b"f%d" % n, b"") for n in range(10**6)),
+    b"output": lambda s: itertools.repeat(frame(OUTPUT, s, 1, bytes(60_000))),
+    b"channel": lambda s: [frame(DATA, 1, bytes(1000)), frame(PONG, 0), frame(99, s)],
+}
+
+sys.stdin.buffer.readline()
+out.write(b"\nreins-guest: ready\n" + frame(WELCOME, 0, b"instance", b"/workspace"))
+while True:
+    out.flush()
+    kind, stream, body = receive()
+    if kind == CALL:
+        misdeed = MISDEEDS.get(body[40:-8])
+        out.writelines(misdeed(stream) if misdeed else [done(stream)])
