@@ -1,6 +1,7 @@
 """What a job's box on an ssh host shows, and what it does not."""
 
 import os
+import random
 import shutil
 import socket
 import stat
@@ -137,3 +138,22 @@ def test_a_box_that_is_killed_keeps_its_home(reins, sshd, vm):
 def test_what_only_a_box_can_do_is_refused_without_one(reins, sshd, key, value):
     reins.config["vms"]["host"][key] = value
     assert f"{key}: on an ssh host this needs a box" in reins("check", code=2).err
+
+
+def test_a_later_box_takes_its_files_from_the_hosts_cache(reins, sshd, vm, relay):
+    reins.config["vms"]["host"]["box"] = True
+    data = random.Random(0).randbytes(2 << 20)
+    reins.files({"big": data})
+    reins.run(bash("echo changed >> big"))
+    sent = relay.bytes_down
+    assert reins.run(bash("wc -c < big"), id="later") == [f"{len(data)}\n"]
+    assert sent > len(data) and relay.bytes_down - sent < len(data) / 4
+
+
+def test_a_kept_box_keeps_its_home(reins, sshd, vm):
+    vm.update(keep=True, orphan_s=60)
+    reins.run(bash("echo kept > ~/note; touch left"))
+    assert reins.run(bash("cat ~/note; ls"), id="later") == ["kept\n"]
+    (folder,) = folders(sshd)
+    kill_box(folder)
+    wait_for(lambda: not processes_with(str(sshd.root)))
