@@ -159,7 +159,7 @@ TEST(loose_errors_name_their_line)
         {"{}\n/* open", "line 11: a comment that is not closed"},
         {"{}\n\nrest", "line 12: not valid JSON at `rest`"},
         {"{\n\"a\": [1,\n", "line 11: the JSON ends too soon"},
-        {"", "line 10: the JSON ends too soon"},
+        {"", "line 10: there is no JSON"},
         {"{\n\001}", "line 11: a character"},
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
