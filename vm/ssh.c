@@ -129,12 +129,16 @@ static bool again(struct opening *o, int code)
            patience_wait(o->patience, stream->fd, events, o->err) == 0;
 }
 
-/* Repeats a libssh2 call until it no longer wants to wait. */
+/* Repeats a libssh2 call until it no longer wants to wait. A call that is given up is made to fail
+ * on a shut socket, since only then does it free what it holds, such as the keys of an exchange. */
 #define AWAIT(o, call)                                                                             \
     ({                                                                                             \
         int code_;                                                                                 \
         while (again((o), code_ = (call)))                                                         \
             ;                                                                                      \
+        if (code_ == LIBSSH2_ERROR_EAGAIN && shutdown((o)->ssh->stream.fd, SHUT_RDWR) == 0)        \
+            for (int tries_ = 0; tries_ < 8 && (call) == LIBSSH2_ERROR_EAGAIN;)                    \
+                tries_++;                                                                          \
         code_;                                                                                     \
     })
 

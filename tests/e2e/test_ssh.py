@@ -1,6 +1,8 @@
 """The ssh driver, against a real sshd."""
 
 import shutil
+import signal
+import socket
 import subprocess
 
 import pytest
@@ -138,3 +140,26 @@ def test_changes_are_found_alike_by_watching_and_by_scanning(reins, sshd):
     scanned = [event["data"].get("changes") for event in reins.events("scanned")]
     assert list(filter(None, watched)) == list(filter(None, scanned))
     assert reins.final_files()["e/a"] == b"a\n3\n"
+
+
+def read_packet(source):
+    size = source.read(4)
+    return size + source.read(int.from_bytes(size))
+
+
+def test_ctrl_c_amid_the_key_exchange_leaks_nothing(reins, sshd):
+    """The leak is seen by the sanitized build."""
+    with socket.create_connection(("127.0.0.1", sshd.port)) as real, real.makefile("rb") as source:
+        real.sendall(b"SSH-2.0-test\r\n")
+        greeting = source.readline() + read_packet(source)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        reins.config["vms"] = {"host": sshd.vm(server.getsockname()[1])}
+        reins.model.script = [bash("true")]
+        job = reins.start_job()
+        with server.accept()[0] as client, client.makefile("rb") as source:
+            client.sendall(greeting)
+            source.readline()
+            exchange_init, ecdh_init = 20, 30
+            assert [read_packet(source)[5] for _ in range(2)] == [exchange_init, ecdh_init]
+            job.signal(signal.SIGINT).finish(130)
