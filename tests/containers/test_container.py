@@ -1,6 +1,5 @@
 """The container driver, against a real Podman. `make test-containers` runs this, as root."""
 
-
 import pytest
 
 from tests.support import drivers

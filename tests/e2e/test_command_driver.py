@@ -44,7 +44,7 @@ def markers(reins):
 
 def test_scripts_are_told_of_the_vm_and_get_no_key(reins, piped):
     real = shlex.join(piped.entry["create"])
-    create = f'env -0 > created; echo chatter; echo "sh -c \'env -0 > {reins.folder}/carried; '
+    create = f"env -0 > created; echo chatter; echo \"sh -c 'env -0 > {reins.folder}/carried; "
     create += f'exec \\"\\$@\\"\' sh $({real})"'
     piped.entry.update(create=script(reins, create), image="a b;$c", pass_env=["CLOUD_*"])
     piped.entry["lifetime_s"] = 900

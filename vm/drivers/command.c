@@ -162,26 +162,24 @@ static int list(const struct vm_spec *spec, cJSON *records, struct error *err)
 }
 
 /* Only the list can tell a VM that is gone from one that is out of reach. */
-static void judge_failure(const struct vm_spec *spec, const cJSON *record, struct error *err)
+static int check_listed(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
     cJSON *records = cJSON_CreateArray();
     const cJSON *listed;
     struct error ignored;
-    bool gone = err->kind != ERR_CANCELLED && json_get(spec->settings, "list") &&
-                list(spec, records, &ignored) == 0;
+    bool gone = json_get(spec->settings, "list") && list(spec, records, &ignored) == 0;
     cJSON_ArrayForEach(listed, records)
         gone &= !same(json_string(listed, "name", ""), json_string(record, "name", ""));
-    if (gone)
-        error_fill(err, ERR_GONE, NULL, "the list script no longer names the VM");
     cJSON_Delete(records);
+    return gone ? error_set(err, ERR_GONE, NULL, "the list script no longer names the VM") : 0;
 }
 
 static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
                                  struct guest_welcome *welcome, struct error *err)
 {
     struct stream *stream = reach(spec, record, welcome, err);
-    if (!stream)
-        judge_failure(spec, record, err);
+    if (!stream && err->kind != ERR_CANCELLED)
+        check_listed(spec, record, err);
     return stream;
 }
 
@@ -228,12 +226,10 @@ static int resume(const struct vm_spec *spec, cJSON *record, struct error *err)
     buf_trim(&io.output);
     if (result == 0 && io.output.size)
         result = read_way("resume", &io, record, err);
-    if (result == 0)
-        result = await_boot(spec, record, err);
-    if (result < 0)
-        judge_failure(spec, record, err);
     spawn_io_release(&io);
-    return result;
+    if (check_listed(spec, record, err) < 0)
+        return -1;
+    return result < 0 ? -1 : await_boot(spec, record, err);
 }
 
 static void describe(const struct vm_spec *spec, struct buf *out)

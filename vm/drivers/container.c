@@ -196,8 +196,10 @@ static int suspend(const struct vm_spec *spec, const cJSON *record, struct error
         return 0;
     int state =
         err->kind == ERR_FAILED ? engine_container_state(&engine, name_of(record), err) : -1;
+    if (state == CONTAINER_ABSENT || state == CONTAINER_ENDED)
+        return error_set(err, ERR_GONE, NULL, "the container has ended");
     if (state == CONTAINER_RUNNING)
-        err->kind = ERR_NOT_FOUND;
+        return error_set(err, ERR_NOT_FOUND, NULL, "the engine cannot pause the container");
     return state == CONTAINER_PAUSED ? 0 : -1;
 }
 
