@@ -2,72 +2,24 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 from statistics import median
 
-from tests.bench.timed_model import TimedModel
-from tests.support.files import commit_all, put_files
+from tests.bench.bench import RUNS, Bench, edits, peak_or_zero, reads, report, source_files
+from tests.bench.vms import vms
+from tests.support.files import put_files
 from tests.support.harness import Reins, wait_for
-from tests.support.model import bash, by_turn, edit, read
-
-RUNS = 7
-
-
-def report(name, value, unit, goal=None):
-    verdict = "" if goal is None else f"goal {goal:g}: {'met' if value <= goal else 'MISSED'}"
-    print(f"{name:<52}{value:9.2f} {unit:<4}{verdict}", flush=True)
-
-
-def source_files(count):
-    text = "".join(f"int function_{n}(void) {{ return {n}; }}\n" for n in range(50))
-    return {f"src/d{n % 40}/f{n}.c": f"/* file {n}, version 0 */\n{text}" for n in range(count)}
-
-
-def peak_megabytes(running):
-    status = Path(f"/proc/{running.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1000
-
-
-class Bench:
-    def __init__(self):
-        self.reins, self.model = Reins(), TimedModel([])
-        self.reins.files(source_files(1000))
-        commit_all(self.reins.project)
-        self.reins.entry.update(url=self.model.url, context=10**7)
-        self.reins.agent["limits"] = {"repeats": 0}
-        self.reins.save_config()
-        self.reins.config = None
-        self.jobs = 0
-
-    def start(self, steps, again=False):
-        self.jobs += not again
-        self.model.play(steps)
-        self.began = time.perf_counter()
-        return self.reins.start_job(id=f"job{self.jobs}")
-
-    def first_request(self):
-        return (self.model.exchanges[0].arrived - self.began) * 1000
-
-
-def edits(count):
-    return [edit("src/d0/f0.c", f"version {n} ", f"version {n + 1} ") for n in range(count)]
-
-
-def reads(count):
-    return [read(f"src/d{n % 40}/f{n}.c") for n in range(count)]
+from tests.support.model import bash, by_turn, read
 
 
 def one_job(bench):
-    starts, boxes = [], []
+    starts = []
     for _ in range(RUNS):
-        bench.start([read("src/d0/f0.c"), bash("true"), "Done."]).finish(0)
+        bench.start([read("src/d0/f0.c"), "Done."]).finish(0)
         starts.append(bench.first_request())
-        boxes.append(bench.model.turn_times()[1] * 1000)
     report("start to first model request", median(starts), "ms", 30)
     kinds = [("read", reads(50), 2), ("edit", edits(50), 2), ("bash true", [bash("true")] * 50, 6)]
     for name, steps, goal in kinds:
@@ -75,7 +27,6 @@ def one_job(bench):
         report(
             f"time added per turn: {name}", median(bench.model.turn_times()[1:]) * 1000, "ms", goal
         )
-    report("a new local box's first command", median(boxes), "ms")
     job = bench.start([*reads(20), *edits(20), *[bash("true")] * 20, "Done."])
     peak = 0
     while job.process.poll() is None:
@@ -83,13 +34,6 @@ def one_job(bench):
         time.sleep(0.001)
     job.finish(0)
     report("peak memory, one job", peak, "MB", 25)
-
-
-def peak_or_zero(running):
-    try:
-        return peak_megabytes(running)
-    except (OSError, TypeError):
-        return 0
 
 
 def long_job(bench):
@@ -153,7 +97,7 @@ def apply(bench):
 
 
 def main():
-    parts = [one_job, long_job, batch, apply]
+    parts = [one_job, long_job, batch, apply, vms]
     bench = Bench()
     try:
         for part in parts:

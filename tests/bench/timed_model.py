@@ -36,6 +36,7 @@ class TimedModel(Listener):
         self.url = f"http://127.0.0.1:{self.port}/v1"
 
     def play(self, steps):
+        self.pause = 0
         self.responses = [step and response(step, number) for number, step in enumerate(steps)]
         self.exchanges = []
 
@@ -55,6 +56,8 @@ class TimedModel(Listener):
                     left -= connection.recv_into(room, min(left, len(room)), socket.MSG_WAITALL)
                 arrived = time.perf_counter()
                 reply = self.responses[len(self.exchanges)]
+                if self.pause:
+                    time.sleep(self.pause)
                 self.exchanges.append(Exchange(began, arrived, time.perf_counter()))
                 if reply:
                     connection.sendall(reply)

@@ -181,7 +181,8 @@ def test_a_warm_vm_is_taken_and_replaced_and_none_is_left(reins, vm):
 
     first = []
     reins.run(
-        lambda _: first.extend(wait_for(one_is_warm, 120)) or bash("true"), once(one_is_warm, "Done.")
+        lambda _: first.extend(wait_for(one_is_warm, 120)) or bash("true"),
+        once(one_is_warm, "Done."),
     )
     assert [one["name"] for one in seen if one["job"] == "job"] == first
     assert reins.vm_states() == []

@@ -165,7 +165,9 @@ def test_a_lost_copy_is_made_anew(reins, box):
 
 def test_jobs_take_turns_on_a_kept_vm(reins, box):
     box["keep"] = True
-    reins.model.script = by_turn(bash("mkdir ~/mine && echo x >> ~/jobs && rmdir ~/mine; cat ~/jobs"))
+    reins.model.script = by_turn(
+        bash("mkdir ~/mine && echo x >> ~/jobs && rmdir ~/mine; cat ~/jobs")
+    )
     lines = [f'{{"id": {n}, "task": "t", "project": "project"}}\n' for n in range(4)]
     (reins.folder / "jobs").write_text("".join(lines))
     reins("batch", "jobs", "--out", "out", "-j", "4")
@@ -220,7 +222,9 @@ def test_a_start_sweeps_the_vm_of_a_job_that_is_gone(reins, box):
     reins.model.script = [bash("touch ~/begun"), Stream([SILENCE])]
     job = reins.start_job(id="first")
     wait_for(lambda: len(reins.model.requests) == 2)
-    assert [(vm["job"], vm["vm"], vm["driver"]) for vm in reins.vms()] == [("first", "box", "local")]
+    assert [(vm["job"], vm["vm"], vm["driver"]) for vm in reins.vms()] == [
+        ("first", "box", "local")
+    ]
     assert "running  first" in reins("vm", "ls").out
     job.kill()
     with closing(sqlite3.connect(reins.state / "store.db")) as store, store:

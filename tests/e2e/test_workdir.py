@@ -66,9 +66,19 @@ def test_commits_after_the_base_are_taken_out(reins, image):
 def test_hidden_files_leave_the_workdir_and_its_history(reins, image):
     fill(image)
     reins.agent["hide"] = [".env"]
-    results = reins.run(read(".env"), bash("ls -A; git log -p --all | grep -c secret; git status -s"))
+    results = reins.run(
+        read(".env"), bash("ls -A; git log -p --all | grep -c secret; git status -s")
+    )
     assert results[0].startswith("Error")
-    assert results[1].split() == [".git", ".gitignore", "AGENTS.md", "a.c", "built.o", "kept.o", "0"]
+    assert results[1].split() == [
+        ".git",
+        ".gitignore",
+        "AGENTS.md",
+        "a.c",
+        "built.o",
+        "kept.o",
+        "0",
+    ]
 
 
 def test_an_empty_workdir_gets_the_project(reins, image):

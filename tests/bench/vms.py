@@ -1,0 +1,94 @@
+"""What a VM costs: to start, to wake, on a large project, and far away."""
+
+import queue
+import socket
+import threading
+import time
+from statistics import median
+
+from tests.bench.bench import RUNS, Bench, report
+from tests.support.model import bash, read
+from tests.support.sshd import Listener, Sshd
+
+ROUND_TRIP_S = 0.05
+
+
+class SlowLink(Listener):
+    def __init__(self, port):
+        self.target = port
+        super().__init__()
+
+    def serve(self, near):
+        far = socket.create_connection(("127.0.0.1", self.target))
+        far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for source, sink in [(near, far), (far, near)]:
+            line = queue.SimpleQueue()
+            threading.Thread(target=self.take, args=(source, line), daemon=True).start()
+            threading.Thread(target=self.give, args=(line, sink), daemon=True).start()
+
+    def take(self, source, line):
+        data = b"x"
+        while data:
+            try:
+                data = source.recv(1 << 20)
+            except OSError:
+                data = b""
+            line.put((time.perf_counter() + ROUND_TRIP_S / 2, data))
+
+    def give(self, line, sink):
+        try:
+            while (item := line.get())[1]:
+                time.sleep(max(0, item[0] - time.perf_counter()))
+                sink.sendall(item[1])
+            sink.shutdown(socket.SHUT_WR)
+        except OSError:
+            pass
+
+
+def turn_ms(bench, steps, pause=0):
+    """The median of the turns after the first, which makes the VM."""
+    job = bench.start([*steps, "Done."])
+    bench.model.pause = pause
+    job.finish(0, 600)
+    return median(bench.model.turn_times()[2:]) * 1000
+
+
+def start_and_wake(bench):
+    cold = []
+    for _ in range(RUNS):
+        bench.start([read("src/d0/f0.c"), bash("true"), "Done."]).finish(0)
+        cold.append(bench.model.turn_times()[1] * 1000)
+    report("a cold local box's first command", median(cold), "ms", 150)
+    steps = [bash("sleep 1000 &"), *[bash("true")] * 40]
+    awake = turn_ms(bench, steps, 0.1)
+    bench.reins.config["vms"] = {"box": {"idle_s": 0.02}}
+    asleep = turn_ms(bench, steps, 0.1)
+    del bench.reins.config["vms"]
+    report("a command on a sleeping box", asleep, "ms")
+    report("of which for waking", asleep - awake, "ms", 5)
+
+
+def by_size():
+    times = []
+    for files in [100, 50_000]:
+        sized = Bench(files)
+        times.append(turn_ms(sized, [bash("true")] * 100))
+        sized.reins.close()
+    report("bash true on 50,000 files, against 100", times[1] / times[0], "x", 2)
+
+
+def far_away(bench):
+    sshd = Sshd(bench.reins.folder / "sshd")
+    link = SlowLink(sshd.port)
+    bench.reins.config["vms"] = {"far": sshd.vm(link.port)}
+    trips = turn_ms(bench, [bash(f"echo {n} > file") for n in range(30)]) / 1000 / ROUND_TRIP_S
+    report("round trips per command, with 50 ms of delay", trips, "", 1.5)
+    del bench.reins.config["vms"]
+    link.close()
+    sshd.close()
+
+
+def vms(bench):
+    start_and_wake(bench)
+    by_size()
+    far_away(bench)
