@@ -32,7 +32,7 @@ def begun(server):
 
 def test_jobs_spread_over_the_hosts_and_wait_for_a_slot(reins, hosts):
     reins.config["vms"]["host"]["slots"] = 2
-    reins.model.script = by_turn(bash(f"ls -d ~/root/reins-* | wc -l; {HOLD}"))
+    reins.model.script = by_turn(bash(f"set -- ~/root/reins-*; echo $#; {HOLD}"))
     batch = start_batch(reins, 7, at_once=7)
     wait_for(lambda: len(reins.model.requests) == 7 and list(map(begun, hosts)) == [2, 2])
     (hosts[1].folder / "go").touch()
