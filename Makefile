@@ -77,6 +77,7 @@ install: $(BUILD)/reins
 	install -D -m 644 config/schema.json $(DESTDIR)$(PREFIX)/share/reins/schema.json
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins README.md LICENSE
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins/docs docs/*.md
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins/docs/drivers docs/drivers/*.md
 
 uninstall:
 	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/,bin/reins share/reins share/doc/reins)

@@ -1,5 +1,7 @@
 """What only the qemu driver does. `make test-qemu` builds the image and runs these."""
 
+import time
+
 import pytest
 
 from tests.support import drivers, qemu
@@ -73,3 +75,42 @@ def test_a_paused_vm_ends_by_itself_when_nobody_comes_back(reins, vm):
     wait_for(lambda: not vm.processes())
     with pytest.raises(ConnectionRefusedError):
         qemu.monitor(folder, "query-status")
+
+
+def status_of(vm):
+    return qemu.monitor(*vm.folders(), "query-status")["status"]
+
+
+@needs_qemu
+def test_an_idle_vm_is_paused_and_its_clock_is_set_when_it_wakes(reins, vm):
+    vm.entry["idle_s"] = 0.2
+    asked = []
+
+    def once_paused(_):
+        wait_for(lambda: status_of(vm) == "paused")
+        asked.append(int(time.time()))
+        return bash("echo $KEPT; date +%s")
+
+    results = reins.run(bash("export KEPT=yes; date -s @1000000000"), once_paused)
+    kept, now = results[1].split()
+    assert kept == "yes" and int(now) >= asked[0]
+
+
+@needs_qemu
+def test_a_second_job_starts_from_the_saved_disk_unless_the_image_has_changed(reins, vm):
+    vm.share_image()
+    vm.entry["setup"] = "cat /proc/sys/kernel/random/uuid | tee /etc/stamp > stamp"
+    look = bash("cat /etc/stamp stamp; echo later > /etc/stamp")
+    first = reins.run(look, id="first")
+    assert len(set(first[0].split())) == 1 and reins.run(look, id="second") == first
+    vm.image.touch()
+    assert reins.run(look, id="third") != first
+
+
+@needs_qemu
+def test_a_kept_vm_is_off_between_jobs_and_has_its_disk(reins, vm):
+    vm.entry["keep"] = True
+    reins.run(bash("echo kept > /etc/stamp; touch work"), id="first")
+    reins("gc")
+    assert vm.folders() and not vm.processes()
+    assert reins.run(bash("cat /etc/stamp; ls"), id="second") == ["kept\n"]
