@@ -114,3 +114,12 @@ def test_a_kept_vm_is_off_between_jobs_and_has_its_disk(reins, vm):
     reins("gc")
     assert vm.folders() and not vm.processes()
     assert reins.run(bash("cat /etc/stamp; ls"), id="second") == ["kept\n"]
+
+
+@needs_qemu
+def test_a_folder_of_the_image_can_be_the_workspace(reins, vm):
+    vm.entry["workdir"] = "/etc/skel"
+    reins.model.script = [bash("pwd; echo more >> .profile")]
+    reins("run", "Do the task.", "--out", reins.out)
+    assert reins.model.requests[-1].results == ["/etc/skel\n"]
+    assert reins.result["changed"] == [".profile"] and b"\n+more\n" in reins.patch
