@@ -1,11 +1,14 @@
 """The container driver, against a real Podman. `make test-containers` runs this, as root."""
 
+import sysconfig
+from pathlib import Path
+
 import pytest
 
 from tests.support import drivers
-from tests.support.containers import IMAGE, Registry, root_with
+from tests.support.containers import IMAGE, TOOLS, Registry, root_with, with_files
 from tests.support.harness import wait_for
-from tests.support.model import bash, by_turn, closed_port, read
+from tests.support.model import SILENCE, Stream, bash, by_turn, closed_port, edit, read
 
 HOLD = "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done"
 both_places = pytest.mark.parametrize("vm", ["container", "container-on-host"], indirect=True)
@@ -106,16 +109,18 @@ def test_the_engine_is_looked_for_on_the_path(reins, vm):
 
 
 @both_places
-def test_an_engine_that_is_down_parks_the_job_and_loses_no_vm(reins, vm):
+def test_an_engine_that_is_down_parks_the_job_and_leaks_no_container(reins, vm):
     vm.entry["retry_s"] = 0
-    start_held(reins, vm).kill()
-    for verb in ["exec", "container", "ps"]:
+    start_held(reins, vm, bash("echo ran")).kill()
+    for verb in ["exec", "container", "ps", "image", "rm"]:
         vm.podman.refuse(verb)
     reins.run(code=5)
     assert "no ps today" in reins.result["reason"]
     vm.podman.relent()
     vm.touch("go")
-    assert reins.run() == ["(no output)"]
+    assert reins.run()[-1].startswith("ran\n")
+    reins("gc")
+    wait_for(lambda: not vm.left())
 
 
 @pytest.mark.parametrize("vm", ["container-on-host"], indirect=True)
@@ -173,3 +178,118 @@ def test_keep_images_removes_the_least_lately_used_of_those_it_pulled(reins, vm,
     vm.entry["keep_images"] = 0
     assert reins.run(bash("cat /name")) == ["c"]
     assert vm.podman.images() == [kept[2], IMAGE]
+
+
+def paused(vm):
+    return vm.podman.containers("--filter", "status=paused")
+
+
+@both_places
+def test_an_idle_container_is_paused_and_woken(reins, vm):
+    vm.entry["idle_s"] = 0.1
+
+    def once_paused(_):
+        wait_for(lambda: paused(vm), every=0.1)
+        return bash("echo $KEPT")
+
+    assert reins.run(bash("export KEPT=1"), once_paused)[1] == "1\n"
+    wait_for(lambda: not vm.left())
+
+
+def test_it_sleeps_and_wakes_if_the_engine_cannot_pause(reins, vm):
+    vm.entry["idle_s"] = 0.1
+    vm.podman.refuse("pause")
+
+    def once_asleep(_):
+        wait_for(lambda: "pause" in vm.podman.calls())
+        return bash("echo $KEPT")
+
+    assert reins.run(bash("export KEPT=1"), once_asleep)[1] == "1\n"
+
+
+@both_places
+def test_a_paused_container_ends_by_itself_too(reins, vm):
+    vm.entry.update(idle_s=0.1, orphan_s=3)
+    reins.model.script = [bash("true"), Stream([SILENCE])]
+    job = reins.start_job()
+    wait_for(lambda: reins.model.requests[1:] and reins.vm_states() == ["asleep"], every=0.1)
+    job.kill()
+    wait_for(lambda: not vm.left(), every=0.2)
+
+
+@both_places
+def test_setup_is_cached_as_an_image_until_gc(reins, vm):
+    vm.entry["setup"] = "echo $SRANDOM > /installed"
+    first = reins.run(bash("cat /installed; echo job > /installed"), id="first")
+    assert first[0].strip().isdigit() and reins.run(bash("cat /installed")) == first
+    (copy,) = set(vm.podman.images()) - {IMAGE}
+    vm.podman("rmi", copy)
+    assert reins.run(bash("cat /installed"), id="third") != first
+    assert len(vm.podman.images()) == 2
+    reins("gc")
+    assert vm.podman.images() == [IMAGE]
+
+
+def test_a_kept_container_is_stopped_between_jobs(reins, vm):
+    vm.entry["keep"] = True
+    reins.run(bash("echo 1 > /installed"), id="first")
+    assert len(vm.podman.containers("--filter", "status=exited")) == 1
+    assert reins.run(bash("cat /installed")) == ["1\n"]
+
+
+@both_places
+def test_gc_removes_our_unrecorded_containers_and_no_others(reins, vm):
+    names = []
+    reins.run(bash("true"), lambda _: names.extend(vm.podman.containers()) or "Finished.")
+    for name in [names[0], "reins-another-store"]:
+        vm.podman("create", "--name", name, "--label", f"reins.vm={name}", IMAGE, "bash")
+    assert reins("gc", "--json").json["vms"] == 1
+    assert vm.podman.containers() == ["reins-another-store"]
+
+
+def test_reins_check_says_which_limits_hold(reins, vm):
+    vm.entry.update(memory_mb=100, processes=50, engine_args=["--pids-limit=-1"])
+    said = reins("check").out
+    assert "no network; memory_mb holds; processes does not hold" in said
+
+
+TESTBED = {
+    "testbed/setup.py": "from setuptools import *\nsetup(name='calc', package_dir={'': 'src'})\n",
+    "testbed/src/calc.py": "def add(a, b):\n    return a - b\n",
+    "testbed/.gitignore": "*.egg-info\n__pycache__\n",
+}
+INSTALL = """
+python3 -m venv --without-pip --system-site-packages /opt/env; source /opt/env/bin/activate
+cd /testbed; python -m pip install --quiet --no-index --no-build-isolation --editable .
+git init -q; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -qm built
+"""
+
+
+def add_testbed_image(podman):
+    """As SWE-bench's: the project is at /testbed, and installed from there in an environment."""
+    packages = Path("/usr/lib/python3/dist-packages")
+    wanted = ["pip*", "setuptools*", "wheel*", "pkg_resources", "_distutils_hack"]
+    folders = [sysconfig.get_path("stdlib"), *(p for name in wanted for p in packages.glob(name))]
+    root = root_with(f"{TOOLS} git python3", tuple(folders))
+    podman.add_image("localhost/python", with_files(root, TESTBED))
+    podman("run", "--name=build", "--network=none", "localhost/python", "bash", "-ec", INSTALL)
+    podman("commit", "build", "localhost/testbed")
+    podman("rm", "build")
+    return "localhost/testbed"
+
+
+def test_an_editable_install_in_the_workdir_sees_the_models_edit(reins, vm):
+    add = "cd /; python -B -c 'import calc; print(calc.add(3, 2), calc.__file__)'"
+    vm.entry.update(workdir="/testbed", shell_init="source /opt/env/bin/activate")
+    vm.entry["image"] = add_testbed_image(vm.podman)
+    reins.agent["check"] = f"[[ $({add}) = 5* ]]"
+    before, _, after, tree = reins.run(
+        bash(add),
+        edit("/testbed/src/calc.py", "a - b", "a + b  # mended"),
+        bash(add),
+        bash("cd /testbed; git status --short; ls src"),
+    )
+    assert (before, after) == ("1 /testbed/src/calc.py\n", "5 /testbed/src/calc.py\n")
+    assert tree == " M src/calc.py\ncalc.egg-info\ncalc.py\n"
+    assert reins.result["changed"] == ["src/calc.py"] and b"\n-    return a - b\n" in reins.patch
+    assert vm.podman.calls().count("run") == 3, "the build, the job and the check"

@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -154,16 +155,17 @@ def test_a_destroy_that_fails_is_tried_again(reins):
 
 
 def test_a_list_of_nonsense_does_not_make_a_vm_count_as_gone(reins, vm):
-    vm.entry.update(list=script(reins, "echo Please log in."), retry_s=0)
+    """The VM comes back in reach only once a connection has failed, and the list is asked."""
+    vm.entry["list"] = script(reins, "echo Please log in.; [ ! -e mend ] || source ./mend")
     reins.model.script = [bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo lived")]
     job = reins.start_job()
     wait_for(lambda: vm.has("begun"))
     job.kill()
     unreachable = vm.vms()[0] / "asleep"
     unreachable.touch()
-    reins.run(code=5)
-    unreachable.unlink()
     vm.touch("go")
+    # The first call is the sweep's, at the start.
+    (reins.folder / "mend").write_text(f"[ ! -e asked ] || rm -f {unreachable}; touch asked")
     assert reins.run() == ["lived\n"]
 
 
@@ -204,3 +206,24 @@ def test_the_kubernetes_example_with_a_stand_in_kubectl(reins, piped):
     assert pod["activeDeadlineSeconds"] > 43200 and pod["automountServiceAccountToken"] is False
     assert flags["--image"] == "python:3.12" and pod["containers"][0]["name"] == run[1]
     assert f"--selector={flags['--labels']}\0" in (reins.folder / "kubectl-get").read_text()
+
+
+def test_an_idle_vm_is_suspended_and_resume_may_give_a_new_way(reins, vm):
+    def once_suspended(_):
+        wait_for(lambda: (vm.vms()[0] / "asleep").exists())
+        return bash("echo $KEPT")
+
+    piped = shlex.join(vm.script("create-piped"))
+    create = f'{piped} > way; echo "sh -c \'[ ! -e $PWD/moved ] && exec \\"\\$@\\"\' sh $(<way)"'
+    resume = f"{shlex.join(vm.entry['resume'])}; touch moved; cat way"
+    vm.entry.update(create=script(reins, create), resume=script(reins, resume), idle_s=0.1)
+    assert reins.run(bash("export KEPT=1"), once_suspended)[1] == "1\n"
+
+
+def test_gc_destroys_a_listed_vm_of_ours_that_has_no_record(reins, vm):
+    names = []
+    reins.run(bash("true"), lambda _: names.append(vm.vms()[0].name) or "Finished.")
+    for name in [names[0], "reins-another-store"]:
+        subprocess.run(vm.entry["create"], env={"REINS_VM": name}, check=True)
+    assert reins("gc", "--json").json["vms"] == 1
+    assert [folder.name for folder in vm.vms()] == ["reins-another-store"]

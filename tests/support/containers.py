@@ -28,9 +28,11 @@ def libraries_of(*programs):
 def root_with(programs=TOOLS, folders=()):
     """A tar of these programs, their libraries and whole folders, at their usual paths."""
     paths = [shutil.which(name, path="/usr/bin:/bin") for name in programs.split()]
+    files = [path for folder in folders for path in Path(folder).rglob("*") if path.is_file()]
+    modules = [path for path in files if path.suffix == ".so"]
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
-        for path in sorted({*paths, *libraries_of(*paths), *folders}):
+        for path in sorted({*paths, *libraries_of(*paths, *modules), *map(str, files)}):
             tar.add(path)
         for name in ["/root", "/tmp"]:
             tar.add(name, recursive=False)

@@ -159,7 +159,7 @@ class CommandPiped(Command):
 
 class Container(Setup):
     def __init__(self, reins):
-        self.podman = Podman()
+        self.podman, self.root = Podman(), reins.state / "containers"
         self.entry = {"driver": "container", "engine": str(self.podman.program), "image": IMAGE}
 
     def homes(self):
@@ -171,8 +171,12 @@ class Container(Setup):
     def kill(self):
         self.podman("rm", "--force", *self.podman.containers())
 
+    def tokens(self):
+        """One for each container that is paused."""
+        return list(self.root.glob("paused-*"))
+
     def left(self):
-        return self.podman.containers() + processes_with(str(self.podman.folder))
+        return self.podman.containers() + self.tokens() + processes_with(str(self.podman.folder))
 
     def close(self):
         self.podman.close()
@@ -182,10 +186,10 @@ class ContainerOnHost(Container):
     def __init__(self, reins):
         super().__init__(reins)
         self.sshd = Sshd(reins.folder / "sshd")
-        self.entry = self.sshd.vm(**self.entry, orphan_s=3600)
+        self.entry, self.root = self.sshd.vm(**self.entry, orphan_s=3600), self.sshd.root
 
     def left(self):
-        return super().left() + list(self.sshd.root.glob("*reins-*"))
+        return super().left() + list(self.root.glob("reins-*"))
 
     def close(self):
         self.sshd.close()

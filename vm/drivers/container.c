@@ -9,15 +9,17 @@
 
 #define COMMIT_PATIENCE_S 1800
 
-/* Nothing runs in a paused container that could end it, so a shell on the host keeps the time. It
- * gives up as soon as its token is gone or another's. The arguments: root, name and seconds. */
+/* Nothing runs in a paused container that could end it, so a shell on the host keeps the time, in
+ * a process group of its own. It gives up as soon as its token is gone or another's.
+ * The arguments: root, name, and the seconds, or 0 for a container that is to stay. */
 #define TOKEN "token=$1/paused-$2; "
 static const char pause_script[] =
-    TOKEN "\"${engine[@]}\" pause \"$2\" || exit; echo $$ >\"$token\"; "
+    TOKEN "if (($3)); then set -m; echo $$ >\"$token\"; "
           "{ exec 3<> <(:); for ((left = $3; left--;)); do read -t 1 -u 3; "
           "read -r owner <\"$token\" && [[ $owner = $$ ]] || exit; done; rm -f \"$token\"; "
-          "\"${engine[@]}\" unpause \"$2\"; \"${engine[@]}\" stop \"$2\"; } &>/dev/null &";
-static const char unpause_script[] = TOKEN "\"${engine[@]}\" unpause \"$2\" && rm -f \"$token\"";
+          "\"${engine[@]}\" unpause \"$2\"; \"${engine[@]}\" stop \"$2\"; "
+          "} </dev/null &>/dev/null & fi; exec \"${engine[@]}\" pause \"$2\"";
+static const char unpause_script[] = TOKEN "rm -f \"$token\"; \"${engine[@]}\" unpause \"$2\"";
 static const char remove_script[] =
     TOKEN "\"${engine[@]}\" rm --force --volumes \"$2\" || exit; [[ ! $1 ]] || rm -f \"$token\"";
 /* Takes the place of a shell that reads its stdin, for an image that has no uname. */
@@ -44,7 +46,8 @@ static int run_script(const struct engine *engine, const char *script, const cJS
 {
     struct list arguments = {0};
     list_add_all(&arguments, json_string(record, "root", ""), name_of(record), NULL);
-    list_take(&arguments, xformat("%.0f", vm_orphan_s(engine->spec->settings)));
+    bool is_kept = json_bool(engine->spec->settings, "keep", false);
+    list_take(&arguments, xformat("%.0f", is_kept ? 0 : vm_orphan_s(engine->spec->settings)));
     int result = engine_script(engine, script, &arguments, NULL, err);
     list_release(&arguments);
     return result;
