@@ -57,6 +57,7 @@ $(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
 $(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md
 $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
 $(BUILD)/actors/tools/tool.o: actors/tools/definitions.json
+$(BUILD)/actors/server/web.o: $(wildcard actors/server/web/*)
 
 $(BUILD)/libreins.a: $(call objects,$(SOURCES))
 	@rm -f $@
