@@ -18,7 +18,7 @@ from tests.support.harness import wait_for
 
 HERE = Path(__file__).parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reins-live"
-HUB_NAME = "HuggingFaceTB/SmolLM2-360M-Instruct"
+HUB_NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def run_or_fail(command, remedy):

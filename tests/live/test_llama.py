@@ -42,7 +42,7 @@ def run_job(reins, server, api, turns):
             "url": recorder.url,
             "model": "live",
             "context": 8192,
-            "max_output": 96,
+            "max_output": 48,
             "max_output_field": "max_tokens",
             "stall_s": 600,
             "retry_s": 0,
