@@ -4,12 +4,13 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-static const struct flag common_flags[] = {{"--config", "FILE", "the config (REINS_CONFIG)"},
-                                           {"--state", "DIR", "where jobs are kept (REINS_STATE)"},
-                                           {"--json", NULL, "print the result as JSON"},
-                                           {"--server", "URL", NULL},
-                                           {"--help", NULL, "show this"},
-                                           {0}};
+static const struct flag common_flags[] = {
+    {"--config", "FILE", "the config (REINS_CONFIG)"},
+    {"--state", "DIR", "where jobs are kept (REINS_STATE)"},
+    {"--json", NULL, "print the result as JSON"},
+    {"--server", "URL", "a server to work through (REINS_SERVER, with REINS_TOKEN)"},
+    {"--help", NULL, "show this"},
+    {0}};
 
 static const struct flag *find_flag(const struct command *command, const char *name,
                                     struct error *err)

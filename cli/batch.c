@@ -291,5 +291,5 @@ static const struct flag flags[] = {
     {"--retry", "[=STATUS,...]", "start the jobs with these statuses again (default: failed)"},
     {0}};
 
-const struct command batch_command = {"batch", "FILE", "Run one job for each line of a file", 1, 1,
-                                      flags,   run};
+const struct command batch_command = {
+    "batch", "FILE", "Run one job for each line of a file", 1, 1, flags, .run = run};

@@ -35,4 +35,4 @@ static int run(const struct arguments *arguments, struct error *err)
 }
 
 const struct command cancel_command = {
-    "cancel", "JOB", "End a job, kill its command, and keep its work", 1, 1, NULL, run};
+    "cancel", "JOB", "End a job, kill its command, and keep its work", 1, 1, NULL, .run = run};

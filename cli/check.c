@@ -186,5 +186,11 @@ static int run(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-const struct command check_command = {"check", "", "Test the config, each model and each VM", 0, 0,
-                                      NULL,    run};
+const struct command check_command = {"check",
+                                      "",
+                                      "Test the config, each model and each VM",
+                                      0,
+                                      0,
+                                      NULL,
+                                      .run = run,
+                                      .ignores_server = true};

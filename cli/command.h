@@ -28,12 +28,18 @@ struct arguments {
     struct map flags;     /* a flag's name to the struct list of its values */
 };
 
+struct client;
+
 struct command {
     const char *name, *words, *summary;
     size_t least, most;       /* words */
     const struct flag *flags; /* ends with a zeroed one; may be NULL */
     /* Gives an exit code, or -1 with `err` filled. */
     int (*run)(const struct arguments *arguments, struct error *err);
+    /* The same through a server. A command without one works on the state folder: it ignores
+     * REINS_SERVER, and refuses --server. */
+    int (*remote)(struct client *client, const struct arguments *arguments, struct error *err);
+    bool ignores_server; /* it works on local files, so --server does no harm */
 };
 
 extern const struct command run_command, batch_command, resume_command, send_command, fork_command,

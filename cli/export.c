@@ -29,4 +29,4 @@ static int run(const struct arguments *arguments, struct error *err)
 static const struct flag flags[] = {{"--out", "DIR", "where the files go"}, {0}};
 
 const struct command export_command = {
-    "export", "JOB", "Write a job's files, as they are now", 1, 1, flags, run};
+    "export", "JOB", "Write a job's files, as they are now", 1, 1, flags, .run = run};

@@ -45,4 +45,4 @@ static const struct flag flags[] = {{"--turn", "N", "the last turn to keep, from
 
 const struct command fork_command = {
     "fork", "JOB TEXT", "Start a new job from the conversation and files after a turn", 2, 2,
-    flags,  run};
+    flags,  .run = run};

@@ -43,4 +43,4 @@ static int run(const struct arguments *arguments, struct error *err)
 }
 
 const struct command gc_command = {
-    "gc", "", "Free the VMs and the stored files that no job needs", 0, 0, NULL, run};
+    "gc", "", "Free the VMs and the stored files that no job needs", 0, 0, NULL, .run = run};

@@ -42,4 +42,5 @@ static int run(const struct arguments *arguments, struct error *err)
 static const struct flag flags[] = {{"--schema", NULL, "print the config's JSON Schema instead"},
                                     {0}};
 
-const struct command init_command = {"init", "", "Write a config with comments", 0, 0, flags, run};
+const struct command init_command = {"init", "",         "Write a config with comments", 0, 0,
+                                     flags,  .run = run, .ignores_server = true};

@@ -50,5 +50,5 @@ static int run(const struct arguments *arguments, struct error *err)
 
 static const struct flag flags[] = {{"-f", NULL, "follow it for as long as it runs"}, {0}};
 
-const struct command logs_command = {"logs", "JOB", "Print all that happened in a job", 1, 1,
-                                     flags,  run};
+const struct command logs_command = {"logs", "JOB",     "Print all that happened in a job", 1, 1,
+                                     flags,  .run = run};

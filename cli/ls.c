@@ -46,4 +46,4 @@ static int run(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-const struct command ls_command = {"ls", "", "List the jobs, newest first", 0, 0, NULL, run};
+const struct command ls_command = {"ls", "", "List the jobs, newest first", 0, 0, NULL, .run = run};

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/remote/client.h"
 
 static const struct command *const commands[] = {&run_command,
                                                  &batch_command,
@@ -100,6 +101,16 @@ static int prepare_process(struct error *err)
     return 0;
 }
 
+static int run_remotely(const char *server, const struct arguments *arguments, struct error *err)
+{
+    struct client client;
+    int code = client_open(&client, server, err) < 0
+                   ? -1
+                   : arguments->command->remote(&client, arguments, err);
+    client_close(&client);
+    return code;
+}
+
 static int dispatch(struct arguments *arguments, char **argv, struct error *err)
 {
     const struct command *command = find_command(&argv, err);
@@ -109,10 +120,15 @@ static int dispatch(struct arguments *arguments, char **argv, struct error *err)
         command_print_help(command);
         return EXIT_DONE;
     }
-    if (flag_or_variable(arguments, "--server", "REINS_SERVER"))
-        return error_set(err, ERR_USAGE, "Leave out --server, and unset REINS_SERVER.",
-                         "this version of reins runs jobs only on the machine that it is on");
-    return prepare_process(err) < 0 ? -1 : command->run(arguments, err);
+    const char *server = flag_or_variable(arguments, "--server", "REINS_SERVER");
+    if (flag_text(arguments, "--server") && !command->remote && !command->ignores_server)
+        return error_set(err, ERR_USAGE, "Leave out --server, and run it on the server's machine.",
+                         "`reins %s` works on the state folder, not through a server",
+                         command->name);
+    if (prepare_process(err) < 0)
+        return -1;
+    return server && command->remote ? run_remotely(server, arguments, err)
+                                     : command->run(arguments, err);
 }
 
 static void print_error_as_json(const struct error *err)

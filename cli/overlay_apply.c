@@ -95,5 +95,11 @@ static const struct flag flags[] = {{"-C", "DIR", "the project's folder (default
                                     {"--reverse", NULL, "take the changes out again"},
                                     {0}};
 
-const struct command overlay_apply_command = {
-    "overlay apply", "ZIP", "Write an overlay into a project, all or nothing", 1, 1, flags, run};
+const struct command overlay_apply_command = {"overlay apply",
+                                              "ZIP",
+                                              "Write an overlay into a project, all or nothing",
+                                              1,
+                                              1,
+                                              flags,
+                                              .run = run,
+                                              .ignores_server = true};

@@ -165,4 +165,5 @@ const struct command overlay_build_command = {
     2,
     SIZE_MAX,
     flags,
-    run};
+    .run = run,
+    .ignores_server = true};

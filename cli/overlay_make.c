@@ -170,6 +170,8 @@ const struct command overlay_pack_command = {"overlay pack",
                                              2,
                                              2,
                                              flags,
-                                             pack};
+                                             .run = pack,
+                                             .ignores_server = true};
 const struct command overlay_merge_command = {
-    "overlay merge", "ZIP...", "Merge overlays into one", 1, SIZE_MAX, flags, merge};
+    "overlay merge", "ZIP...",     "Merge overlays into one", 1, SIZE_MAX,
+    flags,           .run = merge, .ignores_server = true};

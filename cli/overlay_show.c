@@ -87,7 +87,9 @@ static int run_diff(const struct arguments *arguments, struct error *err)
     return with_overlay(arguments, diff, err);
 }
 
-const struct command overlay_ls_command = {"overlay ls", "ZIP", "List an overlay's changes", 1, 1,
-                                           NULL,         run_ls};
+const struct command overlay_ls_command = {
+    "overlay ls", "ZIP",         "List an overlay's changes", 1, 1,
+    NULL,         .run = run_ls, .ignores_server = true};
 const struct command overlay_diff_command = {
-    "overlay diff", "ZIP", "Print an overlay as a git patch", 1, 1, NULL, run_diff};
+    "overlay diff",        "ZIP", "Print an overlay as a git patch", 1, 1, NULL, .run = run_diff,
+    .ignores_server = true};

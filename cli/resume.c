@@ -25,4 +25,4 @@ static const struct flag flags[] = {
     {"--out", "DIR", "where its files go (default: where they went before)"}, {0}};
 
 const struct command resume_command = {
-    "resume", "JOB", "Go on with a job that was parked or cut off", 1, 1, flags, run};
+    "resume", "JOB", "Go on with a job that was parked or cut off", 1, 1, flags, .run = run};

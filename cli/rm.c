@@ -47,4 +47,4 @@ static int run(const struct arguments *arguments, struct error *err)
 }
 
 const struct command rm_command = {
-    "rm", "JOB", "Remove a job from the store, and destroy its VMs", 1, 1, NULL, run};
+    "rm", "JOB", "Remove a job from the store, and destroy its VMs", 1, 1, NULL, .run = run};

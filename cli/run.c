@@ -105,4 +105,4 @@ static const struct flag flags[] = {
     {0}};
 
 const struct command run_command = {
-    "run", "TASK", "Run one job; a TASK of - is read from stdin", 1, 1, flags, run};
+    "run", "TASK", "Run one job; a TASK of - is read from stdin", 1, 1, flags, .run = run};

@@ -34,4 +34,5 @@ static const struct flag flags[] = {
     {"--out", "DIR", "where its files go, if it is not running elsewhere"}, {0}};
 
 const struct command send_command = {
-    "send", "JOB TEXT", "Steer a running job, or go on with one that has ended", 2, 2, flags, run};
+    "send", "JOB TEXT", "Steer a running job, or go on with one that has ended", 2, 2,
+    flags,  .run = run};

@@ -60,4 +60,5 @@ static int run(const struct arguments *arguments, struct error *err)
     return session_with_job(arguments, show, err);
 }
 
-const struct command show_command = {"show", "JOB", "Show a job's result so far", 1, 1, NULL, run};
+const struct command show_command = {"show", "JOB",     "Show a job's result so far", 1, 1,
+                                     NULL,   .run = run};

@@ -152,6 +152,6 @@ static const struct flag flags[] = {
     {0}};
 
 const struct command ssh_command = {
-    "ssh", "JOB [-- CMD...]", "Open a shell in a job's workspace; changes reach its overlay",
-    1,     SIZE_MAX,          flags,
-    run};
+    "ssh",     "JOB [-- CMD...]", "Open a shell in a job's workspace; changes reach its overlay",
+    1,         SIZE_MAX,          flags,
+    .run = run};

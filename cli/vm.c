@@ -100,7 +100,7 @@ static int remove_vm(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-const struct command vm_ls_command = {"vm ls", "",  "List the VMs and their states", 0, 0,
-                                      NULL,    list};
+const struct command vm_ls_command = {"vm ls", "",         "List the VMs and their states", 0, 0,
+                                      NULL,    .run = list};
 const struct command vm_rm_command = {
-    "vm rm", "NAME", "Destroy a kept VM, with all that it holds", 1, 1, NULL, remove_vm};
+    "vm rm", "NAME", "Destroy a kept VM, with all that it holds", 1, 1, NULL, .run = remove_vm};
