@@ -9,7 +9,14 @@
 
 /* clang-format off */
 #define ASSETS(X) \
-    X(index, html)
+    X(api, js) X(base, css) X(call_view, js) X(changes_view, js) X(chart, js) X(composer, js) \
+    X(controls, js) X(cost_page, js) X(dialog, js) X(diff, css) X(diff_view, js) X(dom, js) \
+    X(drafts, js) X(entries, js) X(format, js) X(icon, svg) X(index, html) X(job, css) \
+    X(job_actions, js) X(job_feed, js) X(job_form, js) X(job_list, js) X(job_page, js) \
+    X(line_diff, js) X(main, js) X(markdown, js) X(memory_editor, js) X(memory_file, js) \
+    X(memory_history, js) X(memory_page, js) X(memory_store, js) X(menu, js) X(pages, css) \
+    X(patch, js) X(proposals_page, js) X(router, js) X(shortcuts, js) X(sign_in, js) X(sse, js) \
+    X(states, js) X(theme, js) X(transcript, js) X(waiting, js)
 /* clang-format on */
 
 #define LINK(stem, kind) EMBED(web_##stem##_##kind, "actors/server/web/" #stem "." #kind);

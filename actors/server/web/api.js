@@ -1,0 +1,71 @@
+// Requests to the server, with the token. Every URL is relative to the page.
+import { withQuery } from "./router.js";
+
+// Several servers may stand under one origin, each with its own tokens.
+export const TOKEN_KEY = `reins.token:${location.pathname}`;
+
+export const token = {
+  get: () => localStorage.getItem(TOKEN_KEY),
+  set: (/** @type {string} */ value) => localStorage.setItem(TOKEN_KEY, value),
+  forget: () => localStorage.removeItem(TOKEN_KEY),
+};
+
+export class ApiError extends Error {
+  /** @param {number} status 0: no answer came @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error @param {...number} statuses */
+export function hasStatus(error, ...statuses) {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** @typedef {{query?: Query, json?: object, body?: Blob, signal?: AbortSignal, bearer?: string}} Options */
+
+/** @param {Response} response */
+async function refusal(response) {
+  const body = await response.json().catch(() => null);
+  const message = body?.error?.message ?? `The server answered with status ${response.status}.`;
+  return new ApiError(response.status, message);
+}
+
+/**
+ * Gives a good response or throws. A token that is refused raises "tokenrefused" on the window.
+ * @param {string} method @param {string} path @param {Options} options
+ */
+export async function request(method, path, { query, json, body, signal, bearer } = {}) {
+  const headers = new Headers({ Authorization: `Bearer ${bearer ?? token.get()}` });
+  if (json) headers.set("Content-Type", "application/json");
+  const response = await fetch(withQuery(`v1/${path}`, query), {
+    method, headers, signal, body: json ? JSON.stringify(json) : body, cache: "no-store",
+  }).catch((error) => {
+    throw signal?.aborted ? error : new ApiError(0, "The server cannot be reached.");
+  });
+  if (response.status === 401 && !bearer) dispatchEvent(new Event("tokenrefused"));
+  if (!response.ok) throw await refusal(response);
+  return response;
+}
+
+/** @param {string} path @param {Options} [options] */
+export async function get(path, options) {
+  return (await request("GET", path, options)).json();
+}
+
+/** @param {string} path @param {object} json @param {Query} [query] */
+export async function post(path, json = {}, query) {
+  return (await request("POST", path, { json, query })).json();
+}
+
+/** @param {JobName} job @param {string} method @param {string} rest @param {Options} options */
+export function jobRequest(job, method, rest = "", options = {}) {
+  const query = { owner: job.owner, ...options.query };
+  return request(method, `jobs/${encodeURIComponent(job.id)}${rest}`, { ...options, query });
+}
+
+/** @param {JobName} job @param {string} verb @param {object} json @returns {Promise<Job>} */
+export async function jobPost(job, verb, json = {}) {
+  return (await jobRequest(job, "POST", `/${verb}`, { json })).json();
+}

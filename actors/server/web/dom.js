@@ -1,0 +1,66 @@
+// Builds elements. A string is always a text node, so nothing here can parse markup.
+
+/** @typedef {Record<string, string | number | boolean | null | undefined | EventListener>} Attributes */
+
+/**
+ * @template {Element} E
+ * @param {E} element @param {Attributes | string} attributes @param {(Child | Child[])[]} children
+ */
+function dress(element, attributes, children) {
+  const all = typeof attributes === "string" ? { class: attributes || null } : attributes;
+  for (const [name, value] of Object.entries(all)) {
+    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    else if (value === true) element.setAttribute(name, "");
+    else if (value !== false && value != null) element.setAttribute(name, String(value));
+  }
+  return fill(element, ...children);
+}
+
+/**
+ * An HTML element. A string in place of the attributes is its class.
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag @param {Attributes | string} attributes @param {...(Child | Child[])} children
+ */
+export function h(tag, attributes = "", ...children) {
+  return dress(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @template {keyof SVGElementTagNameMap} T
+ * @param {T} tag @param {Attributes | string} attributes @param {...(Child | Child[])} children
+ */
+export function svg(tag, attributes, ...children) {
+  return dress(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * Replaces an element's children.
+ * @template {Element} E
+ * @param {E} element @param {...(Child | Child[])} children
+ */
+export function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat()) if (child) element.append(child);
+  return element;
+}
+
+/**
+ * As `fill`, for what is drawn again and again: it leaves equal content alone, and keeps the focus.
+ * @param {HTMLElement} element @param {...(Child | Child[])} children
+ */
+export function refill(element, ...children) {
+  const fresh = fill(/** @type {HTMLElement} */ (element.cloneNode()), ...children);
+  if (fresh.isEqualNode(element)) return;
+  const focused = element.contains(document.activeElement) ? document.activeElement : null;
+  /** @param {Element} control */
+  const identity = (control) => control.getAttribute("href") ?? control.textContent;
+  fill(element, [...fresh.childNodes]);
+  if (!focused) return;
+  const controls = [...element.querySelectorAll("a"), ...element.querySelectorAll("button")];
+  controls.find((control) => identity(control) === identity(focused))?.focus({ preventScroll: true });
+}
+
+/** @param {string} title */
+export function setTitle(title) {
+  document.title = `${title} · reins`;
+}

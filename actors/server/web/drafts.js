@@ -1,0 +1,28 @@
+// Text that was typed and not yet sent outlives a change of page and a reload, within its tab.
+
+const PREFIX = `reins.draft:${location.pathname}:`;
+
+export const drafts = {
+  get: (/** @type {string} */ name) => sessionStorage.getItem(PREFIX + name),
+  drop: (/** @type {string} */ name) => sessionStorage.removeItem(PREFIX + name),
+  /** @param {string} name @param {string} text */
+  set(name, text) {
+    try {
+      sessionStorage.setItem(PREFIX + name, text);
+    } catch {
+      drafts.drop(name); // The storage is full, and an older draft would mislead.
+    }
+  },
+  dropAll() {
+    for (const key of Object.keys(sessionStorage)) {
+      if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
+    }
+  },
+};
+
+/** @param {string} name @param {HTMLTextAreaElement} area */
+export function withDraft(name, area) {
+  area.value = drafts.get(name) ?? "";
+  area.addEventListener("input", () => drafts.set(name, area.value));
+  return area;
+}

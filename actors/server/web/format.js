@@ -1,0 +1,57 @@
+// Numbers, times and names as people read them.
+
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const WHOLE = new Intl.NumberFormat("en");
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export const compact = COMPACT.format;
+export const whole = WHOLE.format;
+
+/** @param {number} count @param {string} noun */
+export function plural(count, noun) {
+  return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number | null | undefined} usd null: the model has no price */
+export function dollars(usd) {
+  if (usd == null) return "–";
+  if (usd > 0 && usd < 0.001) return "<$0.001";
+  const digits = usd > 0 && usd < 0.1 ? 3 : 2;
+  return `$${usd.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+}
+
+/** @param {number} size */
+export function bytes(size) {
+  if (size < 1024) return `${size} B`;
+  return size < 2 ** 20 ? `${(size / 1024).toFixed(1)} KiB` : `${(size / 2 ** 20).toFixed(1)} MiB`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 10) return `${seconds.toFixed(1)} s`;
+  if (seconds < 60) return `${Math.floor(seconds)} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** @param {number} time seconds since 1970 */
+export function moment(time) {
+  return MOMENT.format(time * 1000);
+}
+
+/** @param {number} time seconds since 1970 */
+export function ago(time) {
+  const minutes = Math.floor((Date.now() / 1000 - time) / 60);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
+  if (minutes < 7 * 24 * 60) return `${plural(Math.floor(minutes / 1440), "day")} ago`;
+  return DATE.format(time * 1000);
+}
+
+/** @param {string} text */
+export function oneLine(text, most = 200) {
+  const line = text.slice(0, most * 4).trim().replace(/\s+/g, " ");
+  return line.length > most ? `${line.slice(0, most)}…` : line;
+}

@@ -1,0 +1,119 @@
+// The way in: signs in, draws the frame, and shows the page that the address names.
+import { get, token, TOKEN_KEY } from "./api.js";
+import { button, field, tab } from "./controls.js";
+import { costPage } from "./cost_page.js";
+import { fill, h, refill, setTitle } from "./dom.js";
+import { drafts } from "./drafts.js";
+import { jobForm } from "./job_form.js";
+import { jobList } from "./job_list.js";
+import { jobPage } from "./job_page.js";
+import { memoryPage } from "./memory_page.js";
+import { menu } from "./menu.js";
+import { proposalsPage } from "./proposals_page.js";
+import { currentRoute, link } from "./router.js";
+import { onShortcut, shortcutList } from "./shortcuts.js";
+import { signIn } from "./sign_in.js";
+import { empty, failure, loading, toasts } from "./states.js";
+import { applyTheme, themePicker } from "./theme.js";
+import { poll } from "./waiting.js";
+
+/** @type {Map<string, (page: Page) => void>} */
+const PAGES = new Map([
+  ["jobs", (page) => (page.name ? jobPage(page) : jobList(page))],
+  ["new", jobForm],
+  ["memory", (page) => memoryPage(page, "/memories")],
+  ["skills", (page) => memoryPage(page, "/skills")],
+  ["proposals", proposalsPage],
+  ["cost", costPage],
+]);
+const SECTIONS = ["Jobs", "Memory", "Skills", "Proposals", "Cost"];
+
+let session = new AbortController();
+
+/** @param {Page} page */
+function noPage({ root }) {
+  setTitle("No such page");
+  fill(root, empty("There is no such page", h("a", { href: link("jobs") }, "Go to the jobs")));
+}
+
+/** @param {AbortSignal} signal */
+function navigation(signal) {
+  const nav = h("nav", { class: "tabs", "aria-label": "Sections" });
+  let waiting = 0;
+  const draw = () => refill(nav, SECTIONS.map((label) => {
+    const name = label.toLowerCase();
+    return tab(label, link(name), name === currentRoute().section, name === "proposals" ? waiting : 0);
+  }));
+  const count = async () => {
+    waiting = (await get("proposals", { signal })).proposals.length;
+    draw();
+  };
+  addEventListener("hashchange", draw, { signal });
+  addEventListener("proposalschanged", () => count().catch(() => {}), { signal });
+  poll(60000, signal, count);
+  count().catch(() => {});
+  draw();
+  return nav;
+}
+
+function signOut() {
+  token.forget();
+  drafts.dropAll();
+  start();
+}
+
+/** @param {Me} me @param {AbortSignal} signal */
+function frame(me, signal) {
+  const main = h("main", { tabindex: -1 });
+  fill(document.body,
+    button("Skip to the content", () => main.focus(), "skip"),
+    h("header", "top",
+      h("a", { class: "brand", href: link("jobs") }, h("img", { src: "assets/icon.svg", alt: "" }), "reins"),
+      navigation(signal),
+      h("a", { class: "button primary", href: link("new") }, "New job"),
+      menu(me.user, field("Theme", themePicker()), shortcutList(), button("Sign out", signOut))),
+    main, toasts);
+  return main;
+}
+
+/** @param {Me} me @param {AbortSignal} signal */
+function enter(me, signal) {
+  const main = frame(me, signal);
+  let visit = new AbortController();
+  /** @param {Event} [event] */
+  const show = (event) => {
+    visit.abort();
+    visit = new AbortController();
+    const { section, name, query } = currentRoute();
+    const root = h("div", "page");
+    fill(main, root);
+    scrollTo(0, 0);
+    if (event) main.focus({ preventScroll: true });
+    (PAGES.get(section) ?? noPage)({ root, name, query, me, signal: visit.signal });
+  };
+  signal.addEventListener("abort", () => visit.abort());
+  addEventListener("hashchange", show, { signal });
+  addEventListener("keydown", onShortcut, { signal });
+  show();
+}
+
+async function start(notice = "") {
+  session.abort();
+  const { signal } = (session = new AbortController());
+  if (!token.get()) return signIn(notice, start);
+  fill(document.body, h("main", "", loading()));
+  try {
+    enter(await get("me", { signal }), signal);
+  } catch (error) {
+    if (!signal.aborted) fill(document.body, h("main", "", failure(error, () => start())));
+  }
+}
+
+addEventListener("tokenrefused", () => {
+  if (!token.get()) return;
+  token.forget();
+  start("Your token has expired or was revoked. Sign in with a new one.");
+});
+addEventListener("storage", (event) => event.key === TOKEN_KEY && start());
+applyTheme();
+start();

@@ -1,0 +1,50 @@
+// A page's address is in the fragment, so the server has one page and a proxy may put it anywhere.
+
+/** @param {string} path @param {Query} query empty values are left out */
+export function withQuery(path, query = {}) {
+  const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const text = pairs.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`);
+  return path + (pairs.length ? `?${text.join("&")}` : "");
+}
+
+/** @param {string} path @param {Query} [query] */
+export function link(path, query) {
+  return withQuery(`#/${path}`, query);
+}
+
+/** @param {JobName} job @param {Query} [query] */
+export function jobLink(job, query) {
+  return link(`jobs/${encodeURIComponent(job.id)}`, { owner: job.owner, ...query });
+}
+
+/** @param {string} key `@OWNER/ID`, or a bare id @returns {JobName} */
+export function jobOfKey(key) {
+  const [, owner = null, id = key] = /^@([^/]+)\/(.+)$/.exec(key) ?? [];
+  return { owner, id };
+}
+
+/** @param {string} path of a memory or a skill's file @param {Query} [query] */
+export function fileLink(path, query) {
+  return link(path.startsWith("/skills") ? "skills" : "memory", { path, ...query });
+}
+
+export function currentRoute() {
+  const [, section, name, query] = /^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  const route = { section: section || "jobs", name, query: new URLSearchParams(query) };
+  try {
+    return { ...route, name: decodeURIComponent(name) };
+  } catch {
+    return route;
+  }
+}
+
+/** Shows the page at `address`, afresh if it is the current one. */
+export function go(address = location.hash) {
+  if (address === location.hash) dispatchEvent(new Event("hashchange"));
+  else location.hash = address;
+}
+
+/** Notes a page's own state in the address, without drawing it again. @param {string} address */
+export function remember(address) {
+  history.replaceState(null, "", address);
+}

@@ -1,0 +1,18 @@
+// Light or dark: the system's choice, unless the reader has made one.
+import { select } from "./controls.js";
+
+const KEY = "reins.theme";
+
+export function applyTheme() {
+  document.documentElement.dataset.theme = localStorage.getItem(KEY) ?? "system";
+}
+
+export function themePicker() {
+  const options = [["system", "As the system"], ["light", "Light"], ["dark", "Dark"]];
+  const picker = select("theme", options, localStorage.getItem(KEY));
+  picker.addEventListener("change", () => {
+    localStorage.setItem(KEY, picker.value);
+    applyTheme();
+  });
+  return picker;
+}

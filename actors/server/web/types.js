@@ -1,0 +1,53 @@
+// The shapes that the modules share. Only tsc reads this file.
+
+/**
+ * @typedef {{user: string, admin: boolean, groups: string[], projects: string[], agents: string[],
+ *   models: string[], budget: {usd: number | null, spent: number}}} Me
+ * @typedef {{input: number, cached: number, output: number, usd: number | null}} Usage
+ * @typedef {{id: string, owner: string | null}} JobName
+ * @typedef {JobName & {status: string, task: string, created: number}} JobBrief
+ * @typedef {JobBrief & {shared: string | null, reason: string | null, turns: number, usage: Usage,
+ *   model: string | null, seconds: number, project: string | null, agent: string | null}} JobRow
+ * @typedef {JobRow & {seq: number, changed?: string[], left_out?: string[],
+ *   warnings?: string[]}} Job
+ * @typedef {JobBrief & {snippet: string}} Found
+ * @typedef {{day: string, usd: number, input: number, output: number}} Day
+ */
+
+/**
+ * @typedef {{text: string, error?: boolean, status?: number, changes?: unknown[],
+ *   image?: {type: string, data: string}}} CallResult
+ * @typedef {{type: "call", id: string, name: string, arguments: string}} Call
+ * @typedef {Call | {type: "text" | "reasoning", text?: string}} Part
+ * @typedef {{start: {task: string, attempt?: number}, base: {warnings?: string[]},
+ *   reply: {parts: Part[], usage?: Usage}, result: CallResult & {call: string},
+ *   changes: {changes?: unknown[]}, steer: {text: string}, message: {from: string, text: string},
+ *   check: {passed: boolean, text: string}, warning: {text: string}, overflow: {text?: string},
+ *   compact: {summary?: string}, model: {model: string}, end: {status: string, reason?: string},
+ *   resume: {}, fork: {from: string, turn: number}}} EventData
+ * @typedef {{[T in keyof EventData]: {seq: number, time: number, type: T, data: EventData[T]}}
+ *   [keyof EventData]} JobEvent
+ */
+
+/**
+ * @typedef {{version: number, time: number, author: string | null, job: string | null}} Stamp
+ * @typedef {Stamp & {path: string, size: number}} MemoryFile
+ * @typedef {Stamp & {size: number, deleted: boolean}} Version
+ * @typedef {{path: string, writable: boolean, review: boolean}} Space
+ * @typedef {Omit<Stamp, "version"> & {id: number, path: string, deleted: boolean,
+ *   text: string | null, current: string | null}} Proposal
+ */
+
+/**
+ * @typedef {{kind: "add" | "del" | "same" | "hunk", text: string, old?: number, new?: number,
+ *   changed?: [number, number]}} DiffRow `changed` is the stretch that differs from its twin
+ * @typedef {{path: string, notes: string[], added: number, removed: number,
+ *   rows: DiffRow[]}} FileDiff
+ */
+
+/**
+ * @typedef {Node | string | false | null | undefined} Child
+ * @typedef {Record<string, string | number | boolean | null | undefined>} Query
+ * @typedef {{root: HTMLElement, name: string, query: URLSearchParams, me: Me,
+ *   signal: AbortSignal}} Page `signal` is aborted when the reader leaves the page
+ */
