@@ -23,7 +23,9 @@ export function hasStatus(error, ...statuses) {
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
-/** @typedef {{query?: Query, json?: object, body?: Blob, signal?: AbortSignal, bearer?: string}} Options */
+/**
+ * @typedef {{query?: Query, json?: object, body?: Blob, signal?: AbortSignal, bearer?: string}} Options
+ */
 
 /** @param {Response} response */
 async function refusal(response) {

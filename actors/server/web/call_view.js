@@ -8,7 +8,10 @@ import { compareTexts } from "./line_diff.js";
 const TELLING = ["command", "pattern", "file_path", "action"];
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-/** A model may send anything as arguments. @param {string} text @returns {Record<string, unknown> | null} */
+/**
+ * A model may send anything as arguments.
+ * @param {string} text @returns {Record<string, unknown> | null}
+ */
 function parseArguments(text) {
   try {
     const value = JSON.parse(text);

@@ -62,7 +62,10 @@ export function changesView(job, signal) {
       element.hidden = !visible;
       if (visible && shownSeq < changedSeq) fetchPatch();
     },
-    /** The diff is not replaced under its reader. @param {number} seq of an event that changed files */
+    /**
+     * The diff is not replaced under its reader.
+     * @param {number} seq of an event that changed files
+     */
     outdate(seq) {
       changedSeq = seq;
       if (element.hidden || seq <= shownSeq) return;

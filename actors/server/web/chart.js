@@ -5,7 +5,10 @@ const HEIGHT = 240, LEFT = 56, TOP = 12, BOTTOM = 26, LABEL_WIDTH = 72;
 
 /** @typedef {{label: string, value: number}} Bar */
 
-/** A round step that reaches `most` in at most four. @param {number} most */
+/**
+ * A round step that reaches `most` in at most four.
+ * @param {number} most
+ */
 function stepFor(most) {
   const power = 10 ** Math.floor(Math.log10(most / 4));
   return power * ([1, 2, 5].find((factor) => power * factor * 4 >= most) ?? 10);

@@ -19,7 +19,10 @@ async function busy(control, work, report) {
   }
 }
 
-/** A button whose work may take time, or fail. @param {string} label @param {() => unknown} work */
+/**
+ * A button whose work may take time, or fail.
+ * @param {string} label @param {() => unknown} work
+ */
 export function button(label, work, style = "") {
   const control = h("button", { type: "button", class: style || null }, label);
   control.addEventListener("click", () => busy(control, work, (text) => toast(text, true)));
@@ -57,7 +60,11 @@ export function field(label, control, hint) {
   return h("label", "field", h("span", "", label), control, hint && h("small", "", hint));
 }
 
-/** @param {string} name @param {(string | string[])[]} options values, or [value, label] @param {string | null} [chosen] */
+/**
+ * @param {string} name
+ * @param {(string | string[])[]} options values, or [value, label]
+ * @param {string | null} [chosen]
+ */
 export function select(name, options, chosen) {
   return h("select", { name }, options.map((option) => {
     const [value, label] = typeof option === "string" ? [option, option] : option;
@@ -65,8 +72,10 @@ export function select(name, options, chosen) {
   }));
 }
 
-/** A `details` whose body is built when it is first opened. @param {string} style
- * @param {Child[]} summary @param {() => Child | Child[]} body */
+/**
+ * A `details` whose body is built when it is first opened.
+ * @param {string} style @param {Child[]} summary @param {() => Child | Child[]} body
+ */
 export function fold(style, summary, body, open = false) {
   const inside = h("div", "inside", open && body());
   const element = h("details", { class: style, open }, h("summary", "", summary), inside);
@@ -108,12 +117,18 @@ export function when(time) {
   return h("time", { datetime: new Date(time * 1000).toISOString(), title: moment(time) }, ago(time));
 }
 
-/** Small facts in a row. @param {...Child} items */
+/**
+ * Small facts in a row.
+ * @param {...Child} items
+ */
 export function facts(...items) {
   return h("div", "facts", items.map((item) => item && h("span", "", item)));
 }
 
-/** Hands bytes to the browser as a download. @param {string} name @param {Blob} blob */
+/**
+ * Hands bytes to the browser as a download.
+ * @param {string} name @param {Blob} blob
+ */
 export function saveAs(name, blob) {
   const href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
   h("a", { href, download: name }).click();

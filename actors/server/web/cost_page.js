@@ -24,7 +24,10 @@ function budgetTile({ usd, spent }) {
     h("p", spent < usd ? "muted" : "bad", rest));
 }
 
-/** Charts tokens where no model has a price. @param {Day[]} days @param {number} span */
+/**
+ * Charts tokens where no model has a price.
+ * @param {Day[]} days @param {number} span
+ */
 function chartOf(days, span) {
   const priced = days.some((day) => day.usd > 0), title = priced ? "Cost per day" : "Tokens per day";
   const values = new Map(days.map((day) => [day.day, priced ? day.usd : day.input + day.output]));

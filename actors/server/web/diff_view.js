@@ -7,7 +7,10 @@ import { commonEnds } from "./line_diff.js";
 export const ROWS_AT_ONCE = 500;
 const LINE_MOST = 2000;
 
-/** Where as many lines were added as removed, notes what differs in each pair. @param {DiffRow[]} rows */
+/**
+ * Where as many lines were added as removed, notes what differs in each pair.
+ * @param {DiffRow[]} rows
+ */
 function markTwins(rows) {
   for (let at = 0; at < rows.length;) {
     const from = at;
@@ -34,7 +37,10 @@ function lineOf({ text, changed }) {
   return [text.slice(0, changed[0]), h("mark", "", text.slice(...changed)), text.slice(changed[1])];
 }
 
-/** The numbers and signs come from the style sheet, so that copying takes only the code. @param {DiffRow} row */
+/**
+ * The numbers and signs come from the style sheet, so that copying takes only the code.
+ * @param {DiffRow} row
+ */
 function drawRow(row) {
   const tag = row.kind === "add" ? "ins" : row.kind === "del" ? "del" : "span";
   return h("div", { class: `line ${row.kind}`, "data-old": row.old, "data-new": row.new }, h(tag, "", lineOf(row)));

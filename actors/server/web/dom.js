@@ -1,6 +1,8 @@
 // Builds elements. A string is always a text node, so nothing here can parse markup.
 
-/** @typedef {Record<string, string | number | boolean | null | undefined | EventListener>} Attributes */
+/**
+ * @typedef {Record<string, string | number | boolean | null | undefined | EventListener>} Attributes
+ */
 
 /**
  * @template {Element} E

@@ -30,7 +30,12 @@ function drawPart(part) {
   return fold("plain note", ["Reasoning"], () => h("div", "said", markdown(text)));
 }
 
-/** @param {number} number @param {number} time @param {(Part | CallView)[]} parts @param {(() => void) | null} fork */
+/**
+ * @param {number} number
+ * @param {number} time
+ * @param {(Part | CallView)[]} parts
+ * @param {(() => void) | null} fork
+ */
 export function turnEntry(number, time, parts, fork) {
   return h("article", { class: "turn", "aria-label": `Turn ${number}` },
     h("span", { class: "number", title: `Turn ${number}, ${moment(time)}` }, String(number)),

@@ -10,7 +10,10 @@ import { toast } from "./states.js";
 
 const DOWNLOADS = ["overlay.zip", "changes.patch", "trajectory.json"];
 
-/** Only decides which buttons are drawn; the server checks each request. @param {Me} me @param {Job} job */
+/**
+ * Only decides which buttons are drawn; the server checks each request.
+ * @param {Me} me @param {Job} job
+ */
 export function mayAct(me, job) {
   return me.admin || me.user === job.owner;
 }

@@ -26,7 +26,10 @@ function listed(job) {
     facts(plural(job.turns ?? 0, "turn"), job.usage?.usd != null && dollars(job.usage.usd)));
 }
 
-/** Marks the words that were looked for. @param {string} text @param {string} search */
+/**
+ * Marks the words that were looked for.
+ * @param {string} text @param {string} search
+ */
 function marked(text, search) {
   const words = search.match(/[\p{L}\p{N}_]+/gu);
   if (!words) return [text];
@@ -46,7 +49,11 @@ async function found(q, signal) {
   ];
 }
 
-/** @param {Record<string, string>} filters @param {string | null} cursor @param {AbortSignal} signal */
+/**
+ * @param {Record<string, string>} filters
+ * @param {string | null} cursor
+ * @param {AbortSignal} signal
+ */
 async function page(filters, cursor, signal) {
   /** @type {{jobs: JobRow[], next: string | null}} */
   const { jobs, next } = await get("jobs", { query: { ...filters, cursor, limit: PAGE_SIZE }, signal });

@@ -5,7 +5,10 @@ const CONTEXT = 3;
 // Beyond this, the differing middle is shown as removed and added whole.
 const CELLS_MOST = 4e6;
 
-/** How many items two sequences share at the start, and then at the end. @param {ArrayLike<string>} a @param {ArrayLike<string>} b */
+/**
+ * How many items two sequences share at the start, and then at the end.
+ * @param {ArrayLike<string>} a @param {ArrayLike<string>} b
+ */
 export function commonEnds(a, b) {
   const most = Math.min(a.length, b.length);
   let head = 0, tail = 0;
@@ -14,7 +17,10 @@ export function commonEnds(a, b) {
   return [head, tail];
 }
 
-/** The steps from `a` to `b` along a longest common subsequence. @param {string[]} a @param {string[]} b */
+/**
+ * The steps from `a` to `b` along a longest common subsequence.
+ * @param {string[]} a @param {string[]} b
+ */
 function steps(a, b) {
   const width = b.length + 1, exact = a.length * b.length <= CELLS_MOST;
   const longest = new Uint16Array(exact ? (a.length + 1) * width : 0);

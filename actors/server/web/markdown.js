@@ -51,7 +51,10 @@ function table([head, , ...rows]) {
 function blocks(lines) {
   const made = [];
   let at = 0;
-  /** Takes this line, and those after it that belong to it. @param {(line: string) => unknown} belongs */
+  /**
+   * Takes this line, and those after it that belong to it.
+   * @param {(line: string) => unknown} belongs
+   */
   const take = (belongs) => {
     const from = at++;
     while (at < lines.length && belongs(lines[at])) at++;

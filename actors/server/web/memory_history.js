@@ -8,7 +8,10 @@ import { readFile } from "./memory_store.js";
 import { fileLink, go, jobLink, jobOfKey } from "./router.js";
 import { empty, load, toast } from "./states.js";
 
-/** Who wrote something, when, and in which job. @param {Omit<Stamp, "version">} stamp @returns {Child[]} */
+/**
+ * Who wrote something, when, and in which job.
+ * @param {Omit<Stamp, "version">} stamp @returns {Child[]}
+ */
 export function byline({ author, job, time }) {
   const name = job && jobOfKey(job);
   return [author, name && h("a", { href: jobLink({ id: name.id, owner: name.owner ?? author }) }, `job ${name.id}`), when(time)];

@@ -18,7 +18,10 @@ const WORDS = {
   },
 };
 
-/** The narrowest space that holds a path. @param {Space[]} spaces @param {string} path */
+/**
+ * The narrowest space that holds a path.
+ * @param {Space[]} spaces @param {string} path
+ */
 function spaceOf(spaces, path) {
   return spaces.filter((space) => path.startsWith(`${space.path}/`)).sort((a, b) => b.path.length - a.path.length).at(0);
 }

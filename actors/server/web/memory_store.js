@@ -1,7 +1,9 @@
 // Reads and writes the files of /memories and /skills.
 import { request } from "./api.js";
 
-/** @typedef {{blob: Blob, text: string | null, version: number}} Content `text` is null if it is binary */
+/**
+ * @typedef {{blob: Blob, text: string | null, version: number}} Content `text` is null if it is binary
+ */
 
 /** @param {Blob} blob */
 async function textOf(blob) {
@@ -20,7 +22,11 @@ export async function readFile(path, version) {
   return { blob, text: await textOf(blob), version: Number(/\d+/.exec(response.headers.get("ETag") ?? "")) };
 }
 
-/** @param {string} path @param {string} text @param {number} version the one that it replaces; 0: none */
+/**
+ * @param {string} path
+ * @param {string} text
+ * @param {number} version the one that it replaces; 0: none
+ */
 export function writeFile(path, text, version) {
   const body = new Blob([text], { type: "application/octet-stream" });
   return request("PUT", "memories/file", { query: { path, if_version: version }, body });

@@ -12,7 +12,10 @@ function unquote(quoted) {
   });
 }
 
-/** The server's patches have no renames, so the two names are the same. @param {string} names */
+/**
+ * The server's patches have no renames, so the two names are the same.
+ * @param {string} names
+ */
 function pathOf(names) {
   const first = names.slice(0, (names.length - 1) / 2);
   return (first.startsWith('"') ? unquote(first.slice(1, -1)) : first).slice("a/".length);

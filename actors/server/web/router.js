@@ -44,7 +44,10 @@ export function go(address = location.hash) {
   else location.hash = address;
 }
 
-/** Notes a page's own state in the address, without drawing it again. @param {string} address */
+/**
+ * Notes a page's own state in the address, without drawing it again.
+ * @param {string} address
+ */
 export function remember(address) {
   history.replaceState(null, "", address);
 }

@@ -11,7 +11,8 @@ export function messageOf(error) {
 
 /** @param {string} text */
 export function toast(text, bad = false) {
-  const note = h("div", { class: bad ? "toast bad" : "toast", onclick: () => note.remove() }, text);
+  const note = h("div", bad ? "toast bad" : "toast", text);
+  note.addEventListener("click", () => note.remove());
   fill(toasts, note);
   setTimeout(() => note.remove(), bad ? 12000 : 4000);
 }

@@ -25,8 +25,8 @@
  *   check: {passed: boolean, text: string}, warning: {text: string}, overflow: {text?: string},
  *   compact: {summary?: string}, model: {model: string}, end: {status: string, reason?: string},
  *   resume: {}, fork: {from: string, turn: number}}} EventData
- * @typedef {{[T in keyof EventData]: {seq: number, time: number, type: T, data: EventData[T]}}
- *   [keyof EventData]} JobEvent
+ * @typedef {{[T in keyof EventData]: {type: T, data: EventData[T]}}[keyof EventData]
+ *   & {seq: number, time: number}} JobEvent
  */
 
 /**

@@ -1,6 +1,9 @@
 // Timers that end with the page that set them.
 
-/** Waits, but no longer than any of the signals lives. @param {number} ms @param {...AbortSignal} signals */
+/**
+ * Waits, but no longer than any of the signals lives.
+ * @param {number} ms @param {...AbortSignal} signals
+ */
 export function pause(ms, ...signals) {
   return new Promise((resolve) => {
     const end = () => {
@@ -23,7 +26,10 @@ export async function poll(ms, signal, work) {
   }
 }
 
-/** Gives a function whose calls within `ms` lead to one run of `work`. @param {number} ms @param {() => void} work */
+/**
+ * Gives a function whose calls within `ms` lead to one run of `work`.
+ * @param {number} ms @param {() => void} work
+ */
 export function batched(ms, work) {
   let due = false;
   return () => {
