@@ -1,3 +1,5 @@
+#include "cli/batch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,24 +14,11 @@
 #include "base/text.h"
 #include "cli/batch_progress.h"
 #include "cli/batch_results.h"
+#include "cli/remote/batch.h"
 #include "cli/spec.h"
 
 #define NAME_FILE ".batch"
-#define NAME_DIGITS 8
 #define TICK_S 0.25
-#define SAVE_EVERY_S 10
-
-struct batch {
-    struct session session;
-    struct batch_file file;
-    struct list retry;
-    char *out, name[NAME_DIGITS + 1];
-    int lock;
-    double slots, usd, began, saved;
-    actor_id scheduler;
-    size_t next, asked, worked;
-    bool saving, stopped, unwritten;
-};
 
 static const struct topic tick = {"tick", NULL};
 
@@ -59,15 +48,22 @@ static int claim_folder(struct batch *b, struct error *err)
         result = error_set(err, ERR_BUSY, "Wait for it, or choose another --out.",
                            "another batch is running in %s", b->out);
     } else if (file_read_at(AT_FDCWD, path, 0, KIB, &name) == 0 &&
-               strspn(buf_text(&name), "0123456789abcdef") == NAME_DIGITS) {
-        memcpy(b->name, name.data, NAME_DIGITS);
+               strspn(buf_text(&name), "0123456789abcdef") == BATCH_NAME_DIGITS) {
+        memcpy(b->name, name.data, BATCH_NAME_DIGITS);
     } else {
-        random_hex(b->name, NAME_DIGITS);
-        result = file_replace(path, 0666, b->name, NAME_DIGITS, err);
+        random_hex(b->name, BATCH_NAME_DIGITS);
+        result = file_replace(path, 0666, b->name, BATCH_NAME_DIGITS, err);
     }
     buf_release(&name);
     free(path);
     return result;
+}
+
+int batch_refuse_line(const struct batch_line *line, struct error *err)
+{
+    return error_set(err, ERR_USAGE, "Give the line a new id, or choose a new --out.",
+                     "line %zu: the id \"%s\" ran here with another task, project, agent or model",
+                     line->number, line->id);
 }
 
 static int meet_earlier_job(struct batch *b, struct batch_line *line, const cJSON *summary,
@@ -75,10 +71,7 @@ static int meet_earlier_job(struct batch *b, struct batch_line *line, const cJSO
 {
     if (summary && line->chosen &&
         !same(json_string(summary, "fingerprint", ""), job_fingerprint(line->spec).text))
-        return error_set(
-            err, ERR_USAGE, "Give the line a new id, or choose a new --out.",
-            "line %zu: the id \"%s\" ran here with another task, project, agent or model",
-            line->number, line->id);
+        return batch_refuse_line(line, err);
     line->usd = json_number(summary, "usd_of_all_attempts", 0);
     const char *status = json_string(summary, "status", "");
     if (summary && !same(status, "running") && !(line->chosen && list_has(&b->retry, status)))
@@ -107,22 +100,38 @@ static int meet_earlier_jobs(struct batch *b, double *spent, struct error *err)
     return result;
 }
 
-static int prepare(struct batch *b, struct error *err)
+int batch_open(struct batch *b, const struct arguments *arguments, const cJSON *me,
+               struct error *err)
 {
     struct session *session = &b->session;
-    const struct arguments *arguments = session->arguments;
-    double spent = 0;
+    *b = (struct batch){.session = {.arguments = arguments}, .lock = -1, .slots = 4};
     if (!flag_text(arguments, "--out"))
         return error_set(err, ERR_USAGE, "Say where the results go.", "--out DIR is missing");
     if (flag_number(arguments, "-j", true, 1000, &b->slots, err) < 0 ||
         flag_number(arguments, "--usd", false, 1e9, &b->usd, err) < 0 || read_retry(b, err) < 0 ||
-        session_load_config(session, NULL, err) < 0 || batch_file_read(&b->file, session, err) < 0)
+        (!me && session_load_config(session, NULL, err) < 0) ||
+        batch_file_read(&b->file, session, me, err) < 0)
         return -1;
     if (!batch_tally(&b->file).jobs)
         return error_set(err, ERR_USAGE, "Check the pattern, and put it in quotes.",
                          "no id matches --only");
-    if (!(b->out = spec_make_out(flag_text(arguments, "--out"), err)) || claim_folder(b, err) < 0 ||
-        session_open_store(session, err) < 0 || meet_earlier_jobs(b, &spent, err) < 0)
+    return spec_take_out(arguments, &b->out, err) < 0 ? -1 : claim_folder(b, err);
+}
+
+void batch_close(struct batch *b)
+{
+    session_close(&b->session);
+    batch_file_release(&b->file);
+    list_release(&b->retry);
+    close_fd(&b->lock);
+    free(b->out);
+}
+
+static int prepare(struct batch *b, struct error *err)
+{
+    struct session *session = &b->session;
+    double spent = 0;
+    if (session_open_store(session, err) < 0 || meet_earlier_jobs(b, &spent, err) < 0)
         return -1;
     if (b->usd)
         session->services.budget = budget_spawn(session->self, b->usd, spent);
@@ -153,7 +162,7 @@ static void submit(struct batch *b)
     }
 }
 
-static void say(struct batch *b, const char *id, const char *what, const char *detail)
+void batch_say(struct batch *b, const char *id, const char *what, const char *detail)
 {
     struct buf text = {0};
     buf_printf(&text, "%s: %s%s", id, what, detail ? ": " : "");
@@ -169,7 +178,7 @@ static void note_news(struct batch *b, const struct job_news *news)
     if (!same(line->status, "running"))
         batch_line_settle(line, NULL, "running", NULL);
     if (same(news->type, "trouble"))
-        say(b, line->id, "warning", json_string(news->data, "text", ""));
+        batch_say(b, line->id, "warning", json_string(news->data, "text", ""));
 }
 
 static void note_ending(struct batch *b, const struct job_order *order, const struct error *err)
@@ -184,9 +193,10 @@ static void note_ending(struct batch *b, const struct job_order *order, const st
     if (!waits || same(line->status, "queued") || same(line->status, "running"))
         batch_line_settle(line, err ? NULL : order->result, waits ? "queued" : "failed", why);
     if (order->unwritten)
-        say(b, line->id, "its files were not written", order->unwritten);
+        batch_say(b, line->id, "its files were not written", order->unwritten);
     if (order->did_work || (err && !waits))
-        say(b, line->id, line->status, err ? why : json_string(order->result, "reason", NULL));
+        batch_say(b, line->id, line->status,
+                  err ? why : json_string(order->result, "reason", NULL));
     free(why);
 }
 
@@ -206,19 +216,24 @@ static void save(struct batch *b)
                batch_results_gather(&b->file, b->out), batch_results_write);
 }
 
-static void on_tick(struct batch *b)
+void batch_show_progress(struct batch *b, bool is_due)
 {
     struct console *console = &b->session.console;
     struct batch_tally tally = batch_tally(&b->file);
     struct buf line = {0};
-    bool is_due = !b->saving && clock_steady() > b->saved + SAVE_EVERY_S;
     batch_progress_line(&line, &tally, b->worked, clock_steady() - b->began);
     console_status(console, line.data);
-    if (is_due)
-        save(b);
     buf_putc(&line, '\n');
     buf_resize(&line, is_due && !console->is_terminal ? line.size : 0);
     console_write(console, &line);
+}
+
+static void on_tick(struct batch *b)
+{
+    bool is_due = !b->saving && clock_steady() > b->saved + BATCH_SAVE_EVERY_S;
+    batch_show_progress(b, is_due);
+    if (is_due)
+        save(b);
     actor_timer(b->session.self, &tick, TICK_S);
 }
 
@@ -246,37 +261,41 @@ static void drive(struct batch *b)
     session_settle(&b->session);
 }
 
-static int conclude(struct batch *b, struct error *err)
+int batch_save(struct batch *b, struct error *err)
 {
     struct batch_results *results = batch_results_gather(&b->file, b->out);
-    struct batch_tally tally = batch_tally(&b->file);
     int result = batch_results_write(results, NULL, err);
     batch_results_writing.release(results);
     free(results);
-    if (result < 0)
+    return result;
+}
+
+int batch_conclude(struct batch *b, struct error *err)
+{
+    struct batch_tally tally = batch_tally(&b->file);
+    if (batch_save(b, err) < 0)
         return -1;
     if (wants_json(b->session.arguments))
         batch_print_json(&b->file);
     else
         batch_print_table(&b->file, flag_text(b->session.arguments, "--out"));
-    if (tally.parked + tally.queued)
+    if (tally.parked + tally.queued + tally.running)
         return EXIT_PARKED;
     return tally.done == tally.jobs && !b->unwritten ? EXIT_DONE : EXIT_FAILED;
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct batch b = {.session = {.arguments = arguments}, .lock = -1, .slots = 4};
-    int code = prepare(&b, err);
+    if (flag_text(arguments, "--share"))
+        return error_set(err, ERR_USAGE, "Name one with --server or REINS_SERVER.",
+                         "--share needs a server");
+    struct batch b;
+    int code = batch_open(&b, arguments, NULL, err) < 0 ? -1 : prepare(&b, err);
     if (code == 0) {
         drive(&b);
-        code = conclude(&b, err);
+        code = batch_conclude(&b, err);
     }
-    session_close(&b.session);
-    batch_file_release(&b.file);
-    list_release(&b.retry);
-    close_fd(&b.lock);
-    free(b.out);
+    batch_close(&b);
     return code;
 }
 
@@ -289,7 +308,14 @@ static const struct flag flags[] = {
     {"--only", "GLOB", "run only the ids that match; may be repeated"},
     {"--usd", "N", "the most that the whole batch may cost, over all its runs"},
     {"--retry", "[=STATUS,...]", "start the jobs with these statuses again (default: failed)"},
+    {"--share", "GROUP", "let this group see the server's jobs"},
     {0}};
 
-const struct command batch_command = {
-    "batch", "FILE", "Run one job for each line of a file", 1, 1, flags, .run = run};
+const struct command batch_command = {"batch",
+                                      "FILE",
+                                      "Run one job for each line of a file",
+                                      1,
+                                      1,
+                                      flags,
+                                      .run = run,
+                                      .remote = remote_batch};

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/schema.h"
+#include "cli/remote/submit.h"
 #include "cli/spec.h"
 
 static const char line_schema[] =
@@ -25,6 +26,7 @@ static const char line_schema[] =
 struct reading {
     struct batch_file *file;
     struct session *session;
+    const cJSON *me;
     cJSON *schema;
     char *folder;
     struct map ids; /* to the line that has it */
@@ -69,6 +71,10 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
     if (project && repo && !json_get(item, "instance_id"))
         return error_set(r->err, ERR_USAGE, "Keep one of them.",
                          "it has both \"project\" and \"repo\"");
+    if (project && submit_is_offered(r->me, "projects", project)) {
+        json_set_string(line->spec, "named", project);
+        return 0;
+    }
     if (project)
         return spec_set_project(line->spec, &r->session->config, project, r->folder,
                                 &line->clone_url, r->err);
@@ -77,6 +83,19 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
                          "it names no project");
     spec_set_repository(line->spec, repo, r->folder, &line->clone_url);
     return 0;
+}
+
+static int complete_for_server(struct reading *r, struct batch_line *line)
+{
+    static const char *const refused[] = {"setup", "image", "env"};
+    for (size_t i = 0; i < COUNT(refused); i++) {
+        const cJSON *value = json_get(line->spec, refused[i]);
+        if (cJSON_IsString(value) || cJSON_GetArraySize(value))
+            return error_set(r->err, ERR_USAGE,
+                             "Set it in the server's config, for a project or a VM.",
+                             "\"%s\" cannot be used with a server", refused[i]);
+    }
+    return submit_take_flags(line->spec, r->session->arguments, r->me, r->err);
 }
 
 static int read_spec(struct reading *r, struct batch_line *line, const cJSON *item)
@@ -95,8 +114,11 @@ static int read_spec(struct reading *r, struct batch_line *line, const cJSON *it
             json_set_string(line->spec, settings[i], field(item, settings[i], NULL));
     if (json_get(item, "env"))
         json_set(line->spec, "env", cJSON_Duplicate(json_get(item, "env"), true));
-    if (read_project(r, line, item) < 0 ||
-        spec_take_flags(line->spec, r->session->arguments, r->err) < 0)
+    if (read_project(r, line, item) < 0)
+        return -1;
+    if (r->me)
+        return complete_for_server(r, line);
+    if (spec_take_flags(line->spec, r->session->arguments, r->err) < 0)
         return -1;
     return spec_complete(line->spec, r->session, flag_text(r->session->arguments, "--usd"), r->err);
 }
@@ -119,7 +141,7 @@ static int read_item(struct reading *r, const cJSON *item, size_t number)
         line->chosen = is_chosen(r, line->id);
         const cJSON *model =
             config_entry(&r->session->config, "models", json_string(line->spec, "model", ""));
-        line->model = xstrdup(json_string(model, "model", "replay"));
+        line->model = xstrdup(json_string(model, "model", r->me ? "" : "replay"));
         line->priced = json_get(model, "price") != NULL;
         return 0;
     }
@@ -183,11 +205,13 @@ static int read_array(struct reading *r, const char *text, size_t size)
     return result;
 }
 
-int batch_file_read(struct batch_file *file, struct session *session, struct error *err)
+int batch_file_read(struct batch_file *file, struct session *session, const cJSON *me,
+                    struct error *err)
 {
     const char *given = session->arguments->words.items[0];
     char *path = path_absolute(NULL, given);
-    struct reading r = {file, session, json_parse_text(line_schema), path_parent(path), {0}, err};
+    struct reading r = {file, session, me, json_parse_text(line_schema), path_parent(path),
+                        {0},  err};
     struct buf text = {0};
     int result = file_read(path, GIB, &text, err);
     if (result == 0) {

@@ -82,6 +82,9 @@ void batch_print_table(const struct batch_file *file, const char *folder)
     buf_printf(&out, "\n%zu of %zu done, %zu failed", tally.done, tally.jobs, tally.failed);
     add_cost(&out, &tally);
     buf_printf(&out, ". The results are in %s\n", folder);
+    if (tally.running)
+        buf_printf(&out, "%zu go on running on the server; the same command collects them.\n",
+                   tally.running);
     if (tally.parked + tally.queued)
         buf_printf(&out, "%zu are waiting; the same command goes on with them.\n",
                    tally.parked + tally.queued);

@@ -62,6 +62,11 @@ static void flush(struct console *console)
     show_status(console);
     if (!console->waiting.size)
         return;
+    if (!console->owner) {
+        write_text(&console->waiting, NULL, NULL);
+        buf_resize(&console->waiting, 0);
+        return;
+    }
     struct buf *text = NEW(struct buf);
     *text = console->waiting;
     console->waiting = (struct buf){0};

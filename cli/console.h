@@ -14,6 +14,7 @@ struct console {
 extern const struct topic console_writing;
 
 bool wants_colour(int fd);
+/* With NULL for `owner`, the caller writes, and may block. */
 void console_open(struct console *console, struct actor *owner);
 /* Takes the text. */
 void console_write(struct console *console, struct buf *text);

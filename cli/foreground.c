@@ -5,27 +5,11 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/overlay_apply.h"
+#include "cli/progress.h"
 #include "cli/spec.h"
 #include "cli/transcript.h"
 #include "config/preset.h"
-
-static void show_news(struct console *console, struct transcript *transcript,
-                      const struct job_news *news)
-{
-    struct buf text = {0}, tally = {0};
-    transcript_add(transcript, &text, news->type, news->data);
-    if (same(news->type, "reply")) {
-        transcript_tally(&tally, transcript->turns, &transcript->usage);
-        console_end_line(console);
-        console_status(console, tally.data);
-        if (!console->is_terminal)
-            buf_printf(&text, "[%s]\n", tally.data);
-    }
-    if (text.size && !same(news->type, "text"))
-        console_end_line(console);
-    console_write(console, &text);
-    buf_release(&tally);
-}
 
 static void stop(struct session *session, actor_id scheduler)
 {
@@ -38,7 +22,7 @@ static void stop(struct session *session, actor_id scheduler)
 
 static void introduce(struct session *session, const struct job_order *order)
 {
-    struct buf line = {0}, text = {0};
+    struct buf line = {0};
     const cJSON *model =
         config_entry(&session->config, "models", json_string(order->spec, "model", NULL));
     buf_printf(&line, "job %s", order->key);
@@ -47,9 +31,7 @@ static void introduce(struct session *session, const struct job_order *order)
                    path_name(json_string(model, "file", "")));
     else if (model)
         buf_printf(&line, ", with %s", json_string(model, "model", ""));
-    transcript_styled(&text, session->console.is_terminal, "1", line.data);
-    buf_putc(&text, '\n');
-    console_write(&session->console, &text);
+    progress_introduce(&session->console, line.data);
     buf_release(&line);
 }
 
@@ -68,19 +50,22 @@ struct job_order *foreground_run(struct session *session, struct job_order *orde
         foreground_free(order);
         return NULL;
     }
-    struct transcript transcript = {.colour = session->console.is_terminal, .live = true};
+    struct progress progress;
+    progress_open(&progress, &session->console);
     order->observer = quietly ? 0 : session->self->id;
     if (!quietly)
         introduce(session, order);
     actor_ask(session->self, scheduler, &job_run, order);
     struct message *message;
     for (; (message = session_await(session))->topic != &job_run; message_free(message)) {
+        const struct job_news *news = message->body;
         if (message->topic == &job_news)
-            show_news(&session->console, &transcript, message->body);
+            progress_add(&progress, news->type, news->data);
         else if (message->topic == &session_signal)
             stop(session, scheduler);
     }
     session_settle(session);
+    progress_release(&progress);
     order = message->err ? NULL : message->body;
     if (message->err)
         *err = *message->err;
@@ -90,31 +75,34 @@ struct job_order *foreground_run(struct session *session, struct job_order *orde
     return order;
 }
 
-static void add_command(struct buf *out, const struct session *session, const char *verb,
-                        const char *key, const char *rest)
+void foreground_add_command(struct buf *out, const struct arguments *arguments, const char *verb,
+                            const char *key)
 {
-    const char *state = flag_text(session->arguments, "--state");
+    static const char *const places[] = {"--state", "--server"};
     buf_printf(out, "reins %s ", verb);
     transcript_word(out, key);
-    buf_puts(out, state ? " --state " : "");
-    if (state)
-        transcript_word(out, state);
-    buf_printf(out, "%s\n", rest);
+    for (size_t i = 0; i < COUNT(places); i++) {
+        if (!flag_text(arguments, places[i]))
+            continue;
+        buf_printf(out, " %s ", places[i]);
+        transcript_word(out, flag_text(arguments, places[i]));
+    }
+    buf_putc(out, '\n');
 }
 
-static void add_next(struct buf *out, const struct session *session, const struct job_order *order,
-                     const char *project, bool applied)
+static void add_next(struct buf *out, const struct arguments *arguments,
+                     const struct job_order *order, const char *project, bool applied)
 {
     const char *status = json_string(order->result, "status", ""),
-               *given = flag_text(session->arguments, "--out");
+               *given = flag_text(arguments, "--out");
     if (same(status, "parked")) {
         buf_puts(out, "To go on:     ");
-        add_command(out, session, "resume", order->key, "");
+        foreground_add_command(out, arguments, "resume", order->key);
         return;
     }
     if (!same(status, "done")) {
         buf_puts(out, "To see why:   ");
-        add_command(out, session, "logs", order->key, "");
+        foreground_add_command(out, arguments, "logs", order->key);
     }
     if (applied || order->unwritten || !cJSON_GetArraySize(order->stats))
         return;
@@ -129,7 +117,7 @@ static void add_next(struct buf *out, const struct session *session, const struc
     free(zip);
 }
 
-static void print_result(const struct session *session, const struct job_order *order,
+static void print_result(const struct arguments *arguments, const struct job_order *order,
                          const char *project, bool applied)
 {
     const cJSON *result = order->result;
@@ -148,7 +136,7 @@ static void print_result(const struct session *session, const struct job_order *
     buf_printf(&out, " after %.1f s: ", json_number(result, "seconds", 0));
     transcript_tally(&out, (size_t)json_count(result, "turns", 0), &usage);
     buf_putc(&out, '\n');
-    add_next(&out, session, order, project, applied);
+    add_next(&out, arguments, order, project, applied);
     print_buf(&out);
 }
 
@@ -160,16 +148,17 @@ static void print_trouble(const char *label, const char *text)
     buf_release(&line);
 }
 
-int foreground_report(struct session *session, struct job_order *order, const char *project,
-                      bool applied)
+int foreground_report(const struct arguments *arguments, struct job_order *order,
+                      const char *project, bool applied)
 {
     const cJSON *result = order->result, *warning;
     int code = exit_code_of_status(json_string(result, "status", ""));
     cJSON_ArrayForEach(warning, json_get(result, "warnings"))
-        print_trouble("warning", warning->valuestring);
+        print_trouble("warning", cJSON_IsString(warning) ? warning->valuestring : "");
     if (json_get(result, "reason"))
         print_trouble(json_string(result, "status", ""), json_string(result, "reason", ""));
-    if (!order->did_work && (code == EXIT_FAILED || code == EXIT_LIMIT))
+    if (!order->did_work && arguments->command != &wait_command &&
+        (code == EXIT_FAILED || code == EXIT_LIMIT))
         fputs("This is the result of a job that had ended already; nothing ran now. "
               "`reins send` goes on with it.\n",
               stderr);
@@ -178,18 +167,37 @@ int foreground_report(struct session *session, struct job_order *order, const ch
         fprintf(stderr, "Get them with: reins export %s --out DIR\n", order->key);
         code = code ? code : EXIT_FAILED;
     }
-    if (wants_json(session->arguments))
+    if (wants_json(arguments))
         print_json(result);
     else
-        print_result(session, order, project, applied);
+        print_result(arguments, order, project, applied);
     foreground_free(order);
+    return code;
+}
+
+int foreground_conclude(const struct arguments *arguments, struct job_order *order,
+                        const char *project)
+{
+    const char *given = flag_text(arguments, "-C");
+    const char *folder = json_string(order->spec, "project", given ? given : ".");
+    char *zip = path_join(order->out, "overlay.zip");
+    bool applies = flag_text(arguments, "--apply") && !order->unwritten &&
+                   same(json_string(order->result, "status", ""), "done");
+    struct error err;
+    bool applied = applies && overlay_apply_and_tell(zip, folder, &err) == 0;
+    int code = foreground_report(arguments, order, given ? given : project, applied);
+    if (applies && !applied) {
+        print_error(&err);
+        code = err.kind == ERR_CONFLICT ? EXIT_CONFLICT : EXIT_FAILED;
+    }
+    free(zip);
     return code;
 }
 
 bool summary_has_ended(const cJSON *summary)
 {
     const char *status = json_string(summary, "status", "");
-    return !same(status, "running") && !same(status, "parked");
+    return !same(status, "queued") && !same(status, "running") && !same(status, "parked");
 }
 
 static int start_model(struct session *session, const cJSON *summary, struct error *err)
@@ -221,9 +229,8 @@ cJSON *foreground_prepare(struct session *session, const char *key, bool for_mod
 struct job_order *foreground_order(const struct session *session, const char *key,
                                    struct error *err)
 {
-    const char *given = flag_text(session->arguments, "--out");
-    char *out = given ? spec_make_out(given, err) : NULL;
-    if (given && !out)
+    char *out;
+    if (spec_take_out(session->arguments, &out, err) < 0)
         return NULL;
     struct job_order *order = NEW(struct job_order);
     *order = (struct job_order){.key = xstrdup(key), .out = out, .skip = xstrdup(out)};

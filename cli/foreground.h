@@ -6,8 +6,14 @@
 struct job_order *foreground_run(struct session *session, struct job_order *order, bool quietly,
                                  struct error *err);
 /* Prints the result, frees the order, and gives the exit code. */
-int foreground_report(struct session *session, struct job_order *order, const char *project,
-                      bool applied);
+int foreground_report(const struct arguments *arguments, struct job_order *order,
+                      const char *project, bool applied);
+/* The same after --apply, which goes to the folder of the order's spec, else to -C, else here. */
+int foreground_conclude(const struct arguments *arguments, struct job_order *order,
+                        const char *project);
+/* Adds a line such as "reins resume KEY", with the flags that lead to the same job. */
+void foreground_add_command(struct buf *out, const struct arguments *arguments, const char *verb,
+                            const char *key);
 void foreground_free(struct job_order *order);
 
 /* Loads the config that a stored job ran with, unless another is named. With `for_model`, also

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/remote/follow.h"
+#include "cli/remote/job.h"
 #include "cli/session.h"
 #include "cli/transcript.h"
 
@@ -13,14 +15,22 @@ struct reader {
     int64_t seq;
 };
 
+static struct reader new_reader(const struct arguments *arguments)
+{
+    return (struct reader){.transcript = {.colour = wants_colour(STDOUT_FILENO)},
+                           .as_json = wants_json(arguments)};
+}
+
 static void print_event(void *context, const struct event *event)
 {
     struct reader *reader = context;
     struct buf out = {0};
     reader->seq = event->seq;
     if (reader->as_json) {
-        buf_printf(&out, "{\"seq\":%lld,\"time\":%.3f,\"type\":\"%s\",\"data\":%s}\n",
-                   (long long)event->seq, event->time, event->type, event->data);
+        buf_printf(&out, "{\"seq\":%lld,\"time\":%.3f,\"type\":", (long long)event->seq,
+                   event->time);
+        json_quote(&out, event->type);
+        buf_printf(&out, ",\"data\":%s}\n", event->data);
     } else {
         cJSON *data = json_parse_text(event->data);
         transcript_add(&reader->transcript, &out, event->type, data);
@@ -32,8 +42,7 @@ static void print_event(void *context, const struct event *event)
 static int print_log(struct session *session, const char *key, struct error *err)
 {
     struct store *store = session->services.store;
-    struct reader reader = {.transcript = {.colour = wants_colour(STDOUT_FILENO)},
-                            .as_json = wants_json(session->arguments)};
+    struct reader reader = new_reader(session->arguments);
     for (;; poll(NULL, 0, POLL_MS)) {
         bool may_grow = flag_text(session->arguments, "-f") && store_is_locked(store, key);
         if (store_events(store, key, reader.seq, print_event, &reader, err) < 0)
@@ -48,7 +57,31 @@ static int run(const struct arguments *arguments, struct error *err)
     return session_with_job(arguments, print_log, err);
 }
 
+static bool print_sent_event(void *reader, const cJSON *sent)
+{
+    struct event event = {json_count(sent, "seq", 0), json_number(sent, "time", 0),
+                          xstrdup(json_string(sent, "type", "")),
+                          json_text(json_get(sent, "data"))};
+    print_event(reader, &event);
+    free(event.type);
+    free(event.data);
+    return fflush(stdout) == 0;
+}
+
+static int print_remote_log(struct remote_job *job, struct error *err)
+{
+    struct reader reader = new_reader(job->arguments);
+    struct follower follower = {.on_event = print_sent_event, .context = &reader};
+    return (flag_text(job->arguments, "-f") ? remote_follow : remote_read_events)(job, &follower,
+                                                                                  err);
+}
+
+static int remote(struct client *client, const struct arguments *arguments, struct error *err)
+{
+    return remote_with_job(client, arguments, print_remote_log, err);
+}
+
 static const struct flag flags[] = {{"-f", NULL, "follow it for as long as it runs"}, {0}};
 
-const struct command logs_command = {"logs", "JOB",     "Print all that happened in a job", 1, 1,
-                                     flags,  .run = run};
+const struct command logs_command = {
+    "logs", "JOB", "Print all that happened in a job", 1, 1, flags, .run = run, .remote = remote};

@@ -2,6 +2,7 @@
 
 #include "actors/job/result.h"
 #include "base/text.h"
+#include "cli/remote/job.h"
 #include "cli/session.h"
 #include "cli/table.h"
 
@@ -46,4 +47,29 @@ static int run(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-const struct command ls_command = {"ls", "", "List the jobs, newest first", 0, 0, NULL, .run = run};
+/* What other commands take for its name. */
+static void set_key(cJSON *job, const char *user)
+{
+    const char *owner = json_string(job, "owner", user), *id = json_string(job, "id", "");
+    char *key = same(owner, user) ? xstrdup(id) : xformat("%s/%s", owner, id);
+    json_set_string(job, "key", key);
+    free(key);
+}
+
+static int remote(struct client *client, const struct arguments *arguments, struct error *err)
+{
+    cJSON *root = cJSON_CreateObject(), *jobs = json_set(root, "jobs", cJSON_CreateArray()), *job;
+    cJSON *me = client_json(client, "GET", "/v1/me", NULL, err);
+    int code = me ? remote_list_jobs(client, NULL, NULL, jobs, err) : -1;
+    json_set(root, "next", NULL);
+    cJSON_ArrayForEach(job, jobs)
+        set_key(job, json_string(me, "user", ""));
+    if (code == 0)
+        (wants_json(arguments) ? print_json(root) : print_table(jobs));
+    cJSON_Delete(root);
+    cJSON_Delete(me);
+    return code;
+}
+
+const struct command ls_command = {
+    "ls", "", "List the jobs, newest first", 0, 0, NULL, .run = run, .remote = remote};

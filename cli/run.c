@@ -1,6 +1,5 @@
-#include "base/path.h"
+#include "cli/remote/run.h"
 #include "cli/foreground.h"
-#include "cli/overlay_apply.h"
 #include "cli/spec.h"
 
 static int set_project(struct session *session, cJSON *spec, char **clone_url, struct error *err)
@@ -8,9 +7,8 @@ static int set_project(struct session *session, cJSON *spec, char **clone_url, s
     const struct arguments *arguments = session->arguments;
     const char *folder = flag_text(arguments, "-C"), *repo = flag_text(arguments, "--repo");
     const char *name = flag_text(arguments, "--project");
-    if (!!folder + !!repo + !!name > 1)
-        return error_set(err, ERR_USAGE, "Give one of -C, --repo and --project.",
-                         "the project is named twice");
+    if (spec_check_project_flags(arguments, err) < 0)
+        return -1;
     if (flag_text(arguments, "--ref"))
         json_set_string(spec, "ref", flag_text(arguments, "--ref"));
     if (name && !config_entry(&session->config, "projects", name))
@@ -34,10 +32,7 @@ static int fill_spec(struct session *session, cJSON *spec, char **clone_url, str
         set_project(session, spec, clone_url, err) < 0 ||
         spec_complete(spec, session, false, err) < 0)
         return -1;
-    if (flag_text(arguments, "--apply") && !json_get(spec, "project"))
-        return error_set(err, ERR_USAGE, "Use -C with a checkout, or apply the overlay afterwards.",
-                         "--apply needs a folder to apply to");
-    return 0;
+    return spec_check_apply(spec, arguments, err);
 }
 
 static struct job_order *make_order(struct session *session, struct error *err)
@@ -59,31 +54,18 @@ static struct job_order *make_order(struct session *session, struct error *err)
     return order;
 }
 
-static int conclude(struct session *session, struct job_order *order)
-{
-    const char *given = flag_text(session->arguments, "-C");
-    char *project = xstrdup(json_string(order->spec, "project", NULL)),
-         *zip = path_join(order->out, "overlay.zip");
-    bool applies = flag_text(session->arguments, "--apply") && !order->unwritten &&
-                   same(json_string(order->result, "status", ""), "done");
-    struct error err;
-    bool applied = applies && overlay_apply_and_tell(zip, project, &err) == 0;
-    int code = foreground_report(session, order, given ? given : project, applied);
-    if (applies && !applied) {
-        print_error(&err);
-        code = err.kind == ERR_CONFLICT ? EXIT_CONFLICT : EXIT_FAILED;
-    }
-    free(project);
-    free(zip);
-    return code;
-}
-
 static int run(const struct arguments *arguments, struct error *err)
 {
+    if (flag_text(arguments, "--detach") || flag_text(arguments, "--share"))
+        return error_set(err, ERR_USAGE, "Name one with --server or REINS_SERVER.",
+                         "%s needs a server",
+                         flag_text(arguments, "--detach") ? "--detach" : "--share");
     struct session session = {.arguments = arguments};
     struct job_order *order = make_order(&session, err);
     order = order ? foreground_run(&session, order, false, err) : NULL;
-    int code = order ? conclude(&session, order) : -1;
+    int code =
+        order ? foreground_conclude(arguments, order, json_string(order->spec, "project", NULL))
+              : -1;
     session_close(&session);
     return code;
 }
@@ -92,7 +74,7 @@ static const struct flag flags[] = {
     {"-C", "DIR", "the project's folder (default: this one)"},
     {"--repo", "URL", "a repository in its place; owner/name means GitHub"},
     {"--ref", "REF", "its branch, tag or commit (default: its default branch)"},
-    {"--project", "NAME", "a project of the config in its place"},
+    {"--project", "NAME", "a project of the config, or of the server, in its place"},
     {"--agent", "NAME", "an agent of the config"},
     {"--model", "NAME", "a model of the config; with none there, the vendor's name for one"},
     {"--id", "ID", "the job's id; the same one again resumes it, or gives its result"},
@@ -102,7 +84,15 @@ static const struct flag flags[] = {
     {"--mount", "DIR", "show a folder in the local box, read-only; may be repeated"},
     {"--setup", "CMD", "run this on each new VM first"},
     {"--check", "CMD", "this must pass on a clean copy before the job is done"},
+    {"--detach", NULL, "leave the job to the server, and print its id"},
+    {"--share", "GROUP", "let this group see the server's job"},
     {0}};
 
-const struct command run_command = {
-    "run", "TASK", "Run one job; a TASK of - is read from stdin", 1, 1, flags, .run = run};
+const struct command run_command = {"run",
+                                    "TASK",
+                                    "Run one job; a TASK of - is read from stdin",
+                                    1,
+                                    1,
+                                    flags,
+                                    .run = run,
+                                    .remote = remote_run};

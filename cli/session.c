@@ -32,13 +32,18 @@ int session_load_config(struct session *session, const char *fallback, struct er
                        err);
 }
 
+char *session_state_folder(const struct arguments *arguments)
+{
+    const char *given = flag_or_variable(arguments, "--state", "REINS_STATE");
+    return given ? path_absolute(NULL, given)
+                 : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
+}
+
 int session_open_store(struct session *session, struct error *err)
 {
     if (session->services.store)
         return 0;
-    const char *given = flag_or_variable(session->arguments, "--state", "REINS_STATE");
-    char *folder = given ? path_absolute(NULL, given)
-                         : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
+    char *folder = session_state_folder(session->arguments);
     session->services.store = store_open(folder, err);
     free(folder);
     if (!session->services.store && err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))

@@ -21,6 +21,7 @@ extern const struct topic session_signal;
 
 /* `fallback` is the file to use if neither the flag nor the variable names one, or NULL. */
 int session_load_config(struct session *session, const char *fallback, struct error *err);
+char *session_state_folder(const struct arguments *arguments);
 int session_open_store(struct session *session, struct error *err);
 /* Starts the loop. The store may be opened before or after. */
 int session_start(struct session *session, struct error *err);

@@ -1,5 +1,6 @@
 #include "actors/job/export.h"
 #include "base/text.h"
+#include "cli/remote/job.h"
 #include "cli/session.h"
 #include "cli/transcript.h"
 
@@ -28,6 +29,8 @@ static void print_job(const cJSON *result, const cJSON *summary)
     add_field(&out, "id", json_string(result, "id", NULL));
     add_field(&out, "status", json_string(result, "status", NULL));
     add_field(&out, "reason", json_string(result, "reason", NULL));
+    add_field(&out, "owner", json_string(summary, "owner", NULL));
+    add_field(&out, "shared", json_string(summary, "shared", NULL));
     add_field(&out, "task", json_string(summary, "task", NULL));
     add_field(&out, "project", json_string(summary, "project", NULL));
     add_field(&out, "commit", json_string(result, "base_commit", NULL));
@@ -60,5 +63,21 @@ static int run(const struct arguments *arguments, struct error *err)
     return session_with_job(arguments, show, err);
 }
 
-const struct command show_command = {"show", "JOB",     "Show a job's result so far", 1, 1,
-                                     NULL,   .run = run};
+static int show_remotely(struct remote_job *job, struct error *err)
+{
+    (void)err;
+    cJSON *result = remote_job_result(job);
+    json_set_string(result, "owner", json_string(job->now, "owner", NULL));
+    json_set_string(result, "shared", json_string(job->now, "shared", NULL));
+    (wants_json(job->arguments) ? print_json(result) : print_job(result, job->now));
+    cJSON_Delete(result);
+    return EXIT_DONE;
+}
+
+static int remote(struct client *client, const struct arguments *arguments, struct error *err)
+{
+    return remote_with_job(client, arguments, show_remotely, err);
+}
+
+const struct command show_command = {
+    "show", "JOB", "Show a job's result so far", 1, 1, NULL, .run = run, .remote = remote};

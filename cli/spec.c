@@ -122,6 +122,24 @@ int spec_set_project(cJSON *spec, const struct config *config, const char *name,
     return 0;
 }
 
+int spec_check_project_flags(const struct arguments *arguments, struct error *err)
+{
+    if (!!flag_text(arguments, "-C") + !!flag_text(arguments, "--repo") +
+            !!flag_text(arguments, "--project") >
+        1)
+        return error_set(err, ERR_USAGE, "Give one of -C, --repo and --project.",
+                         "the project is named twice");
+    return 0;
+}
+
+int spec_check_apply(const cJSON *spec, const struct arguments *arguments, struct error *err)
+{
+    if (flag_text(arguments, "--apply") && (!json_get(spec, "project") || json_get(spec, "ref")))
+        return error_set(err, ERR_USAGE, "Use -C with a checkout, or apply the overlay afterwards.",
+                         "--apply needs a folder to apply to");
+    return 0;
+}
+
 int spec_take_flags(cJSON *spec, const struct arguments *arguments, struct error *err)
 {
     static const char *const flags[] = {"--agent", "--model", "--vm", "--setup", "--check"};
@@ -173,4 +191,11 @@ char *spec_make_out(const char *given, struct error *err)
         error_fill(err, ERR_USAGE, "Give --out a folder that you can write to.", "%s", err->cause);
     free(absolute);
     return real;
+}
+
+int spec_take_out(const struct arguments *arguments, char **out, struct error *err)
+{
+    const char *given = flag_text(arguments, "--out");
+    *out = given ? spec_make_out(given, err) : NULL;
+    return given && !*out ? -1 : 0;
 }

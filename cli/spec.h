@@ -18,9 +18,13 @@ void spec_set_repository(cJSON *spec, const char *given, const char *folder, cha
 /* A project of the config, whose settings yield to those that the spec has; else a folder. */
 int spec_set_project(cJSON *spec, const struct config *config, const char *name, const char *folder,
                      char **clone_url, struct error *err);
+int spec_check_project_flags(const struct arguments *arguments, struct error *err);
+int spec_check_apply(const cJSON *spec, const struct arguments *arguments, struct error *err);
 /* Takes --agent, --model, --vm, --setup, --check and --mount, where the spec has no value yet. */
 int spec_take_flags(cJSON *spec, const struct arguments *arguments, struct error *err);
 /* Settles the agent and the model, checks the preset, and starts the model's actor. */
 int spec_complete(cJSON *spec, struct session *session, bool priced, struct error *err);
 /* The real path of a folder for results, which it makes and finds writable. */
 char *spec_make_out(const char *given, struct error *err);
+/* The same for --out; without that flag, *out is NULL. */
+int spec_take_out(const struct arguments *arguments, char **out, struct error *err);

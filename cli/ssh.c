@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/foreground.h"
+#include "cli/remote/job.h"
+#include "cli/remote/tunnel.h"
 #include "cli/terminal.h"
 
 #define PATIENCE_S 120
@@ -23,13 +25,17 @@ static void release_terminal(void *body)
 
 static const struct topic talking = {"terminal", release_terminal};
 
+static struct terminal new_terminal(const struct arguments *arguments, int socket)
+{
+    return (struct terminal){.socket = socket,
+                             .command = arguments_shell_command(arguments, 1),
+                             .forces_terminal = flag_text(arguments, "-t")};
+}
+
 static uint64_t start_terminal(struct session *session, int socket)
 {
-    const struct arguments *arguments = session->arguments;
     struct terminal *terminal = NEW(struct terminal);
-    *terminal = (struct terminal){.socket = socket,
-                                  .command = arguments_shell_command(arguments, 1),
-                                  .forces_terminal = flag_text(arguments, "-t")};
+    *terminal = new_terminal(session->arguments, socket);
     return actor_work(session->self, LANE_SLOW, &talking, terminal, terminal_run);
 }
 
@@ -146,12 +152,28 @@ static int run(const struct arguments *arguments, struct error *err)
     return session_with_job(arguments, open_shell, err);
 }
 
+static int open_remote_shell(struct remote_job *job, struct error *err)
+{
+    struct terminal terminal = new_terminal(job->arguments, -1);
+    struct buf path = remote_job_path(job, "/terminal");
+    client_add_query(&path, "vm", flag_text(job->arguments, "--vm"));
+    int code = tunnel_run(job->client, path.data, &terminal, err) < 0 ? -1 : terminal.status;
+    release_terminal(&terminal);
+    buf_release(&path);
+    return code;
+}
+
+static int remote(struct client *client, const struct arguments *arguments, struct error *err)
+{
+    return remote_with_job(client, arguments, open_remote_shell, err);
+}
+
 static const struct flag flags[] = {
     {"--vm", "NAME", "which of the job's VMs (default: the agent's)"},
     {"-t", NULL, "give the command a terminal"},
     {0}};
 
 const struct command ssh_command = {
-    "ssh",     "JOB [-- CMD...]", "Open a shell in a job's workspace; changes reach its overlay",
-    1,         SIZE_MAX,          flags,
-    .run = run};
+    "ssh",      "JOB [-- CMD...]", "Open a shell in a job's workspace; changes reach its overlay",
+    1,          SIZE_MAX,          flags,
+    .run = run, .remote = remote};

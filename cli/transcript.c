@@ -19,11 +19,15 @@ void transcript_styled(struct buf *out, bool colour, const char *style, const ch
 
 void transcript_word(struct buf *out, const char *word)
 {
+    struct buf quoted = {0};
     if (*word &&
-        !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+@")])
-        buf_puts(out, word);
+        !word[strspn(word,
+                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+@:")])
+        buf_puts(&quoted, word);
     else
-        buf_shell_word(out, word);
+        buf_shell_word(&quoted, word);
+    text_escape(out, quoted.data, quoted.size);
+    buf_release(&quoted);
 }
 
 static void put_count(struct buf *out, int64_t count)
@@ -127,7 +131,7 @@ static void put_base(const struct transcript *t, struct buf *out, const cJSON *b
     if (shown.count)
         put_line(t, out, DIM, "Visible in the box, and safe from its writes: ", names.data);
     cJSON_ArrayForEach(warning, json_get(base, "warnings"))
-        put_line(t, out, WARN, "warning: ", warning->valuestring);
+        put_line(t, out, WARN, "warning: ", cJSON_IsString(warning) ? warning->valuestring : "");
     list_release(&shown);
     buf_release(&names);
 }

@@ -2,6 +2,7 @@
 
 #include "actors/vm/record.h"
 #include "base/clock.h"
+#include "cli/remote/client.h"
 #include "cli/session.h"
 #include "cli/table.h"
 
@@ -100,7 +101,18 @@ static int remove_vm(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-const struct command vm_ls_command = {"vm ls", "",         "List the VMs and their states", 0, 0,
-                                      NULL,    .run = list};
+static int list_remotely(struct client *client, const struct arguments *arguments,
+                         struct error *err)
+{
+    cJSON *root = client_json(client, "GET", "/v1/vms", NULL, err);
+    if (!root)
+        return -1;
+    (wants_json(arguments) ? print_json(root) : print_table(json_get(root, "vms")));
+    cJSON_Delete(root);
+    return EXIT_DONE;
+}
+
+const struct command vm_ls_command = {"vm ls", "",          "List the VMs and their states", 0, 0,
+                                      NULL,    .run = list, .remote = list_remotely};
 const struct command vm_rm_command = {
     "vm rm", "NAME", "Destroy a kept VM, with all that it holds", 1, 1, NULL, .run = remove_vm};

@@ -92,11 +92,11 @@ static int read_commit(struct reading *r, const char *clone, const char *commit)
     if (!read || blob_batch_flush(&r->batch, r->err) < 0)
         return -1;
     struct tree *files = tree_build(&r->files);
-    int result = tree_save(files, r->request->blobs, &r->snapshot->hash, r->err);
+    int result = tree_save(files, snapshot_trees(r->request), &r->snapshot->hash, r->err);
     tree_drop(files);
-    return result < 0
-               ? -1
-               : tree_load(r->request->blobs, &r->snapshot->hash, &r->snapshot->tree, r->err);
+    return result < 0 ? -1
+                      : tree_load(snapshot_trees(r->request), &r->snapshot->hash,
+                                  &r->snapshot->tree, r->err);
 }
 
 static char *memo_path(const char *folder, const char *commit, const struct ignore *hide)
@@ -147,7 +147,8 @@ int commit_snapshot(const char *clone, const char *commit, const struct snapshot
     int result = 0;
     snapshot->commit = xstrdup(commit);
     snapshot->is_top = true;
-    if (!recall(memo, request->blobs, snapshot) && (result = read_commit(&r, clone, commit)) == 0)
+    if (!recall(memo, snapshot_trees(request), snapshot) &&
+        (result = read_commit(&r, clone, commit)) == 0)
         remember(request->memo_folder, memo, snapshot);
     tree_builder_release(&r.files);
     blob_batch_release(&r.batch);

@@ -199,11 +199,11 @@ static int take(struct walk *w, int fd)
     snapshot->tree = tree_build(&w->files);
     if (!request->blobs)
         return 0;
-    if (tree_save(snapshot->tree, request->blobs, &snapshot->hash, w->err) < 0)
+    if (tree_save(snapshot->tree, snapshot_trees(request), &snapshot->hash, w->err) < 0)
         return -1;
     memo_save(&w->memo, snapshot->tree, &snapshot->hash);
     tree_drop(snapshot->tree);
-    return tree_load(request->blobs, &snapshot->hash, &snapshot->tree, w->err);
+    return tree_load(snapshot_trees(request), &snapshot->hash, &snapshot->tree, w->err);
 }
 
 int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
@@ -220,7 +220,7 @@ int snapshot_folder(const struct snapshot_request *request, struct snapshot *sna
     struct walk w = {
         .request = request, .snapshot = snapshot, .batch = {.blobs = request->blobs}, .err = err};
     pthread_mutex_lock(turn);
-    memo_open(&w.memo, request->memo_folder, request->folder, request->blobs);
+    memo_open(&w.memo, request->memo_folder, request->folder, snapshot_trees(request));
     int result = take(&w, fd);
     pthread_mutex_unlock(turn);
     memo_release(&w.memo);

@@ -8,6 +8,7 @@ struct snapshot_request {
     const struct ignore *hide; /* NULL: nothing */
     const struct list *skip;   /* absolute paths that are ours and not the project's */
     struct blobs *blobs;       /* NULL: only hash */
+    struct blobs *trees;       /* where the tree itself is kept; NULL: with the blobs */
     const char *memo_folder;   /* where scans are remembered; NULL: nowhere */
     const atomic_bool *cancelled;
 };
@@ -20,6 +21,11 @@ struct snapshot {
     struct list dependencies; /* ignored .venv and node_modules folders */
     struct list warnings;
 };
+
+static inline struct blobs *snapshot_trees(const struct snapshot_request *request)
+{
+    return request->trees ? request->trees : request->blobs;
+}
 
 int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
                     struct error *err);

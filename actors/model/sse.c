@@ -9,9 +9,15 @@ static void end_line(struct sse *sse, sse_function *each, void *context)
         skip += line[skip] == ' ';
         buf_puts(&sse->data, sse->data.size ? "\n" : "");
         buf_add(&sse->data, line + skip, sse->line.size - skip);
-    } else if (!sse->line.size && sse->data.size) {
-        each(context, sse->data.data, sse->data.size);
+    } else if (starts_with(line + skip, "event:")) {
+        skip += strlen("event:");
+        buf_resize(&sse->name, 0);
+        buf_puts(&sse->name, line + skip + (line[skip] == ' '));
+    } else if (!sse->line.size) {
+        if (sse->data.size)
+            each(context, sse->data.data, sse->data.size);
         buf_resize(&sse->data, 0);
+        buf_resize(&sse->name, 0);
     }
     buf_resize(&sse->line, 0);
 }
@@ -42,4 +48,5 @@ void sse_release(struct sse *sse)
 {
     buf_release(&sse->line);
     buf_release(&sse->data);
+    buf_release(&sse->name);
 }

@@ -1,9 +1,10 @@
-/* Server-sent events, read from pieces of any size. Only their data matters here. */
+/* Server-sent events, read from pieces of any size. Their ids do not matter here. */
 #pragma once
 #include "base/buf.h"
 
 struct sse {
     struct buf line, data;
+    struct buf name; /* of the event whose data is being given */
     bool after_cr;
 };
 

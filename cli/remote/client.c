@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "actors/runtime/http.h"
@@ -19,6 +20,8 @@ struct exchange {
     struct error *err;
     bool given_up; /* by `receive`, which has filled `err` */
 };
+
+static atomic_bool signalled;
 
 static bool is_loopback(const char *host)
 {
@@ -76,7 +79,7 @@ static int read_token(struct client *client, struct error *err)
 int client_open(struct client *client, const char *url, struct error *err)
 {
     bool is_exposed;
-    *client = (struct client){.url = xstrdup(url)};
+    *client = (struct client){.url = xstrdup(url), .cancelled = &signalled};
     curl_global_init(CURL_GLOBAL_DEFAULT);
     if (check_url(url, &is_exposed, err) < 0 || read_token(client, err) < 0)
         return -1;
@@ -102,6 +105,34 @@ void client_close(struct client *client)
     free(client->token);
 }
 
+void on_stop_signals(void (*handler)(int number))
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        if (signal(numbers[i], handler) == SIG_IGN && numbers[i] == SIGHUP)
+            signal(SIGHUP, SIG_IGN);
+}
+
+static void note_signal(int number)
+{
+    signalled = true;
+    signal(number, SIG_DFL);
+}
+
+static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                       curl_off_t sent)
+{
+    (void)context, (void)to_get, (void)got, (void)to_send, (void)sent;
+    return signalled;
+}
+
+void client_stop_on_signal(struct client *client)
+{
+    curl_easy_setopt(client->handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(client->handle, CURLOPT_NOPROGRESS, 0L);
+    on_stop_signals(note_signal);
+}
+
 CURL *client_handle(struct client *client, const char *path)
 {
     char *url = xformat("%s%s", client->url, path);
@@ -116,6 +147,8 @@ CURL *client_handle(struct client *client, const char *path)
 int client_unreachable(const struct client *client, CURLcode code, struct error *err)
 {
     const char *why = *client->problem ? client->problem : curl_easy_strerror(code);
+    if (code == CURLE_ABORTED_BY_CALLBACK)
+        return error_set(err, ERR_CANCELLED, NULL, "cancelled");
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
         return error_set(err, ERR_FAILED,
                          "Check the address, or point SSL_CERT_FILE at the certificate that signed "
@@ -215,13 +248,14 @@ int client_send(struct client *client, const struct client_request *request, str
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &exchange);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, request->may_idle ? 0L : SILENCE_S);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, SILENCE_S);
     CURLcode code = curl_easy_perform(handle);
     int result = 0;
     if (!is_accepted(client) && client->status >= 300)
         result = client_refused(client, &exchange.refusal, err);
     else if (code != CURLE_OK)
         result = exchange.given_up ? -1 : client_unreachable(client, code, err);
+    client->is_away = result < 0 && !exchange.given_up && err->kind == ERR_UNAVAILABLE;
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, NULL);
     curl_slist_free_all(headers);
     buf_release(&exchange.refusal);

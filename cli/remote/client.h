@@ -4,6 +4,7 @@
  * server's word, so it passes base/text.h on its way to a terminal. */
 #pragma once
 #include <curl/curl.h>
+#include <stdatomic.h>
 
 #include "base/json.h"
 
@@ -11,7 +12,9 @@ struct client {
     char *url; /* with no slash at its end */
     char *token;
     CURL *handle;
-    long status; /* of the last reply; 0 if none came */
+    const atomic_bool *cancelled; /* set by a signal, after client_stop_on_signal */
+    long status;                  /* of the last reply; 0 if none came */
+    bool is_away;                 /* the last request found the server away or busy */
     char problem[CURL_ERROR_SIZE];
 };
 
@@ -25,12 +28,15 @@ struct client_request {
     /* Gets the body of a 2xx reply in pieces; -1 with `err` filled ends the request. */
     int (*receive)(void *context, const char *bytes, size_t size, struct error *err);
     void *context;
-    bool may_idle; /* silence from the server is no fault */
 };
 
 /* The token is REINS_TOKEN. Nothing is sent yet. */
 int client_open(struct client *client, const char *url, struct error *err);
 void client_close(struct client *client);
+/* From now on the first signal ends requests with ERR_CANCELLED, and a second ends the process. */
+void client_stop_on_signal(struct client *client);
+/* For SIGINT, SIGTERM and SIGHUP, unless they are ignored, as under nohup. */
+void on_stop_signals(void (*handler)(int number));
 
 int client_send(struct client *client, const struct client_request *request, struct error *err);
 /* `body` may be NULL. Gives the reply, which is an object, or NULL. */

@@ -1,0 +1,73 @@
+#include "cli/progress.h"
+
+#include "actors/model/request.h"
+
+void progress_open(struct progress *progress, struct console *console)
+{
+    *progress = (struct progress){.console = console,
+                                  .transcript = {.colour = console->is_terminal, .live = true}};
+}
+
+void progress_introduce(struct console *console, const char *heading)
+{
+    struct buf text = {0};
+    transcript_styled(&text, console->is_terminal, "1", heading);
+    buf_putc(&text, '\n');
+    console_write(console, &text);
+}
+
+void progress_add(struct progress *progress, const char *type, const cJSON *data)
+{
+    struct console *console = progress->console;
+    struct transcript *transcript = &progress->transcript;
+    struct buf text = {0}, tally = {0};
+    transcript_add(transcript, &text, type, data);
+    if (same(type, "text"))
+        buf_puts(&progress->streamed, json_string(data, "text", ""));
+    if (same(type, "reply") || same(type, "trouble"))
+        buf_release(&progress->streamed);
+    if (same(type, "reply")) {
+        transcript_tally(&tally, transcript->turns, &transcript->usage);
+        console_end_line(console);
+        console_status(console, tally.data);
+        if (!console->is_terminal)
+            buf_printf(&text, "[%s]\n", tally.data);
+    }
+    if (text.size && !same(type, "text"))
+        console_end_line(console);
+    console_write(console, &text);
+    buf_release(&tally);
+}
+
+/* If the stream had a gap, or was of a reply that got lost, the whole text is shown afresh. */
+static void add_missed_text(struct progress *progress, const cJSON *reply)
+{
+    struct buf text = {0};
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(reply, "parts"))
+        buf_puts(&text, part_is(part, "text") ? json_string(part, "text", "") : "");
+    bool goes_on = starts_with(buf_text(&text), buf_text(&progress->streamed));
+    if (!goes_on)
+        console_end_line(progress->console);
+    cJSON *news = cJSON_CreateObject();
+    json_set_string(news, "text", buf_text(&text) + (goes_on ? progress->streamed.size : 0));
+    progress_add(progress, "text", news);
+    cJSON_Delete(news);
+    buf_release(&text);
+}
+
+void progress_add_logged(struct progress *progress, const char *type, const cJSON *data)
+{
+    const cJSON *part;
+    if (same(type, "reply"))
+        add_missed_text(progress, data);
+    progress_add(progress, type, data);
+    cJSON_ArrayForEach(part, json_get(data, "parts"))
+        if (same(type, "reply") && part_is(part, "call"))
+            progress_add(progress, "call", part);
+}
+
+void progress_release(struct progress *progress)
+{
+    buf_release(&progress->streamed);
+}

@@ -1,0 +1,19 @@
+/* A running job on the console: its text as it streams, its calls, and a tally of its turns. */
+#pragma once
+#include "cli/console.h"
+#include "cli/transcript.h"
+
+struct progress {
+    struct console *console;
+    struct transcript transcript;
+    struct buf streamed; /* what has been shown of the reply that is on its way */
+};
+
+void progress_open(struct progress *progress, struct console *console);
+void progress_introduce(struct console *console, const char *heading);
+/* For a job's news: see job_news. */
+void progress_add(struct progress *progress, const char *type, const cJSON *data);
+/* For an event that is read from a log: a reply also shows its calls, and whatever of its text has
+ * not come as news. */
+void progress_add_logged(struct progress *progress, const char *type, const cJSON *data);
+void progress_release(struct progress *progress);

@@ -1,0 +1,293 @@
+/* A batch on a server. At most -j lines are there at once. Each round lists the caller's queued and
+ * running jobs, collects those that have left the lists, and submits more. Every step can be done
+ * again, so after an outage the round is simply repeated. */
+#include "cli/remote/batch.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "cli/batch.h"
+#include "cli/batch_results.h"
+#include "cli/foreground.h"
+#include "cli/remote/follow.h"
+#include "cli/remote/submit.h"
+#include "cli/remote/upload.h"
+#include "cli/spec.h"
+
+#define ROUND_MS 250
+
+enum stage { STAGE_OVER, STAGE_TO_SUBMIT, STAGE_SUBMITTED };
+
+struct remote_batch {
+    struct batch batch;
+    struct client *client;
+    const char *user;
+    enum stage *stages; /* one for each line */
+    struct map uploads;
+};
+
+static struct remote_job job_of(const struct remote_batch *r, const struct batch_line *line)
+{
+    return (struct remote_job){r->client, r->batch.session.arguments,
+                               xformat("%s-%s", r->batch.name, line->id), NULL};
+}
+
+/* In the folder, a job goes by its line's id. */
+static void note(struct batch_line *line, struct remote_job *job)
+{
+    const cJSON *usd = json_get(json_get(job->now, "usage"), "usd");
+    json_set_string(job->now, "id", line->id);
+    cJSON *result = remote_job_result(job);
+    batch_line_settle(line, result, NULL, NULL);
+    cJSON_Delete(result);
+    string_set(&line->model, json_string(job->now, "model", ""));
+    line->priced = usd != NULL;
+    line->usd = usd ? usd->valuedouble : 0;
+}
+
+static int collect(struct remote_batch *r, struct batch_line *line, struct remote_job *job,
+                   struct error *err)
+{
+    char *folder = path_join(r->batch.out, line->id);
+    note(line, job);
+    int result = remote_job_download(job, folder, err);
+    free(folder);
+    if (result == 0 || err->kind == ERR_CANCELLED || outage_is_the_cause(r->client, err))
+        return result;
+    r->batch.unwritten = true;
+    batch_say(&r->batch, line->id, "its files were not written", err->cause);
+    return 0;
+}
+
+/* The server names a model as its vendor does, so that one is left for the server to compare. */
+static bool is_same_job(const cJSON *spec, const cJSON *job)
+{
+    char *uploaded = upload_name(spec);
+    const char *agent = json_string(job, "agent", NULL);
+    bool is_same = same(json_string(spec, "task", ""), json_string(job, "task", "")) &&
+                   same(json_string(spec, "named", uploaded), json_string(job, "project", "")) &&
+                   same(json_string(spec, "agent", agent), agent);
+    free(uploaded);
+    return is_same;
+}
+
+static int meet_earlier_job(struct remote_batch *r, size_t index, struct remote_job *job,
+                            struct error *err)
+{
+    struct batch_line *line = &r->batch.file.lines[index];
+    if (remote_job_refresh(job, err) < 0)
+        return -1;
+    if (line->chosen && !is_same_job(line->spec, job->now))
+        return batch_refuse_line(line, err);
+    batch_line_recall(line, r->batch.out);
+    char *written = xstrdup(line->result);
+    note(line, job);
+    bool is_written = same(written, line->result);
+    free(written);
+    if (!line->chosen || !summary_has_ended(job->now) || list_has(&r->batch.retry, line->status))
+        return 0;
+    r->stages[index] = STAGE_OVER;
+    return is_written ? 0 : collect(r, line, job, err);
+}
+
+static int meet_line(struct remote_batch *r, size_t index, const struct map *known,
+                     struct error *err)
+{
+    struct batch_line *line = &r->batch.file.lines[index];
+    struct remote_job job = job_of(r, line);
+    int result = 0;
+    r->stages[index] = line->chosen ? STAGE_TO_SUBMIT : STAGE_OVER;
+    if (line->chosen && spec_check_id(job.name, err) < 0)
+        result = error_set(err, ERR_USAGE, "On a server it may have up to 191 bytes.",
+                           "line %zu: the id is too long", line->number);
+    else if (map_get(known, job.name))
+        result = meet_earlier_job(r, index, &job, err);
+    if (r->stages[index] == STAGE_TO_SUBMIT)
+        batch_line_settle(line, NULL, "queued", NULL);
+    remote_job_release(&job);
+    return result;
+}
+
+static void index_by_id(cJSON *jobs, struct map *by_id)
+{
+    cJSON *job;
+    cJSON_ArrayForEach(job, jobs)
+        map_put(by_id, json_string(job, "id", ""), job);
+}
+
+static int meet_earlier_jobs(struct remote_batch *r, struct error *err)
+{
+    cJSON *jobs = cJSON_CreateArray();
+    struct map known = {0};
+    int result = remote_list_jobs(r->client, r->user, NULL, jobs, err);
+    index_by_id(jobs, &known);
+    for (size_t i = 0; result == 0 && i < r->batch.file.count; i++)
+        result = meet_line(r, i, &known, err);
+    map_release(&known, NULL);
+    cJSON_Delete(jobs);
+    return result;
+}
+
+static int post(struct remote_batch *r, const struct batch_line *line, struct remote_job *job,
+                struct error *err)
+{
+    cJSON *request =
+        submit_prepare(r->client, job->arguments, line->spec, line->clone_url, &r->uploads, err);
+    if (!request)
+        return -1;
+    json_set_string(request, "id", job->name);
+    if (r->batch.retry.count)
+        json_set_strings(request, "retry", &r->batch.retry);
+    cJSON *reply = client_json(r->client, "POST", "/v1/jobs", request, err);
+    cJSON_Delete(request);
+    return remote_job_take(job, reply, err);
+}
+
+/* What is wrong with one line does not stop the others. */
+static int give_up_line(struct remote_batch *r, size_t index, struct error *err)
+{
+    struct batch_line *line = &r->batch.file.lines[index];
+    if (err->kind == ERR_CANCELLED || r->client->status == 401 ||
+        outage_is_the_cause(r->client, err))
+        return -1;
+    char *why = error_text(err);
+    r->stages[index] = STAGE_OVER;
+    batch_line_settle(line, NULL, err->kind == ERR_UNAVAILABLE ? "queued" : "failed", why);
+    batch_say(&r->batch, line->id, line->status, why);
+    free(why);
+    return 0;
+}
+
+static int submit(struct remote_batch *r, size_t index, struct error *err)
+{
+    struct batch_line *line = &r->batch.file.lines[index];
+    struct remote_job job = job_of(r, line);
+    int result = post(r, line, &job, err);
+    if (result == 0) {
+        note(line, &job);
+        r->stages[index] = STAGE_SUBMITTED;
+        r->batch.asked++;
+    }
+    remote_job_release(&job);
+    return result < 0 ? give_up_line(r, index, err) : 0;
+}
+
+static int submit_more(struct remote_batch *r, struct error *err)
+{
+    struct batch *b = &r->batch;
+    for (; b->next < b->file.count && b->asked < (size_t)b->slots; b->next++)
+        if (r->stages[b->next] == STAGE_TO_SUBMIT && submit(r, b->next, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int finish(struct remote_batch *r, size_t index, struct remote_job *job, struct error *err)
+{
+    struct batch_line *line = &r->batch.file.lines[index];
+    if (collect(r, line, job, err) < 0)
+        return -1;
+    r->stages[index] = STAGE_OVER;
+    r->batch.worked++;
+    batch_say(&r->batch, line->id, line->status, json_string(job->now, "reason", NULL));
+    return 0;
+}
+
+static int look_at(struct remote_batch *r, size_t index, const struct map *active,
+                   struct error *err)
+{
+    struct batch_line *line = &r->batch.file.lines[index];
+    struct remote_job job = job_of(r, line);
+    const cJSON *listed = map_get(active, job.name);
+    int result = 0;
+    if (listed) {
+        bool waits = same(json_string(listed, "status", ""), "queued");
+        batch_line_settle(line, NULL, waits ? "queued" : "running", NULL);
+        line->usd = json_number(json_get(listed, "usage"), "usd", 0);
+    } else if (remote_job_refresh(&job, err) < 0) {
+        result = give_up_line(r, index, err);
+    } else if (!remote_job_is_active(&job)) {
+        result = finish(r, index, &job, err);
+    }
+    r->batch.asked -= r->stages[index] == STAGE_OVER;
+    remote_job_release(&job);
+    return result;
+}
+
+static int look_at_all(struct remote_batch *r, struct error *err)
+{
+    cJSON *jobs = cJSON_CreateArray();
+    struct map active = {0};
+    int result = remote_list_jobs(r->client, r->user, "queued", jobs, err) < 0
+                     ? -1
+                     : remote_list_jobs(r->client, r->user, "running", jobs, err);
+    index_by_id(jobs, &active);
+    for (size_t i = 0; result == 0 && i < r->batch.next; i++)
+        if (r->stages[i] == STAGE_SUBMITTED)
+            result = look_at(r, i, &active, err);
+    map_release(&active, NULL);
+    cJSON_Delete(jobs);
+    return result;
+}
+
+static void keep_up(struct batch *b)
+{
+    struct error ignored;
+    bool is_due = clock_steady() > b->saved + BATCH_SAVE_EVERY_S;
+    batch_show_progress(b, is_due);
+    if (!is_due)
+        return;
+    batch_save(b, &ignored);
+    b->saved = clock_steady();
+}
+
+static int drive(struct remote_batch *r, struct error *err)
+{
+    struct batch *b = &r->batch;
+    struct outage outage = {0};
+    b->began = clock_steady();
+    while (!*r->client->cancelled) {
+        if (look_at_all(r, err) == 0 && submit_more(r, err) == 0)
+            outage = (struct outage){0};
+        else if (!outage_is_borne(&outage, r->client, err))
+            return err->kind == ERR_CANCELLED ? 0 : -1;
+        if (!b->asked && b->next == b->file.count)
+            break;
+        keep_up(b);
+        poll(NULL, 0, ROUND_MS);
+    }
+    return 0;
+}
+
+static int run(struct remote_batch *r, struct error *err)
+{
+    struct error ignored;
+    r->stages = xcalloc(r->batch.file.count, sizeof *r->stages);
+    console_open(&r->batch.session.console, NULL);
+    if (meet_earlier_jobs(r, err) < 0)
+        return -1;
+    client_stop_on_signal(r->client);
+    int result = drive(r, err);
+    console_close(&r->batch.session.console);
+    if (result == 0)
+        return batch_conclude(&r->batch, err);
+    batch_save(&r->batch, &ignored);
+    return -1;
+}
+
+int remote_batch(struct client *client, const struct arguments *arguments, struct error *err)
+{
+    if (flag_text(arguments, "--usd"))
+        return error_set(err, ERR_USAGE, "There, each job's limit and your monthly budget hold.",
+                         "--usd cannot be used with a server");
+    cJSON *me = client_json(client, "GET", "/v1/me", NULL, err);
+    if (!me)
+        return -1;
+    struct remote_batch r = {.client = client, .user = json_string(me, "user", "")};
+    int code = batch_open(&r.batch, arguments, me, err) < 0 ? -1 : run(&r, err);
+    batch_close(&r.batch);
+    submit_forget(&r.uploads);
+    free(r.stages);
+    cJSON_Delete(me);
+    return code;
+}

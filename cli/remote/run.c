@@ -1,0 +1,88 @@
+#include "cli/remote/run.h"
+
+#include <stdio.h>
+
+#include "cli/remote/attend.h"
+#include "cli/remote/submit.h"
+#include "cli/spec.h"
+
+static int check_flags(const struct arguments *arguments, struct error *err)
+{
+    if (flag_text(arguments, "--detach") &&
+        (flag_text(arguments, "--out") || flag_text(arguments, "--apply")))
+        return error_set(err, ERR_USAGE, "Give them to `reins wait`, which collects the job.",
+                         "--out and --apply cannot be used with --detach");
+    return spec_check_project_flags(arguments, err);
+}
+
+static int set_project(cJSON *spec, const struct arguments *arguments, const cJSON *me,
+                       char **clone_url, struct error *err)
+{
+    const char *folder = flag_text(arguments, "-C"), *repo = flag_text(arguments, "--repo");
+    const char *name = flag_text(arguments, "--project");
+    json_set_string(spec, "ref", flag_text(arguments, "--ref"));
+    json_set_string(spec, "named", name);
+    if (name)
+        return submit_check_name(me, "projects", "project", name, err);
+    if (!repo)
+        return spec_set_folder(spec, folder ? folder : ".", NULL, err);
+    spec_set_repository(spec, repo, NULL, clone_url);
+    return 0;
+}
+
+/* All that can be wrong is found before the upload. */
+static cJSON *make_request(struct remote_job *job, char **out, struct error *err)
+{
+    const struct arguments *arguments = job->arguments;
+    struct map uploads = {0};
+    char *clone_url = NULL, *task = spec_read_text(arguments->words.items[0], "task", err);
+    cJSON *me = task ? client_json(job->client, "GET", "/v1/me", NULL, err) : NULL;
+    cJSON *spec = cJSON_CreateObject(), *request = NULL;
+    json_set_string(spec, "task", task);
+    if (me && submit_take_flags(spec, arguments, me, err) == 0 &&
+        set_project(spec, arguments, me, &clone_url, err) == 0 &&
+        spec_check_apply(spec, arguments, err) == 0 && spec_take_out(arguments, out, err) == 0 &&
+        (request = submit_prepare(job->client, arguments, spec, clone_url, &uploads, err)))
+        json_set_string(request, "id", job->name);
+    submit_forget(&uploads);
+    cJSON_Delete(spec);
+    cJSON_Delete(me);
+    free(clone_url);
+    free(task);
+    return request;
+}
+
+static int detach(const struct remote_job *job)
+{
+    cJSON *result = remote_job_result(job);
+    if (wants_json(job->arguments))
+        print_json(result);
+    else
+        puts(job->name);
+    cJSON_Delete(result);
+    return EXIT_DONE;
+}
+
+static int submit(struct remote_job *job, const cJSON *request, const char *out, struct error *err)
+{
+    if (remote_job_take(job, client_json(job->client, "POST", "/v1/jobs", request, err), err) < 0)
+        return -1;
+    if (flag_text(job->arguments, "--detach"))
+        return detach(job);
+    return remote_attend(job, 0, job->client->status == 201 || remote_job_is_active(job), out, err);
+}
+
+int remote_run(struct client *client, const struct arguments *arguments, struct error *err)
+{
+    const char *given = flag_text(arguments, "--id");
+    struct remote_job job = {client, arguments, given ? xstrdup(given) : spec_new_id(), NULL};
+    char *out = NULL;
+    cJSON *request = check_flags(arguments, err) < 0 || spec_check_id(job.name, err) < 0
+                         ? NULL
+                         : make_request(&job, &out, err);
+    int code = request ? submit(&job, request, out, err) : -1;
+    remote_job_release(&job);
+    cJSON_Delete(request);
+    free(out);
+    return code;
+}

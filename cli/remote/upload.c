@@ -1,0 +1,170 @@
+/* Files are sent as the snapshot reads them, so few are in memory at once. A memo of the last
+ * snapshot keeps unchanged files from being read. The server is still asked about those, and should
+ * it have lost one, the project is read again without the memo. */
+#include "cli/remote/upload.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "cli/command.h"
+#include "cli/remote/blobs.h"
+#include "overlay/repository.h"
+
+/* Holds one tree, the project's last, and keeps it in a file. */
+struct last_tree {
+    struct blobs blobs;
+    char *path;
+    struct buf bytes;
+};
+
+struct upload {
+    struct remote_blobs sender;
+    struct last_tree last;
+    const cJSON *spec;
+    const char *clone_url;
+    char *clones, *memos;
+    struct list skip;
+    struct snapshot snapshot;
+};
+
+static int get_tree(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err)
+{
+    const struct buf *bytes = &((struct last_tree *)self)->bytes;
+    struct hash held = hash_of(buf_text(bytes), bytes->size);
+    if (!hash_equal(&held, hash))
+        return error_set(err, ERR_NOT_FOUND, NULL, "that snapshot is not remembered");
+    buf_resize(out, 0);
+    buf_add(out, buf_text(bytes), bytes->size);
+    return 0;
+}
+
+/* The file is only a cache, so a failure to write it is none. */
+static int put_tree(struct blobs *self, const struct blob *items, size_t count, struct error *err)
+{
+    (void)count;
+    struct last_tree *last = (struct last_tree *)self;
+    struct hash held = hash_of(buf_text(&last->bytes), last->bytes.size);
+    if (hash_equal(&held, &items->hash))
+        return 0;
+    buf_resize(&last->bytes, 0);
+    buf_add(&last->bytes, buf_text(&items->content), items->content.size);
+    file_replace(last->path, 0600, last->bytes.data, last->bytes.size, err);
+    return 0;
+}
+
+static const char *place_of(const cJSON *spec)
+{
+    return json_string(spec, "project", json_string(spec, "repo", ""));
+}
+
+char *upload_name(const cJSON *spec)
+{
+    const char *ref = json_string(spec, "ref", NULL);
+    return xformat("%s%s%s", place_of(spec), ref ? "#" : "", ref ? ref : "");
+}
+
+static void open_cache(struct upload *u, const char *name)
+{
+    const char *url = u->sender.client->url;
+    struct hash server = hash_of(url, strlen(url)), project = hash_of(name, strlen(name));
+    struct error ignored;
+    char *cache = path_in_home("XDG_CACHE_HOME", ".cache", "reins");
+    u->clones = path_join(cache, "clones");
+    u->memos = xformat("%s/uploads/%.16s", cache, hash_hex(&server).text);
+    u->last.blobs = (struct blobs){get_tree, put_tree};
+    u->last.path = xformat("%s/%s.tree", u->memos, hash_hex(&project).text);
+    folder_make(u->memos, 0700, &ignored);
+    file_read_at(AT_FDCWD, u->last.path, 0, GIB, &u->last.bytes);
+    list_take(&u->skip, cache);
+}
+
+static int take_snapshot(struct upload *u, struct error *err)
+{
+    const char *ref = json_string(u->spec, "ref", NULL);
+    struct snapshot_request request = {.folder = json_string(u->spec, "project", NULL),
+                                       .skip = &u->skip,
+                                       .blobs = &u->sender.blobs,
+                                       .trees = &u->last.blobs,
+                                       .memo_folder = u->memos,
+                                       .cancelled = u->sender.client->cancelled};
+    struct repository_source source = {.url = u->clone_url ? u->clone_url : place_of(u->spec),
+                                       .ref = ref,
+                                       .personal = true,
+                                       .cache = u->clones};
+    snapshot_release(&u->snapshot);
+    return request.folder && !ref ? snapshot_folder(&request, &u->snapshot, err)
+                                  : repository_snapshot(&source, &request, &u->snapshot, err);
+}
+
+static int send_files(struct upload *u, struct error *err)
+{
+    int is_whole =
+        take_snapshot(u, err) < 0 ? -1 : remote_blobs_have_all(&u->sender, u->snapshot.tree, err);
+    if (is_whole)
+        return is_whole < 0 ? -1 : 0;
+    buf_release(&u->last.bytes);
+    return take_snapshot(u, err);
+}
+
+static int send_manifest(struct upload *u, struct hash *hash, struct error *err)
+{
+    struct buf text = {0};
+    cJSON *manifest = tree_to_json(u->snapshot.tree);
+    json_print(&text, manifest);
+    cJSON_Delete(manifest);
+    int result =
+        text.size > LIMIT_FILE
+            ? error_set(err, ERR_USAGE, "Name it in the server's config, and use --project.",
+                        "the project has too many files to upload")
+            : blobs_put_one(&u->sender.blobs, &text, hash, err);
+    buf_release(&text);
+    return result;
+}
+
+static void tell(const struct upload *u, size_t sent, uint64_t bytes)
+{
+    struct error warning;
+    for (size_t i = 0; i < u->snapshot.warnings.count; i++) {
+        error_fill(&warning, ERR_NONE, NULL, "warning: %s", u->snapshot.warnings.items[i]);
+        print_error(&warning);
+    }
+    if (sent)
+        fprintf(stderr, "Uploaded %zu of %zu files, %.1f MiB.\n", sent,
+                tree_count(u->snapshot.tree), (double)bytes / MIB);
+}
+
+static cJSON *describe(struct upload *u, const char *name, struct error *err)
+{
+    struct hash manifest;
+    tell(u, u->sender.sent, u->sender.sent_bytes);
+    if (send_manifest(u, &manifest, err) < 0)
+        return NULL;
+    cJSON *upload = cJSON_CreateObject();
+    json_set_string(upload, "manifest", hash_hex(&manifest).text);
+    json_set_string(upload, "name", name);
+    if (u->snapshot.commit)
+        json_set_string(upload, "commit", u->snapshot.commit);
+    return upload;
+}
+
+cJSON *upload_project(struct client *client, const cJSON *spec, const char *clone_url,
+                      const struct list *skip, struct error *err)
+{
+    struct upload u = {.spec = spec, .clone_url = clone_url};
+    char *name = upload_name(spec);
+    remote_blobs_open(&u.sender, client);
+    list_extend(&u.skip, skip);
+    open_cache(&u, name);
+    cJSON *upload = send_files(&u, err) < 0 ? NULL : describe(&u, name, err);
+    remote_blobs_release(&u.sender);
+    snapshot_release(&u.snapshot);
+    list_release(&u.skip);
+    buf_release(&u.last.bytes);
+    free(u.last.path);
+    free(u.clones);
+    free(u.memos);
+    free(name);
+    return upload;
+}
