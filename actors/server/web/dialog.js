@@ -12,6 +12,7 @@ export function ask({ title, verb, danger, work }, ...body) {
     await work();
     close();
   };
+  /** @type {HTMLDialogElement} */
   const dialog = h("dialog", { "aria-label": title },
     form("stack", confirm, h("h2", "", title), body,
       h("div", "row end", button("Close", close), submit(verb, danger ? "danger" : "primary"))));
