@@ -1,5 +1,5 @@
 // Requests to the server, with the token. Every URL is relative to the page.
-import { withQuery } from "./router.js";
+import {withQuery} from "./router.js";
 
 // Several servers may stand under one origin, each with its own tokens.
 export const TOKEN_KEY = `reins.token:${location.pathname}`;
@@ -38,11 +38,15 @@ async function refusal(response) {
  * Gives a good response or throws. A token that is refused raises "tokenrefused" on the window.
  * @param {string} method @param {string} path @param {Options} options
  */
-export async function request(method, path, { query, json, body, signal, bearer } = {}) {
-  const headers = new Headers({ Authorization: `Bearer ${bearer ?? token.get()}` });
+export async function request(method, path, {query, json, body, signal, bearer} = {}) {
+  const headers = new Headers({Authorization: `Bearer ${bearer ?? token.get()}`});
   if (json) headers.set("Content-Type", "application/json");
   const response = await fetch(withQuery(`v1/${path}`, query), {
-    method, headers, signal, body: json ? JSON.stringify(json) : body, cache: "no-store",
+    method,
+    headers,
+    signal,
+    body: json ? JSON.stringify(json) : body,
+    cache: "no-store",
   }).catch((error) => {
     throw signal?.aborted ? error : new ApiError(0, "The server cannot be reached.");
   });
@@ -58,16 +62,16 @@ export async function get(path, options) {
 
 /** @param {string} path @param {object} json @param {Query} [query] */
 export async function post(path, json = {}, query) {
-  return (await request("POST", path, { json, query })).json();
+  return (await request("POST", path, {json, query})).json();
 }
 
 /** @param {JobName} job @param {string} method @param {string} rest @param {Options} options */
 export function jobRequest(job, method, rest = "", options = {}) {
-  const query = { owner: job.owner, ...options.query };
-  return request(method, `jobs/${encodeURIComponent(job.id)}${rest}`, { ...options, query });
+  const query = {owner: job.owner, ...options.query};
+  return request(method, `jobs/${encodeURIComponent(job.id)}${rest}`, {...options, query});
 }
 
 /** @param {JobName} job @param {string} verb @param {object} json @returns {Promise<Job>} */
 export async function jobPost(job, verb, json = {}) {
-  return (await jobRequest(job, "POST", `/${verb}`, { json })).json();
+  return (await jobRequest(job, "POST", `/${verb}`, {json})).json();
 }

@@ -1,9 +1,9 @@
 // One tool call: a line that unfolds into its arguments and its result.
-import { fold } from "./controls.js";
-import { diffRows } from "./diff_view.js";
-import { fill, h } from "./dom.js";
-import { duration, oneLine, plural } from "./format.js";
-import { compareTexts } from "./line_diff.js";
+import {fold} from "./controls.js";
+import {diffRows} from "./diff_view.js";
+import {fill, h} from "./dom.js";
+import {duration, oneLine, plural} from "./format.js";
+import {compareTexts} from "./line_diff.js";
 
 const TELLING = ["command", "pattern", "file_path", "action"];
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -33,30 +33,43 @@ function gist(given, raw) {
 /** @param {{text?: unknown, status?: unknown} | null} item */
 function planStep(item) {
   const mark = item?.status === "done" ? "✓" : item?.status === "in_progress" ? "→" : "○";
-  return h("li", "", h("span", { role: "img", "aria-label": String(item?.status ?? "pending") }, mark), String(item?.text ?? ""));
+  return h("li", "",
+    h("span", {role: "img", "aria-label": String(item?.status ?? "pending")}, mark),
+    String(item?.text ?? ""));
 }
 
 /** @param {string} line of apply_patch's input @returns {DiffRow} */
 function patchRow(line) {
-  const kind = line[0] === "+" ? "add" : line[0] === "-" ? "del" : line[0] === " " ? "same" : "hunk";
-  return { kind, text: kind === "hunk" ? line : line.slice(1) };
+  const kind = line[0] === "+" ? "add"
+    : line[0] === "-"          ? "del"
+    : line[0] === " "          ? "same"
+                               : "hunk";
+  return {kind, text: kind === "hunk" ? line : line.slice(1)};
 }
 
 /** @param {Record<string, unknown>} given @returns {Child[]} */
 function drawArguments(given) {
-  const { command, old_string, new_string, content, input, items } = given;
+  const {command, old_string, new_string, content, input, items} = given;
   /** @param {Child} main @param {...string} shown */
   const withRest = (main, ...shown) => {
     const rest = Object.entries(given).filter(([name]) => !shown.includes(name));
-    return [rest.length > 0 && h("dl", "arguments", rest.map(([name, value]) => h("div", "",
-      h("dt", "", name), h("dd", "", typeof value === "string" ? value : JSON.stringify(value))))), main];
+    return [
+      rest.length > 0 &&
+        h("dl", "arguments",
+          rest.map(([name, value]) => h("div", "", h("dt", "", name),
+                     h("dd", "", typeof value === "string" ? value : JSON.stringify(value))))),
+      main
+    ];
   };
   if (typeof command === "string") return withRest(h("pre", "command", command), "command");
   if (typeof old_string === "string" && typeof new_string === "string") {
-    return withRest(diffRows(compareTexts(`${old_string}\n`, `${new_string}\n`), false), "old_string", "new_string");
+    return withRest(diffRows(compareTexts(`${old_string}\n`, `${new_string}\n`), false),
+      "old_string", "new_string");
   }
-  if (typeof content === "string") return withRest(diffRows(compareTexts("", content), false), "content");
-  if (typeof input === "string") return withRest(diffRows(input.trimEnd().split("\n").map(patchRow), false), "input");
+  if (typeof content === "string")
+    return withRest(diffRows(compareTexts("", content), false), "content");
+  if (typeof input === "string")
+    return withRest(diffRows(input.trimEnd().split("\n").map(patchRow), false), "input");
   if (Array.isArray(items)) return withRest(h("ul", "plan", items.map(planStep)), "items");
   return withRest(null);
 }
@@ -75,42 +88,45 @@ export class CallView {
   }
 
   /** @param {CallResult} result @param {number} time */
-  finish({ text, error, status, image }, time) {
-    this.#result = { text, error, status, image };
+  finish({text, error, status, image}, time) {
+    this.#result = {text, error, status, image};
     this.#seconds = time - this.began;
     this.#showResult();
   }
 
   draw() {
-    const { name, arguments: raw } = this.call;
+    const {name, arguments: raw} = this.call;
     const given = parseArguments(raw);
-    const drawn = { outcome: h("span"), output: /** @type {HTMLElement | null} */ (null) };
+    const drawn = {outcome: h("span"), output: /** @type {HTMLElement | null} */ (null)};
     this.#drawn = drawn;
     this.#showResult();
-    return fold("call", [h("b", "", name), h("code", "gist", oneLine(gist(given, raw))), drawn.outcome], () => {
-      drawn.output = h("div", "result");
-      this.#showResult();
-      return [...(given ? drawArguments(given) : [h("pre", "output", raw)]), drawn.output];
-    });
+    return fold("call",
+      [h("b", "", name), h("code", "gist", oneLine(gist(given, raw))), drawn.outcome], () => {
+        drawn.output = h("div", "result");
+        this.#showResult();
+        return [...(given ? drawArguments(given) : [h("pre", "output", raw)]), drawn.output];
+      });
   }
 
   #showResult() {
     if (!this.#drawn) return;
-    const { outcome, output } = this.#drawn, result = this.#result;
+    const {outcome, output} = this.#drawn, result = this.#result;
     if (!result) {
       outcome.className = "outcome pending";
-      fill(outcome, h("span", { class: "spinner", role: "img", "aria-label": "no result yet" }));
+      fill(outcome, h("span", {class: "spinner", role: "img", "aria-label": "no result yet"}));
       if (output) fill(output, h("p", "output muted", "No result yet."));
       return;
     }
     const problem = result.status ? `exit ${result.status}` : result.error && "failed";
     outcome.className = `outcome ${problem ? "bad" : "good"}`;
     fill(outcome, this.#seconds >= 1 && h("span", "muted", duration(this.#seconds)),
-      problem || h("span", { role: "img", "aria-label": "succeeded" }, "✓"));
+      problem || h("span", {role: "img", "aria-label": "succeeded"}, "✓"));
     if (!output) return;
-    const { image } = result;
-    fill(output, h("pre", { class: "output", tabindex: 0 }, result.text),
-      image && IMAGE_TYPES.includes(image.type) &&
-        h("img", { src: `data:${image.type};base64,${image.data}`, alt: "The image that the model was shown" }));
+    const {image} = result;
+    fill(output, h("pre", {class: "output", tabindex: 0}, result.text),
+      image && IMAGE_TYPES.includes(image.type) && h("img", {
+        src: `data:${image.type};base64,${image.data}`,
+        alt: "The image that the model was shown"
+      }));
   }
 }

@@ -1,30 +1,34 @@
 // A job's changes, file by file. The patch is fetched when it is first looked at.
-import { jobRequest } from "./api.js";
-import { button, fold, inPortions } from "./controls.js";
-import { diffRows, ROWS_AT_ONCE } from "./diff_view.js";
-import { fill, h, refill } from "./dom.js";
-import { plural, whole } from "./format.js";
-import { parsePatch } from "./patch.js";
-import { empty, load } from "./states.js";
+import {jobRequest} from "./api.js";
+import {button, fold, inPortions} from "./controls.js";
+import {diffRows, ROWS_AT_ONCE} from "./diff_view.js";
+import {fill, h, refill} from "./dom.js";
+import {plural, whole} from "./format.js";
+import {parsePatch} from "./patch.js";
+import {empty, load} from "./states.js";
 
 const FILES_AT_ONCE = 100;
 const ROWS_UNFOLDED = 1500;
 
 /** @param {number} added @param {number} removed */
 function tally(added, removed) {
-  return h("span", "tally", h("span", "good", `+${whole(added)}`), " ", h("span", "bad", `−${whole(removed)}`));
+  return h("span", "tally", h("span", "good", `+${whole(added)}`), " ",
+    h("span", "bad", `−${whole(removed)}`));
 }
 
 /** @param {FileDiff[]} files */
 function fileList(files) {
   let budget = ROWS_UNFOLDED;
   return inPortions(h("div", "stack"), files, FILES_AT_ONCE, "files", (file) => {
-    const { path, notes, rows } = file, cost = Math.min(rows.length, ROWS_AT_ONCE);
+    const {path, notes, rows} = file, cost = Math.min(rows.length, ROWS_AT_ONCE);
     const open = cost > 0 && cost <= budget && !notes.includes("deleted");
     if (open) budget -= cost;
-    const summary = [h("code", "gist", path), ...notes.map((note) => h("span", "tag", note)),
-      cost > 0 && tally(file.added, file.removed)];
-    return fold("file", summary, () => (cost ? diffRows(rows) : h("p", "output muted", "There are no lines to show.")), open);
+    const summary = [
+      h("code", "gist", path), ...notes.map((note) => h("span", "tag", note)),
+      cost > 0 && tally(file.added, file.removed)
+    ];
+    return fold("file", summary,
+      () => (cost ? diffRows(rows) : h("p", "output muted", "There are no lines to show.")), open);
   });
 }
 
@@ -32,12 +36,15 @@ function fileList(files) {
 function drawFiles(files) {
   if (!files.length) return empty("No files changed", "What the agent writes will show here.");
   const list = h("div", "stack", fileList(files));
-  const filter = h("input", { type: "search", placeholder: "Filter files", "aria-label": "Filter files", "data-key": "/" });
+  const filter = h("input",
+    {type: "search", placeholder: "Filter files", "aria-label": "Filter files", "data-key": "/"});
   filter.addEventListener("input", () => {
-    const matching = files.filter(({ path }) => path.toLowerCase().includes(filter.value.toLowerCase()));
+    const matching =
+      files.filter(({path}) => path.toLowerCase().includes(filter.value.toLowerCase()));
     fill(list, matching.length ? fileList(matching) : empty("No file matches"));
   });
-  const sum = (/** @type {"added" | "removed"} */ key) => files.reduce((total, file) => total + file[key], 0);
+  const sum = (/** @type {"added" | "removed"} */ key) =>
+    files.reduce((total, file) => total + file[key], 0);
   return [
     h("div", "row", h("b", "", `${plural(files.length, "file")} changed`),
       h("span", "grow", tally(sum("added"), sum("removed"))), files.length > 1 && filter),
@@ -47,13 +54,15 @@ function drawFiles(files) {
 
 /** @param {Job} job @param {AbortSignal} signal */
 export function changesView(job, signal) {
-  const warnings = h("div", "stack"), news = h("div", { role: "status" }), files = h("div", "stack");
-  const element = h("section", { class: "changes stack", "aria-label": "Changes" }, warnings, news, files);
+  const warnings = h("div", "stack"), news = h("div", {role: "status"}), files = h("div", "stack");
+  const element =
+    h("section", {class: "changes stack", "aria-label": "Changes"}, warnings, news, files);
   let shownSeq = -1, changedSeq = 0;
   const fetchPatch = () => load(files, async () => {
     fill(news);
     shownSeq = Math.max(job.seq, changedSeq);
-    return drawFiles(parsePatch(await (await jobRequest(job, "GET", "/changes.patch", { signal })).text()));
+    return drawFiles(
+      parsePatch(await (await jobRequest(job, "GET", "/changes.patch", {signal})).text()));
   });
   return {
     element,
@@ -69,13 +78,17 @@ export function changesView(job, signal) {
     outdate(seq) {
       changedSeq = seq;
       if (element.hidden || seq <= shownSeq) return;
-      refill(news, h("p", "notice", h("span", "grow", "The job has changed more since."), button("Refresh", fetchPatch)));
+      refill(news,
+        h("p", "notice", h("span", "grow", "The job has changed more since."),
+          button("Refresh", fetchPatch)));
     },
     /** @param {Job} fresh */
     update(fresh) {
       job = fresh;
-      const leftOut = job.left_out?.length ? [`Left out of the overlay: ${job.left_out.join(", ")}`] : [];
-      refill(warnings, [...(job.warnings ?? []), ...leftOut].map((text) => h("p", "notice warn", text)));
+      const leftOut =
+        job.left_out?.length ? [`Left out of the overlay: ${job.left_out.join(", ")}`] : [];
+      refill(
+        warnings, [...(job.warnings ?? []), ...leftOut].map((text) => h("p", "notice warn", text)));
     },
   };
 }

@@ -1,18 +1,23 @@
 // The box in which a person writes to a job.
-import { jobPost } from "./api.js";
-import { form, submit } from "./controls.js";
-import { h } from "./dom.js";
-import { drafts, withDraft } from "./drafts.js";
-import { toast } from "./states.js";
+import {jobPost} from "./api.js";
+import {form, submit} from "./controls.js";
+import {h} from "./dom.js";
+import {drafts, withDraft} from "./drafts.js";
+import {toast} from "./states.js";
 
 /** @param {JobName} job @param {() => void} sent */
 export function composer(job, sent) {
   const draft = `message ${job.owner} ${job.id}`;
-  const text = withDraft(draft,
-    h("textarea", { name: "message", rows: 1, required: true, "aria-label": "Message to the agent", "data-key": "m" }));
+  const text = withDraft(draft, h("textarea", {
+    name: "message",
+    rows: 1,
+    required: true,
+    "aria-label": "Message to the agent",
+    "data-key": "m"
+  }));
   const send = async () => {
     const message = text.value;
-    await jobPost(job, "messages", { text: message });
+    await jobPost(job, "messages", {text: message});
     if (text.value === message) {
       text.value = "";
       drafts.drop(draft);
@@ -24,7 +29,8 @@ export function composer(job, sent) {
     element: form("composer", send, h("div", "row", text, submit("Send"))),
     /** @param {boolean} active */
     setActive(active) {
-      text.placeholder = active ? "Steer the agent between turns" : "Ask for more, and the job goes on";
+      text.placeholder =
+        active ? "Steer the agent between turns" : "Ask for more, and the job goes on";
     },
   };
 }

@@ -1,7 +1,7 @@
 // The controls that several pages use.
-import { fill, h } from "./dom.js";
-import { ago, moment, whole } from "./format.js";
-import { messageOf, toast } from "./states.js";
+import {fill, h} from "./dom.js";
+import {ago, moment, whole} from "./format.js";
+import {messageOf, toast} from "./states.js";
 
 /**
  * Runs `work` unless the control is at work already. Unlike `disabled`, this keeps the focus.
@@ -24,14 +24,14 @@ async function busy(control, work, report) {
  * @param {string} label @param {() => unknown} work
  */
 export function button(label, work, style = "") {
-  const control = h("button", { type: "button", class: style || null }, label);
+  const control = h("button", {type: "button", class: style || null}, label);
   control.addEventListener("click", () => busy(control, work, (text) => toast(text, true)));
   return control;
 }
 
 /** @param {string} label */
 export function submit(label, style = "primary") {
-  return h("button", { type: "submit", class: style }, label);
+  return h("button", {type: "submit", class: style}, label);
 }
 
 /**
@@ -39,7 +39,7 @@ export function submit(label, style = "primary") {
  * @param {string} style @param {() => unknown} work @param {...(Child | Child[])} children
  */
 export function form(style, work, ...children) {
-  const problem = h("p", { class: "problem", role: "alert" });
+  const problem = h("p", {class: "problem", role: "alert"});
   const element = h("form", style, ...children);
   element.insertBefore(problem, element.lastChild);
   element.addEventListener("submit", (event) => {
@@ -66,9 +66,9 @@ export function field(label, control, hint) {
  * @param {string | null} [chosen]
  */
 export function select(name, options, chosen) {
-  return h("select", { name }, options.map((option) => {
+  return h("select", {name}, options.map((option) => {
     const [value, label] = typeof option === "string" ? [option, option] : option;
-    return h("option", { value, selected: value === chosen }, label);
+    return h("option", {value, selected: value === chosen}, label);
   }));
 }
 
@@ -78,8 +78,9 @@ export function select(name, options, chosen) {
  */
 export function fold(style, summary, body, open = false) {
   const inside = h("div", "inside", open && body());
-  const element = h("details", { class: style, open }, h("summary", "", summary), inside);
-  element.addEventListener("toggle", () => element.open && !inside.firstChild && fill(inside, body()));
+  const element = h("details", {class: style, open}, h("summary", "", summary), inside);
+  element.addEventListener(
+    "toggle", () => element.open && !inside.firstChild && fill(inside, body()));
   return element;
 }
 
@@ -91,7 +92,7 @@ export function fold(style, summary, body, open = false) {
  */
 export function inPortions(list, items, size, nouns, draw) {
   let shown = 0;
-  const more = h("button", { type: "button", class: "more", onclick: extend });
+  const more = h("button", {type: "button", class: "more", onclick: extend});
   function extend() {
     list.append(...items.slice(shown, (shown += size)).map(draw));
     more.hidden = shown >= items.length;
@@ -103,18 +104,18 @@ export function inPortions(list, items, size, nouns, draw) {
 
 /** @param {string} label @param {string} href @param {boolean} current @param {number} [count] */
 export function tab(label, href, current, count) {
-  return h("a", { href, "aria-current": current && "page" }, label,
+  return h("a", {href, "aria-current": current && "page"}, label,
     !!count && h("span", "count", whole(count)));
 }
 
 /** @param {string} status */
 export function badge(status) {
-  return h("span", { class: "badge", "data-status": status }, status.replace("_", " "));
+  return h("span", {class: "badge", "data-status": status}, status.replace("_", " "));
 }
 
 /** @param {number} time seconds since 1970 */
 export function when(time) {
-  return h("time", { datetime: new Date(time * 1000).toISOString(), title: moment(time) }, ago(time));
+  return h("time", {datetime: new Date(time * 1000).toISOString(), title: moment(time)}, ago(time));
 }
 
 /**
@@ -130,7 +131,7 @@ export function facts(...items) {
  * @param {string} name @param {Blob} blob
  */
 export function saveAs(name, blob) {
-  const href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
-  h("a", { href, download: name }).click();
+  const href = URL.createObjectURL(new Blob([blob], {type: "application/octet-stream"}));
+  h("a", {href, download: name}).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

@@ -1,8 +1,8 @@
 // Draws the rows of a diff, a portion at a time.
-import { inPortions } from "./controls.js";
-import { h } from "./dom.js";
-import { plural } from "./format.js";
-import { commonEnds } from "./line_diff.js";
+import {inPortions} from "./controls.js";
+import {h} from "./dom.js";
+import {plural} from "./format.js";
+import {commonEnds} from "./line_diff.js";
 
 export const ROWS_AT_ONCE = 500;
 const LINE_MOST = 2000;
@@ -28,9 +28,12 @@ function markTwins(rows) {
 }
 
 /** @param {DiffRow} row @returns {Child[]} */
-function lineOf({ text, changed }) {
+function lineOf({text, changed}) {
   if (text.length > LINE_MOST) {
-    return [text.slice(0, LINE_MOST), h("i", "muted", ` … and ${plural(text.length - LINE_MOST, "character")}`)];
+    return [
+      text.slice(0, LINE_MOST),
+      h("i", "muted", ` … and ${plural(text.length - LINE_MOST, "character")}`)
+    ];
   }
   // A mark between the halves of a surrogate pair would break the character.
   if (!changed || /[\ud800-\udbff]/.test(text)) return [text];
@@ -43,11 +46,13 @@ function lineOf({ text, changed }) {
  */
 function drawRow(row) {
   const tag = row.kind === "add" ? "ins" : row.kind === "del" ? "del" : "span";
-  return h("div", { class: `line ${row.kind}`, "data-old": row.old, "data-new": row.new }, h(tag, "", lineOf(row)));
+  return h("div", {class: `line ${row.kind}`, "data-old": row.old, "data-new": row.new},
+    h(tag, "", lineOf(row)));
 }
 
 /** @param {DiffRow[]} rows */
 export function diffRows(rows, numbered = true) {
   markTwins(rows);
-  return h("div", numbered ? "diff numbered" : "diff", inPortions(h("div"), rows, ROWS_AT_ONCE, "lines", drawRow));
+  return h("div", numbered ? "diff numbered" : "diff",
+    inPortions(h("div"), rows, ROWS_AT_ONCE, "lines", drawRow));
 }

@@ -9,7 +9,7 @@
  * @param {E} element @param {Attributes | string} attributes @param {(Child | Child[])[]} children
  */
 function dress(element, attributes, children) {
-  const all = typeof attributes === "string" ? { class: attributes || null } : attributes;
+  const all = typeof attributes === "string" ? {class: attributes || null} : attributes;
   for (const [name, value] of Object.entries(all)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
     else if (value === true) element.setAttribute(name, "");
@@ -42,7 +42,8 @@ export function svg(tag, attributes, ...children) {
  */
 export function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat()) if (child) element.append(child);
+  for (const child of children.flat())
+    if (child) element.append(child);
   return element;
 }
 
@@ -59,7 +60,7 @@ export function refill(element, ...children) {
   fill(element, [...fresh.childNodes]);
   if (!focused) return;
   const controls = [...element.querySelectorAll("a"), ...element.querySelectorAll("button")];
-  controls.find((control) => identity(control) === identity(focused))?.focus({ preventScroll: true });
+  controls.find((control) => identity(control) === identity(focused))?.focus({preventScroll: true});
 }
 
 /** @param {string} title */

@@ -10,7 +10,7 @@ export const drafts = {
     try {
       sessionStorage.setItem(PREFIX + name, text);
     } catch {
-      drafts.drop(name); // The storage is full, and an older draft would mislead.
+      drafts.drop(name);  // The storage is full, and an older draft would mislead.
     }
   },
   dropAll() {

@@ -1,10 +1,10 @@
 // How each event looks in a transcript.
-import { CallView } from "./call_view.js";
-import { badge, fold } from "./controls.js";
-import { h } from "./dom.js";
-import { moment, oneLine, plural } from "./format.js";
-import { markdown } from "./markdown.js";
-import { jobLink, jobOfKey } from "./router.js";
+import {CallView} from "./call_view.js";
+import {badge, fold} from "./controls.js";
+import {h} from "./dom.js";
+import {moment, oneLine, plural} from "./format.js";
+import {markdown} from "./markdown.js";
+import {jobLink, jobOfKey} from "./router.js";
 
 /** @param {string} label @param {string} text */
 export function message(label, text, style = "") {
@@ -25,7 +25,7 @@ function foldedNote(style, title, text) {
 function drawPart(part) {
   if (part instanceof CallView) return part.draw();
   if (part.type === "call" || !part.text?.trim()) return null;
-  const { text } = part;
+  const {text} = part;
   if (part.type === "text") return h("div", "said", markdown(text));
   return fold("plain note", ["Reasoning"], () => h("div", "said", markdown(text)));
 }
@@ -37,39 +37,49 @@ function drawPart(part) {
  * @param {(() => void) | null} fork
  */
 export function turnEntry(number, time, parts, fork) {
-  return h("article", { class: "turn", "aria-label": `Turn ${number}` },
-    h("span", { class: "number", title: `Turn ${number}, ${moment(time)}` }, String(number)),
+  return h("article", {class: "turn", "aria-label": `Turn ${number}`},
+    h("span", {class: "number", title: `Turn ${number}, ${moment(time)}`}, String(number)),
     h("div", "parts", parts.map(drawPart)),
-    fork && h("button", { class: "fork quiet", onclick: fork, "aria-label": `Fork after turn ${number}` }, "Fork"));
+    fork &&
+      h("button", {class: "fork quiet", onclick: fork, "aria-label": `Fork after turn ${number}`},
+        "Fork"));
 }
 
 /**
  * Gives what draws an event other than a reply, or null if it has no line of its own.
  * @param {JobEvent} event @returns {(() => HTMLElement) | null}
  */
-export function entryOf({ type, data }) {
+export function entryOf({type, data}) {
   switch (type) {
     case "start":
-      return () => message((data.attempt ?? 1) > 1 ? `Task, attempt ${data.attempt}` : "Task", data.task);
+      return () => message(
+               (data.attempt ?? 1) > 1 ? `Task, attempt ${data.attempt}` : "Task", data.task);
     case "base":
       return data.warnings?.length ? () => note("warn", data.warnings?.join("\n")) : null;
     case "message":
-      return () => (data.from === "person" ? message("Message", data.text) : note("", `The model was told: ${data.text}`));
+      return () => (data.from === "person" ? message("Message", data.text)
+                                           : note("", `The model was told: ${data.text}`));
     case "changes":
-      return data.changes?.length ? () => note("", `${plural(data.changes?.length ?? 0, "file")} changed outside any call.`) : null;
+      return data.changes?.length
+        ? () => note("", `${plural(data.changes?.length ?? 0, "file")} changed outside any call.`)
+        : null;
     case "check":
-      return () => foldedNote(data.passed ? "good" : "bad", oneLine(data.text.split("\n", 1)[0]), data.text);
+      return () => foldedNote(
+               data.passed ? "good" : "bad", oneLine(data.text.split("\n", 1)[0]), data.text);
     case "warning":
     case "overflow":
       return () => note("warn", data.text ?? "The provider refused the request as too long.");
     case "compact":
-      return () => (data.summary ? foldedNote("", "Earlier turns were summarised.", data.summary) : note("", "The conversation was shortened."));
+      return () => (data.summary ? foldedNote("", "Earlier turns were summarised.", data.summary)
+                                 : note("", "The conversation was shortened."));
     case "model":
       return () => note("warn", `Moved to the fallback model ${data.model}.`);
     case "resume":
       return () => note("", "Resumed.");
     case "fork":
-      return () => note("", "Forked from ", h("a", { href: jobLink(jobOfKey(data.from)) }, jobOfKey(data.from).id), ` after turn ${data.turn}.`);
+      return () => note("", "Forked from ",
+               h("a", {href: jobLink(jobOfKey(data.from))}, jobOfKey(data.from).id),
+               ` after turn ${data.turn}.`);
     case "end":
       return () => note("ending", badge(data.status), data.reason);
     default:

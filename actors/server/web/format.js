@@ -1,9 +1,9 @@
 // Numbers, times and names as people read them.
 
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const COMPACT = new Intl.NumberFormat("en", {notation: "compact", maximumFractionDigits: 1});
 const WHOLE = new Intl.NumberFormat("en");
-const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const DATE = new Intl.DateTimeFormat(undefined, {dateStyle: "medium"});
+const MOMENT = new Intl.DateTimeFormat(undefined, {dateStyle: "medium", timeStyle: "medium"});
 
 export const compact = COMPACT.format;
 export const whole = WHOLE.format;
@@ -18,7 +18,8 @@ export function dollars(usd) {
   if (usd == null) return "–";
   if (usd > 0 && usd < 0.001) return "<$0.001";
   const digits = usd > 0 && usd < 0.1 ? 3 : 2;
-  return `$${usd.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+  return `$${
+    usd.toLocaleString("en", {minimumFractionDigits: digits, maximumFractionDigits: digits})}`;
 }
 
 /** @param {number} size */

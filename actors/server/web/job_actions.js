@@ -1,12 +1,12 @@
 // What a person can do to a job: cancel, resume, share, fork, download, delete.
-import { jobPost, jobRequest } from "./api.js";
-import { button, field, saveAs, select } from "./controls.js";
-import { ask } from "./dialog.js";
-import { h } from "./dom.js";
-import { isActive } from "./job_feed.js";
-import { menu } from "./menu.js";
-import { go, jobLink, link } from "./router.js";
-import { toast } from "./states.js";
+import {jobPost, jobRequest} from "./api.js";
+import {button, field, saveAs, select} from "./controls.js";
+import {ask} from "./dialog.js";
+import {h} from "./dom.js";
+import {isActive} from "./job_feed.js";
+import {menu} from "./menu.js";
+import {go, jobLink, link} from "./router.js";
+import {toast} from "./states.js";
 
 const DOWNLOADS = ["overlay.zip", "changes.patch", "trajectory.json"];
 
@@ -20,10 +20,11 @@ export function mayAct(me, job) {
 
 /** @param {Job} job @param {number} turn */
 export function askToFork(job, turn) {
-  const text = h("textarea", { name: "text", rows: 4, required: true });
-  const work = async () => go(jobLink(await jobPost(job, "fork", { turn, text: text.value })));
-  ask({ title: `Fork after turn ${turn}`, verb: "Start the fork", work },
-    h("p", "muted", "A new job of yours goes on from the conversation and the files as they were then."),
+  const text = h("textarea", {name: "text", rows: 4, required: true});
+  const work = async () => go(jobLink(await jobPost(job, "fork", {turn, text: text.value})));
+  ask({title: `Fork after turn ${turn}`, verb: "Start the fork", work},
+    h("p", "muted",
+      "A new job of yours goes on from the conversation and the files as they were then."),
     field("What should it do from there?", text));
 }
 
@@ -32,13 +33,14 @@ function askToShare(me, job, changed) {
   const groups = new Set(job.shared ? [job.shared, ...me.groups] : me.groups);
   const group = select("group", [["", "Nobody"], ...groups], job.shared);
   const work = async () => {
-    await jobPost(job, "share", { group: group.value || null });
+    await jobPost(job, "share", {group: group.value || null});
     toast(group.value ? `Shared with ${group.value}.` : "No longer shared.");
     changed();
   };
-  ask({ title: "Share this job", verb: "Save", work },
-    field("With", group, groups.size ? "Members can read and download it." : "You are in no group."),
-    field("Link", h("input", { readonly: true, value: new URL(jobLink(job), location.href).href })));
+  ask({title: "Share this job", verb: "Save", work},
+    field(
+      "With", group, groups.size ? "Members can read and download it." : "You are in no group."),
+    field("Link", h("input", {readonly: true, value: new URL(jobLink(job), location.href).href})));
 }
 
 /** @param {Job} job */
@@ -48,7 +50,7 @@ function askToDelete(job) {
     toast("The job is deleted.");
     go(link("jobs"));
   };
-  ask({ title: "Delete this job?", verb: "Delete the job", danger: true, work },
+  ask({title: "Delete this job?", verb: "Delete the job", danger: true, work},
     h("p", "", "Its conversation and its changes are removed for good."));
 }
 
@@ -61,13 +63,17 @@ export function jobActions(me, current, changed) {
     toast(said);
     changed();
   };
-  const downloads = menu("Download", DOWNLOADS.map((name) => button(name, async () =>
-    saveAs(`${job.id}-${name}`, await (await jobRequest(job, "GET", `/${name}`)).blob()))));
+  const downloads = menu("Download",
+    DOWNLOADS.map((name) => button(name,
+                    async () => saveAs(`${job.id}-${name}`,
+                      await (await jobRequest(job, "GET", `/${name}`)).blob()))));
   if (!mayAct(me, job)) return [downloads];
   const parked = job.status === "parked";
   return [
     parked && button("Resume", order("resume", "The job is being resumed."), "primary"),
-    (isActive(job) || parked) && button("Cancel", order("cancel", "The job is being cancelled. Its changes are kept."), "danger"),
+    (isActive(job) || parked) &&
+      button(
+        "Cancel", order("cancel", "The job is being cancelled. Its changes are kept."), "danger"),
     button("Share", () => askToShare(me, current(), changed)),
     downloads,
     !isActive(job) && button("Delete", () => askToDelete(job)),

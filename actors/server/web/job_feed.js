@@ -4,9 +4,9 @@
 // asked for after each, and the next stream begins after the last event that was seen. A job at
 // rest is polled, since anyone may wake it. So is any job in a hidden tab: a browser has only six
 // connections to a server, and each stream holds one.
-import { hasStatus, jobRequest } from "./api.js";
-import { readEvents } from "./sse.js";
-import { batched, pause } from "./waiting.js";
+import {hasStatus, jobRequest} from "./api.js";
+import {readEvents} from "./sse.js";
+import {batched, pause} from "./waiting.js";
 
 const SILENCE_MS = 60000;
 const SOONEST_MS = 250;
@@ -43,7 +43,7 @@ export class JobFeed {
     document.addEventListener("visibilitychange", () => {
       this.#stream.abort();
       this.hurry();
-    }, { signal });
+    }, {signal});
   }
 
   /** Says that the job is about to change. */
@@ -79,13 +79,13 @@ export class JobFeed {
 
   async #refresh() {
     const mine = ++this.#asked;
-    const job = await (await jobRequest(this.job, "GET", "", { signal: this.signal })).json();
+    const job = await (await jobRequest(this.job, "GET", "", {signal: this.signal})).json();
     if (mine === this.#asked) this.listener.job((this.job = job));
   }
 
   async #read() {
     const stream = (this.#stream = new AbortController());
-    const query = { after: this.#seq, follow: !document.hidden, live: !document.hidden };
+    const query = {after: this.#seq, follow: !document.hidden, live: !document.hidden};
     let watchdog = 0;
     // A connection that died in a laptop's sleep never says so.
     const alive = () => {
@@ -94,7 +94,7 @@ export class JobFeed {
     };
     try {
       alive();
-      const response = await jobRequest(this.job, "GET", "/events", { query, signal: stream.signal });
+      const response = await jobRequest(this.job, "GET", "/events", {query, signal: stream.signal});
       this.listener.connection(true);
       await readEvents(response, (name, data) => this.#take(name, data), alive);
     } catch (error) {

@@ -1,22 +1,27 @@
 // Starts a job on one of the server's projects.
-import { get, post } from "./api.js";
-import { field, fold, form, select, submit } from "./controls.js";
-import { fill, h, setTitle } from "./dom.js";
-import { drafts, withDraft } from "./drafts.js";
-import { go, jobLink } from "./router.js";
-import { empty, load } from "./states.js";
+import {get, post} from "./api.js";
+import {field, fold, form, select, submit} from "./controls.js";
+import {fill, h, setTitle} from "./dom.js";
+import {drafts, withDraft} from "./drafts.js";
+import {go, jobLink} from "./router.js";
+import {empty, load} from "./states.js";
 
 const LAST_PROJECT = `reins.project:${location.pathname}`;
 
 /** @param {string} name @param {string} placeholder */
 function text(name, placeholder) {
-  return h("input", { name, placeholder, autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
+  return h(
+    "input", {name, placeholder, autocomplete: "off", autocapitalize: "off", spellcheck: "false"});
 }
 
 /** @param {Me} me */
 function taskForm(me) {
-  const task = h("textarea", { name: "task", rows: 8, required: true,
-    placeholder: "What should be done, and how will the agent know that it is?" });
+  const task = h("textarea", {
+    name: "task",
+    rows: 8,
+    required: true,
+    placeholder: "What should be done, and how will the agent know that it is?"
+  });
   const begin = async () => {
     const given = [...new FormData(element)].filter(([, value]) => String(value).trim());
     const order = Object.fromEntries(given);
@@ -25,33 +30,35 @@ function taskForm(me) {
     drafts.drop("task");
     go(jobLink(job));
   };
-  const element = form("card stack", begin,
-    field("Task", withDraft("task", task)),
+  const element = form("card stack", begin, field("Task", withDraft("task", task)),
     h("div", "columns",
       field("Project", select("project", me.projects, localStorage.getItem(LAST_PROJECT))),
       field("Agent", select("agent", [["", "The default"], ...me.agents])),
       field("Model", select("model", [["", "The agent's"], ...me.models])),
       me.groups.length > 0 && field("Share with", select("share", [["", "Nobody"], ...me.groups]))),
-    fold("plain", ["More options"], () => h("div", "columns",
-      field("Branch, tag or commit", text("ref", "The project's")),
-      field("Check command", text("check", "The agent's")),
-      field("Id", text("id", "Made up for you")))),
+    fold("plain", ["More options"],
+      () => h("div", "columns", field("Branch, tag or commit", text("ref", "The project's")),
+        field("Check command", text("check", "The agent's")),
+        field("Id", text("id", "Made up for you")))),
     h("div", "row end", h("small", "hint", "Ctrl+Enter"), submit("Start the job")));
   return element;
 }
 
 /** @param {Page} page */
-export async function jobForm({ root, signal }) {
+export async function jobForm({root, signal}) {
   const place = h("div");
   setTitle("New job");
   root.classList.add("narrow");
   fill(root, h("h1", "", "New job"), place);
   await load(place, async () => {
     /** @type {Me} */
-    const me = await get("me", { signal });
-    return me.projects.length ? taskForm(me) : empty("No project is open to you",
-      "Ask for one in the server's config, or send a folder of your own:",
-      h("code", "", `reins run "TASK" -C DIR --server ${new URL(".", location.href).href.slice(0, -1)}`));
+    const me = await get("me", {signal});
+    return me.projects.length
+      ? taskForm(me)
+      : empty("No project is open to you",
+          "Ask for one in the server's config, or send a folder of your own:",
+          h("code", "",
+            `reins run "TASK" -C DIR --server ${new URL(".", location.href).href.slice(0, -1)}`));
   });
   place.querySelector("textarea")?.focus();
 }

@@ -1,22 +1,23 @@
 // The jobs that the reader may see, newest first, or those that a search finds.
-import { get } from "./api.js";
-import { badge, facts, form, select, when } from "./controls.js";
-import { fill, h, refill, setTitle } from "./dom.js";
-import { dollars, oneLine, plural } from "./format.js";
-import { jobLink, link, remember } from "./router.js";
-import { empty, load } from "./states.js";
-import { batched, poll } from "./waiting.js";
+import {get} from "./api.js";
+import {badge, facts, form, select, when} from "./controls.js";
+import {fill, h, refill, setTitle} from "./dom.js";
+import {dollars, oneLine, plural} from "./format.js";
+import {jobLink, link, remember} from "./router.js";
+import {empty, load} from "./states.js";
+import {batched, poll} from "./waiting.js";
 
 const PAGE_SIZE = 30;
 const FOUND_MOST = 50;
-const STATUSES = ["queued", "running", "done", "failed", "check_failed", "limit", "cancelled", "parked"];
+const STATUSES =
+  ["queued", "running", "done", "failed", "check_failed", "limit", "cancelled", "parked"];
 
 /** @param {JobBrief} job @param {Child} below @param {Child} [figures] */
 function row(job, below, figures) {
-  return h("li", "", h("a", { class: "job-row", href: jobLink(job), "data-row": true },
-    badge(job.status),
-    h("div", "what", h("div", "task", oneLine(job.task)), below),
-    h("div", "figures", when(job.created), figures)));
+  return h("li", "",
+    h("a", {class: "job-row", href: jobLink(job), "data-row": true}, badge(job.status),
+      h("div", "what", h("div", "task", oneLine(job.task)), below),
+      h("div", "figures", when(job.created), figures)));
 }
 
 /** @param {JobRow} job */
@@ -40,12 +41,15 @@ function marked(text, search) {
 /** @param {string} q @param {AbortSignal} signal */
 async function found(q, signal) {
   /** @type {{results: Found[]}} */
-  const { results } = await get("search", { query: { q, limit: FOUND_MOST }, signal });
-  if (!results.length) return [empty("No conversation has these words", "Try fewer words, or others.")];
+  const {results} = await get("search", {query: {q, limit: FOUND_MOST}, signal});
+  if (!results.length)
+    return [empty("No conversation has these words", "Try fewer words, or others.")];
   return [
-    h("ul", "card rows", results.map((job) =>
-      row(job, h("div", "snippet", marked(job.snippet, q)), facts(job.owner)))),
-    results.length === FOUND_MOST && h("p", "muted", `The first ${FOUND_MOST} are shown. More words narrow it down.`),
+    h("ul", "card rows",
+      results.map(
+        (job) => row(job, h("div", "snippet", marked(job.snippet, q)), facts(job.owner)))),
+    results.length === FOUND_MOST &&
+      h("p", "muted", `The first ${FOUND_MOST} are shown. More words narrow it down.`),
   ];
 }
 
@@ -56,24 +60,24 @@ async function found(q, signal) {
  */
 async function page(filters, cursor, signal) {
   /** @type {{jobs: JobRow[], next: string | null}} */
-  const { jobs, next } = await get("jobs", { query: { ...filters, cursor, limit: PAGE_SIZE }, signal });
+  const {jobs, next} = await get("jobs", {query: {...filters, cursor, limit: PAGE_SIZE}, signal});
   if (!jobs.length && (cursor || Object.values(filters).some(Boolean))) {
-    return [empty("No job matches", h("a", { href: link("jobs") }, "Show all jobs"))];
+    return [empty("No job matches", h("a", {href: link("jobs")}, "Show all jobs"))];
   }
   if (!jobs.length) {
     return [empty("No jobs yet", "Give an agent a task, and watch it work.",
-      h("a", { class: "button primary", href: link("new") }, "Start a job"))];
+      h("a", {class: "button primary", href: link("new")}, "Start a job"))];
   }
   return [
     h("ul", "card rows", jobs.map(listed)),
-    h("nav", { class: "row end", "aria-label": "Pages" },
-      cursor && h("a", { class: "button", href: link("jobs", filters) }, "Newest"),
-      next && h("a", { class: "button", href: link("jobs", { ...filters, cursor: next }) }, "Older")),
+    h("nav", {class: "row end", "aria-label": "Pages"},
+      cursor && h("a", {class: "button", href: link("jobs", filters)}, "Newest"),
+      next && h("a", {class: "button", href: link("jobs", {...filters, cursor: next})}, "Older")),
   ];
 }
 
 /** @param {Page} page */
-function pickers({ query, me }) {
+function pickers({query, me}) {
   /** @param {string} name @param {string} any @param {string[][]} options */
   const picker = (name, any, options) => {
     const chosen = query.get(name);
@@ -91,14 +95,20 @@ function pickers({ query, me }) {
 
 /** @param {Page} at */
 export function jobList(at) {
-  const { root, query, signal } = at;
+  const {root, query, signal} = at;
   const results = h("div", "stack results");
   const controls = pickers(at);
-  const search = h("input", { type: "search", name: "q", value: query.get("q"), "data-key": "/",
-    placeholder: "Search conversations", "aria-label": "Search conversations" });
+  const search = h("input", {
+    type: "search",
+    name: "q",
+    value: query.get("q"),
+    "data-key": "/",
+    placeholder: "Search conversations",
+    "aria-label": "Search conversations"
+  });
   let cursor = query.get("cursor");
-  const filters = () => Object.fromEntries(controls.map(({ name, value }) => [name, value]));
-  const address = () => link("jobs", { ...filters(), cursor, q: search.value.trim() });
+  const filters = () => Object.fromEntries(controls.map(({name, value}) => [name, value]));
+  const address = () => link("jobs", {...filters(), cursor, q: search.value.trim()});
 
   const show = () => {
     const q = search.value.trim();

@@ -1,33 +1,34 @@
 // One job: its heading, its transcript or its changes, and the dock at the bottom.
-import { jobRequest } from "./api.js";
-import { changesView } from "./changes_view.js";
-import { composer } from "./composer.js";
-import { badge, facts, tab, when } from "./controls.js";
-import { fill, h, refill, setTitle } from "./dom.js";
-import { compact, dollars, duration, oneLine, plural } from "./format.js";
-import { askToFork, jobActions, mayAct } from "./job_actions.js";
-import { isActive, JobFeed } from "./job_feed.js";
-import { jobLink, link, remember } from "./router.js";
-import { empty, load, messageOf } from "./states.js";
-import { Transcript } from "./transcript.js";
+import {jobRequest} from "./api.js";
+import {changesView} from "./changes_view.js";
+import {composer} from "./composer.js";
+import {badge, facts, tab, when} from "./controls.js";
+import {fill, h, refill, setTitle} from "./dom.js";
+import {compact, dollars, duration, oneLine, plural} from "./format.js";
+import {askToFork, jobActions, mayAct} from "./job_actions.js";
+import {isActive, JobFeed} from "./job_feed.js";
+import {jobLink, link, remember} from "./router.js";
+import {empty, load, messageOf} from "./states.js";
+import {Transcript} from "./transcript.js";
 
 /** @param {Job} job */
 function jobFacts(job) {
-  const { usage } = job;
-  return facts(h("code", "", job.id), job.project, job.owner, job.shared && `shared with ${job.shared}`,
-    job.model, when(job.created), plural(job.turns ?? 0, "turn"), job.seconds > 0 && duration(job.seconds),
+  const {usage} = job;
+  return facts(h("code", "", job.id), job.project, job.owner,
+    job.shared && `shared with ${job.shared}`, job.model, when(job.created),
+    plural(job.turns ?? 0, "turn"), job.seconds > 0 && duration(job.seconds),
     usage?.input > 0 && `${compact(usage.input)} tokens in, ${compact(usage.output)} out`,
     usage?.usd != null && dollars(usage.usd));
 }
 
 class JobView {
-  status = h("span", { role: "status" });
+  status = h("span", {role: "status"});
   about = h("div");
   actions = h("div", "row actions");
-  tabs = h("nav", { class: "tabs", "aria-label": "Views of the job" });
-  connection = h("div", { class: "connection", role: "status" });
+  tabs = h("nav", {class: "tabs", "aria-label": "Views of the job"});
+  connection = h("div", {class: "connection", role: "status"});
   /** For whatever the job needs from a person before it goes on. It is in view on every tab. */
-  attention = h("div", { class: "attention", "aria-live": "polite" });
+  attention = h("div", {class: "attention", "aria-live": "polite"});
 
   /** @param {Page} page @param {Job} job */
   constructor(page, job) {
@@ -40,11 +41,15 @@ class JobView {
       event: (event) => this.take(event),
       text: (text) => this.transcript.stream(text),
       job: (fresh) => this.update(fresh),
-      connection: (connected) => refill(this.connection, !connected &&
-        h("p", "notice warn", h("span", "spinner"), "The server cannot be reached. Trying again…")),
-      gone: (error) => fill(page.root, empty("This job is no longer here", messageOf(error),
-        h("a", { href: link("jobs") }, "Go to the jobs"))),
-    }, page.signal);
+      connection: (connected) => refill(this.connection,
+        !connected &&
+          h("p", "notice warn", h("span", "spinner"),
+            "The server cannot be reached. Trying again…")),
+      gone: (error) => fill(page.root,
+        empty("This job is no longer here", messageOf(error),
+          h("a", {href: link("jobs")}, "Go to the jobs"))),
+    },
+      page.signal);
     this.composer = mayAct(page.me, job) ? composer(job, () => this.feed.hurry()) : null;
   }
 
@@ -56,15 +61,18 @@ class JobView {
       h("header", "job-head",
         h("div", "job-title", this.status, h("h1", "", oneLine(this.job.task)), this.actions),
         this.about, this.tabs),
-      this.transcript.element, this.changes.element,
-      h("div", "dock", this.transcript.jump, this.connection, this.attention, this.composer?.element),
+      this.transcript.element,
+      this.changes.element,
+      h("div", "dock", this.transcript.jump, this.connection, this.attention,
+        this.composer?.element),
     ];
   }
 
   /** @param {JobEvent} event */
   take(event) {
     this.transcript.add(event);
-    const touchesFiles = (event.type === "result" || event.type === "changes") && event.data.changes?.length;
+    const touchesFiles =
+      (event.type === "result" || event.type === "changes") && event.data.changes?.length;
     if (touchesFiles || event.type === "start") this.changes.outdate(event.seq);
   }
 
@@ -90,7 +98,7 @@ class JobView {
   /** @param {string} label @param {number} [count] */
   tabLink(label, count) {
     const name = label.toLowerCase();
-    const address = jobLink(this.job, { tab: name === "transcript" ? null : name });
+    const address = jobLink(this.job, {tab: name === "transcript" ? null : name});
     const anchor = tab(label, address, name === this.tab, count);
     anchor.addEventListener("click", (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -113,11 +121,11 @@ class JobView {
 
 /** @param {Page} page */
 export function jobPage(page) {
-  const { root, name, query, signal } = page;
+  const {root, name, query, signal} = page;
   setTitle(name);
   root.classList.add("job");
   load(root, async () => {
-    const response = await jobRequest({ id: name, owner: query.get("owner") }, "GET", "", { signal });
+    const response = await jobRequest({id: name, owner: query.get("owner")}, "GET", "", {signal});
     return new JobView(page, await response.json()).draw();
   });
 }

@@ -1,5 +1,5 @@
 // Compares two texts by line, for edits and memories, which come without a patch.
-import { plural } from "./format.js";
+import {plural} from "./format.js";
 
 const CONTEXT = 3;
 // Beyond this, the differing middle is shown as removed and added whole.
@@ -26,14 +26,16 @@ function steps(a, b) {
   const longest = new Uint16Array(exact ? (a.length + 1) * width : 0);
   for (let i = exact ? a.length - 1 : -1; i >= 0; i--) {
     for (let j = b.length - 1, at = i * width + j; j >= 0; j--, at--) {
-      longest[at] = a[i] === b[j] ? longest[at + width + 1] + 1 : Math.max(longest[at + width], longest[at + 1]);
+      longest[at] = a[i] === b[j] ? longest[at + width + 1] + 1
+                                  : Math.max(longest[at + width], longest[at + 1]);
     }
   }
   /** @type {DiffRow["kind"][]} */
   const kinds = [];
   for (let i = 0, j = 0; i < a.length || j < b.length;) {
     const at = i * width + j;
-    const removes = i < a.length && (!exact || j === b.length || longest[at + width] >= longest[at + 1]);
+    const removes =
+      i < a.length && (!exact || j === b.length || longest[at + width] >= longest[at + 1]);
     const kind = exact && a[i] === b[j] ? "same" : removes ? "del" : "add";
     kinds.push(kind);
     if (kind !== "add") i++;
@@ -48,11 +50,12 @@ function withoutFarContext(rows) {
   const kept = [];
   let skipped = 0;
   const noteSkipped = () => {
-    if (skipped) kept.push({ kind: "hunk", text: `${plural(skipped, "line")} unchanged` });
+    if (skipped) kept.push({kind: "hunk", text: `${plural(skipped, "line")} unchanged`});
     skipped = 0;
   };
   rows.forEach((row, i) => {
-    if (rows.slice(Math.max(0, i - CONTEXT), i + CONTEXT + 1).every((near) => near.kind === "same")) skipped++;
+    if (rows.slice(Math.max(0, i - CONTEXT), i + CONTEXT + 1).every((near) => near.kind === "same"))
+      skipped++;
     else {
       noteSkipped();
       kept.push(row);
@@ -68,10 +71,11 @@ export function compareTexts(before, after) {
   const [head, tail] = commonEnds(a, b);
   const middle = steps(a.slice(head, a.length - tail), b.slice(head, b.length - tail));
   let i = 0, j = 0;
-  return withoutFarContext([...Array(head).fill("same"), ...middle, ...Array(tail).fill("same")].map((kind) => ({
-    kind,
-    text: kind === "add" ? b[j] : a[i],
-    old: kind === "add" ? undefined : ++i,
-    new: kind === "del" ? undefined : ++j,
-  })));
+  return withoutFarContext(
+    [...Array(head).fill("same"), ...middle, ...Array(tail).fill("same")].map((kind) => ({
+      kind,
+      text: kind === "add" ? b[j] : a[i],
+      old: kind === "add" ? undefined : ++i,
+      new: kind === "del" ? undefined : ++j,
+    })));
 }

@@ -1,21 +1,21 @@
 // The way in: signs in, draws the frame, and shows the page that the address names.
-import { get, token, TOKEN_KEY } from "./api.js";
-import { button, field, tab } from "./controls.js";
-import { costPage } from "./cost_page.js";
-import { fill, h, refill, setTitle } from "./dom.js";
-import { drafts } from "./drafts.js";
-import { jobForm } from "./job_form.js";
-import { jobList } from "./job_list.js";
-import { jobPage } from "./job_page.js";
-import { memoryPage } from "./memory_page.js";
-import { menu } from "./menu.js";
-import { proposalsPage } from "./proposals_page.js";
-import { currentRoute, link } from "./router.js";
-import { onShortcut, shortcutList } from "./shortcuts.js";
-import { signIn } from "./sign_in.js";
-import { empty, failure, loading, toasts } from "./states.js";
-import { applyTheme, themePicker } from "./theme.js";
-import { poll } from "./waiting.js";
+import {get, token, TOKEN_KEY} from "./api.js";
+import {button, field, tab} from "./controls.js";
+import {costPage} from "./cost_page.js";
+import {fill, h, refill, setTitle} from "./dom.js";
+import {drafts} from "./drafts.js";
+import {jobForm} from "./job_form.js";
+import {jobList} from "./job_list.js";
+import {jobPage} from "./job_page.js";
+import {memoryPage} from "./memory_page.js";
+import {menu} from "./menu.js";
+import {proposalsPage} from "./proposals_page.js";
+import {currentRoute, link} from "./router.js";
+import {onShortcut, shortcutList} from "./shortcuts.js";
+import {signIn} from "./sign_in.js";
+import {empty, failure, loading, toasts} from "./states.js";
+import {applyTheme, themePicker} from "./theme.js";
+import {poll} from "./waiting.js";
 
 /** @type {Map<string, (page: Page) => void>} */
 const PAGES = new Map([
@@ -31,25 +31,26 @@ const SECTIONS = ["Jobs", "Memory", "Skills", "Proposals", "Cost"];
 let session = new AbortController();
 
 /** @param {Page} page */
-function noPage({ root }) {
+function noPage({root}) {
   setTitle("No such page");
-  fill(root, empty("There is no such page", h("a", { href: link("jobs") }, "Go to the jobs")));
+  fill(root, empty("There is no such page", h("a", {href: link("jobs")}, "Go to the jobs")));
 }
 
 /** @param {AbortSignal} signal */
 function navigation(signal) {
-  const nav = h("nav", { class: "tabs", "aria-label": "Sections" });
+  const nav = h("nav", {class: "tabs", "aria-label": "Sections"});
   let waiting = 0;
   const draw = () => refill(nav, SECTIONS.map((label) => {
     const name = label.toLowerCase();
-    return tab(label, link(name), name === currentRoute().section, name === "proposals" ? waiting : 0);
+    return tab(
+      label, link(name), name === currentRoute().section, name === "proposals" ? waiting : 0);
   }));
   const count = async () => {
-    waiting = (await get("proposals", { signal })).proposals.length;
+    waiting = (await get("proposals", {signal})).proposals.length;
     draw();
   };
-  addEventListener("hashchange", draw, { signal });
-  addEventListener("proposalschanged", () => count().catch(() => {}), { signal });
+  addEventListener("hashchange", draw, {signal});
+  addEventListener("proposalschanged", () => count().catch(() => {}), {signal});
   poll(60000, signal, count);
   count().catch(() => {});
   draw();
@@ -64,13 +65,12 @@ function signOut() {
 
 /** @param {Me} me @param {AbortSignal} signal */
 function frame(me, signal) {
-  const main = h("main", { tabindex: -1 });
-  fill(document.body,
-    button("Skip to the content", () => main.focus(), "skip"),
+  const main = h("main", {tabindex: -1});
+  fill(document.body, button("Skip to the content", () => main.focus(), "skip"),
     h("header", "top",
-      h("a", { class: "brand", href: link("jobs") }, h("img", { src: "assets/icon.svg", alt: "" }), "reins"),
-      navigation(signal),
-      h("a", { class: "button primary", href: link("new") }, "New job"),
+      h("a", {class: "brand", href: link("jobs")}, h("img", {src: "assets/icon.svg", alt: ""}),
+        "reins"),
+      navigation(signal), h("a", {class: "button primary", href: link("new")}, "New job"),
       menu(me.user, field("Theme", themePicker()), shortcutList(), button("Sign out", signOut))),
     main, toasts);
   return main;
@@ -84,26 +84,26 @@ function enter(me, signal) {
   const show = (event) => {
     visit.abort();
     visit = new AbortController();
-    const { section, name, query } = currentRoute();
+    const {section, name, query} = currentRoute();
     const root = h("div", "page");
     fill(main, root);
     scrollTo(0, 0);
-    if (event) main.focus({ preventScroll: true });
-    (PAGES.get(section) ?? noPage)({ root, name, query, me, signal: visit.signal });
+    if (event) main.focus({preventScroll: true});
+    (PAGES.get(section) ?? noPage)({root, name, query, me, signal: visit.signal});
   };
   signal.addEventListener("abort", () => visit.abort());
-  addEventListener("hashchange", show, { signal });
-  addEventListener("keydown", onShortcut, { signal });
+  addEventListener("hashchange", show, {signal});
+  addEventListener("keydown", onShortcut, {signal});
   show();
 }
 
 async function start(notice = "") {
   session.abort();
-  const { signal } = (session = new AbortController());
+  const {signal} = (session = new AbortController());
   if (!token.get()) return signIn(notice, start);
   fill(document.body, h("main", "", loading()));
   try {
-    enter(await get("me", { signal }), signal);
+    enter(await get("me", {signal}), signal);
   } catch (error) {
     if (!signal.aborted) fill(document.body, h("main", "", failure(error, () => start())));
   }

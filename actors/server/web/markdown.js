@@ -1,5 +1,5 @@
 // The part of Markdown that models write, as elements. HTML and images in it stay text.
-import { h } from "./dom.js";
+import {h} from "./dom.js";
 
 const PLAIN_ABOVE = 100000;
 const FENCE = /^\s*(`{3,}|~{3,})[^`]*$/;
@@ -7,7 +7,8 @@ const HEADING = /^#{1,6} +(.*)/;
 const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) +(.*)/;
 const TABLE_RULE = /^\|[ :|-]+$/;
 // The bounds keep a line of unmatched marks from taking quadratic time.
-const SPAN = /`([^`\n]{1,500})`|\*\*([^\n]{1,500}?)\*\*|(?<!!)\[([^[\]\n]{1,200})\]\((https?:\/\/[^\s)]{1,1000})\)/g;
+const SPAN =
+  /`([^`\n]{1,500})`|\*\*([^\n]{1,500}?)\*\*|(?<!!)\[([^[\]\n]{1,200})\]\((https?:\/\/[^\s)]{1,1000})\)/g;
 
 /** @param {string} text @returns {Child[]} */
 function spans(text) {
@@ -18,7 +19,8 @@ function spans(text) {
     made.push(text.slice(at, match.index));
     if (code) made.push(h("code", "", code));
     else if (bold) made.push(h("strong", "", spans(bold)));
-    else made.push(h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, label));
+    else
+      made.push(h("a", {href, title: href, target: "_blank", rel: "noopener noreferrer"}, label));
     at = (match.index ?? 0) + all.length;
   }
   return [...made, text.slice(at)];
@@ -34,17 +36,21 @@ function list(lines) {
     if (item && item[1].length <= indent.length) items.push([item[3]]);
     else items.at(-1)?.push(line);
   }
-  return h(start ? "ol" : "ul", { start }, items.map(([first, ...rest]) =>
-    h("li", "", spans(first), blocks(rest))));
+  return h(start ? "ol" : "ul", {start},
+    items.map(([first, ...rest]) => h("li", "", spans(first), blocks(rest))));
 }
 
 /** @param {string[]} lines */
 function table([head, , ...rows]) {
   /** @param {string} line @param {"th" | "td"} tag */
-  const row = (line, tag) => h("tr", "", line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/)
-    .map((cell) => h(tag, "", spans(cell.trim().replaceAll("\\|", "|")))));
-  return h("div", "scrolls", h("table", "", h("thead", "", row(head, "th")),
-    h("tbody", "", rows.map((line) => row(line, "td")))));
+  const row = (line, tag) => h("tr", "",
+    line.trim()
+      .replace(/^\||\|$/g, "")
+      .split(/(?<!\\)\|/)
+      .map((cell) => h(tag, "", spans(cell.trim().replaceAll("\\|", "|")))));
+  return h("div", "scrolls",
+    h("table", "", h("thead", "", row(head, "th")),
+      h("tbody", "", rows.map((line) => row(line, "td")))));
 }
 
 /** @param {string[]} lines @returns {HTMLElement[]} */
@@ -66,11 +72,15 @@ function blocks(lines) {
     else if (fence) {
       made.push(h("pre", "", take((next) => !next.trim().startsWith(fence)).slice(1).join("\n")));
       at++;
-    } else if (HEADING.test(line)) made.push(h("h3", "", spans(lines[at++].replace(HEADING, "$1"))));
-    else if (ITEM.test(line)) made.push(list(take((next) => !FENCE.test(next) && (ITEM.test(next) || /^ +\S/.test(next)))));
-    else if (line[0] === "|" && TABLE_RULE.test(lines[at + 1] ?? "")) made.push(table(take((next) => next[0] === "|")));
+    } else if (HEADING.test(line))
+      made.push(h("h3", "", spans(lines[at++].replace(HEADING, "$1"))));
+    else if (ITEM.test(line))
+      made.push(list(take((next) => !FENCE.test(next) && (ITEM.test(next) || /^ +\S/.test(next)))));
+    else if (line[0] === "|" && TABLE_RULE.test(lines[at + 1] ?? ""))
+      made.push(table(take((next) => next[0] === "|")));
     else {
-      const text = take((next) => next.trim() && next[0] !== "|" && ![FENCE, HEADING, ITEM].some((start) => start.test(next)));
+      const text = take((next) => next.trim() && next[0] !== "|" &&
+          ![FENCE, HEADING, ITEM].some((start) => start.test(next)));
       made.push(h("p", "", spans(text.join("\n"))));
     }
   }

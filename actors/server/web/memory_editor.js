@@ -1,34 +1,35 @@
 // Edits a file. A save names the version that it began from, so it never undoes another's work unseen.
-import { hasStatus } from "./api.js";
-import { button, form, submit } from "./controls.js";
-import { diffRows } from "./diff_view.js";
-import { fill, h } from "./dom.js";
-import { drafts } from "./drafts.js";
-import { compareTexts } from "./line_diff.js";
-import { readFile, writeFile } from "./memory_store.js";
-import { fileLink, go } from "./router.js";
-import { empty, toast } from "./states.js";
+import {hasStatus} from "./api.js";
+import {button, form, submit} from "./controls.js";
+import {diffRows} from "./diff_view.js";
+import {fill, h} from "./dom.js";
+import {drafts} from "./drafts.js";
+import {compareTexts} from "./line_diff.js";
+import {readFile, writeFile} from "./memory_store.js";
+import {fileLink, go} from "./router.js";
+import {empty, toast} from "./states.js";
 
 /** @param {string} path @returns {Promise<{text: string | null, version: number}>} */
 function readOrNew(path) {
   return readFile(path).catch((error) => {
     if (!hasStatus(error, 404)) throw error;
-    return { text: "", version: 0 };
+    return {text: "", version: 0};
   });
 }
 
 /** @param {string} path */
 function template(path) {
   const skill = /([^/]+)\/SKILL\.md$/.exec(path)?.[1];
-  return skill ? `---\nname: ${skill}\ndescription: What this does, and when to use it.\n---\n\n` : "";
+  return skill ? `---\nname: ${skill}\ndescription: What this does, and when to use it.\n---\n\n`
+               : "";
 }
 
 /** @param {string} theirs @param {string} mine */
 function conflictNotice(theirs, mine) {
   return [
-    h("p", { class: "notice warn", role: "alert" },
+    h("p", {class: "notice warn", role: "alert"},
       "Somebody changed this file while you were editing, so nothing was saved. " +
-      "Below is what your text would do to theirs. Take in what you want to keep, and save again."),
+        "Below is what your text would do to theirs. Take in what you want to keep, and save again."),
     h("div", "card flush", diffRows(compareTexts(theirs, mine))),
   ];
 }
@@ -39,13 +40,20 @@ export async function editor(path) {
   if (stored.text === null) return empty("This file is not text", "It cannot be edited here.");
   /** @type {{text: string, version: number} | null} */
   const draft = JSON.parse(drafts.get(name) ?? "null");
-  let { version } = draft ?? stored;
-  const area = h("textarea", { name: "content", class: "editor", rows: 18, spellcheck: "false", "aria-label": `Text of ${path}` });
+  let {version} = draft ?? stored;
+  const area = h("textarea", {
+    name: "content",
+    class: "editor",
+    rows: 18,
+    spellcheck: "false",
+    "aria-label": `Text of ${path}`
+  });
   area.value = draft?.text ?? (version ? stored.text : template(path));
-  const notices = h("div", "stack", draft && h("p", "notice", "This is your unsaved text from before."));
+  const notices =
+    h("div", "stack", draft && h("p", "notice", "This is your unsaved text from before."));
   // A textarea turns every line ending into LF.
   const ending = stored.text.includes("\r\n") && !/(?<!\r)\n/.test(stored.text) ? "\r\n" : "\n";
-  const keep = () => drafts.set(name, JSON.stringify({ text: area.value, version }));
+  const keep = () => drafts.set(name, JSON.stringify({text: area.value, version}));
   const leave = () => {
     drafts.drop(name);
     go(fileLink(path));
@@ -65,5 +73,6 @@ export async function editor(path) {
   };
   area.addEventListener("input", keep);
   return form("stack", save, notices, area,
-    h("div", "row end", h("small", "hint", "Ctrl+Enter"), button("Discard", leave), submit("Save")));
+    h("div", "row end", h("small", "hint", "Ctrl+Enter"), button("Discard", leave),
+      submit("Save")));
 }

@@ -1,20 +1,24 @@
 // Every version of a file, with what it changed.
-import { get, post } from "./api.js";
-import { button, facts, fold, inPortions, when } from "./controls.js";
-import { diffRows } from "./diff_view.js";
-import { h } from "./dom.js";
-import { compareTexts } from "./line_diff.js";
-import { readFile } from "./memory_store.js";
-import { fileLink, go, jobLink, jobOfKey } from "./router.js";
-import { empty, load, toast } from "./states.js";
+import {get, post} from "./api.js";
+import {button, facts, fold, inPortions, when} from "./controls.js";
+import {diffRows} from "./diff_view.js";
+import {h} from "./dom.js";
+import {compareTexts} from "./line_diff.js";
+import {readFile} from "./memory_store.js";
+import {fileLink, go, jobLink, jobOfKey} from "./router.js";
+import {empty, load, toast} from "./states.js";
 
 /**
  * Who wrote something, when, and in which job.
  * @param {Omit<Stamp, "version">} stamp @returns {Child[]}
  */
-export function byline({ author, job, time }) {
+export function byline({author, job, time}) {
   const name = job && jobOfKey(job);
-  return [author, name && h("a", { href: jobLink({ id: name.id, owner: name.owner ?? author }) }, `job ${name.id}`), when(time)];
+  return [
+    author,
+    name && h("a", {href: jobLink({id: name.id, owner: name.owner ?? author})}, `job ${name.id}`),
+    when(time)
+  ];
 }
 
 /** @param {string} path @param {Version | undefined} version */
@@ -36,7 +40,7 @@ function changeOf(path, version, previous) {
 /** @param {string} path @param {number} version */
 function restoreButton(path, version) {
   return h("div", "row end output", button(`Restore version ${version}`, async () => {
-    await post("memories/restore", { path, version });
+    await post("memories/restore", {path, version});
     toast(`Version ${version} is restored.`);
     go(fileLink(path));
   }));
@@ -45,14 +49,18 @@ function restoreButton(path, version) {
 /** @param {string} path @param {boolean} writable */
 export async function historyOf(path, writable) {
   /** @type {{versions: Version[]}} */
-  const { versions } = await get("memories/log", { query: { path } });
+  const {versions} = await get("memories/log", {query: {path}});
   if (!versions.length) return empty("This file has no history");
   return inPortions(h("div", "stack"), [...versions.keys()], 50, "versions", (i) => {
     const version = versions[i];
-    const summary = [h("b", "", `Version ${version.version}`), version.deleted && h("span", "tag", "deleted"), facts(...byline(version))];
-    return fold("file", summary, () => [
-      changeOf(path, version, versions[i + 1]),
-      writable && i > 0 && !version.deleted && restoreButton(path, version.version),
-    ], i === 0);
+    const summary = [
+      h("b", "", `Version ${version.version}`), version.deleted && h("span", "tag", "deleted"),
+      facts(...byline(version))
+    ];
+    return fold("file", summary,
+      () => [changeOf(path, version, versions[i + 1]),
+        writable && i > 0 && !version.deleted && restoreButton(path, version.version),
+    ],
+      i === 0);
   });
 }

@@ -1,20 +1,25 @@
 // The files of /memories or of /skills, with the chosen one beside them.
-import { get } from "./api.js";
-import { button, field, inPortions, select } from "./controls.js";
-import { ask } from "./dialog.js";
-import { fill, h, setTitle } from "./dom.js";
-import { fileView } from "./memory_file.js";
-import { fileLink, go } from "./router.js";
-import { empty, load } from "./states.js";
+import {get} from "./api.js";
+import {button, field, inPortions, select} from "./controls.js";
+import {ask} from "./dialog.js";
+import {fill, h, setTitle} from "./dom.js";
+import {fileView} from "./memory_file.js";
+import {fileLink, go} from "./router.js";
+import {empty, load} from "./states.js";
 
 const WORDS = {
   "/memories": {
-    title: "Memory", example: "notes.md", none: "Nothing is remembered yet",
+    title: "Memory",
+    example: "notes.md",
+    none: "Nothing is remembered yet",
     about: "Agents note here what they learn, and read it in later jobs. You can write here too.",
   },
   "/skills": {
-    title: "Skills", example: "NAME/SKILL.md", none: "No skills yet",
-    about: "A skill is a folder with a SKILL.md: instructions that an agent reads when a task calls for them.",
+    title: "Skills",
+    example: "NAME/SKILL.md",
+    none: "No skills yet",
+    about:
+      "A skill is a folder with a SKILL.md: instructions that an agent reads when a task calls for them.",
   },
 };
 
@@ -23,56 +28,70 @@ const WORDS = {
  * @param {Space[]} spaces @param {string} path
  */
 function spaceOf(spaces, path) {
-  return spaces.filter((space) => path.startsWith(`${space.path}/`)).sort((a, b) => b.path.length - a.path.length).at(0);
+  return spaces.filter((space) => path.startsWith(`${space.path}/`))
+    .sort((a, b) => b.path.length - a.path.length)
+    .at(0);
 }
 
 /** @param {Space[]} spaces @param {string} example */
 function askForName(spaces, example) {
-  const space = select("space", spaces.map(({ path }) => path));
-  const name = h("input", { name: "name", required: true, placeholder: example, autocomplete: "off", autocapitalize: "off" });
-  const work = () => go(fileLink(`${space.value}/${name.value.trim()}`, { tab: "edit" }));
-  ask({ title: "New file", verb: "Write it", work }, field("Name", name), field("In", space));
+  const space = select("space", spaces.map(({path}) => path));
+  const name = h("input", {
+    name: "name",
+    required: true,
+    placeholder: example,
+    autocomplete: "off",
+    autocapitalize: "off"
+  });
+  const work = () => go(fileLink(`${space.value}/${name.value.trim()}`, {tab: "edit"}));
+  ask({title: "New file", verb: "Write it", work}, field("Name", name), field("In", space));
 }
 
 /** @param {Space} space @param {MemoryFile[]} files @param {string | null} chosen */
 function spaceList(space, files, chosen) {
   /** @param {MemoryFile} file */
-  const row = ({ path }) => h("li", "",
-    h("a", { href: fileLink(path), "aria-current": path === chosen && "page", "data-row": true }, path.slice(space.path.length + 1)));
+  const row = ({path}) => h("li", "",
+    h("a", {href: fileLink(path), "aria-current": path === chosen && "page", "data-row": true},
+      path.slice(space.path.length + 1)));
   return h("section", "",
-    h("h2", "", space.path, space.review && h("span", "tag", "reviewed"), !space.writable && h("span", "tag", "read-only")),
+    h("h2", "", space.path, space.review && h("span", "tag", "reviewed"),
+      !space.writable && h("span", "tag", "read-only")),
     files.length ? inPortions(h("ul"), files, 200, "files", row) : h("p", "muted", "No files"));
 }
 
 /** @param {Space[]} spaces @param {MemoryFile[]} files @param {string | null} chosen */
 function sidebar(spaces, files, chosen) {
   const lists = h("div", "stack");
-  const filter = h("input", { type: "search", placeholder: "Filter files", "aria-label": "Filter files", "data-key": "/" });
+  const filter = h("input",
+    {type: "search", placeholder: "Filter files", "aria-label": "Filter files", "data-key": "/"});
   const draw = () => {
-    const matching = files.filter(({ path }) => path.toLowerCase().includes(filter.value.toLowerCase()));
-    fill(lists, spaces.map((space) =>
-      spaceList(space, matching.filter(({ path }) => spaceOf(spaces, path) === space), chosen)));
+    const matching =
+      files.filter(({path}) => path.toLowerCase().includes(filter.value.toLowerCase()));
+    fill(lists,
+      spaces.map((space) => spaceList(
+                   space, matching.filter(({path}) => spaceOf(spaces, path) === space), chosen)));
   };
   filter.addEventListener("input", draw);
   draw();
-  return h("nav", { class: "files stack", "aria-label": "Files" }, filter, lists);
+  return h("nav", {class: "files stack", "aria-label": "Files"}, filter, lists);
 }
 
 /** @param {Page} page @param {keyof typeof WORDS} top */
-export function memoryPage({ root, query, signal }, top) {
+export function memoryPage({root, query, signal}, top) {
   const words = WORDS[top], path = query.get("path");
   const heading = h("div", "row", h("h1", "grow", words.title)), body = h("div");
   setTitle(path ?? words.title);
   fill(root, heading, body);
   load(body, async () => {
     /** @type {{files: MemoryFile[], spaces: Space[]}} */
-    const listing = await get("memories", { query: { path: top }, signal });
-    const { files } = listing, spaces = listing.spaces.filter((space) => space.path.startsWith(top));
+    const listing = await get("memories", {query: {path: top}, signal});
+    const {files} = listing, spaces = listing.spaces.filter((space) => space.path.startsWith(top));
     const writable = spaces.filter((space) => space.writable);
-    if (writable.length) heading.append(button("New file", () => askForName(writable, words.example)));
-    const chosen = path
-      ? fileView(path, files.find((file) => file.path === path), spaceOf(spaces, path)?.writable ?? false, query.get("tab"))
-      : empty(files.length ? "Choose a file" : words.none, words.about);
+    if (writable.length)
+      heading.append(button("New file", () => askForName(writable, words.example)));
+    const chosen = path ? fileView(path, files.find((file) => file.path === path),
+                            spaceOf(spaces, path)?.writable ?? false, query.get("tab"))
+                        : empty(files.length ? "Choose a file" : words.none, words.about);
     return h("div", path ? "split chosen" : "split", sidebar(spaces, files, path), chosen);
   });
 }

@@ -1,5 +1,5 @@
 // Reads and writes the files of /memories and /skills.
-import { request } from "./api.js";
+import {request} from "./api.js";
 
 /**
  * @typedef {{blob: Blob, text: string | null, version: number}} Content `text` is null if it is binary
@@ -8,7 +8,8 @@ import { request } from "./api.js";
 /** @param {Blob} blob */
 async function textOf(blob) {
   try {
-    const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(await blob.arrayBuffer());
+    const text =
+      new TextDecoder("utf-8", {fatal: true, ignoreBOM: true}).decode(await blob.arrayBuffer());
     return text.includes("\0") ? null : text;
   } catch {
     return null;
@@ -17,9 +18,13 @@ async function textOf(blob) {
 
 /** @param {string} path @param {number} [version] @returns {Promise<Content>} */
 export async function readFile(path, version) {
-  const response = await request("GET", "memories/file", { query: { path, version } });
+  const response = await request("GET", "memories/file", {query: {path, version}});
   const blob = await response.blob();
-  return { blob, text: await textOf(blob), version: Number(/\d+/.exec(response.headers.get("ETag") ?? "")) };
+  return {
+    blob,
+    text: await textOf(blob),
+    version: Number(/\d+/.exec(response.headers.get("ETag") ?? ""))
+  };
 }
 
 /**
@@ -28,11 +33,11 @@ export async function readFile(path, version) {
  * @param {number} version the one that it replaces; 0: none
  */
 export function writeFile(path, text, version) {
-  const body = new Blob([text], { type: "application/octet-stream" });
-  return request("PUT", "memories/file", { query: { path, if_version: version }, body });
+  const body = new Blob([text], {type: "application/octet-stream"});
+  return request("PUT", "memories/file", {query: {path, if_version: version}, body});
 }
 
 /** @param {string} path @param {number} version */
 export function deleteFile(path, version) {
-  return request("DELETE", "memories/file", { query: { path, if_version: version } });
+  return request("DELETE", "memories/file", {query: {path, if_version: version}});
 }

@@ -1,5 +1,5 @@
 // A button that opens a small panel. Escape, a click elsewhere or a choice closes it.
-import { h } from "./dom.js";
+import {h} from "./dom.js";
 
 /** @param {string} label @param {...(Child | Child[])} items */
 export function menu(label, ...items) {
@@ -10,12 +10,13 @@ export function menu(label, ...items) {
     summary.focus();
   };
   element.addEventListener("keydown", (event) => event.key === "Escape" && close());
-  element.addEventListener("click", (event) => event.target instanceof HTMLButtonElement && close(), true);
+  element.addEventListener(
+    "click", (event) => event.target instanceof HTMLButtonElement && close(), true);
   return element;
 }
 
 /** @param {Event} event */
-function closeOthers({ target }) {
+function closeOthers({target}) {
   for (const open of document.querySelectorAll(".menu[open]")) {
     if (!(target instanceof Node && open.contains(target))) open.removeAttribute("open");
   }

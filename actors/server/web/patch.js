@@ -1,7 +1,15 @@
 // Reads a patch in git's form.
 
 /** @type {Record<string, string>} */
-const ESCAPES = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
+const ESCAPES = {
+  a: "\x07",
+  b: "\b",
+  t: "\t",
+  n: "\n",
+  v: "\v",
+  f: "\f",
+  r: "\r"
+};
 
 /** @param {string} quoted a name between git's quotes, where \NNN is a byte */
 function unquote(quoted) {
@@ -18,7 +26,7 @@ function unquote(quoted) {
  */
 function pathOf(names) {
   const first = names.slice(0, (names.length - 1) / 2);
-  return (first.startsWith('"') ? unquote(first.slice(1, -1)) : first).slice("a/".length);
+  return (first.startsWith("\"") ? unquote(first.slice(1, -1)) : first).slice("a/".length);
 }
 
 /** @param {string} line of a file's header */
@@ -37,22 +45,28 @@ export function parsePatch(patch) {
   for (const line of patch.split("\n")) {
     const file = files[files.length - 1], text = line.slice(1);
     if (line.startsWith("diff --git ")) {
-      files.push({ path: pathOf(line.slice("diff --git ".length)), notes: [], added: 0, removed: 0, rows: [] });
+      files.push({
+        path: pathOf(line.slice("diff --git ".length)),
+        notes: [],
+        added: 0,
+        removed: 0,
+        rows: []
+      });
     } else if (!file) continue;
     else if (line.startsWith("@@ ")) {
       [before, after] = (/-(\d+)\S* \+(\d+)/.exec(line) ?? []).slice(1).map(Number);
-      file.rows.push({ kind: "hunk", text: line });
+      file.rows.push({kind: "hunk", text: line});
     } else if (!file.rows.length) {
       const note = noteOf(line);
       if (note) file.notes.push(note);
     } else if (line[0] === "+") {
-      file.rows.push({ kind: "add", text, new: after++ });
+      file.rows.push({kind: "add", text, new: after++});
       file.added++;
     } else if (line[0] === "-") {
-      file.rows.push({ kind: "del", text, old: before++ });
+      file.rows.push({kind: "del", text, old: before++});
       file.removed++;
-    } else if (line[0] === " ") file.rows.push({ kind: "same", text, old: before++, new: after++ });
-    else if (line[0] === "\\") file.rows.push({ kind: "hunk", text: line });
+    } else if (line[0] === " ") file.rows.push({kind: "same", text, old: before++, new: after++});
+    else if (line[0] === "\\") file.rows.push({kind: "hunk", text: line});
   }
   return files;
 }

@@ -1,16 +1,16 @@
 // What agents would write to a reviewed memory, for a person to accept or reject.
-import { get, post } from "./api.js";
-import { button, facts, inPortions } from "./controls.js";
-import { diffRows } from "./diff_view.js";
-import { fill, h, setTitle } from "./dom.js";
-import { compareTexts } from "./line_diff.js";
-import { byline } from "./memory_history.js";
-import { fileLink } from "./router.js";
-import { empty, load, toast } from "./states.js";
+import {get, post} from "./api.js";
+import {button, facts, inPortions} from "./controls.js";
+import {diffRows} from "./diff_view.js";
+import {fill, h, setTitle} from "./dom.js";
+import {compareTexts} from "./line_diff.js";
+import {byline} from "./memory_history.js";
+import {fileLink} from "./router.js";
+import {empty, load, toast} from "./states.js";
 
 /** @param {Proposal} proposal @param {() => void} decided */
 function card(proposal, decided) {
-  const { id, path, deleted, text, current } = proposal;
+  const {id, path, deleted, text, current} = proposal;
   /** @param {string} verb */
   const decide = (verb) => async () => {
     await post(`proposals/${id}/${verb}`);
@@ -20,7 +20,7 @@ function card(proposal, decided) {
   return h("article", "card flush proposal",
     h("header", "row",
       h("div", "grow",
-        h("h2", "", current === null ? path : h("a", { href: fileLink(path) }, path),
+        h("h2", "", current === null ? path : h("a", {href: fileLink(path)}, path),
           (deleted || current === null) && h("span", "tag", deleted ? "delete" : "new")),
         facts(...byline(proposal))),
       button("Reject", decide("reject")), button("Accept", decide("accept"), "primary")),
@@ -28,20 +28,22 @@ function card(proposal, decided) {
 }
 
 /** @param {Page} page */
-export function proposalsPage({ root, signal }) {
-  const list = h("div", { class: "stack", tabindex: -1 });
+export function proposalsPage({root, signal}) {
+  const list = h("div", {class: "stack", tabindex: -1});
   // One decision changes what the others are compared with, so all are fetched again.
   const show = () => load(list, async () => {
     /** @type {{proposals: Proposal[]}} */
-    const { proposals } = await get("proposals", { signal });
+    const {proposals} = await get("proposals", {signal});
     dispatchEvent(new Event("proposalschanged"));
     if (!proposals.length) {
-      return empty("Nothing waits for review", "When an agent writes to a group's reviewed memory, the change waits here.");
+      return empty("Nothing waits for review",
+        "When an agent writes to a group's reviewed memory, the change waits here.");
     }
-    return inPortions(h("div", "stack"), proposals, 20, "proposals", (proposal) => card(proposal, () => {
-      list.focus({ preventScroll: true });
-      show();
-    }));
+    return inPortions(
+      h("div", "stack"), proposals, 20, "proposals", (proposal) => card(proposal, () => {
+        list.focus({preventScroll: true});
+        show();
+      }));
   });
   setTitle("Proposals");
   fill(root, h("h1", "", "Proposals"), list);

@@ -14,25 +14,25 @@ export function link(path, query) {
 
 /** @param {JobName} job @param {Query} [query] */
 export function jobLink(job, query) {
-  return link(`jobs/${encodeURIComponent(job.id)}`, { owner: job.owner, ...query });
+  return link(`jobs/${encodeURIComponent(job.id)}`, {owner: job.owner, ...query});
 }
 
 /** @param {string} key `@OWNER/ID`, or a bare id @returns {JobName} */
 export function jobOfKey(key) {
   const [, owner = null, id = key] = /^@([^/]+)\/(.+)$/.exec(key) ?? [];
-  return { owner, id };
+  return {owner, id};
 }
 
 /** @param {string} path of a memory or a skill's file @param {Query} [query] */
 export function fileLink(path, query) {
-  return link(path.startsWith("/skills") ? "skills" : "memory", { path, ...query });
+  return link(path.startsWith("/skills") ? "skills" : "memory", {path, ...query});
 }
 
 export function currentRoute() {
   const [, section, name, query] = /^#?\/?([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
-  const route = { section: section || "jobs", name, query: new URLSearchParams(query) };
+  const route = {section: section || "jobs", name, query: new URLSearchParams(query)};
   try {
-    return { ...route, name: decodeURIComponent(name) };
+    return {...route, name: decodeURIComponent(name)};
   } catch {
     return route;
   }

@@ -1,6 +1,6 @@
 // Single keys, which count while nothing is being typed. A page marks its targets with data-key.
-import { h } from "./dom.js";
-import { go, link } from "./router.js";
+import {h} from "./dom.js";
+import {go, link} from "./router.js";
 
 const KEYS = [
   ["n", "New job"],
@@ -11,8 +11,8 @@ const KEYS = [
 ];
 
 export function shortcutList() {
-  return h("dl", "keys", KEYS.flatMap(([keys, what]) =>
-    [h("dt", "", keys.split(" ").map((key) => h("kbd", "", key))), h("dd", "", what)]));
+  return h("dl", "keys", KEYS.flatMap(([keys,
+    what]) => [h("dt", "", keys.split(" ").map((key) => h("kbd", "", key))), h("dd", "", what)]));
 }
 
 /** @param {string} selector */
@@ -30,13 +30,13 @@ function move(step) {
 
 /** @param {KeyboardEvent} event */
 export function onShortcut(event) {
-  const { key, target } = event;
+  const {key, target} = event;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (target instanceof Element && target.closest("input, textarea, select, dialog")) return;
   if (key === "n") go(link("new"));
   else if (key === "j" || key === "k") move(key === "j" ? 1 : -1);
   else if (key === "m") visible("[data-key='m']")[0]?.focus();
-  else if (key === "/") (visible("[data-key='/']")[0] ?? { focus: () => go(link("jobs")) }).focus();
+  else if (key === "/") (visible("[data-key='/']")[0] ?? {focus: () => go(link("jobs"))}).focus();
   else return;
   event.preventDefault();
 }

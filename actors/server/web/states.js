@@ -1,7 +1,7 @@
 // How the page says that something is loading, empty, done or has failed.
-import { fill, h } from "./dom.js";
+import {fill, h} from "./dom.js";
 
-export const toasts = h("div", { class: "toasts", role: "status" });
+export const toasts = h("div", {class: "toasts", role: "status"});
 
 /** @param {unknown} error */
 export function messageOf(error) {
@@ -18,7 +18,7 @@ export function toast(text, bad = false) {
 }
 
 export function loading() {
-  return h("p", { class: "state loading", role: "status" }, h("span", "spinner"), "Loading…");
+  return h("p", {class: "state loading", role: "status"}, h("span", "spinner"), "Loading…");
 }
 
 /** @param {string} title @param {...Child} more */
@@ -28,10 +28,8 @@ export function empty(title, ...more) {
 
 /** @param {unknown} error @param {() => void} retry */
 export function failure(error, retry) {
-  return h("div", { class: "state failure", role: "alert" },
-    h("h2", "", "This could not be loaded"),
-    h("p", "", messageOf(error)),
-    h("p", "", h("button", { onclick: retry }, "Try again")));
+  return h("div", {class: "state failure", role: "alert"}, h("h2", "", "This could not be loaded"),
+    h("p", "", messageOf(error)), h("p", "", h("button", {onclick: retry}, "Try again")));
 }
 
 /** @type {WeakMap<Element, object>} */

@@ -1,5 +1,5 @@
 // Light or dark: the system's choice, unless the reader has made one.
-import { select } from "./controls.js";
+import {select} from "./controls.js";
 
 const KEY = "reins.theme";
 

@@ -1,16 +1,19 @@
 // A job's conversation. Every event is kept as an entry, but only the newest entries are drawn,
 // and those in batches, so that the cost of a long job is that of a short one.
-import { CallView } from "./call_view.js";
-import { fill, h, refill } from "./dom.js";
-import { entryOf, message, turnEntry } from "./entries.js";
-import { whole } from "./format.js";
-import { markdown } from "./markdown.js";
-import { batched } from "./waiting.js";
+import {CallView} from "./call_view.js";
+import {fill, h, refill} from "./dom.js";
+import {entryOf, message, turnEntry} from "./entries.js";
+import {whole} from "./format.js";
+import {markdown} from "./markdown.js";
+import {batched} from "./waiting.js";
 
 const WINDOW = 150;
 const NEAR_END_PX = 60;
 /** @type {Record<string, string>} */
-const DOINGS = { running: "Working…", queued: "Waiting in the queue…" };
+const DOINGS = {
+  running: "Working…",
+  queued: "Waiting in the queue…"
+};
 
 /** @typedef {{draw: () => HTMLElement, node?: HTMLElement}} Entry */
 
@@ -35,11 +38,12 @@ export class Transcript {
   #status = "";
   #following = true;
   #drawSoon = batched(30, () => this.#draw());
-  #earlier = h("button", { class: "more", hidden: true, onclick: () => this.#showEarlier() });
+  #earlier = h("button", {class: "more", hidden: true, onclick: () => this.#showEarlier()});
   #list = h("div", "entries");
   #tail = h("div", "tail");
-  jump = h("button", { class: "jump", hidden: true, onclick: () => this.#toEnd() }, "↓ Latest");
-  element = h("section", { class: "transcript", "aria-label": "Transcript" }, this.#earlier, this.#list, this.#tail);
+  jump = h("button", {class: "jump", hidden: true, onclick: () => this.#toEnd()}, "↓ Latest");
+  element = h("section", {class: "transcript", "aria-label": "Transcript"}, this.#earlier,
+    this.#list, this.#tail);
 
   /** @param {(turn: number) => void} fork @param {AbortSignal} signal */
   constructor(fork, signal) {
@@ -50,8 +54,9 @@ export class Transcript {
     addEventListener("scroll", () => {
       if (!this.element.hidden) this.#follow(isAtEnd() || (this.#following && scrollY >= before));
       before = scrollY;
-    }, { signal, passive: true });
-    this.#list.addEventListener("click", () => requestAnimationFrame(() => this.#follow(isAtEnd())));
+    }, {signal, passive: true});
+    this.#list.addEventListener(
+      "click", () => requestAnimationFrame(() => this.#follow(isAtEnd())));
   }
 
   /** @param {JobEvent} event */
@@ -64,7 +69,7 @@ export class Transcript {
     } else if (event.type === "steer") this.#steers.push(event.data.text);
     else if (event.type === "message" && event.data.from === "person") this.#steers.shift();
     const draw = entryOf(event);
-    if (draw) this.#entries.push({ draw });
+    if (draw) this.#entries.push({draw});
     this.#drawSoon();
   }
 
@@ -106,7 +111,8 @@ export class Transcript {
       return call;
     });
     const fork = () => this.fork(number);
-    this.#entries.push({ draw: () => turnEntry(number, time, parts, attempt === this.#attempt ? fork : null) });
+    this.#entries.push(
+      {draw: () => turnEntry(number, time, parts, attempt === this.#attempt ? fork : null)});
     this.#draft = "";
   }
 
@@ -131,7 +137,8 @@ export class Transcript {
   }
 
   #drawEnds() {
-    const doing = DOINGS[this.#status] ?? (this.#entries.length ? "" : "Nothing is in the log yet.");
+    const doing =
+      DOINGS[this.#status] ?? (this.#entries.length ? "" : "Nothing is in the log yet.");
     this.#earlier.hidden = !this.#first;
     fill(this.#earlier, `Show earlier (${whole(this.#first)} left)`);
     refill(this.#tail,
