@@ -55,6 +55,7 @@ endif
 
 $(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
 $(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md
+$(BUILD)/actors/store/store.o: actors/store/schema.sql
 $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
 $(BUILD)/actors/tools/tool.o: actors/tools/definitions.json
 $(BUILD)/actors/server/web.o: $(wildcard actors/server/web/*)

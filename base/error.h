@@ -13,6 +13,7 @@ enum error_kind {
     ERR_BUSY,     /* another process owns the job, or a mailbox is full */
     ERR_TOO_LONG, /* the request overflows the model's window */
     ERR_GONE,     /* the actor or the VM no longer exists */
+    ERR_DENIED,   /* the user lacks the right */
 };
 
 struct error {

@@ -134,7 +134,8 @@ static int prepare(struct batch *b, struct error *err)
     if (session_open_store(session, err) < 0 || meet_earlier_jobs(b, &spent, err) < 0)
         return -1;
     if (b->usd)
-        session->services.budget = budget_spawn(session->self, b->usd, spent);
+        b->budget =
+            budget_spawn(session->self, (struct budget_terms){.limit = b->usd, .spent = spent});
     return (b->scheduler = session_serve_jobs(session, (size_t)b->slots, err)) ? 0 : -1;
 }
 
@@ -152,6 +153,7 @@ static void submit(struct batch *b)
                                     .out = path_join(b->out, line->id),
                                     .skip = xstrdup(b->out),
                                     .in_batch = true,
+                                    .budget = b->budget,
                                     .observer = b->session.self->id,
                                     .tag = b->next};
         line->spec = NULL;

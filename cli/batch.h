@@ -12,7 +12,7 @@ struct batch {
     char *out, name[BATCH_NAME_DIGITS + 1];
     int lock;
     double slots, usd, began, saved;
-    actor_id scheduler;
+    actor_id scheduler, budget;
     size_t next, asked, worked;
     bool saving, stopped, unwritten;
 };

@@ -24,9 +24,9 @@ static int fork_from(struct session *session, const char *key, struct error *err
     char *id, *text = read_fork(session->arguments, &turn, &id, err);
     cJSON *summary = text ? foreground_prepare(session, key, true, err) : NULL;
     struct job_order *order = summary ? foreground_order(session, id, err) : NULL;
-    int code = order
-                   ? fork_job(session->services.store, key, (size_t)turn, text, id, order->out, err)
-                   : -1;
+    int code = order ? fork_job(session->services.store,
+                                &(struct fork){key, id, (size_t)turn, text, order->out, NULL}, err)
+                     : -1;
     if (code < 0)
         foreground_free(order);
     else if ((order = foreground_run(session, order, false, err)))

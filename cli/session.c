@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "actors/job/scheduler.h"
+#include "actors/job/spec.h"
 #include "actors/model/model.h"
 #include "actors/store/clerk.h"
 #include "actors/vm/sweeper.h"
@@ -120,16 +121,14 @@ actor_id session_spawn_model(struct session *session, const cJSON *model, struct
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err)
 {
     struct list seen = {0};
-    int result = session_start(session, err);
+    int result = priced && spec_check_prices(&session->config, entry, err) < 0
+                     ? -1
+                     : session_start(session, err);
     for (; result == 0 && entry && !list_has(&seen, entry);
          entry = json_string(config_entry(&session->config, "models", entry), "fallback", NULL)) {
         const cJSON *model = config_entry(&session->config, "models", entry);
         list_add(&seen, entry);
-        if (priced && !json_get(model, "price")) {
-            result = error_set(
-                err, ERR_USAGE, "Give the model a \"price\" in the config, or take the limit out.",
-                "a limit in dollars (usd) cannot hold, since the model \"%s\" has no price", entry);
-        } else if (!map_get(&session->services.models, entry)) {
+        if (!map_get(&session->services.models, entry)) {
             actor_id *id = NEW(actor_id);
             map_put(&session->services.models, entry, id);
             result = (*id = session_spawn_model(session, model, err)) ? 0 : -1;

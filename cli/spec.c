@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "actors/model/request.h"
@@ -11,43 +9,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "config/preset.h"
-#include "overlay/repository.h"
-
-int spec_check_id(const char *id, struct error *err)
-{
-    size_t size = strlen(id);
-    bool safe = size && size <= 200 && !strchr(".- ", *id) && id[size - 1] != ' ' &&
-                !strpbrk(id, "/\\") && utf8_valid(id, size) && !same(id, "results.jsonl") &&
-                !same(id, "predictions.jsonl");
-    for (size_t i = 0; i < size; i++)
-        safe &= (uint8_t)id[i] >= ' ' && id[i] != 0x7f;
-    if (safe)
-        return 0;
-    return error_set(
-        err, ERR_USAGE,
-        "Use up to 200 bytes, with no slash or control character, and no dot or dash at the start.",
-        "the id \"%.220s\" is not a safe name for a folder", id);
-}
-
-char *spec_new_id(void)
-{
-    char stamp[32], random[8];
-    struct tm parts;
-    time_t now = time(NULL);
-    strftime(stamp, sizeof stamp, "%m%d-%H%M", gmtime_r(&now, &parts));
-    random_hex(random, 6);
-    return xformat("%s-%s", stamp, random);
-}
-
-int spec_check_text(const char *text, const char *what, struct error *err)
-{
-    if (text_is_blank(text))
-        return error_set(err, ERR_USAGE, "Say what is to be done.", "the %s is empty", what);
-    if (strlen(text) > TASK_MOST)
-        return error_set(err, ERR_USAGE, "Put the long part in a file of the project.",
-                         "the %s is longer than 16 MiB", what);
-    return 0;
-}
 
 char *spec_read_text(const char *word, const char *what, struct error *err)
 {
@@ -72,54 +33,6 @@ char *spec_read_text(const char *word, const char *what, struct error *err)
     buf_release(&text);
     buf_release(&quoted);
     return clean;
-}
-
-int spec_set_folder(cJSON *spec, const char *path, const char *folder, struct error *err)
-{
-    struct stat status;
-    char *absolute = path_absolute(folder, path), *real = realpath(absolute, NULL);
-    int result = 0;
-    if (!real || stat(real, &status) < 0 || (!S_ISDIR(status.st_mode) && (errno = ENOTDIR)) ||
-        access(real, R_OK | X_OK) < 0)
-        result = error_set(err, ERR_USAGE, "Give the path of the project's folder.",
-                           "cannot open the project %s: %s", absolute, strerror(errno));
-    else if (!utf8_valid(real, strlen(real)))
-        result = error_set(err, ERR_USAGE, "Rename it.", "the path of the project %s is not UTF-8",
-                           real);
-    else
-        json_set_string(spec, "project", real);
-    free(absolute);
-    free(real);
-    return result;
-}
-
-void spec_set_repository(cJSON *spec, const char *given, const char *folder, char **clone_url)
-{
-    char *url = repository_url(given, folder), *plain = repository_without_credentials(url);
-    json_set_string(spec, "repo", plain);
-    string_set(clone_url, same(url, plain) ? NULL : url);
-    free(url);
-    free(plain);
-}
-
-int spec_set_project(cJSON *spec, const struct config *config, const char *name, const char *folder,
-                     char **clone_url, struct error *err)
-{
-    static const char *const settings[] = {"setup", "check", "ref", "image"};
-    const cJSON *project = config_entry(config, "projects", name);
-    if (!project)
-        return spec_set_folder(spec, name, folder, err);
-    for (size_t i = 0; i < COUNT(settings); i++)
-        if (!json_get(spec, settings[i]) && json_get(project, settings[i]))
-            json_set_string(spec, settings[i], json_string(project, settings[i], ""));
-    cJSON *env = cJSON_CreateObject();
-    json_merge(env, json_get(project, "env"));
-    json_merge(env, json_get(spec, "env"));
-    json_set(spec, "env", env);
-    if (json_get(project, "path"))
-        return spec_set_folder(spec, json_string(project, "path", ""), NULL, err);
-    spec_set_repository(spec, json_string(project, "repo", ""), NULL, clone_url);
-    return 0;
 }
 
 int spec_check_project_flags(const struct arguments *arguments, struct error *err)
@@ -164,18 +77,10 @@ int spec_take_flags(cJSON *spec, const struct arguments *arguments, struct error
 
 int spec_complete(cJSON *spec, struct session *session, bool priced, struct error *err)
 {
-    /* A ref in a folder's repository means that commit, not the files as they lie there. */
-    if (json_get(spec, "ref") && json_get(spec, "project")) {
-        json_set_string(spec, "repo", json_string(spec, "project", ""));
-        cJSON_DeleteItemFromObjectCaseSensitive(spec, "project");
-    }
     const char *model = preset_choose_model(&session->config, spec, err);
-    cJSON *preset = model ? preset_make(&session->config, spec, err) : NULL;
+    cJSON *preset = model ? spec_settle(spec, &session->config, model, err) : NULL;
     if (!preset)
         return -1;
-    json_set_string(spec, "model", model);
-    json_set_string(spec, "agent", json_string(preset, "name", ""));
-    json_set_string(spec, "config", session->config.path);
     priced |= json_get(json_get(preset, "limits"), "usd") != NULL;
     cJSON_Delete(preset);
     return session_add_model(session, model, priced, err);

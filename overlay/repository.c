@@ -153,7 +153,7 @@ static int find_commit(const struct git *git, int folder, const struct repositor
     bool is_fixed = strlen(ref) == 40 && !ref[strspn(ref, "0123456789abcdef")];
     if (is_fixed && resolve(git, ref, commit))
         return 0;
-    if (!was_fetched(git->folder, false) && fetch_all(git, source, err) < 0)
+    if ((source->is_fresh || !was_fetched(git->folder, false)) && fetch_all(git, source, err) < 0)
         return -1;
     if (resolve(git, ref, commit) || (source->ref && fetch_one(git, source, commit)))
         return 0;

@@ -7,6 +7,7 @@ struct repository_source {
     const char *ref;             /* NULL: the default branch */
     const char *token, *ssh_key; /* or NULL */
     bool personal;               /* the caller's own credentials may be used */
+    bool is_fresh;               /* fetch it even if this process has before */
     const char *cache;
 };
 
@@ -18,8 +19,9 @@ char *repository_host(const char *url);
 /* Where the clone is, or will be. */
 char *repository_folder(const char *cache, const char *url);
 
-/* Blocks. Each repository is fetched once in a process's life, so a batch sees one state of it.
- * Of the request, `folder` and `skip` have no part here, and `blobs` and `memo_folder` are needed.
+/* Blocks. As a rule a repository is fetched once in a process's life, so a batch sees one state of
+ * it. Of the request, `folder` and `skip` have no part here, and `blobs` and `memo_folder` are
+ * needed.
  */
 int repository_snapshot(const struct repository_source *source,
                         const struct snapshot_request *request, struct snapshot *snapshot,

@@ -14,12 +14,12 @@ static const cJSON *model_of(const struct job *job)
 
 static void tell_budget(struct job *job, const cJSON *usage, bool releases)
 {
-    if (!job->services->budget)
+    if (!job->order->budget)
         return;
     struct budget_entry *entry = NEW(struct budget_entry);
     *entry = (struct budget_entry){.usd = json_number(usage, "usd", 0), .releases = releases};
     job->has_grant &= !releases;
-    actor_ask(&job->actor, job->services->budget, &budget_charge, entry);
+    actor_ask(&job->actor, job->order->budget, &budget_charge, entry);
 }
 
 /* The most that the next reply can cost. */
@@ -31,7 +31,7 @@ static void reserve(struct job *job)
     struct budget_entry *entry = NEW(struct budget_entry);
     entry->usd = worst.usd;
     job_await(job,
-              job->asking = actor_ask(&job->actor, job->services->budget, &budget_reserve, entry));
+              job->asking = actor_ask(&job->actor, job->order->budget, &budget_reserve, entry));
 }
 
 void job_on_budget(void *self, struct message *reply)
@@ -81,7 +81,7 @@ void job_ask_model(struct job *job)
         job_end(job, "limit",
                 "the task and the prompt alone are too long for the model's context. "
                 "Shorten them, or choose a model with a larger window.");
-    else if (job->services->budget && !job->has_grant)
+    else if (job->order->budget && !job->has_grant)
         reserve(job);
     else
         send(job, model);

@@ -24,6 +24,12 @@ static int take_commit(struct base_work *work, const struct snapshot_request *re
                        struct error *err)
 {
     const char *url = json_string(work->spec, "repo", "");
+    const char *configured = json_string(
+        config_entry(work->config, "projects", json_string(work->spec, "project_name", NULL)),
+        "repo", "");
+    char *plain = repository_without_credentials(configured);
+    url = same(plain, url) ? configured : url;
+    free(plain);
     char *host = repository_host(url), *cache = path_join(work->store->folder, "clones"),
          *token = NULL;
     const cJSON *access = config_entry(work->config, "git", host),
@@ -37,6 +43,7 @@ static int take_commit(struct base_work *work, const struct snapshot_request *re
                                        .token = token,
                                        .ssh_key = json_string(access, "ssh_key", NULL),
                                        .personal = json_bool(work->spec, "personal", false),
+                                       .is_fresh = json_get(work->spec, "owner"),
                                        .cache = cache};
     if (result == 0)
         result = repository_snapshot(&source, request, &work->snapshot, err);
@@ -57,6 +64,16 @@ static int take_found(struct base_work *work, const struct ignore *hide, struct 
     return tree_save(work->snapshot.tree, &work->store->blobs, &work->snapshot.hash, err);
 }
 
+static int take_uploaded(struct base_work *work, const struct ignore *hide, struct error *err)
+{
+    struct hash hash = {0};
+    hash_parse(json_string(work->spec, "tree", NULL), &hash);
+    work->snapshot.commit = xstrdup(json_string(work->spec, "commit", NULL));
+    return tree_load(&work->store->blobs, &hash, &work->view.base, err) < 0
+               ? -1
+               : take_found(work, hide, err);
+}
+
 int base_take(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
@@ -70,9 +87,10 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
                                        .blobs = &work->store->blobs,
                                        .memo_folder = memos,
                                        .cancelled = cancelled};
-    int result = work->workdir    ? take_found(work, &hide, err)
-                 : request.folder ? snapshot_folder(&request, &work->snapshot, err)
-                                  : take_commit(work, &request, err);
+    int result = work->workdir                  ? take_found(work, &hide, err)
+                 : json_get(work->spec, "tree") ? take_uploaded(work, &hide, err)
+                 : request.folder               ? snapshot_folder(&request, &work->snapshot, err)
+                                                : take_commit(work, &request, err);
     ignore_release(&hide);
     free(memos);
     return result;
@@ -146,7 +164,7 @@ cJSON *base_event(const struct base_work *work)
     const struct snapshot *snapshot = &work->snapshot;
     const char *project = json_string(work->spec, "project", NULL);
     char *cache = path_join(work->store->folder, "clones");
-    char *repository = project || work->workdir
+    char *repository = project || !work->snapshot.is_top
                            ? xstrdup(project)
                            : repository_folder(cache, json_string(work->spec, "repo", ""));
     cJSON *event = cJSON_CreateObject();

@@ -77,7 +77,7 @@ bool job_prepare(struct job *job)
                                   base_read_instructions));
     if (!state->base && !job->taking_base) {
         struct base_work *work = new_base_work(job);
-        if (job->order->observer && !job->order->in_batch)
+        if (job->order->observer && !job->order->in_batch && !job->order->in_server)
             work->vm_facts =
                 base_vm_facts(state->spec, NULL, job->preset, json_string(job->preset, "vm", ""));
         job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, take_base);

@@ -8,14 +8,15 @@ struct claim {
 
 struct budget {
     struct actor actor;
-    double limit, spent;
+    double limit, spent, period;
     double dearest; /* reply so far, since a provider may count more than was estimated */
     bool has_seen_reply;
     struct claim *claims;
     size_t count;
 };
 
-const struct topic budget_reserve = {"reservation", NULL}, budget_charge = {"charge", NULL};
+const struct topic budget_reserve = {"reservation", NULL}, budget_charge = {"charge", NULL},
+                   budget_amend = {"terms", NULL};
 
 static void drop(struct budget *budget, size_t at)
 {
@@ -25,8 +26,8 @@ static void drop(struct budget *budget, size_t at)
 
 static bool is_spent(const struct budget *budget, struct error *err)
 {
-    error_fill(err, ERR_FAILED, NULL, "the batch's cost limit of $%g (usd) was reached",
-               budget->limit);
+    error_fill(err, ERR_FAILED, NULL, "the %s of $%g (usd) was reached",
+               budget->period ? "owner's monthly budget" : "batch's cost limit", budget->limit);
     return budget->spent >= budget->limit - 1e-9;
 }
 
@@ -89,20 +90,33 @@ static void on_charge(void *self, struct message *request)
     decide(budget);
 }
 
+static void on_amend(void *self, struct message *note)
+{
+    struct budget *budget = self;
+    const struct budget_terms *terms = note->body;
+    budget->spent = MAX(terms->spent, terms->period == budget->period ? budget->spent : 0);
+    budget->limit = terms->limit;
+    budget->period = terms->period;
+    decide(budget);
+}
+
 static void release(void *self)
 {
     free(((struct budget *)self)->claims);
 }
 
-actor_id budget_spawn(struct actor *parent, double limit, double spent)
+actor_id budget_spawn(struct actor *parent, struct budget_terms terms)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &budget_reserve, on_reserve},
                                           {MESSAGE_CANCEL, &budget_reserve, on_cancel},
                                           {MESSAGE_REQUEST, &budget_charge, on_charge},
+                                          {MESSAGE_NOTE, &budget_amend, on_amend},
                                           {0}};
     static const struct actor_kind kind = {"budget", sizeof(struct budget), routes, release};
     struct budget *budget = actor_spawn(&kind, parent);
-    budget->limit = limit;
-    budget->spent = spent;
+    budget->limit = terms.limit;
+    budget->spent = terms.spent;
+    budget->period = terms.period;
+    budget->has_seen_reply = terms.period;
     return budget->actor.id;
 }

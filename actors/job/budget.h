@@ -13,4 +13,12 @@ extern const struct topic budget_reserve;
 /* A request, so that it is never dropped. */
 extern const struct topic budget_charge;
 
-actor_id budget_spawn(struct actor *parent, double limit, double spent);
+struct budget_terms {
+    double limit, spent;
+    double period; /* when it began; 0 for a batch's. Within one, `spent` never falls. */
+};
+
+/* A note with new terms. */
+extern const struct topic budget_amend;
+
+actor_id budget_spawn(struct actor *parent, struct budget_terms terms);

@@ -52,7 +52,7 @@ static void record_error(struct job *job, const cJSON *call, const struct error 
 
 static void announce(struct job *job, const cJSON *call)
 {
-    if (job->order->observer && !job->order->in_batch)
+    if (job->order->observer && !job->order->in_batch && !job->order->in_server)
         job_announce(job, "call", cJSON_Duplicate(call, true));
 }
 

@@ -19,9 +19,11 @@ static void add_chore(struct job *job, const char *entry, enum chore chore)
     *held = MAX(*held, chore);
 }
 
-static int check_entry(const struct job *job, const char *entry, struct error *err)
+static int check_visit(const struct job *job, const char *entry, struct error *err)
 {
     struct list known = {0};
+    if (!job->state.base || (job->ending.status && !job->has_visitor))
+        return error_set(err, ERR_BUSY, "Try again.", "the job is just starting or ending");
     schema_keys(json_get(job->preset, "vms"), &known);
     int result = list_has(&known, entry) ? 0 : schema_unknown(err, "VM", entry, &known);
     list_release(&known);
@@ -32,7 +34,7 @@ void job_receive_visitor(struct job *job, int socket, const char *entry)
 {
     struct error err;
     entry = entry ? entry : json_string(job->preset, "vm", "");
-    if (check_entry(job, entry, &err) < 0) {
+    if (check_visit(job, entry, &err) < 0) {
         vm_refuse_visitor(socket, &err);
         job->has_visitor = false;
         return;
@@ -43,16 +45,24 @@ void job_receive_visitor(struct job *job, int socket, const char *entry)
     add_chore(job, entry, CHORE_REACH);
 }
 
+void job_on_visit(void *self, struct message *note)
+{
+    struct job *job = self;
+    struct job_visitor *visitor = note->body;
+    bool had_visitor = job->has_visitor;
+    job_receive_visitor(job, visitor->socket, visitor->vm);
+    job->has_visitor = had_visitor;
+    visitor->socket = -1;
+    job_advance(job);
+}
+
 void job_read_visit_letter(struct job *job, const cJSON *letter)
 {
     cJSON *request = json_parse_text(json_string(letter, "text", ""));
     char *path = path_join(job->services->store->folder, VISIT_FOLDER);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int socket = socket_in_folder(folder, json_string(request, "socket", ""), false);
-    /* A VM's actor needs the base. */
-    if (socket >= 0 && !job->state.base)
-        vm_refuse_visitor(socket, &(struct error){.cause = "the job has no workspace yet"});
-    else if (socket >= 0)
+    if (socket >= 0)
         job_receive_visitor(job, socket, json_string(request, "vm", NULL));
     close_fd(&folder);
     cJSON_Delete(request);

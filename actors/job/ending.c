@@ -76,6 +76,11 @@ static void record_end(struct job *job)
 static void start_export(struct job *job)
 {
     struct job_order *order = job->order;
+    if (order->in_server) {
+        order->result = result_summary(&job->state, order->key);
+        job_leave(job, NULL);
+        return;
+    }
     struct export *export = NEW(struct export);
     if (!order->out && json_get(job->state.spec, "out"))
         order->out = xstrdup(json_string(job->state.spec, "out", ""));
@@ -115,7 +120,7 @@ void job_leave(struct job *job, const struct error *err)
     if (job->has_grant) {
         struct budget_entry *unused = NEW(struct budget_entry);
         unused->releases = true;
-        actor_ask(&job->actor, job->services->budget, &budget_charge, unused);
+        actor_ask(&job->actor, job->order->budget, &budget_charge, unused);
     }
     actor_reply(job->request, err);
     job->request = NULL;

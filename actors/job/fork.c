@@ -6,6 +6,7 @@
 struct copying {
     struct append append;
     struct job_state state; /* without its files, which play no part here */
+    const char *owner;
     size_t turn, turns;
     bool complete;
 };
@@ -29,6 +30,9 @@ static void copy_event(void *context, const struct event *event)
     }
     bool ends_turn = same(type, "result") || same(type, "changes") || same(type, "spend");
     bool is_dropped = same(type, "end") || same(type, "resume") || same(type, "steer");
+    /* The prompt has the owner's memories in it, so another owner gets their own. */
+    is_dropped |=
+        same(type, "prompt") && !same(json_string(copy->state.spec, "owner", NULL), copy->owner);
     copy->complete |= copy->turns >= copy->turn && !ends_turn && !is_dropped && !copy->state.turn;
     copy->turns += same(type, "reply");
     if (!copy->complete && !is_dropped)
@@ -50,6 +54,7 @@ static void add_origin(struct copying *copy, const char *from, const char *text,
     struct hash hash = hash_of(identity, strlen(identity));
     json_set_string(origin, "from", from);
     json_set_string(origin, "out", out);
+    json_set_string(origin, "owner", copy->owner);
     json_set_number(origin, "turn", (double)copy->turn);
     json_set_string(origin, "fingerprint", hash_hex(&hash).text);
     add_own(copy, "fork", origin);
@@ -66,45 +71,35 @@ static int check_same(struct store *store, const char *key, const struct job_sta
     int result = state_load(&there, store, key, err);
     if (result == 0 && !same(json_string(there.spec, "fingerprint", ""),
                              json_string(wanted->spec, "fingerprint", "")))
-        result = error_set(err, ERR_USAGE, "Choose another --id.",
-                           "the id \"%s\" belongs to another job", key);
+        result = error_set(err, ERR_BUSY, "Choose another id.",
+                           "the id \"%s\" belongs to another job", job_id_of(key));
     state_release(&there);
     return result;
 }
 
 static int write_copy(struct store *store, const char *key, struct copying *copy, struct error *err)
 {
-    struct append *append = &copy->append;
-    if (!store_lock(store, key))
-        return error_set(err, ERR_USAGE, "Choose another --id.", "the job \"%s\" is running", key);
-    int result = store_claim(store, key, true, &append->after, err);
-    if (result == 0 && append->after.seq) {
-        result = check_same(store, key, &copy->state, err);
-    } else if (result == 0) {
-        cJSON *summary = result_summary(&copy->state, key);
-        append->key = xstrdup(key);
-        append->status = xstrdup("running");
-        append->summary = json_text(summary);
-        cJSON_Delete(summary);
-        result = store_append(store, &append, 1, err);
-    }
-    store_unlock(store, key);
-    return result;
+    cJSON *summary = result_summary(&copy->state, key);
+    copy->append.key = xstrdup(key);
+    copy->append.summary = json_text(summary);
+    cJSON_Delete(summary);
+    int made = store_create(store, &copy->append, copy->owner, NULL,
+                            result_project(copy->state.spec), err);
+    return made ? MIN(made, 0) : check_same(store, key, &copy->state, err);
 }
 
-int fork_job(struct store *store, const char *from, size_t turn, const char *text, const char *key,
-             const char *out, struct error *err)
+int fork_job(struct store *store, const struct fork *fork, struct error *err)
 {
-    struct copying copy = {.turn = turn};
-    int result = store_events(store, from, 0, copy_event, &copy, err);
+    struct copying copy = {.turn = fork->turn, .owner = fork->owner};
+    int result = store_events(store, fork->from, 0, copy_event, &copy, err);
     size_t whole = copy.turns - (!copy.complete && copy.state.turn);
-    if (result == 0 && whole < turn)
+    if (result == 0 && whole < fork->turn)
         result = error_set(err, ERR_USAGE, "`reins logs` shows the turns, from 1.",
                            "the job \"%s\" has %zu finished turns, so there is no turn %zu",
-                           job_id_of(from), whole, turn);
+                           job_id_of(fork->from), whole, fork->turn);
     if (result == 0) {
-        add_origin(&copy, from, text, out);
-        result = write_copy(store, key, &copy, err);
+        add_origin(&copy, fork->from, fork->text, fork->out);
+        result = write_copy(store, fork->key, &copy, err);
     }
     append_release(&copy.append);
     state_release(&copy.state);

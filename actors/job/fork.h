@@ -1,7 +1,14 @@
 #pragma once
 #include "actors/store/store.h"
 
+struct fork {
+    const char *from, *key;
+    size_t turn;
+    const char *text;
+    const char *out, *owner; /* or NULL */
+};
+
 /* Makes the job `key` from the log of the job `from`, as it was after `turn`, with `text` as its
- * next message. Blocks. A fork that exists with the same origin is left as it is. */
-int fork_job(struct store *store, const char *from, size_t turn, const char *text, const char *key,
-             const char *out, struct error *err);
+ * next message. Blocks. A fork that exists with the same origin is left as it is; any other job of
+ * that key is ERR_BUSY. */
+int fork_job(struct store *store, const struct fork *fork, struct error *err);

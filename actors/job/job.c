@@ -12,14 +12,15 @@
 #include "actors/store/clerk.h"
 #include "actors/tools/tool.h"
 #include "base/clock.h"
+#include "base/file.h"
 
 #define CHECK_RETURNS 3
 
 static void release_order(void *body)
 {
     struct job_order *order = body;
-    char *texts[] = {order->key,       order->clone_url, order->out,       order->skip,
-                     order->unwritten, order->outage,    order->visited_vm};
+    char *texts[] = {order->key,       order->clone_url, order->out,        order->skip,
+                     order->unwritten, order->outage,    order->visited_vm, order->refusal};
     if (order->visitor)
         close(order->visitor);
     for (size_t i = 0; i < COUNT(texts); i++)
@@ -35,6 +36,14 @@ static void release_news(void *body)
     cJSON_Delete(((struct job_news *)body)->data);
 }
 
+static void release_visitor(void *body)
+{
+    struct job_visitor *visitor = body;
+    close_fd(&visitor->socket);
+    free(visitor->vm);
+}
+
+const struct topic job_visit = {"job's visitor", release_visitor};
 const struct topic job_run = {"job", release_order}, job_stop = {"stop", NULL},
                    job_news = {"news", release_news};
 
@@ -49,10 +58,14 @@ void job_record(struct job *job, const char *type, cJSON *data)
 {
     if (job->order->did_work)
         json_set_number(data, "seconds", round((clock_steady() - job->began) * 1000) / 1000);
+    struct usage usage = usage_from_json(json_get(data, "usage"));
     if (!job->log_trouble)
         *PUSH(job->pending.events, job->pending.count) =
-            (struct event){.time = clock_wall(), .type = xstrdup(type), .data = json_text(data)};
-    if (job->order->observer)
+            (struct event){.time = clock_wall(),
+                           .type = xstrdup(type),
+                           .data = json_text(data),
+                           .spent = {usage.usd, usage.input, usage.output}};
+    if (job->order->observer && !job->order->in_server)
         job_announce(job, type, cJSON_Duplicate(data, true));
     state_apply(&job->state, type, data);
 }
@@ -87,6 +100,8 @@ static void on_committed(void *self, struct message *reply)
 {
     struct job *job = self;
     job->committing = false;
+    if (job->order->in_server)
+        job_announce(job, "commit", NULL);
     if (reply->err) {
         job->log_trouble = error_text(reply->err);
         append_release(&job->pending);
@@ -233,6 +248,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &job_exporting, job_on_exported},
                                           {MESSAGE_NOTE, &clerk_mail, job_on_mail},
                                           {MESSAGE_NOTE, &job_stop, job_on_stop},
+                                          {MESSAGE_NOTE, &job_visit, job_on_visit},
                                           {MESSAGE_TIMER, &job_deadline, job_on_deadline},
                                           {0}};
     static const struct actor_kind kind = {"job", sizeof(struct job), routes, release};

@@ -10,8 +10,8 @@
 struct services {
     const struct config *config;
     struct store *store;
-    actor_id clerk, budget; /* the second is 0 where only each job's own limits hold */
-    struct map models;      /* an entry's name to its actor's id */
+    actor_id clerk;
+    struct map models; /* an entry's name to its actor's id */
     actor_id warmer;
     char *warmer_key;
 };
@@ -26,6 +26,11 @@ struct job_order {
     char *skip;        /* a folder that is ours, should it lie in the project; or NULL */
     struct list retry; /* an ended job with one of these statuses starts again */
     bool in_batch;
+    /* A server's job writes no files, and its observer hears only "text", "trouble" and "commit".
+     */
+    bool in_server;
+    char *refusal;   /* why its owner may no longer run it, or NULL */
+    actor_id budget; /* 0 where only the job's own limits hold */
     /* A socket to `reins ssh`, or 0. With one, the job takes no step: it serves the visitor on this
      * VM (NULL: the agent's), keeps what they change, and stays as it was. */
     int visitor;
@@ -55,8 +60,16 @@ struct job_news {
 };
 extern const struct topic job_news;
 
-/* A running job gets a visitor by a letter of this type. Its text is {"socket", "vm"}, where the
- * first is a name in this folder of the state. */
+struct job_visitor {
+    int socket;
+    char *vm;
+};
+
+/* A note: a visitor for a job that this process runs. */
+extern const struct topic job_visit;
+
+/* A running job gets a visitor from another process by a letter of this type. Its text is
+ * {"socket", "vm"}, where the first is a name in this folder of the state. */
 #define VISIT_LETTER "ssh"
 #define VISIT_FOLDER "visits"
 

@@ -2,6 +2,7 @@
 #include "actors/job/base.h"
 #include "actors/job/internal.h"
 #include "actors/job/result.h"
+#include "actors/job/spec.h"
 #include "actors/store/clerk.h"
 #include "actors/vm/record.h"
 #include "base/clock.h"
@@ -85,15 +86,8 @@ void job_on_run(void *self, struct message *request)
 
 static void record_start(struct job *job)
 {
-    cJSON *start = cJSON_Duplicate(job->order->spec, true);
-    const cJSON *model =
-        config_entry(job->services->config, "models", json_string(start, "model", ""));
-    struct usage none = {0};
-    usage_price(&none, model);
-    json_set_string(start, "model_name", json_string(model, "model", "replay"));
-    json_set_string(start, "fingerprint", job_fingerprint(start).text);
-    json_set_number(start, "attempt", json_number(job->state.spec, "attempt", 0) + 1);
-    json_set(start, "usage", usage_to_json(&none));
+    cJSON *start = spec_start_event(job->order->spec, job->services->config,
+                                    json_count(job->state.spec, "attempt", 0) + 1);
     job->began = clock_steady();
     job_record(job, "start", start);
 }
@@ -115,9 +109,10 @@ static void read_letter(struct job *job, const cJSON *letter)
         job->ending.mail = id;
         return;
     }
-    if (same(json_string(letter, "type", ""), VISIT_LETTER)) {
+    if (!same(json_string(letter, "type", ""), "send")) {
         job->state.inbox_done = job->pending.inbox_done = id;
-        job_read_visit_letter(job, letter);
+        if (same(json_string(letter, "type", ""), VISIT_LETTER))
+            job_read_visit_letter(job, letter);
         return;
     }
     cJSON *steer = cJSON_CreateObject();
@@ -132,7 +127,7 @@ void job_on_mail(void *self, struct message *note)
     job_advance(self);
 }
 
-/* A cancel or a visit that came too late is spent. Gives whether a message is waiting. */
+/* Any other letter has come too late, and is spent. Gives whether a message is waiting. */
 static bool sort_mail_of_ended(struct job *job, const cJSON *mail)
 {
     const cJSON *letter;
@@ -217,6 +212,10 @@ static int set_out(struct job *job, const cJSON *mail, struct error *err)
     take_up_preset(job, err);
     job_adopt_vms(job);
     watch_mail(job, mail);
+    if (job->order->refusal)
+        job_end(job, "failed", job->order->refusal);
+    else if (!job->preset && job->order->in_server)
+        job_end(job, "parked", err->cause);
     /* A job can be cancelled even if its agent has left the config. */
     if (!job->preset && !job->ending.status)
         return -1;

@@ -7,14 +7,16 @@
 #include "base/text.h"
 #include "overlay/overlay.h"
 
-const char *job_id_of(const char *key)
+const char *result_project(const cJSON *spec)
 {
-    return strchr(key, '/') ? strchr(key, '/') + 1 : key;
+    return json_string(spec, "project_name",
+                       json_string(spec, "project", json_string(spec, "repo", NULL)));
 }
 
 struct hash_text job_fingerprint(const cJSON *spec)
 {
-    static const char *const fields[] = {"task", "project", "repo", "ref", "agent", "model"};
+    static const char *const fields[] = {"task",  "project", "repo",        "ref",
+                                         "agent", "model",   "project_name"};
     struct buf all = {0};
     for (size_t i = 0; i < COUNT(fields); i++)
         json_quote(&all, json_string(spec, fields[i], ""));
@@ -44,8 +46,9 @@ cJSON *result_summary(const struct job_state *state, const char *key)
     struct buf task = {0};
     text_one_line(&task, json_string(state->spec, "task", ""), 200);
     json_set_string(summary, "task", buf_text(&task));
-    json_set_string(summary, "project",
-                    json_string(state->spec, "project", json_string(state->spec, "repo", NULL)));
+    json_set_string(summary, "project", result_project(state->spec));
+    if (json_get(state->spec, "tree"))
+        json_set_bool(summary, "uploaded", true);
     json_set_string(summary, "agent", json_string(state->spec, "agent", NULL));
     json_set_string(summary, "model_entry", json_string(state->spec, "model", NULL));
     json_set_string(summary, "config", json_string(state->spec, "config", NULL));

@@ -353,6 +353,7 @@ static bool fold_fork(struct job_state *state, cJSON *data)
     json_set_string(state->spec, "out", json_string(data, "out", NULL));
     json_set_string(state->spec, "fingerprint", json_string(data, "fingerprint", ""));
     json_set_number(state->spec, "attempt", 1);
+    json_set_string(state->spec, "owner", json_string(data, "owner", NULL));
     return false;
 }
 

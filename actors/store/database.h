@@ -37,7 +37,7 @@ void database_close(struct database *database);
 
 /* A transaction. Its first error is kept in `err`, and makes the rest of it do nothing. */
 struct connection *database_begin(struct database *database, enum access access, struct error *err);
-/* `sql` is a literal with $1, $2 and so on, in that order. Gives the count of rows read or
+/* `sql` is a literal with $1, $2 and so on. Gives the count of rows read or
  * changed. `values` and `each` may be NULL. */
 int64_t database_run(struct connection *connection, const char *sql, const struct value *values,
                      row_function *each, void *context);

@@ -13,16 +13,21 @@ static int no_such_job(const char *name, struct error *err)
                      "there is no job \"%.200s\"", name);
 }
 
+const char *job_id_of(const char *key)
+{
+    return strchr(key, '/') ? strchr(key, '/') + 1 : key;
+}
+
 int store_claim(struct store *store, const char *key, bool create, struct position *position,
                 struct error *err)
 {
-    const char *slash = strchr(key, '/');
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
     if (create)
         database_run(
             writing,
-            "INSERT INTO jobs VALUES ($1, $2, $3, 0, 0, 0, NULL, NULL) ON CONFLICT DO NOTHING",
-            VALUES(TEXT(key), TEXT(slash ? slash + 1 : key), REAL(clock_wall())), NULL, NULL);
+            "INSERT INTO jobs (key, id, created, claimed, epoch, seq) VALUES ($1, $2, $3, 0, 0, 0)"
+            " ON CONFLICT DO NOTHING",
+            VALUES(TEXT(key), TEXT(job_id_of(key)), REAL(clock_wall())), NULL, NULL);
     int64_t found = database_run(
         writing,
         "UPDATE jobs SET epoch = epoch + 1, claimed = $1 WHERE key = $2 RETURNING epoch, seq",
@@ -32,24 +37,57 @@ int store_claim(struct store *store, const char *key, bool create, struct positi
     return found ? 0 : no_such_job(key, err);
 }
 
+static void write_events(struct connection *writing, const struct append *append)
+{
+    for (size_t i = 0; i < append->count; i++) {
+        const struct event *event = &append->events[i];
+        struct value key = TEXT(append->key), seq = INTEGER(append->after.seq + (int64_t)i + 1);
+        database_run(
+            writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+            VALUES(key, seq, REAL(event->time), TEXT(event->type), TEXT(event->data)), NULL, NULL);
+        if (event->spent.input || event->spent.output)
+            database_run(writing,
+                         "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
+                         " WHERE key = $1 AND owner IS NOT NULL ON CONFLICT DO NOTHING",
+                         VALUES(key, seq, REAL(event->time), REAL(event->spent.usd),
+                                INTEGER(event->spent.input), INTEGER(event->spent.output)),
+                         NULL, NULL);
+    }
+}
+
+int store_create(struct store *store, const struct append *append, const char *owner,
+                 const char *shared, const char *project, struct error *err)
+{
+    struct value now = REAL(clock_wall());
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    /* A row with no events is what a process leaves that is killed as it begins. */
+    int64_t made = database_run(
+        writing,
+        "INSERT INTO jobs VALUES ($1, $2, $3, $3, 0, $4, 'running', $5, $6, $7, $8, $9, NULL)"
+        " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = $4, status = 'running',"
+        " summary = $5 WHERE jobs.seq = 0",
+        VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now, INTEGER(append->count),
+               TEXT(append->summary), TEXT(owner), TEXT(shared), TEXT(project),
+               owner ? now : TEXT(NULL)),
+        NULL, NULL);
+    if (made)
+        write_events(writing, append);
+    return database_end(writing) < 0 ? -1 : made > 0;
+}
+
 static void write_append(struct connection *writing, struct append *append)
 {
     int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
-    append->refused =
-        !database_run(writing,
-                      "UPDATE jobs SET seq = $1, status = $2, summary = $3"
-                      " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
-                      VALUES(INTEGER(last), TEXT(append->status), TEXT(append->summary),
-                             TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq)),
-                      NULL, NULL);
-    for (size_t i = 0; !append->refused && i < append->count; i++) {
-        const struct event *event = &append->events[i];
-        database_run(writing,
-                     "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
-                     VALUES(TEXT(append->key), INTEGER(++seq), REAL(event->time), TEXT(event->type),
-                            TEXT(event->data)),
-                     NULL, NULL);
-    }
+    append->refused = !database_run(
+        writing,
+        "UPDATE jobs SET seq = $1, status = $2, summary = $3, due = CASE WHEN $2 <> 'running'"
+        " AND status = $2 THEN due END"
+        " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
+        VALUES(INTEGER(last), TEXT(append->status), TEXT(append->summary), TEXT(append->key),
+               INTEGER(append->after.epoch), INTEGER(seq)),
+        NULL, NULL);
+    if (!append->refused)
+        write_events(writing, append);
     if (!append->refused && append->inbox_done)
         database_run(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
                      VALUES(TEXT(append->key), INTEGER(append->inbox_done)), NULL, NULL);
@@ -79,13 +117,20 @@ void append_release(struct append *append)
 struct event_reader {
     event_function *each;
     void *context;
+    size_t bytes;
+    int64_t seq;
 };
 
 static void read_event(void *context, const struct value *row)
 {
     struct event_reader *reader = context;
-    reader->each(reader->context, &(struct event){row[0].integer, row[1].real, (char *)row[2].bytes,
-                                                  (char *)row[3].bytes});
+    if (!reader->bytes)
+        return;
+    reader->bytes -= MIN(reader->bytes, row[3].size + 1);
+    reader->each(reader->context, &(struct event){.seq = reader->seq = row[0].integer,
+                                                  .time = row[1].real,
+                                                  .type = (char *)row[2].bytes,
+                                                  .data = (char *)row[3].bytes});
 }
 
 int store_events(struct store *store, const char *key, int64_t after, event_function *each,
@@ -95,7 +140,24 @@ int store_events(struct store *store, const char *key, int64_t after, event_func
     database_run(
         reading,
         "SELECT seq, time, type, data FROM events WHERE job = $1 AND seq > $2 ORDER BY seq",
-        VALUES(TEXT(key), INTEGER(after)), read_event, &(struct event_reader){each, context});
+        VALUES(TEXT(key), INTEGER(after)), read_event,
+        &(struct event_reader){each, context, SIZE_MAX, after});
+    return database_end(reading);
+}
+
+int store_some_events(struct store *store, const char *key, int64_t after, size_t bytes,
+                      event_function *each, void *context, struct error *err)
+{
+    enum { ROWS = 32 };
+    struct event_reader reader = {each, context, bytes, after};
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    while (reader.bytes &&
+           database_run(reading,
+                        "SELECT seq, time, type, data FROM events WHERE job = $1 AND seq > $2"
+                        " ORDER BY seq LIMIT $3",
+                        VALUES(TEXT(key), INTEGER(reader.seq), INTEGER(ROWS)), read_event,
+                        &reader) == ROWS)
+        ;
     return database_end(reading);
 }
 

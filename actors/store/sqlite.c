@@ -152,11 +152,16 @@ static sqlite3_stmt *prepare(struct connection *connection, const char *sql)
     sqlite3_stmt *statement = map_get(&connection->statements, sql);
     if (statement)
         return statement;
-    if (sqlite3_prepare_v3(connection->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement,
+    /* To SQLite, $2 is a name and ?2 a number. */
+    char *numbered = xstrdup(sql);
+    for (char *at = numbered; (at = strchr(at, '$')); at++)
+        *at = at[1] >= '1' && at[1] <= '9' ? '?' : '$';
+    if (sqlite3_prepare_v3(connection->handle, numbered, -1, SQLITE_PREPARE_PERSISTENT, &statement,
                            NULL) == SQLITE_OK)
         map_put(&connection->statements, sql, statement);
     else
         fail(connection);
+    free(numbered);
     return statement;
 }
 

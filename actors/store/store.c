@@ -4,27 +4,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/embed.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/path.h"
 
+EMBED(embedded_first_schema, "actors/store/schema.sql");
+
 /* A released migration never changes; a change of the schema is a new one. */
-static const char *const migrations[] = {
-    "CREATE TABLE jobs (key TEXT PRIMARY KEY, id TEXT NOT NULL, created REAL NOT NULL,"
-    "  claimed REAL NOT NULL, epoch INTEGER NOT NULL, seq INTEGER NOT NULL, status TEXT,"
-    "  summary TEXT);"
-    "CREATE INDEX jobs_by_id ON jobs (id);"
-    "CREATE TABLE events (job TEXT NOT NULL, seq INTEGER NOT NULL, time REAL NOT NULL,"
-    "  type TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (job, seq));"
-    "CREATE TABLE blobs (hash BLOB PRIMARY KEY, touched REAL NOT NULL, data BLOB NOT NULL);"
-    "CREATE TABLE mail (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT NOT NULL,"
-    "  type TEXT NOT NULL, text TEXT NOT NULL);"
-    "CREATE TABLE vms (name TEXT PRIMARY KEY, job TEXT NOT NULL, record TEXT NOT NULL,"
-    "  state TEXT NOT NULL, since REAL NOT NULL);"
-    "CREATE INDEX vms_by_job ON vms (job);"
-    "CREATE TABLE identity (id TEXT NOT NULL);"
-    "INSERT INTO identity VALUES (lower(hex(randomblob(4))));",
-};
+static const char *const migrations[] = {embedded_first_schema};
 
 static void copy_blob(void *out, const struct value *row)
 {
@@ -67,13 +55,20 @@ static struct flock lock_for(const char *key, short type)
 bool store_lock(struct store *store, const char *key)
 {
     struct flock lock = lock_for(key, F_WRLCK);
-    return fcntl(store->locks, F_OFD_SETLK, &lock) == 0;
+    pthread_mutex_lock(&store->holding);
+    bool locked = !map_get(&store->held, key) && fcntl(store->locks, F_OFD_SETLK, &lock) == 0 &&
+                  map_add(&store->held, key);
+    pthread_mutex_unlock(&store->holding);
+    return locked;
 }
 
 void store_unlock(struct store *store, const char *key)
 {
     struct flock lock = lock_for(key, F_UNLCK);
+    pthread_mutex_lock(&store->holding);
     fcntl(store->locks, F_OFD_SETLK, &lock);
+    map_remove(&store->held, key);
+    pthread_mutex_unlock(&store->holding);
 }
 
 bool store_is_locked(struct store *store, const char *key)
@@ -112,8 +107,11 @@ static int open_files(struct store *store, const char *locks, const char *file, 
 struct store *store_open(const char *folder, struct error *err)
 {
     struct store *store = NEW(struct store);
-    *store = (struct store){
-        .blobs = {get_blob, put_blobs}, .folder = xstrdup(folder), .locks = -1, .probe = -1};
+    *store = (struct store){.blobs = {get_blob, put_blobs},
+                            .folder = xstrdup(folder),
+                            .locks = -1,
+                            .probe = -1,
+                            .holding = PTHREAD_MUTEX_INITIALIZER};
     char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
     int result = open_files(store, locks, file, err);
     free(locks);
@@ -131,6 +129,7 @@ void store_close(struct store *store)
     database_close(store->database);
     close_fd(&store->locks);
     close_fd(&store->probe);
+    map_release(&store->held, NULL);
     free(store->folder);
     free(store);
 }

@@ -1,9 +1,12 @@
 /* The record: each job's events, the blobs that they name, and small tables beside them.
  * These functions block, so actors call them from workers. A job goes by its key, which is its id,
- * or "BATCH/ID" for a line of a batch. */
+ * "BATCH/ID" for a line of a batch, or "@OWNER/ID" for a server's job. */
 #pragma once
+#include <pthread.h>
+
 #include "actors/store/database.h"
 #include "base/json.h"
+#include "base/map.h"
 #include "overlay/blobs.h"
 
 /* The folder, in the state, where snapshots remember what they read. */
@@ -14,7 +17,12 @@ struct store {
     struct database *database;
     char *folder;
     int locks, probe; /* one file, opened twice, since a holder cannot see its own locks */
+    struct map held;  /* the kernel would give this process the same lock again */
+    pthread_mutex_t holding;
 };
+
+/* The id in a key. */
+const char *job_id_of(const char *key);
 
 struct store *store_open(const char *folder, struct error *err);
 void store_close(struct store *store);
@@ -41,6 +49,10 @@ struct event {
     int64_t seq;
     double time;
     char *type, *data; /* the data is a JSON object */
+    struct {
+        double usd;
+        int64_t input, output;
+    } spent; /* in an append: counted to the job's owner */
 };
 
 /* Events that count together or not at all. */
@@ -56,11 +68,19 @@ struct append {
 
 /* One transaction and one sync for all. A repeat of an append does no harm. */
 int store_append(struct store *store, struct append **appends, size_t count, struct error *err);
+/* Makes a job with its first events, and queues it if it has an owner. Gives 1, or 0 if the key is
+ * taken. */
+int store_create(struct store *store, const struct append *append, const char *owner,
+                 const char *shared, const char *project, struct error *err);
 void append_release(struct append *append);
 
 typedef void event_function(void *context, const struct event *event);
 int store_events(struct store *store, const char *key, int64_t after, event_function *each,
                  void *context, struct error *err);
+
+/* The same, but it stops after the event that takes it past about `bytes`. */
+int store_some_events(struct store *store, const char *key, int64_t after, size_t bytes,
+                      event_function *each, void *context, struct error *err);
 
 /* Adds the summaries of the jobs whose keys start with `prefix`, newest first, each with its "key".
  */
@@ -71,7 +91,8 @@ int store_summary(struct store *store, const char *key, cJSON **summary, struct 
 char *store_find(struct store *store, const char *name, struct error *err);
 int store_remove(struct store *store, const char *key, struct error *err);
 
-/* Mail for a job's owner from other processes. Each is {"id", "job", "type", "text"}. */
+/* Mail for a job's owner from other processes. Each is {"id", "job", "type", "text"}. It queues a
+ * server's job. */
 int store_mail_put(struct store *store, const char *key, const char *type, const char *text,
                    int64_t *id, struct error *err);
 /* NULL for `key` gives every job's. */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "actors/store/uploads.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
@@ -93,19 +94,26 @@ int store_sweep(struct store *store, struct swept *swept, struct error *err)
                  " (SELECT coalesce(max(seq), 0) FROM events WHERE job = key AND type = 'start')"
                  " FROM jobs",
                  NULL, note_running, &marking);
-    database_run(writing,
-                 "SELECT data FROM events WHERE type IN ('base', 'result', 'changes') UNION ALL "
-                 "SELECT record FROM vms",
-                 NULL, mark_row, &marking);
+    database_run(
+        writing,
+        "SELECT data FROM events WHERE type IN ('start', 'base', 'result', 'changes') UNION ALL "
+        "SELECT record FROM vms",
+        NULL, mark_row, &marking);
     int result = swept->put_off ? 0 : mark_trees(&marking, err);
     if (result == 0 && !swept->put_off)
-        database_run(writing, "SELECT hash, length(data) FROM blobs WHERE touched < $1",
-                     VALUES(REAL(marking.spared_from)), note_if_dead, &marking);
+        database_run(writing,
+                     "SELECT hash, length(data) FROM blobs WHERE touched < $1"
+                     " AND hash NOT IN (SELECT hash FROM uploads WHERE time > $2)",
+                     VALUES(REAL(marking.spared_from), REAL(clock_wall() - UPLOAD_GRACE_S)),
+                     note_if_dead, &marking);
     if (marking.dead.size)
         forget_scans(store);
     for (size_t at = 0; at < marking.dead.size; at += sizeof(struct hash))
         database_run(writing, "DELETE FROM blobs WHERE hash = $1",
                      VALUES(BYTES(marking.dead.data + at, sizeof(struct hash))), NULL, NULL);
+    database_run(writing,
+                 "DELETE FROM uploads WHERE time < $1 AND hash NOT IN (SELECT hash FROM blobs)",
+                 VALUES(REAL(clock_wall() - UPLOAD_GRACE_S)), NULL, NULL);
     database_run(writing, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
     result = database_end(writing) < 0 ? -1 : result;
     map_release(&marking.live, NULL);

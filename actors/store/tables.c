@@ -14,6 +14,10 @@ int store_mail_put(struct store *store, const char *key, const char *type, const
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id",
                  VALUES(TEXT(key), TEXT(type), TEXT(text)), read_id, id);
+    database_run(writing,
+                 "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
+                 " AND (due IS NULL OR due > $2)",
+                 VALUES(TEXT(key), REAL(clock_wall())), NULL, NULL);
     return database_end(writing);
 }
 

@@ -1,0 +1,119 @@
+#include "actors/store/queue.h"
+
+#include "base/clock.h"
+
+#define WAITS "due IS NOT NULL AND holder IS NULL AND due <= $1"
+#define TAKE(which)                                                                                \
+    "UPDATE jobs SET holder = $2 WHERE key = (SELECT key FROM jobs WHERE " WAITS " AND " which     \
+    " ORDER BY due LIMIT 1) RETURNING key"
+
+static void read_holder(void *holders, const struct value *row)
+{
+    list_add(holders, row[0].bytes);
+}
+
+static int free_jobs_of(struct store *store, const char *holder, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    database_run(writing,
+                 "UPDATE jobs SET holder = NULL, due = CASE WHEN status IN ('running', 'parked')"
+                 " OR key IN (SELECT job FROM mail) THEN created END WHERE holder = $1",
+                 VALUES(TEXT(holder)), NULL, NULL);
+    return database_end(writing);
+}
+
+int queue_recover(struct store *store, struct error *err)
+{
+    struct list holders = {0};
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT DISTINCT holder FROM jobs WHERE holder IS NOT NULL", NULL,
+                 read_holder, &holders);
+    int result = database_end(reading);
+    for (size_t i = 0; result == 0 && i < holders.count; i++)
+        if (!store_is_locked(store, holders.items[i]))
+            result = free_jobs_of(store, holders.items[i], err);
+    list_release(&holders);
+    return result;
+}
+
+static void read_owner(void *owners, const struct value *row)
+{
+    cJSON *owner = json_push(owners);
+    json_set_string(owner, "owner", row[0].bytes);
+    json_set_number(owner, "running", row[1].real);
+    json_set_number(owner, "served", row[2].real);
+}
+
+int queue_owners(struct store *store, cJSON *owners, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading,
+                 "SELECT waiting.owner, coalesce(running, 0), coalesce(served, 0)"
+                 " FROM (SELECT DISTINCT owner FROM jobs WHERE " WAITS ") AS waiting"
+                 " LEFT JOIN (SELECT owner, count(*) AS running FROM jobs WHERE holder IS NOT NULL"
+                 "  GROUP BY holder IS NULL, owner) AS held ON held.owner = waiting.owner"
+                 " LEFT JOIN users ON name = waiting.owner",
+                 VALUES(REAL(clock_wall())), read_owner, owners);
+    return database_end(reading);
+}
+
+static void read_key(void *key, const struct value *row)
+{
+    string_set(key, row[0].bytes);
+}
+
+int queue_take(struct store *store, const char *holder, const char *owner, char **key,
+               struct error *err)
+{
+    double now = clock_wall();
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    if (!owner)
+        database_run(writing, TAKE("key IN (SELECT job FROM mail WHERE type = 'cancel')"),
+                     VALUES(REAL(now), TEXT(holder)), read_key, key);
+    else if (database_run(writing, TAKE("owner = $3"), VALUES(REAL(now), TEXT(holder), TEXT(owner)),
+                          read_key, key))
+        database_run(writing, "UPDATE users SET served = $1 WHERE name = $2",
+                     VALUES(REAL(now), TEXT(owner)), NULL, NULL);
+    if (database_end(writing) == 0)
+        return 0;
+    string_set(key, NULL);
+    return -1;
+}
+
+int queue_take_this(struct store *store, const char *holder, const char *key, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    int64_t taken =
+        database_run(writing, "UPDATE jobs SET holder = $1 WHERE key = $2 AND holder IS NULL",
+                     VALUES(TEXT(holder), TEXT(key)), NULL, NULL);
+    if (database_end(writing) < 0)
+        return -1;
+    return taken ? 0 : error_set(err, ERR_BUSY, "Try again.", "the job is changing hands");
+}
+
+int queue_release(struct store *store, const char *holder, const char *key, double due,
+                  bool heeds_mail, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    database_run(
+        writing,
+        "UPDATE jobs SET holder = NULL, due = CASE"
+        " WHEN $4 = 1 AND EXISTS (SELECT 1 FROM mail WHERE job = $2) THEN $5"
+        " WHEN $3 > 0.0 THEN $3 WHEN $3 < 0.0 THEN due END WHERE key = $2 AND holder = $1",
+        VALUES(TEXT(holder), TEXT(key), REAL(due), INTEGER(heeds_mail), REAL(clock_wall())), NULL,
+        NULL);
+    return database_end(writing);
+}
+
+static void read_length(void *length, const struct value *row)
+{
+    *(int64_t *)length = row[0].integer;
+}
+
+int queue_length(struct store *store, const char *owner, int64_t *length, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT count(*) FROM jobs WHERE " WAITS " AND owner = $2",
+                 VALUES(REAL(clock_wall()), TEXT(owner)), read_length, length);
+    return database_end(reading);
+}

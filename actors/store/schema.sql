@@ -1,0 +1,42 @@
+CREATE TABLE identity (id TEXT NOT NULL);
+INSERT INTO identity VALUES (lower(hex(randomblob(4))));
+
+-- A server's job has an owner. It wants a slot from the time `due` on, and `holder` is the server
+-- that has given it one.
+CREATE TABLE jobs (
+    key TEXT PRIMARY KEY, id TEXT NOT NULL, created REAL NOT NULL, claimed REAL NOT NULL,
+    epoch INTEGER NOT NULL, seq INTEGER NOT NULL, status TEXT, summary TEXT,
+    owner TEXT, shared TEXT, project TEXT, due REAL, holder TEXT);
+CREATE INDEX jobs_by_id ON jobs (id);
+CREATE INDEX jobs_by_age ON jobs (created, key);
+CREATE INDEX jobs_by_owner ON jobs (owner, created, key) WHERE owner IS NOT NULL;
+CREATE INDEX jobs_by_group ON jobs (shared, created, key) WHERE shared IS NOT NULL;
+CREATE INDEX jobs_waiting ON jobs (owner, due) WHERE due IS NOT NULL AND holder IS NULL;
+CREATE INDEX jobs_held ON jobs (holder, owner) WHERE holder IS NOT NULL;
+
+CREATE TABLE events (
+    job TEXT NOT NULL, seq INTEGER NOT NULL, time REAL NOT NULL, type TEXT NOT NULL,
+    data TEXT NOT NULL, PRIMARY KEY (job, seq));
+CREATE TABLE blobs (hash BLOB PRIMARY KEY, touched REAL NOT NULL, data BLOB NOT NULL);
+CREATE TABLE mail (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT NOT NULL, type TEXT NOT NULL, text TEXT NOT NULL);
+
+CREATE TABLE vms (
+    name TEXT PRIMARY KEY, job TEXT NOT NULL, record TEXT NOT NULL, state TEXT NOT NULL,
+    since REAL NOT NULL);
+CREATE INDEX vms_by_job ON vms (job);
+
+-- `served` is when the user last got a slot.
+CREATE TABLE users (name TEXT PRIMARY KEY, admin INTEGER NOT NULL, served REAL NOT NULL);
+CREATE TABLE members (name TEXT NOT NULL, grp TEXT NOT NULL, PRIMARY KEY (name, grp));
+CREATE TABLE tokens (hash TEXT PRIMARY KEY, name TEXT NOT NULL, created REAL NOT NULL, expires REAL);
+
+-- It outlives the jobs, so that removing one gives no budget back.
+CREATE TABLE spending (
+    owner TEXT NOT NULL, time REAL NOT NULL, job TEXT NOT NULL, seq INTEGER NOT NULL,
+    usd REAL NOT NULL, input INTEGER NOT NULL, output INTEGER NOT NULL,
+    PRIMARY KEY (owner, time, job, seq));
+
+-- The blobs that a user has shown to have. Knowing a hash proves nothing.
+CREATE TABLE uploads (
+    owner TEXT NOT NULL, hash BLOB NOT NULL, time REAL NOT NULL, PRIMARY KEY (owner, hash));
