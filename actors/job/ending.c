@@ -3,6 +3,7 @@
 #include "actors/job/budget.h"
 #include "actors/job/export.h"
 #include "actors/job/internal.h"
+#include "actors/job/result.h"
 
 const struct topic job_exporting = {"export", export_release};
 

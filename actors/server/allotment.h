@@ -1,0 +1,18 @@
+/* Decides which waiting jobs get this server's free slots: always that of the user with the fewest
+ * running, and among those, of the one who was served longest ago. */
+#pragma once
+#include "actors/server/generation.h"
+
+struct allotment {
+    struct generation *generation;
+    char *holder;
+    int64_t free_slots;
+    bool recovers;
+    struct list spenders; /* the owners of the running jobs; those of the taken ones are added */
+    /* Out: {"key", "owner", "refusal"} for each job that is taken, and what each spender with a
+     * budget has spent this month. The first holds also if the work fails. */
+    cJSON *taken, *spent;
+};
+
+extern const struct topic allotment_topic;
+int allotment_make(void *allotment, const atomic_bool *cancelled, struct error *err);

@@ -1,0 +1,407 @@
+#include "actors/server/dispatcher.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "actors/job/budget.h"
+#include "actors/server/allotment.h"
+#include "actors/store/people.h"
+#include "actors/store/queue.h"
+#include "actors/vm/sweeper.h"
+#include "actors/vm/vm.h"
+#include "base/clock.h"
+#include "base/file.h"
+
+#define DEFAULT_SLOTS 64
+#define DEFAULT_WAKE_S 60
+/* For jobs whose time has come, and for what other processes have queued or spent. */
+#define LOOK_S 1
+#define SWEEP_S 600
+/* After a job could not be opened, or the store could not be told of its end. */
+#define AGAIN_S 2
+
+struct running {
+    actor_id job;
+    char *key, *owner;
+    struct generation *generation;
+    bool is_visit;
+};
+
+/* A job that this server holds in the store, and is to take or to give back. */
+struct handing {
+    struct store *store;
+    char *holder, *key;
+    double due;
+    bool heeds_mail;
+    struct dispatcher_visitor visitor;
+};
+
+struct dispatcher {
+    struct actor actor;
+    struct generation *generation;
+    char *holder;
+    actor_id listener;
+    struct map running, by_key; /* by the job's actor, and by its key */
+    struct map budgets;         /* a user to their budget's actor */
+    struct handing **unreturned;
+    size_t unreturned_count, handings;
+    bool allotting, is_stale, recovers;
+    struct message *stopping;
+};
+
+static void release_visitor(void *body)
+{
+    struct dispatcher_visitor *visitor = body;
+    if (visitor->key)
+        close_fd(&visitor->socket);
+    free(visitor->key);
+    free(visitor->vm);
+}
+
+static void release_news(void *body)
+{
+    struct dispatcher_news *news = body;
+    free(news->key);
+    cJSON_Delete(news->data);
+}
+
+static void release_handing(void *body)
+{
+    struct handing *handing = body;
+    free(handing->holder);
+    free(handing->key);
+    release_visitor(&handing->visitor);
+}
+
+const struct topic dispatcher_wake = {"wake", NULL}, dispatcher_stop = {"stop", NULL},
+                   dispatcher_listen = {"listen", NULL},
+                   dispatcher_visit = {"visit", release_visitor},
+                   dispatcher_news = {"job's news", release_news};
+static const struct topic returning = {"job's return", release_handing},
+                          taking = {"job's taking", release_handing}, look = {"look", NULL},
+                          sweeping = {"sweep", sweeper_release};
+
+struct name {
+    char text[24];
+};
+
+static struct name name_of(actor_id id)
+{
+    struct name name;
+    snprintf(name.text, sizeof name.text, "%llx", (unsigned long long)id);
+    return name;
+}
+
+static void tell_listener(struct dispatcher *d, const char *key, const char *type, cJSON *data)
+{
+    struct dispatcher_news *news = NEW(struct dispatcher_news);
+    *news = (struct dispatcher_news){xstrdup(key), type, data};
+    actor_tell(&d->actor, d->listener, &dispatcher_news, news);
+}
+
+static void advance(struct dispatcher *d)
+{
+    if (d->stopping && !d->running.count && !d->allotting && !d->handings) {
+        actor_reply(d->stopping, NULL);
+        actor_stop(d->actor.id);
+    }
+    if (d->stopping || d->allotting || !d->is_stale)
+        return;
+    struct allotment *a = NEW(struct allotment);
+    double slots = server_setting(&d->generation->config, "slots", DEFAULT_SLOTS);
+    *a = (struct allotment){.generation = generation_retain(d->generation),
+                            .holder = xstrdup(d->holder),
+                            .free_slots = (int64_t)slots - (int64_t)d->running.count,
+                            .recovers = d->recovers};
+    MAP_EACH(budget, &d->budgets)
+        if (d->recovers)
+            list_add(&a->spenders, budget->key);
+    d->allotting = true;
+    d->is_stale = d->recovers = false;
+    actor_work(&d->actor, LANE_SLOW, &allotment_topic, a, allotment_make);
+}
+
+static void on_wake(void *self, struct message *note)
+{
+    (void)note;
+    struct dispatcher *d = self;
+    d->is_stale = true;
+    advance(d);
+}
+
+static int return_job(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    const struct handing *h = body;
+    return queue_release(h->store, h->holder, h->key, h->due, h->heeds_mail, err);
+}
+
+static struct handing *new_handing(struct dispatcher *d, const char *key)
+{
+    struct handing *handing = NEW(struct handing);
+    *handing = (struct handing){
+        .store = d->generation->services.store, .holder = xstrdup(d->holder), .key = xstrdup(key)};
+    return handing;
+}
+
+static void give_back(struct dispatcher *d, const char *key, double due, bool heeds_mail)
+{
+    struct handing *handing = new_handing(d, key);
+    handing->due = due;
+    handing->heeds_mail = heeds_mail;
+    d->handings++;
+    actor_work(&d->actor, LANE_SLOW, &returning, handing, return_job);
+}
+
+static void on_returned(void *self, struct message *reply)
+{
+    struct dispatcher *d = self;
+    d->handings--;
+    tell_listener(d, ((struct handing *)reply->body)->key, "left", NULL);
+    if (reply->err) {
+        *PUSH(d->unreturned, d->unreturned_count) = reply->body;
+        reply->body = NULL;
+    }
+    on_wake(d, NULL);
+}
+
+static void start_job(struct dispatcher *d, struct job_order *order)
+{
+    struct running *running = NEW(struct running);
+    *running = (struct running){.job = job_spawn(&d->actor, &d->generation->services),
+                                .key = xstrdup(order->key),
+                                .generation = generation_retain(d->generation),
+                                .is_visit = order->visitor};
+    map_put(&d->running, name_of(running->job).text, running);
+    map_put(&d->by_key, running->key, running);
+    order->in_server = true;
+    order->observer = d->actor.id;
+    actor_ask(&d->actor, running->job, &job_run, order);
+}
+
+static void free_running(void *value)
+{
+    struct running *running = value;
+    generation_drop(running->generation);
+    free(running->key);
+    free(running);
+}
+
+static double next_due(const struct dispatcher *d, const struct running *running,
+                       const struct message *reply)
+{
+    const struct job_order *order = reply->body;
+    if (running->is_visit)
+        return -1;
+    if (reply->err)
+        return clock_wall() + (d->stopping ? 0 : AGAIN_S);
+    const char *status = json_string(order->result, "status", "");
+    if (!same(status, "parked") && !same(status, "running"))
+        return 0;
+    return clock_wall() +
+           (d->stopping ? 0 : server_setting(&d->generation->config, "wake_s", DEFAULT_WAKE_S));
+}
+
+static void on_job_done(void *self, struct message *reply)
+{
+    struct dispatcher *d = self;
+    struct job_order *order = reply->body;
+    struct running *running = map_remove(&d->running, name_of(reply->from).text);
+    map_remove(&d->by_key, running->key);
+    if (reply->err && order->visitor) {
+        vm_refuse_visitor(order->visitor, reply->err);
+        order->visitor = 0;
+    }
+    /* A job that could not log would not have read its mail either. */
+    give_back(d, running->key, next_due(d, running, reply), !reply->err && !order->unwritten);
+    free_running(running);
+}
+
+static void amend_budgets(struct dispatcher *d, const struct allotment *a)
+{
+    for (size_t i = 0; i < a->spenders.count; i++) {
+        const char *user = a->spenders.items[i];
+        actor_id *budget = map_get(&d->budgets, user);
+        struct budget_terms terms = {
+            server_user_setting(&a->generation->config, user, "usd", INFINITY),
+            json_number(a->spent, user, 0), people_month()};
+        if (budget) {
+            struct budget_terms *body = NEW(struct budget_terms);
+            *body = terms;
+            actor_tell(&d->actor, *budget, &budget_amend, body);
+        } else if (json_get(a->spent, user)) {
+            map_put(&d->budgets, user, budget = NEW(actor_id));
+            *budget = budget_spawn(&d->actor, terms);
+        }
+    }
+}
+
+static void on_allotted(void *self, struct message *reply)
+{
+    struct dispatcher *d = self;
+    const struct allotment *a = reply->body;
+    const cJSON *taken;
+    d->allotting = false;
+    if (!reply->err)
+        amend_budgets(d, a);
+    cJSON_ArrayForEach(taken, a->taken) {
+        const char *key = json_string(taken, "key", "");
+        const actor_id *budget = map_get(&d->budgets, json_string(taken, "owner", ""));
+        if (reply->err || d->stopping) {
+            give_back(d, key, d->stopping ? -1 : clock_wall() + AGAIN_S, false);
+            continue;
+        }
+        struct job_order *order = NEW(struct job_order);
+        *order = (struct job_order){.key = xstrdup(key),
+                                    .refusal = xstrdup(json_string(taken, "refusal", NULL)),
+                                    .budget = budget ? *budget : 0};
+        start_job(d, order);
+        d->is_stale = true;
+    }
+    advance(d);
+}
+
+static void on_job_news(void *self, struct message *note)
+{
+    struct dispatcher *d = self;
+    struct job_news *news = note->body;
+    const struct running *running = map_get(&d->running, name_of(note->from).text);
+    if (running) {
+        tell_listener(d, running->key, news->type, news->data);
+        news->data = NULL;
+    }
+}
+
+static int take_job(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    const struct handing *h = body;
+    return queue_take_this(h->store, h->holder, h->key, err);
+}
+
+static void on_visit(void *self, struct message *note)
+{
+    struct dispatcher *d = self;
+    struct dispatcher_visitor *visitor = note->body;
+    const struct running *running = map_get(&d->by_key, visitor->key);
+    if (running) {
+        struct job_visitor *body = NEW(struct job_visitor);
+        *body = (struct job_visitor){visitor->socket, xstrdup(visitor->vm)};
+        visitor->socket = -1;
+        actor_tell(&d->actor, running->job, &job_visit, body);
+        return;
+    }
+    struct handing *handing = new_handing(d, visitor->key);
+    handing->visitor = *visitor;
+    *visitor = (struct dispatcher_visitor){0};
+    d->handings++;
+    actor_work(&d->actor, LANE_SLOW, &taking, handing, take_job);
+}
+
+static void on_taken(void *self, struct message *reply)
+{
+    struct dispatcher *d = self;
+    struct handing *handing = reply->body;
+    struct dispatcher_visitor *visitor = &handing->visitor;
+    d->handings--;
+    if (reply->err) {
+        vm_refuse_visitor(visitor->socket, reply->err);
+    } else {
+        struct job_order *order = NEW(struct job_order);
+        *order = (struct job_order){.key = xstrdup(handing->key),
+                                    .visitor = visitor->socket,
+                                    .visited_vm = xstrdup(visitor->vm)};
+        start_job(d, order);
+    }
+    visitor->socket = -1;
+    advance(d);
+}
+
+static void on_look(void *self, struct message *tick)
+{
+    struct dispatcher *d = self;
+    for (; d->unreturned_count; d->handings++)
+        actor_work(&d->actor, LANE_SLOW, &returning, d->unreturned[--d->unreturned_count],
+                   return_job);
+    d->recovers = true;
+    actor_timer(&d->actor, &look, LOOK_S);
+    on_wake(d, tick);
+}
+
+static void on_sweep(void *self, struct message *message)
+{
+    struct dispatcher *d = self;
+    if (message->kind == MESSAGE_REPLY) {
+        actor_timer(&d->actor, &sweeping, SWEEP_S);
+        return;
+    }
+    struct vm_sweep *sweep = NEW(struct vm_sweep);
+    sweep->store = d->generation->services.store;
+    sweep->entries = cJSON_Duplicate(json_get(d->generation->config.root, "vms"), true);
+    actor_work(&d->actor, LANE_SLOW, &sweeping, sweep, sweeper_run);
+}
+
+static void on_generation(void *self, struct message *note)
+{
+    struct dispatcher *d = self;
+    generation_drop(d->generation);
+    d->generation = generation_retain(((struct generation_note *)note->body)->generation);
+    on_look(d, note);
+}
+
+static void on_listen(void *self, struct message *note)
+{
+    ((struct dispatcher *)self)->listener = note->from;
+}
+
+static void on_stop(void *self, struct message *request)
+{
+    struct dispatcher *d = self;
+    d->stopping = request;
+    MAP_EACH(item, &d->running) {
+        struct job_stop *stop = NEW(struct job_stop);
+        *stop = (struct job_stop){.reason = "the server was stopped"};
+        actor_tell(&d->actor, ((struct running *)item->value)->job, &job_stop, stop);
+    }
+    advance(d);
+}
+
+static void release(void *self)
+{
+    struct dispatcher *d = self;
+    while (d->unreturned_count) {
+        release_handing(d->unreturned[--d->unreturned_count]);
+        free(d->unreturned[d->unreturned_count]);
+    }
+    free(d->unreturned);
+    map_release(&d->running, free_running);
+    map_release(&d->by_key, NULL);
+    map_release(&d->budgets, free);
+    generation_drop(d->generation);
+    free(d->holder);
+}
+
+actor_id dispatcher_spawn(struct actor *parent, struct generation *generation)
+{
+    static const struct route routes[] = {{MESSAGE_NOTE, &job_news, on_job_news},
+                                          {MESSAGE_NOTE, &dispatcher_wake, on_wake},
+                                          {MESSAGE_REPLY, &allotment_topic, on_allotted},
+                                          {MESSAGE_REPLY, &job_run, on_job_done},
+                                          {MESSAGE_REPLY, &returning, on_returned},
+                                          {MESSAGE_NOTE, &dispatcher_visit, on_visit},
+                                          {MESSAGE_REPLY, &taking, on_taken},
+                                          {MESSAGE_TIMER, &look, on_look},
+                                          {MESSAGE_TIMER, &sweeping, on_sweep},
+                                          {MESSAGE_REPLY, &sweeping, on_sweep},
+                                          {MESSAGE_NOTE, &generation_topic, on_generation},
+                                          {MESSAGE_NOTE, &dispatcher_listen, on_listen},
+                                          {MESSAGE_REQUEST, &dispatcher_stop, on_stop},
+                                          {0}};
+    static const struct actor_kind kind = {"dispatcher", sizeof(struct dispatcher), routes, release};
+    struct dispatcher *d = actor_spawn(&kind, parent);
+    d->generation = generation_retain(generation);
+    d->holder = record_new_owner(generation->services.store, "/server-");
+    actor_timer(&d->actor, &look, 0);
+    actor_timer(&d->actor, &sweeping, SWEEP_S);
+    return d->actor.id;
+}

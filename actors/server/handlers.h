@@ -1,0 +1,18 @@
+/* The functions of the routes, by the file that has them. */
+#pragma once
+#include "actors/server/api.h"
+
+typedef int api_function(struct api_call *call, struct error *err);
+
+/* routes_service.c */
+api_function route_health, route_page, route_metrics, route_me, route_usage, route_vms;
+/* routes_submit.c */
+api_function route_submit, route_fork;
+/* routes_jobs.c */
+api_function route_list_jobs, route_get_job, route_remove_job, route_events, route_file,
+    route_message, route_cancel, route_resume, route_share, route_terminal;
+/* routes_uploads.c */
+#define UPLOAD_BYTES_MOST (257 * MIB)
+api_function route_missing_blobs, route_put_blobs;
+/* Checks an "upload" and stores its tree, which it names in the spec. */
+int upload_to_spec(struct api_call *call, const cJSON *upload, cJSON *spec, struct error *err);

@@ -1,0 +1,80 @@
+/* What the files of the server's actor share. server.c has the connections, request.c the way of
+ * one request, and events.c and upgrade.c the two kinds that stay open. */
+#pragma once
+#include <microhttpd.h>
+
+#include "actors/server/api.h"
+#include "actors/server/server.h"
+
+#define CONNECTIONS_MOST 2000
+#define TICK_S 2
+
+/* One connection, for as long as it is open. */
+struct client {
+    int socket;
+    double idle_since; /* 0 while a request has arrived whole and is being answered */
+    struct client *next, **from;
+};
+
+struct request {
+    struct server *server;
+    struct MHD_Connection *connection;
+    enum { AUTHENTICATING, RECEIVING, SERVING, ANSWERING, ANSWERED } state;
+    struct api_call *call; /* NULL while a worker has it */
+    uint64_t work;
+    size_t body_most, received, held;
+    struct buf allowed;
+    bool is_suspended;
+    struct event_stream *stream;
+};
+
+struct server {
+    struct actor actor;
+    struct generation *generation;
+    actor_id dispatcher;
+    struct MHD_Daemon *daemon;
+    struct buf certificate, key;
+    ev_io io;
+    ev_timer soon;
+    struct client *clients;
+    struct map working;  /* requests, by the id of the work that they wait for */
+    struct map watchers; /* a job's key to the first stream of its events */
+    struct map streams_by_user;
+    struct upgrade **upgrades;
+    size_t upgrade_count, bodies_held;
+    struct api_counts counts;
+    bool is_stopping;
+};
+
+/* request.c */
+extern const struct topic request_work;
+enum MHD_Result request_handle(void *server, struct MHD_Connection *connection, const char *path,
+                               const char *method, const char *version, const char *bytes,
+                               size_t *size, void **context);
+void request_completed(void *server, struct MHD_Connection *connection, void **context,
+                       enum MHD_RequestTerminationCode why);
+void request_on_worked(void *server, struct message *reply);
+void request_suspend(struct request *request);
+void request_resume(struct request *request);
+void request_await(struct request *request, uint64_t work);
+/* NULL if its connection has closed meanwhile. */
+struct request *request_of(struct server *server, const struct message *reply);
+
+/* events.c */
+extern const struct topic events_work;
+/* NULL, with the call failed, if the user has too many. */
+struct MHD_Response *events_open(struct request *request);
+void events_close(struct request *request);
+void events_on_read(void *server, struct message *reply);
+void events_on_news(void *server, struct message *note);
+void events_tick(struct server *server);
+
+/* upgrade.c */
+struct MHD_Response *upgrade_open(struct request *request);
+/* Closes those that the client has left, or all. */
+void upgrade_tick(struct server *server);
+
+/* server.c */
+struct client *server_client(struct MHD_Connection *connection);
+/* Whether the other side has hung up. */
+bool server_is_deserted(int socket);

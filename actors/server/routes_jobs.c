@@ -1,0 +1,191 @@
+/* The routes that read jobs and act on them. */
+#include <fcntl.h>
+#include <strings.h>
+
+#include "actors/job/export.h"
+#include "actors/job/removal.h"
+#include "actors/job/result.h"
+#include "actors/job/spec.h"
+#include "actors/server/handlers.h"
+#include "actors/server/rights.h"
+#include "actors/store/access.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define DEFAULT_PAGE 50
+#define PAGE_MOST 1000
+
+/* A cursor is the last job's time and key, in hex. */
+static int read_cursor(const char *cursor, struct buf *text, struct job_filter *filter,
+                       struct error *err)
+{
+    char *key = NULL;
+    if (!cursor)
+        return 0;
+    if (buf_unhex(text, cursor) && utf8_valid(buf_text(text), text->size))
+        filter->before = strtod(buf_text(text), &key);
+    if (!key || *key != ' ')
+        return error_set(err, ERR_USAGE, "Send back a page's \"next\".", "that is not a cursor");
+    filter->before_key = key + 1;
+    return 0;
+}
+
+static void set_cursor(cJSON *page, const cJSON *last)
+{
+    struct buf hex = {0};
+    char *text = xformat("%.17g %s", json_number(last, "created", 0), json_string(last, "key", ""));
+    buf_hex(&hex, text, strlen(text));
+    json_set_string(page, "next", last ? hex.data : NULL);
+    buf_release(&hex);
+    free(text);
+}
+
+int route_list_jobs(struct api_call *call, struct error *err)
+{
+    struct job_filter filter = {.status = api_query(call, "status"),
+                                .project = api_query(call, "project"),
+                                .owner = api_query(call, "owner"),
+                                .most = DEFAULT_PAGE};
+    struct buf cursor = {0};
+    call->reply = cJSON_CreateObject();
+    cJSON *jobs = json_set(call->reply, "jobs", cJSON_CreateArray()), *job;
+    bool valid = api_query_count(call, "limit", 1, PAGE_MOST, &filter.most, err) == 0 &&
+                 read_cursor(api_query(call, "cursor"), &cursor, &filter, err) == 0;
+    int shown = (int)filter.most++;
+    int result = valid ? access_list_jobs(call->store, call->caller.user, &filter, jobs, err) : -1;
+    bool has_more = valid && cJSON_GetArraySize(jobs) > shown;
+    if (has_more)
+        cJSON_DeleteItemFromArray(jobs, shown);
+    set_cursor(call->reply, has_more ? jobs->child->prev : NULL);
+    cJSON_ArrayForEach(job, jobs) {
+        if (!json_get(job, "owner"))
+            result_correct_status(job, call->store, json_string(job, "key", ""));
+        api_trim_job(job);
+    }
+    buf_release(&cursor);
+    return result;
+}
+
+int route_get_job(struct api_call *call, struct error *err)
+{
+    return api_reply_with_job(call, api_job_key(call), err);
+}
+
+int route_remove_job(struct api_call *call, struct error *err)
+{
+    struct error ignored;
+    call->reply = cJSON_CreateObject();
+    json_set_string(call->reply, "removed", call->parameter);
+    return removal_run(call->store, api_job_key(call), &ignored, err);
+}
+
+int route_events(struct api_call *call, struct error *err)
+{
+    const char *last = map_get(&call->headers, "last-event-id");
+    bool flag;
+    int64_t after;
+    if (last && *last)
+        free(map_put(&call->query, "after", xstrdup(last)));
+    call->sequel = API_EVENTS;
+    return api_query_count(call, "after", 0, INT64_MAX, &after, err) < 0 ||
+                   api_query_flag(call, "follow", &flag, err) < 0 ||
+                   api_query_flag(call, "live", &flag, err) < 0
+               ? -1
+               : 0;
+}
+
+/* The file is made from the log, and has no name by the time that it is sent. */
+int route_file(struct api_call *call, struct error *err)
+{
+    const char *name = path_name(call->route->path);
+    char random[17];
+    random_hex(random, sizeof random - 1);
+    struct export export = {.store = call->store,
+                            .key = xstrdup(api_job_key(call)),
+                            .folder = xformat("%s/" DOWNLOAD_FOLDER "/%s", call->store->folder, random),
+                            .only = name};
+    char *path = path_join(export.folder, name);
+    int file = export_job(&export, NULL, err) < 0 ? -2 : open(path, O_RDONLY | O_CLOEXEC);
+    if (file == -1)
+        error_fill_errno(err, "cannot open %s", name);
+    call->file = MAX(file, 0);
+    call->type = ends_with(name, ".zip")    ? "application/zip"
+                 : ends_with(name, ".json") ? "application/json"
+                                            : "text/x-diff";
+    folder_remove_at(AT_FDCWD, export.folder);
+    export_release(&export);
+    free(path);
+    return file < 0 ? -1 : 0;
+}
+
+static bool has_status(const struct api_call *call, const char *status)
+{
+    return same(json_string(call->job, "status", ""), status);
+}
+
+/* What is done in a job is done with its owner's rights, so those are what must still hold. */
+static int check_owner(struct api_call *call, struct error *err)
+{
+    struct caller owner = {0};
+    const char *name = json_string(call->job, "owner", NULL);
+    if (!name)
+        return error_set(err, ERR_CONFLICT, "Use reins on the server's own state folder.",
+                         "the job was not made through the server");
+    int result = people_get(call->store, name, &owner, err) < 0
+                     ? -1
+                     : rights_check_job(call->store, call->config, &owner, call->job, err);
+    caller_release(&owner);
+    return result;
+}
+
+static int post(struct api_call *call, bool is_needed, const char *type, const char *text,
+                struct error *err)
+{
+    int64_t letter;
+    call->wakes_jobs = is_needed;
+    if (is_needed && store_mail_put(call->store, api_job_key(call), type, text, &letter, err) < 0)
+        return -1;
+    return route_get_job(call, err);
+}
+
+int route_message(struct api_call *call, struct error *err)
+{
+    const char *text = json_string(call->json, "text", "");
+    return spec_check_text(text, "message", err) < 0 || check_owner(call, err) < 0
+               ? -1
+               : post(call, true, "send", text, err);
+}
+
+int route_cancel(struct api_call *call, struct error *err)
+{
+    return post(call,
+                has_status(call, "queued") || has_status(call, "running") || has_status(call, "parked"),
+                "cancel", "", err);
+}
+
+int route_resume(struct api_call *call, struct error *err)
+{
+    return post(call, has_status(call, "parked"), "resume", "", err);
+}
+
+int route_share(struct api_call *call, struct error *err)
+{
+    return access_share_job(call->store, call->caller.user, api_job_key(call),
+                            json_string(call->json, "group", NULL), err) < 0
+               ? -1
+               : route_get_job(call, err);
+}
+
+int route_terminal(struct api_call *call, struct error *err)
+{
+    const char *upgrade = map_get(&call->headers, "upgrade");
+    if (check_owner(call, err) < 0)
+        return -1;
+    call->sequel = API_TERMINAL;
+    if (upgrade && !strcasecmp(upgrade, TERMINAL_PROTOCOL))
+        return 0;
+    call->status = 426;
+    return error_set(err, ERR_USAGE, "Use `reins ssh`.",
+                     "this route needs \"Upgrade: " TERMINAL_PROTOCOL "\"");
+}

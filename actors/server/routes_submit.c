@@ -1,0 +1,171 @@
+/* The routes that make jobs. */
+#include "actors/job/fork.h"
+#include "actors/job/result.h"
+#include "actors/job/spec.h"
+#include "actors/server/handlers.h"
+#include "actors/server/rights.h"
+#include "actors/store/access.h"
+#include "actors/store/queue.h"
+#include "base/clock.h"
+#include "config/preset.h"
+
+#define DEFAULT_QUEUED 10000
+#define REF_MOST 1000
+
+static char *make_key(const struct api_call *call, struct error *err)
+{
+    const char *given = json_string(call->json, "id", NULL);
+    char *id = given ? xstrdup(given) : spec_new_id();
+    char *key = spec_check_id(id, err) < 0 ? NULL : xformat("@%s/%s", call->caller.user, id);
+    free(id);
+    return key;
+}
+
+static int check_allowance(struct api_call *call, const char *model, struct error *err)
+{
+    const char *user = call->caller.user;
+    double usd = server_user_setting(call->config, user, "usd", -1), spent = 0;
+    double most = server_user_setting(call->config, user, "queued", DEFAULT_QUEUED);
+    int64_t queued = 0;
+    if (queue_length(call->store, user, &queued, err) < 0 ||
+        (usd >= 0 && (spec_check_prices(call->config, model, err) < 0 ||
+                      people_spent(call->store, user, people_month(), &spent, err) < 0)))
+        return -1;
+    if ((double)queued < most && (usd < 0 || spent < usd))
+        return 0;
+    call->status = 429;
+    if ((double)queued >= most)
+        return error_set(err, ERR_BUSY, "Wait for some of them.", "you have %.0f jobs queued", most);
+    return error_set(err, ERR_BUSY, "Wait for next month, or ask the operator for more.",
+                     "your monthly budget of $%g is spent", usd);
+}
+
+static int check_ref(const char *ref, struct error *err)
+{
+    bool is_plain = strlen(ref) <= REF_MOST && *ref != '-';
+    for (const char *at = ref; *at; at++)
+        is_plain &= (unsigned char)*at > ' ';
+    return is_plain ? 0 : error_set(err, ERR_USAGE, NULL, "\"ref\" is not a branch, tag or commit");
+}
+
+/* A name is looked up in the config and nowhere else, so no caller can name a path. */
+static int set_project(struct api_call *call, cJSON *spec, struct error *err)
+{
+    const char *name = json_string(call->json, "project", NULL);
+    const cJSON *upload = json_get(call->json, "upload");
+    if (!name == !upload || (upload && json_get(spec, "ref")))
+        return error_set(err, ERR_USAGE, NULL,
+                         "a job has a \"project\", with or without a \"ref\", or else an \"upload\"");
+    if (check_ref(json_string(spec, "ref", ""), err) < 0 ||
+        rights_check(call->store, call->config, &call->caller, json_string(spec, "agent", "default"),
+                     name, err) < 0)
+        return -1;
+    if (upload)
+        return upload_to_spec(call, upload, spec, err);
+    char *clone_url = NULL;
+    int result = spec_set_project(spec, call->config, name, NULL, &clone_url, err);
+    json_set_string(spec, "project_name", name);
+    free(clone_url);
+    return result;
+}
+
+static int fill_spec(struct api_call *call, cJSON *spec, struct error *err)
+{
+    static const char *const given[] = {"task", "ref", "agent", "model", "check"};
+    for (size_t i = 0; i < COUNT(given); i++)
+        if (json_get(call->json, given[i]))
+            json_set_string(spec, given[i], json_string(call->json, given[i], ""));
+    json_set_string(spec, "owner", call->caller.user);
+    if (spec_check_text(json_string(spec, "task", ""), "task", err) < 0 ||
+        set_project(call, spec, err) < 0)
+        return -1;
+    const char *model = preset_find_model(call->config, spec, err);
+    cJSON *preset = model ? spec_settle(spec, call->config, model, err) : NULL;
+    int result = !preset                                        ? -1
+                 : json_get(json_get(preset, "limits"), "usd") ? spec_check_prices(call->config, model, err)
+                                                                : 0;
+    cJSON_Delete(preset);
+    return result;
+}
+
+/* 0 if the id is taken. */
+static int create(struct api_call *call, const char *key, const cJSON *spec, struct error *err)
+{
+    struct job_state state = {0};
+    struct append append = {.key = xstrdup(key)};
+    cJSON *start = spec_start_event(spec, call->config, 1);
+    *PUSH(append.events, append.count) =
+        (struct event){.time = clock_wall(), .type = xstrdup("start"), .data = json_text(start)};
+    state_apply(&state, "start", start);
+    cJSON *summary = result_summary(&state, key);
+    append.summary = json_text(summary);
+    int made = store_create(call->store, &append, call->caller.user,
+                            json_string(call->json, "share", NULL), result_project(spec), err);
+    cJSON_Delete(summary);
+    state_release(&state);
+    append_release(&append);
+    return made;
+}
+
+static int meet_again(struct api_call *call, const char *key, const cJSON *spec,
+                      const cJSON *earlier, struct error *err)
+{
+    int64_t letter;
+    if (!same(json_string(earlier, "fingerprint", ""), job_fingerprint(spec).text))
+        return error_set(err, ERR_CONFLICT, "Choose another id, or remove that job.",
+                         "the id \"%s\" belongs to a job with another task, project, agent or model",
+                         job_id_of(key));
+    return same(json_string(earlier, "status", ""), "parked")
+               ? store_mail_put(call->store, key, "resume", "", &letter, err)
+               : 0;
+}
+
+static int create_or_meet(struct api_call *call, const char *key, const cJSON *spec,
+                          struct error *err)
+{
+    const char *group = json_string(call->json, "share", NULL);
+    cJSON *earlier = NULL;
+    if ((group && access_check_group(call->store, call->caller.user, group, err) < 0) ||
+        store_summary(call->store, key, &earlier, err) < 0)
+        return -1;
+    int made = earlier                                                        ? 0
+               : check_allowance(call, json_string(spec, "model", ""), err) < 0 ? -1
+                                                                                : create(call, key, spec, err);
+    if (made > 0)
+        call->status = 201;
+    else if (!made && (earlier || (made = store_summary(call->store, key, &earlier, err)) == 0))
+        made = meet_again(call, key, spec, earlier, err);
+    cJSON_Delete(earlier);
+    return MIN(made, 0);
+}
+
+int route_submit(struct api_call *call, struct error *err)
+{
+    cJSON *spec = cJSON_CreateObject();
+    char *key = make_key(call, err);
+    call->wakes_jobs =
+        key && fill_spec(call, spec, err) == 0 && create_or_meet(call, key, spec, err) == 0;
+    int result = call->wakes_jobs ? api_reply_with_job(call, key, err) : -1;
+    cJSON_Delete(spec);
+    free(key);
+    return result;
+}
+
+int route_fork(struct api_call *call, struct error *err)
+{
+    char *key = make_key(call, err);
+    struct fork fork = {.from = api_job_key(call),
+                        .key = key,
+                        .turn = (size_t)json_count(call->json, "turn", 1),
+                        .text = json_string(call->json, "text", ""),
+                        .owner = call->caller.user};
+    call->wakes_jobs =
+        key && spec_check_text(fork.text, "message", err) == 0 &&
+        rights_check_job(call->store, call->config, &call->caller, call->job, err) == 0 &&
+        check_allowance(call, json_string(call->job, "model_entry", ""), err) == 0 &&
+        fork_job(call->store, &fork, err) == 0;
+    call->status = call->wakes_jobs ? 201 : call->status;
+    int result = call->wakes_jobs ? api_reply_with_job(call, key, err) : -1;
+    free(key);
+    return result;
+}
