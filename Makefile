@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 DIALECT := -std=gnu11 -D_GNU_SOURCE -I.
 COMPILE = $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' $(CPPFLAGS) $(CFLAGS)
-LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpcre2-8 -lgit2 -lcrypto -lm -pthread
+LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpcre2-8 -lgit2 -lmicrohttpd -lcrypto -lm -pthread
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find actors base config overlay vm -name '*.c' \
@@ -55,6 +55,7 @@ endif
 
 $(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
 $(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md
+$(BUILD)/actors/server/routes.o: actors/server/openapi.json
 $(BUILD)/actors/store/store.o: actors/store/schema.sql
 $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
 $(BUILD)/actors/tools/tool.o: actors/tools/definitions.json

@@ -46,7 +46,8 @@ extern const struct command run_command, batch_command, resume_command, send_com
     cancel_command, wait_command, share_command, ls_command, show_command, logs_command,
     export_command, rm_command, gc_command, overlay_ls_command, overlay_diff_command,
     overlay_apply_command, overlay_build_command, overlay_pack_command, overlay_merge_command,
-    init_command, check_command, ssh_command, vm_ls_command, vm_rm_command;
+    init_command, check_command, ssh_command, vm_ls_command, vm_rm_command, serve_command,
+    user_add_command, user_ls_command, user_set_command, user_token_command, user_rm_command;
 
 int arguments_parse(struct arguments *arguments, const struct command *command, char **argv,
                     struct error *err);

@@ -27,10 +27,8 @@ static void print_event(void *context, const struct event *event)
     struct buf out = {0};
     reader->seq = event->seq;
     if (reader->as_json) {
-        buf_printf(&out, "{\"seq\":%lld,\"time\":%.3f,\"type\":", (long long)event->seq,
-                   event->time);
-        json_quote(&out, event->type);
-        buf_printf(&out, ",\"data\":%s}\n", event->data);
+        event_print(&out, event);
+        buf_putc(&out, '\n');
     } else {
         cJSON *data = json_parse_text(event->data);
         transcript_add(&reader->transcript, &out, event->type, data);
@@ -59,9 +57,10 @@ static int run(const struct arguments *arguments, struct error *err)
 
 static bool print_sent_event(void *reader, const cJSON *sent)
 {
-    struct event event = {json_count(sent, "seq", 0), json_number(sent, "time", 0),
-                          xstrdup(json_string(sent, "type", "")),
-                          json_text(json_get(sent, "data"))};
+    struct event event = {.seq = json_count(sent, "seq", 0),
+                          .time = json_number(sent, "time", 0),
+                          .type = xstrdup(json_string(sent, "type", "")),
+                          .data = json_text(json_get(sent, "data"))};
     print_event(reader, &event);
     free(event.type);
     free(event.data);

@@ -34,6 +34,12 @@ static const struct command *const commands[] = {&run_command,
                                                  &overlay_build_command,
                                                  &overlay_pack_command,
                                                  &overlay_merge_command,
+                                                 &serve_command,
+                                                 &user_add_command,
+                                                 &user_ls_command,
+                                                 &user_set_command,
+                                                 &user_token_command,
+                                                 &user_rm_command,
                                                  &init_command,
                                                  &check_command};
 

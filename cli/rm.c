@@ -1,32 +1,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "actors/vm/record.h"
+#include "actors/job/removal.h"
 #include "base/file.h"
 #include "cli/remote/job.h"
 #include "cli/session.h"
 
-static void destroy_vms(struct store *store, const char *key)
+static int conclude(const struct arguments *arguments, const char *key, const char *hint)
 {
-    cJSON *records = cJSON_CreateArray();
-    const cJSON *record;
-    struct error err;
-    store_vm_list(store, key, records, &err);
-    cJSON_ArrayForEach(record, records) {
-        if (record_give_up(store, record, NULL, &err) == 0)
-            continue;
-        error_context(&err, "warning: a VM is left, and `reins gc` will try again");
-        print_error(&err);
-    }
-    cJSON_Delete(records);
-}
-
-/* Takes `files`, the folder that the job's files went to without --out. */
-static int conclude(const struct arguments *arguments, const char *key, char *files,
-                    const char *hint)
-{
-    folder_remove_at(AT_FDCWD, files);
-    free(files);
     cJSON *result = cJSON_CreateObject();
     json_set_string(result, "removed", key);
     if (wants_json(arguments))
@@ -39,14 +20,12 @@ static int conclude(const struct arguments *arguments, const char *key, char *fi
 
 static int remove_job(struct session *session, const char *key, struct error *err)
 {
-    struct store *store = session->services.store;
-    if (!store_lock(store, key))
-        return error_set(err, ERR_BUSY, "Cancel it first.", "the job \"%s\" is running", key);
-    if (store_remove(store, key, err) < 0)
+    struct error warning;
+    if (removal_run(session->services.store, key, &warning, err) < 0)
         return -1;
-    destroy_vms(store, key);
-    char *files = xformat("%s/out/%s", store->folder, key);
-    return conclude(session->arguments, key, files, " `reins gc` frees its room.");
+    if (warning.kind)
+        print_error(&warning);
+    return conclude(session->arguments, key, " `reins gc` frees its room.");
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -58,7 +37,11 @@ static int remove_remotely(struct remote_job *job, struct error *err)
 {
     struct buf path = remote_job_path(job, "");
     cJSON *reply = client_json(job->client, "DELETE", path.data, NULL, err);
-    int code = reply ? conclude(job->arguments, job->name, remote_job_folder(job), "") : -1;
+    char *files = remote_job_folder(job);
+    int code = reply ? conclude(job->arguments, job->name, "") : -1;
+    if (reply)
+        folder_remove_at(AT_FDCWD, files);
+    free(files);
     cJSON_Delete(reply);
     buf_release(&path);
     return code;

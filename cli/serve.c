@@ -60,11 +60,12 @@ static int open_listener(const struct serving *s, struct error *err)
         error_fill(err, ERR_USAGE,
                    "Give \"server\" a \"tls\" certificate, or add --plain-http behind a proxy.",
                    "on %s, tokens would cross the network unencrypted", given);
-    } else if ((fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) < 0 ||
+    } else if ((fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) <
+                   0 ||
                setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
                bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
-        error_fill(err, ERR_USAGE, "Choose another with --listen.", "cannot listen on %s: %s", given,
-                   strerror(errno));
+        error_fill(err, ERR_USAGE, "Choose another with --listen.", "cannot listen on %s: %s",
+                   given, strerror(errno));
         close_fd(&fd);
     }
     freeaddrinfo(address);
@@ -189,6 +190,9 @@ static const struct flag flags[] = {
     {"--plain-http", NULL, "allow an address other than loopback without TLS"},
     {0}};
 
-const struct command serve_command = {
-    .name = "serve", .words = "", .summary = "Serve the API and the web page, and run their jobs",
-    .flags = flags, .run = run};
+const struct command serve_command = {.name = "serve",
+                                      .words = "",
+                                      .summary =
+                                          "Serve the API and the web page, and run their jobs",
+                                      .flags = flags,
+                                      .run = run};

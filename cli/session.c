@@ -17,7 +17,7 @@
 /* How long a command that has done its work waits for the start-up sweep. */
 #define SWEEP_PATIENCE_S 10
 
-const struct topic session_signal = {"signal", NULL};
+const struct topic session_signal = {"signal", NULL}, session_reload = {"reload", NULL};
 static const struct topic sweeping = {"sweep", sweeper_release};
 
 int session_load_config(struct session *session, const char *fallback, struct error *err)
@@ -59,20 +59,31 @@ static void leave_parked(int number)
     _exit(EXIT_PARKED);
 }
 
+static void leave_stopped(int number)
+{
+    (void)number;
+    _exit(EXIT_DONE);
+}
+
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     (void)loop, (void)events;
     struct session *session = watcher->data;
-    if (session->signal == SIGINT && watcher->signum == SIGINT)
+    int number = session->is_server ? SIGTERM : watcher->signum;
+    if (session->is_server && watcher->signum == SIGHUP) {
+        actor_tell(session->self, session->self->id, &session_reload, NULL);
+        return;
+    }
+    if (session->signal == SIGINT && number == SIGINT)
         _exit(EXIT_CANCELLED);
-    if (watcher->signum != SIGINT && (!session->signal || session->signal == SIGINT)) {
-        signal(SIGALRM, leave_parked);
+    if (number != SIGINT && (!session->signal || session->signal == SIGINT)) {
+        signal(SIGALRM, session->is_server ? leave_stopped : leave_parked);
         setitimer(ITIMER_REAL,
                   &(struct itimerval){
                       .it_value = {TERM_PATIENCE_US / 1000000, TERM_PATIENCE_US % 1000000}},
                   NULL);
     }
-    session->signal = watcher->signum;
+    session->signal = number;
     actor_tell(session->self, session->self->id, &session_signal, NULL);
 }
 
@@ -104,7 +115,7 @@ int session_start(struct session *session, struct error *err)
         struct sigaction before;
         sigaction(numbers[i], NULL, &before);
         /* Under nohup a hang-up stays ignored. */
-        if (numbers[i] == SIGHUP && before.sa_handler == SIG_IGN)
+        if (numbers[i] == SIGHUP && before.sa_handler == SIG_IGN && !session->is_server)
             continue;
         ev_signal_init(&session->signals[i], on_signal, numbers[i]);
         session->signals[i].data = session;
@@ -138,10 +149,10 @@ int session_add_model(struct session *session, const char *entry, bool priced, s
     return result;
 }
 
-actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err)
+int session_start_services(struct session *session, struct error *err)
 {
     if (session_start(session, err) < 0 || session_open_store(session, err) < 0)
-        return 0;
+        return -1;
     catch_signals(session);
     if (!session->services.clerk) {
         struct services *services = &session->services;
@@ -152,7 +163,14 @@ actor_id session_serve_jobs(struct session *session, size_t slots, struct error 
         services->warmer = warmer_spawn(session->self, services->store, &services->warmer_key);
         session->is_sweeping = actor_work(session->self, LANE_SLOW, &sweeping, sweep, sweeper_run);
     }
-    return scheduler_spawn(session->self, &session->services, slots);
+    return 0;
+}
+
+actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err)
+{
+    return session_start_services(session, err) < 0
+               ? 0
+               : scheduler_spawn(session->self, &session->services, slots);
 }
 
 struct message *session_await(struct session *session)

@@ -12,12 +12,15 @@ struct session {
     struct actor *self;
     struct console console;
     bool is_sweeping;
+    bool is_server; /* SIGHUP reloads, and SIGINT is as SIGTERM */
     ev_signal signals[3];
     int signal; /* the first that came, or 0 */
 };
 
 /* A note to the main thread: SIGINT, SIGTERM or SIGHUP has come. */
 extern const struct topic session_signal;
+/* The same for a server's SIGHUP. */
+extern const struct topic session_reload;
 
 /* `fallback` is the file to use if neither the flag nor the variable names one, or NULL. */
 int session_load_config(struct session *session, const char *fallback, struct error *err);
@@ -29,7 +32,9 @@ int session_start(struct session *session, struct error *err);
 actor_id session_spawn_model(struct session *session, const cJSON *model, struct error *err);
 /* Starts the actors of a model and of its fallbacks. With `priced`, each must have a price. */
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err);
-/* Opens the store, and gives the scheduler. */
+/* Opens the store, and starts what all jobs share but their models. */
+int session_start_services(struct session *session, struct error *err);
+/* The same, and gives the scheduler. */
 actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err);
 /* The next message that is not the session's own business. The caller frees it. */
 struct message *session_await(struct session *session);

@@ -5,7 +5,8 @@
 #include "cli/session.h"
 #include "cli/table.h"
 
-typedef int user_function(struct store *store, const struct arguments *arguments, struct error *err);
+typedef int user_function(struct store *store, const struct arguments *arguments,
+                          struct error *err);
 
 static const char *name_of(const struct arguments *arguments)
 {
@@ -46,7 +47,8 @@ static int give_token(struct store *store, const struct arguments *arguments, st
     return code;
 }
 
-static int put(struct store *store, const struct arguments *arguments, bool is_new, struct error *err)
+static int put(struct store *store, const struct arguments *arguments, bool is_new,
+               struct error *err)
 {
     struct caller person = {.user = arguments->words.items[0],
                             .admin = flag_text(arguments, "--admin"),
@@ -87,8 +89,9 @@ static int remove_user(struct store *store, const struct arguments *arguments, s
 {
     return people_remove(store, name_of(arguments), err) < 0
                ? -1
-               : tell(arguments, "removed", name_of(arguments),
-                      "Removed. Their unfinished jobs are cancelled; their jobs and memories stay.");
+               : tell(
+                     arguments, "removed", name_of(arguments),
+                     "Removed. Their unfinished jobs are cancelled; their jobs and memories stay.");
 }
 
 static void add_row(struct table *table, const cJSON *user)
@@ -112,7 +115,8 @@ static void add_row(struct table *table, const cJSON *user)
 
 static int list(struct store *store, const struct arguments *arguments, struct error *err)
 {
-    cJSON *root = cJSON_CreateObject(), *users = json_set(root, "users", cJSON_CreateArray()), *user;
+    cJSON *root = cJSON_CreateObject(), *users = json_set(root, "users", cJSON_CreateArray()),
+          *user;
     int code = people_list(store, users, err);
     if (code == 0 && wants_json(arguments)) {
         print_json(root);
@@ -150,7 +154,10 @@ static int run(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-#define DAYS_FLAG {"--days", "N", "the token expires after this long (default: never)"}
+#define DAYS_FLAG                                                                                  \
+    {                                                                                              \
+        "--days", "N", "the token expires after this long (default: never)"                        \
+    }
 static const struct flag add_flags[] = {
     DAYS_FLAG,
     {"--group", "NAME", "a group that the user is in; may be repeated"},
@@ -165,9 +172,13 @@ static const struct flag token_flags[] = {
         .most = sizeof(takes) > 1, .flags = (its_flags), .run = run                                \
     }
 
-const struct command
-    user_add_command = USER_COMMAND("add", "NAME", "Add a user, and print their token", add_flags),
-    user_set_command = USER_COMMAND("set", "NAME", "Replace a user's groups and rights", add_flags + 1),
-    user_token_command = USER_COMMAND("token", "NAME", "Print a new token, or revoke one", token_flags),
-    user_rm_command = USER_COMMAND("rm", "NAME", "Remove a user and their tokens", NULL),
-    user_ls_command = USER_COMMAND("ls", "", "List the users and their tokens' ids", NULL);
+const struct command user_add_command = USER_COMMAND(
+                         "add", "NAME", "Add a user, and print their token", add_flags),
+                     user_set_command = USER_COMMAND(
+                         "set", "NAME", "Replace a user's groups and rights", add_flags + 1),
+                     user_token_command = USER_COMMAND(
+                         "token", "NAME", "Print a new token, or revoke one", token_flags),
+                     user_rm_command =
+                         USER_COMMAND("rm", "NAME", "Remove a user and their tokens", NULL),
+                     user_ls_command =
+                         USER_COMMAND("ls", "", "List the users and their tokens' ids", NULL);

@@ -1,36 +1,11 @@
 #include <stdio.h>
 
+#include "actors/vm/listing.h"
 #include "actors/vm/record.h"
 #include "base/clock.h"
 #include "cli/remote/client.h"
 #include "cli/session.h"
 #include "cli/table.h"
-
-static const char *state_of(struct store *store, const cJSON *record)
-{
-    const char *owner = json_string(record, "job", ""), *state = json_string(record, "state", "");
-    bool is_held = store_is_locked(store, owner), is_ready = json_bool(record, "ready", false);
-    if (starts_with(owner, OWNER_KEPT))
-        return "asleep";
-    if (!is_held && !(is_ready && record_owner_lives(store, owner)))
-        return "unowned";
-    if (starts_with(owner, OWNER_WARM))
-        return json_get(record, "instance") ? "warm" : "starting";
-    return same(state, "asleep") ? "asleep" : is_ready ? "running" : "starting";
-}
-
-static void describe(struct store *store, const cJSON *record, cJSON *vm)
-{
-    const char *owner = json_string(record, "job", "");
-    json_set_string(vm, "name", json_string(record, "name", ""));
-    json_set_string(vm, "vm", json_string(record, "entry", NULL));
-    json_set_string(vm, "driver", driver_for(json_get(record, "settings"))->name);
-    json_set_string(vm, "host", json_string(record, "host", NULL));
-    json_set_string(vm, "job", *owner == '/' ? NULL : owner);
-    json_set_string(vm, "state", state_of(store, record));
-    json_set_bool(vm, "kept", json_get(record, "kept_as"));
-    json_set_number(vm, "created", json_number(record, "created", 0));
-}
 
 static void print_table(const cJSON *vms)
 {
@@ -48,17 +23,13 @@ static void print_table(const cJSON *vms)
 static int list(const struct arguments *arguments, struct error *err)
 {
     struct session session = {.arguments = arguments};
-    cJSON *records = cJSON_CreateArray(), *root = cJSON_CreateObject(), *record;
+    cJSON *root = cJSON_CreateObject();
     cJSON *vms = json_set(root, "vms", cJSON_CreateArray());
     int code = session_open_store(&session, err) < 0
                    ? -1
-                   : store_vm_list(session.services.store, NULL, records, err);
-    cJSON_ArrayForEach(record, records)
-        if (!json_get(record, "is_copy") && !json_get(record, "is_gone"))
-            describe(session.services.store, record, json_push(vms));
+                   : listing_make(session.services.store, NULL, vms, err);
     if (code == 0)
         (wants_json(arguments) ? print_json(root) : print_table(vms));
-    cJSON_Delete(records);
     cJSON_Delete(root);
     session_close(&session);
     return code;

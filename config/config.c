@@ -16,7 +16,7 @@ EMBED(embedded_template, "config/examples/template.jsonc");
 static const char *const path_places[] = {
     "models/*/file", "models/*/ca",       "models/*/key/file", "models/*/headers/*/file",
     "vms/*/key",     "vms/*/known_hosts", "vms/*/mounts/*",    "projects/*/path",
-    "git/*/ssh_key", "git/*/token/file",  "vms/*/ssh_config"};
+    "git/*/ssh_key", "git/*/token/file",  "vms/*/ssh_config",  "server/tls/*"};
 /* Where a value is a path only if it begins like one. */
 static const char *const program_places[] = {
     "models/*/key/command/0", "git/*/token/command/0", "models/*/headers/*/command/0",

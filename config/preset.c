@@ -25,9 +25,19 @@ const char *preset_choose_model(struct config *config, const cJSON *spec, struct
     const cJSON *agent;
     if (find_agent(config, spec, &agent, err) < 0)
         return NULL;
+    const char *vendors = config_add_vendor_model(
+        config, json_string(spec, "model", json_string(agent, "model", NULL)));
+    return vendors ? config_entry(config, "models", vendors)->string
+                   : preset_find_model(config, spec, err);
+}
+
+const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err)
+{
+    const cJSON *agent;
+    if (find_agent(config, spec, &agent, err) < 0)
+        return NULL;
     const char *name = json_string(spec, "model", json_string(agent, "model", NULL));
-    const char *vendors = config_add_vendor_model(config, name);
-    name = vendors ? vendors : name ? name : default_entry(config, "models");
+    name = name ? name : default_entry(config, "models");
     const cJSON *model = config_entry(config, "models", name);
     if (model)
         return model->string;

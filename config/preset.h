@@ -7,5 +7,7 @@
  * agent's entry, where "name" is the agent's, "tools" is a list of entries that each have a "name"
  * and a "kind", and "vms" has the settings of each VM that "vm" or a tool names. */
 cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err);
-/* The name of the model's entry. This may add it, so it comes before any job runs. */
+/* The name of the model's entry. */
+const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err);
+/* The same, but it may add a vendor's model, so it comes before any job runs. */
 const char *preset_choose_model(struct config *config, const cJSON *spec, struct error *err);

@@ -131,6 +131,7 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                  {"ssh_config", "ssh, container or command"},
                  {"root", "ssh, container or command"},
                  {"box", "ssh"},
+                 {"shared", "ssh"},
                  {"mounts", "local, ssh or container"},
                  {"network", "local, ssh, container or qemu"},
                  {"image", "container, qemu or command"},

@@ -10,12 +10,9 @@ struct bridge {
     ev_io io;
 };
 
-static void remove_bridge(struct bridge *bridge)
+static void remove_bridge(struct bridges *all, size_t at)
 {
-    struct bridges *all = bridge->all;
-    size_t at = 0;
-    while (all->open[at] != bridge)
-        at++;
+    struct bridge *bridge = all->open[at];
     all->open[at] = all->open[--all->count];
     ev_io_stop(all->loop, &bridge->io);
     channel_release(&bridge->channel);
@@ -27,7 +24,10 @@ static void watch(struct bridge *bridge)
     struct bridges *all = bridge->all;
     link_flush(all->link);
     if (bridge->channel.fd < 0) {
-        remove_bridge(bridge);
+        size_t at = 0;
+        while (all->open[at] != bridge)
+            at++;
+        remove_bridge(all, at);
         all->closed(all->owner);
         return;
     }
@@ -79,7 +79,7 @@ bool bridges_frame(struct bridges *bridges, struct frame *frame)
 void bridges_close_all(struct bridges *bridges)
 {
     while (bridges->count)
-        remove_bridge(bridges->open[0]);
+        remove_bridge(bridges, bridges->count - 1);
     free(bridges->open);
     bridges->open = NULL;
 }

@@ -16,6 +16,8 @@ struct channel channel_make(uint32_t id, int fd)
 
 void channel_release(struct channel *channel)
 {
+    /* Another may hold the socket too. */
+    shutdown(channel->fd, SHUT_WR);
     close_fd(&channel->fd);
     buf_release(&channel->pending);
 }

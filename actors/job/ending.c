@@ -79,6 +79,9 @@ static void start_export(struct job *job)
     struct job_order *order = job->order;
     if (order->in_server) {
         order->result = result_summary(&job->state, order->key);
+        order->unwritten = xstrdup(job->log_trouble);
+        if (job->log_trouble)
+            json_set_string(order->result, "status", "parked");
         job_leave(job, NULL);
         return;
     }

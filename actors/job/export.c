@@ -37,6 +37,11 @@ static bool is_written(char *const *paths, const cJSON *result)
     return written;
 }
 
+static bool wants(const struct export *export, int file)
+{
+    return !export->only || same(export->only, names[file]);
+}
+
 static int write_overlay(struct export *export, const struct view *view, char *const *paths,
                          struct error *err)
 {
@@ -44,10 +49,11 @@ static int write_overlay(struct export *export, const struct view *view, char *c
     struct overlay overlay = overlay_of_view(view, NULL);
     struct draft patch = {.fd = -1};
     export->stats = cJSON_CreateArray();
-    bool written = archive_write(paths[ZIP], &overlay, blobs, err) == 0 &&
-                   draft_open(&patch, paths[PATCH], 0666, err) == 0 &&
-                   patch_write(patch.fd, &overlay, blobs, export->stats, err) == 0 &&
-                   draft_commit(&patch, err) == 0;
+    bool written = (!wants(export, ZIP) || archive_write(paths[ZIP], &overlay, blobs, err) == 0) &&
+                   (!wants(export, PATCH) ||
+                    (draft_open(&patch, paths[PATCH], 0666, err) == 0 &&
+                     patch_write(patch.fd, &overlay, blobs, export->stats, err) == 0 &&
+                     draft_commit(&patch, err) == 0));
     draft_discard(&patch);
     overlay_release(&overlay);
     return written ? 0 : -1;
@@ -64,10 +70,12 @@ static int write_files(struct export *export, const struct job_state *state, cha
     unlink(paths[RESULT]);
     if (write_overlay(export, &state->view, paths, err) < 0)
         return -1;
+    if (!wants(export, TRAJECTORY))
+        return 0;
     cJSON *trajectory = trajectory_make(export->store, export->key, state, err);
     int result = trajectory ? write_json(paths[TRAJECTORY], trajectory, err) : -1;
     cJSON_Delete(trajectory);
-    return result < 0 ? -1 : write_json(paths[RESULT], export->result, err);
+    return result < 0 || export->only ? result : write_json(paths[RESULT], export->result, err);
 }
 
 int export_job(void *body, const atomic_bool *cancelled, struct error *err)
@@ -83,6 +91,7 @@ int export_job(void *body, const atomic_bool *cancelled, struct error *err)
     }
     if (result == 0) {
         export->result = result_make(&state, export->key, &export->store->blobs);
+        export->task = xstrdup(json_string(state.spec, "task", ""));
         result_correct_status(export->result, export->store, export->key);
     }
     for (size_t i = 0; i < FILES; i++)
@@ -101,6 +110,7 @@ void export_release(void *body)
     free(export->key);
     free(export->folder);
     free(export->parked);
+    free(export->task);
     cJSON_Delete(export->result);
     cJSON_Delete(export->stats);
 }

@@ -9,11 +9,13 @@ struct export
 {
     struct store *store;
     char *key;
-    char *folder; /* NULL: only give the result */
-    char *parked; /* why the job has stopped, where that could not be logged */
-    bool lazy;    /* leave the files as they are if they have this result already */
+    char *folder;     /* NULL: only give the result */
+    char *parked;     /* why the job has stopped, where that could not be logged */
+    const char *only; /* the name of the one file to write, or NULL for all */
+    bool lazy;        /* leave the files as they are if they have this result already */
     /* Out; the result is there even if the files could not be written. */
     cJSON *result, *stats;
+    char *task;
 };
 
 /* Blocks, as a work function. */

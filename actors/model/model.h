@@ -24,6 +24,11 @@ extern const struct topic model_news;
 /* Blocks, to fetch the key or read the script. 0 on failure. */
 actor_id model_spawn(struct actor *parent, const cJSON *model, struct error *err);
 
-/* The kinds of actor behind model_spawn. */
-actor_id provider_spawn(struct actor *parent, const cJSON *model, struct error *err);
+/* The same in two steps, of which a worker can take the first. The second takes the endpoint. */
+struct endpoint;
+int model_open(struct endpoint *endpoint, const cJSON *model, struct error *err);
+actor_id model_start(struct actor *parent, struct endpoint *endpoint, struct error *err);
+
+/* The kinds of actor behind it. */
+actor_id provider_spawn(struct actor *parent, struct endpoint *endpoint);
 actor_id replay_spawn(struct actor *parent, const cJSON *model, struct error *err);

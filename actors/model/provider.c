@@ -266,7 +266,7 @@ static void release(void *self)
     endpoint_release(&provider->endpoint);
 }
 
-actor_id provider_spawn(struct actor *parent, const cJSON *model, struct error *err)
+actor_id provider_spawn(struct actor *parent, struct endpoint *endpoint)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &model_ask, on_ask},
                                           {MESSAGE_CANCEL, &model_ask, on_cancel},
@@ -275,8 +275,7 @@ actor_id provider_spawn(struct actor *parent, const cJSON *model, struct error *
     static const struct actor_kind kind = {"provider", sizeof(struct provider), routes, release};
     struct provider *provider = actor_spawn(&kind, parent);
     provider->http = http_open(on_done);
-    if (endpoint_open(&provider->endpoint, model, err) == 0)
-        return provider->actor.id;
-    actor_stop(provider->actor.id);
-    return 0;
+    provider->endpoint = *endpoint;
+    *endpoint = (struct endpoint){0};
+    return provider->actor.id;
 }

@@ -19,20 +19,16 @@ static struct {
     uint64_t last_id;
 } runtime;
 
-struct key {
-    char text[24];
-};
-
-static struct key key_of(uint64_t id)
+struct actor_key actor_key(uint64_t id)
 {
-    struct key key;
+    struct actor_key key;
     snprintf(key.text, sizeof key.text, "%" PRIx64, id);
     return key;
 }
 
 static struct actor *find_actor(actor_id id)
 {
-    return map_get(&runtime.actors, key_of(id).text);
+    return map_get(&runtime.actors, actor_key(id).text);
 }
 
 void message_free(struct message *message)
@@ -55,7 +51,7 @@ static struct message *message_new(enum message_kind kind, actor_id from, actor_
                                 .to = to,
                                 .id = ++runtime.last_id};
     if (kind == MESSAGE_REQUEST)
-        map_put(&runtime.requests, key_of(message->id).text, message);
+        map_put(&runtime.requests, actor_key(message->id).text, message);
     return message;
 }
 
@@ -90,7 +86,7 @@ static struct message *pop(struct actor *actor)
 static void answer(struct message *request)
 {
     struct actor *asker = find_actor(request->from);
-    map_remove(&runtime.requests, key_of(request->id).text);
+    map_remove(&runtime.requests, actor_key(request->id).text);
     request->kind = MESSAGE_REPLY;
     request->from = request->to;
     /* A reply is never refused: the asker bounds them, by how much it asks. */
@@ -167,7 +163,7 @@ static void work_done(struct message *request)
 
 void actor_cancel(uint64_t id)
 {
-    struct message *request = map_get(&runtime.requests, key_of(id).text);
+    struct message *request = map_get(&runtime.requests, actor_key(id).text);
     if (!request || atomic_exchange(&request->cancelled, true) || request->work)
         return;
     struct actor *target = find_actor(request->to);
@@ -199,7 +195,7 @@ static void deliver(struct actor *actor, struct message *message)
         return;
     }
     if (message->kind == MESSAGE_CANCEL) {
-        struct message *request = map_get(&runtime.requests, key_of(message->id).text);
+        struct message *request = map_get(&runtime.requests, actor_key(message->id).text);
         if (request && request->held)
             route(actor, MESSAGE_CANCEL, request);
     } else {
@@ -249,7 +245,7 @@ void *actor_spawn(const struct actor_kind *kind, struct actor *parent)
         actor->next_sibling = parent->first_child;
         parent->first_child = actor;
     }
-    map_put(&runtime.actors, key_of(actor->id).text, actor);
+    map_put(&runtime.actors, actor_key(actor->id).text, actor);
     return actor;
 }
 
@@ -273,7 +269,7 @@ void actor_stop(actor_id id)
             break;
         }
     }
-    map_remove(&runtime.actors, key_of(id).text);
+    map_remove(&runtime.actors, actor_key(id).text);
     actor->stopped = true;
     for (size_t i = 0; i < ACTOR_TIMERS; i++)
         ev_timer_stop(runtime.loop, &actor->timers[i]);

@@ -75,6 +75,13 @@ enum lane {
     LANE_SLOW,  /* may wait for another machine or program, and so must not hold up the quick */
 };
 
+/* An actor's or a request's id as the key of a map. */
+struct actor_key {
+    char text[24];
+};
+
+struct actor_key actor_key(uint64_t id);
+
 int runtime_start(struct error *err);
 struct ev_loop *runtime_loop(void);
 /* For the main thread, which is an actor with no routes: runs the loop until it has a message.

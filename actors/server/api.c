@@ -16,9 +16,10 @@ int api_authenticate(void *body, const atomic_bool *cancelled, struct error *err
     struct api_call *call = body;
     if (call->route->access == API_OPEN || call->caller.user)
         return 0;
-    int result = call->token ? people_authenticate(call->store, call->token, &call->caller, err)
-                             : error_set(err, ERR_NOT_FOUND, "Send \"Authorization: Bearer TOKEN\".",
-                                         "the request has no token");
+    int result = call->token
+                     ? people_authenticate(call->store, call->token, &call->caller, err)
+                     : error_set(err, ERR_NOT_FOUND, "Send \"Authorization: Bearer TOKEN\".",
+                                 "the request has no token");
     if (result < 0 && err->kind == ERR_NOT_FOUND)
         call->status = 401;
     return result;
@@ -169,8 +170,8 @@ int api_query_count(const struct api_call *call, const char *name, int64_t least
     *value = strtoll(text, &end, 10);
     return !*end && !errno && *value >= least && *value <= most
                ? 0
-               : error_set(err, ERR_USAGE, NULL, "%s must be a whole number from %lld to %lld", name,
-                           (long long)least, (long long)most);
+               : error_set(err, ERR_USAGE, NULL, "%s must be a whole number from %lld to %lld",
+                           name, (long long)least, (long long)most);
 }
 
 int api_query_flag(const struct api_call *call, const char *name, bool *value, struct error *err)

@@ -1,7 +1,6 @@
 #include "actors/server/dispatcher.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "actors/job/budget.h"
 #include "actors/server/allotment.h"
@@ -22,7 +21,7 @@
 
 struct running {
     actor_id job;
-    char *key, *owner;
+    char *key;
     struct generation *generation;
     bool is_visit;
 };
@@ -80,17 +79,6 @@ const struct topic dispatcher_wake = {"wake", NULL}, dispatcher_stop = {"stop", 
 static const struct topic returning = {"job's return", release_handing},
                           taking = {"job's taking", release_handing}, look = {"look", NULL},
                           sweeping = {"sweep", sweeper_release};
-
-struct name {
-    char text[24];
-};
-
-static struct name name_of(actor_id id)
-{
-    struct name name;
-    snprintf(name.text, sizeof name.text, "%llx", (unsigned long long)id);
-    return name;
-}
 
 static void tell_listener(struct dispatcher *d, const char *key, const char *type, cJSON *data)
 {
@@ -172,7 +160,7 @@ static void start_job(struct dispatcher *d, struct job_order *order)
                                 .key = xstrdup(order->key),
                                 .generation = generation_retain(d->generation),
                                 .is_visit = order->visitor};
-    map_put(&d->running, name_of(running->job).text, running);
+    map_put(&d->running, actor_key(running->job).text, running);
     map_put(&d->by_key, running->key, running);
     order->in_server = true;
     order->observer = d->actor.id;
@@ -206,7 +194,7 @@ static void on_job_done(void *self, struct message *reply)
 {
     struct dispatcher *d = self;
     struct job_order *order = reply->body;
-    struct running *running = map_remove(&d->running, name_of(reply->from).text);
+    struct running *running = map_remove(&d->running, actor_key(reply->from).text);
     map_remove(&d->by_key, running->key);
     if (reply->err && order->visitor) {
         vm_refuse_visitor(order->visitor, reply->err);
@@ -265,7 +253,7 @@ static void on_job_news(void *self, struct message *note)
 {
     struct dispatcher *d = self;
     struct job_news *news = note->body;
-    const struct running *running = map_get(&d->running, name_of(note->from).text);
+    const struct running *running = map_get(&d->running, actor_key(note->from).text);
     if (running) {
         tell_listener(d, running->key, news->type, news->data);
         news->data = NULL;
@@ -397,7 +385,8 @@ actor_id dispatcher_spawn(struct actor *parent, struct generation *generation)
                                           {MESSAGE_NOTE, &dispatcher_listen, on_listen},
                                           {MESSAGE_REQUEST, &dispatcher_stop, on_stop},
                                           {0}};
-    static const struct actor_kind kind = {"dispatcher", sizeof(struct dispatcher), routes, release};
+    static const struct actor_kind kind = {"dispatcher", sizeof(struct dispatcher), routes,
+                                           release};
     struct dispatcher *d = actor_spawn(&kind, parent);
     d->generation = generation_retain(generation);
     d->holder = record_new_owner(generation->services.store, "/server-");

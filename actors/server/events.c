@@ -10,7 +10,7 @@
 #define HEARTBEAT_TICKS 5
 
 struct event_stream {
-    struct request *request;
+    struct http_request *request;
     char *key, *user;
     int64_t seq;
     struct buf out;
@@ -57,10 +57,10 @@ static int read_page(void *body, const atomic_bool *cancelled, struct error *err
                      : access_get_job(page->store, caller.user, page->key, err);
     const char *status = json_string(job, "status", "");
     int64_t last = json_count(job, "seq", 0);
-    int result = !job ? -1
-                 : last > page->seq
-                     ? store_some_events(page->store, page->key, page->seq, PAGE_BYTES, add_event, page, err)
-                     : 0;
+    int result = !job               ? -1
+                 : last > page->seq ? store_some_events(page->store, page->key, page->seq,
+                                                        PAGE_BYTES, add_event, page, err)
+                                    : 0;
     page->has_more = page->seq < last;
     page->goes_on = same(status, "queued") || same(status, "running");
     caller_release(&caller);
@@ -70,7 +70,7 @@ static int read_page(void *body, const atomic_bool *cancelled, struct error *err
 
 static void advance(struct event_stream *stream)
 {
-    struct request *request = stream->request;
+    struct http_request *request = stream->request;
     if (stream->out.size || stream->is_over) {
         request_resume(request);
     } else if (stream->is_stale && !request->work) {
@@ -80,14 +80,14 @@ static void advance(struct event_stream *stream)
                               .key = xstrdup(stream->key),
                               .seq = stream->seq};
         stream->is_stale = false;
-        request_await(request,
-                      actor_work(&request->server->actor, LANE_QUICK, &events_work, page, read_page));
+        request_await(request, actor_work(&request->server->actor, LANE_QUICK, &events_work, page,
+                                          read_page));
     }
 }
 
 void events_on_read(void *server, struct message *reply)
 {
-    struct request *request = request_of(server, reply);
+    struct http_request *request = request_of(server, reply);
     const struct page *page = reply->body;
     if (!request)
         return;
@@ -127,7 +127,7 @@ static size_t *streams_of(struct server *server, const char *user)
     return map_get(&server->streams_by_user, user);
 }
 
-struct MHD_Response *events_open(struct request *request)
+struct MHD_Response *events_open(struct http_request *request)
 {
     struct server *server = request->server;
     struct api_call *call = request->call;
@@ -158,7 +158,7 @@ struct MHD_Response *events_open(struct request *request)
     return response;
 }
 
-void events_close(struct request *request)
+void events_close(struct http_request *request)
 {
     struct server *server = request->server;
     struct event_stream *stream = request->stream;
@@ -201,8 +201,9 @@ void events_tick(struct server *server)
     MAP_EACH(item, &server->watchers) {
         for (struct event_stream *stream = item->value; stream; stream = stream->next) {
             stream->is_stale = true;
-            stream->is_over |= server->is_stopping ||
-                               server_is_deserted(server_client(stream->request->connection)->socket);
+            stream->is_over |=
+                server->is_stopping ||
+                server_is_deserted(server_client(stream->request->connection)->socket);
             if (++stream->quiet_ticks >= HEARTBEAT_TICKS && !stream->out.size)
                 buf_puts(&stream->out, ":\n\n");
             advance(stream);

@@ -9,6 +9,8 @@ api_function route_health, route_page, route_metrics, route_me, route_usage, rou
 /* routes_submit.c */
 api_function route_submit, route_fork;
 /* routes_jobs.c */
+#define DOWNLOAD_FOLDER "downloads" /* in the state */
+#define TERMINAL_PROTOCOL "reins-terminal"
 api_function route_list_jobs, route_get_job, route_remove_job, route_events, route_file,
     route_message, route_cancel, route_resume, route_share, route_terminal;
 /* routes_uploads.c */

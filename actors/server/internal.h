@@ -16,7 +16,7 @@ struct client {
     struct client *next, **from;
 };
 
-struct request {
+struct http_request {
     struct server *server;
     struct MHD_Connection *connection;
     enum { AUTHENTICATING, RECEIVING, SERVING, ANSWERING, ANSWERED } state;
@@ -54,23 +54,23 @@ enum MHD_Result request_handle(void *server, struct MHD_Connection *connection, 
 void request_completed(void *server, struct MHD_Connection *connection, void **context,
                        enum MHD_RequestTerminationCode why);
 void request_on_worked(void *server, struct message *reply);
-void request_suspend(struct request *request);
-void request_resume(struct request *request);
-void request_await(struct request *request, uint64_t work);
+void request_suspend(struct http_request *request);
+void request_resume(struct http_request *request);
+void request_await(struct http_request *request, uint64_t work);
 /* NULL if its connection has closed meanwhile. */
-struct request *request_of(struct server *server, const struct message *reply);
+struct http_request *request_of(struct server *server, const struct message *reply);
 
 /* events.c */
 extern const struct topic events_work;
 /* NULL, with the call failed, if the user has too many. */
-struct MHD_Response *events_open(struct request *request);
-void events_close(struct request *request);
+struct MHD_Response *events_open(struct http_request *request);
+void events_close(struct http_request *request);
 void events_on_read(void *server, struct message *reply);
 void events_on_news(void *server, struct message *note);
 void events_tick(struct server *server);
 
 /* upgrade.c */
-struct MHD_Response *upgrade_open(struct request *request);
+struct MHD_Response *upgrade_open(struct http_request *request);
 /* Closes those that the client has left, or all. */
 void upgrade_tick(struct server *server);
 

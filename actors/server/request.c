@@ -21,13 +21,13 @@
 
 const struct topic request_work = {"request", api_call_release};
 
-void request_suspend(struct request *request)
+void request_suspend(struct http_request *request)
 {
     MHD_suspend_connection(request->connection);
     request->is_suspended = true;
 }
 
-void request_resume(struct request *request)
+void request_resume(struct http_request *request)
 {
     if (!request->is_suspended)
         return;
@@ -36,20 +36,20 @@ void request_resume(struct request *request)
     ev_feed_event(runtime_loop(), &request->server->io, EV_READ);
 }
 
-void request_await(struct request *request, uint64_t work)
+void request_await(struct http_request *request, uint64_t work)
 {
     map_put(&request->server->working, actor_key(request->work = work).text, request);
 }
 
-struct request *request_of(struct server *server, const struct message *reply)
+struct http_request *request_of(struct server *server, const struct message *reply)
 {
-    struct request *request = map_remove(&server->working, actor_key(reply->id).text);
+    struct http_request *request = map_remove(&server->working, actor_key(reply->id).text);
     if (request)
         request->work = 0;
     return request;
 }
 
-static enum MHD_Result hand_to_worker(struct request *request, work_function *work)
+static enum MHD_Result hand_to_worker(struct http_request *request, work_function *work)
 {
     request->call->counts = request->server->counts;
     request_await(request, actor_work(&request->server->actor, LANE_SLOW, &request_work,
@@ -59,7 +59,7 @@ static enum MHD_Result hand_to_worker(struct request *request, work_function *wo
     return MHD_YES;
 }
 
-static void let_go_of_body(struct request *request)
+static void let_go_of_body(struct http_request *request)
 {
     request->server->bodies_held -= request->held;
     request->held = 0;
@@ -70,7 +70,7 @@ static void let_go_of_body(struct request *request)
 void request_on_worked(void *self, struct message *reply)
 {
     struct server *server = self;
-    struct request *request = request_of(server, reply);
+    struct http_request *request = request_of(server, reply);
     struct api_call *call = reply->body;
     if (call->wakes_jobs)
         actor_tell(&server->actor, server->dispatcher, &dispatcher_wake, NULL);
@@ -87,7 +87,7 @@ void request_on_worked(void *self, struct message *reply)
     request_resume(request);
 }
 
-static struct MHD_Response *make_response(struct request *request)
+static struct MHD_Response *make_response(struct http_request *request)
 {
     struct api_call *call = request->call;
     struct MHD_Response *response = call->sequel == API_EVENTS     ? events_open(request)
@@ -110,7 +110,7 @@ static struct MHD_Response *make_response(struct request *request)
     return MHD_create_response_from_buffer(size, buf_detach(&call->bytes), MHD_RESPMEM_MUST_FREE);
 }
 
-static enum MHD_Result answer(struct request *request)
+static enum MHD_Result answer(struct http_request *request)
 {
     struct api_call *call = request->call;
     struct MHD_Response *response = make_response(request);
@@ -137,12 +137,12 @@ static enum MHD_Result answer(struct request *request)
     return result;
 }
 
-static bool has_failed(const struct request *request)
+static bool has_failed(const struct http_request *request)
 {
     return request->call->status >= 400;
 }
 
-static void refuse(struct request *request, unsigned status, const char *why)
+static void refuse(struct http_request *request, unsigned status, const char *why)
 {
     struct error err;
     error_fill(&err, ERR_USAGE, NULL, "%s", why);
@@ -151,7 +151,7 @@ static void refuse(struct request *request, unsigned status, const char *why)
     let_go_of_body(request);
 }
 
-static void refuse_size(struct request *request)
+static void refuse_size(struct http_request *request)
 {
     char *why = xformat("this route takes a body of at most %zu bytes", request->body_most);
     refuse(request, 413, why);
@@ -161,7 +161,7 @@ static void refuse_size(struct request *request)
 static enum MHD_Result take_value(void *context, enum MHD_ValueKind kind, const char *name,
                                   size_t name_size, const char *value, size_t size)
 {
-    struct request *request = context;
+    struct http_request *request = context;
     char *key = xmemdup(name, name_size);
     for (char *at = key; kind == MHD_HEADER_KIND && *at; at++)
         *at = (char)tolower((unsigned char)*at);
@@ -173,11 +173,11 @@ static enum MHD_Result take_value(void *context, enum MHD_ValueKind kind, const 
     return MHD_YES;
 }
 
-static struct request *new_request(struct server *server, struct MHD_Connection *connection)
+static struct http_request *new_request(struct server *server, struct MHD_Connection *connection)
 {
-    struct request *request = NEW(struct request);
+    struct http_request *request = NEW(struct http_request);
     struct api_call *call = NEW(struct api_call);
-    *request = (struct request){.server = server, .connection = connection, .call = call};
+    *request = (struct http_request){.server = server, .connection = connection, .call = call};
     *call = (struct api_call){.generation = generation_retain(server->generation),
                               .store = server->generation->services.store,
                               .config = &server->generation->config};
@@ -196,19 +196,20 @@ static uint64_t announced_size(const struct api_call *call)
 }
 
 /* A refusal now closes the connection, which can cost a client that is still sending the answer. */
-static enum MHD_Result begin_body(struct request *request)
+static enum MHD_Result begin_body(struct http_request *request)
 {
     uint64_t size = announced_size(request->call);
     request->state = RECEIVING;
     server_client(request->connection)->idle_since = has_failed(request) ? clock_steady() : 0;
     if (!has_failed(request) && size > request->body_most)
         refuse_size(request);
-    return has_failed(request) && (size > DRAINED_MOST || map_get(&request->call->headers, "expect"))
+    return has_failed(request) &&
+                   (size > DRAINED_MOST || map_get(&request->call->headers, "expect"))
                ? answer(request)
                : MHD_YES;
 }
 
-static enum MHD_Result begin(struct request *request, const char *method, const char *path)
+static enum MHD_Result begin(struct http_request *request, const char *method, const char *path)
 {
     struct api_call *call = request->call;
     struct error err;
@@ -216,7 +217,8 @@ static enum MHD_Result begin(struct request *request, const char *method, const 
         refuse(request, 429, "the server has too many connections");
     else if (!utf8_valid(path, strlen(path)))
         refuse(request, 400, "the path is not UTF-8");
-    else if (!has_failed(request) && api_find_route(call, method, path, &request->allowed, &err) < 0)
+    else if (!has_failed(request) &&
+             api_find_route(call, method, path, &request->allowed, &err) < 0)
         api_fail(call, &err);
     if (has_failed(request))
         return begin_body(request);
@@ -227,7 +229,7 @@ static enum MHD_Result begin(struct request *request, const char *method, const 
     return has_body ? hand_to_worker(request, api_authenticate) : begin_body(request);
 }
 
-static enum MHD_Result receive(struct request *request, const char *bytes, size_t size)
+static enum MHD_Result receive(struct http_request *request, const char *bytes, size_t size)
 {
     struct server *server = request->server;
     request->received += size;
@@ -251,7 +253,7 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
 {
     (void)version;
     struct server *server = self;
-    struct request *request = *context;
+    struct http_request *request = *context;
     size_t given = *size;
     *size = 0;
     if (server->is_stopping)
@@ -280,7 +282,7 @@ void request_completed(void *self, struct MHD_Connection *connection, void **con
 {
     (void)why;
     struct server *server = self;
-    struct request *request = *context;
+    struct http_request *request = *context;
     if (!request)
         return;
     server_client(connection)->idle_since = clock_steady();

@@ -87,11 +87,12 @@ static int check_alone_on(struct store *store, const struct config *config,
     cJSON_ArrayForEach(user, users)
         if (result == 0 && !json_bool(user, "admin", false) &&
             !same(json_string(user, "name", ""), caller->user) && can_reach(config, user, vm))
-            result = error_set(err, ERR_DENIED,
-                               "The operator can give it \"box\": true, or mark it \"shared\": true.",
-                               "jobs on the VM \"%s\" can read each other, and it is open to several "
-                               "users",
-                               vm->string);
+            result =
+                error_set(err, ERR_DENIED,
+                          "The operator can give it \"box\": true, or mark it \"shared\": true.",
+                          "jobs on the VM \"%s\" can read each other, and it is open to several "
+                          "users",
+                          vm->string);
     cJSON_Delete(users);
     return result;
 }
@@ -115,7 +116,7 @@ int rights_check(struct store *store, const struct config *config, const struct 
 int rights_check_job(struct store *store, const struct config *config, const struct caller *caller,
                      const cJSON *summary, struct error *err)
 {
-    return rights_check(store, config, caller, json_string(summary, "agent", "default"),
-                        json_get(summary, "uploaded") ? NULL : json_string(summary, "project", NULL),
-                        err);
+    return rights_check(
+        store, config, caller, json_string(summary, "agent", "default"),
+        json_get(summary, "uploaded") ? NULL : json_string(summary, "project", NULL), err);
 }

@@ -103,7 +103,8 @@ int route_file(struct api_call *call, struct error *err)
     random_hex(random, sizeof random - 1);
     struct export export = {.store = call->store,
                             .key = xstrdup(api_job_key(call)),
-                            .folder = xformat("%s/" DOWNLOAD_FOLDER "/%s", call->store->folder, random),
+                            .folder =
+                                xformat("%s/" DOWNLOAD_FOLDER "/%s", call->store->folder, random),
                             .only = name};
     char *path = path_join(export.folder, name);
     int file = export_job(&export, NULL, err) < 0 ? -2 : open(path, O_RDONLY | O_CLOEXEC);
@@ -160,7 +161,8 @@ int route_message(struct api_call *call, struct error *err)
 int route_cancel(struct api_call *call, struct error *err)
 {
     return post(call,
-                has_status(call, "queued") || has_status(call, "running") || has_status(call, "parked"),
+                has_status(call, "queued") || has_status(call, "running") ||
+                    has_status(call, "parked"),
                 "cancel", "", err);
 }
 

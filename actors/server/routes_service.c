@@ -66,7 +66,8 @@ static double open_files(void)
 
 static void add_process_metrics(struct buf *out, const struct api_counts *counts)
 {
-    add_metric(out, "reins_http_replies_total", "counter", "Replies, by the class of their status.");
+    add_metric(out, "reins_http_replies_total", "counter",
+               "Replies, by the class of their status.");
     for (size_t class = 2; class < COUNT(counts->replies); class ++)
         buf_printf(out, "reins_http_replies_total{class=\"%zuxx\"} %llu\n", class,
                    (unsigned long long)counts->replies[class]);
@@ -88,8 +89,9 @@ int route_metrics(struct api_call *call, struct error *err)
     struct buf *out = &call->bytes;
     cJSON *counts = cJSON_CreateObject(), *days = cJSON_CreateArray(), *day;
     double usd = 0;
-    bool read = access_count_jobs(call->store, counts, err) == 0 &&
-                people_spending(call->store, call->caller.user, true, people_month(), days, err) == 0;
+    bool read =
+        access_count_jobs(call->store, counts, err) == 0 &&
+        people_spending(call->store, call->caller.user, true, people_month(), days, err) == 0;
     add_metric(out, "reins_jobs", "gauge", "Jobs in the store, by status.");
     for (size_t i = 0; i < COUNT(statuses); i++)
         buf_printf(out, "reins_jobs{status=\"%s\"} %.0f\n", statuses[i],

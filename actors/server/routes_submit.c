@@ -35,7 +35,8 @@ static int check_allowance(struct api_call *call, const char *model, struct erro
         return 0;
     call->status = 429;
     if ((double)queued >= most)
-        return error_set(err, ERR_BUSY, "Wait for some of them.", "you have %.0f jobs queued", most);
+        return error_set(err, ERR_BUSY, "Wait for some of them.", "you have %.0f jobs queued",
+                         most);
     return error_set(err, ERR_BUSY, "Wait for next month, or ask the operator for more.",
                      "your monthly budget of $%g is spent", usd);
 }
@@ -54,11 +55,12 @@ static int set_project(struct api_call *call, cJSON *spec, struct error *err)
     const char *name = json_string(call->json, "project", NULL);
     const cJSON *upload = json_get(call->json, "upload");
     if (!name == !upload || (upload && json_get(spec, "ref")))
-        return error_set(err, ERR_USAGE, NULL,
-                         "a job has a \"project\", with or without a \"ref\", or else an \"upload\"");
+        return error_set(
+            err, ERR_USAGE, NULL,
+            "a job has a \"project\", with or without a \"ref\", or else an \"upload\"");
     if (check_ref(json_string(spec, "ref", ""), err) < 0 ||
-        rights_check(call->store, call->config, &call->caller, json_string(spec, "agent", "default"),
-                     name, err) < 0)
+        rights_check(call->store, call->config, &call->caller,
+                     json_string(spec, "agent", "default"), name, err) < 0)
         return -1;
     if (upload)
         return upload_to_spec(call, upload, spec, err);
@@ -81,9 +83,10 @@ static int fill_spec(struct api_call *call, cJSON *spec, struct error *err)
         return -1;
     const char *model = preset_find_model(call->config, spec, err);
     cJSON *preset = model ? spec_settle(spec, call->config, model, err) : NULL;
-    int result = !preset                                        ? -1
-                 : json_get(json_get(preset, "limits"), "usd") ? spec_check_prices(call->config, model, err)
-                                                                : 0;
+    int result = !preset ? -1
+                 : json_get(json_get(preset, "limits"), "usd")
+                     ? spec_check_prices(call->config, model, err)
+                     : 0;
     cJSON_Delete(preset);
     return result;
 }
@@ -112,9 +115,10 @@ static int meet_again(struct api_call *call, const char *key, const cJSON *spec,
 {
     int64_t letter;
     if (!same(json_string(earlier, "fingerprint", ""), job_fingerprint(spec).text))
-        return error_set(err, ERR_CONFLICT, "Choose another id, or remove that job.",
-                         "the id \"%s\" belongs to a job with another task, project, agent or model",
-                         job_id_of(key));
+        return error_set(
+            err, ERR_CONFLICT, "Choose another id, or remove that job.",
+            "the id \"%s\" belongs to a job with another task, project, agent or model",
+            job_id_of(key));
     return same(json_string(earlier, "status", ""), "parked")
                ? store_mail_put(call->store, key, "resume", "", &letter, err)
                : 0;
@@ -128,9 +132,10 @@ static int create_or_meet(struct api_call *call, const char *key, const cJSON *s
     if ((group && access_check_group(call->store, call->caller.user, group, err) < 0) ||
         store_summary(call->store, key, &earlier, err) < 0)
         return -1;
-    int made = earlier                                                        ? 0
-               : check_allowance(call, json_string(spec, "model", ""), err) < 0 ? -1
-                                                                                : create(call, key, spec, err);
+    int made = earlier ? 0
+               : check_allowance(call, json_string(spec, "model", ""), err) < 0
+                   ? -1
+                   : create(call, key, spec, err);
     if (made > 0)
         call->status = 201;
     else if (!made && (earlier || (made = store_summary(call->store, key, &earlier, err)) == 0))

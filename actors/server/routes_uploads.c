@@ -143,18 +143,18 @@ static int check_files(struct api_call *call, struct tree *tree, struct error *e
 int upload_to_spec(struct api_call *call, const cJSON *upload, cJSON *spec, struct error *err)
 {
     const char *name = json_string(upload, "name", ""), *commit = json_string(upload, "commit", "");
-    if (strlen(name) > NAME_MOST || strlen(commit) > 64 || commit[strspn(commit, "0123456789abcdef")])
+    if (strlen(name) > NAME_MOST || strlen(commit) > 64 ||
+        commit[strspn(commit, "0123456789abcdef")])
         return error_set(err, ERR_USAGE, NULL,
-                         "an upload's name has up to %d bytes, and its commit is in hex", NAME_MOST);
+                         "an upload's name has up to %d bytes, and its commit is in hex",
+                         NAME_MOST);
     struct tree *tree = read_manifest(call, json_string(upload, "manifest", ""), err);
-    struct blob_capture {
-        struct hash hash;
-    } saved;
+    struct hash saved;
     int result = !tree || check_files(call, tree, err) < 0
                      ? -1
-                     : tree_save(tree, &call->store->blobs, &saved.hash, err);
+                     : tree_save(tree, &call->store->blobs, &saved, err);
     if (result == 0)
-        json_set_string(spec, "tree", hash_hex(&saved.hash).text);
+        json_set_string(spec, "tree", hash_hex(&saved).text);
     json_set_string(spec, "project_name", name);
     json_set_string(spec, "commit", *commit ? commit : NULL);
     tree_drop(tree);

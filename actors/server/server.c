@@ -121,8 +121,9 @@ static void release(void *self)
 static int start_daemon(struct server *server, int listener, struct error *err)
 {
     const cJSON *tls = json_get(json_get(server->generation->config.root, "server"), "tls");
-    if (tls && (file_read(json_string(tls, "certificate", ""), MIB, &server->certificate, err) < 0 ||
-                file_read(json_string(tls, "key", ""), MIB, &server->key, err) < 0)) {
+    if (tls &&
+        (file_read(json_string(tls, "certificate", ""), MIB, &server->certificate, err) < 0 ||
+         file_read(json_string(tls, "key", ""), MIB, &server->key, err) < 0)) {
         err->kind = ERR_USAGE;
         return -1;
     }

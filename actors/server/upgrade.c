@@ -17,7 +17,7 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
                         struct MHD_UpgradeResponseHandle *handle)
 {
     (void)connection, (void)unused, (void)early;
-    const struct request *request = context;
+    const struct http_request *request = context;
     struct server *server = request->server;
     /* A client must wait for the answer before it speaks. */
     int copy = early_size ? -1 : fcntl(socket, F_DUPFD_CLOEXEC, 3);
@@ -34,7 +34,7 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
     actor_tell(&server->actor, server->dispatcher, &dispatcher_visit, visitor);
 }
 
-struct MHD_Response *upgrade_open(struct request *request)
+struct MHD_Response *upgrade_open(struct http_request *request)
 {
     struct MHD_Response *response = MHD_create_response_for_upgrade(on_upgraded, request);
     MHD_add_response_header(response, "Upgrade", TERMINAL_PROTOCOL);

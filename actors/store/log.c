@@ -114,6 +114,13 @@ void append_release(struct append *append)
     *append = (struct append){0};
 }
 
+void event_print(struct buf *out, const struct event *event)
+{
+    buf_printf(out, "{\"seq\":%lld,\"time\":%.3f,\"type\":", (long long)event->seq, event->time);
+    json_quote(out, event->type);
+    buf_printf(out, ",\"data\":%s}", event->data);
+}
+
 struct event_reader {
     event_function *each;
     void *context;

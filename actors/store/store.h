@@ -55,6 +55,9 @@ struct event {
     } spent; /* in an append: counted to the job's owner */
 };
 
+/* As one line of JSON: {"seq", "time", "type", "data"}. */
+void event_print(struct buf *out, const struct event *event);
+
 /* Events that count together or not at all. */
 struct append {
     char *key;

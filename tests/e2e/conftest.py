@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.harness import Reins
+from tests.support.server import Server
 from tests.support.sshd import Relay, Sshd
 
 
@@ -55,3 +56,10 @@ def relay(reins, sshd):
     reins.config["vms"] = {"host": sshd.vm(between.port)}
     yield between
     between.close()
+
+
+@pytest.fixture
+def server(reins):
+    serving = Server(reins)
+    yield serving
+    serving.stop()

@@ -1,0 +1,167 @@
+"""Every route as the owner, a member of the group, a stranger, an admin and nobody. The server has
+no route that openapi.json lacks, and each one there needs a row here."""
+
+import json
+
+import pytest
+
+from tests.support.harness import ROOT
+from tests.support.model import write
+
+DESCRIBED = json.loads((ROOT / "actors/server/openapi.json").read_text())["paths"]
+PRIVATE = "the owner's private words"
+
+# The statuses for the owner, the member, the stranger, the admin and nobody.
+OPEN = (200, 200, 200, 200, 200)
+USERS = (200, 200, 200, 200, 401)
+SEES = (200, 200, 404, 200, 401)
+CONTROLS = (200, 403, 404, 200, 401)
+
+# A route's statuses, then its body and its query.
+ROUTES = {
+    "GET /": [OPEN],
+    "GET /assets/{name}": [OPEN],
+    "GET /healthz": [OPEN],
+    "GET /openapi.json": [OPEN],
+    "GET /metrics": [USERS],
+    "GET /v1/me": [USERS],
+    "GET /v1/usage": [USERS, None, "?all=true"],
+    "GET /v1/vms": [USERS],
+    "GET /v1/jobs": [USERS],
+    "POST /v1/jobs": [(201, 201, 403, 201, 401), {"task": "t", "project": "app"}],
+    "GET /v1/jobs/{id}": [SEES],
+    "DELETE /v1/jobs/{id}": [CONTROLS],
+    "GET /v1/jobs/{id}/events": [SEES],
+    "GET /v1/jobs/{id}/overlay.zip": [SEES],
+    "GET /v1/jobs/{id}/changes.patch": [SEES],
+    "GET /v1/jobs/{id}/trajectory.json": [SEES],
+    "POST /v1/jobs/{id}/messages": [CONTROLS, {"text": "More."}],
+    "POST /v1/jobs/{id}/cancel": [CONTROLS],
+    "POST /v1/jobs/{id}/resume": [CONTROLS],
+    "POST /v1/jobs/{id}/share": [CONTROLS, {"group": "dev"}],
+    "POST /v1/jobs/{id}/fork": [(201, 201, 404, 201, 401), {"turn": 1, "text": "Again."}],
+    "GET /v1/jobs/{id}/terminal": [(426, 403, 404, 426, 401)],
+    "POST /v1/uploads/missing": [USERS, {"blobs": []}],
+    "POST /v1/uploads/blobs": [USERS, bytes(8)],
+}
+
+
+@pytest.fixture
+def people(reins, server):
+    reins.config["projects"]["app"]["groups"] = ["dev"]
+    reins.model.script = lambda request: "Done." if request.turn else write("a", PRIVATE)
+    return [
+        server.user("owner", "dev"),
+        server.user("member", "dev"),
+        server.user("stranger", "sales"),
+        server.user("admin", admin=True),
+        server.nobody,
+    ]
+
+
+def test_every_route_has_a_row():
+    assert {f"{verb.upper()} {path}" for path in DESCRIBED for verb in DESCRIBED[path]} == {*ROUTES}
+
+
+def test_each_route_answers_each_person_as_it_should(people):
+    owner, seen = people[0], {}
+    for number, (route, (_, body, query)) in enumerate(
+        (route, [*row, None, None][:3]) for route, row in ROUTES.items()
+    ):
+        method, pattern = route.split()
+        seen[route] = ()
+        for person in people:
+            id = f"{number}-{person.name}"
+            if "{id}" in pattern:
+                owner.submit(id, PRIVATE, share="dev")
+                assert owner.ask("GET", f"/v1/jobs/{id}/events").status == 200
+            path = pattern.format(id=id, name="index.html") + (query or "")
+            answer = person.ask(method, path, body)
+            while answer.status == 409 and method == "DELETE":  # its process is just leaving
+                answer = person.ask(method, path, body)
+            seen[route] += (answer.status,)
+            assert person.name not in ("stranger", None) or PRIVATE.encode() not in answer.body
+    assert seen == {route: row[0] for route, row in ROUTES.items()}
+
+
+def test_a_list_has_what_each_may_see(people):
+    owner, member, stranger, admin, _ = people
+    owner.submit("own")
+    owner.submit("lent", share="dev")
+
+    def listed(person):
+        return [job["id"] for job in person.get("/v1/jobs")["jobs"]]
+
+    assert list(map(listed, people[:4])) == [["lent", "own"], ["lent"], [], ["lent", "own"]]
+    assert stranger.get("/v1/jobs?owner=owner")["jobs"] == []
+    assert member.get("/v1/jobs/own", 404) == owner.get("/v1/jobs/own?owner=member", 404)
+    owner.post("/v1/jobs/own/share", {"group": "sales"}, 403)
+    owner.post("/v1/jobs/lent/share", {"group": None})
+    assert listed(member) == [] and admin.get("/v1/jobs/own")["owner"] == "owner"
+
+
+def test_an_id_belongs_to_its_owner(people):
+    owner, member, _, admin, _ = people
+    owner.submit(task="One.", share="dev")
+    member.submit(task="Two.")
+    assert member.get("/v1/jobs/job")["task"] == "Two."
+    assert member.get("/v1/jobs/job?owner=owner")["task"] == "One."
+    admin.get("/v1/jobs/job", 409)
+
+
+def test_an_agent_is_open_to_its_groups(reins, people):
+    reins.config["agents"]["deploy"] = {"groups": ["ops"]}
+    owner, _, stranger, admin, _ = people
+    owner.submit(agent="deploy", status=403)
+    admin.submit(agent="deploy", share="dev")
+    admin.wait()
+    owner.post("/v1/jobs/job/fork", {"turn": 1, "text": "Mine now."}, 403)
+    assert owner.get("/v1/me")["agents"] == ["default"]
+    assert stranger.get("/v1/me")["projects"] == []
+
+
+def test_a_fork_is_its_makers_own(people):
+    owner, member, *_ = people
+    owner.submit(share="dev")
+    owner.wait()
+    fork = member.post("/v1/jobs/job/fork", {"turn": 1, "text": "Again.", "id": "mine"}, 201)
+    assert (fork["owner"], fork["shared"]) == ("member", None)
+    assert member.wait("mine")["changed"] == ["a"]
+    owner.get("/v1/jobs/mine", 404)
+
+
+def test_rights_are_checked_again_when_a_job_goes_on(reins, people):
+    owner = people[0]
+    owner.submit()
+    owner.wait()
+    reins("user", "set", "owner")
+    owner.post("/v1/jobs/job/messages", {"text": "More."}, 403)
+
+
+def test_tokens_are_hashed_and_expire_and_can_be_revoked(reins, server):
+    ann = server.user("ann")
+    ann.get("/v1/me")
+    assert not any(ann.token.encode() in file.read_bytes() for file in reins.state.glob("store*"))
+    first = ann.token
+    ann.token = reins("user", "token", "ann", "--days", "1e-9").out.strip()
+    assert ann.get("/v1/me", 401)["error"]["code"] == "unauthorized"
+    second = reins("user", "token", "ann", "--days", "1").out.strip()
+    (listed,) = reins("user", "ls", "--json").json["users"]
+    reins("user", "token", "ann", "--revoke", listed["tokens"][0]["id"])
+    for ann.token, status in [(first, 401), (second, 200)]:
+        ann.get("/v1/me", status)
+    reins("user", "rm", "ann")
+    ann.get("/v1/me", 401)
+    for wrong in [["add", "a/b"], ["add", "b", "--group", "all"], ["rm", "ann"], ["token", "x"]]:
+        reins("user", *wrong, code=2)
+
+
+def test_a_host_without_boxes_is_refused_to_several_users(reins, sshd, server):
+    ann = server.user("ann")
+    ann.submit("alone")
+    server.user("bob")
+    assert "can read each other" in ann.submit(status=403)["error"]["message"]
+    for allowed in ["shared", "box"]:
+        reins.config["vms"] = {"host": sshd.vm(**{allowed: True})}
+        server.reload()
+        ann.submit(allowed)
