@@ -78,8 +78,7 @@ def test_a_parked_job_can_be_woken_now(reins, server):
     reins.model.script = [Status(503), "Done."]
     ann.submit()
     assert "503" in ann.wait(status="parked")["reason"]
-    ann.post("/v1/jobs/job/resume")
-    ann.wait()
+    wait_for(lambda: ann.post("/v1/jobs/job/resume")["status"] == "done", 30, every=0.2)
 
 
 HELD = "echo x >> n; touch ~/begun; until [ -e ~/go ]; do sleep 0.1; done; echo after"

@@ -216,7 +216,8 @@ def test_tls_and_what_needs_it(reins, server, ann):
     reins("serve", "--listen", "7347", code=2)
     certificate, key = reins.folder / "certificate", reins.folder / "key"
     make = (
-        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=t"
+    make += " -addext subjectAltName=IP:127.0.0.1"
     )
     subprocess.run([*make.split(), "-out", certificate, "-keyout", key], capture_output=True)
     server.settings["tls"] = {"certificate": str(certificate), "key": str(certificate)}
