@@ -73,7 +73,7 @@ static bool exchange(struct tunnel *t)
 
 static struct pollfd server_watch(const struct tunnel *t)
 {
-    short events = (t->up.size ? POLLOUT : 0) | (t->down.size < CHUNK ? POLLIN : 0);
+    short events = (short)((t->up.size ? POLLOUT : 0) | (t->down.size < CHUNK ? POLLIN : 0));
     return (struct pollfd){t->is_closed || !events ? -1 : t->socket, events, 0};
 }
 
@@ -115,7 +115,7 @@ static void carry(struct tunnel *t, int end)
         buf_drop_front(&t->down, (size_t)MAX(wrote, 0));
         if (t->is_closed && !t->down.size)
             shutdown(end, SHUT_WR);
-        short events = (t->down.size ? POLLOUT : 0) | (t->up.size ? 0 : POLLIN);
+        short events = (short)((t->down.size ? POLLOUT : 0) | (t->up.size ? 0 : POLLIN));
         struct pollfd watch[] = {{end, events, 0}, server_watch(t)};
         poll(watch, COUNT(watch), has_come || wrote > 0 ? 0 : -1);
         if (!(watch[0].revents & (POLLIN | POLLHUP | POLLERR)))
