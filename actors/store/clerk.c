@@ -1,5 +1,6 @@
 #include "actors/store/clerk.h"
 
+#include "actors/store/audit.h"
 #include "base/map.h"
 
 #define POLL_S 0.1
@@ -10,6 +11,7 @@ struct clerk {
     struct message **waiting, **committing;
     size_t waiting_count, committing_count;
     struct map watchers; /* a job's key to its actor's id */
+    bool is_sealing;
 };
 
 struct commit {
@@ -52,6 +54,7 @@ static void release_poll(void *body)
 
 const struct topic clerk_append = {"append", release_append};
 const struct topic clerk_watch = {"watch", release_note}, clerk_mail = {"mail", release_note};
+static const struct topic sealing = {"seal", NULL};
 static const struct topic committing = {"commit", release_commit}, polling = {"poll", release_poll};
 
 static int commit_work(void *body, const atomic_bool *cancelled, struct error *err)
@@ -122,6 +125,28 @@ static void on_poll_time(void *self, struct message *tick)
     actor_work(&clerk->actor, LANE_QUICK, &polling, poll, poll_work);
 }
 
+static int seal_work(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    return audit_seal_if_due(*(struct store **)body, err);
+}
+
+static void on_sealed(void *self, struct message *reply)
+{
+    (void)reply; /* what failed is still due */
+    ((struct clerk *)self)->is_sealing = false;
+}
+
+static void seal_if_due(struct clerk *clerk)
+{
+    if (clerk->is_sealing || !clerk->store->audit.is_due)
+        return;
+    struct store **store = NEW(struct store *);
+    *store = clerk->store;
+    clerk->is_sealing = true;
+    actor_work(&clerk->actor, LANE_SLOW, &sealing, store, seal_work);
+}
+
 static void forget_stopped_watchers(struct clerk *clerk)
 {
     struct list stopped = {0};
@@ -138,6 +163,7 @@ static void on_polled(void *self, struct message *reply)
     struct clerk *clerk = self;
     const cJSON *letter;
     forget_stopped_watchers(clerk);
+    seal_if_due(clerk);
     cJSON_ArrayForEach(letter, ((struct poll *)reply->body)->mail) {
         const actor_id *watcher = map_get(&clerk->watchers, json_string(letter, "job", ""));
         if (!watcher)
@@ -159,10 +185,13 @@ static void release(void *self)
 
 actor_id clerk_spawn(struct actor *parent, struct store *store)
 {
-    static const struct route routes[] = {
-        {MESSAGE_REQUEST, &clerk_append, on_append}, {MESSAGE_REPLY, &committing, on_committed},
-        {MESSAGE_NOTE, &clerk_watch, on_watch},      {MESSAGE_TIMER, &polling, on_poll_time},
-        {MESSAGE_REPLY, &polling, on_polled},        {0}};
+    static const struct route routes[] = {{MESSAGE_REQUEST, &clerk_append, on_append},
+                                          {MESSAGE_REPLY, &committing, on_committed},
+                                          {MESSAGE_NOTE, &clerk_watch, on_watch},
+                                          {MESSAGE_TIMER, &polling, on_poll_time},
+                                          {MESSAGE_REPLY, &polling, on_polled},
+                                          {MESSAGE_REPLY, &sealing, on_sealed},
+                                          {0}};
     static const struct actor_kind kind = {"clerk", sizeof(struct clerk), routes, release};
     struct clerk *clerk = actor_spawn(&kind, parent);
     clerk->store = store;

@@ -1,5 +1,5 @@
 /* The store's actor. It commits the appends of many jobs with one sync, and brings running jobs
- * the mail that other processes leave for them. */
+ * the mail that other processes leave for them. It also has the audit's entries sealed. */
 #pragma once
 #include "actors/runtime/actor.h"
 #include "actors/store/store.h"

@@ -40,3 +40,11 @@ CREATE TABLE spending (
 -- The blobs that a user has shown to have. Knowing a hash proves nothing.
 CREATE TABLE uploads (
     owner TEXT NOT NULL, hash BLOB NOT NULL, time REAL NOT NULL, PRIMARY KEY (owner, hash));
+
+-- An entry of the audit is written to the first table, and moves to the second as it is sealed.
+CREATE TABLE audit_unsealed (
+    id INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,
+    data TEXT NOT NULL);
+CREATE TABLE audit (
+    n INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,
+    data TEXT NOT NULL, hash TEXT NOT NULL);

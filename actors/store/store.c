@@ -1,8 +1,11 @@
 #include "actors/store/store.h"
 
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "actors/store/audit.h"
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/file.h"
@@ -107,11 +110,13 @@ static int open_files(struct store *store, const char *locks, const char *file, 
 struct store *store_open(const char *folder, struct error *err)
 {
     struct store *store = NEW(struct store);
-    *store = (struct store){.blobs = {get_blob, put_blobs},
-                            .folder = xstrdup(folder),
-                            .locks = -1,
-                            .probe = -1,
-                            .holding = PTHREAD_MUTEX_INITIALIZER};
+    *store = (struct store){
+        .blobs = {get_blob, put_blobs},
+        .folder = xstrdup(folder),
+        .locks = -1,
+        .probe = -1,
+        .holding = PTHREAD_MUTEX_INITIALIZER,
+        .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
     char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
     int result = open_files(store, locks, file, err);
     free(locks);
@@ -126,6 +131,9 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    size_t lost = audit_close(store);
+    if (lost)
+        fprintf(stderr, "reins: the store failed, and %zu entries of the audit are lost\n", lost);
     database_close(store->database);
     close_fd(&store->locks);
     close_fd(&store->probe);

@@ -3,6 +3,7 @@
  * "BATCH/ID" for a line of a batch, or "@OWNER/ID" for a server's job. */
 #pragma once
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "actors/store/database.h"
 #include "base/json.h"
@@ -12,6 +13,14 @@
 /* The folder, in the state, where snapshots remember what they read. */
 #define STORE_SCANS "scans"
 
+/* The entries that actors have noted, and that wait for the clerk. See audit.h. */
+struct audit_notes {
+    pthread_mutex_t adding, sealing;
+    struct audit_entry *entries;
+    size_t count, refused;
+    atomic_bool is_due;
+};
+
 struct store {
     struct blobs blobs;
     struct database *database;
@@ -19,6 +28,7 @@ struct store {
     int locks, probe; /* one file, opened twice, since a holder cannot see its own locks */
     struct map held;  /* the kernel would give this process the same lock again */
     pthread_mutex_t holding;
+    struct audit_notes audit;
 };
 
 /* The id in a key. */
