@@ -39,7 +39,18 @@ void progress_add(struct progress *progress, const char *type, const cJSON *data
     buf_release(&tally);
 }
 
-/* If the stream had a gap, or was of a reply that got lost, the whole text is shown afresh. */
+void progress_add_relayed(struct progress *progress, const char *type, const cJSON *data)
+{
+    size_t offset = (size_t)json_count(data, "offset", 0);
+    if (!offset && progress->streamed.size) {
+        console_end_line(progress->console);
+        buf_release(&progress->streamed);
+    }
+    if (!same(type, "text") || offset == progress->streamed.size)
+        progress_add(progress, type, data);
+}
+
+/* If what streamed was of a reply that got lost, the whole text is shown afresh. */
 static void add_missed_text(struct progress *progress, const cJSON *reply)
 {
     struct buf text = {0};

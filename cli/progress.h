@@ -13,6 +13,8 @@ void progress_open(struct progress *progress, struct console *console);
 void progress_introduce(struct console *console, const char *heading);
 /* For a job's news: see job_news. */
 void progress_add(struct progress *progress, const char *type, const cJSON *data);
+/* For news that may have gaps: text is shown only where it goes on from what has been shown. */
+void progress_add_relayed(struct progress *progress, const char *type, const cJSON *data);
 /* For an event that is read from a log: a reply also shows its calls, and whatever of its text has
  * not come as news. */
 void progress_add_logged(struct progress *progress, const char *type, const cJSON *data);

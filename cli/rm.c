@@ -1,10 +1,15 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 
 #include "actors/job/removal.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "cli/remote/job.h"
 #include "cli/session.h"
+
+#define PATIENCE_S 20
+#define POLL_MS 100
 
 static int conclude(const struct arguments *arguments, const char *key, const char *hint)
 {
@@ -36,9 +41,14 @@ static int run(const struct arguments *arguments, struct error *err)
 static int remove_remotely(struct remote_job *job, struct error *err)
 {
     struct buf path = remote_job_path(job, "");
-    cJSON *reply = client_json(job->client, "DELETE", path.data, NULL, err);
-    char *files = remote_job_folder(job);
+    double deadline = clock_steady() + (remote_job_is_active(job) ? 0 : PATIENCE_S);
+    cJSON *reply;
+    /* A job that has just ended is held until its VM is gone. */
+    while (!(reply = client_json(job->client, "DELETE", path.data, NULL, err)) &&
+           job->client->status == 409 && clock_steady() < deadline)
+        poll(NULL, 0, POLL_MS);
     int code = reply ? conclude(job->arguments, job->name, "") : -1;
+    char *files = remote_job_folder(job);
     if (reply)
         folder_remove_at(AT_FDCWD, files);
     free(files);

@@ -50,6 +50,7 @@ static void send(struct job *job, actor_id model)
 {
     struct model_call *call = NEW(struct model_call);
     call->turn = job->state.turns;
+    job->streamed = 0;
     if (job->shrink.how == SHRINK_TO_SUMMARY) {
         compaction_write_request(&call->request, model_of(job), &job->state, &job->shrink);
     } else {
@@ -107,6 +108,9 @@ void job_on_model_news(void *self, struct message *note)
                (news->trouble || (!job->order->in_batch && !job->shrink.how))) {
         cJSON *data = cJSON_CreateObject();
         json_set_string(data, "text", news->trouble ? news->trouble : news->text);
+        json_set_number(data, "after", (double)job->position.seq);
+        json_set_number(data, "offset", (double)job->streamed);
+        job->streamed = news->trouble ? 0 : job->streamed + strlen(news->text);
         job_announce(job, news->trouble ? "trouble" : "text", data);
     }
 }

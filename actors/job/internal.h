@@ -23,6 +23,7 @@ struct job {
 
     /* Requests whose replies the job waits for. The base is taken beside all else. */
     uint64_t *awaited, opening, taking_base;
+    size_t streamed; /* bytes of the coming reply's text that the observer has had */
     uint64_t asking; /* the last of them that went to the model or the budget */
     size_t awaited_count;
 

@@ -52,7 +52,8 @@ struct job_stop {
 };
 extern const struct topic job_stop;
 
-/* Notes to the observer: each event as it is logged, and "text", "trouble" and "call". */
+/* Notes to the observer: each event as it is logged, and "text", "trouble" and "call". The first
+ * two say which event they come "after", and at which "offset" in the reply's text. */
 struct job_news {
     size_t tag;
     const char *type;
@@ -67,6 +68,9 @@ struct job_visitor {
 
 /* A note: a visitor for a job that this process runs. */
 extern const struct topic job_visit;
+
+/* A job that has ended starts again by a letter of this type. Its text is the new spec. */
+#define RETRY_LETTER "retry"
 
 /* A running job gets a visitor from another process by a letter of this type. Its text is
  * {"socket", "vm"}, where the first is a name in this folder of the state. */

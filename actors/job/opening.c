@@ -84,9 +84,9 @@ void job_on_run(void *self, struct message *request)
     job->committing = true; /* nothing may be done or logged before the log has been read */
 }
 
-static void record_start(struct job *job)
+static void record_start(struct job *job, const cJSON *spec)
 {
-    cJSON *start = spec_start_event(job->order->spec, job->services->config,
+    cJSON *start = spec_start_event(spec, job->services->config,
                                     json_count(job->state.spec, "attempt", 0) + 1);
     job->began = clock_steady();
     job_record(job, "start", start);
@@ -139,16 +139,28 @@ static bool sort_mail_of_ended(struct job *job, const cJSON *mail)
     return false;
 }
 
+/* The spec in a letter that asks for a new attempt, or NULL. */
+static cJSON *spec_to_retry(const cJSON *mail)
+{
+    const cJSON *letter;
+    cJSON_ArrayForEach(letter, mail)
+        if (same(json_string(letter, "type", ""), RETRY_LETTER))
+            return json_parse_text(json_string(letter, "text", ""));
+    return NULL;
+}
+
 /* False if the job has ended and stays so. */
 static bool go_on(struct job *job, const cJSON *mail)
 {
     const struct job_state *state = &job->state;
     bool ended = state_has_ended(state), has_message = ended && sort_mail_of_ended(job, mail);
-    if (!state->spec || (ended && list_has(&job->order->retry, state->status)))
-        record_start(job);
+    cJSON *retried = ended ? spec_to_retry(mail) : NULL;
+    if (retried || !state->spec || (ended && list_has(&job->order->retry, state->status)))
+        record_start(job, retried ? retried : job->order->spec);
     else if (has_message || (state->status && !ended) ||
              (ended && state->ended_by_budget && job->order->in_batch))
         record_resume(job, has_message);
+    cJSON_Delete(retried);
     return !state_has_ended(state);
 }
 

@@ -1,5 +1,6 @@
 /* The routes that make jobs. */
 #include "actors/job/fork.h"
+#include "actors/job/job.h"
 #include "actors/job/result.h"
 #include "actors/job/spec.h"
 #include "actors/server/handlers.h"
@@ -110,6 +111,26 @@ static int create(struct api_call *call, const char *key, const cJSON *spec, str
     return made;
 }
 
+static bool asks_for_retry(const struct api_call *call, const char *status)
+{
+    struct list statuses = {0};
+    json_strings(json_get(call->json, "retry"), &statuses);
+    bool asks = list_has(&statuses, status);
+    list_release(&statuses);
+    return asks;
+}
+
+static int retry(struct api_call *call, const char *key, const cJSON *spec, struct error *err)
+{
+    int64_t letter;
+    char *text = json_text(spec);
+    int result = check_allowance(call, json_string(spec, "model", ""), err) < 0
+                     ? -1
+                     : store_mail_put(call->store, key, RETRY_LETTER, text, &letter, err);
+    free(text);
+    return result;
+}
+
 static int meet_again(struct api_call *call, const char *key, const cJSON *spec,
                       const cJSON *earlier, struct error *err)
 {
@@ -119,9 +140,10 @@ static int meet_again(struct api_call *call, const char *key, const cJSON *spec,
             err, ERR_CONFLICT, "Choose another id, or remove that job.",
             "the id \"%s\" belongs to a job with another task, project, agent or model",
             job_id_of(key));
-    return same(json_string(earlier, "status", ""), "parked")
-               ? store_mail_put(call->store, key, "resume", "", &letter, err)
-               : 0;
+    const char *status = json_string(earlier, "status", "");
+    if (same(status, "parked"))
+        return store_mail_put(call->store, key, "resume", "", &letter, err);
+    return asks_for_retry(call, status) ? retry(call, key, spec, err) : 0;
 }
 
 static int create_or_meet(struct api_call *call, const char *key, const cJSON *spec,

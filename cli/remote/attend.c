@@ -46,14 +46,15 @@ static bool show_event(void *progress, const cJSON *event)
 
 static void show_news(void *progress, const char *type, const cJSON *data)
 {
-    progress_add(progress, type, data);
+    progress_add_relayed(progress, type, data);
 }
 
 static int watch(struct remote_job *job, int64_t seq, struct error *err)
 {
     struct console console;
     struct progress progress;
-    struct follower follower = {seq, show_event, show_news, &progress};
+    struct follower follower = {
+        .seq = seq, .on_event = show_event, .on_news = show_news, .context = &progress};
     console_open(&console, NULL);
     progress_open(&progress, &console);
     char *heading = xformat("job %s, on %s", job->name, job->client->url);

@@ -36,14 +36,13 @@ static struct remote_job job_of(const struct remote_batch *r, const struct batch
 /* In the folder, a job goes by its line's id. */
 static void note(struct batch_line *line, struct remote_job *job)
 {
-    const cJSON *usd = json_get(json_get(job->now, "usage"), "usd");
     json_set_string(job->now, "id", line->id);
     cJSON *result = remote_job_result(job);
     batch_line_settle(line, result, NULL, NULL);
     cJSON_Delete(result);
     string_set(&line->model, json_string(job->now, "model", ""));
-    line->priced = usd != NULL;
-    line->usd = usd ? usd->valuedouble : 0;
+    line->priced = json_get(json_get(job->now, "usage"), "usd") != NULL;
+    line->usd = json_number(job->now, "usd_of_all_attempts", 0);
 }
 
 static int collect(struct remote_batch *r, struct batch_line *line, struct remote_job *job,
@@ -203,7 +202,7 @@ static int look_at(struct remote_batch *r, size_t index, const struct map *activ
     if (listed) {
         bool waits = same(json_string(listed, "status", ""), "queued");
         batch_line_settle(line, NULL, waits ? "queued" : "running", NULL);
-        line->usd = json_number(json_get(listed, "usage"), "usd", 0);
+        line->usd = json_number(listed, "usd_of_all_attempts", 0);
     } else if (remote_job_refresh(&job, err) < 0) {
         result = give_up_line(r, index, err);
     } else if (!remote_job_is_active(&job)) {

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 
 #define EVENT_MOST (256 * MIB)
+#define EARLY_MOST 1000
 #define PATIENCE_S 600
 #define PAUSE_LEAST_S 0.1
 #define PAUSE_MOST_S 3.0
@@ -14,6 +15,7 @@
 struct stream {
     struct follower *follower;
     struct sse sse;
+    cJSON *early; /* news that has overtaken the event which it comes after */
     bool has_enough;
 };
 
@@ -38,19 +40,44 @@ bool outage_is_borne(struct outage *outage, const struct client *client, const s
     return clock_steady() < outage->since + PATIENCE_S;
 }
 
+static void pass_on_news(struct stream *stream)
+{
+    struct follower *follower = stream->follower;
+    for (cJSON *news;
+         (news = stream->early->child) && json_count(news, "after", 0) <= follower->seq;) {
+        const char *type = json_string(news, "type", "");
+        /* Text that its own reply has overtaken is old. */
+        if (same(type, "trouble") || json_count(news, "after", 0) >= follower->reply_seq)
+            follower->on_news(follower->context, type, news);
+        cJSON_DeleteItemFromArray(stream->early, 0);
+    }
+}
+
+static void take_event(struct stream *stream, const cJSON *event)
+{
+    struct follower *follower = stream->follower;
+    if (json_count(event, "seq", 0) <= follower->seq || stream->has_enough)
+        return;
+    follower->seq = json_count(event, "seq", 0);
+    if (same(json_string(event, "type", ""), "reply"))
+        follower->reply_seq = follower->seq;
+    stream->has_enough = !follower->on_event(follower->context, event);
+}
+
 static void on_data(void *context, const char *text, size_t size)
 {
     struct stream *stream = context;
-    struct follower *follower = stream->follower;
     const char *name = buf_text(&stream->sse.name);
     cJSON *data = json_parse(text, size);
-    if (same(name, "text") || same(name, "trouble")) {
-        if (follower->on_news)
-            follower->on_news(follower->context, name, data);
-    } else if (json_count(data, "seq", 0) > follower->seq && !stream->has_enough) {
-        follower->seq = json_count(data, "seq", 0);
-        stream->has_enough = follower->on_event && !follower->on_event(follower->context, data);
+    if (!*name) {
+        take_event(stream, data);
+    } else if ((same(name, "text") || same(name, "trouble")) && stream->follower->on_news &&
+               cJSON_IsObject(data) && cJSON_GetArraySize(stream->early) < EARLY_MOST) {
+        cJSON *news = json_push(stream->early);
+        json_merge(news, data);
+        json_set_string(news, "type", name);
     }
+    pass_on_news(stream);
     cJSON_Delete(data);
 }
 
@@ -69,7 +96,7 @@ static int on_bytes(void *context, const char *bytes, size_t size, struct error 
 static int read_stream(struct remote_job *job, struct follower *follower, bool follows,
                        struct error *err)
 {
-    struct stream stream = {.follower = follower};
+    struct stream stream = {.follower = follower, .early = cJSON_CreateArray()};
     struct buf path = remote_job_path(job, "/events");
     char *header = xformat("Last-Event-ID: %lld", (long long)follower->seq);
     client_add_query(&path, "follow", follows ? NULL : "false");
@@ -81,6 +108,7 @@ static int read_stream(struct remote_job *job, struct follower *follower, bool f
                                      .context = &stream};
     int result = client_send(job->client, &request, err);
     sse_release(&stream.sse);
+    cJSON_Delete(stream.early);
     buf_release(&path);
     free(header);
     return stream.has_enough ? 1 : result;

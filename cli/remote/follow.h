@@ -4,11 +4,12 @@
 
 struct follower {
     int64_t seq; /* of the last event that has been seen */
-    /* Both may be NULL. The first gets {"seq", "time", "type", "data"}, and gives false once it
-     * wants no more. The second gets "text" and "trouble" while a reply streams. */
+    /* The first gets {"seq", "time", "type", "data"}, and gives false once it
+     * wants no more. The second may be NULL; it gets "text" and "trouble" while a reply streams. */
     bool (*on_event)(void *context, const cJSON *event);
     void (*on_news)(void *context, const char *type, const cJSON *data);
     void *context;
+    int64_t reply_seq; /* of the last reply among the events */
 };
 
 /* The events that there are now. */

@@ -91,7 +91,7 @@ int64_t remote_job_seq(const struct remote_job *job)
 cJSON *remote_job_result(const struct remote_job *job)
 {
     static const char *const extras[] = {"owner", "shared",  "task", "project",
-                                         "agent", "created", "seq"};
+                                         "agent", "created", "seq",  "usd_of_all_attempts"};
     cJSON *result = cJSON_Duplicate(job->now, true);
     for (size_t i = 0; i < COUNT(extras); i++)
         cJSON_DeleteItemFromObjectCaseSensitive(result, extras[i]);
