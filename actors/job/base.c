@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "actors/broker/secrets.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -35,7 +36,7 @@ static int take_commit(struct base_work *work, const struct snapshot_request *re
     const cJSON *access = config_entry(work->config, "git", host),
                 *secret = json_get(access, "token");
     int result = secret && starts_with(url, "http") &&
-                         !(token = config_secret(secret, request->cancelled, err))
+                         !(token = secrets_read(secret, request->cancelled, err))
                      ? -1
                      : 0;
     struct repository_source source = {.url = url,

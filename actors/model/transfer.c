@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "actors/broker/secrets.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "config/config.h"
@@ -20,7 +21,7 @@ static void add_header(struct endpoint *endpoint, const char *start, const char 
 static int add_secret(struct endpoint *endpoint, const char *start, const cJSON *secret,
                       struct error *err)
 {
-    char *value = config_secret(secret, NULL, err);
+    char *value = secrets_read(secret, NULL, err);
     if (!value)
         return -1;
     add_header(endpoint, start, value);
