@@ -215,10 +215,8 @@ def test_tls_and_what_needs_it(reins, server, ann):
     assert "--plain-http" in reins("serve", "--listen", "0.0.0.0:0", code=2).err
     reins("serve", "--listen", "7347", code=2)
     certificate, key = reins.folder / "certificate", reins.folder / "key"
-    make = (
-        "openssl req -x509 -newkey ed25519 -nodes -subj /CN=t"
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=t"
     make += " -addext subjectAltName=IP:127.0.0.1"
-    )
     subprocess.run([*make.split(), "-out", certificate, "-keyout", key], capture_output=True)
     server.settings["tls"] = {"certificate": str(certificate), "key": str(certificate)}
     assert "server.tls" in reins("serve", "--listen", "127.0.0.1:0", code=2).err
