@@ -49,6 +49,11 @@ extern const struct command run_command, batch_command, resume_command, send_com
     init_command, check_command, ssh_command, vm_ls_command, vm_rm_command, serve_command,
     user_add_command, user_ls_command, user_set_command, user_token_command, user_rm_command;
 
+extern const struct command search_command, memory_ls_command, memory_get_command,
+    memory_put_command, memory_rm_command, memory_log_command, memory_restore_command,
+    memory_proposals_command, memory_accept_command, memory_reject_command, skill_add_command,
+    skill_ls_command, skill_rm_command;
+
 int arguments_parse(struct arguments *arguments, const struct command *command, char **argv,
                     struct error *err);
 /* The words from `first` on, for bash: one alone is a line for the shell; several are a program and

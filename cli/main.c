@@ -25,6 +25,19 @@ static const struct command *const commands[] = {&run_command,
                                                  &export_command,
                                                  &rm_command,
                                                  &gc_command,
+                                                 &search_command,
+                                                 &memory_ls_command,
+                                                 &memory_get_command,
+                                                 &memory_put_command,
+                                                 &memory_rm_command,
+                                                 &memory_log_command,
+                                                 &memory_restore_command,
+                                                 &memory_proposals_command,
+                                                 &memory_accept_command,
+                                                 &memory_reject_command,
+                                                 &skill_add_command,
+                                                 &skill_ls_command,
+                                                 &skill_rm_command,
                                                  &ssh_command,
                                                  &vm_ls_command,
                                                  &vm_rm_command,
@@ -48,7 +61,7 @@ static void print_usage(FILE *to, const char *group)
     fputs("reins runs coding agents. A task goes in, and an overlay of changes comes out.\n\n", to);
     for (size_t i = 0; i < COUNT(commands); i++)
         if (starts_with(commands[i]->name, group))
-            fprintf(to, "  reins %-15s %s\n", commands[i]->name, commands[i]->summary);
+            fprintf(to, "  reins %-16s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nEach command takes --help. To begin:\n\n"
           "  export ANTHROPIC_API_KEY=...\n"
           "  reins run \"Make the failing test pass\" -C path/to/project --out out\n",

@@ -67,6 +67,7 @@ static void write_script(struct buf *script, const struct guest_place *place)
              "head -c $n >\"$g.$$\" && [ $(wc -c <\"$g.$$\") = $n ] && chmod 700 \"$g.$$\" && "
              "mv \"$g.$$\" \"$g\" || { rm -f \"$g.$$\"; exit; }; fi; "
              "exec \"$g\" relay \"$f\" \"$w\"");
+    buf_puts(script, place->has_top ? " --top" : "");
     buf_printf(script, "%s%s", place->has_cache ? " --cache" : "", place->has_box ? " --box" : "");
     for (size_t i = 0; place->has_box && i < place->mounts.count; i++) {
         buf_putc(script, ' ');
@@ -170,7 +171,8 @@ static int read_welcome(struct talk *t, struct guest_welcome *welcome)
     if (whole > 0 && frame.type == FRAME_WELCOME) {
         welcome->instance = frame_text(&frame);
         welcome->workspace = frame_text(&frame);
-        if (!frame.broken && *welcome->workspace == '/')
+        welcome->top = frame_text(&frame);
+        if (!frame.broken && *welcome->workspace == '/' && *welcome->top == '/')
             return 0;
     }
     return error_set(t->err, ERR_GONE, NULL, "the guest's greeting makes no sense");
@@ -222,4 +224,5 @@ void guest_welcome_release(struct guest_welcome *welcome)
 {
     string_set(&welcome->instance, NULL);
     string_set(&welcome->workspace, NULL);
+    string_set(&welcome->top, NULL);
 }

@@ -11,6 +11,7 @@ struct guest_place {
     const char *name;      /* of the job's folder under root */
     const char *folder;    /* NULL: root/name */
     const char *workspace; /* NULL: in the job's folder */
+    bool has_top;          /* the machine is the job's own, so /memories and /skills can be too */
     bool has_cache;        /* the guest keeps base files in root/cache, for the host's later jobs */
     bool has_box;          /* the guest runs under bubblewrap, which also shows it `mounts` */
     struct list mounts;
@@ -19,6 +20,7 @@ struct guest_place {
 struct guest_welcome {
     char *instance; /* another one means that the guest, and all it knew, was lost */
     char *workspace;
+    char *top; /* the folder that has "memories" and "skills" */
 };
 
 int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t epoch,

@@ -7,6 +7,8 @@
 #define BOX_HOSTS "127.0.0.1 localhost box\n::1 localhost\n"
 
 #define BOX_WORKSPACE "/workspace"
+#define BOX_MEMORIES "/memories"
+#define BOX_SKILLS "/skills"
 #define BOX_HOME "/home/agent"
 #define BOX_JOB "/run/reins/job"
 #define BOX_KIT "/run/reins/kit" /* sshd's settings and keys */
@@ -20,8 +22,9 @@
 /* Each folder that a box can write: its name on the box's disk, and where it is shown. */
 static const struct {
     const char *name, *target;
-} box_writable[] = {{"workspace", BOX_WORKSPACE}, {"home", BOX_HOME}, {"tmp", "/tmp"},
-                    {"var-tmp", "/var/tmp"},      {"job", BOX_JOB},   {"layers", BOX_LAYERS}};
+} box_writable[] = {{"workspace", BOX_WORKSPACE}, {"home", BOX_HOME},    {"tmp", "/tmp"},
+                    {"var-tmp", "/var/tmp"},      {"job", BOX_JOB},      {"layers", BOX_LAYERS},
+                    {"memories", BOX_MEMORIES},   {"skills", BOX_SKILLS}};
 
 /* Variables with the limits that process 1 sets. */
 #define BOX_DATA_BYTES "DATA_BYTES"

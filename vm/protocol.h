@@ -22,6 +22,8 @@
 #define OUTPUT_LOG_MOST (64 * MIB)
 #define LEFT_OUT_MOST 200
 #define SURVEY_LIST ".git/reins-tracked"
+#define MIRROR_ITEMS_MOST 2500
+#define MIRROR_PATH_MOST 1024
 
 enum frame_type {
     /* To the guest. */
@@ -36,7 +38,7 @@ enum frame_type {
     /* Both ways. */
     FRAME_FILE, /* path, mode (0: deleted), file_flags, bytes */
     /* To the server. */
-    FRAME_WELCOME, /* instance, workspace */
+    FRAME_WELCOME, /* instance, workspace, the folder that has memories and skills */
     FRAME_UNKNOWN,
     FRAME_OUTPUT, /* descriptor, bytes */
     /* status, done_flags, head, omitted, tail, log's path, left-out paths, and a bit for each
@@ -58,7 +60,15 @@ enum frame_type {
     /* Inside a terminal's channel, along with DATA, SHUT, OUTPUT, DONE (status) and FAULT. */
     FRAME_TERMINAL, /* TERM ("" for no terminal), rows, columns, command ("" for a shell) */
     FRAME_RESIZE,   /* rows, columns */
+    /* Memories and skills: the first two go down before a CALL, and the third up before DONE. */
+    FRAME_MIRROR,   /* path, version, mode (0: remove it), bytes */
+    FRAME_MIRRORED, /* whether all files were sent, the folders that must exist */
+    /* whether there is more, a count, and that often: path, version, mirror_flags, mode (0:
+     * deleted; a link's: it cannot be stored), bytes */
+    FRAME_MIRROR_REPORT,
 };
+
+enum mirror_flags { MIRROR_READ = 1, MIRROR_CHANGED = 2 };
 
 enum channel_kind { CHANNEL_TERMINAL };
 

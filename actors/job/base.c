@@ -1,8 +1,11 @@
 #include "actors/job/base.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "actors/broker/secrets.h"
+#include "actors/memory/briefing.h"
+#include "actors/memory/skills.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -121,11 +124,24 @@ static bool read_from_view(struct base_work *work, const char *name, struct buf 
     return entry && blobs->get(blobs, &entry->hash, text, &ignored) == 0;
 }
 
+static bool has_skills(const char *project)
+{
+    bool found = false;
+    for (const char *const *folder = project_skill_folders; *folder; folder++) {
+        char *path = path_join(project, *folder);
+        found |= access(path, F_OK) == 0;
+        free(path);
+    }
+    return found;
+}
+
 int base_read_instructions(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    (void)cancelled, (void)err;
+    (void)cancelled;
     struct base_work *work = body;
     const char *project = json_string(work->spec, "project", NULL);
+    if ((work->needs_base = project && !work->has_base && has_skills(project)))
+        return 0;
     struct ignore hide = {0};
     struct buf text = {0}, clean = {0}, capped = {0};
     bool found = false;
@@ -143,7 +159,7 @@ int base_read_instructions(void *body, const atomic_bool *cancelled, struct erro
     buf_release(&text);
     buf_release(&clean);
     ignore_release(&hide);
-    return 0;
+    return briefing_write(&work->briefing, work->pass, err);
 }
 
 void base_work_release(void *body)
@@ -153,6 +169,8 @@ void base_work_release(void *body)
     free(work->hide);
     free(work->workdir);
     free(work->instructions);
+    memory_pass_free(work->pass);
+    buf_release(&work->briefing);
     cJSON_Delete(work->vm_facts);
     list_release(&work->skip);
     list_release(&work->shown);

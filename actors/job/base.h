@@ -1,6 +1,6 @@
 /* Takes a job's base, from a folder or a repository, and reads the project's instructions. */
 #pragma once
-#include "actors/store/store.h"
+#include "actors/memory/shelf.h"
 #include "config/config.h"
 #include "overlay/snapshot.h"
 #include "overlay/view.h"
@@ -14,10 +14,14 @@ struct base_work {
     struct view view; /* for base_read_instructions, where there is no folder to read */
     cJSON *vm_facts;  /* of the VM whose toolchains are to be listed, or NULL */
     char *workdir;    /* if set, the view's base is what a VM has there, and becomes the job's */
+    struct memory_pass *pass; /* for base_read_instructions */
+    bool has_base;
     /* Out. */
     struct list shown;
     struct snapshot snapshot;
     char *instructions;
+    struct buf briefing; /* on memories and skills */
+    bool needs_base;     /* the project has skills, so nothing was read */
 };
 
 /* Both block, as work functions on a struct base_work. */

@@ -66,15 +66,23 @@ void job_on_survey(struct job *job, struct message *reply)
     job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, base_take);
 }
 
+static void start_prompt(struct job *job)
+{
+    struct base_work *work = new_base_work(job);
+    work->pass = job_memory_pass(job, 0);
+    work->has_base = job->state.base;
+    job_await(job,
+              actor_work(&job->actor, LANE_QUICK, &job_prompting, work, base_read_instructions));
+}
+
 bool job_prepare(struct job *job)
 {
     const struct job_state *state = &job->state;
     bool is_folder = !state->prompt && json_get(state->spec, "project") && !workdir_of(job);
     if (!state->base && !job->taking_base && workdir_of(job))
         start_survey(job);
-    if (!state->prompt && (is_folder || state->base))
-        job_await(job, actor_work(&job->actor, LANE_QUICK, &job_prompting, new_base_work(job),
-                                  base_read_instructions));
+    if (!state->prompt && ((is_folder && !job->prompt_awaits_base) || state->base))
+        start_prompt(job);
     if (!state->base && !job->taking_base) {
         struct base_work *work = new_base_work(job);
         if (job->order->observer && !job->order->in_batch && !job->order->in_server)
@@ -88,14 +96,15 @@ bool job_prepare(struct job *job)
 void job_on_instructions(void *self, struct message *reply)
 {
     struct job *job = self;
+    const struct base_work *work = reply->body;
     if (!job_received(job, reply))
         return;
     if (reply->err)
         job_end_by_error(job, reply->err);
-    else
+    else if (!(job->prompt_awaits_base = work->needs_base))
         job_record(job, "prompt",
-                   prompt_make(job->preset, job->order->key,
-                               ((struct base_work *)reply->body)->instructions));
+                   prompt_make(job->preset, job->order->key, work->instructions,
+                               buf_text(&work->briefing)));
     job_advance(job);
 }
 

@@ -36,11 +36,15 @@ static void record_result(struct job *job, const cJSON *call, cJSON *result, con
     job_record(job, "result", result);
 }
 
+/* `done` is what the tool gave back, or NULL. */
 static void record_error(struct job *job, const cJSON *call, const struct error *err,
-                         const struct buf *more)
+                         const struct tool_call *done)
 {
     struct buf text = {0};
+    const struct buf *more = done && err->kind == ERR_NOT_FOUND ? &done->text : NULL;
     cJSON *result = cJSON_CreateObject();
+    if (done && json_get(done->extra, "seen"))
+        json_set(result, "seen", cJSON_Duplicate(json_get(done->extra, "seen"), true));
     char *explained = error_text(err);
     buf_printf(&text, "Error: %s%s%s", explained, more ? "\n" : "", more ? buf_text(more) : "");
     buf_trim(&text);
@@ -87,6 +91,24 @@ static const char *vm_entry_of(const struct job *job, const cJSON *settings, con
                       : json_string(settings, "vm", json_string(job->preset, "vm", ""));
 }
 
+struct memory_pass *job_memory_pass(const struct job *job, uint32_t call)
+{
+    const struct job_state *state = &job->state;
+    struct memory_pass borrowed = {
+        .store = job->services->store,
+        .owner = (char *)json_string(state->spec, "owner", NULL),
+        .job = job->order->key,
+        .call = xformat("%lld/%u", (long long)json_count(state->spec, "attempt", 1), call),
+        .rules = json_get(job->services->config->root, "memory"),
+        .skills_only = !json_bool(job->preset, "memory", true),
+        .base = state->view.base,
+        .seen = state->seen,
+        .tops = state->tops};
+    struct memory_pass *pass = memory_pass_copy(&borrowed);
+    free(borrowed.call);
+    return pass;
+}
+
 static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
 {
     const struct job_state *state = &job->state;
@@ -97,6 +119,7 @@ static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
                                .maybe_started = job->inherited_call,
                                .blobs = &job->services->store->blobs,
                                .view = view_copy(&state->view)};
+    body->pass = job_memory_pass(job, body->id);
     list_extend(&body->roots, &state->roots);
     list_extend(&body->left_out, &state->left_out);
     json_strings(json_get(state->base, "dependencies"), &body->left_out);
@@ -235,6 +258,6 @@ void job_on_tool_reply(void *self, struct message *reply)
     else if (reply->err->kind == ERR_FAILED || reply->err->kind == ERR_UNAVAILABLE)
         job_end_by_error(job, reply->err);
     else
-        record_error(job, call, reply->err, reply->err->kind == ERR_NOT_FOUND ? &done->text : NULL);
+        record_error(job, call, reply->err, done);
     job_advance(job);
 }

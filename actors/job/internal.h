@@ -39,7 +39,7 @@ struct job {
     struct map chores;      /* what is to be done for a VM between the job's own steps */
     uint32_t scans;
     bool has_visitor; /* the one that the order came with */
-    bool workdir_is_empty;
+    bool workdir_is_empty, prompt_awaits_base;
     cJSON *vm_records;   /* of earlier owners */
     bool inherited_call; /* an earlier owner may have started the first open call */
     actor_id check_vm;
@@ -99,6 +99,8 @@ void job_on_model_reply(void *self, struct message *reply);
 
 /* calls.c */
 void job_start_calls(struct job *job);
+/* The job's way to memory, for the call with this id. The caller frees it. */
+struct memory_pass *job_memory_pass(const struct job *job, uint32_t call);
 /* Gives each open call its result, as the job is ending. */
 void job_close_calls(struct job *job);
 void job_on_tool_reply(void *self, struct message *reply);

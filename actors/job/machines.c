@@ -3,6 +3,7 @@
 #include "actors/job/internal.h"
 #include "actors/tools/tool.h"
 #include "actors/vm/warmer.h"
+#include "base/text.h"
 #include "overlay/overlay.h"
 
 #define CHECK_OUTPUT_BYTES 20000
@@ -78,6 +79,7 @@ void job_scan(struct job *job, const char *entry, enum vm_errand errand)
 {
     struct vm_call *call = new_call(job, CALL_COLLECT);
     call->errand = errand;
+    call->pass = job_memory_pass(job, call->id);
     job_await(job, actor_ask(&job->actor, job_vm(job, entry), &vm_run, call));
 }
 
@@ -97,7 +99,7 @@ bool job_collect(struct job *job)
 static void record_collected(struct job *job, const struct vm_call *call)
 {
     struct buf note = {0};
-    if (!call->moved_files && (job->ending.logged || !job->ending.status))
+    if (!call->moved_files && !call->memory && (job->ending.logged || !job->ending.status))
         return;
     cJSON *event = cJSON_CreateObject();
     tool_note_vm(event, call);
@@ -107,6 +109,10 @@ static void record_collected(struct job *job, const struct vm_call *call)
     job_record(job, "changes", event);
     if (outdates_check)
         job_record_text(job, "warning", "files were changed by hand after the check had passed");
+    buf_resize(&note, 0);
+    text_escape(&note, buf_text(&call->memory_note), call->memory_note.size);
+    if (note.size)
+        job_record_text(job, "warning", note.data);
     buf_release(&note);
 }
 

@@ -24,7 +24,8 @@ static void add_rules(struct buf *system, const cJSON *preset)
     list_release(&protected);
 }
 
-cJSON *prompt_make(const cJSON *preset, const char *key, const char *instructions)
+cJSON *prompt_make(const cJSON *preset, const char *key, const char *instructions,
+                   const char *briefing)
 {
     struct buf system = {0};
     const cJSON *tool;
@@ -37,6 +38,10 @@ cJSON *prompt_make(const cJSON *preset, const char *key, const char *instruction
             &system,
             "\nThe project's own instructions follow. The task wins where they differ.\n\n%s",
             instructions);
+    /* It differs most often between jobs, so it comes last, where it costs a cache the least. */
+    if (*briefing)
+        buf_end_line(&system);
+    buf_puts(&system, briefing);
     cJSON *prompt = cJSON_CreateObject(), *tools = json_set(prompt, "tools", cJSON_CreateArray());
     cJSON_ArrayForEach(tool, json_get(preset, "tools"))
         cJSON_AddItemToArray(tools, tool_definition(tool));

@@ -2,5 +2,6 @@
 #include "base/json.h"
 
 /* The data of a job's "prompt" event. It is made once, so every request starts with the same bytes.
- * `instructions` are the project's own, or NULL. */
-cJSON *prompt_make(const cJSON *preset, const char *key, const char *instructions);
+ * `instructions` are the project's own, or NULL; `briefing` is on memories and skills. */
+cJSON *prompt_make(const cJSON *preset, const char *key, const char *instructions,
+                   const char *briefing);

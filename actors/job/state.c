@@ -23,8 +23,8 @@ static void free_trace(void *value)
 
 void state_release(struct job_state *state)
 {
-    struct list *lists[] = {&state->left_out, &state->refused, &state->roots, &state->warnings,
-                            &state->steers};
+    struct list *lists[] = {&state->left_out, &state->refused, &state->roots,
+                            &state->warnings, &state->steers,  &state->tops};
     char *texts[] = {state->model,  state->model_name, state->status,
                      state->reason, state->answer,     state->plan};
     for (size_t i = 0; i < COUNT(lists); i++)
@@ -38,6 +38,7 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->prompt);
     cJSON_Delete(state->base);
     view_release(&state->view);
+    versions_release(&state->seen);
     map_release(&state->vms, free_trace);
     map_release(&state->processes, free);
     map_release(&state->call_ids, NULL);
@@ -183,6 +184,8 @@ static void note_vm(struct job_state *state, const cJSON *data)
         trace->has_drift = true;
     }
     list_add_once(&state->roots, json_string(report, "workspace", "/workspace"));
+    if (json_get(report, "top"))
+        list_add_once(&state->tops, json_string(report, "top", ""));
     state->has_stash = json_bool(data, "stash", false);
 }
 
@@ -198,6 +201,8 @@ static bool fold_changes(struct job_state *state, cJSON *data)
         list_release(&state->left_out);
         json_strings(json_get(data, "left_out"), &state->left_out);
     }
+    cJSON_ArrayForEach(item, json_get(data, "seen"))
+        versions_set(&state->seen, json_string(item, "path", ""), json_count(item, "version", 0));
     cJSON_ArrayForEach(item, json_get(data, "refused"))
         if (state->refused.count < NOTED_MOST && json_get(item, "path"))
             list_add_once(&state->refused, json_string(item, "path", ""));
@@ -208,7 +213,8 @@ static bool fold_changes(struct job_state *state, cJSON *data)
  * may name a log file that differs each time. */
 static void sign(struct job_state *state, const cJSON *call, const cJSON *data)
 {
-    char *changes = json_get(data, "changes") ? json_text(json_get(data, "changes")) : NULL;
+    const cJSON *changed = json_get(data, json_get(data, "changes") ? "changes" : "remembered");
+    char *changes = changed ? json_text(changed) : NULL;
     const char *texts[] = {json_string(call, "name", ""), json_string(call, "arguments", ""),
                            changes ? changes : ""};
     const char *output = json_string(data, "text", "");
@@ -349,6 +355,7 @@ static bool fold_fork(struct job_state *state, cJSON *data)
     state->turns_before = state->turns;
     state->seconds = state->seconds_before = 0;
     state->inbox_done = 0;
+    versions_release(&state->seen); /* /memories/me may be somebody else's now */
     list_release(&state->steers);
     json_set_string(state->spec, "out", json_string(data, "out", NULL));
     json_set_string(state->spec, "fingerprint", json_string(data, "fingerprint", ""));

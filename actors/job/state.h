@@ -2,6 +2,7 @@
  * resumed one, a fork and an export all get their state this one way. docs/jobs.md lists the
  * events. */
 #pragma once
+#include "actors/memory/shelf.h"
 #include "actors/model/request.h"
 #include "actors/model/usage.h"
 #include "actors/store/store.h"
@@ -28,6 +29,8 @@ struct job_state {
     struct map vms;       /* entry to struct vm_trace */
     struct map processes; /* a background command's id to its VM's entry */
     bool has_stash;
+    struct versions seen; /* of the files in memory */
+    struct list tops;     /* where its VMs have had those, other than at / */
 
     struct conversation conversation;
     size_t rewrites; /* of the conversation, or of how it is written */

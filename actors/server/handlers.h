@@ -18,3 +18,15 @@ api_function route_list_jobs, route_get_job, route_remove_job, route_events, rou
 api_function route_missing_blobs, route_put_blobs;
 /* Checks an "upload" and stores its tree, which it names in the spec. */
 int upload_to_spec(struct api_call *call, const cJSON *upload, cJSON *spec, struct error *err);
+
+/* routes_memory.c */
+int route_list_memories(struct api_call *call, struct error *err);
+int route_get_memory(struct api_call *call, struct error *err);
+int route_change_memory(struct api_call *call, struct error *err);
+int route_memory_log(struct api_call *call, struct error *err);
+int route_restore_memory(struct api_call *call, struct error *err);
+int route_proposals(struct api_call *call, struct error *err);
+int route_decide(struct api_call *call, struct error *err);
+int route_list_skills(struct api_call *call, struct error *err);
+int route_change_skill(struct api_call *call, struct error *err);
+int route_search(struct api_call *call, struct error *err);

@@ -3,6 +3,7 @@
 
 #include "actors/server/handlers.h"
 #include "base/embed.h"
+#include "base/limits.h"
 
 EMBED(embedded_openapi, "actors/server/openapi.json");
 
@@ -31,6 +32,19 @@ static const struct api_route routes[] = {
     {"GET", "/v1/jobs/{id}/terminal", API_CONTROLS_JOB, route_terminal, 0},
     {"POST", "/v1/uploads/missing", API_USER, route_missing_blobs, 0},
     {"POST", "/v1/uploads/blobs", API_USER, route_put_blobs, UPLOAD_BYTES_MOST},
+    {"GET", "/v1/memories", API_USER, route_list_memories, 0},
+    {"GET", "/v1/memories/file", API_USER, route_get_memory, 0},
+    {"PUT", "/v1/memories/file", API_USER, route_change_memory, LIMIT_MEMORY_FILE},
+    {"DELETE", "/v1/memories/file", API_USER, route_change_memory, 0},
+    {"GET", "/v1/memories/log", API_USER, route_memory_log, 0},
+    {"POST", "/v1/memories/restore", API_USER, route_restore_memory, 0},
+    {"GET", "/v1/proposals", API_USER, route_proposals, 0},
+    {"POST", "/v1/proposals/{number}/accept", API_USER, route_decide, 0},
+    {"POST", "/v1/proposals/{number}/reject", API_USER, route_decide, 0},
+    {"GET", "/v1/skills", API_USER, route_list_skills, 0},
+    {"PUT", "/v1/skills", API_USER, route_change_skill, 0},
+    {"DELETE", "/v1/skills", API_USER, route_change_skill, 0},
+    {"GET", "/v1/search", API_USER, route_search, 0},
     {"GET", "/v1/me", API_USER, route_me, 0},
     {"GET", "/v1/usage", API_USER, route_usage, 0},
     {"GET", "/v1/vms", API_USER, route_vms, 0},

@@ -1,4 +1,5 @@
 /* Jobs and their events. */
+#include "actors/store/memory.h"
 #include "actors/store/store.h"
 #include "base/clock.h"
 
@@ -234,6 +235,7 @@ int store_remove(struct store *store, const char *key, struct error *err)
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    store_memory_forget_calls(writing, key);
     database_run(writing, "DELETE FROM jobs WHERE key = $1", VALUES(TEXT(key)), NULL, NULL);
     return database_end(writing);
 }

@@ -48,3 +48,50 @@ CREATE TABLE audit_unsealed (
 CREATE TABLE audit (
     n INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,
     data TEXT NOT NULL, hash TEXT NOT NULL);
+
+-- Memories and skills. A space is one user's, one group's or everybody's; memory_sql.h names them.
+CREATE TABLE memory_spaces (
+    space TEXT PRIMARY KEY,
+    files INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    writes INTEGER NOT NULL
+);
+-- Mode 0 is a deletion. "call" is set for as long as the job that wrote it could write it again.
+CREATE TABLE memory_versions (
+    space TEXT NOT NULL,
+    path TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    mode INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    hash BLOB NOT NULL,
+    time REAL NOT NULL,
+    author TEXT,
+    job TEXT,
+    call TEXT,
+    PRIMARY KEY (space, path, version)
+);
+CREATE INDEX memory_versions_by_call ON memory_versions (job, call);
+-- The files that exist now.
+CREATE TABLE memories (
+    space TEXT NOT NULL,
+    path TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    PRIMARY KEY (space, path)
+);
+CREATE TABLE proposals (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    space TEXT NOT NULL,
+    path TEXT NOT NULL,
+    mode INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    hash BLOB NOT NULL,
+    expected INTEGER NOT NULL,
+    time REAL NOT NULL,
+    author TEXT,
+    job TEXT NOT NULL,
+    call TEXT,
+    state TEXT NOT NULL, -- waiting, accepted or rejected
+    decider TEXT
+);
+CREATE INDEX proposals_by_state ON proposals (state, space);
+CREATE INDEX proposals_by_job ON proposals (job, path);

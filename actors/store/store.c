@@ -35,17 +35,22 @@ static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out
                              hash_hex(hash).text);
 }
 
+void store_blob_add(struct connection *writing, const struct blob *blob)
+{
+    database_run(writing,
+                 "INSERT INTO blobs VALUES ($1, $2, $3)"
+                 " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
+                 VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(clock_wall()),
+                        BYTES(buf_text(&blob->content), blob->content.size)),
+                 NULL, NULL);
+}
+
 static int put_blobs(struct blobs *self, const struct blob *items, size_t count, struct error *err)
 {
     struct connection *writing =
         database_begin(((struct store *)self)->database, ACCESS_WRITE, err);
     for (size_t i = 0; i < count; i++)
-        database_run(writing,
-                     "INSERT INTO blobs VALUES ($1, $2, $3)"
-                     " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
-                     VALUES(BYTES(&items[i].hash, sizeof(struct hash)), REAL(clock_wall()),
-                            BYTES(buf_text(&items[i].content), items[i].content.size)),
-                     NULL, NULL);
+        store_blob_add(writing, &items[i]);
     return database_end(writing);
 }
 

@@ -46,6 +46,9 @@ bool store_is_locked(struct store *store, const char *key);
 #define STORE_BLOBS_HELD "/blobs"
 void store_hold_blobs(struct store *store);
 
+/* Within a transaction that also writes what names the blob, so that no sweep comes between. */
+void store_blob_add(struct connection *writing, const struct blob *blob);
+
 struct position {
     uint32_t epoch; /* grows with each new owner */
     int64_t seq;    /* of the last event */

@@ -38,6 +38,12 @@ static void mark_row(void *marking, const struct value *row)
     cJSON_Delete(data);
 }
 
+static void mark_hash(void *context, const struct value *row)
+{
+    if (row[0].size == sizeof(struct hash))
+        map_add(&((struct marking *)context)->live, hash_hex(row[0].bytes).text);
+}
+
 static void note_running(void *context, const struct value *row)
 {
     struct marking *marking = context;
@@ -99,6 +105,10 @@ int store_sweep(struct store *store, struct swept *swept, struct error *err)
         "SELECT data FROM events WHERE type IN ('start', 'base', 'result', 'changes') UNION ALL "
         "SELECT record FROM vms",
         NULL, mark_row, &marking);
+    database_run(writing,
+                 "SELECT hash FROM memory_versions"
+                 " UNION ALL SELECT hash FROM proposals WHERE state = 'waiting'",
+                 NULL, mark_hash, &marking);
     int result = swept->put_off ? 0 : mark_trees(&marking, err);
     if (result == 0 && !swept->put_off)
         database_run(writing,

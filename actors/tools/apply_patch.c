@@ -50,7 +50,7 @@ static int add_file(struct tool_call *call, const struct section *section, struc
 }
 
 /* The last name is not followed: deleting a link must not delete what it points to. */
-static char *resolve_itself(const struct tool_call *call, const char *name, struct error *err)
+static char *resolve_itself(struct tool_call *call, const char *name, struct error *err)
 {
     char *parent = path_parent(name), *folder = workspace_resolve(call, parent, err);
     char *path = folder ? path_join(folder, path_name(name)) : NULL;

@@ -33,7 +33,7 @@ static int search(struct tool_call *call, const char *folder, const char *patter
     struct error missing;
     if (view_find(&call->view, folder))
         return error_set(err, ERR_USAGE, "Give a folder.", "%.300s is a file", folder);
-    if (!view_has_folder(&call->view, folder)) {
+    if (!workspace_has_folder(call, folder)) {
         workspace_missing(call, folder, &missing);
         buf_printf(&call->text, "No files match: %s. %s", missing.cause, missing.remedy);
         return 0;

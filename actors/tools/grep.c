@@ -112,7 +112,7 @@ static int search_path(struct search *s, const char *path, struct error *err)
 {
     struct tool_call *call = s->call;
     const struct entry *entry = view_find(&call->view, path);
-    if (!entry && !view_has_folder(&call->view, path))
+    if (!entry && !workspace_has_folder(call, path))
         return workspace_missing(call, path, err);
     if (entry && search_file(s, entry, err) < 0)
         return -1;

@@ -1,4 +1,6 @@
+#include "actors/tools/memories.h"
 #include "actors/tools/workspace.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define LINES_MOST 2000
@@ -52,6 +54,14 @@ static void show_folder(struct tool_call *call, const char *path)
         last = name;
     }
     free(last);
+}
+
+static void show_spaces(struct tool_call *call)
+{
+    buf_puts(&call->text, "A folder, which holds:\n");
+    for (size_t i = 0; i < call->shelf.folders.count; i++)
+        if (starts_with(call->shelf.folders.items[i], MEMORIES "/"))
+            buf_printf(&call->text, "%s/\n", path_name(call->shelf.folders.items[i]));
 }
 
 static void add_notes(struct buf *out, const struct buf *content, bool cut_line)
@@ -111,7 +121,11 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     struct buf content = {0};
     char *path = workspace_resolve(call, json_string(call->arguments, "file_path", ""), err);
     int result = path ? 0 : -1;
-    if (path && view_has_folder(&call->view, path))
+    if (path)
+        memories_note_shown(call, path);
+    if (same(path, MEMORIES))
+        show_spaces(call);
+    else if (path && workspace_has_folder(call, path))
         show_folder(call, path);
     else if (path && (result = workspace_read(call, path, &content, err)) == 0)
         result = show_file(call, &content, err);

@@ -2,14 +2,15 @@
 
 #include <stdio.h>
 
+#include "actors/tools/memories.h"
 #include "base/embed.h"
 #include "base/schema.h"
 
 EMBED(embedded_definitions, "actors/tools/definitions.json");
 
-static const struct tool_kind *const kinds[] = {&bash_tool, &read_tool,        &write_tool,
-                                                &edit_tool, &glob_tool,        &grep_tool,
-                                                &plan_tool, &apply_patch_tool, &process_tool};
+static const struct tool_kind *const kinds[] = {
+    &bash_tool, &read_tool, &write_tool,       &edit_tool,    &glob_tool,
+    &grep_tool, &plan_tool, &apply_patch_tool, &process_tool, &recall_tool};
 
 struct tool {
     struct actor actor;
@@ -27,6 +28,9 @@ static void release_call(void *body)
     view_release(&call->view);
     list_release(&call->roots);
     list_release(&call->left_out);
+    memory_pass_free(call->pass);
+    shelf_release(&call->shelf);
+    list_release(&call->fetched);
     buf_release(&call->text);
     tree_drop(call->changes);
 }
@@ -95,7 +99,7 @@ static void unquote(cJSON *arguments, const cJSON *parameters)
 static int run(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct tool_call *call = body;
-    return call->kind->run(call, cancelled, err);
+    return call->kind->run(call, cancelled, err) < 0 ? -1 : memories_commit(call, err);
 }
 
 static void run_on_vm(struct tool *tool, struct message *request)
@@ -111,6 +115,8 @@ static void run_on_vm(struct tool *tool, struct message *request)
     struct vm_call *body = NEW(struct vm_call);
     *body = on_vm;
     body->view = view_copy(&call->view);
+    body->pass = call->pass;
+    call->pass = NULL;
     tool->on_vm = request;
     tool->vm_request = actor_ask(&tool->actor, call->vm, &vm_run, body);
     if (request->cancelled)
@@ -132,7 +138,7 @@ static void on_run(void *self, struct message *request)
         error_context(&err, "wrong arguments");
         actor_reply(request, &err);
     } else if (tool->kind->run) {
-        actor_serve(request, LANE_QUICK, run);
+        actor_serve(request, tool->kind->is_slow ? LANE_SLOW : LANE_QUICK, run);
     } else {
         run_on_vm(tool, request);
     }
@@ -142,6 +148,7 @@ void tool_note_vm(cJSON *result, const struct vm_call *on_vm)
 {
     json_set(result, "vm", cJSON_Duplicate(on_vm->report, true));
     json_set_strings(result, "left_out", &on_vm->left_out);
+    json_merge(result, on_vm->memory);
     if (on_vm->ending & DONE_HAS_STASH)
         json_set_bool(result, "stash", true);
 }
@@ -155,6 +162,10 @@ static void on_vm_answer(void *self, struct message *reply)
     tool->on_vm = NULL;
     if (!reply->err) {
         tool->kind->conclude(call, on_vm);
+        if (on_vm->memory_note.size) {
+            buf_end_line(&call->text);
+            buf_puts(&call->text, on_vm->memory_note.data);
+        }
         call->changes = tree_retain(on_vm->changes);
         tool_note_vm(call->extra, on_vm);
     } else if (reply->err->kind == ERR_GONE) {

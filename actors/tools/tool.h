@@ -15,6 +15,10 @@ struct tool_call {
     struct view view;
     struct list roots;    /* the absolute names of the workspace */
     struct list left_out; /* paths that only the VM has */
+    struct memory_pass *pass;
+    /* Once a file tool names a path in memory; memories.h has more. */
+    struct shelf shelf;
+    struct list fetched;
     /* Out. */
     struct buf text;
     struct tree *changes;
@@ -23,7 +27,7 @@ struct tool_call {
 
 struct tool_kind {
     const char *name;
-    bool only_reads;
+    bool only_reads, is_slow;
     size_t max_bytes;
     /* A tool works either on a worker, with no VM, */
     int (*run)(struct tool_call *call, const atomic_bool *cancelled, struct error *err);
@@ -34,7 +38,7 @@ struct tool_kind {
 };
 
 extern const struct tool_kind bash_tool, process_tool, read_tool, write_tool, edit_tool, glob_tool,
-    grep_tool, apply_patch_tool, plan_tool;
+    grep_tool, apply_patch_tool, plan_tool, recall_tool;
 
 /* A request. ERR_FAILED and ERR_UNAVAILABLE concern the job; any other error is the model's to
  * hear. */

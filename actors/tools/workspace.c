@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "actors/tools/memories.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -59,6 +60,11 @@ void workspace_unescape(struct buf *text)
     buf_resize(text, kept);
 }
 
+bool workspace_has_folder(const struct tool_call *call, const char *path)
+{
+    return view_has_folder(&call->view, path) || list_has(&call->shelf.folders, path);
+}
+
 static bool exists(const struct tool_call *call, const char *path)
 {
     return path && (view_find(&call->view, path) || view_has_folder(&call->view, path));
@@ -77,13 +83,16 @@ static char *resolve_escaped(const struct tool_call *call, const char *given)
     return path;
 }
 
-char *workspace_resolve(const struct tool_call *call, const char *given, struct error *err)
+char *workspace_resolve(struct tool_call *call, const char *given, struct error *err)
 {
     if (json_has_nul(given) || strlen(given) > (size_t)4 * LIMIT_PATH) {
         error_fill(err, ERR_USAGE, NULL, "that is not a file's path");
         return NULL;
     }
-    char *path = view_resolve(&call->view, call->blobs, &call->roots, given, err);
+    char *path;
+    if (memories_resolve(call, given, &path, err))
+        return path;
+    path = view_resolve(&call->view, call->blobs, &call->roots, given, err);
     char *unescaped =
         path && !exists(call, path) && strstr(given, "\\x") ? resolve_escaped(call, given) : NULL;
     if (!unescaped)
@@ -111,6 +120,8 @@ static const char *nearest_path(const struct tool_call *call, const char *path)
            best_distance = MIN(size / 3, 4) + 1;
     const struct entry *entry;
     for (struct view_walk walk = view_walk(&call->view, ""); (entry = view_next(&walk));) {
+        if (is_memory_path(entry->path) != is_memory_path(path))
+            continue;
         const char *other = path_name(entry->path);
         bool beside =
             (size_t)(other - entry->path) == folder && !strncmp(path, entry->path, folder);
@@ -137,7 +148,9 @@ int workspace_missing(const struct tool_call *call, const char *path, struct err
                    "%.300s is left out of the workspace's record, so it exists only on the machine",
                    left_out);
     else
-        error_fill(err, ERR_NOT_FOUND, "If it is ignored by git or was made by setup, use bash.",
+        error_fill(err, ERR_NOT_FOUND,
+                   is_memory_path(path) ? NULL
+                                        : "If it is ignored by git or was made by setup, use bash.",
                    "%.300s does not exist", path);
     if (nearest)
         error_remedy(err, "Did you mean %.400s ?", shown.data);
@@ -150,25 +163,26 @@ static int is_a_folder(const char *path, struct error *err)
     return error_set(err, ERR_USAGE, "Name a file.", "%.300s is a folder", *path ? path : ".");
 }
 
-int workspace_read(const struct tool_call *call, const char *path, struct buf *content,
-                   struct error *err)
+int workspace_read(struct tool_call *call, const char *path, struct buf *content, struct error *err)
 {
     const struct entry *entry = view_find(&call->view, path);
+    if (entry && is_memory_path(path))
+        list_add(&call->fetched, path);
     if (entry)
         return call->blobs->get(call->blobs, &entry->hash, content, err);
-    return view_has_folder(&call->view, path) ? is_a_folder(path, err)
-                                              : workspace_missing(call, path, err);
+    return workspace_has_folder(call, path) ? is_a_folder(path, err)
+                                            : workspace_missing(call, path, err);
 }
 
 static int check_place(const struct tool_call *call, const char *path, size_t size,
                        struct error *err)
 {
     const struct entry *above = view_find_above(&call->view, path);
-    if (view_has_folder(&call->view, path))
+    const char *problem = path_problem(path + is_memory_path(path));
+    if (workspace_has_folder(call, path))
         return is_a_folder(path, err);
-    if (path_problem(path))
-        return error_set(err, ERR_USAGE, NULL, "%.300s cannot be written: it %s", path,
-                         path_problem(path));
+    if (problem)
+        return error_set(err, ERR_USAGE, NULL, "%.300s cannot be written: it %s", path, problem);
     if (above)
         return error_set(err, ERR_USAGE, "Choose another path.", "%.300s is a file, not a folder",
                          above->path);

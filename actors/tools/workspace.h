@@ -4,12 +4,14 @@
 
 #define FILE_TOOL_BYTES 50000
 
-/* The path from the workspace's top, with links followed; it need not exist. */
-char *workspace_resolve(const struct tool_call *call, const char *given, struct error *err);
+/* The path from the workspace's top, with links followed; it need not exist. One in /memories or
+ * /skills stays absolute. */
+char *workspace_resolve(struct tool_call *call, const char *given, struct error *err);
+bool workspace_has_folder(const struct tool_call *call, const char *path);
 /* The error for a path that does not exist, with the nearest that does. Always -1. */
 int workspace_missing(const struct tool_call *call, const char *path, struct error *err);
 /* Reads a file that must exist. */
-int workspace_read(const struct tool_call *call, const char *path, struct buf *content,
+int workspace_read(struct tool_call *call, const char *path, struct buf *content,
                    struct error *err);
 /* Changes the call's view, and adds to its changes. NULL for `content` deletes; 0 for `mode` keeps
  * the file's own. */

@@ -14,6 +14,9 @@ void vm_call_release(struct vm_call *call)
     buf_release(&call->had);
     tree_drop(call->changes);
     cJSON_Delete(call->report);
+    memory_pass_free(call->pass);
+    cJSON_Delete(call->memory);
+    buf_release(&call->memory_note);
     *call = (struct vm_call){0};
 }
 

@@ -92,7 +92,7 @@ static bool send_files(struct exchange *x)
     if (sync->frames.size)
         link_send_frames(x->link, &sync->frames);
     buf_release(&sync->frames);
-    if (!sync->filled && (sync->puts || sync->history.count || sync->lists_files))
+    if (!sync->filled && (sync->puts || sync->history.count || sync->lists_files || sync->mirror))
         return hand_to_worker(x, sync_fill);
     send_call(x);
     x->state = EXCHANGE_WAITING;
@@ -109,7 +109,9 @@ static bool receive(struct exchange *x)
     x->inbound = (struct buf){0};
     if ((sync->concludes = x->answered))
         x->state = EXCHANGE_CONCLUDING;
-    return sync->frames.size || sync->bytes_up ? hand_to_worker(x, sync_absorb) : true;
+    return sync->frames.size || sync->bytes_up || sync_has_report(sync)
+               ? hand_to_worker(x, sync_absorb)
+               : true;
 }
 
 static bool step(struct exchange *x)
@@ -193,7 +195,10 @@ void exchange_frame(struct exchange *x, struct frame *frame)
         x->state = EXCHANGE_SENDING;
     } else if (expects_answer && frame->type == FRAME_DONE) {
         take_answer(x, frame);
-    } else if (expects_answer && (frame->type == FRAME_FILE || frame->type == FRAME_OUTPUT)) {
+    } else if (expects_answer && !x->reported &&
+               (frame->type == FRAME_FILE || frame->type == FRAME_OUTPUT ||
+                frame->type == FRAME_MIRROR_REPORT)) {
+        x->reported = frame->type == FRAME_MIRROR_REPORT;
         x->state = EXCHANGE_WAITING;
         buf_add(&x->inbound, frame->at - FRAME_HEADER,
                 (size_t)(frame->end - frame->at) + FRAME_HEADER);

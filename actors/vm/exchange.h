@@ -25,7 +25,7 @@ struct exchange {
     struct sync *sync; /* NULL while a worker has it */
     uint64_t work;
     struct buf inbound;
-    bool planned, answered, killing;
+    bool planned, reported, answered, killing;
     struct error err;
 };
 

@@ -16,6 +16,7 @@ struct vm {
     struct exchange exchange;
     struct preparation preparation;
     struct tree *synced, *drift;
+    struct mirror *mirror; /* a call takes it, and gives it back only if it went well */
     struct message *request;
     double connected_at, failing_since;
     unsigned failures;

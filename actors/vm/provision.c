@@ -76,6 +76,7 @@ static int meet(struct machine *machine, const struct vm_spec *spec, cJSON *reco
     if (machine->stream) {
         json_set_string(record, "instance", welcome.instance);
         json_set_string(record, "workspace", welcome.workspace);
+        json_set_string(record, "top", welcome.top);
         machine->record = cJSON_Duplicate(record, true);
     }
     guest_welcome_release(&welcome);

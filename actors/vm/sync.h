@@ -3,6 +3,7 @@
  * `drift` holds the files that setup changed, as they are on the VM. What later happens to such a
  * file on one side is merged into the other, so that setup's own change never crosses. */
 #pragma once
+#include "actors/vm/mirror.h"
 #include "overlay/history.h"
 #include "overlay/view.h"
 #include "vm/protocol.h"
@@ -12,7 +13,8 @@ struct sync {
     uint32_t id, epoch;
     struct view wanted;
     struct tree *drift;
-    struct buf frames; /* out of sync_fill, into sync_absorb */
+    struct buf frames;     /* out of sync_fill, into sync_absorb */
+    struct mirror *mirror; /* or NULL */
 
     /* Down. */
     struct view synced;
@@ -44,6 +46,7 @@ int sync_fill(void *sync, const atomic_bool *cancelled, struct error *err);
 /* Takes the guest's frames in. With `concludes`, there are no more, and it gives the `changes`.
  * ERR_GONE if the guest has broken a rule or a limit. */
 int sync_absorb(void *sync, const atomic_bool *cancelled, struct error *err);
+bool sync_has_report(const struct sync *sync);
 void sync_release(void *sync);
 
 /* Where `lists_files` puts the names of the base's files, for git. */

@@ -145,10 +145,13 @@ int sync_fill(void *body, const atomic_bool *cancelled, struct error *err)
             result = fill_history(sync, err);
         else if (sync->lists_files)
             fill_file_list(sync);
+        else if (sync->mirror)
+            sync->filled =
+                (result = mirror_fill(sync->mirror, &sync->frames, sync->id, sync->epoch, err)) > 0;
         else
             sync->filled = true;
     }
     if (sync->filled)
         buf_release(&sync->content);
-    return result;
+    return MIN(result, 0);
 }

@@ -57,6 +57,12 @@ static int take_frame(struct sync *sync, struct frame *frame, struct error *err)
         free(path);
         return result;
     }
+    if (frame->type == FRAME_MIRROR_REPORT) {
+        if (!sync->mirror || frame->at == frame->end)
+            return broken_rule("a report on memory that nobody asked for", err);
+        buf_add(&sync->mirror->report, frame->at, (size_t)(frame->end - frame->at));
+        return 0;
+    }
     if (!sync->streams)
         return broken_rule("output that nobody asked for", err);
     int fd = frame_number(frame) == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
@@ -108,15 +114,22 @@ int sync_absorb(void *body, const atomic_bool *cancelled, struct error *err)
         return 0;
     if (sync->arriving)
         return broken_rule("half a file", err);
-    if (blob_batch_flush(&sync->batch, err) < 0)
+    if (blob_batch_flush(&sync->batch, err) < 0 ||
+        (sync_has_report(sync) && mirror_absorb(sync->mirror, err) < 0))
         return -1;
     tree_set(&sync->changes, tree_build(&sync->arrived));
     return sync->drift && sync->changes ? take_out_drift(sync, err) : 0;
 }
 
+bool sync_has_report(const struct sync *sync)
+{
+    return sync->mirror && sync->mirror->report.size;
+}
+
 void sync_release(void *body)
 {
     struct sync *sync = body;
+    mirror_free(sync->mirror);
     view_release(&sync->wanted);
     view_release(&sync->synced);
     tree_drop(sync->drift);

@@ -91,6 +91,8 @@ static void start_afresh(struct vm *vm)
 {
     tree_set(&vm->synced, NULL);
     tree_set(&vm->drift, NULL);
+    mirror_free(vm->mirror);
+    vm->mirror = NULL;
     preparation_release(&vm->preparation);
 }
 
@@ -226,6 +228,11 @@ static void begin_exchange(struct vm *vm)
                           .synced = view_copy(&(struct view){wanted->view.base, vm->synced}),
                           /* What is fetched is wanted as it is there. */
                           .drift = call->flags & CALL_FETCH ? NULL : tree_retain(vm->drift)};
+    if (call->pass) {
+        sync->mirror = vm->mirror ? vm->mirror : NEW(struct mirror);
+        sync->mirror->pass = memory_pass_copy(call->pass);
+        vm->mirror = NULL;
+    }
     bool planned = !is_ready(vm) && preparation_begin(preparation, vm->machine, sync);
     call->flags |= vm->is_sure ? 0 : CALL_UNSURE;
     exchange_start(&vm->exchange, &vm->actor, vm->link, call, sync, planned);
@@ -265,6 +272,19 @@ static void conclude_preparation(struct vm *vm)
     exchange_release(&vm->exchange);
 }
 
+static void take_back_mirror(struct vm *vm, struct sync *sync, struct vm_call *call)
+{
+    const char *top = json_string(vm->machine->record, "top", "/");
+    if (!same(top, "/"))
+        json_set_string(call->report, "top", top);
+    vm->mirror = sync->mirror;
+    sync->mirror = NULL;
+    call->memory = vm->mirror->event;
+    vm->mirror->event = NULL;
+    buf_puts(&call->memory_note, buf_text(&vm->mirror->note));
+    mirror_end(vm->mirror);
+}
+
 static void conclude_call(struct vm *vm)
 {
     struct sync *sync = vm->exchange.sync;
@@ -283,6 +303,8 @@ static void conclude_call(struct vm *vm)
     if (json_get(record, "warning"))
         json_set(call->report, "warning",
                  cJSON_DetachItemFromObjectCaseSensitive(record, "warning"));
+    if (sync->mirror)
+        take_back_mirror(vm, sync, call);
     if (sync->drift != vm->drift)
         json_set(call->report, "drift", tree_to_json(sync->drift));
     tree_set(&vm->drift, tree_retain(sync->drift));

@@ -2,6 +2,7 @@
  * again after a dropped connection or a restart, puts it to sleep when it is idle, and replaces it
  * when it is lost. */
 #pragma once
+#include "actors/memory/shelf.h"
 #include "actors/runtime/actor.h"
 #include "actors/store/store.h"
 #include "overlay/view.h"
@@ -42,7 +43,8 @@ struct vm_call {
     char *script;
     struct list patterns;
     struct view view;
-    bool maybe_started; /* by an earlier owner of the job */
+    bool maybe_started;       /* by an earlier owner of the job */
+    struct memory_pass *pass; /* without one, the VM gets no memories and no skills */
     /* Out. */
     bool setup_failed; /* says which kind of ERR_FAILED it was */
     int status;
@@ -53,8 +55,10 @@ struct vm_call {
     char *log;
     struct list left_out;
     struct tree *changes;
-    /* For the job's log: {"entry", "name", "lease", "workspace", and "drift" and "warning" if there
-     * are any}. The lease is new whenever the workspace was laid afresh. */
+    cJSON *memory;          /* fields for the job's log, if memory was read or changed */
+    struct buf memory_note; /* the changes that were refused, or became proposals */
+    /* For the job's log: {"entry", "name", "lease", "workspace", and "top", "drift" and "warning"
+     * if there are any}. The lease is new whenever the workspace was laid afresh. */
     cJSON *report;
 };
 

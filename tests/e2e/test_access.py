@@ -2,11 +2,12 @@
 no route that openapi.json lacks, and each one there needs a row here."""
 
 import json
+import re
 
 import pytest
 
 from tests.support.harness import ROOT
-from tests.support.model import write
+from tests.support.model import bash, call, edit, read, write
 
 DESCRIBED = json.loads((ROOT / "actors/server/openapi.json").read_text())["paths"]
 PRIVATE = "the owner's private words"
@@ -16,6 +17,12 @@ OPEN = (200, 200, 200, 200, 200)
 USERS = (200, 200, 200, 200, 401)
 SEES = (200, 200, 404, 200, 401)
 CONTROLS = (200, 403, 404, 200, 401)
+
+MEMBERS = (200, 200, 404, 404, 401)
+ADMINS = (403, 403, 403, 200, 401)
+
+NOTES = "/memories/dev/notes.md"
+SKILL = {"files": [{"path": "SKILL.md", "hex": b"---\nname: s\ndescription: d\n---\n".hex()}]}
 
 # A route's statuses, then its body and its query.
 ROUTES = {
@@ -43,6 +50,19 @@ ROUTES = {
     "GET /v1/jobs/{id}/terminal": [(426, 403, 404, 426, 401)],
     "POST /v1/uploads/missing": [USERS, {"blobs": []}],
     "POST /v1/uploads/blobs": [USERS, bytes(8)],
+    "GET /v1/memories": [MEMBERS, None, "?path=/memories/dev"],
+    "GET /v1/memories/file": [MEMBERS, None, f"?path={NOTES}"],
+    "PUT /v1/memories/file": [MEMBERS, b"new", f"?path={NOTES}"],
+    "DELETE /v1/memories/file": [MEMBERS, None, f"?path={NOTES}"],
+    "GET /v1/memories/log": [MEMBERS, None, f"?path={NOTES}"],
+    "POST /v1/memories/restore": [MEMBERS, {"path": NOTES, "version": 1}],
+    "GET /v1/proposals": [USERS],
+    "POST /v1/proposals/{number}/accept": [MEMBERS],
+    "POST /v1/proposals/{number}/reject": [MEMBERS],
+    "GET /v1/skills": [USERS],
+    "PUT /v1/skills": [ADMINS, SKILL, "?path=/skills/s"],
+    "DELETE /v1/skills": [ADMINS, None, "?path=/skills/s"],
+    "GET /v1/search": [USERS, None, "?q=private"],
 }
 
 
@@ -63,8 +83,18 @@ def test_every_route_has_a_row():
     assert {f"{verb.upper()} {path}" for path in DESCRIBED for verb in DESCRIBED[path]} == {*ROUTES}
 
 
-def test_each_route_answers_each_person_as_it_should(people):
+def propose(owner, id):
+    owner.submit(id, f"/memories/dev/{id}")
+    owner.wait(id)
+    return owner.get("/v1/proposals")["proposals"][-1]["id"]
+
+
+def test_each_route_answers_each_person_as_it_should(reins, people):
     owner, seen = people[0], {}
+    reins.config["memory"] = {"dev": "review"}
+    reins.model.script = lambda request: (
+        "Done." if request.turn else write(request.texts[0], PRIVATE)
+    )
     for number, (route, (_, body, query)) in enumerate(
         (route, [*row, None, None][:3]) for route, row in ROUTES.items()
     ):
@@ -75,13 +105,61 @@ def test_each_route_answers_each_person_as_it_should(people):
             if "{id}" in pattern:
                 owner.submit(id, PRIVATE, share="dev")
                 assert owner.ask("GET", f"/v1/jobs/{id}/events").status == 200
-            path = pattern.format(id=id, name="index.html") + (query or "")
+            if "memories" in pattern:
+                owner.ask("PUT", f"/v1/memories/file?path={NOTES}", PRIVATE.encode(), 200)
+            proposal = propose(owner, id) if "proposals" in pattern else None
+            path = pattern.format(id=id, name="index.html", number=proposal) + (query or "")
             answer = person.ask(method, path, body)
             while answer.status == 409 and method == "DELETE":  # its process is just leaving
                 answer = person.ask(method, path, body)
             seen[route] += (answer.status,)
             assert person.name not in ("stranger", None) or PRIVATE.encode() not in answer.body
     assert seen == {route: row[0] for route, row in ROUTES.items()}
+
+
+def patch(path):
+    lines = ["*** Begin Patch", f"*** Update File: {path}", "@@", "+more", "*** End Patch"]
+    return call("apply_patch", input="\n".join(lines))
+
+
+# For each kind of tool, calls that go for a file that holds PRIVATE and has "private" in its name.
+TOOLS = {
+    "read": lambda path: [read(path)],
+    "glob": lambda path: [call("glob", pattern="*", path=path.rpartition("/")[0])],
+    "grep": lambda path: [call("grep", pattern="words", path=path)],
+    "write": lambda path: [read(path), write(path, "new")],
+    "edit": lambda path: [edit(path, "words", "new")],
+    "apply_patch": lambda path: [patch(path)],
+    "bash": lambda path: [bash(f"cat {path}; mkdir -p $(dirname {path}); echo new >> {path}")],
+    "process": lambda path: [
+        bash(f"cat {path}", background=True),
+        call("process", id=1, action="wait"),
+    ],
+    "recall": lambda path: [call("recall", query=path.split("/")[2] + " words")],
+    "plan": None,  # it has no way to anything but its own job
+}
+
+
+def test_every_tool_has_a_row():
+    assert {*json.loads((ROOT / "actors/tools/definitions.json").read_text())} == {*TOOLS}
+
+
+@pytest.mark.parametrize("tool", [name for name in TOOLS if TOOLS[name]])
+def test_each_tool_reaches_what_its_owner_may(reins, people, tool):
+    del reins.config["projects"]["app"]["groups"]
+    reins.agent["tools"] = list(TOOLS)
+    owner, reached = people[0], {}
+    for space, sharing in [("me", {}), ("dev", {"share": "dev"})]:
+        path = f"/memories/{space}/private"
+        owner.run("Done.", id=space, task=f"{space} {PRIVATE}", **sharing)
+        for person in people[:3]:
+            before = owner.ask("PUT", f"/v1/memories/file?path={path}", PRIVATE.encode(), 200).json
+            results = person.run(*TOOLS[tool](path), id=f"{space}-{tool}")
+            after = owner.get(f"/v1/memories/log?path={path}")["versions"][0]
+            saw = re.search(f"{PRIVATE}|^{path}$", "\n".join(results), re.MULTILINE)
+            if saw or after["version"] != before["version"]:
+                reached.setdefault(space, []).append(person.name)
+    assert reached == {"me": ["owner"], "dev": ["owner", "member"]}
 
 
 def test_a_list_has_what_each_may_see(people):

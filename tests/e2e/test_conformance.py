@@ -195,3 +195,17 @@ def test_a_person_opens_a_terminal_in_a_job_that_has_ended(reins, vm):
     assert done.out == "model\r\nperson\r\n"
     assert reins.final_files() == {"a": b"model\nperson\n"} and reins.result["status"] == "done"
     wait_for(lambda: not vm.left())
+
+
+def test_bash_has_the_memories_and_the_skills(reins, vm):
+    reins.files({".agents/skills/a/SKILL.md": "", ".agents/skills/a/run": Program(b"echo ran\n")})
+    reins("memory", "put", "/memories/me/notes", input=b"one\n")
+    results = reins.run(
+        bash('grep -rh one "$MEMORIES"; "$SKILLS"/a/run; echo two >> "$MEMORIES"/me/notes'),
+        bash('printf %s "$MEMORIES"'),
+        lambda request: edit(f"{request.results[1]}/me/notes", "two", "three"),
+        bash('cat "$MEMORIES"/me/notes; echo "$WORKSPACE"'),
+    )
+    assert results[0] == "one\nran\n" and results[3].startswith("one\nthree\n")
+    assert results[1] == results[3].split()[-1].replace("/workspace", "/memories")
+    assert reins.patch == b""

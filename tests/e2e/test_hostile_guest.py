@@ -21,6 +21,11 @@ REASONS = {
     "million": "200",
     "output": "the guest sen",
     "channel": "out of turn",
+    "report-outside": "memory that makes no sense",
+    "report-short": "memory that makes no sense",
+    "report-huge": "memory that makes no sense",
+    "report-device": "memory that makes no sense",
+    "report-endless": "out of turn",
 }
 
 
@@ -38,6 +43,11 @@ def test_a_broken_rule_ends_the_call(reins, misdeed):
     results = reins.run(write("a", "1"), bash(misdeed), bash("true"), flags=["--vm", "false"])
     assert results[1].startswith("Error: the machine was lost") and REASONS[misdeed] in results[1]
     assert results[2] == "honest" and reins.final_files() == {"a": b"1"}
+
+
+def test_a_report_cannot_climb_from_one_memory_to_another(reins):
+    assert 'has ".." in it' in reins.run(bash("report-climb"), flags=["--vm", "false"])[0]
+    assert reins("memory", "ls", "--json").json["files"] == []
 
 
 def test_other_jobs_are_not_harmed(reins):

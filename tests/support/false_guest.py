@@ -5,6 +5,7 @@ import struct
 import sys
 
 CALL, CREDIT, FILE, WELCOME, OUTPUT, DONE, PONG, DATA = 3, 6, 9, 10, 12, 13, 15, 21
+MIRROR_REPORT = 29
 FIRST, LAST = 1, 2
 read, out = sys.stdin.buffer.read, sys.stdout.buffer
 
@@ -23,6 +24,10 @@ def done(stream):
 
 def file(stream, path, content=b"x", flags=FIRST | LAST, mode=0o100644):
     return frame(FILE, stream, path, mode, flags, content)
+
+
+def memory(stream, path, count=1, mode=0o100644):
+    return frame(MIRROR_REPORT, stream, 0, count, path, 0, 2, mode, b"x")
 
 
 def receive():
@@ -60,11 +65,17 @@ MISDEEDS = {
     b"endless": lambda s: within_credit(endless_file(s)),
     b"million": lambda s: within_credit(file(s, b"f%d" % n, b"") for n in range(10**6)),
     b"output": lambda s: itertools.repeat(frame(OUTPUT, s, 1, bytes(60_000))),
+    b"report-outside": lambda s: [memory(s, b"my-skills/a/SKILL.md"), done(s)],
+    b"report-short": lambda s: [memory(s, b"memories/me/a", count=2), done(s)],
+    b"report-huge": lambda s: [memory(s, b"memories/me/a", count=1 << 60), done(s)],
+    b"report-device": lambda s: [memory(s, b"memories/me/a", mode=0o20666), done(s)],
+    b"report-endless": lambda s: itertools.repeat(memory(s, b"memories/me/a")),
+    b"report-climb": lambda s: [memory(s, b"memories/me/../all/a"), done(s)],
     b"channel": lambda s: [frame(DATA, 1, bytes(1000)), frame(PONG, 0), frame(99, s)],
 }
 
 sys.stdin.buffer.readline()
-out.write(b"\nreins-guest: ready\n" + frame(WELCOME, 0, b"instance", b"/workspace"))
+out.write(b"\nreins-guest: ready\n" + frame(WELCOME, 0, b"instance", b"/workspace", b"/"))
 while True:
     out.flush()
     kind, stream, body = receive()

@@ -172,7 +172,8 @@ static const char *second_path(const char *project)
 {
     static const char *const needed[] = {BOX_WORKSPACE, BOX_HOME, BOX_JOB,
                                          "/usr/bin",    "/tmp",   "/etc"};
-    if (!project || path_inside(project, BOX_WORKSPACE))
+    if (!project || path_inside(project, BOX_WORKSPACE) || path_inside(project, BOX_MEMORIES) ||
+        path_inside(project, BOX_SKILLS))
         return "";
     for (size_t i = 0; i < COUNT(needed); i++)
         if (path_inside(needed[i], project))

@@ -135,7 +135,7 @@ static struct stream *reach(const struct engine *engine, const cJSON *record,
 {
     const cJSON *settings = engine->spec->settings;
     char *folder = xformat(CONTAINER_JOBS "/%s", name_of(record));
-    struct guest_place where = {.root = CONTAINER_GUESTS, .folder = folder};
+    struct guest_place where = {.root = CONTAINER_GUESTS, .folder = folder, .has_top = true};
     if (!json_bool(settings, "keep", false))
         where.workspace = json_string(settings, "workdir", "/workspace");
     struct list arguments = {0};

@@ -111,7 +111,8 @@ static int take_back(int disk, int folder, const char *name)
 static int clear(const struct vm_spec *spec, const struct vm_folder *folder, struct error *err)
 {
     static const char *const passing[] = {
-        "workspace", "layers/workspace", "job", "tmp", "var-tmp", "kit", "bin", BOX_DISK_FILE};
+        "workspace", "layers/workspace", "job",    "tmp",        "var-tmp", "kit",
+        "bin",       "memories",         "skills", BOX_DISK_FILE};
     int disk = open_disk(folder), result = vm_folder_stop(spec, folder, SIGKILL, err);
     if (result == 0 && disk >= 0 &&
         (take_back(disk, folder->fd, "home") < 0 || take_back(disk, folder->fd, "layers") < 0))
@@ -126,7 +127,8 @@ static int clear(const struct vm_spec *spec, const struct vm_folder *folder, str
 static int copy_writable(int from, int to)
 {
     for (size_t i = 0; i < COUNT(box_writable); i++)
-        if (!same(box_writable[i].target, BOX_JOB) &&
+        if (!same(box_writable[i].target, BOX_JOB) && !same(box_writable[i].target, BOX_MEMORIES) &&
+            !same(box_writable[i].target, BOX_SKILLS) &&
             file_copy_folder(from, to, box_writable[i].name) < 0)
             return -1;
     return 0;
@@ -152,7 +154,7 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
                                  struct guest_welcome *welcome, struct error *err)
 {
     static const struct guest_place where = {
-        .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE};
+        .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE, .has_top = true};
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
     int socket = vm_folder_dial(&folder, err);
     struct stream *stream =

@@ -233,7 +233,8 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
 {
     struct guest_place where = {.root = "/var/lib/reins",
                                 .name = json_string(record, "name", "unnamed"),
-                                .workspace = json_string(spec->settings, "workdir", "/workspace")};
+                                .workspace = json_string(spec->settings, "workdir", "/workspace"),
+                                .has_top = true};
     struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
     struct stream *stream = log_in(spec, &folder, err);
     vm_folder_release(&folder);

@@ -8,6 +8,7 @@
 #include "vm/guest/cache.h"
 #include "vm/guest/files.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/mirror.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/tracker.h"
@@ -58,8 +59,10 @@ void call_begin(struct frame *frame)
         return;
     enum call_kind kind = (enum call_kind)frame_number(frame);
     unsigned flags = (unsigned)frame_number(frame);
-    if (call.phase == ENDED && !(call.kind == CALL_COLLECT && (flags & CALL_UNSURE)))
+    if (call.phase == ENDED && !(call.kind == CALL_COLLECT && (flags & CALL_UNSURE))) {
         tracker_acknowledge();
+        mirror_acknowledge();
+    }
     call_forget();
     call = (struct call){
         .phase = WAITING, .id = frame->stream, .kind = kind, .flags = flags, .attached = true};
@@ -140,6 +143,7 @@ void call_check(void)
         tracker_scan(call.kind == CALL_COLLECT, call.flags & CALL_SETUP);
         tracker_report(&call.paths, &left_out, LEFT_OUT_MOST);
     }
+    mirror_scan();
     frame_put_number(&call.done, process ? (uint64_t)process->status : 0);
     frame_put_number(&call.done, outcome(process));
     capture_take(process && call.kind != CALL_START ? &process->capture : &none, &call.done);
@@ -161,6 +165,7 @@ void call_pump(void)
             return;
         call.paths_sent += files_send(call.id, call.paths.items[call.paths_sent]);
     }
+    mirror_send_report(call.id);
     size_t mark = frame_begin(&guest.out, FRAME_DONE, call.id, guest.epoch);
     buf_add(&guest.out, call.done.data, call.done.size);
     frame_end(&guest.out, mark);

@@ -16,6 +16,7 @@
 #include "vm/guest/channels.h"
 #include "vm/guest/files.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/mirror.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
@@ -60,6 +61,7 @@ static void hang_up(struct connection *connection)
         buf_release(&guest.out);
         call_detach();
         files_reset();
+        mirror_reset();
         channels_close_all();
     }
 }
@@ -67,6 +69,7 @@ static void hang_up(struct connection *connection)
 static _Noreturn void destroy(void)
 {
     reaper_kill_all();
+    mirror_clear();
     folder_remove_at(AT_FDCWD, guest.folder);
     file_write_all(current.relay, "", 1); /* so that it waits for a box to be cleared away */
     _exit(0);
@@ -91,6 +94,7 @@ static void clear(void)
     shell_forget_state();
     capture_remove_logs();
     empty_workspace();
+    mirror_clear();
     tracker_start(guest.workspace_fd);
     guest.epoch = 0;
     hang_up(&current);
@@ -157,6 +161,7 @@ static void greet(void)
     size_t mark = frame_begin(&guest.out, FRAME_WELCOME, 0, guest.epoch);
     frame_put_text(&guest.out, instance);
     frame_put_text(&guest.out, guest.workspace);
+    frame_put_text(&guest.out, guest.top);
     frame_end(&guest.out, mark);
 }
 
@@ -180,6 +185,10 @@ static void dispatch(struct frame *frame)
         break;
     case FRAME_FILE:
         files_receive(frame);
+        break;
+    case FRAME_MIRROR:
+    case FRAME_MIRRORED:
+        mirror_receive(frame);
         break;
     case FRAME_CALL:
         reaper_continue();
@@ -309,6 +318,7 @@ _Noreturn void daemon_main(int listener)
     random_hex(instance, sizeof instance - 1);
     last_heard = clock_steady();
     tracker_start(guest.workspace_fd);
+    mirror_start();
     for (;;)
         turn(listener, signals);
 }

@@ -8,6 +8,7 @@
 
 struct guest {
     const char *folder, *workspace; /* the job's own folder has the socket and the logs */
+    const char *top;                /* holds "memories" and "skills" */
     int folder_fd, workspace_fd;
     int cache_fd; /* the host's cache of base files, or 0; closed before the job's own code runs */
     struct list variables;

@@ -134,6 +134,7 @@ int host_box_main(const char *user)
     syscall(SYS_keyctl, JOIN_SESSION_KEYRING, NULL);
     guest.folder = BOX_JOB;
     guest.workspace = BOX_WORKSPACE;
+    guest.top = "/";
     if ((guest.folder_fd = open(BOX_JOB, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         (guest.workspace_fd = open(BOX_WORKSPACE, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return fail("open the workspace");

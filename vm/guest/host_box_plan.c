@@ -27,6 +27,8 @@ static const struct {
                    {"home", BOX_HOME, true},
                    {"var-tmp", "/var/tmp", true},
                    {"tmp", "/tmp", false},
+                   {"memories", BOX_MEMORIES, false},
+                   {"skills", BOX_SKILLS, false},
                    {"job", BOX_JOB, false}};
 
 /* In a user namespace root's files would be the box's own. So root's box has none, and is nobody's.

@@ -1,7 +1,8 @@
 /* What ssh runs: it hands its stdin and stdout to the daemon, which it starts if there is none,
  * and stays until the daemon is done with them.
  *
- * Arguments: the job's folder, the workspace, and then "--cache" and "--box MOUNT...", if wanted.
+ * Arguments: the job's folder, the workspace, and then "--top", "--cache" and "--box MOUNT...",
+ * if wanted.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -100,6 +101,8 @@ static int reach_daemon(const struct wishes *wishes, struct error *err)
 
 static void read_wishes(struct wishes *wishes, char **options)
 {
+    guest.top = same(*options, "--top") ? "/" : NULL;
+    options += guest.top != NULL;
     wishes->cache = same(*options, "--cache");
     options += wishes->cache;
     wishes->boxed = same(*options, "--box");

@@ -59,9 +59,13 @@ void shell_environment(struct list *env, bool for_person)
     shell_set_variable(env, "LANG=C.UTF-8");
     for (size_t i = 0; !for_person && i < COUNT(quiet_settings); i++)
         shell_set_variable(env, quiet_settings[i]);
-    char *workspace = xformat("WORKSPACE=%s", guest.workspace);
-    shell_set_variable(env, workspace);
-    free(workspace);
+    const char *top = same(guest.top, "/") ? "" : guest.top;
+    char *places[] = {xformat("WORKSPACE=%s", guest.workspace),
+                      xformat("MEMORIES=%s/memories", top), xformat("SKILLS=%s/skills", top)};
+    for (size_t i = 0; i < COUNT(places); i++) {
+        shell_set_variable(env, places[i]);
+        free(places[i]);
+    }
     for (size_t i = 0; i < guest.variables.count; i++)
         shell_set_variable(env, guest.variables.items[i]);
 }

@@ -1,0 +1,5 @@
+#pragma once
+#include "actors/memory/shelf.h"
+
+/* Adds what the system prompt says of the job's memories and skills. Blocks. */
+int briefing_write(struct buf *out, const struct memory_pass *pass, struct error *err);

@@ -1,0 +1,26 @@
+/* Memory and skills for a person: the answers that the commands and the server's routes share.
+ * Each function blocks, and puts its answer's members in `out`. */
+#pragma once
+#include "actors/store/memory.h"
+
+struct desk {
+    struct store *store;
+    struct memory_user user;
+};
+
+/* "files" and "spaces", at or below `path`. */
+int desk_list(const struct desk *desk, const char *path, cJSON *out, struct error *err);
+/* "versions". */
+int desk_log(const struct desk *desk, const char *path, cJSON *out, struct error *err);
+/* Both give "path" and "version". */
+int desk_write(const struct desk *desk, struct memory_change change, cJSON *out, struct error *err);
+int desk_restore(const struct desk *desk, const char *path, int64_t version, cJSON *out,
+                 struct error *err);
+/* "proposals". */
+int desk_proposals(const struct desk *desk, cJSON *out, struct error *err);
+/* Replaces all of the skill at a path such as /skills/NAME, in one step. `files` is
+ * [{"path", "hex", "executable"}]; with none, the skill is removed. Gives "path" and "files". */
+int desk_put_skill(const struct desk *desk, const char *path, const cJSON *files, cJSON *out,
+                   struct error *err);
+/* "skills": [{"name", "path", "description"}]. */
+int desk_skills(const struct desk *desk, cJSON *out, struct error *err);

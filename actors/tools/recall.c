@@ -1,0 +1,41 @@
+#include <time.h>
+
+#include "actors/store/search.h"
+#include "actors/tools/tool.h"
+
+#define RECALL_BYTES 30000
+
+static void show(struct buf *out, const cJSON *job)
+{
+    char day[16];
+    time_t created = (time_t)json_number(job, "created", 0);
+    const char *owner = json_string(job, "owner", NULL);
+    strftime(day, sizeof day, "%Y-%m-%d", gmtime_r(&created, &(struct tm){0}));
+    buf_printf(out, "%s (%s%s%s, %s): %s\n  %s\n", json_string(job, "id", ""), owner ? owner : "",
+               owner ? ", " : "", day, json_string(job, "status", ""), json_string(job, "task", ""),
+               json_string(job, "snippet", ""));
+}
+
+static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
+{
+    struct search_request request = {.user = call->pass->owner,
+                                     .query = json_string(call->arguments, "query", ""),
+                                     .except = call->pass->job,
+                                     .limit = json_count(call->arguments, "limit", 10),
+                                     .cancelled = cancelled};
+    const cJSON *job;
+    cJSON *answer = cJSON_CreateObject();
+    int result = store_search(call->pass->store, &request, answer, err);
+    cJSON_ArrayForEach(job, json_get(answer, "results"))
+        show(&call->text, job);
+    if (!call->text.size)
+        buf_puts(&call->text, "No earlier job has all of these words.\n");
+    if (json_get(answer, "partial"))
+        buf_puts(&call->text, "[Older jobs are not indexed yet. Ask again to reach them.]\n");
+    json_set_bool(call->extra, "recalled", true);
+    cJSON_Delete(answer);
+    return result;
+}
+
+const struct tool_kind recall_tool = {
+    .name = "recall", .only_reads = true, .is_slow = true, .max_bytes = RECALL_BYTES, .run = run};
