@@ -195,6 +195,23 @@ def test_a_process_in_the_background_keeps_its_file_open(reins):
     assert get(reins) == "1\n2\n"
 
 
+def test_without_inotify_a_command_works_on_the_newest_version(reins, sshd):
+    sshd.set_env(REINS_GUEST_SCAN=1)
+    put(reins, NOTES, "a\n")
+    rework = bash('sed -i s/b/c/ "$MEMORIES"/me/notes.md')
+    assert reins.run(read(NOTES), meanwhile(reins, "b\n", rework))[1] == "(no output)"
+    assert get(reins) == "c\n"
+
+
+def test_a_kept_vm_on_a_host_is_left_without_memories(reins, sshd):
+    reins.config["vms"]["host"]["keep"] = True
+    put(reins, NOTES, "a\n")
+    assert reins.run(bash('cat "$MEMORIES"/me/notes.md')) == ["a\n"]
+    (folder,) = sshd.root.glob("reins-*/memories")
+    assert list(folder.iterdir()) == []
+    reins("vm", "rm", reins.vms()[0]["name"])
+
+
 def test_a_patch_to_memory_is_all_or_nothing(reins):
     reins.agent["tools"] = ["apply_patch"]
     add = f"*** Add File: {NOTES}", "+a"
