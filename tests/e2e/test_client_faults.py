@@ -137,6 +137,22 @@ def test_a_stream_that_is_cut_in_an_event_goes_on_without_a_gap_or_a_repeat(rein
     assert asked == ["0", "1", "1"]
 
 
+def test_text_that_comes_early_late_or_in_part_is_shown_in_order_and_once(reins, stand_in):
+    def text(after, offset, words):
+        data = json.dumps({"text": words, "after": after, "offset": offset})
+        return f"event: text\ndata: {data}\n\n".encode()
+
+    def reply(seq, words):
+        return event(seq, "reply", parts=[{"type": "text", "text": words}])
+
+    first = text(0, 4, "two") + text(1, 0, "three ") + reply(1, "one two") + text(0, 0, "one ")
+    stand_in.answers["/v1/jobs/job/events"] = first + reply(2, "three four")
+    statuses = ["done", "running"]
+    stand_in.answers["/v1/jobs/job"] = lambda _: {**JOB, "seq": 2, "status": statuses.pop()}
+    lines = reins("wait", "job", code=None).err.splitlines()
+    assert [lines[1], lines[3]] == ["one two", "three four"]
+
+
 def test_a_download_that_is_cut_leaves_no_file(reins, stand_in):
     stand_in.answers["/v1/jobs/job"] = JOB
     stand_in.answers["/v1/jobs/job/overlay.zip"] = (200, b"PK", {"Content-Length": 100})

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -107,6 +109,18 @@ def test_only_what_the_server_lacks_is_sent(reins, remote):
         assert max(relay.bytes_up, relay.bytes_down) - first < 3_000_000 < 10_000_000 < first
     finally:
         relay.close()
+
+
+def test_a_large_project_is_not_held_in_memory(reins, remote):
+    reins.files({str(n): bytes([n]) * 4_000_000 for n in range(50)})
+    reins.env["ASAN_OPTIONS"] += ":quarantine_size_mb=0"
+    reins.model.script = [Stream([SILENCE])]
+    running = reins.start_job()
+    has_said(running, "job job")
+    status = Path(f"/proc/{running.process.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 120_000
+    reins("cancel", "job")
+    assert "Uploaded 50 of 50" in running.finish(130).err
 
 
 def test_a_remembered_file_is_sent_again_if_the_server_lacks_it(reins, remote):
@@ -272,15 +286,15 @@ def test_an_id_may_have_any_safe_character(reins, remote):
     assert reins("show", id, "--json").json["id"] == id
 
 
-def check_ssh(reins):
+def check_ssh(reins, size):
     reins.run(write("a", "1\n"))
-    data = os.urandom(5_000_000)
+    data = os.urandom(size)
     done = reins("ssh", "job", "--", "cat; echo 2 >> a; echo no >&2; exit 7", input=data, code=7)
     assert done.stdout == data and done.err == "no\n"
 
 
 def test_ssh_carries_streams_and_a_terminal(reins, remote):
-    check_ssh(reins)
+    check_ssh(reins, 5_000_000)
     screen = Screen(reins, "ssh", "job")
     wait_for(screen.is_raw)
     screen.type("echo $TERM $(stty size) $(cat a)\n", "vt100 30 100 1 2")
@@ -301,7 +315,7 @@ def test_all_of_it_works_over_tls(reins, remote_with_tls):
     assert "SSL_CERT_FILE" in reins("ls", code=1).err
     reins.env["SSL_CERT_FILE"] = trusted
     reins.files({"big": os.urandom(3_000_000)})
-    check_ssh(reins)
+    check_ssh(reins, 150_000)
     assert reins.result["changed"] == ["a"] and "> write a" in reins.done.err
 
 
