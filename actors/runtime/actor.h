@@ -73,6 +73,9 @@ struct actor {
 enum lane {
     LANE_QUICK, /* computes, or waits for the disk */
     LANE_SLOW,  /* may wait for another machine or program, and so must not hold up the quick */
+    LANE_STORE, /* a short write to the store, which must not wait for a free worker among VMs */
+    LANE_API,   /* for a server's clients, who must not take the workers of jobs */
+    LANE_COUNT,
 };
 
 /* An actor's or a request's id as the key of a map. */

@@ -19,7 +19,7 @@ struct crew {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct crew crews[2];
+static struct crew crews[LANE_COUNT];
 static struct queue finished;
 static bool stopping;
 static struct ev_loop *loop;
@@ -126,8 +126,10 @@ void workers_start(struct ev_loop *own, void (*done)(struct message *request))
     loop = own;
     report = done;
     stopping = false;
-    crews[LANE_QUICK] = (struct crew){.most = 8, .wake = PTHREAD_COND_INITIALIZER};
-    crews[LANE_SLOW] = (struct crew){.most = THREADS_MOST, .wake = PTHREAD_COND_INITIALIZER};
+    static const size_t most[LANE_COUNT] = {
+        [LANE_QUICK] = 8, [LANE_SLOW] = THREADS_MOST, [LANE_STORE] = 8, [LANE_API] = 64};
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        crews[lane] = (struct crew){.most = most[lane], .wake = PTHREAD_COND_INITIALIZER};
     ev_async_init(&bell, on_bell);
     ev_async_start(loop, &bell);
 }

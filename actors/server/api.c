@@ -14,8 +14,6 @@ int api_authenticate(void *body, const atomic_bool *cancelled, struct error *err
 {
     (void)cancelled;
     struct api_call *call = body;
-    if (call->route->access == API_OPEN || call->caller.user)
-        return 0;
     int result = call->token
                      ? people_authenticate(call->store, call->token, &call->caller, err)
                      : error_set(err, ERR_NOT_FOUND, "Send \"Authorization: Bearer TOKEN\".",
@@ -73,8 +71,8 @@ int api_serve(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct api_call *call = body;
     const struct api_route *route = call->route;
-    if (api_authenticate(call, cancelled, err) < 0)
-        return -1;
+    (void)cancelled;
+    call->is_served = true;
     if (route->access >= API_SEES_JOB &&
         !(call->job =
               access_find_job(call->store, call->caller.user, call->parameter,

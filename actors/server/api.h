@@ -50,6 +50,7 @@ struct api_call {
     const char *type;
     char *etag;
     bool wakes_jobs;
+    bool is_served; /* api_serve has had it */
     enum { API_REPLY, API_EVENTS, API_TERMINAL } sequel;
 };
 

@@ -44,6 +44,7 @@ struct dispatcher {
     struct map budgets;         /* a user to their budget's actor */
     struct handing **unreturned;
     size_t unreturned_count, handings;
+    size_t visits; /* of the running; they take no slot of the server */
     bool allotting, is_stale, recovers;
     struct message *stopping;
 };
@@ -99,14 +100,14 @@ static void advance(struct dispatcher *d)
     double slots = server_setting(&d->generation->config, "slots", DEFAULT_SLOTS);
     *a = (struct allotment){.generation = generation_retain(d->generation),
                             .holder = xstrdup(d->holder),
-                            .free_slots = (int64_t)slots - (int64_t)d->running.count,
+                            .free_slots = (int64_t)slots - (int64_t)(d->running.count - d->visits),
                             .recovers = d->recovers};
     MAP_EACH(budget, &d->budgets)
         if (d->recovers)
             list_add(&a->spenders, budget->key);
     d->allotting = true;
     d->is_stale = d->recovers = false;
-    actor_work(&d->actor, LANE_SLOW, &allotment_topic, a, allotment_make);
+    actor_work(&d->actor, LANE_STORE, &allotment_topic, a, allotment_make);
 }
 
 static void on_wake(void *self, struct message *note)
@@ -138,7 +139,7 @@ static void give_back(struct dispatcher *d, const char *key, double due, bool he
     handing->due = due;
     handing->heeds_mail = heeds_mail;
     d->handings++;
-    actor_work(&d->actor, LANE_SLOW, &returning, handing, return_job);
+    actor_work(&d->actor, LANE_STORE, &returning, handing, return_job);
 }
 
 static void on_returned(void *self, struct message *reply)
@@ -162,6 +163,7 @@ static void start_job(struct dispatcher *d, struct job_order *order)
                                 .is_visit = order->visitor};
     map_put(&d->running, actor_key(running->job).text, running);
     map_put(&d->by_key, running->key, running);
+    d->visits += running->is_visit;
     order->in_server = true;
     order->observer = d->actor.id;
     actor_ask(&d->actor, running->job, &job_run, order);
@@ -196,6 +198,7 @@ static void on_job_done(void *self, struct message *reply)
     struct job_order *order = reply->body;
     struct running *running = map_remove(&d->running, actor_key(reply->from).text);
     map_remove(&d->by_key, running->key);
+    d->visits -= running->is_visit;
     if (reply->err && order->visitor) {
         vm_refuse_visitor(order->visitor, reply->err);
         order->visitor = 0;
@@ -283,7 +286,7 @@ static void on_visit(void *self, struct message *note)
     handing->visitor = *visitor;
     *visitor = (struct dispatcher_visitor){0};
     d->handings++;
-    actor_work(&d->actor, LANE_SLOW, &taking, handing, take_job);
+    actor_work(&d->actor, LANE_STORE, &taking, handing, take_job);
 }
 
 static void on_taken(void *self, struct message *reply)
@@ -309,7 +312,7 @@ static void on_look(void *self, struct message *tick)
 {
     struct dispatcher *d = self;
     for (; d->unreturned_count; d->handings++)
-        actor_work(&d->actor, LANE_SLOW, &returning, d->unreturned[--d->unreturned_count],
+        actor_work(&d->actor, LANE_STORE, &returning, d->unreturned[--d->unreturned_count],
                    return_job);
     d->recovers = true;
     actor_timer(&d->actor, &look, LOOK_S);

@@ -11,7 +11,7 @@
 
 struct event_stream {
     struct http_request *request;
-    char *key, *user;
+    char *key;
     int64_t seq;
     struct buf out;
     size_t sent;
@@ -80,8 +80,8 @@ static void advance(struct event_stream *stream)
                               .key = xstrdup(stream->key),
                               .seq = stream->seq};
         stream->is_stale = false;
-        request_await(request, actor_work(&request->server->actor, LANE_QUICK, &events_work, page,
-                                          read_page));
+        request_await(request,
+                      actor_work(&request->server->actor, LANE_API, &events_work, page, read_page));
     }
 }
 
@@ -120,35 +120,25 @@ static ssize_t give_bytes(void *context, uint64_t position, char *room, size_t m
     return (ssize_t)size;
 }
 
-static size_t *streams_of(struct server *server, const char *user)
-{
-    if (!map_get(&server->streams_by_user, user))
-        map_put(&server->streams_by_user, user, NEW(size_t));
-    return map_get(&server->streams_by_user, user);
-}
-
 struct MHD_Response *events_open(struct http_request *request)
 {
     struct server *server = request->server;
     struct api_call *call = request->call;
     struct error err;
-    if (*streams_of(server, call->caller.user) >= STREAMS_PER_USER) {
+    if (request->share->streams >= STREAMS_PER_USER) {
         error_fill(&err, ERR_BUSY, "Close some.", "you have %d streams open", STREAMS_PER_USER);
         call->status = 429;
         api_fail(call, &err);
         return NULL;
     }
     struct event_stream *stream = request->stream = NEW(struct event_stream);
-    *stream = (struct event_stream){.request = request,
-                                    .key = xstrdup(api_job_key(call)),
-                                    .user = xstrdup(call->caller.user),
-                                    .follows = true,
-                                    .is_stale = true};
+    *stream = (struct event_stream){
+        .request = request, .key = xstrdup(api_job_key(call)), .follows = true, .is_stale = true};
     api_query_count(call, "after", 0, INT64_MAX, &stream->seq, &err);
     api_query_flag(call, "follow", &stream->follows, &err);
     api_query_flag(call, "live", &stream->is_live, &err);
     stream->next = map_put(&server->watchers, stream->key, stream);
-    ++*streams_of(server, stream->user);
+    request->share->streams++;
     server->counts.streams++;
     call->type = "text/event-stream";
     struct MHD_Response *response =
@@ -170,11 +160,10 @@ void events_close(struct http_request *request)
     *at = stream->next;
     if (first)
         map_put(&server->watchers, stream->key, first);
-    --*streams_of(server, stream->user);
+    request->share->streams--;
     server->counts.streams--;
     buf_release(&stream->out);
     free(stream->key);
-    free(stream->user);
     free(stream);
 }
 

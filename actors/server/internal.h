@@ -16,8 +16,16 @@ struct client {
     struct client *next, **from;
 };
 
+/* One user's part of the server. All who have no name have one together. */
+struct share {
+    size_t workers, streams, terminals, body_bytes;
+    struct http_request *first, *last; /* that wait for a worker */
+};
+
 struct http_request {
     struct server *server;
+    struct share *share; /* NULL until the caller is known */
+    struct http_request *next;
     struct MHD_Connection *connection;
     enum { AUTHENTICATING, RECEIVING, SERVING, ANSWERING, ANSWERED } state;
     struct api_call *call; /* NULL while a worker has it */
@@ -39,7 +47,7 @@ struct server {
     struct client *clients;
     struct map working;  /* requests, by the id of the work that they wait for */
     struct map watchers; /* a job's key to the first stream of its events */
-    struct map streams_by_user;
+    struct map shares;   /* by user */
     struct upgrade **upgrades;
     size_t upgrade_count, bodies_held;
     struct api_counts counts;
@@ -56,9 +64,18 @@ void request_completed(void *server, struct MHD_Connection *connection, void **c
 void request_on_worked(void *server, struct message *reply);
 void request_suspend(struct http_request *request);
 void request_resume(struct http_request *request);
+/* Its connection is suspended already. */
+void request_hand_over(struct http_request *request, work_function *work);
 void request_await(struct http_request *request, uint64_t work);
 /* NULL if its connection has closed meanwhile. */
 struct http_request *request_of(struct server *server, const struct message *reply);
+
+/* shares.c */
+struct share *share_of(struct server *server, const char *user);
+/* Has a worker serve the suspended request, once its user's earlier ones leave one free. */
+void share_serve(struct http_request *request);
+void share_on_served(struct share *share);
+void shares_resume_all(struct server *server);
 
 /* events.c */
 extern const struct topic events_work;
@@ -70,8 +87,11 @@ void events_on_news(void *server, struct message *note);
 void events_tick(struct server *server);
 
 /* upgrade.c */
+extern const struct topic upgrade_work;
+/* NULL, with the call failed, if the user has too many. */
 struct MHD_Response *upgrade_open(struct http_request *request);
-/* Closes those that the client has left, or all. */
+void upgrade_on_checked(void *server, struct message *reply);
+/* Closes those that the client has left, or all, and has the rights of the rest checked. */
 void upgrade_tick(struct server *server);
 
 /* server.c */

@@ -12,6 +12,9 @@
 
 /* All bodies that are on their way in, together. */
 #define BODIES_MOST GIB
+#define BODIES_PER_USER (BODIES_MOST / 2)
+/* Up to this size a body is always taken, so that others' uploads never stop a message. */
+#define SMALL_BODY (64 * KIB)
 /* A refused body is read on for this long, since a client may not listen before it has sent all. */
 #define DRAINED_MOST (64 * MIB)
 #define POLICY                                                                                     \
@@ -49,19 +52,19 @@ struct http_request *request_of(struct server *server, const struct message *rep
     return request;
 }
 
-static enum MHD_Result hand_to_worker(struct http_request *request, work_function *work)
+void request_hand_over(struct http_request *request, work_function *work)
 {
     request->call->counts = request->server->counts;
-    request_await(request, actor_work(&request->server->actor, LANE_SLOW, &request_work,
-                                      request->call, work));
+    request_await(
+        request, actor_work(&request->server->actor, LANE_API, &request_work, request->call, work));
     request->call = NULL;
-    request_suspend(request);
-    return MHD_YES;
 }
 
 static void let_go_of_body(struct http_request *request)
 {
     request->server->bodies_held -= request->held;
+    if (request->share)
+        request->share->body_bytes -= request->held;
     request->held = 0;
     if (request->call)
         buf_release(&request->call->body);
@@ -74,6 +77,8 @@ void request_on_worked(void *self, struct message *reply)
     struct api_call *call = reply->body;
     if (call->wakes_jobs)
         actor_tell(&server->actor, server->dispatcher, &dispatcher_wake, NULL);
+    if (call->is_served)
+        share_on_served(share_of(server, call->caller.user));
     if (!request)
         return;
     request->call = call;
@@ -195,14 +200,32 @@ static uint64_t announced_size(const struct api_call *call)
     return length ? strtoull(length, NULL, 10) : 0;
 }
 
+/* Makes the body's room this large, or refuses it. */
+static void make_room(struct http_request *request, uint64_t size)
+{
+    size_t more = size - MIN(size, request->held);
+    if (size > request->body_most) {
+        refuse_size(request);
+    } else if (more && size > SMALL_BODY &&
+               (request->server->bodies_held + more > BODIES_MOST ||
+                request->share->body_bytes + more > BODIES_PER_USER)) {
+        refuse(request, 429, "the server is receiving too much at once; try again");
+    } else {
+        request->held += more;
+        request->share->body_bytes += more;
+        request->server->bodies_held += more;
+    }
+}
+
 /* A refusal now closes the connection, which can cost a client that is still sending the answer. */
 static enum MHD_Result begin_body(struct http_request *request)
 {
     uint64_t size = announced_size(request->call);
     request->state = RECEIVING;
     server_client(request->connection)->idle_since = has_failed(request) ? clock_steady() : 0;
-    if (!has_failed(request) && size > request->body_most)
-        refuse_size(request);
+    request->share = share_of(request->server, request->call->caller.user);
+    if (!has_failed(request))
+        make_room(request, size);
     return has_failed(request) &&
                    (size > DRAINED_MOST || map_get(&request->call->headers, "expect"))
                ? answer(request)
@@ -225,25 +248,21 @@ static enum MHD_Result begin(struct http_request *request, const char *method, c
     request->body_most = call->route->raw_most          ? call->route->raw_most
                          : api_body_schema(call->route) ? API_JSON_MOST
                                                         : KIB;
-    bool has_body = announced_size(call) || map_get(&call->headers, "transfer-encoding");
-    return has_body ? hand_to_worker(request, api_authenticate) : begin_body(request);
+    if (call->route->access == API_OPEN)
+        return begin_body(request);
+    request_suspend(request);
+    request_hand_over(request, api_authenticate);
+    return MHD_YES;
 }
 
 static enum MHD_Result receive(struct http_request *request, const char *bytes, size_t size)
 {
-    struct server *server = request->server;
     request->received += size;
     if (has_failed(request))
         return request->received > request->body_most + DRAINED_MOST ? MHD_NO : MHD_YES;
-    if (request->received > request->body_most) {
-        refuse_size(request);
-    } else if (server->bodies_held + size > BODIES_MOST) {
-        refuse(request, 429, "the server is receiving too much at once; try again");
-    } else {
+    make_room(request, request->received);
+    if (!has_failed(request))
         buf_add(&request->call->body, bytes, size);
-        request->held += size;
-        server->bodies_held += size;
-    }
     return MHD_YES;
 }
 
@@ -267,7 +286,11 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
         if (given)
             return receive(request, bytes, given);
         request->state = SERVING;
-        return has_failed(request) ? answer(request) : hand_to_worker(request, api_serve);
+        if (has_failed(request))
+            return answer(request);
+        request_suspend(request);
+        share_serve(request);
+        break;
     case ANSWERING:
         return answer(request);
     case SERVING:

@@ -140,6 +140,18 @@ static int check_files(struct api_call *call, struct tree *tree, struct error *e
     return result;
 }
 
+struct user_blobs {
+    struct blobs blobs;
+    const struct api_call *call;
+};
+
+static int put_as_upload(struct blobs *self, const struct blob *items, size_t count,
+                         struct error *err)
+{
+    const struct api_call *call = ((struct user_blobs *)self)->call;
+    return uploads_put(call->store, call->caller.user, items, count, err);
+}
+
 int upload_to_spec(struct api_call *call, const cJSON *upload, cJSON *spec, struct error *err)
 {
     const char *name = json_string(upload, "name", ""), *commit = json_string(upload, "commit", "");
@@ -150,9 +162,10 @@ int upload_to_spec(struct api_call *call, const cJSON *upload, cJSON *spec, stru
                          NAME_MOST);
     struct tree *tree = read_manifest(call, json_string(upload, "manifest", ""), err);
     struct hash saved;
-    int result = !tree || check_files(call, tree, err) < 0
-                     ? -1
-                     : tree_save(tree, &call->store->blobs, &saved, err);
+    /* Until a job's log names the tree, only an upload's grace keeps `reins gc` from it. */
+    struct user_blobs own = {{.put = put_as_upload}, call};
+    int result =
+        !tree || check_files(call, tree, err) < 0 ? -1 : tree_save(tree, &own.blobs, &saved, err);
     if (result == 0)
         json_set_string(spec, "tree", hash_hex(&saved).text);
     json_set_string(spec, "project_name", name);

@@ -101,6 +101,7 @@ static void release(void *self)
     server->is_stopping = true;
     MAP_EACH(item, &server->working)
         request_resume(item->value);
+    shares_resume_all(server);
     events_tick(server);
     upgrade_tick(server);
     ev_io_stop(runtime_loop(), &server->io);
@@ -111,7 +112,7 @@ static void release(void *self)
     }
     map_release(&server->working, NULL);
     map_release(&server->watchers, NULL);
-    map_release(&server->streams_by_user, free);
+    map_release(&server->shares, free);
     free(server->upgrades);
     buf_release(&server->certificate);
     buf_release(&server->key);
@@ -161,6 +162,7 @@ actor_id server_spawn(struct actor *parent, struct generation *generation, actor
     static const struct route routes[] = {{MESSAGE_REPLY, &request_work, request_on_worked},
                                           {MESSAGE_NOTE, &dispatcher_news, events_on_news},
                                           {MESSAGE_REPLY, &events_work, events_on_read},
+                                          {MESSAGE_REPLY, &upgrade_work, upgrade_on_checked},
                                           {MESSAGE_TIMER, &tick, on_tick},
                                           {MESSAGE_NOTE, &generation_topic, on_generation},
                                           {0}};

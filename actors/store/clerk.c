@@ -76,7 +76,7 @@ static void commit_waiting(struct clerk *clerk)
         *PUSH(clerk->committing, clerk->committing_count) = clerk->waiting[i];
     }
     clerk->waiting_count = 0;
-    actor_work(&clerk->actor, LANE_SLOW, &committing, commit, commit_work);
+    actor_work(&clerk->actor, LANE_STORE, &committing, commit, commit_work);
 }
 
 static void on_append(void *self, struct message *request)
@@ -144,7 +144,7 @@ static void seal_if_due(struct clerk *clerk)
     struct store **store = NEW(struct store *);
     *store = clerk->store;
     clerk->is_sealing = true;
-    actor_work(&clerk->actor, LANE_SLOW, &sealing, store, seal_work);
+    actor_work(&clerk->actor, LANE_STORE, &sealing, store, seal_work);
 }
 
 static void forget_stopped_watchers(struct clerk *clerk)

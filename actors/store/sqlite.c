@@ -6,7 +6,7 @@
 #include "actors/store/database.h"
 #include "base/map.h"
 
-#define READERS_MOST 4
+#define READERS_MOST 8
 #define COLUMNS_MOST 12
 
 struct connection {

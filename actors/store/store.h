@@ -111,7 +111,7 @@ int store_remove(struct store *store, const char *key, struct error *err);
  * server's job. */
 int store_mail_put(struct store *store, const char *key, const char *type, const char *text,
                    int64_t *id, struct error *err);
-/* NULL for `key` gives every job's. */
+/* NULL for `key` gives that of every job that some process is running. */
 int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err);
 
 /* What tells this store's VMs from those of another. */

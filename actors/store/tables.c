@@ -30,12 +30,25 @@ static void read_mail(void *mail, const struct value *row)
     json_set_string(letter, "text", row[3].bytes);
 }
 
+static void read_key(void *keys, const struct value *row)
+{
+    list_add(keys, row[0].bytes);
+}
+
 int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err)
 {
+    struct list keys = {0};
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading,
-                 "SELECT id, job, type, text FROM mail WHERE $1 IS NULL OR job = $1 ORDER BY id",
-                 VALUES(TEXT(key)), read_mail, mail);
+    if (key)
+        list_add(&keys, key);
+    else
+        database_run(reading, "SELECT DISTINCT job FROM mail", NULL, read_key, &keys);
+    /* All mail is asked for ten times a second, and that of a queued job may lie for hours. */
+    for (size_t i = 0; i < keys.count; i++)
+        if (key || store_is_locked(store, keys.items[i]))
+            database_run(reading, "SELECT id, job, type, text FROM mail WHERE job = $1 ORDER BY id",
+                         VALUES(TEXT(keys.items[i])), read_mail, mail);
+    list_release(&keys);
     return database_end(reading);
 }
 

@@ -36,7 +36,7 @@ static void mark_as(struct vm *vm, const char *state)
     struct mark *mark = NEW(struct mark);
     *mark = (struct mark){vm->store, xstrdup(json_string(vm->machine->record, "name", "")), state,
                           clock_wall()};
-    actor_work(&vm->actor, LANE_SLOW, &marking, mark, write_mark);
+    actor_work(&vm->actor, LANE_STORE, &marking, mark, write_mark);
 }
 
 static void set_tick(struct vm *vm)

@@ -1,0 +1,125 @@
+"""One user of a server cannot use up what the others need."""
+
+import json
+import socket
+import sqlite3
+from contextlib import ExitStack, closing
+
+from tests.e2e.test_server import upload
+from tests.support.harness import wait_for
+from tests.support.model import bash
+
+
+def begin(stack, user, line, *headers):
+    """Sends a request's head, and leaves its connection open."""
+    user.server.connect()
+    link = stack.enter_context(socket.create_connection(("127.0.0.1", user.server.port), 60))
+    lines = [f"{line} HTTP/1.1", "Host: x", f"Authorization: Bearer {user.token}", *headers]
+    link.sendall("\r\n".join([*lines, "", ""]).encode())
+    return link
+
+
+def status_of(link):
+    with link.makefile("rb") as answer:
+        return int(answer.readline().split()[1])
+
+
+def terminal(stack, user):
+    upgrade = ["Connection: Upgrade", "Upgrade: reins-terminal"]
+    return begin(stack, user, "GET /v1/jobs/job/terminal", *upgrade)
+
+
+def is_listening(port):
+    with socket.socket() as link:
+        return link.connect_ex(("127.0.0.1", port)) == 0
+
+
+def query(reins, sql):
+    with closing(sqlite3.connect(reins.state / "store.db")) as store:
+        return store.execute(sql).fetchall()
+
+
+def test_requests_that_hang_hold_up_no_other_user(reins, server):
+    ann, bob = server.user("ann"), server.user("bob")
+    ann.run("Done.")
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(sqlite3.connect(reins.state / "store.db")))
+        store.execute("BEGIN IMMEDIATE")
+        links = [begin(stack, ann, "POST /v1/jobs/job/share") for _ in range(300)]
+        for _ in range(20):
+            assert bob.get("/v1/jobs")["jobs"] == []
+        store.rollback()
+        assert [status_of(link) for link in links] == [200] * 300
+
+
+def test_a_server_stops_with_requests_waiting(reins, server):
+    ann = server.user("ann")
+    ann.run("Done.")
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(sqlite3.connect(reins.state / "store.db")))
+        store.execute("BEGIN IMMEDIATE")
+        for _ in range(20):
+            begin(stack, ann, "POST /v1/jobs/job/share")
+        server.nobody.get("/healthz")
+        server.running.process.terminate()
+        wait_for(lambda: not is_listening(server.port))
+        store.rollback()
+    running, server.running = server.running, None
+    running.finish(0)
+
+
+def test_stalled_uploads_leave_room_for_others(server):
+    ann, bob = server.user("ann"), server.user("bob")
+    head = ["POST /v1/uploads/blobs", f"Content-Length: {256 << 20}", "Expect: 100-continue"]
+    with ExitStack() as stack:
+        assert [status_of(begin(stack, ann, *head)) for _ in range(3)] == [100, 100, 429]
+        upload(bob, bytes(1 << 20))
+        ann.run("Done.")
+    wait_for(lambda: ann.ask("POST", "/v1/uploads/blobs", bytes(1 << 17)).status == 200)
+
+
+def test_terminals_are_few_and_take_no_slot_of_the_server(reins, server):
+    server.settings["slots"] = 1
+    ann, bob = server.user("ann"), server.user("bob")
+    ann.run(bash("true"))
+    wait_for(lambda: query(reins, "SELECT holder FROM jobs") == [(None,)])
+    with ExitStack() as stack:
+        assert status_of(terminal(stack, ann)) == 101
+        wait_for(reins.boxes)
+        assert [status_of(terminal(stack, ann)) for _ in range(16)] == [101] * 15 + [429]
+        bob.run("Done.", id="other")
+
+
+def test_a_terminal_ends_with_its_token(reins, server):
+    ann = server.user("ann")
+    ann.run(bash("true"))
+    wait_for(lambda: query(reins, "SELECT holder FROM jobs") == [(None,)])
+    with ExitStack() as stack:
+        link = terminal(stack, ann)
+        assert status_of(link) == 101
+        wait_for(reins.boxes)
+        reins("user", "token", "ann", "--revoke", "all")
+        assert link.recv(1) == b""
+    wait_for(lambda: not reins.boxes())
+
+
+def test_gc_spares_the_tree_of_an_upload_that_has_no_job_yet(reins, server):
+    ann = server.user("ann")
+    (blob,) = upload(ann, b"x")
+    files = [{"path": "a", "mode": "100644", "size": 1, "blob": blob}]
+    (manifest,) = upload(ann, json.dumps(files).encode())
+    # The group is looked at between the saving of the tree and the making of the job.
+    body = {"task": "t", "upload": {"manifest": manifest, "name": "n"}, "share": "strangers"}
+    ann.post("/v1/jobs", body, 403)
+    reins("gc")
+    assert query(reins, "SELECT count(*) FROM blobs") == [(3,)]
+
+
+def test_a_letter_that_comes_after_the_end_is_spent(reins, server):
+    ann = server.user("ann")
+    ann.run("Done.")
+    with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
+        store.execute("INSERT INTO mail (job, type, text) VALUES ('@ann/job', 'cancel', '')")
+        store.execute("UPDATE jobs SET due = 1")
+    wait_for(lambda: query(reins, "SELECT due, holder FROM jobs") == [(None, None)])
+    assert query(reins, "SELECT * FROM mail") == [] and ann.status() == "done"
