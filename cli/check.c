@@ -110,10 +110,11 @@ static void check_vm(struct checking *c, const char *name, cJSON *settings)
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
     json_set(facts, "settings", settings);
     describe_driver(c, settings, &limits);
-    *call = (struct vm_call){
-        .timeout_s = 30,
-        .script = xstrdup("printf 'bash %s runs on %s' \"$BASH_VERSION\" \"$(uname -sm)\"; "
-                          "command -v git >/dev/null || printf '; it has no git'")};
+    *call = (struct vm_call){.timeout_s = 30,
+                             .script =
+                                 xstrdup("printf 'bash %s runs on %s' \"$BASH_VERSION\" "
+                                         "\"$(uname -sm 2>/dev/null || echo $MACHTYPE)\"; "
+                                         "command -v git >/dev/null || printf '; it has no git'")};
     struct message *reply = clean_room_run(&c->session, facts, call);
     vm_call_text(&said, call, 1000);
     error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",
@@ -131,6 +132,11 @@ static void check_vms(struct checking *c)
     if (!cJSON_GetArraySize(vms) && !c->session.signal)
         check_vm(c, "local", cJSON_CreateObject());
     cJSON_ArrayForEach(vm, vms) {
+        if (same(json_string(vm, "driver", ""), "container") && !json_get(vm, "image")) {
+            note(c, "vm", vm->string,
+                 "not tried: its image must come from the project or the batch's line", NULL);
+            continue;
+        }
         if (!json_get(vm, "hosts") && !c->session.signal)
             check_vm(c, vm->string, cJSON_Duplicate(vm, true));
         cJSON_ArrayForEach(host, json_get(vm, "hosts")) {

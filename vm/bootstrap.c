@@ -28,7 +28,10 @@ static int hear(struct talk *t, char *byte)
 static void write_choice(struct buf *script)
 {
     const struct guest_program *program;
-    buf_puts(script, "m=$(uname -sm) || exit; case $m in ");
+    /* For the usual kinds, bash's own word saves a process, and serves an image with no uname. */
+    buf_puts(script,
+             "case $MACHTYPE in x86_64-*linux*|aarch64-*linux*) m=\"Linux ${MACHTYPE%%-*}\";; "
+             "*) m=$(uname -sm) || exit;; esac; case $m in ");
     for (size_t i = 0; (program = guest_program_at(i)); i++) {
         buf_shell_word(script, program->system);
         buf_printf(script, ") g=$r/%s n=%zu;; ", program->name, program->bytes.size);

@@ -126,3 +126,8 @@ def test_presets_and_what_is_laid_over_them(reins):
     last = reins.model.requests[-1]
     assert last.results[1] == "a project yes\nb\n" and "Be brief." in last.system
     assert "several VMs" in reins("run", "Task.", "--project", "app", code=2).err
+
+
+def test_check_notes_a_container_that_has_no_image_of_its_own(reins):
+    reins.config["vms"] = {"tasks": {"driver": "container"}}
+    assert "ok    vm tasks: not tried" in reins("check").out

@@ -13,8 +13,9 @@ ARM64_GUEST = BINARY.with_name("guest-arm64")
 
 
 def pose_as(sshd, system, more=""):
-    """The login's bash gets its own uname, and whatever else is given."""
-    put_files(sshd.folder, {"pose": f"unset BASH_ENV\nuname() {{ echo {system}; }}\n{more}\n"})
+    """The login's bash gets its own MACHTYPE and uname, and whatever else is given."""
+    pose = f"MACHTYPE={'-pc-'.join(system.lower().split()[::-1])}; uname() {{ echo {system}; }}"
+    put_files(sshd.folder, {"pose": f"unset BASH_ENV\n{pose}\n{more}\n"})
     sshd.configure(f"ForceCommand BASH_ENV={sshd.folder}/pose exec bash --norc -s")
 
 

@@ -22,9 +22,6 @@ static const char pause_script[] =
 static const char unpause_script[] = TOKEN "rm -f \"$token\"; \"${engine[@]}\" unpause \"$2\"";
 static const char remove_script[] =
     TOKEN "\"${engine[@]}\" rm --force --volumes \"$2\" || exit; [[ ! $1 ]] || rm -f \"$token\"";
-/* Takes the place of a shell that reads its stdin, for an image that has no uname. */
-static const char bare_shell[] =
-    "uname() { echo \"Linux $HOSTTYPE\"; }; IFS= read -r script; eval \"$script\"";
 
 static struct engine engine_of(const struct vm_spec *spec, const cJSON *record)
 {
@@ -139,8 +136,8 @@ static struct stream *reach(const struct engine *engine, const cJSON *record,
     if (!json_bool(settings, "keep", false))
         where.workspace = json_string(settings, "workdir", "/workspace");
     struct list arguments = {0};
-    list_add_all(&arguments, "exec", "--interactive", name_of(record), "bash", "--norc", "-c",
-                 bare_shell, NULL);
+    list_add_all(&arguments, "exec", "--interactive", name_of(record), "bash", "--norc", "-s",
+                 NULL);
     struct stream *stream = engine_meet_guest(engine, &arguments, &where, welcome, err);
     list_release(&arguments);
     free(folder);
