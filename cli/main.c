@@ -53,6 +53,8 @@ static const struct command *const commands[] = {&run_command,
                                                  &user_set_command,
                                                  &user_token_command,
                                                  &user_rm_command,
+                                                 &audit_command,
+                                                 &audit_verify_command,
                                                  &init_command,
                                                  &check_command};
 
@@ -68,8 +70,12 @@ static void print_usage(FILE *to, const char *group)
           to);
 }
 
+/* A word that is a command by itself too, as `audit` is, names none. */
 static bool names_group(const char *word)
 {
+    for (size_t i = 0; i < COUNT(commands); i++)
+        if (same(commands[i]->name, word))
+            return false;
     for (size_t i = 0; i < COUNT(commands); i++)
         if (starts_with(commands[i]->name, word) && commands[i]->name[strlen(word)] == ' ')
             return true;

@@ -26,7 +26,7 @@ static int conclude(const struct arguments *arguments, const char *key, const ch
 static int remove_job(struct session *session, const char *key, struct error *err)
 {
     struct error warning;
-    if (removal_run(session->services.store, key, &warning, err) < 0)
+    if (removal_run(session->services.store, NULL, key, &warning, err) < 0)
         return -1;
     if (warning.kind)
         print_error(&warning);

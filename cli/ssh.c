@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "actors/store/audit.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -141,6 +142,8 @@ static int visit(struct session *session, const char *key, struct error *err)
 static int open_shell(struct session *session, const char *key, struct error *err)
 {
     int code;
+    if (audit_record(session->services.store, key, NULL, "terminal", NULL, err) < 0)
+        return -1;
     do
         code = (store_is_locked(session->services.store, key) ? join : visit)(session, key, err);
     while (code < 0 && err->kind == ERR_BUSY && !session->signal);

@@ -20,13 +20,14 @@ static void give_up_vms(struct store *store, const char *key, struct error *warn
     cJSON_Delete(records);
 }
 
-int removal_run(struct store *store, const char *key, struct error *warning, struct error *err)
+int removal_run(struct store *store, const char *user, const char *key, struct error *warning,
+                struct error *err)
 {
     warning->kind = ERR_NONE;
     if (!store_lock(store, key))
         return error_set(err, ERR_BUSY, "Cancel it first.", "the job \"%s\" is running",
                          job_id_of(key));
-    int result = store_remove(store, key, err);
+    int result = store_remove(store, user, key, err);
     char *files = xformat("%s/out/%s", store->folder, key);
     if (result == 0) {
         give_up_vms(store, key, warning);

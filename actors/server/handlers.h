@@ -6,6 +6,8 @@ typedef int api_function(struct api_call *call, struct error *err);
 
 /* routes_service.c */
 api_function route_health, route_page, route_metrics, route_me, route_usage, route_vms;
+/* routes_audit.c */
+api_function route_audit;
 /* routes_submit.c */
 api_function route_submit, route_fork;
 /* routes_jobs.c */

@@ -47,6 +47,7 @@ static const struct api_route routes[] = {
     {"GET", "/v1/search", API_USER, route_search, 0},
     {"GET", "/v1/me", API_USER, route_me, 0},
     {"GET", "/v1/usage", API_USER, route_usage, 0},
+    {"GET", "/v1/audit", API_USER, route_audit, 0},
     {"GET", "/v1/vms", API_USER, route_vms, 0},
     {"GET", "/metrics", API_USER, route_metrics, 0},
     {"GET", "/healthz", API_OPEN, route_health, 0},

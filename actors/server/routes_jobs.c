@@ -9,6 +9,7 @@
 #include "actors/server/handlers.h"
 #include "actors/server/rights.h"
 #include "actors/store/access.h"
+#include "actors/store/audit.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -77,7 +78,7 @@ int route_remove_job(struct api_call *call, struct error *err)
     struct error ignored;
     call->reply = cJSON_CreateObject();
     json_set_string(call->reply, "removed", call->parameter);
-    return removal_run(call->store, api_job_key(call), &ignored, err);
+    return removal_run(call->store, call->caller.user, api_job_key(call), &ignored, err);
 }
 
 int route_events(struct api_call *call, struct error *err)
@@ -145,7 +146,8 @@ static int post(struct api_call *call, bool is_needed, const char *type, const c
 {
     int64_t letter;
     call->wakes_jobs = is_needed;
-    if (is_needed && store_mail_put(call->store, api_job_key(call), type, text, &letter, err) < 0)
+    if (is_needed && store_mail_from(call->store, call->caller.user, api_job_key(call), type, text,
+                                     &letter, err) < 0)
         return -1;
     return route_get_job(call, err);
 }
@@ -186,7 +188,8 @@ int route_terminal(struct api_call *call, struct error *err)
         return -1;
     call->sequel = API_TERMINAL;
     if (upgrade && !strcasecmp(upgrade, TERMINAL_PROTOCOL))
-        return 0;
+        return audit_record(call->store, api_job_key(call), call->caller.user, "terminal", NULL,
+                            err);
     call->status = 426;
     return error_set(err, ERR_USAGE, "Use `reins ssh`.",
                      "this route needs \"Upgrade: " TERMINAL_PROTOCOL "\"");

@@ -126,7 +126,8 @@ static int retry(struct api_call *call, const char *key, const cJSON *spec, stru
     char *text = json_text(spec);
     int result = check_allowance(call, json_string(spec, "model", ""), err) < 0
                      ? -1
-                     : store_mail_put(call->store, key, RETRY_LETTER, text, &letter, err);
+                     : store_mail_from(call->store, call->caller.user, key, RETRY_LETTER, text,
+                                       &letter, err);
     free(text);
     return result;
 }
@@ -142,7 +143,7 @@ static int meet_again(struct api_call *call, const char *key, const cJSON *spec,
             job_id_of(key));
     const char *status = json_string(earlier, "status", "");
     if (same(status, "parked"))
-        return store_mail_put(call->store, key, "resume", "", &letter, err);
+        return store_mail_from(call->store, call->caller.user, key, "resume", "", &letter, err);
     return asks_for_retry(call, status) ? retry(call, key, spec, err) : 0;
 }
 

@@ -1,5 +1,6 @@
 #include "actors/store/access.h"
 
+#include "actors/store/audit.h"
 #include "base/clock.h"
 
 /* A job that wants a slot is queued, whatever its log last said. $2 is the time. */
@@ -117,8 +118,9 @@ int access_share_job(struct store *store, const char *user, const char *key, con
     if (group && access_check_group(store, user, group, err) < 0)
         return -1;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    database_run(writing, "UPDATE jobs SET shared = $2 WHERE key = $3 AND " USER_CONTROLS_JOB,
-                 VALUES(TEXT(user), TEXT(group), TEXT(key)), NULL, NULL);
+    if (database_run(writing, "UPDATE jobs SET shared = $2 WHERE key = $3 AND " USER_CONTROLS_JOB,
+                     VALUES(TEXT(user), TEXT(group), TEXT(key)), NULL, NULL))
+        audit_write(store, writing, key, user, "share", audit_data("group", group, NULL));
     return database_end(writing);
 }
 

@@ -276,7 +276,8 @@ int audit_list(struct store *store, const char *user, const char *job, int64_t a
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     if (job)
         database_run(reading,
-                     LISTED " AND (job = $4 OR substr(job, length(job) - length($4)) = '/' || $4)"
+                     LISTED " AND (job = $4 OR job = '@' || $4"
+                            " OR substr(job, length(job) - length($4)) = '/' || $4)"
                             " ORDER BY n LIMIT $3",
                      VALUES(TEXT(user), INTEGER(after), INTEGER(most), TEXT(job)), read_listed,
                      entries);

@@ -13,6 +13,7 @@
 /* No user can have these names. */
 #define AUDIT_MODEL "(model)"
 #define AUDIT_POLICY "(policy)"
+#define AUDIT_REINS "(reins)"
 
 /* For actors: it never waits, and the clerk writes the entry within about 0.1 s. False if the store
  * has failed for so long that no more can be held: then refuse what the entry was about. How many
@@ -27,6 +28,8 @@ void audit_write(struct store *store, struct connection *writing, const char *jo
                  const char *what, cJSON *data);
 /* An object of strings, from names and values up to a NULL name. A NULL value is left out. */
 __attribute__((sentinel)) cJSON *audit_data(const char *name, ...);
+/* Adds the size and the hash of a text that is not to be kept, and gives `data`. */
+cJSON *audit_with_digest(cJSON *data, const char *text);
 
 /* Writes the entries that a job's new event stands for, if any. */
 void audit_derive(struct store *store, struct connection *writing, const char *job,

@@ -1,4 +1,5 @@
 /* Jobs and their events. */
+#include "actors/store/audit.h"
 #include "actors/store/memory.h"
 #include "actors/store/store.h"
 #include "base/clock.h"
@@ -38,14 +39,18 @@ int store_claim(struct store *store, const char *key, bool create, struct positi
     return found ? 0 : no_such_job(key, err);
 }
 
-static void write_events(struct connection *writing, const struct append *append)
+/* The events before `first_own` are a fork's copies, which the audit has under their origin. */
+static void write_events(struct store *store, struct connection *writing,
+                         const struct append *append, size_t first_own)
 {
     for (size_t i = 0; i < append->count; i++) {
         const struct event *event = &append->events[i];
         struct value key = TEXT(append->key), seq = INTEGER(append->after.seq + (int64_t)i + 1);
-        database_run(
+        int64_t is_new = database_run(
             writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
             VALUES(key, seq, REAL(event->time), TEXT(event->type), TEXT(event->data)), NULL, NULL);
+        if (is_new && i >= first_own)
+            audit_derive(store, writing, append->key, event);
         if (event->spent.input || event->spent.output)
             database_run(writing,
                          "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
@@ -54,6 +59,14 @@ static void write_events(struct connection *writing, const struct append *append
                                 INTEGER(event->spent.input), INTEGER(event->spent.output)),
                          NULL, NULL);
     }
+}
+
+static size_t count_copies(const struct append *append)
+{
+    size_t copies = 0;
+    for (size_t i = 0; i < append->count; i++)
+        copies = same(append->events[i].type, "fork") ? i : copies;
+    return copies;
 }
 
 int store_create(struct store *store, const struct append *append, const char *owner,
@@ -72,11 +85,13 @@ int store_create(struct store *store, const struct append *append, const char *o
                owner ? now : TEXT(NULL)),
         NULL, NULL);
     if (made)
-        write_events(writing, append);
+        write_events(store, writing, append, count_copies(append));
+    if (made && shared)
+        audit_write(store, writing, append->key, owner, "share", audit_data("group", shared, NULL));
     return database_end(writing) < 0 ? -1 : made > 0;
 }
 
-static void write_append(struct connection *writing, struct append *append)
+static void write_append(struct store *store, struct connection *writing, struct append *append)
 {
     int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
     append->refused = !database_run(
@@ -88,7 +103,7 @@ static void write_append(struct connection *writing, struct append *append)
                INTEGER(append->after.epoch), INTEGER(seq)),
         NULL, NULL);
     if (!append->refused)
-        write_events(writing, append);
+        write_events(store, writing, append, 0);
     if (!append->refused && append->inbox_done)
         database_run(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
                      VALUES(TEXT(append->key), INTEGER(append->inbox_done)), NULL, NULL);
@@ -98,7 +113,7 @@ int store_append(struct store *store, struct append **appends, size_t count, str
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     for (size_t i = 0; i < count; i++)
-        write_append(writing, appends[i]);
+        write_append(store, writing, appends[i]);
     return database_end(writing);
 }
 
@@ -230,12 +245,13 @@ char *store_find(struct store *store, const char *name, struct error *err)
     return key;
 }
 
-int store_remove(struct store *store, const char *key, struct error *err)
+int store_remove(struct store *store, const char *user, const char *key, struct error *err)
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     store_memory_forget_calls(writing, key);
-    database_run(writing, "DELETE FROM jobs WHERE key = $1", VALUES(TEXT(key)), NULL, NULL);
+    if (database_run(writing, "DELETE FROM jobs WHERE key = $1", VALUES(TEXT(key)), NULL, NULL))
+        audit_write(store, writing, key, user, "remove", NULL);
     return database_end(writing);
 }

@@ -1,6 +1,7 @@
 #include "actors/store/people.h"
 
 #include "actors/store/access.h"
+#include "actors/store/audit.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -47,6 +48,14 @@ static int no_such_user(const char *user, struct error *err)
                      "there is no user \"%.100s\"", user);
 }
 
+static cJSON *describe(const struct caller *person)
+{
+    cJSON *data = audit_data("user", person->user, NULL);
+    json_set_bool(data, "admin", person->admin);
+    json_set_strings(data, "groups", &person->groups);
+    return data;
+}
+
 int people_put(struct store *store, const struct caller *person, bool is_new, struct error *err)
 {
     const char *name = person->user;
@@ -62,6 +71,8 @@ int people_put(struct store *store, const struct caller *person, bool is_new, st
     for (size_t i = 0; written && i < person->groups.count; i++)
         database_run(writing, "INSERT INTO members VALUES ($1, $2) ON CONFLICT DO NOTHING",
                      VALUES(TEXT(name), TEXT(person->groups.items[i])), NULL, NULL);
+    if (written)
+        audit_write(store, writing, NULL, NULL, is_new ? "user_add" : "user_set", describe(person));
     if (database_end(writing) < 0)
         return -1;
     if (!written && is_new)
@@ -104,6 +115,8 @@ int people_remove(struct store *store, const char *user, struct error *err)
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     for (size_t i = 0; i < COUNT(statements); i++)
         removed = database_run(writing, statements[i], VALUES(TEXT(user)), NULL, NULL);
+    if (removed)
+        audit_write(store, writing, NULL, NULL, "user_remove", audit_data("user", user, NULL));
     if (database_end(writing) < 0)
         return -1;
     return removed ? 0 : no_such_user(user, err);
@@ -165,6 +178,11 @@ char *people_new_token(struct store *store, const char *user, double expires, st
         VALUES(TEXT(user), TEXT(hash_token(token).text), REAL(clock_wall()),
                expires ? REAL(expires) : TEXT(NULL)),
         NULL, NULL);
+    char *id = xmemdup(hash_token(token).text, 8);
+    if (added)
+        audit_write(store, writing, NULL, NULL, "token_add",
+                    audit_data("user", user, "id", id, NULL));
+    free(id);
     if (database_end(writing) < 0 || (!added && no_such_user(user, err) < 0))
         return NULL;
     return xstrdup(token);
@@ -177,6 +195,9 @@ int people_revoke(struct store *store, const char *user, const char *id, struct 
                                    "DELETE FROM tokens WHERE name = $1"
                                    " AND (CAST($2 AS TEXT) IS NULL OR substr(hash, 1, 8) = $2)",
                                    VALUES(TEXT(user), TEXT(id)), NULL, NULL);
+    if (revoked)
+        audit_write(store, writing, NULL, NULL, "token_revoke",
+                    audit_data("user", user, "id", id ? id : "all", NULL));
     if (database_end(writing) < 0)
         return -1;
     return revoked ? 0

@@ -105,12 +105,16 @@ int store_list(struct store *store, const char *prefix, cJSON *jobs, struct erro
 int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err);
 /* The key of the job that a person means: a key, or an id that only one batch has. */
 char *store_find(struct store *store, const char *name, struct error *err);
-int store_remove(struct store *store, const char *key, struct error *err);
+/* `user` is for the audit: who asked, or NULL for the operator. */
+int store_remove(struct store *store, const char *user, const char *key, struct error *err);
 
 /* Mail for a job's owner from other processes. Each is {"id", "job", "type", "text"}. It queues a
  * server's job. */
 int store_mail_put(struct store *store, const char *key, const char *type, const char *text,
                    int64_t *id, struct error *err);
+/* The same from a user, not the operator. A message, a cancel and a resume go in the audit. */
+int store_mail_from(struct store *store, const char *user, const char *key, const char *type,
+                    const char *text, int64_t *id, struct error *err);
 /* NULL for `key` gives that of every job that some process is running. */
 int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err);
 

@@ -1,6 +1,7 @@
 /* The small tables: mail for jobs, and VMs. */
 #include "actors/store/store.h"
 
+#include "actors/store/audit.h"
 #include "base/clock.h"
 
 static void read_id(void *id, const struct value *row)
@@ -8,8 +9,8 @@ static void read_id(void *id, const struct value *row)
     *(int64_t *)id = row[0].integer;
 }
 
-int store_mail_put(struct store *store, const char *key, const char *type, const char *text,
-                   int64_t *id, struct error *err)
+int store_mail_from(struct store *store, const char *user, const char *key, const char *type,
+                    const char *text, int64_t *id, struct error *err)
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id",
@@ -18,7 +19,18 @@ int store_mail_put(struct store *store, const char *key, const char *type, const
                  "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
                  " AND (due IS NULL OR due > $2)",
                  VALUES(TEXT(key), REAL(clock_wall())), NULL, NULL);
+    if (same(type, "send"))
+        audit_write(store, writing, key, user, "message",
+                    audit_with_digest(cJSON_CreateObject(), text));
+    else if (same(type, "cancel") || same(type, "resume"))
+        audit_write(store, writing, key, user, type, NULL);
     return database_end(writing);
+}
+
+int store_mail_put(struct store *store, const char *key, const char *type, const char *text,
+                   int64_t *id, struct error *err)
+{
+    return store_mail_from(store, NULL, key, type, text, id, err);
 }
 
 static void read_mail(void *mail, const struct value *row)

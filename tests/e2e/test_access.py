@@ -33,6 +33,7 @@ ROUTES = {
     "GET /metrics": [USERS],
     "GET /v1/me": [USERS],
     "GET /v1/usage": [USERS, None, "?all=true"],
+    "GET /v1/audit": [USERS],
     "GET /v1/vms": [USERS],
     "GET /v1/jobs": [USERS],
     "POST /v1/jobs": [(201, 201, 403, 201, 401), {"task": "t", "project": "app"}],

@@ -223,7 +223,7 @@ TEST(a_job_is_found_by_its_key_or_a_unique_id)
     assert_owned(store_find(store, "second/y", &err), "second/y");
     assert_owned(store_find(store, "y", &err), NULL);
     assert_has(err.cause, "several batches");
-    assert_ok(store_remove(store, "first/y", &err));
+    assert_ok(store_remove(store, NULL, "first/y", &err));
     assert_owned(store_find(store, "y", &err), "second/y");
     assert_owned(events_of("first/y", 0), "");
     assert_int_equal(store_claim(store, "first/y", false, &position, &err), -1);
@@ -334,7 +334,7 @@ TEST(a_sweep_keeps_what_logs_lead_to_and_frees_the_rest)
     assert_false(holds("stray"));
     assert_true(holds("its own"));
 
-    assert_ok(store_remove(store, "goes", &err));
+    assert_ok(store_remove(store, NULL, "goes", &err));
     assert_int_equal(sweep().blobs, 2); /* the file and the tree */
     assert_false(holds("its own"));
     assert_true(holds("shared") && holds("in the base"));

@@ -1,0 +1,92 @@
+/* What the audit keeps of a job's events. It outlives the job, so of a person's text it keeps only
+ * the size and the hash. */
+#include "actors/store/audit.h"
+#include "base/text.h"
+
+#define SHOWN_MOST 1000
+
+static void set_short(cJSON *data, const char *key, const char *text)
+{
+    struct buf shown = {0};
+    if (!text)
+        return;
+    text_cap(&shown, text, strlen(text), SHOWN_MOST);
+    json_set_string(data, key, buf_text(&shown));
+    buf_release(&shown);
+}
+
+/* `names` has spaces between them. */
+static cJSON *pick(const cJSON *from, const char *names)
+{
+    cJSON *data = cJSON_CreateObject();
+    struct list keys = {0};
+    list_split(&keys, names, ' ');
+    for (size_t i = 0; i < keys.count; i++) {
+        const cJSON *value = json_get(from, keys.items[i]);
+        if (cJSON_IsString(value))
+            set_short(data, keys.items[i], value->valuestring);
+        else if (cJSON_IsNumber(value) || cJSON_IsBool(value))
+            json_set(data, keys.items[i], cJSON_Duplicate(value, false));
+    }
+    list_release(&keys);
+    return data;
+}
+
+cJSON *audit_with_digest(cJSON *data, const char *text)
+{
+    struct hash hash = hash_of(text, strlen(text));
+    json_set_number(data, "bytes", (double)strlen(text));
+    json_set_string(data, "sha256", hash_hex(&hash).text);
+    return data;
+}
+
+static cJSON *describe_call(const cJSON *call)
+{
+    const char *text = json_string(call, "arguments", "");
+    cJSON *arguments = json_parse_text(text);
+    cJSON *data = pick(arguments, "command path file_path");
+    set_short(data, "tool", json_string(call, "name", ""));
+    set_short(data, "call", json_string(call, "id", ""));
+    cJSON_Delete(arguments);
+    return audit_with_digest(data, text);
+}
+
+static void derive_calls(struct store *store, struct connection *writing, const char *job,
+                         const char *text)
+{
+    cJSON *reply = json_parse_text(text);
+    const cJSON *part;
+    cJSON_ArrayForEach(part, json_get(reply, "parts"))
+        if (same(json_string(part, "type", ""), "call"))
+            audit_write(store, writing, job, AUDIT_MODEL, "call", describe_call(part));
+    cJSON_Delete(reply);
+}
+
+static const struct derivation {
+    const char *type, *kept;
+    const char *who, *who_key; /* a fixed one, or the member that names a user */
+    const char *digested;
+} derivations[] = {
+    {"start", "agent model project repo ref attempt", .who_key = "owner", .digested = "task"},
+    {"fork", "from turn", .who_key = "owner"},
+    {"decision", "call tool then rule reason", .who = AUDIT_POLICY},
+    {"answer", "call approved reason", .who_key = "by"},
+    {"end", "status", .who = AUDIT_REINS},
+};
+
+void audit_derive(struct store *store, struct connection *writing, const char *job,
+                  const struct event *event)
+{
+    if (same(event->type, "reply"))
+        derive_calls(store, writing, job, event->data);
+    for (const struct derivation *d = derivations; d < derivations + COUNT(derivations); d++) {
+        if (!same(event->type, d->type))
+            continue;
+        cJSON *from = json_parse_text(event->data), *data = pick(from, d->kept);
+        if (d->digested)
+            audit_with_digest(data, json_string(from, d->digested, ""));
+        audit_write(store, writing, job, d->who ? d->who : json_string(from, d->who_key, NULL),
+                    d->type, data);
+        cJSON_Delete(from);
+    }
+}
