@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -237,18 +238,19 @@ static int await(const char *name, int handle, int *output, int *errors, struct 
 int spawn_and_wait(const struct spawn *spawn, struct spawn_io *io, struct error *err)
 {
     const char *name = spawn->argv->items[0];
-    int in[2] = {-1, -1}, out[2] = {-1, -1}, errors[2] = {-1, -1}, handle = -1;
-    if (pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 ||
-        (io->input && file_write_all(in[1], io->input, strlen(io->input)) < 0)) {
+    int in = memfd_create("input", MFD_CLOEXEC), out[2] = {-1, -1}, errors[2] = {-1, -1},
+        handle = -1;
+    if (in < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 ||
+        (io->input && file_write_all(in, io->input, strlen(io->input)) < 0) ||
+        lseek(in, 0, SEEK_SET) < 0) {
         error_fill_errno(err, "cannot start %s", name);
     } else {
-        int fds[] = {in[0], io->output_fd ? io->output_fd : out[1], errors[1]};
+        int fds[] = {in, io->output_fd ? io->output_fd : out[1], errors[1]};
         fcntl(out[0], F_SETFL, O_NONBLOCK);
         fcntl(errors[0], F_SETFL, O_NONBLOCK);
         handle = spawn_child(spawn, fds, COUNT(fds), err);
     }
-    close_fd(&in[0]);
-    close_fd(&in[1]);
+    close_fd(&in);
     close_fd(&out[1]);
     close_fd(&errors[1]);
     int result = handle < 0 ? -1 : await(name, handle, &out[0], &errors[0], io, err);

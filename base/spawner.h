@@ -22,7 +22,7 @@ int spawner_start(struct error *err);
 int spawn_child(const struct spawn *spawn, const int *fds, size_t count, struct error *err);
 
 struct spawn_io {
-    const char *input; /* at most a pipe's worth */
+    const char *input;
     double timeout_s;
     const atomic_bool *cancelled;
     int output_fd; /* 0: collect it in `output`, up to 1 GiB */

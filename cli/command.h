@@ -47,8 +47,9 @@ extern const struct command run_command, batch_command, resume_command, send_com
     cancel_command, wait_command, share_command, ls_command, show_command, logs_command,
     export_command, rm_command, gc_command, overlay_ls_command, overlay_diff_command,
     overlay_apply_command, overlay_build_command, overlay_pack_command, overlay_merge_command,
-    init_command, check_command, ssh_command, vm_ls_command, vm_rm_command, serve_command,
-    user_add_command, user_ls_command, user_set_command, user_token_command, user_rm_command;
+    init_command, check_command, ssh_command, vm_ls_command, vm_rm_command, approve_command,
+    deny_command, serve_command, user_add_command, user_ls_command, user_set_command,
+    user_token_command, user_rm_command;
 
 extern const struct command search_command, memory_ls_command, memory_get_command,
     memory_put_command, memory_rm_command, memory_log_command, memory_restore_command,

@@ -3,10 +3,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "actors/job/export.h"
+#include "actors/policy/question.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/overlay_apply.h"
 #include "cli/progress.h"
+#include "cli/question.h"
 #include "cli/spec.h"
 #include "cli/transcript.h"
 #include "config/preset.h"
@@ -42,19 +45,49 @@ void foreground_free(struct job_order *order)
     free(order);
 }
 
-struct job_order *foreground_run(struct session *session, struct job_order *order, bool quietly,
-                                 struct error *err)
+static bool is_settled(const struct asking *asking)
 {
-    actor_id scheduler = session_serve_jobs(session, 1, err);
-    if (!scheduler) {
-        foreground_free(order);
-        return NULL;
+    const struct export *job = asking->context;
+    const char *id = json_string(asking->approval, "id", "");
+    struct error ignored;
+    cJSON *summary = NULL;
+    bool settled = question_is_answered(job->store, job->key, id, &ignored) > 0 ||
+                   (store_summary(job->store, job->key, &summary, &ignored) == 0 &&
+                    !same(json_string(json_get(summary, "approval"), "id", ""), id));
+    cJSON_Delete(summary);
+    return settled;
+}
+
+/* Whether the call that the job waits on has got its answer. */
+static bool ask_person(struct session *session, const struct job_order *order)
+{
+    const cJSON *approval = json_get(order->result, "approval");
+    if (!approval || !order->observer || session->signal || !question_can_be_asked())
+        return false;
+    struct export job = {.store = session->services.store, .key = order->key};
+    struct asking *asking = NEW(struct asking);
+    struct error err;
+    *asking = (struct asking){cJSON_Duplicate(approval, true), is_settled, .context = &job};
+    struct message *reply = session_await_reply(
+        session, actor_work(session->self, LANE_SLOW, &question_topic, asking, question_ask));
+    struct answer answer = {.id = json_string(approval, "id", ""),
+                            .reason = asking->reason,
+                            .approved = asking->outcome == ASKED_YES};
+    bool answered = asking->outcome != ASKED_IN_VAIN && !session->signal;
+    if (asking->outcome >= ASKED_YES && question_answer(job.store, job.key, &answer, &err) < 0) {
+        print_error(&err);
+        answered = false;
     }
+    message_free(reply);
+    return answered;
+}
+
+/* Takes the order. */
+static struct job_order *run_once(struct session *session, actor_id scheduler,
+                                  struct job_order *order, struct error *err)
+{
     struct progress progress;
     progress_open(&progress, &session->console);
-    order->observer = quietly ? 0 : session->self->id;
-    if (!quietly)
-        introduce(session, order);
     actor_ask(session->self, scheduler, &job_run, order);
     struct message *message;
     for (; (message = session_await(session))->topic != &job_run; message_free(message)) {
@@ -72,6 +105,27 @@ struct job_order *foreground_run(struct session *session, struct job_order *orde
     else
         message->body = NULL;
     message_free(message);
+    return order;
+}
+
+struct job_order *foreground_run(struct session *session, struct job_order *order, bool quietly,
+                                 struct error *err)
+{
+    actor_id scheduler = session_serve_jobs(session, 1, err);
+    if (!scheduler) {
+        foreground_free(order);
+        return NULL;
+    }
+    order->observer = quietly ? 0 : session->self->id;
+    if (!quietly)
+        introduce(session, order);
+    while ((order = run_once(session, scheduler, order, err)) && ask_person(session, order)) {
+        cJSON_Delete(order->result);
+        cJSON_Delete(order->stats);
+        order->result = order->stats = NULL;
+        string_set(&order->unwritten, NULL);
+        console_open(&session->console, session->self);
+    }
     return order;
 }
 
@@ -95,6 +149,13 @@ static void add_next(struct buf *out, const struct arguments *arguments,
 {
     const char *status = json_string(order->result, "status", ""),
                *given = flag_text(arguments, "--out");
+    if (json_get(order->result, "approval")) {
+        question_show(out, json_get(order->result, "approval"));
+        buf_puts(out, "To allow it:  ");
+        foreground_add_command(out, arguments, "approve", order->key);
+        buf_puts(out, "To refuse it: ");
+        foreground_add_command(out, arguments, "deny", order->key);
+    }
     if (same(status, "parked")) {
         buf_puts(out, "To go on:     ");
         foreground_add_command(out, arguments, "resume", order->key);

@@ -1,5 +1,6 @@
 #include "actors/job/export.h"
 #include "base/text.h"
+#include "cli/question.h"
 #include "cli/remote/job.h"
 #include "cli/session.h"
 #include "cli/transcript.h"
@@ -40,6 +41,10 @@ static void print_job(const cJSON *result, const cJSON *summary)
     add_list(&out, "left out", json_get(result, "left_out"));
     add_list(&out, "warnings", json_get(result, "warnings"));
     add_field(&out, "answer", json_string(result, "answer", NULL));
+    const cJSON *approval = json_get(result, "approval");
+    add_field(&out, "call", json_string(approval, "id", NULL));
+    if (approval)
+        question_show(&out, approval);
     print_buf(&out);
     buf_release(&tally);
 }

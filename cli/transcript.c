@@ -151,6 +151,11 @@ static void put_notice(const struct transcript *t, struct buf *out, const char *
         put_line(
             t, out, "1",
             same(json_string(data, "from", ""), "person") ? "message: " : "told the model: ", text);
+    else if (same(type, "decision") && json_get(data, "trouble"))
+        put_line(t, out, WARN, "the policy's program failed: ", json_string(data, "trouble", ""));
+    else if (same(type, "answer"))
+        put_line(t, out, "1", json_bool(data, "approved", false) ? "approved by " : "denied by ",
+                 json_string(data, "by", "the operator"));
     else if (same(type, "model"))
         put_line(t, out, WARN, "moved to the fallback model ", json_string(data, "model", ""));
     else if (same(type, "compact"))

@@ -19,11 +19,20 @@ static const char *const path_places[] = {
     "git/*/ssh_key",  "git/*/token/file",  "vms/*/ssh_config",  "server/tls/*",
     "secrets/*/file", "vms/*/ca"};
 /* Where a value is a path only if it begins like one. */
-static const char *const program_places[] = {
-    "models/*/key/command/0", "git/*/token/command/0", "models/*/headers/*/command/0",
-    "projects/*/repo",        "vms/*/create/0",        "vms/*/destroy/0",
-    "vms/*/suspend/0",        "vms/*/resume/0",        "vms/*/list/0",
-    "vms/*/engine",           "vms/*/engine/0",        "secrets/*/command/0"};
+static const char *const program_places[] = {"models/*/key/command/0",
+                                             "git/*/token/command/0",
+                                             "models/*/headers/*/command/0",
+                                             "projects/*/repo",
+                                             "vms/*/create/0",
+                                             "vms/*/destroy/0",
+                                             "vms/*/suspend/0",
+                                             "vms/*/resume/0",
+                                             "vms/*/list/0",
+                                             "vms/*/engine",
+                                             "vms/*/engine/0",
+                                             "secrets/*/command/0",
+                                             "policy/*/program/0",
+                                             "agents/*/policy/*/program/0"};
 
 const char *config_schema_text(void)
 {

@@ -131,6 +131,15 @@ static int choose_vm(const struct config *config, const cJSON *spec, cJSON *pres
     return result;
 }
 
+static void add_common_policy(const struct config *config, cJSON *preset)
+{
+    const cJSON *rule;
+    int at = 0;
+    cJSON_ArrayForEach(rule, json_get(config->root, "policy"))
+        cJSON_InsertItemInArray(member(preset, "policy", cJSON_CreateArray), at++,
+                                cJSON_Duplicate(rule, true));
+}
+
 cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err)
 {
     const cJSON *agent, *name;
@@ -145,6 +154,7 @@ cJSON *preset_make(const struct config *config, const cJSON *spec, struct error 
     json_set_string(preset, "name", json_string(spec, "agent", "default"));
     json_set(preset, "tools", cJSON_CreateArray());
     json_set(preset, "vms", cJSON_CreateObject());
+    add_common_policy(config, preset);
     if (json_get(spec, "check"))
         json_set_string(preset, "check", json_string(spec, "check", ""));
     int result = 0;

@@ -178,14 +178,49 @@ static int check_tool(const struct config *config, const cJSON *tool, struct err
     return !built_in && needs(tool, "kind", err) < 0 ? -1 : refers(config, tool, "vm", "vms", err);
 }
 
+static void list_tools(const struct config *config, struct list *known)
+{
+    const cJSON *tool;
+    config_tool_kinds(known);
+    cJSON_ArrayForEach(tool, json_get(config->root, "tools"))
+        list_add_once(known, tool->string);
+}
+
+/* A rule for a misspelt tool would guard nothing, and say nothing. */
+static int check_rule(const struct config *config, const cJSON *rule, struct error *err)
+{
+    const char *tool = json_string(rule, "tool", "*");
+    struct list known = {0};
+    if (!json_get(rule, "then") == !json_get(rule, "program"))
+        return error_set(err, ERR_USAGE, "Give one of them.", "a rule has \"then\" or \"program\"");
+    if (strpbrk(tool, "*?[") || strstr(tool, "__"))
+        return 0;
+    list_tools(config, &known);
+    int result = list_has(&known, tool) ? 0 : schema_unknown(err, "tool", tool, &known);
+    list_release(&known);
+    return result;
+}
+
+static int check_policy(const struct config *config, const cJSON *holder, struct error *err)
+{
+    const cJSON *rule;
+    int at = 0;
+    cJSON_ArrayForEach(rule, json_get(holder, "policy")) {
+        if (check_rule(config, rule, err) < 0) {
+            error_context(err, "%spolicy[%d]", holder == config->root ? "" : ".", at);
+            return -1;
+        }
+        at++;
+    }
+    return 0;
+}
+
 static int check_agent(const struct config *config, const cJSON *agent, struct error *err)
 {
     struct list known = {0};
     const cJSON *tool;
-    int result = 0;
-    config_tool_kinds(&known);
-    cJSON_ArrayForEach(tool, json_get(config->root, "tools"))
-        list_add_once(&known, tool->string);
+    int result = check_policy(config, agent, err);
+    list_tools(config, &known);
     cJSON_ArrayForEach(tool, json_get(agent, "tools")) {
         if (result == 0 && !list_has(&known, tool->valuestring)) {
             schema_unknown(err, "tool", tool->valuestring, &known);
@@ -228,5 +263,5 @@ int config_check_rules(const struct config *config, struct error *err)
                 return error_set(err, ERR_USAGE, err->remedy, "%s.%.100s%s", rules[i].section,
                                  entry->string, err->cause);
     }
-    return 0;
+    return check_policy(config, config->root, err);
 }

@@ -9,11 +9,10 @@
 #include "base/text.h"
 #include "overlay/overlay.h"
 
-#define READS_AT_ONCE 16
 /* Room for a tool's notes, beyond its own cap on output. */
 #define NOTES_BYTES 12000
 
-static const cJSON *settings_of(const struct job *job, const cJSON *call)
+const cJSON *job_tool_settings(const struct job *job, const cJSON *call)
 {
     const cJSON *tool;
     cJSON_ArrayForEach(tool, json_get(job->preset, "tools"))
@@ -36,9 +35,8 @@ static void record_result(struct job *job, const cJSON *call, cJSON *result, con
     job_record(job, "result", result);
 }
 
-/* `done` is what the tool gave back, or NULL. */
-static void record_error(struct job *job, const cJSON *call, const struct error *err,
-                         const struct tool_call *done)
+void job_record_error(struct job *job, const cJSON *call, const struct error *err,
+                      const struct tool_call *done)
 {
     struct buf text = {0};
     const struct buf *more = done && err->kind == ERR_NOT_FOUND ? &done->text : NULL;
@@ -77,7 +75,7 @@ static void refuse(struct job *job, const cJSON *call)
     else
         error_fill(&err, ERR_USAGE, NULL, "unknown tool: this job has none");
     announce(job, call);
-    record_error(job, call, &err, NULL);
+    job_record_error(job, call, &err, NULL);
     list_release(&known);
 }
 
@@ -109,10 +107,9 @@ struct memory_pass *job_memory_pass(const struct job *job, uint32_t call)
     return pass;
 }
 
-static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
+struct tool_call *job_new_tool_call(const struct job *job, const cJSON *call)
 {
     const struct job_state *state = &job->state;
-    const char *name = json_string(settings, "name", "");
     struct tool_call *body = NEW(struct tool_call);
     *body = (struct tool_call){.arguments = json_parse_text(json_string(call, "arguments", "{}")),
                                .id = state_call_number(state, call),
@@ -123,6 +120,13 @@ static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
     list_extend(&body->roots, &state->roots);
     list_extend(&body->left_out, &state->left_out);
     json_strings(json_get(state->base, "dependencies"), &body->left_out);
+    return body;
+}
+
+static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
+{
+    const char *name = json_string(settings, "name", "");
+    struct tool_call *body = job_new_tool_call(job, call);
     if (tool_kind_of(settings)->prepare)
         body->vm = job_vm(job, vm_entry_of(job, settings, body->arguments));
     if (!job_child(&job->tools, name))
@@ -135,14 +139,16 @@ static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
 
 void job_start_calls(struct job *job)
 {
-    const cJSON *call = state_open_call(&job->state, NULL), *settings = settings_of(job, call);
+    const cJSON *call = state_open_call(&job->state, NULL),
+                *settings = job_tool_settings(job, call);
     if (!settings || json_get(call, "broken"))
         refuse(job, call);
     else if (!tool_kind_of(settings)->only_reads)
         start(job, call, settings);
     else
-        for (; call && (settings = settings_of(job, call)) && tool_kind_of(settings)->only_reads &&
-               !json_get(call, "broken") && job->awaited_count < READS_AT_ONCE;
+        for (; call && (settings = job_tool_settings(job, call)) &&
+               tool_kind_of(settings)->only_reads && !json_get(call, "broken") &&
+               job->awaited_count < READS_AT_ONCE && job_call_is_cleared(job, call);
              call = state_open_call(&job->state, call))
             start(job, call, settings);
     job->inherited_call = false;
@@ -150,13 +156,15 @@ void job_start_calls(struct job *job)
 
 void job_close_calls(struct job *job)
 {
-    const cJSON *call = state_open_call(&job->state, NULL), *settings = settings_of(job, call);
+    const cJSON *call = state_open_call(&job->state, NULL),
+                *settings = job_tool_settings(job, call);
     /* A command that an earlier owner started must be found and killed, and its changes kept. */
     if (job->inherited_call && settings && tool_kind_of(settings)->prepare &&
         !json_get(call, "broken"))
         actor_cancel(start(job, call, settings));
     else
-        record_error(job, call, &(struct error){.cause = "not run, since the job had ended"}, NULL);
+        job_record_error(job, call, &(struct error){.cause = "not run, since the job had ended"},
+                         NULL);
     job->inherited_call = false;
 }
 
@@ -258,6 +266,6 @@ void job_on_tool_reply(void *self, struct message *reply)
     else if (reply->err->kind == ERR_FAILED || reply->err->kind == ERR_UNAVAILABLE)
         job_end_by_error(job, reply->err);
     else
-        record_error(job, call, reply->err, done);
+        job_record_error(job, call, reply->err, done);
     job_advance(job);
 }

@@ -42,7 +42,7 @@ struct job {
     bool workdir_is_empty, prompt_awaits_base;
     cJSON *vm_records;   /* of earlier owners */
     bool inherited_call; /* an earlier owner may have started the first open call */
-    actor_id check_vm;
+    actor_id check_vm, policy;
 
     struct {
         char *status, *reason;
@@ -97,7 +97,22 @@ void job_on_budget(void *self, struct message *reply);
 void job_on_model_news(void *self, struct message *note);
 void job_on_model_reply(void *self, struct message *reply);
 
+/* clearance.c */
+/* Takes the next step towards running the first open call. */
+void job_clear_calls(struct job *job);
+bool job_call_is_cleared(const struct job *job, const cJSON *call);
+void job_on_decision(void *self, struct message *reply);
+void job_read_answer(struct job *job, const cJSON *letter);
+
 /* calls.c */
+#define READS_AT_ONCE 16
+struct tool_call;
+/* The preset's entry for the call's tool, or NULL. */
+const cJSON *job_tool_settings(const struct job *job, const cJSON *call);
+struct tool_call *job_new_tool_call(const struct job *job, const cJSON *call);
+/* `done` is what the tool gave back, or NULL. */
+void job_record_error(struct job *job, const cJSON *call, const struct error *err,
+                      const struct tool_call *done);
 void job_start_calls(struct job *job);
 /* The job's way to memory, for the call with this id. The caller frees it. */
 struct memory_pass *job_memory_pass(const struct job *job, uint32_t call);

@@ -9,6 +9,7 @@
 #include "actors/job/budget.h"
 #include "actors/job/result.h"
 #include "actors/model/model.h"
+#include "actors/policy/policy.h"
 #include "actors/store/clerk.h"
 #include "actors/tools/tool.h"
 #include "base/clock.h"
@@ -87,6 +88,7 @@ static void commit(struct job *job)
     append->after = job->position;
     append->status = xstrdup(json_string(summary, "status", ""));
     append->summary = json_text(summary);
+    append->approvers = xstrdup(json_string(json_get(summary, "approval"), "approvers", NULL));
     append->inbox_done = MAX(append->inbox_done, job->state.inbox_done);
     job->position.seq += (int64_t)append->count;
     job->committing = true;
@@ -176,7 +178,7 @@ static void take_step(struct job *job)
     if (state->declined && (state->turn || !state->steers.count))
         end_declined(job);
     else if (state->turn)
-        job_start_calls(job);
+        job_clear_calls(job);
     else if (state->steers.count)
         pass_on_steer(job);
     else if (state->finished)
@@ -235,6 +237,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &clerk_append, on_committed},
                                           {MESSAGE_REPLY, &model_ask, job_on_model_reply},
                                           {MESSAGE_REPLY, &tool_run, job_on_tool_reply},
+                                          {MESSAGE_REPLY, &policy_judge, job_on_decision},
                                           {MESSAGE_REPLY, &budget_reserve, job_on_budget},
                                           {MESSAGE_REPLY, &budget_charge, job_on_budget},
                                           {MESSAGE_REQUEST, &job_run, job_on_run},

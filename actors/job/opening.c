@@ -3,6 +3,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/result.h"
 #include "actors/job/spec.h"
+#include "actors/policy/question.h"
 #include "actors/store/clerk.h"
 #include "actors/vm/record.h"
 #include "base/clock.h"
@@ -113,6 +114,8 @@ static void read_letter(struct job *job, const cJSON *letter)
         job->state.inbox_done = job->pending.inbox_done = id;
         if (same(json_string(letter, "type", ""), VISIT_LETTER))
             job_read_visit_letter(job, letter);
+        else if (same(json_string(letter, "type", ""), ANSWER_LETTER))
+            job_read_answer(job, letter);
         return;
     }
     cJSON *steer = cJSON_CreateObject();
@@ -191,7 +194,8 @@ static void take_up_preset(struct job *job, struct error *err)
 {
     job->preset = preset_make(job->services->config, job->state.spec, err);
     job->protect = base_rules(job->preset, "protect");
-    job->inherited_call = job->state.turn != NULL;
+    const cJSON *call = state_open_call(&job->state, NULL);
+    job->inherited_call = call && job_call_is_cleared(job, call);
 }
 
 static int open_for_visitor(struct job *job, struct error *err)

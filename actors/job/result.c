@@ -25,6 +25,27 @@ struct hash_text job_fingerprint(const cJSON *spec)
     return hash_hex(&hash);
 }
 
+cJSON *result_question(const struct job_state *state)
+{
+    const cJSON *call = state_open_call(state, NULL), *decision = json_get(call, "decision");
+    if (!same(json_string(decision, "then", ""), "ask") || state_has_ended(state))
+        return NULL;
+    cJSON *question = cJSON_CreateObject();
+    char *identity = xformat("%g %u %s %s", json_number(state->spec, "attempt", 1),
+                             state_call_number(state, call), json_string(call, "name", ""),
+                             json_string(call, "arguments", ""));
+    struct hash hash = hash_of(identity, strlen(identity));
+    struct hash_text id = hash_hex(&hash);
+    id.text[24] = '\0';
+    json_set_string(question, "id", id.text);
+    json_set_string(question, "tool", json_string(call, "name", ""));
+    json_set_string(question, "arguments", json_string(call, "arguments", "{}"));
+    json_set_string(question, "reason", json_string(decision, "reason", NULL));
+    json_set_string(question, "approvers", json_string(decision, "approvers", NULL));
+    free(identity);
+    return question;
+}
+
 static cJSON *common_fields(const struct job_state *state, const char *key)
 {
     cJSON *result = cJSON_CreateObject();
@@ -37,6 +58,9 @@ static cJSON *common_fields(const struct job_state *state, const char *key)
     json_set_number(result, "seconds", round(state->seconds * 1000) / 1000);
     json_set_number(result, "attempt", json_number(state->spec, "attempt", 1));
     json_set_string(result, "base_commit", json_string(state->base, "commit", NULL));
+    cJSON *question = result_question(state);
+    if (question)
+        json_set(result, "approval", question);
     return result;
 }
 
@@ -44,6 +68,7 @@ cJSON *result_summary(const struct job_state *state, const char *key)
 {
     cJSON *summary = common_fields(state, key);
     struct buf task = {0};
+    cJSON_DeleteItemFromObjectCaseSensitive(json_get(summary, "approval"), "arguments");
     text_one_line(&task, json_string(state->spec, "task", ""), 200);
     json_set_string(summary, "task", buf_text(&task));
     json_set_string(summary, "project", result_project(state->spec));

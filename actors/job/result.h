@@ -6,6 +6,8 @@
 struct hash_text job_fingerprint(const cJSON *spec);
 /* The short form that the store keeps for lists. */
 cJSON *result_summary(const struct job_state *state, const char *key);
+/* The call that waits for a person, as actors/policy/question.h describes it; or NULL. */
+cJSON *result_question(const struct job_state *state);
 /* The project as people call it; for a server's job, never a path on the server. */
 const char *result_project(const cJSON *spec);
 /* The form of result.json. Blocks, to read the project's git attributes. */

@@ -238,11 +238,17 @@ static void close_turn(struct job_state *state)
     state->turn = NULL;
 }
 
-static bool fold_result(struct job_state *state, cJSON *data)
+static cJSON *open_call_of(const struct job_state *state, const cJSON *data)
 {
     cJSON *call = state_open_call(state, NULL);
     while (call && !same(json_string(call, "id", ""), json_string(data, "call", "")))
         call = state_open_call(state, call);
+    return call;
+}
+
+static bool fold_result(struct job_state *state, cJSON *data)
+{
+    cJSON *call = open_call_of(state, data);
     if (!call)
         return false;
     fold_changes(state, data);
@@ -263,6 +269,18 @@ static bool fold_result(struct job_state *state, cJSON *data)
     if (!state_open_call(state, NULL))
         close_turn(state);
     return false;
+}
+
+static bool fold_decision(struct job_state *state, cJSON *data)
+{
+    cJSON *call = open_call_of(state, data);
+    return call && json_set(call, "decision", data);
+}
+
+static bool fold_answer(struct job_state *state, cJSON *data)
+{
+    json_set_string(data, "then", json_bool(data, "approved", false) ? "allow" : "deny");
+    return fold_decision(state, data);
 }
 
 static bool fold_steer(struct job_state *state, cJSON *data)
@@ -369,12 +387,13 @@ void state_apply(struct job_state *state, const char *type, cJSON *data)
     static const struct {
         const char *type;
         fold_function *fold;
-    } folds[] = {{"result", fold_result},     {"reply", fold_reply},     {"start", fold_start},
-                 {"prompt", fold_prompt},     {"base", fold_base},       {"changes", fold_changes},
-                 {"steer", fold_steer},       {"message", fold_message}, {"check", fold_check},
-                 {"overflow", fold_overflow}, {"compact", fold_compact}, {"model", fold_model},
-                 {"warning", fold_warning},   {"end", fold_end},         {"resume", fold_resume},
-                 {"fork", fold_fork}};
+    } folds[] = {
+        {"result", fold_result},     {"reply", fold_reply},       {"start", fold_start},
+        {"prompt", fold_prompt},     {"base", fold_base},         {"changes", fold_changes},
+        {"steer", fold_steer},       {"message", fold_message},   {"check", fold_check},
+        {"overflow", fold_overflow}, {"compact", fold_compact},   {"model", fold_model},
+        {"warning", fold_warning},   {"end", fold_end},           {"resume", fold_resume},
+        {"fork", fold_fork},         {"decision", fold_decision}, {"answer", fold_answer}};
     bool kept = false;
     for (size_t i = 0; i < COUNT(folds); i++)
         if (same(folds[i].type, type))

@@ -186,7 +186,8 @@ static double next_due(const struct dispatcher *d, const struct running *running
     if (reply->err)
         return clock_wall() + (d->stopping ? 0 : AGAIN_S);
     const char *status = json_string(order->result, "status", "");
-    if (!same(status, "parked") && !same(status, "running"))
+    if ((!same(status, "parked") && !same(status, "running")) ||
+        (json_get(order->result, "approval") && !order->unwritten))
         return 0;
     return clock_wall() +
            (d->stopping ? 0 : server_setting(&d->generation->config, "wake_s", DEFAULT_WAKE_S));

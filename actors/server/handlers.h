@@ -14,7 +14,7 @@ api_function route_submit, route_fork;
 #define DOWNLOAD_FOLDER "downloads" /* in the state */
 #define TERMINAL_PROTOCOL "reins-terminal"
 api_function route_list_jobs, route_get_job, route_remove_job, route_events, route_file,
-    route_message, route_cancel, route_resume, route_share, route_terminal;
+    route_message, route_cancel, route_resume, route_answer, route_share, route_terminal;
 /* routes_uploads.c */
 #define UPLOAD_BYTES_MOST (257 * MIB)
 api_function route_missing_blobs, route_put_blobs;

@@ -27,6 +27,8 @@ static const struct api_route routes[] = {
     {"POST", "/v1/jobs/{id}/messages", API_CONTROLS_JOB, route_message, 0},
     {"POST", "/v1/jobs/{id}/cancel", API_CONTROLS_JOB, route_cancel, 0},
     {"POST", "/v1/jobs/{id}/resume", API_CONTROLS_JOB, route_resume, 0},
+    {"POST", "/v1/jobs/{id}/approve", API_SEES_JOB, route_answer, 0},
+    {"POST", "/v1/jobs/{id}/deny", API_SEES_JOB, route_answer, 0},
     {"POST", "/v1/jobs/{id}/share", API_CONTROLS_JOB, route_share, 0},
     {"POST", "/v1/jobs/{id}/fork", API_SEES_JOB, route_fork, 0},
     {"GET", "/v1/jobs/{id}/terminal", API_CONTROLS_JOB, route_terminal, 0},

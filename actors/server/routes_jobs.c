@@ -6,6 +6,7 @@
 #include "actors/job/removal.h"
 #include "actors/job/result.h"
 #include "actors/job/spec.h"
+#include "actors/policy/question.h"
 #include "actors/server/handlers.h"
 #include "actors/server/rights.h"
 #include "actors/store/access.h"
@@ -171,6 +172,26 @@ int route_cancel(struct api_call *call, struct error *err)
 int route_resume(struct api_call *call, struct error *err)
 {
     return post(call, has_status(call, "parked"), "resume", "", err);
+}
+
+/* The job is read first, since an approver may no longer see it once it goes on. */
+int route_answer(struct api_call *call, struct error *err)
+{
+    struct answer answer = {
+        .id = json_string(call->json, "id", json_string(json_get(call->job, "approval"), "id", "")),
+        .by = call->caller.user,
+        .reason = json_string(call->json, "reason", NULL),
+        .approved = ends_with(call->route->path, "/approve")};
+    if (access_check_answer(call->store, answer.by, api_job_key(call), err) < 0 ||
+        route_get_job(call, err) < 0 ||
+        question_answer(call->store, api_job_key(call), &answer, err) < 0)
+        return -1;
+    if ((call->wakes_jobs = json_get(call->job, "owner"))) {
+        json_set_string(call->reply, "status", "queued");
+        json_set_string(call->reply, "reason", NULL);
+    }
+    cJSON_DeleteItemFromObjectCaseSensitive(call->reply, "approval");
+    return 0;
 }
 
 int route_share(struct api_call *call, struct error *err)

@@ -9,7 +9,8 @@
 
 /* clang-format off */
 #define ASSETS(X) \
-    X(api, js) X(base, css) X(call_view, js) X(changes_view, js) X(chart, js) X(composer, js) \
+    X(api, js) X(approval, js) \
+    X(base, css) X(call_view, js) X(changes_view, js) X(chart, js) X(composer, js) \
     X(controls, js) X(cost_page, js) X(dialog, js) X(diff, css) X(diff_view, js) X(dom, js) \
     X(drafts, js) X(entries, js) X(format, js) X(icon, svg) X(index, html) X(job, css) \
     X(job_actions, js) X(job_feed, js) X(job_form, js) X(job_list, js) X(job_page, js) \

@@ -89,13 +89,26 @@ int access_list_jobs(struct store *store, const char *user, const struct job_fil
                      cJSON *jobs, struct error *err)
 {
     static const char sql[] = SELECT_JOBS "key IN (" PAGE(USER_OWNS_JOB, "own") " UNION " PAGE(
-        USER_SHARES_JOB, "lent") " UNION " PAGE(USER_IS_ADMIN, "every") ")" NEWEST;
+        USER_SHARES_JOB, "lent") " UNION " PAGE(USER_IS_ASKED,
+                                                "asking") " UNION " PAGE(USER_IS_ADMIN,
+                                                                         "every") ")" NEWEST;
     return select_jobs(
         store, sql,
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(filter->status), TEXT(filter->project),
                TEXT(filter->owner), REAL(filter->before_key ? filter->before : 1e18),
                TEXT(filter->before_key ? filter->before_key : ""), INTEGER(filter->most)),
         jobs, err);
+}
+
+int access_check_answer(struct store *store, const char *user, const char *key, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    int64_t found = database_run(reading, "SELECT 1 FROM jobs WHERE key = $2 AND " USER_ANSWERS_JOB,
+                                 VALUES(TEXT(user), TEXT(key)), NULL, NULL);
+    if (database_end(reading) < 0)
+        return -1;
+    return found ? 0
+                 : error_set(err, ERR_DENIED, NULL, "you are not among those who may answer it");
 }
 
 int access_check_group(struct store *store, const char *user, const char *group, struct error *err)

@@ -10,7 +10,9 @@
 #define USER_OWNS_JOB "(jobs.owner = $1 AND " USER_EXISTS ")"
 #define USER_SHARES_JOB "jobs.shared IN (SELECT grp FROM members WHERE name = $1)"
 #define USER_CONTROLS_JOB "(" USER_OWNS_JOB " OR " USER_IS_ADMIN ")"
-#define USER_SEES_JOB "(" USER_CONTROLS_JOB " OR " USER_SHARES_JOB ")"
+#define USER_IS_ASKED "jobs.approvers IN (SELECT grp FROM members WHERE name = $1)"
+#define USER_SEES_JOB "(" USER_CONTROLS_JOB " OR " USER_SHARES_JOB " OR " USER_IS_ASKED ")"
+#define USER_ANSWERS_JOB "(" USER_IS_ASKED " OR (jobs.approvers IS NULL AND " USER_CONTROLS_JOB "))"
 
 /* Gives a job's summary, with its "key", "owner", "shared", "created" and "seq". The user's own job
  * of that id comes first, unless `owner` names another. ERR_NOT_FOUND if there is none that the
@@ -30,6 +32,8 @@ struct job_filter {
 /* Adds the summaries that the user sees, newest first. */
 int access_list_jobs(struct store *store, const char *user, const struct job_filter *filter,
                      cJSON *jobs, struct error *err);
+/* ERR_DENIED unless the user may answer a call of the job. */
+int access_check_answer(struct store *store, const char *user, const char *key, struct error *err);
 /* ERR_DENIED unless the user may share a job with this group. */
 int access_check_group(struct store *store, const char *user, const char *group, struct error *err);
 /* NULL for `group` ends the sharing. */

@@ -77,7 +77,7 @@ int store_create(struct store *store, const struct append *append, const char *o
     /* A row with no events is what a process leaves that is killed as it begins. */
     int64_t made = database_run(
         writing,
-        "INSERT INTO jobs VALUES ($1, $2, $3, $3, 0, $4, 'running', $5, $6, $7, $8, $9, NULL)"
+        "INSERT INTO jobs VALUES ($1, $2, $3, $3, 0, $4, 'running', $5, $6, $7, $8, $9, NULL, NULL)"
         " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = $4, status = 'running',"
         " summary = $5 WHERE jobs.seq = 0",
         VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now, INTEGER(append->count),
@@ -96,11 +96,12 @@ static void write_append(struct store *store, struct connection *writing, struct
     int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
     append->refused = !database_run(
         writing,
-        "UPDATE jobs SET seq = $1, status = $2, summary = $3, due = CASE WHEN $2 <> 'running'"
+        "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7, due = CASE WHEN $2 "
+        "<> 'running'"
         " AND status = $2 THEN due END"
         " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
         VALUES(INTEGER(last), TEXT(append->status), TEXT(append->summary), TEXT(append->key),
-               INTEGER(append->after.epoch), INTEGER(seq)),
+               INTEGER(append->after.epoch), INTEGER(seq), TEXT(append->approvers)),
         NULL, NULL);
     if (!append->refused)
         write_events(store, writing, append, 0);
@@ -127,6 +128,7 @@ void append_release(struct append *append)
     free(append->key);
     free(append->status);
     free(append->summary);
+    free(append->approvers);
     *append = (struct append){0};
 }
 

@@ -6,11 +6,12 @@ INSERT INTO identity VALUES (lower(hex(randomblob(4))));
 CREATE TABLE jobs (
     key TEXT PRIMARY KEY, id TEXT NOT NULL, created REAL NOT NULL, claimed REAL NOT NULL,
     epoch INTEGER NOT NULL, seq INTEGER NOT NULL, status TEXT, summary TEXT,
-    owner TEXT, shared TEXT, project TEXT, due REAL, holder TEXT);
+    owner TEXT, shared TEXT, project TEXT, due REAL, holder TEXT, approvers TEXT);
 CREATE INDEX jobs_by_id ON jobs (id);
 CREATE INDEX jobs_by_age ON jobs (created, key);
 CREATE INDEX jobs_by_owner ON jobs (owner, created, key) WHERE owner IS NOT NULL;
 CREATE INDEX jobs_by_group ON jobs (shared, created, key) WHERE shared IS NOT NULL;
+CREATE INDEX jobs_by_approvers ON jobs (approvers, created, key) WHERE approvers IS NOT NULL;
 CREATE INDEX jobs_waiting ON jobs (owner, due) WHERE due IS NOT NULL AND holder IS NULL;
 CREATE INDEX jobs_held ON jobs (holder, owner) WHERE holder IS NOT NULL;
 

@@ -78,6 +78,7 @@ struct append {
     struct event *events;
     size_t count;
     char *status, *summary;
+    char *approvers; /* the group that is to answer a call, and sees the job until then; or NULL */
     int64_t inbox_done; /* the job's mail up to this id has been dealt with */
     bool refused;       /* out: the job has another owner, or other events */
 };

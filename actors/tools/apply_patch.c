@@ -152,6 +152,20 @@ static int open_envelope(const char *input, struct list *lines, struct error *er
     return error_set(err, ERR_USAGE, "End it with the line *** End Patch.", "the patch is cut off");
 }
 
+static void name_paths(const cJSON *arguments, struct list *paths)
+{
+    struct list lines = {0};
+    struct error ignored;
+    open_envelope(json_string(arguments, "input", ""), &lines, &ignored);
+    for (size_t i = 0; i < lines.count; i++) {
+        const struct operation *operation = operation_of(lines.items[i]);
+        const char *name = after(lines.items[i], operation ? operation->marker : MOVE_TO);
+        if (name)
+            list_add(paths, name);
+    }
+    list_release(&lines);
+}
+
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
@@ -179,5 +193,8 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
-const struct tool_kind apply_patch_tool = {
-    .name = "apply_patch", .max_bytes = FILE_TOOL_BYTES, .run = run};
+const struct tool_kind apply_patch_tool = {.name = "apply_patch",
+                                           .subject = "input",
+                                           .name_paths = name_paths,
+                                           .max_bytes = FILE_TOOL_BYTES,
+                                           .run = run};

@@ -107,8 +107,11 @@ static void conclude_process(struct tool_call *call, const struct vm_call *on_vm
     json_set_bool(call->extra, "waited", on_vm->timeout_s > 0);
 }
 
-const struct tool_kind bash_tool = {
-    .name = "bash", .max_bytes = OUTPUT_BYTES, .prepare = prepare_bash, .conclude = conclude_bash};
+const struct tool_kind bash_tool = {.name = "bash",
+                                    .subject = "command",
+                                    .max_bytes = OUTPUT_BYTES,
+                                    .prepare = prepare_bash,
+                                    .conclude = conclude_bash};
 const struct tool_kind process_tool = {.name = "process",
                                        .max_bytes = OUTPUT_BYTES,
                                        .prepare = prepare_process,

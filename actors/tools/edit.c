@@ -161,4 +161,8 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
-const struct tool_kind edit_tool = {.name = "edit", .max_bytes = FILE_TOOL_BYTES, .run = run};
+const struct tool_kind edit_tool = {.name = "edit",
+                                    .subject = "file_path",
+                                    .name_paths = workspace_name_file,
+                                    .max_bytes = FILE_TOOL_BYTES,
+                                    .run = run};

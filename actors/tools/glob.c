@@ -49,23 +49,39 @@ static int search(struct tool_call *call, const char *folder, const char *patter
     return 0;
 }
 
+/* The folders before the first wildcard are a path like any other: absolute, or through links. */
+static char *split_pattern(const cJSON *arguments, const char **rest)
+{
+    const char *pattern = json_string(arguments, "pattern", "");
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?[{\\"));
+    *rest = slash ? slash + 1 : pattern;
+    char *fixed = xmemdup(pattern, (size_t)(*rest - pattern));
+    char *given = path_join(json_string(arguments, "path", ""), fixed);
+    free(fixed);
+    return given;
+}
+
+static void name_paths(const cJSON *arguments, struct list *paths)
+{
+    const char *rest;
+    list_take(paths, split_pattern(arguments, &rest));
+}
+
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
-    /* The folders before the first wildcard are a path like any other: absolute, or through links.
-     */
-    const char *pattern = json_string(call->arguments, "pattern", "");
-    const char *slash = memrchr(pattern, '/', strcspn(pattern, "*?[{\\"));
-    char *fixed = xmemdup(pattern, slash ? (size_t)(slash - pattern) + 1 : 0);
-    char *given = path_join(json_string(call->arguments, "path", ""), fixed);
+    const char *rest;
+    char *given = split_pattern(call->arguments, &rest);
     char *folder = workspace_resolve(call, given, err);
-    const char *rest = slash ? slash + 1 : pattern;
     int result = folder ? search(call, folder, *rest ? rest : "**", err) : -1;
-    free(fixed);
     free(given);
     free(folder);
     return result;
 }
 
-const struct tool_kind glob_tool = {
-    .name = "glob", .only_reads = true, .max_bytes = FILE_TOOL_BYTES, .run = run};
+const struct tool_kind glob_tool = {.name = "glob",
+                                    .subject = "pattern",
+                                    .name_paths = name_paths,
+                                    .only_reads = true,
+                                    .max_bytes = FILE_TOOL_BYTES,
+                                    .run = run};

@@ -166,6 +166,11 @@ static int compile(struct search *s, struct error *err)
     return 0;
 }
 
+static void name_paths(const cJSON *arguments, struct list *paths)
+{
+    list_add(paths, json_string(arguments, "path", ""));
+}
+
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
 {
     const char *glob = json_string(call->arguments, "glob", "");
@@ -188,5 +193,9 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
-const struct tool_kind grep_tool = {
-    .name = "grep", .only_reads = true, .max_bytes = FILE_TOOL_BYTES, .run = run};
+const struct tool_kind grep_tool = {.name = "grep",
+                                    .subject = "pattern",
+                                    .name_paths = name_paths,
+                                    .only_reads = true,
+                                    .max_bytes = FILE_TOOL_BYTES,
+                                    .run = run};

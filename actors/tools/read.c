@@ -134,5 +134,9 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
-const struct tool_kind read_tool = {
-    .name = "read", .only_reads = true, .max_bytes = FILE_TOOL_BYTES, .run = run};
+const struct tool_kind read_tool = {.name = "read",
+                                    .subject = "file_path",
+                                    .name_paths = workspace_name_file,
+                                    .only_reads = true,
+                                    .max_bytes = FILE_TOOL_BYTES,
+                                    .run = run};

@@ -29,6 +29,9 @@ struct tool_kind {
     const char *name;
     bool only_reads, is_slow;
     size_t max_bytes;
+    /* For the policy: the argument that says most, and the paths that a call names. May be NULL. */
+    const char *subject;
+    void (*name_paths)(const cJSON *arguments, struct list *paths);
     /* A tool works either on a worker, with no VM, */
     int (*run)(struct tool_call *call, const atomic_bool *cancelled, struct error *err);
     /* or by one call on a VM. */

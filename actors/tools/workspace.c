@@ -101,6 +101,11 @@ char *workspace_resolve(struct tool_call *call, const char *given, struct error 
     return unescaped;
 }
 
+void workspace_name_file(const cJSON *arguments, struct list *paths)
+{
+    list_add(paths, json_string(arguments, "file_path", ""));
+}
+
 static const char *left_out_above(const struct tool_call *call, const char *path)
 {
     for (size_t i = 0; i < call->left_out.count; i++) {

@@ -8,6 +8,8 @@
  * /skills stays absolute. */
 char *workspace_resolve(struct tool_call *call, const char *given, struct error *err);
 bool workspace_has_folder(const struct tool_call *call, const char *path);
+/* The `name_paths` of a tool that takes a "file_path". */
+void workspace_name_file(const cJSON *arguments, struct list *paths);
 /* The error for a path that does not exist, with the nearest that does. Always -1. */
 int workspace_missing(const struct tool_call *call, const char *path, struct error *err);
 /* Reads a file that must exist. */

@@ -21,4 +21,8 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
-const struct tool_kind write_tool = {.name = "write", .max_bytes = FILE_TOOL_BYTES, .run = run};
+const struct tool_kind write_tool = {.name = "write",
+                                     .subject = "file_path",
+                                     .name_paths = workspace_name_file,
+                                     .max_bytes = FILE_TOOL_BYTES,
+                                     .run = run};

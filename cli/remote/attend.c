@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "cli/foreground.h"
 #include "cli/progress.h"
+#include "cli/question.h"
 #include "cli/remote/follow.h"
 #include "overlay/archive.h"
 #include "overlay/patch.h"
@@ -104,12 +105,44 @@ static void fetch_files(struct remote_job *job, struct job_order *order)
     order->unwritten = result < 0 ? error_text(&err) : NULL;
 }
 
+static bool is_settled(const struct asking *asking)
+{
+    struct remote_job *job = (struct remote_job *)asking->context;
+    struct error ignored;
+    return remote_job_refresh(job, &ignored) == 0 &&
+           (remote_job_is_active(job) ||
+            !same(json_string(json_get(job->now, "approval"), "id", ""),
+                  json_string(asking->approval, "id", "")));
+}
+
+/* Whether the job has its answer. An answer that is refused leaves it parked. */
+static bool ask_person(struct remote_job *job)
+{
+    struct asking asking = {.approval = cJSON_Duplicate(json_get(job->now, "approval"), true),
+                            .is_settled = is_settled,
+                            .context = job};
+    struct error err;
+    if (asking.approval && question_can_be_asked())
+        question_ask(&asking, NULL, &err);
+    if (asking.outcome >= ASKED_YES &&
+        remote_job_answer(job, json_string(asking.approval, "id", ""), asking.outcome == ASKED_YES,
+                          asking.reason, &err) < 0) {
+        print_error(&err);
+        asking.outcome = ASKED_IN_VAIN;
+    }
+    question_topic.release(&asking);
+    return asking.outcome != ASKED_IN_VAIN;
+}
+
 int remote_attend(struct remote_job *job, int64_t seq, bool is_at_work, const char *out,
                   struct error *err)
 {
     remote_leave_on_signal(job);
     if (is_at_work && watch(job, seq, err) < 0)
         return -1;
+    for (seq = remote_job_seq(job); ask_person(job); seq = remote_job_seq(job))
+        if (is_at_work = true, watch(job, seq, err) < 0)
+            return -1;
     struct job_order *order = NEW(struct job_order);
     *order = (struct job_order){.key = xstrdup(job->name),
                                 .out = out ? xstrdup(out) : remote_job_folder(job),

@@ -66,6 +66,15 @@ int remote_job_post(struct remote_job *job, const char *rest, cJSON *body, struc
     return ask(job, "POST", rest, body, err);
 }
 
+int remote_job_answer(struct remote_job *job, const char *id, bool approved, const char *reason,
+                      struct error *err)
+{
+    cJSON *body = cJSON_CreateObject();
+    json_set_string(body, "id", id);
+    json_set_string(body, "reason", reason);
+    return remote_job_post(job, approved ? "/approve" : "/deny", body, err);
+}
+
 void remote_job_release(struct remote_job *job)
 {
     string_set(&job->name, NULL);

@@ -17,6 +17,9 @@ int remote_job_take(struct remote_job *job, cJSON *reply, struct error *err);
 int remote_job_refresh(struct remote_job *job, struct error *err);
 /* For the routes that answer with a job. It frees the body, which may be NULL. */
 int remote_job_post(struct remote_job *job, const char *rest, cJSON *body, struct error *err);
+/* Answers the call of this id; NULL is whichever waits. */
+int remote_job_answer(struct remote_job *job, const char *id, bool approved, const char *reason,
+                      struct error *err);
 void remote_job_release(struct remote_job *job);
 
 const char *remote_job_status(const struct remote_job *job);

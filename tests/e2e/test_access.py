@@ -46,6 +46,8 @@ ROUTES = {
     "POST /v1/jobs/{id}/messages": [CONTROLS, {"text": "More."}],
     "POST /v1/jobs/{id}/cancel": [CONTROLS],
     "POST /v1/jobs/{id}/resume": [CONTROLS],
+    "POST /v1/jobs/{id}/approve": [(409, 403, 404, 409, 401)],
+    "POST /v1/jobs/{id}/deny": [(409, 403, 404, 409, 401), {"reason": "No."}],
     "POST /v1/jobs/{id}/share": [CONTROLS, {"group": "dev"}],
     "POST /v1/jobs/{id}/fork": [(201, 201, 404, 201, 401), {"turn": 1, "text": "Again."}],
     "GET /v1/jobs/{id}/terminal": [(426, 403, 404, 426, 401)],

@@ -197,6 +197,7 @@ class Reins:
         for running in self.started:
             running.kill()
         self.model.close()
+        self.env.pop("REINS_SERVER", None)
         if self.boxes():
             for job in self("ls", "--json").json["jobs"]:
                 self("rm", job["key"])

@@ -74,6 +74,9 @@ export function entryOf({type, data}) {
                                  : note("", "The conversation was shortened."));
     case "model":
       return () => note("warn", `Moved to the fallback model ${data.model}.`);
+    case "answer":
+      return () =>
+               note("", `${data.approved ? "Approved" : "Denied"} by ${data.by ?? "the operator"}.`);
     case "resume":
       return () => note("", "Resumed.");
     case "fork":

@@ -1,5 +1,6 @@
 // One job: its heading, its transcript or its changes, and the dock at the bottom.
 import {jobRequest} from "./api.js";
+import {approvalPanel} from "./approval.js";
 import {changesView} from "./changes_view.js";
 import {composer} from "./composer.js";
 import {badge, facts, tab, when} from "./controls.js";
@@ -90,9 +91,18 @@ class JobView {
       refill(this.actions, jobActions(this.page.me, () => this.job, () => this.feed.hurry()));
     }
     refill(this.tabs, this.tabLink("Transcript"), this.tabLink("Changes", job.changed?.length));
+    this.showApproval(job.status === "parked" ? job.approval : undefined);
     this.transcript.setStatus(job.status);
     this.changes.update(job);
     this.composer?.setActive(isActive(job));
+  }
+
+  /** @param {Approval} [approval] */
+  showApproval(approval) {
+    if (this.attention.dataset.call === (approval?.id ?? "")) return;
+    this.attention.dataset.call = approval?.id ?? "";
+    fill(this.attention,
+      approval && approvalPanel(this.page.me, this.job, approval, () => this.feed.hurry()));
   }
 
   /** @param {string} label @param {number} [count] */

@@ -9,7 +9,9 @@
  * @typedef {JobBrief & {shared: string | null, reason: string | null, turns: number, usage: Usage,
  *   model: string | null, seconds: number, project: string | null, agent: string | null}} JobRow
  * @typedef {JobRow & {seq: number, changed?: string[], left_out?: string[],
- *   warnings?: string[]}} Job
+ *   warnings?: string[], approval?: Approval}} Job
+ * @typedef {{id: string, tool: string, arguments: string, reason: string | null,
+ *   approvers: string | null}} Approval
  * @typedef {JobBrief & {snippet: string}} Found
  * @typedef {{day: string, usd: number, input: number, output: number}} Day
  */
@@ -24,6 +26,7 @@
  *   changes: {changes?: unknown[]}, steer: {text: string}, message: {from: string, text: string},
  *   check: {passed: boolean, text: string}, warning: {text: string}, overflow: {text?: string},
  *   compact: {summary?: string}, model: {model: string}, end: {status: string, reason?: string},
+ *   answer: {approved: boolean, by: string | null},
  *   resume: {}, fork: {from: string, turn: number}}} EventData
  * @typedef {{[T in keyof EventData]: {type: T, data: EventData[T]}}[keyof EventData]
  *   & {seq: number, time: number}} JobEvent

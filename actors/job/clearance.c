@@ -1,0 +1,125 @@
+/* No call runs before the policy has allowed it, or a person whom the policy asks. Each decision
+ * and each answer is in the log first, so neither is asked for twice. */
+#include "actors/job/internal.h"
+#include "actors/job/result.h"
+#include "actors/policy/policy.h"
+#include "base/text.h"
+
+static const cJSON *rules_of(const struct job *job)
+{
+    return json_get(job->preset, "policy");
+}
+
+static const char *verdict_on(const cJSON *call)
+{
+    return json_string(json_get(call, "decision"), "then", NULL);
+}
+
+bool job_call_is_cleared(const struct job *job, const cJSON *call)
+{
+    return verdict_on(call) ? same(verdict_on(call), "allow") : !cJSON_GetArraySize(rules_of(job));
+}
+
+static void submit(struct job *job, const cJSON *call, const cJSON *settings)
+{
+    const cJSON *spec = job->state.spec;
+    struct policy_case *c = NEW(struct policy_case);
+    *c = (struct policy_case){.store = job->services->store,
+                              .rules = cJSON_Duplicate(rules_of(job), true),
+                              .facts = cJSON_CreateObject(),
+                              .call = job_new_tool_call(job, call)};
+    c->call->kind = tool_kind_of(settings);
+    json_set_string(c->facts, "job", job_id_of(job->order->key));
+    json_set_string(c->facts, "owner", json_string(spec, "owner", NULL));
+    json_set_string(c->facts, "agent", json_string(spec, "agent", NULL));
+    json_set_string(c->facts, "project", result_project(spec));
+    json_set_string(c->facts, "tool", json_string(call, "name", ""));
+    json_set_string(c->facts, "call", json_string(call, "id", ""));
+    if (!job->policy)
+        job->policy = policy_spawn(&job->actor);
+    job_await(job, actor_ask(&job->actor, job->policy, &policy_judge, c));
+}
+
+static bool only_reads(const struct job *job, const cJSON *call)
+{
+    const cJSON *settings = job_tool_settings(job, call);
+    return settings && tool_kind_of(settings)->only_reads && !json_get(call, "broken");
+}
+
+/* Reads that will run side by side are judged together, since none changes what a path means. */
+static void submit_all(struct job *job, const cJSON *call)
+{
+    bool goes_on = only_reads(job, call);
+    do {
+        if (!verdict_on(call))
+            submit(job, call, job_tool_settings(job, call));
+        call = state_open_call(&job->state, call);
+    } while (goes_on && call && only_reads(job, call) && job->awaited_count < READS_AT_ONCE);
+}
+
+static void tell_of_denial(struct job *job, const cJSON *call)
+{
+    const cJSON *decision = json_get(call, "decision");
+    const char *reason = json_string(decision, "reason", NULL);
+    struct error err;
+    error_fill(&err, ERR_DENIED, "Do not look for another way to do the same.",
+               "this call was denied by %s, and was not run%s%.1200s",
+               json_get(decision, "approved") ? "a person" : "the policy", reason ? ": " : "",
+               reason ? reason : "");
+    job_record_error(job, call, &err, NULL);
+}
+
+static void wait_for_person(struct job *job, const cJSON *call)
+{
+    struct buf reason = {0};
+    buf_printf(&reason, "waits for approval of the call %s ", json_string(call, "name", ""));
+    text_one_line(&reason, json_string(call, "arguments", ""), 200);
+    job_end(job, "parked", reason.data);
+    buf_release(&reason);
+}
+
+void job_clear_calls(struct job *job)
+{
+    const cJSON *call = state_open_call(&job->state, NULL);
+    const char *verdict = verdict_on(call);
+    if (job_call_is_cleared(job, call) || !job_tool_settings(job, call) ||
+        json_get(call, "broken")) {
+        job_start_calls(job);
+        return;
+    }
+    job->inherited_call = false;
+    if (!verdict)
+        submit_all(job, call);
+    else if (same(verdict, "ask"))
+        wait_for_person(job, call);
+    else
+        tell_of_denial(job, call);
+}
+
+void job_on_decision(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct policy_case *c = reply->body;
+    if (!job_received(job, reply))
+        return;
+    if (reply->err) {
+        job_end_by_error(job, reply->err);
+    } else {
+        job_record(job, "decision", c->decision);
+        c->decision = NULL;
+    }
+    job_advance(job);
+}
+
+void job_read_answer(struct job *job, const cJSON *letter)
+{
+    cJSON *answer = json_parse_text(json_string(letter, "text", ""));
+    cJSON *question = result_question(&job->state);
+    if (question && same(json_string(answer, "id", NULL), json_string(question, "id", ""))) {
+        json_set_string(answer, "call", json_string(state_open_call(&job->state, NULL), "id", ""));
+        job_record(job, "answer", answer);
+    } else {
+        cJSON_Delete(answer);
+    }
+    cJSON_Delete(question);
+}

@@ -1,0 +1,190 @@
+#include "actors/policy/policy.h"
+
+#include <fnmatch.h>
+
+#include "actors/policy/program.h"
+#include "actors/store/people.h"
+#include "actors/tools/workspace.h"
+#include "base/ignore.h"
+
+struct hearing {
+    struct policy_case *c;
+    struct caller owner;
+    struct list paths;
+};
+
+static void release_case(void *body)
+{
+    struct policy_case *c = body;
+    cJSON_Delete(c->rules);
+    cJSON_Delete(c->facts);
+    cJSON_Delete(c->decision);
+    tool_run.release(c->call);
+    free(c->call);
+}
+
+const struct topic policy_judge = {"policy", release_case};
+
+static bool fits(const char *pattern, const char *text)
+{
+    return fnmatch(pattern, text, 0) == 0;
+}
+
+static bool value_fits(const char *pattern, const cJSON *value)
+{
+    char *text = cJSON_IsString(value) || !value ? NULL : json_text(value);
+    bool fitting = value && fits(pattern, text ? text : value->valuestring);
+    free(text);
+    return fitting;
+}
+
+/* A built-in tool's is fixed, so that a further argument cannot stand in for it. */
+static const cJSON *main_argument(const struct tool_call *call)
+{
+    const cJSON *arguments = call->arguments;
+    if (call->kind->subject)
+        return json_get(arguments, call->kind->subject);
+    return cJSON_GetArraySize(arguments) == 1 ? arguments->child : arguments;
+}
+
+static bool path_fits(const char *pattern, const char *path)
+{
+    struct ignore rule = {0};
+    /* To these rules, /memories/all is a path from the top like any other. */
+    ignore_add(&rule, "", pattern + starts_with(pattern, "./"));
+    bool fitting = path && *path && ignore_covers(&rule, path + (*path == '/'));
+    ignore_release(&rule);
+    return fitting;
+}
+
+static bool is_for_owner(const struct hearing *h, const cJSON *groups)
+{
+    return caller_is_among(&(struct caller){.groups = h->owner.groups}, groups);
+}
+
+static bool matches(const struct hearing *h, const cJSON *rule, const char *path)
+{
+    const struct tool_call *call = h->c->call;
+    const cJSON *argument;
+    cJSON_ArrayForEach(argument, json_get(rule, "arguments"))
+        if (!value_fits(argument->valuestring, json_get(call->arguments, argument->string)))
+            return false;
+    return fits(json_string(rule, "tool", "*"), json_string(h->c->facts, "tool", "")) &&
+           (!json_get(rule, "match") ||
+            value_fits(json_string(rule, "match", ""), main_argument(call))) &&
+           (!json_get(rule, "path") || path_fits(json_string(rule, "path", ""), path)) &&
+           is_for_owner(h, json_get(rule, "groups"));
+}
+
+/* Gives the rule's number, or 0. */
+static int first_match(const struct hearing *h, const char *path)
+{
+    const cJSON *rule;
+    int number = 0;
+    cJSON_ArrayForEach(rule, h->c->rules)
+        if (number++, matches(h, rule, path))
+            return number;
+    return 0;
+}
+
+static cJSON *ruling_of(const struct hearing *h, int number)
+{
+    const cJSON *rule = number ? cJSON_GetArrayItem(h->c->rules, number - 1) : NULL;
+    cJSON *ruling = cJSON_CreateObject();
+    json_set_string(ruling, "then", json_string(rule, "then", "allow"));
+    json_set(ruling, "rule", number ? cJSON_CreateNumber(number) : NULL);
+    json_set_string(ruling, "reason", json_string(rule, "reason", NULL));
+    json_set_string(ruling, "approvers", json_string(rule, "approvers", NULL));
+    return ruling;
+}
+
+static bool rules_so(const cJSON *ruling, const char *then)
+{
+    return same(json_string(ruling, "then", ""), then);
+}
+
+/* Takes both, and gives the stricter. One answer cannot speak for two groups of approvers. */
+static cJSON *stricter(cJSON *held, cJSON *next)
+{
+    const char *group = json_string(held, "approvers", NULL);
+    const char *other = json_string(next, "approvers", NULL);
+    bool both_ask = rules_so(held, "ask") && rules_so(next, "ask");
+    if (both_ask && group && other && !same(group, other)) {
+        json_set_string(next, "then", "deny");
+        json_set_string(next, "reason",
+                        "its paths need different approvers; change them one by one");
+    }
+    bool keeps =
+        held && !rules_so(next, "deny") && (both_ask ? group != NULL : !rules_so(held, "allow"));
+    cJSON_Delete(keeps ? next : held);
+    return keeps ? held : next;
+}
+
+static int find_paths(struct hearing *h, struct error *err)
+{
+    struct tool_call *call = h->c->call;
+    struct list given = {0};
+    int result = 0;
+    if (call->kind->name_paths)
+        call->kind->name_paths(call->arguments, &given);
+    for (size_t i = 0; result == 0 && i < given.count; i++) {
+        char *path = workspace_resolve(call, given.items[i], err);
+        if (path)
+            list_take(&h->paths, path);
+        else if (err->kind == ERR_UNAVAILABLE || err->kind == ERR_FAILED)
+            result = -1;
+    }
+    list_release(&given);
+    return result;
+}
+
+/* Each path is judged by itself, so that a harmless one cannot carry another along. */
+static void decide(struct hearing *h, const atomic_bool *cancelled)
+{
+    struct policy_case *c = h->c;
+    struct map heard = {0};
+    json_set(c->facts, "arguments", cJSON_Duplicate(c->call->arguments, true));
+    json_set_strings(c->facts, "paths", &h->paths);
+    json_set_strings(c->facts, "groups", &h->owner.groups);
+    for (size_t i = 0; i < MAX(h->paths.count, 1) && !rules_so(c->decision, "deny"); i++) {
+        int number = first_match(h, h->paths.count ? h->paths.items[i] : NULL);
+        if (!map_add(&heard, actor_key((uint64_t)number).text))
+            continue;
+        cJSON *ruling = ruling_of(h, number);
+        const cJSON *rule = number ? cJSON_GetArrayItem(c->rules, number - 1) : NULL;
+        if (json_get(rule, "program"))
+            program_decide(rule, c->facts, cancelled, ruling);
+        c->decision = stricter(c->decision, ruling);
+    }
+    json_set_string(c->decision, "call", json_string(c->facts, "call", ""));
+    json_set_string(c->decision, "tool", json_string(c->facts, "tool", ""));
+    map_release(&heard, NULL);
+}
+
+static int judge(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct hearing h = {.c = body};
+    const char *owner = json_string(h.c->facts, "owner", NULL);
+    int result = find_paths(&h, err);
+    if (result == 0 && owner && people_get(h.c->store, owner, &h.owner, err) < 0 &&
+        err->kind != ERR_NOT_FOUND)
+        result = -1;
+    if (result == 0)
+        decide(&h, cancelled);
+    caller_release(&h.owner);
+    list_release(&h.paths);
+    return *cancelled ? error_set(err, ERR_CANCELLED, NULL, "cancelled") : result;
+}
+
+static void on_judge(void *self, struct message *request)
+{
+    (void)self;
+    actor_serve(request, LANE_SLOW, judge);
+}
+
+actor_id policy_spawn(struct actor *parent)
+{
+    static const struct route routes[] = {{MESSAGE_REQUEST, &policy_judge, on_judge}, {0}};
+    static const struct actor_kind kind = {"policy", sizeof(struct actor), routes, NULL};
+    return ((struct actor *)actor_spawn(&kind, parent))->id;
+}
