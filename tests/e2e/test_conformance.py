@@ -201,7 +201,7 @@ def test_bash_has_the_memories_and_the_skills(reins, vm):
     reins.files({".agents/skills/a/SKILL.md": "", ".agents/skills/a/run": Program(b"echo ran\n")})
     reins("memory", "put", "/memories/me/notes", input=b"one\n")
     results = reins.run(
-        bash('grep -rh one "$MEMORIES"; "$SKILLS"/a/run; echo two >> "$MEMORIES"/me/notes'),
+        bash('cat "$MEMORIES"/me/*; "$SKILLS"/a/run; echo two >> "$MEMORIES"/me/notes'),
         bash('printf %s "$MEMORIES"'),
         lambda request: edit(f"{request.results[1]}/me/notes", "two", "three"),
         bash('cat "$MEMORIES"/me/notes; echo "$WORKSPACE"'),
