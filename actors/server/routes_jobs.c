@@ -85,8 +85,8 @@ int route_remove_job(struct api_call *call, struct error *err)
 int route_events(struct api_call *call, struct error *err)
 {
     const char *last = map_get(&call->headers, "last-event-id");
-    bool flag;
-    int64_t after;
+    bool flag = false;
+    int64_t after = 0;
     if (last && *last)
         free(map_put(&call->query, "after", xstrdup(last)));
     call->sequel = API_EVENTS;
