@@ -104,6 +104,15 @@ test-containers: $(BUILD)/reins packages-test
 	REINS_DRIVERS=container,container-on-host $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
 		tests/e2e/test_conformance.py tests/containers $(PYTEST_FLAGS)
 
+SCHEMATHESIS := $(BUILD)/schemathesis/bin/schemathesis
+$(SCHEMATHESIS): | packages-lint
+	$(PYTHON) -m venv $(BUILD)/schemathesis
+	$(@D)/pip install -q 'schemathesis==4.32.5'
+
+.PHONY: test-api
+test-api: $(BUILD)/reins $(SCHEMATHESIS) packages-test
+	$(WITH_REINS) SCHEMATHESIS=$(abspath $(SCHEMATHESIS)) $(PYTHON) -m pytest tests/api $(PYTEST_FLAGS)
+
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
 

@@ -1,0 +1,51 @@
+"""schemathesis sends what it makes of openapi.json, valid or not, to a server that has jobs."""
+
+import json
+import os
+import re
+import subprocess
+
+from tests.support.model import by_turn, write
+
+# Names that exist, for most requests, so that they get past the look-ups.
+SETTINGS = """
+[dictionaries.ids]
+values = %s
+[dictionaries.projects]
+values = ["app"]
+[dictionaries.groups]
+values = ["dev"]
+[dictionaries.paths]
+values = ["/memories", "/memories/me/a.md", "/memories/dev/b.md", "/skills/s/SKILL.md"]
+[parameters]
+"path.id" = { dictionary = "ids", probability = 0.9 }
+"query.path" = { dictionary = "paths", probability = 0.7 }
+"body.project" = { dictionary = "projects", probability = 0.9 }
+"body.group" = { dictionary = "groups", probability = 0.5 }
+"""
+
+
+def test_no_request_gets_a_5xx(reins, server):
+    reins.files({"a": "1\n"})
+    reins.model.script = by_turn(write("b", "2\n"))
+    ann, ids = server.user("ann", "dev"), [f"j{number}" for number in range(8)]
+    for id in ids:
+        ann.submit(id)
+    for id in ids:
+        ann.wait(id)
+    (reins.folder / "schemathesis.toml").write_text(SETTINGS % json.dumps(ids))
+    command = [os.environ["SCHEMATHESIS"], "run", f"{server.url}/openapi.json", "--url", server.url]
+    command += ["--header", f"Authorization: Bearer {ann.token}", "--checks", "not_a_server_error"]
+    command += ["--phases", "coverage,fuzzing", "--max-examples", "40", "--seed", "1"]
+    # Removal comes last, or the other routes would find no job.
+    for methods in ["--exclude-method", "--include-method"]:
+        done = subprocess.run(
+            [*command, methods, "DELETE"], cwd=reins.folder, capture_output=True, text=True
+        )
+        print(done.stdout, done.stderr)
+        assert done.returncode == 0
+        if methods == "--exclude-method":
+            assert len(ann.get("/v1/jobs")["jobs"]) > len(ids)
+    metrics = ann.ask("GET", "/metrics").body.decode()
+    replies = dict(re.findall(r'replies_total\{class="(\w+)"\} (\d+)', metrics))
+    assert replies["5xx"] == "0" and int(replies["4xx"]) > 200
