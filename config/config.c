@@ -13,11 +13,24 @@ EMBED(embedded_template, "config/examples/template.jsonc");
 #define SYSTEM_CONFIG "/etc/reins/config.json"
 
 /* Where paths stand. A star is every member or item. */
-static const char *const path_places[] = {
-    "models/*/file",  "models/*/ca",       "models/*/key/file", "models/*/headers/*/file",
-    "vms/*/key",      "vms/*/known_hosts", "vms/*/mounts/*",    "projects/*/path",
-    "git/*/ssh_key",  "git/*/token/file",  "vms/*/ssh_config",  "server/tls/*",
-    "secrets/*/file", "vms/*/ca"};
+static const char *const path_places[] = {"models/*/file",
+                                          "models/*/ca",
+                                          "models/*/key/file",
+                                          "models/*/headers/*/file",
+                                          "vms/*/key",
+                                          "vms/*/known_hosts",
+                                          "vms/*/mounts/*",
+                                          "projects/*/path",
+                                          "git/*/ssh_key",
+                                          "git/*/token/file",
+                                          "vms/*/ssh_config",
+                                          "server/tls/*",
+                                          "secrets/*/file",
+                                          "tools/*/ca",
+                                          "tools/*/sqlite",
+                                          "tools/*/password/file",
+                                          "tools/*/passwords/*/file",
+                                          "vms/*/ca"};
 /* Where a value is a path only if it begins like one. */
 static const char *const program_places[] = {"models/*/key/command/0",
                                              "git/*/token/command/0",
@@ -31,6 +44,8 @@ static const char *const program_places[] = {"models/*/key/command/0",
                                              "vms/*/engine",
                                              "vms/*/engine/0",
                                              "secrets/*/command/0",
+                                             "tools/*/password/command/0",
+                                             "tools/*/passwords/*/command/0",
                                              "policy/*/program/0",
                                              "agents/*/policy/*/program/0"};
 
@@ -154,12 +169,4 @@ int config_unknown(const struct config *config, const char *section, const char 
     schema_unknown(err, what, name, &known);
     list_release(&known);
     return -1;
-}
-
-void config_tool_kinds(struct list *kinds)
-{
-    cJSON *schema = json_parse_text(embedded_schema);
-    const cJSON *tool = json_get(json_get(json_get(schema, "$defs"), "tool"), "properties");
-    json_strings(json_get(json_get(tool, "kind"), "enum"), kinds);
-    cJSON_Delete(schema);
 }

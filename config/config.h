@@ -28,6 +28,8 @@ void config_tool_kinds(struct list *kinds);
 
 /* What the schema cannot say: names that must exist, and keys that need each other. */
 int config_check_rules(const struct config *config, struct error *err);
+/* The part of that for an entry of "tools". The cause begins with the key's path in the entry. */
+int config_check_tool(const struct config *config, const cJSON *tool, struct error *err);
 /* Checks an "env" object, whose names a shell must be able to hold. */
 int config_check_env(const cJSON *env, struct error *err);
 

@@ -96,6 +96,9 @@ static int add_tool(const struct config *config, const cJSON *spec, const char *
     json_set_string(tool, "name", name);
     if (!json_get(tool, "kind"))
         json_set_string(tool, "kind", name);
+    const cJSON *secret = config_entry(config, "secrets", json_string(tool, "secret", NULL));
+    if (secret)
+        json_set(tool, "secret_entry", cJSON_Duplicate(secret, true));
     const char *vm = json_string(tool, "vm", NULL);
     return vm ? add_vm(config, spec, vm, preset, err) : 0;
 }

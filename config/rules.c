@@ -1,35 +1,34 @@
-#include "base/schema.h"
-#include "config/config.h"
+#include "config/rules.h"
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+#include "base/schema.h"
 
 /* An error's cause begins with the path of the key, from the entry on. */
 typedef int rule_function(const struct config *config, const cJSON *entry, struct error *err);
 
-static int at_key(struct error *err, const char *key)
+int rule_at_key(struct error *err, const char *key)
 {
     error_context(err, ".%s", key);
     return -1;
 }
 
-static int needs(const cJSON *entry, const char *key, struct error *err)
+int rule_needs(const cJSON *entry, const char *key, struct error *err)
 {
     return json_get(entry, key) ? 0
                                 : error_set(err, ERR_USAGE, "Add it.", ": \"%s\" is missing", key);
 }
 
-static int refers(const struct config *config, const cJSON *entry, const char *key,
-                  const char *section, struct error *err)
+int rule_refers(const struct config *config, const cJSON *entry, const char *key,
+                const char *section, struct error *err)
 {
     const char *name = json_string(entry, key, NULL);
     if (!name || config_entry(config, section, name) ||
         (same(section, "vms") && same(name, "local")))
         return 0;
     config_unknown(config, section, same(section, "vms") ? "VM" : "model", name, err);
-    return at_key(err, key);
+    return rule_at_key(err, key);
 }
 
-static int check_secret(const cJSON *secret, const char *key, struct error *err)
+int rule_check_secret(const cJSON *secret, const char *key, struct error *err)
 {
     int sources =
         !!json_get(secret, "env") + !!json_get(secret, "file") + !!json_get(secret, "command");
@@ -51,7 +50,7 @@ int config_check_env(const cJSON *env, struct error *err)
     return 0;
 }
 
-static int check_headers(const cJSON *headers, struct error *err)
+int rule_check_headers(const cJSON *headers, struct error *err)
 {
     const cJSON *header;
     cJSON_ArrayForEach(header, headers) {
@@ -60,7 +59,7 @@ static int check_headers(const cJSON *headers, struct error *err)
             (cJSON_IsString(header) && strpbrk(header->valuestring, "\r\n")))
             return error_set(err, ERR_USAGE, "Give a plain name and a value of one line.",
                              ".headers: \"%.100s\" is not a valid header", name);
-        if (check_secret(header, "headers", err) < 0)
+        if (rule_check_secret(header, "headers", err) < 0)
             return -1;
     }
     return 0;
@@ -68,11 +67,11 @@ static int check_headers(const cJSON *headers, struct error *err)
 
 static int check_model(const struct config *config, const cJSON *model, struct error *err)
 {
-    if (refers(config, model, "fallback", "models", err) < 0)
+    if (rule_refers(config, model, "fallback", "models", err) < 0)
         return -1;
     if (same(json_string(model, "api", ""), "replay"))
-        return needs(model, "file", err);
-    if (needs(model, "url", err) < 0 || needs(model, "model", err) < 0)
+        return rule_needs(model, "file", err);
+    if (rule_needs(model, "url", err) < 0 || rule_needs(model, "model", err) < 0)
         return -1;
     const char *url = json_string(model, "url", "");
     if (!starts_with(url, "http://") && !starts_with(url, "https://"))
@@ -81,9 +80,9 @@ static int check_model(const struct config *config, const cJSON *model, struct e
         !same(json_string(model, "api", ""), "anthropic"))
         return error_set(err, ERR_USAGE, "Give \"low\", \"medium\" or \"high\".",
                          ".thinking: only the anthropic protocol takes a number of tokens");
-    if (check_secret(json_get(model, "key"), "key", err) < 0)
+    if (rule_check_secret(json_get(model, "key"), "key", err) < 0)
         return -1;
-    return check_headers(json_get(model, "headers"), err);
+    return rule_check_headers(json_get(model, "headers"), err);
 }
 
 static int check_room_in_box(const cJSON *vm, struct error *err)
@@ -108,15 +107,15 @@ static int check_vm_needs(const cJSON *vm, const char *driver, struct error *err
                          ".keep: a kept VM is used again, so it cannot have \"%s\"",
                          json_get(vm, "workdir") ? "workdir" : "warm");
     if (json_get(vm, "suspend") || json_get(vm, "resume"))
-        if (needs(vm, "suspend", err) < 0 || needs(vm, "resume", err) < 0)
+        if (rule_needs(vm, "suspend", err) < 0 || rule_needs(vm, "resume", err) < 0)
             return -1;
     const char *boxed_only = json_get(vm, "mounts") ? "mounts" : "network";
     if (same(driver, "ssh") && json_get(vm, boxed_only) && !json_bool(vm, "box", false))
         return error_set(err, ERR_USAGE, "Add \"box\": true, or take it out.",
                          ".%s: on an ssh host this needs a box", boxed_only);
     if (same(driver, "command"))
-        return needs(vm, "create", err) < 0 ? -1 : needs(vm, "destroy", err);
-    return same(driver, "ssh") ? needs(vm, "hosts", err) : 0;
+        return rule_needs(vm, "create", err) < 0 ? -1 : rule_needs(vm, "destroy", err);
+    return same(driver, "ssh") ? rule_needs(vm, "hosts", err) : 0;
 }
 
 static int check_vm(const struct config *config, const cJSON *vm, struct error *err)
@@ -161,21 +160,8 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                              ".%s: this is for the driver %s, not %s", owned[i].key,
                              owned[i].drivers, driver);
     if (config_check_env(json_get(vm, "env"), err) < 0)
-        return at_key(err, "env");
+        return rule_at_key(err, "env");
     return check_vm_needs(vm, driver, err);
-}
-
-static int check_tool(const struct config *config, const cJSON *tool, struct error *err)
-{
-    struct list kinds = {0};
-    config_tool_kinds(&kinds);
-    bool built_in = list_has(&kinds, tool->string);
-    list_release(&kinds);
-    size_t size = strspn(tool->string, LETTERS "-");
-    if (!size || size > 64 || tool->string[size])
-        return error_set(err, ERR_USAGE, "Use up to 64 letters, digits, hyphens and underscores.",
-                         ": a model cannot call a tool of this name");
-    return !built_in && needs(tool, "kind", err) < 0 ? -1 : refers(config, tool, "vm", "vms", err);
 }
 
 static void list_tools(const struct config *config, struct list *known)
@@ -224,14 +210,14 @@ static int check_agent(const struct config *config, const cJSON *agent, struct e
     cJSON_ArrayForEach(tool, json_get(agent, "tools")) {
         if (result == 0 && !list_has(&known, tool->valuestring)) {
             schema_unknown(err, "tool", tool->valuestring, &known);
-            result = at_key(err, "tools");
+            result = rule_at_key(err, "tools");
         }
     }
     list_release(&known);
     /* With no models in the config, the name is a vendor's. */
     if (result == 0 && cJSON_GetArraySize(json_get(config->root, "models")))
-        result = refers(config, agent, "model", "models", err);
-    return result < 0 ? -1 : refers(config, agent, "vm", "vms", err);
+        result = rule_refers(config, agent, "model", "models", err);
+    return result < 0 ? -1 : rule_refers(config, agent, "vm", "vms", err);
 }
 
 static int check_project(const struct config *config, const cJSON *project, struct error *err)
@@ -240,13 +226,13 @@ static int check_project(const struct config *config, const cJSON *project, stru
     if (!json_get(project, "path") == !json_get(project, "repo"))
         return error_set(err, ERR_USAGE, "Give one of them.",
                          ": a project has a \"path\" or a \"repo\"");
-    return config_check_env(json_get(project, "env"), err) < 0 ? at_key(err, "env") : 0;
+    return config_check_env(json_get(project, "env"), err) < 0 ? rule_at_key(err, "env") : 0;
 }
 
 static int check_git_host(const struct config *config, const cJSON *host, struct error *err)
 {
     (void)config;
-    return check_secret(json_get(host, "token"), "token", err);
+    return rule_check_secret(json_get(host, "token"), "token", err);
 }
 
 int config_check_rules(const struct config *config, struct error *err)
@@ -254,7 +240,7 @@ int config_check_rules(const struct config *config, struct error *err)
     static const struct {
         const char *section;
         rule_function *check;
-    } rules[] = {{"models", check_model}, {"vms", check_vm},           {"tools", check_tool},
+    } rules[] = {{"models", check_model}, {"vms", check_vm},           {"tools", config_check_tool},
                  {"agents", check_agent}, {"projects", check_project}, {"git", check_git_host}};
     for (size_t i = 0; i < COUNT(rules); i++) {
         const cJSON *entry;

@@ -143,12 +143,12 @@ void job_start_calls(struct job *job)
                 *settings = job_tool_settings(job, call);
     if (!settings || json_get(call, "broken"))
         refuse(job, call);
-    else if (!tool_kind_of(settings)->only_reads)
+    else if (!tool_only_reads(settings))
         start(job, call, settings);
     else
-        for (; call && (settings = job_tool_settings(job, call)) &&
-               tool_kind_of(settings)->only_reads && !json_get(call, "broken") &&
-               job->awaited_count < READS_AT_ONCE && job_call_is_cleared(job, call);
+        for (; call && (settings = job_tool_settings(job, call)) && tool_only_reads(settings) &&
+               !json_get(call, "broken") && job->awaited_count < READS_AT_ONCE &&
+               job_call_is_cleared(job, call);
              call = state_open_call(&job->state, call))
             start(job, call, settings);
     job->inherited_call = false;
@@ -159,8 +159,8 @@ void job_close_calls(struct job *job)
     const cJSON *call = state_open_call(&job->state, NULL),
                 *settings = job_tool_settings(job, call);
     /* A command that an earlier owner started must be found and killed, and its changes kept. */
-    if (job->inherited_call && settings && tool_kind_of(settings)->prepare &&
-        !json_get(call, "broken"))
+    if (job->inherited_call && settings && !json_get(call, "broken") &&
+        (tool_kind_of(settings)->prepare || tool_has_effects(settings)))
         actor_cancel(start(job, call, settings));
     else
         job_record_error(job, call, &(struct error){.cause = "not run, since the job had ended"},

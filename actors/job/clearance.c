@@ -43,7 +43,7 @@ static void submit(struct job *job, const cJSON *call, const cJSON *settings)
 static bool only_reads(const struct job *job, const cJSON *call)
 {
     const cJSON *settings = job_tool_settings(job, call);
-    return settings && tool_kind_of(settings)->only_reads && !json_get(call, "broken");
+    return settings && tool_only_reads(settings) && !json_get(call, "broken");
 }
 
 /* Reads that will run side by side are judged together, since none changes what a path means. */

@@ -12,18 +12,11 @@ static const struct tool_kind *const kinds[] = {
     &bash_tool, &read_tool, &write_tool,       &edit_tool,    &glob_tool,
     &grep_tool, &plan_tool, &apply_patch_tool, &process_tool, &recall_tool};
 
-struct tool {
-    struct actor actor;
-    const struct tool_kind *kind;
-    cJSON *settings, *definition;
-    struct message *on_vm; /* the request whose call is on the VM; there is one at a time */
-    uint64_t vm_request;
-};
-
 static void release_call(void *body)
 {
     struct tool_call *call = body;
     cJSON_Delete(call->arguments);
+    cJSON_Delete(call->settings);
     cJSON_Delete(call->extra);
     view_release(&call->view);
     list_release(&call->roots);
@@ -43,6 +36,18 @@ const struct tool_kind *tool_kind_of(const cJSON *settings)
         if (same(kinds[i]->name, json_string(settings, "kind", "")))
             return kinds[i];
     abort(); /* the config's schema lists the same names */
+}
+
+bool tool_has_effects(const cJSON *settings)
+{
+    const struct tool_kind *kind = tool_kind_of(settings);
+    return kind->has_effects && kind->has_effects(settings);
+}
+
+bool tool_only_reads(const cJSON *settings)
+{
+    const struct tool_kind *kind = tool_kind_of(settings);
+    return kind->has_effects ? !kind->has_effects(settings) : kind->only_reads;
 }
 
 double tool_timeout_s(const cJSON *settings)
@@ -66,6 +71,25 @@ static void fill_in(cJSON *object, const char *blank, double value)
     free(filled);
 }
 
+void tool_define_from_entry(const cJSON *settings, cJSON *definition)
+{
+    const cJSON *parameter;
+    struct list required = {0};
+    json_set_string(definition, "description", json_string(settings, "description", ""));
+    cJSON *schema = json_set(definition, "parameters", cJSON_CreateObject());
+    json_set_string(schema, "type", "object");
+    cJSON *properties = json_set(schema, "properties", cJSON_CreateObject());
+    cJSON_ArrayForEach(parameter, json_get(settings, "parameters")) {
+        cJSON *copy = json_set(properties, parameter->string, cJSON_Duplicate(parameter, true));
+        cJSON_DeleteItemFromObjectCaseSensitive(copy, "optional");
+        if (!json_bool(parameter, "optional", false) && !json_get(parameter, "default"))
+            list_add(&required, parameter->string);
+    }
+    json_set_strings(schema, "required", &required);
+    json_set_bool(schema, "additionalProperties", false);
+    list_release(&required);
+}
+
 cJSON *tool_definition(const cJSON *settings)
 {
     static cJSON *all;
@@ -73,6 +97,10 @@ cJSON *tool_definition(const cJSON *settings)
         all = json_parse_text(embedded_definitions);
     cJSON *definition = cJSON_CreateObject(), *parameter;
     json_set_string(definition, "name", json_string(settings, "name", ""));
+    if (tool_kind_of(settings)->define) {
+        tool_kind_of(settings)->define(settings, definition);
+        return definition;
+    }
     json_merge(definition, json_get(all, tool_kind_of(settings)->name));
     if (json_get(settings, "description"))
         json_set_string(definition, "description", json_string(settings, "description", ""));
@@ -94,6 +122,16 @@ static void unquote(cJSON *arguments, const cJSON *parameters)
         if (value)
             json_set(arguments, parameter->string, value);
     }
+}
+
+void tool_settle_arguments(cJSON *arguments, const cJSON *settings, const cJSON *parameters)
+{
+    const cJSON *parameter;
+    unquote(arguments, parameters);
+    cJSON_ArrayForEach(parameter, json_get(settings, "parameters"))
+        if (json_get(parameter, "default") && !json_get(arguments, parameter->string))
+            json_set(arguments, parameter->string,
+                     cJSON_Duplicate(json_get(parameter, "default"), true));
 }
 
 static int run(void *body, const atomic_bool *cancelled, struct error *err)
@@ -123,25 +161,38 @@ static void run_on_vm(struct tool *tool, struct message *request)
         actor_cancel(tool->vm_request);
 }
 
-static void on_run(void *self, struct message *request)
+bool tool_admit(struct tool *tool, struct message *request)
 {
-    struct tool *tool = self;
     struct tool_call *call = request->body;
     const cJSON *parameters = json_get(tool->definition, "parameters");
     struct error err;
     call->kind = tool->kind;
     call->max_bytes =
         (size_t)json_count(tool->settings, "max_bytes", (int64_t)tool->kind->max_bytes);
+    call->settings = cJSON_Duplicate(tool->settings, true);
     call->extra = cJSON_CreateObject();
-    unquote(call->arguments, parameters);
-    if (schema_check(parameters, call->arguments, &err) < 0) {
+    tool_settle_arguments(call->arguments, tool->settings, parameters);
+    if (schema_check(parameters, call->arguments, &err) < 0)
         error_context(&err, "wrong arguments");
-        actor_reply(request, &err);
-    } else if (tool->kind->run) {
+    else if (call->maybe_started && tool_has_effects(tool->settings))
+        error_fill(&err, ERR_GONE, "Find out whether it took effect before you send it again.",
+                   "this call was cut off by a restart and was not sent again, so its outcome is "
+                   "unknown");
+    else
+        return true;
+    actor_reply(request, &err);
+    return false;
+}
+
+static void on_run(void *self, struct message *request)
+{
+    struct tool *tool = self;
+    if (!tool_admit(tool, request))
+        return;
+    if (tool->kind->run)
         actor_serve(request, tool->kind->is_slow ? LANE_SLOW : LANE_QUICK, run);
-    } else {
+    else
         run_on_vm(tool, request);
-    }
 }
 
 void tool_note_vm(cJSON *result, const struct vm_call *on_vm)
@@ -184,7 +235,7 @@ static void on_cancel(void *self, struct message *request)
         actor_cancel(tool->vm_request);
 }
 
-static void release(void *self)
+void tool_release(void *self)
 {
     struct tool *tool = self;
     cJSON_Delete(tool->settings);
@@ -197,8 +248,9 @@ actor_id tool_spawn(struct actor *parent, const cJSON *settings)
                                           {MESSAGE_CANCEL, &tool_run, on_cancel},
                                           {MESSAGE_REPLY, &vm_run, on_vm_answer},
                                           {0}};
-    static const struct actor_kind kind = {"tool", sizeof(struct tool), routes, release};
-    struct tool *tool = actor_spawn(&kind, parent);
+    static const struct actor_kind kind = {"tool", sizeof(struct tool), routes, tool_release};
+    const struct actor_kind *own = tool_kind_of(settings)->actor;
+    struct tool *tool = actor_spawn(own ? own : &kind, parent);
     tool->kind = tool_kind_of(settings);
     tool->settings = cJSON_Duplicate(settings, true);
     tool->definition = tool_definition(settings);

@@ -1,11 +1,12 @@
 /* A tool's actor is bound to its entry in the config before the model sees it. A kind of tool is
- * one file, a row in tool.c and its definition in definitions.json. */
+ * one file, a row in tool.c, and its definition in definitions.json or a function that makes it. */
 #pragma once
 #include "actors/vm/vm.h"
 
 struct tool_call {
     const struct tool_kind *kind;
     cJSON *arguments;
+    cJSON *settings;  /* its own copy of the tool's entry, since a reload can free the config */
     size_t max_bytes; /* of the result */
     /* From the job. */
     uint32_t id;
@@ -15,6 +16,7 @@ struct tool_call {
     struct view view;
     struct list roots;    /* the absolute names of the workspace */
     struct list left_out; /* paths that only the VM has */
+    /* Also has the store, the job's key, and the owner's name, which is NULL for the operator. */
     struct memory_pass *pass;
     /* Once a file tool names a path in memory; memories.h has more. */
     struct shelf shelf;
@@ -32,12 +34,28 @@ struct tool_kind {
     /* For the policy: the argument that says most, and the paths that a call names. May be NULL. */
     const char *subject;
     void (*name_paths)(const cJSON *arguments, struct list *paths);
+    /* For a kind that the config describes: adds "description" and "parameters". */
+    void (*define)(const cJSON *settings, cJSON *definition);
+    /* For a kind that reaches other systems: whether a call has side effects there. One that has
+     * is never sent twice; the others run side by side. */
+    bool (*has_effects)(const cJSON *settings);
     /* A tool works either on a worker, with no VM, */
     int (*run)(struct tool_call *call, const atomic_bool *cancelled, struct error *err);
-    /* or by one call on a VM. */
+    /* or by one call on a VM, */
     int (*prepare)(struct tool_call *call, const cJSON *settings, struct vm_call *on_vm,
                    struct error *err);
     void (*conclude)(struct tool_call *call, const struct vm_call *on_vm);
+    /* or on the loop, as an actor of its own whose struct begins with a struct tool. Its route for
+     * tool_run begins with tool_admit, and its release ends with tool_release. */
+    const struct actor_kind *actor;
+};
+
+struct tool {
+    struct actor actor;
+    const struct tool_kind *kind;
+    cJSON *settings, *definition;
+    struct message *on_vm; /* the request whose call is on the VM; there is one at a time */
+    uint64_t vm_request;
 };
 
 extern const struct tool_kind bash_tool, process_tool, read_tool, write_tool, edit_tool, glob_tool,
@@ -51,8 +69,17 @@ extern const struct topic tool_run;
 const struct tool_kind *tool_kind_of(const cJSON *settings);
 /* {"name", "description", "parameters"}: what the model is told. */
 cJSON *tool_definition(const cJSON *settings);
+/* A `define` for an entry's own "description" and "parameters". */
+void tool_define_from_entry(const cJSON *settings, cJSON *definition);
+bool tool_only_reads(const cJSON *settings);
+bool tool_has_effects(const cJSON *settings);
 double tool_timeout_s(const cJSON *settings);
 double tool_max_timeout_s(const cJSON *settings);
 actor_id tool_spawn(struct actor *parent, const cJSON *settings);
+/* Fills in defaults, and unquotes numbers and flags. `parameters` is the definition's. */
+void tool_settle_arguments(cJSON *arguments, const cJSON *settings, const cJSON *parameters);
+/* Readies the call and checks its arguments. False if it may not run: then it has its reply. */
+bool tool_admit(struct tool *tool, struct message *request);
+void tool_release(void *self);
 /* Puts what a call on a VM has changed and left out among a result's fields. */
 void tool_note_vm(cJSON *result, const struct vm_call *on_vm);
