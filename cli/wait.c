@@ -55,11 +55,11 @@ static int collect(struct session *session, const char *key, char *folder, struc
                                     .result = export.result,
                                     .stats = export.stats,
                                     .unwritten = code < 0 ? error_text(err) : NULL};
+        export = (struct export){.task = export.task};
         code =
             foreground_conclude(session->arguments, order, json_string(summary, "project", NULL));
-    } else {
-        export_release(&export);
     }
+    export_release(&export);
     cJSON_Delete(summary);
     return code;
 }
