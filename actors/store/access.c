@@ -11,12 +11,33 @@
     "SELECT key, created, summary, owner, shared, seq, " STATUS ", CASE WHEN " USER_CONTROLS_JOB   \
     " THEN 1 ELSE 0 END FROM jobs WHERE seq > 0 AND "
 #define NEWEST " ORDER BY created DESC, key DESC LIMIT $8"
+#define FILTERED                                                                                   \
+    " AND (created, key) < ($6, $7) AND (CAST($3 AS TEXT) IS NULL OR " STATUS " = $3)"             \
+    " AND (CAST($4 AS TEXT) IS NULL OR project = $4) AND (CAST($5 AS TEXT) IS NULL OR owner = $5)"
 /* One walk along an index for each way of seeing a job, so that no page costs a scan of all. */
 #define PAGE(who, name)                                                                            \
-    "SELECT key FROM (SELECT key FROM jobs WHERE " who " AND seq > 0"                              \
-    " AND (created, key) < ($6, $7) AND (CAST($3 AS TEXT) IS NULL OR " STATUS " = $3)"             \
-    " AND (CAST($4 AS TEXT) IS NULL OR project = $4)"                                              \
-    " AND (CAST($5 AS TEXT) IS NULL OR owner = $5)" NEWEST ") AS " name
+    "SELECT key FROM (SELECT key FROM jobs WHERE " who " AND seq > 0" FILTERED NEWEST ") AS " name
+/* As a bound, so that for anybody else the walk ends before it has begun. */
+#define ALL_FOR_ADMIN "created >= CASE WHEN " USER_IS_ADMIN " THEN 0.0 ELSE 1e18 END"
+#define PAGES                                                                                      \
+    PAGE(USER_OWNS_JOB, "own")                                                                     \
+    " UNION " PAGE(USER_SHARES_JOB, "lent") " UNION " PAGE(                                        \
+        USER_IS_ASKED, "asking") " UNION " PAGE(ALL_FOR_ADMIN, "every")
+/* A walk would pass every job for a filter that few match, so those few are looked up instead. */
+#define FEW "2000"
+#define BY_FEW(keys)                                                                               \
+    {                                                                                              \
+        "SELECT 1 FROM (" keys ") AS matching WHERE $8 > 0 LIMIT 1 OFFSET " FEW,                   \
+            SELECT_JOBS "key IN (" keys ") AND " USER_SEES_JOB FILTERED NEWEST                     \
+    }
+#define KEYS_WHERE "SELECT key FROM jobs WHERE "
+
+static const struct {
+    const char *are_many, *select;
+} lookups[] = {BY_FEW(KEYS_WHERE "status = $3 UNION ALL " KEYS_WHERE
+                                 "$3 = 'running' AND holder IS NOT NULL UNION ALL " KEYS_WHERE
+                                 "$3 = 'queued' AND due IS NOT NULL AND holder IS NULL"),
+               BY_FEW(KEYS_WHERE "project = $4"), BY_FEW(KEYS_WHERE "owner = $5")};
 
 static void read_job(void *jobs, const struct value *row)
 {
@@ -88,16 +109,19 @@ cJSON *access_get_job(struct store *store, const char *user, const char *key, st
 int access_list_jobs(struct store *store, const char *user, const struct job_filter *filter,
                      cJSON *jobs, struct error *err)
 {
-    static const char sql[] = SELECT_JOBS "key IN (" PAGE(USER_OWNS_JOB, "own") " UNION " PAGE(
-        USER_SHARES_JOB, "lent") " UNION " PAGE(USER_IS_ASKED,
-                                                "asking") " UNION " PAGE(USER_IS_ADMIN,
-                                                                         "every") ")" NEWEST;
-    return select_jobs(
-        store, sql,
+    static const char walk[] = SELECT_JOBS "key IN (" PAGES ")" NEWEST;
+    const char *given[COUNT(lookups)] = {filter->status, filter->project, filter->owner},
+               *sql = walk;
+    const struct value *values =
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(filter->status), TEXT(filter->project),
                TEXT(filter->owner), REAL(filter->before_key ? filter->before : 1e18),
-               TEXT(filter->before_key ? filter->before_key : ""), INTEGER(filter->most)),
-        jobs, err);
+               TEXT(filter->before_key ? filter->before_key : ""), INTEGER(filter->most));
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    for (size_t i = 0; sql == walk && i < COUNT(lookups); i++)
+        if (given[i] && !database_run(reading, lookups[i].are_many, values, NULL, NULL))
+            sql = lookups[i].select;
+    database_run(reading, sql, values, read_job, jobs);
+    return database_end(reading);
 }
 
 int access_check_answer(struct store *store, const char *user, const char *key, struct error *err)

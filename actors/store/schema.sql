@@ -12,6 +12,8 @@ CREATE INDEX jobs_by_age ON jobs (created, key);
 CREATE INDEX jobs_by_owner ON jobs (owner, created, key) WHERE owner IS NOT NULL;
 CREATE INDEX jobs_by_group ON jobs (shared, created, key) WHERE shared IS NOT NULL;
 CREATE INDEX jobs_by_approvers ON jobs (approvers, created, key) WHERE approvers IS NOT NULL;
+CREATE INDEX jobs_by_status ON jobs (status);
+CREATE INDEX jobs_by_project ON jobs (project);
 CREATE INDEX jobs_waiting ON jobs (owner, due) WHERE due IS NOT NULL AND holder IS NULL;
 CREATE INDEX jobs_held ON jobs (holder, owner) WHERE holder IS NOT NULL;
 

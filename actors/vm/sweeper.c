@@ -67,6 +67,17 @@ static void sweep_record(struct sweeping *s, cJSON *record)
     free(job);
 }
 
+/* A sweep can take minutes, in which a listed VM may have become ready and lost its owner. */
+static void sweep_afresh(struct sweeping *s, const char *name)
+{
+    struct error ignored;
+    cJSON *record = NULL;
+    store_vm_get(s->sweep->store, name, &record, &ignored);
+    if (record)
+        sweep_record(s, record);
+    cJSON_Delete(record);
+}
+
 /* A record is stored before its VM is made, so one that is listed first and has none is a leak. */
 static void sweep_unrecorded(struct sweeping *s, const cJSON *entry, const char *prefix)
 {
@@ -97,7 +108,7 @@ int sweeper_run(void *body, const atomic_bool *cancelled, struct error *err)
     int result =
         record_prefix(store, &prefix, err) < 0 ? -1 : store_vm_list(store, NULL, records, err);
     cJSON_ArrayForEach(item, records)
-        sweep_record(&s, item);
+        sweep_afresh(&s, json_string(item, "name", ""));
     if (records->child)
         setup_cache_trim(store, sweep->frees_copies, cancelled);
     cJSON_ArrayForEach(item, sweep->entries)

@@ -5,6 +5,8 @@ import socket
 import sqlite3
 from contextlib import ExitStack, closing
 
+import pytest
+
 from tests.e2e.test_server import upload
 from tests.support.harness import wait_for
 from tests.support.model import bash
@@ -123,3 +125,25 @@ def test_a_letter_that_comes_after_the_end_is_spent(reins, server):
         store.execute("UPDATE jobs SET due = 1")
     wait_for(lambda: query(reins, "SELECT due, holder FROM jobs") == [(None, None)])
     assert query(reins, "SELECT * FROM mail") == [] and ann.status() == "done"
+
+
+@pytest.mark.parametrize("copies", [3, 2100])
+def test_a_filter_gives_the_same_whether_few_or_many_match(reins, server, copies):
+    ann, bob, root = server.user("ann"), server.user("bob"), server.user("root", admin=True)
+    ann.run("Done.")
+    bob.run("Done.")
+    with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
+        store.executemany(
+            "INSERT INTO jobs (key, id, created, claimed, epoch, seq, status, summary, owner,"
+            " project) SELECT key || ?1, id, ?1, 0, 1, seq, status, summary, owner, project"
+            " FROM jobs WHERE key = '@ann/job'",
+            [[number + 1] for number in range(copies)],
+        )
+
+    def owners(user, filter):
+        return [job["owner"] for job in user.get(f"/v1/jobs?limit=3&{filter}")["jobs"]]
+
+    for filter in ["status=done", "project=app", "project=app&status=done"]:
+        assert owners(root, filter) == ["bob", "ann", "ann"] and owners(bob, filter) == ["bob"]
+    assert owners(root, "owner=ann") == ["ann"] * 3
+    assert owners(bob, "owner=ann") == owners(ann, "project=app&status=failed") == []
