@@ -47,7 +47,8 @@ static void pass_on_news(struct stream *stream)
          (news = stream->early->child) && json_count(news, "after", 0) <= follower->seq;) {
         const char *type = json_string(news, "type", "");
         /* Text that its own reply has overtaken is old. */
-        if (same(type, "trouble") || json_count(news, "after", 0) >= follower->reply_seq)
+        if (follower->on_news &&
+            (same(type, "trouble") || json_count(news, "after", 0) >= follower->reply_seq))
             follower->on_news(follower->context, type, news);
         cJSON_DeleteItemFromArray(stream->early, 0);
     }
@@ -71,8 +72,8 @@ static void on_data(void *context, const char *text, size_t size)
     cJSON *data = json_parse(text, size);
     if (!*name) {
         take_event(stream, data);
-    } else if ((same(name, "text") || same(name, "trouble")) && stream->follower->on_news &&
-               cJSON_IsObject(data) && cJSON_GetArraySize(stream->early) < EARLY_MOST) {
+    } else if ((same(name, "text") || same(name, "trouble")) && cJSON_IsObject(data) &&
+               cJSON_GetArraySize(stream->early) < EARLY_MOST) {
         cJSON *news = json_push(stream->early);
         json_merge(news, data);
         json_set_string(news, "type", name);
