@@ -97,6 +97,7 @@ WITH_REINS = REINS_BINARY=$(abspath $(BUILD)/reins) PYTHONDONTWRITEBYTECODE=1
 test: $(BUILD)/reins $(UNIT_TESTS) packages-test
 	@set -e; for test in $(UNIT_TESTS); do $$test; done
 	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/e2e $(PYTEST_FLAGS)
+	$(WITH_REINS) $(PYTHON) -m pytest tests/web $(PYTEST_FLAGS)
 
 .PHONY: test-containers packages-containers
 test-containers: $(BUILD)/reins packages-test

@@ -3,7 +3,7 @@ import {jobRequest} from "./api.js";
 import {button, fold, inPortions} from "./controls.js";
 import {diffRows, ROWS_AT_ONCE} from "./diff_view.js";
 import {fill, h, refill} from "./dom.js";
-import {plural, whole} from "./format.js";
+import {oneLine, plural, whole} from "./format.js";
 import {parsePatch} from "./patch.js";
 import {empty, load} from "./states.js";
 
@@ -85,10 +85,9 @@ export function changesView(job, signal) {
     /** @param {Job} fresh */
     update(fresh) {
       job = fresh;
-      const leftOut =
-        job.left_out?.length ? [`Left out of the overlay: ${job.left_out.join(", ")}`] : [];
-      refill(
-        warnings, [...(job.warnings ?? []), ...leftOut].map((text) => h("p", "notice warn", text)));
+      const leftOut = job.left_out?.join(", ");
+      refill(warnings, (job.warnings ?? []).map((text) => h("p", "notice warn", text)),
+        leftOut && h("p", "muted", `Left out of the overlay: ${oneLine(leftOut, 1000)}`));
     },
   };
 }

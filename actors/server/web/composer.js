@@ -30,7 +30,7 @@ export function composer(job, sent) {
     /** @param {boolean} active */
     setActive(active) {
       text.placeholder =
-        active ? "Steer the agent between turns" : "Ask for more, and the job goes on";
+        active ? "Steer the agent" : "Ask for more";
     },
   };
 }

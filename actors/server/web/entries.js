@@ -3,7 +3,7 @@ import {CallView} from "./call_view.js";
 import {badge, fold} from "./controls.js";
 import {h} from "./dom.js";
 import {moment, oneLine, plural} from "./format.js";
-import {markdown} from "./markdown.js";
+import {markdown, spans} from "./markdown.js";
 import {jobLink, jobOfKey} from "./router.js";
 
 /** @param {string} label @param {string} text */
@@ -18,7 +18,7 @@ function note(style, ...content) {
 
 /** @param {string} style @param {string} title @param {string} text */
 function foldedNote(style, title, text) {
-  return fold(`plain note ${style}`, [title], () => h("pre", "output card", text));
+  return fold(`plain note ${style}`, spans(title), () => h("pre", "output card", text));
 }
 
 /** @param {Part | CallView} part */

@@ -2,6 +2,8 @@
 
 const COMPACT = new Intl.NumberFormat("en", {notation: "compact", maximumFractionDigits: 1});
 const WHOLE = new Intl.NumberFormat("en");
+const CENTS = new Intl.NumberFormat("en", {style: "currency", currency: "USD"});
+const MILLS = new Intl.NumberFormat("en", {style: "currency", currency: "USD", maximumFractionDigits: 3});
 const DATE = new Intl.DateTimeFormat(undefined, {dateStyle: "medium"});
 const MOMENT = new Intl.DateTimeFormat(undefined, {dateStyle: "medium", timeStyle: "medium"});
 
@@ -17,9 +19,7 @@ export function plural(count, noun) {
 export function dollars(usd) {
   if (usd == null) return "–";
   if (usd > 0 && usd < 0.001) return "<$0.001";
-  const digits = usd > 0 && usd < 0.1 ? 3 : 2;
-  return `$${
-    usd.toLocaleString("en", {minimumFractionDigits: digits, maximumFractionDigits: digits})}`;
+  return (usd < 0.1 ? MILLS : CENTS).format(usd);
 }
 
 /** @param {number} size */

@@ -17,7 +17,7 @@ function jobFacts(job) {
   const {usage} = job;
   return facts(h("code", "", job.id), job.project, job.owner,
     job.shared && `shared with ${job.shared}`, job.model, when(job.created),
-    plural(job.turns ?? 0, "turn"), job.seconds > 0 && duration(job.seconds),
+    plural(job.turns ?? 0, "turn"), job.seconds >= 1 && duration(job.seconds),
     usage?.input > 0 && `${compact(usage.input)} tokens in, ${compact(usage.output)} out`,
     usage?.usd != null && dollars(usage.usd));
 }

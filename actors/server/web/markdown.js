@@ -11,7 +11,7 @@ const SPAN =
   /`([^`\n]{1,500})`|\*\*([^\n]{1,500}?)\*\*|(?<!!)\[([^[\]\n]{1,200})\]\((https?:\/\/[^\s)]{1,1000})\)/g;
 
 /** @param {string} text @returns {Child[]} */
-function spans(text) {
+export function spans(text) {
   const made = [];
   let at = 0;
   for (const match of text.matchAll(SPAN)) {
