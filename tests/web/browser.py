@@ -92,7 +92,7 @@ class Browser:
 
     def until(self, condition, what="a condition"):
         try:
-            return wait_for(condition, seconds=12, every=0.03)
+            return wait_for(condition, every=0.03)
         except AssertionError:
             shown = self.driver.find_element(By.TAG_NAME, "body").text[:1500].replace("\n", " | ")
             raise AssertionError(f"waited in vain for {what}; the page shows:\n{shown}") from None
@@ -137,7 +137,9 @@ class Browser:
 
     def requested(self):
         """The URLs that pages have asked for since the last call."""
-        notes = [json.loads(each["message"])["message"] for each in self.driver.get_log("performance")]
+        notes = [
+            json.loads(each["message"])["message"] for each in self.driver.get_log("performance")
+        ]
         sent = [note for note in notes if note["method"] == "Network.requestWillBeSent"]
         return [note["params"]["request"]["url"] for note in sent]
 

@@ -54,6 +54,8 @@ def test_a_new_skill_begins_from_a_template(site, page):
     page.click("Save")
     page.find(".said pre", "name: release")
     page.find(".files a", "release/SKILL.md")
+    page.find(".files h2", "/skillsread-only")
+    assert site.file("/my-skills/release/SKILL.md").endswith(b"---\n\nTag it first.")
 
 
 def test_accepting_and_rejecting_proposals(site, page):

@@ -130,3 +130,22 @@ def test_a_long_job_and_a_large_diff_are_drawn_in_portions(site, page):
     page.type(".changes input", "big")
     page.click("lines left")
     assert page.texts(".line")[-1] == "999"
+
+
+def test_a_hidden_tab_holds_no_stream_and_still_learns_the_end(site, page):
+    def streams(count):
+        return f"reins_event_streams {count}\n".encode() in site.ann.ask("GET", "/metrics").body
+
+    go_on = threading.Event()
+    site.script(once(go_on.is_set, "Unwatched."))
+    site.ann.submit()
+    page.go("jobs/job")
+    wait_for(lambda: streams(1))
+    page.driver.minimize_window()
+    try:
+        wait_for(lambda: page.js("return document.hidden") and streams(0))
+        go_on.set()
+        page.until(lambda: page.driver.title.startswith("done"))
+    finally:
+        page.driver.maximize_window()
+    page.find(".said", "Unwatched.")

@@ -6,6 +6,8 @@ import {duration, oneLine, plural} from "./format.js";
 import {compareTexts} from "./line_diff.js";
 
 const TELLING = ["command", "pattern", "file_path", "action"];
+// A path this short is whole in the folded line, even on a phone, and need not be repeated.
+const GIST_FITS = 24;
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /**
@@ -52,6 +54,7 @@ function drawArguments(given) {
   const {command, old_string, new_string, content, input, items} = given;
   /** @param {Child} main @param {...string} shown */
   const withRest = (main, ...shown) => {
+    if (String(given.file_path).length <= GIST_FITS) shown.push("file_path");
     const rest = Object.entries(given).filter(([name]) => !shown.includes(name));
     return [
       rest.length > 0 &&

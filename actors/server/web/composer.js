@@ -29,8 +29,7 @@ export function composer(job, sent) {
     element: form("composer", send, h("div", "row", text, submit("Send"))),
     /** @param {boolean} active */
     setActive(active) {
-      text.placeholder =
-        active ? "Steer the agent" : "Ask for more";
+      text.placeholder = active ? "Steer the agent" : "Ask for more";
     },
   };
 }

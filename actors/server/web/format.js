@@ -3,7 +3,8 @@
 const COMPACT = new Intl.NumberFormat("en", {notation: "compact", maximumFractionDigits: 1});
 const WHOLE = new Intl.NumberFormat("en");
 const CENTS = new Intl.NumberFormat("en", {style: "currency", currency: "USD"});
-const MILLS = new Intl.NumberFormat("en", {style: "currency", currency: "USD", maximumFractionDigits: 3});
+const MILLS =
+  new Intl.NumberFormat("en", {style: "currency", currency: "USD", maximumFractionDigits: 3});
 const DATE = new Intl.DateTimeFormat(undefined, {dateStyle: "medium"});
 const MOMENT = new Intl.DateTimeFormat(undefined, {dateStyle: "medium", timeStyle: "medium"});
 

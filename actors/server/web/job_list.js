@@ -40,11 +40,14 @@ function marked(text, search) {
 
 /** @param {string} q @param {AbortSignal} signal */
 async function found(q, signal) {
-  /** @type {{results: Found[]}} */
-  const {results} = await get("search", {query: {q, limit: FOUND_MOST}, signal});
+  /** @type {{results: Found[], partial?: boolean}} */
+  const {results, partial} = await get("search", {query: {q, limit: FOUND_MOST}, signal});
+  const caveat = partial &&
+    h("p", "notice warn", "Some older jobs are not indexed yet. Search again to take them in.");
   if (!results.length)
-    return [empty("No conversation has these words", "Try fewer words, or others.")];
+    return [caveat, empty("No conversation has these words", "Try fewer words, or others.")];
   return [
+    caveat,
     h("ul", "card rows",
       results.map(
         (job) => row(job, h("div", "snippet", marked(job.snippet, q)), facts(job.owner)))),

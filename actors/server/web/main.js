@@ -21,8 +21,8 @@ import {poll} from "./waiting.js";
 const PAGES = new Map([
   ["jobs", (page) => (page.name ? jobPage(page) : jobList(page))],
   ["new", jobForm],
-  ["memory", (page) => memoryPage(page, "/memories")],
-  ["skills", (page) => memoryPage(page, "/skills")],
+  ["memory", (page) => memoryPage(page, "memory")],
+  ["skills", (page) => memoryPage(page, "skills")],
   ["proposals", proposalsPage],
   ["cost", costPage],
 ]);

@@ -1,4 +1,4 @@
-// The files of /memories or of /skills, with the chosen one beside them.
+// The memories, or the files of the skills, with the chosen one beside them.
 import {get} from "./api.js";
 import {button, field, inPortions, select} from "./controls.js";
 import {ask} from "./dialog.js";
@@ -7,14 +7,16 @@ import {fileView} from "./memory_file.js";
 import {fileLink, go} from "./router.js";
 import {empty, load} from "./states.js";
 
-const WORDS = {
-  "/memories": {
+const SECTIONS = {
+  memory: {
+    tops: ["/memories"],
     title: "Memory",
     example: "notes.md",
     none: "Nothing is remembered yet",
     about: "Agents note here what they learn, and read it in later jobs. You can write here too.",
   },
-  "/skills": {
+  skills: {
+    tops: ["/my-skills", "/skills"],
     title: "Skills",
     example: "NAME/SKILL.md",
     none: "No skills yet",
@@ -76,16 +78,18 @@ function sidebar(spaces, files, chosen) {
   return h("nav", {class: "files stack", "aria-label": "Files"}, filter, lists);
 }
 
-/** @param {Page} page @param {keyof typeof WORDS} top */
-export function memoryPage({root, query, signal}, top) {
-  const words = WORDS[top], path = query.get("path");
+/** @param {Page} page @param {keyof typeof SECTIONS} section */
+export function memoryPage({root, query, signal}, section) {
+  const words = SECTIONS[section], path = query.get("path");
   const heading = h("div", "row", h("h1", "grow", words.title)), body = h("div");
   setTitle(path ?? words.title);
   fill(root, heading, body);
   load(body, async () => {
-    /** @type {{files: MemoryFile[], spaces: Space[]}} */
-    const listing = await get("memories", {query: {path: top}, signal});
-    const {files} = listing, spaces = listing.spaces.filter((space) => space.path.startsWith(top));
+    /** @type {{files: MemoryFile[], spaces: Space[]}[]} */
+    const listings =
+      await Promise.all(words.tops.map((top) => get("memories", {query: {path: top}, signal})));
+    const files = listings.flatMap((listing) => listing.files);
+    const spaces = listings.flatMap((listing) => listing.spaces);
     const writable = spaces.filter((space) => space.writable);
     if (writable.length)
       heading.append(button("New file", () => askForName(writable, words.example)));

@@ -1,4 +1,4 @@
-// Reads and writes the files of /memories and /skills.
+// Reads and writes memories and the files of skills.
 import {request} from "./api.js";
 
 /**

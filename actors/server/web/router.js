@@ -25,7 +25,7 @@ export function jobOfKey(key) {
 
 /** @param {string} path of a memory or a skill's file @param {Query} [query] */
 export function fileLink(path, query) {
-  return link(path.startsWith("/skills") ? "skills" : "memory", {path, ...query});
+  return link(path.startsWith("/memories") ? "memory" : "skills", {path, ...query});
 }
 
 export function currentRoute() {
