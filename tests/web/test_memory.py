@@ -9,7 +9,6 @@ def test_writing_deleting_and_restoring_a_memory(site, page):
     page.click("Memory")
     page.find(".empty", "Nothing is remembered yet")
     page.click("New file")
-    page.choose("space", "/memories/me")
     page.type("dialog [name=name]", "notes.md\n")
     page.type(".editor", "Use make.\n")
     page.click("Save")

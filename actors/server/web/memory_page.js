@@ -89,7 +89,10 @@ export function memoryPage({root, query, signal}, section) {
     const listings =
       await Promise.all(words.tops.map((top) => get("memories", {query: {path: top}, signal})));
     const files = listings.flatMap((listing) => listing.files);
-    const spaces = listings.flatMap((listing) => listing.spaces);
+    // The reader's own folder comes first, so that a new file is private unless they choose.
+    const isOwn = (/** @type {Space} */ space) => Number(space.path === "/memories/me");
+    const spaces =
+      listings.flatMap((listing) => listing.spaces).sort((a, b) => isOwn(b) - isOwn(a));
     const writable = spaces.filter((space) => space.writable);
     if (writable.length)
       heading.append(button("New file", () => askForName(writable, words.example)));
