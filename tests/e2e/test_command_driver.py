@@ -3,7 +3,9 @@
 import json
 import shlex
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -227,3 +229,23 @@ def test_gc_destroys_a_listed_vm_of_ours_that_has_no_record(reins, vm):
         subprocess.run(vm.entry["create"], env={"REINS_VM": name}, check=True)
     assert reins("gc", "--json").json["vms"] == 1
     assert [folder.name for folder in vm.vms()] == ["reins-another-store"]
+
+
+def test_a_slow_sweep_judges_each_vm_as_it_is_by_then(reins):
+    vm = with_markers(reins, "true", destroy=script(reins, f"touch marker-$REINS_VM; {AWAIT_GO}"))
+    reins.run("Done.")
+
+    def put(store, name, ready):
+        record = json.dumps({"name": name, "entry": "vm", "ready": ready, "settings": vm})
+        store.execute("REPLACE INTO vms VALUES (?, 'job', ?, 'running', 1)", [name, record])
+
+    with closing(sqlite3.connect(reins.state / "store.db", isolation_level=None)) as store:
+        store.execute("UPDATE jobs SET summary = json_set(summary, '$.status', 'parked')")
+        put(store, "first", False)
+        put(store, "second", False)
+        sweep = reins.start("gc")
+        wait_for(lambda: markers(reins))
+        put(store, "second", True)
+    (reins.folder / "go").touch()
+    sweep.finish(0)
+    assert [marker.name for marker in markers(reins)] == ["marker-first"]
