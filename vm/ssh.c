@@ -11,6 +11,8 @@
 #include "vm/ssh_key.h"
 
 #define PACKET_MOST 32000
+/* OpenSSH gives room back only once more than 96 KiB are used. */
+#define NEAR_AHEAD (160 * KIB)
 
 #if LIBSSH2_VERSION_NUM >= 0x010b01
 #define SET_CALLBACK(session, kind, function)                                                      \
@@ -28,6 +30,8 @@ struct ssh {
     /* Once a packet is half sent, libssh2 needs that very call again before any other send. */
     enum { NEITHER, READING, WRITING } sending;
     size_t sending_size;
+    bool is_near, awaits_room;
+    unsigned long widest_window;
 };
 
 struct opening {
@@ -42,10 +46,23 @@ static bool is_held_sending(const struct ssh *ssh)
     return libssh2_session_block_directions(ssh->session) & LIBSSH2_SESSION_BLOCK_OUTBOUND;
 }
 
+/* sshd copies all that its shell has not read yet for each packet that it gets. Filling its window
+ * of 2 MiB costs more than all else in sending a project, and on one machine it gains nothing. */
+static bool is_far_ahead(struct ssh *ssh)
+{
+    unsigned long window = libssh2_channel_window_write(ssh->channel);
+    ssh->widest_window = MAX(ssh->widest_window, window);
+    return ssh->is_near && ssh->sending == NEITHER && ssh->widest_window - window > NEAR_AHEAD;
+}
+
 /* Only the outermost connection knows: a send in a tunnel may wait for the jump host's word. */
 static short stream_waits_for(struct stream *stream)
 {
     struct ssh *ssh = (struct ssh *)stream;
+    /* A read may have taken in the news of room, and then the socket has nothing more to tell. */
+    if (ssh->awaits_room && !ssh->sending && libssh2_channel_window_write(ssh->channel) &&
+        !is_far_ahead(ssh))
+        return POLLOUT;
     while (ssh->tunnel)
         ssh = ssh->tunnel;
     return ssh->sending ? POLLOUT : POLLIN;
@@ -66,12 +83,17 @@ static ssize_t stream_read(struct stream *stream, void *bytes, size_t size)
 static ssize_t stream_write(struct stream *stream, const void *bytes, size_t size)
 {
     struct ssh *ssh = (struct ssh *)stream;
-    if (ssh->sending == READING)
+    /* An empty read takes in the news of room. */
+    if (is_far_ahead(ssh) && stream_read(stream, &(char){0}, 0) == -1)
+        return -1;
+    ssh->awaits_room = is_far_ahead(ssh);
+    if (ssh->sending == READING || ssh->awaits_room)
         return STREAM_AGAIN;
     if (ssh->sending == NEITHER)
         ssh->sending_size = MIN(size, PACKET_MOST);
     ssize_t wrote = libssh2_channel_write(ssh->channel, bytes, ssh->sending_size);
     ssh->sending = wrote == LIBSSH2_ERROR_EAGAIN && is_held_sending(ssh) ? WRITING : NEITHER;
+    ssh->awaits_room = wrote <= 0 && !libssh2_channel_window_write(ssh->channel);
     if (wrote == LIBSSH2_ERROR_EAGAIN || wrote == 0)
         return STREAM_AGAIN;
     return wrote > 0 ? wrote : -1;
@@ -340,6 +362,7 @@ static struct stream *open_channel(struct opening *o, const struct ssh_login *ne
     if (shake_hands(o) == 0 && log_in(o) == 0 &&
         (next ? start_tunnel(o, next) : start_shell(o)) == 0) {
         o->err->kind = ERR_NONE;
+        o->ssh->is_near = o->login->is_near;
         return &o->ssh->stream;
     }
     stream_close(&o->ssh->stream);

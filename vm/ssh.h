@@ -12,6 +12,7 @@ struct ssh_login {
     const char *key_alias; /* the name in known_hosts, if it is not the host's */
     struct list identities, more_known_hosts;
     bool needs_no_key; /* the server lets in whoever can reach it */
+    bool is_near;      /* it is OpenSSH, on this machine */
 };
 
 /* Both take what the login goes over: a connected socket, or a stream from ssh_open_tunnel. */

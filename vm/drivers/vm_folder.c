@@ -123,7 +123,7 @@ struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_fold
     char *key = path_join(folder->path, CLIENT_KEY), *known = path_join(folder->path, KNOWN_HOSTS);
     struct ssh_login login = {
         .host = "vm", .port = "22", .user = user, .key = key, .known_hosts = known};
-    login.needs_no_key = access(key, F_OK) < 0;
+    login.is_near = login.needs_no_key = access(key, F_OK) < 0;
     struct patience patience = vm_patience(spec);
     struct stream *stream = ssh_open(socket, &login, &patience, err);
     free(known);
