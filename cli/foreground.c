@@ -165,6 +165,12 @@ static void add_next(struct buf *out, const struct arguments *arguments,
         buf_puts(out, "To see why:   ");
         foreground_add_command(out, arguments, "logs", order->key);
     }
+    const char *url = json_string(order->result, "pr_url", NULL);
+    if (url) {
+        buf_puts(out, "Pull request: ");
+        text_one_line(out, url, 2000);
+        buf_putc(out, '\n');
+    }
     if (applied || order->unwritten || !cJSON_GetArraySize(order->stats))
         return;
     char *zip = path_join(given ? given : order->out, "overlay.zip");

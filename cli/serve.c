@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
+#include "actors/server/courier.h"
 #include "actors/server/dispatcher.h"
 #include "actors/server/server.h"
 #include "base/file.h"
@@ -14,7 +15,7 @@
 struct serving {
     struct session session;
     struct generation *generation;
-    actor_id dispatcher, server;
+    actor_id dispatcher, server, courier;
     bool reading, is_stale;
 };
 
@@ -120,7 +121,7 @@ static void reload(struct serving *s, const struct message *reply)
     struct buf line = {0};
     struct error err;
     bool taken = take_config(s, reply, &err) == 0;
-    const actor_id users[] = {s->dispatcher, s->server};
+    const actor_id users[] = {s->dispatcher, s->server, s->courier};
     for (size_t i = 0; taken && i < COUNT(users); i++) {
         struct generation_note *note = NEW(struct generation_note);
         note->generation = generation_retain(s->generation);
@@ -154,6 +155,7 @@ static int start(struct serving *s, struct error *err)
         actor_stop(s->dispatcher);
         return -1;
     }
+    s->courier = courier_spawn(session->self, s->generation);
     announce(s, listener);
     return 0;
 }
@@ -171,6 +173,7 @@ static void serve(struct serving *s)
         message_free(message);
     }
     actor_stop(s->server);
+    actor_stop(s->courier);
     message_free(session_ask(session, s->dispatcher, &dispatcher_stop, NULL));
 }
 

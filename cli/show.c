@@ -35,6 +35,7 @@ static void print_job(const cJSON *result, const cJSON *summary)
     add_field(&out, "task", json_string(summary, "task", NULL));
     add_field(&out, "project", json_string(summary, "project", NULL));
     add_field(&out, "commit", json_string(result, "base_commit", NULL));
+    add_field(&out, "pr", json_string(result, "pr_url", NULL));
     add_field(&out, "model", json_string(result, "model", NULL));
     add_field(&out, "usage", tally.data);
     add_list(&out, "changed", json_get(result, "changed"));

@@ -1,6 +1,7 @@
 #include "config/rules.h"
 
 #include "base/schema.h"
+#include "config/webhook_rules.h"
 
 /* An error's cause begins with the path of the key, from the entry on. */
 typedef int rule_function(const struct config *config, const cJSON *entry, struct error *err);
@@ -232,6 +233,8 @@ static int check_project(const struct config *config, const cJSON *project, stru
 static int check_git_host(const struct config *config, const cJSON *host, struct error *err)
 {
     (void)config;
+    if (config_check_url(host, "api", err) < 0)
+        return -1;
     return rule_check_secret(json_get(host, "token"), "token", err);
 }
 
@@ -240,8 +243,11 @@ int config_check_rules(const struct config *config, struct error *err)
     static const struct {
         const char *section;
         rule_function *check;
-    } rules[] = {{"models", check_model}, {"vms", check_vm},           {"tools", config_check_tool},
-                 {"agents", check_agent}, {"projects", check_project}, {"git", check_git_host}};
+    } rules[] = {{"models", check_model},        {"vms", check_vm},
+                 {"tools", config_check_tool},   {"agents", check_agent},
+                 {"projects", check_project},    {"git", check_git_host},
+                 {"hooks", config_check_hook},   {"webhooks", config_check_webhook},
+                 {"agents", config_check_notify}};
     for (size_t i = 0; i < COUNT(rules); i++) {
         const cJSON *entry;
         cJSON_ArrayForEach(entry, json_get(config->root, rules[i].section))

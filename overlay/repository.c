@@ -51,7 +51,7 @@ char *repository_folder(const char *cache, const char *url)
 }
 
 /* In the environment, where other users cannot see them as they could an argument. */
-static void add_credentials(struct list *env, const struct repository_source *source)
+void repository_add_credentials(struct list *env, const struct repository_source *source)
 {
     struct buf text = {0};
     if (source->token) {
@@ -176,7 +176,7 @@ int repository_snapshot(const struct repository_source *source,
                       .personal = source->personal,
                       .cancelled = request->cancelled};
     *snapshot = (struct snapshot){0};
-    add_credentials(&env, source);
+    repository_add_credentials(&env, source);
     int folder = git_lock_folder(clone, request->cancelled, err);
     int result = folder < 0 ? -1 : find_commit(&git, folder, source, &commit, err);
     if (result == 0)

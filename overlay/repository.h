@@ -16,6 +16,8 @@ char *repository_url(const char *given, const char *folder);
 char *repository_without_credentials(const char *url);
 /* "" for a folder. */
 char *repository_host(const char *url);
+/* Adds the variables that give git the source's token or key. */
+void repository_add_credentials(struct list *env, const struct repository_source *source);
 /* Where the clone is, or will be. */
 char *repository_folder(const char *cache, const char *url);
 

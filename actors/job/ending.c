@@ -55,6 +55,7 @@ void job_on_stop(void *self, struct message *note)
     struct job *job = self;
     const struct job_stop *stop = note->body;
     actor_cancel(job->opening);
+    actor_cancel(job->ending.errand);
     if (!stop->cancels && !job->ending.status)
         let_go_of_vms(job);
     job_end(job, stop->cancels ? "cancelled" : "parked", stop->reason);
@@ -70,6 +71,7 @@ static void record_end(struct job *job)
         json_set_bool(end, "budget", true);
     if (job->ending.mail)
         json_set_number(end, "mail", (double)job->ending.mail);
+    job_name_webhooks(job, end);
     job->ending.logged = true;
     job_record(job, "end", end);
 }
@@ -109,11 +111,12 @@ void job_wind_down(struct job *job)
         job_record_reply(job);
     else if (is_final && !job->ending.logged && job->state.turn)
         job_close_calls(job);
-    else if (is_final ? job_collect(job) || job_end_vms(job) : job_doze_vms(job))
+    else if (is_final ? job_collect(job) || job_end_vms(job) || job_publish(job)
+                      : job_doze_vms(job))
         return;
     else if (!job->ending.logged)
         record_end(job);
-    else
+    else if (!job_notify(job))
         start_export(job);
 }
 

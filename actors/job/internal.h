@@ -46,7 +46,8 @@ struct job {
 
     struct {
         char *status, *reason;
-        bool by_budget, logged, exporting;
+        bool by_budget, logged, exporting, published, notifies;
+        uint64_t errand; /* the request that publishes it */
         int64_t mail;
     } ending;
 };
@@ -146,6 +147,16 @@ void job_read_visit_letter(struct job *job, const cJSON *letter);
 void job_on_vm_news(void *self, struct message *note);
 /* Starts one, if there is one and the time is right. */
 bool job_do_chore(struct job *job);
+
+/* outward.c */
+extern const struct topic job_publishing;
+/* Each starts its work and gives true, or gives false if there is none. */
+bool job_publish(struct job *job);
+bool job_notify(struct job *job);
+/* Names in an "end" event the webhooks that are to hear of it. */
+void job_name_webhooks(struct job *job, cJSON *end);
+void job_on_published(void *self, struct message *reply);
+void job_on_notified(void *self, struct message *reply);
 
 /* ending.c */
 extern const struct topic job_exporting;

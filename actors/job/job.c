@@ -10,6 +10,7 @@
 #include "actors/job/result.h"
 #include "actors/model/model.h"
 #include "actors/policy/policy.h"
+#include "actors/publish/notify.h"
 #include "actors/store/clerk.h"
 #include "actors/tools/tool.h"
 #include "base/clock.h"
@@ -248,6 +249,8 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &vm_end, job_on_vm_ended},
                                           {MESSAGE_REPLY, &vm_doze, job_on_vm_ended},
                                           {MESSAGE_NOTE, &vm_news, job_on_vm_news},
+                                          {MESSAGE_REPLY, &job_publishing, job_on_published},
+                                          {MESSAGE_REPLY, &notify_topic, job_on_notified},
                                           {MESSAGE_REPLY, &job_exporting, job_on_exported},
                                           {MESSAGE_NOTE, &clerk_mail, job_on_mail},
                                           {MESSAGE_NOTE, &job_stop, job_on_stop},

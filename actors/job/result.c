@@ -58,6 +58,7 @@ static cJSON *common_fields(const struct job_state *state, const char *key)
     json_set_number(result, "seconds", round(state->seconds * 1000) / 1000);
     json_set_number(result, "attempt", json_number(state->spec, "attempt", 1));
     json_set_string(result, "base_commit", json_string(state->base, "commit", NULL));
+    json_set_string(result, "pr_url", json_string(state->published, "url", NULL));
     cJSON *question = result_question(state);
     if (question)
         json_set(result, "approval", question);
@@ -167,7 +168,6 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
     json_set_string(result, "answer", state->answer);
     json_set_strings(result, "changed", &changed);
     json_set_strings(result, "left_out", &left_out);
-    json_set_string(result, "pr_url", NULL);
     set_warnings(result, state, blobs);
     list_release(&changed);
     list_release(&left_out);

@@ -37,6 +37,7 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->spec);
     cJSON_Delete(state->prompt);
     cJSON_Delete(state->base);
+    cJSON_Delete(state->published);
     view_release(&state->view);
     versions_release(&state->seen);
     map_release(&state->vms, free_trace);
@@ -194,6 +195,8 @@ static bool fold_changes(struct job_state *state, cJSON *data)
     const cJSON *item;
     struct tree *changes = tree_from_json(json_get(data, "changes"));
     view_apply(&state->view, changes);
+    if (tree_count(changes) && state->proof == PROOF_PASSED)
+        state->proof = PROOF_STALE;
     tree_drop(changes);
     if (json_get(data, "vm"))
         note_vm(state, data);
@@ -308,6 +311,7 @@ static bool fold_message(struct job_state *state, cJSON *data)
 static bool fold_check(struct job_state *state, cJSON *data)
 {
     state->check_passed = json_bool(data, "passed", false);
+    state->proof = state->check_passed ? PROOF_PASSED : PROOF_STALE;
     if (!state->check_passed) {
         state->checks_failed++;
         add_message(state, "harness", json_string(data, "text", ""));
@@ -346,6 +350,16 @@ static bool fold_warning(struct job_state *state, cJSON *data)
     return false;
 }
 
+static bool fold_publish(struct job_state *state, cJSON *data)
+{
+    const cJSON *warning;
+    cJSON_ArrayForEach(warning, json_get(data, "warnings"))
+        note_warning(state, warning->valuestring);
+    cJSON_Delete(state->published);
+    state->published = data;
+    return true;
+}
+
 static bool fold_end(struct job_state *state, cJSON *data)
 {
     string_set(&state->status, json_string(data, "status", "failed"));
@@ -373,6 +387,9 @@ static bool fold_fork(struct job_state *state, cJSON *data)
     state->turns_before = state->turns;
     state->seconds = state->seconds_before = 0;
     state->inbox_done = 0;
+    cJSON_Delete(state->published);
+    state->published = NULL;
+    cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "publish");
     versions_release(&state->seen); /* /memories/me may be somebody else's now */
     list_release(&state->steers);
     json_set_string(state->spec, "out", json_string(data, "out", NULL));
@@ -393,7 +410,8 @@ void state_apply(struct job_state *state, const char *type, cJSON *data)
         {"steer", fold_steer},       {"message", fold_message},   {"check", fold_check},
         {"overflow", fold_overflow}, {"compact", fold_compact},   {"model", fold_model},
         {"warning", fold_warning},   {"end", fold_end},           {"resume", fold_resume},
-        {"fork", fold_fork},         {"decision", fold_decision}, {"answer", fold_answer}};
+        {"fork", fold_fork},         {"decision", fold_decision}, {"answer", fold_answer},
+        {"publish", fold_publish}};
     bool kept = false;
     for (size_t i = 0; i < COUNT(folds); i++)
         if (same(folds[i].type, type))

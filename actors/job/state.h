@@ -42,6 +42,8 @@ struct job_state {
     char *answer, *plan;
     bool finished, declined, needs_nudge, check_passed;
     unsigned checks_failed, cut_in_row;
+    enum { PROOF_NONE, PROOF_PASSED, PROOF_STALE } proof; /* of the files as they are now */
+    cJSON *published;                                     /* the last "publish" event */
 
     size_t turns, turns_before; /* the second: when a person last reopened the job */
     double seconds, seconds_before;

@@ -71,7 +71,7 @@ int api_serve(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct api_call *call = body;
     const struct api_route *route = call->route;
-    (void)cancelled;
+    call->cancelled = cancelled;
     call->is_served = true;
     if (route->access >= API_SEES_JOB &&
         !(call->job =

@@ -39,6 +39,7 @@ struct api_call {
     struct buf body;
     struct api_counts counts;
     /* Before the route runs. */
+    const atomic_bool *cancelled;
     struct caller caller;
     cJSON *json;
     cJSON *job; /* its summary, as access_find_job gives it */

@@ -10,6 +10,11 @@ api_function route_health, route_page, route_metrics, route_me, route_usage, rou
 api_function route_audit;
 /* routes_submit.c */
 api_function route_submit, route_fork;
+/* routes_publish.c */
+api_function route_pull_request;
+/* routes_hooks.c */
+#define HOOK_BYTES_MOST (25 * MIB) /* as GitHub's */
+api_function route_hook;
 /* routes_jobs.c */
 #define DOWNLOAD_FOLDER "downloads" /* in the state */
 #define TERMINAL_PROTOCOL "reins-terminal"

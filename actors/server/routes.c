@@ -32,6 +32,8 @@ static const struct api_route routes[] = {
     {"POST", "/v1/jobs/{id}/share", API_CONTROLS_JOB, route_share, 0},
     {"POST", "/v1/jobs/{id}/fork", API_SEES_JOB, route_fork, 0},
     {"GET", "/v1/jobs/{id}/terminal", API_CONTROLS_JOB, route_terminal, 0},
+    {"POST", "/v1/jobs/{id}/pr", API_CONTROLS_JOB, route_pull_request, 0},
+    {"POST", "/v1/hooks/{name}", API_OPEN, route_hook, HOOK_BYTES_MOST},
     {"POST", "/v1/uploads/missing", API_USER, route_missing_blobs, 0},
     {"POST", "/v1/uploads/blobs", API_USER, route_put_blobs, UPLOAD_BYTES_MOST},
     {"GET", "/v1/memories", API_USER, route_list_memories, 0},

@@ -78,6 +78,8 @@ static int fill_spec(struct api_call *call, cJSON *spec, struct error *err)
     for (size_t i = 0; i < COUNT(given); i++)
         if (json_get(call->json, given[i]))
             json_set_string(spec, given[i], json_string(call->json, given[i], ""));
+    if (json_get(call->json, "publish")) /* only a hook has it */
+        json_set(spec, "publish", cJSON_Duplicate(json_get(call->json, "publish"), true));
     json_set_string(spec, "owner", call->caller.user);
     if (spec_check_text(json_string(spec, "task", ""), "task", err) < 0 ||
         set_project(call, spec, err) < 0)

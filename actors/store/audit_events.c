@@ -71,6 +71,7 @@ static const struct derivation {
     {"fork", "from turn", .who_key = "owner"},
     {"decision", "call tool then rule reason", .who = AUDIT_POLICY},
     {"answer", "call approved reason", .who_key = "by"},
+    {"publish", "url repo branch base commit", .who_key = "by"},
     {"end", "status", .who = AUDIT_REINS},
 };
 

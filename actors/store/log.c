@@ -2,6 +2,7 @@
 #include "actors/store/audit.h"
 #include "actors/store/memory.h"
 #include "actors/store/store.h"
+#include "actors/store/webhooks.h"
 #include "base/clock.h"
 
 static void read_position(void *context, const struct value *row)
@@ -49,8 +50,10 @@ static void write_events(struct store *store, struct connection *writing,
         int64_t is_new = database_run(
             writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
             VALUES(key, seq, REAL(event->time), TEXT(event->type), TEXT(event->data)), NULL, NULL);
-        if (is_new && i >= first_own)
+        if (is_new && i >= first_own) {
             audit_derive(store, writing, append->key, event);
+            outbox_derive(writing, append, event);
+        }
         if (event->spent.input || event->spent.output)
             database_run(writing,
                          "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"

@@ -45,6 +45,16 @@ CREATE TABLE spending (
 CREATE TABLE uploads (
     owner TEXT NOT NULL, hash BLOB NOT NULL, time REAL NOT NULL, PRIMARY KEY (owner, hash));
 
+-- The deliveries to a hook that have started a job. They outlive it, so that a replay starts none.
+CREATE TABLE deliveries (
+    hook TEXT NOT NULL, digest TEXT NOT NULL, id TEXT, job TEXT NOT NULL, PRIMARY KEY (hook, digest));
+CREATE INDEX deliveries_by_id ON deliveries (hook, id);
+-- Calls of webhooks that have yet to arrive.
+CREATE TABLE outbox (
+    id TEXT PRIMARY KEY, webhook TEXT NOT NULL, job TEXT NOT NULL, body TEXT NOT NULL,
+    tries INTEGER NOT NULL, due REAL NOT NULL);
+CREATE INDEX outbox_by_webhook ON outbox (webhook, due);
+
 -- An entry of the audit is written to the first table, and moves to the second as it is sealed.
 CREATE TABLE audit_unsealed (
     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,

@@ -51,6 +51,8 @@ ROUTES = {
     "POST /v1/jobs/{id}/share": [CONTROLS, {"group": "dev"}],
     "POST /v1/jobs/{id}/fork": [(201, 201, 404, 201, 401), {"turn": 1, "text": "Again."}],
     "GET /v1/jobs/{id}/terminal": [(426, 403, 404, 426, 401)],
+    "POST /v1/jobs/{id}/pr": [(409, 403, 404, 409, 401)],
+    "POST /v1/hooks/{name}": [(401, 401, 401, 401, 401), {}],
     "POST /v1/uploads/missing": [USERS, {"blobs": []}],
     "POST /v1/uploads/blobs": [USERS, bytes(8)],
     "GET /v1/memories": [MEMBERS, None, "?path=/memories/dev"],

@@ -1,4 +1,4 @@
-// What a person can do to a job: cancel, resume, share, fork, download, delete.
+// What a person can do to a job: cancel, resume, share, fork, publish, download, delete.
 import {jobPost, jobRequest} from "./api.js";
 import {button, field, saveAs, select} from "./controls.js";
 import {ask} from "./dialog.js";
@@ -43,6 +43,25 @@ function askToShare(me, job, changed) {
     field("Link", h("input", {readonly: true, value: new URL(jobLink(job), location.href).href})));
 }
 
+/** @param {Job} job @param {() => void} changed */
+function askToPublish(job, changed) {
+  const work = async () => {
+    await jobPost(job, "pr");
+    toast("The pull request is up to date.");
+    changed();
+  };
+  const verb = job.pr_url ? "Update it" : "Push and open it";
+  ask({title: job.pr_url ? "Update the pull request?" : "Open a pull request?", verb, work},
+    h("p", "",
+      "The changes are pushed to the project's repository, with the task and the answer."));
+}
+
+/** @param {Job} job */
+function pullRequestLink({pr_url: href}) {
+  return href && /^https?:\/\//.test(href) &&
+    h("a", {href, target: "_blank", rel: "noopener noreferrer"}, "View the pull request");
+}
+
 /** @param {Job} job */
 function askToDelete(job) {
   const work = async () => {
@@ -67,9 +86,13 @@ export function jobActions(me, current, changed) {
     DOWNLOADS.map((name) => button(name,
                     async () => saveAs(`${job.id}-${name}`,
                       await (await jobRequest(job, "GET", `/${name}`)).blob()))));
-  if (!mayAct(me, job)) return [downloads];
+  if (!mayAct(me, job)) return [pullRequestLink(job), downloads];
   const parked = job.status === "parked";
   return [
+    pullRequestLink(job),
+    job.status === "done" && Boolean(job.changed?.length) &&
+      button(job.pr_url ? "Update the pull request" : "Open a pull request",
+        () => askToPublish(current(), changed)),
     parked && button("Resume", order("resume", "The job is being resumed."), "primary"),
     (isActive(job) || parked) &&
       button(

@@ -85,7 +85,7 @@ class JobView {
     refill(this.status, badge(job.status));
     refill(this.about, jobFacts(job));
     // Drawing the same buttons again would close their menu.
-    const state = `${job.status} ${job.shared}`;
+    const state = `${job.status} ${job.shared} ${job.pr_url} ${!job.changed?.length}`;
     if (this.actions.dataset.state !== state) {
       this.actions.dataset.state = state;
       refill(this.actions, jobActions(this.page.me, () => this.job, () => this.feed.hurry()));

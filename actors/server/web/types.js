@@ -9,7 +9,7 @@
  * @typedef {JobBrief & {shared: string | null, reason: string | null, turns: number, usage: Usage,
  *   model: string | null, seconds: number, project: string | null, agent: string | null}} JobRow
  * @typedef {JobRow & {seq: number, changed?: string[], left_out?: string[],
- *   warnings?: string[], approval?: Approval}} Job
+ *   warnings?: string[], approval?: Approval, pr_url?: string | null}} Job
  * @typedef {{id: string, tool: string, arguments: string, reason: string | null,
  *   approvers: string | null}} Approval
  * @typedef {JobBrief & {snippet: string}} Found

@@ -1,0 +1,98 @@
+/* Where a job's work goes. It follows from the job's project and the config; no caller has a say.
+ */
+#include "actors/broker/secrets.h"
+#include "actors/publish/internal.h"
+#include "base/path.h"
+#include "overlay/libgit.h"
+#include "overlay/repository.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+static char *prefix_in(git_repository *repository, const char *folder)
+{
+    const char *workdir = git_repository_workdir(repository);
+    char *top = workdir ? realpath(workdir, NULL) : NULL;
+    const char *inside = top ? path_inside(folder, top) : NULL;
+    free(top);
+    return inside && *inside ? xformat("%s/", inside) : xstrdup("");
+}
+
+/* One value of its config is all that is read of a folder's repository. */
+static int read_origin(struct publishing *p, const char *folder, struct error *err)
+{
+    git_repository *repository = NULL;
+    git_config *config = NULL;
+    const char *url = NULL;
+    libgit_start();
+    if (git_repository_open_ext(&repository, folder, 0, NULL) == 0 &&
+        git_repository_config_snapshot(&config, repository) == 0 &&
+        git_config_get_string(&url, config, "remote.origin.url") == 0) {
+        p->url = repository_without_credentials(url);
+        p->prefix = prefix_in(repository, folder);
+    }
+    git_config_free(config);
+    git_repository_free(repository);
+    return p->url ? 0
+                  : error_set(err, ERR_CONFLICT, "Give it one with `git remote add origin URL`.",
+                              "the project has no remote named origin");
+}
+
+static bool is_name(const char *part)
+{
+    return !part[strspn(part, NAME_CHARACTERS)] && part[strspn(part, ".")];
+}
+
+static int read_name(struct publishing *p, struct error *err)
+{
+    const char *scheme = strstr(p->url, "://");
+    const char *path = scheme ? strchr(scheme + 3, '/') : strchr(p->url, ':');
+    struct list parts = {0};
+    list_split(&parts, path ? path + 1 : "", '/');
+    if (parts.count == 2 && ends_with(parts.items[1], ".git"))
+        parts.items[1][strlen(parts.items[1]) - strlen(".git")] = '\0';
+    if (parts.count == 2 && is_name(parts.items[0]) && is_name(parts.items[1]) &&
+        !strstr(p->url, "::"))
+        p->name = xformat("%s/%s", parts.items[0], parts.items[1]);
+    list_release(&parts);
+    return p->name ? 0
+                   : error_set(err, ERR_CONFLICT, "It must end in HOST/OWNER/REPOSITORY.",
+                               "the project's remote is not a repository on a GitHub host");
+}
+
+static int read_access(struct publishing *p, const char *host, struct error *err)
+{
+    const cJSON *access = config_entry(p->order->config, "git", host);
+    p->api = json_string(access, "api", same(host, "github.com") ? "https://api.github.com" : NULL);
+    p->ssh_key = json_string(access, "ssh_key", NULL);
+    if (!p->api || !json_get(access, "token"))
+        return error_set(err, ERR_CONFLICT,
+                         "Under \"git\", give the host a \"token\", and an \"api\" unless it is "
+                         "github.com.",
+                         "the config has no way to open a pull request on %.200s", host);
+    if (starts_with(p->url, "http:") && !starts_with(p->api, "http:"))
+        return error_set(err, ERR_CONFLICT, "Use https or ssh.",
+                         "the project's remote would get the token unencrypted");
+    return (p->token = secrets_read(json_get(access, "token"), p->cancelled, err)) ? 0 : -1;
+}
+
+int remote_find(struct publishing *p, struct error *err)
+{
+    const char *place =
+        json_string(p->state.spec, "project", json_string(p->state.spec, "repo", ""));
+    if (*place != '/') {
+        p->url = xstrdup(place);
+        p->prefix = xstrdup("");
+    } else if (read_origin(p, place, err) < 0) {
+        return -1;
+    }
+    char *host = repository_host(p->url);
+    int result = read_name(p, err) < 0 ? -1 : read_access(p, host, err);
+    free(host);
+    struct repository_source source = {.url = p->url,
+                                       .token = starts_with(p->url, "http") ? p->token : NULL,
+                                       .ssh_key = p->ssh_key};
+    repository_add_credentials(&p->env, &source);
+    /* A stalled transfer would hold the clone, which new jobs need. */
+    list_add_all(&p->env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120", NULL);
+    return result;
+}

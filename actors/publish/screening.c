@@ -1,0 +1,68 @@
+/* What must never be published. */
+#include "actors/broker/secrets.h"
+#include "actors/job/result.h"
+#include "actors/publish/internal.h"
+
+int screen_job(const struct publishing *p, struct error *err)
+{
+    if (!tree_count(p->overlay.after))
+        return error_set(err, ERR_CONFLICT, NULL, "the job changed nothing");
+    if (p->state.proof == PROOF_STALE)
+        return error_set(err, ERR_CONFLICT, "`reins send` has it checked again.",
+                         "the job's files were changed after its check");
+    if (json_get(p->state.spec, "tree"))
+        return error_set(err, ERR_CONFLICT,
+                         "Run on one of the server's projects, or apply the overlay and push it.",
+                         "an uploaded project has no remote");
+    if (!p->base || strlen(p->base) != 40 || p->base[strspn(p->base, "0123456789abcdef")])
+        return error_set(err, ERR_CONFLICT, "Run on a git repository that has a commit.",
+                         "the job did not begin from a commit");
+    return 0;
+}
+
+/* This process may not be the one that ran the job, and so may never have read them. */
+static void learn_secrets(const struct publishing *p)
+{
+    const struct config *config = p->order->config;
+    const cJSON *entry, *key = json_get(config_entry(config, "models", p->state.model), "key");
+    struct error ignored;
+    secrets_learn(config);
+    cJSON_ArrayForEach(entry, json_get(config->root, "secrets"))
+        free(secrets_fetch(entry, p->cancelled, &ignored));
+    if (key)
+        free(secrets_read(key, p->cancelled, &ignored));
+}
+
+static int refuse_secret(const char *where, struct error *err)
+{
+    error_fill(err, ERR_CONFLICT, "Have it taken out with `reins send`, and replace the secret.",
+               "%.300s holds a secret", where);
+    secrets_blank(err->cause, strlen(err->cause));
+    return -1;
+}
+
+static bool is_flagged(const struct publishing *p)
+{
+    cJSON *result = result_make(&p->state, p->order->key, &p->order->store->blobs);
+    const cJSON *flag = json_get(result, "secrets");
+    bool flagged = cJSON_IsTrue(flag) || cJSON_GetArraySize(flag);
+    cJSON_Delete(result);
+    return flagged;
+}
+
+int screen_secrets(const struct publishing *p, struct error *err)
+{
+    struct blobs *blobs = &p->order->store->blobs;
+    struct buf content = {0};
+    int result = 0;
+    learn_secrets(p);
+    for (size_t i = 0; result == 0 && i < tree_count(p->overlay.after); i++) {
+        const struct entry *file = &p->overlay.after->entries[i];
+        if (entry_exists(file) && (result = blobs->get(blobs, &file->hash, &content, err)) == 0 &&
+            (secrets_found(buf_text(&content), content.size) ||
+             secrets_found(file->path, strlen(file->path))))
+            result = refuse_secret(file->path, err);
+    }
+    buf_release(&content);
+    return result == 0 && is_flagged(p) ? refuse_secret("the overlay", err) : result;
+}

@@ -1,0 +1,100 @@
+/* The words of a pull request, and the name of its branch. */
+#include <ctype.h>
+
+#include "actors/broker/secrets.h"
+#include "actors/publish/internal.h"
+#include "base/text.h"
+#include "overlay/libgit.h"
+
+#define TITLE_MOST 72
+#define GIVEN_TITLE_MOST 200
+/* GitHub takes a body of 65,536 characters. */
+#define ANSWER_MOST 40000
+#define TASK_SHOWN_MOST 8000
+
+/* Before any cut, which could leave half of a secret that is then no longer recognised. */
+static char *blanked(const char *text)
+{
+    char *copy = xstrdup(text);
+    secrets_blank(copy, strlen(copy));
+    return copy;
+}
+
+static char *make_title(const struct publishing *p)
+{
+    const char *given = json_string(p->settings, "title", NULL);
+    char *text = blanked(given ? given : json_string(p->state.spec, "task", ""));
+    char *line = text + strspn(text, " \t\r\n");
+    struct buf title = {0};
+    line[strcspn(line, "\r\n")] = '\0';
+    text_one_line(&title, *line ? line : "Changes", given ? GIVEN_TITLE_MOST : TITLE_MOST);
+    free(text);
+    return buf_detach(&title);
+}
+
+static void add_capped(struct buf *out, const char *given, size_t most)
+{
+    char *text = blanked(given);
+    struct buf clean = {0};
+    text_escape(&clean, text, strlen(text));
+    text_cap(out, buf_text(&clean), clean.size, most);
+    buf_release(&clean);
+    free(text);
+}
+
+static char *make_body(const struct publishing *p)
+{
+    struct buf body = {0};
+    add_capped(&body, p->state.answer ? p->state.answer : "", ANSWER_MOST);
+    buf_puts(&body, "\n\n### Task\n\n");
+    add_capped(&body, json_string(p->state.spec, "task", ""), TASK_SHOWN_MOST);
+    buf_printf(&body, "\n\n---\nWritten by a model (%s) in the reins job `%s`. %s",
+               p->state.model_name, job_id_of(p->order->key),
+               p->state.proof == PROOF_PASSED ? "Its check passed." : "It had no check.");
+    return buf_detach(&body);
+}
+
+/* Where a character had to go, a hash keeps two ids apart. */
+static char *branch_of_key(const char *key)
+{
+    struct buf name = {0};
+    struct hash hash = hash_of(key, strlen(key));
+    bool is_changed = false;
+    buf_puts(&name, "reins/");
+    for (const char *at = key + (*key == '@'); *at; at++) {
+        bool is_plain = isalnum((unsigned char)*at) || strchr("-_/", *at);
+        buf_putc(&name, is_plain ? *at : '-');
+        is_changed |= !is_plain;
+    }
+    if (is_changed)
+        buf_printf(&name, "-%.8s", hash_hex(&hash).text);
+    return buf_detach(&name);
+}
+
+static int check_branch_name(const char *name, struct error *err)
+{
+    int is_valid = 0;
+    libgit_start();
+    git_branch_name_is_valid(&is_valid, name);
+    return is_valid ? 0
+                    : error_set(err, ERR_USAGE, "See `git help check-ref-format`.",
+                                "\"%.200s\" cannot be the name of a branch", name);
+}
+
+int wording_make(struct publishing *p, struct error *err)
+{
+    const char *branch = json_string(p->settings, "branch", NULL);
+    const char *target = json_string(p->settings, "base", NULL);
+    p->title = make_title(p);
+    p->body = make_body(p);
+    p->branch = branch ? xstrdup(branch) : branch_of_key(p->order->key);
+    return target && check_branch_name(target, err) < 0 ? -1 : check_branch_name(p->branch, err);
+}
+
+bool wording_has_own_branch(const struct publishing *p)
+{
+    char *own = branch_of_key(p->order->key);
+    bool has = same(own, p->branch);
+    free(own);
+    return has;
+}
