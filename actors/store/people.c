@@ -107,8 +107,8 @@ int people_remove(struct store *store, const char *user, struct error *err)
         "DELETE FROM tokens WHERE name = $1",
         "DELETE FROM members WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
-        "INSERT INTO mail (job, type, text) SELECT key, 'cancel', '' FROM jobs"
-        " WHERE owner = $1 AND status IN ('running', 'parked')",
+        ("INSERT INTO mail (job, type, text) SELECT key, 'cancel', '' FROM jobs"
+         " WHERE owner = $1 AND status IN ('running', 'parked')"),
         "UPDATE jobs SET due = 0 WHERE owner = $1 AND status IN ('running', 'parked')",
         "DELETE FROM users WHERE name = $1"};
     int64_t removed = 0;
