@@ -1,6 +1,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "actors/broker/rules.h"
+#include "actors/broker/secrets.h"
 #include "actors/job/base.h"
 #include "actors/model/model.h"
 #include "cli/clean_room.h"
@@ -92,11 +94,39 @@ static void check_models(struct checking *c)
             check_model(c, model);
 }
 
+static void describe_network(const cJSON *settings, struct buf *out)
+{
+    if (driver_network(settings) == NETWORK_OPENED)
+        return;
+    buf_puts(out, "; the broker allows ");
+    if (!rules_describe(settings, "network", out))
+        buf_puts(out, "no host");
+    size_t before_setup = out->size;
+    buf_puts(out, ", and during setup ");
+    if (!rules_describe(settings, "setup_network", out))
+        buf_resize(out, before_setup);
+    if (driver_network(settings) == NETWORK_UNENFORCED)
+        buf_puts(out, "; this driver cannot stop a command from going round the broker, so your "
+                      "firewall must");
+}
+
+static void check_secrets(struct checking *c)
+{
+    const cJSON *secret;
+    cJSON_ArrayForEach(secret, json_get(c->session.config.root, "secrets")) {
+        struct error err;
+        char *value = secrets_fetch(secret, NULL, &err);
+        note(c, "secret", secret->string, "it can be had", value ? NULL : &err);
+        free(value);
+    }
+}
+
 static void describe_driver(const struct checking *c, const cJSON *settings, struct buf *out)
 {
     struct vm_spec spec = {.settings = settings, .state = c->session.services.store->folder};
     if (driver_for(settings)->describe)
         driver_for(settings)->describe(&spec, out);
+    describe_network(settings, out);
 }
 
 /* Takes `settings`. Setup is left out, since it needs a project. */
@@ -181,6 +211,7 @@ static int run(const struct arguments *arguments, struct error *err)
          session->config.path ? "it is valid" : "the defaults hold", NULL);
     note(&c, "store", session->services.store->folder, "it opens", NULL);
     check_projects(&c);
+    check_secrets(&c);
     check_models(&c);
     check_vms(&c);
     json_set_bool(root, "ok", !c.code);

@@ -121,6 +121,8 @@ static int build(struct build *b, struct error *err)
     struct message *reply = clean_room_run(&b->session, facts, make_call(b));
     const struct vm_call *call = reply->body;
     int code = call->status;
+    for (size_t i = 0; i < call->refusals.count; i++)
+        fprintf(stderr, "reins: network: %s\n", call->refusals.items[i]);
     if (b->session.signal)
         code = error_set(err, ERR_CANCELLED, NULL, "cancelled");
     else if (reply->err)
@@ -154,6 +156,7 @@ static const struct flag flags[] = {
     {"--agent", "NAME", "the agent whose VM and \"hide\" are used"},
     {"--setup", "CMD", "run this first, after the overlays are laid"},
     {"--mount", "DIR", "show a folder in the local box, read-only; may be repeated"},
+    {"--allow", "HOST", "let the VM reach this host; may be repeated"},
     {"--keep", "GLOB", "bring back the files and folders that match; may be repeated"},
     {"--out", "DIR", "where they go"},
     {0}};

@@ -82,6 +82,7 @@ static const struct flag flags[] = {
     {"--apply", NULL, "apply the overlay to the project if the job is done"},
     {"--vm", "NAME", "a VM of the config, or local"},
     {"--mount", "DIR", "show a folder in the local box, read-only; may be repeated"},
+    {"--allow", "HOST", "let the VM reach this host; may be repeated"},
     {"--setup", "CMD", "run this on each new VM first"},
     {"--check", "CMD", "this must pass on a clean copy before the job is done"},
     {"--detach", NULL, "leave the job to the server, and print its id"},

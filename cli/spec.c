@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "config/hosts.h"
 #include "config/preset.h"
 
 char *spec_read_text(const char *word, const char *what, struct error *err)
@@ -70,6 +71,10 @@ int spec_take_flags(cJSON *spec, const struct arguments *arguments, struct error
     }
     if (mounts.count)
         json_set_strings(spec, "mounts", &mounts);
+    if (flag_list(arguments, "--allow")->count)
+        json_set_strings(spec, "allow", flag_list(arguments, "--allow"));
+    if (result == 0 && (result = host_rules_check(json_get(spec, "allow"), false, err)) < 0)
+        error_context(err, "--allow");
     json_set_bool(spec, "personal", true);
     list_release(&mounts);
     return result;

@@ -40,3 +40,5 @@ const char *config_add_vendor_model(struct config *config, const char *name);
 
 /* A secret's value. It blocks, and may run a command. `cancelled` may be NULL. */
 char *config_secret(const cJSON *secret, const atomic_bool *cancelled, struct error *err);
+/* The variable that has the placeholder of an entry of "secrets", or NULL. */
+const char *config_secret_variable(const cJSON *entry);

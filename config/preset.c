@@ -66,6 +66,24 @@ static cJSON *copy_or_empty(const cJSON *entry)
     return entry ? cJSON_Duplicate(entry, true) : cJSON_CreateObject();
 }
 
+/* "granted" gets the entries that the VM's "secrets" name, so that its settings are whole. */
+static void add_network(const struct config *config, const cJSON *spec, cJSON *vm)
+{
+    const cJSON *name;
+    struct list hosts = {0};
+    cJSON_ArrayForEach(name, json_get(vm, "secrets"))
+        json_set(member(vm, "granted", cJSON_CreateObject), name->valuestring,
+                 copy_or_empty(config_entry(config, "secrets", name->valuestring)));
+    if (!json_get(spec, "allow"))
+        return;
+    if (same(json_string(vm, "network", ""), "open"))
+        list_add(&hosts, "*:*");
+    json_strings(json_get(vm, "network"), &hosts);
+    json_strings(json_get(spec, "allow"), &hosts);
+    json_set_strings(vm, "network", &hosts);
+    list_release(&hosts);
+}
+
 static int add_vm(const struct config *config, const cJSON *spec, const char *name, cJSON *preset,
                   struct error *err)
 {
@@ -73,6 +91,7 @@ static int add_vm(const struct config *config, const cJSON *spec, const char *na
     if (!entry && !same(name, "local"))
         return config_unknown(config, "vms", "VM", name, err);
     cJSON *vm = json_set(json_get(preset, "vms"), name, copy_or_empty(entry));
+    add_network(config, spec, vm);
     if (json_get(spec, "setup"))
         json_set_string(vm, "setup", json_string(spec, "setup", ""));
     if (json_get(spec, "image") &&

@@ -1,6 +1,7 @@
 #include "config/rules.h"
 
 #include "base/schema.h"
+#include "config/hosts.h"
 #include "config/webhook_rules.h"
 
 /* An error's cause begins with the path of the key, from the entry on. */
@@ -39,15 +40,20 @@ int rule_check_secret(const cJSON *secret, const char *key, struct error *err)
                      ".%s: a secret has exactly one source", key);
 }
 
+static int check_variable(const char *name, struct error *err)
+{
+    if (!*name || name[strspn(name, LETTERS)] || strchr("0123456789", *name))
+        return error_set(err, ERR_USAGE, "Use letters, digits and underscores.",
+                         "\"%.100s\" is not a variable's name", name);
+    return 0;
+}
+
 int config_check_env(const cJSON *env, struct error *err)
 {
     const cJSON *variable;
-    cJSON_ArrayForEach(variable, env) {
-        const char *name = variable->string;
-        if (!*name || name[strspn(name, LETTERS)] || strchr("0123456789", *name))
-            return error_set(err, ERR_USAGE, "Use letters, digits and underscores.",
-                             "\"%.100s\" is not a variable's name", name);
-    }
+    cJSON_ArrayForEach(variable, env)
+        if (check_variable(variable->string, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -110,13 +116,58 @@ static int check_vm_needs(const cJSON *vm, const char *driver, struct error *err
     if (json_get(vm, "suspend") || json_get(vm, "resume"))
         if (rule_needs(vm, "suspend", err) < 0 || rule_needs(vm, "resume", err) < 0)
             return -1;
-    const char *boxed_only = json_get(vm, "mounts") ? "mounts" : "network";
-    if (same(driver, "ssh") && json_get(vm, boxed_only) && !json_bool(vm, "box", false))
+    if (same(driver, "ssh") && json_get(vm, "mounts") && !json_bool(vm, "box", false))
         return error_set(err, ERR_USAGE, "Add \"box\": true, or take it out.",
-                         ".%s: on an ssh host this needs a box", boxed_only);
+                         ".mounts: on an ssh host this needs a box");
     if (same(driver, "command"))
         return rule_needs(vm, "create", err) < 0 ? -1 : rule_needs(vm, "destroy", err);
     return same(driver, "ssh") ? rule_needs(vm, "hosts", err) : 0;
+}
+
+static int check_named_secret(const struct config *config, const cJSON *secret, struct error *err)
+{
+    (void)config;
+    const cJSON *path;
+    if (check_secret(secret, "env", err) < 0)
+        return error_set(err, ERR_USAGE, err->remedy, ": a secret has exactly one source");
+    if (json_get(secret, "as") && check_variable(json_string(secret, "as", ""), err) < 0)
+        return at_key(err, "as");
+    cJSON_ArrayForEach(path, json_get(secret, "paths"))
+        if (*path->valuestring != '/')
+            return error_set(err, ERR_USAGE, "Begin it with a slash.",
+                             ".paths: \"%.100s\" is not a URL's path", path->valuestring);
+    return host_rules_check(json_get(secret, "hosts"), true, err) < 0 ? at_key(err, "hosts") : 0;
+}
+
+static int check_grant(const struct config *config, const char *name, struct error *err)
+{
+    const cJSON *secret = config_entry(config, "secrets", name);
+    if (!secret)
+        return config_unknown(config, "secrets", "secret", name, err);
+    if (!cJSON_GetArraySize(json_get(secret, "hosts")) || !config_secret_variable(secret))
+        return error_set(err, ERR_USAGE, "Add it to the secret.",
+                         "a VM cannot use \"%.100s\", which has no \"%s\"", name,
+                         config_secret_variable(secret) ? "hosts" : "as");
+    return 0;
+}
+
+static int check_network(const struct config *config, const cJSON *vm, struct error *err)
+{
+    static const char *const keys[] = {"network", "setup_network"};
+    const cJSON *item;
+    char host[HOST_MOST];
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (host_rules_check(json_get(vm, keys[i]), false, err) < 0)
+            return at_key(err, keys[i]);
+    cJSON_ArrayForEach(item, json_get(vm, "secrets"))
+        if (check_grant(config, item->valuestring, err) < 0)
+            return at_key(err, "secrets");
+    cJSON_ArrayForEach(item, json_get(vm, "resolve"))
+        if (!host_normalise(host, item->string, strlen(item->string)) ||
+            !host_is_address(item->valuestring))
+            return error_set(err, ERR_USAGE, "Write it like {\"git.corp\": \"10.0.0.5\"}.",
+                             ".resolve: \"%.100s\" is not a name with an address", item->string);
+    return 0;
 }
 
 static int check_vm(const struct config *config, const cJSON *vm, struct error *err)
@@ -133,7 +184,6 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                  {"box", "ssh"},
                  {"shared", "ssh"},
                  {"mounts", "local, ssh or container"},
-                 {"network", "local, ssh, container or qemu"},
                  {"image", "container, qemu or command"},
                  {"workdir", "container, qemu or command"},
                  {"memory_mb", "local, container or qemu"},
@@ -153,7 +203,6 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                  {"lifetime_s", "command"},
                  {"pass_env", "container or command"},
                  {"script_s", "command"}};
-    (void)config;
     const char *driver = json_string(vm, "driver", "local");
     for (size_t i = 0; i < COUNT(owned); i++)
         if (json_get(vm, owned[i].key) && !strstr(owned[i].drivers, driver))
@@ -162,7 +211,7 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                              owned[i].drivers, driver);
     if (config_check_env(json_get(vm, "env"), err) < 0)
         return rule_at_key(err, "env");
-    return check_vm_needs(vm, driver, err);
+    return check_network(config, vm, err) < 0 ? -1 : check_vm_needs(vm, driver, err);
 }
 
 static void list_tools(const struct config *config, struct list *known)
@@ -243,11 +292,11 @@ int config_check_rules(const struct config *config, struct error *err)
     static const struct {
         const char *section;
         rule_function *check;
-    } rules[] = {{"models", check_model},        {"vms", check_vm},
-                 {"tools", config_check_tool},   {"agents", check_agent},
-                 {"projects", check_project},    {"git", check_git_host},
-                 {"hooks", config_check_hook},   {"webhooks", config_check_webhook},
-                 {"agents", config_check_notify}};
+    } rules[] = {{"models", check_model},         {"vms", check_vm},
+                 {"tools", config_check_tool},    {"agents", check_agent},
+                 {"projects", check_project},     {"git", check_git_host},
+                 {"hooks", config_check_hook},    {"webhooks", config_check_webhook},
+                 {"agents", config_check_notify}, {"secrets", check_named_secret}};
     for (size_t i = 0; i < COUNT(rules); i++) {
         const cJSON *entry;
         cJSON_ArrayForEach(entry, json_get(config->root, rules[i].section))

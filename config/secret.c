@@ -52,3 +52,8 @@ char *config_secret(const cJSON *secret, const atomic_bool *cancelled, struct er
     buf_release(&value);
     return NULL;
 }
+
+const char *config_secret_variable(const cJSON *entry)
+{
+    return json_string(entry, "as", json_string(entry, "env", NULL));
+}

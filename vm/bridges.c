@@ -4,6 +4,9 @@
 
 #include "vm/channel.h"
 
+/* A guest could make room and never read; what waits for it must stay bounded all the same. */
+#define QUEUED_MOST (4 * MIB)
+
 struct bridge {
     struct bridges *all;
     struct channel channel;
@@ -22,17 +25,20 @@ static void remove_bridge(struct bridges *all, size_t at)
 static void watch(struct bridge *bridge)
 {
     struct bridges *all = bridge->all;
-    link_flush(all->link);
+    if (link_queued(all->link))
+        link_flush(all->link);
     if (bridge->channel.fd < 0) {
         size_t at = 0;
         while (all->open[at] != bridge)
             at++;
         remove_bridge(all, at);
-        all->closed(all->owner);
+        if (all->closed)
+            all->closed(all->owner);
         return;
     }
     short wanted = channel_events(&bridge->channel);
-    int events = (wanted & POLLIN ? EV_READ : 0) | (wanted & POLLOUT ? EV_WRITE : 0);
+    bool reads = wanted & POLLIN && link_queued(all->link) < QUEUED_MOST;
+    int events = (reads ? EV_READ : 0) | (wanted & POLLOUT ? EV_WRITE : 0);
     if (events == (bridge->io.events & (EV_READ | EV_WRITE)))
         return;
     ev_io_stop(all->loop, &bridge->io);
@@ -49,16 +55,27 @@ static void on_io(struct ev_loop *loop, ev_io *io, int events)
     watch(bridge);
 }
 
-void bridges_open(struct bridges *bridges, int fd, enum channel_kind kind)
+void bridges_accept(struct bridges *bridges, int fd, uint32_t id)
 {
     struct bridge *bridge = NEW(struct bridge);
-    *bridge = (struct bridge){.all = bridges, .channel = channel_make(++bridges->last_id, fd)};
+    *bridge = (struct bridge){.all = bridges, .channel = channel_make(id, fd)};
     *PUSH(bridges->open, bridges->count) = bridge;
     ev_io_init(&bridge->io, on_io, fd, 0);
     bridge->io.data = bridge;
-    frame_put_number(link_frame(bridges->link, FRAME_OPEN, bridge->channel.id), kind);
-    link_send(bridges->link);
     watch(bridge);
+}
+
+void bridges_open(struct bridges *bridges, int fd, enum channel_kind kind)
+{
+    frame_put_number(link_frame(bridges->link, FRAME_OPEN, ++bridges->last_id), kind);
+    link_send(bridges->link);
+    bridges_accept(bridges, fd, bridges->last_id);
+}
+
+void bridges_resume(struct bridges *bridges)
+{
+    for (size_t i = bridges->count; i--;)
+        watch(bridges->open[i]);
 }
 
 bool bridges_frame(struct bridges *bridges, struct frame *frame)

@@ -13,6 +13,20 @@ const struct driver *driver_for(const cJSON *settings)
     abort(); /* the config's schema lists the same names */
 }
 
+enum driver_network driver_network(const cJSON *settings)
+{
+    const struct driver *driver = driver_for(settings);
+    const cJSON *argument;
+    bool asks_for_broker = json_get(settings, "network") || json_get(settings, "setup_network") ||
+                           json_get(settings, "secrets");
+    cJSON_ArrayForEach(argument, json_get(settings, "engine_args"))
+        if (starts_with(argument->valuestring, "--net"))
+            return asks_for_broker ? NETWORK_UNENFORCED : NETWORK_OPENED;
+    bool is_open =
+        driver == &command_driver || (driver == &ssh_driver && !json_bool(settings, "box", false));
+    return is_open ? NETWORK_UNENFORCED : NETWORK_CLOSED;
+}
+
 void drivers_sweep(const char *state)
 {
     for (size_t i = 0; i < COUNT(drivers); i++)

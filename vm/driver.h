@@ -58,6 +58,14 @@ struct driver {
 extern const struct driver local_driver, ssh_driver, container_driver, qemu_driver, command_driver;
 
 const struct driver *driver_for(const cJSON *settings);
+
+enum driver_network {
+    NETWORK_CLOSED,     /* the broker is the only way out */
+    NETWORK_UNENFORCED, /* a command can go round the broker, unless a firewall stops it */
+    NETWORK_OPENED,     /* the operator has given it a network in place of the broker */
+};
+
+enum driver_network driver_network(const cJSON *settings);
 void drivers_sweep(const char *state);
 /* How long a VM may go without a command before it is destroyed. */
 double vm_destroy_s(const cJSON *settings);

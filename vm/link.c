@@ -76,6 +76,10 @@ static ssize_t pump_out(struct link *link)
     } else if (wrote > 0) {
         /* A long upload holds up the pings; that it moves is a sign of life. */
         link->heard = ev_now(link->loop);
+        if (link->written >= MAX(link_queued(link), MIB)) {
+            buf_drop_front(&link->out, link->written);
+            link->written = 0;
+        }
     }
     return wrote;
 }

@@ -66,11 +66,17 @@ enum frame_type {
     /* whether there is more, a count, and that often: path, version, mirror_flags, mode (0:
      * deleted; a link's: it cannot be stored), bytes */
     FRAME_MIRROR_REPORT,
+    /* To the guest: the proxy's "user:password", variables, certificates to trust. */
+    FRAME_PROXY,
 };
 
 enum mirror_flags { MIRROR_READ = 1, MIRROR_CHANGED = 2 };
 
-enum channel_kind { CHANNEL_TERMINAL };
+/* The server opens a terminal's channel, and the guest one for each connection to the proxy. */
+enum channel_kind { CHANNEL_TERMINAL, CHANNEL_PROXY };
+/* The ids of the channels that the guest opens begin here. */
+#define CHANNEL_ID_GUEST 0x40000000U
+#define PROXY_CHANNELS_MOST 64
 
 enum call_kind {
     CALL_RUN,

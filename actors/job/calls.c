@@ -2,6 +2,7 @@
  */
 #include <stdio.h>
 
+#include "actors/broker/secrets.h"
 #include "actors/job/guard.h"
 #include "actors/job/internal.h"
 #include "actors/tools/tool.h"
@@ -27,6 +28,7 @@ static void record_result(struct job *job, const cJSON *call, cJSON *result, con
 {
     struct buf clean = {0}, capped = {0};
     text_escape(&clean, buf_text(text), text->size);
+    secrets_blank(clean.data, clean.size);
     text_cap(&capped, buf_text(&clean), clean.size, most + NOTES_BYTES);
     json_set_string(result, "call", json_string(call, "id", ""));
     json_set_string(result, "text", text_is_blank(buf_text(&capped)) ? "(no output)" : capped.data);

@@ -38,7 +38,8 @@ struct job {
     struct map uncollected; /* VMs that have run something since they were last scanned */
     struct map chores;      /* what is to be done for a VM between the job's own steps */
     uint32_t scans;
-    bool has_visitor; /* the one that the order came with */
+    struct tree *searched; /* the changes as they were last searched for secrets */
+    bool has_visitor;      /* the one that the order came with */
     bool workdir_is_empty, prompt_awaits_base;
     cJSON *vm_records;   /* of earlier owners */
     bool inherited_call; /* an earlier owner may have started the first open call */
@@ -157,6 +158,13 @@ bool job_notify(struct job *job);
 void job_name_webhooks(struct job *job, cJSON *end);
 void job_on_published(void *self, struct message *reply);
 void job_on_notified(void *self, struct message *reply);
+
+/* leaks.c */
+extern const struct topic job_searching;
+/* False if there is nothing new to search. */
+bool job_search_for_secrets(struct job *job);
+void job_on_searched(void *self, struct message *reply);
+void job_blank_event(cJSON *data);
 
 /* ending.c */
 extern const struct topic job_exporting;

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "actors/broker/secrets.h"
 #include "actors/job/budget.h"
 #include "actors/job/result.h"
 #include "actors/model/model.h"
@@ -52,8 +53,24 @@ const struct topic job_run = {"job", release_order}, job_stop = {"stop", NULL},
 void job_announce(struct job *job, const char *type, cJSON *data)
 {
     struct job_news *news = NEW(struct job_news);
+    job_blank_event(data);
     *news = (struct job_news){job->order->tag, type, data};
     actor_tell(&job->actor, job->order->observer, &job_news, news);
+}
+
+/* Gives the event as the log is to have it, and blanks `data` too. Only a reply is acted on as the
+ * model gave it, since a file that it writes must not be altered. */
+static char *blanked_text(const char *type, cJSON *data)
+{
+    char *text = json_text(data);
+    if (!secrets_found(text, strlen(text)))
+        return text;
+    cJSON *copy = same(type, "reply") ? cJSON_Duplicate(data, true) : NULL;
+    job_blank_event(copy ? copy : data);
+    free(text);
+    text = json_text(copy ? copy : data);
+    cJSON_Delete(copy);
+    return text;
 }
 
 void job_record(struct job *job, const char *type, cJSON *data)
@@ -65,7 +82,7 @@ void job_record(struct job *job, const char *type, cJSON *data)
         *PUSH(job->pending.events, job->pending.count) =
             (struct event){.time = clock_wall(),
                            .type = xstrdup(type),
-                           .data = json_text(data),
+                           .data = blanked_text(type, data),
                            .spent = {usage.usd, usage.input, usage.output}};
     if (job->order->observer && !job->order->in_server)
         job_announce(job, type, cJSON_Duplicate(data, true));
@@ -225,6 +242,7 @@ static void release(void *self)
     cJSON_Delete(job->preset);
     cJSON_Delete(job->held_reply);
     cJSON_Delete(job->vm_records);
+    tree_drop(job->searched);
     free(job->protect);
     free(job->log_trouble);
     free(job->awaited);
@@ -241,6 +259,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &policy_judge, job_on_decision},
                                           {MESSAGE_REPLY, &budget_reserve, job_on_budget},
                                           {MESSAGE_REPLY, &budget_charge, job_on_budget},
+                                          {MESSAGE_REPLY, &job_searching, job_on_searched},
                                           {MESSAGE_REQUEST, &job_run, job_on_run},
                                           {MESSAGE_REPLY, &job_opening, job_on_opened},
                                           {MESSAGE_REPLY, &job_basing, job_on_base},

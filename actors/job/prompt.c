@@ -1,17 +1,40 @@
 #include "actors/job/prompt.h"
 
+#include "actors/broker/rules.h"
 #include "actors/tools/tool.h"
 #include "base/embed.h"
+#include "vm/driver.h"
 
 EMBED(embedded_system_prompt, "actors/job/system_prompt.md");
+
+static void add_network(struct buf *system, const cJSON *vm)
+{
+    struct buf allowed = {0};
+    const cJSON *secret;
+    if (rules_describe(vm, "network", &allowed))
+        buf_printf(system,
+                   "\nThrough the proxy in $https_proxy, the machine can reach %s. If a host is "
+                   "refused, say which rule is missing; do not look for another way.\n",
+                   allowed.data);
+    else if (driver_network(vm) != NETWORK_OPENED)
+        buf_puts(system, "\nThe machine has no network.\n");
+    cJSON_ArrayForEach(secret, json_get(vm, "granted")) {
+        buf_printf(system, "$%s works as a credential, in a header or as a password, for ",
+                   config_secret_variable(secret));
+        rules_describe(secret, "hosts", system);
+        buf_puts(system, ". It is a placeholder that the proxy replaces; write it into no file.\n");
+    }
+    buf_release(&allowed);
+}
 
 static void add_rules(struct buf *system, const cJSON *preset)
 {
     const cJSON *vm = json_get(json_get(preset, "vms"), json_string(preset, "vm", ""));
     struct list protected = {0};
     json_strings(json_get(preset, "protect"), &protected);
+    add_network(system, vm);
     if (same(json_string(vm, "driver", "local"), "local"))
-        buf_puts(system, "\nThe machine has no network, and its system folders are read-only.\n");
+        buf_puts(system, "Its system folders are read-only.\n");
     if (*json_string(preset, "check", ""))
         buf_printf(system,
                    "\nWhen you finish, this must pass on a clean copy with your changes: %s\n",

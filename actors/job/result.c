@@ -138,10 +138,34 @@ static void warn_of(struct list *warnings, const struct view *view, struct blobs
     ignore_release(&rules);
 }
 
+void result_list_secrets(const struct job_state *state, struct list *paths)
+{
+    for (size_t i = 0; i < tree_count(state->flagged); i++) {
+        const struct entry *entry = &state->flagged->entries[i];
+        if (entry_same(entry, tree_find(state->view.changes, entry->path)))
+            add_name(paths, entry->path);
+    }
+}
+
+static void flag_secrets(cJSON *result, const struct job_state *state, struct list *warnings)
+{
+    struct list paths = {0};
+    struct buf text = {0};
+    result_list_secrets(state, &paths);
+    json_set_strings(result, "secrets", &paths);
+    buf_puts(&text, "the changes hold a secret; take it out before you commit or share them: ");
+    list_join(&text, &paths, 10);
+    if (paths.count)
+        list_add(warnings, text.data);
+    buf_release(&text);
+    list_release(&paths);
+}
+
 static void set_warnings(cJSON *result, const struct job_state *state, struct blobs *blobs)
 {
     struct list warnings = {0};
     list_extend(&warnings, &state->warnings);
+    flag_secrets(result, state, &warnings);
     if (state->has_stash)
         list_add(&warnings, "work was left in a git stash on the VM, and is not in the overlay");
     warn_of(

@@ -39,6 +39,7 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->base);
     cJSON_Delete(state->published);
     view_release(&state->view);
+    tree_drop(state->flagged);
     versions_release(&state->seen);
     map_release(&state->vms, free_trace);
     map_release(&state->processes, free);
@@ -360,6 +361,12 @@ static bool fold_publish(struct job_state *state, cJSON *data)
     return true;
 }
 
+static bool fold_secrets(struct job_state *state, cJSON *data)
+{
+    tree_set(&state->flagged, tree_from_json(json_get(data, "files")));
+    return false;
+}
+
 static bool fold_end(struct job_state *state, cJSON *data)
 {
     string_set(&state->status, json_string(data, "status", "failed"));
@@ -411,7 +418,7 @@ void state_apply(struct job_state *state, const char *type, cJSON *data)
         {"overflow", fold_overflow}, {"compact", fold_compact},   {"model", fold_model},
         {"warning", fold_warning},   {"end", fold_end},           {"resume", fold_resume},
         {"fork", fold_fork},         {"decision", fold_decision}, {"answer", fold_answer},
-        {"publish", fold_publish}};
+        {"publish", fold_publish},   {"secrets", fold_secrets}};
     bool kept = false;
     for (size_t i = 0; i < COUNT(folds); i++)
         if (same(folds[i].type, type))

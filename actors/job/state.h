@@ -25,6 +25,7 @@ struct job_state {
     char *status, *reason;    /* NULL while it runs */
     bool ended_by_budget;
     struct view view;
+    struct tree *flagged; /* changed files as they were when a secret was found in them */
     struct list left_out, refused, roots, warnings;
     struct map vms;       /* entry to struct vm_trace */
     struct map processes; /* a background command's id to its VM's entry */

@@ -1,3 +1,4 @@
+#include "actors/broker/secrets.h"
 #include "actors/vm/vm.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -8,6 +9,7 @@ void vm_call_release(struct vm_call *call)
     free(call->log);
     list_release(&call->patterns);
     list_release(&call->left_out);
+    list_release(&call->refusals);
     view_release(&call->view);
     buf_release(&call->head);
     buf_release(&call->tail);
@@ -40,12 +42,19 @@ bool vm_call_text(struct buf *out, const struct vm_call *call, size_t most)
     if (call->omitted) {
         text_fold(&head, buf_text(&call->head), call->head.size);
         text_fold(&tail, buf_text(&call->tail), call->tail.size);
+        secrets_blank(head.data, head.size);
+        secrets_blank(tail.data, tail.size);
         text_cap_parts(out, &head, call->omitted, &tail, most);
     } else {
         buf_add(&whole, buf_text(&call->head), call->head.size);
         buf_add(&whole, buf_text(&call->tail), call->tail.size);
         text_fold(&head, whole.data, whole.size);
+        secrets_blank(head.data, head.size);
         text_cap(out, buf_text(&head), head.size, most);
+    }
+    for (size_t i = 0; i < call->refusals.count; i++) {
+        buf_end_line(out);
+        buf_printf(out, "[Network: %s]\n", call->refusals.items[i]);
     }
     bool cut = call->omitted || head.size > most;
     buf_release(&whole);

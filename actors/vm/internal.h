@@ -1,5 +1,6 @@
 /* What the files of the VM's actor share. vm.c has the way of a call. */
 #pragma once
+#include "actors/broker/broker.h"
 #include "actors/vm/exchange.h"
 #include "actors/vm/preparation.h"
 #include "vm/bridges.h"
@@ -26,8 +27,9 @@ struct vm {
     double idle_since;
     struct message *dozing;
 
-    struct bridges bridges;
-    int *visitors; /* who wait for the VM */
+    struct broker broker;
+    struct bridges bridges; /* of terminals alone */
+    int *visitors;          /* who wait for the VM */
     size_t visitor_count;
 };
 

@@ -1,5 +1,6 @@
 #include "actors/vm/machine.h"
 
+#include "actors/broker/broker.h"
 #include "actors/vm/provision.h"
 #include "actors/vm/setup_cache.h"
 #include "base/clock.h"
@@ -78,7 +79,7 @@ static void open_history(struct machine *machine, const atomic_bool *cancelled)
 
 static int create(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
-    char lease[17];
+    char lease[17], pass[33];
     open_history(machine, spec->cancelled);
     if (provision(machine, spec, err) < 0) {
         err->kind = err->kind == ERR_GONE ? ERR_UNAVAILABLE : err->kind;
@@ -86,6 +87,8 @@ static int create(struct machine *machine, const struct vm_spec *spec, struct er
     }
     random_hex(lease, sizeof lease - 1);
     json_set_string(machine->record, "lease", lease);
+    random_hex(pass, sizeof pass - 1);
+    json_set_string(machine->record, "pass", pass);
     machine->is_new = true;
     return 0;
 }
@@ -131,6 +134,11 @@ static int abandon(struct machine *machine, struct error *err)
 int machine_open(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
+    if (!machine->certificates)
+        machine->certificates =
+            broker_certificates(machine->store->folder, json_get(machine->facts, "settings"), err);
+    if (!machine->certificates)
+        return -1;
     struct vm_spec spec = record_spec(machine->facts, machine->store->folder, cancelled);
     struct error ignored;
     int result = !machine->record    ? error_set(err, ERR_GONE, NULL, "the VM is gone")
@@ -151,6 +159,7 @@ void machine_release(void *body)
     if (machine->stream)
         machine->stream->close(machine->stream);
     history_release(&machine->history);
+    free(machine->certificates);
     cJSON_Delete(machine->facts);
     cJSON_Delete(machine->record);
 }

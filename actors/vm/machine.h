@@ -7,7 +7,8 @@
 struct machine {
     struct store *store;
     cJSON *facts;
-    cJSON *record; /* NULL while there is no VM */
+    cJSON *record;      /* NULL while there is no VM */
+    char *certificates; /* for the VM to trust; out of machine_open */
     bool may_create;
     bool abandons;          /* the VM has been out of reach for too long */
     bool is_quiet;          /* setup left no process, so a copy of the disk holds all that it did */

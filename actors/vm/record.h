@@ -1,8 +1,8 @@
 /* A VM's record in the store, and what can be done with the record alone. All of it blocks.
  *
  * Beside what its driver adds, a record has "name", "job", "entry", "created" and "settings"; once
- * the VM is made, "instance" and "workspace"; and where they apply "ready", "lease", "drift",
- * "suspended", "kept_as", "warm_as", "from", "is_copy" and "is_gone". */
+ * the VM is made, "instance" and "workspace"; and where they apply "ready", "lease", "pass",
+ * "drift", "suspended", "kept_as", "warm_as", "from", "is_copy" and "is_gone". */
 #pragma once
 #include "actors/store/store.h"
 #include "vm/driver.h"

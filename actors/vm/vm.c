@@ -66,6 +66,7 @@ void vm_disconnect(struct vm *vm)
     bridges_close_all(&vm->bridges);
     if (had_visitors)
         vm_on_visitor_gone(vm);
+    broker_stop(&vm->broker);
     link_close(vm->link);
     vm->link = NULL;
     vm->trouble.kind = ERR_NONE;
@@ -126,10 +127,20 @@ void vm_wake_soon(void *owner)
 static void on_frame(void *owner, struct frame *frame)
 {
     struct vm *vm = owner;
-    if (bridges_frame(&vm->bridges, frame))
+    bool is_of_channel = frame->type >= FRAME_OPEN && frame->type <= FRAME_CLOSE;
+    if ((is_of_channel && broker_frame(&vm->broker, &vm->actor, frame)) ||
+        bridges_frame(&vm->bridges, frame))
         return;
     if (!vm_sleep_frame(vm, frame))
         exchange_frame(&vm->exchange, frame);
+    vm_wake_soon(vm);
+}
+
+static void on_drained(void *owner)
+{
+    struct vm *vm = owner;
+    bridges_resume(&vm->bridges);
+    bridges_resume(&vm->broker.bridges);
     vm_wake_soon(vm);
 }
 
@@ -174,9 +185,17 @@ static void try_again(struct vm *vm, const struct error *err)
     actor_timer(&vm->actor, &rest, pause);
 }
 
+static void start_broker(struct vm *vm)
+{
+    const struct machine *machine = vm->machine;
+    struct gate *gate = gate_new(vm->store, vm_settings(vm), json_string(machine->facts, "job", ""),
+                                 json_string(machine->record, "pass", ""));
+    broker_start(&vm->broker, gate, vm->link, vm->bridges.epoch, machine->certificates);
+}
+
 static void on_opened(void *self, struct message *reply)
 {
-    static const struct link_events events = {on_frame, vm_wake_soon, on_lost};
+    static const struct link_events events = {on_frame, on_drained, on_lost};
     struct vm *vm = vm_take_back(self, reply);
     struct machine *machine = vm->machine;
     if (!machine->record || machine->is_new)
@@ -192,6 +211,7 @@ static void on_opened(void *self, struct message *reply)
         warmer_tell(&vm->actor, vm->warmer, machine->facts);
     machine->stream = NULL;
     vm->connected_at = clock_steady();
+    start_broker(vm);
     preparation_configure(vm->link, machine->record, vm_settings(vm));
     vm_advance(vm);
 }
@@ -234,6 +254,7 @@ static void begin_exchange(struct vm *vm)
         vm->mirror = NULL;
     }
     bool planned = !is_ready(vm) && preparation_begin(preparation, vm->machine, sync);
+    broker_set_setup(&vm->broker, preparation->stage == STAGE_SETUP);
     call->flags |= vm->is_sure ? 0 : CALL_UNSURE;
     exchange_start(&vm->exchange, &vm->actor, vm->link, call, sync, planned);
     if (!vm->request->cancelled)
@@ -263,6 +284,8 @@ static void conclude_preparation(struct vm *vm)
 {
     struct sync *sync = vm->exchange.sync;
     struct error err;
+    broker_set_setup(&vm->broker, false);
+    broker_take_refusals(&vm->broker, &vm->preparation.call.refusals);
     if (preparation_conclude(&vm->preparation, vm->machine, sync, &vm->drift, &err) < 0) {
         call_of(vm)->setup_failed = true;
         destroy(vm, err);
@@ -293,6 +316,8 @@ static void conclude_call(struct vm *vm)
     call->changes = tree_retain(sync->changes);
     call->moved_files = sync->puts || sync->changes;
     vm->is_sure = true;
+    if (call->kind != CALL_COLLECT)
+        broker_take_refusals(&vm->broker, &call->refusals);
     view_apply(&sync->wanted, sync->changes);
     tree_set(&vm->synced, tree_retain(sync->wanted.changes));
     call->report = cJSON_CreateObject();

@@ -54,6 +54,7 @@ struct vm_call {
     uint64_t omitted;
     char *log;
     struct list left_out;
+    struct list refusals; /* by the broker, since the last call ended */
     struct tree *changes;
     cJSON *memory;          /* fields for the job's log, if memory was read or changed */
     struct buf memory_note; /* the changes that were refused, or became proposals */

@@ -31,7 +31,7 @@ int submit_check_name(const cJSON *me, const char *list, const char *noun, const
 int submit_take_flags(cJSON *spec, const struct arguments *arguments, const cJSON *me,
                       struct error *err)
 {
-    static const char *const refused[] = {"--vm", "--mount", "--setup"};
+    static const char *const refused[] = {"--vm", "--mount", "--setup", "--allow"};
     static const char *const taken[] = {"--agent", "--model", "--check"};
     for (size_t i = 0; i < COUNT(refused); i++)
         if (flag_text(arguments, refused[i]))

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.harness import Reins
 from tests.support.server import Server
+from tests.support.sites import Sites
 from tests.support.sshd import Relay, Sshd
 
 
@@ -63,3 +64,10 @@ def server(reins):
     serving = Server(reins)
     yield serving
     serving.stop()
+
+
+@pytest.fixture
+def sites(reins):
+    serving = Sites(reins)
+    yield serving
+    serving.close()

@@ -134,7 +134,7 @@ def test_a_box_that_is_killed_keeps_its_home(reins, sshd, vm):
     assert not folders(sshd)
 
 
-@pytest.mark.parametrize("key, value", [("network", "none"), ("mounts", ["/opt"])])
+@pytest.mark.parametrize("key, value", [("mounts", ["/opt"])])
 def test_what_only_a_box_can_do_is_refused_without_one(reins, sshd, key, value):
     reins.config["vms"]["host"][key] = value
     assert f"{key}: on an ssh host this needs a box" in reins("check", code=2).err

@@ -1,12 +1,18 @@
 #include "vm/guest/channels.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include "vm/channel.h"
 #include "vm/guest/cache.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/proxy.h"
 #include "vm/guest/terminal.h"
 
 static struct channel *channels;
 static size_t count;
+static uint32_t opened;
 
 void channels_open(struct frame *frame)
 {
@@ -27,8 +33,35 @@ void channels_frame(struct frame *frame)
 
 void channels_close_all(void)
 {
+    proxy_detach();
     while (count)
         channel_release(&channels[--count]);
+}
+
+static size_t count_open(bool of_proxy)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += channels[i].fd >= 0 && (channels[i].id >= CHANNEL_ID_GUEST) == of_proxy;
+    return found;
+}
+
+bool channels_have_terminal(void)
+{
+    return count_open(false);
+}
+
+static void accept_for_proxy(void)
+{
+    int fd = accept4(proxy_listener(), NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    uint32_t id = CHANNEL_ID_GUEST + opened++ % CHANNEL_ID_GUEST;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    size_t mark = frame_begin(&guest.out, FRAME_OPEN, id, guest.epoch);
+    frame_put_number(&guest.out, CHANNEL_PROXY);
+    frame_end(&guest.out, mark);
+    *PUSH(channels, count) = channel_make(id, fd);
 }
 
 size_t channels_watch_count(void)
@@ -36,11 +69,14 @@ size_t channels_watch_count(void)
     for (size_t i = count; i--;)
         if (channels[i].fd < 0)
             channels[i] = channels[--count];
-    return count;
+    return count + 1;
 }
 
 void channels_watch(struct pollfd *watch)
 {
+    /* Beyond the limit, connections wait their turn. */
+    int listener = count_open(true) < PROXY_CHANNELS_MOST ? proxy_listener() : -1;
+    watch[count] = (struct pollfd){listener, POLLIN, 0};
     for (size_t i = 0; i < count; i++) {
         short events = channel_events(&channels[i]);
         watch[i] = (struct pollfd){events ? channels[i].fd : -1, events, 0};
@@ -52,4 +88,6 @@ void channels_serve(const struct pollfd *watch)
     for (size_t i = 0; i < count; i++)
         if (watch[i].revents)
             channel_serve(&channels[i], &guest.out, guest.epoch);
+    if (watch[count].revents)
+        accept_for_proxy();
 }

@@ -18,6 +18,7 @@
 #include "vm/guest/guest.h"
 #include "vm/guest/mirror.h"
 #include "vm/guest/process.h"
+#include "vm/guest/proxy.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
 #include "vm/guest/tracker.h"
@@ -92,6 +93,7 @@ static void clear(void)
     process_forget_all();
     call_forget();
     shell_forget_state();
+    proxy_forget();
     capture_remove_logs();
     empty_workspace();
     mirror_clear();
@@ -102,7 +104,7 @@ static void clear(void)
 
 static void fall_asleep(void)
 {
-    bool may = !process_any_runs() && !channels_watch_count();
+    bool may = !process_any_runs() && !channels_have_terminal();
     if (may)
         reaper_stop_all();
     guest_send(may ? FRAME_ASLEEP : FRAME_AWAKE, 0, NULL);
@@ -182,6 +184,9 @@ static void dispatch(struct frame *frame)
     switch (frame->type) {
     case FRAME_CONFIGURE:
         configure(frame);
+        break;
+    case FRAME_PROXY:
+        proxy_configure(frame);
         break;
     case FRAME_FILE:
         files_receive(frame);

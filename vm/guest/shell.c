@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/proxy.h"
 
 #define STATE_FILE "shell-state"
 #define STATE_END "#end\n"
@@ -66,6 +67,8 @@ void shell_environment(struct list *env, bool for_person)
         shell_set_variable(env, places[i]);
         free(places[i]);
     }
+    for (size_t i = 0; i < proxy_variables()->count; i++)
+        shell_set_variable(env, proxy_variables()->items[i]);
     for (size_t i = 0; i < guest.variables.count; i++)
         shell_set_variable(env, guest.variables.items[i]);
 }

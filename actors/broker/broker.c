@@ -1,0 +1,117 @@
+#include "actors/broker/broker.h"
+
+#include <sys/socket.h>
+
+#include "actors/broker/authority.h"
+#include "actors/broker/connection.h"
+#include "vm/driver.h"
+
+/* An honest guest keeps to PROXY_CHANNELS_MOST, but its connections end a little before ours. */
+#define CONNECTIONS_MOST (2 * PROXY_CHANNELS_MOST)
+/* A guest that has left this much unread gets no more answers to pile up. */
+#define UNREAD_MOST (64 * MIB)
+
+char *broker_certificates(const char *state, const cJSON *settings, struct error *err)
+{
+    struct buf pem = {0};
+    const char *ca = json_string(settings, "ca", NULL);
+    if ((!json_get(settings, "granted") || authority_add_own(state, &pem, err) == 0) &&
+        (!ca || authority_add_file(ca, &pem, err) == 0))
+        return buf_detach(&pem);
+    buf_release(&pem);
+    return NULL;
+}
+
+static void list_variables(const struct gate *gate, struct list *variables)
+{
+    struct buf own = {0};
+    const cJSON *secret;
+    rules_own_names(gate->settings, &own);
+    list_take(variables, xformat("no_proxy=%s", buf_text(&own)));
+    list_take(variables, xformat("NO_PROXY=%s", buf_text(&own)));
+    cJSON_ArrayForEach(secret, gate_secrets(gate))
+        list_take(variables, xformat("%s=%s", config_secret_variable(secret),
+                                     gate_placeholder(gate, secret->string).text));
+    buf_release(&own);
+}
+
+void broker_start(struct broker *broker, struct gate *gate, struct link *link, uint32_t epoch,
+                  const char *certificates)
+{
+    struct list variables = {0};
+    *broker = (struct broker){.gate = gate,
+                              .bridges = {.loop = runtime_loop(), .link = link, .epoch = epoch}};
+    if (driver_network(gate->settings) == NETWORK_OPENED)
+        return;
+    char *credential = xformat(PROXY_USER ":%s", gate->pass);
+    list_variables(gate, &variables);
+    struct buf *out = link_frame(link, FRAME_PROXY, 0);
+    frame_put_text(out, credential);
+    frame_put_list(out, &variables);
+    frame_put_text(out, certificates);
+    link_send(link);
+    list_release(&variables);
+    free(credential);
+}
+
+static bool has_room(struct broker *broker)
+{
+    for (size_t i = broker->count; i--;)
+        if (!actor_lives(broker->connections[i]))
+            broker->connections[i] = broker->connections[--broker->count];
+    return MAX(broker->count, broker->bridges.count) < CONNECTIONS_MOST;
+}
+
+static void admit(struct broker *broker, struct actor *parent, struct frame *frame)
+{
+    struct link *link = broker->bridges.link;
+    int pair[2];
+    if (link_queued(link) > UNREAD_MOST)
+        return;
+    if (frame_number(frame) != CHANNEL_PROXY || !has_room(broker) ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+        link_frame(link, FRAME_CLOSE, frame->stream);
+        link_send(link);
+        return;
+    }
+    bridges_accept(&broker->bridges, pair[0], frame->stream);
+    *PUSH(broker->connections, broker->count) = connection_spawn(parent, broker->gate, pair[1]);
+}
+
+bool broker_frame(struct broker *broker, struct actor *parent, struct frame *frame)
+{
+    if (frame->stream < CHANNEL_ID_GUEST)
+        return false;
+    if (frame->type != FRAME_OPEN)
+        return bridges_frame(&broker->bridges, frame);
+    admit(broker, parent, frame);
+    return true;
+}
+
+static void stop_connections(struct broker *broker)
+{
+    while (broker->count)
+        actor_stop(broker->connections[--broker->count]);
+}
+
+void broker_set_setup(struct broker *broker, bool in_setup)
+{
+    if (broker->gate->in_setup != in_setup)
+        stop_connections(broker);
+    broker->gate->in_setup = in_setup;
+}
+
+void broker_take_refusals(struct broker *broker, struct list *refusals)
+{
+    list_extend(refusals, &broker->gate->refusals);
+    list_release(&broker->gate->refusals);
+}
+
+void broker_stop(struct broker *broker)
+{
+    stop_connections(broker);
+    bridges_close_all(&broker->bridges);
+    gate_drop(broker->gate);
+    free(broker->connections);
+    *broker = (struct broker){0};
+}

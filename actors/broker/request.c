@@ -1,0 +1,296 @@
+#include "actors/broker/request.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <strings.h>
+
+#include "base/wildcard.h"
+
+#define BASIC "Basic "
+
+void proxied_release(struct proxied *request)
+{
+    reader_release(&request->reader);
+    buf_release(&request->path);
+    list_release(&request->secrets);
+    request->target = (struct target){0};
+}
+
+void proxied_start(struct proxied *request)
+{
+    proxied_release(request);
+    reader_start(&request->reader, HTTP_REQUEST);
+}
+
+const char *proxied_method(const struct proxied *request)
+{
+    return http_method_str(request->reader.parser.method);
+}
+
+/* "user:password", or NULL if the value is not basic authentication. */
+static char *decode_basic(const char *value)
+{
+    if (!value || strncasecmp(value, BASIC, strlen(BASIC)) != 0)
+        return NULL;
+    const char *digits = value + strlen(BASIC);
+    char *plain = xcalloc(strlen(digits) + 4, 1);
+    if (EVP_DecodeBlock((uint8_t *)plain, (const uint8_t *)digits, (int)strlen(digits)) > 0)
+        return plain;
+    free(plain);
+    return NULL;
+}
+
+bool proxied_has_pass(const struct proxied *request, const struct gate *gate)
+{
+    char *given = decode_basic(reader_header(&request->reader, "Proxy-Authorization"));
+    char *wanted = xformat(PROXY_USER ":%s", gate->pass);
+    bool has = given && *gate->pass && strlen(given) == strlen(wanted) &&
+               !CRYPTO_memcmp(given, wanted, strlen(wanted));
+    free(given);
+    free(wanted);
+    return has;
+}
+
+static void add_field(struct buf *out, const char *text, const struct http_parser_url *url,
+                      enum http_parser_url_fields field)
+{
+    if (url->field_set & 1 << field)
+        buf_add(out, text + url->field_data[field].off, url->field_data[field].len);
+}
+
+static int usual_port(const struct target *target)
+{
+    return target->is_tls ? 443 : 80;
+}
+
+/* A URL with a host, or the host and port of a CONNECT. */
+static bool parse_url(const char *text, bool is_connect, struct target *target, struct buf *path)
+{
+    struct http_parser_url url;
+    http_parser_url_init(&url);
+    target->is_tls = is_connect || !strncasecmp(text, "https://", 8);
+    if (!target->is_tls && strncasecmp(text, "http://", 7) != 0)
+        return false;
+    if (strlen(text) > UINT16_MAX || http_parser_parse_url(text, strlen(text), is_connect, &url))
+        return false;
+    target->port = url.field_set & 1 << UF_PORT ? url.port : usual_port(target);
+    add_field(path, text, &url, UF_PATH);
+    buf_puts(path, path->size ? "" : "/");
+    buf_puts(path, url.field_set & 1 << UF_QUERY ? "?" : "");
+    add_field(path, text, &url, UF_QUERY);
+    return target->port && host_normalise(target->host, text + url.field_data[UF_HOST].off,
+                                          url.field_data[UF_HOST].len);
+}
+
+static int find_target(struct proxied *request, const struct target *tunnel, struct error *err)
+{
+    const char *url = buf_text(&request->reader.line);
+    bool is_connect = request->reader.parser.method == HTTP_CONNECT;
+    if (tunnel && *url == '/' && !is_connect) {
+        request->target = *tunnel;
+        buf_add(&request->path, url, strcspn(url, "#"));
+    } else if (!parse_url(url, is_connect, &request->target, &request->path)) {
+        request->target = (struct target){0};
+        return error_set(err, ERR_USAGE,
+                         "Send a whole http URL, or CONNECT with a host and a port.",
+                         "this is a proxy, and the request names no server");
+    }
+    if (tunnel && (is_connect || !target_equal(tunnel, &request->target)))
+        return error_set(err, ERR_DENIED, "Open a connection for each server.",
+                         "a request for another server came inside the connection to %s",
+                         tunnel->host);
+    return 0;
+}
+
+/* Servers that share an address tell their sites apart by this header. */
+static int check_host(const struct proxied *request, struct error *err)
+{
+    const struct target *target = &request->target;
+    for (size_t i = 0; i < request->reader.count; i++) {
+        const struct header *header = &request->reader.headers[i];
+        struct host_rule named;
+        if (header_is(header, "Host") && (!host_rule_parse(buf_text(&header->value), &named) ||
+                                          !same(named.host, target->host) ||
+                                          (named.port != PORT_WEB && named.port != target->port)))
+            return error_set(err, ERR_DENIED, "Leave the header as the URL has it.",
+                             "the Host header names another server than %s",
+                             target_text(target->host, target->port).text);
+    }
+    return 0;
+}
+
+/* An absent list has every word. */
+static bool has_word(const cJSON *words, const char *word)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach(item, words)
+        if (!strcasecmp(item->valuestring, word))
+            return true;
+    return !words;
+}
+
+static bool holds(const struct header *header, const char *placeholder)
+{
+    char *plain = decode_basic(buf_text(&header->value));
+    bool found = strstr(plain ? plain : buf_text(&header->value), placeholder);
+    free(plain);
+    return found && !header_is_own(header);
+}
+
+/* Whether a server could take it for a path that is not below the one that it spells. */
+static bool is_devious(const char *path)
+{
+    static const char *const marks[] = {"/..", "\\", ";", "%2e", "%2f", "%5c", "%25", "%00"};
+    for (size_t i = 0; i < COUNT(marks); i++)
+        if (strcasestr(path, marks[i]))
+            return true;
+    return false;
+}
+
+static bool has_path(const cJSON *patterns, const char *path_and_query)
+{
+    const cJSON *item;
+    char *path = xmemdup(path_and_query, strcspn(path_and_query, "?"));
+    bool found = false;
+    cJSON_ArrayForEach(item, patterns) {
+        const char *pattern = item->valuestring;
+        char *below = xformat("%s%s**", pattern, ends_with(pattern, "/") ? "" : "/");
+        found |= wildcard_match(pattern, path) || wildcard_match(below, path);
+        free(below);
+    }
+    found = !patterns || (found && !is_devious(path));
+    free(path);
+    return found;
+}
+
+static bool has_method(const cJSON *methods, const struct proxied *request)
+{
+    static const char *const overrides[] = {"X-HTTP-Method-Override", "X-HTTP-Method",
+                                            "X-Method-Override"};
+    for (size_t i = 0; methods && i < COUNT(overrides); i++)
+        if (reader_header(&request->reader, overrides[i]))
+            return false;
+    return request->reader.parser.method != HTTP_TRACE &&
+           has_word(methods, proxied_method(request));
+}
+
+static int refuse_secret(const cJSON *secret, const char *key, const char *what, struct error *err)
+{
+    error_fill(err, ERR_DENIED, NULL, "the secret \"%s\" is not for %.200s", secret->string, what);
+    error_remedy(err, "The operator can add that to the secret's \"%s\".", key);
+    return -1;
+}
+
+static int judge_secret(struct proxied *request, const struct gate *gate, const cJSON *secret,
+                        struct error *err)
+{
+    struct placeholder placeholder = gate_placeholder(gate, secret->string);
+    bool is_used = false;
+    for (size_t i = 0; i < request->reader.count; i++) {
+        const struct header *header = &request->reader.headers[i];
+        if (!holds(header, placeholder.text))
+            continue;
+        if (!has_word(json_get(secret, "headers"), header->name.data))
+            return refuse_secret(secret, "headers", header->name.data, err);
+        is_used = true;
+    }
+    if (!is_used)
+        return 0;
+    if (!has_method(json_get(secret, "methods"), request))
+        return refuse_secret(secret, "methods", "this method", err);
+    if (!has_path(json_get(secret, "paths"), request->path.data))
+        return refuse_secret(secret, "paths", "this path", err);
+    list_add(&request->secrets, secret->string);
+    return 0;
+}
+
+int proxied_judge(struct proxied *request, const struct gate *gate, const struct target *tunnel,
+                  struct error *err)
+{
+    const struct reader *reader = &request->reader;
+    const cJSON *secret;
+    if (find_target(request, tunnel, err) < 0 ||
+        rules_check_name(gate->settings, gate->in_setup, &request->target, err) < 0)
+        return -1;
+    if (reader->parser.method == HTTP_CONNECT)
+        return 0;
+    if (check_host(request, err) < 0)
+        return -1;
+    cJSON_ArrayForEach(secret, gate_secrets(gate))
+        if (rules_secret_is_for(secret, &request->target, false) &&
+            judge_secret(request, gate, secret, err) < 0)
+            return -1;
+    return 0;
+}
+
+int proxied_check_way(const struct proxied *request, const struct gate *gate, const char *address,
+                      struct error *err)
+{
+    const struct target *target = &request->target;
+    for (size_t i = 0; !target->is_tls && i < request->secrets.count; i++) {
+        const cJSON *secret = json_get(gate_secrets(gate), request->secrets.items[i]);
+        if (address_is_loopback(address) || rules_secret_is_for(secret, target, true))
+            continue;
+        error_fill(err, ERR_DENIED, NULL, "the secret \"%s\" would cross the network unencrypted",
+                   secret->string);
+        error_remedy(err, "Use https, or the operator can add \"http://%s\" to its \"hosts\".",
+                     target_text(target->host, target->port).text);
+        return -1;
+    }
+    return 0;
+}
+
+/* Takes `text`. */
+static char *replace(char *text, const char *placeholder, const char *value)
+{
+    struct buf out = {0};
+    const char *rest = text;
+    for (const char *at; (at = strstr(rest, placeholder)); rest = at + strlen(placeholder)) {
+        buf_add(&out, rest, (size_t)(at - rest));
+        buf_puts(&out, value);
+    }
+    buf_puts(&out, rest);
+    free(text);
+    return buf_detach(&out);
+}
+
+static void write_value(const struct proxied *request, const struct gate *gate,
+                        const struct list *values, const char *value, struct buf *out)
+{
+    char *plain = decode_basic(value), *text = xstrdup(plain ? plain : value);
+    for (size_t i = 0; i < values->count; i++)
+        text =
+            replace(text, gate_placeholder(gate, request->secrets.items[i]).text, values->items[i]);
+    if (plain && !same(plain, text)) {
+        buf_puts(out, BASIC);
+        base64_encode(out, text, strlen(text));
+    } else {
+        buf_puts(out, plain ? value : text);
+    }
+    free(plain);
+    free(text);
+}
+
+void proxied_write_head(const struct proxied *request, const struct gate *gate,
+                        const struct list *values, struct buf *out)
+{
+    const struct reader *reader = &request->reader;
+    struct target_text host = target_text(request->target.host, request->target.port);
+    bool is_watched = gate_watches(gate, &request->target);
+    if (request->target.port == usual_port(&request->target))
+        *strrchr(host.text, ':') = '\0';
+    buf_printf(out, "%s %s HTTP/1.%d\r\nHost: %s\r\n", proxied_method(request), request->path.data,
+               reader->parser.http_minor, host.text);
+    for (size_t i = 0; i < reader->count; i++) {
+        const struct header *header = &reader->headers[i];
+        if (header_is_own(header) || (is_watched && header_is(header, "Accept-Encoding")))
+            continue;
+        buf_printf(out, "%s: ", header->name.data);
+        write_value(request, gate, values, buf_text(&header->value), out);
+        buf_puts(out, "\r\n");
+    }
+    /* An echo could not be found in a compressed reply. */
+    if (is_watched)
+        buf_puts(out, "Accept-Encoding: identity\r\n");
+    reader_write_framing(reader, !reader->keeps_alive, out);
+}

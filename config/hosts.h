@@ -1,0 +1,23 @@
+/* The items of "network" and of a secret's "hosts": `name`, `*.name`, `*` or an address, each with
+ * an optional `:port` or `:*`. */
+#pragma once
+#include "base/json.h"
+
+#define HOST_MOST 256
+#define PORT_WEB 0 /* 80 and 443 */
+#define PORT_ANY (-1)
+
+struct host_rule {
+    char host[HOST_MOST];
+    int port;
+    bool is_plain; /* it began with http:// */
+};
+
+/* The one spelling of a name or an address, without brackets. False if it is neither. */
+bool host_normalise(char out[HOST_MOST], const char *text, size_t size);
+bool host_is_address(const char *host);
+bool host_rule_parse(const char *text, struct host_rule *rule);
+/* `host` is normalised. */
+bool host_rule_matches(const struct host_rule *rule, const char *host, int port);
+/* Checks a list of them; any other value passes. */
+int host_rules_check(const cJSON *rules, bool of_secret, struct error *err);

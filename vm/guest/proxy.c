@@ -1,0 +1,109 @@
+#include "vm/guest/proxy.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "vm/guest/guest.h"
+
+#define BUNDLE "trusted.pem"
+#define APT_SETTINGS "apt.conf"
+
+static int listener = -1;
+static unsigned port;
+static bool is_served;
+static struct list variables;
+
+static void start_listening(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(listener, 1024) < 0 ||
+        getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0)
+        close_fd(&listener);
+    port = ntohs(address.sin_port);
+}
+
+/* Takes `value`. */
+static void set_each(const char *spaced_names, char *value)
+{
+    struct list names = {0};
+    list_split(&names, spaced_names, ' ');
+    for (size_t i = 0; i < names.count; i++)
+        list_take(&variables, xformat("%s=%s", names.items[i], value));
+    list_release(&names);
+    free(value);
+}
+
+/* A running command may be reading the old one. */
+static void put_file(const char *name, const struct buf *text)
+{
+    unlinkat(guest.folder_fd, "draft", 0);
+    if (file_create_at(guest.folder_fd, "draft", 0644, text->data, text->size) == 0)
+        renameat(guest.folder_fd, "draft", guest.folder_fd, name);
+}
+
+/* The variables replace the system's authorities, so the file has those too. */
+static void trust(const char *certificates)
+{
+    static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                          "/etc/pki/tls/certs/ca-bundle.crt",
+                                          "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    struct buf text = {0};
+    for (size_t i = 0; !text.size && i < COUNT(bundles); i++)
+        file_read_at(AT_FDCWD, bundles[i], O_NONBLOCK, 16 * MIB, &text);
+    buf_end_line(&text);
+    buf_puts(&text, certificates);
+    put_file(BUNDLE, &text);
+    buf_resize(&text, 0);
+    buf_printf(&text, "Acquire::https::CAInfo \"%s/" BUNDLE "\";\n", guest.folder);
+    put_file(APT_SETTINGS, &text);
+    buf_release(&text);
+    set_each("SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT "
+             "NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO",
+             xformat("%s/" BUNDLE, guest.folder));
+    set_each("APT_CONFIG", xformat("%s/" APT_SETTINGS, guest.folder));
+}
+
+void proxy_configure(struct frame *frame)
+{
+    char *credential = frame_text(frame);
+    list_release(&variables);
+    frame_list(frame, &variables, SIZE_MAX);
+    char *certificates = frame_text(frame);
+    if (listener < 0)
+        start_listening();
+    if (listener >= 0)
+        set_each("http_proxy https_proxy HTTP_PROXY HTTPS_PROXY",
+                 xformat("http://%s@127.0.0.1:%u", credential, port));
+    if (*certificates)
+        trust(certificates);
+    is_served = true;
+    free(credential);
+    free(certificates);
+}
+
+const struct list *proxy_variables(void)
+{
+    return &variables;
+}
+
+int proxy_listener(void)
+{
+    return is_served ? listener : -1;
+}
+
+void proxy_detach(void)
+{
+    is_served = false;
+}
+
+void proxy_forget(void)
+{
+    close_fd(&listener);
+    list_release(&variables);
+}
