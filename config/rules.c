@@ -128,15 +128,16 @@ static int check_named_secret(const struct config *config, const cJSON *secret, 
 {
     (void)config;
     const cJSON *path;
-    if (check_secret(secret, "env", err) < 0)
+    if (rule_check_secret(secret, "env", err) < 0)
         return error_set(err, ERR_USAGE, err->remedy, ": a secret has exactly one source");
     if (json_get(secret, "as") && check_variable(json_string(secret, "as", ""), err) < 0)
-        return at_key(err, "as");
+        return rule_at_key(err, "as");
     cJSON_ArrayForEach(path, json_get(secret, "paths"))
         if (*path->valuestring != '/')
             return error_set(err, ERR_USAGE, "Begin it with a slash.",
                              ".paths: \"%.100s\" is not a URL's path", path->valuestring);
-    return host_rules_check(json_get(secret, "hosts"), true, err) < 0 ? at_key(err, "hosts") : 0;
+    return host_rules_check(json_get(secret, "hosts"), true, err) < 0 ? rule_at_key(err, "hosts")
+                                                                      : 0;
 }
 
 static int check_grant(const struct config *config, const char *name, struct error *err)
@@ -158,10 +159,10 @@ static int check_network(const struct config *config, const cJSON *vm, struct er
     char host[HOST_MOST];
     for (size_t i = 0; i < COUNT(keys); i++)
         if (host_rules_check(json_get(vm, keys[i]), false, err) < 0)
-            return at_key(err, keys[i]);
+            return rule_at_key(err, keys[i]);
     cJSON_ArrayForEach(item, json_get(vm, "secrets"))
         if (check_grant(config, item->valuestring, err) < 0)
-            return at_key(err, "secrets");
+            return rule_at_key(err, "secrets");
     cJSON_ArrayForEach(item, json_get(vm, "resolve"))
         if (!host_normalise(host, item->string, strlen(item->string)) ||
             !host_is_address(item->valuestring))

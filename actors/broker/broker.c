@@ -4,6 +4,7 @@
 
 #include "actors/broker/authority.h"
 #include "actors/broker/connection.h"
+#include "config/config.h"
 #include "vm/driver.h"
 
 /* An honest guest keeps to PROXY_CHANNELS_MOST, but its connections end a little before ours. */

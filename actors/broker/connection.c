@@ -10,7 +10,7 @@
 
 #include <errno.h>
 
-#include "actors/broker/errand.h"
+#include "actors/broker/legwork.h"
 #include "actors/broker/response.h"
 #include "actors/broker/secrets.h"
 #include "actors/broker/wire.h"
@@ -28,12 +28,12 @@ struct brokered {
     struct actor actor;
     struct gate *gate;
     enum phase phase;
-    struct wire near, far; /* the VM and the server */
-    struct target tunnel;  /* has a host once TLS ends here */
-    struct target reached; /* where `far` leads */
-    struct errand *errand; /* the last one that was about the way there */
-    size_t tried;          /* of its addresses */
-    struct list values;    /* of the request's secrets, until it is sent */
+    struct wire near, far;   /* the VM and the server */
+    struct target tunnel;    /* has a host once TLS ends here */
+    struct target reached;   /* where `far` leads */
+    struct legwork *legwork; /* the last one that was about the way there */
+    size_t tried;            /* of its addresses */
+    struct list values;      /* of the request's secrets, until it is sent */
     struct proxied request;
     struct response response;
     struct buf body;
@@ -48,15 +48,15 @@ static bool is_connect(const struct brokered *c)
 
 static const char *address_of(const struct brokered *c)
 {
-    return c->errand->addresses.items[c->tried - 1];
+    return c->legwork->addresses.items[c->tried - 1];
 }
 
-static void forget_errand(struct brokered *c)
+static void forget_legwork(struct brokered *c)
 {
-    if (c->errand)
-        errand_topic.release(c->errand);
-    free(c->errand);
-    c->errand = NULL;
+    if (c->legwork)
+        legwork_topic.release(c->legwork);
+    free(c->legwork);
+    c->legwork = NULL;
     c->tried = 0;
 }
 
@@ -151,17 +151,17 @@ static bool prepare(struct brokered *c)
         wire_close(&c->far);
     if (c->far.fd >= 0 && has_fresh_values(c))
         return send_request(c);
-    struct errand *errand = NEW(struct errand);
-    *errand = (struct errand){.settings = cJSON_Duplicate(c->gate->settings, true),
-                              .state = c->gate->store->folder,
-                              .in_setup = c->gate->in_setup,
-                              .target = *target,
-                              .finds = c->far.fd < 0,
-                              .poses = is_connect(c) && target->port != 80 &&
-                                       gate_watches(c->gate, target),
-                              .reaches = c->far.fd < 0 && !is_connect(c) && target->is_tls};
-    list_extend(&errand->secrets, &c->request.secrets);
-    actor_work(&c->actor, LANE_SLOW, &errand_topic, errand, errand_run);
+    struct legwork *legwork = NEW(struct legwork);
+    *legwork = (struct legwork){.settings = cJSON_Duplicate(c->gate->settings, true),
+                                .state = c->gate->store->folder,
+                                .in_setup = c->gate->in_setup,
+                                .target = *target,
+                                .finds = c->far.fd < 0,
+                                .poses = is_connect(c) && target->port != 80 &&
+                                         gate_watches(c->gate, target),
+                                .reaches = c->far.fd < 0 && !is_connect(c) && target->is_tls};
+    list_extend(&legwork->secrets, &c->request.secrets);
+    actor_work(&c->actor, LANE_SLOW, &legwork_topic, legwork, legwork_run);
     c->phase = PREPARING;
     return true;
 }
@@ -195,13 +195,13 @@ static bool listen_to_vm(struct brokered *c)
     return prepare(c);
 }
 
-/* Only ever to an address that the errand has checked. `problem` is the last one's errno. */
+/* Only ever to an address that the legwork has checked. `problem` is the last one's errno. */
 static bool dial_next(struct brokered *c, int problem)
 {
     struct error err;
     const struct target *target = &c->request.target;
     c->phase = DIALLING;
-    while (c->tried++ < c->errand->addresses.count) {
+    while (c->tried++ < c->legwork->addresses.count) {
         wire_close(&c->far);
         actor_timer(&c->actor, &patience, DIAL_S);
         if (wire_dial(&c->far, address_of(c), target->port) == 0)
@@ -230,9 +230,9 @@ static bool dial(struct brokered *c)
     if (outcome <= 0)
         return outcome < 0 && dial_next(c, errno);
     c->reached = c->request.target;
-    if (c->errand->far)
-        wire_secure(&c->far, c->errand->far);
-    c->errand->far = NULL;
+    if (c->legwork->far)
+        wire_secure(&c->far, c->legwork->far);
+    c->legwork->far = NULL;
     return is_connect(c) ? open_tunnel(c) : send_request(c);
 }
 
@@ -251,8 +251,8 @@ static bool secure(struct brokered *c)
     if (c->near.out.size)
         return false;
     c->tunnel = c->request.target;
-    wire_secure(&c->near, c->errand->near);
-    c->errand->near = NULL;
+    wire_secure(&c->near, c->legwork->near);
+    c->legwork->near = NULL;
     return await_request(c);
 }
 
@@ -342,7 +342,7 @@ static bool step(struct brokered *c)
     return false;
 }
 
-/* It outlasts its errand, so that a VM cannot have more workers than connections. */
+/* It outlasts its legwork, so that a VM cannot have more workers than connections. */
 static bool is_over(const struct brokered *c)
 {
     if (c->phase == TUNNELLING && c->far.has_ended && !c->far.in.size && !c->near.out.size)
@@ -381,12 +381,12 @@ static void on_io(struct ev_loop *loop, ev_io *io, int events)
         advance(c);
 }
 
-/* Takes the errand. */
-static void set_out(struct brokered *c, struct errand *errand)
+/* Takes the legwork. */
+static void set_out(struct brokered *c, struct legwork *legwork)
 {
-    forget_errand(c);
-    c->errand = errand;
-    if (errand->near) {
+    forget_legwork(c);
+    c->legwork = legwork;
+    if (legwork->near) {
         buf_puts(&c->near.out, TUNNEL_OPEN);
         c->phase = SECURING;
     } else {
@@ -397,15 +397,15 @@ static void set_out(struct brokered *c, struct errand *errand)
 static void on_prepared(void *self, struct message *reply)
 {
     struct brokered *c = self;
-    struct errand *errand = reply->body;
+    struct legwork *legwork = reply->body;
     list_release(&c->values);
-    c->values = errand->values;
-    errand->values = (struct list){0};
+    c->values = legwork->values;
+    legwork->values = (struct list){0};
     if (reply->err) {
         refuse(c, reply->err);
-    } else if (errand->finds) {
+    } else if (legwork->finds) {
         reply->body = NULL;
-        set_out(c, errand);
+        set_out(c, legwork);
     } else if (c->far.has_ended) {
         wire_close(&c->far);
         prepare(c);
@@ -432,7 +432,7 @@ static void release(void *self)
     struct brokered *c = self;
     wire_close(&c->near);
     wire_close(&c->far);
-    forget_errand(c);
+    forget_legwork(c);
     list_release(&c->values);
     proxied_release(&c->request);
     response_release(&c->response);
@@ -443,7 +443,7 @@ static void release(void *self)
 actor_id connection_spawn(struct actor *parent, struct gate *gate, int fd)
 {
     static const struct route routes[] = {
-        {MESSAGE_REPLY, &errand_topic, on_prepared}, {MESSAGE_TIMER, &patience, on_patience}, {0}};
+        {MESSAGE_REPLY, &legwork_topic, on_prepared}, {MESSAGE_TIMER, &patience, on_patience}, {0}};
     static const struct actor_kind kind = {"connection", sizeof(struct brokered), routes, release};
     struct brokered *c = actor_spawn(&kind, parent);
     c->gate = gate_retain(gate);

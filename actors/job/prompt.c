@@ -3,6 +3,7 @@
 #include "actors/broker/rules.h"
 #include "actors/tools/tool.h"
 #include "base/embed.h"
+#include "config/config.h"
 #include "vm/driver.h"
 
 EMBED(embedded_system_prompt, "actors/job/system_prompt.md");

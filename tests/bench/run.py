@@ -9,6 +9,7 @@ import time
 from statistics import median
 
 from tests.bench.bench import RUNS, Bench, edits, peak_or_zero, reads, report, source_files
+from tests.bench.broker import broker
 from tests.bench.server import server
 from tests.bench.vms import vms
 from tests.support.files import put_files
@@ -98,7 +99,7 @@ def apply(bench):
 
 
 def main():
-    parts = [one_job, long_job, batch, apply, vms, server]
+    parts = [one_job, long_job, batch, apply, vms, broker, server]
     bench = Bench()
     try:
         for part in parts:

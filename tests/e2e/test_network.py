@@ -106,6 +106,17 @@ print(late.makefile().read()[-7:])"""
     assert reins.run(bash(RAW.format(script)), "Done.") == ["waits\npublic\n\n"]
 
 
+def test_sockets_that_a_client_forgets_to_close_do_not_use_up_the_limit(reins, sites):
+    script = f"""
+held = []
+for _ in range(150):
+    held.append(dial())
+    held[-1].sendall(b"GET {sites.plain.url("/open")} HTTP/1.0\\r\\n" + AUTH + b"\\r\\n")
+    assert held[-1].makefile().read().endswith("public\\n")"""
+    assert reins.run(bash(RAW.format(script)), "Done.") == ["(no output)"]
+    assert len(sites.plain.seen) == 150
+
+
 def test_the_proxy_wants_the_jobs_password(reins, sites):
     ask = f"curl -s -o /dev/null -w '%{{http_code}} ' {sites.plain.url('/open')} -x "
     wrong = f"{ask} ${{http_proxy#*@}}; {ask} reins:guess@${{http_proxy#*@}}"
@@ -128,10 +139,12 @@ for request in [b"\\x00junk", b"GET /open HTTP/1.1\\r\\n" + AUTH + b"\\r\\n",
 
 
 def test_a_server_that_is_down_is_named(reins, sites):
-    port = closed_port()
+    closed = closed_port()
+    port = closed.getsockname()[1]
     sites.vm["network"] = [f"127.0.0.1:{port}"]
     (result,) = reins.run(bash(f"curl -s https://127.0.0.1:{port}/"), "Done.")
     assert f"cannot connect to 127.0.0.1:{port}: Connection refused" in result
+    closed.close()
 
 
 def test_setup_network_and_its_connections_end_with_setup(reins, sites):

@@ -214,7 +214,7 @@ def test_the_audit_has_requests_tunnels_refusals_and_secrets_by_name(reins, site
     ]
     reins.run(*map(bash, commands), "Done.")
     said = reins("audit", "--json").out
-    entries = {entry["what"]: entry["data"] for entry in json.loads(said)["entries"]}
+    entries = {entry["what"]: entry["data"] for entry in map(json.loads, said.splitlines())}
     assert entries["request"]["path"] == "/a" and entries["secret"]["name"] == "api"
     assert entries["tunnel"]["host"] == f"other.test:{sites.secure.port}"
     assert "no rule allows wild.test" in entries["refusal"]["reason"]

@@ -51,8 +51,27 @@ bool channels_have_terminal(void)
     return count_open(false);
 }
 
+/* One that the server is done with, and that its client has not closed. */
+static struct channel *find_spent(void)
+{
+    for (size_t i = 0; i < count; i++)
+        if (channels[i].fd >= 0 && channels[i].id >= CHANNEL_ID_GUEST && channels[i].wrote_all)
+            return &channels[i];
+    return NULL;
+}
+
+static bool is_full(void)
+{
+    return count_open(true) >= PROXY_CHANNELS_MOST;
+}
+
 static void accept_for_proxy(void)
 {
+    struct channel *spent = is_full() ? find_spent() : NULL;
+    if (spent) {
+        guest_send(FRAME_CLOSE, spent->id, NULL);
+        channel_release(spent);
+    }
     int fd = accept4(proxy_listener(), NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0)
         return;
@@ -75,7 +94,7 @@ size_t channels_watch_count(void)
 void channels_watch(struct pollfd *watch)
 {
     /* Beyond the limit, connections wait their turn. */
-    int listener = count_open(true) < PROXY_CHANNELS_MOST ? proxy_listener() : -1;
+    int listener = !is_full() || find_spent() ? proxy_listener() : -1;
     watch[count] = (struct pollfd){listener, POLLIN, 0};
     for (size_t i = 0; i < count; i++) {
         short events = channel_events(&channels[i]);

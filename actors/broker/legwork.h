@@ -5,7 +5,7 @@
 #include "actors/broker/rules.h"
 #include "actors/runtime/actor.h"
 
-struct errand {
+struct legwork {
     cJSON *settings;
     const char *state;
     bool in_setup;
@@ -18,5 +18,5 @@ struct errand {
     SSL *near, *far; /* towards the VM and the server */
 };
 
-extern const struct topic errand_topic;
-work_function errand_run;
+extern const struct topic legwork_topic;
+work_function legwork_run;
