@@ -67,7 +67,8 @@ void job_on_searched(void *self, struct message *reply)
 {
     struct job *job = self;
     const struct search *search = reply->body;
-    job_received(job, reply);
+    if (!job_received(job, reply))
+        return;
     if (has_news(search)) {
         cJSON *event = cJSON_CreateObject();
         json_set(event, "files", tree_to_json(search->found));
