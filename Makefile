@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 DIALECT := -std=gnu11 -D_GNU_SOURCE -I.
 COMPILE = $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' $(CPPFLAGS) $(CFLAGS)
-LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpcre2-8 -lgit2 -lmicrohttpd -lhttp_parser \
+LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicrohttpd -lhttp_parser \
 	-lssl -lcrypto -lm -pthread
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -55,7 +55,7 @@ $(BUILD)/vm/guest_programs.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm
 endif
 
 $(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
-$(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md
+$(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md actors/job/tools_prompt.md
 $(BUILD)/actors/server/routes.o: actors/server/openapi.json
 $(BUILD)/actors/store/store.o: actors/store/schema.sql
 $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md

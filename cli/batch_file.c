@@ -9,6 +9,7 @@
 #include "base/schema.h"
 #include "cli/remote/submit.h"
 #include "cli/spec.h"
+#include "config/preset.h"
 
 static const char line_schema[] =
     "{\"type\":\"object\",\"properties\":{"
@@ -78,11 +79,18 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
     if (project)
         return spec_set_project(line->spec, &r->session->config, project, r->folder,
                                 &line->clone_url, r->err);
-    if (!repo)
-        return error_set(r->err, ERR_USAGE, "Give a \"project\" or a \"repo\".",
-                         "it names no project");
-    spec_set_repository(line->spec, repo, r->folder, &line->clone_url);
+    if (repo)
+        spec_set_repository(line->spec, repo, r->folder, &line->clone_url);
     return 0;
+}
+
+static int check_project(struct reading *r, const cJSON *spec)
+{
+    bool is_needed = r->me ? submit_needs_project(r->me, spec)
+                           : preset_needs_workspace(&r->session->config, spec);
+    if (json_get(spec, "named") || spec_has_project(spec) || (!is_needed && !json_get(spec, "ref")))
+        return 0;
+    return error_set(r->err, ERR_USAGE, "Give a \"project\" or a \"repo\".", "it names no project");
 }
 
 static int complete_for_server(struct reading *r, struct batch_line *line)
@@ -117,8 +125,9 @@ static int read_spec(struct reading *r, struct batch_line *line, const cJSON *it
     if (read_project(r, line, item) < 0)
         return -1;
     if (r->me)
-        return complete_for_server(r, line);
-    if (spec_take_flags(line->spec, r->session->arguments, r->err) < 0)
+        return complete_for_server(r, line) < 0 ? -1 : check_project(r, line->spec);
+    if (spec_take_flags(line->spec, r->session->arguments, r->err) < 0 ||
+        check_project(r, line->spec) < 0)
         return -1;
     return spec_complete(line->spec, r->session, flag_text(r->session->arguments, "--usd"), r->err);
 }

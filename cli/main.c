@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "actors/tools/sql.h"
 #include "base/spawner.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -198,6 +199,8 @@ static int answer_simply(int count, char **argv)
 
 int main(int count, char **argv)
 {
+    if (count == 2 && same(argv[1], SQL_CHILD_WORD))
+        return sql_child_main();
     struct arguments arguments = {0};
     struct error err = {0};
     int code = answer_simply(count, argv);

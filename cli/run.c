@@ -1,6 +1,7 @@
 #include "cli/remote/run.h"
 #include "cli/foreground.h"
 #include "cli/spec.h"
+#include "config/preset.h"
 
 static int set_project(struct session *session, cJSON *spec, char **clone_url, struct error *err)
 {
@@ -15,6 +16,9 @@ static int set_project(struct session *session, cJSON *spec, char **clone_url, s
         return config_unknown(&session->config, "projects", "project", name, err);
     if (name)
         return spec_set_project(spec, &session->config, name, NULL, clone_url, err);
+    if (!repo && !folder && !json_get(spec, "ref") &&
+        !preset_needs_workspace(&session->config, spec))
+        return 0;
     if (!repo)
         return spec_set_folder(spec, folder ? folder : ".", NULL, err);
     spec_set_repository(spec, repo, NULL, clone_url);

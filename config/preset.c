@@ -11,6 +11,27 @@ static int find_agent(const struct config *config, const cJSON *spec, const cJSO
                                            : config_unknown(config, "agents", "agent", name, err);
 }
 
+static bool works_on_files(const struct config *config, const char *name)
+{
+    static const char *const others[] = {"http", "sql", "mcp", "plan", "recall"};
+    const cJSON *tool = config_entry(config, "tools", name);
+    for (size_t i = 0; i < COUNT(others); i++)
+        if (same(json_string(tool, "kind", name), others[i]))
+            return json_get(tool, "vm");
+    return true;
+}
+
+bool preset_needs_workspace(const struct config *config, const cJSON *spec)
+{
+    const cJSON *agent = config_entry(config, "agents", json_string(spec, "agent", "default")),
+                *name;
+    cJSON_ArrayForEach(name, json_get(agent, "tools"))
+        if (works_on_files(config, name->valuestring))
+            return true;
+    return !json_get(agent, "tools") ||
+           *json_string(spec, "check", json_string(agent, "check", ""));
+}
+
 /* The lone entry of a section, or the one that is called "default". */
 static const char *default_entry(const struct config *config, const char *section)
 {
@@ -176,6 +197,7 @@ cJSON *preset_make(const struct config *config, const cJSON *spec, struct error 
     json_set_string(preset, "name", json_string(spec, "agent", "default"));
     json_set(preset, "tools", cJSON_CreateArray());
     json_set(preset, "vms", cJSON_CreateObject());
+    json_set_bool(preset, "workspace", preset_needs_workspace(config, spec));
     add_common_policy(config, preset);
     if (json_get(spec, "check"))
         json_set_string(preset, "check", json_string(spec, "check", ""));

@@ -5,8 +5,11 @@
 
 /* `spec` may have "agent", "model", "vm", "setup", "check", "env" and "mounts". The result is the
  * agent's entry, where "name" is the agent's, "tools" is a list of entries that each have a "name"
- * and a "kind", and "vms" has the settings of each VM that "vm" or a tool names. */
+ * and a "kind", and "vms" has the settings of each VM that "vm" or a tool names. "workspace" is
+ * what preset_needs_workspace gives. */
 cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err);
+/* False if the spec's agent has no check, and no tool that works on files or on a VM. */
+bool preset_needs_workspace(const struct config *config, const cJSON *spec);
 /* The name of the model's entry. */
 const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err);
 /* The same, but it may add a vendor's model, so it comes before any job runs. */

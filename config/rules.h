@@ -12,3 +12,8 @@ int rule_refers(const struct config *config, const cJSON *entry, const char *key
                 const char *section, struct error *err);
 int rule_check_secret(const cJSON *secret, const char *key, struct error *err);
 int rule_check_headers(const cJSON *headers, struct error *err);
+
+/* kind_rules.c */
+int rule_check_command(const struct config *config, const cJSON *tool, struct error *err);
+int rule_check_http(const struct config *config, const cJSON *tool, struct error *err);
+int rule_check_sql(const struct config *config, const cJSON *tool, struct error *err);

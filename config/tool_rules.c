@@ -10,7 +10,11 @@ static const struct configured_kind {
     const char *keys; /* beyond those that any tool takes; a space before and after each */
     int (*check)(const struct config *config, const cJSON *tool, struct error *err);
 } configured_kinds[] = {
-    {"command", " run parameters vm ", NULL},
+    {"command", " run parameters vm ", rule_check_command},
+    {"http", " url method parameters headers body secret redirect_hosts ca read_only ",
+     rule_check_http},
+    {"sql", " sqlite postgresql statement parameters role password passwords read_only max_rows ",
+     rule_check_sql},
 };
 
 static const struct configured_kind *find_configured(const char *name)

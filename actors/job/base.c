@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "actors/broker/secrets.h"
+#include "actors/job/spec.h"
 #include "actors/memory/briefing.h"
 #include "actors/memory/skills.h"
 #include "base/file.h"
@@ -91,10 +92,10 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
                                        .blobs = &work->store->blobs,
                                        .memo_folder = memos,
                                        .cancelled = cancelled};
-    int result = work->workdir                  ? take_found(work, &hide, err)
-                 : json_get(work->spec, "tree") ? take_uploaded(work, &hide, err)
-                 : request.folder               ? snapshot_folder(&request, &work->snapshot, err)
-                                                : take_commit(work, &request, err);
+    int result = work->workdir || !spec_has_project(work->spec) ? take_found(work, &hide, err)
+                 : json_get(work->spec, "tree")                 ? take_uploaded(work, &hide, err)
+                 : request.folder ? snapshot_folder(&request, &work->snapshot, err)
+                                  : take_commit(work, &request, err);
     ignore_release(&hide);
     free(memos);
     return result;

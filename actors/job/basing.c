@@ -37,10 +37,15 @@ static int take_base(void *body, const atomic_bool *cancelled, struct error *err
     return 0;
 }
 
+static bool has_workspace(const struct job *job)
+{
+    return json_bool(job->preset, "workspace", true);
+}
+
 static const char *workdir_of(const struct job *job)
 {
     const cJSON *vm = json_get(json_get(job->preset, "vms"), json_string(job->preset, "vm", ""));
-    return job->workdir_is_empty ? NULL : json_string(vm, "workdir", NULL);
+    return job->workdir_is_empty || !has_workspace(job) ? NULL : json_string(vm, "workdir", NULL);
 }
 
 static void start_survey(struct job *job)
@@ -85,7 +90,8 @@ bool job_prepare(struct job *job)
         start_prompt(job);
     if (!state->base && !job->taking_base) {
         struct base_work *work = new_base_work(job);
-        if (job->order->observer && !job->order->in_batch && !job->order->in_server)
+        if (has_workspace(job) && job->order->observer && !job->order->in_batch &&
+            !job->order->in_server)
             work->vm_facts =
                 base_vm_facts(state->spec, NULL, job->preset, json_string(job->preset, "vm", ""));
         job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, take_base);
@@ -120,7 +126,8 @@ void job_on_base(void *self, struct message *reply)
         json_set_strings(event, "shown", &work->shown);
         job->state.view.base = tree_retain(work->snapshot.tree);
         job_record(job, "base", event);
-        job_warm_vms(job);
+        if (has_workspace(job))
+            job_warm_vms(job);
     }
     job_advance(job);
 }

@@ -7,6 +7,7 @@
 #include "vm/driver.h"
 
 EMBED(embedded_system_prompt, "actors/job/system_prompt.md");
+EMBED(embedded_tools_prompt, "actors/job/tools_prompt.md");
 
 static void add_network(struct buf *system, const cJSON *vm)
 {
@@ -53,8 +54,12 @@ cJSON *prompt_make(const cJSON *preset, const char *key, const char *instruction
 {
     struct buf system = {0};
     const cJSON *tool;
-    buf_puts(&system, embedded_system_prompt);
-    add_rules(&system, preset);
+    bool has_workspace = json_bool(preset, "workspace", true);
+    buf_puts(&system, has_workspace ? embedded_system_prompt : embedded_tools_prompt);
+    if (has_workspace)
+        add_rules(&system, preset);
+    else
+        briefing = ""; /* it tells of files, which no tool of this agent could read */
     if (*json_string(preset, "prompt", ""))
         buf_printf(&system, "\n%s\n", json_string(preset, "prompt", ""));
     if (instructions && *instructions)

@@ -49,6 +49,11 @@ int spec_check_text(const char *text, const char *what, struct error *err)
     return 0;
 }
 
+bool spec_has_project(const cJSON *spec)
+{
+    return json_get(spec, "project") || json_get(spec, "repo") || json_get(spec, "tree");
+}
+
 int spec_set_folder(cJSON *spec, const char *path, const char *folder, struct error *err)
 {
     struct stat status;

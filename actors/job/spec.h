@@ -10,6 +10,7 @@ int spec_check_id(const char *id, struct error *err);
 char *spec_new_id(void);
 int spec_check_text(const char *text, const char *what, struct error *err);
 
+bool spec_has_project(const cJSON *spec);
 /* Each gives the spec its project. Relative paths start at `folder`; NULL is the working folder. */
 int spec_set_folder(cJSON *spec, const char *path, const char *folder, struct error *err);
 /* Gives the URL with its credentials, if it has any, in *clone_url. */

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/schema.h"
 #include "base/version.h"
+#include "config/preset.h"
 
 int route_health(struct api_call *call, struct error *err)
 {
@@ -106,6 +107,21 @@ int route_metrics(struct api_call *call, struct error *err)
     return read ? 0 : -1;
 }
 
+static void add_agents_without_project(cJSON *me, const struct config *config)
+{
+    const cJSON *agent;
+    struct list names = {0};
+    cJSON *spec = cJSON_CreateObject();
+    cJSON_ArrayForEach(agent, json_get(me, "agents")) {
+        json_set_string(spec, "agent", agent->valuestring);
+        if (!preset_needs_workspace(config, spec))
+            list_add(&names, agent->valuestring);
+    }
+    json_set_strings(me, "agents_without_project", &names);
+    list_release(&names);
+    cJSON_Delete(spec);
+}
+
 int route_me(struct api_call *call, struct error *err)
 {
     static const char *const sections[] = {"projects", "agents", "models"};
@@ -121,6 +137,7 @@ int route_me(struct api_call *call, struct error *err)
         json_set_strings(me, sections[i], &names);
         list_release(&names);
     }
+    add_agents_without_project(me, call->config);
     int result = people_spent(call->store, caller->user, people_month(), &spent, err);
     cJSON *budget = json_set(me, "budget", cJSON_CreateObject());
     json_set(budget, "usd", usd < 0 ? NULL : cJSON_CreateNumber(usd));

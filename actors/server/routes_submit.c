@@ -55,7 +55,7 @@ static int set_project(struct api_call *call, cJSON *spec, struct error *err)
 {
     const char *name = json_string(call->json, "project", NULL);
     const cJSON *upload = json_get(call->json, "upload");
-    if (!name == !upload || (upload && json_get(spec, "ref")))
+    if ((name && upload) || (!name && json_get(spec, "ref")))
         return error_set(
             err, ERR_USAGE, NULL,
             "a job has a \"project\", with or without a \"ref\", or else an \"upload\"");
@@ -65,6 +65,11 @@ static int set_project(struct api_call *call, cJSON *spec, struct error *err)
         return -1;
     if (upload)
         return upload_to_spec(call, upload, spec, err);
+    if (!name)
+        return preset_needs_workspace(call->config, spec)
+                   ? error_set(err, ERR_USAGE, "Give a \"project\" or an \"upload\".",
+                               "this agent works on files, so it needs a project")
+                   : 0;
     char *clone_url = NULL;
     int result = spec_set_project(spec, call->config, name, NULL, &clone_url, err);
     json_set_string(spec, "project_name", name);

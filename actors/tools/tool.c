@@ -1,6 +1,9 @@
 #include "actors/tools/tool.h"
 
+#include <pthread.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "actors/tools/memories.h"
 #include "base/embed.h"
@@ -9,8 +12,9 @@
 EMBED(embedded_definitions, "actors/tools/definitions.json");
 
 static const struct tool_kind *const kinds[] = {
-    &bash_tool, &read_tool, &write_tool,       &edit_tool,    &glob_tool,
-    &grep_tool, &plan_tool, &apply_patch_tool, &process_tool, &recall_tool};
+    &bash_tool,    &read_tool, &write_tool,       &edit_tool,    &glob_tool,
+    &grep_tool,    &plan_tool, &apply_patch_tool, &process_tool, &recall_tool,
+    &command_tool, &http_tool, &sql_tool};
 
 static void release_call(void *body)
 {
@@ -134,6 +138,35 @@ void tool_settle_arguments(cJSON *arguments, const cJSON *settings, const cJSON 
                      cJSON_Duplicate(json_get(parameter, "default"), true));
 }
 
+char *tool_argument_text(const cJSON *value)
+{
+    return !value                  ? xstrdup("")
+           : cJSON_IsString(value) ? xstrdup(value->valuestring)
+                                   : json_text(value);
+}
+
+static char account[256];
+
+static void find_account(void)
+{
+    struct passwd entry, *found = NULL;
+    char room[4096];
+    getpwuid_r(geteuid(), &entry, room, sizeof room, &found);
+    if (found)
+        snprintf(account, sizeof account, "%s", found->pw_name);
+    else
+        snprintf(account, sizeof account, "%u", geteuid());
+}
+
+const char *tool_user(const struct tool_call *call)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (call->pass->owner)
+        return call->pass->owner;
+    pthread_once(&once, find_account);
+    return account;
+}
+
 static int run(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct tool_call *call = body;
@@ -175,9 +208,8 @@ bool tool_admit(struct tool *tool, struct message *request)
     if (schema_check(parameters, call->arguments, &err) < 0)
         error_context(&err, "wrong arguments");
     else if (call->maybe_started && tool_has_effects(tool->settings))
-        error_fill(&err, ERR_GONE, "Find out whether it took effect before you send it again.",
-                   "this call was cut off by a restart and was not sent again, so its outcome is "
-                   "unknown");
+        error_fill(&err, ERR_GONE, TOOL_OUTCOME_UNKNOWN,
+                   "this call was cut off by a restart, and was not sent again");
     else
         return true;
     actor_reply(request, &err);

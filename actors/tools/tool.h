@@ -3,6 +3,9 @@
 #pragma once
 #include "actors/vm/vm.h"
 
+#define TOOL_OUTCOME_UNKNOWN                                                                       \
+    "Its outcome is unknown. Find out whether it took effect before you send it again."
+
 struct tool_call {
     const struct tool_kind *kind;
     cJSON *arguments;
@@ -59,7 +62,7 @@ struct tool {
 };
 
 extern const struct tool_kind bash_tool, process_tool, read_tool, write_tool, edit_tool, glob_tool,
-    grep_tool, apply_patch_tool, plan_tool, recall_tool;
+    grep_tool, apply_patch_tool, plan_tool, recall_tool, command_tool, http_tool, sql_tool;
 
 /* A request. ERR_FAILED and ERR_UNAVAILABLE concern the job; any other error is the model's to
  * hear. */
@@ -78,6 +81,10 @@ double tool_max_timeout_s(const cJSON *settings);
 actor_id tool_spawn(struct actor *parent, const cJSON *settings);
 /* Fills in defaults, and unquotes numbers and flags. `parameters` is the definition's. */
 void tool_settle_arguments(cJSON *arguments, const cJSON *settings, const cJSON *parameters);
+/* A string as it is, any other value as JSON, and nothing for NULL. The caller frees it. */
+char *tool_argument_text(const cJSON *value);
+/* The job's owner; for a job that has none, the account that reins runs as. */
+const char *tool_user(const struct tool_call *call);
 /* Readies the call and checks its arguments. False if it may not run: then it has its reply. */
 bool tool_admit(struct tool *tool, struct message *request);
 void tool_release(void *self);

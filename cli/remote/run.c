@@ -24,6 +24,8 @@ static int set_project(cJSON *spec, const struct arguments *arguments, const cJS
     json_set_string(spec, "named", name);
     if (name)
         return submit_check_name(me, "projects", "project", name, err);
+    if (!repo && !folder && !json_get(spec, "ref") && !submit_needs_project(me, spec))
+        return 0;
     if (!repo)
         return spec_set_folder(spec, folder ? folder : ".", NULL, err);
     spec_set_repository(spec, repo, NULL, clone_url);

@@ -1,5 +1,6 @@
 #include "cli/remote/submit.h"
 
+#include "actors/job/spec.h"
 #include "cli/remote/upload.h"
 #include "cli/session.h"
 
@@ -10,6 +11,12 @@ bool submit_is_offered(const cJSON *me, const char *list, const char *name)
         if (same(cJSON_GetStringValue(item), name))
             return true;
     return false;
+}
+
+bool submit_needs_project(const cJSON *me, const cJSON *spec)
+{
+    return *json_string(spec, "check", "") ||
+           !submit_is_offered(me, "agents_without_project", json_string(spec, "agent", "default"));
 }
 
 int submit_check_name(const cJSON *me, const char *list, const char *noun, const char *name,
@@ -77,9 +84,10 @@ cJSON *submit_prepare(struct client *client, const struct arguments *arguments, 
 {
     static const char *const fields[] = {"task", "agent", "model", "check"};
     const cJSON *named = json_get(spec, "named");
+    bool is_local = !named && spec_has_project(spec);
     const cJSON *upload =
-        named ? NULL : upload_once(client, arguments, spec, clone_url, uploads, err);
-    if (!named && !upload)
+        is_local ? upload_once(client, arguments, spec, clone_url, uploads, err) : NULL;
+    if (is_local && !upload)
         return NULL;
     cJSON *body = cJSON_CreateObject();
     for (size_t i = 0; i < COUNT(fields); i++)

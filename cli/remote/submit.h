@@ -10,6 +10,7 @@
 int submit_take_flags(cJSON *spec, const struct arguments *arguments, const cJSON *me,
                       struct error *err);
 bool submit_is_offered(const cJSON *me, const char *list, const char *name);
+bool submit_needs_project(const cJSON *me, const cJSON *spec);
 /* Checks `name`, if it is not NULL, against one of the lists in `me`. */
 int submit_check_name(const cJSON *me, const char *list, const char *noun, const char *name,
                       struct error *err);

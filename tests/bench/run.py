@@ -11,6 +11,7 @@ from statistics import median
 from tests.bench.bench import RUNS, Bench, edits, peak_or_zero, reads, report, source_files
 from tests.bench.broker import broker
 from tests.bench.server import server
+from tests.bench.tools import tools
 from tests.bench.vms import vms
 from tests.support.files import put_files
 from tests.support.harness import Reins, wait_for
@@ -99,7 +100,7 @@ def apply(bench):
 
 
 def main():
-    parts = [one_job, long_job, batch, apply, vms, broker, server]
+    parts = [one_job, long_job, batch, apply, vms, broker, server, tools]
     bench = Bench()
     try:
         for part in parts:

@@ -1,7 +1,9 @@
 import pytest
 
 from tests.support.harness import Reins
+from tests.support.postgres import Database
 from tests.support.server import Server
+from tests.support.service import Service
 from tests.support.sites import Sites
 from tests.support.sshd import Relay, Sshd
 
@@ -69,5 +71,19 @@ def server(reins):
 @pytest.fixture
 def sites(reins):
     serving = Sites(reins)
+    yield serving
+    serving.close()
+
+
+@pytest.fixture
+def postgres():
+    database = Database()
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def service():
+    serving = Service()
     yield serving
     serving.close()

@@ -48,7 +48,7 @@ class Stream:
 SILENCE = object()
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Call(name, arguments)
 
 

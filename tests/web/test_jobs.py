@@ -158,3 +158,16 @@ def test_cost_and_the_budget(site, page):
     assert page.texts("tbody td") == ["$0.25", "20,000", "1,000"]
     page.find(".chart .bar")
     assert (len(page.all(".chart .slot")), len(page.all(".chart .bar"))) == (7, 1)
+
+
+def test_an_agent_with_no_files_is_started_with_no_project(site, page):
+    site.reins.config["agents"]["planner"] = {"tools": ["plan"]}
+    site.reload()
+    site.script()
+    page.click("New job")
+    page.choose("agent", "planner")
+    page.find("[name=project]:disabled")
+    page.type("[name=task]", "Think.")
+    page.click("Start the job")
+    page.find(".ending", "done")
+    assert [job["project"] for job in site.ann.get("/v1/jobs")["jobs"]] == [None]

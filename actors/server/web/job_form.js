@@ -1,4 +1,4 @@
-// Starts a job on one of the server's projects.
+// Starts a job, on one of the server's projects if its agent needs one.
 import {get, post} from "./api.js";
 import {field, fold, form, select, submit} from "./controls.js";
 import {fill, h, setTitle} from "./dom.js";
@@ -22,18 +22,26 @@ function taskForm(me) {
     required: true,
     placeholder: "What should be done, and how will the agent know that it is?"
   });
+  const project = select("project", me.projects, localStorage.getItem(LAST_PROJECT));
+  const agent = select(
+    "agent", me.projects.length ? [["", "The default"], ...me.agents] : me.agents_without_project);
+  // A disabled field is not sent.
+  const fitProject = () => {
+    project.disabled = me.agents_without_project.includes(agent.value || "default");
+  };
+  agent.addEventListener("change", fitProject);
+  fitProject();
   const begin = async () => {
     const given = [...new FormData(element)].filter(([, value]) => String(value).trim());
     const order = Object.fromEntries(given);
     const job = await post("jobs", order);
-    localStorage.setItem(LAST_PROJECT, String(order.project));
+    if (order.project) localStorage.setItem(LAST_PROJECT, String(order.project));
     drafts.drop("task");
     go(jobLink(job));
   };
   const element = form("card stack", begin, field("Task", withDraft("task", task)),
     h("div", "columns",
-      field("Project", select("project", me.projects, localStorage.getItem(LAST_PROJECT))),
-      field("Agent", select("agent", [["", "The default"], ...me.agents])),
+      field("Project", project), field("Agent", agent),
       field("Model", select("model", [["", "The agent's"], ...me.models])),
       me.groups.length > 0 && field("Share with", select("share", [["", "Nobody"], ...me.groups]))),
     fold("plain", ["More options"],
@@ -53,7 +61,7 @@ export async function jobForm({root, signal}) {
   await load(place, async () => {
     /** @type {Me} */
     const me = await get("me", {signal});
-    return me.projects.length
+    return me.projects.length || me.agents_without_project.length
       ? taskForm(me)
       : empty("No project is open to you",
           "Ask for one in the server's config, or send a folder of your own:",

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{user: string, admin: boolean, groups: string[], projects: string[], agents: string[],
- *   models: string[], budget: {usd: number | null, spent: number}}} Me
+ *   agents_without_project: string[], models: string[],
+ *   budget: {usd: number | null, spent: number}}} Me
  * @typedef {{input: number, cached: number, output: number, usd: number | null}} Usage
  * @typedef {{id: string, owner: string | null}} JobName
  * @typedef {JobName & {status: string, task: string, created: number}} JobBrief

@@ -1,0 +1,185 @@
+#include "actors/tools/http_request.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "config/blanks.h"
+
+#define URL_MOST (64 * KIB)
+
+struct filling {
+    cJSON *values; /* the arguments and the owner's name */
+    cJSON *unused; /* the arguments that no blank has taken */
+};
+
+static const cJSON *take(struct filling *filling, const char *name)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(filling->unused, name);
+    return json_get(filling->values, name);
+}
+
+static void add_encoded(struct buf *url, const char *text, bool keeps_slashes)
+{
+    struct buf bytes = {0};
+    json_bytes(&bytes, text);
+    for (size_t i = 0; i < bytes.size; i++) {
+        uint8_t byte = (uint8_t)bytes.data[i];
+        bool is_plain = isalnum(byte) || (byte && strchr(keeps_slashes ? "-._~/" : "-._~", byte));
+        buf_printf(url, is_plain ? "%c" : "%%%02X", byte);
+    }
+    buf_release(&bytes);
+}
+
+/* Encoding is not enough: many servers decode a slash, and then resolve the dots around it. */
+static bool stays_in_place(const char *text)
+{
+    for (size_t size;; text += size + 1) {
+        size = strcspn(text, "/\\");
+        size_t dots = strspn(text, ".");
+        if (dots <= 2 && (dots == size || (dots && text[dots] == ';')))
+            return false;
+        if (!text[size])
+            return true;
+    }
+}
+
+static int fill_url(struct buf *url, const char *at, struct filling *filling, struct error *err)
+{
+    bool keeps_slashes;
+    int result = 0;
+    for (char *name; result == 0 && (name = blanks_next(&at, url, &keeps_slashes)); free(name)) {
+        char *text = tool_argument_text(take(filling, name));
+        if (!strchr(buf_text(url), '?') && !stays_in_place(text))
+            result =
+                error_set(err, ERR_USAGE, NULL,
+                          "wrong arguments: %s: no part of a URL's path may be empty, \".\" or "
+                          "\"..\"",
+                          name);
+        add_encoded(url, text, keeps_slashes);
+        free(text);
+    }
+    return result;
+}
+
+static void add_pair(struct buf *url, const char *name, const cJSON *value)
+{
+    char *text = tool_argument_text(value);
+    buf_printf(url, "%c%s=", strchr(buf_text(url), '?') ? '&' : '?', name);
+    add_encoded(url, text, false);
+    free(text);
+}
+
+static void add_query(struct buf *url, const cJSON *arguments)
+{
+    const cJSON *argument, *item;
+    cJSON_ArrayForEach(argument, arguments) {
+        if (!cJSON_IsArray(argument))
+            add_pair(url, argument->string, argument);
+        else
+            cJSON_ArrayForEach(item, argument)
+                add_pair(url, argument->string, item);
+    }
+}
+
+/* A string that is one blank becomes the value with its type, or NULL if there is none. */
+static cJSON *fill_string(const char *at, struct filling *filling)
+{
+    struct buf text = {0};
+    const cJSON *value = NULL;
+    bool is_whole = false, is_first = true;
+    for (char *name; (name = blanks_next(&at, &text, NULL)); free(name), is_first = false) {
+        is_whole = is_first && !text.size && !*at;
+        char *part = tool_argument_text(value = take(filling, name));
+        buf_puts(&text, part);
+        free(part);
+    }
+    cJSON *filled = is_whole ? cJSON_Duplicate(value, true) : cJSON_CreateString(buf_text(&text));
+    buf_release(&text);
+    return filled;
+}
+
+static cJSON *fill_json(const cJSON *pattern, struct filling *filling)
+{
+    if (cJSON_IsString(pattern))
+        return fill_string(pattern->valuestring, filling);
+    const cJSON *member;
+    cJSON *filled = cJSON_Duplicate(pattern, false);
+    cJSON_ArrayForEach(member, pattern) {
+        cJSON *value = fill_json(member, filling);
+        if (value && cJSON_IsObject(pattern))
+            json_set(filled, member->string, value);
+        else if (value)
+            cJSON_AddItemToArray(filled, value);
+    }
+    return filled;
+}
+
+static void place_the_rest(struct http_request *request, const cJSON *settings,
+                           struct filling *filling)
+{
+    const cJSON *pattern = json_get(settings, "body");
+    if (!pattern && strstr("POST PUT PATCH", json_string(settings, "method", "GET"))) {
+        json_print(&request->body, filling->unused);
+        return;
+    }
+    cJSON *body = pattern ? fill_json(pattern, filling) : NULL;
+    if (body)
+        json_print(&request->body, body);
+    cJSON_Delete(body);
+    add_query(&request->url, filling->unused);
+}
+
+static void add_header(struct http_request *request, char *line)
+{
+    request->headers = curl_slist_append(request->headers, line);
+    free(line);
+}
+
+static void add_headers(struct http_request *request, const struct tool_call *call,
+                        const char *secret)
+{
+    const cJSON *header;
+    bool has_type = false, has_secret = false;
+    cJSON_ArrayForEach(header, json_get(call->settings, "headers")) {
+        struct buf line = {0};
+        const char *at = header->valuestring;
+        buf_printf(&line, "%s: ", header->string);
+        for (char *name; (name = blanks_next(&at, &line, NULL)); free(name)) {
+            has_secret |= same(name, BLANK_SECRET);
+            buf_puts(&line, same(name, BLANK_SECRET) ? secret : tool_user(call));
+        }
+        has_type |= !strcasecmp(header->string, "Content-Type");
+        add_header(request, buf_detach(&line));
+    }
+    if (secret && !has_secret)
+        add_header(request, xformat("Authorization: Bearer %s", secret));
+    if (request->body.size && !has_type)
+        add_header(request, xstrdup("Content-Type: application/json"));
+    add_header(request, xstrdup("Expect:"));
+}
+
+int http_request_make(struct http_request *request, const struct tool_call *call,
+                      const char *secret, struct error *err)
+{
+    const cJSON *argument;
+    struct filling filling = {cJSON_Duplicate(call->arguments, true), cJSON_CreateObject()};
+    json_set_string(filling.values, BLANK_USER, tool_user(call));
+    cJSON_ArrayForEach(argument, call->arguments)
+        if (!cJSON_IsNull(argument))
+            json_set(filling.unused, argument->string, cJSON_Duplicate(argument, true));
+    int result = fill_url(&request->url, json_string(call->settings, "url", ""), &filling, err);
+    place_the_rest(request, call->settings, &filling);
+    add_headers(request, call, secret);
+    if (result == 0 && request->url.size > URL_MOST)
+        result = error_set(err, ERR_USAGE, "Send less.", "the URL would be longer than 64 KiB");
+    cJSON_Delete(filling.values);
+    cJSON_Delete(filling.unused);
+    return result;
+}
+
+void http_request_release(struct http_request *request)
+{
+    buf_release(&request->url);
+    buf_release(&request->body);
+    curl_slist_free_all(request->headers);
+}
