@@ -108,10 +108,12 @@ static int check_secret_use(const struct config *config, const cJSON *tool,
         config_unknown(config, "secrets", "secret", name, err);
         return rule_at_key(err, "secret");
     }
-    if (!name || url_place_is_among(place, json_get(secret, "hosts")))
+    if (!name || url_place_may_have(place, secret))
         return 0;
-    return error_set(err, ERR_USAGE, "Add that to the secret's \"hosts\", if it may go there.",
-                     ".secret: \"%s\" is not for %s:%d", name, place->host, place->port);
+    return error_set(
+        err, ERR_USAGE,
+        "Add that to the secret's \"hosts\", if it may go there; without TLS, as http://name.",
+        ".secret: \"%s\" is not for %s:%d", name, place->host, place->port);
 }
 
 int rule_check_http(const struct config *config, const cJSON *tool, struct error *err)
@@ -127,6 +129,8 @@ int rule_check_http(const struct config *config, const cJSON *tool, struct error
         check_key(tool, "headers", json_get(tool, "secret") ? TAKES_SECRET : 0, err) < 0 ||
         rule_check_headers(json_get(tool, "headers"), err) < 0)
         return -1;
+    if (host_rules_check(json_get(tool, "redirect_hosts"), false, err) < 0)
+        return rule_at_key(err, "redirect_hosts");
     return check_secret_use(config, tool, &place, err);
 }
 

@@ -1,8 +1,6 @@
 #include "config/url_place.h"
 
 #include <curl/curl.h>
-#include <stdio.h>
-#include <strings.h>
 
 bool url_place_parse(struct url_place *place, const char *url)
 {
@@ -13,9 +11,8 @@ bool url_place_parse(struct url_place *place, const char *url)
                     !curl_url_set(parts, CURLUPART_URL, url, 0) &&
                     !curl_url_get(parts, CURLUPART_HOST, &host, 0) &&
                     !curl_url_get(parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT) &&
-                    strlen(host) < sizeof place->host;
+                    host_normalise(place->host, host, strlen(host));
     if (is_valid) {
-        snprintf(place->host, sizeof place->host, "%s", host);
         place->port = (int)strtol(port, NULL, 10);
         place->has_login = !curl_url_get(parts, CURLUPART_USER, &user, 0);
     }
@@ -26,23 +23,25 @@ bool url_place_parse(struct url_place *place, const char *url)
     return is_valid;
 }
 
-static bool matches(const char *item, const char *name)
+static bool is_among(const struct url_place *place, const cJSON *hosts, bool must_be_plain)
 {
-    if (!starts_with(item, "*."))
-        return !strcasecmp(item, name);
-    size_t size = strlen(item + 1);
-    return strlen(name) > size && !strcasecmp(name + strlen(name) - size, item + 1);
+    const cJSON *item;
+    struct host_rule rule;
+    cJSON_ArrayForEach(item, hosts)
+        if (host_rule_parse(item->valuestring, &rule) && (rule.is_plain || !must_be_plain) &&
+            host_rule_matches(&rule, place->host, place->port))
+            return true;
+    return false;
 }
 
 bool url_place_is_among(const struct url_place *place, const cJSON *hosts)
 {
-    const cJSON *item;
-    char with_port[sizeof place->host + 16];
-    bool is_usual = place->port == (place->is_secure ? 443 : 80);
-    snprintf(with_port, sizeof with_port, "%s:%d", place->host, place->port);
-    cJSON_ArrayForEach(item, hosts)
-        if (matches(item->valuestring, with_port) ||
-            (is_usual && matches(item->valuestring, place->host)))
-            return true;
-    return false;
+    return is_among(place, hosts, false);
+}
+
+bool url_place_may_have(const struct url_place *place, const cJSON *secret)
+{
+    bool is_loopback = same(place->host, "localhost") || same(place->host, "::1") ||
+                       (starts_with(place->host, "127.") && host_is_address(place->host));
+    return is_among(place, json_get(secret, "hosts"), !place->is_secure && !is_loopback);
 }

@@ -115,6 +115,8 @@ WRONG_ENTRIES = [
     ("t", http(body={}), "GET and HEAD have none"),
     ("t", http(secret="absent"), 'unknown secret "absent"'),
     ("t", http(secret="token"), '"token" is not for 127.0.0.1:1'),
+    ("t", http(secret="token", url="http://plain.invalid/"), "not for plain.invalid:80"),
+    ("t", http(redirect_hosts=["a/b"]), "is not a host"),
     ("t", {"kind": "sql"}, '"sqlite" or "postgresql"'),
     ("t", sql(read_only=False), "free queries only read"),
     ("t", sql(statement="SELECT $b"), 'unknown parameter "b"'),
@@ -125,7 +127,7 @@ WRONG_ENTRIES = [
 
 
 def test_a_wrong_entry_is_a_config_error(reins):
-    reins.config["secrets"] = {"token": {"env": "TOKEN", "hosts": ["127.0.0.1:2"]}}
+    reins.config["secrets"] = {"token": {"env": "TOKEN", "hosts": ["127.0.0.1:2", "plain.invalid"]}}
     for name, entry, message in WRONG_ENTRIES:
         reins.config["tools"] = {name: {"description": "A tool.", **entry}}
         error = reins(*reins.job_arguments(), code=2).err
