@@ -48,6 +48,7 @@ struct job {
     struct {
         char *status, *reason;
         bool by_budget, logged, exporting, published, notifies;
+        double errand_began;
         uint64_t errand; /* the request that publishes it */
         int64_t mail;
     } ending;

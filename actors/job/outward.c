@@ -4,6 +4,7 @@
 #include "actors/job/result.h"
 #include "actors/publish/notify.h"
 #include "actors/publish/publish.h"
+#include "base/clock.h"
 
 const struct topic job_publishing = {"publication", publication_release};
 
@@ -24,6 +25,7 @@ bool job_publish(struct job *job)
                                   .key = xstrdup(job->order->key),
                                   .by = xstrdup(json_string(job->state.spec, "owner", NULL))};
     job->ending.published = true;
+    job->ending.errand_began = clock_steady();
     job->ending.errand = actor_work(&job->actor, LANE_SLOW, &job_publishing, order, publish_work);
     job_await(job, job->ending.errand);
     return true;
@@ -31,7 +33,7 @@ bool job_publish(struct job *job)
 
 static void record_failure(struct job *job, const struct error *err)
 {
-    char *text = error_text(err), *said = xformat("not published: %s", text);
+    char *text = error_text(err), *said = xformat(NOT_PUBLISHED "%s", text);
     if (err->kind == ERR_UNAVAILABLE || err->kind == ERR_CANCELLED) {
         string_set(&job->ending.status, "parked");
         string_set(&job->ending.reason, said);
@@ -47,6 +49,8 @@ void job_on_published(void *self, struct message *reply)
     struct job *job = self;
     struct publication *order = reply->body;
     job_received(job, reply);
+    /* Tries during a long outage must not use up the job's time. */
+    job->began += clock_steady() - job->ending.errand_began;
     if (reply->err)
         record_failure(job, reply->err);
     else

@@ -354,6 +354,12 @@ static bool fold_warning(struct job_state *state, cJSON *data)
 static bool fold_publish(struct job_state *state, cJSON *data)
 {
     const cJSON *warning;
+    struct list earlier = state->warnings;
+    state->warnings = (struct list){0};
+    for (size_t i = 0; i < earlier.count; i++)
+        if (!starts_with(earlier.items[i], NOT_PUBLISHED))
+            note_warning(state, earlier.items[i]);
+    list_release(&earlier);
     cJSON_ArrayForEach(warning, json_get(data, "warnings"))
         note_warning(state, warning->valuestring);
     cJSON_Delete(state->published);

@@ -10,6 +10,8 @@
 #include "overlay/view.h"
 
 #define CYCLE_MOST 3
+/* How a warning begins that a later "publish" event takes back. */
+#define NOT_PUBLISHED "not published: "
 
 /* How far the VM that a job last used for one entry of the config was in step. */
 struct vm_trace {

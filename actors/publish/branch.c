@@ -148,18 +148,24 @@ static int check_replaceable(const struct publishing *p, struct error *err)
 {
     struct buf text = {0};
     struct list lines = {0};
-    int result = git_run(&p->git, &text, err, "rev-list", "--no-commit-header",
-                         "--format=%ce %(trailers:key=" JOB_TRAILER ",valueonly,separator=%x2C)",
-                         p->tip, "--not", p->base, TARGET_REF, NULL);
+    int result =
+        git_run(&p->git, &text, err, "rev-list", "--no-commit-header",
+                "--format=%ct %ce %(trailers:key=" JOB_TRAILER ",valueonly,separator=%x2C)", p->tip,
+                "--not", p->base, TARGET_REF, NULL);
     list_split(&lines, buf_text(&text), '\n');
     for (size_t i = 0; result == 0 && i < lines.count; i++) {
-        if (!starts_with(lines.items[i], COMMITTER_EMAIL " "))
+        char *rest;
+        int64_t created = strtoll(lines.items[i], &rest, 10);
+        if (!starts_with(rest, " " COMMITTER_EMAIL " "))
             result = error_set(err, ERR_CONFLICT,
                                "Start a job from that branch with --ref, or use another branch.",
                                "the branch %.200s has a person's commits", p->branch);
-        else if (wording_has_own_branch(p) && !ends_with(lines.items[i], p->mark))
+        else if (wording_has_own_branch(p) && !ends_with(rest, p->mark))
             result = error_set(err, ERR_CONFLICT, "Name another with --branch.",
                                "the branch %.200s is another job's", p->branch);
+        else if (created > p->created)
+            result = error_set(err, ERR_CONFLICT, "Name another with --branch.",
+                               "the branch %.200s has the work of a later job", p->branch);
     }
     list_release(&lines);
     buf_release(&text);

@@ -2,6 +2,7 @@
 
 #include "actors/job/result.h"
 #include "actors/publish/internal.h"
+#include "actors/store/audit.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -64,10 +65,11 @@ static struct hash_text digest_of_changes(const struct publishing *p)
     return hash_hex(&hash);
 }
 
-/* A job that is published again keeps its branch and its target, however it came by them. */
+/* A job that is published again keeps these, however it came by them. */
+static const char *const names[] = {"branch", "base", "title"};
+
 static void recall_names(struct publishing *p)
 {
-    static const char *const names[] = {"branch", "base"};
     for (size_t i = 0; p->state.published && i < COUNT(names); i++)
         if (!json_get(p->order->wishes, names[i]))
             json_set_string(p->settings, names[i], json_string(p->state.published, names[i], NULL));
@@ -77,8 +79,10 @@ static void recall_names(struct publishing *p)
 static bool is_published(const struct publishing *p)
 {
     const cJSON *last = p->state.published;
-    return same(json_string(last, "digest", NULL), digest_of_changes(p).text) &&
-           same(json_string(last, "branch", ""), json_string(p->settings, "branch", NULL));
+    bool is_same = same(json_string(last, "digest", NULL), digest_of_changes(p).text);
+    for (size_t i = 0; i < COUNT(names); i++)
+        is_same &= same(json_string(last, names[i], ""), json_string(p->settings, names[i], NULL));
+    return is_same;
 }
 
 /* The clone's lock also keeps two jobs from opening a pull request each for one branch. */
@@ -107,11 +111,21 @@ static cJSON *describe(const struct publishing *p)
     json_set_string(event, "repo", p->name);
     json_set_string(event, "branch", p->branch);
     json_set_string(event, "base", p->target);
+    json_set_string(event, "title", p->title);
     json_set_string(event, "commit", p->commit);
     json_set_string(event, "digest", digest_of_changes(p).text);
     json_set_string(event, "by", p->order->by);
     json_set_strings(event, "warnings", &p->warnings);
     return event;
+}
+
+static int audit_refusal(const struct publication *order, const struct error *err)
+{
+    struct error ignored;
+    if (err->kind == ERR_CONFLICT)
+        audit_record(order->store, order->key, order->by, "unpublished",
+                     audit_data("reason", err->cause, NULL), &ignored);
+    return -1;
 }
 
 /* Gives 1 if there is something new to log. */
@@ -124,7 +138,7 @@ static int publish(struct publishing *p, cJSON **event, struct error *err)
     }
     if (screen_job(p, err) < 0 || remote_find(p, err) < 0 || screen_secrets(p, err) < 0 ||
         wording_make(p, err) < 0 || send_out(p, err) < 0)
-        return -1;
+        return audit_refusal(p->order, err);
     *event = describe(p);
     return 1;
 }

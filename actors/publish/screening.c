@@ -41,13 +41,14 @@ static int refuse_secret(const char *where, struct error *err)
     return -1;
 }
 
-static bool is_flagged(const struct publishing *p)
+/* The job's own search knew values that have since been replaced. */
+static int check_flags(const struct publishing *p, struct error *err)
 {
-    cJSON *result = result_make(&p->state, p->order->key, &p->order->store->blobs);
-    const cJSON *flag = json_get(result, "secrets");
-    bool flagged = cJSON_IsTrue(flag) || cJSON_GetArraySize(flag);
-    cJSON_Delete(result);
-    return flagged;
+    struct list paths = {0};
+    result_list_secrets(&p->state, &paths);
+    int result = paths.count ? refuse_secret(paths.items[0], err) : 0;
+    list_release(&paths);
+    return result;
 }
 
 int screen_secrets(const struct publishing *p, struct error *err)
@@ -64,5 +65,5 @@ int screen_secrets(const struct publishing *p, struct error *err)
             result = refuse_secret(file->path, err);
     }
     buf_release(&content);
-    return result == 0 && is_flagged(p) ? refuse_secret("the overlay", err) : result;
+    return result < 0 ? -1 : check_flags(p, err);
 }
