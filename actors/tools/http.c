@@ -5,6 +5,7 @@
  * connection, the time-out, a flood and a cancel all end in `finish`. */
 #include "actors/runtime/http.h"
 
+#include "actors/broker/rules.h"
 #include "actors/broker/secrets.h"
 #include "actors/store/audit.h"
 #include "actors/tools/http_request.h"
@@ -36,7 +37,7 @@ struct exchange {
     int redirects;
     bool was_sent;
     struct buf head, tail;
-    uint64_t omitted;
+    size_t omitted;
 };
 
 struct fetch {
@@ -137,9 +138,10 @@ static void open_transfer(struct exchange *x, const char *url)
 static int audit_secret(struct exchange *x, struct error *err)
 {
     const cJSON *settings = x->call->settings;
-    cJSON *data = audit_data("secret", json_string(settings, "secret", ""), "tool",
+    cJSON *data = audit_data("name", json_string(settings, "secret", ""), "tool",
                              json_string(settings, "name", ""), "method",
-                             json_string(settings, "method", "GET"), "host", x->place.host, NULL);
+                             json_string(settings, "method", "GET"), "host",
+                             target_text(x->place.host, x->place.port).text, NULL);
     if (audit_note(x->call->pass->store, x->call->pass->job, AUDIT_MODEL, "secret", data))
         return 0;
     return error_set(err, ERR_BUSY, NULL, "not sent, since the audit cannot be written");
@@ -219,8 +221,8 @@ static void show_answer(struct exchange *x, long status)
     if (status != 200 || !x->head.size)
         buf_printf(&call->text, "[HTTP %ld]\n", status);
     if (is_binary) {
-        buf_printf(&call->text, "[The answer is %llu bytes that are not text.]",
-                   (unsigned long long)(x->head.size + x->omitted + x->tail.size));
+        buf_printf(&call->text, "[The answer is %zu bytes that are not text.]",
+                   x->head.size + x->omitted + x->tail.size);
         return;
     }
     if (!x->omitted) {
@@ -343,8 +345,10 @@ static void on_cancel(void *self, struct message *request)
 static void release(void *self)
 {
     struct http_actor *tool = self;
-    while (tool->exchanges)
-        forget(tool->exchanges);
+    for (struct exchange *x = tool->exchanges, *next; x; x = next) {
+        next = x->next;
+        forget(x);
+    }
     if (tool->uses_client && !--client_users)
         http_close(client);
     tool_release(self);

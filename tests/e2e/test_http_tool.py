@@ -8,6 +8,7 @@ import pytest
 from tests.support.harness import wait_for
 from tests.support.model import by_turn, call
 from tests.support.service import FLOOD, HANG, HANG_UP, TEXT, Service, give_tool, use_example
+from tests.support.sites import make_certificate
 
 TOKEN = "token-5c1e9b7d20aa"
 ODD = "a/b?c=d&e#f @g 'h' \"i\" $(j) %2e%2e\r\nX-Added: 1 {{text}} é"
@@ -91,7 +92,7 @@ def test_a_secret_is_audited_by_name_and_kept_nowhere(reins, service, secret):
     assert "Authorization" not in service.seen[0].headers
     entries = map(json.loads, reins("audit", "--json").out.splitlines())
     assert [entry["data"] for entry in entries if entry["what"] == "secret"] == [
-        {"secret": "token", "tool": "get", "method": "GET", "host": "127.0.0.1"}
+        {"name": "token", "tool": "get", "method": "GET", "host": service.host}
     ]
     files = [path for path in reins.state.rglob("*") if path.is_file()]
     assert not [path for path in files if TOKEN.encode() in path.read_bytes()]
@@ -116,6 +117,19 @@ def test_redirects_that_are_not_followed(reins, service, elsewhere, secret):
         assert "was not followed" in result and reason in result
     assert elsewhere.seen == []
     assert sum("Authorization" in seen.headers for seen in service.seen) == len(steps)
+
+
+def test_https_is_verified_and_never_given_up(reins, service):
+    certificate = make_certificate(reins.folder, "own")
+    secure = Service(certificate)
+    secure.answer = lambda _: (302, "", {"Location": service.url})
+    give_tool(reins, "wary", "http", url=secure.url)
+    ca = str(certificate[0])
+    give_tool(reins, "get", "http", url=secure.url, ca=ca, redirect_hosts=[service.host])
+    trusted, unverified = reins.run(call("get"), call("wary"), "Done.")
+    secure.close()
+    assert "it is not https" in trusted and "certificate" in unverified
+    assert len(secure.seen) == 1 and service.seen == []
 
 
 def test_a_service_that_misbehaves_gives_error_results(reins, service):

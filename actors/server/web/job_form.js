@@ -40,8 +40,7 @@ function taskForm(me) {
     go(jobLink(job));
   };
   const element = form("card stack", begin, field("Task", withDraft("task", task)),
-    h("div", "columns",
-      field("Project", project), field("Agent", agent),
+    h("div", "columns", field("Project", project), field("Agent", agent),
       field("Model", select("model", [["", "The agent's"], ...me.models])),
       me.groups.length > 0 && field("Share with", select("share", [["", "Nobody"], ...me.groups]))),
     fold("plain", ["More options"],
