@@ -11,7 +11,7 @@ LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicro
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find actors base config overlay vm -name '*.c' \
-	-not -path 'vm/guest/*' -not -path 'config/examples/*'))
+	-not -path 'vm/guest/*' -not -path 'config/examples/*' -not -name make_call_filter.c))
 CLI_SOURCES := $(wildcard cli/*.c cli/remote/*.c)
 GUEST_SOURCES := $(wildcard vm/guest/*.c) vm/protocol.c vm/channel.c vm/box_system.c \
 	$(patsubst %,base/%.c,alloc buf list map error path wildcard ignore file file_copy fd_passing)
@@ -62,7 +62,13 @@ $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
 $(BUILD)/actors/tools/tool.o: actors/tools/definitions.json
 $(BUILD)/actors/server/web.o: $(wildcard actors/server/web/*)
 
-$(BUILD)/libreins.a: $(call objects,$(SOURCES))
+$(BUILD)/call_filter.o: base/make_call_filter.c base/call_filter.h | packages-build
+	@mkdir -p $(@D)
+	$(CC) $(DIALECT) $(WARNINGS) $< -lseccomp -o $(BUILD)/make_call_filter
+	$(BUILD)/make_call_filter > $(BUILD)/call_filter.c
+	$(CC) $(COMPILE) -c $(BUILD)/call_filter.c -o $@
+
+$(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/call_filter.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,7 +17,8 @@
 
 #define REQUEST_MOST (192 * KIB)
 
-/* The folder, the arguments and the variables follow it, each ending in a NUL. */
+/* The folder, the arguments and the variables follow it, each ending in a NUL. With no
+ * arguments, an order for the guard stands in the folder's place. */
 struct request {
     uint32_t arguments, variables;
     bool inherit_env, detached;
@@ -29,8 +31,24 @@ struct child {
 };
 
 static int spawner = -1;
+static const struct spawn_guard *guard;
 static struct child *children;
 static size_t child_count;
+
+static struct list take_strings(char **at, uint32_t count)
+{
+    struct list list = {xcalloc(count + 1, sizeof(char *)), count};
+    for (uint32_t i = 0; i < count; i++, *at += strlen(*at) + 1)
+        list.items[i] = *at;
+    return list;
+}
+
+static _Noreturn void give_up(const char *program, const char *cause)
+{
+    char *why = xformat("cannot run %s: %s\n", program, cause);
+    file_write_all(STDERR_FILENO, why, strlen(why));
+    _exit(127);
+}
 
 static _Noreturn void become(struct request *request, int *fds, size_t count)
 {
@@ -47,20 +65,24 @@ static _Noreturn void become(struct request *request, int *fds, size_t count)
     close_range((unsigned)count, ~0U, 0);
 
     char *folder = (char *)(request + 1), *at = folder + strlen(folder) + 1;
-    char **argv = xcalloc(request->arguments + 1, sizeof(char *));
-    char **env = xcalloc(request->variables + 1, sizeof(char *));
-    for (uint32_t i = 0; i < request->arguments; i++, at += strlen(at) + 1)
-        argv[i] = at;
-    for (uint32_t i = 0; i < request->variables; i++, at += strlen(at) + 1) {
-        env[i] = at;
-        if (request->inherit_env)
-            putenv(at);
-    }
-    if (argv[0] && (!*folder || chdir(folder) == 0))
-        execvpe(argv[0], argv, request->inherit_env ? environ : env);
-    char *why = xformat("cannot run %s: %s\n", argv[0], strerror(errno));
-    file_write_all(STDERR_FILENO, why, strlen(why));
-    _exit(127);
+    struct list argv = take_strings(&at, request->arguments);
+    struct list env = take_strings(&at, request->variables);
+    if (guard && !guard->permits(&(struct spawn){.argv = &argv, .env = &env, .folder = folder}))
+        give_up(argv.items[0], "reins starts only what it needs and what its config names");
+    for (size_t i = 0; request->inherit_env && i < env.count; i++)
+        putenv(env.items[i]);
+    if (!*folder || chdir(folder) == 0)
+        execvpe(argv.items[0], argv.items, request->inherit_env ? environ : env.items);
+    give_up(argv.items[0], strerror(errno));
+}
+
+static bool is_whole(const struct request *request, size_t size)
+{
+    const char *bytes = (const char *)request;
+    uint64_t strings = 0;
+    for (size_t i = sizeof *request; i < size; i++)
+        strings += !bytes[i];
+    return strings && strings == (uint64_t)request->arguments + request->variables + 1;
 }
 
 static bool serve_request(int socket)
@@ -71,9 +93,12 @@ static bool serve_request(int socket)
     } in;
     int fds[PASSED_FDS_MOST];
     size_t count;
-    if (fds_receive(socket, &in, sizeof in, fds, &count) <= 0)
+    ssize_t size = fds_receive(socket, &in, sizeof in, fds, &count);
+    if (size <= 0 || !is_whole(&in.request, (size_t)size))
         return false;
-    pid_t pid = count > 1 ? fork() : -1;
+    if (!in.request.arguments && guard)
+        guard->obey(in.room + sizeof in.request);
+    pid_t pid = in.request.arguments && count > 1 ? fork() : -1;
     if (pid == 0)
         become(&in.request, fds + 1, count - 1);
     if (pid > 0)
@@ -138,6 +163,11 @@ static _Noreturn void serve(int socket)
     _exit(0);
 }
 
+void spawner_guard(const struct spawn_guard *chosen)
+{
+    guard = chosen;
+}
+
 int spawner_start(struct error *err)
 {
     int ends[2];
@@ -147,6 +177,7 @@ int spawner_start(struct error *err)
     if (pid == 0) {
         /* Out of reach of the terminal's Ctrl-C, and holding none of the caller's pipes. */
         setsid();
+        prctl(PR_SET_DUMPABLE, 0); /* it has our environment, and so keys */
         int null = open("/dev/null", O_RDWR);
         for (int fd = 0; fd < 3; fd++)
             dup2(null, fd);
@@ -157,6 +188,26 @@ int spawner_start(struct error *err)
     close(ends[1]);
     spawner = ends[0];
     return pid < 0 ? error_errno(err, "cannot start the spawner") : 0;
+}
+
+int spawner_order(const char *order, struct error *err)
+{
+    struct buf message = {0};
+    buf_add(&message, &(struct request){0}, sizeof(struct request));
+    buf_add(&message, order, strlen(order) + 1);
+    ssize_t sent = -1;
+    errno = E2BIG;
+    while (message.size <= REQUEST_MOST &&
+           (sent = send(spawner, message.data, message.size, MSG_NOSIGNAL)) < 0 && errno == EINTR)
+        ;
+    int result = sent < 0 ? error_errno(err, "cannot tell the spawner which programs may run") : 0;
+    buf_release(&message);
+    return result;
+}
+
+void spawner_stop(void)
+{
+    close_fd(&spawner);
 }
 
 static void add_strings(struct buf *out, const struct list *list)

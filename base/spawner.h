@@ -15,7 +15,19 @@ struct spawn {
     const char *folder; /* NULL: ours */
 };
 
+/* Decides what may be started. It runs in the spawner, out of reach of the process that asks. */
+struct spawn_guard {
+    void (*obey)(const char *order);
+    bool (*permits)(const struct spawn *spawn); /* with a list for `env`, and "" for our folder */
+};
+
+/* Before spawner_start. Without one, anything may be started. */
+void spawner_guard(const struct spawn_guard *chosen);
 int spawner_start(struct error *err);
+/* The guard has obeyed it before it judges any later request. */
+int spawner_order(const char *order, struct error *err);
+/* No child can be started after this. */
+void spawner_stop(void);
 
 /* Starts a child with `fds` as its descriptors 0, 1, 2 and so on. Gives a handle, from which its
  * wait status can be read as an int. Closing the handle kills the child unless it is detached. */

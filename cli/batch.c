@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "cli/batch_progress.h"
 #include "cli/batch_results.h"
+#include "cli/confinement.h"
 #include "cli/remote/batch.h"
 #include "cli/spec.h"
 
@@ -133,6 +134,8 @@ static int prepare(struct batch *b, struct error *err)
     double spent = 0;
     if (session_open_store(session, err) < 0 || meet_earlier_jobs(b, &spent, err) < 0)
         return -1;
+    for (size_t i = 0; i < b->file.count; i++)
+        confinement_add_spec(session, b->file.lines[i].spec);
     if (b->usd)
         b->budget =
             budget_spawn(session->self, (struct budget_terms){.limit = b->usd, .spent = spent});

@@ -5,7 +5,9 @@
 #include "actors/broker/secrets.h"
 #include "actors/job/base.h"
 #include "actors/model/model.h"
+#include "cli/check_confinement.h"
 #include "cli/clean_room.h"
+#include "cli/confinement.h"
 #include "cli/transcript.h"
 #include "config/preset.h"
 #include "vm/driver.h"
@@ -20,6 +22,38 @@ struct checking {
 
 static const struct topic patience = {"patience", NULL};
 
+static void show(const struct checking *c, const cJSON *finding)
+{
+    bool failed = !json_bool(finding, "ok", true), warns = json_bool(finding, "warning", false);
+    if (wants_json(c->session.arguments))
+        return;
+    struct buf line = {0};
+    transcript_styled(&line, wants_colour(STDOUT_FILENO),
+                      failed  ? "1;31"
+                      : warns ? "33"
+                              : "32",
+                      failed  ? "FAIL"
+                      : warns ? "warn"
+                              : "ok  ");
+    char *rest = xformat("  %s %s: %s\n", json_string(finding, "what", ""),
+                         json_string(finding, "name", ""), json_string(finding, "detail", ""));
+    transcript_styled(&line, false, "", rest);
+    print_buf(&line);
+    fflush(stdout);
+    free(rest);
+}
+
+static void check_own_process(struct checking *c)
+{
+    cJSON *findings = check_confinement(&c->session);
+    for (cJSON *finding; (finding = cJSON_DetachItemFromArray(findings, 0));) {
+        json_set_bool(finding, "ok", true);
+        cJSON_AddItemToArray(c->findings, finding);
+        show(c, finding);
+    }
+    cJSON_Delete(findings);
+}
+
 static void note(struct checking *c, const char *what, const char *name, const char *detail,
                  const struct error *err)
 {
@@ -31,16 +65,7 @@ static void note(struct checking *c, const char *what, const char *name, const c
     json_set_string(finding, "detail", err ? problem : detail);
     if (err)
         c->code = MAX(c->code, err->kind == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED);
-    if (!wants_json(c->session.arguments)) {
-        struct buf line = {0};
-        transcript_styled(&line, wants_colour(STDOUT_FILENO), err ? "1;31" : "32",
-                          err ? "FAIL" : "ok  ");
-        char *rest = xformat("  %s %s: %s\n", what, name, err ? problem : detail);
-        transcript_styled(&line, false, "", rest);
-        print_buf(&line);
-        fflush(stdout);
-        free(rest);
-    }
+    show(c, finding);
     free(problem);
 }
 
@@ -201,7 +226,7 @@ static int run(const struct arguments *arguments, struct error *err)
     struct checking c = {.session = {.arguments = arguments}};
     struct session *session = &c.session;
     if (session_load_config(session, NULL, err) < 0 || session_open_store(session, err) < 0 ||
-        session_start(session, err) < 0) {
+        confinement_enter(session, err) < 0 || session_start(session, err) < 0) {
         session_close(session);
         return -1;
     }
@@ -214,6 +239,7 @@ static int run(const struct arguments *arguments, struct error *err)
     check_secrets(&c);
     check_models(&c);
     check_vms(&c);
+    check_own_process(&c);
     json_set_bool(root, "ok", !c.code);
     if (wants_json(arguments))
         print_json(root);

@@ -7,6 +7,7 @@
 #include "actors/policy/question.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/confinement.h"
 #include "cli/overlay_apply.h"
 #include "cli/progress.h"
 #include "cli/question.h"
@@ -111,7 +112,10 @@ static struct job_order *run_once(struct session *session, actor_id scheduler,
 struct job_order *foreground_run(struct session *session, struct job_order *order, bool quietly,
                                  struct error *err)
 {
-    actor_id scheduler = session_serve_jobs(session, 1, err);
+    confinement_add_spec(session, order->spec);
+    bool is_known =
+        session_open_store(session, err) == 0 && confinement_add_job(session, order->key, err) == 0;
+    actor_id scheduler = is_known ? session_serve_jobs(session, 1, err) : 0;
     if (!scheduler) {
         foreground_free(order);
         return NULL;

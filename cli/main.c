@@ -6,10 +6,12 @@
 #include <sys/resource.h>
 
 #include "actors/tools/sql.h"
+#include "base/confine.h"
 #include "base/spawner.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/confinement.h"
 #include "cli/remote/client.h"
 
 static const struct command *const commands[] = {&run_command,
@@ -120,8 +122,10 @@ static int prepare_process(struct error *err)
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return error_errno(err, "cannot open /dev/null");
+    spawner_guard(&programs_guard);
     if (spawner_start(err) < 0)
         return -1;
+    confine_process();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "cli/confinement.h"
 #include "overlay/apply.h"
 #include "overlay/archive.h"
 
@@ -77,7 +78,7 @@ static int run(const struct arguments *arguments, struct error *err)
                          .folder = flag_text(arguments, "-C") ? flag_text(arguments, "-C") : ".",
                          .check = flag_text(arguments, "--check"),
                          .reverse = flag_text(arguments, "--reverse")};
-    int code = apply(&a, err);
+    int code = confinement_enter_folder(a.zip, a.folder, err) < 0 ? -1 : apply(&a, err);
     if (wants_json(arguments) && (code == 0 || err->kind == ERR_CONFLICT)) {
         print_report(&a, code == 0);
         if (code < 0)

@@ -3,6 +3,7 @@
 #include "actors/job/base.h"
 #include "base/wildcard.h"
 #include "cli/clean_room.h"
+#include "cli/confinement.h"
 #include "cli/spec.h"
 #include "config/preset.h"
 #include "overlay/apply.h"
@@ -40,6 +41,7 @@ static int prepare(struct build *b, struct error *err)
         !(b->preset = preset_make(&session->config, spec, err)) ||
         (out && !(b->out = spec_make_out(out, err))) || session_open_store(session, err) < 0)
         return -1;
+    confinement_add_spec(session, spec);
     b->base.store = session->services.store;
     b->base.hide = base_rules(b->preset, "hide");
     b->pool.fallback = &b->base.store->blobs;
@@ -138,10 +140,11 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     struct build b = {.session = {.arguments = arguments}};
     pool_init(&b.pool);
-    int code =
-        prepare(&b, err) == 0 && lay_overlays(&b, err) == 0 && session_start(&b.session, err) == 0
-            ? build(&b, err)
-            : -1;
+    int code = prepare(&b, err) == 0 && lay_overlays(&b, err) == 0 &&
+                       confinement_enter(&b.session, err) == 0 &&
+                       session_start(&b.session, err) == 0
+                   ? build(&b, err)
+                   : -1;
     base_work_release(&b.base);
     cJSON_Delete(b.preset);
     pool_release(&b.pool);

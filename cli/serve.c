@@ -8,6 +8,7 @@
 #include "actors/server/dispatcher.h"
 #include "actors/server/server.h"
 #include "base/file.h"
+#include "cli/confinement.h"
 #include "cli/session.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7347"
@@ -94,13 +95,24 @@ static void announce(const struct serving *s, int listener)
     free(url);
 }
 
+/* The config is judged first, since reading its keys would fail with no word on why. */
+static int read_confined(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct config config;
+    bool fits = config_load(&config, ((struct generation_note *)body)->path, err) == 0 &&
+                confinement_check_config(&config, err) == 0 && programs_reload(err) == 0;
+    config_release(&config);
+    return fits ? generation_read(body, cancelled, err) : -1;
+}
+
 static uint64_t read_config(struct serving *s)
 {
     struct generation_note *note = NEW(struct generation_note);
     note->path = xstrdup(s->session.config.path);
     s->reading = true;
     s->is_stale = false;
-    return actor_work(s->session.self, LANE_SLOW, &generation_topic, note, generation_read);
+    return actor_work(s->session.self, LANE_SLOW, &generation_topic, note,
+                      s->generation ? read_confined : generation_read);
 }
 
 static int take_config(struct serving *s, const struct message *reply, struct error *err)

@@ -11,6 +11,7 @@
 #include "actors/vm/sweeper.h"
 #include "actors/vm/warmer.h"
 #include "base/path.h"
+#include "cli/confinement.h"
 
 /* The log is whole at every moment, so whatever is not done by then can be left. */
 #define TERM_PATIENCE_US 1700000
@@ -151,7 +152,8 @@ int session_add_model(struct session *session, const char *entry, bool priced, s
 
 int session_start_services(struct session *session, struct error *err)
 {
-    if (session_start(session, err) < 0 || session_open_store(session, err) < 0)
+    if (session_start(session, err) < 0 || session_open_store(session, err) < 0 ||
+        confinement_enter(session, err) < 0)
         return -1;
     catch_signals(session);
     if (!session->services.clerk) {
@@ -241,6 +243,7 @@ void session_close(struct session *session)
     store_close(session->services.store);
     map_release(&session->services.models, free);
     free(session->services.warmer_key);
+    files_release(&session->files);
     config_release(&session->config);
 }
 

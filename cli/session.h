@@ -5,13 +5,22 @@
 #include "cli/command.h"
 #include "cli/console.h"
 
+/* See confinement.h. */
+struct needed_files {
+    struct list readable, writable;
+    struct map projects;
+    const char *needs_all; /* why Landlock cannot be used, or NULL */
+    bool is_exact;         /* a file does not bring its folder along */
+};
+
 struct session {
     const struct arguments *arguments;
     struct config config;
     struct services services;
     struct actor *self;
     struct console console;
-    bool is_sweeping;
+    struct needed_files files;
+    bool is_confined, is_sweeping;
     bool is_server; /* SIGHUP reloads, and SIGINT is as SIGTERM */
     ev_signal signals[3];
     int signal; /* the first that came, or 0 */
@@ -32,7 +41,7 @@ int session_start(struct session *session, struct error *err);
 actor_id session_spawn_model(struct session *session, const cJSON *model, struct error *err);
 /* Starts the actors of a model and of its fallbacks. With `priced`, each must have a price. */
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err);
-/* Opens the store, and starts what all jobs share but their models. */
+/* Opens the store, confines the process, and starts what all jobs share but their models. */
 int session_start_services(struct session *session, struct error *err);
 /* The same, and gives the scheduler. */
 actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "cli/confinement.h"
 #include "cli/foreground.h"
 #include "cli/remote/job.h"
 #include "cli/remote/tunnel.h"
@@ -113,7 +114,9 @@ static int judge_visit(struct message *left, struct message *talked, struct erro
 static int visit(struct session *session, const char *key, struct error *err)
 {
     cJSON *summary = foreground_prepare(session, key, false, err);
-    actor_id scheduler = summary ? session_serve_jobs(session, 1, err) : 0;
+    actor_id scheduler = summary && confinement_add_job(session, key, err) == 0
+                             ? session_serve_jobs(session, 1, err)
+                             : 0;
     int ends[2];
     cJSON_Delete(summary);
     if (!scheduler)

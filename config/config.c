@@ -24,7 +24,9 @@ static const char *const path_places[] = {"models/*/file",
                                           "git/*/ssh_key",
                                           "git/*/token/file",
                                           "vms/*/ssh_config",
-                                          "server/tls/*",
+                                          "server/tls/certificate",
+                                          "server/tls/key",
+                                          "confine/read/*",
                                           "secrets/*/file",
                                           "hooks/*/secret/file",
                                           "webhooks/*/secret/file",
@@ -34,17 +36,17 @@ static const char *const path_places[] = {"models/*/file",
                                           "tools/*/passwords/*/file",
                                           "vms/*/ca"};
 /* Where a value is a path only if it begins like one. */
+static const char *const name_places[] = {"projects/*/repo", "vms/*/engine", "vms/*/engine/0",
+                                          "vms/*/transports/*"};
+/* The same for the first word of a program. The spawner starts these, with exactly their words. */
 static const char *const program_places[] = {"models/*/key/command/0",
                                              "git/*/token/command/0",
                                              "models/*/headers/*/command/0",
-                                             "projects/*/repo",
                                              "vms/*/create/0",
                                              "vms/*/destroy/0",
                                              "vms/*/suspend/0",
                                              "vms/*/resume/0",
                                              "vms/*/list/0",
-                                             "vms/*/engine",
-                                             "vms/*/engine/0",
                                              "secrets/*/command/0",
                                              "hooks/*/secret/command/0",
                                              "webhooks/*/secret/command/0",
@@ -77,19 +79,80 @@ static void make_absolute(cJSON *value, const char *folder, bool only_if_marked)
     free(path);
 }
 
-static void resolve_paths(cJSON *value, const char *place, const char *folder, bool only_if_marked)
+/* A place's value, what holds it, and what holds that. */
+struct found {
+    cJSON *value;
+    const cJSON *parent, *grandparent;
+};
+
+struct finds {
+    struct found *items;
+    size_t count;
+};
+
+static void find_place(struct found at, const char *place, struct finds *finds)
 {
     if (!*place) {
-        make_absolute(value, folder, only_if_marked);
+        *PUSH(finds->items, finds->count) = at;
         return;
     }
     size_t size = strcspn(place, "/");
     cJSON *member;
-    cJSON_ArrayForEach(member, value) {
-        const char *name = member->string ? member->string : member == value->child ? "0" : "";
+    cJSON_ArrayForEach(member, at.value) {
+        const char *name = member->string ? member->string : member == at.value->child ? "0" : "";
         if (*place == '*' || (strlen(name) == size && !strncmp(name, place, size)))
-            resolve_paths(member, place + size + (place[size] == '/'), folder, only_if_marked);
+            find_place((struct found){member, at.value, at.parent},
+                       place + size + (place[size] == '/'), finds);
     }
+}
+
+/* The caller frees the items. */
+static struct finds find_places(const cJSON *root, const char *const *places, size_t count)
+{
+    struct finds finds = {0};
+    for (size_t i = 0; i < count; i++)
+        find_place((struct found){.value = (cJSON *)root}, places[i], &finds);
+    return finds;
+}
+
+static void resolve_paths(struct finds finds, const char *folder, bool only_if_marked)
+{
+    for (size_t i = 0; i < finds.count; i++)
+        make_absolute(finds.items[i].value, folder, only_if_marked);
+    free(finds.items);
+}
+
+static void list_paths(struct finds finds, struct list *paths)
+{
+    for (size_t i = 0; i < finds.count; i++)
+        if (cJSON_IsString(finds.items[i].value))
+            list_add_once(paths, finds.items[i].value->valuestring);
+    free(finds.items);
+}
+
+void config_paths(const cJSON *root, struct list *paths)
+{
+    list_paths(find_places(root, path_places, COUNT(path_places)), paths);
+}
+
+void config_key_files(const cJSON *root, struct list *paths)
+{
+    for (const char *const *place = path_places; place < path_places + COUNT(path_places); place++)
+        /* Every "file" but a replayed model's is the source of a secret. */
+        if (ends_with(*place, "key") ||
+            (ends_with(*place, "/file") && !same(*place, "models/*/file")))
+            list_paths(find_places(root, place, 1), paths);
+}
+
+void config_each_program(const cJSON *root, program_function *each, void *context)
+{
+    struct finds finds = find_places(root, program_places, COUNT(program_places));
+    for (const struct found *at = finds.items; at && at < finds.items + finds.count; at++)
+        if (cJSON_IsArray(at->parent))
+            each(context, at->parent, at->grandparent);
+        else
+            each(context, at->value, at->parent);
+    free(finds.items);
 }
 
 /* A key written out in place of its source is the likeliest slip, and deserves its own remedy. */
@@ -115,10 +178,9 @@ static int parse(struct config *config, struct buf *text, struct error *err)
         return -1;
     }
     char *folder = path_parent(config->path);
-    for (size_t i = 0; i < COUNT(path_places); i++)
-        resolve_paths(config->root, path_places[i], folder, false);
-    for (size_t i = 0; i < COUNT(program_places); i++)
-        resolve_paths(config->root, program_places[i], folder, true);
+    resolve_paths(find_places(config->root, path_places, COUNT(path_places)), folder, false);
+    resolve_paths(find_places(config->root, name_places, COUNT(name_places)), folder, true);
+    resolve_paths(find_places(config->root, program_places, COUNT(program_places)), folder, true);
     cJSON *vm;
     cJSON_ArrayForEach(vm, json_get(config->root, "vms"))
         if (same(json_string(vm, "driver", ""), "qemu"))

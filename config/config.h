@@ -26,6 +26,13 @@ int config_unknown(const struct config *config, const char *section, const char 
 /* The kinds of tool, which need no entry. */
 void config_tool_kinds(struct list *kinds);
 
+/* Every file and folder that a config names, and those of them that hold a key. */
+void config_paths(const cJSON *root, struct list *paths);
+void config_key_files(const cJSON *root, struct list *paths);
+/* Every program that it names: its words, or one word alone, and the entry that has it. */
+typedef void program_function(void *context, const cJSON *argv, const cJSON *entry);
+void config_each_program(const cJSON *root, program_function *each, void *context);
+
 /* What the schema cannot say: names that must exist, and keys that need each other. */
 int config_check_rules(const struct config *config, struct error *err);
 /* The part of that for an entry of "tools". The cause begins with the key's path in the entry. */

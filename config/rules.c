@@ -203,6 +203,7 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
                  {"list", "command"},
                  {"lifetime_s", "command"},
                  {"pass_env", "container or command"},
+                 {"transports", "command"},
                  {"script_s", "command"}};
     const char *driver = json_string(vm, "driver", "local");
     for (size_t i = 0; i < COUNT(owned); i++)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <sys/file.h>
@@ -10,6 +11,58 @@
 
 #define GIT_TIMEOUT_S 3600
 
+/* A hook's variables would point git at another repository. */
+static const char beginning[] =
+    "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY git"
+    " -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0 -c maintenance.auto=false "
+    "-C";
+
+/* All that the spawner lets git be given, as patterns. None of it may name a program to run. */
+static const char own_settings[] = "protocol.allow=never pack.writeReverseIndex=false";
+static const char own_verbs[] =
+    "fetch for-each-ref index-pack init log ls-remote merge-base pack-objects push rev-list"
+    " rev-parse";
+static const char own_options[] =
+    "[!-]* -[mqz] --bare --delta-base-offset --force --force-with-lease=* --format=* --git-path"
+    " --include-tag --is-ancestor --merged --name-only --no-* --not --path-format=* --prune"
+    " --recurse-submodules=no --revs --root --stdout --symref --template= --verify";
+static const char own_variables[] =
+    "GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C GIT_HTTP_LOW_SPEED_*"
+    " GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.*.extraHeader GIT_CONFIG_VALUE_0=Authorization:*";
+
+static bool is_among(const char *word, const char *patterns)
+{
+    struct list all = {0};
+    bool found = false;
+    list_split(&all, patterns, ' ');
+    for (size_t i = 0; word && i < all.count; i++)
+        found |= fnmatch(all.items[i], word, 0) == 0;
+    list_release(&all);
+    return found;
+}
+
+bool git_is_own_command(const struct list *argv)
+{
+    struct list first = {0};
+    list_split(&first, beginning, ' ');
+    size_t at = first.count + 1;
+    bool is_own = argv->count > at;
+    for (size_t i = 0; is_own && i < first.count; i++)
+        is_own = same(argv->items[i], first.items[i]);
+    list_release(&first);
+    while (is_own && same(argv->items[at], "-c") && is_among(argv->items[at + 1], own_settings))
+        at += 2;
+    is_own = is_own && is_among(argv->items[at++], own_verbs);
+    for (; is_own && at < argv->count && !is_among(argv->items[at], "-- --end-of-options"); at++)
+        is_own = is_among(argv->items[at], own_options);
+    return is_own;
+}
+
+bool git_is_own_variable(const char *variable)
+{
+    return is_among(variable, own_variables);
+}
+
 int git_run(const struct git *git, struct buf *output, struct error *err, ...)
 {
     static const char *const passed_on[] = {"PATH",          "HOME",          "HTTPS_PROXY",
@@ -17,11 +70,8 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
                                             "SSL_CERT_FILE", "GIT_SSL_CAINFO"};
     struct list argv = {0}, env = {0};
     va_list arguments;
-    /* A hook's variables would point git at another repository. */
-    list_add_all(&argv, "env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "-u",
-                 "GIT_OBJECT_DIRECTORY", "git", "-c", "core.hooksPath=/dev/null", "-c",
-                 "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-C",
-                 git->folder, NULL);
+    list_split(&argv, beginning, ' ');
+    list_add(&argv, git->folder);
     va_start(arguments, err);
     for (const char *word; (word = va_arg(arguments, const char *));)
         list_add(&argv, word);

@@ -14,6 +14,9 @@ struct git {
 /* Blocks. Replaces what `output` holds, unless it is NULL. The arguments end with NULL. */
 __attribute__((sentinel)) int git_run(const struct git *git, struct buf *output, struct error *err,
                                       ...);
+/* For the spawner, which runs git only with the verbs, options and variables that git.c lists. */
+bool git_is_own_command(const struct list *argv);
+bool git_is_own_variable(const char *variable);
 /* Opens a folder, which it makes if need be, and waits until no other thread or process holds it.
  */
 int git_lock_folder(const char *folder, const atomic_bool *cancelled, struct error *err);

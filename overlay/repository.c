@@ -50,6 +50,14 @@ char *repository_folder(const char *cache, const char *url)
     return xformat("%s/%.24s.git", cache, hash_hex(&hash).text);
 }
 
+char *repository_ssh_variable(const char *key)
+{
+    struct buf text = {0};
+    buf_puts(&text, "GIT_SSH_COMMAND=ssh -o BatchMode=yes -o IdentitiesOnly=yes -i ");
+    buf_shell_word(&text, key);
+    return buf_detach(&text);
+}
+
 /* In the environment, where other users cannot see them as they could an argument. */
 void repository_add_credentials(struct list *env, const struct repository_source *source)
 {
@@ -63,11 +71,8 @@ void repository_add_credentials(struct list *env, const struct repository_source
         list_add(env, "GIT_CONFIG_COUNT=1");
         free(pair);
     }
-    if (source->ssh_key) {
-        buf_puts(&text, "GIT_SSH_COMMAND=ssh -o BatchMode=yes -o IdentitiesOnly=yes -i ");
-        buf_shell_word(&text, source->ssh_key);
-        list_take(env, buf_detach(&text));
-    }
+    if (source->ssh_key)
+        list_take(env, repository_ssh_variable(source->ssh_key));
 }
 
 static bool resolve(const struct git *git, const char *ref, struct buf *commit)

@@ -31,3 +31,6 @@ int repository_snapshot(const struct repository_source *source,
 /* The part that reads a commit which the clone has. */
 int commit_snapshot(const char *clone, const char *commit, const struct snapshot_request *request,
                     struct snapshot *snapshot, struct error *err);
+
+/* NAME=value, which has git use this key. */
+char *repository_ssh_variable(const char *key);

@@ -1,10 +1,12 @@
 /* Writing memory. Whoever writes, and however, the change passes through `submit`. */
+#include "actors/store/audit.h"
 #include "actors/store/memory_sql.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 
 struct write {
+    struct store *store;
     struct connection *connection;
     const struct memory_user *user;   /* whose rights count */
     const struct memory_user *author; /* differs for a proposal that is accepted */
@@ -201,6 +203,16 @@ static int check_room(struct write *w, struct error *err)
                : 0;
 }
 
+static void audit(struct write *w, const char *what, const char *counted, int64_t number)
+{
+    const struct entry *entry = &w->change->entry;
+    cJSON *data = audit_data("path", entry->path, "sha256",
+                             entry->mode ? hash_hex(&entry->hash).text : NULL, NULL);
+    json_set_number(data, counted, (double)number);
+    json_set_bool(data, "deleted", !entry->mode);
+    audit_write(w->store, w->connection, w->author->job, w->user->name, what, data);
+}
+
 static int propose(struct write *w, struct error *err)
 {
     const struct entry *entry = &w->change->entry;
@@ -215,6 +227,7 @@ static int propose(struct write *w, struct error *err)
         VALUES(TEXT(w->space), TEXT(entry->path), INTEGER(entry->mode), INTEGER(entry->size),
                HASH(entry->hash), INTEGER(w->change->expected), REAL(clock_wall()),
                TEXT(w->user->name), TEXT(w->user->job), TEXT(w->user->call)));
+    audit(w, "memory_proposal", "proposal", w->change->proposal);
     return 0;
 }
 
@@ -222,6 +235,7 @@ static void add_version(struct write *w)
 {
     const struct entry *entry = &w->change->entry;
     int64_t version = w->change->version = w->last_version + 1;
+    audit(w, "memory", "version", version);
     database_run(w->connection,
                  "INSERT INTO memory_versions VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
                  VALUES(TEXT(w->space), TEXT(entry->path), INTEGER(version), INTEGER(entry->mode),
@@ -266,10 +280,11 @@ static int carry_out(struct write *w, struct error *err)
 }
 
 /* False if it is refused. */
-static bool submit(struct connection *writing, const struct memory_user *user,
+static bool submit(struct store *store, struct connection *writing, const struct memory_user *user,
                    const struct memory_user *author, struct memory_change *change)
 {
-    struct write w = {.connection = writing, .user = user, .author = author, .change = change};
+    struct write w = {
+        .store = store, .connection = writing, .user = user, .author = author, .change = change};
     struct entry *entry = &change->entry;
     if (!entry->mode) {
         *entry = (struct entry){.path = entry->path};
@@ -303,7 +318,7 @@ int store_memory_write(struct store *store, const struct memory_user *user,
     for (int deleting = 1; deleting >= 0; deleting--)
         for (size_t i = 0; !refusal && i < count; i++)
             if ((changes[i].entry.mode == 0) == deleting && !changes[i].refusal.kind &&
-                !submit(writing, user, user, &changes[i]) && whole)
+                !submit(store, writing, user, user, &changes[i]) && whole)
                 refusal = &changes[i].refusal;
     if (refusal)
         database_run(writing, "ROLLBACK TO SAVEPOINT whole", NULL, NULL, NULL);
@@ -316,7 +331,7 @@ int store_memory_restore(struct store *store, const struct memory_user *user, co
     struct memory_change change = {.expected = ANY_VERSION};
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     if (memory_find(writing, user, path, version, &change.entry, &change.refusal) == 0 &&
-        submit(writing, user, user, &change))
+        submit(store, writing, user, user, &change))
         *version = change.version;
     return conclude(writing, &change.refusal, err);
 }
@@ -359,8 +374,8 @@ int store_proposal_decide(struct store *store, const struct memory_user *user, i
                       VALUES(TEXT(user->name), INTEGER(id)), read_proposal, &p))
         error_fill(refusal, ERR_NOT_FOUND, "`reins memory proposals` lists those that wait.",
                    "there is no proposal %lld", (long long)id);
-    else if (!accept ||
-             submit(writing, user, &(struct memory_user){p.author, NULL, p.job, p.call}, &p.change))
+    else if (!accept || submit(store, writing, user,
+                               &(struct memory_user){p.author, NULL, p.job, p.call}, &p.change))
         database_run(writing, "UPDATE proposals SET state = $1, decider = $2 WHERE id = $3",
                      VALUES(TEXT(accept ? "accepted" : "rejected"), TEXT(user->name), INTEGER(id)),
                      NULL, NULL);

@@ -62,6 +62,7 @@ static void connect_to_file(struct connection *connection)
         fail(connection);
     sqlite3_busy_timeout(connection->handle, 60000);
     execute(connection, "PRAGMA cache_size = -512; PRAGMA synchronous = NORMAL;"
+                        "PRAGMA temp_store = MEMORY;" /* reins may not write to /tmp */
                         "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST");
     if (connection->failed)
         disconnect(connection);

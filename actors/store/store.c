@@ -94,10 +94,39 @@ void store_hold_blobs(struct store *store)
     database_end(database_begin(store->database, ACCESS_WRITE, &ignored));
 }
 
+static void close_to_others(int folder, const char *name)
+{
+    struct stat status;
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(status.st_mode) &&
+        (status.st_mode & 077))
+        fchmodat(folder, name, status.st_mode & 0700, 0);
+}
+
+/* A folder that was there with things in it may be everybody's, so only our part is closed. */
+static void mend_modes(const char *path)
+{
+    static const char *const files[] = {"store.db", "store.db-wal", "store.db-shm", "locks"};
+    static const char *const folders[] = {"out", "downloads", "containers"};
+    struct list names = {0};
+    struct stat status;
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool is_open = folder >= 0 && fstat(folder, &status) == 0 && (status.st_mode & 077);
+    if (is_open && !(status.st_mode & S_ISVTX) && folder_list(folder, &names) == 0 && !names.count)
+        is_open = fchmod(folder, 0700) < 0;
+    for (size_t i = 0; i < COUNT(files); i++)
+        close_to_others(folder, files[i]);
+    for (size_t i = 0; is_open && i < COUNT(folders); i++)
+        if (mkdirat(folder, folders[i], 0700) < 0)
+            close_to_others(folder, folders[i]);
+    list_release(&names);
+    close_fd(&folder);
+}
+
 static int open_files(struct store *store, const char *locks, const char *file, struct error *err)
 {
     if (folder_make(store->folder, 0700, err) < 0)
         return -1;
+    mend_modes(store->folder);
     /* The record holds code and conversations, so it is closed to others in any folder. */
     int own = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     close_fd(&own);

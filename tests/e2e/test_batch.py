@@ -290,8 +290,9 @@ def footprint(pid):
     status = Path(f"/proc/{pid}/status").read_text()
     family = [p for p in Path("/proc").glob("[0-9]*/stat") if parent_of(p) == pid]
     zombies = [p for p in Path("/proc").glob("[0-9]*/stat") if parent_of(p) in map(id_of, family)]
+    files = f"/proc/{pid}/fd"  # only root may list it; since Linux 6.2 its size is the count
     return (
-        len(os.listdir(f"/proc/{pid}/fd")),
+        len(os.listdir(files)) if os.geteuid() == 0 else os.stat(files).st_size,
         len(zombies),
         int(re.search(r"RssAnon:\s+(\d+)", status)[1]),
     )

@@ -38,6 +38,13 @@ static char *image_of_copy(const char *copy)
     return xformat("localhost/%s", copy);
 }
 
+void container_scripts(const cJSON *settings, struct list *scripts)
+{
+    const char *const all[] = {ENGINE_PLAIN, pause_script, unpause_script, remove_script};
+    for (size_t i = 0; i < COUNT(all); i++)
+        list_take(scripts, engine_whole_script(settings, all[i]));
+}
+
 static int run_script(const struct engine *engine, const char *script, const cJSON *record,
                       struct error *err)
 {

@@ -7,13 +7,10 @@
 #include "vm/drivers/ssh_host.h"
 #include "vm/pipe_stream.h"
 
-#define PLAIN "exec \"${engine[@]}\" \"$@\""
-
 /* The shell looks for the engine, since each host may have another. */
-static void write_command(const struct engine *engine, const char *script,
-                          const struct list *arguments, struct list *argv)
+char *engine_whole_script(const cJSON *settings, const char *script)
 {
-    const cJSON *setting = json_get(engine->spec->settings, "engine");
+    const cJSON *setting = json_get(settings, "engine");
     struct list words = {0};
     struct buf text = {0};
     if (cJSON_IsString(setting))
@@ -31,10 +28,17 @@ static void write_command(const struct engine *engine, const char *script,
                              "engine=($name) && break; done; [[ $engine ]] || "
                              "{ echo 'neither podman nor docker is on PATH' >&2; exit 127; }; ",
                script);
-    list_add_all(argv, "bash", "--norc", "-c", text.data, "bash", NULL);
-    list_extend(argv, arguments);
-    buf_release(&text);
     list_release(&words);
+    return buf_detach(&text);
+}
+
+static void write_command(const struct engine *engine, const char *script,
+                          const struct list *arguments, struct list *argv)
+{
+    list_add_all(argv, "bash", "--norc", "-c", NULL);
+    list_take(argv, engine_whole_script(engine->spec->settings, script));
+    list_add(argv, "bash");
+    list_extend(argv, arguments);
 }
 
 static double patience_of(const struct engine *engine)
@@ -92,7 +96,7 @@ int engine_script(const struct engine *engine, const char *script, const struct 
 int engine_run(const struct engine *engine, const struct list *arguments, struct buf *output,
                struct error *err)
 {
-    return engine_script(engine, PLAIN, arguments, output, err);
+    return engine_script(engine, ENGINE_PLAIN, arguments, output, err);
 }
 
 int engine_do(const struct engine *engine, struct buf *output, struct error *err, ...)
@@ -114,7 +118,7 @@ struct stream *engine_meet_guest(const struct engine *engine, const struct list 
 {
     const struct vm_spec *spec = engine->spec;
     struct list argv = {0}, env = {0};
-    write_command(engine, PLAIN, arguments, &argv);
+    write_command(engine, ENGINE_PLAIN, arguments, &argv);
     host_program_env(spec, &env);
     struct stream *stream =
         engine->host ? vm_meet_guest(spec, ssh_host_open(spec, engine->host, &argv, err), place,

@@ -12,6 +12,13 @@ struct engine {
     double timeout_s; /* 0: ENGINE_PATIENCE_S */
 };
 
+#define ENGINE_PLAIN "exec \"${engine[@]}\" \"$@\""
+
+/* A script as bash is given it. */
+char *engine_whole_script(const cJSON *settings, const char *script);
+/* Adds each whole script that the driver runs on this machine. The spawner refuses any other. */
+void container_scripts(const cJSON *settings, struct list *scripts);
+
 /* Runs a bash script on the engine's machine, in which "${engine[@]}" is the engine. `output` may
  * be NULL. Any status but 0 is ERR_FAILED, and quotes stderr. */
 int engine_script(const struct engine *engine, const char *script, const struct list *arguments,

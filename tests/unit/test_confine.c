@@ -1,0 +1,130 @@
+/* Each test confines a child of its own, since there is no way back. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/confine.h"
+#include "base/file.h"
+#include "overlay/git.h"
+#include "tests/unit/unit.h"
+
+#define NO_LANDLOCK 77
+#define REQUIRE(condition) ((condition) ? (void)0 : _exit(__LINE__))
+
+/* Gives 0, or the line that failed. */
+static int in_child(void (*body)(void))
+{
+    int status = -1;
+    pid_t child = fork();
+    if (child == 0) {
+        confine_process();
+        body();
+        _exit(0);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+static void *try_to_run(void *refused)
+{
+    *(bool *)refused = execl("/bin/false", "false", NULL) < 0 && errno == EPERM;
+    return NULL;
+}
+
+static void use_calls(void)
+{
+    pthread_t thread;
+    bool refused = false;
+    REQUIRE(prctl(PR_GET_DUMPABLE) == 0 && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1);
+    REQUIRE(unshare(0) < 0 && errno == EPERM);
+    REQUIRE(!pthread_create(&thread, NULL, try_to_run, &refused) && !pthread_join(thread, NULL));
+    REQUIRE(refused);
+}
+
+static void threads_start_but_no_program_does(void **state)
+{
+    (void)state;
+    assert_int_equal(in_child(use_calls), 0);
+}
+
+static char folder[] = "/tmp/reins-confine-XXXXXX";
+
+static bool opens(const char *path, int flags)
+{
+    return open(path, flags, 0600) >= 0;
+}
+
+static void use_files(void)
+{
+    struct list readable = {0}, writable = {0};
+    struct error err;
+    REQUIRE(chdir(folder) == 0 && opens("other", O_CREAT) && opens("key", O_CREAT));
+    REQUIRE(folder_make("state/inner", 0700, &err) == 0);
+    list_add_all(&readable, "key", "missing", NULL);
+    list_add(&writable, "state");
+    REQUIRE(confine_files(&readable, &writable, &err) == 0);
+    if (!confine_status().landlock)
+        _exit(NO_LANDLOCK);
+    REQUIRE(opens("key", O_RDONLY) && !opens("key", O_WRONLY) && unlink("key") < 0);
+    REQUIRE(!opens("other", O_RDONLY) && errno == EACCES && !opens("new", O_CREAT));
+    REQUIRE(opens("state/a", O_CREAT | O_WRONLY) && rename("state/a", "state/inner/a") == 0);
+    REQUIRE(symlink("../other", "state/link") == 0 && !opens("state/link", O_RDONLY));
+    REQUIRE(confine_allows("state/inner/later", true) && confine_allows("key", false));
+    REQUIRE(!confine_allows("key", true) && !confine_allows("state/link", false));
+}
+
+static void only_the_files_that_were_named_open(void **state)
+{
+    (void)state;
+    assert_non_null(mkdtemp(folder));
+    int line = in_child(use_files);
+    folder_remove_at(AT_FDCWD, folder);
+    if (line == NO_LANDLOCK)
+        skip();
+    assert_int_equal(line, 0);
+}
+
+static bool git_takes(const char *words)
+{
+    struct list argv = {0};
+    list_split(&argv,
+               "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY git"
+               " -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
+               " -c maintenance.auto=false -C .",
+               ' ');
+    list_split(&argv, words, ' ');
+    bool taken = git_is_own_command(&argv);
+    list_release(&argv);
+    return taken;
+}
+
+static void git_gets_no_word_that_names_a_program(void **state)
+{
+    (void)state;
+    static const char *const refused[] = {"",
+                                          "-c",
+                                          "-c protocol.allow=never",
+                                          "-c alias.x=!true log",
+                                          "config a.b c",
+                                          "fetch --upload-pack=true -- url",
+                                          "push --exec=true url",
+                                          "log --ext-diff"};
+    assert_true(git_takes("fetch -q --force -- url --odd-ref"));
+    assert_true(git_takes("-c protocol.allow=never log --format= abc --"));
+    for (size_t i = 0; i < COUNT(refused); i++)
+        assert_false(git_takes(refused[i]));
+    assert_false(git_is_own_variable("GIT_CONFIG_KEY_0=core.sshCommand"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_start_but_no_program_does),
+                                       cmocka_unit_test(only_the_files_that_were_named_open),
+                                       cmocka_unit_test(git_gets_no_word_that_names_a_program)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
