@@ -280,7 +280,8 @@ static int start_model(struct session *session, const cJSON *summary, struct err
     const cJSON *agent =
         config_entry(&session->config, "agents", json_string(spec, "agent", "default"));
     cJSON_Delete(spec);
-    return model
+    return model && session_add_kin_models(session, json_string(summary, "agent", "default"),
+                                           err) == 0
                ? session_add_model(session, model, json_get(json_get(agent, "limits"), "usd"), err)
                : -1;
 }

@@ -1,7 +1,19 @@
 #include "cli/remote/run.h"
+#include "actors/job/succession.h"
 #include "cli/foreground.h"
 #include "cli/spec.h"
 #include "config/preset.h"
+
+static int set_earlier_job(struct session *session, cJSON *spec, const char *name,
+                           struct error *err)
+{
+    char *key = session_open_store(session, err) < 0
+                    ? NULL
+                    : store_find(session->services.store, name, err);
+    int result = key ? succession_set_project(session->services.store, key, spec, err) : -1;
+    free(key);
+    return result;
+}
 
 static int set_project(struct session *session, cJSON *spec, char **clone_url, struct error *err)
 {
@@ -10,6 +22,8 @@ static int set_project(struct session *session, cJSON *spec, char **clone_url, s
     const char *name = flag_text(arguments, "--project");
     if (spec_check_project_flags(arguments, err) < 0)
         return -1;
+    if (flag_text(arguments, "--after"))
+        return set_earlier_job(session, spec, flag_text(arguments, "--after"), err);
     if (flag_text(arguments, "--ref"))
         json_set_string(spec, "ref", flag_text(arguments, "--ref"));
     if (name && !config_entry(&session->config, "projects", name))
@@ -32,7 +46,7 @@ static int fill_spec(struct session *session, cJSON *spec, char **clone_url, str
     json_set_string(spec, "task", task);
     free(task);
     if (!json_get(spec, "task") || session_load_config(session, NULL, err) < 0 ||
-        spec_take_flags(spec, arguments, err) < 0 ||
+        spec_take_flags(spec, arguments, err) < 0 || spec_take_tries(spec, arguments, err) < 0 ||
         set_project(session, spec, clone_url, err) < 0 ||
         spec_complete(spec, session, false, err) < 0)
         return -1;
@@ -55,6 +69,11 @@ static struct job_order *make_order(struct session *session, struct error *err)
     json_set_string(spec, "out", order->out);
     order->spec = spec;
     order->clone_url = clone_url;
+    if (json_get(spec, "after") && succession_create(session->services.store, &session->config,
+                                                     order->key, spec, NULL, err) < 0) {
+        foreground_free(order);
+        return NULL;
+    }
     return order;
 }
 
@@ -79,6 +98,8 @@ static const struct flag flags[] = {
     {"--repo", "URL", "a repository in its place; owner/name means GitHub"},
     {"--ref", "REF", "its branch, tag or commit (default: its default branch)"},
     {"--project", "NAME", "a project of the config, or of the server, in its place"},
+    {"--after", "JOB", "in its place, the base and the overlay of a job that has ended"},
+    {"--tries", "N", "make N attempts side by side, and keep the first whose check passes"},
     {"--agent", "NAME", "an agent of the config"},
     {"--model", "NAME", "a model of the config; with none there, the vendor's name for one"},
     {"--id", "ID", "the job's id; the same one again resumes it, or gives its result"},

@@ -12,6 +12,8 @@
 #include "actors/vm/warmer.h"
 #include "base/path.h"
 #include "cli/confinement.h"
+#include "config/kinship.h"
+#include "config/preset.h"
 
 /* The log is whole at every moment, so whatever is not done by then can be left. */
 #define TERM_PATIENCE_US 1700000
@@ -147,6 +149,24 @@ int session_add_model(struct session *session, const char *entry, bool priced, s
         }
     }
     list_release(&seen);
+    return result;
+}
+
+int session_add_kin_models(struct session *session, const char *agent, struct error *err)
+{
+    struct list kin = {0};
+    cJSON *spec = cJSON_CreateObject();
+    int result = 0;
+    kinship_list(&session->config, agent, &kin);
+    for (size_t i = 1; result == 0 && i < kin.count; i++) {
+        if (!json_get(config_entry(&session->config, "agents", kin.items[i]), "model"))
+            continue;
+        json_set_string(spec, "agent", kin.items[i]);
+        const char *model = preset_choose_model(&session->config, spec, err);
+        result = model ? session_add_model(session, model, false, err) : -1;
+    }
+    cJSON_Delete(spec);
+    list_release(&kin);
     return result;
 }
 

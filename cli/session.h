@@ -41,6 +41,8 @@ int session_start(struct session *session, struct error *err);
 actor_id session_spawn_model(struct session *session, const cJSON *model, struct error *err);
 /* Starts the actors of a model and of its fallbacks. With `priced`, each must have a price. */
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err);
+/* The same for the models of all that this agent can start or hand over to. */
+int session_add_kin_models(struct session *session, const char *agent, struct error *err);
 /* Opens the store, confines the process, and starts what all jobs share but their models. */
 int session_start_services(struct session *session, struct error *err);
 /* The same, and gives the scheduler. */

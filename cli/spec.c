@@ -39,11 +39,21 @@ char *spec_read_text(const char *word, const char *what, struct error *err)
 int spec_check_project_flags(const struct arguments *arguments, struct error *err)
 {
     if (!!flag_text(arguments, "-C") + !!flag_text(arguments, "--repo") +
-            !!flag_text(arguments, "--project") >
-        1)
-        return error_set(err, ERR_USAGE, "Give one of -C, --repo and --project.",
+                !!flag_text(arguments, "--project") + !!flag_text(arguments, "--after") >
+            1 ||
+        (flag_text(arguments, "--after") && flag_text(arguments, "--ref")))
+        return error_set(err, ERR_USAGE, "Give one of -C, --repo, --project and --after.",
                          "the project is named twice");
     return 0;
+}
+
+int spec_take_tries(cJSON *spec, const struct arguments *arguments, struct error *err)
+{
+    double tries = 1;
+    int result = flag_number(arguments, "--tries", true, TRIES_MOST, &tries, err);
+    if (tries > 1)
+        json_set_number(spec, "tries", tries);
+    return result;
 }
 
 int spec_check_apply(const cJSON *spec, const struct arguments *arguments, struct error *err)
@@ -88,7 +98,9 @@ int spec_complete(cJSON *spec, struct session *session, bool priced, struct erro
         return -1;
     priced |= json_get(json_get(preset, "limits"), "usd") != NULL;
     cJSON_Delete(preset);
-    return session_add_model(session, model, priced, err);
+    return session_add_model(session, model, priced, err) < 0
+               ? -1
+               : session_add_kin_models(session, json_string(spec, "agent", "default"), err);
 }
 
 char *spec_make_out(const char *given, struct error *err)

@@ -3,6 +3,7 @@
 #include "actors/job/spec.h"
 #include "cli/session.h"
 
+int spec_take_tries(cJSON *spec, const struct arguments *arguments, struct error *err);
 /* A task or a message from a word; "-" reads stdin. */
 char *spec_read_text(const char *word, const char *what, struct error *err);
 

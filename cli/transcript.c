@@ -153,6 +153,10 @@ static void put_notice(const struct transcript *t, struct buf *out, const char *
             same(json_string(data, "from", ""), "person") ? "message: " : "told the model: ", text);
     else if (same(type, "decision") && json_get(data, "trouble"))
         put_line(t, out, WARN, "the policy's program failed: ", json_string(data, "trouble", ""));
+    else if (same(type, "next"))
+        put_line(t, out, "1", "handed over to the agent ", json_string(data, "agent", ""));
+    else if (same(type, "tried"))
+        put_line(t, out, "1", "kept the work of ", json_string(data, "kept", ""));
     else if (same(type, "answer"))
         put_line(t, out, "1", json_bool(data, "approved", false) ? "approved by " : "denied by ",
                  json_string(data, "by", "the operator"));

@@ -1,5 +1,7 @@
 #include "config/preset.h"
 
+#include "config/kinship.h"
+
 static const char *const default_tools[] = {"bash", "read", "write", "edit", "glob", "grep"};
 
 static int find_agent(const struct config *config, const cJSON *spec, const cJSON **agent,
@@ -205,8 +207,10 @@ cJSON *preset_make(const struct config *config, const cJSON *spec, struct error 
     for (size_t i = 0; result == 0 && i < tools.count; i++)
         result = add_tool(config, spec, tools.items[i], preset, err);
     list_release(&tools);
-    if (result == 0 && choose_vm(config, spec, preset, err) == 0)
+    if (result == 0 && choose_vm(config, spec, preset, err) == 0) {
+        kinship_shape_preset(config, spec, preset);
         return preset;
+    }
     cJSON_Delete(preset);
     return NULL;
 }

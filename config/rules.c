@@ -2,6 +2,7 @@
 
 #include "base/schema.h"
 #include "config/hosts.h"
+#include "config/kinship.h"
 #include "config/webhook_rules.h"
 
 /* An error's cause begins with the path of the key, from the entry on. */
@@ -257,7 +258,7 @@ static int check_agent(const struct config *config, const cJSON *agent, struct e
 {
     struct list known = {0};
     const cJSON *tool;
-    int result = check_policy(config, agent, err);
+    int result = kinship_check(config, agent, err) < 0 ? -1 : check_policy(config, agent, err);
     list_tools(config, &known);
     cJSON_ArrayForEach(tool, json_get(agent, "tools")) {
         if (result == 0 && !list_has(&known, tool->valuestring)) {

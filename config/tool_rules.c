@@ -144,8 +144,9 @@ static int check_parameters(const cJSON *parameters, bool is_top, struct error *
 int config_check_tool(const struct config *config, const cJSON *tool, struct error *err)
 {
     const struct configured_kind *kind = find_configured(json_string(tool, "kind", ""));
-    if (check_name(config, tool, err) < 0 ||
-        check_keys(tool, kind ? kind->keys : " vm max_timeout_s ", err) < 0)
+    bool is_task = same(json_string(tool, "kind", tool->string), "task");
+    const char *keys = kind ? kind->keys : is_task ? " agents depth " : " vm max_timeout_s ";
+    if (check_name(config, tool, err) < 0 || check_keys(tool, keys, err) < 0)
         return -1;
     if (check_parameters(json_get(tool, "parameters"), true, err) < 0)
         return rule_at_key(err, "parameters");

@@ -115,11 +115,10 @@ static void find_clashes(const struct view *view, const struct tree *delta, stru
     tree_drop(deletions);
 }
 
-int merge_into_view(struct view *view, const struct overlay *overlay, struct blobs *blobs,
-                    struct error *err)
+int merge_what_fits(const struct view *view, const struct overlay *overlay, struct blobs *blobs,
+                    struct tree **delta, struct list *conflicts, struct error *err)
 {
     struct tree_builder builder = {0};
-    struct list conflicts = {0};
     int outcome = 0;
     for (size_t i = 0; outcome >= 0 && i < tree_count(overlay->after); i++) {
         const struct entry *change = &overlay->after->entries[i];
@@ -128,10 +127,29 @@ int merge_into_view(struct view *view, const struct overlay *overlay, struct blo
         if (outcome == 0)
             tree_add(&builder, change->path, &merged);
         else
-            list_add(&conflicts, change->path);
+            list_add(conflicts, change->path);
     }
-    struct tree *delta = tree_build(&builder);
-    find_clashes(view, delta, &conflicts);
+    size_t clash = conflicts->count;
+    *delta = tree_build(&builder);
+    find_clashes(view, *delta, conflicts);
+    /* The clashes are in the delta's own order. */
+    for (size_t i = 0; i < tree_count(*delta); i++) {
+        const struct entry *entry = &(*delta)->entries[i];
+        if (clash < conflicts->count && same(conflicts->items[clash], entry->path))
+            clash++;
+        else
+            tree_add(&builder, entry->path, entry);
+    }
+    tree_set(delta, tree_build(&builder));
+    return outcome < 0 ? -1 : 0;
+}
+
+int merge_into_view(struct view *view, const struct overlay *overlay, struct blobs *blobs,
+                    struct error *err)
+{
+    struct list conflicts = {0};
+    struct tree *delta;
+    int outcome = merge_what_fits(view, overlay, blobs, &delta, &conflicts, err);
     if (outcome >= 0 && conflicts.count)
         outcome = merge_conflict_error(&conflicts, err);
     if (outcome >= 0)

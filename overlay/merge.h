@@ -9,6 +9,9 @@ int merge_entry(struct blobs *blobs, const struct entry *ancestor, const struct 
 /* The same for one change of an overlay, against what is there now. */
 int merge_change(struct blobs *blobs, const struct overlay *overlay, const struct entry *change,
                  const struct entry *current, struct entry *result, struct error *err);
+/* What of an overlay can be laid over a view that may have moved on, and the paths of the rest. */
+int merge_what_fits(const struct view *view, const struct overlay *overlay, struct blobs *blobs,
+                    struct tree **delta, struct list *conflicts, struct error *err);
 /* Lays an overlay over a view that may have moved on. ERR_CONFLICT leaves the view as it was. */
 int merge_into_view(struct view *view, const struct overlay *overlay, struct blobs *blobs,
                     struct error *err);

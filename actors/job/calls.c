@@ -22,9 +22,8 @@ const cJSON *job_tool_settings(const struct job *job, const cJSON *call)
     return NULL;
 }
 
-/* The one gate: valid UTF-8, never empty, and capped. Takes `result`. */
-static void record_result(struct job *job, const cJSON *call, cJSON *result, const struct buf *text,
-                          size_t most)
+void job_record_result(struct job *job, const cJSON *call, cJSON *result, const struct buf *text,
+                       size_t most)
 {
     struct buf clean = {0}, capped = {0};
     text_escape(&clean, buf_text(text), text->size);
@@ -49,12 +48,12 @@ void job_record_error(struct job *job, const cJSON *call, const struct error *er
     buf_printf(&text, "Error: %s%s%s", explained, more ? "\n" : "", more ? buf_text(more) : "");
     buf_trim(&text);
     json_set_bool(result, "error", true);
-    record_result(job, call, result, &text, 0);
+    job_record_result(job, call, result, &text, 0);
     buf_release(&text);
     free(explained);
 }
 
-static void announce(struct job *job, const cJSON *call)
+void job_announce_call(struct job *job, const cJSON *call)
 {
     if (job->order->observer && !job->order->in_batch && !job->order->in_server)
         job_announce(job, "call", cJSON_Duplicate(call, true));
@@ -76,7 +75,7 @@ static void refuse(struct job *job, const cJSON *call)
         schema_unknown(&err, "tool", json_string(call, "name", ""), &known);
     else
         error_fill(&err, ERR_USAGE, NULL, "unknown tool: this job has none");
-    announce(job, call);
+    job_announce_call(job, call);
     job_record_error(job, call, &err, NULL);
     list_release(&known);
 }
@@ -133,7 +132,7 @@ static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
         body->vm = job_vm(job, vm_entry_of(job, settings, body->arguments));
     if (!job_child(&job->tools, name))
         job_keep_child(&job->tools, name, tool_spawn(&job->actor, settings));
-    announce(job, call);
+    job_announce_call(job, call);
     uint64_t request = actor_ask(&job->actor, job_child(&job->tools, name), &tool_run, body);
     job_await(job, request);
     return request;
@@ -145,6 +144,8 @@ void job_start_calls(struct job *job)
                 *settings = job_tool_settings(job, call);
     if (!settings || json_get(call, "broken"))
         refuse(job, call);
+    else if (job_call_is_task(job, call))
+        job_step_tasks(job);
     else if (!tool_only_reads(settings))
         start(job, call, settings);
     else
@@ -161,8 +162,10 @@ void job_close_calls(struct job *job)
     const cJSON *call = state_open_call(&job->state, NULL),
                 *settings = job_tool_settings(job, call);
     /* A command that an earlier owner started must be found and killed, and its changes kept. */
-    if (job->inherited_call && settings && !json_get(call, "broken") &&
-        (tool_kind_of(settings)->prepare || tool_has_effects(settings)))
+    if (job_call_is_task(job, call))
+        job_step_tasks(job);
+    else if (job->inherited_call && settings && !json_get(call, "broken") &&
+             (tool_kind_of(settings)->prepare || tool_has_effects(settings)))
         actor_cancel(start(job, call, settings));
     else
         job_record_error(job, call, &(struct error){.cause = "not run, since the job had ended"},
@@ -251,7 +254,7 @@ static void record_success(struct job *job, const cJSON *call, struct tool_call 
         tell_of_loss(&done->text, is_fresh && same(trace->name, json_string(report, "name", "")));
     if (report)
         map_add(&job->uncollected, json_string(report, "entry", ""));
-    record_result(job, call, result, &done->text, done->max_bytes);
+    job_record_result(job, call, result, &done->text, done->max_bytes);
 }
 
 void job_on_tool_reply(void *self, struct message *reply)

@@ -115,12 +115,12 @@ void job_on_decision(void *self, struct message *reply)
     job_advance(job);
 }
 
-void job_read_answer(struct job *job, const cJSON *letter)
+void job_take_answer(struct job *job, cJSON *answer)
 {
-    cJSON *answer = json_parse_text(json_string(letter, "text", ""));
     cJSON *question = result_question(&job->state);
     if (question && same(json_string(answer, "id", NULL), json_string(question, "id", ""))) {
-        json_set_string(answer, "call", json_string(state_open_call(&job->state, NULL), "id", ""));
+        const cJSON *call = job->state.relayed ? NULL : state_open_call(&job->state, NULL);
+        json_set_string(answer, "call", json_string(call, "id", NULL));
         job_record(job, "answer", answer);
     } else {
         cJSON_Delete(answer);

@@ -41,6 +41,7 @@ void job_end(struct job *job, const char *status, const char *reason)
     for (size_t i = 0; i < job->awaited_count; i++)
         actor_cancel(job->awaited[i]);
     actor_cancel(job->taking_base);
+    job_stop_subagents(job, !same(status, "parked"));
 }
 
 void job_end_by_error(struct job *job, const struct error *err)
@@ -82,6 +83,8 @@ static void start_export(struct job *job)
     if (order->in_server) {
         order->result = result_summary(&job->state, order->key);
         order->unwritten = xstrdup(job->log_trouble);
+        if (order->down)
+            job_hand_back(job);
         if (job->log_trouble)
             json_set_string(order->result, "status", "parked");
         job_leave(job, NULL);
@@ -109,6 +112,8 @@ void job_wind_down(struct job *job)
     bool is_final = !same(job->ending.status, "parked");
     if (job->held_reply)
         job_record_reply(job);
+    else if (is_final && !job->ending.logged && job_has_tries(job) && job->state.base)
+        job_step_tries(job);
     else if (is_final && !job->ending.logged && job->state.turn)
         job_close_calls(job);
     else if (is_final ? job_collect(job) || job_end_vms(job) || job_search_for_secrets(job) ||

@@ -44,6 +44,9 @@ struct job {
     cJSON *vm_records;   /* of earlier owners */
     bool inherited_call; /* an earlier owner may have started the first open call */
     actor_id check_vm, policy;
+    struct map subagents; /* by number */
+    size_t subagents_running;
+    uint32_t winner; /* the try that has passed */
 
     struct {
         char *status, *reason;
@@ -75,6 +78,8 @@ extern const struct topic job_opening;
 void job_on_run(void *self, struct message *request);
 void job_on_opened(void *self, struct message *reply);
 void job_on_mail(void *self, struct message *note);
+/* Leaves the preset NULL if it fails. */
+void job_take_up_preset(struct job *job, struct error *err);
 
 /* basing.c */
 extern const struct topic job_basing, job_prompting;
@@ -88,6 +93,10 @@ bool job_prepare(struct job *job);
 extern const struct topic job_deadline;
 void job_start_clock(struct job *job);
 void job_on_deadline(void *self, struct message *tick);
+/* INFINITY if there is no limit. */
+double job_usd_left(const struct job *job);
+/* Fails the job if a limit in dollars holds for it, and its model has no price. */
+void job_check_prices(struct job *job);
 /* Ends the job if it has spent all that it may. */
 bool job_is_out_of_money(struct job *job);
 /* Ends the job or warns the model, and gives true, if a limit calls for it. */
@@ -100,12 +109,33 @@ void job_on_budget(void *self, struct message *reply);
 void job_on_model_news(void *self, struct message *note);
 void job_on_model_reply(void *self, struct message *reply);
 
+/* subagents.c, tasks.c and tries.c */
+extern const struct topic job_merging;
+void job_on_subagent(void *self, struct message *reply);
+void job_stop_subagents(struct job *job, bool cancels);
+void job_forget_subagents(struct job *job);
+bool job_call_is_task(const struct job *job, const cJSON *call);
+/* Each takes the next step, also for a job that is ending. No subagent may be running. */
+void job_step_tasks(struct job *job);
+void job_step_tries(struct job *job);
+void job_on_merged(void *self, struct message *reply);
+bool job_has_tries(const struct job *job);
+
+/* handing.c */
+bool job_is_handed_more(const struct job *job);
+void job_take_handed(struct job *job);
+void job_hand_back(struct job *job);
+/* Gives the finished job to the agent that "then" names. */
+void job_hand_over(struct job *job);
+void handing_down_free(struct handing_down *down);
+
 /* clearance.c */
 /* Takes the next step towards running the first open call. */
 void job_clear_calls(struct job *job);
 bool job_call_is_cleared(const struct job *job, const cJSON *call);
 void job_on_decision(void *self, struct message *reply);
-void job_read_answer(struct job *job, const cJSON *letter);
+/* Takes it. One for another call is dropped. */
+void job_take_answer(struct job *job, cJSON *answer);
 
 /* calls.c */
 #define READS_AT_ONCE 16
@@ -116,6 +146,10 @@ struct tool_call *job_new_tool_call(const struct job *job, const cJSON *call);
 /* `done` is what the tool gave back, or NULL. */
 void job_record_error(struct job *job, const cJSON *call, const struct error *err,
                       const struct tool_call *done);
+/* The one gate: valid UTF-8, never empty, and capped. Takes `result`. */
+void job_record_result(struct job *job, const cJSON *call, cJSON *result, const struct buf *text,
+                       size_t most);
+void job_announce_call(struct job *job, const cJSON *call);
 void job_start_calls(struct job *job);
 /* The job's way to memory, for the call with this id. The caller frees it. */
 struct memory_pass *job_memory_pass(const struct job *job, uint32_t call);

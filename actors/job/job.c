@@ -29,6 +29,7 @@ static void release_order(void *body)
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     list_release(&order->retry);
+    handing_down_free(order->down);
     cJSON_Delete(order->spec);
     cJSON_Delete(order->result);
     cJSON_Delete(order->stats);
@@ -77,7 +78,8 @@ void job_record(struct job *job, const char *type, cJSON *data)
 {
     if (job->order->did_work)
         json_set_number(data, "seconds", round((clock_steady() - job->began) * 1000) / 1000);
-    struct usage usage = usage_from_json(json_get(data, "usage"));
+    struct usage usage =
+        usage_from_json(json_get(data, "of_subagents") ? NULL : json_get(data, "usage"));
     if (!job->log_trouble)
         *PUSH(job->pending.events, job->pending.count) =
             (struct event){.time = clock_wall(),
@@ -175,10 +177,15 @@ static void pass_on_steer(struct job *job)
 
 static void conclude(struct job *job)
 {
-    if (!*json_string(job->preset, "check", "") || job->state.check_passed)
+    bool is_proved = !*json_string(job->preset, "check", "") || job->state.check_passed;
+    if (is_proved && !json_get(job->preset, "then"))
         job_end(job, "done", NULL);
-    else if (!job_collect(job))
+    else if (job_collect(job))
+        return;
+    else if (!is_proved)
         job_start_check(job);
+    else if (!job_end_vms(job))
+        job_hand_over(job);
 }
 
 static void end_declined(struct job *job)
@@ -193,7 +200,9 @@ static void end_declined(struct job *job)
 static void take_step(struct job *job)
 {
     const struct job_state *state = &job->state;
-    if (state->declined && (state->turn || !state->steers.count))
+    if (job_has_tries(job))
+        job_step_tries(job);
+    else if (state->declined && (state->turn || !state->steers.count))
         end_declined(job);
     else if (state->turn)
         job_clear_calls(job);
@@ -217,10 +226,12 @@ void job_advance(struct job *job)
         } else if (job_do_chore(job)) {
             continue;
         } else if (job->ending.status) {
-            if (job->awaited_count || job->taking_base || job->has_visitor)
+            if (job->awaited_count || job->taking_base || job->has_visitor ||
+                job->subagents_running)
                 return;
             job_wind_down(job);
-        } else if (job->awaited_count || !job_prepare(job) || job->held_reply) {
+        } else if (job->awaited_count || job->subagents_running || !job_prepare(job) ||
+                   job->held_reply || (job_has_tries(job) && !job->state.base)) {
             return;
         } else {
             take_step(job);
@@ -239,6 +250,7 @@ static void release(void *self)
     map_release(&job->vms, free);
     map_release(&job->uncollected, NULL);
     map_release(&job->chores, free);
+    job_forget_subagents(job);
     cJSON_Delete(job->preset);
     cJSON_Delete(job->held_reply);
     cJSON_Delete(job->vm_records);
@@ -256,6 +268,8 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &clerk_append, on_committed},
                                           {MESSAGE_REPLY, &model_ask, job_on_model_reply},
                                           {MESSAGE_REPLY, &tool_run, job_on_tool_reply},
+                                          {MESSAGE_REPLY, &job_run, job_on_subagent},
+                                          {MESSAGE_REPLY, &job_merging, job_on_merged},
                                           {MESSAGE_REPLY, &policy_judge, job_on_decision},
                                           {MESSAGE_REPLY, &budget_reserve, job_on_budget},
                                           {MESSAGE_REPLY, &budget_charge, job_on_budget},

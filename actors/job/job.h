@@ -1,10 +1,12 @@
 /* A job's actor. It is asked once to run, answers when the job has ended or parked and its files
  * are written, and then stops. */
 #pragma once
+#include "actors/model/usage.h"
 #include "actors/runtime/actor.h"
 #include "actors/store/store.h"
 #include "base/map.h"
 #include "config/config.h"
+#include "overlay/view.h"
 
 /* What all jobs of a process use. It does not change while they run. */
 struct services {
@@ -16,7 +18,24 @@ struct services {
     char *warmer_key;
 };
 
+/* What passes between a job and one of its subagents. */
+struct handing_down {
+    uint32_t number; /* a higher one than the subagent has seen brings it new work */
+    cJSON *base;
+    struct view view; /* in: the parent's; out: the subagent's */
+    char *follow_up;
+    cJSON *answer; /* a person's, to a question that may be this one's */
+    double usd;    /* that it may spend on this work */
+    bool cancels;
+    /* Out. */
+    struct view began;
+    struct usage usage;
+    char *text;
+    cJSON *question;
+};
+
 struct job_order {
+    struct handing_down *down; /* for a subagent */
     char *key;
     /* {"task", "project" | "repo", "ref", "agent", "model", "personal", "config", "out", and what
      * preset_make reads}. NULL for a job that must exist. */
@@ -26,7 +45,8 @@ struct job_order {
     char *skip;        /* a folder that is ours, should it lie in the project; or NULL */
     struct list retry; /* an ended job with one of these statuses starts again */
     bool in_batch;
-    /* A server's job writes no files, and its observer hears only "text", "trouble" and "commit".
+    /* A server's job or a subagent writes no files, and its observer hears only "text", "trouble"
+     * and "commit".
      */
     bool in_server;
     char *refusal;   /* why its owner may no longer run it, or NULL */

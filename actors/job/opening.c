@@ -5,6 +5,7 @@
 #include "actors/job/result.h"
 #include "actors/job/spec.h"
 #include "actors/policy/question.h"
+#include "actors/server/rights.h"
 #include "actors/store/clerk.h"
 #include "actors/vm/record.h"
 #include "base/clock.h"
@@ -15,6 +16,10 @@ struct opening {
     struct config config; /* a copy of the parts that name secrets */
     char *key;
     bool creates, locked;
+    /* For a subagent. */
+    const struct config *whole_config;
+    char *refusal;
+    cJSON *spec;
     struct position position;
     struct job_state state;
     cJSON *mail, *vms;
@@ -27,6 +32,8 @@ static void release_opening(void *body)
     if (opening->locked)
         store_unlock(opening->store, opening->key);
     free(opening->key);
+    free(opening->refusal);
+    cJSON_Delete(opening->spec);
     state_release(&opening->state);
     cJSON_Delete(opening->mail);
     cJSON_Delete(opening->vms);
@@ -54,6 +61,20 @@ static void destroy_leftovers(struct opening *opening, const atomic_bool *cancel
     }
 }
 
+static int check_rights(struct opening *opening, const cJSON *spec, struct error *err)
+{
+    struct caller owner = {0};
+    const char *name = json_string(spec, "owner", NULL);
+    bool allowed = !name || (people_get(opening->store, name, &owner, err) == 0 &&
+                             rights_check(opening->store, opening->whole_config, &owner,
+                                          json_string(spec, "agent", "default"), NULL, err) == 0);
+    caller_release(&owner);
+    if (!allowed && err->kind == ERR_UNAVAILABLE)
+        return -1;
+    opening->refusal = allowed ? NULL : xstrdup(err->cause);
+    return 0;
+}
+
 static int open_job(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct opening *opening = body;
@@ -65,13 +86,13 @@ static int open_job(void *body, const atomic_bool *cancelled, struct error *err)
     if (store_claim(store, opening->key, opening->creates, &opening->position, err) < 0)
         return -1;
     if (!opening->position.seq)
-        return 0;
+        return check_rights(opening, opening->spec, err);
     if (state_load(&opening->state, store, opening->key, err) < 0 ||
         store_mail_list(store, opening->key, opening->mail, err) < 0 ||
         store_vm_list(store, opening->key, opening->vms, err) < 0)
         return -1;
     destroy_leftovers(opening, cancelled);
-    return 0;
+    return opening->whole_config ? check_rights(opening, opening->state.spec, err) : 0;
 }
 
 static struct config copy_of_secrets(const struct config *config)
@@ -94,6 +115,10 @@ void job_on_run(void *self, struct message *request)
                                 .creates = job->order->spec != NULL,
                                 .mail = cJSON_CreateArray(),
                                 .vms = cJSON_CreateArray()};
+    if (job->order->down) {
+        opening->whole_config = job->services->config;
+        opening->spec = cJSON_Duplicate(job->order->spec, true);
+    }
     job->opening = actor_work(&job->actor, LANE_SLOW, &job_opening, opening, open_job);
     job->committing = true; /* nothing may be done or logged before the log has been read */
 }
@@ -128,7 +153,7 @@ static void read_letter(struct job *job, const cJSON *letter)
         if (same(json_string(letter, "type", ""), VISIT_LETTER))
             job_read_visit_letter(job, letter);
         else if (same(json_string(letter, "type", ""), ANSWER_LETTER))
-            job_read_answer(job, letter);
+            job_take_answer(job, json_parse_text(json_string(letter, "text", "")));
         return;
     }
     cJSON *steer = cJSON_CreateObject();
@@ -170,6 +195,7 @@ static bool go_on(struct job *job, const cJSON *mail)
 {
     const struct job_state *state = &job->state;
     bool ended = state_has_ended(state), has_message = ended && sort_mail_of_ended(job, mail);
+    has_message |= ended && job_is_handed_more(job);
     cJSON *retried = ended ? spec_to_retry(mail) : NULL;
     if (retried || !state->spec || (ended && list_has(&job->order->retry, state->status)))
         record_start(job, retried ? retried : job->order->spec);
@@ -185,7 +211,7 @@ static int check_identity(const struct job *job, struct error *err)
     const cJSON *given = job->order->spec, *logged = job->state.spec;
     if (!given && !logged)
         return error_set(err, ERR_USAGE, NULL, "there is no job \"%s\"", job->order->key);
-    if (!given || !logged ||
+    if (!given || !logged || job->order->down ||
         same(job_fingerprint(given).text, json_string(logged, "fingerprint", "")))
         return 0;
     return error_set(err, ERR_USAGE, "Choose another id, or remove that job with `reins rm`.",
@@ -203,8 +229,10 @@ static void watch_mail(struct job *job, const cJSON *waiting)
         read_letter(job, letter);
 }
 
-static void take_up_preset(struct job *job, struct error *err)
+void job_take_up_preset(struct job *job, struct error *err)
 {
+    cJSON_Delete(job->preset);
+    free(job->protect);
     job->preset = preset_make(job->services->config, job->state.spec, err);
     job->protect = base_rules(job->preset, "protect");
     const cJSON *call = state_open_call(&job->state, NULL);
@@ -213,7 +241,7 @@ static void take_up_preset(struct job *job, struct error *err)
 
 static int open_for_visitor(struct job *job, struct error *err)
 {
-    take_up_preset(job, err);
+    job_take_up_preset(job, err);
     if (!job->preset)
         return -1;
     if (!job->state.base)
@@ -238,9 +266,17 @@ static int set_out(struct job *job, const cJSON *mail, struct error *err)
         job->order->did_work = false;
         return 0;
     }
-    take_up_preset(job, err);
+    const struct handing_down *down = job->order->down;
+    job_take_handed(job);
+    job_take_up_preset(job, err);
     job_adopt_vms(job);
     watch_mail(job, mail);
+    if (down && down->cancels)
+        job_end(job, "cancelled", "stopped by the job that started it");
+    else if (down)
+        job_check_prices(job);
+    if (down && down->answer)
+        job_take_answer(job, cJSON_Duplicate(down->answer, true));
     if (job->order->refusal)
         job_end(job, "failed", job->order->refusal);
     else if (!job->preset && job->order->in_server)
@@ -263,6 +299,8 @@ void job_on_opened(void *self, struct message *reply)
     job->position = opening->position;
     job->state = opening->state;
     job->vm_records = opening->vms;
+    if (opening->refusal)
+        string_set(&job->order->refusal, opening->refusal);
     opening->locked = false;
     opening->state = (struct job_state){0};
     opening->vms = NULL;

@@ -20,6 +20,18 @@ static void give_up_vms(struct store *store, const char *key, struct error *warn
     cJSON_Delete(records);
 }
 
+static int remove_one(struct store *store, const char *user, const char *key, struct error *warning,
+                      struct error *err)
+{
+    if (store_remove(store, user, key, err) < 0)
+        return -1;
+    char *files = xformat("%s/out/%s", store->folder, key);
+    give_up_vms(store, key, warning);
+    folder_remove_at(AT_FDCWD, files);
+    free(files);
+    return 0;
+}
+
 int removal_run(struct store *store, const char *user, const char *key, struct error *warning,
                 struct error *err)
 {
@@ -27,13 +39,13 @@ int removal_run(struct store *store, const char *user, const char *key, struct e
     if (!store_lock(store, key))
         return error_set(err, ERR_BUSY, "Cancel it first.", "the job \"%s\" is running",
                          job_id_of(key));
-    int result = store_remove(store, user, key, err);
-    char *files = xformat("%s/out/%s", store->folder, key);
-    if (result == 0) {
-        give_up_vms(store, key, warning);
-        folder_remove_at(AT_FDCWD, files);
-    }
+    /* Its subagents go first, so that a removal that is cut off can be done again. */
+    struct list family = {0};
+    int result = store_list_subagents(store, key, &family, err);
+    list_add(&family, key);
+    for (size_t i = 0; result == 0 && i < family.count; i++)
+        result = remove_one(store, user, family.items[i], warning, err);
     store_unlock(store, key);
-    free(files);
+    list_release(&family);
     return result;
 }

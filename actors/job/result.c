@@ -15,8 +15,8 @@ const char *result_project(const cJSON *spec)
 
 struct hash_text job_fingerprint(const cJSON *spec)
 {
-    static const char *const fields[] = {"task",  "project", "repo",        "ref",
-                                         "agent", "model",   "project_name"};
+    static const char *const fields[] = {"task",  "project", "repo",         "ref",
+                                         "agent", "model",   "project_name", "after"};
     struct buf all = {0};
     for (size_t i = 0; i < COUNT(fields); i++)
         json_quote(&all, json_string(spec, fields[i], ""));
@@ -28,12 +28,15 @@ struct hash_text job_fingerprint(const cJSON *spec)
 cJSON *result_question(const struct job_state *state)
 {
     const cJSON *call = state_open_call(state, NULL), *decision = json_get(call, "decision");
+    if (state->relayed && !state_has_ended(state))
+        return cJSON_Duplicate(state->relayed, true);
     if (!same(json_string(decision, "then", ""), "ask") || state_has_ended(state))
         return NULL;
     cJSON *question = cJSON_CreateObject();
-    char *identity = xformat("%g %u %s %s", json_number(state->spec, "attempt", 1),
-                             state_call_number(state, call), json_string(call, "name", ""),
-                             json_string(call, "arguments", ""));
+    char *identity = xformat("%s %g %g %u %s %s", json_string(state->spec, "parent", ""),
+                             json_number(state->spec, "number", 0),
+                             json_number(state->spec, "attempt", 1), state_call_number(state, call),
+                             json_string(call, "name", ""), json_string(call, "arguments", ""));
     struct hash hash = hash_of(identity, strlen(identity));
     struct hash_text id = hash_hex(&hash);
     id.text[24] = '\0';
@@ -52,7 +55,7 @@ static cJSON *common_fields(const struct job_state *state, const char *key)
     json_set_string(result, "id", job_id_of(key));
     json_set_string(result, "status", state->status ? state->status : "running");
     json_set_string(result, "reason", state->reason);
-    json_set_number(result, "turns", (double)state->turns);
+    json_set_number(result, "turns", (double)(state->turns + state->tried_turns));
     json_set(result, "usage", usage_to_json(&state->usage));
     json_set_string(result, "model", state->model_name);
     json_set_number(result, "seconds", round(state->seconds * 1000) / 1000);

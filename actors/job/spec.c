@@ -17,7 +17,7 @@ int spec_check_id(const char *id, struct error *err)
 {
     size_t size = strlen(id);
     bool safe = size && size <= 200 && !strchr(".- ", *id) && id[size - 1] != ' ' &&
-                !strpbrk(id, "/\\") && utf8_valid(id, size) && !same(id, "results.jsonl") &&
+                !strpbrk(id, "/\\~") && utf8_valid(id, size) && !same(id, "results.jsonl") &&
                 !same(id, "predictions.jsonl");
     for (size_t i = 0; i < size; i++)
         safe &= (uint8_t)id[i] >= ' ' && id[i] != 0x7f;
@@ -25,7 +25,7 @@ int spec_check_id(const char *id, struct error *err)
         return 0;
     return error_set(
         err, ERR_USAGE,
-        "Use up to 200 bytes, with no slash or control character, and no dot or dash at the start.",
+        "Use up to 200 bytes, with no slash, tilde or control character, and no dot or dash first.",
         "the id \"%.220s\" is not a safe name for a folder", id);
 }
 
@@ -112,6 +112,12 @@ cJSON *spec_settle(cJSON *spec, const struct config *config, const char *model, 
     cJSON *preset = preset_make(config, spec, err);
     if (!preset)
         return NULL;
+    if (json_count(spec, "tries", 1) > 1 && !*json_string(preset, "check", "")) {
+        error_fill(err, ERR_USAGE, "Give --check, or an agent that has one.",
+                   "several tries need a check to choose among them");
+        cJSON_Delete(preset);
+        return NULL;
+    }
     json_set_string(spec, "model", model);
     json_set_string(spec, "agent", json_string(preset, "name", ""));
     json_set_string(spec, "config", config->path);

@@ -4,6 +4,7 @@
 #include "config/config.h"
 
 #define TASK_MOST (16 * MIB)
+#define TRIES_MOST 32
 
 int spec_check_id(const char *id, struct error *err);
 /* A new id, such as 1225-1142-9f3a1c. */

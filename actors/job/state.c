@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "actors/job/compaction.h"
+#include "actors/runtime/actor.h"
 
 #define NOTED_MOST 200
 
@@ -21,6 +22,20 @@ static void free_trace(void *value)
     free(trace);
 }
 
+static void forget_conversation(struct job_state *state)
+{
+    for (size_t i = 0; i < state->conversation.count; i++)
+        cJSON_Delete(state->conversation.entries[i]);
+    free(state->conversation.entries);
+    state->conversation = (struct conversation){0};
+}
+
+static void keep(cJSON **slot, cJSON *value)
+{
+    cJSON_Delete(*slot);
+    *slot = value;
+}
+
 void state_release(struct job_state *state)
 {
     struct list *lists[] = {&state->left_out, &state->refused, &state->roots,
@@ -31,9 +46,12 @@ void state_release(struct job_state *state)
         list_release(lists[i]);
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
-    for (size_t i = 0; i < state->conversation.count; i++)
-        cJSON_Delete(state->conversation.entries[i]);
-    free(state->conversation.entries);
+    forget_conversation(state);
+    cJSON_Delete(state->relayed);
+    cJSON_Delete(state->answer_to_relay);
+    map_release(&state->subagents, NULL);
+    tree_drop(state->handed);
+    free(state->tried);
     cJSON_Delete(state->spec);
     cJSON_Delete(state->prompt);
     cJSON_Delete(state->base);
@@ -199,6 +217,11 @@ static bool fold_changes(struct job_state *state, cJSON *data)
     if (tree_count(changes) && state->proof == PROOF_PASSED)
         state->proof = PROOF_STALE;
     tree_drop(changes);
+    if (json_get(data, "handed")) {
+        tree_set(&state->handed, tree_retain(state->view.changes));
+        state->handed_number = (uint32_t)json_count(data, "handed", 0);
+        state->usage_since_handed = (struct usage){0};
+    }
     if (json_get(data, "vm"))
         note_vm(state, data);
     if (json_get(data, "left_out")) {
@@ -257,6 +280,9 @@ static bool fold_result(struct job_state *state, cJSON *data)
         return false;
     fold_changes(state, data);
     sign(state, call, data);
+    keep(&state->relayed, NULL);
+    if (json_get(data, "subagent"))
+        map_add(&state->subagents, actor_key((uint64_t)json_count(data, "subagent", 0)).text);
     if (json_get(data, "plan"))
         string_set(&state->plan, json_string(data, "plan", ""));
     if (json_get(data, "process")) {
@@ -281,8 +307,60 @@ static bool fold_decision(struct job_state *state, cJSON *data)
     return call && json_set(call, "decision", data);
 }
 
+static bool fold_relay(struct job_state *state, cJSON *data)
+{
+    keep(&state->relayed, data);
+    return true;
+}
+
+static bool fold_tried(struct job_state *state, cJSON *data)
+{
+    char *text = xformat(
+        "An earlier attempt made the changes that are in your workspace. Its answer was:\n%s",
+        json_string(data, "answer", "(none)"));
+    add_message(state, "harness", text);
+    string_set(&state->tried, json_string(data, "kept", ""));
+    string_set(&state->answer, json_string(data, "answer", NULL));
+    keep(&state->relayed, NULL);
+    state->tried_turns = (size_t)json_count(data, "turns", 0);
+    state->finished = state->check_passed = same(json_string(data, "status", ""), "done");
+    state->proof = state->check_passed ? PROOF_PASSED : PROOF_STALE;
+    free(text);
+    return false;
+}
+
+static bool fold_model(struct job_state *state, cJSON *data);
+
+static bool fold_next(struct job_state *state, cJSON *data)
+{
+    if (!json_get(state->spec, "first_agent"))
+        json_set_string(state->spec, "first_agent", json_string(state->spec, "agent", ""));
+    json_set_string(state->spec, "agent", json_string(data, "agent", ""));
+    json_set_string(state->spec, "model", json_string(data, "model", ""));
+    fold_model(state, data);
+    keep(&state->prompt, NULL);
+    forget_conversation(state);
+    add_message(state, "person", json_string(state->spec, "task", ""));
+    add_message(state, "harness", json_string(data, "text", ""));
+    map_release(&state->vms, free_trace);
+    map_release(&state->processes, free);
+    map_release(&state->subagents, NULL);
+    versions_release(&state->seen);
+    string_set(&state->plan, NULL);
+    state->checks_failed = state->repeats = 0;
+    state->last_tokens = 0;
+    state->turns_before = state->turns;
+    state->seconds_before = json_number(data, "seconds", 0);
+    return false;
+}
+
 static bool fold_answer(struct job_state *state, cJSON *data)
 {
+    if (!json_get(data, "call")) {
+        keep(&state->relayed, NULL);
+        keep(&state->answer_to_relay, data);
+        return true;
+    }
     json_set_string(data, "then", json_bool(data, "approved", false) ? "allow" : "deny");
     return fold_decision(state, data);
 }
@@ -403,6 +481,8 @@ static bool fold_fork(struct job_state *state, cJSON *data)
     cJSON_Delete(state->published);
     state->published = NULL;
     cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "publish");
+    map_release(&state->subagents, NULL);
+    cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "parent");
     versions_release(&state->seen); /* /memories/me may be somebody else's now */
     list_release(&state->steers);
     json_set_string(state->spec, "out", json_string(data, "out", NULL));
@@ -424,13 +504,15 @@ void state_apply(struct job_state *state, const char *type, cJSON *data)
         {"overflow", fold_overflow}, {"compact", fold_compact},   {"model", fold_model},
         {"warning", fold_warning},   {"end", fold_end},           {"resume", fold_resume},
         {"fork", fold_fork},         {"decision", fold_decision}, {"answer", fold_answer},
-        {"publish", fold_publish},   {"secrets", fold_secrets}};
+        {"publish", fold_publish},   {"secrets", fold_secrets},   {"relay", fold_relay},
+        {"tried", fold_tried},       {"next", fold_next}};
     bool kept = false;
     for (size_t i = 0; i < COUNT(folds); i++)
         if (same(folds[i].type, type))
             kept = folds[i].fold(state, data);
     struct usage usage = usage_from_json(json_get(data, "usage"));
     usage_add(&state->usage, &usage);
+    usage_add(&state->usage_since_handed, &usage);
     state->seconds = json_number(data, "seconds", state->seconds);
     if (!kept)
         cJSON_Delete(data);

@@ -35,6 +35,16 @@ struct job_state {
     struct versions seen; /* of the files in memory */
     struct list tops;     /* where its VMs have had those, other than at / */
 
+    /* With subagents. */
+    struct map subagents;             /* the numbers of those that have answered */
+    cJSON *relayed, *answer_to_relay; /* a question of one of them, and the last answer to such */
+    char *tried;                      /* the key of the try that was kept */
+    size_t tried_turns;
+    /* As one. */
+    struct tree *handed; /* the parent's changes, as it last got them */
+    uint32_t handed_number;
+    struct usage usage_since_handed;
+
     struct conversation conversation;
     size_t rewrites; /* of the conversation, or of how it is written */
     cJSON *turn;     /* the last reply, while it has calls without results */

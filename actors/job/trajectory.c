@@ -108,6 +108,8 @@ static void add_event(void *context, const struct event *event)
         add_result(w, data);
     else if (same(event->type, "message") || same(event->type, "check"))
         add_step(w, from_person ? "user" : "system", json_string(data, "text", ""), event->time);
+    else if (same(event->type, "next"))
+        add_step(w, "system", json_string(data, "text", ""), event->time);
     else if (same(event->type, "compact"))
         add_step(w, "system",
                  json_string(data, "summary", "Earlier output was shortened to save room."),
@@ -120,7 +122,10 @@ cJSON *trajectory_make(struct store *store, const char *key, const struct job_st
 {
     struct reading reading = {{.steps = cJSON_CreateArray()},
                               json_string(state->prompt, "system", NULL)};
-    if (store_events(store, key, 0, add_event, &reading, err) < 0) {
+    /* The kept try stands for the job's own start. */
+    int result = state->tried ? store_events(store, state->tried, 0, add_event, &reading, err) : 0;
+    if (result < 0 ||
+        store_events(store, key, reading.writing.count > 0, add_event, &reading, err) < 0) {
         cJSON_Delete(reading.writing.steps);
         return NULL;
     }

@@ -97,8 +97,9 @@ static int check_alone_on(struct store *store, const struct config *config,
     return result;
 }
 
-int rights_check(struct store *store, const struct config *config, const struct caller *caller,
-                 const char *agent, const char *project, struct error *err)
+static int check_agent(struct store *store, const struct config *config,
+                       const struct caller *caller, const char *agent, const char *project,
+                       struct error *err)
 {
     if (check_open(config, caller, "agents", "agent", agent, err) < 0 ||
         (project && check_open(config, caller, "projects", "project", project, err) < 0))
@@ -111,6 +112,15 @@ int rights_check(struct store *store, const struct config *config, const struct 
             result = check_alone_on(store, config, caller, vm, err);
     cJSON_Delete(preset);
     return result;
+}
+
+int rights_check(struct store *store, const struct config *config, const struct caller *caller,
+                 const char *agent, const char *project, struct error *err)
+{
+    for (; agent; agent = json_string(config_entry(config, "agents", agent), "then", NULL))
+        if (check_agent(store, config, caller, agent, project, err) < 0)
+            return -1;
+    return 0;
 }
 
 int rights_check_job(struct store *store, const struct config *config, const struct caller *caller,

@@ -3,11 +3,11 @@
 #include "actors/job/job.h"
 #include "actors/job/result.h"
 #include "actors/job/spec.h"
+#include "actors/job/succession.h"
 #include "actors/server/handlers.h"
 #include "actors/server/rights.h"
 #include "actors/store/access.h"
 #include "actors/store/queue.h"
-#include "base/clock.h"
 #include "config/preset.h"
 
 #define DEFAULT_QUEUED 10000
@@ -50,11 +50,33 @@ static int check_ref(const char *ref, struct error *err)
     return is_plain ? 0 : error_set(err, ERR_USAGE, NULL, "\"ref\" is not a branch, tag or commit");
 }
 
+/* `name` is ID or OWNER/ID. */
+static int set_earlier_job(struct api_call *call, cJSON *spec, const char *name, struct error *err)
+{
+    if (json_get(call->json, "project") || json_get(call->json, "upload") || json_get(spec, "ref"))
+        return error_set(err, ERR_USAGE, NULL,
+                         "a job \"after\" another has that job's project, and names none");
+    const char *slash = strchr(name, '/');
+    char *owner = slash ? xmemdup(name, (size_t)(slash - name)) : NULL;
+    cJSON *job = access_find_job(call->store, call->caller.user, slash ? slash + 1 : name, owner,
+                                 false, err);
+    if (job)
+        json_set_string(job, "agent", json_string(spec, "agent", "default"));
+    int result = !job || rights_check_job(call->store, call->config, &call->caller, job, err) < 0
+                     ? -1
+                     : succession_set_project(call->store, json_string(job, "key", ""), spec, err);
+    cJSON_Delete(job);
+    free(owner);
+    return result;
+}
+
 /* A name is looked up in the config and nowhere else, so no caller can name a path. */
 static int set_project(struct api_call *call, cJSON *spec, struct error *err)
 {
     const char *name = json_string(call->json, "project", NULL);
     const cJSON *upload = json_get(call->json, "upload");
+    if (json_get(call->json, "after"))
+        return set_earlier_job(call, spec, json_string(call->json, "after", ""), err);
     if ((name && upload) || (!name && json_get(spec, "ref")))
         return error_set(
             err, ERR_USAGE, NULL,
@@ -86,6 +108,8 @@ static int fill_spec(struct api_call *call, cJSON *spec, struct error *err)
     if (json_get(call->json, "publish")) /* only a hook has it */
         json_set(spec, "publish", cJSON_Duplicate(json_get(call->json, "publish"), true));
     json_set_string(spec, "owner", call->caller.user);
+    if (json_count(call->json, "tries", 1) > 1)
+        json_set_number(spec, "tries", (double)json_count(call->json, "tries", 1));
     if (spec_check_text(json_string(spec, "task", ""), "task", err) < 0 ||
         set_project(call, spec, err) < 0)
         return -1;
@@ -97,25 +121,6 @@ static int fill_spec(struct api_call *call, cJSON *spec, struct error *err)
                      : 0;
     cJSON_Delete(preset);
     return result;
-}
-
-/* 0 if the id is taken. */
-static int create(struct api_call *call, const char *key, const cJSON *spec, struct error *err)
-{
-    struct job_state state = {0};
-    struct append append = {.key = xstrdup(key)};
-    cJSON *start = spec_start_event(spec, call->config, 1);
-    *PUSH(append.events, append.count) =
-        (struct event){.time = clock_wall(), .type = xstrdup("start"), .data = json_text(start)};
-    state_apply(&state, "start", start);
-    cJSON *summary = result_summary(&state, key);
-    append.summary = json_text(summary);
-    int made = store_create(call->store, &append, call->caller.user,
-                            json_string(call->json, "share", NULL), result_project(spec), err);
-    cJSON_Delete(summary);
-    state_release(&state);
-    append_release(&append);
-    return made;
 }
 
 static bool asks_for_retry(const struct api_call *call, const char *status)
@@ -165,7 +170,7 @@ static int create_or_meet(struct api_call *call, const char *key, const cJSON *s
     int made = earlier ? 0
                : check_allowance(call, json_string(spec, "model", ""), err) < 0
                    ? -1
-                   : create(call, key, spec, err);
+                   : succession_create(call->store, call->config, key, spec, group, err);
     if (made > 0)
         call->status = 201;
     else if (!made && (earlier || (made = store_summary(call->store, key, &earlier, err)) == 0))

@@ -12,6 +12,7 @@
     " THEN 1 ELSE 0 END FROM jobs WHERE seq > 0 AND "
 #define NEWEST " ORDER BY created DESC, key DESC LIMIT $8"
 #define FILTERED                                                                                   \
+    " AND " IS_NO_SUBAGENT                                                                         \
     " AND (created, key) < ($6, $7) AND (CAST($3 AS TEXT) IS NULL OR " STATUS " = $3)"             \
     " AND (CAST($4 AS TEXT) IS NULL OR project = $4) AND (CAST($5 AS TEXT) IS NULL OR owner = $5)"
 /* One walk along an index for each way of seeing a job, so that no page costs a scan of all. */
@@ -155,7 +156,9 @@ int access_share_job(struct store *store, const char *user, const char *key, con
     if (group && access_check_group(store, user, group, err) < 0)
         return -1;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    if (database_run(writing, "UPDATE jobs SET shared = $2 WHERE key = $3 AND " USER_CONTROLS_JOB,
+    if (database_run(writing,
+                     "UPDATE jobs SET shared = $2 WHERE (key = $3 OR (key > $3 || '~' AND key < $3 "
+                     "|| '~~')) AND " USER_CONTROLS_JOB,
                      VALUES(TEXT(user), TEXT(group), TEXT(key)), NULL, NULL))
         audit_write(store, writing, key, user, "share", audit_data("group", group, NULL));
     return database_end(writing);
@@ -169,7 +172,9 @@ static void read_count(void *counts, const struct value *row)
 int access_count_jobs(struct store *store, cJSON *counts, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, "SELECT " STATUS ", count(*) FROM jobs WHERE seq > $1 GROUP BY 1",
+    database_run(reading,
+                 "SELECT " STATUS ", count(*) FROM jobs WHERE seq > $1 AND " IS_NO_SUBAGENT
+                 " GROUP BY 1",
                  VALUES(INTEGER(0), REAL(clock_wall())), read_count, counts);
     return database_end(reading);
 }

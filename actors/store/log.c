@@ -21,16 +21,25 @@ const char *job_id_of(const char *key)
     return strchr(key, '/') ? strchr(key, '/') + 1 : key;
 }
 
+char *store_root_key(const char *key)
+{
+    return xmemdup(key, strcspn(key, "~"));
+}
+
 int store_claim(struct store *store, const char *key, bool create, struct position *position,
                 struct error *err)
 {
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    char *root = store_root_key(key);
     if (create)
         database_run(
             writing,
-            "INSERT INTO jobs (key, id, created, claimed, epoch, seq) VALUES ($1, $2, $3, 0, 0, 0)"
+            "INSERT INTO jobs (key, id, created, claimed, epoch, seq, owner, shared) VALUES ($1, "
+            "$2, $3, 0, 0, 0,"
+            " (SELECT owner FROM jobs WHERE key = $4), (SELECT shared FROM jobs WHERE key = $4))"
             " ON CONFLICT DO NOTHING",
-            VALUES(TEXT(key), TEXT(job_id_of(key)), REAL(clock_wall())), NULL, NULL);
+            VALUES(TEXT(key), TEXT(job_id_of(key)), REAL(clock_wall()), TEXT(root)), NULL, NULL);
+    free(root);
     int64_t found = database_run(
         writing,
         "UPDATE jobs SET epoch = epoch + 1, claimed = $1 WHERE key = $2 RETURNING epoch, seq",
@@ -204,8 +213,8 @@ int store_list(struct store *store, const char *prefix, cJSON *jobs, struct erro
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     char *past = xformat("%s\xff", prefix);
     database_run(reading,
-                 "SELECT key, created, summary FROM jobs WHERE key >= $1 AND key < $2 AND seq > 0"
-                 " ORDER BY created DESC",
+                 "SELECT key, created, summary FROM jobs WHERE key >= $1 AND key < $2 AND seq > 0 "
+                 "AND " IS_NO_SUBAGENT " ORDER BY created DESC",
                  VALUES(TEXT(prefix), TEXT(past)), read_summary, jobs);
     free(past);
     return database_end(reading);
@@ -225,6 +234,14 @@ int store_summary(struct store *store, const char *key, cJSON **summary, struct 
 static void read_key(void *keys, const struct value *row)
 {
     list_add(keys, row[0].bytes);
+}
+
+int store_list_subagents(struct store *store, const char *key, struct list *keys, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT key FROM jobs WHERE key > $1 || '~' AND key < $1 || '~~'",
+                 VALUES(TEXT(key)), read_key, keys);
+    return database_end(reading);
 }
 
 char *store_find(struct store *store, const char *name, struct error *err)

@@ -101,6 +101,8 @@ int people_get(struct store *store, const char *user, struct caller *person, str
     return found ? 0 : no_such_user(user, err);
 }
 
+#define UNFINISHED_OF_USER "owner = $1 AND status IN ('running', 'parked') AND " IS_NO_SUBAGENT
+
 int people_remove(struct store *store, const char *user, struct error *err)
 {
     static const char *const statements[] = {
@@ -108,8 +110,8 @@ int people_remove(struct store *store, const char *user, struct error *err)
         "DELETE FROM members WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
         ("INSERT INTO mail (job, type, text) SELECT key, 'cancel', '' FROM jobs"
-         " WHERE owner = $1 AND status IN ('running', 'parked')"),
-        "UPDATE jobs SET due = 0 WHERE owner = $1 AND status IN ('running', 'parked')",
+         " WHERE " UNFINISHED_OF_USER),
+        ("UPDATE jobs SET due = 0 WHERE " UNFINISHED_OF_USER),
         "DELETE FROM users WHERE name = $1"};
     int64_t removed = 0;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);

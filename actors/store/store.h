@@ -102,6 +102,12 @@ int store_some_events(struct store *store, const char *key, int64_t after, size_
 /* Adds the summaries of the jobs whose keys start with `prefix`, newest first, each with its "key".
  */
 int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err);
+/* The keys of a job's subagents, and of theirs, are its own with "~" and more. No list has them. */
+int store_list_subagents(struct store *store, const char *key, struct list *keys,
+                         struct error *err);
+#define IS_NO_SUBAGENT "key NOT LIKE '%~%'"
+/* The key of the job that is no subagent. */
+char *store_root_key(const char *key);
 /* One job's summary, or NULL if there is no such job. */
 int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err);
 /* The key of the job that a person means: a key, or an id that only one batch has. */

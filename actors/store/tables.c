@@ -15,10 +15,12 @@ int store_mail_from(struct store *store, const char *user, const char *key, cons
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id",
                  VALUES(TEXT(key), TEXT(type), TEXT(text)), read_id, id);
+    char *root = store_root_key(key);
     database_run(writing,
                  "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
                  " AND (due IS NULL OR due > $2)",
-                 VALUES(TEXT(key), REAL(clock_wall())), NULL, NULL);
+                 VALUES(TEXT(root), REAL(clock_wall())), NULL, NULL);
+    free(root);
     if (same(type, "send"))
         audit_write(store, writing, key, user, "message",
                     audit_with_digest(cJSON_CreateObject(), text));

@@ -14,7 +14,7 @@ EMBED(embedded_definitions, "actors/tools/definitions.json");
 static const struct tool_kind *const kinds[] = {
     &bash_tool,    &read_tool, &write_tool,       &edit_tool,    &glob_tool,
     &grep_tool,    &plan_tool, &apply_patch_tool, &process_tool, &recall_tool,
-    &command_tool, &http_tool, &sql_tool};
+    &command_tool, &http_tool, &sql_tool,         &task_tool};
 
 static void release_call(void *body)
 {
@@ -165,6 +165,17 @@ const char *tool_user(const struct tool_call *call)
         return call->pass->owner;
     pthread_once(&once, find_account);
     return account;
+}
+
+int tool_check_arguments(const cJSON *settings, cJSON *arguments, struct error *err)
+{
+    cJSON *definition = tool_definition(settings);
+    tool_settle_arguments(arguments, settings, json_get(definition, "parameters"));
+    int result = schema_check(json_get(definition, "parameters"), arguments, err);
+    if (result < 0)
+        error_context(err, "wrong arguments");
+    cJSON_Delete(definition);
+    return result;
 }
 
 static int run(void *body, const atomic_bool *cancelled, struct error *err)

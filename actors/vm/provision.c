@@ -31,7 +31,15 @@ static bool is_warm(const cJSON *record)
     return starts_with(json_string(record, "job", ""), OWNER_WARM);
 }
 
-/* Slots count jobs, and each warm VM will be another job's. */
+static void count_to_family(cJSON *record)
+{
+    char *root = store_root_key(json_string(record, "job", ""));
+    json_set_string(record, "job", root);
+    free(root);
+}
+
+/* Slots count jobs. Each warm VM will be another job's; a subagent's is its parent's, which would
+ * otherwise hold the slot that it waits for. */
 static int list_neighbours(struct store *store, cJSON *neighbours, struct error *err)
 {
     int result = store_vm_list(store, NULL, neighbours, err);
@@ -42,6 +50,8 @@ static int list_neighbours(struct store *store, cJSON *neighbours, struct error 
             cJSON_Delete(cJSON_DetachItemViaPointer(neighbours, record));
         else if (is_warm(record))
             json_set_string(record, "job", json_string(record, "name", ""));
+        else
+            count_to_family(record);
     }
     return result;
 }
@@ -57,8 +67,12 @@ static int place(struct store *store, struct vm_spec spec, cJSON *record, struct
     int result =
         turn >= 0 && flock(turn, LOCK_EX) == 0 ? list_neighbours(store, neighbours, err) : 0;
     spec.neighbours = neighbours;
+    char *job = xstrdup(json_string(record, "job", ""));
+    count_to_family(record);
     if (result == 0 && driver->place)
         result = driver->place(&spec, record, err);
+    json_set_string(record, "job", job);
+    free(job);
     if (result == 0 && (result = store_vm_add(store, record, err)) == 0)
         result = error_set(err, ERR_BUSY, NULL, "another job is making the kept VM");
     close_fd(&turn);

@@ -22,6 +22,9 @@ static int set_project(cJSON *spec, const struct arguments *arguments, const cJS
     const char *name = flag_text(arguments, "--project");
     json_set_string(spec, "ref", flag_text(arguments, "--ref"));
     json_set_string(spec, "named", name);
+    json_set_string(spec, "after", flag_text(arguments, "--after"));
+    if (json_get(spec, "after"))
+        return 0;
     if (name)
         return submit_check_name(me, "projects", "project", name, err);
     if (!repo && !folder && !json_get(spec, "ref") && !submit_needs_project(me, spec))
@@ -41,7 +44,8 @@ static cJSON *make_request(struct remote_job *job, char **out, struct error *err
     cJSON *me = task ? client_json(job->client, "GET", "/v1/me", NULL, err) : NULL;
     cJSON *spec = cJSON_CreateObject(), *request = NULL;
     json_set_string(spec, "task", task);
-    if (me && submit_take_flags(spec, arguments, me, err) == 0 &&
+    if (me && spec_take_tries(spec, arguments, err) == 0 &&
+        submit_take_flags(spec, arguments, me, err) == 0 &&
         set_project(spec, arguments, me, &clone_url, err) == 0 &&
         spec_check_apply(spec, arguments, err) == 0 && spec_take_out(arguments, out, err) == 0 &&
         (request = submit_prepare(job->client, arguments, spec, clone_url, &uploads, err)))

@@ -15,7 +15,7 @@ from tests.bench.tools import tools
 from tests.bench.vms import vms
 from tests.support.files import put_files
 from tests.support.harness import Reins, wait_for
-from tests.support.model import bash, by_turn, read
+from tests.support.model import bash, by_turn, call, read
 
 
 def one_job(bench):
@@ -54,6 +54,16 @@ def long_job(bench):
         resumes.append(bench.first_request())
     job.kill()
     report("resuming a job of 500 turns", median(resumes), "ms", 100)
+
+
+def subagents(_):
+    for files in (100, 50_000):
+        bench = Bench(files)
+        bench.reins.agent["tools"] = ["read", "task"]
+        bench.start([*[call("task", prompt="Look."), "Seen."] * 30, "Done."]).finish(0)
+        starts = bench.model.turn_times()[2::2]
+        report(f"a subagent's start, {files:,} files", median(starts) * 1000, "ms", 10)
+        bench.reins.close()
 
 
 def batch(bench):
@@ -100,7 +110,7 @@ def apply(bench):
 
 
 def main():
-    parts = [one_job, long_job, batch, apply, vms, broker, server, tools]
+    parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools]
     bench = Bench()
     try:
         for part in parts:

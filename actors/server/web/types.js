@@ -28,6 +28,7 @@
  *   check: {passed: boolean, text: string}, warning: {text: string}, overflow: {text?: string},
  *   compact: {summary?: string}, model: {model: string}, end: {status: string, reason?: string},
  *   answer: {approved: boolean, by: string | null},
+ *   next: {agent: string, text: string}, tried: {kept: string, answer: string | null},
  *   resume: {}, fork: {from: string, turn: number}}} EventData
  * @typedef {{[T in keyof EventData]: {type: T, data: EventData[T]}}[keyof EventData]
  *   & {seq: number, time: number}} JobEvent

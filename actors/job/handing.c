@@ -1,0 +1,87 @@
+/* Work that changes hands: what a subagent is handed when it opens and hands back when it leaves,
+ * and a finished job's passing to the next agent. */
+#include "actors/job/internal.h"
+#include "actors/job/result.h"
+#include "actors/job/succession.h"
+
+void handing_down_free(struct handing_down *down)
+{
+    if (!down)
+        return;
+    cJSON_Delete(down->base);
+    cJSON_Delete(down->answer);
+    cJSON_Delete(down->question);
+    view_release(&down->view);
+    view_release(&down->began);
+    free(down->follow_up);
+    free(down->text);
+    free(down);
+}
+
+bool job_is_handed_more(const struct job *job)
+{
+    const struct handing_down *down = job->order->down;
+    return down && !down->cancels && down->number > job->state.handed_number;
+}
+
+void job_take_handed(struct job *job)
+{
+    const struct handing_down *down = job->order->down;
+    struct job_state *state = &job->state;
+    if (!job_is_handed_more(job))
+        return;
+    if (!state->base) {
+        state->view.base = tree_retain(down->view.base);
+        job_record(job, "base", cJSON_Duplicate(down->base, true));
+    }
+    cJSON *event = cJSON_CreateObject();
+    struct tree *delta = view_difference(&state->view, &down->view);
+    json_set(event, "changes", tree_to_json(delta));
+    json_set_number(event, "handed", down->number);
+    job_record(job, "changes", event);
+    if (down->follow_up)
+        job_record_text(job, "steer", down->follow_up);
+    tree_drop(delta);
+}
+
+void job_hand_over(struct job *job)
+{
+    const struct config *config = job->services->config;
+    const char *agent = json_string(job->preset, "then", "");
+    const char *model =
+        json_string(config_entry(config, "agents", agent), "model", job->state.model);
+    cJSON *next = cJSON_CreateObject();
+    char *briefing = succession_briefing(&job->state);
+    struct error err;
+    json_set_string(next, "agent", agent);
+    json_set_string(next, "model", model);
+    json_set_string(next, "model_name",
+                    json_string(config_entry(config, "models", model), "model", "replay"));
+    json_set_string(next, "text", briefing);
+    free(briefing);
+    job_record(job, "next", next);
+    MAP_EACH(tool, &job->tools)
+        actor_stop(*(actor_id *)tool->value);
+    map_release(&job->tools, free);
+    job_take_up_preset(job, &err);
+    job_start_clock(job);
+    if (job->preset)
+        job_check_prices(job);
+    else
+        job_end(job, "parked", err.cause);
+}
+
+void job_hand_back(struct job *job)
+{
+    struct handing_down *down = job->order->down;
+    const struct job_state *state = &job->state;
+    view_release(&down->view);
+    /* One that was cancelled before it got this call has nothing new. */
+    if (state->handed_number != down->number)
+        return;
+    down->view = view_copy(&state->view);
+    down->began = view_copy(&(struct view){state->view.base, state->handed});
+    down->usage = state->usage_since_handed;
+    down->text = xstrdup(state->answer);
+    down->question = result_question(state);
+}

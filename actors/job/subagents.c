@@ -1,0 +1,163 @@
+#include "actors/job/subagents.h"
+
+#include "actors/job/result.h"
+
+struct subagent *subagent_find(const struct job *job, uint32_t number)
+{
+    return map_get(&job->subagents, actor_key(number).text);
+}
+
+static void free_subagent(void *value)
+{
+    struct subagent *subagent = value;
+    if (!subagent)
+        return;
+    if (subagent->order)
+        job_run.release(subagent->order);
+    free(subagent->order);
+    free(subagent->err);
+    free(subagent->key);
+    free(subagent);
+}
+
+void subagent_forget(struct job *job, uint32_t number)
+{
+    free_subagent(map_remove(&job->subagents, actor_key(number).text));
+}
+
+void job_forget_subagents(struct job *job)
+{
+    map_release(&job->subagents, free_subagent);
+}
+
+static cJSON *spec_for(const struct job *job, const struct subagent_order *order)
+{
+    static const char *const own[] = {"out",   "fingerprint", "tries",
+                                      "after", "first_agent", "seconds"};
+    cJSON *spec = cJSON_Duplicate(job->state.spec, true);
+    const char *agent = json_string(spec, "agent", "default");
+    const cJSON *entry = config_entry(job->services->config, "agents", order->agent);
+    bool is_other = order->agent && !same(order->agent, agent);
+    /* The job's check is for the whole of its work. */
+    if (!order->is_try && is_other)
+        cJSON_DeleteItemFromObjectCaseSensitive(spec, "check");
+    else if (!order->is_try)
+        json_set_string(spec, "check", "");
+    if (is_other && json_get(entry, "vm"))
+        cJSON_DeleteItemFromObjectCaseSensitive(spec, "vm");
+    if (is_other && json_get(entry, "model"))
+        json_set_string(spec, "model", json_string(entry, "model", ""));
+    if (is_other)
+        json_set_string(spec, "agent", order->agent);
+    for (size_t i = 0; i < COUNT(own); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(spec, own[i]);
+    json_set_string(spec, "task", order->task);
+    json_set_string(spec, "parent", job->order->key);
+    json_set_number(spec, "number", order->known_as);
+    json_set_number(spec, "depth", json_number(spec, "depth", 0) + !order->is_try);
+    return spec;
+}
+
+static char *key_for(const struct job *job, const struct subagent_order *order)
+{
+    int64_t attempt = json_count(job->state.spec, "attempt", 1);
+    const char *kind = order->is_try ? "try" : "";
+    return attempt > 1
+               ? xformat("%s~%lld.%s%u", job->order->key, (long long)attempt, kind, order->known_as)
+               : xformat("%s~%s%u", job->order->key, kind, order->known_as);
+}
+
+void subagent_start(struct job *job, const struct subagent_order *order)
+{
+    struct subagent *subagent = NEW(struct subagent);
+    struct job_order *own = NEW(struct job_order);
+    struct handing_down *down = NEW(struct handing_down);
+    bool is_follow_up = order->number != order->known_as;
+    *subagent = (struct subagent){.number = order->number,
+                                  .key = key_for(job, order),
+                                  .actor = job_spawn(&job->actor, job->services)};
+    *down = (struct handing_down){.number = order->number,
+                                  .base = cJSON_Duplicate(job->state.base, true),
+                                  .view = view_copy(&job->state.view),
+                                  .follow_up = is_follow_up ? xstrdup(order->task) : NULL,
+                                  .answer = cJSON_Duplicate(job->state.answer_to_relay, true),
+                                  .usd = job_usd_left(job) / (double)order->of,
+                                  .cancels = order->cancels};
+    *own = (struct job_order){.key = xstrdup(subagent->key),
+                              .spec = is_follow_up || order->cancels ? NULL : spec_for(job, order),
+                              .in_server = true,
+                              .budget = job->order->budget,
+                              .down = down};
+    free_subagent(map_put(&job->subagents, actor_key(order->number).text, subagent));
+    job->subagents_running++;
+    actor_ask(&job->actor, subagent->actor, &job_run, own);
+}
+
+void job_stop_subagents(struct job *job, bool cancels)
+{
+    MAP_EACH(item, &job->subagents) {
+        const struct subagent *subagent = item->value;
+        if (!subagent->actor)
+            continue;
+        struct job_stop *stop = NEW(struct job_stop);
+        *stop = (struct job_stop){cancels, "stopped by the job that started it"};
+        actor_tell(&job->actor, subagent->actor, &job_stop, stop);
+    }
+}
+
+const char *subagent_status(const struct subagent *subagent)
+{
+    if (!subagent->err)
+        return json_string(subagent->order->result, "status", "failed");
+    enum error_kind kind = subagent->err->kind;
+    return kind == ERR_UNAVAILABLE || kind == ERR_BUSY ? "parked" : "failed";
+}
+
+const char *subagent_reason(const struct subagent *subagent)
+{
+    return subagent->err
+               ? subagent->err->cause
+               : json_string(subagent->order->result, "reason", subagent->order->unwritten);
+}
+
+void job_on_subagent(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct subagent *subagent = NULL;
+    MAP_EACH(item, &job->subagents)
+        if (((struct subagent *)item->value)->actor == reply->from)
+            subagent = item->value;
+    if (!subagent)
+        return;
+    job->subagents_running--;
+    subagent->actor = 0;
+    subagent->order = reply->body;
+    subagent->err = reply->err;
+    reply->body = reply->err = NULL;
+    if (job_has_tries(job) && same(subagent_status(subagent), "done") && !job->winner) {
+        job->winner = subagent->number;
+        job_stop_subagents(job, true);
+    }
+    job_advance(job);
+}
+
+void subagent_park_job(struct job *job, const struct subagent *subagent)
+{
+    const struct job_order *order = subagent->order;
+    const char *reason = subagent_reason(subagent);
+    char *text = xformat("%s: %s", job_id_of(subagent->key), reason ? reason : "parked");
+    if (order->down->question)
+        job_record(job, "relay", cJSON_Duplicate(order->down->question, true));
+    if (order->outage)
+        string_set(&job->order->outage, order->outage);
+    job_end(job, "parked", text);
+    free(text);
+}
+
+void subagent_add_usage(const struct subagent *subagent, cJSON *event)
+{
+    struct usage sum = usage_from_json(json_get(event, "usage"));
+    usage_add(&sum, &subagent->order->down->usage);
+    json_set(event, "usage", usage_to_json(&sum));
+    json_set_bool(event, "of_subagents", true);
+}

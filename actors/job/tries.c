@@ -1,0 +1,71 @@
+/* A job with "tries" has that many subagents do its task side by side, and takes over the work of
+ * the first whose check passes. If none does, it takes that of the first that got as far as one. */
+#include "actors/job/subagents.h"
+
+bool job_has_tries(const struct job *job)
+{
+    return json_count(job->state.spec, "tries", 1) > 1 && !job->state.tried;
+}
+
+static uint32_t count_of(const struct job *job)
+{
+    return (uint32_t)json_count(job->state.spec, "tries", 1);
+}
+
+static void start_try(struct job *job, uint32_t number, bool cancels)
+{
+    subagent_start(job, &(struct subagent_order){.number = number,
+                                                 .known_as = number,
+                                                 .task = json_string(job->state.spec, "task", ""),
+                                                 .of = count_of(job),
+                                                 .is_try = true,
+                                                 .cancels = cancels});
+}
+
+static const struct subagent *first_with(const struct job *job, const char *status)
+{
+    for (uint32_t number = 1; number <= count_of(job); number++)
+        if (same(subagent_status(subagent_find(job, number)), status))
+            return subagent_find(job, number);
+    return NULL;
+}
+
+static void take_over(struct job *job, const struct subagent *kept)
+{
+    const struct handing_down *down = kept->order->down;
+    cJSON *changes = cJSON_CreateObject(), *tried = cJSON_CreateObject();
+    struct tree *delta = view_difference(&down->began, &down->view);
+    json_set(changes, "changes", tree_to_json(delta));
+    job_record(job, "changes", changes);
+    json_set_string(tried, "kept", kept->key);
+    json_set_string(tried, "status", subagent_status(kept));
+    json_set_string(tried, "answer", down->text);
+    json_set_number(tried, "turns", json_number(kept->order->result, "turns", 0));
+    for (uint32_t number = 1; number <= count_of(job); number++)
+        subagent_add_usage(subagent_find(job, number), tried);
+    job_record(job, "tried", tried);
+    if (!same(subagent_status(kept), "done"))
+        job_end(job, subagent_status(kept), subagent_reason(kept));
+    tree_drop(delta);
+}
+
+void job_step_tries(struct job *job)
+{
+    bool is_over = job->winner || job->ending.status;
+    for (uint32_t number = 1; number <= count_of(job); number++) {
+        const struct subagent *one = subagent_find(job, number);
+        if (!one || (is_over && same(subagent_status(one), "parked") && !one->order->down->cancels))
+            start_try(job, number, is_over);
+    }
+    if (job->subagents_running)
+        return;
+    const struct subagent *parked = is_over ? NULL : first_with(job, "parked");
+    if (parked) {
+        subagent_park_job(job, parked);
+        return;
+    }
+    const struct subagent *kept =
+        job->winner ? subagent_find(job, job->winner) : first_with(job, "check_failed");
+    take_over(job, kept ? kept : subagent_find(job, 1));
+    job_forget_subagents(job);
+}

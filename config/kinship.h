@@ -1,0 +1,10 @@
+/* The agents that an agent can start or hand over to. */
+#pragma once
+#include "config/config.h"
+
+/* Adds the agent, and all that can follow from it. */
+void kinship_list(const struct config *config, const char *agent, struct list *agents);
+/* The rules for an entry of "agents". */
+int kinship_check(const struct config *config, const cJSON *agent, struct error *err);
+/* Makes a preset fit its place in a family, and tells its task tools of their agents. */
+void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON *preset);
