@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "config/preset.h"
 #include "overlay/repository.h"
 
 /* A job shows as done a moment before its process lets go of it. */
@@ -41,9 +42,10 @@ static int load(struct publishing *p, struct error *err)
     bool loaded = state_load(&p->state, order->store, order->key, err) == 0 &&
                   store_summary(order->store, order->key, &summary, err) == 0 &&
                   store_identity(order->store, &identity, err) == 0;
-    const char *agent = json_string(p->state.spec, "agent", "default");
+    struct error ignored; /* a job can be published even if its agent has left the config */
+    cJSON *preset = loaded ? preset_make(order->config, p->state.spec, &ignored) : NULL;
     p->settings = cJSON_CreateObject();
-    json_merge(p->settings, json_get(config_entry(order->config, "agents", agent), "publish"));
+    json_merge(p->settings, json_get(preset, "publish"));
     json_merge(p->settings, json_get(p->state.spec, "publish"));
     json_merge(p->settings, order->wishes);
     p->overlay = overlay_of_view(&p->state.view, NULL);
@@ -51,6 +53,7 @@ static int load(struct publishing *p, struct error *err)
     p->created = (int64_t)json_number(summary, "created", 0);
     p->mark = xformat("%s (%s)", order->key, buf_text(&identity));
     buf_release(&identity);
+    cJSON_Delete(preset);
     cJSON_Delete(summary);
     return loaded ? 0 : -1;
 }

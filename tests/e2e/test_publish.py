@@ -192,6 +192,21 @@ def test_a_later_job_updates_the_branch_but_never_a_persons_work(reins, github):
     assert [pull["title"] for pull in github.pulls] == ["Edited"]
 
 
+def test_only_the_last_agents_work_is_published(reins, github):
+    reins.agent.update(then="review", check="true", publish={"branch": "reins/reviewed"})
+    reins.config["agents"]["review"] = {"check": "true"}
+    reins.run(write("a", "draft"), "Written.", write("a", "reviewed"), "Reviewed.")
+    assert github.git("show", "reins/reviewed:a") == "reviewed"
+    assert github.seen.count("POST git-receive-pack") == len(github.pulls) == 1
+
+
+def test_of_several_tries_one_is_published(reins, github):
+    reins.agent.update(check="true", publish={})
+    job(reins, flags=["--tries", "2"])
+    [pull] = github.pulls
+    assert pull["head"] == "reins/job" and "check passed" in pull["body"]
+
+
 def test_a_person_who_pushes_at_the_last_moment_wins(reins, github):
     job(reins, id="one")
     reins("pr", "one", "--branch", "work")
