@@ -239,10 +239,10 @@ TEST(mail_stays_until_an_append_has_dealt_with_it)
     assert_ok(store_mail_put(store, "job", "cancel", "two", &later, &err));
     append.inbox_done = first;
     assert_ok(store_append(store, (struct append *[]){&append}, 1, &err));
+    assert_true(store_lock(store, "job"));
     cJSON *mail = cJSON_CreateArray();
     assert_ok(store_mail_list(store, NULL, mail, &err));
-    assert_json(mail, "[{'id':1,'job':'other','type':'message','text':'not ours'},"
-                      "{'id':3,'job':'job','type':'cancel','text':'two'}]");
+    assert_json(mail, "[{'id':3,'job':'job','type':'cancel','text':'two'}]");
     cJSON_Delete(mail);
     append_release(&append);
 }
