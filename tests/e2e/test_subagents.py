@@ -247,3 +247,28 @@ def test_if_no_try_passes_the_job_has_the_first_ones_work(reins):
     assert reins.result["changed"] == ["a"]
     reins.model.script = [write("more", "")]
     assert reins("send", "job", "Add more.", "--json").json["changed"] == ["a", "more"]
+
+
+def test_subagents_are_shared_and_removed_with_their_parent(reins, server):
+    ann, bob = server.user("ann", "dev"), server.user("bob", "dev")
+    scripts(reins, main=[task("one")], one=[write("a", "")])
+    ann.submit()
+    ann.wait()
+    bob.get("/v1/jobs/job~1", 404)
+    bob.post("/v1/jobs", {"task": "main", "after": "ann/job"}, 404)
+    ann.post("/v1/jobs/job/share", {"group": "dev"})
+    assert bob.get("/v1/jobs/job~1")["changed"] == ["a"]
+    wait_for(lambda: ann.ask("DELETE", "/v1/jobs/job").status == 200)
+    ann.get("/v1/jobs/job~1", 404)
+
+
+def test_a_fork_has_the_subagents_work_but_not_the_subagent(reins):
+    scripts(
+        reins,
+        main=[task("one"), "Done.", task("More.", id=1), read("a")],
+        one=[write("a", "mine")],
+    )
+    reins.run()
+    reins("fork", "job", "--turn", "2", "Go on.", "--id", "forked")
+    refused, seen = reins.model.requests[-1].results[-2:]
+    assert "no subagent" in refused and "mine" in seen
