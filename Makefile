@@ -120,6 +120,15 @@ $(SCHEMATHESIS): | packages-lint
 test-api: $(BUILD)/reins $(SCHEMATHESIS) packages-test
 	$(WITH_REINS) SCHEMATHESIS=$(abspath $(SCHEMATHESIS)) $(PYTHON) -m pytest tests/api $(PYTEST_FLAGS)
 
+$(BUILD)/mcp-%/installed: tests/mcp/%.txt | packages-test
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	@touch $@
+
+.PHONY: test-mcp
+test-mcp: $(BUILD)/reins $(BUILD)/mcp-current/installed $(BUILD)/mcp-older/installed
+	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/mcp $(PYTEST_FLAGS)
+
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
 

@@ -4,7 +4,10 @@
 #include "actors/broker/rules.h"
 #include "actors/broker/secrets.h"
 #include "actors/job/base.h"
+#include "actors/mcp/catalog.h"
+#include "actors/mcp/mcp.h"
 #include "actors/model/model.h"
+#include "actors/tools/tool.h"
 #include "cli/check_confinement.h"
 #include "cli/clean_room.h"
 #include "cli/confinement.h"
@@ -207,6 +210,39 @@ static void check_vms(struct checking *c)
     }
 }
 
+static void check_mcp_server(struct checking *c, const cJSON *entry)
+{
+    struct error err;
+    cJSON *settings = cJSON_Duplicate(entry, true), *offers = cJSON_CreateArray();
+    const cJSON *secret =
+        config_entry(&c->session.config, "secrets", json_string(entry, "secret", NULL));
+    json_set_string(settings, "name", entry->string);
+    json_set(settings, "secret_entry", cJSON_Duplicate(secret, true));
+    actor_id client = mcp_spawn(c->session.self, settings, tool_user_of(NULL));
+    struct message *reply = session_ask(&c->session, client, &mcp_ask, NEW(struct mcp_request));
+    const struct error *trouble = reply->err;
+    if (!trouble &&
+        mcp_offer(offers, settings, ((struct mcp_request *)reply->body)->result, &err) < 0)
+        trouble = &err;
+    char *detail = xformat("tools offered: %d", cJSON_GetArraySize(offers));
+    note(c, "mcp", entry->string, detail, trouble);
+    actor_stop(client);
+    message_free(reply);
+    cJSON_Delete(settings);
+    cJSON_Delete(offers);
+    free(detail);
+}
+
+/* One on a VM may need the project and its setup, so only a job can try it. */
+static void check_mcp_servers(struct checking *c)
+{
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(c->session.config.root, "tools"))
+        if (same(json_string(tool, "kind", ""), "mcp") && !json_get(tool, "vm") &&
+            !c->session.signal)
+            check_mcp_server(c, tool);
+}
+
 static void check_projects(struct checking *c)
 {
     const cJSON *project;
@@ -239,6 +275,7 @@ static int run(const struct arguments *arguments, struct error *err)
     check_secrets(&c);
     check_models(&c);
     check_vms(&c);
+    check_mcp_servers(&c);
     check_own_process(&c);
     json_set_bool(root, "ok", !c.code);
     if (wants_json(arguments))
@@ -251,7 +288,7 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command check_command = {"check",
                                       "",
-                                      "Test the config, each model and each VM",
+                                      "Test the config, each model, VM and MCP server",
                                       0,
                                       0,
                                       NULL,

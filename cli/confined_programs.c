@@ -64,8 +64,10 @@ static void add_literal(cJSON *array, const char *text)
 /* A program of the config runs with exactly its words, and the variables that its entry names. */
 static void add_named(void *rules, const cJSON *argv, const cJSON *entry)
 {
-    cJSON *rule = new_rule(NULL, "", false, NULL);
+    char *folder = literal(json_string(entry, "folder", ""));
+    cJSON *rule = new_rule(NULL, "", false, folder);
     struct list env = {0};
+    free(folder);
     const cJSON *item;
     if (cJSON_IsString(argv))
         add_literal(json_get(rule, "argv"), argv->valuestring);

@@ -32,6 +32,7 @@ static const char *const path_places[] = {"models/*/file",
                                           "webhooks/*/secret/file",
                                           "tools/*/ca",
                                           "tools/*/sqlite",
+                                          "tools/*/env/*/file",
                                           "tools/*/password/file",
                                           "tools/*/passwords/*/file",
                                           "vms/*/ca"};
@@ -50,6 +51,8 @@ static const char *const program_places[] = {"models/*/key/command/0",
                                              "secrets/*/command/0",
                                              "hooks/*/secret/command/0",
                                              "webhooks/*/secret/command/0",
+                                             "tools/*/command/0",
+                                             "tools/*/env/*/command/0",
                                              "tools/*/password/command/0",
                                              "tools/*/passwords/*/command/0",
                                              "policy/*/program/0",
@@ -90,6 +93,12 @@ struct finds {
     size_t count;
 };
 
+/* Its paths and its program are the VM's. */
+static bool is_server_on_vm(const cJSON *entry)
+{
+    return same(json_string(entry, "kind", ""), "mcp") && json_get(entry, "vm");
+}
+
 static void find_place(struct found at, const char *place, struct finds *finds)
 {
     if (!*place) {
@@ -100,7 +109,8 @@ static void find_place(struct found at, const char *place, struct finds *finds)
     cJSON *member;
     cJSON_ArrayForEach(member, at.value) {
         const char *name = member->string ? member->string : member == at.value->child ? "0" : "";
-        if (*place == '*' || (strlen(name) == size && !strncmp(name, place, size)))
+        if (*place == '*' ? !is_server_on_vm(member)
+                          : strlen(name) == size && !strncmp(name, place, size))
             find_place((struct found){member, at.value, at.parent},
                        place + size + (place[size] == '/'), finds);
     }
@@ -165,6 +175,18 @@ static void explain_plain_secret(struct error *err)
                           "{\"command\": [\"argv\"]}.");
 }
 
+/* The working folder may be a project, whose files an interpreter would load. */
+static void give_servers_folder(const cJSON *tools, const char *folder)
+{
+    cJSON *tool;
+    cJSON_ArrayForEach(tool, tools) {
+        make_absolute(json_get(tool, "folder"), folder, false);
+        if (same(json_string(tool, "kind", ""), "mcp") && json_get(tool, "command") &&
+            !json_get(tool, "vm") && !json_get(tool, "folder"))
+            json_set_string(tool, "folder", folder);
+    }
+}
+
 static int parse(struct config *config, struct buf *text, struct error *err)
 {
     json_from_utf16(text);
@@ -185,6 +207,7 @@ static int parse(struct config *config, struct buf *text, struct error *err)
     cJSON_ArrayForEach(vm, json_get(config->root, "vms"))
         if (same(json_string(vm, "driver", ""), "qemu"))
             make_absolute(json_get(vm, "image"), folder, false);
+    give_servers_folder(json_get(config->root, "tools"), folder);
     free(folder);
     return config_check_rules(config, err);
 }

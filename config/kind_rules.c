@@ -196,3 +196,51 @@ int rule_check_sql(const struct config *config, const cJSON *tool, struct error 
         return -1;
     return check_login(tool, err);
 }
+
+static int check_absent(const cJSON *tool, const char *keys, const char *owner, struct error *err)
+{
+    struct list names = {0};
+    int result = 0;
+    list_split(&names, keys, ' ');
+    for (size_t i = 0; result == 0 && i < names.count; i++)
+        if (json_get(tool, names.items[i]))
+            result = error_set(err, ERR_USAGE, "Take it out.", ".%s: this is not for a server %s",
+                               names.items[i], owner);
+    list_release(&names);
+    return result;
+}
+
+static int check_mcp_url(const struct config *config, const cJSON *tool, struct error *err)
+{
+    struct url_place place;
+    if (strchr(json_string(tool, "url", ""), '{'))
+        return error_set(err, ERR_USAGE, "Take it out.", ".url: a blank cannot stand here");
+    if (check_absent(tool, "env folder vm", "with a \"url\"", err) < 0 ||
+        check_url(json_string(tool, "url", ""), &place, err) < 0 ||
+        check_key(tool, "headers", json_get(tool, "secret") ? TAKES_SECRET : 0, err) < 0 ||
+        rule_check_headers(json_get(tool, "headers"), err) < 0)
+        return -1;
+    return check_secret_use(config, tool, &place, err);
+}
+
+int rule_check_mcp(const struct config *config, const cJSON *tool, struct error *err)
+{
+    const cJSON *variable;
+    if (!json_get(tool, "command") == !json_get(tool, "url"))
+        return error_set(err, ERR_USAGE, "Give one of them.",
+                         ": an mcp tool has a \"command\" or a \"url\"");
+    if (json_get(tool, "url"))
+        return check_mcp_url(config, tool, err);
+    cJSON_ArrayForEach(variable, json_get(tool, "env")) {
+        if (cJSON_IsObject(variable) && json_get(tool, "vm"))
+            return error_set(err, ERR_USAGE, "Name it among the VM's \"secrets\" instead.",
+                             ".env.%.100s: a secret is never put into a VM", variable->string);
+        if (rule_check_secret(variable, "env", err) < 0)
+            return -1;
+    }
+    if (config_check_env(json_get(tool, "env"), err) < 0)
+        return rule_at_key(err, "env");
+    if (json_get(tool, "vm") && check_absent(tool, "folder read_only", "on a VM", err) < 0)
+        return -1;
+    return check_absent(tool, "headers secret ca", "with a \"command\"", err);
+}

@@ -16,4 +16,5 @@ int rule_check_headers(const cJSON *headers, struct error *err);
 /* kind_rules.c */
 int rule_check_command(const struct config *config, const cJSON *tool, struct error *err);
 int rule_check_http(const struct config *config, const cJSON *tool, struct error *err);
+int rule_check_mcp(const struct config *config, const cJSON *tool, struct error *err);
 int rule_check_sql(const struct config *config, const cJSON *tool, struct error *err);

@@ -15,6 +15,8 @@ static const struct configured_kind {
      rule_check_http},
     {"sql", " sqlite postgresql statement parameters role password passwords read_only max_rows ",
      rule_check_sql},
+    {"mcp", " command env folder vm url headers secret ca allow read_only start_s ",
+     rule_check_mcp},
 };
 
 static const struct configured_kind *find_configured(const char *name)

@@ -93,6 +93,15 @@ bool bridges_frame(struct bridges *bridges, struct frame *frame)
     return true;
 }
 
+void bridges_hang_up(struct bridges *bridges)
+{
+    for (size_t i = 0; i < bridges->count; i++) {
+        link_frame(bridges->link, FRAME_CLOSE, bridges->open[i]->channel.id);
+        link_send(bridges->link);
+    }
+    bridges_close_all(bridges);
+}
+
 void bridges_close_all(struct bridges *bridges)
 {
     while (bridges->count)

@@ -21,5 +21,7 @@ void bridges_accept(struct bridges *bridges, int fd, uint32_t id);
 void bridges_resume(struct bridges *bridges);
 /* False if the frame is not a channel's. */
 bool bridges_frame(struct bridges *bridges, struct frame *frame);
+/* Closes them all on a link that stays. */
+void bridges_hang_up(struct bridges *bridges);
 /* Before the link closes. */
 void bridges_close_all(struct bridges *bridges);

@@ -86,7 +86,8 @@ bool job_prepare(struct job *job)
     bool is_folder = !state->prompt && json_get(state->spec, "project") && !workdir_of(job);
     if (!state->base && !job->taking_base && workdir_of(job))
         start_survey(job);
-    if (!state->prompt && ((is_folder && !job->prompt_awaits_base) || state->base))
+    if (!state->prompt && job_list_servers(job) &&
+        ((is_folder && !job->prompt_awaits_base) || state->base))
         start_prompt(job);
     if (!state->base && !job->taking_base) {
         struct base_work *work = new_base_work(job);
@@ -99,6 +100,14 @@ bool job_prepare(struct job *job)
     return state->prompt != NULL;
 }
 
+static void record_prompt(struct job *job, const struct base_work *work)
+{
+    job_offer_server_tools(job);
+    cJSON *prompt =
+        prompt_make(job->preset, job->order->key, work->instructions, buf_text(&work->briefing));
+    job_record(job, "prompt", job_note_server_tools(job, prompt));
+}
+
 void job_on_instructions(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -108,9 +117,7 @@ void job_on_instructions(void *self, struct message *reply)
     if (reply->err)
         job_end_by_error(job, reply->err);
     else if (!(job->prompt_awaits_base = work->needs_base))
-        job_record(job, "prompt",
-                   prompt_make(job->preset, job->order->key, work->instructions,
-                               buf_text(&work->briefing)));
+        record_prompt(job, work);
     job_advance(job);
 }
 

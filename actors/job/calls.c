@@ -130,6 +130,7 @@ static uint64_t start(struct job *job, const cJSON *call, const cJSON *settings)
     struct tool_call *body = job_new_tool_call(job, call);
     if (tool_kind_of(settings)->prepare)
         body->vm = job_vm(job, vm_entry_of(job, settings, body->arguments));
+    job_route_to_server(job, settings, body);
     if (!job_child(&job->tools, name))
         job_keep_child(&job->tools, name, tool_spawn(&job->actor, settings));
     job_announce_call(job, call);
@@ -146,6 +147,8 @@ void job_start_calls(struct job *job)
         refuse(job, call);
     else if (job_call_is_task(job, call))
         job_step_tasks(job);
+    else if (job_readies_server(job, settings))
+        return;
     else if (!tool_only_reads(settings))
         start(job, call, settings);
     else

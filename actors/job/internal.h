@@ -46,7 +46,9 @@ struct job {
     actor_id check_vm, policy;
     struct map subagents; /* by number */
     size_t subagents_running;
-    uint32_t winner; /* the try that has passed */
+    uint32_t winner;     /* the try that has passed */
+    cJSON *offers;       /* of MCP servers, until they are in the prompt */
+    bool readies_server; /* its VM is being brought in step, or just was */
 
     struct {
         char *status, *reason;
@@ -158,6 +160,18 @@ void job_close_calls(struct job *job);
 void job_on_tool_reply(void *self, struct message *reply);
 /* Puts what the job keeps of `changes` among an event's fields, and tells `note` of the rest. */
 void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event, struct buf *note);
+
+/* servers.c */
+void job_take_up_servers(struct job *job);
+/* Asks the servers that can be asked by now. True once all have listed their tools. */
+bool job_list_servers(struct job *job);
+void job_on_server_listed(void *self, struct message *reply);
+/* Before and after the prompt is made. The second gives `prompt`. */
+void job_offer_server_tools(struct job *job);
+cJSON *job_note_server_tools(struct job *job, cJSON *prompt);
+/* True if the server's VM must be brought in step first; then that has begun. */
+bool job_readies_server(struct job *job, const cJSON *settings);
+void job_route_to_server(struct job *job, const cJSON *settings, struct tool_call *call);
 
 /* machines.c */
 actor_id job_vm(struct job *job, const char *entry);

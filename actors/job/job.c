@@ -9,6 +9,7 @@
 #include "actors/broker/secrets.h"
 #include "actors/job/budget.h"
 #include "actors/job/result.h"
+#include "actors/mcp/mcp.h"
 #include "actors/model/model.h"
 #include "actors/policy/policy.h"
 #include "actors/publish/notify.h"
@@ -253,6 +254,7 @@ static void release(void *self)
     job_forget_subagents(job);
     cJSON_Delete(job->preset);
     cJSON_Delete(job->held_reply);
+    cJSON_Delete(job->offers);
     cJSON_Delete(job->vm_records);
     tree_drop(job->searched);
     free(job->protect);
@@ -276,6 +278,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &job_searching, job_on_searched},
                                           {MESSAGE_REQUEST, &job_run, job_on_run},
                                           {MESSAGE_REPLY, &job_opening, job_on_opened},
+                                          {MESSAGE_REPLY, &mcp_ask, job_on_server_listed},
                                           {MESSAGE_REPLY, &job_basing, job_on_base},
                                           {MESSAGE_REPLY, &job_prompting, job_on_instructions},
                                           {MESSAGE_REPLY, &vm_run, job_on_vm_reply},

@@ -184,6 +184,9 @@ void job_on_vm_reply(void *self, struct message *reply)
         conclude_check(job, call, reply->err);
     else if (reply->err && reply->err->kind == ERR_CANCELLED && entry)
         map_add(&job->uncollected, entry);
+    else if (reply->err && job->readies_server && call->errand == ERRAND_REACH &&
+             reply->err->kind != ERR_GONE)
+        job_end_by_error(job, reply->err);
     else if (!reply->err && call->report)
         record_collected(job, call);
     job_advance(job);

@@ -235,6 +235,7 @@ void job_take_up_preset(struct job *job, struct error *err)
     free(job->protect);
     job->preset = preset_make(job->services->config, job->state.spec, err);
     job->protect = base_rules(job->preset, "protect");
+    job_take_up_servers(job);
     const cJSON *call = state_open_call(&job->state, NULL);
     job->inherited_call = call && job_call_is_cleared(job, call);
 }

@@ -14,7 +14,7 @@ EMBED(embedded_definitions, "actors/tools/definitions.json");
 static const struct tool_kind *const kinds[] = {
     &bash_tool,    &read_tool, &write_tool,       &edit_tool,    &glob_tool,
     &grep_tool,    &plan_tool, &apply_patch_tool, &process_tool, &recall_tool,
-    &command_tool, &http_tool, &sql_tool,         &task_tool};
+    &command_tool, &http_tool, &sql_tool,         &task_tool,    &mcp_tool};
 
 static void release_call(void *body)
 {
@@ -120,7 +120,7 @@ static void unquote(cJSON *arguments, const cJSON *parameters)
     const cJSON *parameter;
     cJSON_ArrayForEach(parameter, json_get(parameters, "properties")) {
         const char *text = json_string(arguments, parameter->string, NULL);
-        cJSON *value = text && !same(json_string(parameter, "type", ""), "string")
+        cJSON *value = text && !same(json_string(parameter, "type", "string"), "string")
                            ? json_parse_text(text)
                            : NULL;
         if (value)
@@ -160,9 +160,14 @@ static void find_account(void)
 
 const char *tool_user(const struct tool_call *call)
 {
+    return tool_user_of(call->pass->owner);
+}
+
+const char *tool_user_of(const char *owner)
+{
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (call->pass->owner)
-        return call->pass->owner;
+    if (owner)
+        return owner;
     pthread_once(&once, find_account);
     return account;
 }

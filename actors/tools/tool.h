@@ -14,7 +14,7 @@ struct tool_call {
     /* From the job. */
     uint32_t id;
     bool maybe_started;
-    actor_id vm;
+    actor_id vm, server; /* the second is an MCP server's client */
     struct blobs *blobs;
     struct view view;
     struct list roots;    /* the absolute names of the workspace */
@@ -63,7 +63,7 @@ struct tool {
 
 extern const struct tool_kind bash_tool, process_tool, read_tool, write_tool, edit_tool, glob_tool,
     grep_tool, apply_patch_tool, plan_tool, recall_tool, command_tool, http_tool, sql_tool,
-    task_tool;
+    task_tool, mcp_tool;
 
 /* A request. ERR_FAILED and ERR_UNAVAILABLE concern the job; any other error is the model's to
  * hear. */
@@ -86,6 +86,7 @@ void tool_settle_arguments(cJSON *arguments, const cJSON *settings, const cJSON 
 char *tool_argument_text(const cJSON *value);
 /* The job's owner; for a job that has none, the account that reins runs as. */
 const char *tool_user(const struct tool_call *call);
+const char *tool_user_of(const char *owner);
 /* The same, and checks them, for a call that no tool's actor gets. */
 int tool_check_arguments(const cJSON *settings, cJSON *arguments, struct error *err);
 /* Readies the call and checks its arguments. False if it may not run: then it has its reply. */

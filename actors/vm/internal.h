@@ -5,6 +5,9 @@
 #include "actors/vm/preparation.h"
 #include "vm/bridges.h"
 
+/* The ids of the channels to services begin here, apart from those of terminals. */
+#define CHANNEL_ID_SERVICE (CHANNEL_ID_GUEST / 2)
+
 struct vm {
     struct actor actor;
     struct store *store;
@@ -29,7 +32,8 @@ struct vm {
 
     struct broker broker;
     struct bridges bridges; /* of terminals alone */
-    int *visitors;          /* who wait for the VM */
+    struct bridges services;
+    int *visitors; /* who wait for the VM */
     size_t visitor_count;
 };
 
@@ -56,6 +60,7 @@ void vm_on_suspended(void *self, struct message *reply);
 
 /* visitors.c */
 void vm_on_visit(void *self, struct message *note);
+void vm_on_serve(void *self, struct message *note);
 void vm_admit_visitors(struct vm *vm);
 void vm_turn_visitors_away(struct vm *vm, const struct error *why);
 void vm_on_visitor_gone(void *self);

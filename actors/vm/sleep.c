@@ -135,6 +135,7 @@ void vm_on_doze(void *self, struct message *request)
 {
     struct vm *vm = self;
     vm->dozing = request;
+    bridges_hang_up(&vm->services);
     if (vm->sleep == AWAKE && vm->link)
         ask_to_sleep(vm);
     vm_advance(vm);

@@ -13,6 +13,18 @@ void vm_on_visit(void *self, struct message *note)
     vm_advance(vm);
 }
 
+void vm_on_serve(void *self, struct message *note)
+{
+    struct vm *vm = self;
+    struct vm_visitor *service = note->body;
+    vm->services.link = vm->link;
+    if (vm->link)
+        bridges_open(&vm->services, service->socket, CHANNEL_TERMINAL);
+    else
+        vm_refuse_visitor(service->socket, &(struct error){.cause = "the VM cannot be reached"});
+    service->socket = -1;
+}
+
 void vm_admit_visitors(struct vm *vm)
 {
     if (!vm->visitor_count)

@@ -64,6 +64,7 @@ void vm_disconnect(struct vm *vm)
     exchange_release(&vm->exchange);
     bool had_visitors = vm->bridges.count;
     bridges_close_all(&vm->bridges);
+    bridges_close_all(&vm->services);
     if (had_visitors)
         vm_on_visitor_gone(vm);
     broker_stop(&vm->broker);
@@ -129,7 +130,7 @@ static void on_frame(void *owner, struct frame *frame)
     struct vm *vm = owner;
     bool is_of_channel = frame->type >= FRAME_OPEN && frame->type <= FRAME_CLOSE;
     if ((is_of_channel && broker_frame(&vm->broker, &vm->actor, frame)) ||
-        bridges_frame(&vm->bridges, frame))
+        bridges_frame(frame->stream > CHANNEL_ID_SERVICE ? &vm->services : &vm->bridges, frame))
         return;
     if (!vm_sleep_frame(vm, frame))
         exchange_frame(&vm->exchange, frame);
@@ -140,6 +141,7 @@ static void on_drained(void *owner)
 {
     struct vm *vm = owner;
     bridges_resume(&vm->bridges);
+    bridges_resume(&vm->services);
     bridges_resume(&vm->broker.bridges);
     vm_wake_soon(vm);
 }
@@ -488,6 +490,7 @@ actor_id vm_spawn(struct actor *parent, struct vm_order order)
                                           {MESSAGE_REQUEST, &vm_end, on_request},
                                           {MESSAGE_REQUEST, &vm_doze, vm_on_doze},
                                           {MESSAGE_NOTE, &vm_visit, vm_on_visit},
+                                          {MESSAGE_NOTE, &vm_serve, vm_on_serve},
                                           {MESSAGE_TIMER, &vm_tick, vm_on_tick},
                                           {MESSAGE_REPLY, &vm_suspending, vm_on_suspended},
                                           {MESSAGE_CANCEL, &vm_run, on_cancel},
@@ -509,6 +512,8 @@ actor_id vm_spawn(struct actor *parent, struct vm_order order)
                                    .epoch = (uint32_t)json_count(order.facts, "epoch", 0),
                                    .closed = vm_on_visitor_gone,
                                    .owner = vm};
+    vm->services = (struct bridges){
+        .loop = runtime_loop(), .epoch = vm->bridges.epoch, .last_id = CHANNEL_ID_SERVICE};
     vm->clean_room = order.clean_room;
     vm->synced = order.synced;
     vm->drift = order.has_drift ? order.drift : tree_from_json(json_get(order.record, "drift"));

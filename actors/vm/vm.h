@@ -79,6 +79,10 @@ struct vm_visitor {
 /* A note. The visitor gets a terminal with the next call, or at once beside a running one. */
 extern const struct topic vm_visit;
 
+/* A note with a vm_visitor, for a VM that is in step: the same channel, for a program such as an
+ * MCP server. It brings no scans about, and is closed when the VM dozes. */
+extern const struct topic vm_serve;
+
 /* Tells a visitor why there is no terminal, and closes the socket. */
 void vm_refuse_visitor(int socket, const struct error *why);
 

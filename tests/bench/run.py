@@ -10,6 +10,7 @@ from statistics import median
 
 from tests.bench.bench import RUNS, Bench, edits, peak_or_zero, reads, report, source_files
 from tests.bench.broker import broker
+from tests.bench.mcp import mcp
 from tests.bench.server import server
 from tests.bench.tools import tools
 from tests.bench.vms import vms
@@ -110,7 +111,7 @@ def apply(bench):
 
 
 def main():
-    parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools]
+    parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools, mcp]
     bench = Bench()
     try:
         for part in parts:

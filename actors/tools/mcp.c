@@ -1,0 +1,229 @@
+/* mcp: one tool of an MCP server. Its settings are the server's entry with an offer laid over it.
+ * The call goes to the job's client of that server; on a VM, a scan for changes follows it. */
+#include "actors/mcp/mcp.h"
+
+#include "actors/broker/secrets.h"
+#include "actors/mcp/catalog.h"
+#include "actors/mcp/mirror.h"
+#include "actors/store/audit.h"
+#include "actors/tools/tool.h"
+#include "base/text.h"
+#include "config/rules.h"
+
+#define RESULT_BYTES 30000
+#define IMAGE_TEXT_MOST 5000000
+
+struct forwarded {
+    struct message *request;
+    uint64_t id;
+};
+
+struct mcp_actor {
+    struct tool tool;
+    bool is_checkable;
+    struct forwarded *open;
+    size_t count;
+};
+
+static void define(const cJSON *settings, cJSON *definition)
+{
+    json_set_string(definition, "description", json_string(settings, "description", ""));
+    json_set(definition, "parameters", cJSON_Duplicate(json_get(settings, "schema"), true));
+}
+
+/* A VM takes one call at a time. */
+static bool has_effects(const cJSON *settings)
+{
+    return json_get(settings, "vm") ||
+           !json_bool(settings, "read_only", json_bool(settings, "only_reads", false));
+}
+
+/* By its first bytes, since a provider refuses the whole conversation for a wrong type. */
+static const char *image_type(const char *data)
+{
+    static const char *const starts[][2] = {{"iVBORw0KGg", "image/png"},
+                                            {"/9j/", "image/jpeg"},
+                                            {"R0lGOD", "image/gif"},
+                                            {"UklGR", "image/webp"}};
+    size_t size = strlen(data), digits = strspn(data, LETTERS "+/");
+    if (size > IMAGE_TEXT_MOST || size % 4 || size - digits > 2 || strchr(data, '_') ||
+        digits + strspn(data + digits, "=") != size)
+        return NULL;
+    for (size_t i = 0; i < COUNT(starts); i++)
+        if (starts_with(data, starts[i][0]))
+            return starts[i][1];
+    return NULL;
+}
+
+static void add_part(struct tool_call *call, struct buf *out, const cJSON *part)
+{
+    const cJSON *resource = json_get(part, "resource");
+    const char *type = json_string(part, "type", "?"), *data = json_string(part, "data", "");
+    const char *text = json_string(resource ? resource : part, "text", NULL);
+    const char *uri = json_string(resource ? resource : part, "uri", NULL);
+    const char *shown =
+        same(type, "image") && !json_get(call->extra, "image") ? image_type(data) : NULL;
+    buf_end_line(out);
+    if (uri)
+        buf_printf(out, "[%s %s]\n", type, uri);
+    if (text) {
+        json_bytes(out, text);
+    } else if (shown) {
+        cJSON *image = json_set(call->extra, "image", cJSON_CreateObject());
+        json_set_string(image, "type", shown);
+        json_set_string(image, "data", data);
+        buf_printf(out, "An image (%s).", shown);
+    } else if (!same(type, "resource_link")) {
+        buf_printf(out, "[Content of the type %s, which cannot be shown.]", type);
+    }
+}
+
+static void show_result(struct tool_call *call, const cJSON *result)
+{
+    const cJSON *content = json_get(result, "content"), *part;
+    const cJSON *structured = json_get(result, "structuredContent");
+    struct buf text = {0}, clean = {0};
+    bool is_valid = cJSON_IsArray(content) || (structured && !content);
+    if (is_valid)
+        cJSON_ArrayForEach(part, content)
+            add_part(call, &text, part);
+    else
+        buf_puts(&text, "Error: the MCP server's answer is not a tool's result.");
+    if (structured && !text.size)
+        json_print(&text, structured);
+    if (!is_valid || json_bool(result, "isError", false))
+        json_set_bool(call->extra, "error", true);
+    secrets_blank(text.data, text.size);
+    text_escape(&clean, buf_text(&text), text.size);
+    text_cap(&call->text, buf_text(&clean), clean.size, call->max_bytes);
+    buf_release(&text);
+    buf_release(&clean);
+}
+
+/* Whatever befalls the server is the model's to hear, and does not end the job. */
+static void show_failure(struct tool_call *call, struct error *err, bool in_doubt)
+{
+    if (in_doubt && has_effects(call->settings))
+        error_remedy(err, TOOL_OUTCOME_UNKNOWN);
+    char *text = error_text(err);
+    buf_printf(&call->text, "Error: %s", text);
+    json_set_bool(call->extra, "error", true);
+    free(text);
+}
+
+static void forward(struct mcp_actor *tool, struct message *request, actor_id to,
+                    const struct topic *topic, void *body)
+{
+    uint64_t id = actor_ask(&tool->tool.actor, to, topic, body);
+    *PUSH(tool->open, tool->count) = (struct forwarded){request, id};
+    if (request->cancelled)
+        actor_cancel(id);
+}
+
+static struct message *take_back(struct mcp_actor *tool, const struct message *reply)
+{
+    size_t at = 0;
+    while (tool->open[at].id != reply->id)
+        at++;
+    struct message *request = tool->open[at].request;
+    tool->open[at] = tool->open[--tool->count];
+    return request;
+}
+
+static bool audit_secret(const struct tool_call *call)
+{
+    const char *secret = json_string(call->settings, "secret", NULL);
+    return !secret || audit_note(call->pass->store, call->pass->job, AUDIT_MODEL, "secret",
+                                 audit_data("name", secret, "tool",
+                                            json_string(call->settings, "name", ""), NULL));
+}
+
+static void on_run(void *self, struct message *request)
+{
+    struct mcp_actor *tool = self;
+    struct tool_call *call = request->body;
+    const cJSON *schema = json_get(tool->tool.settings, "schema");
+    if (!tool->is_checkable)
+        json_set(tool->tool.definition, "parameters", mcp_checkable(schema));
+    tool->is_checkable = true;
+    if (!tool_admit(&tool->tool, request))
+        return;
+    if (!audit_secret(call)) {
+        actor_reply(request,
+                    &(struct error){.kind = ERR_BUSY,
+                                    .cause = "not sent, since the audit cannot be written"});
+        return;
+    }
+    struct mcp_request *asked = NEW(struct mcp_request);
+    *asked = (struct mcp_request){
+        .call = cJSON_CreateObject(), .has_effects = has_effects(call->settings), .vm = call->vm};
+    json_set_string(asked->call, "name", json_string(call->settings, "tool", ""));
+    json_set(asked->call, "arguments", cJSON_Duplicate(call->arguments, true));
+    mcp_mirror_arguments(&asked->headers, schema, call->arguments);
+    forward(tool, request, call->server, &mcp_ask, asked);
+}
+
+static void on_answer(void *self, struct message *reply)
+{
+    struct message *request = take_back(self, reply);
+    struct tool_call *call = request->body;
+    const struct mcp_request *asked = reply->body;
+    if (reply->err)
+        show_failure(call, reply->err, asked->in_doubt);
+    else
+        show_result(call, asked->result);
+    if (!call->vm || request->cancelled) {
+        actor_reply(request, NULL);
+        return;
+    }
+    struct vm_call *scan = NEW(struct vm_call);
+    *scan = (struct vm_call){
+        .id = call->id, .kind = CALL_COLLECT, .view = view_copy(&call->view), .pass = call->pass};
+    call->pass = NULL;
+    forward(self, request, call->vm, &vm_run, scan);
+}
+
+static void on_scanned(void *self, struct message *reply)
+{
+    struct message *request = take_back(self, reply);
+    struct tool_call *call = request->body;
+    const struct vm_call *scan = reply->body;
+    if (reply->err || scan->memory_note.size)
+        buf_end_line(&call->text);
+    if (reply->err) {
+        buf_printf(&call->text, "[Any changes that it made to files may be lost: %s]",
+                   reply->err->cause);
+    } else {
+        buf_puts(&call->text, buf_text(&scan->memory_note));
+        call->changes = tree_retain(scan->changes);
+        tool_note_vm(call->extra, scan);
+    }
+    actor_reply(request, NULL);
+}
+
+static void on_cancel(void *self, struct message *request)
+{
+    const struct mcp_actor *tool = self;
+    for (size_t i = 0; i < tool->count; i++)
+        if (tool->open[i].request == request)
+            actor_cancel(tool->open[i].id);
+}
+
+static void release(void *self)
+{
+    free(((struct mcp_actor *)self)->open);
+    tool_release(self);
+}
+
+static const struct route routes[] = {{MESSAGE_REQUEST, &tool_run, on_run},
+                                      {MESSAGE_REPLY, &mcp_ask, on_answer},
+                                      {MESSAGE_REPLY, &vm_run, on_scanned},
+                                      {MESSAGE_CANCEL, &tool_run, on_cancel},
+                                      {0}};
+static const struct actor_kind actor = {"MCP tool", sizeof(struct mcp_actor), routes, release};
+
+const struct tool_kind mcp_tool = {.name = "mcp",
+                                   .max_bytes = RESULT_BYTES,
+                                   .define = define,
+                                   .has_effects = has_effects,
+                                   .actor = &actor};
