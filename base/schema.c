@@ -48,7 +48,9 @@ static const char *type_of(const cJSON *value)
 static const cJSON *resolve(struct walk *walk, const cJSON *schema)
 {
     const char *reference = json_string(schema, "$ref", NULL);
-    return reference ? json_get(walk->definitions, reference + strlen("#/$defs/")) : schema;
+    if (!reference || !starts_with(reference, "#/$defs/"))
+        return schema;
+    return json_get(walk->definitions, reference + strlen("#/$defs/"));
 }
 
 static bool has_type(const cJSON *schema, const cJSON *value)
