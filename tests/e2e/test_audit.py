@@ -137,3 +137,21 @@ def test_each_user_sees_the_entries_of_the_jobs_that_they_see(reins, server):
     assert seen(bob) == [("ann", "start"), ("ann", "share"), ("(reins)", "end")]
     assert ("ann", "remove") in seen(admin, "?job=job")
     assert ann.token not in reins("audit").out
+
+
+def test_it_has_each_decision_answer_and_memory_write(reins):
+    reins.agent["policy"] = [{"match": "rm *", "then": "deny"}, {"tool": "bash", "then": "ask"}]
+    reins.run(
+        write("/memories/me/a", "note"), bash("rm a"), bash("echo b > /memories/me/b"), code=5
+    )
+    reins("approve", "job")
+    reins("resume", "job")
+    listed = entries(reins, "job")
+
+    def values(what, key):
+        return [entry["data"][key] for entry in listed if entry["what"] == what]
+
+    assert values("decision", "then") == ["allow", "deny", "ask"]
+    assert values("answer", "approved") == [True]
+    assert values("memory", "path") == ["/memories/me/a", "/memories/me/b"]
+    assert values("memory", "sha256")[0] == hashlib.sha256(b"note").hexdigest()

@@ -10,10 +10,11 @@ import subprocess
 import threading
 import time
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.support.files import GIT_ENV, commit_all, git, put_files
+from tests.support.handler import QuietHandler
 
 TOKEN = "ghp_standIn7c41d09be2"
 HOOK_SECRET = "It's a Secret to Everybody"
@@ -52,19 +53,7 @@ def invalid(**error):
     return 422, {"message": "Validation Failed", "errors": [{"resource": "PullRequest", **error}]}
 
 
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def read_body(self):
-        if self.headers["Transfer-Encoding"] != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b""
-        while size := int(self.rfile.readline(), 16):
-            body += self.rfile.read(size + 2)[:-2]
-        self.rfile.readline()
-        return body
-
+class Handler(QuietHandler):
     def serve(self):
         self.body, self.address = self.read_body(), urlsplit(self.path)
         status, body, *headers = self.server.answer(self)

@@ -6,9 +6,10 @@ import socket
 import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 from tests.support import wire
+from tests.support.handler import KeptHandler
 
 APIS = {"messages": "anthropic", "completions": "chat", "responses": "responses"}
 
@@ -81,19 +82,10 @@ def as_reply(step):
     return Reply(calls=step) if isinstance(step, list) else step
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
+class Handler(KeptHandler):
     def handle(self):
         self.server.model.connections += 1
-        try:
-            super().handle()
-        except OSError:
-            pass
+        super().handle()
 
     def do_POST(self):
         size = int(self.headers["Content-Length"])

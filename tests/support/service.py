@@ -5,8 +5,9 @@ import re
 import ssl
 import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
+from tests.support.handler import KeptHandler
 from tests.support.harness import ROOT
 
 HANG, HANG_UP, FLOOD = object(), object(), object()
@@ -22,21 +23,9 @@ class Seen:
     port: int  # the client's, which tells connections apart
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        try:
-            super().handle()
-        except OSError:
-            pass
-
+class Handler(KeptHandler):
     def respond(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.read_body()
         seen = Seen(self.command, self.path, self.headers, body, self.client_address[1])
         self.server.seen.append(seen)
         answer = self.server.answer(seen)

@@ -7,8 +7,10 @@ import os
 import ssl
 import subprocess
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
+
+from tests.support.handler import KeptHandler
 
 SECRET = "real-7c1e+5b0a/9d3f4e62"
 NAMES = ["api.test", "other.test", "a.wild.test"]
@@ -26,22 +28,7 @@ def make_certificate(folder, name):
     return paths
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
-    def body(self):
-        if "Transfer-Encoding" not in self.headers:
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b""
-        while size := int(self.rfile.readline(), 16):
-            body += self.rfile.read(size + 2)[:-2]
-        self.rfile.readline()
-        return body
-
+class Handler(KeptHandler):
     def send(self, body=b"", code=200, headers=()):
         self.send_response(code)
         for name, value in [*headers, ("Content-Length", len(body))]:
@@ -56,7 +43,7 @@ class Handler(BaseHTTPRequestHandler):
         return value or self.headers.get("X-Key", "")
 
     def serve(self):
-        url, body = urlsplit(self.path), self.body()
+        url, body = urlsplit(self.path), self.read_body()
         self.server.seen.append((self.command, self.path, self.credential(), self.client_address))
         self.query = {name: values[0] for name, values in parse_qs(url.query).items()}
         if route := getattr(self, "route_" + url.path.split("/")[1], None):
