@@ -43,12 +43,12 @@ struct job {
     bool workdir_is_empty, prompt_awaits_base;
     cJSON *vm_records;   /* of earlier owners */
     bool inherited_call; /* an earlier owner may have started the first open call */
+    bool readies_server; /* an MCP server's VM is being brought in step, or just was */
     actor_id check_vm, policy;
     struct map subagents; /* by number */
     size_t subagents_running;
-    uint32_t winner;     /* the try that has passed */
-    cJSON *offers;       /* of MCP servers, until they are in the prompt */
-    bool readies_server; /* its VM is being brought in step, or just was */
+    uint32_t winner; /* the try that has passed */
+    cJSON *offers;   /* of MCP servers, until they are in the prompt */
 
     struct {
         char *status, *reason;

@@ -586,8 +586,10 @@ static void release(void *self)
 {
     struct client *client = self;
     hang_up(client, client->is_ready);
-    while (client->errands)
-        forget(client->errands);
+    for (struct errand *errand = client->errands, *next; errand; errand = next) {
+        next = errand->next;
+        forget(errand);
+    }
     cJSON_Delete(client->settings);
     list_release(&client->credentials);
     free(client->user);

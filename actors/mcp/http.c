@@ -253,8 +253,10 @@ static void close_poster(struct mcp_transport *self, bool politely)
 {
     static const struct topic parting = {"MCP session's end", release_parting};
     struct poster *poster = (struct poster *)self;
-    while (poster->posts)
-        drop(poster->posts);
+    for (struct post *post = poster->posts, *next; post; post = next) {
+        next = post->next;
+        drop(post);
+    }
     if (politely && self->session) {
         struct post *post = NEW(struct post);
         post->poster = poster;

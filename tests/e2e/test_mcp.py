@@ -215,6 +215,24 @@ def test_a_cancelled_job_does_not_wait_for_its_server(reins):
     wait_for(lambda: not processes_with(str(reins.folder / "log")))
 
 
+def test_a_stuck_server_holds_up_no_other_job(reins):
+    give_stdio(reins)["timeout_s"] = 3600
+
+    def script(request):
+        if "hang" in request.texts[0]:
+            return do(silent=1)
+        wait_for(lambda: calls_heard(reins))
+        return request.last[0] if request.turn else do(say="got through")
+
+    reins.model.script = script
+    lines = [json.dumps({"id": task, "task": task}) for task in ("hang", "pass")]
+    (reins.folder / "jobs").write_text("\n".join(lines))
+    reins.start("batch", "jobs", "--out", reins.out, "-j", "2")
+    result = reins.out / "pass/result.json"
+    wait_for(result.exists)
+    assert json.loads(result.read_text())["answer"] == "got through"
+
+
 def test_a_resumed_job_offers_the_same_bytes(reins):
     give_stdio(reins)
     reins.model.script = [do(say="a"), Stream([SILENCE])]
@@ -281,8 +299,13 @@ def test_an_outage_at_the_start_parks_and_a_refusal_fails(reins, remote):
     assert reins.run(do(say="back")) == ["back"]
 
 
-def test_a_server_on_the_vm_shares_the_workspace(reins):
-    give_on_vm(reins)["env"] = {"A": "it's $(plain)"}
+@pytest.mark.parametrize("driver", ["local", "sshd"])
+def test_a_server_on_the_vm_shares_the_workspace(reins, request, driver):
+    entry = give_on_vm(reins)
+    entry["env"] = {"A": "it's $(plain)"}
+    if driver == "sshd":
+        request.getfixturevalue("sshd")
+        entry["vm"] = "host"
     results = reins.run(
         write("a", "text\n"),
         do(copy="a", to="b"),
@@ -293,9 +316,10 @@ def test_a_server_on_the_vm_shares_the_workspace(reins):
         do(die="my last words"),
         do(),
     )
-    assert results[1].endswith(" in /workspace") and "text" in results[2]
+    assert results[1].endswith("/workspace") and "text" in results[2]
     assert results[3:6] == ["text\n", "it's $(plain)", results[1]]
     assert "my last words" in results[6] and results[7] != results[1]
+    assert results[7].endswith("/workspace")
     assert reins.final_files()["b"] == b"text\n" and reins.boxes() == []
 
 
