@@ -37,9 +37,8 @@ struct job {
     struct map tools, vms;  /* names to actors' ids */
     struct map uncollected; /* VMs that have run something since they were last scanned */
     struct map chores;      /* what is to be done for a VM between the job's own steps */
-    uint32_t scans;
-    struct tree *searched; /* the changes as they were last searched for secrets */
-    bool has_visitor;      /* the one that the order came with */
+    struct tree *searched;  /* the changes as they were last searched for secrets */
+    bool has_visitor;       /* the one that the order came with */
     bool workdir_is_empty, prompt_awaits_base;
     cJSON *vm_records;   /* of earlier owners */
     bool inherited_call; /* an earlier owner may have started the first open call */
@@ -48,7 +47,8 @@ struct job {
     struct map subagents; /* by number */
     size_t subagents_running;
     uint32_t winner; /* the try that has passed */
-    cJSON *offers;   /* of MCP servers, until they are in the prompt */
+    uint32_t scans;
+    cJSON *offers; /* of MCP servers, until they are in the prompt */
 
     struct {
         char *status, *reason;

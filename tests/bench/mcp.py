@@ -7,7 +7,7 @@ import time
 from statistics import median
 
 from tests.bench.bench import Bench, report
-from tests.bench.tools import CALLS, turn
+from tests.bench.tools import CALLS
 from tests.support.mcp_server import HttpServer, command
 from tests.support.model import call
 
@@ -35,14 +35,19 @@ def bare_stdio():
 
 
 def bare_http(server):
-    request = b"POST /mcp HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(MESSAGE), MESSAGE)
+    """Sends the last request of reins again, since reading its headers is the server's time."""
+    headers, message = server.seen[-1]
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    request = (
+        f"POST /mcp HTTP/1.1\r\n{head}\r\n{json.dumps(message, separators=(',', ':'))}".encode()
+    )
     with socket.create_connection(server.server_address) as link:
         return bare(lambda: link.sendall(request), lambda: link.recv(4096))
 
 
 def mcp(_):
     bench, server = Bench(files=1), HttpServer(tools=TOOLS)
-    bench.reins.agent.update(tools=["s"], limits={"repeats": 0, "turns": CALLS + 1})
+    bench.reins.agent.update(tools=["s"], limits={"repeats": 0, "turns": 2 * CALLS + 1})
     ways = [
         ("stdio", {"command": command(tools=TOOLS)}, bare_stdio),
         ("HTTP", {"url": server.url}, lambda: bare_http(server)),
@@ -51,9 +56,13 @@ def mcp(_):
         for name, entry, own_time in ways:
             bench.reins.config["tools"] = {"s": {"kind": "mcp", **entry}}
             # A call with wrong arguments is logged like any other, and does nothing.
-            logged, whole = turn(bench, call("s__do")), turn(bench, call("s__do", say="a"))
+            # The two take turns, so that both meet the same load.
+            bench.start([*[call("s__do"), call("s__do", say="a")] * CALLS, "Done."]).finish(0)
+            times = bench.model.turn_times()
+            logged, whole = median(times[0::2]) * 1000, median(times[1::2]) * 1000
             events = bench.reins.events(f"job{bench.jobs}")
-            assert [e["data"]["text"] for e in events if e["type"] == "result"] == ["a"] * CALLS
+            results = [e["data"]["text"] for e in events if e["type"] == "result"]
+            assert results[1::2] == ["a"] * CALLS
             added = whole - logged - own_time()
             report(f"an mcp call by {name}, beyond itself and its log entry", added, "ms", 1)
     finally:
