@@ -1,13 +1,16 @@
 #include <stdio.h>
 
+#include "actors/job/removal.h"
 #include "actors/store/sweep.h"
 #include "actors/vm/sweeper.h"
 #include "cli/session.h"
 
-static void report(const struct arguments *arguments, const struct swept *swept, size_t destroyed,
-                   size_t left)
+static void report(const struct arguments *arguments, const struct swept *swept, size_t expired,
+                   size_t destroyed, size_t left)
 {
     if (!wants_json(arguments)) {
+        if (expired)
+            printf("Removed %zu expired jobs.\n", expired);
         printf("Destroyed %zu VMs, and freed %lld stored files of %.1f MB.\n", destroyed,
                (long long)swept->blobs, (double)swept->bytes / 1e6);
         if (left)
@@ -17,6 +20,7 @@ static void report(const struct arguments *arguments, const struct swept *swept,
         return;
     }
     cJSON *result = cJSON_CreateObject();
+    json_set_number(result, "jobs", (double)expired);
     json_set_number(result, "vms", (double)destroyed);
     json_set_number(result, "vms_left", (double)left);
     json_set_number(result, "blobs", (double)swept->blobs);
@@ -35,12 +39,15 @@ static int run(const struct arguments *arguments, struct error *err)
     struct vm_sweep vms = {.store = session.services.store,
                            .entries = json_get(session.config.root, "vms"),
                            .frees_copies = true};
-    done = done && sweeper_run(&vms, NULL, err) == 0 && store_sweep(vms.store, &swept, err) == 0;
+    struct expiry expiry = {.store = vms.store, .age_s = removal_age_s(session.config.root)};
+    done = done && removal_expire(&expiry, NULL, err) == 0 && sweeper_run(&vms, NULL, err) == 0 &&
+           store_sweep(vms.store, &swept, err) == 0;
     if (done)
-        report(arguments, &swept, vms.destroyed, vms.left);
+        report(arguments, &swept, expiry.removed, vms.destroyed, vms.left);
     session_close(&session);
     return done ? EXIT_DONE : -1;
 }
 
 const struct command gc_command = {
-    "gc", "", "Free the VMs and the stored files that no job needs", 0, 0, NULL, .run = run};
+    "gc", "",        "Remove expired jobs, and the VMs and stored files that no job needs", 0, 0,
+    NULL, .run = run};

@@ -6,6 +6,7 @@
 
 #include "actors/server/courier.h"
 #include "actors/server/dispatcher.h"
+#include "actors/server/janitor.h"
 #include "actors/server/server.h"
 #include "base/file.h"
 #include "cli/confinement.h"
@@ -16,7 +17,7 @@
 struct serving {
     struct session session;
     struct generation *generation;
-    actor_id dispatcher, server, courier;
+    actor_id dispatcher, server, courier, janitor;
     bool reading, is_stale;
 };
 
@@ -133,7 +134,7 @@ static void reload(struct serving *s, const struct message *reply)
     struct buf line = {0};
     struct error err;
     bool taken = take_config(s, reply, &err) == 0;
-    const actor_id users[] = {s->dispatcher, s->server, s->courier};
+    const actor_id users[] = {s->dispatcher, s->server, s->courier, s->janitor};
     for (size_t i = 0; taken && i < COUNT(users); i++) {
         struct generation_note *note = NEW(struct generation_note);
         note->generation = generation_retain(s->generation);
@@ -168,6 +169,7 @@ static int start(struct serving *s, struct error *err)
         return -1;
     }
     s->courier = courier_spawn(session->self, s->generation);
+    s->janitor = janitor_spawn(session->self, s->generation);
     announce(s, listener);
     return 0;
 }
@@ -186,6 +188,7 @@ static void serve(struct serving *s)
     }
     actor_stop(s->server);
     actor_stop(s->courier);
+    actor_stop(s->janitor);
     message_free(session_ask(session, s->dispatcher, &dispatcher_stop, NULL));
 }
 

@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 
+#include "actors/store/audit.h"
+#include "actors/store/expiry.h"
 #include "actors/vm/record.h"
+#include "base/clock.h"
 #include "base/file.h"
 
 static void give_up_vms(struct store *store, const char *key, struct error *warning)
@@ -32,6 +35,19 @@ static int remove_one(struct store *store, const char *user, const char *key, st
     return 0;
 }
 
+/* Its subagents go first, so that a removal that is cut off can be done again. */
+static int remove_family(struct store *store, const char *user, const char *key,
+                         struct error *warning, struct error *err)
+{
+    struct list family = {0};
+    int result = store_list_subagents(store, key, &family, err);
+    list_add(&family, key);
+    for (size_t i = 0; result == 0 && i < family.count; i++)
+        result = remove_one(store, user, family.items[i], warning, err);
+    list_release(&family);
+    return result;
+}
+
 int removal_run(struct store *store, const char *user, const char *key, struct error *warning,
                 struct error *err)
 {
@@ -39,13 +55,46 @@ int removal_run(struct store *store, const char *user, const char *key, struct e
     if (!store_lock(store, key))
         return error_set(err, ERR_BUSY, "Cancel it first.", "the job \"%s\" is running",
                          job_id_of(key));
-    /* Its subagents go first, so that a removal that is cut off can be done again. */
-    struct list family = {0};
-    int result = store_list_subagents(store, key, &family, err);
-    list_add(&family, key);
-    for (size_t i = 0; result == 0 && i < family.count; i++)
-        result = remove_one(store, user, family.items[i], warning, err);
+    int result = remove_family(store, user, key, warning, err);
     store_unlock(store, key);
-    list_release(&family);
+    return result;
+}
+
+double removal_age_s(const cJSON *config)
+{
+    return json_number(config, "expire_days", 0) * 86400;
+}
+
+/* The job may have been taken up since it was listed, so it is looked at again under its lock. */
+static int expire_one(struct expiry *expiry, double before, const char *key, struct error *err)
+{
+    struct error left_for_sweep;
+    if (!store_lock(expiry->store, key))
+        return 0;
+    int result = expiry_is_due(expiry->store, before, key, err);
+    if (result > 0) {
+        result = remove_family(expiry->store, AUDIT_REINS, key, &left_for_sweep, err);
+        expiry->removed += result == 0;
+    }
+    store_unlock(expiry->store, key);
+    return result;
+}
+
+int removal_expire(struct expiry *expiry, const atomic_bool *cancelled, struct error *err)
+{
+    double before = clock_wall() - expiry->age_s;
+    char *after = expiry->age_s > 0 ? xstrdup("") : NULL;
+    int result = 0;
+    while (result == 0 && after) {
+        struct list keys = {0};
+        result = expiry_list(expiry->store, before, after, &keys, err);
+        string_set(&after, NULL);
+        for (size_t i = 0; result == 0 && i < keys.count && !(cancelled && *cancelled); i++) {
+            result = expire_one(expiry, before, keys.items[i], err);
+            string_set(&after, keys.items[i]);
+        }
+        list_release(&keys);
+    }
+    free(after);
     return result;
 }

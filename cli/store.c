@@ -1,0 +1,43 @@
+#include <stdio.h>
+
+#include "actors/store/backup.h"
+#include "base/path.h"
+#include "cli/session.h"
+
+static void report_backup(const struct arguments *arguments, const char *path, int64_t bytes)
+{
+    cJSON *result = cJSON_CreateObject();
+    json_set_string(result, "file", path);
+    json_set_number(result, "bytes", (double)bytes);
+    if (wants_json(arguments))
+        print_json(result);
+    else
+        printf("Wrote %s, of %.1f MB.\n", path, (double)bytes / 1e6);
+    cJSON_Delete(result);
+}
+
+static int back_up(const struct arguments *arguments, struct error *err)
+{
+    struct session session = {.arguments = arguments};
+    char *folder = session_state_folder(arguments);
+    char *path = path_absolute(NULL, arguments->words.items[0]);
+    int64_t bytes = 0;
+    int code = session_load_config(&session, NULL, err);
+    if (code == 0 && json_get(session.config.root, "store"))
+        code = error_set(err, ERR_USAGE, "Back it up with pg_dump.",
+                         "the config's \"store\" is on PostgreSQL");
+    if (code == 0 && (code = backup_write(folder, path, &bytes, err)) == 0)
+        report_backup(arguments, path, bytes);
+    free(path);
+    free(folder);
+    session_close(&session);
+    return code;
+}
+
+const struct command store_backup_command = {
+    .name = "store backup",
+    .words = "FILE",
+    .summary = "Write a consistent copy of the SQLite store, also while it is in use",
+    .least = 1,
+    .most = 1,
+    .run = back_up};
