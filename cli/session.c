@@ -43,12 +43,32 @@ char *session_state_folder(const struct arguments *arguments)
                  : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
 }
 
+/* A job's own config may be loaded later, so this one is only looked into. A bad one does not keep
+ * a person from the jobs in a state folder. */
+static int find_store(const struct session *session, const char *folder, char **url, struct error *err)
+{
+    struct session glance = {.arguments = session->arguments};
+    const cJSON *root = session->config.root;
+    if (!root && session_load_config(&glance, NULL, err) < 0) {
+        config_release(&glance.config);
+        return store_is_in(folder) ? 0 : -1;
+    }
+    *url = xstrdup(json_string(root ? root : glance.config.root, "store", NULL));
+    config_release(&glance.config);
+    return !*url || database_is_url(*url)
+               ? 0
+               : error_set(err, ERR_USAGE, "Leave it out for SQLite in the state folder.",
+                           "the config's \"store\" does not begin with postgresql://");
+}
+
 int session_open_store(struct session *session, struct error *err)
 {
     if (session->services.store)
         return 0;
-    char *folder = session_state_folder(session->arguments);
-    session->services.store = store_open(folder, err);
+    char *folder = session_state_folder(session->arguments), *url = NULL;
+    if (find_store(session, folder, &url, err) == 0)
+        session->services.store = store_open(folder, url, err);
+    free(url);
     free(folder);
     if (!session->services.store && err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))
         error_fill(err, ERR_USAGE, "Give --state a folder that you can write to.", "%s",

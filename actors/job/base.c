@@ -7,6 +7,7 @@
 #include "actors/job/spec.h"
 #include "actors/memory/briefing.h"
 #include "actors/memory/skills.h"
+#include "actors/store/sweep.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -83,7 +84,9 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
     struct ignore hide = {0};
-    char *memos = path_join(work->store->folder, STORE_SCANS);
+    char *memos = store_scans_folder(work->store, err);
+    if (!memos)
+        return -1;
     ignore_add(&hide, "", work->hide);
     list_add(&work->skip, work->store->folder);
     struct snapshot_request request = {.folder = json_string(work->spec, "project", NULL),

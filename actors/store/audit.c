@@ -78,10 +78,9 @@ cJSON *audit_data(const char *name, ...)
 
 static void insert(struct connection *writing, const struct audit_entry *entry)
 {
-    database_run(writing, "INSERT INTO audit_unsealed (" FIELDS ") VALUES ($1, $2, $3, $4, $5)",
+    database_send(writing, "INSERT INTO audit_unsealed (" FIELDS ") VALUES ($1, $2, $3, $4, $5)",
                  VALUES(INTEGER(entry->time), TEXT(entry->job), TEXT(entry->who), TEXT(entry->what),
-                        TEXT(entry->data)),
-                 NULL, NULL);
+                        TEXT(entry->data)));
 }
 
 void audit_write(struct store *store, struct connection *writing, const char *job, const char *who,
@@ -135,16 +134,14 @@ static void seal_entry(struct connection *writing, struct link *head, int64_t id
 {
     *head = link_after(head, entry);
     struct hash_text hex = hash_hex(&head->hash);
-    database_run(writing,
+    database_send(writing,
                  "INSERT INTO audit (" FIELDS ", n, hash) VALUES ($1, $2, $3, $4, $5, $6, $7)",
                  VALUES(INTEGER(entry->time), TEXT(entry->job), TEXT(entry->who), TEXT(entry->what),
-                        TEXT(entry->data), INTEGER(head->n), TEXT(hex.text)),
-                 NULL, NULL);
-    database_run(writing, "DELETE FROM audit_unsealed WHERE id = $1", VALUES(INTEGER(id)), NULL,
-                 NULL);
+                        TEXT(entry->data), INTEGER(head->n), TEXT(hex.text)));
+    database_send(writing, "DELETE FROM audit_unsealed WHERE id = $1", VALUES(INTEGER(id)));
 }
 
-/* Of two that seal at once, in an engine that lets them, one fails on the number's key. */
+/* Writers take turns, so no two seal at once. */
 static void seal_all(struct connection *writing)
 {
     struct unsealed *batch = NEW(struct unsealed);

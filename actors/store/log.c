@@ -29,7 +29,7 @@ char *store_root_key(const char *key)
 int store_claim(struct store *store, const char *key, bool create, struct position *position,
                 struct error *err)
 {
-    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE | ACCESS_BESIDE, err);
     char *root = store_root_key(key);
     if (create)
         database_run(
@@ -56,20 +56,19 @@ static void write_events(struct store *store, struct connection *writing,
     for (size_t i = 0; i < append->count; i++) {
         const struct event *event = &append->events[i];
         struct value key = TEXT(append->key), seq = INTEGER(append->after.seq + (int64_t)i + 1);
-        int64_t is_new = database_run(
+        bool is_new = database_expect(
             writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
-            VALUES(key, seq, REAL(event->time), TEXT(event->type), TEXT(event->data)), NULL, NULL);
+            VALUES(key, seq, REAL(event->time), TEXT(event->type), TEXT(event->data)));
         if (is_new && i >= first_own) {
             audit_derive(store, writing, append->key, event);
             outbox_derive(writing, append, event);
         }
         if (event->spent.input || event->spent.output)
-            database_run(writing,
+            database_send(writing,
                          "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
                          " WHERE key = $1 AND owner IS NOT NULL ON CONFLICT DO NOTHING",
                          VALUES(key, seq, REAL(event->time), REAL(event->spent.usd),
-                                INTEGER(event->spent.input), INTEGER(event->spent.output)),
-                         NULL, NULL);
+                                INTEGER(event->spent.input), INTEGER(event->spent.output)));
     }
 }
 
@@ -94,7 +93,7 @@ int store_create(struct store *store, const struct append *append, const char *o
         " summary = $5 WHERE jobs.seq = 0",
         VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now, INTEGER(append->count),
                TEXT(append->summary), TEXT(owner), TEXT(shared), TEXT(project),
-               owner ? now : TEXT(NULL)),
+               owner ? now : NO_REAL),
         NULL, NULL);
     if (made)
         write_events(store, writing, append, count_copies(append));
@@ -106,28 +105,33 @@ int store_create(struct store *store, const struct append *append, const char *o
 static void write_append(struct store *store, struct connection *writing, struct append *append)
 {
     int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
-    append->refused = !database_run(
+    append->refused = !database_expect(
         writing,
         "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7, due = CASE WHEN $2 "
         "<> 'running'"
         " AND status = $2 THEN due END"
         " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
         VALUES(INTEGER(last), TEXT(append->status), TEXT(append->summary), TEXT(append->key),
-               INTEGER(append->after.epoch), INTEGER(seq), TEXT(append->approvers)),
-        NULL, NULL);
+               INTEGER(append->after.epoch), INTEGER(seq), TEXT(append->approvers)));
     if (!append->refused)
         write_events(store, writing, append, 0);
     if (!append->refused && append->inbox_done)
-        database_run(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
-                     VALUES(TEXT(append->key), INTEGER(append->inbox_done)), NULL, NULL);
+        database_send(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
+                     VALUES(TEXT(append->key), INTEGER(append->inbox_done)));
 }
 
+/* An append is seldom refused or repeated, so all go in one flight first. */
 int store_append(struct store *store, struct append **appends, size_t count, struct error *err)
 {
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    for (size_t i = 0; i < count; i++)
-        write_append(store, writing, appends[i]);
-    return database_end(writing);
+    int result = 1;
+    for (enum access hope = ACCESS_HOPEFUL; result > 0; hope = 0) {
+        struct connection *writing =
+            database_begin(store->database, ACCESS_SYNCED | ACCESS_BESIDE | hope, err);
+        for (size_t i = 0; i < count; i++)
+            write_append(store, writing, appends[i]);
+        result = database_end(writing);
+    }
+    return result;
 }
 
 void append_release(struct append *append)

@@ -178,7 +178,7 @@ char *people_new_token(struct store *store, const char *user, double expires, st
     int64_t added = database_run(
         writing, "INSERT INTO tokens SELECT $2, name, $3, $4 FROM users WHERE name = $1",
         VALUES(TEXT(user), TEXT(hash_token(token).text), REAL(clock_wall()),
-               expires ? REAL(expires) : TEXT(NULL)),
+               expires ? REAL(expires) : NO_REAL),
         NULL, NULL);
     char *id = xmemdup(hash_token(token).text, 8);
     if (added)

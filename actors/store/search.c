@@ -12,6 +12,29 @@
 #define EVENT_BYTES (64 * KIB)
 #define INDEXING_S 10
 
+static const struct search_engine *engine_of(const struct store *store)
+{
+    return store_is_shared(store) ? &search_on_postgres : &search_on_sqlite;
+}
+
+char *search_terms_json(const struct list *terms)
+{
+    cJSON *array = cJSON_CreateStringArray((const char *const *)terms->items, (int)terms->count);
+    char *text = json_text(array);
+    cJSON_Delete(array);
+    return text;
+}
+
+void search_add_excerpt(void *out, const struct value *row)
+{
+    buf_puts(out, row[0].bytes ? row[0].bytes : "");
+}
+
+static void add_key(void *keys, const struct value *row)
+{
+    list_add(keys, row[0].bytes);
+}
+
 struct passage {
     struct buf text;
     int64_t last;
@@ -94,7 +117,7 @@ static int add_passage(struct store *store, struct arrear *job, const struct pas
         " AND NOT EXISTS (SELECT 1 FROM passages WHERE job = $2 AND seq >= $1) RETURNING id",
         VALUES(INTEGER(passage->last), TEXT(job->key), REAL(job->created)), read_id, &id);
     if (id && passage->text.size)
-        search_engine_add(writing, id, passage->text.data);
+        engine_of(store)->add(writing, id, passage->text.data);
     job->done = passage->last;
     return database_end(writing);
 }
@@ -119,10 +142,12 @@ static int index_more(struct store *store, struct arrear *job, struct error *err
 static int find_arrears(struct store *store, const struct search_request *request,
                         struct arrears *arrears, struct error *err)
 {
-    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
-    search_engine_prepare(writing);
-    if (database_end(writing) < 0)
-        return -1;
+    if (engine_of(store)->prepare) {
+        struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+        engine_of(store)->prepare(writing);
+        if (database_end(writing) < 0)
+            return -1;
+    }
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading,
                  "SELECT * FROM (SELECT key, created,"
@@ -205,7 +230,11 @@ static int find(struct store *store, const struct search_request *request, const
 {
     struct list keys = {0};
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    search_engine_find(reading, request, terms, &keys);
+    char *text = search_terms_json(terms);
+    database_run(reading, engine_of(store)->find,
+        VALUES(TEXT(request->user), TEXT(text), TEXT(request->except), INTEGER(request->limit)),
+        add_key, &keys);
+    free(text);
     for (size_t i = 0; i < keys.count; i++) {
         struct buf excerpt = {0};
         cJSON *result = json_push(results);
@@ -213,7 +242,7 @@ static int find(struct store *store, const struct search_request *request, const
                      "SELECT key, owner, status, created, (SELECT data FROM events"
                      " WHERE job = jobs.key AND seq = 1) FROM jobs WHERE key = $1",
                      VALUES(TEXT(keys.items[i])), describe_job, result);
-        search_engine_excerpt(reading, keys.items[i], terms, &excerpt);
+        engine_of(store)->excerpt(reading, keys.items[i], terms, &excerpt);
         set_line(result, "snippet", buf_text(&excerpt), 600);
         buf_release(&excerpt);
     }

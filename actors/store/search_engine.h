@@ -3,11 +3,18 @@
 #pragma once
 #include "actors/store/search.h"
 
-/* Makes the index if there is none. From then on, a job that is removed leaves it. */
-void search_engine_prepare(struct connection *writing);
-void search_engine_add(struct connection *writing, int64_t passage, const char *text);
-/* Adds the keys of the best jobs that the user may see, and that have every term somewhere. */
-void search_engine_find(struct connection *reading, const struct search_request *request,
-                        const struct list *terms, struct list *keys);
-void search_engine_excerpt(struct connection *reading, const char *key, const struct list *terms,
-                           struct buf *out);
+struct search_engine {
+    /* Makes the index if there is none; NULL if the schema has it. A job that is removed leaves it. */
+    void (*prepare)(struct connection *writing);
+    void (*add)(struct connection *writing, int64_t passage, const char *text);
+    /* Selects the keys of the best $4 jobs, but for $3, that the user $1 may see, and that have each
+     * term of the JSON array $2 somewhere. */
+    const char *find;
+    void (*excerpt)(struct connection *reading, const char *key, const struct list *terms,
+                    struct buf *out);
+};
+
+extern const struct search_engine search_on_sqlite, search_on_postgres;
+
+char *search_terms_json(const struct list *terms);
+void search_add_excerpt(void *out, const struct value *row);

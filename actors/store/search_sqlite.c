@@ -2,7 +2,7 @@
 #include "actors/store/access.h"
 #include "actors/store/search_engine.h"
 
-void search_engine_prepare(struct connection *writing)
+static void prepare(struct connection *writing)
 {
     static const char *const statements[] = {
         "CREATE TABLE IF NOT EXISTS passages"
@@ -17,47 +17,14 @@ void search_engine_prepare(struct connection *writing)
         database_run(writing, statements[i], NULL, NULL, NULL);
 }
 
-void search_engine_add(struct connection *writing, int64_t passage, const char *text)
+static void add(struct connection *writing, int64_t passage, const char *text)
 {
     database_run(writing, "INSERT INTO passage_text (rowid, text) VALUES ($1, $2)",
                  VALUES(INTEGER(passage), TEXT(text)), NULL, NULL);
 }
 
-static void add_key(void *keys, const struct value *row)
-{
-    list_add(keys, row[0].bytes);
-}
-
-/* A term has no quote in it, so in quotes it is never taken for an operator. */
-void search_engine_find(struct connection *reading, const struct search_request *request,
-                        const struct list *terms, struct list *keys)
-{
-    static const char sql[] =
-        "WITH caller AS (SELECT $1), hits AS MATERIALIZED ("
-        " SELECT passages.job, term.key AS term, min(passage_text.rank) AS score"
-        " FROM json_each($2) term CROSS JOIN passage_text CROSS JOIN passages"
-        " WHERE passage_text MATCH '\"' || term.value || '\"' AND passages.id = passage_text.rowid"
-        " GROUP BY passages.job, term.key)"
-        " SELECT jobs.key FROM hits JOIN jobs ON jobs.key = hits.job"
-        " WHERE " USER_SEES_JOB " AND jobs.key IS NOT $3 GROUP BY jobs.key"
-        " HAVING count(*) = json_array_length($2) ORDER BY sum(score), jobs.created DESC LIMIT $4";
-    cJSON *array = cJSON_CreateStringArray((const char *const *)terms->items, (int)terms->count);
-    char *text = json_text(array);
-    database_run(
-        reading, sql,
-        VALUES(TEXT(request->user), TEXT(text), TEXT(request->except), INTEGER(request->limit)),
-        add_key, keys);
-    cJSON_Delete(array);
-    free(text);
-}
-
-static void add_excerpt(void *out, const struct value *row)
-{
-    buf_puts(out, row[0].bytes ? row[0].bytes : "");
-}
-
 /* Not by rank, which would be worked out anew over all jobs for each passage. */
-void search_engine_excerpt(struct connection *reading, const char *key, const struct list *terms,
+static void excerpt(struct connection *reading, const char *key, const struct list *terms,
                            struct buf *out)
 {
     static const char *const joints[] = {" AND ", " OR "};
@@ -70,7 +37,18 @@ void search_engine_excerpt(struct connection *reading, const char *key, const st
                      " FROM passages CROSS JOIN passage_text WHERE passages.job = $1"
                      " AND passage_text.rowid = passages.id AND passage_text MATCH $2"
                      " ORDER BY passages.seq DESC LIMIT 1",
-                     VALUES(TEXT(key), TEXT(query.data)), add_excerpt, out);
+                     VALUES(TEXT(key), TEXT(query.data)), search_add_excerpt, out);
         buf_release(&query);
     }
 }
+
+/* A term has no quote in it, so in quotes it is never taken for an operator. */
+const struct search_engine search_on_sqlite = {.prepare = prepare, .add = add, .excerpt = excerpt,
+.find =         "WITH caller AS (SELECT $1), hits AS MATERIALIZED ("
+        " SELECT passages.job, term.key AS term, min(passage_text.rank) AS score"
+        " FROM json_each($2) term CROSS JOIN passage_text CROSS JOIN passages"
+        " WHERE passage_text MATCH '\"' || term.value || '\"' AND passages.id = passage_text.rowid"
+        " GROUP BY passages.job, term.key)"
+        " SELECT jobs.key FROM hits JOIN jobs ON jobs.key = hits.job"
+        " WHERE " USER_SEES_JOB " AND jobs.key IS NOT $3 GROUP BY jobs.key"
+        " HAVING count(*) = json_array_length($2) ORDER BY sum(score), jobs.created DESC LIMIT $4"};

@@ -3,28 +3,32 @@
 #include <sqlite3.h>
 #include <stdio.h>
 
-#include "actors/store/database.h"
+#include "actors/store/engine.h"
 #include "base/map.h"
 
 #define READERS_MOST 8
-#define COLUMNS_MOST 12
 
-struct connection {
-    struct database *database;
+struct file_link {
+    struct connection base;
+    struct file *database;
     sqlite3 *handle;
     struct map statements;
     struct error *err;
     bool failed, synced, taken;
 };
 
-struct database {
+struct file {
+    struct database base;
     char *path;
     pthread_mutex_t writing, lock;
     pthread_cond_t reader_free;
-    struct connection writer, readers[READERS_MOST];
+    struct file_link writer, readers[READERS_MOST];
 };
 
-static void fail(struct connection *connection)
+static int64_t run(void *self, const char *sql, const struct value *values, row_function *each,
+ void *context);
+
+static void fail(struct file_link *connection)
 {
     int code = sqlite3_errcode(connection->handle);
     bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
@@ -37,7 +41,7 @@ static void fail(struct connection *connection)
     connection->failed = true;
 }
 
-static void execute(struct connection *connection, const char *sql)
+static void execute(struct file_link *connection, const char *sql)
 {
     if (!connection->failed && sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) != SQLITE_OK)
         fail(connection);
@@ -48,14 +52,14 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
-static void disconnect(struct connection *connection)
+static void disconnect(struct file_link *connection)
 {
     map_release(&connection->statements, finalize);
     sqlite3_close(connection->handle);
     connection->handle = NULL;
 }
 
-static void connect_to_file(struct connection *connection)
+static void connect_to_file(struct file_link *connection)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(connection->database->path, &connection->handle, flags, NULL) != SQLITE_OK)
@@ -68,7 +72,7 @@ static void connect_to_file(struct connection *connection)
         disconnect(connection);
 }
 
-static struct connection *take_reader(struct database *database)
+static struct file_link *take_reader(struct file *database)
 {
     pthread_mutex_lock(&database->lock);
     for (size_t i = 0;; i++) {
@@ -84,30 +88,34 @@ static struct connection *take_reader(struct database *database)
     }
 }
 
-struct connection *database_begin(struct database *database, enum access access, struct error *err)
+static struct connection *begin(void *self, enum access access, struct error *err)
 {
-    struct connection *connection =
+    struct file *database = self;
+    bool is_synced = access & ACCESS_SYNCED;
+    struct file_link *connection =
         access == ACCESS_READ ? take_reader(database) : &database->writer;
     if (access != ACCESS_READ)
         pthread_mutex_lock(&database->writing);
+    connection->base.engine = database->base.engine;
     connection->database = database;
     connection->err = err;
     connection->failed = false;
     if (!connection->handle)
         connect_to_file(connection);
-    if (connection->synced != (access == ACCESS_SYNCED)) {
+    if (connection->synced != is_synced) {
         execute(connection,
                 connection->synced ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
         connection->synced ^= !connection->failed;
     }
-    database_run(connection, access == ACCESS_READ ? "BEGIN" : "BEGIN IMMEDIATE", NULL, NULL, NULL);
-    return connection;
+    run(connection, access == ACCESS_READ ? "BEGIN" : "BEGIN IMMEDIATE", NULL, NULL, NULL);
+    return &connection->base;
 }
 
-int database_end(struct connection *connection)
+static int end(void *self)
 {
-    struct database *database = connection->database;
-    database_run(connection, "COMMIT", NULL, NULL, NULL);
+    struct file_link *connection = self;
+    struct file *database = connection->database;
+    run(connection, "COMMIT", NULL, NULL, NULL);
     bool failed = connection->failed;
     if (failed && connection->handle)
         sqlite3_exec(connection->handle, "ROLLBACK", NULL, NULL, NULL);
@@ -148,7 +156,7 @@ static void read_row(sqlite3_stmt *statement, struct value *row)
     }
 }
 
-static sqlite3_stmt *prepare(struct connection *connection, const char *sql)
+static sqlite3_stmt *prepare(struct file_link *connection, const char *sql)
 {
     sqlite3_stmt *statement = map_get(&connection->statements, sql);
     if (statement)
@@ -166,9 +174,10 @@ static sqlite3_stmt *prepare(struct connection *connection, const char *sql)
     return statement;
 }
 
-int64_t database_run(struct connection *connection, const char *sql, const struct value *values,
+static int64_t run(void *self, const char *sql, const struct value *values,
                      row_function *each, void *context)
 {
+    struct file_link *connection = self;
     sqlite3_stmt *statement = connection->failed ? NULL : prepare(connection, sql);
     if (!statement)
         return 0;
@@ -199,14 +208,14 @@ static void read_version(void *version, const struct value *row)
     *(int64_t *)version = row[0].integer;
 }
 
-static int migrate(struct database *database, const char *const *migrations, size_t count,
+static int migrate(struct file *database, const char *const *migrations, size_t count,
                    struct error *err)
 {
-    struct connection *connection = &database->writer;
+    struct file_link *connection = &database->writer;
     int64_t version = 0;
-    *connection = (struct connection){.database = database, .err = err};
+    *connection = (struct file_link){.database = database, .err = err};
     connect_to_file(connection);
-    database_run(connection, "PRAGMA user_version", NULL, read_version, &version);
+    run(connection, "PRAGMA user_version", NULL, read_version, &version);
     if (version > (int64_t)count)
         return error_set(err, ERR_USAGE, "Upgrade reins, or use another --state.",
                          "the store %s was written by a newer reins", database->path);
@@ -216,34 +225,35 @@ static int migrate(struct database *database, const char *const *migrations, siz
         return connection->failed ? -1 : 0;
     char last[48];
     snprintf(last, sizeof last, "PRAGMA user_version = %zu", count);
-    connection = database_begin(database, ACCESS_WRITE, err);
+    begin(database, ACCESS_WRITE, err);
     for (size_t i = (size_t)version; i < count; i++)
         execute(connection, migrations[i]);
     execute(connection, last);
-    return database_end(connection);
+    return end(connection);
 }
 
-struct database *database_open(const char *path, const char *const *migrations, size_t count,
-                               struct error *err)
+static void close_file(void *self)
 {
-    struct database *database = NEW(struct database);
-    *database = (struct database){.path = xstrdup(path),
-                                  .writing = PTHREAD_MUTEX_INITIALIZER,
-                                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .reader_free = PTHREAD_COND_INITIALIZER};
-    if (migrate(database, migrations, count, err) == 0)
-        return database;
-    database_close(database);
-    return NULL;
-}
-
-void database_close(struct database *database)
-{
-    if (!database)
-        return;
+    struct file *database = self;
     for (size_t i = 0; i < READERS_MOST; i++)
         disconnect(&database->readers[i]);
     disconnect(&database->writer);
     free(database->path);
     free(database);
+}
+
+struct database *sqlite_open(const char *path, const char *const *migrations, size_t count,
+                             struct error *err)
+{
+    static const struct engine engine = {.begin = begin, .run = run, .end = end, .close = close_file};
+    struct file *database = NEW(struct file);
+    *database = (struct file){.base = {&engine},
+                              .path = xstrdup(path),
+                              .writing = PTHREAD_MUTEX_INITIALIZER,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .reader_free = PTHREAD_COND_INITIALIZER};
+    if (migrate(database, migrations, count, err) == 0)
+        return &database->base;
+    close_file(database);
+    return NULL;
 }

@@ -13,6 +13,7 @@
 #include "base/path.h"
 
 EMBED(embedded_first_schema, "actors/store/schema.sql");
+EMBED(embedded_postgres_schema, "actors/store/schema_postgres.sql");
 
 /* A released migration never changes; a change of the schema is a new one. */
 static const char *const migrations[] = {embedded_first_schema};
@@ -37,61 +38,31 @@ static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out
 
 void store_blob_add(struct connection *writing, const struct blob *blob)
 {
-    database_run(writing,
+    database_send(writing,
                  "INSERT INTO blobs VALUES ($1, $2, $3)"
                  " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
                  VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(clock_wall()),
-                        BYTES(buf_text(&blob->content), blob->content.size)),
-                 NULL, NULL);
+                        BYTES(buf_text(&blob->content), blob->content.size)));
 }
 
+static int by_hash(const void *a, const void *b)
+{
+    return memcmp(&((const struct blob *)a)->hash, &((const struct blob *)b)->hash, sizeof(struct hash));
+}
+
+/* In one order, so that two writers never wait for each other's rows. */
 static int put_blobs(struct blobs *self, const struct blob *items, size_t count, struct error *err)
 {
+    if (!count)
+        return 0;
+    struct blob *sorted = (struct blob *)xmemdup((const char *)items, count * sizeof *items);
+    qsort(sorted, count, sizeof *sorted, by_hash);
     struct connection *writing =
-        database_begin(((struct store *)self)->database, ACCESS_WRITE, err);
+        database_begin(((struct store *)self)->database, ACCESS_WRITE | ACCESS_BESIDE, err);
     for (size_t i = 0; i < count; i++)
-        store_blob_add(writing, &items[i]);
+        store_blob_add(writing, &sorted[i]);
+    free(sorted);
     return database_end(writing);
-}
-
-static struct flock lock_for(const char *key, short type)
-{
-    off_t byte = (off_t)(checksum(CHECKSUM_START, key, strlen(key)) >> 2);
-    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-}
-
-bool store_lock(struct store *store, const char *key)
-{
-    struct flock lock = lock_for(key, F_WRLCK);
-    pthread_mutex_lock(&store->holding);
-    bool locked = !map_get(&store->held, key) && fcntl(store->locks, F_OFD_SETLK, &lock) == 0 &&
-                  map_add(&store->held, key);
-    pthread_mutex_unlock(&store->holding);
-    return locked;
-}
-
-void store_unlock(struct store *store, const char *key)
-{
-    struct flock lock = lock_for(key, F_UNLCK);
-    pthread_mutex_lock(&store->holding);
-    fcntl(store->locks, F_OFD_SETLK, &lock);
-    map_remove(&store->held, key);
-    pthread_mutex_unlock(&store->holding);
-}
-
-bool store_is_locked(struct store *store, const char *key)
-{
-    struct flock lock = lock_for(key, F_WRLCK);
-    return fcntl(store->probe, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
-}
-
-void store_hold_blobs(struct store *store)
-{
-    struct flock lock = lock_for(STORE_BLOBS_HELD, F_RDLCK);
-    struct error ignored;
-    fcntl(store->locks, F_OFD_SETLK, &lock);
-    /* A sweep that began before the lock ends before this does. */
-    database_end(database_begin(store->database, ACCESS_WRITE, &ignored));
 }
 
 static void close_to_others(int folder, const char *name)
@@ -124,9 +95,6 @@ static void mend_modes(const char *path)
 
 static int open_files(struct store *store, const char *locks, const char *file, struct error *err)
 {
-    if (folder_make(store->folder, 0700, err) < 0)
-        return -1;
-    mend_modes(store->folder);
     /* The record holds code and conversations, so it is closed to others in any folder. */
     int own = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     close_fd(&own);
@@ -134,14 +102,25 @@ static int open_files(struct store *store, const char *locks, const char *file, 
         (store->probe = open(locks, O_RDWR | O_CLOEXEC)) < 0)
         return error_errno(err, "cannot open %s", locks);
     /* Processes that start together take turns at making the schema. */
-    struct flock lock = lock_for("", F_WRLCK);
-    fcntl(store->locks, F_OFD_SETLKW, &lock);
+    store_await_lock(store, "");
     store->database = database_open(file, migrations, COUNT(migrations), err);
     store_unlock(store, "");
     return store->database ? 0 : -1;
 }
 
-struct store *store_open(const char *folder, struct error *err)
+static int open_shared(struct store *store, const char *url, struct error *err)
+{
+    char *first = xformat("%s\n%s", embedded_first_schema, embedded_postgres_schema);
+    const char *steps[COUNT(migrations)];
+    for (size_t i = 0; i < COUNT(migrations); i++)
+        steps[i] = i ? migrations[i] : first;
+    store->database = database_open(url, steps, COUNT(steps), err);
+    store->lease = store->database ? lease_new(store->database) : NULL;
+    free(first);
+    return store->database ? 0 : -1;
+}
+
+struct store *store_open(const char *folder, const char *url, struct error *err)
 {
     struct store *store = NEW(struct store);
     *store = (struct store){
@@ -152,7 +131,11 @@ struct store *store_open(const char *folder, struct error *err)
         .holding = PTHREAD_MUTEX_INITIALIZER,
         .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
     char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
-    int result = open_files(store, locks, file, err);
+    int result = folder_make(folder, 0700, err);
+    if (result == 0) {
+        mend_modes(folder);
+        result = url ? open_shared(store, url, err) : open_files(store, locks, file, err);
+    }
     free(locks);
     free(file);
     if (result == 0)
@@ -168,10 +151,42 @@ void store_close(struct store *store)
     size_t lost = audit_close(store);
     if (lost)
         fprintf(stderr, "reins: the store failed, and %zu entries of the audit are lost\n", lost);
+    lease_free(store->lease);
     database_close(store->database);
     close_fd(&store->locks);
     close_fd(&store->probe);
     map_release(&store->held, NULL);
     free(store->folder);
     free(store);
+}
+
+bool store_is_in(const char *folder)
+{
+    char *file = path_join(folder, "store.db");
+    bool exists = access(file, F_OK) == 0;
+    free(file);
+    return exists;
+}
+
+bool store_is_shared(const struct store *store)
+{
+    return store->lease;
+}
+
+void store_announce(struct store *store, struct connection *writing, const char *text)
+{
+    if (store->lease)
+        lease_announce(store->lease, writing, text);
+}
+
+void store_announce_soon(struct store *store, const char *text)
+{
+    if (store->lease)
+        lease_announce_soon(store->lease, text);
+}
+
+void store_listen(struct store *store, hearing_function *heard, void *context)
+{
+    if (store->lease)
+        lease_listen(store->lease, heard, context);
 }

@@ -6,12 +6,10 @@
 #include <stdatomic.h>
 
 #include "actors/store/database.h"
+#include "actors/store/lease.h"
 #include "base/json.h"
 #include "base/map.h"
 #include "overlay/blobs.h"
-
-/* The folder, in the state, where snapshots remember what they read. */
-#define STORE_SCANS "scans"
 
 /* The entries that actors have noted, and that wait for the clerk. See audit.h. */
 struct audit_notes {
@@ -24,6 +22,7 @@ struct audit_notes {
 struct store {
     struct blobs blobs;
     struct database *database;
+    struct lease *lease; /* on PostgreSQL */
     char *folder;
     int locks, probe; /* one file, opened twice, since a holder cannot see its own locks */
     struct map held;  /* the kernel would give this process the same lock again */
@@ -34,13 +33,32 @@ struct store {
 /* The id in a key. */
 const char *job_id_of(const char *key);
 
-struct store *store_open(const char *folder, struct error *err);
+/* With a URL it is on PostgreSQL, and the folder has only what is this machine's own. */
+struct store *store_open(const char *folder, const char *url, struct error *err);
 void store_close(struct store *store);
+/* Whether the folder has a store on SQLite. */
+bool store_is_in(const char *folder);
+bool store_is_shared(const struct store *store);
 
-/* One process owns a job at a time, by a lock that the kernel drops when the process ends. */
+/* To every other process that listens, once the transaction commits. Up to 7,000 bytes, and nothing
+ * on SQLite. It can be lost, so a listener also polls. */
+void store_announce(struct store *store, struct connection *writing, const char *text);
+/* The same with no transaction. It does not block. */
+void store_announce_soon(struct store *store, const char *text);
+/* `heard` runs on a thread of the store's. NULL ends it. */
+void store_listen(struct store *store, hearing_function *heard, void *context);
+
+/* One process owns a job at a time, by a lock that goes when the process ends, or on PostgreSQL when
+ * it has been silent for 10 s. Unlocking does not block. */
 bool store_lock(struct store *store, const char *key);
 void store_unlock(struct store *store, const char *key);
 bool store_is_locked(struct store *store, const char *key);
+/* By this process. It does not block. */
+bool store_holds(struct store *store, const char *key);
+/* Waits until others can take what has been unlocked. */
+void store_settle_locks(struct store *store);
+/* SQLite only. */
+void store_await_lock(struct store *store, const char *key);
 
 /* For work that uses blobs and has no log: no blob is freed until the store is closed. */
 #define STORE_BLOBS_HELD "/blobs"
@@ -122,7 +140,7 @@ int store_mail_put(struct store *store, const char *key, const char *type, const
 /* The same from a user, not the operator. A message, a cancel and a resume go in the audit. */
 int store_mail_from(struct store *store, const char *user, const char *key, const char *type,
                     const char *text, int64_t *id, struct error *err);
-/* NULL for `key` gives that of every job that some process is running. */
+/* NULL for `key` gives that of every job that this process is running. */
 int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err);
 
 /* What tells this store's VMs from those of another. */

@@ -9,6 +9,8 @@
 #include "base/path.h"
 #include "overlay/tree.h"
 
+#define SCANS "scans"
+
 struct marking {
     struct store *store;
     struct map live; /* by hash, in hex */
@@ -78,10 +80,30 @@ static int mark_trees(struct marking *marking, struct error *err)
     return 0;
 }
 
-/* They name blobs without holding them. */
-static void forget_scans(const struct store *store)
+static void read_sweeps(void *path, const struct value *row)
 {
-    char *scans = path_join(store->folder, STORE_SCANS);
+    buf_printf(path, "/%lld", (long long)row[0].integer);
+}
+
+char *store_scans_folder(struct store *store, struct error *err)
+{
+    struct buf path = {0};
+    buf_printf(&path, "%s/" SCANS, store->folder);
+    if (!store_is_shared(store))
+        return buf_detach(&path);
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT n FROM sweeps", NULL, read_sweeps, &path);
+    if (database_end(reading) < 0)
+        buf_release(&path);
+    return path.data;
+}
+
+/* They name blobs without holding them. */
+static void forget_scans(const struct store *store, struct connection *writing)
+{
+    if (store_is_shared(store))
+        database_send(writing, "UPDATE sweeps SET n = n + 1", NULL);
+    char *scans = path_join(store->folder, SCANS);
     folder_remove_at(AT_FDCWD, scans);
     free(scans);
 }
@@ -93,6 +115,8 @@ int store_sweep(struct store *store, struct swept *swept, struct error *err)
     /* One transaction, so that no job is claimed and no event logged between marking and freeing.
      */
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    if (store_is_shared(store)) /* marking leaves the connection idle for long */
+        database_run(writing, "SET LOCAL idle_in_transaction_session_timeout = '10min'", NULL, NULL, NULL);
     swept->put_off = store_is_locked(store, STORE_BLOBS_HELD);
     database_run(writing,
                  "SELECT key, claimed,"
@@ -117,14 +141,15 @@ int store_sweep(struct store *store, struct swept *swept, struct error *err)
                      VALUES(REAL(marking.spared_from), REAL(clock_wall() - UPLOAD_GRACE_S)),
                      note_if_dead, &marking);
     if (marking.dead.size)
-        forget_scans(store);
+        forget_scans(store, writing);
     for (size_t at = 0; at < marking.dead.size; at += sizeof(struct hash))
-        database_run(writing, "DELETE FROM blobs WHERE hash = $1",
-                     VALUES(BYTES(marking.dead.data + at, sizeof(struct hash))), NULL, NULL);
+        database_send(writing, "DELETE FROM blobs WHERE hash = $1",
+                     VALUES(BYTES(marking.dead.data + at, sizeof(struct hash))));
     database_run(writing,
                  "DELETE FROM uploads WHERE time < $1 AND hash NOT IN (SELECT hash FROM blobs)",
                  VALUES(REAL(clock_wall() - UPLOAD_GRACE_S)), NULL, NULL);
-    database_run(writing, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
+    if (!store_is_shared(store))
+        database_run(writing, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
     result = database_end(writing) < 0 ? -1 : result;
     map_release(&marking.live, NULL);
     list_release(&marking.trees);

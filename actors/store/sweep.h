@@ -9,3 +9,5 @@ struct swept {
 
 /* Blocks. It is safe beside running jobs. */
 int store_sweep(struct store *store, struct swept *swept, struct error *err);
+/* Where snapshots remember what they read, until a sweep frees a blob. */
+char *store_scans_folder(struct store *store, struct error *err);

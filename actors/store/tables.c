@@ -59,7 +59,7 @@ int store_mail_list(struct store *store, const char *key, cJSON *mail, struct er
         database_run(reading, "SELECT DISTINCT job FROM mail", NULL, read_key, &keys);
     /* All mail is asked for ten times a second, and that of a queued job may lie for hours. */
     for (size_t i = 0; i < keys.count; i++)
-        if (key || store_is_locked(store, keys.items[i]))
+        if (key || store_holds(store, keys.items[i]))
             database_run(reading, "SELECT id, job, type, text FROM mail WHERE job = $1 ORDER BY id",
                          VALUES(TEXT(keys.items[i])), read_mail, mail);
     list_release(&keys);

@@ -61,10 +61,9 @@ void outbox_derive(struct connection *writing, const struct append *append,
         char id[33];
         random_hex(id, 32);
         char *body = make_body(append, event, id);
-        database_run(writing, "INSERT INTO outbox VALUES ($1, $2, $3, $4, 0, $5)",
+        database_send(writing, "INSERT INTO outbox VALUES ($1, $2, $3, $4, 0, $5)",
                      VALUES(TEXT(id), TEXT(webhook->valuestring), TEXT(append->key), TEXT(body),
-                            REAL(event->time)),
-                     NULL, NULL);
+                            REAL(event->time)));
         free(body);
     }
     cJSON_Delete(end);

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("REINS_BINARY", ROOT / "build/reins"))
 KEY = "sk-test-4f9d2c71e8a0"
 SANITIZER_EXIT = 97
+ON_POSTGRES = os.environ.get("REINS_TEST_STORE") == "postgres"
 
 # A shell's background job ignores these, and the binary would inherit that.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -111,6 +112,17 @@ class Reins:
             "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
         }
         self.started = []
+        self.database = None
+        if ON_POSTGRES:
+            self.use_postgres()
+
+    def use_postgres(self, cluster=None):
+        from tests.support.postgres import Database  # which needs this module
+
+        if self.database:
+            self.database.close()
+        self.database = Database(cluster)
+        self.config["store"] = self.database.url()
 
     def become_ordinary_user(self):
         """Under root, later commands run as a user with no rights."""
@@ -211,5 +223,7 @@ class Reins:
         for running in self.started:
             running.stdout.close()
             running.stderr.close()
+        if self.database:
+            self.database.close()
         subprocess.run(["chmod", "-R", "u+rwX", self.folder], capture_output=True)
         shutil.rmtree(self.folder)

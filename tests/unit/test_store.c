@@ -11,7 +11,7 @@ static struct error err;
 
 static struct store *open_store(void)
 {
-    struct store *opened = store_open(folder, &err);
+    struct store *opened = store_open(folder, NULL, &err);
     check(opened, "%s", err.cause);
     return opened;
 }
@@ -280,7 +280,7 @@ TEST(a_newer_schema_is_refused)
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, &err);
     database_run(writing, "PRAGMA user_version = 1000", NULL, NULL, NULL);
     assert_ok(database_end(writing));
-    assert_null(store_open(folder, &err));
+    assert_null(store_open(folder, NULL, &err));
     assert_int_equal(err.kind, ERR_USAGE);
     assert_has(err.cause, "newer reins");
 }

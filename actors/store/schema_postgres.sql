@@ -1,0 +1,34 @@
+-- What PostgreSQL has beside the tables of schema.sql.
+
+-- A process that holds locks renews its lease, and keeps an advisory lock on its number.
+CREATE TABLE leases (holder bigint PRIMARY KEY, renewed timestamptz NOT NULL);
+CREATE TABLE locks (
+    key TEXT PRIMARY KEY, holder bigint NOT NULL REFERENCES leases ON DELETE CASCADE);
+CREATE INDEX locks_by_holder ON locks (holder);
+
+-- A lease ends with its connection, or 10 s after its renewal. After PostgreSQL's own restart, each
+-- process has that time to come back.
+CREATE FUNCTION lease_lives(bigint) RETURNS boolean LANGUAGE sql AS $$
+    SELECT EXISTS (SELECT 1 FROM leases WHERE CASE
+        WHEN holder <> $1 THEN false
+        WHEN renewed < pg_postmaster_start_time()
+            THEN now() < pg_postmaster_start_time() + interval '10 s'
+        WHEN now() > renewed + interval '10 s' THEN false
+        ELSE NOT pg_try_advisory_xact_lock_shared($1) END)
+$$;
+
+-- How often blobs have been freed, which outdates what each machine remembers of its snapshots.
+CREATE TABLE sweeps (n bigint NOT NULL);
+INSERT INTO sweeps VALUES (0);
+
+-- The search. As on SQLite, each sign parts words, and no word is too common.
+CREATE TEXT SEARCH DICTIONARY stems (TEMPLATE = snowball, LANGUAGE = english);
+CREATE TEXT SEARCH CONFIGURATION stems (COPY = english);
+ALTER TEXT SEARCH CONFIGURATION stems ALTER MAPPING REPLACE english_stem WITH stems;
+CREATE FUNCTION words_of(text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
+    SELECT regexp_replace($1 COLLATE "C", '[!-/:-@[-`{-~]', ' ', 'g')
+$$;
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY, job TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    seq bigint NOT NULL, text text, words tsvector, UNIQUE (job, seq));
+CREATE INDEX passages_by_word ON passages USING gin (words)
