@@ -45,7 +45,8 @@ char *session_state_folder(const struct arguments *arguments)
 
 /* A job's own config may be loaded later, so this one is only looked into. A bad one does not keep
  * a person from the jobs in a state folder. */
-static int find_store(const struct session *session, const char *folder, char **url, struct error *err)
+static int find_store(const struct session *session, const char *folder, char **url,
+                      struct error *err)
 {
     struct session glance = {.arguments = session->arguments};
     const cJSON *root = session->config.root;

@@ -79,8 +79,8 @@ cJSON *audit_data(const char *name, ...)
 static void insert(struct connection *writing, const struct audit_entry *entry)
 {
     database_send(writing, "INSERT INTO audit_unsealed (" FIELDS ") VALUES ($1, $2, $3, $4, $5)",
-                 VALUES(INTEGER(entry->time), TEXT(entry->job), TEXT(entry->who), TEXT(entry->what),
-                        TEXT(entry->data)));
+                  VALUES(INTEGER(entry->time), TEXT(entry->job), TEXT(entry->who),
+                         TEXT(entry->what), TEXT(entry->data)));
 }
 
 void audit_write(struct store *store, struct connection *writing, const char *job, const char *who,
@@ -135,9 +135,9 @@ static void seal_entry(struct connection *writing, struct link *head, int64_t id
     *head = link_after(head, entry);
     struct hash_text hex = hash_hex(&head->hash);
     database_send(writing,
-                 "INSERT INTO audit (" FIELDS ", n, hash) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-                 VALUES(INTEGER(entry->time), TEXT(entry->job), TEXT(entry->who), TEXT(entry->what),
-                        TEXT(entry->data), INTEGER(head->n), TEXT(hex.text)));
+                  "INSERT INTO audit (" FIELDS ", n, hash) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+                  VALUES(INTEGER(entry->time), TEXT(entry->job), TEXT(entry->who),
+                         TEXT(entry->what), TEXT(entry->data), INTEGER(head->n), TEXT(hex.text)));
     database_send(writing, "DELETE FROM audit_unsealed WHERE id = $1", VALUES(INTEGER(id)));
 }
 

@@ -37,7 +37,8 @@ enum access {
 
 bool database_is_url(const char *place);
 
-/* `place` is a path or a URL. Brings the schema up to date: migration N leads from version N to version N + 1. */
+/* `place` is a path or a URL. Brings the schema up to date: migration N leads from version N to
+ * version N + 1. */
 struct database *database_open(const char *place, const char *const *migrations, size_t count,
                                struct error *err);
 void database_close(struct database *database);

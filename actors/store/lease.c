@@ -74,16 +74,16 @@ static void send_waiting(struct lease *lease)
     struct list keys = take_list(lease, &lease->unlocked);
     struct list texts = take_list(lease, &lease->announced);
     for (size_t i = 0; i < keys.count; i++)
-        link_send(&lease->link, "DELETE FROM locks WHERE key = $1 AND holder = $2",
-                  VALUES(TEXT(keys.items[i]), INTEGER(lease->number)));
+        postgres_send(&lease->link, "DELETE FROM locks WHERE key = $1 AND holder = $2",
+                      VALUES(TEXT(keys.items[i]), INTEGER(lease->number)));
     /* PostgreSQL would drop a repeat within one transaction, so each has a number. */
     for (size_t i = 0; i < texts.count; i++) {
         char *text = xformat("%s%zu %s", lease->name, i, texts.items[i]);
-        link_send(&lease->link, ANNOUNCE, VALUES(TEXT(text)));
+        postgres_send(&lease->link, ANNOUNCE, VALUES(TEXT(text)));
         free(text);
     }
     if (keys.count || texts.count)
-        link_run(&lease->link, "SELECT", NULL, NULL, NULL);
+        postgres_run(&lease->link, "SELECT", NULL, NULL, NULL);
     for (size_t i = 0; lease->link.failed && i < keys.count; i++)
         add_to(lease, &lease->unlocked, keys.items[i], SIZE_MAX);
     list_release(&keys);
@@ -95,18 +95,18 @@ static void begin_talk(struct lease *lease)
 {
     struct postgres_link *link = &lease->link;
     pthread_mutex_lock(&lease->talking);
-    if (link_begin(link, &lease->err)) {
+    if (postgres_begin(link, &lease->err)) {
         lease->renewed = -RENEW_S;
         lease->is_listening = false;
     }
     if (lease->listens && !lease->is_listening)
-        link_run(link, "LISTEN reins", NULL, NULL, NULL);
+        postgres_run(link, "LISTEN reins", NULL, NULL, NULL);
     lease->is_listening = lease->listens;
     if (lease->has_thread && clock_steady() >= lease->renewed + RENEW_S &&
-        link_run(link,
-                 "INSERT INTO leases SELECT $1, now() WHERE pg_try_advisory_lock($1)"
-                 " ON CONFLICT (holder) DO UPDATE SET renewed = now()",
-                 VALUES(INTEGER(lease->number)), NULL, NULL))
+        postgres_run(link,
+                     "INSERT INTO leases SELECT $1, now() WHERE pg_try_advisory_lock($1)"
+                     " ON CONFLICT (holder) DO UPDATE SET renewed = now()",
+                     VALUES(INTEGER(lease->number)), NULL, NULL))
         lease->renewed = clock_steady();
     send_waiting(lease);
 }
@@ -124,7 +124,7 @@ static void take_heard(struct lease *lease, struct list *texts)
 {
     PGnotify *notice;
     if (lease->link.handle && !PQconsumeInput(lease->link.handle))
-        link_close(&lease->link);
+        postgres_close(&lease->link);
     while (lease->link.handle && (notice = PQnotifies(lease->link.handle))) {
         const char *text = strchr(notice->extra, ' ');
         struct buf restored = {0};
@@ -181,10 +181,10 @@ bool lease_lock(struct lease *lease, const char *key)
 {
     wake_thread(lease);
     begin_talk(lease);
-    int64_t taken = link_run(&lease->link,
-                             "INSERT INTO locks VALUES ($1, $2) ON CONFLICT (key) DO UPDATE"
-                             " SET holder = $2 WHERE NOT lease_lives(locks.holder)",
-                             VALUES(TEXT(key), INTEGER(lease->number)), NULL, NULL);
+    int64_t taken = postgres_run(&lease->link,
+                                 "INSERT INTO locks VALUES ($1, $2) ON CONFLICT (key) DO UPDATE"
+                                 " SET holder = $2 WHERE NOT lease_lives(locks.holder)",
+                                 VALUES(TEXT(key), INTEGER(lease->number)), NULL, NULL);
     if (lease->link.failed) /* it may have been taken all the same */
         add_to(lease, &lease->unlocked, key, SIZE_MAX);
     return end_talk(lease) && taken;
@@ -193,7 +193,8 @@ bool lease_lock(struct lease *lease, const char *key)
 static bool finds(struct lease *lease, const char *sql, const char *key)
 {
     begin_talk(lease);
-    int64_t found = link_run(&lease->link, sql, VALUES(TEXT(key), INTEGER(lease->number)), NULL, NULL);
+    int64_t found =
+        postgres_run(&lease->link, sql, VALUES(TEXT(key), INTEGER(lease->number)), NULL, NULL);
     return !end_talk(lease) || found;
 }
 
@@ -261,12 +262,12 @@ void lease_free(struct lease *lease)
         eventfd_write(lease->wake, 1);
         pthread_join(lease->thread, NULL);
         begin_talk(lease);
-        link_run(&lease->link,
-                 "DELETE FROM leases WHERE holder = $1 OR renewed < now() - interval '1 day'",
-                 VALUES(INTEGER(lease->number)), NULL, NULL);
+        postgres_run(&lease->link,
+                     "DELETE FROM leases WHERE holder = $1 OR renewed < now() - interval '1 day'",
+                     VALUES(INTEGER(lease->number)), NULL, NULL);
         end_talk(lease);
     }
-    link_close(&lease->link);
+    postgres_close(&lease->link);
     close_fd(&lease->wake);
     list_release(&lease->unlocked);
     list_release(&lease->announced);

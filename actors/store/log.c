@@ -65,10 +65,10 @@ static void write_events(struct store *store, struct connection *writing,
         }
         if (event->spent.input || event->spent.output)
             database_send(writing,
-                         "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
-                         " WHERE key = $1 AND owner IS NOT NULL ON CONFLICT DO NOTHING",
-                         VALUES(key, seq, REAL(event->time), REAL(event->spent.usd),
-                                INTEGER(event->spent.input), INTEGER(event->spent.output)));
+                          "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
+                          " WHERE key = $1 AND owner IS NOT NULL ON CONFLICT DO NOTHING",
+                          VALUES(key, seq, REAL(event->time), REAL(event->spent.usd),
+                                 INTEGER(event->spent.input), INTEGER(event->spent.output)));
     }
 }
 
@@ -117,7 +117,7 @@ static void write_append(struct store *store, struct connection *writing, struct
         write_events(store, writing, append, 0);
     if (!append->refused && append->inbox_done)
         database_send(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
-                     VALUES(TEXT(append->key), INTEGER(append->inbox_done)));
+                      VALUES(TEXT(append->key), INTEGER(append->inbox_done)));
 }
 
 /* An append is seldom refused or repeated, so all go in one flight first. */

@@ -28,8 +28,8 @@ static PGconn *log_in(const struct postgres_address *address)
                           "password",
                           "client_encoding",
                           NULL};
-    const char *values[] = {"reins", "10", "20000", "10", "3", address->url, address->password,
-                            "UTF8",  NULL};
+    const char *values[] = {"reins",           "10",   "20000", "10", "3", address->url,
+                            address->password, "UTF8", NULL};
     PGconn *handle = PQconnectdbParams(keys, values, true);
     PQsetNoticeProcessor(handle, ignore_notice, NULL);
     return handle;
@@ -77,7 +77,7 @@ void postgres_address_release(struct postgres_address *address)
     free(address->name);
 }
 
-void link_close(struct postgres_link *link)
+void postgres_close(struct postgres_link *link)
 {
     PQfinish(link->handle);
     link->handle = NULL;
@@ -89,14 +89,15 @@ static void fail(struct postgres_link *link, const PGresult *result)
 {
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     message = message ? message : PQerrorMessage(link->handle);
-    error_fill(link->err, ERR_UNAVAILABLE, "Check that PostgreSQL runs, and that its disk has room.",
-               "the store %s: %.*s", link->address->name, (int)strcspn(message, "\n"), message);
+    error_fill(link->err, ERR_UNAVAILABLE,
+               "Check that PostgreSQL runs, and that its disk has room.", "the store %s: %.*s",
+               link->address->name, (int)strcspn(message, "\n"), message);
     link->was_wrong = same(PQresultErrorField(result, PG_DIAG_SQLSTATE), "22012");
     link->failed = true;
-    link_close(link);
+    postgres_close(link);
 }
 
-void link_script(struct postgres_link *link, const char *sql)
+void postgres_script(struct postgres_link *link, const char *sql)
 {
     if (link->failed)
         return;
@@ -107,18 +108,18 @@ void link_script(struct postgres_link *link, const char *sql)
     PQclear(result);
 }
 
-bool link_begin(struct postgres_link *link, struct error *err)
+bool postgres_begin(struct postgres_link *link, struct error *err)
 {
     struct pollfd watched = {.fd = PQsocket(link->handle), .events = POLLRDHUP};
     link->err = err;
     link->failed = link->was_wrong = false;
     if (watched.fd >= 0 && poll(&watched, 1, 0) <= 0)
         return false;
-    link_close(link);
+    postgres_close(link);
     link->handle = log_in(link->address);
     if (PQstatus(link->handle) != CONNECTION_OK)
         fail(link, NULL);
-    link_script(link, SETTINGS);
+    postgres_script(link, SETTINGS);
     return true;
 }
 
@@ -140,7 +141,7 @@ static const char *prepare(struct postgres_link *link, const char *sql, const st
     return name;
 }
 
-void link_send(struct postgres_link *link, const char *sql, const struct value *values)
+void postgres_send(struct postgres_link *link, const char *sql, const struct value *values)
 {
     struct parameters p;
     if (link->failed)
@@ -169,10 +170,10 @@ static PGresult *take_answer(struct postgres_link *link, row_function *each, voi
     return last;
 }
 
-int64_t link_run(struct postgres_link *link, const char *sql, const struct value *values,
-                 row_function *each, void *context)
+int64_t postgres_run(struct postgres_link *link, const char *sql, const struct value *values,
+                     row_function *each, void *context)
 {
-    link_send(link, sql, values);
+    postgres_send(link, sql, values);
     if (!link->failed && !PQpipelineSync(link->handle))
         fail(link, NULL);
     while (link->unanswered > 1) {

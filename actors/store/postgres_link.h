@@ -27,10 +27,10 @@ void postgres_address_release(struct postgres_address *address);
 const struct postgres_address *postgres_address_of(struct database *database);
 
 /* Begins a piece of work, whose first error goes to `err`. True if the connection is new. */
-bool link_begin(struct postgres_link *link, struct error *err);
-void link_send(struct postgres_link *link, const char *sql, const struct value *values);
-int64_t link_run(struct postgres_link *link, const char *sql, const struct value *values,
-                 row_function *each, void *context);
+bool postgres_begin(struct postgres_link *link, struct error *err);
+void postgres_send(struct postgres_link *link, const char *sql, const struct value *values);
+int64_t postgres_run(struct postgres_link *link, const char *sql, const struct value *values,
+                     row_function *each, void *context);
 /* Several statements at once, with nothing unanswered before them. */
-void link_script(struct postgres_link *link, const char *sql);
-void link_close(struct postgres_link *link);
+void postgres_script(struct postgres_link *link, const char *sql);
+void postgres_close(struct postgres_link *link);

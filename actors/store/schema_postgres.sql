@@ -21,12 +21,14 @@ $$;
 CREATE TABLE sweeps (n bigint NOT NULL);
 INSERT INTO sweeps VALUES (0);
 
--- The search. As on SQLite, each sign parts words, and no word is too common.
+-- The search. As on SQLite, each sign parts words, accents do not count, and no word is too common.
 CREATE TEXT SEARCH DICTIONARY stems (TEMPLATE = snowball, LANGUAGE = english);
 CREATE TEXT SEARCH CONFIGURATION stems (COPY = english);
 ALTER TEXT SEARCH CONFIGURATION stems ALTER MAPPING REPLACE english_stem WITH stems;
 CREATE FUNCTION words_of(text) RETURNS text LANGUAGE sql IMMUTABLE AS $$
-    SELECT regexp_replace($1 COLLATE "C", '[!-/:-@[-`{-~]', ' ', 'g')
+    SELECT regexp_replace(
+        regexp_replace(normalize($1, NFD) COLLATE "C", '[\u0300-\u036f]', '', 'g'),
+        '[!-/:-@[-`{-~]', ' ', 'g')
 $$;
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, job TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,

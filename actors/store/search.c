@@ -231,7 +231,8 @@ static int find(struct store *store, const struct search_request *request, const
     struct list keys = {0};
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     char *text = search_terms_json(terms);
-    database_run(reading, engine_of(store)->find,
+    database_run(
+        reading, engine_of(store)->find,
         VALUES(TEXT(request->user), TEXT(text), TEXT(request->except), INTEGER(request->limit)),
         add_key, &keys);
     free(text);

@@ -4,11 +4,12 @@
 #include "actors/store/search.h"
 
 struct search_engine {
-    /* Makes the index if there is none; NULL if the schema has it. A job that is removed leaves it. */
+    /* Makes the index if there is none; NULL if the schema has it. A job that is removed leaves it.
+     */
     void (*prepare)(struct connection *writing);
     void (*add)(struct connection *writing, int64_t passage, const char *text);
-    /* Selects the keys of the best $4 jobs, but for $3, that the user $1 may see, and that have each
-     * term of the JSON array $2 somewhere. */
+    /* Selects the keys of the best $4 jobs, but for $3, that the user $1 may see, and that have
+     * each term of the JSON array $2 somewhere. */
     const char *find;
     void (*excerpt)(struct connection *reading, const char *key, const struct list *terms,
                     struct buf *out);

@@ -18,14 +18,15 @@ static void excerpt(struct connection *reading, const char *key, const struct li
                     struct buf *out)
 {
     char *text = search_terms_json(terms);
-    database_run(reading,
-                 "WITH " TERMS ", best AS (SELECT id, min(n) AS first FROM passages"
-                 " JOIN terms ON words @@ query WHERE job = $1 GROUP BY id"
-                 " ORDER BY count(*) DESC, seq DESC LIMIT 1)"
-                 " SELECT ts_headline('stems', text, query,"
-                 " 'StartSel=\"\", StopSel=\"\", MaxWords=48, MinWords=24, MaxFragments=1, ShortWord=0')"
-                 " FROM best JOIN passages USING (id) JOIN terms ON n = first",
-                 VALUES(TEXT(key), TEXT(text)), search_add_excerpt, out);
+    database_run(
+        reading,
+        "WITH " TERMS ", best AS (SELECT id, min(n) AS first FROM passages"
+        " JOIN terms ON words @@ query WHERE job = $1 GROUP BY id"
+        " ORDER BY count(*) DESC, seq DESC LIMIT 1)"
+        " SELECT ts_headline('stems', text, query,"
+        " 'StartSel=\"\", StopSel=\"\", MaxWords=48, MinWords=24, MaxFragments=1, ShortWord=0')"
+        " FROM best JOIN passages USING (id) JOIN terms ON n = first",
+        VALUES(TEXT(key), TEXT(text)), search_add_excerpt, out);
     free(text);
 }
 

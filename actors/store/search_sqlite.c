@@ -25,7 +25,7 @@ static void add(struct connection *writing, int64_t passage, const char *text)
 
 /* Not by rank, which would be worked out anew over all jobs for each passage. */
 static void excerpt(struct connection *reading, const char *key, const struct list *terms,
-                           struct buf *out)
+                    struct buf *out)
 {
     static const char *const joints[] = {" AND ", " OR "};
     for (size_t j = 0; !out->size && j < COUNT(joints); j++) {
@@ -43,8 +43,12 @@ static void excerpt(struct connection *reading, const char *key, const struct li
 }
 
 /* A term has no quote in it, so in quotes it is never taken for an operator. */
-const struct search_engine search_on_sqlite = {.prepare = prepare, .add = add, .excerpt = excerpt,
-.find =         "WITH caller AS (SELECT $1), hits AS MATERIALIZED ("
+const struct search_engine search_on_sqlite = {
+    .prepare = prepare,
+    .add = add,
+    .excerpt = excerpt,
+    .find =
+        "WITH caller AS (SELECT $1), hits AS MATERIALIZED ("
         " SELECT passages.job, term.key AS term, min(passage_text.rank) AS score"
         " FROM json_each($2) term CROSS JOIN passage_text CROSS JOIN passages"
         " WHERE passage_text MATCH '\"' || term.value || '\"' AND passages.id = passage_text.rowid"

@@ -26,7 +26,7 @@ struct file {
 };
 
 static int64_t run(void *self, const char *sql, const struct value *values, row_function *each,
- void *context);
+                   void *context);
 
 static void fail(struct file_link *connection)
 {
@@ -174,8 +174,8 @@ static sqlite3_stmt *prepare(struct file_link *connection, const char *sql)
     return statement;
 }
 
-static int64_t run(void *self, const char *sql, const struct value *values,
-                     row_function *each, void *context)
+static int64_t run(void *self, const char *sql, const struct value *values, row_function *each,
+                   void *context)
 {
     struct file_link *connection = self;
     sqlite3_stmt *statement = connection->failed ? NULL : prepare(connection, sql);
@@ -245,7 +245,8 @@ static void close_file(void *self)
 struct database *sqlite_open(const char *path, const char *const *migrations, size_t count,
                              struct error *err)
 {
-    static const struct engine engine = {.begin = begin, .run = run, .end = end, .close = close_file};
+    static const struct engine engine = {
+        .begin = begin, .run = run, .end = end, .close = close_file};
     struct file *database = NEW(struct file);
     *database = (struct file){.base = {&engine},
                               .path = xstrdup(path),

@@ -39,15 +39,16 @@ static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out
 void store_blob_add(struct connection *writing, const struct blob *blob)
 {
     database_send(writing,
-                 "INSERT INTO blobs VALUES ($1, $2, $3)"
-                 " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
-                 VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(clock_wall()),
-                        BYTES(buf_text(&blob->content), blob->content.size)));
+                  "INSERT INTO blobs VALUES ($1, $2, $3)"
+                  " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
+                  VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(clock_wall()),
+                         BYTES(buf_text(&blob->content), blob->content.size)));
 }
 
 static int by_hash(const void *a, const void *b)
 {
-    return memcmp(&((const struct blob *)a)->hash, &((const struct blob *)b)->hash, sizeof(struct hash));
+    return memcmp(&((const struct blob *)a)->hash, &((const struct blob *)b)->hash,
+                  sizeof(struct hash));
 }
 
 /* In one order, so that two writers never wait for each other's rows. */

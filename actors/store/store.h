@@ -48,8 +48,8 @@ void store_announce_soon(struct store *store, const char *text);
 /* `heard` runs on a thread of the store's. NULL ends it. */
 void store_listen(struct store *store, hearing_function *heard, void *context);
 
-/* One process owns a job at a time, by a lock that goes when the process ends, or on PostgreSQL when
- * it has been silent for 10 s. Unlocking does not block. */
+/* One process owns a job at a time, by a lock that goes when the process ends, or on PostgreSQL
+ * when it has been silent for 10 s. Unlocking does not block. */
 bool store_lock(struct store *store, const char *key);
 void store_unlock(struct store *store, const char *key);
 bool store_is_locked(struct store *store, const char *key);

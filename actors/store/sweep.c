@@ -116,7 +116,8 @@ int store_sweep(struct store *store, struct swept *swept, struct error *err)
      */
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     if (store_is_shared(store)) /* marking leaves the connection idle for long */
-        database_run(writing, "SET LOCAL idle_in_transaction_session_timeout = '10min'", NULL, NULL, NULL);
+        database_run(writing, "SET LOCAL idle_in_transaction_session_timeout = '10min'", NULL, NULL,
+                     NULL);
     swept->put_off = store_is_locked(store, STORE_BLOBS_HELD);
     database_run(writing,
                  "SELECT key, claimed,"
@@ -144,7 +145,7 @@ int store_sweep(struct store *store, struct swept *swept, struct error *err)
         forget_scans(store, writing);
     for (size_t at = 0; at < marking.dead.size; at += sizeof(struct hash))
         database_send(writing, "DELETE FROM blobs WHERE hash = $1",
-                     VALUES(BYTES(marking.dead.data + at, sizeof(struct hash))));
+                      VALUES(BYTES(marking.dead.data + at, sizeof(struct hash))));
     database_run(writing,
                  "DELETE FROM uploads WHERE time < $1 AND hash NOT IN (SELECT hash FROM blobs)",
                  VALUES(REAL(clock_wall() - UPLOAD_GRACE_S)), NULL, NULL);

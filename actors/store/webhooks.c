@@ -62,8 +62,8 @@ void outbox_derive(struct connection *writing, const struct append *append,
         random_hex(id, 32);
         char *body = make_body(append, event, id);
         database_send(writing, "INSERT INTO outbox VALUES ($1, $2, $3, $4, 0, $5)",
-                     VALUES(TEXT(id), TEXT(webhook->valuestring), TEXT(append->key), TEXT(body),
-                            REAL(event->time)));
+                      VALUES(TEXT(id), TEXT(webhook->valuestring), TEXT(append->key), TEXT(body),
+                             REAL(event->time)));
         free(body);
     }
     cJSON_Delete(end);

@@ -71,8 +71,8 @@ cluster = functools.cache(Cluster)
 class Database:
     """A new, empty database. Roles belong to the cluster, so they outlive it."""
 
-    def __init__(self):
-        self.cluster = cluster()
+    def __init__(self, own_cluster=None):
+        self.cluster = own_cluster or cluster()
         self.name = f"test{next(self.cluster.names)}"
         self.cluster.sql("postgres", f"CREATE DATABASE {self.name}")
 
