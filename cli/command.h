@@ -43,7 +43,7 @@ struct command {
 };
 
 extern const struct command pr_command, audit_command, audit_verify_command;
-extern const struct command store_backup_command;
+extern const struct command store_backup_command, store_copy_command;
 extern const struct command run_command, batch_command, resume_command, send_command, fork_command,
     cancel_command, wait_command, share_command, ls_command, show_command, logs_command,
     export_command, rm_command, gc_command, overlay_ls_command, overlay_diff_command,

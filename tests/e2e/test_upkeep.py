@@ -5,13 +5,14 @@ import os
 import shutil
 import signal
 import sqlite3
+import sys
 import threading
 from contextlib import closing
 
 import pytest
 
-from tests.support.harness import wait_for
-from tests.support.model import SILENCE, bash, call, write
+from tests.support.harness import ROOT, wait_for
+from tests.support.model import SILENCE, Stream, bash, call, write
 
 MOMENT = 1e-9  # in days
 
@@ -37,7 +38,7 @@ def removals(reins):
 
 def start_silent_job(reins, id):
     asked = len(reins.model.requests)
-    reins.model.script = [SILENCE]
+    reins.model.script = [Stream([SILENCE])]
     job = reins.start_job(id=id)
     wait_for(lambda: len(reins.model.requests) > asked)
     return job
@@ -156,3 +157,130 @@ def test_a_server_expires_jobs_and_keeps_their_cost(reins, server):
     wait_for(lambda: ann.ask("GET", "/v1/jobs/after").status == 404, every=0.1)
     assert ann.get("/v1/me")["budget"]["spent"] > spent > 0
     assert removals(reins) == [("@ann/before", "(reins)"), ("@ann/after", "(reins)")]
+
+
+def tables_of_the_schema():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript((ROOT / "actors/store/schema.sql").read_text())
+        names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+        return {
+            name: database.execute(f"PRAGMA table_info({name})").fetchall()
+            for (name,) in database.execute(names).fetchall()
+        }
+
+
+def fill_every_table(store):
+    """One row of awkward values, and one with every null that is allowed."""
+    full = {"TEXT": "it's \\ \u00e9\n", "INTEGER": 2**40 + 1, "REAL": 1e9 / 7, "BLOB": b"\0\xff"}
+    bare = {"TEXT": "", "INTEGER": 0, "REAL": 0.0, "BLOB": b""}
+    with closing(sqlite3.connect(store)) as database, database:
+        for table, columns in tables_of_the_schema().items():
+            rows = [
+                [full[kind] for _, _, kind, *_ in columns],
+                [bare[kind] if needed or key else None for _, _, kind, needed, _, key in columns],
+            ]
+            marks = ", ".join("?" * len(columns))
+            if table != "identity":
+                database.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+
+
+def rows_on_postgres(postgres, table):
+    return [json.loads(line) for line in postgres.sql(f"SELECT row_to_json(t) FROM {table} t")]
+
+
+def test_a_copy_has_every_value_of_every_table(on_sqlite, reins, postgres):
+    store = reins.state / "store.db"
+    reins("ls")
+    fill_every_table(store)
+    copied, rows = reins("store", "copy", postgres.url(), "--json").json, 0
+    for table, columns in tables_of_the_schema().items():
+        here = {
+            tuple("\\x" + value.hex() if isinstance(value, bytes) else value for value in row)
+            for row in query(store, f"SELECT * FROM {table}")
+        }
+        there = [tuple(row[c[1]] for c in columns) for row in rows_on_postgres(postgres, table)]
+        assert here and len(there) == len(here) and set(there) == here, table
+        rows += len(here)
+    assert copied["rows"] == rows
+
+
+def test_a_team_goes_on_after_a_copy(on_sqlite, reins, server, postgres):
+    ann, store = server.user("ann"), reins.state / "store.db"
+    reins.files({"empty": "", "large": os.urandom(3_000_000)})
+    ann.run(write("a", "first\n"), "It was a walrus.", id="ended")
+    assert len(ann.get("/v1/search?q=walrus")["results"]) == 1
+    overlay = ann.ask("GET", "/v1/jobs/ended/overlay.zip", status=200).body
+    wait = "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo attached"
+    reins.model.script = [bash(wait)]
+    ann.submit("midway")
+    wait_for(lambda: reins.box_has("begun"))
+    assert "running" in reins("store", "copy", postgres.url(), code=2).err
+    server.stop()
+    query(store, "INSERT INTO mail VALUES (700, 'gone', 'send', '')")
+    query(store, "DELETE FROM mail")
+    head = reins("audit", "verify", "--json").json["head"]
+
+    reins.config["store"] = postgres.url()
+    assert reins("store", "copy", "--json").json["jobs"] == 2
+    assert "not empty" in reins("store", "copy", code=2).err
+    assert "pg_dump" in reins("store", "backup", "copy", code=2).err
+    assert postgres.sql("SELECT id FROM identity") == [query(store, "SELECT * FROM identity")[0][0]]
+    mail = "INSERT INTO mail (job, type, text) VALUES ('gone', 'send', '') RETURNING id"
+    assert postgres.sql(mail) == ["701"]
+    store.unlink()
+    server.start()
+    reins.touch_in_box("go")
+    ann.wait("midway")
+    assert reins.model.requests[-1].last == ["attached\n"]
+    assert ann.ask("GET", "/v1/jobs/ended/overlay.zip", status=200).body == overlay
+    assert [job["id"] for job in ann.get("/v1/search?q=walrus")["results"]] == ["ended"]
+    assert reins("audit", "verify", "--head", head, "--json").json["head"] != head
+    server.stop()
+    reins("gc")
+    del reins.config["store"]
+
+
+def test_a_copy_that_fails_leaves_nothing_and_can_be_tried_again(on_sqlite, reins, postgres):
+    assert "postgresql://" in reins("store", "copy", code=2).err
+    assert "--state" in reins("store", "copy", postgres.url(), code=2).err
+    reins("memory", "put", "/memories/me/a", input=b"kept")
+    job = start_silent_job(reins, "job")
+    assert "running" in reins("store", "copy", postgres.url(), code=2).err
+    job.signal(signal.SIGINT).finish(130)
+    identity = postgres.sql("SELECT id FROM identity")
+    postgres.sql("ALTER TABLE memories ADD CONSTRAINT refusal CHECK (version < 0)")
+    failed = reins("store", "copy", postgres.url(), code=None)
+    assert failed.code and "the table memories" in failed.err
+    assert [table for table in tables_of_the_schema() if rows_on_postgres(postgres, table)] == [
+        "identity"
+    ]
+    assert postgres.sql("SELECT id FROM identity") == identity
+    postgres.sql("ALTER TABLE memories DROP CONSTRAINT refusal")
+    reins.config["store"] = postgres.url()
+    reins("store", "copy")
+    assert reins("memory", "get", "/memories/me/a").out == "kept" and ids(reins) == ["job"]
+    del reins.config["store"]
+
+
+def test_a_copy_is_refused_while_a_server_runs_on_the_database(on_sqlite, reins, server, postgres):
+    reins("ls")
+    reins.config["store"] = postgres.url()
+    server.start()
+    wait_for(lambda: postgres.sql("SELECT 1 FROM leases"), every=0.1)
+    assert "running on the PostgreSQL" in reins("store", "copy", code=2).err
+    server.stop()
+
+
+def test_a_copy_takes_less_memory_than_the_store_has(on_sqlite, reins, postgres):
+    reins("ls")
+    query(
+        reins.state / "store.db",
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 400)"
+        " INSERT INTO blobs SELECT randomblob(32), 0, zeroblob(500000) FROM n",
+    )
+    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+    peak += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    reins.env["ASAN_OPTIONS"] += ":quarantine_size_mb=1"
+    done = reins("store", "copy", postgres.url(), before=[sys.executable, "-c", peak])
+    assert int(done.out.split()[-1]) < 120_000  # KiB
+    assert postgres.sql("SELECT sum(length(data)) FROM blobs") == ["200000000"]
