@@ -57,7 +57,7 @@ endif
 $(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
 $(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md actors/job/tools_prompt.md
 $(BUILD)/actors/server/routes.o: actors/server/openapi.json
-$(BUILD)/actors/store/store.o: actors/store/schema.sql
+$(BUILD)/actors/store/store.o: actors/store/schema.sql actors/store/schema_postgres.sql
 $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
 $(BUILD)/actors/tools/tool.o: actors/tools/definitions.json
 $(BUILD)/actors/server/web.o: $(wildcard actors/server/web/*)
@@ -104,6 +104,13 @@ test: $(BUILD)/reins $(UNIT_TESTS) packages-test
 	@set -e; for test in $(UNIT_TESTS); do $$test; done
 	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/e2e $(PYTEST_FLAGS)
 	$(WITH_REINS) $(PYTHON) -m pytest tests/web $(PYTEST_FLAGS)
+
+ON_BOTH_ENGINES := access audit durability hooks memory neighbours policy remote search server skills \
+	subagents team_memory vm_life
+.PHONY: test-postgres
+test-postgres: $(BUILD)/reins packages-test
+	REINS_TEST_STORE=postgres $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
+		$(ON_BOTH_ENGINES:%=tests/e2e/test_%.py) $(PYTEST_FLAGS)
 
 .PHONY: test-containers packages-containers
 test-containers: $(BUILD)/reins packages-test

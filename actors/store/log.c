@@ -131,6 +131,9 @@ int store_append(struct store *store, struct append **appends, size_t count, str
             write_append(store, writing, appends[i]);
         result = database_end(writing);
     }
+    /* A seal may have come between the entries' writing and their flight. */
+    if (store_is_shared(store))
+        store->audit.is_due = true;
     return result;
 }
 

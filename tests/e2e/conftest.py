@@ -87,3 +87,9 @@ def service():
     serving = Service()
     yield serving
     serving.close()
+
+
+@pytest.fixture
+def on_sqlite(reins):
+    """For a test of what only SQLite has."""
+    reins.config.pop("store", None)

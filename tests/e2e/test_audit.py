@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -20,8 +18,8 @@ def deeds(listed):
 
 
 def sql(reins, script):
-    with closing(sqlite3.connect(reins.state / "store.db")) as store:
-        store.executescript(script)
+    for statement in script.split(";"):
+        reins.query(statement)
 
 
 def test_it_outlives_a_job_and_keeps_no_text_of_a_person(reins):
@@ -68,6 +66,8 @@ def test_a_command_cannot_write_to_the_terminal_through_it(reins):
     ],
 )
 def test_verify_finds_a_change(reins, change, finding):
+    if "char(0)" in change:  # which PostgreSQL's text cannot hold
+        reins.config.pop("store", None)
     for name in ["ann", "bob"]:
         reins("user", "add", name)
     assert reins("audit", "verify", "--json").json["entries"] == 4

@@ -231,7 +231,7 @@ def test_gc_destroys_a_listed_vm_of_ours_that_has_no_record(reins, vm):
     assert [folder.name for folder in vm.vms()] == ["reins-another-store"]
 
 
-def test_a_slow_sweep_judges_each_vm_as_it_is_by_then(reins):
+def test_a_slow_sweep_judges_each_vm_as_it_is_by_then(on_sqlite, reins):
     vm = with_markers(reins, "true", destroy=script(reins, f"touch marker-$REINS_VM; {AWAIT_GO}"))
     reins.run("Done.")
 

@@ -171,7 +171,7 @@ def test_the_trajectory_is_atif(reins):
     assert trajectory["final_metrics"]["total_prompt_tokens"] == 200
 
 
-def test_rm_and_gc_free_only_what_no_job_needs(reins):
+def test_rm_and_gc_free_only_what_no_job_needs(on_sqlite, reins):
     reins.files({"shared": "kept\n"})
     reins.run(bash("head -c 3000000 /dev/urandom > big"), id="large")
     reins.run(write("shared", "new\n"))

@@ -50,7 +50,7 @@ def test_check_says_what_is_in_force(reins, landlock):
     assert ("key", str(key)) not in findings(reins)
 
 
-def test_the_state_is_closed_to_others(reins):
+def test_the_state_is_closed_to_others(on_sqlite, reins):
     def mode(name):
         return stat.S_IMODE((reins.state / name).stat().st_mode)
 

@@ -1,7 +1,6 @@
 """Memory under plain `reins run`: the file tools, bash, versions and review."""
 
 import json
-import sqlite3
 
 import pytest
 
@@ -252,12 +251,16 @@ def test_twenty_jobs_add_twenty_lines(reins):
 
 def hold_results(reins):
     """Makes the store refuse a job's results, as if its process died before it logged them."""
-    with sqlite3.connect(reins.state / "store.db") as store:
-        store.execute(
-            "CREATE TRIGGER hold BEFORE INSERT ON events WHEN new.data LIKE '%\"remembered\"%'"
-            " BEGIN SELECT RAISE(ABORT, 'held'); END"
+    if "store" in reins.config:
+        reins.query(
+            "ALTER TABLE events ADD CONSTRAINT hold CHECK (data NOT LIKE '%\"remembered\"%')"
         )
-    return lambda: store.execute("DROP TRIGGER hold")
+        return lambda: reins.query("ALTER TABLE events DROP CONSTRAINT hold")
+    reins.query(
+        "CREATE TRIGGER hold BEFORE INSERT ON events WHEN new.data LIKE '%\"remembered\"%'"
+        " BEGIN SELECT RAISE(ABORT, 'held'); END"
+    )
+    return lambda: reins.query("DROP TRIGGER hold")
 
 
 @pytest.mark.parametrize(

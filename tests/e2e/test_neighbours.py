@@ -36,12 +36,7 @@ def is_listening(port):
         return link.connect_ex(("127.0.0.1", port)) == 0
 
 
-def query(reins, sql):
-    with closing(sqlite3.connect(reins.state / "store.db")) as store:
-        return store.execute(sql).fetchall()
-
-
-def test_requests_that_hang_hold_up_no_other_user(reins, server):
+def test_requests_that_hang_hold_up_no_other_user(on_sqlite, reins, server):
     ann, bob = server.user("ann"), server.user("bob")
     ann.run("Done.")
     with ExitStack() as stack:
@@ -54,7 +49,7 @@ def test_requests_that_hang_hold_up_no_other_user(reins, server):
         assert [status_of(link) for link in links] == [200] * 300
 
 
-def test_a_server_stops_with_requests_waiting(reins, server):
+def test_a_server_stops_with_requests_waiting(on_sqlite, reins, server):
     ann = server.user("ann")
     ann.run("Done.")
     with ExitStack() as stack:
@@ -84,7 +79,7 @@ def test_terminals_are_few_and_take_no_slot_of_the_server(reins, server):
     server.settings["slots"] = 1
     ann, bob = server.user("ann"), server.user("bob")
     ann.run(bash("true"))
-    wait_for(lambda: query(reins, "SELECT holder FROM jobs") == [(None,)])
+    wait_for(lambda: reins.query("SELECT holder FROM jobs") == [(None,)])
     with ExitStack() as stack:
         assert status_of(terminal(stack, ann)) == 101
         wait_for(reins.boxes)
@@ -95,7 +90,7 @@ def test_terminals_are_few_and_take_no_slot_of_the_server(reins, server):
 def test_a_terminal_ends_with_its_token(reins, server):
     ann = server.user("ann")
     ann.run(bash("true"))
-    wait_for(lambda: query(reins, "SELECT holder FROM jobs") == [(None,)])
+    wait_for(lambda: reins.query("SELECT holder FROM jobs") == [(None,)])
     with ExitStack() as stack:
         link = terminal(stack, ann)
         assert status_of(link) == 101
@@ -114,17 +109,16 @@ def test_gc_spares_the_tree_of_an_upload_that_has_no_job_yet(reins, server):
     body = {"task": "t", "upload": {"manifest": manifest, "name": "n"}, "share": "strangers"}
     ann.post("/v1/jobs", body, 403)
     reins("gc")
-    assert query(reins, "SELECT count(*) FROM blobs") == [(3,)]
+    assert reins.query("SELECT count(*) FROM blobs") == [(3,)]
 
 
 def test_a_letter_that_comes_after_the_end_is_spent(reins, server):
     ann = server.user("ann")
     ann.run("Done.")
-    with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
-        store.execute("INSERT INTO mail (job, type, text) VALUES ('@ann/job', 'cancel', '')")
-        store.execute("UPDATE jobs SET due = 1")
-    wait_for(lambda: query(reins, "SELECT due, holder FROM jobs") == [(None, None)])
-    assert query(reins, "SELECT * FROM mail") == [] and ann.status() == "done"
+    reins.query("INSERT INTO mail (job, type, text) VALUES ('@ann/job', 'cancel', '')")
+    reins.query("UPDATE jobs SET due = 1")
+    wait_for(lambda: reins.query("SELECT due, holder FROM jobs") == [(None, None)])
+    assert reins.query("SELECT * FROM mail") == [] and ann.status() == "done"
 
 
 @pytest.mark.parametrize("copies", [3, 2100])
@@ -132,13 +126,12 @@ def test_a_filter_gives_the_same_whether_few_or_many_match(reins, server, copies
     ann, bob, root = server.user("ann"), server.user("bob"), server.user("root", admin=True)
     ann.run("Done.")
     bob.run("Done.")
-    with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
-        store.executemany(
-            "INSERT INTO jobs (key, id, created, claimed, epoch, seq, status, summary, owner,"
-            " project) SELECT key || ?1, id, ?1, 0, 1, seq, status, summary, owner, project"
-            " FROM jobs WHERE key = '@ann/job'",
-            [[number + 1] for number in range(copies)],
-        )
+    reins.query(
+        f"WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c WHERE i < {copies})"
+        " INSERT INTO jobs (key, id, created, claimed, epoch, seq, status, summary, owner, project)"
+        " SELECT key || i, id, i, 0, 1, seq, status, summary, owner, project"
+        " FROM jobs, c WHERE key = '@ann/job'"
+    )
 
     def owners(user, filter):
         return [job["owner"] for job in user.get(f"/v1/jobs?limit=3&{filter}")["jobs"]]

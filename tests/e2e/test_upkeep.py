@@ -9,17 +9,10 @@ import sys
 import threading
 from contextlib import closing
 
-import pytest
-
 from tests.support.harness import ROOT, wait_for
 from tests.support.model import SILENCE, Stream, bash, call, write
 
 MOMENT = 1e-9  # in days
-
-
-@pytest.fixture
-def on_sqlite(reins):
-    reins.config.pop("store", None)
 
 
 def query(path, sql):

@@ -2,8 +2,6 @@
 
 import shutil
 import signal
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -61,8 +59,7 @@ def test_the_vm_of_a_job_that_parks_sleeps_and_is_swept_after_its_time(reins, bo
     reins.run(bash("touch a ~/b"), Status(503), code=5)
     assert reins.vm_states() == ["asleep"]
     assert reins("gc", "--json").json["vms"] == 0
-    with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
-        store.execute("UPDATE vms SET since = since - 3700")
+    reins.query("UPDATE vms SET since = since - 3700")
     assert reins("gc", "--json").json["vms"] == 1 and not reins.boxes() and not reins.vms()
     assert reins.run(bash("ls a ~"))[-1].startswith("a\n\n/home/agent:\n[This ran on a new")
 
@@ -73,8 +70,7 @@ def test_a_command_on_a_swept_vm_is_not_run_again(reins, box):
     wait_for(lambda: reins.box_has("begun"))
     job.kill()
     reins("gc")
-    with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
-        store.execute("UPDATE vms SET since = since - 3700")
+    reins.query("UPDATE vms SET since = since - 3700")
     assert reins("gc", "--json").json["vms"] == 1
     assert "It is unknown whether the command ran" in reins.run()[0]
 
@@ -227,8 +223,7 @@ def test_a_start_sweeps_the_vm_of_a_job_that_is_gone(reins, box):
     ]
     assert "running  first" in reins("vm", "ls").out
     job.kill()
-    with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
-        store.execute("DELETE FROM jobs")
+    reins.query("DELETE FROM jobs")
     assert reins.vm_states() == ["unowned"]
     reins.run("Done.")
     assert not reins.boxes() and reins("vm", "ls").out == "There are no VMs.\n"

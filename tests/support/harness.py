@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -123,6 +125,16 @@ class Reins:
             self.database.close()
         self.database = Database(cluster)
         self.config["store"] = self.database.url()
+
+    def query(self, sql):
+        """Runs one statement on the store, and gives its rows if it is a SELECT."""
+        if "store" not in (self.config or {}):
+            with closing(sqlite3.connect(self.state / "store.db", timeout=60)) as store, store:
+                return store.execute(sql).fetchall()
+        if not sql.startswith("SELECT"):
+            return self.database.sql(sql)
+        lines = self.database.sql(f"SELECT to_json(found) FROM ({sql}) AS found")
+        return [tuple(json.loads(line).values()) for line in lines]
 
     def become_ordinary_user(self):
         """Under root, later commands run as a user with no rights."""

@@ -1,3 +1,5 @@
+/* With REINS_TEST_URL, on that PostgreSQL database, which is emptied for each test. */
+#include <postgresql/libpq-fe.h>
 #include <sys/stat.h>
 
 #include "actors/store/sweep.h"
@@ -6,20 +8,33 @@
 #include "tests/unit/unit.h"
 
 static char *folder;
+static const char *url;
 static struct store *store;
 static struct error err;
 
 static struct store *open_store(void)
 {
-    struct store *opened = store_open(folder, NULL, &err);
+    struct store *opened = store_open(folder, url, &err);
     check(opened, "%s", err.cause);
     return opened;
+}
+
+static void empty_database(void)
+{
+    PGconn *link = PQconnectdb(url);
+    PGresult *result = PQexec(link, "SET client_min_messages = warning;"
+                                    "DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+    check(PQresultStatus(result) == PGRES_COMMAND_OK, "%s", PQerrorMessage(link));
+    PQclear(result);
+    PQfinish(link);
 }
 
 static int set_up(void **state)
 {
     (void)state;
     folder = scratch_make();
+    if ((url = getenv("REINS_TEST_URL")))
+        empty_database();
     store = open_store();
     return 0;
 }
@@ -247,6 +262,17 @@ TEST(mail_stays_until_an_append_has_dealt_with_it)
     append_release(&append);
 }
 
+TEST(text_need_not_be_utf8)
+{
+    static const char text[] = "caf\xe9 \xff \xc0\x80 \xf4\x8f\xbe\x80 \xf4\x8f \xc3\xa9";
+    int64_t id;
+    cJSON *mail = cJSON_CreateArray();
+    assert_ok(store_mail_put(store, "job", "message", text, &id, &err));
+    assert_ok(store_mail_list(store, "job", mail, &err));
+    assert_text(json_string(mail->child, "text", NULL), text);
+    cJSON_Delete(mail);
+}
+
 TEST(blobs_keep_any_bytes)
 {
     struct buf content = {0}, out = {0};
@@ -268,6 +294,8 @@ TEST(blobs_keep_any_bytes)
 
 TEST(the_record_is_closed_to_others)
 {
+    if (url)
+        skip();
     struct stat status;
     char *path = path_join(folder, "store.db");
     assert_int_equal(stat(path, &status), 0);
@@ -278,19 +306,23 @@ TEST(the_record_is_closed_to_others)
 TEST(a_newer_schema_is_refused)
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, &err);
-    database_run(writing, "PRAGMA user_version = 1000", NULL, NULL, NULL);
+    database_run(writing,
+                 url ? "INSERT INTO schema_version VALUES (1000)" : "PRAGMA user_version = 1000",
+                 NULL, NULL, NULL);
     assert_ok(database_end(writing));
-    assert_null(store_open(folder, NULL, &err));
+    assert_null(store_open(folder, url, &err));
     assert_int_equal(err.kind, ERR_USAGE);
     assert_has(err.cause, "newer reins");
 }
 
 TEST(an_older_schema_gets_only_the_missing_steps)
 {
-    static const char *const steps[] = {"CREATE TABLE t (n); INSERT INTO t VALUES (1)",
+    static const char *const steps[] = {"CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1)",
                                         "INSERT INTO t VALUES (2)",
                                         "INSERT INTO t VALUES (3); NOT SQL"};
-    char *path = path_join(folder, "other.db");
+    if (url)
+        empty_database();
+    char *path = url ? xstrdup(url) : path_join(folder, "other.db");
     database_close(database_open(path, steps, 1, &err));
     database_close(database_open(path, steps, 2, &err));
     assert_null(database_open(path, steps, 3, &err));
@@ -315,6 +347,7 @@ TEST(a_job_has_one_owner_at_a_time)
     assert_false(store_lock(other, "job"));
     assert_true(store_lock(other, "job2"));
     store_unlock(store, "job");
+    store_settle_locks(store);
     assert_true(store_lock(other, "job"));
     store_close(other);
     assert_false(store_is_locked(store, "job"));
@@ -387,6 +420,7 @@ int main(void)
         CASE(a_job_is_found_by_its_key_or_a_unique_id),
         CASE(mail_stays_until_an_append_has_dealt_with_it),
         CASE(blobs_keep_any_bytes),
+        CASE(text_need_not_be_utf8),
         CASE(the_record_is_closed_to_others),
         CASE(a_newer_schema_is_refused),
         CASE(an_older_schema_gets_only_the_missing_steps),

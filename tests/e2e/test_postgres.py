@@ -1,0 +1,123 @@
+"""The store's second engine. `make test-postgres` runs other files on it too."""
+
+import os
+import socket
+import subprocess
+import threading
+
+import pytest
+
+from tests.support.harness import BINARY
+from tests.support.model import bash, by_turn, read, write
+
+
+@pytest.fixture(autouse=True)
+def on_postgres(reins):
+    reins.use_postgres()
+
+
+def test_the_stores_own_suite_passes(reins):
+    env = {**os.environ, "REINS_TEST_URL": reins.config["store"]}
+    done = subprocess.run([BINARY.parent / "tests/unit/test_store"], env=env, capture_output=True)
+    assert done.returncode == 0 and b"[  SKIPPED ] 1 " in done.stderr, done.stderr.decode()
+
+
+def test_processes_that_start_together_migrate_once(reins):
+    for running in [reins.start("user", "add", f"u{n}") for n in range(6)]:
+        running.finish(0)
+    assert reins.query("SELECT count(*) FROM identity") == [(1,)]
+    assert reins("audit", "verify", "--json").json["entries"] == 12
+    assert not (reins.state / "store.db").exists()
+    reins.query("INSERT INTO schema_version VALUES (1000)")
+    assert "newer reins" in reins("serve", "--listen", "127.0.0.1:0", code=2).err
+
+
+def test_a_wrong_address_or_password_is_explained_and_not_shown(reins):
+    reins.database.role("guarded", "SUPERUSER PASSWORD 'right-one' IN ROLE with_password")
+    right = reins.database.url("guarded:right-one")
+    for url, cause in [
+        (right.replace("right-one", "hush-hush"), "password authentication failed"),
+        (right.replace("right-one", "hush-hush").replace("5432", "1"), "No such file"),
+        (right.replace("right-one", "hush@hush"), "not a URL"),
+        (right.replace("right-one", "hush%zz"), "not a URL"),
+        ("mysql://guarded:hush@/db", "does not begin with postgresql://"),
+    ]:
+        reins.config["store"] = url
+        done = reins("ls", code=None)
+        assert done.code and cause in done.err and "hush" not in done.err, done.err
+    reins.config["store"] = reins.database.url("guarded")
+    (reins.home / "passwords").write_text("*:*:*:guarded:right-one\n")
+    (reins.home / "passwords").chmod(0o600)
+    reins.env["PGPASSFILE"] = str(reins.home / "passwords")
+    assert "right-one" not in reins.run(bash("env"))[0]
+
+
+def test_any_text_comes_back_as_it_was(reins):
+    reins.project = reins.project.rename(reins.folder / "caf\U0010ffe9")
+    reins.files({"a": "text\n"})
+    reins.run(write("b", "\U0010ffe9 \0"), task="Keep \U0010ffff.")
+    assert reins.final_files()["b"] == "\U0010ffe9 \0".encode()
+    assert reins.events()[0]["data"]["task"] == "Keep \U0010ffff."
+    reins.model.script = [read("a")]
+    reins("send", "job", "And \U0010ff80.")
+    assert "And \U0010ff80." in reins.model.requests[-1].texts
+
+
+def test_what_another_machine_has_freed_is_stored_again(reins):
+    reins.files({"a": "text\n"})
+    os.utime(reins.project / "a", (1, 1))
+    for _ in range(2):
+        assert "text" in reins.run(read("a"))[0]
+        reins("rm", "job")
+        assert reins("gc", "--json", "--state", reins.folder / "elsewhere").json["blobs"]
+
+
+class AnswerLoser:
+    """Passes all on to PostgreSQL, but cuts the connection in place of one commit's answer."""
+
+    def __init__(self, reins, mark):
+        self.target, self.mark = str(reins.database.cluster.folder / ".s.PGSQL.5432"), mark
+        self.listener = socket.socket(socket.AF_UNIX)
+        self.listener.bind(str(reins.folder / ".s.PGSQL.5432"))
+        self.listener.listen()
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        while True:
+            try:
+                near = self.listener.accept()[0]
+            except OSError:
+                return
+            far, doomed = socket.socket(socket.AF_UNIX), []
+            far.connect(self.target)
+            for pair in [(near, far, True), (far, near, False)]:
+                threading.Thread(target=self.carry, args=(*pair, doomed), daemon=True).start()
+
+    def carry(self, source, sink, is_upward, doomed):
+        try:
+            while data := source.recv(1 << 20):
+                if is_upward and self.mark and self.mark in data:
+                    self.mark = None
+                    doomed.append(True)
+                if doomed and not is_upward and b"COMMIT" in data:
+                    break
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_RDWR)
+        except OSError:
+            pass
+
+
+@pytest.mark.parametrize("mark", [b'"stop":"tool_calls"', b'"text":"ran'])
+def test_a_commit_whose_answer_is_lost_counts_once(reins, mark):
+    loser = AnswerLoser(reins, mark)
+    reins.config["store"] = reins.config["store"].replace(
+        str(reins.database.cluster.folder), str(reins.folder)
+    )
+    reins.model.script = by_turn(bash("echo ran | tee -a log"))
+    reins.run(code=None)
+    reins.run()
+    assert not loser.mark and reins.final_files() == {"log": b"ran\n"}
+    assert len(reins.model.requests) == 2
+    assert [e["type"] for e in reins.events()].count("result") == 1
+    assert reins("audit").out.count("tee -a") == 1
+    loser.listener.close()
