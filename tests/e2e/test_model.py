@@ -62,6 +62,7 @@ def test_a_job_from_task_to_applied_overlay(reins, api):
         "attempt": 1,
         "base_commit": None,
         "pr_url": None,
+        "secrets": [],
         "warnings": [],
     }
     reins("overlay", "apply", reins.out / "overlay.zip", "-C", reins.project)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -16,6 +17,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("REINS_BINARY", ROOT / "build/reins"))
 KEY = "sk-test-4f9d2c71e8a0"
 SANITIZER_EXIT = 97
+
+# A shell's background job ignores these, and the binary would inherit that.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def wait_for(condition, seconds=60, every=0.01):

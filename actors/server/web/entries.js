@@ -75,8 +75,8 @@ export function entryOf({type, data}) {
     case "model":
       return () => note("warn", `Moved to the fallback model ${data.model}.`);
     case "answer":
-      return () =>
-               note("", `${data.approved ? "Approved" : "Denied"} by ${data.by ?? "the operator"}.`);
+      return () => note(
+               "", `${data.approved ? "Approved" : "Denied"} by ${data.by ?? "the operator"}.`);
     case "next":
       return () => foldedNote("", `Handed over to the agent ${data.agent}.`, data.text);
     case "tried":
