@@ -15,6 +15,7 @@
 #include "cli/batch_progress.h"
 #include "cli/batch_results.h"
 #include "cli/confinement.h"
+#include "cli/foreground.h"
 #include "cli/remote/batch.h"
 #include "cli/spec.h"
 
@@ -82,6 +83,30 @@ static int meet_earlier_job(struct batch *b, struct batch_line *line, const cJSO
     return 0;
 }
 
+static void add_own_usd(void *spent, const struct event *event)
+{
+    cJSON *data = json_parse_text(event->data);
+    if (!json_get(data, "of_subagents"))
+        *(double *)spent += json_number(json_get(data, "usage"), "usd", 0);
+    cJSON_Delete(data);
+}
+
+/* A summary lacks the subagents that have not answered yet, so then the logs are summed. */
+static int add_spent(struct store *store, const cJSON *job, double *spent, struct error *err)
+{
+    struct list family = {0};
+    const char *key = json_string(job, "key", "");
+    int result = summary_has_ended(job) ? 0 : store_list_subagents(store, key, &family, err);
+    if (family.count)
+        list_add(&family, key);
+    else
+        *spent += json_number(job, "usd_of_all_attempts", 0);
+    for (size_t i = 0; result == 0 && i < family.count; i++)
+        result = store_events(store, family.items[i], 0, add_own_usd, spent, err);
+    list_release(&family);
+    return result;
+}
+
 /* Gives what the batch has spent so far, lines that have left the file included. */
 static int meet_earlier_jobs(struct batch *b, double *spent, struct error *err)
 {
@@ -91,7 +116,7 @@ static int meet_earlier_jobs(struct batch *b, double *spent, struct error *err)
     int result = store_list(b->session.services.store, prefix, jobs, err);
     cJSON_ArrayForEach(job, jobs) {
         map_put(&by_id, json_string(job, "id", ""), job);
-        *spent += json_number(job, "usd_of_all_attempts", 0);
+        result = result < 0 ? -1 : add_spent(b->session.services.store, job, spent, err);
     }
     for (size_t i = 0; result == 0 && i < b->file.count; i++)
         result = meet_earlier_job(b, &b->file.lines[i], map_get(&by_id, b->file.lines[i].id), err);

@@ -70,6 +70,23 @@ static void describe_choice(const struct config *config, cJSON *tool)
     buf_release(&text);
 }
 
+/* The job ends under its last agent, and the earlier ones' webhooks must hear of that. */
+static void add_earlier_webhooks(const struct config *config, const cJSON *spec, cJSON *preset)
+{
+    struct list names = {0};
+    const cJSON *name;
+    json_strings(json_get(preset, "notify"), &names);
+    for (const cJSON *earlier =
+             config_entry(config, "agents", json_string(spec, "first_agent", NULL));
+         earlier && !same(earlier->string, json_string(preset, "name", ""));
+         earlier = config_entry(config, "agents", json_string(earlier, "then", NULL)))
+        cJSON_ArrayForEach(name, json_get(earlier, "notify"))
+            list_add_once(&names, name->valuestring);
+    if (names.count)
+        json_set_strings(preset, "notify", &names);
+    list_release(&names);
+}
+
 void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON *preset)
 {
     cJSON *item;
@@ -81,6 +98,7 @@ void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON 
          earlier && !json_get(preset, "publish");
          earlier = config_entry(config, "agents", json_string(earlier, "then", NULL)))
         json_set(preset, "publish", cJSON_Duplicate(json_get(earlier, "publish"), true));
+    add_earlier_webhooks(config, spec, preset);
     if (!json_get(spec, "parent"))
         return;
     cJSON_DeleteItemFromObjectCaseSensitive(preset, "then");

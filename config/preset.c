@@ -23,15 +23,25 @@ static bool works_on_files(const struct config *config, const char *name)
     return true;
 }
 
-bool preset_needs_workspace(const struct config *config, const cJSON *spec)
+static bool has_workspace(const struct config *config, const cJSON *spec, const cJSON *agent)
 {
-    const cJSON *agent = config_entry(config, "agents", json_string(spec, "agent", "default")),
-                *name;
+    const cJSON *name;
     cJSON_ArrayForEach(name, json_get(agent, "tools"))
         if (works_on_files(config, name->valuestring))
             return true;
     return !json_get(agent, "tools") ||
            *json_string(spec, "check", json_string(agent, "check", ""));
+}
+
+bool preset_needs_workspace(const struct config *config, const cJSON *spec)
+{
+    const cJSON *agent = config_entry(config, "agents", json_string(spec, "agent", "default"));
+    while (!has_workspace(config, spec, agent)) {
+        if (!json_get(agent, "then"))
+            return false;
+        agent = config_entry(config, "agents", json_string(agent, "then", ""));
+    }
+    return true;
 }
 
 /* The lone entry of a section, or the one that is called "default". */
@@ -199,7 +209,7 @@ cJSON *preset_make(const struct config *config, const cJSON *spec, struct error 
     json_set_string(preset, "name", json_string(spec, "agent", "default"));
     json_set(preset, "tools", cJSON_CreateArray());
     json_set(preset, "vms", cJSON_CreateObject());
-    json_set_bool(preset, "workspace", preset_needs_workspace(config, spec));
+    json_set_bool(preset, "workspace", has_workspace(config, spec, agent));
     add_common_policy(config, preset);
     if (json_get(spec, "check"))
         json_set_string(preset, "check", json_string(spec, "check", ""));

@@ -6,9 +6,9 @@
 /* `spec` may have "agent", "model", "vm", "setup", "check", "env" and "mounts". The result is the
  * agent's entry, where "name" is the agent's, "tools" is a list of entries that each have a "name"
  * and a "kind", and "vms" has the settings of each VM that "vm" or a tool names. "workspace" is
- * what preset_needs_workspace gives. */
+ * false if the agent has no check, and no tool that works on files or on a VM. */
 cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err);
-/* False if the spec's agent has no check, and no tool that works on files or on a VM. */
+/* Whether "workspace" is true of the spec's agent, or of one that it hands over to. */
 bool preset_needs_workspace(const struct config *config, const cJSON *spec);
 /* The name of the model's entry. */
 const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err);

@@ -215,13 +215,14 @@ void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event
         guard_split(&state->view, changes, job->protect, json_string(state->base, "hide", ""));
     struct error excess;
     bool fits = is_within_limits(&state->view, split.kept, &excess);
-    /* A command has run and cannot be taken back, so what may stay of it does. A file tool's call
-     * is one whole. */
-    if (!fits || (split.refused && !json_get(event, "vm"))) {
+    /* A command or a subagent has run and cannot be taken back, so what may stay of it does. A file
+     * tool's call is one whole. */
+    bool has_run = json_get(event, "vm") || json_get(event, "subagent");
+    if (!fits || (split.refused && !has_run)) {
         tree_set(&split.kept, NULL);
         tree_set(&split.refused, tree_retain((struct tree *)changes));
         json_set_bool(event, "error", true);
-        buf_resize(note, json_get(event, "vm") ? note->size : 0);
+        buf_resize(note, has_run ? note->size : 0);
     }
     if (split.kept)
         json_set(event, "changes", tree_to_json(split.kept));

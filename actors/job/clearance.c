@@ -50,15 +50,18 @@ static bool only_reads(const struct job *job, const cJSON *call)
     return settings && tool_only_reads(settings) && !json_get(call, "broken");
 }
 
-/* Reads that will run side by side are judged together, since none changes what a path means. */
+/* Reads or tasks that will run side by side are judged together, since none changes what another's
+ * arguments mean. */
 static void submit_all(struct job *job, const cJSON *call)
 {
-    bool goes_on = only_reads(job, call);
+    bool (*is_alike)(const struct job *, const cJSON *) =
+        job_call_is_task(job, call) ? job_call_is_task : only_reads;
+    bool goes_on = is_alike(job, call);
     do {
         if (!verdict_on(call))
             submit(job, call, job_tool_settings(job, call));
         call = state_open_call(&job->state, call);
-    } while (goes_on && call && only_reads(job, call) && job->awaited_count < READS_AT_ONCE);
+    } while (goes_on && call && is_alike(job, call) && job->awaited_count < READS_AT_ONCE);
 }
 
 static void tell_of_denial(struct job *job, const cJSON *call)

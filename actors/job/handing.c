@@ -13,7 +13,9 @@ void handing_down_free(struct handing_down *down)
     cJSON_Delete(down->question);
     view_release(&down->view);
     view_release(&down->began);
+    tree_drop(down->flagged);
     free(down->follow_up);
+    free(down->briefing);
     free(down->text);
     free(down);
 }
@@ -39,6 +41,8 @@ void job_take_handed(struct job *job)
     json_set(event, "changes", tree_to_json(delta));
     json_set_number(event, "handed", down->number);
     job_record(job, "changes", event);
+    if (down->briefing)
+        job_record_text(job, "message", down->briefing);
     if (down->follow_up)
         job_record_text(job, "steer", down->follow_up);
     tree_drop(delta);
@@ -76,9 +80,10 @@ void job_hand_back(struct job *job)
     struct handing_down *down = job->order->down;
     const struct job_state *state = &job->state;
     view_release(&down->view);
-    /* One that was cancelled before it got this call has nothing new. */
-    if (state->handed_number != down->number)
+    down->has_begun = state->handed_number == down->number;
+    if (!down->has_begun)
         return;
+    down->flagged = tree_retain(state->flagged);
     down->view = view_copy(&state->view);
     down->began = view_copy(&(struct view){state->view.base, state->handed});
     down->usage = state->usage_since_handed;

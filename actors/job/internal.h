@@ -213,6 +213,8 @@ extern const struct topic job_searching;
 /* False if there is nothing new to search. */
 bool job_search_for_secrets(struct job *job);
 void job_on_searched(void *self, struct message *reply);
+/* Takes over what a subagent's search found. */
+void job_flag_secrets(struct job *job, const struct tree *files);
 void job_blank_event(cJSON *data);
 
 /* ending.c */

@@ -24,11 +24,14 @@ struct handing_down {
     cJSON *base;
     struct view view; /* in: the parent's; out: the subagent's */
     char *follow_up;
-    cJSON *answer; /* a person's, to a question that may be this one's */
-    double usd;    /* that it may spend on this work */
+    char *briefing; /* for a try: what the job was told of the one that it comes after */
+    cJSON *answer;  /* a person's, to a question that may be this one's */
+    double usd;     /* that it may spend on this work */
     bool cancels;
     /* Out. */
+    bool has_begun; /* false if it was cancelled before it got this work */
     struct view began;
+    struct tree *flagged; /* its files in which a secret was found */
     struct usage usage;
     char *text;
     cJSON *question;

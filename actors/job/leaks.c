@@ -63,17 +63,35 @@ static bool has_news(const struct search *search)
     return false;
 }
 
+static void record_flags(struct job *job, const struct tree *files)
+{
+    cJSON *event = cJSON_CreateObject();
+    json_set(event, "files", tree_to_json(files));
+    job_record(job, "secrets", event);
+}
+
+void job_flag_secrets(struct job *job, const struct tree *files)
+{
+    const struct tree *both[] = {job->state.flagged, files};
+    struct tree_builder builder = {0};
+    if (!tree_count(files))
+        return;
+    for (size_t side = 0; side < COUNT(both); side++)
+        for (size_t i = 0; i < tree_count(both[side]); i++)
+            tree_add(&builder, both[side]->entries[i].path, &both[side]->entries[i]);
+    struct tree *all = tree_build(&builder);
+    record_flags(job, all);
+    tree_drop(all);
+}
+
 void job_on_searched(void *self, struct message *reply)
 {
     struct job *job = self;
     const struct search *search = reply->body;
     if (!job_received(job, reply))
         return;
-    if (has_news(search)) {
-        cJSON *event = cJSON_CreateObject();
-        json_set(event, "files", tree_to_json(search->found));
-        job_record(job, "secrets", event);
-    }
+    if (has_news(search))
+        record_flags(job, search->found);
     job_advance(job);
 }
 

@@ -221,6 +221,7 @@ static bool fold_changes(struct job_state *state, cJSON *data)
         tree_set(&state->handed, tree_retain(state->view.changes));
         state->handed_number = (uint32_t)json_count(data, "handed", 0);
         state->usage_since_handed = (struct usage){0};
+        string_set(&state->answer, NULL);
     }
     if (json_get(data, "vm"))
         note_vm(state, data);

@@ -67,6 +67,13 @@ static char *key_for(const struct job *job, const struct subagent_order *order)
                : xformat("%s~%s%u", job->order->key, kind, order->known_as);
 }
 
+/* Until its tries are over, a job's conversation has only its task and this. */
+static const char *briefing_of(const struct job_state *state)
+{
+    return state->conversation.count > 1 ? json_string(state->conversation.entries[1], "text", NULL)
+                                         : NULL;
+}
+
 void subagent_start(struct job *job, const struct subagent_order *order)
 {
     struct subagent *subagent = NEW(struct subagent);
@@ -76,13 +83,15 @@ void subagent_start(struct job *job, const struct subagent_order *order)
     *subagent = (struct subagent){.number = order->number,
                                   .key = key_for(job, order),
                                   .actor = job_spawn(&job->actor, job->services)};
-    *down = (struct handing_down){.number = order->number,
-                                  .base = cJSON_Duplicate(job->state.base, true),
-                                  .view = view_copy(&job->state.view),
-                                  .follow_up = is_follow_up ? xstrdup(order->task) : NULL,
-                                  .answer = cJSON_Duplicate(job->state.answer_to_relay, true),
-                                  .usd = job_usd_left(job) / (double)order->of,
-                                  .cancels = order->cancels};
+    *down =
+        (struct handing_down){.number = order->number,
+                              .base = cJSON_Duplicate(job->state.base, true),
+                              .view = view_copy(&job->state.view),
+                              .follow_up = is_follow_up ? xstrdup(order->task) : NULL,
+                              .briefing = order->is_try ? xstrdup(briefing_of(&job->state)) : NULL,
+                              .answer = cJSON_Duplicate(job->state.answer_to_relay, true),
+                              .usd = job_usd_left(job) / (double)order->of,
+                              .cancels = order->cancels};
     *own = (struct job_order){.key = xstrdup(subagent->key),
                               .spec = is_follow_up || order->cancels ? NULL : spec_for(job, order),
                               .in_server = true,

@@ -90,6 +90,11 @@ static int add_earlier_work(struct store *store, const struct config *config, st
         json_set_string(message, "text", text);
         add(append, state, "base", cJSON_Duplicate(earlier.base, true));
         add(append, state, "changes", changes);
+        if (earlier.flagged) {
+            cJSON *secrets = cJSON_CreateObject();
+            json_set(secrets, "files", tree_to_json(earlier.flagged));
+            add(append, state, "secrets", secrets);
+        }
         add(append, state, "message", message);
         free(briefing);
         free(text);

@@ -162,7 +162,7 @@ void job_step_tasks(struct job *job)
         start_tasks(job, call, ends);
     else if (is_parked && !ends)
         subagent_park_job(job, subagent);
-    else if (subagent->err)
+    else if (subagent->err || (ends && !subagent->order->down->has_begun))
         job_record_error(job, call,
                          ends ? &(struct error){.cause = "not run, since the job had ended"}
                               : subagent->err,
@@ -192,6 +192,21 @@ static void report(struct buf *text, const struct merging *m, const struct subag
                m->number);
 }
 
+/* A merged file may differ from the subagent's, and still has its lines. */
+static void flag_merged(struct job *job, const struct merging *m, const struct tree *flagged)
+{
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(flagged); i++) {
+        const struct entry *theirs = &flagged->entries[i],
+                           *merged = tree_find(m->delta, theirs->path);
+        if (merged && entry_same(theirs, view_find(&m->theirs, theirs->path)))
+            tree_add(&builder, merged->path, merged);
+    }
+    struct tree *files = tree_build(&builder);
+    job_flag_secrets(job, files);
+    tree_drop(files);
+}
+
 void job_on_merged(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -219,6 +234,7 @@ void job_on_merged(void *self, struct message *reply)
             json_set_bool(result, "error", true);
         subagent_add_usage(subagent, result);
         job_admit_changes(job, m->delta, result, &text);
+        flag_merged(job, m, subagent->order->down->flagged);
         job_record_result(job, call, result, &text, most);
         subagent_forget(job, m->number);
         buf_release(&text);

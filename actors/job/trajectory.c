@@ -92,6 +92,7 @@ static void begin(struct writing *w, const char *system, const cJSON *start, dou
 struct reading {
     struct writing writing;
     const char *system;
+    const char *awaited_try; /* events are passed over until this one is kept */
 };
 
 static void add_event(void *context, const struct event *event)
@@ -100,7 +101,10 @@ static void add_event(void *context, const struct event *event)
     struct writing *w = &reading->writing;
     cJSON *data = json_parse_text(event->data);
     bool from_person = same(json_string(data, "from", ""), "person");
-    if (same(event->type, "start"))
+    if (reading->awaited_try)
+        reading->awaited_try =
+            same(json_string(data, "kept", ""), reading->awaited_try) ? NULL : reading->awaited_try;
+    else if (same(event->type, "start"))
         begin(w, reading->system, data, event->time);
     else if (same(event->type, "reply"))
         add_reply(w, data, event->time);
@@ -120,12 +124,12 @@ static void add_event(void *context, const struct event *event)
 cJSON *trajectory_make(struct store *store, const char *key, const struct job_state *state,
                        struct error *err)
 {
-    struct reading reading = {{.steps = cJSON_CreateArray()},
-                              json_string(state->prompt, "system", NULL)};
+    struct reading reading = {.writing = {.steps = cJSON_CreateArray()},
+                              .system = json_string(state->prompt, "system", NULL)};
     /* The kept try stands for the job's own start. */
     int result = state->tried ? store_events(store, state->tried, 0, add_event, &reading, err) : 0;
-    if (result < 0 ||
-        store_events(store, key, reading.writing.count > 0, add_event, &reading, err) < 0) {
+    reading.awaited_try = reading.writing.count ? state->tried : NULL;
+    if (result < 0 || store_events(store, key, 0, add_event, &reading, err) < 0) {
         cJSON_Delete(reading.writing.steps);
         return NULL;
     }

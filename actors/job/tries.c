@@ -37,6 +37,7 @@ static void take_over(struct job *job, const struct subagent *kept)
     struct tree *delta = view_difference(&down->began, &down->view);
     json_set(changes, "changes", tree_to_json(delta));
     job_record(job, "changes", changes);
+    job_flag_secrets(job, down->flagged);
     json_set_string(tried, "kept", kept->key);
     json_set_string(tried, "status", subagent_status(kept));
     json_set_string(tried, "answer", down->text);

@@ -56,6 +56,9 @@ static int set_earlier_job(struct api_call *call, cJSON *spec, const char *name,
     if (json_get(call->json, "project") || json_get(call->json, "upload") || json_get(spec, "ref"))
         return error_set(err, ERR_USAGE, NULL,
                          "a job \"after\" another has that job's project, and names none");
+    if (cJSON_GetArraySize(json_get(call->json, "retry")))
+        return error_set(err, ERR_USAGE, "Leave out \"retry\", and submit it under another id.",
+                         "a job \"after\" another cannot start again");
     const char *slash = strchr(name, '/');
     char *owner = slash ? xmemdup(name, (size_t)(slash - name)) : NULL;
     cJSON *job = access_find_job(call->store, call->caller.user, slash ? slash + 1 : name, owner,

@@ -238,3 +238,10 @@ def test_the_ci_fixer(reins, github, server):
     assert ann.wait(deliver(server, again, status=201)["job"])["pr_url"] == pull["html_url"]
     assert github.git("rev-parse", "reins/ci/feature^") == redder
     assert (len(github.pulls), len(jobs(bot))) == (1, 2)
+
+
+def test_an_agent_that_hands_over_still_has_its_webhook_called(reins, receiver):
+    reins.agent["then"] = "review"
+    reins.config["agents"]["review"] = {}
+    reins.run("Written.", "Fine.")
+    assert [call["job"]["status"] for call in receiver.calls] == ["done"]
