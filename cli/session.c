@@ -158,7 +158,7 @@ int session_add_kin_models(struct session *session, const char *agent, struct er
     cJSON *spec = cJSON_CreateObject();
     int result = 0;
     kinship_list(&session->config, agent, &kin);
-    for (size_t i = 1; result == 0 && i < kin.count; i++) {
+    for (size_t i = 0; result == 0 && i < kin.count; i++) {
         if (!json_get(config_entry(&session->config, "agents", kin.items[i]), "model"))
             continue;
         json_set_string(spec, "agent", kin.items[i]);

@@ -12,12 +12,13 @@ static void list_next(const struct config *config, const cJSON *agent, struct li
 void kinship_list(const struct config *config, const char *agent, struct list *agents)
 {
     struct list next = {0};
-    if (list_has(agents, agent))
-        return;
-    list_add(agents, agent);
     list_next(config, config_entry(config, "agents", agent), &next);
-    for (size_t i = 0; i < next.count; i++)
+    for (size_t i = 0; i < next.count; i++) {
+        if (same(next.items[i], agent) || list_has(agents, next.items[i]))
+            continue;
+        list_add(agents, next.items[i]);
         kinship_list(config, next.items[i], agents);
+    }
     list_release(&next);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "config/config.h"
 
-/* Adds the agent, and all that can follow from it. */
+/* Adds all that can follow from the agent; itself only if another leads back to it. */
 void kinship_list(const struct config *config, const char *agent, struct list *agents);
 /* The rules for an entry of "agents". */
 int kinship_check(const struct config *config, const cJSON *agent, struct error *err);

@@ -156,6 +156,9 @@ static int post(struct api_call *call, bool is_needed, const char *type, const c
 int route_message(struct api_call *call, struct error *err)
 {
     const char *text = json_string(call->json, "text", "");
+    if (strchr(api_job_key(call), '~'))
+        return error_set(err, ERR_CONFLICT, "Send the message to that job.",
+                         "a subagent is run only by the job that started it");
     return spec_check_text(text, "message", err) < 0 || check_owner(call, err) < 0
                ? -1
                : post(call, true, "send", text, err);

@@ -22,12 +22,22 @@ struct buf remote_job_path(const struct remote_job *job, const char *rest)
     return path;
 }
 
+/* A subagent's id is its parent's, with more from "~" on. */
+static int check_id(const char *id, struct error *err)
+{
+    size_t size = strcspn(id, "~");
+    char *parent = xmemdup(id, size);
+    int result = spec_check_id(id[size + strspn(id + size, "~.try0123456789")] ? id : parent, err);
+    free(parent);
+    return result;
+}
+
 /* The id and the owner become names of folders, and the status is printed as it is. */
 static bool is_sound(const cJSON *reply)
 {
     struct error ignored;
     const char *status = json_string(reply, "status", "");
-    return spec_check_id(json_string(reply, "id", ""), &ignored) == 0 &&
+    return check_id(json_string(reply, "id", ""), &ignored) == 0 &&
            !strchr(json_string(reply, "owner", ""), '/') && *status &&
            !status[strspn(status, "abcdefghijklmnopqrstuvwxyz_")];
 }
@@ -153,10 +163,9 @@ int remote_with_job(struct client *client, const struct arguments *arguments,
 {
     struct remote_job job = {client, arguments, xstrdup(arguments->words.items[0]), NULL};
     const char *slash = strchr(job.name, '/');
-    int code =
-        spec_check_id(slash ? slash + 1 : job.name, err) < 0 || remote_job_refresh(&job, err) < 0
-            ? -1
-            : act(&job, err);
+    int code = check_id(slash ? slash + 1 : job.name, err) < 0 || remote_job_refresh(&job, err) < 0
+                   ? -1
+                   : act(&job, err);
     remote_job_release(&job);
     return code;
 }

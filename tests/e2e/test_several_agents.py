@@ -129,3 +129,26 @@ def test_a_batchs_dollars_include_subagents_that_were_cut_off(reins):
     reins.touch_in_box("go")
     reins.start(*command).finish()
     assert len(reins.model.requests) == 6
+
+
+def test_a_servers_subagent_can_be_read_but_takes_no_message(reins, server):
+    ann = server.user("ann")
+    scripts(reins, main=[task("one")], one=[write("a", ""), "Did one."])
+    ann.submit()
+    ann.wait()
+    reins.env.update(REINS_TOKEN=ann.token, REINS_SERVER=server.url)
+    assert "Did one." in reins("logs", "job~1").out
+    assert reins("show", "job~1", "--json").json["changed"] == ["a"]
+    reins("export", "job~1", "--out", reins.out)
+    assert reins.result["answer"] == "Did one."
+    ann.post("/v1/jobs/job~1/messages", {"text": "More."}, 409)
+
+
+def test_the_first_agent_has_its_own_model_as_a_later_ones_subagent(reins):
+    reins.config["models"]["small"] = {**reins.entry, "model": "small"}
+    reins.agent.update(model="main", tools=["read"], then="review")
+    reins.config["agents"]["review"] = {"tools": ["task"]}
+    reins.config["tools"] = {"task": {"agents": ["default"]}}
+    reins.model.script = lambda _: task("one") if len(reins.model.requests) == 2 else "Fine."
+    reins.run(flags=["--model", "small"])
+    assert [r.body["model"] for r in reins.model.requests] == ["small", "small", "m", "small"]
