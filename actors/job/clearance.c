@@ -30,9 +30,11 @@ static void submit(struct job *job, const cJSON *call, const cJSON *settings)
                               .call = job_new_tool_call(job, call)};
     c->call->kind = tool_kind_of(settings);
     /* A rule must see the values that the tool will use. */
-    cJSON *definition = tool_definition(settings);
-    tool_settle_arguments(c->call->arguments, settings, json_get(definition, "parameters"));
-    cJSON_Delete(definition);
+    c->definition = tool_definition(settings);
+    tool_settle_arguments(c->call->arguments, settings, json_get(c->definition, "parameters"));
+    if (job_call_is_task(job, call) && !json_get(c->call->arguments, "agent") &&
+        !json_get(c->call->arguments, "id"))
+        json_set_string(c->call->arguments, "agent", job_default_subagent(job, settings));
     json_set_string(c->facts, "job", job_id_of(job->order->key));
     json_set_string(c->facts, "owner", json_string(spec, "owner", NULL));
     json_set_string(c->facts, "agent", json_string(spec, "agent", NULL));

@@ -117,6 +117,7 @@ void job_on_subagent(void *self, struct message *reply);
 void job_stop_subagents(struct job *job, bool cancels);
 void job_forget_subagents(struct job *job);
 bool job_call_is_task(const struct job *job, const cJSON *call);
+const char *job_default_subagent(const struct job *job, const cJSON *settings);
 /* Each takes the next step, also for a job that is ending. No subagent may be running. */
 void job_step_tasks(struct job *job);
 void job_step_tries(struct job *job);

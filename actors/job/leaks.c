@@ -98,7 +98,8 @@ void job_on_searched(void *self, struct message *reply)
 /* Only words are blanked: paths and hashes must stay as they are. */
 void job_blank_event(cJSON *data)
 {
-    static const char *const wordy[] = {"text", "arguments", "reason", "task", "system", "plan"};
+    static const char *const wordy[] = {"text",   "arguments", "reason", "task",
+                                        "system", "plan",      "trouble"};
     cJSON *member;
     cJSON_ArrayForEach(member, data) {
         for (size_t i = 0; cJSON_IsString(member) && i < COUNT(wordy); i++)

@@ -38,6 +38,12 @@ bool job_call_is_task(const struct job *job, const cJSON *call)
     return settings && tool_kind_of(settings) == &task_tool && !json_get(call, "broken");
 }
 
+const char *job_default_subagent(const struct job *job, const cJSON *settings)
+{
+    const char *first = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(settings, "agents"), 0));
+    return first ? first : json_string(job->preset, "name", "");
+}
+
 static int check_agent(const struct job *job, const cJSON *settings, const char *agent,
                        struct error *err)
 {
@@ -55,15 +61,13 @@ static int read_call(const struct job *job, const cJSON *call, cJSON *arguments,
                      struct subagent_order *order, struct error *err)
 {
     const cJSON *settings = job_tool_settings(job, call);
-    const char *first = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(settings, "agents"), 0));
     double depth = json_number(settings, "depth", DEFAULT_DEPTH);
     if (tool_check_arguments(settings, arguments, err) < 0)
         return -1;
     order->number = state_call_number(&job->state, call);
     order->known_as = (uint32_t)json_count(arguments, "id", order->number);
     order->task = json_string(arguments, "prompt", "");
-    order->agent =
-        json_string(arguments, "agent", first ? first : json_string(job->preset, "name", ""));
+    order->agent = json_string(arguments, "agent", job_default_subagent(job, settings));
     if (json_get(arguments, "id"))
         return map_get(&job->state.subagents, actor_key(order->known_as).text)
                    ? 0

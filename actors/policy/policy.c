@@ -18,6 +18,7 @@ static void release_case(void *body)
     struct policy_case *c = body;
     cJSON_Delete(c->rules);
     cJSON_Delete(c->facts);
+    cJSON_Delete(c->definition);
     cJSON_Delete(c->decision);
     tool_run.release(c->call);
     free(c->call);
@@ -38,21 +39,28 @@ static bool value_fits(const char *pattern, const cJSON *value)
     return fitting;
 }
 
-/* A built-in tool's is fixed, so that a further argument cannot stand in for it. */
-static const cJSON *main_argument(const struct tool_call *call)
+/* It goes by the tool and not by the call, so that a further argument changes nothing. */
+static const cJSON *main_argument(const struct policy_case *c)
 {
-    const cJSON *arguments = call->arguments;
-    if (call->kind->subject)
-        return json_get(arguments, call->kind->subject);
-    return cJSON_GetArraySize(arguments) == 1 ? arguments->child : arguments;
+    const cJSON *declared = json_get(json_get(c->definition, "parameters"), "properties");
+    const char *name = c->call->kind->subject;
+    if (!name && cJSON_IsObject(declared) && cJSON_GetArraySize(declared) == 1)
+        name = declared->child->string;
+    return name ? json_get(c->call->arguments, name) : c->call->arguments;
 }
 
-static bool path_fits(const char *pattern, const char *path)
+/* A rule for all that is in a folder is one for the folder too, since a search begins there. */
+static bool path_fits(const struct tool_call *call, const char *pattern, const char *path)
 {
+    if (!path || !*path)
+        return false;
     struct ignore rule = {0};
+    char *inside = xformat("%s/", path + (*path == '/'));
     /* To these rules, /memories/all is a path from the top like any other. */
     ignore_add(&rule, "", pattern + starts_with(pattern, "./"));
-    bool fitting = path && *path && ignore_covers(&rule, path + (*path == '/'));
+    bool fitting = ignore_covers(&rule, path + (*path == '/')) ||
+                   (workspace_has_folder(call, path) && ignore_covers(&rule, inside));
+    free(inside);
     ignore_release(&rule);
     return fitting;
 }
@@ -71,8 +79,8 @@ static bool matches(const struct hearing *h, const cJSON *rule, const char *path
             return false;
     return fits(json_string(rule, "tool", "*"), json_string(h->c->facts, "tool", "")) &&
            (!json_get(rule, "match") ||
-            value_fits(json_string(rule, "match", ""), main_argument(call))) &&
-           (!json_get(rule, "path") || path_fits(json_string(rule, "path", ""), path)) &&
+            value_fits(json_string(rule, "match", ""), main_argument(h->c))) &&
+           (!json_get(rule, "path") || path_fits(call, json_string(rule, "path", ""), path)) &&
            is_for_owner(h, json_get(rule, "groups"));
 }
 
@@ -120,24 +128,6 @@ static cJSON *stricter(cJSON *held, cJSON *next)
     return keeps ? held : next;
 }
 
-static int find_paths(struct hearing *h, struct error *err)
-{
-    struct tool_call *call = h->c->call;
-    struct list given = {0};
-    int result = 0;
-    if (call->kind->name_paths)
-        call->kind->name_paths(call->arguments, &given);
-    for (size_t i = 0; result == 0 && i < given.count; i++) {
-        char *path = workspace_resolve(call, given.items[i], err);
-        if (path)
-            list_take(&h->paths, path);
-        else if (err->kind == ERR_UNAVAILABLE || err->kind == ERR_FAILED)
-            result = -1;
-    }
-    list_release(&given);
-    return result;
-}
-
 /* Each path is judged by itself, so that a harmless one cannot carry another along. */
 static void decide(struct hearing *h, const atomic_bool *cancelled)
 {
@@ -165,7 +155,8 @@ static int judge(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct hearing h = {.c = body};
     const char *owner = json_string(h.c->facts, "owner", NULL);
-    int result = find_paths(&h, err);
+    struct tool_call *call = h.c->call;
+    int result = call->kind->name_paths ? call->kind->name_paths(call, &h.paths, err) : 0;
     if (result == 0 && owner && people_get(h.c->store, owner, &h.owner, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         result = -1;

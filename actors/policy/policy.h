@@ -10,6 +10,7 @@ struct policy_case {
      * this, with "arguments", "paths" and "groups". */
     cJSON *facts;
     struct tool_call *call; /* as the tool would get it; it is never run */
+    cJSON *definition;      /* the tool's */
     /* Out: {"call", "tool", "then", "rule": its number from 1, "reason", "approvers"}. */
     cJSON *decision;
 };

@@ -152,18 +152,34 @@ static int open_envelope(const char *input, struct list *lines, struct error *er
     return error_set(err, ERR_USAGE, "End it with the line *** End Patch.", "the patch is cut off");
 }
 
-static void name_paths(const cJSON *arguments, struct list *paths)
+/* A link is removed itself, and later paths no longer lead through it. */
+static int name_removal(struct tool_call *call, const char *name, struct list *paths,
+                        struct error *err)
+{
+    char *path = resolve_itself(call, name, err);
+    if (path)
+        workspace_write(call, path, NULL, 0, err);
+    return workspace_name(paths, path, err);
+}
+
+static int name_paths(struct tool_call *call, struct list *paths, struct error *err)
 {
     struct list lines = {0};
     struct error ignored;
-    open_envelope(json_string(arguments, "input", ""), &lines, &ignored);
-    for (size_t i = 0; i < lines.count; i++) {
+    int result = 0;
+    open_envelope(json_string(call->arguments, "input", ""), &lines, &ignored);
+    for (size_t i = 0; result == 0 && i < lines.count; i++) {
         const struct operation *operation = operation_of(lines.items[i]);
         const char *name = after(lines.items[i], operation ? operation->marker : MOVE_TO);
+        bool deletes = operation && operation->perform == delete_file;
+        bool moves = operation && i + 1 < lines.count && after(lines.items[i + 1], MOVE_TO);
         if (name)
-            list_add(paths, name);
+            result = workspace_name(paths, workspace_resolve(call, name, err), err);
+        if (result == 0 && (deletes || moves))
+            result = name_removal(call, name, paths, err);
     }
     list_release(&lines);
+    return result;
 }
 
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)

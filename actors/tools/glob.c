@@ -61,10 +61,13 @@ static char *split_pattern(const cJSON *arguments, const char **rest)
     return given;
 }
 
-static void name_paths(const cJSON *arguments, struct list *paths)
+static int name_paths(struct tool_call *call, struct list *paths, struct error *err)
 {
     const char *rest;
-    list_take(paths, split_pattern(arguments, &rest));
+    char *given = split_pattern(call->arguments, &rest);
+    int result = workspace_name(paths, workspace_resolve(call, given, err), err);
+    free(given);
+    return result;
 }
 
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)

@@ -166,9 +166,10 @@ static int compile(struct search *s, struct error *err)
     return 0;
 }
 
-static void name_paths(const cJSON *arguments, struct list *paths)
+static int name_paths(struct tool_call *call, struct list *paths, struct error *err)
 {
-    list_add(paths, json_string(arguments, "path", ""));
+    const char *given = json_string(call->arguments, "path", "");
+    return workspace_name(paths, workspace_resolve(call, given, err), err);
 }
 
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)

@@ -34,9 +34,10 @@ struct tool_kind {
     const char *name;
     bool only_reads, is_slow;
     size_t max_bytes;
-    /* For the policy: the argument that says most, and the paths that a call names. May be NULL. */
+    /* For the policy: the argument that says most, and the paths that a call would reach, resolved.
+     * That gets a copy of the call, which it may alter. Both may be NULL. */
     const char *subject;
-    void (*name_paths)(const cJSON *arguments, struct list *paths);
+    int (*name_paths)(struct tool_call *call, struct list *paths, struct error *err);
     /* For a kind that the config describes: adds "description" and "parameters". */
     void (*define)(const cJSON *settings, cJSON *definition);
     /* For a kind that reaches other systems: whether a call has side effects there. One that has

@@ -101,9 +101,19 @@ char *workspace_resolve(struct tool_call *call, const char *given, struct error 
     return unescaped;
 }
 
-void workspace_name_file(const cJSON *arguments, struct list *paths)
+int workspace_name(struct list *paths, char *path, const struct error *err)
 {
-    list_add(paths, json_string(arguments, "file_path", ""));
+    if (!path)
+        return err->kind == ERR_UNAVAILABLE || err->kind == ERR_FAILED ? -1 : 0;
+    list_add_once(paths, path);
+    free(path);
+    return 0;
+}
+
+int workspace_name_file(struct tool_call *call, struct list *paths, struct error *err)
+{
+    const char *given = json_string(call->arguments, "file_path", "");
+    return workspace_name(paths, workspace_resolve(call, given, err), err);
 }
 
 static const char *left_out_above(const struct tool_call *call, const char *path)

@@ -8,8 +8,11 @@
  * /skills stays absolute. */
 char *workspace_resolve(struct tool_call *call, const char *given, struct error *err);
 bool workspace_has_folder(const struct tool_call *call, const char *path);
+/* For a `name_paths`: takes a resolved path, or NULL and its error. One that the tool itself would
+ * refuse is left out; it fails only if the store did. */
+int workspace_name(struct list *paths, char *path, const struct error *err);
 /* The `name_paths` of a tool that takes a "file_path". */
-void workspace_name_file(const cJSON *arguments, struct list *paths);
+int workspace_name_file(struct tool_call *call, struct list *paths, struct error *err);
 /* The error for a path that does not exist, with the nearest that does. Always -1. */
 int workspace_missing(const struct tool_call *call, const char *path, struct error *err);
 /* Reads a file that must exist. */

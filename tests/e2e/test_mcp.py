@@ -9,7 +9,7 @@ import pytest
 from tests.support import mcp_server
 from tests.support.harness import processes_with, wait_for
 from tests.support.mcp_server import ANY, HttpServer, command
-from tests.support.model import SILENCE, Stream, bash, call, read, write
+from tests.support.model import SILENCE, Call, Stream, bash, call, read, write
 
 TOKEN = "token-5c1e77a09b"
 
@@ -251,6 +251,14 @@ def test_the_policy_judges_each_tool(reins):
     reins.agent["policy"] = [{"tool": "s__do", "match": "*rm*", "then": "deny"}]
     results = reins.run(do(say="rm"), do(say="ls"))
     assert "denied" in results[0] and results[1] == "ls" and len(calls_heard(reins)) == 1
+
+
+def test_a_further_or_repeated_argument_does_not_get_round_a_rule(reins):
+    schema = {**ANY, "properties": {"say": {"type": "string"}}}
+    give_stdio(reins, tools=[{"name": "do", "inputSchema": schema}])
+    reins.agent["policy"] = [{"match": "rm*", "then": "deny"}]
+    further, repeated = reins.run(do(say="rm", more=1), Call("s__do", '{"say": "ls", "say": "rm"}'))
+    assert "denied" in further and "given twice" in repeated and calls_heard(reins) == []
 
 
 def test_a_child_gets_only_its_own_secrets_and_the_configs_folder(reins):

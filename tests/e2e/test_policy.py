@@ -2,14 +2,16 @@
 
 import json
 import os
+import sqlite3
 import sys
 
 import pytest
 
 from tests.support.files import Link
-from tests.support.harness import wait_for
+from tests.support.harness import KEY, wait_for
 from tests.support.model import bash, call, read, write
 from tests.support.screen import Screen
+from tests.support.service import TEXT, give_tool
 
 DENIED = "Error: this call was denied by the policy, and was not run"
 
@@ -58,6 +60,69 @@ def test_a_path_is_judged_as_it_resolves(reins):
         write("/memories/me/../me/note", "x"),
     )
     assert denied(results) == [False, *[True] * 5, False, *[True] * 4]
+
+
+def patch(*lines):
+    return call("apply_patch", input="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
+
+
+@pytest.mark.parametrize("tail", ["/", "/*", "/**"])
+def test_a_rule_for_all_in_a_folder_covers_a_search_of_it(reins, tail):
+    reins.files({"keys/a": "1", "open/a": "2"})
+    reins.agent["tools"] = ["read", "grep", "glob", "apply_patch"]
+    reins.agent["policy"] = [
+        {"path": folder + tail, "then": "deny"} for folder in ["keys", "/memories/me"]
+    ]
+    results = reins.run(
+        call("grep", pattern="2", path="open"),
+        call("grep", pattern="1", path="keys"),
+        call("glob", pattern="keys/*"),
+        read("keys"),
+        call("grep", pattern="1", path="/memories/me"),
+        call("glob", pattern="$MEMORIES/me/*"),
+        patch("*** Add File: $MEMORIES/me/note", "+x"),
+    )
+    assert denied(results) == [False, *[True] * 6]
+
+
+def test_a_patch_is_judged_by_the_links_that_it_removes(reins):
+    reins.files({"open": "1\n", "keys/link": Link("../open"), "a/b/c": "", "deep": Link("a/b")})
+    reins.agent["tools"] = ["apply_patch"]
+    reins.agent["policy"] = [{"path": "/keys/**", "then": "deny"}]
+    results = reins.run(
+        patch("*** Delete File: keys/link"),
+        patch("*** Update File: keys/link", "*** Move to: moved", "@@", "-1", "+2"),
+        patch("*** Delete File: deep", "*** Add File: deep/../keys/new", "+x"),
+        patch("*** Delete File: deep"),
+    )
+    assert denied(results) == [True, True, True, False] and reins.result["changed"] == ["deep"]
+
+
+def test_rules_hold_for_the_tools_of_the_config(reins, service):
+    sqlite3.connect(reins.folder / "db").close()
+    give_tool(reins, "say", "command", run="echo $text", parameters={"text": TEXT})
+    give_tool(reins, "get", "http", url=service.url + "/{{text}}", parameters={"text": TEXT})
+    give_tool(reins, "query", "sql", sqlite=str(reins.folder / "db"))
+    reins.agent["tools"].append("task")
+    reins.agent["policy"] = [{"match": "SELECT 1*", "then": "deny"}]
+    tools = {"say": "text", "get": "text", "query": "query", "task": "prompt"}
+    calls = [call(tool, **{key: f"SELECT {n}"}) for tool, key in tools.items() for n in (2, 1)]
+    reins.model.script = lambda r: calls if r.texts[0] != "SELECT 2" and not r.turn else "Done."
+    assert denied(reins.run()) == [False, True] * 4 and len(service.seen) == 1
+
+
+def test_a_rule_sees_the_agent_that_a_task_gets_by_default(reins):
+    reins.config["agents"]["deployer"] = {}
+    give_tool(reins, "hand", "task", agents=["deployer"])
+    reins.agent["policy"] = [{"arguments": {"agent": "deployer"}, "then": "deny"}]
+    assert denied(reins.run(call("hand", prompt="Go."), "Done.", "Done.")) == [True]
+
+
+def test_what_a_failing_program_says_is_blanked(reins):
+    reins.agent["policy"] = [{"program": ["sh", "-c", f"echo 'bad key {KEY}' >&2; exit 1"]}]
+    assert denied(reins.run(write("a", ""))) == [True]
+    (decision,) = [event["data"] for event in reins.events() if event["type"] == "decision"]
+    assert "bad key " + "*" * len(KEY) in decision["trouble"]
 
 
 @pytest.mark.parametrize(
