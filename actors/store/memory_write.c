@@ -1,4 +1,5 @@
 /* Writing memory. Whoever writes, and however, the change passes through `submit`. */
+#include "actors/broker/secrets.h"
 #include "actors/store/audit.h"
 #include "actors/store/memory_sql.h"
 #include "base/clock.h"
@@ -308,9 +309,34 @@ static int conclude(struct connection *writing, const struct error *refusal, str
     return -1;
 }
 
+/* Every version is kept, and other jobs read it, so a secret must not get in at all. */
+static int screen(struct store *store, struct memory_change *change, struct error *err)
+{
+    const struct entry *entry = &change->entry;
+    if (!entry->mode || change->refusal.kind || entry->size > LIMIT_MEMORY_FILE)
+        return 0;
+    struct buf stored = {0};
+    const struct buf *content = change->content ? change->content : &stored;
+    int result = change->content ? 0 : store->blobs.get(&store->blobs, &entry->hash, &stored, err);
+    if (secrets_found(entry->path, strlen(entry->path)) ||
+        secrets_found(content->data, content->size))
+        error_fill(&change->refusal, ERR_USAGE, "Leave the secret out.", "%.300s holds a secret",
+                   entry->path);
+    buf_release(&stored);
+    return result;
+}
+
 int store_memory_write(struct store *store, const struct memory_user *user,
                        struct memory_change *changes, size_t count, bool whole, struct error *err)
 {
+    for (size_t i = 0; i < count; i++) {
+        if (screen(store, &changes[i], err) < 0)
+            return -1;
+        if (whole && changes[i].refusal.kind) {
+            *err = changes[i].refusal;
+            return -1;
+        }
+    }
     const struct error *refusal = NULL;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "SAVEPOINT whole", NULL, NULL, NULL);

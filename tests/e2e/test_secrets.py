@@ -3,6 +3,8 @@
 import base64
 import json
 import os
+import shutil
+import tarfile
 import zipfile
 
 import pytest
@@ -76,6 +78,28 @@ def test_pip_and_apt_find_the_proxy_and_trust_the_broker(reins, sites):
         "Done.",
     )
     assert "Successfully downloaded tiny" in by_pip and "Package: tiny" in by_apt
+
+
+@pytest.mark.skipif(not shutil.which("npm", path="/usr/bin"), reason="needs npm in /usr/bin")
+def test_npm_installs_from_a_registry_with_a_token(reins, sites):
+    about = {"name": "tiny", "version": "1.0.0"}
+    release = {**about, "dist": {"tarball": sites.secure.url("/files/tiny.tgz")}}
+    listing = {"name": "tiny", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": release}}
+    files = put_files(sites.folder / "files", {"tiny": json.dumps(listing)})
+    package = put_files(sites.folder / "package", {"package.json": json.dumps(about)})
+    with tarfile.open(files / "tiny.tgz", "w:gz") as tar:
+        tar.add(package, "package")
+    registry = sites.secure.url("/files/")
+    settings = f"registry={registry}\n{registry.removeprefix('https:')}:_authToken=${{TOKEN}}\n"
+    reins.files(
+        {
+            "package.json": "{}",
+            ".npmrc": settings
+            + "cafile=/etc/ssl/certs/ca-certificates.crt\naudit=false\nupdate-notifier=false\n",
+        }
+    )
+    (result,) = reins.run(bash("/usr/bin/npm install tiny && ls node_modules/tiny"), "Done.")
+    assert result.endswith("\npackage.json\n") and sites.secure.credentials == [SECRET] * 2
 
 
 def test_other_hosts_get_only_the_placeholder_even_by_a_redirect(reins, sites):
@@ -188,6 +212,26 @@ def test_known_values_are_blanked_in_results_and_logs(reins, sites):
     assert all(f"{STARS} {'*' * len(KEY)} c29t" in result for result in results)
     told = json.dumps([reins.events(), reins.result, results])
     assert SECRET not in told and KEY not in told and basic not in told
+
+
+def test_a_memory_with_a_secret_is_refused(reins, sites):
+    reins.files({"leak": SECRET})
+    by_tool, by_name, by_bash = reins.run(
+        write("/memories/me/typed", f"The key is {KEY}."),
+        write(f"/memories/me/{KEY}", "named"),
+        bash("base64 leak >/memories/me/copy; echo fine >/memories/me/clean"),
+        "Done.",
+    )
+    assert all("holds a secret" in result for result in (by_tool, by_name, by_bash))
+    files = reins("memory", "ls", "--json").json["files"]
+    assert [file["path"] for file in files] == ["/memories/me/clean"]
+
+
+def test_a_server_refuses_a_persons_memory_with_a_secret(reins, server):
+    ann = server.user("ann")
+    ann.run("Done.")
+    answer = ann.ask("PUT", "/v1/memories/file?path=/memories/me/key", KEY.encode(), status=400)
+    assert b"holds a secret" in answer.body
 
 
 def test_an_overlay_with_a_secret_is_flagged_and_not_altered(reins, sites):

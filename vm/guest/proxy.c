@@ -64,7 +64,7 @@ static void trust(const char *certificates)
     put_file(APT_SETTINGS, &text);
     buf_release(&text);
     set_each("SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT "
-             "NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO",
+             "NODE_EXTRA_CA_CERTS npm_config_cafile CARGO_HTTP_CAINFO",
              xformat("%s/" BUNDLE, guest.folder));
     set_each("APT_CONFIG", xformat("%s/" APT_SETTINGS, guest.folder));
 }
