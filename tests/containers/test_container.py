@@ -9,6 +9,7 @@ from tests.support import drivers
 from tests.support.containers import IMAGE, TOOLS, Registry, root_with, with_files
 from tests.support.harness import wait_for
 from tests.support.model import SILENCE, Stream, bash, by_turn, closed_port, edit, read
+from tests.support.sites import SECRET
 
 HOLD = "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done"
 both_places = pytest.mark.parametrize("vm", ["container", "container-on-host"], indirect=True)
@@ -48,6 +49,26 @@ def test_an_image_without_bash_is_refused(reins, vm):
     vm.entry["image"] = "localhost/empty"
     reins.run(bash("true"), code=1)
     assert "needs bash" in reins.result["reason"] and vm.podman.containers() == []
+
+
+@both_places
+def test_the_broker_is_its_only_way_out_and_swaps_secrets(reins, vm, request):
+    config = dict(reins.config["vms"])
+    sites = request.getfixturevalue("sites")
+    reins.config["vms"] = config
+    vm.entry.update(sites.vm, image="localhost/curl")
+    vm.podman.add_image("localhost/curl", root_with(TOOLS + " curl"))
+    curl = 'curl -s -H "Authorization: Bearer $TOKEN" '
+    secure, plain, refused, direct, token = reins.run(
+        bash(curl + sites.secure.url()),
+        bash(curl + sites.plain.url()),
+        bash(curl + sites.secure.url("/", "unnamed.test")),
+        bash(f"curl -s --noproxy '*' {sites.plain.url('/open', '127.0.0.1')}"),
+        bash("echo $TOKEN"),
+    )
+    assert secure == plain == "welcome\n" and token.startswith("reins_placeholder_")
+    assert "no rule allows unnamed.test" in refused and "[exit status 7]" in direct
+    assert sites.secure.credentials == sites.plain.credentials == [SECRET]
 
 
 def test_it_has_no_network_few_capabilities_and_read_only_mounts(reins, vm):

@@ -1,0 +1,30 @@
+"""The panel of a call that waits for a person."""
+
+from tests.support.model import write
+
+
+def park(site, browser, *steps, **rule):
+    site.reins.agent["policy"] = [{"tool": "write", "then": "ask", **rule}]
+    site.run(*steps, status="parked")
+    browser.open(site.address)
+    browser.sign_in(site.ann.token)
+    browser.go("jobs/job")
+
+
+def test_a_call_is_shown_exactly_and_each_answer_covers_one(site, browser):
+    park(site, browser, write("a", "<b>1</b>\u202e\x1b"), write("b", "2"), reason="Careful.")
+    browser.find(".approval", "Careful.")
+    assert browser.texts(".approval pre") == ["a", "<b>1</b>\\u{202e}\\u{1b}"]
+    browser.click("Approve", ".approval button")
+    browser.until(lambda: browser.texts(".approval pre") == ["b", "2"], "the second call")
+    browser.type(".approval [name=reason]", "One is enough.")
+    browser.click("Deny", ".approval button")
+    assert site.ann.wait()["changed"] == ["a"]
+    assert "was not run: One is enough." in site.reins.model.requests[-1].results[1]
+    browser.gone(".approval")
+
+
+def test_an_owner_who_is_no_approver_gets_no_buttons(site, browser):
+    park(site, browser, write("a", "1"), approvers="release")
+    browser.find(".approval", "Only release may answer.")
+    assert browser.all(".approval button") == []
