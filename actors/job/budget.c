@@ -117,6 +117,6 @@ actor_id budget_spawn(struct actor *parent, struct budget_terms terms)
     budget->limit = terms.limit;
     budget->spent = terms.spent;
     budget->period = terms.period;
-    budget->has_seen_reply = terms.period;
+    budget->has_seen_reply = terms.period != 0;
     return budget->actor.id;
 }
