@@ -12,12 +12,13 @@ static void list_next(const struct config *config, const cJSON *agent, struct li
 void kinship_list(const struct config *config, const char *agent, struct list *agents)
 {
     struct list next = {0};
-    if (list_has(agents, agent))
-        return;
-    list_add(agents, agent);
     list_next(config, config_entry(config, "agents", agent), &next);
-    for (size_t i = 0; i < next.count; i++)
+    for (size_t i = 0; i < next.count; i++) {
+        if (same(next.items[i], agent) || list_has(agents, next.items[i]))
+            continue;
+        list_add(agents, next.items[i]);
         kinship_list(config, next.items[i], agents);
+    }
     list_release(&next);
 }
 
@@ -70,6 +71,23 @@ static void describe_choice(const struct config *config, cJSON *tool)
     buf_release(&text);
 }
 
+/* The job ends under its last agent, and the earlier ones' webhooks must hear of that. */
+static void add_earlier_webhooks(const struct config *config, const cJSON *spec, cJSON *preset)
+{
+    struct list names = {0};
+    const cJSON *name;
+    json_strings(json_get(preset, "notify"), &names);
+    for (const cJSON *earlier =
+             config_entry(config, "agents", json_string(spec, "first_agent", NULL));
+         earlier && !same(earlier->string, json_string(preset, "name", ""));
+         earlier = config_entry(config, "agents", json_string(earlier, "then", NULL)))
+        cJSON_ArrayForEach(name, json_get(earlier, "notify"))
+            list_add_once(&names, name->valuestring);
+    if (names.count)
+        json_set_strings(preset, "notify", &names);
+    list_release(&names);
+}
+
 void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON *preset)
 {
     cJSON *item;
@@ -81,6 +99,7 @@ void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON 
          earlier && !json_get(preset, "publish");
          earlier = config_entry(config, "agents", json_string(earlier, "then", NULL)))
         json_set(preset, "publish", cJSON_Duplicate(json_get(earlier, "publish"), true));
+    add_earlier_webhooks(config, spec, preset);
     if (!json_get(spec, "parent"))
         return;
     cJSON_DeleteItemFromObjectCaseSensitive(preset, "then");

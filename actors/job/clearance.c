@@ -30,9 +30,11 @@ static void submit(struct job *job, const cJSON *call, const cJSON *settings)
                               .call = job_new_tool_call(job, call)};
     c->call->kind = tool_kind_of(settings);
     /* A rule must see the values that the tool will use. */
-    cJSON *definition = tool_definition(settings);
-    tool_settle_arguments(c->call->arguments, settings, json_get(definition, "parameters"));
-    cJSON_Delete(definition);
+    c->definition = tool_definition(settings);
+    tool_settle_arguments(c->call->arguments, settings, json_get(c->definition, "parameters"));
+    if (job_call_is_task(job, call) && !json_get(c->call->arguments, "agent") &&
+        !json_get(c->call->arguments, "id"))
+        json_set_string(c->call->arguments, "agent", job_default_subagent(job, settings));
     json_set_string(c->facts, "job", job_id_of(job->order->key));
     json_set_string(c->facts, "owner", json_string(spec, "owner", NULL));
     json_set_string(c->facts, "agent", json_string(spec, "agent", NULL));
@@ -50,15 +52,18 @@ static bool only_reads(const struct job *job, const cJSON *call)
     return settings && tool_only_reads(settings) && !json_get(call, "broken");
 }
 
-/* Reads that will run side by side are judged together, since none changes what a path means. */
+/* Reads or tasks that will run side by side are judged together, since none changes what another's
+ * arguments mean. */
 static void submit_all(struct job *job, const cJSON *call)
 {
-    bool goes_on = only_reads(job, call);
+    bool (*is_alike)(const struct job *, const cJSON *) =
+        job_call_is_task(job, call) ? job_call_is_task : only_reads;
+    bool goes_on = is_alike(job, call);
     do {
         if (!verdict_on(call))
             submit(job, call, job_tool_settings(job, call));
         call = state_open_call(&job->state, call);
-    } while (goes_on && call && only_reads(job, call) && job->awaited_count < READS_AT_ONCE);
+    } while (goes_on && call && is_alike(job, call) && job->awaited_count < READS_AT_ONCE);
 }
 
 static void tell_of_denial(struct job *job, const cJSON *call)

@@ -117,6 +117,7 @@ void job_on_subagent(void *self, struct message *reply);
 void job_stop_subagents(struct job *job, bool cancels);
 void job_forget_subagents(struct job *job);
 bool job_call_is_task(const struct job *job, const cJSON *call);
+const char *job_default_subagent(const struct job *job, const cJSON *settings);
 /* Each takes the next step, also for a job that is ending. No subagent may be running. */
 void job_step_tasks(struct job *job);
 void job_step_tries(struct job *job);
@@ -213,6 +214,8 @@ extern const struct topic job_searching;
 /* False if there is nothing new to search. */
 bool job_search_for_secrets(struct job *job);
 void job_on_searched(void *self, struct message *reply);
+/* Takes over what a subagent's search found. */
+void job_flag_secrets(struct job *job, const struct tree *files);
 void job_blank_event(cJSON *data);
 
 /* ending.c */

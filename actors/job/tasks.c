@@ -38,6 +38,12 @@ bool job_call_is_task(const struct job *job, const cJSON *call)
     return settings && tool_kind_of(settings) == &task_tool && !json_get(call, "broken");
 }
 
+const char *job_default_subagent(const struct job *job, const cJSON *settings)
+{
+    const char *first = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(settings, "agents"), 0));
+    return first ? first : json_string(job->preset, "name", "");
+}
+
 static int check_agent(const struct job *job, const cJSON *settings, const char *agent,
                        struct error *err)
 {
@@ -55,15 +61,13 @@ static int read_call(const struct job *job, const cJSON *call, cJSON *arguments,
                      struct subagent_order *order, struct error *err)
 {
     const cJSON *settings = job_tool_settings(job, call);
-    const char *first = cJSON_GetStringValue(cJSON_GetArrayItem(json_get(settings, "agents"), 0));
     double depth = json_number(settings, "depth", DEFAULT_DEPTH);
     if (tool_check_arguments(settings, arguments, err) < 0)
         return -1;
     order->number = state_call_number(&job->state, call);
     order->known_as = (uint32_t)json_count(arguments, "id", order->number);
     order->task = json_string(arguments, "prompt", "");
-    order->agent =
-        json_string(arguments, "agent", first ? first : json_string(job->preset, "name", ""));
+    order->agent = json_string(arguments, "agent", job_default_subagent(job, settings));
     if (json_get(arguments, "id"))
         return map_get(&job->state.subagents, actor_key(order->known_as).text)
                    ? 0
@@ -162,7 +166,7 @@ void job_step_tasks(struct job *job)
         start_tasks(job, call, ends);
     else if (is_parked && !ends)
         subagent_park_job(job, subagent);
-    else if (subagent->err)
+    else if (subagent->err || (ends && !subagent->order->down->has_begun))
         job_record_error(job, call,
                          ends ? &(struct error){.cause = "not run, since the job had ended"}
                               : subagent->err,
@@ -192,6 +196,21 @@ static void report(struct buf *text, const struct merging *m, const struct subag
                m->number);
 }
 
+/* A merged file may differ from the subagent's, and still has its lines. */
+static void flag_merged(struct job *job, const struct merging *m, const struct tree *flagged)
+{
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(flagged); i++) {
+        const struct entry *theirs = &flagged->entries[i],
+                           *merged = tree_find(m->delta, theirs->path);
+        if (merged && entry_same(theirs, view_find(&m->theirs, theirs->path)))
+            tree_add(&builder, merged->path, merged);
+    }
+    struct tree *files = tree_build(&builder);
+    job_flag_secrets(job, files);
+    tree_drop(files);
+}
+
 void job_on_merged(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -219,6 +238,7 @@ void job_on_merged(void *self, struct message *reply)
             json_set_bool(result, "error", true);
         subagent_add_usage(subagent, result);
         job_admit_changes(job, m->delta, result, &text);
+        flag_merged(job, m, subagent->order->down->flagged);
         job_record_result(job, call, result, &text, most);
         subagent_forget(job, m->number);
         buf_release(&text);
