@@ -151,8 +151,10 @@ test-qemu: $(BUILD)/reins $(QEMU_IMAGE) packages-test packages-qemu
 		-n 2 tests/e2e/test_conformance.py tests/e2e/test_qemu.py $(PYTEST_FLAGS)
 
 RUNS ?= 200
+CLUSTER_JOBS ?= 100
 chaos: $(BUILD)/reins packages-test
 	$(WITH_REINS) $(PYTHON) -m tests.chaos.run --runs $(RUNS) $(if $(SEED),--seed $(SEED))
+	$(WITH_REINS) $(PYTHON) -m tests.chaos.cluster --jobs $(CLUSTER_JOBS) $(if $(SEED),--seed $(SEED))
 
 FUZZ_SECONDS ?= 20
 fuzzers: $(FUZZERS)

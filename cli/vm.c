@@ -2,6 +2,7 @@
 
 #include "actors/vm/listing.h"
 #include "actors/vm/record.h"
+#include "actors/vm/site.h"
 #include "base/clock.h"
 #include "cli/remote/client.h"
 #include "cli/session.h"
@@ -41,6 +42,9 @@ static int destroy(struct store *store, cJSON *record, struct error *err)
     if (store_is_locked(store, owner) || record_owner_lives(store, owner))
         return error_set(err, ERR_USAGE, "Cancel that job first.", "the VM belongs to \"%s\"",
                          owner);
+    if (site_is_other(store, record))
+        return error_set(err, ERR_USAGE, "Run this on that server's state folder.",
+                         "the VM is on another server's machine");
     char *key = record_new_owner(store, "/rm-");
     int taken = store_vm_take(store, record, key, err);
     free(key);

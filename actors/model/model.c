@@ -17,6 +17,12 @@ static void release_news(void *body)
     cJSON_Delete(news->wasted);
 }
 
+static void release_pause(void *body)
+{
+    free(((struct model_pause *)body)->entry);
+}
+
+const struct topic model_listen = {"listen", NULL}, model_pause = {"pause", release_pause};
 const struct topic model_ask = {"model", release_call}, model_news = {"model news", release_news};
 
 static bool replays(const cJSON *model)

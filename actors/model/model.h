@@ -21,6 +21,15 @@ struct model_news {
 };
 extern const struct topic model_news;
 
+/* A note with no body. Its sender is then told of each pause that the provider asks for, and may
+ * tell of those that others were asked for. */
+extern const struct topic model_listen;
+struct model_pause {
+    char *entry;
+    double seconds;
+};
+extern const struct topic model_pause;
+
 /* Blocks, to fetch the key or read the script. 0 on failure. */
 actor_id model_spawn(struct actor *parent, const cJSON *model, struct error *err);
 

@@ -23,6 +23,7 @@ struct provider {
     size_t count, in_flight;
     bool reached;
     struct error outage;
+    actor_id listener;
 };
 
 struct pending {
@@ -92,21 +93,36 @@ static void succeed(struct pending *pending)
     finish(pending, ERR_NONE, NULL);
 }
 
+static size_t count_served(const struct provider *provider)
+{
+    size_t served = 0;
+    for (size_t i = 0; i < provider->count; i++)
+        served += provider->pending[i]->transfer.handle && provider->pending[i]->accepted;
+    /* While the window opens, those still in flight have been let in too. */
+    return provider->pacing.window && !provider->pacing.pauses ? provider->in_flight : served;
+}
+
+static void tell_of_pause(struct provider *provider, double seconds)
+{
+    struct model_pause *pause = NEW(struct model_pause);
+    *pause = (struct model_pause){xstrdup(provider->endpoint.model->string), seconds};
+    actor_tell(&provider->actor, provider->listener, &model_pause, pause);
+}
+
 static void retry(struct pending *pending, enum verdict verdict, double wait_s)
 {
     struct provider *provider = pending->provider;
     double now = clock_steady();
+    /* An endpoint that cannot be reached from here may be well for others. */
+    bool was_answered = transfer_reached(&pending->transfer);
     end_try(pending, true);
     if (!pending->failing_since)
         pending->failing_since = now;
     if (verdict == VERDICT_PAUSE) {
-        size_t served = 0;
-        for (size_t i = 0; i < provider->count; i++)
-            served += provider->pending[i]->transfer.handle && provider->pending[i]->accepted;
-        /* While the window opens, those still in flight have been let in too. */
-        served = provider->pacing.window && !provider->pacing.pauses ? provider->in_flight : served;
-        pacing_refused(&provider->pacing, pending->round, wait_s, served, now);
+        pacing_refused(&provider->pacing, pending->round, wait_s, count_served(provider), now);
         provider->outage = pending->last;
+        if (provider->listener && was_answered)
+            tell_of_pause(provider, provider->pacing.paused_until - now);
     }
     wait_s = wait_s > 0 ? wait_s : pacing_backoff(pending->failures);
     pending->not_before = now + wait_s;
@@ -254,6 +270,25 @@ static void on_clock(void *self, struct message *tick)
     attend_all(self);
 }
 
+static void on_listen(void *self, struct message *note)
+{
+    ((struct provider *)self)->listener = note->from;
+}
+
+static void on_pause(void *self, struct message *note)
+{
+    struct provider *provider = self;
+    double now = clock_steady(), seconds = ((struct model_pause *)note->body)->seconds;
+    if (now < provider->pacing.paused_until)
+        provider->pacing.paused_until = MAX(provider->pacing.paused_until, now + seconds);
+    else
+        pacing_refused(&provider->pacing, provider->pacing.round, seconds, count_served(provider),
+                       now);
+    provider->reached = true;
+    error_fill(&provider->outage, ERR_UNAVAILABLE, NULL, "it has told another server to wait");
+    attend_all(provider);
+}
+
 static void release(void *self)
 {
     struct provider *provider = self;
@@ -268,10 +303,10 @@ static void release(void *self)
 
 actor_id provider_spawn(struct actor *parent, struct endpoint *endpoint)
 {
-    static const struct route routes[] = {{MESSAGE_REQUEST, &model_ask, on_ask},
-                                          {MESSAGE_CANCEL, &model_ask, on_cancel},
-                                          {MESSAGE_TIMER, &clock_topic, on_clock},
-                                          {0}};
+    static const struct route routes[] = {
+        {MESSAGE_REQUEST, &model_ask, on_ask},   {MESSAGE_CANCEL, &model_ask, on_cancel},
+        {MESSAGE_TIMER, &clock_topic, on_clock}, {MESSAGE_NOTE, &model_listen, on_listen},
+        {MESSAGE_NOTE, &model_pause, on_pause},  {0}};
     static const struct actor_kind kind = {"provider", sizeof(struct provider), routes, release};
     struct provider *provider = actor_spawn(&kind, parent);
     provider->http = http_open(on_done);

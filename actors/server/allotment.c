@@ -15,11 +15,18 @@ static void release(void *body)
     generation_drop(a->generation);
     free(a->holder);
     list_release(&a->spenders);
+    list_release(&a->lost);
+    map_release(&a->running, NULL);
     cJSON_Delete(a->taken);
     cJSON_Delete(a->spent);
 }
 
 const struct topic allotment_topic = {"allotment", release};
+
+static double slots_of(const struct config *config, const char *owner)
+{
+    return server_user_setting(config, owner, "slots", DEFAULT_USER_SLOTS);
+}
 
 static cJSON *next_owner(const struct config *config, const cJSON *owners)
 {
@@ -27,8 +34,7 @@ static cJSON *next_owner(const struct config *config, const cJSON *owners)
     cJSON_ArrayForEach(owner, owners) {
         double running = json_number(owner, "running", 0);
         double lead = running - json_number(best, "running", 0);
-        if (running < server_user_setting(config, json_string(owner, "owner", ""), "slots",
-                                          DEFAULT_USER_SLOTS) &&
+        if (running < slots_of(config, json_string(owner, "owner", "")) &&
             (!best || lead < 0 ||
              (!lead && json_number(owner, "served", 0) < json_number(best, "served", 0))))
             best = owner;
@@ -62,11 +68,39 @@ static int note_taken(struct allotment *a, const char *key, struct error *err)
 static int take(struct allotment *a, const char *owner, struct error *err)
 {
     char *key = NULL;
-    int result = queue_take(a->generation->services.store, a->holder, owner, &key, err);
+    int64_t slots = owner ? (int64_t)slots_of(&a->generation->config, owner) : 0;
+    int result = queue_take(a->generation->services.store, a->holder, owner, slots, &key, err);
     if (key)
         result = note_taken(a, key, err) < 0 ? -1 : 1;
     free(key);
     return result;
+}
+
+/* Each server takes up to an even share of the jobs that could run. What is left over, since a
+ * server is full or deaf, goes to whichever makes its round next. */
+static int keep_to_share(struct allotment *a, const cJSON *owners, struct error *err)
+{
+    struct store *store = a->generation->services.store;
+    struct queue_load load = {0};
+    const cJSON *owner;
+    if (!store_is_shared(store) || a->recovers || a->free_slots <= 0)
+        return 0;
+    if (queue_weigh(store, a->holder, &load, err) < 0)
+        return -1;
+    if (load.servers < 2)
+        return 0;
+    int64_t all = load.held;
+    cJSON_ArrayForEach(owner, owners) {
+        const char *name = json_string(owner, "owner", "");
+        int64_t waiting = 0;
+        int64_t room = MAX(
+            (int64_t)slots_of(&a->generation->config, name) - json_count(owner, "running", 0), 0);
+        if (room && queue_length(store, name, &waiting, err) < 0)
+            return -1;
+        all += MIN(waiting, room);
+    }
+    a->free_slots = MIN(a->free_slots, (all + load.servers - 1) / load.servers - load.own);
+    return 0;
 }
 
 static int fill_slots(struct allotment *a, cJSON *owners, struct error *err)
@@ -101,6 +135,22 @@ static int read_spending(struct allotment *a, struct error *err)
     return 0;
 }
 
+/* A job is held and not running if the answer to its claim was lost. */
+static int compare_holdings(struct allotment *a, struct error *err)
+{
+    struct store *store = a->generation->services.store;
+    struct map held = {0};
+    int result = queue_held(store, a->holder, &held, err);
+    MAP_EACH(item, &a->running)
+        if (result == 0 && !map_get(&held, item->key))
+            list_add(&a->lost, item->key);
+    MAP_EACH(item, &held)
+        if (result == 0 && a->is_settled && !map_get(&a->running, item->key))
+            result = queue_release(store, a->holder, item->key, -1, false, err);
+    map_release(&held, NULL);
+    return result;
+}
+
 int allotment_make(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
@@ -110,8 +160,11 @@ int allotment_make(void *body, const atomic_bool *cancelled, struct error *err)
     a->taken = cJSON_CreateArray();
     a->spent = cJSON_CreateObject();
     bool done = (!a->recovers || queue_recover(store, err) == 0) &&
+                (!a->compares || compare_holdings(a, err) == 0) &&
                 queue_owners(store, owners, err) == 0 &&
-                (!owners->child || fill_slots(a, owners, err) == 0) && read_spending(a, err) == 0;
+                (!owners->child ||
+                 (keep_to_share(a, owners, err) == 0 && fill_slots(a, owners, err) == 0)) &&
+                read_spending(a, err) == 0;
     cJSON_Delete(owners);
     return done ? 0 : -1;
 }

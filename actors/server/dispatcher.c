@@ -1,9 +1,11 @@
 #include "actors/server/dispatcher.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "actors/job/budget.h"
 #include "actors/server/allotment.h"
+#include "actors/server/peers.h"
 #include "actors/store/people.h"
 #include "actors/store/queue.h"
 #include "actors/vm/sweeper.h"
@@ -18,6 +20,8 @@
 #define SWEEP_S 600
 /* After a job could not be opened, or the store could not be told of its end. */
 #define AGAIN_S 2
+/* For how long after a shared store has failed a job that parks is tried again that soon. */
+#define SHAKEN_S 15
 
 struct running {
     actor_id job;
@@ -39,12 +43,13 @@ struct dispatcher {
     struct actor actor;
     struct generation *generation;
     char *holder;
-    actor_id listener;
+    actor_id listener, peers;
     struct map running, by_key; /* by the job's actor, and by its key */
     struct map budgets;         /* a user to their budget's actor */
     struct handing **unreturned;
     size_t unreturned_count, handings;
-    size_t visits; /* of the running; they take no slot of the server */
+    size_t visits;       /* of the running; they take no slot of the server */
+    double store_failed; /* when it last did, if it is shared */
     bool allotting, is_stale, recovers;
     struct message *stopping;
 };
@@ -58,7 +63,7 @@ static void release_visitor(void *body)
     free(visitor->vm);
 }
 
-static void release_news(void *body)
+void dispatcher_release_news(void *body)
 {
     struct dispatcher_news *news = body;
     free(news->key);
@@ -76,16 +81,38 @@ static void release_handing(void *body)
 const struct topic dispatcher_wake = {"wake", NULL}, dispatcher_stop = {"stop", NULL},
                    dispatcher_listen = {"listen", NULL},
                    dispatcher_visit = {"visit", release_visitor},
-                   dispatcher_news = {"job's news", release_news};
+                   dispatcher_news = {"job's news", dispatcher_release_news};
 static const struct topic returning = {"job's return", release_handing},
                           taking = {"job's taking", release_handing}, look = {"look", NULL},
                           sweeping = {"sweep", sweeper_release};
 
-static void tell_listener(struct dispatcher *d, const char *key, const char *type, cJSON *data)
+static void tell_news(struct dispatcher *d, actor_id to, const char *key, const char *type,
+                      cJSON *data)
 {
     struct dispatcher_news *news = NEW(struct dispatcher_news);
     *news = (struct dispatcher_news){xstrdup(key), type, data};
-    actor_tell(&d->actor, d->listener, &dispatcher_news, news);
+    actor_tell(&d->actor, to, &dispatcher_news, news);
+}
+
+static void tell_listener(struct dispatcher *d, const char *key, const char *type, cJSON *data)
+{
+    if (d->peers)
+        tell_news(d, d->peers, key, type, cJSON_Duplicate(data, true));
+    tell_news(d, d->listener, key, type, data);
+}
+
+static void on_peers_news(void *self, struct message *note)
+{
+    struct dispatcher *d = self;
+    actor_tell(&d->actor, d->listener, &dispatcher_news, note->body);
+    note->body = NULL;
+}
+
+static void park(struct dispatcher *d, const struct running *running, const char *reason)
+{
+    struct job_stop *stop = NEW(struct job_stop);
+    snprintf(stop->reason, sizeof stop->reason, "%s", reason);
+    actor_tell(&d->actor, running->job, &job_stop, stop);
 }
 
 static void advance(struct dispatcher *d)
@@ -101,7 +128,12 @@ static void advance(struct dispatcher *d)
     *a = (struct allotment){.generation = generation_retain(d->generation),
                             .holder = xstrdup(d->holder),
                             .free_slots = (int64_t)slots - (int64_t)(d->running.count - d->visits),
-                            .recovers = d->recovers};
+                            .recovers = d->recovers,
+                            .compares = d->recovers && d->peers,
+                            .is_settled = !d->handings && !d->unreturned_count};
+    if (a->compares)
+        MAP_EACH(item, &d->by_key)
+            map_add(&a->running, item->key);
     MAP_EACH(budget, &d->budgets)
         if (d->recovers)
             list_add(&a->spenders, budget->key);
@@ -150,7 +182,10 @@ static void on_returned(void *self, struct message *reply)
     if (reply->err) {
         *PUSH(d->unreturned, d->unreturned_count) = reply->body;
         reply->body = NULL;
+        advance(d);
+        return;
     }
+    peers_wake(d->generation->services.store);
     on_wake(d, NULL);
 }
 
@@ -189,8 +224,12 @@ static double next_due(const struct dispatcher *d, const struct running *running
     if ((!same(status, "parked") && !same(status, "running")) ||
         (json_get(order->result, "approval") && !order->unwritten))
         return 0;
-    return clock_wall() +
-           (d->stopping ? 0 : server_setting(&d->generation->config, "wake_s", DEFAULT_WAKE_S));
+    if (d->stopping)
+        return clock_wall();
+    double wake_s = server_setting(&d->generation->config, "wake_s", DEFAULT_WAKE_S);
+    /* It may have parked for nothing but the database's absence. */
+    bool is_eager = d->peers && (order->unwritten || clock_wall() < d->store_failed + SHAKEN_S);
+    return clock_wall() + (is_eager ? MIN(AGAIN_S, wake_s) : wake_s);
 }
 
 static void on_job_done(void *self, struct message *reply)
@@ -228,6 +267,18 @@ static void amend_budgets(struct dispatcher *d, const struct allotment *a)
     }
 }
 
+/* The others have taken this server for dead. What it still runs would be refused anyway. */
+static void let_go_of_lost(struct dispatcher *d, const struct allotment *a)
+{
+    for (size_t i = 0; i < a->lost.count; i++) {
+        const struct running *running = map_get(&d->by_key, a->lost.items[i]);
+        if (running) {
+            d->store_failed = clock_wall();
+            park(d, running, "the server lost its hold on the job");
+        }
+    }
+}
+
 static void on_allotted(void *self, struct message *reply)
 {
     struct dispatcher *d = self;
@@ -236,9 +287,14 @@ static void on_allotted(void *self, struct message *reply)
     d->allotting = false;
     if (!reply->err)
         amend_budgets(d, a);
+    else
+        d->store_failed = clock_wall();
+    let_go_of_lost(d, a);
     cJSON_ArrayForEach(taken, a->taken) {
         const char *key = json_string(taken, "key", "");
         const actor_id *budget = map_get(&d->budgets, json_string(taken, "owner", ""));
+        if (map_get(&d->by_key, key)) /* it was lost and is found again, before it has ended */
+            continue;
         if (reply->err || d->stopping) {
             give_back(d, key, d->stopping ? -1 : clock_wall() + AGAIN_S, false);
             continue;
@@ -338,6 +394,8 @@ static void on_generation(void *self, struct message *note)
     struct dispatcher *d = self;
     generation_drop(d->generation);
     d->generation = generation_retain(((struct generation_note *)note->body)->generation);
+    actor_tell(&d->actor, d->peers, &generation_topic, note->body);
+    note->body = NULL;
     on_look(d, note);
 }
 
@@ -350,11 +408,8 @@ static void on_stop(void *self, struct message *request)
 {
     struct dispatcher *d = self;
     d->stopping = request;
-    MAP_EACH(item, &d->running) {
-        struct job_stop *stop = NEW(struct job_stop);
-        *stop = (struct job_stop){.reason = "the server was stopped"};
-        actor_tell(&d->actor, ((struct running *)item->value)->job, &job_stop, stop);
-    }
+    MAP_EACH(item, &d->running)
+        park(d, item->value, "the server was stopped");
     advance(d);
 }
 
@@ -376,6 +431,7 @@ static void release(void *self)
 actor_id dispatcher_spawn(struct actor *parent, struct generation *generation)
 {
     static const struct route routes[] = {{MESSAGE_NOTE, &job_news, on_job_news},
+                                          {MESSAGE_NOTE, &peers_news, on_peers_news},
                                           {MESSAGE_NOTE, &dispatcher_wake, on_wake},
                                           {MESSAGE_REPLY, &allotment_topic, on_allotted},
                                           {MESSAGE_REPLY, &job_run, on_job_done},
@@ -393,7 +449,8 @@ actor_id dispatcher_spawn(struct actor *parent, struct generation *generation)
                                            release};
     struct dispatcher *d = actor_spawn(&kind, parent);
     d->generation = generation_retain(generation);
-    d->holder = record_new_owner(generation->services.store, "/server-");
+    d->holder = record_new_owner(generation->services.store, QUEUE_SERVER);
+    d->peers = peers_spawn(&d->actor, generation);
     actor_timer(&d->actor, &look, 0);
     actor_timer(&d->actor, &sweeping, SWEEP_S);
     return d->actor.id;

@@ -24,6 +24,7 @@ struct dispatcher_news {
 
 /* A note with no body makes its sender the listener, who then gets these. */
 extern const struct topic dispatcher_listen, dispatcher_news;
+void dispatcher_release_news(void *body);
 
 /* It takes notes on generation_topic too. */
 actor_id dispatcher_spawn(struct actor *parent, struct generation *generation);

@@ -3,6 +3,7 @@
  * read checks the token and the right to see the job anew. */
 #include "actors/server/dispatcher.h"
 #include "actors/server/internal.h"
+#include "actors/server/peers.h"
 #include "actors/store/access.h"
 
 #define PAGE_BYTES (128 * KIB)
@@ -138,6 +139,8 @@ struct MHD_Response *events_open(struct http_request *request)
     api_query_flag(call, "follow", &stream->follows, &err);
     api_query_flag(call, "live", &stream->is_live, &err);
     stream->next = map_put(&server->watchers, stream->key, stream);
+    if (stream->follows)
+        peers_watch(call->store, &(struct list){&stream->key, 1});
     request->share->streams++;
     server->counts.streams++;
     call->type = "text/event-stream";
@@ -187,7 +190,9 @@ void events_on_news(void *self, struct message *note)
 /* Another process may run the job, and the library does not watch a suspended connection. */
 void events_tick(struct server *server)
 {
+    struct list keys = {0};
     MAP_EACH(item, &server->watchers) {
+        list_add(&keys, item->key);
         for (struct event_stream *stream = item->value; stream; stream = stream->next) {
             stream->is_stale = true;
             stream->is_over |=
@@ -198,4 +203,6 @@ void events_tick(struct server *server)
             advance(stream);
         }
     }
+    peers_watch(server->generation->services.store, &keys);
+    list_release(&keys);
 }

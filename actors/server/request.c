@@ -7,6 +7,7 @@
 
 #include "actors/server/dispatcher.h"
 #include "actors/server/internal.h"
+#include "actors/server/peers.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -75,8 +76,10 @@ void request_on_worked(void *self, struct message *reply)
     struct server *server = self;
     struct http_request *request = request_of(server, reply);
     struct api_call *call = reply->body;
-    if (call->wakes_jobs)
+    if (call->wakes_jobs) {
         actor_tell(&server->actor, server->dispatcher, &dispatcher_wake, NULL);
+        peers_wake(call->store);
+    }
     if (call->is_served)
         share_on_served(share_of(server, call->caller.user));
     if (!request)

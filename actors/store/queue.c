@@ -3,9 +3,12 @@
 #include "base/clock.h"
 
 #define WAITS "due IS NOT NULL AND holder IS NULL AND due <= $1"
-#define TAKE(which)                                                                                \
+#define TAKE(which, locking)                                                                       \
     "UPDATE jobs SET holder = $2 WHERE key = (SELECT key FROM jobs WHERE " WAITS " AND " which     \
-    " ORDER BY due LIMIT 1) RETURNING key"
+    " ORDER BY due LIMIT 1" locking ") RETURNING key"
+#define SKIPPING " FOR UPDATE SKIP LOCKED"
+#define IS_CANCELLED "key IN (SELECT job FROM mail WHERE type = 'cancel')"
+#define HAS_SLOT "(SELECT count(*) FROM jobs WHERE holder IS NOT NULL AND owner = $3) < $4"
 
 static void read_holder(void *holders, const struct value *row)
 {
@@ -62,18 +65,31 @@ static void read_key(void *key, const struct value *row)
     string_set(key, row[0].bytes);
 }
 
-int queue_take(struct store *store, const char *holder, const char *owner, char **key,
-               struct error *err)
+/* Servers claim side by side, but for one user in turn, so that each counts the other's claim. */
+static int64_t take_for(struct store *store, struct connection *writing, const char *holder,
+                        const char *owner, int64_t slots, char **key)
+{
+    if (!store_is_shared(store))
+        return database_run(writing, TAKE("owner = $3", ""),
+                            VALUES(REAL(clock_wall()), TEXT(holder), TEXT(owner)), read_key, key);
+    database_send(writing, "SELECT 1 FROM users WHERE name = $1 FOR UPDATE", VALUES(TEXT(owner)));
+    return database_run(writing, TAKE("owner = $3 AND " HAS_SLOT, SKIPPING),
+                        VALUES(REAL(clock_wall()), TEXT(holder), TEXT(owner), INTEGER(slots)),
+                        read_key, key);
+}
+
+int queue_take(struct store *store, const char *holder, const char *owner, int64_t slots,
+               char **key, struct error *err)
 {
     double now = clock_wall();
-    struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE | ACCESS_BESIDE, err);
     if (!owner)
-        database_run(writing, TAKE("key IN (SELECT job FROM mail WHERE type = 'cancel')"),
+        database_run(writing,
+                     store_is_shared(store) ? TAKE(IS_CANCELLED, SKIPPING) : TAKE(IS_CANCELLED, ""),
                      VALUES(REAL(now), TEXT(holder)), read_key, key);
-    else if (database_run(writing, TAKE("owner = $3"), VALUES(REAL(now), TEXT(holder), TEXT(owner)),
-                          read_key, key))
-        database_run(writing, "UPDATE users SET served = $1 WHERE name = $2",
-                     VALUES(REAL(now), TEXT(owner)), NULL, NULL);
+    else if (take_for(store, writing, holder, owner, slots, key))
+        database_send(writing, "UPDATE users SET served = $1 WHERE name = $2",
+                     VALUES(REAL(now), TEXT(owner)));
     if (database_end(writing) == 0)
         return 0;
     string_set(key, NULL);
@@ -88,6 +104,9 @@ int queue_take_this(struct store *store, const char *holder, const char *key, st
                      VALUES(TEXT(holder), TEXT(key)), NULL, NULL);
     if (database_end(writing) < 0)
         return -1;
+    if (!taken && store_is_shared(store))
+        return error_set(err, ERR_BUSY, "Ask that server, or wait until the job has stopped.",
+                         "the job runs on another server, and only that one can open a terminal");
     return taken ? 0 : error_set(err, ERR_BUSY, "Try again.", "the job is changing hands");
 }
 
@@ -109,6 +128,47 @@ int queue_release(struct store *store, const char *holder, const char *key, doub
 static void read_length(void *length, const struct value *row)
 {
     *(int64_t *)length = row[0].integer;
+}
+
+static void read_held(void *keys, const struct value *row)
+{
+    map_add(keys, row[0].bytes);
+}
+
+int queue_held(struct store *store, const char *holder, struct map *keys, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT key FROM jobs WHERE holder = $1", VALUES(TEXT(holder)), read_held,
+                 keys);
+    return database_end(reading);
+}
+
+int queue_check_epoch(struct store *store, const char *key, int64_t epoch, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    int64_t found = database_run(reading, "SELECT 1 FROM jobs WHERE key = $1 AND epoch = $2",
+                                 VALUES(TEXT(key), INTEGER(epoch)), NULL, NULL);
+    if (database_end(reading) < 0)
+        return -1;
+    return found ? 0 : error_set(err, ERR_FAILED, NULL, "the job has passed to another process");
+}
+
+static void read_load(void *context, const struct value *row)
+{
+    *(struct queue_load *)context =
+        (struct queue_load){row[0].integer, row[1].integer, row[2].integer};
+}
+
+int queue_weigh(struct store *store, const char *holder, struct queue_load *load, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(
+        reading,
+        "SELECT (SELECT count(*) FROM locks WHERE key LIKE '" QUEUE_SERVER "%'"
+ " AND lease_lives(holder)),"
+        " count(*), count(*) FILTER (WHERE holder = $1) FROM jobs WHERE holder IS NOT NULL",
+        VALUES(TEXT(holder)), read_load, load);
+    return database_end(reading);
 }
 
 int queue_length(struct store *store, const char *owner, int64_t *length, struct error *err)

@@ -1,6 +1,7 @@
 #include "actors/vm/machine.h"
 
 #include "actors/broker/broker.h"
+#include "actors/store/queue.h"
 #include "actors/vm/provision.h"
 #include "actors/vm/setup_cache.h"
 #include "base/clock.h"
@@ -41,11 +42,22 @@ static void forget_record(struct machine *machine)
     machine->record = NULL;
 }
 
+/* A server that was held up may wake to find its job with another. The guest refuses its commands
+ * then; but a driver would still make, suspend and destroy VMs for it. */
+static int check_owner(const struct machine *machine, struct error *err)
+{
+    if (!store_is_shared(machine->store))
+        return 0;
+    return queue_check_epoch(machine->store, json_string(machine->facts, "job", ""),
+                             json_count(machine->facts, "epoch", 0), err);
+}
+
 int machine_destroy(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    int result =
-        machine->record ? record_give_up(machine->store, machine->record, cancelled, err) : 0;
+    int result = machine->record ? check_owner(machine, err) : 0;
+    if (machine->record && result == 0)
+        result = record_give_up(machine->store, machine->record, cancelled, err);
     forget_record(machine);
     return result;
 }
@@ -53,6 +65,8 @@ int machine_destroy(void *body, const atomic_bool *cancelled, struct error *err)
 int machine_save(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
+    if (check_owner(machine, err) < 0)
+        return -1;
     if (machine->is_quiet)
         setup_cache_save(machine, cancelled);
     json_set_bool(machine->record, "ready", true);
@@ -62,7 +76,9 @@ int machine_save(void *body, const atomic_bool *cancelled, struct error *err)
 int machine_suspend(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    return record_suspend(machine->store, machine->record, cancelled, err);
+    return check_owner(machine, err) < 0
+               ? -1
+               : record_suspend(machine->store, machine->record, cancelled, err);
 }
 
 static void open_history(struct machine *machine, const atomic_bool *cancelled)
@@ -81,7 +97,7 @@ static int create(struct machine *machine, const struct vm_spec *spec, struct er
 {
     char lease[17], pass[33];
     open_history(machine, spec->cancelled);
-    if (provision(machine, spec, err) < 0) {
+    if (check_owner(machine, err) < 0 || provision(machine, spec, err) < 0) {
         err->kind = err->kind == ERR_GONE ? ERR_UNAVAILABLE : err->kind;
         return -1;
     }
@@ -134,6 +150,10 @@ static int abandon(struct machine *machine, struct error *err)
 int machine_open(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
+    if (check_owner(machine, err) < 0) {
+        machine->is_new = machine->abandons = false;
+        return -1;
+    }
     if (!machine->certificates)
         machine->certificates =
             broker_certificates(machine->store->folder, json_get(machine->facts, "settings"), err);

@@ -2,11 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "actors/vm/setup_cache.h"
+#include "actors/vm/site.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
+
+#define PLACING "/placing"
+#define PLACING_S 2
 
 static const char *job_of(const struct machine *machine)
 {
@@ -56,6 +61,15 @@ static int list_neighbours(struct store *store, cJSON *neighbours, struct error 
     return result;
 }
 
+/* Other servers hold the lock for a few statements only. */
+static int await_other_servers(struct store *store, struct error *err)
+{
+    for (double end = clock_steady() + PLACING_S; !store_lock(store, PLACING); usleep(10000))
+        if (clock_steady() > end)
+            return error_set(err, ERR_BUSY, NULL, "another server is choosing a host");
+    return 0;
+}
+
 /* Among hosts, one at a time looks and takes its place, so that no slot is given twice. */
 static int place(struct store *store, struct vm_spec spec, cJSON *record, struct error *err)
 {
@@ -64,8 +78,12 @@ static int place(struct store *store, struct vm_spec spec, cJSON *record, struct
     cJSON *neighbours = cJSON_CreateArray();
     int turn =
         json_get(spec.settings, "hosts") ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
-    int result =
-        turn >= 0 && flock(turn, LOCK_EX) == 0 ? list_neighbours(store, neighbours, err) : 0;
+    bool has_turn = turn >= 0 && flock(turn, LOCK_EX) == 0;
+    bool locks = has_turn && store_is_shared(store) && json_get(spec.settings, "slots");
+    int result = locks ? await_other_servers(store, err) : 0;
+    locks &= result == 0;
+    if (has_turn && result == 0)
+        result = list_neighbours(store, neighbours, err);
     spec.neighbours = neighbours;
     char *job = xstrdup(json_string(record, "job", ""));
     count_to_family(record);
@@ -75,6 +93,8 @@ static int place(struct store *store, struct vm_spec spec, cJSON *record, struct
     free(job);
     if (result == 0 && (result = store_vm_add(store, record, err)) == 0)
         result = error_set(err, ERR_BUSY, NULL, "another job is making the kept VM");
+    if (locks)
+        store_unlock(store, PLACING);
     close_fd(&turn);
     cJSON_Delete(neighbours);
     free(path);
@@ -108,6 +128,7 @@ static int make(struct machine *machine, const struct vm_spec *spec, cJSON *reco
     json_set_string(record, "name", name);
     describe_use(machine, record);
     note_settings(spec, record);
+    site_note(store, record);
     int result = name ? place(store, *spec, record, err) : -1;
     if (result < 0) {
         free(name);
@@ -250,9 +271,12 @@ static int revive(struct machine *machine, struct vm_spec spec, cJSON *record, s
 
 static int provision_kept(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
-    char *key = xformat(OWNER_KEPT "%s/%s/%s/%s", json_string(machine->facts, "owner", ""),
+    struct buf site = {0};
+    site_of(machine->store, spec->settings, &site);
+    char *key = xformat(OWNER_KEPT "%s/%s/%s/%s%s", json_string(machine->facts, "owner", ""),
                         json_string(machine->facts, "entry", ""), driver_for(spec->settings)->name,
-                        json_string(spec->settings, "image", ""));
+                        json_string(spec->settings, "image", ""), buf_text(&site));
+    buf_release(&site);
     char *name = record_name(machine->store, key, err);
     cJSON *record = NULL, *fresh = cJSON_CreateObject();
     int result = name ? store_vm_get(machine->store, name, &record, err) : -1;

@@ -1,5 +1,6 @@
 #include "actors/vm/record.h"
 
+#include "actors/vm/site.h"
 #include "base/clock.h"
 #include "base/file.h"
 
@@ -59,6 +60,10 @@ struct stream *record_connect(struct store *store, const struct vm_spec *spec, c
                               struct guest_welcome *welcome, struct error *err)
 {
     const struct driver *driver = driver_for(spec->settings);
+    if (site_is_other(store, record)) {
+        error_fill(err, ERR_GONE, NULL, "the VM was on another server's machine");
+        return NULL;
+    }
     if (json_bool(record, "suspended", false)) {
         if (driver->resume(spec, record, err) < 0)
             return NULL;
@@ -74,10 +79,15 @@ int record_suspend(struct store *store, cJSON *record, const atomic_bool *cancel
 {
     struct vm_spec spec = record_spec(record, store->folder, cancelled);
     const struct driver *driver = driver_for(spec.settings);
-    if (!driver->suspend)
+    if (!driver->suspend || site_is_other(store, record))
         return 0;
     json_set_bool(record, "suspended", true);
     return store_vm_put(store, record, err) < 0 ? -1 : driver->suspend(&spec, record, err);
+}
+
+bool record_lasts(const cJSON *record)
+{
+    return json_get(record, "kept_as") || json_get(record, "is_copy");
 }
 
 int record_destroy(struct store *store, const cJSON *record, const atomic_bool *cancelled,
@@ -85,7 +95,12 @@ int record_destroy(struct store *store, const cJSON *record, const atomic_bool *
 {
     struct vm_spec spec = record_spec(record, store->folder, cancelled);
     const struct driver *driver = driver_for(spec.settings);
-    if (!json_bool(record, "is_gone", false) &&
+    bool is_elsewhere = site_is_other(store, record);
+    if (is_elsewhere && record_lasts(record))
+        return error_set(err, ERR_USAGE, "Run this on that server's state folder.",
+                         "the VM is kept on another server's machine");
+    /* Once it has no record, its own server's sweep destroys it. */
+    if (!json_bool(record, "is_gone", false) && !is_elsewhere &&
         (json_bool(record, "is_copy", false) ? driver->forget : driver->destroy)(&spec, record,
                                                                                  err) < 0)
         return -1;
@@ -132,10 +147,14 @@ static int put_away(struct store *store, cJSON *record, const atomic_bool *cance
 int record_give_up(struct store *store, const cJSON *record, const atomic_bool *cancelled,
                    struct error *err)
 {
-    if (!json_get(record, "kept_as") || !json_get(record, "instance"))
+    bool is_left = record_lasts(record) && site_is_other(store, record);
+    if (!is_left && (!json_get(record, "kept_as") || !json_get(record, "instance")))
         return record_destroy(store, record, cancelled, err);
     cJSON *copy = cJSON_Duplicate(record, true);
-    int result = put_away(store, copy, cancelled, err);
+    /* Its own server finds it with no owner, and sees to it. */
+    if (is_left)
+        json_set_string(copy, "job", OWNER_NOBODY);
+    int result = is_left ? store_vm_put(store, copy, err) : put_away(store, copy, cancelled, err);
     cJSON_Delete(copy);
     return result;
 }

@@ -2,7 +2,7 @@
  *
  * Beside what its driver adds, a record has "name", "job", "entry", "created" and "settings"; once
  * the VM is made, "instance" and "workspace"; and where they apply "ready", "lease", "pass",
- * "drift", "suspended", "kept_as", "warm_as", "from", "is_copy" and "is_gone". */
+ * "drift", "suspended", "kept_as", "warm_as", "from", "site", "is_copy" and "is_gone". */
 #pragma once
 #include "actors/store/store.h"
 #include "vm/driver.h"
@@ -27,6 +27,8 @@ struct stream *record_connect(struct store *store, const struct vm_spec *spec, c
                               struct guest_welcome *welcome, struct error *err);
 int record_suspend(struct store *store, cJSON *record, const atomic_bool *cancelled,
                    struct error *err);
+/* Whether it is a kept VM or a saved copy, which outlast their jobs. */
+bool record_lasts(const cJSON *record);
 /* Destroys the VM or the saved copy of a record that nobody else is using. */
 int record_destroy(struct store *store, const cJSON *record, const atomic_bool *cancelled,
                    struct error *err);

@@ -1,5 +1,6 @@
 #include "actors/vm/setup_cache.h"
 
+#include "actors/vm/site.h"
 #include "base/clock.h"
 
 /* A clean room must prove that setup works, and a kept VM or a "workdir" is a cache itself. */
@@ -15,8 +16,12 @@ static char *name_of_copy(const struct machine *machine)
         json_get(settings, "workdir") || json_bool(facts, "clean_room", false) ||
         !json_get(facts, "tree"))
         return NULL;
-    return record_name(machine->store, record_fingerprint(facts, important, unimportant).text,
-                       &ignored);
+    struct buf seed = {0};
+    buf_puts(&seed, record_fingerprint(facts, important, unimportant).text);
+    site_of(machine->store, settings, &seed);
+    char *name = record_name(machine->store, seed.data, &ignored);
+    buf_release(&seed);
+    return name;
 }
 
 static bool is_stale(const cJSON *copy)
@@ -69,6 +74,7 @@ static bool is_wanted(const cJSON *copy, const cJSON *records, bool all)
         if (same(json_string(other, "from", ""), json_string(copy, "name", NULL)))
             return true;
         newer += same(json_string(other, "job", ""), OWNER_COPIES) &&
+                 same(json_string(other, "site", ""), json_string(copy, "site", "")) &&
                  json_number(other, "created", 0) > json_number(copy, "created", 0);
     }
     return !all && !is_stale(copy) && newer < COPIES_MOST;
@@ -81,7 +87,7 @@ void setup_cache_trim(struct store *store, bool all, const atomic_bool *cancelle
     store_vm_list(store, NULL, records, &ignored);
     cJSON_ArrayForEach(record, records)
         if (same(json_string(record, "job", ""), OWNER_COPIES) &&
-            !is_wanted(record, records, all) &&
+            !is_wanted(record, records, all) && !site_is_other(store, record) &&
             store_vm_take(store, record, OWNER_NOBODY, &ignored) > 0)
             record_destroy(store, record, cancelled, &ignored);
     cJSON_Delete(records);

@@ -1,6 +1,7 @@
 #include "actors/vm/sweeper.h"
 
 #include "actors/vm/setup_cache.h"
+#include "actors/vm/site.h"
 #include "base/clock.h"
 
 struct sweeping {
@@ -73,7 +74,7 @@ static void sweep_afresh(struct sweeping *s, const char *name)
     struct error ignored;
     cJSON *record = NULL;
     store_vm_get(s->sweep->store, name, &record, &ignored);
-    if (record)
+    if (record && !(record_lasts(record) && site_is_other(s->sweep->store, record)))
         sweep_record(s, record);
     cJSON_Delete(record);
 }
@@ -91,6 +92,7 @@ static void sweep_unrecorded(struct sweeping *s, const cJSON *entry, const char 
         json_set_string(vm, "job", s->key);
         json_set(vm, "settings", cJSON_Duplicate(entry, true));
         cJSON_DeleteItemFromObjectCaseSensitive(json_get(vm, "settings"), "env");
+        site_note(store, vm);
         if (starts_with(json_string(vm, "name", ""), prefix) &&
             store_vm_add(store, vm, &ignored) > 0)
             count(s, vm, record_destroy(store, vm, s->cancelled, &ignored));
@@ -114,6 +116,12 @@ int sweeper_run(void *body, const atomic_bool *cancelled, struct error *err)
     cJSON_ArrayForEach(item, sweep->entries)
         if (result == 0)
             sweep_unrecorded(&s, item, prefix.data);
+    /* Another server may have struck off a box, which needs no entry in the config. */
+    if (result == 0 && store_is_shared(store)) {
+        cJSON *plain = cJSON_CreateObject();
+        sweep_unrecorded(&s, plain, prefix.data);
+        cJSON_Delete(plain);
+    }
     drivers_sweep(store->folder);
     store_unlock(store, s.key);
     cJSON_Delete(records);

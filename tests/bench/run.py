@@ -10,6 +10,7 @@ from statistics import median
 
 from tests.bench.bench import RUNS, Bench, edits, peak_or_zero, reads, report, source_files
 from tests.bench.broker import broker
+from tests.bench.cluster import cluster
 from tests.bench.mcp import mcp
 from tests.bench.server import server
 from tests.bench.tools import tools
@@ -111,7 +112,7 @@ def apply(bench):
 
 
 def main():
-    parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools, mcp]
+    parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools, mcp, cluster]
     bench = Bench()
     try:
         for part in parts:
