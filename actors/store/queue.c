@@ -89,7 +89,7 @@ int queue_take(struct store *store, const char *holder, const char *owner, int64
                      VALUES(REAL(now), TEXT(holder)), read_key, key);
     else if (take_for(store, writing, holder, owner, slots, key))
         database_send(writing, "UPDATE users SET served = $1 WHERE name = $2",
-                     VALUES(REAL(now), TEXT(owner)));
+                      VALUES(REAL(now), TEXT(owner)));
     if (database_end(writing) == 0)
         return 0;
     string_set(key, NULL);
@@ -165,7 +165,7 @@ int queue_weigh(struct store *store, const char *holder, struct queue_load *load
     database_run(
         reading,
         "SELECT (SELECT count(*) FROM locks WHERE key LIKE '" QUEUE_SERVER "%'"
- " AND lease_lives(holder)),"
+        " AND lease_lives(holder)),"
         " count(*), count(*) FILTER (WHERE holder = $1) FROM jobs WHERE holder IS NOT NULL",
         VALUES(TEXT(holder)), read_load, load);
     return database_end(reading);

@@ -73,7 +73,9 @@ class Trial:
         member.thaw()
 
     def restart_postgres(self, _):
-        self.database.cluster.restart()
+        self.database.cluster.crash()
+        time.sleep(1)
+        self.database.cluster.start()
 
     def check(self, id, expected):
         job = self.ann.get(f"/v1/jobs/{id}")

@@ -37,12 +37,20 @@ class Cluster:
             [program("initdb"), *flags, data], check=True, capture_output=True, **options
         )
         (data / "pg_hba.conf").write_text(ACCESS)
-        command = [program("postgres"), "-D", data, "-k", self.folder, "-h", "", "-F"]
-        with open(self.folder / "log", "w") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        self.command = [program("postgres"), "-D", data, "-k", self.folder, "-h", "", "-F"]
+        self.options = options
         atexit.register(self.close)
-        wait_for(self.is_ready, every=0.05)
+        self.start()
         self.sql("postgres", "CREATE ROLE with_password")
+
+    def start(self):
+        with open(self.folder / "log", "a") as log:
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **self.options)
+        wait_for(self.is_ready, every=0.05)
+
+    def crash(self):
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
 
     def is_ready(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
@@ -60,8 +68,7 @@ class Cluster:
         return done.stdout.splitlines()
 
     def close(self):
-        self.process.send_signal(signal.SIGQUIT)
-        self.process.wait()
+        self.crash()
         shutil.rmtree(self.folder)
 
 
