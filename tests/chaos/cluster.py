@@ -135,7 +135,7 @@ def run(trial, jobs, seed):
             failures.append(f"seed {seed}, job {id}: {error}")
     for fault, count in sorted(faults.items()):
         print(f"{count:4} times: {fault}")
-    print(f"{trial.number('''events WHERE type = 'resume' ''')} times a job was taken up again")
+    print(f"{trial.number('jobs WHERE epoch > 1')} jobs were taken up again")
     print(*failures, f"{jobs - len(failures)} of {jobs} jobs were sound", sep="\n")
     for member in trial.servers:
         member.stop()

@@ -46,8 +46,8 @@ def begin_held_command(reins, servers, has_begun):
     return servers[1].start().acting(ann)
 
 
-def await_resume(user):
-    wait_for(lambda: "resume" in types_of(user), every=0.1)
+def await_new_owner(servers):
+    wait_for(lambda: servers.database.sql("SELECT 1 FROM jobs WHERE epoch > 1"), every=0.1)
 
 
 def test_a_reply_streams_through_a_server_that_does_not_run_the_job(reins, servers):
@@ -102,7 +102,7 @@ def test_any_server_takes_an_approval_a_message_and_a_cancel(reins, servers):
 def test_another_server_attaches_to_the_running_command(reins, servers, vm, ending):
     there = begin_held_command(reins, servers, lambda: vm.has("begun"))
     getattr(servers[0], ending)()
-    await_resume(there)
+    await_new_owner(servers)
     vm.touch("go")
     there.wait()
     assert reins.model.requests[-1].results[1:] == ["ran\n", "kept\n"]
@@ -113,7 +113,7 @@ def test_another_server_attaches_to_the_running_command(reins, servers, vm, endi
 def test_a_frozen_server_that_comes_back_does_no_harm(reins, servers, vm):
     there = begin_held_command(reins, servers, lambda: vm.has("begun"))
     servers[0].freeze()
-    await_resume(there)
+    await_new_owner(servers)
     servers[0].thaw()
     back = servers[0].acting(there)
     wait_for(lambda: back.ask("GET", "/v1/me").status == 200)
