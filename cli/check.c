@@ -270,7 +270,9 @@ static int run(const struct arguments *arguments, struct error *err)
     c.findings = json_set(root, "checks", cJSON_CreateArray());
     note(&c, "config", session->config.path ? session->config.path : "(none)",
          session->config.path ? "it is valid" : "the defaults hold", NULL);
-    note(&c, "store", session->services.store->folder, "it opens", NULL);
+    note(&c, "store",
+         store_is_shared(session->services.store) ? "PostgreSQL" : session->services.store->folder,
+         "it opens", NULL);
     check_projects(&c);
     check_secrets(&c);
     check_models(&c);

@@ -71,21 +71,27 @@ static void describe_choice(const struct config *config, cJSON *tool)
     buf_release(&text);
 }
 
-/* The job ends under its last agent, and the earlier ones' webhooks must hear of that. */
-static void add_earlier_webhooks(const struct config *config, const cJSON *spec, cJSON *preset)
+void kinship_inherit(const struct config *config, const cJSON *spec, cJSON *preset)
 {
-    struct list names = {0};
-    const cJSON *name;
-    json_strings(json_get(preset, "notify"), &names);
+    static const char *const settings[] = {"check", "publish"};
+    const cJSON *latest[COUNT(settings)] = {0}, *name;
+    struct list webhooks = {0};
+    json_strings(json_get(preset, "notify"), &webhooks);
     for (const cJSON *earlier =
              config_entry(config, "agents", json_string(spec, "first_agent", NULL));
          earlier && !same(earlier->string, json_string(preset, "name", ""));
-         earlier = config_entry(config, "agents", json_string(earlier, "then", NULL)))
+         earlier = config_entry(config, "agents", json_string(earlier, "then", NULL))) {
         cJSON_ArrayForEach(name, json_get(earlier, "notify"))
-            list_add_once(&names, name->valuestring);
-    if (names.count)
-        json_set_strings(preset, "notify", &names);
-    list_release(&names);
+            list_add_once(&webhooks, name->valuestring);
+        for (size_t i = 0; i < COUNT(settings); i++)
+            latest[i] = json_get(earlier, settings[i]) ? json_get(earlier, settings[i]) : latest[i];
+    }
+    for (size_t i = 0; i < COUNT(settings); i++)
+        if (latest[i] && !json_get(preset, settings[i]))
+            json_set(preset, settings[i], cJSON_Duplicate(latest[i], true));
+    if (webhooks.count)
+        json_set_strings(preset, "notify", &webhooks);
+    list_release(&webhooks);
 }
 
 void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON *preset)
@@ -94,12 +100,6 @@ void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON 
     cJSON_ArrayForEach(item, json_get(preset, "tools"))
         if (json_get(item, "agents"))
             describe_choice(config, item);
-    for (const cJSON *earlier =
-             config_entry(config, "agents", json_string(spec, "first_agent", NULL));
-         earlier && !json_get(preset, "publish");
-         earlier = config_entry(config, "agents", json_string(earlier, "then", NULL)))
-        json_set(preset, "publish", cJSON_Duplicate(json_get(earlier, "publish"), true));
-    add_earlier_webhooks(config, spec, preset);
     if (!json_get(spec, "parent"))
         return;
     cJSON_DeleteItemFromObjectCaseSensitive(preset, "then");

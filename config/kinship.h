@@ -6,5 +6,7 @@
 void kinship_list(const struct config *config, const char *agent, struct list *agents);
 /* The rules for an entry of "agents". */
 int kinship_check(const struct config *config, const cJSON *agent, struct error *err);
+/* The job ends under its last agent, so what the earlier ones wanted of its end passes to that. */
+void kinship_inherit(const struct config *config, const cJSON *spec, cJSON *preset);
 /* Makes a preset fit its place in a family, and tells its task tools of their agents. */
 void kinship_shape_preset(const struct config *config, const cJSON *spec, cJSON *preset);

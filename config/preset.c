@@ -211,6 +211,7 @@ cJSON *preset_make(const struct config *config, const cJSON *spec, struct error 
     json_set(preset, "vms", cJSON_CreateObject());
     json_set_bool(preset, "workspace", has_workspace(config, spec, agent));
     add_common_policy(config, preset);
+    kinship_inherit(config, spec, preset);
     if (json_get(spec, "check"))
         json_set_string(preset, "check", json_string(spec, "check", ""));
     int result = 0;

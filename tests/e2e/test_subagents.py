@@ -272,3 +272,12 @@ def test_a_fork_has_the_subagents_work_but_not_the_subagent(reins):
     reins("fork", "job", "--turn", "2", "Go on.", "--id", "forked")
     refused, seen = reins.model.requests[-1].results[-2:]
     assert "no subagent" in refused and "mine" in seen
+
+
+def test_a_later_agent_must_pass_the_earlier_ones_check(reins):
+    reins.agent.update(then="review", check="test -s a")
+    reins.config["agents"]["review"] = {"tools": ["write"]}
+    reins.run(
+        write("a", "x"), "Wrote a.", write("a", ""), "Tidied.", write("a", "again"), "Mended."
+    )
+    assert (reins.result["answer"], reins.final_files()) == ("Mended.", {"a": b"again"})
