@@ -27,7 +27,7 @@ struct running {
     actor_id job;
     char *key;
     struct generation *generation;
-    bool is_visit;
+    bool is_visit, is_lost;
 };
 
 /* A job that this server holds in the store, and is to take or to give back. */
@@ -48,8 +48,7 @@ struct dispatcher {
     struct map budgets;         /* a user to their budget's actor */
     struct handing **unreturned;
     size_t unreturned_count, handings;
-    size_t visits;       /* of the running; they take no slot of the server */
-    double store_failed; /* when it last did, if it is shared */
+    size_t visits; /* of the running; they take no slot of the server */
     bool allotting, is_stale, recovers;
     struct message *stopping;
 };
@@ -228,7 +227,8 @@ static double next_due(const struct dispatcher *d, const struct running *running
         return clock_wall();
     double wake_s = server_setting(&d->generation->config, "wake_s", DEFAULT_WAKE_S);
     /* It may have parked for nothing but the database's absence. */
-    bool is_eager = d->peers && (order->unwritten || clock_wall() < d->store_failed + SHAKEN_S);
+    bool is_eager = running->is_lost || (d->peers && order->unwritten) ||
+                    database_failed_within(d->generation->services.store->database, SHAKEN_S);
     return clock_wall() + (is_eager ? MIN(AGAIN_S, wake_s) : wake_s);
 }
 
@@ -271,9 +271,9 @@ static void amend_budgets(struct dispatcher *d, const struct allotment *a)
 static void let_go_of_lost(struct dispatcher *d, const struct allotment *a)
 {
     for (size_t i = 0; i < a->lost.count; i++) {
-        const struct running *running = map_get(&d->by_key, a->lost.items[i]);
+        struct running *running = map_get(&d->by_key, a->lost.items[i]);
         if (running) {
-            d->store_failed = clock_wall();
+            running->is_lost = true;
             park(d, running, "the server lost its hold on the job");
         }
     }
@@ -287,8 +287,6 @@ static void on_allotted(void *self, struct message *reply)
     d->allotting = false;
     if (!reply->err)
         amend_budgets(d, a);
-    else
-        d->store_failed = clock_wall();
     let_go_of_lost(d, a);
     cJSON_ArrayForEach(taken, a->taken) {
         const char *key = json_string(taken, "key", "");

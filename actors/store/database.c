@@ -1,4 +1,5 @@
 #include "actors/store/engine.h"
+#include "base/clock.h"
 
 bool database_is_url(const char *place)
 {
@@ -40,6 +41,11 @@ bool database_expect(struct connection *connection, const char *sql, const struc
 {
     return connection->engine->expect ? connection->engine->expect(connection, sql, values)
                                       : database_run(connection, sql, values, NULL, NULL) > 0;
+}
+
+bool database_failed_within(const struct database *database, double seconds)
+{
+    return clock_wall() < (double)database->failed + seconds;
 }
 
 int database_end(struct connection *connection)

@@ -56,3 +56,5 @@ void database_send(struct connection *connection, const char *sql, const struct 
 bool database_expect(struct connection *connection, const char *sql, const struct value *values);
 /* Commits. -1 if anything in the transaction failed, or 1 if a hope did; then none of it counts. */
 int database_end(struct connection *connection);
+/* Whether a transaction on PostgreSQL has failed in the last so many seconds. It does not block. */
+bool database_failed_within(const struct database *database, double seconds);

@@ -17,6 +17,7 @@ struct engine {
 
 struct database {
     const struct engine *engine;
+    _Atomic int64_t failed; /* see database_failed_within */
 };
 
 struct connection {

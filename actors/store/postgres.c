@@ -3,6 +3,7 @@
 
 #include "actors/store/postgres_link.h"
 #include "base/buf.h"
+#include "base/clock.h"
 
 /* Apart, so that writers who wait for their turn never keep the one who has it from reading. */
 #define WRITERS 4
@@ -89,6 +90,8 @@ static int end(void *connection)
     if (c->access != ACCESS_READ)
         run(c, "COMMIT", NULL, NULL, NULL);
     int result = !c->link.failed ? 0 : c->link.was_wrong && (c->access & ACCESS_HOPEFUL) ? 1 : -1;
+    if (result < 0)
+        c->pool->base.failed = (int64_t)clock_wall();
     pthread_mutex_lock(&c->pool->lock);
     c->taken = false;
     pthread_cond_broadcast(&c->pool->freed);

@@ -1,5 +1,5 @@
 """Runs many jobs on three servers, while those are killed, stopped, frozen and continued, and
-PostgreSQL is restarted. The seed gives the faults and their order, but not their exact moments."""
+PostgreSQL drops them or restarts. The seed gives the order of faults, not their exact moments."""
 
 import argparse
 import collections
@@ -72,6 +72,10 @@ class Trial:
         time.sleep(13)
         member.thaw()
 
+    def cut_connections(self, _):
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        self.database.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+
     def restart_postgres(self, _):
         self.database.cluster.crash()
         time.sleep(1)
@@ -101,6 +105,7 @@ FAULTS = [
     Trial.stop,
     Trial.freeze_briefly,
     Trial.freeze_past_its_lease,
+    Trial.cut_connections,
     Trial.restart_postgres,
 ]
 

@@ -125,6 +125,22 @@ def test_a_frozen_server_that_comes_back_does_no_harm(reins, servers, vm):
     assert back.run(bash("echo well"), id="next") == ["well\n"]
 
 
+@pytest.mark.parametrize("vm", ["ssh"], indirect=True)
+def test_a_server_that_wakes_after_the_jobs_end_changes_nothing(reins, servers, vm):
+    there = begin_held_command(reins, servers, lambda: vm.has("begun"))
+    servers[0].freeze()
+    vm.touch("go")
+    there.wait()
+    events = types_of(there)
+    servers[1].stop()
+    servers[0].thaw()
+    back = servers[0].acting(there)
+    wait_for(lambda: back.ask("GET", "/v1/me").status == 200)
+    assert back.run(bash("cat ~/runs"), id="next") == ["ran\n"]
+    assert types_of(back) == events and reins.vms() == []
+    wait_for(lambda: not vm.folders())
+
+
 def test_a_box_on_a_dead_server_is_made_anew_and_swept_at_home(reins, servers):
     home, other = servers[0].reins, servers[1].reins
     there = begin_held_command(reins, servers, lambda: home.box_has("begun"))
