@@ -28,12 +28,22 @@ void response_start(struct response *response, const struct proxied *request,
             secrets_forms_of(secret, &response->forms);
 }
 
+static bool is_compressed(const struct reader *reader)
+{
+    for (size_t i = 0; i < reader->count; i++) {
+        const char *value = buf_text(&reader->headers[i].value);
+        if (header_is(&reader->headers[i], "Content-Encoding") && *value &&
+            strcasecmp(value, "identity") != 0)
+            return true;
+    }
+    return false;
+}
+
 static int write_head(struct response *response, struct buf *out, struct error *err)
 {
     const struct reader *reader = &response->reader;
-    const char *coding = reader_header(reader, "Content-Encoding");
     unsigned status = reader->parser.status_code;
-    if (response->carries_secret && coding && *coding && strcasecmp(coding, "identity") != 0)
+    if (response->carries_secret && is_compressed(reader))
         return error_set(err, ERR_DENIED, NULL,
                          "the reply is compressed though it was asked not to be, so it cannot be "
                          "searched for the secret");

@@ -79,7 +79,8 @@ class Handler(KeptHandler):
         self.close_connection = True
 
     def route_zipped(self, _):
-        self.send(gzip.compress(self.credential().encode()), headers=[("Content-Encoding", "gzip")])
+        codings = [("Content-Encoding", "identity"), ("Content-Encoding", "gzip")]
+        self.send(gzip.compress(self.credential().encode()), headers=codings)
 
     def route_redirect(self, _):
         self.send(code=302, headers=[("Location", self.query["to"])])
