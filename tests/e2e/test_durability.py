@@ -135,7 +135,7 @@ def test_cancel_from_another_process_kills_the_command(reins, owner_lives):
     reins("resume", "job", code=130)
 
 
-def test_a_full_disk_parks_the_job_and_loses_nothing_that_was_acknowledged(reins):
+def test_a_full_disk_parks_the_job_and_loses_nothing_that_was_acknowledged(on_sqlite, reins):
     steps = [write(f"f{n}", os.urandom(30_000).hex()) for n in range(12)]
     reins.entry["context"] = 10**6
     reins.model.script = by_turn(*steps)
@@ -147,7 +147,7 @@ def test_a_full_disk_parks_the_job_and_loses_nothing_that_was_acknowledged(reins
     assert len(reins.final_files()) == 12 and len(reins.model.requests) <= 14
 
 
-def test_a_failed_sync_parks_the_job_and_loses_nothing_that_was_acknowledged(reins):
+def test_a_failed_sync_parks_the_job_and_loses_nothing_that_was_acknowledged(on_sqlite, reins):
     reins.model.script = by_turn(*[write(f"f{n}", "1") for n in range(30)])
     # LeakSanitizer cannot work under a tracer.
     reins.env["ASAN_OPTIONS"] += ":detect_leaks=0"
@@ -206,7 +206,7 @@ def test_cache_markers_stand_at_the_end_of_this_request_and_of_the_last(reins):
     assert len(re.findall("cache_control", json.dumps(body))) == 3
 
 
-def test_a_job_resumes_with_the_config_that_it_began_with(reins):
+def test_a_job_resumes_with_the_config_that_it_began_with(on_sqlite, reins):
     (reins.folder / "own.json").write_text(json.dumps(reins.config))
     reins.config = None
     reins.model.script = [Stream([SILENCE])]

@@ -37,7 +37,18 @@ class Cluster:
             [program("initdb"), *flags, data], check=True, capture_output=True, **options
         )
         (data / "pg_hba.conf").write_text(ACCESS)
-        self.command = [program("postgres"), "-D", data, "-k", self.folder, "-h", "", "-F"]
+        self.command = [
+            program("postgres"),
+            "-D",
+            data,
+            "-k",
+            self.folder,
+            "-h",
+            "",
+            "-F",
+            "-N",
+            "300",
+        ]
         self.options = options
         atexit.register(self.close)
         self.start()
