@@ -86,7 +86,7 @@ def test_uncommitted_work_goes_and_the_overlay_is_applied(reins, remote):
     reins.files({"a": "old\n", ".gitignore": "secret\n"})
     commit_all(reins.project)
     reins.files({"a": "edited\n", "new": "new\n", "secret": "x\n", os.fsdecode(b"\xff"): "odd\n"})
-    said = reins.run(bash("cat a new secret $'\\xff' | tee b"), flags=["--apply"])
+    said = reins.run(bash("cat a new secret $'\\xff' > b; cat b"), flags=["--apply"])
     assert "edited\nnew\n" in said[0] and "odd" in said[0] and "secret: No such file" in said[0]
     assert (reins.project / "b").read_text() == "edited\nnew\nodd\n"
     assert reins.result["base_commit"] == git(reins.project, "rev-parse", "HEAD")
