@@ -11,7 +11,7 @@ int route_audit(struct api_call *call, struct error *err)
         return -1;
     call->reply = cJSON_CreateObject();
     cJSON *entries = json_set(call->reply, "entries", cJSON_CreateArray());
-    return audit_seal_if_due(call->store, err) < 0
+    return audit_seal(call->store, err) < 0
                ? -1
                : audit_list(call->store, call->caller.user, api_query(call, "job"), after, most,
                             entries, err);

@@ -181,11 +181,12 @@ struct database *postgres_open(const char *url, const char *const *migrations, s
 {
     static const struct engine engine = {begin, run, send_only, expect, end, close_pool};
     struct pool *pool = NEW(struct pool);
-    *pool = (struct pool){
-        .base = {&engine}, .lock = PTHREAD_MUTEX_INITIALIZER, .freed = PTHREAD_COND_INITIALIZER};
+    *pool = (struct pool){.base = {.engine = &engine},
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .freed = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < CONNECTIONS; i++)
-        pool->connections[i] =
-            (struct pooled){{&engine}, pool, .link = {.address = &pool->address}};
+        pool->connections[i] = (struct pooled){
+            .base = {.engine = &engine}, .pool = pool, .link = {.address = &pool->address}};
     if (postgres_address_make(&pool->address, url, err) == 0 &&
         migrate(pool, migrations, count, err) == 0)
         return &pool->base;

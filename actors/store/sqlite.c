@@ -248,7 +248,7 @@ struct database *sqlite_open(const char *path, const char *const *migrations, si
     static const struct engine engine = {
         .begin = begin, .run = run, .end = end, .close = close_file};
     struct file *database = NEW(struct file);
-    *database = (struct file){.base = {&engine},
+    *database = (struct file){.base = {.engine = &engine},
                               .path = xstrdup(path),
                               .writing = PTHREAD_MUTEX_INITIALIZER,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
