@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.harness import BINARY
 from tests.support.model import bash, by_turn, read, write
+from tests.support.sshd import Listener
 
 
 @pytest.fixture(autouse=True)
@@ -72,26 +73,20 @@ def test_what_another_machine_has_freed_is_stored_again(reins):
         assert reins("gc", "--json", "--state", reins.folder / "elsewhere").json["blobs"]
 
 
-class AnswerLoser:
+class AnswerLoser(Listener):
     """Passes all on to PostgreSQL, but cuts the connection in place of one commit's answer."""
 
     def __init__(self, reins, mark):
         self.target, self.mark = str(reins.database.cluster.folder / ".s.PGSQL.5432"), mark
-        self.listener = socket.socket(socket.AF_UNIX)
-        self.listener.bind(str(reins.folder / ".s.PGSQL.5432"))
-        self.listener.listen()
-        threading.Thread(target=self.accept, daemon=True).start()
+        bound = socket.socket(socket.AF_UNIX)
+        bound.bind(str(reins.folder / ".s.PGSQL.5432"))
+        super().__init__(bound)
 
-    def accept(self):
-        while True:
-            try:
-                near = self.listener.accept()[0]
-            except OSError:
-                return
-            far, doomed = socket.socket(socket.AF_UNIX), []
-            far.connect(self.target)
-            for pair in [(near, far, True), (far, near, False)]:
-                threading.Thread(target=self.carry, args=(*pair, doomed), daemon=True).start()
+    def serve(self, near):
+        far, doomed = socket.socket(socket.AF_UNIX), []
+        far.connect(self.target)
+        for pair in [(near, far, True), (far, near, False)]:
+            threading.Thread(target=self.carry, args=(*pair, doomed), daemon=True).start()
 
     def carry(self, source, sink, is_upward, doomed):
         try:
@@ -120,4 +115,4 @@ def test_a_commit_whose_answer_is_lost_counts_once(reins, mark):
     assert len(reins.model.requests) == 2
     assert [e["type"] for e in reins.events()].count("result") == 1
     assert reins("audit").out.count("tee -a") == 1
-    loser.listener.close()
+    loser.close()

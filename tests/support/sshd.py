@@ -17,12 +17,13 @@ def keygen(path, kind="ed25519", passphrase=""):
 
 
 class Listener:
-    def __init__(self):
-        self.socket = closed_port()
-        self.socket.listen(64)
-        self.port = self.socket.getsockname()[1]
+    def __init__(self, bound=None):
+        self.socket = bound or closed_port()
+        self.socket.listen(4096)
+        self.port = None if bound else self.socket.getsockname()[1]
         self.refusing, self.refused = False, 0
-        threading.Thread(target=self.accept_all, daemon=True).start()
+        self.accepting = threading.Thread(target=self.accept_all, daemon=True)
+        self.accepting.start()
 
     def accept_all(self):
         while True:
@@ -30,7 +31,8 @@ class Listener:
                 connection, _ = self.socket.accept()
             except OSError:
                 return
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if connection.family == socket.AF_INET:
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if self.refusing:
                 self.refused += 1
                 connection.close()
@@ -38,7 +40,9 @@ class Listener:
                 self.serve(connection)
 
     def close(self):
+        """A thread left in accept() would take the clients of the next socket with this number."""
         self.socket.shutdown(socket.SHUT_RDWR)
+        self.accepting.join()
         self.socket.close()
 
 
