@@ -161,13 +161,18 @@ static void describe_driver(const struct checking *c, const cJSON *settings, str
 static void check_vm(struct checking *c, const char *name, cJSON *settings)
 {
     cJSON *facts = cJSON_CreateObject();
-    struct vm_call *call = NEW(struct vm_call);
     struct buf said = {0}, limits = {0};
     struct error err;
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
     json_set(facts, "settings", settings);
+    if (clean_room_claim(&c->session, facts, &err) < 0) {
+        note(c, "vm", name, "", &err);
+        cJSON_Delete(facts);
+        return;
+    }
     describe_driver(c, settings, &limits);
+    struct vm_call *call = NEW(struct vm_call);
     *call = (struct vm_call){.timeout_s = 30,
                              .script =
                                  xstrdup("printf 'bash %s runs on %s' \"$BASH_VERSION\" "

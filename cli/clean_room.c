@@ -1,12 +1,17 @@
 #include "cli/clean_room.h"
 
-#include "actors/vm/record.h"
+int clean_room_claim(struct session *session, cJSON *facts, struct error *err)
+{
+    char *owner = session_new_owner(session, "/room-", err);
+    if (!owner)
+        return -1;
+    json_set_string(facts, "job", owner);
+    free(owner);
+    return 0;
+}
 
 struct message *clean_room_run(struct session *session, cJSON *facts, struct vm_call *call)
 {
-    char *owner = record_new_owner(session->services.store, "/room-");
-    json_set_string(facts, "job", owner);
-    free(owner);
     json_set_number(facts, "epoch", 1);
     cJSON *settings = json_get(facts, "settings");
     json_set_number(settings, "orphan_s", MIN(json_number(settings, "orphan_s", 60), 60));

@@ -120,6 +120,11 @@ static int build(struct build *b, struct error *err)
 {
     cJSON *base = base_event(&b->base);
     cJSON *facts = base_vm_facts(b->base.spec, base, b->preset, json_string(b->preset, "vm", ""));
+    cJSON_Delete(base);
+    if (clean_room_claim(&b->session, facts, err) < 0) {
+        cJSON_Delete(facts);
+        return -1;
+    }
     struct message *reply = clean_room_run(&b->session, facts, make_call(b));
     const struct vm_call *call = reply->body;
     int code = call->status;
@@ -132,7 +137,6 @@ static int build(struct build *b, struct error *err)
     else if (keep_files(b, call, err) < 0)
         code = -1;
     message_free(reply);
-    cJSON_Delete(base);
     return code;
 }
 

@@ -8,6 +8,7 @@
 #include "actors/server/dispatcher.h"
 #include "actors/server/janitor.h"
 #include "actors/server/server.h"
+#include "actors/store/queue.h"
 #include "base/file.h"
 #include "cli/confinement.h"
 #include "cli/session.h"
@@ -159,11 +160,12 @@ static int start(struct serving *s, struct error *err)
     struct message *reply = session_await_reply(session, read_config(s));
     int result = take_config(s, reply, err);
     message_free(reply);
-    if (result < 0) {
+    char *holder = result < 0 ? NULL : session_new_owner(session, QUEUE_SERVER, err);
+    if (!holder) {
         close_fd(&listener);
         return -1;
     }
-    s->dispatcher = dispatcher_spawn(session->self, s->generation);
+    s->dispatcher = dispatcher_spawn(session->self, s->generation, holder);
     if (!(s->server = server_spawn(session->self, s->generation, s->dispatcher, listener, err))) {
         actor_stop(s->dispatcher);
         return -1;

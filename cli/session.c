@@ -191,6 +191,44 @@ int session_add_kin_models(struct session *session, const char *agent, struct er
     return result;
 }
 
+struct owning {
+    struct store *store;
+    const char *prefix;
+    char *key;
+};
+
+static void release_owning(void *body)
+{
+    free(((struct owning *)body)->key);
+}
+
+static int lock_owner(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct owning *owning = body;
+    return (owning->key = record_new_owner(owning->store, owning->prefix, err)) ? 0 : -1;
+}
+
+char *session_new_owner(struct session *session, const char *prefix, struct error *err)
+{
+    static const struct topic topic = {"owner's lock", release_owning};
+    struct store *store = session->services.store;
+    if (!store_is_shared(store)) /* the kernel's lock does not wait */
+        return record_new_owner(store, prefix, err);
+    struct owning *owning = NEW(struct owning);
+    *owning = (struct owning){.store = store, .prefix = prefix};
+    struct message *reply = session_await_reply(
+        session, actor_work(session->self, LANE_STORE, &topic, owning, lock_owner));
+    if (session->signal)
+        error_fill(err, session->signal == SIGINT ? ERR_CANCELLED : ERR_UNAVAILABLE, NULL,
+                   "stopped by SIG%s", sigabbrev_np(session->signal));
+    else if (reply->err)
+        *err = *reply->err;
+    char *key = session->signal ? NULL : xstrdup(owning->key);
+    message_free(reply);
+    return key;
+}
+
 int session_start_services(struct session *session, struct error *err)
 {
     if (session_start(session, err) < 0 || session_open_store(session, err) < 0 ||
@@ -199,11 +237,13 @@ int session_start_services(struct session *session, struct error *err)
     catch_signals(session);
     if (!session->services.clerk) {
         struct services *services = &session->services;
+        if (!(services->warmer_key = session_new_owner(session, OWNER_WARM, err)))
+            return -1;
         struct vm_sweep *sweep = NEW(struct vm_sweep);
         sweep->store = services->store;
         sweep->entries = cJSON_Duplicate(json_get(session->config.root, "vms"), true);
         services->clerk = clerk_spawn(session->self, services->store);
-        services->warmer = warmer_spawn(session->self, services->store, &services->warmer_key);
+        services->warmer = warmer_spawn(session->self, services->store);
         session->is_sweeping = actor_work(session->self, LANE_SLOW, &sweeping, sweep, sweeper_run);
     }
     return 0;

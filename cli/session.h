@@ -43,6 +43,8 @@ actor_id session_spawn_model(struct session *session, const cJSON *model, struct
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err);
 /* The same for the models of all that this agent can start or hand over to. */
 int session_add_kin_models(struct session *session, const char *agent, struct error *err);
+/* As record_new_owner, but the loop goes on meanwhile, and a signal makes it fail. */
+char *session_new_owner(struct session *session, const char *prefix, struct error *err);
 /* Opens the store, confines the process, and starts what all jobs share but their models. */
 int session_start_services(struct session *session, struct error *err);
 /* The same, and gives the scheduler. */

@@ -45,8 +45,8 @@ static int destroy(struct store *store, cJSON *record, struct error *err)
     if (site_is_other(store, record))
         return error_set(err, ERR_USAGE, "Run this on that server's state folder.",
                          "the VM is on another server's machine");
-    char *key = record_new_owner(store, "/rm-");
-    int taken = store_vm_take(store, record, key, err);
+    char *key = record_new_owner(store, "/rm-", err);
+    int taken = key ? store_vm_take(store, record, key, err) : -1;
     free(key);
     if (!taken)
         return error_set(err, ERR_USAGE, NULL, "a job has just taken the VM");

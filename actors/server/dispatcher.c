@@ -426,7 +426,7 @@ static void release(void *self)
     free(d->holder);
 }
 
-actor_id dispatcher_spawn(struct actor *parent, struct generation *generation)
+actor_id dispatcher_spawn(struct actor *parent, struct generation *generation, char *holder)
 {
     static const struct route routes[] = {{MESSAGE_NOTE, &job_news, on_job_news},
                                           {MESSAGE_NOTE, &peers_news, on_peers_news},
@@ -447,7 +447,7 @@ actor_id dispatcher_spawn(struct actor *parent, struct generation *generation)
                                            release};
     struct dispatcher *d = actor_spawn(&kind, parent);
     d->generation = generation_retain(generation);
-    d->holder = record_new_owner(generation->services.store, QUEUE_SERVER);
+    d->holder = holder;
     d->peers = peers_spawn(&d->actor, generation);
     actor_timer(&d->actor, &look, 0);
     actor_timer(&d->actor, &sweeping, SWEEP_S);

@@ -26,5 +26,5 @@ struct dispatcher_news {
 extern const struct topic dispatcher_listen, dispatcher_news;
 void dispatcher_release_news(void *body);
 
-/* It takes notes on generation_topic too. */
-actor_id dispatcher_spawn(struct actor *parent, struct generation *generation);
+/* Takes `holder`, a locked key that begins with QUEUE_SERVER. It heeds generation_topic too. */
+actor_id dispatcher_spawn(struct actor *parent, struct generation *generation, char *holder);

@@ -46,10 +46,10 @@ static void forget_record(struct machine *machine)
  * then; but a driver would still make, suspend and destroy VMs for it. */
 static int check_owner(const struct machine *machine, struct error *err)
 {
-    if (!store_is_shared(machine->store))
+    const char *key = json_string(machine->facts, "job", "");
+    if (!store_is_shared(machine->store) || *key == '/') /* no job, so it never changes hands */
         return 0;
-    return queue_check_epoch(machine->store, json_string(machine->facts, "job", ""),
-                             json_count(machine->facts, "epoch", 0), err);
+    return queue_check_epoch(machine->store, key, json_count(machine->facts, "epoch", 0), err);
 }
 
 int machine_destroy(void *body, const atomic_bool *cancelled, struct error *err)

@@ -182,9 +182,11 @@ char *provision_warm_kind(const struct machine *machine)
 
 int provision_warm(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
-    char *kind = provision_warm_kind(machine);
     /* It is placed as a job of its own, and then goes to the warmer. */
-    char *maker = record_new_owner(machine->store, OWNER_WARM);
+    char *maker = record_new_owner(machine->store, OWNER_WARM, err);
+    if (!maker)
+        return -1;
+    char *kind = provision_warm_kind(machine);
     json_set_string(machine->facts, "job", maker);
     int result = make_from_best(machine, spec, kind, err);
     if (result == 0) {

@@ -170,11 +170,15 @@ bool record_owner_lives(struct store *store, const char *key)
     return lives;
 }
 
-char *record_new_owner(struct store *store, const char *prefix)
+char *record_new_owner(struct store *store, const char *prefix, struct error *err)
 {
     char random[17];
     random_hex(random, sizeof random - 1);
     char *key = xformat("%s%s", prefix, random);
-    store_lock(store, key);
-    return key;
+    if (store_lock(store, key))
+        return key;
+    free(key);
+    error_fill(err, ERR_UNAVAILABLE, "Check the store, and try again.",
+               "cannot take a lock in the store");
+    return NULL;
 }

@@ -38,4 +38,4 @@ int record_give_up(struct store *store, const cJSON *record, const atomic_bool *
 /* Whether the job with this key has not ended. In doubt, it has not. */
 bool record_owner_lives(struct store *store, const char *key);
 /* Locks a key for an owner that is no job. Once the lock goes, its VMs are swept. */
-char *record_new_owner(struct store *store, const char *prefix);
+char *record_new_owner(struct store *store, const char *prefix, struct error *err);

@@ -104,7 +104,9 @@ int sweeper_run(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct vm_sweep *sweep = body;
     struct store *store = sweep->store;
-    struct sweeping s = {sweep, cancelled, record_new_owner(store, "/sweep-"), clock_wall()};
+    struct sweeping s = {sweep, cancelled, record_new_owner(store, "/sweep-", err), clock_wall()};
+    if (!s.key)
+        return -1;
     struct buf prefix = {0};
     cJSON *records = cJSON_CreateArray(), *item;
     int result =

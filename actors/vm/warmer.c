@@ -13,7 +13,6 @@ struct shelf {
 struct warmer {
     struct actor actor;
     struct store *store;
-    char *key;
     struct map shelves; /* by entry */
     struct message *ending;
 };
@@ -137,10 +136,9 @@ static void release(void *self)
 {
     struct warmer *warmer = self;
     map_release(&warmer->shelves, free_shelf);
-    free(warmer->key);
 }
 
-actor_id warmer_spawn(struct actor *parent, struct store *store, char **key)
+actor_id warmer_spawn(struct actor *parent, struct store *store)
 {
     static const struct route routes[] = {{MESSAGE_NOTE, &want, on_want},
                                           {MESSAGE_REPLY, &filling, on_filled},
@@ -150,8 +148,6 @@ actor_id warmer_spawn(struct actor *parent, struct store *store, char **key)
     static const struct actor_kind kind = {"warmer", sizeof(struct warmer), routes, release};
     struct warmer *warmer = actor_spawn(&kind, parent);
     warmer->store = store;
-    warmer->key = record_new_owner(store, OWNER_WARM);
-    *key = xstrdup(warmer->key);
     return warmer->actor.id;
 }
 

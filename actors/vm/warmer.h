@@ -7,7 +7,7 @@
 /* A request with no body: destroys them all. */
 extern const struct topic warmer_end;
 
-/* Gives the key that its VMs are stored under. */
-actor_id warmer_spawn(struct actor *parent, struct store *store, char **key);
+/* Its VMs are stored under the key that their facts have as "warm". */
+actor_id warmer_spawn(struct actor *parent, struct store *store);
 /* Says that a VM with these facts has been taken, or soon may be. */
 void warmer_tell(struct actor *self, actor_id warmer, const cJSON *facts);

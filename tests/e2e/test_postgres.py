@@ -1,13 +1,14 @@
 """The store's second engine. `make test-postgres` runs other files on it too."""
 
 import os
+import signal
 import socket
 import subprocess
 import threading
 
 import pytest
 
-from tests.support.harness import BINARY
+from tests.support.harness import BINARY, wait_for
 from tests.support.model import bash, by_turn, read, write
 from tests.support.sshd import Listener
 
@@ -71,6 +72,38 @@ def test_what_another_machine_has_freed_is_stored_again(reins):
         assert "text" in reins.run(read("a"))[0]
         reins("rm", "job")
         assert reins("gc", "--json", "--state", reins.folder / "elsewhere").json["blobs"]
+
+
+def before_locking(reins, prefix, statement):
+    reins("ls")
+    reins.query(
+        f"CREATE FUNCTION meddle() RETURNS trigger AS $$ BEGIN {statement}; RETURN NEW; END $$"
+        " LANGUAGE plpgsql; CREATE TRIGGER meddling BEFORE INSERT ON locks FOR EACH ROW"
+        f" WHEN (NEW.key LIKE '{prefix}%') EXECUTE FUNCTION meddle()"
+    )
+
+
+@pytest.mark.parametrize("prefix", ["/warm-", "/server-"])
+def test_a_server_does_not_start_without_its_locks(reins, prefix):
+    before_locking(reins, prefix, "RAISE 'no'")
+    done = reins("serve", "--listen", "127.0.0.1:0", code=5)
+    assert "cannot take a lock" in done.err and not done.out
+
+
+@pytest.mark.parametrize("prefix", ["/warm-", "/server-"])
+def test_a_server_that_waits_for_a_lock_can_be_stopped(reins, prefix):
+    before_locking(reins, prefix, "PERFORM pg_sleep(600)")
+    serving = reins.start("serve", "--listen", "127.0.0.1:0")
+    asleep = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = "
+    wait_for(lambda: reins.query(asleep + "current_database()"), every=0.1)
+    serving.signal(signal.SIGTERM).finish(0, seconds=20)
+
+
+def test_a_check_and_a_build_have_vms_with_no_job(reins):
+    assert "runs on Linux" in reins("check").out
+    reins.run(write("a", "made\n"))
+    build = ["overlay", "build", reins.out / "overlay.zip", "-C", reins.project, "--", "cat a"]
+    assert reins(*build).out == "made\n"
 
 
 class AnswerLoser(Listener):
