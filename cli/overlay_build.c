@@ -42,6 +42,11 @@ static int prepare(struct build *b, struct error *err)
         (out && !(b->out = spec_make_out(out, err))) || session_open_store(session, err) < 0)
         return -1;
     confinement_add_spec(session, spec);
+    for (size_t i = 0; i < arguments->before_dashes; i++)
+        list_add(&session->files.readable, arguments->words.items[i]);
+    /* First, since on PostgreSQL holding the blobs starts a thread. */
+    if (confinement_enter(session, err) < 0)
+        return -1;
     b->base.store = session->services.store;
     b->base.hide = base_rules(b->preset, "hide");
     b->pool.fallback = &b->base.store->blobs;
@@ -144,11 +149,10 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     struct build b = {.session = {.arguments = arguments}};
     pool_init(&b.pool);
-    int code = prepare(&b, err) == 0 && lay_overlays(&b, err) == 0 &&
-                       confinement_enter(&b.session, err) == 0 &&
-                       session_start(&b.session, err) == 0
-                   ? build(&b, err)
-                   : -1;
+    int code =
+        prepare(&b, err) == 0 && lay_overlays(&b, err) == 0 && session_start(&b.session, err) == 0
+            ? build(&b, err)
+            : -1;
     base_work_release(&b.base);
     cJSON_Delete(b.preset);
     pool_release(&b.pool);
