@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "actors/job/budget.h"
+#include "actors/job/write_off.h"
 #include "actors/server/allotment.h"
 #include "actors/server/peers.h"
 #include "actors/store/people.h"
@@ -18,7 +19,7 @@
 /* For jobs whose time has come, and for what other processes have queued or spent. */
 #define LOOK_S 1
 #define SWEEP_S 600
-/* After a job could not be opened, or the store could not be told of its end. */
+/* After a job could not be opened for now, or the store could not be told of its end. */
 #define AGAIN_S 2
 /* For how long after a shared store has failed a job that parks is tried again that soon. */
 #define SHAKEN_S 15
@@ -34,6 +35,7 @@ struct running {
 struct handing {
     struct store *store;
     char *holder, *key;
+    char *failure; /* why it can never be opened, or NULL */
     double due;
     bool heeds_mail;
     struct dispatcher_visitor visitor;
@@ -74,6 +76,7 @@ static void release_handing(void *body)
     struct handing *handing = body;
     free(handing->holder);
     free(handing->key);
+    free(handing->failure);
     release_visitor(&handing->visitor);
 }
 
@@ -153,7 +156,9 @@ static int return_job(void *body, const atomic_bool *cancelled, struct error *er
 {
     (void)cancelled;
     const struct handing *h = body;
-    return queue_release(h->store, h->holder, h->key, h->due, h->heeds_mail, err);
+    bool has_ended = h->failure && write_off(h->store, h->key, h->failure, err) == 0;
+    return queue_release(h->store, h->holder, h->key, has_ended ? 0 : h->due,
+                         has_ended || h->heeds_mail, err);
 }
 
 static struct handing *new_handing(struct dispatcher *d, const char *key)
@@ -164,9 +169,12 @@ static struct handing *new_handing(struct dispatcher *d, const char *key)
     return handing;
 }
 
-static void give_back(struct dispatcher *d, const char *key, double due, bool heeds_mail)
+static void give_back(struct dispatcher *d, const char *key, double due, bool heeds_mail,
+                      const struct error *err)
 {
     struct handing *handing = new_handing(d, key);
+    if (err && (err->kind == ERR_FAILED || err->kind == ERR_USAGE || err->kind == ERR_NOT_FOUND))
+        handing->failure = xformat("the job cannot be opened: %s", err->cause);
     handing->due = due;
     handing->heeds_mail = heeds_mail;
     d->handings++;
@@ -244,7 +252,8 @@ static void on_job_done(void *self, struct message *reply)
         order->visitor = 0;
     }
     /* A job that could not log would not have read its mail either. */
-    give_back(d, running->key, next_due(d, running, reply), !reply->err && !order->unwritten);
+    give_back(d, running->key, next_due(d, running, reply), !reply->err && !order->unwritten,
+              running->is_visit ? NULL : reply->err);
     free_running(running);
 }
 
@@ -294,7 +303,7 @@ static void on_allotted(void *self, struct message *reply)
         if (map_get(&d->by_key, key)) /* it was lost and is found again, before it has ended */
             continue;
         if (reply->err || d->stopping) {
-            give_back(d, key, d->stopping ? -1 : clock_wall() + AGAIN_S, false);
+            give_back(d, key, d->stopping ? -1 : clock_wall() + AGAIN_S, false, NULL);
             continue;
         }
         struct job_order *order = NEW(struct job_order);

@@ -141,3 +141,19 @@ def test_removing_a_user_cancels_their_jobs(reins, server):
     wait_for(lambda: reins.model.requests)
     reins("user", "rm", "ann")
     wait_for(lambda: reins("show", "job", "--json").json["status"] == "cancelled")
+
+
+def test_a_job_that_can_never_be_opened_fails_and_leaves_the_queue(reins, server):
+    ann = server.user("ann")
+    reins.files({"a": "text"})
+    ann.run(write("b", "more"))
+    reins.query("DELETE FROM blobs")
+    ann.post("/v1/jobs/job/messages", {"text": "Go on."}, status=None)
+    wait_for(
+        lambda: reins.query("SELECT status, due, holder FROM jobs") == [("failed", None, None)]
+    )
+    [job] = ann.get("/v1/jobs")["jobs"]
+    assert "cannot be opened: " in job["reason"] and "no blob" in job["reason"]
+    assert reins.query("SELECT * FROM mail") == []
+    ann.ask("DELETE", "/v1/jobs/job")
+    assert ann.get("/v1/jobs")["jobs"] == []
