@@ -168,6 +168,25 @@ static void read_count(void *count, const struct value *row)
     *(int64_t *)count = row[0].integer;
 }
 
+/* The VMs are the copy's now, so no sweep of the source may know them, by record or by name. */
+static int disown_vms(struct copying *c)
+{
+    static const char sql[] = "DELETE FROM vms; UPDATE identity SET id = lower(hex(randomblob(4)))";
+    return sqlite3_exec(c->source, sql, NULL, NULL, NULL) == SQLITE_OK
+               ? 0
+               : error_set(c->err, ERR_FAILED, NULL, "cannot write to the SQLite store: %s",
+                           sqlite3_errmsg(c->source));
+}
+
+static int commit_source(struct copying *c)
+{
+    return sqlite3_exec(c->source, "COMMIT", NULL, NULL, NULL) == SQLITE_OK
+               ? 0
+               : error_set(c->err, ERR_FAILED, "Move store.db away, and run no command on it.",
+                           "the copy is whole, but the SQLite store still claims its VMs: %s",
+                           sqlite3_errmsg(c->source));
+}
+
 static int copy_tables(struct copying *c, struct store *target)
 {
     struct list tables = {0};
@@ -178,13 +197,14 @@ static int copy_tables(struct copying *c, struct store *target)
                    database_run(c->target, "DELETE FROM identity", NULL, NULL, NULL);
     for (size_t i = 0; goes_on && i < tables.count; i++)
         goes_on = copy_table(c, tables.items[i]) == 0;
+    goes_on = goes_on && disown_vms(c) == 0;
     if (goes_on)
         database_run(c->target, "SELECT count(*) FROM jobs WHERE seq > 0 AND " IS_NO_SUBAGENT, NULL,
                      read_count, &c->copied->jobs);
     else
         database_run(c->target, "ROLLBACK", NULL, NULL, NULL);
     list_release(&tables);
-    return database_end(c->target) == 0 && goes_on ? 0 : -1;
+    return database_end(c->target) == 0 && goes_on ? commit_source(c) : -1;
 }
 
 /* Each job and each server holds one byte of this file, so all of it can be had only while none

@@ -10,7 +10,7 @@ import threading
 from contextlib import closing
 
 from tests.support.harness import ROOT, wait_for
-from tests.support.model import SILENCE, Stream, bash, call, write
+from tests.support.model import SILENCE, Stream, bash, by_turn, call, write
 
 MOMENT = 1e-9  # in days
 
@@ -185,11 +185,12 @@ def test_a_copy_has_every_value_of_every_table(on_sqlite, reins, postgres):
     store = reins.state / "store.db"
     reins("ls")
     fill_every_table(store)
+    before = shutil.copy(store, reins.folder / "before.db")
     copied, rows = reins("store", "copy", postgres.url(), "--json").json, 0
     for table, columns in tables_of_the_schema().items():
         here = {
             tuple("\\x" + value.hex() if isinstance(value, bytes) else value for value in row)
-            for row in query(store, f"SELECT * FROM {table}")
+            for row in query(before, f"SELECT * FROM {table}")
         }
         there = [tuple(row[c[1]] for c in columns) for row in rows_on_postgres(postgres, table)]
         assert here and len(there) == len(here) and set(there) == here, table
@@ -212,12 +213,13 @@ def test_a_team_goes_on_after_a_copy(on_sqlite, reins, server, postgres):
     query(store, "INSERT INTO mail VALUES (700, 'gone', 'send', '')")
     query(store, "DELETE FROM mail")
     head = reins("audit", "verify", "--json").json["head"]
+    [(identity,)] = query(store, "SELECT id FROM identity")
 
     reins.config["store"] = postgres.url()
     assert reins("store", "copy", "--json").json["jobs"] == 2
     assert "not empty" in reins("store", "copy", code=2).err
     assert "pg_dump" in reins("store", "backup", "copy", code=2).err
-    assert postgres.sql("SELECT id FROM identity") == [query(store, "SELECT * FROM identity")[0][0]]
+    assert postgres.sql("SELECT id FROM identity") == [identity]
     mail = "INSERT INTO mail (job, type, text) VALUES ('gone', 'send', '') RETURNING id"
     assert postgres.sql(mail) == ["701"]
     store.unlink()
@@ -233,6 +235,22 @@ def test_a_team_goes_on_after_a_copy(on_sqlite, reins, server, postgres):
     del reins.config["store"]
 
 
+def test_the_old_store_leaves_the_vms_of_its_copy_alone(on_sqlite, reins, postgres):
+    reins.config["vms"] = {"box": {"driver": "local"}}
+    hold = bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo attached")
+    reins.model.script = by_turn(hold)
+    job = reins.start_job()
+    wait_for(lambda: reins.box_has("begun"))
+    job.signal(signal.SIGTERM).finish(5)
+    reins("store", "copy", postgres.url())
+    reins("rm", "job")
+    assert reins("gc", "--json").json["vms"] == 0
+    reins.config["store"] = postgres.url()
+    reins.touch_in_box("go")
+    assert reins.run() == ["attached\n"]
+    del reins.config["store"]
+
+
 def test_a_copy_that_fails_leaves_nothing_and_can_be_tried_again(on_sqlite, reins, postgres):
     assert "postgresql://" in reins("store", "copy", code=2).err
     assert "--state" in reins("store", "copy", postgres.url(), code=2).err
@@ -241,6 +259,7 @@ def test_a_copy_that_fails_leaves_nothing_and_can_be_tried_again(on_sqlite, rein
     assert "running" in reins("store", "copy", postgres.url(), code=2).err
     job.signal(signal.SIGINT).finish(130)
     identity = postgres.sql("SELECT id FROM identity")
+    own = reins.query("SELECT id FROM identity")
     postgres.sql("ALTER TABLE memories ADD CONSTRAINT refusal CHECK (version < 0)")
     failed = reins("store", "copy", postgres.url(), code=None)
     assert failed.code and "the table memories" in failed.err
@@ -248,6 +267,7 @@ def test_a_copy_that_fails_leaves_nothing_and_can_be_tried_again(on_sqlite, rein
         "identity"
     ]
     assert postgres.sql("SELECT id FROM identity") == identity
+    assert reins.query("SELECT id FROM identity") == own
     postgres.sql("ALTER TABLE memories DROP CONSTRAINT refusal")
     reins.config["store"] = postgres.url()
     reins("store", "copy")
