@@ -104,6 +104,7 @@ static int explain_fetch(const struct repository_source *source, struct error *e
                                           "No space left"};
     char *plain = repository_without_credentials(source->url);
     if (err->kind == ERR_FAILED) {
+        err->kind = ERR_USAGE;
         text_blank(err->cause, source->token ? source->token : "");
         text_blank(err->cause, same(plain, source->url) ? "" : source->url);
         error_remedy(err,
@@ -164,7 +165,7 @@ static int find_commit(const struct git *git, int folder, const struct repositor
         return 0;
     if (git->cancelled && *git->cancelled)
         return error_set(err, ERR_CANCELLED, NULL, "cancelled");
-    return error_set(err, ERR_FAILED, "Name a branch, a tag or a commit that it has.",
+    return error_set(err, ERR_USAGE, "Name a branch, a tag or a commit that it has.",
                      "the repository has no %s%.200s", source->ref ? "ref " : "default branch",
                      source->ref ? source->ref : "");
 }

@@ -121,12 +121,22 @@ void job_on_instructions(void *self, struct message *reply)
     job_advance(job);
 }
 
+/* Whether nothing has run, and only the person who has just typed `run` knows of the job. */
+static bool can_be_withdrawn(const struct job *job)
+{
+    const struct job_order *order = job->order;
+    return order->spec && !order->in_batch && !order->in_server && !order->down &&
+           job->position.epoch == 1 && !job->state.prompt && !job->vms.count && !job->ending.status;
+}
+
 void job_on_base(void *self, struct message *reply)
 {
     struct job *job = self;
     struct base_work *work = reply->body;
     job->taking_base = 0;
     if (reply->err) {
+        if (reply->err->kind == ERR_USAGE && can_be_withdrawn(job))
+            *(job->ending.bad_input = NEW(struct error)) = *reply->err;
         job_end_by_error(job, reply->err);
     } else {
         cJSON *event = base_event(work);

@@ -5,7 +5,8 @@
 #include "actors/job/internal.h"
 #include "actors/job/result.h"
 
-const struct topic job_exporting = {"export", export_release};
+const struct topic job_exporting = {"export", export_release},
+                   job_withdrawing = {"withdrawal", export_release};
 
 static void stop_children(struct map *children)
 {
@@ -107,10 +108,34 @@ static void start_export(struct job *job)
     actor_work(&job->actor, LANE_QUICK, &job_exporting, export, export_job);
 }
 
+static int remove_job(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    const struct export *job = body;
+    return store_remove(job->store, NULL, job->key, err);
+}
+
+static void withdraw(struct job *job)
+{
+    struct export *export = NEW(struct export);
+    *export = (struct export){.store = job->services->store, .key = xstrdup(job->order->key)};
+    job->ending.exporting = true;
+    actor_work(&job->actor, LANE_STORE, &job_withdrawing, export, remove_job);
+}
+
+void job_on_withdrawn(void *self, struct message *reply)
+{
+    (void)reply;
+    struct job *job = self;
+    job_leave(job, job->ending.bad_input);
+}
+
 void job_wind_down(struct job *job)
 {
     bool is_final = !same(job->ending.status, "parked");
-    if (job->held_reply)
+    if (job->ending.bad_input)
+        withdraw(job);
+    else if (job->held_reply)
         job_record_reply(job);
     else if (is_final && !job->ending.logged && job_has_tries(job) && job->state.base)
         job_step_tries(job);

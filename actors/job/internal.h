@@ -56,6 +56,7 @@ struct job {
         double errand_began;
         uint64_t errand; /* the request that publishes it */
         int64_t mail;
+        struct error *bad_input; /* the job is to be taken back, as if it had never been made */
     } ending;
 };
 
@@ -219,7 +220,7 @@ void job_flag_secrets(struct job *job, const struct tree *files);
 void job_blank_event(cJSON *data);
 
 /* ending.c */
-extern const struct topic job_exporting;
+extern const struct topic job_exporting, job_withdrawing;
 /* The first ending holds. */
 void job_end(struct job *job, const char *status, const char *reason);
 /* Parks for ERR_UNAVAILABLE, and fails otherwise. */
@@ -227,5 +228,6 @@ void job_end_by_error(struct job *job, const struct error *err);
 void job_wind_down(struct job *job);
 void job_on_stop(void *self, struct message *note);
 void job_on_exported(void *self, struct message *reply);
+void job_on_withdrawn(void *self, struct message *reply);
 /* Gives up the job, answers the request to run it, and stops. */
 void job_leave(struct job *job, const struct error *err);

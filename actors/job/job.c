@@ -262,6 +262,7 @@ static void release(void *self)
     free(job->awaited);
     free(job->ending.status);
     free(job->ending.reason);
+    free(job->ending.bad_input);
 }
 
 actor_id job_spawn(struct actor *parent, const struct services *services)
@@ -288,6 +289,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &job_publishing, job_on_published},
                                           {MESSAGE_REPLY, &notify_topic, job_on_notified},
                                           {MESSAGE_REPLY, &job_exporting, job_on_exported},
+                                          {MESSAGE_REPLY, &job_withdrawing, job_on_withdrawn},
                                           {MESSAGE_NOTE, &clerk_mail, job_on_mail},
                                           {MESSAGE_NOTE, &job_stop, job_on_stop},
                                           {MESSAGE_NOTE, &job_visit, job_on_visit},

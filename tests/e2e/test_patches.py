@@ -228,10 +228,12 @@ def test_a_repository_is_fetched_as_it_is_now(reins):
     ]
     assert len(list((reins.state / "clones").iterdir())) == 1
     asked = len(reins.model.requests)
-    reins.run(flags=[*repo, "--ref", "absent"], code=1, id="no-ref")
-    assert "no ref absent" in reins.result["reason"]
-    reins.run(flags=["--repo", reins.folder / "absent"], code=1, id="no-repo")
-    assert "cannot fetch" in reins.result["reason"] and len(reins.model.requests) == asked
+    reins.run(flags=[*repo, "--ref", "absent"], code=2, id="mistyped")
+    assert "no ref absent" in reins.done.json["error"]["message"]
+    reins.run(flags=["--repo", reins.folder / "absent"], code=2, id="mistyped")
+    assert "cannot fetch" in reins.done.err and len(reins.model.requests) == asked
+    assert "mistyped" not in reins("ls").out
+    reins.run("Done.", flags=repo, id="mistyped")
 
 
 def test_the_check_proves_the_overlay_and_not_the_vm(reins):

@@ -41,8 +41,8 @@ def host(reins):
 @pytest.mark.parametrize("source", ["config", "caller", "url"])
 def test_credentials_are_used_and_kept_nowhere(reins, host, source):
     url = f"http://{host}/.git"
-    reins.run(flags=["--repo", url], code=1, id="without")
-    assert '"token"' in reins.result["reason"]
+    reins.run(flags=["--repo", url], code=2, id="without")
+    assert '"token"' in reins.done.err
     if source == "config":
         reins.config["git"] = {"127.0.0.1": {"token": {"env": "GIT_TOKEN"}}}
         reins.env["GIT_TOKEN"] = TOKEN
