@@ -12,8 +12,11 @@ static void read_position(void *context, const struct value *row)
 
 static int no_such_job(const char *name, struct error *err)
 {
-    return error_set(err, ERR_USAGE, "`reins ls` lists the jobs; check --state too.",
-                     "there is no job \"%.200s\"", name);
+    return error_set(
+        err, ERR_USAGE,
+        "`reins ls` lists the jobs; check --state too. A batch's line is a job only once it has "
+        "started: to skip one, stop the batch and run it again with --only.",
+        "there is no job \"%.200s\"", name);
 }
 
 const char *job_id_of(const char *key)

@@ -148,6 +148,7 @@ def test_a_signal_parks_the_batch(reins, number):
     wait_for(lambda: reins.model.requests)
     running.signal(number).finish(5)
     assert list(statuses(reins).values()) == ["parked", "queued", "queued", "queued"]
+    assert "a job only once it has started" in reins("cancel", "d", code=2).err
     reins.model.script = []
     reins(*command)
 
