@@ -178,6 +178,7 @@ void machine_release(void *body)
     struct machine *machine = body;
     if (machine->stream)
         machine->stream->close(machine->stream);
+    deadlock_end_wait(&machine->wait, machine->store);
     history_release(&machine->history);
     free(machine->certificates);
     cJSON_Delete(machine->facts);

@@ -1,6 +1,7 @@
 /* The blocking steps in a VM's life, for workers. Its record is in the store before it is made and
  * until it is destroyed, so that no VM is ever unknown. */
 #pragma once
+#include "actors/vm/deadlock.h"
 #include "actors/vm/record.h"
 #include "overlay/history.h"
 
@@ -9,6 +10,7 @@ struct machine {
     cJSON *facts;
     cJSON *record;      /* NULL while there is no VM */
     char *certificates; /* for the VM to trust; out of machine_open */
+    struct slot_wait wait;
     bool may_create;
     bool abandons;          /* the VM has been out of reach for too long */
     bool is_quiet;          /* setup left no process, so a copy of the disk holds all that it did */

@@ -70,9 +70,29 @@ static int await_other_servers(struct store *store, struct error *err)
     return 0;
 }
 
-/* Among hosts, one at a time looks and takes its place, so that no slot is given twice. */
-static int place(struct store *store, struct vm_spec spec, cJSON *record, struct error *err)
+/* In a deadlock the job borrows a slot, whose holder cannot go on before the job has ended. */
+static int choose(struct machine *machine, struct vm_spec spec, cJSON *record, struct error *err)
 {
+    const struct driver *driver = driver_for(spec.settings);
+    int result = driver->place(&spec, record, err);
+    if (result < 0 && err->kind == ERR_BUSY) {
+        if (!deadlock_note_wait(&machine->wait, machine->store, json_string(record, "job", ""),
+                                json_get(spec.settings, "hosts"), spec.neighbours))
+            return -1;
+        cJSON *unlimited = cJSON_Duplicate(spec.settings, true);
+        cJSON_DeleteItemFromObjectCaseSensitive(unlimited, "slots");
+        spec.settings = unlimited;
+        result = driver->place(&spec, record, err);
+        cJSON_Delete(unlimited);
+    }
+    deadlock_end_wait(&machine->wait, machine->store);
+    return result;
+}
+
+/* Among hosts, one at a time looks and takes its place, so that no slot is given twice. */
+static int place(struct machine *machine, struct vm_spec spec, cJSON *record, struct error *err)
+{
+    struct store *store = machine->store;
     const struct driver *driver = driver_for(spec.settings);
     char *path = path_join(store->folder, "placing");
     cJSON *neighbours = cJSON_CreateArray();
@@ -88,7 +108,7 @@ static int place(struct store *store, struct vm_spec spec, cJSON *record, struct
     char *job = xstrdup(json_string(record, "job", ""));
     count_to_family(record);
     if (result == 0 && driver->place)
-        result = driver->place(&spec, record, err);
+        result = choose(machine, spec, record, err);
     json_set_string(record, "job", job);
     free(job);
     if (result == 0 && (result = store_vm_add(store, record, err)) == 0)
@@ -108,6 +128,7 @@ static int meet(struct machine *machine, const struct vm_spec *spec, cJSON *reco
     struct guest_welcome welcome = {0};
     machine->stream = record_connect(machine->store, spec, record, &welcome, err);
     if (machine->stream) {
+        deadlock_end_wait(&machine->wait, machine->store);
         json_set_string(record, "instance", welcome.instance);
         json_set_string(record, "workspace", welcome.workspace);
         json_set_string(record, "top", welcome.top);
@@ -129,7 +150,7 @@ static int make(struct machine *machine, const struct vm_spec *spec, cJSON *reco
     describe_use(machine, record);
     note_settings(spec, record);
     site_note(store, record);
-    int result = name ? place(store, *spec, record, err) : -1;
+    int result = name ? place(machine, *spec, record, err) : -1;
     if (result < 0) {
         free(name);
         return -1;

@@ -76,6 +76,8 @@ void vm_disconnect(struct vm *vm)
 static void finish(struct vm *vm, const struct error *err)
 {
     exchange_release(&vm->exchange);
+    if (vm->machine)
+        deadlock_end_wait(&vm->machine->wait, vm->store);
     actor_timer(&vm->actor, &overdue, -1);
     actor_timer(&vm->actor, &rest, -1);
     if (err)

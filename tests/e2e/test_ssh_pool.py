@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.harness import wait_for
-from tests.support.model import bash, by_turn, closed_port
+from tests.support.model import bash, by_turn, call, closed_port
 
 HOLD = "touch ~/begun.$$; until [ -e ~/go ]; do sleep 0.02; done"
 
@@ -48,6 +48,42 @@ def test_a_check_needs_no_slot_beside_its_jobs(reins, sshd):
     reins.agent["check"] = "test -e made"
     reins.model.script = by_turn(bash("touch made"))
     assert "3 of 3 done" in start_batch(reins, 3, at_once=3).finish(0).out
+
+
+@pytest.fixture
+def two_pools(reins, hosts):
+    """The tools "p0" and "p1", each on a host with one slot."""
+    entry = reins.config["vms"]["host"]
+    reins.config["vms"] = {
+        f"p{n}": {**entry, "hosts": [host.address()], "slots": 1} for n, host in enumerate(hosts)
+    }
+    reins.config["tools"] = {name: {"kind": "bash", "vm": name} for name in ["p0", "p1"]}
+    reins.agent.update(vm="p0", tools=["p0", "p1"])
+    return hosts
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_jobs_that_wait_for_each_others_slots_both_end(reins, two_pools, is_shared):
+    if is_shared:
+        reins.use_postgres()
+
+    def script(request):
+        own, other = request.texts[0].split()
+        steps = [call(own, command=HOLD), call(other, command="set -- ~/root/reins-*; echo $#")]
+        return by_turn(*steps)(request)
+
+    reins.model.script = script
+    jobs = [
+        reins.start("run", task, "-C", reins.project, "--id", task[:2])
+        for task in ["p0 p1", "p1 p0"]
+    ]
+    wait_for(lambda: list(map(begun, two_pools)) == [1, 1])
+    for server in two_pools:
+        (server.folder / "go").touch()
+    for job in jobs:
+        job.finish(0)
+    # One borrowed a slot, and the other waited for its own.
+    assert sorted(one.results[1] for one in reins.model.requests if one.turn == 2) == ["1\n", "2\n"]
 
 
 def test_a_dead_host_is_skipped(reins, hosts):
