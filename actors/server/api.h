@@ -2,6 +2,7 @@
  * the caller is known, its job has been found within their rights, and its JSON body has passed the
  * schema of that entry. An error's kind decides the status. */
 #pragma once
+#include "actors/runtime/delay.h"
 #include "actors/server/generation.h"
 #include "actors/store/people.h"
 
@@ -27,6 +28,7 @@ struct api_route {
 struct api_counts {
     uint64_t replies[6]; /* by the first digit of their status */
     size_t connections, streams;
+    struct delays delays;
 };
 
 struct api_call {

@@ -51,6 +51,7 @@ struct server {
     struct upgrade **upgrades;
     size_t upgrade_count, bodies_held;
     struct api_counts counts;
+    struct delay_meter meter;
     bool is_stopping;
 };
 

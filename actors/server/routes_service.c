@@ -1,5 +1,6 @@
 /* The routes about the server itself, and about the caller. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "actors/server/handlers.h"
@@ -65,8 +66,20 @@ static double open_files(void)
     return count;
 }
 
+static void add_delays(struct buf *out, const struct delays *delays)
+{
+    static const char name[] = "reins_loop_delay_seconds";
+    add_metric(out, name, "histogram", "How late the event loop attends to a timer.");
+    for (size_t i = 0; i < DELAY_BOUNDS; i++)
+        buf_printf(out, "%s_bucket{le=\"%g\"} %" PRIu64 "\n", name, delay_bounds[i],
+                   delays->within[i]);
+    buf_printf(out, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, delays->count);
+    buf_printf(out, "%s_sum %.6f\n%s_count %" PRIu64 "\n", name, delays->sum, name, delays->count);
+}
+
 static void add_process_metrics(struct buf *out, const struct api_counts *counts)
 {
+    add_delays(out, &counts->delays);
     add_metric(out, "reins_http_replies_total", "counter",
                "Replies, by the class of their status.");
     for (size_t class = 2; class < COUNT(counts->replies); class ++)

@@ -104,6 +104,7 @@ static void release(void *self)
     shares_resume_all(server);
     events_tick(server);
     upgrade_tick(server);
+    delay_meter_stop(&server->meter);
     ev_io_stop(runtime_loop(), &server->io);
     ev_timer_stop(runtime_loop(), &server->soon);
     if (server->daemon) {
@@ -181,6 +182,7 @@ actor_id server_spawn(struct actor *parent, struct generation *generation, actor
     server->io.data = server->soon.data = server;
     ev_io_start(runtime_loop(), &server->io);
     ev_feed_event(runtime_loop(), &server->io, EV_READ);
+    delay_meter_start(&server->meter, &server->counts.delays);
     actor_tell(&server->actor, dispatcher, &dispatcher_listen, NULL);
     actor_timer(&server->actor, &tick, TICK_S);
     return server->actor.id;

@@ -6,7 +6,7 @@ import threading
 import time
 from statistics import median
 
-from tests.bench.bench import RUNS, Bench, report
+from tests.bench.bench import RUNS, report
 from tests.support.model import bash, read
 from tests.support.sshd import Listener, Sshd
 
@@ -68,15 +68,6 @@ def start_and_wake(bench):
     report("of which for waking", asleep - awake, "ms", 5)
 
 
-def by_size():
-    times = []
-    for files in [100, 50_000]:
-        sized = Bench(files)
-        times.append(turn_ms(sized, [bash("true")] * 100))
-        sized.reins.close()
-    report("bash true on 50,000 files, against 100", times[1] / times[0], "x", 2)
-
-
 def far_away(bench):
     sshd = Sshd(bench.reins.folder / "sshd")
     link = SlowLink(sshd.port)
@@ -90,5 +81,4 @@ def far_away(bench):
 
 def vms(bench):
     start_and_wake(bench)
-    by_size()
     far_away(bench)

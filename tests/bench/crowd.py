@@ -1,0 +1,62 @@
+"""One server with very many jobs at once."""
+
+import re
+import resource
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from tests.bench.bench import Bench, peak_megabytes, report
+from tests.bench.crowd_model import CrowdModel
+from tests.support.harness import wait_for
+from tests.support.model import read
+from tests.support.server import Server
+
+NOTES = {
+    f"notes{n}": f"A line of note {n}, with enough words to fill it.\n" * 190 for n in range(5)
+}
+CONVERSATION_BYTES = 50_000
+
+
+@dataclass
+class Crowd:
+    seconds: float
+    megabytes: float
+    delay_ms: float
+
+
+def delay_p99(metrics):
+    """The bound of the histogram's bucket that holds it."""
+    buckets = re.findall(r'reins_loop_delay_seconds_bucket\{le="(.+)"\} (\d+)', metrics)
+    return next(float(le) for le, count in buckets if int(count) >= 0.99 * int(buckets[-1][1]))
+
+
+def gather(count):
+    """Jobs come as fast as one client can send them, read five files, and wait on the model."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    bench = Bench()
+    bench.reins.files(NOTES)
+    with closing(bench.reins), closing(CrowdModel([*map(read, NOTES), None])) as model:
+        bench.reins.entry["url"] = model.url
+        server = Server(bench.reins)
+        server.settings.update(slots=count, each_user={"slots": count})
+        ann = server.user("ann")
+        server.start()
+        began = time.perf_counter()
+        for number in range(count):
+            ann.submit(f"j{number}")
+        wait_for(lambda: len(model.held) == count, 900, every=0.05)
+        seconds = time.perf_counter() - began
+        assert min(model.held) > CONVERSATION_BYTES
+        metrics = ann.ask("GET", "/metrics").body.decode()
+        assert f'reins_jobs{{status="running"}} {count}\n' in metrics
+        return Crowd(seconds, peak_megabytes(server.running), delay_p99(metrics) * 1000)
+
+
+def crowd(_):
+    few, many = gather(1000), gather(10_000)
+    report("10,000 jobs of 50 KB: until all wait", many.seconds, "s")
+    report("  peak memory", many.megabytes, "MB", 1000)
+    report("  the loop's delay, p99, at most", many.delay_ms, "ms", 20)
+    report("  against 1,000 jobs: time", many.seconds / few.seconds, "x", 10)
+    report("  against 1,000 jobs: memory", many.megabytes / few.megabytes, "x", 10)

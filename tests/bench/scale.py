@@ -1,0 +1,95 @@
+"""How time and memory grow with files, turns and output."""
+
+import subprocess
+import time
+from contextlib import closing
+from statistics import median
+
+from tests.bench.bench import RUNS, Bench, peak_megabytes, reads, report
+from tests.bench.crowd import crowd
+from tests.support.harness import wait_for
+from tests.support.model import bash, call
+
+# The call, the same for rg, and what both must find.
+SEARCHES = [
+    (call("grep", pattern="file 31337,"), ["-n", "file 31337,"], "f31337.c:1:"),
+    (call("grep", pattern=r"\w+ 4242\d\b"), ["-n", r"\w+ 4242\d\b"], "f42429.c:1:"),
+    (
+        call("grep", pattern="FILE 777,", ignore_case=True),
+        ["-ni", "FILE 777,"],
+        "f777.c:1:",
+    ),
+    (call("glob", pattern="**/f4242*.c"), ["--files", "-g", "**/f4242*.c"], "f42429.c"),
+]
+
+
+def held(bench, steps):
+    """Runs a job up to a request that is never answered. Gives its seconds, memory and results."""
+    job = bench.start([*steps, None])
+    wait_for(lambda: len(bench.model.exchanges) > len(steps) or job.process.poll(), 600)
+    seconds, megabytes = bench.model.exchanges[-1].began - bench.began, peak_megabytes(job)
+    job.kill()
+    events = bench.reins.events(f"job{bench.jobs}")
+    return seconds, megabytes, [e["data"]["text"] for e in events if e["type"] == "result"]
+
+
+def rg_seconds(folder, arguments, wanted):
+    began = time.perf_counter()
+    done = subprocess.run(["rg", *arguments, "."], cwd=folder, capture_output=True, text=True)
+    assert wanted in done.stdout
+    return time.perf_counter() - began
+
+
+def search(bench):
+    for step, arguments, wanted in SEARCHES:
+        results = held(bench, [step] * (RUNS + 1))[2]
+        assert all(wanted in result for result in results)
+        ours = median(bench.model.turn_times()[1:])
+        theirs = median(rg_seconds(bench.reins.project, arguments, wanted) for _ in range(RUNS))
+        report(f"{step.name} {step.arguments['pattern']} on 50,000 files", ours * 1000, "ms")
+        report(f"  against rg's {theirs * 1000:.0f} ms", ours / theirs, "x", 1.5)
+
+
+def report_tenfold(what, small, large):
+    report(f"{what}: time", large[0] / small[0], "x", 10)
+    report(f"{what}: memory", large[1] / small[1], "x", 10)
+
+
+def files(_):
+    first, command = {}, {}
+    for count in (100, 5000, 50_000):
+        bench = Bench(count)
+        with closing(bench.reins):
+            first[count] = held(bench, [bash("true")])
+            held(bench, [bash("true")] * 200)
+            command[count] = median(bench.model.turn_times()[2:])
+            if count == 50_000:
+                search(bench)
+    report("bash true on 50,000 files, against 100", command[50_000] / command[100], "x", 1.5)
+    report("a new project of 50,000 files: its first command", first[50_000][0], "s")
+    report_tenfold("  against 5,000 files", first[5000], first[50_000])
+
+
+def turns(bench):
+    def added(count):
+        megabytes = held(bench, reads(count))[1]
+        return sum(bench.model.turn_times()[1:]), megabytes
+
+    report_tenfold("900 turns against 90", added(90), added(900))
+
+
+def flood(bench):
+    quiet = held(bench, [bash("true")])[1]
+    _, loud, [result] = held(bench, [bash("yes 'a line of output' | head -c 200000000")])
+    assert "a line of output" in result
+    report("200 MB of output: memory grows by", loud - quiet, "MB", 5)
+
+
+PARTS = [files, turns, flood, crowd]
+
+
+def scale(_):
+    bench = Bench()
+    with closing(bench.reins):
+        for part in PARTS:
+            part(bench)
