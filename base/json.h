@@ -13,8 +13,6 @@ cJSON *json_parse_text(const char *text);
 /* For files that people write: takes a byte-order mark, comments and trailing commas.
  * The error names the line, counting from `first_line`. */
 cJSON *json_parse_loose(const char *text, size_t size, size_t first_line, struct error *err);
-/* Turns UTF-16 with a byte-order mark, as Windows saves text, into UTF-8. */
-void json_from_utf16(struct buf *text);
 
 cJSON *json_get(const cJSON *object, const char *key);
 const char *json_string(const cJSON *object, const char *key, const char *fallback);

@@ -1,6 +1,5 @@
 /* Rewrites JSON text so that cJSON reads it rightly, and refuses what cJSON would let through. */
 #include <ctype.h>
-#include <iconv.h>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -177,22 +176,4 @@ cJSON *json_parse_loose(const char *text, size_t size, size_t first_line, struct
     }
     buf_release(&s.out);
     return value;
-}
-
-void json_from_utf16(struct buf *text)
-{
-    if (!starts_with(buf_text(text), "\xff\xfe") && !starts_with(buf_text(text), "\xfe\xff"))
-        return;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return;
-    struct buf utf8 = {0};
-    size_t left = text->size, room = text->size * 2;
-    char *from = text->data, *to = buf_reserve(&utf8, room);
-    if (iconv(converter, &from, &left, &to, &room) != (size_t)-1) {
-        buf_resize(text, 0);
-        buf_add(text, utf8.data, (size_t)(to - utf8.data));
-    }
-    iconv_close(converter);
-    buf_release(&utf8);
 }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 
 size_t utf8_size(const char *at, size_t left)
 {
@@ -191,4 +192,23 @@ const char *text_nearest(const char *word, const struct list *candidates)
         }
     }
     return best;
+}
+
+void text_from_saved(struct buf *text)
+{
+    buf_drop_front(text, starts_with(buf_text(text), "\xef\xbb\xbf") ? 3 : 0);
+    if (!starts_with(buf_text(text), "\xff\xfe") && !starts_with(buf_text(text), "\xfe\xff"))
+        return;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return;
+    struct buf utf8 = {0};
+    size_t left = text->size, room = text->size * 2;
+    char *from = text->data, *to = buf_reserve(&utf8, room);
+    if (iconv(converter, &from, &left, &to, &room) != (size_t)-1) {
+        buf_resize(text, 0);
+        buf_add(text, utf8.data, (size_t)(to - utf8.data));
+    }
+    iconv_close(converter);
+    buf_release(&utf8);
 }

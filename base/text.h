@@ -7,6 +7,8 @@ size_t utf8_size(const char *at, size_t left);
 bool utf8_valid(const char *bytes, size_t size);
 /* The nearest start of a character at or before `offset`. */
 size_t utf8_floor(const char *bytes, size_t offset);
+/* Turns text with a byte-order mark, in UTF-8 or UTF-16 as Windows saves it, into plain UTF-8. */
+void text_from_saved(struct buf *text);
 /* As git decides it: a NUL near the start. */
 bool text_is_binary(const char *bytes, size_t size);
 

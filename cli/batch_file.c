@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/schema.h"
+#include "base/text.h"
 #include "cli/remote/submit.h"
 #include "cli/spec.h"
 #include "config/preset.h"
@@ -224,8 +225,7 @@ int batch_file_read(struct batch_file *file, struct session *session, const cJSO
     struct buf text = {0};
     int result = file_read(path, GIB, &text, err);
     if (result == 0) {
-        json_from_utf16(&text);
-        buf_drop_front(&text, starts_with(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0);
+        text_from_saved(&text);
         const char *all = buf_text(&text);
         result = all[strspn(all, " \t\r\n")] == '[' ? read_array(&r, all, text.size)
                                                     : read_lines(&r, all, all + text.size);

@@ -20,8 +20,7 @@ char *spec_read_text(const char *word, const char *what, struct error *err)
     else if (file_read_fd(STDIN_FILENO, TASK_MOST, &text) < 0)
         result = error_set(err, ERR_USAGE, "It may have up to 16 MiB.",
                            "cannot read the %s from stdin: %s", what, strerror(errno));
-    json_from_utf16(&text);
-    buf_drop_front(&text, starts_with(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0);
+    text_from_saved(&text);
     if (result == 0 && strlen(buf_text(&text)) < text.size)
         result = error_set(err, ERR_USAGE, "Give it as text.", "the %s has a NUL byte", what);
     if (result == 0)

@@ -1,4 +1,5 @@
 #include "config/config.h"
+#include "base/text.h"
 
 #include <unistd.h>
 
@@ -189,7 +190,7 @@ static void give_servers_folder(const cJSON *tools, const char *folder)
 
 static int parse(struct config *config, struct buf *text, struct error *err)
 {
-    json_from_utf16(text);
+    text_from_saved(text);
     if (!(config->root = json_parse_loose(buf_text(text), text->size, 1, err)))
         return -1;
     cJSON *schema = json_parse_text(embedded_schema);

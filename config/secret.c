@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/spawner.h"
+#include "base/text.h"
 #include "config/config.h"
 
 static int run_command(const cJSON *command, const atomic_bool *cancelled, struct buf *value,
@@ -39,8 +40,8 @@ char *config_secret(const cJSON *secret, const atomic_bool *cancelled, struct er
 {
     struct buf value = {0};
     int result = fetch(secret, cancelled, &value, err);
+    text_from_saved(&value);
     buf_trim(&value);
-    buf_drop_front(&value, starts_with(buf_text(&value), "\xef\xbb\xbf") ? 3 : 0);
     buf_drop_front(&value, strspn(buf_text(&value), " \t\r\n"));
     if (result == 0 && (!value.size || strcspn(value.data, "\r\n") < value.size))
         result = error_set(err, ERR_USAGE, "Its source must give the secret and nothing else.",

@@ -155,8 +155,7 @@ int base_read_instructions(void *body, const atomic_bool *cancelled, struct erro
         found = project ? read_from_folder(project, instruction_files[i], &hide, &text)
                         : read_from_view(work, instruction_files[i], &text);
     }
-    json_from_utf16(&text);
-    buf_drop_front(&text, starts_with(buf_text(&text), "\xef\xbb\xbf") ? 3 : 0);
+    text_from_saved(&text);
     text_fold(&clean, buf_text(&text), found ? text.size : 0);
     text_cap(&capped, buf_text(&clean), clean.size, INSTRUCTIONS_MOST);
     work->instructions = buf_detach(&capped);

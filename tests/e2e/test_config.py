@@ -67,6 +67,14 @@ def test_a_config_as_windows_and_people_write_it(reins):
         reins.run("Done.", flags=["--config", "c.json"], id=f"j{number}")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_key_file_as_windows_writes_it(reins, encoding):
+    (reins.folder / "key").write_bytes("sk-from-windows\r\n".encode(encoding))
+    reins.entry["key"] = {"file": str(reins.folder / "key")}
+    reins.run("Done.")
+    assert reins.model.requests[-1].headers["authorization"] == "Bearer sk-from-windows"
+
+
 def test_relative_paths_start_at_the_file(reins):
     script = [{"calls": [{"name": "write", "arguments": {"file_path": "a", "content": "1"}}]}, {}]
     (reins.home / "script.json").write_text(json.dumps(script))

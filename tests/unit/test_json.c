@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/text.h"
 #include "tests/unit/strict_json.h"
 #include "tests/unit/unit.h"
 
@@ -174,11 +175,11 @@ TEST(utf16_with_a_mark_becomes_utf8)
 {
     struct buf text = {0};
     buf_add(&text, "\xff\xfe\"\0\xe9\0\"\0", 8);
-    json_from_utf16(&text);
+    text_from_saved(&text);
     assert_buf(&text, "\"\xc3\xa9\"");
     buf_add(&text, "\xfe\xff\0[\0]", 6);
-    json_from_utf16(&text);
-    json_from_utf16(&text);
+    text_from_saved(&text);
+    text_from_saved(&text);
     assert_buf(&text, "[]");
 }
 
