@@ -73,3 +73,22 @@ char *blanks_next_in_sql(const char **at, struct buf *out)
     }
     return NULL;
 }
+
+void blanks_fill_headers(struct list *lines, const cJSON *headers, const char *user,
+                         const char *secret)
+{
+    const cJSON *header;
+    bool has_secret = false;
+    cJSON_ArrayForEach(header, headers) {
+        struct buf line = {0};
+        const char *at = header->valuestring;
+        buf_printf(&line, "%s: ", header->string);
+        for (char *name; (name = blanks_next(&at, &line, NULL)); free(name)) {
+            has_secret |= same(name, BLANK_SECRET);
+            buf_puts(&line, secret && same(name, BLANK_SECRET) ? secret : user);
+        }
+        list_take(lines, buf_detach(&line));
+    }
+    if (secret && !has_secret)
+        list_take(lines, xformat("Authorization: Bearer %s", secret));
+}

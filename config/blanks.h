@@ -2,7 +2,7 @@
  * Each function adds the text before the next blank to `out`, moves *at past the blank, and gives
  * its name, which the caller frees. NULL at the end. */
 #pragma once
-#include "base/list.h"
+#include "base/json.h"
 
 #define BLANK_USER "$user"
 #define BLANK_SECRET "$secret"
@@ -13,3 +13,7 @@ char *blanks_next(const char **at, struct buf *out, bool *keeps_slashes);
 char *blanks_next_in_sql(const char **at, struct buf *out);
 /* The pattern with `value` in each blank. */
 char *blanks_fill(const char *pattern, const char *value);
+/* Adds a "Name: value" line for each of a tool's "headers", and one for a secret that is in none.
+ * `secret` may be NULL. */
+void blanks_fill_headers(struct list *lines, const cJSON *headers, const char *user,
+                         const char *secret);

@@ -13,25 +13,6 @@ static void release(void *body)
 
 const struct topic mcp_fetching = {"MCP server's secrets", release};
 
-static void add_headers(struct list *lines, const cJSON *settings, const char *user,
-                        const char *secret)
-{
-    const cJSON *header;
-    bool has_secret = false;
-    cJSON_ArrayForEach(header, json_get(settings, "headers")) {
-        struct buf line = {0};
-        const char *at = header->valuestring;
-        buf_printf(&line, "%s: ", header->string);
-        for (char *name; (name = blanks_next(&at, &line, NULL)); free(name)) {
-            has_secret |= same(name, BLANK_SECRET);
-            buf_puts(&line, secret && same(name, BLANK_SECRET) ? secret : user);
-        }
-        list_take(lines, buf_detach(&line));
-    }
-    if (secret && !has_secret)
-        list_take(lines, xformat("Authorization: Bearer %s", secret));
-}
-
 static int add_variables(struct list *lines, const cJSON *settings, const atomic_bool *cancelled,
                          struct error *err)
 {
@@ -58,7 +39,8 @@ int mcp_credentials_fetch(void *body, const atomic_bool *cancelled, struct error
         error_context(err, "the secret \"%s\"", json_string(wanted->settings, "secret", ""));
         return -1;
     }
-    add_headers(&wanted->lines, wanted->settings, wanted->user, secret);
+    blanks_fill_headers(&wanted->lines, json_get(wanted->settings, "headers"), wanted->user,
+                        secret);
     free(secret);
     return add_variables(&wanted->lines, wanted->settings, cancelled, err);
 }
@@ -70,7 +52,7 @@ bool mcp_credentials_at_hand(const cJSON *settings, const char *user, struct lis
     if (json_get(settings, "env") || (entry && !secret))
         return false;
     list_release(lines);
-    add_headers(lines, settings, user, secret);
+    blanks_fill_headers(lines, json_get(settings, "headers"), user, secret);
     free(secret);
     return true;
 }

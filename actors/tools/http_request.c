@@ -129,33 +129,18 @@ static void place_the_rest(struct http_request *request, const cJSON *settings,
     add_query(&request->url, filling->unused);
 }
 
-static void add_header(struct http_request *request, char *line)
-{
-    request->headers = curl_slist_append(request->headers, line);
-    free(line);
-}
-
 static void add_headers(struct http_request *request, const struct tool_call *call,
                         const char *secret)
 {
-    const cJSON *header;
-    bool has_type = false, has_secret = false;
-    cJSON_ArrayForEach(header, json_get(call->settings, "headers")) {
-        struct buf line = {0};
-        const char *at = header->valuestring;
-        buf_printf(&line, "%s: ", header->string);
-        for (char *name; (name = blanks_next(&at, &line, NULL)); free(name)) {
-            has_secret |= same(name, BLANK_SECRET);
-            buf_puts(&line, same(name, BLANK_SECRET) ? secret : tool_user(call));
-        }
-        has_type |= !strcasecmp(header->string, "Content-Type");
-        add_header(request, buf_detach(&line));
-    }
-    if (secret && !has_secret)
-        add_header(request, xformat("Authorization: Bearer %s", secret));
-    if (request->body.size && !has_type)
-        add_header(request, xstrdup("Content-Type: application/json"));
-    add_header(request, xstrdup("Expect:"));
+    const cJSON *headers = json_get(call->settings, "headers");
+    struct list lines = {0};
+    blanks_fill_headers(&lines, headers, tool_user(call), secret);
+    if (request->body.size && !cJSON_GetObjectItem(headers, "Content-Type")) /* in any case */
+        list_add(&lines, "Content-Type: application/json");
+    list_add(&lines, "Expect:");
+    for (size_t i = 0; i < lines.count; i++)
+        request->headers = curl_slist_append(request->headers, lines.items[i]);
+    list_release(&lines);
 }
 
 int http_request_make(struct http_request *request, const struct tool_call *call,
