@@ -86,7 +86,7 @@ void batch_print_table(const struct batch_file *file, const char *folder)
         buf_printf(&out, "%zu go on running on the server; the same command collects them.\n",
                    tally.running);
     if (tally.parked + tally.queued)
-        buf_printf(&out, "%zu are waiting; the same command goes on with them.\n",
+        buf_printf(&out, "%zu waiting; the same command goes on from here.\n",
                    tally.parked + tally.queued);
     print_buf(&out);
 }

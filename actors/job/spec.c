@@ -9,6 +9,7 @@
 #include "actors/model/usage.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/schema.h"
 #include "base/text.h"
 #include "config/preset.h"
 #include "overlay/repository.h"
@@ -82,13 +83,27 @@ void spec_set_repository(cJSON *spec, const char *given, const char *folder, cha
     free(plain);
 }
 
+static int set_unlisted(cJSON *spec, const struct config *config, const char *path,
+                        const char *folder, struct error *err)
+{
+    struct list known = {0};
+    int result = spec_set_folder(spec, path, folder, err);
+    if (result < 0)
+        schema_keys(json_get(config->root, "projects"), &known);
+    if (known.count)
+        error_remedy(err, "Give a folder's path, or a project of the config, such as \"%s\".",
+                     text_nearest(path, &known));
+    list_release(&known);
+    return result;
+}
+
 int spec_set_project(cJSON *spec, const struct config *config, const char *name, const char *folder,
                      char **clone_url, struct error *err)
 {
     static const char *const settings[] = {"setup", "check", "ref", "image"};
     const cJSON *project = config_entry(config, "projects", name);
     if (!project)
-        return spec_set_folder(spec, name, folder, err);
+        return set_unlisted(spec, config, name, folder, err);
     for (size_t i = 0; i < COUNT(settings); i++)
         if (!json_get(spec, settings[i]) && json_get(project, settings[i]))
             json_set_string(spec, settings[i], json_string(project, settings[i], ""));

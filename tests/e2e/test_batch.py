@@ -215,6 +215,11 @@ def test_a_bad_line_stops_all_before_anything_runs(reins, second, cause):
     assert reins.model.requests == [] and not reins.out.exists()
 
 
+def test_a_mistyped_project_is_not_only_taken_for_a_path(reins):
+    reins.config["projects"] = {name: {"path": str(reins.project)} for name in ["site", "app"]}
+    assert 'such as "app"' in reins(*save(reins, lines_for("a", project="APP")), code=2).err
+
+
 def test_a_bad_item_of_an_array_has_its_line_too(reins):
     text = json.dumps([*lines_for('a,"]'), {"id": "b"}], indent=1).encode()
     assert "line 7" in reins(*save(reins, text), code=2).err
