@@ -15,6 +15,12 @@ char *buf_reserve(struct buf *buf, size_t more)
     return buf->data + buf->size;
 }
 
+void buf_fit(struct buf *buf)
+{
+    if (buf->data)
+        buf->data = xrealloc(buf->data, buf->capacity = buf->size + 1);
+}
+
 void buf_resize(struct buf *buf, size_t size)
 {
     buf->size = size;

@@ -10,6 +10,8 @@ struct buf {
 /* Makes room for `more` bytes and gives where they go; follow it with buf_resize. */
 NEVER_NULL char *buf_reserve(struct buf *buf, size_t more);
 void buf_resize(struct buf *buf, size_t size);
+/* Gives back the spare room. */
+void buf_fit(struct buf *buf);
 void buf_add(struct buf *buf, const void *bytes, size_t size);
 void buf_puts(struct buf *buf, const char *text);
 void buf_putc(struct buf *buf, int byte);

@@ -1,5 +1,17 @@
 #include "overlay/blobs.h"
 
+int blobs_get_many(struct blobs *blobs, struct blob *items, size_t count, struct error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        buf_release(&items[i].content);
+    if (count > 1 && blobs->get_some && blobs->get_some(blobs, items, count, err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (!items[i].content.size && blobs->get(blobs, &items[i].hash, &items[i].content, err) < 0)
+            return -1;
+    return 0;
+}
+
 int blobs_put_one(struct blobs *blobs, const struct buf *content, struct hash *hash,
                   struct error *err)
 {

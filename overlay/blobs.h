@@ -8,12 +8,17 @@ struct blob {
     struct buf content;
 };
 
-/* Both calls block. */
+/* All calls block. */
 struct blobs {
     /* Replaces what `out` holds. ERR_NOT_FOUND if there is no such blob. */
     int (*get)(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err);
     int (*put)(struct blobs *self, const struct blob *items, size_t count, struct error *err);
+    /* May be NULL. Fills the empty contents of as many as it can, in one go. */
+    int (*get_some)(struct blobs *self, struct blob *items, size_t count, struct error *err);
 };
+
+/* Replaces each item's content by its hash. */
+int blobs_get_many(struct blobs *blobs, struct blob *items, size_t count, struct error *err);
 
 int blobs_put_one(struct blobs *blobs, const struct buf *content, struct hash *hash,
                   struct error *err);

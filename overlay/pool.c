@@ -73,7 +73,7 @@ static int put(struct blobs *self, const struct blob *blobs, size_t count, struc
 
 void pool_init(struct pool *pool)
 {
-    *pool = (struct pool){.blobs = {get, put}};
+    *pool = (struct pool){.blobs = {.get = get, .put = put}};
 }
 
 void pool_keep_zip(struct pool *pool, zip_t *zip)

@@ -206,28 +206,75 @@ static int take(struct walk *w, int fd)
     return tree_load(snapshot_trees(request), &snapshot->hash, &snapshot->tree, w->err);
 }
 
-int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
-                    struct error *err)
+static int scan(const struct snapshot_request *request, struct snapshot *snapshot,
+                struct error *err)
 {
-    /* Jobs that start together take turns on one folder, so that only the first reads it all. */
-    static pthread_mutex_t turns[64] = {[0 ... 63] = PTHREAD_MUTEX_INITIALIZER};
-    pthread_mutex_t *turn =
-        &turns[checksum(CHECKSUM_START, request->folder, strlen(request->folder)) % COUNT(turns)];
-    *snapshot = (struct snapshot){0};
     int fd = open(request->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return error_errno(err, "cannot open the project %s", request->folder);
     struct walk w = {
         .request = request, .snapshot = snapshot, .batch = {.blobs = request->blobs}, .err = err};
-    pthread_mutex_lock(turn);
     memo_open(&w.memo, request->memo_folder, request->folder, snapshot_trees(request));
     int result = take(&w, fd);
-    pthread_mutex_unlock(turn);
     memo_release(&w.memo);
     tree_builder_release(&w.files);
     blob_batch_release(&w.batch);
     buf_release(&w.path);
     close(fd);
+    return result;
+}
+
+/* Jobs that start together take turns on one folder, so that only the first reads it all. */
+struct turn {
+    pthread_mutex_t lock;
+    atomic_size_t askers;
+    atomic_uint_fast64_t scans; /* that have begun */
+    char *likeness;             /* of the last scan, while anybody waits */
+    struct snapshot last;
+};
+
+static struct snapshot copy_of(const struct snapshot *snapshot)
+{
+    struct snapshot copy = {.tree = tree_retain(snapshot->tree),
+                            .hash = snapshot->hash,
+                            .commit = xstrdup(snapshot->commit),
+                            .is_top = snapshot->is_top};
+    list_extend(&copy.dependencies, &snapshot->dependencies);
+    list_extend(&copy.warnings, &snapshot->warnings);
+    return copy;
+}
+
+static void forget_last(struct turn *turn)
+{
+    string_set(&turn->likeness, NULL);
+    snapshot_release(&turn->last);
+}
+
+int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
+                    struct error *err)
+{
+    static struct turn turns[64] = {[0 ... 63] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    struct turn *turn =
+        &turns[checksum(CHECKSUM_START, request->folder, strlen(request->folder)) % COUNT(turns)];
+    uint64_t scans_before = turn->scans;
+    int result = 0;
+    *snapshot = (struct snapshot){0};
+    turn->askers++;
+    pthread_mutex_lock(&turn->lock);
+    /* Only a scan that began after this request has seen all that was written before it. */
+    if (turn->scans > scans_before && turn->likeness && same(turn->likeness, request->likeness)) {
+        *snapshot = copy_of(&turn->last);
+    } else {
+        forget_last(turn);
+        turn->scans++;
+        if ((result = scan(request, snapshot, err)) == 0) {
+            turn->likeness = xstrdup(request->likeness);
+            turn->last = copy_of(snapshot);
+        }
+    }
+    if (!--turn->askers)
+        forget_last(turn);
+    pthread_mutex_unlock(&turn->lock);
     return result;
 }
 

@@ -10,6 +10,9 @@ struct snapshot_request {
     struct blobs *blobs;       /* NULL: only hash */
     struct blobs *trees;       /* where the tree itself is kept; NULL: with the blobs */
     const char *memo_folder;   /* where scans are remembered; NULL: nowhere */
+    /* NULL, or all that tells this request from others for the folder. Those that are alike in it,
+     * and wait for their turn together, share one scan. */
+    const char *likeness;
     const atomic_bool *cancelled;
 };
 

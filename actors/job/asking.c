@@ -54,10 +54,26 @@ static void send(struct job *job, actor_id model)
     if (job->shrink.how == SHRINK_TO_SUMMARY) {
         compaction_write_request(&call->request, model_of(job), &job->state, &job->shrink);
     } else {
+        if (!compaction_is_due(&job->state, &job->request_body))
+            job_shed_turns(job);
         call->request = job->request_body;
         job->request_body = (struct request){0};
     }
     job_await(job, job->asking = actor_ask(&job->actor, model, &model_ask, call));
+}
+
+/* False if that takes the turns which have been shed. */
+static bool update_body(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    if (!job->request_body.protocol || job->body_rewrites != state->rewrites) {
+        if (state->shed)
+            return false;
+        request_begin(&job->request_body, model_of(job), state->prompt);
+    }
+    job->body_rewrites = state->rewrites;
+    request_update(&job->request_body, &state->conversation);
+    return !state->shed || !compaction_is_due(state, &job->request_body);
 }
 
 void job_ask_model(struct job *job)
@@ -71,10 +87,10 @@ void job_ask_model(struct job *job)
         free(reason);
         return;
     }
-    if (!job->request_body.protocol || job->body_rewrites != state->rewrites)
-        request_begin(&job->request_body, model_of(job), state->prompt);
-    job->body_rewrites = state->rewrites;
-    request_update(&job->request_body, &state->conversation);
+    if (!update_body(job)) {
+        job_reread_turns(job);
+        return;
+    }
     job->shrink = compaction_plan(state, &job->request_body);
     if (job->shrink.how == SHRINK_RESULTS)
         job_record(job, "compact", compaction_event(state, &job->shrink, NULL));

@@ -80,6 +80,17 @@ static int take_uploaded(struct base_work *work, const struct ignore *hide, stru
                : take_found(work, hide, err);
 }
 
+static char *likeness_of(const struct base_work *work)
+{
+    cJSON *all = cJSON_CreateObject();
+    json_set_string(all, "project", json_string(work->spec, "project", NULL));
+    json_set_string(all, "hide", work->hide);
+    json_set_strings(all, "skip", &work->skip);
+    char *text = json_text(all);
+    cJSON_Delete(all);
+    return text;
+}
+
 int base_take(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
@@ -89,7 +100,9 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
         return -1;
     ignore_add(&hide, "", work->hide);
     list_add(&work->skip, work->store->folder);
-    struct snapshot_request request = {.folder = json_string(work->spec, "project", NULL),
+    char *likeness = likeness_of(work);
+    struct snapshot_request request = {.likeness = likeness,
+                                       .folder = json_string(work->spec, "project", NULL),
                                        .hide = &hide,
                                        .skip = &work->skip,
                                        .blobs = &work->store->blobs,
@@ -100,6 +113,7 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
                  : request.folder ? snapshot_folder(&request, &work->snapshot, err)
                                   : take_commit(work, &request, err);
     ignore_release(&hide);
+    free(likeness);
     free(memos);
     return result;
 }

@@ -103,12 +103,17 @@ static size_t start_of_recent(const struct conversation *conversation, size_t ro
     return start;
 }
 
+bool compaction_is_due(const struct job_state *state, const struct request *request)
+{
+    return state->must_shrink || request_weight(request) > budget_of(state, request->model);
+}
+
 struct shrink compaction_plan(const struct job_state *state, const struct request *request)
 {
     const struct conversation *conversation = &state->conversation;
     size_t weight = request_weight(request), budget = budget_of(state, request->model),
            fixed = request->head_size;
-    if (weight <= budget && !state->must_shrink)
+    if (!compaction_is_due(state, request))
         return (struct shrink){.how = SHRINK_NOTHING};
     for (size_t i = 0; i < conversation->count; i++)
         fixed += is_persons(conversation->entries[i]) ? weight_of(conversation->entries[i]) : 0;

@@ -13,6 +13,8 @@ struct shrink {
 
 /* `request` is up to date with the state's conversation. */
 struct shrink compaction_plan(const struct job_state *state, const struct request *request);
+/* If not, the plan is to do nothing, and the conversation is not looked at. */
+bool compaction_is_due(const struct job_state *state, const struct request *request);
 /* The most that a request may weigh, now that one of `weight` has been refused. */
 size_t compaction_ceiling(const struct job_state *state, size_t weight);
 void compaction_write_request(struct request *request, const cJSON *model,

@@ -112,6 +112,13 @@ void job_on_budget(void *self, struct message *reply);
 void job_on_model_news(void *self, struct message *note);
 void job_on_model_reply(void *self, struct message *reply);
 
+/* rereading.c */
+extern const struct topic job_rereading;
+/* Frees what the request's body has taken in of the conversation and the prompt. */
+void job_shed_turns(struct job *job);
+void job_reread_turns(struct job *job);
+void job_on_reread(void *self, struct message *reply);
+
 /* subagents.c, tasks.c and tries.c */
 extern const struct topic job_merging;
 void job_on_subagent(void *self, struct message *reply);

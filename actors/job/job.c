@@ -277,6 +277,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &budget_reserve, job_on_budget},
                                           {MESSAGE_REPLY, &budget_charge, job_on_budget},
                                           {MESSAGE_REPLY, &job_searching, job_on_searched},
+                                          {MESSAGE_REPLY, &job_rereading, job_on_reread},
                                           {MESSAGE_REQUEST, &job_run, job_on_run},
                                           {MESSAGE_REPLY, &job_opening, job_on_opened},
                                           {MESSAGE_REPLY, &mcp_ask, job_on_server_listed},

@@ -28,6 +28,7 @@ static void forget_conversation(struct job_state *state)
         cJSON_Delete(state->conversation.entries[i]);
     free(state->conversation.entries);
     state->conversation = (struct conversation){0};
+    state->shed = 0;
 }
 
 static void keep(cJSON **slot, cJSON *value)

@@ -46,6 +46,7 @@ struct job_state {
     struct usage usage_since_handed;
 
     struct conversation conversation;
+    size_t shed;     /* a running job has let go of the turns before this entry; see rereading.c */
     size_t rewrites; /* of the conversation, or of how it is written */
     cJSON *turn;     /* the last reply, while it has calls without results */
     uint32_t calls;  /* how many were made before that reply */

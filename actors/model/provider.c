@@ -7,6 +7,7 @@
 #include "actors/model/pacing.h"
 #include "actors/model/transfer.h"
 #include "base/clock.h"
+#include "base/map.h"
 
 /* An address that has never answered is more likely wrong than down. */
 #define UNREACHED_RETRY_S 5
@@ -19,8 +20,9 @@ struct provider {
     struct endpoint endpoint;
     struct http *http;
     struct pacing pacing;
-    struct pending **pending; /* oldest first */
-    size_t count, in_flight;
+    struct map all;           /* by the request's id */
+    struct pending **waiting; /* those that are not being tried, oldest first */
+    size_t count, in_flight, accepted;
     bool reached;
     struct error outage;
     actor_id listener;
@@ -30,6 +32,7 @@ struct pending {
     struct provider *provider;
     struct message *request;
     struct transfer transfer;
+    ev_timer stall;
     double asked, not_before, failing_since, stalls_at;
     unsigned failures, doubts, round;
     bool accepted;
@@ -50,27 +53,54 @@ static void tell(struct pending *pending, struct model_news news)
     actor_tell(&pending->provider->actor, pending->request->from, &model_news, body);
 }
 
+static void join_waiting(struct pending *pending)
+{
+    struct provider *provider = pending->provider;
+    size_t at = provider->count;
+    PUSH(provider->waiting, provider->count);
+    for (; at && provider->waiting[at - 1]->asked > pending->asked; at--)
+        provider->waiting[at] = provider->waiting[at - 1];
+    provider->waiting[at] = pending;
+}
+
+static void leave_waiting(struct pending *pending)
+{
+    struct provider *provider = pending->provider;
+    size_t at = 0;
+    while (provider->waiting[at] != pending)
+        at++;
+    memmove(&provider->waiting[at], &provider->waiting[at + 1],
+            (--provider->count - at) * sizeof(struct pending *));
+}
+
+static void stall_at(struct pending *pending, double time)
+{
+    ev_timer_stop(runtime_loop(), &pending->stall);
+    ev_now_update(runtime_loop());
+    ev_timer_set(&pending->stall, (pending->stalls_at = time) - clock_steady(), 0);
+    ev_timer_start(runtime_loop(), &pending->stall);
+}
+
 static void end_try(struct pending *pending, bool wasted)
 {
-    if (!pending->transfer.handle)
-        return;
     struct usage usage = transfer_usage(&pending->transfer);
     if (wasted && (usage.input || usage.output))
         tell(pending, (struct model_news){.wasted = usage_to_json(&usage)});
     transfer_release(&pending->transfer, pending->provider->http);
+    ev_timer_stop(runtime_loop(), &pending->stall);
     pending->provider->in_flight--;
+    pending->provider->accepted -= pending->accepted;
     pending->accepted = false;
 }
 
 static void finish(struct pending *pending, enum error_kind kind, struct error *err)
 {
     struct provider *provider = pending->provider;
-    size_t at = 0;
-    end_try(pending, kind != ERR_NONE);
-    while (provider->pending[at] != pending)
-        at++;
-    memmove(&provider->pending[at], &provider->pending[at + 1],
-            (--provider->count - at) * sizeof(struct pending *));
+    if (pending->transfer.handle)
+        end_try(pending, kind != ERR_NONE);
+    else
+        leave_waiting(pending);
+    map_remove(&provider->all, actor_key(pending->request->id).text);
     struct error copy;
     if (kind != ERR_NONE) {
         copy = *err;
@@ -95,11 +125,9 @@ static void succeed(struct pending *pending)
 
 static size_t count_served(const struct provider *provider)
 {
-    size_t served = 0;
-    for (size_t i = 0; i < provider->count; i++)
-        served += provider->pending[i]->transfer.handle && provider->pending[i]->accepted;
     /* While the window opens, those still in flight have been let in too. */
-    return provider->pacing.window && !provider->pacing.pauses ? provider->in_flight : served;
+    return provider->pacing.window && !provider->pacing.pauses ? provider->in_flight
+                                                               : provider->accepted;
 }
 
 static void tell_of_pause(struct provider *provider, double seconds)
@@ -116,6 +144,7 @@ static void retry(struct pending *pending, enum verdict verdict, double wait_s)
     /* An endpoint that cannot be reached from here may be well for others. */
     bool was_answered = transfer_reached(&pending->transfer);
     end_try(pending, true);
+    join_waiting(pending);
     if (!pending->failing_since)
         pending->failing_since = now;
     if (verdict == VERDICT_PAUSE) {
@@ -136,8 +165,10 @@ static void note_accepted(struct pending *pending)
     if (pending->accepted)
         return;
     pending->accepted = true;
+    provider->accepted++;
     pacing_accepted(&provider->pacing, pending->round, provider->in_flight);
-    actor_timer(&provider->actor, &clock_topic, 0);
+    if (provider->count)
+        actor_timer(&provider->actor, &clock_topic, 0);
 }
 
 static void conclude(struct pending *pending, CURLcode code)
@@ -167,13 +198,11 @@ static void on_progress(void *owner)
     struct reply *reply = &pending->transfer.reply;
     bool over = reply->closed || reply->error;
     double limit = clock_steady() + (over ? LINGER_S : setting(pending->provider, "stall_s", 300));
-    pending->stalls_at = over ? MIN(limit, pending->stalls_at) : limit;
+    stall_at(pending, over ? MIN(limit, pending->stalls_at) : limit);
     if (reply->fresh.size)
         tell(pending, (struct model_news){.text = buf_detach(&reply->fresh)});
     if (!reply->error)
         note_accepted(pending);
-    if (over)
-        actor_timer(&pending->provider->actor, &clock_topic, 0);
 }
 
 static void start_try(struct pending *pending, double now)
@@ -185,7 +214,8 @@ static void start_try(struct pending *pending, double now)
                           .progressed = on_progress,
                           .owner = pending};
     pending->round = provider->pacing.round;
-    pending->stalls_at = now + setting(provider, "stall_s", 300);
+    leave_waiting(pending);
+    stall_at(pending, now + setting(provider, "stall_s", 300));
     provider->in_flight++;
     transfer_start(&pending->transfer, provider->http);
 }
@@ -201,21 +231,15 @@ static double patience_of(const struct pending *pending)
            setting(provider, "retry_s", provider->reached ? 600 : UNREACHED_RETRY_S);
 }
 
-/* Gives the time when it next needs a look, or 0 if something happened to it. */
+/* Gives the time when it next needs a look, or 0 if it waits no longer. */
 static double attend(struct pending *pending, double now)
 {
     struct provider *provider = pending->provider;
-    if (pending->transfer.handle) {
-        if (now < pending->stalls_at)
-            return pending->stalls_at;
-        conclude(pending, CURLE_OPERATION_TIMEDOUT);
-        return 0;
-    }
     double earliest = MAX(pending->not_before, provider->pacing.paused_until),
            patience = patience_of(pending);
     if (now >= earliest && pacing_admits(&provider->pacing, provider->in_flight, now)) {
         start_try(pending, now);
-        return pending->stalls_at;
+        return 0;
     }
     if (now < patience || !(provider->pacing.down_since || now < pending->not_before))
         return MIN(now < earliest ? earliest : INFINITY, now < patience ? patience : INFINITY);
@@ -228,9 +252,9 @@ static void attend_all(struct provider *provider)
     double now = clock_steady(), next = INFINITY;
     for (size_t i = 0; i < provider->count;) {
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): finish() unlists what it frees. */
-        double due = attend(provider->pending[i], now);
-        next = due ? MIN(next, due) : INFINITY;
-        i = due ? i + 1 : 0;
+        double due = attend(provider->waiting[i], now);
+        next = due ? MIN(next, due) : next;
+        i += due > 0;
     }
     actor_timer(&provider->actor, &clock_topic, isinf(next) ? -1 : MAX(next - now, 0));
 }
@@ -243,24 +267,30 @@ static void on_done(void *owner, CURLcode code)
     attend_all(provider);
 }
 
+static void on_stall(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    on_done(timer->data, CURLE_OPERATION_TIMEDOUT);
+}
+
 static void on_ask(void *self, struct message *request)
 {
     struct provider *provider = self;
     struct pending *pending = NEW(struct pending);
     *pending = (struct pending){.provider = provider, .request = request, .asked = clock_steady()};
-    *PUSH(provider->pending, provider->count) = pending;
+    ev_init(&pending->stall, on_stall);
+    pending->stall.data = pending;
+    map_put(&provider->all, actor_key(request->id).text, pending);
+    join_waiting(pending);
     attend_all(provider);
 }
 
 static void on_cancel(void *self, struct message *request)
 {
     struct provider *provider = self;
-    for (size_t i = 0; i < provider->count; i++) {
-        if (provider->pending[i]->request == request) {
-            finish(provider->pending[i], ERR_CANCELLED, &(struct error){.cause = "cancelled"});
-            break;
-        }
-    }
+    struct pending *pending = map_get(&provider->all, actor_key(request->id).text);
+    if (pending)
+        finish(pending, ERR_CANCELLED, &(struct error){.cause = "cancelled"});
     attend_all(provider);
 }
 
@@ -292,11 +322,13 @@ static void on_pause(void *self, struct message *note)
 static void release(void *self)
 {
     struct provider *provider = self;
-    for (size_t i = 0; i < provider->count; i++) {
-        transfer_release(&provider->pending[i]->transfer, provider->http);
-        free(provider->pending[i]);
+    MAP_EACH(item, &provider->all) {
+        struct pending *pending = item->value;
+        ev_timer_stop(runtime_loop(), &pending->stall);
+        transfer_release(&pending->transfer, provider->http);
     }
-    free(provider->pending);
+    map_release(&provider->all, free);
+    free(provider->waiting);
     http_close(provider->http);
     endpoint_release(&provider->endpoint);
 }

@@ -1,8 +1,6 @@
 #include "actors/runtime/actor.h"
 
 #include <assert.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "actors/runtime/workers.h"
 #include "base/map.h"
@@ -21,8 +19,9 @@ static struct {
 
 struct actor_key actor_key(uint64_t id)
 {
-    struct actor_key key;
-    snprintf(key.text, sizeof key.text, "%" PRIx64, id);
+    struct actor_key key = {0};
+    for (size_t i = id ? (size_t)(67 - __builtin_clzll(id)) / 4 : 1; i--; id >>= 4)
+        key.text[i] = "0123456789abcdef"[id & 15];
     return key;
 }
 
@@ -40,6 +39,19 @@ void message_free(struct message *message)
     free(message);
 }
 
+static void count_open(const struct message *request, int step)
+{
+    struct actor *parties[] = {find_actor(request->from), find_actor(request->to)};
+    for (size_t i = 0; i < COUNT(parties); i++)
+        if (parties[i])
+            parties[i]->open_requests += (size_t)step;
+}
+
+static bool is_full(const struct actor *actor)
+{
+    return actor->waiting >= MAX(MAILBOX_MOST, 2 * runtime.actors.count);
+}
+
 static struct message *message_new(enum message_kind kind, actor_id from, actor_id to,
                                    const struct topic *topic, void *body)
 {
@@ -50,8 +62,10 @@ static struct message *message_new(enum message_kind kind, actor_id from, actor_
                                 .from = from,
                                 .to = to,
                                 .id = ++runtime.last_id};
-    if (kind == MESSAGE_REQUEST)
+    if (kind == MESSAGE_REQUEST) {
         map_put(&runtime.requests, actor_key(message->id).text, message);
+        count_open(message, 1);
+    }
     return message;
 }
 
@@ -87,6 +101,7 @@ static void answer(struct message *request)
 {
     struct actor *asker = find_actor(request->from);
     map_remove(&runtime.requests, actor_key(request->id).text);
+    count_open(request, -1);
     request->kind = MESSAGE_REPLY;
     request->from = request->to;
     /* A reply is never refused: the asker bounds them, by how much it asks. */
@@ -117,7 +132,7 @@ bool actor_tell(struct actor *self, actor_id to, const struct topic *topic, void
 {
     struct message *note = message_new(MESSAGE_NOTE, self->id, to, topic, body);
     struct actor *target = find_actor(to);
-    bool fits = target && target->waiting < MAILBOX_MOST;
+    bool fits = target && !is_full(target);
     if (fits)
         push(target, note);
     else
@@ -132,7 +147,7 @@ uint64_t actor_ask(struct actor *self, actor_id to, const struct topic *topic, v
     uint64_t id = request->id;
     if (!target)
         refuse(request, ERR_GONE, "its actor has stopped");
-    else if (target->waiting >= MAILBOX_MOST)
+    else if (is_full(target))
         refuse(request, ERR_BUSY, "its actor's mailbox is full");
     else
         push(target, request);
@@ -242,8 +257,9 @@ void *actor_spawn(const struct actor_kind *kind, struct actor *parent)
     actor->id = ++runtime.last_id;
     if (parent) {
         actor->parent = parent->id;
-        actor->next_sibling = parent->first_child;
-        parent->first_child = actor;
+        if ((actor->next_sibling = parent->first_child))
+            actor->next_sibling->sibling_link = &actor->next_sibling;
+        *(actor->sibling_link = &parent->first_child) = actor;
     }
     map_put(&runtime.actors, actor_key(actor->id).text, actor);
     return actor;
@@ -261,14 +277,8 @@ void actor_stop(actor_id id)
         return;
     while (actor->first_child)
         actor_stop(actor->first_child->id);
-    struct actor *parent = find_actor(actor->parent);
-    for (struct actor **at = parent ? &parent->first_child : NULL; at && *at;
-         at = &(*at)->next_sibling) {
-        if (*at == actor) {
-            *at = actor->next_sibling;
-            break;
-        }
-    }
+    if (actor->sibling_link && (*actor->sibling_link = actor->next_sibling))
+        actor->next_sibling->sibling_link = actor->sibling_link;
     map_remove(&runtime.actors, actor_key(id).text);
     actor->stopped = true;
     for (size_t i = 0; i < ACTOR_TIMERS; i++)
@@ -301,7 +311,8 @@ static void release_stopped(void)
         for (struct message *mail; (mail = pop(actor));)
             if (mail->kind != MESSAGE_REQUEST)
                 message_free(mail);
-        settle_requests(actor->id);
+        if (actor->open_requests)
+            settle_requests(actor->id);
         /* If it waits for its turn, it is freed when that comes. */
         actor->kind = NULL;
         if (!actor->ready)

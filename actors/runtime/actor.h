@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 
+/* Or two for each actor, if that is more: thousands of jobs may turn to the clerk at once. */
 #define MAILBOX_MOST 4096
 #define ACTOR_TIMERS 3
 
@@ -63,8 +64,8 @@ struct actor {
     actor_id id, parent;
     /* The runtime's own. */
     struct message *first, *last;
-    size_t waiting;
-    struct actor *next_ready, *first_child, *next_sibling;
+    size_t waiting, open_requests; /* the second: those that it has made, and those made of it */
+    struct actor *next_ready, *first_child, *next_sibling, **sibling_link;
     ev_timer timers[ACTOR_TIMERS];
     const struct topic *timer_topics[ACTOR_TIMERS];
     bool ready, stopped;

@@ -1,25 +1,54 @@
 #include "actors/runtime/http.h"
 
 #include "actors/runtime/actor.h"
+#include "base/map.h"
 #include "base/version.h"
 
-struct http {
+/* For each new transfer libcurl looks through all of a multi handle's connections. So thousands of
+ * transfers are spread over several, and all but the first of those are frugal with memory. */
+#define BUNDLE_MOST 128
+#define SPARE_BUNDLE_S 30
+
+struct bundle {
+    struct http *http;
+    struct bundle *next;
     CURLM *multi;
-    ev_timer timer;
+    size_t load;
+    ev_timer timer, idle;
+};
+
+struct http {
+    struct bundle *first;
+    struct map running; /* a handle to its bundle */
     void (*done)(void *transfer, CURLcode code);
 };
 
-static void act(struct http *http, curl_socket_t socket, int events)
+static struct actor_key key_of(const CURL *handle)
+{
+    return actor_key((uintptr_t)handle);
+}
+
+static void take_out(struct http *http, CURL *handle)
+{
+    struct bundle *bundle = map_remove(&http->running, key_of(handle).text);
+    if (!bundle)
+        return;
+    curl_multi_remove_handle(bundle->multi, handle);
+    if (!--bundle->load && bundle != http->first)
+        ev_timer_again(runtime_loop(), &bundle->idle);
+}
+
+static void act(struct bundle *bundle, curl_socket_t socket, int events)
 {
     int count;
-    curl_multi_socket_action(http->multi, socket, events, &count);
-    for (CURLMsg *news; (news = curl_multi_info_read(http->multi, &count));) {
+    curl_multi_socket_action(bundle->multi, socket, events, &count);
+    for (CURLMsg *news; (news = curl_multi_info_read(bundle->multi, &count));) {
         CURLcode code = news->data.result;
         CURL *handle = news->easy_handle;
         char *transfer;
         curl_easy_getinfo(handle, CURLINFO_PRIVATE, &transfer);
-        curl_multi_remove_handle(http->multi, handle);
-        http->done(transfer, code);
+        take_out(bundle->http, handle);
+        bundle->http->done(transfer, code);
     }
 }
 
@@ -39,7 +68,7 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 static int watch_socket(CURL *handle, curl_socket_t socket, int what, void *context, void *watcher)
 {
     (void)handle;
-    struct http *http = context;
+    struct bundle *bundle = context;
     ev_io *io = watcher;
     if (io)
         ev_io_stop(runtime_loop(), io);
@@ -50,37 +79,64 @@ static int watch_socket(CURL *handle, curl_socket_t socket, int what, void *cont
     io = io ? io : NEW(ev_io);
     ev_io_init(io, on_io, socket,
                (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
-    io->data = http;
+    io->data = bundle;
     ev_io_start(runtime_loop(), io);
-    curl_multi_assign(http->multi, socket, io);
+    curl_multi_assign(bundle->multi, socket, io);
     return 0;
 }
 
 static int watch_time(CURLM *multi, long ms, void *context)
 {
     (void)multi;
-    struct http *http = context;
-    ev_timer_stop(runtime_loop(), &http->timer);
-    ev_timer_set(&http->timer, (double)ms / 1000, 0);
+    struct bundle *bundle = context;
+    ev_timer_stop(runtime_loop(), &bundle->timer);
+    ev_timer_set(&bundle->timer, (double)ms / 1000, 0);
     if (ms >= 0)
-        ev_timer_start(runtime_loop(), &http->timer);
+        ev_timer_start(runtime_loop(), &bundle->timer);
     return 0;
+}
+
+static void bundle_free(struct bundle *bundle)
+{
+    struct bundle **link = &bundle->http->first;
+    while (*link != bundle)
+        link = &(*link)->next;
+    *link = bundle->next;
+    curl_multi_cleanup(bundle->multi);
+    ev_timer_stop(runtime_loop(), &bundle->timer);
+    ev_timer_stop(runtime_loop(), &bundle->idle);
+    free(bundle);
+}
+
+static void on_idle(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    bundle_free(timer->data);
+}
+
+static struct bundle *bundle_new(struct http *http)
+{
+    struct bundle *bundle = NEW(struct bundle);
+    if (!(bundle->multi = curl_multi_init()))
+        abort();
+    bundle->http = http;
+    ev_init(&bundle->timer, on_timer);
+    ev_timer_init(&bundle->idle, on_idle, 0, SPARE_BUNDLE_S);
+    bundle->timer.data = bundle->idle.data = bundle;
+    curl_multi_setopt(bundle->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(bundle->multi, CURLMOPT_SOCKETDATA, bundle);
+    curl_multi_setopt(bundle->multi, CURLMOPT_TIMERFUNCTION, watch_time);
+    curl_multi_setopt(bundle->multi, CURLMOPT_TIMERDATA, bundle);
+    curl_multi_setopt(bundle->multi, CURLMOPT_MAXCONNECTS, 2L * BUNDLE_MOST);
+    return bundle;
 }
 
 struct http *http_open(void (*done)(void *transfer, CURLcode code))
 {
     struct http *http = NEW(struct http);
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    if (!(http->multi = curl_multi_init()))
-        abort();
     http->done = done;
-    ev_init(&http->timer, on_timer);
-    http->timer.data = http;
-    curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
-    curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, watch_time);
-    curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
-    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, 256L);
+    http->first = bundle_new(http);
     return http;
 }
 
@@ -109,13 +165,23 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
 
 void http_add(struct http *http, CURL *handle)
 {
-    if (curl_multi_add_handle(http->multi, handle) != CURLM_OK)
+    struct bundle *bundle = http->first;
+    while (bundle->load == BUNDLE_MOST)
+        bundle = bundle->next ? bundle->next : (bundle->next = bundle_new(http));
+    if (bundle != http->first) {
+        curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 4L * (long)KIB);
+        curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 16L * (long)KIB);
+    }
+    bundle->load++;
+    ev_timer_stop(runtime_loop(), &bundle->idle);
+    map_put(&http->running, key_of(handle).text, bundle);
+    if (curl_multi_add_handle(bundle->multi, handle) != CURLM_OK)
         abort();
 }
 
 void http_drop(struct http *http, CURL *handle)
 {
-    curl_multi_remove_handle(http->multi, handle);
+    take_out(http, handle);
     curl_easy_cleanup(handle);
 }
 
@@ -123,8 +189,11 @@ void http_close(struct http *http)
 {
     if (!http)
         return;
-    curl_multi_cleanup(http->multi);
-    ev_timer_stop(runtime_loop(), &http->timer);
+    for (struct bundle *bundle = http->first, *next; bundle; bundle = next) {
+        next = bundle->next;
+        bundle_free(bundle);
+    }
+    map_release(&http->running, NULL);
     curl_global_cleanup();
     free(http);
 }

@@ -36,6 +36,28 @@ static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out
                              hash_hex(hash).text);
 }
 
+static void copy_numbered_blob(void *items, const struct value *row)
+{
+    copy_blob(&((struct blob *)items)[row[0].integer].content, row + 1);
+}
+
+static int get_some_blobs(struct blobs *self, struct blob *items, size_t count, struct error *err)
+{
+    struct buf hashes = {0};
+    for (size_t i = 0; i < count; i++)
+        buf_add(&hashes, &items[i].hash, sizeof items[i].hash);
+    struct connection *reading = database_begin(((struct store *)self)->database, ACCESS_READ, err);
+    database_run(reading,
+                 "WITH RECURSIVE counted (n) AS"
+                 " (SELECT 0 UNION ALL SELECT n + 1 FROM counted WHERE n + 1 < $2)"
+                 " SELECT n, (SELECT data FROM blobs WHERE hash = substr($1, n * 32 + 1, 32))"
+                 " FROM counted",
+                 VALUES(BYTES(hashes.data, hashes.size), INTEGER(count)), copy_numbered_blob,
+                 items);
+    buf_release(&hashes);
+    return database_end(reading);
+}
+
 void store_blob_add(struct connection *writing, const struct blob *blob)
 {
     database_send(writing,
@@ -125,7 +147,7 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
 {
     struct store *store = NEW(struct store);
     *store = (struct store){
-        .blobs = {get_blob, put_blobs},
+        .blobs = {get_blob, put_blobs, get_some_blobs},
         .folder = xstrdup(folder),
         .locks = -1,
         .probe = -1,

@@ -11,6 +11,9 @@
 #define CONTEXT_MOST 50
 #define LINE_BYTES 400
 #define SEARCH_S 30
+/* Files are read from the store in batches, which costs far less than one by one. */
+#define BATCH_FILES 256
+#define BATCH_BYTES MIB
 
 struct search {
     struct tool_call *call;
@@ -23,7 +26,10 @@ struct search {
     bool by_whole_file; /* a file in which nothing matches has no line that does */
     size_t context, matches, gave_up;
     double deadline;
-    struct buf content;
+    struct buf content; /* borrowed from the batch */
+    const char *paths[BATCH_FILES];
+    struct blob batch[BATCH_FILES];
+    size_t batched, batched_bytes;
 };
 
 static int match(struct search *s, const char *text, size_t size)
@@ -79,22 +85,40 @@ static void search_lines(struct search *s, const char *path)
     }
 }
 
-static int search_file(struct search *s, const struct entry *entry, struct error *err)
+static void search_file(struct search *s, const char *path)
 {
-    if (entry->mode == MODE_LINK || !entry->size)
-        return 0;
-    if (s->call->blobs->get(s->call->blobs, &entry->hash, &s->content, err) < 0)
-        return -1;
     bool binary = text_is_binary(s->content.data, s->content.size);
     int outcome = s->by_whole_file || binary ? match(s, s->content.data, s->content.size) : 0;
     if (binary && outcome >= 0) {
-        workspace_show_path(&s->call->text, entry->path);
+        workspace_show_path(&s->call->text, path);
         buf_puts(&s->call->text, ": a binary file matches\n");
         s->matches++;
     } else if (!binary && outcome != PCRE2_ERROR_NOMATCH) {
-        search_lines(s, entry->path);
+        search_lines(s, path);
     }
-    return 0;
+}
+
+static int search_batch(struct search *s, struct error *err)
+{
+    int result = blobs_get_many(s->call->blobs, s->batch, s->batched, err);
+    for (size_t i = 0; i < s->batched; i++) {
+        s->content = s->batch[i].content;
+        if (result == 0 && !is_full(s) && !is_out_of_time(s))
+            search_file(s, s->paths[i]);
+        buf_release(&s->batch[i].content);
+    }
+    s->batched = s->batched_bytes = 0;
+    return result;
+}
+
+static int add_to_batch(struct search *s, const struct entry *entry, struct error *err)
+{
+    if (entry->mode == MODE_LINK || !entry->size)
+        return 0;
+    s->paths[s->batched] = entry->path;
+    s->batch[s->batched++].hash = entry->hash;
+    s->batched_bytes += entry->size;
+    return s->batched == BATCH_FILES || s->batched_bytes >= BATCH_BYTES ? search_batch(s, err) : 0;
 }
 
 static bool is_wanted(const struct search *s, const char *folder, const char *path)
@@ -114,12 +138,14 @@ static int search_path(struct search *s, const char *path, struct error *err)
     const struct entry *entry = view_find(&call->view, path);
     if (!entry && !workspace_has_folder(call, path))
         return workspace_missing(call, path, err);
-    if (entry && search_file(s, entry, err) < 0)
+    if (entry && add_to_batch(s, entry, err) < 0)
         return -1;
     for (struct view_walk walk = view_walk(&call->view, path);
          !is_full(s) && !is_out_of_time(s) && (entry = view_next(&walk));)
-        if (is_wanted(s, path, entry->path) && search_file(s, entry, err) < 0)
+        if (is_wanted(s, path, entry->path) && add_to_batch(s, entry, err) < 0)
             return -1;
+    if (search_batch(s, err) < 0)
+        return -1;
     if (is_full(s) || is_out_of_time(s))
         buf_printf(
             &call->text,
@@ -189,7 +215,6 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     pcre2_match_data_free(s.match);
     pcre2_match_context_free(s.limits);
     list_release(&s.globs);
-    buf_release(&s.content);
     free(path);
     return result;
 }

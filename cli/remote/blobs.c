@@ -85,7 +85,7 @@ static int get(struct blobs *self, const struct hash *hash, struct buf *out, str
 
 void remote_blobs_open(struct remote_blobs *remote, struct client *client)
 {
-    *remote = (struct remote_blobs){.blobs = {get, put}, .client = client};
+    *remote = (struct remote_blobs){.blobs = {.get = get, .put = put}, .client = client};
 }
 
 int remote_blobs_have_all(struct remote_blobs *remote, const struct tree *tree, struct error *err)

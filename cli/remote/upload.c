@@ -73,7 +73,7 @@ static void open_cache(struct upload *u, const char *name)
     char *cache = path_in_home("XDG_CACHE_HOME", ".cache", "reins");
     u->clones = path_join(cache, "clones");
     u->memos = xformat("%s/uploads/%.16s", cache, hash_hex(&server).text);
-    u->last.blobs = (struct blobs){get_tree, put_tree};
+    u->last.blobs = (struct blobs){.get = get_tree, .put = put_tree};
     u->last.path = xformat("%s/%s.tree", u->memos, hash_hex(&project).text);
     folder_make(u->memos, 0700, &ignored);
     file_read_at(AT_FDCWD, u->last.path, 0, GIB, &u->last.bytes);

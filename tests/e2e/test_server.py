@@ -3,10 +3,12 @@
 import hashlib
 import io
 import json
+import signal
 import socket
 import struct
 import subprocess
 import threading
+import time
 import zipfile
 
 import pytest
@@ -94,6 +96,16 @@ def test_a_stream_ends_with_the_right_to_see_it(reins, server):
 def metric(user, name):
     lines = user.ask("GET", "/metrics", status=200).body.decode().splitlines()
     return float(next(line for line in lines if line.startswith(f"{name} ")).split()[-1])
+
+
+def test_a_stall_of_the_loop_is_counted_for_its_whole_length(ann):
+    name = "reins_loop_delay_seconds"
+    wait_for(lambda: metric(ann, f"{name}_count"))
+    ann.server.running.signal(signal.SIGSTOP)
+    time.sleep(0.6)
+    ann.server.running.signal(signal.SIGCONT)
+    wait_for(lambda: metric(ann, f"{name}_count") - metric(ann, name + '_bucket{le="0.25"}') >= 5)
+    assert metric(ann, f"{name}_sum") > 1
 
 
 def test_stalled_readers_hold_nothing_up_and_are_let_go(reins, ann):
