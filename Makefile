@@ -7,7 +7,7 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 DIALECT := -std=gnu11 -D_GNU_SOURCE -I.
 COMPILE = $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' $(CPPFLAGS) $(CFLAGS)
 LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicrohttpd -lhttp_parser \
-	-lssl -lcrypto -lm -pthread
+	-lgnutls -lssl -lcrypto -lm -pthread
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find actors base config overlay vm -name '*.c' \
@@ -29,7 +29,7 @@ all: $(BUILD)/reins
 packages-build:
 	@.ci/install-packages build
 
-packages-test packages-lint packages-containers packages-qemu: packages-%: packages-build
+packages-test packages-lint packages-containers packages-qemu packages-dist: packages-%: packages-build
 	@.ci/install-packages $*
 
 $(BUILD)/%.o: %.c | packages-build
@@ -170,5 +170,7 @@ lint: $(BUILD)/guest packages-test packages-lint
 
 format: packages-lint
 	.ci/lint --fix
+
+include packaging/dist/dist.mk
 
 -include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c)))

@@ -9,6 +9,7 @@
 #include "actors/model/model.h"
 #include "actors/tools/tool.h"
 #include "cli/check_confinement.h"
+#include "cli/check_programs.h"
 #include "cli/clean_room.h"
 #include "cli/confinement.h"
 #include "cli/transcript.h"
@@ -46,9 +47,9 @@ static void show(const struct checking *c, const cJSON *finding)
     free(rest);
 }
 
-static void check_own_process(struct checking *c)
+/* Takes `findings`, which may warn but never fail. */
+static void add_remarks(struct checking *c, cJSON *findings)
 {
-    cJSON *findings = check_confinement(&c->session);
     for (cJSON *finding; (finding = cJSON_DetachItemFromArray(findings, 0));) {
         json_set_bool(finding, "ok", true);
         cJSON_AddItemToArray(c->findings, finding);
@@ -278,12 +279,13 @@ static int run(const struct arguments *arguments, struct error *err)
     note(&c, "store",
          store_is_shared(session->services.store) ? "PostgreSQL" : session->services.store->folder,
          "it opens", NULL);
+    add_remarks(&c, check_programs(&session->config));
     check_projects(&c);
     check_secrets(&c);
     check_models(&c);
     check_vms(&c);
     check_mcp_servers(&c);
-    check_own_process(&c);
+    add_remarks(&c, check_confinement(session));
     json_set_bool(root, "ok", !c.code);
     if (wants_json(arguments))
         print_json(root);

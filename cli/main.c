@@ -9,10 +9,10 @@
 #include "base/confine.h"
 #include "base/spawner.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "cli/command.h"
 #include "cli/confinement.h"
 #include "cli/remote/client.h"
+#include "cli/version.h"
 
 static const struct command *const commands[] = {&run_command,
                                                  &batch_command,
@@ -192,7 +192,7 @@ static bool asks_for_help(const char *word)
 static int answer_simply(int count, char **argv)
 {
     if (count == 2 && (same(argv[1], "--version") || same(argv[1], "version"))) {
-        puts("reins " REINS_VERSION);
+        version_print();
         return EXIT_DONE;
     }
     bool is_group = count > 1 && names_group(argv[1]);

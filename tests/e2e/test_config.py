@@ -139,3 +139,12 @@ def test_presets_and_what_is_laid_over_them(reins):
 def test_check_notes_a_container_that_has_no_image_of_its_own(reins):
     reins.config["vms"] = {"tasks": {"driver": "container"}}
     assert "ok    vm tasks: not tried" in reins("check").out
+
+
+def test_check_names_every_program_that_is_missing(reins):
+    reins.config["vms"] = {"box": {}, "again": {}, "tasks": {"driver": "container"}}
+    reins.env["PATH"] = str(reins.home)
+    checks = reins("check", "--json", code=None).json["checks"]
+    missing = [check for check in checks if check["what"] == "program"]
+    assert [check["name"] for check in missing] == ["git", "bwrap", "podman"]
+    assert missing[1]["warning"] and "apt-get install bubblewrap" in missing[1]["detail"]

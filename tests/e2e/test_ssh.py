@@ -50,7 +50,6 @@ def test_hashed_known_hosts(reins, sshd):
 @pytest.mark.parametrize(
     "kind, passphrase, authorized, cause",
     [
-        ("rsa", "", True, "RSA"),
         ("ed25519", "long secret", True, "passphrase"),
         ("ed25519", "", False, "authorized_keys"),
     ],
@@ -65,19 +64,41 @@ def test_a_key_that_cannot_be_used_is_named_as_the_cause(
     assert cause in reins.result["reason"] and str(reins.folder / "key") in reins.result["reason"]
 
 
-def test_ssh_agent(reins, sshd):
+@pytest.mark.parametrize("in_agent", [False, True])
+def test_an_rsa_key_works_or_the_old_libssh2_is_named(reins, sshd, agent, in_agent):
+    key, vm = reins.folder / "key", reins.config["vms"]["host"]
+    sshd.authorized.write_text(keygen(key, "rsa"))
+    vm["key"] = str(key)
+    if in_agent:
+        agent(vm.pop("key"))
+    version = reins.libraries()["libssh2"]
+    if version.startswith("1.10."):
+        reins.run(bash("true"), code=1)
+        assert "RSA" in reins.result["reason"] and f"libssh2 {version}" in reins.result["reason"]
+    else:
+        assert reins.run(bash("echo in")) == ["in\n"]
+        sshd.authorized.write_text("")
+        reins.run(bash("true"), code=1, id="refused")
+        assert "authorized_keys" in reins.result["reason"] and "SHA-1" not in reins.result["reason"]
+
+
+@pytest.fixture
+def agent(reins):
+    """Gives a function that loads a key into an ssh-agent, which reins is then told of."""
     address = reins.folder / "agent"
-    with subprocess.Popen(["ssh-agent", "-D", "-a", address], stdout=subprocess.DEVNULL) as agent:
-        try:
-            wait_for(address.exists)
-            reins.env["SSH_AUTH_SOCK"] = str(address)
-            wait_for(
-                lambda: subprocess.run(["ssh-add", "-q", sshd.key], env=reins.env).returncode == 0
-            )
-            del reins.config["vms"]["host"]["key"]
-            assert reins.run(bash("echo [$SSH_AUTH_SOCK]")) == ["[]\n"]
-        finally:
-            agent.kill()
+
+    def load(key):
+        reins.env["SSH_AUTH_SOCK"] = str(address)
+        wait_for(lambda: subprocess.run(["ssh-add", "-q", key], env=reins.env).returncode == 0)
+
+    with subprocess.Popen(["ssh-agent", "-D", "-a", address], stdout=subprocess.DEVNULL) as running:
+        yield load
+        running.kill()
+
+
+def test_ssh_agent(reins, sshd, agent):
+    agent(reins.config["vms"]["host"].pop("key"))
+    assert reins.run(bash("echo [$SSH_AUTH_SOCK]")) == ["[]\n"]
 
 
 def test_an_unreachable_host_parks_the_job_until_it_is_back(reins, sshd):

@@ -196,6 +196,9 @@ class Reins:
     def events(self, id="job"):
         return [json.loads(line) for line in self("logs", id, "--json").stdout.splitlines()]
 
+    def libraries(self):
+        return dict(line.split(" ", 1) for line in self("--version").out.splitlines()[1:])
+
     def vms(self):
         return self("vm", "ls", "--json").json["vms"]
 

@@ -181,13 +181,19 @@ static const char *second_path(const char *project)
     return project;
 }
 
-static int add_guest(struct plan *p)
+const char *box_sshd(void)
 {
     static const char *const sshds[] = {"/usr/sbin/sshd", "/usr/bin/sshd", "/usr/local/sbin/sshd"};
-    size_t sshd = 0;
-    while (sshd < COUNT(sshds) && access(sshds[sshd], X_OK) < 0)
-        sshd++;
-    if (sshd == COUNT(sshds))
+    for (size_t i = 0; i < COUNT(sshds); i++)
+        if (access(sshds[i], X_OK) == 0)
+            return sshds[i];
+    return NULL;
+}
+
+static int add_guest(struct plan *p)
+{
+    const char *sshd = box_sshd();
+    if (!sshd)
         return error_set(p->err, ERR_FAILED, "Install it: apt-get install openssh-server",
                          "the local box needs sshd, and there is none in /usr/sbin");
     char *own = xformat("bin/%s", guest_name());
@@ -204,7 +210,7 @@ static int add_guest(struct plan *p)
     list_add(p->argv, "box");
     list_take(p->argv, xformat("%u", p->user));
     list_take(p->argv, xformat("%g", vm_orphan_s(p->spec->settings)));
-    list_add_all(p->argv, sshds[sshd], project, NULL);
+    list_add_all(p->argv, sshd, project, NULL);
     list_extend(p->argv, &p->tools.targets);
     return 0;
 }

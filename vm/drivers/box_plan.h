@@ -6,3 +6,5 @@
  * `limits` are further options for bubblewrap. */
 int box_plan(const struct vm_spec *spec, const struct vm_folder *folder, const struct list *limits,
              struct list *argv, struct error *err);
+/* The sshd that a box runs, or NULL if this machine has none. */
+const char *box_sshd(void);

@@ -1,0 +1,66 @@
+#include "cli/version.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <curl/curl.h>
+#include <ev.h>
+#include <git2.h>
+#include <gnutls/gnutls.h>
+#include <http_parser.h>
+#include <libssh2.h>
+#include <microhttpd.h>
+#include <openssl/crypto.h>
+#include <pcre2.h>
+#include <postgresql/libpq-fe.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <zip.h>
+
+#include "base/json.h"
+#include "base/version.h"
+
+/* Some add a date or a release's name. NULL is a library that this build lacks. */
+static void print_library(const char *name, const char *version)
+{
+    if (version)
+        printf("%s %.*s\n", name, (int)strcspn(version, " "), version);
+}
+
+static void print_curl(void)
+{
+    const curl_version_info_data *curl = curl_version_info(CURLVERSION_NOW);
+    print_library("libcurl", curl->version);
+    print_library("nghttp2", curl->nghttp2_version);
+    print_library("zlib", curl->libz_version);
+    print_library("brotli", curl->brotli_version);
+    print_library("zstd", curl->zstd_version);
+}
+
+static void print_pcre2(void)
+{
+    char version[64] = "";
+    uint32_t has_jit = 0;
+    pcre2_config(PCRE2_CONFIG_VERSION, version);
+    pcre2_config(PCRE2_CONFIG_JIT, &has_jit);
+    printf("PCRE2 %.*s%s\n", (int)strcspn(version, " "), version, has_jit ? " (JIT)" : "");
+}
+
+void version_print(void)
+{
+    int git[3] = {0};
+    unsigned long parser = http_parser_version();
+    git_libgit2_version(&git[0], &git[1], &git[2]);
+    puts("reins " REINS_VERSION);
+    print_curl();
+    print_library("OpenSSL", OpenSSL_version(OPENSSL_VERSION_STRING));
+    print_library("libssh2", libssh2_version(0));
+    print_library("SQLite", sqlite3_libversion());
+    printf("libpq %d.%d\n", PQlibVersion() / 10000, PQlibVersion() % 10000);
+    printf("libgit2 %d.%d.%d\n", git[0], git[1], git[2]);
+    print_library("libzip", zip_libzip_version());
+    print_pcre2();
+    print_library("libmicrohttpd", MHD_get_version());
+    print_library("GnuTLS", gnutls_check_version(NULL));
+    printf("http-parser %lu.%lu.%lu\n", parser >> 16, parser >> 8 & 255, parser & 255);
+    printf("libev %d.%d\n", ev_version_major(), ev_version_minor());
+    print_library("cJSON", cJSON_Version());
+}

@@ -1,0 +1,52 @@
+# `make dist`: one binary that needs only glibc. docs/development.md says what goes into it.
+DIST := $(BUILD)/dist
+DIST_CFLAGS := -O2 -fPIE -ffunction-sections -fdata-sections -fstack-protector-strong \
+	-fstack-clash-protection -D_FORTIFY_SOURCE=2
+# Packed relocations are fewer pages to read at each start.
+DIST_LDFLAGS := -pie -Wl,--gc-sections,-O1,-z,relro,-z,now,-z,noexecstack,-z,pack-relative-relocs
+
+DIST_SOURCES := $(shell awk '/^[a-z]/ { print $$1 }' packaging/dist/sources.txt)
+DIST_BUILT := $(DIST_SOURCES:%=$(DIST)/sources/%/built)
+OUR_ARCHIVES := $(patsubst %,$(DIST)/prefix/lib/lib%.a,curl ssh2 zip cjson git2 gnutls pq \
+	pgcommon_shlib pgport_shlib)
+DEBIAN_ARCHIVES = $(patsubst %,/usr/lib/$(shell $(CC) -print-multiarch)/lib%.a,ev sqlite3 pcre2-8 \
+	microhttpd http_parser ssl crypto nghttp2 z bz2 zstd brotlidec brotlicommon hogweed nettle gmp \
+	tasn1)
+
+.PHONY: dist packages-dist
+dist: $(DIST)/reins $(DIST)/NOTICES
+
+$(DIST)/apt/updated: packaging/dist/sources.txt | packages-dist
+	packaging/dist/source-apt $(@D) update
+	@touch $@
+
+$(DIST)/sources/%/built: $(DIST)/apt/updated packaging/dist/build-library
+	packaging/dist/fetch-source $(DIST)/apt $* $(@D)
+	@CFLAGS='$(DIST_CFLAGS)' packaging/dist/build-library $* $(@D)/tree $(DIST)/prefix
+	@touch $@
+
+# The ordinary build, in a folder of its own. This one keeps its symbols, for profiles.
+$(DIST)/objects/reins: $(DIST_BUILT) FORCE
+	@$(MAKE) --no-print-directory BUILD=$(@D) CPPFLAGS='-I$(DIST)/prefix/include' \
+		CFLAGS='$(DIST_CFLAGS) -g -ffile-prefix-map=$(CURDIR)=.' LDFLAGS='$(DIST_LDFLAGS)' \
+		ARCHIVES='$(OUR_ARCHIVES) $(DEBIAN_ARCHIVES)' \
+		LIBS='-Wl,--start-group $$(ARCHIVES) -Wl,--end-group -lm -pthread' $@
+
+$(BUILD)/reins: .EXTRA_PREREQS = $(ARCHIVES)
+
+$(DIST)/reins: $(DIST)/objects/reins
+	strip -R .comment -o $@.new $<
+	@mv $@.new $@
+
+# The compiler's own code and the guests' C libraries are in the binary too.
+RUNTIME_ARCHIVES = $(filter /%,$(shell for name in libc_nonshared.a libgcc.a; do \
+	$(CC) -print-file-name=$$name; done; ls /usr/lib/*-linux-musl/libc.a; \
+	$(if $(ARM64_CC),for name in libc.a libgcc.a; do $(ARM64_CC) -print-file-name=$$name; done 2>/dev/null)))
+
+$(DIST)/components: $(DIST)/objects/reins packaging/dist/components
+	@packaging/dist/components $(DIST)/sources $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) >$@
+
+$(DIST)/NOTICES: $(DIST)/components $(wildcard packaging/dist/notices*) LICENSE
+	packaging/dist/notices $< >$@
+
+.PHONY: FORCE
