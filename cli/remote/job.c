@@ -166,6 +166,10 @@ int remote_with_job(struct client *client, const struct arguments *arguments,
     int code = check_id(slash ? slash + 1 : job.name, err) < 0 || remote_job_refresh(&job, err) < 0
                    ? -1
                    : act(&job, err);
+    if (code < 0 && !job.now && client->status == 404 && !*err->remedy)
+        error_remedy(err,
+                     "`reins ls` lists the jobs. A batch's line is a job only once it has been "
+                     "submitted, and its id there begins with the batch's name.");
     remote_job_release(&job);
     return code;
 }

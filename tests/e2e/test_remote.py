@@ -358,6 +358,7 @@ def test_a_batch_submits_few_at_once_and_outlives_ctrl_c_and_a_restart(reins, re
     wait_for(lambda: len(reins.model.requests) == 2)
     assert "the same command" in running.signal(signal.SIGINT).finish(5).out
     assert [job["status"] for job in reins("ls", "--json").json["jobs"]] == ["running"] * 2
+    assert "only once it has been submitted" in reins("cancel", "e", code=2).err
     running = reins.start(*batch)
     has_said(running, "2 running")
     remote.kill()
