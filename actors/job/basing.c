@@ -121,11 +121,12 @@ void job_on_instructions(void *self, struct message *reply)
     job_advance(job);
 }
 
-/* Whether nothing has run, and only the person who has just typed `run` knows of the job. */
+/* Whether nothing has run, and only the person who has just typed `run` knows of the job. A folder
+ * is read beside the first request, so for one that is never sure. */
 static bool can_be_withdrawn(const struct job *job)
 {
     const struct job_order *order = job->order;
-    return order->spec && !order->in_batch && !order->in_server && !order->down &&
+    return json_get(order->spec, "repo") && !order->in_batch && !order->in_server && !order->down &&
            job->position.epoch == 1 && !job->state.prompt && !job->vms.count && !job->ending.status;
 }
 
