@@ -165,6 +165,10 @@ fuzz: packages-test packages-lint
 bench: $(BUILD)/reins packages-test
 	$(WITH_REINS) $(PYTHON) -m tests.bench.run $(ONLY)
 
+.PHONY: bench-peers
+bench-peers: $(BUILD)/reins packages-test
+	REINS_BINARY=$(abspath $<) $(PYTHON) -B -m tests.peers.run $(ONLY)
+
 lint: $(BUILD)/guest packages-test packages-lint
 	.ci/lint $(DIALECT) -DGUEST_PATH='"$(BUILD)/guest"'
 
