@@ -220,7 +220,7 @@ static int remove_below(int top, int parent, const char *name, int depth)
         return 0;
     if (errno != EISDIR)
         return -1;
-    fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    (void)!fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
     if (depth > 16) {
         char lifted[17];
         random_hex(lifted, 16);

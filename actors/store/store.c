@@ -93,7 +93,7 @@ static void close_to_others(int folder, const char *name)
     struct stat status;
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(status.st_mode) &&
         (status.st_mode & 077))
-        fchmodat(folder, name, status.st_mode & 0700, 0);
+        (void)!fchmodat(folder, name, status.st_mode & 0700, 0);
 }
 
 /* A folder that was there with things in it may be everybody's, so only our part is closed. */

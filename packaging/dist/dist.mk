@@ -4,6 +4,7 @@ DIST_CFLAGS := -O2 -fPIE -ffunction-sections -fdata-sections -fstack-protector-s
 	-fstack-clash-protection -D_FORTIFY_SOURCE=2
 # Packed relocations are fewer pages to read at each start.
 DIST_LDFLAGS := -pie -Wl,--gc-sections,-O1,-z,relro,-z,now,-z,noexecstack,-z,pack-relative-relocs
+DIST_LDFLAGS += -Wl,--wrap=gnutls_global_init,--wrap=gnutls_global_deinit,--wrap=MHD_start_daemon
 
 DIST_SOURCES := $(shell awk '/^[a-z]/ { print $$1 }' packaging/dist/sources.txt)
 DIST_BUILT := $(DIST_SOURCES:%=$(DIST)/sources/%/built)
@@ -25,11 +26,14 @@ $(DIST)/sources/%/built: $(DIST)/apt/updated packaging/dist/build-library
 	@CFLAGS='$(DIST_CFLAGS)' packaging/dist/build-library $* $(@D)/tree $(DIST)/prefix
 	@touch $@
 
+$(DIST)/late_gnutls.o: packaging/dist/late_gnutls.c $(DIST)/sources/gnutls28/built
+	$(CC) $(DIALECT) $(WARNINGS) -I$(DIST)/prefix/include $(DIST_CFLAGS) -c $< -o $@
+
 # The ordinary build, in a folder of its own. This one keeps its symbols, for profiles.
-$(DIST)/objects/reins: $(DIST_BUILT) FORCE
+$(DIST)/objects/reins: $(DIST_BUILT) $(DIST)/late_gnutls.o FORCE
 	@$(MAKE) --no-print-directory BUILD=$(@D) CPPFLAGS='-I$(DIST)/prefix/include' \
 		CFLAGS='$(DIST_CFLAGS) -g -ffile-prefix-map=$(CURDIR)=.' LDFLAGS='$(DIST_LDFLAGS)' \
-		ARCHIVES='$(OUR_ARCHIVES) $(DEBIAN_ARCHIVES)' \
+		ARCHIVES='$(DIST)/late_gnutls.o $(OUR_ARCHIVES) $(DEBIAN_ARCHIVES)' \
 		LIBS='-Wl,--start-group $$(ARCHIVES) -Wl,--end-group -lm -pthread' $@
 
 $(BUILD)/reins: .EXTRA_PREREQS = $(ARCHIVES)
