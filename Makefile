@@ -19,7 +19,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-.PHONY: all install uninstall clean demo test test-sanitized test-live chaos fuzz fuzzers bench lint \
+.PHONY: all clean demo test test-sanitized test-live chaos fuzz fuzzers bench lint \
 	test-qemu packages-qemu format packages-build packages-test packages-lint
 .SECONDARY:
 .DELETE_ON_ERROR:
@@ -29,7 +29,8 @@ all: $(BUILD)/reins
 packages-build:
 	@.ci/install-packages build
 
-packages-test packages-lint packages-containers packages-qemu packages-dist: packages-%: packages-build
+packages-test packages-lint packages-containers packages-qemu packages-dist packages-install: \
+		packages-%: packages-build
 	@.ci/install-packages $*
 
 $(BUILD)/%.o: %.c | packages-build
@@ -81,16 +82,6 @@ $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libreins.a
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/libreins.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
-
-install: $(BUILD)/reins
-	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/reins
-	install -D -m 644 config/schema.json $(DESTDIR)$(PREFIX)/share/reins/schema.json
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins README.md LICENSE
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins/docs docs/*.md
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/reins/docs/drivers docs/drivers/*.md
-
-uninstall:
-	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/,bin/reins share/reins share/doc/reins)
 
 clean:
 	rm -rf $(BUILD)
@@ -175,6 +166,6 @@ lint: $(BUILD)/guest packages-test packages-lint
 format: packages-lint
 	.ci/lint --fix
 
-include packaging/dist/dist.mk
+include packaging/packaging.mk
 
 -include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c)))

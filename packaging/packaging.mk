@@ -1,0 +1,27 @@
+# The ways to install reins, and their tests.
+include packaging/dist/dist.mk
+
+.PHONY: install uninstall deb test-install test-systemd packages-install
+
+install: $(BUILD)/reins
+	packaging/install-files $< $(DESTDIR)$(PREFIX)
+
+uninstall:
+	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/,bin/reins share/reins share/doc/reins \
+		share/man/man1/reins.1 share/bash-completion/completions/reins share/zsh/site-functions/_reins)
+
+deb: dist
+	packaging/deb/build $(DIST)
+
+WITH_DIST = REINS_BINARY=$(abspath $(DIST)/reins) PYTHONDONTWRITEBYTECODE=1
+
+# The packages are installed one group after another, since apt takes a lock.
+test-install: deb
+	@$(MAKE) -s -j1 packages-test packages-install
+	$(WITH_DIST) $(PYTHON) -m pytest -n 2 tests/install tests/e2e/test_libraries.py \
+		tests/e2e/test_ssh.py tests/e2e/test_server.py --ignore tests/install/test_systemd.py \
+		$(PYTEST_FLAGS)
+
+test-systemd: deb
+	@$(MAKE) -s -j1 packages-test packages-install packages-qemu
+	$(WITH_DIST) $(PYTHON) -m pytest tests/install/test_systemd.py $(PYTEST_FLAGS)

@@ -1,0 +1,76 @@
+"""The binary of `make dist`, on a system that has glibc and nothing else."""
+
+import re
+import ssl
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.harness import BINARY
+from tests.support.model import Model, bash, edit
+from tests.support.sites import make_certificate
+from tests.support.sshd import keygen
+
+
+def readelf(*flags):
+    return subprocess.check_output(["readelf", "-W", *flags, BINARY], text=True)
+
+
+@pytest.fixture
+def bare(reins, root):
+    """Gives the words that run reins there. It is shown the test's own folder."""
+    for name in subprocess.check_output(["dpkg-query", "-L", "libc6"], text=True).splitlines():
+        if Path(name).is_file():
+            root.put(name, name)
+    root.put(BINARY, "/reins")
+    root.write("/etc/passwd", "root:x:0:0::/:/bin/sh\n")
+    root.write("/etc/hosts", "127.0.0.1 api.test\n")
+    reins.binary = "/reins"
+    yield [*root.entrance, "--bind", reins.folder, reins.folder]
+    reins.binary = BINARY
+
+
+def test_it_needs_only_glibc_and_is_hardened():
+    dynamic = readelf("--dynamic")
+    needed = set(re.findall(r"\(NEEDED\).*\[(?!ld-linux)(.*)\]", dynamic))
+    assert needed == {"libc.so.6", "libm.so.6"}
+    assert re.search(r"Flags: NOW PIE", dynamic) and not re.search("TEXTREL|R(UN)?PATH", dynamic)
+    assert re.search(r"GNU_STACK .* RW +0x.*GNU_RELRO", readelf("--segments"), re.DOTALL)
+    assert {"__stack_chk_fail", "__memcpy_chk"} <= set(re.findall(r"\w+", readelf("--dyn-syms")))
+
+
+def test_a_job_by_https_and_an_rsa_key(reins, sshd, root, bare):
+    certificate = make_certificate(reins.folder, "model")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*certificate)
+    reins.model.close()
+    reins.model = Model(tls)
+    reins.entry["url"] = f"https://api.test:{reins.model.port}/v1"
+    root.put(certificate[0], "/etc/ssl/certs/ca-certificates.crt")
+    sshd.authorized.write_text(keygen(reins.folder / "rsa", "rsa"))
+    # With no user in the address, its own name is looked up.
+    reins.config["vms"]["host"].update(
+        key=str(reins.folder / "rsa"), hosts=[f"127.0.0.1:{sshd.port}"]
+    )
+    reins.files({"a": "old\n"})
+    reins.model.script = [bash("cp a b"), edit("b", "old", "new")]
+    reins(*reins.job_arguments(), before=bare)
+    reins("overlay", "apply", reins.out / "overlay.zip", "-C", reins.project, before=bare)
+    assert (reins.project / "b").read_text() == "new\n"
+    assert "job" in reins("search", "task", before=bare).out
+
+
+def test_check_names_the_programs_that_are_missing(reins, bare):
+    checks = reins("check", "--json", before=bare, code=1).json["checks"]
+    missing = [check["name"] for check in checks if check["what"] == "program"]
+    assert missing == ["git", "bwrap", "sshd"]
+    assert [check["what"] for check in checks if not check["ok"]] == ["vm"]
+
+
+def test_the_notices_cover_every_library(reins):
+    notices = (BINARY.parent / "NOTICES").read_text()
+    headings = " ".join(re.findall(r"(?m)^======== (.*) ========$", notices)).lower()
+    sources = {"libcurl": "curl", "libpq": "postgresql"}
+    for name in [*reins.libraries(), "musl", "glibc", "nettle", "gmp", "LGPL-2.1", "LGPL-3"]:
+        assert sources.get(name, name).lower() in headings
