@@ -43,6 +43,11 @@ void *map_get(const struct map *map, const char *key)
     return item ? item->value : NULL;
 }
 
+const char *map_key(const struct map *map, const char *key)
+{
+    return (*find(map, key))->key;
+}
+
 void *map_put(struct map *map, const char *key, void *value)
 {
     if (map->count >= map->width)

@@ -14,6 +14,8 @@ struct map {
 };
 
 void *map_get(const struct map *map, const char *key);
+/* The map's own copy of a key that it has. */
+const char *map_key(const struct map *map, const char *key);
 /* Both give the value that was there before, or NULL. */
 void *map_put(struct map *map, const char *key, void *value);
 void *map_remove(struct map *map, const char *key);

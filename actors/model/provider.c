@@ -36,7 +36,7 @@ struct pending {
     double asked, not_before, failing_since, stalls_at;
     unsigned failures, doubts, round;
     bool accepted;
-    struct error last;
+    struct error *last; /* of the last try that failed */
 };
 
 static const struct topic clock_topic = {"provider's clock", NULL};
@@ -93,6 +93,12 @@ static void end_try(struct pending *pending, bool wasted)
     pending->accepted = false;
 }
 
+static void free_pending(void *pending)
+{
+    free(((struct pending *)pending)->last);
+    free(pending);
+}
+
 static void finish(struct pending *pending, enum error_kind kind, struct error *err)
 {
     struct provider *provider = pending->provider;
@@ -108,7 +114,7 @@ static void finish(struct pending *pending, enum error_kind kind, struct error *
         error_context(&copy, "model %s", provider->endpoint.model->string);
     }
     actor_reply(pending->request, kind == ERR_NONE ? NULL : &copy);
-    free(pending);
+    free_pending(pending);
 }
 
 static void succeed(struct pending *pending)
@@ -137,8 +143,11 @@ static void tell_of_pause(struct provider *provider, double seconds)
     actor_tell(&provider->actor, provider->listener, &model_pause, pause);
 }
 
-static void retry(struct pending *pending, enum verdict verdict, double wait_s)
+static void retry(struct pending *pending, enum verdict verdict, double wait_s,
+                  const struct error *err)
 {
+    pending->last = xrealloc(pending->last, sizeof *err);
+    *pending->last = *err;
     struct provider *provider = pending->provider;
     double now = clock_steady();
     /* An endpoint that cannot be reached from here may be well for others. */
@@ -149,14 +158,14 @@ static void retry(struct pending *pending, enum verdict verdict, double wait_s)
         pending->failing_since = now;
     if (verdict == VERDICT_PAUSE) {
         pacing_refused(&provider->pacing, pending->round, wait_s, count_served(provider), now);
-        provider->outage = pending->last;
+        provider->outage = *err;
         if (provider->listener && was_answered)
             tell_of_pause(provider, provider->pacing.paused_until - now);
     }
     wait_s = wait_s > 0 ? wait_s : pacing_backoff(pending->failures);
     pending->not_before = now + wait_s;
     pending->failures++;
-    tell(pending, (struct model_news){.trouble = xformat("%s; trying again", pending->last.cause)});
+    tell(pending, (struct model_news){.trouble = xformat("%s; trying again", err->cause)});
 }
 
 static void note_accepted(struct pending *pending)
@@ -174,20 +183,21 @@ static void note_accepted(struct pending *pending)
 static void conclude(struct pending *pending, CURLcode code)
 {
     double wait_s;
-    enum verdict verdict = transfer_judge(&pending->transfer, code, &wait_s, &pending->last);
+    struct error err;
+    enum verdict verdict = transfer_judge(&pending->transfer, code, &wait_s, &err);
     pending->provider->reached |= transfer_reached(&pending->transfer);
     if (verdict == VERDICT_GOOD) {
         note_accepted(pending);
         succeed(pending);
     } else if (verdict == VERDICT_TOO_LONG) {
-        finish(pending, ERR_TOO_LONG, &pending->last);
+        finish(pending, ERR_TOO_LONG, &err);
     } else if (verdict == VERDICT_QUOTA) {
-        finish(pending, ERR_UNAVAILABLE, &pending->last);
+        finish(pending, ERR_UNAVAILABLE, &err);
     } else if (verdict == VERDICT_FATAL ||
                (verdict == VERDICT_DOUBTFUL && ++pending->doubts == DOUBTFUL_TRIES)) {
-        finish(pending, ERR_FAILED, &pending->last);
+        finish(pending, ERR_FAILED, &err);
     } else {
-        retry(pending, verdict, wait_s);
+        retry(pending, verdict, wait_s, &err);
     }
 }
 
@@ -243,7 +253,7 @@ static double attend(struct pending *pending, double now)
     }
     if (now < patience || !(provider->pacing.down_since || now < pending->not_before))
         return MIN(now < earliest ? earliest : INFINITY, now < patience ? patience : INFINITY);
-    finish(pending, ERR_UNAVAILABLE, pending->failures ? &pending->last : &provider->outage);
+    finish(pending, ERR_UNAVAILABLE, pending->last ? pending->last : &provider->outage);
     return 0;
 }
 
@@ -327,7 +337,7 @@ static void release(void *self)
         ev_timer_stop(runtime_loop(), &pending->stall);
         transfer_release(&pending->transfer, provider->http);
     }
-    map_release(&provider->all, free);
+    map_release(&provider->all, free_pending);
     free(provider->waiting);
     http_close(provider->http);
     endpoint_release(&provider->endpoint);

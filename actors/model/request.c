@@ -3,9 +3,17 @@
 #include <ctype.h>
 
 #include "actors/model/protocol.h"
+#include "base/map.h"
 
 #define IMAGE_WEIGHT 6000
-#define PIECES 6
+#define PIECES 7
+
+struct head {
+    const char *text; /* its key in `heads` */
+    size_t size, users;
+};
+
+static struct map heads;
 
 bool part_is(const cJSON *part, const char *type)
 {
@@ -53,6 +61,33 @@ static void lay_over(cJSON *head, const cJSON *fields)
     }
 }
 
+/* The one field that differs from job to job goes after the messages. */
+static char *take_end(cJSON *head)
+{
+    struct buf end = {0};
+    cJSON *key = cJSON_DetachItemFromObjectCaseSensitive(head, "prompt_cache_key");
+    buf_puts(&end, key ? "],\"prompt_cache_key\":" : "]");
+    if (key)
+        json_print(&end, key);
+    buf_putc(&end, '}');
+    cJSON_Delete(key);
+    return buf_detach(&end);
+}
+
+static void share_head(struct request *request)
+{
+    struct buf text = request->body;
+    request->body = (struct buf){0};
+    buf_putc(&request->body, text.data[text.size - 1]);
+    buf_resize(&text, text.size - 1);
+    if (!(request->head = map_get(&heads, text.data))) {
+        map_put(&heads, text.data, request->head = NEW(struct head));
+        *request->head = (struct head){.text = map_key(&heads, text.data), .size = text.size};
+    }
+    request->head->users++;
+    buf_release(&text);
+}
+
 void request_begin(struct request *request, const cJSON *model, const cJSON *prompt)
 {
     request_release(request);
@@ -64,6 +99,7 @@ void request_begin(struct request *request, const cJSON *model, const cJSON *pro
     lay_over(head, json_get(model, "body"));
     json_set_bool(head, "stream", true);
     cJSON_DeleteItemFromObjectCaseSensitive(head, request->protocol->list);
+    request->end = take_end(head);
     json_print(&request->body, head);
     cJSON_Delete(head);
     buf_resize(&request->body, request->body.size - 1);
@@ -71,6 +107,7 @@ void request_begin(struct request *request, const cJSON *model, const cJSON *pro
     if (request->protocol->opening)
         request->protocol->opening(request, prompt);
     request->head_size = request->body.size;
+    share_head(request);
 }
 
 void request_add_message(struct request *request, const char *text)
@@ -96,8 +133,9 @@ void request_update(struct request *request, const struct conversation *conversa
 
 static void cut_pieces(const struct request *request, struct buf pieces[PIECES])
 {
-    static char marker[] = ",\"cache_control\":{\"type\":\"ephemeral\"}", end[] = "]}";
+    static char marker[] = ",\"cache_control\":{\"type\":\"ephemeral\"}";
     size_t from = 0;
+    *pieces++ = (struct buf){.data = (char *)request->head->text, .size = request->head->size};
     for (size_t i = 0; i < 2; i++) {
         size_t to = MAX(request->marks[i], from);
         pieces[2 * i] = (struct buf){.data = request->body.data + from, .size = to - from};
@@ -105,7 +143,7 @@ static void cut_pieces(const struct request *request, struct buf pieces[PIECES])
         from = to;
     }
     pieces[4] = (struct buf){.data = request->body.data + from, .size = request->body.size - from};
-    pieces[5] = (struct buf){.data = end, .size = strlen(end)};
+    pieces[5] = (struct buf){.data = request->end, .size = strlen(request->end)};
 }
 
 size_t request_read(const struct request *request, size_t offset, char *out, size_t room)
@@ -134,11 +172,15 @@ size_t request_size(const struct request *request)
 
 size_t request_weight(const struct request *request)
 {
-    return request->body.size - request->image_bytes + request->images * IMAGE_WEIGHT;
+    return (request->head ? request->head->size : 0) + request->body.size - request->image_bytes +
+           request->images * IMAGE_WEIGHT;
 }
 
 void request_release(struct request *request)
 {
+    if (request->head && !--request->head->users)
+        free(map_remove(&heads, request->head->text));
+    free(request->end);
     buf_release(&request->body);
     *request = (struct request){0};
 }

@@ -16,13 +16,18 @@ struct conversation {
 struct request {
     const struct protocol *protocol;
     const cJSON *model; /* its entry in the config */
-    struct buf body;    /* up to the last message, without the closing brackets */
+    /* What is sent is these three. Jobs with the same prompt and tools share one copy of the first.
+     */
+    struct head *head;
+    struct buf body; /* from the head's last byte to the end of the last message */
+    char *end;
     size_t entries, head_size, image_bytes, images;
     /* Where a cache marker fits: at the end of the previous request, and at the end of this one. */
     size_t marks[2];
 };
 
-/* `prompt` is {"system", "tools": [{"name", "description", "parameters"}], "cache_key"}. */
+/* `prompt` is {"system", "tools": [{"name", "description", "parameters"}], "cache_key"}. Requests
+ * are begun and released on the loop's thread alone. */
 void request_begin(struct request *request, const cJSON *model, const cJSON *prompt);
 /* Adds the entries that are new. Each call in them has its result. */
 void request_update(struct request *request, const struct conversation *conversation);

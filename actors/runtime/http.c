@@ -169,7 +169,7 @@ void http_add(struct http *http, CURL *handle)
     while (bundle->load == BUNDLE_MOST)
         bundle = bundle->next ? bundle->next : (bundle->next = bundle_new(http));
     if (bundle != http->first) {
-        curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 4L * (long)KIB);
+        curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)KIB);
         curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 16L * (long)KIB);
     }
     bundle->load++;

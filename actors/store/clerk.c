@@ -10,7 +10,8 @@ struct clerk {
     struct store *store;
     struct message **waiting, **committing;
     size_t waiting_count, committing_count;
-    struct map watchers; /* a job's key to its actor's id */
+    struct map watchers;  /* a job's key to its actor's id */
+    size_t live_watchers; /* when they were last looked through */
     bool is_sealing;
 };
 
@@ -150,11 +151,14 @@ static void seal_if_due(struct clerk *clerk)
 static void forget_stopped_watchers(struct clerk *clerk)
 {
     struct list stopped = {0};
+    if (clerk->watchers.count <= 2 * clerk->live_watchers)
+        return;
     MAP_EACH(item, &clerk->watchers)
         if (!actor_lives(*(actor_id *)item->value))
             list_add(&stopped, item->key);
     for (size_t i = 0; i < stopped.count; i++)
         free(map_remove(&clerk->watchers, stopped.items[i]));
+    clerk->live_watchers = clerk->watchers.count;
     list_release(&stopped);
 }
 

@@ -105,17 +105,33 @@ int store_create(struct store *store, const struct append *append, const char *o
     return database_end(writing) < 0 ? -1 : made > 0;
 }
 
+/* SQLite rewrites the index of each column that is set, also to the value that it had. */
+static bool runs_on(struct store *store, struct connection *writing, const struct append *append)
+{
+    int64_t seq = append->after.seq;
+    return !store_is_shared(store) && same(append->status, "running") && !append->approvers &&
+           database_run(writing,
+                        "UPDATE jobs SET seq = $1, summary = $2 WHERE key = $3 AND epoch = $4 AND"
+                        " seq = $5 AND status = 'running' AND due IS NULL AND approvers IS NULL",
+                        VALUES(INTEGER(seq + (int64_t)append->count), TEXT(append->summary),
+                               TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq)),
+                        NULL, NULL);
+}
+
 static void write_append(struct store *store, struct connection *writing, struct append *append)
 {
     int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
-    append->refused = !database_expect(
-        writing,
-        "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7, due = CASE WHEN $2 "
-        "<> 'running'"
-        " AND status = $2 THEN due END"
-        " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
-        VALUES(INTEGER(last), TEXT(append->status), TEXT(append->summary), TEXT(append->key),
-               INTEGER(append->after.epoch), INTEGER(seq), TEXT(append->approvers)));
+    append->refused =
+        !runs_on(store, writing, append) &&
+        !database_expect(writing,
+                         "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7, due "
+                         "= CASE WHEN $2 "
+                         "<> 'running'"
+                         " AND status = $2 THEN due END"
+                         " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
+                         VALUES(INTEGER(last), TEXT(append->status), TEXT(append->summary),
+                                TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq),
+                                TEXT(append->approvers)));
     if (!append->refused)
         write_events(store, writing, append, 0);
     if (!append->refused && append->inbox_done)

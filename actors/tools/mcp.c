@@ -20,7 +20,6 @@ struct forwarded {
 
 struct mcp_actor {
     struct tool tool;
-    bool is_checkable;
     struct forwarded *open;
     size_t count;
 };
@@ -143,9 +142,8 @@ static void on_run(void *self, struct message *request)
     struct mcp_actor *tool = self;
     struct tool_call *call = request->body;
     const cJSON *schema = json_get(tool->tool.settings, "schema");
-    if (!tool->is_checkable)
-        json_set(tool->tool.definition, "parameters", mcp_checkable(schema));
-    tool->is_checkable = true;
+    if (!tool->tool.parameters)
+        tool->tool.parameters = mcp_checkable(schema);
     if (!tool_admit(&tool->tool, request))
         return;
     if (!audit_secret(call)) {

@@ -172,13 +172,20 @@ const char *tool_user_of(const char *owner)
     return account;
 }
 
+static int check_against(const cJSON *parameters, const cJSON *settings, cJSON *arguments,
+                         struct error *err)
+{
+    tool_settle_arguments(arguments, settings, parameters);
+    int result = schema_check(parameters, arguments, err);
+    if (result < 0)
+        error_context(err, "wrong arguments");
+    return result;
+}
+
 int tool_check_arguments(const cJSON *settings, cJSON *arguments, struct error *err)
 {
     cJSON *definition = tool_definition(settings);
-    tool_settle_arguments(arguments, settings, json_get(definition, "parameters"));
-    int result = schema_check(json_get(definition, "parameters"), arguments, err);
-    if (result < 0)
-        error_context(err, "wrong arguments");
+    int result = check_against(json_get(definition, "parameters"), settings, arguments, err);
     cJSON_Delete(definition);
     return result;
 }
@@ -213,23 +220,21 @@ static void run_on_vm(struct tool *tool, struct message *request)
 bool tool_admit(struct tool *tool, struct message *request)
 {
     struct tool_call *call = request->body;
-    const cJSON *parameters = json_get(tool->definition, "parameters");
     struct error err;
     call->kind = tool->kind;
     call->max_bytes =
         (size_t)json_count(tool->settings, "max_bytes", (int64_t)tool->kind->max_bytes);
     call->settings = cJSON_Duplicate(tool->settings, true);
     call->extra = cJSON_CreateObject();
-    tool_settle_arguments(call->arguments, tool->settings, parameters);
-    if (schema_check(parameters, call->arguments, &err) < 0)
-        error_context(&err, "wrong arguments");
-    else if (call->maybe_started && tool_has_effects(tool->settings))
-        error_fill(&err, ERR_GONE, TOOL_OUTCOME_UNKNOWN,
-                   "this call was cut off by a restart, and was not sent again");
-    else
-        return true;
-    actor_reply(request, &err);
-    return false;
+    int result = tool->parameters
+                     ? check_against(tool->parameters, tool->settings, call->arguments, &err)
+                     : tool_check_arguments(tool->settings, call->arguments, &err);
+    if (result == 0 && call->maybe_started && tool_has_effects(tool->settings))
+        result = error_set(&err, ERR_GONE, TOOL_OUTCOME_UNKNOWN,
+                           "this call was cut off by a restart, and was not sent again");
+    if (result < 0)
+        actor_reply(request, &err);
+    return result == 0;
 }
 
 static void on_run(void *self, struct message *request)
@@ -287,7 +292,7 @@ void tool_release(void *self)
 {
     struct tool *tool = self;
     cJSON_Delete(tool->settings);
-    cJSON_Delete(tool->definition);
+    cJSON_Delete(tool->parameters);
 }
 
 actor_id tool_spawn(struct actor *parent, const cJSON *settings)
@@ -301,6 +306,5 @@ actor_id tool_spawn(struct actor *parent, const cJSON *settings)
     struct tool *tool = actor_spawn(own ? own : &kind, parent);
     tool->kind = tool_kind_of(settings);
     tool->settings = cJSON_Duplicate(settings, true);
-    tool->definition = tool_definition(settings);
     return tool->actor.id;
 }

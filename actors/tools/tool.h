@@ -57,7 +57,8 @@ struct tool_kind {
 struct tool {
     struct actor actor;
     const struct tool_kind *kind;
-    cJSON *settings, *definition;
+    cJSON *settings;
+    cJSON *parameters;     /* to check calls against; NULL: its definition's */
     struct message *on_vm; /* the request whose call is on the VM; there is one at a time */
     uint64_t vm_request;
 };

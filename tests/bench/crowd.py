@@ -13,9 +13,9 @@ from tests.support.model import read
 from tests.support.server import Server
 
 NOTES = {
-    f"notes{n}": f"A line of note {n}, with enough words to fill it.\n" * 190 for n in range(5)
+    f"notes{n}": f"A line of note {n}, with enough words to fill it.\n" * 176 for n in range(5)
 }
-CONVERSATION_BYTES = 50_000
+REQUEST_BYTES = 55_000  # with the prompt and the tools, which take 5 KB
 
 
 @dataclass
@@ -47,7 +47,7 @@ def gather(count):
             ann.submit(f"j{number}")
         wait_for(lambda: len(model.held) == count, 900, every=0.05)
         seconds = time.perf_counter() - began
-        assert min(model.held) > CONVERSATION_BYTES
+        assert min(model.held) > REQUEST_BYTES
         metrics = ann.ask("GET", "/metrics").body.decode()
         assert f'reins_jobs{{status="running"}} {count}\n' in metrics
         return Crowd(seconds, peak_megabytes(server.running), delay_p99(metrics) * 1000)

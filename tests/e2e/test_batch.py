@@ -345,3 +345,15 @@ def test_a_long_batch_leaks_nothing(reins):
     assert memory_later <= memory + 30_000
     assert reins.boxes() == [] and not processes_with(str(reins.state))
     assert not list(reins.folder.rglob("*.part"))
+
+
+def test_three_hundred_jobs_wait_on_the_model_at_once(reins):
+    """More than one of libcurl's multi handles is given."""
+    reins.files({"a": "text\n"})
+    together = threading.Barrier(300, timeout=120)
+    reins.model.script = lambda request: (
+        [together.wait(), "Done."][1] if request.turn else write("b", request.texts[-1])
+    )
+    reins(*save(reins, lines_for(*map(str, range(300)))), "-j", "300")
+    for id in ["0", "150", "299"]:
+        assert f"+{id}\n" in (reins.out / id / "changes.patch").read_text()

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from tests.support.harness import BINARY, wait_for
-from tests.support.model import bash, by_turn, read, write
+from tests.support.model import bash, by_turn, call, read, write
 from tests.support.sshd import Listener
 
 
@@ -149,3 +149,16 @@ def test_a_commit_whose_answer_is_lost_counts_once(reins, mark):
     assert [e["type"] for e in reins.events()].count("result") == 1
     assert reins("audit").out.count("tee -a") == 1
     loser.close()
+
+
+@pytest.mark.parametrize("engine", ["postgres", "sqlite"])
+def test_grep_keeps_the_order_across_its_batches(reins, engine):
+    if engine == "sqlite":
+        del reins.config["store"]
+    names = [f"f{n:03}" for n in range(600)]
+    reins.files({name: f"{name}\n" * (n % 3) for n, name in enumerate(names)} | {"g": "f001\n"})
+    [found] = reins.run(call("grep", pattern=r"^f\d\d[15]$"))
+    lines = [
+        (name, i + 1) for n, name in enumerate(names) for i in range(n % 3) if n % 10 in (1, 5)
+    ]
+    assert found.splitlines() == [f"{name}:{i}:{name}" for name, i in lines] + ["g:1:f001"]

@@ -125,7 +125,8 @@ TEST(the_body_only_grows_and_is_json_at_every_step)
             add(entries[i]);
             char *after = body_text();
             assert_owned(body_in_steps(1), after);
-            assert_memory_equal(before, without_markers(after), strlen(before) - strlen("]}"));
+            assert_memory_equal(before, without_markers(after),
+                                strlen(before) - strlen(request.end));
             free(before);
             free(after);
         }
@@ -173,11 +174,29 @@ TEST(a_responses_body)
     add("{'text':'U'}");
     add("{'parts':[" CALL "]}");
     assert_body("{'model':'m','store':false,'include':['reasoning.encrypted_content'],"
-                "'max_output_tokens':100,'prompt_cache_key':'K','tools':[{'type':'function',"
+                "'max_output_tokens':100,'tools':[{'type':'function',"
                 "'name':'read','description':'D','parameters':{'type':'object'},'strict':false}],"
                 "'instructions':'S','stream':true,'input':[{'role':'user','content':'U'},"
                 "{'type':'function_call','call_id':'c1','name':'read','arguments':'{\\'n\\':1}'},"
-                "{'type':'function_call_output','call_id':'c1','output':'R'}]}");
+                "{'type':'function_call_output','call_id':'c1','output':'R'}],"
+                "'prompt_cache_key':'K'}");
+}
+
+TEST(jobs_with_one_prompt_share_its_bytes_and_outlive_each_other)
+{
+    struct request other = {0}, third = {0};
+    begin("responses", "{}");
+    char *alone = body_text();
+    json_set_string(prompt, "cache_key", "another job's");
+    request_begin(&other, model, prompt);
+    json_set_string(prompt, "system", "another prompt");
+    request_begin(&third, model, prompt);
+    assert_ptr_equal(other.head, request.head);
+    assert_ptr_not_equal(third.head, request.head);
+    request_release(&other);
+    request_release(&third);
+    assert_owned(body_text(), alone);
+    free(alone);
 }
 
 TEST(cache_markers_end_this_request_and_the_one_before)
@@ -281,6 +300,7 @@ int main(void)
         CASE(an_anthropic_body),
         CASE(a_chat_body),
         CASE(a_responses_body),
+        CASE(jobs_with_one_prompt_share_its_bytes_and_outlive_each_other),
         CASE(cache_markers_end_this_request_and_the_one_before),
         CASE(reasoning_goes_back_only_to_its_own_model),
         CASE(a_reply_with_nothing_to_show_is_left_out),
