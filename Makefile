@@ -156,6 +156,11 @@ fuzz: packages-test packages-lint
 bench: $(BUILD)/reins packages-test
 	$(WITH_REINS) $(PYTHON) -m tests.bench.run $(ONLY)
 
+MINUTES ?= 30
+.PHONY: soak
+soak: $(BUILD)/reins packages-test
+	$(WITH_REINS) $(PYTHON) -m tests.bench.soak $(MINUTES)
+
 .PHONY: bench-peers
 bench-peers: $(BUILD)/reins packages-test
 	REINS_BINARY=$(abspath $<) $(PYTHON) -B -m tests.peers.run $(ONLY)
