@@ -162,7 +162,7 @@ soak: $(BUILD)/reins packages-test
 	$(WITH_REINS) $(PYTHON) -m tests.bench.soak $(MINUTES)
 
 .PHONY: bench-peers
-bench-peers: $(BUILD)/reins packages-test
+bench-peers: $(BUILD)/dist/reins packages-test
 	REINS_BINARY=$(abspath $<) $(PYTHON) -B -m tests.peers.run $(ONLY)
 
 lint: $(BUILD)/guest packages-test packages-lint

@@ -1,7 +1,7 @@
 """openai-agents: `Runner.run` with three plain function tools, no session and no streaming.
 
 Tracing, the one thing in it that calls out, is off. The tools are coroutines, which spares each
-call a trip to a thread.
+call a trip to a thread. It uses the chat protocol; the responses protocol was no quicker.
 """
 
 from tests.peers import replies

@@ -1,4 +1,4 @@
-"""reins with its defaults: every step is synced, and commands run in a local box over ssh.
+"""The `make dist` binary with its defaults: each step is synced, and commands run in a box.
 
 The config names the model and lifts one limit, `repeats`, which would stop a run of `true`.
 """

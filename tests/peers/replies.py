@@ -54,10 +54,6 @@ def responses_stream(id, call):
     return http("text/event-stream", b"".join(map(wire.event, events)))
 
 
-def responses_whole(id, call):
-    return http("application/json", json.dumps(response(id, call)).encode())
-
-
 def results_in(request):
     body = json.loads(request.partition(b"\r\n\r\n")[2])
     if "messages" in body:
