@@ -72,5 +72,5 @@ def ssh_with_master():
             # With no key and no known host, this can only succeed through the master.
             return timed(lambda: spawn(*ssh, "-oBatchMode=yes", "true"))
         finally:
-            master.terminate()
+            master.kill()  # it can miss a SIGTERM that comes as a session closes
             master.wait()
