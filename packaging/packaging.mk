@@ -1,7 +1,7 @@
 # The ways to install reins, and their tests.
 include packaging/dist/dist.mk
 
-.PHONY: install uninstall deb test-install test-systemd packages-install
+.PHONY: install uninstall deb test-dist test-install test-systemd packages-install
 
 install: $(BUILD)/reins
 	packaging/install-files $< $(DESTDIR)$(PREFIX)
@@ -14,6 +14,10 @@ deb: dist
 	packaging/deb/build $(DIST)
 
 WITH_DIST = REINS_BINARY=$(abspath $(DIST)/reins) PYTHONDONTWRITEBYTECODE=1
+
+test-dist: dist
+	@$(MAKE) $(DIST_SETTINGS) $(DIST)/objects/tests/unit/test_store
+	$(WITH_DIST) $(PYTHON) -m pytest -n 4 tests/e2e $(PYTEST_FLAGS)
 
 # The packages are installed one group after another, since apt takes a lock.
 test-install: deb

@@ -29,12 +29,14 @@ $(DIST)/sources/%/built: $(DIST)/apt/updated packaging/dist/build-library
 $(DIST)/late_gnutls.o: packaging/dist/late_gnutls.c $(DIST)/sources/gnutls28/built
 	$(CC) $(DIALECT) $(WARNINGS) -I$(DIST)/prefix/include $(DIST_CFLAGS) -c $< -o $@
 
-# The ordinary build, in a folder of its own. This one keeps its symbols, for profiles.
+# They turn the ordinary build into this one, in a folder of its own.
+DIST_SETTINGS = --no-print-directory BUILD=$(DIST)/objects CPPFLAGS='-I$(DIST)/prefix/include' \
+	CFLAGS='$(DIST_CFLAGS) -g -ffile-prefix-map=$(CURDIR)=.' LDFLAGS='$(DIST_LDFLAGS)' \
+	ARCHIVES='$(DIST)/late_gnutls.o $(OUR_ARCHIVES) $(DEBIAN_ARCHIVES)' \
+	LIBS='-Wl,--start-group $$(ARCHIVES) -Wl,--end-group -lm -pthread'
+
 $(DIST)/objects/reins: $(DIST_BUILT) $(DIST)/late_gnutls.o FORCE
-	@$(MAKE) --no-print-directory BUILD=$(@D) CPPFLAGS='-I$(DIST)/prefix/include' \
-		CFLAGS='$(DIST_CFLAGS) -g -ffile-prefix-map=$(CURDIR)=.' LDFLAGS='$(DIST_LDFLAGS)' \
-		ARCHIVES='$(DIST)/late_gnutls.o $(OUR_ARCHIVES) $(DEBIAN_ARCHIVES)' \
-		LIBS='-Wl,--start-group $$(ARCHIVES) -Wl,--end-group -lm -pthread' $@
+	@$(MAKE) $(DIST_SETTINGS) $@
 
 $(BUILD)/reins: .EXTRA_PREREQS = $(ARCHIVES)
 

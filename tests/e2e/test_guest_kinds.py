@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from tests.support.files import put_files
-from tests.support.harness import BINARY, processes_with, wait_for
+from tests.support.harness import BUILT, processes_with, wait_for
 from tests.support.model import bash
 
-ARM64_GUEST = BINARY.with_name("guest-arm64")
+ARM64_GUEST = BUILT / "guest-arm64"
 
 
 def pose_as(sshd, system, more=""):

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from tests.support.harness import BINARY, wait_for
+from tests.support.harness import BUILT, wait_for
 from tests.support.model import bash, by_turn, call, read, write
 from tests.support.sshd import Listener
 
@@ -20,7 +20,7 @@ def on_postgres(reins):
 
 def test_the_stores_own_suite_passes(reins):
     env = {**os.environ, "REINS_TEST_URL": reins.config["store"]}
-    done = subprocess.run([BINARY.parent / "tests/unit/test_store"], env=env, capture_output=True)
+    done = subprocess.run([BUILT / "tests/unit/test_store"], env=env, capture_output=True)
     assert done.returncode == 0 and b"[  SKIPPED ] 1 " in done.stderr, done.stderr.decode()
 
 

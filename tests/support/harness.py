@@ -17,6 +17,8 @@ from tests.support.model import Model
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("REINS_BINARY", ROOT / "build/reins"))
+# Where its guests and unit tests were built. `make dist` keeps them in a folder beside it.
+BUILT = BINARY.with_name("objects") if BINARY.with_name("objects").is_dir() else BINARY.parent
 KEY = "sk-test-4f9d2c71e8a0"
 SANITIZER_EXIT = 97
 ON_POSTGRES = os.environ.get("REINS_TEST_STORE") == "postgres"
