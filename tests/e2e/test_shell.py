@@ -87,6 +87,16 @@ def test_the_folder_and_exported_variables_carry_over(reins):
     assert "is gone" in results[3] and results[3].endswith("/workspace\n")
 
 
+def test_a_bash_that_was_started_ahead_is_like_any_other(reins):
+    """The longer script is too long for that one, and so gets a bash of its own."""
+    look = "grep -hx bash /proc/[0-9]*/comm; ls /proc/$$/fd; env | sort; pwd; "
+    look += "echo é | wc -m; echo ${#W} $- $((SECONDS < 60)); trap; nothing_of_this_name"
+    change = "mkdir d; cd d; export TMOUT=0.001 W=é; read() { :; }; export -f read"
+    results = reins.run(bash(change), bash(look), bash(look + " #" + "x" * 3000), bash(look))
+    assert results[1] == results[2] == results[3]
+    assert "line 1: nothing_of_this_name" in results[1] and "/workspace/d\n2\n1 " in results[1]
+
+
 def test_a_timeout_kills_the_whole_group(reins):
     marker = f"sleep 1000.{uuid.uuid4().int % 10**9}"
     command = f"echo begun; (trap '' TERM HUP; {marker}; touch ~/late) & wait"

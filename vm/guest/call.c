@@ -11,6 +11,7 @@
 #include "vm/guest/mirror.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
+#include "vm/guest/spare.h"
 #include "vm/guest/tracker.h"
 
 static struct call {
@@ -74,6 +75,8 @@ void call_begin(struct frame *frame)
         cache_end_offers(&script, &call.had);
     else
         cache_close();
+    if (call.kind != CALL_RUN)
+        spare_dismiss();
     call.deadline = call.kind == CALL_RUN || call.kind == CALL_STOP ? INFINITY : 0;
     if (call.kind == CALL_RUN || call.kind == CALL_START)
         start(script, timeout_s);

@@ -21,6 +21,7 @@
 #include "vm/guest/proxy.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
+#include "vm/guest/spare.h"
 #include "vm/guest/tracker.h"
 
 /* The server pings well within this; a connection that is silent for longer is dead. */
@@ -89,6 +90,7 @@ static void empty_workspace(void)
 /* The next job may have any epoch. Hanging up tells the server that all is done. */
 static void clear(void)
 {
+    spare_dismiss();
     reaper_kill_all();
     process_forget_all();
     call_forget();
@@ -105,6 +107,7 @@ static void clear(void)
 static void fall_asleep(void)
 {
     bool may = !process_any_runs() && !channels_have_terminal();
+    spare_dismiss();
     if (may)
         reaper_stop_all();
     guest_send(may ? FRAME_ASLEEP : FRAME_AWAKE, 0, NULL);
@@ -201,6 +204,7 @@ static void dispatch(struct frame *frame)
         break;
     case FRAME_OPEN:
         reaper_continue();
+        spare_dismiss();
         channels_open(frame);
         break;
     case FRAME_SLEEP:
@@ -310,6 +314,7 @@ static void turn(int listener, int signals)
     free(watch);
     call_check();
     flush();
+    spare_start_if_wanted();
     if (was_connected && current.in < 0)
         last_heard = clock_steady();
     else if (clock_steady() > patience && clock_steady() > last_heard + orphan_s)

@@ -13,6 +13,7 @@
 #include "vm/guest/guest.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
+#include "vm/guest/spare.h"
 
 #define GRACE_S 0.5
 
@@ -24,8 +25,9 @@ struct process *process_start(uint32_t id, const char *script, unsigned flags, b
 {
     int out[2] = {-1, -1}, errors[2] = {-1, -1};
     bool streamed = flags & CALL_STREAM, keeps_state = !background && !(flags & CALL_CLEAN_SHELL);
-    pid_t pid = -1;
-    if (pipe2(out, O_CLOEXEC) == 0 && (!streamed || pipe2(errors, O_CLOEXEC) == 0))
+    pid_t pid = keeps_state && !streamed ? spare_take(script, &out[0]) : -1;
+    spare_dismiss();
+    if (pid < 0 && pipe2(out, O_CLOEXEC) == 0 && (!streamed || pipe2(errors, O_CLOEXEC) == 0))
         pid = shell_start(script, flags, keeps_state, out[1], streamed ? errors[1] : out[1]);
     close_fd(&out[1]);
     close_fd(&errors[1]);
@@ -168,8 +170,10 @@ static void note_end(struct process *process, const siginfo_t *info)
         for (size_t left = (size_t)waiting; left;)
             left -= read_pipe(process, which, left);
     }
-    if (process->keeps_state)
+    if (process->keeps_state) {
         shell_keep_state();
+        spare_want();
+    }
 }
 
 void process_reap(void)
@@ -181,6 +185,9 @@ void process_reap(void)
         for (size_t i = 0; i < count; i++)
             if (processes[i]->pid == info.si_pid)
                 note_end(processes[i], &info);
-        waitpid(info.si_pid, NULL, 0);
+        if (spare_is(info.si_pid))
+            spare_dismiss();
+        else
+            waitpid(info.si_pid, NULL, 0);
     }
 }

@@ -73,15 +73,20 @@ void shell_environment(struct list *env, bool for_person)
         shell_set_variable(env, guest.variables.items[i]);
 }
 
-static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores)
+static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores,
+                           bool is_ahead)
 {
-    buf_puts(out, "cd ");
+    if (restores)
+        buf_printf(out, "{\n%s} 2>/dev/null; __old=${OLDPWD-}\n", state.data);
+    if (is_ahead)
+        buf_puts(out, "{ LC_ALL=C TMOUT=0 IFS= builtin read -r -d '' __command <&4; } 2>/dev/null"
+                      " || builtin exit; command exec 4<&-; SECONDS=0\n");
+    buf_puts(out, "builtin cd ");
     buf_shell_word(out, guest.workspace);
     buf_putc(out, '\n');
     if (restores) {
-        buf_printf(out, "__home=$PWD\n{\n%s} 2>/dev/null\n", state.data);
-        buf_puts(out, "__old=${OLDPWD-}; cd -- \"$__folder\" 2>/dev/null || { cd \"$__home\"; "
-                      "echo \"$__folder is gone; now in $PWD\"; }; OLDPWD=$__old\n");
+        buf_puts(out, "builtin cd -- \"$__folder\" 2>/dev/null || "
+                      "echo \"$__folder is gone; now in $PWD\"; OLDPWD=$__old\n");
     } else if (!(flags & CALL_NO_INIT) && guest.shell_init) {
         buf_printf(out, "%s\n", guest.shell_init);
     }
@@ -95,7 +100,7 @@ static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bo
     free(file);
 }
 
-static pid_t spawn(int script, int out, int errors, char **env)
+static pid_t spawn(int script, int later, int out, int errors, char **env)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -106,6 +111,8 @@ static pid_t spawn(int script, int out, int errors, char **env)
     posix_spawn_file_actions_adddup2(&files, out, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&files, script, 3);
+    if (later >= 0)
+        posix_spawn_file_actions_adddup2(&files, later, 4);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
@@ -121,22 +128,37 @@ static pid_t spawn(int script, int out, int errors, char **env)
     return pid;
 }
 
-pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out, int errors)
+static pid_t start(const char *script, int later, unsigned flags, bool keeps_state, int out,
+                   int errors)
 {
     bool restores = state.size && !(flags & CALL_CLEAN_SHELL);
     struct list env = {0};
     struct buf input = {0};
     if (!restores)
         shell_environment(&env, false);
-    write_preamble(&input, flags, keeps_state, restores);
+    write_preamble(&input, flags, keeps_state, restores, later >= 0);
     buf_printf(&input, "%c%s%c", '\0', script, '\0');
     int fd = memfd_create("command", MFD_CLOEXEC);
     pid_t pid = -1;
     if (fd >= 0 && file_write_all(fd, input.data, input.size) == 0 && lseek(fd, 0, SEEK_SET) == 0)
-        pid = spawn(fd, out, errors, env.items ? env.items : (char *[]){NULL});
+        pid = spawn(fd, later, out, errors, env.items ? env.items : (char *[]){NULL});
     close_fd(&fd);
     buf_release(&input);
     list_release(&env);
+    return pid;
+}
+
+pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out, int errors)
+{
+    return start(script, -1, flags, keeps_state, out, errors);
+}
+
+pid_t shell_start_ahead(int later, int out)
+{
+    /* Above the numbers that the child's other descriptors get first. */
+    int moved = state.size ? fcntl(later, F_DUPFD_CLOEXEC, 5) : -1;
+    pid_t pid = moved < 0 ? -1 : start("", moved, 0, true, out, out);
+    close_fd(&moved);
     return pid;
 }
 
