@@ -19,6 +19,11 @@ static void add_chore(struct job *job, const char *entry, enum chore chore)
     *held = MAX(*held, chore);
 }
 
+static const char *entry_or_default(const struct job *job, const char *entry)
+{
+    return entry ? entry : json_string(job->preset, "vm", "");
+}
+
 static int check_visit(const struct job *job, const char *entry, struct error *err)
 {
     struct list known = {0};
@@ -33,7 +38,7 @@ static int check_visit(const struct job *job, const char *entry, struct error *e
 void job_receive_visitor(struct job *job, int socket, const char *entry)
 {
     struct error err;
-    entry = entry ? entry : json_string(job->preset, "vm", "");
+    entry = entry_or_default(job, entry);
     if (check_visit(job, entry, &err) < 0) {
         vm_refuse_visitor(socket, &err);
         job->has_visitor = false;
@@ -45,14 +50,18 @@ void job_receive_visitor(struct job *job, int socket, const char *entry)
     add_chore(job, entry, CHORE_REACH);
 }
 
-void job_on_visit(void *self, struct message *note)
+void job_on_visit(void *self, struct message *request)
 {
     struct job *job = self;
-    struct job_visitor *visitor = note->body;
-    bool had_visitor = job->has_visitor;
+    struct job_visitor *visitor = request->body;
+    struct error err;
+    if (check_visit(job, entry_or_default(job, visitor->vm), &err) < 0) {
+        actor_reply(request, &err);
+        return;
+    }
     job_receive_visitor(job, visitor->socket, visitor->vm);
-    job->has_visitor = had_visitor;
     visitor->socket = -1;
+    actor_reply(request, NULL);
     job_advance(job);
 }
 

@@ -201,7 +201,7 @@ void job_on_vm_ended(void *self, struct message *reply);
 /* chores.c */
 /* Takes the socket. */
 void job_receive_visitor(struct job *job, int socket, const char *entry);
-void job_on_visit(void *self, struct message *note);
+void job_on_visit(void *self, struct message *request);
 void job_read_visit_letter(struct job *job, const cJSON *letter);
 void job_on_vm_news(void *self, struct message *note);
 /* Starts one, if there is one and the time is right. */

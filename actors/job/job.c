@@ -41,14 +41,16 @@ static void release_news(void *body)
     cJSON_Delete(((struct job_news *)body)->data);
 }
 
-static void release_visitor(void *body)
+void job_release_visitor(void *body)
 {
     struct job_visitor *visitor = body;
-    close_fd(&visitor->socket);
+    if (visitor->key)
+        close_fd(&visitor->socket);
+    free(visitor->key);
     free(visitor->vm);
 }
 
-const struct topic job_visit = {"job's visitor", release_visitor};
+const struct topic job_visit = {"job's visitor", job_release_visitor};
 const struct topic job_run = {"job", release_order}, job_stop = {"stop", NULL},
                    job_news = {"news", release_news};
 
@@ -293,7 +295,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
                                           {MESSAGE_REPLY, &job_withdrawing, job_on_withdrawn},
                                           {MESSAGE_NOTE, &clerk_mail, job_on_mail},
                                           {MESSAGE_NOTE, &job_stop, job_on_stop},
-                                          {MESSAGE_NOTE, &job_visit, job_on_visit},
+                                          {MESSAGE_REQUEST, &job_visit, job_on_visit},
                                           {MESSAGE_TIMER, &job_deadline, job_on_deadline},
                                           {0}};
     static const struct actor_kind kind = {"job", sizeof(struct job), routes, release};

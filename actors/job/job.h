@@ -85,12 +85,14 @@ struct job_news {
 extern const struct topic job_news;
 
 struct job_visitor {
+    char *key, *vm; /* with no key it is empty, and has no socket */
     int socket;
-    char *vm;
+    int tries;
 };
 
-/* A note: a visitor for a job that this process runs. */
+/* A request: a visitor for a job that this process runs. With an error, the socket comes back. */
 extern const struct topic job_visit;
+void job_release_visitor(void *visitor);
 
 /* A job that has ended starts again by a letter of this type. Its text is the new spec. */
 #define RETRY_LETTER "retry"

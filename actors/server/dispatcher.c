@@ -23,6 +23,9 @@
 #define AGAIN_S 2
 /* For how long after a shared store has failed a job that parks is tried again that soon. */
 #define SHAKEN_S 15
+/* For a visitor whose job is just starting, ending or changing hands. */
+#define VISIT_AGAIN_S 0.05
+#define VISIT_TRIES 60
 
 struct running {
     actor_id job;
@@ -38,7 +41,7 @@ struct handing {
     char *failure; /* why it can never be opened, or NULL */
     double due;
     bool heeds_mail;
-    struct dispatcher_visitor visitor;
+    struct job_visitor visitor;
 };
 
 struct dispatcher {
@@ -49,20 +52,12 @@ struct dispatcher {
     struct map running, by_key; /* by the job's actor, and by its key */
     struct map budgets;         /* a user to their budget's actor */
     struct handing **unreturned;
-    size_t unreturned_count, handings;
+    struct job_visitor *waiting;
+    size_t waiting_count, unreturned_count, handings;
     size_t visits; /* of the running; they take no slot of the server */
     bool allotting, is_stale, recovers;
     struct message *stopping;
 };
-
-static void release_visitor(void *body)
-{
-    struct dispatcher_visitor *visitor = body;
-    if (visitor->key)
-        close_fd(&visitor->socket);
-    free(visitor->key);
-    free(visitor->vm);
-}
 
 void dispatcher_release_news(void *body)
 {
@@ -77,16 +72,16 @@ static void release_handing(void *body)
     free(handing->holder);
     free(handing->key);
     free(handing->failure);
-    release_visitor(&handing->visitor);
+    job_release_visitor(&handing->visitor);
 }
 
 const struct topic dispatcher_wake = {"wake", NULL}, dispatcher_stop = {"stop", NULL},
                    dispatcher_listen = {"listen", NULL},
-                   dispatcher_visit = {"visit", release_visitor},
+                   dispatcher_visit = {"visit", job_release_visitor},
                    dispatcher_news = {"job's news", dispatcher_release_news};
 static const struct topic returning = {"job's return", release_handing},
                           taking = {"job's taking", release_handing}, look = {"look", NULL},
-                          sweeping = {"sweep", sweeper_release};
+                          sweeping = {"sweep", sweeper_release}, readmitting = {"readmit", NULL};
 
 static void tell_news(struct dispatcher *d, actor_id to, const char *key, const char *type,
                       cJSON *data)
@@ -334,41 +329,76 @@ static int take_job(void *body, const atomic_bool *cancelled, struct error *err)
     return queue_take_this(h->store, h->holder, h->key, err);
 }
 
-static void on_visit(void *self, struct message *note)
+static struct job_visitor take_visitor(struct job_visitor *from)
 {
-    struct dispatcher *d = self;
-    struct dispatcher_visitor *visitor = note->body;
+    struct job_visitor visitor = *from;
+    *from = (struct job_visitor){0};
+    return visitor;
+}
+
+static void admit(struct dispatcher *d, struct job_visitor *visitor)
+{
     const struct running *running = map_get(&d->by_key, visitor->key);
     if (running) {
         struct job_visitor *body = NEW(struct job_visitor);
-        *body = (struct job_visitor){visitor->socket, xstrdup(visitor->vm)};
-        visitor->socket = -1;
-        actor_tell(&d->actor, running->job, &job_visit, body);
+        *body = take_visitor(visitor);
+        actor_ask(&d->actor, running->job, &job_visit, body);
         return;
     }
     struct handing *handing = new_handing(d, visitor->key);
-    handing->visitor = *visitor;
-    *visitor = (struct dispatcher_visitor){0};
+    handing->visitor = take_visitor(visitor);
     d->handings++;
     actor_work(&d->actor, LANE_STORE, &taking, handing, take_job);
+}
+
+/* One `reins ssh` right after another meets the job while it is still being put away. */
+static void put_off(struct dispatcher *d, struct job_visitor *visitor, const struct error *err)
+{
+    if ((err->kind == ERR_BUSY || err->kind == ERR_GONE) && visitor->tries++ < VISIT_TRIES) {
+        *PUSH(d->waiting, d->waiting_count) = take_visitor(visitor);
+        if (d->waiting_count == 1)
+            actor_timer(&d->actor, &readmitting, VISIT_AGAIN_S);
+        return;
+    }
+    vm_refuse_visitor(visitor->socket, err);
+    visitor->socket = -1;
+}
+
+static void on_visit(void *self, struct message *note)
+{
+    admit(self, note->body);
+}
+
+static void on_readmit(void *self, struct message *tick)
+{
+    (void)tick;
+    struct dispatcher *d = self;
+    while (d->waiting_count && !d->stopping)
+        admit(d, &d->waiting[--d->waiting_count]);
+}
+
+static void on_visited(void *self, struct message *reply)
+{
+    if (reply->err)
+        put_off(self, reply->body, reply->err);
 }
 
 static void on_taken(void *self, struct message *reply)
 {
     struct dispatcher *d = self;
     struct handing *handing = reply->body;
-    struct dispatcher_visitor *visitor = &handing->visitor;
+    struct job_visitor *visitor = &handing->visitor;
     d->handings--;
     if (reply->err) {
-        vm_refuse_visitor(visitor->socket, reply->err);
+        put_off(d, visitor, reply->err);
     } else {
         struct job_order *order = NEW(struct job_order);
         *order = (struct job_order){.key = xstrdup(handing->key),
                                     .visitor = visitor->socket,
                                     .visited_vm = xstrdup(visitor->vm)};
         start_job(d, order);
+        visitor->socket = -1;
     }
-    visitor->socket = -1;
     advance(d);
 }
 
@@ -428,6 +458,9 @@ static void release(void *self)
         free(d->unreturned[d->unreturned_count]);
     }
     free(d->unreturned);
+    while (d->waiting_count)
+        job_release_visitor(&d->waiting[--d->waiting_count]);
+    free(d->waiting);
     map_release(&d->running, free_running);
     map_release(&d->by_key, NULL);
     map_release(&d->budgets, free);
@@ -444,6 +477,8 @@ actor_id dispatcher_spawn(struct actor *parent, struct generation *generation, c
                                           {MESSAGE_REPLY, &job_run, on_job_done},
                                           {MESSAGE_REPLY, &returning, on_returned},
                                           {MESSAGE_NOTE, &dispatcher_visit, on_visit},
+                                          {MESSAGE_REPLY, &job_visit, on_visited},
+                                          {MESSAGE_TIMER, &readmitting, on_readmit},
                                           {MESSAGE_REPLY, &taking, on_taken},
                                           {MESSAGE_TIMER, &look, on_look},
                                           {MESSAGE_TIMER, &sweeping, on_sweep},

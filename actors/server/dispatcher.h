@@ -8,12 +8,7 @@ extern const struct topic dispatcher_wake;
 /* A request with no body: parks all jobs, for the next server to go on with at once. */
 extern const struct topic dispatcher_stop;
 
-struct dispatcher_visitor {
-    char *key, *vm;
-    int socket;
-};
-
-/* A note: somebody wants a terminal in this job. */
+/* A note, with a struct job_visitor: somebody wants a terminal in this job. */
 extern const struct topic dispatcher_visit;
 
 struct dispatcher_news {

@@ -84,7 +84,7 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
         return;
     }
     struct upgrade *upgrade = NEW(struct upgrade);
-    struct dispatcher_visitor *visitor = NEW(struct dispatcher_visitor);
+    struct job_visitor *visitor = NEW(struct job_visitor);
     *upgrade = (struct upgrade){handle,
                                 socket,
                                 request->share,
@@ -93,8 +93,9 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
                                 0};
     request->share->terminals++;
     *PUSH(server->upgrades, server->upgrade_count) = upgrade;
-    *visitor = (struct dispatcher_visitor){xstrdup(api_job_key(request->call)),
-                                           xstrdup(api_query(request->call, "vm")), copy};
+    *visitor = (struct job_visitor){.key = xstrdup(api_job_key(request->call)),
+                                    .vm = xstrdup(api_query(request->call, "vm")),
+                                    .socket = copy};
     actor_tell(&server->actor, server->dispatcher, &dispatcher_visit, visitor);
 }
 

@@ -304,6 +304,13 @@ def test_ssh_carries_streams_and_a_terminal(reins, remote):
     assert not screen.is_raw()
 
 
+def test_one_ssh_right_after_another(reins, remote):
+    reins.run("Done.")
+    for _ in range(12):
+        reins("ssh", "job", "--", "echo x >> n")
+    assert reins("ssh", "job", "--", "wc -l < n").out == "12\n"
+
+
 def test_only_the_owner_gets_a_shell(reins, remote):
     reins.run("Done.", flags=["--share", "dev"])
     act_as(reins, remote, "bob")
