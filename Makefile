@@ -29,8 +29,7 @@ all: $(BUILD)/reins
 packages-build:
 	@.ci/install-packages build
 
-packages-test packages-lint packages-containers packages-qemu packages-dist packages-install: \
-		packages-%: packages-build
+packages-test packages-lint packages-containers packages-qemu packages-dist: packages-%: packages-build
 	@.ci/install-packages $*
 
 $(BUILD)/%.o: %.c | packages-build
@@ -46,7 +45,8 @@ $(BUILD)/vm/guest_programs.o: $(BUILD)/guest
 
 # A second guest, for arm64 VMs, if a cross compiler and its C library are there.
 ARM64_CC ?= $(if $(filter aarch64,$(shell uname -m)),,aarch64-linux-gnu-gcc)
-ifneq ($(and $(ARM64_CC),$(filter /%,$(shell $(ARM64_CC) -print-file-name=libc.a 2>/dev/null))),)
+HAS_ARM64_CC := $(and $(ARM64_CC),$(filter /%,$(shell $(ARM64_CC) -print-file-name=libc.a 2>/dev/null)))
+ifneq ($(HAS_ARM64_CC),)
 $(BUILD)/guest-arm64: $(GUEST_SOURCES) $(wildcard base/*.h vm/*.h vm/guest/*.h)
 	@mkdir -p $(@D)
 	$(ARM64_CC) $(DIALECT) $(WARNINGS) -Os -static -s $(GUEST_SOURCES) -o $@

@@ -1,7 +1,7 @@
 # The ways to install reins, and their tests.
 include packaging/dist/dist.mk
 
-.PHONY: install uninstall deb test-dist test-install test-systemd packages-install
+.PHONY: install uninstall deb test-dist test-install test-systemd
 
 install: $(BUILD)/reins
 	packaging/install-files $< $(DESTDIR)$(PREFIX)
@@ -21,11 +21,11 @@ test-dist: dist
 
 # The packages are installed one group after another, since apt takes a lock.
 test-install: deb
-	@$(MAKE) -s -j1 packages-test packages-install
+	@for group in test install; do .ci/install-packages $$group || exit; done
 	$(WITH_DIST) $(PYTHON) -m pytest -n 2 tests/install tests/e2e/test_libraries.py \
 		tests/e2e/test_ssh.py tests/e2e/test_server.py --ignore tests/install/test_systemd.py \
 		$(PYTEST_FLAGS)
 
 test-systemd: deb
-	@$(MAKE) -s -j1 packages-test packages-install packages-qemu
+	@for group in test install qemu; do .ci/install-packages $$group || exit; done
 	$(WITH_DIST) $(PYTHON) -m pytest tests/install/test_systemd.py $(PYTEST_FLAGS)

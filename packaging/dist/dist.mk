@@ -15,7 +15,7 @@ DEBIAN_ARCHIVES = $(patsubst %,/usr/lib/$(shell $(CC) -print-multiarch)/lib%.a,e
 	tasn1)
 
 .PHONY: dist packages-dist
-dist: $(DIST)/reins $(DIST)/NOTICES
+dist: $(DIST)/reins $(DIST)/components $(DIST)/NOTICES
 
 $(DIST)/apt/updated: packaging/dist/sources.txt | packages-dist
 	packaging/dist/source-apt $(@D) update
@@ -45,9 +45,10 @@ $(DIST)/reins: $(DIST)/objects/reins
 	@mv $@.new $@
 
 # The compiler's own code and the guests' C libraries are in the binary too.
-RUNTIME_ARCHIVES = $(filter /%,$(shell for name in libc_nonshared.a libgcc.a; do \
-	$(CC) -print-file-name=$$name; done; ls /usr/lib/*-linux-musl/libc.a; \
-	$(if $(ARM64_CC),for name in libc.a libgcc.a; do $(ARM64_CC) -print-file-name=$$name; done 2>/dev/null)))
+archives_of = $(foreach name,$(2),$(shell $(1) -print-file-name=$(name)))
+RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a) \
+	$(wildcard /usr/lib/*-linux-musl/libc.a) \
+	$(if $(HAS_ARM64_CC),$(call archives_of,$(ARM64_CC),libc.a libgcc.a))
 
 $(DIST)/components: $(DIST)/objects/reins packaging/dist/components
 	@packaging/dist/components $(DIST)/sources $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) >$@
