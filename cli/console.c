@@ -8,6 +8,7 @@
 
 /* Beyond this, progress that nobody reads is dropped; the log has it all. */
 #define WAITING_MOST (4 * MIB)
+#define REST_S 0.02
 #define CLEAR_LINE "\r\033[K"
 
 static void release_text(void *text)
@@ -57,7 +58,7 @@ static void show_status(struct console *console)
 
 static void flush(struct console *console)
 {
-    if (console->writing)
+    if (console->writing || ev_is_active(&console->rest))
         return;
     show_status(console);
     if (!console->waiting.size)
@@ -101,14 +102,25 @@ void console_status(struct console *console, const char *line)
     flush(console);
 }
 
+static void on_rested(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    flush(timer->data);
+}
+
 void console_written(struct console *console)
 {
     console->writing = false;
-    flush(console);
+    ev_timer_init(&console->rest, on_rested, REST_S, 0);
+    console->rest.data = console;
+    ev_timer_start(runtime_loop(), &console->rest);
 }
 
 void console_close(struct console *console)
 {
+    if (console->rest.data)
+        ev_timer_stop(runtime_loop(), &console->rest);
+    console->rest.data = NULL;
     hide_status(console);
     buf_puts(&console->waiting, console->in_line ? "\n" : "");
     write_text(&console->waiting, NULL, NULL);

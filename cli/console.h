@@ -7,6 +7,7 @@ struct console {
     struct actor *owner;
     bool is_terminal; /* with colour, and a status line that is redrawn */
     struct buf waiting;
+    ev_timer rest; /* after a write, so that a quick job wakes no worker for each line */
     char *status;
     bool status_shown, in_line, writing;
 };

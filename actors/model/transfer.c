@@ -127,6 +127,7 @@ void transfer_start(struct transfer *transfer, struct http *http)
     curl_easy_setopt(handle, CURLOPT_POST, 1L);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
     curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIN(size, 256 * KIB));
+    curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 4L * (long)KIB); /* a reply comes in drops */
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, endpoint->headers);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->problem);
     curl_easy_setopt(handle, CURLOPT_READFUNCTION, on_send);

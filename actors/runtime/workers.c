@@ -5,6 +5,12 @@
 
 #define THREADS_MOST 256
 #define STACK_SIZE (2 * MIB)
+/* A thread keeps its stack for good, so a burst of short work hires only so many. Others
+ * are hired when the crew gets nothing done for a moment, and after each ten that a backlog lasts.
+ */
+#define HIRED_AT_ONCE 8
+#define MOMENT_S 0.01
+#define MOMENTS_MOST 10
 
 struct queue {
     struct message *first, *last;
@@ -13,6 +19,8 @@ struct queue {
 
 struct crew {
     size_t most, count, idle;
+    size_t done, moments; /* since the last look at a backlog, and since that began */
+    ev_timer look;
     pthread_cond_t wake;
     struct queue queue;
     pthread_t threads[THREADS_MOST];
@@ -67,6 +75,7 @@ static void *serve(void *argument)
         perform(request);
         pthread_mutex_lock(&lock);
         crew->idle++;
+        crew->done++;
         queue_push(&finished, request);
         pthread_mutex_unlock(&lock);
         ev_async_send(loop, &bell);
@@ -92,14 +101,44 @@ static void hire(struct crew *crew)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+static bool is_short_of_hands(const struct crew *crew)
+{
+    return crew->queue.count > crew->idle && crew->count < crew->most;
+}
+
+static void on_look(struct ev_loop *own, ev_timer *timer, int events)
+{
+    (void)events;
+    struct crew *crew = timer->data;
+    pthread_mutex_lock(&lock);
+    bool is_stuck = !crew->done || ++crew->moments % MOMENTS_MOST == 0;
+    for (size_t more = is_stuck ? crew->count : 0; more && is_short_of_hands(crew); more--)
+        hire(crew);
+    crew->done = 0;
+    if (!is_short_of_hands(crew))
+        ev_timer_stop(own, timer);
+    pthread_mutex_unlock(&lock);
+}
+
+static void watch_backlog(struct crew *crew)
+{
+    if (ev_is_active(&crew->look) || !is_short_of_hands(crew))
+        return;
+    crew->done = crew->moments = 0;
+    ev_timer_init(&crew->look, on_look, MOMENT_S, MOMENT_S);
+    crew->look.data = crew;
+    ev_timer_start(loop, &crew->look);
+}
+
 void workers_submit(enum lane lane, struct message *request)
 {
     struct crew *crew = &crews[lane];
     pthread_mutex_lock(&lock);
-    if (crew->queue.count >= crew->idle && crew->count < crew->most)
+    if (crew->queue.count >= crew->idle && crew->count < HIRED_AT_ONCE)
         hire(crew);
     if (crew->count) {
         queue_push(&crew->queue, request);
+        watch_backlog(crew);
     } else {
         request->err = NEW(struct error);
         error_fill(request->err, ERR_UNAVAILABLE, "Raise `ulimit -u`.", "cannot start a thread");
@@ -140,6 +179,7 @@ void workers_stop(void)
     stopping = true;
     pthread_mutex_unlock(&lock);
     for (size_t lane = 0; lane < COUNT(crews); lane++) {
+        ev_timer_stop(loop, &crews[lane].look);
         pthread_cond_broadcast(&crews[lane].wake);
         for (size_t i = 0; i < crews[lane].count; i++)
             pthread_join(crews[lane].threads[i], NULL);

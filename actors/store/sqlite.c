@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "actors/store/engine.h"
+#include "actors/store/sqlite_padding.h"
 #include "base/map.h"
 
 #define READERS_MOST 8
@@ -13,6 +14,7 @@ struct file_link {
     struct file *database;
     sqlite3 *handle;
     struct map statements;
+    struct padding padding;
     struct error *err;
     bool failed, synced, taken;
 };
@@ -70,6 +72,8 @@ static void connect_to_file(struct file_link *connection)
                         "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST");
     if (connection->failed)
         disconnect(connection);
+    else
+        padding_watch(&connection->padding, connection->handle);
 }
 
 static struct file_link *take_reader(struct file *database)
@@ -115,6 +119,8 @@ static int end(void *self)
 {
     struct file_link *connection = self;
     struct file *database = connection->database;
+    if (connection->synced && !connection->failed)
+        padding_extend(&connection->padding, connection->handle);
     run(connection, "COMMIT", NULL, NULL, NULL);
     bool failed = connection->failed;
     if (failed && connection->handle)
