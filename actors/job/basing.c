@@ -87,9 +87,10 @@ bool job_prepare(struct job *job)
     if (!state->base && !job->taking_base && workdir_of(job))
         start_survey(job);
     if (!state->prompt && job_list_servers(job) &&
-        ((is_folder && !job->prompt_awaits_base) || state->base))
+        ((is_folder && !job->prompt_awaits_base) || state->base)) {
+        /* The scan can wait for this: it has the time that the model takes. */
         start_prompt(job);
-    if (!state->base && !job->taking_base) {
+    } else if (!state->base && !job->taking_base) {
         struct base_work *work = new_base_work(job);
         if (has_workspace(job) && job->order->observer && !job->order->in_batch &&
             !job->order->in_server)

@@ -5,7 +5,7 @@
 
 #define THREADS_MOST 256
 #define STACK_SIZE (2 * MIB)
-/* A thread keeps its stack for good, so a burst of short work hires only so many. Others
+/* A thread keeps its stack for good, so a burst of short work hires only so many. As many more
  * are hired when the crew gets nothing done for a moment, and after each ten that a backlog lasts.
  */
 #define HIRED_AT_ONCE 8
@@ -112,7 +112,7 @@ static void on_look(struct ev_loop *own, ev_timer *timer, int events)
     struct crew *crew = timer->data;
     pthread_mutex_lock(&lock);
     bool is_stuck = !crew->done || ++crew->moments % MOMENTS_MOST == 0;
-    for (size_t more = is_stuck ? crew->count : 0; more && is_short_of_hands(crew); more--)
+    for (size_t more = is_stuck ? HIRED_AT_ONCE : 0; more && is_short_of_hands(crew); more--)
         hire(crew);
     crew->done = 0;
     if (!is_short_of_hands(crew))

@@ -253,6 +253,8 @@ struct database *sqlite_open(const char *path, const char *const *migrations, si
 {
     static const struct engine engine = {
         .begin = begin, .run = run, .end = end, .close = close_file};
+    /* Counting takes one lock for every allocation of every thread. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     struct file *database = NEW(struct file);
     *database = (struct file){.base = {.engine = &engine},
                               .path = xstrdup(path),
