@@ -22,7 +22,7 @@ size_t utf8_size(const char *at, size_t left)
 bool utf8_valid(const char *bytes, size_t size)
 {
     for (size_t i = 0, step; i < size; i += step)
-        if (!(step = utf8_size(bytes + i, size - i)))
+        if (!(step = (uint8_t)bytes[i] < 0x80 ? 1 : utf8_size(bytes + i, size - i)))
             return false;
     return true;
 }
@@ -50,6 +50,10 @@ void text_escape(struct buf *out, const char *bytes, size_t size)
 {
     size_t clean = 0;
     for (size_t i = 0; i < size;) {
+        if (bytes[i] >= ' ' && bytes[i] < 0x7f) {
+            i++;
+            continue;
+        }
         size_t step = utf8_size(bytes + i, size - i);
         if (step && !is_control((const uint8_t *)bytes + i, step)) {
             i += step;

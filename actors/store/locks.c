@@ -66,8 +66,10 @@ bool store_is_locked(struct store *store, const char *key)
 {
     if (store->lease && same(key, STORE_BLOBS_HELD))
         return lease_is_shared(store->lease, key);
+    if (store_holds(store, key))
+        return true;
     if (store->lease)
-        return store_holds(store, key) || lease_is_locked(store->lease, key);
+        return lease_is_locked(store->lease, key);
     struct flock lock = lock_for(key, F_WRLCK);
     return fcntl(store->probe, F_OFD_GETLK, &lock) < 0 || lock.l_type != F_UNLCK;
 }

@@ -1,6 +1,4 @@
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
+#include "actors/tools/sieve.h"
 #include "actors/tools/workspace.h"
 #include "base/clock.h"
 #include "base/path.h"
@@ -11,9 +9,6 @@
 #define CONTEXT_MOST 50
 #define LINE_BYTES 400
 #define SEARCH_S 30
-/* Files are read from the store in batches, which costs far less than one by one. */
-#define BATCH_FILES 256
-#define BATCH_BYTES MIB
 
 struct search {
     struct tool_call *call;
@@ -22,14 +17,11 @@ struct search {
     pcre2_match_data *match;
     pcre2_match_context *limits;
     struct list globs;
-    bool excludes;      /* the glob names the files to leave out */
-    bool by_whole_file; /* a file in which nothing matches has no line that does */
+    bool excludes; /* the glob names the files to leave out */
     size_t context, matches, gave_up;
     double deadline;
-    struct buf content; /* borrowed from the batch */
-    const char *paths[BATCH_FILES];
-    struct blob batch[BATCH_FILES];
-    size_t batched, batched_bytes;
+    struct buf content; /* borrowed from the sieve */
+    struct sieve sieve;
 };
 
 static int match(struct search *s, const char *text, size_t size)
@@ -87,38 +79,30 @@ static void search_lines(struct search *s, const char *path)
 
 static void search_file(struct search *s, const char *path)
 {
-    bool binary = text_is_binary(s->content.data, s->content.size);
-    int outcome = s->by_whole_file || binary ? match(s, s->content.data, s->content.size) : 0;
-    if (binary && outcome >= 0) {
+    if (!text_is_binary(s->content.data, s->content.size)) {
+        search_lines(s, path);
+    } else if (match(s, s->content.data, s->content.size) >= 0) {
         workspace_show_path(&s->call->text, path);
         buf_puts(&s->call->text, ": a binary file matches\n");
         s->matches++;
-    } else if (!binary && outcome != PCRE2_ERROR_NOMATCH) {
-        search_lines(s, path);
     }
 }
 
 static int search_batch(struct search *s, struct error *err)
 {
-    int result = blobs_get_many(s->call->blobs, s->batch, s->batched, err);
-    for (size_t i = 0; i < s->batched; i++) {
-        s->content = s->batch[i].content;
-        if (result == 0 && !is_full(s) && !is_out_of_time(s))
-            search_file(s, s->paths[i]);
-        buf_release(&s->batch[i].content);
-    }
-    s->batched = s->batched_bytes = 0;
+    struct sieve *sieve = &s->sieve;
+    int result = sieve_shake(sieve, err);
+    for (size_t i = 0; result == 0 && i < sieve->count && !is_full(s) && !is_out_of_time(s); i++)
+        if ((s->content = sieve->files[i].content).size)
+            search_file(s, sieve->paths[i]);
+    sieve_empty(sieve);
     return result;
 }
 
 static int add_to_batch(struct search *s, const struct entry *entry, struct error *err)
 {
-    if (entry->mode == MODE_LINK || !entry->size)
-        return 0;
-    s->paths[s->batched] = entry->path;
-    s->batch[s->batched++].hash = entry->hash;
-    s->batched_bytes += entry->size;
-    return s->batched == BATCH_FILES || s->batched_bytes >= BATCH_BYTES ? search_batch(s, err) : 0;
+    bool is_searched = entry->mode != MODE_LINK && entry->size;
+    return is_searched && sieve_add(&s->sieve, entry) ? search_batch(s, err) : 0;
 }
 
 static bool is_wanted(const struct search *s, const char *folder, const char *path)
@@ -173,8 +157,9 @@ static int compile(struct search *s, struct error *err)
             (json_bool(s->call->arguments, "ignore_case", false) ? PCRE2_CASELESS : 0),
         &code, &where, settings);
     pcre2_compile_context_free(settings);
-    s->by_whole_file = !strstr(pattern.data, "(?") && !strstr(pattern.data, "\\A") &&
-                       !strcasestr(pattern.data, "\\z") && !strstr(pattern.data, "[^");
+    /* A file in which nothing matches has no line that does. */
+    bool by_whole_file = !strstr(pattern.data, "(?") && !strstr(pattern.data, "\\A") &&
+                         !strcasestr(pattern.data, "\\z") && !strstr(pattern.data, "[^");
     buf_release(&pattern);
     if (!s->code) {
         char why[200];
@@ -189,6 +174,9 @@ static int compile(struct search *s, struct error *err)
     s->limits = pcre2_match_context_create(NULL);
     pcre2_set_match_limit(s->limits, 2000000);
     pcre2_set_heap_limit(s->limits, 16 * KIB);
+    s->sieve.blobs = s->call->blobs;
+    s->sieve.code = by_whole_file ? s->code : NULL;
+    s->sieve.limits = s->limits;
     return 0;
 }
 
