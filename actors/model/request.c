@@ -6,7 +6,7 @@
 #include "base/map.h"
 
 #define IMAGE_WEIGHT 6000
-#define PIECES 7
+#define PIECES 8
 
 struct head {
     const char *text; /* its key in `heads` */
@@ -61,17 +61,19 @@ static void lay_over(cJSON *head, const cJSON *fields)
     }
 }
 
-/* The one field that differs from job to job goes after the messages. */
-static char *take_end(cJSON *head)
+/* The opening brace, and the one field that differs from job to job. */
+static char *take_start(cJSON *head)
 {
-    struct buf end = {0};
+    struct buf start = {0};
     cJSON *key = cJSON_DetachItemFromObjectCaseSensitive(head, "prompt_cache_key");
-    buf_puts(&end, key ? "],\"prompt_cache_key\":" : "]");
-    if (key)
-        json_print(&end, key);
-    buf_putc(&end, '}');
+    buf_putc(&start, '{');
+    if (key) {
+        buf_puts(&start, "\"prompt_cache_key\":");
+        json_print(&start, key);
+        buf_putc(&start, ',');
+    }
     cJSON_Delete(key);
-    return buf_detach(&end);
+    return buf_detach(&start);
 }
 
 static void share_head(struct request *request)
@@ -99,14 +101,15 @@ void request_begin(struct request *request, const cJSON *model, const cJSON *pro
     lay_over(head, json_get(model, "body"));
     json_set_bool(head, "stream", true);
     cJSON_DeleteItemFromObjectCaseSensitive(head, request->protocol->list);
-    request->end = take_end(head);
+    request->start = take_start(head);
     json_print(&request->body, head);
+    buf_drop_front(&request->body, 1);
     cJSON_Delete(head);
     buf_resize(&request->body, request->body.size - 1);
     buf_printf(&request->body, ",\"%s\":[", request->protocol->list);
     if (request->protocol->opening)
         request->protocol->opening(request, prompt);
-    request->head_size = request->body.size;
+    request->head_size = strlen(request->start) + request->body.size;
     share_head(request);
 }
 
@@ -133,8 +136,9 @@ void request_update(struct request *request, const struct conversation *conversa
 
 static void cut_pieces(const struct request *request, struct buf pieces[PIECES])
 {
-    static char marker[] = ",\"cache_control\":{\"type\":\"ephemeral\"}";
+    static char marker[] = ",\"cache_control\":{\"type\":\"ephemeral\"}", end[] = "]}";
     size_t from = 0;
+    *pieces++ = (struct buf){.data = request->start, .size = strlen(request->start)};
     *pieces++ = (struct buf){.data = (char *)request->head->text, .size = request->head->size};
     for (size_t i = 0; i < 2; i++) {
         size_t to = MAX(request->marks[i], from);
@@ -143,7 +147,7 @@ static void cut_pieces(const struct request *request, struct buf pieces[PIECES])
         from = to;
     }
     pieces[4] = (struct buf){.data = request->body.data + from, .size = request->body.size - from};
-    pieces[5] = (struct buf){.data = request->end, .size = strlen(request->end)};
+    pieces[5] = (struct buf){.data = end, .size = strlen(end)};
 }
 
 size_t request_read(const struct request *request, size_t offset, char *out, size_t room)
@@ -172,15 +176,15 @@ size_t request_size(const struct request *request)
 
 size_t request_weight(const struct request *request)
 {
-    return (request->head ? request->head->size : 0) + request->body.size - request->image_bytes +
-           request->images * IMAGE_WEIGHT;
+    return (request->head ? request->head_size - 1 : 0) + request->body.size -
+           request->image_bytes + request->images * IMAGE_WEIGHT;
 }
 
 void request_release(struct request *request)
 {
     if (request->head && !--request->head->users)
         free(map_remove(&heads, request->head->text));
-    free(request->end);
+    free(request->start);
     buf_release(&request->body);
     *request = (struct request){0};
 }

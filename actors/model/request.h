@@ -16,11 +16,10 @@ struct conversation {
 struct request {
     const struct protocol *protocol;
     const cJSON *model; /* its entry in the config */
-    /* What is sent is these three. Jobs with the same prompt and tools share one copy of the first.
-     */
+    /* These three are sent, and the closing brackets. Jobs with one prompt share their head. */
+    char *start;
     struct head *head;
     struct buf body; /* from the head's last byte to the end of the last message */
-    char *end;
     size_t entries, head_size, image_bytes, images;
     /* Where a cache marker fits: at the end of the previous request, and at the end of this one. */
     size_t marks[2];

@@ -125,8 +125,7 @@ TEST(the_body_only_grows_and_is_json_at_every_step)
             add(entries[i]);
             char *after = body_text();
             assert_owned(body_in_steps(1), after);
-            assert_memory_equal(before, without_markers(after),
-                                strlen(before) - strlen(request.end));
+            assert_memory_equal(before, without_markers(after), strlen(before) - strlen("]}"));
             free(before);
             free(after);
         }
@@ -173,13 +172,13 @@ TEST(a_responses_body)
     begin("responses", "{'max_output':100}");
     add("{'text':'U'}");
     add("{'parts':[" CALL "]}");
-    assert_body("{'model':'m','store':false,'include':['reasoning.encrypted_content'],"
+    assert_body("{'prompt_cache_key':'K','model':'m','store':false,"
+                "'include':['reasoning.encrypted_content'],"
                 "'max_output_tokens':100,'tools':[{'type':'function',"
                 "'name':'read','description':'D','parameters':{'type':'object'},'strict':false}],"
                 "'instructions':'S','stream':true,'input':[{'role':'user','content':'U'},"
                 "{'type':'function_call','call_id':'c1','name':'read','arguments':'{\\'n\\':1}'},"
-                "{'type':'function_call_output','call_id':'c1','output':'R'}],"
-                "'prompt_cache_key':'K'}");
+                "{'type':'function_call_output','call_id':'c1','output':'R'}]}");
 }
 
 TEST(jobs_with_one_prompt_share_its_bytes_and_outlive_each_other)
