@@ -115,8 +115,9 @@ struct tool_call *job_new_tool_call(const struct job *job, const cJSON *call)
     *body = (struct tool_call){.arguments = json_parse_text(json_string(call, "arguments", "{}")),
                                .id = state_call_number(state, call),
                                .maybe_started = job->inherited_call,
-                               .blobs = &job->services->store->blobs,
+                               .blobs = &body->satchel.blobs,
                                .view = view_copy(&state->view)};
+    satchel_init(&body->satchel, job->services->store);
     body->pass = job_memory_pass(job, body->id);
     list_extend(&body->roots, &state->roots);
     list_extend(&body->left_out, &state->left_out);
@@ -253,6 +254,8 @@ static void record_success(struct job *job, const cJSON *call, struct tool_call 
     cJSON *result = done->extra;
     done->extra = NULL;
     job_admit_changes(job, done->changes, result, &done->text);
+    if (json_get(result, "changes") && !job->log_trouble)
+        satchel_hand_to(&done->satchel, &job->pending);
     bool is_fresh = trace && !same(trace->lease, json_string(report, "lease", ""));
     if (is_fresh || (trace && trace->is_news))
         tell_of_loss(&done->text, is_fresh && same(trace->name, json_string(report, "name", "")));

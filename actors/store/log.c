@@ -139,6 +139,17 @@ static void write_append(struct store *store, struct connection *writing, struct
                       VALUES(TEXT(append->key), INTEGER(append->inbox_done)));
 }
 
+static void write_blobs(struct connection *writing, struct append **appends, size_t count)
+{
+    struct blob *all = NULL;
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t at = 0; at < appends[i]->blobs.count; at++)
+            *PUSH(all, found) = appends[i]->blobs.items[at];
+    store_blobs_add(writing, all, found);
+    free(all);
+}
+
 /* An append is seldom refused or repeated, so all go in one flight first. */
 int store_append(struct store *store, struct append **appends, size_t count, struct error *err)
 {
@@ -146,6 +157,7 @@ int store_append(struct store *store, struct append **appends, size_t count, str
     for (enum access hope = ACCESS_HOPEFUL; result > 0; hope = 0) {
         struct connection *writing =
             database_begin(store->database, ACCESS_SYNCED | ACCESS_BESIDE | hope, err);
+        write_blobs(writing, appends, count);
         for (size_t i = 0; i < count; i++)
             write_append(store, writing, appends[i]);
         result = database_end(writing);
@@ -162,6 +174,7 @@ void append_release(struct append *append)
         free(append->events[i].type);
         free(append->events[i].data);
     }
+    blob_batch_release(&append->blobs);
     free(append->events);
     free(append->key);
     free(append->status);

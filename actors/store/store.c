@@ -73,18 +73,22 @@ static int by_hash(const void *a, const void *b)
                   sizeof(struct hash));
 }
 
-/* In one order, so that two writers never wait for each other's rows. */
+void store_blobs_add(struct connection *writing, const struct blob *items, size_t count)
+{
+    struct blob *sorted = (struct blob *)xmemdup((const char *)items, count * sizeof *items);
+    qsort(sorted, count, sizeof *sorted, by_hash);
+    for (size_t i = 0; i < count; i++)
+        store_blob_add(writing, &sorted[i]);
+    free(sorted);
+}
+
 static int put_blobs(struct blobs *self, const struct blob *items, size_t count, struct error *err)
 {
     if (!count)
         return 0;
-    struct blob *sorted = (struct blob *)xmemdup((const char *)items, count * sizeof *items);
-    qsort(sorted, count, sizeof *sorted, by_hash);
     struct connection *writing =
         database_begin(((struct store *)self)->database, ACCESS_WRITE | ACCESS_BESIDE, err);
-    for (size_t i = 0; i < count; i++)
-        store_blob_add(writing, &sorted[i]);
-    free(sorted);
+    store_blobs_add(writing, items, count);
     return database_end(writing);
 }
 
@@ -152,6 +156,7 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
         .locks = -1,
         .probe = -1,
         .holding = PTHREAD_MUTEX_INITIALIZER,
+        .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
     char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
     int result = folder_make(folder, 0700, err);
@@ -179,6 +184,8 @@ void store_close(struct store *store)
     close_fd(&store->locks);
     close_fd(&store->probe);
     map_release(&store->held, NULL);
+    for (size_t i = 0; i < RECENT_BLOBS; i++)
+        buf_release(&store->recent.slots[i].content);
     free(store->folder);
     free(store);
 }

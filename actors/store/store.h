@@ -19,6 +19,14 @@ struct audit_notes {
     atomic_bool is_due;
 };
 
+#define RECENT_BLOBS 128
+
+/* See satchel.h. */
+struct recent_blobs {
+    pthread_mutex_t lock;
+    struct blob slots[RECENT_BLOBS];
+};
+
 struct store {
     struct blobs blobs;
     struct database *database;
@@ -28,6 +36,7 @@ struct store {
     struct map held;  /* the kernel would give this process the same lock again */
     pthread_mutex_t holding;
     struct audit_notes audit;
+    struct recent_blobs recent;
 };
 
 /* The id in a key. */
@@ -66,6 +75,8 @@ void store_hold_blobs(struct store *store);
 
 /* Within a transaction that also writes what names the blob, so that no sweep comes between. */
 void store_blob_add(struct connection *writing, const struct blob *blob);
+/* In one order, so that two writers never wait for each other's rows. */
+void store_blobs_add(struct connection *writing, const struct blob *items, size_t count);
 
 struct position {
     uint32_t epoch; /* grows with each new owner */
@@ -95,6 +106,7 @@ struct append {
     struct position after;
     struct event *events;
     size_t count;
+    struct blob_batch blobs; /* that its events name, and the store may lack */
     char *status, *summary;
     char *approvers; /* the group that is to answer a call, and sees the job until then; or NULL */
     int64_t inbox_done; /* the job's mail up to this id has been dealt with */

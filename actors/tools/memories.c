@@ -101,7 +101,7 @@ int memories_commit(struct tool_call *call, struct error *err)
             err, ERR_USAGE, "Send one patch for each.",
             "nothing was changed: a patch cannot change both the workspace and memory");
     struct memory_change *changes = xcalloc(count, sizeof *changes);
-    int result = 0;
+    int result = satchel_store(&call->satchel, err);
     for (size_t i = 0; result == 0 && i < count; i++)
         result = plan_change(call, &all->entries[i], &changes[i], err);
     if (result == 0)

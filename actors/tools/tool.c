@@ -22,6 +22,7 @@ static void release_call(void *body)
     cJSON_Delete(call->arguments);
     cJSON_Delete(call->settings);
     cJSON_Delete(call->extra);
+    satchel_release(&call->satchel);
     view_release(&call->view);
     list_release(&call->roots);
     list_release(&call->left_out);

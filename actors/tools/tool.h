@@ -1,6 +1,7 @@
 /* A tool's actor is bound to its entry in the config before the model sees it. A kind of tool is
  * one file, a row in tool.c, and its definition in definitions.json or a function that makes it. */
 #pragma once
+#include "actors/store/satchel.h"
 #include "actors/vm/vm.h"
 
 #define TOOL_OUTCOME_UNKNOWN                                                                       \
@@ -15,7 +16,8 @@ struct tool_call {
     uint32_t id;
     bool maybe_started;
     actor_id vm, server; /* the second is an MCP server's client */
-    struct blobs *blobs;
+    struct blobs *blobs; /* the satchel's */
+    struct satchel satchel;
     struct view view;
     struct list roots;    /* the absolute names of the workspace */
     struct list left_out; /* paths that only the VM has */

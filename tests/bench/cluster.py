@@ -45,6 +45,7 @@ class ManyJobsModel(Listener):
 def serving(steps, on_turn):
     reins, database, model = Reins(), Database(), ManyJobsModel(steps, on_turn)
     reins.files({"a": "version 0 \n" + "some text\n" * 100})
+    reins.files({f"f{n}": f"file {n}\n" + "some text\n" * 100 for n in range(TURNS)})
     reins.entry.update(url=f"http://127.0.0.1:{model.port}/v1", context=10**7)
     reins.agent["limits"] = {"repeats": 0, "turns": 2 * TURNS}
     servers = Servers(reins, database)
@@ -111,6 +112,7 @@ def cost(name, steps, goal):
 def cluster(_):
     for count in (1, 2, 3):
         throughput(count)
+    cost("a file's first read", [read(f"f{n}") for n in range(TURNS)], 2)
     cost("a read", [read("a")] * TURNS, 2)
     idle = cost("an edit", edits(), 2)
     report("round trips of a server whose one job waits", idle["trips"] / idle["time"], "/s")

@@ -8,8 +8,9 @@ import threading
 
 import pytest
 
+from tests.support.cluster import DatabaseRelay
 from tests.support.harness import BUILT, wait_for
-from tests.support.model import bash, by_turn, call, read, write
+from tests.support.model import bash, by_turn, call, edit, read, write
 from tests.support.sshd import Listener
 
 
@@ -162,3 +163,18 @@ def test_grep_keeps_the_order_across_its_batches(reins, engine):
         (name, i + 1) for n, name in enumerate(names) for i in range(n % 3) if n % 10 in (1, 5)
     ]
     assert found.splitlines() == [f"{name}:{i}:{name}" for name, i in lines] + ["g:1:f001"]
+
+
+def test_an_edits_content_is_committed_with_its_result_and_not_read_back(reins):
+    reins.files({"a": "v0\n"})
+    relay, counts = DatabaseRelay(reins.database), []
+    reins.config["store"] = relay.url()
+    steps = [edit("a", f"v{n}\n", f"v{n + 1}\n") for n in range(60)]
+    reins.model.script = lambda request: (
+        counts.append(relay.counts["trips"]) or by_turn(*steps)(request)
+    )
+    reins.run()
+    # The least, since the process also polls.
+    assert min(b - a for a, b in zip(counts, counts[1:-1], strict=False)) == 2
+    assert reins.final_files() == {"a": b"v60\n"}
+    relay.close()
