@@ -1,5 +1,8 @@
 #include "actors/runtime/http.h"
 
+#include <openssl/ssl.h>
+#include <pthread.h>
+
 #include "actors/runtime/actor.h"
 #include "base/map.h"
 #include "base/version.h"
@@ -8,6 +11,7 @@
  * transfers are spread over several, and all but the first of those are frugal with memory. */
 #define BUNDLE_MOST 128
 #define SPARE_BUNDLE_S 30
+#define AUTHORITIES_KEPT_S 600L
 
 struct bundle {
     struct http *http;
@@ -140,6 +144,35 @@ struct http *http_open(void (*done)(void *transfer, CURLcode code))
     return http;
 }
 
+static const char *authorities_folder;
+
+static void find_authorities_folder(void)
+{
+    const curl_version_info_data *curl = curl_version_info(CURLVERSION_NOW);
+    if (curl->ssl_version && starts_with(curl->ssl_version, "OpenSSL/3"))
+        authorities_folder = curl->capath;
+}
+
+static CURLcode add_authorities_folder(CURL *handle, void *context, void *nothing)
+{
+    (void)handle, (void)nothing;
+    X509_STORE_load_path(SSL_CTX_get_cert_store(context), authorities_folder);
+    return CURLE_OK;
+}
+
+/* Reading the file of authorities takes 30 ms and most of a megabyte. libcurl does that for each
+ * connection if it also has a folder of them, so the folder is added behind its back. */
+static void share_authorities(CURL *handle)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_authorities_folder);
+    if (!authorities_folder)
+        return;
+    curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, add_authorities_folder);
+    curl_easy_setopt(handle, CURLOPT_CA_CACHE_TIMEOUT, AUTHORITIES_KEPT_S);
+}
+
 CURL *http_handle(const char *url, const char *ca, void *transfer)
 {
     CURL *handle = curl_easy_init();
@@ -151,6 +184,7 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
         curl_easy_setopt(handle, CURLOPT_CAINFO, ca);
         curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, ca);
     }
+    share_authorities(handle);
     curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");

@@ -5,11 +5,12 @@ import os
 import random
 import re
 import shutil
+import ssl
 import subprocess
 
 import pytest
 
-from tests.support.model import call
+from tests.support.model import Model, Stream, call
 from tests.support.postgres import Cluster
 from tests.support.service import give_tool
 from tests.support.sites import make_certificate
@@ -48,6 +49,42 @@ def test_a_model_is_reached_by_http2(reins):
         finally:
             front.kill()
     assert reins.result["status"] == "done" and len(reins.model.requests) == 1
+
+
+def serve_with_tls(reins):
+    """Each reply ends its connection. Gives the certificate."""
+    certificate, key = make_certificate(reins.folder, "model")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    reins.model.close()
+    reins.model = Model(tls)
+    reins.model.script = [Stream([], cut=True), "Done."]
+    reins.entry["url"] = f"https://127.0.0.1:{reins.model.port}/v1"
+    return certificate
+
+
+def test_the_file_of_authorities_is_not_read_for_each_connection(reins):
+    certificate = serve_with_tls(reins)
+    reins.entry["ca"] = str(certificate)
+    reins.model.script[0] = lambda _: certificate.write_text("spoilt") and Stream([], cut=True)
+    reins.run()
+    assert reins.model.connections == 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it mounts, which needs root")
+@pytest.mark.parametrize("is_there", [True, False])
+def test_the_systems_folder_of_authorities_counts_beside_its_file(reins, is_there):
+    folder = reins.folder / "certs"
+    folder.mkdir()
+    shutil.copy("/etc/ssl/certs/ca-certificates.crt", folder)
+    certificate = serve_with_tls(reins)
+    if is_there:
+        name = subprocess.check_output(["openssl", "x509", "-hash", "-noout", "-in", certificate])
+        shutil.copy(certificate, folder / f"{name.decode().strip()}.0")
+    script = 'mount --bind "$0" /etc/ssl/certs && exec "$@"'
+    before = ["unshare", "--mount", "sh", "-c", script, folder]
+    reins(*reins.job_arguments(), before=before, code=0 if is_there else 1)
+    assert len(reins.model.requests) == 2 * is_there
 
 
 def as_brotli(data):
