@@ -253,3 +253,25 @@ def test_make_sees_an_edit_as_newer_than_what_it_built(reins):
 
     results = reins.run(bash("make -s"), edit_in_a_later_tick, bash("make -s; cat o"))
     assert results[2] == "2\n"
+
+
+def test_an_exported_function_with_extended_patterns_carries_over(reins):
+    define = (
+        "mkdir d; cd d; shopt -s extglob\nf() { case $1 in @(a|b)) echo one;; esac; }; export -f f"
+    )
+    use = bash("shopt -q extglob || echo off; shopt -s extglob; f a; pwd")
+    assert reins.run(bash(define), use, use)[1:] == ["off\none\n/workspace/d\n"] * 2
+
+
+def test_a_state_that_cannot_be_read_back_costs_no_command(reins):
+    """The later calls of a turn may come while the bash that was started ahead reads the state."""
+    spoil = "__save() { printf '(\\n#end\\n' >$state; }"
+    find = 'state=$(declare -f __save | grep -o "/[^\']*shell-state"); '
+    results = reins.run([bash(find + spoil), bash("pwd"), bash("pwd")])
+    assert results[1:] == ["/workspace\n"] * 2
+
+
+def test_a_read_only_timeout_costs_no_command(reins):
+    define = "declare -rx TMOUT=0.001 LC_ALL=C.UTF-8"
+    results = reins.run([bash(define)] + [bash(f"echo {i}") for i in range(20)])
+    assert results[1:] == [f"{i}\n" for i in range(20)]

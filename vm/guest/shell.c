@@ -73,14 +73,25 @@ void shell_environment(struct list *env, bool for_person)
         shell_set_variable(env, guest.variables.items[i]);
 }
 
+/* In an eval of its own, so that a syntax error in it skips nothing else. An exported function may
+ * have been written with extglob on. */
+static void write_state(struct buf *out)
+{
+    buf_puts(out, "shopt -s extglob; eval ");
+    buf_shell_word(out, state.data);
+    buf_puts(out, " 2>/dev/null; builtin shopt -u extglob; __old=${OLDPWD-}\n");
+}
+
 static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores,
                            bool is_ahead)
 {
     if (restores)
-        buf_printf(out, "{\n%s} 2>/dev/null; __old=${OLDPWD-}\n", state.data);
+        write_state(out);
+    /* TMOUT would end the wait, and may be read-only. */
     if (is_ahead)
-        buf_puts(out, "{ LC_ALL=C TMOUT=0 IFS= builtin read -r -d '' __command <&4; } 2>/dev/null"
-                      " || builtin exit; command exec 4<&-; SECONDS=0\n");
+        buf_puts(out,
+                 "{ LC_ALL=C IFS= builtin read ${TMOUT:+\"-t99999999\"} -r -d '' __command <&4;"
+                 " } 2>/dev/null || builtin exit; command exec 4<&-; SECONDS=0\n");
     buf_puts(out, "builtin cd ");
     buf_shell_word(out, guest.workspace);
     buf_putc(out, '\n');
