@@ -2,8 +2,12 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
+
 #define SIEVE_BYTES (2 * MIB)
 #define WORTH_A_THREAD 64
+/* Then the rest of the batch is kept untried, for the caller, who knows when to stop. */
+#define PATIENCE_S 0.1
 
 struct share {
     const struct sieve *sieve;
@@ -27,7 +31,9 @@ static void *sift(void *argument)
     const struct sieve *sieve = share->sieve;
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
     share->result = blobs_get_many(sieve->blobs, share->files, share->count, &share->err);
-    for (size_t i = 0; sieve->code && share->result == 0 && i < share->count; i++) {
+    double deadline = clock_steady() + PATIENCE_S;
+    size_t count = sieve->code && share->result == 0 ? share->count : 0;
+    for (size_t i = 0; i < count && clock_steady() < deadline; i++) {
         struct buf *content = &share->files[i].content;
         if (pcre2_match(sieve->code, (PCRE2_SPTR)buf_text(content), content->size, 0, 0, match,
                         sieve->limits) == PCRE2_ERROR_NOMATCH)

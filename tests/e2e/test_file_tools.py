@@ -140,6 +140,16 @@ def test_a_costly_pattern_gives_up_and_says_so(reins):
     assert "too costly" in reins.run(grep("^(a|aa)+$"))[0]
 
 
+def test_a_costly_pattern_is_not_tried_on_all_files_before_grep_can_stop(reins):
+    """To try it on all of these would take minutes, in which no cancel or time limit is heeded."""
+    costly = ("a" * 25 + "!\n") * 150
+    reins.files({"0": "a\n" * 500} | {f"f{i}": costly for i in range(500)})
+    reins.model.script = [grep("(a|aa)+$"), "Finished."]
+    reins.start_job().finish(0, seconds=30)
+    [result] = [event for event in reins.events() if event["type"] == "result"]
+    assert "0:500:a" in str(result)
+
+
 def test_no_path_leads_out_of_the_workspace(reins):
     secret = reins.home / "secret"
     secret.write_text("the secret")
