@@ -291,9 +291,9 @@ int spawn_and_wait(const struct spawn *spawn, struct spawn_io *io, struct error 
     const char *name = spawn->argv->items[0];
     int in = memfd_create("input", MFD_CLOEXEC), out[2] = {-1, -1}, errors[2] = {-1, -1},
         handle = -1;
+    size_t input_size = io->input && !io->input_size ? strlen(io->input) : io->input_size;
     if (in < 0 || pipe2(out, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 ||
-        (io->input && file_write_all(in, io->input, strlen(io->input)) < 0) ||
-        lseek(in, 0, SEEK_SET) < 0) {
+        file_write_all(in, io->input, input_size) < 0 || lseek(in, 0, SEEK_SET) < 0) {
         error_fill_errno(err, "cannot start %s", name);
     } else {
         int fds[] = {in, io->output_fd ? io->output_fd : out[1], errors[1]};

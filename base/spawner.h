@@ -35,6 +35,7 @@ int spawn_child(const struct spawn *spawn, const int *fds, size_t count, struct 
 
 struct spawn_io {
     const char *input;
+    size_t input_size; /* 0: up to its NUL */
     double timeout_s;
     const atomic_bool *cancelled;
     int output_fd; /* 0: collect it in `output`, up to 1 GiB */

@@ -147,6 +147,7 @@ int commit_snapshot(const char *clone, const char *commit, const struct snapshot
     int result = 0;
     snapshot->commit = xstrdup(commit);
     snapshot->is_top = true;
+    snapshot->prefix = xstrdup("");
     if (!recall(memo, snapshot_trees(request), snapshot) &&
         (result = read_commit(&r, clone, commit)) == 0)
         remember(request->memo_folder, memo, snapshot);

@@ -11,23 +11,27 @@
 
 #define GIT_TIMEOUT_S 3600
 
-/* A hook's variables would point git at another repository. */
+/* A hook's variables would point git at another repository. Any user's checkout may be read, since
+ * the commands used here run no program that its config names. */
 static const char beginning[] =
-    "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY git"
-    " -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0 -c maintenance.auto=false "
-    "-C";
+    "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY"
+    " -u GIT_COMMON_DIR git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
+    " -c maintenance.auto=false -c safe.directory=* -C";
 
 /* All that the spawner lets git be given, as patterns. None of it may name a program to run. */
 static const char own_settings[] = "protocol.allow=never pack.writeReverseIndex=false";
 static const char own_verbs[] =
-    "fetch for-each-ref index-pack init log ls-remote merge-base pack-objects push rev-list"
-    " rev-parse";
+    "check-ignore fetch for-each-ref index-pack init log ls-files ls-remote merge-base"
+    " pack-objects push rev-list rev-parse";
 static const char own_options[] =
     "[!-]* -[mqz] --bare --delta-base-offset --force --force-with-lease=* --format=* --git-path"
     " --include-tag --is-ancestor --merged --name-only --no-* --not --path-format=* --prune"
-    " --recurse-submodules=no --revs --root --stdout --symref --template= --verify";
+    " --recurse-submodules=no --revs --root --stdout --symref --template= --verify"
+    " -t --cached --exclude-standard --others --stage --show-object-format --show-toplevel"
+    " --symbolic-full-name";
 static const char own_variables[] =
-    "GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C GIT_HTTP_LOW_SPEED_*"
+    "GIT_ALLOW_PROTOCOL=none GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C "
+    "GIT_HTTP_LOW_SPEED_*"
     " GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.*.extraHeader GIT_CONFIG_VALUE_0=Authorization:*";
 
 static bool is_among(const char *word, const char *patterns)
@@ -52,6 +56,10 @@ bool git_is_own_command(const struct list *argv)
     list_release(&first);
     while (is_own && same(argv->items[at], "-c") && is_among(argv->items[at + 1], own_settings))
         at += 2;
+    /* With any other arguments, `config` could write a file or read one of any name. */
+    if (is_own && same(argv->items[at], "config"))
+        return argv->count == at + 4 && same(argv->items[at + 1], "--list") &&
+               same(argv->items[at + 2], "--show-scope") && same(argv->items[at + 3], "-z");
     is_own = is_own && is_among(argv->items[at++], own_verbs);
     for (; is_own && at < argv->count && !is_among(argv->items[at], "-- --end-of-options"); at++)
         is_own = is_among(argv->items[at], own_options);
@@ -80,9 +88,12 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
         if (getenv(passed_on[i]))
             list_take(&env, xformat("%s=%s", passed_on[i], getenv(passed_on[i])));
     list_add_all(&env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C", NULL);
+    if (git->offline)
+        list_add(&env, "GIT_ALLOW_PROTOCOL=none");
     if (git->env)
         list_extend(&env, git->env);
     struct spawn_io io = {.input = git->input,
+                          .input_size = git->input_size,
                           .timeout_s = GIT_TIMEOUT_S,
                           .cancelled = git->cancelled,
                           .output_fd = git->output_fd};
@@ -93,6 +104,8 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
         *output = io.output;
         io.output = (struct buf){0};
     }
+    if (git->errors)
+        buf_add(git->errors, buf_text(&io.errors), io.errors.size);
     spawn_io_release(&io);
     list_release(&argv);
     list_release(&env);

@@ -6,8 +6,12 @@ struct git {
     const char *folder;
     const struct list *env; /* or NULL */
     bool personal;          /* with the caller's own environment, and so their credentials */
+    /* No transport is allowed, so a partial clone cannot fetch by whatever its config names. */
+    bool offline;
     const char *input;
-    int output_fd; /* 0: the output is collected */
+    size_t input_size;  /* 0: up to its NUL */
+    struct buf *errors; /* if set, gets what git wrote to stderr */
+    int output_fd;      /* 0: the output is collected */
     const atomic_bool *cancelled;
 };
 

@@ -191,6 +191,7 @@ static int take(struct walk *w, int fd)
     struct scope scope;
     open_scope(w, &scope);
     snapshot->commit = xstrdup(scope.checkout.commit);
+    snapshot->prefix = scope.checkout.in_git ? xstrdup(scope.checkout.prefix) : NULL;
     snapshot->is_top = scope.checkout.in_git && !*scope.checkout.prefix;
     int result = walk_folder(w, &scope, fd, false);
     checkout_release(&scope.checkout);
@@ -238,6 +239,8 @@ static struct snapshot copy_of(const struct snapshot *snapshot)
     struct snapshot copy = {.tree = tree_retain(snapshot->tree),
                             .hash = snapshot->hash,
                             .commit = xstrdup(snapshot->commit),
+                            .prefix = xstrdup(snapshot->prefix),
+                            .repositories = cJSON_Duplicate(snapshot->repositories, true),
                             .is_top = snapshot->is_top};
     list_extend(&copy.dependencies, &snapshot->dependencies);
     list_extend(&copy.warnings, &snapshot->warnings);
@@ -282,6 +285,9 @@ void snapshot_release(struct snapshot *snapshot)
 {
     tree_set(&snapshot->tree, NULL);
     string_set(&snapshot->commit, NULL);
+    string_set(&snapshot->prefix, NULL);
+    cJSON_Delete(snapshot->repositories);
+    snapshot->repositories = NULL;
     list_release(&snapshot->dependencies);
     list_release(&snapshot->warnings);
 }

@@ -20,8 +20,25 @@ struct snapshot {
     struct tree *tree;
     struct hash hash; /* of the stored tree */
     char *commit;
-    bool is_top;              /* of a git work tree */
-    struct list dependencies; /* ignored .venv and node_modules folders */
+    bool is_top; /* of a git work tree */
+    /* The project's path from the top of its repository: "" at the top, NULL outside git. */
+    char *prefix;
+    /* What is needed to make the sandbox's git repositories: the project's first, then each
+     * submodule after the repository that holds it. Each is an object, with all keys optional:
+     *   "path"           its folder in the project; "" for the project's own
+     *   "source"         a repository on this machine that has "commit" and its history
+     *   "commit"         HEAD
+     *   "branch"         HEAD's branch, without refs/heads/; absent for a detached HEAD
+     *   "refs"           other full ref names, each with a commit that is an ancestor of HEAD
+     *   "object_format"  "sha256" where it is not SHA-1
+     *   "config"         git settings that affect the work tree, such as core.autocrlf
+     *   "filters"        the names of the clean and smudge filters that the files went through
+     *   "files"          the texts of "exclude", "attributes", "sparse-checkout", "global-exclude"
+     *                    and "global-attributes", which go in .git/info */
+    cJSON *repositories;
+    /* Folders of installed packages, by their path from the project. Those that are hoisted above
+     * it begin with "../". */
+    struct list dependencies;
     struct list warnings;
 };
 

@@ -209,6 +209,8 @@ cJSON *base_event(const struct base_work *work)
     json_set_string(event, "commit", snapshot->commit);
     /* The history of a repository above the project holds files that are not the job's to see. */
     json_set_string(event, "repository", snapshot->is_top ? repository : NULL);
+    json_set_string(event, "prefix", snapshot->prefix);
+    json_set(event, "repositories", cJSON_Duplicate(snapshot->repositories, true));
     json_set_string(event, "hide", work->hide);
     if (work->workdir)
         json_set_string(event, "workdir", work->workdir);

@@ -97,6 +97,12 @@ void job_release_visitor(void *visitor);
 /* A job that has ended starts again by a letter of this type. Its text is the new spec. */
 #define RETRY_LETTER "retry"
 
+/* A letter of this type, put just before a "send", makes an ended job continue on a folder as it is
+ * now. Its text is JSON. The new base is "project" (a folder, with its "include") or "tree" (an
+ * upload, with the other fields that an upload puts in a spec). "applied" lists, as tree_to_json
+ * does, the job's version of each file when it was last applied to that folder. */
+#define REBASE_LETTER "rebase"
+
 /* A running job gets a visitor from another process by a letter of this type. Its text is
  * {"socket", "vm"}, where the first is a name in this folder of the state. */
 #define VISIT_LETTER "ssh"

@@ -37,6 +37,14 @@ static void keep(cJSON **slot, cJSON *value)
     *slot = value;
 }
 
+static void forget_rounds(struct job_state *state)
+{
+    while (state->round_count)
+        tree_drop(state->rounds[--state->round_count]);
+    free(state->rounds);
+    state->rounds = NULL;
+}
+
 void state_release(struct job_state *state)
 {
     struct list *lists[] = {&state->left_out, &state->refused, &state->roots,
@@ -58,6 +66,8 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->base);
     cJSON_Delete(state->published);
     view_release(&state->view);
+    forget_rounds(state);
+    tree_drop(state->saved);
     tree_drop(state->flagged);
     versions_release(&state->seen);
     map_release(&state->vms, free_trace);
@@ -135,6 +145,7 @@ static bool fold_base(struct job_state *state, cJSON *data)
 {
     cJSON_Delete(state->base);
     state->base = data;
+    forget_rounds(state);
     json_strings(json_get(data, "warnings"), &state->warnings);
     if (json_get(data, "workdir"))
         list_add_once(&state->roots, json_string(data, "workdir", ""));
@@ -457,6 +468,7 @@ static bool fold_end(struct job_state *state, cJSON *data)
 {
     string_set(&state->status, json_string(data, "status", "failed"));
     string_set(&state->reason, json_string(data, "reason", NULL));
+    *PUSH(state->rounds, state->round_count) = tree_retain(state->view.changes);
     state->ended_by_budget = json_bool(data, "budget", false);
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
     return false;

@@ -27,6 +27,10 @@ struct job_state {
     char *status, *reason;    /* NULL while it runs */
     bool ended_by_budget;
     struct view view;
+    /* The changes as they were at each "end" on this base, oldest first. */
+    struct tree **rounds;
+    size_t round_count;
+    struct tree *saved;   /* patches of work that is not in the overlay, by file name */
     struct tree *flagged; /* changed files as they were when a secret was found in them */
     struct list left_out, refused, roots, warnings;
     struct map vms;       /* entry to struct vm_trace */

@@ -13,6 +13,7 @@ struct guest {
     int cache_fd; /* the host's cache of base files, or 0; closed before the job's own code runs */
     struct list variables;
     char *shell_init;
+    char *start; /* the folder in which commands begin, from the workspace; or NULL */
     /* The connection to the server. */
     struct buf out;
     uint32_t epoch;

@@ -82,6 +82,16 @@ static void write_state(struct buf *out)
     buf_puts(out, " 2>/dev/null; builtin shopt -u extglob; __old=${OLDPWD-}\n");
 }
 
+/* The folder may be empty in the user's checkout, and a base has only files. */
+static void write_start_folder(struct buf *out)
+{
+    if (!guest.start || !*guest.start)
+        return;
+    buf_puts(out, "__start=./");
+    buf_shell_word(out, guest.start);
+    buf_puts(out, "; [ -d \"$__start\" ] || mkdir -p \"$__start\"; builtin cd \"$__start\"\n");
+}
+
 static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores,
                            bool is_ahead)
 {
@@ -99,6 +109,7 @@ static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bo
         buf_puts(out, "builtin cd -- \"$__folder\" 2>/dev/null || "
                       "echo \"$__folder is gone; now in $PWD\"; OLDPWD=$__old\n");
     } else if (!(flags & CALL_NO_INIT) && guest.shell_init) {
+        write_start_folder(out);
         buf_printf(out, "%s\n", guest.shell_init);
     }
     if (!keeps_state)
