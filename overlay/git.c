@@ -28,10 +28,12 @@ static const char own_options[] =
     " --include-tag --is-ancestor --merged --name-only --no-* --not --path-format=* --prune"
     " --recurse-submodules=no --revs --root --stdout --symref --template= --verify"
     " -t --cached --exclude-standard --others --stage --show-object-format --show-toplevel"
+    " --diff-merges=separate --git-common-dir --ignore-submodules=all --max-parents=0"
+    " --missing=print --objects --stdin"
     " --symbolic-full-name";
 static const char own_variables[] =
     "GIT_ALLOW_PROTOCOL=none GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C "
-    "GIT_HTTP_LOW_SPEED_*"
+    "GIT_GRAFT_FILE= GIT_HTTP_LOW_SPEED_*"
     " GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.*.extraHeader GIT_CONFIG_VALUE_0=Authorization:*";
 
 static bool is_among(const char *word, const char *patterns)
@@ -71,6 +73,12 @@ bool git_is_own_variable(const char *variable)
     return is_among(variable, own_variables);
 }
 
+static bool reports_full_disk(const char *errors)
+{
+    return strstr(errors, "No space left on device") || strstr(errors, "Disk quota exceeded") ||
+           strstr(errors, "Out of diskspace");
+}
+
 int git_run(const struct git *git, struct buf *output, struct error *err, ...)
 {
     static const char *const passed_on[] = {"PATH",          "HOME",          "HTTPS_PROXY",
@@ -87,7 +95,8 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
     for (size_t i = 0; i < COUNT(passed_on); i++)
         if (getenv(passed_on[i]))
             list_take(&env, xformat("%s=%s", passed_on[i], getenv(passed_on[i])));
-    list_add_all(&env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C", NULL);
+    list_add_all(&env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
+                 "GIT_GRAFT_FILE=", "LC_ALL=C", NULL);
     if (git->offline)
         list_add(&env, "GIT_ALLOW_PROTOCOL=none");
     if (git->env)
@@ -99,6 +108,9 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
                           .output_fd = git->output_fd};
     int result = spawn_and_wait(
         &(struct spawn){.argv = &argv, .env = &env, .inherit_env = git->personal}, &io, err);
+    if (result < 0 && err->kind == ERR_FAILED && reports_full_disk(buf_text(&io.errors)))
+        error_fill(err, ERR_UNAVAILABLE, "Make room on the disk, then try again.", "%s",
+                   err->cause);
     if (output) {
         buf_release(output);
         *output = io.output;

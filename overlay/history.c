@@ -1,175 +1,301 @@
+/* The cache has a folder for each commit, source and set of hide rules. Its "state" file is written
+ * last, and holds the outcome and a stamp of the source, so that a new tag or a deeper clone is
+ * noticed. Failures are not cached. */
 #include "overlay/history.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/ignore.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "overlay/git.h"
+#include "overlay/history_pack.h"
 
-#define PACK_MOST GIB
-#define PACKS_KEPT 16
-#define READY "ready"
+/* The newest packs stay whatever their size; older ones stay while the total is small. */
+#define CACHE_MIN_PACKS 16
+#define CACHE_MAX_PACKS 512
+#define CACHE_MAX_BYTES GIB
+#define STATE "state"
 
-/* A partial clone would otherwise fetch what it lacks, by whatever means its config names. */
-#define OFFLINE "-c", "protocol.allow=never"
+/* What, besides the commit, decides the history that a repository yields. */
+struct source {
+    bool exists, is_shallow, has_replacements;
+    uint64_t refs_sum;
+    int64_t shallow_time, packs_time;
+};
 
-static int has_held_hidden(const struct git *git, const char *commit, const char *hide,
-                           struct error *err)
+struct cached_pack {
+    const char *name;
+    int64_t used;
+    size_t size;
+};
+
+static int64_t modified_at(const char *path)
 {
-    struct ignore rules = {0};
-    struct buf names = {0};
-    if (!*hide)
-        return 0;
-    ignore_add(&rules, "", hide);
-    int result =
-        git_run(git, &names, err, OFFLINE, "log", "--format=", "--name-only", "-z", "-m", "--root",
-                "--no-renames", "--no-ext-diff", "--no-show-signature", commit, "--", NULL);
-    for (size_t at = 0; result == 0 && at < names.size; at += strlen(names.data + at) + 1)
-        result = ignore_covers(&rules, names.data + at + strspn(names.data + at, "\n"));
-    buf_release(&names);
-    ignore_release(&rules);
-    return result;
-}
-
-static int copy_shallow_marks(const struct git *git, int folder, struct error *err)
-{
-    struct buf path = {0}, marks = {0};
-    int result = git_run(git, &path, err, "rev-parse", "--path-format=absolute", "--git-path",
-                         "shallow", NULL);
-    buf_trim(&path);
-    if (result == 0 && file_read_at(AT_FDCWD, path.data, O_NONBLOCK, 64 * MIB, &marks) == 0)
-        result = file_create_at(folder, "shallow", 0600, buf_text(&marks), marks.size);
-    buf_release(&path);
-    buf_release(&marks);
-    return result;
-}
-
-/* Not by pack-objects' own naming, which works in the repository's folder. */
-static int write_pack(struct git *git, const char *commit, const char *path, int folder,
-                      struct error *err)
-{
-    char *wanted = xformat("%s\n", commit), *pack = path_join(path, "base.pack");
-    struct git packing = *git;
     struct stat status;
-    packing.input = wanted;
-    packing.output_fd = openat(folder, "base.pack", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    int result = packing.output_fd < 0
-                     ? -1
-                     : git_run(&packing, NULL, err, OFFLINE, "pack-objects", "-q", "--revs",
-                               "--include-tag", "--delta-base-offset", "--stdout", NULL);
-    if (result == 0 && (fstat(packing.output_fd, &status) < 0 || fsync(packing.output_fd) < 0))
-        result = -1;
-    if (result == 0)
-        result = (size_t)status.st_size > PACK_MOST
-                     ? 1
-                     : git_run(git, NULL, err, OFFLINE, "-c", "pack.writeReverseIndex=false",
-                               "index-pack", pack, NULL);
-    close_fd(&packing.output_fd);
-    free(wanted);
-    free(pack);
-    return result;
+    return stat(path, &status) == 0 ? nanoseconds(status.st_mtim) : 0;
 }
 
-/* 1 if this history is never to be used, -1 if it could not be made this time. */
-static int fill(struct git *git, const char *commit, const char *hide, const char *path, int folder,
-                struct error *err)
+static struct source inspect_source(const struct git *git)
 {
-    struct buf tags = {0};
-    int result = has_held_hidden(git, commit, hide, err);
-    if (result == 0)
-        result = write_pack(git, commit, path, folder, err);
-    if (result == 0)
-        result = copy_shallow_marks(git, folder, err);
-    if (result == 0)
-        result =
-            git_run(git, &tags, err, OFFLINE, "for-each-ref", "--format=%(objectname) %(refname)",
-                    "--merged", commit, "refs/tags", NULL);
-    buf_printf(&tags, "%s refs/heads/main\n", commit);
-    if (result == 0)
-        result = file_create_at(folder, "packed-refs", 0600, tags.data, tags.size);
-    buf_release(&tags);
-    return result;
+    struct source source = {0};
+    struct buf text = {0}, refs = {0};
+    struct list paths = {0};
+    struct error ignored;
+    git_run(git, &text, &ignored, "rev-parse", "--path-format=absolute", "--git-common-dir", NULL);
+    buf_trim(&text);
+    source.exists = text.size && git_run(git, &refs, &ignored, "for-each-ref",
+                                         "--format=%(objectname) %(refname)", "refs/tags",
+                                         "refs/replace", NULL) == 0;
+    if (source.exists) {
+        list_take(&paths, path_join(text.data, "shallow"));
+        list_take(&paths, path_join(text.data, "objects/pack"));
+        list_take(&paths, path_join(text.data, "info/grafts"));
+        source.is_shallow = access(paths.items[0], F_OK) == 0;
+        source.shallow_time = modified_at(paths.items[0]);
+        source.packs_time = modified_at(paths.items[1]);
+        source.has_replacements =
+            strstr(buf_text(&refs), " refs/replace/") || access(paths.items[2], F_OK) == 0;
+        source.refs_sum = checksum(CHECKSUM_START, buf_text(&refs), refs.size);
+    }
+    list_release(&paths);
+    buf_release(&refs);
+    buf_release(&text);
+    return source;
 }
 
-static void empty(int folder)
+static bool lacks_objects(int folder)
+{
+    return faccessat(folder, HISTORY_PROMISOR, F_OK, 0) == 0;
+}
+
+static char *state_text(int outcome, const struct source *source, int folder)
+{
+    return xformat("%d %" PRIx64 " %" PRId64 " %" PRId64 "\n", outcome, source->refs_sum,
+                   source->shallow_time, lacks_objects(folder) ? source->packs_time : 0);
+}
+
+/* Returns -1 if nothing current is cached. A pack outlives its source. */
+static int cached_outcome(int folder, const struct source *source)
+{
+    struct buf state = {0};
+    file_read_at(folder, STATE, 0, KIB, &state);
+    int outcome = state.size ? state.data[0] - '0' : -1;
+    char *current = state_text(outcome, source, folder);
+    if (source->exists && !same(current, buf_text(&state)))
+        outcome = -1;
+    free(current);
+    buf_release(&state);
+    return outcome;
+}
+
+static void empty_folder(int folder)
 {
     struct list names = {0};
+    unlinkat(folder, STATE, 0);
     folder_list(folder, &names);
     for (size_t i = 0; i < names.count; i++)
         folder_remove_at(folder, names.items[i]);
     list_release(&names);
 }
 
-static void drop_oldest(const char *cache)
+static int newest_first(const void *left, const void *right)
+{
+    const struct cached_pack *a = left, *b = right;
+    return (a->used < b->used) - (a->used > b->used);
+}
+
+static struct cached_pack measure(int cache, const char *name)
+{
+    struct cached_pack pack = {.name = name};
+    struct stat status;
+    char *path = path_join(name, HISTORY_PACK);
+    if (fstatat(cache, name, &status, 0) == 0)
+        pack.used = nanoseconds(status.st_mtim);
+    if (fstatat(cache, path, &status, 0) == 0)
+        pack.size = (size_t)status.st_size;
+    free(path);
+    return pack;
+}
+
+static void remove_unless_locked(int cache, const char *name)
+{
+    int folder = openat(cache, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0) {
+        unlinkat(folder, STATE, 0);
+        folder_remove_at(cache, name);
+    }
+    close_fd(&folder);
+}
+
+static void trim_cache(const char *path)
 {
     struct list names = {0};
-    int all = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const char *oldest = NULL;
-    int64_t oldest_time = INT64_MAX;
-    folder_list(all, &names);
-    for (size_t i = 0; names.count > PACKS_KEPT && i < names.count; i++) {
-        struct stat status;
-        if (fstatat(all, names.items[i], &status, 0) == 0 &&
-            nanoseconds(status.st_mtim) < oldest_time) {
-            oldest = names.items[i];
-            oldest_time = nanoseconds(status.st_mtim);
-        }
+    struct cached_pack *packs = NULL;
+    size_t count = 0, bytes = 0;
+    int cache = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    folder_list(cache, &names);
+    for (size_t i = 0; i < names.count; i++)
+        *PUSH(packs, count) = measure(cache, names.items[i]);
+    if (packs)
+        qsort(packs, count, sizeof *packs, newest_first);
+    for (size_t i = 0; i < count; i++) {
+        bytes += packs[i].size;
+        if (i >= CACHE_MAX_PACKS || (i >= CACHE_MIN_PACKS && bytes > CACHE_MAX_BYTES))
+            remove_unless_locked(cache, packs[i].name);
     }
-    int folder = oldest ? openat(all, oldest, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0)
-        folder_remove_at(all, oldest);
-    close_fd(&folder);
-    close_fd(&all);
+    free(packs);
+    close_fd(&cache);
     list_release(&names);
 }
 
-static void open_files(struct history *history, int folder)
+static int fill_cache(const struct history_pack *pack, const struct source *source,
+                      struct error *err)
 {
-    static const char *const names[][2] = {{"base.pack", "objects/pack/pack-base.pack"},
-                                           {"base.idx", "objects/pack/pack-base.idx"},
-                                           {"packed-refs", "packed-refs"},
-                                           {"shallow", "shallow"}};
-    for (size_t i = 0; i < COUNT(names); i++) {
-        int fd = openat(folder, names[i][0], O_RDONLY | O_CLOEXEC);
-        if (fd >= 0)
-            *PUSH(history->files, history->count) = (struct history_file){xstrdup(names[i][1]), fd};
-    }
-    if (history->count < COUNT(names) - 1)
-        history_release(history);
+    empty_folder(pack->folder_fd);
+    int outcome = history_pack_write(pack, err);
+    if (outcome != HISTORY_PACKED)
+        empty_folder(pack->folder_fd);
+    if (outcome < 0)
+        return -1;
+    char *state = state_text(outcome, source, pack->folder_fd);
+    if (file_create_at(pack->folder_fd, STATE, 0600, state, strlen(state)) < 0)
+        outcome = error_errno(err, "cannot write %s/" STATE, pack->folder);
+    free(state);
+    return outcome;
 }
 
-void history_open(struct history *history, const char *repository, const char *commit,
-                  const char *hide, const char *cache, const atomic_bool *cancelled)
+static int open_files(struct history *history, const struct history_pack *pack, struct error *err)
 {
-    struct error err;
-    struct git git = {.folder = repository, .cancelled = cancelled};
-    uint64_t variant =
-        checksum(checksum(CHECKSUM_START, hide, strlen(hide) + 1), repository, strlen(repository));
-    char *path = xformat("%s/%s-%016" PRIx64, cache, commit, variant);
-    int folder = git_lock_folder(path, cancelled, &err);
-    if (folder >= 0 && faccessat(folder, READY, F_OK, 0) < 0) {
-        empty(folder);
-        int result = fill(&git, commit, hide, path, folder, &err);
-        if (result != 0)
-            empty(folder);
-        if (result >= 0)
-            file_create_at(folder, READY, 0600, "", 0);
-        drop_oldest(cache);
+    static const struct {
+        const char *folder, *name;
+        bool optional;
+    } files[] = {{".git/objects/pack", HISTORY_PACK, false},
+                 {".git/objects/pack", HISTORY_INDEX, false},
+                 {".git/objects/pack", HISTORY_PROMISOR, true},
+                 {".git", "packed-refs", false},
+                 {".git", "shallow", true}};
+    struct history opened = {0};
+    for (size_t i = 0; i < COUNT(files); i++) {
+        int fd = openat(pack->folder_fd, files[i].name, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0) {
+            char *name = xformat("%s%s%s/%s", pack->path, *pack->path ? "/" : "", files[i].folder,
+                                 files[i].name);
+            *PUSH(opened.files, opened.count) = (struct history_file){name, fd};
+        } else if (errno != ENOENT || !files[i].optional) {
+            error_fill_errno(err, "cannot open %s/%s", pack->folder, files[i].name);
+            unlinkat(pack->folder_fd, STATE, 0);
+            history_release(&opened);
+            return -1;
+        }
     }
-    if (folder >= 0) {
-        futimens(folder, NULL);
-        open_files(history, folder);
+    for (size_t i = 0; i < opened.count; i++)
+        *PUSH(history->files, history->count) = opened.files[i];
+    free(opened.files);
+    return 0;
+}
+
+static void warn(struct list *warnings, const struct history_pack *pack, const char *text)
+{
+    list_take(warnings, xformat("the git history of %s%s %s", *pack->path ? "submodule " : "",
+                                *pack->path ? pack->path : "the project", text));
+}
+
+static void warn_of_failure(struct list *warnings, const struct history_pack *pack,
+                            const struct error *cause)
+{
+    struct error ignored;
+    char *name = xformat("%s^{commit}", pack->commit);
+    bool is_gone =
+        git_run(&pack->git, NULL, &ignored, "rev-parse", "-q", "--verify", name, NULL) < 0;
+    char *text = is_gone ? xformat("is not in the sandbox: commit %.12s cannot be read from %s. "
+                                   "Fetch or restore it there, or start a new job.",
+                                   pack->commit, pack->git.folder)
+                         : xformat("is not in the sandbox: it cannot be packed (%.300s). Run `git "
+                                   "fsck` in %s, and restore what is missing or corrupt.",
+                                   cause->cause, pack->git.folder);
+    warn(warnings, pack, text);
+    free(text);
+    free(name);
+}
+
+static void warn_of_outcome(struct list *warnings, const struct history_pack *pack, int outcome,
+                            const struct source *source)
+{
+    if (outcome == HISTORY_HIDDEN)
+        warn(warnings, pack,
+             "is not in the sandbox: it holds files that \"hide\" matches. To keep the history, "
+             "hide only files that were never committed.");
+    if (outcome == HISTORY_TOO_LARGE)
+        warn(warnings, pack,
+             "is not in the sandbox: it is larger than 1 GiB. To keep the recent commits, run on "
+             "a shallow clone (`git clone --depth`).");
+    if (outcome == HISTORY_PACKED && lacks_objects(pack->folder_fd))
+        warn(warnings, pack,
+             "lacks the contents of older files: it is a partial clone, and the sandbox cannot "
+             "fetch them. For `git blame` and `git log -p`, run on a full clone.");
+    if (outcome == HISTORY_PACKED && source->has_replacements)
+        warn(warnings, pack,
+             "is as it was committed: replace refs and grafts do not apply in the sandbox. To keep "
+             "their effect, rewrite the history with them.");
+}
+
+static char *cache_folder(const char *cache, const struct history_pack *pack)
+{
+    const char *parts[] = {pack->hide, pack->path, pack->git.folder};
+    uint64_t sum = CHECKSUM_START;
+    for (size_t i = 0; i < COUNT(parts); i++)
+        sum = checksum(sum, parts[i], strlen(parts[i]) + 1);
+    return xformat("%s/%s-%016" PRIx64, cache, pack->commit, sum);
+}
+
+static int open_locked(struct history *history, struct history_pack *pack, const char *cache,
+                       struct list *warnings, struct error *err)
+{
+    struct source source = inspect_source(&pack->git);
+    pack->is_shallow = source.is_shallow;
+    int outcome = cached_outcome(pack->folder_fd, &source);
+    if (outcome < 0) {
+        outcome = fill_cache(pack, &source, err);
+        trim_cache(cache);
     }
-    close_fd(&folder);
+    if (outcome < 0 || (outcome == HISTORY_PACKED && open_files(history, pack, err) < 0))
+        return -1;
+    futimens(pack->folder_fd, NULL);
+    warn_of_outcome(warnings, pack, outcome, &source);
+    return 0;
+}
+
+int history_open(struct history *history, const cJSON *repository, const char *hide,
+                 const char *cache, const atomic_bool *cancelled, struct list *warnings,
+                 struct error *err)
+{
+    struct history_pack pack = {.git = {.folder = json_string(repository, "source", NULL),
+                                        .offline = true,
+                                        .cancelled = cancelled},
+                                .commit = json_string(repository, "commit", NULL),
+                                .hide = hide};
+    if (!pack.git.folder || !pack.commit)
+        return 0;
+    char *path = json_path(repository);
+    pack.path = path ? path : "";
+    char *folder = cache_folder(cache, &pack);
+    pack.folder = folder;
+    pack.folder_fd = git_lock_folder(folder, cancelled, err);
+    int result = pack.folder_fd < 0 ? -1 : open_locked(history, &pack, cache, warnings, err);
+    if (result < 0 && err->kind != ERR_UNAVAILABLE && err->kind != ERR_CANCELLED) {
+        warn_of_failure(warnings, &pack, err);
+        result = 0;
+    }
+    close_fd(&pack.folder_fd);
+    free(folder);
     free(path);
+    return result;
 }
 
 void history_release(struct history *history)

@@ -81,22 +81,28 @@ int machine_suspend(void *body, const atomic_bool *cancelled, struct error *err)
                : record_suspend(machine->store, machine->record, cancelled, err);
 }
 
-static void open_history(struct machine *machine, const atomic_bool *cancelled)
+static int open_history(struct machine *machine, const atomic_bool *cancelled, struct error *err)
 {
-    const char *repository = json_string(machine->facts, "repository", NULL);
-    const char *commit = json_string(machine->facts, "commit", NULL);
+    struct list warnings = {0};
+    cJSON *repository = cJSON_CreateObject();
+    json_set_string(repository, "source", json_string(machine->facts, "repository", NULL));
+    json_set_string(repository, "commit", json_string(machine->facts, "commit", NULL));
     char *cache = path_join(machine->store->folder, "history");
     history_release(&machine->history);
-    if (repository && commit)
-        history_open(&machine->history, repository, commit, json_string(machine->facts, "hide", ""),
-                     cache, cancelled);
+    int result =
+        history_open(&machine->history, repository, json_string(machine->facts, "hide", ""), cache,
+                     cancelled, &warnings, err);
     free(cache);
+    cJSON_Delete(repository);
+    list_release(&warnings);
+    return result;
 }
 
 static int create(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
     char lease[17], pass[33];
-    open_history(machine, spec->cancelled);
+    if (open_history(machine, spec->cancelled, err) < 0)
+        return -1;
     if (check_owner(machine, err) < 0 || provision(machine, spec, err) < 0) {
         err->kind = err->kind == ERR_GONE ? ERR_UNAVAILABLE : err->kind;
         return -1;

@@ -17,7 +17,7 @@ static const char git_start[] =
     "printf '%s\\n' '[core]' repositoryformatversion=0 filemode=true bare=false fsync=none "
     "logallrefupdates=true '[user]' name=reins email=reins@example.invalid '[gc]' auto=0 "
     "'[maintenance]' auto=false >.git/config\n";
-static const char git_from_history[] = "git reset -q\n";
+static const char git_from_history[] = "echo $commit >.git/refs/heads/main; git reset -q\n";
 /* With so low a threshold, all files go into one pack, which is much faster than one by one. */
 static const char git_from_files[] =
     "git -c core.bigFileThreshold=0 -c core.compression=0 update-index --add -z --stdin "
@@ -87,8 +87,11 @@ static void plan_base(struct sync *sync, const struct machine *machine, unsigned
             xstrdup(history->files[i].name), fcntl(history->files[i].fd, F_DUPFD_CLOEXEC, 0)};
 }
 
-static void add_new_repository(struct buf *script, struct sync *sync)
+static void add_new_repository(struct buf *script, const struct machine *machine, struct sync *sync)
 {
+    buf_puts(script, "commit=");
+    buf_shell_word(script, json_string(machine->facts, "commit", ""));
+    buf_putc(script, '\n');
     sync->lists_files = !sync->history.count;
     buf_printf(script, "%sprintf %%s '%s' >.git/info/exclude\n%s", git_start, ignore_defaults,
                sync->lists_files ? git_from_files : git_from_history);
@@ -104,7 +107,7 @@ static void plan_over_found(struct preparation *p, const struct machine *machine
     if (p->commit.size && !*json_string(machine->facts, "hide", ""))
         return;
     buf_puts(script, git_remove);
-    add_new_repository(script, sync);
+    add_new_repository(script, machine, sync);
 }
 
 static void plan_seed(struct preparation *p, const struct machine *machine, struct sync *sync,
@@ -118,7 +121,7 @@ static void plan_seed(struct preparation *p, const struct machine *machine, stru
     } else {
         plan_base(sync, machine, FILE_BASE);
         buf_add(&sync->had, buf_text(&p->had), p->had.size);
-        add_new_repository(script, sync);
+        add_new_repository(script, machine, sync);
     }
 }
 

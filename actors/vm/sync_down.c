@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <unistd.h>
 
 #include "actors/vm/sync.h"
@@ -104,8 +103,7 @@ static int fill_put(struct sync *sync, struct error *err)
 static int fill_history(struct sync *sync, struct error *err)
 {
     const struct history_file *file = &sync->history.files[sync->history_at];
-    char path[64];
-    snprintf(path, sizeof path, ".git/%s", file->name);
+    const char *path = file->name;
     if (sync->put_flags & FILE_OFFERED)
         offer(sync, path, MODE_FILE, FILE_UNTRACKED, hash_of_file(file->fd));
     if (sync->put_flags & FILE_OFFERED || (!sync->offset && host_had_next(sync))) {
