@@ -19,7 +19,15 @@ static const char beginning[] =
     " -c maintenance.auto=false -c safe.directory=* -C";
 
 /* All that the spawner lets git be given, as patterns. None of it may name a program to run. */
-static const char own_settings[] = "protocol.allow=never pack.writeReverseIndex=false";
+static const char own_settings[] = "protocol.allow=never pack.writeReverseIndex=false"
+                                   " fetch.negotiationAlgorithm=noop lfs.url=* remote.origin.url=*";
+/* Some of these would run a filter that the config names, so they are for scratch repositories. */
+static const char scratch_verbs[] =
+    "cat-file check-attr checkout-index ls-tree mktree read-tree update-index";
+static const char scratch_options[] =
+    "-r --add --batch --buffer --force-remove --info-only --long --replace --temp";
+static const char fetch_options[] =
+    "--exclude= --include= --object-format=* --update-shallow --git-dir --show-prefix";
 static const char own_verbs[] =
     "check-ignore fetch for-each-ref index-pack init log ls-files ls-remote merge-base"
     " pack-objects push rev-list rev-parse";
@@ -34,7 +42,9 @@ static const char own_options[] =
 static const char own_variables[] =
     "GIT_ALLOW_PROTOCOL=none GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C "
     "GIT_GRAFT_FILE= GIT_HTTP_LOW_SPEED_*"
-    " GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=http.*.extraHeader GIT_CONFIG_VALUE_0=Authorization:*";
+    " GIT_ALTERNATE_OBJECT_DIRECTORIES=* GIT_ATTR_NOSYSTEM=1 GIT_CONFIG_NOSYSTEM=1"
+    " GIT_PROTOCOL_FROM_USER=0 GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_[01]=credential.*.helper"
+    " GIT_CONFIG_VALUE_0= " GIT_TOKEN_VARIABLE "=*";
 
 static bool is_among(const char *word, const char *patterns)
 {
@@ -47,6 +57,12 @@ static bool is_among(const char *word, const char *patterns)
     return found;
 }
 
+static bool is_config_listing(char *const *words, size_t count)
+{
+    return (count == 3 || (count == 4 && starts_with(words[3], "--blob="))) &&
+           same(words[0], "--list") && same(words[1], "--show-scope") && same(words[2], "-z");
+}
+
 bool git_is_own_command(const struct list *argv)
 {
     struct list first = {0};
@@ -56,21 +72,38 @@ bool git_is_own_command(const struct list *argv)
     for (size_t i = 0; is_own && i < first.count; i++)
         is_own = same(argv->items[i], first.items[i]);
     list_release(&first);
+    at += is_own && same(argv->items[at], "--work-tree=.");
     while (is_own && same(argv->items[at], "-c") && is_among(argv->items[at + 1], own_settings))
         at += 2;
     /* With any other arguments, `config` could write a file or read one of any name. */
     if (is_own && same(argv->items[at], "config"))
-        return argv->count == at + 4 && same(argv->items[at + 1], "--list") &&
-               same(argv->items[at + 2], "--show-scope") && same(argv->items[at + 3], "-z");
-    is_own = is_own && is_among(argv->items[at++], own_verbs);
-    for (; is_own && at < argv->count && !is_among(argv->items[at], "-- --end-of-options"); at++)
-        is_own = is_among(argv->items[at], own_options);
+        return is_config_listing(argv->items + at + 1, argv->count - at - 1);
+    /* `lfs fetch` is the only verb of git-lfs that is needed. */
+    at += is_own && same(argv->items[at], "lfs") && same(argv->items[at + 1], "fetch");
+    is_own = is_own &&
+             (is_among(argv->items[at], own_verbs) || is_among(argv->items[at], scratch_verbs));
+    for (at++; is_own && at < argv->count && !is_among(argv->items[at], "-- --end-of-options");
+         at++)
+        is_own = is_among(argv->items[at], own_options) ||
+                 is_among(argv->items[at], scratch_options) ||
+                 is_among(argv->items[at], fetch_options);
     return is_own;
 }
 
 bool git_is_own_variable(const char *variable)
 {
-    return is_among(variable, own_variables);
+    return is_among(variable, own_variables) || same(variable, GIT_TOKEN_HELPER);
+}
+
+bool git_is_object_id(const char *text)
+{
+    size_t digits = strspn(text, "0123456789abcdef");
+    return !text[digits] && (digits == 40 || digits == 64);
+}
+
+bool git_is_sha256(const char *id)
+{
+    return git_is_object_id(id) && strlen(id) == 64;
 }
 
 static bool reports_full_disk(const char *errors)
@@ -79,28 +112,50 @@ static bool reports_full_disk(const char *errors)
            strstr(errors, "Out of diskspace");
 }
 
-int git_run(const struct git *git, struct buf *output, struct error *err, ...)
+/* In quotes, since a colon would split the path. */
+static char *alternates_variable(const char *repository)
+{
+    struct buf text = {0};
+    buf_puts(&text, "GIT_ALTERNATE_OBJECT_DIRECTORIES=\"");
+    for (const char *at = repository; *at; at++)
+        buf_printf(&text, "%s%c", strchr("\"\\", *at) ? "\\" : "", *at);
+    buf_puts(&text, "/objects\"");
+    return buf_detach(&text);
+}
+
+static void add_variables(struct list *env, const struct git *git)
 {
     static const char *const passed_on[] = {"PATH",          "HOME",          "HTTPS_PROXY",
                                             "https_proxy",   "NO_PROXY",      "no_proxy",
                                             "SSL_CERT_FILE", "GIT_SSL_CAINFO"};
+    for (size_t i = 0; i < COUNT(passed_on); i++)
+        if (getenv(passed_on[i]) && !(git->isolated && same(passed_on[i], "HOME")))
+            list_take(env, xformat("%s=%s", passed_on[i], getenv(passed_on[i])));
+    list_add_all(env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
+                 "GIT_GRAFT_FILE=", "LC_ALL=C", NULL);
+    if (git->offline)
+        list_add(env, "GIT_ALLOW_PROTOCOL=none");
+    if (git->isolated)
+        list_add_all(env, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", NULL);
+    if (git->borrows_from)
+        list_take(env, alternates_variable(git->borrows_from));
+    if (git->env)
+        list_extend(env, git->env);
+}
+
+int git_run(const struct git *git, struct buf *output, struct error *err, ...)
+{
     struct list argv = {0}, env = {0};
     va_list arguments;
     list_split(&argv, beginning, ' ');
     list_add(&argv, git->folder);
+    if (git->objects_only)
+        list_add(&argv, "--work-tree=.");
     va_start(arguments, err);
     for (const char *word; (word = va_arg(arguments, const char *));)
         list_add(&argv, word);
     va_end(arguments);
-    for (size_t i = 0; i < COUNT(passed_on); i++)
-        if (getenv(passed_on[i]))
-            list_take(&env, xformat("%s=%s", passed_on[i], getenv(passed_on[i])));
-    list_add_all(&env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
-                 "GIT_GRAFT_FILE=", "LC_ALL=C", NULL);
-    if (git->offline)
-        list_add(&env, "GIT_ALLOW_PROTOCOL=none");
-    if (git->env)
-        list_extend(&env, git->env);
+    add_variables(&env, git);
     struct spawn_io io = {.input = git->input,
                           .input_size = git->input_size,
                           .timeout_s = GIT_TIMEOUT_S,

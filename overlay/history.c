@@ -247,7 +247,8 @@ static void warn_of_outcome(struct list *warnings, const struct history_pack *pa
 
 static char *cache_folder(const char *cache, const struct history_pack *pack)
 {
-    const char *parts[] = {pack->hide, pack->path, pack->git.folder};
+    const char *parts[] = {pack->hide, pack->path, pack->git.folder,
+                           pack->git.borrows_from ? "backfill" : ""};
     uint64_t sum = CHECKSUM_START;
     for (size_t i = 0; i < COUNT(parts); i++)
         sum = checksum(sum, parts[i], strlen(parts[i]) + 1);
@@ -276,7 +277,9 @@ int history_open(struct history *history, const cJSON *repository, const char *h
                  struct error *err)
 {
     struct history_pack pack = {.git = {.folder = json_string(repository, "source", NULL),
+                                        .borrows_from = json_string(repository, "backfill", NULL),
                                         .offline = true,
+                                        .objects_only = true,
                                         .cancelled = cancelled},
                                 .commit = json_string(repository, "commit", NULL),
                                 .hide = hide};

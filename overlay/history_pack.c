@@ -1,7 +1,6 @@
 #include "overlay/history_pack.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,15 +20,11 @@ static int write_file(const struct history_pack *pack, const char *name, const s
 
 static bool is_partial_clone(const struct git *git)
 {
-    struct buf settings = {0};
     struct error ignored;
-    bool found = false;
-    git_run(git, &settings, &ignored, "config", "--list", "--show-scope", "-z", NULL);
-    for (size_t at = 0; at < settings.size; at += strlen(settings.data + at) + 1)
-        found |= fnmatch("remote.*.promisor\ntrue", settings.data + at, 0) == 0 ||
-                 starts_with(settings.data + at, "extensions.partialclone\n");
-    buf_release(&settings);
-    return found;
+    cJSON *config = git_config_read(git, NULL, &ignored);
+    bool is_partial = git_promisor_url(config);
+    cJSON_Delete(config);
+    return is_partial;
 }
 
 /* Writes packed-refs, and adds the tags' objects to `tips`. */

@@ -1,195 +1,156 @@
+/* Finds the commit, then reads it and its submodules, unless a memo has the result. */
 #include "overlay/repository.h"
 
 #include <fcntl.h>
-#include <pthread.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "base/text.h"
-#include "overlay/git.h"
+#include "overlay/commit.h"
 
-#define DEFAULT_REF "refs/reins/default"
-
-static bool is_remote(const char *url)
+static char *memo_path(const struct snapshot_request *request, const struct repo *repo,
+                       bool personal)
 {
-    return url[strcspn(url, ":/")] == ':';
+    const struct ignore *hide = request->hide;
+    uint64_t sum = checksum(CHECKSUM_START, &personal, sizeof personal);
+    sum = checksum(sum, repo->folder, strlen(repo->folder) + 1);
+    sum = checksum(sum, repo->prefix, strlen(repo->prefix) + 1);
+    for (size_t i = 0; hide && i < hide->count; i++) {
+        const struct ignore_rule *rule = &hide->rules[i];
+        sum = checksum(sum, rule->pattern, strlen(rule->pattern) + 1);
+        sum = checksum(sum, (bool[]){rule->negated, rule->folders_only, rule->anchored}, 3);
+    }
+    return xformat("%s/%s-%016" PRIx64, request->memo_folder, repo->commit, sum);
 }
 
-char *repository_url(const char *given, const char *folder)
+/* The history is packed from them later. */
+static bool sources_exist(const cJSON *repositories)
 {
-    if (is_remote(given))
-        return xstrdup(given);
-    const char *slash = strchr(given, '/');
-    if (!strchr("./~", *given) && slash && slash[1] && !strchr(slash + 1, '/'))
-        return xformat("https://github.com/%s", given);
-    return path_absolute(folder, given);
+    const cJSON *element;
+    cJSON_ArrayForEach(element, repositories)
+        if (access(json_string(element, "source", "/"), F_OK) < 0 ||
+            access(json_string(element, "backfill", "/"), F_OK) < 0)
+            return false;
+    return cJSON_GetArraySize(repositories) > 0;
 }
 
-char *repository_without_credentials(const char *url)
-{
-    const char *host = starts_with(url, "http") ? strstr(url, "://") : NULL;
-    const char *at = host ? memrchr(host + 3, '@', strcspn(host + 3, "/")) : NULL;
-    return at ? xformat("%.*s%s", (int)(host + 3 - url), url, at + 1) : xstrdup(url);
-}
-
-char *repository_host(const char *url)
-{
-    const char *scheme = strstr(url, "://"), *host = scheme ? scheme + 3 : url;
-    const char *at = memrchr(host, '@', strcspn(host, scheme ? "/" : ":"));
-    host = at ? at + 1 : host;
-    return xmemdup(host, is_remote(url) ? strcspn(host, ":/") : 0);
-}
-
-char *repository_folder(const char *cache, const char *url)
-{
-    char *plain = repository_without_credentials(url);
-    struct hash hash = hash_of(plain, strlen(plain));
-    free(plain);
-    return xformat("%s/%.24s.git", cache, hash_hex(&hash).text);
-}
-
-char *repository_ssh_variable(const char *key)
+static bool load_memo(const char *path, struct blobs *trees, struct snapshot *snapshot)
 {
     struct buf text = {0};
-    buf_puts(&text, "GIT_SSH_COMMAND=ssh -o BatchMode=yes -o IdentitiesOnly=yes -i ");
-    buf_shell_word(&text, key);
-    return buf_detach(&text);
-}
-
-/* In the environment, where other users cannot see them as they could an argument. */
-void repository_add_credentials(struct list *env, const struct repository_source *source)
-{
-    struct buf text = {0};
-    if (source->token) {
-        char *pair = xformat("x-access-token:%s", source->token);
-        buf_puts(&text, "GIT_CONFIG_VALUE_0=Authorization: Basic ");
-        base64_encode(&text, pair, strlen(pair));
-        list_take(env, buf_detach(&text));
-        list_take(env, xformat("GIT_CONFIG_KEY_0=http.%s.extraHeader", source->url));
-        list_add(env, "GIT_CONFIG_COUNT=1");
-        free(pair);
+    struct error ignored;
+    file_read_at(AT_FDCWD, path, 0, 16 * MIB, &text);
+    cJSON *memo = json_parse(buf_text(&text), text.size);
+    bool found = sources_exist(json_get(memo, "repositories")) &&
+                 hash_parse(json_string(memo, "tree", NULL), &snapshot->hash) &&
+                 tree_load(trees, &snapshot->hash, &snapshot->tree, &ignored) == 0;
+    if (found) {
+        json_strings(json_get(memo, "warnings"), &snapshot->warnings);
+        snapshot->repositories = cJSON_DetachItemFromObjectCaseSensitive(memo, "repositories");
     }
-    if (source->ssh_key)
-        list_take(env, repository_ssh_variable(source->ssh_key));
-}
-
-static bool resolve(const struct git *git, const char *ref, struct buf *commit)
-{
-    struct error ignored;
-    char *name = xformat("%s^{commit}", ref);
-    int result = git_run(git, commit, &ignored, "rev-parse", "-q", "--verify", "--end-of-options",
-                         name, NULL);
-    buf_trim(commit);
-    free(name);
-    return result == 0;
-}
-
-/* With `note`, also notes that it has been now. */
-static bool was_fetched(const char *folder, bool note)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct map fetched;
-    pthread_mutex_lock(&lock);
-    bool was = note ? !map_add(&fetched, folder) : map_get(&fetched, folder) != NULL;
-    pthread_mutex_unlock(&lock);
-    return was;
-}
-
-static int explain_fetch(const struct repository_source *source, struct error *err)
-{
-    static const char *const passing[] = {"Could not resolve",  "Failed to connect", "timed out",
-                                          "Connection refused", "returned error: 5", "early EOF",
-                                          "No space left"};
-    char *plain = repository_without_credentials(source->url);
-    if (err->kind == ERR_FAILED) {
-        err->kind = ERR_USAGE;
-        text_blank(err->cause, source->token ? source->token : "");
-        text_blank(err->cause, same(plain, source->url) ? "" : source->url);
-        error_remedy(err,
-                     "Check the URL. For a private repository, put a \"token\" or an \"ssh_key\" "
-                     "under \"git\" in the config.");
-        for (size_t i = 0; i < COUNT(passing); i++)
-            if (strstr(err->cause, passing[i]))
-                error_fill(err, ERR_UNAVAILABLE, "Check the URL and the network.", "%s",
-                           err->cause);
-    }
-    error_context(err, "cannot fetch %s", plain);
-    free(plain);
-    return -1;
-}
-
-static int fetch_all(const struct git *git, const struct repository_source *source,
-                     struct error *err)
-{
-    struct error ignored;
-    if (git_run(git, NULL, err, "fetch", "-q", "--force", "--prune", "--no-write-fetch-head", "--",
-                source->url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", NULL) < 0)
-        return explain_fetch(source, err);
-    /* Apart, since a repository may have no default branch. */
-    git_run(git, NULL, &ignored, "fetch", "-q", "--force", "--no-write-fetch-head", "--",
-            source->url, "HEAD:" DEFAULT_REF, NULL);
-    was_fetched(git->folder, true);
-    return 0;
-}
-
-/* Such as a pull request's head, or a commit that no branch holds. */
-static bool fetch_one(const struct git *git, const struct repository_source *source,
-                      struct buf *commit)
-{
-    struct error ignored;
-    struct hash hash = hash_of(source->ref, strlen(source->ref));
-    char *spec = xformat("%s:refs/reins/asked/%.24s", source->ref, hash_hex(&hash).text);
-    bool found = !strpbrk(source->ref, ":*^") &&
-                 git_run(git, NULL, &ignored, "fetch", "-q", "--force", "--no-write-fetch-head",
-                         "--", source->url, spec, NULL) == 0 &&
-                 resolve(git, strrchr(spec, ':') + 1, commit);
-    free(spec);
+    cJSON_Delete(memo);
+    buf_release(&text);
     return found;
 }
 
-static int find_commit(const struct git *git, int folder, const struct repository_source *source,
-                       struct buf *commit, struct error *err)
+static void save_memo(const char *folder, const char *path, const struct snapshot *snapshot)
 {
-    const char *ref = source->ref && !same(source->ref, "HEAD") ? source->ref : DEFAULT_REF;
-    if (faccessat(folder, "objects", F_OK, 0) < 0 &&
-        git_run(git, NULL, err, "init", "-q", "--bare", "--template=", ".", NULL) < 0)
+    struct error ignored;
+    cJSON *memo = cJSON_CreateObject();
+    json_set_string(memo, "tree", hash_hex(&snapshot->hash).text);
+    json_set_strings(memo, "warnings", &snapshot->warnings);
+    json_set(memo, "repositories", cJSON_Duplicate(snapshot->repositories, true));
+    char *text = json_text(memo);
+    if (folder_make(folder, 0700, &ignored) == 0)
+        file_replace(path, 0600, text, strlen(text), &ignored);
+    free(text);
+    cJSON_Delete(memo);
+}
+
+static int read_submodules(struct base_builder *base, struct error *err)
+{
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < base->submodule_count; i++) {
+        struct repo submodule = base->submodules[i]; /* reading it may move the array */
+        if ((result = commit_read(base, &submodule, err)) < 0)
+            error_context(err, "in the submodule %s", submodule.path);
+    }
+    return result;
+}
+
+static int save_tree(struct base_builder *base, struct snapshot *snapshot, struct error *err)
+{
+    struct blobs *trees = snapshot_trees(base->request);
+    if (blob_batch_flush(&base->batch, err) < 0)
         return -1;
-    bool is_fixed = strlen(ref) == 40 && !ref[strspn(ref, "0123456789abcdef")];
-    if (is_fixed && resolve(git, ref, commit))
-        return 0;
-    if ((source->is_fresh || !was_fetched(git->folder, false)) && fetch_all(git, source, err) < 0)
-        return -1;
-    if (resolve(git, ref, commit) || (source->ref && fetch_one(git, source, commit)))
-        return 0;
-    if (git->cancelled && *git->cancelled)
-        return error_set(err, ERR_CANCELLED, NULL, "cancelled");
-    return error_set(err, ERR_USAGE, "Name a branch, a tag or a commit that it has.",
-                     "the repository has no %s%.200s", source->ref ? "ref " : "default branch",
-                     source->ref ? source->ref : "");
+    struct tree *files = tree_build(&base->files);
+    int result = tree_save(files, trees, &snapshot->hash, err);
+    tree_drop(files);
+    return result < 0 ? -1 : tree_load(trees, &snapshot->hash, &snapshot->tree, err);
+}
+
+static int build(struct repo *project, const struct fetch_rules *rules,
+                 const struct snapshot_request *request, const char *locked,
+                 struct snapshot *snapshot, struct error *err)
+{
+    char *scratch = path_join(locked, "scratch");
+    struct base_builder base = {.request = request,
+                                .rules = rules,
+                                .scratch_folder = scratch,
+                                .batch = {.blobs = request->blobs},
+                                .repositories = cJSON_CreateArray()};
+    bool is_read = commit_read(&base, project, err) == 0 && read_submodules(&base, err) == 0;
+    int result = is_read ? save_tree(&base, snapshot, err) : -1;
+    snapshot->repositories = base.repositories;
+    snapshot->warnings = base.warnings;
+    for (size_t i = 0; i < base.submodule_count; i++)
+        repo_release(&base.submodules[i]);
+    free(base.submodules);
+    tree_builder_release(&base.files);
+    blob_batch_release(&base.batch);
+    free(scratch);
+    return result;
+}
+
+/* The lock lets many jobs on one commit share one reading. It is never taken while a clone's is
+ * held, so projects that are each other's submodules cannot deadlock. */
+static int load_or_build(struct repo *project, const struct fetch_rules *rules,
+                         const struct snapshot_request *request, struct snapshot *snapshot,
+                         struct error *err)
+{
+    char *memo = memo_path(request, project, rules->source->personal);
+    char *folder = path_join(project->cache, "reading");
+    int lock = -1, result = 0;
+    if (!load_memo(memo, snapshot_trees(request), snapshot)) {
+        lock = git_lock_folder(folder, request->cancelled, err);
+        result = lock < 0 ? -1 : 0;
+    }
+    if (lock >= 0 && !load_memo(memo, snapshot_trees(request), snapshot) &&
+        (result = build(project, rules, request, folder, snapshot, err)) == 0)
+        save_memo(request->memo_folder, memo, snapshot);
+    close_fd(&lock);
+    free(folder);
+    free(memo);
+    return result;
 }
 
 int repository_snapshot(const struct repository_source *source,
                         const struct snapshot_request *request, struct snapshot *snapshot,
                         struct error *err)
 {
-    struct list env = {0};
-    struct buf commit = {0};
-    char *clone = repository_folder(source->cache, source->url);
-    struct git git = {.folder = clone,
-                      .env = &env,
-                      .personal = source->personal,
-                      .cancelled = request->cancelled};
+    struct repo project = {0};
+    struct fetch_rules rules = {
+        .source = source, .project_url = source->url, .cancelled = request->cancelled};
     *snapshot = (struct snapshot){0};
-    repository_add_credentials(&env, source);
-    int folder = git_lock_folder(clone, request->cancelled, err);
-    int result = folder < 0 ? -1 : find_commit(&git, folder, source, &commit, err);
-    if (result == 0)
-        result = commit_snapshot(clone, commit.data, request, snapshot, err);
-    close_fd(&folder);
-    free(clone);
-    buf_release(&commit);
-    list_release(&env);
+    int result = repo_open_project(&project, &rules, err);
+    rules.project_url = project.url;
+    if (result == 0 && (result = load_or_build(&project, &rules, request, snapshot, err)) == 0) {
+        repo_describe_refs(&project, &rules, snapshot->repositories->child);
+        snapshot->commit = xstrdup(project.commit);
+        snapshot->prefix = xmemdup(project.prefix, MAX(strlen(project.prefix), 1) - 1);
+        snapshot->is_top = !*project.prefix;
+    }
+    repo_release(&project);
     return result;
 }

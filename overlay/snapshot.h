@@ -27,6 +27,7 @@ struct snapshot {
      * submodule after the repository that holds it. Each is an object, with all keys optional:
      *   "path"           its folder in the project; "" for the project's own
      *   "source"         a repository on this machine that has "commit" and its history
+     *   "backfill"       a bare repository with objects of "commit" that "source" lacks
      *   "commit"         HEAD
      *   "branch"         HEAD's branch, without refs/heads/; absent for a detached HEAD
      *   "refs"           other full ref names, each with a commit that is an ancestor of HEAD

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "actors/broker/secrets.h"
+#include "actors/job/base_commit.h"
 #include "actors/job/spec.h"
 #include "actors/memory/briefing.h"
 #include "actors/memory/skills.h"
@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "overlay/repository.h"
 
 #define INSTRUCTIONS_MOST (64 * KIB)
 
@@ -24,39 +23,6 @@ char *base_rules(const cJSON *preset, const char *key)
     cJSON_ArrayForEach(pattern, json_get(preset, key))
         buf_printf(&rules, "%s\n", pattern->valuestring + starts_with(pattern->valuestring, "./"));
     return buf_detach(&rules);
-}
-
-static int take_commit(struct base_work *work, const struct snapshot_request *request,
-                       struct error *err)
-{
-    const char *url = json_string(work->spec, "repo", "");
-    const char *configured = json_string(
-        config_entry(work->config, "projects", json_string(work->spec, "project_name", NULL)),
-        "repo", "");
-    char *plain = repository_without_credentials(configured);
-    url = same(plain, url) ? configured : url;
-    free(plain);
-    char *host = repository_host(url), *cache = path_join(work->store->folder, "clones"),
-         *token = NULL;
-    const cJSON *access = config_entry(work->config, "git", host),
-                *secret = json_get(access, "token");
-    int result = secret && starts_with(url, "http") &&
-                         !(token = secrets_read(secret, request->cancelled, err))
-                     ? -1
-                     : 0;
-    struct repository_source source = {.url = url,
-                                       .ref = json_string(work->spec, "ref", NULL),
-                                       .token = token,
-                                       .ssh_key = json_string(access, "ssh_key", NULL),
-                                       .personal = json_bool(work->spec, "personal", false),
-                                       .is_fresh = json_get(work->spec, "owner"),
-                                       .cache = cache};
-    if (result == 0)
-        result = repository_snapshot(&source, request, &work->snapshot, err);
-    free(host);
-    free(cache);
-    free(token);
-    return result;
 }
 
 static int take_found(struct base_work *work, const struct ignore *hide, struct error *err)
@@ -111,7 +77,7 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
     int result = work->workdir || !spec_has_project(work->spec) ? take_found(work, &hide, err)
                  : json_get(work->spec, "tree")                 ? take_uploaded(work, &hide, err)
                  : request.folder ? snapshot_folder(&request, &work->snapshot, err)
-                                  : take_commit(work, &request, err);
+                                  : base_take_commit(work, &request, err);
     ignore_release(&hide);
     free(likeness);
     free(memos);
@@ -199,10 +165,9 @@ cJSON *base_event(const struct base_work *work)
 {
     const struct snapshot *snapshot = &work->snapshot;
     const char *project = json_string(work->spec, "project", NULL);
-    char *cache = path_join(work->store->folder, "clones");
-    char *repository = project || !work->snapshot.is_top
-                           ? xstrdup(project)
-                           : repository_folder(cache, json_string(work->spec, "repo", ""));
+    char *repository = xstrdup(
+        project ? project
+                : json_string(cJSON_GetArrayItem(snapshot->repositories, 0), "source", NULL));
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "tree", hash_hex(&snapshot->hash).text);
     json_set_number(event, "files", (double)tree_count(snapshot->tree));
@@ -217,7 +182,6 @@ cJSON *base_event(const struct base_work *work)
     json_set_strings(event, "dependencies", &snapshot->dependencies);
     json_set_strings(event, "warnings", &snapshot->warnings);
     free(repository);
-    free(cache);
     return event;
 }
 

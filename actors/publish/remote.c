@@ -88,10 +88,8 @@ int remote_find(struct publishing *p, struct error *err)
     char *host = repository_host(p->url);
     int result = read_name(p, err) < 0 ? -1 : read_access(p, host, err);
     free(host);
-    struct repository_source source = {.url = p->url,
-                                       .token = starts_with(p->url, "http") ? p->token : NULL,
-                                       .ssh_key = p->ssh_key};
-    repository_add_credentials(&p->env, &source);
+    repository_add_credentials(&p->env, p->url, starts_with(p->url, "http") ? p->token : NULL,
+                               p->ssh_key);
     /* A stalled transfer would hold the clone, which new jobs need. */
     list_add_all(&p->env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120", NULL);
     return result;

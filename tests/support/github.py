@@ -53,6 +53,24 @@ def invalid(**error):
     return 422, {"message": "Validation Failed", "errors": [{"resource": "PullRequest", **error}]}
 
 
+def run_http_backend(request, root, path):
+    env = GIT_ENV | {
+        "GIT_PROJECT_ROOT": str(root),
+        "GIT_HTTP_EXPORT_ALL": "1",
+        "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
+        "REMOTE_USER": "token",
+        "REQUEST_METHOD": request.command,
+        "PATH_INFO": path,
+        "QUERY_STRING": request.address.query,
+        "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+        "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
+    }
+    done = subprocess.run(["git", "http-backend"], env=env, input=request.body, capture_output=True)
+    head, _, body = done.stdout.partition(b"\r\n\r\n")
+    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+    return int(headers.pop("Status", "200")[:3]), body, headers
+
+
 class Handler(QuietHandler):
     def serve(self):
         self.body, self.address = self.read_body(), urlsplit(self.path)
@@ -139,23 +157,8 @@ class GitHub:
         given = base64.b64decode(request.headers.get("Authorization", " ").split(" ")[1])
         if not given.endswith(f":{TOKEN}".encode()):
             return 401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'}
-        env = GIT_ENV | {
-            "GIT_PROJECT_ROOT": str(self.bare.parents[1]),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-            "REMOTE_USER": "token",
-            "REQUEST_METHOD": request.command,
-            "PATH_INFO": re.sub(f"^/{NAME}/", f"/{NAME}.git/", request.address.path),
-            "QUERY_STRING": request.address.query,
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-        }
-        done = subprocess.run(
-            ["git", "http-backend"], env=env, input=request.body, capture_output=True
-        )
-        head, _, body = done.stdout.partition(b"\r\n\r\n")
-        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-        return int(headers.pop("Status", "200")[:3]), body, headers
+        path = re.sub(f"^/{NAME}/", f"/{NAME}.git/", request.address.path)
+        return run_http_backend(request, self.bare.parents[1], path)
 
     def serve_api(self, request):
         if not request.headers["User-Agent"]:

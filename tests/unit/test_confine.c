@@ -92,11 +92,12 @@ static void only_the_files_that_were_named_open(void **state)
 static bool git_takes(const char *words)
 {
     struct list argv = {0};
-    list_split(&argv,
-               "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY git"
-               " -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
-               " -c maintenance.auto=false -C .",
-               ' ');
+    list_split(
+        &argv,
+        "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY"
+        " -u GIT_COMMON_DIR git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
+        " -c maintenance.auto=false -c safe.directory=* -C .",
+        ' ');
     list_split(&argv, words, ' ');
     bool taken = git_is_own_command(&argv);
     list_release(&argv);
@@ -113,11 +114,16 @@ static void git_gets_no_word_that_names_a_program(void **state)
                                           "config a.b c",
                                           "fetch --upload-pack=true -- url",
                                           "push --exec=true url",
+                                          "lfs",
+                                          "lfs install",
+                                          "config --list --show-scope -z --file=x",
+                                          "cat-file --textconv x",
                                           "log --ext-diff"};
     assert_true(git_takes("fetch -q --force -- url --odd-ref"));
     assert_true(git_takes("-c protocol.allow=never log --format= abc --"));
     for (size_t i = 0; i < COUNT(refused); i++)
         assert_false(git_takes(refused[i]));
+    assert_false(git_is_own_variable("GIT_CONFIG_VALUE_1=!true"));
     assert_false(git_is_own_variable("GIT_CONFIG_KEY_0=core.sshCommand"));
 }
 
