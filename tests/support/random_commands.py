@@ -1,0 +1,204 @@
+"""Random shell commands that a person or a model might run in a checkout."""
+
+import os
+import shlex
+
+BUILD_FOLDERS = ["build", "dist", "target"]
+FOLDERS = ["src", "docs", "lib", "my dätä", *BUILD_FOLDERS]
+STEMS = ["a", "b", "keep", "read me", "é"]
+# Attributes go by the extension, so a move keeps it.
+EXTENSIONS = [".txt", ".txt", ".c", ".log", ".o", ".tmp", ".bin", ".enc"]
+FLOATING_RULES = ["*.log", "*.o", "*.tmp", "build/", "dist", "target/", "lib/", "b.*", "*.[co]"]
+FLOATING_RULES += ["!keep.*", "!*.log", "!build/", "!lib/", "**/docs/*.txt", "read\\ me.*"]
+ANCHORED_RULES = ["/build", "/dist/", "/a.*", "src/*.c", "target/*", "!target/keep.*", "!/b.*"]
+ANCHORED_RULES += ["docs/**", "src/**/*.log", "!/dist/"]
+RULES = FLOATING_RULES + ANCHORED_RULES
+
+
+def quote(*paths):
+    return " ".join(shlex.quote(str(path)) for path in paths)
+
+
+def is_generated(name):
+    return os.path.splitext(name)[0] in STEMS or name == ".gitignore"
+
+
+class Commands:
+    """Chooses each command by the files that a folder has now, so that most commands succeed.
+
+    It moves and deletes only names of its own, never a submodule, a start folder or attributes.
+    """
+
+    def __init__(self, dice, form):
+        self.dice, self.form = dice, form
+        self.count = 0
+        self.folder = None
+        self.files, self.folders = [], []
+        self.branches, self.new_repositories = [], []
+
+    def look_at(self, folder):
+        self.folder, self.files, self.folders = folder, [], []
+        for parent, folders, names in os.walk(folder):
+            folders[:] = sorted(name for name in folders if name in FOLDERS)
+            for found, kept in [(self.folders, folders), (self.files, filter(is_generated, names))]:
+                found += sorted(os.path.relpath(f"{parent}/{name}", folder) for name in kept)
+
+    def unique(self):
+        self.count += 1
+        return self.count
+
+    def text(self):
+        """New each time: git's view of a file that only changed its line endings is not stable."""
+        ending = self.dice.choice(["\n", "\r\n"]) if self.form.converts_line_endings else "\n"
+        number = self.unique()
+        return "".join(f"line {line} of text {number}{ending}" for line in range(3))
+
+    def new_folder(self):
+        return "/".join(self.dice.sample(FOLDERS, self.dice.choice([1, 1, 2])))
+
+    def new_file(self, extension=None):
+        name = self.dice.choice(STEMS) + (extension or self.dice.choice(EXTENSIONS))
+        return name if self.dice.random() < 0.3 else f"{self.new_folder()}/{name}"
+
+    def old_file(self):
+        """Never a link, through which a write would reach a file with other attributes."""
+        files = [path for path in self.files if not path.endswith(".gitignore")]
+        files = [path for path in files if not (self.folder / path).is_symlink()]
+        return self.dice.choice(files or ["a.txt"])
+
+    def old_folder(self):
+        return self.dice.choice(self.folders or ["src"])
+
+    def old_path(self):
+        return self.dice.choice(self.files + self.folders or ["a.txt"])
+
+    def writing(self, path, operator=">"):
+        text = self.text().replace("\r", "\\r").replace("\n", "\\n")
+        return f"{self.making_parent(path)}printf '{text}' {operator} {quote(path)}"
+
+    def making_parent(self, path):
+        parent = os.path.dirname(path)
+        return f"mkdir -p {quote(parent)} && " if parent else ""
+
+    def moving(self, program):
+        if self.dice.random() < 0.5:
+            source = self.old_file()
+            target = self.new_file(os.path.splitext(source)[1])
+        else:
+            source, target = self.old_folder(), self.new_folder()
+        return f"{self.making_parent(target)}{program} {quote(source, target)}"
+
+    def create(self):
+        return self.writing(self.new_file())
+
+    def edit(self):
+        return self.writing(self.old_file(), self.dice.choice([">", ">>", ">>"]))
+
+    def delete(self):
+        return f"rm -rf {quote(self.old_path())}"
+
+    def move(self):
+        return self.moving("mv")
+
+    def chmod(self):
+        path = self.old_file()
+        return f"chmod {'-' if os.access(self.folder / path, os.X_OK) else '+'}x {quote(path)}"
+
+    def link(self):
+        path = self.new_file(".link")
+        return f"{self.making_parent(path)}ln -sfn absent-{self.unique()} {quote(path)}"
+
+    def build(self):
+        folder = self.dice.choice(["", "", "src/"]) + self.dice.choice(BUILD_FOLDERS)
+        steps = [self.writing(f"{folder}/{name}") for name in ["a.txt", "keep.o", "lib/b.log"]]
+        if self.dice.random() < 0.4:
+            steps.insert(0, f"rm -rf {folder}")
+        if self.dice.random() < 0.1:
+            steps.append(f"echo '*' > {folder}/.gitignore")
+        return " && ".join(steps)
+
+    def add_rule(self):
+        path = self.dice.choice([".gitignore", ".gitignore", f"{self.old_folder()}/.gitignore"])
+        return f"printf '%s\\n' {quote(self.dice.choice(RULES))} >> {quote(path)}"
+
+    def remove_rule(self):
+        paths = [path for path in self.files if path.endswith(".gitignore")]
+        path = quote(self.dice.choice(paths or [".gitignore"]))
+        return self.dice.choice([f"sed -i 1d {path}", f"sed -i '$d' {path}", f"rm {path}"])
+
+    def exclude(self):
+        # With -C on a subfolder, an anchor would mean another folder in the sandbox.
+        rules = [r for r in FLOATING_RULES if r[0] != "!"] if self.form.subfolder_alone else RULES
+        rule = quote(self.dice.choice(rules))
+        return f"printf '%s\\n' {rule} >> \"$(git rev-parse --git-path info/exclude)\""
+
+    def git_add(self):
+        return "git add " + self.dice.choice(["-A", "-u", quote(self.old_path())])
+
+    def git_add_ignored(self):
+        return f"git add -f {quote(self.old_path())}"
+
+    def git_rm(self):
+        flags = self.dice.choice(["-rf", "-rf --cached"])
+        return f"git rm {flags} {quote(self.old_path())}"
+
+    def git_mv(self):
+        return self.moving("git mv")
+
+    def git_checkout(self):
+        source = self.dice.choice(["", "HEAD "])
+        return f"git checkout {source}-- {quote(self.dice.choice(['.', self.old_path()]))}"
+
+    def git_clean(self):
+        return "git clean " + self.dice.choice(["-fd", "-fd", "-fdx", "-fdX"])
+
+    def git_stash(self):
+        return "git stash" + self.dice.choice(["", " -u"])
+
+    def git_stash_pop(self):
+        return "git stash pop"
+
+    def git_commit(self):
+        start = self.dice.choice(["git commit", "git commit -a", "git add -A && git commit"])
+        return f"{start} -m 'Commit {self.unique()}'"
+
+    def git_reset(self):
+        return self.dice.choice(["git reset --hard", "git reset --hard", "git reset"])
+
+    def git_switch(self):
+        if self.dice.random() < (0.6 if len(self.branches) < 2 else 0.2):
+            self.branches.append(f"topic-{self.unique()}")
+            return f"git switch -c {self.branches[-1]}"
+        return f"git switch {self.dice.choice(self.branches)}"
+
+    def git_init(self):
+        name = f"cloned-{len(self.new_repositories)}"
+        self.new_repositories.append(self.folder / name)
+        inside = f"git init && {self.writing('README')} && git add -f README && git commit -m First"
+        return f"mkdir {name} && cd {name} && {inside}"
+
+    def choose(self, folder, weights):
+        self.look_at(folder)
+        return self.dice.choices(list(weights), list(weights.values()))[0]()
+
+    def file_commands(self):
+        weights = {self.create: 3, self.edit: 5, self.delete: 3, self.move: 2, self.chmod: 1}
+        return weights | {self.link: 1, self.build: 3, self.add_rule: 3, self.remove_rule: 2}
+
+    def index_commands(self):
+        return {self.git_add: 2, self.git_add_ignored: 2, self.git_rm: 3, self.git_mv: 3}
+
+    def for_user(self, folder):
+        """A command that leaves uncommitted work."""
+        staging = self.index_commands() if self.form.has_git else {}
+        return self.choose(folder, self.file_commands() | staging)
+
+    def for_job(self, folder, previous, in_submodule):
+        weights = self.file_commands() | self.index_commands()
+        weights |= {self.exclude: 1, self.git_checkout: 3, self.git_clean: 2, self.git_reset: 2}
+        weights |= {self.git_commit: 4, self.git_stash: 2, self.git_init: 0.3}
+        if any("git stash" in command for command in previous):
+            weights[self.git_stash_pop] = 4
+        if self.branches and not in_submodule:
+            weights[self.git_switch] = 5
+        return self.choose(folder, weights)
