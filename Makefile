@@ -96,6 +96,14 @@ test: $(BUILD)/reins $(UNIT_TESTS) packages-test
 	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/e2e $(PYTEST_FLAGS)
 	$(WITH_REINS) $(PYTHON) -m pytest tests/web $(PYTEST_FLAGS)
 
+.PHONY: test-long test-repos
+test-long: $(BUILD)/reins packages-test
+	REINS_SEEDS=$${REINS_SEEDS:-1000} $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
+		tests/e2e/test_differential.py $(PYTEST_FLAGS)
+
+test-repos: $(BUILD)/reins packages-test
+	REINS_REPOS='$(REPOS)' $(WITH_REINS) $(PYTHON) -m pytest --tb=short tests/repos $(PYTEST_FLAGS)
+
 ON_BOTH_ENGINES := access audit durability hooks memory neighbours policy remote search server skills \
 	subagents team_memory vm_life
 .PHONY: test-postgres
