@@ -56,4 +56,4 @@ def counts_in(output):
         for pattern in patterns:
             for found in re.finditer(pattern, output, re.MULTILINE):
                 counts[name] += int(found[1]) if found.groups() else 1
-    return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    return {name: count for name, count in counts.items() if count}

@@ -50,7 +50,8 @@ def plain_copy(checkout, folder, env):
 
 
 def result_of_tests(status, log):
-    return f"exit {status.strip()}, {counts_in(log) or 'no counts'}"
+    counts = [f"{count} {name}" for name, count in counts_in(log).items()]
+    return ", ".join([f"exit {status.strip()}", *counts])
 
 
 def test_job_agrees_with_plain_copy(reins, checkout, request):
@@ -80,7 +81,7 @@ def test_job_agrees_with_plain_copy(reins, checkout, request):
     status = plain.bash(testing(log))
     log_outside = log.read_text(errors="replace")
     note(f"tests outside: {(outside := result_of_tests(status, log_outside))}")
-    ran = status == "0\n" or counts_in(log_outside)
+    ran = status == "0\n" or counts_in(log_outside).keys() & {"passed", "run"}
     assert ran, f"the tests do not run outside, so nothing can be compared:\n{log_outside[-2000:]}"
     assert plain.bash(move) == "0\n"
     expected = expected_files(original, base, plain)

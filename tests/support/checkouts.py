@@ -262,7 +262,8 @@ class Checkout:
         else:
             # git adds no file outside the cone, so it has every folder that a command can make.
             made = [f"cloned-{number}" for number in range(20)]
-            self.top.git("sparse-checkout", "set", "--cone", "apps", SUBMODULE, *FOLDERS, *made)
+            cone = ["apps", SUBMODULE, *FOLDERS, *made]
+            self.top.git("sparse-checkout", "set", "--cone", "--skip-checks", *cone)
             self.log("sparse by cone")
 
     def make_repository(self):
