@@ -60,6 +60,8 @@ $(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md actors/job/tools_promp
 $(BUILD)/actors/server/routes.o: actors/server/openapi.json
 $(BUILD)/actors/store/store.o: actors/store/schema.sql actors/store/schema_postgres.sql
 $(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
+$(BUILD)/actors/vm/git_setup.o: actors/vm/git_setup.sh
+$(BUILD)/actors/job/lost_work.o: actors/job/lost_work.sh
 $(BUILD)/actors/tools/tool.o: actors/tools/definitions.json
 $(BUILD)/actors/server/web.o: $(wildcard actors/server/web/*)
 

@@ -1,5 +1,6 @@
 #include "base/ignore.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 
 #include "base/file.h"
@@ -15,6 +16,12 @@ static bool is_escaped(const char *line, size_t at)
     while (backslashes < at && line[at - backslashes - 1] == '\\')
         backslashes++;
     return backslashes % 2;
+}
+
+static void to_lower(char *text)
+{
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
 }
 
 static void add_line(struct ignore *ignore, const char *folder, const char *line, size_t size)
@@ -34,6 +41,10 @@ static void add_line(struct ignore *ignore, const char *folder, const char *line
     line += *line == '/';
     rule.pattern = xmemdup(line, (size_t)(end - line));
     rule.folder = xstrdup(folder);
+    if (ignore->folds_case) {
+        to_lower(rule.pattern);
+        to_lower(rule.folder);
+    }
     *PUSH(ignore->rules, ignore->count) = rule;
 }
 
@@ -64,7 +75,7 @@ void ignore_truncate(struct ignore *ignore, size_t count)
     }
 }
 
-bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder)
+static enum ignore_verdict judge(const struct ignore *ignore, const char *path, bool is_folder)
 {
     const char *name = path_name(path);
     for (size_t i = ignore->count; i--;) {
@@ -72,9 +83,25 @@ bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folde
         const char *below = path_inside(path, rule->folder);
         if (below && *below && (is_folder || !rule->folders_only) &&
             wildcard_match(rule->pattern, rule->anchored ? below : name))
-            return !rule->negated;
+            return rule->negated ? IGNORE_NO : IGNORE_YES;
     }
-    return false;
+    return IGNORE_UNMATCHED;
+}
+
+enum ignore_verdict ignore_judge(const struct ignore *ignore, const char *path, bool is_folder)
+{
+    if (!ignore->folds_case)
+        return judge(ignore, path, is_folder);
+    char *lower = xstrdup(path);
+    to_lower(lower);
+    enum ignore_verdict verdict = judge(ignore, lower, is_folder);
+    free(lower);
+    return verdict;
+}
+
+bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder)
+{
+    return ignore_judge(ignore, path, is_folder) == IGNORE_YES;
 }
 
 bool ignore_covers(const struct ignore *ignore, const char *path)

@@ -10,7 +10,10 @@ struct ignore_rule {
 struct ignore {
     struct ignore_rule *rules;
     size_t count;
+    bool folds_case; /* as git does with core.ignoreCase; set it before adding rules */
 };
+
+enum ignore_verdict { IGNORE_UNMATCHED, IGNORE_YES, IGNORE_NO };
 
 /* Caches and dependency folders that are nobody's work, whatever the project says. */
 extern const char ignore_defaults[];
@@ -23,6 +26,8 @@ void ignore_add_folder(struct ignore *ignore, int fd, const char *folder);
 void ignore_truncate(struct ignore *ignore, size_t count);
 /* Looks at the path alone, for walks that do not enter ignored folders. */
 bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder);
+/* The same, for sets that are asked in turn until one has a matching rule. */
+enum ignore_verdict ignore_judge(const struct ignore *ignore, const char *path, bool is_folder);
 /* Whether the file, or a folder above it, is matched. */
 bool ignore_covers(const struct ignore *ignore, const char *path);
 void ignore_release(struct ignore *ignore);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/confinement.h"
+#include "overlay/checkout.h"
 
 #define SETTINGS_MOST MIB
 #define INCLUDES_MOST 10
@@ -118,6 +119,7 @@ static void add_git_settings(struct needed_files *files, const char *file, const
     char *folder = path_parent(file);
     add_plain_file(files, file);
     find_settings(file, "excludesfile", top, &excludes);
+    find_settings(file, "attributesfile", top, &excludes);
     find_settings(file, "path", folder, &includes);
     for (size_t i = 0; i < excludes.count; i++)
         add_plain_file(files, excludes.items[i]);
@@ -152,6 +154,20 @@ static bool has(const char *folder, const char *name)
     return found;
 }
 
+static void add_users_git_settings(struct needed_files *files, const char *top)
+{
+    static const char *const in_config_home[] = {"git/config", "git/ignore", "git/attributes"};
+    add_git_settings_at(files, xstrdup("/etc/gitconfig"), top);
+    add_git_settings_at(files, path_absolute(NULL, "~/.gitconfig"), top);
+    for (size_t i = 0; i < COUNT(in_config_home); i++)
+        add_git_settings_at(files, path_in_home("XDG_CONFIG_HOME", ".config", in_config_home[i]),
+                            top);
+    /* GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM and GIT_CONFIG_VALUE_n may each name a file. */
+    for (char **variable = environ; *variable; variable++)
+        if (starts_with(*variable, "GIT_CONFIG_") && strchr(*variable, '='))
+            add_git_settings_at(files, path_absolute(top, strchr(*variable, '=') + 1), top);
+}
+
 /* A worktree or a submodule has its repository elsewhere, and a repository may borrow objects. */
 static void add_repository(struct needed_files *files, const char *top)
 {
@@ -168,6 +184,7 @@ static void add_repository(struct needed_files *files, const char *top)
             add_git_settings_at(files, path_join(folder, "config"), top);
             add_git_settings_at(files, path_join(folder, "config.worktree"), top);
             add_git_settings_at(files, path_join(folder, "info/exclude"), top);
+            add_git_settings_at(files, path_join(folder, "info/attributes"), top);
             find_in(objects, "info/alternates", "", &borrowed);
         }
         free(objects);
@@ -175,32 +192,43 @@ static void add_repository(struct needed_files *files, const char *top)
     for (size_t i = 0; i < borrowed.count; i++)
         if (has(borrowed.items[i], "pack"))
             list_add_once(&files->readable, borrowed.items[i]);
-    add_git_settings_at(files, xstrdup("/etc/gitconfig"), top);
-    add_git_settings_at(files, path_absolute(NULL, "~/.gitconfig"), top);
-    add_git_settings_at(files, path_in_home("XDG_CONFIG_HOME", ".config", "git/config"), top);
-    add_git_settings_at(files, path_in_home("XDG_CONFIG_HOME", ".config", "git/ignore"), top);
+    add_users_git_settings(files, top);
     list_release(&folders);
     list_release(&borrowed);
 }
 
+/* What holds for a project from the folders between it and its repository's top. */
+static void add_files_above(struct needed_files *files, const char *project, const char *top)
+{
+    static const char *const names[] = {".gitignore", ".gitattributes",   "AGENTS.md",
+                                        "CLAUDE.md",  ".venv/pyvenv.cfg", "venv/pyvenv.cfg"};
+    if (same(project, top))
+        return;
+    char *above = path_parent(project);
+    for (size_t i = 0; i < COUNT(names); i++) {
+        char *path = path_join(above, names[i]), *real = realpath(path, NULL);
+        if (real && path_inside(real, top))
+            add_plain_file(files, real);
+        free(path);
+        free(real);
+    }
+    add_files_above(files, above, top);
+    free(above);
+}
+
 void files_add_project(struct needed_files *files, const char *folder)
 {
-    char *at = realpath(folder, NULL);
-    if (!at || !map_add(&files->projects, at)) {
-        free(at);
-        return;
+    char *project = realpath(folder, NULL), *top = NULL;
+    if (project && map_add(&files->projects, project)) {
+        list_add(&files->readable, project);
+        top = checkout_find_top(project);
     }
-    list_add(&files->readable, at);
-    while (!has(at, ".git") && strlen(at) > 1) {
-        char *above = path_parent(at), *rules = path_join(above, ".gitignore");
-        add_plain_file(files, rules);
-        free(rules);
-        free(at);
-        at = above;
+    if (top) {
+        add_files_above(files, project, top);
+        add_repository(files, top);
     }
-    if (has(at, ".git"))
-        add_repository(files, at);
-    free(at);
+    free(project);
+    free(top);
 }
 
 void files_add_repository(struct needed_files *files, const char *url)

@@ -49,6 +49,7 @@ static int prepare(struct build *b, struct error *err)
         return -1;
     b->base.store = session->services.store;
     b->base.hide = base_rules(b->preset, "hide");
+    b->base.include = base_include_rules(b->preset, spec);
     b->pool.fallback = &b->base.store->blobs;
     if (b->out)
         list_add(&b->base.skip, b->out);

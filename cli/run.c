@@ -34,7 +34,7 @@ static int set_project(struct session *session, cJSON *spec, char **clone_url, s
         !preset_needs_workspace(&session->config, spec))
         return 0;
     if (!repo)
-        return spec_set_folder(spec, folder ? folder : ".", NULL, err);
+        return spec_take_folder(spec, arguments, err);
     spec_set_repository(spec, repo, NULL, clone_url);
     return 0;
 }
@@ -48,7 +48,7 @@ static int fill_spec(struct session *session, cJSON *spec, char **clone_url, str
     if (!json_get(spec, "task") || session_load_config(session, NULL, err) < 0 ||
         spec_take_flags(spec, arguments, err) < 0 || spec_take_tries(spec, arguments, err) < 0 ||
         set_project(session, spec, clone_url, err) < 0 ||
-        spec_complete(spec, session, false, err) < 0)
+        spec_take_include(spec, arguments, err) < 0 || spec_complete(spec, session, false, err) < 0)
         return -1;
     return spec_check_apply(spec, arguments, err);
 }
@@ -94,7 +94,8 @@ static int run(const struct arguments *arguments, struct error *err)
 }
 
 static const struct flag flags[] = {
-    {"-C", "DIR", "the project's folder (default: this one)"},
+    {"-C", "DIR", "the project's folder (default: this repository, starting in this folder)"},
+    {"--include", "GLOB", "give the job these ignored files too; may be repeated"},
     {"--repo", "URL", "a repository in its place; owner/name means GitHub"},
     {"--ref", "REF", "its branch, tag or commit (default: its default branch)"},
     {"--project", "NAME", "a project of the config, or of the server, in its place"},

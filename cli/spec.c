@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "config/hosts.h"
 #include "config/preset.h"
+#include "overlay/checkout.h"
 
 char *spec_read_text(const char *word, const char *what, struct error *err)
 {
@@ -43,6 +44,60 @@ int spec_check_project_flags(const struct arguments *arguments, struct error *er
         (flag_text(arguments, "--after") && flag_text(arguments, "--ref")))
         return error_set(err, ERR_USAGE, "Give one of -C, --repo, --project and --after.",
                          "the project is named twice");
+    return 0;
+}
+
+/* A pattern with a slash is a path, and starts where the user is. */
+static char *include_from_project(const char *pattern, const char *project, const char *start)
+{
+    const char *inside = *pattern == '/' ? path_inside(pattern, project) : NULL;
+    if (inside)
+        return xformat("/%s", inside);
+    if (!*start || *pattern == '/' || !memchr(pattern, '/', strlen(pattern) - 1))
+        return xstrdup(pattern);
+    char *folder = xstrdup(start);
+    for (pattern += starts_with(pattern, "./") ? 2 : 0; starts_with(pattern, "../"); pattern += 3) {
+        char *above = path_parent(folder);
+        free(folder);
+        folder = above;
+    }
+    char *path = xformat("%s%s/%s", *folder ? "/" : "", folder, pattern);
+    free(folder);
+    return path;
+}
+
+int spec_take_include(cJSON *spec, const struct arguments *arguments, struct error *err)
+{
+    const struct list *given = flag_list(arguments, "--include");
+    const char *project = json_string(spec, "project", NULL);
+    struct list patterns = {0};
+    if (!given->count)
+        return 0;
+    if (!project || flag_text(arguments, "--after"))
+        return error_set(err, ERR_USAGE, "Run in the folder that has them, or name it with -C.",
+                         "--include takes ignored files from a folder on this machine");
+    json_strings(json_get(spec, "include"), &patterns);
+    for (size_t i = 0; i < given->count; i++)
+        list_take(&patterns,
+                  include_from_project(given->items[i], project, json_string(spec, "start", "")));
+    json_set_strings(spec, "include", &patterns);
+    list_release(&patterns);
+    return 0;
+}
+
+int spec_take_folder(cJSON *spec, const struct arguments *arguments, struct error *err)
+{
+    const char *given = flag_text(arguments, "-C");
+    if (spec_set_folder(spec, given ? given : ".", NULL, err) < 0)
+        return -1;
+    if (given)
+        return 0;
+    const char *here = json_string(spec, "project", "");
+    char *project = checkout_default_project(here);
+    if (!same(project, here))
+        json_set_string(spec, "start", path_inside(here, project));
+    json_set_string(spec, "project", project);
+    free(project);
     return 0;
 }
 

@@ -17,3 +17,8 @@ int spec_complete(cJSON *spec, struct session *session, bool priced, struct erro
 char *spec_make_out(const char *given, struct error *err);
 /* The same for --out; without that flag, *out is NULL. */
 int spec_take_out(const struct arguments *arguments, char **out, struct error *err);
+/* The project is -C. Without it, it is the repository that the current folder is in, and the job
+ * starts in that folder. */
+int spec_take_folder(cJSON *spec, const struct arguments *arguments, struct error *err);
+/* After the project is set. */
+int spec_take_include(cJSON *spec, const struct arguments *arguments, struct error *err);

@@ -1,17 +1,37 @@
-/* What git knows about a folder: which files it tracks, and what it ignores beyond .gitignore. */
+/* What git says about a folder in a work tree. Git runs no filter and no hook for this, and writes
+ * nothing, so the repository may be anybody's. */
 #pragma once
-#include "base/ignore.h"
+#include <stdatomic.h>
+
+#include "base/json.h"
 #include "base/map.h"
 
-struct checkout {
-    bool in_git;
-    char *prefix;         /* the folder's path from the top of the work tree; "" at the top */
-    char *commit;         /* NULL before the first commit */
-    struct map tracked;   /* from the top: every tracked file, and every folder above one */
-    struct ignore ignore; /* global and per-repository rules, and those of the folders above */
-    char *warning;
+enum listed_kind {
+    LISTED_NOT,        /* git ignores it, or it is a folder with no file that git would add */
+    LISTED_UNTRACKED,  /* a file that git would add, or a folder that has only such files */
+    LISTED_TRACKED,    /* a file in the index, or a folder above one */
+    LISTED_SUBMODULE,  /* in the index */
+    LISTED_REPOSITORY, /* a nested repository that is not in the index */
 };
 
-/* `folder` is absolute. With `climb`, a repository above it counts too. */
-void checkout_read(struct checkout *checkout, const char *folder, bool climb);
+struct checkout {
+    char *top, *prefix; /* the work tree, and the folder's path from there */
+    struct map listed;  /* by path from the folder; see checkout_kind */
+    /* The repository above ignores the whole folder, so its listing says nothing. */
+    bool is_ignored;
+    struct list filters; /* the names that the config defines */
+    cJSON *repository;   /* as snapshot.h describes it, without "path" and "filters" */
+    struct list warnings;
+};
+
+/* The nearest folder with a repository, from the absolute `folder` upwards; or NULL. */
+char *checkout_find_top(const char *folder);
+/* The project for a command that was typed in `folder` and names none: the top of its repository,
+ * unless that ignores the folder or is a home or a shared folder. Otherwise `folder` itself. */
+char *checkout_default_project(const char *folder);
+
+/* Blocks. With `with_refs`, "refs" gets the default branch. */
+int checkout_read(struct checkout *checkout, const char *top, const char *folder, bool with_refs,
+                  const atomic_bool *cancelled, struct error *err);
+enum listed_kind checkout_kind(const struct checkout *checkout, const char *path);
 void checkout_release(struct checkout *checkout);

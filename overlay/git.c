@@ -30,7 +30,7 @@ static const char fetch_options[] =
     "--exclude= --include= --object-format=* --update-shallow --git-dir --show-prefix";
 static const char own_verbs[] =
     "check-ignore fetch for-each-ref index-pack init log ls-files ls-remote merge-base"
-    " pack-objects push rev-list rev-parse";
+    " pack-objects push rev-list rev-parse symbolic-ref";
 static const char own_options[] =
     "[!-]* -[mqz] --bare --delta-base-offset --force --force-with-lease=* --format=* --git-path"
     " --include-tag --is-ancestor --merged --name-only --no-* --not --path-format=* --prune"

@@ -149,7 +149,6 @@ int repository_snapshot(const struct repository_source *source,
         repo_describe_refs(&project, &rules, snapshot->repositories->child);
         snapshot->commit = xstrdup(project.commit);
         snapshot->prefix = xmemdup(project.prefix, MAX(strlen(project.prefix), 1) - 1);
-        snapshot->is_top = !*project.prefix;
     }
     repo_release(&project);
     return result;

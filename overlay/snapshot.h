@@ -6,10 +6,13 @@
 struct snapshot_request {
     const char *folder;        /* absolute */
     const struct ignore *hide; /* NULL: nothing */
-    const struct list *skip;   /* absolute paths that are ours and not the project's */
-    struct blobs *blobs;       /* NULL: only hash */
-    struct blobs *trees;       /* where the tree itself is kept; NULL: with the blobs */
-    const char *memo_folder;   /* where scans are remembered; NULL: nowhere */
+    /* NULL, or patterns for ignored files that are to be taken too. */
+    const struct ignore *include;
+    bool only_extras; /* takes no file but those, and finds the dependencies; stores no tree */
+    const struct list *skip; /* absolute paths that are ours and not the project's */
+    struct blobs *blobs;     /* NULL: only hash */
+    struct blobs *trees;     /* where the tree itself is kept; NULL: with the blobs */
+    const char *memo_folder; /* where scans are remembered; NULL: nowhere */
     /* NULL, or all that tells this request from others for the folder. Those that are alike in it,
      * and wait for their turn together, share one scan. */
     const char *likeness;
@@ -20,7 +23,6 @@ struct snapshot {
     struct tree *tree;
     struct hash hash; /* of the stored tree */
     char *commit;
-    bool is_top; /* of a git work tree */
     /* The project's path from the top of its repository: "" at the top, NULL outside git. */
     char *prefix;
     /* What is needed to make the sandbox's git repositories: the project's first, then each

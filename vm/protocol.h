@@ -21,14 +21,13 @@
 #define OUTPUT_EDGE (128 * KIB)
 #define OUTPUT_LOG_MOST (64 * MIB)
 #define LEFT_OUT_MOST 200
-#define SURVEY_LIST ".git/reins-tracked"
 #define MIRROR_ITEMS_MOST 2500
 #define MIRROR_PATH_MOST 1024
 
 enum frame_type {
     /* To the guest. */
     FRAME_HELLO = 1, /* version, seconds to outlive a lost server */
-    FRAME_CONFIGURE, /* variables, shell_init, paths that are not the job's */
+    FRAME_CONFIGURE, /* variables, shell_init, paths that are not the job's, the start folder */
     FRAME_CALL,   /* call_kind, call_flags, timeout in ms, process id, script, patterns to fetch */
     FRAME_ATTACH, /* answered by UNKNOWN, or by the call's answer once more */
     FRAME_KILL,
@@ -42,9 +41,10 @@ enum frame_type {
     FRAME_UNKNOWN,
     FRAME_OUTPUT, /* descriptor, bytes */
     /* status, done_flags, head, omitted, tail, log's path, left-out paths, and a bit for each
-     * offered file that the host had */
+     * offered file that the host had. Then, except from a guest that was started before an upgrade:
+     * newly left-out paths, each after its left_out_reason; and paths that are being written */
     FRAME_DONE,
-    FRAME_FAULT, /* text */
+    FRAME_FAULT, /* text, and maybe whether a disk is full */
     FRAME_PONG,
     /* Asks the guest to stop the job's processes; the next call or channel wakes them. */
     FRAME_SLEEP,
@@ -93,8 +93,18 @@ enum call_flags {
     CALL_SETUP = 8,       /* new files are not the job's work */
     CALL_FETCH = 16,      /* sends the files that match the patterns, in place of the changes */
     CALL_UNSURE = 32,     /* if the last call was a scan, its answer may not have been committed */
-    CALL_SURVEY = 64,     /* the script lists in SURVEY_LIST what counts even if it is ignored */
     CALL_VERIFY = 128,    /* the script's $OFFERED is a list for sha256sum, of what the host had */
+    /* Sends the files that the script puts in the folder $PATCHES, in place of the changes. */
+    CALL_FETCH_PATCHES = 256,
+    CALL_FIND_WRITERS = 512, /* a scan also reports the files that processes are still writing */
+};
+
+enum left_out_reason {
+    LEFT_OUT_IGNORED = 'i',
+    LEFT_OUT_TOO_LARGE = 'l',
+    LEFT_OUT_UNREADABLE = 'u',
+    LEFT_OUT_PATH_TOO_LONG = 'p',
+    LEFT_OUT_NOT_WORK = 'n', /* a virtual environment, or a further git worktree */
 };
 
 enum file_flags {
@@ -104,6 +114,8 @@ enum file_flags {
     FILE_UNTRACKED = 8, /* git's own */
     FILE_OFFERED = 16,  /* the bytes are its hash in hex: take it from the host's cache */
     FILE_PRESENT = 32,  /* there are no bytes: it is part of the base, if it is there */
+    /* A file that has changed on the VM is left as it is, and the next scan reports it. */
+    FILE_UNLESS_CHANGED = 64,
 };
 
 enum done_flags {
@@ -111,8 +123,8 @@ enum done_flags {
     DONE_KILLED = 2,
     DONE_RUNNING = 4,
     DONE_NO_PROCESS = 8,
-    DONE_HAS_STASH = 16,
-    DONE_BUSY = 32, /* processes that commands left behind are still there */
+    DONE_BUSY = 32,     /* processes that commands left behind are still there */
+    DONE_GIT_USED = 64, /* git may hold work that is not in the workspace */
 };
 
 struct frame {

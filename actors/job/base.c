@@ -1,20 +1,9 @@
 #include "actors/job/base.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "actors/job/base_commit.h"
 #include "actors/job/spec.h"
-#include "actors/memory/briefing.h"
-#include "actors/memory/skills.h"
 #include "actors/store/sweep.h"
-#include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
-
-#define INSTRUCTIONS_MOST (64 * KIB)
-
-static const char *const instruction_files[] = {"AGENTS.md", "CLAUDE.md"};
 
 char *base_rules(const cJSON *preset, const char *key)
 {
@@ -25,9 +14,63 @@ char *base_rules(const cJSON *preset, const char *key)
     return buf_detach(&rules);
 }
 
-static int take_found(struct base_work *work, const struct ignore *hide, struct error *err)
+char *base_include_rules(const cJSON *preset, const cJSON *spec)
 {
-    const struct tree *found = work->view.base;
+    char *agents = base_rules(preset, "include"), *jobs = base_rules(spec, "include");
+    char *both = xformat("%s%s", agents, jobs);
+    free(agents);
+    free(jobs);
+    return both;
+}
+
+static void copy_ignore_rules(cJSON *to, const cJSON *from)
+{
+    static const char *const names[] = {"global-exclude", "exclude"};
+    cJSON *files = json_get(to, "files");
+    for (size_t i = 0; to && i < COUNT(names); i++) {
+        files = files ? files : json_set(to, "files", cJSON_CreateObject());
+        json_set_string(files, names[i], json_string(json_get(from, "files"), names[i], NULL));
+    }
+}
+
+static int add_included_files(struct base_work *work, const struct tree *included,
+                              struct error *err)
+{
+    struct snapshot *snapshot = &work->snapshot;
+    struct view view = {.base = snapshot->tree};
+    struct tree_builder all = {0};
+    for (size_t i = 0; i < tree_count(included); i++)
+        if (!view_find_above(&view, included->entries[i].path) &&
+            !view_has_folder(&view, included->entries[i].path))
+            tree_add(&all, included->entries[i].path, &included->entries[i]);
+    for (size_t i = 0; i < tree_count(view.base); i++)
+        tree_add(&all, view.base->entries[i].path, &view.base->entries[i]);
+    tree_set(&snapshot->tree, tree_build(&all));
+    return tree_save(snapshot->tree, &work->store->blobs, &snapshot->hash, err);
+}
+
+/* A checkout of another commit keeps the folder's ignored files, and the user's ignore rules. */
+static int add_from_folder(struct base_work *work, struct snapshot_request request,
+                           struct error *err)
+{
+    struct snapshot *snapshot = &work->snapshot, extras;
+    request.folder = spec_folder(work->spec);
+    request.only_extras = true;
+    int result = snapshot_folder(&request, &extras, err);
+    for (size_t i = 0; i < extras.dependencies.count; i++)
+        if (!view_has_folder(&(struct view){.base = snapshot->tree}, extras.dependencies.items[i]))
+            list_add(&snapshot->dependencies, extras.dependencies.items[i]);
+    copy_ignore_rules(cJSON_GetArrayItem(snapshot->repositories, 0),
+                      cJSON_GetArrayItem(extras.repositories, 0));
+    if (result == 0 && extras.tree)
+        result = add_included_files(work, extras.tree, err);
+    snapshot_release(&extras);
+    return result;
+}
+
+static int take_shown(struct base_work *work, const struct tree *found, const struct ignore *hide,
+                      struct error *err)
+{
     struct tree_builder shown = {0};
     for (size_t i = 0; i < tree_count(found); i++)
         if (!ignore_covers(hide, found->entries[i].path))
@@ -38,18 +81,47 @@ static int take_found(struct base_work *work, const struct ignore *hide, struct 
 
 static int take_uploaded(struct base_work *work, const struct ignore *hide, struct error *err)
 {
+    const cJSON *upload = json_get(work->spec, "upload"), *repository;
+    struct snapshot *snapshot = &work->snapshot;
     struct hash hash = {0};
+    struct tree *uploaded = NULL;
     hash_parse(json_string(work->spec, "tree", NULL), &hash);
-    work->snapshot.commit = xstrdup(json_string(work->spec, "commit", NULL));
-    return tree_load(&work->store->blobs, &hash, &work->view.base, err) < 0
-               ? -1
-               : take_found(work, hide, err);
+    snapshot->commit = xstrdup(json_string(work->spec, "commit", NULL));
+    snapshot->prefix = xstrdup(json_string(upload, "prefix", NULL));
+    snapshot->repositories = cJSON_CreateArray();
+    cJSON_ArrayForEach(repository, json_get(upload, "repositories")) {
+        char *inside = path_join(json_string(repository, "path", ""), ".git");
+        if (!snapshot->repositories->child || !ignore_covers(hide, inside))
+            cJSON_AddItemToArray(snapshot->repositories, cJSON_Duplicate(repository, true));
+        free(inside);
+    }
+    json_strings(json_get(upload, "warnings"), &snapshot->warnings);
+    int result = tree_load(&work->store->blobs, &hash, &uploaded, err) < 0
+                     ? -1
+                     : take_shown(work, uploaded, hide, err);
+    tree_drop(uploaded);
+    return result;
+}
+
+static int take(struct base_work *work, const struct snapshot_request *request, struct error *err)
+{
+    if (work->workdir || !spec_has_project(work->spec))
+        return take_shown(work, work->view.base, request->hide, err);
+    if (json_get(work->spec, "tree"))
+        return take_uploaded(work, request->hide, err);
+    if (request->folder)
+        return snapshot_folder(request, &work->snapshot, err);
+    if (base_take_commit(work, request, err) < 0)
+        return -1;
+    return spec_folder(work->spec) ? add_from_folder(work, *request, err) : 0;
 }
 
 static char *likeness_of(const struct base_work *work)
 {
     cJSON *all = cJSON_CreateObject();
-    json_set_string(all, "project", json_string(work->spec, "project", NULL));
+    json_set_string(all, "project", spec_folder(work->spec));
+    json_set_bool(all, "ref", json_get(work->spec, "ref"));
+    json_set_string(all, "include", work->include);
     json_set_string(all, "hide", work->hide);
     json_set_strings(all, "skip", &work->skip);
     char *text = json_text(all);
@@ -60,89 +132,28 @@ static char *likeness_of(const struct base_work *work)
 int base_take(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
-    struct ignore hide = {0};
+    struct ignore hide = {0}, include = {0};
     char *memos = store_scans_folder(work->store, err);
     if (!memos)
         return -1;
     ignore_add(&hide, "", work->hide);
+    ignore_add(&include, "", work->include);
     list_add(&work->skip, work->store->folder);
     char *likeness = likeness_of(work);
     struct snapshot_request request = {.likeness = likeness,
                                        .folder = json_string(work->spec, "project", NULL),
                                        .hide = &hide,
+                                       .include = &include,
                                        .skip = &work->skip,
                                        .blobs = &work->store->blobs,
                                        .memo_folder = memos,
                                        .cancelled = cancelled};
-    int result = work->workdir || !spec_has_project(work->spec) ? take_found(work, &hide, err)
-                 : json_get(work->spec, "tree")                 ? take_uploaded(work, &hide, err)
-                 : request.folder ? snapshot_folder(&request, &work->snapshot, err)
-                                  : base_take_commit(work, &request, err);
+    int result = take(work, &request, err);
+    ignore_release(&include);
     ignore_release(&hide);
     free(likeness);
     free(memos);
     return result;
-}
-
-/* The project is not trusted: a link must not bring in a file from outside it, or a hidden one. */
-static bool read_from_folder(const char *project, const char *name, const struct ignore *hide,
-                             struct buf *text)
-{
-    char *path = path_join(project, name), *real = realpath(path, NULL);
-    const char *inside = real ? path_inside(real, project) : NULL;
-    bool found = inside && !path_problem(inside) && !ignore_covers(hide, name) &&
-                 !ignore_covers(hide, inside) &&
-                 file_read_at(AT_FDCWD, real, O_NONBLOCK | O_NOFOLLOW, 16 * MIB, text) == 0;
-    free(path);
-    free(real);
-    return found;
-}
-
-static bool read_from_view(struct base_work *work, const char *name, struct buf *text)
-{
-    struct error ignored;
-    struct blobs *blobs = &work->store->blobs;
-    char *path = view_resolve(&work->view, blobs, &(struct list){0}, name, &ignored);
-    const struct entry *entry = path ? view_find(&work->view, path) : NULL;
-    free(path);
-    return entry && blobs->get(blobs, &entry->hash, text, &ignored) == 0;
-}
-
-static bool has_skills(const char *project)
-{
-    bool found = false;
-    for (const char *const *folder = project_skill_folders; *folder; folder++) {
-        char *path = path_join(project, *folder);
-        found |= access(path, F_OK) == 0;
-        free(path);
-    }
-    return found;
-}
-
-int base_read_instructions(void *body, const atomic_bool *cancelled, struct error *err)
-{
-    (void)cancelled;
-    struct base_work *work = body;
-    const char *project = json_string(work->spec, "project", NULL);
-    if ((work->needs_base = project && !work->has_base && has_skills(project)))
-        return 0;
-    struct ignore hide = {0};
-    struct buf text = {0}, clean = {0}, capped = {0};
-    bool found = false;
-    ignore_add(&hide, "", work->hide);
-    for (size_t i = 0; !found && i < COUNT(instruction_files); i++) {
-        buf_resize(&text, 0);
-        found = project ? read_from_folder(project, instruction_files[i], &hide, &text)
-                        : read_from_view(work, instruction_files[i], &text);
-    }
-    text_from_saved(&text);
-    text_fold(&clean, buf_text(&text), found ? text.size : 0);
-    text_cap(&capped, buf_text(&clean), clean.size, INSTRUCTIONS_MOST);
-    work->instructions = buf_detach(&capped);
-    buf_release(&text);
-    buf_release(&clean);
-    ignore_release(&hide);
-    return briefing_write(&work->briefing, work->pass, err);
 }
 
 void base_work_release(void *body)
@@ -150,6 +161,7 @@ void base_work_release(void *body)
     struct base_work *work = body;
     cJSON_Delete(work->spec);
     free(work->hide);
+    free(work->include);
     free(work->workdir);
     free(work->instructions);
     memory_pass_free(work->pass);
@@ -164,16 +176,10 @@ void base_work_release(void *body)
 cJSON *base_event(const struct base_work *work)
 {
     const struct snapshot *snapshot = &work->snapshot;
-    const char *project = json_string(work->spec, "project", NULL);
-    char *repository = xstrdup(
-        project ? project
-                : json_string(cJSON_GetArrayItem(snapshot->repositories, 0), "source", NULL));
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "tree", hash_hex(&snapshot->hash).text);
     json_set_number(event, "files", (double)tree_count(snapshot->tree));
     json_set_string(event, "commit", snapshot->commit);
-    /* The history of a repository above the project holds files that are not the job's to see. */
-    json_set_string(event, "repository", snapshot->is_top ? repository : NULL);
     json_set_string(event, "prefix", snapshot->prefix);
     json_set(event, "repositories", cJSON_Duplicate(snapshot->repositories, true));
     json_set_string(event, "hide", work->hide);
@@ -181,17 +187,31 @@ cJSON *base_event(const struct base_work *work)
         json_set_string(event, "workdir", work->workdir);
     json_set_strings(event, "dependencies", &snapshot->dependencies);
     json_set_strings(event, "warnings", &snapshot->warnings);
-    free(repository);
     return event;
+}
+
+/* A base that was stored by the first release names only its "repository" and "commit". */
+static cJSON *repositories_of(const cJSON *base)
+{
+    if (json_get(base, "repositories"))
+        return cJSON_Duplicate(json_get(base, "repositories"), true);
+    cJSON *repositories = cJSON_CreateArray(), *top = json_push(repositories);
+    json_set_string(top, "source", json_string(base, "repository", NULL));
+    json_set_string(top, "commit", json_string(base, "commit", NULL));
+    json_set_string(top, "branch", "main");
+    return repositories;
 }
 
 cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry)
 {
-    static const char *const from_base[] = {"commit", "repository", "hide", "dependencies", "tree"};
+    static const char *const from_base[] = {"hide", "dependencies", "tree"};
     cJSON *facts = cJSON_CreateObject();
     json_set_string(facts, "entry", entry);
     json_set(facts, "settings", cJSON_Duplicate(json_get(json_get(preset, "vms"), entry), true));
-    json_set_string(facts, "project", json_string(spec, "project", NULL));
+    json_set_string(facts, "project", spec_folder(spec));
+    json_set(facts, "repositories", repositories_of(base));
+    if (!json_get(json_get(facts, "settings"), "workdir"))
+        json_set_string(facts, "start", json_string(spec, "start", NULL));
     json_set_bool(facts, "personal", json_bool(spec, "personal", false));
     json_set_string(facts, "owner", json_string(spec, "owner", NULL));
     for (size_t i = 0; i < COUNT(from_base); i++)

@@ -1,4 +1,4 @@
-/* Takes a job's base, from a folder or a repository, and reads the project's instructions. */
+/* Takes a job's base, from a folder, a repository, an upload or a VM. */
 #pragma once
 #include "actors/memory/shelf.h"
 #include "config/config.h"
@@ -8,25 +8,24 @@
 struct base_work {
     struct store *store;
     const struct config *config;
-    cJSON *spec; /* "project", or "repo" and "ref"; "personal" */
-    char *hide;  /* rules, one a line */
+    cJSON *spec;          /* "project", or "repo" and "ref"; "personal" */
+    char *hide, *include; /* rules, one a line */
     struct list skip;
-    struct view view; /* for base_read_instructions, where there is no folder to read */
+    struct view view; /* for instructions_read, where there is no folder to read */
     cJSON *vm_facts;  /* of the VM whose toolchains are to be listed, or NULL */
     char *workdir;    /* if set, the view's base is what a VM has there, and becomes the job's */
-    struct memory_pass *pass; /* for base_read_instructions */
+    struct memory_pass *pass; /* for instructions_read */
     bool has_base;
     /* Out. */
     struct list shown;
     struct snapshot snapshot;
     char *instructions;
     struct buf briefing; /* on memories and skills */
-    bool needs_base;     /* the project has skills, so nothing was read */
+    bool needs_base;     /* the prompt must wait for it, so nothing was read */
 };
 
-/* Both block, as work functions on a struct base_work. */
+/* Blocks, as a work function on a struct base_work. */
 int base_take(void *work, const atomic_bool *cancelled, struct error *err);
-int base_read_instructions(void *work, const atomic_bool *cancelled, struct error *err);
 void base_work_release(void *work);
 
 /* The data of a "base" event. */
@@ -35,3 +34,5 @@ cJSON *base_event(const struct base_work *work);
 cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry);
 /* A preset's list of patterns as rules, one a line. */
 char *base_rules(const cJSON *preset, const char *key);
+/* The same for the agent's and the job's "include". */
+char *base_include_rules(const cJSON *preset, const cJSON *spec);

@@ -1,5 +1,6 @@
 /* Getting a job to where the model can be asked: its base, and its prompt. */
 #include "actors/job/base.h"
+#include "actors/job/instructions.h"
 #include "actors/job/internal.h"
 #include "actors/job/prompt.h"
 #include "actors/vm/machine.h"
@@ -7,13 +8,14 @@
 const struct topic job_basing = {"base", base_work_release},
                    job_prompting = {"instructions", base_work_release};
 
-static struct base_work *new_base_work(const struct job *job)
+struct base_work *job_new_base_work(const struct job *job)
 {
     struct base_work *work = NEW(struct base_work);
     *work = (struct base_work){.store = job->services->store,
                                .config = job->services->config,
                                .spec = cJSON_Duplicate(job->state.spec, true),
                                .hide = base_rules(job->preset, "hide"),
+                               .include = base_include_rules(job->preset, job->state.spec),
                                .view = view_copy(&job->state.view)};
     if (json_get(job->state.base, "workdir"))
         json_set(work->spec, "project", NULL);
@@ -64,7 +66,7 @@ void job_on_survey(struct job *job, struct message *reply)
         job_end_by_error(job, reply->err);
     if (reply->err || (job->workdir_is_empty = !call->changes))
         return;
-    struct base_work *work = new_base_work(job);
+    struct base_work *work = job_new_base_work(job);
     work->workdir = xstrdup(workdir_of(job));
     work->view.base = tree_retain(call->changes);
     work->snapshot.commit = call->head.size ? xstrdup(call->head.data) : NULL;
@@ -73,11 +75,10 @@ void job_on_survey(struct job *job, struct message *reply)
 
 static void start_prompt(struct job *job)
 {
-    struct base_work *work = new_base_work(job);
+    struct base_work *work = job_new_base_work(job);
     work->pass = job_memory_pass(job, 0);
     work->has_base = job->state.base;
-    job_await(job,
-              actor_work(&job->actor, LANE_QUICK, &job_prompting, work, base_read_instructions));
+    job_await(job, actor_work(&job->actor, LANE_QUICK, &job_prompting, work, instructions_read));
 }
 
 bool job_prepare(struct job *job)
@@ -91,21 +92,23 @@ bool job_prepare(struct job *job)
         /* The scan can wait for this: it has the time that the model takes. */
         start_prompt(job);
     } else if (!state->base && !job->taking_base) {
-        struct base_work *work = new_base_work(job);
+        struct base_work *work = job_new_base_work(job);
         if (has_workspace(job) && job->order->observer && !job->order->in_batch &&
             !job->order->in_server)
             work->vm_facts =
                 base_vm_facts(state->spec, NULL, job->preset, json_string(job->preset, "vm", ""));
         job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, take_base);
     }
-    return state->prompt != NULL;
+    if (state->rebase && state->base && !job->awaited_count)
+        job_start_rebase(job);
+    return state->prompt && !state->rebase;
 }
 
 static void record_prompt(struct job *job, const struct base_work *work)
 {
     job_offer_server_tools(job);
-    cJSON *prompt =
-        prompt_make(job->preset, job->order->key, work->instructions, buf_text(&work->briefing));
+    cJSON *prompt = prompt_make(job->preset, &job->state, job->order->key, work->instructions,
+                                buf_text(&work->briefing));
     job_record(job, "prompt", job_note_server_tools(job, prompt));
 }
 
@@ -123,12 +126,27 @@ void job_on_instructions(void *self, struct message *reply)
 }
 
 /* Whether nothing has run, and only the person who has just typed `run` knows of the job. A folder
- * is read beside the first request, so for one that is never sure. */
+ * outside git is read beside the first request, so for one that is never sure. */
 static bool can_be_withdrawn(const struct job *job)
 {
     const struct job_order *order = job->order;
-    return json_get(order->spec, "repo") && !order->in_batch && !order->in_server && !order->down &&
-           job->position.epoch == 1 && !job->state.prompt && !job->vms.count && !job->ending.status;
+    return (json_get(order->spec, "repo") || job->prompt_awaits_base) && !order->in_batch &&
+           !order->in_server && !order->down && job->position.epoch == 1 && !job->state.prompt &&
+           !job->vms.count && !job->ending.status;
+}
+
+/* Only a local sandbox for the user's own job mounts them. A "setup" is there to install them. */
+static void warn_of_dependencies(const struct job *job, struct snapshot *snapshot)
+{
+    const cJSON *vm = json_get(json_get(job->preset, "vms"), json_string(job->preset, "vm", ""));
+    struct buf text = {0};
+    if (!snapshot->dependencies.count || !has_workspace(job) || *json_string(vm, "setup", "") ||
+        (json_bool(job->state.spec, "personal", false) && driver_for(vm) == &local_driver))
+        return;
+    buf_puts(&text, "this VM cannot mount the installed packages in ");
+    list_join(&text, &snapshot->dependencies, 5);
+    buf_puts(&text, "; a \"setup\" script can install them there");
+    list_take(&snapshot->warnings, buf_detach(&text));
 }
 
 void job_on_base(void *self, struct message *reply)
@@ -141,6 +159,7 @@ void job_on_base(void *self, struct message *reply)
             *(job->ending.bad_input = NEW(struct error)) = *reply->err;
         job_end_by_error(job, reply->err);
     } else {
+        warn_of_dependencies(job, &work->snapshot);
         cJSON *event = base_event(work);
         json_set_strings(event, "shown", &work->shown);
         job->state.view.base = tree_retain(work->snapshot.tree);

@@ -116,7 +116,9 @@ struct tool_call *job_new_tool_call(const struct job *job, const cJSON *call)
                                .id = state_call_number(state, call),
                                .maybe_started = job->inherited_call,
                                .blobs = &body->satchel.blobs,
-                               .view = view_copy(&state->view)};
+                               .view = view_copy(&state->view),
+                               .start = xstrdup(state_start_folder(state)),
+                               .unseen = tree_retain(state->unseen)};
     satchel_init(&body->satchel, job->services->store);
     body->pass = job_memory_pass(job, body->id);
     list_extend(&body->roots, &state->roots);
@@ -148,7 +150,8 @@ void job_start_calls(struct job *job)
         refuse(job, call);
     else if (job_call_is_task(job, call))
         job_step_tasks(job);
-    else if (job_readies_server(job, settings))
+    else if ((!tool_only_reads(settings) && job_scan_visited(job, call)) ||
+             job_readies_server(job, settings))
         return;
     else if (!tool_only_reads(settings))
         start(job, call, settings);
@@ -246,6 +249,14 @@ static void tell_of_loss(struct buf *text, bool is_kept)
                is_kept ? "" : ", installed packages, and all outside the workspace");
 }
 
+static void name_dropped(struct buf *text, const cJSON *result)
+{
+    struct list entries = {0};
+    json_strings(json_get(result, "dropped"), &entries);
+    dropped_describe(text, &entries, "[", "]");
+    list_release(&entries);
+}
+
 static void record_success(struct job *job, const cJSON *call, struct tool_call *done)
 {
     const cJSON *report = json_get(done->extra, "vm");
@@ -256,6 +267,7 @@ static void record_success(struct job *job, const cJSON *call, struct tool_call 
     job_admit_changes(job, done->changes, result, &done->text);
     if (json_get(result, "changes") && !job->log_trouble)
         satchel_hand_to(&done->satchel, &job->pending);
+    name_dropped(&done->text, result);
     bool is_fresh = trace && !same(trace->lease, json_string(report, "lease", ""));
     if (is_fresh || (trace && trace->is_news))
         tell_of_loss(&done->text, is_fresh && same(trace->name, json_string(report, "name", "")));

@@ -48,6 +48,7 @@ void job_receive_visitor(struct job *job, int socket, const char *entry)
     visitor->socket = socket;
     actor_tell(&job->actor, job_vm(job, entry), &vm_visit, visitor);
     add_chore(job, entry, CHORE_REACH);
+    map_add(&job->visited, entry);
 }
 
 void job_on_visit(void *self, struct message *request)
@@ -100,15 +101,34 @@ static void start_chore(struct job *job, const char *entry, enum chore chore)
         job_scan(job, entry, is_in_use ? ERRAND_CONNECT : ERRAND_REACH);
         map_add(&job->uncollected, entry);
     } else if (chore == CHORE_END) {
-        job_end_vm(job, entry);
-    } else if (!is_in_use) {
-        if (map_get(&job->uncollected, entry))
-            job_scan(job, entry, ERRAND_CALL);
-        if (chore == CHORE_LAST_SCAN) {
-            map_remove(&job->uncollected, entry);
+        if (map_remove(&job->unsearched, entry) && job_search_vm_for_work(job, entry))
             add_chore(job, entry, CHORE_END);
+        else
+            job_end_vm(job, entry);
+    } else if (!is_in_use && chore == CHORE_SCAN) {
+        if (map_get(&job->uncollected, entry) || map_get(&job->visited, entry))
+            job_scan(job, entry, ERRAND_CALL);
+    } else if (!is_in_use) {
+        if (map_remove(&job->uncollected, entry))
+            job_scan_last(job, entry);
+        add_chore(job, entry, CHORE_END);
+    }
+}
+
+bool job_scan_visited(struct job *job, const cJSON *call)
+{
+    uint32_t number = state_call_number(&job->state, call);
+    bool has_started = false;
+    if (job->scanned_call == number || job->inherited_call)
+        return false;
+    job->scanned_call = number;
+    MAP_EACH(item, &job->visited) {
+        if (job_child(&job->vms, item->key)) {
+            job_scan(job, item->key, ERRAND_CALL);
+            has_started = true;
         }
     }
+    return has_started;
 }
 
 bool job_do_chore(struct job *job)

@@ -28,6 +28,7 @@ static void let_go_of_vms(struct job *job)
     stop_children(&job->tools);
     actor_stop(job->check_vm);
     map_release(&job->uncollected, NULL);
+    map_release(&job->unsearched, NULL);
 }
 
 void job_end(struct job *job, const char *status, const char *reason)
@@ -141,8 +142,8 @@ void job_wind_down(struct job *job)
         job_step_tries(job);
     else if (is_final && !job->ending.logged && job->state.turn)
         job_close_calls(job);
-    else if (is_final ? job_collect(job) || job_end_vms(job) || job_search_for_secrets(job) ||
-                            job_publish(job)
+    else if (is_final ? job_collect(job) || job_take_out_unfinished_files(job) ||
+                            job_end_vms(job) || job_search_for_secrets(job) || job_publish(job)
                       : job_doze_vms(job) || job_search_for_secrets(job))
         return;
     else if (!job->ending.logged)

@@ -29,7 +29,8 @@ static void copy_event(void *context, const struct event *event)
         copy->complete = false;
     }
     bool ends_turn = same(type, "result") || same(type, "changes") || same(type, "spend");
-    bool is_dropped = same(type, "end") || same(type, "resume") || same(type, "steer");
+    bool is_dropped =
+        same(type, "end") || same(type, "resume") || same(type, "steer") || same(type, "rebase");
     /* The prompt has the owner's memories in it, so another owner gets their own. */
     is_dropped |=
         same(type, "prompt") && !same(json_string(copy->state.spec, "owner", NULL), copy->owner);

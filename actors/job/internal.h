@@ -2,7 +2,9 @@
  */
 #pragma once
 #include "actors/job/compaction.h"
+#include "actors/job/dropped.h"
 #include "actors/job/job.h"
+#include "actors/job/spec.h"
 #include "actors/vm/vm.h"
 
 struct job {
@@ -36,6 +38,9 @@ struct job {
 
     struct map tools, vms;  /* names to actors' ids */
     struct map uncollected; /* VMs that have run something since they were last scanned */
+    struct map unsearched;  /* VMs that have had their last scan, but no search for work in git */
+    struct map visited;     /* VMs on which a person may have changed files */
+    uint32_t scanned_call;  /* the call before which those were last scanned */
     struct map chores;      /* what is to be done for a VM between the job's own steps */
     struct tree *searched;  /* the changes as they were last searched for secrets */
     bool has_visitor;       /* the one that the order came with */
@@ -43,6 +48,7 @@ struct job {
     cJSON *vm_records;   /* of earlier owners */
     bool inherited_call; /* an earlier owner may have started the first open call */
     bool readies_server; /* an MCP server's VM is being brought in step, or just was */
+    bool applies_ignore_rules;
     actor_id check_vm, policy;
     struct map subagents; /* by number */
     size_t subagents_running;
@@ -86,11 +92,26 @@ void job_take_up_preset(struct job *job, struct error *err);
 
 /* basing.c */
 extern const struct topic job_basing, job_prompting;
+struct base_work *job_new_base_work(const struct job *job);
 void job_on_base(void *self, struct message *reply);
 void job_on_survey(struct job *job, struct message *reply);
 void job_on_instructions(void *self, struct message *reply);
 /* Starts what is missing of the base and the prompt. True once the model can be asked. */
 bool job_prepare(struct job *job);
+
+/* rebase.c */
+extern const struct topic job_rebasing;
+void job_start_rebase(struct job *job);
+void job_on_rebased(void *self, struct message *reply);
+
+/* lost_work.c. Those that return a bool start one step, or return false if there is none. */
+extern const struct topic job_saving_unfinished;
+bool job_search_vm_for_work(struct job *job, const char *entry);
+void job_record_found_work(struct job *job, const char *entry, const struct vm_call *call);
+void job_record_failed_scan(struct job *job, const char *entry, const char *cause);
+bool job_tell_of_lost_work(struct job *job);
+bool job_take_out_unfinished_files(struct job *job);
+void job_on_unfinished_saved(void *self, struct message *reply);
 
 /* limits.c */
 extern const struct topic job_deadline;
@@ -188,10 +209,15 @@ actor_id job_vm(struct job *job, const char *entry);
 const char *job_vm_entry(const struct job *job, actor_id vm);
 void job_adopt_vms(struct job *job);
 void job_warm_vms(struct job *job);
+struct vm_call *job_new_vm_call(struct job *job, enum call_kind kind);
 void job_scan(struct job *job, const char *entry, enum vm_errand errand);
+/* The scan before the VM's end. It leaves the VM in `unsearched`. */
+void job_scan_last(struct job *job, const char *entry);
 void job_end_vm(struct job *job, const char *entry);
 /* Each starts one step and gives true, or gives false if there is nothing left to do. */
 bool job_collect(struct job *job);
+/* Has a new VM decide what a changed .gitignore takes out of an earlier round's files. */
+bool job_apply_ignore_rules(struct job *job);
 bool job_end_vms(struct job *job);
 bool job_doze_vms(struct job *job);
 void job_start_check(struct job *job);
@@ -204,6 +230,8 @@ void job_receive_visitor(struct job *job, int socket, const char *entry);
 void job_on_visit(void *self, struct message *request);
 void job_read_visit_letter(struct job *job, const cJSON *letter);
 void job_on_vm_news(void *self, struct message *note);
+/* Before a call that writes, takes in what people have changed. True if that has begun. */
+bool job_scan_visited(struct job *job, const cJSON *call);
 /* Starts one, if there is one and the time is right. */
 bool job_do_chore(struct job *job);
 

@@ -17,6 +17,7 @@
 #include "actors/tools/tool.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 
 #define CHECK_RETURNS 3
 
@@ -178,15 +179,34 @@ static void pass_on_steer(struct job *job)
     job_record(job, "message", message);
 }
 
+static void pass_on_notes(struct job *job)
+{
+    struct buf notes = {0}, text = {0};
+    cJSON *message = cJSON_CreateObject();
+    for (size_t i = 0; i < job->state.notes.count; i++)
+        buf_printf(&notes, "%s%s", i ? "\n" : "", job->state.notes.items[i]);
+    text_escape(&text, notes.data, notes.size);
+    json_set_string(message, "text", text.data);
+    json_set_bool(message, "notes", true);
+    job_record(job, "message", message);
+    buf_release(&notes);
+    buf_release(&text);
+}
+
 static void conclude(struct job *job)
 {
-    bool is_proved = !*json_string(job->preset, "check", "") || job->state.check_passed;
-    if (is_proved && !json_get(job->preset, "then"))
-        job_end(job, "done", NULL);
-    else if (job_collect(job))
+    const struct job_state *state = &job->state;
+    if (job_collect(job) || job_apply_ignore_rules(job) || job_tell_of_lost_work(job) ||
+        job_take_out_unfinished_files(job))
         return;
-    else if (!is_proved)
+    if (!state->view.changes && saved_work_is_missed(&state->saved_work))
+        job_end(job, "failed",
+                "the overlay is empty, and work was left outside it. The warnings say where; "
+                "`reins send` can ask for it again.");
+    else if (*json_string(job->preset, "check", "") && !state->check_passed)
         job_start_check(job);
+    else if (!json_get(job->preset, "then"))
+        job_end(job, "done", NULL);
     else if (!job_end_vms(job))
         job_hand_over(job);
 }
@@ -215,6 +235,8 @@ static void take_step(struct job *job)
         conclude(job);
     else if (state->checks_failed > CHECK_RETURNS)
         job_end(job, "check_failed", "the check still fails; `reins logs` has its output");
+    else if (state->notes.count && !state->needs_nudge)
+        pass_on_notes(job);
     else if (!job_meets_limit(job))
         job_ask_model(job);
 }
@@ -252,6 +274,8 @@ static void release(void *self)
     map_release(&job->tools, free);
     map_release(&job->vms, free);
     map_release(&job->uncollected, NULL);
+    map_release(&job->unsearched, NULL);
+    map_release(&job->visited, NULL);
     map_release(&job->chores, free);
     job_forget_subagents(job);
     cJSON_Delete(job->preset);
@@ -269,35 +293,38 @@ static void release(void *self)
 
 actor_id job_spawn(struct actor *parent, const struct services *services)
 {
-    static const struct route routes[] = {{MESSAGE_NOTE, &model_news, job_on_model_news},
-                                          {MESSAGE_REPLY, &clerk_append, on_committed},
-                                          {MESSAGE_REPLY, &model_ask, job_on_model_reply},
-                                          {MESSAGE_REPLY, &tool_run, job_on_tool_reply},
-                                          {MESSAGE_REPLY, &job_run, job_on_subagent},
-                                          {MESSAGE_REPLY, &job_merging, job_on_merged},
-                                          {MESSAGE_REPLY, &policy_judge, job_on_decision},
-                                          {MESSAGE_REPLY, &budget_reserve, job_on_budget},
-                                          {MESSAGE_REPLY, &budget_charge, job_on_budget},
-                                          {MESSAGE_REPLY, &job_searching, job_on_searched},
-                                          {MESSAGE_REPLY, &job_rereading, job_on_reread},
-                                          {MESSAGE_REQUEST, &job_run, job_on_run},
-                                          {MESSAGE_REPLY, &job_opening, job_on_opened},
-                                          {MESSAGE_REPLY, &mcp_ask, job_on_server_listed},
-                                          {MESSAGE_REPLY, &job_basing, job_on_base},
-                                          {MESSAGE_REPLY, &job_prompting, job_on_instructions},
-                                          {MESSAGE_REPLY, &vm_run, job_on_vm_reply},
-                                          {MESSAGE_REPLY, &vm_end, job_on_vm_ended},
-                                          {MESSAGE_REPLY, &vm_doze, job_on_vm_ended},
-                                          {MESSAGE_NOTE, &vm_news, job_on_vm_news},
-                                          {MESSAGE_REPLY, &job_publishing, job_on_published},
-                                          {MESSAGE_REPLY, &notify_topic, job_on_notified},
-                                          {MESSAGE_REPLY, &job_exporting, job_on_exported},
-                                          {MESSAGE_REPLY, &job_withdrawing, job_on_withdrawn},
-                                          {MESSAGE_NOTE, &clerk_mail, job_on_mail},
-                                          {MESSAGE_NOTE, &job_stop, job_on_stop},
-                                          {MESSAGE_REQUEST, &job_visit, job_on_visit},
-                                          {MESSAGE_TIMER, &job_deadline, job_on_deadline},
-                                          {0}};
+    static const struct route routes[] = {
+        {MESSAGE_NOTE, &model_news, job_on_model_news},
+        {MESSAGE_REPLY, &clerk_append, on_committed},
+        {MESSAGE_REPLY, &model_ask, job_on_model_reply},
+        {MESSAGE_REPLY, &tool_run, job_on_tool_reply},
+        {MESSAGE_REPLY, &job_run, job_on_subagent},
+        {MESSAGE_REPLY, &job_merging, job_on_merged},
+        {MESSAGE_REPLY, &policy_judge, job_on_decision},
+        {MESSAGE_REPLY, &budget_reserve, job_on_budget},
+        {MESSAGE_REPLY, &budget_charge, job_on_budget},
+        {MESSAGE_REPLY, &job_searching, job_on_searched},
+        {MESSAGE_REPLY, &job_rereading, job_on_reread},
+        {MESSAGE_REQUEST, &job_run, job_on_run},
+        {MESSAGE_REPLY, &job_opening, job_on_opened},
+        {MESSAGE_REPLY, &mcp_ask, job_on_server_listed},
+        {MESSAGE_REPLY, &job_basing, job_on_base},
+        {MESSAGE_REPLY, &job_rebasing, job_on_rebased},
+        {MESSAGE_REPLY, &job_saving_unfinished, job_on_unfinished_saved},
+        {MESSAGE_REPLY, &job_prompting, job_on_instructions},
+        {MESSAGE_REPLY, &vm_run, job_on_vm_reply},
+        {MESSAGE_REPLY, &vm_end, job_on_vm_ended},
+        {MESSAGE_REPLY, &vm_doze, job_on_vm_ended},
+        {MESSAGE_NOTE, &vm_news, job_on_vm_news},
+        {MESSAGE_REPLY, &job_publishing, job_on_published},
+        {MESSAGE_REPLY, &notify_topic, job_on_notified},
+        {MESSAGE_REPLY, &job_exporting, job_on_exported},
+        {MESSAGE_REPLY, &job_withdrawing, job_on_withdrawn},
+        {MESSAGE_NOTE, &clerk_mail, job_on_mail},
+        {MESSAGE_NOTE, &job_stop, job_on_stop},
+        {MESSAGE_REQUEST, &job_visit, job_on_visit},
+        {MESSAGE_TIMER, &job_deadline, job_on_deadline},
+        {0}};
     static const struct actor_kind kind = {"job", sizeof(struct job), routes, release};
     struct job *job = actor_spawn(&kind, parent);
     job->services = services;

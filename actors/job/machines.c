@@ -66,7 +66,7 @@ void job_adopt_vms(struct job *job)
 }
 
 /* Its id differs from those of this owner's last calls, and from an earlier owner's. */
-static struct vm_call *new_call(struct job *job, enum call_kind kind)
+struct vm_call *job_new_vm_call(struct job *job, enum call_kind kind)
 {
     struct vm_call *call = NEW(struct vm_call);
     uint32_t id = (job->position.epoch & 0x3ff) << 20 | (job->scans++ & 0xfffff);
@@ -75,34 +75,72 @@ static struct vm_call *new_call(struct job *job, enum call_kind kind)
     return call;
 }
 
-void job_scan(struct job *job, const char *entry, enum vm_errand errand)
+static void scan(struct job *job, const char *entry, enum vm_errand errand, unsigned flags)
 {
-    struct vm_call *call = new_call(job, CALL_COLLECT);
+    struct vm_call *call = job_new_vm_call(job, CALL_COLLECT);
     call->errand = errand;
+    call->flags = flags;
     call->pass = job_memory_pass(job, call->id);
     job_await(job, actor_ask(&job->actor, job_vm(job, entry), &vm_run, call));
+}
+
+void job_scan(struct job *job, const char *entry, enum vm_errand errand)
+{
+    scan(job, entry, errand, 0);
+}
+
+void job_scan_last(struct job *job, const char *entry)
+{
+    scan(job, entry, ERRAND_CALL, CALL_FIND_WRITERS);
+}
+
+static char *take_first(struct map *set)
+{
+    const struct map_item *first = map_next(set, NULL);
+    char *key = first ? xstrdup(first->key) : NULL;
+    if (key)
+        map_remove(set, key);
+    return key;
 }
 
 /* A process in the background may have written since the last command ended. */
 bool job_collect(struct job *job)
 {
-    struct map_item *first = map_next(&job->uncollected, NULL);
-    if (!first)
-        return false;
-    char *entry = xstrdup(first->key);
-    map_remove(&job->uncollected, entry);
-    job_scan(job, entry, ERRAND_CALL);
+    char *entry = take_first(&job->uncollected);
+    bool has_started = entry != NULL;
+    if (entry)
+        job_scan_last(job, entry);
+    while (!has_started && job->unsearched.count) {
+        free(entry);
+        entry = take_first(&job->unsearched);
+        has_started = job_search_vm_for_work(job, entry);
+    }
     free(entry);
-    return true;
+    return has_started;
+}
+
+static void note_conflicts(cJSON *event, const struct list *paths)
+{
+    struct buf text = {0}, names = {0};
+    list_join(&names, paths, 20);
+    buf_puts(&text,
+             "A person changed the same lines at the same time, so your last change to these "
+             "files was refused. Read them again: ");
+    text_escape(&text, buf_text(&names), names.size);
+    json_set_string(event, "note", text.data);
+    buf_release(&text);
+    buf_release(&names);
 }
 
 static void record_collected(struct job *job, const struct vm_call *call)
 {
     struct buf note = {0};
-    if (!call->moved_files && !call->memory && (job->ending.logged || !job->ending.status))
+    if (!call->moved_files && !call->memory && !(call->flags & CALL_FIND_WRITERS))
         return;
     cJSON *event = cJSON_CreateObject();
     tool_note_vm(event, call);
+    if (call->conflicts.count)
+        note_conflicts(event, &call->conflicts);
     job_admit_changes(job, call->changes, event, &note);
     bool outdates_check =
         state_has_ended(&job->state) && job->state.check_passed && json_get(event, "changes");
@@ -119,7 +157,7 @@ static void record_collected(struct job *job, const struct vm_call *call)
 void job_start_check(struct job *job)
 {
     struct vm_order order = order_for(job, json_string(job->preset, "vm", ""));
-    struct vm_call *call = new_call(job, CALL_RUN);
+    struct vm_call *call = job_new_vm_call(job, CALL_RUN);
     json_set_string(order.facts, "entry", NULL);
     order.clean_room = true;
     call->script = xstrdup(json_string(job->preset, "check", ""));
@@ -171,6 +209,27 @@ static void conclude_check(struct job *job, const struct vm_call *call, const st
     job->check_vm = 0;
 }
 
+static void conclude_scan(struct job *job, const char *entry, const struct vm_call *call,
+                          const struct error *err)
+{
+    bool is_last = call->flags & (CALL_FIND_WRITERS | CALL_FETCH_PATCHES);
+    bool was_killed = call->ending & DONE_KILLED;
+    if ((err && err->kind == ERR_CANCELLED) || was_killed) {
+        map_add(&job->uncollected, entry);
+    } else if (err && is_last) {
+        job_record_failed_scan(job, entry, err->cause);
+    } else if (err && call->errand == ERRAND_REACH && err->kind != ERR_GONE &&
+               (job->readies_server || job->applies_ignore_rules)) {
+        job_end_by_error(job, err);
+    } else if (!err && (call->flags & CALL_FETCH_PATCHES)) {
+        job_record_found_work(job, entry, call);
+    } else if (!err && call->report) {
+        record_collected(job, call);
+        if (is_last)
+            map_add(&job->unsearched, entry);
+    }
+}
+
 void job_on_vm_reply(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -180,16 +239,25 @@ void job_on_vm_reply(void *self, struct message *reply)
         job_on_survey(job, reply);
     else if (!job_received(job, reply))
         return;
-    else if (call->kind != CALL_COLLECT)
+    else if (call->kind != CALL_COLLECT && !(call->flags & CALL_FETCH_PATCHES))
         conclude_check(job, call, reply->err);
-    else if (reply->err && reply->err->kind == ERR_CANCELLED && entry)
-        map_add(&job->uncollected, entry);
-    else if (reply->err && job->readies_server && call->errand == ERRAND_REACH &&
-             reply->err->kind != ERR_GONE)
-        job_end_by_error(job, reply->err);
-    else if (!reply->err && call->report)
-        record_collected(job, call);
+    else if (entry)
+        conclude_scan(job, entry, call, reply->err);
     job_advance(job);
+}
+
+bool job_apply_ignore_rules(struct job *job)
+{
+    bool has_new_files = false;
+    const struct view *view = &job->state.view;
+    job->applies_ignore_rules = job->state.has_new_ignore_rules;
+    job->state.has_new_ignore_rules = false;
+    for (size_t i = 0; job->applies_ignore_rules && i < tree_count(view->changes); i++)
+        has_new_files |= !tree_find(view->base, view->changes->entries[i].path) &&
+                         !ends_with(view->changes->entries[i].path, ".gitignore");
+    if (has_new_files)
+        job_scan(job, json_string(job->preset, "vm", ""), ERRAND_REACH);
+    return has_new_files;
 }
 
 void job_end_vm(struct job *job, const char *entry)

@@ -138,6 +138,17 @@ static void record_resume(struct job *job, bool afresh)
     job_record(job, "resume", resume);
 }
 
+/* It is logged at once, since its "send" may come later. A job that has started again, and may have
+ * a VM on the old base, takes none. */
+static void take_rebase(struct job *job, const cJSON *letter)
+{
+    cJSON *place = json_parse_text(json_string(letter, "text", ""));
+    if (same(json_string(letter, "type", ""), REBASE_LETTER) && cJSON_IsObject(place))
+        job_record(job, "rebase", place);
+    else
+        cJSON_Delete(place);
+}
+
 static void read_letter(struct job *job, const cJSON *letter)
 {
     int64_t id = json_count(letter, "id", 0);
@@ -175,6 +186,7 @@ static bool sort_mail_of_ended(struct job *job, const cJSON *mail)
     cJSON_ArrayForEach(letter, mail) {
         if (same(json_string(letter, "type", ""), "send"))
             return true;
+        take_rebase(job, letter);
         job->state.inbox_done = job->pending.inbox_done = json_count(letter, "id", 0);
     }
     return false;

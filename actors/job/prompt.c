@@ -3,6 +3,7 @@
 #include "actors/broker/rules.h"
 #include "actors/tools/tool.h"
 #include "base/embed.h"
+#include "base/text.h"
 #include "config/config.h"
 #include "vm/driver.h"
 
@@ -49,17 +50,37 @@ static void add_rules(struct buf *system, const cJSON *preset)
     list_release(&protected);
 }
 
-cJSON *prompt_make(const cJSON *preset, const char *key, const char *instructions,
-                   const char *briefing)
+static void add_workspace(struct buf *system, const struct job_state *state)
+{
+    const cJSON *warning;
+    const char *start = state_start_folder(state);
+    if (start)
+        buf_printf(system,
+                   "\nYou start in the folder %s of the workspace. Relative paths, searches and "
+                   "the check begin there; the rest of the repository is above it.\n",
+                   start);
+    if (cJSON_GetArraySize(json_get(state->base, "warnings")))
+        buf_puts(system, "\nThe workspace has less than the user's checkout. They were warned:\n");
+    cJSON_ArrayForEach(warning, json_get(state->base, "warnings")) {
+        buf_puts(system, "- ");
+        text_one_line(system, cJSON_IsString(warning) ? warning->valuestring : "", 1000);
+        buf_putc(system, '\n');
+    }
+}
+
+cJSON *prompt_make(const cJSON *preset, const struct job_state *state, const char *key,
+                   const char *instructions, const char *briefing)
 {
     struct buf system = {0};
     const cJSON *tool;
     bool has_workspace = json_bool(preset, "workspace", true);
     buf_puts(&system, has_workspace ? embedded_system_prompt : embedded_tools_prompt);
-    if (has_workspace)
+    if (has_workspace) {
         add_rules(&system, preset);
-    else
+        add_workspace(&system, state);
+    } else {
         briefing = ""; /* it tells of files, which no tool of this agent could read */
+    }
     if (*json_string(preset, "prompt", ""))
         buf_printf(&system, "\n%s\n", json_string(preset, "prompt", ""));
     if (instructions && *instructions)

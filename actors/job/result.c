@@ -169,8 +169,7 @@ static void set_warnings(cJSON *result, const struct job_state *state, struct bl
     struct list warnings = {0};
     list_extend(&warnings, &state->warnings);
     flag_secrets(result, state, &warnings);
-    if (state->has_stash)
-        list_add(&warnings, "work was left in a git stash on the VM, and is not in the overlay");
+    saved_work_warn(&state->saved_work, &warnings);
     warn_of(
         &warnings, &state->view, blobs, ".gitattributes",
         "the patch cannot stand alone, since git keeps these in LFS; apply the overlay instead: ");
@@ -184,7 +183,9 @@ static void set_warnings(cJSON *result, const struct job_state *state, struct bl
 cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs)
 {
     cJSON *result = common_fields(state, key);
-    struct list changed = {0}, left_out = {0};
+    struct list changed = {0}, left_out = {0}, saved = {0};
+    for (size_t i = 0; i < tree_count(state->saved); i++)
+        list_add(&saved, state->saved->entries[i].path);
     list_extend(&left_out, &state->left_out);
     list_extend(&left_out, &state->refused);
     for (size_t i = 0; i < tree_count(state->view.changes); i++) {
@@ -195,7 +196,9 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
     json_set_string(result, "answer", state->answer);
     json_set_strings(result, "changed", &changed);
     json_set_strings(result, "left_out", &left_out);
+    json_set_strings(result, "saved", &saved);
     set_warnings(result, state, blobs);
+    list_release(&saved);
     list_release(&changed);
     list_release(&left_out);
     return result;

@@ -55,6 +55,23 @@ bool spec_has_project(const cJSON *spec)
     return json_get(spec, "project") || json_get(spec, "repo") || json_get(spec, "tree");
 }
 
+const char *spec_folder(const cJSON *spec)
+{
+    return json_string(spec, "project", json_string(spec, "ref_of_folder", NULL));
+}
+
+void spec_move_to(cJSON *spec, const cJSON *place)
+{
+    static const char *const replaced[] = {"project", "repo",   "ref",   "ref_of_folder",
+                                           "tree",    "commit", "upload"};
+    static const char *const kept[] = {"start", "include", "project_name"};
+    for (size_t i = 0; i < COUNT(replaced); i++)
+        json_set(spec, replaced[i], cJSON_Duplicate(json_get(place, replaced[i]), true));
+    for (size_t i = 0; i < COUNT(kept); i++)
+        if (json_get(place, kept[i]))
+            json_set(spec, kept[i], cJSON_Duplicate(json_get(place, kept[i]), true));
+}
+
 int spec_set_folder(cJSON *spec, const char *path, const char *folder, struct error *err)
 {
     struct stat status;
@@ -111,6 +128,12 @@ int spec_set_project(cJSON *spec, const struct config *config, const char *name,
     json_merge(env, json_get(project, "env"));
     json_merge(env, json_get(spec, "env"));
     json_set(spec, "env", env);
+    struct list include = {0};
+    json_strings(json_get(project, "include"), &include);
+    json_strings(json_get(spec, "include"), &include);
+    if (include.count)
+        json_set_strings(spec, "include", &include);
+    list_release(&include);
     if (json_get(project, "path"))
         return spec_set_folder(spec, json_string(project, "path", ""), NULL, err);
     spec_set_repository(spec, json_string(project, "repo", ""), NULL, clone_url);
@@ -122,6 +145,7 @@ cJSON *spec_settle(cJSON *spec, const struct config *config, const char *model, 
     /* A ref in a folder's repository means that commit, not the files as they lie there. */
     if (json_get(spec, "ref") && json_get(spec, "project")) {
         json_set_string(spec, "repo", json_string(spec, "project", ""));
+        json_set_string(spec, "ref_of_folder", json_string(spec, "project", ""));
         cJSON_DeleteItemFromObjectCaseSensitive(spec, "project");
     }
     cJSON *preset = preset_make(config, spec, err);

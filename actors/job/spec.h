@@ -12,6 +12,10 @@ char *spec_new_id(void);
 int spec_check_text(const char *text, const char *what, struct error *err);
 
 bool spec_has_project(const cJSON *spec);
+/* The user's folder on this machine, also where the base is a ref of it; or NULL. */
+const char *spec_folder(const cJSON *spec);
+/* Replaces the spec's project with the one in a REBASE_LETTER. */
+void spec_move_to(cJSON *spec, const cJSON *place);
 /* Each gives the spec its project. Relative paths start at `folder`; NULL is the working folder. */
 int spec_set_folder(cJSON *spec, const char *path, const char *folder, struct error *err);
 /* Gives the URL with its credentials, if it has any, in *clone_url. */

@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "actors/job/compaction.h"
+#include "actors/job/spec.h"
 #include "actors/runtime/actor.h"
+#include "base/path.h"
 
 #define NOTED_MOST 200
 
@@ -19,6 +21,7 @@ static void free_trace(void *value)
     free(trace->lease);
     tree_drop(trace->synced);
     tree_drop(trace->drift);
+    list_release(&trace->writing);
     free(trace);
 }
 
@@ -47,8 +50,9 @@ static void forget_rounds(struct job_state *state)
 
 void state_release(struct job_state *state)
 {
-    struct list *lists[] = {&state->left_out, &state->refused, &state->roots,
-                            &state->warnings, &state->steers,  &state->tops};
+    struct list *lists[] = {&state->left_out, &state->refused,        &state->roots,
+                            &state->warnings, &state->steers,         &state->tops,
+                            &state->dropped,  &state->dropped_untold, &state->notes};
     char *texts[] = {state->model,  state->model_name, state->status,
                      state->reason, state->answer,     state->plan};
     for (size_t i = 0; i < COUNT(lists); i++)
@@ -68,6 +72,9 @@ void state_release(struct job_state *state)
     view_release(&state->view);
     forget_rounds(state);
     tree_drop(state->saved);
+    saved_work_release(&state->saved_work);
+    tree_drop(state->unseen);
+    cJSON_Delete(state->rebase);
     tree_drop(state->flagged);
     versions_release(&state->seen);
     map_release(&state->vms, free_trace);
@@ -79,6 +86,12 @@ void state_release(struct job_state *state)
 bool state_has_ended(const struct job_state *state)
 {
     return state->status && !same(state->status, "parked");
+}
+
+const char *state_start_folder(const struct job_state *state)
+{
+    const char *start = json_string(state->spec, "start", "");
+    return *start && !json_get(state->base, "workdir") ? start : NULL;
 }
 
 cJSON *state_open_call(const struct job_state *state, const cJSON *after)
@@ -128,27 +141,69 @@ static bool fold_start(struct job_state *state, cJSON *data)
     state_release(state);
     *state = fresh;
     list_add(&state->roots, "/workspace");
-    if (json_get(data, "project"))
-        list_add(&state->roots, json_string(data, "project", ""));
+    if (spec_folder(data))
+        list_add(&state->roots, spec_folder(data));
     add_message(state, "person", json_string(data, "task", ""));
     return true;
 }
 
+/* One that comes after the base has its warnings. */
 static bool fold_prompt(struct job_state *state, cJSON *data)
 {
     cJSON_Delete(state->prompt);
     state->prompt = data;
+    list_release(&state->notes);
     return true;
+}
+
+static void note_warning(struct job_state *state, const char *text)
+{
+    if (text && state->warnings.count < NOTED_MOST)
+        list_add_once(&state->warnings, text);
+}
+
+/* These go to the model too. */
+static void note_sandbox_warnings(struct job_state *state, const cJSON *warnings)
+{
+    const cJSON *warning;
+    cJSON_ArrayForEach(warning, warnings) {
+        size_t before = state->warnings.count;
+        note_warning(state, cJSON_GetStringValue(warning));
+        if (state->warnings.count > before)
+            list_take(&state->notes, xformat("Warning: %s.", warning->valuestring));
+    }
+}
+
+/* All that was relative to the old base goes. A "changes" event follows with what still holds. */
+static void move_to_new_base(struct job_state *state, const cJSON *place)
+{
+    spec_move_to(state->spec, place);
+    if (spec_folder(state->spec))
+        list_add_once(&state->roots, spec_folder(state->spec));
+    tree_set(&state->view.changes, NULL);
+    tree_set(&state->unseen, NULL);
+    list_release(&state->left_out);
+    list_release(&state->refused);
+    map_release(&state->subagents, NULL);
+    keep(&state->rebase, NULL);
 }
 
 static bool fold_base(struct job_state *state, cJSON *data)
 {
+    if (state->base && json_get(data, "moved_to"))
+        move_to_new_base(state, json_get(data, "moved_to"));
     cJSON_Delete(state->base);
     state->base = data;
     forget_rounds(state);
-    json_strings(json_get(data, "warnings"), &state->warnings);
+    note_sandbox_warnings(state, json_get(data, "warnings"));
     if (json_get(data, "workdir"))
         list_add_once(&state->roots, json_string(data, "workdir", ""));
+    return true;
+}
+
+static bool fold_rebase(struct job_state *state, cJSON *data)
+{
+    keep(&state->rebase, data);
     return true;
 }
 
@@ -183,10 +238,16 @@ static bool fold_reply(struct job_state *state, cJSON *data)
     return true;
 }
 
-static void note_warning(struct job_state *state, const char *text)
+static void note_dropped(struct job_state *state, const cJSON *data)
 {
-    if (text && state->warnings.count < NOTED_MOST)
-        list_add_once(&state->warnings, text);
+    const cJSON *entry;
+    cJSON_ArrayForEach(entry, json_get(data, "dropped")) {
+        if (!cJSON_IsString(entry) || !*entry->valuestring || state->dropped.count >= NOTED_MOST)
+            continue;
+        list_add_once(&state->dropped, entry->valuestring);
+        if (!json_get(data, "call"))
+            list_add_once(&state->dropped_untold, entry->valuestring);
+    }
 }
 
 static void note_vm(struct job_state *state, const cJSON *data)
@@ -204,12 +265,16 @@ static void note_vm(struct job_state *state, const cJSON *data)
     }
     trace->is_news &= !json_get(data, "call");
     note_warning(state, json_string(report, "warning", NULL));
-    /* What the job refused is still on the VM. */
+    note_sandbox_warnings(state, json_get(report, "warnings"));
+    /* What the job refused or merged is still on the VM as it was. */
+    static const char *const only_there[] = {"refused", "unsynced"};
     struct view there = view_copy(&state->view);
-    struct tree *refused = tree_from_json(json_get(data, "refused"));
-    view_apply(&there, refused);
+    for (size_t i = 0; i < COUNT(only_there); i++) {
+        struct tree *files = tree_from_json(json_get(data, only_there[i]));
+        view_apply(&there, files);
+        tree_drop(files);
+    }
     tree_set(&trace->synced, tree_retain(there.changes));
-    tree_drop(refused);
     view_release(&there);
     if (json_get(report, "drift")) {
         tree_set(&trace->drift, tree_from_json(json_get(report, "drift")));
@@ -218,14 +283,53 @@ static void note_vm(struct job_state *state, const cJSON *data)
     list_add_once(&state->roots, json_string(report, "workspace", "/workspace"));
     if (json_get(report, "top"))
         list_add_once(&state->tops, json_string(report, "top", ""));
-    state->has_stash = json_bool(data, "stash", false);
+    trace->git_used = json_bool(data, "git_used", false);
+    trace->is_busy = json_bool(data, "busy", false);
+    list_release(&trace->writing);
+    json_strings(json_get(data, "writing"), &trace->writing);
+    state->has_new_ignore_rules = false;
+    note_dropped(state, data);
+}
+
+/* Takes ownership of `added`. Of two versions of a file, the older is the one that the model knows.
+ */
+static void update_unseen(struct job_state *state, struct tree *added, const char *removed)
+{
+    const struct tree *both[] = {added, state->unseen};
+    struct tree_builder all = {0};
+    for (size_t side = 0; side < COUNT(both); side++)
+        for (size_t i = 0; i < tree_count(both[side]); i++)
+            if (!same(both[side]->entries[i].path, removed))
+                tree_add(&all, both[side]->entries[i].path, &both[side]->entries[i]);
+    tree_set(&state->unseen, tree_build(&all));
+    tree_drop(added);
+}
+
+static void note_unseen(struct job_state *state, const cJSON *data, const struct tree *changes)
+{
+    struct tree_builder before = {0};
+    for (size_t i = 0; json_get(data, "had_person") && i < tree_count(changes); i++)
+        tree_add(&before, changes->entries[i].path,
+                 view_find(&state->view, changes->entries[i].path));
+    struct tree *added =
+        json_get(data, "unseen") ? tree_from_json(json_get(data, "unseen")) : tree_build(&before);
+    char *read = json_get(data, "caught_up") ? json_path(json_get(data, "caught_up")) : NULL;
+    if (added || read)
+        update_unseen(state, added, read);
+    tree_builder_release(&before);
+    free(read);
 }
 
 static bool fold_changes(struct job_state *state, cJSON *data)
 {
     const cJSON *item;
     struct tree *changes = tree_from_json(json_get(data, "changes"));
+    note_unseen(state, data, changes);
     view_apply(&state->view, changes);
+    for (size_t i = 0; state->vms.count && i < tree_count(changes); i++)
+        state->has_new_ignore_rules |= same(path_name(changes->entries[i].path), ".gitignore");
+    if (json_get(data, "note"))
+        list_add(&state->notes, json_string(data, "note", ""));
     if (tree_count(changes) && state->proof == PROOF_PASSED)
         state->proof = PROOF_STALE;
     tree_drop(changes);
@@ -247,6 +351,17 @@ static bool fold_changes(struct job_state *state, cJSON *data)
         if (state->refused.count < NOTED_MOST && json_get(item, "path"))
             list_add_once(&state->refused, json_string(item, "path", ""));
     return false;
+}
+
+/* With "changes", it takes out the files that were still being written. */
+static bool fold_saved(struct job_state *state, cJSON *data)
+{
+    saved_work_fold(&state->saved_work, data);
+    tree_set(&state->saved, saved_work_files(&state->saved_work));
+    if (json_get(data, "changes"))
+        MAP_EACH(item, &state->vms)
+            list_release(&((struct vm_trace *)item->value)->writing);
+    return fold_changes(state, data);
 }
 
 /* Results come in any order, so they are summed. Only the start of the text counts, since its end
@@ -389,8 +504,13 @@ static bool fold_message(struct job_state *state, cJSON *data)
 {
     add_message(state, json_string(data, "from", "harness"), json_string(data, "text", ""));
     state->warned_of_repeats |= json_bool(data, "about_repeats", false);
+    state->was_told_of_lost_work |= json_bool(data, "about_lost_work", false);
+    if (json_bool(data, "notes", false))
+        list_release(&state->notes);
     if (!same(json_string(data, "from", ""), "person"))
         return false;
+    state->was_told_of_lost_work = false;
+    list_release(&state->dropped_untold);
     struct list rest = {0};
     for (size_t i = 1; i < state->steers.count; i++)
         list_add(&rest, state->steers.items[i]);
@@ -469,6 +589,8 @@ static bool fold_end(struct job_state *state, cJSON *data)
     string_set(&state->status, json_string(data, "status", "failed"));
     string_set(&state->reason, json_string(data, "reason", NULL));
     *PUSH(state->rounds, state->round_count) = tree_retain(state->view.changes);
+    if (state_has_ended(state))
+        keep(&state->rebase, NULL);
     state->ended_by_budget = json_bool(data, "budget", false);
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
     return false;
@@ -481,6 +603,7 @@ static bool fold_resume(struct job_state *state, cJSON *data)
     if (json_bool(data, "afresh", false)) {
         state->turns_before = state->turns;
         state->seconds_before = state->seconds;
+        saved_work_begin_round(&state->saved_work);
     }
     return false;
 }
@@ -492,6 +615,7 @@ static bool fold_fork(struct job_state *state, cJSON *data)
     state->turns_before = state->turns;
     state->seconds = state->seconds_before = 0;
     state->inbox_done = 0;
+    saved_work_begin_round(&state->saved_work);
     cJSON_Delete(state->published);
     state->published = NULL;
     cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "publish");
@@ -519,7 +643,8 @@ void state_apply(struct job_state *state, const char *type, cJSON *data)
         {"warning", fold_warning},   {"end", fold_end},           {"resume", fold_resume},
         {"fork", fold_fork},         {"decision", fold_decision}, {"answer", fold_answer},
         {"publish", fold_publish},   {"secrets", fold_secrets},   {"relay", fold_relay},
-        {"tried", fold_tried},       {"next", fold_next}};
+        {"tried", fold_tried},       {"next", fold_next},         {"saved", fold_saved},
+        {"rebase", fold_rebase}};
     bool kept = false;
     for (size_t i = 0; i < COUNT(folds); i++)
         if (same(folds[i].type, type))
@@ -558,8 +683,11 @@ int state_load(struct job_state *state, struct store *store, const char *key, st
 {
     struct loading loading = {.state = state};
     do {
-        if (loading.paused && tree_load(&store->blobs, &loading.tree, &state->view.base, err) < 0)
+        struct tree *base = NULL;
+        if (loading.paused && tree_load(&store->blobs, &loading.tree, &base, err) < 0)
             return -1;
+        if (loading.paused)
+            tree_set(&state->view.base, base);
         loading.paused = false;
         if (store_events(store, key, loading.base_seq, fold_event, &loading, err) < 0)
             return -1;

@@ -2,6 +2,7 @@
  * resumed one, a fork and an export all get their state this one way. docs/jobs.md lists the
  * events. */
 #pragma once
+#include "actors/job/saved_work.h"
 #include "actors/memory/shelf.h"
 #include "actors/model/request.h"
 #include "actors/model/usage.h"
@@ -19,6 +20,9 @@ struct vm_trace {
     struct tree *synced, *drift;
     bool has_drift;
     bool is_news; /* it replaced another, and the model has not been told */
+    /* As of its last call. */
+    bool git_used, is_busy;
+    struct list writing;
 };
 
 struct job_state {
@@ -35,7 +39,16 @@ struct job_state {
     struct list left_out, refused, roots, warnings;
     struct map vms;       /* entry to struct vm_trace */
     struct map processes; /* a background command's id to its VM's entry */
-    bool has_stash;
+    struct saved_work saved_work;
+    struct list dropped;        /* as dropped.h describes them */
+    struct list dropped_untold; /* those that no call's result has named */
+    bool was_told_of_lost_work; /* since the last message from a person */
+    /* A file tool has changed a .gitignore since a VM last decided what git would commit. */
+    bool has_new_ignore_rules;
+    /* Files that a person has changed since the model read them, as they were before. */
+    struct tree *unseen;
+    struct list notes;    /* for the model, before its next request */
+    cJSON *rebase;        /* a REBASE_LETTER that is yet to be carried out */
     struct versions seen; /* of the files in memory */
     struct list tops;     /* where its VMs have had those, other than at / */
 
@@ -89,3 +102,5 @@ cJSON *state_open_call(const struct job_state *state, const cJSON *after);
 uint32_t state_call_number(const struct job_state *state, const cJSON *call);
 /* Whether it is over for good; a parked job is not. */
 bool state_has_ended(const struct job_state *state);
+/* Where in the workspace the model starts, or NULL for its top. */
+const char *state_start_folder(const struct job_state *state);

@@ -2,6 +2,7 @@
 #include <endian.h>
 
 #include "actors/server/handlers.h"
+#include "actors/server/upload_checkout.h"
 #include "actors/store/uploads.h"
 #include "base/limits.h"
 #include "base/path.h"
@@ -160,6 +161,8 @@ int upload_to_spec(struct api_call *call, const cJSON *upload, cJSON *spec, stru
         return error_set(err, ERR_USAGE, NULL,
                          "an upload's name has up to %d bytes, and its commit is in hex",
                          NAME_MOST);
+    if (upload_checkout_to_spec(json_get(upload, "checkout"), spec, err) < 0)
+        return -1;
     struct tree *tree = read_manifest(call, json_string(upload, "manifest", ""), err);
     struct hash saved;
     /* Until a job's log names the tree, only an upload's grace keeps `reins gc` from it. */

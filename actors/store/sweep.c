@@ -127,7 +127,8 @@ int store_sweep(struct store *store, struct swept *swept, struct error *err)
                  NULL, note_running, &marking);
     database_run(
         writing,
-        "SELECT data FROM events WHERE type IN ('start', 'base', 'result', 'changes') UNION ALL "
+        "SELECT data FROM events WHERE type IN ('start', 'base', 'result', 'changes', 'saved',"
+        " 'rebase') UNION ALL "
         "SELECT record FROM vms",
         NULL, mark_row, &marking);
     database_run(writing,

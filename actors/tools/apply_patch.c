@@ -17,10 +17,11 @@ static const char *after(const char *line, const char *marker)
                                      : NULL;
 }
 
-static void report(struct buf *done, const char *verb, const char *path)
+static void report(const struct tool_call *call, struct buf *done, const char *verb,
+                   const char *path)
 {
     buf_puts(done, verb);
-    workspace_show_path(done, path);
+    workspace_show_path(call, done, path);
     buf_putc(done, '\n');
 }
 
@@ -41,7 +42,7 @@ static int add_file(struct tool_call *call, const struct section *section, struc
         buf_printf(&content, "%s\n", *line ? line + 1 : line);
     }
     if (result == 0) {
-        report(done, view_find(&call->view, path) ? "Replaced " : "Added ", path);
+        report(call, done, view_find(&call->view, path) ? "Replaced " : "Added ", path);
         result = workspace_write(call, path, &content, 0, err);
     }
     buf_release(&content);
@@ -69,7 +70,7 @@ static int delete_file(struct tool_call *call, const struct section *section, st
     char *path = resolve_itself(call, section->name, err);
     if (!path)
         return -1;
-    report(done, "Deleted ", path);
+    report(call, done, "Deleted ", path);
     int result = workspace_write(call, path, NULL, 0, err);
     free(path);
     return result;
@@ -86,7 +87,7 @@ static int move_file(struct tool_call *call, const struct section *section,
         result = error_set(err, ERR_USAGE, "Delete it first, if it should go.",
                            "%.300s exists already", target);
     if (result == 0) {
-        report(done, "Added ", target);
+        report(call, done, "Added ", target);
         result = workspace_write(call, target, content, mode, err);
     }
     free(target);
@@ -108,7 +109,7 @@ static int update_file(struct tool_call *call, const struct section *section, st
     if (result == 0 && moves) {
         result = move_file(call, section, &changed, view_find(&call->view, path)->mode, done, err);
     } else if (result == 0) {
-        report(done, "Updated ", path);
+        report(call, done, "Updated ", path);
         result = workspace_write(call, path, &changed, 0, err);
     }
     buf_release(&content);

@@ -128,7 +128,7 @@ static int change(struct tool_call *call, const char *path, struct edit *edit, s
     } else if (replace(edit, &changed, err) == 0 &&
                (result = workspace_write(call, path, &changed, 0, err)) == 0) {
         buf_puts(&call->text, "Edited ");
-        workspace_show_path(&call->text, path);
+        workspace_show_path(call, &call->text, path);
         buf_printf(&call->text, count > 1 ? " at lines %s (%zu places)." : " at line %s.",
                    lines.data, count);
     }

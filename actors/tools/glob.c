@@ -16,7 +16,7 @@ static size_t list_matches(struct tool_call *call, const char *folder, const cha
             matches = wildcard_match(patterns.items[i], entry->path + skip);
         if (!matches || count++ >= FILES_MOST || call->text.size >= call->max_bytes)
             continue;
-        workspace_show_path(&call->text, entry->path);
+        workspace_show_path(call, &call->text, entry->path);
         buf_putc(&call->text, '\n');
         shown++;
     }

@@ -43,7 +43,7 @@ static void show(struct search *s, const char *path, size_t number, const char *
                  size_t focus)
 {
     struct buf *out = &s->call->text;
-    workspace_show_path(out, path);
+    workspace_show_path(s->call, out, path);
     buf_printf(out, "%c%zu%c", mark, number, mark);
     workspace_show_line(out, line, line_size(line, s->content.data + s->content.size), focus,
                         LINE_BYTES);
@@ -82,7 +82,7 @@ static void search_file(struct search *s, const char *path)
     if (!text_is_binary(s->content.data, s->content.size)) {
         search_lines(s, path);
     } else if (match(s, s->content.data, s->content.size) >= 0) {
-        workspace_show_path(&s->call->text, path);
+        workspace_show_path(s->call, &s->call->text, path);
         buf_puts(&s->call->text, ": a binary file matches\n");
         s->matches++;
     }

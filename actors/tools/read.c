@@ -47,7 +47,7 @@ static void show_folder(struct tool_call *call, const char *path)
         size_t size = strcspn(entry->path + skip, "/");
         char *name = xmemdup(entry->path + skip, size + (entry->path[skip + size] == '/'));
         if (!same(name, last)) {
-            workspace_show_path(&call->text, name);
+            workspace_show_name(&call->text, name);
             buf_putc(&call->text, '\n');
         }
         free(last);
@@ -121,8 +121,10 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     struct buf content = {0};
     char *path = workspace_resolve(call, json_string(call->arguments, "file_path", ""), err);
     int result = path ? 0 : -1;
-    if (path)
+    if (path) {
         memories_note_shown(call, path);
+        workspace_note_seen(call, path);
+    }
     if (same(path, MEMORIES))
         show_spaces(call);
     else if (path && workspace_has_folder(call, path))

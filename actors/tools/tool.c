@@ -24,6 +24,8 @@ static void release_call(void *body)
     cJSON_Delete(call->extra);
     satchel_release(&call->satchel);
     view_release(&call->view);
+    free(call->start);
+    tree_drop(call->unseen);
     list_release(&call->roots);
     list_release(&call->left_out);
     memory_pass_free(call->pass);
@@ -254,8 +256,18 @@ void tool_note_vm(cJSON *result, const struct vm_call *on_vm)
     json_set(result, "vm", cJSON_Duplicate(on_vm->report, true));
     json_set_strings(result, "left_out", &on_vm->left_out);
     json_merge(result, on_vm->memory);
-    if (on_vm->ending & DONE_HAS_STASH)
-        json_set_bool(result, "stash", true);
+    if (on_vm->dropped.count)
+        json_set_strings(result, "dropped", &on_vm->dropped);
+    if (on_vm->writing.count)
+        json_set_strings(result, "writing", &on_vm->writing);
+    if (on_vm->unsynced)
+        json_set(result, "unsynced", tree_to_json(on_vm->unsynced));
+    if (on_vm->had_person)
+        json_set_bool(result, "had_person", true);
+    if (on_vm->ending & DONE_GIT_USED)
+        json_set_bool(result, "git_used", true);
+    if (on_vm->ending & DONE_BUSY)
+        json_set_bool(result, "busy", true);
 }
 
 static void on_vm_answer(void *self, struct message *reply)

@@ -27,9 +27,34 @@ static void show_path(struct buf *out, const char *path, bool only_ascii)
     }
 }
 
-void workspace_show_path(struct buf *out, const char *path)
+void workspace_show_name(struct buf *out, const char *name)
 {
-    show_path(out, path, false);
+    show_path(out, name, false);
+}
+
+static void show_from_start(const struct tool_call *call, struct buf *out, const char *path,
+                            bool only_ascii)
+{
+    char *folder = xstrdup(call->start && !is_memory_path(path) ? call->start : "");
+    while (!path_inside(path, folder)) {
+        char *above = path_parent(folder);
+        free(folder);
+        folder = above;
+        buf_puts(out, "../");
+    }
+    show_path(out, path_inside(path, folder), only_ascii);
+    free(folder);
+}
+
+void workspace_show_path(const struct tool_call *call, struct buf *out, const char *path)
+{
+    show_from_start(call, out, path, false);
+}
+
+void workspace_note_seen(struct tool_call *call, const char *path)
+{
+    if (tree_find(call->unseen, path))
+        json_set_path(json_set(call->extra, "caught_up", cJSON_CreateObject()), path);
 }
 
 bool workspace_show_line(struct buf *out, const char *line, size_t size, size_t focus, size_t most)
@@ -83,6 +108,17 @@ static char *resolve_escaped(const struct tool_call *call, const char *given)
     return path;
 }
 
+/* Git prints paths from the top, so one that spells out the start folder is taken that way. */
+static char *join_start(const struct tool_call *call, const char *given)
+{
+    if (!call->start)
+        return xstrdup(given);
+    char *twice = path_join(call->start, call->start);
+    bool is_from_top = path_inside(given, call->start) && !exists(call, twice);
+    free(twice);
+    return path_join(is_from_top ? "" : call->start, given);
+}
+
 char *workspace_resolve(struct tool_call *call, const char *given, struct error *err)
 {
     if (json_has_nul(given) || strlen(given) > (size_t)4 * LIMIT_PATH) {
@@ -92,9 +128,11 @@ char *workspace_resolve(struct tool_call *call, const char *given, struct error 
     char *path;
     if (memories_resolve(call, given, &path, err))
         return path;
-    path = view_resolve(&call->view, call->blobs, &call->roots, given, err);
+    char *joined = join_start(call, given);
+    path = view_resolve(&call->view, call->blobs, &call->roots, joined, err);
     char *unescaped =
-        path && !exists(call, path) && strstr(given, "\\x") ? resolve_escaped(call, given) : NULL;
+        path && !exists(call, path) && strstr(given, "\\x") ? resolve_escaped(call, joined) : NULL;
+    free(joined);
     if (!unescaped)
         return path;
     free(path);
@@ -157,7 +195,8 @@ int workspace_missing(const struct tool_call *call, const char *path, struct err
     const char *left_out = left_out_above(call, path),
                *nearest = left_out ? NULL : nearest_path(call, path);
     struct buf shown = {0};
-    show_path(&shown, nearest ? nearest : "", true);
+    if (nearest)
+        show_from_start(call, &shown, nearest, true);
     if (left_out)
         error_fill(err, ERR_USAGE, "Use bash for it.",
                    "%.300s is left out of the workspace's record, so it exists only on the machine",

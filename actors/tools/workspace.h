@@ -23,8 +23,13 @@ int workspace_read(struct tool_call *call, const char *path, struct buf *content
 int workspace_write(struct tool_call *call, const char *path, const struct buf *content,
                     uint32_t mode, struct error *err);
 
+/* Notes that the model now knows the file as it is. */
+void workspace_note_seen(struct tool_call *call, const char *path);
+
 /* Adds a name with its bad bytes and control characters as \xNN, which the tools take back. */
-void workspace_show_path(struct buf *out, const char *path);
+void workspace_show_name(struct buf *out, const char *name);
+/* The same for a resolved path, as seen from the start folder. */
+void workspace_show_path(const struct tool_call *call, struct buf *out, const char *path);
 /* Turns each \xNN into its byte. */
 void workspace_unescape(struct buf *text);
 /* Adds a line without its ending; of a long one, the part around `focus`. True if it was cut. */

@@ -1,4 +1,27 @@
 #include "actors/tools/workspace.h"
+#include "overlay/merge.h"
+
+/* `content` was made from the file as the model last knew it, and a person has changed it since. */
+static int merge_with_unseen(struct tool_call *call, const char *path, struct buf *content,
+                             struct error *err)
+{
+    const struct entry *known = tree_find(call->unseen, path), *now = view_find(&call->view, path);
+    if (!known || !now)
+        return 0;
+    struct entry written = {.mode = now->mode, .size = (uint32_t)content->size}, merged;
+    int outcome = blobs_put_one(call->blobs, content, &written.hash, err) < 0
+                      ? -1
+                      : merge_entry(call->blobs, known, &written, now, &merged, err);
+    if (outcome > 0)
+        return error_set(err, ERR_USAGE, "Read it again, then make your change.",
+                         "nothing was written: a person has changed %.300s since you last read it, "
+                         "in a way that conflicts with your text",
+                         path);
+    if (outcome < 0 || hash_equal(&merged.hash, &written.hash))
+        return outcome;
+    buf_puts(&call->text, " A person's changes to it were merged in; read it to see them.");
+    return call->blobs->get(call->blobs, &merged.hash, content, err);
+}
 
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
 {
@@ -13,9 +36,11 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     struct buf content = {0};
     json_bytes(&content, json_string(call->arguments, "content", ""));
     buf_puts(&call->text, view_find(&call->view, path) ? "Replaced " : "Created ");
-    workspace_show_path(&call->text, path);
+    workspace_show_path(call, &call->text, path);
     buf_printf(&call->text, " (%zu bytes).", content.size);
-    int result = workspace_write(call, path, &content, 0, err);
+    int result = merge_with_unseen(call, path, &content, err) < 0
+                     ? -1
+                     : workspace_write(call, path, &content, 0, err);
     buf_release(&content);
     free(path);
     return result;

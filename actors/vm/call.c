@@ -9,6 +9,10 @@ void vm_call_release(struct vm_call *call)
     free(call->log);
     list_release(&call->patterns);
     list_release(&call->left_out);
+    list_release(&call->dropped);
+    list_release(&call->writing);
+    list_release(&call->conflicts);
+    tree_drop(call->unsynced);
     list_release(&call->refusals);
     view_release(&call->view);
     buf_release(&call->head);

@@ -92,7 +92,7 @@ static bool send_files(struct exchange *x)
     if (sync->frames.size)
         link_send_frames(x->link, &sync->frames);
     buf_release(&sync->frames);
-    if (!sync->filled && (sync->puts || sync->history.count || sync->lists_files || sync->mirror))
+    if (!sync->filled && (sync->puts || sync->history.count || sync->repositories || sync->mirror))
         return hand_to_worker(x, sync_fill);
     send_call(x);
     x->state = EXCHANGE_WAITING;
@@ -166,6 +166,12 @@ static void take_answer(struct exchange *x, struct frame *frame)
     const char *had = frame_bytes(frame, &size);
     buf_resize(&call->had, 0);
     buf_add(&call->had, had, size);
+    list_release(&call->dropped);
+    list_release(&call->writing);
+    if (frame->at < frame->end) {
+        frame_list(frame, &call->dropped, LEFT_OUT_MOST);
+        frame_list(frame, &call->writing, LEFT_OUT_MOST);
+    }
     x->answered = true;
     if (frame->broken || strlen(call->log) > LIMIT_PATH)
         fail(x, ERR_GONE, "the guest's answer makes no sense");
@@ -178,6 +184,7 @@ static void take_fault(struct exchange *x, struct frame *frame)
     buf_puts(&line, "the VM failed: ");
     text_one_line(&line, text, 500);
     fail(x, ERR_GONE, line.data);
+    x->disk_is_full = frame_number(frame);
     buf_release(&line);
     free(text);
 }

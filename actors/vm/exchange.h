@@ -26,6 +26,7 @@ struct exchange {
     uint64_t work;
     struct buf inbound;
     bool planned, reported, answered, killing;
+    bool disk_is_full; /* why it has failed, by the guest's word */
     struct error err;
 };
 

@@ -33,7 +33,8 @@ struct vm {
     struct broker broker;
     struct bridges bridges; /* of terminals alone */
     struct bridges services;
-    int *visitors; /* who wait for the VM */
+    bool had_person; /* a terminal has been open since the last scan */
+    int *visitors;   /* who wait for the VM */
     size_t visitor_count;
 };
 

@@ -83,18 +83,17 @@ int machine_suspend(void *body, const atomic_bool *cancelled, struct error *err)
 
 static int open_history(struct machine *machine, const atomic_bool *cancelled, struct error *err)
 {
-    struct list warnings = {0};
-    cJSON *repository = cJSON_CreateObject();
-    json_set_string(repository, "source", json_string(machine->facts, "repository", NULL));
-    json_set_string(repository, "commit", json_string(machine->facts, "commit", NULL));
+    const cJSON *repository;
     char *cache = path_join(machine->store->folder, "history");
+    int result = 0;
     history_release(&machine->history);
-    int result =
-        history_open(&machine->history, repository, json_string(machine->facts, "hide", ""), cache,
-                     cancelled, &warnings, err);
+    list_release(&machine->warnings);
+    cJSON_ArrayForEach(repository, json_get(machine->facts, "repositories"))
+        if (result == 0)
+            result =
+                history_open(&machine->history, repository, json_string(machine->facts, "hide", ""),
+                             cache, cancelled, &machine->warnings, err);
     free(cache);
-    cJSON_Delete(repository);
-    list_release(&warnings);
     return result;
 }
 
@@ -186,6 +185,7 @@ void machine_release(void *body)
         machine->stream->close(machine->stream);
     deadlock_end_wait(&machine->wait, machine->store);
     history_release(&machine->history);
+    list_release(&machine->warnings);
     free(machine->certificates);
     cJSON_Delete(machine->facts);
     cJSON_Delete(machine->record);

@@ -17,6 +17,7 @@ struct machine {
     bool is_new;            /* out of machine_open */
     struct stream *stream;  /* out of machine_open */
     struct history history; /* out, for a new VM */
+    struct list warnings;   /* of what a new VM lacks, until a call has reported them */
 };
 
 /* Takes `facts` and `record`. */

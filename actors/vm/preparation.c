@@ -2,44 +2,28 @@
 
 #include <fcntl.h>
 
-#include "base/ignore.h"
-
+#include "actors/vm/git_setup.h"
+#include "base/text.h"
 #include "overlay/overlay.h"
 
 #define OWN_SCRIPT_S 1800
+#define SCRIPT_WARNING "reins-warning: "
 
-/* The repository is written by hand, since each run of git costs milliseconds. */
-static const char git_start[] =
-    "command -v git >/dev/null || { rm -rf .git; exit; }\n"
-    "export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1\n"
-    "mkdir -p .git/{objects,refs/heads,refs/tags,info}\n"
-    "echo 'ref: refs/heads/main' >.git/HEAD\n"
-    "printf '%s\\n' '[core]' repositoryformatversion=0 filemode=true bare=false fsync=none "
-    "logallrefupdates=true '[user]' name=reins email=reins@example.invalid '[gc]' auto=0 "
-    "'[maintenance]' auto=false >.git/config\n";
-static const char git_from_history[] = "echo $commit >.git/refs/heads/main; git reset -q\n";
-/* With so low a threshold, all files go into one pack, which is much faster than one by one. */
-static const char git_from_files[] =
-    "git -c core.bigFileThreshold=0 -c core.compression=0 update-index --add -z --stdin "
-    "<" SYNC_FILE_LIST "\nrm " SYNC_FILE_LIST "\n"
-    "GIT_AUTHOR_DATE='946684800 +0000' GIT_COMMITTER_DATE='946684800 +0000' "
-    "git commit-tree -m 'The project as the job found it' \"$(git write-tree)\" "
-    ">.git/refs/heads/main\n";
-
-static const char git_remove[] = "if [ -d .git ]; then for f in .git/*; do [ $f = " SYNC_FILE_LIST
-                                 " ] || rm -rf \"$f\"; done; fi\n";
+static const char git_remove[] = "shopt -s nullglob; for f in .git/*; do "
+                                 "[[ $f = " GIT_SETUP_LIST "* ]] || rm -rf \"$f\"; done\n";
 /* An image may hold commits that are newer than its files, such as the very fix that is asked for.
  */
 static const char git_survey[] =
     "exec 2>/dev/null; [ -d .git ] && git rev-parse -q --verify HEAD || exit\n"
-    "git ls-files -z >" SURVEY_LIST "\n"
+    "git rev-parse HEAD >.git/reins-start\n"
     "newer=$(git for-each-ref --no-merged HEAD --format='delete %(refname)')\n"
     "[ -z \"$newer$(git rev-list -1 --reflog --not HEAD)\" ] || {\n"
     "  [ -z \"$newer\" ] || git update-ref --no-deref --stdin <<<\"$newer\"\n"
     "  rm -rf .git/{logs,ORIG_HEAD,FETCH_HEAD}; git repack -adq; git prune; } >/dev/null\n";
 
-void preparation_configure(struct link *link, const cJSON *record, const cJSON *settings)
+void preparation_configure(struct link *link, const struct machine *machine)
 {
+    const cJSON *record = machine->record, *settings = json_get(machine->facts, "settings");
     struct list variables = {0}, excluded = {0};
     const cJSON *variable;
     json_strings(json_get(record, "env"), &variables);
@@ -50,6 +34,7 @@ void preparation_configure(struct link *link, const cJSON *record, const cJSON *
     frame_put_list(out, &variables);
     frame_put_text(out, json_string(settings, "shell_init", ""));
     frame_put_list(out, &excluded);
+    frame_put_text(out, json_string(machine->facts, "start", ""));
     link_send(link);
     list_release(&variables);
     list_release(&excluded);
@@ -89,12 +74,10 @@ static void plan_base(struct sync *sync, const struct machine *machine, unsigned
 
 static void add_new_repository(struct buf *script, const struct machine *machine, struct sync *sync)
 {
-    buf_puts(script, "commit=");
-    buf_shell_word(script, json_string(machine->facts, "commit", ""));
-    buf_putc(script, '\n');
-    sync->lists_files = !sync->history.count;
-    buf_printf(script, "%sprintf %%s '%s' >.git/info/exclude\n%s", git_start, ignore_defaults,
-               sync->lists_files ? git_from_files : git_from_history);
+    const cJSON *repositories = json_get(machine->facts, "repositories");
+    sync->repositories = cJSON_GetArraySize(repositories) ? cJSON_Duplicate(repositories, true)
+                                                          : json_parse_text("[{}]");
+    git_setup_add_script(script, sync->repositories);
 }
 
 /* The image's own repository stays, unless it could hold what the job is not to see. */
@@ -133,7 +116,6 @@ bool preparation_begin(struct preparation *p, const struct machine *machine, str
     p->call.flags = CALL_CLEAN_SHELL | CALL_NO_INIT;
     p->call.timeout_s = OWN_SCRIPT_S;
     if (p->stage == STAGE_SURVEY) {
-        p->call.flags |= CALL_SURVEY;
         buf_puts(&script, git_survey);
     } else if (p->stage == STAGE_OFFER) {
         p->call.flags |= CALL_VERIFY | CALL_SETUP;
@@ -151,21 +133,54 @@ bool preparation_begin(struct preparation *p, const struct machine *machine, str
     return p->stage != STAGE_SETUP;
 }
 
-static int judge_setup(const struct vm_call *call, struct error *err)
+int preparation_explain_full_disk(struct error *err)
+{
+    err->kind = ERR_UNAVAILABLE;
+    error_remedy(err, "Make room on the VM's disk, or raise its \"disk_mb\", then resume the job.");
+    return -1;
+}
+
+static bool tells_of_full_disk(const char *output)
+{
+    return strcasestr(output, "No space left on device") ||
+           strcasestr(output, "Disk quota exceeded") || strstr(output, "Out of diskspace");
+}
+
+static int judge_script(const struct vm_call *call, enum stage stage, struct error *err)
 {
     if (!call->status && !(call->ending & DONE_TIMED_OUT))
         return 0;
     struct buf output = {0};
     vm_call_text(&output, call, 1200);
     buf_trim(&output);
-    if (call->ending & DONE_TIMED_OUT)
+    if (stage == STAGE_SEED)
+        error_fill(err, ERR_FAILED, "Check the project with `git fsck`, and the VM's git.",
+                   "cannot make the git repository in the sandbox:\n%s\n", buf_text(&output));
+    else if (call->ending & DONE_TIMED_OUT)
         error_fill(err, ERR_FAILED, "Mend the script, or raise \"setup_s\".",
                    "setup did not end within %g s:\n%s\n", call->timeout_s, buf_text(&output));
     else
         error_fill(err, ERR_FAILED, "Mend the \"setup\" script.",
                    "setup failed with status %d:\n%s\n", call->status, buf_text(&output));
+    if (tells_of_full_disk(buf_text(&output)))
+        preparation_explain_full_disk(err);
     buf_release(&output);
     return -1;
+}
+
+static void take_warnings(struct machine *machine, const struct vm_call *call)
+{
+    struct list lines = {0};
+    list_split(&lines, buf_text(&call->head), '\n');
+    for (size_t i = 0; i < lines.count; i++) {
+        struct buf line = {0};
+        if (starts_with(lines.items[i], SCRIPT_WARNING)) {
+            text_one_line(&line, lines.items[i] + strlen(SCRIPT_WARNING), 300);
+            list_add_once(&machine->warnings, buf_text(&line));
+        }
+        buf_release(&line);
+    }
+    list_release(&lines);
 }
 
 static void take_survey(struct preparation *p, const struct sync *sync)
@@ -182,7 +197,8 @@ int preparation_conclude(struct preparation *p, struct machine *machine, const s
                          struct tree **drift, struct error *err)
 {
     struct vm_call *call = &p->call;
-    if (p->stage == STAGE_SETUP && judge_setup(call, err) < 0)
+    if ((p->stage == STAGE_SEED || p->stage == STAGE_SETUP) &&
+        judge_script(call, p->stage, err) < 0)
         return -1;
     if (p->stage == STAGE_SURVEY)
         take_survey(p, sync);
@@ -190,6 +206,7 @@ int preparation_conclude(struct preparation *p, struct machine *machine, const s
     if (p->stage == STAGE_OFFER && !call->status)
         buf_add(&p->had, buf_text(&call->had), call->had.size);
     if (p->stage == STAGE_SEED) {
+        take_warnings(machine, call);
         history_release(&machine->history);
         tree_set(&p->found, NULL);
         buf_release(&p->had);

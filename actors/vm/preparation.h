@@ -23,13 +23,15 @@ struct preparation {
 };
 
 /* Sends the variables and settings that every command gets. */
-void preparation_configure(struct link *link, const cJSON *record, const cJSON *settings);
+void preparation_configure(struct link *link, const struct machine *machine);
 /* Moves on to the next stage that has work to do. */
 void preparation_skip(struct preparation *preparation, const struct machine *machine);
 /* Fills in the stage's call. True if it has planned the sync's puts too. */
 bool preparation_begin(struct preparation *preparation, const struct machine *machine,
                        struct sync *sync);
-/* Ends the stage, and brings `drift` up to date. -1 if setup has failed. */
+/* Ends the stage, and brings `drift` up to date. -1 if its script has failed. */
 int preparation_conclude(struct preparation *preparation, struct machine *machine,
                          const struct sync *sync, struct tree **drift, struct error *err);
+/* Makes the error one that parks the job. Returns -1. */
+int preparation_explain_full_disk(struct error *err);
 void preparation_release(struct preparation *preparation);

@@ -6,7 +6,7 @@
 /* A clean room must prove that setup works, and a kept VM or a "workdir" is a cache itself. */
 static char *name_of_copy(const struct machine *machine)
 {
-    static const char *const important[] = {"tree",     "commit",       "hide",  "project",
+    static const char *const important[] = {"tree",     "repositories", "hide",  "project", "start",
                                             "personal", "dependencies", "owner", NULL};
     static const char *const unimportant[] = {"idle_s", "destroy_s", "warm", "slots", NULL};
     const cJSON *facts = machine->facts, *settings = json_get(facts, "settings");

@@ -23,7 +23,9 @@ struct sync {
     size_t put_at;
     struct history history;
     size_t history_at;
-    bool lists_files, filled;
+    cJSON *repositories; /* whose lists of files are to be sent, or NULL */
+    int repository_at;
+    bool filled;
     /* After offers to the host's cache: a bit for each, set where the file need not be sent. */
     struct buf had;
     size_t offers_seen;
@@ -36,7 +38,11 @@ struct sync {
     struct tree_builder arrived;
     struct blob_batch batch;
     uint64_t bytes_up;
+    bool keeps_modes; /* git ignores the executable bit in this project */
     struct tree *changes;
+    /* With FILE_UNLESS_CHANGED, as in a vm_call. */
+    struct tree *unsynced;
+    struct list conflicts;
 };
 
 /* Finds the `puts`. It blocks only if there is drift. */
@@ -48,6 +54,3 @@ int sync_fill(void *sync, const atomic_bool *cancelled, struct error *err);
 int sync_absorb(void *sync, const atomic_bool *cancelled, struct error *err);
 bool sync_has_report(const struct sync *sync);
 void sync_release(void *sync);
-
-/* Where `lists_files` puts the names of the base's files, for git. */
-#define SYNC_FILE_LIST ".git/base-files"

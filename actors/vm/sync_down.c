@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "actors/vm/git_setup.h"
 #include "actors/vm/sync.h"
 #include "overlay/merge.h"
 
@@ -122,13 +123,14 @@ static int fill_history(struct sync *sync, struct error *err)
 
 static void fill_file_list(struct sync *sync)
 {
+    char *path = xformat(GIT_SETUP_LIST "%d", sync->repository_at);
     if (!sync->offset) {
         buf_resize(&sync->content, 0);
-        const struct tree *base = sync->wanted.base;
-        for (size_t i = 0; i < tree_count(base); i++)
-            buf_add(&sync->content, base->entries[i].path, strlen(base->entries[i].path) + 1);
+        git_setup_list_files(&sync->content, sync->repositories, sync->repository_at,
+                             sync->wanted.base);
     }
-    sync->lists_files = !put_content(sync, SYNC_FILE_LIST, MODE_FILE, FILE_UNTRACKED);
+    sync->repository_at += put_content(sync, path, MODE_FILE, FILE_UNTRACKED);
+    free(path);
 }
 
 int sync_fill(void *body, const atomic_bool *cancelled, struct error *err)
@@ -141,7 +143,7 @@ int sync_fill(void *body, const atomic_bool *cancelled, struct error *err)
             result = fill_put(sync, err);
         else if (sync->history_at < sync->history.count)
             result = fill_history(sync, err);
-        else if (sync->lists_files)
+        else if (sync->repository_at < cJSON_GetArraySize(sync->repositories))
             fill_file_list(sync);
         else if (sync->mirror)
             sync->filled =

@@ -19,6 +19,9 @@ static int end_file(struct sync *sync, uint32_t mode, struct error *err)
         return broken_rule("a link that no file system holds", err);
     if (mode && blob_batch_add(&sync->batch, &sync->content, &entry.hash, err) < 0)
         return -1;
+    const struct entry *known = view_find(&sync->wanted, sync->arriving);
+    if (sync->keeps_modes && known && mode && mode != MODE_LINK && known->mode != MODE_LINK)
+        entry.mode = known->mode;
     tree_add(&sync->arrived, sync->arriving, &entry);
     string_set(&sync->arriving, NULL);
     buf_release(&sync->content);
@@ -97,6 +100,29 @@ static int take_out_drift(struct sync *sync, struct error *err)
     return outcome < 0 ? -1 : 0;
 }
 
+/* The guest has kept a person's version of some files in place of the job's newer one. */
+static int merge_unsynced(struct sync *sync, struct error *err)
+{
+    struct tree_builder changes = {0}, unsynced = {0};
+    int outcome = 0;
+    for (size_t i = 0; outcome >= 0 && i < sync->changes->count; i++) {
+        const struct entry *theirs = &sync->changes->entries[i];
+        struct entry merged = *theirs;
+        outcome = tree_find(sync->puts, theirs->path)
+                      ? merge_entry(sync->blobs, view_find(&sync->synced, theirs->path),
+                                    view_find(&sync->wanted, theirs->path), theirs, &merged, err)
+                      : 0;
+        if (outcome > 0)
+            list_add(&sync->conflicts, theirs->path);
+        if (outcome == 0 && !entry_same(&merged, theirs))
+            tree_add(&unsynced, theirs->path, theirs);
+        tree_add(&changes, theirs->path, outcome == 0 ? &merged : theirs);
+    }
+    tree_set(&sync->changes, tree_build(&changes));
+    sync->unsynced = tree_build(&unsynced);
+    return outcome < 0 ? -1 : 0;
+}
+
 int sync_absorb(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
@@ -118,7 +144,9 @@ int sync_absorb(void *body, const atomic_bool *cancelled, struct error *err)
         (sync_has_report(sync) && mirror_absorb(sync->mirror, err) < 0))
         return -1;
     tree_set(&sync->changes, tree_build(&sync->arrived));
-    return sync->drift && sync->changes ? take_out_drift(sync, err) : 0;
+    if (sync->drift && sync->changes && take_out_drift(sync, err) < 0)
+        return -1;
+    return sync->changes && (sync->put_flags & FILE_UNLESS_CHANGED) ? merge_unsynced(sync, err) : 0;
 }
 
 bool sync_has_report(const struct sync *sync)
@@ -135,6 +163,9 @@ void sync_release(void *body)
     tree_drop(sync->drift);
     tree_drop(sync->puts);
     tree_drop(sync->changes);
+    tree_drop(sync->unsynced);
+    list_release(&sync->conflicts);
+    cJSON_Delete(sync->repositories);
     history_release(&sync->history);
     buf_release(&sync->frames);
     buf_release(&sync->content);

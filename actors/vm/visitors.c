@@ -29,6 +29,7 @@ void vm_admit_visitors(struct vm *vm)
 {
     if (!vm->visitor_count)
         return;
+    vm->had_person = true;
     while (vm->visitor_count)
         bridges_open(&vm->bridges, vm->visitors[--vm->visitor_count], CHANNEL_TERMINAL);
     vm_stir(vm);

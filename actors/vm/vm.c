@@ -216,7 +216,7 @@ static void on_opened(void *self, struct message *reply)
     machine->stream = NULL;
     vm->connected_at = clock_steady();
     start_broker(vm);
-    preparation_configure(vm->link, machine->record, vm_settings(vm));
+    preparation_configure(vm->link, machine);
     vm_advance(vm);
 }
 
@@ -239,6 +239,17 @@ static void answer_survey(struct vm *vm)
     finish(vm, NULL);
 }
 
+static bool is_fetch(const struct vm_call *call)
+{
+    return call->flags & (CALL_FETCH | CALL_FETCH_PATCHES);
+}
+
+static bool git_ignores_modes(const struct vm *vm)
+{
+    const cJSON *top = cJSON_GetArrayItem(json_get(vm->machine->facts, "repositories"), 0);
+    return same(json_string(json_get(top, "config"), "core.filemode", NULL), "false");
+}
+
 static void begin_exchange(struct vm *vm)
 {
     struct preparation *preparation = &vm->preparation;
@@ -251,7 +262,10 @@ static void begin_exchange(struct vm *vm)
                               wanted->view.base, with_overlay ? wanted->view.changes : NULL}),
                           .synced = view_copy(&(struct view){wanted->view.base, vm->synced}),
                           /* What is fetched is wanted as it is there. */
-                          .drift = call->flags & CALL_FETCH ? NULL : tree_retain(vm->drift)};
+                          .drift = is_fetch(call) ? NULL : tree_retain(vm->drift),
+                          .keeps_modes = !is_fetch(call) && git_ignores_modes(vm)};
+    if (call->kind == CALL_COLLECT && vm->had_person)
+        sync->put_flags = FILE_UNLESS_CHANGED;
     if (call->pass) {
         sync->mirror = vm->mirror ? vm->mirror : NEW(struct mirror);
         sync->mirror->pass = memory_pass_copy(call->pass);
@@ -291,7 +305,7 @@ static void conclude_preparation(struct vm *vm)
     broker_set_setup(&vm->broker, false);
     broker_take_refusals(&vm->broker, &vm->preparation.call.refusals);
     if (preparation_conclude(&vm->preparation, vm->machine, sync, &vm->drift, &err) < 0) {
-        call_of(vm)->setup_failed = true;
+        call_of(vm)->setup_failed = vm->preparation.stage == STAGE_SETUP && err.kind == ERR_FAILED;
         destroy(vm, err);
         return;
     }
@@ -312,42 +326,60 @@ static void take_back_mirror(struct vm *vm, struct sync *sync, struct vm_call *c
     mirror_end(vm->mirror);
 }
 
+static void note_what_crossed(struct vm *vm, struct sync *sync, struct vm_call *call)
+{
+    call->moved_files = sync->puts || sync->changes;
+    call->unsynced = tree_retain(sync->unsynced);
+    list_extend(&call->conflicts, &sync->conflicts);
+    call->had_person = vm->had_person;
+    if (call->kind == CALL_COLLECT)
+        vm->had_person = vm->bridges.count;
+    view_apply(&sync->wanted, sync->changes);
+    view_apply(&sync->wanted, sync->unsynced);
+    if (sync->drift != vm->drift)
+        json_set(call->report, "drift", tree_to_json(sync->drift));
+    tree_set(&vm->drift, tree_retain(sync->drift));
+}
+
 static void conclude_call(struct vm *vm)
 {
     struct sync *sync = vm->exchange.sync;
     struct vm_call *call = call_of(vm);
     cJSON *record = vm->machine->record;
     call->changes = tree_retain(sync->changes);
-    call->moved_files = sync->puts || sync->changes;
     vm->is_sure = true;
     if (call->kind != CALL_COLLECT)
         broker_take_refusals(&vm->broker, &call->refusals);
-    view_apply(&sync->wanted, sync->changes);
-    tree_set(&vm->synced, tree_retain(sync->wanted.changes));
     call->report = cJSON_CreateObject();
     json_set_string(call->report, "entry", json_string(record, "entry", NULL));
     json_set_string(call->report, "name", json_string(record, "name", ""));
     json_set_string(call->report, "lease", json_string(record, "lease", ""));
     json_set_string(call->report, "workspace", json_string(record, "workspace", ""));
+    if (vm->machine->warnings.count)
+        json_set_strings(call->report, "warnings", &vm->machine->warnings);
+    list_release(&vm->machine->warnings);
     if (json_get(record, "warning"))
         json_set(call->report, "warning",
                  cJSON_DetachItemFromObjectCaseSensitive(record, "warning"));
     if (sync->mirror)
         take_back_mirror(vm, sync, call);
-    if (sync->drift != vm->drift)
-        json_set(call->report, "drift", tree_to_json(sync->drift));
-    tree_set(&vm->drift, tree_retain(sync->drift));
+    if (!is_fetch(call))
+        note_what_crossed(vm, sync, call);
+    tree_set(&vm->synced, tree_retain(sync->wanted.changes));
     finish(vm, NULL);
 }
 
 static void conclude_failure(struct vm *vm)
 {
     struct error err = vm->exchange.err;
+    /* A disk of its own that the job has filled would be just as full after a resume. */
+    if (vm->exchange.disk_is_full && (!is_ready(vm) || !json_get(vm_settings(vm), "disk_mb")))
+        preparation_explain_full_disk(&err);
     if (err.kind == ERR_GONE || !is_ready(vm)) {
         destroy(vm, err);
         return;
     }
-    /* The fault is on this side; the guest keeps its answer for the next try. */
+    /* The VM is sound; the guest keeps its answer for the next try. */
     vm_disconnect(vm);
     finish(vm, &err);
 }

@@ -15,7 +15,7 @@
 struct vm_order {
     struct store *store;
     /* {"entry": the config's name for it, "settings", "job", "epoch", "personal", "project",
-     *  "dependencies", "repository", "commit", "hide", "tree", "owner", "warm": the warmer's key}
+     *  "start", "dependencies", "repositories", "hide", "tree", "owner", "warm": the warmer's key}
      */
     cJSON *facts;
     bool clean_room; /* the first call's overlay is laid before setup runs */
@@ -54,11 +54,18 @@ struct vm_call {
     uint64_t omitted;
     char *log;
     struct list left_out;
+    struct list dropped; /* those not reported before, each after its left_out_reason */
+    struct list writing; /* with CALL_FIND_WRITERS */
+    bool had_person;     /* a terminal was open, so `changes` may be a person's */
+    /* Files that both a person and the job had changed. `changes` has them merged, or the person's
+     * version for the `conflicts`; this has them as they are on the VM. */
+    struct tree *unsynced;
+    struct list conflicts;
     struct list refusals; /* by the broker, since the last call ended */
     struct tree *changes;
     cJSON *memory;          /* fields for the job's log, if memory was read or changed */
     struct buf memory_note; /* the changes that were refused, or became proposals */
-    /* For the job's log: {"entry", "name", "lease", "workspace", and "top", "drift" and "warning"
+    /* For the job's log: {"entry", "name", "lease", "workspace", and "top", "drift" and "warnings"
      * if there are any}. The lease is new whenever the workspace was laid afresh. */
     cJSON *report;
 };

@@ -30,7 +30,7 @@ static int set_project(cJSON *spec, const struct arguments *arguments, const cJS
     if (!repo && !folder && !json_get(spec, "ref") && !submit_needs_project(me, spec))
         return 0;
     if (!repo)
-        return spec_set_folder(spec, folder ? folder : ".", NULL, err);
+        return spec_take_folder(spec, arguments, err);
     spec_set_repository(spec, repo, NULL, clone_url);
     return 0;
 }
@@ -47,6 +47,7 @@ static cJSON *make_request(struct remote_job *job, char **out, struct error *err
     if (me && spec_take_tries(spec, arguments, err) == 0 &&
         submit_take_flags(spec, arguments, me, err) == 0 &&
         set_project(spec, arguments, me, &clone_url, err) == 0 &&
+        spec_take_include(spec, arguments, err) == 0 &&
         spec_check_apply(spec, arguments, err) == 0 && spec_take_out(arguments, out, err) == 0 &&
         (request = submit_prepare(job->client, arguments, spec, clone_url, &uploads, err)))
         json_set_string(request, "id", job->name);

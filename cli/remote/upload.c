@@ -6,9 +6,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "actors/job/base.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "cli/command.h"
 #include "cli/remote/blobs.h"
 #include "overlay/repository.h"
 
@@ -26,6 +26,7 @@ struct upload {
     const char *clone_url;
     char *clones, *memos;
     struct list skip;
+    struct ignore include;
     struct snapshot snapshot;
 };
 
@@ -85,6 +86,7 @@ static int take_snapshot(struct upload *u, struct error *err)
     const char *ref = json_string(u->spec, "ref", NULL);
     struct snapshot_request request = {.folder = json_string(u->spec, "project", NULL),
                                        .skip = &u->skip,
+                                       .include = &u->include,
                                        .blobs = &u->sender.blobs,
                                        .trees = &u->last.blobs,
                                        .memo_folder = u->memos,
@@ -125,14 +127,45 @@ static int send_manifest(struct upload *u, struct hash *hash, struct error *err)
 
 static void tell(const struct upload *u, size_t sent, uint64_t bytes)
 {
-    struct error warning;
-    for (size_t i = 0; i < u->snapshot.warnings.count; i++) {
-        error_fill(&warning, ERR_NONE, NULL, "warning: %s", u->snapshot.warnings.items[i]);
-        print_error(&warning);
-    }
     if (sent)
         fprintf(stderr, "Uploaded %zu of %zu files, %.1f MiB.\n", sent,
                 tree_count(u->snapshot.tree), (double)bytes / MIB);
+}
+
+static void warn_of_what_stays(struct snapshot *snapshot)
+{
+    struct buf text = {0};
+    if (json_get(cJSON_GetArrayItem(snapshot->repositories, 0), "source"))
+        list_add(&snapshot->warnings, "git history is not uploaded, so the sandbox has one commit; "
+                                      "a project of the server's config has its history");
+    if (!snapshot->dependencies.count)
+        return;
+    buf_puts(&text, "the installed packages in ");
+    list_join(&text, &snapshot->dependencies, 5);
+    buf_puts(&text, " are not uploaded; the server's \"setup\" can install them");
+    list_take(&snapshot->warnings, buf_detach(&text));
+}
+
+/* What the server's sandbox can use without this machine's repositories. */
+static cJSON *describe_checkout(struct upload *u)
+{
+    static const char *const sent[] = {"path", "branch", "config", "files"};
+    cJSON *checkout = cJSON_CreateObject();
+    cJSON *repositories = json_set(checkout, "repositories", cJSON_CreateArray());
+    const cJSON *repository;
+    cJSON_ArrayForEach(repository, u->snapshot.repositories) {
+        cJSON *copy = json_push(repositories);
+        for (size_t i = 0; i < COUNT(sent); i++)
+            if (json_get(repository, sent[i]))
+                json_set(copy, sent[i], cJSON_Duplicate(json_get(repository, sent[i]), true));
+    }
+    if (u->snapshot.prefix)
+        json_set_string(checkout, "prefix", u->snapshot.prefix);
+    if (json_get(u->spec, "start"))
+        json_set_string(checkout, "start", json_string(u->spec, "start", ""));
+    warn_of_what_stays(&u->snapshot);
+    json_set_strings(checkout, "warnings", &u->snapshot.warnings);
+    return checkout;
 }
 
 static cJSON *describe(struct upload *u, const char *name, struct error *err)
@@ -144,6 +177,7 @@ static cJSON *describe(struct upload *u, const char *name, struct error *err)
     cJSON *upload = cJSON_CreateObject();
     json_set_string(upload, "manifest", hash_hex(&manifest).text);
     json_set_string(upload, "name", name);
+    json_set(upload, "checkout", describe_checkout(u));
     if (u->snapshot.commit)
         json_set_string(upload, "commit", u->snapshot.commit);
     return upload;
@@ -157,10 +191,14 @@ cJSON *upload_project(struct client *client, const cJSON *spec, const char *clon
     remote_blobs_open(&u.sender, client);
     list_extend(&u.skip, skip);
     open_cache(&u, name);
+    char *include = base_rules(spec, "include");
+    ignore_add(&u.include, "", include);
+    free(include);
     cJSON *upload = send_files(&u, err) < 0 ? NULL : describe(&u, name, err);
     remote_blobs_release(&u.sender);
     snapshot_release(&u.snapshot);
     list_release(&u.skip);
+    ignore_release(&u.include);
     buf_release(&u.last.bytes);
     free(u.last.path);
     free(u.clones);

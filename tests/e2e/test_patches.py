@@ -32,7 +32,7 @@ def test_setup_and_build_products_stay_out(reins):
         bash("mkdir out; echo o > out/m.o; python3 -m py_compile m.py; cat deps.txt build/old"),
         flags=["--setup", setup],
     )
-    assert results[1] == "a\npin\nx\n"
+    assert results[1].startswith("a\npin\nx\n[Ignored") and results[1].endswith(": out/m.o]")
     assert reins.result["changed"] == ["m.py"]
     assert reins.result["left_out"] == ["__pycache__/", "out/"]
 
@@ -70,9 +70,6 @@ def test_commits_and_stashes_on_the_vm_change_nothing(reins):
     )
     assert results[3] == " M b.txt\n" and reins.result["warnings"] == []
     assert reins.final_files() == {"a.txt": b"A\n", "b.txt": b"B\n"}
-    results = reins.run(edit("b.txt", "b", "B"), bash("git branch; git stash -q"), id="stashed")
-    assert results[1] == "* main\n"
-    assert "stash" in reins.result["warnings"][0] and "stash" in reins.done.err
 
 
 def test_empty_files_and_modes(reins):
@@ -180,7 +177,7 @@ def test_the_base_is_the_folder_as_it_lies_there(reins):
     commit = commit_all(reins.project)
     reins.files({"kept": "2\n", "new": "n\n", ".gitignore": "*.log\n", "junk.log": "j\n"})
     results = reins.run(bash("ls; cat kept; git status -s; echo more >> forced.log"))
-    assert results[0] == "forced.log\nkept\nnew\n2\n M kept\n?? .gitignore\n?? new\n"
+    assert results[0] == "forced.log\nkept\nnew\n2\n"
     assert reins.result["base_commit"] == commit and reins.result["changed"] == ["forced.log"]
     reins.files({"kept": "3\n"})
     assert reins.run(read("kept"), id="second") == ["     1\t3\n"]

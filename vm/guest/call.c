@@ -1,18 +1,28 @@
 #include "vm/guest/call.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "vm/guest/cache.h"
 #include "vm/guest/files.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/left_out.h"
 #include "vm/guest/mirror.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
+#include "vm/guest/repository.h"
 #include "vm/guest/spare.h"
 #include "vm/guest/tracker.h"
+
+#define PATCHES "patches"
+/* A file that no process has open counts as whole once it has not changed for this long. */
+#define QUIET_S 1.2
 
 static struct call {
     enum { NONE, WAITING, ENDED } phase;
@@ -26,6 +36,7 @@ static struct call {
     struct list paths;
     struct buf done, had;
     bool attached, answered;
+    bool awaits_quiet; /* it has scanned once, and will again at the deadline */
     size_t paths_sent;
 } call;
 
@@ -47,6 +58,20 @@ static void start(const char *script, double timeout_s)
     guest_send(FRAME_FAULT, call.id, why);
     free(why);
     call.phase = NONE;
+}
+
+static void prepare_patch_folder(char **script)
+{
+    struct buf whole = {0};
+    char *folder = path_join(guest.folder, PATCHES);
+    folder_remove_at(guest.folder_fd, PATCHES);
+    mkdirat(guest.folder_fd, PATCHES, 0700);
+    buf_puts(&whole, "PATCHES=");
+    buf_shell_word(&whole, folder);
+    buf_printf(&whole, "; %s", *script);
+    free(*script);
+    *script = buf_detach(&whole);
+    free(folder);
 }
 
 void call_begin(struct frame *frame)
@@ -75,6 +100,8 @@ void call_begin(struct frame *frame)
         cache_end_offers(&script, &call.had);
     else
         cache_close();
+    if (flags & CALL_FETCH_PATCHES)
+        prepare_patch_folder(&script);
     if (call.kind != CALL_RUN)
         spare_dismiss();
     call.deadline = call.kind == CALL_RUN || call.kind == CALL_STOP ? INFINITY : 0;
@@ -126,37 +153,99 @@ static unsigned outcome(const struct process *process)
     unsigned flags = process ? process->ending | (process->pid ? DONE_RUNNING : 0) : 0;
     if (!process && call.kind != CALL_COLLECT)
         flags |= DONE_NO_PROCESS;
-    if (faccessat(guest.workspace_fd, ".git/refs/stash", F_OK, 0) == 0)
-        flags |= DONE_HAS_STASH;
+    if (repositories_have_activity())
+        flags |= DONE_GIT_USED;
     return flags | (reaper_has_children() ? DONE_BUSY : 0);
 }
 
-void call_check(void)
+static int open_patch_folder(void)
 {
-    struct process *process = call.process;
-    if (call.phase != WAITING || (process && process->pid && clock_steady() < call.deadline))
-        return;
-    struct list left_out = {0};
-    struct capture none = {.log = -1};
+    return openat(guest.folder_fd, PATCHES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool sends_changes(void)
+{
+    return !(call.flags & (CALL_FETCH | CALL_FETCH_PATCHES));
+}
+
+/* A loop that appends to a file has it open only for moments, so only a second look shows it. */
+static bool starts_waiting_for_quiet(void)
+{
+    int64_t since = MAX(tracker_last_change(), reaper_last_continued());
+    double age_s = (double)(clock_nanoseconds(CLOCK_REALTIME) - since) / 1e9;
+    if (call.awaits_quiet || !(call.flags & CALL_FIND_WRITERS) || age_s >= QUIET_S ||
+        !reaper_has_children())
+        return false;
+    call.deadline = clock_steady() + MIN(QUIET_S - age_s, QUIET_S);
+    return call.awaits_quiet = true;
+}
+
+static void find_paths(void)
+{
     if (call.flags & CALL_FETCH) {
         files_find(&call.patterns, &call.paths);
+    } else if (call.flags & CALL_FETCH_PATCHES) {
+        int folder = open_patch_folder();
+        folder_list(folder, &call.paths);
+        close_fd(&folder);
     } else {
-        if (call.flags & CALL_SURVEY)
-            files_track_listed();
-        tracker_scan(call.kind == CALL_COLLECT, call.flags & CALL_SETUP);
-        tracker_report(&call.paths, &left_out, LEFT_OUT_MOST);
+        tracker_report(&call.paths);
     }
-    mirror_scan();
+}
+
+static void write_done(struct process *process)
+{
+    struct list left_out = {0}, newly_left_out = {0}, writing = {0};
+    struct capture none = {.log = -1};
+    left_out_list(&left_out);
+    /* A routine scan has no reader, so new paths wait for the next command or the last scan. */
+    if (sends_changes() && (call.kind != CALL_COLLECT || (call.flags & CALL_FIND_WRITERS)))
+        left_out_take_new(&newly_left_out);
+    if ((call.flags & CALL_FIND_WRITERS) && reaper_has_children())
+        tracker_list_writing(&writing, call.awaits_quiet);
     frame_put_number(&call.done, process ? (uint64_t)process->status : 0);
     frame_put_number(&call.done, outcome(process));
     capture_take(process && call.kind != CALL_START ? &process->capture : &none, &call.done);
     frame_put_list(&call.done, &left_out);
     frame_put_bytes(&call.done, buf_text(&call.had), call.had.size);
+    frame_put_list(&call.done, &newly_left_out);
+    frame_put_list(&call.done, &writing);
     list_release(&left_out);
+    list_release(&newly_left_out);
+    list_release(&writing);
+}
+
+void call_check(void)
+{
+    struct process *process = call.process;
+    bool is_running = process ? process->pid : call.awaits_quiet && reaper_has_children();
+    if (call.phase != WAITING || (is_running && clock_steady() < call.deadline))
+        return;
+    if (sends_changes())
+        tracker_scan(call.kind == CALL_COLLECT || (call.flags & CALL_SETUP),
+                     call.flags & CALL_SETUP);
+    if (starts_waiting_for_quiet())
+        return;
+    find_paths();
+    mirror_scan();
+    write_done(process);
     if (process && call.kind == CALL_RUN)
         process_let_go(process);
     call.process = NULL;
     call.phase = ENDED;
+}
+
+/* True after the file's last piece. */
+static bool send_piece(const char *path)
+{
+    if (!(call.flags & CALL_FETCH_PATCHES)) {
+        bool exists = !sends_changes() || tracker_has_file(path);
+        return files_send(call.id, exists ? guest.workspace_fd : -1, path);
+    }
+    int folder = open_patch_folder();
+    bool is_last = files_send(call.id, folder, path);
+    close_fd(&folder);
+    return is_last;
 }
 
 void call_pump(void)
@@ -166,7 +255,7 @@ void call_pump(void)
     while (call.paths_sent < call.paths.count) {
         if (guest.credit <= 0 || guest.out.size > FRAME_CHUNK)
             return;
-        call.paths_sent += files_send(call.id, call.paths.items[call.paths_sent]);
+        call.paths_sent += send_piece(call.paths.items[call.paths_sent]);
     }
     mirror_send_report(call.id);
     size_t mark = frame_begin(&guest.out, FRAME_DONE, call.id, guest.epoch);

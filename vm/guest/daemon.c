@@ -179,6 +179,8 @@ static void configure(struct frame *frame)
     guest.shell_init = frame_text(frame);
     frame_list(frame, &foreign, SIZE_MAX);
     tracker_exclude(&foreign);
+    free(guest.start);
+    guest.start = frame_text(frame);
     list_release(&foreign);
 }
 

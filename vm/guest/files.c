@@ -19,7 +19,7 @@
 static int incoming = -1, outgoing = -1;
 static uint64_t incoming_sum;
 static size_t outgoing_left;
-static bool failed;
+static bool failed, skipping;
 
 bool files_failed(void)
 {
@@ -31,13 +31,17 @@ void files_reset(void)
     close_fd(&incoming);
     close_fd(&outgoing);
     cache_reset();
-    failed = false;
+    failed = skipping = false;
 }
 
 static void fault(uint32_t stream, const char *doing, const char *path)
 {
+    bool is_full = errno == ENOSPC || errno == EDQUOT;
     char *why = xformat("cannot %s %s: %s", doing, path, strerror(errno));
-    guest_send(FRAME_FAULT, stream, why);
+    size_t mark = frame_begin(&guest.out, FRAME_FAULT, stream, guest.epoch);
+    frame_put_text(&guest.out, why);
+    frame_put_number(&guest.out, is_full);
+    frame_end(&guest.out, mark);
     free(why);
 }
 
@@ -161,7 +165,9 @@ void files_receive(struct frame *frame)
     unsigned flags = (unsigned)frame_number(frame);
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
-    if (!failed && write_piece(path, mode, flags, bytes, size) < 0) {
+    if (flags & FILE_FIRST)
+        skipping = (flags & FILE_UNLESS_CHANGED) && tracker_is_outdated(path);
+    if (!failed && !skipping && write_piece(path, mode, flags, bytes, size) < 0) {
         fault(frame->stream, "write", path);
         failed = true;
     }
@@ -169,11 +175,11 @@ void files_receive(struct frame *frame)
 }
 
 /* Gives the file's mode, 0 if it is gone, or -1. A link's target is put in `bytes`. */
-static int open_outgoing(const char *path, struct buf *bytes)
+static int open_outgoing(int root, const char *path, struct buf *bytes)
 {
     struct stat status;
     const char *name = path_name(path);
-    int parent = folder_open_parent(guest.workspace_fd, path, false), mode = 0;
+    int parent = folder_open_parent(root, path, false), mode = 0;
     if (parent >= 0 && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
         mode = (int)mode_from_stat(status.st_mode);
         outgoing_left = (size_t)status.st_size;
@@ -187,13 +193,13 @@ static int open_outgoing(const char *path, struct buf *bytes)
     return mode;
 }
 
-bool files_send(uint32_t stream, const char *path)
+bool files_send(uint32_t stream, int root, const char *path)
 {
     static int mode;
     struct buf bytes = {0};
     unsigned flags = outgoing < 0 ? FILE_FIRST : 0;
     if (flags)
-        mode = open_outgoing(path, &bytes);
+        mode = root < 0 ? 0 : open_outgoing(root, path, &bytes);
     if (outgoing >= 0) {
         size_t step = MIN(outgoing_left, FRAME_CHUNK);
         ssize_t got = read(outgoing, buf_reserve(&bytes, step), step);
@@ -213,17 +219,6 @@ bool files_send(uint32_t stream, const char *path)
     }
     buf_release(&bytes);
     return flags & FILE_LAST;
-}
-
-void files_track_listed(void)
-{
-    struct buf names = {0};
-    file_read_at(guest.workspace_fd, SURVEY_LIST, O_NONBLOCK, GIB, &names);
-    unlinkat(guest.workspace_fd, SURVEY_LIST, 0);
-    for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1)
-        if (!path_problem(names.data + at))
-            tracker_note(names.data + at, &(struct stat){0}, 0, true);
-    buf_release(&names);
 }
 
 static void find_in(const char *folder, bool wanted, const struct list *patterns,

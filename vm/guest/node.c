@@ -4,7 +4,9 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "vm/guest/repository.h"
 
 #define EVENTS                                                                                     \
     (IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
@@ -21,6 +23,32 @@ static struct key key_of(int watch)
     struct key key;
     snprintf(key.text, sizeof key.text, "%d", watch);
     return key;
+}
+
+struct stamp stamp_of(const struct stat *status)
+{
+    return (struct stamp){nanoseconds(status->st_mtim), nanoseconds(status->st_ctim),
+                          status->st_size, status->st_ino, status->st_mode};
+}
+
+void paths_add(struct map *paths, const char *path)
+{
+    char *part = xstrdup(path);
+    for (char *slash; map_add(paths, part) && (slash = strrchr(part, '/'));)
+        *slash = '\0';
+    free(part);
+}
+
+struct node *node_find(struct node *root, const char *path, bool nearest)
+{
+    struct list names = {0};
+    struct node *node = root, *last = root;
+    list_split(&names, path, '/');
+    for (size_t i = 0; node && i < names.count; i++)
+        if ((node = map_get(&node->children, names.items[i])))
+            last = node;
+    list_release(&names);
+    return nearest ? last : node;
 }
 
 struct node *node_add(struct node *parent, const char *name, int kind)
@@ -47,6 +75,8 @@ static void free_node(void *value)
     unwatch(node);
     map_release(&node->children, free_node);
     map_release(&node->stale, NULL);
+    ignore_release(&node->rules);
+    repository_free(node->repository);
     free(node->name);
     free(node);
 }

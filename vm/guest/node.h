@@ -1,5 +1,8 @@
 /* The tracker's picture of the workspace, and the inotify watches that say where it is stale. */
 #pragma once
+#include <sys/stat.h>
+
+#include "base/ignore.h"
 #include "base/map.h"
 
 struct stamp {
@@ -18,9 +21,17 @@ struct node {
     /* A folder. */
     struct map children, stale;
     int watch;
+    struct ignore rules;           /* of its .gitignore, as of the last scan */
+    struct repository *repository; /* for the workspace itself and for a submodule */
 };
 
+struct stamp stamp_of(const struct stat *status);
+/* Adds a path and the folders above it to a set. */
+void paths_add(struct map *paths, const char *path);
+
 struct node *node_add(struct node *parent, const char *name, int kind);
+/* NULL if there is none. With `nearest`, the deepest that exists on the way to it instead. */
+struct node *node_find(struct node *root, const char *path, bool nearest);
 /* With all below it. */
 void node_remove(struct node *node);
 /* Notes that a name in `folder` needs a look, and so does the way down to it. */

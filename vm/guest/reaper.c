@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 enum field { STATE = 0, PARENT = 1, SESSION = 3, STARTED = 19 };
@@ -19,6 +20,7 @@ static struct sleeper {
     bool was_running;
 } * sleepers;
 static size_t sleeper_count;
+static int64_t last_continued;
 
 static long read_field(int process, enum field field)
 {
@@ -114,8 +116,15 @@ void reaper_stop_all(void)
     close_fd(&proc);
 }
 
+int64_t reaper_last_continued(void)
+{
+    return last_continued;
+}
+
 void reaper_continue(void)
 {
+    if (sleeper_count)
+        last_continued = clock_nanoseconds(CLOCK_REALTIME);
     while (sleeper_count) {
         const struct sleeper *sleeper = &sleepers[--sleeper_count];
         int process = sleeper->was_running ? open_process(sleeper->pid) : -1;

@@ -6,13 +6,14 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/ignore.h"
 #include "base/limits.h"
 #include "base/path.h"
+#include "vm/guest/left_out.h"
 #include "vm/guest/node.h"
+#include "vm/guest/open_files.h"
+#include "vm/guest/repository.h"
 
 struct scan {
-    struct ignore ignore;
     struct buf path;
     bool after_setup, found_link;
 };
@@ -24,19 +25,27 @@ struct descent {
 
 static int root_fd;
 static struct node *root;
-static struct map changed, left_out, excluded;
+static int64_t last_change;
+/* Sets of paths. */
+static struct map changed, changed_in_last_scan, excluded;
+static struct map ignored_paths; /* whose fate depends on the index */
+static struct map base_paths;    /* stand in for the index where git cannot be asked */
+static struct map forced_paths;  /* were ignored already when the server sent them */
 
 static void scan_folder(struct scan *scan, struct node *folder, int fd, struct descent descent);
 
 void tracker_start(int workspace)
 {
+    struct map *sets[] = {&changed,       &changed_in_last_scan, &excluded,
+                          &ignored_paths, &base_paths,           &forced_paths};
     if (root)
         node_remove(root);
-    map_release(&changed, NULL);
-    map_release(&left_out, NULL);
-    map_release(&excluded, NULL);
+    for (size_t i = 0; i < COUNT(sets); i++)
+        map_release(sets[i], NULL);
+    left_out_clear();
     root_fd = workspace;
     root = node_add(NULL, "", NODE_FOLDER);
+    root->repository = repository_open("");
     watches_start();
 }
 
@@ -46,10 +55,32 @@ void tracker_exclude(const struct list *paths)
         map_add(&excluded, paths->items[i]);
 }
 
-static struct stamp stamp_of(const struct stat *status)
+static struct repository *repository_of(const struct node *folder)
 {
-    return (struct stamp){nanoseconds(status->st_mtim), nanoseconds(status->st_ctim),
-                          status->st_size, status->st_ino, status->st_mode};
+    while (!folder->repository)
+        folder = folder->parent;
+    return folder->repository;
+}
+
+/* For a name in `folder`. Whether a folder above it is ignored is the caller's to know. */
+static bool matches_ignore_rule(const struct node *folder, const char *path, bool is_folder)
+{
+    for (;; folder = folder->parent) {
+        enum ignore_verdict verdict = ignore_judge(&folder->rules, path, is_folder);
+        if (verdict != IGNORE_UNMATCHED)
+            return verdict == IGNORE_YES;
+        if (folder->repository)
+            return ignore_matches(repository_rules(folder->repository), path, is_folder);
+    }
+}
+
+/* For a path that would otherwise be left out. */
+static bool is_tracked(const struct node *folder, const char *path)
+{
+    struct repository *repository = repository_of(folder);
+    map_add(&ignored_paths, path);
+    return map_get(&forced_paths, path) || repository_tracks(repository, path) ||
+           (map_get(&base_paths, path) && !repository_is_intact(repository));
 }
 
 static size_t enter(struct buf *path, const char *name)
@@ -62,7 +93,7 @@ static size_t enter(struct buf *path, const char *name)
 
 static void note_gone(struct buf *path, const struct node *node, bool report)
 {
-    map_remove(&left_out, path->data);
+    left_out_remove(path->data);
     if (node->kind == NODE_FILE && report && !node->from_setup)
         map_add(&changed, path->data);
     MAP_EACH(child, &node->children) {
@@ -86,17 +117,23 @@ static struct node *become(struct buf *path, struct node *folder, const char *na
     return kind < 0 ? NULL : node_add(folder, name, kind);
 }
 
-void tracker_note(const char *path, const struct stat *status, uint64_t sum, bool settled)
+/* The rules are those of the last scan. So a .gitignore that arrives together with earlier build
+ * output still takes that output out. */
+void tracker_note(const char *path, const struct stat *status, uint64_t sum, bool is_base)
 {
     struct list names = {0};
     struct buf walked = {0};
     struct node *node = root;
+    bool is_ignored = false;
     list_split(&names, path, '/');
     for (size_t i = 0; node && i < names.count; i++) {
         struct node *child = map_get(&node->children, names.items[i]);
         bool last = i + 1 == names.count;
         enter(&walked, names.items[i]);
         node_mark_stale(node, names.items[i]);
+        if (status && !is_base)
+            is_ignored =
+                (is_ignored && !node->repository) || matches_ignore_rule(node, walked.data, !last);
         if (status)
             node = become(&walked, node, names.items[i], last ? NODE_FILE : NODE_FOLDER, false);
         else if (last && child && child->kind == NODE_FILE)
@@ -106,24 +143,22 @@ void tracker_note(const char *path, const struct stat *status, uint64_t sum, boo
     }
     if (status && node) {
         node->stamp = stamp_of(status);
-        node->recent = !settled;
+        node->recent = !is_base;
         node->from_setup = false;
         node->sum = sum;
     }
-    map_remove(&left_out, path);
+    if (status && (is_base || is_ignored))
+        paths_add(is_base ? &base_paths : &forced_paths, path);
+    left_out_remove(path);
     list_release(&names);
     buf_release(&walked);
 }
 
-static void mark_left_out(struct scan *scan, bool is_folder)
-{
-    map_put(&left_out, scan->path.data, is_folder ? "/" : "");
-}
-
-static void leave_out(struct scan *scan, struct node *folder, const char *name, bool is_folder)
+static void leave_out(struct scan *scan, struct node *folder, const char *name, bool is_folder,
+                      enum left_out_reason reason)
 {
     become(&scan->path, folder, name, NODE_LEFT_OUT, true);
-    mark_left_out(scan, is_folder);
+    left_out_set(scan->path.data, is_folder, reason);
 }
 
 static uint64_t sum_of(int folder, const char *name, const struct stat *status)
@@ -159,34 +194,74 @@ static void scan_file(struct scan *scan, struct node *folder, int fd, const char
     node->stamp = stamp;
     if (differs)
         node->from_setup = scan->after_setup && (is_new || node->from_setup);
-    if (differs && !node->from_setup)
+    if (differs && !node->from_setup) {
         map_add(&changed, scan->path.data);
+        map_add(&changed_in_last_scan, scan->path.data);
+        last_change = MAX(last_change, stamp.changed);
+    }
     /* A write through another name of the file is reported under that name only. */
     scan->found_link |= status->st_nlink > 1 && !node->linked;
     if ((node->linked = status->st_nlink > 1))
         node_mark_stale(folder, name);
 }
 
+/* Git is told as Python 3.13 and uv tell it, so that `git add -A` passes it over too. */
+static bool is_virtual_environment(const struct node *parent, int fd, const char *path)
+{
+    struct stat status;
+    if (faccessat(fd, "pyvenv.cfg", F_OK, 0) < 0 ||
+        fstatat(fd, "bin/python", &status, AT_SYMLINK_NOFOLLOW) < 0 || is_tracked(parent, path))
+        return false;
+    file_create_at(fd, ".gitignore", 0644, "*\n", 2);
+    return true;
+}
+
+/* Returns whether the folder has become a submodule, or has ceased to be one. */
+static bool set_role(struct node *folder, const char *path, enum folder_role role)
+{
+    if ((role == FOLDER_SUBMODULE) == (folder->repository != NULL))
+        return false;
+    repository_free(folder->repository);
+    folder->repository = role == FOLDER_SUBMODULE ? repository_open(path) : NULL;
+    return true;
+}
+
 static void scan_subfolder(struct scan *scan, struct node *folder, int parent, const char *name,
                            struct descent descent)
 {
+    const char *path = scan->path.data;
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct node *node = become(&scan->path, folder, name, NODE_FOLDER, true);
-    if (fd >= 0 && faccessat(fd, ".", X_OK, 0) == 0) {
-        scan_folder(scan, node, fd, descent);
-    } else {
+    enum folder_role role = repository_role(path);
+    if (fd < 0 || faccessat(fd, ".", X_OK, 0) < 0) {
         /* What cannot be read has not been deleted; it gets another look next time. */
-        mark_left_out(scan, true);
-        node_mark_stale(node, ".gitignore");
+        node_mark_stale(become(&scan->path, folder, name, NODE_FOLDER, true), ".gitignore");
+        left_out_set(scan->path.data, true, LEFT_OUT_UNREADABLE);
+    } else if ((role == FOLDER_WORKTREE && !map_get(&base_paths, path)) ||
+               is_virtual_environment(folder, fd, path)) {
+        leave_out(scan, folder, name, true, LEFT_OUT_NOT_WORK);
+    } else {
+        struct node *node = become(&scan->path, folder, name, NODE_FOLDER, true);
+        descent.everything |= set_role(node, scan->path.data, role);
+        descent.ignored &= role != FOLDER_SUBMODULE;
+        scan_folder(scan, node, fd, descent);
     }
     close_fd(&fd);
 }
 
-static bool can_send(int fd, const char *name, const struct stat *status)
+/* A file that was sent before keeps the content that it had then. */
+static void scan_if_sendable(struct scan *scan, struct node *folder, int fd, const char *name,
+                             const struct stat *status)
 {
-    return (size_t)status->st_size <= LIMIT_FILE &&
-           (status->st_mode & 0400 || S_ISLNK(status->st_mode) ||
-            faccessat(fd, name, R_OK, 0) == 0);
+    const struct node *node = map_get(&folder->children, name);
+    bool is_small = (size_t)status->st_size <= LIMIT_FILE;
+    enum left_out_reason reason = is_small ? LEFT_OUT_UNREADABLE : LEFT_OUT_TOO_LARGE;
+    if (is_small &&
+        (status->st_mode & 0400 || S_ISLNK(status->st_mode) || faccessat(fd, name, R_OK, 0) == 0))
+        scan_file(scan, folder, fd, name, status);
+    else if (node && node->kind == NODE_FILE)
+        left_out_set(scan->path.data, false, reason);
+    else
+        leave_out(scan, folder, name, false, reason);
 }
 
 static void scan_name(struct scan *scan, struct node *folder, int fd, const char *name,
@@ -202,22 +277,16 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
             become(&scan->path, folder, name, -1, true);
         return;
     }
-    const struct node *node = map_get(&folder->children, name);
-    bool known = node && node->kind == (is_folder ? NODE_FOLDER : NODE_FILE);
-    if (is_folder || !known)
-        descent.ignored =
-            descent.ignored || ignore_matches(&scan->ignore, scan->path.data, is_folder);
-    map_remove(&left_out, scan->path.data);
-    if (!known && (descent.ignored || scan->path.size > LIMIT_PATH))
-        leave_out(scan, folder, name, is_folder);
+    descent.ignored = descent.ignored || matches_ignore_rule(folder, scan->path.data, is_folder);
+    left_out_remove(scan->path.data);
+    if (scan->path.size > LIMIT_PATH)
+        leave_out(scan, folder, name, is_folder, LEFT_OUT_PATH_TOO_LONG);
+    else if (descent.ignored && !is_tracked(folder, scan->path.data))
+        leave_out(scan, folder, name, is_folder, LEFT_OUT_IGNORED);
     else if (is_folder)
         scan_subfolder(scan, folder, fd, name, descent);
-    else if (can_send(fd, name, &status))
-        scan_file(scan, folder, fd, name, &status);
-    else if (known)
-        mark_left_out(scan, false);
     else
-        leave_out(scan, folder, name, false);
+        scan_if_sendable(scan, folder, fd, name, &status);
 }
 
 static void scan_folder(struct scan *scan, struct node *folder, int fd, struct descent descent)
@@ -234,58 +303,106 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct d
         MAP_EACH(child, &folder->children)
             map_add(&names, child->key);
         list_release(&listed);
+        ignore_release(&folder->rules);
+        folder->rules.folds_case = repository_rules(repository_of(folder))->folds_case;
+        if (map_get(&names, ".gitignore"))
+            ignore_add_folder(&folder->rules, fd, buf_text(&scan->path));
     }
-    size_t rules = scan->ignore.count;
-    if (names.count)
-        ignore_add_folder(&scan->ignore, fd, buf_text(&scan->path));
     MAP_EACH(name, &names) {
         size_t mark = enter(&scan->path, name->key);
         scan_name(scan, folder, fd, name->key, descent);
         buf_resize(&scan->path, mark);
     }
-    ignore_truncate(&scan->ignore, rules);
     map_release(&names, NULL);
+}
+
+static void revisit_ignored_paths(void)
+{
+    MAP_EACH(item, &ignored_paths) {
+        struct node *node = node_find(root, item->key, false);
+        if (node)
+            node_mark_stale(node->parent, node->name);
+    }
+    map_release(&ignored_paths, NULL);
 }
 
 void tracker_scan(bool everything, bool after_setup)
 {
     struct scan scan = {.after_setup = after_setup};
-    everything |= !watches_drain();
-    ignore_add(&scan.ignore, "", ignore_defaults);
+    enum repository_change change = repositories_refresh();
+    if (change != REPOSITORY_SAME)
+        revisit_ignored_paths();
+    everything |= !watches_drain() || change == REPOSITORY_RULES;
+    map_release(&changed_in_last_scan, NULL);
     scan_folder(&scan, root, root_fd, (struct descent){.everything = everything});
     if (scan.found_link && !everything)
         scan_folder(&scan, root, root_fd, (struct descent){.everything = true});
-    ignore_release(&scan.ignore);
     buf_release(&scan.path);
 }
 
-static bool is_tracked(const char *path)
+bool tracker_has_file(const char *path)
 {
-    struct list names = {0};
-    const struct node *node = root;
-    list_split(&names, path, '/');
-    for (size_t i = 0; node && i < names.count; i++)
-        node = map_get(&node->children, names.items[i]);
-    list_release(&names);
+    const struct node *node = node_find(root, path, false);
     return node && node->kind == NODE_FILE;
 }
 
-void tracker_report(struct list *paths, struct list *left, size_t left_most)
+void tracker_report(struct list *paths)
 {
-    /* A tracked file that became one that is left out, such as a huge one, keeps its old content.
-     */
-    MAP_EACH(item, &changed)
-        if (!map_get(&left_out, item->key) || !is_tracked(item->key))
-            list_add(paths, item->key);
-    MAP_EACH(item, &left_out)
-        list_take(left, xformat("%s%s", item->key, (const char *)item->value));
+    MAP_EACH(item, &changed) {
+        const char *path = item->key;
+        if (tracker_has_file(path)
+                ? !left_out_has(path)
+                : !repository_skips(repository_of(node_find(root, path, true)), path))
+            list_add(paths, path);
+    }
     list_sort(paths);
-    list_sort(left);
-    while (left->count > left_most)
-        string_set(&left->items[--left->count], NULL);
 }
 
 void tracker_acknowledge(void)
 {
     map_release(&changed, NULL);
+}
+
+bool tracker_is_outdated(const char *path)
+{
+    struct stat status;
+    const struct node *node = node_find(root, path, false);
+    bool exists = fstatat(root_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    if (!node || !exists)
+        return node ? node->kind == NODE_FILE : exists;
+    struct stamp stamp = stamp_of(&status);
+    return node->kind == NODE_FILE && !left_out_has(path) &&
+           (memcmp(&stamp, &node->stamp, sizeof stamp) != 0 ||
+            (node->recent && sum_of(root_fd, path, &status) != node->sum));
+}
+
+int64_t tracker_last_change(void)
+{
+    return last_change;
+}
+
+static void add_writing(struct buf *path, const struct node *folder, const struct map *open,
+                        bool with_last_scan, struct list *paths)
+{
+    MAP_EACH(child, &folder->children) {
+        const struct node *node = child->value;
+        size_t mark = enter(path, child->key);
+        if (node->kind == NODE_FILE && paths->count < LEFT_OUT_MOST &&
+            (open_files_has(open, node->stamp.inode, child->key) ||
+             (with_last_scan && map_get(&changed_in_last_scan, path->data))))
+            list_add(paths, path->data);
+        add_writing(path, node, open, with_last_scan, paths);
+        buf_resize(path, mark);
+    }
+}
+
+void tracker_list_writing(struct list *paths, bool with_last_scan)
+{
+    struct map open = {0};
+    struct buf path = {0};
+    open_files_find(&open);
+    add_writing(&path, root, &open, with_last_scan, paths);
+    list_sort(paths);
+    map_release(&open, NULL);
+    buf_release(&path);
 }

@@ -1,0 +1,257 @@
+/* Before a job ends, work that would not reach the overlay is found and saved as patches, and the
+ * model is told of it once. The order is: the last scan of each VM (machines.c), a look at what git
+ * holds there, the message, and taking out the files that are still being written. */
+#include "actors/job/internal.h"
+#include "base/embed.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define SEARCH_TIMEOUT_S 300
+#define MAX_FINDINGS 100
+
+EMBED(embedded_lost_work, "actors/job/lost_work.sh");
+
+static bool is_still_left_out(const struct job_state *state, const char *path)
+{
+    for (size_t i = 0; i < state->left_out.count; i++)
+        if (path_inside(path, state->left_out.items[i]))
+            return true;
+    return false;
+}
+
+static void list_ignored_files(const struct job_state *state, struct list *paths)
+{
+    for (size_t i = 0; i < state->dropped.count; i++) {
+        const char *entry = state->dropped.items[i];
+        if (*entry == LEFT_OUT_IGNORED && !ends_with(entry, "/") &&
+            is_still_left_out(state, entry + 1))
+            list_add(paths, entry + 1);
+    }
+}
+
+bool job_search_vm_for_work(struct job *job, const char *entry)
+{
+    const struct vm_trace *trace = map_get(&job->state.vms, entry);
+    const char *prefix = json_string(job->state.base, "prefix", "");
+    struct list ignored = {0};
+    struct buf script = {0};
+    list_ignored_files(&job->state, &ignored);
+    if (!trace || !job_child(&job->vms, entry) || (!trace->git_used && !ignored.count)) {
+        list_release(&ignored);
+        return false;
+    }
+    buf_puts(&script, "prefix=");
+    buf_shell_word(&script, prefix);
+    buf_printf(&script, "%s\n%s%s", *prefix ? "/" : "", embedded_lost_work,
+               trace->git_used ? "check_repository ''\n" : "");
+    buf_puts(&script, "save_ignored_files");
+    for (size_t i = 0; i < ignored.count; i++) {
+        buf_putc(&script, ' ');
+        buf_shell_word(&script, ignored.items[i]);
+    }
+    struct vm_call *call = job_new_vm_call(job, CALL_RUN);
+    call->flags = CALL_CLEAN_SHELL | CALL_NO_INIT | CALL_FETCH_PATCHES;
+    call->timeout_s = SEARCH_TIMEOUT_S;
+    call->script = buf_detach(&script);
+    job_await(job, actor_ask(&job->actor, job_vm(job, entry), &vm_run, call));
+    list_release(&ignored);
+    return true;
+}
+
+static void add_finding(cJSON *event, char *line, const struct tree *patches)
+{
+    enum saved_kind kind = saved_kind_parse(strsep(&line, "\t"));
+    const char *name = strsep(&line, "\t");
+    if (line && (kind == SAVED_GIT_WORK || kind == SAVED_IGNORED || kind == SAVED_UNDONE))
+        saved_event_add(event, kind, line, tree_find(patches, name));
+}
+
+void job_record_found_work(struct job *job, const char *entry, const struct vm_call *call)
+{
+    struct list lines = {0};
+    if (call->ending & DONE_TIMED_OUT) {
+        job_record_failed_scan(job, entry, "git did not answer in time");
+        return;
+    }
+    cJSON *event = saved_event_new(json_string(call->report, "lease", ""));
+    list_split(&lines, buf_text(&call->head), '\n');
+    for (size_t i = 0; i < MIN(lines.count, MAX_FINDINGS); i++)
+        add_finding(event, lines.items[i], call->changes);
+    if (lines.count || job->state.saved_work.count)
+        job_record(job, "saved", event);
+    else
+        cJSON_Delete(event);
+    list_release(&lines);
+}
+
+void job_record_failed_scan(struct job *job, const char *entry, const char *cause)
+{
+    const struct vm_trace *trace = map_get(&job->state.vms, entry);
+    char *warning = xformat("the last scan of the VM failed (%s), so the overlay lacks whatever "
+                            "was written after the last command, or left in git there",
+                            cause);
+    job_record_text(job, "warning", warning);
+    if (trace && (trace->git_used || trace->is_busy)) {
+        cJSON *event = saved_event_new(NULL);
+        saved_event_add(event, SAVED_UNKNOWN, cause, NULL);
+        job_record(job, "saved", event);
+    }
+    free(warning);
+}
+
+/* The changes to files that a process is still writing. */
+static struct tree *unfinished_changes(const struct job_state *state)
+{
+    struct tree_builder found = {0};
+    MAP_EACH(item, &state->vms) {
+        const struct list *writing = &((const struct vm_trace *)item->value)->writing;
+        for (size_t i = 0; i < writing->count; i++) {
+            const struct entry *change = tree_find(state->view.changes, writing->items[i]);
+            if (entry_exists(change))
+                tree_add(&found, change->path, change);
+        }
+    }
+    return tree_build(&found);
+}
+
+static void describe_git_work(struct buf *text, const struct saved_work *work)
+{
+    for (size_t i = 0; i < work->count; i++) {
+        const struct saved_item *item = &work->items[i];
+        if (item->kind == SAVED_GIT_WORK && !item->is_from_earlier_round)
+            buf_printf(text, "- The workspace's files lack the changes in %s.\n", item->what);
+        else if (item->kind == SAVED_UNDONE && !item->is_from_earlier_round)
+            buf_printf(text,
+                       "- HEAD is behind the commit that you began on, so the user's own work "
+                       "would be undone in %s.\n",
+                       item->what);
+    }
+}
+
+static void describe_unfinished(struct buf *text, const struct job_state *state)
+{
+    struct tree *unfinished = unfinished_changes(state);
+    struct list paths = {0};
+    for (size_t i = 0; i < tree_count(unfinished); i++)
+        list_add(&paths, unfinished->entries[i].path);
+    if (paths.count) {
+        buf_puts(text, "- A command in the background is still writing these files, so their "
+                       "changes would be left out. Wait for it, or stop it: ");
+        list_join(text, &paths, 20);
+        buf_putc(text, '\n');
+    }
+    list_release(&paths);
+    tree_drop(unfinished);
+}
+
+bool job_tell_of_lost_work(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    struct buf findings = {0}, text = {0};
+    if (state->was_told_of_lost_work)
+        return false;
+    describe_git_work(&findings, &state->saved_work);
+    describe_unfinished(&findings, state);
+    dropped_describe(&findings, &state->dropped_untold, "- ", "\n");
+    if (!findings.size)
+        return false;
+    buf_puts(&text, "Only the workspace's files are delivered, and this work would be lost:\n");
+    text_escape(&text, findings.data, findings.size);
+    buf_puts(&text, "Bring in what belongs to the task, and drop the rest. Then finish again with "
+                    "your whole answer. You will not be told twice.");
+    cJSON *message = cJSON_CreateObject();
+    json_set_string(message, "text", text.data);
+    json_set_bool(message, "about_lost_work", true);
+    job_record(job, "message", message);
+    MAP_EACH(item, &job->vms)
+        map_add(&job->uncollected, item->key);
+    buf_release(&findings);
+    buf_release(&text);
+    return true;
+}
+
+struct unfinished_work {
+    struct blobs *blobs;
+    struct view view; /* has only the unfinished changes */
+    char *prefix;
+    cJSON *event; /* out */
+};
+
+static void release_unfinished(void *body)
+{
+    struct unfinished_work *work = body;
+    view_release(&work->view);
+    free(work->prefix);
+    cJSON_Delete(work->event);
+}
+
+const struct topic job_saving_unfinished = {"saving of unfinished files", release_unfinished};
+
+static int save_some(struct unfinished_work *work, enum saved_kind kind, struct error *err)
+{
+    struct tree_builder chosen = {0};
+    for (size_t i = 0; i < work->view.changes->count; i++) {
+        const struct entry *change = &work->view.changes->entries[i];
+        if ((tree_find(work->view.base, change->path) != NULL) == (kind == SAVED_CUT_OFF))
+            tree_add(&chosen, change->path, change);
+    }
+    struct view view = {work->view.base, tree_build(&chosen)};
+    struct overlay overlay = overlay_of_view(&view, NULL);
+    int result = saved_event_add_overlay(work->event, kind, &overlay, work->blobs, err);
+    overlay_release(&overlay);
+    tree_drop(view.changes);
+    return result;
+}
+
+static int save_unfinished(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    return save_some(body, SAVED_CUT_OFF, err) < 0 ? -1 : save_some(body, SAVED_NEW_FILES, err);
+}
+
+bool job_take_out_unfinished_files(struct job *job)
+{
+    struct tree *unfinished = job->log_trouble ? NULL : unfinished_changes(&job->state);
+    if (!unfinished)
+        return false;
+    struct unfinished_work *work = NEW(struct unfinished_work);
+    *work =
+        (struct unfinished_work){.blobs = &job->services->store->blobs,
+                                 .view = {tree_retain(job->state.view.base), unfinished},
+                                 .prefix = xstrdup(json_string(job->state.base, "prefix", NULL)),
+                                 .event = saved_event_new(NULL)};
+    job_await(job,
+              actor_work(&job->actor, LANE_QUICK, &job_saving_unfinished, work, save_unfinished));
+    return true;
+}
+
+/* Even without a patch, a cut-off file must not replace the user's. */
+void job_on_unfinished_saved(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct unfinished_work *work = reply->body;
+    struct tree_builder reverted = {0};
+    if (!job_received(job, reply))
+        return;
+    if (reply->err && !job->ending.status) {
+        job_end_by_error(job, reply->err);
+        job_advance(job);
+        return;
+    }
+    for (size_t i = 0; i < work->view.changes->count; i++) {
+        const char *path = work->view.changes->entries[i].path;
+        tree_add(&reverted, path, tree_find(work->view.base, path));
+    }
+    struct tree *changes = tree_build(&reverted);
+    json_set(work->event, "changes", tree_to_json(changes));
+    if (reply->err) {
+        json_set(work->event, "items", NULL);
+        job_record_text(job, "warning",
+                        "files that were still being written are not in the "
+                        "overlay, and could not be saved");
+    }
+    job_record(job, "saved", work->event);
+    work->event = NULL;
+    tree_drop(changes);
+    job_advance(job);
+}

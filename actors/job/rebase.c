@@ -1,0 +1,185 @@
+/* A follow-up that continues on a folder as it is now. The folder becomes the job's new base, and
+ * what the job changed but nobody has applied there yet is merged onto it. */
+#include "actors/job/base.h"
+#include "actors/job/internal.h"
+#include "base/text.h"
+#include "overlay/merge.h"
+#include "overlay/patch.h"
+
+#define MAX_SHOWN_DIFF (12 * KIB)
+#define MAX_DIFFED_BYTES MIB
+#define MAX_UNSEEN 1000
+
+struct rebase {
+    struct base_work *base; /* its view is the job's old one */
+    struct tree *applied;
+    /* Out. */
+    struct tree *changes, *unseen;
+    cJSON *saved;
+    struct buf note;
+};
+
+static void release_rebase(void *body)
+{
+    struct rebase *rebase = body;
+    base_work_release(rebase->base);
+    free(rebase->base);
+    tree_drop(rebase->applied);
+    tree_drop(rebase->changes);
+    tree_drop(rebase->unseen);
+    cJSON_Delete(rebase->saved);
+    buf_release(&rebase->note);
+}
+
+const struct topic job_rebasing = {"rebase", release_rebase};
+
+/* The job's changes since they were last applied; with `only`, just those to these paths. */
+static struct overlay pending_changes(const struct rebase *rebase, const struct list *only)
+{
+    const struct view *old = &rebase->base->view;
+    const struct tree *sides[] = {old->changes, rebase->applied};
+    struct tree_builder before = {0}, after = {0};
+    for (size_t side = 0; side < COUNT(sides); side++) {
+        for (size_t i = 0; i < tree_count(sides[side]); i++) {
+            const char *path = sides[side]->entries[i].path;
+            const struct entry *applied = tree_find(rebase->applied, path);
+            const struct entry *ancestor = applied ? applied : tree_find(old->base, path);
+            if (entry_same(ancestor, view_find(old, path)) || overlay_reserves(path) ||
+                (only && !list_has(only, path)))
+                continue;
+            tree_add(&after, path, view_find(old, path));
+            if (entry_exists(ancestor))
+                tree_add(&before, path, ancestor);
+        }
+    }
+    return (struct overlay){.before = tree_build(&before), .after = tree_build(&after)};
+}
+
+static struct tree *all_files(const struct view *view)
+{
+    struct tree_builder files = {0};
+    const struct entry *entry;
+    for (struct view_walk walk = view_walk(view, ""); (entry = view_next(&walk));)
+        tree_add(&files, entry->path, entry);
+    return tree_build(&files);
+}
+
+static int add_diff(struct buf *note, const struct overlay *overlay, struct blobs *blobs,
+                    struct error *err)
+{
+    struct list paths = {0};
+    struct buf patch = {0}, clean = {0};
+    for (size_t i = 0; i < overlay->after->count; i++)
+        list_add(&paths, overlay->after->entries[i].path);
+    list_join(&patch, &paths, 100);
+    buf_putc(&patch, '\n');
+    bool is_small =
+        overlay->after->bytes + (overlay->before ? overlay->before->bytes : 0) <= MAX_DIFFED_BYTES;
+    int result = is_small ? patch_text(&patch, overlay, blobs, false, NULL, err) : 0;
+    text_escape(&clean, patch.data, patch.size);
+    text_cap(note, clean.data, clean.size, MAX_SHOWN_DIFF);
+    buf_end_line(note);
+    list_release(&paths);
+    buf_release(&patch);
+    buf_release(&clean);
+    return result;
+}
+
+static int describe_folder(struct rebase *rebase, const struct view *now, struct error *err)
+{
+    struct tree *old = all_files(&rebase->base->view), *new = all_files(now);
+    struct overlay moved = overlay_between(old, new, NULL);
+    struct tree_builder unseen = {0};
+    int result = 0;
+    buf_puts(&rebase->note,
+             "The workspace is now the user's folder as it is at present, with those "
+             "of your changes that they have not applied yet. ");
+    buf_puts(&rebase->note,
+             moved.after ? "These files differ from how you left them: " : "No file differs.\n");
+    if (moved.after)
+        result = add_diff(&rebase->note, &moved, &rebase->base->store->blobs, err);
+    for (size_t i = 0; i < MIN(tree_count(moved.after), MAX_UNSEEN); i++)
+        tree_add(&unseen, moved.after->entries[i].path,
+                 tree_find(old, moved.after->entries[i].path));
+    rebase->unseen = tree_build(&unseen);
+    overlay_release(&moved);
+    tree_drop(old);
+    tree_drop(new);
+    return result;
+}
+
+/* The user's version stays. Conflict markers could reach their folder unresolved. */
+static int save_conflicts(struct rebase *rebase, const struct list *paths, struct error *err)
+{
+    struct blobs *blobs = &rebase->base->store->blobs;
+    struct overlay lost = pending_changes(rebase, paths);
+    buf_puts(&rebase->note, "\nThese changes of yours conflict with the user's, and were taken "
+                            "out. Make them again where they are still wanted: ");
+    int result = add_diff(&rebase->note, &lost, blobs, err);
+    rebase->saved = saved_event_new(NULL);
+    if (result == 0)
+        result = saved_event_add_overlay(rebase->saved, SAVED_CONFLICT, &lost, blobs, err);
+    overlay_release(&lost);
+    return result;
+}
+
+static int run_rebase(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct rebase *rebase = body;
+    if (base_take(rebase->base, cancelled, err) < 0)
+        return -1;
+    struct overlay pending = pending_changes(rebase, NULL);
+    struct view now = {.base = tree_retain(rebase->base->snapshot.tree)};
+    struct list conflicts = {0};
+    struct tree *delta = NULL;
+    int result =
+        merge_what_fits(&now, &pending, &rebase->base->store->blobs, &delta, &conflicts, err);
+    view_apply(&now, delta);
+    rebase->changes = tree_retain(now.changes);
+    if (result == 0)
+        result = describe_folder(rebase, &now, err);
+    if (result == 0 && conflicts.count)
+        result = save_conflicts(rebase, &conflicts, err);
+    overlay_release(&pending);
+    view_release(&now);
+    list_release(&conflicts);
+    tree_drop(delta);
+    return result;
+}
+
+void job_start_rebase(struct job *job)
+{
+    struct rebase *rebase = NEW(struct rebase);
+    rebase->base = job_new_base_work(job);
+    rebase->applied = tree_from_json(json_get(job->state.rebase, "applied"));
+    spec_move_to(rebase->base->spec, job->state.rebase);
+    job_await(job, actor_work(&job->actor, LANE_SLOW, &job_rebasing, rebase, run_rebase));
+}
+
+static void record_rebase(struct job *job, struct rebase *rebase)
+{
+    cJSON *base = base_event(rebase->base), *changes = cJSON_CreateObject();
+    cJSON *place = json_set(base, "moved_to", cJSON_Duplicate(job->state.rebase, true));
+    cJSON_DeleteItemFromObjectCaseSensitive(place, "applied");
+    tree_set(&job->state.view.base, tree_retain(rebase->base->snapshot.tree));
+    job_record(job, "base", base);
+    json_set(changes, "changes", tree_to_json(rebase->changes));
+    json_set(changes, "unseen", tree_to_json(rebase->unseen));
+    job_record(job, "changes", changes);
+    if (rebase->saved)
+        job_record(job, "saved", rebase->saved);
+    rebase->saved = NULL;
+    job_record_text(job, "message", rebase->note.data);
+}
+
+void job_on_rebased(void *self, struct message *reply)
+{
+    struct job *job = self;
+    if (!job_received(job, reply))
+        return;
+    if (reply->err)
+        job_end_by_error(job, reply->err);
+    else if (!job->ending.status)
+        record_rebase(job, reply->body);
+    job_advance(job);
+}

@@ -1,0 +1,48 @@
+/* Work that is not in the overlay, and the patches that hold it. A "saved" event has a "source" and
+ * "items", each {"kind", "what"} and, if there is a patch, {"blob", "size"}. Its items replace the
+ * earlier ones from that source in this round. */
+#pragma once
+#include "overlay/overlay.h"
+
+enum saved_kind {
+    SAVED_GIT_WORK,  /* a stash, a branch or a worktree */
+    SAVED_IGNORED,   /* new files that git ignores */
+    SAVED_UNDONE,    /* no patch: the workspace undoes the user's own commits */
+    SAVED_CUT_OFF,   /* files of the base that were still being written */
+    SAVED_NEW_FILES, /* the same for new files, such as a server's log */
+    SAVED_CONFLICT,  /* changes that did not fit the folder as it was at a `send` */
+    SAVED_UNKNOWN,   /* no patch: a VM was lost that may have had work */
+    SAVED_KINDS,
+};
+
+struct saved_item {
+    enum saved_kind kind;
+    char *source, *what;
+    struct entry patch; /* mode 0: none. Its path is not set. */
+    bool is_from_earlier_round;
+};
+
+struct saved_work {
+    struct saved_item *items;
+    size_t count;
+};
+
+/* SAVED_KINDS if it is none. */
+enum saved_kind saved_kind_parse(const char *name);
+cJSON *saved_event_new(const char *source);
+/* `patch` may be NULL. */
+void saved_event_add(cJSON *event, enum saved_kind kind, const char *what,
+                     const struct entry *patch);
+/* Blocks. Stores the overlay as a patch, and adds it with its paths for "what". */
+int saved_event_add_overlay(cJSON *event, enum saved_kind kind, const struct overlay *overlay,
+                            struct blobs *blobs, struct error *err);
+
+void saved_work_fold(struct saved_work *work, const cJSON *event);
+void saved_work_begin_round(struct saved_work *work);
+/* The patches, under the names of their files. */
+struct tree *saved_work_files(const struct saved_work *work);
+/* Adds a sentence for each item that a user should know of. */
+void saved_work_warn(const struct saved_work *work, struct list *warnings);
+/* Whether this round has left work outside the overlay. */
+bool saved_work_is_missed(const struct saved_work *work);
+void saved_work_release(struct saved_work *work);

@@ -1,0 +1,7 @@
+/* What a client says of the git checkout that it has uploaded. */
+#pragma once
+#include "base/json.h"
+
+/* Gives the spec its "start" and its "upload". `checkout` may be NULL. Nothing in it can name a
+ * file on the server or a program for git to run. */
+int upload_checkout_to_spec(const cJSON *checkout, cJSON *spec, struct error *err);

@@ -1,0 +1,146 @@
+#include "actors/vm/git_setup.h"
+
+#include <stdarg.h>
+
+#include "base/embed.h"
+#include "base/ignore.h"
+#include "base/path.h"
+
+EMBED(embedded_git_setup, "actors/vm/git_setup.sh");
+
+static const char *path_of(const cJSON *repository)
+{
+    return json_string(repository, "path", "");
+}
+
+/* The innermost repository that holds `path`, apart from one that is `path` itself. */
+static const cJSON *holder_of(const cJSON *repositories, const char *path)
+{
+    const cJSON *repository, *holder = NULL;
+    cJSON_ArrayForEach(repository, repositories) {
+        const char *below = path_inside(path, path_of(repository));
+        if (below && *below)
+            holder = repository;
+    }
+    return holder;
+}
+
+static void add_submodules(struct list *paths, const cJSON *repositories, const cJSON *repository)
+{
+    const cJSON *other;
+    cJSON_ArrayForEach(other, repositories)
+        if (holder_of(repositories, path_of(other)) == repository)
+            list_add(paths, path_inside(path_of(other), path_of(repository)));
+}
+
+static bool is_in_any(const struct list *folders, const char *path)
+{
+    for (size_t i = 0; i < folders->count; i++)
+        if (path_inside(path, folders->items[i]))
+            return true;
+    return false;
+}
+
+void git_setup_list_files(struct buf *out, const cJSON *repositories, int index,
+                          const struct tree *base)
+{
+    const cJSON *repository = cJSON_GetArrayItem(repositories, index);
+    const char *folder = path_of(repository);
+    struct list submodules = {0};
+    add_submodules(&submodules, repositories, repository);
+    for (size_t i = 0; i < tree_count(base); i++) {
+        const char *path = path_inside(base->entries[i].path, folder);
+        if (path && !is_in_any(&submodules, path))
+            buf_add(out, path, strlen(path) + 1);
+    }
+    for (size_t i = 0; i < submodules.count; i++)
+        buf_add(out, submodules.items[i], strlen(submodules.items[i]) + 1);
+    list_release(&submodules);
+}
+
+static void add_words(struct buf *script, const struct list *words)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        buf_putc(script, ' ');
+        buf_shell_word(script, words->items[i]);
+    }
+    buf_putc(script, '\n');
+}
+
+__attribute__((sentinel)) static void add_call(struct buf *script, const char *function, ...)
+{
+    struct list words = {0};
+    va_list arguments;
+    va_start(arguments, function);
+    for (const char *word; (word = va_arg(arguments, const char *));)
+        list_add(&words, word);
+    va_end(arguments);
+    buf_puts(script, function);
+    add_words(script, &words);
+    list_release(&words);
+}
+
+/* All repositories share the top one's global files. A submodule that has others gets those before
+ * its own rules. */
+static void add_rules(struct buf *script, const cJSON *repository, const cJSON *top,
+                      const char *name, const char *defaults)
+{
+    char *global_name = xformat("global-%s", name);
+    const char *global = json_string(json_get(repository, "files"), global_name, "");
+    bool is_shared = same(global, json_string(json_get(top, "files"), global_name, ""));
+    char *all = xformat("%s%s", defaults, global);
+    char *own = xformat("%s%s", is_shared ? "" : global,
+                        json_string(json_get(repository, "files"), name, ""));
+    if (repository == top && *all)
+        add_call(script, "write_info", global_name, all, NULL);
+    add_call(script, "write_info", name, own, NULL);
+    free(global_name);
+    free(all);
+    free(own);
+}
+
+static void add_settings(struct buf *script, const cJSON *repository, const cJSON *top)
+{
+    const cJSON *item;
+    const char *sparse = json_string(json_get(repository, "files"), "sparse-checkout", NULL);
+    cJSON_ArrayForEach(item, json_get(repository, "config"))
+        if (cJSON_IsString(item) && starts_with(item->string, "core.") &&
+            (sparse || !starts_with(item->string, "core.sparse")))
+            add_call(script, "configure core", item->string + strlen("core."), item->valuestring,
+                     NULL);
+    add_rules(script, repository, top, "exclude", ignore_defaults);
+    add_rules(script, repository, top, "attributes", "");
+    if (sparse)
+        add_call(script, "write_info sparse-checkout", sparse, NULL);
+    cJSON_ArrayForEach(item, json_get(repository, "refs"))
+        add_call(script, "add_ref", item->string, cJSON_GetStringValue(item), NULL);
+}
+
+static void add_repository(struct buf *script, const cJSON *repositories, int index)
+{
+    const cJSON *repository = cJSON_GetArrayItem(repositories, index);
+    struct list words = {0}, submodules = {0};
+    add_call(script, "begin_repository", path_of(repository),
+             json_string(repository, "object_format", "sha1"),
+             json_string(repository, "branch", ""), NULL);
+    add_settings(script, repository, repositories->child);
+    list_take(&words, xformat(GIT_SETUP_LIST "%d", index));
+    list_add(&words, json_string(repository, "commit", ""));
+    json_strings(json_get(repository, "filters"), &words);
+    buf_puts(script, "fill_repository");
+    add_words(script, &words);
+    add_submodules(&submodules, repositories, repository);
+    if (submodules.count) {
+        buf_puts(script, "register_submodules");
+        add_words(script, &submodules);
+    }
+    list_release(&words);
+    list_release(&submodules);
+}
+
+void git_setup_add_script(struct buf *script, const cJSON *repositories)
+{
+    buf_puts(script, embedded_git_setup);
+    for (int index = cJSON_GetArraySize(repositories); index--;)
+        add_repository(script, repositories, index);
+}

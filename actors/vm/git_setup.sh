@@ -1,0 +1,167 @@
+# shellcheck shell=bash
+# Makes the sandbox's git repositories, over files that are in place already. git_setup.c appends
+# the calls, for each submodule before the repository that holds it. Files are written by hand
+# where that is simple, since each run of git costs milliseconds.
+# A line of output that starts with "reins-warning: " goes to the user and the model.
+set -e
+export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+top=$PWD filter_data=$PWD/.git/reins-filter
+
+# Arguments: the folder, the object format, and the branch or nothing.
+begin_repository() {
+    mkdir -p "$top/$1"/.git/{objects,refs/heads,refs/tags,info}
+    cd "$top/$1"
+    branch=$3
+    printf '%s\n' '[core]' 'filemode = true' 'bare = false' 'fsync = none' \
+        'logallrefupdates = true' 'safecrlf = false' '[user]' 'name = reins' \
+        'email = reins@example.invalid' '[gc]' 'auto = 0' '[maintenance]' 'auto = false' >.git/config
+    configure core excludesfile "$top/.git/info/global-exclude"
+    configure core attributesfile "$top/.git/info/global-attributes"
+    local version=0
+    if [ "$2" != sha1 ]; then
+        version=1
+        configure extensions objectformat "$2"
+    fi
+    if [ -e .git/objects/pack/pack-base.promisor ]; then
+        version=1
+        configure extensions partialclone origin
+    fi
+    configure core repositoryformatversion $version
+    echo "ref: refs/heads/${branch:-main}" >.git/HEAD
+}
+
+# Arguments: the section, the key and the value.
+configure() {
+    local value=${3//\\/\\\\}
+    printf '[%s]\n%s = "%s"\n' "$1" "$2" "${value//\"/\\\"}" >>.git/config
+}
+
+write_info() {
+    printf %s "$2" >".git/info/$1"
+}
+
+has_history() {
+    [ -e .git/objects/pack/pack-base.pack ]
+}
+
+write_ref() {
+    [ -d ".git/${1%/*}" ] || mkdir -p ".git/${1%/*}"
+    echo "$2" >".git/$1"
+}
+
+add_ref() {
+    ! has_history || write_ref "$@"
+}
+
+set_head() {
+    if [ "$branch" ]; then write_ref "refs/heads/$branch" "$1"; else echo "$1" >.git/HEAD; fi
+    echo "$1" >.git/reins-start
+}
+
+# The user's filter may need their keys, so a table stands in for it: each file's content is paired
+# with the blob that HEAD has for it. Any other content passes through unchanged.
+write_stand_in_filter() {
+    mkdir -p "$filter_data"/{clean,smudge,content}
+    cat >"$filter_data/run" <<'END'
+data=${0%/*} input=$(mktemp) other=
+trap 'rm -f "$input"' EXIT
+cat >"$input"
+table=$data/$1/$(git hash-object --no-filters "$input")
+[ "$1" = clean ] || [ -e "$table" ] || table=$data/$1/$(tr -d '\r' <"$input" | git hash-object --stdin)
+[ ! -e "$table" ] || while IFS= read -r -d '' pair; do
+    [ "$other" ] && [ "${pair#* }" != "$2" ] || other=${pair%% *}
+done <"$table"
+if [ -z "$other" ]; then cat "$input"
+elif [ "$1" = clean ]; then git cat-file blob "$other"
+else cat "$data/content/$other"; fi
+END
+}
+
+pair_filtered_files() {
+    local entry blob path content
+    git ls-files -z --stage -- ":(attr:filter=$1)" | while IFS= read -r -d '' entry; do
+        path=${entry#*$'\t'} blob=${entry#* } blob=${blob%% *}
+        if [ -L "$path" ] || [ ! -f "$path" ]; then continue; fi
+        content=$(git hash-object --no-filters -- "$path")
+        cp -- "$path" "$filter_data/content/$content"
+        printf '%s %s\0' "$blob" "$path" >>"$filter_data/clean/$content"
+        printf '%s %s\0' "$content" "$path" >>"$filter_data/smudge/$blob"
+    done
+}
+
+add_filter() {
+    local section="filter \"$1\"" run
+    if [ "$1" = lfs ] && command -v git-lfs >/dev/null; then
+        configure "$section" process 'git-lfs filter-process'
+        configure "$section" clean 'git-lfs clean -- %f'
+        configure "$section" smudge 'git-lfs smudge -- %f'
+        configure lfs skipdownloaderrors true
+    else
+        write_stand_in_filter
+        pair_filtered_files "$1"
+        printf -v run 'bash %q' "$filter_data/run"
+        configure "$section" clean "$run clean %f"
+        configure "$section" smudge "$run smudge %f"
+    fi
+    configure "$section" required true
+}
+
+# Git takes a submodule whose folder is missing for deleted, and a base has no empty folders.
+make_submodule_folders() {
+    local entry
+    git ls-files -z --stage -t | { grep -z '^H 160000' || true; } | while IFS= read -r -d '' entry; do
+        mkdir -p -- "${entry#*$'\t'}"
+    done
+}
+
+# Arguments: the message, the date, and options for commit-tree.
+commit_index() {
+    local tree commit
+    tree=$(git write-tree --missing-ok)
+    commit=$(GIT_AUTHOR_DATE="$2 +0000" GIT_COMMITTER_DATE="$2 +0000" \
+        git commit-tree -m "$1" "${@:3}" "$tree")
+    set_head "$commit"
+}
+
+# Arguments: the list of its files, HEAD's commit, and the names of its filters.
+# What differs from HEAD is committed, so that undoing a change returns to the job's base.
+fill_from_history() {
+    local name
+    set_head "$2"
+    git read-tree HEAD
+    if [ -e .git/info/sparse-checkout ]; then git sparse-checkout reapply 2>/dev/null; fi
+    if [ -e .gitmodules ]; then make_submodule_folders; fi
+    for name in "${@:3}"; do add_filter "$name"; done
+    git add --update
+    git update-index --add --replace -z --stdin <"$top/$1"
+    git diff-index --cached --quiet --ignore-submodules=none HEAD -- ||
+        commit_index "The user's uncommitted work" "$(git log -1 --format=%ct)" -p HEAD
+}
+
+# With so low a threshold, all files go into one pack, which is much faster than one by one.
+fill_from_files() {
+    branch=${branch:-main}
+    rm -f .git/info/sparse-checkout
+    git -c core.bigFileThreshold=0 -c core.compression=0 update-index --add -z --stdin <"$top/$1"
+    commit_index 'The project as the job found it' 946684800
+}
+
+fill_repository() {
+    if ! command -v git >/dev/null; then
+        echo 'reins-warning: the VM has no git, so the workspace is no repository there'
+        rm -rf .git/objects
+    elif has_history; then
+        fill_from_history "$@"
+    else
+        fill_from_files "$@"
+    fi
+    rm "$top/$1"
+}
+
+# As in a clone, where a submodule's repository outlives its folder. A .gitmodules that git cannot
+# make sense of leaves them working as they are.
+register_submodules() {
+    if [ ! -e .gitmodules ] || ! command -v git >/dev/null; then return; fi
+    git submodule --quiet init -- "$@" &>/dev/null || true
+    git submodule --quiet absorbgitdirs -- "$@" &>/dev/null || true
+}

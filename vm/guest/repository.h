@@ -1,0 +1,32 @@
+/* What the tracker needs from the workspace's git repositories: their ignore rules, and which paths
+ * they track. All paths start at the workspace. */
+#pragma once
+#include "base/ignore.h"
+
+struct repository;
+
+enum folder_role {
+    FOLDER_PLAIN,     /* also a repository that a command made: its files are the job's work */
+    FOLDER_SUBMODULE, /* a repository of the base, with rules and an index of its own */
+    FOLDER_WORKTREE,  /* a further checkout, from `git worktree add` */
+};
+
+/* Each includes the one before it. */
+enum repository_change { REPOSITORY_SAME, REPOSITORY_INDEX, REPOSITORY_RULES };
+
+enum folder_role repository_role(const char *folder);
+struct repository *repository_open(const char *folder);
+void repository_free(struct repository *repository);
+/* Notices what has changed in any of them. */
+enum repository_change repositories_refresh(void);
+/* Whether a command has committed, stashed, switched branches or added a worktree. */
+bool repositories_have_activity(void);
+
+/* The rules below those of every .gitignore. */
+const struct ignore *repository_rules(const struct repository *repository);
+/* These may run git. A folder is tracked if a file in it is. */
+bool repository_tracks(struct repository *repository, const char *path);
+/* Whether a sparse checkout keeps the file off the disk, so that its absence is no deletion. */
+bool repository_skips(struct repository *repository, const char *path);
+/* False where there is no git, or a command has removed, replaced or broken the repository. */
+bool repository_is_intact(struct repository *repository);
