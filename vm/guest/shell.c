@@ -14,6 +14,7 @@
 
 #define STATE_FILE "shell-state"
 #define STATE_END "#end\n"
+#define DEFINITIONS_FILE "shell-definitions"
 
 /* The script comes on a descriptor, since an argument holds only 128 KiB. It is all one line, so
  * that bash's messages count the lines of the command. The state is saved after the command, or by
@@ -37,6 +38,17 @@ static const char *const quiet_settings[] = {
     "PYTHONUNBUFFERED=1",
     "DEBIAN_FRONTEND=noninteractive",
 };
+
+/* Prints what shell_init defined and did not export. Its functions need its variables and
+ * options too. */
+static const char print_definitions[] =
+    "( set +eux; IFS=$'\\n'; unset -f __save; builtin declare -f\n"
+    "for __name in $(builtin compgen -v); do\n"
+    "  case $__name in __name | __known | BASH* | PIPESTATUS) continue ;; esac\n"
+    "  [[ $'\\n'$__known$'\\n' == *$'\\n'$__name$'\\n'* ]] ||\n"
+    "    [[ $(builtin declare -p $__name) =~ ^declare\\ -[[:alpha:]]*x ]] ||\n"
+    "    builtin declare -p $__name\n"
+    "done; builtin echo \"__options='${BASHOPTS//:/ }'\"; builtin alias -p )";
 
 static struct buf state;
 
@@ -73,13 +85,33 @@ void shell_environment(struct list *env, bool for_person)
         shell_set_variable(env, guest.variables.items[i]);
 }
 
-/* In an eval of its own, so that a syntax error in it skips nothing else. An exported function may
- * have been written with extglob on. */
+static bool has_init(void)
+{
+    return guest.shell_init && *guest.shell_init;
+}
+
+static void write_own_file(struct buf *out, const char *name)
+{
+    char *file = path_join(guest.folder, name);
+    buf_shell_word(out, file);
+    free(file);
+}
+
+/* In an eval of its own, so that a syntax error in it skips nothing else. A function may have been
+ * written with extglob on. */
 static void write_state(struct buf *out)
 {
-    buf_puts(out, "shopt -s extglob; eval ");
+    buf_puts(out, "shopt -s extglob; ");
+    if (has_init()) {
+        buf_puts(out, ". ");
+        write_own_file(out, DEFINITIONS_FILE);
+        buf_puts(out, " 2>/dev/null; ");
+    }
+    buf_puts(out, "builtin eval ");
     buf_shell_word(out, state.data);
     buf_puts(out, " 2>/dev/null; builtin shopt -u extglob; __old=${OLDPWD-}\n");
+    if (has_init())
+        buf_puts(out, "builtin shopt -s ${__options-expand_aliases} 2>/dev/null\n");
 }
 
 /* The folder may be empty in the user's checkout, and a base has only files. */
@@ -90,6 +122,19 @@ static void write_start_folder(struct buf *out)
     buf_puts(out, "__start=./");
     buf_shell_word(out, guest.start);
     buf_puts(out, "; [ -d \"$__start\" ] || mkdir -p \"$__start\"; builtin cd \"$__start\"\n");
+}
+
+/* It runs once; later commands read what it defined from a file. */
+static void write_init(struct buf *out, bool keeps_state)
+{
+    if (keeps_state)
+        buf_puts(out, "__known=$(compgen -v 2>/dev/null)\n");
+    buf_printf(out, "%s\nbuiltin shopt -s expand_aliases\n", guest.shell_init);
+    if (!keeps_state)
+        return;
+    buf_printf(out, "%s 2>/dev/null >|", print_definitions);
+    write_own_file(out, DEFINITIONS_FILE);
+    buf_puts(out, " || :\n");
 }
 
 static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores,
@@ -110,16 +155,15 @@ static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bo
                       "echo \"$__folder is gone; now in $PWD\"; OLDPWD=$__old\n");
     } else if (!(flags & CALL_NO_INIT) && guest.shell_init) {
         write_start_folder(out);
-        buf_printf(out, "%s\n", guest.shell_init);
+        if (has_init())
+            write_init(out, keeps_state);
     }
-    if (!keeps_state)
-        return;
-    char *file = path_join(guest.folder, STATE_FILE);
-    buf_puts(out, "__save() { { builtin export -p; builtin export -pf; "
-                  "builtin printf '__folder=%q\\n#end\\n' \"${PWD-}\"; } >|");
-    buf_shell_word(out, file);
-    buf_puts(out, "; }\n");
-    free(file);
+    if (keeps_state) {
+        buf_puts(out, "__save() { { builtin export -p; builtin export -pf; "
+                      "builtin printf '__folder=%q\\n#end\\n' \"${PWD-}\"; } >|");
+        write_own_file(out, STATE_FILE);
+        buf_puts(out, "; }\n");
+    }
 }
 
 static pid_t spawn(int script, int later, int out, int errors, char **env)

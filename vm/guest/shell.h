@@ -1,5 +1,5 @@
-/* Starts each command in a fresh bash that has the folder and the exported variables of the last.
- */
+/* Starts each command in a fresh bash that has the folder and the exported variables of the last,
+ * and the functions, aliases and variables of shell_init. */
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>
