@@ -77,6 +77,8 @@ enum channel_kind { CHANNEL_TERMINAL, CHANNEL_PROXY };
 /* The ids of the channels that the guest opens begin here. */
 #define CHANNEL_ID_GUEST 0x40000000U
 #define PROXY_CHANNELS_MOST 64
+/* A header with "user:password", on a CONNECT made for a program that knows of no proxy. */
+#define PROXY_DIRECT "Reins-Direct"
 
 enum call_kind {
     CALL_RUN,

@@ -1,6 +1,9 @@
 /* A request is read and judged, a worker finds the server and the secrets, the server is dialled,
  * and then the request and its reply pass through. A CONNECT becomes a tunnel that is not read,
  * unless a secret is for its host: then TLS ends here, and the requests inside go the same way.
+ * A direct CONNECT gets no reply, and its first byte says whether it carries TLS or plain HTTP.
+ * Behind a company's proxy, that is dialled instead, and asked for a tunnel unless it is plain
+ * HTTP.
  *
  * - It is refused, or the server cannot be reached or verified: the VM gets a reply that says why.
  * - The server fails in the middle of its reply: the connection is cut.
@@ -18,18 +21,30 @@
 #include "base/text.h"
 
 #define DIAL_S 10
+#define PROXY_TIMEOUT_S 30
 #define IDLE_S 30
 #define SILENCE_S 900
 #define TUNNEL_OPEN "HTTP/1.1 200 Connection established\r\n\r\n"
+#define TLS_HANDSHAKE 0x16
 
-enum phase { LISTENING, PREPARING, DIALLING, SECURING, RELAYING, TUNNELLING, CLOSING };
+enum phase {
+    LISTENING,
+    SNIFFING,
+    PREPARING,
+    DIALLING,
+    ASKING_PROXY,
+    SECURING,
+    RELAYING,
+    TUNNELLING,
+    CLOSING
+};
 
 struct brokered {
     struct actor actor;
     struct gate *gate;
     enum phase phase;
     struct wire near, far;   /* the VM and the server */
-    struct target tunnel;    /* has a host once TLS ends here */
+    struct target tunnel;    /* has a host once the requests in a CONNECT are read */
     struct target reached;   /* where `far` leads */
     struct legwork *legwork; /* the last one that was about the way there */
     size_t tried;            /* of its addresses */
@@ -49,6 +64,17 @@ static bool is_connect(const struct brokered *c)
 static const char *address_of(const struct brokered *c)
 {
     return c->legwork->addresses.items[c->tried - 1];
+}
+
+static const struct upstream *proxy_of(const struct brokered *c)
+{
+    return *c->legwork->proxy.host ? &c->legwork->proxy : NULL;
+}
+
+/* For the audit. Behind a proxy, the server's address is not known. */
+static const char *address_kind(const struct brokered *c)
+{
+    return proxy_of(c) ? "proxy" : "address";
 }
 
 static void forget_legwork(struct brokered *c)
@@ -110,7 +136,7 @@ static int audit_request(const struct brokered *c, struct error *err)
     secrets_blank(path.data, path.size);
     int result = gate_audit(c->gate, "request", &request->target,
                             audit_data("method", proxied_method(request), "path", buf_text(&path),
-                                       "address", address_of(c), NULL),
+                                       address_kind(c), address_of(c), NULL),
                             err);
     for (size_t i = 0; result == 0 && i < request->secrets.count; i++)
         result = gate_audit(c->gate, "secret", &request->target,
@@ -122,10 +148,12 @@ static int audit_request(const struct brokered *c, struct error *err)
 static bool send_request(struct brokered *c)
 {
     struct error err;
-    if (proxied_check_way(&c->request, c->gate, address_of(c), &err) < 0 ||
+    const struct upstream *proxy = proxy_of(c);
+    if (proxied_check_way(&c->request, c->gate, proxy ? "" : address_of(c), &err) < 0 ||
         audit_request(c, &err) < 0)
         return refuse(c, &err);
-    proxied_write_head(&c->request, c->gate, &c->values, &c->far.out);
+    proxied_write_head(&c->request, c->gate, &c->values, c->request.target.is_tls ? NULL : proxy,
+                       &c->far.out);
     list_release(&c->values);
     response_start(&c->response, &c->request, c->gate);
     c->phase = RELAYING;
@@ -177,6 +205,13 @@ static int finish_connect(struct brokered *c, struct error *err)
                : error_set(err, ERR_USAGE, NULL, "a CONNECT has no body");
 }
 
+/* Other direct connections are tunnelled at once, since their server may speak first. */
+static bool may_be_read(const struct brokered *c)
+{
+    const struct target *target = &c->request.target;
+    return proxied_is_direct(&c->request) && (target->port == 80 || gate_watches(c->gate, target));
+}
+
 static bool listen_to_vm(struct brokered *c)
 {
     struct error err;
@@ -192,7 +227,10 @@ static bool listen_to_vm(struct brokered *c)
     if (proxied_judge(&c->request, c->gate, tunnel, &err) < 0 ||
         (is_connect(c) && finish_connect(c, &err) < 0))
         return refuse(c, &err);
-    return prepare(c);
+    if (!may_be_read(c))
+        return prepare(c);
+    c->phase = SNIFFING;
+    return true;
 }
 
 /* Only ever to an address that the legwork has checked. `problem` is the last one's errno. */
@@ -201,27 +239,46 @@ static bool dial_next(struct brokered *c, int problem)
     struct error err;
     const struct target *target = &c->request.target;
     c->phase = DIALLING;
+    const struct upstream *proxy = proxy_of(c);
     while (c->tried++ < c->legwork->addresses.count) {
         wire_close(&c->far);
         actor_timer(&c->actor, &patience, DIAL_S);
-        if (wire_dial(&c->far, address_of(c), target->port) == 0)
+        if (wire_dial(&c->far, address_of(c), proxy ? proxy->port : target->port) == 0)
             return true;
         problem = errno;
     }
-    error_fill(&err, ERR_UNAVAILABLE, NULL, "cannot connect to %s: %s",
-               target_text(target->host, target->port).text, strerror(problem));
+    if (proxy)
+        upstream_fill_error(proxy, strerror(problem), &err);
+    else
+        error_fill(&err, ERR_UNAVAILABLE, NULL, "cannot connect to %s: %s",
+                   target_text(target->host, target->port).text, strerror(problem));
     return refuse(c, &err);
+}
+
+static void confirm_tunnel(struct brokered *c)
+{
+    if (!proxied_is_direct(&c->request))
+        buf_puts(&c->near.out, TUNNEL_OPEN);
 }
 
 static bool open_tunnel(struct brokered *c)
 {
     struct error err;
-    if (gate_audit(c->gate, "tunnel", &c->reached, audit_data("address", address_of(c), NULL),
+    if (gate_audit(c->gate, "tunnel", &c->reached, audit_data(address_kind(c), address_of(c), NULL),
                    &err) < 0)
         return refuse(c, &err);
-    buf_puts(&c->near.out, TUNNEL_OPEN);
+    confirm_tunnel(c);
     c->phase = TUNNELLING;
     return true;
+}
+
+static bool use_server(struct brokered *c)
+{
+    c->reached = c->request.target;
+    if (c->legwork->far)
+        wire_secure(&c->far, c->legwork->far);
+    c->legwork->far = NULL;
+    return is_connect(c) ? open_tunnel(c) : send_request(c);
 }
 
 static bool dial(struct brokered *c)
@@ -229,11 +286,21 @@ static bool dial(struct brokered *c)
     int outcome = wire_dialled(&c->far);
     if (outcome <= 0)
         return outcome < 0 && dial_next(c, errno);
-    c->reached = c->request.target;
-    if (c->legwork->far)
-        wire_secure(&c->far, c->legwork->far);
-    c->legwork->far = NULL;
-    return is_connect(c) ? open_tunnel(c) : send_request(c);
+    if (!proxy_of(c) || !c->request.target.is_tls)
+        return use_server(c);
+    upstream_write_connect(proxy_of(c), &c->request.target, &c->far.out);
+    actor_timer(&c->actor, &patience, PROXY_TIMEOUT_S);
+    c->phase = ASKING_PROXY;
+    return true;
+}
+
+static bool await_proxy(struct brokered *c)
+{
+    struct error err;
+    int outcome = upstream_read_reply(proxy_of(c), &c->far.in, c->far.has_ended, &err);
+    if (outcome < 0)
+        return refuse(c, &err);
+    return outcome > 0 && use_server(c);
 }
 
 static bool await_request(struct brokered *c)
@@ -244,9 +311,20 @@ static bool await_request(struct brokered *c)
     return true;
 }
 
+static bool sniff(struct brokered *c)
+{
+    if (!c->near.in.size)
+        return c->near.has_ended && close_soon(c);
+    if (*c->near.in.data == TLS_HANDSHAKE)
+        return prepare(c);
+    c->tunnel = c->request.target;
+    c->tunnel.is_tls = false;
+    return await_request(c);
+}
+
 static bool secure(struct brokered *c)
 {
-    if (c->near.in.size)
+    if (c->near.in.size && !proxied_is_direct(&c->request))
         return close_soon(c);
     if (c->near.out.size)
         return false;
@@ -327,8 +405,12 @@ static bool step(struct brokered *c)
     switch (c->phase) {
     case LISTENING:
         return listen_to_vm(c);
+    case SNIFFING:
+        return sniff(c);
     case DIALLING:
         return dial(c);
+    case ASKING_PROXY:
+        return await_proxy(c);
     case SECURING:
         return secure(c);
     case RELAYING:
@@ -366,7 +448,7 @@ static void advance(struct brokered *c)
     wire_watch(&c->near);
     wire_watch(&c->far);
     bool is_busy = (c->phase == RELAYING || c->phase == TUNNELLING) && !c->near.has_ended;
-    if (c->phase != DIALLING)
+    if (c->phase != DIALLING && c->phase != ASKING_PROXY)
         actor_timer(&c->actor, &patience,
                     c->phase == PREPARING ? -1
                     : is_busy             ? SILENCE_S
@@ -387,7 +469,7 @@ static void set_out(struct brokered *c, struct legwork *legwork)
     forget_legwork(c);
     c->legwork = legwork;
     if (legwork->near) {
-        buf_puts(&c->near.out, TUNNEL_OPEN);
+        confirm_tunnel(c);
         c->phase = SECURING;
     } else {
         dial_next(c, 0);
@@ -419,7 +501,7 @@ static void on_patience(void *self, struct message *tick)
 {
     (void)tick;
     struct brokered *c = self;
-    if (c->phase != DIALLING) {
+    if (c->phase != DIALLING && c->phase != ASKING_PROXY) {
         actor_stop(c->actor.id);
         return;
     }

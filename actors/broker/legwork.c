@@ -13,6 +13,7 @@ static void release(void *body)
     cJSON_Delete(legwork->settings);
     list_release(&legwork->secrets);
     list_release(&legwork->addresses);
+    upstream_release(&legwork->proxy);
     list_release(&legwork->values);
     SSL_free(legwork->near);
     SSL_free(legwork->far);
@@ -30,26 +31,65 @@ static const char *stand_in(const cJSON *settings, const char *host)
     return host;
 }
 
-static int find(struct legwork *legwork, struct error *err)
+static int look_up(const char *host, const char *name, struct list *addresses, struct error *err)
 {
-    const struct target *target = &legwork->target;
     struct addrinfo *found = NULL;
-    int problem = getaddrinfo(stand_in(legwork->settings, target->host), NULL,
-                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    error_fill(err, ERR_UNAVAILABLE, "Check the name.", "cannot find %s: %s", target->host,
-               problem ? gai_strerror(problem) : "it has no address");
-    if (problem)
-        return -1;
-    for (struct addrinfo *at = found; at && legwork->addresses.count < ADDRESSES_MOST;
-         at = at->ai_next) {
+    int problem = getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    for (struct addrinfo *at = problem ? NULL : found; at; at = at->ai_next) {
         char text[NI_MAXHOST], address[HOST_MOST];
         if (!getnameinfo(at->ai_addr, at->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST) &&
-            host_normalise(address, text, strlen(text)) &&
-            rules_check_address(legwork->settings, legwork->in_setup, target, address, err) == 0)
-            list_add_once(&legwork->addresses, address);
+            host_normalise(address, text, strlen(text)))
+            list_add_once(addresses, address);
     }
-    freeaddrinfo(found);
+    if (!problem)
+        freeaddrinfo(found);
+    if (addresses->count)
+        return 0;
+    return error_set(err, ERR_UNAVAILABLE, "Check the name.", "cannot find %s: %s", host,
+                     problem ? gai_strerror(problem) : "it has no address");
+}
+
+static int check_address(const struct legwork *legwork, const char *address, struct error *err)
+{
+    return rules_check_address(legwork->settings, legwork->in_setup, &legwork->target, address,
+                               err);
+}
+
+static int find_server(struct legwork *legwork, const struct list *found, struct error *err)
+{
+    for (size_t i = 0; i < found->count && legwork->addresses.count < ADDRESSES_MOST; i++)
+        if (check_address(legwork, found->items[i], err) == 0)
+            list_add(&legwork->addresses, found->items[i]);
     return legwork->addresses.count ? 0 : -1;
+}
+
+/* The proxy may choose any of the server's addresses, so the rules must allow them all. */
+static int find_proxy(struct legwork *legwork, const struct list *found, struct error *err)
+{
+    const struct upstream *proxy = &legwork->proxy;
+    for (size_t i = 0; i < found->count; i++)
+        if (check_address(legwork, found->items[i], err) < 0)
+            return -1;
+    if (look_up(proxy->host, proxy->host, &legwork->addresses, err) == 0)
+        return 0;
+    error_remedy(err, "The operator can check %s.", proxy->variable);
+    return -1;
+}
+
+/* Behind a proxy, often only the proxy can look up outside names. */
+static int find(struct legwork *legwork, struct error *err)
+{
+    const char *host = legwork->target.host;
+    struct list found = {0};
+    if (upstream_find(&legwork->target, &legwork->proxy, err) < 0)
+        return -1;
+    int result = look_up(host, stand_in(legwork->settings, host), &found, err);
+    if (*legwork->proxy.host)
+        result = find_proxy(legwork, &found, err);
+    else if (result == 0)
+        result = find_server(legwork, &found, err);
+    list_release(&found);
+    return result;
 }
 
 /* What a secret's command said on failing is the operator's to see, not the VM's. */

@@ -2,7 +2,7 @@
 #pragma once
 #include <openssl/ssl.h>
 
-#include "actors/broker/rules.h"
+#include "actors/broker/upstream.h"
 #include "actors/runtime/actor.h"
 
 struct legwork {
@@ -13,7 +13,8 @@ struct legwork {
     bool finds, poses, reaches; /* which of `addresses`, `near` and `far` are wanted */
     struct list secrets;
     /* Out. */
-    struct list addresses; /* only those that the rules allow */
+    struct upstream proxy; /* has a host if the way leads through a proxy */
+    struct list addresses; /* the proxy's, or those of the server that the rules allow */
     struct list values;
     SSL *near, *far; /* towards the VM and the server */
 };

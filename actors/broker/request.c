@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/wildcard.h"
+#include "vm/protocol.h"
 
 #define BASIC "Basic "
 
@@ -40,9 +41,17 @@ static char *decode_basic(const char *value)
     return NULL;
 }
 
+bool proxied_is_direct(const struct proxied *request)
+{
+    return request->reader.parser.method == HTTP_CONNECT &&
+           reader_header(&request->reader, PROXY_DIRECT);
+}
+
 bool proxied_has_pass(const struct proxied *request, const struct gate *gate)
 {
-    char *given = decode_basic(reader_header(&request->reader, "Proxy-Authorization"));
+    char *given = proxied_is_direct(request)
+                      ? xstrdup(reader_header(&request->reader, PROXY_DIRECT))
+                      : decode_basic(reader_header(&request->reader, "Proxy-Authorization"));
     char *wanted = xformat(PROXY_USER ":%s", gate->pass);
     bool has = given && *gate->pass && strlen(given) == strlen(wanted) &&
                !CRYPTO_memcmp(given, wanted, strlen(wanted));
@@ -272,15 +281,18 @@ static void write_value(const struct proxied *request, const struct gate *gate,
 }
 
 void proxied_write_head(const struct proxied *request, const struct gate *gate,
-                        const struct list *values, struct buf *out)
+                        const struct list *values, const struct upstream *proxy, struct buf *out)
 {
     const struct reader *reader = &request->reader;
     struct target_text host = target_text(request->target.host, request->target.port);
     bool is_watched = gate_watches(gate, &request->target);
     if (request->target.port == usual_port(&request->target))
         *strrchr(host.text, ':') = '\0';
-    buf_printf(out, "%s %s HTTP/1.%d\r\nHost: %s\r\n", proxied_method(request), request->path.data,
+    buf_printf(out, "%s %s%s%s HTTP/1.%d\r\nHost: %s\r\n", proxied_method(request),
+               proxy ? "http://" : "", proxy ? host.text : "", request->path.data,
                reader->parser.http_minor, host.text);
+    if (proxy)
+        upstream_write_password(proxy, out);
     for (size_t i = 0; i < reader->count; i++) {
         const struct header *header = &reader->headers[i];
         if (header_is_own(header) || (is_watched && header_is(header, "Accept-Encoding")))

@@ -15,7 +15,7 @@ bool target_equal(const struct target *a, const struct target *b)
     return same(a->host, b->host) && a->port == b->port && a->is_tls == b->is_tls;
 }
 
-static bool is_within(const char *address, const char *network, unsigned bits)
+bool address_is_within(const char *address, const char *network, unsigned bits)
 {
     uint8_t a[16], b[16];
     int family = strchr(network, ':') ? AF_INET6 : AF_INET;
@@ -27,7 +27,7 @@ static bool is_within(const char *address, const char *network, unsigned bits)
 
 bool address_is_loopback(const char *address)
 {
-    return is_within(address, "127.0.0.0", 8) || is_within(address, "::1", 128);
+    return address_is_within(address, "127.0.0.0", 8) || address_is_within(address, "::1", 128);
 }
 
 bool address_is_private(const char *address)
@@ -43,14 +43,15 @@ bool address_is_private(const char *address)
                   {"2002::", 16}};
     char inner[INET_ADDRSTRLEN];
     uint8_t bytes[16];
-    if (is_within(address, "::ffff:0:0", 96) || is_within(address, "64:ff9b::", 96)) {
+    if (address_is_within(address, "::ffff:0:0", 96) ||
+        address_is_within(address, "64:ff9b::", 96)) {
         inet_pton(AF_INET6, address, bytes);
         address = inet_ntop(AF_INET, bytes + 12, inner, sizeof inner);
     }
     for (size_t i = 0; i < COUNT(ranges); i++)
-        if (is_within(address, ranges[i].network, ranges[i].bits))
+        if (address_is_within(address, ranges[i].network, ranges[i].bits))
             return true;
-    return !is_within(address, "0.0.0.0", 0) && !is_within(address, "2000::", 3);
+    return !address_is_within(address, "0.0.0.0", 0) && !address_is_within(address, "2000::", 3);
 }
 
 /* With `exactly`, a star does not count. */

@@ -19,6 +19,8 @@ bool target_equal(const struct target *a, const struct target *b);
 /* Whether it is anything but an address of the public internet. */
 bool address_is_private(const char *address);
 bool address_is_loopback(const char *address);
+/* `bits` must fit the network's kind of address. */
+bool address_is_within(const char *address, const char *network, unsigned bits);
 
 /* Both give ERR_DENIED, and name the rule that is missing. The first comes before any look-up,
  * since that alone would tell a name server something. */

@@ -59,6 +59,12 @@ void wire_secure(struct wire *wire, SSL *tls)
 {
     wire->tls = tls;
     SSL_set_fd(tls, wire->fd);
+    if (!wire->in.size)
+        return;
+    BIO *read_early = BIO_new(BIO_f_buffer());
+    BIO_set_buffer_read_data(read_early, wire->in.data, (long)wire->in.size);
+    SSL_set0_rbio(tls, BIO_push(read_early, BIO_new_socket(wire->fd, BIO_NOCLOSE)));
+    buf_resize(&wire->in, 0);
 }
 
 /* These two give a count of bytes, 0 for the end, -1 for a failure, or AGAIN. */

@@ -26,7 +26,8 @@ void wire_adopt(struct wire *wire, int fd);
 int wire_dial(struct wire *wire, const char *address, int port);
 /* 1 once connected, 0 while it takes, -1 and errno. */
 int wire_dialled(struct wire *wire);
-/* Takes `tls`. Nothing is written before the handshake has succeeded. */
+/* Takes `tls`. Nothing is written before the handshake has succeeded. What is in `in` already is
+ * the start of the handshake. */
 void wire_secure(struct wire *wire, SSL *tls);
 /* Writes and reads as far as it can. True if anything has changed. */
 bool wire_move(struct wire *wire);

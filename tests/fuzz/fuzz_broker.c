@@ -54,7 +54,7 @@ static bool take_head(struct run *run)
         require(strstr("GET POST", proxied_method(request)));
         list_add(&values, VALUE);
     }
-    proxied_write_head(request, run->gate, &values, &run->out);
+    proxied_write_head(request, run->gate, &values, NULL, &run->out);
     list_release(&values);
     return true;
 }

@@ -25,6 +25,33 @@ TEST(only_the_public_internet_is_not_private)
     list_release(&public);
 }
 
+TEST(no_proxy_covers_names_ports_and_networks)
+{
+    static const struct {
+        const char *no_proxy, *host;
+        bool is_bypassed;
+    } cases[] = {{"*", "a.test", true},
+                 {"b.test, Corp.Test", "corp.test", true},
+                 {"corp.test", "git.corp.test", true},
+                 {".corp.test", "git.corp.test", true},
+                 {"*.corp.test", "git.corp.test", true},
+                 {"corp.test", "evilcorp.test", false},
+                 {"corp.test:443", "corp.test", true},
+                 {"corp.test:8443", "corp.test", false},
+                 {"10.0.0.0/8", "10.1.2.3", true},
+                 {"10.0.0.0/8", "11.1.2.3", false},
+                 {"10.0.0.0/99", "10.0.0.0", false},
+                 {"fd00::/8,fe80::1", "fe80::1", true},
+                 {"2.3", "10.1.2.3", false},
+                 {" ,,", "a.test", false}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct target target = {.port = 443};
+        stpcpy(target.host, cases[i].host);
+        check(upstream_is_bypassed(cases[i].no_proxy, &target) == cases[i].is_bypassed, "%s for %s",
+              cases[i].no_proxy, cases[i].host);
+    }
+}
+
 TEST(a_private_address_needs_its_own_rule)
 {
     struct error err;
@@ -139,6 +166,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_public_internet_is_not_private),
+        cmocka_unit_test(no_proxy_covers_names_ports_and_networks),
         cmocka_unit_test(a_private_address_needs_its_own_rule),
         cmocka_unit_test(a_rule_matches_whole_labels),
         cmocka_unit_test(a_secret_crosses_the_network_unencrypted_only_if_told_to),

@@ -1,0 +1,26 @@
+/* A company's HTTP proxy, as http_proxy, https_proxy and no_proxy name it to this process.
+ * Nothing here does any I/O. */
+#pragma once
+#include "actors/broker/rules.h"
+
+struct upstream {
+    char host[HOST_MOST]; /* empty if there is none */
+    int port;
+    const char *variable; /* that named it */
+    char *credential;     /* "user:password", or NULL */
+};
+
+/* Fills in the proxy for a target. It fails if the variable's value cannot be used. */
+int upstream_find(const struct target *target, struct upstream *proxy, struct error *err);
+void upstream_release(struct upstream *proxy);
+/* Whether a value of no_proxy covers the target. */
+bool upstream_is_bypassed(const char *no_proxy, const struct target *target);
+
+/* Adds the Proxy-Authorization header, if it has a credential. */
+void upstream_write_password(const struct upstream *proxy, struct buf *out);
+void upstream_write_connect(const struct upstream *proxy, const struct target *target,
+                            struct buf *out);
+/* Takes the reply to that from `in`. Returns 1 once the tunnel is open, and 0 if more must come. */
+int upstream_read_reply(const struct upstream *proxy, struct buf *in, bool has_ended,
+                        struct error *err);
+void upstream_fill_error(const struct upstream *proxy, const char *problem, struct error *err);
