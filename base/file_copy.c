@@ -20,6 +20,8 @@ struct copy {
     struct buf path;   /* of what is being made, from `top` */
     struct map linked; /* the first path of each file that has several, by its inode */
     int depth;
+    bool takes_any_top; /* not only a folder */
+    const uid_t *owner; /* gets all that can be read; NULL to keep the owners */
 };
 
 static int copy_range(int from, int to, off_t at, off_t end)
@@ -55,10 +57,10 @@ static void copy_attributes(int from, int to)
     }
 }
 
-static int copy_status(const struct stat *status, int to, const char *name)
+static int copy_status(const struct copy *c, const struct stat *status, int to, const char *name)
 {
-    if (geteuid() == 0 &&
-        fchownat(to, name, status->st_uid, status->st_gid, AT_SYMLINK_NOFOLLOW) < 0)
+    if (geteuid() == 0 && fchownat(to, name, c->owner ? *c->owner : status->st_uid,
+                                   c->owner ? *c->owner : status->st_gid, AT_SYMLINK_NOFOLLOW) < 0)
         return -1;
     if (!S_ISLNK(status->st_mode) && fchmodat(to, name, status->st_mode & 01777, 0) < 0)
         return -1;
@@ -140,27 +142,44 @@ static int copy_handle(struct copy *c, int handle, int to, const char *name)
         result = mknodat(to, name, status.st_mode, 0); /* device 0 is an overlay's removed file */
     else
         return 0;
-    return result < 0 ? -1 : copy_status(&status, to, name);
+    return result < 0 ? -1 : copy_status(c, &status, to, name);
 }
 
 static int copy_entry(struct copy *c, int from, int to, const char *name)
 {
     size_t mark = c->path.size;
-    int handle = openat(from, name, O_PATH | O_NOFOLLOW | O_CLOEXEC | (mark ? 0 : O_DIRECTORY));
+    int only_folder = mark || c->takes_any_top ? 0 : O_DIRECTORY;
+    int handle = openat(from, name, O_PATH | O_NOFOLLOW | O_CLOEXEC | only_folder);
     if (handle < 0)
         return errno == ENOENT && mark ? 0 : -1;
     buf_printf(&c->path, "%s%s", mark ? "/" : "", name);
     int result = copy_handle(c, handle, to, name);
+    if (result < 0 && errno == EACCES && c->owner)
+        result = 0;
     buf_resize(&c->path, mark);
     close_fd(&handle);
     return result;
 }
 
-int file_copy_folder(int from, int to, const char *name)
+static int copy_top(struct copy c, int from, const char *name)
 {
-    struct copy c = {.top = to};
-    int result = copy_entry(&c, from, to, name);
+    int result = copy_entry(&c, from, c.top, name);
     buf_release(&c.path);
     map_release(&c.linked, free);
     return result;
+}
+
+int file_copy_folder(int from, int to, const char *name)
+{
+    return copy_top((struct copy){.top = to}, from, name);
+}
+
+int file_copy_entry(int from, int to, const char *name)
+{
+    return copy_top((struct copy){.top = to, .takes_any_top = true}, from, name);
+}
+
+int file_copy_readable(int from, int to, uid_t owner)
+{
+    return copy_top((struct copy){.top = to, .owner = &owner}, from, ".");
 }

@@ -15,8 +15,9 @@
 #define BOX_BIN "/run/reins/bin"
 #define BOX_LOWER "/run/reins/lower"
 #define BOX_LAYERS "/run/reins/layers"
-#define BOX_DISK "/run/reins/disk" /* with a limit on the disk, all that is writable */
-#define BOX_DISK_FOLDER "mounted"  /* the same, in the box's folder outside */
+#define BOX_ABOVE "/run/reins/above" /* the folders above the project, if their path is taken */
+#define BOX_DISK "/run/reins/disk"   /* with a limit on the disk, all that is writable */
+#define BOX_DISK_FOLDER "mounted"    /* the same, in the box's folder outside */
 #define BOX_READY "reins-box: ready\n"
 
 /* Each folder that a box can write: its name on the box's disk, and where it is shown. */
@@ -26,6 +27,19 @@ static const struct {
                     {"var-tmp", "/var/tmp"},      {"job", BOX_JOB},      {"layers", BOX_LAYERS},
                     {"memories", BOX_MEMORIES},   {"skills", BOX_SKILLS}};
 
+/* The kinds of mounts that process 1 makes. */
+#define BOX_BIND "bind"
+#define BOX_LAYER_PACKAGES "packages" /* its credential files are blanked */
+#define BOX_LAYER_OPTIONAL                                                                         \
+    "optional"                  /* the same, but left out where it would have to be copied         \
+                                 */
+#define BOX_LAYER_MOUNT "mount" /* handed over as it is */
+
+#define BOX_LAYER_MOVED "moved" /* a file in BOX_LAYERS, once a layer has been renamed */
+#define BOX_PROXY_FILE "proxy"  /* a file in BOX_JOB: "PORT user:password" */
+
 /* Variables with the limits that process 1 sets. */
 #define BOX_DATA_BYTES "DATA_BYTES"
 #define BOX_PROCESSES "PROCESSES"
+/* Set if the box may reach any host; its value is for box_connects_start. */
+#define BOX_NETWORK "NETWORK"

@@ -5,21 +5,20 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
+#include "vm/box_toolchains.h"
 
 const char *const box_system_folders[] = {"/usr",   "/bin",   "/sbin", "/lib",
                                           "/lib32", "/lib64", NULL};
 
-/* Under /etc. Only a name that lies right in it may have a star. */
-static const char settings[] =
-    "alternatives ld.so.cache ld.so.conf ld.so.conf.d ssl/certs ssl/openssl.cnf pki/tls/certs "
-    "localtime os-release debian_version python3* java-* perl php R terminfo mime.types services "
-    "protocols fonts magic maven/m2.conf maven/logging texmf";
-
 static void add_setting(struct list *argv, const char *name)
 {
     char *path = xformat("/etc/%s", name);
+    /* Left to bubblewrap, the folders above a mount point would be closed to the box's user. */
+    char *parent = path_parent(path);
     if (access(path, F_OK) == 0)
-        list_add_all(argv, "--ro-bind-try", path, path, NULL);
+        list_add_all(argv, "--dir", parent, "--ro-bind-try", path, path, NULL);
+    free(parent);
     free(path);
 }
 
@@ -29,8 +28,8 @@ static void add_settings(struct list *argv)
     int etc = open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     folder_list(etc, &present);
     close_fd(&etc);
-    list_split(&wanted, settings, ' ');
-    list_add_all(argv, "--dir", "/etc/ssl", NULL);
+    for (const struct toolchain *row = box_toolchains; row->name; row++)
+        box_toolchain_words(&wanted, row->etc);
     for (size_t i = 0; i < wanted.count; i++) {
         if (strchr(wanted.items[i], '/'))
             add_setting(argv, wanted.items[i]);

@@ -8,7 +8,8 @@ struct vm_spec {
     const cJSON *settings;    /* the VM's entry in the config */
     const char *state;        /* the state folder */
     const char *project;      /* its folder on this machine, or NULL */
-    struct list dependencies; /* its ignored .venv and node_modules folders */
+    struct list dependencies; /* its folders of packages; a hoisted one begins with "../" */
+    const char *start;        /* where commands begin, from the project; "" for its top */
     bool personal;            /* the caller's own toolchains may be shown */
     const cJSON *neighbours;  /* for `place`: the records of the VMs that are in use */
     uint32_t epoch;

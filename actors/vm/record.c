@@ -11,6 +11,7 @@ struct vm_spec record_spec(const cJSON *facts, const char *state, const atomic_b
     struct vm_spec spec = {.settings = json_get(facts, "settings"),
                            .state = state,
                            .project = json_string(facts, "project", NULL),
+                           .start = json_string(facts, "start", ""),
                            .personal = json_bool(facts, "personal", false),
                            .epoch = (uint32_t)json_count(facts, "epoch", UINT32_MAX),
                            .cancelled = cancelled};

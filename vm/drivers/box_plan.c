@@ -22,6 +22,8 @@ struct plan {
     unsigned user;
     struct toolchains tools;
     struct list *argv;
+    struct list orders; /* for the guest; see guest/box_mounts.h */
+    size_t layer_count;
     struct error *err;
 };
 
@@ -84,6 +86,7 @@ static int make_kit(struct plan *p)
     char *group = xformat(BOX_GROUP, p->user);
     bool made = make_folder(p, "kit") == 0 && make_file(p, "kit/passwd", passwd) == 0 &&
                 make_file(p, "kit/group", group) == 0 && make_file(p, "kit/empty", "") == 0 &&
+                make_file(p, "kit/empty.xml", "<settings/>\n") == 0 &&
                 make_file(p, "kit/hosts", BOX_HOSTS) == 0 &&
                 make_file(p, "kit/sshd_config", sshd_config) == 0 && make_host_key(p) == 0;
     free(passwd);
@@ -105,6 +108,9 @@ static void add_system(struct plan *p)
     bind_own(p, "--ro-bind", "kit/group", "/etc/group");
     bind_own(p, "--ro-bind", "kit/hosts", "/etc/hosts");
     bind_own(p, "--ro-bind", "kit", BOX_KIT);
+    const char *home = getenv("HOME");
+    if (home && toolchains_in_system(home) && access(home, F_OK) == 0)
+        list_add_all(p->argv, "--tmpfs", home, NULL);
 }
 
 static int add_writable(struct plan *p)
@@ -127,11 +133,8 @@ static void add_parents(struct plan *p, const char *path)
 static int add_mounts(struct plan *p)
 {
     struct list mounts = {0};
-    const char *home = getenv("HOME");
-    if (home && toolchains_in_system(home) && access(home, F_OK) == 0)
-        list_add_all(p->argv, "--tmpfs", home, NULL);
     list_extend(&mounts, &p->tools.mounts);
-    json_strings(json_get(p->spec->settings, "mounts"), &mounts);
+    list_extend(&mounts, &p->tools.layers.mounts);
     int result = 0;
     bool shows_state = toolchains_in_system(p->spec->state);
     for (size_t i = 0; result == 0 && i < mounts.count; i++) {
@@ -144,41 +147,166 @@ static int add_mounts(struct plan *p)
     }
     if (shows_state)
         list_add_all(p->argv, "--tmpfs", p->spec->state, NULL);
-    for (size_t i = 0; i < p->tools.masks.count; i++)
-        bind_own(p, "--ro-bind", "kit/empty", p->tools.masks.items[i]);
+    for (size_t i = 0; i < p->tools.masks.count; i++) {
+        const char *mask = p->tools.masks.items[i];
+        /* Maven fails on an empty settings.xml. */
+        bind_own(p, "--ro-bind", ends_with(mask, ".xml") ? "kit/empty.xml" : "kit/empty", mask);
+    }
     list_release(&mounts);
     return result;
 }
 
-static int add_layer(struct plan *p, size_t index)
+/* A saved or kept box may have removed or replaced the layer's folder. It then stays that way. */
+static bool is_replaced(const struct plan *p, const struct layer *layer)
 {
-    const char *source = p->tools.sources.items[index], *target = p->tools.targets.items[index];
-    const char *in_workspace = path_inside(target, BOX_WORKSPACE);
-    char *names[] = {xformat("layers%s/upper", target), xformat("layers%s/work", target),
-                     in_workspace ? path_join("workspace", in_workspace)
-                                  : path_join("home", path_inside(target, BOX_HOME))};
-    int result = 0;
-    for (size_t i = 0; i < COUNT(names); i++) {
-        result = result < 0 ? -1 : make_folder(p, names[i]);
-        free(names[i]);
+    struct list names = {0};
+    int parent = folder_open_parent(p->folder->fd, layer->mount_point, false);
+    int fd = openat(parent, path_name(layer->mount_point),
+                    O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool was_layer = faccessat(p->folder->fd, layer->storage, F_OK, 0) == 0;
+    bool replaced = folder_list(fd, &names) == 0 ? names.count > 0 : was_layer;
+    close_fd(&fd);
+    close_fd(&parent);
+    list_release(&names);
+    return replaced;
+}
+
+static int add_layer(struct plan *p, const struct layer *layer)
+{
+    struct stat status;
+    bool is_folder = stat(layer->source, &status) == 0 && S_ISDIR(status.st_mode);
+    if (is_folder && is_replaced(p, layer))
+        return 0;
+    char *upper = path_join(layer->storage, "upper"), *parent = path_parent(layer->mount_point);
+    bool made = is_folder ? make_folder(p, upper) == 0 && make_folder(p, layer->mount_point) == 0
+                          : make_folder(p, parent) == 0;
+    list_add_all(p->argv, "--ro-bind", layer->source, NULL);
+    list_take(p->argv, xformat(BOX_LOWER "/%zu", p->layer_count++));
+    list_add_all(&p->orders, layer->kind, layer->target, path_inside(layer->storage, "layers"),
+                 NULL);
+    free(upper);
+    free(parent);
+    return made ? 0 : -1;
+}
+
+static void add_second_path(struct plan *p, const char *folder, const char *path)
+{
+    list_add_all(&p->orders, BOX_BIND, folder, path, NULL);
+}
+
+static int add_layers(struct plan *p)
+{
+    const struct layers *layers = &p->tools.layers;
+    for (size_t i = 0; i < layers->count; i++) {
+        if (add_layer(p, &layers->items[i]) < 0)
+            return -1;
+        if (layers->items[i].alias)
+            add_second_path(p, layers->items[i].target, layers->items[i].alias);
     }
-    list_add_all(p->argv, "--ro-bind", source, NULL);
-    list_take(p->argv, xformat(BOX_LOWER "/%zu", index));
-    return result;
+    return 0;
+}
+
+/* They come before the read-only mounts, in which bubblewrap could make no folder. */
+static void add_alias_folders(struct plan *p)
+{
+    const struct layers *layers = &p->tools.layers;
+    for (size_t i = 0; i < layers->count; i++)
+        if (layers->items[i].alias)
+            list_add_all(p->argv, "--dir", layers->items[i].alias, NULL);
 }
 
 /* The project's own path shows the workspace, unless that would cover the box's own folders. */
-static const char *second_path(const char *project)
+static void add_project_paths(struct plan *p)
 {
-    static const char *const needed[] = {BOX_WORKSPACE, BOX_HOME, BOX_JOB,
-                                         "/usr/bin",    "/tmp",   "/etc"};
-    if (!project || path_inside(project, BOX_WORKSPACE) || path_inside(project, BOX_MEMORIES) ||
-        path_inside(project, BOX_SKILLS))
-        return "";
-    for (size_t i = 0; i < COUNT(needed); i++)
-        if (path_inside(needed[i], project))
-            return "";
-    return project;
+    const struct layers *layers = &p->tools.layers;
+    const char *project = p->spec->personal ? p->spec->project : NULL;
+    if (project && layers_path_is_free(project)) {
+        list_add_all(p->argv, "--dir", project, NULL);
+        add_second_path(p, BOX_WORKSPACE, project);
+    }
+    if (same(layers->above, BOX_ABOVE)) {
+        char *path = path_join(BOX_ABOVE, layers->below);
+        add_second_path(p, BOX_WORKSPACE, path);
+        free(path);
+    }
+}
+
+static int add_merged_packages(struct plan *p)
+{
+    const char *name = LAYERS_ABOVE "/node_modules";
+    folder_remove_at(p->folder->fd, name);
+    if (make_folder(p, name) < 0)
+        return -1;
+    int fd = openat(p->folder->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int result = layers_link_packages(&p->tools.layers, fd);
+    if (result < 0)
+        error_fill_errno(p->err, "cannot link the hoisted packages in %s", p->folder->path);
+    close_fd(&fd);
+    bind_own(p, "--bind", name, "/node_modules");
+    return result;
+}
+
+/* Seen from /workspace, every folder above the project is the root. So the root has a link to the
+ * nearest hoisted folder of each name; several node_modules are merged, since Node searches all. */
+static int add_hoisted_links(struct plan *p)
+{
+    const struct layers *layers = &p->tools.layers;
+    struct list linked = {0};
+    size_t node_modules = 0;
+    for (size_t i = 0; i < layers->count; i++)
+        node_modules += layers->items[i].is_hoisted && layer_is_node_modules(&layers->items[i]);
+    if (node_modules > 1)
+        list_add(&linked, "/node_modules");
+    for (size_t i = 0; i < layers->count; i++) {
+        const struct layer *layer = &layers->items[i];
+        char *link = xformat("/%s", path_name(layer->target));
+        bool is_free =
+            layer_is_node_modules(layer) || (layers_path_is_free(link) && access(link, F_OK) < 0);
+        if (layer->is_hoisted && is_free && !list_has(&linked, link)) {
+            list_add_all(p->argv, "--symlink", layer->target, link, NULL);
+            list_add(&linked, link);
+        }
+        free(link);
+    }
+    list_release(&linked);
+    return node_modules > 1 ? add_merged_packages(p) : 0;
+}
+
+/* A writable stand-in for the folders above the project, with nothing but the hoisted layers. */
+static int add_above(struct plan *p)
+{
+    const struct layers *layers = &p->tools.layers;
+    if (!layers->above)
+        return 0;
+    char *project = path_join(LAYERS_ABOVE_TREE, layers->below);
+    int result = make_folder(p, project);
+    free(project);
+    add_parents(p, layers->above);
+    bind_own(p, "--bind", LAYERS_ABOVE_TREE, layers->above);
+    return result < 0 ? -1 : add_hoisted_links(p);
+}
+
+/* Without a rule the box needs no name server, and its connections need no supervisor. */
+static int add_network(struct plan *p)
+{
+    struct list rules = {0};
+    struct buf loopback = {0};
+    const cJSON *network = json_get(p->spec->settings, "network");
+    const cJSON *setup_network = json_get(p->spec->settings, "setup_network");
+    json_strings(network, &rules);
+    json_strings(setup_network, &rules);
+    bool has_rule = rules.count || same(cJSON_GetStringValue(network), "open") ||
+                    same(cJSON_GetStringValue(setup_network), "open");
+    for (size_t i = 0; i < rules.count; i++)
+        if (starts_with(rules.items[i], "127.") || starts_with(rules.items[i], "[::1]"))
+            buf_printf(&loopback, "%s ", rules.items[i]);
+    if (has_rule) {
+        list_add_all(p->argv, "--setenv", BOX_NETWORK, buf_text(&loopback), NULL);
+        bind_own(p, "--ro-bind", "kit/resolv.conf", "/etc/resolv.conf");
+    }
+    list_release(&rules);
+    buf_release(&loopback);
+    return has_rule ? make_file(p, "kit/resolv.conf", "nameserver 127.0.0.1\n") : 0;
 }
 
 const char *box_sshd(void)
@@ -201,17 +329,15 @@ static int add_guest(struct plan *p)
     free(own);
     if (!made)
         return -1;
-    const char *project = second_path(p->spec->personal ? p->spec->project : NULL);
     bind_own(p, "--ro-bind", "bin", BOX_BIN);
-    if (*project)
-        list_add_all(p->argv, "--dir", project, NULL);
+    add_project_paths(p);
     list_add_all(p->argv, "--remount-ro", "/", "--chdir", "/", NULL);
     list_take(p->argv, xformat(BOX_BIN "/%s", guest_name()));
     list_add(p->argv, "box");
     list_take(p->argv, xformat("%u", p->user));
     list_take(p->argv, xformat("%g", vm_orphan_s(p->spec->settings)));
-    list_add_all(p->argv, sshd, project, NULL);
-    list_extend(p->argv, &p->tools.targets);
+    list_add(p->argv, sshd);
+    list_extend(p->argv, &p->orders);
     return 0;
 }
 
@@ -231,10 +357,11 @@ int box_plan(const struct vm_spec *spec, const struct vm_folder *folder, const s
         list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
     list_extend(argv, limits);
     add_system(&p);
-    int result = make_kit(&p) == 0 && add_writable(&p) == 0 ? add_mounts(&p) : -1;
-    for (size_t i = 0; result == 0 && i < p.tools.sources.count; i++)
-        result = add_layer(&p, i);
-    result = result == 0 ? add_guest(&p) : -1;
+    bool made =
+        make_kit(&p) == 0 && add_network(&p) == 0 && add_writable(&p) == 0 && add_above(&p) == 0;
+    add_alias_folders(&p);
+    made = made && add_mounts(&p) == 0 && add_layers(&p) == 0 && add_guest(&p) == 0;
     toolchains_release(&p.tools);
-    return result;
+    list_release(&p.orders);
+    return made ? 0 : -1;
 }

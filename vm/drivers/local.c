@@ -1,10 +1,12 @@
 /* A bubblewrap box on this machine, with an sshd inside. All that belongs to it lies in one folder
  * of the state, and it is reached through a socket there; so it outlives the reins that made it. */
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/file_copy.h"
@@ -17,7 +19,7 @@
 #include "vm/drivers/vm_copies.h"
 
 #define BOXES "boxes"
-#define FILLING_S 600 /* to copy a kept home or a saved box to the box's own disk */
+#define FILLING_S 600 /* to copy layers, a kept home or a saved box */
 
 static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
@@ -31,7 +33,7 @@ static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
     list_add(&tools.variables, "SHELL=/bin/bash");
     json_set_strings(record, "env", &tools.variables);
     if (spec->personal)
-        json_set_strings(record, "excluded", &spec->dependencies);
+        json_set_strings(record, "excluded", &tools.layers.excluded);
     toolchains_release(&tools);
     return 0;
 }
@@ -44,6 +46,9 @@ static void explain_failure(const struct buf *said, struct error *err)
                          "(in Docker, run with --privileged), or name an ssh VM in the config.";
     if (strstr(line.data, "cannot run bwrap"))
         remedy = "Install it (apt-get install bubblewrap), or name an ssh VM in the config.";
+    if (strstr(line.data, "cannot provide"))
+        remedy = "Check that your own copy of it is readable, and that the state folder's disk and "
+                 "the VM's \"disk_mb\" have room for it.";
     if (strstr(line.data, "cannot fill the disk"))
         remedy = "Raise the VM's \"disk_mb\".";
     error_fill(err, ERR_FAILED, remedy, "the local box cannot start: %s", line.data);
@@ -55,7 +60,7 @@ static int await_ready(const struct vm_spec *spec, int pipe, struct error *err)
     struct buf said = {0};
     /* Not to be cancelled: a box that has not begun to listen could not be found and ended. */
     struct patience patience = {vm_patience(spec).deadline, NULL};
-    if (json_get(spec->settings, "disk_mb"))
+    if (json_get(spec->settings, "disk_mb") || spec->personal)
         patience.deadline += FILLING_S;
     int result = vm_folder_await(pipe, BOX_READY, &patience, &said, err);
     if (result < 0 && err->kind == ERR_GONE)
@@ -110,9 +115,9 @@ static int take_back(int disk, int folder, const char *name)
 /* Ends the box, and leaves only its home and the layers in that. */
 static int clear(const struct vm_spec *spec, const struct vm_folder *folder, struct error *err)
 {
-    static const char *const passing[] = {
-        "workspace", "layers/workspace", "job",    "tmp",        "var-tmp", "kit",
-        "bin",       "memories",         "skills", BOX_DISK_FILE};
+    static const char *const passing[] = {"workspace", "layers/workspace", LAYERS_ABOVE, "job",
+                                          "tmp",       "var-tmp",          "kit",        "bin",
+                                          "memories",  "skills",           BOX_DISK_FILE};
     int disk = open_disk(folder), result = vm_folder_stop(spec, folder, SIGKILL, err);
     if (result == 0 && disk >= 0 &&
         (take_back(disk, folder->fd, "home") < 0 || take_back(disk, folder->fd, "layers") < 0))
@@ -132,6 +137,15 @@ static int copy_writable(int from, int to)
             file_copy_folder(from, to, box_writable[i].name) < 0)
             return -1;
     return 0;
+}
+
+/* A layer that was renamed would come back empty. */
+static int copy_for_saving(int from, int to)
+{
+    if (faccessat(from, "layers/" BOX_LAYER_MOVED, F_OK, 0) < 0)
+        return copy_writable(from, to);
+    errno = EBUSY;
+    return -1;
 }
 
 static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
@@ -194,7 +208,7 @@ static int save(const struct vm_spec *spec, const cJSON *record, const char *cop
     bool has_disk = json_get(spec->settings, "disk_mb");
     int disk = has_disk ? open_disk(&folder) : -1, from = has_disk ? disk : folder.fd;
     int result = from < 0 ? error_set(err, ERR_GONE, NULL, "the local box has ended")
-                          : vm_copy_save(spec, &folder, from, copy, copy_writable, err);
+                          : vm_copy_save(spec, &folder, from, copy, copy_for_saving, err);
     close_fd(&disk);
     vm_folder_release(&folder);
     return result;

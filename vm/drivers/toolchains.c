@@ -6,50 +6,25 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/box_layout.h"
+#include "vm/drivers/user_paths.h"
 
 struct search {
     struct toolchains *found;
     const struct vm_spec *spec;
     char *home;
+    struct list entries;     /* of the user's PATH */
+    struct list credentials; /* names of files */
 };
 
 /* Of a prefix such as a conda environment or a Node version, only these are shown. */
-static const char *const prefix_parts[] = {"bin",
-                                           "condabin",
-                                           "lib",
-                                           "lib64",
-                                           "libexec",
-                                           "include",
-                                           "share",
-                                           "ssl",
-                                           "pyvenv.cfg",
-                                           "conda-meta",
-                                           "conf",
-                                           "release",
-                                           "pkg",
-                                           "src",
-                                           "VERSION",
-                                           "go.env",
-                                           "x86_64-conda-linux-gnu"};
+static const char prefix_parts[] =
+    "bin condabin lib lib64 libexec include share ssl pyvenv.cfg conda-meta etc/profile.d conf "
+    "release boot jmods jre pkg src VERSION go.env x86_64-conda-linux-gnu";
 /* ~/.local holds much besides programs. */
-static const char *const local_parts[] = {
-    "bin", "lib", "share/uv/python", "share/uv/tools", "share/pipx/venvs", "pipx/venvs"};
-static const char *const credentials[] = {".npmrc",
-                                          "npmrc",
-                                          "etc/npmrc",
-                                          ".condarc",
-                                          "condarc",
-                                          "pip.conf",
-                                          ".netrc",
-                                          ".pypirc",
-                                          ".env",
-                                          "credentials",
-                                          "credentials.toml",
-                                          "uv.toml",
-                                          "lib/node_modules/npm/npmrc",
-                                          "conf/settings.xml",
-                                          "conda-meta/state",
-                                          "conda-meta/history"};
+static const char local_parts[] = "bin lib share/uv/tools share/pipx/venvs pipx/venvs";
+/* A version manager's shims need the versions beside them. */
+static const char manager_parts[] =
+    "bin shims libexec lib plugins versions version installs pyenv.d rbenv.d";
 
 bool toolchains_in_system(const char *path)
 {
@@ -66,8 +41,12 @@ static bool exists(const char *folder, const char *name)
 
 static bool is_mounted(const struct search *s, const char *path)
 {
+    const struct layers *layers = &s->found->layers;
     for (size_t i = 0; i < s->found->mounts.count; i++)
         if (path_inside(path, s->found->mounts.items[i]))
+            return true;
+    for (size_t i = 0; i < layers->count; i++)
+        if (path_inside(path, layers->items[i].source))
             return true;
     return toolchains_in_system(path) || (s->spec->project && path_inside(path, s->spec->project));
 }
@@ -85,19 +64,25 @@ static void mount_part(struct search *s, const char *folder, const char *part)
 
 static void mask_credentials(struct search *s, const char *folder)
 {
-    for (size_t i = 0; i < COUNT(credentials); i++) {
-        char *path = path_join(folder, credentials[i]);
-        if (exists(folder, credentials[i]) && is_mounted(s, path))
+    for (size_t i = 0; i < s->credentials.count; i++) {
+        char *path = path_join(folder, s->credentials.items[i]);
+        if (access(path, F_OK) == 0 && is_mounted(s, path))
             list_add_once(&s->found->masks, path);
         free(path);
     }
 }
 
-static void show_parts(struct search *s, const char *prefix, const char *const *parts, size_t count)
+/* NULL parts stand for the whole. */
+static void show_parts(struct search *s, const char *prefix, const char *parts)
 {
+    struct list names = {0};
     size_t before = s->found->mounts.count;
-    for (size_t i = 0; i < count; i++)
-        mount_part(s, prefix, parts[i]);
+    box_toolchain_words(&names, parts);
+    if (!parts)
+        list_add(&names, "");
+    for (size_t i = 0; i < names.count; i++)
+        mount_part(s, prefix, names.items[i]);
+    list_release(&names);
     if (s->found->mounts.count == before)
         return;
     list_add_once(&s->found->shown, prefix);
@@ -106,37 +91,25 @@ static void show_parts(struct search *s, const char *prefix, const char *const *
 
 static void show_whole(struct search *s, const char *folder)
 {
-    show_parts(s, folder, (const char *[]){""}, 1);
-}
-
-static void add_layer(struct search *s, const char *source, const char *target, const char *name)
-{
-    if (!exists(source, name))
-        return;
-    list_take(&s->found->sources, path_join(source, name));
-    list_take(&s->found->targets, path_join(target, name));
+    show_parts(s, folder, NULL);
 }
 
 static void show_rust(struct search *s, const char *cargo)
 {
     const char *named = getenv("RUSTUP_HOME");
     char *rustup = named ? xstrdup(named) : path_join(s->home, ".rustup");
-    show_parts(s, cargo, (const char *[]){"bin"}, 1);
+    show_parts(s, cargo, "bin");
     show_whole(s, rustup);
     list_take(&s->found->variables, xformat("RUSTUP_HOME=%s", rustup));
-    add_layer(s, cargo, BOX_HOME "/.cargo", "registry");
     free(rustup);
 }
 
-/* A version manager's shims need the versions beside them. */
 static void show_manager(struct search *s, const char *root)
 {
-    static const char *const parts[] = {"bin",      "shims",   "libexec",  "lib",     "plugins",
-                                        "versions", "version", "installs", "pyenv.d", "rbenv.d"};
     struct list versions = {0};
     char *folder = path_join(root, "versions");
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    show_parts(s, root, parts, COUNT(parts));
+    show_parts(s, root, manager_parts);
     folder_list(fd, &versions);
     for (size_t i = 0; i < versions.count; i++) {
         char *version = path_join(folder, versions.items[i]);
@@ -164,7 +137,7 @@ static void show_programs(struct search *s, const char *programs)
     if (path_inside(s->home, prefix) || is_mounted(s, programs)) {
         /* Nothing to add, or ~/bin, which is the person's own. */
     } else if (same(prefix, local)) {
-        show_parts(s, local, local_parts, COUNT(local_parts));
+        show_parts(s, local, local_parts);
         list_take(&s->found->variables, xformat("PYTHONUSERBASE=%s", local));
     } else if (exists(programs, "rustup") || same(path_name(prefix), ".cargo")) {
         show_rust(s, prefix);
@@ -172,7 +145,7 @@ static void show_programs(struct search *s, const char *programs)
                (exists(prefix, "versions") || exists(prefix, "installs"))) {
         show_manager(s, prefix);
     } else if (is_prefix(prefix) || exists(programs, "go")) {
-        show_parts(s, prefix, prefix_parts, COUNT(prefix_parts));
+        show_parts(s, prefix, prefix_parts);
         show_interpreter(s, prefix);
     } else if (!path_inside(programs, s->home) || *path_name(prefix) == '.') {
         show_whole(s, programs);
@@ -195,7 +168,7 @@ static void show_interpreter(struct search *s, const char *environment)
         char *programs = xmemdup(at, strcspn(at, "\r\n")), *prefix = path_parent(programs);
         if (exists(programs, "python3") && is_prefix(prefix) && !strstr(programs, "/..") &&
             !path_inside(s->home, prefix) && !same(path_name(prefix), ".local"))
-            show_parts(s, prefix, prefix_parts, COUNT(prefix_parts));
+            show_parts(s, prefix, prefix_parts);
         free(programs);
         free(prefix);
     }
@@ -203,21 +176,56 @@ static void show_interpreter(struct search *s, const char *environment)
     buf_release(&settings);
 }
 
-static void show_dependencies(struct search *s)
+static void pass_variable(struct search *s, const char *name)
 {
-    const struct vm_spec *spec = s->spec;
-    for (size_t i = 0; i < spec->dependencies.count; i++) {
-        const char *name = spec->dependencies.items[i];
-        char *folder = path_join(spec->project, name);
-        add_layer(s, spec->project, BOX_WORKSPACE, name);
-        show_interpreter(s, folder);
-        if (!strchr(name, '/') && exists(folder, "pyvenv.cfg"))
-            list_take(&s->found->path, xformat(BOX_WORKSPACE "/%s/bin", name));
-        free(folder);
-    }
+    if (getenv(name))
+        list_take(&s->found->variables, xformat("%s=%s", name, getenv(name)));
 }
 
-static void show_path(struct search *s)
+static void show_home(struct search *s, const char *variable)
+{
+    char *location = xformat("$%s", variable), *home = user_location(location);
+    char *programs = home ? path_join(home, "bin") : NULL;
+    if (programs && !strstr(programs, "/..") && access(programs, X_OK) == 0) {
+        show_programs(s, programs);
+        if (is_mounted(s, programs))
+            pass_variable(s, variable);
+    }
+    free(programs);
+    free(home);
+    free(location);
+}
+
+static void show_if_on_path(struct search *s, const char *location)
+{
+    char *folder = user_location(location);
+    /* ~/bin is the person's own, also if GOPATH is the home. */
+    char *parent = folder ? path_parent(folder) : NULL;
+    if (folder && list_has(&s->entries, folder) && !path_inside(s->home, parent))
+        show_whole(s, folder);
+    free(parent);
+    free(folder);
+}
+
+static void show_script(struct search *s, const char *location)
+{
+    char *script = user_location(location);
+    if (script)
+        mount_part(s, script, "");
+    free(script);
+}
+
+static void for_each_word(struct search *s, const char *list,
+                          void (*visit)(struct search *, const char *))
+{
+    struct list words = {0};
+    box_toolchain_words(&words, list);
+    for (size_t i = 0; i < words.count; i++)
+        visit(s, words.items[i]);
+    list_release(&words);
+}
+
+static void read_path(struct search *s)
 {
     struct list entries = {0};
     const char *path = getenv("PATH");
@@ -226,39 +234,122 @@ static void show_path(struct search *s)
         char *entry = entries.items[i];
         if (ends_with(entry, "/"))
             entry[strlen(entry) - 1] = '\0';
-        if (*entry == '/' && !strstr(entry, "/..") && access(entry, X_OK) == 0)
-            show_programs(s, entry);
+        if (*entry == '/' && !strstr(entry, "/.."))
+            list_add_once(&s->entries, entry);
     }
-    for (size_t i = 0; i < entries.count; i++)
-        if (*entries.items[i] == '/' && is_mounted(s, entries.items[i]))
-            list_add_once(&s->found->path, entries.items[i]);
     list_release(&entries);
+}
+
+static void show_own_tools(struct search *s)
+{
+    const struct layers *layers = &s->found->layers;
+    read_path(s);
+    box_credential_files(&s->credentials);
+    for (size_t i = 0; i < layers->count; i++)
+        if (layers->items[i].dependency)
+            show_interpreter(s, layers->items[i].source);
+    for (size_t i = 0; i < s->entries.count; i++)
+        if (access(s->entries.items[i], X_OK) == 0)
+            show_programs(s, s->entries.items[i]);
+    for (const struct toolchain *row = box_toolchains; row->name; row++) {
+        for_each_word(s, row->homes, show_home);
+        for_each_word(s, row->programs, show_if_on_path);
+        for_each_word(s, row->scripts, show_script);
+        for_each_word(s, row->passed, pass_variable);
+    }
+    list_extend(&s->found->shown, &layers->caches);
+    list_extend(&s->found->variables, &layers->variables);
+}
+
+static bool is_environment(const struct layer *layer)
+{
+    return layer->dependency &&
+           (exists(layer->source, "pyvenv.cfg") || exists(layer->source, "conda-meta"));
+}
+
+static void add_to_path(struct search *s, const char *folder, const char *programs)
+{
+    char *entry = path_join(folder, programs);
+    list_add_once(&s->found->path, entry);
+    free(entry);
+}
+
+/* Of several environments in the project, the one that the user has activated comes first. */
+static void add_activated(struct search *s)
+{
+    const struct layers *layers = &s->found->layers;
+    for (size_t i = 0; i < layers->count; i++) {
+        char *programs = path_join(layers->items[i].source, "bin");
+        if (is_environment(&layers->items[i]) && list_has(&s->entries, programs))
+            add_to_path(s, layers->items[i].target, "bin");
+        free(programs);
+    }
+}
+
+/* `folder` is a path from the project, or NULL for all folders above it. */
+static void add_dependencies_in(struct search *s, const char *folder, bool environments)
+{
+    const struct layers *layers = &s->found->layers;
+    for (size_t i = 0; i < layers->count; i++) {
+        const struct layer *layer = &layers->items[i];
+        char *parent = layer->dependency ? path_parent(layer->dependency) : NULL;
+        bool is_here = parent && (folder ? same(parent, folder) : layer->is_hoisted);
+        if (is_here && environments && is_environment(layer))
+            add_to_path(s, layer->target, "bin");
+        if (is_here && !environments && layer_is_node_modules(layer))
+            add_to_path(s, layer->target, ".bin");
+        free(parent);
+    }
+}
+
+/* From the folder where commands begin up to the project's top, and then the hoisted ones. */
+static void add_dependencies(struct search *s, bool environments)
+{
+    char *folder = xstrdup(s->spec->start ? s->spec->start : "");
+    while (folder) {
+        char *parent = *folder && !same(folder, "/") ? path_parent(folder) : NULL;
+        add_dependencies_in(s, folder, environments);
+        free(folder);
+        folder = parent;
+    }
+    add_dependencies_in(s, NULL, environments);
+}
+
+static void make_path(struct search *s)
+{
+    static const char *const system_path[] = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
+                                              "/usr/bin",        "/sbin",          "/bin"};
+    add_activated(s);
+    add_dependencies(s, true);
+    for (size_t i = 0; i < s->entries.count; i++)
+        if (is_mounted(s, s->entries.items[i]))
+            list_add_once(&s->found->path, s->entries.items[i]);
+    for (size_t i = 0; i < COUNT(system_path); i++)
+        list_add_once(&s->found->path, system_path[i]);
+    add_dependencies(s, false);
+    /* On a server it is not shown, but `setup` may install it. */
+    if (list_has(&s->spec->dependencies, "node_modules"))
+        add_to_path(s, BOX_WORKSPACE, "node_modules/.bin");
 }
 
 void toolchains_find(const struct vm_spec *spec, struct toolchains *found)
 {
-    static const char *const system_path[] = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
-                                              "/usr/bin",        "/sbin",          "/bin"};
-    const char *home = getenv("HOME");
-    struct search s = {found, spec, realpath(home ? home : "/root", NULL)};
+    struct search s = {.found = found, .spec = spec, .home = user_home()};
     *found = (struct toolchains){0};
-    if (!s.home)
-        s.home = xstrdup("/nonexistent");
-    if (spec->personal) {
-        show_dependencies(&s);
-        show_path(&s);
-    }
-    for (size_t i = 0; i < COUNT(system_path); i++)
-        list_add_once(&found->path, system_path[i]);
-    if (list_has(&spec->dependencies, "node_modules"))
-        list_add(&found->path, BOX_WORKSPACE "/node_modules/.bin");
+    layers_find(spec, &found->layers);
+    if (spec->personal)
+        show_own_tools(&s);
+    make_path(&s);
     free(s.home);
+    list_release(&s.entries);
+    list_release(&s.credentials);
 }
 
 void toolchains_release(struct toolchains *found)
 {
-    struct list *lists[] = {&found->mounts, &found->masks, &found->sources,  &found->targets,
-                            &found->shown,  &found->path,  &found->variables};
+    struct list *lists[] = {&found->mounts, &found->masks, &found->shown, &found->path,
+                            &found->variables};
     for (size_t i = 0; i < COUNT(lists); i++)
         list_release(lists[i]);
+    layers_release(&found->layers);
 }

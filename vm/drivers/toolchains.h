@@ -1,12 +1,12 @@
 /* Which of a person's own tools a local box shows, so that their first job can run their tests. */
 #pragma once
-#include "vm/driver.h"
+#include "vm/drivers/box_layers.h"
 
 struct toolchains {
-    struct list mounts;           /* read-only, each at its own path */
-    struct list masks;            /* files in them that may hold credentials */
-    struct list sources, targets; /* copy-on-write layers, in pairs */
-    struct list shown;            /* for the person: one name per toolchain */
+    struct layers layers;
+    struct list mounts; /* read-only, each at its own path */
+    struct list masks;  /* files in them that may hold credentials */
+    struct list shown;  /* for the person: one name per toolchain or cache */
     struct list path, variables;
 };
 

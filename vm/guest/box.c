@@ -2,16 +2,13 @@
  * privilege, and then starts an sshd for each connection to the socket on descriptor 3. When
  * nobody has been connected for long enough it exits, and the kernel ends all else in the box.
  *
- * Arguments: user id, seconds to wait, sshd's path, the workspace's second path or "", and then
- * the target of each layer. Layer N is read from BOX_LOWER/N and written to BOX_LAYERS/TARGET. */
+ * Arguments: user id, seconds to wait, sshd's path, and then the orders of box_mounts.h. */
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -22,6 +19,8 @@
 
 #include "base/clock.h"
 #include "vm/box_layout.h"
+#include "vm/guest/box_connects.h"
+#include "vm/guest/box_mounts.h"
 #include "vm/guest/guest.h"
 
 #define LISTENER 3
@@ -32,29 +31,18 @@ static int fail(const char *doing)
     return 1;
 }
 
-/* Writable where the kernel has overlay mounts for us, else read-only. */
-static int mount_layer(int index, const char *target)
+static int prepare(uid_t user, char **orders)
 {
-    char lower[64], options[256];
-    snprintf(lower, sizeof lower, BOX_LOWER "/%d", index);
-    snprintf(options, sizeof options, "lowerdir=%s,upperdir=upper,workdir=work%s", lower,
-             getuid() ? ",userxattr" : "");
-    if (chdir(BOX_LAYERS) == 0 && chdir(target + 1) == 0 &&
-        mount("overlay", target, "overlay", MS_NOSUID | MS_NODEV, options) == 0)
-        return 0;
-    return mount(lower, target, NULL, MS_BIND | MS_REC, NULL);
-}
-
-static int make_mounts(const char *second_path, char **layers)
-{
-    if (!*second_path && !*layers)
-        return 0;
-    if (unshare(CLONE_NEWNS) < 0)
-        return -1;
-    for (int i = 0; layers[i]; i++)
-        if (mount_layer(i, layers[i]) < 0)
-            return -1;
-    return *second_path ? mount(BOX_WORKSPACE, second_path, NULL, MS_BIND | MS_REC, NULL) : 0;
+    const char *network = getenv(BOX_NETWORK);
+    struct supervision wanted = {user, box_mounts_have_layer(orders), network != NULL};
+    if (network && box_connects_start(network) < 0)
+        return fail("start the name server");
+    if ((*orders || network) && unshare(CLONE_NEWNS) < 0)
+        return fail("make a mount namespace");
+    bool is_supervised = (wanted.renames || network) && box_supervisor_start(&wanted) == 0;
+    if (box_mounts_make(orders, user, is_supervised) < 0)
+        return 1;
+    return chdir("/") < 0 ? fail("go to the root folder") : 0;
 }
 
 static int set_limit(int resource, const char *variable)
@@ -75,7 +63,9 @@ int drop_privileges(uid_t user)
     uint32_t none[6] = {0};
     for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0; capability++)
         ;
-    if (getuid() != user && (setgroups(0, NULL) < 0 || setgid(user) < 0 || setuid(user) < 0))
+    /* The C library's functions would change every thread. */
+    if (getuid() != user && (syscall(SYS_setgroups, 0, NULL) < 0 || syscall(SYS_setgid, user) < 0 ||
+                             syscall(SYS_setuid, user) < 0))
         return -1;
     if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return -1;
@@ -132,11 +122,12 @@ static void serve(const char *sshd, double patience)
 
 int box_main(char **arguments)
 {
-    if (make_mounts(arguments[3], arguments + 4) < 0 || chdir("/") < 0)
-        return fail("mount the workspace");
+    uid_t user = (uid_t)strtoul(arguments[0], NULL, 10);
+    if (prepare(user, arguments + 3) != 0)
+        return 1;
     if (set_limit(RLIMIT_DATA, BOX_DATA_BYTES) < 0 || set_limit(RLIMIT_NPROC, BOX_PROCESSES) < 0)
         return fail("set the limits");
-    if (drop_privileges((uid_t)strtoul(arguments[0], NULL, 10)) < 0 || !geteuid())
+    if (drop_privileges(user) < 0 || !geteuid())
         return fail("give up privileges");
     /* Whoever connects learns from the kernel who called listen: that is how the box is found. */
     if (listen(LISTENER, 16) < 0 || fcntl(LISTENER, F_SETFD, FD_CLOEXEC) < 0)

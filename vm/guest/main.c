@@ -11,7 +11,7 @@ int main(int argc, char **argv)
         return relay_main(argv[0], argv + 2);
     if (argc == 3 && same(argv[1], "boxed"))
         return host_box_main(argv[2]);
-    if (argc >= 6 && same(argv[1], "box"))
+    if (argc >= 5 && same(argv[1], "box"))
         return box_main(argv + 2);
     if (argc >= 5 && same(argv[1], "disk"))
         return box_disk_main(argv + 2);

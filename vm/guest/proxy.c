@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "vm/box_layout.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/java_trust.h"
 
 #define BUNDLE "trusted.pem"
+#define JAVA_STORE "trusted.jks"
 #define APT_SETTINGS "apt.conf"
 
 static int listener = -1;
@@ -59,6 +62,10 @@ static void trust(const char *certificates)
     buf_end_line(&text);
     buf_puts(&text, certificates);
     put_file(BUNDLE, &text);
+    struct buf store = {0};
+    java_trust_store(text.data, &store);
+    put_file(JAVA_STORE, &store);
+    buf_release(&store);
     buf_resize(&text, 0);
     buf_printf(&text, "Acquire::https::CAInfo \"%s/" BUNDLE "\";\n", guest.folder);
     put_file(APT_SETTINGS, &text);
@@ -66,7 +73,19 @@ static void trust(const char *certificates)
     set_each("SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT "
              "NODE_EXTRA_CA_CERTS npm_config_cafile CARGO_HTTP_CAINFO",
              xformat("%s/" BUNDLE, guest.folder));
+    const char *own = getenv("JAVA_TOOL_OPTIONS"); /* an image may have some */
+    set_each("JAVA_TOOL_OPTIONS", xformat("-Djavax.net.ssl.trustStore=%s/" JAVA_STORE "%s%s",
+                                          guest.folder, own ? " " : "", own ? own : ""));
     set_each("APT_CONFIG", xformat("%s/" APT_SETTINGS, guest.folder));
+}
+
+/* For a local box's process 1, which sends other connections to the proxy too. */
+static void publish(const char *credential)
+{
+    struct buf text = {0};
+    buf_printf(&text, "%u %s", port, credential);
+    put_file(BOX_PROXY_FILE, &text);
+    buf_release(&text);
 }
 
 void proxy_configure(struct frame *frame)
@@ -80,6 +99,8 @@ void proxy_configure(struct frame *frame)
     if (listener >= 0)
         set_each("http_proxy https_proxy HTTP_PROXY HTTPS_PROXY",
                  xformat("http://%s@127.0.0.1:%u", credential, port));
+    if (listener >= 0 && same(guest.folder, BOX_JOB))
+        publish(credential);
     if (*certificates)
         trust(certificates);
     is_served = true;

@@ -1,0 +1,10 @@
+/* Where the locations in the table of toolchains lie for the user who runs reins. */
+#pragma once
+#include "vm/box_toolchains.h"
+
+/* With links resolved. */
+char *user_home(void);
+/* NULL if its variable is not set to an absolute path. */
+char *user_location(const char *location);
+/* NULL if the user has no such cache. */
+char *user_cache(const struct toolchain_cache *cache);
