@@ -25,7 +25,7 @@ static const char own_settings[] = "protocol.allow=never pack.writeReverseIndex=
 static const char scratch_verbs[] =
     "cat-file check-attr checkout-index ls-tree mktree read-tree update-index";
 static const char scratch_options[] =
-    "-r --add --batch --buffer --force-remove --info-only --long --replace --temp";
+    "-r --add --batch --buffer --empty --force-remove --info-only --long --replace --temp";
 static const char fetch_options[] =
     "--exclude= --include= --object-format=* --update-shallow --git-dir --show-prefix";
 static const char own_verbs[] =

@@ -14,7 +14,10 @@ int screen_job(const struct publishing *p, struct error *err)
         return error_set(err, ERR_CONFLICT,
                          "Run on one of the server's projects, or apply the overlay and push it.",
                          "an uploaded project has no remote");
-    if (!p->base || strlen(p->base) != 40 || p->base[strspn(p->base, "0123456789abcdef")])
+    if (p->base && git_is_sha256(p->base))
+        return error_set(err, ERR_CONFLICT, "Apply the overlay, and commit by hand.",
+                         "reins opens no pull requests for SHA-256 repositories");
+    if (!p->base || !git_is_object_id(p->base))
         return error_set(err, ERR_CONFLICT, "Run on a git repository that has a commit.",
                          "the job did not begin from a commit");
     return 0;

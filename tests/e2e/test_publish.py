@@ -1,12 +1,14 @@
 """`reins pr` and an agent's `publish`, against a real git remote and a stand-in for GitHub."""
 
 import json
+import subprocess
 import threading
 import time
 
 import pytest
 
 from tests.support.files import Link, Program, commit_all, files_of, git, put_files
+from tests.support.git_host import LFS_ATTRIBUTES, init
 from tests.support.github import TOKEN, GitHub
 from tests.support.harness import KEY, processes_with, wait_for
 from tests.support.model import bash, by_turn, write
@@ -67,7 +69,7 @@ def test_nothing_of_the_project_runs_and_the_token_is_kept_nowhere(reins, github
         git(reins.project, "config", key, f"touch {mark}")
     github.before = lambda _: listed.extend(processes_with(TOKEN))
     done = reins("pr", "job")
-    assert github.git("cat-file", "-s", "reins/job:a") == "3"
+    assert github.git("cat-file", "-s", "reins/job:a") == "2"
     assert not mark.exists() and not listed and TOKEN not in seen + done.out + done.err
     kept = [content for content in files_of(reins.state).values() if isinstance(content, bytes)]
     assert not any(TOKEN.encode() in content for content in kept)
@@ -116,6 +118,88 @@ def test_uncommitted_work_does_not_slip_in(reins, github):
     job(reins, id="unpushed")
     assert "not on the branch main" in refused(reins, id="unpushed")
     assert set(github.branches()) == {"main", "reins/job"}
+
+
+def push_and_check_out(reins, github, files, *settings):
+    """Commits and pushes, then checks every file out anew under these settings."""
+    reins.files(files)
+    for setting in settings:
+        git(reins.project, "config", *setting.split(" ", 1))
+    commit_all(reins.project)
+    git(reins.project, "push", "-q", "--no-verify", github.bare, "main")
+    for name in git(reins.project, "ls-files").splitlines():
+        (reins.project / name).unlink()
+    git(reins.project, "checkout", "-q", ".")
+
+
+def published(reins, github, id="job"):
+    """Returns the pull request's tree, after checking that it came with no warning."""
+    assert reins("pr", id, "--json").json["warnings"] == []
+    return github.git("rev-parse", f"reins/{id}^{{tree}}")
+
+
+CONVERSIONS = {
+    "autocrlf": ({}, ["core.autocrlf true"]),
+    "eol": ({".gitattributes": "* text=auto eol=crlf\n"}, []),
+    "core.eol": ({".gitattributes": "* text\n"}, ["core.eol crlf"]),
+    "info": ({".git/info/attributes": "sub/* eol=crlf\n"}, []),
+    "ident": ({".gitattributes": "c ident\n", "sub/c": "$Id$\n"}, []),
+    "filemode": ({}, ["core.filemode false"]),
+}
+
+
+@pytest.mark.parametrize("folder", ["", "sub"])
+@pytest.mark.parametrize("conversion", CONVERSIONS)
+def test_the_commit_is_what_git_add_would_make(reins, github, conversion, folder):
+    reins.files({"sub/dos": "stored with\r\n", "sub/other": "o\n"})
+    commit_all(reins.project)
+    push_and_check_out(reins, github, CONVERSIONS[conversion][0], *CONVERSIONS[conversion][1])
+    script = r"cd sub 2>&-; printf 'x\r\n' | tee -a c dos new; printf '\0\r\n' >bin; chmod +x c"
+    top, reins.project = reins.project, reins.project / folder
+    job(reins, bash(script))
+    subprocess.run(["bash", "-c", script], cwd=top, check=True, capture_output=True)
+    git(top, "add", "-A")
+    assert published(reins, github) == git(top, "write-tree")
+
+
+def test_line_endings_are_neither_uncommitted_work_nor_a_change(reins, github):
+    push_and_check_out(reins, github, {".gitattributes": "* eol=crlf\n"})
+    job(reins, bash("echo more >>a"), id="cloned", flags=["--repo", github.url])
+    published(reins, github, "cloned")
+    assert github.git("cat-file", "-s", "reins/cloned:a") == str(len("a\nmore\n"))
+    job(reins, bash("echo a >a"), id="endings")
+    assert "changed nothing" in refused(reins, id="endings")
+    reins.files({"b": "edited\r\n"})
+    job(reins, bash("echo more >>b"))
+    assert "uncommitted work: b" in refused(reins)
+
+
+def test_lfs_content_never_replaces_a_pointer(reins, github):
+    init(reins.project)
+    push_and_check_out(reins, github, {**LFS_ATTRIBUTES, "kept.dat": "k\n", "old.dat": "o\n"})
+    for id, script in [
+        ("edit", "echo x >>kept.dat"),
+        ("add", "echo x >new.dat"),
+        ("untrack", "rm .gitattributes; echo x >>kept.dat"),
+    ]:
+        job(reins, bash(script), id=id)
+        assert ".dat goes through Git LFS" in refused(reins, id=id)
+    job(reins, bash("rm old.dat; echo new >a"))
+    published(reins, github)
+    assert github.git("diff", "--name-status", "main", "reins/job") == "M\ta\nD\told.dat"
+    assert set(github.branches()) == {"main", "reins/job"}
+
+
+def test_files_of_another_filter_are_refused(reins, github):
+    settings = [f"filter.secret.{step} tr a-z n-za-m" for step in ["clean", "smudge"]]
+    files = {".gitattributes": "*.key filter=secret\n", "k.key": "plain\n"}
+    push_and_check_out(reins, github, files, *settings)
+    for name in ["k.key", "new.key"]:
+        job(reins, bash(f"echo more >>{name}"), id=name)
+        assert f"{name} goes through the git filter secret" in refused(reins, id=name)
+    job(reins)
+    published(reins, github)
+    assert github.git("show", "reins/job:k.key") == "cynva"
 
 
 def test_a_folder_inside_the_repository_and_an_odd_id(reins, github):

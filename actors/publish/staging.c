@@ -1,0 +1,152 @@
+#include "actors/publish/staging.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+
+static const cJSON *own_repository(const struct publishing *p)
+{
+    return cJSON_GetArrayItem(json_get(p->state.base, "repositories"), 0);
+}
+
+static int copy_settings(const struct staging *staging, struct error *err)
+{
+    static const char *const keys[] = {"core.autocrlf", "core.eol", "core.filemode",
+                                       "core.symlinks"};
+    const cJSON *repository = own_repository(staging->p), *files = json_get(repository, "files");
+    const struct scratch *scratch = &staging->scratch;
+    struct buf config = {0};
+    buf_puts(&config, "[core]\n");
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        const char *value = json_string(json_get(repository, "config"), keys[i], "");
+        if (*value && !strpbrk(value, "\n\\\"["))
+            buf_printf(&config, "%s = %s\n", keys[i] + strlen("core."), value);
+    }
+    bool written =
+        scratch_append(scratch, "config", config.data, err) == 0 &&
+        scratch_append(scratch, "info/attributes", json_string(files, "attributes", ""), err) == 0 &&
+        scratch_append(scratch, "info/global-attributes",
+                       json_string(files, "global-attributes", ""), err) == 0;
+    buf_release(&config);
+    return written ? 0 : -1;
+}
+
+/* The "files" of a subfolder's base hold the rules from above it, rewritten to start there. So with
+ * them, the subfolder is the top. */
+static int read_base_tree(struct staging *staging, struct error *err)
+{
+    const struct publishing *p = staging->p;
+    const struct git *git = &staging->scratch.git;
+    bool starts_at_project = json_get(own_repository(p), "files");
+    staging->prefix = starts_at_project ? "" : p->prefix;
+    char *tree = xformat("%s:%s", p->base, starts_at_project ? p->prefix : "");
+    int result = git_run(git, NULL, err, "read-tree", tree, NULL);
+    if (result < 0 && err->kind == ERR_FAILED && starts_at_project && *p->prefix) /* a new folder */
+        result = git_run(git, NULL, err, "read-tree", "--empty", NULL);
+    free(tree);
+    return result;
+}
+
+static int write_file(const struct staging *staging, const struct entry *file, const char *path,
+                      struct error *err)
+{
+    struct blobs *blobs = &staging->p->order->store->blobs;
+    struct buf content = {0};
+    if (blobs->get(blobs, &file->hash, &content, err) < 0)
+        return -1;
+    int parent = folder_open_parent(staging->scratch.fd, path, true);
+    int result = file->mode == MODE_LINK
+                     ? symlinkat(buf_text(&content), parent, path_name(path))
+                     : file_create_at(parent, path_name(path), file->mode & 0700,
+                                      buf_text(&content), content.size);
+    if (result < 0)
+        error_fill_errno(err, "cannot stage %.300s", file->path);
+    close_fd(&parent);
+    buf_release(&content);
+    return result;
+}
+
+static int update_index(const struct staging *staging, const char *option, const struct buf *paths,
+                        struct error *err)
+{
+    struct git git = staging->scratch.git;
+    git.input = paths->data;
+    git.input_size = paths->size;
+    return git_run(&git, NULL, err, "update-index", option, "--replace", "-z", "--stdin", NULL);
+}
+
+static int add_files(struct staging *staging, const struct tree *files, struct error *err)
+{
+    struct buf all = {0}, added = {0}, removed = {0};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tree_count(files); i++) {
+        const struct entry *file = &files->entries[i];
+        char *path = xformat("%s%s", staging->prefix, file->path);
+        buf_add(&all, path, strlen(path) + 1);
+        buf_add(entry_exists(file) ? &added : &removed, path, strlen(path) + 1);
+        if (entry_exists(file))
+            result = write_file(staging, file, path, err);
+        free(path);
+    }
+    bool staged = result == 0 && update_index(staging, "--force-remove", &removed, err) == 0 &&
+                  update_index(staging, "--add", &added, err) == 0 &&
+                  scratch_attributes(&staging->scratch, &all, &staging->attributes, err) == 0;
+    buf_release(&all);
+    buf_release(&added);
+    buf_release(&removed);
+    return staged ? 0 : -1;
+}
+
+static int open_results(struct staging *staging, struct error *err)
+{
+    char *index = path_join(staging->scratch.folder, ".git/index");
+    char *objects = path_join(staging->scratch.folder, ".git/objects");
+    bool opened =
+        git_index_open(&staging->index, index) == 0 && git_odb_open(&staging->objects, objects) == 0;
+    free(index);
+    free(objects);
+    return opened ? 0 : libgit_error(err, "read the staged files");
+}
+
+int staging_open(struct staging *staging, const struct publishing *p, const struct tree *files,
+                 struct error *err)
+{
+    char *folder = path_join(p->git.folder, "staging"), *objects = path_join(p->git.folder, "objects");
+    *staging = (struct staging){.p = p};
+    bool staged = scratch_open(&staging->scratch, folder, objects, p->base, p->cancelled, err) == 0 &&
+                  copy_settings(staging, err) == 0 && read_base_tree(staging, err) == 0 &&
+                  add_files(staging, files, err) == 0 && open_results(staging, err) == 0;
+    free(folder);
+    free(objects);
+    return staged ? 0 : -1;
+}
+
+const git_index_entry *staging_find(const struct staging *staging, const char *path)
+{
+    char *full = xformat("%s%s", staging->prefix, path);
+    const git_index_entry *entry = git_index_get_bypath(staging->index, full, 0);
+    free(full);
+    return entry;
+}
+
+/* Git passes over a filter that the checkout does not define. LFS counts in any case, since others'
+ * checkouts expect a pointer. */
+const char *staging_filter(const struct staging *staging, size_t at)
+{
+    const char *name = staging->attributes.items[at * ATTRIBUTES + ATTRIBUTE_FILTER];
+    struct list defined = {0};
+    json_strings(json_get(own_repository(staging->p), "filters"), &defined);
+    bool runs = same(name, "lfs") || list_has(&defined, name);
+    list_release(&defined);
+    return runs ? name : NULL;
+}
+
+void staging_close(struct staging *staging)
+{
+    git_index_free(staging->index);
+    git_odb_free(staging->objects);
+    list_release(&staging->attributes);
+    scratch_close(&staging->scratch);
+}
