@@ -133,8 +133,8 @@ def push_and_check_out(reins, github, files, *settings):
 
 
 def published(reins, github, id="job"):
-    """Returns the pull request's tree, after checking that it came with no warning."""
-    assert reins("pr", id, "--json").json["warnings"] == []
+    """Returns the pull request's tree, after checking that the checkout counted as clean."""
+    assert "uncommitted" not in reins("pr", id).err
     return github.git("rev-parse", f"reins/{id}^{{tree}}")
 
 

@@ -157,7 +157,7 @@ def test_a_partial_clone_fetches_only_for_a_commit_that_it_lacks(reins, host, fi
     host.token = TOKEN
     assert "partial clone" in refused(reins, "--ref", "HEAD~")
     give_tokens(reins, ONE=host)
-    seen = look(reins, "cat deep/er/b; cat deep/er/b", "--ref", "HEAD~")
+    seen = look(reins, "cat deep/er/b; git show HEAD:deep/er/b; git status -s", "--ref", "HEAD~")
     assert seen == "old\nold\n" and files_of(reins.project, with_git=True) == before
 
 
@@ -234,6 +234,18 @@ def test_submodules_and_lfs_come_with_each_hosts_own_token(reins, host, other_ho
     assert other_host.paths == [] and host.downloads == [b"app data\n"]
 
 
+def test_git_in_the_sandbox_knows_submodules_lfs_and_branches(reins, host, other_host):
+    make_nested(host, other_host)
+    git(host.folder / "app", "checkout", "-q", "-b", "feature")
+    add_commits(host.folder / "app", "on the branch")
+    script = """git status -s; git branch --show-current; git diff --name-only main...HEAD
+        echo x >>vendor/lib/l; git status -s; git -C vendor/lib checkout -q -- .
+        echo x >>a.dat; rm vendor/lib/deep/d.dat; git checkout -q -- .
+        git -C vendor/lib/deep checkout -q -- .; git status -s"""
+    seen = look(reins, script, "--repo", host.url("app"), "--ref", "feature")
+    assert seen == "feature\na\n m vendor/lib\n" and reins.result["changed"] == []
+
+
 def test_credentials_in_the_url_reach_relative_submodules_only(reins, host, other_host):
     make_nested(host, other_host)
     host.token = TOKEN
@@ -288,7 +300,7 @@ def test_submodules_that_are_skipped_or_cannot_be_had(reins, host):
     reins.agent["hide"] = ["/gone"]
     assert "submodule unpushed: its repository has no commit 1111" in refused(reins, *repo)
     reins.agent["hide"] = ["/gone", "unpushed/"]
-    assert look(reins, f"{FILES} -H; git log --format=%s HEAD", *repo) == "a:a\na commit\n"
+    assert look(reins, f"{FILES} -H; git status -s; git log --format=%s", *repo) == "a:a\na commit\n"
     [warning] = reins.result["warnings"]
     assert "optional" in warning and "update = none" in warning
 
