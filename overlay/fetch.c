@@ -37,13 +37,12 @@ static int check_local(const struct fetch_rules *rules, const char *url, struct 
 static int check_host(const struct fetch_rules *rules, const char *url, struct error *err)
 {
     struct host_access access;
-    char *host = repository_host(url), *own = repository_host(rules->project_url);
+    char *host = repository_host(url);
     int result = find_access(rules, host, false, &access, err);
-    if (result == 0 && !access.is_listed && !same(host, own))
+    if (result == 0 && !access.is_listed && !repository_shares_host(url, rules->project_url))
         result = error_set(err, ERR_USAGE, "Add that host under \"git\" in the server's config.",
-                           "it is on %.200s, which is not the project's host", host);
+                           "it is on %.200s, which is not the project's host and port", host);
     free(host);
-    free(own);
     return result;
 }
 
@@ -68,10 +67,8 @@ static bool is_loopback(const char *host)
 /* A repository's files must not be able to have a token sent unencrypted. */
 static bool takes_token(const struct fetch_rules *rules, const char *url, const char *host)
 {
-    char *own = repository_host(rules->project_url);
     bool allows_http =
-        is_loopback(host) || (starts_with(rules->project_url, "http://") && same(host, own));
-    free(own);
+        is_loopback(host) || (starts_with(rules->project_url, "http://") && repository_shares_host(url, rules->project_url));
     return starts_with(url, "https://") || (starts_with(url, "http://") && allows_http);
 }
 

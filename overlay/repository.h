@@ -39,6 +39,8 @@ bool repository_is_local(const char *url);
 char *repository_without_credentials(const char *url);
 /* "" for a folder. */
 char *repository_host(const char *url);
+/* Whether `url` is on the host of `other`, and names no port or the same one. */
+bool repository_shares_host(const char *url, const char *other);
 /* Whether git reaches it by http, https, ssh or git, at the host that repository_host returns. */
 bool repository_is_plain_url(const char *url);
 /* The folder that the cache has, or will have, for this repository. */

@@ -79,6 +79,15 @@ char *repository_host(const char *url)
     return xmemdup(host, MIN(size, strcspn(host, ":")));
 }
 
+bool repository_shares_host(const char *url, const char *other)
+{
+    size_t size, other_size;
+    const char *host = find_host_and_port(url, &size);
+    const char *other_host = find_host_and_port(other, &other_size);
+    return size && size <= other_size && memcmp(host, other_host, size) == 0 &&
+           (size == other_size || other_host[size] == ':');
+}
+
 bool repository_is_plain_url(const char *url)
 {
     static const char *const schemes[] = {"https://", "http://", "ssh://", "git://"};

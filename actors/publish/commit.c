@@ -1,10 +1,10 @@
 /* The base commit plus the overlay, as `git add` would stage it. The same job gives the same commit
  * each time. */
+#include "overlay/commit.h"
 #include "actors/publish/staging.h"
 #include "base/ignore.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "overlay/commit.h"
 
 struct assembly {
     struct publishing *p;
@@ -93,7 +93,8 @@ static int compare_staged(struct assembly *a, const struct tree *files)
     int result = staging_open(&staging, a->p, files, a->err);
     for (size_t i = 0; result == 0 && i < files->count; i++) {
         const char *path = files->entries[i].path, *filter = staging_filter(&staging, i);
-        const git_index_entry *staged = staging_find(&staging, path), *there = find_committed(a, path);
+        const git_index_entry *staged = staging_find(&staging, path),
+                              *there = find_committed(a, path);
         if (filter)
             map_put(&a->filtered, path, xstrdup(filter));
         else if (!staged || staged->mode != there->mode || !git_oid_equal(&staged->id, &there->id))
@@ -192,21 +193,22 @@ static void warn_of_other_files(const struct assembly *a)
 
 static int refuse_filtered(const struct assembly *a, const char *path, const char *filter)
 {
-    return error_set(a->err, ERR_CONFLICT,
-                     "Apply the overlay to a checkout, and commit and push there.",
-                     "%.300s goes through %s%.100s, which reins does not run for a pull request",
-                     path, same(filter, "lfs") ? "Git " : "the git filter ",
-                     same(filter, "lfs") ? "LFS" : filter);
+    return error_set(
+        a->err, ERR_CONFLICT, "Apply the overlay to a checkout, and commit and push there.",
+        "%.300s goes through %s%.100s, which reins does not run for a pull request", path,
+        same(filter, "lfs") ? "Git " : "the git filter ", same(filter, "lfs") ? "LFS" : filter);
 }
 
 /* Git LFS passes these on unchanged. */
 static bool is_pointer_or_empty(git_odb_object *blob)
 {
     size_t size = git_odb_object_size(blob);
-    return !size || lfs_parse_pointer(git_odb_object_data(blob), size, &(struct hash){0}, &(uint64_t){0});
+    return !size ||
+           lfs_parse_pointer(git_odb_object_data(blob), size, &(struct hash){0}, &(uint64_t){0});
 }
 
-static int put_file(const struct assembly *a, const struct staging *staging, size_t at, const char *full)
+static int put_file(const struct assembly *a, const struct staging *staging, size_t at,
+                    const char *full)
 {
     const char *path = a->p->overlay.after->entries[at].path, *filter = staging_filter(staging, at);
     const git_index_entry *staged = staging_find(staging, path);
@@ -272,10 +274,10 @@ static int write_commit(const struct assembly *a)
     if (git_index_write_tree_to(&id, a->index, a->repository) < 0)
         return libgit_error(a->err, "write the commit");
     if (git_oid_equal(&id, git_commit_tree_id(a->parent)))
-        return error_set(a->err, ERR_CONFLICT, NULL, "the job changed nothing that git would commit");
+        return error_set(a->err, ERR_CONFLICT, NULL,
+                         "the job changed nothing that git would commit");
     char *message = xformat("%s\n\n" JOB_TRAILER ": %s\n", p->title, p->mark);
-    bool written =
-                   git_tree_lookup(&tree, a->repository, &id) == 0 &&
+    bool written = git_tree_lookup(&tree, a->repository, &id) == 0 &&
                    git_signature_new(&who, "reins", COMMITTER_EMAIL, p->created, 0) == 0 &&
                    git_commit_create_v(&id, a->repository, NULL, who, who, NULL, message, tree, 1,
                                        a->parent) == 0;

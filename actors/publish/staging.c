@@ -24,11 +24,11 @@ static int copy_settings(const struct staging *staging, struct error *err)
         if (*value && !strpbrk(value, "\n\\\"["))
             buf_printf(&config, "%s = %s\n", keys[i] + strlen("core."), value);
     }
-    bool written =
-        scratch_append(scratch, "config", config.data, err) == 0 &&
-        scratch_append(scratch, "info/attributes", json_string(files, "attributes", ""), err) == 0 &&
-        scratch_append(scratch, "info/global-attributes",
-                       json_string(files, "global-attributes", ""), err) == 0;
+    bool written = scratch_append(scratch, "config", config.data, err) == 0 &&
+                   scratch_append(scratch, "info/attributes", json_string(files, "attributes", ""),
+                                  err) == 0 &&
+                   scratch_append(scratch, "info/global-attributes",
+                                  json_string(files, "global-attributes", ""), err) == 0;
     buf_release(&config);
     return written ? 0 : -1;
 }
@@ -103,8 +103,8 @@ static int open_results(struct staging *staging, struct error *err)
 {
     char *index = path_join(staging->scratch.folder, ".git/index");
     char *objects = path_join(staging->scratch.folder, ".git/objects");
-    bool opened =
-        git_index_open(&staging->index, index) == 0 && git_odb_open(&staging->objects, objects) == 0;
+    bool opened = git_index_open(&staging->index, index) == 0 &&
+                  git_odb_open(&staging->objects, objects) == 0;
     free(index);
     free(objects);
     return opened ? 0 : libgit_error(err, "read the staged files");
@@ -113,11 +113,13 @@ static int open_results(struct staging *staging, struct error *err)
 int staging_open(struct staging *staging, const struct publishing *p, const struct tree *files,
                  struct error *err)
 {
-    char *folder = path_join(p->git.folder, "staging"), *objects = path_join(p->git.folder, "objects");
+    char *folder = path_join(p->git.folder, "staging"),
+         *objects = path_join(p->git.folder, "objects");
     *staging = (struct staging){.p = p};
-    bool staged = scratch_open(&staging->scratch, folder, objects, p->base, p->cancelled, err) == 0 &&
-                  copy_settings(staging, err) == 0 && read_base_tree(staging, err) == 0 &&
-                  add_files(staging, files, err) == 0 && open_results(staging, err) == 0;
+    bool staged =
+        scratch_open(&staging->scratch, folder, objects, p->base, p->cancelled, err) == 0 &&
+        copy_settings(staging, err) == 0 && read_base_tree(staging, err) == 0 &&
+        add_files(staging, files, err) == 0 && open_results(staging, err) == 0;
     free(folder);
     free(objects);
     return staged ? 0 : -1;

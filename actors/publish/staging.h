@@ -1,5 +1,5 @@
-/* Asks git what `git add` would make of some files, under the settings and attributes that the job's
- * checkout had. It runs no filter program. All calls block. */
+/* Asks git what `git add` would make of some files, under the settings and attributes that the
+ * job's checkout had. It runs no filter program. All calls block. */
 #pragma once
 #include "actors/publish/internal.h"
 #include "overlay/libgit.h"

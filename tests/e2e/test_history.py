@@ -39,7 +39,9 @@ def test_nothing_newer_than_the_commit(reins, look, object_format):
     git(reins.project, "tag", "-am", "a note", "on-a-blob", f"{one}:d/a")
     git(reins.project, "checkout", "-q", "--detach", two)
     git(reins.project, "gc", "-q")
-    types = "git cat-file --batch-all-objects --batch-check='%(objecttype)' | grep -c 'commit\\|tag'"
+    types = (
+        "git cat-file --batch-all-objects --batch-check='%(objecttype)' | grep -c 'commit\\|tag'"
+    )
     assert look(f"{LOG}; git tag; {types}; git fsck") == "two\none\nv1\n3\n"
     assert reins.result["warnings"] == []
 

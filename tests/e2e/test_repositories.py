@@ -300,7 +300,9 @@ def test_submodules_that_are_skipped_or_cannot_be_had(reins, host):
     reins.agent["hide"] = ["/gone"]
     assert "submodule unpushed: its repository has no commit 1111" in refused(reins, *repo)
     reins.agent["hide"] = ["/gone", "unpushed/"]
-    assert look(reins, f"{FILES} -H; git status -s; git log --format=%s", *repo) == "a:a\na commit\n"
+    assert (
+        look(reins, f"{FILES} -H; git status -s; git log --format=%s", *repo) == "a:a\na commit\n"
+    )
     [warning] = reins.result["warnings"]
     assert "optional" in warning and "update = none" in warning
 
