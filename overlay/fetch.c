@@ -67,8 +67,8 @@ static bool is_loopback(const char *host)
 /* A repository's files must not be able to have a token sent unencrypted. */
 static bool takes_token(const struct fetch_rules *rules, const char *url, const char *host)
 {
-    bool allows_http =
-        is_loopback(host) || (starts_with(rules->project_url, "http://") && repository_shares_host(url, rules->project_url));
+    bool allows_http = is_loopback(host) || (starts_with(rules->project_url, "http://") &&
+                                             repository_shares_host(url, rules->project_url));
     return starts_with(url, "https://") || (starts_with(url, "http://") && allows_http);
 }
 

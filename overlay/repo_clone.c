@@ -36,7 +36,8 @@ static bool is_initialised(int folder)
 /* Starts anew if it has the other object format. */
 static int initialise(const struct git *git, int folder, bool is_sha256, struct error *err)
 {
-    static const char *const parts[] = {"objects", "refs", "packed-refs", "shallow", "config", "config.lock", "HEAD.lock"};
+    static const char *const parts[] = {"objects", "refs",        "packed-refs", "shallow",
+                                        "config",  "config.lock", "HEAD.lock"};
     struct buf config = {0};
     file_read_at(folder, "config", 0, MIB, &config);
     bool fits = is_initialised(folder) && is_sha256 == !!strstr(buf_text(&config), "sha256");

@@ -33,13 +33,14 @@ static int copy_settings(const struct staging *staging, struct error *err)
     return written ? 0 : -1;
 }
 
-/* The "files" of a subfolder's base hold the rules from above it, rewritten to start there. So with
- * them, the subfolder is the top. */
+/* The "files" of a checkout's subfolder hold the rules from above it, rewritten to start there. So
+ * with them, the subfolder is the top. */
 static int read_base_tree(struct staging *staging, struct error *err)
 {
     const struct publishing *p = staging->p;
     const struct git *git = &staging->scratch.git;
-    bool starts_at_project = json_get(own_repository(p), "files");
+    bool starts_at_project =
+        json_get(p->state.spec, "project") && json_get(own_repository(p), "files");
     staging->prefix = starts_at_project ? "" : p->prefix;
     char *tree = xformat("%s:%s", p->base, starts_at_project ? p->prefix : "");
     int result = git_run(git, NULL, err, "read-tree", tree, NULL);

@@ -51,7 +51,8 @@ def test_the_branch_is_the_base_plus_the_overlay_and_twice_is_once(reins, github
     assert github.git("rev-parse", "reins/job^", "main").split() == [github.first] * 2
     seen = len(github.seen)
     again = reins("pr", "job", "--json").json
-    assert (again["pr_url"], again["warnings"], len(github.seen)) == (url, [], seen)
+    [warning] = again["warnings"]
+    assert (again["pr_url"], len(github.seen)) == (url, seen) and "git history" in warning
     audit = [json.loads(line) for line in reins("audit", "--json").stdout.splitlines()]
     assert [entry["what"] for entry in audit[-2:]] == ["push", "publish"]
     assert audit[-1]["data"]["commit"] == github.branches()["reins/job"]
@@ -167,6 +168,9 @@ def test_line_endings_are_neither_uncommitted_work_nor_a_change(reins, github):
     job(reins, bash("echo more >>a"), id="cloned", flags=["--repo", github.url])
     published(reins, github, "cloned")
     assert github.git("cat-file", "-s", "reins/cloned:a") == str(len("a\nmore\n"))
+    job(reins, bash("echo more >>c"), id="sub", flags=["--repo", reins.project / "sub"])
+    published(reins, github, "sub")
+    assert github.git("cat-file", "-s", "reins/sub:sub/c") == str(len("c\nmore\n"))
     job(reins, bash("echo a >a"), id="endings")
     assert "changed nothing" in refused(reins, id="endings")
     reins.files({"b": "edited\r\n"})

@@ -164,10 +164,13 @@ def test_a_partial_clone_fetches_only_for_a_commit_that_it_lacks(reins, host, fi
 def test_a_subfolder_at_a_ref(reins):
     first = commit_all(put_files(reins.project, {"outside": "o\n"}))
     reins.files({".gitattributes": "web/*.txt eol=crlf\n", "web/a.txt": "1\n"})
+    reins.files({".gitignore": "dist/\n"})
     commit_all(reins.project)
     reins.files({"web/a.txt": "uncommitted\n"})
     reins.project /= "web"
     assert look(reins, "ls -A; cat -A a.txt", "--ref", "HEAD") == ".git\na.txt\n1^M$\n"
+    look(reins, "mkdir dist; touch dist/x new", "--ref", "HEAD")
+    assert reins.result["changed"] == ["new"]
     assert "source" not in repositories(reins)[0]
     assert "no folder web" in refused(reins, "--ref", first)
 
@@ -238,6 +241,7 @@ def test_git_in_the_sandbox_knows_submodules_lfs_and_branches(reins, host, other
     make_nested(host, other_host)
     git(host.folder / "app", "checkout", "-q", "-b", "feature")
     add_commits(host.folder / "app", "on the branch")
+    git(host.folder / "app", "checkout", "-q", "main")
     script = """git status -s; git branch --show-current; git diff --name-only main...HEAD
         echo x >>vendor/lib/l; git status -s; git -C vendor/lib checkout -q -- .
         echo x >>a.dat; rm vendor/lib/deep/d.dat; git checkout -q -- .

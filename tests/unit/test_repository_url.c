@@ -66,6 +66,7 @@ static void another_port_is_another_host(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(relative_urls_resolve_as_in_git),
-                                       cmocka_unit_test(a_plain_url_has_one_certain_host), cmocka_unit_test(another_port_is_another_host)};
+                                       cmocka_unit_test(a_plain_url_has_one_certain_host),
+                                       cmocka_unit_test(another_port_is_another_host)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
