@@ -106,11 +106,12 @@ class Comparison:
         return bash(self.steps[done].script)
 
     def work_outside(self):
-        """Whether a stash or a branch has commits that HEAD lacks, and whether one of those that
-        the commands made has a version of a file that is neither delivered nor in HEAD's past."""
+        """Whether a stash, a branch or an earlier HEAD has commits that HEAD lacks, and whether
+        the commands left a version of a file there that is neither delivered nor in HEAD's past."""
         exists = is_lost = False
         for repository, first in zip(self.repositories, self.first_commits, strict=True):
-            tips = ["--branches", *repository.git("stash", "list", "--format=%H").split()]
+            tips = ["--branches", first, *repository.git("stash", "list", "--format=%H").split()]
+            tips += repository.git("reflog", "--format=%H").split()
             exists |= bool(repository.git("rev-list", *tips, "--not", "HEAD"))
             objects = ["--objects", "--no-object-names", "--filter=object:type=blob"]
             objects += ["--filter-provided-objects", "--missing=allow-any"]
@@ -135,8 +136,11 @@ def run_job(reins, checkout):
 
 def check_ending(reins, done, work_exists, work_is_lost, changed):
     """Work in a stash or on another branch is reported if it is lost, and only if it exists."""
-    reminders = len(reins.model.requests[-1].texts) - len(reins.model.requests[0].texts)
-    warned = any(re.search("stash|branch", text) for text in reins.result["warnings"])
+    last = reins.model.requests[-1]
+    reminders = last.turn - len(last.results)
+    warned = any(
+        re.search("stash|branch|older commit|detached", text) for text in reins.result["warnings"]
+    )
     assert reminders == int(warned)
     assert work_exists or not warned, "a warning about work that the plain copy does not have"
     assert warned or not work_is_lost, "work is lost without a warning"

@@ -311,6 +311,7 @@ class Checkout:
         for repository in [*(top / name for name in self.submodules), top]:
             repository.commit_work()
             repository.git("clean", "-qfdx")
+            repository.git("reflog", "expire", "--expire=all", "HEAD")
         current = top.git("branch", "--show-current").strip()
         for branch in top.git("for-each-ref", "--format=%(refname:short)", "refs/heads").split():
             if branch not in (current, "main"):
@@ -319,7 +320,9 @@ class Checkout:
             top.git("branch", "-f", "main", top.git("merge-base", "main", "HEAD").strip())
         top.git("stash", "clear")
         if self.form.has_history:
-            self.commands.branches = sorted({"main", current} - {""})
+            # Without the filter, the sandbox has the checked-out form of no older file.
+            older = [] if "filter" in self.form else ["main"]
+            self.commands.branches = sorted({current, *older} - {""})
         return top
 
     def dissolve_new_repositories(self):

@@ -166,7 +166,7 @@ class Commands:
         return self.dice.choice(["git reset --hard", "git reset --hard", "git reset"])
 
     def git_switch(self):
-        if self.dice.random() < (0.6 if len(self.branches) < 2 else 0.2):
+        if not self.branches or self.dice.random() < (0.6 if len(self.branches) < 2 else 0.2):
             self.branches.append(f"topic-{self.unique()}")
             return f"git switch -c {self.branches[-1]}"
         return f"git switch {self.dice.choice(self.branches)}"
@@ -199,6 +199,6 @@ class Commands:
         weights |= {self.git_commit: 4, self.git_stash: 2, self.git_init: 0.3}
         if any("git stash" in command for command in previous):
             weights[self.git_stash_pop] = 4
-        if self.branches and not in_submodule:
+        if self.form.has_history and not in_submodule:
             weights[self.git_switch] = 5
         return self.choose(folder, weights)
