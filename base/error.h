@@ -10,10 +10,11 @@ enum error_kind {
     ERR_CANCELLED,
     ERR_CONFLICT, /* an overlay does not fit the project */
     ERR_NOT_FOUND,
-    ERR_BUSY,     /* another process owns the job, or a mailbox is full */
-    ERR_TOO_LONG, /* the request overflows the model's window */
-    ERR_GONE,     /* the actor or the VM no longer exists */
-    ERR_DENIED,   /* the user lacks the right */
+    ERR_BUSY,      /* another process owns the job, or a mailbox is full */
+    ERR_TOO_LONG,  /* the request overflows the model's window */
+    ERR_GONE,      /* the actor or the VM no longer exists */
+    ERR_DENIED,    /* the user lacks the right */
+    ERR_AMBIGUOUS, /* a name fits several jobs */
 };
 
 struct error {

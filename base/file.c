@@ -165,6 +165,18 @@ int file_replace(const char *path, mode_t mode, const void *bytes, size_t size, 
     return -1;
 }
 
+char *folder_make_temporary(struct error *err)
+{
+    const char *given = getenv("TMPDIR"), *parent = given && *given == '/' ? given : "/tmp";
+    char *path = path_join(parent, "reins-XXXXXX");
+    if (!mkdtemp(path)) {
+        error_fill(err, ERR_FAILED, "Set TMPDIR to a folder that you can write to.",
+                   "cannot make a folder in %s: %s", parent, strerror(errno));
+        string_set(&path, NULL);
+    }
+    return path;
+}
+
 int folder_make(const char *path, mode_t mode, struct error *err)
 {
     struct stat status;

@@ -26,6 +26,8 @@ void draft_discard(struct draft *draft);
 int file_replace(const char *path, mode_t mode, const void *bytes, size_t size, struct error *err);
 
 int folder_make(const char *path, mode_t mode, struct error *err);
+/* Makes a new private folder in TMPDIR, which the caller removes. */
+char *folder_make_temporary(struct error *err);
 /* Opens the folder that holds `path`, below `root`, and never through a link. */
 int folder_open_parent(int root, const char *path, bool create);
 /* The sorted names in an open folder. */

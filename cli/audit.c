@@ -2,7 +2,7 @@
 
 #include "actors/store/audit.h"
 #include "base/text.h"
-#include "cli/remote/client.h"
+#include "cli/remote/job.h"
 #include "cli/session.h"
 #include "cli/table.h"
 
@@ -10,6 +10,7 @@
 
 /* Gives the entries after a number, or NULL. */
 typedef cJSON *page_function(void *source, const char *job, int64_t after, struct error *err);
+typedef char *find_function(void *source, const char *word, struct error *err);
 
 static void print_entry(const cJSON *entry)
 {
@@ -26,9 +27,8 @@ static void print_entry(const cJSON *entry)
 }
 
 static int print_all(const struct arguments *arguments, page_function *read_page, void *source,
-                     struct error *err)
+                     const char *job, struct error *err)
 {
-    const char *job = arguments->words.count ? arguments->words.items[0] : NULL;
     for (int64_t after = 0, before = -1; after > before && !ferror(stdout);) {
         cJSON *entries = read_page(source, job, before = after, err);
         const cJSON *entry;
@@ -48,6 +48,34 @@ static int print_all(const struct arguments *arguments, page_function *read_page
     return EXIT_DONE;
 }
 
+/* The audit also has removed jobs, so the word is taken for a prefix only if it names none. */
+static int print_job(const struct arguments *arguments, page_function *read_page,
+                     find_function *find, void *source, struct error *err)
+{
+    const char *word = arguments->words.count ? arguments->words.items[0] : NULL;
+    cJSON *entries = word ? read_page(source, word, 0, err) : NULL;
+    if (word && !entries)
+        return -1;
+    bool is_prefix = word && !entries->child;
+    char *whole = is_prefix ? find(source, word, err) : NULL;
+    int code = is_prefix && !whole && err->kind == ERR_AMBIGUOUS
+                   ? -1
+                   : print_all(arguments, read_page, source, whole ? whole : word, err);
+    cJSON_Delete(entries);
+    free(whole);
+    return code;
+}
+
+static char *find_stored(void *store, const char *word, struct error *err)
+{
+    return store_find(store, word, err);
+}
+
+static char *find_served(void *client, const char *word, struct error *err)
+{
+    return remote_job_find(client, word, err);
+}
+
 static cJSON *read_stored(void *store, const char *job, int64_t after, struct error *err)
 {
     cJSON *entries = cJSON_CreateArray();
@@ -62,7 +90,7 @@ static int run(const struct arguments *arguments, struct error *err)
     struct session session = {.arguments = arguments};
     int code = session_open_store(&session, err) < 0 || audit_seal(session.services.store, err) < 0
                    ? -1
-                   : print_all(arguments, read_stored, session.services.store, err);
+                   : print_job(arguments, read_stored, find_stored, session.services.store, err);
     session_close(&session);
     return code;
 }
@@ -83,7 +111,7 @@ static cJSON *read_served(void *client, const char *job, int64_t after, struct e
 
 static int remote(struct client *client, const struct arguments *arguments, struct error *err)
 {
-    return print_all(arguments, read_served, client, err);
+    return print_job(arguments, read_served, find_served, client, err);
 }
 
 const struct command audit_command = {.name = "audit",

@@ -42,7 +42,8 @@ struct command {
     bool ignores_server; /* it works on local files, so --server does no harm */
 };
 
-extern const struct command pr_command, audit_command, audit_verify_command;
+extern const struct command diff_command, apply_command, pr_command, audit_command,
+    audit_verify_command;
 extern const struct command store_backup_command, store_copy_command;
 extern const struct command run_command, batch_command, resume_command, send_command, fork_command,
     cancel_command, wait_command, share_command, ls_command, show_command, logs_command,

@@ -60,12 +60,32 @@ struct stored_job {
 static void read_origin(void *context, const struct event *event)
 {
     struct stored_job *job = context;
-    if (!same(event->type, "start") && !same(event->type, "fork"))
+    bool is_origin = same(event->type, "start") || same(event->type, "fork");
+    if (!is_origin && !same(event->type, "base") && !same(event->type, REBASE_LETTER))
         return;
     cJSON *data = json_parse_text(event->data);
-    confinement_add_spec(job->session, data);
-    string_set(&job->out, json_string(data, "out", NULL));
+    confinement_add_spec(job->session,
+                         same(event->type, "base") ? json_get(data, "moved_to") : data);
+    if (is_origin)
+        string_set(&job->out, json_string(data, "out", NULL));
     cJSON_Delete(data);
+}
+
+/* A letter that the job has not read yet may name another folder. */
+static int add_mail(struct session *session, const char *key, struct error *err)
+{
+    cJSON *mail = cJSON_CreateArray();
+    const cJSON *letter;
+    int result = store_mail_list(session->services.store, key, mail, err);
+    cJSON_ArrayForEach(letter, mail) {
+        if (!same(json_string(letter, "type", ""), REBASE_LETTER))
+            continue;
+        cJSON *rebase = json_parse_text(json_string(letter, "text", ""));
+        confinement_add_spec(session, rebase);
+        cJSON_Delete(rebase);
+    }
+    cJSON_Delete(mail);
+    return result;
 }
 
 int confinement_add_job(struct session *session, const char *key, struct error *err)
@@ -77,7 +97,7 @@ int confinement_add_job(struct session *session, const char *key, struct error *
         folder_make(job.out, 0777, &ignored) == 0)
         list_add_once(&session->files.writable, job.out);
     free(job.out);
-    return result;
+    return result < 0 ? -1 : add_mail(session, key, err);
 }
 
 static int restrict_files(struct session *session, const cJSON *vms, struct error *err)
@@ -135,13 +155,15 @@ int confinement_check_config(const struct config *config, struct error *err)
     return lost ? -1 : 0;
 }
 
-int confinement_enter_folder(const char *file, const char *folder, struct error *err)
+int confinement_enter_folder(const char *file, const char *folder, const char *receipts,
+                             struct error *err)
 {
     struct needed_files files = {0};
     files_add_system(&files);
     files_add_project(&files, folder);
-    list_add(&files.readable, file);
-    list_add(&files.writable, folder);
+    if (file)
+        list_add(&files.readable, file);
+    list_add_all(&files.writable, folder, receipts, NULL);
     spawner_stop();
     int result = confine_files(&files.readable, &files.writable, err);
     files_release(&files);

@@ -12,8 +12,9 @@ void confinement_add_spec(struct session *session, const cJSON *spec);
 int confinement_add_job(struct session *session, const char *key, struct error *err);
 /* For a server. It refuses a config that needs files which the process has given up. */
 int confinement_check_config(const struct config *config, struct error *err);
-/* For `overlay apply`: one file to read, one folder to change, and no program. */
-int confinement_enter_folder(const char *file, const char *folder, struct error *err);
+/* For applying: one file to read (or NULL), two folders to change, and no program. */
+int confinement_enter_folder(const char *file, const char *folder, const char *receipts,
+                             struct error *err);
 /* The settings of each VM that a config's jobs can have, as {"vms": [...]}. */
 cJSON *confinement_vms(const struct config *config, bool is_server);
 

@@ -5,15 +5,21 @@
 
 #include "actors/job/export.h"
 #include "actors/policy/question.h"
+#include "base/ignore.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/applying.h"
 #include "cli/confinement.h"
-#include "cli/overlay_apply.h"
+#include "cli/destination.h"
 #include "cli/progress.h"
 #include "cli/question.h"
 #include "cli/spec.h"
 #include "cli/transcript.h"
 #include "config/preset.h"
+#include "overlay/archive.h"
+
+#define FILES_SHOWN 40
+#define LEFT_OUT_SHOWN 5
 
 static void stop(struct session *session, actor_id scheduler)
 {
@@ -133,26 +139,42 @@ struct job_order *foreground_run(struct session *session, struct job_order *orde
     return order;
 }
 
+void foreground_add_flag(struct buf *out, const char *name, const char *value)
+{
+    buf_printf(out, " %s ", name);
+    transcript_word(out, value);
+}
+
 void foreground_add_command(struct buf *out, const struct arguments *arguments, const char *verb,
                             const char *key)
 {
     static const char *const places[] = {"--state", "--server"};
     buf_printf(out, "reins %s ", verb);
     transcript_word(out, key);
-    for (size_t i = 0; i < COUNT(places); i++) {
-        if (!flag_text(arguments, places[i]))
-            continue;
-        buf_printf(out, " %s ", places[i]);
-        transcript_word(out, flag_text(arguments, places[i]));
-    }
+    for (size_t i = 0; i < COUNT(places); i++)
+        if (flag_text(arguments, places[i]))
+            foreground_add_flag(out, places[i], flag_text(arguments, places[i]));
+    buf_putc(out, '\n');
+}
+
+static void add_review(struct buf *out, const struct arguments *arguments, const char *key,
+                       const char *project)
+{
+    const char *given = flag_text(arguments, "--ref") ? NULL : flag_text(arguments, "-C");
+    buf_puts(out, "To review:    ");
+    foreground_add_command(out, arguments, "diff", key);
+    buf_puts(out, "To apply:     ");
+    foreground_add_command(out, arguments, "apply", key);
+    buf_trim(out);
+    if (given || !project || access(project, F_OK) < 0)
+        foreground_add_flag(out, "-C", given ? given : "YOUR_CHECKOUT");
     buf_putc(out, '\n');
 }
 
 static void add_next(struct buf *out, const struct arguments *arguments,
                      const struct job_order *order, const char *project, bool applied)
 {
-    const char *status = json_string(order->result, "status", ""),
-               *given = flag_text(arguments, "--out");
+    const char *status = json_string(order->result, "status", "");
     if (json_get(order->result, "approval")) {
         question_show(out, json_get(order->result, "approval"));
         buf_puts(out, "To allow it:  ");
@@ -175,17 +197,31 @@ static void add_next(struct buf *out, const struct arguments *arguments,
         text_one_line(out, url, 2000);
         buf_putc(out, '\n');
     }
-    if (applied || order->unwritten || !cJSON_GetArraySize(order->stats))
-        return;
-    char *zip = path_join(given ? given : order->out, "overlay.zip");
-    buf_puts(out, "To review:    reins overlay diff ");
-    transcript_word(out, zip);
-    buf_puts(out, "\nTo apply:     reins overlay apply ");
-    transcript_word(out, zip);
-    buf_puts(out, " -C ");
-    transcript_word(out, project && !access(project, F_OK) ? project : "YOUR_CHECKOUT");
-    buf_putc(out, '\n');
-    free(zip);
+    if (!applied && !order->unwritten && cJSON_GetArraySize(order->stats))
+        add_review(out, arguments, order->key, project);
+}
+
+/* Caches are nobody's work, so they would only hide the paths that matter. */
+static void add_left_out(struct buf *out, const cJSON *result)
+{
+    struct ignore caches = {0};
+    struct list all = {0}, paths = {0};
+    struct buf names = {0};
+    ignore_add(&caches, "", ignore_defaults);
+    json_strings(json_get(result, "left_out"), &all);
+    for (size_t i = 0; i < all.count; i++)
+        if (!ignore_covers(&caches, all.items[i]) && !(i && same(all.items[i], all.items[i - 1])))
+            list_add(&paths, all.items[i]);
+    list_join(&names, &paths, LEFT_OUT_SHOWN);
+    if (paths.count) {
+        buf_puts(out, "Left out of the overlay: ");
+        text_one_line(out, names.data, 1000);
+        buf_putc(out, '\n');
+    }
+    ignore_release(&caches);
+    list_release(&all);
+    list_release(&paths);
+    buf_release(&names);
 }
 
 static void print_result(const struct arguments *arguments, const struct job_order *order,
@@ -202,7 +238,8 @@ static void print_result(const struct arguments *arguments, const struct job_ord
         text_escape(&out, answer, strlen(answer));
     buf_end_line(&out);
     buf_putc(&out, '\n');
-    transcript_diffstat(&out, colour, order->stats);
+    transcript_diffstat(&out, colour, order->stats, FILES_SHOWN);
+    add_left_out(&out, result);
     transcript_styled(&out, colour, same(status, "done") ? "1;32" : "1;31", status);
     buf_printf(&out, " after %.1f s: ", json_number(result, "seconds", 0));
     transcript_tally(&out, (size_t)json_count(result, "turns", 0), &usage);
@@ -246,23 +283,45 @@ int foreground_report(const struct arguments *arguments, struct job_order *order
     return code;
 }
 
+/* Returns the exit code, with `err` filled unless that is 0. */
+static int apply_result(const struct arguments *arguments, const struct job_order *order,
+                        const char *project, struct error *err)
+{
+    struct overlay overlay;
+    struct pool pool;
+    char *zip = path_join(order->out, "overlay.zip"), *folder = NULL;
+    pool_init(&pool);
+    /* `run` and `send` have just given the job its folder. `wait` may be typed anywhere. */
+    bool is_own = project && arguments->command != &wait_command && !flag_text(arguments, "-C");
+    if (archive_read(zip, &overlay, &pool, err) == 0)
+        folder = is_own ? xstrdup(project)
+                        : destination_of_job(
+                              arguments, &(struct job_origin){overlay.prefix, project, false}, err);
+    struct applying applying = {.arguments = arguments,
+                                .overlay = &overlay,
+                                .pool = &pool,
+                                .folder = folder,
+                                .job_id = json_string(order->result, "id", NULL),
+                                .job_name = order->key};
+    int code = folder ? applying_after_job(&applying, err) : EXIT_FAILED;
+    overlay_release(&overlay);
+    pool_release(&pool);
+    free(folder);
+    free(zip);
+    return code;
+}
+
 int foreground_conclude(const struct arguments *arguments, struct job_order *order,
                         const char *project)
 {
-    const char *given = flag_text(arguments, "-C");
-    const char *folder = json_string(order->spec, "project", given ? given : ".");
-    char *zip = path_join(order->out, "overlay.zip");
     bool applies = flag_text(arguments, "--apply") && !order->unwritten &&
                    same(json_string(order->result, "status", ""), "done");
     struct error err;
-    bool applied = applies && overlay_apply_and_tell(zip, folder, &err) == 0;
-    int code = foreground_report(arguments, order, given ? given : project, applied);
-    if (applies && !applied) {
+    int failure = applies ? apply_result(arguments, order, project, &err) : 0;
+    int code = foreground_report(arguments, order, project, applies && !failure);
+    if (failure)
         print_error(&err);
-        code = err.kind == ERR_CONFLICT ? EXIT_CONFLICT : EXIT_FAILED;
-    }
-    free(zip);
-    return code;
+    return failure ? failure : code;
 }
 
 bool summary_has_ended(const cJSON *summary)

@@ -8,9 +8,11 @@ struct job_order *foreground_run(struct session *session, struct job_order *orde
 /* Prints the result, frees the order, and gives the exit code. */
 int foreground_report(const struct arguments *arguments, struct job_order *order,
                       const char *project, bool applied);
-/* The same after --apply, which goes to the folder of the order's spec, else to -C, else here. */
+/* The same after --apply. `project` is the job's folder on this machine, or NULL. */
 int foreground_conclude(const struct arguments *arguments, struct job_order *order,
                         const char *project);
+/* Adds such as " -C DIR". */
+void foreground_add_flag(struct buf *out, const char *name, const char *value);
 /* Adds a line such as "reins resume KEY", with the flags that lead to the same job. */
 void foreground_add_command(struct buf *out, const struct arguments *arguments, const char *verb,
                             const char *key);

@@ -4,6 +4,9 @@
 #include "actors/store/sweep.h"
 #include "actors/vm/sweeper.h"
 #include "cli/session.h"
+#include "overlay/receipt.h"
+
+#define RECEIPT_AGE_S (90 * 86400.0)
 
 static void report(const struct arguments *arguments, const struct swept *swept, size_t expired,
                    size_t destroyed, size_t left)
@@ -42,8 +45,10 @@ static int run(const struct arguments *arguments, struct error *err)
     struct expiry expiry = {.store = vms.store, .age_s = removal_age_s(session.config.root)};
     done = done && removal_expire(&expiry, NULL, err) == 0 && sweeper_run(&vms, NULL, err) == 0 &&
            store_sweep(vms.store, &swept, err) == 0;
-    if (done)
+    if (done) {
+        receipts_expire(vms.store->folder, RECEIPT_AGE_S);
         report(arguments, &swept, expiry.removed, vms.destroyed, vms.left);
+    }
     session_close(&session);
     return done ? EXIT_DONE : -1;
 }

@@ -28,8 +28,8 @@ static struct job_order *prepare(struct session *session, const char *key, bool 
     return order;
 }
 
-int mail_deliver(struct session *session, const char *key, const char *type, const char *text,
-                 struct job_order **order, struct error *err)
+int mail_deliver(struct session *session, const char *key, const char *rebase, const char *type,
+                 const char *text, struct job_order **order, struct error *err)
 {
     struct store *store = session->services.store;
     bool cancels = same(type, "cancel");
@@ -41,7 +41,7 @@ int mail_deliver(struct session *session, const char *key, const char *type, con
         if (!trial)
             return -1;
     }
-    if (store_mail_put(store, key, type, text, &id, err) < 0)
+    if (store_mail_after(store, NULL, key, REBASE_LETTER, rebase, type, text, &id, err) < 0)
         return -1;
     for (double deadline = clock_steady() + PATIENCE_S; clock_steady() < deadline;
          poll(NULL, 0, POLL_MS)) {

@@ -4,6 +4,7 @@
 #include "cli/session.h"
 
 /* Waits until the letter has been dealt with. Gives 0 if another process did that. If this one ran
- * the job, *order has the result. */
-int mail_deliver(struct session *session, const char *key, const char *type, const char *text,
-                 struct job_order **order, struct error *err);
+ * the job, *order has the result. `rebase` is the text of a REBASE_LETTER to put before it, or
+ * NULL. */
+int mail_deliver(struct session *session, const char *key, const char *rebase, const char *type,
+                 const char *text, struct job_order **order, struct error *err);

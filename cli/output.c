@@ -24,6 +24,7 @@ int exit_code_of_error(const struct error *err)
     switch (err->kind) {
     case ERR_USAGE:
     case ERR_BUSY:
+    case ERR_AMBIGUOUS:
         return EXIT_USAGE;
     case ERR_UNAVAILABLE:
         return EXIT_PARKED;

@@ -1,20 +1,22 @@
 #include <stdio.h>
 
 #include "actors/job/base.h"
+#include "base/path.h"
 #include "base/wildcard.h"
 #include "cli/clean_room.h"
 #include "cli/confinement.h"
+#include "cli/destination.h"
 #include "cli/spec.h"
 #include "config/preset.h"
 #include "overlay/apply.h"
-#include "overlay/archive.h"
 #include "overlay/merge.h"
+#include "overlay/overlay_set.h"
 
 struct build {
     struct session session;
     struct base_work base;
     cJSON *preset;
-    struct pool pool;
+    struct overlay_set set;
     char *out;
 };
 
@@ -29,28 +31,41 @@ static int check_usage(const struct arguments *arguments, struct error *err)
     return 0;
 }
 
+static int set_project(struct build *b, cJSON *spec, struct error *err)
+{
+    const struct arguments *arguments = b->session.arguments;
+    if (overlay_set_read(&b->set, arguments->words.items, arguments->before_dashes, err) < 0)
+        return -1;
+    char *folder =
+        destination_of_job(arguments, &(struct job_origin){.prefix = b->set.prefix}, err);
+    int result = folder ? spec_set_folder(spec, folder, NULL, err) : -1;
+    char *here = flag_text(arguments, "-C") ? NULL : realpath(".", NULL);
+    if (result == 0 && here)
+        json_set_string(spec, "start", path_inside(here, folder));
+    free(here);
+    free(folder);
+    return result;
+}
+
 static int prepare(struct build *b, struct error *err)
 {
     struct session *session = &b->session;
     const struct arguments *arguments = session->arguments;
-    const char *folder = flag_text(arguments, "-C"), *out = flag_text(arguments, "--out");
+    const char *out = flag_text(arguments, "--out");
     cJSON *spec = b->base.spec = cJSON_CreateObject();
     if (check_usage(arguments, err) < 0 || session_load_config(session, NULL, err) < 0 ||
-        spec_take_flags(spec, arguments, err) < 0 ||
-        spec_set_folder(spec, folder ? folder : ".", NULL, err) < 0 ||
+        spec_take_flags(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
         !(b->preset = preset_make(&session->config, spec, err)) ||
         (out && !(b->out = spec_make_out(out, err))) || session_open_store(session, err) < 0)
         return -1;
     confinement_add_spec(session, spec);
-    for (size_t i = 0; i < arguments->before_dashes; i++)
-        list_add(&session->files.readable, arguments->words.items[i]);
     /* First, since on PostgreSQL holding the blobs starts a thread. */
     if (confinement_enter(session, err) < 0)
         return -1;
     b->base.store = session->services.store;
     b->base.hide = base_rules(b->preset, "hide");
     b->base.include = base_include_rules(b->preset, spec);
-    b->pool.fallback = &b->base.store->blobs;
+    b->set.pool.fallback = &b->base.store->blobs;
     if (b->out)
         list_add(&b->base.skip, b->out);
     store_hold_blobs(b->base.store);
@@ -60,14 +75,14 @@ static int prepare(struct build *b, struct error *err)
 /* The VM's actor reads from the store. */
 static int store_changes(struct build *b, const struct tree *changes, struct error *err)
 {
-    struct blob_batch batch = {.blobs = b->pool.fallback};
+    struct blob_batch batch = {.blobs = b->set.pool.fallback};
     struct buf content = {0};
     struct hash hash;
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(changes); i++)
         if (changes->entries[i].mode &&
-            (result =
-                 b->pool.blobs.get(&b->pool.blobs, &changes->entries[i].hash, &content, err)) == 0)
+            (result = b->set.pool.blobs.get(&b->set.pool.blobs, &changes->entries[i].hash, &content,
+                                            err)) == 0)
             result = blob_batch_add(&batch, &content, &hash, err);
     result = result < 0 ? -1 : blob_batch_flush(&batch, err);
     blob_batch_release(&batch);
@@ -80,13 +95,10 @@ static int lay_overlays(struct build *b, struct error *err)
     const struct arguments *arguments = b->session.arguments;
     int result = 0;
     b->base.view.base = tree_retain(b->base.snapshot.tree);
-    for (size_t i = 0; result == 0 && i < arguments->before_dashes; i++) {
-        struct overlay overlay;
-        if ((result = archive_read(arguments->words.items[i], &overlay, &b->pool, err)) == 0 &&
-            (result = merge_into_view(&b->base.view, &overlay, &b->pool.blobs, err)) < 0)
+    for (size_t i = 0; result == 0 && i < b->set.count; i++)
+        if ((result =
+                 merge_into_view(&b->base.view, &b->set.overlays[i], &b->set.pool.blobs, err)) < 0)
             error_context(err, "%s", arguments->words.items[i]);
-        overlay_release(&overlay);
-    }
     return result < 0 ? -1 : store_changes(b, b->base.view.changes, err);
 }
 
@@ -115,10 +127,11 @@ static int keep_files(struct build *b, const struct vm_call *call, struct error 
         return 0;
     if (!call->changes)
         fputs("reins: warning: no file matches --keep\n", stderr);
-    int result = apply_overlay(b->out, &kept, &b->pool, false, &report, err);
+    int result =
+        apply_overlay(b->out, &kept, &b->set.pool, &(struct apply_options){0}, &report, err);
     if (result < 0)
         error_context(err, "cannot put the kept files in %s", b->out);
-    list_release(&report.conflicts);
+    apply_report_release(&report);
     return result;
 }
 
@@ -149,21 +162,20 @@ static int build(struct build *b, struct error *err)
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct build b = {.session = {.arguments = arguments}};
-    pool_init(&b.pool);
     int code =
         prepare(&b, err) == 0 && lay_overlays(&b, err) == 0 && session_start(&b.session, err) == 0
             ? build(&b, err)
             : -1;
     base_work_release(&b.base);
     cJSON_Delete(b.preset);
-    pool_release(&b.pool);
+    overlay_set_release(&b.set);
     free(b.out);
     session_close(&b.session);
     return code;
 }
 
 static const struct flag flags[] = {
-    {"-C", "DIR", "the project's folder (default: this one)"},
+    {"-C", "DIR", "the project's folder (default: where the files came from)"},
     {"--vm", "NAME", "a VM of the config, or local"},
     {"--agent", "NAME", "the agent whose VM and \"hide\" are used"},
     {"--setup", "CMD", "run this first, after the overlays are laid"},

@@ -9,6 +9,7 @@
 #include "cli/spec.h"
 #include "overlay/archive.h"
 #include "overlay/merge.h"
+#include "overlay/overlay_set.h"
 #include "overlay/snapshot.h"
 
 static int needs_target(const struct arguments *arguments, struct error *err)
@@ -145,20 +146,18 @@ static int pack(const struct arguments *arguments, struct error *err)
 static int merge(const struct arguments *arguments, struct error *err)
 {
     struct overlay sum = {0};
-    struct pool pool;
-    pool_init(&pool);
-    int code = needs_target(arguments, err);
-    for (size_t i = 0; code == 0 && i < arguments->words.count; i++) {
-        struct overlay next;
-        if ((code = archive_read(arguments->words.items[i], &next, &pool, err)) == 0 &&
-            (code = merge_overlays(&sum, &next, &pool.blobs, err)) < 0)
+    struct overlay_set set = {0};
+    int code = needs_target(arguments, err) < 0
+                   ? -1
+                   : overlay_set_read(&set, arguments->words.items, arguments->words.count, err);
+    for (size_t i = 0; code == 0 && i < set.count; i++)
+        if ((code = merge_overlays(&sum, &set.overlays[i], &set.pool.blobs, err)) < 0)
             error_context(err, "%s", arguments->words.items[i]);
-        overlay_release(&next);
-    }
+    sum.prefix = xstrdup(set.prefix);
     if (code == 0)
-        code = write_target(arguments, &sum, &pool.blobs, err);
+        code = write_target(arguments, &sum, &set.pool.blobs, err);
     overlay_release(&sum);
-    pool_release(&pool);
+    overlay_set_release(&set);
     return code;
 }
 

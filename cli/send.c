@@ -3,8 +3,10 @@
 #include "actors/job/result.h"
 #include "cli/foreground.h"
 #include "cli/mail.h"
+#include "cli/rebase.h"
 #include "cli/remote/attend.h"
 #include "cli/remote/job.h"
+#include "cli/remote/upload.h"
 #include "cli/spec.h"
 
 static int tell(const struct arguments *arguments, const char *id, const cJSON *summary)
@@ -16,20 +18,39 @@ static int tell(const struct arguments *arguments, const char *id, const cJSON *
     return EXIT_DONE;
 }
 
-static int send_to(struct session *session, const char *key, struct error *err)
+/* `rebase` may be NULL. */
+static int deliver(struct session *session, const char *key, const char *text, const cJSON *rebase,
+                   struct error *err)
 {
+    const struct arguments *arguments = session->arguments;
     struct job_order *order = NULL;
     cJSON *summary = NULL;
-    char *text = spec_read_text(session->arguments->words.items[1], "message", err);
-    int code = text ? mail_deliver(session, key, "send", text, &order, err) : -1;
+    char *letter = rebase ? json_text(rebase) : NULL;
+    int code = mail_deliver(session, key, letter, "send", text, &order, err);
     if (code == 0)
         code = store_summary(session->services.store, key, &summary, err);
     if (order)
-        code = foreground_report(session->arguments, order, json_string(summary, "project", NULL),
-                                 false);
+        code = foreground_conclude(arguments, order,
+                                   json_string(rebase ? rebase : summary, "project", NULL));
+    else if (code == 0 && flag_text(arguments, "--apply"))
+        code = error_set(err, ERR_UNAVAILABLE, "It has the message. Use `reins wait --apply`.",
+                         "another process runs the job %s, so nothing was applied", key);
     else if (code == 0)
-        tell(session->arguments, job_id_of(key), summary);
+        tell(arguments, job_id_of(key), summary);
     cJSON_Delete(summary);
+    free(letter);
+    return code;
+}
+
+static int send_to(struct session *session, const char *key, struct error *err)
+{
+    const struct arguments *arguments = session->arguments;
+    struct job_source source = {arguments, .store = session->services.store};
+    char *text = spec_read_text(arguments->words.items[1], "message", err);
+    bool rebases = rebase_is_wanted(arguments);
+    cJSON *rebase = text && rebases ? rebase_describe(&source, key, err) : NULL;
+    int code = !text || (rebases && !rebase) ? -1 : deliver(session, key, text, rebase, err);
+    cJSON_Delete(rebase);
     free(text);
     return code;
 }
@@ -39,10 +60,35 @@ static int run(const struct arguments *arguments, struct error *err)
     return session_with_job(arguments, send_to, err);
 }
 
-static int post_message(struct remote_job *job, const char *text, struct error *err)
+static int add_folder(struct remote_job *job, cJSON *message, const char *out, struct error *err)
+{
+    struct job_source source = {job->arguments, .client = job->client};
+    struct list ours = {0};
+    list_take(&ours, session_state_folder(job->arguments));
+    if (out)
+        list_add(&ours, out);
+    cJSON *rebase = rebase_describe(&source, job->name, err);
+    if (rebase)
+        json_set(rebase, "include", remote_job_load_include(job));
+    cJSON *upload = rebase ? upload_project(job->client, rebase, NULL, &ours, err) : NULL;
+    if (upload) {
+        json_set(message, "upload", upload);
+        json_set(message, "applied", cJSON_DetachItemFromObjectCaseSensitive(rebase, "applied"));
+    }
+    cJSON_Delete(rebase);
+    list_release(&ours);
+    return upload ? 0 : -1;
+}
+
+static int post_message(struct remote_job *job, const char *text, const char *out,
+                        struct error *err)
 {
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "text", text);
+    if (rebase_is_wanted(job->arguments) && add_folder(job, message, out, err) < 0) {
+        cJSON_Delete(message);
+        return -1;
+    }
     return remote_job_post(job, "/messages", message, err);
 }
 
@@ -51,8 +97,9 @@ static int send_remotely(struct remote_job *job, struct error *err)
     char *out = NULL, *text = spec_read_text(job->arguments->words.items[1], "message", err);
     int64_t seq = remote_job_seq(job);
     bool steers = remote_job_is_active(job);
-    int code =
-        !text || spec_take_out(job->arguments, &out, err) < 0 ? -1 : post_message(job, text, err);
+    int code = !text || spec_take_out(job->arguments, &out, err) < 0
+                   ? -1
+                   : post_message(job, text, out, err);
     if (code == 0)
         code = steers ? tell(job->arguments, job->name, job->now)
                       : remote_attend(job, seq, true, out, err);
@@ -67,7 +114,11 @@ static int remote(struct client *client, const struct arguments *arguments, stru
 }
 
 static const struct flag flags[] = {
-    {"--out", "DIR", "where its files go, if it is not running elsewhere"}, {0}};
+    {"--out", "DIR", "where its files go, if it is not running elsewhere"},
+    {"--apply", NULL,
+     "continue on the job's folder as it is now, and apply the result if it is done"},
+    {"-C", "DIR", "continue on this folder as it is now"},
+    {0}};
 
 const struct command send_command = {"send",
                                      "JOB TEXT",

@@ -7,7 +7,6 @@
 #define DIM "2"
 #define WARN "33"
 #define LINE_BYTES 150
-#define FILES_SHOWN 40
 
 void transcript_styled(struct buf *out, bool colour, const char *style, const char *text)
 {
@@ -199,7 +198,7 @@ void transcript_add(struct transcript *t, struct buf *out, const char *type, con
         put_notice(t, out, type, data);
 }
 
-void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats)
+void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats, size_t max_files)
 {
     const cJSON *file;
     size_t files = 0;
@@ -207,7 +206,7 @@ void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats)
     cJSON_ArrayForEach(file, stats) {
         added += json_count(file, "added", 0);
         removed += json_count(file, "removed", 0);
-        if (++files > FILES_SHOWN)
+        if (++files > max_files)
             continue;
         char *path = json_path(file);
         char *plus = xformat("+%lld", (long long)json_count(file, "added", 0));

@@ -15,7 +15,7 @@ void transcript_add(struct transcript *transcript, struct buf *out, const char *
 void transcript_tally(struct buf *out, size_t turns, const struct usage *usage);
 /* `style` is such as "2" or "1;31". */
 void transcript_styled(struct buf *out, bool colour, const char *style, const char *text);
-/* One line for each file, as patch_write describes them. */
-void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats);
+/* One line for each file, as patch_write describes them, up to `max_files`. */
+void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats, size_t max_files);
 /* Adds a word for a shell, in quotes only if it needs them. */
 void transcript_word(struct buf *out, const char *word);

@@ -3,6 +3,7 @@
 
 #include "actors/job/export.h"
 #include "cli/foreground.h"
+#include "cli/job_changes.h"
 #include "cli/progress.h"
 #include "cli/remote/attend.h"
 #include "cli/spec.h"
@@ -56,8 +57,9 @@ static int collect(struct session *session, const char *key, char *folder, struc
                                     .stats = export.stats,
                                     .unwritten = code < 0 ? error_text(err) : NULL};
         export = (struct export){.task = export.task};
-        code =
-            foreground_conclude(session->arguments, order, json_string(summary, "project", NULL));
+        char *project = job_changes_project(summary);
+        code = foreground_conclude(session->arguments, order, project);
+        free(project);
     }
     export_release(&export);
     cJSON_Delete(summary);
@@ -108,7 +110,7 @@ static int remote(struct client *client, const struct arguments *arguments, stru
 static const struct flag flags[] = {
     {"--out", "DIR", "where its files go"},
     {"--apply", NULL, "apply the overlay to the project if the job is done"},
-    {"-C", "DIR", "the project's folder, for --apply (default: this one)"},
+    {"-C", "DIR", "the project's folder, for --apply (default: where the files came from)"},
     {0}};
 
 const struct command wait_command = {

@@ -1,126 +1,130 @@
-/* Decides what each change means for the folder as it is now; the journal then makes it so. */
+/* round.c finds what is new, this file decides what that means for the folder as it is now, and the
+ * journal makes it so. The receipt is written first and put in force while the journal's plan still
+ * exists, so after a kill the next apply can tell whether it counts. */
 #include "overlay/apply.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "overlay/journal.h"
 #include "overlay/merge.h"
+#include "overlay/moves.h"
+#include "overlay/place.h"
+#include "overlay/round.h"
+
+#define LOCK_POLL_MS 10
 
 struct plan {
-    int root;
-    const struct overlay *overlay;
-    struct pool *pool;
+    struct round round;
     struct journal journal;
-    struct apply_report *report;
+    struct map deleted, skipped;
     struct error *err;
 };
-
-/* What stands at a path, or in its way. */
-struct place {
-    struct stat status;
-    struct entry file;
-    size_t folders_size; /* of the part of the path that exists as folders */
-    bool is_folder, blocked, behind_link;
-};
-
-static bool deletes(const struct plan *plan, const char *path)
-{
-    const struct entry *change = tree_find(plan->overlay->after, path);
-    return change && !change->mode;
-}
-
-static int read_current(struct plan *plan, const struct entry *change, struct place *place)
-{
-    struct buf content = {0};
-    struct entry *file = &place->file;
-    int result = file_read_content(plan->root, change->path, file->mode, &content);
-    if (result < 0)
-        error_fill_errno(plan->err, "cannot read %s", change->path);
-    file->hash = hash_of(buf_text(&content), content.size);
-    const struct entry *before = tree_find(plan->overlay->before, change->path);
-    if (result == 0 && before && !entry_same(file, before) && !entry_same(file, change))
-        result = blobs_put_one(&plan->pool->blobs, &content, &file->hash, plan->err);
-    buf_release(&content);
-    return result;
-}
-
-/* Goes down one name at a time, so that no link is followed. */
-static int look(struct plan *plan, const struct entry *change, struct place *place)
-{
-    char *part = xstrdup(change->path), *slash = part;
-    int found;
-    for (;; *slash++ = '/') {
-        if ((slash = strchr(slash, '/')))
-            *slash = '\0';
-        found = fstatat(plan->root, part, &place->status, AT_SYMLINK_NOFOLLOW);
-        if (found < 0 || !slash || !S_ISDIR(place->status.st_mode))
-            break;
-        place->folders_size = strlen(part);
-    }
-    int result = 0;
-    if (found < 0 && errno != ENOENT) {
-        result = error_errno(plan->err, "cannot look at %s", part);
-    } else if (found == 0 && slash) {
-        place->blocked = !deletes(plan, part);
-        place->behind_link = place->blocked && S_ISLNK(place->status.st_mode);
-    } else if (found == 0) {
-        place->is_folder = S_ISDIR(place->status.st_mode);
-        place->file.mode = mode_from_stat(place->status.st_mode);
-        place->blocked = !place->is_folder && !place->file.mode;
-        result = place->file.mode ? read_current(plan, change, place) : 0;
-    }
-    free(part);
-    return result;
-}
 
 static bool will_be_empty(const struct plan *plan, const char *folder)
 {
     struct list names = {0};
-    int fd = openat(plan->root, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int root = plan->round.root;
+    int fd = openat(root, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     bool empty = fd >= 0 && folder_list(fd, &names) == 0;
     close_fd(&fd);
     for (size_t i = 0; empty && i < names.count; i++) {
         char *path = path_join(folder, names.items[i]);
         struct stat status;
-        empty = fstatat(plan->root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                (S_ISDIR(status.st_mode) ? will_be_empty(plan, path) : deletes(plan, path));
+        empty = fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                (S_ISDIR(status.st_mode) ? will_be_empty(plan, path)
+                                         : map_get(&plan->deleted, path) != NULL);
         free(path);
     }
     list_release(&names);
     return empty;
 }
 
+/* Returns 0 if a file can be written at the path, 1 for a conflict, or -1. */
+static int check_way(const struct plan *plan, const char *path, const struct place *place)
+{
+    if (!place->blocker_size)
+        return place->exists && !place->file.mode && !will_be_empty(plan, path);
+    char *blocker = xmemdup(path, place->blocker_size);
+    int outcome = !map_get(&plan->deleted, blocker);
+    if (S_ISLNK(place->status.st_mode) && !tree_find(plan->round.work.after, blocker))
+        outcome = error_set(plan->err, ERR_USAGE,
+                            "Nothing was changed. Apply it to a folder where that path is no link.",
+                            "%s would be written through a symlink", path);
+    free(blocker);
+    return outcome;
+}
+
+/* Returns as merge_entry does. */
+static int decide(struct plan *plan, const struct entry *change, struct place *place,
+                  struct entry *result)
+{
+    const struct round *round = &plan->round;
+    const struct entry *sides[] = {tree_find(round->work.before, change->path), change};
+    struct blobs *blobs = &round->pool->blobs;
+    bool may_merge = sides[0] || round->options->markers;
+    if (place_read(round->root, change->path, sides, may_merge ? blobs : NULL, place, plan->err) <
+        0)
+        return -1;
+    int outcome = change->mode ? check_way(plan, change->path, place) : 0;
+    if (outcome != 0)
+        return outcome;
+    outcome = merge_change(blobs, &round->work, change, &place->file, result, plan->err);
+    if (outcome > 0 && round->options->markers &&
+        (outcome = merge_with_markers(blobs, sides[0], &place->file, change, result, plan->err)) ==
+            0)
+        list_add(&round->report->marked, change->path);
+    else if (outcome == 0 && !round->work.plain && !entry_same(result, &place->file))
+        round->report->merged += !entry_same(result, change);
+    return outcome;
+}
+
 static int plan_change(struct plan *plan, const struct entry *change)
 {
-    struct place place = {0};
+    struct apply_report *report = plan->round.report;
+    struct place place;
     struct entry result;
-    if (look(plan, change, &place) < 0)
-        return -1;
-    if (change->mode && place.behind_link)
-        return error_set(plan->err, ERR_USAGE,
-                         "Nothing was changed. Apply it to a folder where that path is no link.",
-                         "%s would be written through a symlink", change->path);
-    int outcome =
-        merge_change(&plan->pool->blobs, plan->overlay, change, &place.file, &result, plan->err);
-    if (outcome < 0)
-        return -1;
-    if (outcome > 0 || (result.mode && (place.blocked ||
-                                        (place.is_folder && !will_be_empty(plan, change->path))))) {
-        list_add(&plan->report->conflicts, change->path);
-    } else if (entry_same(&result, &place.file)) {
-        plan->report->already++;
-    } else {
-        plan->report->changed++;
-        plan->report->merged += !plan->overlay->plain && !entry_same(&result, change);
+    if (!tree_find(plan->round.work.after, change->path)) {
+        if (tree_find(plan->round.reverted, change->path))
+            list_add(&report->reverted, change->path);
+        else
+            report->already++;
+        return 0;
+    }
+    int outcome = decide(plan, change, &place, &result);
+    if (outcome > 0) {
+        list_add(&report->conflicts, change->path);
+        map_add(&plan->skipped, change->path);
+    } else if (outcome == 0 && entry_same(&result, &place.file)) {
+        report->already++;
+    } else if (outcome == 0) {
+        report->changed++;
         result.path = change->path;
         journal_add(&plan->journal, &result, place.folders_size,
                     place.file.mode ? &place.status : NULL);
+        if (!result.mode)
+            map_add(&plan->deleted, change->path);
     }
+    return MIN(outcome, 0);
+}
+
+/* Deletions go first, since they decide whether the way is free for other files. */
+static int plan_changes(struct plan *plan)
+{
+    const struct round *round = &plan->round;
+    for (int writes = 0; writes <= 1; writes++)
+        for (size_t i = 0; i < tree_count(round->chosen); i++)
+            if ((round->chosen->entries[i].mode != 0) == writes &&
+                (journal_check_cancelled(round->options->cancelled, plan->err) < 0 ||
+                 plan_change(plan, &round->chosen->entries[i]) < 0))
+                return -1;
+    list_sort(&round->report->conflicts);
+    if (round->report->conflicts.count && !round->options->markers)
+        return merge_conflict_error(&round->report->conflicts, plan->err);
     return 0;
 }
 
@@ -134,35 +138,103 @@ static void make_folders(int root, const struct list *folders)
     }
 }
 
-static int run(struct plan *plan, bool check)
+/* An apply must also work without a state folder, so a failure here is only reported. */
+static void prepare_receipt(const struct plan *plan)
 {
-    struct apply_report *report = plan->report;
-    if (journal_recover(plan->root, check, &report->recovered, plan->err) < 0)
+    const struct round *round = &plan->round;
+    if (!round->receipt.file || (!round->wanted && !round->receipt.applied.rounds.count))
+        return;
+    struct receipt next = round_receipt(round, &plan->skipped);
+    if (!receipt_same(&next, &round->receipt))
+        receipt_prepare(&next, &round->pool->blobs, &round->report->unrecorded);
+    receipt_release(&next);
+}
+
+static void settle(int root, const char *receipts, bool is_applied)
+{
+    if (receipts)
+        receipts_settle(receipts, is_applied);
+    if (is_applied)
+        journal_finish(root);
+}
+
+static int commit(struct plan *plan)
+{
+    const struct round *round = &plan->round;
+    struct blobs *blobs = &round->pool->blobs;
+    moves_keep_permissions(&plan->journal, round->root, &round->work, blobs);
+    prepare_receipt(plan);
+    int result =
+        journal_commit(&plan->journal, round->root, blobs, round->options->cancelled, plan->err);
+    settle(round->root, round->options->receipts, result == 0);
+    if (result == 0)
+        make_folders(round->root, &round->overlay->folders);
+    return result;
+}
+
+/* Returns the folder, locked, and with no earlier apply left half done. */
+static int open_folder(const char *folder, const struct apply_options *options, bool *recovered,
+                       struct error *err)
+{
+    int root = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), result = 0;
+    if (root < 0)
+        return error_set(err, ERR_USAGE, "Name the project's folder with -C.",
+                         "cannot open the project %s: %s", folder, strerror(errno));
+    while (result == 0 && flock(root, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        poll(NULL, 0, LOCK_POLL_MS);
+        result = journal_check_cancelled(options->cancelled, err);
+    }
+    enum recovery found;
+    if (result < 0 || journal_recover(root, options->check, &found, err) < 0) {
+        close(root);
         return -1;
-    for (size_t i = 0; i < tree_count(plan->overlay->after); i++)
-        if (plan_change(plan, &plan->overlay->after->entries[i]) < 0)
-            return -1;
-    if (report->conflicts.count)
-        return merge_conflict_error(&report->conflicts, plan->err);
-    if (check)
-        return 0;
-    if (journal_commit(&plan->journal, plan->root, &plan->pool->blobs, plan->err) < 0)
+    }
+    *recovered = found == RECOVERY_UNDONE;
+    settle(root, options->receipts, found == RECOVERY_FINISHED);
+    return root;
+}
+
+int apply_overlay(const char *folder, const struct overlay *overlay, struct pool *pool,
+                  const struct apply_options *options, struct apply_report *report,
+                  struct error *err)
+{
+    int root = open_folder(folder, options, &report->recovered, err);
+    if (root < 0)
         return -1;
-    make_folders(plan->root, &plan->overlay->folders);
+    struct plan plan = {
+        {.root = root, .overlay = overlay, .options = options, .pool = pool, .report = report},
+        .err = err};
+    int result = round_open(&plan.round, err) < 0 ? -1 : plan_changes(&plan);
+    if (result == 0 && !options->check)
+        result = commit(&plan);
+    round_release(&plan.round);
+    journal_release(&plan.journal);
+    map_release(&plan.deleted, NULL);
+    map_release(&plan.skipped, NULL);
+    close(root);
+    return result;
+}
+
+int apply_find_applied(const char *folder, const struct overlay *overlay, struct pool *pool,
+                       const struct apply_options *options, struct tree **applied,
+                       struct error *err)
+{
+    struct receipt receipt;
+    bool recovered;
+    int root = open_folder(folder, options, &recovered, err);
+    if (root < 0)
+        return -1;
+    receipt_find(&receipt, options->receipts, overlay, options->job, pool);
+    bool is_ahead = receipt.applied.rounds.count > overlay->rounds.count + 1;
+    *applied = is_ahead ? NULL : tree_retain(receipt.applied.after);
+    receipt_release(&receipt);
+    close(root);
     return 0;
 }
 
-int apply_overlay(const char *folder, const struct overlay *overlay, struct pool *pool, bool check,
-                  struct apply_report *report, struct error *err)
+void apply_report_release(struct apply_report *report)
 {
-    struct plan plan = {.overlay = overlay, .pool = pool, .report = report, .err = err};
-    plan.root = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (plan.root < 0)
-        return error_set(err, ERR_USAGE, "Name the project's folder with -C.",
-                         "cannot open the project %s: %s", folder, strerror(errno));
-    flock(plan.root, LOCK_EX);
-    int result = run(&plan, check);
-    journal_release(&plan.journal);
-    close(plan.root);
-    return result;
+    list_release(&report->conflicts);
+    list_release(&report->marked);
+    list_release(&report->reverted);
 }

@@ -194,6 +194,26 @@ static int read_changes(struct reader *r, const cJSON *manifest)
     return result;
 }
 
+static int read_origin(struct reader *r, const cJSON *manifest)
+{
+    const char *prefix = json_string(manifest, "prefix", NULL);
+    const char *problem = prefix && *prefix ? path_problem(prefix) : NULL;
+    if (json_get(manifest, "prefix") && (!prefix || json_has_nul(prefix)))
+        return refuse(r, OVERLAY_MANIFEST, "has a prefix that is not a path");
+    if (problem)
+        return error_set(r->err, ERR_USAGE, NULL, "its prefix \"%.400s\" %s", prefix, problem);
+    r->overlay->prefix = xstrdup(prefix);
+    r->overlay->notes = cJSON_Duplicate(json_get(manifest, "notes"), true);
+    const cJSON *round;
+    cJSON_ArrayForEach(round, json_get(manifest, "rounds")) {
+        struct hash digest;
+        if (!cJSON_IsString(round) || !hash_parse(round->valuestring, &digest))
+            return refuse(r, OVERLAY_MANIFEST, "has a round that is not a digest");
+        list_add(&r->overlay->rounds, hash_hex(&digest).text);
+    }
+    return 0;
+}
+
 static int read_manifest(struct reader *r)
 {
     struct buf text = {0};
@@ -205,7 +225,7 @@ static int read_manifest(struct reader *r)
     for (size_t i = 0; i < text.size; i++)
         values += text.data[i] == ',' || text.data[i] == '[';
     cJSON *manifest = values < 16 * LIMIT_OVERLAY_FILES ? json_parse(text.data, text.size) : NULL;
-    int result = read_changes(r, manifest);
+    int result = read_changes(r, manifest) < 0 ? -1 : read_origin(r, manifest);
     cJSON_Delete(manifest);
     buf_release(&text);
     /* unzip would write such an entry and reins would not: the two must agree. */

@@ -44,8 +44,10 @@ void journal_add(struct journal *journal, const struct entry *entry, size_t fold
 
 void journal_release(struct journal *journal)
 {
-    for (size_t i = 0; i < journal->count; i++)
+    for (size_t i = 0; i < journal->count; i++) {
         free((char *)journal->steps[i].entry.path);
+        free(journal->steps[i].private_folders);
+    }
     free(journal->steps);
     *journal = (struct journal){0};
 }
@@ -89,14 +91,21 @@ static int stage_plan(const struct journal *journal, int stage)
     return staged ? 0 : -1;
 }
 
+int journal_check_cancelled(const atomic_bool *cancelled, struct error *err)
+{
+    return cancelled && *cancelled
+               ? error_set(err, ERR_CANCELLED, "Nothing was changed.", "the apply was interrupted")
+               : 0;
+}
+
 static int stage_all(const struct journal *journal, int stage, struct blobs *blobs,
-                     struct error *err)
+                     const atomic_bool *cancelled, struct error *err)
 {
     struct buf content = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < journal->count; i++) {
         const struct step *step = &journal->steps[i];
-        if (!step->entry.mode)
+        if (!step->entry.mode || (result = journal_check_cancelled(cancelled, err)) < 0)
             continue;
         result = blobs->get(blobs, &step->entry.hash, &content, err);
         if (result == 0 && stage_file(stage, staged_names(i).new, step, &content) < 0)
@@ -105,7 +114,19 @@ static int stage_all(const struct journal *journal, int stage, struct blobs *blo
     buf_release(&content);
     if (result == 0 && stage_plan(journal, stage) < 0)
         return error_errno(err, "cannot write the plan in " OVERLAY_STAGE);
-    return result;
+    return result < 0 ? -1 : journal_check_cancelled(cancelled, err);
+}
+
+/* Some file systems have no permissions, so a failure is ignored. */
+static void restrict_folders(int root, const struct step *step)
+{
+    for (size_t i = 0; i < step->private_count; i++) {
+        char *path = xmemdup(step->entry.path, step->private_folders[i].path_size);
+        struct stat status;
+        if (fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode))
+            fchmodat(root, path, status.st_mode & (step->private_folders[i].mode | 07000), 0);
+        free(path);
+    }
 }
 
 static int take_step(int root, int stage, const struct step *step, size_t index)
@@ -113,6 +134,7 @@ static int take_step(int root, int stage, const struct step *step, size_t index)
     struct staged names = staged_names(index);
     const char *name = path_name(step->entry.path);
     int parent = folder_open_parent(root, step->entry.path, true), result = parent < 0 ? -1 : 0;
+    restrict_folders(root, step);
     if (result == 0 && exists(parent, name))
         result = renameat(parent, name, stage, names.old);
     if (result == 0 && step->entry.mode)
@@ -165,9 +187,10 @@ static int undo_step(int root, int stage, const struct step *step, size_t index)
     return result;
 }
 
-static int finish(int root, int stage)
+/* The plan goes first: with it, a stage without new files would mean a finished run. */
+static int remove_stage(int root, int stage)
 {
-    if (exists(stage, PLAN) && (syncfs(stage) < 0 || unlinkat(stage, PLAN, 0) < 0))
+    if (unlinkat(stage, PLAN, 0) < 0 && errno != ENOENT)
         return -1;
     fsync(stage);
     folder_remove_at(root, OVERLAY_STAGE);
@@ -182,10 +205,12 @@ static int undo(const struct journal *journal, int root, int stage, struct error
                 undo_step(root, stage, &journal->steps[i], i) < 0)
                 return error_set(err, ERR_FAILED,
                                  "The old files are safe in " OVERLAY_STAGE
-                                 ". Mend the cause and apply again, which restores them.",
+                                 ". Fix the cause and apply again, which restores them.",
                                  "cannot restore %s: %s", journal->steps[i].entry.path,
                                  strerror(errno));
-    return finish(root, stage) < 0 ? error_errno(err, "cannot remove " OVERLAY_STAGE) : 0;
+    if ((journal->count && syncfs(stage) < 0) || remove_stage(root, stage) < 0)
+        return error_errno(err, "cannot remove " OVERLAY_STAGE);
+    return 0;
 }
 
 static int take_steps(const struct journal *journal, int root, int stage, struct error *err)
@@ -196,7 +221,7 @@ static int take_steps(const struct journal *journal, int root, int stage, struct
             if ((journal->steps[i].entry.mode != 0) == writes &&
                 take_step(root, stage, &journal->steps[i], i) < 0)
                 return error_errno(err, "cannot change %s", journal->steps[i].entry.path);
-    return finish(root, stage) < 0 ? error_errno(err, "cannot sync the project") : 0;
+    return syncfs(stage) < 0 ? error_errno(err, "cannot sync the project") : 0;
 }
 
 static int open_stage(int root)
@@ -204,23 +229,38 @@ static int open_stage(int root)
     return openat(root, OVERLAY_STAGE, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-int journal_commit(const struct journal *journal, int root, struct blobs *blobs, struct error *err)
+static void prune_deleted(const struct journal *journal, int root)
+{
+    for (size_t i = 0; i < journal->count; i++)
+        if (!journal->steps[i].entry.mode)
+            prune(root, journal->steps[i].entry.path, 0);
+}
+
+int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
+                   const atomic_bool *cancelled, struct error *err)
 {
     if (!journal->count)
         return 0;
     int stage = mkdirat(root, OVERLAY_STAGE, 0700) == 0 ? open_stage(root) : -1;
     if (stage < 0)
         return error_errno(err, "cannot write in the project");
-    int result = stage_all(journal, stage, blobs, err);
+    int result = stage_all(journal, stage, blobs, cancelled, err);
     if (result < 0)
-        folder_remove_at(root, OVERLAY_STAGE);
+        remove_stage(root, stage);
     else if ((result = take_steps(journal, root, stage, err)) < 0)
         undo(journal, root, stage, err);
-    for (size_t i = 0; result == 0 && i < journal->count; i++)
-        if (!journal->steps[i].entry.mode)
-            prune(root, journal->steps[i].entry.path, 0);
+    else
+        prune_deleted(journal, root);
     close(stage);
     return result;
+}
+
+void journal_finish(int root)
+{
+    int stage = open_stage(root);
+    if (stage >= 0)
+        remove_stage(root, stage);
+    close_fd(&stage);
 }
 
 static int read_plan(int stage, struct journal *journal)
@@ -243,21 +283,38 @@ static int read_plan(int stage, struct journal *journal)
     return result;
 }
 
-int journal_recover(int root, bool only_look, bool *recovered, struct error *err)
+static bool is_finished(const struct journal *journal, int stage)
+{
+    for (size_t i = 0; i < journal->count; i++) {
+        struct staged names = staged_names(i);
+        if (journal->steps[i].entry.mode ? exists(stage, names.new) : !exists(stage, names.old))
+            return false;
+    }
+    return true;
+}
+
+int journal_recover(int root, bool only_look, enum recovery *found, struct error *err)
 {
     int stage = open_stage(root), result = 0;
+    *found = RECOVERY_NONE;
     if (stage < 0)
         return errno == ENOENT ? 0 : error_errno(err, "cannot open " OVERLAY_STAGE);
     struct journal journal = {0};
-    *recovered = exists(stage, PLAN);
-    if (*recovered && only_look)
-        result = error_set(err, ERR_FAILED, "Run it without --check, which first undoes that one.",
-                           "an earlier apply in this folder was cut off");
-    else if (*recovered && read_plan(stage, &journal) < 0)
+    bool has_plan = exists(stage, PLAN);
+    if (has_plan && read_plan(stage, &journal) < 0) {
         result = error_set(err, ERR_FAILED, "Take what you need from that folder, then remove it.",
                            OVERLAY_STAGE "/" PLAN " is damaged");
-    else if (!only_look)
+    } else if (has_plan && is_finished(&journal, stage)) {
+        *found = RECOVERY_FINISHED;
+        prune_deleted(&journal, root);
+        syncfs(stage);
+    } else if (has_plan && only_look) {
+        result = error_set(err, ERR_FAILED, "Apply again without --check, which first undoes it.",
+                           "an earlier apply in this folder was cut off");
+    } else if (!only_look) {
+        *found = has_plan ? RECOVERY_UNDONE : RECOVERY_NONE;
         result = undo(&journal, root, stage, err);
+    }
     journal_release(&journal);
     close(stage);
     return result;

@@ -2,36 +2,112 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "overlay/hunks.h"
 #include "overlay/libgit.h"
 
-static int merge_texts(struct blobs *blobs, const struct entry *sides[3], struct entry *result,
-                       struct error *err)
+/* A conflict without markers: ours may have a part of the change already. */
+#define UNCLEAR 2
+
+enum { ANCESTOR, OURS, THEIRS, SIDES };
+
+/* Returns 0, 1 if `merged` has conflict markers, or -1. */
+static int merge_lines(const struct buf texts[SIDES], struct buf *merged, struct error *err)
 {
-    struct buf texts[3] = {{0}};
-    git_merge_file_input inputs[3];
-    git_merge_file_result merged = {0};
-    int outcome = 0;
-    for (int i = 0; outcome == 0 && i < 3; i++) {
-        outcome = blobs->get(blobs, &sides[i]->hash, &texts[i], err);
+    git_merge_file_input inputs[SIDES];
+    git_merge_file_options options = {
+        .version = GIT_MERGE_FILE_OPTIONS_VERSION, .our_label = "yours", .their_label = "job"};
+    git_merge_file_result result = {0};
+    for (int i = 0; i < SIDES; i++)
         inputs[i] = (git_merge_file_input){.version = GIT_MERGE_FILE_INPUT_VERSION,
                                            .ptr = buf_text(&texts[i]),
                                            .size = texts[i].size};
-        if (outcome == 0 && text_is_binary(texts[i].data, texts[i].size))
+    libgit_start();
+    if (git_merge_file(&result, &inputs[ANCESTOR], &inputs[OURS], &inputs[THEIRS], &options) < 0)
+        return libgit_error(err, "merge");
+    int outcome = !result.automergeable;
+    buf_resize(merged, 0);
+    buf_add(merged, result.len ? result.ptr : "", result.len);
+    git_merge_file_result_free(&result);
+    return outcome;
+}
+
+static bool same_text(const struct buf *a, const struct buf *b)
+{
+    return a->size == b->size && !memcmp(buf_text(a), buf_text(b), a->size);
+}
+
+/* Whether ours is what merging the change gives, from ours with the change taken out. */
+static bool is_merged_already(const struct buf texts[SIDES])
+{
+    struct buf without = {0}, with = {0};
+    struct error ignored;
+    bool found = hunks_resembles_after(&texts[ANCESTOR], &texts[THEIRS], &texts[OURS]) &&
+                 merge_lines((struct buf[]){texts[THEIRS], texts[OURS], texts[ANCESTOR]}, &without,
+                             &ignored) == 0 &&
+                 merge_lines((struct buf[]){texts[ANCESTOR], without, texts[THEIRS]}, &with,
+                             &ignored) == 0 &&
+                 same_text(&with, &texts[OURS]);
+    buf_release(&without);
+    buf_release(&with);
+    return found;
+}
+
+/* Leaves out the hunks that ours has. `outcome` and `merged` come from the plain merge. */
+static int merge_rest(const struct buf texts[SIDES], int outcome, struct buf *merged,
+                      struct error *err)
+{
+    struct buf later[SIDES] = {{0}, texts[OURS], texts[THEIRS]}, plain = {0};
+    bool merges = outcome == 0;
+    bool is_certain = hunks_take_present(&texts[ANCESTOR], &texts[THEIRS], &texts[OURS], merges,
+                                         &later[ANCESTOR]);
+    if (!same_text(&later[ANCESTOR], &texts[ANCESTOR])) {
+        plain = *merged;
+        *merged = (struct buf){0};
+        outcome = merge_lines(later, merged, err);
+        /* Overruling a clean merge takes more evidence than one hunk. */
+        if (merges && outcome == 0 && !same_text(merged, &plain))
+            is_certain &= hunks_resembles_after(&texts[ANCESTOR], &texts[THEIRS], &texts[OURS]);
+    }
+    buf_release(&later[ANCESTOR]);
+    buf_release(&plain);
+    return outcome == 0 && !is_certain ? UNCLEAR : outcome;
+}
+
+/* Merges only what ours lacks. Returns as merge_lines does, or UNCLEAR. */
+static int merge_missing(const struct buf texts[SIDES], struct buf *merged, struct error *err)
+{
+    int outcome = merge_lines(texts, merged, err);
+    if (outcome < 0 || (outcome == 0 && same_text(merged, &texts[OURS])))
+        return outcome;
+    if ((outcome = merge_rest(texts, outcome, merged, err)) <= 0 || !is_merged_already(texts))
+        return outcome;
+    buf_resize(merged, 0);
+    buf_add(merged, buf_text(&texts[OURS]), texts[OURS].size);
+    return 0;
+}
+
+/* An absent ancestor is an empty text. */
+static int merge_texts(struct blobs *blobs, const struct entry *sides[SIDES], bool markers,
+                       struct entry *result, struct error *err)
+{
+    struct buf texts[SIDES] = {{0}}, merged = {0};
+    int outcome = 0;
+    for (int i = 0; outcome == 0 && i < SIDES; i++) {
+        if (entry_exists(sides[i]))
+            outcome = blobs->get(blobs, &sides[i]->hash, &texts[i], err);
+        if (outcome == 0 && text_is_binary(buf_text(&texts[i]), texts[i].size))
             outcome = 1;
     }
-    libgit_start();
-    if (outcome == 0 && git_merge_file(&merged, &inputs[0], &inputs[1], &inputs[2], NULL) < 0)
-        outcome = libgit_error(err, "merge");
-    if (outcome == 0 && (!merged.automergeable || merged.len > LIMIT_FILE))
+    if (outcome == 0 && (outcome = merge_missing(texts, &merged, err)) == 1 && markers)
+        outcome = 0;
+    if (outcome > 0 || merged.size > LIMIT_FILE)
         outcome = 1;
     if (outcome == 0) {
-        result->size = (uint32_t)merged.len;
-        outcome =
-            blobs_put_one(blobs, &(struct buf){.data = (char *)merged.ptr, .size = merged.len},
-                          &result->hash, err);
+        result->size = (uint32_t)merged.size;
+        outcome = blobs_put_one(blobs, &merged, &result->hash, err);
     }
-    git_merge_file_result_free(&merged);
-    for (int i = 0; i < 3; i++)
+    buf_release(&merged);
+    for (int i = 0; i < SIDES; i++)
         buf_release(&texts[i]);
     return outcome;
 }
@@ -62,7 +138,18 @@ int merge_entry(struct blobs *blobs, const struct entry *ancestor, const struct 
     if (ours_untouched || hash_equal(&ancestor->hash, &theirs->hash) ||
         hash_equal(&ours->hash, &theirs->hash))
         return 0;
-    return merge_texts(blobs, (const struct entry *[]){ancestor, ours, theirs}, result, err);
+    return merge_texts(blobs, (const struct entry *[]){ancestor, ours, theirs}, false, result, err);
+}
+
+int merge_with_markers(struct blobs *blobs, const struct entry *ancestor, const struct entry *ours,
+                       const struct entry *theirs, struct entry *result, struct error *err)
+{
+    if (!is_file(ours) || !is_file(theirs) || (entry_exists(ancestor) && !is_file(ancestor)))
+        return 1;
+    take(result, ours);
+    if (!entry_exists(ancestor) || ours->mode == ancestor->mode)
+        result->mode = theirs->mode;
+    return merge_texts(blobs, (const struct entry *[]){ancestor, ours, theirs}, true, result, err);
 }
 
 int merge_change(struct blobs *blobs, const struct overlay *overlay, const struct entry *change,
@@ -88,8 +175,8 @@ int merge_conflict_error(const struct list *paths, struct error *err)
     if (named < paths->count)
         buf_printf(&names, " and %zu more", paths->count - named);
     error_fill(err, ERR_CONFLICT,
-               "Nothing was changed. Run the job again on the project as it is now, or take the "
-               "patch from `reins overlay diff` and merge it by hand.",
+               "Nothing was changed. `reins overlay apply --markers` writes the conflicts into the "
+               "files, for you to resolve.",
                "conflict in %s", buf_text(&names));
     buf_release(&names);
     return -1;

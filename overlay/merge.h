@@ -3,10 +3,14 @@
 #include "overlay/overlay.h"
 
 /* Merges what `ours` and `theirs` each did to `ancestor`; any of them may be absent.
- * Gives 0 and the result, 1 for a conflict, or -1. A merged content is put in `blobs`. */
+ * A hunk that `ours` has already is not repeated.
+ * Returns 0 and the result, 1 for a conflict, or -1. A merged content is put in `blobs`. */
 int merge_entry(struct blobs *blobs, const struct entry *ancestor, const struct entry *ours,
                 const struct entry *theirs, struct entry *result, struct error *err);
-/* The same for one change of an overlay, against what is there now. */
+/* After a conflict: the text with conflict markers. Returns 1 unless both sides are text files. */
+int merge_with_markers(struct blobs *blobs, const struct entry *ancestor, const struct entry *ours,
+                       const struct entry *theirs, struct entry *result, struct error *err);
+/* As merge_entry for one change of an overlay, against what is there now. */
 int merge_change(struct blobs *blobs, const struct overlay *overlay, const struct entry *change,
                  const struct entry *current, struct entry *result, struct error *err);
 /* What of an overlay can be laid over a view that may have moved on, and the paths of the rest. */

@@ -42,16 +42,54 @@ struct overlay overlay_between(struct tree *old, struct tree *new, struct list *
     return overlay;
 }
 
-struct overlay overlay_reversed(const struct overlay *overlay)
+static void describe(struct buf *out, const struct tree *tree)
 {
-    struct tree_builder before = {0}, after = {0};
-    for (size_t i = 0; i < tree_count(overlay->after); i++) {
-        const struct entry *change = &overlay->after->entries[i];
-        tree_add(&after, change->path, tree_find(overlay->before, change->path));
-        if (change->mode)
-            tree_add(&before, change->path, change);
+    for (size_t i = 0; i < tree_count(tree); i++) {
+        const struct entry *entry = &tree->entries[i];
+        buf_printf(out, "%o %s %s", entry->mode, entry->mode ? hash_hex(&entry->hash).text : "",
+                   entry->path);
+        buf_putc(out, '\0');
     }
-    return (struct overlay){.before = tree_build(&before), .after = tree_build(&after)};
+    buf_putc(out, '\0');
+}
+
+struct hash_text overlay_digest(const struct overlay *overlay)
+{
+    struct buf all = {0};
+    describe(&all, overlay->before);
+    describe(&all, overlay->after);
+    struct hash hash = hash_of(all.data, all.size);
+    buf_release(&all);
+    return hash_hex(&hash);
+}
+
+struct list overlay_history(const struct overlay *overlay)
+{
+    struct list history = {0};
+    list_extend(&history, &overlay->rounds);
+    list_add(&history, overlay_digest(overlay).text);
+    return history;
+}
+
+static void move_below(struct tree **tree, const char *folder)
+{
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(*tree); i++) {
+        char *path = path_join(folder, (*tree)->entries[i].path);
+        tree_add(&builder, path, &(*tree)->entries[i]);
+        free(path);
+    }
+    tree_set(tree, tree_build(&builder));
+}
+
+void overlay_widen(struct overlay *overlay, const char *prefix)
+{
+    const char *folder = overlay->prefix && prefix ? path_inside(overlay->prefix, prefix) : NULL;
+    if (!folder || !*folder)
+        return;
+    move_below(&overlay->before, folder);
+    move_below(&overlay->after, folder);
+    string_set(&overlay->prefix, prefix);
 }
 
 const char *overlay_op(const struct overlay *overlay, const struct entry *after)
@@ -72,6 +110,12 @@ cJSON *overlay_manifest(const struct overlay *overlay)
 {
     cJSON *manifest = cJSON_CreateObject();
     json_set_number(manifest, "format", OVERLAY_FORMAT);
+    if (overlay->prefix)
+        json_set_string(manifest, "prefix", overlay->prefix);
+    if (overlay->rounds.count)
+        json_set_strings(manifest, "rounds", &overlay->rounds);
+    if (overlay->notes)
+        json_set(manifest, "notes", cJSON_Duplicate(overlay->notes, true));
     cJSON *changes = json_set(manifest, "changes", cJSON_CreateArray());
     for (size_t i = 0; i < tree_count(overlay->after); i++) {
         const struct entry *after = &overlay->after->entries[i];
@@ -106,4 +150,8 @@ void overlay_release(struct overlay *overlay)
     tree_set(&overlay->before, NULL);
     tree_set(&overlay->after, NULL);
     list_release(&overlay->folders);
+    list_release(&overlay->rounds);
+    cJSON_Delete(overlay->notes);
+    free(overlay->prefix);
+    *overlay = (struct overlay){0};
 }

@@ -13,6 +13,10 @@ struct overlay {
     /* A plain zip says nothing of what was there: its files add or replace. */
     bool plain, keeps_modes;
     struct list folders; /* a plain zip's folders, some of which may be empty */
+    /* Where the paths start, from the top of the repository: "" at the top, NULL if unknown. */
+    char *prefix;
+    struct list rounds; /* the digests of the job's earlier overlays on this base, oldest first */
+    cJSON *notes;       /* only in a receipt */
 };
 
 /* Whether the path is one that the zip or `apply` keeps for itself. */
@@ -21,7 +25,12 @@ bool overlay_reserves(const char *path);
 struct overlay overlay_of_view(const struct view *view, struct list *left_out);
 /* What turns one whole tree into another. */
 struct overlay overlay_between(struct tree *old, struct tree *new, struct list *left_out);
-struct overlay overlay_reversed(const struct overlay *overlay);
+/* Names the changes, whatever the prefix and the rounds are. */
+struct hash_text overlay_digest(const struct overlay *overlay);
+/* The digests of the earlier rounds, then its own. */
+struct list overlay_history(const struct overlay *overlay);
+/* Makes the paths start at `prefix`, which is the overlay's own or a folder above it. */
+void overlay_widen(struct overlay *overlay, const char *prefix);
 /* "add", "modify" or "delete". */
 const char *overlay_op(const struct overlay *overlay, const struct entry *after);
 cJSON *overlay_manifest(const struct overlay *overlay);

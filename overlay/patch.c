@@ -143,9 +143,10 @@ static int write_all(int fd, struct buf *out, const struct overlay *overlay, str
     int result = 0;
     for (size_t i = 0; result == 0 && i < count; i++) {
         const struct entry *after = &overlay->after->entries[i];
-        struct section s = {.path = after->path, .out = out, .only_utf8 = only_utf8};
+        char *path = path_join(overlay->prefix ? overlay->prefix : "", after->path);
+        struct section s = {.path = path, .out = out, .only_utf8 = only_utf8};
         libgit_start();
-        result = write_section(&s, tree_find(overlay->before, s.path), after, blobs, err);
+        result = write_section(&s, tree_find(overlay->before, after->path), after, blobs, err);
         if (stats)
             add_stat(stats, &s, overlay_op(overlay, after));
         if (result == 0 && fd >= 0 && (out->size > 64 * KIB || i + 1 == count)) {
@@ -155,6 +156,7 @@ static int write_all(int fd, struct buf *out, const struct overlay *overlay, str
         }
         buf_release(&s.old.content);
         buf_release(&s.new.content);
+        free(path);
     }
     return result;
 }

@@ -1,4 +1,5 @@
-/* An overlay as a patch for `git apply`. No git setting has a say in it. */
+/* An overlay as a patch for `git apply`. Its paths start at the top of the repository, and
+ * no git setting affects it. */
 #pragma once
 #include "overlay/overlay.h"
 

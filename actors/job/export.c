@@ -42,11 +42,74 @@ static bool wants(const struct export *export, int file)
     return !export->only || same(export->only, names[file]);
 }
 
-static int write_overlay(struct export *export, const struct view *view, char *const *paths,
+/* A round that changed nothing is not counted. */
+static struct overlay overlay_of_job(const struct job_state *state)
+{
+    struct overlay overlay = overlay_of_view(&state->view, NULL);
+    struct hash_text last = {""};
+    overlay.prefix = xstrdup(json_string(state->base, "prefix", NULL));
+    for (size_t i = 0; i <= state->round_count; i++) {
+        struct tree *changes = i < state->round_count ? state->rounds[i] : state->view.changes;
+        struct overlay round = overlay_of_view(&(struct view){state->view.base, changes}, NULL);
+        struct hash_text digest = overlay_digest(&round);
+        if (*last.text && !same(last.text, digest.text))
+            list_add(&overlay.rounds, last.text);
+        if (*last.text || round.after)
+            last = digest;
+        overlay_release(&round);
+    }
+    return overlay;
+}
+
+/* The names are the job's own, but they become paths. */
+static int write_saved(const struct export *export, const struct tree *saved, struct error *err)
+{
+    struct blobs *blobs = &export->store->blobs;
+    struct buf patch = {0};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tree_count(saved); i++) {
+        const struct entry *file = &saved->entries[i];
+        if (!export_is_saved_name(file->path) || (export->only && !same(export->only, file->path)))
+            continue;
+        char *path = path_join(export->folder, file->path);
+        result = blobs->get(blobs, &file->hash, &patch, err) < 0
+                     ? -1
+                     : file_replace(path, 0666, patch.data, patch.size, err);
+        free(path);
+    }
+    buf_release(&patch);
+    return result;
+}
+
+bool export_is_saved_name(const char *name)
+{
+    return starts_with(name, "saved-") && ends_with(name, ".patch") && !strchr(name, '/') &&
+           strlen(name) < 200;
+}
+
+void export_remove_old(const char *folder)
+{
+    struct buf text = {0};
+    struct list saved = {0};
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    file_read_at(fd, names[RESULT], O_NONBLOCK, GIB, &text);
+    cJSON *result = json_parse(buf_text(&text), text.size);
+    json_strings(json_get(result, "saved"), &saved);
+    for (size_t i = 0; i < saved.count; i++)
+        if (export_is_saved_name(saved.items[i]))
+            unlinkat(fd, saved.items[i], 0);
+    unlinkat(fd, names[RESULT], 0);
+    close_fd(&fd);
+    cJSON_Delete(result);
+    list_release(&saved);
+    buf_release(&text);
+}
+
+static int write_overlay(struct export *export, const struct job_state *state, char *const *paths,
                          struct error *err)
 {
     struct blobs *blobs = &export->store->blobs;
-    struct overlay overlay = overlay_of_view(view, NULL);
+    struct overlay overlay = overlay_of_job(state);
     struct draft patch = {.fd = -1};
     export->stats = cJSON_CreateArray();
     bool written = (!wants(export, ZIP) || archive_write(paths[ZIP], &overlay, blobs, err) == 0) &&
@@ -66,9 +129,8 @@ static int write_files(struct export *export, const struct job_state *state, cha
         return 0;
     if (folder_make(export->folder, 0777, err) < 0)
         return -1;
-    /* No earlier result may stand beside newer files. */
-    unlink(paths[RESULT]);
-    if (write_overlay(export, &state->view, paths, err) < 0)
+    export_remove_old(export->folder);
+    if (write_overlay(export, state, paths, err) < 0 || write_saved(export, state->saved, err) < 0)
         return -1;
     if (!wants(export, TRAJECTORY))
         return 0;

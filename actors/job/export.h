@@ -1,5 +1,5 @@
-/* Writes what a job leaves, from its log alone: overlay.zip, changes.patch, trajectory.json and,
- * last, result.json. */
+/* Writes what a job leaves, from its log alone: overlay.zip, changes.patch, the saved
+ * patches, trajectory.json and, last, result.json. */
 #pragma once
 #include <stdatomic.h>
 
@@ -21,3 +21,9 @@ struct export
 /* Blocks, as a work function. */
 int export_job(void *export, const atomic_bool *cancelled, struct error *err);
 void export_release(void *export);
+
+/* Whether a patch of saved work may have this file name. */
+bool export_is_saved_name(const char *name);
+/* Removes an earlier result.json and the saved patches that it names, which must not stand beside
+ * newer files. */
+void export_remove_old(const char *folder);

@@ -588,9 +588,11 @@ static bool fold_end(struct job_state *state, cJSON *data)
 {
     string_set(&state->status, json_string(data, "status", "failed"));
     string_set(&state->reason, json_string(data, "reason", NULL));
-    *PUSH(state->rounds, state->round_count) = tree_retain(state->view.changes);
-    if (state_has_ended(state))
+    /* A job that was parked must give the same zip as one that was not, so that is no round. */
+    if (state_has_ended(state)) {
+        *PUSH(state->rounds, state->round_count) = tree_retain(state->view.changes);
         keep(&state->rebase, NULL);
+    }
     state->ended_by_budget = json_bool(data, "budget", false);
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
     return false;

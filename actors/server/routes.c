@@ -24,6 +24,7 @@ static const struct api_route routes[] = {
     {"GET", "/v1/jobs/{id}/overlay.zip", API_SEES_JOB, route_file, 0},
     {"GET", "/v1/jobs/{id}/changes.patch", API_SEES_JOB, route_file, 0},
     {"GET", "/v1/jobs/{id}/trajectory.json", API_SEES_JOB, route_file, 0},
+    {"GET", "/v1/jobs/{id}/saved", API_SEES_JOB, route_saved_patch, 0},
     {"POST", "/v1/jobs/{id}/messages", API_CONTROLS_JOB, route_message, 0},
     {"POST", "/v1/jobs/{id}/cancel", API_CONTROLS_JOB, route_cancel, 0},
     {"POST", "/v1/jobs/{id}/resume", API_CONTROLS_JOB, route_resume, 0},

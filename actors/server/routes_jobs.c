@@ -1,8 +1,10 @@
 /* The routes that read jobs and act on them. */
+#include <errno.h>
 #include <fcntl.h>
 #include <strings.h>
 
 #include "actors/job/export.h"
+#include "actors/job/job.h"
 #include "actors/job/removal.h"
 #include "actors/job/result.h"
 #include "actors/job/spec.h"
@@ -48,6 +50,7 @@ int route_list_jobs(struct api_call *call, struct error *err)
     struct job_filter filter = {.status = api_query(call, "status"),
                                 .project = api_query(call, "project"),
                                 .owner = api_query(call, "owner"),
+                                .id_prefix = api_query(call, "prefix"),
                                 .most = DEFAULT_PAGE};
     struct buf cursor = {0};
     call->reply = cJSON_CreateObject();
@@ -98,9 +101,8 @@ int route_events(struct api_call *call, struct error *err)
 }
 
 /* The file is made from the log, and has no name by the time that it is sent. */
-int route_file(struct api_call *call, struct error *err)
+static int send_file(struct api_call *call, const char *name, struct error *err)
 {
-    const char *name = path_name(call->route->path);
     char random[17];
     random_hex(random, sizeof random - 1);
     struct export export = {.store = call->store,
@@ -110,7 +112,10 @@ int route_file(struct api_call *call, struct error *err)
                             .only = name};
     char *path = path_join(export.folder, name);
     int file = export_job(&export, NULL, err) < 0 ? -2 : open(path, O_RDONLY | O_CLOEXEC);
-    if (file == -1)
+    if (file == -1 && errno == ENOENT)
+        error_fill(err, ERR_NOT_FOUND, "The job's \"saved\" lists its patches.",
+                   "the job has no file \"%.200s\"", name);
+    else if (file == -1)
         error_fill_errno(err, "cannot open %s", name);
     call->file = MAX(file, 0);
     call->type = ends_with(name, ".zip")    ? "application/zip"
@@ -120,6 +125,20 @@ int route_file(struct api_call *call, struct error *err)
     export_release(&export);
     free(path);
     return file < 0 ? -1 : 0;
+}
+
+int route_file(struct api_call *call, struct error *err)
+{
+    return send_file(call, path_name(call->route->path), err);
+}
+
+int route_saved_patch(struct api_call *call, struct error *err)
+{
+    const char *name = api_query(call, "name");
+    if (!name || !export_is_saved_name(name))
+        return error_set(err, ERR_USAGE, "The job's \"saved\" lists its patches.",
+                         "name must be such as saved-1.patch");
+    return send_file(call, name, err);
 }
 
 static bool has_status(const struct api_call *call, const char *status)
@@ -159,9 +178,14 @@ int route_message(struct api_call *call, struct error *err)
     if (strchr(api_job_key(call), '~'))
         return error_set(err, ERR_CONFLICT, "Send the message to that job.",
                          "a subagent is run only by the job that started it");
-    return spec_check_text(text, "message", err) < 0 || check_owner(call, err) < 0
-               ? -1
-               : post(call, true, "send", text, err);
+    char *rebase = NULL;
+    int64_t letter;
+    call->wakes_jobs = spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
+                       rebase_letter_make(call, &rebase, err) == 0 &&
+                       store_mail_after(call->store, call->caller.user, api_job_key(call),
+                                        REBASE_LETTER, rebase, "send", text, &letter, err) == 0;
+    free(rebase);
+    return call->wakes_jobs ? route_get_job(call, err) : -1;
 }
 
 int route_cancel(struct api_call *call, struct error *err)

@@ -10,11 +10,12 @@
 #define SELECT_JOBS                                                                                \
     "SELECT key, created, summary, owner, shared, seq, " STATUS ", CASE WHEN " USER_CONTROLS_JOB   \
     " THEN 1 ELSE 0 END FROM jobs WHERE seq > 0 AND "
-#define NEWEST " ORDER BY created DESC, key DESC LIMIT $8"
+#define NEWEST " ORDER BY created DESC, key DESC LIMIT $9"
 #define FILTERED                                                                                   \
     " AND " IS_NO_SUBAGENT                                                                         \
     " AND (created, key) < ($6, $7) AND (CAST($3 AS TEXT) IS NULL OR " STATUS " = $3)"             \
-    " AND (CAST($4 AS TEXT) IS NULL OR project = $4) AND (CAST($5 AS TEXT) IS NULL OR owner = $5)"
+    " AND (CAST($4 AS TEXT) IS NULL OR project = $4) AND (CAST($5 AS TEXT) IS NULL OR owner = $5)" \
+    " AND (CAST($8 AS TEXT) IS NULL OR substr(id, 1, length($8)) = $8)"
 /* One walk along an index for each way of seeing a job, so that no page costs a scan of all. */
 #define PAGE(who, name)                                                                            \
     "SELECT key FROM (SELECT key FROM jobs WHERE " who " AND seq > 0" FILTERED NEWEST ") AS " name
@@ -28,7 +29,7 @@
 #define FEW "2000"
 #define BY_FEW(keys)                                                                               \
     {                                                                                              \
-        "SELECT 1 FROM (" keys ") AS matching WHERE $8 > 0 LIMIT 1 OFFSET " FEW,                   \
+        "SELECT 1 FROM (" keys ") AS matching WHERE $9 > 0 LIMIT 1 OFFSET " FEW,                   \
             SELECT_JOBS "key IN (" keys ") AND " USER_SEES_JOB FILTERED NEWEST                     \
     }
 #define KEYS_WHERE "SELECT key FROM jobs WHERE "
@@ -38,7 +39,8 @@ static const struct {
 } lookups[] = {BY_FEW(KEYS_WHERE "status = $3 UNION ALL " KEYS_WHERE
                                  "$3 = 'running' AND holder IS NOT NULL UNION ALL " KEYS_WHERE
                                  "$3 = 'queued' AND due IS NOT NULL AND holder IS NULL"),
-               BY_FEW(KEYS_WHERE "project = $4"), BY_FEW(KEYS_WHERE "owner = $5")};
+               BY_FEW(KEYS_WHERE "project = $4"), BY_FEW(KEYS_WHERE "owner = $5"),
+               BY_FEW(KEYS_WHERE "id >= $8 AND id <= $8 || '\U0010FFFF'")};
 
 static void read_job(void *jobs, const struct value *row)
 {
@@ -111,12 +113,14 @@ int access_list_jobs(struct store *store, const char *user, const struct job_fil
                      cJSON *jobs, struct error *err)
 {
     static const char walk[] = SELECT_JOBS "key IN (" PAGES ")" NEWEST;
-    const char *given[COUNT(lookups)] = {filter->status, filter->project, filter->owner},
+    const char *given[COUNT(lookups)] = {filter->status, filter->project, filter->owner,
+                                         filter->id_prefix},
                *sql = walk;
     const struct value *values =
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(filter->status), TEXT(filter->project),
                TEXT(filter->owner), REAL(filter->before_key ? filter->before : 1e18),
-               TEXT(filter->before_key ? filter->before_key : ""), INTEGER(filter->most));
+               TEXT(filter->before_key ? filter->before_key : ""), TEXT(filter->id_prefix),
+               INTEGER(filter->most));
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     for (size_t i = 0; sql == walk && i < COUNT(lookups); i++)
         if (given[i] && !database_run(reading, lookups[i].are_many, values, NULL, NULL))

@@ -23,8 +23,8 @@ cJSON *access_find_job(struct store *store, const char *user, const char *id, co
 cJSON *access_get_job(struct store *store, const char *user, const char *key, struct error *err);
 
 struct job_filter {
-    const char *status, *project, *owner; /* NULL: any */
-    double before;                        /* with `before_key`, where the last page ended */
+    const char *status, *project, *owner, *id_prefix; /* NULL: any */
+    double before; /* with `before_key`, where the last page ended */
     const char *before_key;
     int64_t most;
 };

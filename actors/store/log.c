@@ -283,27 +283,48 @@ int store_list_subagents(struct store *store, const char *key, struct list *keys
     return database_end(reading);
 }
 
+static int find_keys(struct store *store, const char *name, struct list *keys, bool *is_exact,
+                     struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    char *past = xformat("%s\xff", name);
+    *is_exact =
+        database_run(reading, "SELECT key FROM jobs WHERE (key = $1 OR id = $1) AND seq > 0",
+                     VALUES(TEXT(name)), read_key, keys);
+    if (!*is_exact && *name)
+        database_run(reading,
+                     "SELECT key FROM jobs WHERE ((key > $1 AND key < $2) OR (id > $1 AND id < $2))"
+                     " AND seq > 0 AND " IS_NO_SUBAGENT " ORDER BY created DESC",
+                     VALUES(TEXT(name), TEXT(past)), read_key, keys);
+    free(past);
+    return database_end(reading);
+}
+
 char *store_find(struct store *store, const char *name, struct error *err)
 {
     struct list keys = {0};
-    struct buf all = {0};
     char *key = NULL;
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, "SELECT key FROM jobs WHERE (key = $1 OR id = $1) AND seq > 0",
-                 VALUES(TEXT(name)), read_key, &keys);
-    list_join(&all, &keys, 8);
-    if (database_end(reading) < 0)
+    bool is_exact;
+    if (find_keys(store, name, &keys, &is_exact, err) < 0)
         key = NULL;
     else if (!keys.count)
         no_such_job(name, err);
     else if (keys.count == 1 || list_has(&keys, name))
         key = xstrdup(keys.count == 1 ? keys.items[0] : name);
     else
-        error_fill(err, ERR_USAGE, "Name one of them in full.",
-                   "several batches have a job \"%s\": %s", name, all.data);
-    buf_release(&all);
+        job_name_is_ambiguous(name, is_exact, &keys, err);
     list_release(&keys);
     return key;
+}
+
+void job_name_is_ambiguous(const char *name, bool is_exact, const struct list *names,
+                           struct error *err)
+{
+    struct buf all = {0};
+    list_join(&all, names, 8);
+    error_fill(err, ERR_AMBIGUOUS, "Name one of them in full.", "several %s \"%.200s\": %s",
+               is_exact ? "batches have a job" : "jobs begin with", name, all.data);
+    buf_release(&all);
 }
 
 int store_remove(struct store *store, const char *user, const char *key, struct error *err)

@@ -140,8 +140,12 @@ int store_list_subagents(struct store *store, const char *key, struct list *keys
 char *store_root_key(const char *key);
 /* One job's summary, or NULL if there is no such job. */
 int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err);
-/* The key of the job that a person means: a key, or an id that only one batch has. */
+/* The key of the job that a person means: a key, an id that only one batch has, or else the start
+ * of either that only one job has. */
 char *store_find(struct store *store, const char *name, struct error *err);
+/* Fills `err`, and lists the candidates. */
+void job_name_is_ambiguous(const char *name, bool is_exact, const struct list *names,
+                           struct error *err);
 /* `user` is for the audit: who asked, or NULL for the operator. */
 int store_remove(struct store *store, const char *user, const char *key, struct error *err);
 
@@ -152,6 +156,11 @@ int store_mail_put(struct store *store, const char *key, const char *type, const
 /* The same from a user, not the operator. A message, a cancel and a resume go in the audit. */
 int store_mail_from(struct store *store, const char *user, const char *key, const char *type,
                     const char *text, int64_t *id, struct error *err);
+/* The same, just after another letter, so that the job sees both or neither. NULL for `first_text`
+ * leaves that one out. */
+int store_mail_after(struct store *store, const char *user, const char *key, const char *first_type,
+                     const char *first_text, const char *type, const char *text, int64_t *id,
+                     struct error *err);
 /* NULL for `key` gives that of every job that this process is running. */
 int store_mail_list(struct store *store, const char *key, cJSON *mail, struct error *err);
 

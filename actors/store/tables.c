@@ -9,12 +9,17 @@ static void read_id(void *id, const struct value *row)
     *(int64_t *)id = row[0].integer;
 }
 
-int store_mail_from(struct store *store, const char *user, const char *key, const char *type,
-                    const char *text, int64_t *id, struct error *err)
+int store_mail_after(struct store *store, const char *user, const char *key, const char *first_type,
+                     const char *first_text, const char *type, const char *text, int64_t *id,
+                     struct error *err)
 {
+    static const char insert[] =
+        "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id";
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    database_run(writing, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id",
-                 VALUES(TEXT(key), TEXT(type), TEXT(text)), read_id, id);
+    if (first_text)
+        database_run(writing, insert, VALUES(TEXT(key), TEXT(first_type), TEXT(first_text)),
+                     read_id, id);
+    database_run(writing, insert, VALUES(TEXT(key), TEXT(type), TEXT(text)), read_id, id);
     char *root = store_root_key(key);
     database_run(writing,
                  "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
@@ -27,6 +32,12 @@ int store_mail_from(struct store *store, const char *user, const char *key, cons
     else if (same(type, "cancel") || same(type, "resume"))
         audit_write(store, writing, key, user, type, NULL);
     return database_end(writing);
+}
+
+int store_mail_from(struct store *store, const char *user, const char *key, const char *type,
+                    const char *text, int64_t *id, struct error *err)
+{
+    return store_mail_after(store, user, key, NULL, NULL, type, text, id, err);
 }
 
 int store_mail_put(struct store *store, const char *key, const char *type, const char *text,

@@ -152,5 +152,8 @@ int remote_attend(struct remote_job *job, int64_t seq, bool is_at_work, const ch
     fetch_files(job, order);
     /* As for a job that ran here, a signal now does no more than end the process. */
     on_stop_signals(SIG_DFL);
-    return foreground_conclude(job->arguments, order, json_string(job->now, "project", NULL));
+    char *project = remote_job_project(job);
+    int code = foreground_conclude(job->arguments, order, project);
+    free(project);
+    return code;
 }

@@ -28,10 +28,27 @@ bool remote_job_is_active(const struct remote_job *job);
 int64_t remote_job_seq(const struct remote_job *job);
 /* The form of result.json. */
 cJSON *remote_job_result(const struct remote_job *job);
-/* Writes the four files that a job leaves, result.json last. */
+/* `rest` is such as "/overlay.zip". */
+int remote_job_download_file(const struct remote_job *job, const char *folder, const char *rest,
+                             struct error *err);
+/* Writes the files that a job leaves, result.json last. */
 int remote_job_download(const struct remote_job *job, const char *folder, struct error *err);
 /* Where they go without --out. */
 char *remote_job_folder(const struct remote_job *job);
+
+/* Keeps a spec's "include" on this machine, for a later upload of the same job's folder. */
+void remote_job_save_include(const struct remote_job *job, const cJSON *include);
+/* NULL if none was kept. */
+cJSON *remote_job_load_include(const struct remote_job *job);
+/* The job's folder, if it was uploaded from this machine. A server's word is not enough. */
+char *remote_job_project(const struct remote_job *job);
+
+/* The whole name of the job that `word` names, or is the unique start of. */
+char *remote_job_find(struct client *client, const char *word, struct error *err);
+/* Sets *name to the user's newest job that is wanted, if there is one. */
+int remote_job_find_newest(struct client *client,
+                           bool (*is_wanted)(const cJSON *job, const void *context),
+                           const void *context, char **name, struct error *err);
 
 /* All of a command whose first word names a job: `act` gives the exit code. */
 int remote_with_job(struct client *client, const struct arguments *arguments,

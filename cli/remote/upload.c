@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "actors/job/base.h"
 #include "base/file.h"
@@ -66,16 +67,33 @@ char *upload_name(const cJSON *spec)
     return xformat("%s%s%s", place_of(spec), ref ? "#" : "", ref ? ref : "");
 }
 
+static char *last_tree_path(const struct client *client, const char *name)
+{
+    struct hash server = hash_of(client->url, strlen(client->url));
+    struct hash project = hash_of(name, strlen(name));
+    char *cache = path_in_home("XDG_CACHE_HOME", ".cache", "reins");
+    char *path =
+        xformat("%s/uploads/%.16s/%s.tree", cache, hash_hex(&server).text, hash_hex(&project).text);
+    free(cache);
+    return path;
+}
+
+bool upload_was_made(struct client *client, const char *name)
+{
+    char *path = last_tree_path(client, name);
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
 static void open_cache(struct upload *u, const char *name)
 {
-    const char *url = u->sender.client->url;
-    struct hash server = hash_of(url, strlen(url)), project = hash_of(name, strlen(name));
     struct error ignored;
     char *cache = path_in_home("XDG_CACHE_HOME", ".cache", "reins");
     u->clones = path_join(cache, "clones");
-    u->memos = xformat("%s/uploads/%.16s", cache, hash_hex(&server).text);
     u->last.blobs = (struct blobs){.get = get_tree, .put = put_tree};
-    u->last.path = xformat("%s/%s.tree", u->memos, hash_hex(&project).text);
+    u->last.path = last_tree_path(u->sender.client, name);
+    u->memos = path_parent(u->last.path);
     folder_make(u->memos, 0700, &ignored);
     file_read_at(AT_FDCWD, u->last.path, 0, GIB, &u->last.bytes);
     list_take(&u->skip, cache);

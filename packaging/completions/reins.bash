@@ -31,7 +31,7 @@ _reins() {
     fi
     compopt -o filenames
     case ${value:-$(sed -n 's/^Usage: .*\[flags\]//p' <<<"$help")} in
-    *FILE* | *ZIP*) _reins_offer -f ;;
+    *FILE* | *ZIP* | *PATH...*) _reins_offer -f ;;
     *DIR*) _reins_offer -d ;;
     esac
 }

@@ -30,7 +30,7 @@ help=(${(f)"$($reins $command --help 2>/dev/null)"})
 
 _reins_action() {
     case $1 in
-    *FILE* | *ZIP*) action=_files ;;
+    *FILE* | *ZIP* | *PATH...*) action=_files ;;
     *DIR*) action='_files -/' ;;
     *) action=' ' ;;
     esac

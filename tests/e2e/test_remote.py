@@ -179,7 +179,8 @@ def test_a_detached_job_is_collected_by_wait(reins, remote):
     assert "All is well." in waiting.finish(0).out
     assert files_of(reins.project) == {"a": b"1\n"}
     (reins.project / "a").write_text("other\n")
-    reins("wait", id, "--apply", cwd=reins.project, code=6)
+    reins("wait", id, "--apply", cwd=reins.project)
+    reins("wait", id, "--apply", "--state", reins.folder / "other", cwd=reins.project, code=6)
     assert reins("export", id, "--out", reins.out, "--json").json == reins.result
     assert sorted(files_of(reins.out)) == FILES
     assert reins("rm", id, "--json").json == {"removed": id}

@@ -95,6 +95,7 @@ def test_words_and_values_are_completed(complete):
     assert complete("reins overlay apply --rev") == "reins overlay apply --reverse "
     assert complete("reins run Task. --appl") == "reins run Task. --apply "
     assert complete("reins overlay diff some.") == "reins overlay diff some.zip "
+    assert complete("reins apply some.") == "reins apply some.zip "
     assert complete("reins run -C som").startswith("reins run -C some\\ folder")
     assert complete("reins run --out=som").startswith("reins run --out=some\\ folder")
     for line in ["reins ls --rev", "reins run --id some.", "reins show some.", "reins nothing"]:

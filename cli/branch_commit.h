@@ -1,0 +1,31 @@
+/* Commits an overlay with the user's own git, so that their identity, line endings and filters
+ * apply. It uses an index and a work tree of its own, and changes no ref. */
+#pragma once
+#include "overlay/overlay.h"
+#include "overlay/pool.h"
+
+struct new_commit {
+    char *top, *id;
+};
+
+struct committing {
+    struct pool *pool;
+    const char *message, *scratch; /* the second is an empty folder */
+    const char *top;               /* of the outermost repository */
+    /* Whether the parent is the job's base commit. If so, what differs from it in the job's base
+     * was uncommitted work, and is no conflict. */
+    bool is_on_base;
+    /* Out. */
+    struct list uncommitted;    /* files whose uncommitted work got a commit before the job's */
+    struct new_commit *commits; /* of each submodule that changed, and last of `top` */
+    size_t count, repositories;
+};
+
+/* The overlay's paths start at the top. `parent` is NULL in a repository without commits. */
+int branch_commit(struct committing *c, const char *parent, const struct overlay *overlay,
+                  struct error *err);
+void committing_release(struct committing *c);
+
+/* Runs git in `folder` with the user's settings. Returns its output less the last newline, or
+ * NULL. The arguments end with NULL. */
+__attribute__((sentinel)) char *branch_git(const char *folder, struct error *err, ...);

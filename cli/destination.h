@@ -1,0 +1,24 @@
+/* Which folder of this machine a job's changes belong in. Paths that are returned are real. */
+#pragma once
+#include "cli/command.h"
+
+struct job_origin {
+    const char *prefix;  /* the overlay's, or NULL */
+    const char *project; /* the job's folder, if it is known to be on this machine; or NULL */
+    /* Also use `project` from an unrelated folder, in place of the current one. */
+    bool prefers_project;
+};
+
+/* -C, else the top of the current folder's repository, else the current folder. It may run git. */
+char *destination_widest(const struct arguments *arguments, struct error *err);
+/* -C, else the folder at `prefix` in `widest`. Without a prefix, the current folder. */
+char *destination_of_zip(const struct arguments *arguments, const char *widest, const char *prefix,
+                         struct error *err);
+/* The same, unless the current folder belongs to the job's own project. */
+char *destination_of_job(const struct arguments *arguments, const struct job_origin *origin,
+                         struct error *err);
+/* Whether a job on `project` is one of this project's: of -C, else of the current folder's
+ * repository, else of a folder that holds the current one. */
+bool destination_has_project(const struct arguments *arguments, const char *project);
+/* The folder in a job's "project", less any "#REF"; NULL if this machine has no such folder. */
+char *destination_project_folder(const char *project);

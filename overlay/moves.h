@@ -1,0 +1,9 @@
+/* An overlay has only git's modes, and shows a move as a deletion and an addition. This finds the
+ * moves, so that a private file stays private under its new name. */
+#pragma once
+#include "overlay/journal.h"
+#include "overlay/overlay.h"
+
+/* Gives each step that writes a moved file the permissions that the file has now. */
+void moves_keep_permissions(struct journal *journal, int root, const struct overlay *overlay,
+                            struct blobs *blobs);

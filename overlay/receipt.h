@@ -1,0 +1,33 @@
+/* A receipt records what of one job's overlay was applied to one folder. It is itself an overlay,
+ * kept as a zip in RECEIPTS_FOLDER/HASH-OF-THE-FOLDER/ in the state folder. */
+#pragma once
+#include "overlay/overlay.h"
+#include "overlay/pool.h"
+
+#define RECEIPTS_FOLDER "applied"
+
+struct receipt {
+    /* Each path as the job had it when it was last applied. Its rounds end with the last applied.
+     */
+    struct overlay applied;
+    struct tree *reverted; /* paths that the user had reverted by the last apply */
+    bool is_partial;       /* some paths of that round were not applied */
+    char *job;             /* NULL if only a zip was given */
+    char *file;
+};
+
+/* Where the receipts of a folder are kept. `folder` is a real path. */
+char *receipts_of(const char *state, const char *folder);
+
+/* Loads the receipt of any round of the job that made `overlay`, or leaves an empty one. `job` may
+ * be NULL. The contents go to `pool`. */
+void receipt_find(struct receipt *receipt, const char *receipts, const struct overlay *overlay,
+                  const char *job, struct pool *pool);
+bool receipt_same(const struct receipt *a, const struct receipt *b);
+/* Writes a receipt that counts only after receipts_settle. */
+int receipt_prepare(const struct receipt *receipt, struct blobs *blobs, struct error *err);
+/* Puts the prepared receipt in force, or discards it. */
+void receipts_settle(const char *receipts, bool is_applied);
+/* Removes the receipts that no apply has changed for `age_s`. */
+void receipts_expire(const char *state, double age_s);
+void receipt_release(struct receipt *receipt);

@@ -1,0 +1,227 @@
+#include "overlay/round.h"
+
+#include "overlay/merge.h"
+#include "overlay/place.h"
+
+static void add_all(struct tree_builder *builder, const struct tree *tree)
+{
+    for (size_t i = 0; i < tree_count(tree); i++)
+        tree_add(builder, tree->entries[i].path, &tree->entries[i]);
+}
+
+/* Below 0 if the overlay is of an earlier round than the receipt, and 0 if of the same. */
+static long rounds_ahead(const struct round *round)
+{
+    return (long)round->overlay->rounds.count + 1 - (long)round->receipt.applied.rounds.count;
+}
+
+/* Reversing takes out what was applied, or else what the overlay says. */
+static void find_applied(struct round *round)
+{
+    const struct overlay *overlay = round->overlay, *recorded = &round->receipt.applied;
+    bool reverses = round->options->reverse;
+    struct tree_builder builder = {0};
+    add_all(&builder, recorded->before);
+    add_all(&builder, overlay->before);
+    round->applied.base = tree_build(&builder);
+    if (reverses)
+        add_all(&builder, overlay->after);
+    if (!reverses || rounds_ahead(round) >= 0)
+        add_all(&builder, recorded->after);
+    round->applied.changes = tree_build(&builder);
+}
+
+/* A path that the overlay no longer changes goes back to the base. */
+static void find_wanted(struct round *round)
+{
+    const struct view *applied = &round->applied;
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(applied->changes); i++) {
+        const char *path = applied->changes->entries[i].path;
+        tree_add(&builder, path, tree_find(applied->base, path));
+    }
+    if (!round->options->reverse)
+        add_all(&builder, round->overlay->after);
+    round->wanted = tree_build(&builder);
+}
+
+/* Whether making the change from `old` to `new` would leave the file as it is. Returns 1, 0 or -1.
+ */
+static int has_change(const struct round *round, const char *path, const struct entry *old,
+                      const struct entry *new, struct error *err)
+{
+    struct blobs *blobs = &round->pool->blobs;
+    struct place place;
+    struct entry result;
+    if (place_read(round->root, path, (const struct entry *[]){old, new}, blobs, &place, err) < 0)
+        return -1;
+    int outcome = merge_entry(blobs, old, &place.file, new, &result, err);
+    return outcome < 0 ? -1 : outcome == 0 && entry_same(&result, &place.file);
+}
+
+/* With `again`, it is enough that a part of the change is gone. */
+static int is_reverted(const struct round *round, const struct entry *change, struct error *err)
+{
+    const struct entry *base = tree_find(round->applied.base, change->path);
+    if (!round->options->again)
+        return has_change(round, change->path, change, base, err);
+    int found = has_change(round, change->path, base, change, err);
+    return found < 0 ? -1 : !found;
+}
+
+static int find_reverted(struct round *round, struct error *err)
+{
+    struct tree_builder builder = {0};
+    int found = 0;
+    for (size_t i = 0; found >= 0 && i < tree_count(round->applied.changes); i++) {
+        const struct entry *change = &round->applied.changes->entries[i];
+        found = tree_find(round->chosen, change->path) ? is_reverted(round, change, err) : 0;
+        if (found > 0)
+            tree_add(&builder, change->path, NULL);
+    }
+    round->reverted = tree_build(&builder);
+    return found < 0 ? -1 : 0;
+}
+
+/* Tells an undo of the whole apply from the revert of single files. `git checkout .` and `git
+ * stash` leave added files, so those need not be gone. With a new round, one reverted file beside
+ * them is too little to go by. */
+static bool is_undone(const struct round *round)
+{
+    size_t edited = 0, added_left = 0;
+    bool is_news = false;
+    for (size_t i = 0; i < tree_count(round->applied.changes); i++) {
+        const char *path = round->applied.changes->entries[i].path;
+        bool in_base = tree_find(round->applied.base, path);
+        if (!tree_find(round->chosen, path))
+            continue;
+        if (tree_find(round->reverted, path)) {
+            edited += in_base;
+            is_news |= !tree_find(round->receipt.reverted, path);
+        } else if (in_base) {
+            return false;
+        } else {
+            added_left++;
+        }
+    }
+    if (!added_left)
+        return is_news || (round->options->paths && round->options->paths->words.count);
+    return is_news && edited > (rounds_ahead(round) > 0 ? 1 : 0);
+}
+
+/* Those of `tree`'s entries whose path is, or is not, in `other`. */
+static struct tree *filter(const struct tree *tree, const struct tree *other, bool is_in)
+{
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(tree); i++)
+        if ((tree_find(other, tree->entries[i].path) != NULL) == is_in)
+            tree_add(&builder, tree->entries[i].path, &tree->entries[i]);
+    return tree_build(&builder);
+}
+
+/* An earlier round has nothing to add, but for paths that were never applied. */
+static void keep_later_round(struct round *round)
+{
+    round->report->is_superseded = true;
+    tree_set(&round->chosen, round->receipt.is_partial
+                                 ? filter(round->chosen, round->applied.changes, false)
+                                 : NULL);
+}
+
+static int review(struct round *round, struct error *err)
+{
+    if (find_reverted(round, err) < 0)
+        return -1;
+    if (round->options->again || is_undone(round)) {
+        tree_set(&round->applied.changes, filter(round->applied.changes, round->reverted, false));
+        tree_set(&round->reverted, NULL);
+    } else if (rounds_ahead(round) < 0 && round->applied.changes) {
+        keep_later_round(round);
+    }
+    return 0;
+}
+
+static void find_work(struct round *round)
+{
+    struct tree_builder before = {0}, after = {0};
+    for (size_t i = 0; i < tree_count(round->wanted); i++) {
+        const struct entry *wanted = &round->wanted->entries[i];
+        const struct entry *old = view_find(&round->applied, wanted->path);
+        if (entry_same(old, wanted))
+            continue;
+        tree_add(&after, wanted->path, wanted);
+        if (old)
+            tree_add(&before, old->path, old);
+    }
+    round->work = (struct overlay){.before = tree_build(&before),
+                                   .after = tree_build(&after),
+                                   .plain = round->overlay->plain,
+                                   .keeps_modes = round->overlay->keeps_modes};
+}
+
+int round_open(struct round *round, struct error *err)
+{
+    const struct apply_options *options = round->options;
+    if (options->receipts && !round->overlay->plain)
+        receipt_find(&round->receipt, options->receipts, round->overlay, options->job, round->pool);
+    find_applied(round);
+    find_wanted(round);
+    round->chosen = tree_retain(round->wanted);
+    if ((options->paths &&
+         pathspec_select(options->paths, round->wanted, &round->chosen, err) < 0) ||
+        (!options->reverse && review(round, err) < 0))
+        return -1;
+    find_work(round);
+    return 0;
+}
+
+static struct tree *still_reverted(const struct round *round)
+{
+    struct tree_builder builder = {0};
+    struct tree *unseen = filter(round->receipt.reverted, round->chosen, false);
+    struct tree *untouched = filter(round->reverted, round->work.after, false);
+    add_all(&builder, unseen);
+    add_all(&builder, untouched);
+    tree_drop(unseen);
+    tree_drop(untouched);
+    return tree_build(&builder);
+}
+
+struct receipt round_receipt(const struct round *round, const struct map *skipped)
+{
+    const struct receipt *old = &round->receipt;
+    struct receipt new = {.reverted = still_reverted(round),
+                          .job = xstrdup(old->job ? old->job : round->options->job),
+                          .file = xstrdup(old->file)};
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(round->work.after); i++) {
+        const struct entry *change = &round->work.after->entries[i];
+        if (tree_find(round->chosen, change->path) && !map_get(skipped, change->path))
+            tree_add(&builder, change->path, change);
+        else
+            new.is_partial = true;
+    }
+    struct tree *taken = tree_build(&builder);
+    struct view applied = view_copy(&round->applied);
+    view_apply(&applied, taken);
+    new.applied = overlay_of_view(&applied, NULL);
+    if (round->report->is_superseded) {
+        new.is_partial = old->is_partial;
+        list_extend(&new.applied.rounds, &old->applied.rounds);
+    } else {
+        new.applied.rounds = overlay_history(round->overlay);
+    }
+    view_release(&applied);
+    tree_drop(taken);
+    return new;
+}
+
+void round_release(struct round *round)
+{
+    receipt_release(&round->receipt);
+    view_release(&round->applied);
+    tree_drop(round->wanted);
+    tree_drop(round->chosen);
+    tree_drop(round->reverted);
+    overlay_release(&round->work);
+}
