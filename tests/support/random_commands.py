@@ -127,10 +127,13 @@ class Commands:
         return self.dice.choice([f"sed -i 1d {path}", f"sed -i '$d' {path}", f"rm {path}"])
 
     def exclude(self):
-        # With -C on a subfolder, an anchor would mean another folder in the sandbox.
-        rules = [r for r in FLOATING_RULES if r[0] != "!"] if self.form.subfolder_alone else RULES
-        rule = quote(self.dice.choice(rules))
-        return f"printf '%s\\n' {rule} >> \"$(git rev-parse --git-path info/exclude)\""
+        path = '"$(git rev-parse --git-path info/exclude)"'
+        if self.form.subfolder_alone:
+            # In the sandbox this file belongs to the subfolder, and has the rules from above too.
+            rules = [rule for rule in FLOATING_RULES if not rule.startswith("!")]
+            return f"printf '%s\\n' {quote(self.dice.choice(rules))} >> {path}"
+        operator = self.dice.choice([">", ">>", ">>"])
+        return f"printf '%s\\n' {quote(self.dice.choice(RULES))} {operator} {path}"
 
     def git_add(self):
         return "git add " + self.dice.choice(["-A", "-u", quote(self.old_path())])
