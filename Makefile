@@ -182,5 +182,6 @@ format: packages-lint
 	.ci/lint --fix
 
 include packaging/packaging.mk
+include tests/toolchains/toolchains.mk
 
 -include $(wildcard $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(CLI_SOURCES) $(wildcard tests/*/*.c)))
