@@ -10,7 +10,7 @@ def publish_wheel(user):
     files = {
         "tiny/__init__.py": "answer = 42\n",
         "tiny-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n",
-        "tiny-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "tiny-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
     }
     files["tiny-1.0.dist-info/RECORD"] = "".join(f"{name},,\n" for name in files)
     user.publish({WHEEL: zip_of(files)})
