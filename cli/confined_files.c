@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "cli/confinement.h"
 #include "overlay/checkout.h"
+#include "vm/drivers/user_paths.h"
 
 #define SETTINGS_MOST MIB
 #define INCLUDES_MOST 10
@@ -326,6 +327,7 @@ void files_add_system(struct needed_files *files)
         if (getenv(variables[i]))
             list_add(&files->readable, getenv(variables[i]));
     add_environments(files);
+    list_take(&files->readable, user_go_settings());
 }
 
 void files_release(struct needed_files *files)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.files import Program, commit_all, files_of, put_files
+from tests.support.files import Link, Program, commit_all, files_of, put_files
 from tests.support.model import bash
 
 PACKAGES = {"a/lib/deep/index.js": "old\n", "b/index.js": "b\n", ".bin/tool": Program(b"echo tool")}
@@ -233,3 +233,46 @@ def test_a_large_file_inside_the_project_is_mounted_read_only(anyone):
     os.truncate(large, 2**30)
     (seen,) = anyone.run(bash("head -c5 model.bin; echo x > model.bin"), flags=["--mount", large])
     assert seen.startswith("start") and "Read-only" in seen
+
+
+@pytest.mark.parametrize("rules", ["", "data\n"], ids=["tracked", "ignored"])
+def test_a_mounted_link_inside_the_project_leads_to_its_folder(anyone, rules):
+    outside = put_files(anyone.folder / "outside", {"rows": "rows\n"})
+    anyone.files({".gitignore": rules, "data": Link(str(outside))})
+    commit_all(anyone.project)
+    assert anyone.run(bash("cat data/rows"), flags=["--mount", anyone.project / "data"]) == [
+        "rows\n"
+    ]
+    assert anyone.result["changed"] == []
+
+
+def test_a_project_at_a_ref_keeps_its_environments(anyone):
+    anyone.files({".gitignore": ".venv\nconda\n"})
+    commit_all(anyone.project)
+    anyone.files({".venv/pyvenv.cfg": "", ".venv/bin/one": Program(b"echo 1")})
+    anyone.files({"conda/conda-meta/history": "", "conda/bin/two": Program(b"echo 2")})
+    assert anyone.run(bash("one; two"), flags=["--ref", "HEAD"]) == ["1\n2\n"]
+
+
+def test_installations_and_settings_that_variables_name(anyone):
+    home = put_files(
+        anyone.home,
+        {
+            "jdk/bin/java": Program(b"echo java"),
+            "jdk/lib/modules": "",
+            "jdk/conf/settings.xml": "<password/>",
+            ".nvm/nvm.sh": "nvm() { echo nvm; }",
+            ".config/go/env": f"GOPATH={anyone.home}/code\nGOFLAGS=-mod=mod\nGOPROXY=private\n",
+            "code/bin/linter": Program(b"echo linter"),
+            "code/pkg/mod/a": "module\n",
+        },
+    )
+    anyone.env.update(JAVA_HOME=f"{home}/jdk", NVM_DIR=f"{home}/.nvm")
+    anyone.env["PATH"] += f":{home}/code/bin"
+    anyone.config["vms"] = {"box": {"shell_init": ". $NVM_DIR/nvm.sh"}}
+    results = run_ok(
+        anyone,
+        "$JAVA_HOME/bin/java; cat $JAVA_HOME/conf/settings.xml",
+        "nvm; linter; cat ~/go/pkg/mod/a; echo $GOFLAGS $GOPROXY",
+    )
+    assert results == ["java\n<settings/>\n", "nvm\nlinter\nmodule\n-mod=mod\n"]

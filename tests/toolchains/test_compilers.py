@@ -51,10 +51,10 @@ def test_c_and_cpp_build_with_cmake_and_hit_the_users_ccache(user):
     cmake = "cmake_minimum_required(VERSION 3.10)\nproject(app CXX)\nadd_executable(app main.cc)\n"
     main = '#include <cstdio>\nint main() { std::puts("42"); }\n'
     user.reins.files({"CMakeLists.txt": cmake, "main.cc": main, "a.c": "int a = 1;\n"})
-    compile = "ccache gcc -c a.c -o /dev/null"
-    user.shell(f"LANG=C.UTF-8 {compile}")  # as in the box; it is part of the key
-    misses, built = user.job(
-        f"{compile}; ccache --print-stats | grep ^cache_miss",
+    user.shell("LANG=C.UTF-8 ccache gcc -c a.c -o ../a.o")  # as in the box; it is part of the key
+    counted, built = user.job(
+        "ccache gcc -c a.c -o /tmp/a.o; ccache --print-stats",
         "cmake -B /tmp/build >/dev/null; make -sC /tmp/build >/dev/null; /tmp/build/app",
     )
-    assert misses.split() == ["cache_miss", "1"] and built == "42\n"
+    counts = {name: int(count) for name, count in map(str.split, counted.splitlines())}
+    assert counts["direct_cache_hit"] + counts["preprocessed_cache_hit"] == 1 and built == "42\n"

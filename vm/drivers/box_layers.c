@@ -56,12 +56,24 @@ static char *path_in_project(const char *mount, const char *project)
     char *parent = path_parent(mount), *real_parent = realpath(parent, NULL);
     char *real_project = realpath(project, NULL), *path = NULL;
     const char *rest = real_parent && real_project ? path_inside(real_parent, real_project) : NULL;
-    if (rest && !path_problem(path_name(mount)) && access(mount, F_OK) == 0)
+    if (rest && access(mount, F_OK) == 0)
         path = path_join(rest, path_name(mount));
+    if (path && path_problem(path))
+        string_set(&path, NULL);
     free(parent);
     free(real_parent);
     free(real_project);
     return path;
+}
+
+/* If the link is a tracked one, it will take the layer's place, and must then lead somewhere. */
+static void add_link_target(struct layers *layers, const char *mount, const char *project)
+{
+    char *real = realpath(mount, NULL), *inside = real ? path_in_project(real, project) : NULL;
+    if (real && !inside && layers_path_is_free(real))
+        list_add(&layers->mounts, real);
+    free(inside);
+    free(real);
 }
 
 /* The workspace covers the project's path, so a mount there has to be part of the workspace. */
@@ -75,10 +87,12 @@ static void add_mounts(struct layers *layers, const struct vm_spec *spec)
         while (strlen(mount) > 1 && ends_with(mount, "/"))
             mount[strlen(mount) - 1] = '\0';
         char *path = spec->personal && spec->project ? path_in_project(mount, spec->project) : NULL;
-        if (path)
+        if (path) {
             add_in_workspace(layers, BOX_LAYER_MOUNT, mount, path);
-        else
+            add_link_target(layers, mount, spec->project);
+        } else {
             list_add(&layers->mounts, mount);
+        }
         free(path);
     }
     list_release(&mounts);
@@ -176,7 +190,7 @@ static bool add_cache(struct layers *layers, const struct vm_spec *spec,
     struct layer *layer = add(layers, cache->is_optional ? BOX_LAYER_OPTIONAL : BOX_LAYER_PACKAGES,
                               source, BOX_HOME, "home", cache->place);
     if (layers_path_is_free(source) && !path_inside(source, BOX_HOME) &&
-        !(spec->project && path_inside(source, spec->project)))
+        !path_inside(source, "/usr") && !(spec->project && path_inside(source, spec->project)))
         layer->alias = xstrdup(source);
     box_toolchain_words(&names, cache->named_in);
     for (size_t i = 0; i < names.count; i++)

@@ -178,8 +178,10 @@ static void show_interpreter(struct search *s, const char *environment)
 
 static void pass_variable(struct search *s, const char *name)
 {
-    if (getenv(name))
-        list_take(&s->found->variables, xformat("%s=%s", name, getenv(name)));
+    char *value = user_variable(name);
+    if (value)
+        list_take(&s->found->variables, xformat("%s=%s", name, value));
+    free(value);
 }
 
 static void show_home(struct search *s, const char *variable)

@@ -1,7 +1,9 @@
 #include "vm/drivers/user_paths.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/path.h"
 
 char *user_home(void)
@@ -9,6 +11,29 @@ char *user_home(void)
     const char *home = getenv("HOME");
     char *real = realpath(home ? home : "/root", NULL);
     return real ? real : xstrdup("/nonexistent");
+}
+
+char *user_go_settings(void)
+{
+    const char *named = getenv("GOENV");
+    return named && *named ? xstrdup(named) : path_in_home("XDG_CONFIG_HOME", ".config", "go/env");
+}
+
+char *user_variable(const char *name)
+{
+    const char *set = getenv(name);
+    if (set || (!starts_with(name, "GO") && !starts_with(name, "CGO_")))
+        return xstrdup(set);
+    struct buf settings = {0};
+    char *file = user_go_settings(), *start = xformat("\n%s=", name);
+    buf_putc(&settings, '\n');
+    file_read_at(AT_FDCWD, file, O_NONBLOCK, 64 * KIB, &settings);
+    const char *line = strstr(settings.data, start);
+    char *value = line ? xmemdup(line + strlen(start), strcspn(line + strlen(start), "\n")) : NULL;
+    free(start);
+    free(file);
+    buf_release(&settings);
+    return value;
 }
 
 /* Takes `path`. ".." is lexical, since the name before it may be a file's. */
@@ -32,14 +57,16 @@ static char *expand(const char *location, const char *option)
 {
     const char *rest = location + strcspn(location, "/");
     char *name = *location == '~' ? xstrdup("HOME") : xmemdup(location + 1, rest - location - 1);
-    const char *value = getenv(name);
-    free(name);
+    char *whole = user_variable(name), *path = NULL;
+    const char *value = whole;
     if (value && option && (value = strstr(value, option)))
         value += strlen(option);
-    if (!value || *value != '/')
-        return NULL;
     /* GOPATH and CONDA_PKGS_DIRS are lists, whose first entry holds the cache. */
-    return append(xmemdup(value, strcspn(value, option ? " " : ":,")), rest);
+    if (value && *value == '/')
+        path = append(xmemdup(value, strcspn(value, option ? " " : ":,")), rest);
+    free(whole);
+    free(name);
+    return path;
 }
 
 char *user_location(const char *location)

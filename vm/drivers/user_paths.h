@@ -4,6 +4,10 @@
 
 /* With links resolved. */
 char *user_home(void);
+/* The file that `go env -w` writes. */
+char *user_go_settings(void);
+/* From the environment, or one of Go's from that file. NULL if it is not set. */
+char *user_variable(const char *name);
 /* NULL if its variable is not set to an absolute path. */
 char *user_location(const char *location);
 /* NULL if the user has no such cache. */
