@@ -65,3 +65,9 @@ char *error_text(const struct error *err)
                                                        : ". ";
     return xformat("%s%s%s", err->cause, between, err->remedy);
 }
+
+bool error_text_is_full_disk(const char *text)
+{
+    return strcasestr(text, "No space left on device") || strcasestr(text, "Disk quota exceeded") ||
+           strstr(text, "Out of diskspace");
+}

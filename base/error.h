@@ -36,3 +36,5 @@ PRINTF(2) void error_context(struct error *err, const char *format, ...);
 PRINTF(2) void error_remedy(struct error *err, const char *format, ...);
 /* Cause and remedy as one owned string. */
 char *error_text(const struct error *err);
+/* For another program's message, which has no errno. */
+bool error_text_is_full_disk(const char *text);

@@ -193,7 +193,6 @@ static void add_repository(struct needed_files *files, const char *top)
     for (size_t i = 0; i < borrowed.count; i++)
         if (has(borrowed.items[i], "pack"))
             list_add_once(&files->readable, borrowed.items[i]);
-    add_users_git_settings(files, top);
     list_release(&folders);
     list_release(&borrowed);
 }
@@ -223,6 +222,7 @@ void files_add_project(struct needed_files *files, const char *folder)
     if (project && map_add(&files->projects, project)) {
         list_add(&files->readable, project);
         top = checkout_find_top(project);
+        add_users_git_settings(files, top ? top : project);
     }
     if (top) {
         add_files_above(files, project, top);

@@ -329,6 +329,20 @@ int checkout_read(struct checkout *checkout, const char *top, const char *folder
     return read ? 0 : explain_failure(top, err);
 }
 
+void checkout_read_without_repository(struct checkout *checkout, const char *folder)
+{
+    struct git git = {.folder = folder, .personal = true, .offline = true};
+    struct error no_git;
+    char *initial_branch = NULL;
+    *checkout = (struct checkout){
+        .top = xstrdup(folder), .prefix = xstrdup(""), .repository = cJSON_CreateObject()};
+    checkout_read_settings(checkout, &git, &(struct rule_paths){0}, &initial_branch, &no_git);
+    list_release(&checkout->filters);
+    string_set(&checkout->top, NULL);
+    string_set(&checkout->prefix, NULL);
+    free(initial_branch);
+}
+
 void checkout_release(struct checkout *checkout)
 {
     free(checkout->top);

@@ -33,5 +33,7 @@ char *checkout_default_project(const char *folder);
 /* Blocks. With `with_refs`, "refs" gets the default branch. */
 int checkout_read(struct checkout *checkout, const char *top, const char *folder, bool with_refs,
                   const atomic_bool *cancelled, struct error *err);
+/* For a folder that is in no repository: only the user's global rules, as after `git init`. */
+void checkout_read_without_repository(struct checkout *checkout, const char *folder);
 enum listed_kind checkout_kind(const struct checkout *checkout, const char *path);
 void checkout_release(struct checkout *checkout);

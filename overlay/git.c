@@ -106,12 +106,6 @@ bool git_is_sha256(const char *id)
     return git_is_object_id(id) && strlen(id) == 64;
 }
 
-static bool reports_full_disk(const char *errors)
-{
-    return strstr(errors, "No space left on device") || strstr(errors, "Disk quota exceeded") ||
-           strstr(errors, "Out of diskspace");
-}
-
 /* In quotes, since a colon would split the path. */
 static char *alternates_variable(const char *repository)
 {
@@ -163,7 +157,7 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
                           .output_fd = git->output_fd};
     int result = spawn_and_wait(
         &(struct spawn){.argv = &argv, .env = &env, .inherit_env = git->personal}, &io, err);
-    if (result < 0 && err->kind == ERR_FAILED && reports_full_disk(buf_text(&io.errors)))
+    if (result < 0 && err->kind == ERR_FAILED && error_text_is_full_disk(buf_text(&io.errors)))
         error_fill(err, ERR_UNAVAILABLE, "Make room on the disk, then try again.", "%s",
                    err->cause);
     if (output) {

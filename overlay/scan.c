@@ -171,7 +171,7 @@ static void describe_repository(struct walk *w, struct scope *scope)
     }
 }
 
-/* Takes ownership of the checkout, which is zeroed for a folder that is in no repository. */
+/* Takes ownership of the checkout, which has no `top` for a folder that is in no repository. */
 static int walk_scope(struct walk *w, struct checkout *checkout, int fd)
 {
     struct scope scope = {.checkout = *checkout,
@@ -403,6 +403,8 @@ static int walk_project(struct walk *w, int fd)
     char *top = checkout_find_top(request->folder);
     int result =
         top ? checkout_read(&checkout, top, request->folder, true, request->cancelled, w->err) : 0;
+    if (!top)
+        checkout_read_without_repository(&checkout, request->folder);
     free(top);
     if (result < 0) {
         checkout_release(&checkout);

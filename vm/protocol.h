@@ -107,6 +107,9 @@ enum left_out_reason {
     LEFT_OUT_UNREADABLE = 'u',
     LEFT_OUT_PATH_TOO_LONG = 'p',
     LEFT_OUT_NOT_WORK = 'n', /* a virtual environment, or a further git worktree */
+    /* The server finds these. */
+    LEFT_OUT_UNTRACKED = 't',
+    LEFT_OUT_RESERVED = 'r',
 };
 
 enum file_flags {

@@ -249,10 +249,20 @@ static void tell_of_loss(struct buf *text, bool is_kept)
                is_kept ? "" : ", installed packages, and all outside the workspace");
 }
 
-static void name_dropped(struct buf *text, const cJSON *result)
+/* Names the changes of this call that will not be delivered as the model left them. */
+static void name_dropped(const struct job_state *state, const cJSON *result,
+                         const struct tree *changes, struct buf *text)
 {
     struct list entries = {0};
     json_strings(json_get(result, "dropped"), &entries);
+    for (size_t i = 0; i < entries.count; i++)
+        if (*entries.items[i] == LEFT_OUT_IGNORED &&
+            tree_find(state->view.base, entries.items[i] + 1))
+            *entries.items[i] = LEFT_OUT_UNTRACKED;
+    for (size_t i = 0; i < tree_count(changes) && entries.count < LEFT_OUT_MOST; i++)
+        if (overlay_reserves(changes->entries[i].path) &&
+            !tree_find(state->view.changes, changes->entries[i].path))
+            list_take(&entries, xformat("%c%s", LEFT_OUT_RESERVED, changes->entries[i].path));
     dropped_describe(text, &entries, "[", "]");
     list_release(&entries);
 }
@@ -267,7 +277,7 @@ static void record_success(struct job *job, const cJSON *call, struct tool_call 
     job_admit_changes(job, done->changes, result, &done->text);
     if (json_get(result, "changes") && !job->log_trouble)
         satchel_hand_to(&done->satchel, &job->pending);
-    name_dropped(&done->text, result);
+    name_dropped(&job->state, result, done->changes, &done->text);
     bool is_fresh = trace && !same(trace->lease, json_string(report, "lease", ""));
     if (is_fresh || (trace && trace->is_news))
         tell_of_loss(&done->text, is_fresh && same(trace->name, json_string(report, "name", "")));

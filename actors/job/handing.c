@@ -13,6 +13,8 @@ void handing_down_free(struct handing_down *down)
     cJSON_Delete(down->question);
     view_release(&down->view);
     view_release(&down->began);
+    cJSON_Delete(down->saved);
+    list_release(&down->left_out);
     tree_drop(down->flagged);
     free(down->follow_up);
     free(down->briefing);
@@ -86,6 +88,8 @@ void job_hand_back(struct job *job)
     down->flagged = tree_retain(state->flagged);
     down->view = view_copy(&state->view);
     down->began = view_copy(&(struct view){state->view.base, state->handed});
+    down->saved = saved_work_for_parent(&state->saved_work);
+    list_extend(&down->left_out, &state->left_out);
     down->usage = state->usage_since_handed;
     down->text = xstrdup(state->answer);
     down->question = result_question(state);

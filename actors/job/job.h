@@ -32,6 +32,8 @@ struct handing_down {
     bool has_begun; /* false if it was cancelled before it got this work */
     struct view began;
     struct tree *flagged; /* its files in which a secret was found */
+    cJSON *saved;         /* a "saved" event for what it left outside its files, or NULL */
+    struct list left_out;
     struct usage usage;
     char *text;
     cJSON *question;

@@ -58,11 +58,40 @@ bool job_search_vm_for_work(struct job *job, const char *entry)
     return true;
 }
 
-static void add_finding(cJSON *event, char *line, const struct tree *patches)
+static bool base_has_content(const struct tree *base, const struct entry *file)
+{
+    for (size_t i = 0; i < tree_count(base); i++)
+        if (hash_equal(&base->entries[i].hash, &file->hash))
+            return true;
+    return false;
+}
+
+/* An LFS pointer or encrypted text must not replace the user's data. The base's own content may
+ * be such already, and may have been moved. */
+static void take_out_stored_form(struct job *job, const char *path)
+{
+    const struct view *view = &job->state.view;
+    const struct entry *change = tree_find(view->changes, path);
+    struct tree_builder reverted = {0};
+    if (!entry_exists(change) || base_has_content(view->base, change))
+        return;
+    tree_add(&reverted, path, tree_find(view->base, path));
+    struct tree *changes = tree_build(&reverted);
+    cJSON *event = saved_event_new(path);
+    saved_event_add(event, SAVED_STORED_FORM, path, NULL);
+    json_set(event, "changes", tree_to_json(changes));
+    job_record(job, "saved", event);
+    tree_drop(changes);
+}
+
+static void add_finding(struct job *job, cJSON *event, char *line, const struct tree *patches)
 {
     enum saved_kind kind = saved_kind_parse(strsep(&line, "\t"));
     const char *name = strsep(&line, "\t");
-    if (line && (kind == SAVED_GIT_WORK || kind == SAVED_IGNORED || kind == SAVED_UNDONE))
+    if (line && kind == SAVED_STORED_FORM)
+        take_out_stored_form(job, line);
+    else if (line && (kind == SAVED_GIT_WORK || kind == SAVED_IGNORED || kind == SAVED_UNDONE) &&
+             cJSON_GetArraySize(json_get(event, "items")) < MAX_FINDINGS)
         saved_event_add(event, kind, line, tree_find(patches, name));
 }
 
@@ -75,9 +104,9 @@ void job_record_found_work(struct job *job, const char *entry, const struct vm_c
     }
     cJSON *event = saved_event_new(json_string(call->report, "lease", ""));
     list_split(&lines, buf_text(&call->head), '\n');
-    for (size_t i = 0; i < MIN(lines.count, MAX_FINDINGS); i++)
-        add_finding(event, lines.items[i], call->changes);
-    if (lines.count || job->state.saved_work.count)
+    for (size_t i = 0; i < lines.count; i++)
+        add_finding(job, event, lines.items[i], call->changes);
+    if (json_get(event, "items")->child || job->state.saved_work.count)
         job_record(job, "saved", event);
     else
         cJSON_Delete(event);
@@ -118,9 +147,17 @@ static void describe_git_work(struct buf *text, const struct saved_work *work)
 {
     for (size_t i = 0; i < work->count; i++) {
         const struct saved_item *item = &work->items[i];
-        if (item->kind == SAVED_GIT_WORK && !item->is_from_earlier_round)
+        /* One with no source is a subagent's, which its call's result has named. */
+        if (item->is_from_earlier_round || !item->source)
+            continue;
+        if (item->kind == SAVED_GIT_WORK)
             buf_printf(text, "- The workspace's files lack the changes in %s.\n", item->what);
-        else if (item->kind == SAVED_UNDONE && !item->is_from_earlier_round)
+        else if (item->kind == SAVED_STORED_FORM)
+            buf_printf(text,
+                       "- %s was a version that this machine has only as git stores it (an LFS "
+                       "pointer, or filtered), and is now as you found it.\n",
+                       item->what);
+        else if (item->kind == SAVED_UNDONE)
             buf_printf(text,
                        "- HEAD is behind the commit that you began on, so the user's own work "
                        "would be undone in %s.\n",
@@ -197,6 +234,7 @@ static int save_some(struct unfinished_work *work, enum saved_kind kind, struct 
     }
     struct view view = {work->view.base, tree_build(&chosen)};
     struct overlay overlay = overlay_of_view(&view, NULL);
+    overlay.prefix = xstrdup(work->prefix);
     int result = saved_event_add_overlay(work->event, kind, &overlay, work->blobs, err);
     overlay_release(&overlay);
     tree_drop(view.changes);

@@ -5,18 +5,19 @@
 exec 2>/dev/null
 command -v git >/dev/null || exit 0
 count=0
-trap 'rm -f "$PATCHES/test"' EXIT
 
 report() {
     printf '%s\t%s\t%s\n' "$1" "$2" "${3//[$'\t\n']/ }"
 }
 
-keep_patch() {
-    if [ "$(wc -c <"$PATCHES/$count")" -le $((200 << 20)) ]; then
-        report "$1" $count "$2"
-    else
-        rm "$PATCHES/$count"
+# Arguments: the kind, what it is, and a command that prints the patch.
+save() {
+    count=$((count + 1))
+    if ! "${@:3}" >"$PATCHES/$count" || [ "$(wc -c <"$PATCHES/$count")" -gt $((200 << 20)) ]; then
+        rm -f "$PATCHES/$count"
         report "$1" - "$2"
+    elif [ -s "$PATCHES/$count" ]; then
+        report "$1" $count "$2"
     fi
 }
 
@@ -25,18 +26,15 @@ print_patch() {
     local prefix=$1
     while [ $# -gt 2 ]; do
         git diff-tree -p --binary --ignore-submodules --src-prefix="a/$prefix" \
-            --dst-prefix="b/$prefix" "$2" "$3"
+            --dst-prefix="b/$prefix" "$2" "$3" || return
         shift 2
     done
 }
 
 # Arguments: what it is, then pairs of trees. A patch that can be reversed is in the workspace.
 save_unless_present() {
-    print_patch '' "${@:2}" >"$PATCHES/test"
-    if [ ! -s "$PATCHES/test" ] || git apply --reverse --check "$PATCHES/test"; then return; fi
-    count=$((count + 1))
-    print_patch "$prefix$folder" "${@:2}" >"$PATCHES/$count"
-    keep_patch work "$1${folder:+ of the submodule ${folder%/}}"
+    print_patch '' "${@:2}" | git apply --reverse --check ||
+        save work "$1${folder:+ of the submodule ${folder%/}}" print_patch "$prefix$folder" "${@:2}"
 }
 
 fork_point() {
@@ -95,13 +93,34 @@ save_head_if_undone() {
     fi
 }
 
+names_changed() {
+    git -c core.quotePath=false diff-tree -r --name-only "$@" | sort
+}
+
+# Another version of a filtered file comes out as git stores it: an LFS pointer, or encrypted.
+report_stored_forms() {
+    local filters name path blob
+    filters=$(git rev-parse --git-path reins-filters)
+    [ -e "$filters" ] || return
+    for name in $(<"$filters"); do
+        git ls-files -z --cached --others --exclude-standard -- ":(attr:filter=$name)" |
+            while IFS= read -r -d '' path; do
+                if [ ! -s "$path" ] || [ "$filters" -nt "$path" ]; then continue; fi
+                blob=$(git hash-object --no-filters -- "$path")
+                if git cat-file -e "$blob" && [ "$(git log -1 --format=%h --find-object="$blob" "$start")" ]; then
+                    report stored_form - "$folder$path"
+                fi
+            done
+    done
+}
+
 # After a switch to an older branch, the workspace lacks the user's own newer work.
 report_undone_base() {
     local older undone
     git merge-base --is-ancestor "$start" "$head" && return
     older=$(git merge-base "$start" "$head") || return
-    undone=$(comm -23 <(git diff-tree -r --name-only "$older" "$start" | sort) \
-        <(git diff-tree -r --name-only "$older" "$(tree_of_files)" | sort) | head -5)
+    undone=$(comm -23 <(names_changed "$older" "$start") \
+        <(names_changed "$older" "$(tree_of_files)") | head -5)
     [ -z "$undone" ] || report undone - "$folder${undone//$'\n'/, $folder}"
 }
 
@@ -117,21 +136,23 @@ check_repository() {
     save_worktrees
     save_head_if_undone
     report_undone_base
+    report_stored_forms
     while IFS= read -r -d '' entry; do
         check_repository "$folder${entry#*$'\t'}/"
     done < <(git ls-files -z --stage | grep -z '^160000')
 }
 
 # Small text files may be source that a rule caught by accident. The rest can be built again.
-save_ignored_files() {
+print_new_files() {
     local path
-    cd "$WORKSPACE" || return
-    count=$((count + 1))
     for path; do
         if [ -f "$path" ] && [ "$(wc -c <"$path")" -le $((256 << 10)) ] && grep -Iq . -- "$path"; then
             git diff --no-index --no-color --no-ext-diff --no-textconv --src-prefix="a/$prefix" \
-                --dst-prefix="b/$prefix" -- /dev/null "$path"
+                --dst-prefix="b/$prefix" -- /dev/null "$path" || [ $? = 1 ] || return
         fi
-    done >"$PATCHES/$count"
-    if [ -s "$PATCHES/$count" ]; then keep_patch ignored 'new files that git ignores'; fi
+    done
+}
+
+save_ignored_files() {
+    cd "$WORKSPACE" && save ignored 'new files that git ignores' print_new_files "$@"
 }

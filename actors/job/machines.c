@@ -216,6 +216,9 @@ static void conclude_scan(struct job *job, const char *entry, const struct vm_ca
     bool was_killed = call->ending & DONE_KILLED;
     if ((err && err->kind == ERR_CANCELLED) || was_killed) {
         map_add(&job->uncollected, entry);
+    } else if (err && is_last && !job->ending.status && err->kind == ERR_UNAVAILABLE &&
+               error_text_is_full_disk(err->cause)) {
+        job_end_by_error(job, err);
     } else if (err && is_last) {
         job_record_failed_scan(job, entry, err->cause);
     } else if (err && call->errand == ERRAND_REACH && err->kind != ERR_GONE &&

@@ -116,6 +116,7 @@ static int save_conflicts(struct rebase *rebase, const struct list *paths, struc
     buf_puts(&rebase->note, "\nThese changes of yours conflict with the user's, and were taken "
                             "out. Make them again where they are still wanted: ");
     int result = add_diff(&rebase->note, &lost, blobs, err);
+    lost.prefix = xstrdup(rebase->base->snapshot.prefix);
     rebase->saved = saved_event_new(NULL);
     if (result == 0)
         result = saved_event_add_overlay(rebase->saved, SAVED_CONFLICT, &lost, blobs, err);

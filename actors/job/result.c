@@ -164,11 +164,37 @@ static void flag_secrets(cJSON *result, const struct job_state *state, struct li
     list_release(&paths);
 }
 
+/* After `git rm --cached`, the model still has the file and the user would not. */
+static void warn_of_untracked(struct list *warnings, const struct job_state *state)
+{
+    struct list paths = {0};
+    struct buf text = {0};
+    for (size_t i = 0; i < state->left_out.count; i++) {
+        char *path = xstrdup(state->left_out.items[i]);
+        if (ends_with(path, "/"))
+            path[strlen(path) - 1] = '\0';
+        struct view base = {.base = state->view.base};
+        if (*path && (view_find(&base, path) || view_has_folder(&base, path)) &&
+            !view_find(&state->view, path) && !view_has_folder(&state->view, path))
+            list_add(&paths, state->left_out.items[i]);
+        free(path);
+    }
+    buf_puts(&text,
+             "the job stopped tracking these, so applying deletes them, as `git pull` would; "
+             "copy them first if you need them: ");
+    list_join(&text, &paths, 10);
+    if (paths.count)
+        list_add(warnings, text.data);
+    list_release(&paths);
+    buf_release(&text);
+}
+
 static void set_warnings(cJSON *result, const struct job_state *state, struct blobs *blobs)
 {
     struct list warnings = {0};
     list_extend(&warnings, &state->warnings);
     flag_secrets(result, state, &warnings);
+    warn_of_untracked(&warnings, state);
     saved_work_warn(&state->saved_work, &warnings);
     warn_of(
         &warnings, &state->view, blobs, ".gitattributes",
@@ -196,7 +222,8 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
     json_set_string(result, "answer", state->answer);
     json_set_strings(result, "changed", &changed);
     json_set_strings(result, "left_out", &left_out);
-    json_set_strings(result, "saved", &saved);
+    if (saved.count)
+        json_set_strings(result, "saved", &saved);
     set_warnings(result, state, blobs);
     list_release(&saved);
     list_release(&changed);

@@ -16,6 +16,10 @@ static const struct {
                       "the job ended on an older commit than it began on, so the overlay undoes "
                       "your own work in ",
                       "", false},
+    [SAVED_STORED_FORM] = {"stored_form", "the job checked out another version of ",
+                           ", which the sandbox has only as git stores it, so that change was "
+                           "taken out; check it out yourself",
+                           true},
     [SAVED_CUT_OFF] = {"cut_off", "a command was still writing ",
                        " at the end, so the overlay has no change to it", true},
     [SAVED_NEW_FILES] = {"new_files", "a command was still writing ",
@@ -110,6 +114,18 @@ void saved_work_fold(struct saved_work *work, const cJSON *event)
     }
 }
 
+cJSON *saved_work_for_parent(const struct saved_work *work)
+{
+    cJSON *event = saved_event_new(NULL);
+    for (size_t i = 0; i < work->count; i++)
+        if (!work->items[i].is_from_earlier_round)
+            saved_event_add(event, work->items[i].kind, work->items[i].what, &work->items[i].patch);
+    if (json_get(event, "items")->child)
+        return event;
+    cJSON_Delete(event);
+    return NULL;
+}
+
 void saved_work_begin_round(struct saved_work *work)
 {
     for (size_t i = 0; i < work->count; i++)
@@ -141,8 +157,8 @@ void saved_work_warn(const struct saved_work *work, struct list *warnings)
                    kinds[item->kind].before, item->what, kinds[item->kind].after);
         if (item->patch.mode)
             buf_printf(&text, "; it is saved beside the overlay as " FILE_NAME, files);
-        else if (item->kind != SAVED_UNDONE)
-            buf_puts(&text, "; it was too large to save");
+        else if (item->kind != SAVED_UNDONE && item->kind != SAVED_STORED_FORM)
+            buf_puts(&text, "; it could not be saved, since it is too large or git failed");
         list_take(warnings, buf_detach(&text));
     }
 }

@@ -5,13 +5,14 @@
 #include "overlay/overlay.h"
 
 enum saved_kind {
-    SAVED_GIT_WORK,  /* a stash, a branch or a worktree */
-    SAVED_IGNORED,   /* new files that git ignores */
-    SAVED_UNDONE,    /* no patch: the workspace undoes the user's own commits */
-    SAVED_CUT_OFF,   /* files of the base that were still being written */
-    SAVED_NEW_FILES, /* the same for new files, such as a server's log */
-    SAVED_CONFLICT,  /* changes that did not fit the folder as it was at a `send` */
-    SAVED_UNKNOWN,   /* no patch: a VM was lost that may have had work */
+    SAVED_GIT_WORK,    /* a stash, a branch or a worktree */
+    SAVED_IGNORED,     /* new files that git ignores */
+    SAVED_UNDONE,      /* no patch: the workspace undoes the user's own commits */
+    SAVED_STORED_FORM, /* no patch: a filtered file was checked out as git stores it */
+    SAVED_CUT_OFF,     /* files of the base that were still being written */
+    SAVED_NEW_FILES,   /* the same for new files, such as a server's log */
+    SAVED_CONFLICT,    /* changes that did not fit the folder as it was at a `send` */
+    SAVED_UNKNOWN,     /* no patch: a VM was lost that may have had work */
     SAVED_KINDS,
 };
 
@@ -38,6 +39,8 @@ int saved_event_add_overlay(cJSON *event, enum saved_kind kind, const struct ove
                             struct blobs *blobs, struct error *err);
 
 void saved_work_fold(struct saved_work *work, const cJSON *event);
+/* An event that adds a subagent's items of this round to another job, or NULL if it has none. */
+cJSON *saved_work_for_parent(const struct saved_work *work);
 void saved_work_begin_round(struct saved_work *work);
 /* The patches, under the names of their files. */
 struct tree *saved_work_files(const struct saved_work *work);

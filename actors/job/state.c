@@ -170,7 +170,7 @@ static void note_sandbox_warnings(struct job_state *state, const cJSON *warnings
         size_t before = state->warnings.count;
         note_warning(state, cJSON_GetStringValue(warning));
         if (state->warnings.count > before)
-            list_take(&state->notes, xformat("Warning: %s.", warning->valuestring));
+            list_take(&state->notes, xformat("Warning: %s", warning->valuestring));
     }
 }
 
@@ -353,12 +353,13 @@ static bool fold_changes(struct job_state *state, cJSON *data)
     return false;
 }
 
-/* With "changes", it takes out the files that were still being written. */
+/* With "changes", it also takes files out of the overlay. Those with no source were still being
+ * written. */
 static bool fold_saved(struct job_state *state, cJSON *data)
 {
     saved_work_fold(&state->saved_work, data);
     tree_set(&state->saved, saved_work_files(&state->saved_work));
-    if (json_get(data, "changes"))
+    if (json_get(data, "changes") && !json_get(data, "source"))
         MAP_EACH(item, &state->vms)
             list_release(&((struct vm_trace *)item->value)->writing);
     return fold_changes(state, data);

@@ -211,6 +211,17 @@ static void flag_merged(struct job *job, const struct merging *m, const struct t
     tree_drop(files);
 }
 
+/* Its VM is gone, so the job's own model can only have the work done again. */
+static void take_over_saved_work(struct job *job, const struct handing_down *down, struct buf *text)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach(item, json_get(down->saved, "items"))
+        buf_printf(text, "\n[Not in the changes that it handed back: %s]",
+                   json_string(item, "what", ""));
+    if (down->saved)
+        job_record(job, "saved", cJSON_Duplicate(down->saved, true));
+}
+
 void job_on_merged(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -238,6 +249,7 @@ void job_on_merged(void *self, struct message *reply)
             json_set_bool(result, "error", true);
         subagent_add_usage(subagent, result);
         job_admit_changes(job, m->delta, result, &text);
+        take_over_saved_work(job, subagent->order->down, &text);
         flag_merged(job, m, subagent->order->down->flagged);
         job_record_result(job, call, result, &text, most);
         subagent_forget(job, m->number);

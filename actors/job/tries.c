@@ -36,7 +36,10 @@ static void take_over(struct job *job, const struct subagent *kept)
     cJSON *changes = cJSON_CreateObject(), *tried = cJSON_CreateObject();
     struct tree *delta = view_difference(&down->began, &down->view);
     json_set(changes, "changes", tree_to_json(delta));
+    json_set_strings(changes, "left_out", &down->left_out);
     job_record(job, "changes", changes);
+    if (down->saved)
+        job_record(job, "saved", cJSON_Duplicate(down->saved, true));
     job_flag_secrets(job, down->flagged);
     json_set_string(tried, "kept", kept->key);
     json_set_string(tried, "status", subagent_status(kept));

@@ -7,6 +7,11 @@ set -e
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 top=$PWD filter_data=$PWD/.git/reins-filter
 
+# A project's tests may commit in repositories of their own. Any other home is somebody's.
+if [ "$HOME" = /home/agent ] && [ ! -e ~/.gitconfig ] && [ -w ~ ]; then
+    printf '%s\n' '[user]' 'name = reins' 'email = reins@example.invalid' >~/.gitconfig
+fi
+
 # Arguments: the folder, the object format, and the branch or nothing.
 begin_repository() {
     mkdir -p "$top/$1"/.git/{objects,refs/heads,refs/tags,info}
@@ -91,6 +96,7 @@ pair_filtered_files() {
 
 add_filter() {
     local section="filter \"$1\"" run
+    echo "$1" >>.git/reins-filters
     if [ "$1" = lfs ] && command -v git-lfs >/dev/null; then
         configure "$section" process 'git-lfs filter-process'
         configure "$section" clean 'git-lfs clean -- %f'

@@ -97,6 +97,12 @@ static int open_history(struct machine *machine, const atomic_bool *cancelled, s
     return result;
 }
 
+void machine_explain_full_disk(struct error *err)
+{
+    err->kind = ERR_UNAVAILABLE;
+    error_remedy(err, "Make room on the VM's disk, or raise its \"disk_mb\", then resume the job.");
+}
+
 static int create(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
     char lease[17], pass[33];
@@ -104,6 +110,8 @@ static int create(struct machine *machine, const struct vm_spec *spec, struct er
         return -1;
     if (check_owner(machine, err) < 0 || provision(machine, spec, err) < 0) {
         err->kind = err->kind == ERR_GONE ? ERR_UNAVAILABLE : err->kind;
+        if (err->kind == ERR_FAILED && error_text_is_full_disk(err->cause))
+            machine_explain_full_disk(err);
         return -1;
     }
     random_hex(lease, sizeof lease - 1);

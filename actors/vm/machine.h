@@ -30,6 +30,8 @@ int machine_save(void *machine, const atomic_bool *cancelled, struct error *err)
 int machine_suspend(void *machine, const atomic_bool *cancelled, struct error *err);
 int machine_destroy(void *machine, const atomic_bool *cancelled, struct error *err);
 void machine_release(void *machine);
+/* Makes the error one that parks the job. */
+void machine_explain_full_disk(struct error *err);
 /* Whether a new VM could be had where the old one is out of reach. */
 bool machine_can_move(const struct machine *machine);
 

@@ -133,19 +133,6 @@ bool preparation_begin(struct preparation *p, const struct machine *machine, str
     return p->stage != STAGE_SETUP;
 }
 
-int preparation_explain_full_disk(struct error *err)
-{
-    err->kind = ERR_UNAVAILABLE;
-    error_remedy(err, "Make room on the VM's disk, or raise its \"disk_mb\", then resume the job.");
-    return -1;
-}
-
-static bool tells_of_full_disk(const char *output)
-{
-    return strcasestr(output, "No space left on device") ||
-           strcasestr(output, "Disk quota exceeded") || strstr(output, "Out of diskspace");
-}
-
 static int judge_script(const struct vm_call *call, enum stage stage, struct error *err)
 {
     if (!call->status && !(call->ending & DONE_TIMED_OUT))
@@ -162,8 +149,8 @@ static int judge_script(const struct vm_call *call, enum stage stage, struct err
     else
         error_fill(err, ERR_FAILED, "Mend the \"setup\" script.",
                    "setup failed with status %d:\n%s\n", call->status, buf_text(&output));
-    if (tells_of_full_disk(buf_text(&output)))
-        preparation_explain_full_disk(err);
+    if (error_text_is_full_disk(buf_text(&output)))
+        machine_explain_full_disk(err);
     buf_release(&output);
     return -1;
 }

@@ -32,6 +32,4 @@ bool preparation_begin(struct preparation *preparation, const struct machine *ma
 /* Ends the stage, and brings `drift` up to date. -1 if its script has failed. */
 int preparation_conclude(struct preparation *preparation, struct machine *machine,
                          const struct sync *sync, struct tree **drift, struct error *err);
-/* Makes the error one that parks the job. Returns -1. */
-int preparation_explain_full_disk(struct error *err);
 void preparation_release(struct preparation *preparation);

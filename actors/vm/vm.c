@@ -374,7 +374,7 @@ static void conclude_failure(struct vm *vm)
     struct error err = vm->exchange.err;
     /* A disk of its own that the job has filled would be just as full after a resume. */
     if (vm->exchange.disk_is_full && (!is_ready(vm) || !json_get(vm_settings(vm), "disk_mb")))
-        preparation_explain_full_disk(&err);
+        machine_explain_full_disk(&err);
     if (err.kind == ERR_GONE || !is_ready(vm)) {
         destroy(vm, err);
         return;

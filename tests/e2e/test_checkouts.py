@@ -142,6 +142,27 @@ def test_lfs(reins, has_git_lfs):
     assert reins.result["changed"] == [] and reins.result["warnings"] == []
 
 
+@pytest.mark.parametrize("driver", ["lfs", "rot"])
+@pytest.mark.parametrize("command", ["git checkout -q HEAD~ -- .", "git show HEAD:a.dat > a.dat"])
+def test_a_stored_form_never_replaces_the_users_data(reins, driver, command):
+    git(reins.project, "init", "-q")
+    git(reins.project, "lfs", "install", "--local")
+    for step in ["clean", "smudge"]:
+        git(reins.project, "config", f"filter.rot.{step}", "tr a-z n-za-m")
+    for version in ["old\n", "real\n"]:
+        reins.files({".gitattributes": f"*.dat filter={driver}\n", "a.dat": version})
+        commit_all(reins.project)
+    reins.run(bash(f"{command}; echo new > b.dat"), flags=["--apply"])
+    assert reins.result["changed"] == ["b.dat"] and "version of a.dat" in reins.done.err
+    assert (reins.project / "a.dat").read_text() == "real\n"
+
+
+def test_a_command_can_commit_in_a_repository_of_its_own(reins):
+    assert reins.run(bash("git init -q /tmp/r; git -C /tmp/r commit -qm x --allow-empty")) == [
+        CLEAN
+    ]
+
+
 def test_an_lfs_file_that_was_never_pulled_is_named(reins):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 5\n"
     reins.files({".gitattributes": "*.dat filter=lfs -text\n", "d/a.dat": pointer})

@@ -89,7 +89,8 @@ def test_ignore_rules_outside_the_project_still_hold(reins):
     put_files(reins.home, {"more/git": '[core]\n\texcludesFile = "~/my rules" # mine\n'})
     reins.project = put_files(reins.folder / "tree/app", {f"x.{end}": "x" for end in "abcd"})
     (listed,) = reins.run(bash("ls"), "Done.")
-    assert listed.split() == ["kept", "x.d"] and not reins.result["warnings"]
+    assert listed.split() == ["kept", "x.d"]
+    assert ["no git history" in warning for warning in reins.result["warnings"]] == [True]
 
 
 def test_a_reload_brings_a_new_program(reins, server):

@@ -46,6 +46,8 @@ def test_the_index_decides_about_ignored_files(tracked_ignored):
     )
     assert reins.result["changed"] == ["fixtures/a.log", "new.log"]
     assert reins.result["left_out"] == ["fixtures/a.log", "other.log"]
+    assert "as a deletion: fixtures/a.log]" in reins.model.requests[-1].results[2]
+    assert reins.result["warnings"][0].endswith("if you need them: fixtures/a.log")
 
 
 def test_without_its_repository_the_sandbox_deletes_no_ignored_file(tracked_ignored):
@@ -144,6 +146,13 @@ def test_each_source_of_ignore_rules_holds(reins, source, object_format):
     results = reins.run(bash("ls; touch new.secret b; git status -s"))
     assert results[0].startswith("a\n?? b\n[Ignored")
     assert reins.result["changed"] == ["b"] and reins.result["warnings"] == []
+
+
+def test_global_rules_hold_without_a_repository(reins):
+    put_files(reins.home, {".gitconfig": "[core]\nexcludesFile = ~/rules\n", "rules": ".env\n"})
+    reins.files({".env": "key", "a": "1"})
+    assert reins.run(bash("ls -A; mkdir d; touch d/.env d/b"))[0].startswith(".git\na\n")
+    assert reins.result["changed"] == ["d/b"]
 
 
 def test_a_repository_cannot_have_a_private_file_copied_as_rules(reins):

@@ -157,9 +157,11 @@ void repository_free(struct repository *repository)
 
 bool repositories_have_activity(void)
 {
+    static const char *const signs[] = {"logs", "worktrees", "reins-filters"};
     for (const struct repository *repository = all; repository; repository = repository->next)
-        if (has_file(repository->git_dir, "logs") || has_file(repository->git_dir, "worktrees"))
-            return true;
+        for (size_t i = 0; i < COUNT(signs); i++)
+            if (has_file(repository->git_dir, signs[i]))
+                return true;
     return false;
 }
 

@@ -19,7 +19,8 @@ struct repository *repository_open(const char *folder);
 void repository_free(struct repository *repository);
 /* Notices what has changed in any of them. */
 enum repository_change repositories_refresh(void);
-/* Whether a command has committed, stashed, switched branches or added a worktree. */
+/* Whether a command has committed, stashed, switched branches or added a worktree. With a filter
+ * it is assumed, since checking out a single file leaves no trace. */
 bool repositories_have_activity(void);
 
 /* The rules below those of every .gitignore. */
