@@ -201,6 +201,18 @@ static void add_next(struct buf *out, const struct arguments *arguments,
         add_review(out, arguments, order->key, project);
 }
 
+static void add_saved(struct buf *out, const cJSON *result, const char *folder)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach(name, json_get(result, "saved")) {
+        char *path = path_join(folder, cJSON_IsString(name) ? name->valuestring : "");
+        buf_puts(out, "Saved as a patch: ");
+        transcript_word(out, path);
+        buf_putc(out, '\n');
+        free(path);
+    }
+}
+
 /* Caches are nobody's work, so they would only hide the paths that matter. */
 static void add_left_out(struct buf *out, const cJSON *result)
 {
@@ -240,6 +252,8 @@ static void print_result(const struct arguments *arguments, const struct job_ord
     buf_putc(&out, '\n');
     transcript_diffstat(&out, colour, order->stats, FILES_SHOWN);
     add_left_out(&out, result);
+    if (!order->unwritten)
+        add_saved(&out, result, order->out);
     transcript_styled(&out, colour, same(status, "done") ? "1;32" : "1;31", status);
     buf_printf(&out, " after %.1f s: ", json_number(result, "seconds", 0));
     transcript_tally(&out, (size_t)json_count(result, "turns", 0), &usage);

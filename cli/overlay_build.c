@@ -55,6 +55,7 @@ static int prepare(struct build *b, struct error *err)
     cJSON *spec = b->base.spec = cJSON_CreateObject();
     if (check_usage(arguments, err) < 0 || session_load_config(session, NULL, err) < 0 ||
         spec_take_flags(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
+        spec_take_include(spec, arguments, err) < 0 ||
         !(b->preset = preset_make(&session->config, spec, err)) ||
         (out && !(b->out = spec_make_out(out, err))) || session_open_store(session, err) < 0)
         return -1;
@@ -176,6 +177,7 @@ static int run(const struct arguments *arguments, struct error *err)
 
 static const struct flag flags[] = {
     {"-C", "DIR", "the project's folder (default: where the files came from)"},
+    {"--include", "GLOB", "give the VM these ignored files too; may be repeated"},
     {"--vm", "NAME", "a VM of the config, or local"},
     {"--agent", "NAME", "the agent whose VM and \"hide\" are used"},
     {"--setup", "CMD", "run this first, after the overlays are laid"},

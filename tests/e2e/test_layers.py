@@ -220,11 +220,11 @@ def test_mounts_inside_the_project_are_in_the_workspace(anyone):
     results = run_ok(
         anyone,
         f"cat conf/* data/kept {anyone.project}/data/set/rows",
-        "echo x | tee conf/a.env data/set/rows data/new; : > .gitignore",
+        "echo x | tee conf/a.env data/set/rows data/new data/kept",
         flags=["--mount", anyone.project / "conf/a.env", "--mount", f"{anyone.project}/data/"],
     )
-    assert results == ["a\nkept\nrows\n", "x\n"]
-    assert files_of(anyone.project) == before and anyone.result["changed"] == [".gitignore"]
+    assert results[0] == "a\nkept\nrows\n" and results[1].endswith(": data/new]")
+    assert files_of(anyone.project) == before and anyone.result["changed"] == ["data/kept"]
 
 
 def test_a_large_file_inside_the_project_is_mounted_read_only(anyone):

@@ -268,7 +268,9 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
                       struct descent descent)
 {
     struct stat status;
-    if (path_is_git_name(name, strlen(name)) || map_get(&excluded, scan->path.data))
+    /* A mount that covers files of the base must not hide the job's changes to them. */
+    if (path_is_git_name(name, strlen(name)) ||
+        (map_get(&excluded, scan->path.data) && !map_get(&base_paths, scan->path.data)))
         return;
     bool exists = fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
     bool is_folder = exists && S_ISDIR(status.st_mode);
