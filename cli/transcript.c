@@ -146,6 +146,8 @@ static void put_notice(const struct transcript *t, struct buf *out, const char *
     else if (same(type, "check"))
         put_line(t, out, json_bool(data, "passed", false) ? "32" : WARN, "",
                  t->live ? buf_text(&first) : text);
+    else if (same(type, "message") && t->live && strstr(text, "\ndiff --git "))
+        put_line(t, out, "1", "told the model: ", buf_text(&first));
     else if (same(type, "message"))
         put_line(
             t, out, "1",

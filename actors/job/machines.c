@@ -185,8 +185,8 @@ static void record_check(struct job *job, const struct vm_call *call, const stru
     vm_call_text(&text, call, CHECK_OUTPUT_BYTES);
     buf_end_line(&text);
     buf_puts(&text, passed ? ""
-                           : "Mend the cause, then finish again. Ignored files and installed "
-                             "packages are not in that copy.");
+                           : "Fix the cause, then finish again. That copy lacks the ignored files "
+                             "that you made and the packages that you installed.");
     cJSON *event = cJSON_CreateObject();
     json_set_bool(event, "passed", passed);
     json_set_string(event, "text", text.data);

@@ -59,6 +59,8 @@ static void add_workspace(struct buf *system, const struct job_state *state)
                    "\nYou start in the folder %s of the workspace. Relative paths, searches and "
                    "the check begin there; the rest of the repository is above it.\n",
                    start);
+    else
+        buf_puts(system, "\nRelative paths begin at the top of the workspace.\n");
     if (cJSON_GetArraySize(json_get(state->base, "warnings")))
         buf_puts(system, "\nThe workspace has less than the user's checkout. They were warned:\n");
     cJSON_ArrayForEach(warning, json_get(state->base, "warnings")) {

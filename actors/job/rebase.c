@@ -93,7 +93,8 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
     int result = 0;
     buf_puts(&rebase->note,
              "The workspace is now the user's folder as it is at present, with those "
-             "of your changes that they have not applied yet. ");
+             "of your changes that they have not applied yet. The next command runs in a new "
+             "shell, in the folder where you began. ");
     buf_puts(&rebase->note,
              moved.after ? "These files differ from how you left them: " : "No file differs.\n");
     if (moved.after)
