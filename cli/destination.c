@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "overlay/checkout.h"
+#include "overlay/git.h"
 
 static char *real_folder(const char *path)
 {
@@ -47,7 +48,8 @@ static bool is_submodule(const char *top)
     struct buf text = {0};
     char *path = path_join(top, ".git");
     file_read_at(AT_FDCWD, path, O_NONBLOCK, 8 * KIB, &text);
-    bool found = strstr(buf_text(&text), "/modules/") && strstr(buf_text(&text), ".git/");
+    const char *in_git = strstr(buf_text(&text), ".git/");
+    bool found = in_git && strstr(in_git, "/modules/");
     buf_release(&text);
     free(path);
     return found;
@@ -107,6 +109,16 @@ char *destination_widest(const struct arguments *arguments, struct error *err)
     return top;
 }
 
+static bool has_commit(const char *top, const char *commit)
+{
+    struct error ignored;
+    char *name = xformat("%s^{commit}", commit);
+    bool found = git_run(&(struct git){.folder = top, .offline = true}, NULL, &ignored, "rev-parse",
+                         "--verify", "-q", "--end-of-options", name, NULL) == 0;
+    free(name);
+    return found;
+}
+
 static bool is_for_project(const char *here, const struct job_origin *origin, const char *own_top)
 {
     if (own_top && is_in_repository(here, own_top))
@@ -114,7 +126,7 @@ static bool is_for_project(const char *here, const struct job_origin *origin, co
     if (!own_top && path_inside(here, origin->project))
         return true;
     char *top = own_top ? checkout_find_top(here) : NULL;
-    bool in_other_checkout = top;
+    bool in_other_checkout = top && (!origin->commit || has_commit(top, origin->commit));
     free(top);
     return !in_other_checkout && (origin->prefers_project || path_inside(origin->project, here));
 }

@@ -5,8 +5,10 @@
 struct job_origin {
     const char *prefix;  /* the overlay's, or NULL */
     const char *project; /* the job's folder, if it is known to be on this machine; or NULL */
-    /* Also use `project` from an unrelated folder, in place of the current one. */
+    /* Also use `project` from an unrelated folder, in place of the current one. A repository is
+     * unrelated if it lacks `commit`, which may be NULL. */
     bool prefers_project;
+    const char *commit;
 };
 
 /* -C, else the top of the current folder's repository, else the current folder. It may run git. */

@@ -308,9 +308,11 @@ static int apply_result(const struct arguments *arguments, const struct job_orde
     /* `run` and `send` have just given the job its folder. `wait` may be typed anywhere. */
     bool is_own = project && arguments->command != &wait_command && !flag_text(arguments, "-C");
     if (archive_read(zip, &overlay, &pool, err) == 0)
-        folder = is_own ? xstrdup(project)
-                        : destination_of_job(
-                              arguments, &(struct job_origin){overlay.prefix, project, false}, err);
+        folder = is_own
+                     ? xstrdup(project)
+                     : destination_of_job(
+                           arguments,
+                           &(struct job_origin){.prefix = overlay.prefix, .project = project}, err);
     struct applying applying = {.arguments = arguments,
                                 .overlay = &overlay,
                                 .pool = &pool,

@@ -114,8 +114,13 @@ static char *find_newest(const struct job_source *source, struct error *err)
 static int find_folder(struct job_changes *changes, const struct arguments *arguments,
                        struct error *err)
 {
-    struct job_origin origin = {changes->overlay.prefix, changes->project, true};
-    if (!(changes->folder = destination_of_job(arguments, &origin, err)))
+    struct job_origin origin = {changes->overlay.prefix, changes->project, true,
+                                json_string(changes->job, "base_commit", NULL)};
+    changes->folder = destination_of_job(arguments, &origin, err);
+    /* A diff needs no folder, but for its paths to start at. */
+    if (!changes->folder && arguments->command == &diff_command && !flag_text(arguments, "-C"))
+        changes->folder = realpath(".", NULL);
+    if (!changes->folder)
         return -1;
     changes->top = checkout_find_top(changes->folder);
     changes->top = changes->top ? changes->top : xstrdup(changes->folder);

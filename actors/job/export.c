@@ -42,12 +42,15 @@ static bool wants(const struct export *export, int file)
     return !export->only || same(export->only, names[file]);
 }
 
-/* A round that changed nothing is not counted. */
+/* A round that changed nothing is not counted. On a later base the list begins with that base, or
+ * changes that repeat an earlier base's first round would be taken for that round. */
 static struct overlay overlay_of_job(const struct job_state *state)
 {
     struct overlay overlay = overlay_of_view(&state->view, NULL);
     struct hash_text last = {""};
     overlay.prefix = xstrdup(json_string(state->base, "prefix", NULL));
+    if (json_get(state->base, "moved_to"))
+        list_add(&overlay.rounds, json_string(state->base, "tree", ""));
     for (size_t i = 0; i <= state->round_count; i++) {
         struct tree *changes = i < state->round_count ? state->rounds[i] : state->view.changes;
         struct overlay round = overlay_of_view(&(struct view){state->view.base, changes}, NULL);

@@ -143,6 +143,19 @@ def test_files_go_where_they_came_from(reins, anywhere):
     assert changed(reins, "src/a", cwd=reins.project / "web") == ["web/src/a"]
 
 
+def test_an_unrelated_repository_does_not_get_the_changes(reins):
+    wanted = monorepo(reins)
+    clone = reins.folder / "clone"
+    git(reins.folder, "clone", "-q", reins.project, clone)
+    shutil.rmtree(clone / "web")
+    assert reins("diff", "job", cwd=clone).stdout == reins.patch
+    assert "clone/web" in reins("apply", "job", cwd=clone, code=2).err
+    other = put_files(reins.folder / "other", {"web/src/a": "1\n"})
+    commit_all(other)
+    reins("apply", "job", cwd=other)
+    assert files_of(reins.project) == wanted and git(other, "status", "--porcelain") == ""
+
+
 def test_merge_and_build_keep_the_prefix(reins):
     wanted = monorepo(reins)
     web = shutil.copy(reins.out / "overlay.zip", reins.folder / "web.zip")
@@ -348,12 +361,12 @@ def test_a_branch_in_a_checkout_without_the_base_commit_starts_at_head(reins):
     other = put_files(reins.folder / "other", {"a": LINES + "more\n"})
     assert "git repository" in to_branch(reins, "job", "-C", other, code=2).err
     head = commit_all(other)
-    to_branch(reins, "job", cwd=other)
+    to_branch(reins, "job", "-C", other)
     assert git(other, "rev-parse", "fix~") == head
     assert git(other, "show", "fix:a") == LINES.replace("\n2\n", "\njob\n") + "more"
     put_files(other, {"a": "other\n"})
     commit_all(other)
-    assert "conflict in a" in to_branch(reins, "job", name="two", cwd=other, code=6).err
+    assert "conflict in a" in to_branch(reins, "job", "-C", other, name="two", code=6).err
     assert git(other, "branch", "--list", "two") == ""
 
 

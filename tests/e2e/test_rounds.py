@@ -161,7 +161,8 @@ def test_two_jobs_on_one_base_are_not_rounds(reins):
 
 def inject(fault):
     """strace stops the process at a chosen system call, which no clock could do reliably."""
-    return ["strace", "-o", "/dev/null", "-e", f"inject={fault}"]
+    no_leak_check = "LSAN_OPTIONS=detect_leaks=0"  # it cannot run under a tracer
+    return ["strace", "-E", no_leak_check, "-o", "/dev/null", "-e", f"inject={fault}"]
 
 
 def test_the_receipt_agrees_with_the_folder_wherever_the_apply_is_killed(reins):
@@ -424,6 +425,23 @@ def test_send_apply_keeps_the_start_folder_and_the_included_files(reins):
     reins.files({"sub/local": "2\n"})
     send(reins, "cat local >> a", "--apply")
     assert text(reins, "sub/a") == "1\n1\n2\n"
+
+
+def test_a_receipt_of_an_earlier_base_does_not_count(reins):
+    run_job(reins, "echo 1 > f", "--apply")
+    send(reins, "mv f g")
+    reins("apply", "job")
+    send(reins, "echo 1 > f", "--apply")
+    assert files_of(reins.project) == {"f": b"1\n", "g": b"1\n"}
+
+
+def test_gc_removes_old_receipts(reins):
+    first_round(reins)
+    [receipt] = reins.state.glob("applied/*/*")
+    reins("gc")
+    os.utime(receipt, (0, 0))
+    reins("gc")
+    assert not receipt.parent.exists()
 
 
 def test_a_job_that_was_moved_can_be_resumed(reins):
