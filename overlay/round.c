@@ -75,7 +75,8 @@ static int find_reverted(struct round *round, struct error *err)
     int found = 0;
     for (size_t i = 0; found >= 0 && i < tree_count(round->applied.changes); i++) {
         const struct entry *change = &round->applied.changes->entries[i];
-        found = tree_find(round->chosen, change->path) ? is_reverted(round, change, err) : 0;
+        bool is_spared = round->options->again && !tree_find(round->chosen, change->path);
+        found = is_spared ? 0 : is_reverted(round, change, err);
         if (found > 0)
             tree_add(&builder, change->path, NULL);
     }
@@ -93,8 +94,6 @@ static bool is_undone(const struct round *round)
     for (size_t i = 0; i < tree_count(round->applied.changes); i++) {
         const char *path = round->applied.changes->entries[i].path;
         bool in_base = tree_find(round->applied.base, path);
-        if (!tree_find(round->chosen, path))
-            continue;
         if (tree_find(round->reverted, path)) {
             edited += in_base;
             is_news |= !tree_find(round->receipt.reverted, path);
@@ -105,8 +104,20 @@ static bool is_undone(const struct round *round)
         }
     }
     if (!added_left)
-        return is_news || (round->options->paths && round->options->paths->words.count);
+        return is_news;
     return is_news && edited > (rounds_ahead(round) > 0 ? 1 : 0);
+}
+
+/* Naming only reverted paths that have nothing new can only mean that they are wanted back. */
+static bool asks_for_reverted(const struct round *round)
+{
+    bool asks = round->options->paths && round->options->paths->words.count;
+    for (size_t i = 0; asks && i < tree_count(round->chosen); i++) {
+        const struct entry *wanted = &round->chosen->entries[i];
+        asks = tree_find(round->reverted, wanted->path) &&
+               entry_same(wanted, view_find(&round->applied, wanted->path));
+    }
+    return asks;
 }
 
 /* Those of `tree`'s entries whose path is, or is not, in `other`. */
@@ -135,6 +146,8 @@ static int review(struct round *round, struct error *err)
     if (round->options->again || is_undone(round)) {
         tree_set(&round->applied.changes, filter(round->applied.changes, round->reverted, false));
         tree_set(&round->reverted, NULL);
+    } else if (asks_for_reverted(round)) {
+        tree_set(&round->applied.changes, filter(round->applied.changes, round->chosen, false));
     } else if (rounds_ahead(round) < 0 && round->applied.changes) {
         keep_later_round(round);
     }

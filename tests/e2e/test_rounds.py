@@ -99,6 +99,15 @@ def test_what_the_user_edits_or_reverts_between_rounds_stays(reins):
     assert files_of(reins.project) == {**ONE, "a": lines(n2="one", n18="far")}
 
 
+def test_naming_a_reverted_file_applies_only_what_is_new_in_it(reins):
+    first_round(reins)
+    git(reins.project, "checkout", "b")
+    send(reins, "sed -i s/^18$/far/ b")
+    for _ in range(2):
+        reins("apply", "b", cwd=reins.project)
+        assert files_of(reins.project) == {**ONE, "b": lines(n18="far")}
+
+
 def test_reverting_the_only_edited_file_survives_the_next_round(reins):
     reins.files(BASE)
     run_job(reins, "sed -i s/^2$/one/ a; echo 1 > added", "--apply")
@@ -331,6 +340,11 @@ def script_for(old, new):
     return "; ".join(steps)
 
 
+def has_a_new_line(folder, applied, job, path):
+    ours, ancestor, theirs = (set(files.get(path, b"").split()) for files in (folder, applied, job))
+    return ours & (theirs - ancestor)
+
+
 def merge_model(reins, folder, applied, job, paths):
     """The folder after the changes from `applied` to `job`, or None for a conflict."""
     merged = dict(folder)
@@ -367,6 +381,8 @@ def test_random_rounds_and_hand_edits_agree_with_a_model(reins, seed):
         chosen = rng.sample(new, 1) if new and rng.random() < 0.3 else []
         folder = files_of(reins.project)
         wanted = merge_model(reins, folder, applied, job, chosen or new)
+        if not wanted and any(has_a_new_line(folder, applied, job, path) for path in new):
+            break  # git may see a conflict in a hunk that is there already, and reins need not
         command = ["apply", "job", *chosen]
         if not chosen and rng.random() < 0.5:
             command = ["overlay", "apply", reins.out / "overlay.zip"]
