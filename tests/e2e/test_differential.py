@@ -134,6 +134,18 @@ def run_job(reins, checkout):
     return reins(*arguments, "-C", start, code=None)
 
 
+def apply_overlay(reins, folder, original, hidden_and_replaced):
+    """A user's ignored file, which the job never saw, must be a conflict and not be overwritten."""
+    arguments = ["overlay", "apply", reins.out / "overlay.zip", "-C", folder]
+    if hidden_and_replaced:
+        assert "conflict" in reins(*arguments, code=6).err
+        assert files_of(folder) == original
+        for path in hidden_and_replaced:
+            (folder / path).unlink()
+    reins(*arguments)
+    return files_of(folder)
+
+
 def check_ending(reins, done, work_exists, work_is_lost, changed):
     """Work in a stash or on another branch is reported if it is lost, and only if it exists."""
     last = reins.model.requests[-1]
@@ -175,7 +187,8 @@ def test_job_agrees_with_plain_copy(reins, seed):
         pytest.fail(report, pytrace=False)
     assert len(results) == len(comparison.steps)
     require_none("the job changed the user's folder", changes(checkout.root, untouched))
-    reins("overlay", "apply", reins.out / "overlay.zip", "-C", applied)
-    delivered = files_of(applied)
+    hidden = original.keys() - base.keys()
+    replaced = [path for path in hidden if original[path] not in expected[path]]
+    delivered = apply_overlay(reins, applied, original, replaced)
     require_none("the applied overlay is not the plain copy", differences(delivered, expected))
     check_ending(reins, done, work_exists, work_is_lost, delivered != original)
