@@ -121,6 +121,7 @@ enum file_flags {
     FILE_PRESENT = 32,  /* there are no bytes: it is part of the base, if it is there */
     /* A file that has changed on the VM is left as it is, and the next scan reports it. */
     FILE_UNLESS_CHANGED = 64,
+    FILE_AS_IN_BASE = 128, /* from the guest, with no mode and no bytes: git sees no change to it */
 };
 
 enum done_flags {

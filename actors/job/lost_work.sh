@@ -4,7 +4,8 @@
 # it is, with tabs between them.
 exec 2>/dev/null
 command -v git >/dev/null || exit 0
-count=0
+export LC_ALL=C
+count=0 only=()
 
 report() {
     printf '%s\t%s\t%s\n' "$1" "$2" "${3//[$'\t\n']/ }"
@@ -22,19 +23,44 @@ save() {
 }
 
 # Arguments: what the paths are to start with, then pairs of a tree before and a tree after.
+# The array `only` narrows it to some paths.
 print_patch() {
     local prefix=$1
     while [ $# -gt 2 ]; do
-        git diff-tree -p --binary --ignore-submodules --src-prefix="a/$prefix" \
-            --dst-prefix="b/$prefix" "$2" "$3" || return
+        git --literal-pathspecs diff-tree -p --binary --ignore-submodules --src-prefix="a/$prefix" \
+            --dst-prefix="b/$prefix" "$2" "$3" -- "${only[@]}" || return
         shift 2
     done
 }
 
-# Arguments: what it is, then pairs of trees. A patch that can be reversed is in the workspace.
+save_work() {
+    save work "$1${folder:+ of the submodule ${folder%/}}" print_patch "$prefix$folder" "${@:2}"
+}
+
+names_changed() {
+    git diff-tree -r -z --name-only --ignore-submodules "$@" | sort -z
+}
+
+# Arguments: a tree before, a tree after, and options. Prints the paths that differ between the
+# two, and that the workspace still has as they were before.
+names_undone() {
+    comm -z -23 <(names_changed "$@") <(names_changed "$1" "$files")
+}
+
+# Arguments: what it is, then pairs of trees. A patch that can be reversed is in the workspace,
+# unless it only happens to fit: among repeated lines, or for a mode, which git does not check.
 save_unless_present() {
-    print_patch '' "${@:2}" | git apply --reverse --check ||
-        save work "$1${folder:+ of the submodule ${folder%/}}" print_patch "$prefix$folder" "${@:2}"
+    if [ "$(names_undone "$2" "$3" | wc -c)" -gt 0 ] ||
+        ! print_patch '' "${@:2}" | git apply --reverse --check; then
+        save_work "$@"
+    fi
+}
+
+# Arguments: what it is, and two trees. The paths come on stdin.
+save_paths() {
+    local only
+    mapfile -d '' -t only
+    [ ${#only[@]} = 0 ] || save_work "$@"
 }
 
 fork_point() {
@@ -64,17 +90,25 @@ save_stashes() {
 
 # A branch that another worktree has checked out is saved with that worktree.
 save_branches() {
-    local ref worktree commit
+    local ref worktree
     while read -r ref worktree; do
         case $ref in
         refs/tags/*) save_commits "the tag ${ref#refs/tags/}" "$ref" ;;
         *) [ -d "$worktree" ] || save_commits "the branch ${ref#refs/heads/}" "$ref" ;;
         esac
     done < <(git for-each-ref --no-merged "$start" --format='%(refname) %(worktreepath)' refs/{heads,tags})
-    while read -r commit; do
-        [ "$(git for-each-ref --count=1 --contains "$commit")" ] ||
-            save_commits "the commit ${commit:0:12}, which is on no branch," "$commit"
-    done < <(git reflog --format=%gs | sed -nE 's/^checkout: moving from ([0-9a-f]{40,}) to .*/\1/p' | sort -u)
+}
+
+# A detached commit that HEAD left and never came back to. The reflog begins with the newest entry.
+save_detached_commits() {
+    local commit subject seen=
+    while read -r commit subject; do
+        seen+=" $commit"
+        [[ $subject =~ ^checkout:\ moving\ from\ ([0-9a-f]{40,})\  ]] || continue
+        commit=${BASH_REMATCH[1]}
+        [[ $seen = *$commit* ]] || [ "$(git for-each-ref --count=1 --contains "$commit")" ] ||
+            save_commits "the detached commit ${commit:0:12}" "$commit"
+    done < <(git reflog --format='%H %gs')
 }
 
 save_worktrees() {
@@ -86,15 +120,24 @@ save_worktrees() {
     done < <(git worktree list --porcelain | sed -n 's/^worktree //p' | tail -n +2)
 }
 
-# Such as after `git checkout HEAD~ -- .`, to see a test fail.
-save_head_if_undone() {
-    if git diff --quiet "$start" -- && [ "$(git rev-list -1 "$head" --not "$start")" ]; then
-        save_unless_present 'the commit at HEAD' "$(git merge-base "$head" "$start")" "$head"
-    fi
+# Such as after `git checkout HEAD~ -- FILE`, to see a test fail. A new file that was added and then
+# removed is taken for scratch, unless nothing else is left.
+save_undone_changes() {
+    local older index options=(--diff-filter=a)
+    older=$(git merge-base "$head" "$start") || return
+    [ "$(names_changed "$start" "$files" | wc -c)" -gt 0 ] || options=()
+    save_paths 'the commit at HEAD' "$older" "$head" < <(names_undone "$older" "$head" "${options[@]}")
+    index=$(git write-tree --missing-ok) || return
+    save_paths "git's index" "$head" "$index" < <(names_undone "$head" "$index" --diff-filter=a)
 }
 
-names_changed() {
-    git -c core.quotePath=false diff-tree -r --name-only "$@" | sort
+# The base lacks the files that a sparse checkout skips, so an overlay cannot delete them.
+save_sparse_deletions() {
+    local skipped
+    skipped=$(git rev-parse --git-path reins-skipped)
+    [ -e "$skipped" ] || return
+    save_paths 'deletions outside the sparse checkout' "$start" "$files" \
+        < <(comm -z -12 <(sort -z "$skipped") <(names_changed --diff-filter=D "$start" "$files"))
 }
 
 # Another version of a filtered file comes out as git stores it: an LFS pointer, or encrypted.
@@ -119,22 +162,25 @@ report_undone_base() {
     local older undone
     git merge-base --is-ancestor "$start" "$head" && return
     older=$(git merge-base "$start" "$head") || return
-    undone=$(comm -23 <(names_changed "$older" "$start") \
-        <(names_changed "$older" "$(tree_of_files)") | head -5)
+    undone=$(names_undone "$older" "$start" | tr '\0' '\n' | head -5)
     [ -z "$undone" ] || report undone - "$folder${undone//$'\n'/, $folder}"
 }
 
 # The argument is the repository's folder in the workspace, with a slash after it, or nothing.
 check_repository() {
-    local folder=$1 start head empty entry
+    local folder=$1 start head empty files entry
     cd "$WORKSPACE/$folder" && [ -e .git ] || return
     start=$(cat "$(git rev-parse --git-path reins-start)") || return
     head=$(git rev-parse -q --verify HEAD) || head=$start
     empty=$(git hash-object -t tree /dev/null)
+    files=$(tree_of_files) || files=$(git stash create)
+    files=${files:-$head}
     save_stashes
     save_branches
+    save_detached_commits
     save_worktrees
-    save_head_if_undone
+    save_undone_changes
+    save_sparse_deletions
     report_undone_base
     report_stored_forms
     while IFS= read -r -d '' entry; do

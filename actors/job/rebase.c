@@ -99,7 +99,7 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
              moved.after ? "These files differ from how you left them: " : "No file differs.\n");
     if (moved.after)
         result = add_diff(&rebase->note, &moved, &rebase->base->store->blobs, err);
-    for (size_t i = 0; i < MIN(tree_count(moved.after), MAX_UNSEEN); i++)
+    for (size_t i = 0; moved.after && i < MIN(moved.after->count, MAX_UNSEEN); i++)
         tree_add(&unseen, moved.after->entries[i].path,
                  tree_find(old, moved.after->entries[i].path));
     rebase->unseen = tree_build(&unseen);

@@ -99,6 +99,14 @@ static void add_rules(struct buf *script, const cJSON *repository, const cJSON *
     free(own);
 }
 
+/* Git cannot have both "main" and "main/fix". */
+static bool clashes_with_branch(const cJSON *repository, const char *ref)
+{
+    const char *name = path_inside(ref, "refs/heads");
+    const char *branch = json_string(repository, "branch", NULL);
+    return name && branch && (path_inside(name, branch) || path_inside(branch, name));
+}
+
 static void add_settings(struct buf *script, const cJSON *repository, const cJSON *top)
 {
     const cJSON *item;
@@ -113,7 +121,8 @@ static void add_settings(struct buf *script, const cJSON *repository, const cJSO
     if (sparse)
         add_call(script, "write_info sparse-checkout", sparse, NULL);
     cJSON_ArrayForEach(item, json_get(repository, "refs"))
-        add_call(script, "add_ref", item->string, cJSON_GetStringValue(item), NULL);
+        if (!clashes_with_branch(repository, item->string))
+            add_call(script, "add_ref", item->string, cJSON_GetStringValue(item), NULL);
 }
 
 static void add_repository(struct buf *script, const cJSON *repositories, int index)

@@ -116,8 +116,21 @@ add_filter() {
 make_submodule_folders() {
     local entry
     git ls-files -z --stage -t | { grep -z '^H 160000' || true; } | while IFS= read -r -d '' entry; do
-        mkdir -p -- "${entry#*$'\t'}"
+        mkdir -p -- "${entry#*$'\t'}" 2>/dev/null || true
     done
+}
+
+# Arguments: the list of files, then options for git.
+add_listed() {
+    git "${@:2}" update-index --add --replace -z --stdin <"$top/$1"
+}
+
+# Git refuses to add a file that is not in the encoding which its attributes name.
+with_any_encoding() {
+    "$@" && return
+    echo '* -working-tree-encoding' >>.git/info/attributes
+    "$@"
+    echo 'reins-warning: a file is not in its working-tree-encoding, so git in the sandbox converts no encoding'
 }
 
 # Arguments: the message, the date, and options for commit-tree.
@@ -135,11 +148,14 @@ fill_from_history() {
     local name
     set_head "$2"
     git read-tree HEAD
-    if [ -e .git/info/sparse-checkout ]; then git sparse-checkout reapply 2>/dev/null; fi
+    if [ -e .git/info/sparse-checkout ]; then
+        git sparse-checkout reapply 2>/dev/null
+        git ls-files -z -t | sed -zn 's/^S //p' >.git/reins-skipped
+    fi
     if [ -e .gitmodules ]; then make_submodule_folders; fi
     for name in "${@:3}"; do add_filter "$name"; done
-    git add --update
-    git update-index --add --replace -z --stdin <"$top/$1"
+    with_any_encoding git add --update
+    with_any_encoding add_listed "$1"
     git diff-index --cached --quiet --ignore-submodules=none HEAD -- ||
         commit_index "The user's uncommitted work" "$(git log -1 --format=%ct)" -p HEAD
 }
@@ -148,7 +164,7 @@ fill_from_history() {
 fill_from_files() {
     branch=${branch:-main}
     rm -f .git/info/sparse-checkout
-    git -c core.bigFileThreshold=0 -c core.compression=0 update-index --add -z --stdin <"$top/$1"
+    with_any_encoding add_listed "$1" -c core.bigFileThreshold=0 -c core.compression=0
     commit_index 'The project as the job found it' 946684800
 }
 

@@ -28,6 +28,14 @@ static int end_file(struct sync *sync, uint32_t mode, struct error *err)
     return 0;
 }
 
+static int end_as_in_base(struct sync *sync)
+{
+    tree_add(&sync->arrived, sync->arriving, tree_find(sync->wanted.base, sync->arriving));
+    string_set(&sync->arriving, NULL);
+    buf_release(&sync->content);
+    return 0;
+}
+
 static int take_piece(struct sync *sync, const char *path, struct frame *frame, struct error *err)
 {
     uint64_t mode = frame_number(frame), flags = frame_number(frame);
@@ -49,6 +57,8 @@ static int take_piece(struct sync *sync, const char *path, struct frame *frame, 
     }
     string_set(&sync->arriving, path);
     buf_add(&sync->content, bytes, size);
+    if (flags & FILE_AS_IN_BASE)
+        return end_as_in_base(sync);
     return flags & FILE_LAST ? end_file(sync, (uint32_t)mode, err) : 0;
 }
 

@@ -51,12 +51,12 @@ struct vm_call {
     unsigned ending; /* done_flags */
     struct buf head, tail, had;
     bool moved_files; /* in either direction */
+    bool had_person;  /* a terminal was open, so `changes` may be a person's */
     uint64_t omitted;
     char *log;
     struct list left_out;
     struct list dropped; /* those not reported before, each after its left_out_reason */
     struct list writing; /* with CALL_FIND_WRITERS */
-    bool had_person;     /* a terminal was open, so `changes` may be a person's */
     /* Files that both a person and the job had changed. `changes` has them merged, or the person's
      * version for the `conflicts`; this has them as they are on the VM. */
     struct tree *unsynced;

@@ -103,6 +103,29 @@ def test_converted_line_endings(reins, how):
     assert results[0] == "1\n" and results[2] == "1\t1\ta.txt\n" and reins.result["changed"] == []
 
 
+def test_undoing_keeps_line_endings_that_git_would_not_write(reins):
+    reins.files({".gitattributes": "* text=auto\n*.sh eol=crlf\n", "windows.txt": "1\r\n"})
+    commit_all(reins.project)
+    reins.files({"untracked.sh": "true\n"})
+    reins.run(bash("echo 2 | tee -a windows.txt untracked.sh"), UNDO)
+    assert reins.result["changed"] == []
+
+
+def test_a_file_that_is_not_in_its_declared_encoding(reins):
+    reins.files({".gitattributes": "*.t working-tree-encoding=UTF-16\n"})
+    commit_all(reins.project)
+    reins.files({"a.t": "no byte order mark\n"})
+    assert reins.run(bash("git status -s")) == [CLEAN]
+    assert "working-tree-encoding" in reins.result["warnings"][0]
+
+
+def test_a_branch_below_the_default_branchs_name(reins):
+    commit = commit_all(reins.project)
+    git(reins.project, "branch", "-m", "main/fix")
+    git(reins.project, "update-ref", "refs/remotes/origin/main", commit)
+    assert reins.run(bash("git branch -a")) == ["* main/fix\n  remotes/origin/main\n"]
+
+
 def test_a_file_system_without_the_executable_bit(reins):
     reins.files({"a": "1\n"})
     commit_all(reins.project)
@@ -221,6 +244,21 @@ def test_uncommitted_work_in_a_submodule_is_kept(with_submodule):
     assert reins.run(bash(undo)) == ["mine\n"] and reins.result["changed"] == []
 
 
+def test_emptying_a_submodule_is_no_change_and_removing_it_is(with_submodule):
+    reins = with_submodule
+    reins.run(bash("echo 2 > v/lib/u.c"), bash("git submodule deinit -f v/lib"))
+    assert reins.result["changed"] == []
+    reins.run(bash("git rm v/lib"), id="removed")
+    assert reins.result["changed"] == [".gitmodules", "v/lib/.gitignore", "v/lib/u.c"]
+
+
+def test_a_submodule_that_the_user_replaced_with_a_file(with_submodule):
+    reins = with_submodule
+    shutil.rmtree(reins.project / "v/lib")
+    reins.files({"v/lib": "a file\n"})
+    assert reins.run(bash("git status -s; cat v/lib")) == ["a file\n"]
+
+
 def test_a_submodule_that_is_not_checked_out_is_named(with_submodule):
     reins = with_submodule
     git(reins.project, "submodule", "deinit", "-f", "v/lib")
@@ -249,6 +287,11 @@ def test_a_sparse_checkout(reins, partial):
         bash("git reset -q --hard; git sparse-checkout set; ls"),
     )
     assert results == ["in\ntop\nin/a\n", "top\n"] and reins.result["changed"] == []
+    if not partial:
+        widen = bash("git sparse-checkout add out; ls out")
+        assert reins.run(widen, id="wider") == ["b\n"] and reins.result["changed"] == []
+        reins.run(widen, bash("git rm out/b"), id="deleted", code=1)
+        assert "deletions outside the sparse checkout" in reins.result["warnings"][0]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

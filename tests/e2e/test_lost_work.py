@@ -10,7 +10,7 @@ FIX = "echo fixed > a; echo new > added"
 HIDING_PLACES = {
     "stash@{0}": f"{FIX}; git stash -qu",
     "the branch fix": f"git switch -qc fix; {FIX}; git add -A; git commit -qm x; git switch -q -",
-    "on no branch": f"git switch -qd; {FIX}; git add -A; git commit -qm x; git switch -q main",
+    "the detached commit": f"git switch -d; {FIX}; git add -A; git commit -qm x; git switch main",
     "the worktree /tmp/w": f"git worktree add -q /tmp/w; cd /tmp/w; {FIX}",
     "the worktree /workspace/w": f"git worktree add -q w; cd w; {FIX}; git commit -qam x",
     "at HEAD": f"{FIX}; git add -A; git commit -qm x; git restore -s HEAD~ -SW .",
@@ -46,6 +46,21 @@ def test_work_that_only_git_holds_is_told_of_once_and_saved(project, place):
     assert (saved["a"], saved["added"]) == (b"fixed\n", b"new\n")
 
 
+@pytest.mark.parametrize(
+    ("command", "place"),
+    [
+        ("echo x > t; echo fixed > a; git add -A; git commit -qm x; git checkout HEAD~ a", "HEAD"),
+        ("echo x > t; echo fixed > a; git add a; git restore -s HEAD -W a", "index"),
+        ("chmod +x a; git stash -q; echo x > t", "stash"),
+        ("yes | head -9 > t; git add t; git commit -qm x; echo y >> t; git stash -q", "stash"),
+    ],
+)
+def test_a_small_part_that_only_git_holds(project, command, place):
+    project.run(bash(command))
+    (warning,) = project.result["warnings"]
+    assert project.result["changed"] == ["t"] and place in warning and "saved-1" in warning
+
+
 def test_the_model_can_bring_the_work_back(project):
     reins = project
     reins.run(bash(HIDING_PLACES["stash@{0}"]), "Done.", bash("git stash apply -q"), "Done now.")
@@ -70,6 +85,9 @@ def test_a_job_with_other_changes_is_done_and_warns(project):
         f"{HIDING_PLACES['the branch fix']}; git merge -q --squash fix",
         f"{HIDING_PLACES['the branch fix']}; git branch -qD fix",
         f"{FIX}; git commit -qam x; git reset -q --hard HEAD~",
+        f"git switch -qd; {FIX}; git commit -qam x; git switch -qd @~; git switch -qd -; "
+        "echo better > a; git commit -qa --amend -m y",
+        f"{FIX}; git add -A; git commit -qm x; rm added",
         "git worktree add -q --detach /tmp/old; git branch other; git tag v1",
     ],
 )

@@ -103,6 +103,18 @@ def test_a_virtual_environment_stays_out(reins):
     assert results == ["(no output)", "A  a\n"] and reins.result["changed"] == ["a"]
 
 
+def test_a_virtual_environment_does_not_take_source_with_it(reins):
+    reins.run(bash("mkdir app; echo 1 > app/main.py"), bash("python3 -m venv --without-pip app"))
+    assert reins.result["changed"] == ["app/main.py"]
+
+
+def test_an_excludes_file_that_a_command_names(reins):
+    reins.run(
+        bash("touch a.o b"), bash("echo '*.o' > ~/rules; git config core.excludesFile ~/rules")
+    )
+    assert reins.result["changed"] == ["b"]
+
+
 def test_rules_above_a_new_folder_hold(reins):
     reins.files({".gitignore": ".env\n/service/secrets/\n*/dist\n/other/a\n"})
     commit_all(reins.project)

@@ -238,10 +238,13 @@ void call_check(void)
 /* True after the file's last piece. */
 static bool send_piece(const char *path)
 {
-    if (!(call.flags & CALL_FETCH_PATCHES)) {
-        bool exists = !sends_changes() || tracker_has_file(path);
-        return files_send(call.id, exists ? guest.workspace_fd : -1, path);
+    enum tracker_fate fate = sends_changes() ? tracker_fate(path) : TRACKER_SEND;
+    if (fate != TRACKER_SEND) {
+        files_send_without_content(call.id, path, fate == TRACKER_AS_IN_BASE ? FILE_AS_IN_BASE : 0);
+        return true;
     }
+    if (!(call.flags & CALL_FETCH_PATCHES))
+        return files_send(call.id, guest.workspace_fd, path);
     int folder = open_patch_folder();
     bool is_last = files_send(call.id, folder, path);
     close_fd(&folder);

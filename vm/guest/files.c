@@ -199,7 +199,7 @@ bool files_send(uint32_t stream, int root, const char *path)
     struct buf bytes = {0};
     unsigned flags = outgoing < 0 ? FILE_FIRST : 0;
     if (flags)
-        mode = root < 0 ? 0 : open_outgoing(root, path, &bytes);
+        mode = open_outgoing(root, path, &bytes);
     if (outgoing >= 0) {
         size_t step = MIN(outgoing_left, FRAME_CHUNK);
         ssize_t got = read(outgoing, buf_reserve(&bytes, step), step);
@@ -219,6 +219,13 @@ bool files_send(uint32_t stream, int root, const char *path)
     }
     buf_release(&bytes);
     return flags & FILE_LAST;
+}
+
+void files_send_without_content(uint32_t stream, const char *path, unsigned flags)
+{
+    size_t mark = frame_begin(&guest.out, FRAME_FILE, stream, guest.epoch);
+    frame_put_file(&guest.out, path, 0, flags | FILE_FIRST | FILE_LAST, "", 0);
+    guest_end_counted(mark);
 }
 
 static void find_in(const char *folder, bool wanted, const struct list *patterns,

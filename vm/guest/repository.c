@@ -22,11 +22,16 @@
 enum { CONFIG, GLOBAL_EXCLUDE, EXCLUDE, INDEX, WATCHED_FILES };
 
 struct repository {
-    char *folder, *git_dir;
+    char *folder, *git_dir, *global_exclude;
     struct stamp stamps[WATCHED_FILES];
     struct ignore rules;
-    struct map tracked, skipped;
+    struct map tracked;   /* files, and the folders above them */
+    struct map entries;   /* each path in the index, to its letter in `git ls-files -v` */
+    struct map differing; /* from the commit that the job began on */
     bool is_listed, listing_worked;
+    bool is_set_up;
+    bool index_is_new, index_was_written; /* since the last refresh; since the setup */
+    bool is_compared, comparison_worked;
     struct repository *next;
 };
 
@@ -71,9 +76,10 @@ enum folder_role repository_role(const char *folder)
 
 static char *watched_path(const struct repository *repository, int file)
 {
-    static const char *const names[WATCHED_FILES] = {"config", "info/global-exclude",
-                                                     "info/exclude", "index"};
-    return path_join(file == GLOBAL_EXCLUDE ? ".git" : repository->git_dir, names[file]);
+    static const char *const names[WATCHED_FILES] = {
+        [CONFIG] = "config", [EXCLUDE] = "info/exclude", [INDEX] = "index"};
+    return file == GLOBAL_EXCLUDE ? xstrdup(repository->global_exclude)
+                                  : path_join(repository->git_dir, names[file]);
 }
 
 static void read_watched(const struct repository *repository, int file, struct buf *text)
@@ -84,13 +90,42 @@ static void read_watched(const struct repository *repository, int file, struct b
     free(path);
 }
 
+/* The last value of a key in a config as `git config` writes it, or NULL. */
+static char *config_value(const char *config, const char *key)
+{
+    char *pattern = xformat("%s = ", key), *value = NULL;
+    for (const char *at = config; (at = strcasestr(at, pattern));) {
+        at += strlen(pattern);
+        at += *at == '"';
+        free(value);
+        value = xmemdup(at, strcspn(at, "\"\n"));
+    }
+    free(pattern);
+    return value;
+}
+
+static void read_config(struct repository *repository)
+{
+    struct buf text = {0};
+    read_watched(repository, CONFIG, &text);
+    char *ignore_case = config_value(buf_text(&text), "ignorecase");
+    char *excludes = config_value(buf_text(&text), "excludesfile");
+    char *folder = path_join(guest.workspace, repository->folder);
+    repository->rules.folds_case = same(ignore_case, "true");
+    if (excludes) {
+        free(repository->global_exclude);
+        repository->global_exclude = path_absolute(folder, excludes);
+    }
+    free(ignore_case);
+    free(excludes);
+    free(folder);
+    buf_release(&text);
+}
+
 static void read_rules(struct repository *repository)
 {
     struct buf text = {0};
     ignore_release(&repository->rules);
-    read_watched(repository, CONFIG, &text);
-    repository->rules.folds_case = strstr(buf_text(&text), "ignorecase = true") ||
-                                   strstr(buf_text(&text), "ignorecase = \"true\"");
     ignore_add(&repository->rules, repository->folder, ignore_defaults);
     for (int file = GLOBAL_EXCLUDE; file <= EXCLUDE; file++) {
         read_watched(repository, file, &text);
@@ -99,25 +134,38 @@ static void read_rules(struct repository *repository)
     buf_release(&text);
 }
 
+static bool has_changed(struct repository *repository, int file)
+{
+    struct stat status = {0};
+    char *path = watched_path(repository, file);
+    fstatat(guest.workspace_fd, path, &status, 0);
+    free(path);
+    struct stamp stamp = stamp_of(&status);
+    bool differs = memcmp(&stamp, &repository->stamps[file], sizeof stamp) != 0;
+    repository->stamps[file] = stamp;
+    return differs;
+}
+
 static enum repository_change refresh(struct repository *repository)
 {
-    enum repository_change change = REPOSITORY_SAME;
     free(repository->git_dir);
     repository->git_dir = find_git_dir(repository->folder);
-    for (int file = 0; file < WATCHED_FILES; file++) {
-        struct stat status = {0};
-        char *path = watched_path(repository, file);
-        fstatat(guest.workspace_fd, path, &status, 0);
-        free(path);
-        struct stamp stamp = stamp_of(&status);
-        if (memcmp(&stamp, &repository->stamps[file], sizeof stamp) != 0)
-            change = MAX(change, file == INDEX ? REPOSITORY_INDEX : REPOSITORY_RULES);
-        repository->stamps[file] = stamp;
-    }
-    if (change == REPOSITORY_RULES)
+    bool has_new_rules = has_changed(repository, CONFIG);
+    if (has_new_rules)
+        read_config(repository);
+    has_new_rules |= has_changed(repository, GLOBAL_EXCLUDE);
+    has_new_rules |= has_changed(repository, EXCLUDE);
+    if (has_new_rules)
         read_rules(repository);
-    repository->is_listed &= change == REPOSITORY_SAME;
-    return change;
+    bool has_new_index = has_changed(repository, INDEX);
+    repository->index_is_new = has_new_index && repository->is_set_up;
+    repository->index_was_written |= repository->index_is_new;
+    repository->is_set_up |= has_new_index;
+    repository->is_listed &= !has_new_index;
+    repository->is_compared = false;
+    if (has_new_rules)
+        return REPOSITORY_RULES;
+    return has_new_index ? REPOSITORY_INDEX : REPOSITORY_SAME;
 }
 
 enum repository_change repositories_refresh(void)
@@ -133,7 +181,9 @@ enum repository_change repositories_refresh(void)
 struct repository *repository_open(const char *folder)
 {
     struct repository *repository = NEW(struct repository);
-    *repository = (struct repository){.folder = xstrdup(folder), .next = all};
+    *repository = (struct repository){.folder = xstrdup(folder),
+                                      .global_exclude = xstrdup(".git/info/global-exclude"),
+                                      .next = all};
     if (refresh(repository) != REPOSITORY_RULES)
         read_rules(repository);
     return all = repository;
@@ -151,7 +201,9 @@ void repository_free(struct repository *repository)
     free(repository->git_dir);
     ignore_release(&repository->rules);
     map_release(&repository->tracked, NULL);
-    map_release(&repository->skipped, NULL);
+    map_release(&repository->entries, NULL);
+    map_release(&repository->differing, NULL);
+    free(repository->global_exclude);
     free(repository);
 }
 
@@ -160,7 +212,7 @@ bool repositories_have_activity(void)
     static const char *const signs[] = {"logs", "worktrees", "reins-filters"};
     for (const struct repository *repository = all; repository; repository = repository->next)
         for (size_t i = 0; i < COUNT(signs); i++)
-            if (has_file(repository->git_dir, signs[i]))
+            if (repository->index_was_written || has_file(repository->git_dir, signs[i]))
                 return true;
     return false;
 }
@@ -171,14 +223,14 @@ const struct ignore *repository_rules(const struct repository *repository)
 }
 
 /* Through a shell, so that git is found on the commands' PATH. */
-static pid_t start_listing(const char *folder, int out)
+static pid_t start_git(const char *folder, const char *arguments, int out)
 {
-    static const char script[] = "cd \"$1\" && exec git --git-dir=.git -c core.fsmonitor=false "
-                                 "ls-files -z -t";
+    char *script =
+        xformat("cd \"$1\" && exec git --git-dir=.git -c core.fsmonitor=false %s", arguments);
     struct list env = {0};
     posix_spawn_file_actions_t files;
     char *path = path_join(guest.workspace, folder);
-    char *argv[] = {"sh", "-c", (char *)script, "sh", path, NULL};
+    char *argv[] = {"sh", "-c", script, "sh", path, NULL};
     pid_t pid;
     shell_environment(&env, false);
     posix_spawn_file_actions_init(&files);
@@ -188,15 +240,16 @@ static pid_t start_listing(const char *folder, int out)
     posix_spawn_file_actions_destroy(&files);
     list_release(&env);
     free(path);
+    free(script);
     return pid;
 }
 
-static bool run_listing(const char *folder, struct buf *listing)
+static bool run_git(const char *folder, const char *arguments, struct buf *listing)
 {
     int ends[2], status = -1;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return false;
-    pid_t pid = start_listing(folder, ends[1]);
+    pid_t pid = start_git(folder, arguments, ends[1]);
     close(ends[1]);
     ssize_t got = 1;
     while (got > 0 && listing->size < GIB &&
@@ -211,6 +264,14 @@ static bool run_listing(const char *folder, struct buf *listing)
     return status == 0;
 }
 
+/* H is a plain entry, and S one that a sparse checkout skips. */
+static char *letter_of(char letter)
+{
+    if (letter == 'H')
+        return "H";
+    return letter == 'S' ? "S" : "other";
+}
+
 /* Each entry is a letter, a space and the path. If git fails, the last listing stays. */
 static void list_index(struct repository *repository)
 {
@@ -219,16 +280,15 @@ static void list_index(struct repository *repository)
         return;
     repository->is_listed = true;
     repository->listing_worked =
-        repository->stamps[INDEX].mode && run_listing(repository->folder, &listing);
+        repository->stamps[INDEX].mode && run_git(repository->folder, "ls-files -z -v", &listing);
     if (repository->listing_worked) {
         map_release(&repository->tracked, NULL);
-        map_release(&repository->skipped, NULL);
+        map_release(&repository->entries, NULL);
     }
     for (size_t at = 0; repository->listing_worked && at + 2 < listing.size;
          at += strlen(listing.data + at) + 1) {
         char *path = path_join(repository->folder, listing.data + at + 2);
-        if (listing.data[at] == 'S')
-            map_add(&repository->skipped, path);
+        map_put(&repository->entries, path, letter_of(listing.data[at]));
         paths_add(&repository->tracked, path);
         free(path);
     }
@@ -246,7 +306,47 @@ bool repository_skips(struct repository *repository, const char *path)
     if (!has_file(repository->git_dir, "info/sparse-checkout"))
         return false;
     list_index(repository);
-    return map_get(&repository->skipped, path);
+    return same(map_get(&repository->entries, path), "S");
+}
+
+bool repository_has_submodule(struct repository *repository, const char *path)
+{
+    list_index(repository);
+    return map_get(&repository->entries, path);
+}
+
+/* A file that git has not looked at since it was written is listed as differing. */
+static void compare_with_start(struct repository *repository)
+{
+    struct buf start = {0}, names = {0};
+    char *path = path_join(repository->git_dir, START_FILE);
+    file_read_at(guest.workspace_fd, path, O_NONBLOCK, KIB, &start);
+    char *arguments = xformat("diff-index -z --name-only --ignore-submodules %.*s --",
+                              (int)strspn(buf_text(&start), "0123456789abcdef"), buf_text(&start));
+    repository->is_compared = true;
+    repository->comparison_worked = start.size && run_git(repository->folder, arguments, &names);
+    map_release(&repository->differing, NULL);
+    for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
+        char *name = path_join(repository->folder, names.data + at);
+        map_add(&repository->differing, name);
+        free(name);
+    }
+    free(arguments);
+    free(path);
+    buf_release(&start);
+    buf_release(&names);
+}
+
+bool repository_has_restored(struct repository *repository, const char *path)
+{
+    if (!repository->index_is_new)
+        return false;
+    if (!repository->is_compared)
+        compare_with_start(repository);
+    if (!repository->comparison_worked || map_get(&repository->differing, path))
+        return false;
+    list_index(repository);
+    return same(map_get(&repository->entries, path), "H");
 }
 
 bool repository_is_intact(struct repository *repository)

@@ -19,8 +19,8 @@ struct repository *repository_open(const char *folder);
 void repository_free(struct repository *repository);
 /* Notices what has changed in any of them. */
 enum repository_change repositories_refresh(void);
-/* Whether a command has committed, stashed, switched branches or added a worktree. With a filter
- * it is assumed, since checking out a single file leaves no trace. */
+/* Whether a command has staged, committed, stashed, switched branches or added a worktree. With a
+ * filter it is assumed, since checking out a single file leaves no trace. */
 bool repositories_have_activity(void);
 
 /* The rules below those of every .gitignore. */
@@ -29,5 +29,11 @@ const struct ignore *repository_rules(const struct repository *repository);
 bool repository_tracks(struct repository *repository, const char *path);
 /* Whether a sparse checkout keeps the file off the disk, so that its absence is no deletion. */
 bool repository_skips(struct repository *repository, const char *path);
+/* Whether the index has a submodule at exactly this path. */
+bool repository_has_submodule(struct repository *repository, const char *path);
+/* Whether git has just written or added the file, and finds it as in the commit that the job began
+ * on. Its bytes may still differ from the base's: in their line endings, or because a sparse
+ * checkout had left it out. */
+bool repository_has_restored(struct repository *repository, const char *path);
 /* False where there is no git, or a command has removed, replaced or broken the repository. */
 bool repository_is_intact(struct repository *repository);

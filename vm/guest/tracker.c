@@ -28,6 +28,8 @@ static struct node *root;
 static int64_t last_change;
 /* Sets of paths. */
 static struct map changed, changed_in_last_scan, excluded;
+static struct map as_in_base;    /* of the changed ones, as of the last report */
+static struct map submodules;    /* that the base had, or that were moved */
 static struct map ignored_paths; /* whose fate depends on the index */
 static struct map base_paths;    /* stand in for the index where git cannot be asked */
 static struct map forced_paths;  /* were ignored already when the server sent them */
@@ -36,8 +38,8 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct d
 
 void tracker_start(int workspace)
 {
-    struct map *sets[] = {&changed,       &changed_in_last_scan, &excluded,
-                          &ignored_paths, &base_paths,           &forced_paths};
+    struct map *sets[] = {&changed,    &changed_in_last_scan, &excluded,   &ignored_paths,
+                          &base_paths, &forced_paths,         &as_in_base, &submodules};
     if (root)
         node_remove(root);
     for (size_t i = 0; i < COUNT(sets); i++)
@@ -197,6 +199,7 @@ static void scan_file(struct scan *scan, struct node *folder, int fd, const char
     if (differs && !node->from_setup) {
         map_add(&changed, scan->path.data);
         map_add(&changed_in_last_scan, scan->path.data);
+        map_remove(&as_in_base, scan->path.data);
         last_change = MAX(last_change, stamp.changed);
     }
     /* A write through another name of the file is reported under that name only. */
@@ -205,15 +208,36 @@ static void scan_file(struct scan *scan, struct node *folder, int fd, const char
         node_mark_stale(folder, name);
 }
 
-/* Git is told as Python 3.13 and uv tell it, so that `git add -A` passes it over too. */
-static bool is_virtual_environment(const struct node *parent, int fd, const char *path)
+static bool has_only_environment(int fd)
 {
+    static const char parts[] = "/bin/etc/include/lib/lib64/man/share/pyvenv.cfg/.gitignore/.lock/"
+                                "CACHEDIR.TAG/";
+    struct list names = {0};
+    bool has_only = folder_list(fd, &names) == 0;
+    for (size_t i = 0; has_only && i < names.count; i++) {
+        char *part = xformat("/%s/", names.items[i]);
+        has_only = strstr(parts, part);
+        free(part);
+    }
+    list_release(&names);
+    return has_only;
+}
+
+/* Git is told as Python 3.13 and uv tell it, so that `git add -A` passes it over too. In a folder
+ * that has other files as well, only the environment's own are ignored. */
+static bool is_virtual_environment(struct node *parent, int fd, const char *path)
+{
+    static const char own_parts[] = "/bin/\n/include/\n/lib/\n/lib64\n/pyvenv.cfg\n/.gitignore\n";
     struct stat status;
     if (faccessat(fd, "pyvenv.cfg", F_OK, 0) < 0 ||
         fstatat(fd, "bin/python", &status, AT_SYMLINK_NOFOLLOW) < 0 || is_tracked(parent, path))
         return false;
-    file_create_at(fd, ".gitignore", 0644, "*\n", 2);
-    return true;
+    bool is_whole = has_only_environment(fd);
+    const char *rules = is_whole ? "*\n" : own_parts;
+    struct node *known = map_get(&parent->children, path_name(path));
+    if (file_create_at(fd, ".gitignore", 0644, rules, strlen(rules)) == 0 && known)
+        node_mark_stale(known, ".gitignore");
+    return is_whole;
 }
 
 /* Returns whether the folder has become a submodule, or has ceased to be one. */
@@ -221,6 +245,7 @@ static bool set_role(struct node *folder, const char *path, enum folder_role rol
 {
     if ((role == FOLDER_SUBMODULE) == (folder->repository != NULL))
         return false;
+    map_add(&submodules, path);
     repository_free(folder->repository);
     folder->repository = role == FOLDER_SUBMODULE ? repository_open(path) : NULL;
     return true;
@@ -342,26 +367,52 @@ void tracker_scan(bool everything, bool after_setup)
     buf_release(&scan.path);
 }
 
-bool tracker_has_file(const char *path)
+static bool has_file(const char *path)
 {
     const struct node *node = node_find(root, path, false);
     return node && node->kind == NODE_FILE;
+}
+
+enum tracker_fate tracker_fate(const char *path)
+{
+    if (map_get(&as_in_base, path))
+        return TRACKER_AS_IN_BASE;
+    return has_file(path) ? TRACKER_SEND : TRACKER_DELETED;
+}
+
+/* `git submodule deinit` leaves an empty folder, which to git is no change. */
+static bool is_in_emptied_submodule(const struct node *nearest, const char *path)
+{
+    MAP_EACH(item, &submodules)
+        if (path_inside(path, item->key) && node_find(root, item->key, false) == nearest &&
+            nearest->kind == NODE_FOLDER && !nearest->repository && !nearest->children.count &&
+            repository_has_submodule(repository_of(nearest), item->key))
+            return true;
+    return false;
 }
 
 void tracker_report(struct list *paths)
 {
     MAP_EACH(item, &changed) {
         const char *path = item->key;
-        if (tracker_has_file(path)
-                ? !left_out_has(path)
-                : !repository_skips(repository_of(node_find(root, path, true)), path))
-            list_add(paths, path);
+        const struct node *nearest = node_find(root, path, true);
+        struct repository *repository = repository_of(nearest);
+        bool exists = has_file(path);
+        if (exists ? left_out_has(path) : repository_skips(repository, path))
+            continue;
+        if (exists ? repository_has_restored(repository, path)
+                   : is_in_emptied_submodule(nearest, path))
+            map_add(&as_in_base, path);
+        else if (!exists)
+            map_remove(&as_in_base, path);
+        list_add(paths, path);
     }
     list_sort(paths);
 }
 
 void tracker_acknowledge(void)
 {
+    map_release(&as_in_base, NULL);
     map_release(&changed, NULL);
 }
 

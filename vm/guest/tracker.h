@@ -16,8 +16,13 @@ void tracker_note(const char *path, const struct stat *status, uint64_t sum, boo
 void tracker_scan(bool everything, bool after_setup);
 void tracker_report(struct list *changed);
 void tracker_acknowledge(void);
-/* False for a reported path that is to be sent as a deletion, though it may be on the disk. */
-bool tracker_has_file(const char *path);
+enum tracker_fate {
+    TRACKER_SEND,
+    TRACKER_DELETED,   /* though it may be on the disk */
+    TRACKER_AS_IN_BASE /* as far as git is concerned */
+};
+/* For a reported path. */
+enum tracker_fate tracker_fate(const char *path);
 /* Whether the file has been written, made or removed since it was last scanned or noted. */
 bool tracker_is_outdated(const char *path);
 
