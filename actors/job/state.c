@@ -563,15 +563,20 @@ static bool fold_warning(struct job_state *state, cJSON *data)
     return false;
 }
 
-static bool fold_publish(struct job_state *state, cJSON *data)
+static void drop_warnings(struct job_state *state, const char *prefix)
 {
-    const cJSON *warning;
     struct list earlier = state->warnings;
     state->warnings = (struct list){0};
     for (size_t i = 0; i < earlier.count; i++)
-        if (!starts_with(earlier.items[i], NOT_PUBLISHED))
+        if (!starts_with(earlier.items[i], prefix))
             note_warning(state, earlier.items[i]);
     list_release(&earlier);
+}
+
+static bool fold_publish(struct job_state *state, cJSON *data)
+{
+    const cJSON *warning;
+    drop_warnings(state, NOT_PUBLISHED);
     cJSON_ArrayForEach(warning, json_get(data, "warnings"))
         note_warning(state, warning->valuestring);
     cJSON_Delete(state->published);
@@ -607,6 +612,7 @@ static bool fold_resume(struct job_state *state, cJSON *data)
         state->turns_before = state->turns;
         state->seconds_before = state->seconds;
         saved_work_begin_round(&state->saved_work);
+        drop_warnings(state, SCAN_FAILED);
     }
     return false;
 }
@@ -618,6 +624,7 @@ static bool fold_fork(struct job_state *state, cJSON *data)
     state->turns_before = state->turns;
     state->seconds = state->seconds_before = 0;
     state->inbox_done = 0;
+    drop_warnings(state, SCAN_FAILED);
     saved_work_begin_round(&state->saved_work);
     cJSON_Delete(state->published);
     state->published = NULL;

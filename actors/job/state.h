@@ -13,6 +13,8 @@
 #define CYCLE_MOST 3
 /* How a warning begins that a later "publish" event takes back. */
 #define NOT_PUBLISHED "not published: "
+/* How a warning begins that the next round takes back. */
+#define SCAN_FAILED "the last scan of the VM failed"
 
 /* How far the VM that a job last used for one entry of the config was in step. */
 struct vm_trace {

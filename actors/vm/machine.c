@@ -129,6 +129,8 @@ static int reconnect(struct machine *machine, struct vm_spec spec, struct error 
     cJSON *record = machine->record;
     if (json_bool(record, "is_gone", false))
         return error_set(err, ERR_GONE, NULL, "the VM was destroyed while the job was away");
+    if (record_is_of_other_version(record))
+        return error_set(err, ERR_GONE, NULL, "the VM was made by another release of reins");
     spec.settings = json_get(record, "settings");
     store_vm_mark(machine->store, json_string(record, "name", ""), "running", clock_wall(),
                   &ignored);

@@ -130,6 +130,7 @@ static int meet(struct machine *machine, const struct vm_spec *spec, cJSON *reco
     if (machine->stream) {
         deadlock_end_wait(&machine->wait, machine->store);
         json_set_string(record, "instance", welcome.instance);
+        json_set_number(record, "version", RECORD_VERSION);
         json_set_string(record, "workspace", welcome.workspace);
         json_set_string(record, "top", welcome.top);
         machine->record = cJSON_Duplicate(record, true);
@@ -271,6 +272,19 @@ static int claim_kept(struct machine *machine, cJSON *record, struct error *err)
                : error_set(err, ERR_BUSY, NULL, "the kept VM had to be cleared first");
 }
 
+/* Where a driver cannot shelve, a kept VM's guest runs on from job to job. */
+static int replace_guest(struct store *store, const struct vm_spec *spec, cJSON *record,
+                         struct error *err)
+{
+    if (record_end_guest(store, spec, record, err) < 0)
+        return -1;
+    if (json_bool(spec->settings, "box", false))
+        json_set_string(record, "warning",
+                        "the kept box was made by another release of reins, so this job began "
+                        "with a new one");
+    return 0;
+}
+
 static int revive(struct machine *machine, struct vm_spec spec, cJSON *record, struct error *err)
 {
     const struct driver *driver = driver_for(spec.settings);
@@ -285,6 +299,8 @@ static int revive(struct machine *machine, struct vm_spec spec, cJSON *record, s
         result = result < 0 ? -1 : driver->create(&spec, record, err);
     }
     spec.settings = json_get(record, "settings");
+    if (!driver->shelve && record_is_of_other_version(record))
+        result = replace_guest(store, &spec, record, err);
     if (result == 0 && store_vm_put(store, record, err) == 0 &&
         store_vm_mark(store, json_string(record, "name", ""), "running", clock_wall(), err) == 0 &&
         meet(machine, &spec, record, err) == 0)

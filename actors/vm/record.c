@@ -57,6 +57,11 @@ struct hash_text record_fingerprint(const cJSON *facts, const char *const *impor
     return hash_hex(&hash);
 }
 
+bool record_is_of_other_version(const cJSON *record)
+{
+    return json_count(record, "version", 0) != RECORD_VERSION;
+}
+
 struct stream *record_connect(struct store *store, const struct vm_spec *spec, cJSON *record,
                               struct guest_welcome *welcome, struct error *err)
 {
@@ -73,6 +78,20 @@ struct stream *record_connect(struct store *store, const struct vm_spec *spec, c
             return NULL;
     }
     return driver->connect(spec, record, welcome, err);
+}
+
+int record_end_guest(struct store *store, const struct vm_spec *spec, cJSON *record,
+                     struct error *err)
+{
+    struct guest_welcome welcome = {0};
+    struct stream *stream = record_connect(store, spec, record, &welcome, err);
+    guest_welcome_release(&welcome);
+    if (!stream)
+        return -1;
+    struct patience patience = vm_patience(spec);
+    int result = bootstrap_destroy(stream, spec->epoch, &patience, err);
+    stream->close(stream);
+    return result;
 }
 
 int record_suspend(struct store *store, cJSON *record, const atomic_bool *cancelled,

@@ -1,11 +1,16 @@
 /* A VM's record in the store, and what can be done with the record alone. All of it blocks.
  *
  * Beside what its driver adds, a record has "name", "job", "entry", "created" and "settings"; once
- * the VM is made, "instance" and "workspace"; and where they apply "ready", "lease", "pass",
- * "drift", "suspended", "kept_as", "warm_as", "from", "site", "is_copy" and "is_gone". */
+ * the VM is made, "instance", "version" and "workspace"; and where they apply "ready", "lease",
+ * "pass", "drift", "suspended", "kept_as", "warm_as", "from", "site", "is_copy" and "is_gone". */
 #pragma once
 #include "actors/store/store.h"
 #include "vm/driver.h"
+
+/* A VM outlives an upgrade, with the guest and the workspace that the older release gave it. Raise
+ * this when the server can no longer work with those: such VMs and saved copies are then replaced.
+ */
+#define RECORD_VERSION 1
 
 /* Owners that are no jobs. Their keys begin with a slash, which no job's does. */
 #define OWNER_KEPT "/kept/"
@@ -22,6 +27,10 @@ char *record_name(struct store *store, const char *seed, struct error *err);
 /* A hash of these facts and of the settings, less those that are named in `unimportant`. */
 struct hash_text record_fingerprint(const cJSON *facts, const char *const *important,
                                     const char *const *unimportant);
+bool record_is_of_other_version(const cJSON *record);
+/* Ends the guest and removes its folder. The next connection starts a new one. */
+int record_end_guest(struct store *store, const struct vm_spec *spec, cJSON *record,
+                     struct error *err);
 /* Wakes a suspended VM, and connects. */
 struct stream *record_connect(struct store *store, const struct vm_spec *spec, cJSON *record,
                               struct guest_welcome *welcome, struct error *err);

@@ -18,6 +18,7 @@ static char *name_of_copy(const struct machine *machine)
         return NULL;
     struct buf seed = {0};
     buf_puts(&seed, record_fingerprint(facts, important, unimportant).text);
+    buf_printf(&seed, " %d ", RECORD_VERSION);
     site_of(machine->store, settings, &seed);
     char *name = record_name(machine->store, seed.data, &ignored);
     buf_release(&seed);

@@ -164,6 +164,21 @@ static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
     return result;
 }
 
+/* A box from before an upgrade lacks this guest, and cannot write to its own "bin". */
+static int install_guest(const struct vm_folder *folder, struct error *err)
+{
+    char *path = xformat("bin/%s", guest_name()), *partial = xformat("%s.%d", path, gettid());
+    int result = 0;
+    if (faccessat(folder->fd, path, F_OK, 0) < 0) {
+        result = vm_folder_write_guest(folder, partial, err);
+        if (result == 0 && renameat(folder->fd, partial, folder->fd, path) < 0)
+            result = error_errno(err, "cannot write the guest in %s", folder->path);
+    }
+    free(path);
+    free(partial);
+    return result;
+}
+
 static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
                                  struct guest_welcome *welcome, struct error *err)
 {
@@ -171,6 +186,8 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
         .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE, .has_top = true};
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
     int socket = vm_folder_dial(&folder, err);
+    if (socket >= 0 && install_guest(&folder, err) < 0)
+        close_fd(&socket);
     struct stream *stream =
         socket < 0 ? NULL : vm_folder_log_in(spec, &folder, socket, "agent", err);
     vm_folder_release(&folder);
