@@ -107,6 +107,15 @@ static bool has_uncommitted_work(const char *top)
     return found;
 }
 
+static void add_names(struct buf *out, const char *heading, const struct list *paths)
+{
+    if (!paths->count)
+        return;
+    buf_printf(out, "%s: ", heading);
+    list_join(out, paths, 20);
+    buf_putc(out, '\n');
+}
+
 static void print_text(const struct branch *b, size_t changed, const struct list *submodules)
 {
     struct buf out = {0}, safe = {0};
@@ -122,11 +131,10 @@ static void print_text(const struct branch *b, size_t changed, const struct list
         list_join(&out, submodules, SIZE_MAX);
         buf_putc(&out, '\n');
     }
-    if (b->c.uncommitted.count) {
-        buf_puts(&out, "The job built on uncommitted work, which is the commit before its own: ");
-        list_join(&out, &b->c.uncommitted, 20);
-        buf_putc(&out, '\n');
-    }
+    add_names(&out, "The job built on uncommitted work, which is the commit before its own",
+              &b->c.uncommitted);
+    add_names(&out, "Changed by the job, but left off the branch since git ignores them",
+              &b->c.ignored);
     if (has_uncommitted_work(b->c.top))
         buf_printf(&out, "Your %suncommitted work is not on the branch.\n",
                    b->c.uncommitted.count ? "other " : "");
@@ -148,6 +156,7 @@ static void print_result(const struct branch *b, size_t changed)
     json_set_string(root, "commit", c->commits[c->count - 1].id);
     json_set_string(root, "base_commit", b->parent);
     json_set_strings(root, "uncommitted", &c->uncommitted);
+    json_set_strings(root, "ignored", &c->ignored);
     json_set_strings(root, "submodules", &submodules);
     if (wants_json(b->arguments))
         print_json(root);
@@ -155,6 +164,17 @@ static void print_result(const struct branch *b, size_t changed)
         print_text(b, changed, &submodules);
     cJSON_Delete(root);
     list_release(&submodules);
+}
+
+static int refuse_empty(const struct branch *b, struct error *err)
+{
+    struct buf names = {0};
+    list_join(&names, &b->c.ignored, 20);
+    error_fill(err, ERR_USAGE, "No branch was made. `reins diff` shows the job's changes.",
+               "there is nothing to commit%s%s", names.size ? ", since git ignores " : "",
+               buf_text(&names));
+    buf_release(&names);
+    return -1;
 }
 
 static int commit(struct branch *b, struct job_changes *changes, struct error *err)
@@ -169,13 +189,12 @@ static int commit(struct branch *b, struct job_changes *changes, struct error *e
                               "--branch and with --markers.");
         return -1;
     }
+    list_sort(&b->c.ignored);
     if (!b->c.count)
-        return error_set(err, ERR_USAGE,
-                         "No branch was made. `reins diff` shows the job's changes.",
-                         "there is nothing to commit");
+        return refuse_empty(b, err);
     if (journal_check_cancelled(cancelled, err) < 0 || create_refs(b, err) < 0)
         return -1;
-    print_result(b, tree_count(changes->overlay.after));
+    print_result(b, tree_count(changes->overlay.after) - b->c.ignored.count);
     return EXIT_DONE;
 }
 

@@ -46,6 +46,20 @@ static int run_git(struct list *argv, va_list words, struct spawn_io *io, struct
     return result;
 }
 
+/* Returns as spawn_and_wait does. */
+__attribute__((sentinel)) static int checkout_git(const char *folder, struct spawn_io *io,
+                                                  struct error *err, ...)
+{
+    struct list argv = {0};
+    va_list words;
+    list_split(&argv, git_command, ' ');
+    list_add_all(&argv, "git", "-C", folder, NULL);
+    va_start(words, err);
+    int result = run_git(&argv, words, io, err);
+    va_end(words);
+    return result;
+}
+
 char *branch_git(const char *folder, struct error *err, ...)
 {
     struct list argv = {0};
@@ -135,6 +149,71 @@ static struct overlay part_of_overlay(const struct repository *r, const struct o
                             .after = part_of(r, overlay->after, submodule)};
 }
 
+static void drop_paths(struct overlay *overlay, const struct map *paths)
+{
+    struct tree **sides[] = {&overlay->before, &overlay->after};
+    for (size_t side = 0; side < COUNT(sides); side++) {
+        const struct tree *tree = *sides[side];
+        struct tree_builder builder = {0};
+        for (size_t i = 0; i < tree_count(tree); i++)
+            if (!map_get(paths, tree->entries[i].path))
+                tree_add(&builder, tree->entries[i].path, &tree->entries[i]);
+        tree_set(sides[side], tree_build(&builder));
+    }
+}
+
+static void note_path(const struct repository *r, struct list *names, const char *path)
+{
+    char *whole = path_join(path_inside(r->top, r->c->top), path);
+    list_add_once(names, whole);
+    free(whole);
+}
+
+/* Adds those of `paths` that the user's checkout ignores and does not track. */
+static int find_ignored(const struct repository *r, const struct list *paths, struct map *ignored)
+{
+    enum { SOURCE, LINE, PATTERN, PATH, FIELDS };
+    struct buf input = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        buf_printf(&input, "./%s", paths->items[i]); /* a leading colon would be magic */
+        buf_putc(&input, '\0');
+    }
+    struct spawn_io io = {.input = input.data, .input_size = input.size};
+    int result = checkout_git(r->top, &io, r->err, "check-ignore", "--verbose", "--non-matching",
+                              "-z", "--stdin", NULL);
+    size_t field = 0;
+    for (size_t at = 0; at < io.output.size && field < paths->count * FIELDS; field++) {
+        const char *text = io.output.data + at;
+        if (field % FIELDS == PATTERN && *text && *text != '!')
+            map_add(ignored, paths->items[field / FIELDS]);
+        at += strlen(text) + 1;
+    }
+    spawn_io_release(&io);
+    buf_release(&input);
+    /* git also exits 1 if nothing is ignored. */
+    return field == paths->count * FIELDS ? 0 : result;
+}
+
+/* An ignored file that the job found in its base, such as an included .env, is the user's own. One
+ * that the job added is its work. */
+static int drop_ignored(const struct repository *r, struct overlay *overlay)
+{
+    struct list untracked = {0};
+    struct map ignored = {0};
+    for (size_t i = 0; i < tree_count(overlay->after); i++) {
+        const char *path = overlay->after->entries[i].path;
+        if (tree_find(overlay->before, path) && !map_get(&r->files, path))
+            list_add(&untracked, path);
+    }
+    int result = untracked.count ? find_ignored(r, &untracked, &ignored) : 0;
+    MAP_EACH(item, &ignored)
+        note_path(r, &r->c->ignored, item->key);
+    drop_paths(overlay, &ignored);
+    map_release(&ignored, NULL);
+    list_release(&untracked);
+    return result;
+}
+
 /* With NULL for `only`, all paths. */
 static struct buf path_list(const struct tree *tree, const struct map *only)
 {
@@ -145,9 +224,19 @@ static struct buf path_list(const struct tree *tree, const struct map *only)
     return paths;
 }
 
-static int check_out(const struct repository *r, const struct tree *changes)
+/* A file of the base commit that the job's base lacked, as outside a sparse checkout, is an
+ * addition in the overlay. It is not checked out, so the job's file replaces it. */
+static int check_out(const struct repository *r, const struct overlay *overlay)
 {
-    struct buf paths = path_list(changes, &r->files);
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(overlay->after); i++) {
+        const char *path = overlay->after->entries[i].path;
+        if (!r->c->is_on_base || tree_find(overlay->before, path))
+            tree_add(&builder, path, NULL);
+    }
+    struct tree *wanted = tree_build(&builder);
+    struct buf paths = path_list(wanted, &r->files);
+    tree_drop(wanted);
     int result = scratch_git(r, &paths, NULL, "checkout-index", "-z", "--stdin", NULL);
     buf_release(&paths);
     return result;
@@ -194,7 +283,7 @@ static int commit_index(struct repository *r, const char *message)
 static void note_uncommitted(const struct repository *r, const struct list *paths)
 {
     for (size_t i = 0; i < paths->count; i++)
-        list_take(&r->c->uncommitted, path_join(path_inside(r->top, r->c->top), paths->items[i]));
+        note_path(r, &r->c->uncommitted, paths->items[i]);
 }
 
 /* Where the job's change cannot be separated from the uncommitted work under it, that work gets a
@@ -261,7 +350,7 @@ static int commit_all(struct repository *r, const struct overlay *overlay)
     if (folder_make(r->work, 0700, r->err) < 0 || read_parent(r) < 0)
         return -1;
     struct overlay own = part_of_overlay(r, overlay, NULL);
-    int result = check_out(r, own.after) < 0 ||
+    int result = drop_ignored(r, &own) < 0 || check_out(r, &own) < 0 ||
                          (c->is_on_base && commit_uncommitted(r, &own) < 0) ||
                          apply_and_stage(r, &own) < 0 || stage_submodules(r, overlay) < 0
                      ? -1
@@ -308,4 +397,5 @@ void committing_release(struct committing *c)
     }
     free(c->commits);
     list_release(&c->uncommitted);
+    list_release(&c->ignored);
 }

@@ -17,6 +17,7 @@ struct committing {
     bool is_on_base;
     /* Out. */
     struct list uncommitted;    /* files whose uncommitted work got a commit before the job's */
+    struct list ignored;        /* files of the job's base that git ignores, which are left out */
     struct new_commit *commits; /* of each submodule that changed, and last of `top` */
     size_t count, repositories;
 };

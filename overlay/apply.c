@@ -22,6 +22,7 @@ struct plan {
     struct round round;
     struct journal journal;
     struct map deleted, skipped;
+    struct map kept; /* not to be deleted, since their folder cannot be replaced */
     struct error *err;
 };
 
@@ -95,6 +96,10 @@ static int plan_change(struct plan *plan, const struct entry *change)
             report->already++;
         return 0;
     }
+    if (map_get(&plan->kept, change->path)) {
+        map_add(&plan->skipped, change->path);
+        return 0;
+    }
     int outcome = decide(plan, change, &place, &result);
     if (outcome > 0) {
         list_add(&report->conflicts, change->path);
@@ -126,6 +131,42 @@ static int plan_changes(struct plan *plan)
     if (round->report->conflicts.count && !round->options->markers)
         return merge_conflict_error(&round->report->conflicts, plan->err);
     return 0;
+}
+
+static bool is_below_skipped(const struct plan *plan, const char *path)
+{
+    bool found = false;
+    for (const char *slash = path; !found && (slash = strchr(slash + 1, '/'));) {
+        char *folder = xmemdup(path, (size_t)(slash - path));
+        found = map_get(&plan->skipped, folder);
+        free(folder);
+    }
+    return found;
+}
+
+static void clear_plan(struct plan *plan)
+{
+    journal_release(&plan->journal);
+    map_release(&plan->deleted, NULL);
+    map_release(&plan->skipped, NULL);
+}
+
+/* A folder that a file cannot replace stays whole. That is known only after the deletions in it are
+ * planned, so the plan is made again without them. */
+static int make_plan(struct plan *plan)
+{
+    struct apply_report *report = plan->round.report, blank = *report;
+    if (plan_changes(plan) < 0)
+        return -1;
+    MAP_EACH(item, &plan->deleted)
+        if (is_below_skipped(plan, item->key))
+            map_add(&plan->kept, item->key);
+    if (!plan->kept.count)
+        return 0;
+    clear_plan(plan);
+    apply_report_release(report);
+    *report = blank;
+    return plan_changes(plan);
 }
 
 static void make_folders(int root, const struct list *folders)
@@ -204,13 +245,12 @@ int apply_overlay(const char *folder, const struct overlay *overlay, struct pool
     struct plan plan = {
         {.root = root, .overlay = overlay, .options = options, .pool = pool, .report = report},
         .err = err};
-    int result = round_open(&plan.round, err) < 0 ? -1 : plan_changes(&plan);
+    int result = round_open(&plan.round, err) < 0 ? -1 : make_plan(&plan);
     if (result == 0 && !options->check)
         result = commit(&plan);
     round_release(&plan.round);
-    journal_release(&plan.journal);
-    map_release(&plan.deleted, NULL);
-    map_release(&plan.skipped, NULL);
+    clear_plan(&plan);
+    map_release(&plan.kept, NULL);
     close(root);
     return result;
 }

@@ -274,6 +274,21 @@ def test_a_conflict_changes_nothing_unless_markers_are_wanted(reins, anywhere):
     assert files_of(reins.project) == {**wanted, "binary": b"\0b"}
 
 
+def test_markers_leave_a_folder_whole_if_it_cannot_be_replaced(reins):
+    reins.files({".gitignore": "*.env\n", "a": "1\n", "d/x": "1\n", "d/e/y": "1\n", "gone": "1\n"})
+    commit_all(reins.project)
+    reins.files({"d/s.env": "mine\n"})
+    wanted = {**files_of(reins.project), "a": b"2\n"}
+    del wanted["gone"]
+    run_job(reins, "rm -r d gone; ln -s a d; echo 2 > a")
+    said = reins("apply", "--markers", cwd=reins.project).out
+    assert "Changed 2 files" in said and said.endswith("your version stays in:\n  d\n")
+    assert files_of(reins.project) == wanted
+    (reins.project / "d/s.env").unlink()
+    reins("apply", cwd=reins.project)
+    assert (reins.project / "d").is_symlink()
+
+
 def test_a_running_job_is_not_applied_or_moved_to_a_folder(reins, anywhere):
     reins.model.script = [bash("echo 1 > a"), Stream([SILENCE])]
     running = reins.start_job()
@@ -351,6 +366,35 @@ def test_a_branch_keeps_uncommitted_work_apart(reins):
     assert git(reins.project, "diff", "--numstat", "fix~", "fix") == (
         "1\t1\tapart\n1\t0\tnew\n1\t0\ttangled"
     )
+
+
+def test_a_branch_lacks_the_ignored_files_of_the_base(reins):
+    identify(reins)
+    reins.files({"a": "1\n", "old/x.log": "1\n", "kept.log": "1\n"})
+    commit_all(reins.project)
+    reins.files({".gitignore": "*.env\n!open.env\n*.log\n"})
+    base = commit_all(reins.project)
+    reins.files({".env": "SECRET=1\n", ":b.env": "SECRET=2\n", "open.env": "1\n"})
+    script = "echo 2 | tee -a a .env :b.env open.env kept.log; git mv old new"
+    run_job(reins, script, "--include", "*.env")
+    said = to_branch(reins).out
+    assert "Committed 5 files" in said and "git ignores them: .env, :b.env\n" in said
+    assert git(reins.project, "diff", "--name-status", "--no-renames", base, "fix") == (
+        "M\ta\nM\tkept.log\nA\tnew/x.log\nD\told/x.log\nA\topen.env"
+    )
+    assert "SECRET" not in git(reins.project, "log", "-p", "fix")
+    assert "git ignores .env" in to_branch(reins, ".env", name="two", code=2).err
+
+
+def test_a_branch_has_an_edit_outside_the_sparse_checkout(reins):
+    identify(reins)
+    reins.files({"a/1": "1\n", "b/2": "1\n", "b/3": "1\n"})
+    base = commit_all(reins.project)
+    git(reins.project, "sparse-checkout", "set", "a")
+    run_job(reins, "git sparse-checkout add b; echo 2 | tee -a a/1 b/2")
+    to_branch(reins)
+    assert git(reins.project, "rev-parse", "fix~") == base
+    assert git(reins.project, "diff", "--numstat", base, "fix") == "1\t0\ta/1\n1\t0\tb/2"
 
 
 def test_a_branch_in_a_checkout_without_the_base_commit_starts_at_head(reins):
