@@ -13,49 +13,62 @@ static const char *path_of(const cJSON *repository)
     return json_string(repository, "path", "");
 }
 
-/* The innermost repository that holds `path`, apart from one that is `path` itself. */
-static const cJSON *holder_of(const cJSON *repositories, const char *path)
+/* Each nested repository's path with a slash after it, sorted. So a folder is followed directly by
+ * all that lie in it, and the order is that of a tree's files. */
+static struct list sorted_folders(const cJSON *repositories)
 {
-    const cJSON *repository, *holder = NULL;
-    cJSON_ArrayForEach(repository, repositories) {
-        const char *below = path_inside(path, path_of(repository));
-        if (below && *below)
-            holder = repository;
+    struct list folders = {0};
+    const cJSON *repository;
+    cJSON_ArrayForEach(repository, repositories)
+        if (*path_of(repository))
+            list_take(&folders, xformat("%s/", path_of(repository)));
+    list_sort(&folders);
+    return folders;
+}
+
+/* Adds the repositories in `holder` that are in no deeper one, by their paths from there. */
+static void add_submodules(struct list *paths, const struct list *folders, const char *holder)
+{
+    const char *last = NULL;
+    for (size_t i = 0; i < folders->count; i++) {
+        const char *below = path_inside(folders->items[i], holder);
+        if (!below || !*below || (last && starts_with(below, last)))
+            continue;
+        list_take(paths, xmemdup(below, strlen(below) - 1));
+        last = below;
     }
-    return holder;
 }
 
-static void add_submodules(struct list *paths, const cJSON *repositories, const cJSON *repository)
+/* `*at` moves on through the sorted `folders`, so the paths must come in order too. */
+static bool is_in_any(const struct list *folders, size_t *at, const char *path)
 {
-    const cJSON *other;
-    cJSON_ArrayForEach(other, repositories)
-        if (holder_of(repositories, path_of(other)) == repository)
-            list_add(paths, path_inside(path_of(other), path_of(repository)));
-}
-
-static bool is_in_any(const struct list *folders, const char *path)
-{
-    for (size_t i = 0; i < folders->count; i++)
-        if (path_inside(path, folders->items[i]))
-            return true;
+    for (; *at < folders->count; ++*at) {
+        const char *folder = folders->items[*at];
+        size_t size = strlen(folder);
+        int order = strncmp(path, folder, size);
+        if (order == 0)
+            order = (unsigned char)path[size] - '/';
+        if (order <= 0)
+            return order == 0;
+    }
     return false;
 }
 
 void git_setup_list_files(struct buf *out, const cJSON *repositories, int index,
                           const struct tree *base)
 {
-    const cJSON *repository = cJSON_GetArrayItem(repositories, index);
-    const char *folder = path_of(repository);
-    struct list submodules = {0};
-    add_submodules(&submodules, repositories, repository);
-    for (size_t i = 0; i < tree_count(base); i++) {
+    const char *folder = path_of(cJSON_GetArrayItem(repositories, index));
+    struct list folders = sorted_folders(repositories), submodules = {0};
+    add_submodules(&submodules, &folders, folder);
+    for (size_t i = 0, next = 0; i < tree_count(base); i++) {
         const char *path = path_inside(base->entries[i].path, folder);
-        if (path && !is_in_any(&submodules, path))
+        if (path && !is_in_any(&submodules, &next, path))
             buf_add(out, path, strlen(path) + 1);
     }
     for (size_t i = 0; i < submodules.count; i++)
         buf_add(out, submodules.items[i], strlen(submodules.items[i]) + 1);
     list_release(&submodules);
+    list_release(&folders);
 }
 
 static void add_words(struct buf *script, const struct list *words)
@@ -125,7 +138,8 @@ static void add_settings(struct buf *script, const cJSON *repository, const cJSO
             add_call(script, "add_ref", item->string, cJSON_GetStringValue(item), NULL);
 }
 
-static void add_repository(struct buf *script, const cJSON *repositories, int index)
+static void add_repository(struct buf *script, const cJSON *repositories, int index,
+                           const struct list *folders)
 {
     const cJSON *repository = cJSON_GetArrayItem(repositories, index);
     struct list words = {0}, submodules = {0};
@@ -138,7 +152,7 @@ static void add_repository(struct buf *script, const cJSON *repositories, int in
     json_strings(json_get(repository, "filters"), &words);
     buf_puts(script, "fill_repository");
     add_words(script, &words);
-    add_submodules(&submodules, repositories, repository);
+    add_submodules(&submodules, folders, path_of(repository));
     if (submodules.count) {
         buf_puts(script, "register_submodules");
         add_words(script, &submodules);
@@ -149,7 +163,9 @@ static void add_repository(struct buf *script, const cJSON *repositories, int in
 
 void git_setup_add_script(struct buf *script, const cJSON *repositories)
 {
+    struct list folders = sorted_folders(repositories);
     buf_puts(script, embedded_git_setup);
     for (int index = cJSON_GetArraySize(repositories); index--;)
-        add_repository(script, repositories, index);
+        add_repository(script, repositories, index, &folders);
+    list_release(&folders);
 }

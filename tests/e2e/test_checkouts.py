@@ -337,6 +337,18 @@ def test_repositories_in_a_folder_that_is_none(reins):
     assert results == ["of the app\n"] and reins.result["changed"] == ["app/a", "copied/c"]
 
 
+def test_each_nested_repository_belongs_to_the_innermost_one_around_it(reins):
+    for folder in ["a/b/c", "a/b.x", "a/b", "a-b", "a", "ab", "."]:
+        commit_all(put_files(reins.project / folder, {"f": "1\n"}))
+    reins.files({"a.txt": "", "a0": "", "a/b-1": "", "a/b0/new": ""})
+    results = reins.run(*(bash(f"cd /workspace/{at}; git ls-files") for at in [".", "a", "a/b"]))
+    assert [result.split() for result in results] == [
+        ["a", "a-b", "a.txt", "a0", "ab", "f"],
+        ["b", "b-1", "b.x", "b0/new", "f"],
+        ["c", "f"],
+    ]
+
+
 @pytest.fixture
 def monorepo(reins):
     reins.files(
