@@ -60,6 +60,7 @@ USER_SETTINGS = {
     "user.name": "test",
     "user.email": "test@example.invalid",
     "init.defaultBranch": "main",
+    "core.fsync": "none",
     "gc.auto": "0",
     "maintenance.auto": "false",
     "protocol.file.allow": "always",
@@ -320,9 +321,10 @@ class Checkout:
             top.git("branch", "-f", "main", top.git("merge-base", "main", "HEAD").strip())
         top.git("stash", "clear")
         if self.form.has_history:
-            # Without the filter, the sandbox has the checked-out form of no older file.
-            older = [] if "filter" in self.form else ["main"]
-            self.commands.branches = sorted({current, *older} - {""})
+            # The sandbox has older versions of LFS and filtered files only as git stores them.
+            filtered = [":(attr:filter=lfs)", ":(attr:filter=rot13)"]
+            differing = top.paths("diff", "--name-only", "--no-renames", "main", "--", *filtered)
+            self.commands.branches = sorted({current, "" if differing else "main"} - {""})
         return top
 
     def dissolve_new_repositories(self):
