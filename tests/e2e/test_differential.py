@@ -105,6 +105,17 @@ class Comparison:
             return "Finished."
         return bash(self.steps[done].script)
 
+    def has_undone_work(self):
+        """Whether the files lack a change that is staged or committed. It stages all files."""
+        undone = set()
+        for repository, first in zip(self.repositories, self.first_commits, strict=True):
+            changed = repository.changed_paths
+            staged = changed("--cached", "HEAD")
+            repository.git("add", "-A")
+            undone |= staged - changed("--cached", "HEAD")
+            undone |= changed(first, "HEAD") - changed("--cached", first)
+        return bool(undone)
+
     def work_outside(self):
         """Whether a stash, a branch or an earlier HEAD has commits that HEAD lacks, and whether
         the commands left a version of a file there that is neither delivered nor in HEAD's past."""
@@ -147,11 +158,11 @@ def apply_overlay(reins, folder, original, hidden_and_replaced):
 
 
 def check_ending(reins, done, work_exists, work_is_lost, changed):
-    """Work in a stash or on another branch is reported if it is lost, and only if it exists."""
+    """Work that git holds outside the files is reported if it is lost, and only if it exists."""
     last = reins.model.requests[-1]
     reminders = last.turn - len(last.results)
     warned = any(
-        re.search("stash|branch|older commit|detached", text) for text in reins.result["warnings"]
+        re.search("lacks the work in|an older commit", text) for text in reins.result["warnings"]
     )
     assert reminders == int(warned)
     assert work_exists or not warned, "a warning about work that the plain copy does not have"
@@ -175,6 +186,7 @@ def test_job_agrees_with_plain_copy(reins, seed):
     base = comparison.project.index_with_submodules()
     comparison.run_random_commands()
     checkout.dissolve_new_repositories()
+    work_is_undone = comparison.has_undone_work()
     expected = expected_files(original, base, comparison.project)
     work_exists, work_is_lost = comparison.work_outside()
 
@@ -191,4 +203,4 @@ def test_job_agrees_with_plain_copy(reins, seed):
     replaced = [path for path in hidden if original[path] not in expected[path]]
     delivered = apply_overlay(reins, applied, original, replaced)
     require_none("the applied overlay is not the plain copy", differences(delivered, expected))
-    check_ending(reins, done, work_exists, work_is_lost, delivered != original)
+    check_ending(reins, done, work_exists or work_is_undone, work_is_lost, delivered != original)

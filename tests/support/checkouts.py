@@ -323,7 +323,7 @@ class Checkout:
         if self.form.has_history:
             # The sandbox has older versions of LFS and filtered files only as git stores them.
             filtered = [":(attr:filter=lfs)", ":(attr:filter=rot13)"]
-            differing = top.paths("diff", "--name-only", "--no-renames", "main", "--", *filtered)
+            differing = top.changed_paths("main", "--", *filtered)
             self.commands.branches = sorted({current, "" if differing else "main"} - {""})
         return top
 

@@ -29,6 +29,9 @@ class Repository:
     def paths(self, verb, *arguments):
         return self.git(verb, "-z", *arguments).split("\0")[:-1]
 
+    def changed_paths(self, *arguments):
+        return set(self.paths("diff", "--name-only", "--no-renames", *arguments))
+
     def bash(self, script):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
         command = ["bash", "-c", f"exec 2>&1; {script}"]
