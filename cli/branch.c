@@ -135,6 +135,8 @@ static void print_text(const struct branch *b, size_t changed, const struct list
               &b->c.uncommitted);
     add_names(&out, "Changed by the job, but left off the branch since git ignores them",
               &b->c.ignored);
+    add_names(&out, "Your committed version is kept where an earlier round conflicts with it",
+              &b->c.superseded);
     if (has_uncommitted_work(b->c.top))
         buf_printf(&out, "Your %suncommitted work is not on the branch.\n",
                    b->c.uncommitted.count ? "other " : "");
@@ -157,6 +159,7 @@ static void print_result(const struct branch *b, size_t changed)
     json_set_string(root, "base_commit", b->parent);
     json_set_strings(root, "uncommitted", &c->uncommitted);
     json_set_strings(root, "ignored", &c->ignored);
+    json_set_strings(root, "superseded", &c->superseded);
     json_set_strings(root, "submodules", &submodules);
     if (wants_json(b->arguments))
         print_json(root);
@@ -177,13 +180,34 @@ static int refuse_empty(const struct branch *b, struct error *err)
     return -1;
 }
 
+static int commit_overlay(struct branch *b, const struct job_changes *changes,
+                          struct overlay *overlay, struct error *err)
+{
+    struct committing *c = &b->c;
+    string_set(&overlay->prefix, path_inside(changes->folder, changes->top));
+    overlay_widen(overlay, "");
+    return branch_commit(c, c->count ? c->commits[c->count - 1].id : b->parent, overlay, err);
+}
+
+/* The work on each of the job's bases gets a commit. */
+static int commit_overlays(struct branch *b, struct job_changes *changes, struct error *err)
+{
+    const char *base = json_string(changes->job, "base_commit", "");
+    for (size_t i = 0; i < changes->earlier_count; i++) {
+        struct overlay *earlier = &changes->earlier[i];
+        b->c.may_be_committed = !same(json_string(earlier->notes, "base_commit", ""), base);
+        if (commit_overlay(b, changes, earlier, err) < 0)
+            return -1;
+    }
+    b->c.may_be_committed = false;
+    return commit_overlay(b, changes, &changes->overlay, err);
+}
+
 static int commit(struct branch *b, struct job_changes *changes, struct error *err)
 {
     const atomic_bool *cancelled = applying_defer_signals();
-    string_set(&changes->overlay.prefix, path_inside(changes->folder, changes->top));
-    overlay_widen(&changes->overlay, "");
     choose_parent(b, json_string(changes->job, "base_commit", NULL));
-    if (branch_commit(&b->c, b->parent, &changes->overlay, err) < 0) {
+    if (commit_overlays(b, changes, err) < 0) {
         if (err->kind == ERR_CONFLICT)
             error_remedy(err, "No branch was made. Fetch the job's base commit, or apply without "
                               "--branch and with --markers.");
@@ -194,7 +218,7 @@ static int commit(struct branch *b, struct job_changes *changes, struct error *e
         return refuse_empty(b, err);
     if (journal_check_cancelled(cancelled, err) < 0 || create_refs(b, err) < 0)
         return -1;
-    print_result(b, tree_count(changes->overlay.after) - b->c.ignored.count);
+    print_result(b, b->c.changed.count);
     return EXIT_DONE;
 }
 

@@ -46,14 +46,19 @@ static int run_git(struct list *argv, va_list words, struct spawn_io *io, struct
     return result;
 }
 
-/* Returns as spawn_and_wait does. */
+static struct list checkout_command(const char *folder)
+{
+    struct list argv = {0};
+    list_split(&argv, git_command, ' ');
+    list_add_all(&argv, "git", "-C", folder, NULL);
+    return argv;
+}
+
 __attribute__((sentinel)) static int checkout_git(const char *folder, struct spawn_io *io,
                                                   struct error *err, ...)
 {
-    struct list argv = {0};
+    struct list argv = checkout_command(folder);
     va_list words;
-    list_split(&argv, git_command, ' ');
-    list_add_all(&argv, "git", "-C", folder, NULL);
     va_start(words, err);
     int result = run_git(&argv, words, io, err);
     va_end(words);
@@ -62,11 +67,9 @@ __attribute__((sentinel)) static int checkout_git(const char *folder, struct spa
 
 char *branch_git(const char *folder, struct error *err, ...)
 {
-    struct list argv = {0};
+    struct list argv = checkout_command(folder);
     struct spawn_io io = {0};
     va_list words;
-    list_split(&argv, git_command, ' ');
-    list_add_all(&argv, "git", "-C", folder, NULL);
     va_start(words, err);
     int result = run_git(&argv, words, &io, err);
     va_end(words);
@@ -194,22 +197,29 @@ static int find_ignored(const struct repository *r, const struct list *paths, st
     return field == paths->count * FIELDS ? 0 : result;
 }
 
+static int drop_ignored(const struct repository *r, struct overlay *overlay,
+                        const struct list *paths)
+{
+    struct map ignored = {0};
+    int result = paths->count ? find_ignored(r, paths, &ignored) : 0;
+    MAP_EACH(item, &ignored)
+        note_path(r, &r->c->ignored, item->key);
+    drop_paths(overlay, &ignored);
+    map_release(&ignored, NULL);
+    return result;
+}
+
 /* An ignored file that the job found in its base, such as an included .env, is the user's own. One
  * that the job added is its work. */
-static int drop_ignored(const struct repository *r, struct overlay *overlay)
+static int drop_ignored_of_base(const struct repository *r, struct overlay *overlay)
 {
     struct list untracked = {0};
-    struct map ignored = {0};
     for (size_t i = 0; i < tree_count(overlay->after); i++) {
         const char *path = overlay->after->entries[i].path;
         if (tree_find(overlay->before, path) && !map_get(&r->files, path))
             list_add(&untracked, path);
     }
-    int result = untracked.count ? find_ignored(r, &untracked, &ignored) : 0;
-    MAP_EACH(item, &ignored)
-        note_path(r, &r->c->ignored, item->key);
-    drop_paths(overlay, &ignored);
-    map_release(&ignored, NULL);
+    int result = drop_ignored(r, overlay, &untracked);
     list_release(&untracked);
     return result;
 }
@@ -231,7 +241,7 @@ static int check_out(const struct repository *r, const struct overlay *overlay)
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(overlay->after); i++) {
         const char *path = overlay->after->entries[i].path;
-        if (!r->c->is_on_base || tree_find(overlay->before, path))
+        if (!r->c->is_on_base || r->c->may_be_committed || tree_find(overlay->before, path))
             tree_add(&builder, path, NULL);
     }
     struct tree *wanted = tree_build(&builder);
@@ -280,33 +290,57 @@ static int commit_index(struct repository *r, const char *message)
     return result;
 }
 
-static void note_uncommitted(const struct repository *r, const struct list *paths)
+static int find_conflicts(const struct repository *r, const struct overlay *overlay,
+                          struct list *conflicts)
 {
-    for (size_t i = 0; i < paths->count; i++)
-        note_path(r, &r->c->uncommitted, paths->items[i]);
+    struct apply_report report = {0};
+    int result = apply_overlay(r->work, overlay, r->c->pool, &(struct apply_options){.check = true},
+                               &report, r->err);
+    list_extend(conflicts, &report.conflicts);
+    apply_report_release(&report);
+    return result < 0 && r->err->kind != ERR_CONFLICT ? -1 : 0;
+}
+
+static int drop_superseded(const struct repository *r, struct overlay *overlay)
+{
+    struct list conflicts = {0};
+    struct map superseded = {0};
+    int result = find_conflicts(r, overlay, &conflicts);
+    for (size_t i = 0; i < conflicts.count; i++) {
+        if (map_get(&r->files, conflicts.items[i])) {
+            map_add(&superseded, conflicts.items[i]);
+            note_path(r, &r->c->superseded, conflicts.items[i]);
+        }
+    }
+    drop_paths(overlay, &superseded);
+    map_release(&superseded, NULL);
+    list_release(&conflicts);
+    return result;
 }
 
 /* Where the job's change cannot be separated from the uncommitted work under it, that work gets a
- * commit of its own, so that the last commit is the job's change alone. */
-static int commit_uncommitted(struct repository *r, const struct overlay *overlay)
+ * commit of its own, so that the last commit is the job's change alone. What the user wrote into an
+ * ignored file from an earlier round is never committed. */
+static int commit_uncommitted(struct repository *r, struct overlay *overlay)
 {
-    struct apply_report report = {0};
+    struct list conflicts = {0};
     struct tree_builder builder = {0};
-    int result = apply_overlay(r->work, overlay, r->c->pool, &(struct apply_options){.check = true},
-                               &report, r->err);
-    for (size_t i = 0; i < report.conflicts.count; i++) {
-        const char *path = report.conflicts.items[i];
-        tree_add(&builder, path, tree_find(overlay->before, path));
+    int result =
+        find_conflicts(r, overlay, &conflicts) < 0 ? -1 : drop_ignored(r, overlay, &conflicts);
+    for (size_t i = 0; i < conflicts.count; i++) {
+        const char *path = conflicts.items[i];
+        if (tree_find(overlay->after, path))
+            tree_add(&builder, path, tree_find(overlay->before, path));
     }
     struct overlay base = {.after = tree_build(&builder), .plain = true};
-    if (result < 0 && r->err->kind == ERR_CONFLICT)
+    if (result == 0 && base.after)
         result = apply_and_stage(r, &base) < 0
                      ? -1
                      : commit_index(r, "Uncommitted work that the next commit builds on");
-    if (result > 0)
-        note_uncommitted(r, &report.conflicts);
+    for (size_t i = 0; result > 0 && i < tree_count(base.after); i++)
+        note_path(r, &r->c->uncommitted, base.after->entries[i].path);
     overlay_release(&base);
-    apply_report_release(&report);
+    list_release(&conflicts);
     return MIN(result, 0);
 }
 
@@ -318,13 +352,12 @@ static int commit_submodule(const struct repository *r, const char *path, const 
 {
     struct committing *c = r->c;
     char *top = path_join(r->top, path), *marker = path_join(top, ".git");
-    size_t count = c->count;
     int result = access(marker, F_OK) < 0
                      ? error_set(r->err, ERR_USAGE,
                                  "No branch was made. Run `git submodule update --init` first.",
                                  "the job changed the submodule %s, which is not checked out", top)
                      : commit_repository(c, top, parent, overlay, r->err);
-    if (result == 0 && c->count > count)
+    if (result > 0)
         result = scratch_git(r, NULL, NULL, "update-index", "--cacheinfo", GITLINK,
                              c->commits[c->count - 1].id, path, NULL);
     free(marker);
@@ -344,21 +377,51 @@ static int stage_submodules(const struct repository *r, const struct overlay *ov
     return result;
 }
 
-static int commit_all(struct repository *r, const struct overlay *overlay)
+static int stage_own(struct repository *r, struct overlay *own)
+{
+    if (drop_ignored_of_base(r, own) < 0 || check_out(r, own) < 0)
+        return -1;
+    if (r->c->may_be_committed && drop_superseded(r, own) < 0)
+        return -1;
+    if (r->c->is_on_base && commit_uncommitted(r, own) < 0)
+        return -1;
+    return apply_and_stage(r, own);
+}
+
+/* The commit goes last, in place of an older one of its repository. */
+static void note_commit(const struct repository *r, const struct tree *changes)
 {
     struct committing *c = r->c;
+    size_t kept = 0;
+    for (size_t i = 0; i < c->count; i++) {
+        if (same(c->commits[i].top, r->top)) {
+            free(c->commits[i].top);
+            free(c->commits[i].id);
+        } else {
+            c->commits[kept++] = c->commits[i];
+        }
+    }
+    c->count = kept;
+    *PUSH(c->commits, c->count) = (struct new_commit){xstrdup(r->top), xstrdup(r->head)};
+    for (size_t i = 0; i < tree_count(changes); i++) {
+        char *path = path_join(r->top, changes->entries[i].path);
+        map_add(&c->changed, path);
+        free(path);
+    }
+}
+
+static int commit_all(struct repository *r, const struct overlay *overlay)
+{
     if (folder_make(r->work, 0700, r->err) < 0 || read_parent(r) < 0)
         return -1;
     struct overlay own = part_of_overlay(r, overlay, NULL);
-    int result = drop_ignored(r, &own) < 0 || check_out(r, &own) < 0 ||
-                         (c->is_on_base && commit_uncommitted(r, &own) < 0) ||
-                         apply_and_stage(r, &own) < 0 || stage_submodules(r, overlay) < 0
+    int result = stage_own(r, &own) < 0 || stage_submodules(r, overlay) < 0
                      ? -1
-                     : commit_index(r, c->message);
+                     : commit_index(r, r->c->message);
     if (result > 0)
-        *PUSH(c->commits, c->count) = (struct new_commit){xstrdup(r->top), xstrdup(r->head)};
+        note_commit(r, own.after);
     overlay_release(&own);
-    return MIN(result, 0);
+    return result;
 }
 
 static int commit_repository(struct committing *c, const char *top, const char *parent,
@@ -398,4 +461,6 @@ void committing_release(struct committing *c)
     free(c->commits);
     list_release(&c->uncommitted);
     list_release(&c->ignored);
+    list_release(&c->superseded);
+    map_release(&c->changed, NULL);
 }

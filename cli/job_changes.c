@@ -68,8 +68,61 @@ int job_changes_load(struct job_changes *changes, const struct job_source *sourc
     return result;
 }
 
+static int fetch_earlier(const struct job_changes *changes, const struct job_source *source,
+                         size_t number, const char *folder, struct error *err)
+{
+    if (source->client) {
+        struct remote_job job = {source->client, source->arguments, changes->name, NULL};
+        struct buf path = remote_job_path(&job, "/" ZIP);
+        char *text = xformat("%zu", number), *zip = path_join(folder, ZIP);
+        client_add_query(&path, "earlier", text);
+        int result = client_download(source->client, path.data, zip, err);
+        buf_release(&path);
+        free(text);
+        free(zip);
+        return result;
+    }
+    struct export export = {.store = source->store,
+                            .key = xstrdup(changes->name),
+                            .folder = xstrdup(folder),
+                            .only = ZIP,
+                            .earlier = number};
+    int result = export_job(&export, NULL, err);
+    export_release(&export);
+    return result;
+}
+
+/* Each zip says how many there are. */
+static int load_earlier(struct job_changes *changes, const struct job_source *source,
+                        struct error *err)
+{
+    char *folder = folder_make_temporary(err);
+    if (!folder)
+        return -1;
+    char *zip = path_join(folder, ZIP);
+    int result = 0;
+    for (size_t number = 1, count = 1; result == 0 && number <= count; number++) {
+        struct overlay overlay = {0};
+        if (fetch_earlier(changes, source, number, folder, err) < 0 ||
+            archive_read(zip, &overlay, &changes->pool, err) < 0)
+            result = -1;
+        count = (size_t)json_count(overlay.notes, "count", 0);
+        if (number <= count && overlay.after)
+            *PUSH(changes->earlier, changes->earlier_count) = overlay;
+        else
+            overlay_release(&overlay);
+    }
+    folder_remove_at(AT_FDCWD, folder);
+    free(folder);
+    free(zip);
+    return result;
+}
+
 void job_changes_release(struct job_changes *changes)
 {
+    for (size_t i = 0; i < changes->earlier_count; i++)
+        overlay_release(&changes->earlier[i]);
+    free(changes->earlier);
     free(changes->name);
     cJSON_Delete(changes->job);
     free(changes->project);
@@ -208,14 +261,42 @@ int job_changes_choose(struct job_changes *changes, struct client *client,
     struct session session = {.arguments = arguments};
     *changes = (struct job_changes){0};
     int result = client ? 0 : session_open_store(&session, err);
+    struct job_source source = {arguments, client, session.services.store};
     if (result == 0)
-        result =
-            choose(changes, &(struct job_source){arguments, client, session.services.store}, err);
+        result = choose(changes, &source, err);
+    if (result == 0 && changes->overlay.rounds.count &&
+        (flag_text(arguments, "--branch") || flag_text(arguments, "--again")))
+        result = load_earlier(changes, &source, err);
     session_close(&session);
     return result;
 }
 
+static void add_paths(struct tree_builder *builder, const struct tree *tree)
+{
+    for (size_t i = 0; i < tree_count(tree); i++)
+        tree_add(builder, tree->entries[i].path, &tree->entries[i]);
+}
+
+static void keep_chosen(struct tree **tree, const struct tree *chosen)
+{
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(*tree); i++)
+        if (tree_find(chosen, (*tree)->entries[i].path))
+            tree_add(&builder, (*tree)->entries[i].path, &(*tree)->entries[i]);
+    tree_set(tree, tree_build(&builder));
+}
+
 int job_changes_narrow(struct job_changes *changes, struct error *err)
 {
-    return pathspec_select(&changes->paths, changes->overlay.after, &changes->overlay.after, err);
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < changes->earlier_count; i++)
+        add_paths(&builder, changes->earlier[i].after);
+    add_paths(&builder, changes->overlay.after);
+    struct tree *chosen = tree_build(&builder);
+    int result = pathspec_select(&changes->paths, chosen, &chosen, err);
+    for (size_t i = 0; i < changes->earlier_count; i++)
+        keep_chosen(&changes->earlier[i].after, chosen);
+    keep_chosen(&changes->overlay.after, chosen);
+    tree_drop(chosen);
+    return result;
 }

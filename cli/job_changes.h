@@ -21,6 +21,10 @@ struct job_changes {
     /* Only from job_changes_choose. */
     char *folder, *top; /* where the changes belong, and the repository there or else the same */
     struct pathspec paths;
+    /* Only with --branch or --again: the work on each earlier base, oldest first; see
+     * earlier_work.h. */
+    struct overlay *earlier;
+    size_t earlier_count;
 };
 
 /* `name` is a job's whole name. */
@@ -29,7 +33,7 @@ int job_changes_load(struct job_changes *changes, const struct job_source *sourc
 /* Reads the words [JOB] [PATH...]. `client` may be NULL. */
 int job_changes_choose(struct job_changes *changes, struct client *client,
                        const struct arguments *arguments, struct error *err);
-/* Leaves only the chosen paths in the overlay. */
+/* Leaves only the chosen paths in the overlays. */
 int job_changes_narrow(struct job_changes *changes, struct error *err);
 void job_changes_release(struct job_changes *changes);
 

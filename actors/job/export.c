@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "actors/job/earlier_work.h"
 #include "actors/job/result.h"
 #include "actors/job/trajectory.h"
 #include "base/file.h"
@@ -125,6 +126,21 @@ static int write_overlay(struct export *export, const struct job_state *state, c
     return written ? 0 : -1;
 }
 
+static int write_earlier(const struct export *export, const struct job_state *state,
+                         const char *path, struct error *err)
+{
+    struct overlay overlay;
+    struct pool pool;
+    pool_init(&pool);
+    pool.fallback = &export->store->blobs;
+    int result = earlier_work_overlay(state, export->earlier, &pool, &overlay, err) < 0
+                     ? -1
+                     : archive_write(path, &overlay, &pool.blobs, err);
+    overlay_release(&overlay);
+    pool_release(&pool);
+    return result;
+}
+
 static int write_files(struct export *export, const struct job_state *state, char *const *paths,
                        struct error *err)
 {
@@ -132,6 +148,8 @@ static int write_files(struct export *export, const struct job_state *state, cha
         return 0;
     if (folder_make(export->folder, 0777, err) < 0)
         return -1;
+    if (export->earlier)
+        return write_earlier(export, state, paths[ZIP], err);
     export_remove_old(export->folder);
     if (write_overlay(export, state, paths, err) < 0 || write_saved(export, state->saved, err) < 0)
         return -1;

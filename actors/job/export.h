@@ -12,6 +12,7 @@ struct export
     char *folder;     /* NULL: only give the result */
     char *parked;     /* why the job has stopped, where that could not be logged */
     const char *only; /* the name of the one file to write, or NULL for all */
+    size_t earlier;   /* from 1: the overlay is the work on that earlier base; see earlier_work.h */
     bool lazy;        /* leave the files as they are if they have this result already */
     /* Out; the result is there even if the files could not be written. */
     cJSON *result, *stats;

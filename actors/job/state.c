@@ -48,6 +48,16 @@ static void forget_rounds(struct job_state *state)
     state->rounds = NULL;
 }
 
+static void forget_earlier_bases(struct job_state *state)
+{
+    for (size_t i = 0; i < state->earlier_base_count; i++) {
+        free(state->earlier_bases[i].commit);
+        tree_drop(state->earlier_bases[i].changes);
+        tree_drop(state->earlier_bases[i].applied);
+    }
+    free(state->earlier_bases);
+}
+
 void state_release(struct job_state *state)
 {
     struct list *lists[] = {&state->left_out, &state->refused,        &state->roots,
@@ -71,6 +81,7 @@ void state_release(struct job_state *state)
     cJSON_Delete(state->published);
     view_release(&state->view);
     forget_rounds(state);
+    forget_earlier_bases(state);
     tree_drop(state->saved);
     saved_work_release(&state->saved_work);
     tree_drop(state->unseen);
@@ -177,6 +188,11 @@ static void note_sandbox_warnings(struct job_state *state, const cJSON *warnings
 /* All that was relative to the old base goes. A "changes" event follows with what still holds. */
 static void move_to_new_base(struct job_state *state, const cJSON *place)
 {
+    struct earlier_base old = {.commit = xstrdup(json_string(state->base, "commit", NULL)),
+                               .changes = tree_retain(state->view.changes),
+                               .applied = tree_from_json(json_get(state->rebase, "applied"))};
+    hash_parse(json_string(state->base, "tree", ""), &old.tree);
+    *PUSH(state->earlier_bases, state->earlier_base_count) = old;
     spec_move_to(state->spec, place);
     if (spec_folder(state->spec))
         list_add_once(&state->roots, spec_folder(state->spec));

@@ -27,6 +27,13 @@ struct vm_trace {
     struct list writing;
 };
 
+/* A base that the job has left for a newer one. */
+struct earlier_base {
+    struct hash tree;
+    char *commit;
+    struct tree *changes, *applied; /* the job's last, and those in the folder's receipt */
+};
+
 struct job_state {
     cJSON *spec, *prompt, *base;
     char *model, *model_name; /* the entry in use, and the provider's name for it */
@@ -36,6 +43,8 @@ struct job_state {
     /* The changes as they were at each "end" on this base, oldest first. */
     struct tree **rounds;
     size_t round_count;
+    struct earlier_base *earlier_bases; /* oldest first */
+    size_t earlier_base_count;
     struct tree *saved;   /* patches of work that is not in the overlay, by file name */
     struct tree *flagged; /* changed files as they were when a secret was found in them */
     struct list left_out, refused, roots, warnings;

@@ -19,8 +19,8 @@ api_function route_hook;
 #define DOWNLOAD_FOLDER "downloads" /* in the state */
 #define TERMINAL_PROTOCOL "reins-terminal"
 api_function route_list_jobs, route_get_job, route_remove_job, route_events, route_file,
-    route_saved_patch, route_message, route_cancel, route_resume, route_answer, route_share,
-    route_terminal;
+    route_overlay, route_saved_patch, route_message, route_cancel, route_resume, route_answer,
+    route_share, route_terminal;
 /* rebase_letter.c */
 /* Checks a message's "upload" and "applied". *text is their letter, or NULL if it has neither. */
 int rebase_letter_make(struct api_call *call, char **text, struct error *err);

@@ -21,7 +21,7 @@ static const struct api_route routes[] = {
     {"GET", "/v1/jobs/{id}", API_SEES_JOB, route_get_job, 0},
     {"DELETE", "/v1/jobs/{id}", API_CONTROLS_JOB, route_remove_job, 0},
     {"GET", "/v1/jobs/{id}/events", API_SEES_JOB, route_events, 0},
-    {"GET", "/v1/jobs/{id}/overlay.zip", API_SEES_JOB, route_file, 0},
+    {"GET", "/v1/jobs/{id}/overlay.zip", API_SEES_JOB, route_overlay, 0},
     {"GET", "/v1/jobs/{id}/changes.patch", API_SEES_JOB, route_file, 0},
     {"GET", "/v1/jobs/{id}/trajectory.json", API_SEES_JOB, route_file, 0},
     {"GET", "/v1/jobs/{id}/saved", API_SEES_JOB, route_saved_patch, 0},

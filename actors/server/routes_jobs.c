@@ -101,7 +101,7 @@ int route_events(struct api_call *call, struct error *err)
 }
 
 /* The file is made from the log, and has no name by the time that it is sent. */
-static int send_file(struct api_call *call, const char *name, struct error *err)
+static int send_file(struct api_call *call, const char *name, size_t earlier, struct error *err)
 {
     char random[17];
     random_hex(random, sizeof random - 1);
@@ -109,7 +109,8 @@ static int send_file(struct api_call *call, const char *name, struct error *err)
                             .key = xstrdup(api_job_key(call)),
                             .folder =
                                 xformat("%s/" DOWNLOAD_FOLDER "/%s", call->store->folder, random),
-                            .only = name};
+                            .only = name,
+                            .earlier = earlier};
     char *path = path_join(export.folder, name);
     int file = export_job(&export, NULL, err) < 0 ? -2 : open(path, O_RDONLY | O_CLOEXEC);
     if (file == -1 && errno == ENOENT)
@@ -129,7 +130,15 @@ static int send_file(struct api_call *call, const char *name, struct error *err)
 
 int route_file(struct api_call *call, struct error *err)
 {
-    return send_file(call, path_name(call->route->path), err);
+    return send_file(call, path_name(call->route->path), 0, err);
+}
+
+int route_overlay(struct api_call *call, struct error *err)
+{
+    int64_t earlier = 0;
+    if (api_query_count(call, "earlier", 1, INT32_MAX, &earlier, err) < 0)
+        return -1;
+    return send_file(call, path_name(call->route->path), (size_t)earlier, err);
 }
 
 int route_saved_patch(struct api_call *call, struct error *err)
@@ -138,7 +147,7 @@ int route_saved_patch(struct api_call *call, struct error *err)
     if (!name || !export_is_saved_name(name))
         return error_set(err, ERR_USAGE, "The job's \"saved\" lists its patches.",
                          "name must be such as saved-1.patch");
-    return send_file(call, name, err);
+    return send_file(call, name, 0, err);
 }
 
 static bool has_status(const struct api_call *call, const char *status)

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from tests.e2e.test_apply import LINES, anywhere, run_job, text  # noqa: F401
+from tests.e2e.test_apply import LINES, anywhere, identify, run_job, text, to_branch  # noqa: F401
 from tests.e2e.test_overlay_commands import apply, pack
 from tests.support.files import commit_all, files_of, git, put_files
 from tests.support.harness import wait_for
@@ -441,6 +441,99 @@ def test_send_apply_keeps_the_start_folder_and_the_included_files(reins):
     reins.files({"sub/local": "2\n"})
     send(reins, "cat local >> a", "--apply")
     assert text(reins, "sub/a") == "1\n1\n2\n"
+
+
+def files_on(reins, branch):
+    clone = reins.folder / f"clone-{branch}"
+    git(reins.folder, "clone", "-q", "-b", branch, reins.project, clone)
+    return files_of(clone)
+
+
+def commits_on(reins, branch):
+    return int(git(reins.project, "rev-list", "--count", f"HEAD..{branch}"))
+
+
+@pytest.mark.usefixtures("anywhere")
+def test_a_branch_has_the_rounds_before_send_apply(reins):
+    identify(reins)
+    first_round(reins)
+    send(reins, "sed -i s/one/two/ a; echo 2 >> added", "--apply")
+    send(reins, "echo x > later", "--apply")
+    wanted = {**ONE, "a": lines(n2="two"), "added": b"new\n2\n", "later": b"x\n"}
+    made = to_branch(reins, "--json").json
+    assert (made["changed"], made["uncommitted"], made["superseded"]) == (5, [], [])
+    assert files_on(reins, "fix") == wanted and commits_on(reins, "fix") == 3
+    to_branch(reins, "b", name="part")
+    assert files_on(reins, "part") == {**BASE, "b": ONE["b"]}
+    git(reins.project, "stash", "-u")
+    assert "--branch NAME" in reins("apply", "--again", cwd=reins.project).err
+    assert files_of(reins.project) == {**BASE, "later": b"x\n"}
+    to_branch(reins, name="undone")
+    assert files_on(reins, "undone") == wanted
+
+
+def test_a_branch_lacks_what_the_user_did_between_rounds(reins):
+    identify(reins)
+    first_round(reins)
+    reins.files({"a": lines(n2="one", n15="mine"), "b": lines(), "added": "mine\n", "own": "1\n"})
+    send(reins, "sed -i s/^9$/two/ a", "--apply")
+    to_branch(reins)
+    assert files_on(reins, "fix") == {**ONE, "a": lines(n2="one", n9="two"), "b": lines()}
+
+
+def test_a_branch_does_not_repeat_a_committed_round(reins):
+    identify(reins)
+    first_round(reins)
+    reins.files({"b": lines(n2="mine")})
+    commit_all(reins.project)
+    send(reins, "sed -i s/one/two/ a; echo 2 >> added", "--apply")
+    send(reins, "sed -i s/two/three/ a", "--apply")
+    assert to_branch(reins, "--json").json["superseded"] == ["b"]
+    assert files_on(reins, "fix") == files_of(reins.project) and commits_on(reins, "fix") == 2
+
+
+def test_a_branch_has_a_round_that_was_applied_as_a_patch(reins):
+    identify(reins)
+    reins.files(BASE)
+    commit_all(reins.project)
+    run_job(reins, FIRST)
+    git(reins.project, "apply", reins.out / "changes.patch")
+    reins.files({"own": "1\n"})
+    git(reins.project, "add", "own")
+    git(reins.project, "commit", "-qm", "Other work")
+    send(reins, "true", "--apply")
+    to_branch(reins)
+    assert files_on(reins, "fix") == {**ONE, "own": b"1\n"}
+
+
+def test_the_rounds_on_a_branch_keep_to_ignored_files_and_submodules(reins):
+    identify(reins)
+    library = put_files(reins.folder / "library", {"x": "1\n"})
+    commit_all(library)
+    reins.files({".gitignore": ".env\n", ".env": "SECRET=1\n"})
+    commit_all(reins.project)
+    git(reins.project, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    commit_all(reins.project)
+    run_job(reins, "echo 2 | tee -a .env lib/x", "--include", ".env", "--apply")
+    send(reins, "echo 3 | tee -a .env lib/x", "--apply")
+    made = to_branch(reins, "--json").json
+    assert (made["ignored"], made["submodules"]) == ([".env"], ["lib"])
+    assert "SECRET" not in git(reins.project, "log", "-p", "fix")
+    lib = reins.project / "lib"
+    assert git(reins.project, "rev-parse", "fix:lib") == git(lib, "rev-parse", "fix")
+    assert git(lib, "show", "fix:x") == "1\n2\n3"
+
+
+def test_a_branch_lacks_what_the_user_wrote_into_the_jobs_ignored_file(reins):
+    identify(reins)
+    reins.files({".gitignore": ".env\n"})
+    commit_all(reins.project)
+    run_job(reins, "echo KEY= > .env; git add -f .env", "--include", ".env", "--apply")
+    reins.files({".env": "KEY=SECRET\n"})
+    send(reins, "echo MORE=1 | tee -a .env a", "--apply")
+    assert to_branch(reins, "--json").json["ignored"] == [".env"]
+    assert git(reins.project, "show", "fix:.env", "fix:a") == "KEY=\nMORE=1"
+    assert "SECRET" not in git(reins.project, "log", "-p", "fix")
 
 
 def test_a_receipt_of_an_earlier_base_does_not_count(reins):
