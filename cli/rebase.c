@@ -1,11 +1,14 @@
 #include "cli/rebase.h"
 
+#include <sys/stat.h>
+
 #include "base/path.h"
 #include "cli/destination.h"
 #include "cli/foreground.h"
 #include "overlay/apply.h"
 #include "overlay/checkout.h"
 #include "overlay/receipt.h"
+#include "overlay/snapshot.h"
 
 bool rebase_is_wanted(const struct arguments *arguments)
 {
@@ -55,6 +58,45 @@ static int find_folder(struct job_changes *changes, const struct arguments *argu
     return changes->folder ? check_same_level(changes, changes->folder, err) : -1;
 }
 
+static char *literal_pattern(const char *path)
+{
+    struct buf pattern = {0};
+    buf_putc(&pattern, '/');
+    for (; *path; path++) {
+        buf_puts(&pattern, strchr("\\*?[ ", *path) ? "\\" : "");
+        buf_putc(&pattern, *path == '\n' || *path == '\r' ? '?' : *path);
+    }
+    return buf_detach(&pattern);
+}
+
+/* The job may have delivered files that git ignores, such as by moving a tracked one. The user's
+ * git does not track those yet, so the new base has to ask for them. */
+static int include_ignored_work(cJSON *rebase, const struct job_changes *changes,
+                                const struct tree *applied, struct error *err)
+{
+    struct snapshot listed = {0};
+    struct list patterns = {0};
+    struct stat status;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tree_count(applied); i++) {
+        const char *path = applied->entries[i].path;
+        char *absolute = path_join(changes->folder, path);
+        bool is_new = entry_exists(&applied->entries[i]) &&
+                      !entry_exists(tree_find(changes->overlay.before, path)) &&
+                      lstat(absolute, &status) == 0 && !S_ISDIR(status.st_mode);
+        if (is_new && !listed.tree)
+            result = snapshot_folder(&(struct snapshot_request){.folder = changes->folder}, &listed,
+                                     err);
+        if (is_new && !tree_find(listed.tree, path))
+            list_take(&patterns, literal_pattern(path));
+        free(absolute);
+    }
+    json_set_strings(rebase, "include", &patterns);
+    list_release(&patterns);
+    snapshot_release(&listed);
+    return result;
+}
+
 static cJSON *describe(struct job_changes *changes, const struct arguments *arguments,
                        struct error *err)
 {
@@ -68,6 +110,10 @@ static cJSON *describe(struct job_changes *changes, const struct arguments *argu
         rebase = cJSON_CreateObject();
         json_set_string(rebase, "project", changes->folder);
         json_set(rebase, "applied", tree_to_json(applied));
+    }
+    if (rebase && include_ignored_work(rebase, changes, applied, err) < 0) {
+        cJSON_Delete(rebase);
+        rebase = NULL;
     }
     tree_drop(applied);
     free(receipts);

@@ -60,6 +60,19 @@ static int run(const struct arguments *arguments, struct error *err)
     return session_with_job(arguments, send_to, err);
 }
 
+static void add_saved_include(const struct remote_job *job, cJSON *rebase)
+{
+    struct list include = {0};
+    cJSON *saved = remote_job_load_include(job);
+    json_strings(saved, &include);
+    json_strings(json_get(rebase, "include"), &include);
+    json_set_strings(rebase, "include", &include);
+    if (include.count)
+        remote_job_save_include(job, json_get(rebase, "include"));
+    cJSON_Delete(saved);
+    list_release(&include);
+}
+
 static int add_folder(struct remote_job *job, cJSON *message, const char *out, struct error *err)
 {
     struct job_source source = {job->arguments, .client = job->client};
@@ -69,7 +82,7 @@ static int add_folder(struct remote_job *job, cJSON *message, const char *out, s
         list_add(&ours, out);
     cJSON *rebase = rebase_describe(&source, job->name, err);
     if (rebase)
-        json_set(rebase, "include", remote_job_load_include(job));
+        add_saved_include(job, rebase);
     cJSON *upload = rebase ? upload_project(job->client, rebase, NULL, &ours, err) : NULL;
     if (upload) {
         json_set(message, "upload", upload);

@@ -122,6 +122,7 @@ enum file_flags {
     /* A file that has changed on the VM is left as it is, and the next scan reports it. */
     FILE_UNLESS_CHANGED = 64,
     FILE_AS_IN_BASE = 128, /* from the guest, with no mode and no bytes: git sees no change to it */
+    FILE_KEEP = 256,       /* it is the job's work, although a .gitignore names it */
 };
 
 enum done_flags {

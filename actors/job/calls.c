@@ -118,6 +118,7 @@ struct tool_call *job_new_tool_call(const struct job *job, const cJSON *call)
                                .blobs = &body->satchel.blobs,
                                .view = view_copy(&state->view),
                                .start = xstrdup(state_start_folder(state)),
+                               .before_new_rules = tree_retain(state->before_new_rules),
                                .unseen = tree_retain(state->unseen)};
     satchel_init(&body->satchel, job->services->store);
     body->pass = job_memory_pass(job, body->id);

@@ -42,6 +42,10 @@ void job_take_handed(struct job *job)
     struct tree *delta = view_difference(&state->view, &down->view);
     json_set(event, "changes", tree_to_json(delta));
     json_set_number(event, "handed", down->number);
+    if (down->view.changes && !state->handed)
+        json_set_string(event, "note",
+                        "The changes that `git status` shows at first are the work of the agent "
+                        "that started you. Do not undo them.");
     job_record(job, "changes", event);
     if (down->briefing)
         job_record_text(job, "message", down->briefing);

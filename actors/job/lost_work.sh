@@ -33,8 +33,29 @@ print_patch() {
     done
 }
 
+# Arguments: a tree before and a tree after. Prints the second, with content in place of its new LFS
+# pointers, since their objects end with the VM. `git apply` writes such content as it is.
+with_lfs_content() {
+    local index=$PATCHES/index entry path mode blob
+    if [ -z "$(git config filter.lfs.process)" ]; then echo "$2" && return; fi
+    GIT_INDEX_FILE=$index git read-tree "$2"
+    while IFS= read -r -d '' entry && IFS= read -r -d '' path; do
+        read -r _ mode _ blob _ <<<"$entry"
+        blob=$(git cat-file --filters --path="$path" "$blob" | git hash-object -w --stdin)
+        GIT_INDEX_FILE=$index git update-index --cacheinfo "$mode" "$blob" "$path"
+    done < <(git diff-tree -r -z --diff-filter=AM "$1" "$2" -- ':(attr:filter=lfs)')
+    GIT_INDEX_FILE=$index git write-tree --missing-ok
+    rm -f "$index"
+}
+
+# Arguments: what it is, then pairs of trees.
 save_work() {
-    save work "$1${folder:+ of the submodule ${folder%/}}" print_patch "$prefix$folder" "${@:2}"
+    local what=$1${folder:+ of the submodule ${folder%/}} pairs=()
+    while [ $# -gt 2 ]; do
+        pairs+=("$2" "$(with_lfs_content "$2" "$3")")
+        shift 2
+    done
+    save work "$what" print_patch "$prefix$folder" "${pairs[@]}"
 }
 
 names_changed() {
@@ -47,11 +68,20 @@ names_undone() {
     comm -z -23 <(names_changed "$@") <(names_changed "$1" "$files")
 }
 
+# Arguments: pairs of trees. Whether HEAD's new commits have had each changed file just so.
+was_committed() {
+    while [ $# -gt 1 ]; do
+        [ -z "$(comm -23 <(git diff-tree -r --ignore-submodules "$1" "$2" | cut -d' ' -f4 | sort -u) \
+            <(git rev-list --objects --missing=allow-any "$start..$head" | cut -d' ' -f1 | sort))" ] || return
+        shift 2
+    done
+}
+
 # Arguments: what it is, then pairs of trees. A patch that can be reversed is in the workspace,
 # unless it only happens to fit: among repeated lines, or for a mode, which git does not check.
 save_unless_present() {
     if [ "$(names_undone "$2" "$3" | wc -c)" -gt 0 ] ||
-        ! print_patch '' "${@:2}" | git apply --reverse --check; then
+        ! { print_patch '' "${@:2}" | git apply --reverse --check || was_committed "${@:2}"; }; then
         save_work "$@"
     fi
 }
@@ -128,7 +158,7 @@ save_undone_changes() {
     [ "$(names_changed "$start" "$files" | wc -c)" -gt 0 ] || options=()
     save_paths 'the commit at HEAD' "$older" "$head" < <(names_undone "$older" "$head" "${options[@]}")
     index=$(git write-tree --missing-ok) || return
-    save_paths "git's index" "$head" "$index" < <(names_undone "$head" "$index" --diff-filter=a)
+    save_paths "git's index" "$head" "$index" < <(names_undone "$head" "$index" --diff-filter=ad)
 }
 
 # The base lacks the files that a sparse checkout skips, so an overlay cannot delete them.
@@ -140,6 +170,12 @@ save_sparse_deletions() {
         < <(comm -z -12 <(sort -z "$skipped") <(names_changed --diff-filter=D "$start" "$files"))
 }
 
+# Whether the filter changed nothing in the base's version of a file, as is usual where it only
+# strips something. Then a stored version is ordinary content.
+is_stored_as_it_is() {
+    [ -f "$WORKSPACE/.git/reins-filter/content/$(git rev-parse -q --verify "$start:$1")" ]
+}
+
 # Another version of a filtered file comes out as git stores it: an LFS pointer, or encrypted.
 report_stored_forms() {
     local filters name path blob
@@ -149,6 +185,7 @@ report_stored_forms() {
         git ls-files -z --cached --others --exclude-standard -- ":(attr:filter=$name)" |
             while IFS= read -r -d '' path; do
                 if [ ! -s "$path" ] || [ "$filters" -nt "$path" ]; then continue; fi
+                if [ "$name" != lfs ] && is_stored_as_it_is "$path"; then continue; fi
                 blob=$(git hash-object --no-filters -- "$path")
                 if git cat-file -e "$blob" && [ "$(git log -1 --format=%h --find-object="$blob" "$start")" ]; then
                     report stored_form - "$folder$path"

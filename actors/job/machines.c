@@ -70,8 +70,10 @@ struct vm_call *job_new_vm_call(struct job *job, enum call_kind kind)
 {
     struct vm_call *call = NEW(struct vm_call);
     uint32_t id = (job->position.epoch & 0x3ff) << 20 | (job->scans++ & 0xfffff);
-    *call =
-        (struct vm_call){.id = CALL_ID_OWN | id, .kind = kind, .view = view_copy(&job->state.view)};
+    *call = (struct vm_call){.id = CALL_ID_OWN | id,
+                             .kind = kind,
+                             .view = view_copy(&job->state.view),
+                             .before_new_rules = tree_retain(job->state.before_new_rules)};
     return call;
 }
 

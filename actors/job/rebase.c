@@ -94,7 +94,7 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
     buf_puts(&rebase->note,
              "The workspace is now the user's folder as it is at present, with those "
              "of your changes that they have not applied yet. The next command runs in a new "
-             "shell, in the folder where you began. ");
+             "shell, in the folder where you began. Git has their commits, and not yours. ");
     buf_puts(&rebase->note,
              moved.after ? "These files differ from how you left them: " : "No file differs.\n");
     if (moved.after)
@@ -155,6 +155,8 @@ void job_start_rebase(struct job *job)
     rebase->base = job_new_base_work(job);
     rebase->applied = tree_from_json(json_get(job->state.rebase, "applied"));
     spec_move_to(rebase->base->spec, job->state.rebase);
+    free(rebase->base->include);
+    rebase->base->include = base_include_rules(job->preset, rebase->base->spec);
     job_await(job, actor_work(&job->actor, LANE_SLOW, &job_rebasing, rebase, run_rebase));
 }
 

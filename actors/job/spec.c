@@ -64,12 +64,18 @@ void spec_move_to(cJSON *spec, const cJSON *place)
 {
     static const char *const replaced[] = {"project", "repo",   "ref",   "ref_of_folder",
                                            "tree",    "commit", "upload"};
-    static const char *const kept[] = {"start", "include", "project_name"};
+    static const char *const kept[] = {"start", "project_name"};
+    struct list include = {0};
     for (size_t i = 0; i < COUNT(replaced); i++)
         json_set(spec, replaced[i], cJSON_Duplicate(json_get(place, replaced[i]), true));
     for (size_t i = 0; i < COUNT(kept); i++)
         if (json_get(place, kept[i]))
             json_set(spec, kept[i], cJSON_Duplicate(json_get(place, kept[i]), true));
+    json_strings(json_get(spec, "include"), &include);
+    json_strings(json_get(place, "include"), &include);
+    if (include.count)
+        json_set_strings(spec, "include", &include);
+    list_release(&include);
 }
 
 int spec_set_folder(cJSON *spec, const char *path, const char *folder, struct error *err)

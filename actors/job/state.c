@@ -85,6 +85,7 @@ void state_release(struct job_state *state)
     tree_drop(state->saved);
     saved_work_release(&state->saved_work);
     tree_drop(state->unseen);
+    tree_drop(state->before_new_rules);
     cJSON_Delete(state->rebase);
     tree_drop(state->flagged);
     versions_release(&state->seen);
@@ -198,8 +199,10 @@ static void move_to_new_base(struct job_state *state, const cJSON *place)
         list_add_once(&state->roots, spec_folder(state->spec));
     tree_set(&state->view.changes, NULL);
     tree_set(&state->unseen, NULL);
+    tree_set(&state->before_new_rules, NULL);
     list_release(&state->left_out);
     list_release(&state->refused);
+    list_release(&state->notes);
     map_release(&state->subagents, NULL);
     keep(&state->rebase, NULL);
 }
@@ -304,6 +307,7 @@ static void note_vm(struct job_state *state, const cJSON *data)
     list_release(&trace->writing);
     json_strings(json_get(data, "writing"), &trace->writing);
     state->has_new_ignore_rules = false;
+    tree_set(&state->before_new_rules, NULL);
     note_dropped(state, data);
 }
 
@@ -336,14 +340,25 @@ static void note_unseen(struct job_state *state, const cJSON *data, const struct
     free(read);
 }
 
+static void note_ignore_rules(struct job_state *state, const struct tree *changes)
+{
+    for (size_t i = 0; i < tree_count(changes); i++) {
+        if (!same(path_name(changes->entries[i].path), ".gitignore"))
+            continue;
+        state->has_new_ignore_rules = state->vms.count;
+        if (!state->before_new_rules)
+            state->before_new_rules = tree_retain(state->view.changes);
+    }
+}
+
 static bool fold_changes(struct job_state *state, cJSON *data)
 {
     const cJSON *item;
     struct tree *changes = tree_from_json(json_get(data, "changes"));
     note_unseen(state, data, changes);
+    if (!json_get(data, "handed"))
+        note_ignore_rules(state, changes);
     view_apply(&state->view, changes);
-    for (size_t i = 0; state->vms.count && i < tree_count(changes); i++)
-        state->has_new_ignore_rules |= same(path_name(changes->entries[i].path), ".gitignore");
     if (json_get(data, "note"))
         list_add(&state->notes, json_string(data, "note", ""));
     if (tree_count(changes) && state->proof == PROOF_PASSED)
@@ -620,6 +635,19 @@ static bool fold_end(struct job_state *state, cJSON *data)
     return false;
 }
 
+/* The model is told before its first command, which could be `git checkout -- .`. */
+static void note_lost_commits(struct job_state *state)
+{
+    MAP_EACH(item, &state->vms) {
+        struct vm_trace *trace = item->value;
+        if (trace->git_used && state->view.changes)
+            list_add_once(&state->notes,
+                          "Your next command runs on a new machine. Your files are all there, but "
+                          "not your commits, branches or stashes: git shows your earlier work as "
+                          "uncommitted changes, which `git checkout` or `git clean` would undo.");
+    }
+}
+
 static bool fold_resume(struct job_state *state, cJSON *data)
 {
     string_set(&state->status, NULL);
@@ -629,6 +657,7 @@ static bool fold_resume(struct job_state *state, cJSON *data)
         state->seconds_before = state->seconds;
         saved_work_begin_round(&state->saved_work);
         drop_warnings(state, SCAN_FAILED);
+        note_lost_commits(state);
     }
     return false;
 }

@@ -56,6 +56,7 @@ struct job_state {
     bool was_told_of_lost_work; /* since the last message from a person */
     /* A file tool has changed a .gitignore since a VM last decided what git would commit. */
     bool has_new_ignore_rules;
+    struct tree *before_new_rules; /* the changes as they were until then */
     /* Files that a person has changed since the model read them, as they were before. */
     struct tree *unseen;
     struct list notes;    /* for the model, before its next request */

@@ -175,8 +175,11 @@ static void on_answer(void *self, struct message *reply)
         return;
     }
     struct vm_call *scan = NEW(struct vm_call);
-    *scan = (struct vm_call){
-        .id = call->id, .kind = CALL_COLLECT, .view = view_copy(&call->view), .pass = call->pass};
+    *scan = (struct vm_call){.id = call->id,
+                             .kind = CALL_COLLECT,
+                             .view = view_copy(&call->view),
+                             .before_new_rules = tree_retain(call->before_new_rules),
+                             .pass = call->pass};
     call->pass = NULL;
     forward(self, request, call->vm, &vm_run, scan);
 }

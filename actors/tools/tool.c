@@ -26,6 +26,7 @@ static void release_call(void *body)
     view_release(&call->view);
     free(call->start);
     tree_drop(call->unseen);
+    tree_drop(call->before_new_rules);
     list_release(&call->roots);
     list_release(&call->left_out);
     memory_pass_free(call->pass);
@@ -212,6 +213,7 @@ static void run_on_vm(struct tool *tool, struct message *request)
     struct vm_call *body = NEW(struct vm_call);
     *body = on_vm;
     body->view = view_copy(&call->view);
+    body->before_new_rules = tree_retain(call->before_new_rules);
     body->pass = call->pass;
     call->pass = NULL;
     tool->on_vm = request;

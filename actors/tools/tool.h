@@ -19,10 +19,10 @@ struct tool_call {
     struct blobs *blobs; /* the satchel's */
     struct satchel satchel;
     struct view view;
-    char *start;          /* the folder at which relative paths begin, or NULL for the top */
-    struct tree *unseen;  /* as in a job_state */
-    struct list roots;    /* the absolute names of the workspace */
-    struct list left_out; /* paths that only the VM has */
+    char *start; /* the folder at which relative paths begin, or NULL for the top */
+    struct tree *unseen, *before_new_rules; /* as in a job_state */
+    struct list roots;                      /* the absolute names of the workspace */
+    struct list left_out;                   /* paths that only the VM has */
     /* Also has the store, the job's key, and the owner's name, which is NULL for the operator. */
     struct memory_pass *pass;
     /* Once a file tool names a path in memory; memories.h has more. */

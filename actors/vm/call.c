@@ -15,6 +15,7 @@ void vm_call_release(struct vm_call *call)
     tree_drop(call->unsynced);
     list_release(&call->refusals);
     view_release(&call->view);
+    tree_drop(call->before_new_rules);
     buf_release(&call->head);
     buf_release(&call->tail);
     buf_release(&call->had);

@@ -5,7 +5,7 @@
 #pragma once
 #include "actors/vm/mirror.h"
 #include "overlay/history.h"
-#include "overlay/view.h"
+#include "overlay/view_ignore.h"
 #include "vm/protocol.h"
 
 struct sync {
@@ -21,6 +21,8 @@ struct sync {
     struct tree *puts;
     unsigned put_flags;
     size_t put_at;
+    struct tree *before_new_rules; /* as in a job_state */
+    struct view_ignore old_rules, new_rules;
     struct history history;
     size_t history_at;
     cJSON *repositories; /* whose lists of files are to be sent, or NULL */

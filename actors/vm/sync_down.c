@@ -86,6 +86,18 @@ static bool does_without_content(struct sync *sync, const struct entry *put)
     return true;
 }
 
+/* A new file that a rule names is among the job's changes on purpose: git tracked it, or a tool
+ * wrote it. The exception is a file that was there before a tool wrote the rule. */
+static int is_ignored_work(struct sync *sync, const struct entry *put, struct error *err)
+{
+    struct view before = {sync->wanted.base, sync->before_new_rules};
+    if (!put->mode || tree_find(sync->wanted.base, put->path))
+        return 0;
+    if (entry_same(tree_find(before.changes, put->path), put))
+        return view_ignores(&sync->old_rules, &before, sync->blobs, put->path, err);
+    return view_ignores(&sync->new_rules, &sync->wanted, sync->blobs, put->path, err);
+}
+
 static int fill_put(struct sync *sync, struct error *err)
 {
     const struct entry *put = &sync->puts->entries[sync->put_at];
@@ -97,7 +109,11 @@ static int fill_put(struct sync *sync, struct error *err)
         buf_resize(&sync->content, 0);
     else if (!sync->offset && sync->blobs->get(sync->blobs, &put->hash, &sync->content, err) < 0)
         return -1;
-    sync->put_at += put_content(sync, put->path, put->mode, sync->put_flags);
+    int keeps = is_ignored_work(sync, put, err);
+    if (keeps < 0)
+        return -1;
+    sync->put_at +=
+        put_content(sync, put->path, put->mode, sync->put_flags | (keeps ? FILE_KEEP : 0));
     return 0;
 }
 

@@ -172,6 +172,9 @@ void sync_release(void *body)
     view_release(&sync->synced);
     tree_drop(sync->drift);
     tree_drop(sync->puts);
+    tree_drop(sync->before_new_rules);
+    view_ignore_release(&sync->old_rules);
+    view_ignore_release(&sync->new_rules);
     tree_drop(sync->changes);
     tree_drop(sync->unsynced);
     list_release(&sync->conflicts);

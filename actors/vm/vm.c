@@ -261,6 +261,7 @@ static void begin_exchange(struct vm *vm)
                           .wanted = view_copy(&(struct view){
                               wanted->view.base, with_overlay ? wanted->view.changes : NULL}),
                           .synced = view_copy(&(struct view){wanted->view.base, vm->synced}),
+                          .before_new_rules = tree_retain(wanted->before_new_rules),
                           /* What is fetched is wanted as it is there. */
                           .drift = is_fetch(call) ? NULL : tree_retain(vm->drift),
                           .keeps_modes = !is_fetch(call) && git_ignores_modes(vm)};

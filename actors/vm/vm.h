@@ -43,8 +43,9 @@ struct vm_call {
     char *script;
     struct list patterns;
     struct view view;
-    bool maybe_started;       /* by an earlier owner of the job */
-    struct memory_pass *pass; /* without one, the VM gets no memories and no skills */
+    struct tree *before_new_rules; /* as in a job_state */
+    bool maybe_started;            /* by an earlier owner of the job */
+    struct memory_pass *pass;      /* without one, the VM gets no memories and no skills */
     /* Out. */
     bool setup_failed; /* says which kind of ERR_FAILED it was */
     int status;

@@ -88,6 +88,8 @@ def test_a_job_with_other_changes_is_done_and_warns(project):
         f"git switch -qd; {FIX}; git commit -qam x; git switch -qd @~; git switch -qd -; "
         "echo better > a; git commit -qa --amend -m y",
         f"{FIX}; git add -A; git commit -qm x; rm added",
+        f"{FIX}; git stash -q; git stash apply -q; git commit -qam x; echo more >> a",
+        "git rm -q --cached a",
         "git worktree add -q --detach /tmp/old; git branch other; git tag v1",
     ],
 )
@@ -263,3 +265,38 @@ def test_a_disk_that_fills_with_the_base_parks_the_job(reins, stage):
     reins.config["vms"]["box"]["disk_mb"] = 128
     reins("resume", "job")
     assert reins.model.requests[-1].results == [f"{size}\n"]
+
+
+def test_a_saved_patch_has_the_content_of_lfs_files(reins):
+    git(reins.project, "init", "-q")
+    git(reins.project, "lfs", "install", "--local")
+    reins.files({".gitattributes": "*.bin filter=lfs -text\n", "a.bin": "\0a\n", "d/b.bin": "b\n"})
+    commit_all(reins.project)
+    reins.run(bash("echo y | tee -a a.bin d/b.bin c.bin; git stash -qu"), code=1)
+    git(reins.project, "apply", reins.out / "saved-1.patch")
+    files = files_of(reins.project)
+    assert (files["a.bin"], files["d/b.bin"], files["c.bin"]) == (b"\0a\ny\n", b"b\ny\n", b"y\n")
+
+
+def test_an_edit_back_to_an_older_version_of_a_stripped_file_is_delivered(reins):
+    git(reins.project, "init", "-q")
+    git(reins.project, "config", "filter.strip.clean", "sed /^OUT/d")
+    for version in ["good\n", "good\nbad\n"]:
+        reins.files({".gitattributes": "*.nb filter=strip\n", "a.nb": version})
+        commit_all(reins.project)
+    reins.run(bash("sed -i /bad/d a.nb"))
+    assert reins.result["changed"] == ["a.nb"]
+
+
+def test_a_change_that_a_narrower_sparse_checkout_hides_is_delivered(reins):
+    reins.files({"a/1": "1\n", "b/2": "2\n"})
+    commit_all(reins.project)
+    reins.run(bash("echo y >> b/2; git commit -qam x; git sparse-checkout set a"))
+    assert (reins.result["changed"], reins.result["warnings"]) == (["b/2"], [])
+
+
+def test_a_follow_up_is_told_first_that_its_commits_are_gone(project):
+    project.run(bash(f"{FIX}; git add -A; git commit -qm x"))
+    project.model.script = lambda _: "Done."
+    project("send", "job", "More.")
+    assert "not your commits" in "".join(messages(project))

@@ -104,6 +104,9 @@ void call_begin(struct frame *frame)
         prepare_patch_folder(&script);
     if (call.kind != CALL_RUN)
         spare_dismiss();
+    repositories_add_queued();
+    if (flags & CALL_FIND_WRITERS)
+        repositories_restore_skipped_changes();
     call.deadline = call.kind == CALL_RUN || call.kind == CALL_STOP ? INFINITY : 0;
     if (call.kind == CALL_RUN || call.kind == CALL_START)
         start(script, timeout_s);

@@ -113,6 +113,8 @@ static int end_file(const char *path, unsigned flags)
     if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return -1;
     tracker_note(path, &status, incoming_sum, flags & FILE_BASE);
+    if (flags & FILE_KEEP)
+        tracker_keep(path);
     return 0;
 }
 

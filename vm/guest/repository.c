@@ -16,6 +16,7 @@
 /* The daemon answers no ping while it waits. */
 #define GIT_TIMEOUT_MS 20000
 #define MAX_RULES_BYTES (4 * MIB)
+#define MAX_ARGUMENT_BYTES (64 * KIB)
 /* The script that makes a base's repository leaves this in it. */
 #define START_FILE "reins-start"
 
@@ -28,6 +29,7 @@ struct repository {
     struct map tracked;   /* files, and the folders above them */
     struct map entries;   /* each path in the index, to its letter in `git ls-files -v` */
     struct map differing; /* from the commit that the job began on */
+    struct map queued;    /* to be added, from the repository's folder */
     bool is_listed, listing_worked;
     bool is_set_up;
     bool index_is_new, index_was_written; /* since the last refresh; since the setup */
@@ -203,6 +205,7 @@ void repository_free(struct repository *repository)
     map_release(&repository->tracked, NULL);
     map_release(&repository->entries, NULL);
     map_release(&repository->differing, NULL);
+    map_release(&repository->queued, NULL);
     free(repository->global_exclude);
     free(repository);
 }
@@ -262,6 +265,43 @@ static bool run_git(const char *folder, const char *arguments, struct buf *listi
     if (pid > 1 && (!got || kill(pid, SIGKILL) == 0))
         waitpid(pid, &status, 0);
     return status == 0;
+}
+
+static const char *path_in(const struct repository *repository, const char *path)
+{
+    size_t skipped = strlen(repository->folder);
+    return path + skipped + (skipped > 0);
+}
+
+void repository_queue_add(struct repository *repository, const char *path)
+{
+    map_add(&repository->queued, path_in(repository, path));
+}
+
+/* Empties the set of paths, which start at the repository's folder. */
+static void run_git_on(const struct repository *repository, const char *command, struct map *paths)
+{
+    struct buf arguments = {0}, output = {0};
+    size_t left = paths->count;
+    MAP_EACH(item, paths) {
+        if (!arguments.size)
+            buf_printf(&arguments, "%s --", command);
+        buf_putc(&arguments, ' ');
+        buf_shell_word(&arguments, item->key);
+        if (--left && arguments.size < MAX_ARGUMENT_BYTES)
+            continue;
+        run_git(repository->folder, arguments.data, &output);
+        buf_resize(&arguments, 0);
+    }
+    map_release(paths, NULL);
+    buf_release(&arguments);
+    buf_release(&output);
+}
+
+void repositories_add_queued(void)
+{
+    for (struct repository *repository = all; repository; repository = repository->next)
+        run_git_on(repository, "update-index --add --remove --replace", &repository->queued);
 }
 
 /* H is a plain entry, and S one that a sparse checkout skips. */
@@ -347,6 +387,21 @@ bool repository_has_restored(struct repository *repository, const char *path)
         return false;
     list_index(repository);
     return same(map_get(&repository->entries, path), "H");
+}
+
+void repositories_restore_skipped_changes(void)
+{
+    for (struct repository *repository = all; repository; repository = repository->next) {
+        struct map paths = {0};
+        if (!repository->index_was_written ||
+            !has_file(repository->git_dir, "info/sparse-checkout"))
+            continue;
+        compare_with_start(repository);
+        MAP_EACH(item, &repository->differing)
+            if (repository_skips(repository, item->key))
+                map_add(&paths, path_in(repository, item->key));
+        run_git_on(repository, "checkout-index --quiet --ignore-skip-worktree-bits", &paths);
+    }
 }
 
 bool repository_is_intact(struct repository *repository)

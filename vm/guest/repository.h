@@ -23,6 +23,13 @@ enum repository_change repositories_refresh(void);
  * filter it is assumed, since checking out a single file leaves no trace. */
 bool repositories_have_activity(void);
 
+/* The second runs `git add -f` on the queued files, so that git moves and stashes them too. */
+void repository_queue_add(struct repository *repository, const char *path);
+void repositories_add_queued(void);
+
+/* Writes the committed changes that a narrower sparse checkout has taken off the disk. */
+void repositories_restore_skipped_changes(void);
+
 /* The rules below those of every .gitignore. */
 const struct ignore *repository_rules(const struct repository *repository);
 /* These may run git. A folder is tracked if a file in it is. */

@@ -119,6 +119,13 @@ static struct node *become(struct buf *path, struct node *folder, const char *na
     return kind < 0 ? NULL : node_add(folder, name, kind);
 }
 
+void tracker_keep(const char *path)
+{
+    paths_add(&forced_paths, path);
+    if (!map_get(&base_paths, path))
+        repository_queue_add(repository_of(node_find(root, path, true)), path);
+}
+
 /* The rules are those of the last scan. So a .gitignore that arrives together with earlier build
  * output still takes that output out. */
 void tracker_note(const char *path, const struct stat *status, uint64_t sum, bool is_base)
@@ -149,8 +156,10 @@ void tracker_note(const char *path, const struct stat *status, uint64_t sum, boo
         node->from_setup = false;
         node->sum = sum;
     }
-    if (status && (is_base || is_ignored))
-        paths_add(is_base ? &base_paths : &forced_paths, path);
+    if (status && is_base)
+        paths_add(&base_paths, path);
+    else if (status && is_ignored)
+        tracker_keep(path);
     left_out_remove(path);
     list_release(&names);
     buf_release(&walked);

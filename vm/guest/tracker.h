@@ -12,6 +12,8 @@ void tracker_exclude(const struct list *paths);
 /* Records a file that the server sent, or with NULL one that it deleted. Unless it is part of the
  * base, its checksum is needed to notice a write within the same tick of the clock. */
 void tracker_note(const char *path, const struct stat *status, uint64_t sum, bool is_base);
+/* For a file that was just noted: it is delivered although a rule ignores it. */
+void tracker_keep(const char *path);
 /* Looks where the kernel reported changes, or with `everything` at every file. */
 void tracker_scan(bool everything, bool after_setup);
 void tracker_report(struct list *changed);
