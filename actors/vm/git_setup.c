@@ -93,23 +93,21 @@ __attribute__((sentinel)) static void add_call(struct buf *script, const char *f
     list_release(&words);
 }
 
-/* All repositories share the top one's global files. A submodule that has others gets those before
- * its own rules. */
+/* A submodule shares the top repository's global files, unless the user's git gives it others. */
 static void add_rules(struct buf *script, const cJSON *repository, const cJSON *top,
                       const char *name, const char *defaults)
 {
     char *global_name = xformat("global-%s", name);
     const char *global = json_string(json_get(repository, "files"), global_name, "");
-    bool is_shared = same(global, json_string(json_get(top, "files"), global_name, ""));
     char *all = xformat("%s%s", defaults, global);
-    char *own = xformat("%s%s", is_shared ? "" : global,
-                        json_string(json_get(repository, "files"), name, ""));
     if (repository == top && *all)
         add_call(script, "write_info", global_name, all, NULL);
-    add_call(script, "write_info", name, own, NULL);
+    if (!same(global, json_string(json_get(top, "files"), global_name, "")))
+        add_call(script, "use_own_global_file", name, all, NULL);
+    add_call(script, "write_info", name, json_string(json_get(repository, "files"), name, ""),
+             NULL);
     free(global_name);
     free(all);
-    free(own);
 }
 
 /* Git cannot have both "main" and "main/fix". */

@@ -5,7 +5,7 @@
 # A line of output that starts with "reins-warning: " goes to the user and the model.
 set -e
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
-top=$PWD filter_data=$PWD/.git/reins-filter
+top=$PWD filter_data=$PWD/.git/reins-filter own_files=0
 
 # A project's tests may commit in repositories of their own. Any other home is somebody's.
 if [ "$HOME" = /home/agent ] && [ ! -e ~/.gitconfig ] && [ -w ~ ]; then
@@ -43,6 +43,14 @@ configure() {
 
 write_info() {
     printf %s "$2" >".git/info/$1"
+}
+
+# Arguments: "exclude" or "attributes", and the rules.
+use_own_global_file() {
+    local file=$top/.git/info/global-$1-$((own_files += 1))
+    mkdir -p "${file%/*}"
+    printf %s "$2" >"$file"
+    configure core "${1%s}sfile" "$file"
 }
 
 has_history() {

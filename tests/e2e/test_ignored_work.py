@@ -59,3 +59,14 @@ def test_the_order_of_a_rule_and_a_written_file_decides(reins):
     )
     assert reins.result["changed"] == [".env.example", ".gitignore"]
     assert ".env.example\n.gitignore\n" in reins.model.requests[-1].results[3]
+
+
+def test_the_excludes_file_of_a_repository_does_not_hold_in_a_nested_one(reins):
+    reins.files({"a": "a\n", "m/b": "b\n"})
+    commit_all(reins.project / "m")
+    commit_all(reins.project)
+    (reins.folder / "rules").write_text("*.bin\n")
+    git(reins.project, "config", "core.excludesFile", reins.folder / "rules")
+    reins.run(bash("echo x | tee n.bin > m/n.bin; git -C m status --short"))
+    assert "?? n.bin" in reins.model.requests[-1].results[0]
+    assert reins.result["changed"] == ["m/n.bin"]
