@@ -1,6 +1,5 @@
 #include "base/ignore.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 
 #include "base/file.h"
@@ -16,12 +15,6 @@ static bool is_escaped(const char *line, size_t at)
     while (backslashes < at && line[at - backslashes - 1] == '\\')
         backslashes++;
     return backslashes % 2;
-}
-
-static void to_lower(char *text)
-{
-    for (; *text; text++)
-        *text = (char)tolower((unsigned char)*text);
 }
 
 static void add_line(struct ignore *ignore, const char *folder, const char *line, size_t size)
@@ -42,8 +35,8 @@ static void add_line(struct ignore *ignore, const char *folder, const char *line
     rule.pattern = xmemdup(line, (size_t)(end - line));
     rule.folder = xstrdup(folder);
     if (ignore->folds_case) {
-        to_lower(rule.pattern);
-        to_lower(rule.folder);
+        path_fold_case(rule.pattern);
+        path_fold_case(rule.folder);
     }
     *PUSH(ignore->rules, ignore->count) = rule;
 }
@@ -93,7 +86,7 @@ enum ignore_verdict ignore_judge(const struct ignore *ignore, const char *path, 
     if (!ignore->folds_case)
         return judge(ignore, path, is_folder);
     char *lower = xstrdup(path);
-    to_lower(lower);
+    path_fold_case(lower);
     enum ignore_verdict verdict = judge(ignore, lower, is_folder);
     free(lower);
     return verdict;

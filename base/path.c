@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include <ctype.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -34,6 +35,13 @@ const char *path_inside(const char *path, const char *folder)
     if (!size || !path[size] || folder[size - 1] == '/')
         return path + size;
     return path[size] == '/' ? path + size + 1 : NULL;
+}
+
+char *path_fold_case(char *path)
+{
+    for (char *at = path; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return path;
 }
 
 /* HFS+ ignores these code points when it compares names. */

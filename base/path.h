@@ -6,6 +6,8 @@
 char *path_join(const char *folder, const char *name);
 /* Expands "~/", starts a relative path at `folder` (NULL: the working folder), drops "./". */
 char *path_absolute(const char *folder, const char *path);
+/* Lowers ASCII letters in place, as git does for core.ignoreCase. Returns `path`. */
+char *path_fold_case(char *path);
 /* `name` in the folder that an XDG variable gives, else in `fallback` under the home. */
 char *path_in_home(const char *variable, const char *fallback, const char *name);
 const char *path_name(const char *path);

@@ -169,6 +169,15 @@ static void add_users_git_settings(struct needed_files *files, const char *top)
             add_git_settings_at(files, path_absolute(top, strchr(*variable, '=') + 1), top);
 }
 
+static void add_git_folder(struct needed_files *files, const char *folder, const char *top)
+{
+    list_add_once(&files->readable, folder);
+    add_git_settings_at(files, path_join(folder, "config"), top);
+    add_git_settings_at(files, path_join(folder, "config.worktree"), top);
+    add_git_settings_at(files, path_join(folder, "info/exclude"), top);
+    add_git_settings_at(files, path_join(folder, "info/attributes"), top);
+}
+
 /* A worktree or a submodule has its repository elsewhere, and a repository may borrow objects. */
 static void add_repository(struct needed_files *files, const char *top)
 {
@@ -181,11 +190,7 @@ static void add_repository(struct needed_files *files, const char *top)
         const char *folder = folders.items[i];
         char *objects = path_join(folder, "objects");
         if (has(folder, "HEAD")) {
-            list_add_once(&files->readable, folder);
-            add_git_settings_at(files, path_join(folder, "config"), top);
-            add_git_settings_at(files, path_join(folder, "config.worktree"), top);
-            add_git_settings_at(files, path_join(folder, "info/exclude"), top);
-            add_git_settings_at(files, path_join(folder, "info/attributes"), top);
+            add_git_folder(files, folder, top);
             find_in(objects, "info/alternates", "", &borrowed);
         }
         free(objects);
@@ -216,6 +221,23 @@ static void add_files_above(struct needed_files *files, const char *project, con
     free(above);
 }
 
+/* The repository that GIT_DIR names; see checkout_read_project. */
+static void add_named_repository(struct needed_files *files, const char *project)
+{
+    char *git_dir = checkout_path_variable("GIT_DIR");
+    char *work_tree = checkout_path_variable("GIT_WORK_TREE");
+    if (!work_tree)
+        work_tree = realpath(".", NULL);
+    bool is_inside = work_tree && path_inside(project, work_tree);
+    if (git_dir && has(git_dir, "HEAD")) {
+        add_git_folder(files, git_dir, is_inside ? work_tree : project);
+        if (is_inside)
+            add_files_above(files, project, work_tree);
+    }
+    free(git_dir);
+    free(work_tree);
+}
+
 void files_add_project(struct needed_files *files, const char *folder)
 {
     char *project = realpath(folder, NULL), *top = NULL;
@@ -223,6 +245,7 @@ void files_add_project(struct needed_files *files, const char *folder)
         list_add(&files->readable, project);
         top = checkout_find_top(project);
         add_users_git_settings(files, top ? top : project);
+        add_named_repository(files, project);
     }
     if (top) {
         add_files_above(files, project, top);

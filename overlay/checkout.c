@@ -44,10 +44,20 @@ char *checkout_find_top(const char *folder)
     return top;
 }
 
-static bool ignores_folder(const char *top, const char *prefix)
+static struct git git_at_top(const char *top, const char *git_dir, const atomic_bool *cancelled)
+{
+    return (struct git){.folder = top,
+                        .git_dir = git_dir,
+                        .work_tree = top,
+                        .personal = true,
+                        .offline = true,
+                        .cancelled = cancelled};
+}
+
+static bool ignores_folder(const char *top, const char *git_dir, const char *prefix)
 {
     struct error not_ignored;
-    struct git git = {.folder = top, .personal = true, .offline = true};
+    struct git git = git_at_top(top, git_dir, NULL);
     char *path = xformat("./%s", prefix);
     bool ignores = git_run(&git, NULL, &not_ignored, "check-ignore", "-q", "--", path, NULL) == 0;
     free(path);
@@ -68,16 +78,56 @@ static bool is_too_wide(const char *top)
 char *checkout_default_project(const char *folder)
 {
     char *top = checkout_find_top(folder);
-    if (!top ||
-        (!same(top, folder) && (is_too_wide(top) || ignores_folder(top, path_inside(folder, top)))))
+    if (!top || (!same(top, folder) &&
+                 (is_too_wide(top) || ignores_folder(top, NULL, path_inside(folder, top)))))
         string_set(&top, folder);
     return top;
 }
 
-enum listed_kind checkout_kind(const struct checkout *checkout, const char *path)
+static enum listed_kind exact_kind(const struct checkout *checkout, const char *path)
 {
     const enum listed_kind *kind = map_get(&checkout->listed, path);
     return kind ? *kind : LISTED_NOT;
+}
+
+static int stat_in_folder(const struct checkout *checkout, const char *path, struct stat *status)
+{
+    char *absolute = xformat("%s/%s/%s", checkout->top, checkout->prefix, path);
+    int result = lstat(absolute, status);
+    free(absolute);
+    return result;
+}
+
+/* A file system that tells the two names apart may have a file for each. */
+static bool are_two_files(const struct checkout *checkout, const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat_in_folder(checkout, one, &a) == 0 && stat_in_folder(checkout, other, &b) == 0 &&
+           a.st_ino != b.st_ino;
+}
+
+enum listed_kind checkout_kind(const struct checkout *checkout, const char *path)
+{
+    enum listed_kind kind = exact_kind(checkout, path);
+    if (kind >= LISTED_TRACKED || !checkout->spellings.count)
+        return kind;
+    char *lower = path_fold_case(xstrdup(path));
+    const char *in_index = map_get(&checkout->spellings, lower);
+    free(lower);
+    return in_index && !are_two_files(checkout, in_index, path) ? exact_kind(checkout, in_index)
+                                                                : kind;
+}
+
+static void note_spellings(struct checkout *checkout)
+{
+    MAP_EACH(item, &checkout->listed) {
+        enum listed_kind kind = exact_kind(checkout, item->key);
+        if (kind != LISTED_TRACKED && kind != LISTED_SUBMODULE)
+            continue;
+        char *lower = path_fold_case(xstrdup(item->key));
+        map_put(&checkout->spellings, lower, item->key);
+        free(lower);
+    }
 }
 
 /* Cuts `path` short as it goes. */
@@ -85,11 +135,11 @@ static void add_listed(struct checkout *checkout, char *path, enum listed_kind k
 {
     enum listed_kind above =
         kind == LISTED_TRACKED || kind == LISTED_SUBMODULE ? LISTED_TRACKED : LISTED_UNTRACKED;
-    if (checkout_kind(checkout, path) < kind)
+    if (exact_kind(checkout, path) < kind)
         map_put(&checkout->listed, path, (void *)&kinds[kind]);
     for (char *slash; (slash = strrchr(path, '/'));) {
         *slash = '\0';
-        if (checkout_kind(checkout, path) >= above)
+        if (exact_kind(checkout, path) >= above)
             break;
         map_put(&checkout->listed, path, (void *)&kinds[above]);
     }
@@ -137,7 +187,7 @@ static int list_files(struct checkout *checkout, struct git git, struct error *e
     pass_on_warnings(checkout, &errors);
     checkout->is_ignored = result == 0 && *checkout->prefix &&
                            checkout->listed.count == !!map_get(&checkout->listed, ".") &&
-                           ignores_folder(checkout->top, checkout->prefix);
+                           ignores_folder(checkout->top, checkout->git_dir, checkout->prefix);
     buf_release(&listing);
     buf_release(&errors);
     return result;
@@ -301,15 +351,23 @@ static int explain_failure(const char *top, struct error *err)
     return -1;
 }
 
-int checkout_read(struct checkout *checkout, const char *top, const char *folder, bool with_refs,
-                  const atomic_bool *cancelled, struct error *err)
+static void begin(struct checkout *checkout, const char *top, const char *git_dir,
+                  const char *folder)
 {
-    struct git git = {.folder = folder, .personal = true, .offline = true, .cancelled = cancelled};
-    struct list facts = {0};
-    char *initial_branch = NULL;
     *checkout = (struct checkout){.top = xstrdup(top),
                                   .prefix = xstrdup(path_inside(folder, top)),
+                                  .git_dir = xstrdup(git_dir),
                                   .repository = cJSON_CreateObject()};
+}
+
+/* For a checkout that has begun. With `with_refs`, "refs" gets the default branch. */
+static int read_repository(struct checkout *checkout, const char *folder, bool with_refs,
+                           const atomic_bool *cancelled, struct error *err)
+{
+    struct git git = git_at_top(checkout->top, checkout->git_dir, cancelled);
+    struct list facts = {0};
+    char *initial_branch = NULL;
+    git.folder = folder;
     bool read =
         read_facts(checkout, &git, &facts, err) == 0 && list_files(checkout, git, err) == 0 &&
         checkout_read_settings(checkout, &git,
@@ -318,36 +376,147 @@ int checkout_read(struct checkout *checkout, const char *top, const char *folder
                                &initial_branch, err) == 0;
     if (read)
         warn_of_operation(checkout, facts.items[SPARSE]);
+    if (read && checkout->folds_case)
+        note_spellings(checkout);
     /* The history of a repository above the folder holds files that are not the job's to see. */
-    if (read && !*checkout->prefix && json_get(checkout->repository, "commit")) {
-        json_set_string(checkout->repository, "source", top);
+    if (read && !*checkout->prefix && !checkout->git_dir &&
+        json_get(checkout->repository, "commit")) {
+        json_set_string(checkout->repository, "source", checkout->top);
         if (with_refs)
             add_default_branch(checkout, &git, initial_branch);
     }
     list_release(&facts);
     free(initial_branch);
-    return read ? 0 : explain_failure(top, err);
+    return read ? 0 : explain_failure(checkout->top, err);
 }
 
-void checkout_read_without_repository(struct checkout *checkout, const char *folder)
+static void keep_only_rules(struct checkout *checkout)
 {
-    struct git git = {.folder = folder, .personal = true, .offline = true};
-    struct error no_git;
-    char *initial_branch = NULL;
-    *checkout = (struct checkout){
-        .top = xstrdup(folder), .prefix = xstrdup(""), .repository = cJSON_CreateObject()};
-    checkout_read_settings(checkout, &git, &(struct rule_paths){0}, &initial_branch, &no_git);
     list_release(&checkout->filters);
     string_set(&checkout->top, NULL);
     string_set(&checkout->prefix, NULL);
+}
+
+static void read_global_rules(struct checkout *checkout, const char *folder)
+{
+    struct git git = git_at_top(folder, NULL, NULL);
+    struct error no_git;
+    char *initial_branch = NULL;
+    begin(checkout, folder, NULL, folder);
+    checkout_read_settings(checkout, &git, &(struct rule_paths){0}, &initial_branch, &no_git);
+    keep_only_rules(checkout);
     free(initial_branch);
+}
+
+char *checkout_path_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? realpath(value, NULL) : NULL;
+}
+
+/* NULL if git has no answer. */
+static char *ask_for_path(const char *folder, const char *git_dir, const char *option)
+{
+    struct git git = {.folder = folder, .git_dir = git_dir, .personal = true, .offline = true};
+    struct buf path = {0};
+    struct error ignored;
+    int result =
+        git_run(&git, &path, &ignored, "rev-parse", "--path-format=absolute", option, NULL);
+    char *answer = result == 0 && path.size ? xmemdup(path.data, path.size - 1) : NULL;
+    buf_release(&path);
+    return answer;
+}
+
+/* The work tree that the user's own git would take with GIT_DIR; or NULL. */
+static char *named_work_tree(const char *git_dir)
+{
+    if (getenv("GIT_WORK_TREE"))
+        return checkout_path_variable("GIT_WORK_TREE");
+    char *here = realpath(".", NULL);
+    char *top = here ? ask_for_path(here, git_dir, "--show-toplevel") : NULL;
+    free(here);
+    return top;
+}
+
+/* Whether the repository at `top` counts in place of the one that GIT_DIR names. A hook has GIT_DIR
+ * set for its own repository, whichever folder it goes to. */
+static bool outranks_named(const char *top, const char *named_top, const char *git_dir)
+{
+    if (!same(top, named_top) || !getenv("GIT_WORK_TREE"))
+        return top && path_inside(top, named_top);
+    char *own = ask_for_path(top, NULL, "--git-dir");
+    bool is_same = same(own, git_dir);
+    free(own);
+    return is_same;
+}
+
+/* The commands that deliver a job's work find a repository by its .git, so a job from a repository
+ * that only GIT_DIR names has no commit to go back to. */
+static int read_named(struct checkout *checkout, const char *folder, const atomic_bool *cancelled,
+                      struct error *err)
+{
+    if (read_repository(checkout, folder, false, cancelled, err) < 0)
+        return -1;
+    cJSON_DeleteItemFromObjectCaseSensitive(checkout->repository, "commit");
+    list_take(&checkout->warnings,
+              xformat("the sandbox has the files and ignore rules of the repository %s, but not "
+                      "its history, since only GIT_DIR names it",
+                      checkout->git_dir));
+    return 0;
+}
+
+int checkout_read_project(struct checkout *checkout, const char *folder,
+                          const atomic_bool *cancelled, struct error *err)
+{
+    char *top = checkout_find_top(folder), *git_dir = checkout_path_variable("GIT_DIR");
+    char *named_top = git_dir ? named_work_tree(git_dir) : NULL;
+    int result = 0;
+    if (named_top && path_inside(folder, named_top) && !outranks_named(top, named_top, git_dir)) {
+        begin(checkout, named_top, git_dir, folder);
+        result = read_named(checkout, folder, cancelled, err);
+    } else if (top) {
+        begin(checkout, top, NULL, folder);
+        result = read_repository(checkout, folder, true, cancelled, err);
+    } else {
+        read_global_rules(checkout, folder);
+    }
+    free(top);
+    free(git_dir);
+    free(named_top);
+    return result;
+}
+
+int checkout_read_nested(struct checkout *checkout, const char *top, const atomic_bool *cancelled,
+                         struct error *err)
+{
+    begin(checkout, top, NULL, top);
+    return read_repository(checkout, top, false, cancelled, err);
+}
+
+int checkout_read_unlisted(struct checkout *checkout, const struct checkout *outer,
+                           const char *folder, const atomic_bool *cancelled, struct error *err)
+{
+    struct git git = git_at_top(outer->top, outer->git_dir, cancelled);
+    struct list facts = {0};
+    char *initial_branch = NULL;
+    begin(checkout, outer->top, outer->git_dir, folder);
+    bool read = read_facts(checkout, &git, &facts, err) == 0 &&
+                checkout_read_settings(checkout, &git,
+                                       &(struct rule_paths){.exclude = facts.items[EXCLUDE]},
+                                       &initial_branch, err) == 0;
+    keep_only_rules(checkout);
+    list_release(&facts);
+    free(initial_branch);
+    return read ? 0 : explain_failure(outer->top, err);
 }
 
 void checkout_release(struct checkout *checkout)
 {
     free(checkout->top);
     free(checkout->prefix);
+    free(checkout->git_dir);
     map_release(&checkout->listed, NULL);
+    map_release(&checkout->spellings, NULL);
     list_release(&checkout->filters);
     list_release(&checkout->warnings);
     cJSON_Delete(checkout->repository);

@@ -15,8 +15,11 @@ enum listed_kind {
 };
 
 struct checkout {
-    char *top, *prefix; /* the work tree, and the folder's path from there */
-    struct map listed;  /* by path from the folder; see checkout_kind */
+    char *top, *prefix;   /* the work tree, and the folder's path from there */
+    char *git_dir;        /* NULL unless GIT_DIR named the repository */
+    struct map listed;    /* by path from the folder; see checkout_kind */
+    bool folds_case;      /* core.ignoreCase */
+    struct map spellings; /* with `folds_case`: each tracked key of `listed`, by its lower case */
     /* The repository above ignores the whole folder, so its listing says nothing. */
     bool is_ignored;
     struct list filters; /* the names that the config defines */
@@ -30,10 +33,19 @@ char *checkout_find_top(const char *folder);
  * unless that ignores the folder or is a home or a shared folder. Otherwise `folder` itself. */
 char *checkout_default_project(const char *folder);
 
-/* Blocks. With `with_refs`, "refs" gets the default branch. */
-int checkout_read(struct checkout *checkout, const char *top, const char *folder, bool with_refs,
-                  const atomic_bool *cancelled, struct error *err);
-/* For a folder that is in no repository: only the user's global rules, as after `git init`. */
-void checkout_read_without_repository(struct checkout *checkout, const char *folder);
+/* The real path in an environment variable such as GIT_DIR; or NULL. */
+char *checkout_path_variable(const char *name);
+
+/* These three block. A project's checkout has the default branch in "refs". Outside a repository
+ * it has no `top`, and only the user's global rules, as after `git init`. */
+int checkout_read_project(struct checkout *checkout, const char *folder,
+                          const atomic_bool *cancelled, struct error *err);
+/* For the top of a submodule or a nested repository. */
+int checkout_read_nested(struct checkout *checkout, const char *top, const atomic_bool *cancelled,
+                         struct error *err);
+/* For a folder in `outer` that git does not list: no `top`, and the rules that hold above it. */
+int checkout_read_unlisted(struct checkout *checkout, const struct checkout *outer,
+                           const char *folder, const atomic_bool *cancelled, struct error *err);
+/* `path` is spelled as it is on disk. */
 enum listed_kind checkout_kind(const struct checkout *checkout, const char *path);
 void checkout_release(struct checkout *checkout);

@@ -117,7 +117,7 @@ static void add_rules(struct checkout *checkout, struct buf *out, const struct n
     if (!file->is_trusted && !may_be_copied(checkout, file->path))
         why = "it lies outside the repository and is private";
     else if (file_read_at(AT_FDCWD, file->path, O_NONBLOCK, MAX_RULES_BYTES, &text) == 0)
-        subfolder_rules_add(out, buf_text(&text), below, syntax);
+        subfolder_rules_add(out, buf_text(&text), below, syntax, checkout->folds_case);
     else if (errno != ENOENT && errno != ENOTDIR)
         why = errno == EFBIG ? "it is larger than 256 KiB" : "it cannot be read";
     if (why)
@@ -185,6 +185,7 @@ int checkout_read_settings(struct checkout *checkout, const struct git *git,
     int result = git_run(git, &listing, err, "config", "--list", "--show-scope", "-z", NULL);
     if (result == 0) {
         parse_config(&s, &listing);
+        checkout->folds_case = same(json_string(s.config, "core.ignorecase", NULL), "true");
         read_rule_files(&s, paths);
     }
     *initial_branch = s.initial_branch;

@@ -8,8 +8,9 @@ struct rule_paths {
     const char *exclude, *attributes, *sparse;
 };
 
-/* Fills the checkout's `filters`, and its repository's "config" and "files". Returns the name that
- * new repositories give their first branch, if one is set, in *initial_branch. */
+/* Fills the checkout's `filters` and `folds_case`, and its repository's "config" and "files".
+ * Returns the name that new repositories give their first branch, if one is set, in
+ * *initial_branch. */
 int checkout_read_settings(struct checkout *checkout, const struct git *git,
                            const struct rule_paths *paths, char **initial_branch,
                            struct error *err);

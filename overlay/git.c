@@ -31,6 +31,8 @@ static const char fetch_options[] =
 static const char own_verbs[] =
     "check-ignore fetch for-each-ref index-pack init log ls-files ls-remote merge-base"
     " pack-objects push rev-list rev-parse symbolic-ref";
+/* These write nothing, so they may be given any repository and work tree. */
+static const char reading_verbs[] = "check-ignore config ls-files rev-parse symbolic-ref";
 static const char own_options[] =
     "[!-]* -[mqz] --bare --delta-base-offset --force --force-with-lease=* --format=* --git-path"
     " --include-tag --is-ancestor --merged --name-only --no-* --not --path-format=* --prune"
@@ -72,6 +74,10 @@ bool git_is_own_command(const struct list *argv)
     for (size_t i = 0; is_own && i < first.count; i++)
         is_own = same(argv->items[i], first.items[i]);
     list_release(&first);
+    if (is_own && starts_with(argv->items[at], "--git-dir=/")) {
+        at += 1 + is_among(argv->items[at + 1], "--work-tree=/*");
+        is_own = is_among(argv->items[at], reading_verbs);
+    }
     at += is_own && same(argv->items[at], "--work-tree=.");
     while (is_own && same(argv->items[at], "-c") && is_among(argv->items[at + 1], own_settings))
         at += 2;
@@ -143,6 +149,10 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
     va_list arguments;
     list_split(&argv, beginning, ' ');
     list_add(&argv, git->folder);
+    if (git->git_dir)
+        list_take(&argv, xformat("--git-dir=%s", git->git_dir));
+    if (git->git_dir && git->work_tree)
+        list_take(&argv, xformat("--work-tree=%s", git->work_tree));
     if (git->objects_only)
         list_add(&argv, "--work-tree=.");
     va_start(arguments, err);

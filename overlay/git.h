@@ -17,6 +17,9 @@ struct git {
     bool offline;
     bool isolated;     /* neither the user's config nor the system's is read */
     bool objects_only; /* no work tree is needed, so one that has been removed is no obstacle */
+    /* NULL, or absolute paths in place of what git finds from `folder`. Only for reading a
+     * checkout, and `work_tree` only with `git_dir`. */
+    const char *git_dir, *work_tree;
     const char *borrows_from; /* or NULL: a bare repository whose objects are visible too */
     const char *input;
     size_t input_size;  /* 0: up to its NUL */

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "overlay/checkout.h"
 #include "overlay/dependencies.h"
 #include "overlay/memo.h"
@@ -155,6 +156,48 @@ static void warn_of_git(struct walk *w, const struct scope *scope)
                                checkout->top, checkout->prefix));
 }
 
+static bool is_utf8(const char *text)
+{
+    return utf8_valid(text, strlen(text));
+}
+
+static bool has_rule_in_other_encoding(const char *rules)
+{
+    struct list lines = {0};
+    bool found = false;
+    list_split(&lines, rules, '\n');
+    for (size_t i = 0; i < lines.count; i++)
+        found |= *lines.items[i] != '#' && !is_utf8(lines.items[i]);
+    list_release(&lines);
+    return found;
+}
+
+/* Takes ownership of `what`. */
+static void warn_not_utf8(struct walk *w, char *what)
+{
+    struct buf text = {0};
+    text_escape(&text, what, strlen(what));
+    buf_puts(&text, " is not UTF-8, so git in the sandbox may have it wrong, and may deliver files "
+                    "that you ignore; rename it");
+    add_warning(w, buf_detach(&text));
+    free(what);
+}
+
+/* The description is stored as JSON, which holds only UTF-8. */
+static void warn_of_encodings(struct walk *w, const cJSON *repository)
+{
+    const char *path = buf_text(&w->path), *branch = json_string(repository, "branch", "");
+    const cJSON *file;
+    if (!is_utf8(path))
+        warn_not_utf8(w, xformat("the path of the repository %s", path));
+    if (!is_utf8(branch))
+        warn_not_utf8(w, xformat("the name of the branch %s", branch));
+    cJSON_ArrayForEach(file, json_get(repository, "files"))
+        if (has_rule_in_other_encoding(file->valuestring))
+            warn_not_utf8(
+                w, xformat("%s%sa name in git's %s rules", path, *path ? ": " : "", file->string));
+}
+
 /* Completes the description that the snapshot has held since before the walk. */
 static void describe_repository(struct walk *w, struct scope *scope)
 {
@@ -176,6 +219,7 @@ static int walk_scope(struct walk *w, struct checkout *checkout, int fd)
 {
     struct scope scope = {.checkout = *checkout,
                           .has_listing = checkout->top && !checkout->is_ignored,
+                          .ignore.folds_case = checkout->folds_case,
                           .path_start = w->path.size ? w->path.size + 1 : 0};
     bool is_described = checkout->top || !w->path.size;
     if (!scope.checkout.repository)
@@ -192,8 +236,10 @@ static int walk_scope(struct walk *w, struct checkout *checkout, int fd)
     int result = walk_folder(w, &scope, (struct place){.fd = fd});
     describe_repository(w, &scope);
     warn_of_git(w, &scope);
-    if (is_described)
+    if (is_described) {
+        warn_of_encodings(w, scope.checkout.repository);
         scope.checkout.repository = NULL;
+    }
     checkout_release(&scope.checkout);
     ignore_release(&scope.ignore);
     list_release(&scope.filters);
@@ -210,27 +256,46 @@ static bool is_empty(int fd)
     return empty;
 }
 
+/* Git lists nothing in a submodule's folder, even where that has files and no .git. */
+static int walk_without_git(struct walk *w, struct scope *outer, const char *folder, int fd)
+{
+    struct checkout checkout = {0};
+    if (is_empty(fd)) {
+        warn_missing(w, "it is a submodule that is not checked out; `git submodule update --init` "
+                        "brings it");
+        return 0;
+    }
+    if (checkout_read_unlisted(&checkout, &outer->checkout, folder, w->request->cancelled, w->err) <
+        0) {
+        checkout_release(&checkout);
+        return -1;
+    }
+    add_warning(w, xformat("%s is a submodule with no .git, so it is a plain folder in the "
+                           "sandbox, under the ignore rules of the repository around it",
+                           buf_text(&w->path)));
+    return walk_scope(w, &checkout, fd);
+}
+
 /* For a folder that is a repository of its own, or should be one. Where only a .git in it suggests
  * that, and git cannot read it, it is a plain folder, as it is to git. */
-static int walk_nested(struct walk *w, struct scope *outer, enum listed_kind kind, int fd)
+static int walk_nested(struct walk *w, struct scope *outer, int fd)
 {
     struct checkout checkout = {0};
     char *folder = path_join(w->request->folder, w->path.data), *top = checkout_find_top(folder);
     bool has_git = same(top, folder);
-    int result =
-        has_git ? checkout_read(&checkout, top, folder, false, w->request->cancelled, w->err) : 0;
+    int result = -1;
+    if (has_git && checkout_read_nested(&checkout, top, w->request->cancelled, w->err) == 0) {
+        result = walk_scope(w, &checkout, fd);
+    } else {
+        checkout_release(&checkout);
+        if (!outer->has_listing && (!has_git || w->err->kind == ERR_USAGE))
+            result = walk_folder(w, outer, (struct place){.fd = fd});
+        else if (!has_git)
+            result = walk_without_git(w, outer, folder, fd);
+    }
     free(folder);
     free(top);
-    if (has_git && result == 0)
-        return walk_scope(w, &checkout, fd);
-    checkout_release(&checkout);
-    if (kind != LISTED_SUBMODULE && (result == 0 || w->err->kind == ERR_USAGE) &&
-        !outer->has_listing)
-        return walk_folder(w, outer, (struct place){.fd = fd});
-    if (result == 0 && is_empty(fd))
-        warn_missing(w, "it is a submodule that is not checked out; `git submodule update --init` "
-                        "brings it");
-    return result < 0 ? -1 : walk_scope(w, &checkout, fd);
+    return result;
 }
 
 static bool is_ours(const struct walk *w)
@@ -252,7 +317,7 @@ static int take_folder(struct walk *w, struct scope *scope, int parent, const ch
         return kind == LISTED_NOT ? 0 : unreadable(w);
     bool is_nested = scope->has_listing ? kind >= LISTED_SUBMODULE
                                         : kind != LISTED_NOT && !faccessat(fd, ".git", F_OK, 0);
-    int result = is_nested ? walk_nested(w, scope, kind, fd)
+    int result = is_nested ? walk_nested(w, scope, fd)
                            : walk_folder(w, scope, (struct place){fd, kind == LISTED_NOT});
     close(fd);
     return result;
@@ -400,20 +465,14 @@ static int walk_project(struct walk *w, int fd)
     const struct snapshot_request *request = w->request;
     struct snapshot *snapshot = w->snapshot;
     struct checkout checkout = {0};
-    char *top = checkout_find_top(request->folder);
-    int result =
-        top ? checkout_read(&checkout, top, request->folder, true, request->cancelled, w->err) : 0;
-    if (!top)
-        checkout_read_without_repository(&checkout, request->folder);
-    free(top);
-    if (result < 0) {
+    if (checkout_read_project(&checkout, request->folder, request->cancelled, w->err) < 0) {
         checkout_release(&checkout);
         return -1;
     }
     snapshot->commit = xstrdup(json_string(checkout.repository, "commit", NULL));
-    snapshot->prefix = xstrdup(checkout.prefix);
+    snapshot->prefix = checkout.git_dir ? NULL : xstrdup(checkout.prefix);
     snapshot->repositories = cJSON_CreateArray();
-    result = walk_scope(w, &checkout, fd);
+    int result = walk_scope(w, &checkout, fd);
     if (snapshot->prefix)
         dependencies_find_hoisted(request->folder, snapshot->prefix, &snapshot->dependencies);
     finish_warnings(w);

@@ -267,6 +267,17 @@ def test_a_submodule_that_is_not_checked_out_is_named(with_submodule):
     assert "git submodule update --init" in reins.model.requests[0].system
 
 
+def test_a_submodule_with_no_git_is_under_the_rules_around_it(with_submodule):
+    reins = with_submodule
+    (reins.project / "v/lib/.git").unlink()
+    put_files(reins.home, {".config/git/ignore": "global\n"})
+    reins.files({".git/info/exclude": "/v/lib/local\n", "v/.gitignore": "lib/.env\n"})
+    reins.files({f"v/lib/{name}": "" for name in ["global", "local", ".env", "x.gen", "u.o"]})
+    assert reins.run(bash("git status -s; ls -A v/lib")) == [".gitignore\nu.c\n"]
+    (warning,) = reins.result["warnings"]
+    assert "v/lib is a submodule with no .git" in warning
+
+
 def test_a_submodule_whose_repository_is_gone_is_an_error(with_submodule):
     reins = with_submodule
     shutil.rmtree(reins.project / ".git/modules")
@@ -326,6 +337,70 @@ def test_missing_history_is_told_to_the_user_and_the_model(reins):
     assert reins.run(bash("git log --oneline | wc -l")) == ["1\n"]
     (warning,) = reins.result["warnings"]
     assert "history" in warning and warning in reins.model.requests[-1].texts[-1]
+
+
+@pytest.mark.parametrize("how", ["both", "only GIT_DIR", "over another"])
+def test_a_repository_that_the_environment_names(reins, how):
+    reins.files({"a": "1\n", "tracked.log": ""})
+    commit_all(reins.project)
+    reins.files({".git/info/exclude": ".env\n*.log\n", ".env": "", "new": ""})
+    elsewhere = (reins.project / ".git").rename(reins.folder / "elsewhere")
+    if how == "over another":
+        git(reins.project, "init", "-q")
+    reins.env["GIT_DIR"] = str(elsewhere)
+    if how != "only GIT_DIR":
+        reins.env["GIT_WORK_TREE"] = "."
+    reins.model.script = [bash("git status -s; ls -A; echo 2 > a"), "Done."]
+    reins("run", "Task", "--apply", "--out", reins.out, cwd=reins.project)
+    assert reins.model.requests[-1].results == [".git\na\nnew\ntracked.log\n"]
+    assert (reins.project / "a").read_text() == "2\n"
+    (warning,) = reins.result["warnings"]
+    assert "only GIT_DIR names it" in warning
+
+
+@pytest.mark.parametrize("whose", ["its own", "another's"])
+def test_a_hooks_variables_leave_a_repository_as_it_is(reins, whose):
+    reins.files({"a": "1\n"})
+    commit_all(reins.project, "mine")
+    top = reins.project if whose == "its own" else put_files(reins.folder / "other", {"b": ""})
+    if top != reins.project:
+        commit_all(top)
+    reins.env.update(GIT_DIR=str(top / ".git"), GIT_WORK_TREE=str(top))
+    assert reins.run(bash("git log --format=%s")) == ["mine\n"] and reins.result["warnings"] == []
+
+
+def test_a_name_whose_case_differs_from_the_index(reins):
+    reins.files({"Readme": "1\n", "docs/a": "", ".ENV": ""})
+    commit_all(reins.project)
+    git(reins.project, "config", "core.ignorecase", "true")
+    (reins.project / "Readme").rename(reins.project / "README")
+    (reins.project / "docs").rename(reins.project / "Docs")
+    reins.files({".git/info/exclude": ".env\n", ".env": "another file, and ignored"})
+    look = bash("git status -s; find . -name .git -prune -o -type f -print | LC_ALL=C sort")
+    assert reins.run(look) == ["./.ENV\n./Docs/a\n./README\n"] and reins.result["changed"] == []
+
+
+def test_a_rule_above_a_subfolder_ignores_case_too(reins):
+    reins.files({"w/a": "", ".gitignore": "/W/made\n"})
+    commit_all(reins.project)
+    git(reins.project, "config", "core.ignorecase", "true")
+    reins.model.script = [bash("touch made new"), "Done."]
+    reins("run", "Task", "-C", reins.project / "w", "--out", reins.out)
+    assert reins.result["changed"] == ["new"]
+
+
+def test_names_that_are_not_utf8_are_warned_of(reins):
+    reins.files({"a": ""})
+    commit_all(reins.project)
+    git(reins.project, "checkout", "-qb", os.fsdecode(b"b\xe9"))
+    commit_all(put_files(reins.project / os.fsdecode(b"l\xe9"), {"u.c": ""}))
+    put_files(reins.project, {".git/info/exclude": b"n\xe9\n", ".git/info/attributes": b"# \xe9\n"})
+    reins.run(bash("true"))
+    assert [warning.split(" is not UTF-8")[0] for warning in reins.result["warnings"]] == [
+        "the path of the repository l\\xe9",
+        "the name of the branch b\\xe9",
+        "a name in git's exclude rules",
+    ]
 
 
 def test_repositories_in_a_folder_that_is_none(reins):

@@ -118,7 +118,13 @@ static void git_gets_no_word_that_names_a_program(void **state)
                                           "lfs install",
                                           "config --list --show-scope -z --file=x",
                                           "cat-file --textconv x",
-                                          "log --ext-diff"};
+                                          "log --ext-diff",
+                                          "--git-dir=/a",
+                                          "--git-dir=/a --work-tree=/b",
+                                          "--git-dir=/a --work-tree=/b checkout-index",
+                                          "--git-dir=/a config a.b c",
+                                          "--work-tree=/b ls-files"};
+    assert_true(git_takes("--git-dir=/a --work-tree=/b ls-files -z"));
     assert_true(git_takes("fetch -q --force -- url --odd-ref"));
     assert_true(git_takes("-c protocol.allow=never log --format= abc --"));
     for (size_t i = 0; i < COUNT(refused); i++)
