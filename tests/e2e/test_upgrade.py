@@ -59,8 +59,9 @@ def test_an_ssh_vm_of_another_version_is_replaced(reins, sshd):
     assert not sshd.workspaces()
 
 
-def test_a_kept_vm_of_another_version_gets_a_new_guest(reins, sshd):
-    reins.config["vms"]["host"]["keep"] = True
+@pytest.mark.parametrize("box", [False, True])
+def test_a_kept_vm_of_another_version_gets_a_new_guest(reins, sshd, box):
+    reins.config["vms"]["host"].update(keep=True, box=box)
 
     def instance(id):
         assert reins.run(bash("echo ok"), id=id) == ["ok\n"]
@@ -70,6 +71,7 @@ def test_a_kept_vm_of_another_version_gets_a_new_guest(reins, sshd):
     assert instance("second") == first
     forget_versions(reins)
     assert instance("third") != first
+    assert ["another release" in text for text in reins.result["warnings"]] == [True] * box
     reins("vm", "rm", reins.vms()[0]["name"])
     wait_for(lambda: not processes_with(str(sshd.root)))
 
