@@ -116,8 +116,8 @@ void job_record_found_work(struct job *job, const char *entry, const struct vm_c
 void job_record_failed_scan(struct job *job, const char *entry, const char *cause)
 {
     const struct vm_trace *trace = map_get(&job->state.vms, entry);
-    char *warning = xformat("the last scan of the VM failed (%s), so the overlay lacks whatever "
-                            "was written after the last command, or left in git there",
+    char *warning = xformat(SCAN_FAILED " (%s), so the overlay lacks whatever "
+                                        "was written after the last command, or left in git there",
                             cause);
     job_record_text(job, "warning", warning);
     if (trace && (trace->git_used || trace->is_busy)) {
