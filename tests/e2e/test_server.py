@@ -178,8 +178,11 @@ def test_a_box_sees_nothing_of_the_servers_home(reins, ann):
     tools = put_files(reins.home / ".local/bin", {"tool": ""})
     put_files(reins.project / "node_modules", {"module": ""})
     reins.env["PATH"] += f":{tools}"
-    (seen,) = ann.run(bash(f"find {reins.folder} ~ /workspace/node_modules -type f 2>&-; env"))
-    assert seen.split("\n")[0].count("=") and str(reins.home) not in seen
+    put_files(reins.home, {".gitconfig": "[user]\nname = operator\n"})
+    find = f"find {reins.folder} ~ /workspace/node_modules -type f 2>&-"
+    files, settings = ann.run(bash(f"{find} | cat"), bash("cat ~/.gitconfig; env"))
+    assert files == "/home/agent/.gitconfig\n"
+    assert "operator" not in settings and str(reins.home) not in settings
 
 
 def test_each_job_gets_the_repository_as_it_is_now(reins, server, ann):
