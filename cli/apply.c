@@ -32,18 +32,6 @@ static void warn_unless_done(const struct job_changes *changes)
         print_error(&warning);
 }
 
-static void warn_of_earlier_work(const struct job_changes *changes)
-{
-    struct error warning;
-    error_fill(&warning, ERR_NONE, NULL,
-               "warning: the work before the last `send --apply` or `send -C` is part of the "
-               "job's base, and is not applied again");
-    error_remedy(&warning, "`reins apply %s --branch NAME` commits all of the job's work.",
-                 changes->name);
-    if (changes->earlier_count)
-        print_error(&warning);
-}
-
 static int apply_changes(struct job_changes *changes, const struct arguments *arguments,
                          struct error *err)
 {
@@ -52,14 +40,14 @@ static int apply_changes(struct job_changes *changes, const struct arguments *ar
     warn_unless_done(changes);
     if (flag_text(arguments, "--branch"))
         return job_changes_narrow(changes, err) < 0 ? -1 : branch_create(arguments, changes, err);
-    warn_of_earlier_work(changes);
     struct applying applying = {.arguments = arguments,
                                 .overlay = &changes->overlay,
                                 .pool = &changes->pool,
                                 .folder = changes->folder,
                                 .job_id = json_string(changes->job, "id", NULL),
                                 .job_name = changes->name,
-                                .paths = &changes->paths};
+                                .paths = &changes->paths,
+                                .has_earlier_work = changes->earlier_count > 0};
     return applying_confine(arguments, NULL, changes->folder, err) < 0
                ? -1
                : applying_run(&applying, err);

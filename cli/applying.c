@@ -128,6 +128,17 @@ static void warn(const struct apply_report *report)
                 sigabbrev_np(interruption));
 }
 
+static void warn_of_earlier_work(const struct applying *a)
+{
+    struct error warning;
+    error_fill(&warning, ERR_NONE, NULL,
+               "warning: the work before the last `send --apply` or `send -C` is part of the "
+               "job's base, and is not applied again");
+    error_remedy(&warning, "`reins apply %s --branch NAME` commits all of the job's work.",
+                 a->job_name);
+    print_error(&warning);
+}
+
 static void add_names(struct buf *out, const char *heading, const struct list *paths)
 {
     if (!paths->count)
@@ -198,6 +209,8 @@ int applying_run(const struct applying *a, struct error *err)
     bool has_report = code == EXIT_DONE || code == EXIT_CONFLICT;
     if (code == EXIT_DONE && !check)
         warn(&report);
+    if (has_report && report.starts_over && a->has_earlier_work)
+        warn_of_earlier_work(a);
     if (has_report && wants_json(a->arguments))
         print_report(&report, code == EXIT_DONE, check);
     else if (code == EXIT_DONE)

@@ -10,6 +10,7 @@ struct applying {
     const char *folder;            /* a real path */
     const char *job_id, *job_name; /* NULL for a bare zip; the name is for hints */
     const struct pathspec *paths;  /* or NULL */
+    bool has_earlier_work; /* the job's base holds work of its own, which the overlay lacks */
 };
 
 /* From now on SIGINT, SIGTERM and SIGHUP leave the folder all old or all new, and say which. */

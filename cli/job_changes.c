@@ -264,8 +264,7 @@ int job_changes_choose(struct job_changes *changes, struct client *client,
     struct job_source source = {arguments, client, session.services.store};
     if (result == 0)
         result = choose(changes, &source, err);
-    if (result == 0 && changes->overlay.rounds.count &&
-        (flag_text(arguments, "--branch") || flag_text(arguments, "--again")))
+    if (result == 0 && changes->overlay.rounds.count && arguments->command == &apply_command)
         result = load_earlier(changes, &source, err);
     session_close(&session);
     return result;

@@ -21,7 +21,7 @@ struct job_changes {
     /* Only from job_changes_choose. */
     char *folder, *top; /* where the changes belong, and the repository there or else the same */
     struct pathspec paths;
-    /* Only with --branch or --again: the work on each earlier base, oldest first; see
+    /* Only for `apply`: the work on each earlier base, oldest first; see
      * earlier_work.h. */
     struct overlay *earlier;
     size_t earlier_count;

@@ -20,6 +20,7 @@ struct apply_report {
     size_t changed, merged, already;
     bool recovered;          /* an earlier apply that was cut off has been undone */
     bool is_superseded;      /* a later round of the job is applied already */
+    bool starts_over;        /* with `again`, or since the last apply was undone */
     struct list conflicts;   /* files that were left as they are */
     struct list marked;      /* files with conflict markers */
     struct list reverted;    /* applied before, reverted by the user, and left so */

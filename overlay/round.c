@@ -144,6 +144,7 @@ static int review(struct round *round, struct error *err)
     if (find_reverted(round, err) < 0)
         return -1;
     if (round->options->again || is_undone(round)) {
+        round->report->starts_over = true;
         tree_set(&round->applied.changes, filter(round->applied.changes, round->reverted, false));
         tree_set(&round->reverted, NULL);
     } else if (asks_for_reverted(round)) {

@@ -465,9 +465,11 @@ def test_a_branch_has_the_rounds_before_send_apply(reins):
     assert files_on(reins, "fix") == wanted and commits_on(reins, "fix") == 3
     to_branch(reins, "b", name="part")
     assert files_on(reins, "part") == {**BASE, "b": ONE["b"]}
-    git(reins.project, "stash", "-u")
-    assert "--branch NAME" in reins("apply", "--again", cwd=reins.project).err
-    assert files_of(reins.project) == {**BASE, "later": b"x\n"}
+    assert reins("apply", cwd=reins.project).err == ""
+    for flags in [[], ["--again"]]:
+        git(reins.project, "stash", "-u")
+        assert "--branch NAME" in reins("apply", *flags, cwd=reins.project).err
+        assert files_of(reins.project) == {**BASE, "later": b"x\n"}
     to_branch(reins, name="undone")
     assert files_on(reins, "undone") == wanted
 
