@@ -7,6 +7,14 @@ set -e
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 top=$PWD filter_data=$PWD/.git/reins-filter own_files=0
 
+no_git='reins-warning: the VM has no git, so the workspace is no repository there'
+
+# An image may have nothing but bash.
+if ! command -v mkdir >/dev/null; then
+    echo "$no_git"
+    exit
+fi
+
 # A project's tests may commit in repositories of their own. Any other home is somebody's.
 if [ "$HOME" = /home/agent ] && [ ! -e ~/.gitconfig ] && [ -w ~ ]; then
     printf '%s\n' '[user]' 'name = reins' 'email = reins@example.invalid' >~/.gitconfig
@@ -178,7 +186,7 @@ fill_from_files() {
 
 fill_repository() {
     if ! command -v git >/dev/null; then
-        echo 'reins-warning: the VM has no git, so the workspace is no repository there'
+        echo "$no_git"
         rm -rf .git/objects
     elif has_history; then
         fill_from_history "$@"
