@@ -297,6 +297,10 @@ class Checkout:
             command = self.commands.for_user(self.top.path / place)
             self.log(f"the user runs: cd {quote(place)} && {command}")
             (self.top / place).bash(command)
+        if "filter" in self.form:
+            # The sandbox takes the user's edit of a filtered file for HEAD's version, so that such
+            # an edit alone would give no commit of uncommitted work.
+            (self.top.path / self.project / "notes.md").write_text("Uncommitted.\n")
 
     def copy(self, name):
         return self.top_in(copy_folder(self.root, self.folder / name))
