@@ -124,7 +124,8 @@ static void restrict_folders(int root, const struct step *step)
         char *path = xmemdup(step->entry.path, step->private_folders[i].path_size);
         struct stat status;
         if (fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode))
-            fchmodat(root, path, status.st_mode & (step->private_folders[i].mode | 07000), 0);
+            (void)!fchmodat(root, path, status.st_mode & (step->private_folders[i].mode | 07000),
+                            0);
         free(path);
     }
 }
