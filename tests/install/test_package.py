@@ -86,7 +86,8 @@ def test_every_command_and_flag_is_completed(complete, flags):
         assert complete(f"reins {name}") == f"reins {name} "
         for flag in flags[name] if name == "ls" else set(flags[name]) - common:
             line = f"reins {name} {flag}"
-            assert complete(line) in (f"{line} ", f"{line}=")
+            is_prefix = any(other != flag and other.startswith(flag) for other in flags[name])
+            assert complete(line) in ((line,) if is_prefix else (f"{line} ", f"{line}="))
 
 
 def test_words_and_values_are_completed(complete):
