@@ -202,7 +202,7 @@ static void conclude(struct job *job)
     if (!state->view.changes && saved_work_is_missed(&state->saved_work))
         job_end(job, "failed",
                 "the overlay is empty, and work was left outside it. The warnings say where; "
-                "`reins send` can ask for it again.");
+                "`reins send` can ask for it again");
     else if (*json_string(job->preset, "check", "") && !state->check_passed)
         job_start_check(job);
     else if (!json_get(job->preset, "then"))
