@@ -19,6 +19,7 @@ def test_a_call_is_shown_exactly_and_each_answer_covers_one(site, browser):
     browser.until(lambda: browser.texts(".approval pre") == ["b", "2"], "the second call")
     browser.type(".approval [name=reason]", "One is enough.")
     browser.click("Deny", ".approval button")
+    browser.until(lambda: site.ann.status("job") == "done", "the job's end")
     assert site.ann.wait()["changed"] == ["a"]
     assert "was not run: One is enough." in site.reins.model.requests[-1].results[1]
     browser.gone(".approval")
