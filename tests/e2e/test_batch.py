@@ -143,12 +143,12 @@ def test_a_killed_batch_goes_on_and_repeats_nothing(reins):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_parks_the_batch(reins, number):
     reins.model.script = lambda _: Stream([SILENCE])
-    command = [*save(reins, lines_for(*"abcd")), "-j", "1"]
+    command = [*save(reins, lines_for(*"abcz")), "-j", "1"]
     running = reins.start(*command)
     wait_for(lambda: reins.model.requests)
     running.signal(number).finish(5)
     assert list(statuses(reins).values()) == ["parked", "queued", "queued", "queued"]
-    assert "a job only once it has started" in reins("cancel", "d", code=2).err
+    assert "a job only once it has started" in reins("cancel", "z", code=2).err
     reins.model.script = []
     reins(*command)
 

@@ -361,12 +361,12 @@ def test_a_batch_leaves_the_same_files_and_goes_on(reins, remote):
 def test_a_batch_submits_few_at_once_and_outlives_ctrl_c_and_a_restart(reins, remote):
     go = threading.Event()
     reins.model.script = once(go.is_set, "Done.")
-    batch = [*save(reins, lines_for("a", "b", "c", "d", "e")), "-j", 2]
+    batch = [*save(reins, lines_for("a", "b", "c", "d", "z")), "-j", 2]
     running = reins.start(*batch)
     wait_for(lambda: len(reins.model.requests) == 2)
     assert "the same command" in running.signal(signal.SIGINT).finish(5).out
     assert [job["status"] for job in reins("ls", "--json").json["jobs"]] == ["running"] * 2
-    assert "only once it has been submitted" in reins("cancel", "e", code=2).err
+    assert "only once it has been submitted" in reins("cancel", "z", code=2).err
     running = reins.start(*batch)
     has_said(running, "2 running")
     remote.kill()
