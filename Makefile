@@ -26,7 +26,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/reins
+all: $(BUILD)/reins compile_commands.json
 
 packages-build:
 	@.ci/install-packages build
@@ -34,19 +34,43 @@ packages-build:
 packages-test packages-lint packages-containers packages-qemu packages-dist: packages-%: packages-build
 	@.ci/install-packages $*
 
+# The compiler leaves the files that EMBED links in out of the dependency file, so this adds them.
+EMBEDDED_FILES = $(CC) $(COMPILE) -E $< | sed 's/" "//g' | grep -o 'incbin \\"[^\\]*' | cut -d'"' -f2
+
 $(BUILD)/%.o: %.c | packages-build
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -MMD -MP -c $< -o $@
+	@! grep -q base/embed.h $(@:.o=.d) || $(EMBEDDED_FILES) | sed 's|.*|$@: &\n&:|' >>$(@:.o=.d)
+
+# For clangd and clang-tidy. The file is replaced only when it changes.
+ALL_SOURCES = $(sort $(SOURCES) $(CLI_SOURCES) $(filter-out $(BUILD)/%,$(GUEST_SOURCES)) \
+	$(wildcard base/*.c vm/*.c tests/*/*.c packaging/*/*.c))
+compile_commands.json: FORCE
+	@printf '%s\n' $(ALL_SOURCES) | sed -e 's|.*|{"directory": "$(CURDIR)", "file": "&", "command": \
+		"cc $(DIALECT) -DGUEST_PATH=\\\\\\"$(BUILD)/guest\\\\\\" -c &"},|' -e '1s/^/[/; $$s/,$$/]/' >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(BUILD)/box_filter.c: vm/make_box_filter.c vm/guest/box_filter.h | packages-build
 	@mkdir -p $(@D)
 	$(CC) $(DIALECT) $(WARNINGS) $< -lseccomp -o $(BUILD)/make_box_filter
 	$(BUILD)/make_box_filter > $@
 
-# The guest is static, so that it needs nothing on a VM. musl makes it a tenth of the size.
-$(BUILD)/guest: $(GUEST_SOURCES) $(wildcard base/*.h vm/*.h vm/guest/*.h) | packages-build
-	@mkdir -p $(@D)
-	$$(command -v musl-gcc || echo cc) $(DIALECT) $(WARNINGS) -Os -static -s $(GUEST_SOURCES) -o $@
+# The rules for a guest, given its name and its compiler. It is static, so that it needs nothing on
+# a VM, and it ignores CFLAGS. It is compiled through ccache if CC is.
+define guest_rules
+$(BUILD)/$(1)-objects/%.o: %.c | packages-build
+	@mkdir -p $$(@D)
+	$(filter %ccache,$(CC)) $(2) $(DIALECT) $(WARNINGS) -Os -MMD -MP -c $$< -o $$@
+
+$(BUILD)/$(1): $(GUEST_SOURCES:%.c=$(BUILD)/$(1)-objects/%.o)
+	$(2) -static -s $$^ -o $$@
+
+-include $(wildcard $(GUEST_SOURCES:%.c=$(BUILD)/$(1)-objects/%.d))
+endef
+
+# musl makes the guest a tenth of the size.
+GUEST_CC = $$(command -v musl-gcc || echo cc)
+$(eval $(call guest_rules,guest,$$(GUEST_CC)))
 
 $(BUILD)/vm/guest_programs.o: $(BUILD)/guest
 
@@ -54,24 +78,11 @@ $(BUILD)/vm/guest_programs.o: $(BUILD)/guest
 ARM64_CC ?= $(if $(filter aarch64,$(shell uname -m)),,aarch64-linux-gnu-gcc)
 HAS_ARM64_CC := $(and $(ARM64_CC),$(filter /%,$(shell $(ARM64_CC) -print-file-name=libc.a 2>/dev/null)))
 ifneq ($(HAS_ARM64_CC),)
-$(BUILD)/guest-arm64: $(GUEST_SOURCES) $(wildcard base/*.h vm/*.h vm/guest/*.h)
-	@mkdir -p $(@D)
-	$(ARM64_CC) $(DIALECT) $(WARNINGS) -Os -static -s $(GUEST_SOURCES) -o $@
+$(eval $(call guest_rules,guest-arm64,$(ARM64_CC)))
 
 $(BUILD)/vm/guest_programs.o: $(BUILD)/guest-arm64
 $(BUILD)/vm/guest_programs.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm64"'
 endif
-
-$(BUILD)/config/config.o: config/schema.json config/examples/template.jsonc
-$(BUILD)/actors/job/prompt.o: actors/job/system_prompt.md actors/job/tools_prompt.md
-$(BUILD)/actors/server/routes.o: actors/server/openapi.json
-$(BUILD)/actors/store/store.o: $(wildcard actors/store/*.sql)
-$(BUILD)/actors/job/compaction.o: actors/job/summary_prompt.md
-$(BUILD)/actors/vm/git_setup.o: actors/vm/git_setup.sh
-$(BUILD)/actors/job/lost_work.o: actors/job/lost_work.sh
-$(BUILD)/actors/tools/tool.o: actors/tools/definitions.json
-$(BUILD)/actors/tools/arguments.o: actors/tools/aliases.json
-$(BUILD)/actors/server/web.o: $(wildcard actors/server/web/*)
 
 $(BUILD)/call_filter.o: base/make_call_filter.c base/call_filter.h | packages-build
 	@mkdir -p $(@D)
