@@ -1,7 +1,10 @@
 # The ways to install reins, and their tests.
 include packaging/dist/dist.mk
 
-.PHONY: install uninstall deb test-dist test-install test-systemd
+.PHONY: docs install uninstall deb test-dist test-install test-systemd
+
+docs: $(BUILD)/reins
+	$(PYTHON) -B packaging/manual/reference.py $< docs/reference
 
 install: $(BUILD)/reins
 	packaging/install-files $< $(DESTDIR)$(PREFIX)
