@@ -10,12 +10,12 @@ LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicro
 	-lgnutls -lcmark -lssl -lcrypto -lpng -ljpeg -lgif -lwebpdemux -lwebp -lexif -lz -lm -pthread
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(sort $(shell find actors base config image overlay vm -name '*.c' \
+SOURCES := $(sort $(shell find actors base config image overlay store vm -name '*.c' \
 	-not -path 'vm/guest/*' -not -path 'config/examples/*' -not -name 'make_*_filter.c'))
-CLI_SOURCES := $(wildcard cli/*.c cli/remote/*.c)
+CLI_SOURCES := $(sort $(shell find cli -name '*.c'))
 GUEST_SOURCES := $(wildcard vm/guest/*.c) vm/protocol.c vm/channel.c $(wildcard vm/box_*.c) \
 	$(BUILD)/box_filter.c \
-	$(patsubst %,base/%.c,alloc buf list map error path wildcard ignore file file_copy fd_passing \
+	$(patsubst %,base/%.c,alloc buf strlist map error path wildcard ignore file file_copy fd_passing \
 		credential_files)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
@@ -72,7 +72,7 @@ endef
 GUEST_CC = $$(command -v musl-gcc || echo cc)
 $(eval $(call guest_rules,guest,$$(GUEST_CC)))
 
-$(BUILD)/vm/guest_programs.o: $(BUILD)/guest
+$(BUILD)/vm/embedded_guests.o: $(BUILD)/guest
 
 # A second guest, for arm64 VMs, if a cross compiler and its C library are there.
 ARM64_CC ?= $(if $(filter aarch64,$(shell uname -m)),,aarch64-linux-gnu-gcc)
@@ -80,17 +80,17 @@ HAS_ARM64_CC := $(and $(ARM64_CC),$(filter /%,$(shell $(ARM64_CC) -print-file-na
 ifneq ($(HAS_ARM64_CC),)
 $(eval $(call guest_rules,guest-arm64,$(ARM64_CC)))
 
-$(BUILD)/vm/guest_programs.o: $(BUILD)/guest-arm64
-$(BUILD)/vm/guest_programs.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm64"'
+$(BUILD)/vm/embedded_guests.o: $(BUILD)/guest-arm64
+$(BUILD)/vm/embedded_guests.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm64"'
 endif
 
-$(BUILD)/call_filter.o: base/make_call_filter.c base/call_filter.h | packages-build
+$(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | packages-build
 	@mkdir -p $(@D)
-	$(CC) $(DIALECT) $(WARNINGS) $< -lseccomp -o $(BUILD)/make_call_filter
-	$(BUILD)/make_call_filter > $(BUILD)/call_filter.c
-	$(CC) $(COMPILE) -c $(BUILD)/call_filter.c -o $@
+	$(CC) $(DIALECT) $(WARNINGS) $< -lseccomp -o $(BUILD)/make_seccomp_filter
+	$(BUILD)/make_seccomp_filter > $(BUILD)/seccomp_filter.c
+	$(CC) $(COMPILE) -c $(BUILD)/seccomp_filter.c -o $@
 
-$(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/call_filter.o
+$(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
 

@@ -62,7 +62,7 @@ void string_set(char **slot, const char *text)
     *slot = copy;
 }
 
-bool same(const char *a, const char *b)
+bool streq(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }

@@ -32,6 +32,6 @@ NEVER_NULL PRINTF(1) char *xformat(const char *format, ...);
 void string_set(char **slot, const char *text);
 
 /* NULL equals only NULL. */
-bool same(const char *a, const char *b);
+bool streq(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);

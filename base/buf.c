@@ -47,19 +47,27 @@ void buf_putc(struct buf *buf, int byte)
     buf_resize(buf, buf->size + 1);
 }
 
-void buf_printf(struct buf *buf, const char *format, ...)
+void buf_vprintf(struct buf *buf, const char *format, va_list arguments)
 {
-    for (size_t room = 128;;) {
-        va_list args;
-        va_start(args, format);
-        int size = vsnprintf(buf_reserve(buf, room), room + 1, format, args);
-        va_end(args);
-        if (size < 0 || (size_t)size <= room) {
+    for (size_t space = 128;;) {
+        va_list copy;
+        va_copy(copy, arguments);
+        int size = vsnprintf(buf_reserve(buf, space), space + 1, format, copy);
+        va_end(copy);
+        if (size < 0 || (size_t)size <= space) {
             buf_resize(buf, buf->size + (size_t)MAX(size, 0));
             return;
         }
-        room = (size_t)size;
+        space = (size_t)size;
     }
+}
+
+void buf_printf(struct buf *buf, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(buf, format, arguments);
+    va_end(arguments);
 }
 
 void buf_shell_word(struct buf *buf, const char *text)

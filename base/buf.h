@@ -1,5 +1,7 @@
 /* The growable byte buffer. A zeroed one is empty; the bytes are always followed by a NUL. */
 #pragma once
+#include <stdarg.h>
+
 #include "base/alloc.h"
 
 struct buf {
@@ -16,6 +18,8 @@ void buf_add(struct buf *buf, const void *bytes, size_t size);
 void buf_puts(struct buf *buf, const char *text);
 void buf_putc(struct buf *buf, int byte);
 PRINTF(2) void buf_printf(struct buf *buf, const char *format, ...);
+__attribute__((format(printf, 2, 0))) void buf_vprintf(struct buf *buf, const char *format,
+                                                       va_list arguments);
 /* Adds `text` as one word of a shell command. */
 void buf_shell_word(struct buf *buf, const char *text);
 void buf_hex(struct buf *buf, const void *bytes, size_t size);

@@ -11,12 +11,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/call_filter.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/seccomp_filter.h"
 
 /* Version 1 forbids every move between folders. */
-#define LANDLOCK_LEAST 2
+#define MIN_LANDLOCK 2
 /* From version 3 on; Debian 12's header lacks it. */
 #define ACCESS_TRUNCATE (1ULL << 14)
 #define ACCESS_OF_VERSION_2 (ACCESS_TRUNCATE - 1)
@@ -46,7 +46,7 @@ static bool load_filter(void)
     /* Before Linux 5.16 a filter also slows speculation down, unless it says not to. */
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
                    SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_SPEC_ALLOW,
-                   lsan_check ? &call_filter_traced : &call_filter) == 0;
+                   lsan_check ? &seccomp_filter_traced : &seccomp_filter_default) == 0;
 }
 
 void confine_process(void)
@@ -74,7 +74,7 @@ bool confine_to_computing(const struct compute_limits *limits)
            lower_limit(RLIMIT_FSIZE, limits->output_bytes) &&
            lower_limit(RLIMIT_CPU, limits->cpu_s) && lower_limit(RLIMIT_CORE, 0) &&
            prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &call_filter_computing) == 0;
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &seccomp_filter_computing) == 0;
 }
 
 static int grant(int ruleset, const char *path, uint64_t access, struct error *err)
@@ -99,7 +99,7 @@ int confine_files(const struct list *readable, const struct list *writable, stru
 {
     int version =
         (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    if (version < LANDLOCK_LEAST)
+    if (version < MIN_LANDLOCK)
         return 0;
     if (!__libc_single_threaded)
         return error_set(err, ERR_FAILED, "This is a bug in reins.",

@@ -1,7 +1,7 @@
 /* What a process gives up for good. The spawner is forked before, so its children lose nothing. */
 #pragma once
 #include "base/error.h"
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* What is in force. A part that the kernel lacks is left out, and is false here. */
 struct confinement {

@@ -134,7 +134,7 @@ static bool has_credential_name(const char *path, const char *name)
     if (find_suffix(name, size, ".d.ts") ||
         (has_prefix(path, ".github/workflows/") && *name != '.'))
         return false;
-    if (has_prefix(name, ".env") || has_prefix(name, ".dev.vars.") || same(path, "auth.json") ||
+    if (has_prefix(name, ".env") || has_prefix(name, ".dev.vars.") || streq(path, "auth.json") ||
         ends_in_word(path, strlen(path), names, "/") || is_private_key_name(name, size) ||
         is_in_env_folder(path, name))
         return true;

@@ -6,7 +6,7 @@
 
 union control {
     struct cmsghdr header;
-    char room[CMSG_SPACE(PASSED_FDS_MOST * sizeof(int))];
+    char room[CMSG_SPACE(MAX_PASSED_FDS * sizeof(int))];
 };
 
 int fds_send(int socket, const void *bytes, size_t size, const int *fds, size_t count)
@@ -25,7 +25,7 @@ int fds_send(int socket, const void *bytes, size_t size, const int *fds, size_t 
     return 0;
 }
 
-ssize_t fds_receive(int socket, void *bytes, size_t size, int fds[PASSED_FDS_MOST], size_t *count)
+ssize_t fds_receive(int socket, void *bytes, size_t size, int fds[MAX_PASSED_FDS], size_t *count)
 {
     union control control = {.room = {0}};
     struct iovec part = {bytes, size};

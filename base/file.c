@@ -183,7 +183,7 @@ int folder_make(const char *path, mode_t mode, struct error *err)
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return 0;
     char *parent = path_parent(path);
-    int result = *parent && !same(parent, path) ? folder_make(parent, mode, err) : 0;
+    int result = *parent && !streq(parent, path) ? folder_make(parent, mode, err) : 0;
     free(parent);
     if (result < 0 || mkdir(path, mode) == 0)
         return result;
@@ -216,7 +216,7 @@ int folder_list(int fd, struct list *names)
         return -1;
     }
     for (struct dirent *entry; errno = 0, (entry = readdir(folder));)
-        if (!same(entry->d_name, ".") && !same(entry->d_name, ".."))
+        if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
             list_add(names, entry->d_name);
     int code = errno;
     closedir(folder);

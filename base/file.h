@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* Appends what is left in `fd`; EFBIG past `limit`. */
 int file_read_fd(int fd, size_t limit, struct buf *out);

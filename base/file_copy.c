@@ -12,7 +12,7 @@
 #include "base/file.h"
 #include "base/map.h"
 
-#define DEPTH_MOST 200
+#define MAX_DEPTH 200
 #define CLONE_FILE _IOW(0x94, 9, int) /* FICLONE; musl has no kernel headers */
 
 struct copy {
@@ -74,7 +74,7 @@ static int copy_children(struct copy *c, int source, int target)
 {
     struct list names = {0};
     errno = ELOOP;
-    int result = ++c->depth > DEPTH_MOST ? -1 : folder_list(source, &names);
+    int result = ++c->depth > MAX_DEPTH ? -1 : folder_list(source, &names);
     for (size_t i = 0; result == 0 && i < names.count; i++)
         result = copy_entry(c, source, target, names.items[i]);
     c->depth--;

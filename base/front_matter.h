@@ -1,7 +1,7 @@
 /* The YAML between two "---" lines at the start of a Markdown file. Real files often break YAML's
  * rules, such as with a colon in a plain value, so this reads top-level keys leniently. */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* A key's value on one line; NULL if it is absent or empty. */
 char *front_matter_field(const char *text, const char *key);

@@ -1,6 +1,6 @@
 /* Rules in the syntax of .gitignore. A later rule wins; a zeroed set matches nothing. */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 struct ignore_rule {
     char *folder, *pattern;

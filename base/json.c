@@ -223,7 +223,7 @@ char *json_text(const cJSON *value)
 bool json_equal(const cJSON *a, const cJSON *b)
 {
     char *first = json_text(a), *second = json_text(b);
-    bool are_equal = same(first, second);
+    bool are_equal = streq(first, second);
     free(first);
     free(second);
     return are_equal;

@@ -6,7 +6,7 @@
 #include <cjson/cJSON.h>
 
 #include "base/error.h"
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* NULL unless the text is exactly one value. */
 cJSON *json_parse(const char *text, size_t size);

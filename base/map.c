@@ -106,3 +106,11 @@ void map_release(struct map *map, void (*free_value)(void *))
     free(map->buckets);
     *map = (struct map){0};
 }
+
+struct number_key number_key(uint64_t id)
+{
+    struct number_key key = {0};
+    for (size_t i = id ? (size_t)(67 - __builtin_clzll(id)) / 4 : 1; i--; id >>= 4)
+        key.text[i] = "0123456789abcdef"[id & 15];
+    return key;
+}

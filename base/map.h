@@ -31,3 +31,10 @@ struct map_item *map_next(const struct map *map, const struct map_item *after);
 /* FNV-1a, for tables and for noticing change; not for anything that must resist forgery. */
 #define CHECKSUM_START 0xcbf29ce484222325ULL
 uint64_t checksum(uint64_t state, const void *bytes, size_t size);
+
+/* A number as the key of a map. */
+struct number_key {
+    char text[24];
+};
+
+struct number_key number_key(uint64_t id);

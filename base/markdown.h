@@ -1,5 +1,5 @@
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* Turns a saved text file into clean UTF-8 with LF line ends and no blank lines around it. False,
  * and empty, if it is not text. */

@@ -4,7 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "base/list.h"
+#include "base/strlist.h"
 
 #include "base/limits.h"
 
@@ -153,7 +153,7 @@ char *path_absolute(const char *folder, const char *path)
     struct buf clean = {0};
     list_split(&names, joined, '/');
     for (size_t i = 0; i < names.count; i++)
-        if (!same(names.items[i], "."))
+        if (!streq(names.items[i], "."))
             buf_printf(&clean, "/%s", names.items[i]);
     buf_puts(&clean, clean.size ? "" : "/");
     list_release(&names);

@@ -30,7 +30,7 @@ static bool is_this_machine(const char *host)
     struct in_addr address;
     if (inet_pton(AF_INET, host, &address) == 1)
         return ntohl(address.s_addr) >> 24 == 127 || address.s_addr == INADDR_ANY;
-    return !strcasecmp(host, "localhost") || same(host, "[::1]");
+    return !strcasecmp(host, "localhost") || streq(host, "[::1]");
 }
 
 bool plain_http_is_local(const char *url)

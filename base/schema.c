@@ -58,9 +58,9 @@ static const cJSON *resolve(struct walk *walk, const cJSON *schema)
 static bool has_type(const cJSON *schema, const cJSON *value)
 {
     const char *type = json_string(schema, "type", NULL);
-    if (same(type, "integer"))
+    if (streq(type, "integer"))
         return cJSON_IsNumber(value) && value->valuedouble == floor(value->valuedouble);
-    return !type || same(type, type_of(value));
+    return !type || streq(type, type_of(value));
 }
 
 static int wrong_type(struct walk *walk, const char *wanted, const cJSON *value)
@@ -152,17 +152,17 @@ static int check_string(struct walk *walk, const cJSON *schema, const char *text
 
 static int check_number(struct walk *walk, const cJSON *schema, double number)
 {
-    double least = json_number(schema, "minimum", -walk->max_number),
-           most = json_number(schema, "maximum", walk->max_number);
+    double min = json_number(schema, "minimum", -walk->max_number),
+           max = json_number(schema, "maximum", walk->max_number);
     double above = json_number(schema, "exclusiveMinimum", -INFINITY);
-    if (number >= least && number <= most && number > above)
+    if (number >= min && number <= max && number > above)
         return 0;
     error_fill(walk->err, ERR_USAGE, NULL, "%g is out of range", number);
     if (number <= above)
         error_remedy(walk->err, "Give more than %.15g.", above);
     else
-        error_remedy(walk->err, "Give at %s %.15g.", number < least ? "least" : "most",
-                     number < least ? least : most);
+        error_remedy(walk->err, "Give at %s %.15g.", number < min ? "least" : "most",
+                     number < min ? min : max);
     return -1;
 }
 

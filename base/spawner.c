@@ -15,7 +15,7 @@
 #include "base/fd_passing.h"
 #include "base/file.h"
 
-#define REQUEST_MOST (192 * KIB)
+#define MAX_REQUEST (192 * KIB)
 
 /* The folder, the arguments and the variables follow it, each ending in a NUL. With no
  * arguments, an order for the guard stands in the folder's place. */
@@ -59,7 +59,7 @@ static _Noreturn void become(struct request *request, int *fds, size_t count)
     signal(SIGXFSZ, SIG_DFL);
     setsid();
     for (size_t i = 0; i < count; i++)
-        fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, PASSED_FDS_MOST);
+        fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, MAX_PASSED_FDS);
     for (size_t i = 0; i < count; i++)
         dup2(fds[i], (int)i);
     close_range((unsigned)count, ~0U, 0);
@@ -89,9 +89,9 @@ static bool serve_request(int socket)
 {
     static union {
         struct request request;
-        char room[REQUEST_MOST];
+        char room[MAX_REQUEST];
     } in;
-    int fds[PASSED_FDS_MOST];
+    int fds[MAX_PASSED_FDS];
     size_t count;
     ssize_t size = fds_receive(socket, &in, sizeof in, fds, &count);
     if (size <= 0 || !is_whole(&in.request, (size_t)size))
@@ -197,7 +197,7 @@ int spawner_order(const char *order, struct error *err)
     buf_add(&message, order, strlen(order) + 1);
     ssize_t sent = -1;
     errno = E2BIG;
-    while (message.size <= REQUEST_MOST &&
+    while (message.size <= MAX_REQUEST &&
            (sent = send(spawner, message.data, message.size, MSG_NOSIGNAL)) < 0 && errno == EINTR)
         ;
     int result = sent < 0 ? error_errno(err, "cannot tell the spawner which programs may run") : 0;
@@ -221,7 +221,7 @@ int spawn_child(const struct spawn *spawn, const int *fds, size_t count, struct 
     struct request request = {(uint32_t)spawn->argv->count,
                               spawn->env ? (uint32_t)spawn->env->count : 0, spawn->inherit_env,
                               spawn->detached};
-    int ends[2], passed[PASSED_FDS_MOST];
+    int ends[2], passed[MAX_PASSED_FDS];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno(err, "cannot start %s", spawn->argv->items[0]);
     struct buf message = {0};
@@ -232,7 +232,7 @@ int spawn_child(const struct spawn *spawn, const int *fds, size_t count, struct 
     passed[0] = ends[1];
     memcpy(passed + 1, fds, count * sizeof(int));
     errno = E2BIG;
-    if (message.size > REQUEST_MOST ||
+    if (message.size > MAX_REQUEST ||
         fds_send(spawner, message.data, message.size, passed, count + 1) < 0) {
         error_fill_errno(err, "cannot start %s", spawn->argv->items[0]);
         close_fd(&ends[0]);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
-#include "base/list.h"
+#include "base/strlist.h"
 
 struct spawn {
     const struct list *argv; /* found on the spawner's PATH */

@@ -117,11 +117,11 @@ void text_fold(struct buf *out, const char *bytes, size_t size)
 }
 
 void text_cap_parts(struct buf *out, const struct buf *head, uint64_t omitted,
-                    const struct buf *tail, size_t most)
+                    const struct buf *tail, size_t max)
 {
     const char *first = buf_text(head), *last = buf_text(tail);
-    size_t keep = utf8_floor(first, MIN(head->size, most / 2));
-    size_t skip = utf8_floor(last, tail->size - MIN(tail->size, most / 2));
+    size_t keep = utf8_floor(first, MIN(head->size, max / 2));
+    size_t skip = utf8_floor(last, tail->size - MIN(tail->size, max / 2));
     buf_add(out, first, keep);
     buf_end_line(out);
     buf_printf(out, "[... %llu bytes omitted ...]\n",
@@ -129,21 +129,21 @@ void text_cap_parts(struct buf *out, const struct buf *head, uint64_t omitted,
     buf_add(out, last + skip, tail->size - skip);
 }
 
-void text_cap(struct buf *out, const char *text, size_t size, size_t most)
+void text_cap(struct buf *out, const char *text, size_t size, size_t max)
 {
-    if (size <= most) {
+    if (size <= max) {
         buf_add(out, text, size);
         return;
     }
     size_t middle = utf8_floor(text, size / 2);
     struct buf head = {.data = (char *)text, .size = middle};
     struct buf tail = {.data = (char *)text + middle, .size = size - middle};
-    text_cap_parts(out, &head, 0, &tail, most);
+    text_cap_parts(out, &head, 0, &tail, max);
 }
 
-void text_one_line(struct buf *out, const char *text, size_t most)
+void text_one_line(struct buf *out, const char *text, size_t max)
 {
-    size_t line = strcspn(text, "\n"), size = line > most ? utf8_floor(text, most) : line;
+    size_t line = strcspn(text, "\n"), size = line > max ? utf8_floor(text, max) : line;
     text_escape(out, text, size);
     if (text[size + strspn(text + size, "\n")])
         buf_puts(out, " ...");
@@ -183,15 +183,15 @@ size_t text_distance(const char *a, size_t a_size, const char *b, size_t b_size)
 const char *text_nearest(const char *word, const struct list *candidates)
 {
     const char *best = NULL;
-    size_t least = SIZE_MAX;
+    size_t min = SIZE_MAX;
     for (size_t i = 0; i < candidates->count; i++) {
         const char *candidate = candidates->items[i];
         size_t distance = 2 * text_distance(word, strlen(word), candidate, strlen(candidate));
         /* "timeout" means "timeout_s", and "api_key" means "key". */
         if (distance > 2 && (strcasestr(candidate, word) || ends_with(word, candidate)))
             distance = 3;
-        if (distance < least) {
-            least = distance;
+        if (distance < min) {
+            min = distance;
             best = candidate;
         }
     }

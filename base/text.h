@@ -1,6 +1,6 @@
 /* UTF-8, and the gate that all text for a model or a terminal passes. */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* The size of the valid character at `at`, or 0. */
 size_t utf8_size(const char *at, size_t left);
@@ -17,12 +17,12 @@ void text_escape(struct buf *out, const char *bytes, size_t size);
 /* The same for a terminal's output: colours are dropped, and of a redrawn line the last stays. */
 void text_fold(struct buf *out, const char *bytes, size_t size);
 /* Adds at most about `most` bytes of valid text: its head, a count of what is omitted, its tail. */
-void text_cap(struct buf *out, const char *text, size_t size, size_t most);
+void text_cap(struct buf *out, const char *text, size_t size, size_t max);
 /* The same, where `omitted` bytes between `head` and `tail` are gone already. */
 void text_cap_parts(struct buf *out, const struct buf *head, uint64_t omitted,
-                    const struct buf *tail, size_t most);
+                    const struct buf *tail, size_t max);
 /* One safe line of at most about `most` bytes. */
-void text_one_line(struct buf *out, const char *text, size_t most);
+void text_one_line(struct buf *out, const char *text, size_t max);
 /* Replaces each `secret` in `text` with stars. */
 void text_blank(char *text, const char *secret);
 

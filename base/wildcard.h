@@ -1,6 +1,6 @@
 /* Path patterns as git reads them: `*`, `?` and `[...]` stay in one name; `**` crosses folders. */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 bool wildcard_match(const char *pattern, const char *path);
 /* Adds what `{a,b}` alternatives expand to, up to 256 patterns. */

@@ -19,7 +19,7 @@ static const struct flag *find_flag(const struct command *command, const char *n
     struct list known = {0};
     for (size_t i = 0; i < COUNT(tables); i++) {
         for (const struct flag *flag = tables[i]; flag && flag->name; flag++) {
-            if (same(flag->name, name)) {
+            if (streq(flag->name, name)) {
                 list_release(&known);
                 return flag;
             }
@@ -44,7 +44,7 @@ static void add_value(struct arguments *arguments, const struct flag *flag, cons
 /* Gives how many words it took. */
 static int parse_flag(struct arguments *arguments, char **argv, struct error *err)
 {
-    const char *word = same(argv[0], "-h") ? "--help" : argv[0];
+    const char *word = streq(argv[0], "-h") ? "--help" : argv[0];
     size_t size = word[1] == '-' ? strcspn(word, "=") : 2;
     const char *joined = !word[size] ? NULL : word + size + (word[size] == '=');
     char *name = xmemdup(word, size);
@@ -56,7 +56,7 @@ static int parse_flag(struct arguments *arguments, char **argv, struct error *er
     const char *value = takes_next ? argv[1] : joined ? joined : "";
     if (joined && !flag->value)
         return error_set(err, ERR_USAGE, "Leave out the value.", "%s takes no value", flag->name);
-    if (!value || (!*value && (joined || takes_next) && !same(flag->value, "CMD")))
+    if (!value || (!*value && (joined || takes_next) && !streq(flag->value, "CMD")))
         return error_set(err, ERR_USAGE, NULL, "%s needs a value: %s %s", flag->name, flag->name,
                          flag->value);
     add_value(arguments, flag, value);
@@ -74,15 +74,15 @@ static int check_count(const struct arguments *arguments, struct error *err)
 {
     const struct command *command = arguments->command;
     size_t count = arguments->words.count;
-    if (flag_text(arguments, "--help") || (count >= command->least && count <= command->most))
+    if (flag_text(arguments, "--help") || (count >= command->min && count <= command->max))
         return 0;
-    if (count < command->least)
+    if (count < command->min)
         error_fill(err, ERR_USAGE, NULL, "`reins %s` needs %s", command->name, command->words);
     else
         error_fill(err, ERR_USAGE, NULL, "`reins %s` does not expect \"%.100s\"", command->name,
-                   arguments->words.items[command->most]);
+                   arguments->words.items[command->max]);
     error_remedy(err, "%sSee `reins %s --help`.",
-                 count > command->most ? "Put text of several words in quotes. " : "",
+                 count > command->max ? "Put text of several words in quotes. " : "",
                  command->name);
     return -1;
 }
@@ -91,7 +91,7 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
                     struct error *err)
 {
     *arguments = (struct arguments){.command = command};
-    while (*argv && !same(*argv, "--")) {
+    while (*argv && !streq(*argv, "--")) {
         int taken = 1;
         if (!is_flag(*argv))
             list_add(&arguments->words, *argv);
@@ -149,7 +149,7 @@ const char *flag_text(const struct arguments *arguments, const char *name)
     return values->count ? values->items[values->count - 1] : NULL;
 }
 
-int flag_number(const struct arguments *arguments, const char *name, bool whole, double most,
+int flag_number(const struct arguments *arguments, const char *name, bool whole, double max,
                 double *number, struct error *err)
 {
     const char *text = flag_text(arguments, name);
@@ -157,10 +157,10 @@ int flag_number(const struct arguments *arguments, const char *name, bool whole,
     if (!text)
         return 0;
     *number = strtod(text, &end);
-    if (!*end && *number > 0 && *number <= most && (!whole || *number == floor(*number)))
+    if (!*end && *number > 0 && *number <= max && (!whole || *number == floor(*number)))
         return 0;
     error_fill(err, ERR_USAGE, NULL, "%s cannot be \"%.50s\"", name, text);
-    error_remedy(err, "Give a %snumber above 0, and at most %.15g.", whole ? "whole " : "", most);
+    error_remedy(err, "Give a %snumber above 0, and at most %.15g.", whole ? "whole " : "", max);
     return -1;
 }
 

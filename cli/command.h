@@ -34,7 +34,7 @@ struct client;
 
 struct command {
     const char *name, *words, *summary;
-    size_t least, most;       /* words */
+    size_t min, max;          /* words */
     const struct flag *flags; /* ends with a zeroed one; may be NULL */
     /* Gives an exit code, or -1 with `err` filled. */
     int (*run)(const struct arguments *arguments, struct error *err);
@@ -73,7 +73,7 @@ const char *flag_text(const struct arguments *arguments, const char *name);
 /* All values; never NULL. */
 const struct list *flag_list(const struct arguments *arguments, const char *name);
 /* Leaves *number as it is if the flag is absent. It must be above 0, and at most `most`. */
-int flag_number(const struct arguments *arguments, const char *name, bool whole, double most,
+int flag_number(const struct arguments *arguments, const char *name, bool whole, double max,
                 double *number, struct error *err);
 /* The flag, else the environment's variable, else NULL. */
 const char *flag_or_variable(const struct arguments *arguments, const char *name,

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/context.h"
 #include "cli/remote/client.h"
-#include "cli/session.h"
 
 int errand_run(struct client *client, const struct arguments *arguments, errand_function *ask,
                void (*show)(const cJSON *answer), struct error *err)
@@ -14,11 +14,11 @@ int errand_run(struct client *client, const struct arguments *arguments, errand_
     struct errand errand = {arguments, client, {0}, cJSON_CreateObject()};
     bool done = client || (session_load_config(&session, NULL, err) == 0 &&
                            session_open_store(&session, err) == 0);
-    errand.desk =
-        (struct desk){session.services.store, {.rules = json_get(session.config.root, "memory")}};
+    errand.memory_api = (struct memory_api){session.services.store,
+                                            {.rules = json_get(session.config.root, "memory")}};
     done = done &&
-           desk_choose(&errand.desk, flag_text(arguments, "--project"),
-                       flag_text(arguments, "--user"), true, err) == 0 &&
+           memory_api_choose(&errand.memory_api, flag_text(arguments, "--project"),
+                             flag_text(arguments, "--user"), true, err) == 0 &&
            ask(&errand, err) == 0;
     if (done && show)
         (wants_json(arguments) ? print_json : show)(errand.answer);

@@ -1,13 +1,13 @@
 /* What the commands on memory, skills and search share: each asks one thing of the state folder or
  * of a server, gets the same JSON from either, and prints it. */
 #pragma once
-#include "actors/memory/desk.h"
+#include "actors/service/memory_api.h"
 #include "cli/command.h"
 
 struct errand {
     const struct arguments *arguments;
     struct client *client; /* NULL: it is done at the desk */
-    struct desk desk;
+    struct memory_api memory_api;
     cJSON *answer;
 };
 

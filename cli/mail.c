@@ -3,47 +3,47 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "cli/foreground.h"
+#include "cli/ui/follow_job.h"
 
-#define PATIENCE_S 120
+#define TIMEOUT_S 120
 #define POLL_MS 10
 
 static int is_waiting(struct store *store, const char *key, int64_t id, struct error *err)
 {
     cJSON *mail = cJSON_CreateArray();
-    const cJSON *letter;
-    int waiting = store_mail_list(store, key, mail, err);
-    cJSON_ArrayForEach(letter, mail)
-        waiting |= json_count(letter, "id", 0) == id;
+    const cJSON *inbox_message;
+    int waiting = store_inbox_list(store, key, mail, err);
+    cJSON_ArrayForEach(inbox_message, mail)
+        waiting |= json_count(inbox_message, "id", 0) == id;
     cJSON_Delete(mail);
     return waiting;
 }
 
-static struct job_order *prepare(struct session *session, const char *key, bool cancels,
-                                 struct error *err)
+static struct job_request *prepare(struct session *session, const char *key, bool cancels,
+                                   struct error *err)
 {
     cJSON *summary = foreground_prepare(session, key, !cancels, err);
-    struct job_order *order = summary ? foreground_order(session, key, err) : NULL;
+    struct job_request *order = summary ? foreground_order(session, key, err) : NULL;
     cJSON_Delete(summary);
     return order;
 }
 
 int mail_deliver(struct session *session, const char *key, const char *rebase, const char *type,
-                 const char *text, struct job_order **order, struct error *err)
+                 const char *text, struct job_request **order, struct error *err)
 {
     struct store *store = session->services.store;
-    bool cancels = same(type, "cancel");
+    bool cancels = streq(type, "cancel");
     int64_t id = 0;
     /* What would keep this process from running the job is found before the letter is left. */
     if (!store_is_locked(store, key)) {
-        struct job_order *trial = prepare(session, key, cancels, err);
+        struct job_request *trial = prepare(session, key, cancels, err);
         foreground_free(trial);
         if (!trial)
             return -1;
     }
-    if (store_mail_after(store, NULL, key, REBASE_LETTER, rebase, type, text, &id, err) < 0)
+    if (store_inbox_after(store, NULL, key, INBOX_REBASE, rebase, type, text, &id, err) < 0)
         return -1;
-    for (double deadline = clock_steady() + PATIENCE_S; clock_steady() < deadline;
+    for (double deadline = clock_steady() + TIMEOUT_S; clock_steady() < deadline;
          poll(NULL, 0, POLL_MS)) {
         bool owned = store_is_locked(store, key);
         int waiting = is_waiting(store, key, id, err);
@@ -59,5 +59,5 @@ int mail_deliver(struct session *session, const char *key, const char *rebase, c
             return -1;
     }
     return error_set(err, ERR_UNAVAILABLE, "It is kept, and will be read when the job next runs.",
-                     "the process that has the job has not read the request in %d s", PATIENCE_S);
+                     "the process that has the job has not read the request in %d s", TIMEOUT_S);
 }

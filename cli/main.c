@@ -5,14 +5,16 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "actors/tools/sql.h"
+#include "actors/tools/sql/sql.h"
 #include "base/confine.h"
+#include "base/log.h"
 #include "base/spawner.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/confinement.h"
+#include "cli/confine/confinement.h"
 #include "cli/remote/client.h"
 #include "cli/version.h"
+#include "config/secret_cache.h"
 #include "image/image.h"
 #include "vm/drivers/box_scan.h"
 
@@ -87,7 +89,7 @@ static void print_usage(FILE *to, const char *group)
 static bool names_group(const char *word)
 {
     for (size_t i = 0; i < COUNT(commands); i++)
-        if (same(commands[i]->name, word))
+        if (streq(commands[i]->name, word))
             return false;
     for (size_t i = 0; i < COUNT(commands); i++)
         if (starts_with(commands[i]->name, word) && commands[i]->name[strlen(word)] == ' ')
@@ -104,7 +106,7 @@ static const struct command *find_command(char ***argv, struct error *err)
     for (size_t i = 0; i < COUNT(commands); i++) {
         const char *name = commands[i]->name;
         list_add(&names, name);
-        if (same(name, strchr(name, ' ') ? both : words[0]))
+        if (streq(name, strchr(name, ' ') ? both : words[0]))
             found = commands[i];
     }
     if (found) {
@@ -167,7 +169,8 @@ static int dispatch(struct arguments *arguments, char **argv, struct error *err)
         return error_set(err, ERR_USAGE, "Leave out --server, and run it on the server's machine.",
                          "`reins %s` works on the state folder, not through a server",
                          command->name);
-    if (prepare_process(err) < 0)
+    enum log_level level = command == &serve_command ? LOG_INFO : LOG_OFF;
+    if (log_init(level, secrets_redact, err) < 0 || prepare_process(err) < 0)
         return -1;
     return server && command->remote ? run_remotely(server, arguments, err)
                                      : command->run(arguments, err);
@@ -191,12 +194,12 @@ static void print_error_as_json(const struct error *err)
 
 static bool asks_for_help(const char *word)
 {
-    return same(word, "--help") || same(word, "-h") || same(word, "help");
+    return streq(word, "--help") || streq(word, "-h") || streq(word, "help");
 }
 
 static int answer_simply(int count, char **argv)
 {
-    if (count == 2 && (same(argv[1], "--version") || same(argv[1], "version"))) {
+    if (count == 2 && (streq(argv[1], "--version") || streq(argv[1], "version"))) {
         version_print();
         return EXIT_DONE;
     }
@@ -210,11 +213,11 @@ static int answer_simply(int count, char **argv)
 
 int main(int count, char **argv)
 {
-    if (count == 2 && same(argv[1], SQL_CHILD_WORD))
+    if (count == 2 && streq(argv[1], SQL_CHILD_WORD))
         return sql_child_main();
-    if (count == 2 && same(argv[1], BOX_SCAN_CHILD_WORD))
+    if (count == 2 && streq(argv[1], BOX_SCAN_CHILD_WORD))
         return box_scan_child_main();
-    if (count == 2 && same(argv[1], IMAGE_CHILD_WORD))
+    if (count == 2 && streq(argv[1], IMAGE_CHILD_WORD))
         image_child_main();
     struct arguments arguments = {0};
     struct error err = {0};
@@ -226,6 +229,7 @@ int main(int count, char **argv)
             print_error_as_json(&err);
     }
     arguments_release(&arguments);
+    log_finish();
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
         fprintf(stderr, "reins: cannot write the result: %s\n", strerror(errno));
         code = code ? code : EXIT_FAILED;

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "actors/job/instructions.h"
+#include "actors/job/prompt/instructions.h"
 #include "base/file.h"
 #include "base/markdown.h"
 #include "base/path.h"

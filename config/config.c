@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/schema.h"
-#include "config/platform_rules.h"
+#include "config/validate/platforms.h"
 
 EMBED(embedded_schema, "config/schema.json");
 EMBED(embedded_template, "config/examples/template.jsonc");
@@ -102,7 +102,7 @@ struct finds {
 /* Its paths and its program are the VM's. */
 static bool is_server_on_vm(const cJSON *entry)
 {
-    return same(json_string(entry, "kind", ""), "mcp") && json_get(entry, "vm");
+    return streq(json_string(entry, "kind", ""), "mcp") && json_get(entry, "vm");
 }
 
 static void find_place(struct found at, const char *place, struct finds *finds)
@@ -156,7 +156,7 @@ void config_key_files(const cJSON *root, struct list *paths)
     for (const char *const *place = path_places; place < path_places + COUNT(path_places); place++)
         /* Every "file" but a replayed model's is the source of a secret. */
         if (ends_with(*place, "key") ||
-            (ends_with(*place, "/file") && !same(*place, "models/*/file")))
+            (ends_with(*place, "/file") && !streq(*place, "models/*/file")))
             list_paths(find_places(root, place, 1), paths);
 }
 
@@ -188,7 +188,7 @@ static void give_servers_folder(const cJSON *tools, const char *folder)
     cJSON *tool;
     cJSON_ArrayForEach(tool, tools) {
         make_absolute(json_get(tool, "folder"), folder, false);
-        if (same(json_string(tool, "kind", ""), "mcp") && json_get(tool, "command") &&
+        if (streq(json_string(tool, "kind", ""), "mcp") && json_get(tool, "command") &&
             !json_get(tool, "vm") && !json_get(tool, "folder"))
             json_set_string(tool, "folder", folder);
     }
@@ -212,7 +212,7 @@ static int parse(struct config *config, struct buf *text, struct error *err)
     resolve_paths(find_places(config->root, program_places, COUNT(program_places)), folder, true);
     cJSON *vm;
     cJSON_ArrayForEach(vm, json_get(config->root, "vms"))
-        if (same(json_string(vm, "driver", ""), "qemu"))
+        if (streq(json_string(vm, "driver", ""), "qemu"))
             make_absolute(json_get(vm, "image"), folder, false);
     give_servers_folder(json_get(config->root, "tools"), folder);
     free(folder);

@@ -9,21 +9,21 @@ bool host_is_address(const char *host)
     return inet_pton(AF_INET, host, &address) == 1 || inet_pton(AF_INET6, host, &address) == 1;
 }
 
-bool host_normalise(char out[HOST_MOST], const char *text, size_t size)
+bool host_normalise(char out[MAX_HOST], const char *text, size_t size)
 {
     struct in6_addr address;
     if (size > 2 && *text == '[' && text[size - 1] == ']')
         text++, size -= 2;
     size -= size && text[size - 1] == '.';
-    if (!size || size >= HOST_MOST)
+    if (!size || size >= MAX_HOST)
         return false;
     for (size_t i = 0; i < size; i++)
         out[i] = (char)tolower((uint8_t)text[i]);
     out[size] = '\0';
     if (inet_pton(AF_INET6, out, &address) == 1)
         return IN6_IS_ADDR_V4MAPPED(&address)
-                   ? inet_ntop(AF_INET, address.s6_addr + 12, out, HOST_MOST)
-                   : inet_ntop(AF_INET6, &address, out, HOST_MOST);
+                   ? inet_ntop(AF_INET, address.s6_addr + 12, out, MAX_HOST)
+                   : inet_ntop(AF_INET6, &address, out, MAX_HOST);
     return strspn(out, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == size && *out != '.' &&
            out[size - 1] != '.' && !strstr(out, "..");
 }
@@ -32,7 +32,7 @@ static bool parse_port(const char *text, int *port)
 {
     size_t digits = strspn(text, "0123456789");
     *port = digits && digits < 6 && !text[digits] ? (int)strtol(text, NULL, 10) : PORT_ANY;
-    return same(text, "*") || (*port > 0 && *port < 65536);
+    return streq(text, "*") || (*port > 0 && *port < 65536);
 }
 
 bool host_rule_parse(const char *text, struct host_rule *rule)
@@ -50,8 +50,8 @@ bool host_rule_parse(const char *text, struct host_rule *rule)
     }
     if (!starts_with(text, "*."))
         return host_normalise(rule->host, text, size);
-    char domain[HOST_MOST];
-    if (size >= HOST_MOST || !host_normalise(domain, text + 2, size - 2) || host_is_address(domain))
+    char domain[MAX_HOST];
+    if (size >= MAX_HOST || !host_normalise(domain, text + 2, size - 2) || host_is_address(domain))
         return false;
     stpcpy(stpcpy(rule->host, "*."), domain);
     return true;
@@ -63,7 +63,7 @@ bool host_rule_matches(const struct host_rule *rule, const char *host, int port)
                                : rule->port != PORT_ANY && rule->port != port)
         return false;
     if (*rule->host != '*')
-        return same(rule->host, host);
+        return streq(rule->host, host);
     return !rule->host[1] || (ends_with(host, rule->host + 1) && !host_is_address(host));
 }
 
@@ -77,7 +77,7 @@ int host_rules_check(const cJSON *rules, bool of_secret, struct error *err)
                              "Write it like pypi.org, *.example.com, example.com:8443 or "
                              "10.0.0.5:*, with no scheme and no path.",
                              "\"%.300s\" is not a host", item->valuestring);
-        if (of_secret && same(rule.host, "*"))
+        if (of_secret && streq(rule.host, "*"))
             return error_set(err, ERR_USAGE, "Name the hosts that it is for.",
                              "a secret that any host may have is no secret");
     }

@@ -3,18 +3,18 @@
 #pragma once
 #include "base/json.h"
 
-#define HOST_MOST 256
+#define MAX_HOST 256
 #define PORT_WEB 0 /* 80 and 443 */
 #define PORT_ANY (-1)
 
 struct host_rule {
-    char host[HOST_MOST];
+    char host[MAX_HOST];
     int port;
     bool is_plain; /* it began with http:// */
 };
 
 /* The one spelling of a name or an address, without brackets. False if it is neither. */
-bool host_normalise(char out[HOST_MOST], const char *text, size_t size);
+bool host_normalise(char out[MAX_HOST], const char *text, size_t size);
 bool host_is_address(const char *host);
 bool host_rule_parse(const char *text, struct host_rule *rule);
 /* `host` is normalised. */

@@ -97,7 +97,7 @@ static const char *const effort_names[] = {"off",  "minimal", "low", "medium",
 enum effort effort_parse(const char *word)
 {
     enum effort effort = EFFORT_OFF;
-    while (effort != EFFORT_DEFAULT && !same(effort_names[effort], word))
+    while (effort != EFFORT_DEFAULT && !streq(effort_names[effort], word))
         effort++;
     return effort;
 }

@@ -23,7 +23,7 @@ bool secret_allows_header(const cJSON *secret, const char *name)
 /* The answer to TRACE is the request itself. */
 bool secret_allows_method(const cJSON *secret, const char *method)
 {
-    return !same(method, "TRACE") && has_word(json_get(secret, "methods"), method);
+    return !streq(method, "TRACE") && has_word(json_get(secret, "methods"), method);
 }
 
 /* Whether a server could take it for a path that is not below the one that it spells. */

@@ -23,7 +23,7 @@ static void decode(const struct buf *file, struct decoded *out)
                   {"image/gif", decode_gif},
                   {"image/webp", decode_webp}};
     for (size_t i = 0; i < COUNT(codecs); i++)
-        if (same(codecs[i].type, image_type(file))) {
+        if (streq(codecs[i].type, image_type(file))) {
             codecs[i].decode(file, out);
             return;
         }
@@ -98,7 +98,7 @@ void image_child_main(void)
     struct image_report report = report_of(&image);
     if (report.flags || file.size > IMAGE_MAX_BYTES ||
         MAX(report.width, report.height) > IMAGE_MAX_SIDE)
-        make_tiles(&image, !same(image_type(&file), "image/jpeg"), &report, &tiles);
+        make_tiles(&image, !streq(image_type(&file), "image/jpeg"), &report, &tiles);
     /* Exit handlers would need system calls that the filter refuses. */
     _exit(file_write_all(STDOUT_FILENO, &report, sizeof report) < 0 ||
           file_write_all(STDOUT_FILENO, tiles.data, tiles.size) < 0);

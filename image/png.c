@@ -24,7 +24,7 @@ static void on_warning(png_structp png, png_const_charp message)
 static int on_unknown_chunk(png_structp png, png_unknown_chunkp chunk)
 {
     struct decoded *out = png_get_user_chunk_ptr(png);
-    if (same((const char *)chunk->name, "acTL"))
+    if (streq((const char *)chunk->name, "acTL"))
         out->flags |= IMAGE_ANIMATED;
     /* A capital letter marks a chunk without which the pixels cannot be understood. */
     return chunk->name[0] >= 'a' ? 1 : -1;

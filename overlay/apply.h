@@ -1,8 +1,8 @@
 /* Writes an overlay into a folder, all or nothing. */
 #pragma once
+#include "overlay/memory_blobs.h"
 #include "overlay/overlay.h"
 #include "overlay/pathspec.h"
-#include "overlay/pool.h"
 
 struct apply_options {
     bool check;   /* only find out whether it would apply */

@@ -1,7 +1,7 @@
 /* The overlay at rest: a zip. docs/overlays.md gives the format. */
 #pragma once
+#include "overlay/memory_blobs.h"
 #include "overlay/overlay.h"
-#include "overlay/pool.h"
 
 /* The same overlay gives the same bytes. The file appears whole or not at all. */
 int archive_write(const char *path, const struct overlay *overlay, struct blobs *blobs,

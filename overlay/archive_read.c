@@ -47,7 +47,7 @@ static int index_folder(struct reader *r, char *name)
 {
     if (ends_with(name, "/") && name[1])
         name[strlen(name) - 1] = '\0';
-    if (same(name, "."))
+    if (streq(name, "."))
         return 0;
     if (path_problem(name))
         return refuse(r, name, path_problem(name));
@@ -71,9 +71,9 @@ static int index_file(struct reader *r, const char *name, zip_uint64_t index, ui
     if (zip_stat_index(r->zip, index, 0, &status) < 0 || status.size > LIMIT_FILE)
         return refuse(r, name, "is larger than the limit of 256 MiB for one file");
     /* What was there before has a budget of its own. */
-    total += starts_with(name, OVERLAY_BEFORE) || same(name, OVERLAY_MANIFEST);
+    total += starts_with(name, OVERLAY_BEFORE) || streq(name, OVERLAY_MANIFEST);
     if ((*total += status.size) >
-        LIMIT_OVERLAY_BYTES + (same(name, OVERLAY_MANIFEST) ? LIMIT_FILE : 0))
+        LIMIT_OVERLAY_BYTES + (streq(name, OVERLAY_MANIFEST) ? LIMIT_FILE : 0))
         return refuse(r, name, "takes the overlay past its limit of 2 GiB");
     struct member *member = NEW(struct member);
     member->index = index;
@@ -95,7 +95,7 @@ static int index_members(struct reader *r)
         uint32_t mode = from_unix ? attributes >> 16 : 0;
         char *name = member_name(r, i, from_unix);
         bool litter =
-            r->plain && (path_inside(name, "__MACOSX") || same(path_name(name), ".DS_Store"));
+            r->plain && (path_inside(name, "__MACOSX") || streq(path_name(name), ".DS_Store"));
         if (!litter)
             result = ends_with(name, "/") || S_ISDIR(mode) ? index_folder(r, name)
                                                            : index_file(r, name, i, mode, totals);
@@ -111,8 +111,9 @@ static const struct entry *load(struct reader *r, const char *name)
         refuse(r, name, "is in the manifest, but not in the zip");
         return NULL;
     }
-    if (!member->loaded && pool_add_entry(r->pool, r->zip, member->index, &member->entry.hash,
-                                          &member->entry.size, r->err) < 0) {
+    if (!member->loaded &&
+        memory_blobs_add_entry(r->pool, r->zip, member->index, &member->entry.hash,
+                               &member->entry.size, r->err) < 0) {
         char *why = xformat("cannot be read: %s", r->err->cause);
         refuse(r, name, why);
         free(why);
@@ -163,11 +164,11 @@ static int read_change(struct reader *r, const char *path, const cJSON *change, 
         return refuse(r, path, "lies in a folder that overlays keep for themselves");
     if (!map_add(seen, path))
         return refuse(r, path, "is in the manifest twice");
-    if (!same(op, "add") && !same(op, "modify") && !same(op, "delete"))
+    if (!streq(op, "add") && !streq(op, "modify") && !streq(op, "delete"))
         return refuse(r, path, "has an op other than add, modify or delete");
-    if (!same(op, "add") && read_side(r, path, change, false) < 0)
+    if (!streq(op, "add") && read_side(r, path, change, false) < 0)
         return -1;
-    if (!same(op, "delete"))
+    if (!streq(op, "delete"))
         return read_side(r, path, change, true);
     tree_add(&r->after, path, NULL);
     return 0;
@@ -274,7 +275,7 @@ static int check_shape(struct reader *r, struct tree *tree)
 int archive_load(zip_t *zip, struct overlay *overlay, struct pool *pool, struct error *err)
 {
     struct reader r = {.zip = zip, .pool = pool, .overlay = overlay, .err = err};
-    pool_keep_zip(pool, zip);
+    memory_blobs_keep_zip(pool, zip);
     r.plain = zip_name_locate(zip, OVERLAY_MANIFEST, ZIP_FL_ENC_RAW) < 0;
     *overlay = (struct overlay){.plain = r.plain};
     int result = index_members(&r);

@@ -10,7 +10,7 @@ bool dependencies_is_folder(int parent, const char *name, bool is_ignored)
 {
     static const char *const markers[] = {"pyvenv.cfg", "conda-meta/history"};
     bool found =
-        is_ignored && (same(path_name(name), "node_modules") || same(path_name(name), ".venv"));
+        is_ignored && (streq(path_name(name), "node_modules") || streq(path_name(name), ".venv"));
     for (size_t i = 0; !found && i < COUNT(markers); i++) {
         char *marker = path_join(name, markers[i]);
         found = faccessat(parent, marker, F_OK, 0) == 0;

@@ -1,6 +1,6 @@
 #include "overlay/line_diff.h"
 
-#include "overlay/libgit.h"
+#include "overlay/git/libgit2.h"
 
 static int add_hunk(const git_diff_delta *delta, const git_diff_hunk *found, void *context)
 {

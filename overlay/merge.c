@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "overlay/git/libgit2.h"
 #include "overlay/hunks.h"
-#include "overlay/libgit.h"
 
 /* A conflict without markers: ours may have a part of the change already. */
 #define UNCLEAR 2
@@ -222,7 +222,7 @@ int merge_what_fits(const struct view *view, const struct overlay *overlay, stru
     /* The clashes are in the delta's own order. */
     for (size_t i = 0; i < tree_count(*delta); i++) {
         const struct entry *entry = &(*delta)->entries[i];
-        if (clash < conflicts->count && same(conflicts->items[clash], entry->path))
+        if (clash < conflicts->count && streq(conflicts->items[clash], entry->path))
             clash++;
         else
             tree_add(&builder, entry->path, entry);

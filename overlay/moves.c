@@ -49,7 +49,7 @@ static void find_sources(struct moves *m, const struct overlay *overlay)
 
 static bool has_name(const struct source *source, const struct step *step)
 {
-    return same(path_name(source->entry->path), path_name(step->entry.path));
+    return streq(path_name(source->entry->path), path_name(step->entry.path));
 }
 
 /* Of several with this content, the one of the same name, else the most private. */

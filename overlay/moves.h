@@ -1,7 +1,7 @@
 /* An overlay has only git's modes, and shows a move as a deletion and an addition. This finds the
  * moves, so that a private file stays private under its new name. */
 #pragma once
-#include "overlay/journal.h"
+#include "overlay/apply_journal.h"
 #include "overlay/overlay.h"
 
 /* Gives each step that writes a moved file the permissions that the file has now. */

@@ -17,7 +17,7 @@ static void shorten_prefix(char **prefix, const char *other)
 int overlay_set_read(struct overlay_set *set, char *const *zips, size_t count, struct error *err)
 {
     *set = (struct overlay_set){0};
-    pool_init(&set->pool);
+    memory_blobs_init(&set->pool);
     for (size_t i = 0; i < count; i++) {
         struct overlay *overlay = PUSH(set->overlays, set->count);
         if (archive_read(zips[i], overlay, &set->pool, err) < 0)
@@ -35,5 +35,5 @@ void overlay_set_release(struct overlay_set *set)
         overlay_release(&set->overlays[i]);
     free(set->overlays);
     free(set->prefix);
-    pool_release(&set->pool);
+    memory_blobs_release(&set->pool);
 }

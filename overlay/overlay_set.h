@@ -1,7 +1,7 @@
 /* Several zips, whose paths are made to start at one folder. */
 #pragma once
+#include "overlay/memory_blobs.h"
 #include "overlay/overlay.h"
-#include "overlay/pool.h"
 
 struct overlay_set {
     struct overlay *overlays;

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "overlay/libgit.h"
+#include "overlay/git/libgit2.h"
 
 struct side {
     const struct entry *entry; /* NULL: no file */
@@ -56,7 +56,7 @@ static void write_header(struct section *s)
         buf_printf(s->out, "deleted file mode %o\n", old);
     else if (old != new)
         buf_printf(s->out, "old mode %o\nnew mode %o\n", old, new);
-    if (same(s->old.id, s->new.id))
+    if (streq(s->old.id, s->new.id))
         return;
     buf_printf(s->out, "index %s..%s", s->old.id, s->new.id);
     if (old == new)
@@ -78,7 +78,7 @@ static void write_name(struct section *s, const char *mark, const char *prefix, 
 static int write_body(struct section *s, struct error *err)
 {
     const struct buf *old = &s->old.content, *new = &s->new.content;
-    if (same(s->old.id, s->new.id) || (!old->size && !new->size))
+    if (streq(s->old.id, s->new.id) || (!old->size && !new->size))
         return 0;
     bool binary = needs_binary_hunk(s, old) || needs_binary_hunk(s, new);
     git_diff_options options;

@@ -22,9 +22,9 @@ static struct pattern make_pattern(const char *start, const char *word)
     struct list names = {0};
     list_split(&names, word, '/');
     for (size_t i = 0; i < names.count; i++) {
-        if (same(names.items[i], "..")) {
+        if (streq(names.items[i], "..")) {
             go_up(*pattern.rest ? &pattern.rest : &pattern.folder);
-        } else if (!same(names.items[i], ".")) {
+        } else if (!streq(names.items[i], ".")) {
             char *longer = path_join(pattern.rest, names.items[i]);
             free(pattern.rest);
             pattern.rest = longer;

@@ -49,10 +49,10 @@ static size_t closeness(const struct receipt *receipt, const struct list *histor
 {
     const struct list *rounds = &receipt->applied.rounds;
     size_t shared = MIN(rounds->count, history->count);
-    if (job && receipt->job && !same(job, receipt->job))
+    if (job && receipt->job && !streq(job, receipt->job))
         return 0;
     for (size_t i = 0; i < shared; i++)
-        if (!same(rounds->items[i], history->items[i]))
+        if (!streq(rounds->items[i], history->items[i]))
             return 0;
     return 2 * shared - (rounds->count > shared);
 }
@@ -106,7 +106,7 @@ static char *text_of(const struct receipt *receipt)
 bool receipt_same(const struct receipt *a, const struct receipt *b)
 {
     char *first = text_of(a), *second = text_of(b);
-    bool is_same = same(first, second);
+    bool is_same = streq(first, second);
     free(first);
     free(second);
     return is_same;

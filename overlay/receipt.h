@@ -1,8 +1,8 @@
 /* A receipt records what of one job's overlay was applied to one folder. It is itself an overlay,
  * kept as a zip in RECEIPTS_FOLDER/HASH-OF-THE-FOLDER/ in the state folder. */
 #pragma once
+#include "overlay/memory_blobs.h"
 #include "overlay/overlay.h"
-#include "overlay/pool.h"
 
 #define RECEIPTS_FOLDER "applied"
 

@@ -10,11 +10,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "overlay/checkout.h"
 #include "overlay/dependencies.h"
-#include "overlay/memo.h"
+#include "overlay/git/uncommitted.h"
+#include "overlay/git/worktree.h"
 #include "overlay/overlay.h"
-#include "overlay/uncommitted.h"
+#include "overlay/stat_cache.h"
 
 #define MAX_WARNINGS 20
 #define MAX_WATCHED 200
@@ -25,7 +25,7 @@ struct walk {
     bool is_credential_folder; /* the project itself is one, such as ~/.aws */
     const struct snapshot_request *request;
     struct snapshot *snapshot;
-    struct memo memo;
+    struct stat_cache stat_cache;
     struct tree_builder files;
     struct blob_batch batch;
     struct buf path; /* from the project's folder */
@@ -124,7 +124,7 @@ static int read_file(struct walk *w, struct scope *scope, int fd, const char *na
                          credential_content(buf_text(text), text->size);
     buf_release(&decoded);
     if (!has_secret && !is_credential) {
-        memo_note(&w->memo, w->path.data, status);
+        stat_cache_note(&w->stat_cache, w->path.data, status);
     } else if (is_withheld(w, scope, &content, has_secret)) {
         list_add(&w->snapshot->withheld, w->path.data);
         buf_release(&content);
@@ -138,12 +138,12 @@ static int take_file(struct walk *w, struct scope *scope, int fd, const char *na
                      const struct stat *status)
 {
     struct entry entry = {.mode = mode_from_stat(status->st_mode)};
-    const struct entry *known = memo_find(&w->memo, w->path.data, status);
+    const struct entry *known = stat_cache_find(&w->stat_cache, w->path.data, status);
     if (!entry.mode)
         return 0;
     if (known) {
         entry = *known;
-        memo_note(&w->memo, w->path.data, status);
+        stat_cache_note(&w->stat_cache, w->path.data, status);
     } else {
         int taken = read_file(w, scope, fd, name, status, &entry);
         if (taken <= 0)
@@ -173,7 +173,7 @@ static void note_filters(struct scope *scope, const char *attributes)
     for (const char *at = attributes; (at = strstr(at, "filter="));) {
         at += strlen("filter=");
         char *name = xmemdup(at, strcspn(at, " \t\r\n"));
-        scope->uses_lfs |= same(name, "lfs");
+        scope->uses_lfs |= streq(name, "lfs");
         if (list_has(&scope->checkout.filters, name))
             list_add_once(&scope->filters, name);
         free(name);
@@ -193,7 +193,7 @@ static void warn_of_git(struct walk *w, const struct scope *scope)
     for (size_t i = 0; i < checkout->warnings.count; i++)
         add_warning(w, xformat("%s%s%s", path, *path ? ": " : "", checkout->warnings.items[i]));
     for (size_t i = 0; i < scope->filters.count; i++)
-        if (!same(scope->filters.items[i], "lfs"))
+        if (!streq(scope->filters.items[i], "lfs"))
             add_warning(w, xformat("the git filter \"%s\" does not run in the sandbox: files keep "
                                    "their checked-out content, but git stores changed ones "
                                    "unfiltered, and shows other versions as they are stored",
@@ -333,7 +333,7 @@ static int walk_nested(struct walk *w, struct scope *outer, int fd)
 {
     struct checkout checkout = {0};
     char *folder = path_join(w->request->folder, w->path.data), *top = checkout_find_top(folder);
-    bool has_git = same(top, folder);
+    bool has_git = streq(top, folder);
     int result = -1;
     if (has_git && checkout_read_nested(&checkout, top, w->request->cancelled, w->err) == 0) {
         result = walk_scope(w, &checkout, fd);
@@ -352,7 +352,7 @@ static int walk_nested(struct walk *w, struct scope *outer, int fd)
 static bool is_ours(const struct walk *w)
 {
     char *absolute = path_join(w->request->folder, w->path.data);
-    bool ours = same(w->path.data, OVERLAY_STAGE) ||
+    bool ours = streq(w->path.data, OVERLAY_STAGE) ||
                 (w->request->skip && list_has(w->request->skip, absolute));
     free(absolute);
     return ours;
@@ -575,7 +575,7 @@ static int store_tree(struct walk *w)
         return 0;
     if (tree_save(snapshot->tree, snapshot_trees(request), &snapshot->hash, w->err) < 0)
         return -1;
-    memo_save(&w->memo, snapshot->tree, &snapshot->hash);
+    stat_cache_save(&w->stat_cache, snapshot->tree, &snapshot->hash);
     tree_drop(snapshot->tree);
     return tree_load(snapshot_trees(request), &snapshot->hash, &snapshot->tree, w->err);
 }
@@ -591,12 +591,12 @@ int scan_project(const struct snapshot_request *request, struct snapshot *snapsh
                      .snapshot = snapshot,
                      .batch = {.blobs = request->blobs},
                      .err = err};
-    memo_open(&w.memo, request->memo_folder, request->folder, request->secrets.fingerprint,
-              snapshot_trees(request));
+    stat_cache_open(&w.stat_cache, request->stat_cache_folder, request->folder,
+                    request->secrets.fingerprint, snapshot_trees(request));
     int result = walk_project(&w, fd) < 0 ? -1 : store_tree(&w);
     if (result == 0 && request->finds_uncommitted)
         snapshot->uncommitted = uncommitted_find(request, snapshot);
-    memo_release(&w.memo);
+    stat_cache_release(&w.stat_cache);
     tree_builder_release(&w.files);
     blob_batch_release(&w.batch);
     list_release(&w.lfs_pointers);

@@ -47,7 +47,7 @@ int snapshot_folder(const struct snapshot_request *request, struct snapshot *sna
     turn->askers++;
     pthread_mutex_lock(&turn->lock);
     /* Only a scan that began after this request has seen all that was written before it. */
-    if (turn->scans > scans_before && turn->likeness && same(turn->likeness, request->likeness)) {
+    if (turn->scans > scans_before && turn->likeness && streq(turn->likeness, request->likeness)) {
         *snapshot = copy_of(&turn->last);
     } else {
         forget_last(turn);

@@ -17,10 +17,10 @@ struct snapshot_request {
      */
     const char *const *watched;
     bool finds_uncommitted;
-    const struct list *skip; /* absolute paths that are ours and not the project's */
-    struct blobs *blobs;     /* NULL: only hash */
-    struct blobs *trees;     /* where the tree itself is kept; NULL: with the blobs */
-    const char *memo_folder; /* where scans are remembered; NULL: nowhere */
+    const struct list *skip;       /* absolute paths that are ours and not the project's */
+    struct blobs *blobs;           /* NULL: only hash */
+    struct blobs *trees;           /* where the tree itself is kept; NULL: with the blobs */
+    const char *stat_cache_folder; /* where scans are remembered; NULL: nowhere */
     /* NULL, or all that tells this request from others for the folder. Those that are alike in it,
      * and wait for their turn together, share one scan. */
     const char *likeness;

@@ -49,7 +49,7 @@ struct tree *tree_build(struct tree_builder *builder)
     char *name = (char *)&tree->entries[count];
     tree->references = 1;
     for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && same(order[i]->path, order[i + 1]->path))
+        if (i + 1 < count && streq(order[i]->path, order[i + 1]->path))
             continue;
         struct entry *entry = &tree->entries[tree->count++];
         *entry = *order[i];
@@ -102,7 +102,7 @@ size_t tree_seek(const struct tree *tree, const char *path)
 const struct entry *tree_find(const struct tree *tree, const char *path)
 {
     size_t at = tree_seek(tree, path);
-    return at < tree_count(tree) && same(tree->entries[at].path, path) ? &tree->entries[at] : NULL;
+    return at < tree_count(tree) && streq(tree->entries[at].path, path) ? &tree->entries[at] : NULL;
 }
 
 /* A stored tree is a run of these, little-endian, each followed by its path and a NUL. */

@@ -25,7 +25,7 @@ struct view_walk view_walk(const struct view *view, const char *folder)
     if (!*folder)
         return (struct view_walk){view, 0, tree_count(view->base), 0, tree_count(view->changes)};
     /* '0' is the byte after '/'. */
-    folder += same(folder, "/");
+    folder += streq(folder, "/");
     char *first = xformat("%s/", folder), *past = xformat("%s0", folder);
     struct view_walk walk = {view, tree_seek(view->base, first), tree_seek(view->base, past),
                              tree_seek(view->changes, first), tree_seek(view->changes, past)};

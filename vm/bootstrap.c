@@ -10,18 +10,18 @@
 
 struct talk {
     struct stream *stream;
-    const struct patience *patience;
+    const struct timeout *timeout;
     struct error *err;
 };
 
 static int say(struct talk *t, const struct buf *bytes)
 {
-    return stream_write_all(t->stream, bytes->data, bytes->size, t->patience, t->err);
+    return stream_write_all(t->stream, bytes->data, bytes->size, t->timeout, t->err);
 }
 
 static int hear(struct talk *t, char *byte)
 {
-    return stream_read_all(t->stream, byte, 1, t->patience, t->err);
+    return stream_read_all(t->stream, byte, 1, t->timeout, t->err);
 }
 
 /* Sets g to the path of the guest for the VM's kind, and n to its size. */
@@ -119,7 +119,7 @@ static int refuse_system(struct talk *t, const char *system)
     for (size_t i = 0; (program = guest_program_at(i)); i++)
         buf_printf(&shown, "%s%s", i ? " and " : "", program->system);
     error_fill(t->err, ERR_FAILED,
-               same(system, "Linux aarch64")
+               streq(system, "Linux aarch64")
                    ? "Install the cross compiler (apt-get install gcc-aarch64-linux-gnu "
                      "libc6-dev-arm64-cross), and build reins again."
                    : "Use a VM of such a kind.",
@@ -132,7 +132,7 @@ static int upload(struct talk *t, const char *system)
 {
     const struct guest_program *program;
     for (size_t i = 0; (program = guest_program_at(i)); i++)
-        if (same(program->system, system))
+        if (streq(program->system, system))
             return say(t, &program->bytes);
     return refuse_system(t, system);
 }
@@ -185,10 +185,10 @@ static int read_welcome(struct talk *t, struct guest_welcome *welcome)
 }
 
 int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t epoch,
-              double orphan_s, const struct patience *patience, struct guest_welcome *welcome,
+              double orphan_s, const struct timeout *timeout, struct guest_welcome *welcome,
               struct error *err)
 {
-    struct talk t = {stream, patience, err};
+    struct talk t = {stream, timeout, err};
     struct buf hello = {0};
     frame_begin(&hello, FRAME_HELLO, 0, epoch);
     frame_put_number(&hello, PROTOCOL_VERSION);
@@ -201,29 +201,29 @@ int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t e
 }
 
 static int say_last(enum frame_type type, struct stream *stream, uint32_t epoch,
-                    const struct patience *patience, struct error *err)
+                    const struct timeout *timeout, struct error *err)
 {
-    struct talk t = {stream, patience, err};
+    struct talk t = {stream, timeout, err};
     struct buf frame = {0};
     char byte;
     frame_end(&frame, frame_begin(&frame, type, 0, epoch));
     int result = say(&t, &frame);
     while (result == 0 && stream->read(stream, &byte, 1) != -1)
-        result = patience_wait(patience, stream->fd, stream->waits_for(stream), err);
+        result = timeout_wait(timeout, stream->fd, stream->waits_for(stream), err);
     buf_release(&frame);
     return result;
 }
 
-int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patience *patience,
+int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                       struct error *err)
 {
-    return say_last(FRAME_DESTROY, stream, epoch, patience, err);
+    return say_last(FRAME_DESTROY, stream, epoch, timeout, err);
 }
 
-int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct patience *patience,
+int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                     struct error *err)
 {
-    return say_last(FRAME_CLEAR, stream, epoch, patience, err);
+    return say_last(FRAME_CLEAR, stream, epoch, timeout, err);
 }
 
 void guest_welcome_release(struct guest_welcome *welcome)

@@ -1,8 +1,8 @@
 /* Turns a stream to a shell into a stream to the job's guest, uploading the guest if the VM lacks
  * it. All of it blocks, for a worker. */
 #pragma once
-#include "base/list.h"
-#include "vm/guest_programs.h"
+#include "base/strlist.h"
+#include "vm/embedded_guests.h"
 #include "vm/stream.h"
 
 /* Paths on the VM. In `root`, and only there, the shell expands $UID. */
@@ -25,12 +25,12 @@ struct guest_welcome {
 };
 
 int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t epoch,
-              double orphan_s, const struct patience *patience, struct guest_welcome *welcome,
+              double orphan_s, const struct timeout *timeout, struct guest_welcome *welcome,
               struct error *err);
 /* Tells the guest to end its processes and remove its folder, and waits until it has. */
-int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct patience *patience,
+int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                       struct error *err);
 /* Tells the guest to end its processes and empty the workspace, and waits until it has. */
-int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct patience *patience,
+int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                     struct error *err);
 void guest_welcome_release(struct guest_welcome *welcome);

@@ -44,7 +44,7 @@ static char *own_group(const char *controller)
             continue;
         *names = *path = ',';
         if (memmem(names, (size_t)(path + 1 - names), wanted, strlen(wanted)))
-            found = xstrdup(same(path + 1, "/") ? "" : path + 1);
+            found = xstrdup(streq(path + 1, "/") ? "" : path + 1);
     }
     list_release(&lines);
     free(wanted);
@@ -160,9 +160,9 @@ static int limit_cpus(const char *group, int64_t count)
 
 static int set_limit(const char *group, const char *controller, int64_t amount)
 {
-    if (same(controller, "memory"))
+    if (streq(controller, "memory"))
         return limit_memory(group, amount);
-    return same(controller, "pids") ? limit_processes(group, amount) : limit_cpus(group, amount);
+    return streq(controller, "pids") ? limit_processes(group, amount) : limit_cpus(group, amount);
 }
 
 int cgroup_open_record(const char *folder)
@@ -195,7 +195,7 @@ char *cgroup_enter(const char *folder, const char *controller, int64_t amount)
     /* With version 2, an earlier controller has moved this process already, and `parent` is the
      * same as it was then. With version 1, two controllers may share a hierarchy. */
     const char *name = path_name(folder);
-    char *group = same(path_name(parent), name) ? xstrdup(parent) : path_join(parent, name);
+    char *group = streq(path_name(parent), name) ? xstrdup(parent) : path_join(parent, name);
     if (add_to_record(folder, group) < 0 || (mkdir(group, 0755) < 0 && errno != EEXIST) ||
         set_limit(group, controller, amount) < 0 || join(group) < 0)
         string_set(&group, NULL);
@@ -222,7 +222,7 @@ int cgroup_remove_recorded(int record, const char *folder, struct error *err)
     file_read_fd(record, 64 * KIB, &text);
     list_split(&groups, buf_text(&text), '\n');
     for (size_t i = 0; result == 0 && i < groups.count; i++)
-        if (same(path_name(groups.items[i]), path_name(folder)) &&
+        if (streq(path_name(groups.items[i]), path_name(folder)) &&
             remove_group(groups.items[i]) < 0)
             result = error_errno(err, "cannot remove the cgroup %s", groups.items[i]);
     list_release(&groups);

@@ -1,6 +1,6 @@
 /* What every bubblewrap box shows of the machine that it runs on. The guest has this too. */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* It ends in NULL. */
 extern const char *const box_system_folders[];

@@ -2,7 +2,7 @@
  *
  * A list is words with spaces between them, or NULL. A location is "~/path" or "$VARIABLE/path". */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 struct toolchain_cache {
     const char *place;    /* from the home; the XDG variables move .cache and .local/share */

@@ -8,7 +8,7 @@ static const struct driver *const drivers[] = {&local_driver, &ssh_driver, &cont
 const struct driver *driver_for(const cJSON *settings)
 {
     for (size_t i = 0; i < COUNT(drivers); i++)
-        if (same(drivers[i]->name, json_string(settings, "driver", "local")))
+        if (streq(drivers[i]->name, json_string(settings, "driver", "local")))
             return drivers[i];
     abort(); /* the config's schema lists the same names */
 }
@@ -49,17 +49,17 @@ double vm_silence_s(const cJSON *settings)
     return json_number(settings, "silence_s", 30);
 }
 
-struct patience vm_patience(const struct vm_spec *spec)
+struct timeout vm_timeout(const struct vm_spec *spec)
 {
-    return (struct patience){clock_steady() + vm_silence_s(spec->settings), spec->cancelled};
+    return (struct timeout){clock_steady() + vm_silence_s(spec->settings), spec->cancelled};
 }
 
 struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,
                              const struct guest_place *place, struct guest_welcome *welcome,
                              struct error *err)
 {
-    struct patience patience = vm_patience(spec);
-    if (stream && bootstrap(stream, place, spec->epoch, vm_orphan_s(spec->settings), &patience,
+    struct timeout timeout = vm_timeout(spec);
+    if (stream && bootstrap(stream, place, spec->epoch, vm_orphan_s(spec->settings), &timeout,
                             welcome, err) < 0) {
         stream->close(stream);
         return NULL;

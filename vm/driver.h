@@ -78,7 +78,7 @@ double vm_destroy_s(const cJSON *settings);
 double vm_orphan_s(const cJSON *settings);
 /* How long a VM may take to answer. */
 double vm_silence_s(const cJSON *settings);
-struct patience vm_patience(const struct vm_spec *spec);
+struct timeout vm_timeout(const struct vm_spec *spec);
 /* Starts the guest on a stream from a driver, or closes the stream. NULL passes through. */
 struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,
                              const struct guest_place *place, struct guest_welcome *welcome,

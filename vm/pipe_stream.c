@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "vm/drivers/host_program.h"
 
-#define SAID_MOST (4 * KIB)
+#define MAX_SAID (4 * KIB)
 
 /* One socket is both stdin and stdout, since a stream has one descriptor to wait on. */
 struct pipe_stream {
@@ -27,7 +27,7 @@ static void drain_errors(struct pipe_stream *self)
     if (got <= 0 || !self->said)
         return;
     buf_add(self->said, bytes, (size_t)got);
-    buf_drop_front(self->said, self->said->size - MIN(self->said->size, SAID_MOST));
+    buf_drop_front(self->said, self->said->size - MIN(self->said->size, MAX_SAID));
 }
 
 static ssize_t outcome(struct pipe_stream *self, ssize_t moved)

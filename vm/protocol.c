@@ -55,7 +55,7 @@ long frame_parse(const char *bytes, size_t size, struct frame *frame)
         return 0;
     memcpy(header, bytes, sizeof header);
     size_t body = le32toh(header[0]);
-    if (body > FRAME_MOST)
+    if (body > MAX_FRAME)
         return -1;
     if (size - sizeof header < body)
         return 0;
@@ -101,10 +101,10 @@ char *frame_text(struct frame *frame)
     return xmemdup(bytes, size);
 }
 
-void frame_list(struct frame *frame, struct list *list, size_t most)
+void frame_list(struct frame *frame, struct list *list, size_t max)
 {
     uint64_t count = frame_number(frame);
-    frame->broken |= count > most;
+    frame->broken |= count > max;
     for (; count && !frame->broken; count--)
         list_take(list, frame_text(frame));
 }

@@ -6,23 +6,23 @@
  * call with another id arrives, which says that the server has committed it. Channels run beside
  * the calls, under ids of their own; channel.h has their rules. */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* Before the frames, lines that begin like this are ours, and the others are the login's. */
 #define GUEST_MARK "reins-guest: "
 
 #define PROTOCOL_VERSION 1
 #define FRAME_HEADER 16
-#define FRAME_MOST (4 * MIB)
+#define MAX_FRAME (4 * MIB)
 #define FRAME_CHUNK (128 * KIB)
 /* How many bytes of FILE and OUTPUT the guest may send ahead of the server's CREDIT. */
 #define CREDIT_WINDOW (2 * MIB)
 /* The guest keeps this much of each end of a command's output, and a log of it up to a cap. */
 #define OUTPUT_EDGE (128 * KIB)
-#define OUTPUT_LOG_MOST (64 * MIB)
-#define LEFT_OUT_MOST 200
-#define MIRROR_ITEMS_MOST 2500
-#define MIRROR_PATH_MOST 1024
+#define MAX_OUTPUT_LOG (64 * MIB)
+#define MAX_LEFT_OUT 200
+#define MAX_MIRROR_ITEMS 2500
+#define MAX_MIRROR_PATH 1024
 
 enum frame_type {
     /* To the guest. */
@@ -81,7 +81,7 @@ enum mirror_flags { MIRROR_READ = 1, MIRROR_CHANGED = 2 };
 enum channel_kind { CHANNEL_TERMINAL, CHANNEL_PROXY };
 /* The ids of the channels that the guest opens begin here. */
 #define CHANNEL_ID_GUEST 0x40000000U
-#define PROXY_CHANNELS_MOST 64
+#define MAX_PROXY_CHANNELS 64
 /* A header with "user:password", on a CONNECT made for a program that knows of no proxy. */
 #define PROXY_DIRECT "Reins-Direct"
 
@@ -165,4 +165,4 @@ uint64_t frame_number(struct frame *frame);
 const char *frame_bytes(struct frame *frame, size_t *size);
 /* A copy; a NUL in it breaks the frame. */
 char *frame_text(struct frame *frame);
-void frame_list(struct frame *frame, struct list *list, size_t most);
+void frame_list(struct frame *frame, struct list *list, size_t max);

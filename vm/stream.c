@@ -9,12 +9,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-int patience_wait(const struct patience *patience, int fd, short events, struct error *err)
+int timeout_wait(const struct timeout *timeout, int fd, short events, struct error *err)
 {
     do {
-        if (patience->cancelled && *patience->cancelled)
+        if (timeout->cancelled && *timeout->cancelled)
             return error_set(err, ERR_CANCELLED, NULL, "cancelled");
-        if (clock_steady() > patience->deadline)
+        if (clock_steady() > timeout->deadline)
             return error_set(err, ERR_UNAVAILABLE, "Check that the host is up and can be reached.",
                              "no answer in time");
     } while (poll(&(struct pollfd){fd, events, 0}, 1, 100) <= 0);
@@ -22,7 +22,7 @@ int patience_wait(const struct patience *patience, int fd, short events, struct 
 }
 
 static int transfer(struct stream *stream, bool writing, char *bytes, size_t size,
-                    const struct patience *patience, struct error *err)
+                    const struct timeout *timeout, struct error *err)
 {
     while (size) {
         ssize_t moved =
@@ -30,7 +30,7 @@ static int transfer(struct stream *stream, bool writing, char *bytes, size_t siz
         if (moved == -1)
             return error_set(err, ERR_UNAVAILABLE, NULL, "the connection was closed");
         if (moved == STREAM_AGAIN &&
-            patience_wait(patience, stream->fd, stream->waits_for(stream), err) < 0)
+            timeout_wait(timeout, stream->fd, stream->waits_for(stream), err) < 0)
             return -1;
         bytes += MAX(moved, 0);
         size -= (size_t)MAX(moved, 0);
@@ -39,24 +39,24 @@ static int transfer(struct stream *stream, bool writing, char *bytes, size_t siz
 }
 
 int stream_write_all(struct stream *stream, const void *bytes, size_t size,
-                     const struct patience *patience, struct error *err)
+                     const struct timeout *timeout, struct error *err)
 {
-    return transfer(stream, true, (char *)bytes, size, patience, err);
+    return transfer(stream, true, (char *)bytes, size, timeout, err);
 }
 
-int stream_read_all(struct stream *stream, void *bytes, size_t size,
-                    const struct patience *patience, struct error *err)
+int stream_read_all(struct stream *stream, void *bytes, size_t size, const struct timeout *timeout,
+                    struct error *err)
 {
-    return transfer(stream, false, bytes, size, patience, err);
+    return transfer(stream, false, bytes, size, timeout, err);
 }
 
-static int connect_to(const struct addrinfo *address, const struct patience *patience,
+static int connect_to(const struct addrinfo *address, const struct timeout *timeout,
                       struct error *err)
 {
     int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     int code = fd < 0 || connect(fd, address->ai_addr, address->ai_addrlen) < 0 ? errno : 0;
     if (code == EINPROGRESS) {
-        if (patience_wait(patience, fd, POLLOUT, err) < 0) {
+        if (timeout_wait(timeout, fd, POLLOUT, err) < 0) {
             close_fd(&fd);
             return -1;
         }
@@ -71,7 +71,7 @@ static int connect_to(const struct addrinfo *address, const struct patience *pat
     return fd;
 }
 
-int tcp_connect(const char *host, const char *port, const struct patience *patience,
+int tcp_connect(const char *host, const char *port, const struct timeout *timeout,
                 struct error *err)
 {
     struct addrinfo *addresses;
@@ -81,7 +81,7 @@ int tcp_connect(const char *host, const char *port, const struct patience *patie
                          host, gai_strerror(code));
     int fd = -1;
     for (const struct addrinfo *at = addresses; at && fd < 0; at = at->ai_next)
-        fd = connect_to(at, patience, err);
+        fd = connect_to(at, timeout, err);
     freeaddrinfo(addresses);
     return fd;
 }

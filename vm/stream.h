@@ -18,18 +18,18 @@ struct stream {
 };
 
 /* How long a worker may wait while it opens a stream. */
-struct patience {
+struct timeout {
     double deadline; /* on the steady clock */
     const atomic_bool *cancelled;
 };
 
 /* Blocks until `fd` is ready. ERR_UNAVAILABLE after the deadline, ERR_CANCELLED if cancelled. */
-int patience_wait(const struct patience *patience, int fd, short events, struct error *err);
+int timeout_wait(const struct timeout *timeout, int fd, short events, struct error *err);
 /* Both block until all the bytes have moved. ERR_UNAVAILABLE if the stream ends first. */
 int stream_write_all(struct stream *stream, const void *bytes, size_t size,
-                     const struct patience *patience, struct error *err);
-int stream_read_all(struct stream *stream, void *bytes, size_t size,
-                    const struct patience *patience, struct error *err);
+                     const struct timeout *timeout, struct error *err);
+int stream_read_all(struct stream *stream, void *bytes, size_t size, const struct timeout *timeout,
+                    struct error *err);
 /* Blocks to resolve and connect; the socket is non-blocking. */
-int tcp_connect(const char *host, const char *port, const struct patience *patience,
+int tcp_connect(const char *host, const char *port, const struct timeout *timeout,
                 struct error *err);

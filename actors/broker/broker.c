@@ -2,22 +2,22 @@
 
 #include <sys/socket.h>
 
-#include "actors/broker/authority.h"
+#include "actors/broker/ca.h"
 #include "actors/broker/connection.h"
 #include "config/config.h"
 #include "vm/driver.h"
 
-/* An honest guest keeps to PROXY_CHANNELS_MOST, but its connections end a little before ours. */
-#define CONNECTIONS_MOST (2 * PROXY_CHANNELS_MOST)
+/* An honest guest keeps to MAX_PROXY_CHANNELS, but its connections end a little before ours. */
+#define MAX_CONNECTIONS (2 * MAX_PROXY_CHANNELS)
 /* A guest that has left this much unread gets no more answers to pile up. */
-#define UNREAD_MOST (64 * MIB)
+#define MAX_UNREAD (64 * MIB)
 
 char *broker_certificates(const char *state, const cJSON *settings, struct error *err)
 {
     struct buf pem = {0};
     const char *ca = json_string(settings, "ca", NULL);
-    if ((!json_get(settings, "granted") || authority_add_own(state, &pem, err) == 0) &&
-        (!ca || authority_add_file(ca, &pem, err) == 0))
+    if ((!json_get(settings, "granted") || ca_add_own(state, &pem, err) == 0) &&
+        (!ca || ca_add_file(ca, &pem, err) == 0))
         return buf_detach(&pem);
     buf_release(&pem);
     return NULL;
@@ -40,8 +40,8 @@ void broker_start(struct broker *broker, struct gate *gate, struct link *link, u
                   const char *certificates)
 {
     struct list variables = {0};
-    *broker = (struct broker){.gate = gate,
-                              .bridges = {.loop = runtime_loop(), .link = link, .epoch = epoch}};
+    *broker = (struct broker){
+        .gate = gate, .channel_table = {.loop = runtime_loop(), .link = link, .epoch = epoch}};
     if (driver_network(gate->settings) == NETWORK_OPENED)
         return;
     char *credential = xformat(PROXY_USER ":%s", gate->pass);
@@ -60,14 +60,14 @@ static bool has_room(struct broker *broker)
     for (size_t i = broker->count; i--;)
         if (!actor_lives(broker->connections[i]))
             broker->connections[i] = broker->connections[--broker->count];
-    return MAX(broker->count, broker->bridges.count) < CONNECTIONS_MOST;
+    return MAX(broker->count, broker->channel_table.count) < MAX_CONNECTIONS;
 }
 
 static void admit(struct broker *broker, struct actor *parent, struct frame *frame)
 {
-    struct link *link = broker->bridges.link;
+    struct link *link = broker->channel_table.link;
     int pair[2];
-    if (link_queued(link) > UNREAD_MOST)
+    if (link_queued(link) > MAX_UNREAD)
         return;
     if (frame_number(frame) != CHANNEL_PROXY || !has_room(broker) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
@@ -75,7 +75,7 @@ static void admit(struct broker *broker, struct actor *parent, struct frame *fra
         link_send(link);
         return;
     }
-    bridges_accept(&broker->bridges, pair[0], frame->stream);
+    channel_table_accept(&broker->channel_table, pair[0], frame->stream);
     *PUSH(broker->connections, broker->count) = connection_spawn(parent, broker->gate, pair[1]);
 }
 
@@ -84,7 +84,7 @@ bool broker_frame(struct broker *broker, struct actor *parent, struct frame *fra
     if (frame->stream < CHANNEL_ID_GUEST)
         return false;
     if (frame->type != FRAME_OPEN)
-        return bridges_frame(&broker->bridges, frame);
+        return channel_table_frame(&broker->channel_table, frame);
     admit(broker, parent, frame);
     return true;
 }
@@ -111,7 +111,7 @@ void broker_take_refusals(struct broker *broker, struct list *refusals)
 void broker_stop(struct broker *broker)
 {
     stop_connections(broker);
-    bridges_close_all(&broker->bridges);
+    channel_table_close_all(&broker->channel_table);
     gate_drop(broker->gate);
     free(broker->connections);
     *broker = (struct broker){0};

@@ -1,13 +1,13 @@
 /* A VM's way out: the part of its actor that takes the guest's connections, and gives each an actor
  * of its own. It lasts as long as the link. */
 #pragma once
-#include "actors/broker/gate.h"
+#include "actors/broker/vm_access.h"
 #include "actors/runtime/actor.h"
-#include "vm/bridges.h"
+#include "vm/channel_table.h"
 
 struct broker {
     struct gate *gate; /* NULL with no link */
-    struct bridges bridges;
+    struct channel_table channel_table;
     actor_id *connections;
     size_t count;
 };

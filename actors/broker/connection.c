@@ -13,12 +13,12 @@
 
 #include <errno.h>
 
-#include "actors/broker/legwork.h"
+#include "actors/broker/connect_setup.h"
 #include "actors/broker/response.h"
-#include "actors/broker/secrets.h"
-#include "actors/broker/wire.h"
-#include "actors/store/audit.h"
+#include "actors/broker/tls_socket.h"
 #include "base/text.h"
+#include "config/secret_cache.h"
+#include "store/audit.h"
 
 #define DIAL_S 10
 #define PROXY_TIMEOUT_S 30
@@ -43,18 +43,18 @@ struct brokered {
     struct actor actor;
     struct gate *gate;
     enum phase phase;
-    struct wire near, far;   /* the VM and the server */
-    struct target tunnel;    /* has a host once the requests in a CONNECT are read */
-    struct target reached;   /* where `far` leads */
-    struct legwork *legwork; /* the last one that was about the way there */
-    size_t tried;            /* of its addresses */
-    struct list values;      /* of the request's secrets, until it is sent */
+    struct wire near, far;               /* the VM and the server */
+    struct target tunnel;                /* has a host once the requests in a CONNECT are read */
+    struct target reached;               /* where `far` leads */
+    struct connect_setup *connect_setup; /* the last one that was about the way there */
+    size_t tried;                        /* of its addresses */
+    struct list values;                  /* of the request's secrets, until it is sent */
     struct proxied request;
     struct response response;
     struct buf body;
 };
 
-static const struct topic patience = {"patience", NULL};
+static const struct topic timeout = {"patience", NULL};
 
 static bool is_connect(const struct brokered *c)
 {
@@ -63,12 +63,12 @@ static bool is_connect(const struct brokered *c)
 
 static const char *address_of(const struct brokered *c)
 {
-    return c->legwork->addresses.items[c->tried - 1];
+    return c->connect_setup->addresses.items[c->tried - 1];
 }
 
 static const struct upstream *proxy_of(const struct brokered *c)
 {
-    return *c->legwork->proxy.host ? &c->legwork->proxy : NULL;
+    return *c->connect_setup->proxy.host ? &c->connect_setup->proxy : NULL;
 }
 
 /* For the audit. Behind a proxy, the server's address is not known. */
@@ -77,12 +77,12 @@ static const char *address_kind(const struct brokered *c)
     return proxy_of(c) ? "proxy" : "address";
 }
 
-static void forget_legwork(struct brokered *c)
+static void forget_connect_setup(struct brokered *c)
 {
-    if (c->legwork)
-        legwork_topic.release(c->legwork);
-    free(c->legwork);
-    c->legwork = NULL;
+    if (c->connect_setup)
+        connect_setup_topic.release(c->connect_setup);
+    free(c->connect_setup);
+    c->connect_setup = NULL;
     c->tried = 0;
 }
 
@@ -133,7 +133,7 @@ static int audit_request(const struct brokered *c, struct error *err)
     const struct proxied *request = &c->request;
     struct buf path = {0};
     text_escape(&path, request->path.data, MIN(strcspn(request->path.data, "?"), 300));
-    secrets_blank(path.data, path.size);
+    secrets_redact(path.data, path.size);
     int result = gate_audit(c->gate, "request", &request->target,
                             audit_data("method", proxied_method(request), "path", buf_text(&path),
                                        address_kind(c), address_of(c), NULL),
@@ -179,17 +179,17 @@ static bool prepare(struct brokered *c)
         wire_close(&c->far);
     if (c->far.fd >= 0 && has_fresh_values(c))
         return send_request(c);
-    struct legwork *legwork = NEW(struct legwork);
-    *legwork = (struct legwork){.settings = cJSON_Duplicate(c->gate->settings, true),
-                                .state = c->gate->store->folder,
-                                .in_setup = c->gate->in_setup,
-                                .target = *target,
-                                .finds = c->far.fd < 0,
-                                .poses = is_connect(c) && target->port != 80 &&
-                                         gate_watches(c->gate, target),
-                                .reaches = c->far.fd < 0 && !is_connect(c) && target->is_tls};
-    list_extend(&legwork->secrets, &c->request.secrets);
-    actor_work(&c->actor, LANE_SLOW, &legwork_topic, legwork, legwork_run);
+    struct connect_setup *connect_setup = NEW(struct connect_setup);
+    *connect_setup = (struct connect_setup){
+        .settings = cJSON_Duplicate(c->gate->settings, true),
+        .state = c->gate->store->folder,
+        .in_setup = c->gate->in_setup,
+        .target = *target,
+        .finds = c->far.fd < 0,
+        .poses = is_connect(c) && target->port != 80 && gate_watches(c->gate, target),
+        .reaches = c->far.fd < 0 && !is_connect(c) && target->is_tls};
+    list_extend(&connect_setup->secrets, &c->request.secrets);
+    actor_work(&c->actor, LANE_SLOW, &connect_setup_topic, connect_setup, connect_setup_run);
     c->phase = PREPARING;
     return true;
 }
@@ -240,9 +240,9 @@ static bool dial_next(struct brokered *c, int problem)
     const struct target *target = &c->request.target;
     c->phase = DIALLING;
     const struct upstream *proxy = proxy_of(c);
-    while (c->tried++ < c->legwork->addresses.count) {
+    while (c->tried++ < c->connect_setup->addresses.count) {
         wire_close(&c->far);
-        actor_timer(&c->actor, &patience, DIAL_S);
+        actor_timer(&c->actor, &timeout, DIAL_S);
         if (wire_dial(&c->far, address_of(c), proxy ? proxy->port : target->port) == 0)
             return true;
         problem = errno;
@@ -275,9 +275,9 @@ static bool open_tunnel(struct brokered *c)
 static bool use_server(struct brokered *c)
 {
     c->reached = c->request.target;
-    if (c->legwork->far)
-        wire_secure(&c->far, c->legwork->far);
-    c->legwork->far = NULL;
+    if (c->connect_setup->far)
+        wire_secure(&c->far, c->connect_setup->far);
+    c->connect_setup->far = NULL;
     return is_connect(c) ? open_tunnel(c) : send_request(c);
 }
 
@@ -289,7 +289,7 @@ static bool dial(struct brokered *c)
     if (!proxy_of(c) || !c->request.target.is_tls)
         return use_server(c);
     upstream_write_connect(proxy_of(c), &c->request.target, &c->far.out);
-    actor_timer(&c->actor, &patience, PROXY_TIMEOUT_S);
+    actor_timer(&c->actor, &timeout, PROXY_TIMEOUT_S);
     c->phase = ASKING_PROXY;
     return true;
 }
@@ -329,8 +329,8 @@ static bool secure(struct brokered *c)
     if (c->near.out.size)
         return false;
     c->tunnel = c->request.target;
-    wire_secure(&c->near, c->legwork->near);
-    c->legwork->near = NULL;
+    wire_secure(&c->near, c->connect_setup->near);
+    c->connect_setup->near = NULL;
     return await_request(c);
 }
 
@@ -449,10 +449,7 @@ static void advance(struct brokered *c)
     wire_watch(&c->far);
     bool is_busy = (c->phase == RELAYING || c->phase == TUNNELLING) && !c->near.has_ended;
     if (c->phase != DIALLING && c->phase != ASKING_PROXY)
-        actor_timer(&c->actor, &patience,
-                    c->phase == PREPARING ? -1
-                    : is_busy             ? SILENCE_S
-                                          : IDLE_S);
+        actor_timer(&c->actor, &timeout, c->phase == PREPARING ? -1 : is_busy ? SILENCE_S : IDLE_S);
 }
 
 static void on_io(struct ev_loop *loop, ev_io *io, int events)
@@ -464,11 +461,11 @@ static void on_io(struct ev_loop *loop, ev_io *io, int events)
 }
 
 /* Takes the legwork. */
-static void set_out(struct brokered *c, struct legwork *legwork)
+static void set_out(struct brokered *c, struct connect_setup *connect_setup)
 {
-    forget_legwork(c);
-    c->legwork = legwork;
-    if (legwork->near) {
+    forget_connect_setup(c);
+    c->connect_setup = connect_setup;
+    if (connect_setup->near) {
         confirm_tunnel(c);
         c->phase = SECURING;
     } else {
@@ -479,15 +476,15 @@ static void set_out(struct brokered *c, struct legwork *legwork)
 static void on_prepared(void *self, struct message *reply)
 {
     struct brokered *c = self;
-    struct legwork *legwork = reply->body;
+    struct connect_setup *connect_setup = reply->body;
     list_release(&c->values);
-    c->values = legwork->values;
-    legwork->values = (struct list){0};
+    c->values = connect_setup->values;
+    connect_setup->values = (struct list){0};
     if (reply->err) {
         refuse(c, reply->err);
-    } else if (legwork->finds) {
+    } else if (connect_setup->finds) {
         reply->body = NULL;
-        set_out(c, legwork);
+        set_out(c, connect_setup);
     } else if (c->far.has_ended) {
         wire_close(&c->far);
         prepare(c);
@@ -497,7 +494,7 @@ static void on_prepared(void *self, struct message *reply)
     advance(c);
 }
 
-static void on_patience(void *self, struct message *tick)
+static void on_timeout(void *self, struct message *tick)
 {
     (void)tick;
     struct brokered *c = self;
@@ -514,7 +511,7 @@ static void release(void *self)
     struct brokered *c = self;
     wire_close(&c->near);
     wire_close(&c->far);
-    forget_legwork(c);
+    forget_connect_setup(c);
     list_release(&c->values);
     proxied_release(&c->request);
     response_release(&c->response);
@@ -524,8 +521,9 @@ static void release(void *self)
 
 actor_id connection_spawn(struct actor *parent, struct gate *gate, int fd)
 {
-    static const struct route routes[] = {
-        {MESSAGE_REPLY, &legwork_topic, on_prepared}, {MESSAGE_TIMER, &patience, on_patience}, {0}};
+    static const struct route routes[] = {{MESSAGE_REPLY, &connect_setup_topic, on_prepared},
+                                          {MESSAGE_TIMER, &timeout, on_timeout},
+                                          {0}};
     static const struct actor_kind kind = {"connection", sizeof(struct brokered), routes, release};
     struct brokered *c = actor_spawn(&kind, parent);
     c->gate = gate_retain(gate);

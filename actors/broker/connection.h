@@ -1,6 +1,6 @@
 /* The actor for one connection from a VM to the proxy. It stops when the connection is over. */
 #pragma once
-#include "actors/broker/gate.h"
+#include "actors/broker/vm_access.h"
 #include "actors/runtime/actor.h"
 
 /* Takes the socket. */

@@ -119,7 +119,7 @@ static int check_host(const struct proxied *request, struct error *err)
         const struct header *header = &request->reader.headers[i];
         struct host_rule named;
         if (header_is(header, "Host") && (!host_rule_parse(buf_text(&header->value), &named) ||
-                                          !same(named.host, target->host) ||
+                                          !streq(named.host, target->host) ||
                                           (named.port != PORT_WEB && named.port != target->port)))
             return error_set(err, ERR_DENIED, "Leave the header as the URL has it.",
                              "the Host header names another server than %s",
@@ -236,7 +236,7 @@ static void write_value(const struct proxied *request, const struct gate *gate,
     for (size_t i = 0; i < values->count; i++)
         text =
             replace(text, gate_placeholder(gate, request->secrets.items[i]).text, values->items[i]);
-    if (plain && !same(plain, text)) {
+    if (plain && !streq(plain, text)) {
         buf_puts(out, BASIC);
         base64_encode(out, text, strlen(text));
     } else {

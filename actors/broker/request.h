@@ -1,8 +1,8 @@
 /* Judges a request from a VM, and writes it anew for the server. Nothing here does any I/O. */
 #pragma once
-#include "actors/broker/gate.h"
-#include "actors/broker/reader.h"
+#include "actors/broker/http_parser.h"
 #include "actors/broker/upstream.h"
+#include "actors/broker/vm_access.h"
 
 struct proxied {
     struct reader reader;

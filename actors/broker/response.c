@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "actors/broker/secrets.h"
+#include "config/secret_cache.h"
 
 void response_release(struct response *response)
 {
@@ -55,7 +55,7 @@ static int write_head(struct response *response, struct buf *out, struct error *
         if (!header_is_own(&reader->headers[i]))
             buf_printf(out, "%s: %s\r\n", reader->headers[i].name.data,
                        buf_text(&reader->headers[i].value));
-    secrets_blank_forms(&response->forms, out->data + start, out->size - start);
+    secrets_redact_forms(&response->forms, out->data + start, out->size - start);
     response->has_begun = status >= 200;
     response->closes |= response->has_begun && !reader->keeps_alive;
     reader_write_framing(reader, response->has_begun && response->closes, out);
@@ -76,7 +76,7 @@ static size_t doubtful_end(const struct list *forms, const struct buf *bytes)
 static void write_body(struct response *response, struct buf *out)
 {
     struct buf *held = &response->held;
-    secrets_blank_forms(&response->forms, held->data, held->size);
+    secrets_redact_forms(&response->forms, held->data, held->size);
     size_t size = held->size;
     if (response->reader.stage != READING_DONE)
         size -= doubtful_end(&response->forms, held);

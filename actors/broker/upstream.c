@@ -32,7 +32,7 @@ static bool entry_covers(const char *entry, const struct target *target)
         (rule.port > 0 && rule.port != target->port))
         return false;
     char *suffix = xformat(".%s", rule.host);
-    bool covers = same(rule.host, "*") || same(rule.host, target->host) ||
+    bool covers = streq(rule.host, "*") || streq(rule.host, target->host) ||
                   (!host_is_address(target->host) && ends_with(target->host, suffix));
     free(suffix);
     return covers;
@@ -68,7 +68,7 @@ static bool parse(const char *value, struct upstream *proxy)
     char *port = url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
     char *user = url_part(url, CURLUPART_USER, CURLU_URLDECODE);
     char *password = url_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE);
-    is_valid = is_valid && same(scheme, "http") && host && port &&
+    is_valid = is_valid && streq(scheme, "http") && host && port &&
                host_normalise(proxy->host, host, strlen(host));
     proxy->port = is_valid ? (int)strtol(port, NULL, 10) : 0;
     if (is_valid && user)
@@ -87,8 +87,8 @@ int upstream_find(const struct target *target, struct upstream *proxy, struct er
     const char *value = getenv(variable), *no_proxy = getenv(choose("no_proxy", "NO_PROXY"));
     *proxy = (struct upstream){.variable = variable};
     /* A rule for a loopback address means this machine, not the proxy's. */
-    if (!value || !*value || address_is_loopback(target->host) || same(target->host, "localhost") ||
-        upstream_is_bypassed(no_proxy ? no_proxy : "", target))
+    if (!value || !*value || address_is_loopback(target->host) ||
+        streq(target->host, "localhost") || upstream_is_bypassed(no_proxy ? no_proxy : "", target))
         return 0;
     /* The value may hold a password, and the VM reads this. */
     if (!parse(value, proxy))

@@ -1,10 +1,10 @@
 /* A company's HTTP proxy, as http_proxy, https_proxy and no_proxy name it to this process.
  * Nothing here does any I/O. */
 #pragma once
-#include "actors/broker/rules.h"
+#include "actors/broker/allowlist.h"
 
 struct upstream {
-    char host[HOST_MOST]; /* empty if there is none */
+    char host[MAX_HOST]; /* empty if there is none */
     int port;
     const char *variable; /* that named it */
     char *credential;     /* "user:password", or NULL */

@@ -8,7 +8,7 @@ void job_on_process_exit(void *self, struct message *note)
     struct job *job = self;
     const struct vm_exit *exit = note->body;
     const char *entry = job_vm_entry(job, note->from);
-    struct actor_key key = process_key(exit->call);
+    struct number_key key = process_key(exit->call);
     if (!entry || exit->call > state_call_number(&job->state, NULL) ||
         map_get(&job->state.exited, key.text) || map_get(&job->exits, key.text))
         return;

@@ -6,10 +6,8 @@
 
 EMBED(embedded_summary_prompt, "actors/job/summary_prompt.md");
 
-#define DROPPED "[This output was dropped to save room. Call again if you need it.]"
-#define RESULT_LEAST 400
+#define MIN_RESULT 400
 #define OVERHEAD 90
-#define IMAGE_WEIGHT 6000
 
 /* How much a request may weigh, going by what the provider counted for the last one. */
 static size_t budget_of(const struct job_state *state, const struct request *request)
@@ -32,32 +30,19 @@ static size_t weight_of_text(const char *text)
     return weight;
 }
 
-static size_t weight_of_images(const cJSON *result)
-{
-    size_t weight = 0;
-    for (const cJSON *image = json_get(result, "image"); image; image = json_get(image, "next"))
-        weight += IMAGE_WEIGHT;
-    return weight;
-}
-
-/* The same rule as in shorten_result. */
-static bool is_longer(const cJSON *result, size_t most)
-{
-    return strlen(json_string(result, "text", "")) > most + 2 * sizeof DROPPED;
-}
-
 /* What shortening an entry's results to `most` would save. */
-static size_t saving_of(const cJSON *entry, size_t most)
+static size_t saving_of(const cJSON *entry, size_t max)
 {
     size_t saving = 0;
     const cJSON *part;
     cJSON_ArrayForEach(part, json_get(entry, "parts")) {
         const cJSON *result = json_get(part, "result");
         const char *text = json_string(result, "text", "");
-        if (is_longer(result, most))
-            saving += weight_of_text(text) * (strlen(text) - most - sizeof DROPPED) / strlen(text);
-        if (most < weight_of_images(result))
-            saving += weight_of_images(result);
+        if (result_exceeds(result, max))
+            saving +=
+                weight_of_text(text) * (strlen(text) - max - sizeof DROPPED_OUTPUT) / strlen(text);
+        if (max < result_images_size(result))
+            saving += result_images_size(result);
     }
     return saving;
 }
@@ -70,21 +55,21 @@ static size_t weight_of(const cJSON *entry)
         const cJSON *result = json_get(part, "result");
         weight += OVERHEAD +
                   weight_of_text(json_string(part, "text", json_string(part, "arguments", ""))) +
-                  weight_of_text(json_string(result, "text", "")) + weight_of_images(result);
+                  weight_of_text(json_string(result, "text", "")) + result_images_size(result);
     }
     return weight;
 }
 
 static bool is_persons(const cJSON *entry)
 {
-    return same(json_string(entry, "from", ""), "person");
+    return streq(json_string(entry, "from", ""), "person");
 }
 
-static size_t saving_before(const struct conversation *conversation, size_t upto, size_t most)
+static size_t saving_before(const struct conversation *conversation, size_t upto, size_t max)
 {
     size_t saving = 0;
     for (size_t i = 0; i < upto; i++)
-        saving += saving_of(conversation->entries[i], most);
+        saving += saving_of(conversation->entries[i], max);
     return saving;
 }
 
@@ -130,7 +115,7 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
     size_t room = budget - MIN(fixed, budget), upto = start_of_recent(conversation, room / 4),
            all = conversation->count;
     size_t recent = 0, saving = saving_before(conversation, upto, 0),
-           summary = MAX(room / 4, RESULT_LEAST);
+           summary = MAX(room / 4, MIN_RESULT);
     for (size_t i = upto; i < all; i++)
         recent += weight_of(conversation->entries[i]);
     /* Dropping must leave room for a good while, or the cache would miss at every turn. */
@@ -139,11 +124,11 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
         return (struct shrink){SHRINK_RESULTS, upto, 0, budget};
     if (turns_before(conversation, upto))
         return (struct shrink){SHRINK_TO_SUMMARY, upto, summary, budget};
-    size_t most = MAX(room, RESULT_LEAST);
-    while (most > RESULT_LEAST && weight > budget + saving_before(conversation, all, most))
-        most = MAX(most * 3 / 4, RESULT_LEAST);
-    if (saving_before(conversation, all, most))
-        return (struct shrink){SHRINK_RESULTS, all, most, budget};
+    size_t max = MAX(room, MIN_RESULT);
+    while (max > MIN_RESULT && weight > budget + saving_before(conversation, all, max))
+        max = MAX(max * 3 / 4, MIN_RESULT);
+    if (saving_before(conversation, all, max))
+        return (struct shrink){SHRINK_RESULTS, all, max, budget};
     if (!state->must_shrink)
         return (struct shrink){.how = SHRINK_NOTHING};
     return (struct shrink){turns_before(conversation, all) ? SHRINK_TO_SUMMARY : SHRINK_IMPOSSIBLE,
@@ -157,10 +142,10 @@ size_t compaction_ceiling(const struct job_state *state, size_t weight)
                                                             : guess;
 }
 
-static void put_capped(struct buf *out, const char *label, const char *text, size_t most)
+static void put_capped(struct buf *out, const char *label, const char *text, size_t max)
 {
     buf_puts(out, label);
-    text_cap(out, text, strlen(text), most);
+    text_cap(out, text, strlen(text), max);
     buf_end_line(out);
 }
 
@@ -194,36 +179,35 @@ void compaction_write_request(struct request *request, const cJSON *model,
     size_t room = (shrink->budget - MIN(shrink->budget, request->head_size + 200)) * 8 / 10;
     size_t weight = weight_of_text(buf_text(&record));
     text_cap(&text, buf_text(&record), record.size, room * record.size / MAX(weight, 1));
-    buf_printf(&text, "\nWrite the summary now, in at most %zu words.",
-               MIN(shrink->most / 8, 2000));
+    buf_printf(&text, "\nWrite the summary now, in at most %zu words.", MIN(shrink->max / 8, 2000));
     request_add_message(request, text.data);
     buf_release(&record);
     buf_release(&text);
     cJSON_Delete(prompt);
 }
 
-static void put_changes_and_plan(struct buf *out, const struct job_state *state, size_t most)
+static void put_changes_and_plan(struct buf *out, const struct job_state *state, size_t max)
 {
     struct list changed = {0};
     for (size_t i = 0; i < tree_count(state->view.changes); i++)
         list_add(&changed, state->view.changes->entries[i].path);
     buf_puts(out, changed.count ? "\nFiles changed so far: " : "");
-    list_join(out, &changed, MIN(most / 40, 100));
+    list_join(out, &changed, MIN(max / 40, 100));
     if (state->plan && *state->plan)
         buf_printf(out, "\nYour plan:\n%s", state->plan);
     list_release(&changed);
 }
 
 static void put_summary(struct buf *out, const struct job_state *state, const cJSON *reply,
-                        size_t most)
+                        size_t max)
 {
     struct buf text = {0};
     const cJSON *part;
     cJSON_ArrayForEach(part, json_get(reply, "parts"))
         buf_puts(&text, part_is(part, "text") ? json_string(part, "text", "") : "");
     put_capped(out, "Your earlier turns were removed to save room. A summary of them:\n",
-               text_is_blank(buf_text(&text)) ? "(none was given)" : buf_text(&text), most);
-    put_changes_and_plan(out, state, most);
+               text_is_blank(buf_text(&text)) ? "(none was given)" : buf_text(&text), max);
+    put_changes_and_plan(out, state, max);
     buf_release(&text);
 }
 
@@ -247,58 +231,12 @@ cJSON *compaction_event(const struct job_state *state, const struct shrink *shri
     struct buf summary = {0};
     json_set_number(event, "upto", (double)shrink->upto);
     if (!reply) {
-        json_set_number(event, "most", (double)shrink->most);
+        json_set_number(event, "most", (double)shrink->max);
         return event;
     }
-    put_summary(&summary, state, reply, shrink->most);
+    put_summary(&summary, state, reply, shrink->max);
     json_set_string(event, "summary", summary.data);
     json_set(event, "usage", cJSON_Duplicate(json_get(reply, "usage"), true));
     buf_release(&summary);
     return event;
-}
-
-static void shorten_result(cJSON *result, size_t most)
-{
-    struct buf text = {0};
-    const char *old = json_string(result, "text", "");
-    if (most < weight_of_images(result)) {
-        cJSON_DeleteItemFromObjectCaseSensitive(result, "image");
-        json_set_string(result, "text", DROPPED);
-    } else if (is_longer(result, most)) {
-        text_cap(&text, old, strlen(old), most);
-        json_set_string(result, "text", most ? text.data : DROPPED);
-    }
-    buf_release(&text);
-}
-
-void compaction_replace(struct conversation *conversation, size_t upto, const char *text)
-{
-    struct conversation fresh = {0};
-    for (size_t i = 0; i < upto; i++) {
-        if (is_persons(conversation->entries[i]))
-            *PUSH(fresh.entries, fresh.count) = conversation->entries[i];
-        else
-            cJSON_Delete(conversation->entries[i]);
-    }
-    cJSON *summary = *PUSH(fresh.entries, fresh.count) = cJSON_CreateObject();
-    json_set_string(summary, "from", "harness");
-    json_set_string(summary, "text", text);
-    for (size_t i = upto; i < conversation->count; i++)
-        *PUSH(fresh.entries, fresh.count) = conversation->entries[i];
-    free(conversation->entries);
-    *conversation = fresh;
-}
-
-void compaction_apply(struct conversation *conversation, const cJSON *event)
-{
-    size_t upto = MIN((size_t)json_count(event, "upto", 0), conversation->count);
-    if (json_get(event, "summary")) {
-        compaction_replace(conversation, upto, json_string(event, "summary", ""));
-        return;
-    }
-    for (size_t i = 0; i < upto; i++) {
-        const cJSON *part;
-        cJSON_ArrayForEach(part, json_get(conversation->entries[i], "parts"))
-            shorten_result(json_get(part, "result"), (size_t)json_count(event, "most", 0));
-    }
 }

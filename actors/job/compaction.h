@@ -2,12 +2,13 @@
  * summarised, and last the newest results are shortened. What a person wrote always stays, and a
  * cut never falls inside a turn. The log keeps everything. */
 #pragma once
-#include "actors/job/state.h"
+#include "actors/model/request.h"
+#include "store/job/state.h"
 
 struct shrink {
     enum { SHRINK_NOTHING, SHRINK_RESULTS, SHRINK_TO_SUMMARY, SHRINK_IMPOSSIBLE } how;
     size_t upto; /* the entries before this one */
-    size_t most; /* bytes of each result (0 drops them), or of the summary */
+    size_t max;  /* bytes of each result (0 drops them), or of the summary */
     size_t budget;
 };
 
@@ -25,6 +26,3 @@ cJSON *compaction_event(const struct job_state *state, const struct shrink *shri
 /* A string to stand for all turns, when no summary can be had. It may have the plan and the names
  * of the changed files. */
 cJSON *compaction_note_for_all_turns(const struct job_state *state, bool has_details);
-/* Puts `text` in place of the entries before `upto`, but for what a person wrote. */
-void compaction_replace(struct conversation *conversation, size_t upto, const char *text);
-void compaction_apply(struct conversation *conversation, const cJSON *event);

@@ -4,14 +4,15 @@
 #include "actors/job/compaction.h"
 #include "actors/job/dropped.h"
 #include "actors/job/job.h"
-#include "actors/job/spec.h"
+#include "actors/job/recovery.h"
 #include "actors/vm/vm.h"
+#include "store/job/spec.h"
 
 struct job {
     struct actor actor;
     const struct services *services;
     struct message *request;
-    struct job_order *order; /* the request's body */
+    struct job_request *order; /* the request's body */
     struct job_state state;
     cJSON *preset;
     char *protect;
@@ -62,7 +63,8 @@ struct job {
     cJSON *offers; /* of MCP servers, until they are in the prompt */
 
     struct {
-        char *status, *reason;
+        enum job_status status; /* JOB_RUNNING until the job begins to end */
+        char *reason;
         bool by_budget, logged, exporting, published, notifies;
         double errand_began;
         uint64_t errand; /* the request that publishes it */
@@ -71,13 +73,18 @@ struct job {
     } ending;
 };
 
+static inline bool job_is_ending(const struct job *job)
+{
+    return job->ending.status != JOB_RUNNING;
+}
+
 /* job.c */
 void job_advance(struct job *job);
 /* Takes `data`. The state changes at once; the job waits for the commit before it acts. */
-void job_record(struct job *job, const char *type, cJSON *data);
-void job_record_text(struct job *job, const char *type, const char *text);
+void job_record(struct job *job, enum event_type type, cJSON *data);
+void job_record_text(struct job *job, enum event_type type, const char *text);
 /* Takes `data`. */
-void job_announce(struct job *job, const char *type, cJSON *data);
+void job_announce(struct job *job, enum event_type type, cJSON *data);
 void job_await(struct job *job, uint64_t request);
 /* False for a reply that the job no longer waits for. */
 bool job_received(struct job *job, const struct message *reply);
@@ -85,13 +92,13 @@ actor_id job_child(const struct map *children, const char *name);
 void job_keep_child(struct map *children, const char *name, actor_id id);
 
 /* Whether it waits for nothing, or only for the model. */
-bool job_is_at_leisure(const struct job *job);
+bool job_is_idle(const struct job *job);
 
 /* opening.c */
 extern const struct topic job_opening;
 void job_on_run(void *self, struct message *request);
 void job_on_opened(void *self, struct message *reply);
-void job_on_mail(void *self, struct message *note);
+void job_on_inbox(void *self, struct message *note);
 /* Leaves the preset NULL if it fails. */
 void job_take_up_preset(struct job *job, struct error *err);
 
@@ -145,7 +152,7 @@ void job_check_prices(struct job *job);
 /* Ends the job if it has spent all that it may. */
 bool job_is_out_of_money(struct job *job);
 /* Does nothing for a letter of another type. */
-void job_take_usd_letter(struct job *job, const cJSON *letter);
+void job_take_usd_message(struct job *job, const cJSON *inbox_message);
 
 /* redacted_writes.c */
 extern const struct topic job_restoring;
@@ -156,7 +163,7 @@ void job_on_restored(void *self, struct message *reply);
 /* asking.c */
 void job_ask_model(struct job *job);
 void job_on_budget(void *self, struct message *reply);
-void job_on_model_news(void *self, struct message *note);
+void job_on_model_event(void *self, struct message *note);
 void job_on_model_reply(void *self, struct message *reply);
 
 /* refusals.c */
@@ -169,7 +176,7 @@ bool job_handle_truncation(struct job *job, const struct request *request, const
 /* rereading.c */
 extern const struct topic job_rereading;
 /* Frees what the request's body has taken in of the conversation and the prompt. */
-void job_shed_turns(struct job *job);
+void job_drop_sent_turns(struct job *job);
 void job_reread_turns(struct job *job);
 void job_on_reread(void *self, struct message *reply);
 
@@ -192,7 +199,7 @@ void job_take_handed(struct job *job);
 void job_hand_back(struct job *job);
 /* Gives the finished job to the agent that "then" names. */
 void job_hand_over(struct job *job);
-void handing_down_free(struct handing_down *down);
+void subagent_handoff_free(struct subagent_handoff *down);
 
 /* clearance.c */
 /* Takes the next step towards running the first open call. */
@@ -229,13 +236,13 @@ void job_record_error(struct job *job, const cJSON *call, const struct error *er
                       const struct tool_call *done);
 /* The one gate: valid UTF-8, never empty, and capped. Takes `result`. */
 void job_record_result(struct job *job, const cJSON *call, cJSON *result, const struct buf *text,
-                       size_t most);
+                       size_t max);
 /* `more` goes after all else in the text, and is never cut. */
 void job_record_success(struct job *job, struct tool_call *done, const char *more);
 void job_announce_call(struct job *job, const cJSON *call);
 void job_start_calls(struct job *job);
 /* The job's way to memory, for the call with this id. The caller frees it. */
-struct memory_pass *job_memory_pass(const struct job *job, uint32_t call);
+struct memory_context *job_memory_context(const struct job *job, uint32_t call);
 /* Gives each open call its result, as the job is ending. */
 void job_close_calls(struct job *job);
 void job_on_tool_reply(void *self, struct message *reply);
@@ -261,7 +268,7 @@ const char *job_vm_entry(const struct job *job, actor_id vm);
 void job_adopt_vms(struct job *job);
 void job_warm_vms(struct job *job);
 struct vm_call *job_new_vm_call(struct job *job, enum call_kind kind);
-void job_scan(struct job *job, const char *entry, enum vm_errand errand);
+void job_scan(struct job *job, const char *entry, enum vm_call_purpose errand);
 /* The scan before the VM's end. It leaves the VM in `unsearched`. */
 void job_scan_last(struct job *job, const char *entry);
 void job_end_vm(struct job *job, const char *entry);
@@ -270,17 +277,17 @@ bool job_collect(struct job *job);
 /* Has a new VM decide what a changed .gitignore takes out of an earlier round's files. */
 bool job_apply_ignore_rules(struct job *job);
 bool job_end_vms(struct job *job);
-bool job_doze_vms(struct job *job);
+bool job_suspend_vms(struct job *job);
 void job_start_check(struct job *job);
 void job_on_vm_reply(void *self, struct message *reply);
 void job_on_vm_ended(void *self, struct message *reply);
 
 /* chores.c */
 /* Takes the socket. */
-void job_receive_visitor(struct job *job, int socket, const char *entry);
-void job_on_visit(void *self, struct message *request);
-void job_read_visit_letter(struct job *job, const cJSON *letter);
-void job_on_vm_news(void *self, struct message *note);
+void job_attach_terminal(struct job *job, int socket, const char *entry);
+void job_on_attach(void *self, struct message *request);
+void job_read_attach_message(struct job *job, const cJSON *inbox_message);
+void job_on_vm_event(void *self, struct message *note);
 /* Before a call that writes, takes in what people have changed. True if that has begun. */
 bool job_scan_visited(struct job *job, const cJSON *call);
 /* Starts one, if there is one and the time is right. */
@@ -303,12 +310,12 @@ bool job_search_for_secrets(struct job *job);
 void job_on_searched(void *self, struct message *reply);
 /* Takes over what a subagent's search found. */
 void job_flag_secrets(struct job *job, const struct tree *files);
-void job_blank_event(cJSON *data);
+void job_redact_event(cJSON *data);
 
 /* ending.c */
 extern const struct topic job_exporting, job_withdrawing;
 /* The first ending holds. */
-void job_end(struct job *job, const char *status, const char *reason);
+void job_end(struct job *job, enum job_status status, const char *reason);
 /* Parks for ERR_UNAVAILABLE, and fails otherwise. */
 void job_end_by_error(struct job *job, const struct error *err);
 void job_wind_down(struct job *job);

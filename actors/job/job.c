@@ -6,24 +6,24 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "actors/broker/secrets.h"
-#include "actors/job/budget.h"
-#include "actors/job/result.h"
+#include "actors/log_writer/log_writer.h"
 #include "actors/mcp/mcp.h"
 #include "actors/model/model.h"
-#include "actors/policy/policy.h"
-#include "actors/publish/notify.h"
-#include "actors/store/clerk.h"
+#include "actors/publish/webhook_outbox.h"
+#include "actors/scheduler/budget.h"
+#include "actors/tools/policy/policy.h"
 #include "actors/tools/tool.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "config/secret_cache.h"
+#include "store/job/summary.h"
 
 #define CHECK_RETURNS 3
 
 static void release_order(void *body)
 {
-    struct job_order *order = body;
+    struct job_request *order = body;
     char *texts[] = {order->key,       order->clone_url, order->out,        order->skip,
                      order->unwritten, order->outage,    order->visited_vm, order->refusal};
     if (order->visitor)
@@ -31,7 +31,7 @@ static void release_order(void *body)
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     list_release(&order->retry);
-    handing_down_free(order->down);
+    subagent_handoff_free(order->down);
     cJSON_Delete(order->spec);
     cJSON_Delete(order->result);
     cJSON_Delete(order->stats);
@@ -39,46 +39,46 @@ static void release_order(void *body)
 
 static void release_news(void *body)
 {
-    cJSON_Delete(((struct job_news *)body)->data);
+    cJSON_Delete(((struct job_event *)body)->data);
 }
 
-void job_release_visitor(void *body)
+void terminal_request_release(void *body)
 {
-    struct job_visitor *visitor = body;
+    struct terminal_request *visitor = body;
     if (visitor->key)
         close_fd(&visitor->socket);
     free(visitor->key);
     free(visitor->vm);
 }
 
-const struct topic job_visit = {"job's visitor", job_release_visitor};
+const struct topic job_attach = {"job's visitor", terminal_request_release};
 const struct topic job_run = {"job", release_order}, job_stop = {"stop", NULL},
-                   job_news = {"news", release_news};
+                   job_event = {"news", release_news};
 
-void job_announce(struct job *job, const char *type, cJSON *data)
+void job_announce(struct job *job, enum event_type type, cJSON *data)
 {
-    struct job_news *news = NEW(struct job_news);
-    job_blank_event(data);
-    *news = (struct job_news){job->order->tag, type, data};
-    actor_tell(&job->actor, job->order->observer, &job_news, news);
+    struct job_event *news = NEW(struct job_event);
+    job_redact_event(data);
+    *news = (struct job_event){job->order->tag, type, data};
+    actor_tell(&job->actor, job->order->observer, &job_event, news);
 }
 
 /* Gives the event as the log is to have it, and blanks `data` too. Only a reply is acted on as the
  * model gave it, since a file that it writes must not be altered. */
-static char *blanked_text(const char *type, cJSON *data)
+static char *blanked_text(enum event_type type, cJSON *data)
 {
     char *text = json_text(data);
     if (!secrets_found(text, strlen(text)))
         return text;
-    cJSON *copy = same(type, "reply") ? cJSON_Duplicate(data, true) : NULL;
-    job_blank_event(copy ? copy : data);
+    cJSON *copy = type == EVENT_REPLY ? cJSON_Duplicate(data, true) : NULL;
+    job_redact_event(copy ? copy : data);
     free(text);
     text = json_text(copy ? copy : data);
     cJSON_Delete(copy);
     return text;
 }
 
-void job_record(struct job *job, const char *type, cJSON *data)
+void job_record(struct job *job, enum event_type type, cJSON *data)
 {
     if (job->order->did_work)
         json_set_number(data, "seconds", round((clock_steady() - job->began) * 1000) / 1000);
@@ -87,7 +87,7 @@ void job_record(struct job *job, const char *type, cJSON *data)
     if (!job->log_trouble)
         *PUSH(job->pending.events, job->pending.count) =
             (struct event){.time = clock_wall(),
-                           .type = xstrdup(type),
+                           .type = type,
                            .data = blanked_text(type, data),
                            .spent = {usage.usd, usage.input, usage.output}};
     if (job->order->observer && !job->order->in_server)
@@ -95,7 +95,7 @@ void job_record(struct job *job, const char *type, cJSON *data)
     state_apply(&job->state, type, data);
 }
 
-void job_record_text(struct job *job, const char *type, const char *text)
+void job_record_text(struct job *job, enum event_type type, const char *text)
 {
     cJSON *data = cJSON_CreateObject();
     json_set_string(data, "text", text);
@@ -110,14 +110,14 @@ static void commit(struct job *job)
     job->pending = (struct append){0};
     append->key = xstrdup(job->order->key);
     append->after = job->position;
-    append->status = xstrdup(json_string(summary, "status", ""));
+    append->status = job->state.status;
     append->summary = json_text(summary);
     append->approvers = xstrdup(json_string(json_get(summary, "approval"), "approvers", NULL));
     append->inbox_done = MAX(append->inbox_done, job->state.inbox_done);
     job->position.seq += (int64_t)append->count;
     job->committing = true;
     cJSON_Delete(summary);
-    actor_ask(&job->actor, job->services->clerk, &clerk_append, append);
+    actor_ask(&job->actor, job->services->log_writer, &log_writer_append, append);
 }
 
 /* After a failed commit the state is ahead of the log. Nothing more is logged or done: the next
@@ -127,12 +127,12 @@ static void on_committed(void *self, struct message *reply)
     struct job *job = self;
     job->committing = false;
     if (job->order->in_server)
-        job_announce(job, "commit", NULL);
+        job_announce(job, EVENT_COMMIT, NULL);
     if (reply->err) {
         job->log_trouble = error_text(reply->err);
         append_release(&job->pending);
-        string_set(&job->ending.status, NULL);
-        job_end(job, "parked", job->log_trouble);
+        job->ending.status = JOB_RUNNING;
+        job_end(job, JOB_PARKED, job->log_trouble);
     }
     job_advance(job);
 }
@@ -153,7 +153,7 @@ bool job_received(struct job *job, const struct message *reply)
     return false;
 }
 
-bool job_is_at_leisure(const struct job *job)
+bool job_is_idle(const struct job *job)
 {
     return !job->awaited_count || (job->awaited_count == 1 && job->awaited[0] == job->asking);
 }
@@ -176,7 +176,7 @@ static void pass_on_steer(struct job *job)
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "from", "person");
     json_set_string(message, "text", job->state.steers.items[0]);
-    job_record(job, "message", message);
+    job_record(job, EVENT_MESSAGE, message);
 }
 
 static void pass_on_notes(struct job *job)
@@ -188,7 +188,7 @@ static void pass_on_notes(struct job *job)
     text_escape(&text, notes.data, notes.size);
     json_set_string(message, "text", text.data);
     json_set_bool(message, "notes", true);
-    job_record(job, "message", message);
+    job_record(job, EVENT_MESSAGE, message);
     buf_release(&notes);
     buf_release(&text);
 }
@@ -200,13 +200,13 @@ static void conclude(struct job *job)
         job_take_out_unfinished_files(job))
         return;
     if (!state->view.changes && saved_work_is_missed(&state->saved_work))
-        job_end(job, "failed",
+        job_end(job, JOB_FAILED,
                 "the overlay is empty, and work was left outside it. The warnings say where; "
                 "`reins send` can ask for it again");
     else if (*json_string(job->preset, "check", "") && !state->check_passed)
         job_start_check(job);
     else if (!json_get(job->preset, "then"))
-        job_end(job, "done", NULL);
+        job_end(job, JOB_DONE, NULL);
     else if (!job_end_vms(job))
         job_hand_over(job);
 }
@@ -215,7 +215,7 @@ static void end_declined(struct job *job)
 {
     const char *why = job->state.decline_reason ? job->state.decline_reason : job->state.answer;
     char *reason = xformat("the model declined the task%s%.500s", why ? ": " : "", why ? why : "");
-    job_end(job, "failed", reason);
+    job_end(job, JOB_FAILED, reason);
     free(reason);
 }
 
@@ -236,7 +236,7 @@ static void take_step(struct job *job)
     else if (state->finished)
         conclude(job);
     else if (state->checks_failed > CHECK_RETURNS)
-        job_end(job, "check_failed", "the check still fails; `reins logs` has its output");
+        job_end(job, JOB_CHECK_FAILED, "the check still fails; `reins logs` has its output");
     else if (state->notes.count && !state->needs_nudge)
         pass_on_notes(job);
     else if (!job_meets_limit(job) && !job_tell_date(job))
@@ -250,7 +250,7 @@ void job_advance(struct job *job)
             commit(job);
         } else if (job_do_chore(job)) {
             continue;
-        } else if (job->ending.status) {
+        } else if (job_is_ending(job)) {
             if (job->awaited_count || job->taking_base || job->has_visitor ||
                 job->subagents_running)
                 return;
@@ -288,7 +288,6 @@ static void release(void *self)
     free(job->protect);
     free(job->log_trouble);
     free(job->awaited);
-    free(job->ending.status);
     free(job->ending.reason);
     free(job->ending.bad_input);
 }
@@ -296,8 +295,8 @@ static void release(void *self)
 actor_id job_spawn(struct actor *parent, const struct services *services)
 {
     static const struct route routes[] = {
-        {MESSAGE_NOTE, &model_news, job_on_model_news},
-        {MESSAGE_REPLY, &clerk_append, on_committed},
+        {MESSAGE_NOTE, &model_event, job_on_model_event},
+        {MESSAGE_REPLY, &log_writer_append, on_committed},
         {MESSAGE_REPLY, &model_ask, job_on_model_reply},
         {MESSAGE_REPLY, &tool_run, job_on_tool_reply},
         {MESSAGE_REPLY, &job_run, job_on_subagent},
@@ -318,16 +317,16 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_REPLY, &job_finding_instructions, job_on_instructions_found},
         {MESSAGE_REPLY, &vm_run, job_on_vm_reply},
         {MESSAGE_REPLY, &vm_end, job_on_vm_ended},
-        {MESSAGE_REPLY, &vm_doze, job_on_vm_ended},
+        {MESSAGE_REPLY, &vm_suspend, job_on_vm_ended},
         {MESSAGE_NOTE, &vm_exited, job_on_process_exit},
-        {MESSAGE_NOTE, &vm_news, job_on_vm_news},
+        {MESSAGE_NOTE, &vm_event, job_on_vm_event},
         {MESSAGE_REPLY, &job_publishing, job_on_published},
         {MESSAGE_REPLY, &notify_topic, job_on_notified},
         {MESSAGE_REPLY, &job_exporting, job_on_exported},
         {MESSAGE_REPLY, &job_withdrawing, job_on_withdrawn},
-        {MESSAGE_NOTE, &clerk_mail, job_on_mail},
+        {MESSAGE_NOTE, &log_writer_inbox, job_on_inbox},
         {MESSAGE_NOTE, &job_stop, job_on_stop},
-        {MESSAGE_REQUEST, &job_visit, job_on_visit},
+        {MESSAGE_REQUEST, &job_attach, job_on_attach},
         {MESSAGE_TIMER, &job_deadline, job_on_deadline},
         {0}};
     static const struct actor_kind kind = {"job", sizeof(struct job), routes, release};

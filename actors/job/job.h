@@ -1,25 +1,25 @@
 /* A job's actor. It is asked once to run, answers when the job has ended or parked and its files
  * are written, and then stops. */
 #pragma once
-#include "actors/model/usage.h"
 #include "actors/runtime/actor.h"
-#include "actors/store/store.h"
 #include "base/map.h"
 #include "config/config.h"
 #include "overlay/view.h"
+#include "store/job/usage.h"
+#include "store/store.h"
 
 /* What all jobs of a process use. It does not change while they run. */
 struct services {
     const struct config *config;
     struct store *store;
-    actor_id clerk;
+    actor_id log_writer;
     struct map models; /* an entry's name to its actor's id */
-    actor_id warmer;
-    char *warmer_key;
+    actor_id warm_pool;
+    char *warm_pool_key;
 };
 
 /* What passes between a job and one of its subagents. */
-struct handing_down {
+struct subagent_handoff {
     uint32_t number; /* a higher one than the subagent has seen brings it new work */
     cJSON *base;
     struct view view; /* in: the parent's; out: the subagent's */
@@ -40,8 +40,8 @@ struct handing_down {
     cJSON *question;
 };
 
-struct job_order {
-    struct handing_down *down; /* for a subagent */
+struct job_request {
+    struct subagent_handoff *down; /* for a subagent */
     char *key;
     /* {"task", "project" | "repo", "ref", "agent", "model", "personal", "config", "out", and what
      * preset_make reads}. NULL for a job that must exist. */
@@ -81,37 +81,37 @@ extern const struct topic job_stop;
 
 /* Notes to the observer: each event as it is logged, and "text", "trouble" and "call". The first
  * two say which event they come "after", and at which "offset" in the reply's text. */
-struct job_news {
+struct job_event {
     size_t tag;
-    const char *type;
+    enum event_type type;
     cJSON *data;
 };
-extern const struct topic job_news;
+extern const struct topic job_event;
 
-struct job_visitor {
+struct terminal_request {
     char *key, *vm; /* with no key it is empty, and has no socket */
     int socket;
     int tries;
 };
 
 /* A request: a visitor for a job that this process runs. With an error, the socket comes back. */
-extern const struct topic job_visit;
-void job_release_visitor(void *visitor);
+extern const struct topic job_attach;
+void terminal_request_release(void *visitor);
 
 /* A job that has ended starts again by a letter of this type. Its text is the new spec. */
-#define RETRY_LETTER "retry"
+#define INBOX_RETRY "retry"
 
 /* A letter of this type, put just before a "send", makes an ended job continue on a folder as it is
  * now. Its text is JSON. The new base is "project" (a folder, with its "include") or "tree" (an
  * upload, with the other fields that an upload puts in a spec). "applied" lists, as tree_to_json
  * does, the job's version of each file when it was last applied to that folder. */
-#define REBASE_LETTER "rebase"
+#define INBOX_REBASE "rebase"
 /* Its text is the job's new limit in dollars. */
-#define USD_LETTER "usd"
+#define INBOX_USD "usd"
 
 /* A running job gets a visitor from another process by a letter of this type. Its text is
  * {"socket", "vm"}, where the first is a name in this folder of the state. */
-#define VISIT_LETTER "ssh"
+#define INBOX_ATTACH "ssh"
 #define VISIT_FOLDER "visits"
 
 actor_id job_spawn(struct actor *parent, const struct services *services);

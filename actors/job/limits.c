@@ -1,11 +1,11 @@
 #include "actors/job/internal.h"
-#include "actors/job/spec.h"
 #include "base/clock.h"
+#include "store/job/spec.h"
 
 #define DEFAULT_TURNS 1000
 #define DEFAULT_SECONDS 43200
 #define DEFAULT_REPEATS 8
-#define CUTS_MOST 4
+#define MAX_CUTS 4
 #define MAX_NON_ANSWERS 4
 
 const struct topic job_deadline = {"deadline", NULL};
@@ -17,7 +17,7 @@ static double limit_of(const struct job *job, const char *name, double fallback)
 
 static bool end_at_limit(struct job *job, char *reason)
 {
-    job_end(job, "limit", reason);
+    job_end(job, JOB_LIMIT, reason);
     free(reason);
     return true;
 }
@@ -49,13 +49,13 @@ void job_on_deadline(void *self, struct message *tick)
 static bool meets_repeats(struct job *job)
 {
     const struct job_state *state = &job->state;
-    double most = limit_of(job, "repeats", DEFAULT_REPEATS), times = state->repeats + 1;
-    if (!most || !state->repeats)
+    double max = limit_of(job, "repeats", DEFAULT_REPEATS), times = state->repeats + 1;
+    if (!max || !state->repeats)
         return false;
-    if (times >= most && state->warned_of_repeats)
+    if (times >= max && state->warned_of_repeats)
         return end_at_limit(
             job, xstrdup("the model went round in circles: it kept repeating the same calls"));
-    if (times < most / 2 || state->warned_of_repeats)
+    if (times < max / 2 || state->warned_of_repeats)
         return false;
     cJSON *warning = cJSON_CreateObject();
     json_set_string(
@@ -64,7 +64,7 @@ static bool meets_repeats(struct job *job)
         "or "
         "finish and say what is in the way. If you go on repeating, the job is stopped.");
     json_set_bool(warning, "about_repeats", true);
-    job_record(job, "message", warning);
+    job_record(job, EVENT_MESSAGE, warning);
     return true;
 }
 
@@ -76,14 +76,14 @@ static void ask_again(struct job *job)
         text = xformat("Your last reply did not count: %s. Go on with a tool call or, if you have "
                        "finished, give your final answer.",
                        state->non_answer);
-        job_record_text(job, "message", text);
+        job_record_text(job, EVENT_MESSAGE, text);
     } else {
         text = xformat(
             "the model gave no answer %d times in a row. Its last reply did not count: %s. Check "
             "that the model and its server support tool calls (`reins check`); `reins "
             "send` asks again.",
             MAX_NON_ANSWERS, state->non_answer);
-        job_end(job, "failed", text);
+        job_end(job, JOB_FAILED, text);
     }
     free(text);
 }
@@ -98,17 +98,17 @@ bool job_meets_limit(struct job *job)
         return end_out_of_time(job);
     if (job_is_out_of_money(job))
         return true;
-    if (state->cut_in_row >= CUTS_MOST)
+    if (state->cut_in_row >= MAX_CUTS)
         return end_at_limit(job, xformat("the model's output was cut off or broken %d times in a "
                                          "row. Raise its \"max_output\".",
-                                         CUTS_MOST));
+                                         MAX_CUTS));
     if (!state->needs_nudge)
         return meets_repeats(job);
     if (state->non_answer)
         ask_again(job);
     else
         job_record_text(
-            job, "message",
+            job, EVENT_MESSAGE,
             "Your reply was cut off at the limit on output. Go on, and send less at a time.");
     return true;
 }

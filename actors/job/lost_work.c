@@ -31,7 +31,7 @@ static void list_ignored_files(const struct job_state *state, struct list *paths
 
 bool job_search_vm_for_work(struct job *job, const char *entry)
 {
-    const struct vm_trace *trace = map_get(&job->state.vms, entry);
+    const struct vm_sync_state *trace = map_get(&job->state.vms, entry);
     const char *prefix = json_string(job->state.base, "prefix", "");
     struct list ignored = {0};
     struct buf script = {0};
@@ -80,7 +80,7 @@ static void take_out_stored_form(struct job *job, const char *path)
     cJSON *event = saved_event_new(path);
     saved_event_add(event, SAVED_STORED_FORM, path, NULL);
     json_set(event, "changes", tree_to_json(changes));
-    job_record(job, "saved", event);
+    job_record(job, EVENT_SAVED, event);
     tree_drop(changes);
 }
 
@@ -107,7 +107,7 @@ void job_record_found_work(struct job *job, const char *entry, const struct vm_c
     for (size_t i = 0; i < lines.count; i++)
         add_finding(job, event, lines.items[i], call->changes);
     if (json_get(event, "items")->child || job->state.saved_work.count)
-        job_record(job, "saved", event);
+        job_record(job, EVENT_SAVED, event);
     else
         cJSON_Delete(event);
     list_release(&lines);
@@ -115,15 +115,15 @@ void job_record_found_work(struct job *job, const char *entry, const struct vm_c
 
 void job_record_failed_scan(struct job *job, const char *entry, const char *cause)
 {
-    const struct vm_trace *trace = map_get(&job->state.vms, entry);
+    const struct vm_sync_state *trace = map_get(&job->state.vms, entry);
     char *warning = xformat(SCAN_FAILED " (%s), so the overlay lacks whatever "
                                         "was written after the last command, or left in git there",
                             cause);
-    job_record_text(job, "warning", warning);
+    job_record_text(job, EVENT_WARNING, warning);
     if (trace && (trace->git_used || trace->is_busy)) {
         cJSON *event = saved_event_new(NULL);
         saved_event_add(event, SAVED_UNKNOWN, cause, NULL);
-        job_record(job, "saved", event);
+        job_record(job, EVENT_SAVED, event);
     }
     free(warning);
 }
@@ -133,7 +133,7 @@ static struct tree *unfinished_changes(const struct job_state *state)
 {
     struct tree_builder found = {0};
     MAP_EACH(item, &state->vms) {
-        const struct list *writing = &((const struct vm_trace *)item->value)->writing;
+        const struct list *writing = &((const struct vm_sync_state *)item->value)->writing;
         for (size_t i = 0; i < writing->count; i++) {
             const struct entry *change = tree_find(state->view.changes, writing->items[i]);
             if (entry_exists(change))
@@ -199,7 +199,7 @@ bool job_tell_of_lost_work(struct job *job)
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "text", text.data);
     json_set_bool(message, "about_lost_work", true);
-    job_record(job, "message", message);
+    job_record(job, EVENT_MESSAGE, message);
     MAP_EACH(item, &job->vms)
         map_add(&job->uncollected, item->key);
     buf_release(&findings);
@@ -271,7 +271,7 @@ void job_on_unfinished_saved(void *self, struct message *reply)
     struct tree_builder reverted = {0};
     if (!job_received(job, reply))
         return;
-    if (reply->err && !job->ending.status) {
+    if (reply->err && !job_is_ending(job)) {
         job_end_by_error(job, reply->err);
         job_advance(job);
         return;
@@ -284,11 +284,11 @@ void job_on_unfinished_saved(void *self, struct message *reply)
     json_set(work->event, "changes", tree_to_json(changes));
     if (reply->err) {
         json_set(work->event, "items", NULL);
-        job_record_text(job, "warning",
+        job_record_text(job, EVENT_WARNING,
                         "files that were still being written are not in the "
                         "overlay, and could not be saved");
     }
-    job_record(job, "saved", work->event);
+    job_record(job, EVENT_SAVED, work->event);
     work->event = NULL;
     tree_drop(changes);
     job_advance(job);

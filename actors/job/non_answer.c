@@ -98,7 +98,7 @@ static const char *after_reasoning(const char *text)
 
 static char *cause_of(const char *text, const char *stop, const cJSON *tools)
 {
-    if (same(stop, "tool_calls") || same(stop, "tool_use") || same(stop, "function_call"))
+    if (streq(stop, "tool_calls") || streq(stop, "tool_use") || streq(stop, "function_call"))
         return xstrdup("it announced a tool call and had none");
     if (!is_normal_stop(stop))
         return xformat("the provider ended it early (\"%.60s\")", stop);
@@ -120,7 +120,7 @@ char *non_answer_cause(const cJSON *reply, const cJSON *tools)
         if (!part_is(part, "text"))
             continue;
         buf_puts(&text, json_string(part, "text", ""));
-        only_commentary = same(json_string(json_get(part, "extra"), "phase", ""), "commentary");
+        only_commentary = streq(json_string(json_get(part, "extra"), "phase", ""), "commentary");
     }
     char *cause = NULL;
     if (!is_settled)

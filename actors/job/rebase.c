@@ -1,8 +1,8 @@
 /* A follow-up that continues on a folder as it is now. The folder becomes the job's new base, and
  * what the job changed but nobody has applied there yet is merged onto it. */
-#include "actors/job/base.h"
 #include "actors/job/internal.h"
-#include "actors/job/prompt.h"
+#include "actors/job/project/snapshot_project.h"
+#include "actors/job/prompt/prompt.h"
 #include "base/text.h"
 #include "overlay/merge.h"
 #include "overlay/patch.h"
@@ -201,14 +201,14 @@ static void record_rebase(struct job *job, struct rebase *rebase)
     cJSON_DeleteItemFromObjectCaseSensitive(place, "applied");
     json_set(base, "before_job", files_before_job(&job->state));
     tree_set(&job->state.view.base, tree_retain(rebase->base->snapshot.tree));
-    job_record(job, "base", base);
+    job_record(job, EVENT_BASE, base);
     json_set(changes, "changes", tree_to_json(rebase->changes));
     json_set(changes, "unseen", tree_to_json(rebase->unseen));
-    job_record(job, "changes", changes);
+    job_record(job, EVENT_CHANGES, changes);
     if (rebase->saved)
-        job_record(job, "saved", rebase->saved);
+        job_record(job, EVENT_SAVED, rebase->saved);
     rebase->saved = NULL;
-    job_record_text(job, "message", rebase->note.data);
+    job_record_text(job, EVENT_MESSAGE, rebase->note.data);
 }
 
 void job_on_rebased(void *self, struct message *reply)
@@ -218,7 +218,7 @@ void job_on_rebased(void *self, struct message *reply)
         return;
     if (reply->err)
         job_end_by_error(job, reply->err);
-    else if (!job->ending.status)
+    else if (!job_is_ending(job))
         record_rebase(job, reply->body);
     job_advance(job);
 }

@@ -1,7 +1,7 @@
 /* A model sees stars in place of a secret. If it writes them back to the file that had the secret,
  * the value is put back. If that cannot be done exactly, the change is undone. */
-#include "actors/broker/secrets.h"
 #include "actors/job/internal.h"
+#include "config/secret_cache.h"
 
 /* Models miscount stars, so a shorter run counts too where it stands in a secret's place. */
 #define MIN_STARS 3
@@ -200,7 +200,7 @@ static int restore(void *body, const atomic_bool *cancelled, struct error *err)
             continue;
         buf_resize(&original.shown, 0);
         buf_add(&original.shown, original.real.data, original.real.size);
-        secrets_blank(original.shown.data, original.shown.size);
+        secrets_redact(original.shown.data, original.shown.size);
         result = restore_file(restoring, change, &original, &changes, err);
     }
     restoring->changes = tree_build(&changes);
@@ -245,13 +245,13 @@ static void record_restored(struct job *job, const struct restoring *restoring)
              "Your last change was undone to: ");
     json_set(event, "changes", tree_to_json(restoring->changes));
     json_set_string(event, "note", note.data);
-    job_record(job, "changes", event);
+    job_record(job, EVENT_CHANGES, event);
     tree_set(&job->without_stars, tree_retain(job->state.view.changes));
     if (restoring->undone.count) {
         buf_puts(&warning,
                  "a change was undone, since it would have replaced a secret with stars: ");
         list_join(&warning, &restoring->undone, 20);
-        job_record_text(job, "warning", warning.data);
+        job_record_text(job, EVENT_WARNING, warning.data);
     }
     buf_release(&note);
     buf_release(&warning);

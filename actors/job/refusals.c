@@ -11,7 +11,7 @@
 void job_note_refusal(struct job *job, const struct error *err, size_t weight)
 {
     if (err->kind == ERR_BLOCKED) {
-        job_record(job, "recovery", recovery_give_up(true));
+        job_record(job, EVENT_RECOVERY, recovery_give_up(true));
         job->order->was_blocked = true;
         job_end_by_error(job, err);
         return;
@@ -39,19 +39,19 @@ static void give_up(struct job *job)
                            "back. Check the model's settings and your last message, then use "
                            "`reins send`.");
     }
-    job_record(job, "recovery", recovery_give_up(false));
+    job_record(job, EVENT_RECOVERY, recovery_give_up(false));
     if (err.kind != ERR_TOO_LONG) {
         job_end_by_error(job, &err);
         return;
     }
     char *reason = error_text(&err);
-    job_end(job, "limit", reason);
+    job_end(job, JOB_LIMIT, reason);
     free(reason);
 }
 
 void job_recover(struct job *job)
 {
-    const char *type;
+    enum event_type type;
     cJSON *step = recovery_next_step(&job->state, &job->request_body, job->refusal, &type);
     if (step)
         job_record(job, type, step);
@@ -97,7 +97,7 @@ static void warn_of_truncation(struct job *job, size_t window)
                   "kept smaller. Give the server a larger context window (for Ollama, "
                   "OLLAMA_CONTEXT_LENGTH), and set the model's \"context\" to it",
         window, job->state.model);
-    job_record_text(job, "warning", text);
+    job_record_text(job, EVENT_WARNING, text);
     free(text);
 }
 
@@ -115,6 +115,6 @@ bool job_handle_truncation(struct job *job, const struct request *request, const
     json_set_number(overflow, "ceiling", (double)(3 * window));
     if (asks_again)
         json_set(overflow, "usage", cJSON_Duplicate(usage, true));
-    job_record(job, "overflow", overflow);
+    job_record(job, EVENT_OVERFLOW, overflow);
     return asks_again;
 }

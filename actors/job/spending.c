@@ -26,7 +26,7 @@ static double usd_limit(const struct job *job)
 
 static double share_left(const struct job *job)
 {
-    const struct handing_down *down = job->order->down;
+    const struct subagent_handoff *down = job->order->down;
     return down ? down->usd - usage_counted_usd(&job->state.usage_since_handed) : INFINITY;
 }
 
@@ -37,7 +37,7 @@ double job_usd_left(const struct job *job)
 
 bool job_needs_prices(const struct job *job)
 {
-    const struct handing_down *down = job->order->down;
+    const struct subagent_handoff *down = job->order->down;
     return cJSON_IsNumber(configured_usd(job)) || job->order->budget ||
            (down && down->needs_prices);
 }
@@ -78,16 +78,16 @@ bool job_is_out_of_money(struct job *job)
                    MAX(job->order->down->usd, 0));
     else
         describe_limit(job, &reason);
-    job_end(job, "limit", reason.data);
+    job_end(job, JOB_LIMIT, reason.data);
     buf_release(&reason);
     return true;
 }
 
-void job_take_usd_letter(struct job *job, const cJSON *letter)
+void job_take_usd_message(struct job *job, const cJSON *inbox_message)
 {
-    if (!same(json_string(letter, "type", ""), USD_LETTER))
+    if (!streq(json_string(inbox_message, "type", ""), INBOX_USD))
         return;
     cJSON *limit = cJSON_CreateObject();
-    json_set_number(limit, "usd", strtod(json_string(letter, "text", ""), NULL));
-    job_record(job, "limit", limit);
+    json_set_number(limit, "usd", strtod(json_string(inbox_message, "text", ""), NULL));
+    job_record(job, EVENT_LIMIT, limit);
 }

@@ -1,10 +1,10 @@
 #include "actors/job/subagents.h"
 
-#include "actors/job/result.h"
+#include "store/job/summary.h"
 
 struct subagent *subagent_find(const struct job *job, uint32_t number)
 {
-    return map_get(&job->subagents, actor_key(number).text);
+    return map_get(&job->subagents, number_key(number).text);
 }
 
 static void free_subagent(void *value)
@@ -22,7 +22,7 @@ static void free_subagent(void *value)
 
 void subagent_forget(struct job *job, uint32_t number)
 {
-    free_subagent(map_remove(&job->subagents, actor_key(number).text));
+    free_subagent(map_remove(&job->subagents, number_key(number).text));
 }
 
 void job_forget_subagents(struct job *job)
@@ -30,14 +30,14 @@ void job_forget_subagents(struct job *job)
     map_release(&job->subagents, free_subagent);
 }
 
-static cJSON *spec_for(const struct job *job, const struct subagent_order *order)
+static cJSON *spec_for(const struct job *job, const struct subagent_request *order)
 {
     static const char *const own[] = {"out",   "fingerprint", "tries",
                                       "after", "first_agent", "seconds"};
     cJSON *spec = cJSON_Duplicate(job->state.spec, true);
     const char *agent = json_string(spec, "agent", "default");
     const cJSON *entry = config_entry(job->services->config, "agents", order->agent);
-    bool is_other = order->agent && !same(order->agent, agent);
+    bool is_other = order->agent && !streq(order->agent, agent);
     /* The job's check is for the whole of its work. */
     if (!order->is_try)
         cJSON_DeleteItemFromObjectCaseSensitive(spec, "extra_check");
@@ -60,7 +60,7 @@ static cJSON *spec_for(const struct job *job, const struct subagent_order *order
     return spec;
 }
 
-static char *key_for(const struct job *job, const struct subagent_order *order)
+static char *key_for(const struct job *job, const struct subagent_request *order)
 {
     int64_t attempt = json_count(job->state.spec, "attempt", 1);
     const char *kind = order->is_try ? "try" : "";
@@ -76,31 +76,32 @@ static const char *briefing_of(const struct job_state *state)
                                          : NULL;
 }
 
-void subagent_start(struct job *job, const struct subagent_order *order)
+void subagent_start(struct job *job, const struct subagent_request *order)
 {
     struct subagent *subagent = NEW(struct subagent);
-    struct job_order *own = NEW(struct job_order);
-    struct handing_down *down = NEW(struct handing_down);
+    struct job_request *own = NEW(struct job_request);
+    struct subagent_handoff *down = NEW(struct subagent_handoff);
     bool is_follow_up = order->number != order->known_as;
     *subagent = (struct subagent){.number = order->number,
                                   .key = key_for(job, order),
                                   .actor = job_spawn(&job->actor, job->services)};
-    *down =
-        (struct handing_down){.number = order->number,
-                              .base = cJSON_Duplicate(job->state.base, true),
-                              .view = view_copy(&job->state.view),
-                              .follow_up = is_follow_up ? xstrdup(order->task) : NULL,
-                              .briefing = order->is_try ? xstrdup(briefing_of(&job->state)) : NULL,
-                              .answer = cJSON_Duplicate(job->state.answer_to_relay, true),
-                              .usd = job_usd_left(job) / (double)order->of,
-                              .needs_prices = job_needs_prices(job),
-                              .cancels = order->cancels};
-    *own = (struct job_order){.key = xstrdup(subagent->key),
-                              .spec = is_follow_up || order->cancels ? NULL : spec_for(job, order),
-                              .in_server = true,
-                              .budget = job->order->budget,
-                              .down = down};
-    free_subagent(map_put(&job->subagents, actor_key(order->number).text, subagent));
+    *down = (struct subagent_handoff){.number = order->number,
+                                      .base = cJSON_Duplicate(job->state.base, true),
+                                      .view = view_copy(&job->state.view),
+                                      .follow_up = is_follow_up ? xstrdup(order->task) : NULL,
+                                      .briefing =
+                                          order->is_try ? xstrdup(briefing_of(&job->state)) : NULL,
+                                      .answer = cJSON_Duplicate(job->state.answer_to_relay, true),
+                                      .usd = job_usd_left(job) / (double)order->of,
+                                      .needs_prices = job_needs_prices(job),
+                                      .cancels = order->cancels};
+    *own =
+        (struct job_request){.key = xstrdup(subagent->key),
+                             .spec = is_follow_up || order->cancels ? NULL : spec_for(job, order),
+                             .in_server = true,
+                             .budget = job->order->budget,
+                             .down = down};
+    free_subagent(map_put(&job->subagents, number_key(order->number).text, subagent));
     job->subagents_running++;
     actor_ask(&job->actor, subagent->actor, &job_run, own);
 }
@@ -117,12 +118,12 @@ void job_stop_subagents(struct job *job, bool cancels)
     }
 }
 
-const char *subagent_status(const struct subagent *subagent)
+enum job_status subagent_status(const struct subagent *subagent)
 {
     if (!subagent->err)
-        return json_string(subagent->order->result, "status", "failed");
+        return subagent->order->result ? job_status_get(subagent->order->result) : JOB_FAILED;
     enum error_kind kind = subagent->err->kind;
-    return kind == ERR_UNAVAILABLE || kind == ERR_BUSY ? "parked" : "failed";
+    return kind == ERR_UNAVAILABLE || kind == ERR_BUSY ? JOB_PARKED : JOB_FAILED;
 }
 
 const char *subagent_reason(const struct subagent *subagent)
@@ -138,7 +139,7 @@ static void end_as_blocked(struct job *job, const struct subagent *subagent)
     const char *reason = subagent_reason(subagent);
     char *text = xformat("%s: %s", job_id_of(subagent->key), reason ? reason : "blocked");
     job->order->was_blocked = true;
-    job_end(job, "failed", text);
+    job_end(job, JOB_FAILED, text);
     free(text);
 }
 
@@ -156,7 +157,7 @@ void job_on_subagent(void *self, struct message *reply)
     subagent->order = reply->body;
     subagent->err = reply->err;
     reply->body = reply->err = NULL;
-    if (job_has_tries(job) && same(subagent_status(subagent), "done") && !job->winner) {
+    if (job_has_tries(job) && subagent_status(subagent) == JOB_DONE && !job->winner) {
         job->winner = subagent->number;
         job_stop_subagents(job, true);
     }
@@ -167,14 +168,15 @@ void job_on_subagent(void *self, struct message *reply)
 
 void subagent_park_job(struct job *job, const struct subagent *subagent)
 {
-    const struct job_order *order = subagent->order;
+    const struct job_request *order = subagent->order;
     const char *reason = subagent_reason(subagent);
-    char *text = xformat("%s: %s", job_id_of(subagent->key), reason ? reason : "parked");
+    char *text =
+        xformat("%s: %s", job_id_of(subagent->key), reason ? reason : job_status_name(JOB_PARKED));
     if (order->down->question)
-        job_record(job, "relay", cJSON_Duplicate(order->down->question, true));
+        job_record(job, EVENT_RELAY, cJSON_Duplicate(order->down->question, true));
     if (order->outage)
         string_set(&job->order->outage, order->outage);
-    job_end(job, "parked", text);
+    job_end(job, JOB_PARKED, text);
     free(text);
 }
 

@@ -7,12 +7,12 @@
 struct subagent {
     uint32_t number; /* of the call, or of the try */
     char *key;
-    actor_id actor;          /* 0 once it has answered */
-    struct job_order *order; /* then: what came back */
+    actor_id actor;            /* 0 once it has answered */
+    struct job_request *order; /* then: what came back */
     struct error *err;
 };
 
-struct subagent_order {
+struct subagent_request {
     uint32_t number;
     uint32_t known_as; /* the number that it was first started under */
     const char *task, *agent;
@@ -20,12 +20,12 @@ struct subagent_order {
     bool is_try, cancels;
 };
 
-void subagent_start(struct job *job, const struct subagent_order *order);
+void subagent_start(struct job *job, const struct subagent_request *order);
 /* NULL if it has not been started. */
 struct subagent *subagent_find(const struct job *job, uint32_t number);
 void subagent_forget(struct job *job, uint32_t number);
-/* "failed" if it could not be opened, and "parked" if that may pass. */
-const char *subagent_status(const struct subagent *subagent);
+/* If it could not be opened: JOB_PARKED where the cause may pass, and JOB_FAILED otherwise. */
+enum job_status subagent_status(const struct subagent *subagent);
 const char *subagent_reason(const struct subagent *subagent);
 /* Parks the job for a subagent that has parked, and passes on any question of its. */
 void subagent_park_job(struct job *job, const struct subagent *subagent);

@@ -58,7 +58,7 @@ static int check_agent(const struct job *job, const cJSON *settings, const char 
 
 /* The order points into `arguments`. */
 static int read_call(const struct job *job, const cJSON *call, cJSON *arguments,
-                     struct subagent_order *order, struct error *err)
+                     struct subagent_request *order, struct error *err)
 {
     const cJSON *settings = job_tool_settings(job, call);
     double depth = json_number(settings, "depth", DEFAULT_DEPTH);
@@ -69,7 +69,7 @@ static int read_call(const struct job *job, const cJSON *call, cJSON *arguments,
     order->task = json_string(arguments, "prompt", "");
     order->agent = json_string(arguments, "agent", job_default_subagent(job, settings));
     if (json_get(arguments, "id"))
-        return map_get(&job->state.subagents, actor_key(order->known_as).text)
+        return map_get(&job->state.subagents, number_key(order->known_as).text)
                    ? 0
                    : error_set(err, ERR_USAGE, "Leave out id to start one.",
                                "you have no subagent %u", order->known_as);
@@ -89,9 +89,9 @@ static size_t count_together(const struct job *job, const cJSON *call)
            job_call_is_cleared(job, call);
          call = state_open_call(&job->state, call)) {
         cJSON *arguments = json_parse_text(json_string(call, "arguments", "{}"));
-        struct subagent_order order = {0};
+        struct subagent_request order = {0};
         fits = read_call(job, call, arguments, &order, &ignored) == 0 &&
-               map_add(&taken, actor_key(order.known_as).text);
+               map_add(&taken, number_key(order.known_as).text);
         cJSON_Delete(arguments);
     }
     size_t count = taken.count;
@@ -104,7 +104,7 @@ static void start_tasks(struct job *job, const cJSON *call, bool cancels)
     size_t count = cancels ? 1 : MAX(count_together(job, call), 1);
     for (size_t i = 0; i < count; i++, call = state_open_call(&job->state, call)) {
         cJSON *arguments = json_parse_text(json_string(call, "arguments", "{}"));
-        struct subagent_order order = {.of = count, .cancels = cancels};
+        struct subagent_request order = {.of = count, .cancels = cancels};
         struct error err;
         if (!cancels)
             job_announce_call(job, call);
@@ -145,7 +145,7 @@ static int merge(void *body, const atomic_bool *cancelled, struct error *err)
 
 static void start_merge(struct job *job, const struct subagent *subagent)
 {
-    const struct handing_down *down = subagent->order->down;
+    const struct subagent_handoff *down = subagent->order->down;
     struct merging *m = NEW(struct merging);
     *m = (struct merging){.blobs = &job->services->store->blobs,
                           .number = subagent->number,
@@ -159,8 +159,8 @@ void job_step_tasks(struct job *job)
 {
     const cJSON *call = state_open_call(&job->state, NULL);
     const struct subagent *subagent = subagent_find(job, state_call_number(&job->state, call));
-    bool is_parked = subagent && same(subagent_status(subagent), "parked");
-    bool ends = job->ending.status;
+    bool is_parked = subagent && subagent_status(subagent) == JOB_PARKED;
+    bool ends = job_is_ending(job);
     job->inherited_call = false;
     if (!subagent || (is_parked && ends && !subagent->order->down->cancels))
         start_tasks(job, call, ends);
@@ -176,13 +176,14 @@ void job_step_tasks(struct job *job)
 }
 
 static void report(struct buf *text, const struct merging *m, const struct subagent *subagent,
-                   uint32_t known_as, size_t most)
+                   uint32_t known_as, size_t max)
 {
     const char *answer = subagent->order->down->text, *reason = subagent_reason(subagent);
-    text_cap(text, answer ? answer : "", answer ? strlen(answer) : 0, most);
+    text_cap(text, answer ? answer : "", answer ? strlen(answer) : 0, max);
     buf_end_line(text);
-    buf_printf(text, "[Subagent %u: %s%s%.500s.", known_as, subagent_status(subagent),
-               reason ? ", " : "", reason ? reason : "");
+    buf_printf(text, "[Subagent %u: %s%s%.500s.", known_as,
+               job_status_name(subagent_status(subagent)), reason ? ", " : "",
+               reason ? reason : "");
     buf_puts(text, m->merged.count ? " Merged into your workspace: " : "");
     list_join(text, &m->merged, 30);
     buf_puts(text, m->merged.count ? ".]" : m->conflicts.count ? "]" : " It changed no files.]");
@@ -212,14 +213,15 @@ static void flag_merged(struct job *job, const struct merging *m, const struct t
 }
 
 /* Its VM is gone, so the job's own model can only have the work done again. */
-static void take_over_saved_work(struct job *job, const struct handing_down *down, struct buf *text)
+static void take_over_saved_work(struct job *job, const struct subagent_handoff *down,
+                                 struct buf *text)
 {
     const cJSON *item;
     cJSON_ArrayForEach(item, json_get(down->saved, "items"))
         buf_printf(text, "\n[Not in the changes that it handed back: %s]",
                    json_string(item, "what", ""));
     if (down->saved)
-        job_record(job, "saved", cJSON_Duplicate(down->saved, true));
+        job_record(job, EVENT_SAVED, cJSON_Duplicate(down->saved, true));
 }
 
 void job_on_merged(void *self, struct message *reply)
@@ -230,7 +232,7 @@ void job_on_merged(void *self, struct message *reply)
         return;
     const cJSON *call = state_open_call(&job->state, NULL);
     const struct subagent *subagent = subagent_find(job, m->number);
-    if (reply->err && !job->ending.status) {
+    if (reply->err && !job_is_ending(job)) {
         job_end_by_error(job, reply->err);
     } else if (reply->err) {
         job_record_error(job, call, reply->err, NULL);
@@ -240,18 +242,18 @@ void job_on_merged(void *self, struct message *reply)
         const char *name = strrchr(subagent->key, '~') + 1;
         uint32_t known_as =
             (uint32_t)strtoul(strchr(name, '.') ? strchr(name, '.') + 1 : name, NULL, 10);
-        size_t most = (size_t)json_count(job_tool_settings(job, call), "max_bytes",
-                                         (int64_t)task_tool.max_bytes);
-        report(&text, m, subagent, known_as, most);
+        size_t max = (size_t)json_count(job_tool_settings(job, call), "max_bytes",
+                                        (int64_t)task_tool.max_bytes);
+        report(&text, m, subagent, known_as, max);
         json_set_number(result, "subagent", known_as);
         json_set_string(result, "job", job_id_of(subagent->key));
-        if (!same(subagent_status(subagent), "done"))
+        if (subagent_status(subagent) != JOB_DONE)
             json_set_bool(result, "error", true);
         subagent_add_usage(subagent, result);
         job_admit_changes(job, m->delta, result, &text);
         take_over_saved_work(job, subagent->order->down, &text);
         flag_merged(job, m, subagent->order->down->flagged);
-        job_record_result(job, call, result, &text, most);
+        job_record_result(job, call, result, &text, max);
         subagent_forget(job, m->number);
         buf_release(&text);
     }

@@ -1,8 +1,8 @@
 /* The system prompt never changes, so what the model has to learn later goes in with a result or a
  * message: the instructions for a file that it reads or changes, and a new date. */
-#include "actors/job/environment.h"
-#include "actors/job/instructions.h"
 #include "actors/job/internal.h"
+#include "actors/job/prompt/environment.h"
+#include "actors/job/prompt/instructions.h"
 #include "actors/tools/tool.h"
 #include "base/path.h"
 
@@ -11,7 +11,7 @@
 
 struct lookup {
     struct tool_call *done;
-    struct memory_pass *pass; /* a command gives its own to the VM */
+    struct memory_context *pass; /* a command gives its own to the VM */
     struct list touched;
     struct instructions found;
 };
@@ -21,7 +21,7 @@ static void release_lookup(void *body)
     struct lookup *lookup = body;
     tool_run.release(lookup->done);
     free(lookup->done);
-    memory_pass_free(lookup->pass);
+    memory_context_free(lookup->pass);
     list_release(&lookup->touched);
     instructions_release(&lookup->found);
 }
@@ -55,12 +55,12 @@ bool job_find_instructions(struct job *job, struct message *reply)
     struct project_files project = state_project_files(&job->state);
     struct list touched = {0};
     list_touched(done, &touched);
-    if (job->ending.status || !touched.count || !instructions_may_exist(&project, &touched)) {
+    if (job_is_ending(job) || !touched.count || !instructions_may_exist(&project, &touched)) {
         list_release(&touched);
         return false;
     }
     struct lookup *lookup = NEW(struct lookup);
-    *lookup = (struct lookup){.done = done, .pass = job_memory_pass(job, 0), .touched = touched};
+    *lookup = (struct lookup){.done = done, .pass = job_memory_context(job, 0), .touched = touched};
     reply->body = NULL;
     job_await(job, actor_work(&job->actor, LANE_QUICK, &job_finding_instructions, lookup, find));
     return true;
@@ -70,7 +70,7 @@ void job_record_warnings(struct job *job, const struct list *warnings)
 {
     for (size_t i = 0; i < warnings->count; i++)
         if (!list_has(&job->state.warnings, warnings->items[i]))
-            job_record_text(job, "warning", warnings->items[i]);
+            job_record_text(job, EVENT_WARNING, warnings->items[i]);
 }
 
 static void write_new(const struct job_state *state, struct lookup *lookup, struct buf *text)
@@ -117,13 +117,13 @@ bool job_tell_date(struct job *job)
     const struct job_state *state = &job->state;
     const char *known = state->date ? state->date : json_string(state->prompt, "date", NULL);
     struct date today = environment_today();
-    if (!known || same(known, today.text))
+    if (!known || streq(known, today.text))
         return false;
     cJSON *message = cJSON_CreateObject();
     char *text = xformat("The date is now %s.", today.text);
     json_set_string(message, "text", text);
     json_set_string(message, "date", today.text);
-    job_record(job, "message", message);
+    job_record(job, EVENT_MESSAGE, message);
     free(text);
     return true;
 }

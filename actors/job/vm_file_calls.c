@@ -1,4 +1,4 @@
-/* The job's part in a file tool's use of a VM: see actors/tools/vm_files.h. */
+/* The job's part in a file tool's use of a VM: see actors/tools/files/vm_files.h. */
 #include "actors/job/internal.h"
 #include "actors/tools/tool.h"
 
@@ -39,18 +39,18 @@ void job_defer_to_vm(struct job *job, const struct tool_call *call)
 {
     bool *maybe_started = NEW(bool);
     *maybe_started = call->maybe_started;
-    free(map_put(&job->deferred_calls, actor_key(call->id).text, maybe_started));
+    free(map_put(&job->deferred_calls, number_key(call->id).text, maybe_started));
 }
 
 bool job_call_is_deferred(const struct job *job, const cJSON *call)
 {
     return job->deferred_calls.count &&
-           map_get(&job->deferred_calls, actor_key(state_call_number(&job->state, call)).text);
+           map_get(&job->deferred_calls, number_key(state_call_number(&job->state, call)).text);
 }
 
 bool job_give_vm_if_deferred(struct job *job, struct tool_call *call)
 {
-    bool *maybe_started = map_remove(&job->deferred_calls, actor_key(call->id).text);
+    bool *maybe_started = map_remove(&job->deferred_calls, number_key(call->id).text);
     if (!maybe_started)
         return false;
     call->maybe_started = *maybe_started;

@@ -79,7 +79,7 @@ static void hear(struct client *client, cJSON *message)
         mcp_session_on_initialized(client, message);
 }
 
-static void end_exchange(struct client *client, const struct mcp_news *news)
+static void end_exchange(struct client *client, const struct mcp_event *news)
 {
     struct errand *errand = errand_find(client, news->id);
     long status = news->status;
@@ -108,7 +108,7 @@ static void on_wake(void *self, struct message *note)
     struct client *client = self;
     if (!client->transport)
         return;
-    struct mcp_news *news = client->transport->news;
+    struct mcp_event *news = client->transport->news;
     size_t count = client->transport->news_count;
     client->transport->news = NULL;
     client->transport->news_count = 0;
@@ -120,7 +120,7 @@ static void on_wake(void *self, struct message *note)
         else
             mcp_session_lose(client, news[i].why);
     }
-    mcp_news_free(news, count);
+    mcp_event_free(news, count);
     mcp_client_advance(client);
 }
 

@@ -1,7 +1,7 @@
 #include "actors/mcp/credentials.h"
 
-#include "actors/broker/secrets.h"
-#include "config/blanks.h"
+#include "config/placeholders.h"
+#include "config/secret_cache.h"
 #include "config/secret_scope.h"
 
 static void release(void *body)
@@ -54,8 +54,8 @@ int mcp_credentials_fetch(void *body, const atomic_bool *cancelled, struct error
         error_context(err, "the secret \"%s\"", json_string(wanted->settings, "secret", ""));
         return -1;
     }
-    blanks_fill_headers(&wanted->lines, json_get(wanted->settings, "headers"), wanted->user,
-                        secret);
+    placeholders_fill_headers(&wanted->lines, json_get(wanted->settings, "headers"), wanted->user,
+                              secret);
     free(secret);
     return add_variables(&wanted->lines, wanted->settings, cancelled, err);
 }
@@ -67,7 +67,7 @@ bool mcp_credentials_at_hand(const cJSON *settings, const char *user, struct lis
     if (json_get(settings, "env") || (entry && !secret))
         return false;
     list_release(lines);
-    blanks_fill_headers(lines, json_get(settings, "headers"), user, secret);
+    placeholders_fill_headers(lines, json_get(settings, "headers"), user, secret);
     free(secret);
     return true;
 }

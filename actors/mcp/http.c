@@ -4,14 +4,14 @@
 
 #include <strings.h>
 
-#include "actors/broker/secrets.h"
 #include "actors/mcp/transport.h"
-#include "actors/model/sse.h"
+#include "base/sse.h"
 #include "base/text.h"
+#include "config/secret_cache.h"
 #include "config/secret_scope.h"
 
 /* Of exchanges that nobody waits for: a notification's, or one whose answer has come. */
-#define LINGERING_MOST 16
+#define MAX_LINGERING 16
 #define PARTING_MS 1000L
 
 struct poster {
@@ -99,7 +99,7 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
         sse_feed(&post->events, bytes, size, take_message, post);
     else
         buf_add(&post->body, bytes, size);
-    if (post->body.size + post->events.line.size + post->events.data.size > MCP_MESSAGE_MOST)
+    if (post->body.size + post->events.line.size + post->events.data.size > MAX_MCP_MESSAGE)
         post->trouble = "it sent a message of more than 8 MiB";
     if ((post->received += size) > MCP_FLOOD)
         post->trouble = "it wrote more than 64 MiB without an answer";
@@ -109,7 +109,7 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
 static char *explain_status(struct post *post)
 {
     struct buf why = {0};
-    secrets_blank(post->body.data, post->body.size);
+    secrets_redact(post->body.data, post->body.size);
     cJSON *body = json_parse(buf_text(&post->body), post->body.size);
     buf_printf(&why, "HTTP %ld%s", status_of(post), post->body.size ? ": " : "");
     text_one_line(&why, json_string(json_get(body, "error"), "message", buf_text(&post->body)),
@@ -134,11 +134,11 @@ static void on_transferred(void *transfer, CURLcode code)
                               : curl_easy_strerror(code);
         mcp_transport_tell(
             &post->poster->transport,
-            (struct mcp_news){.kind = MCP_EXCHANGE_OVER,
-                              .id = post->id,
-                              .status = status,
-                              .was_sent = post->was_sent,
-                              .why = status >= 300 ? explain_status(post) : xstrdup(why)});
+            (struct mcp_event){.kind = MCP_EXCHANGE_OVER,
+                               .id = post->id,
+                               .status = status,
+                               .was_sent = post->was_sent,
+                               .why = status >= 300 ? explain_status(post) : xstrdup(why)});
     }
     drop(post);
 }
@@ -182,7 +182,7 @@ static void drop_lingering(struct poster *poster)
     size_t count = 0;
     for (struct post *post = poster->posts, *next; post; post = next) {
         next = post->next;
-        if (!post->id && ++count > LINGERING_MOST)
+        if (!post->id && ++count > MAX_LINGERING)
             drop(post);
     }
 }

@@ -4,7 +4,7 @@
 #include "actors/runtime/actor.h"
 #include "base/json.h"
 
-#define MCP_MESSAGE_MOST (8 * MIB)
+#define MAX_MCP_MESSAGE (8 * MIB)
 
 struct mcp_request {
     cJSON *call;         /* {"name", "arguments"}, or NULL to list the tools */

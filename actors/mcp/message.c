@@ -1,9 +1,9 @@
 /* The JSON-RPC messages that a client sends. */
-#include "actors/broker/secrets.h"
 #include "actors/mcp/internal.h"
-#include "actors/mcp/mirror.h"
+#include "actors/mcp/routing_headers.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "config/secret_cache.h"
 
 cJSON *mcp_message_new(const char *method, cJSON *params)
 {
@@ -43,7 +43,7 @@ int64_t mcp_message_ask(struct client *client, const char *version, const char *
     struct list headers = {0};
     cJSON *message = mcp_message_new(method, params);
     json_set_number(message, "id", (double)++client->last_id);
-    if (same(version, CURRENT_VERSION)) {
+    if (streq(version, CURRENT_VERSION)) {
         add_meta(params);
         mcp_mirror(&headers, "Mcp-Method", method);
         if (request && request->call) {
@@ -66,7 +66,7 @@ char *mcp_message_error(const cJSON *answer)
     if (!cJSON_IsObject(error))
         return xstrdup("its answer has neither a result nor an error");
     char *text = xstrdup(json_string(error, "message", ""));
-    secrets_blank(text, strlen(text));
+    secrets_redact(text, strlen(text));
     buf_printf(&why, "error %.0f: ", json_number(error, "code", 0));
     text_one_line(&why, text, 1200);
     free(text);
@@ -77,7 +77,7 @@ void mcp_message_answer(struct client *client, const cJSON *request)
 {
     cJSON *answer = mcp_message_new(NULL, NULL);
     json_set(answer, "id", cJSON_Duplicate(json_get(request, "id"), true));
-    if (same(json_string(request, "method", ""), "ping"))
+    if (streq(json_string(request, "method", ""), "ping"))
         json_set(answer, "result", cJSON_CreateObject());
     else
         json_set(answer, "error",

@@ -1,10 +1,10 @@
 /* Opening a transport, agreeing on a version of the protocol, and ending both. */
-#include "actors/broker/secrets.h"
 #include "actors/mcp/internal.h"
 #include "base/text.h"
+#include "config/secret_cache.h"
 
 #define DEFAULT_START_S 60
-#define DISCOVERY_PATIENCE_S 3
+#define DISCOVERY_TIMEOUT_S 3
 #define SHOWN_WORDS 600
 
 static const char *const older_versions[] = {"2025-11-25", "2025-06-18", "2025-03-26",
@@ -42,7 +42,7 @@ void mcp_session_hang_up(struct client *client, bool politely)
 
 static void add_last_words(struct buf *out, struct buf *words)
 {
-    secrets_blank(words->data, words->size);
+    secrets_redact(words->data, words->size);
     buf_trim(words);
     if (!words->size)
         return;
@@ -95,7 +95,7 @@ void mcp_session_greet(struct client *client)
     client->discovering =
         mcp_message_ask(client, CURRENT_VERSION, "server/discover", cJSON_CreateObject(), NULL);
     if (!mcp_session_is_http(client))
-        actor_timer(&client->actor, &mcp_discovery, DISCOVERY_PATIENCE_S);
+        actor_timer(&client->actor, &mcp_discovery, DISCOVERY_TIMEOUT_S);
 }
 
 void mcp_session_become_ready(struct client *client)
@@ -122,7 +122,7 @@ void mcp_session_on_initialized(struct client *client, const cJSON *answer)
 {
     const char *version = json_string(json_get(answer, "result"), "protocolVersion", NULL);
     for (size_t i = 0; i < COUNT(older_versions); i++)
-        if (same(version, older_versions[i]))
+        if (streq(version, older_versions[i]))
             client->version = older_versions[i];
     /* One that was only slow, and of the current generation alone, may yet answer the first. */
     if (!version && client->discovering)

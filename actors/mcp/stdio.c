@@ -37,7 +37,7 @@ static void lose(struct stdio *io, const char *why)
 {
     if (!io->is_lost)
         mcp_transport_tell(&io->transport,
-                           (struct mcp_news){.kind = MCP_LOST, .why = xstrdup(why)});
+                           (struct mcp_event){.kind = MCP_LOST, .why = xstrdup(why)});
     io->is_lost = true;
     stop_watching(io);
 }
@@ -72,7 +72,7 @@ static void take_output(struct stdio *io, const char *bytes, size_t size)
         const char *stop = memchr(bytes, '\n', (size_t)(end - bytes));
         const char *next = stop ? stop + 1 : end;
         buf_add(&io->line, bytes, (size_t)(next - bytes));
-        if (io->line.size > MCP_MESSAGE_MOST)
+        if (io->line.size > MAX_MCP_MESSAGE)
             lose(io, "it sent a message of more than 8 MiB");
         else if (stop)
             take_line(io);
@@ -252,7 +252,7 @@ static int start_on_vm(struct stdio *io, struct spawn spawn, actor_id vm, struct
     struct buf command = {0};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return error_errno(err, "cannot open a socket");
-    struct vm_visitor *service = NEW(struct vm_visitor);
+    struct terminal_session *service = NEW(struct terminal_session);
     service->socket = pair[1];
     actor_tell(io->transport.owner, vm, &vm_serve, service);
     io->fds[OUTPUT] = pair[0];

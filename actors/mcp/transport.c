@@ -2,7 +2,7 @@
 
 const struct topic mcp_wake = {"MCP server's news", NULL};
 
-void mcp_transport_tell(struct mcp_transport *transport, struct mcp_news news)
+void mcp_transport_tell(struct mcp_transport *transport, struct mcp_event news)
 {
     if (!transport->news_count)
         actor_tell(transport->owner, transport->owner->id, &mcp_wake, NULL);
@@ -12,12 +12,12 @@ void mcp_transport_tell(struct mcp_transport *transport, struct mcp_news news)
 void mcp_transport_hear(struct mcp_transport *transport, cJSON *message)
 {
     if (json_get(message, "id"))
-        mcp_transport_tell(transport, (struct mcp_news){.kind = MCP_HEARD, .message = message});
+        mcp_transport_tell(transport, (struct mcp_event){.kind = MCP_HEARD, .message = message});
     else
         cJSON_Delete(message);
 }
 
-void mcp_news_free(struct mcp_news *news, size_t count)
+void mcp_event_free(struct mcp_event *news, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         cJSON_Delete(news[i].message);
@@ -28,7 +28,7 @@ void mcp_news_free(struct mcp_news *news, size_t count)
 
 void mcp_transport_release(struct mcp_transport *transport)
 {
-    mcp_news_free(transport->news, transport->news_count);
+    mcp_event_free(transport->news, transport->news_count);
     free(transport->session);
     buf_release(&transport->last_words);
 }

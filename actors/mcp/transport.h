@@ -6,7 +6,7 @@
 /* How much a server may say without answering anything. */
 #define MCP_FLOOD (64 * MIB)
 
-struct mcp_news {
+struct mcp_event {
     enum { MCP_HEARD, MCP_EXCHANGE_OVER, MCP_LOST } kind;
     cJSON *message; /* HEARD */
     int64_t id;     /* EXCHANGE_OVER: of a request that got no answer */
@@ -30,7 +30,7 @@ struct mcp_transport {
     /* Frees it. If politely, a worker takes leave of the server. */
     void (*close)(struct mcp_transport *self, bool politely);
     struct actor *owner;
-    struct mcp_news *news;
+    struct mcp_event *news;
     size_t news_count;
     char *session;
     struct buf last_words; /* the end of what the server wrote that is no message */
@@ -44,8 +44,8 @@ struct mcp_transport *mcp_stdio_open(struct actor *owner, const cJSON *settings,
 struct mcp_transport *mcp_http_open(struct actor *owner, const cJSON *settings,
                                     const struct list *headers);
 
-void mcp_transport_tell(struct mcp_transport *transport, struct mcp_news news);
+void mcp_transport_tell(struct mcp_transport *transport, struct mcp_event news);
 /* Takes the message. Notifications are dropped, since none matters here. */
 void mcp_transport_hear(struct mcp_transport *transport, cJSON *message);
-void mcp_news_free(struct mcp_news *news, size_t count);
+void mcp_event_free(struct mcp_event *news, size_t count);
 void mcp_transport_release(struct mcp_transport *transport);

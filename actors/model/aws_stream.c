@@ -128,9 +128,9 @@ static void read_message(struct aws_stream *stream, struct receiver to)
     const char *kind = json_string(headers, ":message-type", "");
     if (!headers)
         give_up(stream, to, "a message of the event stream has malformed headers");
-    else if (same(kind, "exception") || same(kind, "error"))
+    else if (streq(kind, "exception") || streq(kind, "error"))
         read_exception(headers, payload, to);
-    else if (same(json_string(headers, ":event-type", ""), "chunk"))
+    else if (streq(json_string(headers, ":event-type", ""), "chunk"))
         read_chunk(stream, payload, to);
     stream->started = true;
     cJSON_Delete(headers);

@@ -1,7 +1,7 @@
 /* AWS's binary event stream, as Bedrock sends it. Each "chunk" message gives the event inside it.
  * An exception message or a corrupt one gives an event of type "error", as Anthropic words them. */
 #pragma once
-#include "actors/model/sse.h"
+#include "base/sse.h"
 
 #define AWS_STREAM_MESSAGE_MAX (24 * MIB)
 

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "actors/broker/dummy_secret.h"
-#include "actors/broker/secrets.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "config/dummy_secret.h"
+#include "config/secret_cache.h"
 
 #define DEFAULT_TTL_S 300
 /* Long enough for the waiting requests to start, whatever the source or the config says. */
@@ -99,7 +99,7 @@ void credentials_release(struct credentials *credentials)
 
 void credentials_redact(const struct credentials *credentials, char *text)
 {
-    secrets_blank(text, strlen(text));
+    secrets_redact(text, strlen(text));
     for (size_t i = 0; i < credentials->values.count; i++)
         text_blank(text, credentials->values.items[i]);
 }
@@ -127,7 +127,7 @@ static int run_refresh(void *body, const atomic_bool *cancelled, struct error *e
          tries++) {
         credentials_release(&refresh->fresh);
         if (tries == REFRESH_TRIES || *cancelled) {
-            secrets_blank(err->cause, strlen(err->cause));
+            secrets_redact(err->cause, strlen(err->cause));
             error_context(err, "cannot refresh the credentials");
             return -1;
         }

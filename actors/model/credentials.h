@@ -17,7 +17,7 @@ struct credentials {
     bool refreshing;
 };
 
-/* Blocks. Every value becomes known to secrets_blank. `cancelled` may be NULL. */
+/* Blocks. Every value becomes known to secrets_redact. `cancelled` may be NULL. */
 int credentials_fetch(struct credentials *credentials, const cJSON *model,
                       const atomic_bool *cancelled, struct error *err);
 void credentials_release(struct credentials *credentials);

@@ -2,10 +2,10 @@
 
 #include <strings.h>
 
-#include "actors/broker/dummy_secret.h"
 #include "actors/model/protocol.h"
 #include "base/plain_http.h"
-#include "config/url_place.h"
+#include "config/dummy_secret.h"
+#include "config/url_host.h"
 
 /* The part of `prefix` that `base` does not already end with, in whole segments. */
 static const char *missing_part(const char *base, const char *prefix)

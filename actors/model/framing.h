@@ -1,7 +1,7 @@
 /* Framing: how a reply's bytes are cut into the JSON events that a dialect reads. */
 #pragma once
 #include "actors/model/aws_stream.h"
-#include "actors/model/sse.h"
+#include "base/sse.h"
 
 enum framing { FRAMING_SSE, FRAMING_AWS_STREAM, FRAMING_COUNT };
 

@@ -11,7 +11,7 @@ static void release_call(void *body)
 
 static void release_news(void *body)
 {
-    struct model_news *news = body;
+    struct model_event *news = body;
     free(news->text);
     free(news->thinking);
     free(news->trouble);
@@ -24,11 +24,11 @@ static void release_pause(void *body)
 }
 
 const struct topic model_listen = {"listen", NULL}, model_pause = {"pause", release_pause};
-const struct topic model_ask = {"model", release_call}, model_news = {"model news", release_news};
+const struct topic model_ask = {"model", release_call}, model_event = {"model news", release_news};
 
 static bool replays(const cJSON *model)
 {
-    return same(json_string(model, "api", ""), "replay");
+    return streq(json_string(model, "api", ""), "replay");
 }
 
 static int blame(const cJSON *model, struct error *err)

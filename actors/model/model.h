@@ -1,8 +1,8 @@
 /* A model's actor, one per entry in the config, shared by all jobs. */
 #pragma once
 #include "actors/model/request.h"
-#include "actors/model/usage.h"
 #include "actors/runtime/actor.h"
+#include "store/job/usage.h"
 
 struct model_call {
     struct request request;
@@ -17,13 +17,13 @@ struct model_call {
 extern const struct topic model_ask;
 
 /* Notes to whoever asked, before the reply. One field is set. */
-struct model_news {
+struct model_event {
     char *text;     /* more of the reply */
     char *thinking; /* more of the model's reasoning, or of a summary of it */
     char *trouble;  /* the text so far is void, and there will be another try */
     cJSON *wasted;  /* the usage of a try that gave no reply */
 };
-extern const struct topic model_news;
+extern const struct topic model_event;
 
 /* A note with no body. Its sender is then told of each pause that the provider asks for, and may
  * tell of those that others were asked for. */

@@ -9,7 +9,7 @@ const struct platform *platform_of(const cJSON *model)
 {
     static const struct platform direct = {.name = "direct"};
     for (size_t i = 0; i < COUNT(platforms); i++)
-        if (same(platforms[i]->name, json_string(model, "platform", "")))
+        if (streq(platforms[i]->name, json_string(model, "platform", "")))
             return platforms[i];
     return &direct;
 }
@@ -23,7 +23,7 @@ void platform_adapt_body(cJSON *body, const cJSON *model)
 
 bool model_speaks(const cJSON *model, const char *api)
 {
-    return same(json_string(model, "api", ""), api);
+    return streq(json_string(model, "api", ""), api);
 }
 
 void model_betas(const cJSON *model, struct list *betas)

@@ -6,7 +6,7 @@ static const struct protocol *const protocols[] = {&anthropic_protocol, &chat_pr
 const struct protocol *protocol_for(const char *api)
 {
     for (size_t i = 0; i < COUNT(protocols); i++)
-        if (same(protocols[i]->name, api))
+        if (streq(protocols[i]->name, api))
             return protocols[i];
     return &chat_protocol;
 }

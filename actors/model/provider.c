@@ -3,9 +3,9 @@
  * "retry_s" has passed with no success. */
 #include <math.h>
 
+#include "actors/model/http_attempt.h"
 #include "actors/model/model.h"
-#include "actors/model/pacing.h"
-#include "actors/model/transfer.h"
+#include "actors/model/rate_limit.h"
 #include "base/clock.h"
 #include "base/map.h"
 
@@ -21,7 +21,7 @@ struct provider {
     struct actor actor;
     struct endpoint endpoint;
     struct http *http;
-    struct pacing pacing;
+    struct rate_limit rate_limit;
     struct map all;           /* by the request's id */
     struct pending **waiting; /* those that are not being tried, oldest first */
     size_t count, in_flight, accepted;
@@ -49,11 +49,11 @@ static double setting(const struct provider *provider, const char *key, double f
     return json_number(provider->endpoint.model, key, fallback);
 }
 
-static void tell(struct pending *pending, struct model_news news)
+static void tell(struct pending *pending, struct model_event news)
 {
-    struct model_news *body = NEW(struct model_news);
+    struct model_event *body = NEW(struct model_event);
     *body = news;
-    actor_tell(&pending->provider->actor, pending->request->from, &model_news, body);
+    actor_tell(&pending->provider->actor, pending->request->from, &model_event, body);
 }
 
 static void join_waiting(struct pending *pending)
@@ -88,7 +88,7 @@ static void end_try(struct pending *pending, bool wasted)
 {
     struct usage usage = transfer_usage(&pending->transfer);
     if (wasted && (usage.input || usage.output))
-        tell(pending, (struct model_news){.wasted = usage_to_json(&usage)});
+        tell(pending, (struct model_event){.wasted = usage_to_json(&usage)});
     transfer_release(&pending->transfer, pending->provider->http);
     ev_timer_stop(runtime_loop(), &pending->stall);
     pending->provider->in_flight--;
@@ -109,7 +109,7 @@ static void finish(struct pending *pending, enum error_kind kind, struct error *
         end_try(pending, kind != ERR_NONE);
     else
         leave_waiting(pending);
-    map_remove(&provider->all, actor_key(pending->request->id).text);
+    map_remove(&provider->all, number_key(pending->request->id).text);
     struct error copy;
     if (kind != ERR_NONE) {
         copy = *err;
@@ -134,8 +134,8 @@ static void succeed(struct pending *pending)
 static size_t count_served(const struct provider *provider)
 {
     /* While the window opens, those still in flight have been let in too. */
-    return provider->pacing.window && !provider->pacing.pauses ? provider->in_flight
-                                                               : provider->accepted;
+    return provider->rate_limit.window && !provider->rate_limit.pauses ? provider->in_flight
+                                                                       : provider->accepted;
 }
 
 static void tell_of_pause(struct provider *provider, double seconds)
@@ -158,23 +158,23 @@ static void retry(struct pending *pending, enum verdict verdict, double wait_s,
     join_waiting(pending);
     if (!pending->failing_since)
         pending->failing_since = now;
-    bool is_outage =
-        verdict == VERDICT_OVERLOAD && pacing_overloaded(&provider->pacing, provider->in_flight);
+    bool is_outage = verdict == VERDICT_OVERLOAD &&
+                     rate_limit_overloaded(&provider->rate_limit, provider->in_flight);
     if (verdict == VERDICT_PAUSE || is_outage) {
-        pacing_refused(&provider->pacing, pending->round, wait_s,
-                       is_outage ? 0 : count_served(provider), now);
+        rate_limit_refused(&provider->rate_limit, pending->round, wait_s,
+                           is_outage ? 0 : count_served(provider), now);
         provider->outage = *err;
         if (provider->listener && was_answered)
-            tell_of_pause(provider, provider->pacing.paused_until - now);
+            tell_of_pause(provider, provider->rate_limit.paused_until - now);
     }
     /* After one random overload, the next try is as likely to pass now as later. */
     if (!(wait_s > 0) && verdict == VERDICT_OVERLOAD && !pending->failures)
-        wait_s = pacing_backoff(0) / 10;
+        wait_s = rate_limit_backoff(0) / 10;
     if (!(wait_s > 0))
-        wait_s = pacing_backoff(pending->failures);
+        wait_s = rate_limit_backoff(pending->failures);
     pending->not_before = now + wait_s;
     pending->failures++;
-    tell(pending, (struct model_news){.trouble = xformat("%s; trying again", err->cause)});
+    tell(pending, (struct model_event){.trouble = xformat("%s; trying again", err->cause)});
 }
 
 static void note_accepted(struct pending *pending)
@@ -184,7 +184,7 @@ static void note_accepted(struct pending *pending)
         return;
     pending->accepted = true;
     provider->accepted++;
-    pacing_accepted(&provider->pacing, pending->round, provider->in_flight);
+    rate_limit_accepted(&provider->rate_limit, pending->round, provider->in_flight);
     if (provider->count)
         actor_timer(&provider->actor, &clock_topic, 0);
 }
@@ -242,9 +242,9 @@ static void on_progress(void *owner)
     stall_at(pending,
              over ? MIN(clock_steady() + LINGER_S, pending->stalls_at) : clock_steady() + stall_s);
     if (reply->fresh_thinking.size)
-        tell(pending, (struct model_news){.thinking = buf_detach(&reply->fresh_thinking)});
+        tell(pending, (struct model_event){.thinking = buf_detach(&reply->fresh_thinking)});
     if (reply->fresh.size)
-        tell(pending, (struct model_news){.text = buf_detach(&reply->fresh)});
+        tell(pending, (struct model_event){.text = buf_detach(&reply->fresh)});
     if (!reply->error)
         note_accepted(pending);
 }
@@ -258,7 +258,7 @@ static void start_try(struct pending *pending, double now)
                                           .has_replied = provider->has_replied || call->turn,
                                           .progressed = on_progress,
                                           .owner = pending};
-    pending->round = provider->pacing.round;
+    pending->round = provider->rate_limit.round;
     leave_waiting(pending);
     stall_at(pending, now + setting(provider, "stall_s", 300));
     provider->in_flight++;
@@ -266,10 +266,10 @@ static void start_try(struct pending *pending, double now)
 }
 
 /* When a waiting request gives up; INFINITY while nothing has failed. */
-static double patience_of(const struct pending *pending)
+static double timeout_of(const struct pending *pending)
 {
     const struct provider *provider = pending->provider;
-    double down = provider->pacing.down_since, since = pending->failing_since;
+    double down = provider->rate_limit.down_since, since = pending->failing_since;
     if (!since && !down)
         return INFINITY;
     return (since ? since : MAX(down, pending->asked)) +
@@ -280,17 +280,17 @@ static double patience_of(const struct pending *pending)
 static double attend(struct pending *pending, double now)
 {
     struct provider *provider = pending->provider;
-    double earliest = MAX(pending->not_before, provider->pacing.paused_until),
-           patience = patience_of(pending);
-    if (now >= earliest && pacing_admits(&provider->pacing, provider->in_flight, now)) {
+    double earliest = MAX(pending->not_before, provider->rate_limit.paused_until),
+           timeout = timeout_of(pending);
+    if (now >= earliest && rate_limit_admits(&provider->rate_limit, provider->in_flight, now)) {
         struct endpoint *endpoint = &provider->endpoint;
         if (!credentials_ready(&endpoint->credentials, endpoint->model, &provider->actor))
             return INFINITY;
         start_try(pending, now);
         return 0;
     }
-    if (now < patience || !(provider->pacing.down_since || now < pending->not_before))
-        return MIN(now < earliest ? earliest : INFINITY, now < patience ? patience : INFINITY);
+    if (now < timeout || !(provider->rate_limit.down_since || now < pending->not_before))
+        return MIN(now < earliest ? earliest : INFINITY, now < timeout ? timeout : INFINITY);
     finish(pending, ERR_UNAVAILABLE, pending->last ? pending->last : &provider->outage);
     return 0;
 }
@@ -328,7 +328,7 @@ static void on_ask(void *self, struct message *request)
     *pending = (struct pending){.provider = provider, .request = request, .asked = clock_steady()};
     ev_init(&pending->stall, on_stall);
     pending->stall.data = pending;
-    map_put(&provider->all, actor_key(request->id).text, pending);
+    map_put(&provider->all, number_key(request->id).text, pending);
     join_waiting(pending);
     attend_all(provider);
 }
@@ -336,7 +336,7 @@ static void on_ask(void *self, struct message *request)
 static void on_cancel(void *self, struct message *request)
 {
     struct provider *provider = self;
-    struct pending *pending = map_get(&provider->all, actor_key(request->id).text);
+    struct pending *pending = map_get(&provider->all, number_key(request->id).text);
     if (pending)
         finish(pending, ERR_CANCELLED, &(struct error){.cause = "cancelled"});
     attend_all(provider);
@@ -368,11 +368,11 @@ static void on_pause(void *self, struct message *note)
 {
     struct provider *provider = self;
     double now = clock_steady(), seconds = ((struct model_pause *)note->body)->seconds;
-    if (now < provider->pacing.paused_until)
-        provider->pacing.paused_until = MAX(provider->pacing.paused_until, now + seconds);
+    if (now < provider->rate_limit.paused_until)
+        provider->rate_limit.paused_until = MAX(provider->rate_limit.paused_until, now + seconds);
     else
-        pacing_refused(&provider->pacing, provider->pacing.round, seconds, count_served(provider),
-                       now);
+        rate_limit_refused(&provider->rate_limit, provider->rate_limit.round, seconds,
+                           count_served(provider), now);
     provider->reached = true;
     error_fill(&provider->outage, ERR_UNAVAILABLE, NULL, "it has told another server to wait");
     attend_all(provider);

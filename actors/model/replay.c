@@ -53,9 +53,9 @@ static void on_ask(void *self, struct message *request)
         actor_reply(request, &err);
         return;
     }
-    struct model_news *news = NEW(struct model_news);
+    struct model_event *news = NEW(struct model_event);
     news->text = xstrdup(json_string(line, "text", ""));
-    actor_tell(&replay->actor, request->from, &model_news, news);
+    actor_tell(&replay->actor, request->from, &model_event, news);
     call->reply = reply_for(replay, line);
     actor_reply(request, NULL);
 }

@@ -4,7 +4,7 @@
 
 struct part *reply_add(struct reply *reply, enum part_kind kind, int64_t index)
 {
-    if (reply->count == REPLY_PARTS_MOST) {
+    if (reply->count == MAX_REPLY_PARTS) {
         reply->garbled = true;
         return &reply->parts[reply->count - 1];
     }
@@ -92,7 +92,7 @@ static bool is_strict(const char *text)
 static void set_arguments(cJSON *call, const struct reply *reply, const struct part *part)
 {
     const char *text = buf_text(&part->text);
-    bool empty = !text[strspn(text, " \t\r\n")] || same(text, "null");
+    bool empty = !text[strspn(text, " \t\r\n")] || streq(text, "null");
     if (empty && !(reply->cut && part == &reply->parts[reply->count - 1]))
         text = "{}";
     cJSON *arguments = json_parse_text(text);

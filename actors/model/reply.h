@@ -1,9 +1,9 @@
 /* A model's reply while it streams in. Each protocol's reader fills it. */
 #pragma once
 #include "actors/model/framing.h"
-#include "actors/model/usage.h"
+#include "store/job/usage.h"
 
-#define REPLY_PARTS_MOST 1024
+#define MAX_REPLY_PARTS 1024
 
 enum part_kind { PART_TEXT, PART_CALL, PART_REASONING, PART_OTHER };
 

@@ -18,22 +18,6 @@ struct head {
 
 static struct map heads;
 
-bool part_is(const cJSON *part, const char *type)
-{
-    return same(json_string(part, "type", NULL), type);
-}
-
-bool text_is_blank(const char *text)
-{
-    return !text[strspn(text, " \t\r\n")];
-}
-
-bool part_is_shown(const cJSON *part)
-{
-    return part_is(part, "call") ||
-           (part_is(part, "text") && !text_is_blank(json_string(part, "text", "")));
-}
-
 bool request_wants(struct request *request, enum optional_field field, bool by_default)
 {
     request->relevant |= 1U << field;
@@ -65,7 +49,7 @@ void request_use_cache_markers(struct request *request)
     if (request->is_one_off || !request_wants(request, FIELD_CACHE_CONTROL, true))
         return;
     request->cache_marker = ",\"cache_control\":{\"type\":\"ephemeral\"}";
-    if (same(json_string(request->model, "cache_ttl", "1h"), "1h") &&
+    if (streq(json_string(request->model, "cache_ttl", "1h"), "1h") &&
         request_wants(request, FIELD_TTL, true))
         request->cache_marker = ",\"cache_control\":{\"type\":\"ephemeral\",\"ttl\":\"1h\"}";
 }
@@ -234,14 +218,14 @@ void request_stamp(const struct request *request, cJSON *reply)
 static enum turn_origin origin_of(const struct request *request, const cJSON *turn)
 {
     const char *entry = request->model->string;
-    if (!same(json_string(turn, "model", ""), json_string(request->model, "model", "")) ||
-        !same(json_string(turn, "api", ""), request->protocol->name) ||
-        !same(json_string(turn, "entry", entry), entry))
+    if (!streq(json_string(turn, "model", ""), json_string(request->model, "model", "")) ||
+        !streq(json_string(turn, "api", ""), request->protocol->name) ||
+        !streq(json_string(turn, "entry", entry), entry))
         return ORIGIN_FOREIGN;
     if (request->family->traits & TRAIT_UNBOUND)
         return ORIGIN_SAME_PREFIX;
     char *binding = binding_of(request->prefix, turn);
-    bool is_bound_here = same(json_string(turn, "binding", ""), binding);
+    bool is_bound_here = streq(json_string(turn, "binding", ""), binding);
     free(binding);
     return is_bound_here ? ORIGIN_SAME_PREFIX : ORIGIN_SAME_ACCOUNT;
 }
@@ -321,14 +305,6 @@ size_t request_count_characters(const struct request *request)
     for (size_t i = 1; i < request->body.size; i++)
         left_out += body[i] == body[i - 1] || (body[i] & 0xc0) == 0x80;
     return size - MIN(size, left_out);
-}
-
-void conversation_release(struct conversation *conversation)
-{
-    for (size_t i = 0; i < conversation->count; i++)
-        cJSON_Delete(conversation->entries[i]);
-    free(conversation->entries);
-    *conversation = (struct conversation){0};
 }
 
 void request_release(struct request *request)

@@ -1,37 +1,13 @@
 /* The body of a job's next request. It only ever grows, so its start stays byte for byte the same
- * and nothing is serialised twice.
- *
- * A conversation is a list of entries. A message is {"text"}. A turn is {"model", "parts"}, where a
- * part is {"type": "text" | "reasoning", "text"} or {"type": "call", "id", "name", "arguments",
- * "result": {"text", "error", "image"}}. A part's "extra" goes back only where the turn's
- * "entry" and "binding" show that it is still valid.
- */
+ * and nothing is serialised twice. */
 #pragma once
 #include "base/json.h"
 #include "config/model_family.h"
+#include "store/job/conversation.h"
 
 /* Providers sign or encrypt a model's reasoning. It is valid only for the account that made it,
  * and Claude's only after the very prompt, tools and messages that came before it. */
 enum turn_origin { ORIGIN_FOREIGN, ORIGIN_SAME_ACCOUNT, ORIGIN_SAME_PREFIX };
-
-/* Fields that some servers require and others refuse. The family decides at first; when a refusal
- * names one, the job flips its bit in the prompt's "toggled". The bits are stored in job logs. */
-enum optional_field {
-    FIELD_TTL,
-    FIELD_CACHE_CONTROL,
-    FIELD_DISPLAY,
-    FIELD_SUMMARY,
-    FIELD_REASONING_CONTENT,
-    FIELD_THOUGHT_SIGNATURE,
-    FIELD_COUNT,
-};
-
-struct conversation {
-    cJSON **entries;
-    size_t count;
-};
-
-void conversation_release(struct conversation *conversation);
 
 struct request {
     const struct protocol *protocol;
@@ -99,7 +75,3 @@ void request_put_text(struct buf *out, const char *text);
 void request_put_system(const struct request *request, struct buf *out, const cJSON *prompt);
 /* Closes a list of blocks and its message. Its last block may get a cache marker. */
 void request_end_blocks(struct request *request);
-/* Whether a part is a call, or text that is not blank. */
-bool part_is_shown(const cJSON *part);
-bool part_is(const cJSON *part, const char *type);
-bool text_is_blank(const char *text);

@@ -2,10 +2,10 @@
  * only in the cached clone, which has none of the project's hooks, filters or config. */
 #include <unistd.h>
 
-#include "actors/broker/secrets.h"
 #include "actors/publish/internal.h"
-#include "actors/store/audit.h"
 #include "base/map.h"
+#include "config/secret_cache.h"
+#include "store/audit.h"
 
 #define HEADS "refs/heads/"
 #define DEFAULT_LINE "ref: " HEADS
@@ -25,7 +25,7 @@ static int explain(const struct publishing *p, const char *doing, struct error *
         "returned error: 403",   "returned error: 404",     "not found",
         "Permission denied",     "Permission to",           "declined",
         "refusing to",           "Host key verification",   "cannot create"};
-    secrets_blank(err->cause, strlen(err->cause));
+    secrets_redact(err->cause, strlen(err->cause));
     error_context(err, "cannot %s %s", doing, p->name);
     if (err->kind == ERR_CANCELLED)
         return -1;
@@ -62,7 +62,7 @@ static int list_heads(const struct publishing *p, struct heads *heads, struct er
     for (size_t i = 0; i < lines.count; i++) {
         char *name = lines.items[i];
         const char *value = strsep(&name, "\t");
-        if (name && same(name, "HEAD") && starts_with(value, DEFAULT_LINE))
+        if (name && streq(name, "HEAD") && starts_with(value, DEFAULT_LINE))
             string_set(&heads->default_branch, value + strlen(DEFAULT_LINE));
         else if (name && starts_with(name, HEADS) && !starts_with(value, "ref: "))
             free(map_put(&heads->tips, name + strlen(HEADS), xstrdup(value)));
@@ -82,16 +82,17 @@ static const char *choose_target(const struct publishing *p, const struct heads 
     const char *ref = json_string(p->state.spec, "ref", NULL);
     if (given)
         return given;
-    return ref && !same(ref, p->branch) && map_get(&heads->tips, ref) ? ref : heads->default_branch;
+    return ref && !streq(ref, p->branch) && map_get(&heads->tips, ref) ? ref
+                                                                       : heads->default_branch;
 }
 
 static int check_names(const struct publishing *p, const struct heads *heads, struct error *err)
 {
-    if (same(p->branch, heads->default_branch) || same(p->branch, p->target))
+    if (streq(p->branch, heads->default_branch) || streq(p->branch, p->target))
         return error_set(err, ERR_CONFLICT, "Name another \"branch\".",
                          "reins never pushes to %.200s, which is %s", p->branch,
-                         same(p->branch, heads->default_branch) ? "the default branch"
-                                                                : "the pull request's base");
+                         streq(p->branch, heads->default_branch) ? "the default branch"
+                                                                 : "the pull request's base");
     return map_get(&heads->tips, p->target)
                ? 0
                : error_set(err, ERR_CONFLICT, "Name another with --base.",

@@ -137,14 +137,14 @@ static void read_words(struct search *s, const char *text)
         char *word = xmemdup(at, strcspn(at, GAPS));
         if (is_module)
             add_python_module(s, word);
-        is_module = same(word, "-m");
+        is_module = streq(word, "-m");
         if (*word != '-') {
             if (map_add(&s->words, word) || is_run) {
                 add_runner(s, path_name(word));
                 add_script(s, word, is_run);
             }
             is_run = has_word(before_script, path_name(word)) ||
-                     (same(word, ".") && starts_command(text, at));
+                     (streq(word, ".") && starts_command(text, at));
         }
         free(word);
     }

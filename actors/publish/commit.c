@@ -1,11 +1,11 @@
 /* The base commit plus the overlay, as `git add` would stage it. The same job gives the same commit
  * each time. */
-#include "overlay/commit.h"
-#include "actors/job/spec.h"
 #include "actors/publish/staging.h"
 #include "base/ignore.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "overlay/git/read_commit.h"
+#include "store/job/spec.h"
 
 struct assembly {
     struct publishing *p;
@@ -164,7 +164,7 @@ static void list_missing(const struct assembly *a)
     bool may_be_deleted = json_get(p->state.spec, "project") || json_get(p->state.base, "workdir");
     struct ignore hide = {0};
     struct list withheld = {0};
-    if (same(json_string(json_get(repository, "config"), "core.sparsecheckout", NULL), "true"))
+    if (streq(json_string(json_get(repository, "config"), "core.sparsecheckout", NULL), "true"))
         may_be_deleted = false;
     ignore_add(&hide, "", json_string(p->state.base, "hide", ""));
     json_strings(json_get(p->state.base, "withheld"), &withheld);
@@ -222,7 +222,7 @@ static int refuse_filtered(const struct assembly *a, const char *path, const cha
     return error_set(
         a->err, ERR_CONFLICT, "Apply the overlay to a checkout, and commit and push there.",
         "%.300s goes through %s%.100s, which reins does not run for a pull request", path,
-        same(filter, "lfs") ? "Git " : "the git filter ", same(filter, "lfs") ? "LFS" : filter);
+        streq(filter, "lfs") ? "Git " : "the git filter ", streq(filter, "lfs") ? "LFS" : filter);
 }
 
 /* Git LFS passes these on unchanged. */
@@ -247,7 +247,7 @@ static int put_file(const struct assembly *a, const struct staging *staging, siz
     git_index_entry entry = {.mode = staged->mode, .path = full};
     int result = 0;
     filter = filter ? filter : map_get(&a->filtered, path);
-    if (filter && entry.mode != MODE_LINK && !(same(filter, "lfs") && is_pointer_or_empty(blob)))
+    if (filter && entry.mode != MODE_LINK && !(streq(filter, "lfs") && is_pointer_or_empty(blob)))
         result = refuse_filtered(a, path, filter);
     else if (git_blob_create_from_buffer(&entry.id, a->repository, git_odb_object_data(blob),
                                          git_odb_object_size(blob)) < 0 ||

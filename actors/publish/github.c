@@ -4,17 +4,17 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "actors/broker/secrets.h"
-#include "actors/publish/exchange.h"
 #include "actors/publish/internal.h"
+#include "actors/runtime/http_blocking.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "config/secret_cache.h"
 
 #define TIMEOUT_S 60
 /* GitHub asks for a minute where it names no time. Its longest window is an hour. */
 #define PAUSE_S 60
-#define PAUSE_MOST_S 3700
+#define MAX_PAUSE_S 3700
 #define SEAL "\n<!-- reins "
 
 /* A file, so that the pause holds for all jobs and processes of the state. */
@@ -38,7 +38,7 @@ int github_check_pause(const struct publishing *p, struct error *err)
     double left = strtod(buf_text(&text), NULL) - clock_wall();
     buf_release(&text);
     free(path);
-    return left > 0 && left <= PAUSE_MOST_S ? pause_error(left, err) : 0;
+    return left > 0 && left <= MAX_PAUSE_S ? pause_error(left, err) : 0;
 }
 
 static int start_pause(const struct publishing *p, const struct http_exchange *x, struct error *err)
@@ -46,7 +46,7 @@ static int start_pause(const struct publishing *p, const struct http_exchange *x
     double seconds = x->retry_after >= 0                  ? x->retry_after
                      : x->remaining == 0 && x->reset >= 0 ? x->reset - clock_wall()
                                                           : PAUSE_S;
-    seconds = fmin(fmax(seconds, 1), PAUSE_MOST_S - 1);
+    seconds = fmin(fmax(seconds, 1), MAX_PAUSE_S - 1);
     char *path = pause_path(p), *text = xformat("%.3f", clock_wall() + seconds);
     file_replace(path, 0600, text, strlen(text), err);
     free(path);
@@ -67,7 +67,7 @@ static void add_complaint(struct buf *out, const cJSON *reply)
             buf_printf(&text, "; %s",
                        cJSON_IsString(item) ? item->valuestring : json_string(item, "message", ""));
     }
-    secrets_blank(text.data, text.size);
+    secrets_redact(text.data, text.size);
     text_one_line(out, buf_text(&text), 600);
     buf_release(&text);
 }
@@ -134,9 +134,9 @@ static int find(const struct publishing *p, cJSON **found, struct error *err)
     int result = all ? 0 : -1;
     cJSON_ArrayForEach(pull, all) {
         const cJSON *head = json_get(pull, "head");
-        if (same(json_string(head, "ref", ""), p->branch) &&
-            (same(json_string(pull, "state", ""), "open") ||
-             (!best && same(json_string(head, "sha", ""), p->commit))))
+        if (streq(json_string(head, "ref", ""), p->branch) &&
+            (streq(json_string(pull, "state", ""), "open") ||
+             (!best && streq(json_string(head, "sha", ""), p->commit))))
             best = pull;
     }
     *found = best ? cJSON_DetachItemViaPointer(all, best) : NULL;
@@ -164,7 +164,7 @@ static bool is_unedited(const cJSON *pull)
         seal ? sealed(json_string(pull, "title", ""),
                       json_string(json_get(pull, "base"), "ref", ""), body, (size_t)(seal - body))
              : NULL;
-    bool unedited = same(expected, body);
+    bool unedited = streq(expected, body);
     free(expected);
     return unedited;
 }
@@ -183,7 +183,7 @@ static cJSON *describe(const struct publishing *p)
 static int update(const struct publishing *p, const cJSON *pull, struct error *err)
 {
     char rest[32];
-    if (!same(json_string(pull, "state", ""), "open") || !is_unedited(pull))
+    if (!streq(json_string(pull, "state", ""), "open") || !is_unedited(pull))
         return 0;
     snprintf(rest, sizeof rest, "/%lld", (long long)json_count(pull, "number", 0));
     cJSON *reply = ask(p, "PATCH", rest, describe(p), err);

@@ -1,7 +1,7 @@
 /* What the steps of one publication share. publish.c has their order. All of them block. */
 #pragma once
 #include "actors/publish/publish.h"
-#include "overlay/git.h"
+#include "overlay/git/run.h"
 #include "overlay/overlay.h"
 
 #define COMMITTER_EMAIL "reins@reins.invalid"

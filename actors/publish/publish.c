@@ -1,16 +1,16 @@
 #include <poll.h>
 
-#include "actors/job/result.h"
 #include "actors/publish/internal.h"
-#include "actors/store/audit.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "config/preset.h"
-#include "overlay/repository.h"
+#include "config/resolved_agent.h"
+#include "overlay/git/repository.h"
+#include "store/audit.h"
+#include "store/job/summary.h"
 
 /* A job shows as done a moment before its process lets go of it. */
-#define LOCK_PATIENCE_S 10
+#define LOCK_TIMEOUT_S 10
 
 void publication_release(void *body)
 {
@@ -86,9 +86,9 @@ static void recall_names(struct publishing *p)
 static bool is_published(const struct publishing *p)
 {
     const cJSON *last = p->state.published;
-    bool is_same = same(json_string(last, "digest", NULL), digest_of_changes(p).text);
+    bool is_same = streq(json_string(last, "digest", NULL), digest_of_changes(p).text);
     for (size_t i = 0; i < COUNT(names); i++)
-        is_same &= same(json_string(last, names[i], ""), json_string(p->settings, names[i], NULL));
+        is_same &= streq(json_string(last, names[i], ""), json_string(p->settings, names[i], NULL));
     return is_same;
 }
 
@@ -169,10 +169,10 @@ static int log_event(struct publishing *p, struct position position, struct erro
     const struct publication *order = p->order;
     struct append append = {.key = xstrdup(order->key), .after = position}, *one = &append;
     *PUSH(append.events, append.count) = (struct event){
-        .time = clock_wall(), .type = xstrdup("publish"), .data = json_text(order->event)};
-    state_apply(&p->state, "publish", cJSON_Duplicate(order->event, true));
+        .time = clock_wall(), .type = EVENT_PUBLISH, .data = json_text(order->event)};
+    state_apply(&p->state, EVENT_PUBLISH, cJSON_Duplicate(order->event, true));
     cJSON *summary = result_summary(&p->state, order->key);
-    append.status = xstrdup(p->state.status);
+    append.status = p->state.status;
     append.summary = json_text(summary);
     int result = store_append(order->store, &one, 1, err);
     if (result == 0 && append.refused)
@@ -182,11 +182,12 @@ static int log_event(struct publishing *p, struct position position, struct erro
     return result;
 }
 
-static int check_done(const char *status, struct error *err)
+static int check_done(enum job_status status, struct error *err)
 {
-    return same(status, "done") ? 0
-                                : error_set(err, ERR_CONFLICT, "Only a done job is published.",
-                                            "the job's status is %s", status ? status : "running");
+    if (status == JOB_DONE)
+        return 0;
+    return error_set(err, ERR_CONFLICT, "Only a done job is published.", "the job's status is %s",
+                     job_status_name(status));
 }
 
 static int lock_job(const struct publication *order, struct error *err)
@@ -194,9 +195,9 @@ static int lock_job(const struct publication *order, struct error *err)
     cJSON *summary = NULL;
     int result = store_summary(order->store, order->key, &summary, err) < 0
                      ? -1
-                     : check_done(json_string(summary, "status", NULL), err);
+                     : check_done(job_status_get(summary), err);
     cJSON_Delete(summary);
-    double deadline = clock_steady() + LOCK_PATIENCE_S;
+    double deadline = clock_steady() + LOCK_TIMEOUT_S;
     while (result == 0 && !store_lock(order->store, order->key)) {
         if (clock_steady() > deadline)
             return error_set(err, ERR_BUSY, "Try again when it has finished.",

@@ -1,8 +1,8 @@
 /* From a done job to a pull request. Every step may be repeated: the commit is a function of the
  * job's log, and both the branch and the pull request are looked for before they are made. */
 #pragma once
-#include "actors/job/state.h"
 #include "config/config.h"
+#include "store/job/state.h"
 
 struct publication {
     struct store *store;

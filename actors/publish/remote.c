@@ -1,11 +1,11 @@
 /* Where a job's work goes. It follows from the job's project and the config; no caller has a say.
  */
-#include "actors/broker/secrets.h"
 #include "actors/publish/internal.h"
 #include "base/path.h"
 #include "base/plain_http.h"
-#include "overlay/libgit.h"
-#include "overlay/repository.h"
+#include "config/secret_cache.h"
+#include "overlay/git/libgit2.h"
+#include "overlay/git/repository.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
@@ -63,7 +63,8 @@ static int read_name(struct publishing *p, struct error *err)
 static int read_access(struct publishing *p, const char *host, struct error *err)
 {
     const cJSON *access = config_entry(p->order->config, "git", host);
-    p->api = json_string(access, "api", same(host, "github.com") ? "https://api.github.com" : NULL);
+    p->api =
+        json_string(access, "api", streq(host, "github.com") ? "https://api.github.com" : NULL);
     p->ssh_key = json_string(access, "ssh_key", NULL);
     if (!p->api || !json_get(access, "token"))
         return error_set(err, ERR_CONFLICT,

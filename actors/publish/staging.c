@@ -3,9 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "actors/publish/gate.h"
+#include "actors/publish/delivery_checks.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "overlay/git/rules.h"
 
 static const cJSON *own_repository(const struct publishing *p)
 {
@@ -142,7 +143,7 @@ const char *staging_filter(const struct staging *staging, size_t at)
     const char *name = staging->attributes.items[at * ATTRIBUTES + ATTRIBUTE_FILTER];
     struct list defined = {0};
     json_strings(json_get(own_repository(staging->p), "filters"), &defined);
-    bool runs = same(name, "lfs") || gate_filter_encrypts(name) || list_has(&defined, name);
+    bool runs = streq(name, "lfs") || git_filter_encrypts(name) || list_has(&defined, name);
     list_release(&defined);
     return runs ? name : NULL;
 }

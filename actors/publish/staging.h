@@ -2,8 +2,8 @@
  * job's checkout had. It runs no filter program. All calls block. */
 #pragma once
 #include "actors/publish/internal.h"
-#include "overlay/libgit.h"
-#include "overlay/scratch.h"
+#include "overlay/git/libgit2.h"
+#include "overlay/git/scratch.h"
 
 struct staging {
     const struct publishing *p;

@@ -10,7 +10,7 @@
 
 /* For each new transfer libcurl looks through all of a multi handle's connections. So thousands of
  * transfers are spread over several, and all but the first of those are frugal with memory. */
-#define BUNDLE_MOST 128
+#define MAX_BUNDLE 128
 #define SPARE_BUNDLE_S 30
 #define AUTHORITIES_KEPT_S 600L
 
@@ -28,9 +28,9 @@ struct http {
     void (*done)(void *transfer, CURLcode code);
 };
 
-static struct actor_key key_of(const CURL *handle)
+static struct number_key key_of(const CURL *handle)
 {
-    return actor_key((uintptr_t)handle);
+    return number_key((uintptr_t)handle);
 }
 
 static void take_out(struct http *http, CURL *handle)
@@ -132,7 +132,7 @@ static struct bundle *bundle_new(struct http *http)
     curl_multi_setopt(bundle->multi, CURLMOPT_SOCKETDATA, bundle);
     curl_multi_setopt(bundle->multi, CURLMOPT_TIMERFUNCTION, watch_time);
     curl_multi_setopt(bundle->multi, CURLMOPT_TIMERDATA, bundle);
-    curl_multi_setopt(bundle->multi, CURLMOPT_MAXCONNECTS, 2L * BUNDLE_MOST);
+    curl_multi_setopt(bundle->multi, CURLMOPT_MAXCONNECTS, 2L * MAX_BUNDLE);
     return bundle;
 }
 
@@ -204,7 +204,7 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
 void http_add(struct http *http, CURL *handle)
 {
     struct bundle *bundle = http->first;
-    while (bundle->load == BUNDLE_MOST)
+    while (bundle->load == MAX_BUNDLE)
         bundle = bundle->next ? bundle->next : (bundle->next = bundle_new(http));
     if (bundle != http->first) {
         curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)KIB);

@@ -43,11 +43,11 @@ const cJSON *tool_find(const cJSON *tools, const char *name)
     const cJSON *tool, *usual = NULL, *any = NULL;
     size_t count = 0;
     cJSON_ArrayForEach(tool, tools) {
-        if (same(json_string(tool, "name", ""), name))
+        if (streq(json_string(tool, "name", ""), name))
             return tool;
         if (!is_of_kind_called(tool, name))
             continue;
-        if (same(json_string(tool, "name", ""), json_string(tool, "kind", "")))
+        if (streq(json_string(tool, "name", ""), json_string(tool, "kind", "")))
             usual = tool;
         any = tool;
         count++;
@@ -64,9 +64,9 @@ void tool_explain_unknown(const cJSON *tools, const char *name, struct error *er
     cJSON_ArrayForEach(tool, tools) {
         const char *kind = json_string(tool, "kind", "");
         bool replaces_patch =
-            same(name, "apply_patch") && (same(kind, "edit") || same(kind, "write"));
+            streq(name, "apply_patch") && (streq(kind, "edit") || streq(kind, "write"));
         bool replaces_edit =
-            same(kind, "apply_patch") && (strcasestr(name, "edit") || !strcasecmp(name, "write"));
+            streq(kind, "apply_patch") && (strcasestr(name, "edit") || !strcasecmp(name, "write"));
         if (!json_bool(tool, "unlisted", false))
             list_add(&known, json_string(tool, "name", ""));
         if (is_of_kind_called(tool, name) || replaces_patch || replaces_edit)
@@ -91,7 +91,7 @@ cJSON *tool_parse_arguments(const cJSON *settings, const cJSON *call)
     const char *name = json_string(call, "name", "");
     cJSON *arguments = json_parse_text(json_string(call, "arguments", "{}"));
     const cJSON *implied;
-    if (!cJSON_IsObject(arguments) || same(name, json_string(settings, "name", "")))
+    if (!cJSON_IsObject(arguments) || streq(name, json_string(settings, "name", "")))
         return arguments;
     const cJSON *all_implied = implied_by(settings, name);
     cJSON_ArrayForEach(implied, all_implied)
@@ -131,7 +131,7 @@ int tool_imply_argument(cJSON *arguments, const char *name, cJSON *value, const 
 static void unquote(cJSON *object, const char *name, const cJSON *schema)
 {
     const char *text = json_string(object, name, NULL);
-    cJSON *value = text && !same(json_string(schema, "type", "string"), "string")
+    cJSON *value = text && !streq(json_string(schema, "type", "string"), "string")
                        ? json_parse_text(text)
                        : NULL;
     if (value)
@@ -159,7 +159,7 @@ static int refuse_value(const cJSON *member, struct error *err)
 static bool asks_for_nothing(const cJSON *member, const cJSON *aliases)
 {
     cJSON name = {.type = cJSON_String, .valuestring = member->string};
-    return same(member->string, "description") || cJSON_IsNull(member) ||
+    return streq(member->string, "description") || cJSON_IsNull(member) ||
            list_has_value(json_get(aliases, "ignored"), &name) ||
            list_has_value(json_get(json_get(aliases, "only"), member->string), member);
 }

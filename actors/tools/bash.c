@@ -4,11 +4,11 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "actors/tools/workspace.h"
+#include "actors/tools/files/workspace.h"
 #include "base/path.h"
 #include "base/text.h"
 
-#define COMMAND_MOST (3 * MIB)
+#define MAX_COMMAND (3 * MIB)
 #define BYTES_PER_TOKEN 4
 /* What max_output_tokens can ask for, if the config sets no max_bytes. */
 #define MAX_ASKED_BYTES 50000
@@ -18,7 +18,8 @@ static bool is_shell_with_script(const struct list *words)
     if (words->count != 3)
         return false;
     const char *name = path_name(words->items[0]), *flags = words->items[1];
-    return (same(name, "bash") || same(name, "sh")) && (same(flags, "-c") || same(flags, "-lc"));
+    return (streq(name, "bash") || streq(name, "sh")) &&
+           (streq(flags, "-c") || streq(flags, "-lc"));
 }
 
 /* Only what needs quotes gets them, so that a rule for "git push" fits ["git", "push"]. */
@@ -92,9 +93,9 @@ static void add_workdir(struct buf *script, const struct tool_call *call, const 
 static void limit_output(struct tool_call *call)
 {
     size_t tokens = (size_t)json_count(call->arguments, "max_output_tokens", 0);
-    size_t most = json_get(call->settings, "max_bytes") ? call->max_bytes : MAX_ASKED_BYTES;
+    size_t max = json_get(call->settings, "max_bytes") ? call->max_bytes : MAX_ASKED_BYTES;
     if (tokens)
-        call->max_bytes = MIN(tokens * BYTES_PER_TOKEN, most);
+        call->max_bytes = MIN(tokens * BYTES_PER_TOKEN, max);
 }
 
 static int prepare_bash(struct tool_call *call, const cJSON *settings, struct vm_call *on_vm,
@@ -106,7 +107,7 @@ static int prepare_bash(struct tool_call *call, const cJSON *settings, struct vm
     if (json_has_nul(command) || json_has_nul(workdir))
         return error_set(err, ERR_USAGE, "Write it as \\0 for printf.",
                          "a command cannot hold a NUL");
-    if (strlen(command) > COMMAND_MOST || strlen(workdir) > LIMIT_PATH)
+    if (strlen(command) > MAX_COMMAND || strlen(workdir) > LIMIT_PATH)
         return error_set(err, ERR_USAGE, "Put long text in a file first.",
                          "the command is longer than 3 MiB, or its workdir than 4,000 bytes");
     struct buf script = {0};
@@ -137,7 +138,7 @@ static void add_output(struct tool_call *call, const struct vm_call *on_vm)
     bool cut = vm_call_text(out, on_vm, call->max_bytes);
     if (cut && *on_vm->log) {
         buf_end_line(out);
-        buf_printf(out, "[The whole output, up to %zu MiB, is in ", OUTPUT_LOG_MOST / MIB);
+        buf_printf(out, "[The whole output, up to %zu MiB, is in ", MAX_OUTPUT_LOG / MIB);
         add_log_path(out, on_vm);
         buf_puts(out, " ; read or search that file.]");
     }
@@ -208,10 +209,10 @@ static int prepare_process(struct tool_call *call, const cJSON *settings, struct
     (void)err;
     const char *action = json_string(call->arguments, "action", "");
     limit_output(call);
-    on_vm->kind = same(action, "kill") ? CALL_STOP : CALL_WAIT;
+    on_vm->kind = streq(action, "kill") ? CALL_STOP : CALL_WAIT;
     on_vm->process = process_number(call->arguments);
     on_vm->timeout_s =
-        same(action, "wait") ? timeout_of(call, settings, tool_max_timeout_s(settings)) : 0;
+        streq(action, "wait") ? timeout_of(call, settings, tool_max_timeout_s(settings)) : 0;
     return 0;
 }
 
@@ -234,9 +235,9 @@ static void conclude_process(struct tool_call *call, const struct vm_call *on_vm
     json_set_bool(call->extra, "waited", on_vm->timeout_s > 0);
 }
 
-struct actor_key process_key(uint32_t number)
+struct number_key process_key(uint32_t number)
 {
-    struct actor_key key;
+    struct number_key key;
     snprintf(key.text, sizeof key.text, "%u", number);
     return key;
 }

@@ -12,4 +12,4 @@ uint32_t process_number(const cJSON *arguments);
 /* Records in a result that it tells the model of a background command's exit. */
 void process_note_told(cJSON *result, uint32_t number);
 /* The number in decimal, as a job_state has it. */
-struct actor_key process_key(uint32_t number);
+struct number_key process_key(uint32_t number);

@@ -3,7 +3,7 @@
 #include "actors/tools/tool.h"
 
 /* Linux starts no program that has a variable of 128 KiB. */
-#define ARGUMENT_MOST (120 * KIB)
+#define MAX_ARGUMENT (120 * KIB)
 
 static int add_variable(struct buf *script, const char *name, const cJSON *value, struct error *err)
 {
@@ -12,7 +12,7 @@ static int add_variable(struct buf *script, const char *name, const cJSON *value
     if (!value)
         return 0;
     char *text = tool_argument_text(value);
-    bool fits = !json_has_nul(text) && strlen(text) <= ARGUMENT_MOST;
+    bool fits = !json_has_nul(text) && strlen(text) <= MAX_ARGUMENT;
     buf_printf(script, "export %s=", name);
     buf_shell_word(script, text);
     buf_puts(script, "; ");

@@ -5,17 +5,17 @@
  * connection, the time-out, a flood and a cancel all end in `finish`. */
 #include "actors/runtime/http.h"
 
-#include "actors/broker/rules.h"
-#include "actors/broker/secrets.h"
-#include "actors/store/audit.h"
+#include "actors/broker/allowlist.h"
 #include "actors/tools/http_request.h"
 #include "base/text.h"
+#include "config/secret_cache.h"
 #include "config/secret_scope.h"
-#include "config/url_place.h"
+#include "config/url_host.h"
+#include "store/audit.h"
 
 #define RESULT_BYTES 30000
-#define ANSWER_MOST (64 * MIB)
-#define REDIRECTS_MOST 5
+#define MAX_ANSWER (64 * MIB)
+#define MAX_REDIRECTS 5
 /* Kept beyond what is shown, so that a secret which a cut has split is never among that. */
 #define MARGIN (16 * KIB)
 
@@ -33,7 +33,7 @@ struct exchange {
     ev_timer deadline;
     uint64_t fetching;
     struct http_request made;
-    struct url_place place;
+    struct url_host place;
     CURL *handle;
     int redirects;
     bool was_sent;
@@ -107,7 +107,7 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
         x->omitted += x->tail.size - kept;
         buf_drop_front(&x->tail, x->tail.size - kept);
     }
-    return x->head.size + x->omitted + x->tail.size > ANSWER_MOST ? 0 : size;
+    return x->head.size + x->omitted + x->tail.size > MAX_ANSWER ? 0 : size;
 }
 
 /* libcurl sends a request again by itself if a kept connection closes without an answer. */
@@ -133,7 +133,7 @@ static void open_transfer(struct exchange *x, const char *url)
     curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, on_sending);
     curl_easy_setopt(handle, CURLOPT_PREREQDATA, x);
     curl_easy_setopt(handle, CURLOPT_NOBODY,
-                     (long)same(json_string(settings, "method", ""), "HEAD"));
+                     (long)streq(json_string(settings, "method", ""), "HEAD"));
 }
 
 static int audit_secret(struct exchange *x, struct error *err)
@@ -171,7 +171,7 @@ static void send_request(struct exchange *x, const char *secret)
         finish(x, &err);
         return;
     }
-    url_place_parse(&x->place, x->made.url.data);
+    url_host_parse(&x->place, x->made.url.data);
     if (secret && (check_scope(x, &err) < 0 || audit_secret(x, &err) < 0)) {
         finish(x, &err);
         return;
@@ -186,10 +186,10 @@ static void send_request(struct exchange *x, const char *secret)
 }
 
 static const char *why_not_follow(const struct exchange *x, long status, const char *url,
-                                  struct url_place *place)
+                                  struct url_host *place)
 {
-    if (!url_place_parse(place, url) ||
-        !url_place_is_among(place, json_get(x->call->settings, "redirect_hosts")))
+    if (!url_host_parse(place, url) ||
+        !url_host_is_among(place, json_get(x->call->settings, "redirect_hosts")))
         return "that is not among the tool's redirect_hosts";
     if (x->place.is_secure && !place->is_secure)
         return "it is not https";
@@ -198,16 +198,16 @@ static const char *why_not_follow(const struct exchange *x, long status, const c
     if (status != 303 && !x->redirects &&
         !strstr("GET HEAD", json_string(x->call->settings, "method", "GET")))
         return "the request would have to be sent again";
-    return x->redirects == REDIRECTS_MOST ? "there were too many" : NULL;
+    return x->redirects == MAX_REDIRECTS ? "there were too many" : NULL;
 }
 
 static void follow(struct exchange *x, long status, const char *url)
 {
-    struct url_place place;
+    struct url_host place;
     struct error err;
     const char *why_not = why_not_follow(x, status, url, &place);
     if (why_not) {
-        secrets_blank(place.host, strlen(place.host));
+        secrets_redact(place.host, strlen(place.host));
         error_fill(&err, ERR_DENIED, NULL, "HTTP %ld: the redirect to %s:%d was not followed: %s",
                    status, place.host, place.port, why_not);
         finish(x, &err);
@@ -222,7 +222,7 @@ static void follow(struct exchange *x, long status, const char *url)
 static void clean(struct buf *part)
 {
     struct buf text = {0};
-    secrets_blank(part->data, part->size);
+    secrets_redact(part->data, part->size);
     text_fold(&text, buf_text(part), part->size);
     buf_release(part);
     *part = text;

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "config/blanks.h"
+#include "config/placeholders.h"
 
-#define URL_MOST (64 * KIB)
+#define MAX_URL (64 * KIB)
 
 struct filling {
     cJSON *values; /* the arguments and the owner's name */
@@ -47,7 +47,8 @@ static int fill_url(struct buf *url, const char *at, struct filling *filling, st
 {
     bool keeps_slashes;
     int result = 0;
-    for (char *name; result == 0 && (name = blanks_next(&at, url, &keeps_slashes)); free(name)) {
+    for (char *name; result == 0 && (name = placeholders_next(&at, url, &keeps_slashes));
+         free(name)) {
         char *text = tool_argument_text(take(filling, name));
         if (!strchr(buf_text(url), '?') && !stays_in_place(text))
             result =
@@ -87,7 +88,7 @@ static cJSON *fill_string(const char *at, struct filling *filling)
     struct buf text = {0};
     const cJSON *value = NULL;
     bool is_whole = false, is_first = true;
-    for (char *name; (name = blanks_next(&at, &text, NULL)); free(name), is_first = false) {
+    for (char *name; (name = placeholders_next(&at, &text, NULL)); free(name), is_first = false) {
         is_whole = is_first && !text.size && !*at;
         char *part = tool_argument_text(value = take(filling, name));
         buf_puts(&text, part);
@@ -134,7 +135,7 @@ static void add_headers(struct http_request *request, const struct tool_call *ca
 {
     const cJSON *headers = json_get(call->settings, "headers");
     struct list lines = {0};
-    blanks_fill_headers(&lines, headers, tool_user(call), secret);
+    placeholders_fill_headers(&lines, headers, tool_user(call), secret);
     if (request->body.size && !cJSON_GetObjectItem(headers, "Content-Type")) /* in any case */
         list_add(&lines, "Content-Type: application/json");
     list_add(&lines, "Expect:");
@@ -155,7 +156,7 @@ int http_request_make(struct http_request *request, const struct tool_call *call
     int result = fill_url(&request->url, json_string(call->settings, "url", ""), &filling, err);
     place_the_rest(request, call->settings, &filling);
     add_headers(request, call, secret);
-    if (result == 0 && request->url.size > URL_MOST)
+    if (result == 0 && request->url.size > MAX_URL)
         result = error_set(err, ERR_USAGE, "Send less.", "the URL would be longer than 64 KiB");
     cJSON_Delete(filling.values);
     cJSON_Delete(filling.unused);

@@ -2,13 +2,13 @@
  * The call goes to the job's client of that server; on a VM, a scan for changes follows it. */
 #include "actors/mcp/mcp.h"
 
-#include "actors/broker/secrets.h"
-#include "actors/mcp/catalog.h"
-#include "actors/mcp/mirror.h"
-#include "actors/store/audit.h"
+#include "actors/mcp/routing_headers.h"
+#include "actors/mcp/tool_list.h"
 #include "actors/tools/images.h"
 #include "base/text.h"
-#include "config/rules.h"
+#include "config/secret_cache.h"
+#include "config/validate/config.h"
+#include "store/audit.h"
 
 #define RESULT_BYTES 30000
 
@@ -42,7 +42,7 @@ static const char *image_data(const cJSON *part)
     const cJSON *resource = json_get(part, "resource");
     if (starts_with(json_string(resource, "mimeType", ""), "image/"))
         return json_string(resource, "blob", NULL);
-    return same(json_string(part, "type", ""), "image") ? json_string(part, "data", "") : NULL;
+    return streq(json_string(part, "type", ""), "image") ? json_string(part, "data", "") : NULL;
 }
 
 static void add_part(struct tool_call *call, struct buf *out, const cJSON *part)
@@ -58,7 +58,7 @@ static void add_part(struct tool_call *call, struct buf *out, const cJSON *part)
         json_bytes(out, text);
     } else if (image) {
         buf_printf(out, "[Image %zu]", images_attach_base64(call, image));
-    } else if (!same(type, "resource_link")) {
+    } else if (!streq(type, "resource_link")) {
         buf_printf(out, "[Content of the type %s, which cannot be shown.]", type);
     }
 }
@@ -78,7 +78,7 @@ static void show_result(struct tool_call *call, const cJSON *result)
         json_print(&text, structured);
     if (!is_valid || json_bool(result, "isError", false))
         json_set_bool(call->extra, "error", true);
-    secrets_blank(text.data, text.size);
+    secrets_redact(text.data, text.size);
     text_escape(&clean, buf_text(&text), text.size);
     text_cap(&call->text, buf_text(&clean), clean.size, call->max_bytes);
     buf_release(&text);

@@ -8,7 +8,7 @@ static int normalize(cJSON *arguments, const cJSON *settings, struct error *err)
     (void)err;
     cJSON *item;
     cJSON_ArrayForEach(item, json_get(arguments, "items"))
-        if (same(json_string(item, "status", ""), "completed"))
+        if (streq(json_string(item, "status", ""), "completed"))
             json_set_string(item, "status", "done");
     return 0;
 }

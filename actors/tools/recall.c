@@ -1,7 +1,7 @@
 #include <time.h>
 
-#include "actors/store/search.h"
 #include "actors/tools/tool.h"
+#include "store/search/search.h"
 
 #define RECALL_BYTES 30000
 

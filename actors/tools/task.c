@@ -28,7 +28,7 @@ static int normalize(cJSON *arguments, const cJSON *settings, struct error *err)
     (void)err;
     struct list agents = {0};
     json_strings(json_get(settings, "agents"), &agents);
-    if (same(json_string(arguments, "agent", ""), "general-purpose") &&
+    if (streq(json_string(arguments, "agent", ""), "general-purpose") &&
         !list_has(&agents, "general-purpose"))
         cJSON_DeleteItemFromObjectCaseSensitive(arguments, "agent");
     list_release(&agents);

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "actors/tools/files/memory_paths.h"
+#include "actors/tools/files/vm_file_call.h"
 #include "actors/tools/images.h"
-#include "actors/tools/memories.h"
-#include "actors/tools/vm_file_call.h"
 #include "base/embed.h"
 
 EMBED(embedded_definitions, "actors/tools/definitions.json");
@@ -25,15 +25,15 @@ static void release_call(void *body)
     unreadable_release(&call->unreadable);
     cJSON_Delete(call->policy);
     cJSON_Delete(call->extra);
-    satchel_release(&call->satchel);
+    blob_cache_release(&call->blob_cache);
     view_release(&call->view);
     free(call->start);
     tree_drop(call->unseen);
     tree_drop(call->before_new_rules);
     list_release(&call->roots);
     list_release(&call->left_out);
-    memory_pass_free(call->pass);
-    shelf_release(&call->shelf);
+    memory_context_free(call->pass);
+    memory_view_release(&call->memory_view);
     list_release(&call->fetched);
     vm_files_release(&call->vm_files);
     buf_release(&call->text);
@@ -46,7 +46,7 @@ const struct topic tool_run = {"tool", release_call};
 const struct tool_kind *tool_kind_of(const cJSON *settings)
 {
     for (size_t i = 0; i < COUNT(kinds); i++)
-        if (same(kinds[i]->name, json_string(settings, "kind", "")))
+        if (streq(kinds[i]->name, json_string(settings, "kind", "")))
             return kinds[i];
     abort(); /* the config's schema lists the same names */
 }

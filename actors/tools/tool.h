@@ -1,11 +1,11 @@
 /* A tool's actor is bound to its entry in the config before the model sees it. A kind of tool is
  * one file, a row in tool.c, and its definition in definitions.json or a function that makes it. */
 #pragma once
-#include "actors/store/satchel.h"
 #include "actors/tools/arguments.h"
-#include "actors/tools/unreadable.h"
-#include "actors/tools/vm_files.h"
+#include "actors/tools/files/unreadable.h"
+#include "actors/tools/files/vm_files.h"
 #include "actors/vm/vm.h"
+#include "store/blob_cache.h"
 
 #define TOOL_OUTCOME_UNKNOWN                                                                       \
     "Its outcome is unknown. Find out whether it took effect before you send it again."
@@ -20,7 +20,7 @@ struct tool_call {
     bool maybe_started;
     actor_id vm, server; /* the second is an MCP server's client */
     struct blobs *blobs; /* the satchel's, or the pool of `vm_files` */
-    struct satchel satchel;
+    struct blob_cache blob_cache;
     struct view view;
     char *start; /* the folder at which relative paths begin, or NULL for the top */
     struct tree *unseen, *before_new_rules; /* as in a job_state */
@@ -29,9 +29,9 @@ struct tool_call {
     cJSON *policy;                          /* or NULL */
     struct unreadable unreadable;           /* see workspace_apply_policy */
     /* Also has the store, the job's key, and the owner's name, which is NULL for the operator. */
-    struct memory_pass *pass;
+    struct memory_context *pass;
     /* Once a file tool names a path in memory; memories.h has more. */
-    struct shelf shelf;
+    struct memory_view memory_view;
     struct list fetched;
     struct vm_files vm_files;
     /* Out. */

@@ -102,7 +102,7 @@ static void add_rules(struct buf *script, const cJSON *repository, const cJSON *
     char *all = xformat("%s%s", defaults, global);
     if (repository == top && *all)
         add_call(script, "write_info", global_name, all, NULL);
-    if (!same(global, json_string(json_get(top, "files"), global_name, "")))
+    if (!streq(global, json_string(json_get(top, "files"), global_name, "")))
         add_call(script, "use_own_global_file", name, all, NULL);
     add_call(script, "write_info", name, json_string(json_get(repository, "files"), name, ""),
              NULL);

@@ -1,7 +1,7 @@
 #include "actors/vm/listing.h"
 
-#include "actors/store/access.h"
 #include "actors/vm/record.h"
+#include "store/job_access.h"
 
 static const char *state_of(struct store *store, const cJSON *record)
 {
@@ -13,7 +13,7 @@ static const char *state_of(struct store *store, const cJSON *record)
         return "unowned";
     if (starts_with(owner, OWNER_WARM))
         return json_get(record, "instance") ? "warm" : "starting";
-    return same(state, "asleep") ? "asleep" : is_ready ? "running" : "starting";
+    return streq(state, "asleep") ? "asleep" : is_ready ? "running" : "starting";
 }
 
 static void describe(struct store *store, const char *user, const cJSON *record, cJSON *vm)

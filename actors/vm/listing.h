@@ -1,5 +1,5 @@
 #pragma once
-#include "actors/store/store.h"
+#include "store/store.h"
 
 /* Adds each VM as `reins vm ls` tells of it: for a user, their kept ones and those of the jobs that
  * they see; for NULL, all. It blocks. */

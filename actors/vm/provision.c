@@ -4,8 +4,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "actors/vm/home_server.h"
 #include "actors/vm/setup_cache.h"
-#include "actors/vm/site.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -76,8 +76,8 @@ static int choose(struct machine *machine, struct vm_spec spec, cJSON *record, s
     const struct driver *driver = driver_for(spec.settings);
     int result = driver->place(&spec, record, err);
     if (result < 0 && err->kind == ERR_BUSY) {
-        if (!deadlock_note_wait(&machine->wait, machine->store, json_string(record, "job", ""),
-                                json_get(spec.settings, "hosts"), spec.neighbours))
+        if (!slot_deadlock_note_wait(&machine->wait, machine->store, json_string(record, "job", ""),
+                                     json_get(spec.settings, "hosts"), spec.neighbours))
             return -1;
         cJSON *unlimited = cJSON_Duplicate(spec.settings, true);
         cJSON_DeleteItemFromObjectCaseSensitive(unlimited, "slots");
@@ -85,7 +85,7 @@ static int choose(struct machine *machine, struct vm_spec spec, cJSON *record, s
         result = driver->place(&spec, record, err);
         cJSON_Delete(unlimited);
     }
-    deadlock_end_wait(&machine->wait, machine->store);
+    slot_deadlock_end_wait(&machine->wait, machine->store);
     return result;
 }
 
@@ -128,7 +128,7 @@ static int meet(struct machine *machine, const struct vm_spec *spec, cJSON *reco
     struct guest_welcome welcome = {0};
     machine->stream = record_connect(machine->store, spec, record, &welcome, err);
     if (machine->stream) {
-        deadlock_end_wait(&machine->wait, machine->store);
+        slot_deadlock_end_wait(&machine->wait, machine->store);
         json_set_string(record, "instance", welcome.instance);
         json_set_number(record, "version", RECORD_VERSION);
         json_set_string(record, "workspace", welcome.workspace);
@@ -150,7 +150,7 @@ static int make(struct machine *machine, const struct vm_spec *spec, cJSON *reco
     json_set_string(record, "name", name);
     describe_use(machine, record);
     note_settings(spec, record);
-    site_note(store, record);
+    home_server_note(store, record);
     int result = name ? place(machine, *spec, record, err) : -1;
     if (result < 0) {
         free(name);
@@ -229,15 +229,15 @@ int provision_warm(struct machine *machine, const struct vm_spec *spec, struct e
 /* With `makes_room` it destroys one that does not fit instead, since that holds a slot. */
 static bool take_warm(struct machine *machine, const struct vm_spec *spec, bool makes_room)
 {
-    const char *warmer = json_string(machine->facts, "warm", NULL);
+    const char *warm_pool = json_string(machine->facts, "warm", NULL);
     struct error ignored;
     cJSON *records = cJSON_CreateArray(), *record;
-    if (warmer)
-        store_vm_list(machine->store, warmer, records, &ignored);
+    if (warm_pool)
+        store_vm_list(machine->store, warm_pool, records, &ignored);
     char *kind = records->child ? provision_warm_kind(machine) : NULL;
     cJSON_ArrayForEach(record, records) {
         if (makes_room ? !json_get(json_get(record, "settings"), "slots")
-                       : !same(json_string(record, "warm_as", ""), kind))
+                       : !streq(json_string(record, "warm_as", ""), kind))
             continue;
         if (store_vm_take(machine->store, record, job_of(machine), &ignored) <= 0)
             continue;
@@ -255,7 +255,7 @@ static bool take_warm(struct machine *machine, const struct vm_spec *spec, bool 
 static int claim_kept(struct machine *machine, cJSON *record, struct error *err)
 {
     const char *holder = json_string(record, "job", "");
-    bool is_other = !same(holder, job_of(machine));
+    bool is_other = !streq(holder, job_of(machine));
     if (is_other && store_is_locked(machine->store, holder))
         return error_set(err, ERR_BUSY, NULL, "the job \"%s\" is using the kept VM", holder);
     if (is_other && json_bool(record, "ready", false) && record_owner_lives(machine->store, holder))
@@ -313,7 +313,7 @@ static int revive(struct machine *machine, struct vm_spec spec, cJSON *record, s
 static int provision_kept(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
     struct buf site = {0};
-    site_of(machine->store, spec->settings, &site);
+    home_server_of(machine->store, spec->settings, &site);
     char *key = xformat(OWNER_KEPT "%s/%s/%s/%s%s", json_string(machine->facts, "owner", ""),
                         json_string(machine->facts, "entry", ""), driver_for(spec->settings)->name,
                         json_string(spec->settings, "image", ""), buf_text(&site));

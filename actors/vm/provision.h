@@ -1,7 +1,7 @@
 /* Getting a VM: the owner's kept one, a warm one, one from a saved copy, or a new one. It blocks.
  */
 #pragma once
-#include "actors/vm/machine.h"
+#include "actors/vm/lifecycle.h"
 
 /* Fills the machine's record and stream. ERR_BUSY while there is no room. */
 int provision(struct machine *machine, const struct vm_spec *spec, struct error *err);

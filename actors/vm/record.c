@@ -1,9 +1,9 @@
 #include "actors/vm/record.h"
 
-#include "actors/broker/secrets.h"
-#include "actors/vm/site.h"
+#include "actors/vm/home_server.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "config/secret_cache.h"
 
 #define NAME_DIGITS 12
 
@@ -70,7 +70,7 @@ struct stream *record_connect(struct store *store, const struct vm_spec *spec, c
                               struct guest_welcome *welcome, struct error *err)
 {
     const struct driver *driver = driver_for(spec->settings);
-    if (site_is_other(store, record)) {
+    if (home_server_is_other(store, record)) {
         error_fill(err, ERR_GONE, NULL, "the VM was on another server's machine");
         return NULL;
     }
@@ -92,8 +92,8 @@ int record_end_guest(struct store *store, const struct vm_spec *spec, cJSON *rec
     guest_welcome_release(&welcome);
     if (!stream)
         return -1;
-    struct patience patience = vm_patience(spec);
-    int result = bootstrap_destroy(stream, spec->epoch, &patience, err);
+    struct timeout timeout = vm_timeout(spec);
+    int result = bootstrap_destroy(stream, spec->epoch, &timeout, err);
     stream->close(stream);
     return result;
 }
@@ -103,7 +103,7 @@ int record_suspend(struct store *store, cJSON *record, const atomic_bool *cancel
 {
     struct vm_spec spec = record_spec(record, store->folder, cancelled);
     const struct driver *driver = driver_for(spec.settings);
-    if (!driver->suspend || site_is_other(store, record))
+    if (!driver->suspend || home_server_is_other(store, record))
         return 0;
     json_set_bool(record, "suspended", true);
     return store_vm_put(store, record, err) < 0 ? -1 : driver->suspend(&spec, record, err);
@@ -119,7 +119,7 @@ int record_destroy(struct store *store, const cJSON *record, const atomic_bool *
 {
     struct vm_spec spec = record_spec(record, store->folder, cancelled);
     const struct driver *driver = driver_for(spec.settings);
-    bool is_elsewhere = site_is_other(store, record);
+    bool is_elsewhere = home_server_is_other(store, record);
     if (is_elsewhere && record_lasts(record))
         return error_set(err, ERR_USAGE, "Run this on that server's state folder.",
                          "the VM is kept on another server's machine");
@@ -140,8 +140,8 @@ static int clear_and_suspend(struct store *store, const struct vm_spec *spec, cJ
     guest_welcome_release(&welcome);
     if (!stream)
         return -1;
-    struct patience patience = vm_patience(spec);
-    int result = bootstrap_clear(stream, spec->epoch, &patience, err);
+    struct timeout timeout = vm_timeout(spec);
+    int result = bootstrap_clear(stream, spec->epoch, &timeout, err);
     stream->close(stream);
     if (result == 0)
         record_suspend(store, record, spec->cancelled, &ignored);
@@ -171,7 +171,7 @@ static int put_away(struct store *store, cJSON *record, const atomic_bool *cance
 int record_give_up(struct store *store, const cJSON *record, const atomic_bool *cancelled,
                    struct error *err)
 {
-    bool is_left = record_lasts(record) && site_is_other(store, record);
+    bool is_left = record_lasts(record) && home_server_is_other(store, record);
     if (!is_left && (!json_get(record, "kept_as") || !json_get(record, "instance")))
         return record_destroy(store, record, cancelled, err);
     cJSON *copy = cJSON_Duplicate(record, true);
@@ -188,8 +188,8 @@ bool record_owner_lives(struct store *store, const char *key)
     struct error ignored;
     cJSON *summary = NULL;
     bool unknown = store_summary(store, key, &summary, &ignored) < 0;
-    const char *status = json_string(summary, "status", "");
-    bool lives = unknown || same(status, "running") || same(status, "parked");
+    enum job_status status = job_status_get(summary);
+    bool lives = unknown || status == JOB_RUNNING || status == JOB_PARKED;
     cJSON_Delete(summary);
     return lives;
 }

@@ -4,7 +4,7 @@
  * the VM is made, "instance", "version" and "workspace"; and where they apply "ready", "lease",
  * "pass", "drift", "suspended", "kept_as", "warm_as", "from", "site", "is_copy" and "is_gone". */
 #pragma once
-#include "actors/store/store.h"
+#include "store/store.h"
 #include "vm/driver.h"
 
 /* A VM outlives an upgrade, with the guest and the workspace that the older release gave it. Raise

@@ -1,6 +1,6 @@
 #include "actors/vm/setup_cache.h"
 
-#include "actors/vm/site.h"
+#include "actors/vm/home_server.h"
 #include "base/clock.h"
 
 /* A clean room must prove that setup works, and a kept VM or a "workdir" is a cache itself. */
@@ -20,7 +20,7 @@ static char *name_of_copy(const struct machine *machine)
     struct buf seed = {0};
     buf_puts(&seed, record_fingerprint(facts, important, unimportant).text);
     buf_printf(&seed, " %d ", RECORD_VERSION);
-    site_of(machine->store, settings, &seed);
+    home_server_of(machine->store, settings, &seed);
     char *name = record_name(machine->store, seed.data, &ignored);
     buf_release(&seed);
     return name;
@@ -39,7 +39,7 @@ cJSON *setup_cache_find(const struct machine *machine)
     if (name)
         store_vm_get(machine->store, name, &copy, &ignored);
     free(name);
-    if (same(json_string(copy, "job", ""), OWNER_COPIES) && !is_stale(copy))
+    if (streq(json_string(copy, "job", ""), OWNER_COPIES) && !is_stale(copy))
         return copy;
     cJSON_Delete(copy);
     return NULL;
@@ -73,13 +73,13 @@ static bool is_wanted(const cJSON *copy, const cJSON *records, bool all)
     const cJSON *other;
     size_t newer = 0;
     cJSON_ArrayForEach(other, records) {
-        if (same(json_string(other, "from", ""), json_string(copy, "name", NULL)))
+        if (streq(json_string(other, "from", ""), json_string(copy, "name", NULL)))
             return true;
-        newer += same(json_string(other, "job", ""), OWNER_COPIES) &&
-                 same(json_string(other, "site", ""), json_string(copy, "site", "")) &&
+        newer += streq(json_string(other, "job", ""), OWNER_COPIES) &&
+                 streq(json_string(other, "site", ""), json_string(copy, "site", "")) &&
                  json_number(other, "created", 0) > json_number(copy, "created", 0);
     }
-    return !all && !is_stale(copy) && newer < COPIES_MOST;
+    return !all && !is_stale(copy) && newer < MAX_COPIES;
 }
 
 void setup_cache_trim(struct store *store, bool all, const atomic_bool *cancelled)
@@ -88,8 +88,8 @@ void setup_cache_trim(struct store *store, bool all, const atomic_bool *cancelle
     struct error ignored;
     store_vm_list(store, NULL, records, &ignored);
     cJSON_ArrayForEach(record, records)
-        if (same(json_string(record, "job", ""), OWNER_COPIES) &&
-            !is_wanted(record, records, all) && !site_is_other(store, record) &&
+        if (streq(json_string(record, "job", ""), OWNER_COPIES) &&
+            !is_wanted(record, records, all) && !home_server_is_other(store, record) &&
             store_vm_take(store, record, OWNER_NOBODY, &ignored) > 0)
             record_destroy(store, record, cancelled, &ignored);
     cJSON_Delete(records);

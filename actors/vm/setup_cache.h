@@ -1,11 +1,11 @@
 /* Copies of VMs as `setup` left them, by the tree and the settings that it ran on. A copy has a
  * record like a VM's, with what setup changed in the base as its "drift". It blocks. */
 #pragma once
-#include "actors/vm/machine.h"
+#include "actors/vm/lifecycle.h"
 
 /* A script that fetches the newest of something should not go stale for ever. */
 #define COPY_LIFE_S (7 * 86400)
-#define COPIES_MOST 8
+#define MAX_COPIES 8
 
 /* The record of the copy for this machine, or NULL. */
 cJSON *setup_cache_find(const struct machine *machine);

@@ -45,12 +45,12 @@ static void set_tick(struct vm *vm)
     double idle_s = MIN(json_number(vm_settings(vm), "idle_s", DEFAULT_IDLE_S), destroy_s);
     double expiry = MAX(vm->idle_since + destroy_s - clock_steady(), 0);
     actor_timer(&vm->actor, &vm_tick,
-                vm->bridges.count                ? VISIT_ROUND_S
+                vm->channel_table.count          ? VISIT_ROUND_S
                 : vm->sleep == AWAKE && vm->link ? idle_s
                                                  : expiry);
 }
 
-void vm_stir(struct vm *vm)
+void vm_mark_active(struct vm *vm)
 {
     if (vm->sleep == ASLEEP && vm->link)
         mark_as(vm, "running");
@@ -65,7 +65,7 @@ bool vm_sleep_frame(struct vm *vm, const struct frame *frame)
     if (vm->sleep == ASKED_TO_SLEEP && frame->type == FRAME_ASLEEP)
         vm->sleep = STOPPED;
     else if (vm->sleep == ASKED_TO_SLEEP && frame->type == FRAME_AWAKE)
-        vm_stir(vm);
+        vm_mark_active(vm);
     return frame->type == FRAME_ASLEEP || frame->type == FRAME_AWAKE;
 }
 
@@ -115,9 +115,9 @@ void vm_on_tick(void *self, struct message *tick)
 {
     (void)tick;
     struct vm *vm = self;
-    if (vm->bridges.count) {
-        vm_tell_parent(vm, VM_STIRRED);
-        vm_stir(vm);
+    if (vm->channel_table.count) {
+        vm_tell_parent(vm, VM_FILES_MAY_HAVE_CHANGED);
+        vm_mark_active(vm);
     } else if (vm->request || !vm->machine || !vm->machine->record) {
         return;
     } else if (vm->sleep == AWAKE && vm->link) {
@@ -135,7 +135,7 @@ void vm_on_doze(void *self, struct message *request)
 {
     struct vm *vm = self;
     vm->dozing = request;
-    bridges_hang_up(&vm->services);
+    channel_table_hang_up(&vm->services);
     if (vm->sleep == AWAKE && vm->link)
         ask_to_sleep(vm);
     vm_advance(vm);

@@ -3,8 +3,8 @@
  * `drift` holds the files that setup changed, as they are on the VM. What later happens to such a
  * file on one side is merged into the other, so that setup's own change never crosses. */
 #pragma once
-#include "actors/vm/mirror.h"
-#include "overlay/history.h"
+#include "actors/vm/memory_sync.h"
+#include "overlay/git/history.h"
 #include "overlay/view_ignore.h"
 #include "vm/protocol.h"
 

@@ -46,7 +46,7 @@ static int take_piece(struct sync *sync, const char *path, struct frame *frame, 
         return broken_rule("a file that makes no sense", err);
     if (path_problem(path))
         return broken_rule("a path outside the workspace", err);
-    if (flags & FILE_FIRST ? sync->arriving != NULL : !same(path, sync->arriving))
+    if (flags & FILE_FIRST ? sync->arriving != NULL : !streq(path, sync->arriving))
         return broken_rule("pieces of files out of order", err);
     if (sync->content.size + size > LIMIT_FILE)
         return broken_rule("a file beyond the size limit", err);

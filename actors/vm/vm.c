@@ -9,14 +9,14 @@
 #include "actors/vm/vm.h"
 
 #include "actors/vm/internal.h"
-#include "actors/vm/warmer.h"
+#include "actors/vm/warm_pool.h"
 #include "base/clock.h"
 
 #define UNREACHED_RETRY_S 2
 #define ROOM_POLL_S 0.1
-#define KILL_PATIENCE_S 5
+#define KILL_TIMEOUT_S 5
 /* Beyond a call's own time limit, for finding and sending what it changed. */
-#define ANSWER_PATIENCE_S 600
+#define ANSWER_TIMEOUT_S 600
 /* A guest must not be able to fill the job's mailbox. */
 #define MAX_EXITS_BETWEEN_REQUESTS 1000
 
@@ -35,11 +35,11 @@ static bool is_ready(const struct vm *vm)
     return vm->preparation.stage == STAGE_READY;
 }
 
-void vm_tell_parent(struct vm *vm, enum vm_news news)
+void vm_tell_parent(struct vm *vm, enum vm_event news)
 {
-    enum vm_news *body = NEW(enum vm_news);
+    enum vm_event *body = NEW(enum vm_event);
     *body = news;
-    actor_tell(&vm->actor, vm->actor.parent, &vm_news, body);
+    actor_tell(&vm->actor, vm->actor.parent, &vm_event, body);
 }
 
 static struct vm_call *call_of(const struct vm *vm)
@@ -64,11 +64,11 @@ struct vm *vm_take_back(void *self, struct message *reply)
 void vm_disconnect(struct vm *vm)
 {
     exchange_release(&vm->exchange);
-    bool had_visitors = vm->bridges.count;
-    bridges_close_all(&vm->bridges);
-    bridges_close_all(&vm->services);
+    bool had_visitors = vm->channel_table.count;
+    channel_table_close_all(&vm->channel_table);
+    channel_table_close_all(&vm->services);
     if (had_visitors)
-        vm_on_visitor_gone(vm);
+        vm_on_terminal_closed(vm);
     broker_stop(&vm->broker);
     link_close(vm->link);
     vm->link = NULL;
@@ -79,13 +79,13 @@ static void finish(struct vm *vm, const struct error *err)
 {
     exchange_release(&vm->exchange);
     if (vm->machine)
-        deadlock_end_wait(&vm->machine->wait, vm->store);
+        slot_deadlock_end_wait(&vm->machine->wait, vm->store);
     actor_timer(&vm->actor, &overdue, -1);
     actor_timer(&vm->actor, &rest, -1);
     if (err)
         vm_turn_visitors_away(vm, err);
     vm->is_sure &= !err;
-    vm_stir(vm);
+    vm_mark_active(vm);
     actor_reply(vm->request, err);
     vm->request = NULL;
     vm->resting = false;
@@ -99,7 +99,7 @@ static void start_afresh(struct vm *vm)
     tree_set(&vm->drift, NULL);
     mirror_free(vm->mirror);
     vm->mirror = NULL;
-    preparation_release(&vm->preparation);
+    vm_setup_release(&vm->preparation);
 }
 
 /* The request gets `why` once the VM is gone. */
@@ -150,7 +150,8 @@ static void on_frame(void *owner, struct frame *frame)
     struct vm *vm = owner;
     bool is_of_channel = frame->type >= FRAME_OPEN && frame->type <= FRAME_CLOSE;
     if ((is_of_channel && broker_frame(&vm->broker, &vm->actor, frame)) ||
-        bridges_frame(frame->stream > CHANNEL_ID_SERVICE ? &vm->services : &vm->bridges, frame))
+        channel_table_frame(frame->stream > CHANNEL_ID_SERVICE ? &vm->services : &vm->channel_table,
+                            frame))
         return;
     if (frame->type == FRAME_EXITED)
         pass_on_exit(vm, frame);
@@ -162,9 +163,9 @@ static void on_frame(void *owner, struct frame *frame)
 static void on_drained(void *owner)
 {
     struct vm *vm = owner;
-    bridges_resume(&vm->bridges);
-    bridges_resume(&vm->services);
-    bridges_resume(&vm->broker.bridges);
+    channel_table_resume(&vm->channel_table);
+    channel_table_resume(&vm->services);
+    channel_table_resume(&vm->broker.channel_table);
     vm_wake_soon(vm);
 }
 
@@ -179,17 +180,17 @@ static void on_lost(void *owner, const char *why, bool hostile)
 /* A scan is worth neither a new VM nor a long wait. */
 static bool is_scan(const struct vm_call *call)
 {
-    return call->kind == CALL_COLLECT && call->errand != ERRAND_REACH;
+    return call->kind == CALL_COLLECT && call->errand != PURPOSE_ENSURE_VM;
 }
 
 static void try_again(struct vm *vm, const struct error *err)
 {
     double now = clock_steady(),
            pause = vm->failures ? MIN(0.1 * (1U << MIN(vm->failures, 6)), 5) : 0;
-    double patience = json_number(vm_settings(vm), "retry_s", vm->reached ? 60 : UNREACHED_RETRY_S);
+    double timeout = json_number(vm_settings(vm), "retry_s", vm->reached ? 60 : UNREACHED_RETRY_S);
     vm->failing_since = vm->failing_since ? vm->failing_since : now;
     int hosts = vm->machine->record ? 0 : cJSON_GetArraySize(json_get(vm_settings(vm), "hosts"));
-    bool is_spent = now + pause > vm->failing_since + patience;
+    bool is_spent = now + pause > vm->failing_since + timeout;
     if (err->kind == ERR_BUSY) {
         pause = ROOM_POLL_S;
         vm->failing_since = 0;
@@ -214,7 +215,7 @@ static void start_broker(struct vm *vm)
     const struct machine *machine = vm->machine;
     struct gate *gate = gate_new(vm->store, vm_settings(vm), json_string(machine->facts, "job", ""),
                                  json_string(machine->record, "pass", ""));
-    broker_start(&vm->broker, gate, vm->link, vm->bridges.epoch, machine->certificates);
+    broker_start(&vm->broker, gate, vm->link, vm->channel_table.epoch, machine->certificates);
 }
 
 static void on_opened(void *self, struct message *reply)
@@ -229,14 +230,15 @@ static void on_opened(void *self, struct message *reply)
         return;
     }
     vm->reached = true;
-    vm->link = vm->bridges.link = link_open(runtime_loop(), machine->stream, vm->bridges.epoch,
-                                            vm_silence_s(vm_settings(vm)), &events, vm);
+    vm->link = vm->channel_table.link =
+        link_open(runtime_loop(), machine->stream, vm->channel_table.epoch,
+                  vm_silence_s(vm_settings(vm)), &events, vm);
     if (machine->is_new)
-        warmer_tell(&vm->actor, vm->warmer, machine->facts);
+        warm_pool_tell(&vm->actor, vm->warm_pool, machine->facts);
     machine->stream = NULL;
     vm->connected_at = clock_steady();
     start_broker(vm);
-    preparation_configure(vm->link, machine);
+    vm_setup_configure(vm->link, machine);
     vm_advance(vm);
 }
 
@@ -267,17 +269,17 @@ static bool is_fetch(const struct vm_call *call)
 static bool git_ignores_modes(const struct vm *vm)
 {
     const cJSON *top = cJSON_GetArrayItem(json_get(vm->machine->facts, "repositories"), 0);
-    return same(json_string(json_get(top, "config"), "core.filemode", NULL), "false");
+    return streq(json_string(json_get(top, "config"), "core.filemode", NULL), "false");
 }
 
 static void begin_exchange(struct vm *vm)
 {
     struct preparation *preparation = &vm->preparation;
     struct vm_call *wanted = call_of(vm), *call = is_ready(vm) ? wanted : &preparation->call;
-    bool with_overlay = is_ready(vm) || preparation_lays_overlay(preparation, vm->machine);
+    bool with_overlay = is_ready(vm) || vm_setup_lays_overlay(preparation, vm->machine);
     struct sync *sync = NEW(struct sync);
     *sync = (struct sync){.blobs = &vm->store->blobs,
-                          .epoch = vm->bridges.epoch,
+                          .epoch = vm->channel_table.epoch,
                           .wanted = view_copy(&(struct view){
                               wanted->view.base, with_overlay ? wanted->view.changes : NULL}),
                           .synced = view_copy(&(struct view){wanted->view.base, vm->synced}),
@@ -289,33 +291,33 @@ static void begin_exchange(struct vm *vm)
         sync->put_flags = FILE_UNLESS_CHANGED;
     if (call->pass) {
         sync->mirror = vm->mirror ? vm->mirror : NEW(struct mirror);
-        sync->mirror->pass = memory_pass_copy(call->pass);
+        sync->mirror->pass = memory_context_copy(call->pass);
         vm->mirror = NULL;
     }
     if (!is_ready(vm))
-        preparation_undo_applied(preparation, vm->machine, &sync->wanted);
-    bool planned = !is_ready(vm) && preparation_begin(preparation, vm->machine, sync);
-    broker_set_setup(&vm->broker, preparation_has_network(preparation, vm->machine));
+        vm_setup_undo_applied(preparation, vm->machine, &sync->wanted);
+    bool planned = !is_ready(vm) && vm_setup_begin(preparation, vm->machine, sync);
+    broker_set_setup(&vm->broker, vm_setup_has_network(preparation, vm->machine));
     call->flags |= vm->is_sure ? 0 : CALL_UNSURE;
     exchange_start(&vm->exchange, &vm->actor, vm->link, call, sync, planned);
     double limit_s = call->yield_ms ? call->yield_ms / 1000.0 : call->timeout_s;
     if (!vm->request->cancelled)
         actor_timer(&vm->actor, &overdue,
-                    limit_s || call->kind != CALL_RUN ? limit_s + ANSWER_PATIENCE_S : -1);
+                    limit_s || call->kind != CALL_RUN ? limit_s + ANSWER_TIMEOUT_S : -1);
 }
 
 static void begin_stage(struct vm *vm)
 {
-    enum vm_errand errand = call_of(vm)->errand;
+    enum vm_call_purpose errand = call_of(vm)->errand;
     vm->preparation.has_overlay =
         vm->clean_room && tree_count(call_of(vm)->view.changes) && !call_of(vm)->setup_warning;
-    preparation_skip(&vm->preparation, vm->machine);
-    if (errand == ERRAND_SURVEY && vm->preparation.stage > STAGE_SURVEY) {
+    vm_setup_skip(&vm->preparation, vm->machine);
+    if (errand == PURPOSE_READ_WORKDIR && vm->preparation.stage > STAGE_SURVEY) {
         answer_survey(vm);
     } else if (vm->preparation.stage == STAGE_SAVE) {
         json_set(vm->machine->record, "drift", tree_to_json(vm->drift));
         vm_hand_to_worker(vm, &saving, machine_save);
-    } else if (errand == ERRAND_CONNECT) {
+    } else if (errand == PURPOSE_CONNECT) {
         vm_admit_visitors(vm);
         finish(vm, NULL);
     } else {
@@ -329,7 +331,7 @@ static void conclude_preparation(struct vm *vm)
     struct error err;
     broker_set_setup(&vm->broker, false);
     broker_take_refusals(&vm->broker, &vm->preparation.call.refusals);
-    int verdict = preparation_conclude(&vm->preparation, vm->machine, sync, &vm->drift, &err);
+    int verdict = vm_setup_conclude(&vm->preparation, vm->machine, sync, &vm->drift, &err);
     if (verdict > 0) {
         string_set(&call_of(vm)->setup_warning, err.cause);
         vm->restarts = true;
@@ -337,8 +339,7 @@ static void conclude_preparation(struct vm *vm)
         return;
     }
     if (verdict < 0) {
-        call_of(vm)->setup_failed =
-            preparation_is_setup(&vm->preparation) && err.kind == ERR_FAILED;
+        call_of(vm)->setup_failed = vm_setup_is_setup(&vm->preparation) && err.kind == ERR_FAILED;
         destroy(vm, err);
         return;
     }
@@ -349,7 +350,7 @@ static void conclude_preparation(struct vm *vm)
 static void take_back_mirror(struct vm *vm, struct sync *sync, struct vm_call *call)
 {
     const char *top = json_string(vm->machine->record, "top", "/");
-    if (!same(top, "/"))
+    if (!streq(top, "/"))
         json_set_string(call->report, "top", top);
     vm->mirror = sync->mirror;
     sync->mirror = NULL;
@@ -366,7 +367,7 @@ static void note_what_crossed(struct vm *vm, struct sync *sync, struct vm_call *
     list_extend(&call->conflicts, &sync->conflicts);
     call->had_person = vm->had_person;
     if (call->kind == CALL_COLLECT)
-        vm->had_person = vm->bridges.count;
+        vm->had_person = vm->channel_table.count;
     view_apply(&sync->wanted, sync->changes);
     view_apply(&sync->wanted, sync->unsynced);
     if (sync->drift != vm->drift)
@@ -500,7 +501,7 @@ static void on_cancel(void *self, struct message *request)
         return;
     if (!is_ready(vm))
         actor_cancel(vm->work);
-    actor_timer(&vm->actor, &overdue, KILL_PATIENCE_S);
+    actor_timer(&vm->actor, &overdue, KILL_TIMEOUT_S);
     vm_advance(vm);
 }
 
@@ -514,7 +515,7 @@ static void on_request(void *self, struct message *request)
     }
     vm->request = request;
     vm->exits_since_request = 0;
-    vm_stir(vm);
+    vm_mark_active(vm);
     vm_advance(vm);
 }
 
@@ -557,12 +558,12 @@ static void release(void *self)
     free(vm->machine);
 }
 
-actor_id vm_spawn(struct actor *parent, struct vm_order order)
+actor_id vm_spawn(struct actor *parent, struct vm_options order)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &vm_run, on_request},
                                           {MESSAGE_REQUEST, &vm_end, on_request},
-                                          {MESSAGE_REQUEST, &vm_doze, vm_on_doze},
-                                          {MESSAGE_NOTE, &vm_visit, vm_on_visit},
+                                          {MESSAGE_REQUEST, &vm_suspend, vm_on_doze},
+                                          {MESSAGE_NOTE, &vm_attach, vm_on_attach},
                                           {MESSAGE_NOTE, &vm_serve, vm_on_serve},
                                           {MESSAGE_TIMER, &vm_tick, vm_on_tick},
                                           {MESSAGE_REPLY, &vm_suspending, vm_on_suspended},
@@ -580,18 +581,19 @@ actor_id vm_spawn(struct actor *parent, struct vm_order order)
     json_set_bool(order.facts, "clean_room", order.clean_room);
     vm->store = order.store;
     vm->machine = machine_new(order.store, order.facts, order.record);
-    vm->warmer = order.warmer;
-    vm->bridges = (struct bridges){.loop = runtime_loop(),
-                                   .epoch = (uint32_t)json_count(order.facts, "epoch", 0),
-                                   .closed = vm_on_visitor_gone,
-                                   .owner = vm};
-    vm->services = (struct bridges){
-        .loop = runtime_loop(), .epoch = vm->bridges.epoch, .last_id = CHANNEL_ID_SERVICE};
+    vm->warm_pool = order.warm_pool;
+    vm->channel_table =
+        (struct channel_table){.loop = runtime_loop(),
+                               .epoch = (uint32_t)json_count(order.facts, "epoch", 0),
+                               .closed = vm_on_terminal_closed,
+                               .owner = vm};
+    vm->services = (struct channel_table){
+        .loop = runtime_loop(), .epoch = vm->channel_table.epoch, .last_id = CHANNEL_ID_SERVICE};
     vm->clean_room = order.clean_room;
     vm->synced = order.synced;
     vm->drift = order.has_drift ? order.drift : tree_from_json(json_get(order.record, "drift"));
     vm->reached = order.record != NULL;
     vm->preparation.stage = order.record ? STAGE_READY : STAGE_SURVEY;
-    vm_stir(vm);
+    vm_mark_active(vm);
     return vm->actor.id;
 }

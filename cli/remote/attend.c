@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "cli/foreground.h"
-#include "cli/progress.h"
-#include "cli/question.h"
 #include "cli/remote/follow.h"
+#include "cli/ui/approval_prompt.h"
+#include "cli/ui/follow_job.h"
+#include "cli/ui/progress.h"
 #include "overlay/archive.h"
 #include "overlay/patch.h"
 
@@ -41,13 +41,14 @@ void remote_leave_on_signal(const struct remote_job *job)
 
 static bool show_event(void *progress, const cJSON *event)
 {
-    progress_add_logged(progress, json_string(event, "type", ""), json_get(event, "data"));
+    progress_add_logged(progress, event_type_parse(json_string(event, "type", "")),
+                        json_get(event, "data"));
     return true;
 }
 
 static void show_news(void *progress, const char *type, const cJSON *data)
 {
-    progress_add_relayed(progress, type, data);
+    progress_add_relayed(progress, event_type_parse(type), data);
 }
 
 static int watch(struct remote_job *job, int64_t seq, struct error *err)
@@ -61,7 +62,7 @@ static int watch(struct remote_job *job, int64_t seq, struct error *err)
     char *heading = xformat("job %s, on %s", job->name, job->client->url);
     progress_introduce(&console, heading);
     free(heading);
-    if (same(remote_job_status(job), "queued"))
+    if (streq(remote_job_status(job), "queued"))
         console_status(&console, "queued");
     int result = remote_follow(job, &follower, err);
     progress_release(&progress);
@@ -81,18 +82,18 @@ static int count_changes(const char *folder, cJSON *stats, struct error *err)
     struct pool pool;
     char *zip = path_join(folder, "overlay.zip");
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    pool_init(&pool);
+    memory_blobs_init(&pool);
     int result = archive_read(zip, &overlay, &pool, err) < 0
                      ? -1
                      : patch_write(nowhere, &overlay, &pool.blobs, stats, err);
     overlay_release(&overlay);
-    pool_release(&pool);
+    memory_blobs_release(&pool);
     close_fd(&nowhere);
     free(zip);
     return result;
 }
 
-static void fetch_files(struct remote_job *job, struct job_order *order)
+static void fetch_files(struct remote_job *job, struct job_request *order)
 {
     struct outage outage = {0};
     struct error err;
@@ -111,8 +112,8 @@ static bool is_settled(const struct asking *asking)
     struct error ignored;
     return remote_job_refresh(job, &ignored) == 0 &&
            (remote_job_is_active(job) ||
-            !same(json_string(json_get(job->now, "approval"), "id", ""),
-                  json_string(asking->approval, "id", "")));
+            !streq(json_string(json_get(job->now, "approval"), "id", ""),
+                   json_string(asking->approval, "id", "")));
 }
 
 /* Whether the job has its answer. An answer that is refused leaves it parked. */
@@ -143,12 +144,12 @@ int remote_attend(struct remote_job *job, int64_t seq, bool is_at_work, const ch
     for (seq = remote_job_seq(job); ask_person(job); seq = remote_job_seq(job))
         if (is_at_work = true, watch(job, seq, err) < 0)
             return -1;
-    struct job_order *order = NEW(struct job_order);
-    *order = (struct job_order){.key = xstrdup(job->name),
-                                .out = out ? xstrdup(out) : remote_job_folder(job),
-                                .result = remote_job_result(job),
-                                .stats = cJSON_CreateArray(),
-                                .did_work = is_at_work};
+    struct job_request *order = NEW(struct job_request);
+    *order = (struct job_request){.key = xstrdup(job->name),
+                                  .out = out ? xstrdup(out) : remote_job_folder(job),
+                                  .result = remote_job_result(job),
+                                  .stats = cJSON_CreateArray(),
+                                  .did_work = is_at_work};
     fetch_files(job, order);
     /* As for a job that ran here, a signal now does no more than end the process. */
     on_stop_signals(SIG_DFL);

@@ -1,4 +1,4 @@
-/* Stays with a server's job as cli/foreground.h does with one here: its progress, then its files
+/* Stays with a server's job as cli/ui/follow_job.h does with one here: its progress, then its files
  * and its result. Whatever happens to this process, the job goes on. */
 #pragma once
 #include "cli/remote/job.h"

@@ -5,16 +5,16 @@
 
 #include <poll.h>
 
-#include "actors/job/result.h"
 #include "base/clock.h"
 #include "base/path.h"
-#include "cli/batch.h"
-#include "cli/batch_results.h"
-#include "cli/foreground.h"
+#include "cli/batch/results.h"
+#include "cli/commands/batch.h"
+#include "cli/job_flags.h"
 #include "cli/remote/follow.h"
 #include "cli/remote/submit.h"
 #include "cli/remote/upload.h"
-#include "cli/spec.h"
+#include "cli/ui/follow_job.h"
+#include "store/job/summary.h"
 
 #define ROUND_MS 250
 
@@ -65,9 +65,9 @@ static bool is_same_job(const cJSON *spec, const cJSON *job)
 {
     char *uploaded = upload_name(spec);
     const char *agent = json_string(job, "agent", NULL);
-    bool is_same = same(json_string(spec, "task", ""), json_string(job, "task", "")) &&
-                   same(json_string(spec, "named", uploaded), json_string(job, "project", "")) &&
-                   same(json_string(spec, "agent", agent), agent) && job_has_effort_of(spec, job);
+    bool is_same = streq(json_string(spec, "task", ""), json_string(job, "task", "")) &&
+                   streq(json_string(spec, "named", uploaded), json_string(job, "project", "")) &&
+                   streq(json_string(spec, "agent", agent), agent) && job_has_effort_of(spec, job);
     free(uploaded);
     return is_same;
 }
@@ -109,7 +109,7 @@ static int meet_earlier_job(struct remote_batch *r, size_t index, struct remote_
     batch_line_recall(line, r->batch.out);
     char *written = xstrdup(line->result);
     note(line, job);
-    bool is_written = same(written, line->result);
+    bool is_written = streq(written, line->result);
     free(written);
     if (!line->chosen || !summary_has_ended(job->now) || list_has(&r->batch.retry, line->status))
         return 0;
@@ -214,7 +214,7 @@ static int look_at(struct remote_batch *r, size_t index, const struct map *activ
     const cJSON *listed = map_get(active, job.name);
     int result = 0;
     if (listed) {
-        bool waits = same(json_string(listed, "status", ""), "queued");
+        bool waits = job_status_get(listed) == JOB_QUEUED;
         batch_line_settle(line, NULL, waits ? "queued" : "running", NULL);
         line->usd = json_number(listed, "usd_of_all_attempts", 0);
     } else if (remote_job_refresh(&job, err) < 0) {

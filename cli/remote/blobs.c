@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-#define ASKED_MOST 10000
+#define MAX_ASKED 10000
 #define BODY_FULL (8 * MIB)
 
 /* Empties `asked`. What the server does not name is there. */
@@ -32,7 +32,7 @@ static int ask_about(struct remote_blobs *remote, const struct hash *hash, struc
     struct hash_text name = hash_hex(hash);
     if (!map_get(&remote->there, name.text))
         list_add(asked, name.text);
-    return asked->count < ASKED_MOST ? 0 : ask_for_missing(remote, asked, missing, err);
+    return asked->count < MAX_ASKED ? 0 : ask_for_missing(remote, asked, missing, err);
 }
 
 static int send_body(struct remote_blobs *remote, struct buf *body, struct error *err)

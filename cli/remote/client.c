@@ -8,10 +8,10 @@
 #include "base/file.h"
 #include "base/plain_http.h"
 #include "base/text.h"
-#include "config/url_place.h"
+#include "config/url_host.h"
 
-#define REPLY_MOST (512 * MIB)
-#define REFUSAL_MOST (64 * KIB)
+#define MAX_REPLY (512 * MIB)
+#define MAX_REFUSAL (64 * KIB)
 #define SILENCE_S 300L
 
 struct exchange {
@@ -27,8 +27,8 @@ static atomic_bool signalled;
 /* The address is not repeated in the error, since it may hold a password. */
 static int check_url(const char *text, struct error *err)
 {
-    struct url_place place;
-    if (!url_place_parse(&place, text) || place.has_login || strpbrk(text, "?#"))
+    struct url_host place;
+    if (!url_host_parse(&place, text) || place.has_login || strpbrk(text, "?#"))
         return error_set(err, ERR_USAGE,
                          "Give it as https://HOST:PORT or http://HOST:PORT, with no user or query.",
                          "--server or REINS_SERVER is not the address of a server");
@@ -181,7 +181,7 @@ static size_t on_receive(char *bytes, size_t one, size_t size, void *context)
     const struct client_request *request = exchange->request;
     if (!is_accepted(exchange->client)) {
         buf_add(&exchange->refusal, bytes, size);
-        return exchange->refusal.size > REFUSAL_MOST ? 0 : size;
+        return exchange->refusal.size > MAX_REFUSAL ? 0 : size;
     }
     exchange->given_up =
         request->receive && request->receive(request->context, bytes, size, exchange->err) < 0;
@@ -237,7 +237,7 @@ int client_send(struct client *client, const struct client_request *request, str
 static int collect(void *context, const char *bytes, size_t size, struct error *err)
 {
     struct buf *out = context;
-    if (out->size + size > REPLY_MOST)
+    if (out->size + size > MAX_REPLY)
         return error_set(err, ERR_FAILED, NULL, "the server's reply is longer than 512 MiB");
     buf_add(out, bytes, size);
     return 0;
@@ -266,7 +266,7 @@ cJSON *client_json(struct client *client, const char *method, const char *path, 
     char *text = body ? json_text(body) : xstrdup("{}");
     struct client_request request = {
         .method = method, .path = path, .body = text, .size = strlen(text)};
-    request.type = body || same(method, "POST") ? "application/json" : NULL;
+    request.type = body || streq(method, "POST") ? "application/json" : NULL;
     cJSON *reply = ask(client, request, err);
     free(text);
     return reply;

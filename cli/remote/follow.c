@@ -3,14 +3,14 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "actors/model/sse.h"
 #include "base/clock.h"
+#include "base/sse.h"
 
-#define EVENT_MOST (256 * MIB)
-#define EARLY_MOST 1000
-#define PATIENCE_S 600
-#define PAUSE_LEAST_S 0.1
-#define PAUSE_MOST_S 3.0
+#define MAX_EVENT (256 * MIB)
+#define MAX_EARLY 1000
+#define TIMEOUT_S 600
+#define MIN_PAUSE_S 0.1
+#define MAX_PAUSE_S 3.0
 
 struct stream {
     struct follower *follower;
@@ -30,14 +30,14 @@ bool outage_is_borne(struct outage *outage, const struct client *client, const s
         return false;
     if (!outage->since) {
         struct error warning;
-        *outage = (struct outage){clock_steady(), PAUSE_LEAST_S};
+        *outage = (struct outage){clock_steady(), MIN_PAUSE_S};
         error_fill(&warning, err->kind, "Trying again for up to 10 minutes.", "warning: %s",
                    err->cause);
         print_error(&warning);
     }
     poll(NULL, 0, (int)(outage->pause * 1000));
-    outage->pause = MIN(outage->pause * 2, PAUSE_MOST_S);
-    return clock_steady() < outage->since + PATIENCE_S;
+    outage->pause = MIN(outage->pause * 2, MAX_PAUSE_S);
+    return clock_steady() < outage->since + TIMEOUT_S;
 }
 
 static void pass_on_news(struct stream *stream)
@@ -48,7 +48,7 @@ static void pass_on_news(struct stream *stream)
         const char *type = json_string(news, "type", "");
         /* Text that its own reply has overtaken is old. */
         if (follower->on_news &&
-            (same(type, "trouble") || json_count(news, "after", 0) >= follower->reply_seq))
+            (streq(type, "trouble") || json_count(news, "after", 0) >= follower->reply_seq))
             follower->on_news(follower->context, type, news);
         cJSON_DeleteItemFromArray(stream->early, 0);
     }
@@ -60,7 +60,7 @@ static void take_event(struct stream *stream, const cJSON *event)
     if (json_count(event, "seq", 0) <= follower->seq || stream->has_enough)
         return;
     follower->seq = json_count(event, "seq", 0);
-    if (same(json_string(event, "type", ""), "reply"))
+    if (streq(json_string(event, "type", ""), "reply"))
         follower->reply_seq = follower->seq;
     stream->has_enough = !follower->on_event(follower->context, event);
 }
@@ -72,8 +72,8 @@ static void on_data(void *context, const char *text, size_t size)
     cJSON *data = json_parse(text, size);
     if (!*name) {
         take_event(stream, data);
-    } else if ((same(name, "text") || same(name, "trouble")) && cJSON_IsObject(data) &&
-               cJSON_GetArraySize(stream->early) < EARLY_MOST) {
+    } else if ((streq(name, "text") || streq(name, "trouble")) && cJSON_IsObject(data) &&
+               cJSON_GetArraySize(stream->early) < MAX_EARLY) {
         cJSON *news = json_push(stream->early);
         json_merge(news, data);
         json_set_string(news, "type", name);
@@ -88,7 +88,7 @@ static int on_bytes(void *context, const char *bytes, size_t size, struct error 
     sse_feed(&stream->sse, bytes, size, on_data, stream);
     if (stream->has_enough)
         return error_set(err, ERR_CANCELLED, NULL, "no more events are wanted");
-    if (stream->sse.line.size + stream->sse.data.size > EVENT_MOST)
+    if (stream->sse.line.size + stream->sse.data.size > MAX_EVENT)
         return error_set(err, ERR_FAILED, NULL, "the server sent an event of more than 256 MiB");
     return 0;
 }
@@ -139,6 +139,6 @@ int remote_follow(struct remote_job *job, struct follower *follower, struct erro
         if (!remote_job_is_active(job) && remote_job_seq(job) <= follower->seq)
             return 0;
         outage = (struct outage){0};
-        poll(NULL, 0, (int)(PAUSE_LEAST_S * 1000));
+        poll(NULL, 0, (int)(MIN_PAUSE_S * 1000));
     }
 }

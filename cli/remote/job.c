@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "actors/job/export.h"
-#include "actors/store/access.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
-#include "cli/destination.h"
+#include "cli/changes/destination.h"
+#include "cli/job_flags.h"
 #include "cli/remote/upload.h"
-#include "cli/spec.h"
+#include "store/job/export.h"
+#include "store/job_access.h"
 
 #define PAGE "200"
 #define INCLUDE_FILE ".include.json"
@@ -105,7 +105,7 @@ const char *remote_job_status(const struct remote_job *job)
 
 bool remote_job_is_active(const struct remote_job *job)
 {
-    return same(remote_job_status(job), "queued") || same(remote_job_status(job), "running");
+    return streq(remote_job_status(job), "queued") || streq(remote_job_status(job), "running");
 }
 
 int64_t remote_job_seq(const struct remote_job *job)
@@ -295,7 +295,7 @@ static int list_names(struct client *client, const char *word, struct list *name
     for (const cJSON *job = jobs->child; job; job = job->next) {
         const char *id = json_string(job, "id", ""), *whose = json_string(job, "owner", user);
         if (is_sound(job) && starts_with(id, prefix))
-            list_take(names, same(whose, user) ? xstrdup(id) : xformat("%s/%s", whose, id));
+            list_take(names, streq(whose, user) ? xstrdup(id) : xformat("%s/%s", whose, id));
     }
     cJSON_Delete(jobs);
     free(owner);

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
+#include "cli/job_flags.h"
 #include "cli/remote/attend.h"
 #include "cli/remote/submit.h"
-#include "cli/spec.h"
 
 static int check_flags(const struct arguments *arguments, struct error *err)
 {

@@ -1,15 +1,15 @@
 #include "cli/remote/submit.h"
 
-#include "actors/job/base.h"
-#include "actors/job/spec.h"
+#include "actors/job/project/snapshot_project.h"
+#include "cli/context.h"
 #include "cli/remote/upload.h"
-#include "cli/session.h"
+#include "store/job/spec.h"
 
 bool submit_is_offered(const cJSON *me, const char *list, const char *name)
 {
     const cJSON *item;
     cJSON_ArrayForEach(item, json_get(me, list))
-        if (same(cJSON_GetStringValue(item), name))
+        if (streq(cJSON_GetStringValue(item), name))
             return true;
     return false;
 }

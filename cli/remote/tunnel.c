@@ -12,9 +12,9 @@
 #include "base/file.h"
 
 #define CHUNK (64 * KIB)
-#define HEAD_MOST (64 * KIB)
+#define MAX_HEAD (64 * KIB)
 #define LOOK_MS 100
-#define PATIENCE_S 150
+#define TIMEOUT_S 150
 
 struct tunnel {
     struct client *client;
@@ -90,11 +90,11 @@ static size_t whole_head(const struct tunnel *t)
 static int await_upgrade(struct tunnel *t, struct error *err)
 {
     size_t head;
-    for (double deadline = clock_steady() + PATIENCE_S; !(head = whole_head(t));) {
+    for (double deadline = clock_steady() + TIMEOUT_S; !(head = whole_head(t));) {
         struct pollfd watch = server_watch(t);
         if (*t->client->cancelled)
             return error_set(err, ERR_CANCELLED, NULL, "cancelled");
-        if (t->is_closed || t->down.size >= HEAD_MOST || clock_steady() > deadline)
+        if (t->is_closed || t->down.size >= MAX_HEAD || clock_steady() > deadline)
             return client_unreachable(t->client, CURLE_GOT_NOTHING, err);
         if (!exchange(t))
             poll(&watch, 1, LOOK_MS);

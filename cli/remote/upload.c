@@ -7,15 +7,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "actors/job/base.h"
-#include "actors/job/known_secrets.h"
-#include "actors/job/outside_files.h"
-#include "actors/memory/scope.h"
+#include "actors/job/project/known_secrets.h"
+#include "actors/job/project/outside_files.h"
+#include "actors/job/project/snapshot_project.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "cli/context.h"
 #include "cli/remote/blobs.h"
-#include "cli/session.h"
-#include "overlay/repository.h"
+#include "overlay/git/repository.h"
+#include "store/memory/scope.h"
 
 /* Holds one tree, the project's last, and keeps it in a file. */
 struct last_tree {
@@ -123,7 +123,7 @@ static int take_snapshot(struct upload *u, struct error *err)
                                        .finds_uncommitted = is_folder(u->spec),
                                        .blobs = &u->sender.blobs,
                                        .trees = &u->last.blobs,
-                                       .memo_folder = u->memos,
+                                       .stat_cache_folder = u->memos,
                                        .cancelled = u->sender.client->cancelled};
     struct repository_source source = {.url = u->clone_url ? u->clone_url : place_of(u->spec),
                                        .ref = ref,

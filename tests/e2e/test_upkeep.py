@@ -155,7 +155,7 @@ def test_a_server_expires_jobs_and_keeps_their_cost(reins, server):
 def tables_of_the_schema():
     with closing(sqlite3.connect(":memory:")) as database:
         for file in ["schema.sql", "schema_2.sql"]:
-            database.executescript((ROOT / "actors/store" / file).read_text())
+            database.executescript((ROOT / "store/db" / file).read_text())
         names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
         return {
             name: database.execute(f"PRAGMA table_info({name})").fetchall()

@@ -1,7 +1,7 @@
 /* A model's patch, on a small workspace with the awkward kinds of file. */
 #include "actors/tools/tool.h"
 #include "base/text.h"
-#include "overlay/pool.h"
+#include "overlay/memory_blobs.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/trees.h"
 
@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pool pool;
     struct error err = {0};
     atomic_bool cancelled = false;
-    pool_init(&pool);
+    memory_blobs_init(&pool);
     struct tool_call call = {.kind = &apply_patch_tool,
                              .arguments = arguments_of(data, size),
                              .max_bytes = apply_patch_tool.max_bytes,
@@ -65,6 +65,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require((err.kind == ERR_USAGE || err.kind == ERR_NOT_FOUND) && *err.cause);
     require(utf8_valid(buf_text(&call.text), call.text.size));
     tool_run.release(&call);
-    pool_release(&pool);
+    memory_blobs_release(&pool);
     return 0;
 }

@@ -44,13 +44,13 @@ static bool take_head(struct run *run)
     if (proxied_judge(request, run->gate, run->tunnel, &err) < 0)
         return false;
     const char *host = request->target.host;
-    require(same(host, "api.test") || same(host, "other.test") || ends_with(host, ".wild.test") ||
-            same(host, "2001:db8::1"));
+    require(streq(host, "api.test") || streq(host, "other.test") || ends_with(host, ".wild.test") ||
+            streq(host, "2001:db8::1"));
     require(!run->tunnel || target_equal(run->tunnel, &request->target));
     if (request->reader.parser.method == HTTP_CONNECT)
         return false;
     if (request->secrets.count) {
-        require(same(host, "api.test") && starts_with(request->path.data, "/v1"));
+        require(streq(host, "api.test") && starts_with(request->path.data, "/v1"));
         require(strstr("GET POST", proxied_method(request)));
         list_add(&values, VALUE);
     }

@@ -1,6 +1,6 @@
 /* What a guest sends up. The frames are absorbed all at once and one by one, with one outcome. */
 #include "actors/vm/sync.h"
-#include "overlay/pool.h"
+#include "overlay/memory_blobs.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/trees.h"
 
@@ -16,8 +16,8 @@ static void read_fields(struct frame frame)
     frame_number(&frame);
     frame_bytes(&frame, &size);
     free(frame_text(&frame));
-    frame_list(&frame, &list, LEFT_OUT_MOST);
-    require(list.count <= LEFT_OUT_MOST && frame.at <= frame.end);
+    frame_list(&frame, &list, MAX_LEFT_OUT);
+    require(list.count <= MAX_LEFT_OUT && frame.at <= frame.end);
     list_release(&list);
 }
 
@@ -27,7 +27,7 @@ static char *absorb(const char *bytes, size_t size, bool one_by_one)
     struct pool pool;
     struct error err = {0};
     struct frame frame;
-    pool_init(&pool);
+    memory_blobs_init(&pool);
     struct sync sync = {.blobs = &pool.blobs,
                         .wanted = {.base = tree_of(&pool.blobs, "a=1\n2\n3\n|d/b=x|l@=d")},
                         .drift = tree_of(&pool.blobs, "a=setup\n2\n3\n|d/b")};
@@ -49,7 +49,7 @@ static char *absorb(const char *bytes, size_t size, bool one_by_one)
     require_sound_view(&sync.wanted);
     char *outcome = result ? error_text(&err) : describe_tree(sync.blobs, sync.changes);
     sync_release(&sync);
-    pool_release(&pool);
+    memory_blobs_release(&pool);
     return outcome;
 }
 
@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *one = absorb((const char *)data, size, false);
     char *other = absorb((const char *)data, size, true);
-    require(same(one, other));
+    require(streq(one, other));
     free(one);
     free(other);
     return 0;

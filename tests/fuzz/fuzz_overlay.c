@@ -6,7 +6,7 @@
 #include "overlay/patch.h"
 #include "tests/fuzz/fuzz.h"
 
-#define MEMBERS_MOST 32
+#define MAX_MEMBERS 32
 
 static void add_member(zip_t *zip, const char *at, const char *end)
 {
@@ -36,7 +36,7 @@ static zip_source_t *zip_members(const char *at, const char *end)
     zip_t *zip = zip_open_from_source(source, ZIP_TRUNCATE, NULL);
     require(zip);
     zip_source_keep(source);
-    for (int count = 0; count < MEMBERS_MOST && at < end; count++) {
+    for (int count = 0; count < MAX_MEMBERS && at < end; count++) {
         const char *stop = memchr(at, '\f', (size_t)(end - at));
         add_member(zip, at, stop ? stop : end);
         at = stop ? stop + 1 : end;
@@ -82,12 +82,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct pool pool;
     struct overlay overlay;
     struct error err = {0};
-    pool_init(&pool);
+    memory_blobs_init(&pool);
     if (archive_load(zip, &overlay, &pool, &err) == 0)
         inspect(&overlay, &pool.blobs);
     else
         require(err.kind == ERR_USAGE && *err.cause);
     overlay_release(&overlay);
-    pool_release(&pool);
+    memory_blobs_release(&pool);
     return 0;
 }

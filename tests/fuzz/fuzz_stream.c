@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <zlib.h>
 
-#include "actors/model/failure.h"
+#include "actors/model/errors.h"
 #include "actors/model/protocol.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/strict_json.h"
@@ -98,7 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct reply whole = read_reply(api, framing, stream, size - 2, size);
     struct reply split = read_reply(api, framing, stream, size - 2, data[1] + 1);
     char *one = describe(&whole), *other = describe(&split);
-    require(same(one, other));
+    require(streq(one, other));
     if (whole.error)
         require(failure_judge(200, whole.error) != VERDICT_GOOD && failure_message(whole.error));
     send_back(&whole);

@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "actors/broker/response.h"
-#include "actors/broker/secrets.h"
+#include "config/secret_cache.h"
 
 TEST(only_the_public_internet_is_not_private)
 {
@@ -157,7 +157,7 @@ TEST(a_value_is_found_in_each_of_its_forms)
         assert_true(secrets_found(digits.data, digits.size));
         buf_release(&digits);
     }
-    assert_true(secrets_blank(text, strlen(text)));
+    assert_true(secrets_redact(text, strlen(text)));
     assert_string_equal(text, "*************** ************ short");
     assert_false(secrets_found(text, strlen(text)));
 }

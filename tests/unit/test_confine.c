@@ -11,7 +11,7 @@
 
 #include "base/confine.h"
 #include "base/file.h"
-#include "overlay/git.h"
+#include "overlay/git/run.h"
 #include "tests/unit/unit.h"
 
 #define NO_LANDLOCK 77

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "tests/unit/unit.h"
-#include "vm/drivers/pool.h"
+#include "vm/drivers/host_pool.h"
 
 /* Outages are the process's, so each test has hosts of its own. */
 static char *place(const char *settings, const char *neighbours, const char *job)
@@ -66,7 +66,7 @@ TEST(a_dead_host_is_tried_again_after_a_growing_pause)
         report(pool, "g", ERR_UNAVAILABLE);
         for (bool tried = false; !tried;) {
             char *host = place(pool, "[]", "x");
-            tried = same(host, "g");
+            tried = streq(host, "g");
             free(host);
         }
         assert_true(clock_steady() >= failed + 0.01 * times);

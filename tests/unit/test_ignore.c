@@ -152,7 +152,7 @@ TEST(rules_mean_what_they_mean_to_git)
         char *gits =
             run_in(folder, "tr '|' '\\0' | git check-ignore -z --stdin | tr '\\0' '|'", files);
         check(*gits, "git ignores nothing for \"%s\"", rules->top);
-        if (!same(ours, gits)) {
+        if (!streq(ours, gits)) {
             print_error("rules:\n%s\nin src:\n%s\nours:  %s\ngit's: %s\n", rules->top,
                         rules->in_src, ours, gits);
             differences++;

@@ -1,102 +1,102 @@
 /* The time is an argument here, so no test waits. */
 #include <math.h>
 
-#include "actors/model/pacing.h"
+#include "actors/model/rate_limit.h"
 #include "tests/unit/unit.h"
 
 /* How many requests it lets run at once, up to 1,000. */
-static size_t room(const struct pacing *pacing, double now)
+static size_t room(const struct rate_limit *rate_limit, double now)
 {
     size_t count = 0;
-    while (count < 1000 && pacing_admits(pacing, count, now))
+    while (count < 1000 && rate_limit_admits(rate_limit, count, now))
         count++;
     return count;
 }
 
 TEST(all_are_let_in_until_one_is_refused)
 {
-    struct pacing pacing = {0};
-    assert_int_equal(room(&pacing, 100), 1000);
-    pacing_accepted(&pacing, 0, 1);
-    assert_int_equal(room(&pacing, 100), 1000);
+    struct rate_limit rate_limit = {0};
+    assert_int_equal(room(&rate_limit, 100), 1000);
+    rate_limit_accepted(&rate_limit, 0, 1);
+    assert_int_equal(room(&rate_limit, 100), 1000);
 }
 
 TEST(after_a_pause_they_come_back_one_by_one)
 {
-    struct pacing pacing = {0};
-    pacing_refused(&pacing, 0, 30, 0, 100);
-    assert_int_equal(room(&pacing, 129.9), 0);
+    struct rate_limit rate_limit = {0};
+    rate_limit_refused(&rate_limit, 0, 30, 0, 100);
+    assert_int_equal(room(&rate_limit, 129.9), 0);
     for (size_t count = 1; count < 20; count++) {
-        assert_int_equal(room(&pacing, 130), count);
-        pacing_accepted(&pacing, pacing.round, 1);
+        assert_int_equal(room(&rate_limit, 130), count);
+        rate_limit_accepted(&rate_limit, rate_limit.round, 1);
     }
 }
 
 TEST(a_burst_of_refusals_is_one_pause)
 {
-    struct pacing pacing = {0};
-    pacing_refused(&pacing, 0, 10, 4, 100);
+    struct rate_limit rate_limit = {0};
+    rate_limit_refused(&rate_limit, 0, 10, 4, 100);
     for (int i = 0; i < 50; i++)
-        pacing_refused(&pacing, 0, i % 2, 0, 101);
-    assert_int_equal(pacing.pauses, 1);
-    assert_int_equal(room(&pacing, 109.9), 0);
-    assert_int_equal(room(&pacing, 110), 4);
-    pacing_refused(&pacing, 0, 20, 0, 102);
-    assert_int_equal(room(&pacing, 121.9), 0);
-    assert_int_equal(room(&pacing, 122), 4);
+        rate_limit_refused(&rate_limit, 0, i % 2, 0, 101);
+    assert_int_equal(rate_limit.pauses, 1);
+    assert_int_equal(room(&rate_limit, 109.9), 0);
+    assert_int_equal(room(&rate_limit, 110), 4);
+    rate_limit_refused(&rate_limit, 0, 20, 0, 102);
+    assert_int_equal(room(&rate_limit, 121.9), 0);
+    assert_int_equal(room(&rate_limit, 122), 4);
 }
 
 TEST(an_answer_from_before_the_pause_opens_nothing)
 {
-    struct pacing pacing = {0};
-    pacing_refused(&pacing, 0, 10, 0, 100);
-    pacing_accepted(&pacing, 0, 50);
-    assert_int_equal(room(&pacing, 105), 0);
-    assert_int_equal(room(&pacing, 110), 1);
+    struct rate_limit rate_limit = {0};
+    rate_limit_refused(&rate_limit, 0, 10, 0, 100);
+    rate_limit_accepted(&rate_limit, 0, 50);
+    assert_int_equal(room(&rate_limit, 105), 0);
+    assert_int_equal(room(&rate_limit, 110), 1);
 }
 
 TEST(it_grows_slowly_past_where_it_was_refused)
 {
-    struct pacing pacing = {0};
-    pacing_refused(&pacing, 0, 1, 4, 100);
+    struct rate_limit rate_limit = {0};
+    rate_limit_refused(&rate_limit, 0, 1, 4, 100);
     for (int i = 0; i < 16; i++)
-        pacing_accepted(&pacing, pacing.round, 4);
-    assert_int_equal(room(&pacing, 101), 4);
+        rate_limit_accepted(&rate_limit, rate_limit.round, 4);
+    assert_int_equal(room(&rate_limit, 101), 4);
     for (int i = 0; i < 4; i++)
-        pacing_accepted(&pacing, pacing.round, 4);
-    assert_int_equal(room(&pacing, 101), 5);
+        rate_limit_accepted(&rate_limit, rate_limit.round, 4);
+    assert_int_equal(room(&rate_limit, 101), 5);
 }
 
 TEST(pauses_double_up_to_a_cap_until_it_answers)
 {
     static const double longest[] = {0.5, 1, 2, 4, 8, 8, 8};
-    struct pacing pacing = {0};
+    struct rate_limit rate_limit = {0};
     for (size_t i = 0; i < COUNT(longest); i++) {
         double now = 100 * (double)(i + 1);
-        pacing_refused(&pacing, pacing.round, 0, 0, now);
-        assert_int_equal(room(&pacing, now + longest[i] * 0.74), 0);
-        assert_int_equal(room(&pacing, now + longest[i]), 1);
+        rate_limit_refused(&rate_limit, rate_limit.round, 0, 0, now);
+        assert_int_equal(room(&rate_limit, now + longest[i] * 0.74), 0);
+        assert_int_equal(room(&rate_limit, now + longest[i]), 1);
     }
-    assert_true(pacing.down_since == 100);
-    pacing_accepted(&pacing, pacing.round, 1);
-    assert_true(pacing.down_since == 0);
-    pacing_refused(&pacing, pacing.round, 0, 0, 1000);
-    assert_int_equal(room(&pacing, 1000.5), 1);
-    assert_true(fabs(pacing_backoff(UINT32_MAX) - 7) <= 1);
+    assert_true(rate_limit.down_since == 100);
+    rate_limit_accepted(&rate_limit, rate_limit.round, 1);
+    assert_true(rate_limit.down_since == 0);
+    rate_limit_refused(&rate_limit, rate_limit.round, 0, 0, 1000);
+    assert_int_equal(room(&rate_limit, 1000.5), 1);
+    assert_true(fabs(rate_limit_backoff(UINT32_MAX) - 7) <= 1);
 }
 
 TEST(overloads_are_an_outage_only_when_nothing_gets_through)
 {
-    struct pacing pacing = {0};
+    struct rate_limit rate_limit = {0};
     for (int i = 0; i < 100; i++) {
-        assert_false(pacing_overloaded(&pacing, 0));
+        assert_false(rate_limit_overloaded(&rate_limit, 0));
         if (i % 4 == 3)
-            pacing_accepted(&pacing, 0, 1);
+            rate_limit_accepted(&rate_limit, 0, 1);
     }
     /* Of 1,000 sent at once, 50 fail before the first answer begins. */
     for (size_t failed = 1; failed <= 50; failed++)
-        assert_false(pacing_overloaded(&pacing, 1000 - failed));
-    assert_true(pacing_overloaded(&pacing, 10));
+        assert_false(rate_limit_overloaded(&rate_limit, 1000 - failed));
+    assert_true(rate_limit_overloaded(&rate_limit, 10));
 }
 
 int main(void)

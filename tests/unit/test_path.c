@@ -67,7 +67,7 @@ TEST(a_projects_paths_stay_inside_it_and_out_of_git)
         {".g\xe2\x80\x8cit\xef\xbb\xbf/x", "lies in .git"},
     };
     for (size_t i = 0; i < COUNT(rows); i++)
-        check(same(path_problem(rows[i][0]), rows[i][1]), "%s: %s", rows[i][0],
+        check(streq(path_problem(rows[i][0]), rows[i][1]), "%s: %s", rows[i][0],
               or_null(path_problem(rows[i][0])));
 }
 

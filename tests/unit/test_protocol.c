@@ -91,8 +91,8 @@ TEST(a_frame_that_is_too_large_is_refused_by_its_header)
 {
     struct frame frame;
     begin();
-    memset(buf_reserve(&out, FRAME_MOST), 0, FRAME_MOST);
-    buf_resize(&out, FRAME_HEADER + FRAME_MOST);
+    memset(buf_reserve(&out, MAX_FRAME), 0, MAX_FRAME);
+    buf_resize(&out, FRAME_HEADER + MAX_FRAME);
     ended();
     buf_putc(&out, 0);
     frame_end(&out, 0);

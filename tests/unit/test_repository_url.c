@@ -1,4 +1,4 @@
-#include "overlay/repository.h"
+#include "overlay/git/repository.h"
 #include "tests/unit/unit.h"
 
 static void relative_urls_resolve_as_in_git(void **state)

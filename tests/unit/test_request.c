@@ -45,7 +45,7 @@ static void add(const char *text)
     cJSON *entry = json_of(text);
     if (!json_get(entry, "model"))
         json_set_string(entry, "model", "m");
-    bool is_own = same(json_string(entry, "model", ""), "m");
+    bool is_own = streq(json_string(entry, "model", ""), "m");
     if (is_own && json_get(entry, "parts"))
         request_stamp(&request, entry);
     *PUSH(conversation.entries, conversation.count) = entry;

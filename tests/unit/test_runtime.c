@@ -19,7 +19,7 @@ struct peer {
 
 /* What the routes have seen. Each test ends by checking that no parcel is left. */
 static struct {
-    int parcels, notes, cancels, peers_released, peer_replies;
+    int parcels, notes, cancels, cluster_released, peer_replies;
 } seen;
 static struct actor *self;
 static sem_t gate;
@@ -118,7 +118,7 @@ static void on_tick(void *peer, struct message *message)
 static void release_peer(void *peer)
 {
     (void)peer;
-    seen.peers_released++;
+    seen.cluster_released++;
 }
 
 static struct actor *spawn_peer(struct actor *parent)
@@ -237,20 +237,20 @@ TEST(a_stop_answers_held_and_waiting_requests_once_each)
     }
     expect_silence();
     assert_int_equal(seen.notes, 0);
-    assert_int_equal(seen.peers_released, 1);
+    assert_int_equal(seen.cluster_released, 1);
     assert_int_equal(seen.parcels, 0);
 }
 
 TEST(a_full_mailbox_refuses_until_it_has_room)
 {
     actor_id peer = spawn_peer(self)->id;
-    for (int i = 0; i < MAILBOX_MOST - 1; i++)
+    for (int i = 0; i < MAX_MAILBOX - 1; i++)
         assert_true(actor_tell(self, peer, &note, parcel(i)));
     uint64_t last = actor_ask(self, peer, &twice, parcel(1));
     assert_false(actor_tell(self, peer, &note, parcel(-1)));
     assert_int_equal(expect_reply(actor_ask(self, peer, &twice, parcel(5)), ERR_BUSY), 5);
     assert_int_equal(expect_reply(last, ERR_NONE), 2);
-    assert_int_equal(seen.notes, MAILBOX_MOST - 1);
+    assert_int_equal(seen.notes, MAX_MAILBOX - 1);
     assert_int_equal(expect_reply(actor_ask(self, peer, &twice, parcel(5)), ERR_NONE), 10);
     expect_silence();
 }
@@ -259,7 +259,7 @@ TEST(a_reply_reaches_a_full_mailbox)
 {
     struct actor *asker = spawn_peer(self);
     actor_id id = asker->id;
-    for (int i = 0; i < MAILBOX_MOST; i++)
+    for (int i = 0; i < MAX_MAILBOX; i++)
         assert_true(actor_tell(self, id, &note, parcel(i)));
     actor_ask(asker, 0, &hold, parcel(0));
     while (asker->waiting)
@@ -321,7 +321,7 @@ TEST(children_stop_with_their_parent)
     assert_true(actor_lives(other));
     expect_reply(request, ERR_GONE);
     expect_silence();
-    assert_int_equal(seen.peers_released, 5);
+    assert_int_equal(seen.cluster_released, 5);
 }
 
 TEST(a_timer_moves_both_ways_and_fires_once)
@@ -421,7 +421,7 @@ TEST(finishing_frees_all_that_is_under_way)
     runtime_finish(self);
     self = NULL;
     assert_int_equal(seen.parcels, 0);
-    assert_int_equal(seen.peers_released, 2);
+    assert_int_equal(seen.cluster_released, 2);
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -2,8 +2,8 @@
 #include <postgresql/libpq-fe.h>
 #include <sys/stat.h>
 
-#include "actors/store/sweep.h"
 #include "base/path.h"
+#include "store/blob_gc.h"
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
 
@@ -60,13 +60,13 @@ static struct append append_of(const char *key, struct position after, const cha
 {
     struct append append = {.key = xstrdup(key),
                             .after = after,
-                            .status = xstrdup("running"),
+                            .status = JOB_RUNNING,
                             .summary = xformat("{\"last\":\"%s\"}", types)};
     struct list names = {0};
     list_split(&names, types, ' ');
     for (size_t i = 0; i < names.count; i++)
-        *PUSH(append.events, append.count) =
-            (struct event){.time = 1.5, .type = xstrdup(names.items[i]), .data = xstrdup(data)};
+        *PUSH(append.events, append.count) = (struct event){
+            .time = 1.5, .type = event_type_parse(names.items[i]), .data = xstrdup(data)};
     list_release(&names);
     return append;
 }
@@ -88,7 +88,7 @@ static void log_events(const char *key, const char *types, const char *data)
 static void describe_event(void *out, const struct event *event)
 {
     assert_true(event->time == 1.5);
-    buf_printf(out, "%lld:%s%s ", (long long)event->seq, event->type, event->data);
+    buf_printf(out, "%lld:%s%s ", (long long)event->seq, event_type_name(event->type), event->data);
 }
 
 static char *events_of(const char *key, int64_t after)
@@ -158,12 +158,12 @@ TEST(events_come_back_in_order_after_a_restart)
 {
     struct position at = claim("job");
     assert_int_equal(at.seq, 0);
-    assert_true(accepts("job", at, "a b", "{}"));
-    assert_true(accepts("job", (struct position){at.epoch, 2}, "c", "{\"n\":1}"));
+    assert_true(accepts("job", at, "start prompt", "{}"));
+    assert_true(accepts("job", (struct position){at.epoch, 2}, "reply", "{\"n\":1}"));
     store_close(store);
     store = open_store();
-    assert_owned(events_of("job", 0), "1:a{} 2:b{} 3:c{\"n\":1}");
-    assert_owned(events_of("job", 2), "3:c{\"n\":1}");
+    assert_owned(events_of("job", 0), "1:start{} 2:prompt{} 3:reply{\"n\":1}");
+    assert_owned(events_of("job", 2), "3:reply{\"n\":1}");
     assert_owned(summary_of("job"), "c");
     struct position next = claim("job");
     assert_int_equal(next.epoch, at.epoch + 1);
@@ -173,44 +173,44 @@ TEST(events_come_back_in_order_after_a_restart)
 TEST(a_repeated_append_does_no_harm)
 {
     struct position at = claim("job");
-    assert_true(accepts("job", at, "a b", "{}"));
-    assert_true(accepts("job", at, "a b", "{}"));
-    assert_owned(events_of("job", 0), "1:a{} 2:b{}");
+    assert_true(accepts("job", at, "start prompt", "{}"));
+    assert_true(accepts("job", at, "start prompt", "{}"));
+    assert_owned(events_of("job", 0), "1:start{} 2:prompt{}");
     assert_int_equal(claim("job").seq, 2);
 }
 
 TEST(a_former_owner_is_refused)
 {
     struct position former = claim("job"), present = claim("job");
-    assert_false(accepts("job", former, "stale", "{}"));
-    assert_true(accepts("job", present, "fresh", "{}"));
-    assert_false(accepts("job", former, "stale", "{}"));
-    assert_owned(events_of("job", 0), "1:fresh{}");
+    assert_false(accepts("job", former, "warning", "{}"));
+    assert_true(accepts("job", present, "message", "{}"));
+    assert_false(accepts("job", former, "warning", "{}"));
+    assert_owned(events_of("job", 0), "1:message{}");
     assert_owned(summary_of("job"), "fresh");
 }
 
 TEST(a_wrong_seq_is_refused)
 {
     struct position at = claim("job");
-    assert_true(accepts("job", at, "a b c", "{}"));
-    assert_false(accepts("job", (struct position){at.epoch, 4}, "gap", "{}"));
-    assert_false(accepts("job", (struct position){at.epoch, 1}, "behind", "{}"));
-    assert_false(accepts("job", (struct position){at.epoch, 2}, "over lap", "{}"));
-    assert_false(accepts("other", at, "unclaimed", "{}"));
-    assert_owned(events_of("job", 0), "1:a{} 2:b{} 3:c{}");
+    assert_true(accepts("job", at, "start prompt reply", "{}"));
+    assert_false(accepts("job", (struct position){at.epoch, 4}, "check", "{}"));
+    assert_false(accepts("job", (struct position){at.epoch, 1}, "check", "{}"));
+    assert_false(accepts("job", (struct position){at.epoch, 2}, "check end", "{}"));
+    assert_false(accepts("other", at, "start", "{}"));
+    assert_owned(events_of("job", 0), "1:start{} 2:prompt{} 3:reply{}");
     assert_owned(summary_of("job"), "a b c");
 }
 
 TEST(one_refusal_leaves_the_other_appends_alone)
 {
-    struct append stale = append_of("one", claim("one"), "a", "{}");
-    struct append sound = append_of("two", claim("two"), "b", "{}");
+    struct append stale = append_of("one", claim("one"), "start", "{}");
+    struct append sound = append_of("two", claim("two"), "prompt", "{}");
     claim("one");
     assert_ok(store_append(store, (struct append *[]){&stale, &sound}, 2, &err));
     assert_true(stale.refused);
     assert_false(sound.refused);
     assert_owned(events_of("one", 0), "");
-    assert_owned(events_of("two", 0), "1:b{}");
+    assert_owned(events_of("two", 0), "1:prompt{}");
     append_release(&stale);
     append_release(&sound);
 }
@@ -218,22 +218,22 @@ TEST(one_refusal_leaves_the_other_appends_alone)
 TEST(a_failed_append_leaves_nothing)
 {
     struct position at = claim("job");
-    struct append append = append_of("job", at, "a b", "{}");
+    struct append append = append_of("job", at, "start prompt", "{}");
     /* The table takes no null, so the second event fails after the first went in. */
     string_set(&append.events[1].data, NULL);
     assert_int_equal(store_append(store, (struct append *[]){&append}, 1, &err), -1);
     assert_owned(events_of("job", 0), "");
-    assert_true(accepts("job", at, "c", "{}"));
-    assert_owned(events_of("job", 0), "1:c{}");
+    assert_true(accepts("job", at, "reply", "{}"));
+    assert_owned(events_of("job", 0), "1:reply{}");
     append_release(&append);
 }
 
 TEST(a_job_is_found_by_its_key_or_a_unique_id)
 {
     struct position position;
-    log_events("first/x", "a", "{}");
-    log_events("first/y", "a", "{}");
-    log_events("second/y", "a", "{}");
+    log_events("first/x", "start", "{}");
+    log_events("first/y", "start", "{}");
+    log_events("second/y", "start", "{}");
     assert_owned(store_find(store, "x", &err), "first/x");
     assert_owned(store_find(store, "second/y", &err), "second/y");
     assert_owned(store_find(store, "y", &err), NULL);
@@ -248,15 +248,15 @@ TEST(a_job_is_found_by_its_key_or_a_unique_id)
 TEST(mail_stays_until_an_append_has_dealt_with_it)
 {
     int64_t first, later;
-    struct append append = append_of("job", claim("job"), "a", "{}");
-    assert_ok(store_mail_put(store, "other", "message", "not ours", &later, &err));
-    assert_ok(store_mail_put(store, "job", "message", "one", &first, &err));
-    assert_ok(store_mail_put(store, "job", "cancel", "two", &later, &err));
+    struct append append = append_of("job", claim("job"), "start", "{}");
+    assert_ok(store_inbox_put(store, "other", "message", "not ours", &later, &err));
+    assert_ok(store_inbox_put(store, "job", "message", "one", &first, &err));
+    assert_ok(store_inbox_put(store, "job", "cancel", "two", &later, &err));
     append.inbox_done = first;
     assert_ok(store_append(store, (struct append *[]){&append}, 1, &err));
     assert_true(store_lock(store, "job"));
     cJSON *mail = cJSON_CreateArray();
-    assert_ok(store_mail_list(store, NULL, mail, &err));
+    assert_ok(store_inbox_list(store, NULL, mail, &err));
     assert_json(mail, "[{'id':3,'job':'job','type':'cancel','text':'two'}]");
     cJSON_Delete(mail);
     append_release(&append);
@@ -267,8 +267,8 @@ TEST(text_need_not_be_utf8)
     static const char text[] = "caf\xe9 \xff \xc0\x80 \xf4\x8f\xbe\x80 \xf4\x8f \xc3\xa9";
     int64_t id;
     cJSON *mail = cJSON_CreateArray();
-    assert_ok(store_mail_put(store, "job", "message", text, &id, &err));
-    assert_ok(store_mail_list(store, "job", mail, &err));
+    assert_ok(store_inbox_put(store, "job", "message", text, &id, &err));
+    assert_ok(store_inbox_list(store, "job", mail, &err));
     assert_text(json_string(mail->child, "text", NULL), text);
     cJSON_Delete(mail);
 }

@@ -1,6 +1,6 @@
 /* What the server takes from a guest, which it does not trust. */
 #include "actors/vm/sync.h"
-#include "overlay/pool.h"
+#include "overlay/memory_blobs.h"
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
 
@@ -19,7 +19,7 @@ static void restart(void)
 static int set_up(void **state)
 {
     (void)state;
-    pool_init(&pool);
+    memory_blobs_init(&pool);
     up = (struct sync){.blobs = &pool.blobs};
     return 0;
 }
@@ -28,7 +28,7 @@ static int tear_down(void **state)
 {
     (void)state;
     sync_release(&up);
-    pool_release(&pool);
+    memory_blobs_release(&pool);
     return 0;
 }
 

@@ -83,9 +83,9 @@ TEST(capping_counts_what_it_leaves_out)
 TEST(capping_never_splits_a_character)
 {
     static const char text[] = EURO "x" EURO EURO "\xf0\x9f\x98\x80" EURO "yz" EURO EURO;
-    for (size_t most = 0; most <= sizeof text; most++) {
-        text_cap(&out, text, sizeof text - 1, most);
-        check(utf8_valid(out.data, out.size), "a cap of %zu splits one", most);
+    for (size_t max = 0; max <= sizeof text; max++) {
+        text_cap(&out, text, sizeof text - 1, max);
+        check(utf8_valid(out.data, out.size), "a cap of %zu splits one", max);
         buf_release(&out);
     }
 }

@@ -1,6 +1,6 @@
-#include "actors/job/guard.h"
+#include "overlay/memory_blobs.h"
 #include "overlay/merge.h"
-#include "overlay/pool.h"
+#include "overlay/protected_paths.h"
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
 
@@ -12,7 +12,7 @@ static struct error err;
 static int set_up(void **state)
 {
     (void)state;
-    pool_init(&pool);
+    memory_blobs_init(&pool);
     return 0;
 }
 
@@ -20,7 +20,7 @@ static int tear_down(void **state)
 {
     (void)state;
     view_release(&view);
-    pool_release(&pool);
+    memory_blobs_release(&pool);
     return 0;
 }
 
@@ -212,7 +212,8 @@ TEST(guarded_paths_cannot_be_changed_by_any_route)
     view.base = tree_of(blobs, "a=1|lock=1|tests/t=1|d/free=1|d/lock=1");
     for (size_t i = 0; i < COUNT(rows); i++) {
         struct tree *changes = tree_of(blobs, rows[i][0]);
-        struct guarded guarded = guard_split(&view, changes, "tests/\nlock\n!lock/\n", ".env\n");
+        struct guarded guarded =
+            protected_paths_split(&view, changes, "tests/\nlock\n!lock/\n", ".env\n");
         assert_owned(describe_tree(blobs, guarded.kept), rows[i][1]);
         assert_owned(describe_tree(blobs, guarded.refused), rows[i][2]);
         guarded_release(&guarded);
@@ -224,7 +225,7 @@ TEST(with_no_rules_every_real_change_is_kept)
 {
     view.base = tree_of(blobs, "a=1|b=1");
     struct tree *changes = tree_of(blobs, "a=1|b/c=2");
-    struct guarded guarded = guard_split(&view, changes, "", "");
+    struct guarded guarded = protected_paths_split(&view, changes, "", "");
     assert_owned(describe_tree(blobs, guarded.kept), "b|b/c=2");
     assert_null(guarded.refused);
     guarded_release(&guarded);

@@ -3,7 +3,7 @@
 #include <glob.h>
 #include <unistd.h>
 
-#include "actors/model/failure.h"
+#include "actors/model/errors.h"
 #include "actors/model/protocol.h"
 #include "base/path.h"
 #include "tests/unit/unit.h"
@@ -89,10 +89,10 @@ static void compare(const char *api, const char *path, struct buf stream, size_t
     check(cJSON_Compare(actual, expected, true), "%s\ngot    %s\nwanted %s", path,
           json_text(actual), json_text(expected));
     check(!reply.garbled && (reply.whole || reply.error), "%s does not count as whole", path);
-    check(same(buf_text(&reply.fresh), json_string(expected, "text", "")), "%s shows \"%s\"", path,
+    check(streq(buf_text(&reply.fresh), json_string(expected, "text", "")), "%s shows \"%s\"", path,
           buf_text(&reply.fresh));
     const char *stop = json_string(expected, "stop", "");
-    bool cut = same(stop, "max_tokens") || same(stop, "length") || same(stop, "incomplete");
+    bool cut = streq(stop, "max_tokens") || streq(stop, "length") || streq(stop, "incomplete");
     check(reply.cut == cut, "%s: cut is %d", path, reply.cut);
     check(reply.refused == (strstr(path_name(path), "refusal") != NULL), "%s: refused is %d", path,
           reply.refused);

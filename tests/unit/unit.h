@@ -36,7 +36,7 @@
     do {                                                                                           \
         char *got = (actual);                                                                      \
         const char *wanted = (expected);                                                           \
-        check(same(got, wanted), "got    %s\nwanted %s", or_null(got), or_null(wanted));           \
+        check(streq(got, wanted), "got    %s\nwanted %s", or_null(got), or_null(wanted));          \
         free(got);                                                                                 \
     } while (0)
 /* Empties the buffer too. */

@@ -16,7 +16,7 @@ POLICY = (
 
 
 def test_every_file_is_served_from_the_binary_under_the_policy(site):
-    for path in (ROOT / "actors/server/web").iterdir():
+    for path in (ROOT / "web").iterdir():
         if path.name not in ("types.js", "tsconfig.json", ".clang-format"):
             name = "" if path.name == "index.html" else f"assets/{path.name}"
             answer = site.nobody.ask("GET", f"/{name}", status=200)

@@ -34,8 +34,8 @@ static struct layer *add(struct layers *layers, const char *kind, const char *so
                             .source = xstrdup(source),
                             .target = path_join(folder, path),
                             .mount_point = path_join(on_disk, path)};
-    layer->storage = same(on_disk, LAYERS_ABOVE_TREE) ? xformat(LAYERS_ABOVE "/changes/%s", path)
-                                                      : xformat("layers%s", layer->target);
+    layer->storage = streq(on_disk, LAYERS_ABOVE_TREE) ? xformat(LAYERS_ABOVE "/changes/%s", path)
+                                                       : xformat("layers%s", layer->target);
     return layer;
 }
 
@@ -167,7 +167,7 @@ static bool is_too_wide(const char *cache, const struct vm_spec *spec)
 {
     char *real = realpath(cache, NULL), *home = user_home();
     char *all_caches = path_join(home, ".cache");
-    bool is_wide = !real || path_inside(home, real) || same(real, all_caches) ||
+    bool is_wide = !real || path_inside(home, real) || streq(real, all_caches) ||
                    path_inside(spec->state, real) ||
                    (spec->project && path_inside(spec->project, real));
     free(all_caches);
@@ -227,7 +227,7 @@ void layers_find(const struct vm_spec *spec, struct layers *layers)
 
 bool layer_is_node_modules(const struct layer *layer)
 {
-    return layer->dependency && same(path_name(layer->dependency), "node_modules");
+    return layer->dependency && streq(path_name(layer->dependency), "node_modules");
 }
 
 /* A scope such as "@types" is a folder of packages, and is merged too. */

@@ -78,7 +78,7 @@ static bool is_hidden(const struct scan *s, const char *path, bool is_folder)
     bool hidden =
         ignore_matches(&s->hide, named, is_folder) || (!*inside && ignore_covers(&s->hide, named));
     const char *other = in_project ? in_project : inside;
-    if (!hidden && *other && !same(other, named) && (in_project || s->kind == SHOWN_MOUNT))
+    if (!hidden && *other && !streq(other, named) && (in_project || s->kind == SHOWN_MOUNT))
         hidden = ignore_matches(&s->hide, other, is_folder);
     free(named);
     return hidden;
@@ -155,7 +155,7 @@ static void judge_link(struct scan *s, const char *path, size_t depth)
         !box_name_is_secret(&(struct shown_file){s->kind, path + s->label_at, depth}, &s->settings))
         return;
     char *real = realpath(path, NULL);
-    if (real && hidden && path_inside(real, s->top) && !same(real, s->top))
+    if (real && hidden && path_inside(real, s->top) && !streq(real, s->top))
         add(s, FOUND_HIDDEN, real);
     else if (real && !hidden && stat(real, &status) == 0 && S_ISREG(status.st_mode))
         add(s, FOUND_SECRET, real);
@@ -210,7 +210,7 @@ static size_t list_items(struct scan *s, const char *path, size_t max, struct it
     for (struct dirent *entry; folder && count < max && (entry = readdir(folder));) {
         struct stat status = {.st_mode = S_IFLNK, .st_ino = entry->d_ino};
         bool needs_status = entry->d_type != DT_LNK || s->kind != SHOWN_SYSTEM;
-        if (same(entry->d_name, ".") || same(entry->d_name, "..") ||
+        if (streq(entry->d_name, ".") || streq(entry->d_name, "..") ||
             (needs_status &&
              fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0))
             continue;
@@ -359,7 +359,7 @@ static void add_hard_links(struct scan *s)
             continue;
         for (const struct hard_link *link = s->links; link < s->links + s->link_count; link++)
             if (link->inode == status.st_ino && link->device == status.st_dev &&
-                !same(link->path, finding + 1))
+                !streq(link->path, finding + 1))
                 add(s, *finding, link->path);
     }
 }

@@ -1,7 +1,7 @@
 /* What earlier scans of one shown folder found, by a checksum of what they looked at. */
 #pragma once
-#include "base/list.h"
 #include "base/map.h"
+#include "base/strlist.h"
 
 struct scan_cache {
     char *path;

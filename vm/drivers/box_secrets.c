@@ -89,7 +89,7 @@ bool box_name_is_secret(const struct shown_file *file, const struct list *settin
 {
     const char *name = path_name(file->path);
     /* Only the content can tell: Go's defaults, certificates, and descriptions of cloud APIs. */
-    if (same(name, "go.env") || (ends_with(name, ".pem") && file->kind == SHOWN_SYSTEM) ||
+    if (streq(name, "go.env") || (ends_with(name, ".pem") && file->kind == SHOWN_SYSTEM) ||
         (in_package(file->path) && ends_with(name, ".json") && strcasestr(name, "account")))
         return false;
     return !is_library_code(file) &&
@@ -130,7 +130,7 @@ static bool has_login_setting(const char *bytes, size_t size)
 static bool may_be_settings(const struct shown_file *file)
 {
     const char *name = path_name(file->path);
-    if (same(name, "config") || same(name, "FETCH_HEAD") || same(name, "direct_url.json"))
+    if (streq(name, "config") || streq(name, "FETCH_HEAD") || streq(name, "direct_url.json"))
         return true;
     return !in_package(file->path) && !has_type(name, source_types) &&
            (!file->depth || has_type(name, " conf cfg ini toml env properties "));
@@ -150,7 +150,7 @@ bool box_content_is_secret(const struct shown_file *file, const char *bytes, siz
 bool box_name_is_program_part(const char *name)
 {
     return has_type(name, source_types) || has_type(name, program_types) || strstr(name, ".so.") ||
-           strstr(name, "activate") || same(name, "env") || same(name, "m2.conf");
+           strstr(name, "activate") || streq(name, "env") || streq(name, "m2.conf");
 }
 
 bool box_value_is_secret(const char *value)

@@ -1,6 +1,6 @@
 /* Tells credentials from the files that packages and toolchains need. Nothing here does any I/O. */
 #pragma once
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* What a folder that a local box shows is. */
 enum shown_kind {

@@ -50,7 +50,7 @@ static void show_system(struct search *s, const struct toolchains *tools)
     box_system_list_settings(&paths);
     for (size_t i = 0; i < tools->path.count; i++) {
         const char *entry = tools->path.items[i];
-        if (path_inside(entry, "/usr") && !same(entry, "/usr/bin") && !same(entry, "/usr/sbin"))
+        if (path_inside(entry, "/usr") && !streq(entry, "/usr/bin") && !streq(entry, "/usr/sbin"))
             list_add_once(&paths, entry);
     }
     for (size_t i = 0; i < paths.count; i++)
@@ -72,7 +72,7 @@ static void list_shown(struct search *s, const struct toolchains *tools)
     for (const struct layer *layer = layers->items; layer < layers->items + layers->count;
          layer++) {
         enum shown_kind kind = layer->dependency ? SHOWN_DEPENDENCY : SHOWN_CACHE;
-        show(s, same(layer->kind, BOX_LAYER_MOUNT) ? SHOWN_MOUNT : kind, layer->source,
+        show(s, streq(layer->kind, BOX_LAYER_MOUNT) ? SHOWN_MOUNT : kind, layer->source,
              layer->target, true);
     }
 }
@@ -135,7 +135,7 @@ static bool is_project_credential(const struct search *s, const struct shown *sh
 {
     const cJSON *path;
     cJSON_ArrayForEach(path, s->spec->withheld)
-        if (same(path->valuestring, path_inside(shown->target, BOX_WORKSPACE)))
+        if (streq(path->valuestring, path_inside(shown->target, BOX_WORKSPACE)))
             return true;
     return false;
 }
@@ -146,7 +146,7 @@ static bool is_handed_over(const struct search *s, char reason, const char *path
     for (const struct shown *shown = s->shown; shown < s->shown + s->count; shown++) {
         if (shown->kind != SHOWN_MOUNT || !path_inside(path, shown->source))
             continue;
-        bool is_named = !is_folder && same(path, shown->source);
+        bool is_named = !is_folder && streq(path, shown->source);
         if (reason == FOUND_CLOSED || reason == FOUND_NOT_PROGRAM)
             return true;
         if (is_named && (reason == FOUND_SECRET || is_project_credential(s, shown)))
@@ -223,7 +223,7 @@ int withheld_find(const struct vm_spec *spec, const struct toolchains *tools,
         box_scan(request, &found);
     list_sort(&found);
     for (size_t i = 0; i < found.count; i++)
-        if (!i || !same(found.items[i], found.items[i - 1]))
+        if (!i || !streq(found.items[i], found.items[i - 1]))
             withhold(&s, *found.items[i], found.items[i] + 1);
     warn(&s, &s.secret, "credentials", "to hand over a file, name it with --mount");
     warn(&s, &s.closed, "closed to other users",

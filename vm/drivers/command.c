@@ -116,7 +116,7 @@ static struct stream *reach(const struct vm_spec *spec, const cJSON *record,
 static int await_boot(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
     double boot_s = json_number(spec->settings, "boot_s", 60);
-    struct patience patience = {clock_steady() + boot_s, spec->cancelled};
+    struct timeout timeout = {clock_steady() + boot_s, spec->cancelled};
     for (unsigned tries = 1;; tries++) {
         struct guest_welcome welcome = {0};
         struct stream *stream = reach(spec, record, &welcome, err);
@@ -127,7 +127,7 @@ static int await_boot(const struct vm_spec *spec, const cJSON *record, struct er
         }
         if (err->kind != ERR_UNAVAILABLE)
             return -1;
-        if (host_program_pause(&patience, MIN(0.1 * tries, 2), err) < 0)
+        if (host_program_pause(&timeout, MIN(0.1 * tries, 2), err) < 0)
             break;
     }
     if (err->kind == ERR_UNAVAILABLE) {
@@ -169,7 +169,7 @@ static int check_listed(const struct vm_spec *spec, const cJSON *record, struct 
     struct error ignored;
     bool gone = json_get(spec->settings, "list") && list(spec, records, &ignored) == 0;
     cJSON_ArrayForEach(listed, records)
-        gone &= !same(json_string(listed, "name", ""), json_string(record, "name", ""));
+        gone &= !streq(json_string(listed, "name", ""), json_string(record, "name", ""));
     cJSON_Delete(records);
     return gone ? error_set(err, ERR_GONE, NULL, "the list script no longer names the VM") : 0;
 }
@@ -193,8 +193,8 @@ static void dismiss_guest(struct vm_spec spec, const cJSON *record)
     spec.settings = hurried;
     struct stream *stream = reach(&spec, record, &welcome, &ignored);
     if (stream) {
-        struct patience patience = vm_patience(&spec);
-        bootstrap_destroy(stream, spec.epoch, &patience, &ignored);
+        struct timeout timeout = vm_timeout(&spec);
+        bootstrap_destroy(stream, spec.epoch, &timeout, &ignored);
         stream->close(stream);
     }
     guest_welcome_release(&welcome);

@@ -13,7 +13,7 @@
 #include "base/path.h"
 #include "vm/drivers/host_program.h"
 
-#define PRINTED_MOST MIB
+#define MAX_PRINTED MIB
 
 static double script_s(const struct vm_spec *spec)
 {
@@ -86,7 +86,7 @@ static int open_pipe(const char *path, int *reader, int *writer, struct error *e
         (*writer = open(path, O_WRONLY | O_CLOEXEC)) < 0)
         return error_errno(err, "cannot make %s", path);
     /* It is read only at the end, so a script that prints more than it holds is timed out. */
-    fcntl(*reader, F_SETPIPE_SZ, PRINTED_MOST);
+    fcntl(*reader, F_SETPIPE_SZ, MAX_PRINTED);
     return 0;
 }
 
@@ -97,7 +97,7 @@ int command_script_create(const struct vm_spec *spec, const cJSON *record, struc
     int reader = -1, writer = -1, result = open_pipe(path, &reader, &writer, err);
     io->output_fd = writer;
     if (result == 0 && (result = command_script_run(spec, "create", record, io, err)) == 0) {
-        ssize_t got = read(reader, buf_reserve(&io->output, PRINTED_MOST), PRINTED_MOST);
+        ssize_t got = read(reader, buf_reserve(&io->output, MAX_PRINTED), MAX_PRINTED);
         buf_resize(&io->output, (size_t)MAX(got, 0));
         unlink(path);
     }
@@ -112,7 +112,7 @@ static bool has_writer(const char *path)
     char bytes[64 * KIB];
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     ssize_t got = fd < 0 ? 0 : 1;
-    for (size_t dropped = 0; got > 0 && dropped <= PRINTED_MOST; dropped += (size_t)got)
+    for (size_t dropped = 0; got > 0 && dropped <= MAX_PRINTED; dropped += (size_t)got)
         got = read(fd, bytes, sizeof bytes);
     close_fd(&fd);
     return got != 0;
@@ -130,13 +130,13 @@ static int run_destroy(const struct vm_spec *spec, const cJSON *record, struct e
 static int outlast_creation(const struct vm_spec *spec, const cJSON *record, const char *path,
                             struct error *err)
 {
-    struct patience patience = {clock_steady() + script_s(spec), spec->cancelled};
+    struct timeout timeout = {clock_steady() + script_s(spec), spec->cancelled};
     for (unsigned look = 1; has_writer(path); look++) {
         if (look % 100 == 10)
             run_destroy(spec, record, err);
         error_fill(err, ERR_UNAVAILABLE, "End it; then run `reins gc`.",
                    "the create script of %s still runs", json_string(record, "name", ""));
-        if (host_program_pause(&patience, 0.05, err) < 0)
+        if (host_program_pause(&timeout, 0.05, err) < 0)
             return -1;
     }
     return 0;

@@ -2,12 +2,12 @@
  * engine's exec carries its channel. The record's "root" is our folder on the engine's machine. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "vm/drivers/container_args.h"
 #include "vm/drivers/container_images.h"
-#include "vm/drivers/container_plan.h"
+#include "vm/drivers/host_pool.h"
 #include "vm/drivers/host_program.h"
-#include "vm/drivers/pool.h"
 
-#define COMMIT_PATIENCE_S 1800
+#define COMMIT_TIMEOUT_S 1800
 
 /* Nothing runs in a paused container that could end it, so a shell on the host keeps the time, in
  * a process group of its own. It gives up as soon as its token is gone or another's.
@@ -70,7 +70,7 @@ static int start(const struct vm_spec *spec, const cJSON *record, const char *im
     steady.cancelled = NULL;
     struct engine engine = engine_of(&steady, record);
     struct list arguments = {0};
-    int result = container_plan(spec, record, image, &arguments, err);
+    int result = container_args(spec, record, image, &arguments, err);
     if (result == 0 && (result = engine_run(&engine, &arguments, NULL, err)) < 0) {
         error_context(err, "cannot start a container from %s", image);
         if (!*err->remedy)
@@ -185,13 +185,13 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
 static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
     struct engine engine = engine_of(spec, record);
-    struct patience patience = vm_patience(spec);
+    struct timeout timeout = vm_timeout(spec);
     while (run_script(&engine, remove_script, record, err) < 0) {
         int state =
             err->kind == ERR_FAILED ? engine_container_state(&engine, name_of(record), err) : -1;
         if (state == CONTAINER_ABSENT)
             break;
-        if (state < 0 || host_program_pause(&patience, 0.2, err) < 0)
+        if (state < 0 || host_program_pause(&timeout, 0.2, err) < 0)
             return -1;
     }
     container_images_trim(&engine);
@@ -230,8 +230,8 @@ static int shelve(const struct vm_spec *spec, const cJSON *record, struct error 
         return error_set(err, ERR_GONE, NULL, "the container has been removed");
     struct stream *stream =
         rouse(&engine, record, state, err) < 0 ? NULL : connect_to(spec, record, &welcome, err);
-    struct patience patience = vm_patience(spec);
-    int result = stream ? bootstrap_destroy(stream, spec->epoch, &patience, err) : -1;
+    struct timeout timeout = vm_timeout(spec);
+    int result = stream ? bootstrap_destroy(stream, spec->epoch, &timeout, err) : -1;
     if (stream)
         stream->close(stream);
     guest_welcome_release(&welcome);
@@ -243,7 +243,7 @@ static int save(const struct vm_spec *spec, const cJSON *record, const char *cop
 {
     struct engine engine = engine_of(spec, record);
     char *image = image_of_copy(copy);
-    engine.timeout_s = COMMIT_PATIENCE_S;
+    engine.timeout_s = COMMIT_TIMEOUT_S;
     int result =
         engine_do(&engine, NULL, err, "commit", "--pause=false", name_of(record), image, NULL);
     free(image);

@@ -2,8 +2,8 @@
 
 #include <stdarg.h>
 
+#include "vm/drivers/host_pool.h"
 #include "vm/drivers/host_program.h"
-#include "vm/drivers/pool.h"
 #include "vm/drivers/ssh_host.h"
 #include "vm/pipe_stream.h"
 
@@ -41,16 +41,16 @@ static void write_command(const struct engine *engine, const char *script,
     list_extend(argv, arguments);
 }
 
-static double patience_of(const struct engine *engine)
+static double timeout_of(const struct engine *engine)
 {
-    return engine->timeout_s ? engine->timeout_s : ENGINE_PATIENCE_S;
+    return engine->timeout_s ? engine->timeout_s : ENGINE_TIMEOUT_S;
 }
 
 static int run_here(const struct engine *engine, const struct list *argv, struct buf *output,
                     struct error *err)
 {
     struct list env = {0};
-    struct spawn_io io = {.timeout_s = patience_of(engine), .cancelled = engine->spec->cancelled};
+    struct spawn_io io = {.timeout_s = timeout_of(engine), .cancelled = engine->spec->cancelled};
     host_program_env(engine->spec, &env);
     int result = spawn_and_wait(&(struct spawn){.argv = argv, .env = &env}, &io, err);
     if (result < 0) {
@@ -68,7 +68,7 @@ static int run_here(const struct engine *engine, const struct list *argv, struct
 static int run_there(const struct engine *engine, const struct list *argv, struct buf *output,
                      struct error *err)
 {
-    struct ssh_run run = {.timeout_s = patience_of(engine)};
+    struct ssh_run run = {.timeout_s = timeout_of(engine)};
     int result = ssh_host_run(engine->spec, engine->host, argv, &run, err);
     if (result == 0 && run.status) {
         result = error_set(err, ERR_FAILED, NULL, "%s: the container engine failed", engine->host);
@@ -149,9 +149,9 @@ static int list_named(const struct engine *engine, const char *name, struct buf 
 
 static int state_named(const char *status)
 {
-    return same(status, "running")  ? CONTAINER_RUNNING
-           : same(status, "paused") ? CONTAINER_PAUSED
-                                    : CONTAINER_ENDED;
+    return streq(status, "running")  ? CONTAINER_RUNNING
+           : streq(status, "paused") ? CONTAINER_PAUSED
+                                     : CONTAINER_ENDED;
 }
 
 int engine_container_state(const struct engine *engine, const char *name, struct error *err)

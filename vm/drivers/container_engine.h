@@ -4,12 +4,12 @@
 
 #define CONTAINER_LABEL "reins.vm"
 /* Of any engine command that moves no image. */
-#define ENGINE_PATIENCE_S 120
+#define ENGINE_TIMEOUT_S 120
 
 struct engine {
     const struct vm_spec *spec;
     const char *host; /* NULL: this machine */
-    double timeout_s; /* 0: ENGINE_PATIENCE_S */
+    double timeout_s; /* 0: ENGINE_TIMEOUT_S */
 };
 
 #define ENGINE_PLAIN "exec \"${engine[@]}\" \"$@\""

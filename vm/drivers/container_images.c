@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "vm/drivers/host_program.h"
 
-#define NAME_MOST 512
+#define MAX_NAME 512
 
 /* Each is a byte of the file. */
 enum lock { LOCK_USE, LOCK_PULL };
@@ -25,8 +25,7 @@ static int check_name(const char *image, struct error *err)
     while (isalnum((unsigned char)*at) || (at > image && *at && strchr("._-/:@", *at)))
         at++;
     /* Podman would read oci-archive:/path from the host's disk. */
-    if (!*at && at > image && at - image < NAME_MOST && !strstr(image, ":/") &&
-        !strstr(image, ":."))
+    if (!*at && at > image && at - image < MAX_NAME && !strstr(image, ":/") && !strstr(image, ":."))
         return 0;
     struct buf shown = {0};
     text_one_line(&shown, image, 100);
@@ -60,14 +59,14 @@ static bool try_lock(int fd, enum lock lock, short type)
     return fcntl(fd, F_OFD_SETLK, &range) == 0;
 }
 
-static int await_lock(int fd, enum lock lock, short type, const struct patience *patience,
+static int await_lock(int fd, enum lock lock, short type, const struct timeout *timeout,
                       struct error *err)
 {
     while (!try_lock(fd, lock, type)) {
         if (errno != EAGAIN && errno != EACCES)
             return error_errno(err, "cannot lock its file in the state folder");
         error_fill(err, ERR_UNAVAILABLE, NULL, "another job is still at it");
-        if (host_program_pause(patience, 0.02, err) < 0)
+        if (host_program_pause(timeout, 0.02, err) < 0)
             return -1;
     }
     return 0;
@@ -94,15 +93,15 @@ static int pull(struct engine engine, const char *image, int fd, double deadline
 static int pull_once(const struct engine *engine, const char *image, int fd, struct error *err)
 {
     double pull_s = json_number(engine->spec->settings, "pull_s", 900);
-    struct patience patience = {clock_steady() + pull_s, engine->spec->cancelled};
+    struct timeout timeout = {clock_steady() + pull_s, engine->spec->cancelled};
     int had = -1;
-    if (await_lock(fd, LOCK_PULL, F_WRLCK, &patience, err) == 0 &&
+    if (await_lock(fd, LOCK_PULL, F_WRLCK, &timeout, err) == 0 &&
         (had = engine_has_image(engine, image, err)) == 0)
-        had = pull(*engine, image, fd, patience.deadline, err);
+        had = pull(*engine, image, fd, timeout.deadline, err);
     try_lock(fd, LOCK_PULL, F_UNLCK);
     if (had >= 0)
         return 0;
-    if (err->kind == ERR_UNAVAILABLE && clock_steady() > patience.deadline) {
+    if (err->kind == ERR_UNAVAILABLE && clock_steady() > timeout.deadline) {
         error_context(err, "the image %s was not pulled within %g s", image, pull_s);
         error_remedy(err, "Pull it by hand, or raise \"pull_s\".");
     } else if (err->kind == ERR_FAILED) {
@@ -118,11 +117,11 @@ int container_image_hold(const struct engine *engine, const char *image, struct 
     if (ledger < 0)
         return -1;
     struct hash hash = hash_of(image, strlen(image));
-    struct patience patience = {clock_steady() + ENGINE_PATIENCE_S, engine->spec->cancelled};
+    struct timeout timeout = {clock_steady() + ENGINE_TIMEOUT_S, engine->spec->cancelled};
     int fd = openat(ledger, hash_hex(&hash).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600), had = -1;
     if (fd < 0)
         error_fill_errno(err, "cannot note the image in the state folder");
-    else if (await_lock(fd, LOCK_USE, F_RDLCK, &patience, err) == 0 &&
+    else if (await_lock(fd, LOCK_USE, F_RDLCK, &timeout, err) == 0 &&
              (had = engine_has_image(engine, image, err)) == 0)
         had = pull_once(engine, image, fd, err);
     if (had < 0)
@@ -153,7 +152,7 @@ static void remove_image(const struct engine *engine, int ledger, const char *fi
     struct buf image = {0};
     struct error ignored;
     int fd = openat(ledger, file, O_RDWR | O_CLOEXEC);
-    if (fd >= 0 && try_lock(fd, LOCK_USE, F_WRLCK) && file_read_fd(fd, NAME_MOST, &image) == 0 &&
+    if (fd >= 0 && try_lock(fd, LOCK_USE, F_WRLCK) && file_read_fd(fd, MAX_NAME, &image) == 0 &&
         image.size &&
         (engine_do(engine, NULL, &ignored, "rmi", image.data, NULL) == 0 ||
          engine_has_image(engine, image.data, &ignored) == 0))

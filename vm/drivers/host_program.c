@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#define QUOTED_MOST 600
+#define MAX_QUOTED 600
 
 static const char common_names[] =
     "PATH HOME USER LOGNAME LANG LC_* TZ TMPDIR XDG_* SSH_AUTH_SOCK DBUS_SESSION_BUS_ADDRESS "
@@ -42,8 +42,8 @@ void host_program_quote(struct error *err, const struct buf *errors)
         if (folded.data[i] == '\n')
             folded.data[i] = ' ';
     const char *text = buf_text(&folded);
-    text_one_line(&line, text + utf8_floor(text, folded.size - MIN(folded.size, QUOTED_MOST)),
-                  QUOTED_MOST + 4);
+    text_one_line(&line, text + utf8_floor(text, folded.size - MIN(folded.size, MAX_QUOTED)),
+                  MAX_QUOTED + 4);
     if (line.size && err->kind != ERR_CANCELLED) {
         struct error plain = *err;
         error_fill(err, plain.kind, plain.remedy, "%s: %s", plain.cause, line.data);
@@ -107,12 +107,12 @@ int host_program_read_names(const struct buf *listing, const char *host, cJSON *
     return result;
 }
 
-int host_program_pause(const struct patience *patience, double seconds, struct error *err)
+int host_program_pause(const struct timeout *timeout, double seconds, struct error *err)
 {
     for (double end = clock_steady() + seconds; clock_steady() < end; poll(NULL, 0, 20)) {
-        if (patience->cancelled && *patience->cancelled)
+        if (timeout->cancelled && *timeout->cancelled)
             return error_set(err, ERR_CANCELLED, NULL, "cancelled");
-        if (clock_steady() > patience->deadline) {
+        if (clock_steady() > timeout->deadline) {
             err->kind = ERR_UNAVAILABLE;
             return -1;
         }

@@ -15,4 +15,4 @@ int host_program_read_names(const struct buf *listing, const char *host, cJSON *
                             struct error *err);
 /* Waits a moment between two tries. ERR_UNAVAILABLE once patience has run out; `err` then keeps
  * the cause of the last try. */
-int host_program_pause(const struct patience *patience, double seconds, struct error *err);
+int host_program_pause(const struct timeout *timeout, double seconds, struct error *err);

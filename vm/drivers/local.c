@@ -14,9 +14,9 @@
 #include "vm/box_cgroup.h"
 #include "vm/box_layout.h"
 #include "vm/drivers/box_limits.h"
-#include "vm/drivers/box_plan.h"
+#include "vm/drivers/bwrap_args.h"
+#include "vm/drivers/disk_snapshots.h"
 #include "vm/drivers/toolchains.h"
-#include "vm/drivers/vm_copies.h"
 
 #define BOXES "boxes"
 #define FILLING_S 600 /* to copy layers, a kept home or a saved box */
@@ -59,10 +59,10 @@ static int await_ready(const struct vm_spec *spec, int pipe, struct error *err)
 {
     struct buf said = {0};
     /* Not to be cancelled: a box that has not begun to listen could not be found and ended. */
-    struct patience patience = {vm_patience(spec).deadline, NULL};
+    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
     if (json_get(spec->settings, "disk_mb") || spec->personal)
-        patience.deadline += FILLING_S;
-    int result = vm_folder_await(pipe, BOX_READY, &patience, &said, err);
+        timeout.deadline += FILLING_S;
+    int result = vm_folder_await(pipe, BOX_READY, &timeout, &said, err);
     if (result < 0 && err->kind == ERR_GONE)
         explain_failure(&said, err);
     buf_release(&said);
@@ -75,7 +75,7 @@ static int start(const struct vm_spec *spec, const struct vm_folder *folder, cJS
     struct list limits = {0}, argv = {0}, warnings = {0};
     int device, pipe = -1;
     bool started = box_limits_plan(spec, folder, &argv, &limits, &device, err) == 0 &&
-                   box_plan(spec, folder, &limits, &argv, &warnings, err) == 0 &&
+                   bwrap_args(spec, folder, &limits, &argv, &warnings, err) == 0 &&
                    (pipe = vm_folder_start(folder, &argv, err)) >= 0 &&
                    await_ready(spec, pipe, err) == 0;
     close_fd(&device);
@@ -134,8 +134,9 @@ static int clear(const struct vm_spec *spec, const struct vm_folder *folder, str
 static int copy_writable(int from, int to)
 {
     for (size_t i = 0; i < COUNT(box_writable); i++)
-        if (!same(box_writable[i].target, BOX_JOB) && !same(box_writable[i].target, BOX_MEMORIES) &&
-            !same(box_writable[i].target, BOX_SKILLS) &&
+        if (!streq(box_writable[i].target, BOX_JOB) &&
+            !streq(box_writable[i].target, BOX_MEMORIES) &&
+            !streq(box_writable[i].target, BOX_SKILLS) &&
             file_copy_folder(from, to, box_writable[i].name) < 0)
             return -1;
     return 0;
@@ -159,7 +160,7 @@ static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
     if (result == 0 && was_there)
         result = clear(spec, &folder, err);
     else if (result == 0 && from)
-        result = vm_copy_restore(spec, &folder, from, copy_writable, err);
+        result = disk_snapshot_restore(spec, &folder, from, copy_writable, err);
     if (result == 0)
         result = start(spec, &folder, record, err);
     vm_folder_release(&folder);
@@ -227,7 +228,7 @@ static int save(const struct vm_spec *spec, const cJSON *record, const char *cop
     bool has_disk = json_get(spec->settings, "disk_mb");
     int disk = has_disk ? open_disk(&folder) : -1, from = has_disk ? disk : folder.fd;
     int result = from < 0 ? error_set(err, ERR_GONE, NULL, "the local box has ended")
-                          : vm_copy_save(spec, &folder, from, copy, copy_for_saving, err);
+                          : disk_snapshot_save(spec, &folder, from, copy, copy_for_saving, err);
     close_fd(&disk);
     vm_folder_release(&folder);
     return result;
@@ -250,7 +251,7 @@ const struct driver local_driver = {.name = "local",
                                     .destroy = destroy,
                                     .shelve = shelve,
                                     .save = save,
-                                    .forget = vm_copy_forget,
+                                    .forget = disk_snapshot_forget,
                                     .list = list,
                                     .describe = box_limits_describe,
                                     .sweep = sweep};

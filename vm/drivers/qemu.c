@@ -1,5 +1,5 @@
 /* A real VM on this machine, with no network device: ssh runs over a virtio port. QEMU is the child
- * of a keeper (vm/guest/keeper.c), which ends it unless somebody holds a lease, that is, a
+ * of a keeper (vm/guest/qemu_watchdog.c), which ends it unless somebody holds a lease, that is, a
  * connection to the folder's socket. */
 #include <fcntl.h>
 #include <signal.h>
@@ -8,10 +8,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "vm/drivers/disk_snapshots.h"
 #include "vm/drivers/qemu_control.h"
 #include "vm/drivers/qemu_disk.h"
-#include "vm/drivers/vm_copies.h"
-#include "vm/keeper.h"
+#include "vm/qemu_watchdog.h"
 
 #define MACHINES "qemu"
 #define KEEPER "keeper"
@@ -144,13 +144,13 @@ static int await_boot(const struct vm_spec *spec, const struct vm_folder *folder
 {
     double boot_s = json_number(spec->settings, "boot_s", 120);
     /* Not to be cancelled: a keeper that has not begun to listen could not be found and ended. */
-    struct patience patience = {vm_patience(spec).deadline, NULL};
+    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
     struct buf said = {0};
-    int result = vm_folder_await(console, KEEPER_READY, &patience, &said, err);
+    int result = vm_folder_await(console, KEEPER_READY, &timeout, &said, err);
     int lease = vm_folder_dial(folder, &(struct error){0});
-    patience = (struct patience){clock_steady() + boot_s, spec->cancelled};
+    timeout = (struct timeout){clock_steady() + boot_s, spec->cancelled};
     if (result == 0)
-        result = vm_folder_await(console, BOOTED, &patience, &said, err);
+        result = vm_folder_await(console, BOOTED, &timeout, &said, err);
     if (result < 0 && err->kind != ERR_CANCELLED)
         explain_failure(&said, boot_s, err);
     close_fd(&lease);
@@ -214,9 +214,9 @@ static void leased_close(struct stream *stream)
 static struct stream *log_in(const struct vm_spec *spec, const struct vm_folder *folder,
                              struct error *err)
 {
-    struct patience patience = vm_patience(spec);
+    struct timeout timeout = vm_timeout(spec);
     int lease = vm_folder_dial(folder, err);
-    int port = lease < 0 ? -1 : qemu_call(folder, "ssh", &patience, err);
+    int port = lease < 0 ? -1 : qemu_call(folder, "ssh", &timeout, err);
     struct stream *inner = port < 0 ? NULL : vm_folder_log_in(spec, folder, port, "root", err);
     if (!inner) {
         close_fd(&lease);
@@ -254,9 +254,9 @@ static int command(const struct vm_spec *spec, const cJSON *record, const char *
                    struct error *err)
 {
     struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
-    struct patience patience = vm_patience(spec);
+    struct timeout timeout = vm_timeout(spec);
     int lease = vm_folder_dial(&folder, err);
-    int result = lease < 0 ? -1 : qemu_command(&folder, name, &patience, err);
+    int result = lease < 0 ? -1 : qemu_command(&folder, name, &timeout, err);
     close_fd(&lease);
     vm_folder_release(&folder);
     return result;
@@ -276,13 +276,13 @@ static int resume(const struct vm_spec *spec, cJSON *record, struct error *err)
 static int settle(const struct vm_spec *spec, const struct vm_folder *folder, const char *verb,
                   struct error *err)
 {
-    struct patience patience = {clock_steady() + SYNC_S, spec->cancelled};
+    struct timeout timeout = {clock_steady() + SYNC_S, spec->cancelled};
     struct buf said = {0};
-    int port = qemu_call(folder, verb, &patience, err);
-    int result = port < 0 ? -1 : vm_folder_await(port, SYNCED, &patience, &said, err);
+    int port = qemu_call(folder, verb, &timeout, err);
+    int result = port < 0 ? -1 : vm_folder_await(port, SYNCED, &timeout, &said, err);
     close_fd(&port);
     buf_release(&said);
-    return result < 0 ? -1 : qemu_command(folder, "stop", &patience, err);
+    return result < 0 ? -1 : qemu_command(folder, "stop", &timeout, err);
 }
 
 static int shelve(const struct vm_spec *spec, const cJSON *record, struct error *err)
@@ -308,9 +308,9 @@ static int save(const struct vm_spec *spec, const cJSON *record, const char *cop
     int lease = vm_folder_dial(&folder, err);
     int result = lease < 0 || settle(spec, &folder, "sync", err) < 0
                      ? -1
-                     : vm_copy_save(spec, &folder, folder.fd, copy, qemu_disk_copy, err);
-    struct patience patience = {vm_patience(spec).deadline, NULL};
-    if (qemu_command(&folder, "cont", &patience, result < 0 ? &(struct error){0} : err) < 0)
+                     : disk_snapshot_save(spec, &folder, folder.fd, copy, qemu_disk_copy, err);
+    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
+    if (qemu_command(&folder, "cont", &timeout, result < 0 ? &(struct error){0} : err) < 0)
         result = -1;
     close_fd(&lease);
     vm_folder_release(&folder);
@@ -344,7 +344,7 @@ const struct driver qemu_driver = {.name = "qemu",
                                    .resume = resume,
                                    .shelve = shelve,
                                    .save = save,
-                                   .forget = vm_copy_forget,
+                                   .forget = disk_snapshot_forget,
                                    .list = list,
                                    .describe = describe,
                                    .sweep = sweep};

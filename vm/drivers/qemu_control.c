@@ -20,7 +20,7 @@
 struct monitor {
     int socket;
     struct buf received;
-    const struct patience *patience;
+    const struct timeout *timeout;
     struct error *err;
 };
 
@@ -53,7 +53,7 @@ static cJSON *receive(struct monitor *m)
     struct buf *in = &m->received;
     const char *end;
     while (!(end = memchr(buf_text(in), '\n', in->size))) {
-        if (patience_wait(m->patience, m->socket, POLLIN, m->err) < 0)
+        if (timeout_wait(m->timeout, m->socket, POLLIN, m->err) < 0)
             return NULL;
         ssize_t got = read(m->socket, buf_reserve(in, 4 * KIB), 4 * KIB);
         if (got <= 0) {
@@ -96,11 +96,11 @@ static int run(struct monitor *m, const char *command)
     return result;
 }
 
-static int pause_briefly(const struct patience *patience, const char *cause, struct error *err)
+static int pause_briefly(const struct timeout *timeout, const char *cause, struct error *err)
 {
-    if (patience->cancelled && *patience->cancelled)
+    if (timeout->cancelled && *timeout->cancelled)
         return error_set(err, ERR_CANCELLED, NULL, "cancelled");
-    if (clock_steady() > patience->deadline)
+    if (clock_steady() > timeout->deadline)
         return error_set(err, ERR_UNAVAILABLE, NULL, "%s", cause);
     poll(NULL, 0, 20);
     return 0;
@@ -112,7 +112,7 @@ static int monitor_open(struct monitor *m, const struct vm_folder *folder)
     while ((m->socket = socket_in_folder(folder->fd, MONITOR, false)) < 0) {
         if (errno == ENOENT || errno == ECONNREFUSED)
             return has_ended(m->err);
-        if (pause_briefly(m->patience, "QEMU's monitor does not answer", m->err) < 0)
+        if (pause_briefly(m->timeout, "QEMU's monitor does not answer", m->err) < 0)
             return -1;
     }
     return run(m, "qmp_capabilities");
@@ -124,10 +124,10 @@ static void monitor_close(struct monitor *m)
     buf_release(&m->received);
 }
 
-int qemu_command(const struct vm_folder *folder, const char *command,
-                 const struct patience *patience, struct error *err)
+int qemu_command(const struct vm_folder *folder, const char *command, const struct timeout *timeout,
+                 struct error *err)
 {
-    struct monitor m = {.patience = patience, .err = err};
+    struct monitor m = {.timeout = timeout, .err = err};
     int result = monitor_open(&m, folder) < 0 ? -1 : run(&m, command);
     monitor_close(&m);
     return result;
@@ -165,7 +165,7 @@ static int await_free_port(struct monitor *m)
         cJSON_Delete(devices);
         if (number)
             return number;
-        if (pause_briefly(m->patience, "all of the VM's ports are in use", m->err) < 0)
+        if (pause_briefly(m->timeout, "all of the VM's ports are in use", m->err) < 0)
             break;
     }
     return -1;
@@ -187,10 +187,10 @@ static int take_port(const struct vm_folder *folder, const char *verb, int numbe
     return socket;
 }
 
-int qemu_call(const struct vm_folder *folder, const char *verb, const struct patience *patience,
+int qemu_call(const struct vm_folder *folder, const char *verb, const struct timeout *timeout,
               struct error *err)
 {
-    struct monitor m = {.patience = patience, .err = err};
+    struct monitor m = {.timeout = timeout, .err = err};
     int number = monitor_open(&m, folder) < 0 || run(&m, "cont") < 0 ? -1 : await_free_port(&m);
     int socket = number < 0 ? -1 : take_port(folder, verb, number, err);
     monitor_close(&m);

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/file_copy.h"
 #include "base/spawner.h"
-#include "vm/drivers/vm_copies.h"
+#include "vm/drivers/disk_snapshots.h"
 
 #define ORIGIN "origin" /* written after the overlay */
 
@@ -53,10 +53,10 @@ static int image_read(struct image *image, struct error *err)
 static int make_overlay(const struct vm_spec *spec, const struct vm_folder *folder,
                         const struct image *image, struct error *err)
 {
-    long long wanted = qemu_disk_mb(spec->settings), least = (image->size - 1) / (int64_t)MIB + 1;
-    if (wanted < least)
+    long long wanted = qemu_disk_mb(spec->settings), min = (image->size - 1) / (int64_t)MIB + 1;
+    if (wanted < min)
         return error_set(err, ERR_FAILED, "Raise the VM's \"disk_mb\".",
-                         "the image takes %lld MB, and the disk has %lld", least, wanted);
+                         "the image takes %lld MB, and the disk has %lld", min, wanted);
     struct list argv = {0};
     struct spawn_io io = {.timeout_s = 60, .cancelled = spec->cancelled};
     list_add_all(&argv, "qemu-img", "create", "-q", "-f", "qcow2", "-F", image->format, "-b",
@@ -75,7 +75,7 @@ static int check_origin(const struct vm_folder *folder, const struct image *imag
 {
     struct buf origin = {0};
     file_read_at(folder->fd, ORIGIN, 0, 8 * KIB, &origin);
-    bool matches = same(buf_text(&origin), image->identity);
+    bool matches = streq(buf_text(&origin), image->identity);
     buf_release(&origin);
     if (matches)
         return 0;
@@ -101,7 +101,7 @@ int qemu_disk_make(const struct vm_spec *spec, const struct vm_folder *folder, c
         result = check_origin(folder, &image, false, err);
     else if (!from)
         result = make_overlay(spec, folder, &image, err);
-    else if ((result = vm_copy_restore(spec, folder, from, qemu_disk_copy, err)) == 0)
+    else if ((result = disk_snapshot_restore(spec, folder, from, qemu_disk_copy, err)) == 0)
         result = check_origin(folder, &image, true, err);
     free(image.identity);
     return result;

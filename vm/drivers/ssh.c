@@ -1,7 +1,7 @@
 /* Any Linux host with sshd. A VM is a folder there, with a guest of its own, and with "box" a
  * bubblewrap box around that guest. */
 #include "vm/drivers/box_limits.h"
-#include "vm/drivers/pool.h"
+#include "vm/drivers/host_pool.h"
 #include "vm/drivers/ssh_host.h"
 
 static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
@@ -41,8 +41,8 @@ static int destroy(const struct vm_spec *spec, const cJSON *record, struct error
     struct guest_welcome welcome = {0};
     struct stream *stream =
         ssh_host_meet_guest(spec, json_string(record, "host", ""), &where, &welcome, err);
-    struct patience patience = vm_patience(spec);
-    int result = stream ? bootstrap_destroy(stream, spec->epoch, &patience, err) : -1;
+    struct timeout timeout = vm_timeout(spec);
+    int result = stream ? bootstrap_destroy(stream, spec->epoch, &timeout, err) : -1;
     if (stream)
         stream->close(stream);
     guest_welcome_release(&welcome);

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "vm/drivers/pool.h"
-#include "vm/ssh_route.h"
+#include "vm/drivers/host_pool.h"
+#include "vm/ssh/route.h"
 
-#define PRINTED_MOST (16 * MIB)
+#define MAX_PRINTED (16 * MIB)
 /* From the polite signal to the other one. */
 #define GRACE_S 2
 
@@ -16,8 +16,8 @@ static struct stream *open_shell(const struct vm_spec *spec, const char *address
                                   .known_hosts = json_string(spec->settings, "known_hosts", NULL),
                                   .jump = json_string(spec->settings, "jump", NULL),
                                   .config = json_string(spec->settings, "ssh_config", NULL)};
-    struct patience patience = vm_patience(spec);
-    return ssh_route_open(address, &options, &patience, err);
+    struct timeout timeout = vm_timeout(spec);
+    return ssh_route_open(address, &options, &timeout, err);
 }
 
 static struct stream *reported(const struct vm_spec *spec, const char *address,
@@ -41,8 +41,8 @@ static struct stream *open_script(const struct vm_spec *spec, const char *addres
                                   const struct buf *script, struct error *err)
 {
     struct stream *stream = open_shell(spec, address, err);
-    struct patience patience = vm_patience(spec);
-    if (stream && stream_write_all(stream, script->data, script->size, &patience, err) < 0) {
+    struct timeout timeout = vm_timeout(spec);
+    if (stream && stream_write_all(stream, script->data, script->size, &timeout, err) < 0) {
         stream->close(stream);
         stream = NULL;
     }
@@ -85,17 +85,17 @@ static void write_run(struct buf *script, const struct list *argv, const struct 
                mark);
 }
 
-static int read_to_end(struct stream *stream, struct buf *into, const struct patience *patience,
+static int read_to_end(struct stream *stream, struct buf *into, const struct timeout *timeout,
                        struct error *err)
 {
     ssize_t got;
     while ((got = stream->read(stream, buf_reserve(into, 32 * KIB), 32 * KIB)) != -1) {
         buf_resize(into, into->size + (size_t)MAX(got, 0));
-        if (into->size > PRINTED_MOST)
+        if (into->size > MAX_PRINTED)
             return error_set(err, ERR_FAILED, NULL, "it printed more than %zu MiB",
-                             PRINTED_MOST / MIB);
+                             MAX_PRINTED / MIB);
         if (got == STREAM_AGAIN &&
-            patience_wait(patience, stream->fd, stream->waits_for(stream), err) < 0)
+            timeout_wait(timeout, stream->fd, stream->waits_for(stream), err) < 0)
             return -1;
     }
     return 0;
@@ -132,9 +132,9 @@ static int await_run(const struct vm_spec *spec, struct stream *stream, const ch
                      struct ssh_run *run, struct error *err)
 {
     struct buf printed = {0};
-    struct patience patience = vm_patience(spec);
-    patience.deadline += run->timeout_s + GRACE_S;
-    int result = read_to_end(stream, &printed, &patience, err);
+    struct timeout timeout = vm_timeout(spec);
+    timeout.deadline += run->timeout_s + GRACE_S;
+    int result = read_to_end(stream, &printed, &timeout, err);
     if (result == 0)
         result = split_printed(&printed, mark, run, err);
     buf_release(&printed);

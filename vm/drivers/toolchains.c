@@ -135,10 +135,10 @@ static void show_programs(struct search *s, const char *programs)
     char *prefix = path_parent(programs), *local = path_join(s->home, ".local");
     if (path_inside(s->home, prefix) || is_mounted(s, programs)) {
         /* Nothing to add, or ~/bin, which is the person's own. */
-    } else if (same(prefix, local)) {
+    } else if (streq(prefix, local)) {
         show_parts(s, local, local_parts);
         list_take(&s->found->variables, xformat("PYTHONUSERBASE=%s", local));
-    } else if (exists(programs, "rustup") || same(path_name(prefix), ".cargo")) {
+    } else if (exists(programs, "rustup") || streq(path_name(prefix), ".cargo")) {
         show_rust(s, prefix);
     } else if (exists(prefix, "shims") &&
                (exists(prefix, "versions") || exists(prefix, "installs"))) {
@@ -166,7 +166,7 @@ static void show_interpreter(struct search *s, const char *environment)
         at += strlen("\nhome = ");
         char *programs = xmemdup(at, strcspn(at, "\r\n")), *prefix = path_parent(programs);
         if (exists(programs, "python3") && is_prefix(prefix) && !strstr(programs, "/..") &&
-            !path_inside(s->home, prefix) && !same(path_name(prefix), ".local"))
+            !path_inside(s->home, prefix) && !streq(path_name(prefix), ".local"))
             show_prefix(s, prefix);
         free(programs);
         free(prefix);
@@ -298,7 +298,7 @@ static void add_dependencies_in(struct search *s, const char *folder, bool envir
     for (size_t i = 0; i < layers->count; i++) {
         const struct layer *layer = &layers->items[i];
         char *parent = layer->dependency ? path_parent(layer->dependency) : NULL;
-        bool is_here = parent && (folder ? same(parent, folder) : layer->is_hoisted);
+        bool is_here = parent && (folder ? streq(parent, folder) : layer->is_hoisted);
         if (is_here && environments && is_environment(layer))
             add_to_path(s, layer->target, "bin");
         if (is_here && !environments && layer_is_node_modules(layer))
@@ -312,7 +312,7 @@ static void add_dependencies(struct search *s, bool environments)
 {
     char *folder = xstrdup(s->spec->start ? s->spec->start : "");
     while (folder) {
-        char *parent = *folder && !same(folder, "/") ? path_parent(folder) : NULL;
+        char *parent = *folder && !streq(folder, "/") ? path_parent(folder) : NULL;
         add_dependencies_in(s, folder, environments);
         free(folder);
         folder = parent;
@@ -373,7 +373,7 @@ bool toolchains_have_program(const struct toolchains *found, const char *name)
         char *path = path_join(folder, name);
         char *real = access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
         struct stat status;
-        bool is_layer = !same(folder, found->path.items[i]);
+        bool is_layer = !streq(folder, found->path.items[i]);
         has = real && (is_layer || (stat(real, &status) == 0 && (status.st_mode & S_IROTH))) &&
               is_shown(found, path) && is_shown(found, real);
         free(folder);

@@ -45,7 +45,7 @@ static char *append(char *path, const char *rest)
     list_split(&names, rest, '/');
     for (size_t i = 0; i < names.count; i++) {
         char *next =
-            same(names.items[i], "..") ? path_parent(path) : path_join(path, names.items[i]);
+            streq(names.items[i], "..") ? path_parent(path) : path_join(path, names.items[i]);
         free(path);
         path = next;
     }

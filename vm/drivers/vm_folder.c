@@ -14,13 +14,13 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/spawner.h"
-#include "vm/ssh.h"
-#include "vm/ssh_key.h"
+#include "vm/ssh/key.h"
+#include "vm/ssh/ssh.h"
 
 #define KEPT "kept"
 #define CLIENT_KEY "client_key"
 #define KNOWN_HOSTS "known_hosts"
-#define SAID_MOST (8 * KIB)
+#define MAX_SAID (8 * KIB)
 
 static int open_folder(const char *path)
 {
@@ -124,8 +124,8 @@ struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_fold
     struct ssh_login login = {
         .host = "vm", .port = "22", .user = user, .key = key, .known_hosts = known};
     login.is_near = login.needs_no_key = access(key, F_OK) < 0;
-    struct patience patience = vm_patience(spec);
-    struct stream *stream = ssh_open(socket, &login, &patience, err);
+    struct timeout timeout = vm_timeout(spec);
+    struct stream *stream = ssh_open(socket, &login, &timeout, err);
     free(known);
     free(key);
     return stream;
@@ -154,13 +154,13 @@ int vm_folder_start(const struct vm_folder *folder, const struct list *argv, str
     return said[0];
 }
 
-int vm_folder_await(int pipe, const char *mark, const struct patience *patience, struct buf *said,
+int vm_folder_await(int pipe, const char *mark, const struct timeout *timeout, struct buf *said,
                     struct error *err)
 {
     while (!memmem(buf_text(said), said->size, mark, strlen(mark))) {
-        if (patience_wait(patience, pipe, POLLIN, err) < 0)
+        if (timeout_wait(timeout, pipe, POLLIN, err) < 0)
             return -1;
-        buf_drop_front(said, said->size - MIN(said->size, SAID_MOST));
+        buf_drop_front(said, said->size - MIN(said->size, MAX_SAID));
         ssize_t got = read(pipe, buf_reserve(said, KIB), KIB);
         buf_resize(said, said->size + (size_t)MAX(got, 0));
         if (got <= 0)
@@ -218,10 +218,10 @@ int vm_folder_process(const struct vm_folder *folder, pid_t *id)
 int vm_folder_stop(const struct vm_spec *spec, const struct vm_folder *folder, int signal,
                    struct error *err)
 {
-    struct patience patience = {vm_patience(spec).deadline, NULL};
+    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
     int process = vm_folder_process(folder, &(pid_t){0}), result = 0;
     if (process >= 0 && pidfd_send_signal(process, signal, NULL, 0) == 0)
-        result = patience_wait(&patience, process, POLLIN, err);
+        result = timeout_wait(&timeout, process, POLLIN, err);
     close_fd(&process);
     return result;
 }

@@ -38,7 +38,7 @@ struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_fold
  * what it prints. */
 int vm_folder_start(const struct vm_folder *folder, const struct list *argv, struct error *err);
 /* Reads that pipe until `mark`, and keeps the last of it in `said`. ERR_GONE if it ends first. */
-int vm_folder_await(int pipe, const char *mark, const struct patience *patience, struct buf *said,
+int vm_folder_await(int pipe, const char *mark, const struct timeout *timeout, struct buf *said,
                     struct error *err);
 /* Connects to the first process. ERR_GONE if there is none. */
 int vm_folder_dial(const struct vm_folder *folder, struct error *err);

@@ -79,7 +79,7 @@ static pid_t start_sshd(const char *sshd)
     return pid;
 }
 
-static void serve(const char *sshd, double patience)
+static void serve(const char *sshd, double timeout)
 {
     sigset_t mask;
     sigemptyset(&mask);
@@ -88,8 +88,7 @@ static void serve(const char *sshd, double patience)
     int signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
     pid_t *servers = NULL;
     size_t count = 0;
-    for (double deadline = clock_steady() + MAX(patience, 30);
-         count || clock_steady() < deadline;) {
+    for (double deadline = clock_steady() + MAX(timeout, 30); count || clock_steady() < deadline;) {
         struct pollfd watch[] = {{LISTENER, POLLIN, 0}, {signals, POLLIN, 0}};
         struct signalfd_siginfo info;
         poll(watch, 2, count ? -1 : (int)MIN(MAX(deadline - clock_steady(), 0) * 1000 + 1, 60000));
@@ -102,7 +101,7 @@ static void serve(const char *sshd, double patience)
             for (size_t i = count; i--;) {
                 if (servers[i] == pid) {
                     servers[i] = servers[--count];
-                    deadline = clock_steady() + patience;
+                    deadline = clock_steady() + timeout;
                 }
             }
         }

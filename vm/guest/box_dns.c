@@ -41,7 +41,7 @@ const char *box_dns_name(struct in_addr address)
 /* 0 if there is none left. */
 static uint32_t address_of(const char *name)
 {
-    if (same(name, "localhost") || ends_with(name, ".localhost"))
+    if (streq(name, "localhost") || ends_with(name, ".localhost"))
         return INADDR_LOOPBACK;
     uint32_t *address = map_get(&addresses, name);
     if (!address && names.count < NAMES_MAX) {

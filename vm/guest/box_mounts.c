@@ -92,7 +92,7 @@ static int add_layer(struct layer *layer, bool may_mount)
     if (!S_ISDIR(layer->status.st_mode))
         return add_file(layer);
     bool is_mounted = may_mount && make_owned(layer) && mount_overlay(layer) == 0;
-    if (!is_mounted && same(layer->kind, BOX_LAYER_OPTIONAL))
+    if (!is_mounted && streq(layer->kind, BOX_LAYER_OPTIONAL))
         return 0;
     return is_mounted ? 0 : copy_folder(layer);
 }
@@ -165,7 +165,7 @@ static int withhold(const char *file, uid_t user)
 
 bool box_mounts_have_layer(char **orders)
 {
-    while (*orders && (same(*orders, BOX_BIND) || same(*orders, BOX_WITHHOLD)))
+    while (*orders && (streq(*orders, BOX_BIND) || streq(*orders, BOX_WITHHOLD)))
         orders += ORDER_WORDS;
     return *orders;
 }
@@ -174,14 +174,14 @@ int box_mounts_make(char **orders, uid_t user, bool may_mount)
 {
     int layers = 0;
     for (; *orders; orders += ORDER_WORDS) {
-        if (same(orders[0], BOX_WITHHOLD)) {
+        if (streq(orders[0], BOX_WITHHOLD)) {
             if (withhold(orders[1], user) < 0 || cover(orders[1]) < 0)
                 return -1;
             continue;
         }
         struct layer layer = {
             .kind = orders[0], .target = orders[1], .storage = orders[2], .user = user};
-        bool is_bind = same(orders[0], BOX_BIND);
+        bool is_bind = streq(orders[0], BOX_BIND);
         if (!is_bind)
             snprintf(layer.lower, sizeof layer.lower, BOX_LOWER "/%d", layers++);
         if ((is_bind ? bind(orders[1], orders[2]) : add_layer(&layer, may_mount)) < 0)

@@ -93,7 +93,7 @@ static bool locate(const struct trapped_call *call, int base, uint64_t address, 
         path[--size] = '\0';
     char *slash = strrchr(path, '/');
     place->name = slash ? slash + 1 : path;
-    if (!*place->name || same(place->name, ".") || same(place->name, ".."))
+    if (!*place->name || streq(place->name, ".") || streq(place->name, ".."))
         return false;
     char *folder = slash ? xmemdup(path, (size_t)(slash + 1 - path)) : xstrdup(".");
     place->parent = open_parent(call, base, folder);

@@ -13,11 +13,11 @@
 #include "vm/guest/files.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/left_out.h"
-#include "vm/guest/mirror.h"
+#include "vm/guest/memory_sync.h"
+#include "vm/guest/prestarted_shell.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/repository.h"
-#include "vm/guest/spare.h"
 #include "vm/guest/tracker.h"
 
 #define PATCHES "patches"
@@ -124,7 +124,7 @@ void call_begin(struct frame *frame)
     if (flags & CALL_FETCH_PATCHES)
         prepare_patch_folder(&script);
     if (call.kind != CALL_RUN)
-        spare_dismiss();
+        prestarted_shell_dismiss();
     repositories_add_queued();
     if (flags & CALL_FIND_WRITERS)
         repositories_restore_skipped_changes();

@@ -9,14 +9,14 @@
 
 /* Output this short always reaches the model whole. */
 #define LOG_FROM (4 * KIB)
-#define ALL_LOGS_MOST GIB
+#define MAX_ALL_LOGS GIB
 
 static uint64_t all_logged;
 
 static void write_log(struct capture *capture, const char *bytes, size_t size)
 {
-    size = MIN(size, OUTPUT_LOG_MOST - capture->logged);
-    if (capture->log < 0 || !size || all_logged > ALL_LOGS_MOST)
+    size = MIN(size, MAX_OUTPUT_LOG - capture->logged);
+    if (capture->log < 0 || !size || all_logged > MAX_ALL_LOGS)
         return;
     file_write_all(capture->log, bytes, size);
     capture->logged += size;
@@ -27,7 +27,7 @@ void capture_open_log(struct capture *capture)
 {
     char name[32];
     snprintf(name, sizeof name, "output-%u.log", capture->id);
-    if (all_logged <= ALL_LOGS_MOST)
+    if (all_logged <= MAX_ALL_LOGS)
         capture->log =
             openat(guest.folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     write_log(capture, capture->head.data, capture->head.size);

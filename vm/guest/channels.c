@@ -62,7 +62,7 @@ static struct channel *find_spent(void)
 
 static bool is_full(void)
 {
-    return count_open(true) >= PROXY_CHANNELS_MOST;
+    return count_open(true) >= MAX_PROXY_CHANNELS;
 }
 
 static void accept_for_proxy(void)

@@ -16,12 +16,12 @@
 #include "vm/guest/channels.h"
 #include "vm/guest/files.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/mirror.h"
+#include "vm/guest/memory_sync.h"
+#include "vm/guest/prestarted_shell.h"
 #include "vm/guest/process.h"
 #include "vm/guest/proxy.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
-#include "vm/guest/spare.h"
 #include "vm/guest/tracker.h"
 
 /* The server pings well within this; a connection that is silent for longer is dead. */
@@ -90,7 +90,7 @@ static void empty_workspace(void)
 /* The next job may have any epoch. Hanging up tells the server that all is done. */
 static void clear(void)
 {
-    spare_dismiss();
+    prestarted_shell_dismiss();
     reaper_kill_all();
     process_forget_all();
     call_forget();
@@ -107,7 +107,7 @@ static void clear(void)
 static void fall_asleep(void)
 {
     bool may = !process_any_runs() && !channels_have_terminal();
-    spare_dismiss();
+    prestarted_shell_dismiss();
     if (may)
         reaper_stop_all();
     guest_send(may ? FRAME_ASLEEP : FRAME_AWAKE, 0, NULL);
@@ -115,7 +115,7 @@ static void fall_asleep(void)
 
 static void accept_newcomer(int listener)
 {
-    int fds[PASSED_FDS_MOST];
+    int fds[MAX_PASSED_FDS];
     size_t count = 0;
     char byte;
     hang_up(&newcomer);
@@ -207,7 +207,7 @@ static void dispatch(struct frame *frame)
         break;
     case FRAME_OPEN:
         reaper_continue();
-        spare_dismiss();
+        prestarted_shell_dismiss();
         channels_open(frame);
         break;
     case FRAME_SLEEP:
@@ -296,10 +296,10 @@ static void turn(int listener, int signals)
     watch[NEWCOMER] = (struct pollfd){newcomer.in, POLLIN, 0};
     watch[IN] = (struct pollfd){current.in, POLLIN, 0};
     watch[OUT] = (struct pollfd){guest.out.size ? current.out : -1, POLLOUT, 0};
-    double patience = last_heard + orphan_s + (current.in >= 0 ? SILENCE_S : 0);
+    double timeout = last_heard + orphan_s + (current.in >= 0 ? SILENCE_S : 0);
     double next_signal = process_watch(watch + FIXED);
     channels_watch(watch + channels_at);
-    double wake = MIN(MIN(patience, call_deadline()), next_signal);
+    double wake = MIN(MIN(timeout, call_deadline()), next_signal);
     poll(watch, count, (int)MIN(MAX((wake - clock_steady()) * 1000 + 1, 0), 60000));
 
     process_serve(watch + FIXED);
@@ -317,10 +317,10 @@ static void turn(int listener, int signals)
     free(watch);
     call_check();
     flush();
-    spare_start_if_wanted();
+    prestarted_shell_start_if_wanted();
     if (was_connected && current.in < 0)
         last_heard = clock_steady();
-    else if (clock_steady() > patience && clock_steady() > last_heard + orphan_s)
+    else if (clock_steady() > timeout && clock_steady() > last_heard + orphan_s)
         destroy();
 }
 

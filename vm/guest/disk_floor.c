@@ -99,7 +99,7 @@ static bool has_new_files(int64_t enough)
 {
     int64_t bytes = changed_bytes(AT_FDCWD, disk.path, enough, 0);
     for (size_t i = 0; i < COUNT(box_writable) && bytes < enough; i++)
-        if (!same(box_writable[i].target, disk.path))
+        if (!streq(box_writable[i].target, disk.path))
             bytes += changed_bytes(AT_FDCWD, box_writable[i].target, enough - bytes, 0);
     return bytes >= enough;
 }

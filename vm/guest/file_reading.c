@@ -40,7 +40,7 @@ char *file_access_path(const char *path)
 static char *real_path(const char *path)
 {
     char *real = realpath(*path ? path : ".", NULL);
-    if (real || !*path || same(path, "/"))
+    if (real || !*path || streq(path, "/"))
         return real ? real : xstrdup(path);
     char *parent = path_parent(path), *above = real_path(parent);
     real = path_join(above, path_name(path));
@@ -96,7 +96,7 @@ static void send_content(struct search *s, const char *path, const char *usable,
                          bool is_named)
 {
     struct buf content = {0};
-    if (file_read_at(AT_FDCWD, usable, O_NONBLOCK, OUTPUT_LOG_MOST, &content) < 0) {
+    if (file_read_at(AT_FDCWD, usable, O_NONBLOCK, MAX_OUTPUT_LOG, &content) < 0) {
         send_text(s, FOUND_ERROR, path,
                   errno == EFBIG ? "it is larger than 64 MiB" : strerror(errno));
     } else if (is_named || has_wanted_text(s, &content)) {
@@ -129,7 +129,7 @@ static void search_name(struct search *s, const char *path, const char *usable, 
         send_text(s, FOUND_FOLDER, path, "");
     } else if (S_ISDIR(status.st_mode)) {
         bool is_skipped =
-            same(path_name(path), ".git") || same(path, "/proc") || same(path, "/sys");
+            streq(path_name(path), ".git") || streq(path, "/proc") || streq(path, "/sys");
         if (!is_skipped)
             search_folder(s, path, usable, depth);
     } else if (has_wanted_name(s, path_name(path)) && !s->wants_content) {
@@ -163,7 +163,7 @@ static void send_real_path(struct search *s, const char *path)
 {
     char *workspace = real_path("."), *real = file_access_real_path(path);
     const char *shown = path_inside(real, workspace) ? path_inside(real, workspace) : real;
-    if (!same(shown, path))
+    if (!streq(shown, path))
         send_text(s, FOUND_REAL_PATH, path, shown);
     free(workspace);
     free(real);

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/list.h"
+#include "base/strlist.h"
 
 struct host_box {
     const char *program; /* the guest's own path */

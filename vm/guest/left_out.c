@@ -47,7 +47,7 @@ void left_out_clear(void)
 static void sort_and_cap(struct list *list)
 {
     list_sort(list);
-    while (list->count > LEFT_OUT_MOST)
+    while (list->count > MAX_LEFT_OUT)
         string_set(&list->items[--list->count], NULL);
 }
 
@@ -76,7 +76,7 @@ static bool list_few(const char *folder, struct list *files, int *budget)
     bool is_few = stream != NULL;
     for (const struct dirent *entry; is_few && (entry = readdir(stream));) {
         struct stat status;
-        if (same(entry->d_name, ".") || same(entry->d_name, "..") ||
+        if (streq(entry->d_name, ".") || streq(entry->d_name, "..") ||
             fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         char *path = path_join(folder, entry->d_name);

@@ -6,7 +6,7 @@ void left_out_set(const char *path, bool is_folder, enum left_out_reason reason)
 void left_out_remove(const char *path);
 bool left_out_has(const char *path);
 void left_out_clear(void);
-/* Sorted, with a slash after a folder; at most LEFT_OUT_MOST. */
+/* Sorted, with a slash after a folder; at most MAX_LEFT_OUT. */
 void left_out_list(struct list *paths);
 /* Adds those that no earlier call has returned, each after its reason's letter. Caches are skipped,
  * and a folder with few files is returned as those files. */

@@ -56,7 +56,7 @@ void limit_notes_add(pid_t session, const char *format, ...)
     vsnprintf(note.text, sizeof note.text, format, arguments);
     va_end(arguments);
     for (size_t i = 0; i < count; i++)
-        if (notes[i].session == session && same(notes[i].text, note.text))
+        if (notes[i].session == session && streq(notes[i].text, note.text))
             return;
     if (count == NOTES_MAX)
         remove_note(0);

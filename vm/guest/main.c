@@ -8,17 +8,17 @@
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
-    if (argc >= 4 && same(argv[1], "relay"))
+    if (argc >= 4 && streq(argv[1], "relay"))
         return relay_main(argv[0], argv + 2);
-    if (argc == 3 && same(argv[1], "boxed"))
+    if (argc == 3 && streq(argv[1], "boxed"))
         return host_box_main(argv[2]);
-    if (argc >= 5 && same(argv[1], "box"))
+    if (argc >= 5 && streq(argv[1], "box"))
         return box_main(argv + 2);
-    if (argc >= 4 && same(argv[1], "limits"))
+    if (argc >= 4 && streq(argv[1], "limits"))
         return limits_main(argv + 2);
-    if (argc >= 5 && same(argv[1], "disk"))
+    if (argc >= 5 && streq(argv[1], "disk"))
         return box_disk_main(argv + 2);
-    if (argc >= 4 && same(argv[1], "keeper"))
+    if (argc >= 4 && streq(argv[1], "keeper"))
         return keeper_main(argv + 2);
     fputs("This program is reins's guest; reins starts it.\n", stderr);
     return 2;

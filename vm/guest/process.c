@@ -13,9 +13,9 @@
 #include "vm/guest/file_access.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/limit_notes.h"
+#include "vm/guest/prestarted_shell.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
-#include "vm/guest/spare.h"
 
 #define GRACE_S 0.5
 
@@ -75,8 +75,8 @@ struct process *process_start(uint32_t id, const char *script, unsigned flags, b
 {
     int out[2] = {-1, -1}, errors[2] = {-1, -1};
     bool streamed = flags & CALL_STREAM, keeps_state = !background && !(flags & CALL_CLEAN_SHELL);
-    pid_t pid = keeps_state && !streamed ? spare_take(script, &out[0]) : -1;
-    spare_dismiss();
+    pid_t pid = keeps_state && !streamed ? prestarted_shell_take(script, &out[0]) : -1;
+    prestarted_shell_dismiss();
     if (pid < 0 && pipe2(out, O_CLOEXEC) == 0 && (!streamed || pipe2(errors, O_CLOEXEC) == 0))
         pid = shell_start(script, flags, keeps_state, out[1], streamed ? errors[1] : out[1]);
     struct process *process = adopt(id, pid, out, errors, flags, timeout_s);
@@ -163,13 +163,13 @@ static void add_output(struct process *process, int which, const char *bytes, si
     }
 }
 
-static size_t read_pipe(struct process *process, int which, size_t most)
+static size_t read_pipe(struct process *process, int which, size_t max)
 {
     char bytes[64 * KIB];
-    ssize_t got = read(process->pipes[which], bytes, MIN(most, sizeof bytes));
+    ssize_t got = read(process->pipes[which], bytes, MIN(max, sizeof bytes));
     if (got <= 0) {
         close_fd(&process->pipes[which]);
-        return most;
+        return max;
     }
     add_output(process, which, bytes, (size_t)got);
     return (size_t)got;
@@ -235,7 +235,7 @@ static void add_limit_notes(struct process *process, pid_t session)
     const struct capture *capture = &process->capture;
     const struct buf *last = capture->tail.size ? &capture->tail : &capture->head;
     struct buf notes = {0};
-    if (!same(guest.top, "/") || capture->deaf || (process->is_internal && !process->status))
+    if (!streq(guest.top, "/") || capture->deaf || (process->is_internal && !process->status))
         return;
     limit_notes_ask(&(struct limit_question){session, says_fork_failed(last)}, &notes);
     if (notes.size && last->size && last->data[last->size - 1] != '\n')
@@ -263,7 +263,7 @@ static void note_end(struct process *process, const siginfo_t *info)
     add_limit_notes(process, info->si_pid);
     if (process->keeps_state) {
         shell_keep_state();
-        spare_want();
+        prestarted_shell_want();
     }
     report_exit(process);
 }
@@ -277,8 +277,8 @@ void process_reap(void)
         for (size_t i = 0; i < count; i++)
             if (processes[i]->pid == info.si_pid)
                 note_end(processes[i], &info);
-        if (spare_is(info.si_pid))
-            spare_dismiss();
+        if (prestarted_shell_is(info.si_pid))
+            prestarted_shell_dismiss();
         else
             waitpid(info.si_pid, NULL, 0);
     }

@@ -99,7 +99,7 @@ void proxy_configure(struct frame *frame)
     if (listener >= 0)
         set_each("http_proxy https_proxy HTTP_PROXY HTTPS_PROXY",
                  xformat("http://%s@127.0.0.1:%u", credential, port));
-    if (listener >= 0 && same(guest.folder, BOX_JOB))
+    if (listener >= 0 && streq(guest.folder, BOX_JOB))
         publish(credential);
     if (*certificates)
         trust(certificates);

@@ -106,15 +106,15 @@ static int reach_daemon(const struct wishes *wishes, struct error *err)
 
 static void read_wishes(struct wishes *wishes, char **options)
 {
-    guest.top = same(*options, "--top") ? "/" : NULL;
+    guest.top = streq(*options, "--top") ? "/" : NULL;
     options += guest.top != NULL;
-    wishes->cache = same(*options, "--cache");
+    wishes->cache = streq(*options, "--cache");
     options += wishes->cache;
-    if (same(*options, "--limits")) {
+    if (streq(*options, "--limits")) {
         wishes->box.limits = options[1];
         options += 2;
     }
-    wishes->boxed = same(*options, "--box");
+    wishes->boxed = streq(*options, "--box");
     while (wishes->boxed && *++options)
         list_add(&wishes->box.mounts, *options);
     /* A folder is mounted before those in it. */

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/node.h"
 #include "vm/guest/shell.h"
+#include "vm/guest/tracker_tree.h"
 
 /* The daemon answers no ping while it waits. */
 #define GIT_TIMEOUT_MS 20000
@@ -113,7 +113,7 @@ static void read_config(struct repository *repository)
     char *ignore_case = config_value(buf_text(&text), "ignorecase");
     char *excludes = config_value(buf_text(&text), "excludesfile");
     char *folder = path_join(guest.workspace, repository->folder);
-    repository->rules.folds_case = same(ignore_case, "true");
+    repository->rules.folds_case = streq(ignore_case, "true");
     if (excludes) {
         free(repository->global_exclude);
         repository->global_exclude = path_absolute(folder, excludes);
@@ -305,11 +305,11 @@ void repositories_add_queued(void)
 }
 
 /* H is a plain entry, and S one that a sparse checkout skips. */
-static char *letter_of(char letter)
+static char *letter_of(char inbox_message)
 {
-    if (letter == 'H')
+    if (inbox_message == 'H')
         return "H";
-    return letter == 'S' ? "S" : "other";
+    return inbox_message == 'S' ? "S" : "other";
 }
 
 /* Each entry is a letter, a space and the path. If git fails, the last listing stays. */
@@ -346,7 +346,7 @@ bool repository_skips(struct repository *repository, const char *path)
     if (!has_file(repository->git_dir, "info/sparse-checkout"))
         return false;
     list_index(repository);
-    return same(map_get(&repository->entries, path), "S");
+    return streq(map_get(&repository->entries, path), "S");
 }
 
 bool repository_has_submodule(struct repository *repository, const char *path)
@@ -386,7 +386,7 @@ bool repository_has_restored(struct repository *repository, const char *path)
     if (!repository->comparison_worked || map_get(&repository->differing, path))
         return false;
     list_index(repository);
-    return same(map_get(&repository->entries, path), "H");
+    return streq(map_get(&repository->entries, path), "H");
 }
 
 void repositories_restore_skipped_changes(void)

@@ -81,10 +81,10 @@ void shell_environment(struct list *env, bool for_person)
     shell_set_variable(env, "LANG=C.UTF-8");
     for (size_t i = 0; !for_person && i < COUNT(quiet_settings); i++)
         shell_set_variable(env, quiet_settings[i]);
-    bool is_filtered = same(guest.top, "/") && prctl(PR_GET_SECCOMP) > 0;
+    bool is_filtered = streq(guest.top, "/") && prctl(PR_GET_SECCOMP) > 0;
     for (size_t i = 0; is_filtered && i < COUNT(browser_settings); i++)
         shell_set_variable(env, browser_settings[i]);
-    const char *top = same(guest.top, "/") ? "" : guest.top;
+    const char *top = streq(guest.top, "/") ? "" : guest.top;
     char *places[] = {xformat("WORKSPACE=%s", guest.workspace),
                       xformat("MEMORIES=%s/memories", top), xformat("SKILLS=%s/skills", top)};
     for (size_t i = 0; i < COUNT(places); i++) {

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* It leads a new session, with no terminal and /dev/null for stdin. -1 and errno on failure. */
 pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out, int errors);

@@ -9,9 +9,9 @@
 #include "base/limits.h"
 #include "base/path.h"
 #include "vm/guest/left_out.h"
-#include "vm/guest/node.h"
 #include "vm/guest/open_files.h"
 #include "vm/guest/repository.h"
+#include "vm/guest/tracker_tree.h"
 
 struct scan {
     struct buf path;
@@ -449,7 +449,7 @@ static void add_writing(struct buf *path, const struct node *folder, const struc
     MAP_EACH(child, &folder->children) {
         const struct node *node = child->value;
         size_t mark = enter(path, child->key);
-        if (node->kind == NODE_FILE && paths->count < LEFT_OUT_MOST &&
+        if (node->kind == NODE_FILE && paths->count < MAX_LEFT_OUT &&
             (open_files_has(open, node->stamp.inode, child->key) ||
              (with_last_scan && map_get(&changed_in_last_scan, path->data))))
             list_add(paths, path->data);

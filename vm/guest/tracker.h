@@ -3,7 +3,7 @@
 #pragma once
 #include <sys/stat.h>
 
-#include "base/list.h"
+#include "base/strlist.h"
 
 /* Called again, it forgets all that it knew. */
 void tracker_start(int workspace);

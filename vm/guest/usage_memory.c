@@ -26,7 +26,7 @@ void usage_memory_start(void)
     for (size_t i = 0; i < lines.count; i++) {
         struct list words = {0};
         list_split(&words, lines.items[i], ' ');
-        if (words.count > 5 && strstr(lines.items[i], " - tmpfs ") && same(words.items[3], "/") &&
+        if (words.count > 5 && strstr(lines.items[i], " - tmpfs ") && streq(words.items[3], "/") &&
             starts_with(words.items[5], "rw"))
             list_add_once(&tmpfs_mounts, words.items[4]);
         list_release(&words);
@@ -79,7 +79,7 @@ static int64_t memfd_bytes(pid_t pid, struct inodes *seen)
         char target[sizeof prefix] = "";
         struct stat file;
         if (readlinkat(folder, names.items[i], target, sizeof target - 1) > 0 &&
-            same(target, prefix) && fstatat(folder, names.items[i], &file, 0) == 0 &&
+            streq(target, prefix) && fstatat(folder, names.items[i], &file, 0) == 0 &&
             add_once(seen, file.st_ino))
             bytes += file.st_blocks * 512;
     }

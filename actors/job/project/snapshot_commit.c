@@ -1,0 +1,51 @@
+#include "actors/job/project/snapshot_commit.h"
+
+#include "base/path.h"
+#include "config/secret_cache.h"
+#include "overlay/git/repository.h"
+
+struct lookup {
+    const struct config *config;
+    const atomic_bool *cancelled;
+};
+
+static int find_access(const void *context, const char *host, bool wants_token,
+                       struct host_access *access, struct error *err)
+{
+    const struct lookup *lookup = context;
+    const cJSON *entry = config_entry(lookup->config, "git", host);
+    const cJSON *secret = wants_token ? json_get(entry, "token") : NULL;
+    access->is_listed = entry;
+    access->ssh_key = json_string(entry, "ssh_key", NULL);
+    access->token = secret ? secrets_read(secret, lookup->cancelled, err) : NULL;
+    return secret && !access->token ? -1 : 0;
+}
+
+/* The stored spec has the URL without the credentials that the config may have in it. */
+static const char *full_url(const struct base_work *work)
+{
+    const char *url = json_string(work->spec, "repo", "");
+    const char *name = json_string(work->spec, "project_name", NULL);
+    const char *configured = json_string(config_entry(work->config, "projects", name), "repo", "");
+    char *plain = repository_without_credentials(configured);
+    url = streq(plain, url) ? configured : url;
+    free(plain);
+    return url;
+}
+
+int base_take_commit(struct base_work *work, const struct snapshot_request *request,
+                     struct error *err)
+{
+    char *cache = path_join(work->store->folder, "clones");
+    struct lookup lookup = {work->config, request->cancelled};
+    struct repository_source source = {.url = full_url(work),
+                                       .ref = json_string(work->spec, "ref", NULL),
+                                       .personal = json_bool(work->spec, "personal", false),
+                                       .is_fresh = json_get(work->spec, "owner"),
+                                       .cache = cache,
+                                       .find_access = find_access,
+                                       .context = &lookup};
+    int result = repository_snapshot(&source, request, &work->snapshot, err);
+    free(cache);
+    return result;
+}

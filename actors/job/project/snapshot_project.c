@@ -1,0 +1,347 @@
+#include "actors/job/project/snapshot_project.h"
+
+#include "actors/job/project/known_secrets.h"
+#include "actors/job/project/outside_files.h"
+#include "actors/job/project/snapshot_commit.h"
+#include "actors/job/project/upload_scan.h"
+#include "base/path.h"
+#include "store/blob_gc.h"
+#include "store/job/spec.h"
+#include "store/memory/memory.h"
+#include "store/memory/scope.h"
+
+char *base_rules(const cJSON *preset, const char *key)
+{
+    struct buf rules = {0};
+    const cJSON *pattern;
+    cJSON_ArrayForEach(pattern, json_get(preset, key))
+        if (cJSON_IsString(pattern))
+            buf_printf(&rules, "%s\n",
+                       pattern->valuestring + starts_with(pattern->valuestring, "./"));
+    return buf_detach(&rules);
+}
+
+char *base_include_rules(const cJSON *preset, const cJSON *spec)
+{
+    char *agents = base_rules(preset, "include"), *jobs = base_rules(spec, "include");
+    char *both = xformat("%s%s", agents, jobs);
+    free(agents);
+    free(jobs);
+    return both;
+}
+
+static void copy_ignore_rules(cJSON *to, const cJSON *from)
+{
+    static const char *const names[] = {"global-exclude", "exclude"};
+    cJSON *files = json_get(to, "files");
+    for (size_t i = 0; to && i < COUNT(names); i++) {
+        files = files ? files : json_set(to, "files", cJSON_CreateObject());
+        json_set_string(files, names[i], json_string(json_get(from, "files"), names[i], NULL));
+    }
+}
+
+static int add_included_files(struct base_work *work, const struct tree *included,
+                              struct error *err)
+{
+    struct snapshot *snapshot = &work->snapshot;
+    struct view view = {.base = snapshot->tree};
+    struct tree_builder all = {0};
+    for (size_t i = 0; i < tree_count(included); i++)
+        if (!view_find_above(&view, included->entries[i].path) &&
+            !view_has_folder(&view, included->entries[i].path))
+            tree_add(&all, included->entries[i].path, &included->entries[i]);
+    for (size_t i = 0; i < tree_count(view.base); i++)
+        tree_add(&all, view.base->entries[i].path, &view.base->entries[i]);
+    tree_set(&snapshot->tree, tree_build(&all));
+    return tree_save(snapshot->tree, &work->store->blobs, &snapshot->hash, err);
+}
+
+/* A checkout of another commit keeps the folder's ignored files, and the user's ignore rules. */
+static int add_from_folder(struct base_work *work, struct snapshot_request request,
+                           struct error *err)
+{
+    struct snapshot *snapshot = &work->snapshot, extras;
+    request.folder = spec_folder(work->spec);
+    request.only_extras = true;
+    request.finds_uncommitted = false;
+    int result = snapshot_folder(&request, &extras, err);
+    for (size_t i = 0; i < extras.dependencies.count; i++)
+        if (!view_has_folder(&(struct view){.base = snapshot->tree}, extras.dependencies.items[i]))
+            list_add(&snapshot->dependencies, extras.dependencies.items[i]);
+    for (size_t i = 0; i < extras.withheld.count; i++) {
+        const char *path = extras.withheld.items[i];
+        if (!ends_with(path, "/") && !tree_find(snapshot->tree, path))
+            list_add_once(&snapshot->withheld, path);
+    }
+    copy_ignore_rules(cJSON_GetArrayItem(snapshot->repositories, 0),
+                      cJSON_GetArrayItem(extras.repositories, 0));
+    if (result == 0 && extras.tree)
+        result = add_included_files(work, extras.tree, err);
+    snapshot_release(&extras);
+    return result;
+}
+
+static char *hidden_rules(const struct base_work *work)
+{
+    struct buf rules = {0};
+    buf_puts(&rules, work->hide);
+    withhold_add_rules(&rules, &work->snapshot.withheld);
+    return buf_detach(&rules);
+}
+
+static int take_shown(struct base_work *work, const struct tree *found,
+                      const struct snapshot_request *request, struct error *err)
+{
+    struct tree_builder shown = {0};
+    struct list *withheld = &work->snapshot.withheld;
+    if (base_screen(found, request, withheld, err) < 0)
+        return -1;
+    for (size_t i = 0; i < tree_count(found); i++) {
+        const char *path = found->entries[i].path;
+        if (!ignore_covers(request->hide, path) && !list_has(withheld, path))
+            tree_add(&shown, path, &found->entries[i]);
+    }
+    work->snapshot.tree = tree_build(&shown);
+    return tree_save(work->snapshot.tree, &work->store->blobs, &work->snapshot.hash, err);
+}
+
+/* The rules may have changed since the client asked for them, or it may not have asked. */
+static cJSON *uncommitted_less_hidden(const cJSON *uploaded, const struct ignore *hide)
+{
+    struct list all = {0}, shown = {0};
+    cJSON *uncommitted = cJSON_Duplicate(uploaded, true);
+    json_strings(json_get(uploaded, "paths"), &all);
+    for (size_t i = 0; i < all.count; i++)
+        if (!ignore_covers(hide, all.items[i]))
+            list_add(&shown, all.items[i]);
+    if (uncommitted) {
+        json_set_strings(uncommitted, "paths", &shown);
+        json_set_number(uncommitted, "count",
+                        json_number(uploaded, "count", 0) - (double)(all.count - shown.count));
+    }
+    list_release(&all);
+    list_release(&shown);
+    return uncommitted;
+}
+
+static int store_outside(struct base_work *work, const cJSON *files, const struct ignore *hide,
+                         struct error *err)
+{
+    const char *prefix = work->snapshot.prefix;
+    return outside_files_store(files, prefix ? prefix : "", hide, &work->store->blobs,
+                               &work->outside, err);
+}
+
+static int take_folder(struct base_work *work, const struct snapshot_request *request,
+                       struct error *err)
+{
+    if (snapshot_folder(request, &work->snapshot, err) < 0)
+        return -1;
+    if (!work->is_for_model)
+        return 0;
+    cJSON *files = outside_files_read(request->folder, json_string(work->spec, "start", ""),
+                                      json_bool(work->spec, "personal", false), &work->snapshot);
+    int result = store_outside(work, files, request->hide, err);
+    cJSON_Delete(files);
+    return result;
+}
+
+static int take_uploaded_files(struct base_work *work, const struct tree *uploaded,
+                               struct snapshot_request request, struct error *err)
+{
+    const cJSON *upload = json_get(work->spec, "upload");
+    struct ignore include = {0};
+    struct list withheld = {0};
+    json_strings(json_get(upload, "withheld"), &withheld);
+    for (size_t i = 0; i < withheld.count; i++)
+        if (!tree_find(uploaded, withheld.items[i]))
+            list_add(&work->snapshot.withheld, withheld.items[i]);
+    ignore_add(&include, "", json_string(upload, "include", ""));
+    request.include = &include;
+    int result = take_shown(work, uploaded, &request, err);
+    list_release(&withheld);
+    ignore_release(&include);
+    return result;
+}
+
+static int take_uploaded(struct base_work *work, const struct snapshot_request *request,
+                         struct error *err)
+{
+    const struct ignore *hide = request->hide;
+    const cJSON *upload = json_get(work->spec, "upload"), *repository;
+    struct snapshot *snapshot = &work->snapshot;
+    struct hash hash = {0};
+    struct tree *uploaded = NULL;
+    hash_parse(json_string(work->spec, "tree", NULL), &hash);
+    snapshot->commit = xstrdup(json_string(work->spec, "commit", NULL));
+    snapshot->prefix = xstrdup(json_string(upload, "prefix", NULL));
+    snapshot->repositories = cJSON_CreateArray();
+    cJSON_ArrayForEach(repository, json_get(upload, "repositories")) {
+        char *inside = path_join(json_string(repository, "path", ""), ".git");
+        if (!snapshot->repositories->child || !ignore_covers(hide, inside))
+            cJSON_AddItemToArray(snapshot->repositories, cJSON_Duplicate(repository, true));
+        free(inside);
+    }
+    json_strings(json_get(upload, "warnings"), &snapshot->warnings);
+    snapshot->uncommitted = uncommitted_less_hidden(json_get(upload, "uncommitted"), hide);
+    if (store_outside(work, json_get(upload, "outside"), hide, err) < 0)
+        return -1;
+    int result = tree_load(&work->store->blobs, &hash, &uploaded, err) < 0
+                     ? -1
+                     : take_uploaded_files(work, uploaded, *request, err);
+    tree_drop(uploaded);
+    return result;
+}
+
+static int take(struct base_work *work, const struct snapshot_request *request, struct error *err)
+{
+    if (work->workdir || !spec_has_project(work->spec))
+        return take_shown(work, work->view.base, request, err);
+    if (json_get(work->spec, "tree"))
+        return take_uploaded(work, request, err);
+    if (request->folder)
+        return take_folder(work, request, err);
+    if (base_take_commit(work, request, err) < 0)
+        return -1;
+    return spec_folder(work->spec) ? add_from_folder(work, *request, err) : 0;
+}
+
+static char *likeness_of(const struct base_work *work, const struct secret_finder *secrets)
+{
+    cJSON *all = cJSON_CreateObject();
+    json_set_string(all, "project", spec_folder(work->spec));
+    json_set_bool(all, "ref", json_get(work->spec, "ref"));
+    json_set_bool(all, "for_model", work->is_for_model);
+    json_set_string(all, "include", work->include);
+    json_set_string(all, "hide", work->hide);
+    json_set_number(all, "secrets", secrets->fingerprint);
+    json_set_strings(all, "skip", &work->skip);
+    char *text = json_text(all);
+    cJSON_Delete(all);
+    return text;
+}
+
+static int find_scope(struct base_work *work, const atomic_bool *cancelled, struct error *err)
+{
+    work->scope = scope_of_project(work->spec, cancelled);
+    char *earlier = scope_before_upgrade(work->spec);
+    int result = streq(earlier, work->scope)
+                     ? 0
+                     : store_memory_adopt(work->store, earlier, work->scope, err);
+    free(earlier);
+    return result;
+}
+
+int base_take(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct base_work *work = body;
+    struct ignore hide = {0}, include = {0};
+    char *memos = store_scans_folder(work->store, err);
+    if (!memos)
+        return -1;
+    ignore_add(&hide, "", work->hide);
+    ignore_add(&include, "", work->include);
+    list_add(&work->skip, work->store->folder);
+    struct secret_finder secrets = known_secrets_finder();
+    char *likeness = work->seen ? NULL : likeness_of(work, &secrets);
+    struct snapshot_request request = {.likeness = likeness,
+                                       .folder = json_string(work->spec, "project", NULL),
+                                       .hide = &hide,
+                                       .include = &include,
+                                       .secrets = secrets,
+                                       .seen = work->seen,
+                                       .watched = outside_files_watched,
+                                       .finds_uncommitted =
+                                           work->is_for_model && json_get(work->spec, "project"),
+                                       .skip = &work->skip,
+                                       .blobs = &work->store->blobs,
+                                       .stat_cache_folder = memos,
+                                       .cancelled = cancelled};
+    int result = take(work, &request, err);
+    if (result == 0 && work->is_for_model)
+        result = find_scope(work, cancelled, err);
+    list_sort(&work->snapshot.withheld);
+    ignore_release(&include);
+    ignore_release(&hide);
+    free(likeness);
+    free(memos);
+    return result;
+}
+
+void base_work_release(void *body)
+{
+    struct base_work *work = body;
+    cJSON_Delete(work->spec);
+    free(work->hide);
+    free(work->include);
+    free(work->workdir);
+    free(work->scope);
+    tree_drop(work->outside);
+    tree_drop(work->seen);
+    cJSON_Delete(work->vm_facts);
+    list_release(&work->skip);
+    list_release(&work->shown);
+    view_release(&work->view);
+    snapshot_release(&work->snapshot);
+}
+
+cJSON *base_event(const struct base_work *work)
+{
+    const struct snapshot *snapshot = &work->snapshot;
+    cJSON *event = cJSON_CreateObject();
+    json_set_string(event, "tree", hash_hex(&snapshot->hash).text);
+    json_set_number(event, "files", (double)tree_count(snapshot->tree));
+    json_set_string(event, "commit", snapshot->commit);
+    json_set_string(event, "prefix", snapshot->prefix);
+    json_set(event, "repositories", cJSON_Duplicate(snapshot->repositories, true));
+    json_set_string(event, "scope", work->scope);
+    char *hidden = hidden_rules(work);
+    json_set_string(event, "hide", hidden);
+    free(hidden);
+    json_set_strings(event, "withheld", &snapshot->withheld);
+    json_set_string(event, "include", work->include);
+    if (work->workdir)
+        json_set_string(event, "workdir", work->workdir);
+    if (work->outside)
+        json_set(event, "outside", tree_to_json(work->outside));
+    if (snapshot->uncommitted)
+        json_set(event, "uncommitted", cJSON_Duplicate(snapshot->uncommitted, true));
+    json_set_strings(event, "dependencies", &snapshot->dependencies);
+    json_set_strings(event, "warnings", &snapshot->warnings);
+    return event;
+}
+
+/* A base that was stored by the first release names only its "repository" and "commit". */
+static cJSON *repositories_of(const cJSON *base)
+{
+    if (json_get(base, "repositories"))
+        return cJSON_Duplicate(json_get(base, "repositories"), true);
+    cJSON *repositories = cJSON_CreateArray(), *top = json_push(repositories);
+    json_set_string(top, "source", json_string(base, "repository", NULL));
+    json_set_string(top, "commit", json_string(base, "commit", NULL));
+    json_set_string(top, "branch", "main");
+    return repositories;
+}
+
+cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry)
+{
+    static const char *const from_base[] = {"hide", "withheld", "dependencies", "tree",
+                                            "before_job"};
+    cJSON *facts = cJSON_CreateObject();
+    json_set_string(facts, "entry", entry);
+    json_set(facts, "settings", cJSON_Duplicate(json_get(json_get(preset, "vms"), entry), true));
+    json_set_string(facts, "project", spec_folder(spec));
+    json_set(facts, "repositories", repositories_of(base));
+    if (!json_get(json_get(facts, "settings"), "workdir"))
+        json_set_string(facts, "start", json_string(spec, "start", NULL));
+    json_set_bool(facts, "personal", json_bool(spec, "personal", false));
+    json_set_string(facts, "owner", json_string(spec, "account", json_string(spec, "owner", NULL)));
+    for (size_t i = 0; i < COUNT(from_base); i++)
+        json_set(facts, from_base[i], cJSON_Duplicate(json_get(base, from_base[i]), true));
+    if (!base) {
+        char *hide = base_rules(preset, "hide");
+        json_set_string(facts, "hide", hide);
+        free(hide);
+    }
+    return facts;
+}

@@ -1,0 +1,69 @@
+#include "actors/job/project/upload_scan.h"
+
+#include <pthread.h>
+
+#include "base/map.h"
+
+#define MAX_REMEMBERED 200000
+#define BATCH_FILES 256
+#define BATCH_BYTES (8 * MIB)
+
+/* Blobs that were found clean, so that the next upload costs only what it changes. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map clean;
+
+static bool is_clean(const struct hash *hash, uint32_t fingerprint, bool found_clean)
+{
+    char *key = xformat("%08x%.32s", fingerprint, hash_hex(hash).text);
+    pthread_mutex_lock(&lock);
+    if (clean.count >= MAX_REMEMBERED)
+        map_release(&clean, NULL);
+    if (found_clean)
+        map_add(&clean, key);
+    bool is_known = map_get(&clean, key);
+    pthread_mutex_unlock(&lock);
+    free(key);
+    return is_known;
+}
+
+struct batch {
+    struct blob blobs[BATCH_FILES];
+    const char *paths[BATCH_FILES];
+    size_t count, bytes;
+};
+
+static int screen_batch(struct batch *batch, const struct snapshot_request *request,
+                        struct list *withheld, struct error *err)
+{
+    int result = blobs_get_many(request->blobs, batch->blobs, batch->count, err);
+    for (size_t i = 0; i < batch->count; i++) {
+        struct blob *blob = &batch->blobs[i];
+        if (secret_finder_finds(&request->secrets, buf_text(&blob->content), blob->content.size))
+            list_add(withheld, batch->paths[i]);
+        else if (result == 0)
+            is_clean(&blob->hash, request->secrets.fingerprint, true);
+        buf_release(&blob->content);
+    }
+    batch->count = batch->bytes = 0;
+    return result;
+}
+
+int base_screen(const struct tree *files, const struct snapshot_request *request,
+                struct list *withheld, struct error *err)
+{
+    struct batch batch = {0};
+    for (size_t i = 0; i < tree_count(files); i++) {
+        const struct entry *file = &files->entries[i];
+        if (!file->mode || is_clean(&file->hash, request->secrets.fingerprint, false) ||
+            ignore_covers(request->hide, file->path) ||
+            withhold_is_lifted(request->include, file->path))
+            continue;
+        batch.paths[batch.count] = file->path;
+        batch.blobs[batch.count++].hash = file->hash;
+        batch.bytes += file->size;
+        if ((batch.count == BATCH_FILES || batch.bytes >= BATCH_BYTES) &&
+            screen_batch(&batch, request, withheld, err) < 0)
+            return -1;
+    }
+    return batch.count ? screen_batch(&batch, request, withheld, err) : 0;
+}

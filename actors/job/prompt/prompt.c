@@ -1,0 +1,148 @@
+#include "actors/job/prompt/prompt.h"
+
+#include "actors/job/prompt/environment.h"
+#include "actors/job/prompt/memory_prompt.h"
+#include "actors/tools/tool.h"
+#include "base/embed.h"
+#include "base/text.h"
+
+EMBED(embedded_system_prompt, "actors/job/prompt/system_prompt.md");
+EMBED(embedded_tools_prompt, "actors/job/prompt/tools_prompt.md");
+
+int prompt_read_sources(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct prompt_sources *sources = body;
+    struct store *store = sources->pass->store;
+    if (!sources->vm_facts)
+        return 0;
+    environment_add_system(&sources->system, sources->vm_facts, store->folder);
+    if (instructions_find(&sources->instructions, sources->pass, sources->policy, &(struct list){0},
+                          err) < 0)
+        return -1;
+    return briefing_write(&sources->briefing, sources->pass, &sources->warnings, err);
+}
+
+void prompt_release_sources(void *body)
+{
+    struct prompt_sources *sources = body;
+    memory_context_free(sources->pass);
+    cJSON_Delete(sources->vm_facts);
+    cJSON_Delete(sources->policy);
+    instructions_release(&sources->instructions);
+    buf_release(&sources->briefing);
+    buf_release(&sources->system);
+    list_release(&sources->warnings);
+}
+
+static void add_rules(struct buf *system, const cJSON *preset)
+{
+    struct list protected = {0};
+    json_strings(json_get(preset, "protect"), &protected);
+    if (*json_string(preset, "check", ""))
+        buf_printf(system,
+                   "\nWhen you finish, this must pass on a clean copy with your changes: %s\n",
+                   json_string(preset, "check", ""));
+    if (protected.count) {
+        buf_puts(system, "\nChanges to these paths are refused: ");
+        list_join(system, &protected, 100);
+        buf_putc(system, '\n');
+    }
+    list_release(&protected);
+}
+
+void prompt_add_withheld(struct buf *out, const struct list *paths)
+{
+    struct buf names = {0};
+    if (!paths->count)
+        return;
+    list_join(&names, paths, 20);
+    buf_puts(out, "\nThe user has these files, but they hold credentials and are withheld from "
+                  "you. Do not create them; no change to them is delivered: ");
+    text_one_line(out, names.data, 2000);
+    buf_putc(out, '\n');
+    buf_release(&names);
+}
+
+static void add_base_warnings(struct buf *system, const cJSON *base)
+{
+    const cJSON *warning;
+    struct list withheld = {0};
+    json_strings(json_get(base, "withheld"), &withheld);
+    prompt_add_withheld(system, &withheld);
+    list_release(&withheld);
+    if (cJSON_GetArraySize(json_get(base, "warnings")))
+        buf_puts(system, "\nThe workspace has less than the user's checkout. They were warned:\n");
+    cJSON_ArrayForEach(warning, json_get(base, "warnings")) {
+        buf_puts(system, "- ");
+        text_one_line(system, cJSON_IsString(warning) ? warning->valuestring : "", 1000);
+        buf_putc(system, '\n');
+    }
+}
+
+static void add_users_instructions(struct buf *system, const cJSON *spec)
+{
+    const char *text = json_string(spec, "instructions", "");
+    if (!*text)
+        return;
+    buf_puts(system, "\nThe user's instructions for all their jobs. The task wins where they "
+                     "differ.\n<instructions>\n");
+    text_escape(system, text, strlen(text));
+    buf_puts(system, "\n</instructions>\n");
+}
+
+static void add_project_instructions(struct buf *system, cJSON *prompt,
+                                     struct prompt_sources *sources)
+{
+    struct list ids = {0};
+    if (sources->instructions.count)
+        buf_puts(system, "\nThe project's instructions. Where they differ, a later file wins over "
+                         "an earlier one, and the task over all.\n");
+    instructions_write(&sources->instructions, &(struct map){0}, MAX_INSTRUCTION_BYTES, system,
+                       &ids);
+    list_extend(&sources->warnings, &sources->instructions.warnings);
+    json_set_strings(prompt, "instructions", &ids);
+    list_release(&ids);
+}
+
+/* From what most jobs share to what differs most often. */
+static void write_system(cJSON *prompt, const cJSON *preset, const struct job_state *state,
+                         struct prompt_sources *sources)
+{
+    struct buf system = {0};
+    struct date today = environment_today();
+    bool has_workspace = json_bool(preset, "workspace", true);
+    buf_puts(&system, has_workspace ? embedded_system_prompt : embedded_tools_prompt);
+    if (*json_string(preset, "prompt", ""))
+        buf_printf(&system, "\n%s\n", json_string(preset, "prompt", ""));
+    add_users_instructions(&system, state->spec);
+    add_project_instructions(&system, prompt, sources);
+    buf_printf(&system, "\nAt the start of this job:\n- Date: %s\n", today.text);
+    if (has_workspace) {
+        environment_add(&system, preset, state, buf_text(&sources->system));
+        add_base_warnings(&system, state->base);
+        add_rules(&system, preset);
+    }
+    buf_puts(&system, buf_text(&sources->briefing));
+    json_set_string(prompt, "system", system.data);
+    json_set_string(prompt, "date", today.text);
+    buf_release(&system);
+}
+
+cJSON *prompt_make(const cJSON *preset, const struct job_state *state, const char *key,
+                   struct prompt_sources *sources)
+{
+    const cJSON *tool;
+    cJSON *prompt = cJSON_CreateObject(), *tools = json_set(prompt, "tools", cJSON_CreateArray());
+    cJSON_ArrayForEach(tool, json_get(preset, "tools"))
+        if (!json_bool(tool, "unlisted", false))
+            cJSON_AddItemToArray(tools, tool_definition(tool));
+    write_system(prompt, preset, state, sources);
+    if (json_get(state->spec, "effort"))
+        json_set_string(prompt, "effort", json_string(state->spec, "effort", ""));
+    struct hash hash = hash_of(key, strlen(key));
+    struct hash_text hex = hash_hex(&hash);
+    hex.text[32] = '\0';
+    json_set_string(prompt, "cache_key", hex.text);
+    return prompt;
+}

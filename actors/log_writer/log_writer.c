@@ -1,0 +1,206 @@
+#include "actors/log_writer/log_writer.h"
+
+#include "base/map.h"
+#include "store/audit.h"
+
+#define POLL_S 0.1
+
+struct log_writer {
+    struct actor actor;
+    struct store *store;
+    struct message **waiting, **committing;
+    size_t waiting_count, committing_count;
+    struct map watchers;  /* a job's key to its actor's id */
+    size_t live_watchers; /* when they were last looked through */
+    bool is_sealing;
+};
+
+struct commit {
+    struct store *store;
+    struct append **appends;
+    size_t count;
+};
+
+struct poll {
+    struct store *store;
+    cJSON *mail;
+};
+
+static void release_append(void *body)
+{
+    append_release(body);
+}
+
+static void release_note(void *body)
+{
+    struct log_writer_note *note = body;
+    free(note->key);
+    cJSON_Delete(note->inbox_message);
+}
+
+static void release_commit(void *body)
+{
+    struct commit *commit = body;
+    for (size_t i = 0; i < commit->count; i++) {
+        append_release(commit->appends[i]);
+        free(commit->appends[i]);
+    }
+    free(commit->appends);
+}
+
+static void release_poll(void *body)
+{
+    cJSON_Delete(((struct poll *)body)->mail);
+}
+
+const struct topic log_writer_append = {"append", release_append};
+const struct topic log_writer_watch = {"watch", release_note},
+                   log_writer_inbox = {"mail", release_note};
+static const struct topic sealing = {"seal", NULL};
+static const struct topic committing = {"commit", release_commit}, polling = {"poll", release_poll};
+
+static int commit_work(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct commit *commit = body;
+    return store_append(commit->store, commit->appends, commit->count, err);
+}
+
+static void commit_waiting(struct log_writer *log_writer)
+{
+    if (log_writer->committing_count || !log_writer->waiting_count)
+        return;
+    struct commit *commit = NEW(struct commit);
+    commit->store = log_writer->store;
+    for (size_t i = 0; i < log_writer->waiting_count; i++) {
+        *PUSH(commit->appends, commit->count) = log_writer->waiting[i]->body;
+        log_writer->waiting[i]->body = NULL;
+        *PUSH(log_writer->committing, log_writer->committing_count) = log_writer->waiting[i];
+    }
+    log_writer->waiting_count = 0;
+    actor_work(&log_writer->actor, LANE_STORE, &committing, commit, commit_work);
+}
+
+static void on_append(void *self, struct message *request)
+{
+    struct log_writer *log_writer = self;
+    *PUSH(log_writer->waiting, log_writer->waiting_count) = request;
+    commit_waiting(log_writer);
+}
+
+static void on_committed(void *self, struct message *reply)
+{
+    struct log_writer *log_writer = self;
+    struct commit *commit = reply->body;
+    for (size_t i = 0; i < commit->count; i++) {
+        struct error taken;
+        bool refused = !reply->err && commit->appends[i]->refused;
+        if (refused)
+            error_fill(&taken, ERR_BUSY, NULL, "the job has passed to another process");
+        actor_reply(log_writer->committing[i], refused ? &taken : reply->err);
+    }
+    log_writer->committing_count = 0;
+    commit_waiting(log_writer);
+}
+
+static void on_watch(void *self, struct message *note)
+{
+    struct log_writer *log_writer = self;
+    actor_id *watcher = NEW(actor_id);
+    *watcher = note->from;
+    free(map_put(&log_writer->watchers, ((struct log_writer_note *)note->body)->key, watcher));
+}
+
+static int poll_work(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct poll *poll = body;
+    return store_inbox_list(poll->store, NULL, poll->mail, err);
+}
+
+static void on_poll_time(void *self, struct message *tick)
+{
+    (void)tick;
+    struct log_writer *log_writer = self;
+    struct poll *poll = NEW(struct poll);
+    *poll = (struct poll){log_writer->store, cJSON_CreateArray()};
+    actor_work(&log_writer->actor, LANE_QUICK, &polling, poll, poll_work);
+}
+
+static int seal_work(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    return audit_seal_if_due(*(struct store **)body, err);
+}
+
+static void on_sealed(void *self, struct message *reply)
+{
+    (void)reply; /* what failed is still due */
+    ((struct log_writer *)self)->is_sealing = false;
+}
+
+static void seal_if_due(struct log_writer *log_writer)
+{
+    if (log_writer->is_sealing || !log_writer->store->audit.is_due)
+        return;
+    struct store **store = NEW(struct store *);
+    *store = log_writer->store;
+    log_writer->is_sealing = true;
+    actor_work(&log_writer->actor, LANE_STORE, &sealing, store, seal_work);
+}
+
+static void forget_stopped_watchers(struct log_writer *log_writer)
+{
+    struct list stopped = {0};
+    if (log_writer->watchers.count <= 2 * log_writer->live_watchers)
+        return;
+    MAP_EACH(item, &log_writer->watchers)
+        if (!actor_lives(*(actor_id *)item->value))
+            list_add(&stopped, item->key);
+    for (size_t i = 0; i < stopped.count; i++)
+        free(map_remove(&log_writer->watchers, stopped.items[i]));
+    log_writer->live_watchers = log_writer->watchers.count;
+    list_release(&stopped);
+}
+
+static void on_polled(void *self, struct message *reply)
+{
+    struct log_writer *log_writer = self;
+    const cJSON *inbox_message;
+    forget_stopped_watchers(log_writer);
+    seal_if_due(log_writer);
+    cJSON_ArrayForEach(inbox_message, ((struct poll *)reply->body)->mail) {
+        const actor_id *watcher =
+            map_get(&log_writer->watchers, json_string(inbox_message, "job", ""));
+        if (!watcher)
+            continue;
+        struct log_writer_note *note = NEW(struct log_writer_note);
+        note->inbox_message = cJSON_Duplicate(inbox_message, true);
+        actor_tell(&log_writer->actor, *watcher, &log_writer_inbox, note);
+    }
+    actor_timer(&log_writer->actor, &polling, POLL_S);
+}
+
+static void release(void *self)
+{
+    struct log_writer *log_writer = self;
+    free(log_writer->waiting);
+    free(log_writer->committing);
+    map_release(&log_writer->watchers, free);
+}
+
+actor_id log_writer_spawn(struct actor *parent, struct store *store)
+{
+    static const struct route routes[] = {{MESSAGE_REQUEST, &log_writer_append, on_append},
+                                          {MESSAGE_REPLY, &committing, on_committed},
+                                          {MESSAGE_NOTE, &log_writer_watch, on_watch},
+                                          {MESSAGE_TIMER, &polling, on_poll_time},
+                                          {MESSAGE_REPLY, &polling, on_polled},
+                                          {MESSAGE_REPLY, &sealing, on_sealed},
+                                          {0}};
+    static const struct actor_kind kind = {"clerk", sizeof(struct log_writer), routes, release};
+    struct log_writer *log_writer = actor_spawn(&kind, parent);
+    log_writer->store = store;
+    actor_timer(&log_writer->actor, &polling, POLL_S);
+    return log_writer->actor.id;
+}

@@ -1,0 +1,161 @@
+/* A pull request's description. What reins vouches for comes first. All that others wrote, even a
+ * file's name, is in fenced blocks, where it can hide, forge, load and trigger nothing. */
+#include "actors/publish/escape_markdown.h"
+#include "actors/publish/internal.h"
+#include "base/text.h"
+#include "base/visible.h"
+#include "config/secret_cache.h"
+#include "store/job/checks.h"
+
+/* GitHub takes a body of 65,536 characters. */
+#define MAX_ANSWER_BYTES 30000
+#define MAX_TASK_BYTES 8000
+#define MAX_COMMAND_BYTES 3000
+#define MAX_LIST_BYTES 2500
+/* A fenced block does not wrap. */
+#define LINE_BYTES 110
+
+/* Secrets go before any cut, which could leave half of one that is then no longer recognised. */
+static void add_capped(struct buf *out, const char *given, size_t max_bytes)
+{
+    char *text = xstrdup(given);
+    struct buf shown = {0}, capped = {0};
+    secrets_redact(text, strlen(text));
+    visible_text(&shown, text);
+    text_cap(&capped, buf_text(&shown), shown.size, max_bytes);
+    escape_markdown_block(out, buf_text(&capped));
+    buf_release(&capped);
+    buf_release(&shown);
+    free(text);
+}
+
+static void wrap_lines(char *text)
+{
+    char *line = text, *space = NULL;
+    for (char *at = text; *at; at++) {
+        if (*at == ' ')
+            space = at;
+        if (*at == '\n') {
+            line = at + 1;
+        } else if (at - line >= LINE_BYTES && space && space > line) {
+            *space = '\n';
+            line = space + 1;
+        }
+    }
+}
+
+/* A squash merge can make the description a commit message, in which fences mean nothing. */
+static void add_prose(struct buf *out, const char *heading, const char *given, size_t max_bytes)
+{
+    struct buf text = {0}, inert = {0};
+    for (const char *at = given; *at; at++)
+        if (*at != '\r' || at[1] != '\n')
+            buf_putc(&text, *at);
+    secrets_redact(text.data, text.size);
+    escape_markdown_text(&inert, buf_text(&text));
+    if (inert.size)
+        wrap_lines(inert.data);
+    buf_printf(out, "### %s\n", heading);
+    add_capped(out, buf_text(&inert), max_bytes);
+    buf_release(&inert);
+    buf_release(&text);
+}
+
+static void add_paths(struct buf *out, const char *sentence, const struct list *paths)
+{
+    struct buf names = {0}, inert = {0};
+    size_t shown = 0;
+    if (!paths->count)
+        return;
+    for (; shown < paths->count && names.size < MAX_LIST_BYTES; shown++) {
+        visible_name(&names, paths->items[shown]);
+        buf_putc(&names, '\n');
+    }
+    if (shown < paths->count)
+        buf_printf(&names, "and %zu more\n", paths->count - shown);
+    secrets_redact(names.data, names.size);
+    escape_markdown_text(&inert, buf_text(&names));
+    buf_printf(out, "%s\n", sentence);
+    add_capped(out, buf_text(&inert), MAX_LIST_BYTES + 500);
+    buf_release(&inert);
+    buf_release(&names);
+}
+
+static void add_verdict(struct buf *out, const struct publishing *p)
+{
+    if (p->unpushed.count || p->unseen.count)
+        buf_printf(out, "**The files of commit %s were not checked.** The check ran on other files",
+                   p->commit);
+    else if (*p->prefix)
+        buf_printf(out,
+                   "Its check passed. It ran on the project's folder alone, as commit %s has it",
+                   p->commit);
+    else if (p->hidden_count)
+        buf_printf(out, "Its check passed. It ran on the files of commit %s", p->commit);
+    else
+        buf_printf(out, "Its check passed. It ran on exactly the files of commit %s", p->commit);
+    if (p->hidden_count)
+        buf_printf(out, ", without %zu that the job was not given", p->hidden_count);
+    buf_puts(out, p->state.check_commands.count ? ":\n" : ".\n\n");
+}
+
+static void add_setup(struct buf *out, const struct list *warnings)
+{
+    bool is_of_base = false;
+    for (size_t i = 0; i < warnings->count; i++)
+        is_of_base |= starts_with(warnings->items[i], CHECK_SETUP_WARNING);
+    if (is_of_base)
+        buf_puts(out, "**Setup ran only before the changes**, so what it built or installed for "
+                      "the check is from the unchanged project.\n\n");
+}
+
+static void add_check(struct buf *out, const struct publishing *p)
+{
+    const struct list *commands = &p->state.check_commands;
+    struct list own = {0}, packages = {0};
+    if (p->state.proof != PROOF_PASSED) {
+        buf_puts(out, "It had no check.\n\n");
+        return;
+    }
+    add_verdict(out, p);
+    for (size_t i = 0; i < commands->count; i++)
+        add_capped(out, commands->items[i], MAX_COMMAND_BYTES);
+    add_setup(out, &p->state.warnings);
+    add_paths(out, "It had uncommitted or included files, which the commit lacks or has otherwise:",
+              &p->unpushed);
+    add_paths(out, "It lacked these files of the commit:", &p->unseen);
+    if (*p->prefix)
+        add_paths(out, "The project's folder is:", &(struct list){(char *[]){p->prefix}, 1});
+    json_strings(json_get(p->state.base, "dependencies"), &packages);
+    add_paths(out, "It may have used the packages that were installed in:", &packages);
+    check_files_changed(p, &own);
+    add_paths(out, "**The job changed the check's own script, or what that runs:**", &own);
+    list_release(&packages);
+    list_release(&own);
+}
+
+static void add_origin(struct buf *out, const struct publishing *p)
+{
+    struct buf names[2] = {{0}};
+    visible_name(&names[0], p->state.model_name);
+    visible_name(&names[1], job_id_of(p->order->key));
+    for (size_t i = 0; i < COUNT(names); i++)
+        for (char *at = names[i].data; at && (at = strchr(at, '`'));)
+            *at = '\'';
+    buf_printf(out, "Written by a model (`%s`) in the reins job `%s`.\n\n",
+               names[0].size ? names[0].data : "unknown", buf_text(&names[1]));
+    buf_release(&names[0]);
+    buf_release(&names[1]);
+}
+
+char *description_make(const struct publishing *p)
+{
+    struct buf body = {0};
+    add_origin(&body, p);
+    add_check(&body, p);
+    add_paths(&body, "**It changes CI workflows.** A person asked for this push:", &p->workflows);
+    add_prose(&body, "The model's answer", p->state.answer ? p->state.answer : "",
+              MAX_ANSWER_BYTES);
+    add_prose(&body, "Task", json_string(p->state.spec, "task", ""), MAX_TASK_BYTES);
+    return buf_detach(&body);
+}

@@ -1,0 +1,85 @@
+/* The title of a pull request, and the name of its branch. */
+#include <ctype.h>
+
+#include "actors/publish/escape_markdown.h"
+#include "actors/publish/internal.h"
+#include "base/text.h"
+#include "base/visible.h"
+#include "config/secret_cache.h"
+#include "overlay/git/libgit2.h"
+
+#define MAX_TITLE 72
+#define MAX_GIVEN_TITLE 200
+
+/* Before any cut, which could leave half of a secret that is then no longer recognised. */
+static char *blanked(const char *text)
+{
+    char *copy = xstrdup(text);
+    secrets_redact(copy, strlen(copy));
+    return copy;
+}
+
+static char *make_title(const struct publishing *p)
+{
+    const char *given = json_string(p->settings, "title", NULL);
+    char *text = blanked(given ? given : json_string(p->state.spec, "task", ""));
+    char *line = text + strspn(text, " \t\r\n");
+    struct buf first = {0}, shown = {0}, title = {0};
+    line[strcspn(line, "\r\n")] = '\0';
+    text_one_line(&first, *line ? line : "Changes", given ? MAX_GIVEN_TITLE : MAX_TITLE);
+    visible_add(&shown, first.data, first.size);
+    /* A hook's title has text from its payload, so only one that a person typed stays as it is. */
+    if (json_get(p->order->wishes, "title") ||
+        streq(buf_text(&shown), json_string(p->state.published, "title", NULL)))
+        buf_puts(&title, buf_text(&shown));
+    else
+        escape_markdown_text(&title, buf_text(&shown));
+    buf_release(&first);
+    buf_release(&shown);
+    free(text);
+    return buf_detach(&title);
+}
+
+/* Where a character had to go, a hash keeps two ids apart. */
+static char *branch_of_key(const char *key)
+{
+    struct buf name = {0};
+    struct hash hash = hash_of(key, strlen(key));
+    bool is_changed = false;
+    buf_puts(&name, "reins/");
+    for (const char *at = key + (*key == '@'); *at; at++) {
+        bool is_plain = isalnum((unsigned char)*at) || strchr("-_/", *at);
+        buf_putc(&name, is_plain ? *at : '-');
+        is_changed |= !is_plain;
+    }
+    if (is_changed)
+        buf_printf(&name, "-%.8s", hash_hex(&hash).text);
+    return buf_detach(&name);
+}
+
+static int check_branch_name(const char *name, struct error *err)
+{
+    int is_valid = 0;
+    libgit_start();
+    git_branch_name_is_valid(&is_valid, name);
+    return is_valid ? 0
+                    : error_set(err, ERR_USAGE, "See `git help check-ref-format`.",
+                                "\"%.200s\" cannot be the name of a branch", name);
+}
+
+int wording_make(struct publishing *p, struct error *err)
+{
+    const char *branch = json_string(p->settings, "branch", NULL);
+    const char *target = json_string(p->settings, "base", NULL);
+    p->title = make_title(p);
+    p->branch = branch ? xstrdup(branch) : branch_of_key(p->order->key);
+    return target && check_branch_name(target, err) < 0 ? -1 : check_branch_name(p->branch, err);
+}
+
+bool wording_has_own_branch(const struct publishing *p)
+{
+    char *own = branch_of_key(p->order->key);
+    bool has = streq(own, p->branch);
+    free(own);
+    return has;
+}

@@ -1,0 +1,69 @@
+#include "actors/runtime/http_blocking.h"
+
+#include "actors/runtime/http.h"
+
+#define MAX_REPLY (16 * MIB)
+
+static size_t receive(char *bytes, size_t one, size_t size, void *context)
+{
+    (void)one;
+    struct buf *reply = context;
+    buf_add(reply, bytes, size);
+    return reply->size > MAX_REPLY ? 0 : size;
+}
+
+static int is_cancelled(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                        curl_off_t sent)
+{
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    const struct http_exchange *exchange = context;
+    return exchange->cancelled && *exchange->cancelled;
+}
+
+static double number_in(CURL *handle, const char *name)
+{
+    struct curl_header *header;
+    char *end;
+    if (curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
+        return -1;
+    long long number = strtoll(header->value, &end, 10);
+    return end > header->value && number >= 0 ? (double)number : -1;
+}
+
+int http_exchange_run(struct http_exchange *exchange, struct error *err)
+{
+    CURL *handle = http_handle(exchange->url, NULL, NULL);
+    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+    for (size_t i = 0; i < exchange->headers.count; i++)
+        headers = curl_slist_append(headers, exchange->headers.items[i]);
+    if (exchange->body) {
+        headers = curl_slist_append(headers, "Content-Type: application/json");
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, exchange->body);
+    }
+    curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, exchange->method);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT, exchange->timeout_s);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, &exchange->reply);
+    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_cancelled);
+    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, exchange);
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    CURLcode code = curl_easy_perform(handle);
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &exchange->status);
+    exchange->retry_after = number_in(handle, "retry-after");
+    exchange->remaining = number_in(handle, "x-ratelimit-remaining");
+    exchange->reset = number_in(handle, "x-ratelimit-reset");
+    curl_easy_cleanup(handle);
+    curl_slist_free_all(headers);
+    if (code == CURLE_ABORTED_BY_CALLBACK)
+        return error_set(err, ERR_CANCELLED, NULL, "cancelled");
+    return code == CURLE_OK ? 0
+                            : error_set(err, ERR_UNAVAILABLE, "Nothing is lost; try again.", "%s",
+                                        curl_easy_strerror(code));
+}
+
+void http_exchange_release(struct http_exchange *exchange)
+{
+    list_release(&exchange->headers);
+    buf_release(&exchange->reply);
+}

@@ -1,0 +1,100 @@
+#include "actors/scheduler/remove_job.h"
+
+#include <fcntl.h>
+
+#include "actors/vm/record.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "store/audit.h"
+#include "store/expiry.h"
+
+static void give_up_vms(struct store *store, const char *key, struct error *warning)
+{
+    cJSON *records = cJSON_CreateArray();
+    const cJSON *record;
+    struct error err;
+    store_vm_list(store, key, records, &err);
+    cJSON_ArrayForEach(record, records) {
+        if (record_give_up(store, record, NULL, &err) == 0)
+            continue;
+        *warning = err;
+        error_context(warning, "warning: a VM is left, and `reins gc` will try again");
+    }
+    cJSON_Delete(records);
+}
+
+static int remove_one(struct store *store, const char *user, const char *key, struct error *warning,
+                      struct error *err)
+{
+    if (store_remove(store, user, key, err) < 0)
+        return -1;
+    char *files = xformat("%s/out/%s", store->folder, key);
+    give_up_vms(store, key, warning);
+    folder_remove_at(AT_FDCWD, files);
+    free(files);
+    return 0;
+}
+
+/* Its subagents go first, so that a removal that is cut off can be done again. */
+static int remove_family(struct store *store, const char *user, const char *key,
+                         struct error *warning, struct error *err)
+{
+    struct list family = {0};
+    int result = store_list_subagents(store, key, &family, err);
+    list_add(&family, key);
+    for (size_t i = 0; result == 0 && i < family.count; i++)
+        result = remove_one(store, user, family.items[i], warning, err);
+    list_release(&family);
+    return result;
+}
+
+int remove_job(struct store *store, const char *user, const char *key, struct error *warning,
+               struct error *err)
+{
+    warning->kind = ERR_NONE;
+    if (!store_lock(store, key))
+        return error_set(err, ERR_BUSY, "Cancel it first.", "the job \"%s\" is running",
+                         job_id_of(key));
+    int result = remove_family(store, user, key, warning, err);
+    store_unlock(store, key);
+    return result;
+}
+
+double removal_age_s(const cJSON *config)
+{
+    return json_number(config, "expire_days", 0) * 86400;
+}
+
+/* The job may have been taken up since it was listed, so it is looked at again under its lock. */
+static int expire_one(struct expiry *expiry, double before, const char *key, struct error *err)
+{
+    struct error left_for_sweep;
+    if (!store_lock(expiry->store, key))
+        return 0;
+    int result = expiry_is_due(expiry->store, before, key, err);
+    if (result > 0) {
+        result = remove_family(expiry->store, AUDIT_REINS, key, &left_for_sweep, err);
+        expiry->removed += result == 0;
+    }
+    store_unlock(expiry->store, key);
+    return result;
+}
+
+int removal_expire(struct expiry *expiry, const atomic_bool *cancelled, struct error *err)
+{
+    double before = clock_wall() - expiry->age_s;
+    char *after = expiry->age_s > 0 ? xstrdup("") : NULL;
+    int result = 0;
+    while (result == 0 && after) {
+        struct list keys = {0};
+        result = expiry_list(expiry->store, before, after, &keys, err);
+        string_set(&after, NULL);
+        for (size_t i = 0; result == 0 && i < keys.count && !(cancelled && *cancelled); i++) {
+            result = expire_one(expiry, before, keys.items[i], err);
+            string_set(&after, keys.items[i]);
+        }
+        list_release(&keys);
+    }
+    free(after);
+    return result;
+}

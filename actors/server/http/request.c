@@ -1,0 +1,323 @@
+/* The way of one request: find its route, learn who asks before any body is held, receive the body,
+ * have a worker serve it, and answer. Its connection is suspended while a worker has the call. */
+#include <ctype.h>
+#include <stdio.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "actors/scheduler/cluster.h"
+#include "actors/scheduler/dispatcher.h"
+#include "actors/server/http/internal.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+/* All bodies that are on their way in, together. */
+#define MAX_BODIES GIB
+#define BODIES_PER_USER (MAX_BODIES / 2)
+/* Up to this size a body is always taken, so that others' uploads never stop a message. */
+#define SMALL_BODY (64 * KIB)
+/* A refused body is read on for this long, since a client may not listen before it has sent all. */
+#define MAX_DRAINED (64 * MIB)
+#define POLICY                                                                                     \
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' " \
+    "data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "                   \
+    "require-trusted-types-for 'script'"
+
+const struct topic request_work = {"request", api_call_release};
+
+void request_suspend(struct http_request *request)
+{
+    MHD_suspend_connection(request->connection);
+    request->is_suspended = true;
+}
+
+void request_resume(struct http_request *request)
+{
+    if (!request->is_suspended)
+        return;
+    request->is_suspended = false;
+    MHD_resume_connection(request->connection);
+    ev_feed_event(runtime_loop(), &request->server->io, EV_READ);
+}
+
+void request_await(struct http_request *request, uint64_t work)
+{
+    map_put(&request->server->working, number_key(request->work = work).text, request);
+}
+
+struct http_request *request_of(struct server *server, const struct message *reply)
+{
+    struct http_request *request = map_remove(&server->working, number_key(reply->id).text);
+    if (request)
+        request->work = 0;
+    return request;
+}
+
+void request_hand_over(struct http_request *request, work_function *work)
+{
+    request->call->counts = request->server->counts;
+    request_await(
+        request, actor_work(&request->server->actor, LANE_API, &request_work, request->call, work));
+    request->call = NULL;
+}
+
+static void let_go_of_body(struct http_request *request)
+{
+    request->server->bodies_held -= request->held;
+    if (request->share)
+        request->share->body_bytes -= request->held;
+    request->held = 0;
+    if (request->call)
+        buf_release(&request->call->body);
+}
+
+void request_on_worked(void *self, struct message *reply)
+{
+    struct server *server = self;
+    struct http_request *request = request_of(server, reply);
+    struct api_call *call = reply->body;
+    if (call->wakes_jobs) {
+        actor_tell(&server->actor, server->dispatcher, &dispatcher_wake, NULL);
+        cluster_wake(call->store);
+    }
+    if (call->is_served)
+        share_on_served(share_of(server, call->caller.user));
+    if (!request)
+        return;
+    request->call = call;
+    reply->body = NULL;
+    if (reply->err)
+        api_fail(call, reply->err);
+    if (request->state == SERVING) {
+        let_go_of_body(request);
+        request->state = ANSWERING;
+    }
+    request_resume(request);
+}
+
+static struct MHD_Response *make_response(struct http_request *request)
+{
+    struct api_call *call = request->call;
+    struct MHD_Response *response = call->response_kind == API_EVENTS     ? events_open(request)
+                                    : call->response_kind == API_TERMINAL ? upgrade_open(request)
+                                                                          : NULL;
+    struct stat status;
+    if (response)
+        return response;
+    if (call->reply) {
+        buf_resize(&call->bytes, 0);
+        json_print(&call->bytes, call->reply);
+        buf_putc(&call->bytes, '\n');
+        call->type = "application/json";
+    } else if (call->file && fstat(call->file, &status) == 0) {
+        response = MHD_create_response_from_fd64((uint64_t)status.st_size, call->file);
+        call->file = 0;
+        return response;
+    }
+    size_t size = call->bytes.size;
+    return MHD_create_response_from_buffer(size, buf_detach(&call->bytes), MHD_RESPMEM_MUST_FREE);
+}
+
+static enum MHD_Result answer(struct http_request *request)
+{
+    struct api_call *call = request->call;
+    struct MHD_Response *response = make_response(request);
+    unsigned status = call->status ? call->status : 200;
+    const char *const headers[][2] = {{"Content-Type", call->type},
+                                      {"Content-Security-Policy", POLICY},
+                                      {"X-Content-Type-Options", "nosniff"},
+                                      {"Referrer-Policy", "no-referrer"},
+                                      {"Cache-Control", "no-store"},
+                                      {"ETag", call->etag},
+                                      {"Allow", status == 405 ? request->allowed.data : NULL},
+                                      {"WWW-Authenticate", status == 401 ? "Bearer" : NULL},
+                                      {"Retry-After", status == 503 ? "2" : NULL}};
+    for (size_t i = 0; i < COUNT(headers); i++)
+        if (headers[i][1])
+            MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    if (request->server->counts.connections > MAX_CONNECTIONS)
+        MHD_add_response_header(response, "Connection", "close");
+    request->server->counts.replies[status / 100]++;
+    request->state = ANSWERED;
+    server_client(request->connection)->idle_since = 0;
+    enum MHD_Result result = MHD_queue_response(request->connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static bool has_failed(const struct http_request *request)
+{
+    return request->call->status >= 400;
+}
+
+static void refuse(struct http_request *request, unsigned status, const char *why)
+{
+    struct error err;
+    error_fill(&err, ERR_USAGE, NULL, "%s", why);
+    request->call->status = status;
+    api_fail(request->call, &err);
+    let_go_of_body(request);
+}
+
+static void refuse_size(struct http_request *request)
+{
+    char *why = xformat("this route takes a body of at most %zu bytes", request->max_body);
+    refuse(request, 413, why);
+    free(why);
+}
+
+static enum MHD_Result take_value(void *context, enum MHD_ValueKind kind, const char *name,
+                                  size_t name_size, const char *value, size_t size)
+{
+    struct http_request *request = context;
+    char *key = xmemdup(name, name_size);
+    for (char *at = key; kind == MHD_HEADER_KIND && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    if (kind != MHD_HEADER_KIND && value && (strlen(value) < size || !utf8_valid(value, size)))
+        refuse(request, 400, "the query is not text in UTF-8");
+    free(map_put(kind == MHD_HEADER_KIND ? &request->call->headers : &request->call->query, key,
+                 xstrdup(value ? value : "")));
+    free(key);
+    return MHD_YES;
+}
+
+static struct http_request *new_request(struct server *server, struct MHD_Connection *connection)
+{
+    struct http_request *request = NEW(struct http_request);
+    struct api_call *call = NEW(struct api_call);
+    *request = (struct http_request){.server = server, .connection = connection, .call = call};
+    *call = (struct api_call){.config_snapshot = config_snapshot_retain(server->config_snapshot),
+                              .store = server->config_snapshot->services.store,
+                              .config = &server->config_snapshot->config};
+    MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, take_value,
+                                request);
+    const char *authorization = map_get(&call->headers, "authorization");
+    if (authorization && !strncasecmp(authorization, "Bearer ", strlen("Bearer ")))
+        call->token = xstrdup(authorization + strlen("Bearer "));
+    return request;
+}
+
+static uint64_t announced_size(const struct api_call *call)
+{
+    const char *length = map_get(&call->headers, "content-length");
+    return length ? strtoull(length, NULL, 10) : 0;
+}
+
+/* Makes the body's room this large, or refuses it. */
+static void make_room(struct http_request *request, uint64_t size)
+{
+    size_t more = size - MIN(size, request->held);
+    if (size > request->max_body) {
+        refuse_size(request);
+    } else if (more && size > SMALL_BODY &&
+               (request->server->bodies_held + more > MAX_BODIES ||
+                request->share->body_bytes + more > BODIES_PER_USER)) {
+        refuse(request, 429, "the server is receiving too much at once; try again");
+    } else {
+        request->held += more;
+        request->share->body_bytes += more;
+        request->server->bodies_held += more;
+    }
+}
+
+/* A refusal now closes the connection, which can cost a client that is still sending the answer. */
+static enum MHD_Result begin_body(struct http_request *request)
+{
+    uint64_t size = announced_size(request->call);
+    request->state = RECEIVING;
+    server_client(request->connection)->idle_since = has_failed(request) ? clock_steady() : 0;
+    request->share = share_of(request->server, request->call->caller.user);
+    if (!has_failed(request))
+        make_room(request, size);
+    return has_failed(request) && (size > MAX_DRAINED || map_get(&request->call->headers, "expect"))
+               ? answer(request)
+               : MHD_YES;
+}
+
+static enum MHD_Result begin(struct http_request *request, const char *method, const char *path)
+{
+    struct api_call *call = request->call;
+    struct error err;
+    if (request->server->counts.connections > MAX_CONNECTIONS)
+        refuse(request, 429, "the server has too many connections");
+    else if (!utf8_valid(path, strlen(path)))
+        refuse(request, 400, "the path is not UTF-8");
+    else if (!has_failed(request) &&
+             api_find_route(call, method, path, &request->allowed, &err) < 0)
+        api_fail(call, &err);
+    if (has_failed(request))
+        return begin_body(request);
+    request->max_body = call->route->max_raw_body      ? call->route->max_raw_body
+                        : api_body_schema(call->route) ? MAX_API_JSON
+                                                       : KIB;
+    if (call->route->access == API_OPEN)
+        return begin_body(request);
+    request_suspend(request);
+    request_hand_over(request, api_authenticate);
+    return MHD_YES;
+}
+
+static enum MHD_Result receive(struct http_request *request, const char *bytes, size_t size)
+{
+    request->received += size;
+    if (has_failed(request))
+        return request->received > request->max_body + MAX_DRAINED ? MHD_NO : MHD_YES;
+    make_room(request, request->received);
+    if (!has_failed(request))
+        buf_add(&request->call->body, bytes, size);
+    return MHD_YES;
+}
+
+enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, const char *path,
+                               const char *method, const char *version, const char *bytes,
+                               size_t *size, void **context)
+{
+    (void)version;
+    struct server *server = self;
+    struct http_request *request = *context;
+    size_t given = *size;
+    *size = 0;
+    if (server->is_stopping)
+        return MHD_NO;
+    if (!request)
+        return begin(*context = new_request(server, connection), method, path);
+    switch (request->state) {
+    case AUTHENTICATING:
+        return begin_body(request);
+    case RECEIVING:
+        if (given)
+            return receive(request, bytes, given);
+        request->state = SERVING;
+        if (has_failed(request))
+            return answer(request);
+        request_suspend(request);
+        share_serve(request);
+        break;
+    case ANSWERING:
+        return answer(request);
+    case SERVING:
+    case ANSWERED:
+        break;
+    }
+    return MHD_YES;
+}
+
+void request_completed(void *self, struct MHD_Connection *connection, void **context,
+                       enum MHD_RequestTerminationCode why)
+{
+    (void)why;
+    struct server *server = self;
+    struct http_request *request = *context;
+    if (!request)
+        return;
+    server_client(connection)->idle_since = clock_steady();
+    map_remove(&server->working, number_key(request->work).text);
+    events_close(request);
+    let_go_of_body(request);
+    if (request->call)
+        api_call_release(request->call);
+    free(request->call);
+    buf_release(&request->allowed);
+    free(request);
+    *context = NULL;
+}

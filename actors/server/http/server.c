@@ -1,0 +1,191 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "actors/scheduler/dispatcher.h"
+#include "actors/server/http/internal.h"
+#include "actors/service/handlers.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+
+/* For a request's line and headers, and as the buffer of a connection. */
+#define HEADER_BYTES (32 * KIB)
+/* Beyond MAX_CONNECTIONS, these are let in to be told so. */
+#define SPARE_CONNECTIONS 200
+#define SILENCE_S 60
+/* For a request's headers, however slowly they drip. */
+#define HEADERS_S 60
+
+static const struct topic tick = {"tick", NULL};
+
+struct client *server_client(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+bool server_is_deserted(int socket)
+{
+    return poll(&(struct pollfd){socket, POLLRDHUP, 0}, 1, 0) > 0;
+}
+
+static void on_connection(void *self, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode what)
+{
+    struct server *server = self;
+    struct client *client = *context;
+    if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
+        if ((*client->from = client->next))
+            client->next->from = client->from;
+        free(client);
+        server->counts.connections--;
+        return;
+    }
+    *context = client = NEW(struct client);
+    *client = (struct client){
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        clock_steady(), server->clients, &server->clients};
+    if (client->next)
+        client->next->from = &client->next;
+    server->clients = client;
+    server->counts.connections++;
+}
+
+static void run(struct server *server)
+{
+    MHD_UNSIGNED_LONG_LONG ms;
+    MHD_run(server->daemon);
+    ev_timer_stop(runtime_loop(), &server->soon);
+    if (MHD_get_timeout(server->daemon, &ms) == MHD_YES) {
+        ev_timer_set(&server->soon, (double)ms / 1000, 0);
+        ev_timer_start(runtime_loop(), &server->soon);
+    }
+}
+
+static void on_io(struct ev_loop *loop, ev_io *io, int events)
+{
+    (void)loop, (void)events;
+    run(io->data);
+}
+
+static void on_soon(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    run(timer->data);
+}
+
+static void on_tick(void *self, struct message *message)
+{
+    (void)message;
+    struct server *server = self;
+    double oldest = clock_steady() - HEADERS_S;
+    for (const struct client *client = server->clients; client; client = client->next)
+        if (client->idle_since && client->idle_since < oldest)
+            shutdown(client->socket, SHUT_RDWR);
+    events_tick(server);
+    upgrade_tick(server);
+    actor_timer(&server->actor, &tick, TICK_S);
+}
+
+static void on_config_snapshot(void *self, struct message *note)
+{
+    struct server *server = self;
+    config_snapshot_drop(server->config_snapshot);
+    server->config_snapshot =
+        config_snapshot_retain(((struct config_snapshot_note *)note->body)->config_snapshot);
+}
+
+/* The library must not be stopped with a connection suspended. */
+static void release(void *self)
+{
+    struct server *server = self;
+    server->is_stopping = true;
+    MAP_EACH(item, &server->working)
+        request_resume(item->value);
+    shares_resume_all(server);
+    events_tick(server);
+    upgrade_tick(server);
+    delay_meter_stop(&server->meter);
+    ev_io_stop(runtime_loop(), &server->io);
+    ev_timer_stop(runtime_loop(), &server->soon);
+    if (server->daemon) {
+        MHD_run(server->daemon);
+        MHD_stop_daemon(server->daemon);
+    }
+    map_release(&server->working, NULL);
+    map_release(&server->watchers, NULL);
+    map_release(&server->shares, free);
+    free(server->upgrades);
+    buf_release(&server->certificate);
+    buf_release(&server->key);
+    config_snapshot_drop(server->config_snapshot);
+}
+
+static int start_daemon(struct server *server, int listener, struct error *err)
+{
+    const cJSON *tls = json_get(json_get(server->config_snapshot->config.root, "server"), "tls");
+    if (tls &&
+        (file_read(json_string(tls, "certificate", ""), MIB, &server->certificate, err) < 0 ||
+         file_read(json_string(tls, "key", ""), MIB, &server->key, err) < 0)) {
+        err->kind = ERR_USAGE;
+        return -1;
+    }
+    struct MHD_OptionItem secure[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, server->certificate.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, server->key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END, 0, NULL}};
+    server->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_TLS : 0), 0,
+        NULL, NULL, request_handle, server, MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MAX_CONNECTIONS + SPARE_CONNECTIONS),
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        HEADER_BYTES, MHD_OPTION_NOTIFY_COMPLETED, request_completed, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_ARRAY,
+        tls ? secure : &secure[COUNT(secure) - 1], MHD_OPTION_END);
+    if (server->daemon)
+        return 0;
+    return tls ? error_set(err, ERR_USAGE, "Both are PEM files, and the key has no passphrase.",
+                           "server.tls: the certificate and the key cannot be used together")
+               : error_errno(err, "cannot start the HTTP server");
+}
+
+/* What a killed server was writing for a client. */
+static void remove_downloads(const struct store *store)
+{
+    char *folder = path_join(store->folder, DOWNLOAD_FOLDER);
+    folder_remove_at(AT_FDCWD, folder);
+    free(folder);
+}
+
+actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snapshot,
+                      actor_id dispatcher, int listener, struct error *err)
+{
+    static const struct route routes[] = {
+        {MESSAGE_REPLY, &request_work, request_on_worked},
+        {MESSAGE_NOTE, &dispatcher_event, events_on_news},
+        {MESSAGE_REPLY, &events_work, events_on_read},
+        {MESSAGE_REPLY, &upgrade_work, upgrade_on_checked},
+        {MESSAGE_TIMER, &tick, on_tick},
+        {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
+        {0}};
+    static const struct actor_kind kind = {"server", sizeof(struct server), routes, release};
+    struct server *server = actor_spawn(&kind, parent);
+    server->config_snapshot = config_snapshot_retain(config_snapshot);
+    server->dispatcher = dispatcher;
+    if (start_daemon(server, listener, err) < 0) {
+        actor_stop(server->actor.id);
+        return 0;
+    }
+    remove_downloads(config_snapshot->services.store);
+    ev_io_init(&server->io, on_io,
+               MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EV_READ);
+    ev_init(&server->soon, on_soon);
+    server->io.data = server->soon.data = server;
+    ev_io_start(runtime_loop(), &server->io);
+    ev_feed_event(runtime_loop(), &server->io, EV_READ);
+    delay_meter_start(&server->meter, &server->counts.delays);
+    actor_tell(&server->actor, dispatcher, &dispatcher_listen, NULL);
+    actor_timer(&server->actor, &tick, TICK_S);
+    return server->actor.id;
+}

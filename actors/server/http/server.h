@@ -1,0 +1,8 @@
+/* The HTTP server's actor: libmicrohttpd, driven by the loop. */
+#pragma once
+#include "actors/scheduler/config_snapshot.h"
+
+/* Takes the listening socket. It uses TLS if the config has a certificate, and takes notes on
+ * config_snapshot_topic. 0 on failure. */
+actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snapshot,
+                      actor_id dispatcher, int listener, struct error *err);

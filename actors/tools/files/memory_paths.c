@@ -1,0 +1,109 @@
+#include "actors/tools/files/memory_paths.h"
+
+#include "base/path.h"
+
+/* A workspace that lies in such a folder itself keeps its own paths. */
+static bool is_in_workspace(const struct tool_call *call, const char *path, const char *folder)
+{
+    for (size_t i = 0; i < call->roots.count; i++)
+        if (path_inside(call->roots.items[i], folder) && path_inside(path, call->roots.items[i]))
+            return true;
+    return false;
+}
+
+static char *usual_form(const struct tool_call *call, const char *path)
+{
+    static const char *const folders[] = {MEMORIES, SKILLS};
+    const struct list *tops = &call->pass->tops;
+    char *usual = NULL;
+    for (size_t top = 0; top <= tops->count; top++) {
+        for (size_t i = 0; !usual && i < COUNT(folders); i++) {
+            char *folder = path_join(top < tops->count ? tops->items[top] : "/", folders[i] + 1);
+            if (path_inside(path, folder) && !is_in_workspace(call, path, folder))
+                usual = xformat("%s%s", folders[i], path + strlen(folder));
+            free(folder);
+        }
+    }
+    return usual;
+}
+
+static int open_memory_view(struct tool_call *call, struct error *err)
+{
+    if (call->memory_view.spaces)
+        return 0;
+    if (memory_view_open(&call->memory_view, call->pass, err) < 0 ||
+        memory_view_fill(&call->memory_view, call->pass, call->maybe_started, err) < 0)
+        return -1;
+    view_apply(&call->view, call->memory_view.files);
+    return 0;
+}
+
+int memories_resolve(struct tool_call *call, const char *given, char **path, struct error *err)
+{
+    const char *variable = path_inside(given, "$MEMORIES") ? MEMORIES
+                           : path_inside(given, "$SKILLS") ? SKILLS
+                                                           : NULL;
+    if (!call->pass || (*given != '/' && !variable))
+        return 0;
+    char *whole =
+        variable ? xformat("%s%s", variable, given + strcspn(given, "/")) : xstrdup(given);
+    char *absolute = path_tidy(whole);
+    *path = usual_form(call, absolute);
+    free(whole);
+    free(absolute);
+    if (!*path || open_memory_view(call, err) == 0)
+        return *path != NULL;
+    string_set(path, NULL);
+    return -1;
+}
+
+void memories_note_shown(struct tool_call *call, const char *path)
+{
+    if (is_memory_path(path))
+        memory_log_seen(call->extra, call->pass, path,
+                        versions_get(&call->memory_view.versions, path));
+}
+
+/* A change that was worked out from the file as it is now loses nothing, and needs no read. */
+static int plan_change(struct tool_call *call, const struct entry *entry,
+                       struct memory_change *change, struct error *err)
+{
+    int64_t seen = versions_get(&call->pass->seen, entry->path);
+    int64_t now = versions_get(&call->memory_view.versions, entry->path);
+    bool builds_on_it = !entry->mode || list_has(&call->fetched, entry->path);
+    *change = (struct memory_change){.entry = *entry, .expected = now};
+    if (seen == now || (!seen && builds_on_it))
+        return 0;
+    if (!now)
+        memories_note_shown(call, entry->path);
+    return memory_is_stale(entry->path, seen, now, err);
+}
+
+int memories_commit(struct tool_call *call, struct error *err)
+{
+    const struct tree *all = call->changes;
+    size_t count = 0;
+    for (size_t i = 0; i < tree_count(all); i++)
+        count += is_memory_path(all->entries[i].path);
+    if (!count)
+        return 0;
+    if (count < all->count)
+        return error_set(
+            err, ERR_USAGE, "Send one patch for each.",
+            "nothing was changed: a patch cannot change both the workspace and memory");
+    struct memory_change *changes = xcalloc(count, sizeof *changes);
+    int result = blob_cache_store(&call->blob_cache, err);
+    for (size_t i = 0; result == 0 && i < count; i++)
+        result = plan_change(call, &all->entries[i], &changes[i], err);
+    if (result == 0)
+        result = memory_context_write(call->pass, changes, count, true, err);
+    for (size_t i = 0; result == 0 && i < count; i++) {
+        bool knew = changes[i].expected == versions_get(&call->pass->seen, changes[i].entry.path);
+        memory_log_change(call->extra, &call->text, call->pass, &changes[i], knew);
+    }
+    if (result < 0)
+        buf_resize(&call->text, 0);
+    free(changes);
+    tree_set(&call->changes, NULL);
+    return result;
+}

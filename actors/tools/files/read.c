@@ -1,0 +1,162 @@
+#include <ctype.h>
+
+#include "actors/tools/files/encoding.h"
+#include "actors/tools/files/memory_paths.h"
+#include "actors/tools/files/page.h"
+#include "actors/tools/files/workspace.h"
+#include "actors/tools/images.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "image/image.h"
+
+#define DEFAULT_LINES 2000
+#define LINE_BYTES 2000
+
+static struct page page_of_lines(const struct tool_call *call)
+{
+    size_t first = (size_t)MAX(json_count(call->arguments, "offset", 1), 1);
+    return page_of(call, first - 1, "limit", DEFAULT_LINES);
+}
+
+static int end_page(struct tool_call *call, const struct page *page, const char *items,
+                    struct error *err)
+{
+    size_t last = page->skip + page->shown;
+    if (page->seen && !page->shown)
+        return error_set(err, ERR_USAGE, "Give a smaller offset.", "it has only %zu %s", page->seen,
+                         items);
+    if (page_has_more(page))
+        buf_printf(&call->text, "[%c%s %zu to %zu of %zu. Go on with offset %zu.]\n",
+                   toupper(*items), items + 1, page->skip + 1, last, page->seen, last + 1);
+    return 0;
+}
+
+static int show_folder(struct tool_call *call, const char *path, struct error *err)
+{
+    const struct entry *entry;
+    struct page page = page_of_lines(call);
+    char *last = NULL;
+    if (workspace_apply_policy(call, path, err) < 0)
+        return -1;
+    buf_puts(&call->text, "A folder, which holds:\n");
+    for (struct view_walk walk = view_walk(&call->view, path);
+         (entry = workspace_next(call, &walk));) {
+        const char *inside = path_inside(entry->path, path);
+        size_t size = strcspn(inside, "/");
+        char *name = xmemdup(inside, size + (inside[size] == '/'));
+        if (!streq(name, last) && page_takes(&page)) {
+            workspace_show_name(&call->text, name);
+            buf_putc(&call->text, '\n');
+        }
+        free(last);
+        last = name;
+    }
+    free(last);
+    if (!page.seen)
+        buf_puts(&call->text, "(nothing)\n");
+    vm_files_name_unsearched(call, path, false);
+    return end_page(call, &page, "names", err);
+}
+
+static void show_spaces(struct tool_call *call)
+{
+    buf_puts(&call->text, "A folder, which holds:\n");
+    for (size_t i = 0; i < call->memory_view.folders.count; i++)
+        if (starts_with(call->memory_view.folders.items[i], MEMORIES "/"))
+            buf_printf(&call->text, "%s/\n", path_name(call->memory_view.folders.items[i]));
+}
+
+static void describe_form(struct buf *out, const struct encoding *encoding, const struct buf *text)
+{
+    struct buf form = {0};
+    encoding_describe(&form, encoding, text);
+    if (form.size)
+        buf_printf(out, "[Changes to this file keep its %s.]\n", form.data);
+    if (!utf8_valid(text->data, text->size))
+        buf_puts(out,
+                 "[The file is not UTF-8. Its other bytes show as \\xNN; give them so too.]\n");
+    buf_release(&form);
+}
+
+static int show_lines(struct tool_call *call, const struct buf *text, struct error *err)
+{
+    struct page page = page_of_lines(call);
+    bool cut_line = false;
+    const char *end = text->data + text->size;
+    for (const char *at = text->data; at < end; at += line_size(at, end)) {
+        if (!page_takes(&page))
+            continue;
+        buf_printf(&call->text, "%6zu\t", page.seen);
+        cut_line |= workspace_show_line(&call->text, at, line_size(at, end), 0, LINE_BYTES);
+        buf_putc(&call->text, '\n');
+    }
+    if (end_page(call, &page, "lines", err) < 0)
+        return -1;
+    /* A lone line, such as a version or a key, commonly has none. */
+    if (page.seen > 1 && !page_has_more(&page) && end[-1] != '\n')
+        buf_puts(&call->text, "[No newline at the end.]\n");
+    if (cut_line)
+        buf_printf(&call->text, "[Lines are cut at %d bytes. To reach the rest, use grep%s.]\n",
+                   LINE_BYTES, call->vm_files.is_reachable ? ", or bash with cut -c" : "");
+    return 0;
+}
+
+static int show_text(struct tool_call *call, struct buf *content, struct error *err)
+{
+    size_t size = content->size;
+    struct encoding encoding = encoding_decode(content);
+    if (text_is_binary(buf_text(content), content->size))
+        return error_set(err, ERR_USAGE,
+                         call->vm_files.is_reachable ? "Look at it with bash, such as with od -c."
+                                                     : NULL,
+                         "it is a binary file of %zu bytes", size);
+    if (!content->size)
+        buf_puts(&call->text, size ? "(the file has no text)\n" : "(the file is empty)");
+    else if (show_lines(call, content, err) < 0)
+        return -1;
+    describe_form(&call->text, &encoding, content);
+    return 0;
+}
+
+static int show_file(struct tool_call *call, struct buf *content, struct error *err)
+{
+    if (!image_type(content))
+        return show_text(call, content, err);
+    images_attach_file(call, content);
+    return 0;
+}
+
+static void query_folder(const struct tool_call *call, struct folder_query *query)
+{
+    (void)call;
+    query->depth = 1;
+}
+
+static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct buf content = {0};
+    char *path = workspace_resolve(call, json_string(call->arguments, "file_path", ""), err);
+    int result = path ? 0 : -1;
+    if (path) {
+        memories_note_shown(call, path);
+        workspace_note_seen(call, path);
+    }
+    if (streq(path, MEMORIES))
+        show_spaces(call);
+    else if (path && workspace_has_folder(call, path))
+        result = show_folder(call, path, err);
+    else if (path && (result = workspace_read(call, path, &content, err)) == 0)
+        result = show_file(call, &content, err);
+    buf_release(&content);
+    free(path);
+    return result;
+}
+
+const struct tool_kind read_tool = {.name = "read",
+                                    .subject = "file_path",
+                                    .name_paths = workspace_name_file,
+                                    .query_folder = query_folder,
+                                    .only_reads = true,
+                                    .max_bytes = FILE_TOOL_BYTES,
+                                    .run = run};

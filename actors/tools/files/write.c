@@ -1,0 +1,56 @@
+#include "actors/tools/files/workspace.h"
+#include "overlay/merge.h"
+
+/* `content` was made from the file as the model last knew it, and a person has changed it since. */
+static int merge_with_unseen(struct tool_call *call, const char *path, struct buf *content,
+                             struct error *err)
+{
+    const struct entry *known = tree_find(call->unseen, path), *now = view_find(&call->view, path);
+    if (!known || !now)
+        return 0;
+    struct entry written = {.mode = now->mode, .size = (uint32_t)content->size}, merged;
+    int outcome = blobs_put_one(call->blobs, content, &written.hash, err) < 0
+                      ? -1
+                      : merge_entry(call->blobs, known, &written, now, &merged, err);
+    if (outcome > 0)
+        return error_set(err, ERR_USAGE, "Read it again, then make your change.",
+                         "nothing was written: a person has changed %.300s since you last read it, "
+                         "in a way that conflicts with your text",
+                         path);
+    if (outcome < 0 || hash_equal(&merged.hash, &written.hash))
+        return outcome;
+    buf_puts(&call->text, " A person's changes to it were merged in; read it to see them.");
+    return call->blobs->get(call->blobs, &merged.hash, content, err);
+}
+
+static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    const char *given = json_string(call->arguments, "file_path", "");
+    if (ends_with(given, "/"))
+        return error_set(err, ERR_USAGE, "Name a file; its folders are made for it.",
+                         "%.300s is a folder", given);
+    char *path = workspace_resolve(call, given, err);
+    if (!path)
+        return -1;
+    struct buf content = {0}, note = {0};
+    json_bytes(&content, json_string(call->arguments, "content", ""));
+    int result = workspace_keep_form(call, path, &content, &note, err);
+    buf_puts(&call->text, view_find(&call->view, path) ? "Replaced " : "Created ");
+    workspace_show_path(call, &call->text, path);
+    buf_printf(&call->text, " (%zu bytes).%s", content.size, buf_text(&note));
+    if (result == 0)
+        result = merge_with_unseen(call, path, &content, err);
+    if (result == 0)
+        result = workspace_write(call, path, &content, 0, err);
+    buf_release(&content);
+    buf_release(&note);
+    free(path);
+    return result;
+}
+
+const struct tool_kind write_tool = {.name = "write",
+                                     .subject = "file_path",
+                                     .name_paths = workspace_name_file,
+                                     .max_bytes = FILE_TOOL_BYTES,
+                                     .run = run};

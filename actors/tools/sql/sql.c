@@ -1,0 +1,140 @@
+/* sql: a fixed statement or a free query. This is the side of the parent process. */
+#include "actors/tools/sql/sql.h"
+
+#include "actors/tools/tool.h"
+#include "base/spawner.h"
+#include "config/placeholders.h"
+#include "config/secret_cache.h"
+
+#define RESULT_BYTES 30000
+#define DEFAULT_ROWS 200
+/* The database has this long to report its own time-out, which says more than a kill. */
+#define GRACE_S 2
+/* PostgreSQL cuts a longer name short, and that could be somebody else's. */
+#define MAX_ROLE 63
+
+static bool is_free(const cJSON *settings)
+{
+    return !json_get(settings, "statement");
+}
+
+static bool has_effects(const cJSON *settings)
+{
+    return !json_bool(settings, "read_only", true);
+}
+
+static void define(const cJSON *settings, cJSON *definition)
+{
+    cJSON *entry = cJSON_Duplicate(settings, true);
+    if (is_free(settings)) {
+        cJSON *parameters = json_set(entry, "parameters", cJSON_CreateObject());
+        cJSON *query = json_set(parameters, "query", cJSON_CreateObject());
+        json_set_string(query, "type", "string");
+        json_set_string(query, "description",
+                        json_get(settings, "sqlite")
+                            ? "One SELECT for SQLite. sqlite_schema lists the tables."
+                            : "One SELECT for PostgreSQL. information_schema lists the tables.");
+    }
+    tool_define_from_entry(entry, definition);
+    cJSON_Delete(entry);
+}
+
+static int add_role(cJSON *order, const struct tool_call *call, struct error *err)
+{
+    const char *pattern =
+        json_string(call->settings, "role", is_free(call->settings) ? "{{" BLANK_USER "}}" : NULL);
+    char *role = pattern ? placeholders_fill(pattern, tool_user(call)) : NULL;
+    bool fits = !role || strlen(role) <= MAX_ROLE;
+    json_set_string(order, "role", role);
+    free(role);
+    return fits ? 0 : error_set(err, ERR_DENIED, NULL, "the name of the owner's role is too long");
+}
+
+static int add_password(cJSON *order, const struct tool_call *call, const atomic_bool *cancelled,
+                        struct error *err)
+{
+    const cJSON *source = json_get(json_get(call->settings, "passwords"), tool_user(call));
+    source = source ? source : json_get(call->settings, "password");
+    if (!source)
+        return 0;
+    char *password = secrets_cached(source);
+    if (!password && !(password = secrets_read(source, cancelled, err))) {
+        error_context(err, "the database's password");
+        return -1;
+    }
+    json_set_string(order, "password", password);
+    free(password);
+    return 0;
+}
+
+static cJSON *make_order(const struct tool_call *call)
+{
+    const cJSON *settings = call->settings;
+    cJSON *order = cJSON_CreateObject();
+    cJSON *values = json_set(order, "values", cJSON_Duplicate(call->arguments, true));
+    json_set_string(values, "user", tool_user(call));
+    json_set_string(order, "sqlite", json_string(settings, "sqlite", NULL));
+    json_set_string(order, "postgresql", json_string(settings, "postgresql", NULL));
+    json_set_string(order, "text",
+                    json_string(settings, "statement", json_string(call->arguments, "query", "")));
+    json_set_bool(order, "free", is_free(settings));
+    json_set_bool(order, "read_only", !has_effects(settings));
+    json_set_number(order, "timeout_s", tool_timeout_s(settings));
+    json_set_number(order, "max_rows", json_number(settings, "max_rows", DEFAULT_ROWS));
+    json_set_number(order, "max_bytes", (double)call->max_bytes);
+    return order;
+}
+
+static int ask_child(const cJSON *order, struct tool_call *call, const atomic_bool *cancelled,
+                     struct error *err)
+{
+    struct list argv = {0};
+    char *input = json_text(order);
+    double timeout_s = tool_timeout_s(call->settings);
+    struct spawn_io io = {.input = input, .timeout_s = timeout_s + GRACE_S, .cancelled = cancelled};
+    list_add_all(&argv, "/proc/self/exe", SQL_CHILD_WORD, NULL);
+    int result = spawn_and_wait(&(struct spawn){.argv = &argv, .inherit_env = true}, &io, err);
+    if (result < 0 && err->kind == ERR_UNAVAILABLE && !*err->remedy)
+        error_fill(err, ERR_GONE, NULL, "the database did not answer within %g s", timeout_s);
+    if (result < 0 && !io.errors.size && has_effects(call->settings))
+        error_remedy(err, TOOL_OUTCOME_UNKNOWN);
+    secrets_redact(io.output.data, io.output.size);
+    buf_puts(&call->text, buf_text(&io.output));
+    spawn_io_release(&io);
+    list_release(&argv);
+    free(input);
+    return result;
+}
+
+static int check_arguments(const cJSON *arguments, struct error *err)
+{
+    const cJSON *argument;
+    cJSON_ArrayForEach(argument, arguments)
+        if (cJSON_IsString(argument) && json_has_nul(argument->valuestring))
+            return error_set(err, ERR_USAGE, NULL, "wrong arguments: %s: it has a NUL",
+                             argument->string);
+    return 0;
+}
+
+static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
+{
+    cJSON *order = make_order(call);
+    bool is_ready = check_arguments(call->arguments, err) == 0 &&
+                    (json_get(order, "sqlite") || (add_role(order, call, err) == 0 &&
+                                                   add_password(order, call, cancelled, err) == 0));
+    int result = is_ready ? ask_child(order, call, cancelled, err) : -1;
+    cJSON_Delete(order);
+    if (result == 0)
+        return 0;
+    /* Whatever is wrong with the database, the job goes on. */
+    err->kind = ERR_USAGE;
+    secrets_redact(err->cause, strlen(err->cause));
+    return -1;
+}
+
+const struct tool_kind sql_tool = {.name = "sql",
+                                   .is_slow = true,
+                                   .max_bytes = RESULT_BYTES,
+                                   .define = define,
+                                   .has_effects = has_effects,
+                                   .run = run};

@@ -1,9 +1,0 @@
-/* The seccomp filters, which make_call_filter.c writes during the build. */
-#pragma once
-#include <linux/filter.h>
-
-extern const struct sock_fprog call_filter;
-/* The same, but a process may fork and trace. */
-extern const struct sock_fprog call_filter_traced;
-/* Allows only memory, reading stdin, writing stdout and stderr, and exiting. */
-extern const struct sock_fprog call_filter_computing;

@@ -1,0 +1,145 @@
+#include "cli/batch/results.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "overlay/archive.h"
+#include "overlay/patch.h"
+#include "store/job/usage.h"
+
+static void release_results(void *body)
+{
+    struct batch_results *results = body;
+    free(results->folder);
+    list_release(&results->ids);
+    list_release(&results->models);
+    list_release(&results->lines);
+}
+
+const struct topic batch_results_writing = {"results", release_results};
+
+static cJSON *empty_result(const struct batch_line *line, const char *status, const char *reason)
+{
+    cJSON *result =
+        json_parse_text("{\"id\":null,\"status\":null,\"reason\":null,\"answer\":null,"
+                        "\"turns\":0,\"usage\":{\"input\":0,\"cached\":0,"
+                        "\"output\":0,\"usd\":null},\"changed\":[],\"left_out\":[],"
+                        "\"model\":null,\"seconds\":0,\"attempt\":0,"
+                        "\"base_commit\":null,\"pr_url\":null,\"check\":null,\"warnings\":[]}");
+    json_set_string(result, "id", line->id);
+    json_set_string(result, "status", status);
+    json_set_string(result, "reason", reason);
+    json_set_string(result, "model", line->model);
+    return result;
+}
+
+void batch_line_settle(struct batch_line *line, const cJSON *result, const char *status,
+                       const char *reason)
+{
+    cJSON *made = result ? NULL : empty_result(line, status, reason);
+    free(line->result);
+    line->result = json_text(result ? result : made);
+    string_set(&line->status, json_string(result, "status", status));
+    cJSON_Delete(made);
+}
+
+void batch_line_recall(struct batch_line *line, const char *folder)
+{
+    struct buf text = {0};
+    char *path = xformat("%s/%s/result.json", folder, line->id);
+    file_read_at(AT_FDCWD, path, O_NONBLOCK, GIB, &text);
+    cJSON *result = json_parse(buf_text(&text), text.size);
+    if (json_string(result, "status", NULL))
+        batch_line_settle(line, result, NULL, NULL);
+    cJSON_Delete(result);
+    buf_release(&text);
+    free(path);
+}
+
+struct batch_results *batch_results_gather(const struct batch_file *file, const char *folder)
+{
+    struct batch_results *results = NEW(struct batch_results);
+    results->folder = xstrdup(folder);
+    for (size_t i = 0; i < file->count; i++) {
+        if (!file->lines[i].result)
+            continue;
+        list_add(&results->ids, file->lines[i].id);
+        list_add(&results->models, file->lines[i].model);
+        list_add(&results->lines, file->lines[i].result);
+    }
+    return results;
+}
+
+/* A JSON string cannot carry bytes that are not UTF-8; such files go as binary hunks instead. */
+static int remake_as_text(const char *folder, struct buf *patch, struct error *err)
+{
+    struct overlay overlay;
+    struct pool pool;
+    char *zip = path_join(folder, "overlay.zip");
+    memory_blobs_init(&pool);
+    buf_resize(patch, 0);
+    int result = archive_read(zip, &overlay, &pool, err) < 0
+                     ? -1
+                     : patch_text(patch, &overlay, &pool.blobs, true, NULL, err);
+    overlay_release(&overlay);
+    memory_blobs_release(&pool);
+    free(zip);
+    return result;
+}
+
+static int add_prediction(struct buf *out, const struct batch_results *results, size_t index,
+                          struct error *err)
+{
+    struct buf patch = {0};
+    char *folder = path_join(results->folder, results->ids.items[index]),
+         *path = path_join(folder, "changes.patch");
+    file_read_at(AT_FDCWD, path, O_NONBLOCK, 4 * GIB, &patch);
+    bool is_text =
+        strlen(buf_text(&patch)) == patch.size && utf8_valid(buf_text(&patch), patch.size);
+    int result = is_text ? 0 : remake_as_text(folder, &patch, err);
+    buf_puts(out, "{\"instance_id\":");
+    json_quote(out, results->ids.items[index]);
+    buf_puts(out, ",\"model_name_or_path\":");
+    json_quote(out, results->models.items[index]);
+    buf_puts(out, ",\"model_patch\":");
+    json_quote(out, buf_text(&patch));
+    buf_putc(out, '}');
+    buf_release(&patch);
+    free(folder);
+    free(path);
+    return result;
+}
+
+static int write_file(const struct batch_results *results, const char *name, bool predictions,
+                      struct error *err)
+{
+    struct draft draft;
+    struct buf line = {0};
+    char *path = path_join(results->folder, name);
+    int result = draft_open(&draft, path, 0666, err);
+    for (size_t i = 0; result == 0 && i < results->ids.count; i++) {
+        buf_resize(&line, 0);
+        if (predictions)
+            result = add_prediction(&line, results, i, err);
+        else
+            buf_puts(&line, results->lines.items[i]);
+        buf_putc(&line, '\n');
+        if (result == 0 && file_write_all(draft.fd, line.data, line.size) < 0)
+            result = error_errno(err, "cannot write %s", path);
+    }
+    result = result < 0 ? -1 : draft_commit(&draft, err);
+    draft_discard(&draft);
+    buf_release(&line);
+    free(path);
+    return result;
+}
+
+int batch_results_write(void *results, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    return write_file(results, "results.jsonl", false, err) < 0
+               ? -1
+               : write_file(results, "predictions.jsonl", true, err);
+}

@@ -1,7 +1,0 @@
-/* `apply --branch`. */
-#pragma once
-#include "cli/job_changes.h"
-
-/* Commits the changes to a new branch, and prints the result. Returns the exit code, or -1. */
-int branch_create(const struct arguments *arguments, struct job_changes *changes,
-                  struct error *err);

@@ -1,0 +1,123 @@
+#include "cli/changes/rebase.h"
+
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "cli/changes/destination.h"
+#include "cli/ui/follow_job.h"
+#include "overlay/apply.h"
+#include "overlay/git/worktree.h"
+#include "overlay/receipt.h"
+#include "overlay/snapshot.h"
+
+bool rebase_is_wanted(const struct arguments *arguments)
+{
+    return flag_text(arguments, "--apply") || flag_text(arguments, "-C");
+}
+
+static int check_ended(const struct job_changes *changes, struct error *err)
+{
+    const char *status = json_string(changes->job, "status", "");
+    if (summary_has_ended(changes->job))
+        return 0;
+    error_fill(err, ERR_USAGE, NULL, "--apply and -C need a job that has ended, and %s is %s",
+               changes->name, status);
+    error_remedy(
+        err, "Nothing was sent. Send the message without them, then use `reins wait %s --apply`.",
+        changes->name);
+    return -1;
+}
+
+/* In another folder of the job's repository, every path of its changes would be wrong. */
+static int check_same_level(const struct job_changes *changes, const char *folder,
+                            struct error *err)
+{
+    const char *prefix = changes->overlay.prefix;
+    char *top = checkout_find_top(folder);
+    char *own_top = changes->project ? checkout_find_top(changes->project) : NULL;
+    int result = 0;
+    if (prefix && top && streq(top, own_top) && !streq(path_inside(folder, top), prefix)) {
+        char *own = path_join(top, prefix);
+        result = error_set(err, ERR_USAGE, "Nothing was sent. Give that folder to -C.",
+                           "the job's project is %s, not %s", own, folder);
+        free(own);
+    }
+    free(top);
+    free(own_top);
+    return result;
+}
+
+static int find_folder(struct job_changes *changes, const struct arguments *arguments,
+                       struct error *err)
+{
+    if (!changes->project && !flag_text(arguments, "-C"))
+        return error_set(err, ERR_USAGE, "Nothing was sent. Name your checkout with -C.",
+                         "the job %s has no folder on this machine", changes->name);
+    changes->folder =
+        flag_text(arguments, "-C") ? destination_widest(arguments, err) : xstrdup(changes->project);
+    return changes->folder ? check_same_level(changes, changes->folder, err) : -1;
+}
+
+/* The job may have delivered files that git ignores, such as by moving a tracked one. The user's
+ * git does not track those yet, so the new base has to ask for them. */
+static int include_ignored_work(cJSON *rebase, const struct job_changes *changes,
+                                const struct tree *applied, struct error *err)
+{
+    struct snapshot listed = {0};
+    struct list patterns = {0};
+    struct stat status;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tree_count(applied); i++) {
+        const char *path = applied->entries[i].path;
+        char *absolute = path_join(changes->folder, path);
+        bool is_new = entry_exists(&applied->entries[i]) &&
+                      !entry_exists(tree_find(changes->overlay.before, path)) &&
+                      lstat(absolute, &status) == 0 && !S_ISDIR(status.st_mode);
+        if (is_new && !listed.tree)
+            result = snapshot_folder(
+                &(struct snapshot_request){.folder = changes->folder, .keeps_credentials = true},
+                &listed, err);
+        if (is_new && !tree_find(listed.tree, path))
+            list_take(&patterns, withhold_unlifting_pattern(path));
+        free(absolute);
+    }
+    json_set_strings(rebase, "include", &patterns);
+    list_release(&patterns);
+    snapshot_release(&listed);
+    return result;
+}
+
+static cJSON *describe(struct job_changes *changes, const struct arguments *arguments,
+                       struct error *err)
+{
+    char *state = session_state_folder(arguments), *receipts = receipts_of(state, changes->folder);
+    struct apply_options options = {
+        .check = true, .receipts = receipts, .job = json_string(changes->job, "id", NULL)};
+    struct tree *applied = NULL;
+    cJSON *rebase = NULL;
+    if (apply_find_applied(changes->folder, &changes->overlay, &changes->pool, &options, &applied,
+                           err) == 0) {
+        rebase = cJSON_CreateObject();
+        json_set_string(rebase, "project", changes->folder);
+        json_set(rebase, "applied", tree_to_json(applied));
+    }
+    if (rebase && include_ignored_work(rebase, changes, applied, err) < 0) {
+        cJSON_Delete(rebase);
+        rebase = NULL;
+    }
+    tree_drop(applied);
+    free(receipts);
+    free(state);
+    return rebase;
+}
+
+cJSON *rebase_describe(const struct job_source *source, const char *name, struct error *err)
+{
+    struct job_changes changes;
+    cJSON *rebase = NULL;
+    if (job_changes_load(&changes, source, name, err) == 0 && check_ended(&changes, err) == 0 &&
+        find_folder(&changes, source->arguments, err) == 0)
+        rebase = describe(&changes, source->arguments, err);
+    job_changes_release(&changes);
+    return rebase;
+}

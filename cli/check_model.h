@@ -1,6 +1,0 @@
-#pragma once
-#include "cli/session.h"
-
-/* Takes a model through one tool call, and adds to `finding` what works: "detail" in words, and
- * "tools", "thinking", "caching", "usage", "priced", "context" and "warning". */
-int check_model(struct session *session, cJSON *model, cJSON *finding, struct error *err);

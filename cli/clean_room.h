@@ -1,9 +1,0 @@
-/* One command on a fresh VM, for the commands that have no job. */
-#pragma once
-#include "actors/vm/vm.h"
-#include "cli/session.h"
-
-/* Gives the facts an owner, which they need before they are run. */
-int clean_room_claim(struct session *session, cJSON *facts, struct error *err);
-/* Takes `facts` and `call`. The VM is destroyed before this returns. The caller frees the reply. */
-struct message *clean_room_run(struct session *session, cJSON *facts, struct vm_call *call);

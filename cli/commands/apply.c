@@ -1,0 +1,90 @@
+#include "cli/changes/apply_overlay.h"
+#include "cli/changes/branch.h"
+#include "cli/changes/job_changes.h"
+#include "cli/context.h"
+
+static int check_flags(const struct arguments *arguments, struct error *err)
+{
+    if (flag_text(arguments, "--branch") &&
+        (flag_text(arguments, "--markers") || flag_text(arguments, "--again")))
+        return error_set(err, ERR_USAGE, "Leave them out; a branch always gets the whole change.",
+                         "--markers and --again cannot be used with --branch");
+    return 0;
+}
+
+static int check_stopped(const struct job_changes *changes, struct error *err)
+{
+    const char *status = json_string(changes->job, "status", "");
+    if (!streq(status, "running") && !streq(status, "queued"))
+        return 0;
+    error_fill(err, ERR_USAGE, NULL, "the job %s is still %s", changes->name, status);
+    error_remedy(err, "`reins wait %s --apply` applies it once it is done.", changes->name);
+    return -1;
+}
+
+static void warn_unless_done(const struct job_changes *changes)
+{
+    const char *status = json_string(changes->job, "status", "");
+    struct error warning;
+    error_fill(&warning, ERR_NONE, NULL,
+               "warning: the status of the job %s is %s, so its work may be unfinished",
+               changes->name, status);
+    if (!streq(status, "done"))
+        print_error(&warning);
+}
+
+static int apply_changes(struct job_changes *changes, const struct arguments *arguments,
+                         struct error *err)
+{
+    if (check_stopped(changes, err) < 0)
+        return -1;
+    warn_unless_done(changes);
+    if (flag_text(arguments, "--branch"))
+        return job_changes_narrow(changes, err) < 0 ? -1 : branch_create(arguments, changes, err);
+    struct applying applying = {.arguments = arguments,
+                                .overlay = &changes->overlay,
+                                .pool = &changes->pool,
+                                .folder = changes->folder,
+                                .job_id = json_string(changes->job, "id", NULL),
+                                .job_name = changes->name,
+                                .paths = &changes->paths,
+                                .has_earlier_work = changes->earlier_count > 0};
+    return applying_confine(arguments, NULL, changes->folder, err) < 0
+               ? -1
+               : applying_run(&applying, err);
+}
+
+static int apply(struct client *client, const struct arguments *arguments, struct error *err)
+{
+    struct job_changes changes;
+    if (check_flags(arguments, err) < 0)
+        return -1;
+    applying_catch_signals();
+    int code = job_changes_choose(&changes, client, arguments, err);
+    if (code == 0) {
+        struct session session = {.arguments = arguments};
+        applying_learn_secrets(&session, client ? NULL : json_string(changes.job, "config", NULL));
+        session_close(&session);
+        code = apply_changes(&changes, arguments, err);
+    }
+    job_changes_release(&changes);
+    return code;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    return apply(NULL, arguments, err);
+}
+
+static const struct flag flags[] = {
+    {"-C", "DIR", "the project's folder (default: where the files came from)"},
+    {"--check", NULL, "only find out whether it would apply"},
+    {"--markers", NULL, "write conflicts into the files, in place of exit 6"},
+    {"--again", NULL, "also apply what was applied before and has been undone since"},
+    {"--branch", "NAME", "commit to a new local branch, and leave the files as they are"},
+    {0}};
+
+const struct command apply_command = {
+    "apply",    "[JOB] [PATH...]", "Apply what is new in a job; by default this project's newest",
+    0,          SIZE_MAX,          flags,
+    .run = run, .remote = apply};

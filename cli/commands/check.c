@@ -1,0 +1,285 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "actors/broker/allowlist.h"
+#include "actors/job/project/snapshot_project.h"
+#include "actors/mcp/mcp.h"
+#include "actors/mcp/tool_list.h"
+#include "actors/tools/tool.h"
+#include "cli/commands/check_confinement.h"
+#include "cli/commands/check_model.h"
+#include "cli/commands/check_programs.h"
+#include "cli/confine/confinement.h"
+#include "cli/fresh_vm.h"
+#include "cli/ui/transcript.h"
+#include "config/resolved_agent.h"
+#include "config/secret_cache.h"
+#include "vm/box_layout.h"
+#include "vm/driver.h"
+#include "vm/drivers/container_args.h"
+
+struct checking {
+    struct session session;
+    cJSON *findings;
+    int code;
+};
+
+static void show(const struct checking *c, const cJSON *finding)
+{
+    bool failed = !json_bool(finding, "ok", true), warns = json_bool(finding, "warning", false);
+    if (wants_json(c->session.arguments))
+        return;
+    struct buf line = {0};
+    transcript_styled(&line, wants_colour(STDOUT_FILENO),
+                      failed  ? "1;31"
+                      : warns ? "33"
+                              : "32",
+                      failed  ? "FAIL"
+                      : warns ? "warn"
+                              : "ok  ");
+    char *rest = xformat("  %s %s: %s\n", json_string(finding, "what", ""),
+                         json_string(finding, "name", ""), json_string(finding, "detail", ""));
+    transcript_styled(&line, false, "", rest);
+    print_buf(&line);
+    fflush(stdout);
+    free(rest);
+}
+
+/* Takes `findings`, which may warn but never fail. */
+static void add_remarks(struct checking *c, cJSON *findings)
+{
+    for (cJSON *finding; (finding = cJSON_DetachItemFromArray(findings, 0));) {
+        json_set_bool(finding, "ok", true);
+        cJSON_AddItemToArray(c->findings, finding);
+        show(c, finding);
+    }
+    cJSON_Delete(findings);
+}
+
+static void note(struct checking *c, const char *what, const char *name, const char *detail,
+                 const struct error *err)
+{
+    cJSON *finding = json_push(c->findings);
+    char *problem = err ? error_text(err) : NULL;
+    json_set_string(finding, "what", what);
+    json_set_string(finding, "name", name);
+    json_set_bool(finding, "ok", !err);
+    json_set_string(finding, "detail", err ? problem : detail);
+    if (err)
+        c->code = MAX(c->code, err->kind == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED);
+    show(c, finding);
+    free(problem);
+}
+
+static void try_model(struct checking *c, cJSON *model)
+{
+    struct error err;
+    cJSON *finding = cJSON_CreateObject();
+    json_set_string(finding, "what", "model");
+    json_set_string(finding, "name", model->string);
+    if (check_model(&c->session, model, finding, &err) < 0) {
+        note(c, "model", model->string, NULL, &err);
+        cJSON_Delete(finding);
+        return;
+    }
+    cJSON *findings = cJSON_CreateArray();
+    cJSON_AddItemToArray(findings, finding);
+    add_remarks(c, findings);
+}
+
+static void check_models(struct checking *c)
+{
+    struct config *config = &c->session.config;
+    struct error err;
+    cJSON *model;
+    if (!cJSON_GetArraySize(json_get(config->root, "models")) &&
+        !preset_choose_model(config, NULL, &err))
+        note(c, "model", "default", NULL, &err);
+    cJSON_ArrayForEach(model, json_get(config->root, "models"))
+        if (!c->session.signal)
+            try_model(c, model);
+}
+
+static void describe_network(const cJSON *settings, struct buf *out)
+{
+    if (driver_network(settings) == NETWORK_OPENED)
+        return;
+    buf_puts(out, "; the broker allows ");
+    if (!rules_describe(settings, "network", out))
+        buf_puts(out, "no host");
+    size_t before_setup = out->size;
+    buf_puts(out, ", and during setup ");
+    if (!rules_describe(settings, "setup_network", out))
+        buf_resize(out, before_setup);
+    if (driver_network(settings) == NETWORK_UNENFORCED)
+        buf_puts(out, "; this driver cannot stop a command from going round the broker, so your "
+                      "firewall must");
+}
+
+static void check_secrets(struct checking *c)
+{
+    const cJSON *secret;
+    cJSON_ArrayForEach(secret, json_get(c->session.config.root, "secrets")) {
+        struct error err;
+        char *value = secrets_fetch(secret, NULL, &err);
+        note(c, "secret", secret->string, "it can be had", value ? NULL : &err);
+        free(value);
+    }
+}
+
+static void describe_driver(const struct checking *c, const cJSON *settings, struct buf *out)
+{
+    struct vm_spec spec = {.settings = settings, .state = c->session.services.store->folder};
+    if (driver_for(settings)->describe)
+        driver_for(settings)->describe(&spec, out);
+    describe_network(settings, out);
+}
+
+/* Takes `settings`. Setup is left out, since it needs a project. */
+static void check_vm(struct checking *c, const char *name, cJSON *settings)
+{
+    cJSON *facts = cJSON_CreateObject();
+    struct buf said = {0}, limits = {0};
+    struct error err;
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
+    json_set(facts, "settings", settings);
+    if (fresh_vm_claim(&c->session, facts, &err) < 0) {
+        note(c, "vm", name, "", &err);
+        cJSON_Delete(facts);
+        return;
+    }
+    describe_driver(c, settings, &limits);
+    struct vm_call *call = NEW(struct vm_call);
+    *call =
+        (struct vm_call){.timeout_s = 30,
+                         .script = xstrdup("printf 'bash %s runs on %s' \"$BASH_VERSION\" "
+                                           "\"$(uname -sm 2>/dev/null || echo $MACHTYPE)\"; "
+                                           "command -v git >/dev/null || printf '; it has no git'; "
+                                           "for f in " BOX_JOB "/" BOX_LIMITS_FILE
+                                           " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
+                                           "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done")};
+    struct message *reply = fresh_vm_run(&c->session, facts, call);
+    vm_call_text(&said, call, 1000);
+    error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",
+               call->status, buf_text(&said));
+    buf_printf(&said, "%s%s", limits.size ? "; " : "", buf_text(&limits));
+    note(c, "vm", name, buf_text(&said), reply->err ? reply->err : call->status ? &err : NULL);
+    buf_release(&limits);
+    buf_release(&said);
+    message_free(reply);
+}
+
+static void check_vms(struct checking *c)
+{
+    const cJSON *vms = json_get(c->session.config.root, "vms"), *vm, *host;
+    if (!cJSON_GetArraySize(vms) && !c->session.signal)
+        check_vm(c, "local", cJSON_CreateObject());
+    cJSON_ArrayForEach(vm, vms) {
+        if (streq(json_string(vm, "driver", ""), "container") && !json_get(vm, "image")) {
+            note(c, "vm", vm->string,
+                 "not tried: its image must come from the project or the batch's line", NULL);
+            continue;
+        }
+        if (!json_get(vm, "hosts") && !c->session.signal)
+            check_vm(c, vm->string, cJSON_Duplicate(vm, true));
+        cJSON_ArrayForEach(host, json_get(vm, "hosts")) {
+            if (c->session.signal)
+                return;
+            cJSON *settings = cJSON_Duplicate(vm, true);
+            char *name = xformat("%s (%s)", vm->string, host->valuestring);
+            json_set(settings, "hosts",
+                     cJSON_CreateStringArray((const char *[]){host->valuestring}, 1));
+            check_vm(c, name, settings);
+            free(name);
+        }
+    }
+}
+
+static void check_mcp_server(struct checking *c, const cJSON *entry)
+{
+    struct error err;
+    cJSON *settings = cJSON_Duplicate(entry, true), *offers = cJSON_CreateArray();
+    const cJSON *secret =
+        config_entry(&c->session.config, "secrets", json_string(entry, "secret", NULL));
+    json_set_string(settings, "name", entry->string);
+    json_set(settings, "secret_entry", cJSON_Duplicate(secret, true));
+    actor_id client = mcp_spawn(c->session.self, settings, tool_user_of(NULL));
+    struct message *reply = session_ask(&c->session, client, &mcp_ask, NEW(struct mcp_request));
+    const struct error *trouble = reply->err;
+    if (!trouble &&
+        mcp_offer(offers, settings, ((struct mcp_request *)reply->body)->result, &err) < 0)
+        trouble = &err;
+    char *detail = xformat("tools offered: %d", cJSON_GetArraySize(offers));
+    note(c, "mcp", entry->string, detail, trouble);
+    actor_stop(client);
+    message_free(reply);
+    cJSON_Delete(settings);
+    cJSON_Delete(offers);
+    free(detail);
+}
+
+/* One on a VM may need the project and its setup, so only a job can try it. */
+static void check_mcp_servers(struct checking *c)
+{
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(c->session.config.root, "tools"))
+        if (streq(json_string(tool, "kind", ""), "mcp") && !json_get(tool, "vm") &&
+            !c->session.signal)
+            check_mcp_server(c, tool);
+}
+
+static void check_projects(struct checking *c)
+{
+    const cJSON *project;
+    cJSON_ArrayForEach(project, json_get(c->session.config.root, "projects")) {
+        const char *path = json_string(project, "path", NULL);
+        struct error err;
+        if (!path)
+            continue;
+        bool readable =
+            access(path, R_OK | X_OK) == 0 || error_errno(&err, "cannot open %s", path) == 0;
+        note(c, "project", project->string, path, readable ? NULL : &err);
+    }
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    struct checking c = {.session = {.arguments = arguments}};
+    struct session *session = &c.session;
+    if (session_load_config(session, NULL, err) < 0 || session_open_store(session, err) < 0 ||
+        confinement_enter(session, err) < 0 || session_start(session, err) < 0) {
+        session_close(session);
+        return -1;
+    }
+    cJSON *root = cJSON_CreateObject();
+    c.findings = json_set(root, "checks", cJSON_CreateArray());
+    note(&c, "config", session->config.path ? session->config.path : "(none)",
+         session->config.path ? "it is valid" : "the defaults hold", NULL);
+    note(&c, "store",
+         store_is_shared(session->services.store) ? "PostgreSQL" : session->services.store->folder,
+         "it opens", NULL);
+    add_remarks(&c, check_programs(&session->config));
+    check_projects(&c);
+    check_secrets(&c);
+    check_models(&c);
+    check_vms(&c);
+    check_mcp_servers(&c);
+    add_remarks(&c, check_confinement(session));
+    json_set_bool(root, "ok", !c.code);
+    if (wants_json(arguments))
+        print_json(root);
+    cJSON_Delete(root);
+    int code = session->signal ? EXIT_CANCELLED : c.code;
+    session_close(session);
+    return code;
+}
+
+const struct command check_command = {"check",
+                                      "",
+                                      "Test the config, each model, VM and MCP server",
+                                      0,
+                                      0,
+                                      NULL,
+                                      .run = run,
+                                      .ignores_server = true};

@@ -1,0 +1,77 @@
+/* What `check` says of reins itself. */
+#include <sys/stat.h>
+
+#include "base/confine.h"
+#include "cli/commands/check_confinement.h"
+#include "cli/confine/confinement.h"
+
+static void add(cJSON *findings, const char *what, const char *name, bool is_good,
+                const char *detail)
+{
+    cJSON *finding = json_push(findings);
+    json_set_string(finding, "what", what);
+    json_set_string(finding, "name", name);
+    json_set_bool(finding, "warning", !is_good);
+    json_set_string(finding, "detail", detail);
+}
+
+static void add_process(cJSON *findings)
+{
+    struct confinement status = confine_status();
+    char *detail = xformat(
+        "%s, %s, %s", status.no_new_privileges ? "no new privileges" : "it may gain privileges",
+        status.no_dumps ? "no dumps" : "it may be dumped",
+        status.filter ? "a seccomp filter" : "the kernel takes no seccomp filter");
+    add(findings, "confinement", "process",
+        status.no_new_privileges && status.no_dumps && status.filter, detail);
+    free(detail);
+}
+
+static void add_files(const struct session *session, cJSON *findings)
+{
+    struct buf detail = {0};
+    int version = confine_status().landlock;
+    if (version) {
+        buf_printf(&detail, "Landlock %d; it writes only to ", version);
+        list_join(&detail, &session->files.writable, 8);
+        buf_puts(&detail, ", and to a job's --out");
+    } else {
+        buf_printf(&detail, "no Landlock, since %s",
+                   session->files.needs_all ? session->files.needs_all
+                                            : "the kernel has none, or one before Linux 5.19's");
+    }
+    add(findings, "confinement", "files", version, detail.data);
+    buf_release(&detail);
+}
+
+static void add_programs(const struct config *config, cJSON *findings)
+{
+    struct buf detail = {0};
+    cJSON *vms = confinement_vms(config, false);
+    bool is_limited = programs_describe(config, vms, &detail);
+    add(findings, "confinement", "programs", is_limited, detail.data);
+    cJSON_Delete(vms);
+    buf_release(&detail);
+}
+
+static void add_if_open(cJSON *findings, const char *what, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && (status.st_mode & (S_IRGRP | S_IROTH)))
+        add(findings, what, path, false, "others can read it; close it with chmod go-rwx");
+}
+
+cJSON *check_confinement(const struct session *session)
+{
+    cJSON *findings = cJSON_CreateArray();
+    struct list keys = {0};
+    add_process(findings);
+    add_files(session, findings);
+    add_programs(&session->config, findings);
+    add_if_open(findings, "state", session->services.store->folder);
+    config_key_files(session->config.root, &keys);
+    for (size_t i = 0; i < keys.count; i++)
+        add_if_open(findings, "key", keys.items[i]);
+    list_release(&keys);
+    return findings;
+}

@@ -1,0 +1,56 @@
+#include "cli/changes/apply_overlay.h"
+#include "cli/changes/destination.h"
+#include "cli/context.h"
+#include "overlay/archive.h"
+
+static int read_zip(const struct arguments *arguments, struct overlay *overlay, struct pool *pool,
+                    struct error *err)
+{
+    const char *zip = arguments->words.items[0];
+    if (archive_read(zip, overlay, pool, err) < 0)
+        return -1;
+    if (overlay->plain && flag_text(arguments, "--reverse"))
+        return error_set(err, ERR_USAGE, "Only an overlay that reins made can be reversed.",
+                         "%s does not say what was there before", zip);
+    return 0;
+}
+
+/* The zip is parsed only once the process is confined, so without -C that is to the repository. */
+static int run(const struct arguments *arguments, struct error *err)
+{
+    struct overlay overlay = {0};
+    struct pool pool;
+    memory_blobs_init(&pool);
+    applying_catch_signals();
+    struct session session = {.arguments = arguments};
+    applying_learn_secrets(&session, NULL);
+    session_close(&session);
+    char *widest = destination_widest(arguments, err), *folder = NULL;
+    if (widest && applying_confine(arguments, arguments->words.items[0], widest, err) == 0 &&
+        read_zip(arguments, &overlay, &pool, err) == 0)
+        folder = destination_of_zip(arguments, widest, overlay.prefix, err);
+    struct applying applying = {arguments, &overlay, &pool, .folder = folder};
+    int code = folder ? applying_run(&applying, err) : -1;
+    overlay_release(&overlay);
+    memory_blobs_release(&pool);
+    free(widest);
+    free(folder);
+    return code;
+}
+
+static const struct flag flags[] = {
+    {"-C", "DIR", "the project's folder (default: where the files came from)"},
+    {"--check", NULL, "only find out whether it would apply"},
+    {"--markers", NULL, "write conflicts into the files, in place of exit 6"},
+    {"--again", NULL, "also apply what was applied before and has been undone since"},
+    {"--reverse", NULL, "take the changes out again"},
+    {0}};
+
+const struct command overlay_apply_command = {"overlay apply",
+                                              "ZIP",
+                                              "Write an overlay into a project, all or nothing",
+                                              1,
+                                              1,
+                                              flags,
+                                              .run = run,
+                                              .ignores_server = true};

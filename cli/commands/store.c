@@ -1,0 +1,92 @@
+#include <stdio.h>
+
+#include "base/path.h"
+#include "cli/context.h"
+#include "store/db/backup.h"
+#include "store/db/sqlite_to_postgres.h"
+
+static void report_backup(const struct arguments *arguments, const char *path, int64_t bytes)
+{
+    cJSON *result = cJSON_CreateObject();
+    json_set_string(result, "file", path);
+    json_set_number(result, "bytes", (double)bytes);
+    if (wants_json(arguments))
+        print_json(result);
+    else
+        print_text(stdout, "Wrote %s, of %.1f MB.\n", path, (double)bytes / 1e6);
+    cJSON_Delete(result);
+}
+
+static int back_up(const struct arguments *arguments, struct error *err)
+{
+    struct session session = {.arguments = arguments};
+    char *folder = session_state_folder(arguments);
+    char *path = path_absolute(NULL, arguments->words.items[0]);
+    int64_t bytes = 0;
+    int code = session_load_config(&session, NULL, err);
+    if (code == 0 && json_get(session.config.root, "store"))
+        code = error_set(err, ERR_USAGE, "Back it up with pg_dump.",
+                         "the config's \"store\" is on PostgreSQL");
+    if (code == 0 && (code = backup_write(folder, path, &bytes, err)) == 0)
+        report_backup(arguments, path, bytes);
+    free(path);
+    free(folder);
+    session_close(&session);
+    return code;
+}
+
+const struct command store_backup_command = {
+    .name = "store backup",
+    .words = "FILE",
+    .summary = "Write a consistent copy of the SQLite store, also while it is in use",
+    .min = 1,
+    .max = 1,
+    .run = back_up};
+
+static void report_copy(const struct arguments *arguments, const struct copied *copied)
+{
+    cJSON *result = cJSON_CreateObject();
+    json_set_number(result, "jobs", (double)copied->jobs);
+    json_set_number(result, "rows", (double)copied->rows);
+    if (wants_json(arguments))
+        print_json(result);
+    else
+        printf("Copied %lld jobs, and %lld rows in all. From now on, use only a config whose "
+               "\"store\" is that database.\n",
+               (long long)copied->jobs, (long long)copied->rows);
+    cJSON_Delete(result);
+}
+
+static int copy_to(const struct arguments *arguments, const char *url, struct error *err)
+{
+    if (!url || !database_is_url(url))
+        return error_set(err, ERR_USAGE,
+                         "Give a postgresql:// URL, or set it as \"store\" in the config.",
+                         "there is no PostgreSQL database to copy to");
+    struct copied copied;
+    char *folder = session_state_folder(arguments);
+    int code = copy_store(folder, url, &copied, err);
+    if (code == 0)
+        report_copy(arguments, &copied);
+    free(folder);
+    return code;
+}
+
+static int copy(const struct arguments *arguments, struct error *err)
+{
+    if (arguments->words.count)
+        return copy_to(arguments, arguments->words.items[0], err);
+    struct session session = {.arguments = arguments};
+    int code = session_load_config(&session, NULL, err) < 0
+                   ? -1
+                   : copy_to(arguments, json_string(session.config.root, "store", NULL), err);
+    session_close(&session);
+    return code;
+}
+
+const struct command store_copy_command = {
+    .name = "store copy",
+    .words = "[URL]",
+    .summary = "Copy the SQLite store to an empty PostgreSQL database (default: the config's)",
+    .max = 1,
+    .run = copy};

@@ -1,0 +1,171 @@
+#include "cli/confine/confinement.h"
+
+#include <unistd.h>
+
+#include "base/confine.h"
+#include "base/file.h"
+#include "base/path.h"
+
+static bool names_local(const cJSON *section)
+{
+    const cJSON *entry;
+    cJSON_ArrayForEach(entry, section)
+        if (streq(json_string(entry, "vm", ""), "local"))
+            return true;
+    return false;
+}
+
+cJSON *confinement_vms(const struct config *config, bool is_server)
+{
+    cJSON *root = cJSON_CreateObject(), *vms = json_set(root, "vms", cJSON_CreateArray());
+    const cJSON *vm;
+    cJSON_ArrayForEach(vm, json_get(config->root, "vms"))
+        cJSON_AddItemToArray(vms, cJSON_Duplicate(vm, true));
+    /* The local box needs no entry, and --vm can ask for it. */
+    if (!is_server || !vms->child || names_local(json_get(config->root, "agents")) ||
+        names_local(json_get(config->root, "tools")))
+        json_push(vms);
+    return root;
+}
+
+/* A VM is woken and destroyed with the settings that it was made with. */
+static int add_stored_vms(struct store *store, cJSON *vms, struct error *err)
+{
+    cJSON *records = cJSON_CreateArray(), *record;
+    int result = store_vm_list(store, NULL, records, err);
+    cJSON_ArrayForEach(record, records)
+        if (json_get(record, "settings"))
+            cJSON_AddItemToArray(json_get(vms, "vms"),
+                                 cJSON_DetachItemFromObjectCaseSensitive(record, "settings"));
+    cJSON_Delete(records);
+    return result;
+}
+
+void confinement_add_spec(struct session *session, const cJSON *spec)
+{
+    const char *project = json_string(spec, "project", NULL);
+    if (project)
+        files_add_project(&session->files, project);
+    if (project && flag_text(session->arguments, "--apply"))
+        list_add_once(&session->files.writable, project);
+    files_add_repository(&session->files, json_string(spec, "repo", ""));
+    files_add_image(&session->files, json_string(spec, "image", NULL));
+}
+
+struct stored_job {
+    struct session *session;
+    char *out;
+};
+
+static void read_origin(void *context, const struct event *event)
+{
+    struct stored_job *job = context;
+    bool is_origin = event->type == EVENT_START || event->type == EVENT_FORK;
+    if (!is_origin && event->type != EVENT_BASE && event->type != EVENT_REBASE)
+        return;
+    cJSON *data = json_parse_text(event->data);
+    confinement_add_spec(job->session,
+                         event->type == EVENT_BASE ? json_get(data, "moved_to") : data);
+    if (is_origin)
+        string_set(&job->out, json_string(data, "out", NULL));
+    cJSON_Delete(data);
+}
+
+/* A letter that the job has not read yet may name another folder. */
+static int add_mail(struct session *session, const char *key, struct error *err)
+{
+    cJSON *mail = cJSON_CreateArray();
+    const cJSON *inbox_message;
+    int result = store_inbox_list(session->services.store, key, mail, err);
+    cJSON_ArrayForEach(inbox_message, mail) {
+        if (!streq(json_string(inbox_message, "type", ""), INBOX_REBASE))
+            continue;
+        cJSON *rebase = json_parse_text(json_string(inbox_message, "text", ""));
+        confinement_add_spec(session, rebase);
+        cJSON_Delete(rebase);
+    }
+    cJSON_Delete(mail);
+    return result;
+}
+
+int confinement_add_job(struct session *session, const char *key, struct error *err)
+{
+    struct stored_job job = {session, NULL};
+    struct error ignored; /* the export says so, if it matters */
+    int result = store_events(session->services.store, key, 0, read_origin, &job, err);
+    if (job.out && !flag_text(session->arguments, "--out") &&
+        folder_make(job.out, 0777, &ignored) == 0)
+        list_add_once(&session->files.writable, job.out);
+    free(job.out);
+    return result < 0 ? -1 : add_mail(session, key, err);
+}
+
+static int restrict_files(struct session *session, const cJSON *vms, struct error *err)
+{
+    struct needed_files *files = &session->files;
+    const char *out = flag_text(session->arguments, "--out");
+    files_add_system(files);
+    files_add_config(files, session->config.root, vms);
+    list_add(&files->writable, session->services.store->folder);
+    if (out)
+        list_take(&files->writable, path_absolute(NULL, out));
+    if (session->is_server && session->config.path)
+        files_add_file(files, session->config.path);
+    return files->needs_all ? 0 : confine_files(&files->readable, &files->writable, err);
+}
+
+int confinement_enter(struct session *session, struct error *err)
+{
+    if (session->is_confined)
+        return 0;
+    struct store *store = session->services.store;
+    cJSON *vms = confinement_vms(&session->config, session->is_server);
+    session->is_confined =
+        add_stored_vms(store, vms, err) == 0 &&
+        programs_restrict(&session->config, vms, store->folder, session->is_server, err) == 0 &&
+        restrict_files(session, vms, err) == 0;
+    cJSON_Delete(vms);
+    return session->is_confined ? 0 : -1;
+}
+
+static const char *first_lost(const struct list *paths, bool to_write)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        if (access(paths->items[i], F_OK) == 0 && !confine_allows(paths->items[i], to_write))
+            return paths->items[i];
+    return NULL;
+}
+
+int confinement_check_config(const struct config *config, struct error *err)
+{
+    if (!confine_status().landlock)
+        return 0;
+    struct needed_files files = {.is_exact = true};
+    cJSON *vms = confinement_vms(config, true);
+    files_add_config(&files, config->root, vms);
+    const char *lost = files.needs_all ? "every file" : first_lost(&files.readable, false);
+    lost = lost ? lost : first_lost(&files.writable, true);
+    if (lost)
+        error_fill(err, ERR_USAGE,
+                   "Restart the server; its jobs go on. To spare the next restart, name a folder "
+                   "above under \"confine\": {\"read\": [...]}.",
+                   "it needs %s, which the server gave up as it started", lost);
+    cJSON_Delete(vms);
+    files_release(&files);
+    return lost ? -1 : 0;
+}
+
+int confinement_enter_folder(const char *file, const char *folder, const char *receipts,
+                             struct error *err)
+{
+    struct needed_files files = {0};
+    files_add_system(&files);
+    files_add_project(&files, folder);
+    if (file)
+        list_add(&files.readable, file);
+    list_add_all(&files.writable, folder, receipts, NULL);
+    spawner_stop();
+    int result = confine_files(&files.readable, &files.writable, err);
+    files_release(&files);
+    return result;
+}

@@ -1,0 +1,31 @@
+#include "cli/fresh_vm.h"
+
+int fresh_vm_claim(struct session *session, cJSON *facts, struct error *err)
+{
+    char *owner = session_new_owner(session, "/room-", err);
+    if (!owner)
+        return -1;
+    json_set_string(facts, "job", owner);
+    free(owner);
+    return 0;
+}
+
+struct message *fresh_vm_run(struct session *session, cJSON *facts, struct vm_call *call)
+{
+    json_set_number(facts, "epoch", 1);
+    cJSON *settings = json_get(facts, "settings");
+    json_set_number(settings, "orphan_s", MIN(json_number(settings, "orphan_s", 60), 60));
+    actor_id vm = vm_spawn(
+        session->self,
+        (struct vm_options){.store = session->services.store, .facts = facts, .clean_room = true});
+    call->id = 1;
+    struct message *reply = session_ask(session, vm, &vm_run, call);
+    struct message *ended = session_ask(session, vm, &vm_end, NULL);
+    if (ended->err) {
+        error_context(ended->err, "warning: the VM is left, and `reins gc` will try again");
+        print_error(ended->err);
+    }
+    message_free(ended);
+    actor_stop(vm);
+    return reply;
+}

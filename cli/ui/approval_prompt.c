@@ -1,0 +1,114 @@
+#include "cli/ui/approval_prompt.h"
+
+#include <poll.h>
+#include <strings.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/visible.h"
+#include "cli/command.h"
+
+#define POLL_MS 200
+
+static void release(void *body)
+{
+    struct asking *asking = body;
+    cJSON_Delete(asking->approval);
+    free(asking->reason);
+}
+
+const struct topic question_topic = {"question", release};
+
+/* Every line has a bar before it, so that no text can pass for the end of the call. */
+static void add_exactly(struct buf *out, const char *text)
+{
+    struct buf safe = {0};
+    visible_text(&safe, text);
+    buf_puts(out, "  | ");
+    for (const char *at = buf_text(&safe); *at; at++) {
+        buf_putc(out, *at);
+        buf_puts(out, *at == '\n' ? "  | " : "");
+    }
+    buf_putc(out, '\n');
+    buf_release(&safe);
+}
+
+void question_show(struct buf *out, const cJSON *approval)
+{
+    cJSON *arguments = json_parse_text(json_string(approval, "arguments", "{}")), *argument;
+    buf_puts(out, "This call waits for approval: ");
+    text_one_line(out, json_string(approval, "tool", ""), 200);
+    buf_putc(out, '\n');
+    cJSON_ArrayForEach(argument, arguments) {
+        char *text =
+            cJSON_IsString(argument) ? xstrdup(argument->valuestring) : json_text(argument);
+        buf_puts(out, "  ");
+        text_one_line(out, argument->string ? argument->string : "", 200);
+        buf_puts(out, ":\n");
+        add_exactly(out, text);
+        free(text);
+    }
+    static const char *const notes[][2] = {{"reason", "Why it asks: "},
+                                           {"approvers", "Who may answer: "}};
+    for (size_t i = 0; i < COUNT(notes); i++) {
+        if (!json_get(approval, notes[i][0]))
+            continue;
+        buf_puts(out, notes[i][1]);
+        text_one_line(out, json_string(approval, notes[i][0], ""), 2000);
+        buf_putc(out, '\n');
+    }
+    cJSON_Delete(arguments);
+}
+
+bool question_can_be_asked(void)
+{
+    pid_t in_front = tcgetpgrp(STDIN_FILENO);
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && (in_front < 0 || in_front == getpgrp());
+}
+
+static void prompt(struct buf *text)
+{
+    buf_puts(text, "Run it? y, n [REASON], or Enter to answer later: ");
+    /* What was typed before the call was shown is no answer to it. */
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    print_text(stderr, "%s", text->data);
+    buf_release(text);
+}
+
+/* False if the line is no answer. */
+static bool take_line(struct asking *asking, char *line)
+{
+    line[strcspn(line, "\r\n")] = '\0';
+    size_t size = strcspn(line, " ");
+    const char *rest = line + size + strspn(line + size, " ");
+    if (size && !*rest && !strncasecmp(line, "yes", size))
+        asking->outcome = ASKED_YES;
+    else if (size && !strncasecmp(line, "no", size))
+        asking->outcome = ASKED_NO;
+    string_set(&asking->reason, asking->outcome == ASKED_NO && *rest ? rest : NULL);
+    return asking->outcome || !*line;
+}
+
+int question_ask(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)err;
+    struct asking *asking = body;
+    struct buf text = {0};
+    question_show(&text, asking->approval);
+    prompt(&text);
+    while (!cancelled || !*cancelled) {
+        char line[4 * KIB + 1] = "";
+        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, POLL_MS) > 0) {
+            if (read(STDIN_FILENO, line, sizeof line - 1) <= 0 || take_line(asking, line))
+                return 0;
+            prompt(&text);
+        } else if (asking->is_settled && asking->is_settled(asking)) {
+            asking->outcome = ASKED_ELSEWHERE;
+            break;
+        }
+    }
+    file_write_all(STDERR_FILENO, "\n", 1);
+    return 0;
+}

@@ -1,0 +1,16 @@
+/* What a person sees of a batch: a line while it runs, and a table at its end. */
+#pragma once
+#include "cli/batch/file.h"
+
+struct batch_tally {
+    size_t jobs, done, failed, parked, running, queued;
+    double usd;
+    bool priced;
+};
+
+struct batch_tally batch_tally(const struct batch_file *file);
+/* `worked` jobs have ended in the `seconds` that this run has taken. */
+void batch_progress_line(struct buf *out, const struct batch_tally *tally, size_t worked,
+                         double seconds);
+void batch_print_table(const struct batch_file *file, const char *folder);
+void batch_print_json(const struct batch_file *file);

@@ -1,0 +1,137 @@
+#include "cli/ui/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/visible.h"
+
+/* Beyond this, progress that nobody reads is dropped; the log has it all. */
+#define MAX_WAITING (4 * MIB)
+#define REST_S 0.02
+#define CLEAR_LINE "\r\033[K"
+
+static void release_text(void *text)
+{
+    buf_release(text);
+}
+
+const struct topic console_writing = {"console", release_text};
+
+bool wants_colour(int fd)
+{
+    const char *plain = getenv("NO_COLOR");
+    return isatty(fd) && !(plain && *plain) && !streq(getenv("TERM"), "dumb");
+}
+
+void console_open(struct console *console, struct actor *owner)
+{
+    *console = (struct console){.owner = owner, .is_terminal = wants_colour(STDERR_FILENO)};
+}
+
+static int write_text(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled, (void)err;
+    const struct buf *text = body;
+    file_write_all(STDERR_FILENO, buf_text(text), text->size);
+    return 0;
+}
+
+static void hide_status(struct console *console)
+{
+    if (console->status_shown)
+        buf_puts(&console->waiting, CLEAR_LINE);
+    console->status_shown = false;
+}
+
+static void show_status(struct console *console)
+{
+    struct winsize window = {0};
+    if (!console->status || console->status_shown || console->in_line)
+        return;
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    size_t size = MIN(strlen(console->status), window.ws_col ? window.ws_col - 1U : 79);
+    buf_printf(&console->waiting, "\033[2m%.*s\033[0m", (int)utf8_floor(console->status, size),
+               console->status);
+    console->status_shown = true;
+}
+
+static void flush(struct console *console)
+{
+    if (console->writing || ev_is_active(&console->rest))
+        return;
+    show_status(console);
+    if (!console->waiting.size)
+        return;
+    if (!console->owner) {
+        write_text(&console->waiting, NULL, NULL);
+        buf_resize(&console->waiting, 0);
+        return;
+    }
+    struct buf *text = NEW(struct buf);
+    *text = console->waiting;
+    console->waiting = (struct buf){0};
+    console->writing = true;
+    actor_work(console->owner, LANE_SLOW, &console_writing, text, write_text);
+}
+
+void console_write(struct console *console, struct buf *text)
+{
+    if (text->size && console->waiting.size < MAX_WAITING) {
+        hide_status(console);
+        visible_add(&console->waiting, text->data, text->size);
+        console->in_line = text->data[text->size - 1] != '\n';
+        flush(console);
+    }
+    buf_release(text);
+}
+
+void console_end_line(struct console *console)
+{
+    struct buf newline = {0};
+    buf_puts(&newline, console->in_line ? "\n" : "");
+    console_write(console, &newline);
+}
+
+void console_status(struct console *console, const char *line)
+{
+    struct buf shown = {0};
+    if (!console->is_terminal)
+        return;
+    if (line)
+        visible_name(&shown, line);
+    if (!streq(console->status, shown.data)) {
+        string_set(&console->status, shown.data);
+        hide_status(console);
+        flush(console);
+    }
+    buf_release(&shown);
+}
+
+static void on_rested(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    flush(timer->data);
+}
+
+void console_written(struct console *console)
+{
+    console->writing = false;
+    ev_timer_init(&console->rest, on_rested, REST_S, 0);
+    console->rest.data = console;
+    ev_timer_start(runtime_loop(), &console->rest);
+}
+
+void console_close(struct console *console)
+{
+    if (console->rest.data)
+        ev_timer_stop(runtime_loop(), &console->rest);
+    console->rest.data = NULL;
+    hide_status(console);
+    buf_puts(&console->waiting, console->in_line ? "\n" : "");
+    write_text(&console->waiting, NULL, NULL);
+    buf_release(&console->waiting);
+    string_set(&console->status, NULL);
+    console->in_line = false;
+}

@@ -1,0 +1,22 @@
+/* A job's events as text for a person. Whatever a model or a command wrote is made safe first. */
+#pragma once
+#include "store/event_type.h"
+#include "store/job/usage.h"
+
+struct transcript {
+    bool colour;
+    bool live; /* text and calls come as news, before the events that hold them */
+    size_t turns;
+    struct usage usage;
+};
+
+void transcript_add(struct transcript *transcript, struct buf *out, enum event_type type,
+                    const cJSON *data);
+/* Such as "3 turns, 9.1k tokens in (8.0k cached), 420 out, $0.012". */
+void transcript_tally(struct buf *out, size_t turns, const struct usage *usage);
+/* `style` is such as "2" or "1;31". */
+void transcript_styled(struct buf *out, bool colour, const char *style, const char *text);
+/* One line for each file, as patch_write describes them, up to `max_files`. */
+void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats, size_t max_files);
+/* Adds a word for a shell, in quotes only if it needs them. */
+void transcript_word(struct buf *out, const char *word);

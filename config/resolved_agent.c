@@ -1,0 +1,299 @@
+#include "config/resolved_agent.h"
+
+#include "config/agent_graph.h"
+
+static const char *const default_tools[] = {"bash", "process", "read", "write",
+                                            "edit", "glob",    "grep"};
+
+/* Models call these out of habit. They come with the default tools, but take no room in a request.
+ */
+static const char *const unlisted_tools[] = {"apply_patch", "plan"};
+
+static int find_agent(const struct config *config, const cJSON *spec, const cJSON **agent,
+                      struct error *err)
+{
+    const char *name = json_string(spec, "agent", "default");
+    *agent = config_entry(config, "agents", name);
+    return *agent || streq(name, "default") ? 0
+                                            : config_unknown(config, "agents", "agent", name, err);
+}
+
+static bool works_on_files(const struct config *config, const char *name)
+{
+    static const char *const others[] = {"http", "sql", "mcp", "plan", "recall"};
+    const cJSON *tool = config_entry(config, "tools", name);
+    for (size_t i = 0; i < COUNT(others); i++)
+        if (streq(json_string(tool, "kind", name), others[i]))
+            return json_get(tool, "vm");
+    return true;
+}
+
+static bool has_workspace(const struct config *config, const cJSON *spec, const cJSON *agent)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach(name, json_get(agent, "tools"))
+        if (works_on_files(config, name->valuestring))
+            return true;
+    return !json_get(agent, "tools") ||
+           *json_string(spec, "check", json_string(agent, "check", "")) ||
+           *json_string(spec, "extra_check", "");
+}
+
+bool preset_needs_workspace(const struct config *config, const cJSON *spec)
+{
+    const cJSON *agent = config_entry(config, "agents", json_string(spec, "agent", "default"));
+    while (!has_workspace(config, spec, agent)) {
+        if (!json_get(agent, "then"))
+            return false;
+        agent = config_entry(config, "agents", json_string(agent, "then", ""));
+    }
+    return true;
+}
+
+/* The lone entry of a section, or the one that is called "default". */
+static const char *default_entry(const struct config *config, const char *section)
+{
+    const cJSON *entries = json_get(config->root, section);
+    if (cJSON_GetArraySize(entries) == 1)
+        return entries->child->string;
+    return json_get(entries, "default") ? "default" : NULL;
+}
+
+const char *preset_choose_model(struct config *config, const cJSON *spec, struct error *err)
+{
+    const cJSON *agent;
+    if (find_agent(config, spec, &agent, err) < 0)
+        return NULL;
+    const char *vendors = config_add_vendor_model(
+        config, json_string(spec, "model", json_string(agent, "model", NULL)));
+    return vendors ? config_entry(config, "models", vendors)->string
+                   : preset_find_model(config, spec, err);
+}
+
+const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err)
+{
+    const cJSON *agent;
+    if (find_agent(config, spec, &agent, err) < 0)
+        return NULL;
+    const char *name = json_string(spec, "model", json_string(agent, "model", NULL));
+    name = name ? name : default_entry(config, "models");
+    const cJSON *model = config_entry(config, "models", name);
+    if (model)
+        return model->string;
+    if (!cJSON_GetArraySize(json_get(config->root, "models")))
+        error_fill(
+            err, ERR_USAGE,
+            "Export ANTHROPIC_API_KEY or OPENAI_API_KEY, or run `reins init` and name a model "
+            "in the config.",
+            "there is no model");
+    else if (name)
+        config_unknown(config, "models", "model", name, err);
+    else
+        error_fill(err, ERR_USAGE, "Choose with --model, or set the agent's \"model\".",
+                   "the config has several models, and none is chosen");
+    return NULL;
+}
+
+static cJSON *member(cJSON *object, const char *key, cJSON *(*make)(void))
+{
+    cJSON *found = json_get(object, key);
+    return found ? found : json_set(object, key, make());
+}
+
+static cJSON *copy_or_empty(const cJSON *entry)
+{
+    return entry ? cJSON_Duplicate(entry, true) : cJSON_CreateObject();
+}
+
+/* "granted" gets the entries that the VM's "secrets" name, so that its settings are whole. */
+static void add_network(const struct config *config, const cJSON *spec, cJSON *vm)
+{
+    const cJSON *name;
+    struct list hosts = {0};
+    cJSON_ArrayForEach(name, json_get(vm, "secrets"))
+        json_set(member(vm, "granted", cJSON_CreateObject), name->valuestring,
+                 copy_or_empty(config_entry(config, "secrets", name->valuestring)));
+    if (!json_get(spec, "allow"))
+        return;
+    if (streq(json_string(vm, "network", ""), "open"))
+        list_add(&hosts, "*:*");
+    json_strings(json_get(vm, "network"), &hosts);
+    json_set_strings(vm, "configured_network", &hosts);
+    json_strings(json_get(spec, "allow"), &hosts);
+    json_set_strings(vm, "network", &hosts);
+    list_release(&hosts);
+}
+
+static int add_vm(const struct config *config, const cJSON *spec, const char *name, cJSON *preset,
+                  struct error *err)
+{
+    const cJSON *entry = config_entry(config, "vms", name), *mount;
+    if (!entry && !streq(name, "local"))
+        return config_unknown(config, "vms", "VM", name, err);
+    cJSON *vm = json_set(json_get(preset, "vms"), name, copy_or_empty(entry));
+    add_network(config, spec, vm);
+    if (json_get(spec, "setup"))
+        json_set_string(vm, "setup", json_string(spec, "setup", ""));
+    if (json_get(spec, "image") &&
+        strstr("container qemu command", json_string(vm, "driver", "local")))
+        json_set_string(vm, "image", json_string(spec, "image", ""));
+    json_merge(member(vm, "env", cJSON_CreateObject), json_get(spec, "env"));
+    if (json_get(spec, "mounts") && !streq(json_string(vm, "driver", "local"), "local"))
+        return error_set(err, ERR_USAGE, "Leave out --mount, or choose a local VM.",
+                         "the VM \"%s\" cannot mount this machine's folders", name);
+    cJSON_ArrayForEach(mount, json_get(spec, "mounts"))
+        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray),
+                             cJSON_Duplicate(mount, false));
+    return 0;
+}
+
+static int add_tool(const struct config *config, const cJSON *spec, const char *name, cJSON *preset,
+                    struct error *err)
+{
+    cJSON *tool = copy_or_empty(config_entry(config, "tools", name));
+    cJSON_AddItemToArray(json_get(preset, "tools"), tool);
+    json_set_string(tool, "name", name);
+    if (!json_get(tool, "kind"))
+        json_set_string(tool, "kind", name);
+    const cJSON *secret = config_entry(config, "secrets", json_string(tool, "secret", NULL));
+    if (secret)
+        json_set(tool, "secret_entry", cJSON_Duplicate(secret, true));
+    const char *vm = json_string(tool, "vm", NULL);
+    return vm ? add_vm(config, spec, vm, preset, err) : 0;
+}
+
+static bool needs_own_vm(const cJSON *preset)
+{
+    const cJSON *tool;
+    cJSON_ArrayForEach(tool, json_get(preset, "tools"))
+        if (streq(json_string(tool, "kind", ""), "bash") && !json_get(tool, "vm"))
+            return true;
+    return *json_string(preset, "check", "");
+}
+
+static const char *first_tool_vm(const cJSON *preset)
+{
+    const cJSON *vms = json_get(preset, "vms");
+    return vms->child ? vms->child->string : NULL;
+}
+
+static int choose_vm(const struct config *config, const cJSON *spec, cJSON *preset,
+                     struct error *err)
+{
+    const char *name =
+        json_string(spec, "vm", json_string(preset, "vm", default_entry(config, "vms")));
+    name = name ? name : first_tool_vm(preset);
+    if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(preset))
+        return error_set(err, ERR_USAGE, "Choose with --vm, or set the agent's \"vm\".",
+                         "the config has several VMs, and none is chosen");
+    char *chosen = xstrdup(name ? name : "local");
+    json_set_string(preset, "vm", chosen);
+    int result = add_vm(config, spec, chosen, preset, err);
+    free(chosen);
+    return result;
+}
+
+static void add_common_policy(const struct config *config, cJSON *preset)
+{
+    const cJSON *rule;
+    int at = 0;
+    cJSON_ArrayForEach(rule, json_get(config->root, "policy"))
+        cJSON_InsertItemInArray(member(preset, "policy", cJSON_CreateArray), at++,
+                                cJSON_Duplicate(rule, true));
+}
+
+static void add_hide_of_others(const struct config *config, const char *own, struct list *patterns)
+{
+    const cJSON *agent, *pattern;
+    cJSON_ArrayForEach(agent, json_get(config->root, "agents"))
+        cJSON_ArrayForEach(pattern, json_get(agent, "hide"))
+            if (!streq(agent->string, own) && !streq(agent->string, "default") &&
+                *pattern->valuestring != '!')
+                list_add(patterns, pattern->valuestring);
+}
+
+/* A later pattern wins, so an agent's "!" can lift another agent's rule, but not the project's. */
+void preset_list_hidden(const struct config *config, const cJSON *spec, struct list *patterns)
+{
+    const char *name = json_string(spec, "agent", "default");
+    json_strings(json_get(config_entry(config, "agents", "default"), "hide"), patterns);
+    if (json_get(spec, "owner") && json_get(spec, "project_name") && !json_get(spec, "tree"))
+        add_hide_of_others(config, name, patterns);
+    if (!streq(name, "default"))
+        json_strings(json_get(config_entry(config, "agents", name), "hide"), patterns);
+    json_strings(json_get(spec, "hide"), patterns);
+}
+
+static void set_hide(const struct config *config, const cJSON *spec, cJSON *preset)
+{
+    struct list patterns = {0};
+    preset_list_hidden(config, spec, &patterns);
+    if (patterns.count)
+        json_set_strings(preset, "hide", &patterns);
+    list_release(&patterns);
+}
+
+/* A policy names tools, and its author has not thought of these. */
+static void add_unlisted_tools(const struct config *config, cJSON *preset)
+{
+    for (size_t i = 0; !json_get(preset, "policy") && i < COUNT(unlisted_tools); i++) {
+        if (config_entry(config, "tools", unlisted_tools[i]))
+            continue;
+        cJSON *tool = json_push(json_get(preset, "tools"));
+        json_set_string(tool, "name", unlisted_tools[i]);
+        json_set_string(tool, "kind", unlisted_tools[i]);
+        json_set_bool(tool, "unlisted", true);
+    }
+}
+
+/* The caller's comes last, so that it cannot prepare the copy on which the other runs. */
+static void add_checks(const cJSON *spec, cJSON *preset)
+{
+    const char *commands[] = {json_string(spec, "check", json_string(preset, "check", "")),
+                              json_string(spec, "extra_check", "")};
+    struct list checks = {0};
+    struct buf all = {0};
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        if (!*commands[i] || list_has(&checks, commands[i]))
+            continue;
+        buf_printf(&all, "%s%s", checks.count ? " && " : "", commands[i]);
+        list_add(&checks, commands[i]);
+    }
+    json_set_strings(preset, "checks", &checks);
+    json_set_string(preset, "check", buf_text(&all));
+    list_release(&checks);
+    buf_release(&all);
+}
+
+cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err)
+{
+    const cJSON *agent, *name;
+    if (find_agent(config, spec, &agent, err) < 0)
+        return NULL;
+    struct list tools = {0};
+    cJSON_ArrayForEach(name, json_get(agent, "tools"))
+        list_add_once(&tools, name->valuestring);
+    for (size_t i = 0; !json_get(agent, "tools") && i < COUNT(default_tools); i++)
+        list_add(&tools, default_tools[i]);
+    cJSON *preset = copy_or_empty(agent);
+    json_set_string(preset, "name", json_string(spec, "agent", "default"));
+    json_set(preset, "tools", cJSON_CreateArray());
+    json_set(preset, "vms", cJSON_CreateObject());
+    json_set_bool(preset, "workspace", has_workspace(config, spec, agent));
+    add_common_policy(config, preset);
+    set_hide(config, spec, preset);
+    agent_graph_inherit(config, spec, preset);
+    add_checks(spec, preset);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tools.count; i++)
+        result = add_tool(config, spec, tools.items[i], preset, err);
+    list_release(&tools);
+    if (!json_get(agent, "tools"))
+        add_unlisted_tools(config, preset);
+    if (result == 0 && choose_vm(config, spec, preset, err) == 0) {
+        agent_graph_shape_preset(config, spec, preset);
+        return preset;
+    }
+    cJSON_Delete(preset);
+    return NULL;
+}

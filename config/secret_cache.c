@@ -1,0 +1,274 @@
+#include "config/secret_cache.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "config/dummy_secret.h"
+
+/* Of a source that gives short-lived tokens, the older ones are forgotten. */
+#define VALUES_KEPT 16
+#define DEFAULT_TTL_S 300
+#define WAIT_STEP_US 5000
+
+struct source {
+    struct list forms[VALUES_KEPT]; /* each begins with the value itself; a dummy has no more */
+    size_t newest;
+    double fresh_until;
+    bool is_fetching;
+};
+
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+/* By the source's JSON, so that a config that is read again finds what has not changed. */
+static struct map sources;
+
+/* The digits that depend on the value alone, when `before` bytes of its group come first. */
+static void add_base64(struct list *forms, const char *value, size_t before)
+{
+    struct buf digits = {0};
+    char *shifted = xformat("%.*s%s", (int)before, "..", value);
+    size_t first = (before * 8 + 5) / 6, end = strlen(shifted) * 8 / 6;
+    base64_encode(&digits, shifted, strlen(shifted));
+    list_take(forms, xmemdup(digits.data + first, end - first));
+    buf_release(&digits);
+    free(shifted);
+}
+
+static void add_forms(struct list *forms, const char *value)
+{
+    struct buf escaped = {0}, quoted = {0};
+    list_add(forms, value);
+    if (secret_is_dummy(value))
+        return;
+    for (size_t before = 0; before < 3; before++)
+        add_base64(forms, value, before);
+    for (const uint8_t *at = (const uint8_t *)value; *at; at++)
+        buf_printf(&escaped, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
+    list_add_once(forms, escaped.data);
+    json_quote(&quoted, value);
+    buf_resize(&quoted, quoted.size - 1);
+    list_add_once(forms, quoted.data + 1);
+    buf_release(&escaped);
+    buf_release(&quoted);
+}
+
+static bool is_secret(const struct list *forms)
+{
+    return forms->count > 1;
+}
+
+/* Takes the key, and the lock for writing. */
+static struct source *lock_source(char *key)
+{
+    pthread_rwlock_wrlock(&lock);
+    struct source *source = map_get(&sources, key);
+    if (!source)
+        map_put(&sources, key, source = NEW(struct source));
+    free(key);
+    return source;
+}
+
+static const char *value_of(const struct source *source)
+{
+    const struct list *forms = &source->forms[source->newest];
+    return forms->count ? forms->items[0] : NULL;
+}
+
+static void keep(char *key, const char *value, double ttl_s)
+{
+    struct source *source = lock_source(key);
+    if (value && strlen(value) >= MIN_SECRET) {
+        if (!streq(value_of(source), value)) {
+            source->newest = (source->newest + 1) % VALUES_KEPT;
+            list_release(&source->forms[source->newest]);
+            add_forms(&source->forms[source->newest], value);
+        }
+        source->fresh_until = clock_steady() + ttl_s;
+    }
+    pthread_rwlock_unlock(&lock);
+}
+
+void secrets_remember(const char *value)
+{
+    if (value)
+        keep(xformat("=%s", value), value, 0);
+}
+
+void secrets_remember_part(const cJSON *source, const char *part, const char *value)
+{
+    char *text = json_text(source);
+    keep(xformat("%s of %s", part, text), value, 0);
+    free(text);
+}
+
+char *secrets_read(const cJSON *source, const atomic_bool *cancelled, struct error *err)
+{
+    char *value = config_secret(source, cancelled, err);
+    keep(json_text(source), value, json_number(source, "ttl_s", DEFAULT_TTL_S));
+    return value;
+}
+
+/* Takes the lock for reading. */
+static const struct source *find_source(const cJSON *entry)
+{
+    char *key = json_text(entry);
+    pthread_rwlock_rdlock(&lock);
+    const struct source *source = map_get(&sources, key);
+    free(key);
+    return source;
+}
+
+char *secrets_cached(const cJSON *entry)
+{
+    const struct source *source = find_source(entry);
+    char *value = source && clock_steady() < source->fresh_until ? xstrdup(value_of(source)) : NULL;
+    pthread_rwlock_unlock(&lock);
+    return value;
+}
+
+/* Gives what it was before. */
+static bool set_fetching(const cJSON *entry, bool is_fetching)
+{
+    struct source *source = lock_source(json_text(entry));
+    bool was = source->is_fetching;
+    source->is_fetching = is_fetching;
+    pthread_rwlock_unlock(&lock);
+    return was;
+}
+
+char *secrets_fetch(const cJSON *entry, const atomic_bool *cancelled, struct error *err)
+{
+    while (set_fetching(entry, true)) {
+        if (cancelled && *cancelled) {
+            error_fill(err, ERR_CANCELLED, NULL, "cancelled");
+            return NULL;
+        }
+        usleep(WAIT_STEP_US);
+    }
+    char *value = secrets_cached(entry);
+    value = value ? value : secrets_read(entry, cancelled, err);
+    set_fetching(entry, false);
+    if (!value || strlen(value) >= MIN_SECRET)
+        return value;
+    error_fill(err, ERR_USAGE, "Use a longer one.",
+               "it has fewer than %d bytes, so it could not be blanked", MIN_SECRET);
+    free(value);
+    return NULL;
+}
+
+static void learn(const cJSON *source)
+{
+    struct error ignored;
+    if (source && !json_get(source, "command"))
+        free(secrets_fetch(source, NULL, &ignored));
+}
+
+void secrets_learn(const struct config *config)
+{
+    const cJSON *entry;
+    cJSON_ArrayForEach(entry, json_get(config->root, "secrets"))
+        learn(entry);
+    cJSON_ArrayForEach(entry, json_get(config->root, "git"))
+        learn(json_get(entry, "token"));
+}
+
+void secrets_list_forms(struct list *forms)
+{
+    pthread_rwlock_rdlock(&lock);
+    MAP_EACH(item, &sources) {
+        const struct source *source = item->value;
+        for (size_t i = 0; i < VALUES_KEPT; i++)
+            if (is_secret(&source->forms[i]))
+                list_extend(forms, &source->forms[i]);
+    }
+    pthread_rwlock_unlock(&lock);
+}
+
+void secrets_forms_of(const cJSON *entry, struct list *forms)
+{
+    const struct source *source = find_source(entry);
+    for (size_t i = 0; source && i < VALUES_KEPT; i++)
+        list_extend(forms, &source->forms[i]);
+    pthread_rwlock_unlock(&lock);
+}
+
+/* It searches `original`, since one secret may hold another. */
+static void redact_from(const struct list *forms, const char *original, char *bytes, size_t size)
+{
+    for (size_t i = 0; i < forms->count; i++) {
+        size_t length = strlen(forms->items[i]);
+        for (const char *at = original;
+             (at = memmem(at, size - (size_t)(at - original), forms->items[i], length));
+             at += length)
+            memset(bytes + (at - original), '*', length);
+    }
+}
+
+static bool has_form(const struct list *forms, const char *bytes, size_t size)
+{
+    for (size_t i = 0; size && i < forms->count; i++)
+        if (memmem(bytes, size, forms->items[i], strlen(forms->items[i])))
+            return true;
+    return false;
+}
+
+bool secrets_redact_forms(const struct list *forms, char *bytes, size_t size)
+{
+    if (!has_form(forms, bytes, size))
+        return false;
+    char *original = xmemdup(bytes, size);
+    redact_from(forms, original, bytes, size);
+    free(original);
+    return true;
+}
+
+bool secrets_redact(char *bytes, size_t size)
+{
+    if (!secrets_found(bytes, size))
+        return false;
+    char *original = xmemdup(bytes, size);
+    pthread_rwlock_rdlock(&lock);
+    MAP_EACH(item, &sources) {
+        const struct source *source = item->value;
+        for (size_t i = 0; i < VALUES_KEPT; i++)
+            if (is_secret(&source->forms[i]))
+                redact_from(&source->forms[i], original, bytes, size);
+    }
+    pthread_rwlock_unlock(&lock);
+    free(original);
+    return true;
+}
+
+bool secrets_found(const char *bytes, size_t size)
+{
+    bool found = false;
+    pthread_rwlock_rdlock(&lock);
+    MAP_EACH(item, &sources) {
+        const struct source *source = item->value;
+        for (size_t i = 0; !found && i < VALUES_KEPT; i++)
+            found = is_secret(&source->forms[i]) && has_form(&source->forms[i], bytes, size);
+    }
+    pthread_rwlock_unlock(&lock);
+    return found;
+}
+
+uint32_t secrets_fingerprint(void)
+{
+    struct map seen = {0};
+    uint32_t sum = 0;
+    pthread_rwlock_rdlock(&lock);
+    MAP_EACH(item, &sources) {
+        const struct source *source = item->value;
+        for (const struct list *forms = source->forms; forms < source->forms + VALUES_KEPT; forms++)
+            if (is_secret(forms) && map_add(&seen, forms->items[0])) {
+                struct hash hash = hash_of(forms->items[0], strlen(forms->items[0]));
+                sum += (uint32_t)checksum(CHECKSUM_START, &hash, sizeof hash);
+            }
+    }
+    pthread_rwlock_unlock(&lock);
+    map_release(&seen, NULL);
+    return sum;
+}

@@ -1,0 +1,62 @@
+#include "config/validate/webhooks.h"
+
+#include "base/plain_http.h"
+#include "config/validate/config.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+
+int config_check_url(const cJSON *entry, const char *key, struct error *err)
+{
+    const char *url = json_string(entry, key, "https://");
+    if (url_has_login(url) && plain_http_is_remote(url))
+        return error_set(err, ERR_USAGE, "Begin it with https://.",
+                         ".%s: its password would go to another machine unencrypted", key);
+    return starts_with(url, "https://") || starts_with(url, "http://")
+               ? 0
+               : error_set(err, ERR_USAGE, "Begin it with https://.", ".%s: not a URL", key);
+}
+
+static int check_named(const struct config *config, const char *section, const char *what,
+                       const char *key, const char *name, struct error *err)
+{
+    if (config_entry(config, section, name))
+        return 0;
+    config_unknown(config, section, what, name, err);
+    error_context(err, ".%s", key);
+    return -1;
+}
+
+int config_check_hook(const struct config *config, const cJSON *hook, struct error *err)
+{
+    const char *name = hook->string, *agent = json_string(hook, "agent", "default");
+    const char *project = json_string(hook, "project", "");
+    if (!*name || *name == '-' || strlen(name) > 100 || name[strspn(name, NAME_CHARACTERS)])
+        return error_set(err, ERR_USAGE, "Use up to 100 letters, digits, - and _.",
+                         ": the name cannot stand in a URL and a job's id");
+    if (starts_with(json_string(json_get(hook, "publish"), "branch", ""), "{{"))
+        return error_set(err, ERR_USAGE, "Begin it with fixed text, such as reins/.",
+                         ".publish.branch: a payload could name any branch");
+    if ((!streq(agent, "default") &&
+         check_named(config, "agents", "agent", "agent", agent, err) < 0) ||
+        (!strstr(project, "{{") &&
+         check_named(config, "projects", "project", "project", project, err) < 0))
+        return -1;
+    return rule_check_secret(json_get(hook, "secret"), "secret", err);
+}
+
+int config_check_webhook(const struct config *config, const cJSON *webhook, struct error *err)
+{
+    (void)config;
+    return config_check_url(webhook, "url", err) < 0
+               ? -1
+               : rule_check_secret(json_get(webhook, "secret"), "secret", err);
+}
+
+int config_check_notify(const struct config *config, const cJSON *agent, struct error *err)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach(name, json_get(agent, "notify"))
+        if (check_named(config, "webhooks", "webhook", "notify", name->valuestring, err) < 0)
+            return -1;
+    return 0;
+}

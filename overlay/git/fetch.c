@@ -1,0 +1,130 @@
+#include "overlay/git/fetch.h"
+
+#include "base/plain_http.h"
+#include "base/text.h"
+
+static int find_access(const struct fetch_rules *rules, const char *host, bool wants_token,
+                       struct host_access *access, struct error *err)
+{
+    const struct repository_source *source = rules->source;
+    *access = (struct host_access){0};
+    return source->find_access
+               ? source->find_access(source->context, host, wants_token, access, err)
+               : 0;
+}
+
+static int check_local(const struct fetch_rules *rules, const char *url, struct error *err)
+{
+    struct git git = {
+        .folder = "/", .personal = rules->source->personal, .cancelled = rules->cancelled};
+    cJSON *config = git_config_read(&git, NULL, err);
+    if (!config)
+        return -1;
+    const char *policy =
+        json_string(config, "protocol.file.allow", json_string(config, "protocol.allow", NULL));
+    bool is_allowed = streq(policy, "always") && (*url == '/' || starts_with(url, "file:///")) &&
+                      (git.personal || repository_is_local(rules->project_url));
+    cJSON_Delete(config);
+    if (is_allowed)
+        return 0;
+    return error_set(err, ERR_USAGE,
+                     "If you trust the repository, run `git config --global protocol.file.allow "
+                     "always`.",
+                     "its URL is the local path %.300s, which git does not follow", url);
+}
+
+static int check_host(const struct fetch_rules *rules, const char *url, struct error *err)
+{
+    struct host_access access;
+    char *host = repository_host(url);
+    int result = find_access(rules, host, false, &access, err);
+    if (result == 0 && !access.is_listed && !repository_shares_host(url, rules->project_url))
+        result = error_set(err, ERR_USAGE, "Add that host under \"git\" in the server's config.",
+                           "it is on %.200s, which is not the project's host and port", host);
+    free(host);
+    return result;
+}
+
+int fetch_check_url(const struct fetch_rules *rules, const char *url, bool may_be_local,
+                    struct error *err)
+{
+    if (may_be_local && repository_is_local(url))
+        return check_local(rules, url, err);
+    if (!repository_is_plain_url(url))
+        return error_set(err, ERR_USAGE, "Correct the URL in the repository.",
+                         "its URL is not a plain http, https, ssh or git URL");
+    return rules->source->personal ? 0 : check_host(rules, url, err);
+}
+
+/* A submodule or an LFS server on plain HTTP is asked without the token. The project is refused,
+ * since its token was configured for it. */
+static int find_safe_access(const struct fetch_rules *rules, const char *url, const char *host,
+                            struct host_access *access, struct error *err)
+{
+    bool takes_token = starts_with(url, "https://") || plain_http_is_local(url) ||
+                       (plain_http_is_remote(url) && streq(url, rules->project_url));
+    if (find_access(rules, host, takes_token, access, err) < 0)
+        return -1;
+    if (!access->token && !url_has_login(url))
+        return 0;
+    return plain_http_check(url, "the git token", "Use an https or ssh URL.", err);
+}
+
+int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char *url,
+               const char *folder, struct error *err)
+{
+    struct host_access access;
+    char *host = repository_host(url);
+    *fetch = (struct fetch){.url = url,
+                            .git = {.folder = folder,
+                                    .env = &fetch->env,
+                                    .personal = rules->source->personal,
+                                    .cancelled = rules->cancelled}};
+    int result = find_safe_access(rules, url, host, &access, err);
+    fetch->token = access.token;
+    repository_add_credentials(&fetch->env, url, access.token, access.ssh_key);
+    /* So git applies its rules for submodules also to what url.*.insteadOf makes of the URL. */
+    if (!repository_is_local(url) && !streq(url, rules->project_url))
+        list_add(&fetch->env, "GIT_PROTOCOL_FROM_USER=0");
+    free(host);
+    return result;
+}
+
+static bool is_temporary(const char *cause)
+{
+    static const char *const signs[] = {"Could not resolve",  "Failed to connect", "timed out",
+                                        "Connection refused", "returned error: 5", "early EOF",
+                                        "connection refused", "no such host",      "i/o timeout"};
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (strstr(cause, signs[i]))
+            return true;
+    return false;
+}
+
+int fetch_explain(const struct fetch *fetch, struct error *err)
+{
+    char *plain = repository_without_credentials(fetch->url);
+    text_blank(err->cause, fetch->token ? fetch->token : "");
+    if (!streq(plain, fetch->url)) {
+        const char *start = strstr(fetch->url, "://") + 3;
+        char *credentials = xmemdup(start, strlen(fetch->url) - strlen(plain));
+        text_blank(err->cause, credentials);
+        free(credentials);
+    }
+    if (err->kind == ERR_FAILED && is_temporary(err->cause))
+        error_fill(err, ERR_UNAVAILABLE, "Check the URL and the network.", "%s", err->cause);
+    else if (err->kind == ERR_FAILED)
+        error_fill(err, ERR_USAGE,
+                   "Check the URL. For a private repository, put a \"token\" or an \"ssh_key\" "
+                   "under \"git\" in the config.",
+                   "%s", err->cause);
+    error_context(err, "cannot fetch %s", plain);
+    free(plain);
+    return -1;
+}
+
+void fetch_release(struct fetch *fetch)
+{
+    list_release(&fetch->env);
+    string_set(&fetch->token, NULL);
+}

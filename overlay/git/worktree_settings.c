@@ -1,0 +1,196 @@
+#include "overlay/git/worktree_settings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "overlay/git/subfolder_rules.h"
+
+#define MAX_RULES_BYTES (256 * KIB)
+
+struct named_file {
+    char *path;
+    bool is_trusted; /* named by the user's own config, not by the repository's */
+};
+
+struct settings {
+    struct checkout *checkout;
+    cJSON *config;
+    struct named_file excludes, attributes;
+    char *initial_branch;
+};
+
+/* Only those that decide what is in the work tree. Others may hold secrets or name programs. */
+bool checkout_setting_is_carried(const char *key)
+{
+    static const char *const carried[] = {"core.autocrlf",          "core.eol",
+                                          "core.filemode",          "core.symlinks",
+                                          "core.ignorecase",        "core.sparsecheckout",
+                                          "core.sparsecheckoutcone"};
+    for (size_t i = 0; i < COUNT(carried); i++)
+        if (streq(key, carried[i]))
+            return true;
+    return false;
+}
+
+/* Git has several spellings for each boolean. */
+static const char *canonical(const char *value)
+{
+    static const char *const spellings[][2] = {
+        {"true", "true"}, {"yes", "true"},  {"on", "true"}, {"1", "true"}, {"false", "false"},
+        {"no", "false"},  {"off", "false"}, {"0", "false"}, {"", "false"}};
+    for (size_t i = 0; i < COUNT(spellings); i++)
+        if (!strcasecmp(value, spellings[i][0]))
+            return spellings[i][1];
+    return value;
+}
+
+static void name_file(struct named_file *file, const char *top, const char *value,
+                      const char *scope)
+{
+    free(file->path);
+    file->path = *value ? path_absolute(top, value) : NULL;
+    file->is_trusted = !streq(scope, "local") && !streq(scope, "worktree");
+}
+
+static void take_setting(struct settings *s, const char *scope, const char *key, const char *value)
+{
+    const char *last = strrchr(key, '.');
+    if (checkout_setting_is_carried(key)) {
+        json_set_string(s->config, key, canonical(value));
+    } else if (streq(key, "core.excludesfile")) {
+        name_file(&s->excludes, s->checkout->top, value, scope);
+    } else if (streq(key, "core.attributesfile")) {
+        name_file(&s->attributes, s->checkout->top, value, scope);
+    } else if (streq(key, "init.defaultbranch")) {
+        string_set(&s->initial_branch, value);
+    } else if (starts_with(key, "filter.") && last > key + strlen("filter.") && *value &&
+               (streq(last, ".clean") || streq(last, ".smudge") || streq(last, ".process"))) {
+        char *name = xmemdup(key + strlen("filter."), (size_t)(last - key) - strlen("filter."));
+        list_add_once(&s->checkout->filters, name);
+        free(name);
+    }
+}
+
+/* Each entry is its scope, a NUL, its key, a newline and the value if it has one, and a NUL. */
+static void parse_config(struct settings *s, struct buf *listing)
+{
+    for (size_t at = 0; at < listing->size;) {
+        const char *scope = listing->data + at;
+        if ((at += strlen(scope) + 1) >= listing->size)
+            return;
+        char *value = listing->data + at;
+        at += strlen(value) + 1;
+        const char *key = strsep(&value, "\n");
+        take_setting(s, scope, key, value ? value : "true");
+    }
+}
+
+static bool is_in_git_info(const char *path)
+{
+    return ends_with(path, "/info/exclude") || ends_with(path, "/info/attributes") ||
+           ends_with(path, "/info/sparse-checkout");
+}
+
+/* A repository can name or link to any file, such as a private key, and the text goes to the
+ * sandbox. So from elsewhere it gets only what every user may read. */
+static bool may_be_copied(const struct checkout *checkout, const char *path)
+{
+    struct stat status;
+    char *real = realpath(path, NULL);
+    bool may = !real || path_inside(real, checkout->top) || is_in_git_info(real) ||
+               (stat(real, &status) == 0 && (status.st_mode & S_IROTH));
+    free(real);
+    return may;
+}
+
+static void add_rules(struct checkout *checkout, struct buf *out, const struct named_file *file,
+                      const char *below, enum rule_syntax syntax)
+{
+    struct buf text = {0};
+    const char *why = NULL;
+    if (!file->path)
+        return;
+    if (!file->is_trusted && !may_be_copied(checkout, file->path))
+        why = "it lies outside the repository and is private";
+    else if (file_read_at(AT_FDCWD, file->path, O_NONBLOCK, MAX_RULES_BYTES, &text) == 0)
+        subfolder_rules_add(out, buf_text(&text), below, syntax, checkout->folds_case);
+    else if (errno != ENOENT && errno != ENOTDIR)
+        why = errno == EFBIG ? "it is larger than 256 KiB" : "it cannot be read";
+    if (why)
+        list_take(&checkout->warnings,
+                  xformat("the rules in %s do not apply to new files in the sandbox: %s",
+                          file->path, why));
+    buf_release(&text);
+}
+
+/* From the top down, since a deeper file's rules win. */
+static void add_rules_above(struct checkout *checkout, struct buf *out, const char *name,
+                            enum rule_syntax syntax)
+{
+    for (const char *below = checkout->prefix; *below;) {
+        struct named_file file = {.path = xformat("%s/%.*s%s", checkout->top,
+                                                  (int)(below - checkout->prefix), checkout->prefix,
+                                                  name)};
+        add_rules(checkout, out, &file, below, syntax);
+        free(file.path);
+        below = strchrnul(below, '/');
+        below += *below == '/';
+    }
+}
+
+static void read_rule_files(const struct settings *s, const struct rule_paths *paths)
+{
+    enum { GLOBAL_EXCLUDE, EXCLUDE, GLOBAL_ATTRIBUTES, ATTRIBUTES, SPARSE, FILES };
+    static const char *const names[FILES] = {"global-exclude", "exclude", "global-attributes",
+                                             "attributes", "sparse-checkout"};
+    struct checkout *checkout = s->checkout;
+    const char *prefix = checkout->prefix;
+    struct buf texts[FILES] = {{0}};
+    add_rules(checkout, &texts[GLOBAL_EXCLUDE], &s->excludes, prefix, RULES_IGNORE);
+    add_rules(checkout, &texts[EXCLUDE], &(struct named_file){(char *)paths->exclude, false},
+              prefix, RULES_IGNORE);
+    add_rules_above(checkout, &texts[EXCLUDE], ".gitignore", RULES_IGNORE);
+    add_rules(checkout, &texts[GLOBAL_ATTRIBUTES], &s->attributes, prefix, RULES_ATTRIBUTES);
+    add_rules_above(checkout, &texts[GLOBAL_ATTRIBUTES], ".gitattributes", RULES_ATTRIBUTES);
+    add_rules(checkout, &texts[ATTRIBUTES], &(struct named_file){(char *)paths->attributes, false},
+              prefix, RULES_ATTRIBUTES);
+    if (!*prefix && streq(json_string(s->config, "core.sparsecheckout", NULL), "true"))
+        add_rules(checkout, &texts[SPARSE], &(struct named_file){(char *)paths->sparse, false}, "",
+                  RULES_IGNORE);
+    if (checkout->is_ignored) {
+        subfolder_rules_drop_catch_all(&texts[GLOBAL_EXCLUDE]);
+        subfolder_rules_drop_catch_all(&texts[EXCLUDE]);
+    }
+    cJSON *files = json_set(checkout->repository, "files", cJSON_CreateObject());
+    for (size_t i = 0; i < FILES; i++) {
+        if (texts[i].size)
+            json_set_string(files, names[i], texts[i].data);
+        buf_release(&texts[i]);
+    }
+}
+
+int checkout_read_settings(struct checkout *checkout, const struct git *git,
+                           const struct rule_paths *paths, char **initial_branch, struct error *err)
+{
+    struct buf listing = {0};
+    struct settings s = {
+        .checkout = checkout,
+        .config = json_set(checkout->repository, "config", cJSON_CreateObject()),
+        .excludes = {path_in_home("XDG_CONFIG_HOME", ".config", "git/ignore"), true},
+        .attributes = {path_in_home("XDG_CONFIG_HOME", ".config", "git/attributes"), true}};
+    int result = git_run(git, &listing, err, "config", "--list", "--show-scope", "-z", NULL);
+    if (result == 0) {
+        parse_config(&s, &listing);
+        checkout->folds_case = streq(json_string(s.config, "core.ignorecase", NULL), "true");
+        read_rule_files(&s, paths);
+    }
+    *initial_branch = s.initial_branch;
+    free(s.excludes.path);
+    free(s.attributes.path);
+    buf_release(&listing);
+    return result;
+}

@@ -1,0 +1,87 @@
+/* CI runs what a pushed branch defines, often with the repository's secrets, before any review. */
+#include "overlay/workflows.h"
+#include "base/ignore.h"
+#include "base/map.h"
+#include "base/path.h"
+
+static const char definitions[] =
+    "**/.github/workflows\n**/.github/actions\n**/.github/workflow-templates\naction.y*ml\n"
+    "**/.gitea/workflows\n**/.gitea/actions\n**/.forgejo/workflows\n**/.forgejo/actions\n"
+    "*.gitlab-ci*\n**/.gitlab/ci\n**/.gitlab/**/*.y*ml\n"
+    ".circleci\n.buildkite\nbuildkite.y*ml\n.woodpecker*\n.drone.*\n.travis.y*ml\n.cirrus.*\n"
+    "Jenkinsfile*\n*.jenkinsfile\n*azure-pipelines*.y*ml\n.azure-pipelines\n.azuredevops\n"
+    "bitbucket-pipelines.y*ml\nappveyor.y*ml\n.appveyor.y*ml\ncloudbuild*.y*ml\ncloudbuild*.json\n"
+    "buildspec*.y*ml\n.semaphore\n.tekton\n.teamcity\n.harness\n/.build.y*ml\n/.builds\n"
+    "codemagic.y*ml\nbitrise.y*ml\n";
+/* A link or a file in place of one of these redirects or removes all that is in it. */
+static const char *const folders[] = {".github", ".gitea", ".forgejo", ".gitlab"};
+
+static bool defines_ci(const struct ignore *rules, const char *prefix, const char *path)
+{
+    char *whole = path_fold_case(path_join(prefix, path));
+    bool found = ignore_covers(rules, whole);
+    for (size_t i = 0; i < COUNT(folders); i++)
+        found |= streq(whole, folders[i]);
+    free(whole);
+    return found;
+}
+
+static bool is_yaml(const char *path)
+{
+    return ends_with(path, ".yml") || ends_with(path, ".yaml");
+}
+
+/* GitLab and Azure include YAML files from anywhere, by path or by a pattern. */
+static void add_included(struct ignore *rules, const char *text)
+{
+    const char *gaps = " \t\r\n\"'[]{},:";
+    for (const char *at = text; *(at += strspn(at, gaps)); at += strcspn(at, gaps)) {
+        char *word = xmemdup(at, strcspn(at, gaps));
+        char *rule = xformat("/%s", word + strspn(word, "/"));
+        if (is_yaml(word))
+            ignore_add(rules, "", rule);
+        free(rule);
+        free(word);
+    }
+}
+
+/* Each pass may find files that include more. */
+static void follow_includes(struct ignore *rules, const struct tree *base, const char *prefix,
+                            struct blobs *blobs)
+{
+    struct ignore pipelines = {.folds_case = true};
+    struct map read = {0};
+    struct buf text = {0};
+    struct error ignored; /* the usual places still count */
+    ignore_add(&pipelines, "", "/.gitlab-ci.y*ml\n/azure-pipelines.y*ml\n");
+    for (size_t before = SIZE_MAX; before != read.count;) {
+        before = read.count;
+        for (size_t i = 0; i < tree_count(base); i++) {
+            const struct entry *file = &base->entries[i];
+            if (!is_yaml(file->path) || !defines_ci(&pipelines, prefix, file->path) ||
+                !map_add(&read, file->path) || blobs->get(blobs, &file->hash, &text, &ignored) < 0)
+                continue;
+            add_included(&pipelines, buf_text(&text));
+            add_included(rules, buf_text(&text));
+        }
+    }
+    buf_release(&text);
+    map_release(&read, NULL);
+    ignore_release(&pipelines);
+}
+
+void workflows_list_changed(const struct view *view, const char *prefix, struct blobs *blobs,
+                            struct list *paths)
+{
+    struct ignore rules = {.folds_case = true};
+    bool has_yaml = false;
+    ignore_add(&rules, "", definitions);
+    for (size_t i = 0; i < tree_count(view->changes); i++)
+        has_yaml |= is_yaml(view->changes->entries[i].path);
+    if (has_yaml)
+        follow_includes(&rules, view->base, prefix, blobs);
+    for (size_t i = 0; i < tree_count(view->changes); i++)
+        if (defines_ci(&rules, prefix, view->changes->entries[i].path))
+            list_add(paths, view->changes->entries[i].path);
+    ignore_release(&rules);
+}

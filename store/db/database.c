@@ -1,0 +1,59 @@
+#include "base/clock.h"
+#include "store/db/engine.h"
+
+bool database_is_url(const char *place)
+{
+    return starts_with(place, "postgresql://") || starts_with(place, "postgres://");
+}
+
+struct database *database_open(const char *place, const char *const *migrations, size_t count,
+                               struct error *err)
+{
+    return (database_is_url(place) ? postgres_open : sqlite_open)(place, migrations, count, err);
+}
+
+void database_close(struct database *database)
+{
+    if (database)
+        database->engine->close(database);
+}
+
+struct connection *database_begin(struct database *database, enum access access, struct error *err)
+{
+    return database->engine->begin(database, access, err);
+}
+
+int64_t database_run(struct connection *connection, const char *sql, const struct value *values,
+                     row_function *each, void *context)
+{
+    return connection->engine->run(connection, sql, values, each, context);
+}
+
+void database_send(struct connection *connection, const char *sql, const struct value *values)
+{
+    if (connection->engine->send)
+        connection->engine->send(connection, sql, values);
+    else
+        database_run(connection, sql, values, NULL, NULL);
+}
+
+bool database_expect(struct connection *connection, const char *sql, const struct value *values)
+{
+    return connection->engine->expect ? connection->engine->expect(connection, sql, values)
+                                      : database_run(connection, sql, values, NULL, NULL) > 0;
+}
+
+int database_scrub(struct database *database, struct error *err)
+{
+    return database->engine->scrub ? database->engine->scrub(database, err) : 0;
+}
+
+bool database_failed_within(const struct database *database, double seconds)
+{
+    return clock_wall() < (double)database->failed + seconds;
+}
+
+int database_end(struct connection *connection)
+{
+    return connection->engine->end(connection);
+}

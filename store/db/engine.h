@@ -1,0 +1,31 @@
+/* What is behind database.h. An engine's database and its connections each begin with these. */
+#pragma once
+#include "store/db/database.h"
+
+#define MAX_COLUMNS 12
+
+struct engine {
+    struct connection *(*begin)(void *database, enum access access, struct error *err);
+    int64_t (*run)(void *connection, const char *sql, const struct value *values,
+                   row_function *each, void *context);
+    /* NULL for these two if waiting costs nothing. */
+    void (*send)(void *connection, const char *sql, const struct value *values);
+    bool (*expect)(void *connection, const char *sql, const struct value *values);
+    int (*end)(void *connection);
+    void (*close)(void *database);
+    int (*scrub)(void *database, struct error *err); /* or NULL */
+};
+
+struct database {
+    const struct engine *engine;
+    _Atomic int64_t failed; /* see database_failed_within */
+};
+
+struct connection {
+    const struct engine *engine;
+};
+
+struct database *sqlite_open(const char *path, const char *const *migrations, size_t count,
+                             struct error *err);
+struct database *postgres_open(const char *url, const char *const *migrations, size_t count,
+                               struct error *err);

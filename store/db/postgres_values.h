@@ -1,0 +1,23 @@
+/* Values as PostgreSQL's binary protocol has them. */
+#pragma once
+#include <postgresql/libpq-fe.h>
+
+#include "base/buf.h"
+#include "store/db/engine.h"
+
+#define MAX_PARAMETERS 16
+
+struct parameters {
+    int count;
+    Oid types[MAX_PARAMETERS];
+    const char *values[MAX_PARAMETERS];
+    int sizes[MAX_PARAMETERS], formats[MAX_PARAMETERS];
+    uint64_t numbers[MAX_PARAMETERS];
+    struct buf texts[MAX_PARAMETERS];
+};
+
+void parameters_make(struct parameters *out, const struct value *values);
+void parameters_release(struct parameters *parameters);
+void postgres_read_rows(const PGresult *result, row_function *each, void *context);
+/* Text as it was given, from what PostgreSQL keeps of it. */
+void postgres_restore_text(struct buf *out, const char *text, size_t size);

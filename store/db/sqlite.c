@@ -1,0 +1,299 @@
+/* The database on SQLite: one connection that writes, and a few that read beside it. */
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdio.h>
+
+#include "base/map.h"
+#include "store/db/engine.h"
+#include "store/db/sqlite_wal_prealloc.h"
+
+#define MAX_READERS 8
+/* VACUUM builds its copy in memory, while all writers wait. */
+#define MAX_REWRITTEN_BYTES (256 * MIB)
+
+struct file_link {
+    struct connection base;
+    struct file *database;
+    sqlite3 *handle;
+    struct map statements;
+    struct padding padding;
+    struct error *err;
+    bool failed, synced, taken;
+};
+
+struct file {
+    struct database base;
+    char *path;
+    pthread_mutex_t writing, lock;
+    pthread_cond_t reader_free;
+    struct file_link writer, readers[MAX_READERS];
+};
+
+static int64_t run(void *self, const char *sql, const struct value *values, row_function *each,
+                   void *context);
+
+static void fail(struct file_link *connection)
+{
+    int code = sqlite3_errcode(connection->handle);
+    bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+    if (!connection->failed)
+        error_fill(connection->err, damaged ? ERR_FAILED : ERR_UNAVAILABLE,
+                   damaged ? "Restore it from a backup, or use another --state."
+                           : "Check that its disk has room and can be written to.",
+                   "the store %s: %s", connection->database->path,
+                   sqlite3_errmsg(connection->handle));
+    connection->failed = true;
+}
+
+static void execute(struct file_link *connection, const char *sql)
+{
+    if (!connection->failed && sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) != SQLITE_OK)
+        fail(connection);
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+static void disconnect(struct file_link *connection)
+{
+    map_release(&connection->statements, finalize);
+    sqlite3_close(connection->handle);
+    connection->handle = NULL;
+}
+
+static void connect_to_file(struct file_link *connection)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(connection->database->path, &connection->handle, flags, NULL) != SQLITE_OK)
+        fail(connection);
+    sqlite3_busy_timeout(connection->handle, 60000);
+    execute(connection, "PRAGMA cache_size = -512; PRAGMA synchronous = NORMAL;"
+                        "PRAGMA temp_store = MEMORY;" /* reins may not write to /tmp */
+                        "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST");
+    if (connection->failed)
+        disconnect(connection);
+    else
+        padding_watch(&connection->padding, connection->handle);
+}
+
+static struct file_link *take_reader(struct file *database)
+{
+    pthread_mutex_lock(&database->lock);
+    for (size_t i = 0;; i++) {
+        if (i == MAX_READERS) {
+            pthread_cond_wait(&database->reader_free, &database->lock);
+            i = 0;
+        }
+        if (!database->readers[i].taken) {
+            database->readers[i].taken = true;
+            pthread_mutex_unlock(&database->lock);
+            return &database->readers[i];
+        }
+    }
+}
+
+static struct connection *begin(void *self, enum access access, struct error *err)
+{
+    struct file *database = self;
+    bool is_synced = access & ACCESS_SYNCED;
+    struct file_link *connection =
+        access == ACCESS_READ ? take_reader(database) : &database->writer;
+    if (access != ACCESS_READ)
+        pthread_mutex_lock(&database->writing);
+    connection->base.engine = database->base.engine;
+    connection->database = database;
+    connection->err = err;
+    connection->failed = false;
+    if (!connection->handle)
+        connect_to_file(connection);
+    if (connection->synced != is_synced) {
+        execute(connection,
+                connection->synced ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
+        connection->synced ^= !connection->failed;
+    }
+    run(connection, access == ACCESS_READ ? "BEGIN" : "BEGIN IMMEDIATE", NULL, NULL, NULL);
+    return &connection->base;
+}
+
+static int end(void *self)
+{
+    struct file_link *connection = self;
+    struct file *database = connection->database;
+    if (connection->synced && !connection->failed)
+        padding_extend(&connection->padding, connection->handle);
+    run(connection, "COMMIT", NULL, NULL, NULL);
+    bool failed = connection->failed;
+    if (failed && connection->handle)
+        sqlite3_exec(connection->handle, "ROLLBACK", NULL, NULL, NULL);
+    if (connection == &database->writer) {
+        pthread_mutex_unlock(&database->writing);
+    } else {
+        pthread_mutex_lock(&database->lock);
+        connection->taken = false;
+        pthread_cond_signal(&database->reader_free);
+        pthread_mutex_unlock(&database->lock);
+    }
+    return failed ? -1 : 0;
+}
+
+static int bind(sqlite3_stmt *statement, int at, const struct value *value)
+{
+    if (value->type == VALUE_TEXT)
+        return sqlite3_bind_text(statement, at, value->bytes, -1, SQLITE_STATIC);
+    if (value->type == VALUE_BYTES)
+        return sqlite3_bind_blob64(statement, at, value->bytes, value->size, SQLITE_STATIC);
+    return value->type == VALUE_INTEGER ? sqlite3_bind_int64(statement, at, value->integer)
+                                        : sqlite3_bind_double(statement, at, value->real);
+}
+
+static void read_row(sqlite3_stmt *statement, struct value *row)
+{
+    for (int i = 0; i < sqlite3_column_count(statement) && i < MAX_COLUMNS; i++) {
+        int type = sqlite3_column_type(statement, i);
+        row[i] = (struct value){0};
+        if (type == SQLITE_INTEGER || type == SQLITE_FLOAT) {
+            row[i].integer = sqlite3_column_int64(statement, i);
+            row[i].real = sqlite3_column_double(statement, i);
+        } else {
+            row[i].bytes = type == SQLITE_TEXT ? sqlite3_column_text(statement, i)
+                                               : sqlite3_column_blob(statement, i);
+            row[i].size = (size_t)sqlite3_column_bytes(statement, i);
+        }
+    }
+}
+
+static sqlite3_stmt *prepare(struct file_link *connection, const char *sql)
+{
+    sqlite3_stmt *statement = map_get(&connection->statements, sql);
+    if (statement)
+        return statement;
+    /* To SQLite, $2 is a name and ?2 a number. */
+    char *numbered = xstrdup(sql);
+    for (char *at = numbered; (at = strchr(at, '$')); at++)
+        *at = at[1] >= '1' && at[1] <= '9' ? '?' : '$';
+    if (sqlite3_prepare_v3(connection->handle, numbered, -1, SQLITE_PREPARE_PERSISTENT, &statement,
+                           NULL) == SQLITE_OK)
+        map_put(&connection->statements, sql, statement);
+    else
+        fail(connection);
+    free(numbered);
+    return statement;
+}
+
+static int64_t run(void *self, const char *sql, const struct value *values, row_function *each,
+                   void *context)
+{
+    struct file_link *connection = self;
+    sqlite3_stmt *statement = connection->failed ? NULL : prepare(connection, sql);
+    if (!statement)
+        return 0;
+    int code = SQLITE_OK;
+    int64_t rows = 0;
+    for (int i = 0; code == SQLITE_OK && values && values[i].type; i++)
+        code = bind(statement, i + 1, &values[i]);
+    while ((code == SQLITE_OK || code == SQLITE_ROW) &&
+           (code = sqlite3_step(statement)) == SQLITE_ROW) {
+        struct value row[MAX_COLUMNS] = {0};
+        rows++;
+        if (each) {
+            read_row(statement, row);
+            each(context, row);
+        }
+    }
+    if (code != SQLITE_DONE)
+        fail(connection);
+    else if (!sqlite3_stmt_readonly(statement))
+        rows = sqlite3_changes64(connection->handle);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    return connection->failed ? 0 : rows;
+}
+
+static void read_number(void *number, const struct value *row)
+{
+    *(int64_t *)number = row[0].integer;
+}
+
+static int migrate(struct file *database, const char *const *migrations, size_t count,
+                   struct error *err)
+{
+    struct file_link *connection = &database->writer;
+    int64_t version = 0;
+    *connection = (struct file_link){.database = database, .err = err};
+    connect_to_file(connection);
+    run(connection, "PRAGMA user_version", NULL, read_number, &version);
+    if (version > (int64_t)count)
+        return error_set(err, ERR_USAGE, "Upgrade reins, or use another --state.",
+                         "the store %s was written by a newer reins", database->path);
+    if (version == 0)
+        execute(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+    if (connection->failed || version == (int64_t)count)
+        return connection->failed ? -1 : 0;
+    char last[48];
+    snprintf(last, sizeof last, "PRAGMA user_version = %zu", count);
+    begin(database, ACCESS_WRITE, err);
+    for (size_t i = (size_t)version; i < count; i++)
+        execute(connection, migrations[i]);
+    execute(connection, last);
+    return end(connection);
+}
+
+/* secure_delete has zeroed the rows in pages that are still in use. Free pages and the write-ahead
+ * log still have them, and only a rewrite clears the copies that a page split may leave. */
+static int scrub(void *self, struct error *err)
+{
+    struct file *database = self;
+    struct file_link *connection = &database->writer;
+    int64_t bytes = 0, is_busy = 0;
+    pthread_mutex_lock(&database->writing);
+    connection->err = err;
+    connection->failed = false;
+    run(connection, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", NULL,
+        read_number, &bytes);
+    execute(connection,
+            bytes <= (int64_t)MAX_REWRITTEN_BYTES ? "VACUUM" : "PRAGMA incremental_vacuum");
+    /* Another process's checkpoint is not waited for, as its transactions are. */
+    for (int tries = 0; tries == 0 || (is_busy && tries < 3); tries++) {
+        sqlite3_sleep(tries * 200);
+        run(connection, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, read_number, &is_busy);
+    }
+    padding_watch(&connection->padding, connection->handle);
+    bool failed = connection->failed;
+    pthread_mutex_unlock(&database->writing);
+    if (!failed && is_busy)
+        return error_set(err, ERR_BUSY, "Run `reins gc` when that has ended.",
+                         "another process is reading the store, so its write-ahead log still "
+                         "has what was deleted");
+    return failed ? -1 : 0;
+}
+
+static void close_file(void *self)
+{
+    struct file *database = self;
+    for (size_t i = 0; i < MAX_READERS; i++)
+        disconnect(&database->readers[i]);
+    disconnect(&database->writer);
+    free(database->path);
+    free(database);
+}
+
+struct database *sqlite_open(const char *path, const char *const *migrations, size_t count,
+                             struct error *err)
+{
+    static const struct engine engine = {
+        .begin = begin, .run = run, .end = end, .close = close_file, .scrub = scrub};
+    /* Counting takes one lock for every allocation of every thread. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    struct file *database = NEW(struct file);
+    *database = (struct file){.base = {.engine = &engine},
+                              .path = xstrdup(path),
+                              .writing = PTHREAD_MUTEX_INITIALIZER,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .reader_free = PTHREAD_COND_INITIALIZER};
+    if (migrate(database, migrations, count, err) == 0)
+        return &database->base;
+    close_file(database);
+    return NULL;
+}

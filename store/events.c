@@ -1,0 +1,378 @@
+/* Jobs and their events. */
+#include "base/clock.h"
+#include "store/audit.h"
+#include "store/memory/memory.h"
+#include "store/store.h"
+#include "store/webhooks.h"
+
+static void read_position(void *context, const struct value *row)
+{
+    *(struct position *)context = (struct position){(uint32_t)row[0].integer, row[1].integer};
+}
+
+static int no_such_job(const char *name, struct error *err)
+{
+    return error_set(
+        err, ERR_USAGE,
+        "`reins ls` lists the jobs; check --state too. A batch's line is a job only once it has "
+        "started: to skip one, stop the batch and run it again with --only.",
+        "there is no job \"%.200s\"", name);
+}
+
+const char *job_id_of(const char *key)
+{
+    return strchr(key, '/') ? strchr(key, '/') + 1 : key;
+}
+
+char *job_account_of(const char *key)
+{
+    return *key == '@' && strchr(key, '/') ? xmemdup(key + 1, strcspn(key + 1, "/")) : NULL;
+}
+
+char *store_root_key(const char *key)
+{
+    return xmemdup(key, strcspn(key, "~"));
+}
+
+int store_claim(struct store *store, const char *key, bool create, struct position *position,
+                struct error *err)
+{
+    struct connection *writing =
+        database_begin(store->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
+    char *root = store_root_key(key);
+    if (create)
+        database_run(
+            writing,
+            "INSERT INTO jobs (key, id, created, claimed, epoch, seq, owner, shared) VALUES ($1, "
+            "$2, $3, 0, 0, 0,"
+            " (SELECT owner FROM jobs WHERE key = $4), (SELECT shared FROM jobs WHERE key = $4))"
+            " ON CONFLICT DO NOTHING",
+            VALUES(TEXT(key), TEXT(job_id_of(key)), REAL(clock_wall()), TEXT(root)), NULL, NULL);
+    free(root);
+    int64_t found = database_run(
+        writing,
+        "UPDATE jobs SET epoch = epoch + 1, claimed = $1 WHERE key = $2 RETURNING epoch, seq",
+        VALUES(REAL(clock_wall()), TEXT(key)), read_position, position);
+    if (database_end(writing) < 0)
+        return -1;
+    return found ? 0 : no_such_job(key, err);
+}
+
+static void note_scope(struct connection *writing, const char *key, const struct event *event)
+{
+    cJSON *base = event->type == EVENT_BASE ? json_parse_text(event->data) : NULL;
+    if (json_get(base, "scope"))
+        database_send(writing, "UPDATE jobs SET scope = $2 WHERE key = $1",
+                      VALUES(TEXT(key), TEXT(json_string(base, "scope", ""))));
+    cJSON_Delete(base);
+}
+
+/* The events before `first_own` are a fork's copies, which the audit has under their origin. */
+static void write_events(struct store *store, struct connection *writing,
+                         const struct append *append, size_t first_own)
+{
+    for (size_t i = 0; i < append->count; i++) {
+        const struct event *event = &append->events[i];
+        struct value key = TEXT(append->key), seq = INTEGER(append->after.seq + (int64_t)i + 1);
+        bool is_new = database_expect(
+            writing, "INSERT INTO events VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+            VALUES(key, seq, REAL(event->time), TEXT(event_type_name(event->type)),
+                   TEXT(event->data)));
+        if (is_new && i >= first_own) {
+            audit_derive(store, writing, append->key, event);
+            outbox_derive(writing, append, event);
+        }
+        note_scope(writing, append->key, event);
+        if (event->spent.input || event->spent.output)
+            database_send(writing,
+                          "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
+                          " WHERE key = $1 AND owner IS NOT NULL ON CONFLICT DO NOTHING",
+                          VALUES(key, seq, REAL(event->time), REAL(event->spent.usd),
+                                 INTEGER(event->spent.input), INTEGER(event->spent.output)));
+    }
+}
+
+static size_t count_copies(const struct append *append)
+{
+    size_t copies = 0;
+    for (size_t i = 0; i < append->count; i++)
+        copies = append->events[i].type == EVENT_FORK ? i : copies;
+    return copies;
+}
+
+int store_create(struct store *store, const struct append *append, const char *owner,
+                 const char *shared, const char *project, struct error *err)
+{
+    struct value now = REAL(clock_wall());
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    /* A row with no events is what a process leaves that is killed as it begins. */
+    int64_t made = database_run(writing,
+                                "INSERT INTO jobs VALUES ($1, $2, $3, $3, 0, $4, " SQL_JOB_RUNNING
+                                ", $5, $6, $7, $8, $9, NULL, NULL,"
+                                " NULL)"
+                                " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = "
+                                "$4, status = " SQL_JOB_RUNNING ","
+                                " summary = $5 WHERE jobs.seq = 0",
+                                VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now,
+                                       INTEGER(append->count), TEXT(append->summary), TEXT(owner),
+                                       TEXT(shared), TEXT(project), owner ? now : NO_REAL),
+                                NULL, NULL);
+    if (made)
+        write_events(store, writing, append, count_copies(append));
+    if (made && shared)
+        audit_write(store, writing, append->key, owner, "share", audit_data("group", shared, NULL));
+    return database_end(writing) < 0 ? -1 : made > 0;
+}
+
+/* SQLite rewrites the index of each column that is set, also to the value that it had. */
+static bool runs_on(struct store *store, struct connection *writing, const struct append *append)
+{
+    int64_t seq = append->after.seq;
+    return !store_is_shared(store) && append->status == JOB_RUNNING && !append->approvers &&
+           database_run(writing,
+                        "UPDATE jobs SET seq = $1, summary = $2 WHERE key = $3 AND epoch = $4 AND"
+                        " seq = $5 AND status = " SQL_JOB_RUNNING
+                        " AND due IS NULL AND approvers IS NULL",
+                        VALUES(INTEGER(seq + (int64_t)append->count), TEXT(append->summary),
+                               TEXT(append->key), INTEGER(append->after.epoch), INTEGER(seq)),
+                        NULL, NULL);
+}
+
+static void write_append(struct store *store, struct connection *writing, struct append *append)
+{
+    int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
+    append->refused =
+        !runs_on(store, writing, append) &&
+        !database_expect(writing,
+                         "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7, due "
+                         "= CASE WHEN $2 "
+                         "<> " SQL_JOB_RUNNING " AND status = $2 THEN due END"
+                         " WHERE key = $4 AND epoch = $5 AND (seq = $6 OR seq = $1)",
+                         VALUES(INTEGER(last), TEXT(job_status_name(append->status)),
+                                TEXT(append->summary), TEXT(append->key),
+                                INTEGER(append->after.epoch), INTEGER(seq),
+                                TEXT(append->approvers)));
+    if (!append->refused)
+        write_events(store, writing, append, 0);
+    if (!append->refused && append->inbox_done)
+        database_send(writing, "DELETE FROM mail WHERE job = $1 AND id <= $2",
+                      VALUES(TEXT(append->key), INTEGER(append->inbox_done)));
+}
+
+static void write_blobs(struct connection *writing, struct append **appends, size_t count)
+{
+    struct blob *all = NULL;
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t at = 0; at < appends[i]->blobs.count; at++)
+            *PUSH(all, found) = appends[i]->blobs.items[at];
+    store_blobs_add(writing, all, found);
+    free(all);
+}
+
+/* An append is seldom refused or repeated, so all go in one flight first. */
+int store_append(struct store *store, struct append **appends, size_t count, struct error *err)
+{
+    int result = 1;
+    for (enum access hope = ACCESS_OPTIMISTIC; result > 0; hope = 0) {
+        struct connection *writing =
+            database_begin(store->database, ACCESS_SYNCED | ACCESS_CONCURRENT | hope, err);
+        write_blobs(writing, appends, count);
+        for (size_t i = 0; i < count; i++)
+            write_append(store, writing, appends[i]);
+        result = database_end(writing);
+    }
+    /* A seal may have come between the entries' writing and their flight. */
+    if (store_is_shared(store))
+        store->audit.is_due = true;
+    return result;
+}
+
+void append_release(struct append *append)
+{
+    for (size_t i = 0; i < append->count; i++)
+        free(append->events[i].data);
+    blob_batch_release(&append->blobs);
+    free(append->events);
+    free(append->key);
+    free(append->summary);
+    free(append->approvers);
+    *append = (struct append){0};
+}
+
+void event_print(struct buf *out, const struct event *event)
+{
+    buf_printf(out, "{\"seq\":%lld,\"time\":%.3f,\"type\":", (long long)event->seq, event->time);
+    json_quote(out, event_type_name(event->type));
+    buf_printf(out, ",\"data\":%s}", event->data);
+}
+
+struct event_reader {
+    event_function *each;
+    void *context;
+    size_t bytes;
+    int64_t seq;
+    char *unknown_type; /* of the event at which reading stopped, or NULL */
+};
+
+static void read_event(void *context, const struct value *row)
+{
+    struct event_reader *reader = context;
+    if (!reader->bytes)
+        return;
+    struct event event = {.seq = row[0].integer,
+                          .time = row[1].real,
+                          .type = event_type_parse(row[2].bytes),
+                          .data = (char *)row[3].bytes};
+    reader->seq = event.seq;
+    if (!event_type_is_logged(event.type)) {
+        reader->unknown_type = xstrdup(row[2].bytes);
+        reader->bytes = 0;
+        return;
+    }
+    reader->bytes -= MIN(reader->bytes, row[3].size + 1);
+    reader->each(reader->context, &event);
+}
+
+/* Skipping an unknown event would give a state that the job never had, so it is an error. */
+static int finish_reading(struct connection *reading, struct event_reader *reader, const char *key,
+                          struct error *err)
+{
+    int result = database_end(reading);
+    if (result == 0 && reader->unknown_type)
+        result = error_set(err, ERR_FAILED,
+                           "A newer version of reins may have written it. Upgrade reins.",
+                           "event %lld of the job \"%s\" has the unknown type \"%.40s\"",
+                           (long long)reader->seq, job_id_of(key), reader->unknown_type);
+    free(reader->unknown_type);
+    return result;
+}
+
+int store_events(struct store *store, const char *key, int64_t after, event_function *each,
+                 void *context, struct error *err)
+{
+    struct event_reader reader = {.each = each, .context = context, .bytes = SIZE_MAX};
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(
+        reading,
+        "SELECT seq, time, type, data FROM events WHERE job = $1 AND seq > $2 ORDER BY seq",
+        VALUES(TEXT(key), INTEGER(after)), read_event, &reader);
+    return finish_reading(reading, &reader, key, err);
+}
+
+int store_some_events(struct store *store, const char *key, int64_t after, size_t bytes,
+                      event_function *each, void *context, struct error *err)
+{
+    enum { ROWS = 32 };
+    struct event_reader reader = {.each = each, .context = context, .bytes = bytes, .seq = after};
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    while (reader.bytes &&
+           database_run(reading,
+                        "SELECT seq, time, type, data FROM events WHERE job = $1 AND seq > $2"
+                        " ORDER BY seq LIMIT $3",
+                        VALUES(TEXT(key), INTEGER(reader.seq), INTEGER(ROWS)), read_event,
+                        &reader) == ROWS)
+        ;
+    return finish_reading(reading, &reader, key, err);
+}
+
+static void read_summary(void *jobs, const struct value *row)
+{
+    cJSON *summary = json_parse_text(row[2].bytes);
+    if (!summary)
+        return;
+    json_set_string(summary, "key", row[0].bytes);
+    json_set_number(summary, "created", row[1].real);
+    cJSON_AddItemToArray(jobs, summary);
+}
+
+int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    char *past = xformat("%s\xff", prefix);
+    database_run(reading,
+                 "SELECT key, created, summary FROM jobs WHERE key >= $1 AND key < $2 AND seq > 0 "
+                 "AND " IS_NO_SUBAGENT " ORDER BY created DESC",
+                 VALUES(TEXT(prefix), TEXT(past)), read_summary, jobs);
+    free(past);
+    return database_end(reading);
+}
+
+int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err)
+{
+    cJSON *found = cJSON_CreateArray();
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT key, created, summary FROM jobs WHERE key = $1 AND seq > 0",
+                 VALUES(TEXT(key)), read_summary, found);
+    *summary = cJSON_DetachItemFromArray(found, 0);
+    cJSON_Delete(found);
+    return database_end(reading);
+}
+
+static void read_key(void *keys, const struct value *row)
+{
+    list_add(keys, row[0].bytes);
+}
+
+int store_list_subagents(struct store *store, const char *key, struct list *keys, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT key FROM jobs WHERE key > $1 || '~' AND key < $1 || '~~'",
+                 VALUES(TEXT(key)), read_key, keys);
+    return database_end(reading);
+}
+
+static int find_keys(struct store *store, const char *name, struct list *keys, bool *is_exact,
+                     struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    char *past = xformat("%s\xff", name);
+    *is_exact =
+        database_run(reading, "SELECT key FROM jobs WHERE (key = $1 OR id = $1) AND seq > 0",
+                     VALUES(TEXT(name)), read_key, keys);
+    if (!*is_exact && *name)
+        database_run(reading,
+                     "SELECT key FROM jobs WHERE ((key > $1 AND key < $2) OR (id > $1 AND id < $2))"
+                     " AND seq > 0 AND " IS_NO_SUBAGENT " ORDER BY created DESC",
+                     VALUES(TEXT(name), TEXT(past)), read_key, keys);
+    free(past);
+    return database_end(reading);
+}
+
+char *store_find(struct store *store, const char *name, struct error *err)
+{
+    struct list keys = {0};
+    char *key = NULL;
+    bool is_exact;
+    if (find_keys(store, name, &keys, &is_exact, err) < 0)
+        key = NULL;
+    else if (!keys.count)
+        no_such_job(name, err);
+    else if (keys.count == 1 || list_has(&keys, name))
+        key = xstrdup(keys.count == 1 ? keys.items[0] : name);
+    else
+        job_name_is_ambiguous(name, is_exact, &keys, err);
+    list_release(&keys);
+    return key;
+}
+
+void job_name_is_ambiguous(const char *name, bool is_exact, const struct list *names,
+                           struct error *err)
+{
+    struct buf all = {0};
+    list_join(&all, names, 8);
+    error_fill(err, ERR_AMBIGUOUS, "Name one of them in full.", "several %s \"%.200s\": %s",
+               is_exact ? "batches have a job" : "jobs begin with", name, all.data);
+    buf_release(&all);
+}
+
+int store_remove(struct store *store, const char *user, const char *key, struct error *err)
+{
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    store_memory_forget_calls(writing, key);
+    if (database_run(writing, "DELETE FROM jobs WHERE key = $1", VALUES(TEXT(key)), NULL, NULL))
+        audit_write(store, writing, key, user, "remove", NULL);
+    return database_end(writing);
+}

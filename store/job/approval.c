@@ -1,0 +1,65 @@
+#include "store/job/approval.h"
+
+#define MAX_REASON 10000
+
+/* Gives the letter's id, 0 if there is none, or -1. */
+static int64_t first_answer(struct store *store, const char *key, const char *id, struct error *err)
+{
+    cJSON *mail = cJSON_CreateArray(), *inbox_message;
+    int64_t first = store_inbox_list(store, key, mail, err);
+    cJSON_ArrayForEach(inbox_message, mail) {
+        if (first || !streq(json_string(inbox_message, "type", ""), INBOX_ANSWER))
+            continue;
+        cJSON *answer = json_parse_text(json_string(inbox_message, "text", ""));
+        first = streq(json_string(answer, "id", ""), id) ? json_count(inbox_message, "id", 0) : 0;
+        cJSON_Delete(answer);
+    }
+    cJSON_Delete(mail);
+    return first;
+}
+
+int approval_is_answered(struct store *store, const char *key, const char *id, struct error *err)
+{
+    int64_t first = first_answer(store, key, id, err);
+    return first < 0 ? -1 : first > 0;
+}
+
+/* Of two answers at once, the job takes the first, and the second's sender is told so. */
+static int post(struct store *store, const char *key, const char *id, const struct answer *answer,
+                struct error *err)
+{
+    cJSON *inbox_message = cJSON_CreateObject();
+    json_set_string(inbox_message, "id", id);
+    json_set_bool(inbox_message, "approved", answer->approved);
+    json_set_string(inbox_message, "by", answer->by);
+    json_set_string(inbox_message, "reason", answer->reason);
+    char *text = json_text(inbox_message);
+    int64_t own = 0, first = first_answer(store, key, id, err);
+    if (!first)
+        first = store_inbox_put(store, key, INBOX_ANSWER, text, &own, err) < 0
+                    ? -1
+                    : first_answer(store, key, id, err);
+    cJSON_Delete(inbox_message);
+    free(text);
+    return first > 0 && first != own
+               ? error_set(err, ERR_CONFLICT, NULL, "the call has its answer already")
+               : (int)MIN(first, 0);
+}
+
+int approval_answer(struct store *store, const char *key, const struct answer *answer,
+                    struct error *err)
+{
+    cJSON *summary = NULL;
+    if (answer->reason && strlen(answer->reason) > MAX_REASON)
+        return error_set(err, ERR_USAGE, NULL, "a reason has at most %d bytes", MAX_REASON);
+    int result = store_summary(store, key, &summary, err);
+    const char *id = json_string(json_get(summary, "approval"), "id", NULL);
+    if (result == 0 && (!id || (answer->id && !streq(answer->id, id))))
+        result = error_set(err, ERR_CONFLICT, "`reins show` tells what the job waits for.",
+                           id ? "another call waits for an answer by now"
+                              : "no call of the job waits for an answer");
+    if (result == 0)
+        result = post(store, key, id, answer, err);
+    cJSON_Delete(summary);
+    return result;
+}

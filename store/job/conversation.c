@@ -1,0 +1,93 @@
+#include "store/job/conversation.h"
+
+#include "base/text.h"
+
+#define IMAGE_WEIGHT 6000
+
+bool part_is(const cJSON *part, const char *type)
+{
+    return streq(json_string(part, "type", NULL), type);
+}
+
+bool text_is_blank(const char *text)
+{
+    return !text[strspn(text, " \t\r\n")];
+}
+
+bool part_is_shown(const cJSON *part)
+{
+    return part_is(part, "call") ||
+           (part_is(part, "text") && !text_is_blank(json_string(part, "text", "")));
+}
+
+void conversation_release(struct conversation *conversation)
+{
+    for (size_t i = 0; i < conversation->count; i++)
+        cJSON_Delete(conversation->entries[i]);
+    free(conversation->entries);
+    *conversation = (struct conversation){0};
+}
+
+size_t result_images_size(const cJSON *result)
+{
+    size_t weight = 0;
+    for (const cJSON *image = json_get(result, "image"); image; image = json_get(image, "next"))
+        weight += IMAGE_WEIGHT;
+    return weight;
+}
+
+bool result_exceeds(const cJSON *result, size_t max)
+{
+    return strlen(json_string(result, "text", "")) > max + 2 * sizeof DROPPED_OUTPUT;
+}
+
+static void shorten_result(cJSON *result, size_t max)
+{
+    struct buf text = {0};
+    const char *old = json_string(result, "text", "");
+    if (max < result_images_size(result)) {
+        cJSON_DeleteItemFromObjectCaseSensitive(result, "image");
+        json_set_string(result, "text", DROPPED_OUTPUT);
+    } else if (result_exceeds(result, max)) {
+        text_cap(&text, old, strlen(old), max);
+        json_set_string(result, "text", max ? text.data : DROPPED_OUTPUT);
+    }
+    buf_release(&text);
+}
+
+static bool is_persons(const cJSON *entry)
+{
+    return streq(json_string(entry, "from", ""), "person");
+}
+
+void conversation_summarize(struct conversation *conversation, size_t upto, const char *text)
+{
+    struct conversation fresh = {0};
+    for (size_t i = 0; i < upto; i++) {
+        if (is_persons(conversation->entries[i]))
+            *PUSH(fresh.entries, fresh.count) = conversation->entries[i];
+        else
+            cJSON_Delete(conversation->entries[i]);
+    }
+    cJSON *summary = *PUSH(fresh.entries, fresh.count) = cJSON_CreateObject();
+    json_set_string(summary, "from", "harness");
+    json_set_string(summary, "text", text);
+    for (size_t i = upto; i < conversation->count; i++)
+        *PUSH(fresh.entries, fresh.count) = conversation->entries[i];
+    free(conversation->entries);
+    *conversation = fresh;
+}
+
+void conversation_compact(struct conversation *conversation, const cJSON *event)
+{
+    size_t upto = MIN((size_t)json_count(event, "upto", 0), conversation->count);
+    if (json_get(event, "summary")) {
+        conversation_summarize(conversation, upto, json_string(event, "summary", ""));
+        return;
+    }
+    for (size_t i = 0; i < upto; i++) {
+        const cJSON *part;
+        cJSON_ArrayForEach(part, json_get(conversation->entries[i], "parts"))
+            shorten_result(json_get(part, "result"), (size_t)json_count(event, "most", 0));
+    }
+}

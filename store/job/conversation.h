@@ -1,0 +1,42 @@
+/* What the model has been told and has said, in a form that is the same for every provider.
+ *
+ * A conversation is a list of entries. A message is {"from", "text"}. A turn is {"model", "parts"},
+ * where a part is {"type": "text" | "reasoning", "text"} or {"type": "call", "id", "name",
+ * "arguments", "result": {"text", "error", "image"}}. A part's "extra" is sent back to the provider
+ * only if the turn's "entry" and "binding" show that it is still valid. */
+#pragma once
+#include "base/json.h"
+
+#define DROPPED_OUTPUT "[This output was dropped to save room. Call again if you need it.]"
+
+/* Fields that some servers require and others refuse. The family decides at first; when a refusal
+ * names one, the job flips its bit in the prompt's "toggled". The bits are stored in job logs. */
+enum optional_field {
+    FIELD_TTL,
+    FIELD_CACHE_CONTROL,
+    FIELD_DISPLAY,
+    FIELD_SUMMARY,
+    FIELD_REASONING_CONTENT,
+    FIELD_THOUGHT_SIGNATURE,
+    FIELD_COUNT,
+};
+
+struct conversation {
+    cJSON **entries;
+    size_t count;
+};
+
+void conversation_release(struct conversation *conversation);
+/* Replaces the entries before `upto` with `text`, but keeps the messages that a person wrote. */
+void conversation_summarize(struct conversation *conversation, size_t upto, const char *text);
+/* Applies the data of a "compact" event. */
+void conversation_compact(struct conversation *conversation, const cJSON *event);
+
+bool part_is(const cJSON *part, const char *type);
+/* Whether a part is a call, or text that is not blank. */
+bool part_is_shown(const cJSON *part);
+bool text_is_blank(const char *text);
+/* The size of the text that would cost as much as the result's images. */
+size_t result_images_size(const cJSON *result);
+/* Whether compacting to `max` bytes would shorten the result's text. */
+bool result_exceeds(const cJSON *result, size_t max);

@@ -1,0 +1,203 @@
+#include "store/job/export.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "overlay/archive.h"
+#include "overlay/patch.h"
+#include "store/job/delivery_notes.h"
+#include "store/job/earlier_work.h"
+#include "store/job/summary.h"
+#include "store/job/trajectory.h"
+
+enum { ZIP, PATCH, TRAJECTORY, RESULT, FILES };
+
+static const char *const names[FILES] = {"overlay.zip", "changes.patch", "trajectory.json",
+                                         "result.json"};
+
+static int write_json(const char *path, const cJSON *value, struct error *err)
+{
+    struct buf text = {0};
+    json_print_pretty(&text, value);
+    int result = file_replace(path, 0666, text.data, text.size, err);
+    buf_release(&text);
+    return result;
+}
+
+static bool is_written(char *const *paths, const cJSON *result)
+{
+    struct buf there = {0}, wanted = {0};
+    json_print_pretty(&wanted, result);
+    bool written = file_read_at(AT_FDCWD, paths[RESULT], 0, GIB, &there) == 0 &&
+                   streq(buf_text(&there), wanted.data);
+    for (size_t i = 0; i < RESULT; i++)
+        written = written && access(paths[i], F_OK) == 0;
+    buf_release(&there);
+    buf_release(&wanted);
+    return written;
+}
+
+static bool wants(const struct export *export, int file)
+{
+    return !export->only || streq(export->only, names[file]);
+}
+
+/* A round that changed nothing is not counted. On a later base the list begins with that base, or
+ * changes that repeat an earlier base's first round would be taken for that round. */
+static struct overlay overlay_of_job(const struct job_state *state)
+{
+    struct overlay overlay = overlay_of_view(&state->view, NULL);
+    struct hash_text last = {""};
+    overlay.prefix = xstrdup(json_string(state->base, "prefix", NULL));
+    if (json_get(state->base, "moved_to"))
+        list_add(&overlay.rounds, json_string(state->base, "tree", ""));
+    for (size_t i = 0; i <= state->round_count; i++) {
+        struct tree *changes = i < state->round_count ? state->rounds[i] : state->view.changes;
+        struct overlay round = overlay_of_view(&(struct view){state->view.base, changes}, NULL);
+        struct hash_text digest = overlay_digest(&round);
+        if (*last.text && !streq(last.text, digest.text))
+            list_add(&overlay.rounds, last.text);
+        if (*last.text || round.after)
+            last = digest;
+        overlay_release(&round);
+    }
+    return overlay;
+}
+
+/* The names are the job's own, but they become paths. */
+static int write_saved(const struct export *export, const struct tree *saved, struct error *err)
+{
+    struct blobs *blobs = &export->store->blobs;
+    struct buf patch = {0};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < tree_count(saved); i++) {
+        const struct entry *file = &saved->entries[i];
+        if (!export_is_saved_name(file->path) || (export->only && !streq(export->only, file->path)))
+            continue;
+        char *path = path_join(export->folder, file->path);
+        result = blobs->get(blobs, &file->hash, &patch, err) < 0
+                     ? -1
+                     : file_replace(path, 0666, patch.data, patch.size, err);
+        free(path);
+    }
+    buf_release(&patch);
+    return result;
+}
+
+bool export_is_saved_name(const char *name)
+{
+    return starts_with(name, "saved-") && ends_with(name, ".patch") && !strchr(name, '/') &&
+           strlen(name) < 200;
+}
+
+void export_remove_old(const char *folder)
+{
+    struct buf text = {0};
+    struct list saved = {0};
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    file_read_at(fd, names[RESULT], O_NONBLOCK, GIB, &text);
+    cJSON *result = json_parse(buf_text(&text), text.size);
+    json_strings(json_get(result, "saved"), &saved);
+    for (size_t i = 0; i < saved.count; i++)
+        if (export_is_saved_name(saved.items[i]))
+            unlinkat(fd, saved.items[i], 0);
+    unlinkat(fd, names[RESULT], 0);
+    close_fd(&fd);
+    cJSON_Delete(result);
+    list_release(&saved);
+    buf_release(&text);
+}
+
+static int write_overlay(struct export *export, const struct job_state *state, char *const *paths,
+                         struct error *err)
+{
+    struct blobs *blobs = &export->store->blobs;
+    struct overlay overlay = overlay_of_job(state);
+    struct draft patch = {.fd = -1};
+    export->stats = cJSON_CreateArray();
+    bool written =
+        (!wants(export, ZIP) || (delivery_notes_add(&overlay, state, blobs, err) == 0 &&
+                                 archive_write(paths[ZIP], &overlay, blobs, err) == 0)) &&
+        (!wants(export, PATCH) ||
+         (draft_open(&patch, paths[PATCH], 0666, err) == 0 &&
+          patch_write(patch.fd, &overlay, blobs, export->stats, err) == 0 &&
+          draft_commit(&patch, err) == 0));
+    draft_discard(&patch);
+    overlay_release(&overlay);
+    return written ? 0 : -1;
+}
+
+static int write_earlier(const struct export *export, const struct job_state *state,
+                         const char *path, struct error *err)
+{
+    struct overlay overlay;
+    struct pool pool;
+    memory_blobs_init(&pool);
+    pool.fallback = &export->store->blobs;
+    int result = earlier_work_overlay(state, export->earlier, &pool, &overlay, err) < 0
+                     ? -1
+                     : archive_write(path, &overlay, &pool.blobs, err);
+    overlay_release(&overlay);
+    memory_blobs_release(&pool);
+    return result;
+}
+
+static int write_files(struct export *export, const struct job_state *state, char *const *paths,
+                       struct error *err)
+{
+    if (export->lazy && is_written(paths, export->result))
+        return 0;
+    if (folder_make(export->folder, 0777, err) < 0)
+        return -1;
+    if (export->earlier)
+        return write_earlier(export, state, paths[ZIP], err);
+    export_remove_old(export->folder);
+    if (write_overlay(export, state, paths, err) < 0 || write_saved(export, state->saved, err) < 0)
+        return -1;
+    if (!wants(export, TRAJECTORY))
+        return 0;
+    cJSON *trajectory =
+        trajectory_make(export->store, export->key, state, export->is_for_others, err);
+    int result = trajectory ? write_json(paths[TRAJECTORY], trajectory, err) : -1;
+    cJSON_Delete(trajectory);
+    return result < 0 || export->only ? result : write_json(paths[RESULT], export->result, err);
+}
+
+int export_job(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct export *export = body;
+    struct job_state state = {0};
+    char *paths[FILES];
+    int result = state_load(&state, export->store, export->key, err);
+    if (result == 0 && export->parked) {
+        state.status = JOB_PARKED;
+        string_set(&state.reason, export->parked);
+    }
+    if (result == 0) {
+        export->result = result_make(&state, export->key, &export->store->blobs);
+        export->task = xstrdup(json_string(state.spec, "task", ""));
+        result_correct_status(export->result, export->store, export->key);
+    }
+    for (size_t i = 0; i < FILES; i++)
+        paths[i] = path_join(export->folder ? export->folder : "", names[i]);
+    if (result == 0 && export->folder)
+        result = write_files(export, &state, paths, err);
+    for (size_t i = 0; i < FILES; i++)
+        free(paths[i]);
+    state_release(&state);
+    return result;
+}
+
+void export_release(void *body)
+{
+    struct export *export = body;
+    free(export->key);
+    free(export->folder);
+    free(export->parked);
+    free(export->task);
+    cJSON_Delete(export->result);
+    cJSON_Delete(export->stats);
+}

@@ -1,0 +1,124 @@
+#include "store/job/follow_up.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "config/resolved_agent.h"
+#include "store/job/spec.h"
+#include "store/job/summary.h"
+
+char *follow_up_briefing(const struct job_state *earlier)
+{
+    struct buf text = {0};
+    struct list changed = {0};
+    for (size_t i = 0; i < tree_count(earlier->view.changes); i++)
+        if (utf8_valid(earlier->view.changes->entries[i].path,
+                       strlen(earlier->view.changes->entries[i].path)))
+            list_add(&changed, earlier->view.changes->entries[i].path);
+    buf_printf(&text, "Another agent, \"%s\", has worked on this before you. ",
+               json_string(earlier->spec, "agent", "default"));
+    buf_puts(&text, changed.count ? "Its changes are in your workspace, uncommitted: "
+                                  : "It changed no files");
+    list_join(&text, &changed, 100);
+    buf_printf(&text, ".\n\nIts answer was:\n%s", earlier->answer ? earlier->answer : "(none)");
+    list_release(&changed);
+    return buf_detach(&text);
+}
+
+static int load_ended(struct store *store, const char *key, struct job_state *state,
+                      struct error *err)
+{
+    if (state_load(state, store, key, err) < 0)
+        return -1;
+    return state_has_ended(state) && state->base
+               ? 0
+               : error_set(err, ERR_USAGE, "Wait for it, or cancel it.",
+                           "the job \"%s\" has not ended with a workspace", job_id_of(key));
+}
+
+int follow_up_set_project(struct store *store, const char *key, cJSON *spec, struct error *err)
+{
+    static const char *const fields[] = {"project", "repo",          "ref",        "project_name",
+                                         "tree",    "commit",        "setup",      "check",
+                                         "image",   "env",           "start",      "upload",
+                                         "include", "ref_of_folder", "extra_check"};
+    struct job_state earlier = {0};
+    int result = load_ended(store, key, &earlier, err);
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (!json_get(spec, fields[i]) && json_get(earlier.spec, fields[i]))
+            json_set(spec, fields[i], cJSON_Duplicate(json_get(earlier.spec, fields[i]), true));
+    json_set_string(spec, "after", key);
+    state_release(&earlier);
+    return result;
+}
+
+/* Takes `data`. */
+static void add(struct append *append, struct job_state *state, enum event_type type, cJSON *data)
+{
+    *PUSH(append->events, append->count) =
+        (struct event){.time = clock_wall(), .type = type, .data = json_text(data)};
+    state_apply(state, type, data);
+}
+
+static int check_hide(const struct config *config, const cJSON *spec, const cJSON *base,
+                      struct error *err)
+{
+    struct list hidden = {0};
+    const cJSON *pattern;
+    int result = 0;
+    list_split(&hidden, json_string(base, "hide", ""), '\n');
+    cJSON_ArrayForEach(
+        pattern, json_get(config_entry(config, "agents", json_string(spec, "agent", NULL)), "hide"))
+        if (!list_has(&hidden, pattern->valuestring + starts_with(pattern->valuestring, "./")))
+            result =
+                error_set(err, ERR_USAGE, "Choose an agent that hides no more than its own did.",
+                          "the earlier job's base does not hide \"%s\"", pattern->valuestring);
+    list_release(&hidden);
+    return result;
+}
+
+static int add_earlier_work(struct store *store, const struct config *config, struct append *append,
+                            struct job_state *state, struct error *err)
+{
+    struct job_state earlier = {0};
+    int result = load_ended(store, json_string(state->spec, "after", ""), &earlier, err) < 0
+                     ? -1
+                     : check_hide(config, state->spec, earlier.base, err);
+    if (result == 0) {
+        cJSON *changes = cJSON_CreateObject(), *message = cJSON_CreateObject();
+        char *briefing = follow_up_briefing(&earlier);
+        char *text =
+            xformat("%s\n\nIts task was:\n%s", briefing, json_string(earlier.spec, "task", ""));
+        json_set(changes, "changes", tree_to_json(earlier.view.changes));
+        json_set_string(message, "text", text);
+        add(append, state, EVENT_BASE, cJSON_Duplicate(earlier.base, true));
+        add(append, state, EVENT_CHANGES, changes);
+        if (earlier.flagged) {
+            cJSON *secrets = cJSON_CreateObject();
+            json_set(secrets, "files", tree_to_json(earlier.flagged));
+            add(append, state, EVENT_SECRETS, secrets);
+        }
+        add(append, state, EVENT_MESSAGE, message);
+        free(briefing);
+        free(text);
+    }
+    state_release(&earlier);
+    return result;
+}
+
+int follow_up_create(struct store *store, const struct config *config, const char *key,
+                     const cJSON *spec, const char *shared, struct error *err)
+{
+    struct job_state state = {0};
+    struct append append = {.key = xstrdup(key)};
+    add(&append, &state, EVENT_START, spec_start_event(spec, config, 1));
+    int made = json_get(spec, "after") ? add_earlier_work(store, config, &append, &state, err) : 0;
+    cJSON *summary = result_summary(&state, key);
+    append.summary = json_text(summary);
+    if (made == 0)
+        made = store_create(store, &append, json_string(spec, "owner", NULL), shared,
+                            result_project(spec), err);
+    cJSON_Delete(summary);
+    state_release(&state);
+    append_release(&append);
+    return made;
+}

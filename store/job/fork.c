@@ -1,0 +1,122 @@
+#include "store/job/fork.h"
+
+#include "base/clock.h"
+#include "store/job/shared_event.h"
+#include "store/job/summary.h"
+
+struct copying {
+    struct append append;
+    struct job_state state; /* without its files, which play no part here */
+    const char *owner;
+    char *account;
+    bool is_another_owners;
+    size_t turn, turns;
+    bool complete;
+};
+
+static void add(struct copying *copy, enum event_type type, const char *data, double time)
+{
+    *PUSH(copy->append.events, copy->append.count) =
+        (struct event){.time = time, .type = type, .data = xstrdup(data)};
+    state_apply(&copy->state, type, json_parse_text(data));
+}
+
+static void copy_event(void *context, const struct event *event)
+{
+    struct copying *copy = context;
+    enum event_type type = event->type;
+    if (type == EVENT_START) {
+        append_release(&copy->append);
+        state_release(&copy->state);
+        copy->turns = 0;
+        copy->complete = false;
+    }
+    bool ends_turn = type == EVENT_RESULT || type == EVENT_CHANGES || type == EVENT_SPEND;
+    bool is_dropped =
+        type == EVENT_END || type == EVENT_RESUME || type == EVENT_STEER || type == EVENT_REBASE;
+    /* The prompt has the owner's memories in it, so another owner gets their own. */
+    is_dropped |= type == EVENT_PROMPT && copy->is_another_owners;
+    copy->complete |= copy->turns >= copy->turn && !ends_turn && !is_dropped && !copy->state.turn;
+    copy->turns += type == EVENT_REPLY;
+    if (copy->complete || is_dropped)
+        return;
+    char *shared = copy->is_another_owners ? shared_event_data(event) : NULL;
+    add(copy, type, shared ? shared : event->data, event->time);
+    free(shared);
+}
+
+static void add_own(struct copying *copy, enum event_type type, cJSON *data)
+{
+    char *text = json_text(data);
+    add(copy, type, text, clock_wall());
+    free(text);
+    cJSON_Delete(data);
+}
+
+static void add_origin(struct copying *copy, const struct fork *fork)
+{
+    cJSON *origin = cJSON_CreateObject(), *message = cJSON_CreateObject();
+    const char *effort = json_string(fork->preferences, "effort", NULL);
+    char *identity =
+        xformat("%s %zu%s %s", fork->from, copy->turn, effort ? effort : "", fork->text);
+    struct hash hash = hash_of(identity, strlen(identity));
+    json_set_string(origin, "from", fork->from);
+    json_set_string(origin, "out", fork->out);
+    json_set_string(origin, "effort", effort);
+    json_set_string(origin, "instructions", json_string(fork->preferences, "instructions", NULL));
+    json_set_string(origin, "owner", copy->owner);
+    json_set_string(origin, "account", copy->account);
+    json_set_bool(origin, "is_another_owners", copy->is_another_owners);
+    json_set_number(origin, "turn", (double)copy->turn);
+    json_set_string(origin, "fingerprint", hash_hex(&hash).text);
+    add_own(copy, EVENT_FORK, origin);
+    json_set_string(message, "from", "person");
+    json_set_string(message, "text", fork->text);
+    add_own(copy, EVENT_MESSAGE, message);
+    free(identity);
+}
+
+static int check_same(struct store *store, const char *key, const struct job_state *wanted,
+                      struct error *err)
+{
+    struct job_state there = {0};
+    int result = state_load(&there, store, key, err);
+    if (result == 0 && !streq(json_string(there.spec, "fingerprint", ""),
+                              json_string(wanted->spec, "fingerprint", "")))
+        result = error_set(err, ERR_BUSY, "Choose another id.",
+                           "the id \"%s\" belongs to another job", job_id_of(key));
+    state_release(&there);
+    return result;
+}
+
+static int write_copy(struct store *store, const char *key, struct copying *copy, struct error *err)
+{
+    cJSON *summary = result_summary(&copy->state, key);
+    copy->append.key = xstrdup(key);
+    copy->append.summary = json_text(summary);
+    cJSON_Delete(summary);
+    int made = store_create(store, &copy->append, copy->owner, NULL,
+                            result_project(copy->state.spec), err);
+    return made ? MIN(made, 0) : check_same(store, key, &copy->state, err);
+}
+
+int fork_job(struct store *store, const struct fork *fork, struct error *err)
+{
+    struct copying copy = {
+        .turn = fork->turn, .owner = fork->owner, .account = job_account_of(fork->key)};
+    copy.is_another_owners = !job_belongs_to(fork->from, copy.account);
+    int result = store_events(store, fork->from, 0, copy_event, &copy, err);
+    size_t whole = copy.turns - (!copy.complete && copy.state.turn);
+    if (result == 0 && whole < fork->turn)
+        result = error_set(err, ERR_USAGE, "`reins logs` shows the turns, from 1.",
+                           "the job \"%s\" has %zu finished turns, so there is no turn %zu",
+                           job_id_of(fork->from), whole, fork->turn);
+    if (result == 0) {
+        add_origin(&copy, fork);
+        result = write_copy(store, fork->key, &copy, err);
+    }
+    append_release(&copy.append);
+    state_release(&copy.state);
+    free(copy.account);
+    return result;
+}

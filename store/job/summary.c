@@ -1,0 +1,281 @@
+#include "store/job/summary.h"
+
+#include <math.h>
+
+#include "base/ignore.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "overlay/overlay.h"
+#include "overlay/workflows.h"
+#include "store/job/checks.h"
+
+const char *result_project(const cJSON *spec)
+{
+    return json_string(spec, "project_name",
+                       json_string(spec, "project", json_string(spec, "repo", NULL)));
+}
+
+char *job_fingerprint(const cJSON *spec)
+{
+    static const char *const fields[] = {"task",  "project", "repo",         "ref",
+                                         "agent", "model",   "project_name", "after"};
+    struct buf all = {0};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        json_quote(&all, json_string(spec, fields[i], ""));
+    struct hash hash = hash_of(all.data, all.size);
+    buf_resize(&all, 0);
+    if (json_get(spec, "checks"))
+        json_print(&all, json_get(spec, "checks"));
+    struct hash checks = hash_of(all.data, all.size);
+    buf_release(&all);
+    return xformat("%s %s", hash_hex(&hash).text, hash_hex(&checks).text);
+}
+
+bool job_has_effort_of(const cJSON *spec, const cJSON *earlier)
+{
+    return !json_get(spec, "effort") ||
+           streq(json_string(spec, "effort", ""), json_string(earlier, "effort", NULL));
+}
+
+/* A fingerprint from the first release has only the first half. */
+bool job_is_same(const cJSON *spec, const cJSON *earlier)
+{
+    char *fingerprint = job_fingerprint(spec);
+    const char *stored = json_string(earlier, "fingerprint", "");
+    bool is_same = *stored && starts_with(fingerprint, stored) && job_has_effort_of(spec, earlier);
+    free(fingerprint);
+    return is_same;
+}
+
+cJSON *result_question(const struct job_state *state)
+{
+    const cJSON *call = state_open_call(state, NULL), *decision = json_get(call, "decision");
+    if (state->relayed && !state_has_ended(state))
+        return cJSON_Duplicate(state->relayed, true);
+    if (!streq(json_string(decision, "then", ""), "ask") || state_has_ended(state))
+        return NULL;
+    cJSON *question = cJSON_CreateObject();
+    char *identity = xformat("%s %g %g %u %s %s", json_string(state->spec, "parent", ""),
+                             json_number(state->spec, "number", 0),
+                             json_number(state->spec, "attempt", 1), state_call_number(state, call),
+                             json_string(call, "name", ""), json_string(call, "arguments", ""));
+    struct hash hash = hash_of(identity, strlen(identity));
+    struct hash_text id = hash_hex(&hash);
+    id.text[24] = '\0';
+    json_set_string(question, "id", id.text);
+    const cJSON *as_run = json_get(call, "normalized") ? json_get(call, "normalized") : call;
+    json_set_string(question, "tool", json_string(as_run, "name", ""));
+    json_set_string(question, "arguments", json_string(as_run, "arguments", "{}"));
+    json_set_string(question, "reason", json_string(decision, "reason", NULL));
+    json_set_string(question, "approvers", json_string(decision, "approvers", NULL));
+    free(identity);
+    return question;
+}
+
+static cJSON *common_fields(const struct job_state *state, const char *key)
+{
+    cJSON *result = cJSON_CreateObject();
+    json_set_string(result, "id", job_id_of(key));
+    job_status_set(result, state->status);
+    json_set_string(result, "reason", state->reason);
+    json_set_number(result, "turns", (double)(state->turns + state->tried_turns));
+    json_set(result, "usage", usage_to_json(&state->usage));
+    json_set_string(result, "model", state->model_name);
+    json_set_number(result, "seconds", round(state->seconds * 1000) / 1000);
+    json_set_number(result, "attempt", json_number(state->spec, "attempt", 1));
+    json_set_string(result, "base_commit", json_string(state->base, "commit", NULL));
+    json_set_string(result, "pr_url", json_string(state->published, "url", NULL));
+    cJSON *question = result_question(state);
+    if (question)
+        json_set(result, "approval", question);
+    return result;
+}
+
+cJSON *result_summary(const struct job_state *state, const char *key)
+{
+    cJSON *summary = common_fields(state, key);
+    struct buf task = {0};
+    cJSON_DeleteItemFromObjectCaseSensitive(json_get(summary, "approval"), "arguments");
+    text_one_line(&task, json_string(state->spec, "task", ""), 200);
+    json_set_string(summary, "task", buf_text(&task));
+    json_set_string(summary, "project", result_project(state->spec));
+    if (json_get(state->spec, "tree"))
+        json_set_bool(summary, "uploaded", true);
+    json_set_string(summary, "agent", json_string(state->spec, "agent", NULL));
+    json_set_string(summary, "model_entry", json_string(state->spec, "model", NULL));
+    if (json_get(state->spec, "effort"))
+        json_set_string(summary, "effort", json_string(state->spec, "effort", ""));
+    json_set_string(summary, "config", json_string(state->spec, "config", NULL));
+    json_set_string(summary, "fingerprint", json_string(state->spec, "fingerprint", NULL));
+    json_set_number(summary, "usd_of_all_attempts", state->earlier_usd + state->usage.usd);
+    buf_release(&task);
+    return summary;
+}
+
+static void add_name(struct list *names, const char *path)
+{
+    struct buf shown = {0};
+    if (utf8_valid(path, strlen(path)))
+        buf_puts(&shown, path);
+    else
+        text_escape(&shown, path, strlen(path));
+    list_take(names, buf_detach(&shown));
+}
+
+/* Adds the paths that git filters through LFS, or the submodules' folders, as rules. */
+static void read_rules(struct ignore *rules, const struct entry *file, struct blobs *blobs)
+{
+    struct buf text = {0};
+    struct list lines = {0};
+    struct error ignored;
+    char *folder = path_parent(file->path);
+    if (blobs->get(blobs, &file->hash, &text, &ignored) == 0)
+        list_split(&lines, buf_text(&text), '\n');
+    for (size_t i = 0; i < lines.count; i++) {
+        char *line = lines.items[i] + strspn(lines.items[i], " \t"), *rule = NULL;
+        if (strstr(line, "filter=lfs"))
+            rule = xmemdup(line, strcspn(line, " \t"));
+        else if (starts_with(line, "path = "))
+            rule = xformat("/%s", line + strlen("path = "));
+        ignore_add(rules, folder, rule ? rule : "");
+        free(rule);
+    }
+    free(folder);
+    list_release(&lines);
+    buf_release(&text);
+}
+
+static void warn_of(struct list *warnings, const struct view *view, struct blobs *blobs,
+                    const char *rules_file, const char *what)
+{
+    struct ignore rules = {0};
+    struct list paths = {0};
+    struct buf text = {0};
+    for (size_t i = 0; view->changes && i < tree_count(view->base); i++)
+        if (streq(path_name(view->base->entries[i].path), rules_file))
+            read_rules(&rules, &view->base->entries[i], blobs);
+    for (size_t i = 0; rules.count && i < tree_count(view->changes); i++)
+        if (ignore_covers(&rules, view->changes->entries[i].path))
+            add_name(&paths, view->changes->entries[i].path);
+    buf_puts(&text, what);
+    list_join(&text, &paths, 10);
+    if (paths.count)
+        list_add(warnings, text.data);
+    buf_release(&text);
+    list_release(&paths);
+    ignore_release(&rules);
+}
+
+static void list_secrets(const struct job_state *state, struct list *paths)
+{
+    for (size_t i = 0; i < tree_count(state->flagged); i++) {
+        const struct entry *entry = &state->flagged->entries[i];
+        if (entry_same(entry, tree_find(state->view.changes, entry->path)))
+            add_name(paths, entry->path);
+    }
+}
+
+static void flag_secrets(cJSON *result, const struct job_state *state, struct list *warnings)
+{
+    struct list paths = {0};
+    struct buf text = {0};
+    list_secrets(state, &paths);
+    json_set_strings(result, "secrets", &paths);
+    buf_puts(&text, "the changes hold a secret; take it out before you commit or share them: ");
+    list_join(&text, &paths, 10);
+    if (paths.count)
+        list_add(warnings, text.data);
+    buf_release(&text);
+    list_release(&paths);
+}
+
+/* After `git rm --cached`, the model still has the file and the user would not. */
+static void warn_of_untracked(struct list *warnings, const struct job_state *state)
+{
+    struct list paths = {0};
+    struct buf text = {0};
+    for (size_t i = 0; i < state->left_out.count; i++) {
+        char *path = xstrdup(state->left_out.items[i]);
+        if (ends_with(path, "/"))
+            path[strlen(path) - 1] = '\0';
+        struct view base = {.base = state->view.base};
+        if (*path && (view_find(&base, path) || view_has_folder(&base, path)) &&
+            !view_find(&state->view, path) && !view_has_folder(&state->view, path))
+            list_add(&paths, state->left_out.items[i]);
+        free(path);
+    }
+    buf_puts(&text,
+             "the job stopped tracking these, so applying deletes them, as `git pull` would; "
+             "copy them first if you need them: ");
+    list_join(&text, &paths, 10);
+    if (paths.count)
+        list_add(warnings, text.data);
+    list_release(&paths);
+    buf_release(&text);
+}
+
+static void set_warnings(cJSON *result, const struct job_state *state, struct blobs *blobs)
+{
+    struct list warnings = {0};
+    list_extend(&warnings, &state->warnings);
+    flag_secrets(result, state, &warnings);
+    warn_of_untracked(&warnings, state);
+    saved_work_warn(&state->saved_work, &warnings);
+    warn_of(
+        &warnings, &state->view, blobs, ".gitattributes",
+        "the patch cannot stand alone, since git keeps these in LFS; apply the overlay instead: ");
+    warn_of(&warnings, &state->view, blobs, ".gitmodules",
+            "these lie in a submodule, so the patch needs it checked out, and they are committed "
+            "there: ");
+    json_set_strings(result, "warnings", &warnings);
+    list_release(&warnings);
+}
+
+static void set_workflows(cJSON *result, const struct job_state *state, struct blobs *blobs)
+{
+    struct list paths = {0}, names = {0};
+    workflows_list_changed(&state->view, json_string(state->base, "prefix", ""), blobs, &paths);
+    for (size_t i = 0; i < paths.count; i++)
+        add_name(&names, paths.items[i]);
+    if (names.count)
+        json_set_strings(result, "workflows", &names);
+    list_release(&names);
+    list_release(&paths);
+}
+
+cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs)
+{
+    cJSON *result = common_fields(state, key);
+    struct list changed = {0}, left_out = {0}, saved = {0};
+    for (size_t i = 0; i < tree_count(state->saved); i++)
+        list_add(&saved, state->saved->entries[i].path);
+    list_extend(&left_out, &state->left_out);
+    list_extend(&left_out, &state->refused);
+    for (size_t i = 0; i < tree_count(state->view.changes); i++) {
+        const char *path = state->view.changes->entries[i].path;
+        add_name(overlay_reserves(path) ? &left_out : &changed, path);
+    }
+    list_sort(&left_out);
+    json_set_string(result, "answer", state->answer);
+    json_set(result, "check", checks_result(state));
+    json_set_strings(result, "changed", &changed);
+    json_set_strings(result, "left_out", &left_out);
+    if (saved.count)
+        json_set_strings(result, "saved", &saved);
+    const cJSON *withheld = json_get(state->base, "withheld");
+    json_set(result, "withheld", withheld ? cJSON_Duplicate(withheld, true) : cJSON_CreateArray());
+    set_workflows(result, state, blobs);
+    set_warnings(result, state, blobs);
+    list_release(&saved);
+    list_release(&changed);
+    list_release(&left_out);
+    return result;
+}
+
+void result_correct_status(cJSON *result, struct store *store, const char *key)
+{
+    if (job_status_get(result) != JOB_RUNNING || store_is_locked(store, key))
+        return;
+    job_status_set(result, JOB_PARKED);
+    json_set_string(result, "reason", "the process that ran it has ended");
+}

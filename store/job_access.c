@@ -1,0 +1,185 @@
+#include "store/job_access.h"
+
+#include "base/clock.h"
+#include "store/audit.h"
+
+/* A job that wants a slot is queued, whatever its log last said. $2 is the time. */
+#define STATUS                                                                                     \
+    "CASE WHEN due <= $2 THEN CASE WHEN holder IS NULL THEN " SQL_JOB_QUEUED                       \
+    " ELSE " SQL_JOB_RUNNING " END"                                                                \
+    " ELSE status END"
+#define SELECT_JOBS                                                                                \
+    "SELECT key, created, summary, owner, shared, seq, " STATUS ", CASE WHEN " USER_CONTROLS_JOB   \
+    " THEN 1 ELSE 0 END FROM jobs WHERE seq > 0 AND "
+#define NEWEST " ORDER BY created DESC, key DESC LIMIT $9"
+#define FILTERED                                                                                   \
+    " AND " IS_NO_SUBAGENT                                                                         \
+    " AND (created, key) < ($6, $7) AND (CAST($3 AS TEXT) IS NULL OR " STATUS " = $3)"             \
+    " AND (CAST($4 AS TEXT) IS NULL OR project = $4) AND (CAST($5 AS TEXT) IS NULL OR owner = $5)" \
+    " AND (CAST($8 AS TEXT) IS NULL OR substr(id, 1, length($8)) = $8)"
+/* One walk along an index for each way of seeing a job, so that no page costs a scan of all. */
+#define PAGE(who, name)                                                                            \
+    "SELECT key FROM (SELECT key FROM jobs WHERE " who " AND seq > 0" FILTERED NEWEST ") AS " name
+/* As a bound, so that for anybody else the walk ends before it has begun. */
+#define ALL_FOR_ADMIN "created >= CASE WHEN " USER_IS_ADMIN " THEN 0.0 ELSE 1e18 END"
+#define PAGES                                                                                      \
+    PAGE(USER_OWNS_JOB, "own")                                                                     \
+    " UNION " PAGE(USER_SHARES_JOB, "lent") " UNION " PAGE(                                        \
+        USER_IS_ASKED, "asking") " UNION " PAGE(ALL_FOR_ADMIN, "every")
+/* A walk would pass every job for a filter that few match, so those few are looked up instead. */
+#define FEW "2000"
+#define BY_FEW(keys)                                                                               \
+    {                                                                                              \
+        "SELECT 1 FROM (" keys ") AS matching WHERE $9 > 0 LIMIT 1 OFFSET " FEW,                   \
+            SELECT_JOBS "key IN (" keys ") AND " USER_SEES_JOB FILTERED NEWEST                     \
+    }
+#define KEYS_WHERE "SELECT key FROM jobs WHERE "
+
+static const struct {
+    const char *are_many, *select;
+} lookups[] = {BY_FEW(KEYS_WHERE "status = $3 UNION ALL " KEYS_WHERE "$3 = " SQL_JOB_RUNNING
+                                 " AND holder IS NOT NULL UNION ALL " KEYS_WHERE
+                                 "$3 = " SQL_JOB_QUEUED " AND due IS NOT NULL AND holder IS NULL"),
+               BY_FEW(KEYS_WHERE "project = $4"), BY_FEW(KEYS_WHERE "owner = $5"),
+               BY_FEW(KEYS_WHERE "id >= $8 AND id <= $8 || '\U0010FFFF'")};
+
+static void read_job(void *jobs, const struct value *row)
+{
+    cJSON *job = json_parse_text(row[2].bytes);
+    if (!job)
+        return;
+    json_set_string(job, "key", row[0].bytes);
+    json_set_number(job, "created", row[1].real);
+    json_set_string(job, "owner", row[3].bytes);
+    json_set_string(job, "shared", row[4].bytes);
+    json_set_number(job, "seq", row[5].real);
+    if (!streq(row[6].bytes, json_string(job, "status", "")))
+        json_set_string(job, "reason", NULL);
+    json_set_string(job, "status", row[6].bytes);
+    json_set_bool(job, "controlled", row[7].integer);
+    cJSON_AddItemToArray(jobs, job);
+}
+
+static int select_jobs(struct store *store, const char *sql, const struct value *values,
+                       cJSON *jobs, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, sql, values, read_job, jobs);
+    return database_end(reading);
+}
+
+static int judge(const cJSON *found, const char *user, const char *id, bool to_control,
+                 struct error *err)
+{
+    const cJSON *first = found->child;
+    if (!first)
+        return error_set(err, ERR_NOT_FOUND, NULL, "there is no job \"%.200s\"", id);
+    if (first->next && !streq(json_string(first, "owner", NULL), user))
+        return error_set(err, ERR_CONFLICT, "Name its owner too.",
+                         "several people have a job \"%.200s\"", id);
+    if (to_control && !json_bool(first, "controlled", false))
+        return error_set(err, ERR_DENIED, "Fork it to go on with a job of your own.",
+                         "the job \"%.200s\" is shared with you only to read", id);
+    return 0;
+}
+
+static cJSON *only_job(cJSON *found, int result)
+{
+    cJSON *job = result < 0 ? NULL : cJSON_DetachItemFromArray(found, 0);
+    cJSON_Delete(found);
+    return job;
+}
+
+cJSON *access_find_job(struct store *store, const char *user, const char *id, const char *owner,
+                       bool to_control, struct error *err)
+{
+    cJSON *found = cJSON_CreateArray();
+    int result = select_jobs(
+        store,
+        SELECT_JOBS USER_SEES_JOB " AND id = $3 AND (CAST($4 AS TEXT) IS NULL OR owner = $4)"
+                                  " ORDER BY CASE WHEN owner = $1 THEN 0 ELSE 1 END LIMIT 2",
+        VALUES(TEXT(user), REAL(clock_wall()), TEXT(id), TEXT(owner)), found, err);
+    return only_job(found, result < 0 ? -1 : judge(found, user, id, to_control, err));
+}
+
+cJSON *access_get_job(struct store *store, const char *user, const char *key, struct error *err)
+{
+    cJSON *found = cJSON_CreateArray();
+    int result = select_jobs(store, SELECT_JOBS USER_SEES_JOB " AND key = $3",
+                             VALUES(TEXT(user), REAL(clock_wall()), TEXT(key)), found, err);
+    return only_job(found, result < 0 ? -1 : judge(found, user, key, false, err));
+}
+
+int access_list_jobs(struct store *store, const char *user, const struct job_filter *filter,
+                     cJSON *jobs, struct error *err)
+{
+    static const char walk[] = SELECT_JOBS "key IN (" PAGES ")" NEWEST;
+    const char *given[COUNT(lookups)] = {filter->status, filter->project, filter->owner,
+                                         filter->id_prefix},
+               *sql = walk;
+    const struct value *values =
+        VALUES(TEXT(user), REAL(clock_wall()), TEXT(filter->status), TEXT(filter->project),
+               TEXT(filter->owner), REAL(filter->before_key ? filter->before : 1e18),
+               TEXT(filter->before_key ? filter->before_key : ""), TEXT(filter->id_prefix),
+               INTEGER(filter->max));
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    for (size_t i = 0; sql == walk && i < COUNT(lookups); i++)
+        if (given[i] && !database_run(reading, lookups[i].are_many, values, NULL, NULL))
+            sql = lookups[i].select;
+    database_run(reading, sql, values, read_job, jobs);
+    return database_end(reading);
+}
+
+int access_check_answer(struct store *store, const char *user, const char *key, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    int64_t found = database_run(reading, "SELECT 1 FROM jobs WHERE key = $2 AND " USER_ANSWERS_JOB,
+                                 VALUES(TEXT(user), TEXT(key)), NULL, NULL);
+    if (database_end(reading) < 0)
+        return -1;
+    return found ? 0
+                 : error_set(err, ERR_DENIED, NULL, "you are not among those who may answer it");
+}
+
+int access_check_group(struct store *store, const char *user, const char *group, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    int64_t found = database_run(reading,
+                                 "SELECT 1 FROM members WHERE (name = $1 OR " USER_IS_ADMIN
+                                 ") AND grp = $2 LIMIT 1",
+                                 VALUES(TEXT(user), TEXT(group)), NULL, NULL);
+    if (database_end(reading) < 0)
+        return -1;
+    return found ? 0
+                 : error_set(err, ERR_DENIED, "Name one of your own groups.",
+                             "you are in no group \"%.100s\"", group);
+}
+
+int access_share_job(struct store *store, const char *user, const char *key, const char *group,
+                     struct error *err)
+{
+    if (group && access_check_group(store, user, group, err) < 0)
+        return -1;
+    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
+    if (database_run(writing,
+                     "UPDATE jobs SET shared = $2 WHERE (key = $3 OR (key > $3 || '~' AND key < $3 "
+                     "|| '~~')) AND " USER_CONTROLS_JOB,
+                     VALUES(TEXT(user), TEXT(group), TEXT(key)), NULL, NULL))
+        audit_write(store, writing, key, user, "share", audit_data("group", group, NULL));
+    return database_end(writing);
+}
+
+static void read_count(void *counts, const struct value *row)
+{
+    json_set_number(counts, row[0].bytes, row[1].real);
+}
+
+int access_count_jobs(struct store *store, cJSON *counts, struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading,
+                 "SELECT " STATUS ", count(*) FROM jobs WHERE seq > $1 AND " IS_NO_SUBAGENT
+                 " GROUP BY 1",
+                 VALUES(INTEGER(0), REAL(clock_wall())), read_count, counts);
+    return database_end(reading);
+}

@@ -1,0 +1,47 @@
+/* What the statements about memory share. */
+#pragma once
+#include "store/job_access.h"
+#include "store/memory/memory.h"
+
+/* $1 to $3 of each statement with WITH_SPACES. */
+#define USER_VALUES(user)                                                                          \
+    TEXT((user)->removed_user ? (user)->removed_user : (user)->name), TEXT((user)->job),           \
+        TEXT((user)->scope)
+
+/* The rights. `s` has the spaces of the user $1: each one's key, its folder, and whether the user
+ * may write there. A shared space's key is its folder. The job $2 has none once its owner has been
+ * removed, even if the name is in use again. */
+#define WITH_SPACES                                                                                \
+    "WITH every (space, folder, writable) AS ("                                                    \
+    " SELECT 'memories of ' || coalesce($1, ''), '/memories/me', 1"                                \
+    " UNION SELECT 'skills of ' || coalesce($1, ''), '/my-skills', 1"                              \
+    " UNION SELECT '/memories/all', '/memories/all', CASE WHEN " USER_IS_ADMIN                     \
+    "  OR EXISTS (SELECT 1 FROM members WHERE name = $1) THEN 1 ELSE 0 END"                        \
+    " UNION SELECT '/skills', '/skills', CASE WHEN " USER_IS_ADMIN " THEN 1 ELSE 0 END"            \
+    " UNION SELECT '/memories/' || grp, '/memories/' || grp, 1 FROM members"                       \
+    "  WHERE $1 IS NULL OR name = $1"                                                              \
+    " UNION SELECT space, space, 1 FROM memory_spaces"                                             \
+    "  WHERE $1 IS NULL AND space >= '/memories/' AND space < '/memories0'),"                      \
+    " s AS (SELECT every.*, CAST($3 AS TEXT) AS scope FROM every WHERE $1 IS NULL OR"              \
+    "  (" USER_EXISTS " OR EXISTS (SELECT 1 FROM removed_users WHERE name = $1))"                  \
+    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE key = $2 AND owner <> $1)) "
+
+/* Whether the row `m` of memory_heads is a file that is seen from this scope. */
+#define SEEN_FROM(scope)                                                                           \
+    "m.mode <> 0 AND (CAST(" scope " AS TEXT) IS NULL OR m.scope = " scope " OR m.scope = ''"      \
+    " AND NOT EXISTS (SELECT 1 FROM memory_heads own"                                              \
+    " WHERE own.space = m.space AND own.path = m.path AND own.scope = " scope "))"
+
+#define VERSION_COLUMNS                                                                            \
+    "v.path, v.mode, v.size, v.hash, v.version, v.time, v.author, v.job, v.scope"
+#define VERSION_OF_HEAD "v.space = m.space AND v.path = m.path AND v.version = m.version"
+#define HASH(value) BYTES(&(value), sizeof(value))
+
+/* From a row that begins with VERSION_COLUMNS. It points into the row. */
+struct memory_version memory_version_of(const struct value *row);
+/* Whether an agent's write to this folder is a proposal. */
+bool memory_needs_review(const struct memory_user *user, const char *folder, bool has_users);
+/* Finds a version that is a file; 0 means the newest. The entry's path is `path`. If `scope` is
+ * not NULL it gets the version's, which the caller frees. */
+int memory_find(struct connection *connection, const struct memory_user *user, const char *path,
+                int64_t *version, struct entry *entry, char **scope, struct error *err);

@@ -1,0 +1,132 @@
+#include "store/permissions.h"
+
+#include "base/schema.h"
+#include "config/resolved_agent.h"
+
+void permissions_list(const struct config *config, const struct caller *caller, const char *section,
+                      struct list *names)
+{
+    const cJSON *entry;
+    if (streq(section, "agents") && !config_entry(config, section, "default"))
+        list_add(names, "default");
+    cJSON_ArrayForEach(entry, json_get(config->root, section))
+        if (caller_is_among(caller, json_get(entry, "groups")))
+            list_add(names, entry->string);
+}
+
+static int check_open(const struct config *config, const struct caller *caller, const char *section,
+                      const char *what, const char *name, struct error *err)
+{
+    struct list open = {0};
+    permissions_list(config, caller, section, &open);
+    int result = 0;
+    if (!list_has(&open, name) && config_entry(config, section, name))
+        result = error_set(err, ERR_DENIED, "Ask the operator to add you to one of its groups.",
+                           "the %s \"%.100s\" is not open to %s", what, name, caller->user);
+    else if (!list_has(&open, name))
+        result = schema_unknown(err, what, name, &open);
+    list_release(&open);
+    return result;
+}
+
+/* NULL for an agent whose settings do not add up; its own jobs will say why. */
+static cJSON *preset_of(const struct config *config, const char *agent)
+{
+    struct error ignored;
+    cJSON *spec = cJSON_CreateObject();
+    json_set_string(spec, "agent", agent);
+    cJSON *preset = preset_make(config, spec, &ignored);
+    cJSON_Delete(spec);
+    return preset;
+}
+
+static bool has_no_walls(const cJSON *vm)
+{
+    return streq(json_string(vm, "driver", ""), "ssh") && !json_bool(vm, "box", false) &&
+           !json_bool(vm, "shared", false);
+}
+
+static bool share_a_host(const cJSON *one, const cJSON *other)
+{
+    struct list hosts = {0};
+    const cJSON *host;
+    bool shares = false;
+    json_strings(json_get(one, "hosts"), &hosts);
+    cJSON_ArrayForEach(host, json_get(other, "hosts"))
+        shares |= list_has(&hosts, host->valuestring);
+    list_release(&hosts);
+    return shares;
+}
+
+static bool can_reach(const struct config *config, const cJSON *user, const cJSON *vm)
+{
+    struct caller person = {.admin = json_bool(user, "admin", false)};
+    struct list agents = {0};
+    bool reaches = false;
+    json_strings(json_get(user, "groups"), &person.groups);
+    permissions_list(config, &person, "agents", &agents);
+    for (size_t i = 0; !reaches && i < agents.count; i++) {
+        cJSON *preset = preset_of(config, agents.items[i]);
+        const cJSON *other;
+        cJSON_ArrayForEach(other, json_get(preset, "vms"))
+            reaches |= share_a_host(vm, other);
+        cJSON_Delete(preset);
+    }
+    list_release(&agents);
+    caller_release(&person);
+    return reaches;
+}
+
+/* Admins are not counted, since they see every job anyway. */
+static int check_alone_on(struct store *store, const struct config *config,
+                          const struct caller *caller, const cJSON *vm, struct error *err)
+{
+    cJSON *users = cJSON_CreateArray();
+    const cJSON *user;
+    int result = users_list(store, users, err);
+    cJSON_ArrayForEach(user, users)
+        if (result == 0 && !json_bool(user, "admin", false) &&
+            !streq(json_string(user, "name", ""), caller->user) && can_reach(config, user, vm))
+            result =
+                error_set(err, ERR_DENIED,
+                          "The operator can give it \"box\": true, or mark it \"shared\": true.",
+                          "jobs on the VM \"%s\" can read each other, and it is open to several "
+                          "users",
+                          vm->string);
+    cJSON_Delete(users);
+    return result;
+}
+
+static int check_agent(struct store *store, const struct config *config,
+                       const struct caller *caller, const char *agent, const char *project,
+                       struct error *err)
+{
+    if (check_open(config, caller, "agents", "agent", agent, err) < 0 ||
+        (project && check_open(config, caller, "projects", "project", project, err) < 0))
+        return -1;
+    cJSON *preset = preset_of(config, agent);
+    const cJSON *vm;
+    int result = 0;
+    cJSON_ArrayForEach(vm, json_get(preset, "vms"))
+        if (result == 0 && has_no_walls(vm))
+            result = check_alone_on(store, config, caller, vm, err);
+    cJSON_Delete(preset);
+    return result;
+}
+
+int permissions_check(struct store *store, const struct config *config, const struct caller *caller,
+                      const char *agent, const char *project, struct error *err)
+{
+    for (; agent; agent = json_string(config_entry(config, "agents", agent), "then", NULL))
+        if (check_agent(store, config, caller, agent, project, err) < 0)
+            return -1;
+    return 0;
+}
+
+int permissions_check_job(struct store *store, const struct config *config,
+                          const struct caller *caller, const cJSON *summary, struct error *err)
+{
+    return permissions_check(
+        store, config, caller, json_string(summary, "agent", "default"),
+        json_get(summary, "uploaded") ? NULL : json_string(summary, "project", NULL), err);
+}

@@ -1,0 +1,223 @@
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/embed.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "store/audit.h"
+
+EMBED(embedded_first_schema, "store/db/schema.sql");
+EMBED(embedded_second_schema, "store/db/schema_2.sql");
+EMBED(embedded_postgres_schema, "store/db/schema_postgres.sql");
+
+/* A released migration never changes; a change of the schema is a new one. */
+static const char *const migrations[] = {embedded_first_schema, embedded_second_schema};
+
+static void copy_blob(void *out, const struct value *row)
+{
+    buf_add(out, row[0].bytes ? row[0].bytes : "", row[0].size);
+}
+
+static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err)
+{
+    struct connection *reading = database_begin(((struct store *)self)->database, ACCESS_READ, err);
+    buf_resize(out, 0);
+    int64_t found = database_run(reading, "SELECT data FROM blobs WHERE hash = $1",
+                                 VALUES(BYTES(hash, sizeof *hash)), copy_blob, out);
+    if (database_end(reading) < 0)
+        return -1;
+    return found ? 0
+                 : error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s",
+                             hash_hex(hash).text);
+}
+
+static void copy_numbered_blob(void *items, const struct value *row)
+{
+    copy_blob(&((struct blob *)items)[row[0].integer].content, row + 1);
+}
+
+static int get_some_blobs(struct blobs *self, struct blob *items, size_t count, struct error *err)
+{
+    struct buf hashes = {0};
+    for (size_t i = 0; i < count; i++)
+        buf_add(&hashes, &items[i].hash, sizeof items[i].hash);
+    struct connection *reading = database_begin(((struct store *)self)->database, ACCESS_READ, err);
+    database_run(reading,
+                 "WITH RECURSIVE counted (n) AS"
+                 " (SELECT 0 UNION ALL SELECT n + 1 FROM counted WHERE n + 1 < $2)"
+                 " SELECT n, (SELECT data FROM blobs WHERE hash = substr($1, n * 32 + 1, 32))"
+                 " FROM counted",
+                 VALUES(BYTES(hashes.data, hashes.size), INTEGER(count)), copy_numbered_blob,
+                 items);
+    buf_release(&hashes);
+    return database_end(reading);
+}
+
+void store_blob_add(struct connection *writing, const struct blob *blob)
+{
+    database_send(writing,
+                  "INSERT INTO blobs VALUES ($1, $2, $3)"
+                  " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
+                  VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(clock_wall()),
+                         BYTES(buf_text(&blob->content), blob->content.size)));
+}
+
+static int by_hash(const void *a, const void *b)
+{
+    return memcmp(&((const struct blob *)a)->hash, &((const struct blob *)b)->hash,
+                  sizeof(struct hash));
+}
+
+void store_blobs_add(struct connection *writing, const struct blob *items, size_t count)
+{
+    struct blob *sorted = (struct blob *)xmemdup((const char *)items, count * sizeof *items);
+    qsort(sorted, count, sizeof *sorted, by_hash);
+    for (size_t i = 0; i < count; i++)
+        store_blob_add(writing, &sorted[i]);
+    free(sorted);
+}
+
+static int put_blobs(struct blobs *self, const struct blob *items, size_t count, struct error *err)
+{
+    if (!count)
+        return 0;
+    struct connection *writing =
+        database_begin(((struct store *)self)->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
+    store_blobs_add(writing, items, count);
+    return database_end(writing);
+}
+
+static void close_to_others(int folder, const char *name)
+{
+    struct stat status;
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(status.st_mode) &&
+        (status.st_mode & 077))
+        (void)!fchmodat(folder, name, status.st_mode & 0700, 0);
+}
+
+/* A folder that was there with things in it may be everybody's, so only our part is closed. */
+static void mend_modes(const char *path)
+{
+    static const char *const files[] = {"store.db", "store.db-wal", "store.db-shm", "locks"};
+    static const char *const folders[] = {"out", "downloads", "containers"};
+    struct list names = {0};
+    struct stat status;
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool is_open = folder >= 0 && fstat(folder, &status) == 0 && (status.st_mode & 077);
+    if (is_open && !(status.st_mode & S_ISVTX) && folder_list(folder, &names) == 0 && !names.count)
+        is_open = fchmod(folder, 0700) < 0;
+    for (size_t i = 0; i < COUNT(files); i++)
+        close_to_others(folder, files[i]);
+    for (size_t i = 0; is_open && i < COUNT(folders); i++)
+        if (mkdirat(folder, folders[i], 0700) < 0)
+            close_to_others(folder, folders[i]);
+    list_release(&names);
+    close_fd(&folder);
+}
+
+static int open_files(struct store *store, const char *locks, const char *file, struct error *err)
+{
+    /* The record holds code and conversations, so it is closed to others in any folder. */
+    int own = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    close_fd(&own);
+    if ((store->locks = open(locks, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0 ||
+        (store->probe = open(locks, O_RDWR | O_CLOEXEC)) < 0)
+        return error_errno(err, "cannot open %s", locks);
+    /* Processes that start together take turns at making the schema. */
+    store_await_lock(store, "");
+    store->database = database_open(file, migrations, COUNT(migrations), err);
+    store_unlock(store, "");
+    return store->database ? 0 : -1;
+}
+
+static int open_shared(struct store *store, const char *url, struct error *err)
+{
+    char *first = xformat("%s\n%s", embedded_first_schema, embedded_postgres_schema);
+    const char *steps[COUNT(migrations)];
+    for (size_t i = 0; i < COUNT(migrations); i++)
+        steps[i] = i ? migrations[i] : first;
+    store->database = database_open(url, steps, COUNT(steps), err);
+    store->lease = store->database ? lease_new(store->database) : NULL;
+    free(first);
+    return store->database ? 0 : -1;
+}
+
+struct store *store_open(const char *folder, const char *url, struct error *err)
+{
+    struct store *store = NEW(struct store);
+    *store = (struct store){
+        .blobs = {get_blob, put_blobs, get_some_blobs},
+        .folder = xstrdup(folder),
+        .locks = -1,
+        .probe = -1,
+        .holding = PTHREAD_MUTEX_INITIALIZER,
+        .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
+        .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
+    char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
+    int result = folder_make(folder, 0700, err);
+    if (result == 0) {
+        mend_modes(folder);
+        result = url ? open_shared(store, url, err) : open_files(store, locks, file, err);
+    }
+    free(locks);
+    free(file);
+    if (result == 0)
+        return store;
+    store_close(store);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    size_t lost = audit_close(store);
+    if (lost)
+        fprintf(stderr, "reins: the store failed, and %zu entries of the audit are lost\n", lost);
+    lease_free(store->lease);
+    database_close(store->database);
+    close_fd(&store->locks);
+    close_fd(&store->probe);
+    map_release(&store->held, NULL);
+    for (size_t i = 0; i < RECENT_BLOBS; i++)
+        buf_release(&store->recent.slots[i].content);
+    free(store->folder);
+    free(store);
+}
+
+bool store_is_in(const char *folder)
+{
+    char *file = path_join(folder, "store.db");
+    bool exists = access(file, F_OK) == 0;
+    free(file);
+    return exists;
+}
+
+bool store_is_shared(const struct store *store)
+{
+    return store->lease;
+}
+
+void store_announce(struct store *store, struct connection *writing, const char *text)
+{
+    if (store->lease)
+        lease_announce(store->lease, writing, text);
+}
+
+void store_announce_soon(struct store *store, const char *text)
+{
+    if (store->lease)
+        lease_announce_soon(store->lease, text);
+}
+
+void store_listen(struct store *store, hearing_function *heard, void *context)
+{
+    if (store->lease)
+        lease_listen(store->lease, heard, context);
+}
