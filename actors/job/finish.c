@@ -1,7 +1,7 @@
 /* A job's end: stop what runs, keep what it changed, destroy the VMs, log the end, write the files.
  * A parked job leaves its VMs and any command on them to its next owner; idle ones go to sleep. */
+#include "actors/budget/budget.h"
 #include "actors/job/internal.h"
-#include "actors/scheduler/budget.h"
 #include "store/job/export.h"
 #include "store/job/summary.h"
 

@@ -6,11 +6,11 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "actors/budget/budget.h"
 #include "actors/log_writer/log_writer.h"
 #include "actors/mcp/mcp.h"
 #include "actors/model/model.h"
 #include "actors/publish/webhook_outbox.h"
-#include "actors/scheduler/budget.h"
 #include "actors/tools/policy/policy.h"
 #include "actors/tools/tool.h"
 #include "base/clock.h"

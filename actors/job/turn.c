@@ -2,11 +2,11 @@
  */
 #include <stdio.h>
 
+#include "actors/budget/budget.h"
 #include "actors/job/internal.h"
 #include "actors/job/non_answer.h"
 #include "actors/model/model.h"
 #include "actors/model/protocol.h"
-#include "actors/scheduler/budget.h"
 
 #define MAX_EMPTY_SUMMARIES 3
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "actors/scheduler/budget.h"
+#include "actors/budget/budget.h"
 #include "actors/scheduler/cluster.h"
 #include "actors/scheduler/fair_share.h"
 #include "actors/vm/orphan_gc.h"

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "actors/scheduler/budget.h"
+#include "actors/budget/budget.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"

@@ -164,7 +164,7 @@ TEST(events_come_back_in_order_after_a_restart)
     store = open_store();
     assert_owned(events_of("job", 0), "1:start{} 2:prompt{} 3:reply{\"n\":1}");
     assert_owned(events_of("job", 2), "3:reply{\"n\":1}");
-    assert_owned(summary_of("job"), "c");
+    assert_owned(summary_of("job"), "reply");
     struct position next = claim("job");
     assert_int_equal(next.epoch, at.epoch + 1);
     assert_int_equal(next.seq, 3);
@@ -186,7 +186,7 @@ TEST(a_former_owner_is_refused)
     assert_true(accepts("job", present, "message", "{}"));
     assert_false(accepts("job", former, "warning", "{}"));
     assert_owned(events_of("job", 0), "1:message{}");
-    assert_owned(summary_of("job"), "fresh");
+    assert_owned(summary_of("job"), "message");
 }
 
 TEST(a_wrong_seq_is_refused)
@@ -198,7 +198,7 @@ TEST(a_wrong_seq_is_refused)
     assert_false(accepts("job", (struct position){at.epoch, 2}, "check end", "{}"));
     assert_false(accepts("other", at, "start", "{}"));
     assert_owned(events_of("job", 0), "1:start{} 2:prompt{} 3:reply{}");
-    assert_owned(summary_of("job"), "a b c");
+    assert_owned(summary_of("job"), "start prompt reply");
 }
 
 TEST(one_refusal_leaves_the_other_appends_alone)

@@ -1,4 +1,4 @@
-#include "actors/scheduler/budget.h"
+#include "actors/budget/budget.h"
 
 struct claim {
     actor_id job;
