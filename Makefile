@@ -13,8 +13,8 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 SOURCES := $(sort $(shell find actors base config image overlay store vm -name '*.c' \
 	-not -path 'vm/guest/*' -not -path 'config/examples/*' -not -name 'make_*_filter.c'))
 CLI_SOURCES := $(sort $(shell find cli -name '*.c'))
-GUEST_SOURCES := $(wildcard vm/guest/*.c) vm/protocol.c vm/channel.c $(wildcard vm/box_*.c) \
-	$(BUILD)/box_filter.c \
+GUEST_SOURCES := $(wildcard vm/guest/*.c vm/guest/*/*.c vm/box/box_*.c) \
+	vm/protocol.c vm/channel.c $(BUILD)/box_filter.c \
 	$(patsubst %,base/%.c,alloc buf strlist map error path wildcard ignore file file_copy fd_passing \
 		credential_files)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -44,13 +44,13 @@ $(BUILD)/%.o: %.c | packages-build
 
 # For clangd and clang-tidy. The file is replaced only when it changes.
 ALL_SOURCES = $(sort $(SOURCES) $(CLI_SOURCES) $(filter-out $(BUILD)/%,$(GUEST_SOURCES)) \
-	$(wildcard base/*.c vm/*.c tests/*/*.c packaging/*/*.c))
+	$(wildcard base/*.c vm/box/*.c tests/*/*.c packaging/*/*.c))
 compile_commands.json: FORCE
 	@printf '%s\n' $(ALL_SOURCES) | sed -e 's|.*|{"directory": "$(CURDIR)", "file": "&", "command": \
 		"cc $(DIALECT) -DGUEST_PATH=\\\\\\"$(BUILD)/guest\\\\\\" -c &"},|' -e '1s/^/[/; $$s/,$$/]/' >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
-$(BUILD)/box_filter.c: vm/make_box_filter.c vm/guest/box_filter.h | packages-build
+$(BUILD)/box_filter.c: vm/box/make_box_filter.c vm/guest/box/box_filter.h | packages-build
 	@mkdir -p $(@D)
 	$(CC) $(DIALECT) $(WARNINGS) $< -lseccomp -o $(BUILD)/make_box_filter
 	$(BUILD)/make_box_filter > $@

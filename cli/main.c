@@ -16,7 +16,7 @@
 #include "cli/version.h"
 #include "config/secret_cache.h"
 #include "image/image.h"
-#include "vm/drivers/box_scan.h"
+#include "vm/drivers/local/box_scan.h"
 
 static const struct command *const commands[] = {&run_command,
                                                  &batch_command,

@@ -177,8 +177,8 @@ static int read_welcome(struct talk *t, struct guest_welcome *welcome)
     if (whole > 0 && frame.type == FRAME_WELCOME) {
         welcome->instance = frame_text(&frame);
         welcome->workspace = frame_text(&frame);
-        welcome->top = frame_text(&frame);
-        if (!frame.broken && *welcome->workspace == '/' && *welcome->top == '/')
+        welcome->memory_root = frame_text(&frame);
+        if (!frame.broken && *welcome->workspace == '/' && *welcome->memory_root == '/')
             return 0;
     }
     return error_set(t->err, ERR_GONE, NULL, "the guest's greeting makes no sense");
@@ -230,5 +230,5 @@ void guest_welcome_release(struct guest_welcome *welcome)
 {
     string_set(&welcome->instance, NULL);
     string_set(&welcome->workspace, NULL);
-    string_set(&welcome->top, NULL);
+    string_set(&welcome->memory_root, NULL);
 }

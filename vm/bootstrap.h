@@ -21,7 +21,7 @@ struct guest_place {
 struct guest_welcome {
     char *instance; /* another one means that the guest, and all it knew, was lost */
     char *workspace;
-    char *top; /* the folder that has "memories" and "skills" */
+    char *memory_root; /* the folder that has "memories" and "skills" */
 };
 
 int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t epoch,

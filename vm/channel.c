@@ -41,7 +41,7 @@ static void send_more(struct channel *channel, struct buf *out, uint32_t epoch)
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     channel->sent_all = got <= 0;
-    size_t mark = frame_begin(out, got > 0 ? FRAME_DATA : FRAME_SHUT, channel->id, epoch);
+    size_t mark = frame_begin(out, got > 0 ? FRAME_DATA : FRAME_EOF, channel->id, epoch);
     if (got > 0) {
         frame_put_bytes(out, bytes, (size_t)got);
         channel->room -= (size_t)got;
@@ -63,7 +63,7 @@ static void write_pending(struct channel *channel, struct buf *out, uint32_t epo
     buf_drop_front(&channel->pending, done);
     if ((channel->owed += done) < CHANNEL_WINDOW / 4)
         return;
-    size_t mark = frame_begin(out, FRAME_ROOM, channel->id, epoch);
+    size_t mark = frame_begin(out, FRAME_WINDOW, channel->id, epoch);
     frame_put_number(out, channel->owed);
     frame_end(out, mark);
     channel->owed = 0;
@@ -97,7 +97,7 @@ void channel_frame(struct channel *channel, struct frame *frame, struct buf *out
         frame->broken |=
             channel->heard_all || channel->pending.size + channel->owed + size > CHANNEL_WINDOW;
         buf_add(&channel->pending, bytes, frame->broken ? 0 : size);
-    } else if (frame->type == FRAME_ROOM) {
+    } else if (frame->type == FRAME_WINDOW) {
         size = frame_number(frame);
         frame->broken |= size > CHANNEL_WINDOW - channel->room;
         channel->room += size;

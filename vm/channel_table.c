@@ -25,8 +25,8 @@ static void remove_bridge(struct channel_table *all, size_t at)
 static void watch(struct bridge *bridge)
 {
     struct channel_table *all = bridge->all;
-    if (link_queued(all->link))
-        link_flush(all->link);
+    if (guest_connection_queued(all->link))
+        guest_connection_flush(all->link);
     if (bridge->channel.fd < 0) {
         size_t at = 0;
         while (all->open[at] != bridge)
@@ -37,7 +37,7 @@ static void watch(struct bridge *bridge)
         return;
     }
     short wanted = channel_events(&bridge->channel);
-    bool reads = wanted & POLLIN && link_queued(all->link) < MAX_QUEUED;
+    bool reads = wanted & POLLIN && guest_connection_queued(all->link) < MAX_QUEUED;
     int events = (reads ? EV_READ : 0) | (wanted & POLLOUT ? EV_WRITE : 0);
     if (events == (bridge->io.events & (EV_READ | EV_WRITE)))
         return;
@@ -51,7 +51,7 @@ static void on_io(struct ev_loop *loop, ev_io *io, int events)
 {
     (void)loop, (void)events;
     struct bridge *bridge = io->data;
-    channel_serve(&bridge->channel, link_out(bridge->all->link), bridge->all->epoch);
+    channel_serve(&bridge->channel, guest_connection_output(bridge->all->link), bridge->all->epoch);
     watch(bridge);
 }
 
@@ -67,8 +67,10 @@ void channel_table_accept(struct channel_table *channel_table, int fd, uint32_t 
 
 void channel_table_open(struct channel_table *channel_table, int fd, enum channel_kind kind)
 {
-    frame_put_number(link_frame(channel_table->link, FRAME_OPEN, ++channel_table->last_id), kind);
-    link_send(channel_table->link);
+    frame_put_number(
+        guest_connection_begin_frame(channel_table->link, FRAME_OPEN, ++channel_table->last_id),
+        kind);
+    guest_connection_send(channel_table->link);
     channel_table_accept(channel_table, fd, channel_table->last_id);
 }
 
@@ -85,7 +87,7 @@ bool channel_table_frame(struct channel_table *channel_table, struct frame *fram
     for (size_t i = 0; i < channel_table->count; i++) {
         struct bridge *bridge = channel_table->open[i];
         if (bridge->channel.id == frame->stream) {
-            channel_frame(&bridge->channel, frame, link_out(channel_table->link),
+            channel_frame(&bridge->channel, frame, guest_connection_output(channel_table->link),
                           channel_table->epoch);
             watch(bridge);
             break;
@@ -97,8 +99,9 @@ bool channel_table_frame(struct channel_table *channel_table, struct frame *fram
 void channel_table_hang_up(struct channel_table *channel_table)
 {
     for (size_t i = 0; i < channel_table->count; i++) {
-        link_frame(channel_table->link, FRAME_CLOSE, channel_table->open[i]->channel.id);
-        link_send(channel_table->link);
+        guest_connection_begin_frame(channel_table->link, FRAME_CLOSE,
+                                     channel_table->open[i]->channel.id);
+        guest_connection_send(channel_table->link);
     }
     channel_table_close_all(channel_table);
 }

@@ -4,7 +4,7 @@
 
 struct channel_table {
     struct ev_loop *loop;
-    struct link *link;
+    struct guest_connection *link;
     uint32_t epoch, last_id;
     struct bridge **open;
     size_t count;

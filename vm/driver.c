@@ -34,24 +34,25 @@ void drivers_sweep(const char *state)
             drivers[i]->sweep(state);
 }
 
-double vm_destroy_s(const cJSON *settings)
+double vm_idle_destroy_s(const cJSON *settings)
 {
     return json_number(settings, "destroy_s", 3600);
 }
 
-double vm_orphan_s(const cJSON *settings)
+double vm_orphan_timeout_s(const cJSON *settings)
 {
-    return json_number(settings, "orphan_s", MAX(3600, vm_destroy_s(settings) + 60));
+    return json_number(settings, "orphan_s", MAX(3600, vm_idle_destroy_s(settings) + 60));
 }
 
-double vm_silence_s(const cJSON *settings)
+double vm_response_timeout_s(const cJSON *settings)
 {
     return json_number(settings, "silence_s", 30);
 }
 
 struct timeout vm_timeout(const struct vm_spec *spec)
 {
-    return (struct timeout){clock_steady() + vm_silence_s(spec->settings), spec->cancelled};
+    return (struct timeout){clock_steady() + vm_response_timeout_s(spec->settings),
+                            spec->cancelled};
 }
 
 struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,
@@ -59,8 +60,8 @@ struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,
                              struct error *err)
 {
     struct timeout timeout = vm_timeout(spec);
-    if (stream && bootstrap(stream, place, spec->epoch, vm_orphan_s(spec->settings), &timeout,
-                            welcome, err) < 0) {
+    if (stream && bootstrap(stream, place, spec->epoch, vm_orphan_timeout_s(spec->settings),
+                            &timeout, welcome, err) < 0) {
         stream->close(stream);
         return NULL;
     }

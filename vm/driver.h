@@ -15,7 +15,7 @@ struct vm_spec {
     /* Adds every form of the secrets that this process knows. */
     void (*list_secrets)(struct list *forms);
     bool personal;           /* the caller's own toolchains may be shown */
-    const cJSON *neighbours; /* for `place`: the records of the VMs that are in use */
+    const cJSON *vms_in_use; /* for `place`: the records of the VMs that are in use */
     uint32_t epoch;
     const atomic_bool *cancelled;
 };
@@ -46,12 +46,12 @@ struct driver {
     /* Between the jobs of a kept VM: ends all processes, and removes the workspace and the job's
      * folder. `create` with the same record brings it back. Without it, the guest clears up and
      * the VM is suspended. */
-    int (*shelve)(const struct vm_spec *spec, const cJSON *record, struct error *err);
+    int (*reset)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     /* Saves the disk of a running, idle VM as `copy`, a name like a VM's. The workspace is in it,
      * and the guest's own folder is not used again. `forget` gets the record with that name. */
-    int (*save)(const struct vm_spec *spec, const cJSON *record, const char *copy,
-                struct error *err);
-    int (*forget)(const struct vm_spec *spec, const cJSON *record, struct error *err);
+    int (*save_snapshot)(const struct vm_spec *spec, const cJSON *record, const char *copy,
+                         struct error *err);
+    int (*delete_snapshot)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     /* Adds a record, enough for `destroy`, for each VM that exists, whoever's it is. */
     int (*list)(const struct vm_spec *spec, cJSON *records, struct error *err);
     /* For `reins check`: which limits hold, and what is not isolated. One line, with no end. */
@@ -73,11 +73,11 @@ enum driver_network {
 enum driver_network driver_network(const cJSON *settings);
 void drivers_sweep(const char *state);
 /* How long a VM may go without a command before it is destroyed. */
-double vm_destroy_s(const cJSON *settings);
+double vm_idle_destroy_s(const cJSON *settings);
 /* How long a VM outlives a server that does not come back. */
-double vm_orphan_s(const cJSON *settings);
+double vm_orphan_timeout_s(const cJSON *settings);
 /* How long a VM may take to answer. */
-double vm_silence_s(const cJSON *settings);
+double vm_response_timeout_s(const cJSON *settings);
 struct timeout vm_timeout(const struct vm_spec *spec);
 /* Starts the guest on a stream from a driver, or closes the stream. NULL passes through. */
 struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,

@@ -18,10 +18,10 @@
 
 enum found_kind {
     FOUND_FILE = 1, /* the bytes are its content, if that was asked for */
-    FOUND_PROGRAM,
+    FOUND_EXECUTABLE,
     FOUND_FOLDER,
-    FOUND_ERROR,     /* the bytes say why it cannot be read */
-    FOUND_REAL_PATH, /* the bytes are the path without links, if that is another */
-    FOUND_TOO_MUCH,  /* a limit has ended the search */
-    FOUND_END,       /* the bytes are the size of all before it, in decimal */
+    FOUND_ERROR,         /* the bytes say why it cannot be read */
+    FOUND_REAL_PATH,     /* the bytes are the path without links, if that is another */
+    FOUND_LIMIT_REACHED, /* a limit has ended the search */
+    FOUND_END,           /* the bytes are the size of all before it, in decimal */
 };

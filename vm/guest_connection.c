@@ -6,10 +6,10 @@
 /* After this much in one go, the loop's other work has its turn. */
 #define BURST MIB
 
-struct link {
+struct guest_connection {
     struct ev_loop *loop;
     struct stream *stream;
-    const struct link_events *events;
+    const struct guest_connection_events *events;
     void *owner;
     ev_io io;
     ev_timer soon, pulse;
@@ -20,14 +20,14 @@ struct link {
     bool lost;
 };
 
-static void stop_watchers(struct link *link)
+static void stop_watchers(struct guest_connection *link)
 {
     ev_io_stop(link->loop, &link->io);
     ev_timer_stop(link->loop, &link->soon);
     ev_timer_stop(link->loop, &link->pulse);
 }
 
-static void lose(struct link *link, const char *why, bool hostile)
+static void lose(struct guest_connection *link, const char *why, bool hostile)
 {
     if (link->lost)
         return;
@@ -36,13 +36,13 @@ static void lose(struct link *link, const char *why, bool hostile)
     link->events->lost(link->owner, why, hostile);
 }
 
-void link_flush(struct link *link)
+void guest_connection_flush(struct guest_connection *link)
 {
     if (!link->lost)
         ev_feed_event(link->loop, &link->io, EV_WRITE);
 }
 
-static void deliver(struct link *link)
+static void deliver(struct guest_connection *link)
 {
     size_t done = 0;
     struct frame frame;
@@ -62,7 +62,7 @@ static void deliver(struct link *link)
         lose(link, "the guest sent a frame beyond the size limit", true);
 }
 
-static ssize_t pump_out(struct link *link)
+static ssize_t pump_out(struct guest_connection *link)
 {
     if (link->written == link->out.size)
         return STREAM_AGAIN;
@@ -76,7 +76,7 @@ static ssize_t pump_out(struct link *link)
     } else if (wrote > 0) {
         /* A long upload holds up the pings; that it moves is a sign of life. */
         link->heard = ev_now(link->loop);
-        if (link->written >= MAX(link_queued(link), MIB)) {
+        if (link->written >= MAX(guest_connection_queued(link), MIB)) {
             buf_drop_front(&link->out, link->written);
             link->written = 0;
         }
@@ -84,7 +84,7 @@ static ssize_t pump_out(struct link *link)
     return wrote;
 }
 
-static ssize_t pump_in(struct link *link)
+static ssize_t pump_in(struct guest_connection *link)
 {
     char bytes[READ_STEP];
     ssize_t got = link->stream->read(link->stream, bytes, sizeof bytes);
@@ -98,10 +98,10 @@ static ssize_t pump_in(struct link *link)
 
 /* Either direction can unblock the other inside the stream, with no event on the socket. So it
  * goes on until a whole round, and the write after it, have moved nothing. */
-static void pump(struct link *link)
+static void pump(struct guest_connection *link)
 {
     size_t moved = 0;
-    for (int idle = 0; !link->lost && idle < (link_queued(link) ? 2 : 1);) {
+    for (int idle = 0; !link->lost && idle < (guest_connection_queued(link) ? 2 : 1);) {
         ssize_t wrote = pump_out(link), got = wrote == -1 ? -1 : pump_in(link);
         if (got == -1)
             lose(link, "the connection was closed", false);
@@ -138,26 +138,28 @@ static void on_soon(struct ev_loop *loop, ev_timer *timer, int events)
 static void on_pulse(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)events;
-    struct link *link = timer->data;
+    struct guest_connection *link = timer->data;
     if (ev_now(loop) - link->heard > link->silence_s) {
         lose(link, "the VM has gone silent", false);
         return;
     }
-    link_frame(link, FRAME_PING, 0);
-    link_send(link);
+    guest_connection_begin_frame(link, FRAME_PING, 0);
+    guest_connection_send(link);
 }
 
-struct link *link_open(struct ev_loop *loop, struct stream *stream, uint32_t epoch,
-                       double silence_s, const struct link_events *events, void *owner)
+struct guest_connection *guest_connection_open(struct ev_loop *loop, struct stream *stream,
+                                               uint32_t epoch, double silence_s,
+                                               const struct guest_connection_events *events,
+                                               void *owner)
 {
-    struct link *link = NEW(struct link);
-    *link = (struct link){.loop = loop,
-                          .stream = stream,
-                          .events = events,
-                          .owner = owner,
-                          .epoch = epoch,
-                          .heard = ev_now(loop),
-                          .silence_s = silence_s};
+    struct guest_connection *link = NEW(struct guest_connection);
+    *link = (struct guest_connection){.loop = loop,
+                                      .stream = stream,
+                                      .events = events,
+                                      .owner = owner,
+                                      .epoch = epoch,
+                                      .heard = ev_now(loop),
+                                      .silence_s = silence_s};
     double interval = MIN(silence_s / 4, 60);
     ev_io_init(&link->io, on_io, stream->fd, EV_READ);
     ev_timer_init(&link->soon, on_soon, 0, 0);
@@ -168,44 +170,45 @@ struct link *link_open(struct ev_loop *loop, struct stream *stream, uint32_t epo
     return link;
 }
 
-struct buf *link_frame(struct link *link, enum frame_type type, uint32_t stream)
+struct buf *guest_connection_begin_frame(struct guest_connection *link, enum frame_type type,
+                                         uint32_t stream)
 {
     link->mark = frame_begin(&link->out, type, stream, link->epoch);
     return &link->out;
 }
 
-void link_send(struct link *link)
+void guest_connection_send(struct guest_connection *link)
 {
     frame_end(&link->out, link->mark);
-    link_flush(link);
+    guest_connection_flush(link);
 }
 
-void link_send_frames(struct link *link, const struct buf *frames)
+void guest_connection_send_frames(struct guest_connection *link, const struct buf *frames)
 {
     buf_add(&link->out, frames->data, frames->size);
-    link_flush(link);
+    guest_connection_flush(link);
 }
 
-struct buf *link_out(struct link *link)
+struct buf *guest_connection_output(struct guest_connection *link)
 {
     return &link->out;
 }
 
-size_t link_queued(const struct link *link)
+size_t guest_connection_queued(const struct guest_connection *link)
 {
     return link->out.size - link->written;
 }
 
-void link_grant(struct link *link)
+void guest_connection_grant_credit(struct guest_connection *link)
 {
     if (link->owed < CREDIT_WINDOW / 4)
         return;
-    frame_put_number(link_frame(link, FRAME_CREDIT, 0), link->owed);
+    frame_put_number(guest_connection_begin_frame(link, FRAME_CREDIT, 0), link->owed);
     link->owed = 0;
-    link_send(link);
+    guest_connection_send(link);
 }
 
-void link_close(struct link *link)
+void guest_connection_close(struct guest_connection *link)
 {
     if (!link)
         return;

@@ -6,10 +6,10 @@
 #include "vm/protocol.h"
 #include "vm/stream.h"
 
-struct link;
+struct guest_connection;
 
 /* None of these may close the link; they note what happened, and their owner acts on it later. */
-struct link_events {
+struct guest_connection_events {
     void (*frame)(void *owner, struct frame *frame);
     void (*drained)(void *owner);
     /* The last event. `hostile` says that the guest broke the protocol. */
@@ -17,17 +17,20 @@ struct link_events {
 };
 
 /* Takes the stream. */
-struct link *link_open(struct ev_loop *loop, struct stream *stream, uint32_t epoch,
-                       double silence_s, const struct link_events *events, void *owner);
-/* Begins a frame and gives the buffer for its fields; link_send ends it. */
-struct buf *link_frame(struct link *link, enum frame_type type, uint32_t stream);
-void link_send(struct link *link);
+struct guest_connection *guest_connection_open(struct ev_loop *loop, struct stream *stream,
+                                               uint32_t epoch, double silence_s,
+                                               const struct guest_connection_events *events,
+                                               void *owner);
+/* Begins a frame and gives the buffer for its fields; guest_connection_send ends it. */
+struct buf *guest_connection_begin_frame(struct guest_connection *link, enum frame_type type,
+                                         uint32_t stream);
+void guest_connection_send(struct guest_connection *link);
 /* Queues whole frames that were made elsewhere. */
-void link_send_frames(struct link *link, const struct buf *frames);
-/* The buffer that whole frames may be added to; link_flush sends them. */
-struct buf *link_out(struct link *link);
-void link_flush(struct link *link);
-size_t link_queued(const struct link *link);
+void guest_connection_send_frames(struct guest_connection *link, const struct buf *frames);
+/* The buffer that whole frames may be added to; guest_connection_flush sends them. */
+struct buf *guest_connection_output(struct guest_connection *link);
+void guest_connection_flush(struct guest_connection *link);
+size_t guest_connection_queued(const struct guest_connection *link);
 /* Lets the guest send as much again as it has sent: what came so far has been dealt with. */
-void link_grant(struct link *link);
-void link_close(struct link *link);
+void guest_connection_grant_credit(struct guest_connection *link);
+void guest_connection_close(struct guest_connection *link);

@@ -18,11 +18,11 @@
 /* How many bytes of FILE and OUTPUT the guest may send ahead of the server's CREDIT. */
 #define CREDIT_WINDOW (2 * MIB)
 /* The guest keeps this much of each end of a command's output, and a log of it up to a cap. */
-#define OUTPUT_EDGE (128 * KIB)
+#define OUTPUT_EDGE_BYTES (128 * KIB)
 #define MAX_OUTPUT_LOG (64 * MIB)
 #define MAX_LEFT_OUT 200
-#define MAX_MIRROR_ITEMS 2500
-#define MAX_MIRROR_PATH 1024
+#define MAX_MEMORY_SYNC_ITEMS 2500
+#define MAX_MEMORY_SYNC_PATH 1024
 
 enum frame_type {
     /* To the guest. */
@@ -54,20 +54,20 @@ enum frame_type {
     FRAME_AWAKE, /* a refusal: a command runs in the background */
     FRAME_CLEAR, /* ends the processes and empties the workspace, for another job */
     /* Channels, both ways. */
-    FRAME_OPEN, /* channel_kind */
-    FRAME_DATA, /* bytes */
-    FRAME_ROOM, /* how many more bytes may be sent */
-    FRAME_SHUT, /* no more data from this side */
+    FRAME_OPEN,   /* channel_kind */
+    FRAME_DATA,   /* bytes */
+    FRAME_WINDOW, /* how many more bytes may be sent */
+    FRAME_EOF,    /* no more data from this side */
     FRAME_CLOSE,
     /* Inside a terminal's channel, along with DATA, SHUT, OUTPUT, DONE (status) and FAULT. */
     FRAME_TERMINAL, /* TERM ("" for no terminal), rows, columns, command ("" for a shell) */
     FRAME_RESIZE,   /* rows, columns */
     /* Memories and skills: the first two go down before a CALL, and the third up before DONE. */
-    FRAME_MIRROR,   /* path, version, mode (0: remove it), bytes */
-    FRAME_MIRRORED, /* whether all files were sent, the folders that must exist */
-    /* whether there is more, a count, and that often: path, version, mirror_flags, mode (0:
+    FRAME_MEMORY_FILE, /* path, version, mode (0: remove it), bytes */
+    FRAME_MEMORY_END,  /* whether all files were sent, the folders that must exist */
+    /* whether there is more, a count, and that often: path, version, memory_file_flags, mode (0:
      * deleted; a link's: it cannot be stored), bytes */
-    FRAME_MIRROR_REPORT,
+    FRAME_MEMORY_REPORT,
     /* To the guest: the proxy's "user:password", variables, certificates to trust. */
     FRAME_PROXY,
     /* To the server, under the id of the call that began a background command: status, done_flags.
@@ -75,7 +75,7 @@ enum frame_type {
     FRAME_EXITED,
 };
 
-enum mirror_flags { MIRROR_READ = 1, MIRROR_CHANGED = 2 };
+enum memory_file_flags { MEMORY_FILE_READ = 1, MEMORY_FILE_CHANGED = 2 };
 
 /* The server opens a terminal's channel, and the guest one for each connection to the proxy. */
 enum channel_kind { CHANNEL_TERMINAL, CHANNEL_PROXY };
@@ -99,8 +99,9 @@ enum call_flags {
     CALL_STREAM = 4,      /* output goes up as it comes */
     CALL_SETUP = 8,       /* new files are not the job's work */
     CALL_FETCH = 16,      /* sends the files that match the patterns, in place of the changes */
-    CALL_UNSURE = 32,     /* if the last call was a scan, its answer may not have been committed */
-    CALL_VERIFY = 128,    /* the script's $OFFERED is a list for sha256sum, of what the host had */
+    CALL_MAYBE_UNCOMMITTED =
+        32,            /* if the last call was a scan, its answer may not have been committed */
+    CALL_VERIFY = 128, /* the script's $OFFERED is a list for sha256sum, of what the host had */
     /* Sends the files that the script puts in the folder $PATCHES, in place of the changes. */
     CALL_FETCH_PATCHES = 256,
     CALL_FIND_WRITERS = 512, /* a scan also reports the files that processes are still writing */
@@ -123,10 +124,10 @@ enum left_out_reason {
 enum file_flags {
     FILE_FIRST = 1,
     FILE_LAST = 2,
-    FILE_BASE = 4,      /* all such files get one time, so that make sees no order among them */
-    FILE_UNTRACKED = 8, /* git's own */
-    FILE_OFFERED = 16,  /* the bytes are its hash in hex: take it from the host's cache */
-    FILE_PRESENT = 32,  /* there are no bytes: it is part of the base, if it is there */
+    FILE_BASE = 4,        /* all such files get one time, so that make sees no order among them */
+    FILE_UNTRACKED = 8,   /* git's own */
+    FILE_FROM_CACHE = 16, /* the bytes are its hash in hex: take it from the host's cache */
+    FILE_PRESENT = 32,    /* there are no bytes: it is part of the base, if it is there */
     /* A file that has changed on the VM is left as it is, and the next scan reports it. */
     FILE_UNLESS_CHANGED = 64,
     FILE_AS_IN_BASE = 128, /* from the guest, with no mode and no bytes: git sees no change to it */

@@ -46,11 +46,11 @@ void broker_start(struct broker *broker, struct gate *gate, struct link *link, u
         return;
     char *credential = xformat(PROXY_USER ":%s", gate->pass);
     list_variables(gate, &variables);
-    struct buf *out = link_frame(link, FRAME_PROXY, 0);
+    struct buf *out = guest_connection_begin_frame(link, FRAME_PROXY, 0);
     frame_put_text(out, credential);
     frame_put_list(out, &variables);
     frame_put_text(out, certificates);
-    link_send(link);
+    guest_connection_send(link);
     list_release(&variables);
     free(credential);
 }
@@ -67,12 +67,12 @@ static void admit(struct broker *broker, struct actor *parent, struct frame *fra
 {
     struct link *link = broker->channel_table.link;
     int pair[2];
-    if (link_queued(link) > MAX_UNREAD)
+    if (guest_connection_queued(link) > MAX_UNREAD)
         return;
     if (frame_number(frame) != CHANNEL_PROXY || !has_room(broker) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
-        link_frame(link, FRAME_CLOSE, frame->stream);
-        link_send(link);
+        guest_connection_begin_frame(link, FRAME_CLOSE, frame->stream);
+        guest_connection_send(link);
         return;
     }
     channel_table_accept(&broker->channel_table, pair[0], frame->stream);

@@ -4,7 +4,7 @@
 
 const struct topic exchange_work = {"VM sync", sync_release};
 
-void exchange_start(struct exchange *x, struct actor *owner, struct link *link,
+void exchange_start(struct exchange *x, struct actor *owner, struct guest_connection *link,
                     struct vm_call *call, struct sync *sync, bool planned)
 {
     *x = (struct exchange){.state = EXCHANGE_PLANNING,
@@ -47,8 +47,8 @@ void exchange_worked(struct exchange *x, struct message *reply)
 
 static void send_bare(struct exchange *x, enum frame_type type)
 {
-    link_frame(x->link, type, x->call->id);
-    link_send(x->link);
+    guest_connection_begin_frame(x->link, type, x->call->id);
+    guest_connection_send(x->link);
 }
 
 static bool plan(struct exchange *x)
@@ -70,7 +70,7 @@ static bool plan(struct exchange *x)
 static void send_call(struct exchange *x)
 {
     struct vm_call *call = x->call;
-    struct buf *out = link_frame(x->link, FRAME_CALL, call->id);
+    struct buf *out = guest_connection_begin_frame(x->link, FRAME_CALL, call->id);
     frame_put_number(out, call->kind);
     frame_put_number(out, call->flags);
     frame_put_number(out, (uint64_t)(call->timeout_s * 1000 + 0.5));
@@ -79,7 +79,7 @@ static void send_call(struct exchange *x)
     frame_put_list(out, &call->patterns);
     frame_put_number(out, call->yield_ms);
     frame_put_bytes(out, buf_text(&call->request), call->request.size);
-    link_send(x->link);
+    guest_connection_send(x->link);
     call->maybe_started = true;
 }
 
@@ -90,10 +90,10 @@ static bool send_files(struct exchange *x)
         fail(x, ERR_CANCELLED, "cancelled");
         return false;
     }
-    if (sync->frames.size && link_queued(x->link))
+    if (sync->frames.size && guest_connection_queued(x->link))
         return false;
     if (sync->frames.size)
-        link_send_frames(x->link, &sync->frames);
+        guest_connection_send_frames(x->link, &sync->frames);
     buf_release(&sync->frames);
     if (!sync->filled && (sync->puts || sync->history.count || sync->repositories || sync->mirror))
         return hand_to_worker(x, sync_fill);
@@ -107,7 +107,7 @@ static bool receive(struct exchange *x)
     struct sync *sync = x->sync;
     if (!x->inbound.size && !x->answered)
         return false;
-    link_grant(x->link);
+    guest_connection_grant_credit(x->link);
     sync->frames = x->inbound;
     x->inbound = (struct buf){0};
     if ((sync->concludes = x->answered))
@@ -148,9 +148,9 @@ static void take_bytes(struct frame *frame, struct buf *into)
 {
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
-    frame->broken |= size > OUTPUT_EDGE;
+    frame->broken |= size > OUTPUT_EDGE_BYTES;
     buf_resize(into, 0);
-    buf_add(into, bytes, MIN(size, OUTPUT_EDGE));
+    buf_add(into, bytes, MIN(size, OUTPUT_EDGE_BYTES));
 }
 
 static void take_answer(struct exchange *x, struct frame *frame)
@@ -207,8 +207,8 @@ void exchange_frame(struct exchange *x, struct frame *frame)
         take_answer(x, frame);
     } else if (expects_answer && !x->reported &&
                (frame->type == FRAME_FILE || frame->type == FRAME_OUTPUT ||
-                frame->type == FRAME_MIRROR_REPORT)) {
-        x->reported = frame->type == FRAME_MIRROR_REPORT;
+                frame->type == FRAME_MEMORY_REPORT)) {
+        x->reported = frame->type == FRAME_MEMORY_REPORT;
         x->state = EXCHANGE_WAITING;
         buf_add(&x->inbound, frame->at - FRAME_HEADER,
                 (size_t)(frame->end - frame->at) + FRAME_HEADER);

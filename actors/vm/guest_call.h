@@ -20,7 +20,7 @@ enum exchange_state {
 struct exchange {
     enum exchange_state state;
     struct actor *owner;
-    struct link *link;
+    struct guest_connection *link;
     struct vm_call *call;
     struct sync *sync; /* NULL while a worker has it */
     uint64_t work;
@@ -34,7 +34,7 @@ struct exchange {
 extern const struct topic exchange_work;
 
 /* Takes `sync`, whose puts are planned already if `planned`. */
-void exchange_start(struct exchange *exchange, struct actor *owner, struct link *link,
+void exchange_start(struct exchange *exchange, struct actor *owner, struct guest_connection *link,
                     struct vm_call *call, struct sync *sync, bool planned);
 /* Goes on as far as it can. */
 void exchange_advance(struct exchange *exchange);

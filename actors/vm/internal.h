@@ -17,7 +17,7 @@ struct vm {
     bool clean_room, reached, resting, waking;
     bool restarts; /* the request goes on with a new VM once this one is destroyed */
     bool is_sure;  /* that the guest's last answer has been committed */
-    struct link *link;
+    struct guest_connection *link;
     struct exchange exchange;
     struct preparation preparation;
     struct tree *synced, *drift;

@@ -84,7 +84,7 @@ int mirror_fill(struct mirror *mirror, struct buf *frames, uint32_t id, uint32_t
     if (!mirror->has_news)
         return 1;
     bool is_last = mirror->sent == mirror->sends.count;
-    size_t mark = frame_begin(frames, is_last ? FRAME_MIRRORED : FRAME_MIRROR, id, epoch);
+    size_t mark = frame_begin(frames, is_last ? FRAME_MEMORY_END : FRAME_MEMORY_FILE, id, epoch);
     int result = is_last ? 1 : put_file(mirror, mirror->sends.items[mirror->sent++], frames, err);
     if (is_last) {
         frame_put_number(frames, mirror->is_whole);
@@ -165,13 +165,14 @@ static bool take_item(struct absorbing *a, struct frame *frame)
     uint64_t version = frame_number(frame), flags = frame_number(frame), mode = frame_number(frame);
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
-    bool is_sound = !frame->broken && strlen(name) <= MAX_MIRROR_PATH && version <= INT32_MAX &&
-                    mode <= MODE_LINK && (!mode || mode_is_valid((uint32_t)mode)) &&
+    bool is_sound = !frame->broken && strlen(name) <= MAX_MEMORY_SYNC_PATH &&
+                    version <= INT32_MAX && mode <= MODE_LINK &&
+                    (!mode || mode_is_valid((uint32_t)mode)) &&
                     (path_inside(path, MEMORIES) || path_inside(path, SKILLS));
     free(name);
-    if (is_sound && flags & MIRROR_READ)
+    if (is_sound && flags & MEMORY_FILE_READ)
         note_read(a->mirror, path, (int64_t)version);
-    if (!is_sound || !(flags & MIRROR_CHANGED)) {
+    if (!is_sound || !(flags & MEMORY_FILE_CHANGED)) {
         free(path);
         return is_sound;
     }
@@ -216,7 +217,7 @@ int mirror_absorb(struct mirror *mirror, struct error *err)
                           .end = mirror->report.data + mirror->report.size};
     bool has_more = frame_number(&frame);
     uint64_t count = frame_number(&frame);
-    bool is_sound = !frame.broken && count <= MAX_MIRROR_ITEMS;
+    bool is_sound = !frame.broken && count <= MAX_MEMORY_SYNC_ITEMS;
     struct absorbing a = {.mirror = mirror, .room = is_sound ? count : 0};
     a.changes = xcalloc(a.room + 1, sizeof *a.changes);
     a.reported = xcalloc(a.room + 1, sizeof *a.reported);

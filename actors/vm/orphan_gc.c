@@ -46,8 +46,9 @@ static bool still_waits(struct sweeping *s, const cJSON *record)
         store_vm_mark(s->sweep->store, json_string(record, "name", ""), "unattended", s->began,
                       &ignored);
     return json_get(record, "is_gone") || streq(state, "running") ||
-           s->began - json_number(record, "since", 0) <
-               (streq(state, "asleep") ? vm_destroy_s(settings) : vm_orphan_s(settings));
+           s->began - json_number(record, "since", 0) < (streq(state, "asleep")
+                                                             ? vm_idle_destroy_s(settings)
+                                                             : vm_orphan_timeout_s(settings));
 }
 
 static void sweep_record(struct sweeping *s, cJSON *record)

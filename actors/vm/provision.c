@@ -45,14 +45,14 @@ static void count_to_family(cJSON *record)
 
 /* Slots count jobs. Each warm VM will be another job's; a subagent's is its parent's, which would
  * otherwise hold the slot that it waits for. */
-static int list_neighbours(struct store *store, cJSON *neighbours, struct error *err)
+static int list_neighbours(struct store *store, cJSON *vms_in_use, struct error *err)
 {
-    int result = store_vm_list(store, NULL, neighbours, err);
-    for (cJSON *record = neighbours->child, *next; record; record = next) {
+    int result = store_vm_list(store, NULL, vms_in_use, err);
+    for (cJSON *record = vms_in_use->child, *next; record; record = next) {
         next = record->next;
         if (json_get(record, "is_copy") || json_get(record, "is_gone") ||
             !store_is_locked(store, json_string(record, "job", "")))
-            cJSON_Delete(cJSON_DetachItemViaPointer(neighbours, record));
+            cJSON_Delete(cJSON_DetachItemViaPointer(vms_in_use, record));
         else if (is_warm(record))
             json_set_string(record, "job", json_string(record, "name", ""));
         else
@@ -77,7 +77,7 @@ static int choose(struct machine *machine, struct vm_spec spec, cJSON *record, s
     int result = driver->place(&spec, record, err);
     if (result < 0 && err->kind == ERR_BUSY) {
         if (!slot_deadlock_note_wait(&machine->wait, machine->store, json_string(record, "job", ""),
-                                     json_get(spec.settings, "hosts"), spec.neighbours))
+                                     json_get(spec.settings, "hosts"), spec.vms_in_use))
             return -1;
         cJSON *unlimited = cJSON_Duplicate(spec.settings, true);
         cJSON_DeleteItemFromObjectCaseSensitive(unlimited, "slots");
@@ -95,7 +95,7 @@ static int place(struct machine *machine, struct vm_spec spec, cJSON *record, st
     struct store *store = machine->store;
     const struct driver *driver = driver_for(spec.settings);
     char *path = path_join(store->folder, "placing");
-    cJSON *neighbours = cJSON_CreateArray();
+    cJSON *vms_in_use = cJSON_CreateArray();
     int turn =
         json_get(spec.settings, "hosts") ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     bool has_turn = turn >= 0 && flock(turn, LOCK_EX) == 0;
@@ -103,8 +103,8 @@ static int place(struct machine *machine, struct vm_spec spec, cJSON *record, st
     int result = locks ? await_other_servers(store, err) : 0;
     locks &= result == 0;
     if (has_turn && result == 0)
-        result = list_neighbours(store, neighbours, err);
-    spec.neighbours = neighbours;
+        result = list_neighbours(store, vms_in_use, err);
+    spec.vms_in_use = vms_in_use;
     char *job = xstrdup(json_string(record, "job", ""));
     count_to_family(record);
     if (result == 0 && driver->place)
@@ -116,7 +116,7 @@ static int place(struct machine *machine, struct vm_spec spec, cJSON *record, st
     if (locks)
         store_unlock(store, PLACING);
     close_fd(&turn);
-    cJSON_Delete(neighbours);
+    cJSON_Delete(vms_in_use);
     free(path);
     return MIN(result, 0);
 }
@@ -132,7 +132,7 @@ static int meet(struct machine *machine, const struct vm_spec *spec, cJSON *reco
         json_set_string(record, "instance", welcome.instance);
         json_set_number(record, "version", RECORD_VERSION);
         json_set_string(record, "workspace", welcome.workspace);
-        json_set_string(record, "top", welcome.top);
+        json_set_string(record, "top", welcome.memory_root);
         machine->record = cJSON_Duplicate(record, true);
     }
     guest_welcome_release(&welcome);
@@ -293,14 +293,14 @@ static int revive(struct machine *machine, struct vm_spec spec, cJSON *record, s
     describe_use(machine, record);
     json_set_bool(record, "was_used", true);
     int result = 0;
-    if (driver->shelve) {
+    if (driver->reset) {
         note_settings(&spec, record);
         if (driver->place && !json_get(spec.settings, "hosts"))
             result = driver->place(&spec, record, err);
         result = result < 0 ? -1 : driver->create(&spec, record, err);
     }
     spec.settings = json_get(record, "settings");
-    if (!driver->shelve && record_is_of_other_version(record))
+    if (!driver->reset && record_is_of_other_version(record))
         result = replace_guest(store, &spec, record, err);
     if (result == 0 && store_vm_put(store, record, err) == 0 &&
         store_vm_mark(store, json_string(record, "name", ""), "running", clock_wall(), err) == 0 &&

@@ -125,8 +125,8 @@ int record_destroy(struct store *store, const cJSON *record, const atomic_bool *
                          "the VM is kept on another server's machine");
     /* Once it has no record, its own server's sweep destroys it. */
     if (!json_bool(record, "is_gone", false) && !is_elsewhere &&
-        (json_bool(record, "is_copy", false) ? driver->forget : driver->destroy)(&spec, record,
-                                                                                 err) < 0)
+        (json_bool(record, "is_copy", false) ? driver->delete_snapshot
+                                             : driver->destroy)(&spec, record, err) < 0)
         return -1;
     return store_vm_remove(store, json_string(record, "name", ""), err);
 }
@@ -157,8 +157,8 @@ static int put_away(struct store *store, cJSON *record, const atomic_bool *cance
     json_set(record, "drift", NULL);
     if (store_vm_put(store, record, err) < 0)
         return -1;
-    if ((driver->shelve ? driver->shelve(&spec, record, err)
-                        : clear_and_suspend(store, &spec, record, err)) < 0 &&
+    if ((driver->reset ? driver->reset(&spec, record, err)
+                       : clear_and_suspend(store, &spec, record, err)) < 0 &&
         err->kind != ERR_GONE)
         return -1;
     /* One that is gone stays on the list, so that the next job can say so. */

@@ -22,7 +22,7 @@ static const char git_survey[] =
     "  [ -z \"$newer\" ] || git update-ref --no-deref --stdin <<<\"$newer\"\n"
     "  rm -rf .git/{logs,ORIG_HEAD,FETCH_HEAD}; git repack -adq; git prune; } >/dev/null\n";
 
-void vm_setup_configure(struct link *link, const struct machine *machine)
+void vm_setup_configure(struct guest_connection *link, const struct machine *machine)
 {
     const cJSON *record = machine->record, *settings = json_get(machine->facts, "settings");
     struct list variables = {0}, excluded = {0};
@@ -31,12 +31,12 @@ void vm_setup_configure(struct link *link, const struct machine *machine)
     cJSON_ArrayForEach(variable, json_get(settings, "env"))
         list_take(&variables, xformat("%s=%s", variable->string, variable->valuestring));
     json_strings(json_get(record, "excluded"), &excluded);
-    struct buf *out = link_frame(link, FRAME_CONFIGURE, 0);
+    struct buf *out = guest_connection_begin_frame(link, FRAME_CONFIGURE, 0);
     frame_put_list(out, &variables);
     frame_put_text(out, json_string(settings, "shell_init", ""));
     frame_put_list(out, &excluded);
     frame_put_text(out, json_string(machine->facts, "start", ""));
-    link_send(link);
+    guest_connection_send(link);
     list_release(&variables);
     list_release(&excluded);
 }
@@ -166,7 +166,7 @@ bool vm_setup_begin(struct preparation *p, const struct machine *machine, struct
     } else if (p->stage == STAGE_OFFER) {
         p->call.flags |= CALL_VERIFY | CALL_SETUP;
         buf_puts(&script, "[ ! -s \"$OFFERED\" ] || sha256sum -c \"$OFFERED\" &>/dev/null");
-        plan_base(sync, machine, FILE_OFFERED);
+        plan_base(sync, machine, FILE_FROM_CACHE);
     } else if (p->stage == STAGE_SEED) {
         plan_seed(p, machine, sync, &script);
     } else {

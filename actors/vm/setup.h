@@ -37,7 +37,7 @@ void vm_setup_undo_applied(const struct preparation *p, const struct machine *ma
                            struct view *view);
 
 /* Sends the variables and settings that every command gets. */
-void vm_setup_configure(struct link *link, const struct machine *machine);
+void vm_setup_configure(struct guest_connection *link, const struct machine *machine);
 /* Moves on to the next stage that has work to do. */
 void vm_setup_skip(struct preparation *preparation, const struct machine *machine);
 /* Fills in the stage's call. True if it has planned the sync's puts too. */

@@ -11,7 +11,7 @@ static char *name_of_copy(const struct machine *machine)
     static const char *const unimportant[] = {"idle_s", "destroy_s", "warm", "slots", NULL};
     const cJSON *facts = machine->facts, *settings = json_get(facts, "settings");
     struct error ignored;
-    if (!driver_for(settings)->save || !*json_string(settings, "setup", "") ||
+    if (!driver_for(settings)->save_snapshot || !*json_string(settings, "setup", "") ||
         !json_bool(settings, "cache_setup", true) || json_bool(settings, "keep", false) ||
         json_get(settings, "workdir") || json_bool(facts, "clean_room", false) ||
         !json_get(facts, "tree") ||
@@ -58,7 +58,8 @@ void setup_cache_save(const struct machine *machine, const atomic_bool *cancelle
     json_set_bool(copy, "is_copy", true);
     /* Until it is whole it is the job's, and is swept if the job is cut off. */
     if (store_vm_add(store, copy, &ignored) > 0) {
-        bool saved = driver_for(spec.settings)->save(&spec, machine->record, name, &ignored) == 0;
+        bool saved =
+            driver_for(spec.settings)->save_snapshot(&spec, machine->record, name, &ignored) == 0;
         json_set_string(copy, "job", OWNER_COPIES);
         if (!saved || store_vm_put(store, copy, &ignored) < 0)
             record_destroy(store, copy, NULL, &ignored);

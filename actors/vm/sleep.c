@@ -41,7 +41,7 @@ static void mark_as(struct vm *vm, const char *state)
 
 static void set_tick(struct vm *vm)
 {
-    double destroy_s = vm_destroy_s(vm_settings(vm));
+    double destroy_s = vm_idle_destroy_s(vm_settings(vm));
     double idle_s = MIN(json_number(vm_settings(vm), "idle_s", DEFAULT_IDLE_S), destroy_s);
     double expiry = MAX(vm->idle_since + destroy_s - clock_steady(), 0);
     actor_timer(&vm->actor, &vm_tick,
@@ -72,8 +72,8 @@ bool vm_sleep_frame(struct vm *vm, const struct frame *frame)
 static void ask_to_sleep(struct vm *vm)
 {
     vm->sleep = ASKED_TO_SLEEP;
-    link_frame(vm->link, FRAME_SLEEP, 0);
-    link_send(vm->link);
+    guest_connection_begin_frame(vm->link, FRAME_SLEEP, 0);
+    guest_connection_send(vm->link);
 }
 
 static void fall_asleep(struct vm *vm)
@@ -122,10 +122,10 @@ void vm_on_tick(void *self, struct message *tick)
         return;
     } else if (vm->sleep == AWAKE && vm->link) {
         ask_to_sleep(vm);
-        actor_timer(&vm->actor, &vm_tick, vm_destroy_s(vm_settings(vm)) + 30);
-    } else if (clock_steady() >= vm->idle_since + vm_destroy_s(vm_settings(vm))) {
+        actor_timer(&vm->actor, &vm_tick, vm_idle_destroy_s(vm_settings(vm)) + 30);
+    } else if (clock_steady() >= vm->idle_since + vm_idle_destroy_s(vm_settings(vm))) {
         vm_tell_parent(vm, VM_EXPIRED);
-        actor_timer(&vm->actor, &vm_tick, MIN(vm_destroy_s(vm_settings(vm)), DEFAULT_IDLE_S));
+        actor_timer(&vm->actor, &vm_tick, MIN(vm_idle_destroy_s(vm_settings(vm)), DEFAULT_IDLE_S));
     } else {
         set_tick(vm);
     }

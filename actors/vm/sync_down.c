@@ -70,7 +70,7 @@ static bool host_had_next(struct sync *sync)
 static void offer(struct sync *sync, const char *path, uint32_t mode, unsigned flags,
                   struct hash hash)
 {
-    put_piece(sync, path, mode, flags | FILE_OFFERED | FILE_LAST, hash_hex(&hash).text,
+    put_piece(sync, path, mode, flags | FILE_FROM_CACHE | FILE_LAST, hash_hex(&hash).text,
               2 * sizeof hash.bytes);
 }
 
@@ -79,7 +79,7 @@ static bool does_without_content(struct sync *sync, const struct entry *put)
 {
     if (sync->put_flags & FILE_PRESENT)
         put_piece(sync, put->path, put->mode, FILE_PRESENT | FILE_LAST, "", 0);
-    else if (!(sync->put_flags & FILE_OFFERED))
+    else if (!(sync->put_flags & FILE_FROM_CACHE))
         return sync->had.size && is_offered(put) && host_had_next(sync);
     else if (is_offered(put))
         offer(sync, put->path, put->mode, FILE_BASE, put->hash);
@@ -121,9 +121,9 @@ static int fill_history(struct sync *sync, struct error *err)
 {
     const struct history_file *file = &sync->history.files[sync->history_at];
     const char *path = file->name;
-    if (sync->put_flags & FILE_OFFERED)
+    if (sync->put_flags & FILE_FROM_CACHE)
         offer(sync, path, MODE_FILE, FILE_UNTRACKED, hash_of_file(file->fd));
-    if (sync->put_flags & FILE_OFFERED || (!sync->offset && host_had_next(sync))) {
+    if (sync->put_flags & FILE_FROM_CACHE || (!sync->offset && host_had_next(sync))) {
         sync->history_at++;
         return 0;
     }

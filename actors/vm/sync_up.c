@@ -71,7 +71,7 @@ static int take_frame(struct sync *sync, struct frame *frame, struct error *err)
         free(path);
         return result;
     }
-    if (frame->type == FRAME_MIRROR_REPORT) {
+    if (frame->type == FRAME_MEMORY_REPORT) {
         if (!sync->mirror || frame->at == frame->end)
             return broken_rule("a report on memory that nobody asked for", err);
         buf_add(&sync->mirror->report, frame->at, (size_t)(frame->end - frame->at));

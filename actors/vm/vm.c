@@ -70,7 +70,7 @@ void vm_disconnect(struct vm *vm)
     if (had_visitors)
         vm_on_terminal_closed(vm);
     broker_stop(&vm->broker);
-    link_close(vm->link);
+    guest_connection_close(vm->link);
     vm->link = NULL;
     vm->trouble.kind = ERR_NONE;
 }
@@ -220,7 +220,7 @@ static void start_broker(struct vm *vm)
 
 static void on_opened(void *self, struct message *reply)
 {
-    static const struct link_events events = {on_frame, on_drained, on_lost};
+    static const struct guest_connection_events events = {on_frame, on_drained, on_lost};
     struct vm *vm = vm_take_back(self, reply);
     struct machine *machine = vm->machine;
     if (!machine->record || machine->is_new)
@@ -231,8 +231,8 @@ static void on_opened(void *self, struct message *reply)
     }
     vm->reached = true;
     vm->link = vm->channel_table.link =
-        link_open(runtime_loop(), machine->stream, vm->channel_table.epoch,
-                  vm_silence_s(vm_settings(vm)), &events, vm);
+        guest_connection_open(runtime_loop(), machine->stream, vm->channel_table.epoch,
+                              vm_response_timeout_s(vm_settings(vm)), &events, vm);
     if (machine->is_new)
         warm_pool_tell(&vm->actor, vm->warm_pool, machine->facts);
     machine->stream = NULL;
@@ -298,7 +298,7 @@ static void begin_exchange(struct vm *vm)
         vm_setup_undo_applied(preparation, vm->machine, &sync->wanted);
     bool planned = !is_ready(vm) && vm_setup_begin(preparation, vm->machine, sync);
     broker_set_setup(&vm->broker, vm_setup_has_network(preparation, vm->machine));
-    call->flags |= vm->is_sure ? 0 : CALL_UNSURE;
+    call->flags |= vm->is_sure ? 0 : CALL_MAYBE_UNCOMMITTED;
     exchange_start(&vm->exchange, &vm->actor, vm->link, call, sync, planned);
     double limit_s = call->yield_ms ? call->yield_ms / 1000.0 : call->timeout_s;
     if (!vm->request->cancelled)
@@ -432,7 +432,7 @@ static void handle_loss(struct vm *vm)
     }
     vm_disconnect(vm);
     /* A connection that has held for a while is not part of the earlier trouble. */
-    if (clock_steady() - vm->connected_at > 2 * vm_silence_s(vm_settings(vm))) {
+    if (clock_steady() - vm->connected_at > 2 * vm_response_timeout_s(vm_settings(vm))) {
         vm->failing_since = 0;
         vm->failures = 0;
     }

@@ -30,7 +30,7 @@ static const struct topic want = {"want", release_want}, filling = {"warm VMs", 
 static int64_t keep_fitting(struct machine *machine, int64_t wanted, const atomic_bool *cancelled)
 {
     const cJSON *facts = machine->facts;
-    double oldest = clock_wall() - vm_orphan_s(json_get(facts, "settings")) / 2;
+    double oldest = clock_wall() - vm_orphan_timeout_s(json_get(facts, "settings")) / 2;
     char *kind = provision_warm_kind(machine);
     cJSON *records = cJSON_CreateArray(), *record;
     struct error ignored;
@@ -78,7 +78,7 @@ static void advance(struct warm_pool *warm_pool)
                 fill);
         }
         busy |= memory_view->work != 0;
-        pause = MIN(pause, vm_orphan_s(json_get(memory_view->facts, "settings")) / 4);
+        pause = MIN(pause, vm_orphan_timeout_s(json_get(memory_view->facts, "settings")) / 4);
     }
     actor_timer(&warm_pool->actor, &round_time, warm_pool->ending ? -1 : pause);
     if (warm_pool->ending && !busy) {

@@ -14,9 +14,9 @@
 #include "cli/ui/transcript.h"
 #include "config/resolved_agent.h"
 #include "config/secret_cache.h"
-#include "vm/box_layout.h"
+#include "vm/box/box_layout.h"
 #include "vm/driver.h"
-#include "vm/drivers/container_args.h"
+#include "vm/drivers/container/container_args.h"
 
 struct checking {
     struct session session;

@@ -1,7 +1,7 @@
 #include "cli/commands/check_programs.h"
 
-#include "vm/drivers/bwrap_args.h"
 #include "vm/drivers/host_program.h"
+#include "vm/drivers/local/bwrap_args.h"
 
 static void add(cJSON *findings, const char *name, const char *use, const char *package)
 {

@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "cli/confine/confinement.h"
 #include "overlay/git/worktree.h"
-#include "vm/drivers/user_paths.h"
+#include "vm/drivers/local/user_paths.h"
 
 #define MAX_SETTINGS MIB
 #define MAX_INCLUDES 10

@@ -10,8 +10,8 @@
 #include "image/image.h"
 #include "overlay/git/repository.h"
 #include "overlay/git/run.h"
-#include "vm/drivers/box_scan.h"
-#include "vm/drivers/container_engine.h"
+#include "vm/drivers/container/container_engine.h"
+#include "vm/drivers/local/box_scan.h"
 
 #define RELOAD "reload"
 

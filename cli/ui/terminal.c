@@ -71,7 +71,7 @@ static void read_keys(struct talk *t)
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     t->typed_all = got <= 0;
-    size_t mark = frame_begin(&t->out, t->typed_all ? FRAME_SHUT : FRAME_DATA, 0, 0);
+    size_t mark = frame_begin(&t->out, t->typed_all ? FRAME_EOF : FRAME_DATA, 0, 0);
     frame_put_bytes(&t->out, bytes, (size_t)MAX(got, 0));
     frame_end(&t->out, mark);
 }

@@ -1,16 +1,16 @@
 #include "base/clock.h"
 #include "tests/unit/unit.h"
-#include "vm/drivers/host_pool.h"
+#include "vm/drivers/ssh/host_pool.h"
 
 /* Outages are the process's, so each test has hosts of its own. */
-static char *place(const char *settings, const char *neighbours, const char *job)
+static char *place(const char *settings, const char *vms_in_use, const char *job)
 {
-    cJSON *entry = json_of(settings), *others = json_of(neighbours), *record = json_of("{}");
+    cJSON *entry = json_of(settings), *others = json_of(vms_in_use), *record = json_of("{}");
     struct error err;
     json_set_string(record, "name", "new");
     json_set_string(record, "job", job);
     int result =
-        host_pool_place(&(struct vm_spec){.settings = entry, .neighbours = others}, record, &err);
+        host_pool_place(&(struct vm_spec){.settings = entry, .vms_in_use = others}, record, &err);
     assert_true(result == 0 || err.kind == ERR_BUSY);
     char *host = xstrdup(result == 0 ? json_string(record, "host", "") : "busy");
     cJSON_Delete(entry);

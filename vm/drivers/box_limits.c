@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/spawner.h"
-#include "vm/box_layout.h"
+#include "vm/box/box_layout.h"
 
 #define MKE2FS "/sbin/mke2fs"
 #define DEVICE_PATH_SIZE 32

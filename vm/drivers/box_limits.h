@@ -1,4 +1,4 @@
-/* The limits in a VM's settings. The guest sets them: see vm/guest/limits.h. */
+/* The limits in a VM's settings. The guest sets them: see vm/guest/limits/limits.h. */
 #pragma once
 #include "vm/drivers/vm_folder.h"
 

@@ -9,16 +9,16 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "vm/guest/cache.h"
-#include "vm/guest/files.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/left_out.h"
-#include "vm/guest/memory_sync.h"
 #include "vm/guest/prestarted_shell.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
-#include "vm/guest/repository.h"
-#include "vm/guest/tracker.h"
+#include "vm/guest/sync/cache.h"
+#include "vm/guest/sync/files.h"
+#include "vm/guest/sync/left_out.h"
+#include "vm/guest/sync/memory_sync.h"
+#include "vm/guest/sync/repository.h"
+#include "vm/guest/sync/tracker.h"
 
 #define PATCHES "patches"
 /* A file that no process has open counts as whole once it has not changed for this long. */
@@ -101,7 +101,7 @@ void call_begin(struct frame *frame)
     enum call_kind kind = (enum call_kind)frame_number(frame);
     unsigned flags = (unsigned)frame_number(frame);
     if (call.phase == ENDED && !call.only_looks &&
-        !(call.kind == CALL_COLLECT && (flags & CALL_UNSURE))) {
+        !(call.kind == CALL_COLLECT && (flags & CALL_MAYBE_UNCOMMITTED))) {
         tracker_acknowledge();
         mirror_acknowledge();
     }

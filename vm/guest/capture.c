@@ -46,7 +46,7 @@ void capture_remove_logs(void)
 
 static void trim_tail(struct capture *capture)
 {
-    size_t extra = capture->tail.size - MIN(capture->tail.size, OUTPUT_EDGE);
+    size_t extra = capture->tail.size - MIN(capture->tail.size, OUTPUT_EDGE_BYTES);
     buf_drop_front(&capture->tail, extra);
     capture->omitted += extra;
 }
@@ -58,11 +58,11 @@ void capture_add(struct capture *capture, const char *bytes, size_t size)
     if (capture->log < 0 && capture->head.size <= LOG_FROM && capture->head.size + size > LOG_FROM)
         capture_open_log(capture);
     write_log(capture, bytes, size);
-    size_t for_head = MIN(size, OUTPUT_EDGE - capture->head.size);
+    size_t for_head = MIN(size, OUTPUT_EDGE_BYTES - capture->head.size);
     buf_add(&capture->head, bytes, for_head);
     if (size > for_head)
         buf_add(&capture->tail, bytes + for_head, size - for_head);
-    if (capture->tail.size > 4 * OUTPUT_EDGE)
+    if (capture->tail.size > 4 * OUTPUT_EDGE_BYTES)
         trim_tail(capture);
 }
 

@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 
 #include "vm/channel.h"
-#include "vm/guest/cache.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/proxy.h"
+#include "vm/guest/sync/cache.h"
 #include "vm/guest/terminal.h"
 
 static struct channel *channels;

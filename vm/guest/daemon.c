@@ -14,15 +14,15 @@
 #include "base/file.h"
 #include "vm/guest/call.h"
 #include "vm/guest/channels.h"
-#include "vm/guest/files.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/memory_sync.h"
 #include "vm/guest/prestarted_shell.h"
 #include "vm/guest/process.h"
 #include "vm/guest/proxy.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
-#include "vm/guest/tracker.h"
+#include "vm/guest/sync/files.h"
+#include "vm/guest/sync/memory_sync.h"
+#include "vm/guest/sync/tracker.h"
 
 /* The server pings well within this; a connection that is silent for longer is dead. */
 #define SILENCE_S 300
@@ -197,8 +197,8 @@ static void dispatch(struct frame *frame)
     case FRAME_FILE:
         files_receive(frame);
         break;
-    case FRAME_MIRROR:
-    case FRAME_MIRRORED:
+    case FRAME_MEMORY_FILE:
+    case FRAME_MEMORY_END:
         mirror_receive(frame);
         break;
     case FRAME_CALL:

@@ -1,9 +1,9 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "vm/guest/box/host_box.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/host_box.h"
-#include "vm/guest/limits.h"
+#include "vm/guest/limits/limits.h"
 
 int main(int argc, char **argv)
 {

@@ -10,12 +10,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "vm/guest/file_access.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/limit_notes.h"
+#include "vm/guest/limits/limit_notes.h"
 #include "vm/guest/prestarted_shell.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
+#include "vm/guest/sync/file_access.h"
 
 #define GRACE_S 0.5
 

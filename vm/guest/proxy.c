@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "vm/box_layout.h"
+#include "vm/box/box_layout.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/java_trust.h"
 

@@ -15,9 +15,9 @@
 
 #include "base/fd_passing.h"
 #include "base/file.h"
+#include "vm/guest/box/host_box.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/host_box.h"
-#include "vm/guest/limits.h"
+#include "vm/guest/limits/limits.h"
 
 #define SOCKET "guest.sock"
 

@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "vm/box_layout.h"
+#include "vm/box/box_layout.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/proxy.h"
 

@@ -141,7 +141,7 @@ static void take(struct frame *frame)
     } else if (frame->type == FRAME_DATA && shell.in >= 0) {
         const char *bytes = frame_bytes(frame, &size);
         buf_add(&shell.typed, bytes, size);
-    } else if (frame->type == FRAME_SHUT) {
+    } else if (frame->type == FRAME_EOF) {
         shell.typed_all = true;
     }
 }

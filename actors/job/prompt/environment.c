@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "config/config.h"
 #include "store/job/summary.h"
-#include "vm/box_layout.h"
-#include "vm/drivers/toolchains.h"
+#include "vm/box/box_layout.h"
+#include "vm/drivers/local/toolchains.h"
 
 static const char usual_programs[] =
     "git rg jq make cmake ninja gcc g++ clang python3 python pytest uv poetry conda node npm pnpm "

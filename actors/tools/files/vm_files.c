@@ -121,7 +121,7 @@ static void take_found(struct arrival *arrival, uint64_t kind, const char *path,
                        size_t size)
 {
     struct vm_files *files = &arrival->call->vm_files;
-    files->is_incomplete |= kind == FOUND_TOO_MUCH;
+    files->is_incomplete |= kind == FOUND_LIMIT_REACHED;
     if (!named_above(files, path) || strlen(path) > (size_t)2 * LIMIT_PATH)
         return;
     if (kind == FOUND_REAL_PATH)
@@ -132,7 +132,7 @@ static void take_found(struct arrival *arrival, uint64_t kind, const char *path,
         free(map_put(&files->errors, path, xmemdup(bytes, MIN(size, 200))));
     else if (kind == FOUND_FOLDER)
         add_folder(arrival, path);
-    else if (kind == FOUND_FILE || kind == FOUND_PROGRAM)
+    else if (kind == FOUND_FILE || kind == FOUND_EXECUTABLE)
         add_file(arrival, path, kind == FOUND_FILE ? MODE_FILE : MODE_EXEC, bytes, size);
 }
 

@@ -1,0 +1,60 @@
+#include "vm/box/box_system.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "vm/box/box_toolchains.h"
+
+const char *const box_system_folders[] = {"/usr",   "/bin",   "/sbin", "/lib",
+                                          "/lib32", "/lib64", NULL};
+
+void box_system_list_settings(struct list *paths)
+{
+    struct list wanted = {0}, present = {0};
+    int etc = open("/etc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    folder_list(etc, &present);
+    for (const struct toolchain *row = box_toolchains; row->name; row++)
+        box_toolchain_words(&wanted, row->etc);
+    for (size_t i = 0; i < wanted.count; i++) {
+        if (strchr(wanted.items[i], '/'))
+            list_take(paths, path_join("/etc", wanted.items[i]));
+        for (size_t j = 0; j < present.count; j++)
+            if (fnmatch(wanted.items[i], present.items[j], 0) == 0)
+                list_take(paths, path_join("/etc", present.items[j]));
+    }
+    close_fd(&etc);
+    list_release(&wanted);
+    list_release(&present);
+}
+
+static void add_settings(struct list *argv)
+{
+    struct list paths = {0};
+    box_system_list_settings(&paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        /* Left to bubblewrap, the folders above a mount point would be closed to the box's user. */
+        char *parent = path_parent(paths.items[i]);
+        if (access(paths.items[i], F_OK) == 0)
+            list_add_all(argv, "--dir", parent, "--ro-bind-try", paths.items[i], paths.items[i],
+                         NULL);
+        free(parent);
+    }
+    list_release(&paths);
+}
+
+void box_system_add(struct list *argv)
+{
+    for (const char *const *folder = box_system_folders; *folder; folder++) {
+        char target[256] = "";
+        if (readlink(*folder, target, sizeof target - 1) > 0)
+            list_add_all(argv, "--symlink", target, *folder, NULL);
+        else
+            list_add_all(argv, "--ro-bind-try", *folder, *folder, NULL);
+    }
+    add_settings(argv);
+    list_add_all(argv, "--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm",
+                 NULL);
+}

@@ -1,0 +1,302 @@
+/* A container of Docker or Podman, here or on one of "hosts". The guest is mounted in, and the
+ * engine's exec carries its channel. The record's "root" is our folder on the engine's machine. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "vm/drivers/container/container_args.h"
+#include "vm/drivers/container/container_images.h"
+#include "vm/drivers/host_program.h"
+#include "vm/drivers/ssh/host_pool.h"
+
+#define COMMIT_TIMEOUT_S 1800
+
+/* Nothing runs in a paused container that could end it, so a shell on the host keeps the time, in
+ * a process group of its own. It gives up as soon as its token is gone or another's.
+ * The arguments: root, name, and the seconds, or 0 for a container that is to stay. */
+#define TOKEN "token=$1/paused-$2; "
+static const char pause_script[] =
+    TOKEN "if (($3)); then set -m; echo $$ >\"$token\"; "
+          "{ exec 3<> <(:); for ((left = $3; left--;)); do read -t 1 -u 3; "
+          "read -r owner <\"$token\" && [[ $owner = $$ ]] || exit; done; rm -f \"$token\"; "
+          "\"${engine[@]}\" unpause \"$2\"; \"${engine[@]}\" stop \"$2\"; "
+          "} </dev/null &>/dev/null & fi; exec \"${engine[@]}\" pause \"$2\"";
+static const char unpause_script[] = TOKEN "rm -f \"$token\"; \"${engine[@]}\" unpause \"$2\"";
+static const char remove_script[] =
+    TOKEN "\"${engine[@]}\" rm --force --volumes \"$2\" || exit; [[ ! $1 ]] || rm -f \"$token\"";
+
+static struct engine engine_of(const struct vm_spec *spec, const cJSON *record)
+{
+    return (struct engine){.spec = spec, .host = json_string(record, "host", NULL)};
+}
+
+static const char *name_of(const cJSON *record)
+{
+    return json_string(record, "name", "unnamed");
+}
+
+static char *image_of_copy(const char *copy)
+{
+    return xformat("localhost/%s", copy);
+}
+
+void container_scripts(const cJSON *settings, struct list *scripts)
+{
+    const char *const all[] = {ENGINE_PLAIN, pause_script, unpause_script, remove_script};
+    for (size_t i = 0; i < COUNT(all); i++)
+        list_take(scripts, engine_whole_script(settings, all[i]));
+}
+
+static int run_script(const struct engine *engine, const char *script, const cJSON *record,
+                      struct error *err)
+{
+    struct list arguments = {0};
+    list_add_all(&arguments, json_string(record, "root", ""), name_of(record), NULL);
+    bool is_kept = json_bool(engine->spec->settings, "keep", false);
+    list_take(&arguments,
+              xformat("%.0f", is_kept ? 0 : vm_orphan_timeout_s(engine->spec->settings)));
+    int result = engine_script(engine, script, &arguments, NULL, err);
+    list_release(&arguments);
+    return result;
+}
+
+static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    return json_get(spec->settings, "hosts") ? host_pool_place(spec, record, err) : 0;
+}
+
+/* Not to be cancelled: an engine goes on with a start whose client has left. */
+static int start(const struct vm_spec *spec, const cJSON *record, const char *image,
+                 struct error *err)
+{
+    struct vm_spec steady = *spec;
+    steady.cancelled = NULL;
+    struct engine engine = engine_of(&steady, record);
+    struct list arguments = {0};
+    int result = container_args(spec, record, image, &arguments, err);
+    if (result == 0 && (result = engine_run(&engine, &arguments, NULL, err)) < 0) {
+        error_context(err, "cannot start a container from %s", image);
+        if (!*err->remedy)
+            error_remedy(err, "The image needs bash on its PATH; check \"engine_args\" too.");
+    }
+    list_release(&arguments);
+    return result;
+}
+
+static int start_from_copy(const struct engine *engine, const cJSON *record, struct error *err)
+{
+    char *image = image_of_copy(json_string(record, "from", ""));
+    int result = engine_has_image(engine, image, err);
+    if (result == 0)
+        result = error_set(err, ERR_NOT_FOUND, NULL, "the image %s is gone", image);
+    else if (result > 0)
+        result = start(engine->spec, record, image, err);
+    free(image);
+    return result;
+}
+
+static int start_from_image(const struct engine *engine, const cJSON *record, struct error *err)
+{
+    const char *image = json_string(engine->spec->settings, "image", NULL);
+    if (!image)
+        return error_set(err, ERR_FAILED,
+                         "Set \"image\" for the VM, for the project or on the batch's line.",
+                         "no image is named for the container");
+    int held = container_image_hold(engine, image, err);
+    int result = held < 0 ? -1 : start(engine->spec, record, image, err);
+    close_fd(&held);
+    if (result == 0)
+        container_images_trim(engine);
+    return result;
+}
+
+/* Gets a container that exists to run. */
+static int rouse(const struct engine *engine, const cJSON *record, int state, struct error *err)
+{
+    if (state == CONTAINER_PAUSED)
+        return run_script(engine, unpause_script, record, err);
+    if (state == CONTAINER_ENDED)
+        return engine_do(engine, NULL, err, "start", name_of(record), NULL);
+    return state < 0 ? -1 : 0;
+}
+
+static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    char *root = container_install_guests(&engine, name_of(record), err);
+    if (!root)
+        return -1;
+    json_set_string(record, "root", root);
+    free(root);
+    int state = json_bool(spec->settings, "keep", false)
+                    ? engine_container_state(&engine, name_of(record), err)
+                    : CONTAINER_ABSENT;
+    if (state != CONTAINER_ABSENT)
+        return rouse(&engine, record, state, err);
+    return (json_get(record, "from") ? start_from_copy : start_from_image)(&engine, record, err);
+}
+
+/* A kept container's workspace is in the job's folder, so that the guest removes both. */
+static struct stream *reach(const struct engine *engine, const cJSON *record,
+                            struct guest_welcome *welcome, struct error *err)
+{
+    const cJSON *settings = engine->spec->settings;
+    char *folder = xformat(CONTAINER_JOBS "/%s", name_of(record));
+    struct guest_place where = {.root = CONTAINER_GUESTS, .folder = folder, .has_top = true};
+    if (!json_bool(settings, "keep", false))
+        where.workspace = json_string(settings, "workdir", "/workspace");
+    char *limits = container_limits_wanted(settings);
+    where.limits = limits;
+    struct list arguments = {0};
+    list_add_all(&arguments, "exec", "--interactive", name_of(record), "bash", "--norc", "-s",
+                 NULL);
+    struct stream *stream = engine_meet_guest(engine, &arguments, &where, welcome, err);
+    list_release(&arguments);
+    free(limits);
+    free(folder);
+    return stream;
+}
+
+/* Unlike `rouse`, this never starts one that has ended: its guest is lost. */
+static int ensure_running(const struct engine *engine, const cJSON *record, struct error *err)
+{
+    int state = engine_container_state(engine, name_of(record), err);
+    if (state == CONTAINER_ABSENT || state == CONTAINER_ENDED)
+        return error_set(err, ERR_GONE, NULL, "the container has ended");
+    return rouse(engine, record, state, err);
+}
+
+/* The second try is for a container that was left paused, or whose guest is of another release. */
+static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
+                                 struct guest_welcome *welcome, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    struct stream *stream = reach(&engine, record, welcome, err);
+    if (stream || err->kind == ERR_CANCELLED || ensure_running(&engine, record, err) < 0)
+        return stream;
+    char *root = container_install_guests(&engine, name_of(record), err);
+    guest_welcome_release(welcome);
+    stream = root ? reach(&engine, record, welcome, err) : NULL;
+    free(root);
+    struct error later;
+    if (!stream && ensure_running(&engine, record, &later) < 0)
+        *err = later;
+    return stream;
+}
+
+/* Removal also fails if the container is gone, or if the engine is removing it by itself. */
+static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    struct timeout timeout = vm_timeout(spec);
+    while (run_script(&engine, remove_script, record, err) < 0) {
+        int state =
+            err->kind == ERR_FAILED ? engine_container_state(&engine, name_of(record), err) : -1;
+        if (state == CONTAINER_ABSENT)
+            break;
+        if (state < 0 || host_program_pause(&timeout, 0.2, err) < 0)
+            return -1;
+    }
+    container_images_trim(&engine);
+    return 0;
+}
+
+/* Pausing needs a freezer, which a rootless engine on cgroups v1 lacks. */
+static int suspend(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    if (run_script(&engine, pause_script, record, err) == 0)
+        return 0;
+    int state =
+        err->kind == ERR_FAILED ? engine_container_state(&engine, name_of(record), err) : -1;
+    if (state == CONTAINER_ABSENT || state == CONTAINER_ENDED)
+        return error_set(err, ERR_GONE, NULL, "the container has ended");
+    if (state == CONTAINER_RUNNING)
+        return error_set(err, ERR_NOT_FOUND, NULL, "the engine cannot pause the container");
+    return state == CONTAINER_PAUSED ? 0 : -1;
+}
+
+static int resume(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    return run_script(&engine, unpause_script, record, err) == 0
+               ? 0
+               : ensure_running(&engine, record, err);
+}
+
+static int reset(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    struct guest_welcome welcome = {0};
+    int state = engine_container_state(&engine, name_of(record), err);
+    if (state == CONTAINER_ABSENT)
+        return error_set(err, ERR_GONE, NULL, "the container has been removed");
+    struct stream *stream =
+        rouse(&engine, record, state, err) < 0 ? NULL : connect_to(spec, record, &welcome, err);
+    struct timeout timeout = vm_timeout(spec);
+    int result = stream ? bootstrap_destroy(stream, spec->epoch, &timeout, err) : -1;
+    if (stream)
+        stream->close(stream);
+    guest_welcome_release(&welcome);
+    return result < 0 ? -1 : engine_do(&engine, NULL, err, "stop", name_of(record), NULL);
+}
+
+static int save(const struct vm_spec *spec, const cJSON *record, const char *copy,
+                struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    char *image = image_of_copy(copy);
+    engine.timeout_s = COMMIT_TIMEOUT_S;
+    int result =
+        engine_do(&engine, NULL, err, "commit", "--pause=false", name_of(record), image, NULL);
+    free(image);
+    return result;
+}
+
+static int forget(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    char *image = image_of_copy(name_of(record));
+    bool gone = engine_do(&engine, NULL, err, "rmi", "--no-prune", image, NULL) == 0 ||
+                engine_has_image(&engine, image, err) == 0;
+    free(image);
+    return gone ? 0 : -1;
+}
+
+static int list_on(const struct vm_spec *spec, const char *host, cJSON *records, struct error *err)
+{
+    struct buf names = {0};
+    int result = engine_do(&(struct engine){.spec = spec, .host = host}, &names, err, "ps", "--all",
+                           "--filter", "label=" CONTAINER_LABEL, "--format", "{{.Names}}", NULL);
+    if (result == 0)
+        result = host_program_read_names(&names, host, records, err);
+    buf_release(&names);
+    return result;
+}
+
+/* A dead host is an error, but does not hide the VMs of the others. */
+static int list(const struct vm_spec *spec, cJSON *records, struct error *err)
+{
+    const cJSON *hosts = json_get(spec->settings, "hosts"), *host;
+    int result = hosts ? 0 : list_on(spec, NULL, records, err);
+    cJSON_ArrayForEach(host, hosts)
+        if (list_on(spec, host->valuestring, records, err) < 0)
+            result = -1;
+    return result;
+}
+
+static void describe(const struct vm_spec *spec, struct buf *out)
+{
+    container_describe(spec->settings, out);
+}
+
+const struct driver container_driver = {.name = "container",
+                                        .place = place,
+                                        .create = create,
+                                        .connect = connect_to,
+                                        .destroy = destroy,
+                                        .suspend = suspend,
+                                        .resume = resume,
+                                        .reset = reset,
+                                        .save_snapshot = save,
+                                        .delete_snapshot = forget,
+                                        .list = list,
+                                        .describe = describe};

@@ -1,0 +1,178 @@
+#include "vm/drivers/container/container_engine.h"
+
+#include <stdarg.h>
+
+#include "vm/drivers/host_program.h"
+#include "vm/drivers/ssh/host_pool.h"
+#include "vm/drivers/ssh/ssh_host.h"
+#include "vm/pipe_stream.h"
+
+/* The shell looks for the engine, since each host may have another. */
+char *engine_whole_script(const cJSON *settings, const char *script)
+{
+    const cJSON *setting = json_get(settings, "engine");
+    struct list words = {0};
+    struct buf text = {0};
+    if (cJSON_IsString(setting))
+        list_add(&words, setting->valuestring);
+    else
+        json_strings(setting, &words);
+    buf_puts(&text, "engine=(");
+    for (size_t i = 0; i < words.count; i++) {
+        buf_shell_word(&text, words.items[i]);
+        buf_putc(&text, ' ');
+    }
+    buf_printf(&text, "); %s%s",
+               words.count ? ""
+                           : "for name in podman docker; do type $name &>/dev/null && "
+                             "engine=($name) && break; done; [[ $engine ]] || "
+                             "{ echo 'neither podman nor docker is on PATH' >&2; exit 127; }; ",
+               script);
+    list_release(&words);
+    return buf_detach(&text);
+}
+
+static void write_command(const struct engine *engine, const char *script,
+                          const struct list *arguments, struct list *argv)
+{
+    list_add_all(argv, "bash", "--norc", "-c", NULL);
+    list_take(argv, engine_whole_script(engine->spec->settings, script));
+    list_add(argv, "bash");
+    list_extend(argv, arguments);
+}
+
+static double timeout_of(const struct engine *engine)
+{
+    return engine->timeout_s ? engine->timeout_s : ENGINE_TIMEOUT_S;
+}
+
+static int run_here(const struct engine *engine, const struct list *argv, struct buf *output,
+                    struct error *err)
+{
+    struct list env = {0};
+    struct spawn_io io = {.timeout_s = timeout_of(engine), .cancelled = engine->spec->cancelled};
+    host_program_env(engine->spec, &env);
+    int result = spawn_and_wait(&(struct spawn){.argv = argv, .env = &env}, &io, err);
+    if (result < 0) {
+        if (err->kind != ERR_CANCELLED)
+            error_fill(err, err->kind, NULL, "the container engine %s",
+                       err->kind == ERR_FAILED ? "failed" : "did not finish");
+        host_program_quote(err, &io.errors);
+    }
+    buf_puts(output, buf_text(&io.output));
+    spawn_io_release(&io);
+    list_release(&env);
+    return result;
+}
+
+static int run_there(const struct engine *engine, const struct list *argv, struct buf *output,
+                     struct error *err)
+{
+    struct ssh_run run = {.timeout_s = timeout_of(engine)};
+    int result = ssh_host_run(engine->spec, engine->host, argv, &run, err);
+    if (result == 0 && run.status) {
+        result = error_set(err, ERR_FAILED, NULL, "%s: the container engine failed", engine->host);
+        host_program_quote(err, &run.errors);
+    }
+    buf_puts(output, buf_text(&run.output));
+    ssh_run_release(&run);
+    return result;
+}
+
+int engine_script(const struct engine *engine, const char *script, const struct list *arguments,
+                  struct buf *output, struct error *err)
+{
+    struct list argv = {0};
+    struct buf unwanted = {0};
+    write_command(engine, script, arguments, &argv);
+    output = output ? output : &unwanted;
+    int result = (engine->host ? run_there : run_here)(engine, &argv, output, err);
+    buf_trim(output);
+    buf_release(&unwanted);
+    list_release(&argv);
+    return result;
+}
+
+int engine_run(const struct engine *engine, const struct list *arguments, struct buf *output,
+               struct error *err)
+{
+    return engine_script(engine, ENGINE_PLAIN, arguments, output, err);
+}
+
+int engine_do(const struct engine *engine, struct buf *output, struct error *err, ...)
+{
+    struct list arguments = {0};
+    va_list more;
+    va_start(more, err);
+    for (const char *word; (word = va_arg(more, const char *));)
+        list_add(&arguments, word);
+    va_end(more);
+    int result = engine_run(engine, &arguments, output, err);
+    list_release(&arguments);
+    return result;
+}
+
+struct stream *engine_meet_guest(const struct engine *engine, const struct list *arguments,
+                                 const struct guest_place *place, struct guest_welcome *welcome,
+                                 struct error *err)
+{
+    const struct vm_spec *spec = engine->spec;
+    struct list argv = {0}, env = {0};
+    write_command(engine, ENGINE_PLAIN, arguments, &argv);
+    host_program_env(spec, &env);
+    struct stream *stream =
+        engine->host ? vm_meet_guest(spec, ssh_host_open(spec, engine->host, &argv, err), place,
+                                     welcome, err)
+                     : pipe_stream_meet_guest(spec, &(struct spawn){.argv = &argv, .env = &env},
+                                              place, welcome, err);
+    list_release(&argv);
+    list_release(&env);
+    return stream;
+}
+
+/* Engines give one status for "no such thing" and for "I am down", and their words differ. A
+ * listing that succeeds settles it. */
+static int list_named(const struct engine *engine, const char *name, struct buf *ids,
+                      struct error *err)
+{
+    char *filter = xformat("label=" CONTAINER_LABEL "=%s", name);
+    int result = engine_do(engine, ids, err, "ps", "--all", "--quiet", "--filter", filter, NULL);
+    free(filter);
+    if (result < 0 && err->kind == ERR_FAILED && !*err->remedy) {
+        err->kind = ERR_UNAVAILABLE;
+        error_remedy(err, "Check that Podman or Docker is installed, and works for this user.");
+        if (engine->host)
+            host_pool_report(engine->spec, engine->host, err);
+    }
+    return result;
+}
+
+static int state_named(const char *status)
+{
+    return streq(status, "running")  ? CONTAINER_RUNNING
+           : streq(status, "paused") ? CONTAINER_PAUSED
+                                     : CONTAINER_ENDED;
+}
+
+int engine_container_state(const struct engine *engine, const char *name, struct error *err)
+{
+    struct buf status = {0}, ids = {0};
+    int state = -1;
+    if (engine_do(engine, &status, err, "container", "inspect", "--format", "{{.State.Status}}",
+                  name, NULL) == 0)
+        state = state_named(buf_text(&status));
+    else if (err->kind == ERR_FAILED && list_named(engine, name, &ids, err) == 0)
+        state = ids.size ? -1 : CONTAINER_ABSENT;
+    if (ids.size)
+        err->kind = ERR_UNAVAILABLE;
+    buf_release(&status);
+    buf_release(&ids);
+    return state;
+}
+
+int engine_has_image(const struct engine *engine, const char *image, struct error *err)
+{
+    if (engine_do(engine, NULL, err, "image", "inspect", "--format", "{{.Id}}", image, NULL) == 0)
+        return true;
+    return err->kind == ERR_FAILED ? list_named(engine, "none", NULL, err) : -1;
+}

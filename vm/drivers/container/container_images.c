@@ -1,0 +1,176 @@
+/* An image's file holds its name if reins has pulled it, and is empty otherwise; its time is that
+ * of the last use. It is never removed, so that all who lock it lock the same file. */
+#include "vm/drivers/container/container_images.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "vm/drivers/host_program.h"
+
+#define MAX_NAME 512
+
+/* Each is a byte of the file. */
+enum lock { LOCK_USE, LOCK_PULL };
+
+static int check_name(const char *image, struct error *err)
+{
+    const char *at = image;
+    while (isalnum((unsigned char)*at) || (at > image && *at && strchr("._-/:@", *at)))
+        at++;
+    /* Podman would read oci-archive:/path from the host's disk. */
+    if (!*at && at > image && at - image < MAX_NAME && !strstr(image, ":/") && !strstr(image, ":."))
+        return 0;
+    struct buf shown = {0};
+    text_one_line(&shown, image, 100);
+    error_fill(err, ERR_FAILED, "Give [registry/]name[:tag][@digest].",
+               "\"%s\" is not the name of an image", buf_text(&shown));
+    buf_release(&shown);
+    return -1;
+}
+
+static int open_ledger(const struct engine *engine, struct error *err)
+{
+    const cJSON *setting = json_get(engine->spec->settings, "engine");
+    struct buf key = {0};
+    buf_printf(&key, "%s ", engine->host ? engine->host : "");
+    if (setting)
+        json_print(&key, setting);
+    struct hash hash = hash_of(key.data, key.size);
+    char *path = xformat("%s/images/%.16s", engine->spec->state, hash_hex(&hash).text);
+    int fd = -1;
+    if (folder_make(path, 0700, err) == 0 &&
+        (fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        error_fill_errno(err, "cannot open %s", path);
+    free(path);
+    buf_release(&key);
+    return fd;
+}
+
+static bool try_lock(int fd, enum lock lock, short type)
+{
+    struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = lock, .l_len = 1};
+    return fcntl(fd, F_OFD_SETLK, &range) == 0;
+}
+
+static int await_lock(int fd, enum lock lock, short type, const struct timeout *timeout,
+                      struct error *err)
+{
+    while (!try_lock(fd, lock, type)) {
+        if (errno != EAGAIN && errno != EACCES)
+            return error_errno(err, "cannot lock its file in the state folder");
+        error_fill(err, ERR_UNAVAILABLE, NULL, "another job is still at it");
+        if (host_program_pause(timeout, 0.02, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void disown(int fd)
+{
+    while (ftruncate(fd, 0) < 0 && errno == EINTR)
+        ;
+}
+
+/* The name is written first, so that an image whose pull outlives this process is still ours. */
+static int pull(struct engine engine, const char *image, int fd, double deadline, struct error *err)
+{
+    if (pwrite(fd, image, strlen(image), 0) < 0)
+        return error_errno(err, "cannot note it in the state folder");
+    engine.timeout_s = MAX(deadline - clock_steady(), 0.01);
+    if (engine_do(&engine, NULL, err, "pull", "--quiet", image, NULL) == 0)
+        return 0;
+    disown(fd);
+    return -1;
+}
+
+static int pull_once(const struct engine *engine, const char *image, int fd, struct error *err)
+{
+    double pull_s = json_number(engine->spec->settings, "pull_s", 900);
+    struct timeout timeout = {clock_steady() + pull_s, engine->spec->cancelled};
+    int had = -1;
+    if (await_lock(fd, LOCK_PULL, F_WRLCK, &timeout, err) == 0 &&
+        (had = engine_has_image(engine, image, err)) == 0)
+        had = pull(*engine, image, fd, timeout.deadline, err);
+    try_lock(fd, LOCK_PULL, F_UNLCK);
+    if (had >= 0)
+        return 0;
+    if (err->kind == ERR_UNAVAILABLE && clock_steady() > timeout.deadline) {
+        error_context(err, "the image %s was not pulled within %g s", image, pull_s);
+        error_remedy(err, "Pull it by hand, or raise \"pull_s\".");
+    } else if (err->kind == ERR_FAILED) {
+        error_context(err, "cannot pull %s", image);
+        error_remedy(err, "Check its name, and that the engine is logged in to its registry.");
+    }
+    return -1;
+}
+
+int container_image_hold(const struct engine *engine, const char *image, struct error *err)
+{
+    int ledger = check_name(image, err) < 0 ? -1 : open_ledger(engine, err);
+    if (ledger < 0)
+        return -1;
+    struct hash hash = hash_of(image, strlen(image));
+    struct timeout timeout = {clock_steady() + ENGINE_TIMEOUT_S, engine->spec->cancelled};
+    int fd = openat(ledger, hash_hex(&hash).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600), had = -1;
+    if (fd < 0)
+        error_fill_errno(err, "cannot note the image in the state folder");
+    else if (await_lock(fd, LOCK_USE, F_RDLCK, &timeout, err) == 0 &&
+             (had = engine_has_image(engine, image, err)) == 0)
+        had = pull_once(engine, image, fd, err);
+    if (had < 0)
+        close_fd(&fd);
+    else
+        futimens(fd, NULL);
+    close_fd(&ledger);
+    return fd;
+}
+
+/* Each entry is the time and then the file's name, so that they sort from the oldest on. */
+static void list_pulled(int ledger, struct list *pulled)
+{
+    struct list names = {0};
+    struct stat status;
+    folder_list(ledger, &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (fstatat(ledger, names.items[i], &status, 0) == 0 && status.st_size)
+            list_take(pulled, xformat("%020lld %s", (long long)nanoseconds(status.st_mtim),
+                                      names.items[i]));
+    list_sort(pulled);
+    list_release(&names);
+}
+
+/* Never by force, so the engine refuses one that any container uses. */
+static void remove_image(const struct engine *engine, int ledger, const char *file)
+{
+    struct buf image = {0};
+    struct error ignored;
+    int fd = openat(ledger, file, O_RDWR | O_CLOEXEC);
+    if (fd >= 0 && try_lock(fd, LOCK_USE, F_WRLCK) && file_read_fd(fd, MAX_NAME, &image) == 0 &&
+        image.size &&
+        (engine_do(engine, NULL, &ignored, "rmi", image.data, NULL) == 0 ||
+         engine_has_image(engine, image.data, &ignored) == 0))
+        disown(fd);
+    close_fd(&fd);
+    buf_release(&image);
+}
+
+void container_images_trim(const struct engine *engine)
+{
+    struct list pulled = {0};
+    struct error ignored;
+    size_t kept = (size_t)json_count(engine->spec->settings, "keep_images", 20);
+    int ledger = open_ledger(engine, &ignored);
+    if (ledger >= 0)
+        list_pulled(ledger, &pulled);
+    for (size_t i = 0; i + kept < pulled.count; i++)
+        remove_image(engine, ledger, strchr(pulled.items[i], ' ') + 1);
+    close_fd(&ledger);
+    list_release(&pulled);
+}

@@ -1,0 +1,350 @@
+/* A real VM on this machine, with no network device: ssh runs over a virtio port. QEMU is the child
+ * of a keeper (vm/guest/qemu_watchdog.c), which ends it unless somebody holds a lease, that is, a
+ * connection to the folder's socket. */
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "vm/drivers/disk_snapshots.h"
+#include "vm/drivers/qemu/qemu_control.h"
+#include "vm/drivers/qemu/qemu_disk.h"
+#include "vm/qemu_watchdog.h"
+
+#define MACHINES "qemu"
+#define KEEPER "keeper"
+#define BOOTED "reins-vm: ready"
+#define SYNCED "reins-vm: synced"
+#define SYNC_S 600
+
+static const char sshd_config[] =
+    "HostKey /run/reins/host_key\nAuthorizedKeysFile /run/reins/authorized_keys\n"
+    "UsePAM no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+    "KexAlgorithms ecdh-sha2-nistp256\nDisableForwarding yes\nPrintLastLog no\nLogLevel QUIET\n";
+
+static long long memory_mb(const cJSON *settings)
+{
+    return json_count(settings, "memory_mb", 2048);
+}
+
+static long long cpus(const cJSON *settings)
+{
+    return json_count(settings, "cpus", 1);
+}
+
+/* The device also comes with kinds of KVM that cannot run an ordinary kernel. */
+static bool has_kvm(void)
+{
+    return access("/dev/kvm", R_OK | W_OK) == 0 &&
+           (access("/sys/module/kvm_intel", F_OK) == 0 || access("/sys/module/kvm_amd", F_OK) == 0);
+}
+
+static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    (void)record;
+    if (json_get(spec->settings, "image"))
+        return 0;
+    return error_set(err, ERR_FAILED, "Give the VM, the project or the job an \"image\".",
+                     "the qemu driver has no image");
+}
+
+/* With a kernel beside the image there is no boot loader to wait for. */
+static void add_kernel(struct list *argv, const char *image)
+{
+    char *kernel = xformat("%s.kernel", image), *initrd = xformat("%s.initrd", image);
+    if (access(kernel, F_OK) == 0)
+        list_add_all(argv, "-kernel", kernel, "-initrd", initrd, "-append",
+                     "console=ttyS0 quiet panic=-1 no_timer_check cryptomgr.notests", NULL);
+    free(initrd);
+    free(kernel);
+}
+
+static int plan(const struct vm_spec *spec, const struct vm_folder *folder, struct list *argv,
+                struct error *err)
+{
+    const cJSON *settings = spec->settings;
+    list_take(argv, xformat("%s/" KEEPER, folder->path));
+    list_add(argv, "keeper");
+    list_take(argv, xformat("%g", vm_orphan_timeout_s(settings)));
+    list_add_all(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
+                 "-display", "none", "-nic", "none", "-sandbox",
+                 "on,obsolete=deny,elevateprivileges=deny,spawn=deny", "-chardev",
+                 "stdio,id=console,signal=off", "-serial", "chardev:console", "-cpu", "max",
+                 "-accel", has_kvm() ? "kvm" : "tcg", "-m", NULL);
+    list_take(argv, xformat("%lldM", memory_mb(settings)));
+    list_add(argv, "-smp");
+    list_take(argv, xformat("%lld", cpus(settings)));
+    /* Only a kept VM's disk is of any use after this machine has crashed. */
+    list_add(argv, "-drive");
+    list_take(argv, xformat("file=" QEMU_DISK ",format=qcow2,if=virtio,discard=unmap,cache=%s",
+                            json_bool(settings, "keep", false) ? "writeback" : "unsafe"));
+    add_kernel(argv, json_string(settings, "image", ""));
+    return qemu_control_plan(folder, argv, err);
+}
+
+static void add_file(struct buf *orders, const char *name, const char *text)
+{
+    buf_printf(orders, "file %s ", name);
+    for (; *text; text++) {
+        if (*text == '\n')
+            buf_puts(orders, "\\n");
+        else
+            buf_putc(orders, *text);
+    }
+    buf_putc(orders, '\n');
+}
+
+static int give_first_orders(const struct vm_folder *folder, bool was_shelved, struct error *err)
+{
+    struct buf host_key = {0}, authorized = {0}, orders = {0};
+    int pipe = -1;
+    if (vm_folder_make_host_key(folder, &host_key, err) == 0 &&
+        vm_folder_make_client_key(folder, &authorized, err) == 0) {
+        add_file(&orders, "host_key", host_key.data);
+        add_file(&orders, "authorized_keys", authorized.data);
+        add_file(&orders, "sshd_config", sshd_config);
+        buf_puts(&orders, was_shelved ? "clear\nready\n" : "ready\n");
+        pipe = qemu_order(folder, orders.data, err);
+    }
+    buf_release(&host_key);
+    buf_release(&authorized);
+    buf_release(&orders);
+    return pipe;
+}
+
+static void explain_failure(const struct buf *said, double boot_s, struct error *err)
+{
+    struct buf text = {0}, line = {0};
+    const char *all = buf_text(said);
+    size_t start = starts_with(all, KEEPER_READY) ? strlen(KEEPER_READY) : 0;
+    text_fold(&text, all + start, said->size - start);
+    buf_trim(&text);
+    for (size_t i = 0; i < text.size; i++)
+        text.data[i] = (char)(text.data[i] == '\n' ? ' ' : text.data[i]);
+    buf_puts(&line, text.size ? text.data + utf8_floor(text.data, text.size - MIN(text.size, 1000))
+                              : "its console is empty");
+    if (err->kind == ERR_UNAVAILABLE)
+        error_fill(err, ERR_FAILED,
+                   "Raise \"boot_s\", or use an image from config/examples/qemu/build-image.",
+                   "the VM did not boot within %g s: %s", boot_s, line.data);
+    else
+        error_fill(err, ERR_FAILED,
+                   strstr(line.data, "cannot run qemu")
+                       ? "Install it: apt-get install qemu-system-x86"
+                       : "Check the VM's \"image\", \"memory_mb\" and \"cpus\".",
+                   "the VM ended while it booted: %s", line.data);
+    buf_release(&text);
+    buf_release(&line);
+}
+
+static int await_boot(const struct vm_spec *spec, const struct vm_folder *folder, int console,
+                      struct error *err)
+{
+    double boot_s = json_number(spec->settings, "boot_s", 120);
+    /* Not to be cancelled: a keeper that has not begun to listen could not be found and ended. */
+    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
+    struct buf said = {0};
+    int result = vm_folder_await(console, KEEPER_READY, &timeout, &said, err);
+    int lease = vm_folder_dial(folder, &(struct error){0});
+    timeout = (struct timeout){clock_steady() + boot_s, spec->cancelled};
+    if (result == 0)
+        result = vm_folder_await(console, BOOTED, &timeout, &said, err);
+    if (result < 0 && err->kind != ERR_CANCELLED)
+        explain_failure(&said, boot_s, err);
+    close_fd(&lease);
+    buf_release(&said);
+    return result;
+}
+
+static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    struct list argv = {0};
+    bool was_shelved = qemu_disk_exists(&folder);
+    int orders = -1, console = -1;
+    bool started = vm_folder_make(spec, &folder, err) == 0 &&
+                   vm_folder_stop(spec, &folder, SIGTERM, err) == 0 &&
+                   qemu_disk_make(spec, &folder, json_string(record, "from", NULL), err) == 0 &&
+                   vm_folder_write_guest(&folder, KEEPER, err) == 0 &&
+                   plan(spec, &folder, &argv, err) == 0 &&
+                   (orders = give_first_orders(&folder, was_shelved, err)) >= 0 &&
+                   (console = vm_folder_start(&folder, &argv, err)) >= 0 &&
+                   await_boot(spec, &folder, console, err) == 0;
+    close_fd(&orders);
+    close_fd(&console);
+    list_release(&argv);
+    vm_folder_release(&folder);
+    return started ? 0 : -1;
+}
+
+struct leased {
+    struct stream stream, *inner;
+    int lease;
+};
+
+static struct stream *inner_of(struct stream *stream)
+{
+    return ((struct leased *)stream)->inner;
+}
+
+static ssize_t leased_read(struct stream *stream, void *bytes, size_t size)
+{
+    return inner_of(stream)->read(inner_of(stream), bytes, size);
+}
+
+static ssize_t leased_write(struct stream *stream, const void *bytes, size_t size)
+{
+    return inner_of(stream)->write(inner_of(stream), bytes, size);
+}
+
+static short leased_waits_for(struct stream *stream)
+{
+    return inner_of(stream)->waits_for(inner_of(stream));
+}
+
+static void leased_close(struct stream *stream)
+{
+    inner_of(stream)->close(inner_of(stream));
+    close(((struct leased *)stream)->lease);
+    free(stream);
+}
+
+static struct stream *log_in(const struct vm_spec *spec, const struct vm_folder *folder,
+                             struct error *err)
+{
+    struct timeout timeout = vm_timeout(spec);
+    int lease = vm_folder_dial(folder, err);
+    int port = lease < 0 ? -1 : qemu_call(folder, "ssh", &timeout, err);
+    struct stream *inner = port < 0 ? NULL : vm_folder_log_in(spec, folder, port, "root", err);
+    if (!inner) {
+        close_fd(&lease);
+        return NULL;
+    }
+    struct leased *leased = NEW(struct leased);
+    *leased = (struct leased){
+        {inner->fd, leased_read, leased_write, leased_waits_for, leased_close}, inner, lease};
+    return &leased->stream;
+}
+
+static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
+                                 struct guest_welcome *welcome, struct error *err)
+{
+    struct guest_place where = {.root = "/var/lib/reins",
+                                .name = json_string(record, "name", "unnamed"),
+                                .workspace = json_string(spec->settings, "workdir", "/workspace"),
+                                .has_top = true};
+    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    struct stream *stream = log_in(spec, &folder, err);
+    vm_folder_release(&folder);
+    return vm_meet_guest(spec, stream, &where, welcome, err);
+}
+
+static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    int result =
+        vm_folder_stop(spec, &folder, SIGTERM, err) < 0 ? -1 : vm_folder_remove(&folder, err);
+    vm_folder_release(&folder);
+    return result;
+}
+
+static int command(const struct vm_spec *spec, const cJSON *record, const char *name,
+                   struct error *err)
+{
+    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    struct timeout timeout = vm_timeout(spec);
+    int lease = vm_folder_dial(&folder, err);
+    int result = lease < 0 ? -1 : qemu_command(&folder, name, &timeout, err);
+    close_fd(&lease);
+    vm_folder_release(&folder);
+    return result;
+}
+
+static int suspend(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    return command(spec, record, "stop", err);
+}
+
+static int resume(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    return command(spec, record, "cont", err);
+}
+
+/* Has the VM do `verb`, which ends with a sync, and pauses it: then its disk's file is whole. */
+static int settle(const struct vm_spec *spec, const struct vm_folder *folder, const char *verb,
+                  struct error *err)
+{
+    struct timeout timeout = {clock_steady() + SYNC_S, spec->cancelled};
+    struct buf said = {0};
+    int port = qemu_call(folder, verb, &timeout, err);
+    int result = port < 0 ? -1 : vm_folder_await(port, SYNCED, &timeout, &said, err);
+    close_fd(&port);
+    buf_release(&said);
+    return result < 0 ? -1 : qemu_command(folder, "stop", &timeout, err);
+}
+
+static int reset(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    int lease = vm_folder_dial(&folder, err);
+    /* One that has ended is as good as shelved, since it is cleared when it boots again. */
+    int result = qemu_disk_exists(&folder) ? vm_folder_keep(&folder, err)
+                                           : error_set(err, ERR_GONE, NULL, "the VM is gone");
+    if (result == 0 && lease >= 0)
+        result = settle(spec, &folder, "clear\nsync", err);
+    if (result == 0)
+        result = vm_folder_stop(spec, &folder, SIGTERM, err);
+    close_fd(&lease);
+    vm_folder_release(&folder);
+    return result;
+}
+
+static int save(const struct vm_spec *spec, const cJSON *record, const char *copy,
+                struct error *err)
+{
+    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    int lease = vm_folder_dial(&folder, err);
+    int result = lease < 0 || settle(spec, &folder, "sync", err) < 0
+                     ? -1
+                     : disk_snapshot_save(spec, &folder, folder.fd, copy, qemu_disk_copy, err);
+    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
+    if (qemu_command(&folder, "cont", &timeout, result < 0 ? &(struct error){0} : err) < 0)
+        result = -1;
+    close_fd(&lease);
+    vm_folder_release(&folder);
+    return result;
+}
+
+static int list(const struct vm_spec *spec, cJSON *records, struct error *err)
+{
+    return vm_folders_list(spec->state, MACHINES, records, err);
+}
+
+static void describe(const struct vm_spec *spec, struct buf *out)
+{
+    buf_printf(out, "%s; memory_mb %lld, cpus %lld and disk_mb %lld hold; it has no network device",
+               has_kvm() ? "KVM" : "software emulation, which is slow (no KVM for this user)",
+               memory_mb(spec->settings), cpus(spec->settings),
+               (long long)qemu_disk_mb(spec->settings));
+}
+
+static void sweep(const char *state)
+{
+    vm_folders_sweep(state, MACHINES, vm_folder_remove);
+}
+
+const struct driver qemu_driver = {.name = "qemu",
+                                   .place = place,
+                                   .create = create,
+                                   .connect = connect_to,
+                                   .destroy = destroy,
+                                   .suspend = suspend,
+                                   .resume = resume,
+                                   .reset = reset,
+                                   .save_snapshot = save,
+                                   .delete_snapshot = disk_snapshot_forget,
+                                   .list = list,
+                                   .describe = describe,
+                                   .sweep = sweep};

@@ -1,0 +1,63 @@
+/* Any Linux host with sshd. A VM is a folder there, with a guest of its own, and with "box" a
+ * bubblewrap box around that guest. */
+#include "vm/drivers/box_limits.h"
+#include "vm/drivers/ssh/host_pool.h"
+#include "vm/drivers/ssh/ssh_host.h"
+
+static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
+{
+    json_set_string(record, "root", json_string(spec->settings, "root", "/var/tmp/reins-$UID"));
+    json_set_bool(record, "has_cache", true);
+    return host_pool_place(spec, record, err);
+}
+
+static struct guest_place folder_of(const cJSON *record)
+{
+    return (struct guest_place){.root = json_string(record, "root", ""),
+                                .name = json_string(record, "name", "")};
+}
+
+static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
+                                 struct guest_welcome *welcome, struct error *err)
+{
+    struct guest_place where = folder_of(record);
+    where.workspace = json_string(spec->settings, "workdir", NULL);
+    where.has_cache = true;
+    where.has_box = json_bool(spec->settings, "box", false);
+    char *limits = where.has_box ? box_limits_wanted(spec->settings, true) : NULL;
+    where.limits = limits;
+    json_strings(json_get(spec->settings, "mounts"), &where.mounts);
+    struct stream *stream =
+        ssh_host_meet_guest(spec, json_string(record, "host", ""), &where, welcome, err);
+    list_release(&where.mounts);
+    free(limits);
+    return stream;
+}
+
+/* If the guest has ended, one is started only to remove the folder, and that needs no box. */
+static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct guest_place where = folder_of(record);
+    struct guest_welcome welcome = {0};
+    struct stream *stream =
+        ssh_host_meet_guest(spec, json_string(record, "host", ""), &where, &welcome, err);
+    struct timeout timeout = vm_timeout(spec);
+    int result = stream ? bootstrap_destroy(stream, spec->epoch, &timeout, err) : -1;
+    if (stream)
+        stream->close(stream);
+    guest_welcome_release(&welcome);
+    return result;
+}
+
+static void describe(const struct vm_spec *spec, struct buf *out)
+{
+    buf_puts(out, json_bool(spec->settings, "box", false)
+                      ? "each job has a box with no network"
+                      : "no box, so commands have the user's files, keys and network, and other "
+                        "jobs' folders; no limit on memory, processes or disk");
+    if (json_get(spec->settings, "slots"))
+        buf_printf(out, "; slots on each host: %.0f", json_number(spec->settings, "slots", 0));
+}
+
+const struct driver ssh_driver = {
+    .name = "ssh", .place = place, .connect = connect_to, .destroy = destroy, .describe = describe};

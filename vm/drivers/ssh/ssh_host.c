@@ -1,0 +1,170 @@
+#include "vm/drivers/ssh/ssh_host.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "vm/drivers/ssh/host_pool.h"
+#include "vm/ssh/route.h"
+
+#define MAX_PRINTED (16 * MIB)
+/* From the polite signal to the other one. */
+#define GRACE_S 2
+
+static struct stream *open_shell(const struct vm_spec *spec, const char *address, struct error *err)
+{
+    struct ssh_options options = {.key = json_string(spec->settings, "key", NULL),
+                                  .known_hosts = json_string(spec->settings, "known_hosts", NULL),
+                                  .jump = json_string(spec->settings, "jump", NULL),
+                                  .config = json_string(spec->settings, "ssh_config", NULL)};
+    struct timeout timeout = vm_timeout(spec);
+    return ssh_route_open(address, &options, &timeout, err);
+}
+
+static struct stream *reported(const struct vm_spec *spec, const char *address,
+                               struct stream *stream, struct error *err)
+{
+    host_pool_report(spec, address, stream ? NULL : err);
+    if (!stream)
+        error_context(err, "%s", address);
+    return stream;
+}
+
+static void put_words(struct buf *script, const struct list *argv)
+{
+    for (size_t i = 0; i < argv->count; i++) {
+        buf_putc(script, ' ');
+        buf_shell_word(script, argv->items[i]);
+    }
+}
+
+static struct stream *open_script(const struct vm_spec *spec, const char *address,
+                                  const struct buf *script, struct error *err)
+{
+    struct stream *stream = open_shell(spec, address, err);
+    struct timeout timeout = vm_timeout(spec);
+    if (stream && stream_write_all(stream, script->data, script->size, &timeout, err) < 0) {
+        stream->close(stream);
+        stream = NULL;
+    }
+    return reported(spec, address, stream, err);
+}
+
+struct stream *ssh_host_open(const struct vm_spec *spec, const char *address,
+                             const struct list *argv, struct error *err)
+{
+    struct buf script = {0};
+    if (argv) {
+        buf_puts(&script, "exec 2>&1 --");
+        put_words(&script, argv);
+        buf_putc(&script, '\n');
+    }
+    struct stream *stream = open_script(spec, address, &script, err);
+    buf_release(&script);
+    return stream;
+}
+
+struct stream *ssh_host_meet_guest(const struct vm_spec *spec, const char *address,
+                                   const struct guest_place *place, struct guest_welcome *welcome,
+                                   struct error *err)
+{
+    struct stream *shell = open_shell(spec, address, err);
+    return reported(spec, address, vm_meet_guest(spec, shell, place, welcome, err), err);
+}
+
+/* It prints the mark before stdout, stderr and the status, and after them. So what a login prints
+ * is no part of any. */
+static void write_run(struct buf *script, const struct list *argv, const struct ssh_run *run,
+                      const char *mark)
+{
+    buf_printf(script, "{ printf %s; { e=$(printf %%s ", mark);
+    buf_shell_word(script, run->input ? run->input : "");
+    buf_printf(script, " 2>/dev/null | timeout -k %d %.3f", GRACE_S, MAX(run->timeout_s, 0.001));
+    put_words(script, argv);
+    buf_printf(script,
+               " 2>&1 >&3 3>&-); s=$?; } 3>&1 2>/dev/null; printf '%s%%s' \"$e\" $s. ''; exit; }\n",
+               mark);
+}
+
+static int read_to_end(struct stream *stream, struct buf *into, const struct timeout *timeout,
+                       struct error *err)
+{
+    ssize_t got;
+    while ((got = stream->read(stream, buf_reserve(into, 32 * KIB), 32 * KIB)) != -1) {
+        buf_resize(into, into->size + (size_t)MAX(got, 0));
+        if (into->size > MAX_PRINTED)
+            return error_set(err, ERR_FAILED, NULL, "it printed more than %zu MiB",
+                             MAX_PRINTED / MIB);
+        if (got == STREAM_AGAIN &&
+            timeout_wait(timeout, stream->fd, stream->waits_for(stream), err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int fail_quoting(struct error *err, const char *remedy, const char *cause, const char *said)
+{
+    struct buf line = {0};
+    text_one_line(&line, said, 600);
+    error_fill(err, ERR_UNAVAILABLE, remedy, "%s%s%s", cause, line.size ? ": " : "",
+               buf_text(&line));
+    buf_release(&line);
+    return -1;
+}
+
+static int split_printed(const struct buf *printed, const char *mark, struct ssh_run *run,
+                         struct error *err)
+{
+    const char *marks[4], *at = buf_text(printed), *end = at + printed->size;
+    size_t size = strlen(mark);
+    for (size_t i = 0; i < COUNT(marks); i++) {
+        if (!(marks[i] = memmem(at, (size_t)(end - at), mark, size)))
+            return fail_quoting(err, "Check that the host is up, and has bash and coreutils.",
+                                "the connection was closed", i ? "" : at);
+        at = marks[i] + size;
+    }
+    buf_add(&run->output, marks[0] + size, (size_t)(marks[1] - marks[0]) - size);
+    buf_add(&run->errors, marks[1] + size, (size_t)(marks[2] - marks[1]) - size);
+    run->status = (int)strtol(marks[2] + size, NULL, 10);
+    return 0;
+}
+
+static int await_run(const struct vm_spec *spec, struct stream *stream, const char *mark,
+                     struct ssh_run *run, struct error *err)
+{
+    struct buf printed = {0};
+    struct timeout timeout = vm_timeout(spec);
+    timeout.deadline += run->timeout_s + GRACE_S;
+    int result = read_to_end(stream, &printed, &timeout, err);
+    if (result == 0)
+        result = split_printed(&printed, mark, run, err);
+    buf_release(&printed);
+    return result;
+}
+
+int ssh_host_run(const struct vm_spec *spec, const char *address, const struct list *argv,
+                 struct ssh_run *run, struct error *err)
+{
+    struct buf script = {0};
+    char mark[33];
+    random_hex(mark, sizeof mark - 1);
+    write_run(&script, argv, run, mark);
+    double limit = clock_steady() + run->timeout_s;
+    struct stream *stream = open_script(spec, address, &script, err);
+    buf_release(&script);
+    if (!stream)
+        return -1;
+    int result = await_run(spec, stream, mark, run, err);
+    stream->close(stream);
+    /* These are timeout's statuses, and sooner than that the program's own. */
+    if (result == 0 && (run->status == 124 || run->status == 137) && clock_steady() >= limit)
+        result = fail_quoting(err, NULL, "it did not end in time", buf_text(&run->errors));
+    if (result < 0)
+        error_context(err, "%s: %s", address, argv->items[0]);
+    return result;
+}
+
+void ssh_run_release(struct ssh_run *run)
+{
+    buf_release(&run->output);
+    buf_release(&run->errors);
+}

@@ -1,0 +1,262 @@
+#include "vm/guest/sync/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/file_copy.h"
+#include "base/limits.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "base/wildcard.h"
+#include "vm/guest/guest.h"
+#include "vm/guest/sync/cache.h"
+#include "vm/guest/sync/tracker.h"
+
+static int incoming = -1, outgoing = -1;
+static uint64_t incoming_sum;
+static size_t outgoing_left;
+static bool failed, skipping;
+
+bool files_failed(void)
+{
+    return failed;
+}
+
+void files_reset(void)
+{
+    close_fd(&incoming);
+    close_fd(&outgoing);
+    cache_reset();
+    failed = skipping = false;
+}
+
+static void fault(uint32_t stream, const char *doing, const char *path)
+{
+    bool is_full = errno == ENOSPC || errno == EDQUOT;
+    char *why = xformat("cannot %s %s: %s", doing, path, strerror(errno));
+    size_t mark = frame_begin(&guest.out, FRAME_FAULT, stream, guest.epoch);
+    frame_put_text(&guest.out, why);
+    frame_put_number(&guest.out, is_full);
+    frame_end(&guest.out, mark);
+    free(why);
+}
+
+/* The overlay is the truth: whatever a command left in the way of a file gives way. */
+static int make_way(const char *path)
+{
+    int parent = folder_open_parent(guest.workspace_fd, path, true);
+    if (parent >= 0 && faccessat(parent, ".", W_OK | X_OK, 0) == 0)
+        return parent;
+    close_fd(&parent);
+    char *part = xstrdup(path);
+    for (char *slash = part; (slash = strchr(slash, '/')); *slash++ = '/') {
+        struct stat status;
+        *slash = '\0';
+        if (fstatat(guest.workspace_fd, part, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            mkdirat(guest.workspace_fd, part, 0777);
+        else if (S_ISDIR(status.st_mode))
+            fchmodat(guest.workspace_fd, part, status.st_mode | 0700, 0);
+        else if (unlinkat(guest.workspace_fd, part, 0) == 0)
+            mkdirat(guest.workspace_fd, part, 0777);
+    }
+    free(part);
+    return folder_open_parent(guest.workspace_fd, path, true);
+}
+
+static int remove_file(const char *path)
+{
+    int parent = folder_open_parent(guest.workspace_fd, path, false);
+    if (parent >= 0 && faccessat(parent, ".", W_OK, 0) < 0)
+        fchmod(parent, 0755);
+    bool gone = (parent >= 0 && unlinkat(parent, path_name(path), 0) == 0) || errno == ENOENT ||
+                errno == ENOTDIR || errno == EISDIR || errno == ELOOP;
+    close_fd(&parent);
+    tracker_note(path, NULL, 0, true);
+    return gone ? 0 : -1;
+}
+
+static int begin_file(const char *path, uint32_t mode, const char *bytes, size_t size)
+{
+    const char *name = path_name(path);
+    int parent = make_way(path), result = parent < 0 ? -1 : folder_remove_at(parent, name);
+    close_fd(&incoming);
+    incoming_sum = CHECKSUM_START;
+    if (result == 0 && mode == MODE_LINK) {
+        char *target = xmemdup(bytes, size);
+        result = symlinkat(target, parent, name);
+        free(target);
+    } else if (result == 0) {
+        incoming = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0777);
+        result = incoming < 0 ? -1 : 0;
+    }
+    close_fd(&parent);
+    return result;
+}
+
+static int end_file(const char *path, unsigned flags)
+{
+    static struct timespec base_time;
+    struct stat status;
+    close_fd(&incoming);
+    if (flags & FILE_UNTRACKED)
+        return 0;
+    /* A time in the past also means that any later write shows, whatever the clock's tick. */
+    if (!base_time.tv_sec)
+        base_time.tv_sec = time(NULL) - 3;
+    if (flags & FILE_BASE)
+        utimensat(guest.workspace_fd, path, (struct timespec[]){base_time, base_time},
+                  AT_SYMLINK_NOFOLLOW);
+    if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return -1;
+    tracker_note(path, &status, incoming_sum, flags & FILE_BASE);
+    if (flags & FILE_KEEP)
+        tracker_keep(path);
+    return 0;
+}
+
+static int take_offer(const char *path, uint32_t mode, unsigned flags, const char *hex, size_t size)
+{
+    int cached = cache_take_offer(path, hex, size);
+    if (cached < 0)
+        return 0;
+    int result = begin_file(path, mode, "", 0) < 0 || file_copy_bytes(cached, incoming) < 0
+                     ? -1
+                     : end_file(path, flags);
+    close(cached);
+    return result;
+}
+
+static int note_present(const char *path)
+{
+    struct stat status;
+    if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        mode_from_stat(status.st_mode))
+        tracker_note(path, &status, 0, true);
+    return 0;
+}
+
+static int write_piece(const char *path, uint32_t mode, unsigned flags, const char *bytes,
+                       size_t size)
+{
+    if (!mode)
+        return remove_file(path);
+    if (flags & FILE_PRESENT)
+        return note_present(path);
+    if (flags & FILE_FROM_CACHE)
+        return take_offer(path, mode, flags, bytes, size);
+    if ((flags & FILE_FIRST) && begin_file(path, mode, bytes, size) < 0)
+        return -1;
+    if (mode != MODE_LINK && file_write_all(incoming, bytes, size) < 0)
+        return -1;
+    if (!(flags & (FILE_BASE | FILE_UNTRACKED)))
+        incoming_sum = checksum(incoming_sum, bytes, size);
+    if (!(flags & FILE_LAST))
+        return 0;
+    cache_keep(path);
+    return end_file(path, flags);
+}
+
+void files_receive(struct frame *frame)
+{
+    char *path = frame_text(frame);
+    uint32_t mode = (uint32_t)frame_number(frame);
+    unsigned flags = (unsigned)frame_number(frame);
+    size_t size;
+    const char *bytes = frame_bytes(frame, &size);
+    if (flags & FILE_FIRST)
+        skipping = (flags & FILE_UNLESS_CHANGED) && tracker_is_outdated(path);
+    if (!failed && !skipping && write_piece(path, mode, flags, bytes, size) < 0) {
+        fault(frame->stream, "write", path);
+        failed = true;
+    }
+    free(path);
+}
+
+/* Gives the file's mode, 0 if it is gone, or -1. A link's target is put in `bytes`. */
+static int open_outgoing(int root, const char *path, struct buf *bytes)
+{
+    struct stat status;
+    const char *name = path_name(path);
+    int parent = folder_open_parent(root, path, false), mode = 0;
+    if (parent >= 0 && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        mode = (int)mode_from_stat(status.st_mode);
+        outgoing_left = (size_t)status.st_size;
+    }
+    if (mode == MODE_LINK && file_read_content(parent, name, MODE_LINK, bytes) < 0)
+        mode = errno == ENOENT ? 0 : -1;
+    else if (mode && mode != MODE_LINK &&
+             (outgoing = openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) < 0)
+        mode = errno == ENOENT ? 0 : -1;
+    close_fd(&parent);
+    return mode;
+}
+
+bool files_send(uint32_t stream, int root, const char *path)
+{
+    static int mode;
+    struct buf bytes = {0};
+    unsigned flags = outgoing < 0 ? FILE_FIRST : 0;
+    if (flags)
+        mode = open_outgoing(root, path, &bytes);
+    if (outgoing >= 0) {
+        size_t step = MIN(outgoing_left, FRAME_CHUNK);
+        ssize_t got = read(outgoing, buf_reserve(&bytes, step), step);
+        buf_resize(&bytes, (size_t)MAX(got, 0));
+        outgoing_left -= bytes.size;
+        mode = got < 0 ? -1 : mode;
+        if (got <= 0 || !outgoing_left)
+            close_fd(&outgoing);
+    }
+    flags |= outgoing < 0 ? FILE_LAST : 0;
+    if (mode < 0) {
+        fault(stream, "read", path);
+    } else {
+        size_t mark = frame_begin(&guest.out, FRAME_FILE, stream, guest.epoch);
+        frame_put_file(&guest.out, path, (uint32_t)mode, flags, bytes.data, bytes.size);
+        guest_end_counted(mark);
+    }
+    buf_release(&bytes);
+    return flags & FILE_LAST;
+}
+
+void files_send_without_content(uint32_t stream, const char *path, unsigned flags)
+{
+    size_t mark = frame_begin(&guest.out, FRAME_FILE, stream, guest.epoch);
+    frame_put_file(&guest.out, path, 0, flags | FILE_FIRST | FILE_LAST, "", 0);
+    guest_end_counted(mark);
+}
+
+static void find_in(const char *folder, bool wanted, const struct list *patterns,
+                    struct list *paths)
+{
+    struct list names = {0};
+    int fd = openat(guest.workspace_fd, *folder ? folder : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    folder_list(fd, &names);
+    close_fd(&fd);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = path_join(folder, names.items[i]);
+        bool matches = wanted;
+        struct stat status;
+        for (size_t p = 0; !matches && p < patterns->count; p++)
+            matches = wildcard_match(patterns->items[p], path);
+        if (!path_problem(path) &&
+            fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+            if (S_ISDIR(status.st_mode))
+                find_in(path, matches, patterns, paths);
+            else if (matches && mode_from_stat(status.st_mode))
+                list_add(paths, path);
+        }
+        free(path);
+    }
+    list_release(&names);
+}
+
+void files_find(const struct list *patterns, struct list *paths)
+{
+    if (patterns->count)
+        find_in("", false, patterns, paths);
+}

@@ -1,0 +1,122 @@
+#include "vm/guest/sync/left_out.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/ignore.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "vm/guest/guest.h"
+
+/* A folder with more files and subfolders than this is build output, and is named as a whole. */
+#define MAX_NAMED_IN_FOLDER 12
+
+struct item {
+    bool is_folder;
+    enum left_out_reason reason;
+};
+
+static struct map items;
+static struct map taken; /* a folder has a slash */
+
+void left_out_set(const char *path, bool is_folder, enum left_out_reason reason)
+{
+    struct item *item = NEW(struct item);
+    *item = (struct item){is_folder, reason};
+    free(map_put(&items, path, item));
+}
+
+void left_out_remove(const char *path)
+{
+    free(map_remove(&items, path));
+}
+
+bool left_out_has(const char *path)
+{
+    return map_get(&items, path);
+}
+
+void left_out_clear(void)
+{
+    map_release(&items, free);
+    map_release(&taken, NULL);
+}
+
+static void sort_and_cap(struct list *list)
+{
+    list_sort(list);
+    while (list->count > MAX_LEFT_OUT)
+        string_set(&list->items[--list->count], NULL);
+}
+
+void left_out_list(struct list *paths)
+{
+    MAP_EACH(entry, &items) {
+        const struct item *item = entry->value;
+        list_take(paths, xformat("%s%s", entry->key, item->is_folder ? "/" : ""));
+    }
+    sort_and_cap(paths);
+}
+
+static bool is_cache(const char *path, bool is_folder)
+{
+    static struct ignore caches;
+    if (!caches.count)
+        ignore_add(&caches, "", ignore_defaults);
+    return ignore_matches(&caches, path, is_folder);
+}
+
+/* False once it has met more names than *budget. */
+static bool list_few(const char *folder, struct list *files, int *budget)
+{
+    int fd = openat(guest.workspace_fd, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+    bool is_few = stream != NULL;
+    for (const struct dirent *entry; is_few && (entry = readdir(stream));) {
+        struct stat status;
+        if (streq(entry->d_name, ".") || streq(entry->d_name, "..") ||
+            fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        char *path = path_join(folder, entry->d_name);
+        bool is_wanted = !is_cache(path, S_ISDIR(status.st_mode));
+        is_few = --*budget >= 0;
+        if (is_few && is_wanted && S_ISDIR(status.st_mode))
+            is_few = list_few(path, files, budget);
+        else if (is_wanted)
+            list_add(files, path);
+        free(path);
+    }
+    if (stream)
+        closedir(stream);
+    else
+        close_fd(&fd);
+    return is_few;
+}
+
+static void take_item(const char *path, const struct item *item, struct list *entries)
+{
+    struct list paths = {0};
+    char *whole = xformat("%s%s", path, item->is_folder ? "/" : "");
+    if (!map_get(&taken, whole) &&
+        (!item->is_folder || !list_few(path, &paths, &(int){MAX_NAMED_IN_FOLDER}))) {
+        list_release(&paths);
+        list_add(&paths, whole);
+    }
+    for (size_t i = 0; i < paths.count; i++)
+        if (map_add(&taken, paths.items[i]))
+            list_take(entries, xformat("%c%s", item->reason, paths.items[i]));
+    list_release(&paths);
+    free(whole);
+}
+
+void left_out_take_new(struct list *entries)
+{
+    MAP_EACH(entry, &items) {
+        const struct item *item = entry->value;
+        if (item->reason != LEFT_OUT_NOT_WORK && !is_cache(entry->key, item->is_folder))
+            take_item(entry->key, item, entries);
+    }
+    sort_and_cap(entries);
+}
