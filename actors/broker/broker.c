@@ -36,8 +36,8 @@ static void list_variables(const struct gate *gate, struct list *variables)
     buf_release(&own);
 }
 
-void broker_start(struct broker *broker, struct gate *gate, struct link *link, uint32_t epoch,
-                  const char *certificates)
+void broker_start(struct broker *broker, struct gate *gate, struct guest_connection *link,
+                  uint32_t epoch, const char *certificates)
 {
     struct list variables = {0};
     *broker = (struct broker){
@@ -65,7 +65,7 @@ static bool has_room(struct broker *broker)
 
 static void admit(struct broker *broker, struct actor *parent, struct frame *frame)
 {
-    struct link *link = broker->channel_table.link;
+    struct guest_connection *link = broker->channel_table.link;
     int pair[2];
     if (guest_connection_queued(link) > MAX_UNREAD)
         return;

@@ -15,8 +15,8 @@ struct broker {
 /* What a VM must trust beside its own authorities, as PEM; mostly nothing. It blocks. */
 char *broker_certificates(const char *state, const cJSON *settings, struct error *err);
 /* Tells the guest of the proxy and the placeholders. Takes the gate. */
-void broker_start(struct broker *broker, struct gate *gate, struct link *link, uint32_t epoch,
-                  const char *certificates);
+void broker_start(struct broker *broker, struct gate *gate, struct guest_connection *link,
+                  uint32_t epoch, const char *certificates);
 /* False if the frame is not the broker's. */
 bool broker_frame(struct broker *broker, struct actor *parent, struct frame *frame);
 /* A change ends the connections that are open. */
