@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "cli/ui/follow_job.h"
+#include "store/inbox.h"
 
 #define TIMEOUT_S 120
 #define POLL_MS 10

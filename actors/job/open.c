@@ -6,10 +6,12 @@
 #include "actors/vm/record.h"
 #include "base/clock.h"
 #include "config/resolved_agent.h"
+#include "store/inbox.h"
 #include "store/job/approval.h"
 #include "store/job/spec.h"
 #include "store/job/summary.h"
 #include "store/permissions.h"
+#include "store/vm_records.h"
 
 struct opening {
     struct store *store;

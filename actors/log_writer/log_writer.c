@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/audit.h"
+#include "store/inbox.h"
 
 #define POLL_S 0.1
 

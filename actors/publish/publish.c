@@ -8,6 +8,7 @@
 #include "overlay/git/repository.h"
 #include "store/audit.h"
 #include "store/job/summary.h"
+#include "store/vm_records.h"
 
 /* A job shows as done a moment before its process lets go of it. */
 #define LOCK_TIMEOUT_S 10

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "store/audit.h"
 #include "store/expiry.h"
+#include "store/vm_records.h"
 
 static void give_up_vms(struct store *store, const char *key, struct error *warning)
 {

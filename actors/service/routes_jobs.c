@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/audit.h"
+#include "store/inbox.h"
 #include "store/job/approval.h"
 #include "store/job/export.h"
 #include "store/job/shared_event.h"

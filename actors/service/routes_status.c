@@ -13,6 +13,7 @@
 #include "config/resolved_agent.h"
 #include "store/job_access.h"
 #include "store/permissions.h"
+#include "store/vm_records.h"
 
 int route_health(struct api_call *call, struct error *err)
 {

@@ -3,6 +3,7 @@
 #include "actors/job/prompt/instructions.h"
 #include "actors/service/handlers.h"
 #include "config/resolved_agent.h"
+#include "store/inbox.h"
 #include "store/job/follow_up.h"
 #include "store/job/fork.h"
 #include "store/job/spec.h"

@@ -9,6 +9,7 @@
 #include "config/secret_cache.h"
 #include "store/blob_gc.h"
 #include "store/queue.h"
+#include "store/vm_records.h"
 #include "vm/drivers/local/toolchains.h"
 
 #define KEPT_ORPHAN_S 31536000

@@ -2,6 +2,7 @@
 
 #include "actors/vm/record.h"
 #include "store/job_access.h"
+#include "store/vm_records.h"
 
 static const char *state_of(struct store *store, const cJSON *record)
 {

@@ -3,6 +3,7 @@
 #include "actors/vm/home_server.h"
 #include "actors/vm/setup_cache.h"
 #include "base/clock.h"
+#include "store/vm_records.h"
 
 struct sweeping {
     struct vm_sweep *sweep;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "store/vm_records.h"
 
 #define PLACING "/placing"
 #define PLACING_S 2

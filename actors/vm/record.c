@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "config/secret_cache.h"
+#include "store/vm_records.h"
 
 #define NAME_DIGITS 12
 

@@ -2,6 +2,7 @@
 
 #include "actors/vm/home_server.h"
 #include "base/clock.h"
+#include "store/vm_records.h"
 
 /* A clean room must prove that setup works, and a kept VM or a "workdir" is a cache itself. */
 static char *name_of_copy(const struct machine *machine)

@@ -3,6 +3,7 @@
  * is told, and ends the VM when it has looked at it once more. */
 #include "actors/vm/internal.h"
 #include "base/clock.h"
+#include "store/vm_records.h"
 
 #define DEFAULT_IDLE_S 30
 /* How often a visitor's changes are fetched. */

@@ -3,6 +3,7 @@
 #include "actors/vm/provision.h"
 #include "base/clock.h"
 #include "base/map.h"
+#include "store/vm_records.h"
 
 struct memory_view {
     cJSON *facts;

@@ -7,6 +7,7 @@
 #include "cli/remote/job.h"
 #include "cli/remote/upload.h"
 #include "cli/ui/follow_job.h"
+#include "store/inbox.h"
 #include "store/job/summary.h"
 
 static int tell(const struct arguments *arguments, const char *id, const cJSON *summary)

@@ -14,6 +14,7 @@
 #include "cli/ui/follow_job.h"
 #include "cli/ui/terminal.h"
 #include "store/audit.h"
+#include "store/inbox.h"
 
 #define TIMEOUT_S 120
 #define POLL_MS 20

@@ -7,6 +7,7 @@
 #include "cli/context.h"
 #include "cli/remote/client.h"
 #include "cli/ui/table.h"
+#include "store/vm_records.h"
 
 static void print_table(const cJSON *vms)
 {

@@ -5,6 +5,8 @@
 #include "base/confine.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "store/inbox.h"
+#include "store/vm_records.h"
 
 static bool names_local(const cJSON *section)
 {

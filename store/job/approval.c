@@ -1,5 +1,7 @@
 #include "store/job/approval.h"
 
+#include "store/inbox.h"
+
 #define MAX_REASON 10000
 
 /* Gives the letter's id, 0 if there is none, or -1. */

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "store/blob_gc.h"
+#include "store/inbox.h"
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
 

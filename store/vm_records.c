@@ -1,81 +1,6 @@
-/* The small tables: mail for jobs, and VMs. */
-#include "store/store.h"
+#include "store/vm_records.h"
 
 #include "base/clock.h"
-#include "store/audit.h"
-
-static void read_id(void *id, const struct value *row)
-{
-    *(int64_t *)id = row[0].integer;
-}
-
-int store_inbox_after(struct store *store, const char *user, const char *key,
-                      const char *first_type, const char *first_text, const char *type,
-                      const char *text, int64_t *id, struct error *err)
-{
-    static const char insert[] =
-        "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id";
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    if (first_text)
-        database_run(writing, insert, VALUES(TEXT(key), TEXT(first_type), TEXT(first_text)),
-                     read_id, id);
-    database_run(writing, insert, VALUES(TEXT(key), TEXT(type), TEXT(text)), read_id, id);
-    char *root = store_root_key(key);
-    database_run(writing,
-                 "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
-                 " AND (due IS NULL OR due > $2)",
-                 VALUES(TEXT(root), REAL(clock_wall())), NULL, NULL);
-    free(root);
-    if (streq(type, "send"))
-        audit_write(store, writing, key, user, "message",
-                    audit_with_digest(cJSON_CreateObject(), text));
-    else if (streq(type, "cancel") || streq(type, "resume"))
-        audit_write(store, writing, key, user, type, NULL);
-    return database_end(writing);
-}
-
-int store_inbox_from(struct store *store, const char *user, const char *key, const char *type,
-                     const char *text, int64_t *id, struct error *err)
-{
-    return store_inbox_after(store, user, key, NULL, NULL, type, text, id, err);
-}
-
-int store_inbox_put(struct store *store, const char *key, const char *type, const char *text,
-                    int64_t *id, struct error *err)
-{
-    return store_inbox_from(store, NULL, key, type, text, id, err);
-}
-
-static void read_inbox(void *mail, const struct value *row)
-{
-    cJSON *inbox_message = json_push(mail);
-    json_set_number(inbox_message, "id", row[0].real);
-    json_set_string(inbox_message, "job", row[1].bytes);
-    json_set_string(inbox_message, "type", row[2].bytes);
-    json_set_string(inbox_message, "text", row[3].bytes);
-}
-
-static void read_key(void *keys, const struct value *row)
-{
-    list_add(keys, row[0].bytes);
-}
-
-int store_inbox_list(struct store *store, const char *key, cJSON *mail, struct error *err)
-{
-    struct list keys = {0};
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    if (key)
-        list_add(&keys, key);
-    else
-        database_run(reading, "SELECT DISTINCT job FROM mail", NULL, read_key, &keys);
-    /* All mail is asked for ten times a second, and that of a queued job may lie for hours. */
-    for (size_t i = 0; i < keys.count; i++)
-        if (key || store_holds(store, keys.items[i]))
-            database_run(reading, "SELECT id, job, type, text FROM mail WHERE job = $1 ORDER BY id",
-                         VALUES(TEXT(keys.items[i])), read_inbox, mail);
-    list_release(&keys);
-    return database_end(reading);
-}
 
 static void read_text(void *out, const struct value *row)
 {
@@ -101,7 +26,9 @@ static int write_vm(struct store *store, const char *sql, const cJSON *record, s
                             TEXT(json_string(record, "job", "")), TEXT(text), REAL(clock_wall())),
                      NULL, NULL);
     free(text);
-    return database_end(writing) < 0 ? -1 : written > 0;
+    if (database_end(writing) < 0)
+        return -1;
+    return written > 0;
 }
 
 int store_vm_put(struct store *store, const cJSON *record, struct error *err)

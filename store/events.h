@@ -1,0 +1,93 @@
+/* Jobs and their event logs: creating a job, appending and reading events, and finding jobs.
+ *
+ * A job is identified by its key: its id, "BATCH/ID" for a line of a batch, or "@ACCOUNT/ID" for a
+ * server's job. A subagent's key is its parent's, followed by "~" and a suffix. */
+#pragma once
+#include "base/json.h"
+#include "overlay/blobs.h"
+#include "store/event_type.h"
+#include "store/job_status.h"
+
+struct store;
+
+/* Returns the part of the key that is the job's id. */
+const char *job_id_of(const char *key);
+/* Returns a copy of the account in a key, or NULL for a job with no owner. */
+char *job_account_of(const char *key);
+
+/* Where a job's log ends, and which claim on the job may append to it. */
+struct position {
+    uint32_t epoch; /* incremented by each store_claim */
+    int64_t seq;    /* of the last event */
+};
+
+/* Makes this process, which must hold the job's lock, its only writer: appends with an older epoch
+ * are refused from now on. With `create`, a missing job is created with no events. */
+int store_claim(struct store *store, const char *key, bool create, struct position *position,
+                struct error *err);
+
+struct event {
+    int64_t seq;
+    double time;
+    enum event_type type;
+    char *data; /* a JSON object */
+    struct {
+        double usd;
+        int64_t input, output;
+    } spent; /* set only in an append; charged to the job's owner */
+};
+
+/* Prints the event as one line of JSON: {"seq", "time", "type", "data"}. */
+void event_print(struct buf *out, const struct event *event);
+
+/* Events that are stored together or not at all, and the job's row after them. */
+struct append {
+    char *key;
+    struct position after;
+    struct event *events;
+    size_t count;
+    struct blob_batch blobs; /* blobs that the events refer to, and the store may lack */
+    enum job_status status;
+    char *summary;
+    char *approvers; /* the group that may see the job while a call awaits its approval, or NULL */
+    int64_t inbox_done; /* inbox messages up to this id are handled, and are deleted */
+    bool refused; /* output: another process has claimed the job, or the log has other events */
+};
+
+/* Writes all appends with one transaction and one sync. Repeating an append is harmless. */
+int store_append(struct store *store, struct append **appends, size_t count, struct error *err);
+/* Creates a job with its first events, and queues it if it has an owner. `shared` is a group that
+ * may see it, or NULL. Returns 1, or 0 if the key is already in use. */
+int store_create(struct store *store, const struct append *append, const char *owner,
+                 const char *shared, const char *project, struct error *err);
+void append_release(struct append *append);
+
+typedef void event_function(void *context, const struct event *event);
+/* Calls `each` for the events whose seq is greater than `after`, in order. */
+int store_events(struct store *store, const char *key, int64_t after, event_function *each,
+                 void *context, struct error *err);
+
+/* Like store_events, but stops once about `bytes` of event data have been read. */
+int store_some_events(struct store *store, const char *key, int64_t after, size_t bytes,
+                      event_function *each, void *context, struct error *err);
+
+/* Adds the summaries of the jobs whose keys start with `prefix`, newest first, each with its "key".
+ * Subagents are left out. */
+int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err);
+/* Adds the keys of a job's subagents, at any depth. */
+int store_list_subagents(struct store *store, const char *key, struct list *keys,
+                         struct error *err);
+/* An SQL condition on the jobs table. */
+#define IS_NO_SUBAGENT "key NOT LIKE '%~%'"
+/* Returns the key of a subagent's top-level job, or a copy of `key` if it is not a subagent's. */
+char *store_root_key(const char *key);
+/* Sets *summary to NULL if there is no such job. */
+int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err);
+/* Resolves a name that a user typed to a job's key. The name may be a key, an id that only one
+ * batch has, or a unique prefix of either. */
+char *store_find(struct store *store, const char *name, struct error *err);
+/* Fills `err` for a name that matches several jobs, and lists them. */
+void job_name_is_ambiguous(const char *name, bool is_exact, const struct list *names,
+                           struct error *err);
+/* Deletes the job's row, events and inbox. The audit log names `user` (NULL for the operator). */
+int store_remove(struct store *store, const char *user, const char *key, struct error *err);
