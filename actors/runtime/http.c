@@ -8,11 +8,12 @@
 #include "base/plain_http.h"
 #include "base/version.h"
 
-/* For each new transfer libcurl looks through all of a multi handle's connections. So thousands of
- * transfers are spread over several, and all but the first of those are frugal with memory. */
-#define MAX_BUNDLE 128
-#define SPARE_BUNDLE_S 30
-#define AUTHORITIES_KEPT_S 600L
+/* For each new transfer, libcurl scans all connections of its multi handle. So thousands of
+ * transfers are spread over several multi handles, called bundles here, and all but the first use
+ * small buffers. */
+#define MAX_TRANSFERS_PER_BUNDLE 128
+#define IDLE_BUNDLE_S 30
+#define CA_CACHE_S 600L
 
 struct bundle {
     struct http *http;
@@ -24,7 +25,7 @@ struct bundle {
 
 struct http {
     struct bundle *first;
-    struct map running; /* a handle to its bundle */
+    struct map running; /* an easy handle -> its bundle */
     void (*done)(void *transfer, CURLcode code);
 };
 
@@ -33,7 +34,7 @@ static struct number_key key_of(const CURL *handle)
     return number_key((uintptr_t)handle);
 }
 
-static void take_out(struct http *http, CURL *handle)
+static void remove_from_bundle(struct http *http, CURL *handle)
 {
     struct bundle *bundle = map_remove(&http->running, key_of(handle).text);
     if (!bundle)
@@ -47,12 +48,12 @@ static void act(struct bundle *bundle, curl_socket_t socket, int events)
 {
     int count;
     curl_multi_socket_action(bundle->multi, socket, events, &count);
-    for (CURLMsg *news; (news = curl_multi_info_read(bundle->multi, &count));) {
-        CURLcode code = news->data.result;
-        CURL *handle = news->easy_handle;
+    for (CURLMsg *message; (message = curl_multi_info_read(bundle->multi, &count));) {
+        CURLcode code = message->data.result;
+        CURL *handle = message->easy_handle;
         char *transfer;
         curl_easy_getinfo(handle, CURLINFO_PRIVATE, &transfer);
-        take_out(bundle->http, handle);
+        remove_from_bundle(bundle->http, handle);
         bundle->http->done(transfer, code);
     }
 }
@@ -66,7 +67,8 @@ static void on_io(struct ev_loop *loop, ev_io *io, int events)
 
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     act(timer->data, CURL_SOCKET_TIMEOUT, 0);
 }
 
@@ -115,24 +117,27 @@ static void bundle_free(struct bundle *bundle)
 
 static void on_idle(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     bundle_free(timer->data);
 }
 
 static struct bundle *bundle_new(struct http *http)
 {
     struct bundle *bundle = NEW(struct bundle);
-    if (!(bundle->multi = curl_multi_init()))
+    bundle->multi = curl_multi_init();
+    if (!bundle->multi)
         abort();
     bundle->http = http;
     ev_init(&bundle->timer, on_timer);
-    ev_timer_init(&bundle->idle, on_idle, 0, SPARE_BUNDLE_S);
-    bundle->timer.data = bundle->idle.data = bundle;
+    ev_timer_init(&bundle->idle, on_idle, 0, IDLE_BUNDLE_S);
+    bundle->timer.data = bundle;
+    bundle->idle.data = bundle;
     curl_multi_setopt(bundle->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(bundle->multi, CURLMOPT_SOCKETDATA, bundle);
     curl_multi_setopt(bundle->multi, CURLMOPT_TIMERFUNCTION, watch_time);
     curl_multi_setopt(bundle->multi, CURLMOPT_TIMERDATA, bundle);
-    curl_multi_setopt(bundle->multi, CURLMOPT_MAXCONNECTS, 2L * MAX_BUNDLE);
+    curl_multi_setopt(bundle->multi, CURLMOPT_MAXCONNECTS, 2L * MAX_TRANSFERS_PER_BUNDLE);
     return bundle;
 }
 
@@ -145,33 +150,35 @@ struct http *http_open(void (*done)(void *transfer, CURLcode code))
     return http;
 }
 
-static const char *authorities_folder;
+static const char *ca_folder;
 
-static void find_authorities_folder(void)
+static void find_ca_folder(void)
 {
     const curl_version_info_data *curl = curl_version_info(CURLVERSION_NOW);
     if (curl->ssl_version && starts_with(curl->ssl_version, "OpenSSL/3"))
-        authorities_folder = curl->capath;
+        ca_folder = curl->capath;
 }
 
-static CURLcode add_authorities_folder(CURL *handle, void *context, void *nothing)
+static CURLcode add_ca_folder(CURL *handle, void *context, void *nothing)
 {
-    (void)handle, (void)nothing;
-    X509_STORE_load_path(SSL_CTX_get_cert_store(context), authorities_folder);
+    (void)handle;
+    (void)nothing;
+    X509_STORE_load_path(SSL_CTX_get_cert_store(context), ca_folder);
     return CURLE_OK;
 }
 
-/* Reading the file of authorities takes 30 ms and most of a megabyte. libcurl does that for each
- * connection if it also has a folder of them, so the folder is added behind its back. */
-static void share_authorities(CURL *handle)
+/* Reading the CA file takes 30 ms and most of a megabyte. libcurl repeats that for each connection
+ * if it also has a CA folder, so the folder is hidden from libcurl and added to the TLS context
+ * directly. */
+static void share_ca_store(CURL *handle)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_authorities_folder);
-    if (!authorities_folder)
+    pthread_once(&once, find_ca_folder);
+    if (!ca_folder)
         return;
     curl_easy_setopt(handle, CURLOPT_CAPATH, NULL);
-    curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, add_authorities_folder);
-    curl_easy_setopt(handle, CURLOPT_CA_CACHE_TIMEOUT, AUTHORITIES_KEPT_S);
+    curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, add_ca_folder);
+    curl_easy_setopt(handle, CURLOPT_CA_CACHE_TIMEOUT, CA_CACHE_S);
 }
 
 CURL *http_handle(const char *url, const char *ca, void *transfer)
@@ -185,7 +192,7 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
         curl_easy_setopt(handle, CURLOPT_CAINFO, ca);
         curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, ca);
     }
-    share_authorities(handle);
+    share_ca_store(handle);
     curl_easy_setopt(handle, CURLOPT_URL, url);
     /* A proxy would be handed credentials that were meant to stay on this machine. */
     if (plain_http_is_local(url))
@@ -196,7 +203,7 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, 20L);
-    /* Otherwise dropping a transfer waits for its name look-up, on the loop. */
+    /* Without this, dropping a transfer blocks the loop until its DNS lookup ends. */
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
     return handle;
 }
@@ -204,8 +211,11 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
 void http_add(struct http *http, CURL *handle)
 {
     struct bundle *bundle = http->first;
-    while (bundle->load == MAX_BUNDLE)
-        bundle = bundle->next ? bundle->next : (bundle->next = bundle_new(http));
+    while (bundle->load == MAX_TRANSFERS_PER_BUNDLE) {
+        if (!bundle->next)
+            bundle->next = bundle_new(http);
+        bundle = bundle->next;
+    }
     if (bundle != http->first) {
         curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)KIB);
         curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 16L * (long)KIB);
@@ -219,7 +229,7 @@ void http_add(struct http *http, CURL *handle)
 
 void http_drop(struct http *http, CURL *handle)
 {
-    take_out(http, handle);
+    remove_from_bundle(http, handle);
     curl_easy_cleanup(handle);
 }
 

@@ -1,12 +1,13 @@
-/* libcurl's transfers on the loop. Those of one client share their connections. */
+/* libcurl transfers on the event loop. The transfers of one `struct http` share connections. */
 #pragma once
 #include <curl/curl.h>
 
 struct http;
 
-/* `done` gets the handle's CURLOPT_PRIVATE, once the handle has been taken out again. */
+/* `done` receives the handle's CURLOPT_PRIVATE, after the handle has been removed. */
 struct http *http_open(void (*done)(void *transfer, CURLcode code));
-/* A handle with the settings that every transfer needs. `ca` is a file of certificates, or NULL. */
+/* Returns a handle with the settings that every transfer needs. `ca` is a file of CA certificates,
+ * or NULL. */
 CURL *http_handle(const char *url, const char *ca, void *transfer);
 void http_add(struct http *http, CURL *handle);
 /* Ends a transfer, if it still runs, and frees its handle. */

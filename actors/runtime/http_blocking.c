@@ -15,7 +15,10 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context)
 static int is_cancelled(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
                         curl_off_t sent)
 {
-    (void)to_get, (void)got, (void)to_send, (void)sent;
+    (void)to_get;
+    (void)got;
+    (void)to_send;
+    (void)sent;
     const struct http_exchange *exchange = context;
     return exchange->cancelled && *exchange->cancelled;
 }

@@ -11,12 +11,13 @@ struct http_exchange {
     struct list headers;
     long timeout_s;
     const atomic_bool *cancelled; /* or NULL */
-    /* Out. A header that is absent is -1. */
+    /* Output. The number from a header that is absent is -1. */
     long status;
     struct buf reply;
     double retry_after, remaining, reset;
 };
 
-/* ERR_UNAVAILABLE if no reply came. The error does not name the URL, which may be a secret. */
+/* Fails with ERR_UNAVAILABLE if no reply came. The error does not name the URL, which may be a
+ * secret. */
 int http_exchange_run(struct http_exchange *exchange, struct error *err);
 void http_exchange_release(struct http_exchange *exchange);

@@ -15,7 +15,8 @@ static void note(struct delays *delays, double seconds)
     delays->sum += seconds;
 }
 
-/* Each tick that a stall has swallowed counts too, or a long stall would weigh as one. */
+/* Each tick that was missed during a stall counts too; otherwise a long stall would be one sample.
+ */
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)events;

@@ -1,10 +1,10 @@
-/* How long the loop keeps what is ready waiting: by how much a regular timer is late. */
+/* Measures event loop lag, as how late a periodic timer fires. /metrics shows the histogram. */
 #pragma once
 #include <ev.h>
 #include <stdint.h>
 
 #define DELAY_BOUNDS 9
-extern const double delay_bounds[DELAY_BOUNDS]; /* in seconds, rising */
+extern const double delay_bounds[DELAY_BOUNDS]; /* in seconds, ascending */
 
 struct delays {
     uint64_t within[DELAY_BOUNDS], count;

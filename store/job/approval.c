@@ -4,19 +4,19 @@
 
 #define MAX_REASON 10000
 
-/* Gives the letter's id, 0 if there is none, or -1. */
+/* Returns the id of the first inbox message that answers `id`, 0 if there is none, or -1. */
 static int64_t first_answer(struct store *store, const char *key, const char *id, struct error *err)
 {
-    cJSON *mail = cJSON_CreateArray(), *inbox_message;
-    int64_t first = store_inbox_list(store, key, mail, err);
-    cJSON_ArrayForEach(inbox_message, mail) {
+    cJSON *inbox = cJSON_CreateArray(), *inbox_message;
+    int64_t first = store_inbox_list(store, key, inbox, err);
+    cJSON_ArrayForEach(inbox_message, inbox) {
         if (first || !streq(json_string(inbox_message, "type", ""), INBOX_ANSWER))
             continue;
         cJSON *answer = json_parse_text(json_string(inbox_message, "text", ""));
         first = streq(json_string(answer, "id", ""), id) ? json_count(inbox_message, "id", 0) : 0;
         cJSON_Delete(answer);
     }
-    cJSON_Delete(mail);
+    cJSON_Delete(inbox);
     return first;
 }
 
@@ -26,7 +26,8 @@ int approval_is_answered(struct store *store, const char *key, const char *id, s
     return first < 0 ? -1 : first > 0;
 }
 
-/* Of two answers at once, the job takes the first, and the second's sender is told so. */
+/* If two answers arrive at once, the job uses the first, and the sender of the second gets an
+ * error. */
 static int post(struct store *store, const char *key, const char *id, const struct answer *answer,
                 struct error *err)
 {
@@ -37,15 +38,15 @@ static int post(struct store *store, const char *key, const char *id, const stru
     json_set_string(inbox_message, "reason", answer->reason);
     char *text = json_text(inbox_message);
     int64_t own = 0, first = first_answer(store, key, id, err);
-    if (!first)
-        first = store_inbox_put(store, key, INBOX_ANSWER, text, &own, err) < 0
-                    ? -1
-                    : first_answer(store, key, id, err);
+    if (first == 0)
+        first = store_inbox_put(store, key, INBOX_ANSWER, text, &own, err);
+    if (first == 0)
+        first = first_answer(store, key, id, err);
     cJSON_Delete(inbox_message);
     free(text);
-    return first > 0 && first != own
-               ? error_set(err, ERR_CONFLICT, NULL, "the call has its answer already")
-               : (int)MIN(first, 0);
+    if (first > 0 && first != own)
+        return error_set(err, ERR_CONFLICT, NULL, "the call has its answer already");
+    return first < 0 ? -1 : 0;
 }
 
 int approval_answer(struct store *store, const char *key, const struct answer *answer,

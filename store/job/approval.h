@@ -1,20 +1,21 @@
-/* A call that waits for a person. The job's summary has it as "approval": {"id", "tool",
- * "arguments": their JSON as text, "reason", "approvers"}; in a summary the arguments are left out.
- * The id is of that one call with those arguments. All of it blocks. */
+/* Answering a call that waits for a person's approval. A job's result has that call as "approval":
+ * {"id", "tool", "arguments" (JSON as text), "reason", "approvers"}; a summary leaves out the
+ * arguments. The id stands for that one call with those arguments. These functions block. */
 #pragma once
 #include "store/store.h"
 
 #define INBOX_ANSWER "answer"
 
 struct answer {
-    const char *id; /* NULL: whichever call waits now */
-    const char *by; /* NULL: the operator */
+    const char *id; /* NULL for whichever call is waiting now */
+    const char *by; /* the user; NULL for the operator */
     const char *reason;
     bool approved;
 };
 
-/* Leaves the answer in the job's mail. ERR_CONFLICT if no call, or another, waits for one. */
+/* Puts the answer in the job's inbox. Fails with ERR_CONFLICT if no call is waiting, or a different
+ * one is. */
 int approval_answer(struct store *store, const char *key, const struct answer *answer,
                     struct error *err);
-/* Whether an answer to this question is in the mail. */
+/* Returns 1 if the inbox has an answer for this id, 0 if not, or -1. */
 int approval_is_answered(struct store *store, const char *key, const char *id, struct error *err);

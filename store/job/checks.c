@@ -2,7 +2,7 @@
 
 #include "config/secret_cache.h"
 
-/* Not with &&, under which a command's own `set -e` has no effect. */
+/* The commands are not joined with &&, under which a command's own `set -e` has no effect. */
 char *checks_script(const cJSON *preset)
 {
     const cJSON *commands = json_get(preset, "checks"), *command;

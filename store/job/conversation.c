@@ -55,7 +55,7 @@ static void shorten_result(cJSON *result, size_t max)
     buf_release(&text);
 }
 
-static bool is_persons(const cJSON *entry)
+bool entry_is_from_person(const cJSON *entry)
 {
     return streq(json_string(entry, "from", ""), "person");
 }
@@ -64,12 +64,13 @@ void conversation_summarize(struct conversation *conversation, size_t upto, cons
 {
     struct conversation fresh = {0};
     for (size_t i = 0; i < upto; i++) {
-        if (is_persons(conversation->entries[i]))
+        if (entry_is_from_person(conversation->entries[i]))
             *PUSH(fresh.entries, fresh.count) = conversation->entries[i];
         else
             cJSON_Delete(conversation->entries[i]);
     }
-    cJSON *summary = *PUSH(fresh.entries, fresh.count) = cJSON_CreateObject();
+    cJSON *summary = cJSON_CreateObject();
+    *PUSH(fresh.entries, fresh.count) = summary;
     json_set_string(summary, "from", "harness");
     json_set_string(summary, "text", text);
     for (size_t i = upto; i < conversation->count; i++)

@@ -9,8 +9,9 @@
 
 #define DROPPED_OUTPUT "[This output was dropped to save room. Call again if you need it.]"
 
-/* Fields that some servers require and others refuse. The family decides at first; when a refusal
- * names one, the job flips its bit in the prompt's "toggled". The bits are stored in job logs. */
+/* Request fields that some servers require and others refuse. The model's family gives the default.
+ * When a refusal names a field, the job flips its bit in the prompt's "toggled". The bits are
+ * stored in job logs, so the order must not change. */
 enum optional_field {
     FIELD_TTL,
     FIELD_CACHE_CONTROL,
@@ -32,6 +33,7 @@ void conversation_summarize(struct conversation *conversation, size_t upto, cons
 /* Applies the data of a "compact" event. */
 void conversation_compact(struct conversation *conversation, const cJSON *event);
 
+bool entry_is_from_person(const cJSON *entry);
 bool part_is(const cJSON *part, const char *type);
 /* Whether a part is a call, or text that is not blank. */
 bool part_is_shown(const cJSON *part);

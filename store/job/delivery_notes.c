@@ -1,10 +1,9 @@
-/* What a job knows about its changes that their bytes do not show. The notes get "doubts", with an
- * entry for each such file:
+/* The notes get "doubts", with an entry for each file that may be unsafe to deliver:
  *
  *   secret    the job found a secret in it, which may have been replaced since
  *   ignored   it is new and ignored: "credential", or "unstaged" if git never had it in an index
  *   filter    the name of its git filter, other than LFS
- *   dropped   the job took that filter off it
+ *   dropped   the job removed that filter from it
  *   included  the user named it with --include */
 #include "store/job/delivery_notes.h"
 #include "base/credential_files.h"
@@ -12,14 +11,14 @@
 #include "overlay/git/rules.h"
 #include "store/job/state.h"
 
-struct survey {
+struct notes_work {
     const struct job_state *state;
     struct git_rules before, after;
     struct ignore included;
     struct map deleted; /* the names and the hashes of deleted files */
 };
 
-static void index_deleted(struct survey *s, const struct overlay *overlay)
+static void index_deleted(struct notes_work *s, const struct overlay *overlay)
 {
     for (size_t i = 0; i < tree_count(overlay->before); i++) {
         const struct entry *old = &overlay->before->entries[i];
@@ -30,20 +29,20 @@ static void index_deleted(struct survey *s, const struct overlay *overlay)
     }
 }
 
-static int holds_key(const struct survey *s, const struct entry *file, struct error *err)
+static int holds_key(const struct notes_work *s, const struct entry *file, struct error *err)
 {
     struct buf content = {0};
     struct blobs *blobs = s->after.blobs;
-    int found = blobs->get(blobs, &file->hash, &content, err) < 0
-                    ? -1
-                    : credential_content(buf_text(&content), content.size);
+    int found = blobs->get(blobs, &file->hash, &content, err);
+    if (found == 0)
+        found = credential_content(buf_text(&content), content.size);
     buf_release(&content);
     return found;
 }
 
-/* A tracked file that was moved stays tracked. A job cannot free a credential by changing the
- * rules. */
-static int note_ignored(const struct survey *s, const struct entry *file, cJSON *doubt,
+/* A tracked file that was moved is still tracked. The rules from before the job count too, so a job
+ * cannot release a credential by changing them. */
+static int note_ignored(const struct notes_work *s, const struct entry *file, cJSON *doubt,
                         struct error *err)
 {
     bool is_ignored = git_rules_ignore(&s->after, file->path);
@@ -62,7 +61,7 @@ static int note_ignored(const struct survey *s, const struct entry *file, cJSON 
     return MIN(is_credential, 0);
 }
 
-static void note_filter(const struct survey *s, const char *path, cJSON *doubt)
+static void note_filter(const struct notes_work *s, const char *path, cJSON *doubt)
 {
     const char *old = git_rules_filter(&s->before, path), *new = git_rules_filter(&s->after, path);
     if (git_filter_encrypts(old) && !streq(old, new)) {
@@ -73,7 +72,8 @@ static void note_filter(const struct survey *s, const char *path, cJSON *doubt)
     }
 }
 
-static int survey_file(struct survey *s, const struct entry *file, cJSON *doubt, struct error *err)
+static int examine_file(struct notes_work *s, const struct entry *file, cJSON *doubt,
+                        struct error *err)
 {
     if (git_rules_seek(&s->before, file->path, err) < 0 ||
         git_rules_seek(&s->after, file->path, err) < 0)
@@ -105,7 +105,7 @@ int delivery_notes_add(struct overlay *overlay, const struct job_state *state, s
 {
     struct git_rules rules = {
         .view = state->view, .repositories = json_get(state->base, "repositories"), .blobs = blobs};
-    struct survey s = {.state = state, .before = rules, .after = rules};
+    struct notes_work s = {.state = state, .before = rules, .after = rules};
     int result = 0;
     s.before.view.changes = NULL;
     ignore_add(&s.included, "", json_string(state->base, "include", ""));
@@ -115,7 +115,7 @@ int delivery_notes_add(struct overlay *overlay, const struct job_state *state, s
         const struct entry *file = &overlay->after->entries[i];
         cJSON *doubt = cJSON_CreateObject();
         if (entry_exists(file))
-            result = survey_file(&s, file, doubt, err);
+            result = examine_file(&s, file, doubt, err);
         if (doubt->child)
             add_doubt(overlay, file->path, doubt);
         cJSON_Delete(doubt);

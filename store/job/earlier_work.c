@@ -1,17 +1,17 @@
-/* Takes the job's work back out of its present base, newest first. What comes out is the job's;
- * what the user has reverted since is not there to take out. */
+/* Reverts the job's work from its current base, newest first. What can be reverted is the job's
+ * work; what the user has already reverted is no longer there. */
 #include "store/job/earlier_work.h"
 
 #include "overlay/merge.h"
 
-struct undoing {
+struct revert_work {
     struct pool *pool;
-    struct view files; /* the present base, less the work that is taken out so far */
+    struct view files; /* the current base, without the work reverted so far */
     struct tree_builder before, after, undone;
     struct error *err;
 };
 
-static void add_change(struct undoing *u, const char *path, const struct entry *before,
+static void add_change(struct revert_work *u, const char *path, const struct entry *before,
                        const struct entry *after)
 {
     if (entry_same(before, after))
@@ -22,9 +22,9 @@ static void add_change(struct undoing *u, const char *path, const struct entry *
     tree_add(&u->undone, path, before);
 }
 
-/* After a conflict, only a receipt can tell whether the user edited the job's version, or never had
- * it. */
-static int undo_change(struct undoing *u, const struct tree *base, const struct entry *change,
+/* If reverting conflicts, only the record of the last apply tells whether the user edited the job's
+ * version or never had it. */
+static int undo_change(struct revert_work *u, const struct tree *base, const struct entry *change,
                        bool was_applied)
 {
     const struct entry *old = tree_find(base, change->path);
@@ -40,7 +40,8 @@ static int undo_change(struct undoing *u, const struct tree *base, const struct 
     return MIN(outcome, 0);
 }
 
-static int undo_base(struct undoing *u, const struct earlier_base *earlier, struct overlay *overlay)
+static int undo_base(struct revert_work *u, const struct earlier_base *earlier,
+                     struct overlay *overlay)
 {
     struct tree *base = NULL;
     int result = tree_load(u->pool->fallback, &earlier->tree, &base, u->err);
@@ -61,7 +62,8 @@ static int undo_base(struct undoing *u, const struct earlier_base *earlier, stru
 int earlier_work_overlay(const struct job_state *state, size_t number, struct pool *pool,
                          struct overlay *overlay, struct error *err)
 {
-    struct undoing u = {.pool = pool, .files = {.base = tree_retain(state->view.base)}, .err = err};
+    struct revert_work u = {
+        .pool = pool, .files = {.base = tree_retain(state->view.base)}, .err = err};
     size_t count = state->earlier_base_count;
     int result = 0;
     *overlay = (struct overlay){.prefix = xstrdup(json_string(state->base, "prefix", NULL)),

@@ -44,8 +44,9 @@ static bool wants(const struct export *export, int file)
     return !export->only || streq(export->only, names[file]);
 }
 
-/* A round that changed nothing is not counted. On a later base the list begins with that base, or
- * changes that repeat an earlier base's first round would be taken for that round. */
+/* The overlay lists a digest of each earlier round, so that `apply` can tell what is new. A round
+ * that changed nothing is not listed. After a rebase the list starts with the new base, since
+ * otherwise changes that repeat the first round on an earlier base would be mistaken for it. */
 static struct overlay overlay_of_job(const struct job_state *state)
 {
     struct overlay overlay = overlay_of_view(&state->view, NULL);
@@ -66,7 +67,7 @@ static struct overlay overlay_of_job(const struct job_state *state)
     return overlay;
 }
 
-/* The names are the job's own, but they become paths. */
+/* The names come from the log, but they are checked again because they become paths. */
 static int write_saved(const struct export *export, const struct tree *saved, struct error *err)
 {
     struct blobs *blobs = &export->store->blobs;
@@ -77,9 +78,9 @@ static int write_saved(const struct export *export, const struct tree *saved, st
         if (!export_is_saved_name(file->path) || (export->only && !streq(export->only, file->path)))
             continue;
         char *path = path_join(export->folder, file->path);
-        result = blobs->get(blobs, &file->hash, &patch, err) < 0
-                     ? -1
-                     : file_replace(path, 0666, patch.data, patch.size, err);
+        result = blobs->get(blobs, &file->hash, &patch, err);
+        if (result == 0)
+            result = file_replace(path, 0666, patch.data, patch.size, err);
         free(path);
     }
     buf_release(&patch);
@@ -110,23 +111,40 @@ void export_remove_old(const char *folder)
     buf_release(&text);
 }
 
+static int write_zip(const char *path, struct overlay *overlay, const struct job_state *state,
+                     struct blobs *blobs, struct error *err)
+{
+    if (delivery_notes_add(overlay, state, blobs, err) < 0)
+        return -1;
+    return archive_write(path, overlay, blobs, err);
+}
+
+static int write_patch(const char *path, const struct overlay *overlay, struct blobs *blobs,
+                       cJSON *stats, struct error *err)
+{
+    struct draft patch = {.fd = -1};
+    int result = draft_open(&patch, path, 0666, err);
+    if (result == 0)
+        result = patch_write(patch.fd, overlay, blobs, stats, err);
+    if (result == 0)
+        result = draft_commit(&patch, err);
+    draft_discard(&patch);
+    return result;
+}
+
 static int write_overlay(struct export *export, const struct job_state *state, char *const *paths,
                          struct error *err)
 {
     struct blobs *blobs = &export->store->blobs;
     struct overlay overlay = overlay_of_job(state);
-    struct draft patch = {.fd = -1};
     export->stats = cJSON_CreateArray();
-    bool written =
-        (!wants(export, ZIP) || (delivery_notes_add(&overlay, state, blobs, err) == 0 &&
-                                 archive_write(paths[ZIP], &overlay, blobs, err) == 0)) &&
-        (!wants(export, PATCH) ||
-         (draft_open(&patch, paths[PATCH], 0666, err) == 0 &&
-          patch_write(patch.fd, &overlay, blobs, export->stats, err) == 0 &&
-          draft_commit(&patch, err) == 0));
-    draft_discard(&patch);
+    int result = 0;
+    if (wants(export, ZIP))
+        result = write_zip(paths[ZIP], &overlay, state, blobs, err);
+    if (result == 0 && wants(export, PATCH))
+        result = write_patch(paths[PATCH], &overlay, blobs, export->stats, err);
     overlay_release(&overlay);
-    return written ? 0 : -1;
+    return result;
 }
 
 static int write_earlier(const struct export *export, const struct job_state *state,
@@ -136,9 +154,9 @@ static int write_earlier(const struct export *export, const struct job_state *st
     struct pool pool;
     memory_blobs_init(&pool);
     pool.fallback = &export->store->blobs;
-    int result = earlier_work_overlay(state, export->earlier, &pool, &overlay, err) < 0
-                     ? -1
-                     : archive_write(path, &overlay, &pool.blobs, err);
+    int result = earlier_work_overlay(state, export->earlier, &pool, &overlay, err);
+    if (result == 0)
+        result = archive_write(path, &overlay, &pool.blobs, err);
     overlay_release(&overlay);
     memory_blobs_release(&pool);
     return result;

@@ -1,5 +1,5 @@
-/* Writes what a job leaves, from its log alone: overlay.zip, changes.patch, the saved
- * patches, trajectory.json and, last, result.json. */
+/* Writes a job's output files from its log alone: overlay.zip, changes.patch, the saved patches,
+ * trajectory.json and, last of all, result.json. */
 #pragma once
 #include <stdatomic.h>
 
@@ -9,23 +9,23 @@ struct export
 {
     struct store *store;
     char *key;
-    char *folder;     /* NULL: only give the result */
-    char *parked;     /* why the job has stopped, where that could not be logged */
-    const char *only; /* the name of the one file to write, or NULL for all */
-    size_t earlier;   /* from 1: the overlay is the work on that earlier base; see earlier_work.h */
-    bool lazy;        /* leave the files as they are if they have this result already */
-    bool is_for_others; /* than its owner; see shared_event.h */
-    /* Out; the result is there even if the files could not be written. */
+    char *folder;       /* where to write the files; NULL to only compute the result */
+    char *parked;       /* why the job parked, if that could not be logged */
+    const char *only;   /* the name of the one file to write, or NULL for all */
+    size_t earlier;     /* if not 0, export the work on that earlier base; see earlier_work.h */
+    bool lazy;          /* write nothing if the folder already has this result */
+    bool is_for_others; /* the reader is not the owner; see shared_event.h */
+    /* Output. The result is set even if the files could not be written. */
     cJSON *result, *stats;
     char *task;
 };
 
-/* Blocks, as a work function. */
+/* Blocks. It can be passed to actor_work. */
 int export_job(void *export, const atomic_bool *cancelled, struct error *err);
 void export_release(void *export);
 
 /* Whether a patch of saved work may have this file name. */
 bool export_is_saved_name(const char *name);
-/* Removes an earlier result.json and the saved patches that it names, which must not stand beside
- * newer files. */
+/* Removes an earlier result.json and the saved patches that it names, so that they are not mistaken
+ * for part of a newer result. */
 void export_remove_old(const char *folder);

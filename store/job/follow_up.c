@@ -51,7 +51,7 @@ int follow_up_set_project(struct store *store, const char *key, cJSON *spec, str
     return result;
 }
 
-/* Takes `data`. */
+/* Takes ownership of `data`. */
 static void add(struct append *append, struct job_state *state, enum event_type type, cJSON *data)
 {
     *PUSH(append->events, append->count) =

@@ -4,17 +4,17 @@
 #include "store/job/shared_event.h"
 #include "store/job/summary.h"
 
-struct copying {
+struct fork_copy {
     struct append append;
-    struct job_state state; /* without its files, which play no part here */
+    struct job_state state; /* the base tree is not loaded, since it is not needed here */
     const char *owner;
     char *account;
-    bool is_another_owners;
+    bool has_other_owner;
     size_t turn, turns;
     bool complete;
 };
 
-static void add(struct copying *copy, enum event_type type, const char *data, double time)
+static void add(struct fork_copy *copy, enum event_type type, const char *data, double time)
 {
     *PUSH(copy->append.events, copy->append.count) =
         (struct event){.time = time, .type = type, .data = xstrdup(data)};
@@ -23,7 +23,7 @@ static void add(struct copying *copy, enum event_type type, const char *data, do
 
 static void copy_event(void *context, const struct event *event)
 {
-    struct copying *copy = context;
+    struct fork_copy *copy = context;
     enum event_type type = event->type;
     if (type == EVENT_START) {
         append_release(&copy->append);
@@ -34,18 +34,18 @@ static void copy_event(void *context, const struct event *event)
     bool ends_turn = type == EVENT_RESULT || type == EVENT_CHANGES || type == EVENT_SPEND;
     bool is_dropped =
         type == EVENT_END || type == EVENT_RESUME || type == EVENT_STEER || type == EVENT_REBASE;
-    /* The prompt has the owner's memories in it, so another owner gets their own. */
-    is_dropped |= type == EVENT_PROMPT && copy->is_another_owners;
+    /* The prompt names the owner's memories, so a different owner gets a new prompt. */
+    is_dropped |= type == EVENT_PROMPT && copy->has_other_owner;
     copy->complete |= copy->turns >= copy->turn && !ends_turn && !is_dropped && !copy->state.turn;
     copy->turns += type == EVENT_REPLY;
     if (copy->complete || is_dropped)
         return;
-    char *shared = copy->is_another_owners ? shared_event_data(event) : NULL;
+    char *shared = copy->has_other_owner ? shared_event_data(event) : NULL;
     add(copy, type, shared ? shared : event->data, event->time);
     free(shared);
 }
 
-static void add_own(struct copying *copy, enum event_type type, cJSON *data)
+static void add_own(struct fork_copy *copy, enum event_type type, cJSON *data)
 {
     char *text = json_text(data);
     add(copy, type, text, clock_wall());
@@ -53,7 +53,7 @@ static void add_own(struct copying *copy, enum event_type type, cJSON *data)
     cJSON_Delete(data);
 }
 
-static void add_origin(struct copying *copy, const struct fork *fork)
+static void add_origin(struct fork_copy *copy, const struct fork *fork)
 {
     cJSON *origin = cJSON_CreateObject(), *message = cJSON_CreateObject();
     const char *effort = json_string(fork->preferences, "effort", NULL);
@@ -66,7 +66,7 @@ static void add_origin(struct copying *copy, const struct fork *fork)
     json_set_string(origin, "instructions", json_string(fork->preferences, "instructions", NULL));
     json_set_string(origin, "owner", copy->owner);
     json_set_string(origin, "account", copy->account);
-    json_set_bool(origin, "is_another_owners", copy->is_another_owners);
+    json_set_bool(origin, "is_another_owners", copy->has_other_owner);
     json_set_number(origin, "turn", (double)copy->turn);
     json_set_string(origin, "fingerprint", hash_hex(&hash).text);
     add_own(copy, EVENT_FORK, origin);
@@ -89,7 +89,8 @@ static int check_same(struct store *store, const char *key, const struct job_sta
     return result;
 }
 
-static int write_copy(struct store *store, const char *key, struct copying *copy, struct error *err)
+static int write_copy(struct store *store, const char *key, struct fork_copy *copy,
+                      struct error *err)
 {
     cJSON *summary = result_summary(&copy->state, key);
     copy->append.key = xstrdup(key);
@@ -97,14 +98,16 @@ static int write_copy(struct store *store, const char *key, struct copying *copy
     cJSON_Delete(summary);
     int made = store_create(store, &copy->append, copy->owner, NULL,
                             result_project(copy->state.spec), err);
-    return made ? MIN(made, 0) : check_same(store, key, &copy->state, err);
+    if (made == 0)
+        return check_same(store, key, &copy->state, err);
+    return made < 0 ? -1 : 0;
 }
 
 int fork_job(struct store *store, const struct fork *fork, struct error *err)
 {
-    struct copying copy = {
+    struct fork_copy copy = {
         .turn = fork->turn, .owner = fork->owner, .account = job_account_of(fork->key)};
-    copy.is_another_owners = !job_belongs_to(fork->from, copy.account);
+    copy.has_other_owner = !job_belongs_to(fork->from, copy.account);
     int result = store_events(store, fork->from, 0, copy_event, &copy, err);
     size_t whole = copy.turns - (!copy.complete && copy.state.turn);
     if (result == 0 && whole < fork->turn)

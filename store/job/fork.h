@@ -1,3 +1,4 @@
+/* Forking: a new job that starts with a copy of another job's log. */
 #pragma once
 #include "store/store.h"
 
@@ -6,11 +7,12 @@ struct fork {
     size_t turn;
     const char *text;
     const char *out, *owner; /* or NULL */
-    /* May have "effort", and "instructions", which replace those of another owner. */
+    /* May have "effort", and "instructions", which replace those of the original if it has another
+     * owner. */
     const cJSON *preferences;
 };
 
-/* Makes the job `key` from the log of the job `from`, as it was after `turn`, with `text` as its
- * next message. Blocks. A fork that exists with the same origin is left as it is; any other job of
- * that key is ERR_BUSY. */
+/* Creates the job `key` from the log of the job `from`, as it was after `turn`, with `text` as its
+ * next message. Blocks. If the same fork exists already, it is left as it is. If another job has
+ * that key, the error is ERR_BUSY. */
 int fork_job(struct store *store, const struct fork *fork, struct error *err);

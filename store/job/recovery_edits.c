@@ -2,12 +2,7 @@
 
 #include "base/text.h"
 
-static bool is_persons(const cJSON *entry)
-{
-    return streq(json_string(entry, "from", ""), "person");
-}
-
-/* NULL if there is none. */
+/* Returns the last turn that the model did not refuse, or NULL. */
 static const cJSON *last_accepted_turn(const struct conversation *conversation)
 {
     for (size_t i = conversation->count; i--;) {
@@ -18,10 +13,10 @@ static const cJSON *last_accepted_turn(const struct conversation *conversation)
     return NULL;
 }
 
-/* A message of one line is reins's own words, and quotes nothing. */
+/* A one-line message from reins is only its own words, so it cannot contain output. */
 static bool is_new_output(const cJSON *entry)
 {
-    return json_get(entry, "new") && !is_persons(entry) &&
+    return json_get(entry, "new") && !entry_is_from_person(entry) &&
            strchr(json_string(entry, "text", ""), '\n');
 }
 
@@ -36,11 +31,11 @@ bool conversation_has_new_output(const struct conversation *conversation)
     return found;
 }
 
-/* The first entry is the task, without which the job would mean nothing. */
+/* The first entry is the task, which is never removed. */
 static bool was_refused(const struct conversation *conversation, size_t at, int times)
 {
     const cJSON *entry = conversation->entries[at];
-    return at && is_persons(entry) && json_get(entry, "new") &&
+    return at && entry_is_from_person(entry) && json_get(entry, "new") &&
            json_count(entry, "refused", 0) >= times;
 }
 
@@ -91,11 +86,13 @@ void remove_old_images(struct conversation *conversation, size_t max_count, size
 
 void remove_reasoning(struct conversation *conversation)
 {
-    /* No entry of the config has an empty name, so each turn now counts as another account's. */
+    /* No model in the config has an empty name, so each turn now looks like another account's, and
+     * its reasoning is not sent. */
     for (size_t i = 0; i < conversation->count; i++)
         if (json_get(conversation->entries[i], "parts"))
             json_set_string(conversation->entries[i], "entry", "");
-    cJSON *note = *PUSH(conversation->entries, conversation->count) = cJSON_CreateObject();
+    cJSON *note = cJSON_CreateObject();
+    *PUSH(conversation->entries, conversation->count) = note;
     json_set_string(note, "from", "harness");
     json_set_string(note, "text",
                     "The provider refused the last request, so your earlier reasoning was removed "
@@ -111,7 +108,7 @@ static void replace_result(cJSON *result, const char *note)
     free(text);
 }
 
-/* Its first line says what it is about, such as a check that failed. */
+/* Keeps the message's first line, which says what it is about, such as a failed check. */
 static void replace_quoted(cJSON *message, const char *note)
 {
     const char *old = json_string(message, "text", "");
@@ -165,7 +162,7 @@ void remove_earlier_messages(struct conversation *conversation)
 {
     for (size_t i = 1; i < conversation->count; i++) {
         cJSON *entry = conversation->entries[i];
-        if (is_persons(entry) && (!json_get(entry, "new") || json_get(entry, "refused")))
+        if (entry_is_from_person(entry) && (!json_get(entry, "new") || json_get(entry, "refused")))
             remove_message(entry);
     }
 }

@@ -35,7 +35,8 @@ static void restore_conversation(struct job_state *state)
 {
     copy_conversation(&state->conversation, &state->recovery.original);
     state->ceiling = state->recovery.original_ceiling;
-    /* A running job that has shed turns has shed its prompt too, and must still read that again. */
+    /* A running job that has freed its sent turns has freed its prompt too, and must still reload
+     * that. */
     if (state->shed)
         state->shed = state->conversation.count;
     state->rewrites++;
@@ -50,7 +51,7 @@ static void begin_step(struct job_state *state, enum recovery_step step, const c
         recovery->original_toggled = toggled_of(state);
         recovery->refused_weight = (size_t)json_count(event, "weight", 0);
     }
-    /* A person's words go only if that is what helps. */
+    /* A person's messages stay removed only if removing them is what helps. */
     if (recovery->last_step_took_messages)
         restore_conversation(state);
     recovery->last_step_took_messages = step == STEP_MESSAGES;
@@ -106,8 +107,8 @@ static void remove_all_turns(struct conversation *conversation, const cJSON *eve
     conversation_summarize(conversation, conversation->count, json_string(event, "summary", ""));
 }
 
-/* Each block has ended the job, and a person has chosen to go on. More goes each time. A message of
- * theirs stays at first, since the next may explain it. */
+/* Each policy block ends the job, so a person has chosen to continue. More is removed each time.
+ * Their own message is kept at first, since their next one may explain it. */
 static void remove_blocked(struct job_state *state, const cJSON *event)
 {
     struct conversation *conversation = &state->conversation;
@@ -175,7 +176,8 @@ void recovery_apply(struct job_state *state, const cJSON *event)
     case STEP_BLOCKED:
         remove_blocked(state, event);
         break;
-    case STEP_OLD_IMAGES: /* half, so that the cache does not miss at every turn */
+    case STEP_OLD_IMAGES: /* down to half the limit, so that the cache does not miss on every turn
+                           */
         remove_old_images(conversation, MAX_IMAGES / 2, MAX_IMAGE_BYTES / 2,
                           "a request can hold only so many. Read it again if you need it.");
         break;
@@ -197,8 +199,9 @@ void recovery_note_message(struct job_state *state, cJSON *message)
         *PUSH(original->entries, original->count) = cJSON_Duplicate(message, true);
 }
 
-/* One refusal that a smaller request got past may have been chance. Two show a limit. */
-static void settle_ceiling(struct job_state *state)
+/* If a smaller request got past one unexplained refusal, that may have been chance. The size limit
+ * is kept only after a second one. */
+static void keep_or_restore_size_limit(struct job_state *state)
 {
     struct recovery *recovery = &state->recovery;
     if (recovery->last_step_shrank && (recovery->is_too_long || recovery->suspect_weight))
@@ -214,7 +217,7 @@ void recovery_note_reply(struct job_state *state, const cJSON *reply)
     if ((size_t)json_count(reply, "weight", 0) >= recovery->suspect_weight)
         recovery->suspect_weight = 0;
     if (recovery->original.count)
-        settle_ceiling(state);
+        keep_or_restore_size_limit(state);
     end_recovery(recovery);
     if (json_bool(reply, "refused", false)) {
         count_refusal(state, true);
@@ -230,7 +233,8 @@ void recovery_note_new_model(struct job_state *state)
 {
     struct recovery *recovery = &state->recovery;
     recovery_undo(state);
-    recovery->suspect_weight = recovery->failures = 0;
+    recovery->suspect_weight = 0;
+    recovery->failures = 0;
     state->must_shrink = false;
     set_toggled(state, 0);
 }

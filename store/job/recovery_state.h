@@ -3,7 +3,7 @@
 #pragma once
 #include "store/job/conversation.h"
 
-/* Anthropic takes 100 images in a request, and Bedrock 20 MB. */
+/* Anthropic accepts 100 images in a request, and Bedrock 20 MB. */
 #define MAX_IMAGES 90
 #define MAX_IMAGE_BYTES (15 * MIB)
 
@@ -19,7 +19,7 @@ enum recovery_step {
     STEP_NOTES,
     STEP_ALL_MESSAGES,
     STEP_GIVE_UP,
-    /* These are taken before a request, and are final at once. */
+    /* These steps are taken before a request is sent, and cannot be undone. */
     STEP_BLOCKED,
     STEP_OLD_IMAGES,
     STEP_UNWANTED_IMAGES,
@@ -33,23 +33,23 @@ struct job_state;
 
 /* The part of a job's state that "recovery" and "overflow" events fold into. */
 struct recovery {
-    /* Since the last reply. */
+    /* These are reset by each reply. */
     unsigned tried;   /* a bit for each step */
     unsigned shrinks; /* how often the request was made smaller */
     unsigned toggles[FIELD_COUNT];
-    bool is_too_long; /* the provider has said so */
+    bool is_too_long; /* the provider has said that the request is too long */
     bool last_step_shrank;
     bool last_step_took_messages;
     size_t refused_weight; /* of the first request that was refused */
-    char *cause;           /* the provider's latest words */
-    /* As they were before the first step. */
+    char *cause;           /* the provider's latest error message */
+    /* Saved before the first step, so that the steps can be undone. */
     struct conversation original;
     size_t original_ceiling;
     unsigned original_toggled;
 
-    size_t suspect_weight; /* refused once for no stated reason, and nothing larger passed since */
-    unsigned failures; /* rounds that have ended on a refusal, since the last reply that counted */
-    bool is_blocked;   /* by the provider's policy */
+    size_t suspect_weight; /* a size that was refused once for no stated reason */
+    unsigned failures;     /* rounds that ended on a refusal, since the last accepted reply */
+    bool is_blocked;       /* by the provider's policy */
     bool has_new_messages;
 };
 
@@ -57,7 +57,7 @@ struct recovery {
 void recovery_apply(struct job_state *state, const cJSON *event);
 void recovery_note_message(struct job_state *state, cJSON *message);
 void recovery_note_reply(struct job_state *state, const cJSON *reply);
-/* A round that ends, for whatever reason, takes back the steps that no reply has made final. */
+/* Undoes the steps that no reply has made final. Called when a round ends for any reason. */
 void recovery_undo(struct job_state *state);
 void recovery_note_new_model(struct job_state *state);
 void recovery_release(struct recovery *recovery);

@@ -8,7 +8,7 @@
 static const struct {
     const char *name;
     const char *before, *after; /* the warning around "what"; NULL for none */
-    bool is_work;               /* the job is not done if it is all that there is */
+    bool is_work;               /* a job whose overlay is empty fails if it has such an item */
 } kinds[SAVED_KINDS] = {
     [SAVED_GIT_WORK] = {"work", "the overlay lacks the work in ", "", true},
     [SAVED_IGNORED] = {"ignored", NULL, NULL, false},

@@ -10,8 +10,8 @@ enum saved_kind {
     SAVED_UNDONE,      /* no patch: the workspace undoes the user's own commits */
     SAVED_STORED_FORM, /* no patch: a filtered file was checked out as git stores it */
     SAVED_CUT_OFF,     /* files of the base that were still being written */
-    SAVED_NEW_FILES,   /* the same for new files, such as a server's log */
-    SAVED_CONFLICT,    /* changes that did not fit the folder as it was at a `send` */
+    SAVED_NEW_FILES,   /* new files that were still being written, such as a server's log */
+    SAVED_CONFLICT,    /* changes that conflicted with the folder at a `send` */
     SAVED_UNKNOWN,     /* no patch: a VM was lost that may have had work */
     SAVED_KINDS,
 };
@@ -19,7 +19,7 @@ enum saved_kind {
 struct saved_item {
     enum saved_kind kind;
     char *source, *what;
-    struct entry patch; /* mode 0: none. Its path is not set. */
+    struct entry patch; /* its mode is 0 if there is no patch; its path is not set */
     bool is_from_earlier_round;
 };
 
@@ -28,21 +28,22 @@ struct saved_work {
     size_t count;
 };
 
-/* SAVED_KINDS if it is none. */
+/* Returns SAVED_KINDS for an unknown name. */
 enum saved_kind saved_kind_parse(const char *name);
 cJSON *saved_event_new(const char *source);
 /* `patch` may be NULL. */
 void saved_event_add(cJSON *event, enum saved_kind kind, const char *what,
                      const struct entry *patch);
-/* Blocks. Stores the overlay as a patch, and adds it with its paths for "what". */
+/* Stores the overlay as a patch, and adds an item whose "what" lists its paths. Blocks. */
 int saved_event_add_overlay(cJSON *event, enum saved_kind kind, const struct overlay *overlay,
                             struct blobs *blobs, struct error *err);
 
 void saved_work_fold(struct saved_work *work, const cJSON *event);
-/* An event that adds a subagent's items of this round to another job, or NULL if it has none. */
+/* Returns an event that passes a subagent's items of this round to its parent, or NULL if there are
+ * none. */
 cJSON *saved_work_for_parent(const struct saved_work *work);
 void saved_work_begin_round(struct saved_work *work);
-/* The patches, under the names of their files. */
+/* Returns the patches, under the file names that an export gives them. */
 struct tree *saved_work_files(const struct saved_work *work);
 /* Adds a sentence for each item that a user should know of. */
 void saved_work_warn(const struct saved_work *work, struct list *warnings);

@@ -1,5 +1,5 @@
-/* A job's state is what its log says: this folds the events, in order, into it. A running job, a
- * resumed one, a fork and an export all get their state this one way. docs/jobs.md lists the
+/* A job's state is the fold of its log: each event is applied to it in order. A running job, a
+ * resumed job, a fork and an export all get their state this way. store/event_type.h lists the
  * events. */
 #pragma once
 #include "base/map.h"
@@ -12,39 +12,40 @@
 #include "store/store.h"
 
 #define MAX_CYCLE 3
-/* How a warning begins that a later "publish" event takes back. */
+/* The prefix of warnings that a later "publish" event removes. */
 #define NOT_PUBLISHED "not published: "
-/* How a warning begins that the next round takes back. */
+/* The prefix of warnings that are removed when the job is given more work. */
 #define SCAN_FAILED "the last scan of the VM failed"
 
-/* How far the VM that a job last used for one entry of the config was in step. */
+/* What is known about the VM that the job last used for one VM entry of the config. */
 struct vm_sync_state {
     char *name, *lease;
     struct tree *synced, *drift;
     bool has_drift;
-    bool is_news; /* it replaced another, and the model has not been told */
-    /* As of its last call. */
+    bool is_news; /* it replaced another VM, and the model has not been told yet */
+    /* As of the last call that ran on it. */
     bool git_used, is_busy;
     struct list writing;
 };
 
-/* A base that the job has left for a newer one. */
+/* A snapshot of the project that the job has left for a newer one. */
 struct earlier_base {
     struct hash tree;
     char *commit;
-    struct tree *changes, *applied; /* the job's last, and those in the folder's receipt */
+    struct tree *changes, *applied; /* the job's changes, and those that had been applied */
 };
 
 struct job_state {
     cJSON *spec, *prompt, *base;
-    char *model, *model_name; /* the entry in use, and the provider's name for it */
+    char *model, *model_name; /* the config's name for the model in use, and the provider's */
     enum job_status status;
     char *reason; /* for the status, or NULL */
     bool ended_by_budget;
-    bool wrote_stars; /* a call has had what may be a redacted secret */
+    bool wrote_stars; /* a call's arguments had "***", which may be a redacted secret */
     struct view view;
-    struct tree *outside; /* as in a struct project_files */
-    /* The changes as they were at each "end" on this base, oldest first. */
+    struct tree *outside; /* instruction files and skills from outside the project */
+    /* A round is the work between a message from a person and the next "end". These are the changes
+     * at the end of each round on this base, oldest first. */
     struct tree **rounds;
     size_t round_count;
     struct earlier_base *earlier_bases; /* oldest first */
@@ -53,43 +54,44 @@ struct job_state {
     struct tree *flagged; /* changed files as they were when a secret was found in them */
     struct map unstaged;  /* new files that no command on a VM made, so git has not seen them */
     struct list left_out, refused, roots, warnings;
-    struct map vms;       /* entry to struct vm_sync_state */
-    struct map processes; /* a background command's id to its VM's entry */
-    struct map exited;    /* those whose exit the model was told */
+    struct map vms;       /* a VM's name in the config -> struct vm_sync_state */
+    struct map processes; /* a background command's id -> its VM's name in the config */
+    struct map exited;    /* the ids of background commands whose exit the model knows of */
     struct saved_work saved_work;
-    struct list dropped;        /* as dropped.h describes them */
-    struct list dropped_untold; /* those that no call's result has named */
+    struct list dropped; /* changed paths that stayed on the VM: a reason letter, then the path */
+    struct list dropped_untold; /* the ones that the model has not been told about */
     bool was_told_of_lost_work; /* since the last message from a person */
-    /* A file tool has changed a .gitignore since a VM last decided what git would commit. */
+    /* A file tool has changed a .gitignore since a VM last worked out what git would commit. */
     bool has_new_ignore_rules;
-    struct tree *before_new_rules; /* the changes as they were until then */
-    /* Files that a person has changed since the model read them, as they were before. */
+    struct tree *before_new_rules; /* the changes just before that */
+    /* Files that a person has changed since the model read them, in the version that it read. */
     struct tree *unseen;
-    struct list notes; /* for the model, before its next request */
-    /* What the model has been told since its prompt, and that no compaction has removed. */
-    struct list instructions_given; /* their ids */
+    struct list notes; /* things to tell the model before its next request */
+    /* What the model has been told after its system prompt, unless a compaction has removed it. */
+    struct list instructions_given; /* ids of instruction files */
     char *date;
-    cJSON *rebase;        /* a INBOX_REBASE that is yet to be carried out */
-    struct versions seen; /* of the files in memory */
-    struct list tops;     /* where its VMs have had those, other than at / */
+    cJSON *rebase;        /* a "rebase" event that has not been carried out yet */
+    struct versions seen; /* the version of each memory file that the job has seen */
+    struct list tops;     /* folders other than / in which its VMs have had /memories */
 
-    /* With subagents. */
-    struct map subagents;             /* the numbers of those that have answered */
-    cJSON *relayed, *answer_to_relay; /* a question of one of them, and the last answer to such */
-    char *tried;                      /* the key of the try that was kept */
+    /* Set only when this job has subagents. */
+    struct map subagents;             /* the numbers of the subagents that have answered */
+    cJSON *relayed, *answer_to_relay; /* a subagent's call that waits for approval, and the last
+                                         answer to one */
+    char *tried;                      /* with --tries, the key of the attempt that was kept */
     size_t tried_turns;
-    /* As one. */
-    struct tree *handed; /* the parent's changes, as it last got them */
+    /* Set only when this job is a subagent. */
+    struct tree *handed; /* the parent's changes, as of the last handoff */
     uint32_t handed_number;
     struct usage usage_since_handed;
 
     struct conversation conversation;
-    size_t shed;     /* a running job has let go of the turns before this entry; see rereading.c */
-    size_t rewrites; /* of the conversation, or of how it is written */
+    size_t shed; /* entries before this one have been freed, and must be reloaded from the log */
+    size_t rewrites; /* counts changes that invalidate the serialized request */
     cJSON *turn;     /* the last reply, while it has calls without results */
-    uint32_t calls;  /* how many were made before that reply */
+    uint32_t calls;  /* how many calls were made before that reply */
     struct map call_ids;
-    struct list steers; /* sent, and not yet in the conversation */
+    struct list steers; /* messages from a person that are not in the conversation yet */
     int64_t inbox_done;
     char *answer, *plan;
     bool finished, declined, needs_nudge, check_passed;
@@ -97,38 +99,44 @@ struct job_state {
     char *decline_reason; /* the provider's explanation, or NULL */
     char *non_answer;     /* what was wrong with the last reply, or NULL */
     unsigned non_answers; /* since the last call or a person's message */
-    enum { PROOF_NONE, PROOF_PASSED, PROOF_STALE } proof; /* of the files as they are now */
-    struct list check_commands;                           /* of the last check */
-    cJSON *published;                                     /* the last "publish" event */
+    enum {
+        PROOF_NONE,
+        PROOF_PASSED,
+        PROOF_STALE
+    } proof;                    /* whether the check holds for the files as they are now */
+    struct list check_commands; /* of the last check */
+    cJSON *published;           /* the last "publish" event */
 
-    size_t turns, turns_before; /* the second: when a person last reopened the job */
+    size_t turns,
+        turns_before; /* the second is the count when a person last gave the job more work */
     double seconds, seconds_before;
     struct usage usage;
-    double earlier_usd; /* of earlier attempts */
+    double earlier_usd; /* spent by earlier attempts */
     uint64_t recent[MAX_CYCLE], signature;
     unsigned repeats;
     bool warned_of_repeats;
 
     int64_t last_tokens;
-    size_t last_weight, ceiling; /* the last accepted request; the most that one may weigh */
-    unsigned overflows;          /* since the last reply */
+    size_t last_weight,
+        ceiling; /* estimated sizes: of the last accepted request, and the max for the next */
+    unsigned overflows; /* since the last reply */
     bool must_shrink;
     struct recovery recovery;
 };
 
-/* Takes `data`. For "base", the caller has put the tree in the view. */
+/* Takes ownership of `data`. Before a "base" event, the caller puts its tree in the view. */
 void state_apply(struct job_state *state, enum event_type type, cJSON *data);
-/* Blocks. */
+/* Folds the whole log of the job. Blocks. */
 int state_load(struct job_state *state, struct store *store, const char *key, struct error *err);
 void state_release(struct job_state *state);
 
-/* The next call of the open turn that has no result, after `after` (NULL: the first). */
+/* Returns the next call of the open turn that has no result yet, after `after` (NULL to start). */
 cJSON *state_open_call(const struct job_state *state, const cJSON *after);
-/* A call's number in the job, from 1. */
+/* Returns a call's number within the job, from 1. */
 uint32_t state_call_number(const struct job_state *state, const cJSON *call);
-/* Whether it is over for good; a parked job is not. */
+/* Whether the job has a final status. A parked job has not ended. */
 bool state_has_ended(const struct job_state *state);
 /* The result borrows from the state. */
 struct project_files state_project_files(const struct job_state *state);
-/* Where in the workspace the model starts, or NULL for its top. */
+/* Returns the folder of the workspace in which the model starts, or NULL for its top. */
 const char *state_start_folder(const struct job_state *state);

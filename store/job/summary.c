@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/ignore.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "overlay/overlay.h"
@@ -37,7 +38,7 @@ bool job_has_effort_of(const cJSON *spec, const cJSON *earlier)
            streq(json_string(spec, "effort", ""), json_string(earlier, "effort", NULL));
 }
 
-/* A fingerprint from the first release has only the first half. */
+/* A fingerprint that was stored by release 0.1.0 has only the first of the two hashes. */
 bool job_is_same(const cJSON *spec, const cJSON *earlier)
 {
     char *fingerprint = job_fingerprint(spec);
@@ -122,15 +123,17 @@ static void add_name(struct list *names, const char *path)
     list_take(names, buf_detach(&shown));
 }
 
-/* Adds the paths that git filters through LFS, or the submodules' folders, as rules. */
+/* Adds an ignore-style rule for each path that git filters through LFS, or for each submodule. */
 static void read_rules(struct ignore *rules, const struct entry *file, struct blobs *blobs)
 {
     struct buf text = {0};
     struct list lines = {0};
-    struct error ignored;
+    struct error err;
     char *folder = path_parent(file->path);
-    if (blobs->get(blobs, &file->hash, &text, &ignored) == 0)
+    if (blobs->get(blobs, &file->hash, &text, &err) == 0)
         list_split(&lines, buf_text(&text), '\n');
+    else
+        log_failure(LOG_WARN, &err, "cannot read %s, so the result may lack a warning", file->path);
     for (size_t i = 0; i < lines.count; i++) {
         char *line = lines.items[i] + strspn(lines.items[i], " \t"), *rule = NULL;
         if (strstr(line, "filter=lfs"))

@@ -7,12 +7,12 @@
 #include "store/job/shared_event.h"
 #include "store/job/summary.h"
 
-struct writing {
+struct step_writer {
     cJSON *steps, *turn;
     int count;
 };
 
-static cJSON *add_step(struct writing *w, const char *source, const char *message, double time)
+static cJSON *add_step(struct step_writer *w, const char *source, const char *message, double time)
 {
     char stamp[40];
     struct tm parts;
@@ -42,7 +42,7 @@ static cJSON *metrics_of(const struct usage *usage, const char *prefix)
     return metrics;
 }
 
-static void add_reply(struct writing *w, const cJSON *data, double time)
+static void add_reply(struct step_writer *w, const cJSON *data, double time)
 {
     struct buf text = {0}, reasoning = {0};
     struct usage usage = usage_from_json(json_get(data, "usage"));
@@ -70,7 +70,7 @@ static void add_reply(struct writing *w, const cJSON *data, double time)
     buf_release(&reasoning);
 }
 
-static void add_result(struct writing *w, const cJSON *data)
+static void add_result(struct step_writer *w, const cJSON *data)
 {
     if (!json_get(w->turn, "observation"))
         json_set(json_set(w->turn, "observation", cJSON_CreateObject()), "results",
@@ -80,37 +80,37 @@ static void add_result(struct writing *w, const cJSON *data)
     json_set_string(result, "content", json_string(data, "text", ""));
 }
 
-/* The system prompt is logged after the task, and stands before it. */
-static void begin(struct writing *w, const char *system, const cJSON *start, double time)
+/* The system prompt is logged after the task, but comes first in the trajectory. */
+static void begin(struct step_writer *w, const char *system, const cJSON *start, double time)
 {
     cJSON_Delete(w->steps);
-    *w = (struct writing){.steps = cJSON_CreateArray()};
+    *w = (struct step_writer){.steps = cJSON_CreateArray()};
     if (system)
         add_step(w, "system", system, time);
     add_step(w, "user", json_string(start, "task", ""), time);
 }
 
-struct reading {
-    struct writing writing;
+struct log_reader {
+    struct step_writer step_writer;
     bool is_for_others;
     const char *system;
-    const char *awaited_try; /* events are passed over until this one is kept */
+    const char *awaited_try; /* events are skipped until the one that keeps this attempt */
 };
 
 static void add_event(void *context, const struct event *event)
 {
-    struct reading *reading = context;
-    struct writing *w = &reading->writing;
-    char *shared = reading->is_for_others ? shared_event_data(event) : NULL;
+    struct log_reader *log_reader = context;
+    struct step_writer *w = &log_reader->step_writer;
+    char *shared = log_reader->is_for_others ? shared_event_data(event) : NULL;
     cJSON *data = json_parse_text(shared ? shared : event->data);
     free(shared);
     bool from_person = streq(json_string(data, "from", ""), "person");
-    if (reading->awaited_try)
-        reading->awaited_try = streq(json_string(data, "kept", ""), reading->awaited_try)
-                                   ? NULL
-                                   : reading->awaited_try;
+    if (log_reader->awaited_try)
+        log_reader->awaited_try = streq(json_string(data, "kept", ""), log_reader->awaited_try)
+                                      ? NULL
+                                      : log_reader->awaited_try;
     else if (event->type == EVENT_START)
-        begin(w, reading->system, data, event->time);
+        begin(w, log_reader->system, data, event->time);
     else if (event->type == EVENT_REPLY)
         add_reply(w, data, event->time);
     else if (event->type == EVENT_RESULT && w->turn)
@@ -121,7 +121,7 @@ static void add_event(void *context, const struct event *event)
         add_step(w, "system", json_string(data, "text", ""), event->time);
     else if (event->type == EVENT_COMPACT)
         add_step(w, "system",
-                 json_string(data, "summary", "Earlier output was shortened to save room."),
+                 json_string(data, "summary", "Earlier output was shortened to save space."),
                  event->time);
     cJSON_Delete(data);
 }
@@ -131,17 +131,18 @@ cJSON *trajectory_make(struct store *store, const char *key, const struct job_st
 {
     const char *logged = json_string(state->prompt, "system", NULL);
     char *system = logged && is_for_others ? prompt_without_memory_names(logged) : xstrdup(logged);
-    struct reading reading = {.writing = {.steps = cJSON_CreateArray()},
-                              .is_for_others = is_for_others,
-                              .system = system};
-    /* The kept try stands for the job's own start. */
-    int result = state->tried ? store_events(store, state->tried, 0, add_event, &reading, err) : 0;
-    reading.awaited_try = reading.writing.count ? state->tried : NULL;
+    struct log_reader log_reader = {.step_writer = {.steps = cJSON_CreateArray()},
+                                    .is_for_others = is_for_others,
+                                    .system = system};
+    /* With --tries, the log of the attempt that was kept replaces the job's own start. */
+    int result =
+        state->tried ? store_events(store, state->tried, 0, add_event, &log_reader, err) : 0;
+    log_reader.awaited_try = log_reader.step_writer.count ? state->tried : NULL;
     if (result == 0)
-        result = store_events(store, key, 0, add_event, &reading, err);
+        result = store_events(store, key, 0, add_event, &log_reader, err);
     free(system);
     if (result < 0) {
-        cJSON_Delete(reading.writing.steps);
+        cJSON_Delete(log_reader.step_writer.steps);
         return NULL;
     }
     cJSON *root = cJSON_CreateObject();
@@ -158,8 +159,8 @@ cJSON *trajectory_make(struct store *store, const char *key, const struct job_st
         json_set_string(definition, "type", "function");
         json_set(definition, "function", cJSON_Duplicate(tool, true));
     }
-    json_set(root, "steps", reading.writing.steps);
+    json_set(root, "steps", log_reader.step_writer.steps);
     json_set_number(json_set(root, "final_metrics", metrics_of(&state->usage, "total_")),
-                    "total_steps", reading.writing.count);
+                    "total_steps", log_reader.step_writer.count);
     return root;
 }

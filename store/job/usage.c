@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Dollars for a million tokens, about those of the default models. */
+/* Dollars per million tokens, close to the prices of the default models. */
 #define ASSUMED_INPUT 4
 #define ASSUMED_CACHED 0.4
 #define ASSUMED_OUTPUT 20

@@ -1,0 +1,288 @@
+/* The events that add to the conversation or rewrite it. */
+#include <stdio.h>
+
+#include "store/job/fold.h"
+
+static void clear_updates(struct job_state *state)
+{
+    list_release(&state->instructions_given);
+    string_set(&state->date, NULL);
+}
+
+void state_clear_conversation(struct job_state *state)
+{
+    clear_updates(state);
+    conversation_release(&state->conversation);
+    recovery_release(&state->recovery);
+    state->shed = 0;
+}
+
+static void add_entry(struct job_state *state, cJSON *entry)
+{
+    *PUSH(state->conversation.entries, state->conversation.count) = entry;
+}
+
+void state_add_message(struct job_state *state, const char *from, const char *text)
+{
+    cJSON *message = cJSON_CreateObject();
+    json_set_string(message, "from", from);
+    json_set_string(message, "text", text);
+    recovery_note_message(state, message);
+    add_entry(state, message);
+    state->finished = false;
+    state->declined = false;
+    state->needs_nudge = false;
+    state->check_passed = false;
+}
+
+/* A prompt that is made after the base already contains the base's warnings, so they are not
+ * repeated as notes. */
+bool fold_prompt(struct job_state *state, cJSON *data)
+{
+    cJSON_Delete(state->prompt);
+    state->prompt = data;
+    struct list notes = state->notes;
+    state->notes = (struct list){0};
+    for (size_t i = 0; i < notes.count; i++)
+        if (!starts_with(notes.items[i], "Warning: "))
+            list_add(&state->notes, notes.items[i]);
+    list_release(&notes);
+    return true;
+}
+
+bool fold_reply(struct job_state *state, cJSON *data)
+{
+    struct buf text = {0};
+    const cJSON *part;
+    bool has_calls = false, cut = json_bool(data, "cut", false), broken = false;
+    cJSON_ArrayForEach(part, json_get(data, "parts")) {
+        if (part_is(part, "text"))
+            buf_printf(&text, "%s%s", text.size ? "\n" : "", json_string(part, "text", ""));
+        if (part_is(part, "call"))
+            map_add(&state->call_ids, json_string(part, "id", ""));
+        state->wrote_stars |= strstr(json_string(part, "arguments", ""), "***") != NULL;
+        has_calls |= part_is(part, "call");
+        broken |= json_get(part, "broken") != NULL;
+    }
+    string_set(&state->non_answer, json_string(data, "non_answer", NULL));
+    if (!text_is_blank(buf_text(&text)) && !state->non_answer)
+        string_set(&state->answer, text.data);
+    buf_release(&text);
+    recovery_note_reply(state, data);
+    add_entry(state, data);
+    state->turns++;
+    state->turn = has_calls ? data : NULL;
+    state->signature = CHECKSUM_START;
+    state->declined = json_bool(data, "refused", false);
+    string_set(&state->decline_reason, json_string(data, "reason", NULL));
+    state->needs_nudge = !has_calls && (cut || state->non_answer);
+    state->finished = !has_calls && !state->needs_nudge;
+    state->cut_in_row = broken || (cut && !has_calls) ? state->cut_in_row + 1 : 0;
+    state->non_answers = state->needs_nudge ? state->non_answers + !cut : 0;
+    state->last_tokens = json_count(json_get(data, "usage"), "input", 0);
+    state->last_weight = (size_t)json_count(data, "weight", 0);
+    state->overflows = 0;
+    state->must_shrink = false;
+    return true;
+}
+
+/* Adds a call and its result to the turn's signature, which detects a model that repeats itself.
+ * Results arrive in any order, so their checksums are summed. The end of a long text is left out,
+ * since it may name a log file that differs each time. */
+static void add_to_signature(struct job_state *state, const cJSON *call, const cJSON *data)
+{
+    const cJSON *changed = json_get(data, json_get(data, "changes") ? "changes" : "remembered");
+    char *changes = changed ? json_text(changed) : NULL;
+    const char *texts[] = {json_string(call, "name", ""), json_string(call, "arguments", ""),
+                           changes ? changes : ""};
+    const char *output = json_string(data, "text", "");
+    size_t size = strlen(output);
+    uint64_t sum = checksum(CHECKSUM_START, output, size > 4000 ? size - 200 : size);
+    for (size_t i = 0; i < COUNT(texts); i++)
+        sum = checksum(sum, texts[i], strlen(texts[i]) + 1);
+    state->signature += json_bool(data, "waited", false) ? state->turns : sum;
+    free(changes);
+}
+
+static void close_turn(struct job_state *state)
+{
+    bool seen = false;
+    for (size_t i = 0; i < MAX_CYCLE; i++)
+        seen |= state->recent[i] == state->signature;
+    state->recent[state->turns % MAX_CYCLE] = state->signature;
+    state->repeats = seen ? state->repeats + 1 : 0;
+    state->warned_of_repeats &= seen;
+    state->calls = state_call_number(state, NULL);
+    state->turn = NULL;
+}
+
+static cJSON *open_call_of(const struct job_state *state, const cJSON *data)
+{
+    cJSON *call = state_open_call(state, NULL);
+    while (call && !streq(json_string(call, "id", ""), json_string(data, "call", "")))
+        call = state_open_call(state, call);
+    return call;
+}
+
+bool fold_result(struct job_state *state, cJSON *data)
+{
+    cJSON *call = open_call_of(state, data);
+    if (!call)
+        return false;
+    fold_changes(state, data);
+    add_to_signature(state, call, data);
+    json_strings(json_get(data, "instructions"), &state->instructions_given);
+    replace_json(&state->relayed, NULL);
+    if (json_get(data, "subagent"))
+        map_add(&state->subagents, number_key((uint64_t)json_count(data, "subagent", 0)).text);
+    if (json_get(data, "plan"))
+        string_set(&state->plan, json_string(data, "plan", ""));
+    const cJSON *exited;
+    cJSON_ArrayForEach(exited, json_get(data, "exited"))
+        map_add(&state->exited, exited->string);
+    if (json_get(data, "process")) {
+        char id[24];
+        snprintf(id, sizeof id, "%u", state_call_number(state, call));
+        free(map_put(&state->processes, id,
+                     xstrdup(json_string(json_get(data, "vm"), "entry", ""))));
+    }
+    cJSON *result = json_set(call, "result", cJSON_CreateObject());
+    static const char *const shown[] = {"text", "error", "image"};
+    for (size_t i = 0; i < COUNT(shown); i++)
+        if (json_get(data, shown[i]))
+            json_set(result, shown[i], cJSON_DetachItemFromObjectCaseSensitive(data, shown[i]));
+    if (!state_open_call(state, NULL))
+        close_turn(state);
+    return false;
+}
+
+bool fold_decision(struct job_state *state, cJSON *data)
+{
+    cJSON *call = open_call_of(state, data);
+    return call && json_set(call, "decision", data);
+}
+
+bool fold_relay(struct job_state *state, cJSON *data)
+{
+    replace_json(&state->relayed, data);
+    return true;
+}
+
+bool fold_answer(struct job_state *state, cJSON *data)
+{
+    if (!json_get(data, "call")) {
+        replace_json(&state->relayed, NULL);
+        replace_json(&state->answer_to_relay, data);
+        return true;
+    }
+    json_set_string(data, "then", json_bool(data, "approved", false) ? "allow" : "deny");
+    return fold_decision(state, data);
+}
+
+bool fold_steer(struct job_state *state, cJSON *data)
+{
+    list_add(&state->steers, json_string(data, "text", ""));
+    state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
+    return false;
+}
+
+bool fold_message(struct job_state *state, cJSON *data)
+{
+    state_add_message(state, json_string(data, "from", "harness"), json_string(data, "text", ""));
+    state->warned_of_repeats |= json_bool(data, "about_repeats", false);
+    if (json_get(data, "date"))
+        string_set(&state->date, json_string(data, "date", ""));
+    state->was_told_of_lost_work |= json_bool(data, "about_lost_work", false);
+    if (json_bool(data, "notes", false))
+        list_release(&state->notes);
+    if (!streq(json_string(data, "from", ""), "person"))
+        return false;
+    state->was_told_of_lost_work = false;
+    list_release(&state->dropped_untold);
+    struct list rest = {0};
+    for (size_t i = 1; i < state->steers.count; i++)
+        list_add(&rest, state->steers.items[i]);
+    list_release(&state->steers);
+    state->steers = rest;
+    state->repeats = 0;
+    state->cut_in_row = 0;
+    state->checks_failed = 0;
+    state->overflows = 0;
+    state->non_answers = 0;
+    /* The person may have configured a larger window meanwhile. If not, one refused request finds
+     * the limit again. */
+    state->ceiling = 0;
+    return false;
+}
+
+static void note_check(struct job_state *state, const cJSON *data, bool passed)
+{
+    state->check_passed = passed;
+    state->proof = passed ? PROOF_PASSED : PROOF_STALE;
+    list_release(&state->check_commands);
+    json_strings(json_get(data, "commands"), &state->check_commands);
+}
+
+bool fold_check(struct job_state *state, cJSON *data)
+{
+    note_check(state, data, json_bool(data, "passed", false));
+    if (!state->check_passed) {
+        state->checks_failed++;
+        state_add_message(state, "harness", json_string(data, "text", ""));
+    }
+    return false;
+}
+
+bool fold_tried(struct job_state *state, cJSON *data)
+{
+    char *text = xformat(
+        "An earlier attempt made the changes that are in your workspace. Its answer was:\n%s",
+        json_string(data, "answer", "(none)"));
+    state_add_message(state, "harness", text);
+    string_set(&state->tried, json_string(data, "kept", ""));
+    string_set(&state->answer, json_string(data, "answer", NULL));
+    replace_json(&state->relayed, NULL);
+    state->tried_turns = (size_t)json_count(data, "turns", 0);
+    state->finished = job_status_get(data) == JOB_DONE;
+    if (state->finished || job_status_get(data) == JOB_CHECK_FAILED)
+        note_check(state, data, state->finished);
+    free(text);
+    return false;
+}
+
+bool fold_recovery(struct job_state *state, cJSON *data)
+{
+    recovery_apply(state, data);
+    if (json_get(data, "summary"))
+        clear_updates(state);
+    return false;
+}
+
+bool fold_overflow(struct job_state *state, cJSON *data)
+{
+    recovery_apply(state, data);
+    state->ceiling = (size_t)json_count(data, "ceiling", 0);
+    state->overflows++;
+    state->must_shrink = true;
+    return false;
+}
+
+bool fold_compact(struct job_state *state, cJSON *data)
+{
+    conversation_compact(&state->conversation, data);
+    clear_updates(state);
+    state->rewrites++;
+    state->must_shrink = false;
+    return false;
+}
+
+bool fold_model(struct job_state *state, cJSON *data)
+{
+    string_set(&state->model, json_string(data, "model", ""));
+    string_set(&state->model_name, json_string(data, "model_name", ""));
+    recovery_note_new_model(state);
+    state->rewrites++;
+    state->ceiling = 0;
+    state->last_weight = 0;
+    return false;
+}

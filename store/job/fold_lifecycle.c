@@ -1,0 +1,160 @@
+/* The events that start, end, resume or fork a job, or pass it to another agent. */
+#include "store/job/fold.h"
+#include "store/job/spec.h"
+
+void state_add_warning(struct job_state *state, const char *text)
+{
+    if (text && state->warnings.count < MAX_NOTED)
+        list_add_once(&state->warnings, text);
+}
+
+static void drop_warnings(struct job_state *state, const char *prefix)
+{
+    struct list earlier = state->warnings;
+    state->warnings = (struct list){0};
+    for (size_t i = 0; i < earlier.count; i++)
+        if (!starts_with(earlier.items[i], prefix))
+            state_add_warning(state, earlier.items[i]);
+    list_release(&earlier);
+}
+
+bool fold_start(struct job_state *state, cJSON *data)
+{
+    struct job_state fresh = {.spec = data,
+                              .model = xstrdup(json_string(data, "model", "")),
+                              .model_name = xstrdup(json_string(data, "model_name", "")),
+                              .earlier_usd = state->earlier_usd + state->usage.usd,
+                              .inbox_done = state->inbox_done,
+                              .rewrites = state->rewrites + 1};
+    state_release(state);
+    *state = fresh;
+    list_add(&state->roots, "/workspace");
+    if (spec_folder(data))
+        list_add(&state->roots, spec_folder(data));
+    state_add_message(state, "person", json_string(data, "task", ""));
+    return true;
+}
+
+bool fold_next(struct job_state *state, cJSON *data)
+{
+    if (!json_get(state->spec, "first_agent"))
+        json_set_string(state->spec, "first_agent", json_string(state->spec, "agent", ""));
+    json_set_string(state->spec, "agent", json_string(data, "agent", ""));
+    json_set_string(state->spec, "model", json_string(data, "model", ""));
+    fold_model(state, data);
+    replace_json(&state->prompt, NULL);
+    state_clear_conversation(state);
+    state_add_message(state, "person", json_string(state->spec, "task", ""));
+    state_add_message(state, "harness", json_string(data, "text", ""));
+    map_release(&state->vms, vm_sync_state_free);
+    map_release(&state->processes, free);
+    map_release(&state->subagents, NULL);
+    versions_release(&state->seen);
+    string_set(&state->plan, NULL);
+    state->checks_failed = 0;
+    state->repeats = 0;
+    state->last_tokens = 0;
+    state->turns_before = state->turns;
+    state->seconds_before = json_number(data, "seconds", 0);
+    return false;
+}
+
+bool fold_limit(struct job_state *state, cJSON *data)
+{
+    json_set_number(state->spec, "usd", json_number(data, "usd", 0));
+    return false;
+}
+
+bool fold_warning(struct job_state *state, cJSON *data)
+{
+    state_add_warning(state, json_string(data, "text", ""));
+    return false;
+}
+
+bool fold_publish(struct job_state *state, cJSON *data)
+{
+    const cJSON *warning;
+    drop_warnings(state, NOT_PUBLISHED);
+    cJSON_ArrayForEach(warning, json_get(data, "warnings"))
+        state_add_warning(state, warning->valuestring);
+    cJSON_Delete(state->published);
+    state->published = data;
+    return true;
+}
+
+bool fold_end(struct job_state *state, cJSON *data)
+{
+    recovery_undo(state);
+    state->status = job_status_get(data);
+    if (state->status == JOB_UNKNOWN)
+        state->status = JOB_FAILED;
+    string_set(&state->reason, json_string(data, "reason", NULL));
+    /* Parking does not end a round, because a job that was parked must give the same zip as one
+     * that was not. */
+    if (state_has_ended(state)) {
+        *PUSH(state->rounds, state->round_count) = tree_retain(state->view.changes);
+        replace_json(&state->rebase, NULL);
+    }
+    state->ended_by_budget = json_bool(data, "budget", false);
+    state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
+    return false;
+}
+
+/* The model must know this before its first command, which could be `git checkout -- .`. */
+static void note_lost_commits(struct job_state *state)
+{
+    MAP_EACH(item, &state->vms) {
+        struct vm_sync_state *sync_state = item->value;
+        if (sync_state->git_used && state->view.changes)
+            list_add_once(&state->notes,
+                          "Your next command runs on a new machine. Your files are all there, but "
+                          "not your commits, branches or stashes: git shows your earlier work as "
+                          "uncommitted changes, which `git checkout` or `git clean` would undo.");
+    }
+}
+
+bool fold_resume(struct job_state *state, cJSON *data)
+{
+    state->status = JOB_RUNNING;
+    string_set(&state->reason, NULL);
+    if (json_bool(data, "afresh", false)) {
+        state->turns_before = state->turns;
+        state->seconds_before = state->seconds;
+        saved_work_begin_round(&state->saved_work);
+        drop_warnings(state, SCAN_FAILED);
+        note_lost_commits(state);
+    }
+    return false;
+}
+
+/* The copied events belong to the original job, and their cost was counted there. */
+bool fold_fork(struct job_state *state, cJSON *data)
+{
+    state->usage = (struct usage){.unpriced = state->usage.unpriced};
+    state->turns_before = state->turns;
+    state->seconds = 0;
+    state->seconds_before = 0;
+    state->inbox_done = 0;
+    drop_warnings(state, SCAN_FAILED);
+    saved_work_begin_round(&state->saved_work);
+    cJSON_Delete(state->published);
+    state->published = NULL;
+    cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "publish");
+    map_release(&state->subagents, NULL);
+    cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "parent");
+    versions_release(&state->seen); /* /memories/me may belong to another user now */
+    list_release(&state->steers);
+    json_set_string(state->spec, "out", json_string(data, "out", NULL));
+    json_set_string(state->spec, "fingerprint", json_string(data, "fingerprint", ""));
+    json_set_number(state->spec, "attempt", 1);
+    json_set_string(state->spec, "account", json_string(data, "account", NULL));
+    if (json_bool(data, "is_another_owners", false) ||
+        !streq(json_string(state->spec, "owner", NULL), json_string(data, "owner", NULL)))
+        json_set_string(state->spec, "instructions", json_string(data, "instructions", NULL));
+    if (json_get(data, "effort"))
+        json_set_string(state->spec, "effort", json_string(data, "effort", ""));
+    if (json_get(data, "effort") && state->prompt)
+        json_set_string(state->prompt, "effort", json_string(data, "effort", ""));
+    json_set_string(state->spec, "owner", json_string(data, "owner", NULL));
+    return false;
+}
