@@ -1,3 +1,4 @@
+/* Reading the system's clocks. */
 #pragma once
 #include <stdint.h>
 #include <time.h>
@@ -14,7 +15,7 @@ static inline int64_t clock_nanoseconds(clockid_t clock)
     return nanoseconds(now);
 }
 
-/* Seconds on a clock that never steps. */
+/* Seconds on the monotonic clock, for measuring intervals. */
 static inline double clock_steady(void)
 {
     return (double)clock_nanoseconds(CLOCK_MONOTONIC) / 1e9;
@@ -26,8 +27,9 @@ static inline double clock_wall(void)
     return (double)clock_nanoseconds(CLOCK_REALTIME) / 1e9;
 }
 
-/* Whether a file stamped `stamp` could be written again after `now` and keep that stamp.
- * File systems stamp by the clock's tick, and some by whole seconds. */
+/* Whether a file with the modification time `stamp` could be written again after `now` and keep
+ * that time. File systems round times to the kernel's tick, and some to whole seconds. Both
+ * arguments are in nanoseconds. */
 static inline int stamp_is_recent(int64_t stamp, int64_t now)
 {
     return now - stamp < (stamp % 1000000000 ? 20000000 : 2000000000);

@@ -1,17 +1,18 @@
-/* What a process gives up for good. The spawner is forked before, so its children lose nothing. */
+/* Drops this process's privileges permanently, with seccomp, Landlock and resource limits. The
+ * spawner is forked earlier, so the programs that it starts are not restricted. */
 #pragma once
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* What is in force. A part that the kernel lacks is left out, and is false here. */
+/* Which restrictions are in force. One that the kernel does not support is skipped. */
 struct confinement {
     bool no_new_privileges, no_dumps, filter;
-    int landlock; /* the kernel's version of it, or 0 */
+    int landlock; /* the Landlock ABI version, or 0 if it is not in force */
 };
 
 struct confinement confine_status(void);
 
-/* No new privileges, no dumps, and a filter on system calls for all threads. */
+/* Sets no_new_privs, disables core dumps, and loads a seccomp filter for all threads. */
 void confine_process(void);
 
 struct compute_limits {
@@ -20,11 +21,11 @@ struct compute_limits {
 };
 
 /* For a child that parses hostile input. Afterwards it can only allocate memory, read stdin, write
- * stdout and stderr, and _exit. False, with errno, if any part is not in force. */
+ * stdout and stderr, and _exit. Returns false and sets errno if any restriction fails. */
 bool confine_to_computing(const struct compute_limits *limits);
 
-/* Leaves the process these files and folders alone; names can still be listed everywhere. Paths
- * that do not exist are passed over. It must come before the first thread. */
+/* Restricts the process to these files and folders, though it can still list any folder. Paths that
+ * do not exist are skipped. Call it before the first thread starts. */
 int confine_files(const struct list *readable, const struct list *writable, struct error *err);
-/* Whether confine_files has left the process this path, or the folder where it would be made. */
+/* Whether confine_files allows access to this path, or to the folder where it would be created. */
 bool confine_allows(const char *path, bool to_write);

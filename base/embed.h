@@ -1,3 +1,4 @@
+/* Embeds files in the binary at build time. */
 #pragma once
 
 /* Links a file into the binary as name[], followed by a NUL; name##_end marks its end.

@@ -1,11 +1,14 @@
-/* The YAML between two "---" lines at the start of a Markdown file. Real files often break YAML's
- * rules, such as with a colon in a plain value, so this reads top-level keys leniently. */
+/* Reads the YAML between two "---" lines at the start of a Markdown file.
+ *
+ * Real files often break YAML's rules, for example with a colon in an unquoted description. So each
+ * top-level key is parsed separately, and a value that is not valid YAML is taken as plain text.
+ * Keys are compared without regard to case, and the last of a repeated key wins. */
 #pragma once
 #include "base/strlist.h"
 
-/* A key's value on one line; NULL if it is absent or empty. */
+/* Returns a key's value on one line, or NULL if it is absent or empty. The caller frees it. */
 char *front_matter_field(const char *text, const char *key);
-/* Adds the items of a block list, a [flow, list], or a string with commas between them. */
+/* Adds the items of a key whose value is a list, or a string with commas between the items. */
 void front_matter_list(const char *text, const char *key, struct list *items);
-/* What follows the front matter; all of `text` if it has none. */
+/* Returns the text after the front matter, or all of `text` if it has none. */
 const char *front_matter_body(const char *text);

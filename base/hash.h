@@ -11,11 +11,11 @@ struct hash_text {
 };
 
 struct hash hash_of(const void *bytes, size_t size);
-/* Of a whole file, as far as it can be read. */
+/* Hashes a whole file. A read error counts as the end of the file. */
 struct hash hash_of_file(int fd);
 struct hash_text hash_hex(const struct hash *hash);
 bool hash_parse(const char *hex, struct hash *hash);
 bool hash_equal(const struct hash *a, const struct hash *b);
 void base64_encode(struct buf *out, const void *bytes, size_t size);
-/* Takes padded digits with no line breaks. Adds nothing and returns false for any other text. */
+/* Accepts only padded base64 with no line breaks. Otherwise adds nothing and returns false. */
 bool base64_decode(struct buf *out, const char *digits, size_t size);

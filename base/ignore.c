@@ -81,7 +81,7 @@ static enum ignore_verdict judge(const struct ignore *ignore, const char *path, 
     return IGNORE_UNMATCHED;
 }
 
-enum ignore_verdict ignore_judge(const struct ignore *ignore, const char *path, bool is_folder)
+enum ignore_verdict ignore_lookup(const struct ignore *ignore, const char *path, bool is_folder)
 {
     if (!ignore->folds_case)
         return judge(ignore, path, is_folder);
@@ -94,7 +94,7 @@ enum ignore_verdict ignore_judge(const struct ignore *ignore, const char *path, 
 
 bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder)
 {
-    return ignore_judge(ignore, path, is_folder) == IGNORE_YES;
+    return ignore_lookup(ignore, path, is_folder) == IGNORE_YES;
 }
 
 bool ignore_covers(const struct ignore *ignore, const char *path)

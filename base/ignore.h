@@ -15,19 +15,19 @@ struct ignore {
 
 enum ignore_verdict { IGNORE_UNMATCHED, IGNORE_YES, IGNORE_NO };
 
-/* Caches and dependency folders that are nobody's work, whatever the project says. */
+/* Rules for caches and dependency folders, which are ignored whatever the project says. */
 extern const char ignore_defaults[];
 
-/* Adds the rules of one file, which lies in `folder` ("" for the root). */
+/* Adds the rules of one file, which is in `folder` ("" for the root). */
 void ignore_add(struct ignore *ignore, const char *folder, const char *text);
 /* Adds the rules of the .gitignore in the open folder `fd`, if it has one. */
 void ignore_add_folder(struct ignore *ignore, int fd, const char *folder);
-/* Forgets all but the first `count` rules: a walk does so on leaving a folder. */
+/* Drops all but the first `count` rules. A tree walk does this when it leaves a folder. */
 void ignore_truncate(struct ignore *ignore, size_t count);
-/* Looks at the path alone, for walks that do not enter ignored folders. */
+/* Matches the path but not its parent folders. This suits walks that skip ignored folders. */
 bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder);
-/* The same, for sets that are asked in turn until one has a matching rule. */
-enum ignore_verdict ignore_judge(const struct ignore *ignore, const char *path, bool is_folder);
+/* Like ignore_matches, but tells a negated rule from no rule, so that sets can be tried in turn. */
+enum ignore_verdict ignore_lookup(const struct ignore *ignore, const char *path, bool is_folder);
 /* Whether the file, or a folder above it, is matched. */
 bool ignore_covers(const struct ignore *ignore, const char *path);
 void ignore_release(struct ignore *ignore);

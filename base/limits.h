@@ -20,7 +20,7 @@ static inline bool mode_is_valid(uint32_t mode)
     return mode == MODE_FILE || mode == MODE_EXEC || mode == MODE_LINK;
 }
 
-/* From st_mode; 0 for whatever is neither a file nor a link. */
+/* Converts st_mode to a git mode. Returns 0 for anything but a regular file or a symlink. */
 static inline uint32_t mode_from_stat(uint32_t st_mode)
 {
     if ((st_mode & 0170000) == MODE_LINK)

@@ -5,10 +5,12 @@
 #pragma once
 #include "base/json.h"
 
-/* A number must also fit a 64-bit integer. */
+/* Also requires every number to fit a 64-bit integer. */
 int schema_check(const cJSON *schema, const cJSON *value, struct error *err);
-/* For a tool's arguments, which may hold ids of any size. */
+/* Allows numbers of any size, since a tool's arguments may hold large ids. */
 int schema_check_arguments(const cJSON *schema, const cJSON *value, struct error *err);
-/* The error for a name that is not among `known`: `what` is such as "tool" or "key". */
+/* Fills `err` for a name that is not among `known`, and suggests the closest one. `what` is a noun
+ * such as "tool" or "key". Returns -1. */
 int schema_unknown(struct error *err, const char *what, const char *name, const struct list *known);
+/* Adds the names of an object's members. */
 void schema_keys(const cJSON *object, struct list *keys);

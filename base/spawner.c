@@ -97,7 +97,7 @@ static bool serve_request(int socket)
     if (size <= 0 || !is_whole(&in.request, (size_t)size))
         return false;
     if (!in.request.arguments && guard)
-        guard->obey(in.room + sizeof in.request);
+        guard->update(in.room + sizeof in.request);
     pid_t pid = in.request.arguments && count > 1 ? fork() : -1;
     if (pid == 0)
         become(&in.request, fds + 1, count - 1);
@@ -163,7 +163,7 @@ static _Noreturn void serve(int socket)
     _exit(0);
 }
 
-void spawner_guard(const struct spawn_guard *chosen)
+void spawner_set_guard(const struct spawn_guard *chosen)
 {
     guard = chosen;
 }
@@ -190,7 +190,7 @@ int spawner_start(struct error *err)
     return pid < 0 ? error_errno(err, "cannot start the spawner") : 0;
 }
 
-int spawner_order(const char *order, struct error *err)
+int spawner_update_guard(const char *order, struct error *err)
 {
     struct buf message = {0};
     buf_add(&message, &(struct request){0}, sizeof(struct request));

@@ -149,7 +149,7 @@ void text_one_line(struct buf *out, const char *text, size_t max)
         buf_puts(out, " ...");
 }
 
-void text_blank(char *text, const char *secret)
+void text_redact(char *text, const char *secret)
 {
     size_t size = secret ? strlen(secret) : 0;
     while (size >= 4 && (text = strstr(text, secret))) {

@@ -3,5 +3,5 @@
 #include "base/strlist.h"
 
 bool wildcard_match(const char *pattern, const char *path);
-/* Adds what `{a,b}` alternatives expand to, up to 256 patterns. */
+/* Adds the patterns that `{a,b}` alternatives expand to, up to 256. */
 void wildcard_expand(struct list *patterns, const char *pattern);

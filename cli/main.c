@@ -131,7 +131,7 @@ static int prepare_process(struct error *err)
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return error_errno(err, "cannot open /dev/null");
-    spawner_guard(&programs_guard);
+    spawner_set_guard(&programs_guard);
     if (spawner_start(err) < 0)
         return -1;
     confine_process();

@@ -37,7 +37,7 @@ int view_ignores(struct view_ignore *cache, const struct view *view, struct blob
         *PUSH(above, depth) = rules;
         buf_printf(&walked, "%s%s", i ? "/" : "", names.items[i]);
         for (size_t level = depth; rules && verdict == IGNORE_UNMATCHED && level--;)
-            verdict = ignore_judge(above[level], walked.data, i + 1 < names.count);
+            verdict = ignore_lookup(above[level], walked.data, i + 1 < names.count);
         result = rules ? verdict == IGNORE_YES : -1;
     }
     list_release(&names);

@@ -101,7 +101,7 @@ void credentials_redact(const struct credentials *credentials, char *text)
 {
     secrets_redact(text, strlen(text));
     for (size_t i = 0; i < credentials->values.count; i++)
-        text_blank(text, credentials->values.items[i]);
+        text_redact(text, credentials->values.items[i]);
 }
 
 struct refresh {

@@ -185,7 +185,7 @@ int programs_restrict(const struct config *config, const cJSON *vms, const char 
     add_once(rules, new_rule("/proc/self/exe", IMAGE_CHILD_WORD, false, NULL));
     add_config(order, config->root, vms);
     char *text = json_text(order);
-    int result = spawner_order(text, err);
+    int result = spawner_update_guard(text, err);
     free(text);
     cJSON_Delete(order);
     return result;
@@ -193,7 +193,7 @@ int programs_restrict(const struct config *config, const cJSON *vms, const char 
 
 int programs_reload(struct error *err)
 {
-    return spawner_order(RELOAD, err);
+    return spawner_update_guard(RELOAD, err);
 }
 
 /* What was allowed stays so, since running jobs keep the config that they began with. */
@@ -210,7 +210,7 @@ static void read_config_again(void)
 }
 
 /* Only the first order is believed: it comes before the process has read anything untrusted. */
-static void obey(const char *order)
+static void update(const char *order)
 {
     if (!allowed && !(allowed = json_parse_text(order)))
         allowed = cJSON_CreateObject();
@@ -273,7 +273,7 @@ static bool permits(const struct spawn *spawn)
     return !allowed || is_own_git(spawn);
 }
 
-const struct spawn_guard programs_guard = {obey, permits};
+const struct spawn_guard programs_guard = {update, permits};
 
 static void add_name(void *names, const cJSON *argv, const cJSON *entry)
 {

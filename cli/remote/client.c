@@ -157,7 +157,7 @@ int client_refused(const struct client *client, const struct buf *body, struct e
     const char *remedy = remedy_of_status(client->status, message);
     enum error_kind kind = kind_of_status(client->status);
     if (message) {
-        text_blank(message, client->token);
+        text_redact(message, client->token);
         error_fill(err, kind, remedy, "%s", message);
     } else {
         error_fill(err, kind, remedy, "the server %s answered with HTTP %ld", client->url,

@@ -104,11 +104,11 @@ static bool is_temporary(const char *cause)
 int fetch_explain(const struct fetch *fetch, struct error *err)
 {
     char *plain = repository_without_credentials(fetch->url);
-    text_blank(err->cause, fetch->token ? fetch->token : "");
+    text_redact(err->cause, fetch->token ? fetch->token : "");
     if (!streq(plain, fetch->url)) {
         const char *start = strstr(fetch->url, "://") + 3;
         char *credentials = xmemdup(start, strlen(fetch->url) - strlen(plain));
-        text_blank(err->cause, credentials);
+        text_redact(err->cause, credentials);
         free(credentials);
     }
     if (err->kind == ERR_FAILED && is_temporary(err->cause))

@@ -103,9 +103,9 @@ TEST(one_line_says_when_there_was_more)
 TEST(secrets_are_blanked_wherever_they_stand)
 {
     char text[] = "key sk-12, sk-12sk-12 sk-1";
-    text_blank(text, NULL);
-    text_blank(text, "key");
-    text_blank(text, "sk-12");
+    text_redact(text, NULL);
+    text_redact(text, "key");
+    text_redact(text, "sk-12");
     assert_string_equal(text, "key *****, ********** sk-1");
 }
 

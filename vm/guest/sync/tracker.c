@@ -68,7 +68,7 @@ static struct repository *repository_of(const struct node *folder)
 static bool matches_ignore_rule(const struct node *folder, const char *path, bool is_folder)
 {
     for (;; folder = folder->parent) {
-        enum ignore_verdict verdict = ignore_judge(&folder->rules, path, is_folder);
+        enum ignore_verdict verdict = ignore_lookup(&folder->rules, path, is_folder);
         if (verdict != IGNORE_UNMATCHED)
             return verdict == IGNORE_YES;
         if (folder->repository)
