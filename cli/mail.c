@@ -29,11 +29,11 @@ static struct job_request *prepare(struct session *session, const char *key, boo
     return order;
 }
 
-int mail_deliver(struct session *session, const char *key, const char *rebase, const char *type,
+int mail_deliver(struct session *session, const char *key, const char *rebase, enum inbox_type type,
                  const char *text, struct job_request **order, struct error *err)
 {
     struct store *store = session->services.store;
-    bool cancels = streq(type, "cancel");
+    bool cancels = type == INBOX_CANCEL;
     int64_t id = 0;
     /* What would keep this process from running the job is found before the letter is left. */
     if (!store_is_locked(store, key)) {

@@ -6,5 +6,5 @@
 /* Waits until the letter has been dealt with. Gives 0 if another process did that. If this one ran
  * the job, *order has the result. `rebase` is the text of a INBOX_REBASE to put before it, or
  * NULL. */
-int mail_deliver(struct session *session, const char *key, const char *rebase, const char *type,
+int mail_deliver(struct session *session, const char *key, const char *rebase, enum inbox_type type,
                  const char *text, struct job_request **order, struct error *err);

@@ -9,37 +9,39 @@ static void read_id(void *id, const struct value *row)
 }
 
 int store_inbox_after(struct store *store, const char *user, const char *key,
-                      const char *first_type, const char *first_text, const char *type,
+                      enum inbox_type first_type, const char *first_text, enum inbox_type type,
                       const char *text, int64_t *id, struct error *err)
 {
     static const char insert[] =
         "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3) RETURNING id";
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     if (first_text)
-        database_run(writing, insert, VALUES(TEXT(key), TEXT(first_type), TEXT(first_text)),
+        database_run(writing, insert,
+                     VALUES(TEXT(key), TEXT(inbox_type_name(first_type)), TEXT(first_text)),
                      read_id, id);
-    database_run(writing, insert, VALUES(TEXT(key), TEXT(type), TEXT(text)), read_id, id);
+    database_run(writing, insert, VALUES(TEXT(key), TEXT(inbox_type_name(type)), TEXT(text)),
+                 read_id, id);
     char *root = store_root_key(key);
     database_run(writing,
                  "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
                  " AND (due IS NULL OR due > $2)",
                  VALUES(TEXT(root), REAL(clock_wall())), NULL, NULL);
     free(root);
-    if (streq(type, "send"))
+    if (type == INBOX_SEND)
         audit_write(store, writing, key, user, "message",
                     audit_with_digest(cJSON_CreateObject(), text));
-    else if (streq(type, "cancel") || streq(type, "resume"))
-        audit_write(store, writing, key, user, type, NULL);
+    else if (type == INBOX_CANCEL || type == INBOX_RESUME)
+        audit_write(store, writing, key, user, inbox_type_name(type), NULL);
     return database_end(writing);
 }
 
-int store_inbox_from(struct store *store, const char *user, const char *key, const char *type,
+int store_inbox_from(struct store *store, const char *user, const char *key, enum inbox_type type,
                      const char *text, int64_t *id, struct error *err)
 {
-    return store_inbox_after(store, user, key, NULL, NULL, type, text, id, err);
+    return store_inbox_after(store, user, key, INBOX_UNKNOWN, NULL, type, text, id, err);
 }
 
-int store_inbox_put(struct store *store, const char *key, const char *type, const char *text,
+int store_inbox_put(struct store *store, const char *key, enum inbox_type type, const char *text,
                     int64_t *id, struct error *err)
 {
     return store_inbox_from(store, NULL, key, type, text, id, err);

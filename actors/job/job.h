@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "config/config.h"
 #include "overlay/view.h"
+#include "store/inbox_type.h"
 #include "store/job/usage.h"
 #include "store/store.h"
 
@@ -98,20 +99,7 @@ struct terminal_request {
 extern const struct topic job_attach;
 void terminal_request_release(void *visitor);
 
-/* A job that has ended starts again by a letter of this type. Its text is the new spec. */
-#define INBOX_RETRY "retry"
-
-/* A letter of this type, put just before a "send", makes an ended job continue on a folder as it is
- * now. Its text is JSON. The new base is "project" (a folder, with its "include") or "tree" (an
- * upload, with the other fields that an upload puts in a spec). "applied" lists, as tree_to_json
- * does, the job's version of each file when it was last applied to that folder. */
-#define INBOX_REBASE "rebase"
-/* Its text is the job's new limit in dollars. */
-#define INBOX_USD "usd"
-
-/* A running job gets a visitor from another process by a letter of this type. Its text is
- * {"socket", "vm"}, where the first is a name in this folder of the state. */
-#define INBOX_ATTACH "ssh"
+/* The folder in the state folder that has the sockets of INBOX_ATTACH messages. */
 #define VISIT_FOLDER "visits"
 
 actor_id job_spawn(struct actor *parent, const struct services *services);

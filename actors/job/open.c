@@ -138,7 +138,7 @@ static void record_resume(struct job *job, bool afresh)
 static void take_rebase(struct job *job, const cJSON *inbox_message)
 {
     cJSON *place = json_parse_text(json_string(inbox_message, "text", ""));
-    if (streq(json_string(inbox_message, "type", ""), INBOX_REBASE) && cJSON_IsObject(place))
+    if (inbox_type_of(inbox_message) == INBOX_REBASE && cJSON_IsObject(place))
         job_record(job, EVENT_REBASE, place);
     else
         cJSON_Delete(place);
@@ -149,17 +149,17 @@ static void read_inbox_message(struct job *job, const cJSON *inbox_message)
     int64_t id = json_count(inbox_message, "id", 0);
     if (id <= job->state.inbox_done || job_is_ending(job))
         return;
-    if (streq(json_string(inbox_message, "type", ""), "cancel")) {
+    if (inbox_type_of(inbox_message) == INBOX_CANCEL) {
         job_end(job, JOB_CANCELLED, "cancelled by `reins cancel`");
         job->ending.mail = id;
         return;
     }
-    if (!streq(json_string(inbox_message, "type", ""), "send")) {
+    if (inbox_type_of(inbox_message) != INBOX_SEND) {
         job->state.inbox_done = job->pending.inbox_done = id;
         job_take_usd_message(job, inbox_message);
-        if (streq(json_string(inbox_message, "type", ""), INBOX_ATTACH))
+        if (inbox_type_of(inbox_message) == INBOX_ATTACH)
             job_read_attach_message(job, inbox_message);
-        else if (streq(json_string(inbox_message, "type", ""), INBOX_ANSWER))
+        else if (inbox_type_of(inbox_message) == INBOX_ANSWER)
             job_take_answer(job, json_parse_text(json_string(inbox_message, "text", "")));
         return;
     }
@@ -180,7 +180,7 @@ static bool sort_mail_of_ended(struct job *job, const cJSON *mail)
 {
     const cJSON *inbox_message;
     cJSON_ArrayForEach(inbox_message, mail) {
-        if (streq(json_string(inbox_message, "type", ""), "send"))
+        if (inbox_type_of(inbox_message) == INBOX_SEND)
             return true;
         take_rebase(job, inbox_message);
         job_take_usd_message(job, inbox_message);
@@ -194,7 +194,7 @@ static cJSON *spec_to_retry(const cJSON *mail)
 {
     const cJSON *inbox_message;
     cJSON_ArrayForEach(inbox_message, mail)
-        if (streq(json_string(inbox_message, "type", ""), INBOX_RETRY))
+        if (inbox_type_of(inbox_message) == INBOX_RETRY)
             return json_parse_text(json_string(inbox_message, "text", ""));
     return NULL;
 }

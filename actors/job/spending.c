@@ -85,7 +85,7 @@ bool job_is_out_of_money(struct job *job)
 
 void job_take_usd_message(struct job *job, const cJSON *inbox_message)
 {
-    if (!streq(json_string(inbox_message, "type", ""), INBOX_USD))
+    if (inbox_type_of(inbox_message) != INBOX_USD)
         return;
     cJSON *limit = cJSON_CreateObject();
     json_set_number(limit, "usd", strtod(json_string(inbox_message, "text", ""), NULL));

@@ -173,7 +173,7 @@ static int check_owner(struct api_call *call, struct error *err)
     return result;
 }
 
-static int post(struct api_call *call, bool is_needed, const char *type, const char *text,
+static int post(struct api_call *call, bool is_needed, enum inbox_type type, const char *text,
                 struct error *err)
 {
     int64_t inbox_message;
@@ -208,7 +208,7 @@ int route_message(struct api_call *call, struct error *err)
         spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
         rebase_message_make(call, &rebase, err) == 0 && post_limit(call, err) == 0 &&
         store_inbox_after(call->store, call->caller.user, api_job_key(call), INBOX_REBASE, rebase,
-                          "send", text, &inbox_message, err) == 0;
+                          INBOX_SEND, text, &inbox_message, err) == 0;
     free(rebase);
     return call->wakes_jobs ? route_get_job(call, err) : -1;
 }
@@ -218,12 +218,12 @@ int route_cancel(struct api_call *call, struct error *err)
     return post(call,
                 has_status(call, JOB_QUEUED) || has_status(call, JOB_RUNNING) ||
                     has_status(call, JOB_PARKED),
-                "cancel", "", err);
+                INBOX_CANCEL, "", err);
 }
 
 int route_resume(struct api_call *call, struct error *err)
 {
-    return post(call, has_status(call, JOB_PARKED), "resume", "", err);
+    return post(call, has_status(call, JOB_PARKED), INBOX_RESUME, "", err);
 }
 
 /* The job is read first, since an approver may no longer see it once it goes on. */

@@ -174,8 +174,8 @@ static int meet_again(struct api_call *call, const char *key, const cJSON *spec,
                          job_id_of(key));
     enum job_status status = job_status_get(earlier);
     if (status == JOB_PARKED)
-        return store_inbox_from(call->store, call->caller.user, key, "resume", "", &inbox_message,
-                                err);
+        return store_inbox_from(call->store, call->caller.user, key, INBOX_RESUME, "",
+                                &inbox_message, err);
     return asks_for_retry(call, job_status_name(status)) ? retry(call, key, spec, err) : 0;
 }
 

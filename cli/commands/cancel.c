@@ -30,7 +30,7 @@ static int cancel(struct session *session, const char *key, struct error *err)
     if (code == 0 && !summary_has_ended(summary)) {
         cJSON_Delete(summary);
         summary = NULL;
-        code = mail_deliver(session, key, NULL, "cancel", "", &order, err) < 0
+        code = mail_deliver(session, key, NULL, INBOX_CANCEL, "", &order, err) < 0
                    ? -1
                    : store_summary(store, key, &summary, err);
     }

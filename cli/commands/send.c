@@ -29,7 +29,7 @@ static int deliver(struct session *session, const char *key, const char *text, c
     struct job_request *order = NULL;
     cJSON *summary = NULL;
     char *inbox_message = rebase ? json_text(rebase) : NULL;
-    int code = mail_deliver(session, key, inbox_message, "send", text, &order, err);
+    int code = mail_deliver(session, key, inbox_message, INBOX_SEND, text, &order, err);
     if (code == 0)
         code = store_summary(session->services.store, key, &summary, err);
     if (order)

@@ -80,7 +80,7 @@ static int add_mail(struct session *session, const char *key, struct error *err)
     const cJSON *inbox_message;
     int result = store_inbox_list(session->services.store, key, mail, err);
     cJSON_ArrayForEach(inbox_message, mail) {
-        if (!streq(json_string(inbox_message, "type", ""), INBOX_REBASE))
+        if (inbox_type_of(inbox_message) != INBOX_REBASE)
             continue;
         cJSON *rebase = json_parse_text(json_string(inbox_message, "text", ""));
         confinement_add_spec(session, rebase);

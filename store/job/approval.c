@@ -10,7 +10,7 @@ static int64_t first_answer(struct store *store, const char *key, const char *id
     cJSON *inbox = cJSON_CreateArray(), *inbox_message;
     int64_t first = store_inbox_list(store, key, inbox, err);
     cJSON_ArrayForEach(inbox_message, inbox) {
-        if (first || !streq(json_string(inbox_message, "type", ""), INBOX_ANSWER))
+        if (first || inbox_type_of(inbox_message) != INBOX_ANSWER)
             continue;
         cJSON *answer = json_parse_text(json_string(inbox_message, "text", ""));
         first = streq(json_string(answer, "id", ""), id) ? json_count(inbox_message, "id", 0) : 0;

@@ -4,8 +4,6 @@
 #pragma once
 #include "store/store.h"
 
-#define INBOX_ANSWER "answer"
-
 struct answer {
     const char *id; /* NULL for whichever call is waiting now */
     const char *by; /* the user; NULL for the operator */

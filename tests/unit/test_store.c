@@ -250,9 +250,9 @@ TEST(mail_stays_until_an_append_has_dealt_with_it)
 {
     int64_t first, later;
     struct append append = append_of("job", claim("job"), "start", "{}");
-    assert_ok(store_inbox_put(store, "other", "message", "not ours", &later, &err));
-    assert_ok(store_inbox_put(store, "job", "message", "one", &first, &err));
-    assert_ok(store_inbox_put(store, "job", "cancel", "two", &later, &err));
+    assert_ok(store_inbox_put(store, "other", INBOX_SEND, "not ours", &later, &err));
+    assert_ok(store_inbox_put(store, "job", INBOX_SEND, "one", &first, &err));
+    assert_ok(store_inbox_put(store, "job", INBOX_CANCEL, "two", &later, &err));
     append.inbox_done = first;
     assert_ok(store_append(store, (struct append *[]){&append}, 1, &err));
     assert_true(store_lock(store, "job"));
@@ -268,7 +268,7 @@ TEST(text_need_not_be_utf8)
     static const char text[] = "caf\xe9 \xff \xc0\x80 \xf4\x8f\xbe\x80 \xf4\x8f \xc3\xa9";
     int64_t id;
     cJSON *mail = cJSON_CreateArray();
-    assert_ok(store_inbox_put(store, "job", "message", text, &id, &err));
+    assert_ok(store_inbox_put(store, "job", INBOX_SEND, text, &id, &err));
     assert_ok(store_inbox_list(store, "job", mail, &err));
     assert_text(json_string(mail->child, "text", NULL), text);
     cJSON_Delete(mail);

@@ -1,0 +1,21 @@
+#include "store/inbox_type.h"
+
+static const char *const names[] = {
+    [INBOX_SEND] = "send",     [INBOX_CANCEL] = "cancel", [INBOX_RESUME] = "resume",
+    [INBOX_RETRY] = "retry",   [INBOX_ANSWER] = "answer", [INBOX_USD] = "usd",
+    [INBOX_REBASE] = "rebase", [INBOX_ATTACH] = "ssh",    [INBOX_UNKNOWN] = "unknown",
+};
+
+const char *inbox_type_name(enum inbox_type type)
+{
+    return names[type];
+}
+
+enum inbox_type inbox_type_of(const cJSON *message)
+{
+    const char *name = json_string(message, "type", NULL);
+    enum inbox_type type = 0;
+    while (type < INBOX_UNKNOWN && !streq(names[type], name))
+        type++;
+    return type;
+}

@@ -1,0 +1,25 @@
+/* The types of the messages in a job's inbox. Their stored names are spelled in inbox_type.c. */
+#pragma once
+#include "base/json.h"
+
+enum inbox_type {
+    INBOX_SEND,   /* its text is a person's message for the model */
+    INBOX_CANCEL, /* ends the job */
+    INBOX_RESUME, /* only puts a parked job back in the queue */
+    INBOX_RETRY,  /* starts an ended job again; its text is the new spec */
+    INBOX_ANSWER, /* approves or denies a call; see store/job/approval.h */
+    INBOX_USD,    /* its text is the job's new limit in dollars */
+    /* Comes just before an INBOX_SEND, and makes an ended job continue on a folder as it is now.
+     * Its text is JSON. The new base is "project" (a folder, with its "include") or "tree" (an
+     * upload, with the other fields that an upload puts in a spec). "applied" lists, as
+     * tree_to_json does, the job's version of each file when it was last applied to that folder. */
+    INBOX_REBASE,
+    /* Attaches a terminal from another process to a running job. Its text is {"socket", "vm"},
+     * where the socket is a name in the state folder's VISIT_FOLDER. */
+    INBOX_ATTACH,
+    INBOX_UNKNOWN,
+};
+
+const char *inbox_type_name(enum inbox_type type);
+/* Returns the type of a message that store_inbox_list has listed. */
+enum inbox_type inbox_type_of(const cJSON *message);
