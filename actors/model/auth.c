@@ -6,12 +6,12 @@
 
 static const struct auth *const auths[] = {&key_auth, &token_auth, &sigv4_auth};
 
-const struct auth *auth_of(const cJSON *model)
+const struct auth *auth_find(const cJSON *entry, const struct platform *platform)
 {
     for (size_t i = 0; i < COUNT(auths); i++)
-        if (json_get(model, auths[i]->setting))
+        if (json_get(entry, auths[i]->setting))
             return auths[i];
-    return platform_of(model)->aws_service ? &sigv4_auth : NULL;
+    return platform->aws_service ? &sigv4_auth : NULL;
 }
 
 double jwt_expiry(const char *token)
@@ -20,6 +20,7 @@ double jwt_expiry(const char *token)
     if (!end)
         return 0;
     struct buf digits = {0}, text = {0};
+    /* A token is in base64url without padding. Convert it to ordinary base64. */
     for (const char *at = start + 1; at < end; at++)
         if (*at == '-')
             buf_putc(&digits, '+');
@@ -40,7 +41,10 @@ double parse_timestamp(const char *text)
 {
     struct tm time = {0}, zone = {0};
     const char *rest = strptime(text, "%Y-%m-%d", &time);
-    if (!rest || !*rest || !(rest = strptime(rest + 1, "%H:%M:%S", &time)))
+    if (!rest || !*rest)
+        return 0;
+    rest = strptime(rest + 1, "%H:%M:%S", &time);
+    if (!rest)
         return 0;
     if (*rest == '.')
         rest += 1 + strspn(rest + 1, "0123456789");
@@ -49,7 +53,7 @@ double parse_timestamp(const char *text)
     return (double)(timegm(&time) - zone.tm_gmtoff);
 }
 
-int auth_take_value(char **out, const char *value, struct error *err)
+int auth_copy_value(char **out, const char *value, struct error *err)
 {
     if (!*value || strpbrk(value, "\r\n"))
         return error_set(err, ERR_USAGE, "Its source must give the secret and nothing else.",

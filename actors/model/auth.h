@@ -1,18 +1,19 @@
-/* Authentication: how a model's secret is read, and how a request proves that it has it. */
+/* Authentication: how a model's secret is parsed, and how it is attached to a request. Each method
+ * is one file in auth/. */
 #pragma once
 #include "actors/model/platform.h"
 #include "actors/model/request.h"
 
-/* What one source gave. */
+/* A secret, as parsed from the output of its source (a variable, a file or a command). */
 struct credential {
     char *secret;
-    char *key_id, *session_token; /* AWS only; the second may be NULL */
+    char *key_id, *session_token; /* only for AWS; session_token may be NULL */
     double expires;               /* seconds since 1970, or 0 if the source does not say */
 };
 
 /* A request that is about to be sent. */
 struct outgoing {
-    const cJSON *model;
+    const struct model_config *model;
     const struct hosting *hosting;
     const char *url;
     const struct request *request;
@@ -20,21 +21,23 @@ struct outgoing {
 };
 
 struct auth {
-    const char *setting; /* the model's key that names the source */
-    /* Takes apart what the source gave. `text` is NULL where the model names no source. */
+    const char *setting; /* the key of the model's entry that names the secret's source */
+    /* Parses the source's output. `text` is NULL if the model's entry names no source. */
     int (*parse)(struct credential *credential, const char *text, struct error *err);
-    /* Adds its headers. It is called last, since it may sign the others. */
+    /* Adds the authentication headers. It is called last, because it may sign the other headers. */
     void (*apply)(const struct credential *credential, struct outgoing *outgoing);
 };
 
 extern const struct auth key_auth, token_auth, sigv4_auth;
 
-/* NULL if the model needs none. */
-const struct auth *auth_of(const cJSON *model);
+/* Returns the method that a model's entry selects, or NULL if the model needs none. */
+const struct auth *auth_find(const cJSON *entry, const struct platform *platform);
 
-/* For the rows. The "exp" of a JSON Web Token, or 0 for any other text. */
+/* Helpers for the methods in auth/. */
+
+/* Returns the "exp" claim of a JSON Web Token, or 0 for any other text. */
 double jwt_expiry(const char *token);
-/* Seconds since 1970 for an RFC 3339 time, or 0. */
+/* Converts an RFC 3339 time to seconds since 1970. Returns 0 if it is malformed. */
 double parse_timestamp(const char *text);
-/* Copies `value` if it can stand in a header. */
-int auth_take_value(char **out, const char *value, struct error *err);
+/* Copies `value` to `out`. Fails if it cannot be used as the value of an HTTP header. */
+int auth_copy_value(char **out, const char *value, struct error *err);

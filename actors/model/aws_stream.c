@@ -1,5 +1,5 @@
 /* A message is a prelude (total size, size of the headers, CRC of those two), the headers, the
- * payload, and a CRC of all that. Numbers are big-endian. */
+ * payload, and a CRC of everything before it. Numbers are big-endian. */
 #include "actors/model/aws_stream.h"
 
 #include <strings.h>
@@ -10,7 +10,7 @@
 
 #define PRELUDE_SIZE 12
 #define CRC_SIZE 4
-#define HEADERS_MAX (128 * KIB)
+#define MAX_HEADERS_SIZE (128 * KIB)
 
 enum { TYPE_BYTES = 6, TYPE_STRING = 7 };
 
@@ -27,13 +27,14 @@ static size_t big_endian(const char *bytes, size_t size)
     return value;
 }
 
+/* Returns true if the `size` bytes are followed by their correct CRC. */
 static bool crc_follows(const char *bytes, size_t size)
 {
     return crc32(0, (const Bytef *)bytes, (uInt)size) == big_endian(bytes + size, CRC_SIZE);
 }
 
 /* `status` is the HTTP status that the error would have had outside a stream. */
-static void give_error(struct receiver to, const char *type, const char *message, int status)
+static void emit_error(struct receiver to, const char *type, const char *message, int status)
 {
     cJSON *event = cJSON_CreateObject();
     json_set_string(event, "type", "error");
@@ -47,10 +48,10 @@ static void give_error(struct receiver to, const char *type, const char *message
     cJSON_Delete(event);
 }
 
-static void give_up(struct aws_stream *stream, struct receiver to, const char *message)
+static void stop_with_error(struct aws_stream *stream, struct receiver to, const char *message)
 {
     stream->stopped = true;
-    give_error(to, "corrupt_stream", message, 500);
+    emit_error(to, "corrupt_stream", message, 500);
 }
 
 static int status_of_exception(const char *type)
@@ -65,7 +66,8 @@ static int status_of_exception(const char *type)
 /* Returns the headers that are strings, or NULL if they are malformed. */
 static cJSON *parse_headers(const char *at, size_t size)
 {
-    /* By type: true, false, byte, short, integer, long, bytes, string, timestamp, UUID. */
+    /* The fixed part of a value, indexed by its type: true, false, byte, short, integer, long,
+     * bytes, string, timestamp, UUID. */
     static const size_t fixed_sizes[] = {0, 0, 1, 2, 4, 8, 2, 2, 8, 16};
     cJSON *headers = cJSON_CreateObject();
     while (size) {
@@ -97,7 +99,7 @@ static void read_chunk(struct aws_stream *stream, const cJSON *payload, struct r
     struct buf event = {0};
     const char *digits = json_string(payload, "bytes", NULL);
     if (!digits || !base64_decode(&event, digits, strlen(digits)))
-        give_up(stream, to, "a chunk of the event stream cannot be decoded");
+        stop_with_error(stream, to, "a chunk of the event stream cannot be decoded");
     else if (event.size)
         to.each(to.context, event.data, event.size);
     buf_release(&event);
@@ -111,7 +113,7 @@ static void read_exception(const cJSON *headers, const cJSON *payload, struct re
         type = json_string(headers, ":error-code", "unknown");
     if (!message)
         message = json_string(headers, ":error-message", type);
-    give_error(to, type, message, status_of_exception(type));
+    emit_error(to, type, message, status_of_exception(type));
 }
 
 static void read_message(struct aws_stream *stream, struct receiver to)
@@ -119,7 +121,7 @@ static void read_message(struct aws_stream *stream, struct receiver to)
     const char *bytes = stream->message.data;
     size_t end = stream->message.size - CRC_SIZE, headers_size = big_endian(bytes + 4, 4);
     if (!crc_follows(bytes, end)) {
-        give_up(stream, to, "a message of the event stream has a wrong checksum");
+        stop_with_error(stream, to, "a message of the event stream has a wrong checksum");
         return;
     }
     size_t start = PRELUDE_SIZE + headers_size;
@@ -127,7 +129,7 @@ static void read_message(struct aws_stream *stream, struct receiver to)
     cJSON *payload = json_parse(bytes + start, end - start);
     const char *kind = json_string(headers, ":message-type", "");
     if (!headers)
-        give_up(stream, to, "a message of the event stream has malformed headers");
+        stop_with_error(stream, to, "a message of the event stream has malformed headers");
     else if (streq(kind, "exception") || streq(kind, "error"))
         read_exception(headers, payload, to);
     else if (streq(json_string(headers, ":event-type", ""), "chunk"))
@@ -142,17 +144,18 @@ static void check_prelude(struct aws_stream *stream, struct receiver to)
     const char *bytes = stream->message.data;
     size_t size = big_endian(bytes, 4), headers_size = big_endian(bytes + 4, 4);
     if (crc_follows(bytes, PRELUDE_SIZE - CRC_SIZE)) {
-        if (size > AWS_STREAM_MESSAGE_MAX || headers_size > HEADERS_MAX)
-            give_up(stream, to, "a message of the event stream is too large");
+        if (size > MAX_AWS_STREAM_MESSAGE || headers_size > MAX_HEADERS_SIZE)
+            stop_with_error(stream, to, "a message of the event stream is too large");
         else if (size < PRELUDE_SIZE + headers_size + CRC_SIZE)
-            give_up(stream, to, "a message of the event stream has a wrong size");
+            stop_with_error(stream, to, "a message of the event stream has a wrong size");
     } else if (stream->started || !*bytes) {
-        give_up(stream, to, "a message of the event stream has a wrong checksum");
+        stop_with_error(stream, to, "a message of the event stream has a wrong checksum");
     } else {
-        /* JSON or a proxy's web page is judged by the transfer, as with any other framing. */
+        /* The body may be JSON or a proxy's web page. http_attempt_evaluate reports those, as it
+         * does for any other framing. */
         stream->stopped = true;
         if (*bytes != '{' && *bytes != '<')
-            give_error(to, "wrong_framing", "the answer is not an AWS event stream", 400);
+            emit_error(to, "wrong_framing", "the answer is not an AWS event stream", 400);
     }
 }
 

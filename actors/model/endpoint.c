@@ -7,7 +7,7 @@
 #include "config/dummy_secret.h"
 #include "config/url_host.h"
 
-/* The part of `prefix` that `base` does not already end with, in whole segments. */
+/* Returns the part of `prefix` that `base` does not already end with, in whole path segments. */
 static const char *missing_part(const char *base, const char *prefix)
 {
     size_t base_size = strlen(base);
@@ -20,7 +20,7 @@ static const char *missing_part(const char *base, const char *prefix)
 
 static void set_url(struct endpoint *endpoint, const struct address *address)
 {
-    const char *given = json_string(endpoint->model, "url", buf_text(&address->origin));
+    const char *given = endpoint->model.url ? endpoint->model.url : buf_text(&address->origin);
     const char *query = given + strcspn(given, "?"), *path = buf_text(&address->path);
     char *base = xmemdup(given, (size_t)(query - given) - (query[-1] == '/'));
     struct buf url = {0};
@@ -32,15 +32,15 @@ static void set_url(struct endpoint *endpoint, const struct address *address)
         buf_printf(&url, "%c%s", *query ? '&' : '?', address->query.data);
     endpoint->url = buf_detach(&url);
     char *host = strstr(base, "://") + 3, *at = memrchr(host, '@', strcspn(host, "/"));
-    endpoint->shown = xformat("%.*s%s", (int)(host - base), base, at ? at + 1 : host);
+    endpoint->display_url = xformat("%.*s%s", (int)(host - base), base, at ? at + 1 : host);
     free(base);
 }
 
-/* The operator's own header of that name wins. */
+/* Adds a header, unless the config sets one with the same name. */
 static void add_default(struct endpoint *endpoint, const char *line)
 {
     char *name = xmemdup(line, strcspn(line, ":"));
-    if (!cJSON_GetObjectItem(json_get(endpoint->model, "headers"), name))
+    if (!cJSON_GetObjectItem(endpoint->model.headers, name))
         list_add(&endpoint->headers, line);
     free(name);
 }
@@ -49,7 +49,7 @@ static void add_betas(struct endpoint *endpoint)
 {
     struct list betas = {0};
     struct buf line = {0};
-    model_betas(endpoint->model, &betas);
+    model_config_betas(&endpoint->model, &betas);
     for (size_t i = 0; i < betas.count; i++)
         buf_printf(&line, "%s%s", i ? "," : "anthropic-beta: ", betas.items[i]);
     if (betas.count)
@@ -60,7 +60,7 @@ static void add_betas(struct endpoint *endpoint)
 static void set_headers(struct endpoint *endpoint)
 {
     const cJSON *header;
-    cJSON_ArrayForEach(header, json_get(endpoint->model, "headers"))
+    cJSON_ArrayForEach(header, endpoint->model.headers)
         if (cJSON_IsString(header) && strcasecmp(header->string, "anthropic-beta") != 0)
             list_take(&endpoint->headers, xformat("%s: %s", header->string, header->valuestring));
     if (!endpoint->hosting.betas_in_body)
@@ -71,18 +71,19 @@ static void set_headers(struct endpoint *endpoint)
     add_default(endpoint, "Expect:");
 }
 
-static bool has_dummy_key(const cJSON *model)
+static bool has_dummy_key(const struct model_config *model)
 {
-    const char *name = json_string(json_get(model, "key"), "env", NULL);
+    const char *name = model->auth == &key_auth ? json_string(model->secret_source, "env", NULL) : NULL;
     const char *value = name ? getenv(name) : NULL;
-    return value && secret_is_dummy_key(model, value);
+    return value && secret_is_dummy_key(model->entry, value);
 }
 
+/* Refuses to send a secret over plain HTTP to another machine. */
 static int check_transport(const struct endpoint *endpoint, struct error *err)
 {
-    bool has_key = auth_of(endpoint->model) && !has_dummy_key(endpoint->model);
+    bool has_key = endpoint->model.auth && !has_dummy_key(&endpoint->model);
     if (!has_key && !url_has_login(endpoint->url) &&
-        !headers_have_credential(json_get(endpoint->model, "headers")))
+        !headers_have_credential(endpoint->model.headers))
         return 0;
     return plain_http_check(endpoint->url, "its key",
                             "Use an https:// URL, or forward a port with `ssh -L`. If the server "
@@ -90,21 +91,21 @@ static int check_transport(const struct endpoint *endpoint, struct error *err)
                             err);
 }
 
-int endpoint_open(struct endpoint *endpoint, const cJSON *model, struct error *err)
+int endpoint_open(struct endpoint *endpoint, const cJSON *entry, struct error *err)
 {
-    const struct protocol *protocol = protocol_for(json_string(model, "api", ""));
-    const struct platform *platform = platform_of(model);
+    struct model_config model = model_config_parse(entry);
+    const struct dialect *dialect = dialect_for(model.api);
     *endpoint = (struct endpoint){
         .model = model,
-        .hosting = {.key_headers = {protocol->key_header}, .fixed_header = protocol->fixed_header}};
-    buf_puts(&endpoint->hosting.address.path, protocol->path);
-    if (platform->host)
-        platform->host(&endpoint->hosting, model);
+        .hosting = {.key_headers = {dialect->key_header}, .fixed_header = dialect->fixed_header}};
+    buf_puts(&endpoint->hosting.address.path, dialect->path);
+    if (model.platform->configure)
+        model.platform->configure(&endpoint->hosting, &model);
     set_url(endpoint, &endpoint->hosting.address);
     set_headers(endpoint);
     if (check_transport(endpoint, err) < 0)
         return -1;
-    return credentials_fetch(&endpoint->credentials, model, NULL, err);
+    return credentials_fetch(&endpoint->credentials, entry, NULL, err);
 }
 
 void endpoint_release(struct endpoint *endpoint)
@@ -115,15 +116,15 @@ void endpoint_release(struct endpoint *endpoint)
     buf_release(&address->path);
     buf_release(&address->query);
     free(endpoint->url);
-    free(endpoint->shown);
+    free(endpoint->display_url);
     list_release(&endpoint->headers);
     credentials_release(&endpoint->credentials);
 }
 
 struct curl_slist *endpoint_headers(const struct endpoint *endpoint, const struct request *request)
 {
-    const struct auth *auth = auth_of(endpoint->model);
-    struct outgoing outgoing = {.model = endpoint->model,
+    const struct auth *auth = endpoint->model.auth;
+    struct outgoing outgoing = {.model = &endpoint->model,
                                 .hosting = &endpoint->hosting,
                                 .url = endpoint->url,
                                 .request = request};
@@ -132,9 +133,11 @@ struct curl_slist *endpoint_headers(const struct endpoint *endpoint, const struc
     if (auth)
         auth->apply(&endpoint->credentials.main, &outgoing);
     struct curl_slist *headers = NULL;
-    for (size_t i = 0; i < outgoing.headers.count; i++)
-        if (!(headers = curl_slist_append(headers, outgoing.headers.items[i])))
+    for (size_t i = 0; i < outgoing.headers.count; i++) {
+        headers = curl_slist_append(headers, outgoing.headers.items[i]);
+        if (!headers)
             abort();
+    }
     list_release(&outgoing.headers);
     return headers;
 }

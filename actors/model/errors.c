@@ -2,7 +2,8 @@
 
 #include <ctype.h>
 
-/* These only save a few requests: a job gets past an overflow in other words too. */
+/* This list need not be complete. A job also recovers from an overflow that is worded differently,
+ * which only costs a few more requests. */
 static const char *const overflow_words[] = {"context_length_exceeded",
                                              "maximum context length",
                                              "prompt is too long",
@@ -17,7 +18,8 @@ static const char *const overflow_words[] = {"context_length_exceeded",
 static const char *const quota_words[] = {"insufficient_quota", "credit balance is too low",
                                           "billing_error", "usage limits"};
 static const char *const rate_words[] = {"rate_limit", "rate limit", "throttl"};
-/* The first are parts of an error's code or type, the second of its message. */
+/* policy_codes are matched against an error's code and type, and policy_words against its message
+ * too. */
 static const char *const policy_codes[] = {"policy",          "content_filter",    "safety",
                                            "moderation",      "guardrail",         "invalid_prompt",
                                            "data_inspection", "prohibited_content"};
@@ -26,7 +28,7 @@ static const char *const policy_words[] = {
     "safety system",     "content exists risk",  "was flagged",      "usage guidelines",
     "_policy",           "policyviolation",      "policy violation", "prohibited_content",
     "sensitive content", "inappropriate content"};
-/* Zhipu's code for it. */
+/* Zhipu's error code for blocked content. */
 #define SENSITIVE_CONTENT "1301"
 
 static const cJSON *error_of(const cJSON *body)
@@ -35,7 +37,7 @@ static const cJSON *error_of(const cJSON *body)
     return cJSON_IsObject(json_get(body, "error")) ? json_get(body, "error") : body;
 }
 
-const char *failure_message(const cJSON *body)
+const char *provider_error_message(const cJSON *body)
 {
     const cJSON *error = error_of(body);
     static const char *const keys[] = {"message", "Message", "error", "detail"};
@@ -48,7 +50,7 @@ const char *failure_message(const cJSON *body)
 static bool mentions(const cJSON *body, const char *const *words, size_t count)
 {
     const cJSON *error = error_of(body);
-    const char *texts[] = {failure_message(body), json_string(error, "code", ""),
+    const char *texts[] = {provider_error_message(body), json_string(error, "code", ""),
                            json_string(error, "type", "")};
     for (size_t i = 0; i < count * COUNT(texts); i++)
         if (strcasestr(texts[i % COUNT(texts)], words[i / COUNT(texts)]))
@@ -69,11 +71,12 @@ static bool is_policy_block(long status, const cJSON *body)
     if (json_get(error, "misalignment") || json_get(metadata, "flagged_input") ||
         streq(codes[0], SENSITIVE_CONTENT))
         return true;
-    /* A gateway passes its provider's error on as text. */
+    /* A gateway forwards its provider's error as JSON text. */
     cJSON *inner = json_parse_text(json_string(metadata, "raw", NULL));
     bool is_block = inner && is_policy_block(status, inner);
     cJSON_Delete(inner);
-    /* An overloaded filter has blocked nothing. */
+    /* A status above 500 that mentions a filter means that the filter is overloaded, not that it
+     * blocked the request. */
     return is_block || (status <= 500 && mentions(body, policy_words, COUNT(policy_words)));
 }
 
@@ -87,16 +90,16 @@ static double number_after(const char *text, const char *word)
     return number;
 }
 
-/* No wait helps a request that is larger than a whole minute's allowance. */
+/* Returns true if the request is larger than a whole minute's allowance, so waiting cannot help. */
 static bool exceeds_rate_limit(const cJSON *body)
 {
-    const char *message = failure_message(body);
+    const char *message = provider_error_message(body);
     double limit = number_after(message, "Limit ");
     return strcasestr(message, "request too large") ||
            (limit > 0 && number_after(message, "Requested ") > limit);
 }
 
-static enum verdict judge_in_stream(const cJSON *body)
+static enum verdict classify_in_stream(const cJSON *body)
 {
     const cJSON *error = error_of(body);
     int64_t code = json_count(error, "status_code", json_count(error, "code", 0));
@@ -105,23 +108,24 @@ static enum verdict judge_in_stream(const cJSON *body)
     if (code == 502 || code == 503 || code == 529 ||
         mentions(body, (const char *[]){"overloaded"}, 1))
         return VERDICT_OVERLOAD;
-    bool is_ours = (code >= 400 && code < 500) || strstr(json_string(error, "code", ""), "image") ||
+    bool is_client_error = (code >= 400 && code < 500) || strstr(json_string(error, "code", ""), "image") ||
                    mentions(body, (const char *[]){"invalid", "authentication", "permission"}, 3);
-    return is_ours ? VERDICT_DOUBTFUL : VERDICT_RETRY;
+    return is_client_error ? VERDICT_DOUBTFUL : VERDICT_RETRY;
 }
 
-/* A 403 that is no JSON comes from a firewall, which looks at what is in a request. */
+/* Returns true if the request's content may have caused the error. A 403 that is not JSON comes
+ * from a firewall that inspects requests. */
 static bool may_be_about_content(long status, const cJSON *body)
 {
     if (status == 404)
-        return strcasestr(failure_message(body), "image") != NULL;
+        return strcasestr(provider_error_message(body), "image") != NULL;
     if (status == 403)
         return !cJSON_IsObject(error_of(body));
     return (status == 400 || status == 415 || status == 422) &&
-           !strcasestr(failure_message(body), "api key");
+           !strcasestr(provider_error_message(body), "api key");
 }
 
-enum verdict failure_judge(long status, const cJSON *body)
+enum verdict provider_error_classify(long status, const cJSON *body)
 {
     if (is_policy_block(status, body))
         return VERDICT_BLOCKED;
@@ -131,7 +135,7 @@ enum verdict failure_judge(long status, const cJSON *body)
         (status != 429 && mentions(body, overflow_words, COUNT(overflow_words))))
         return VERDICT_TOO_LONG;
     if (status == 200)
-        return judge_in_stream(body);
+        return classify_in_stream(body);
     if (status == 429)
         return VERDICT_PAUSE;
     if (status == 502 || status == 503 || status == 529)
@@ -141,17 +145,17 @@ enum verdict failure_judge(long status, const cJSON *body)
     return may_be_about_content(status, body) ? VERDICT_REFUSED : VERDICT_FATAL;
 }
 
-const char *failure_remedy(long status, const cJSON *body)
+const char *provider_error_remedy(long status, const cJSON *body)
 {
     if (is_policy_block(status, body))
         return "The provider's policy blocked this request, so it was not sent again. Review what "
                "the job did (`reins logs`) before you continue it with `reins send`.";
-    if (failure_judge(status, body) == VERDICT_QUOTA)
+    if (provider_error_classify(status, body) == VERDICT_QUOTA)
         return "Add credit or raise the quota at the provider.";
-    if (status == 403 && !strcasestr(failure_message(body), "key"))
-        return "Access was refused: check the key and its rights. If they are sound, the cause may "
+    if (status == 403 && !strcasestr(provider_error_message(body), "key"))
+        return "Access was refused: check the key and its permissions. If they are correct, the cause may "
                "be in the request, and `reins send` tries it without its newest parts.";
-    if (status == 401 || status == 403 || strcasestr(failure_message(body), "api key"))
+    if (status == 401 || status == 403 || strcasestr(provider_error_message(body), "api key"))
         return "The key was refused: check it, and that it belongs to this provider.";
     if (status == 404 || (status >= 300 && status < 400))
         return "Check the model's name and its \"url\".";

@@ -1,22 +1,24 @@
-/* What a provider's error means. */
+/* Classifies a provider's error response, to decide whether and how to retry. */
 #pragma once
 #include "base/json.h"
 
 enum verdict {
     VERDICT_GOOD,
-    VERDICT_RETRY,    /* this request may do better next time */
-    VERDICT_DOUBTFUL, /* the same, but only a few times */
-    VERDICT_OVERLOAD, /* a fault that comes at random, unless the endpoint is down */
-    VERDICT_PAUSE,    /* a rate limit, which holds for every job */
-    VERDICT_QUOTA,    /* waiting will not help, but a person can */
-    VERDICT_TOO_LONG,
-    VERDICT_REFUSED, /* another request may pass, this one will not */
-    VERDICT_BLOCKED, /* by the provider's policy on content */
-    VERDICT_FATAL,
+    VERDICT_RETRY,    /* a retry may succeed */
+    VERDICT_DOUBTFUL, /* a retry may succeed, but only a few are worth making */
+    VERDICT_OVERLOAD, /* a random failure, unless the whole endpoint is down */
+    VERDICT_PAUSE,    /* a rate limit, which applies to every job */
+    VERDICT_QUOTA,    /* out of credit or quota, which only a person can fix */
+    VERDICT_TOO_LONG, /* the conversation does not fit the context window */
+    VERDICT_REFUSED, /* something in this request is rejected; another may succeed */
+    VERDICT_BLOCKED, /* the provider's content policy blocked the request */
+    VERDICT_FATAL, /* no request will succeed until the config is fixed */
 };
 
-/* `status` is HTTP's; 200 means that the error came inside a stream. `body` may be NULL. */
-enum verdict failure_judge(long status, const cJSON *body);
-/* The provider's own words, or "". */
-const char *failure_message(const cJSON *body);
-const char *failure_remedy(long status, const cJSON *body);
+/* `status` is the HTTP status; 200 means that the error came inside a stream. `body` may be
+ * NULL. */
+enum verdict provider_error_classify(long status, const cJSON *body);
+/* Returns the provider's own message, or "". */
+const char *provider_error_message(const cJSON *body);
+/* Returns advice for the user, or NULL. */
+const char *provider_error_remedy(long status, const cJSON *body);

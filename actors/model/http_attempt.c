@@ -8,87 +8,90 @@
 #define MAX_REPLY_BYTES (256 * MIB)
 #define BYTES_PER_TOKEN 3
 
-long transfer_status(const struct transfer *transfer)
+long http_attempt_status(const struct http_attempt *attempt)
 {
     long status = 0;
-    curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(attempt->handle, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
-static size_t on_send(char *out, size_t one, size_t room, void *context)
+static size_t on_send(char *out, size_t one, size_t capacity, void *context)
 {
-    struct transfer *transfer = context;
-    size_t size = request_read(transfer->request, transfer->sent, out, one * room);
-    transfer->sent += size;
+    struct http_attempt *attempt = context;
+    size_t size = request_read(attempt->request, attempt->sent, out, one * capacity);
+    attempt->sent += size;
     return size;
 }
 
-/* A kept connection may turn out to be closed; then curl sends again on a new one. */
+/* A reused connection may turn out to be closed. curl then sends the body again on a new one. */
 static int on_rewind(void *context, curl_off_t offset, int origin)
 {
-    ((struct transfer *)context)->sent = (size_t)offset;
+    ((struct http_attempt *)context)->sent = (size_t)offset;
     return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
 }
 
 static size_t on_receive(char *bytes, size_t one, size_t count, void *context)
 {
-    struct transfer *transfer = context;
-    struct reply *reply = &transfer->reply;
+    struct http_attempt *attempt = context;
+    struct reply *reply = &attempt->reply;
     size_t size = one * count, progress = reply->progress;
-    bool streams = transfer_status(transfer) == 200;
+    bool streams = http_attempt_status(attempt) == 200;
     if (!progress)
-        buf_add(&transfer->start, bytes, MIN(size, 64 * KIB - transfer->start.size));
-    if ((transfer->received += size) > (streams ? MAX_REPLY_BYTES : MIB))
+        buf_add(&attempt->start, bytes, MIN(size, 64 * KIB - attempt->start.size));
+    attempt->received += size;
+    if (attempt->received > (streams ? MAX_REPLY_BYTES : MIB))
         return 0;
     if (streams)
         reply_feed(reply, bytes, size);
     if (reply->progress != progress || reply->closed || reply->error)
-        transfer->progressed(transfer->owner);
+        attempt->on_progress(attempt->owner);
     return size;
 }
 
-void transfer_start(struct transfer *transfer, struct http *http)
+void http_attempt_start(struct http_attempt *attempt, struct http *http)
 {
-    const struct endpoint *endpoint = transfer->endpoint;
-    size_t size = request_size(transfer->request);
+    const struct endpoint *endpoint = attempt->endpoint;
+    size_t size = request_size(attempt->request);
     CURL *handle =
-        http_handle(endpoint->url, json_string(endpoint->model, "ca", NULL), transfer->owner);
-    transfer->handle = handle;
-    transfer->headers = endpoint_headers(endpoint, transfer->request);
-    transfer->credentials_version = endpoint->credentials.version;
-    transfer->reply.protocol = transfer->request->protocol;
-    transfer->reply.decoder.framing = endpoint->hosting.framing;
+        http_handle(endpoint->url, endpoint->model.ca_file, attempt->owner);
+    attempt->handle = handle;
+    attempt->headers = endpoint_headers(endpoint, attempt->request);
+    attempt->credentials_version = endpoint->credentials.version;
+    attempt->reply.dialect = attempt->request->dialect;
+    attempt->reply.decoder.framing = endpoint->hosting.framing;
     curl_easy_setopt(handle, CURLOPT_POST, 1L);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
     curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIN(size, 256 * KIB));
-    curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 4L * (long)KIB); /* a reply comes in drops */
-    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer->headers);
-    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->problem);
+    /* replies arrive in small pieces */
+    curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 4L * (long)KIB);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, attempt->headers);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, attempt->curl_error);
     curl_easy_setopt(handle, CURLOPT_READFUNCTION, on_send);
-    curl_easy_setopt(handle, CURLOPT_READDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_READDATA, attempt);
     curl_easy_setopt(handle, CURLOPT_SEEKFUNCTION, on_rewind);
-    curl_easy_setopt(handle, CURLOPT_SEEKDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_SEEKDATA, attempt);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_receive);
-    curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, attempt);
     http_add(http, handle);
 }
 
-bool transfer_reached(const struct transfer *transfer)
+bool http_attempt_reached_server(const struct http_attempt *attempt)
 {
-    return transfer_status(transfer) || transfer->sent;
+    return http_attempt_status(attempt) || attempt->sent;
 }
 
-static const char *header_of(const struct transfer *transfer, const char *name)
+static const char *header_of(const struct http_attempt *attempt, const char *name)
 {
     struct curl_header *header;
-    return curl_easy_header(transfer->handle, name, 0, CURLH_HEADER, -1, &header) ? ""
-                                                                                  : header->value;
+    if (curl_easy_header(attempt->handle, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
+        return "";
+    return header->value;
 }
 
-static double asked_wait(const struct transfer *transfer)
+static double requested_wait(const struct http_attempt *attempt)
 {
-    double seconds = strtod(header_of(transfer, "retry-after-ms"), NULL) / 1000;
-    const char *after = header_of(transfer, "retry-after");
+    double seconds = strtod(header_of(attempt, "retry-after-ms"), NULL) / 1000;
+    const char *after = header_of(attempt, "retry-after");
     if (!(seconds > 0))
         seconds = strchr(after, ':') ? (double)curl_getdate(after, NULL) - clock_wall()
                                      : strtod(after, NULL);
@@ -96,148 +99,154 @@ static double asked_wait(const struct transfer *transfer)
 }
 
 /* `body` may be NULL, and must outlive the result. */
-static struct refusal refusal_of(const struct transfer *transfer, const cJSON *body)
+static struct refusal refusal_of(const struct http_attempt *attempt, const cJSON *body)
 {
     const cJSON *error = json_get(cJSON_IsArray(body) ? body->child : body, "error");
     const char *type = json_string(error, "code", json_string(error, "type", ""));
-    return (struct refusal){.status = transfer_status(transfer),
-                            .type = *type ? type : header_of(transfer, "x-amzn-errortype"),
-                            .message = failure_message(body)};
+    return (struct refusal){.status = http_attempt_status(attempt),
+                            .type = *type ? type : header_of(attempt, "x-amzn-errortype"),
+                            .message = provider_error_message(body)};
 }
 
-static const char *remedy_of(const struct transfer *transfer, const cJSON *body)
+static const char *remedy_of(const struct http_attempt *attempt, const cJSON *body)
 {
-    const cJSON *model = transfer->endpoint->model;
-    const struct platform *platform = platform_of(model);
-    struct refusal refusal = refusal_of(transfer, body);
+    const struct model_config *model = &attempt->endpoint->model;
+    const struct platform *platform = model->platform;
+    struct refusal refusal = refusal_of(attempt, body);
     const char *remedy = platform->remedy ? platform->remedy(&refusal, model) : NULL;
-    return remedy ? remedy : failure_remedy(refusal.status, body);
+    return remedy ? remedy : provider_error_remedy(refusal.status, body);
 }
 
-bool transfer_unauthorized(const struct transfer *transfer)
+bool http_attempt_is_unauthorized(const struct http_attempt *attempt)
 {
-    const struct platform *platform = platform_of(transfer->endpoint->model);
-    long status = transfer_status(transfer);
+    const struct platform *platform = attempt->endpoint->model.platform;
+    long status = http_attempt_status(attempt);
     if (status == 200 || status == 401 || !platform->is_expired)
         return status == 401;
-    cJSON *body = json_parse(buf_text(&transfer->start), transfer->start.size);
-    struct refusal refusal = refusal_of(transfer, body);
+    cJSON *body = json_parse(buf_text(&attempt->start), attempt->start.size);
+    struct refusal refusal = refusal_of(attempt, body);
     bool is_expired = platform->is_expired(&refusal);
     cJSON_Delete(body);
     return is_expired;
 }
 
-static enum verdict judge_refusal(struct transfer *transfer, const cJSON *streamed,
+/* `streamed` is an error that came inside the stream, or NULL if the response body is the error. */
+static enum verdict evaluate_error(struct http_attempt *attempt, const cJSON *streamed,
                                   struct error *err)
 {
-    long status = transfer_status(transfer);
-    cJSON *parsed = streamed ? NULL : json_parse(buf_text(&transfer->start), transfer->start.size);
+    long status = http_attempt_status(attempt);
+    cJSON *parsed = streamed ? NULL : json_parse(buf_text(&attempt->start), attempt->start.size);
     const cJSON *body = streamed ? streamed : parsed;
-    enum verdict verdict = failure_judge(status, body);
-    const char *advice = header_of(transfer, "x-should-retry");
-    /* Local servers answer an image that they cannot take with a 500. */
-    if (status == 500 && verdict == VERDICT_RETRY && transfer->request->has_new_images)
+    enum verdict verdict = provider_error_classify(status, body);
+    const char *advice = header_of(attempt, "x-should-retry");
+    /* Local servers answer with a 500 when they cannot accept an image. */
+    if (status == 500 && verdict == VERDICT_RETRY && attempt->request->has_new_images)
         verdict = VERDICT_DOUBTFUL;
     if (streq(advice, "true") && (verdict == VERDICT_FATAL || verdict == VERDICT_REFUSED))
         verdict = VERDICT_RETRY;
     if (streq(advice, "false") && verdict <= VERDICT_PAUSE)
         verdict = VERDICT_FATAL;
-    char *words = xstrdup(*failure_message(body) || streamed ? failure_message(body)
-                                                             : buf_text(&transfer->start));
+    char *words = xstrdup(*provider_error_message(body) || streamed ? provider_error_message(body)
+                                                             : buf_text(&attempt->start));
     struct buf line = {0};
-    credentials_redact(&transfer->endpoint->credentials, words);
+    credentials_redact(&attempt->endpoint->credentials, words);
     text_one_line(&line, *words ? words : "no reason was given", 600);
     if (status == 200)
-        error_fill(err, ERR_FAILED, remedy_of(transfer, body), "the reply failed: %s", line.data);
+        error_fill(err, ERR_FAILED, remedy_of(attempt, body), "the reply failed: %s", line.data);
     else
-        error_fill(err, ERR_FAILED, remedy_of(transfer, body), "HTTP %ld: %s", status, line.data);
+        error_fill(err, ERR_FAILED, remedy_of(attempt, body), "HTTP %ld: %s", status, line.data);
     buf_release(&line);
     free(words);
     cJSON_Delete(parsed);
     return verdict;
 }
 
-static enum verdict judge_connection(const struct transfer *transfer, CURLcode code,
+static enum verdict evaluate_connection_failure(const struct http_attempt *attempt, CURLcode code,
                                      struct error *err)
 {
-    bool distrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
+    bool untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
     error_fill(err, ERR_FAILED,
-               distrusted ? "If it has a private CA, name that file as the model's \"ca\"."
+               untrusted ? "If it has a private CA, name that file as the model's \"ca\"."
                           : "Check the model's \"url\", the network, and any proxy.",
-               "cannot reach %s: %s", transfer->endpoint->shown,
-               *transfer->problem ? transfer->problem : curl_easy_strerror(code));
-    return distrusted || code == CURLE_URL_MALFORMAT ? VERDICT_FATAL : VERDICT_OVERLOAD;
+               "cannot reach %s: %s", attempt->endpoint->display_url,
+               *attempt->curl_error ? attempt->curl_error : curl_easy_strerror(code));
+    return untrusted || code == CURLE_URL_MALFORMAT ? VERDICT_FATAL : VERDICT_OVERLOAD;
 }
 
-static enum verdict judge_non_stream(struct transfer *transfer, struct error *err)
+static enum verdict evaluate_non_stream(struct http_attempt *attempt, struct error *err)
 {
-    cJSON *body = json_parse(transfer->start.data, transfer->start.size);
-    /* A proxy in between shows its own page while the model is away. */
-    enum verdict verdict = transfer->has_replied ? VERDICT_OVERLOAD : VERDICT_DOUBTFUL;
+    cJSON *body = json_parse(attempt->start.data, attempt->start.size);
+    /* If the model has replied before, this is probably a proxy's error page during an outage. */
+    enum verdict verdict = attempt->has_replied ? VERDICT_OVERLOAD : VERDICT_DOUBTFUL;
     if (json_get(body, "error"))
-        verdict = judge_refusal(transfer, body, err);
+        verdict = evaluate_error(attempt, body, err);
     else
         error_fill(err, ERR_FAILED, "Check the model's \"url\" and \"api\".",
-                   "%s does not answer with a stream of events", transfer->endpoint->shown);
+                   "%s does not answer with a stream of events", attempt->endpoint->display_url);
     cJSON_Delete(body);
     return verdict;
 }
 
-enum verdict transfer_judge(struct transfer *transfer, CURLcode code, double *wait_s,
+static const char *describe_bad_reply(const struct reply *reply, CURLcode code)
+{
+    if (code == CURLE_OPERATION_TIMEDOUT)
+        return "the reply stalled";
+    if (code == CURLE_WRITE_ERROR)
+        return "the reply passed the limit of 256 MiB";
+    return reply->complete ? "the reply is malformed" : "the reply was cut off";
+}
+
+enum verdict http_attempt_evaluate(struct http_attempt *attempt, CURLcode code, double *wait_s,
                             struct error *err)
 {
-    struct reply *reply = &transfer->reply;
-    long status = transfer_status(transfer);
-    *wait_s = asked_wait(transfer);
-    if (!transfer_reached(transfer))
-        return judge_connection(transfer, code, err);
+    struct reply *reply = &attempt->reply;
+    long status = http_attempt_status(attempt);
+    *wait_s = requested_wait(attempt);
+    if (!http_attempt_reached_server(attempt))
+        return evaluate_connection_failure(attempt, code, err);
     if (status && status != 200)
-        return judge_refusal(transfer, NULL, err);
+        return evaluate_error(attempt, NULL, err);
     reply_flush(reply);
     if (reply->error)
-        return judge_refusal(transfer, reply->error, err);
-    if (reply->whole && !reply->garbled && (reply->count || reply->stop))
+        return evaluate_error(attempt, reply->error, err);
+    if (reply->complete && !reply->malformed && (reply->count || reply->stop))
         return VERDICT_GOOD;
-    if (code == CURLE_OK && transfer->start.size && strchr("{<", *transfer->start.data))
-        return judge_non_stream(transfer, err);
-    error_fill(err, ERR_FAILED, NULL, "%s",
-               code == CURLE_OPERATION_TIMEDOUT ? "the reply stalled"
-               : code == CURLE_WRITE_ERROR      ? "the reply passed the limit of 256 MiB"
-               : reply->whole                   ? "the reply made no sense"
-                                                : "the reply was cut off");
+    if (code == CURLE_OK && attempt->start.size && strchr("{<", *attempt->start.data))
+        return evaluate_non_stream(attempt, err);
+    error_fill(err, ERR_FAILED, NULL, "%s", describe_bad_reply(reply, code));
     return code == CURLE_WRITE_ERROR ? VERDICT_FATAL : VERDICT_RETRY;
 }
 
-struct usage transfer_usage(const struct transfer *transfer)
+struct usage http_attempt_usage(const struct http_attempt *attempt)
 {
-    const struct reply *reply = &transfer->reply;
+    const struct reply *reply = &attempt->reply;
     struct usage usage = reply->usage;
     int64_t written = (int64_t)reply_size(reply) / BYTES_PER_TOKEN + 1;
     usage.output += reply->uncounted;
     if (!usage.input && !usage.output && (reply->count || reply->stop))
         usage =
-            (struct usage){.input = (int64_t)request_weight(transfer->request) / BYTES_PER_TOKEN,
+            (struct usage){.input = (int64_t)request_weight(attempt->request) / BYTES_PER_TOKEN,
                            .output = written,
                            .estimated = true};
-    if (!reply->whole && reply->count && usage.output < written) {
+    if (!reply->complete && reply->count && usage.output < written) {
         usage.output = written;
         usage.estimated = true;
     }
-    /* A gateway does not say for how long it wrote to the cache. */
-    if (transfer->request->protocol == &chat_protocol &&
-        request_caches_for_an_hour(transfer->request) &&
-        !json_get(json_get(transfer->endpoint->model, "price"), "cache_write"))
+    /* A gateway does not report the lifetime of its cache writes, so assume the one requested. */
+    if (attempt->request->dialect == &chat_dialect &&
+        request_caches_for_an_hour(attempt->request) &&
+        !attempt->endpoint->model.has_cache_write_price)
         usage.written_1h = usage.written;
-    usage_price(&usage, transfer->endpoint->model);
+    usage_price(&usage, attempt->endpoint->model.entry);
     return usage;
 }
 
-void transfer_release(struct transfer *transfer, struct http *http)
+void http_attempt_release(struct http_attempt *attempt, struct http *http)
 {
-    if (transfer->handle)
-        http_drop(http, transfer->handle);
-    curl_slist_free_all(transfer->headers);
-    reply_release(&transfer->reply);
-    buf_release(&transfer->start);
-    *transfer = (struct transfer){0};
+    if (attempt->handle)
+        http_drop(http, attempt->handle);
+    curl_slist_free_all(attempt->headers);
+    reply_release(&attempt->reply);
+    buf_release(&attempt->start);
+    *attempt = (struct http_attempt){0};
 }

@@ -1,37 +1,39 @@
-/* One try at one request: it sends the body, reads the stream, and judges how that went. */
+/* One HTTP attempt at a model request: it sends the body, reads the streamed reply, and evaluates
+ * the outcome. */
 #pragma once
 #include "actors/model/endpoint.h"
 #include "actors/model/errors.h"
 #include "actors/model/protocol.h"
 #include "actors/runtime/http.h"
 
-struct transfer {
+struct http_attempt {
     const struct endpoint *endpoint;
     const struct request *request;
-    bool has_replied; /* this model has, so its address is right */
+    bool has_replied; /* the model has replied before, so its URL is known to be right */
     CURL *handle;
     struct curl_slist *headers;
     unsigned credentials_version;
     struct reply reply;
-    struct buf start; /* of the answer, for an error's message */
-    size_t sent, received;
-    void (*progressed)(void *owner);
+    struct buf start; /* the first bytes of the response, for error messages */
+    size_t sent, received; /* in bytes */
+    void (*on_progress)(void *owner); /* called when the reply grows or ends */
     void *owner;
-    char problem[CURL_ERROR_SIZE];
+    char curl_error[CURL_ERROR_SIZE];
 };
 
-/* The caller has set the endpoint, the request, the owner and its function. */
-void transfer_start(struct transfer *transfer, struct http *http);
-/* `code` is curl's; CURLE_OPERATION_TIMEDOUT stands for a stall too. Fills `err` unless all is
- * good, and `wait_s` with the pause that the provider asks for. */
-enum verdict transfer_judge(struct transfer *transfer, CURLcode code, double *wait_s,
+/* The caller must have set `endpoint`, `request`, `on_progress` and `owner`. */
+void http_attempt_start(struct http_attempt *attempt, struct http *http);
+/* `code` is curl's result, where CURLE_OPERATION_TIMEDOUT also means a stall. Fills `err` unless
+ * the verdict is VERDICT_GOOD. Sets `wait_s` to the pause that the provider asks for, or 0. */
+enum verdict http_attempt_evaluate(struct http_attempt *attempt, CURLcode code, double *wait_s,
                             struct error *err);
-/* 0 until an answer has begun. */
-long transfer_status(const struct transfer *transfer);
-/* Whether an HTTP answer of any kind has begun. */
-bool transfer_reached(const struct transfer *transfer);
-/* Whether the answer says that the credentials are wrong or have expired. */
-bool transfer_unauthorized(const struct transfer *transfer);
-/* What the try has cost: as reported, else estimated; nothing if the model wrote nothing. */
-struct usage transfer_usage(const struct transfer *transfer);
-void transfer_release(struct transfer *transfer, struct http *http);
+/* Returns the HTTP status, or 0 until a response has begun. */
+long http_attempt_status(const struct http_attempt *attempt);
+/* Returns true if the server was reached: some of the body was sent, or a response has begun. */
+bool http_attempt_reached_server(const struct http_attempt *attempt);
+/* Returns true if the response says that the credentials are wrong or have expired. */
+bool http_attempt_is_unauthorized(const struct http_attempt *attempt);
+/* Returns the usage that the provider reported, or else an estimate. It is zero if the model wrote
+ * nothing. */
+struct usage http_attempt_usage(const struct http_attempt *attempt);
+void http_attempt_release(struct http_attempt *attempt, struct http *http);

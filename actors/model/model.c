@@ -9,13 +9,13 @@ static void release_call(void *body)
     cJSON_Delete(call->reply);
 }
 
-static void release_news(void *body)
+static void release_event(void *body)
 {
-    struct model_event *news = body;
-    free(news->text);
-    free(news->thinking);
-    free(news->trouble);
-    cJSON_Delete(news->wasted);
+    struct model_event *event = body;
+    free(event->text);
+    free(event->thinking);
+    free(event->trouble);
+    cJSON_Delete(event->wasted);
 }
 
 static void release_pause(void *body)
@@ -24,40 +24,39 @@ static void release_pause(void *body)
 }
 
 const struct topic model_listen = {"listen", NULL}, model_pause = {"pause", release_pause};
-const struct topic model_ask = {"model", release_call}, model_event = {"model news", release_news};
+const struct topic model_ask = {"model", release_call}, model_event = {"model event", release_event};
 
-static bool replays(const cJSON *model)
+static int name_model_in_error(const struct model_config *model, struct error *err)
 {
-    return streq(json_string(model, "api", ""), "replay");
-}
-
-static int blame(const cJSON *model, struct error *err)
-{
-    error_context(err, "model %s", model->string);
+    error_context(err, "model %s", model->name);
     err->kind = ERR_USAGE;
     return -1;
 }
 
-int model_open(struct endpoint *endpoint, const cJSON *model, struct error *err)
+int model_open(struct endpoint *endpoint, const cJSON *entry, struct error *err)
 {
-    *endpoint = (struct endpoint){.model = model};
-    return replays(model) || endpoint_open(endpoint, model, err) == 0 ? 0 : blame(model, err);
+    *endpoint = (struct endpoint){.model = model_config_parse(entry)};
+    if (endpoint->model.api != MODEL_API_REPLAY && endpoint_open(endpoint, entry, err) < 0)
+        return name_model_in_error(&endpoint->model, err);
+    return 0;
 }
 
 actor_id model_start(struct actor *parent, struct endpoint *endpoint, struct error *err)
 {
-    const cJSON *model = endpoint->model;
-    actor_id id =
-        replays(model) ? replay_spawn(parent, model, err) : provider_spawn(parent, endpoint);
+    if (endpoint->model.api != MODEL_API_REPLAY)
+        return provider_spawn(parent, endpoint);
+    actor_id id = replay_spawn(parent, &endpoint->model, err);
     if (!id)
-        blame(model, err);
+        name_model_in_error(&endpoint->model, err);
     return id;
 }
 
-actor_id model_spawn(struct actor *parent, const cJSON *model, struct error *err)
+actor_id model_spawn(struct actor *parent, const cJSON *entry, struct error *err)
 {
     struct endpoint endpoint;
-    actor_id id = model_open(&endpoint, model, err) < 0 ? 0 : model_start(parent, &endpoint, err);
+    actor_id id = 0;
+    if (model_open(&endpoint, entry, err) == 0)
+        id = model_start(parent, &endpoint, err);
     endpoint_release(&endpoint);
     return id;
 }

@@ -1,4 +1,4 @@
-/* A model's actor, one per entry in the config, shared by all jobs. */
+/* The model actor. There is one for each model in the config, and all jobs share it. */
 #pragma once
 #include "actors/model/request.h"
 #include "actors/runtime/actor.h"
@@ -6,42 +6,44 @@
 
 struct model_call {
     struct request request;
-    size_t turn;   /* how many replies the job has had; a replay goes by it */
-    bool is_probe; /* a 500 is suspected to come from the request, so it is tried only briefly */
-    long status;   /* out: HTTP's, of the last try */
+    size_t turn;   /* how many replies the job has had; a replay model picks its line by this */
+    bool is_probe; /* the request itself may be causing a 500, so retry that only once */
+    long status;   /* out: the HTTP status of the last attempt */
     cJSON *reply;  /* out: a turn, with its "usage" and "stop" */
 };
-/* A request. It fails with ERR_UNAVAILABLE when retrying has not helped, ERR_TOO_LONG when the
- * conversation overflows the window, ERR_REFUSED when something else in it may be the cause,
- * ERR_BLOCKED, ERR_CANCELLED, or ERR_FAILED. */
+/* A request with a struct model_call. It fails with ERR_UNAVAILABLE if retrying has not helped,
+ * ERR_TOO_LONG if the conversation overflows the context window, ERR_REFUSED if something else in
+ * the conversation may be the cause, ERR_BLOCKED, ERR_CANCELLED, or ERR_FAILED. */
 extern const struct topic model_ask;
 
-/* Notes to whoever asked, before the reply. One field is set. */
+/* A note that the requester gets before the reply. Exactly one field is set. */
 struct model_event {
     char *text;     /* more of the reply */
     char *thinking; /* more of the model's reasoning, or of a summary of it */
-    char *trouble;  /* the text so far is void, and there will be another try */
-    cJSON *wasted;  /* the usage of a try that gave no reply */
+    char *trouble;  /* the attempt failed and will be retried, so discard its text */
+    cJSON *wasted;  /* the usage of an attempt that produced no reply */
 };
 extern const struct topic model_event;
 
-/* A note with no body. Its sender is then told of each pause that the provider asks for, and may
- * tell of those that others were asked for. */
+/* A note with no body. Its sender then gets a model_pause note whenever the provider asks for a
+ * pause. It may also send model_pause notes, to pass on the pauses that other servers were asked
+ * for. */
 extern const struct topic model_listen;
 struct model_pause {
-    char *entry;
+    char *entry; /* the model's name in the config */
     double seconds;
 };
 extern const struct topic model_pause;
 
-/* Blocks, to fetch the key or read the script. 0 on failure. */
-actor_id model_spawn(struct actor *parent, const cJSON *model, struct error *err);
+/* Blocks while it fetches the key or reads the replay script. Returns 0 on failure. */
+actor_id model_spawn(struct actor *parent, const cJSON *entry, struct error *err);
 
-/* The same in two steps, of which a worker can take the first. The second takes the endpoint. */
+/* model_spawn in two steps, so that a worker can do the blocking model_open. model_start takes
+ * ownership of the endpoint's contents. */
 struct endpoint;
-int model_open(struct endpoint *endpoint, const cJSON *model, struct error *err);
+int model_open(struct endpoint *endpoint, const cJSON *entry, struct error *err);
 actor_id model_start(struct actor *parent, struct endpoint *endpoint, struct error *err);
 
-/* The kinds of actor behind it. */
+/* The two kinds of model actor, which only model_start spawns. */
 actor_id provider_spawn(struct actor *parent, struct endpoint *endpoint);
-actor_id replay_spawn(struct actor *parent, const cJSON *model, struct error *err);
+actor_id replay_spawn(struct actor *parent, const struct model_config *model, struct error *err);

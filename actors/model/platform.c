@@ -5,40 +5,21 @@
 static const struct platform *const platforms[] = {&bedrock_platform, &mantle_platform,
                                                    &vertex_platform, &azure_platform};
 
-const struct platform *platform_of(const cJSON *model)
+const struct platform *platform_find(const char *name)
 {
     static const struct platform direct = {.name = "direct"};
     for (size_t i = 0; i < COUNT(platforms); i++)
-        if (streq(platforms[i]->name, json_string(model, "platform", "")))
+        if (streq(platforms[i]->name, name))
             return platforms[i];
     return &direct;
 }
 
-void platform_adapt_body(cJSON *body, const cJSON *model)
+void platform_adapt_body(cJSON *body, const struct model_config *model)
 {
-    const struct platform *platform = platform_of(model);
-    if (platform->adapt_body)
-        platform->adapt_body(body, model);
+    if (model->platform->adapt_body)
+        model->platform->adapt_body(body, model);
 }
-
-bool model_speaks(const cJSON *model, const char *api)
-{
-    return streq(json_string(model, "api", ""), api);
-}
-
-void model_betas(const cJSON *model, struct list *betas)
-{
-    /* Unlike json_get, this ignores letter case, as header names do. */
-    const char *given =
-        cJSON_GetStringValue(cJSON_GetObjectItem(json_get(model, "headers"), "anthropic-beta"));
-    while (given && *(given += strspn(given, ", \t"))) {
-        char *name = xmemdup(given, strcspn(given, ", \t"));
-        list_add_once(betas, name);
-        given += strlen(name);
-        free(name);
-    }
-}
-
+ 
 void url_escape(struct buf *out, const char *text, const char *safe)
 {
     for (const uint8_t *at = (const uint8_t *)text; *at; at++)

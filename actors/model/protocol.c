@@ -1,31 +1,29 @@
 #include "actors/model/protocol.h"
 
-static const struct protocol *const protocols[] = {&anthropic_protocol, &chat_protocol,
-                                                   &responses_protocol};
-
-const struct protocol *protocol_for(const char *api)
+const struct dialect *dialect_for(enum model_api api)
 {
-    for (size_t i = 0; i < COUNT(protocols); i++)
-        if (streq(protocols[i]->name, api))
-            return protocols[i];
-    return &chat_protocol;
-}
-
-int64_t model_context(const cJSON *model)
-{
-    return json_count(model, "context", model_family(json_string(model, "model", ""))->context);
+    switch (api) {
+    case MODEL_API_ANTHROPIC:
+        return &anthropic_dialect;
+    case MODEL_API_RESPONSES:
+        return &responses_dialect;
+    case MODEL_API_CHAT:
+    case MODEL_API_REPLAY:
+        break;
+    }
+    return &chat_dialect;
 }
 
 int64_t model_max_output(const struct request *request)
 {
-    const cJSON *model = request->model;
+    if (request->model.max_output)
+        return request->model.max_output;
     int64_t usual = request->family->max_output ? request->family->max_output : 16000;
-    /* Thinking counts as output. */
+    /* Thinking counts as output, so the highest efforts need more. */
     if (request->family->max_output &&
         (request->effort == EFFORT_XHIGH || request->effort == EFFORT_MAX))
         usual *= 2;
-    return json_count(model, "max_output",
-                      json_count(model, "thinking", 0) + MIN(request->context / 4, usual));
+    return request->model.thinking_budget + MIN(request->context / 4, usual);
 }
 
 const char *model_effort(const struct request *request)

@@ -1,29 +1,32 @@
-/* A wire protocol: how the one conversation form is written, and how a streamed reply is read. */
+/* A dialect is a provider's API format: how a conversation is written into a request, and how the
+ * streamed reply is read. Each is one file in dialects/. */
 #pragma once
 #include "actors/model/reply.h"
 #include "actors/model/request.h"
 
-struct protocol {
+struct dialect {
     const char *name, *path;
-    const char *key_header;   /* up to the key */
-    const char *fixed_header; /* or NULL */
-    const char *list;         /* the body's field that holds the conversation */
-    bool ends_with_done;      /* "[DONE]" alone makes a reply whole */
-    void (*head)(cJSON *body, struct request *request, const cJSON *prompt);
-    void (*opening)(struct request *request, const cJSON *prompt); /* or NULL */
-    void (*message)(struct request *request, const char *text);
-    /* A reply and its results. */
-    void (*turn)(struct request *request, const cJSON *turn, enum turn_origin origin);
-    void (*read)(struct reply *reply, const cJSON *event);
+    const char *key_header;   /* the text before the key, such as "x-api-key: " */
+    const char *fixed_header; /* a header that every request carries, or NULL */
+    const char *messages_field;        /* the body's field that holds the conversation */
+    bool ends_with_done;      /* a "[DONE]" event is enough to complete a reply */
+    /* Sets every field of the body except the conversation. */
+    void (*write_head)(cJSON *body, struct request *request, const cJSON *prompt);
+/* Writes what comes before the first message in the conversation's list. May be NULL. */
+    void (*write_opening)(struct request *request, const cJSON *prompt);
+    /* Writes a user's message. */
+    void (*write_message)(struct request *request, const char *text);
+    /* Writes one of the model's replies, and the results of its tool calls. */
+    void (*write_turn)(struct request *request, const cJSON *turn, enum turn_origin origin);
+    void (*read_event)(struct reply *reply, const cJSON *event);
 };
 
-extern const struct protocol anthropic_protocol, chat_protocol, responses_protocol;
+extern const struct dialect anthropic_dialect, chat_dialect, responses_dialect;
 
-/* A replay's requests are never sent; they are written as chat, which gives them a size. */
-const struct protocol *protocol_for(const char *api);
+/* A replay model gets the chat dialect. Its requests are never sent, but they need a size. */
+const struct dialect *dialect_for(enum model_api api);
 
-/* Settings from a model's entry, with their defaults. */
-int64_t model_context(const cJSON *model);
+/* Returns the limit on the reply, in tokens. */
 int64_t model_max_output(const struct request *request);
-/* For OpenAI's protocols; NULL leaves it to the provider. */
+/* Returns the reasoning effort as OpenAI's dialects spell it, or NULL for the provider's default. */
 const char *model_effort(const struct request *request);

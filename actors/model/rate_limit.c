@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-/* With one overload in ten by chance, this many in a row come once in 100,000 requests. */
+/* If one request in ten is overloaded by chance, this many in a row happen once in 100,000. */
 #define OUTAGE_OVERLOADS 5
 
 double rate_limit_backoff(unsigned failures)
@@ -33,7 +33,8 @@ void rate_limit_accepted(struct rate_limit *rate_limit, unsigned round, size_t i
 
 bool rate_limit_overloaded(struct rate_limit *rate_limit, size_t in_flight)
 {
-    /* An error comes at once, and an answer takes a while to begin. */
+    /* Errors arrive faster than answers, so require more errors than there are requests in
+     * flight. */
     return ++rate_limit->overloads >= OUTAGE_OVERLOADS && rate_limit->overloads > in_flight;
 }
 

@@ -1,4 +1,5 @@
-/* A model that plays a script: a list of {"text", "calls": [{"name", "arguments"}]}, one a turn. */
+/* The actor for a replay model, which answers from a script. The script is a list with one {"text",
+ * "calls": [{"name", "arguments"}]} for each turn. */
 #include "actors/model/model.h"
 #include "base/file.h"
 #include "base/schema.h"
@@ -11,7 +12,7 @@ static const char script_schema[] =
 
 struct replay {
     struct actor actor;
-    const cJSON *model;
+    struct model_config model;
     cJSON *script;
 };
 
@@ -34,8 +35,8 @@ static cJSON *reply_for(const struct replay *replay, const cJSON *line)
         free(arguments);
     }
     struct usage none = {0};
-    usage_price(&none, replay->model);
-    json_set_string(reply, "model", json_string(replay->model, "model", "replay"));
+    usage_price(&none, replay->model.entry);
+    json_set_string(reply, "model", *replay->model.id ? replay->model.id : "replay");
     json_set(reply, "usage", usage_to_json(&none));
     return reply;
 }
@@ -48,14 +49,14 @@ static void on_ask(void *self, struct message *request)
     if (!line) {
         struct error err;
         error_fill(&err, ERR_FAILED, "End the script with a reply that has no calls.",
-                   "%s has no reply for turn %zu", json_string(replay->model, "file", ""),
+                   "%s has no reply for turn %zu", replay->model.script_file,
                    call->turn + 1);
         actor_reply(request, &err);
         return;
     }
-    struct model_event *news = NEW(struct model_event);
-    news->text = xstrdup(json_string(line, "text", ""));
-    actor_tell(&replay->actor, request->from, &model_event, news);
+    struct model_event *event = NEW(struct model_event);
+    event->text = xstrdup(json_string(line, "text", ""));
+    actor_tell(&replay->actor, request->from, &model_event, event);
     call->reply = reply_for(replay, line);
     actor_reply(request, NULL);
 }
@@ -82,15 +83,15 @@ static void release(void *self)
     cJSON_Delete(((struct replay *)self)->script);
 }
 
-actor_id replay_spawn(struct actor *parent, const cJSON *model, struct error *err)
+actor_id replay_spawn(struct actor *parent, const struct model_config *model, struct error *err)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &model_ask, on_ask}, {0}};
     static const struct actor_kind kind = {"replay", sizeof(struct replay), routes, release};
-    cJSON *script = read_script(json_string(model, "file", ""), err);
+    cJSON *script = read_script(model->script_file, err);
     if (!script)
         return 0;
     struct replay *replay = actor_spawn(&kind, parent);
-    replay->model = model;
+    replay->model = *model;
     replay->script = script;
     return replay->actor.id;
 }

@@ -5,7 +5,7 @@
 struct part *reply_add(struct reply *reply, enum part_kind kind, int64_t index)
 {
     if (reply->count == MAX_REPLY_PARTS) {
-        reply->garbled = true;
+        reply->malformed = true;
         return &reply->parts[reply->count - 1];
     }
     struct part *part = PUSH(reply->parts, reply->count);
@@ -29,9 +29,9 @@ void reply_append(struct reply *reply, struct part *part, const char *text)
     buf_puts(&part->text, text);
     reply->progress += strlen(text);
     if (part->kind == PART_TEXT)
-        buf_puts(&reply->fresh, text);
+        buf_puts(&reply->new_text, text);
     if (part->kind == PART_REASONING)
-        buf_puts(&reply->fresh_thinking, text);
+        buf_puts(&reply->new_thinking, text);
 }
 
 void reply_extend(struct reply *reply, cJSON *object, const char *key, const char *more)
@@ -54,15 +54,15 @@ static void read_event(void *context, const char *data, size_t size)
 {
     struct reply *reply = context;
     if (starts_with(data, "[DONE]")) {
-        reply->whole |= reply->protocol->ends_with_done;
+        reply->complete |= reply->dialect->ends_with_done;
         reply->closed = true;
         return;
     }
     cJSON *event = json_parse(data, size);
-    /* An event that cannot be read may have held a piece of the reply. */
-    reply->garbled |= !event && *data == '{';
+    /* An event that cannot be parsed may have held a piece of the reply. */
+    reply->malformed |= !event && *data == '{';
     if (cJSON_IsObject(event))
-        reply->protocol->read(reply, event);
+        reply->dialect->read_event(reply, event);
     cJSON_Delete(event);
 }
 
@@ -73,13 +73,14 @@ void reply_feed(struct reply *reply, const char *bytes, size_t size)
 
 void reply_flush(struct reply *reply)
 {
-    bool garbled = reply->garbled, whole = reply->whole;
+    bool malformed = reply->malformed, complete = reply->complete;
     decoder_flush(&reply->decoder, read_event, reply);
-    if (whole)
-        reply->garbled = garbled;
+    if (complete)
+        reply->malformed = malformed;
 }
 
-/* cJSON reads more than a provider would take back, so such text is printed anew. */
+/* Returns true if this JSON can be sent back as it is. Our parser accepts some text that a provider
+ * would reject, and such text must be printed again from its parsed form. */
 static bool is_strict(const char *text)
 {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
@@ -96,13 +97,16 @@ static void set_arguments(cJSON *call, const struct reply *reply, const struct p
     if (empty && !(reply->cut && part == &reply->parts[reply->count - 1]))
         text = "{}";
     cJSON *arguments = json_parse_text(text);
-    char *printed = cJSON_IsObject(arguments) && !is_strict(text) ? json_text(arguments) : NULL;
-    json_set_string(call, "arguments",
-                    !cJSON_IsObject(arguments) ? "{}"
-                    : printed                  ? printed
-                                               : text);
-    if (!cJSON_IsObject(arguments))
+    char *printed = NULL;
+    if (!cJSON_IsObject(arguments)) {
+        json_set_string(call, "arguments", "{}");
         json_set_string(call, "broken", text);
+    } else if (is_strict(text)) {
+        json_set_string(call, "arguments", text);
+    } else {
+        printed = json_text(arguments);
+        json_set_string(call, "arguments", printed);
+    }
     cJSON_Delete(arguments);
     free(printed);
 }
@@ -158,7 +162,7 @@ void reply_release(struct reply *reply)
     free(reply->explanation);
     cJSON_Delete(reply->error);
     decoder_release(&reply->decoder);
-    buf_release(&reply->fresh);
-    buf_release(&reply->fresh_thinking);
+    buf_release(&reply->new_text);
+    buf_release(&reply->new_thinking);
     *reply = (struct reply){0};
 }

@@ -1,4 +1,4 @@
-/* A model's reply while it streams in. Each protocol's reader fills it. */
+/* A model's reply while it streams in. The dialect's read_event function fills it. */
 #pragma once
 #include "actors/model/framing.h"
 #include "store/job/usage.h"
@@ -9,49 +9,53 @@ enum part_kind { PART_TEXT, PART_CALL, PART_REASONING, PART_OTHER };
 
 struct part {
     enum part_kind kind;
-    int64_t index;   /* the provider's */
-    struct buf text; /* of a call: its arguments */
+    int64_t index;   /* the provider's number for this part */
+    struct buf text; /* for a tool call, its arguments */
     char *id, *name;
-    cJSON *extra; /* what must go back to the provider with it */
+    cJSON *extra; /* data that must be sent back to the provider with this part */
 };
 
-struct protocol;
+struct dialect;
 
 struct reply {
-    const struct protocol *protocol;
+    const struct dialect *dialect;
     struct decoder decoder;
     struct part *parts;
     size_t count;
-    char *stop;
-    char *explanation; /* the provider's, of a refusal */
+    char *stop; /* the provider's stop reason */
+    char *explanation; /* the provider's reason for a refusal */
     struct usage usage;
     int64_t uncounted; /* tokens that are billed as output, beyond the reported count */
     bool has_usage;
-    bool whole;        /* the provider has said that this is all */
-    bool closed;       /* and nothing more is to come, not even the usage */
-    bool cut, refused; /* by the limit on output; by the provider's policy */
-    bool garbled;
-    bool is_thinking; /* which a provider may do for long with nothing to show */
-    cJSON *error;     /* an error inside the stream: the reply does not count */
-    size_t progress;  /* grows with real content, and not with pings */
-    struct buf fresh; /* visible text, for whoever shows it */
-    struct buf fresh_thinking;
+    bool complete;        /* the provider has said that the content is complete */
+    bool closed;       /* nothing more will come, not even the usage */
+    bool cut; /* the reply hit the output limit */
+    bool refused; /* the provider's content policy stopped the reply */
+    bool malformed; /* an event could not be understood */
+    bool is_thinking; /* the model is reasoning, so a long silence is normal */
+    cJSON *error;     /* an error inside the stream, which makes the reply invalid */
+    size_t progress;  /* increases when content arrives, but not for pings */
+    struct buf new_text; /* text that has not yet been passed on for display */
+    struct buf new_thinking; /* the same for reasoning */
 };
 
 void reply_feed(struct reply *reply, const char *bytes, size_t size);
 void reply_flush(struct reply *reply);
-/* The reply in the conversation's form. */
+/* Returns the reply as a turn of the conversation. */
 cJSON *reply_to_json(const struct reply *reply);
-/* The size of all that the model wrote. */
+/* Returns the number of bytes that the model wrote. */
 size_t reply_size(const struct reply *reply);
 void reply_release(struct reply *reply);
 
-/* For the readers. A part's address holds until the next is added. */
+/* Helpers for the files in dialects/. */
+
+/* Adds a part. The returned pointer is valid until the next part is added. */
 struct part *reply_add(struct reply *reply, enum part_kind kind, int64_t index);
-/* The last part with this index, or NULL. */
+/* Returns the last part with this index, or NULL. */
 struct part *reply_find(struct reply *reply, int64_t index);
-/* NULL adds nothing. */
+/* Does nothing if `part` or `text` is NULL. */
 void reply_append(struct reply *reply, struct part *part, const char *text);
+/* Records an error event. Only the first one is kept. */
 void reply_fail(struct reply *reply, const cJSON *event);
-/* Adds `more` to the string under `key`. */
+/* Appends `more` to the string under `key` in `object`. Does nothing if either is NULL. */
 void reply_extend(struct reply *reply, cJSON *object, const char *key, const char *more);

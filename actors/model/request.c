@@ -7,9 +7,10 @@
 #include "actors/model/protocol.h"
 #include "base/map.h"
 
-#define IMAGE_WEIGHT 6000
+#define IMAGE_ESTIMATED_BYTES 6000
 #define PIECES 8
 
+/* The part of a request before its conversation, shared by reference count. */
 struct head {
     const char *text; /* its key in `heads` */
     size_t size, users;
@@ -42,14 +43,14 @@ enum optional_field request_named_field(const struct request *request, const cha
     return FIELD_COUNT;
 }
 
-/* An entry lasts 5 minutes unless more is asked for, and a build or a test run often takes longer.
- * One miss costs more than the higher price of all the writes before it. */
+/* A cache entry lasts 5 minutes by default, and a build or a test run often takes longer. So ask
+ * for an hour: one miss costs more than the higher price of all the writes before it. */
 void request_use_cache_markers(struct request *request)
 {
     if (request->is_one_off || !request_wants(request, FIELD_CACHE_CONTROL, true))
         return;
     request->cache_marker = ",\"cache_control\":{\"type\":\"ephemeral\"}";
-    if (streq(json_string(request->model, "cache_ttl", "1h"), "1h") &&
+    if (request->model.caches_for_an_hour &&
         request_wants(request, FIELD_TTL, true))
         request->cache_marker = ",\"cache_control\":{\"type\":\"ephemeral\",\"ttl\":\"1h\"}";
 }
@@ -97,7 +98,7 @@ void request_put_name(struct buf *out, const char *name)
 const cJSON *request_image(struct request *request, const cJSON *result)
 {
     const cJSON *image =
-        json_bool(request->model, "images", true) ? json_get(result, "image") : NULL;
+        request->model.accepts_images ? json_get(result, "image") : NULL;
     request->has_unsent_images |= !image && json_get(result, "image");
     for (const cJSON *each = image; each; each = json_get(each, "next")) {
         request->images++;
@@ -107,8 +108,8 @@ const cJSON *request_image(struct request *request, const cJSON *result)
     return image;
 }
 
-/* The operator's own fields win, and null takes one out. */
-static void lay_over(cJSON *head, const cJSON *fields)
+/* Applies the config's "body": its fields override ours, and a null removes one. */
+static void apply_extra_body(cJSON *head, const cJSON *fields)
 {
     const cJSON *field;
     cJSON_ArrayForEach(field, fields) {
@@ -119,8 +120,9 @@ static void lay_over(cJSON *head, const cJSON *fields)
     }
 }
 
-/* The opening brace, and the one field that differs from job to job. */
-static char *take_start(cJSON *head)
+/* Removes the one field that differs between jobs from `head`, so that the rest can be shared.
+ * Returns the opening brace followed by that field. */
+static char *detach_start(cJSON *head)
 {
     struct buf start = {0};
     cJSON *key = cJSON_DetachItemFromObjectCaseSensitive(head, "prompt_cache_key");
@@ -134,67 +136,71 @@ static char *take_start(cJSON *head)
     return buf_detach(&start);
 }
 
+/* Replaces the body so far, except its last byte, with a reference to a shared head. */
 static void share_head(struct request *request)
 {
     struct buf text = request->body;
     request->body = (struct buf){0};
     buf_putc(&request->body, text.data[text.size - 1]);
     buf_resize(&text, text.size - 1);
-    if (!(request->head = map_get(&heads, text.data))) {
-        map_put(&heads, text.data, request->head = NEW(struct head));
+    request->head = map_get(&heads, text.data);
+    if (!request->head) {
+        request->head = NEW(struct head);
+        map_put(&heads, text.data, request->head);
         *request->head = (struct head){.text = map_key(&heads, text.data),
                                        .size = text.size,
                                        .checksum = checksum(CHECKSUM_START, text.data, text.size)};
     }
     request->head->users++;
-    request->prefix = request->head->checksum;
+    request->prefix_checksum = request->head->checksum;
     buf_release(&text);
 }
 
-void request_begin(struct request *request, const cJSON *model, const cJSON *prompt)
+void request_begin(struct request *request, const cJSON *entry, const cJSON *prompt)
 {
     request_release(request);
-    request->model = model;
-    request->protocol = protocol_for(json_string(model, "api", ""));
-    request->family = model_family(json_string(model, "model", ""));
-    request->context = model_context(model);
-    request->effort = model_family_effort(
-        request->family,
-        effort_parse(json_string(prompt, "effort", json_string(model, "thinking", NULL))));
+    request->model = model_config_parse(entry);
+    const struct model_config *model = &request->model;
+    request->dialect = dialect_for(model->api);
+    request->family = model->family;
+    request->context = model->context;
+    request->effort = model_family_effort(model->family, effort_parse(json_string(prompt, "effort", model->effort)));
     request->toggled = (unsigned)json_count(prompt, "toggled", 0);
     request->is_one_off = json_bool(prompt, "once", false);
     cJSON *head = cJSON_CreateObject();
-    json_set_string(head, "model", json_string(model, "model", "replay"));
-    request->protocol->head(head, request, prompt);
-    lay_over(head, json_get(model, "body"));
+    json_set_string(head, "model", *model->id ? model->id : "replay");
+    request->dialect->write_head(head, request, prompt);
+    apply_extra_body(head, model->extra_body);
     json_set_bool(head, "stream", true);
     platform_adapt_body(head, model);
-    cJSON_DeleteItemFromObjectCaseSensitive(head, request->protocol->list);
-    request->start = take_start(head);
+    cJSON_DeleteItemFromObjectCaseSensitive(head, request->dialect->messages_field);
+    request->start = detach_start(head);
     json_print(&request->body, head);
     buf_drop_front(&request->body, 1);
     cJSON_Delete(head);
     buf_resize(&request->body, request->body.size - 1);
-    buf_printf(&request->body, ",\"%s\":[", request->protocol->list);
-    if (request->protocol->opening)
-        request->protocol->opening(request, prompt);
+    buf_printf(&request->body, ",\"%s\":[", request->dialect->messages_field);
+    if (request->dialect->write_opening)
+        request->dialect->write_opening(request, prompt);
     request->head_size = strlen(request->start) + request->body.size;
     share_head(request);
 }
 
 void request_add_message(struct request *request, const char *text)
 {
-    request->protocol->message(request, text_is_blank(text) ? "(empty)" : text);
+    request->dialect->write_message(request, text_is_blank(text) ? "(empty)" : text);
     request->after_result = false;
 }
 
-static uint64_t sum_prefix(const struct request *request)
+static uint64_t checksum_so_far(const struct request *request)
 {
-    return checksum(request->prefix, request->body.data + request->summed,
-                    request->body.size - request->summed);
+    return checksum(request->prefix_checksum, request->body.data + request->checksummed,
+                    request->body.size - request->checksummed);
 }
 
-/* The turn's own words count too, since the log holds them with any secret redacted. */
+/* Returns a checksum that ties a turn to the request that it answered. It covers the turn's own
+ * text too, because redacting a secret in the log changes that text and invalidates its
+ * signature. */
 static char *binding_of(uint64_t prefix, const cJSON *turn)
 {
     const cJSON *part;
@@ -207,24 +213,24 @@ static char *binding_of(uint64_t prefix, const cJSON *turn)
 
 void request_stamp(const struct request *request, cJSON *reply)
 {
-    char *binding = binding_of(sum_prefix(request), reply);
-    json_set_string(reply, "model", json_string(request->model, "model", ""));
-    json_set_string(reply, "api", request->protocol->name);
-    json_set_string(reply, "entry", request->model->string);
+    char *binding = binding_of(checksum_so_far(request), reply);
+    json_set_string(reply, "model", request->model.id);
+    json_set_string(reply, "api", request->dialect->name);
+    json_set_string(reply, "entry", request->model.name);
     json_set_string(reply, "binding", binding);
     free(binding);
 }
 
 static enum turn_origin origin_of(const struct request *request, const cJSON *turn)
 {
-    const char *entry = request->model->string;
-    if (!streq(json_string(turn, "model", ""), json_string(request->model, "model", "")) ||
-        !streq(json_string(turn, "api", ""), request->protocol->name) ||
+    const char *entry = request->model.name;
+    if (!streq(json_string(turn, "model", ""), request->model.id) ||
+        !streq(json_string(turn, "api", ""), request->dialect->name) ||
         !streq(json_string(turn, "entry", entry), entry))
         return ORIGIN_FOREIGN;
     if (request->family->traits & TRAIT_UNBOUND)
         return ORIGIN_SAME_PREFIX;
-    char *binding = binding_of(request->prefix, turn);
+    char *binding = binding_of(request->prefix_checksum, turn);
     bool is_bound_here = streq(json_string(turn, "binding", ""), binding);
     free(binding);
     return is_bound_here ? ORIGIN_SAME_PREFIX : ORIGIN_SAME_ACCOUNT;
@@ -238,15 +244,16 @@ void request_update(struct request *request, const struct conversation *conversa
             request_add_message(request, json_string(entry, "text", ""));
             continue;
         }
-        request->prefix = sum_prefix(request);
-        request->summed = request->body.size;
+        request->prefix_checksum = checksum_so_far(request);
+        request->checksummed = request->body.size;
         request->marks[0] = request->marks[1];
         request->has_new_images = false;
-        request->protocol->turn(request, entry, origin_of(request, entry));
+        request->dialect->write_turn(request, entry, origin_of(request, entry));
     }
 }
 
-static void cut_pieces(const struct request *request, struct buf pieces[PIECES])
+/* Fills `pieces` with borrowed slices that together form the finished body. */
+static void slice_body(const struct request *request, struct buf pieces[PIECES])
 {
     static char end[] = "]}";
     char *marker = (char *)(request->cache_marker ? request->cache_marker : "");
@@ -263,13 +270,13 @@ static void cut_pieces(const struct request *request, struct buf pieces[PIECES])
     pieces[5] = (struct buf){.data = end, .size = strlen(end)};
 }
 
-size_t request_read(const struct request *request, size_t offset, char *out, size_t room)
+size_t request_read(const struct request *request, size_t offset, char *out, size_t capacity)
 {
     struct buf pieces[PIECES];
     size_t copied = 0;
-    cut_pieces(request, pieces);
+    slice_body(request, pieces);
     for (size_t i = 0; i < PIECES; i++) {
-        size_t skip = MIN(offset, pieces[i].size), step = MIN(pieces[i].size - skip, room - copied);
+        size_t skip = MIN(offset, pieces[i].size), step = MIN(pieces[i].size - skip, capacity - copied);
         memcpy(out + copied, pieces[i].data + skip, step);
         offset -= skip;
         copied += step;
@@ -281,7 +288,7 @@ size_t request_size(const struct request *request)
 {
     struct buf pieces[PIECES];
     size_t size = 0;
-    cut_pieces(request, pieces);
+    slice_body(request, pieces);
     for (size_t i = 0; i < PIECES; i++)
         size += pieces[i].size;
     return size;
@@ -290,12 +297,12 @@ size_t request_size(const struct request *request)
 size_t request_weight(const struct request *request)
 {
     return (request->head ? request->head_size - 1 : 0) + request->body.size -
-           request->image_bytes + request->images * IMAGE_WEIGHT;
+           request->image_bytes + request->images * IMAGE_ESTIMATED_BYTES;
 }
 
 size_t request_text_size(const struct request *request)
 {
-    return request_weight(request) - request->images * IMAGE_WEIGHT - request->reasoning_bytes;
+    return request_weight(request) - request->images * IMAGE_ESTIMATED_BYTES - request->reasoning_bytes;
 }
 
 size_t request_count_characters(const struct request *request)
@@ -309,8 +316,11 @@ size_t request_count_characters(const struct request *request)
 
 void request_release(struct request *request)
 {
-    if (request->head && !--request->head->users)
-        free(map_remove(&heads, request->head->text));
+    if (request->head) {
+        request->head->users--;
+        if (!request->head->users)
+            free(map_remove(&heads, request->head->text));
+    }
     free(request->start);
     buf_release(&request->body);
     *request = (struct request){0};

@@ -1,77 +1,85 @@
-/* The body of a job's next request. It only ever grows, so its start stays byte for byte the same
- * and nothing is serialised twice. */
+/* The JSON body of a job's next model request. It is only ever appended to, so its start stays the
+ * same for the provider's cache, and nothing is serialised twice. */
 #pragma once
-#include "base/json.h"
-#include "config/model_family.h"
+#include "actors/model/model_config.h"
 #include "store/job/conversation.h"
 
-/* Providers sign or encrypt a model's reasoning. It is valid only for the account that made it,
- * and Claude's only after the very prompt, tools and messages that came before it. */
+/* Where an earlier turn came from, which decides whether its reasoning can be sent back. Providers
+ * sign or encrypt reasoning. It is valid only for the account that produced it, and Claude's is
+ * valid only after exactly the same prompt, tools and messages. */
 enum turn_origin { ORIGIN_FOREIGN, ORIGIN_SAME_ACCOUNT, ORIGIN_SAME_PREFIX };
 
 struct request {
-    const struct protocol *protocol;
-    const cJSON *model; /* its entry in the config */
+    const struct dialect *dialect;
+    struct model_config model;
     const struct model_family *family;
-    int64_t context;
+    int64_t context; /* the context window, in tokens */
     enum effort effort;
     unsigned toggled;  /* a bit for each enum optional_field that differs from its default */
-    unsigned relevant; /* the same, for those that bear on this request */
-    /* These three are sent, and the closing brackets. Jobs with one prompt share their head. */
+    unsigned relevant; /* a bit for each optional field that applies to this request */
+    /* What is sent is `start`, `head`, `body` and the closing brackets. The head holds the
+     * settings, tools and system prompt, and jobs with the same prompt share it. */
     char *start;
     struct head *head;
     struct buf body; /* from the head's last byte to the end of the last message */
-    size_t entries, head_size, image_bytes, images;
-    size_t reasoning_bytes; /* of the body */
-    bool has_new_images;    /* in the results of the last turn */
-    bool after_result;      /* the last message is a tool's */
-    bool has_unsent_images; /* of an earlier model, which took them */
-    bool is_one_off;        /* no later request begins with it, so caching it would be a waste */
-    uint64_t prefix;        /* a checksum of the head and of the body's first `summed` bytes */
-    size_t summed;
-    const char *cache_marker; /* a member for a content block, with its comma; or NULL */
-    /* Where a cache marker fits: at the end of the previous request, and at the end of this one. */
+    size_t entries; /* how many of the conversation's entries have been written */
+    size_t head_size, image_bytes, images;
+    size_t reasoning_bytes; /* how much of the body is reasoning */
+    bool has_new_images;    /* the results of the last turn contain images */
+    bool after_result;      /* the last message is a tool result */
+    bool has_unsent_images; /* the conversation has images that this model does not accept */
+    bool is_one_off;        /* no later request extends this one, so caching it would be a waste */
+    uint64_t prefix_checksum; /* of the head and the body's first `checksummed` bytes */
+    size_t checksummed;
+    /* the JSON member to add to a content block, with its comma; or NULL */
+    const char *cache_marker;
+    /* The offsets in `body` for cache markers: the end of the previous request, and of this one. */
     size_t marks[2];
 };
 
-/* `prompt` is {"system", "tools": [{"name", "description", "parameters"}], "cache_key",
- * "effort", "toggled", "once"}. Requests are begun and released on the loop's thread alone. */
-void request_begin(struct request *request, const cJSON *model, const cJSON *prompt);
-/* Adds the entries that are new. Each call in them has its result. */
+/* `entry` is the model's entry in the config. `prompt` is {"system", "tools": [{"name",
+ * "description", "parameters"}], "cache_key", "effort", "toggled", "once"}. Requests may only be
+ * begun and released on the event loop's thread. */
+void request_begin(struct request *request, const cJSON *entry, const cJSON *prompt);
+/* Appends the conversation's new entries. Every tool call in them must have its result. */
 void request_update(struct request *request, const struct conversation *conversation);
 void request_add_message(struct request *request, const char *text);
-/* Copies the finished body from `offset` on; gives the count. */
-size_t request_read(const struct request *request, size_t offset, char *out, size_t room);
+/* Copies the finished body from `offset` on. Returns the number of bytes copied. */
+size_t request_read(const struct request *request, size_t offset, char *out, size_t capacity);
 size_t request_size(const struct request *request);
-/* The size with each image counted as the text that would cost the same. */
+/* Returns the size with each image counted as an amount of text that would cost the same. */
 size_t request_weight(const struct request *request);
-/* The size without images and reasoning, which a provider may not count as text. */
+/* Returns the size without images and reasoning, which a provider may not count as text. */
 size_t request_text_size(const struct request *request);
-/* The same in characters, with each run of one character counted once. It reads the whole body. */
+/* Like request_text_size, but in characters, and a run of the same character counts once. It reads
+ * the whole body. */
 size_t request_count_characters(const struct request *request);
-/* The optional field of this request that a provider's error names, or FIELD_COUNT. `skipped` has
- * a bit for each that does not count. */
+/* Returns the optional field of this request that a provider's error mentions, or FIELD_COUNT.
+ * `skipped` has a bit for each field to ignore. */
 enum optional_field request_named_field(const struct request *request, const char *error,
                                         unsigned skipped);
 bool request_caches_for_an_hour(const struct request *request);
-/* Writes into the reply to this request where it came from. */
+/* Records in `reply` which model and which request it came from, to decide its turn_origin
+ * later. */
 void request_stamp(const struct request *request, cJSON *reply);
 void request_release(struct request *request);
 
-/* For the protocols. Starts the next item of the list of messages. */
+/* Helpers for the files in dialects/. */
+
+/* Starts the next item of the open JSON array, and returns the buffer to write it to. */
 struct buf *request_item(struct request *request);
-/* A name or an id with only the characters that every provider takes. */
+/* Writes a name or an id as a JSON string, with only the characters that every provider accepts. */
 void request_put_name(struct buf *out, const char *name);
-/* The result's first image, if it has one and the model takes images. An image is {"type", "data",
- * "next"?}, where "next" is the result's following image. */
+/* Returns the result's first image, or NULL if it has none or the model does not accept images. An
+ * image is {"type", "data", "next"?}, where "next" is the result's following image. */
 const cJSON *request_image(struct request *request, const cJSON *result);
-/* Whether to send a field. */
+/* Returns true if an optional field should be sent, and records that it applies to this request. */
 bool request_wants(struct request *request, enum optional_field field, bool by_default);
-/* For a protocol or model that is cached only where it is asked to be. */
+/* Turns on cache markers, for a model that only caches what is marked. */
 void request_use_cache_markers(struct request *request);
-/* Adds a text block. */
+/* Writes a text block. */
 void request_put_text(struct buf *out, const char *text);
-/* Adds the system prompt as a list of blocks, with its cache marker. */
+/* Writes the system prompt as a list of blocks, with its cache marker. */
 void request_put_system(const struct request *request, struct buf *out, const cJSON *prompt);
 /* Closes a list of blocks and its message. Its last block may get a cache marker. */
 void request_end_blocks(struct request *request);

@@ -32,7 +32,7 @@ static void fix_checksums(char *bytes, size_t size)
 static struct reply read_reply(const char *api, enum framing framing, const char *bytes,
                                size_t size, size_t step)
 {
-    struct reply reply = {.protocol = protocol_for(api), .decoder.framing = framing};
+    struct reply reply = {.dialect = dialect_for(api), .decoder.framing = framing};
     for (size_t at = 0; at < size; at += step)
         reply_feed(&reply, bytes + at, MIN(step, size - at));
     reply_flush(&reply);
@@ -45,9 +45,9 @@ static char *describe(const struct reply *reply)
     cJSON *turn = reply_to_json(reply);
     json_print(&out, turn);
     json_print(&out, reply->error);
-    buf_printf(&out, "%d%d%d%d %lld %lld %lld %s", reply->whole, reply->closed, reply->garbled,
+    buf_printf(&out, "%d%d%d%d %lld %lld %lld %s", reply->complete, reply->closed, reply->malformed,
                reply->has_usage, (long long)reply->usage.input, (long long)reply->usage.cached,
-               (long long)reply->usage.output, buf_text(&reply->fresh));
+               (long long)reply->usage.output, buf_text(&reply->new_text));
     cJSON_Delete(turn);
     return buf_detach(&out);
 }
@@ -77,7 +77,7 @@ static void send_back(const struct reply *reply)
 {
     cJSON *turn = reply_to_json(reply), *part;
     json_set_string(turn, "model", "m");
-    json_set_string(turn, "api", reply->protocol->name);
+    json_set_string(turn, "api", reply->dialect->name);
     cJSON_ArrayForEach(part, json_get(turn, "parts"))
         if (part_is(part, "call"))
             json_set_string(json_set(part, "result", cJSON_CreateObject()), "text", "done");
@@ -95,17 +95,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *stream = xmemdup(data + 2, size - 2);
     if (framing == FRAMING_AWS_STREAM && data[0] & 0x40)
         fix_checksums(stream, size - 2);
-    struct reply whole = read_reply(api, framing, stream, size - 2, size);
+    struct reply complete = read_reply(api, framing, stream, size - 2, size);
     struct reply split = read_reply(api, framing, stream, size - 2, data[1] + 1);
-    char *one = describe(&whole), *other = describe(&split);
+    char *one = describe(&complete), *other = describe(&split);
     require(streq(one, other));
-    if (whole.error)
-        require(failure_judge(200, whole.error) != VERDICT_GOOD && failure_message(whole.error));
-    send_back(&whole);
+    if (complete.error)
+        require(provider_error_classify(200, complete.error) != VERDICT_GOOD && provider_error_message(complete.error));
+    send_back(&complete);
     free(stream);
     free(one);
     free(other);
-    reply_release(&whole);
+    reply_release(&complete);
     reply_release(&split);
     return 0;
 }

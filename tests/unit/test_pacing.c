@@ -5,7 +5,7 @@
 #include "tests/unit/unit.h"
 
 /* How many requests it lets run at once, up to 1,000. */
-static size_t room(const struct rate_limit *rate_limit, double now)
+static size_t capacity(const struct rate_limit *rate_limit, double now)
 {
     size_t count = 0;
     while (count < 1000 && rate_limit_admits(rate_limit, count, now))
@@ -16,18 +16,18 @@ static size_t room(const struct rate_limit *rate_limit, double now)
 TEST(all_are_let_in_until_one_is_refused)
 {
     struct rate_limit rate_limit = {0};
-    assert_int_equal(room(&rate_limit, 100), 1000);
+    assert_int_equal(capacity(&rate_limit, 100), 1000);
     rate_limit_accepted(&rate_limit, 0, 1);
-    assert_int_equal(room(&rate_limit, 100), 1000);
+    assert_int_equal(capacity(&rate_limit, 100), 1000);
 }
 
 TEST(after_a_pause_they_come_back_one_by_one)
 {
     struct rate_limit rate_limit = {0};
     rate_limit_refused(&rate_limit, 0, 30, 0, 100);
-    assert_int_equal(room(&rate_limit, 129.9), 0);
+    assert_int_equal(capacity(&rate_limit, 129.9), 0);
     for (size_t count = 1; count < 20; count++) {
-        assert_int_equal(room(&rate_limit, 130), count);
+        assert_int_equal(capacity(&rate_limit, 130), count);
         rate_limit_accepted(&rate_limit, rate_limit.round, 1);
     }
 }
@@ -39,11 +39,11 @@ TEST(a_burst_of_refusals_is_one_pause)
     for (int i = 0; i < 50; i++)
         rate_limit_refused(&rate_limit, 0, i % 2, 0, 101);
     assert_int_equal(rate_limit.pauses, 1);
-    assert_int_equal(room(&rate_limit, 109.9), 0);
-    assert_int_equal(room(&rate_limit, 110), 4);
+    assert_int_equal(capacity(&rate_limit, 109.9), 0);
+    assert_int_equal(capacity(&rate_limit, 110), 4);
     rate_limit_refused(&rate_limit, 0, 20, 0, 102);
-    assert_int_equal(room(&rate_limit, 121.9), 0);
-    assert_int_equal(room(&rate_limit, 122), 4);
+    assert_int_equal(capacity(&rate_limit, 121.9), 0);
+    assert_int_equal(capacity(&rate_limit, 122), 4);
 }
 
 TEST(an_answer_from_before_the_pause_opens_nothing)
@@ -51,8 +51,8 @@ TEST(an_answer_from_before_the_pause_opens_nothing)
     struct rate_limit rate_limit = {0};
     rate_limit_refused(&rate_limit, 0, 10, 0, 100);
     rate_limit_accepted(&rate_limit, 0, 50);
-    assert_int_equal(room(&rate_limit, 105), 0);
-    assert_int_equal(room(&rate_limit, 110), 1);
+    assert_int_equal(capacity(&rate_limit, 105), 0);
+    assert_int_equal(capacity(&rate_limit, 110), 1);
 }
 
 TEST(it_grows_slowly_past_where_it_was_refused)
@@ -61,10 +61,10 @@ TEST(it_grows_slowly_past_where_it_was_refused)
     rate_limit_refused(&rate_limit, 0, 1, 4, 100);
     for (int i = 0; i < 16; i++)
         rate_limit_accepted(&rate_limit, rate_limit.round, 4);
-    assert_int_equal(room(&rate_limit, 101), 4);
+    assert_int_equal(capacity(&rate_limit, 101), 4);
     for (int i = 0; i < 4; i++)
         rate_limit_accepted(&rate_limit, rate_limit.round, 4);
-    assert_int_equal(room(&rate_limit, 101), 5);
+    assert_int_equal(capacity(&rate_limit, 101), 5);
 }
 
 TEST(pauses_double_up_to_a_cap_until_it_answers)
@@ -74,14 +74,14 @@ TEST(pauses_double_up_to_a_cap_until_it_answers)
     for (size_t i = 0; i < COUNT(longest); i++) {
         double now = 100 * (double)(i + 1);
         rate_limit_refused(&rate_limit, rate_limit.round, 0, 0, now);
-        assert_int_equal(room(&rate_limit, now + longest[i] * 0.74), 0);
-        assert_int_equal(room(&rate_limit, now + longest[i]), 1);
+        assert_int_equal(capacity(&rate_limit, now + longest[i] * 0.74), 0);
+        assert_int_equal(capacity(&rate_limit, now + longest[i]), 1);
     }
     assert_true(rate_limit.down_since == 100);
     rate_limit_accepted(&rate_limit, rate_limit.round, 1);
     assert_true(rate_limit.down_since == 0);
     rate_limit_refused(&rate_limit, rate_limit.round, 0, 0, 1000);
-    assert_int_equal(room(&rate_limit, 1000.5), 1);
+    assert_int_equal(capacity(&rate_limit, 1000.5), 1);
     assert_true(fabs(rate_limit_backoff(UINT32_MAX) - 7) <= 1);
 }
 

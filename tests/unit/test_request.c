@@ -279,7 +279,7 @@ TEST(arguments_that_a_provider_would_refuse_do_not_go_back)
                                           {"{'n':01}", "{}"},
                                           {"{'s':'\\ud83d'}", "{'s':'\xef\xbf\xbd'}"}};
     for (size_t i = 0; i < COUNT(rows); i++) {
-        struct reply reply = {.protocol = &anthropic_protocol};
+        struct reply reply = {.dialect = &anthropic_dialect};
         char *given = requoted(rows[i][0]), *kept = requoted(rows[i][1]);
         reply_append(&reply, reply_add(&reply, PART_CALL, 0), given);
         cJSON *turn = reply_to_json(&reply);

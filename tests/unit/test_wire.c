@@ -72,7 +72,7 @@ static cJSON *outcome_of(const struct reply *reply)
         json_set_number(usage, "output", (double)reply->usage.output);
     }
     if (reply->error)
-        json_set_string(outcome, "error", failure_message(reply->error));
+        json_set_string(outcome, "error", provider_error_message(reply->error));
     buf_release(&text);
     cJSON_Delete(turn);
     return outcome;
@@ -80,7 +80,7 @@ static cJSON *outcome_of(const struct reply *reply)
 
 static void compare(const char *api, const char *path, struct buf stream, size_t step)
 {
-    struct reply reply = {.protocol = protocol_for(api)};
+    struct reply reply = {.dialect = dialect_for(api)};
     for (size_t at = 0; at < stream.size; at += MIN(step, stream.size - at))
         reply_feed(&reply, stream.data + at, MIN(step, stream.size - at));
     reply_flush(&reply);
@@ -88,9 +88,9 @@ static void compare(const char *api, const char *path, struct buf stream, size_t
     cJSON *expected = load_json(beside), *actual = outcome_of(&reply);
     check(cJSON_Compare(actual, expected, true), "%s\ngot    %s\nwanted %s", path,
           json_text(actual), json_text(expected));
-    check(!reply.garbled && (reply.whole || reply.error), "%s does not count as whole", path);
-    check(streq(buf_text(&reply.fresh), json_string(expected, "text", "")), "%s shows \"%s\"", path,
-          buf_text(&reply.fresh));
+    check(!reply.malformed && (reply.complete || reply.error), "%s does not count as whole", path);
+    check(streq(buf_text(&reply.new_text), json_string(expected, "text", "")), "%s shows \"%s\"", path,
+          buf_text(&reply.new_text));
     const char *stop = json_string(expected, "stop", "");
     bool cut = streq(stop, "max_tokens") || streq(stop, "length") || streq(stop, "incomplete");
     check(reply.cut == cut, "%s: cut is %d", path, reply.cut);
@@ -134,13 +134,13 @@ static void feed_crlf(const char *api, const char *path)
 static void feed_first_event(const char *api, const char *path)
 {
     struct buf stream = with_crlf(path);
-    struct reply reply = {.protocol = protocol_for(api)};
+    struct reply reply = {.dialect = dialect_for(api)};
     const char *data = strstr(buf_text(&stream), "data:");
     check(data, "%s has no event", path);
     reply_feed(&reply, stream.data, (size_t)(data - stream.data) + strcspn(data, "\r"));
     reply_flush(&reply);
     /* A short reply may come in one event. */
-    check(!reply.closed && reply.whole == (reply.stop != NULL), "%s ends too soon", path);
+    check(!reply.closed && reply.complete == (reply.stop != NULL), "%s ends too soon", path);
     reply_release(&reply);
     buf_release(&stream);
 }
@@ -165,11 +165,11 @@ static void judge(const char *api, const char *path)
         row++;
     check(row < COUNT(by_name), "%s needs a row in the table of verdicts", path);
     cJSON *body = load_json(path);
-    enum verdict verdict = failure_judge(status, body);
+    enum verdict verdict = provider_error_classify(status, body);
     check(verdict == by_name[row].verdict, "%s has the verdict %d", path, verdict);
-    check(*failure_message(body), "%s has no message", path);
+    check(*provider_error_message(body), "%s has no message", path);
     if (strstr(name, "bad-key"))
-        assert_has(or_null(failure_remedy(status, body)), "The key was refused");
+        assert_has(or_null(provider_error_remedy(status, body)), "The key was refused");
     cJSON_Delete(body);
 }
 
@@ -234,7 +234,7 @@ TEST(verdicts_that_no_recording_shows)
     };
     for (size_t i = 0; i < COUNT(rows); i++) {
         cJSON *body = json_of(rows[i].body);
-        enum verdict verdict = failure_judge(rows[i].status, body);
+        enum verdict verdict = provider_error_classify(rows[i].status, body);
         check(verdict == rows[i].verdict, "%ld %s: %d", rows[i].status, rows[i].body, verdict);
         cJSON_Delete(body);
     }

@@ -1,10 +1,10 @@
-/* An API key, in the header that the dialect or the platform has for it. */
+/* Authentication with an API key, sent in the header that the dialect or the platform names. */
 #include "actors/model/auth.h"
 
 static int parse(struct credential *credential, const char *text, struct error *err)
 {
     credential->expires = jwt_expiry(text);
-    return auth_take_value(&credential->secret, text, err);
+    return auth_copy_value(&credential->secret, text, err);
 }
 
 static void apply(const struct credential *credential, struct outgoing *outgoing)

@@ -12,16 +12,17 @@
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
-static int take(struct credential *credential, const char *id, const char *secret,
+static int copy_credential(struct credential *credential, const char *id, const char *secret,
                 const char *token, struct error *err)
 {
-    if (auth_take_value(&credential->key_id, id, err) < 0 ||
-        auth_take_value(&credential->secret, secret, err) < 0)
+    if (auth_copy_value(&credential->key_id, id, err) < 0 ||
+        auth_copy_value(&credential->secret, secret, err) < 0)
         return -1;
-    return token && *token ? auth_take_value(&credential->session_token, token, err) : 0;
+    return token && *token ? auth_copy_value(&credential->session_token, token, err) : 0;
 }
 
-/* A variable from a file with CRLF line ends has a carriage return at its end. */
+/* Returns a variable's value without surrounding whitespace, such as the carriage return that it
+ * gets from a file with CRLF line endings. */
 static char *variable(const char *name)
 {
     struct buf value = {0};
@@ -37,7 +38,7 @@ static int parse_environment(struct credential *credential, struct error *err)
     char *token = variable("AWS_SESSION_TOKEN");
     int result = -1;
     if (*id && *secret)
-        result = take(credential, id, secret, token, err);
+        result = copy_credential(credential, id, secret, token, err);
     else
         error_fill(err, ERR_USAGE,
                    "Export it, or give a Bedrock API key as \"key\". For a profile, SSO or a role, "
@@ -62,7 +63,7 @@ static int parse(struct credential *credential, const char *text, struct error *
     const char *secret = json_string(fields, "SecretAccessKey", NULL);
     int result = -1;
     if (id && secret)
-        result = take(credential, id, secret, json_string(fields, "SessionToken", NULL), err);
+        result = copy_credential(credential, id, secret, json_string(fields, "SessionToken", NULL), err);
     else
         error_fill(
             err, ERR_USAGE,
@@ -92,7 +93,7 @@ static char *host_header(CURLU *url)
     return line;
 }
 
-/* Sorts by name: a separator must come before every character that a longer name may go on with. */
+/* Sorts by name alone, so that a name comes before any longer name that starts with it. */
 static int compare_fields(const void *left, const void *right, void *separators)
 {
     const char *a = *(char *const *)left, *b = *(char *const *)right;
@@ -131,14 +132,15 @@ static void put_path_and_query(struct buf *out, CURLU *url)
     free(query);
 }
 
-/* "name:value", with the name in lower case and each run of blanks in the value as one space. */
+/* Returns "name:value", with the name in lower case and each run of whitespace in the value
+ * replaced by one space. */
 static char *canonical_header(const char *line)
 {
     struct buf out = {0};
     for (; *line != ':'; line++)
         buf_putc(&out, tolower((unsigned char)*line));
     buf_putc(&out, *line++);
-    while (*(line += strspn(line, " \t"))) {
+    for (line += strspn(line, " \t"); *line; line += strspn(line, " \t")) {
         size_t word = strcspn(line, " \t");
         buf_add(&out, line, word);
         buf_putc(&out, ' ');
@@ -186,7 +188,7 @@ static struct hash hash_body(const struct request *request)
     return hash;
 }
 
-/* Also gives the names of the signed headers. */
+/* Hashes the canonical request, and adds the names of the signed headers to `names`. */
 static struct hash hash_request(const struct outgoing *outgoing, const struct hash *body,
                                 struct buf *names)
 {
@@ -236,8 +238,7 @@ static void apply(const struct credential *credential, struct outgoing *outgoing
     struct buf names = {0};
     struct hash request = hash_request(outgoing, &body, &names);
     char *scope =
-        xformat("%.8s/%s/%s/aws4_request", stamp, json_string(outgoing->model, "region", ""),
-                platform_of(outgoing->model)->aws_service);
+        xformat("%.8s/%s/%s/aws4_request", stamp, outgoing->model->region, outgoing->model->platform->aws_service);
     char *text = xformat(ALGORITHM "\n%s\n%s\n%s", stamp, scope, hash_hex(&request).text);
     struct hash signature = sign(credential->secret, scope, text);
     list_take(&outgoing->headers,

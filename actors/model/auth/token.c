@@ -1,4 +1,5 @@
-/* A bearer token. Its source gives the token alone, or JSON as OAuth servers and `az` print it. */
+/* Authentication with a bearer token. Its source prints either the token alone, or JSON in the
+ * format of an OAuth server or of `az`. */
 #include "actors/model/auth.h"
 #include "base/clock.h"
 
@@ -15,7 +16,7 @@ static int parse_json(struct credential *credential, const char *text, struct er
         json_string(object, "access_token", json_string(object, "accessToken", NULL));
     int result = -1;
     if (token)
-        result = auth_take_value(&credential->secret, token, err);
+        result = auth_copy_value(&credential->secret, token, err);
     else
         error_fill(err, ERR_USAGE, "Give the token alone, or JSON with \"access_token\".",
                    "the token's source gave JSON with no access token");
@@ -29,7 +30,7 @@ static int parse_json(struct credential *credential, const char *text, struct er
 static int parse(struct credential *credential, const char *text, struct error *err)
 {
     int result = *text == '{' ? parse_json(credential, text, err)
-                              : auth_take_value(&credential->secret, text, err);
+                              : auth_copy_value(&credential->secret, text, err);
     if (result == 0 && jwt_expiry(credential->secret))
         credential->expires = jwt_expiry(credential->secret);
     return result;

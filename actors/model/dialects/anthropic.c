@@ -1,13 +1,13 @@
-/* Anthropic's Messages protocol. */
+/* The dialect of Anthropic's Messages API. */
 #include "actors/model/protocol.h"
 
-/* In tokens, or 0 for adaptive thinking. */
+/* Returns the thinking budget in tokens, or 0 for adaptive thinking. */
 static int64_t thinking_budget(const struct request *request, const cJSON *prompt)
 {
     unsigned traits = request->family->traits;
     if (!json_get(prompt, "effort") && !(traits & TRAIT_NO_BUDGET) &&
-        json_count(request->model, "thinking", 0))
-        return json_count(request->model, "thinking", 0);
+        request->model.thinking_budget)
+        return request->model.thinking_budget;
     if (!(traits & TRAIT_BUDGET_ONLY))
         return 0;
     int64_t budget = 10000;
@@ -18,7 +18,7 @@ static int64_t thinking_budget(const struct request *request, const cJSON *promp
 
 static void set_thinking(cJSON *body, struct request *request, const cJSON *prompt)
 {
-    if (!json_get(request->model, "thinking") && !json_get(prompt, "effort") &&
+    if (!request->model.has_thinking && !json_get(prompt, "effort") &&
         !(request->family->traits & TRAIT_THINKS))
         return;
     cJSON *thinking = json_set(body, "thinking", cJSON_CreateObject());
@@ -30,7 +30,7 @@ static void set_thinking(cJSON *body, struct request *request, const cJSON *prom
         json_set_number(thinking, "budget_tokens", (double)budget);
     } else {
         json_set_string(thinking, "type", "adaptive");
-        /* Without it the stream has only pings until the thinking is over. */
+        /* Without a summary, the stream has only pings until the thinking is over. */
         if (request_wants(request, FIELD_DISPLAY, true))
             json_set_string(thinking, "display", "summarized");
         if (request->effort != EFFORT_DEFAULT)
@@ -83,15 +83,16 @@ static void put_reasoning(struct request *request, const cJSON *part)
     request->reasoning_bytes += request->body.size - before;
 }
 
-/* A message must not end with thinking. */
-static bool leads_to_something(const cJSON *part)
+/* Returns true if text or a tool call follows, because a message must not end with thinking. */
+static bool has_content_after(const cJSON *part)
 {
     while (part && !part_is_shown(part))
         part = part->next;
     return part != NULL;
 }
 
-/* Gives the count of calls. A reply with nothing to show is left out, as it would be refused. */
+/* Returns the number of tool calls. A reply with no text and no calls is omitted, because the
+ * provider would reject it. */
 static size_t put_reply(struct request *request, const cJSON *turn, enum turn_origin origin)
 {
     struct buf *out = &request->body;
@@ -100,7 +101,7 @@ static size_t put_reply(struct request *request, const cJSON *turn, enum turn_or
     buf_puts(request_item(request), "{\"role\":\"assistant\",\"content\":[");
     cJSON_ArrayForEach(part, json_get(turn, "parts")) {
         if (part_is(part, "reasoning")) {
-            if (origin == ORIGIN_SAME_PREFIX && leads_to_something(part))
+            if (origin == ORIGIN_SAME_PREFIX && has_content_after(part))
                 put_reasoning(request, part);
         } else if (part_is(part, "text") && !text_is_blank(json_string(part, "text", ""))) {
             request_put_text(request_item(request), json_string(part, "text", ""));
@@ -153,19 +154,19 @@ static void write_turn(struct request *request, const cJSON *turn, enum turn_ori
     request_end_blocks(request);
 }
 
-/* Later figures replace earlier ones. */
-static void read_usage(struct reply *reply, const cJSON *figures)
+/* Usage is reported several times in a stream, and later numbers replace earlier ones. */
+static void read_usage(struct reply *reply, const cJSON *counts)
 {
     struct usage *usage = &reply->usage;
     int64_t fresh =
-        json_count(figures, "input_tokens", usage->input - usage->cached - usage->written);
-    usage->cached = json_count(figures, "cache_read_input_tokens", usage->cached);
-    usage->written = json_count(figures, "cache_creation_input_tokens", usage->written);
-    usage->written_1h = json_count(json_get(figures, "cache_creation"), "ephemeral_1h_input_tokens",
+        json_count(counts, "input_tokens", usage->input - usage->cached - usage->written);
+    usage->cached = json_count(counts, "cache_read_input_tokens", usage->cached);
+    usage->written = json_count(counts, "cache_creation_input_tokens", usage->written);
+    usage->written_1h = json_count(json_get(counts, "cache_creation"), "ephemeral_1h_input_tokens",
                                    usage->written_1h);
     usage->input = fresh + usage->cached + usage->written;
-    usage->output = json_count(figures, "output_tokens", usage->output);
-    reply->has_usage |= figures != NULL;
+    usage->output = json_count(counts, "output_tokens", usage->output);
+    reply->has_usage |= counts != NULL;
 }
 
 static void start_block(struct reply *reply, const cJSON *block, int64_t index)
@@ -176,7 +177,7 @@ static void start_block(struct reply *reply, const cJSON *block, int64_t index)
         struct part *call = reply_add(reply, PART_CALL, index);
         string_set(&call->id, json_string(block, "id", NULL));
         string_set(&call->name, json_string(block, "name", NULL));
-        /* Some compatible servers send the arguments whole. */
+        /* Some compatible servers send all the arguments here instead of in deltas. */
         if (cJSON_GetArraySize(json_get(block, "input")))
             json_print(&call->text, json_get(block, "input"));
     } else if (part_is(block, "thinking") || part_is(block, "redacted_thinking")) {
@@ -196,7 +197,7 @@ static void read_delta(struct reply *reply, const cJSON *delta, struct part *par
                                          [PART_CALL] = "partial_json",
                                          [PART_REASONING] = "thinking",
                                          [PART_OTHER] = "partial_json"};
-    reply->garbled |= !part;
+    reply->malformed |= !part;
     if (!part)
         return;
     reply_append(reply, part, json_string(delta, fields[part->kind], NULL));
@@ -208,7 +209,7 @@ static void read_stop(struct reply *reply, const char *stop)
     if (!stop)
         return;
     string_set(&reply->stop, stop);
-    reply->whole = true;
+    reply->complete = true;
     reply->refused = streq(stop, "refusal");
     reply->cut = streq(stop, "max_tokens") || streq(stop, "model_context_window_exceeded") ||
                  streq(stop, "pause_turn");
@@ -231,18 +232,19 @@ static void read_event(struct reply *reply, const cJSON *event)
                    json_string(json_get(delta, "stop_details"), "explanation", NULL));
         read_usage(reply, json_get(event, "usage"));
     } else if (part_is(event, "message_stop")) {
-        reply->whole = reply->closed = true;
+        reply->complete = true;
+        reply->closed = true;
     } else if (json_get(event, "error")) {
         reply_fail(reply, event);
     }
 }
 
-const struct protocol anthropic_protocol = {.name = "anthropic",
+const struct dialect anthropic_dialect = {.name = "anthropic",
                                             .path = "/messages",
                                             .key_header = "x-api-key: ",
                                             .fixed_header = "anthropic-version: 2023-06-01",
-                                            .list = "messages",
-                                            .head = write_head,
-                                            .message = write_message,
-                                            .turn = write_turn,
-                                            .read = read_event};
+                                            .messages_field = "messages",
+                                            .write_head = write_head,
+                                            .write_message = write_message,
+                                            .write_turn = write_turn,
+                                            .read_event = read_event};

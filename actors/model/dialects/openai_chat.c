@@ -1,25 +1,28 @@
-/* OpenAI's Chat Completions protocol, and the many servers that speak it in their own way. */
+/* The dialect of OpenAI's Chat Completions API, with the variations of the many compatible
+ * servers. */
 #include "actors/model/protocol.h"
 
-/* The indexes of the parts that are not calls. */
+/* The stream only numbers tool calls, so the text and the reasoning get these indexes. */
 enum { TEXT_INDEX = -2, REASONING_INDEX = -3 };
 
 static void write_head(cJSON *body, struct request *request, const cJSON *prompt)
 {
-    const cJSON *tool, *model = request->model;
+    const struct model_config *model = &request->model;
+    const cJSON *tool;
     /* A gateway caches Claude only where it finds markers. */
     if (request->family->traits & TRAIT_CLAUDE)
         request_use_cache_markers(request);
-    if (json_bool(model, "stream_options", true))
+    if (model->stream_options)
         json_set_bool(json_set(body, "stream_options", cJSON_CreateObject()), "include_usage",
                       true);
-    if (json_get(model, "max_output"))
-        json_set_number(body, json_string(model, "max_output_field", "max_completion_tokens"),
+    if (model->max_output)
+        json_set_number(body, model->max_output_field,
                         (double)model_max_output(request));
     if (model_effort(request))
         json_set_string(body, "reasoning_effort", model_effort(request));
-    /* Other servers may refuse a field that they do not know. */
-    if (starts_with(json_string(model, "url", ""), "https://api.openai.com/") &&
+    /* Only OpenAI gets the cache key, because other servers may reject a field that they do not
+     * know. */
+    if (model->url && starts_with(model->url, "https://api.openai.com/") &&
         json_get(prompt, "cache_key"))
         json_set_string(body, "prompt_cache_key", json_string(prompt, "cache_key", ""));
     cJSON *tools = cJSON_GetArraySize(json_get(prompt, "tools"))
@@ -32,7 +35,8 @@ static void write_head(cJSON *body, struct request *request, const cJSON *prompt
     }
 }
 
-/* Ends a message with its content. A cache marker needs that as a list. */
+/* Ends a message with its content. To carry a cache marker, the content must be a list of
+ * blocks. */
 static void end_message(struct request *request, const char *text)
 {
     buf_puts(&request->body, request->cache_marker ? ",\"content\":[" : ",\"content\":");
@@ -69,7 +73,8 @@ static void write_message(struct request *request, const char *text)
     end_message(request, text);
 }
 
-/* Google documents this value for a call that Gemini did not make. */
+/* Gemini requires a signature on a turn's first call. Google documents this value for calls that
+ * Gemini did not make. */
 static void sign_first_call(struct request *request, cJSON *call)
 {
     bool is_gemini = request->family->traits & TRAIT_THOUGHT_SIGNATURE;
@@ -115,18 +120,18 @@ static void add_reasoning(struct request *request, cJSON *message, const cJSON *
     if (origin == ORIGIN_SAME_PREFIX)
         set_reasoning(request, message, extra, "reasoning_details");
     if (json_bool(extra, "reasoning_content", false) &&
-        json_bool(request->model, "echo_reasoning", true)) {
+        request->model.echo_reasoning) {
         json_set_string(message, "reasoning_content", json_string(part, "text", ""));
         request->reasoning_bytes += strlen(json_string(part, "text", "")) + 1;
     }
 }
 
-/* For a turn that has no reasoning to send back, on a server that wants some for each. */
+/* Some servers require reasoning in every turn. This adds placeholders to a turn that has none. */
 static void add_placeholders(struct request *request, cJSON *message)
 {
     bool is_required = request->family->traits & TRAIT_REASONING_CONTENT;
     if (!json_get(message, "reasoning_content") &&
-        json_bool(request->model, "echo_reasoning", true) &&
+        request->model.echo_reasoning &&
         request_wants(request, FIELD_REASONING_CONTENT, is_required))
         json_set_string(message, "reasoning_content", "");
     if (json_get(message, "tool_calls") && !json_get(message, "reasoning_details"))
@@ -180,7 +185,7 @@ static void write_turn(struct request *request, const cJSON *turn, enum turn_ori
                        ",{\"type\":\"image_url\",\"image_url\":{\"url\":\"data:%s;base64,%s\"}}",
                        json_string(image, "type", ""), json_string(image, "data", ""));
     }
-    /* A tool's message holds only text. */
+    /* A tool message can only hold text, so its images follow in a user message. */
     if (images.size) {
         begin_user_message(request);
         buf_puts(out, ",\"content\":[");
@@ -217,7 +222,8 @@ static void read_content(struct reply *reply, const cJSON *content, enum part_ki
     }
 }
 
-/* Pieces of one detail follow each other, with one type and one index. */
+/* Adds a piece of "reasoning_details". Consecutive pieces with the same type and index are
+ * joined. */
 static void read_detail(struct reply *reply, const cJSON *piece)
 {
     cJSON *extra = part_at(reply, PART_REASONING, REASONING_INDEX)->extra;
@@ -240,13 +246,14 @@ static void read_detail(struct reply *reply, const cJSON *piece)
     }
 }
 
-static bool is_whole_object(const struct buf *text)
+static bool is_complete_json(const struct buf *text)
 {
     cJSON *value = json_parse(buf_text(text), text->size);
     cJSON_Delete(value);
     return value != NULL;
 }
 
+/* Returns the tool call that a streamed fragment continues, or a new one. */
 static struct part *find_call(struct reply *reply, const cJSON *fragment)
 {
     const char *id = json_string(fragment, "id", "");
@@ -256,10 +263,11 @@ static struct part *find_call(struct reply *reply, const cJSON *fragment)
     for (size_t i = reply->count; !call && i--;)
         if (reply->parts[i].kind == PART_CALL && (index < 0 || reply->parts[i].index == index))
             call = &reply->parts[i];
-    /* With no ids to go by, a name and new arguments after whole ones start a new call too. */
+    /* Some servers send no ids. Then a name with new arguments, after complete ones, starts a new
+     * call. */
     bool is_new = !call || (*id && call->id && !streq(call->id, id)) ||
                   (*json_string(function, "name", "") &&
-                   *json_string(function, "arguments", "") == '{' && is_whole_object(&call->text));
+                   *json_string(function, "arguments", "") == '{' && is_complete_json(&call->text));
     return is_new ? reply_add(reply, PART_CALL, index) : call;
 }
 
@@ -299,22 +307,22 @@ static void read_delta(struct reply *reply, const cJSON *delta)
         read_call(reply, item);
 }
 
-static void read_usage(struct reply *reply, const cJSON *figures)
+static void read_usage(struct reply *reply, const cJSON *counts)
 {
-    if (!json_get(figures, "prompt_tokens"))
+    if (!json_get(counts, "prompt_tokens"))
         return;
     reply->has_usage = true;
     reply->usage = (struct usage){
-        .input = json_count(figures, "prompt_tokens", 0),
-        .cached = json_count(json_get(figures, "prompt_tokens_details"), "cached_tokens",
-                             json_count(figures, "prompt_cache_hit_tokens", 0)),
-        .written = json_count(json_get(figures, "prompt_tokens_details"), "cache_write_tokens",
-                              json_count(figures, "cache_creation_input_tokens", 0)),
-        .output = json_count(figures, "completion_tokens", 0)};
-    /* xAI bills reasoning, yet leaves it out of the completion's count. */
+        .input = json_count(counts, "prompt_tokens", 0),
+        .cached = json_count(json_get(counts, "prompt_tokens_details"), "cached_tokens",
+                             json_count(counts, "prompt_cache_hit_tokens", 0)),
+        .written = json_count(json_get(counts, "prompt_tokens_details"), "cache_write_tokens",
+                              json_count(counts, "cache_creation_input_tokens", 0)),
+        .output = json_count(counts, "completion_tokens", 0)};
+    /* xAI bills reasoning tokens, but leaves them out of "completion_tokens". */
     int64_t thought =
-        json_count(json_get(figures, "completion_tokens_details"), "reasoning_tokens", 0);
-    if (json_count(figures, "total_tokens", 0) ==
+        json_count(json_get(counts, "completion_tokens_details"), "reasoning_tokens", 0);
+    if (json_count(counts, "total_tokens", 0) ==
         reply->usage.input + reply->usage.output + thought)
         reply->uncounted = thought;
 }
@@ -337,7 +345,7 @@ static void read_event(struct reply *reply, const cJSON *event)
     read_usage(reply, json_get(event, "usage"));
     if (*stop) {
         string_set(&reply->stop, stop);
-        reply->whole = true;
+        reply->complete = true;
         reply->cut = streq(stop, "length") || streq(stop, "model_length");
         reply->refused |= is_policy_stop(stop);
     }
@@ -345,13 +353,13 @@ static void read_event(struct reply *reply, const cJSON *event)
         reply_fail(reply, json_get(choice, "error") ? choice : event);
 }
 
-const struct protocol chat_protocol = {.name = "chat",
+const struct dialect chat_dialect = {.name = "chat",
                                        .path = "/chat/completions",
                                        .key_header = "Authorization: Bearer ",
-                                       .list = "messages",
+                                       .messages_field = "messages",
                                        .ends_with_done = true,
-                                       .head = write_head,
-                                       .opening = write_opening,
-                                       .message = write_message,
-                                       .turn = write_turn,
-                                       .read = read_event};
+                                       .write_head = write_head,
+                                       .write_opening = write_opening,
+                                       .write_message = write_message,
+                                       .write_turn = write_turn,
+                                       .read_event = read_event};

@@ -1,4 +1,4 @@
-/* OpenAI's Responses protocol, with nothing stored at the provider. */
+/* The dialect of OpenAI's Responses API, used without storing anything at the provider. */
 #include "actors/model/protocol.h"
 
 static void set_reasoning(cJSON *body, struct request *request)
@@ -8,7 +8,7 @@ static void set_reasoning(cJSON *body, struct request *request)
     cJSON *reasoning = json_set(body, "reasoning", cJSON_CreateObject());
     if (model_effort(request))
         json_set_string(reasoning, "effort", model_effort(request));
-    /* Without it the stream is silent until the reasoning is over. */
+    /* Without a summary, the stream is silent until the reasoning is over. */
     if (request->effort != EFFORT_OFF && request_wants(request, FIELD_SUMMARY, true))
         json_set_string(reasoning, "summary", "auto");
     if (!reasoning->child)
@@ -21,7 +21,7 @@ static void write_head(cJSON *body, struct request *request, const cJSON *prompt
     const cJSON *tool;
     json_set_bool(body, "store", false);
     set_reasoning(body, request);
-    if (json_get(request->model, "max_output"))
+    if (request->model.max_output)
         json_set_number(body, "max_output_tokens", (double)model_max_output(request));
     if (json_get(prompt, "cache_key"))
         json_set_string(body, "prompt_cache_key", json_string(prompt, "cache_key", ""));
@@ -44,8 +44,9 @@ static void write_message(struct request *request, const char *text)
     buf_putc(&request->body, '}');
 }
 
-/* Reasoning is refused without its content, and without the item that followed it. */
-static bool can_go_back(const cJSON *reasoning)
+/* The provider rejects a reasoning item without its content, or without the item that followed
+ * it. */
+static bool can_send_back(const cJSON *reasoning)
 {
     const cJSON *next = reasoning->next;
     while (part_is(next, "reasoning"))
@@ -55,7 +56,7 @@ static bool can_go_back(const cJSON *reasoning)
            (json_get(item, "encrypted_content") || json_get(item, "content"));
 }
 
-/* An item's own id is refused without the reasoning that came with it. */
+/* The provider rejects an item's original id unless the reasoning that came with it is sent too. */
 static void set_identity(const struct request *request, cJSON *item, const cJSON *part,
                          enum turn_origin origin)
 {
@@ -119,7 +120,7 @@ static void write_turn(struct request *request, const cJSON *turn, enum turn_ori
         if (part_is_shown(part)) {
             put_item(request, part, origin);
         } else if (origin == ORIGIN_SAME_PREFIX && part_is(part, "reasoning") &&
-                   can_go_back(part)) {
+                   can_send_back(part)) {
             json_print(request_item(request), json_get(part, "extra"));
             request->reasoning_bytes += request->body.size - before;
         }
@@ -148,13 +149,19 @@ static void keep_fields(struct part *part, const cJSON *item)
             json_set_string(part->extra, fields[i], json_string(item, fields[i], ""));
 }
 
-/* A finished item replaces what its pieces gave. */
+static enum part_kind kind_of_item(const cJSON *item)
+{
+    if (part_is(item, "message"))
+        return PART_TEXT;
+    if (part_is(item, "function_call"))
+        return PART_CALL;
+    return part_is(item, "reasoning") ? PART_REASONING : PART_OTHER;
+}
+
+/* A finished item replaces the text that was assembled from its deltas. */
 static void read_item(struct reply *reply, const cJSON *item, int64_t index, bool finished)
 {
-    enum part_kind kind = part_is(item, "message")         ? PART_TEXT
-                          : part_is(item, "function_call") ? PART_CALL
-                          : part_is(item, "reasoning")     ? PART_REASONING
-                                                           : PART_OTHER;
+    enum part_kind kind = kind_of_item(item);
     struct part *part = reply_find(reply, index);
     if (!part || part->kind != kind)
         part = reply_add(reply, kind, index);
@@ -178,7 +185,7 @@ static void read_item(struct reply *reply, const cJSON *item, int64_t index, boo
 
 static void read_end(struct reply *reply, const cJSON *response)
 {
-    const cJSON *figures = json_get(response, "usage"), *item;
+    const cJSON *counts = json_get(response, "usage"), *item;
     const char *why = json_string(json_get(response, "incomplete_details"), "reason", "");
     int64_t index = 0;
     cJSON_ArrayForEach(item, json_get(response, "output")) {
@@ -187,15 +194,16 @@ static void read_end(struct reply *reply, const cJSON *response)
             read_item(reply, item, index - 1, true);
     }
     string_set(&reply->stop, json_string(response, "status", NULL));
-    reply->whole = reply->closed = true;
+    reply->complete = true;
+    reply->closed = true;
     reply->refused |= streq(why, "content_filter");
     reply->cut = streq(reply->stop, "incomplete") && !reply->refused;
-    reply->has_usage = figures != NULL;
+    reply->has_usage = counts != NULL;
     reply->usage = (struct usage){
-        .input = json_count(figures, "input_tokens", 0),
-        .cached = json_count(json_get(figures, "input_tokens_details"), "cached_tokens", 0),
-        .written = json_count(json_get(figures, "input_tokens_details"), "cache_write_tokens", 0),
-        .output = json_count(figures, "output_tokens", 0)};
+        .input = json_count(counts, "input_tokens", 0),
+        .cached = json_count(json_get(counts, "input_tokens_details"), "cached_tokens", 0),
+        .written = json_count(json_get(counts, "input_tokens_details"), "cache_write_tokens", 0),
+        .output = json_count(counts, "output_tokens", 0)};
 }
 
 static void read_event(struct reply *reply, const cJSON *event)
@@ -222,11 +230,11 @@ static void read_event(struct reply *reply, const cJSON *event)
     }
 }
 
-const struct protocol responses_protocol = {.name = "responses",
+const struct dialect responses_dialect = {.name = "responses",
                                             .path = "/responses",
                                             .key_header = "Authorization: Bearer ",
-                                            .list = "input",
-                                            .head = write_head,
-                                            .message = write_message,
-                                            .turn = write_turn,
-                                            .read = read_event};
+                                            .messages_field = "input",
+                                            .write_head = write_head,
+                                            .write_message = write_message,
+                                            .write_turn = write_turn,
+                                            .read_event = read_event};

@@ -1,20 +1,21 @@
 /* Microsoft Azure: Azure OpenAI, and Claude on Foundry. "model" is the deployment's name. */
+#include "actors/model/auth.h"
 #include "actors/model/platform.h"
 
-static void host_claude(struct hosting *hosting, const char *resource)
+static void configure_claude(struct hosting *hosting, const char *resource)
 {
     buf_printf(&hosting->address.origin, "https://%s.services.ai.azure.com", resource);
     buf_puts(&hosting->address.prefix, "/anthropic/v1");
     hosting->key_headers[1] = "api-key: ";
 }
 
-static void host(struct hosting *hosting, const cJSON *model)
+static void configure(struct hosting *hosting, const struct model_config *model)
 {
     struct address *address = &hosting->address;
-    const char *resource = json_string(model, "resource", "");
-    const char *version = json_string(model, "api_version", NULL);
-    if (model_speaks(model, "anthropic")) {
-        host_claude(hosting, resource);
+    const char *resource = model->resource;
+    const char *version = model->api_version;
+    if (model->api == MODEL_API_ANTHROPIC) {
+        configure_claude(hosting, resource);
         return;
     }
     hosting->key_headers[0] = "api-key: ";
@@ -24,20 +25,20 @@ static void host(struct hosting *hosting, const cJSON *model)
         buf_puts(&address->query, "api-version=");
         url_escape(&address->query, version, "");
     }
-    /* Only the dated versions have the older paths. */
+    /* Only the dated API versions use the older paths. */
     if (!version || streq(version, "v1") || streq(version, "preview")) {
         buf_puts(&address->prefix, "/v1");
-    } else if (model_speaks(model, "chat")) {
+    } else if (model->api == MODEL_API_CHAT) {
         buf_puts(&address->prefix, "/deployments/");
-        url_escape(&address->prefix, json_string(model, "model", ""), "");
+        url_escape(&address->prefix, model->id, "");
     }
 }
 
-static const char *remedy(const struct refusal *refusal, const cJSON *model)
+static const char *remedy(const struct refusal *refusal, const struct model_config *model)
 {
     if (refusal_mentions(refusal, "AuthenticationTypeDisabled"))
         return "This resource takes no API keys. Give an Entra token as \"token\".";
-    if (refusal->status == 401 && json_get(model, "key"))
+    if (refusal->status == 401 && model->auth == &key_auth)
         return "Check that the key belongs to this resource. An Entra token goes in \"token\", "
                "not in \"key\".";
     if (refusal->status == 401 || refusal->status == 403)
@@ -52,4 +53,4 @@ static const char *remedy(const struct refusal *refusal, const cJSON *model)
     return NULL;
 }
 
-const struct platform azure_platform = {.name = "azure", .host = host, .remedy = remedy};
+const struct platform azure_platform = {.name = "azure", .configure = configure, .remedy = remedy};

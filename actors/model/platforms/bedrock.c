@@ -1,4 +1,5 @@
 /* Amazon Bedrock, through its two endpoints: bedrock-runtime and bedrock-mantle. */
+#include "actors/model/auth.h"
 #include "actors/model/platform.h"
 
 static const char *runtime_domain(const char *region)
@@ -8,46 +9,46 @@ static const char *runtime_domain(const char *region)
     return starts_with(region, "eusc-") ? "amazonaws.eu" : "amazonaws.com";
 }
 
-static void host_on_runtime(struct hosting *hosting, const cJSON *model)
+static void configure_runtime(struct hosting *hosting, const struct model_config *model)
 {
     struct address *address = &hosting->address;
-    const char *region = json_string(model, "region", "");
+    const char *region = model->region;
     buf_printf(&address->origin, "https://bedrock-runtime.%s.%s", region, runtime_domain(region));
     hosting->key_headers[0] = "Authorization: Bearer ";
-    if (!model_speaks(model, "anthropic")) {
+    if (model->api != MODEL_API_ANTHROPIC) {
         buf_puts(&address->prefix, "/openai/v1");
         return;
     }
     buf_resize(&address->path, 0);
     buf_puts(&address->path, "/model/");
-    url_escape(&address->path, json_string(model, "model", ""), ":");
+    url_escape(&address->path, model->id, ":");
     buf_puts(&address->path, "/invoke-with-response-stream");
     hosting->framing = FRAMING_AWS_STREAM;
     hosting->fixed_header = NULL;
     hosting->betas_in_body = true;
 }
 
-static void host_on_mantle(struct hosting *hosting, const cJSON *model)
+static void configure_mantle(struct hosting *hosting, const struct model_config *model)
 {
     struct address *address = &hosting->address;
     buf_printf(&address->origin, "https://bedrock-mantle.%s.api.aws",
-               json_string(model, "region", ""));
-    buf_puts(&address->prefix, model_speaks(model, "anthropic") ? "/anthropic/v1" : "/openai/v1");
+               model->region);
+    buf_puts(&address->prefix, model->api == MODEL_API_ANTHROPIC ? "/anthropic/v1" : "/openai/v1");
     hosting->key_headers[0] = "Authorization: Bearer ";
 }
 
-static void adapt_body(cJSON *body, const cJSON *model)
+static void adapt_body(cJSON *body, const struct model_config *model)
 {
-    if (!model_speaks(model, "anthropic"))
+    if (model->api != MODEL_API_ANTHROPIC)
         return;
     cJSON_DeleteItemFromObjectCaseSensitive(body, "model");
     cJSON_DeleteItemFromObjectCaseSensitive(body, "stream");
-    /* Models before Claude 4.7 take no later version here. */
+    /* On Bedrock, models before Claude 4.7 accept no later version. */
     if (!json_get(body, "anthropic_version"))
         json_set_string(body, "anthropic_version", "bedrock-2023-05-31");
     struct list betas = {0}, more = {0};
     json_strings(json_get(body, "anthropic_beta"), &betas);
-    model_betas(model, &more);
+    model_config_betas(model, &more);
     for (size_t i = 0; i < more.count; i++)
         list_add_once(&betas, more.items[i]);
     if (betas.count)
@@ -65,15 +66,15 @@ static bool is_expired(const struct refusal *refusal)
             refusal_mentions(refusal, "signature") || refusal_mentions(refusal, "API key"));
 }
 
-static const char *remedy(const struct refusal *refusal, const cJSON *model)
+static const char *remedy(const struct refusal *refusal, const struct model_config *model)
 {
     if (refusal_mentions(refusal, "Signature expired") ||
         refusal_mentions(refusal, "Signature not yet current"))
         return "Set this machine's clock: AWS allows a difference of five minutes.";
     if (refusal->status == 401 || is_expired(refusal)) {
-        if (json_get(model, "key") || json_get(model, "token"))
+        if (model->auth != &sigv4_auth)
             return "Check that the Bedrock API key has not expired, and is for this \"region\".";
-        if (json_get(model, "aws_credentials"))
+        if (model->secret_source)
             return "Sign in to AWS again, and check what \"aws_credentials\" gives.";
         return "Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN. "
                "Credentials that expire need a command in \"aws_credentials\".";
@@ -92,13 +93,13 @@ static const char *remedy(const struct refusal *refusal, const cJSON *model)
 
 const struct platform bedrock_platform = {.name = "bedrock",
                                           .aws_service = "bedrock",
-                                          .host = host_on_runtime,
+                                          .configure = configure_runtime,
                                           .adapt_body = adapt_body,
                                           .remedy = remedy,
                                           .is_expired = is_expired};
 
 const struct platform mantle_platform = {.name = "bedrock-mantle",
                                          .aws_service = "bedrock-mantle",
-                                         .host = host_on_mantle,
+                                         .configure = configure_mantle,
                                          .remedy = remedy,
                                          .is_expired = is_expired};

@@ -11,29 +11,29 @@ static void put_origin(struct buf *out, const char *region)
         buf_printf(out, "https://%s-aiplatform.googleapis.com", region);
 }
 
-static void host(struct hosting *hosting, const cJSON *model)
+static void configure(struct hosting *hosting, const struct model_config *model)
 {
     struct address *address = &hosting->address;
-    const char *region = json_string(model, "region", "");
+    const char *region = model->region;
     put_origin(&address->origin, region);
     buf_puts(&address->prefix, "/v1/projects/");
-    url_escape(&address->prefix, json_string(model, "project", ""), ":");
+    url_escape(&address->prefix, model->project, ":");
     buf_printf(&address->prefix, "/locations/%s", region);
-    if (!model_speaks(model, "anthropic")) {
+    if (model->api != MODEL_API_ANTHROPIC) {
         buf_puts(&address->prefix, "/endpoints/openapi");
         return;
     }
     buf_resize(&address->path, 0);
     buf_puts(&address->path, "/publishers/anthropic/models/");
-    url_escape(&address->path, json_string(model, "model", ""), "@");
+    url_escape(&address->path, model->id, "@");
     buf_puts(&address->path, ":streamRawPredict");
     hosting->fixed_header = NULL;
 }
 
-static void adapt_body(cJSON *body, const cJSON *model)
+static void adapt_body(cJSON *body, const struct model_config *model)
 {
     const char *name = json_string(body, "model", "");
-    if (model_speaks(model, "anthropic")) {
+    if (model->api == MODEL_API_ANTHROPIC) {
         cJSON_DeleteItemFromObjectCaseSensitive(body, "model");
         if (!json_get(body, "anthropic_version"))
             json_set_string(body, "anthropic_version", "vertex-2023-10-16");
@@ -45,7 +45,7 @@ static void adapt_body(cJSON *body, const cJSON *model)
     }
 }
 
-static const char *remedy(const struct refusal *refusal, const cJSON *model)
+static const char *remedy(const struct refusal *refusal, const struct model_config *model)
 {
     (void)model;
     if (refusal->status == 401)
@@ -63,4 +63,4 @@ static const char *remedy(const struct refusal *refusal, const cJSON *model)
 }
 
 const struct platform vertex_platform = {
-    .name = "vertex", .host = host, .adapt_body = adapt_body, .remedy = remedy};
+    .name = "vertex", .configure = configure, .adapt_body = adapt_body, .remedy = remedy};
