@@ -1,6 +1,6 @@
 #include "actors/job/compaction.h"
 
-#include "actors/model/protocol.h"
+#include "actors/model/dialect.h"
 #include "base/embed.h"
 #include "base/text.h"
 
@@ -12,7 +12,7 @@ EMBED(embedded_summary_prompt, "actors/job/summary_prompt.md");
 /* How much a request may weigh, going by what the provider counted for the last one. */
 static size_t budget_of(const struct job_state *state, const struct request *request)
 {
-    double window = (double)request->context, output = (double)model_max_output(request);
+    double window = (double)request->context, output = (double)request_max_output(request);
     double tokens = MIN(0.85 * window, window - MIN(output, window / 4)), bytes = tokens * 3.5;
     double counted = (double)state->last_tokens, weight = (double)state->last_weight;
     if (counted > 0 && weight > 0)
@@ -97,13 +97,13 @@ static size_t start_of_recent(const struct conversation *conversation, size_t ro
 
 bool compaction_is_due(const struct job_state *state, const struct request *request)
 {
-    return state->must_shrink || request_weight(request) > budget_of(state, request);
+    return state->must_shrink || request_estimated_size(request) > budget_of(state, request);
 }
 
 struct shrink compaction_plan(const struct job_state *state, const struct request *request)
 {
     const struct conversation *conversation = &state->conversation;
-    size_t weight = request_weight(request), budget = budget_of(state, request),
+    size_t weight = request_estimated_size(request), budget = budget_of(state, request),
            fixed = request->head_size;
     if (!compaction_is_due(state, request))
         return (struct shrink){.how = SHRINK_NOTHING};

@@ -49,7 +49,7 @@ static enum recovery_step step_if_too_long(const struct job_state *state,
     const struct recovery *recovery = &state->recovery;
     /* Then the limit that was met is one on bytes. */
     if (is_untried(recovery, STEP_IMAGES) && request->image_bytes > request_size(request) / 2 &&
-        (double)request_weight(request) < (double)request->context)
+        (double)request_estimated_size(request) < (double)request->context)
         return STEP_IMAGES;
     if (can_shrink && recovery->shrinks < MAX_SHRINKS_IF_TOO_LONG)
         return STEP_SMALLER;
@@ -62,7 +62,7 @@ static enum recovery_step step_if_unexplained(const struct job_state *state,
     const struct recovery *recovery = &state->recovery;
     const struct conversation *whole =
         recovery->original.count ? &recovery->original : &state->conversation;
-    can_shrink &= request_weight(request) - request->head_size >= MIN_SUSPECT_BYTES;
+    can_shrink &= request_estimated_size(request) - request->head_size >= MIN_SUSPECT_BYTES;
     if (is_untried(recovery, STEP_NEW_IMAGES) && request->has_new_images)
         return STEP_NEW_IMAGES;
     if (is_untried(recovery, STEP_REASONING) && request->reasoning_bytes)

@@ -356,7 +356,7 @@ void job_on_tool_reply(void *self, struct message *reply)
     struct tool_call *done = reply->body;
     if (!job_received(job, reply))
         return;
-    if (done->image_count && !json_bool(job->request_body.model, "images", true))
+    if (done->image_count && !job->request_body.model.accepts_images)
         images_refuse(done);
     if (done->vm_files.is_needed) {
         job_defer_to_vm(job, done);

@@ -5,8 +5,8 @@
 #include "actors/budget/budget.h"
 #include "actors/job/internal.h"
 #include "actors/job/non_answer.h"
+#include "actors/model/dialect.h"
 #include "actors/model/model.h"
-#include "actors/model/protocol.h"
 
 #define MAX_EMPTY_SUMMARIES 3
 
@@ -28,8 +28,8 @@ static void tell_budget(struct job *job, const cJSON *usage, bool releases)
 /* The most that the next reply can cost. */
 static void reserve(struct job *job)
 {
-    struct usage worst = {.input = (int64_t)request_weight(&job->request_body) / 3,
-                          .output = model_max_output(&job->request_body)};
+    struct usage worst = {.input = (int64_t)request_estimated_size(&job->request_body) / 3,
+                          .output = request_max_output(&job->request_body)};
     usage_price(&worst, model_of(job));
     struct budget_entry *entry = NEW(struct budget_entry);
     entry->usd = worst.usd;
@@ -70,7 +70,7 @@ static void send(struct job *job, actor_id model)
 static bool update_body(struct job *job)
 {
     const struct job_state *state = &job->state;
-    if (!job->request_body.protocol || job->body_rewrites != state->rewrites) {
+    if (!job->request_body.dialect || job->body_rewrites != state->rewrites) {
         if (state->shed)
             return false;
         request_begin(&job->request_body, model_of(job), state->prompt);
@@ -135,21 +135,21 @@ void job_on_model_event(void *self, struct message *note)
 {
     struct job *job = self;
     const struct model_event *news = note->body;
-    if (news->wasted) {
-        record_spend(job, news->wasted);
-        tell_budget(job, news->wasted, false);
+    if (news->wasted_usage) {
+        record_spend(job, news->wasted_usage);
+        tell_budget(job, news->wasted_usage, false);
         job_is_out_of_money(job);
         job_advance(job);
     } else if (news->thinking) {
         announce_thinking(job, news->thinking);
     } else if (job->order->observer &&
-               (news->trouble || (!job->order->in_batch && !job->shrink.how))) {
+               (news->warning || (!job->order->in_batch && !job->shrink.how))) {
         cJSON *data = cJSON_CreateObject();
-        json_set_string(data, "text", news->trouble ? news->trouble : news->text);
+        json_set_string(data, "text", news->warning ? news->warning : news->text);
         json_set_number(data, "after", (double)job->position.seq);
         json_set_number(data, "offset", (double)job->streamed);
-        job->streamed = news->trouble ? 0 : job->streamed + strlen(news->text);
-        job_announce(job, news->trouble ? EVENT_TROUBLE : EVENT_TEXT, data);
+        job->streamed = news->warning ? 0 : job->streamed + strlen(news->text);
+        job_announce(job, news->warning ? EVENT_TROUBLE : EVENT_TEXT, data);
     }
 }
 
@@ -245,7 +245,7 @@ void job_on_model_reply(void *self, struct message *reply)
 {
     struct job *job = self;
     struct model_call *call = reply->body;
-    size_t weight = request_weight(&call->request);
+    size_t weight = request_estimated_size(&call->request);
     job_received(job, reply);
     tell_budget(job, json_get(call->reply, "usage"), true);
     if (!job->shrink.how) {

@@ -21,8 +21,8 @@
 #define RETRY_PAUSE_US 300000
 #define RETRY_AFTER_FAILURE_S 30
 
-static void register_secret(struct credentials *credentials, const cJSON *entry, const cJSON *source,
-                     const char *part, const char *value)
+static void register_secret(struct credentials *credentials, const cJSON *entry,
+                            const cJSON *source, const char *part, const char *value)
 {
     if (!value || secret_is_dummy_key(entry, value))
         return;
@@ -83,7 +83,8 @@ int credentials_fetch(struct credentials *credentials, const cJSON *entry,
     const cJSON *header;
     *credentials =
         (struct credentials){.refresh_at = INFINITY, .wait_at = INFINITY, .expires = INFINITY};
-    if (model.auth && fetch_one(credentials, &credentials->main, model.auth, entry, model.secret_source, cancelled, err) < 0)
+    if (model.auth && fetch_one(credentials, &credentials->main, model.auth, entry,
+                                model.secret_source, cancelled, err) < 0)
         return -1;
     cJSON_ArrayForEach(header, model.headers)
         if (cJSON_IsObject(header) && fetch_header(credentials, header, cancelled, err) < 0)
@@ -158,7 +159,8 @@ bool credentials_ready(struct credentials *credentials, const cJSON *entry, stru
  * refresh before then. Returns false if they have already expired. */
 static bool keep_old(struct credentials *credentials, double now)
 {
-    credentials->refreshing = credentials->refused = false;
+    credentials->refreshing = false;
+    credentials->refused = false;
     credentials->refresh_at = MIN(now + RETRY_AFTER_FAILURE_S, credentials->expires);
     credentials->wait_at = credentials->expires;
     return now < credentials->expires;

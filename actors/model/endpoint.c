@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "actors/model/protocol.h"
+#include "actors/model/dialect.h"
 #include "base/plain_http.h"
 #include "config/dummy_secret.h"
 #include "config/url_host.h"
@@ -73,7 +73,8 @@ static void set_headers(struct endpoint *endpoint)
 
 static bool has_dummy_key(const struct model_config *model)
 {
-    const char *name = model->auth == &key_auth ? json_string(model->secret_source, "env", NULL) : NULL;
+    const char *name =
+        model->auth == &key_auth ? json_string(model->secret_source, "env", NULL) : NULL;
     const char *value = name ? getenv(name) : NULL;
     return value && secret_is_dummy_key(model->entry, value);
 }

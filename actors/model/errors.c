@@ -108,8 +108,9 @@ static enum verdict classify_in_stream(const cJSON *body)
     if (code == 502 || code == 503 || code == 529 ||
         mentions(body, (const char *[]){"overloaded"}, 1))
         return VERDICT_OVERLOAD;
-    bool is_client_error = (code >= 400 && code < 500) || strstr(json_string(error, "code", ""), "image") ||
-                   mentions(body, (const char *[]){"invalid", "authentication", "permission"}, 3);
+    bool is_client_error =
+        (code >= 400 && code < 500) || strstr(json_string(error, "code", ""), "image") ||
+        mentions(body, (const char *[]){"invalid", "authentication", "permission"}, 3);
     return is_client_error ? VERDICT_DOUBTFUL : VERDICT_RETRY;
 }
 
@@ -153,7 +154,8 @@ const char *provider_error_remedy(long status, const cJSON *body)
     if (provider_error_classify(status, body) == VERDICT_QUOTA)
         return "Add credit or raise the quota at the provider.";
     if (status == 403 && !strcasestr(provider_error_message(body), "key"))
-        return "Access was refused: check the key and its permissions. If they are correct, the cause may "
+        return "Access was refused: check the key and its permissions. If they are correct, the "
+               "cause may "
                "be in the request, and `reins send` tries it without its newest parts.";
     if (status == 401 || status == 403 || strcasestr(provider_error_message(body), "api key"))
         return "The key was refused: check it, and that it belongs to this provider.";

@@ -10,9 +10,9 @@ enum verdict {
     VERDICT_PAUSE,    /* a rate limit, which applies to every job */
     VERDICT_QUOTA,    /* out of credit or quota, which only a person can fix */
     VERDICT_TOO_LONG, /* the conversation does not fit the context window */
-    VERDICT_REFUSED, /* something in this request is rejected; another may succeed */
-    VERDICT_BLOCKED, /* the provider's content policy blocked the request */
-    VERDICT_FATAL, /* no request will succeed until the config is fixed */
+    VERDICT_REFUSED,  /* something in this request is rejected; another may succeed */
+    VERDICT_BLOCKED,  /* the provider's content policy blocked the request */
+    VERDICT_FATAL,    /* no request will succeed until the config is fixed */
 };
 
 /* `status` is the HTTP status; 200 means that the error came inside a stream. `body` may be

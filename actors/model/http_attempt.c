@@ -52,8 +52,7 @@ void http_attempt_start(struct http_attempt *attempt, struct http *http)
 {
     const struct endpoint *endpoint = attempt->endpoint;
     size_t size = request_size(attempt->request);
-    CURL *handle =
-        http_handle(endpoint->url, endpoint->model.ca_file, attempt->owner);
+    CURL *handle = http_handle(endpoint->url, endpoint->model.ca_file, attempt->owner);
     attempt->handle = handle;
     attempt->headers = endpoint_headers(endpoint, attempt->request);
     attempt->credentials_version = endpoint->credentials.version;
@@ -132,7 +131,7 @@ bool http_attempt_is_unauthorized(const struct http_attempt *attempt)
 
 /* `streamed` is an error that came inside the stream, or NULL if the response body is the error. */
 static enum verdict evaluate_error(struct http_attempt *attempt, const cJSON *streamed,
-                                  struct error *err)
+                                   struct error *err)
 {
     long status = http_attempt_status(attempt);
     cJSON *parsed = streamed ? NULL : json_parse(buf_text(&attempt->start), attempt->start.size);
@@ -147,7 +146,7 @@ static enum verdict evaluate_error(struct http_attempt *attempt, const cJSON *st
     if (streq(advice, "false") && verdict <= VERDICT_PAUSE)
         verdict = VERDICT_FATAL;
     char *words = xstrdup(*provider_error_message(body) || streamed ? provider_error_message(body)
-                                                             : buf_text(&attempt->start));
+                                                                    : buf_text(&attempt->start));
     struct buf line = {0};
     credentials_redact(&attempt->endpoint->credentials, words);
     text_one_line(&line, *words ? words : "no reason was given", 600);
@@ -162,12 +161,12 @@ static enum verdict evaluate_error(struct http_attempt *attempt, const cJSON *st
 }
 
 static enum verdict evaluate_connection_failure(const struct http_attempt *attempt, CURLcode code,
-                                     struct error *err)
+                                                struct error *err)
 {
     bool untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
     error_fill(err, ERR_FAILED,
                untrusted ? "If it has a private CA, name that file as the model's \"ca\"."
-                          : "Check the model's \"url\", the network, and any proxy.",
+                         : "Check the model's \"url\", the network, and any proxy.",
                "cannot reach %s: %s", attempt->endpoint->display_url,
                *attempt->curl_error ? attempt->curl_error : curl_easy_strerror(code));
     return untrusted || code == CURLE_URL_MALFORMAT ? VERDICT_FATAL : VERDICT_OVERLOAD;
@@ -197,7 +196,7 @@ static const char *describe_bad_reply(const struct reply *reply, CURLcode code)
 }
 
 enum verdict http_attempt_evaluate(struct http_attempt *attempt, CURLcode code, double *wait_s,
-                            struct error *err)
+                                   struct error *err)
 {
     struct reply *reply = &attempt->reply;
     long status = http_attempt_status(attempt);
@@ -224,10 +223,10 @@ struct usage http_attempt_usage(const struct http_attempt *attempt)
     int64_t written = (int64_t)reply_size(reply) / BYTES_PER_TOKEN + 1;
     usage.output += reply->uncounted;
     if (!usage.input && !usage.output && (reply->count || reply->stop))
-        usage =
-            (struct usage){.input = (int64_t)request_weight(attempt->request) / BYTES_PER_TOKEN,
-                           .output = written,
-                           .estimated = true};
+        usage = (struct usage){.input = (int64_t)request_estimated_size(attempt->request) /
+                                        BYTES_PER_TOKEN,
+                               .output = written,
+                               .estimated = true};
     if (!reply->complete && reply->count && usage.output < written) {
         usage.output = written;
         usage.estimated = true;

@@ -1,9 +1,9 @@
 /* One HTTP attempt at a model request: it sends the body, reads the streamed reply, and evaluates
  * the outcome. */
 #pragma once
+#include "actors/model/dialect.h"
 #include "actors/model/endpoint.h"
 #include "actors/model/errors.h"
-#include "actors/model/protocol.h"
 #include "actors/runtime/http.h"
 
 struct http_attempt {
@@ -14,8 +14,8 @@ struct http_attempt {
     struct curl_slist *headers;
     unsigned credentials_version;
     struct reply reply;
-    struct buf start; /* the first bytes of the response, for error messages */
-    size_t sent, received; /* in bytes */
+    struct buf start;                 /* the first bytes of the response, for error messages */
+    size_t sent, received;            /* in bytes */
     void (*on_progress)(void *owner); /* called when the reply grows or ends */
     void *owner;
     char curl_error[CURL_ERROR_SIZE];
@@ -26,7 +26,7 @@ void http_attempt_start(struct http_attempt *attempt, struct http *http);
 /* `code` is curl's result, where CURLE_OPERATION_TIMEDOUT also means a stall. Fills `err` unless
  * the verdict is VERDICT_GOOD. Sets `wait_s` to the pause that the provider asks for, or 0. */
 enum verdict http_attempt_evaluate(struct http_attempt *attempt, CURLcode code, double *wait_s,
-                            struct error *err);
+                                   struct error *err);
 /* Returns the HTTP status, or 0 until a response has begun. */
 long http_attempt_status(const struct http_attempt *attempt);
 /* Returns true if the server was reached: some of the body was sent, or a response has begun. */

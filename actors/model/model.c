@@ -14,17 +14,18 @@ static void release_event(void *body)
     struct model_event *event = body;
     free(event->text);
     free(event->thinking);
-    free(event->trouble);
-    cJSON_Delete(event->wasted);
+    free(event->warning);
+    cJSON_Delete(event->wasted_usage);
 }
 
 static void release_pause(void *body)
 {
-    free(((struct model_pause *)body)->entry);
+    free(((struct model_pause *)body)->model_name);
 }
 
 const struct topic model_listen = {"listen", NULL}, model_pause = {"pause", release_pause};
-const struct topic model_ask = {"model", release_call}, model_event = {"model event", release_event};
+const struct topic model_ask = {"model", release_call},
+                   model_event = {"model event", release_event};
 
 static int name_model_in_error(const struct model_config *model, struct error *err)
 {

@@ -18,10 +18,10 @@ extern const struct topic model_ask;
 
 /* A note that the requester gets before the reply. Exactly one field is set. */
 struct model_event {
-    char *text;     /* more of the reply */
-    char *thinking; /* more of the model's reasoning, or of a summary of it */
-    char *trouble;  /* the attempt failed and will be retried, so discard its text */
-    cJSON *wasted;  /* the usage of an attempt that produced no reply */
+    char *text;          /* more of the reply */
+    char *thinking;      /* more of the model's reasoning, or of a summary of it */
+    char *warning;       /* the attempt failed and will be retried, so discard its text */
+    cJSON *wasted_usage; /* the usage of an attempt that produced no reply */
 };
 extern const struct topic model_event;
 
@@ -30,7 +30,7 @@ extern const struct topic model_event;
  * for. */
 extern const struct topic model_listen;
 struct model_pause {
-    char *entry; /* the model's name in the config */
+    char *model_name;
     double seconds;
 };
 extern const struct topic model_pause;

@@ -5,7 +5,7 @@
 
 #define DEFAULT_STALL_S 300
 
-static enum model_api parse_api(const char *name)
+enum model_api model_api_parse(const char *name)
 {
     if (streq(name, "anthropic"))
         return MODEL_API_ANTHROPIC;
@@ -20,7 +20,7 @@ struct model_config model_config_parse(const cJSON *entry)
         .entry = entry,
         .name = entry->string,
         .id = json_string(entry, "model", ""),
-        .api = parse_api(json_string(entry, "api", "")),
+        .api = model_api_parse(json_string(entry, "api", "")),
         .platform = platform_find(json_string(entry, "platform", "")),
         .url = json_string(entry, "url", NULL),
         .ca_file = json_string(entry, "ca", NULL),

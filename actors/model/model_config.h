@@ -40,6 +40,7 @@ struct model_config {
     double retry_s; /* negative if not set */
 };
 
+enum model_api model_api_parse(const char *name);
 /* The config loader has validated `entry`, so this cannot fail. */
 struct model_config model_config_parse(const cJSON *entry);
 /* Adds the names in the model's "anthropic-beta" header to `betas`. */

@@ -19,7 +19,7 @@ void platform_adapt_body(cJSON *body, const struct model_config *model)
     if (model->platform->adapt_body)
         model->platform->adapt_body(body, model);
 }
- 
+
 void url_escape(struct buf *out, const char *text, const char *safe)
 {
     for (const uint8_t *at = (const uint8_t *)text; *at; at++)

@@ -17,7 +17,7 @@ struct hosting {
     enum framing framing;
     const char *key_headers[2]; /* the text before the key, such as "x-api-key: " */
     const char *fixed_header;   /* a header that every request carries, or NULL */
-    bool betas_in_body; /* Anthropic's beta flags go in the body, not in a header */
+    bool betas_in_body;         /* Anthropic's beta flags go in the body, not in a header */
 };
 
 /* An error from a provider. `type` is its code or its exception's name, or "". */
@@ -47,7 +47,7 @@ const struct platform *platform_find(const char *name);
 void platform_adapt_body(cJSON *body, const struct model_config *model);
 
 /* Helpers for the files in platforms/. */
- 
+
 /* Percent-encodes everything except letters, digits, "-._~" and the characters in `safe`. */
 void url_escape(struct buf *out, const char *text, const char *safe);
 bool refusal_mentions(const struct refusal *refusal, const char *words);

@@ -27,12 +27,12 @@ struct provider {
     struct map all;           /* every struct pending, by its message's id */
     struct pending **waiting; /* the requests with no attempt in progress, oldest first */
     size_t waiting_count;
-    size_t in_flight; /* attempts in progress */
-    size_t accepted; /* attempts in progress whose reply has begun */
-    bool reached; /* an attempt has reached the server */
-    bool has_replied; /* an attempt has succeeded */
+    size_t in_flight;    /* attempts in progress */
+    size_t accepted;     /* attempts in progress whose reply has begun */
+    bool reached;        /* an attempt has reached the server */
+    bool has_replied;    /* an attempt has succeeded */
     struct error outage; /* why the endpoint was last paused */
-    actor_id listener; /* the sender of model_listen, or 0 */
+    actor_id listener;   /* the sender of model_listen, or 0 */
 };
 
 /* A request that has not been answered yet. Times are on the steady clock. */
@@ -42,13 +42,13 @@ struct pending {
     struct http_attempt attempt;
     ev_timer stall;
     double asked_at, stalls_at;
-    double not_before; /* the end of its backoff */
+    double not_before;    /* the end of its backoff */
     double failing_since; /* 0 until an attempt has failed */
     unsigned failures, doubtful_failures;
-    unsigned round; /* the rate limiter's round when the attempt started */
-    bool accepted; /* the reply of the current attempt has begun */
-    bool unauthorized;  /* the last attempt's credentials were rejected */
-struct error *last_error; /* NULL until an attempt has failed */
+    unsigned round;           /* the rate limiter's round when the attempt started */
+    bool accepted;            /* the reply of the current attempt has begun */
+    bool unauthorized;        /* the last attempt's credentials were rejected */
+    struct error *last_error; /* NULL until an attempt has failed */
 };
 
 static const struct topic clock_topic = {"provider's clock", NULL};
@@ -99,7 +99,7 @@ static void end_attempt(struct pending *pending, bool wasted)
 {
     struct usage usage = http_attempt_usage(&pending->attempt);
     if (wasted && (usage.input || usage.output))
-        send_event(pending, (struct model_event){.wasted = usage_to_json(&usage)});
+        send_event(pending, (struct model_event){.wasted_usage = usage_to_json(&usage)});
     http_attempt_release(&pending->attempt, pending->provider->http);
     ev_timer_stop(runtime_loop(), &pending->stall);
     pending->provider->in_flight--;
@@ -194,7 +194,7 @@ static void retry(struct pending *pending, enum verdict verdict, double wait_s,
     pending->failures++;
     log_for_job(LOG_INFO, job_of(pending), "model %s: attempt %u failed, retrying in %.1f s: %s",
                 provider->endpoint.model.name, pending->failures, wait_s, err->cause);
-    send_event(pending, (struct model_event){.trouble = xformat("%s; trying again", err->cause)});
+    send_event(pending, (struct model_event){.warning = xformat("%s; trying again", err->cause)});
 }
 
 static void mark_accepted(struct pending *pending)
@@ -246,7 +246,8 @@ static void handle_outcome(struct pending *pending, CURLcode code)
     } else if (verdict == VERDICT_FATAL) {
         finish(pending, ERR_FAILED, &err);
     } else if (verdict == VERDICT_REFUSED ||
-               (verdict == VERDICT_DOUBTFUL && ++pending->doubtful_failures == MAX_DOUBTFUL_ATTEMPTS)) {
+               (verdict == VERDICT_DOUBTFUL &&
+                ++pending->doubtful_failures == MAX_DOUBTFUL_ATTEMPTS)) {
         finish(pending, ERR_REFUSED, &err);
     } else {
         retry(pending, verdict, wait_s, &err);
@@ -262,8 +263,8 @@ static void on_progress(void *owner)
     double stall_s = pending->provider->endpoint.model.stall_s;
     if (reply->is_thinking)
         stall_s *= THINKING_STALL_FACTOR;
-    set_stall_timer(pending,
-             over ? MIN(clock_steady() + LINGER_S, pending->stalls_at) : clock_steady() + stall_s);
+    set_stall_timer(pending, over ? MIN(clock_steady() + LINGER_S, pending->stalls_at)
+                                  : clock_steady() + stall_s);
     if (reply->new_thinking.size)
         send_event(pending, (struct model_event){.thinking = buf_detach(&reply->new_thinking)});
     if (reply->new_text.size)
@@ -277,10 +278,10 @@ static void start_attempt(struct pending *pending, double now)
     struct provider *provider = pending->provider;
     struct model_call *call = pending->request->body;
     pending->attempt = (struct http_attempt){.endpoint = &provider->endpoint,
-                                          .request = &call->request,
-                                          .has_replied = provider->has_replied || call->turn,
-                                          .on_progress = on_progress,
-                                          .owner = pending};
+                                             .request = &call->request,
+                                             .has_replied = provider->has_replied || call->turn,
+                                             .on_progress = on_progress,
+                                             .owner = pending};
     pending->round = provider->rate_limit.round;
     leave_waiting(pending);
     set_stall_timer(pending, now + provider->endpoint.model.stall_s);
@@ -354,7 +355,8 @@ static void on_ask(void *self, struct message *request)
 {
     struct provider *provider = self;
     struct pending *pending = NEW(struct pending);
-    *pending = (struct pending){.provider = provider, .request = request, .asked_at = clock_steady()};
+    *pending =
+        (struct pending){.provider = provider, .request = request, .asked_at = clock_steady()};
     ev_init(&pending->stall, on_stall);
     pending->stall.data = pending;
     map_put(&provider->all, number_key(request->id).text, pending);
@@ -402,7 +404,8 @@ static void on_pause(void *self, struct message *note)
     else
         rate_limit_refused(&provider->rate_limit, provider->rate_limit.round, seconds,
                            count_served(provider), now);
-    log_debug("model %s: another server reports a pause of %.1f s", provider->endpoint.model.name, seconds);
+    log_debug("model %s: another server reports a pause of %.1f s", provider->endpoint.model.name,
+              seconds);
     provider->reached = true;
     error_fill(&provider->outage, ERR_UNAVAILABLE, NULL, "it has told another server to wait");
     check_all_waiting(provider);

@@ -49,8 +49,7 @@ static void on_ask(void *self, struct message *request)
     if (!line) {
         struct error err;
         error_fill(&err, ERR_FAILED, "End the script with a reply that has no calls.",
-                   "%s has no reply for turn %zu", replay->model.script_file,
-                   call->turn + 1);
+                   "%s has no reply for turn %zu", replay->model.script_file, call->turn + 1);
         actor_reply(request, &err);
         return;
     }

@@ -1,6 +1,6 @@
 #include "actors/model/reply.h"
 
-#include "actors/model/protocol.h"
+#include "actors/model/dialect.h"
 
 struct part *reply_add(struct reply *reply, enum part_kind kind, int64_t index)
 {

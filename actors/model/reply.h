@@ -22,20 +22,20 @@ struct reply {
     struct decoder decoder;
     struct part *parts;
     size_t count;
-    char *stop; /* the provider's stop reason */
+    char *stop;        /* the provider's stop reason */
     char *explanation; /* the provider's reason for a refusal */
     struct usage usage;
     int64_t uncounted; /* tokens that are billed as output, beyond the reported count */
     bool has_usage;
-    bool complete;        /* the provider has said that the content is complete */
-    bool closed;       /* nothing more will come, not even the usage */
-    bool cut; /* the reply hit the output limit */
-    bool refused; /* the provider's content policy stopped the reply */
-    bool malformed; /* an event could not be understood */
-    bool is_thinking; /* the model is reasoning, so a long silence is normal */
-    cJSON *error;     /* an error inside the stream, which makes the reply invalid */
-    size_t progress;  /* increases when content arrives, but not for pings */
-    struct buf new_text; /* text that has not yet been passed on for display */
+    bool complete;           /* the provider has said that the content is complete */
+    bool closed;             /* nothing more will come, not even the usage */
+    bool cut;                /* the reply hit the output limit */
+    bool refused;            /* the provider's content policy stopped the reply */
+    bool malformed;          /* an event could not be understood */
+    bool is_thinking;        /* the model is reasoning, so a long silence is normal */
+    cJSON *error;            /* an error inside the stream, which makes the reply invalid */
+    size_t progress;         /* increases when content arrives, but not for pings */
+    struct buf new_text;     /* text that has not yet been passed on for display */
     struct buf new_thinking; /* the same for reasoning */
 };
 

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "actors/model/dialect.h"
 #include "actors/model/platform.h"
-#include "actors/model/protocol.h"
 #include "base/map.h"
 
 #define IMAGE_ESTIMATED_BYTES 6000
@@ -50,9 +50,25 @@ void request_use_cache_markers(struct request *request)
     if (request->is_one_off || !request_wants(request, FIELD_CACHE_CONTROL, true))
         return;
     request->cache_marker = ",\"cache_control\":{\"type\":\"ephemeral\"}";
-    if (request->model.caches_for_an_hour &&
-        request_wants(request, FIELD_TTL, true))
+    if (request->model.caches_for_an_hour && request_wants(request, FIELD_TTL, true))
         request->cache_marker = ",\"cache_control\":{\"type\":\"ephemeral\",\"ttl\":\"1h\"}";
+}
+
+int64_t request_max_output(const struct request *request)
+{
+    if (request->model.max_output)
+        return request->model.max_output;
+    int64_t usual = request->family->max_output ? request->family->max_output : 16000;
+    /* Thinking counts as output, so the highest efforts need more. */
+    if (request->family->max_output &&
+        (request->effort == EFFORT_XHIGH || request->effort == EFFORT_MAX))
+        usual *= 2;
+    return request->model.thinking_budget + MIN(request->context / 4, usual);
+}
+
+const char *request_openai_effort(const struct request *request)
+{
+    return request->effort == EFFORT_OFF ? "none" : effort_name(request->effort);
 }
 
 bool request_caches_for_an_hour(const struct request *request)
@@ -97,8 +113,7 @@ void request_put_name(struct buf *out, const char *name)
 
 const cJSON *request_image(struct request *request, const cJSON *result)
 {
-    const cJSON *image =
-        request->model.accepts_images ? json_get(result, "image") : NULL;
+    const cJSON *image = request->model.accepts_images ? json_get(result, "image") : NULL;
     request->has_unsent_images |= !image && json_get(result, "image");
     for (const cJSON *each = image; each; each = json_get(each, "next")) {
         request->images++;
@@ -164,7 +179,8 @@ void request_begin(struct request *request, const cJSON *entry, const cJSON *pro
     request->dialect = dialect_for(model->api);
     request->family = model->family;
     request->context = model->context;
-    request->effort = model_family_effort(model->family, effort_parse(json_string(prompt, "effort", model->effort)));
+    request->effort = model_family_effort(
+        model->family, effort_parse(json_string(prompt, "effort", model->effort)));
     request->toggled = (unsigned)json_count(prompt, "toggled", 0);
     request->is_one_off = json_bool(prompt, "once", false);
     cJSON *head = cJSON_CreateObject();
@@ -276,7 +292,8 @@ size_t request_read(const struct request *request, size_t offset, char *out, siz
     size_t copied = 0;
     slice_body(request, pieces);
     for (size_t i = 0; i < PIECES; i++) {
-        size_t skip = MIN(offset, pieces[i].size), step = MIN(pieces[i].size - skip, capacity - copied);
+        size_t skip = MIN(offset, pieces[i].size),
+               step = MIN(pieces[i].size - skip, capacity - copied);
         memcpy(out + copied, pieces[i].data + skip, step);
         offset -= skip;
         copied += step;
@@ -294,7 +311,7 @@ size_t request_size(const struct request *request)
     return size;
 }
 
-size_t request_weight(const struct request *request)
+size_t request_estimated_size(const struct request *request)
 {
     return (request->head ? request->head_size - 1 : 0) + request->body.size -
            request->image_bytes + request->images * IMAGE_ESTIMATED_BYTES;
@@ -302,7 +319,8 @@ size_t request_weight(const struct request *request)
 
 size_t request_text_size(const struct request *request)
 {
-    return request_weight(request) - request->images * IMAGE_ESTIMATED_BYTES - request->reasoning_bytes;
+    return request_estimated_size(request) - request->images * IMAGE_ESTIMATED_BYTES -
+           request->reasoning_bytes;
 }
 
 size_t request_count_characters(const struct request *request)

@@ -22,7 +22,7 @@ struct request {
     char *start;
     struct head *head;
     struct buf body; /* from the head's last byte to the end of the last message */
-    size_t entries; /* how many of the conversation's entries have been written */
+    size_t entries;  /* how many of the conversation's entries have been written */
     size_t head_size, image_bytes, images;
     size_t reasoning_bytes; /* how much of the body is reasoning */
     bool has_new_images;    /* the results of the last turn contain images */
@@ -48,7 +48,7 @@ void request_add_message(struct request *request, const char *text);
 size_t request_read(const struct request *request, size_t offset, char *out, size_t capacity);
 size_t request_size(const struct request *request);
 /* Returns the size with each image counted as an amount of text that would cost the same. */
-size_t request_weight(const struct request *request);
+size_t request_estimated_size(const struct request *request);
 /* Returns the size without images and reasoning, which a provider may not count as text. */
 size_t request_text_size(const struct request *request);
 /* Like request_text_size, but in characters, and a run of the same character counts once. It reads
@@ -58,6 +58,11 @@ size_t request_count_characters(const struct request *request);
  * `skipped` has a bit for each field to ignore. */
 enum optional_field request_named_field(const struct request *request, const char *error,
                                         unsigned skipped);
+/* Returns the limit on the reply, in tokens. */
+int64_t request_max_output(const struct request *request);
+/* Returns the reasoning effort as OpenAI's dialects spell it, or NULL for the provider's default.
+ */
+const char *request_openai_effort(const struct request *request);
 bool request_caches_for_an_hour(const struct request *request);
 /* Records in `reply` which model and which request it came from, to decide its turn_origin
  * later. */

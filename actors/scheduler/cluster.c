@@ -95,7 +95,7 @@ static void on_own_pause(void *self, struct message *note)
     struct peers *peers = self;
     const struct model_pause *pause = note->body;
     cJSON *word = cJSON_CreateObject();
-    json_set_string(word, "model", pause->entry);
+    json_set_string(word, "model", pause->model_name);
     json_set_number(word, "seconds", pause->seconds);
     announce(peers->store, word);
 }

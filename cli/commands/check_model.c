@@ -1,7 +1,7 @@
 #include "cli/commands/check_model.h"
 
+#include "actors/model/dialect.h"
 #include "actors/model/model.h"
-#include "actors/model/protocol.h"
 
 #define MODEL_TIMEOUT_S 90
 /* Providers cache no prompt of fewer than 4,096 tokens. Each word of the padding is one. */
@@ -28,7 +28,7 @@ static void begin(struct trial *trial)
         "{\"cache_key\":\"reins-check\",\"tools\":[{\"name\":\"report\",\"description\":"
         "\"Report a number.\",\"parameters\":{\"type\":\"object\",\"required\":[\"number\"],"
         "\"properties\":{\"number\":{\"type\":\"integer\"}}}}]}");
-    trial->padding = (size_t)MIN(PADDING_WORDS, model_context(trial->model) / 4);
+    trial->padding = (size_t)MIN(PADDING_WORDS, model_config_parse(trial->model).context / 4);
     buf_puts(&system, "This is a test of the connection. These words only test the cache:");
     for (size_t i = 0; i < trial->padding; i++)
         buf_puts(&system, words[i % COUNT(words)]);
@@ -123,7 +123,7 @@ static void describe(const struct trial *trial, cJSON *finding)
     buf_puts(&text, cached ? "; caching works" : "; no caching was seen");
     buf_puts(&text,
              counted ? "; usage is reported" : "; usage is not reported, so it is estimated");
-    buf_printf(&text, "; the window is %lld tokens%s", (long long)model_context(model),
+    buf_printf(&text, "; the window is %lld tokens%s", (long long)model_config_parse(model).context,
                is_guess ? " (a guess: set \"context\")" : "");
     if (truncated)
         buf_printf(&text,
@@ -137,7 +137,7 @@ static void describe(const struct trial *trial, cJSON *finding)
     json_set_bool(finding, "caching", cached);
     json_set_bool(finding, "usage", counted);
     json_set_bool(finding, "priced", json_get(model, "price") != NULL);
-    json_set_number(finding, "context", (double)model_context(model));
+    json_set_number(finding, "context", (double)model_config_parse(model).context);
     if (!trial->called || truncated)
         json_set_bool(finding, "warning", true);
     buf_release(&text);

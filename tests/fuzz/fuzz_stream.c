@@ -1,10 +1,10 @@
-/* A provider's stream. The first byte picks the protocol and the framing, and the second the size
- * of the pieces. */
+/* Fuzzes a provider's stream. The first byte picks the dialect and the framing, and the second the
+ * size of the pieces. */
 #include <endian.h>
 #include <zlib.h>
 
+#include "actors/model/dialect.h"
 #include "actors/model/errors.h"
-#include "actors/model/protocol.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/strict_json.h"
 
@@ -32,7 +32,7 @@ static void fix_checksums(char *bytes, size_t size)
 static struct reply read_reply(const char *api, enum framing framing, const char *bytes,
                                size_t size, size_t step)
 {
-    struct reply reply = {.dialect = dialect_for(api), .decoder.framing = framing};
+    struct reply reply = {.dialect = dialect_for(model_api_parse(api)), .decoder.framing = framing};
     for (size_t at = 0; at < size; at += step)
         reply_feed(&reply, bytes + at, MIN(step, size - at));
     reply_flush(&reply);
@@ -72,7 +72,7 @@ static void require_valid_request(const char *api, cJSON *turn)
     cJSON_Delete(prompt);
 }
 
-/* A fork may hand a reply to a model of any protocol. */
+/* A fork may hand a reply to a model of any dialect. */
 static void send_back(const struct reply *reply)
 {
     cJSON *turn = reply_to_json(reply), *part;
@@ -100,7 +100,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *one = describe(&complete), *other = describe(&split);
     require(streq(one, other));
     if (complete.error)
-        require(provider_error_classify(200, complete.error) != VERDICT_GOOD && provider_error_message(complete.error));
+        require(provider_error_classify(200, complete.error) != VERDICT_GOOD &&
+                provider_error_message(complete.error));
     send_back(&complete);
     free(stream);
     free(one);

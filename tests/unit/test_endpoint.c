@@ -1,4 +1,4 @@
-/* The platforms' own addresses, which no end-to-end test may use. */
+/* Checks each platform's real URL, which the end-to-end tests must never contact. */
 #include "actors/model/endpoint.h"
 #include "tests/unit/unit.h"
 
@@ -26,8 +26,9 @@ TEST(a_gemini_model_gets_its_publisher)
 {
     cJSON *model = json_of("{'platform': 'vertex', 'api': 'chat'}");
     cJSON *body = json_of("{'model': 'gemini-2.5-pro'}");
+    struct model_config config = model_config_parse(model);
     for (int i = 0; i < 2; i++) {
-        platform_adapt_body(body, model);
+        platform_adapt_body(body, &config);
         assert_json(body, "{'model':'google/gemini-2.5-pro'}");
     }
     cJSON_Delete(body);

@@ -1,4 +1,4 @@
-#include "actors/model/protocol.h"
+#include "actors/model/dialect.h"
 #include "tests/unit/strict_json.h"
 #include "tests/unit/unit.h"
 
@@ -39,7 +39,7 @@ static void begin(const char *api, const char *settings)
     request_begin(&request, model, prompt);
 }
 
-/* A turn is the model's own, unless it names another. */
+/* Adds an entry. A turn counts as the model's own, unless it names another model. */
 static void add(const char *text)
 {
     cJSON *entry = json_of(text);
@@ -91,7 +91,7 @@ static char *without_markers(char *text)
     return text;
 }
 
-/* "message.block" for each block that has a cache marker. */
+/* Returns "message.block" for each block that has a cache marker. */
 static char *marked_blocks(void)
 {
     char *text = body_text();
@@ -217,7 +217,7 @@ TEST(cache_markers_end_this_request_and_the_one_before)
     assert_owned(marked_blocks(), "5.0 7.0");
 }
 
-TEST(reasoning_goes_back_only_to_its_own_model)
+TEST(reasoning_is_sent_back_only_to_its_own_model)
 {
     static const char *const extras[] = {"{'type':'thinking','signature':'SEALED'}",
                                          "{'reasoning_details':[{'data':'SEALED'}]}",
@@ -247,21 +247,21 @@ TEST(a_reply_with_nothing_to_show_is_left_out)
     }
 }
 
-TEST(images_go_only_to_models_that_take_them)
+TEST(images_go_only_to_models_that_accept_them)
 {
     for (size_t api = 0; api < COUNT(apis); api++) {
         begin(apis[api], "{}");
         add("{'parts':[" IMAGE_CALL "]}");
         assert_true(body_has("QUJD"));
-        assert_true(request_weight(&request) > request_size(&request) + 1000);
+        assert_true(request_estimated_size(&request) > request_size(&request) + 1000);
         begin(apis[api], "{'images':false}");
         add("{'parts':[" IMAGE_CALL "]}");
         assert_false(body_has("QUJD"));
-        assert_true(request_weight(&request) < request_size(&request));
+        assert_true(request_estimated_size(&request) < request_size(&request));
     }
 }
 
-TEST(the_operators_fields_win_but_for_the_stream_and_the_messages)
+TEST(the_operators_fields_override_all_but_the_stream_and_the_messages)
 {
     begin("chat", "{'body':{'top_k':5,'tools':null,'stream_options':null,'model':'x',"
                   "'stream':false,'messages':[1]}}");
@@ -269,7 +269,7 @@ TEST(the_operators_fields_win_but_for_the_stream_and_the_messages)
                 "'messages':[{'role':'system','content':'S'}]}");
 }
 
-TEST(arguments_that_a_provider_would_refuse_do_not_go_back)
+TEST(arguments_that_a_provider_would_refuse_are_not_sent_back)
 {
     static const char *const rows[][2] = {{"{'n': 1.50}", "{'n': 1.50}"},
                                           {" ", "{}"},
@@ -303,11 +303,11 @@ int main(void)
         CASE(a_responses_body),
         CASE(jobs_with_one_prompt_share_its_bytes_and_outlive_each_other),
         CASE(cache_markers_end_this_request_and_the_one_before),
-        CASE(reasoning_goes_back_only_to_its_own_model),
+        CASE(reasoning_is_sent_back_only_to_its_own_model),
         CASE(a_reply_with_nothing_to_show_is_left_out),
-        CASE(images_go_only_to_models_that_take_them),
-        CASE(the_operators_fields_win_but_for_the_stream_and_the_messages),
-        CASE(arguments_that_a_provider_would_refuse_do_not_go_back),
+        CASE(images_go_only_to_models_that_accept_them),
+        CASE(the_operators_fields_override_all_but_the_stream_and_the_messages),
+        CASE(arguments_that_a_provider_would_refuse_are_not_sent_back),
     };
     return cmocka_run_group_tests_name("request", tests, NULL, NULL);
 }

@@ -1,14 +1,19 @@
-/* The readers against recorded provider replies. Those are not part of the project: REINS_WIRE
- * names their folder. */
+/* Tests the dialects against recorded provider replies. Those are not part of the project:
+ * REINS_WIRE names their folder. */
 #include <glob.h>
 #include <unistd.h>
 
+#include "actors/model/dialect.h"
 #include "actors/model/errors.h"
-#include "actors/model/protocol.h"
 #include "base/path.h"
 #include "tests/unit/unit.h"
 
 static const char *const apis[] = {"anthropic", "chat", "responses"};
+
+static const struct dialect *dialect_named(const char *api)
+{
+    return dialect_for(model_api_parse(api));
+}
 
 static void each_recording(const char *pattern, void (*each)(const char *api, const char *path))
 {
@@ -45,7 +50,7 @@ static cJSON *load_json(const char *path)
     return value;
 }
 
-/* The reply in the form of an .expect.json. */
+/* Returns the reply in the form of an .expect.json. */
 static cJSON *outcome_of(const struct reply *reply)
 {
     cJSON *turn = reply_to_json(reply), *outcome = cJSON_CreateObject(), *part;
@@ -80,7 +85,7 @@ static cJSON *outcome_of(const struct reply *reply)
 
 static void compare(const char *api, const char *path, struct buf stream, size_t step)
 {
-    struct reply reply = {.dialect = dialect_for(api)};
+    struct reply reply = {.dialect = dialect_named(api)};
     for (size_t at = 0; at < stream.size; at += MIN(step, stream.size - at))
         reply_feed(&reply, stream.data + at, MIN(step, stream.size - at));
     reply_flush(&reply);
@@ -89,8 +94,8 @@ static void compare(const char *api, const char *path, struct buf stream, size_t
     check(cJSON_Compare(actual, expected, true), "%s\ngot    %s\nwanted %s", path,
           json_text(actual), json_text(expected));
     check(!reply.malformed && (reply.complete || reply.error), "%s does not count as whole", path);
-    check(streq(buf_text(&reply.new_text), json_string(expected, "text", "")), "%s shows \"%s\"", path,
-          buf_text(&reply.new_text));
+    check(streq(buf_text(&reply.new_text), json_string(expected, "text", "")), "%s shows \"%s\"",
+          path, buf_text(&reply.new_text));
     const char *stop = json_string(expected, "stop", "");
     bool cut = streq(stop, "max_tokens") || streq(stop, "length") || streq(stop, "incomplete");
     check(reply.cut == cut, "%s: cut is %d", path, reply.cut);
@@ -134,7 +139,7 @@ static void feed_crlf(const char *api, const char *path)
 static void feed_first_event(const char *api, const char *path)
 {
     struct buf stream = with_crlf(path);
-    struct reply reply = {.dialect = dialect_for(api)};
+    struct reply reply = {.dialect = dialect_named(api)};
     const char *data = strstr(buf_text(&stream), "data:");
     check(data, "%s has no event", path);
     reply_feed(&reply, stream.data, (size_t)(data - stream.data) + strcspn(data, "\r"));

@@ -13,7 +13,7 @@
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
 static int copy_credential(struct credential *credential, const char *id, const char *secret,
-                const char *token, struct error *err)
+                           const char *token, struct error *err)
 {
     if (auth_copy_value(&credential->key_id, id, err) < 0 ||
         auth_copy_value(&credential->secret, secret, err) < 0)
@@ -63,7 +63,8 @@ static int parse(struct credential *credential, const char *text, struct error *
     const char *secret = json_string(fields, "SecretAccessKey", NULL);
     int result = -1;
     if (id && secret)
-        result = copy_credential(credential, id, secret, json_string(fields, "SessionToken", NULL), err);
+        result =
+            copy_credential(credential, id, secret, json_string(fields, "SessionToken", NULL), err);
     else
         error_fill(
             err, ERR_USAGE,
@@ -237,8 +238,8 @@ static void apply(const struct credential *credential, struct outgoing *outgoing
                   xformat("X-Amz-Security-Token: %s", credential->session_token));
     struct buf names = {0};
     struct hash request = hash_request(outgoing, &body, &names);
-    char *scope =
-        xformat("%.8s/%s/%s/aws4_request", stamp, outgoing->model->region, outgoing->model->platform->aws_service);
+    char *scope = xformat("%.8s/%s/%s/aws4_request", stamp, outgoing->model->region,
+                          outgoing->model->platform->aws_service);
     char *text = xformat(ALGORITHM "\n%s\n%s\n%s", stamp, scope, hash_hex(&request).text);
     struct hash signature = sign(credential->secret, scope, text);
     list_take(&outgoing->headers,

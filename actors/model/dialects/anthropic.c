@@ -1,5 +1,5 @@
 /* The dialect of Anthropic's Messages API. */
-#include "actors/model/protocol.h"
+#include "actors/model/dialect.h"
 
 /* Returns the thinking budget in tokens, or 0 for adaptive thinking. */
 static int64_t thinking_budget(const struct request *request, const cJSON *prompt)
@@ -13,7 +13,7 @@ static int64_t thinking_budget(const struct request *request, const cJSON *promp
     int64_t budget = 10000;
     if (request->effort != EFFORT_DEFAULT && request->effort != EFFORT_MEDIUM)
         budget = request->effort < EFFORT_MEDIUM ? 4000 : 16000;
-    return MAX(MIN(budget, model_max_output(request) / 2), 1024);
+    return MAX(MIN(budget, request_max_output(request) / 2), 1024);
 }
 
 static void set_thinking(cJSON *body, struct request *request, const cJSON *prompt)
@@ -43,7 +43,7 @@ static void write_head(cJSON *body, struct request *request, const cJSON *prompt
 {
     const cJSON *tool;
     struct buf system = {0};
-    json_set_number(body, "max_tokens", (double)model_max_output(request));
+    json_set_number(body, "max_tokens", (double)request_max_output(request));
     set_thinking(body, request, prompt);
     cJSON *tools = cJSON_GetArraySize(json_get(prompt, "tools"))
                        ? json_set(body, "tools", cJSON_CreateArray())
@@ -240,11 +240,11 @@ static void read_event(struct reply *reply, const cJSON *event)
 }
 
 const struct dialect anthropic_dialect = {.name = "anthropic",
-                                            .path = "/messages",
-                                            .key_header = "x-api-key: ",
-                                            .fixed_header = "anthropic-version: 2023-06-01",
-                                            .messages_field = "messages",
-                                            .write_head = write_head,
-                                            .write_message = write_message,
-                                            .write_turn = write_turn,
-                                            .read_event = read_event};
+                                          .path = "/messages",
+                                          .key_header = "x-api-key: ",
+                                          .fixed_header = "anthropic-version: 2023-06-01",
+                                          .messages_field = "messages",
+                                          .write_head = write_head,
+                                          .write_message = write_message,
+                                          .write_turn = write_turn,
+                                          .read_event = read_event};

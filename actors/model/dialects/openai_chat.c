@@ -1,6 +1,6 @@
 /* The dialect of OpenAI's Chat Completions API, with the variations of the many compatible
  * servers. */
-#include "actors/model/protocol.h"
+#include "actors/model/dialect.h"
 
 /* The stream only numbers tool calls, so the text and the reasoning get these indexes. */
 enum { TEXT_INDEX = -2, REASONING_INDEX = -3 };
@@ -16,10 +16,9 @@ static void write_head(cJSON *body, struct request *request, const cJSON *prompt
         json_set_bool(json_set(body, "stream_options", cJSON_CreateObject()), "include_usage",
                       true);
     if (model->max_output)
-        json_set_number(body, model->max_output_field,
-                        (double)model_max_output(request));
-    if (model_effort(request))
-        json_set_string(body, "reasoning_effort", model_effort(request));
+        json_set_number(body, model->max_output_field, (double)request_max_output(request));
+    if (request_openai_effort(request))
+        json_set_string(body, "reasoning_effort", request_openai_effort(request));
     /* Only OpenAI gets the cache key, because other servers may reject a field that they do not
      * know. */
     if (model->url && starts_with(model->url, "https://api.openai.com/") &&
@@ -119,8 +118,7 @@ static void add_reasoning(struct request *request, cJSON *message, const cJSON *
     const cJSON *extra = json_get(part, "extra");
     if (origin == ORIGIN_SAME_PREFIX)
         set_reasoning(request, message, extra, "reasoning_details");
-    if (json_bool(extra, "reasoning_content", false) &&
-        request->model.echo_reasoning) {
+    if (json_bool(extra, "reasoning_content", false) && request->model.echo_reasoning) {
         json_set_string(message, "reasoning_content", json_string(part, "text", ""));
         request->reasoning_bytes += strlen(json_string(part, "text", "")) + 1;
     }
@@ -130,8 +128,7 @@ static void add_reasoning(struct request *request, cJSON *message, const cJSON *
 static void add_placeholders(struct request *request, cJSON *message)
 {
     bool is_required = request->family->traits & TRAIT_REASONING_CONTENT;
-    if (!json_get(message, "reasoning_content") &&
-        request->model.echo_reasoning &&
+    if (!json_get(message, "reasoning_content") && request->model.echo_reasoning &&
         request_wants(request, FIELD_REASONING_CONTENT, is_required))
         json_set_string(message, "reasoning_content", "");
     if (json_get(message, "tool_calls") && !json_get(message, "reasoning_details"))
@@ -322,8 +319,7 @@ static void read_usage(struct reply *reply, const cJSON *counts)
     /* xAI bills reasoning tokens, but leaves them out of "completion_tokens". */
     int64_t thought =
         json_count(json_get(counts, "completion_tokens_details"), "reasoning_tokens", 0);
-    if (json_count(counts, "total_tokens", 0) ==
-        reply->usage.input + reply->usage.output + thought)
+    if (json_count(counts, "total_tokens", 0) == reply->usage.input + reply->usage.output + thought)
         reply->uncounted = thought;
 }
 
@@ -354,12 +350,12 @@ static void read_event(struct reply *reply, const cJSON *event)
 }
 
 const struct dialect chat_dialect = {.name = "chat",
-                                       .path = "/chat/completions",
-                                       .key_header = "Authorization: Bearer ",
-                                       .messages_field = "messages",
-                                       .ends_with_done = true,
-                                       .write_head = write_head,
-                                       .write_opening = write_opening,
-                                       .write_message = write_message,
-                                       .write_turn = write_turn,
-                                       .read_event = read_event};
+                                     .path = "/chat/completions",
+                                     .key_header = "Authorization: Bearer ",
+                                     .messages_field = "messages",
+                                     .ends_with_done = true,
+                                     .write_head = write_head,
+                                     .write_opening = write_opening,
+                                     .write_message = write_message,
+                                     .write_turn = write_turn,
+                                     .read_event = read_event};

@@ -1,13 +1,13 @@
 /* The dialect of OpenAI's Responses API, used without storing anything at the provider. */
-#include "actors/model/protocol.h"
+#include "actors/model/dialect.h"
 
 static void set_reasoning(cJSON *body, struct request *request)
 {
     if (request->family->traits & TRAIT_NO_REASONING)
         return;
     cJSON *reasoning = json_set(body, "reasoning", cJSON_CreateObject());
-    if (model_effort(request))
-        json_set_string(reasoning, "effort", model_effort(request));
+    if (request_openai_effort(request))
+        json_set_string(reasoning, "effort", request_openai_effort(request));
     /* Without a summary, the stream is silent until the reasoning is over. */
     if (request->effort != EFFORT_OFF && request_wants(request, FIELD_SUMMARY, true))
         json_set_string(reasoning, "summary", "auto");
@@ -22,7 +22,7 @@ static void write_head(cJSON *body, struct request *request, const cJSON *prompt
     json_set_bool(body, "store", false);
     set_reasoning(body, request);
     if (request->model.max_output)
-        json_set_number(body, "max_output_tokens", (double)model_max_output(request));
+        json_set_number(body, "max_output_tokens", (double)request_max_output(request));
     if (json_get(prompt, "cache_key"))
         json_set_string(body, "prompt_cache_key", json_string(prompt, "cache_key", ""));
     cJSON *tools = cJSON_GetArraySize(json_get(prompt, "tools"))
@@ -231,10 +231,10 @@ static void read_event(struct reply *reply, const cJSON *event)
 }
 
 const struct dialect responses_dialect = {.name = "responses",
-                                            .path = "/responses",
-                                            .key_header = "Authorization: Bearer ",
-                                            .messages_field = "input",
-                                            .write_head = write_head,
-                                            .write_message = write_message,
-                                            .write_turn = write_turn,
-                                            .read_event = read_event};
+                                          .path = "/responses",
+                                          .key_header = "Authorization: Bearer ",
+                                          .messages_field = "input",
+                                          .write_head = write_head,
+                                          .write_message = write_message,
+                                          .write_turn = write_turn,
+                                          .read_event = read_event};

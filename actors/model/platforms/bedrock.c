@@ -31,8 +31,7 @@ static void configure_runtime(struct hosting *hosting, const struct model_config
 static void configure_mantle(struct hosting *hosting, const struct model_config *model)
 {
     struct address *address = &hosting->address;
-    buf_printf(&address->origin, "https://bedrock-mantle.%s.api.aws",
-               model->region);
+    buf_printf(&address->origin, "https://bedrock-mantle.%s.api.aws", model->region);
     buf_puts(&address->prefix, model->api == MODEL_API_ANTHROPIC ? "/anthropic/v1" : "/openai/v1");
     hosting->key_headers[0] = "Authorization: Bearer ";
 }

@@ -1,10 +1,10 @@
-/* The time is an argument here, so no test waits. */
+/* Tests the rate limiter. It takes the time as an argument, so no test waits. */
 #include <math.h>
 
 #include "actors/model/rate_limit.h"
 #include "tests/unit/unit.h"
 
-/* How many requests it lets run at once, up to 1,000. */
+/* Returns how many concurrent requests are admitted, up to 1,000. */
 static size_t capacity(const struct rate_limit *rate_limit, double now)
 {
     size_t count = 0;
@@ -13,7 +13,7 @@ static size_t capacity(const struct rate_limit *rate_limit, double now)
     return count;
 }
 
-TEST(all_are_let_in_until_one_is_refused)
+TEST(all_requests_are_admitted_until_one_is_refused)
 {
     struct rate_limit rate_limit = {0};
     assert_int_equal(capacity(&rate_limit, 100), 1000);
@@ -21,7 +21,7 @@ TEST(all_are_let_in_until_one_is_refused)
     assert_int_equal(capacity(&rate_limit, 100), 1000);
 }
 
-TEST(after_a_pause_they_come_back_one_by_one)
+TEST(after_a_pause_the_window_grows_one_by_one)
 {
     struct rate_limit rate_limit = {0};
     rate_limit_refused(&rate_limit, 0, 30, 0, 100);
@@ -46,7 +46,7 @@ TEST(a_burst_of_refusals_is_one_pause)
     assert_int_equal(capacity(&rate_limit, 122), 4);
 }
 
-TEST(an_answer_from_before_the_pause_opens_nothing)
+TEST(an_answer_from_before_the_pause_does_not_grow_the_window)
 {
     struct rate_limit rate_limit = {0};
     rate_limit_refused(&rate_limit, 0, 10, 0, 100);
@@ -55,7 +55,7 @@ TEST(an_answer_from_before_the_pause_opens_nothing)
     assert_int_equal(capacity(&rate_limit, 110), 1);
 }
 
-TEST(it_grows_slowly_past_where_it_was_refused)
+TEST(the_window_grows_slowly_past_where_it_was_refused)
 {
     struct rate_limit rate_limit = {0};
     rate_limit_refused(&rate_limit, 0, 1, 4, 100);
@@ -102,13 +102,13 @@ TEST(overloads_are_an_outage_only_when_nothing_gets_through)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(all_are_let_in_until_one_is_refused),
-        cmocka_unit_test(after_a_pause_they_come_back_one_by_one),
+        cmocka_unit_test(all_requests_are_admitted_until_one_is_refused),
+        cmocka_unit_test(after_a_pause_the_window_grows_one_by_one),
         cmocka_unit_test(a_burst_of_refusals_is_one_pause),
-        cmocka_unit_test(an_answer_from_before_the_pause_opens_nothing),
-        cmocka_unit_test(it_grows_slowly_past_where_it_was_refused),
+        cmocka_unit_test(an_answer_from_before_the_pause_does_not_grow_the_window),
+        cmocka_unit_test(the_window_grows_slowly_past_where_it_was_refused),
         cmocka_unit_test(overloads_are_an_outage_only_when_nothing_gets_through),
         cmocka_unit_test(pauses_double_up_to_a_cap_until_it_answers),
     };
-    return cmocka_run_group_tests_name("pacing", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("rate_limit", tests, NULL, NULL);
 }

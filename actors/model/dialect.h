@@ -6,13 +6,13 @@
 
 struct dialect {
     const char *name, *path;
-    const char *key_header;   /* the text before the key, such as "x-api-key: " */
-    const char *fixed_header; /* a header that every request carries, or NULL */
-    const char *messages_field;        /* the body's field that holds the conversation */
-    bool ends_with_done;      /* a "[DONE]" event is enough to complete a reply */
+    const char *key_header;     /* the text before the key, such as "x-api-key: " */
+    const char *fixed_header;   /* a header that every request carries, or NULL */
+    const char *messages_field; /* the body's field that holds the conversation */
+    bool ends_with_done;        /* a "[DONE]" event is enough to complete a reply */
     /* Sets every field of the body except the conversation. */
     void (*write_head)(cJSON *body, struct request *request, const cJSON *prompt);
-/* Writes what comes before the first message in the conversation's list. May be NULL. */
+    /* Writes what comes before the first message in the conversation's list. May be NULL. */
     void (*write_opening)(struct request *request, const cJSON *prompt);
     /* Writes a user's message. */
     void (*write_message)(struct request *request, const char *text);
@@ -25,8 +25,3 @@ extern const struct dialect anthropic_dialect, chat_dialect, responses_dialect;
 
 /* A replay model gets the chat dialect. Its requests are never sent, but they need a size. */
 const struct dialect *dialect_for(enum model_api api);
-
-/* Returns the limit on the reply, in tokens. */
-int64_t model_max_output(const struct request *request);
-/* Returns the reasoning effort as OpenAI's dialects spell it, or NULL for the provider's default. */
-const char *model_effort(const struct request *request);
