@@ -1,8 +1,9 @@
 /* Reads the YAML between two "---" lines at the start of a Markdown file.
  *
- * Real files often break YAML's rules, for example with a colon in an unquoted description. So each
- * top-level key is parsed separately, and a value that is not valid YAML is taken as plain text.
- * Keys are compared without regard to case, and the last of a repeated key wins. */
+ * Real files often break YAML's rules, for example with a colon in an unquoted description. If the
+ * front matter as a whole is invalid, the wanted key's lines are parsed alone, and if they are
+ * invalid too, they are taken as plain text. Keys ignore case, and the last of a repeated key
+ * wins. */
 #pragma once
 #include "base/strlist.h"
 

@@ -18,6 +18,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 #include <webp/decode.h>
+#include <yaml.h>
 #include <zip.h>
 
 #include "base/json.h"
@@ -78,6 +79,7 @@ void version_print(void)
     printf("http-parser %lu.%lu.%lu\n", parser >> 16, parser >> 8 & 255, parser & 255);
     printf("libev %d.%d\n", ev_version_major(), ev_version_minor());
     print_library("cmark", cmark_version_string());
+    print_library("libyaml", yaml_get_version_string());
     print_library("cJSON", cJSON_Version());
     print_image_codecs();
 }
