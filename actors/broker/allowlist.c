@@ -32,7 +32,7 @@ bool address_is_loopback(const char *address)
 
 bool address_is_private(const char *address)
 {
-    /* 168.63.129.16 is Azure's own service; the last two carry an IPv4 address inside. */
+    /* 168.63.129.16 is Azure's host service. The last two ranges embed an IPv4 address. */
     static const struct {
         const char *network;
         unsigned bits;
@@ -54,8 +54,8 @@ bool address_is_private(const char *address)
     return !address_is_within(address, "0.0.0.0", 0) && !address_is_within(address, "2000::", 3);
 }
 
-/* With `exactly`, a star does not count. */
-static bool lists(const cJSON *rules, const char *host, int port, bool exactly)
+/* Returns true if a rule matches. With `exactly`, wildcards and "open" do not count. */
+static bool rules_match(const cJSON *rules, const char *host, int port, bool exactly)
 {
     const cJSON *item;
     struct host_rule rule;
@@ -68,10 +68,10 @@ static bool lists(const cJSON *rules, const char *host, int port, bool exactly)
     return false;
 }
 
-static bool allows(const cJSON *settings, bool in_setup, const char *host, int port, bool exactly)
+static bool is_allowed(const cJSON *settings, bool in_setup, const char *host, int port, bool exactly)
 {
-    return lists(json_get(settings, "network"), host, port, exactly) ||
-           (in_setup && lists(json_get(settings, "setup_network"), host, port, exactly));
+    return rules_match(json_get(settings, "network"), host, port, exactly) ||
+           (in_setup && rules_match(json_get(settings, "setup_network"), host, port, exactly));
 }
 
 static void name_missing_rule(struct error *err, bool in_setup, const char *host, int port)
@@ -86,11 +86,11 @@ static void name_missing_rule(struct error *err, bool in_setup, const char *host
 int rules_check_name(const cJSON *settings, bool in_setup, const struct target *target,
                      struct error *err)
 {
-    if (allows(settings, in_setup, target->host, target->port, false))
+    if (is_allowed(settings, in_setup, target->host, target->port, false))
         return 0;
     error_fill(
         err, ERR_DENIED, NULL, "no rule allows %s%s", target_text(target->host, target->port).text,
-        allows(settings, true, target->host, target->port, false) ? " once setup is over" : "");
+        is_allowed(settings, true, target->host, target->port, false) ? " once setup is over" : "");
     name_missing_rule(err, in_setup, target->host, target->port);
     return -1;
 }
@@ -98,7 +98,7 @@ int rules_check_name(const cJSON *settings, bool in_setup, const struct target *
 int rules_check_address(const cJSON *settings, bool in_setup, const struct target *target,
                         const char *address, struct error *err)
 {
-    if (!address_is_private(address) || allows(settings, in_setup, address, target->port, true))
+    if (!address_is_private(address) || is_allowed(settings, in_setup, address, target->port, true))
         return 0;
     error_fill(err, ERR_DENIED, NULL,
                "%s is at %s, a private, loopback or link-local address that is not listed",
@@ -107,19 +107,19 @@ int rules_check_address(const cJSON *settings, bool in_setup, const struct targe
     return -1;
 }
 
-bool rules_secret_is_for(const cJSON *secret, const struct target *target, bool plainly)
+bool rules_secret_is_for(const cJSON *secret, const struct target *target, bool without_tls)
 {
     const cJSON *item;
     struct host_rule rule;
     cJSON_ArrayForEach(item, json_get(secret, "hosts"))
         if (host_rule_parse(item->valuestring, &rule) &&
-            host_rule_matches(&rule, target->host, target->port) && (rule.is_plain || !plainly))
+            host_rule_matches(&rule, target->host, target->port) && (rule.is_plain || !without_tls))
             return true;
     return false;
 }
 
-/* Whether a rule other than "open" or a bare star matches. */
-static bool singles_out(const cJSON *rules, const struct target *target)
+/* Returns true if a rule other than "open" or a bare "*" matches. */
+static bool matches_specific_rule(const cJSON *rules, const struct target *target)
 {
     const cJSON *item;
     struct host_rule rule;
@@ -136,13 +136,13 @@ bool rules_is_for_setup(const cJSON *settings, const struct target *target)
     const cJSON *own = json_get(settings, "configured_network");
     if (!own)
         own = json_get(settings, "network");
-    if (singles_out(setup, target))
-        return !singles_out(own, target);
-    return lists(setup, target->host, target->port, false) &&
-           !lists(own, target->host, target->port, false);
+    if (matches_specific_rule(setup, target))
+        return !matches_specific_rule(own, target);
+    return rules_match(setup, target->host, target->port, false) &&
+           !rules_match(own, target->host, target->port, false);
 }
 
-static bool names(const cJSON *rules, const char *host)
+static bool has_rule_for(const cJSON *rules, const char *host)
 {
     const cJSON *item;
     struct host_rule rule;
@@ -156,8 +156,8 @@ void rules_own_names(const cJSON *settings, struct buf *out)
 {
     static const char *const own[] = {"localhost", "127.0.0.1", "::1", "0.0.0.0"};
     for (size_t i = 0; i < COUNT(own); i++)
-        if (!names(json_get(settings, "network"), own[i]) &&
-            !names(json_get(settings, "setup_network"), own[i]))
+        if (!has_rule_for(json_get(settings, "network"), own[i]) &&
+            !has_rule_for(json_get(settings, "setup_network"), own[i]))
             buf_printf(out, "%s%s", out->size ? "," : "", own[i]);
 }
 

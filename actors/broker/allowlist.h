@@ -1,7 +1,9 @@
-/* What a VM's settings let it reach. Nothing here does any I/O. */
+/* Decides which hosts and addresses a VM's settings allow it to reach. Nothing here does any
+ * I/O. */
 #pragma once
 #include "config/hosts.h"
 
+/* The server that a request is for. */
 struct target {
     char host[MAX_HOST]; /* normalised */
     int port;
@@ -12,28 +14,30 @@ struct target_text {
     char text[MAX_HOST + 16];
 };
 
-/* "host:port", as a rule or a Host header has it. */
+/* Returns "host:port", as written in a rule or a Host header. */
 struct target_text target_text(const char *host, int port);
 bool target_equal(const struct target *a, const struct target *b);
 
-/* Whether it is anything but an address of the public internet. */
+/* Returns true for anything that is not an address on the public internet. */
 bool address_is_private(const char *address);
 bool address_is_loopback(const char *address);
-/* `bits` must fit the network's kind of address. */
+/* `bits` is the prefix length, and must be valid for the network's address family. */
 bool address_is_within(const char *address, const char *network, unsigned bits);
 
-/* Both give ERR_DENIED, and name the rule that is missing. The first comes before any look-up,
- * since that alone would tell a name server something. */
+/* Both fail with ERR_DENIED and name the missing rule. Check the name before any DNS lookup,
+ * because a lookup alone would leak data to a name server. */
 int rules_check_name(const cJSON *settings, bool in_setup, const struct target *target,
                      struct error *err);
 int rules_check_address(const cJSON *settings, bool in_setup, const struct target *target,
                         const char *address, struct error *err);
-/* Whether this entry of "secrets" is for the target; with `plainly`, even without TLS. */
-bool rules_secret_is_for(const cJSON *secret, const struct target *target, bool plainly);
-/* Whether the target's secrets are for setup alone: "setup_network" has it, and only --allow or an
- * open "network" lets a job reach it. */
+/* Returns true if this entry of "secrets" may be sent to the target. With `without_tls`, the rule
+ * must also allow plain HTTP. */
+bool rules_secret_is_for(const cJSON *secret, const struct target *target, bool without_tls);
+/* Returns true if the target's secrets may only be used during setup: "setup_network" lists it, and
+ * the job can only reach it through --allow or an open "network". */
 bool rules_is_for_setup(const cJSON *settings, const struct target *target);
-/* Adds the names of the VM's own loopback that no rule claims for this machine's, with commas. */
+/* Adds the value for the VM's no_proxy: the loopback names, except those that a rule lists in order
+ * to reach this machine's loopback. */
 void rules_own_names(const cJSON *settings, struct buf *out);
-/* Adds what `key`, which is "network" or "setup_network", allows. False if that is nothing. */
+/* Adds a readable list of the hosts under `key`. Returns false if there are none. */
 bool rules_describe(const cJSON *settings, const char *key, struct buf *out);

@@ -4,12 +4,14 @@
 
 #include "actors/broker/ca.h"
 #include "actors/broker/connection.h"
+#include "base/log.h"
 #include "config/config.h"
 #include "vm/driver.h"
 
-/* An honest guest keeps to MAX_PROXY_CHANNELS, but its connections end a little before ours. */
+/* A well-behaved guest opens at most MAX_PROXY_CHANNELS, but its side of a connection closes
+ * slightly before ours. */
 #define MAX_CONNECTIONS (2 * MAX_PROXY_CHANNELS)
-/* A guest that has left this much unread gets no more answers to pile up. */
+/* New connections are ignored while the guest has left this many bytes unread. */
 #define MAX_UNREAD (64 * MIB)
 
 char *broker_certificates(const char *state, const cJSON *settings, struct error *err)
@@ -23,29 +25,29 @@ char *broker_certificates(const char *state, const cJSON *settings, struct error
     return NULL;
 }
 
-static void list_variables(const struct gate *gate, struct list *variables)
+static void list_variables(const struct vm_access *access, struct list *variables)
 {
     struct buf own = {0};
     const cJSON *secret;
-    rules_own_names(gate->settings, &own);
+    rules_own_names(access->settings, &own);
     list_take(variables, xformat("no_proxy=%s", buf_text(&own)));
     list_take(variables, xformat("NO_PROXY=%s", buf_text(&own)));
-    cJSON_ArrayForEach(secret, gate_secrets(gate))
+    cJSON_ArrayForEach(secret, vm_access_secrets(access))
         list_take(variables, xformat("%s=%s", config_secret_variable(secret),
-                                     gate_placeholder(gate, secret->string).text));
+                                     vm_access_placeholder(access, secret->string).text));
     buf_release(&own);
 }
 
-void broker_start(struct broker *broker, struct gate *gate, struct guest_connection *link,
+void broker_start(struct broker *broker, struct vm_access *access, struct guest_connection *link,
                   uint32_t epoch, const char *certificates)
 {
     struct list variables = {0};
     *broker = (struct broker){
-        .gate = gate, .channel_table = {.loop = runtime_loop(), .link = link, .epoch = epoch}};
-    if (driver_network(gate->settings) == NETWORK_OPENED)
+        .access = access, .channel_table = {.loop = runtime_loop(), .link = link, .epoch = epoch}};
+    if (driver_network(access->settings) == NETWORK_OPENED)
         return;
-    char *credential = xformat(PROXY_USER ":%s", gate->pass);
-    list_variables(gate, &variables);
+    char *credential = xformat(PROXY_USER ":%s", access->proxy_password);
+    list_variables(access, &variables);
     struct buf *out = guest_connection_begin_frame(link, FRAME_PROXY, 0);
     frame_put_text(out, credential);
     frame_put_list(out, &variables);
@@ -55,7 +57,7 @@ void broker_start(struct broker *broker, struct gate *gate, struct guest_connect
     free(credential);
 }
 
-static bool has_room(struct broker *broker)
+static bool has_capacity(struct broker *broker)
 {
     for (size_t i = broker->count; i--;)
         if (!actor_lives(broker->connections[i]))
@@ -63,20 +65,26 @@ static bool has_room(struct broker *broker)
     return MAX(broker->count, broker->channel_table.count) < MAX_CONNECTIONS;
 }
 
-static void admit(struct broker *broker, struct actor *parent, struct frame *frame)
+static void accept_connection(struct broker *broker, struct actor *parent, struct frame *frame)
 {
     struct guest_connection *link = broker->channel_table.link;
     int pair[2];
     if (guest_connection_queued(link) > MAX_UNREAD)
         return;
-    if (frame_number(frame) != CHANNEL_PROXY || !has_room(broker) ||
+    if (frame_number(frame) != CHANNEL_PROXY || !has_capacity(broker) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
+<<<<<<< actors/broker/broker.c
         guest_connection_begin_frame(link, FRAME_CLOSE, frame->stream);
         guest_connection_send(link);
+=======
+        log_debug("the broker refused a connection with %zu open", broker->count);
+        link_frame(link, FRAME_CLOSE, frame->stream);
+        link_send(link);
+>>>>>>> /tmp/w/actors.d/n
         return;
     }
     channel_table_accept(&broker->channel_table, pair[0], frame->stream);
-    *PUSH(broker->connections, broker->count) = connection_spawn(parent, broker->gate, pair[1]);
+    *PUSH(broker->connections, broker->count) = connection_spawn(parent, broker->access, pair[1]);
 }
 
 bool broker_frame(struct broker *broker, struct actor *parent, struct frame *frame)
@@ -85,7 +93,7 @@ bool broker_frame(struct broker *broker, struct actor *parent, struct frame *fra
         return false;
     if (frame->type != FRAME_OPEN)
         return channel_table_frame(&broker->channel_table, frame);
-    admit(broker, parent, frame);
+    accept_connection(broker, parent, frame);
     return true;
 }
 
@@ -97,22 +105,22 @@ static void stop_connections(struct broker *broker)
 
 void broker_set_setup(struct broker *broker, bool in_setup)
 {
-    if (broker->gate->in_setup != in_setup)
+    if (broker->access->in_setup != in_setup)
         stop_connections(broker);
-    broker->gate->in_setup = in_setup;
+    broker->access->in_setup = in_setup;
 }
 
 void broker_take_refusals(struct broker *broker, struct list *refusals)
 {
-    list_extend(refusals, &broker->gate->refusals);
-    list_release(&broker->gate->refusals);
+    list_extend(refusals, &broker->access->refusals);
+    list_release(&broker->access->refusals);
 }
 
 void broker_stop(struct broker *broker)
 {
     stop_connections(broker);
     channel_table_close_all(&broker->channel_table);
-    gate_drop(broker->gate);
+    vm_access_release(broker->access);
     free(broker->connections);
     *broker = (struct broker){0};
 }

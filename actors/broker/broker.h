@@ -1,27 +1,36 @@
-/* A VM's way out: the part of its actor that takes the guest's connections, and gives each an actor
- * of its own. It lasts as long as the link. */
+/* The broker is the proxy through which a VM reaches the network. This is the part of the VM's
+ * actor that accepts the guest's connections and spawns an actor for each. It lives as long as the
+ * connection to the guest. */
 #pragma once
 #include "actors/broker/vm_access.h"
 #include "actors/runtime/actor.h"
 #include "vm/channel_table.h"
 
 struct broker {
-    struct gate *gate; /* NULL with no link */
+    struct vm_access *access; /* NULL while the guest is not connected */
     struct channel_table channel_table;
     actor_id *connections;
     size_t count;
 };
 
-/* What a VM must trust beside its own authorities, as PEM; mostly nothing. It blocks. */
+/* Returns the extra CA certificates that a VM must trust, as PEM. That is usually "". Blocks. */
 char *broker_certificates(const char *state, const cJSON *settings, struct error *err);
+<<<<<<< actors/broker/broker.h
 /* Tells the guest of the proxy and the placeholders. Takes the gate. */
-void broker_start(struct broker *broker, struct gate *gate, struct guest_connection *link,
+void broker_start(struct broker *broker, struct vm_access *access, struct guest_connection *link,
                   uint32_t epoch, const char *certificates);
 /* False if the frame is not the broker's. */
+=======
+/* Sends the proxy's password and the secrets' placeholders to the guest. Takes ownership of
+ * `access`. */
+void broker_start(struct broker *broker, struct vm_access *access, struct link *link, uint32_t epoch,
+                  const char *certificates);
+/* Handles a frame from the guest. Returns false if the frame is not for the broker. */
+>>>>>>> /tmp/w/actors.d/n
 bool broker_frame(struct broker *broker, struct actor *parent, struct frame *frame);
-/* A change ends the connections that are open. */
+/* Switches between the rules for setup and for the job. A switch closes all open connections. */
 void broker_set_setup(struct broker *broker, bool in_setup);
-/* Moves what has been refused since the last time to `refusals`. */
+/* Moves the messages about requests refused since the last call to `refusals`. */
 void broker_take_refusals(struct broker *broker, struct list *refusals);
-/* Before the link closes. */
+/* Call this before the connection to the guest is closed. */
 void broker_stop(struct broker *broker);

@@ -16,15 +16,15 @@
 
 #define AUTHORITY_FILE "broker-ca.pem"
 #define DAY_S (24L * 3600)
-/* A VM's clock may be behind. */
+/* Certificates are backdated because a VM's clock may be behind. */
 #define BACKDATED_DAYS 30
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-/* A process has one state folder. These are set once. */
-static X509 *own;
-static EVP_PKEY *own_key, *leaf_key;
-static SSL_CTX *posing;
-static struct map reaching; /* by the certificates that they trust beside the system's */
+/* A process has only one state folder, so these are set once. */
+static X509 *ca_certificate;
+static EVP_PKEY *ca_key, *leaf_key;
+static SSL_CTX *server_context;
+static struct map client_contexts; /* by the PEM of the extra CAs that each trusts */
 
 static int fail(struct error *err, const char *what)
 {
@@ -34,7 +34,7 @@ static int fail(struct error *err, const char *what)
                      reason ? reason : "OpenSSL failed");
 }
 
-static bool extend(X509 *certificate, X509 *issuer, int kind, const char *value)
+static bool add_extension(X509 *certificate, X509 *issuer, int kind, const char *value)
 {
     X509V3_CTX context = {0};
     X509V3_set_ctx(&context, issuer, certificate, NULL, NULL, 0);
@@ -44,7 +44,7 @@ static bool extend(X509 *certificate, X509 *issuer, int kind, const char *value)
     return added;
 }
 
-static bool describe(X509 *certificate, const char *name, EVP_PKEY *key, long days)
+static bool fill_certificate(X509 *certificate, const char *name, EVP_PKEY *key, long days)
 {
     uint64_t serial;
     return RAND_bytes((uint8_t *)&serial, sizeof serial) == 1 &&
@@ -55,18 +55,18 @@ static bool describe(X509 *certificate, const char *name, EVP_PKEY *key, long da
            X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "O", MBSTRING_ASC,
                                       (const uint8_t *)name, -1, -1, 0) &&
            X509_set_pubkey(certificate, key) &&
-           extend(certificate, certificate, NID_subject_key_identifier, "hash");
+           add_extension(certificate, certificate, NID_subject_key_identifier, "hash");
 }
 
 static bool sign(X509 *certificate, X509 *issuer, EVP_PKEY *key)
 {
     return X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) &&
-           extend(certificate, issuer, NID_authority_key_identifier, "keyid:always") &&
+           add_extension(certificate, issuer, NID_authority_key_identifier, "keyid:always") &&
            X509_sign(certificate, key, EVP_sha256());
 }
 
-/* Takes the BIO. */
-static void drain(BIO *memory, struct buf *out)
+/* Appends a memory BIO's contents to `out`, and frees the BIO. */
+static void drain_bio(BIO *memory, struct buf *out)
 {
     char *bytes = NULL;
     long size = BIO_get_mem_data(memory, &bytes);
@@ -75,19 +75,19 @@ static void drain(BIO *memory, struct buf *out)
     BIO_free(memory);
 }
 
-static int create(const char *path, struct error *err)
+static int create_ca(const char *path, struct error *err)
 {
     struct buf pem = {0};
     EVP_PKEY *key = EVP_EC_gen("P-256");
     X509 *certificate = X509_new();
     BIO *memory = BIO_new(BIO_s_mem());
     bool made =
-        key && describe(certificate, "reins broker authority", key, 20L * 365) &&
-        extend(certificate, certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0") &&
-        extend(certificate, certificate, NID_key_usage, "critical,keyCertSign") &&
+        key && fill_certificate(certificate, "reins broker authority", key, 20L * 365) &&
+        add_extension(certificate, certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0") &&
+        add_extension(certificate, certificate, NID_key_usage, "critical,keyCertSign") &&
         sign(certificate, certificate, key) && PEM_write_bio_X509(memory, certificate) &&
         PEM_write_bio_PrivateKey(memory, key, NULL, NULL, 0, NULL, NULL);
-    drain(memory, &pem);
+    drain_bio(memory, &pem);
     int result = made ? file_replace(path, 0600, pem.data, pem.size, err)
                       : fail(err, "make the broker's authority");
     X509_free(certificate);
@@ -96,30 +96,31 @@ static int create(const char *path, struct error *err)
     return result;
 }
 
-/* Of several processes, one makes it. */
+/* A lock file makes sure that only one of several processes creates the CA. */
 static int create_if_missing(const char *path, struct error *err)
 {
     if (access(path, F_OK) == 0)
         return 0;
     char *lock_path = xformat("%s.lock", path);
-    int turn = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    int result = turn < 0 || flock(turn, LOCK_EX) < 0
-                     ? error_errno(err, "cannot lock %s", lock_path)
-                 : access(path, F_OK) < 0 ? create(path, err)
-                                          : 0;
-    close_fd(&turn);
+    int lock_fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int result = 0;
+    if (lock_fd < 0 || flock(lock_fd, LOCK_EX) < 0)
+        result = error_errno(err, "cannot lock %s", lock_path);
+    else if (access(path, F_OK) < 0)
+        result = create_ca(path, err);
+    close_fd(&lock_fd);
     free(lock_path);
     return result;
 }
 
-static int read_own(const char *path, struct error *err)
+static int read_ca(const char *path, struct error *err)
 {
     BIO *file = BIO_new_file(path, "re");
     X509 *certificate = file ? PEM_read_bio_X509(file, NULL, NULL, NULL) : NULL;
-    own_key = certificate ? PEM_read_bio_PrivateKey(file, NULL, NULL, "") : NULL;
+    ca_key = certificate ? PEM_read_bio_PrivateKey(file, NULL, NULL, "") : NULL;
     BIO_free(file);
-    if (own_key) {
-        own = certificate;
+    if (ca_key) {
+        ca_certificate = certificate;
         return 0;
     }
     X509_free(certificate);
@@ -127,11 +128,13 @@ static int read_own(const char *path, struct error *err)
                      "cannot read the broker's authority in %s", path);
 }
 
-static int load(const char *state, struct error *err)
+static int load_ca(const char *state, struct error *err)
 {
     char *path = path_join(state, AUTHORITY_FILE);
     pthread_mutex_lock(&lock);
-    int result = own ? 0 : create_if_missing(path, err) < 0 ? -1 : read_own(path, err);
+    int result = ca_certificate ? 0 : create_if_missing(path, err);
+    if (!ca_certificate && result == 0)
+        result = read_ca(path, err);
     pthread_mutex_unlock(&lock);
     free(path);
     return result;
@@ -141,14 +144,14 @@ static void add_pem(struct buf *pem, const X509 *certificate)
 {
     BIO *memory = BIO_new(BIO_s_mem());
     PEM_write_bio_X509(memory, certificate);
-    drain(memory, pem);
+    drain_bio(memory, pem);
 }
 
 int ca_add_own(const char *state, struct buf *pem, struct error *err)
 {
-    if (load(state, err) < 0)
+    if (load_ca(state, err) < 0)
         return -1;
-    add_pem(pem, own);
+    add_pem(pem, ca_certificate);
     return 0;
 }
 
@@ -163,10 +166,9 @@ int ca_add_file(const char *path, struct buf *pem, struct error *err)
     }
     BIO_free(file);
     ERR_clear_error();
-    return pem->size > before
-               ? 0
-               : error_set(err, ERR_FAILED, "Give \"ca\" a file of PEM certificates.",
-                           "cannot use %s: %s", path, problem);
+    if (pem->size > before)
+        return 0;
+    return error_set(err, ERR_FAILED, "Give \"ca\" a file of PEM certificates.", "cannot use %s: %s", path, problem);
 }
 
 static SSL_CTX *new_context(const SSL_METHOD *method)
@@ -183,19 +185,21 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
     return context;
 }
 
-SSL *ca_server_context(const char *state, const char *host, struct error *err)
+SSL *ca_server_session(const char *state, const char *host, struct error *err)
 {
-    if (load(state, err) < 0)
+    if (load_ca(state, err) < 0)
         return NULL;
     pthread_mutex_lock(&lock);
-    leaf_key = leaf_key ? leaf_key : EVP_EC_gen("P-256");
-    posing = posing ? posing : new_context(TLS_server_method());
-    SSL *tls = leaf_key && posing ? SSL_new(posing) : NULL;
+    if (!leaf_key)
+        leaf_key = EVP_EC_gen("P-256");
+    if (!server_context)
+        server_context = new_context(TLS_server_method());
+    SSL *tls = leaf_key && server_context ? SSL_new(server_context) : NULL;
     X509 *leaf = X509_new();
     char *name = xformat("%s:%s", host_is_address(host) ? "IP" : "DNS", host);
-    bool made = tls && describe(leaf, "reins broker", leaf_key, 30) &&
-                extend(leaf, own, NID_subject_alt_name, name) &&
-                extend(leaf, own, NID_ext_key_usage, "serverAuth") && sign(leaf, own, own_key) &&
+    bool made = tls && fill_certificate(leaf, "reins broker", leaf_key, 30) &&
+                add_extension(leaf, ca_certificate, NID_subject_alt_name, name) &&
+                add_extension(leaf, ca_certificate, NID_ext_key_usage, "serverAuth") && sign(leaf, ca_certificate, ca_key) &&
                 SSL_use_certificate(tls, leaf) && SSL_use_PrivateKey(tls, leaf_key);
     pthread_mutex_unlock(&lock);
     X509_free(leaf);
@@ -209,23 +213,26 @@ SSL *ca_server_context(const char *state, const char *host, struct error *err)
     return NULL;
 }
 
-/* Reading the system's authorities takes long, so it is done once. */
+/* Contexts are cached, because loading the system's CAs is slow. */
 static SSL_CTX *context_trusting(const char *ca, const char *pem)
 {
     pthread_mutex_lock(&lock);
-    SSL_CTX *context = map_get(&reaching, pem);
-    if (!context && (context = new_context(TLS_client_method()))) {
+    SSL_CTX *context = map_get(&client_contexts, pem);
+    bool is_cached = context != NULL;
+    if (!is_cached)
+        context = new_context(TLS_client_method());
+    if (context && !is_cached) {
         SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
         SSL_CTX_set_default_verify_paths(context);
         if (ca)
             SSL_CTX_load_verify_file(context, ca);
-        map_put(&reaching, pem, context);
+        map_put(&client_contexts, pem, context);
     }
     pthread_mutex_unlock(&lock);
     return context;
 }
 
-SSL *ca_client_context(const char *ca, const char *host, struct error *err)
+SSL *ca_client_session(const char *ca, const char *host, struct error *err)
 {
     struct buf pem = {0};
     if (ca && ca_add_file(ca, &pem, err) < 0)

@@ -3,25 +3,27 @@
 #include <netdb.h>
 
 #include "actors/broker/ca.h"
+#include "base/log.h"
 #include "config/secret_cache.h"
 
 #define MAX_ADDRESSES 8
 
 static void release(void *body)
 {
-    struct connect_setup *connect_setup = body;
-    cJSON_Delete(connect_setup->settings);
-    list_release(&connect_setup->secrets);
-    list_release(&connect_setup->addresses);
-    upstream_release(&connect_setup->proxy);
-    list_release(&connect_setup->values);
-    SSL_free(connect_setup->near);
-    SSL_free(connect_setup->far);
+    struct connect_setup *setup = body;
+    cJSON_Delete(setup->settings);
+    list_release(&setup->secrets);
+    list_release(&setup->addresses);
+    upstream_release(&setup->proxy);
+    list_release(&setup->values);
+    SSL_free(setup->client_tls);
+    SSL_free(setup->server_tls);
 }
 
-const struct topic connect_setup_topic = {"connection's legwork", release};
+const struct topic connect_setup_topic = {"connection setup", release};
 
-static const char *stand_in(const cJSON *settings, const char *host)
+/* Returns the name to look up for `host`, which the VM's "resolve" setting may override. */
+static const char *name_to_resolve(const cJSON *settings, const char *host)
 {
     const cJSON *item;
     char name[MAX_HOST];
@@ -49,77 +51,86 @@ static int look_up(const char *host, const char *name, struct list *addresses, s
                      problem ? gai_strerror(problem) : "it has no address");
 }
 
-static int check_address(const struct connect_setup *connect_setup, const char *address,
+static int check_address(const struct connect_setup *setup, const char *address,
                          struct error *err)
 {
-    return rules_check_address(connect_setup->settings, connect_setup->in_setup,
-                               &connect_setup->target, address, err);
+    return rules_check_address(setup->settings, setup->in_setup,
+                               &setup->target, address, err);
 }
 
-static int find_server(struct connect_setup *connect_setup, const struct list *found,
+static int keep_allowed_addresses(struct connect_setup *setup, const struct list *found,
                        struct error *err)
 {
-    for (size_t i = 0; i < found->count && connect_setup->addresses.count < MAX_ADDRESSES; i++)
-        if (check_address(connect_setup, found->items[i], err) == 0)
-            list_add(&connect_setup->addresses, found->items[i]);
-    return connect_setup->addresses.count ? 0 : -1;
+    for (size_t i = 0; i < found->count && setup->addresses.count < MAX_ADDRESSES; i++)
+        if (check_address(setup, found->items[i], err) == 0)
+            list_add(&setup->addresses, found->items[i]);
+    return setup->addresses.count ? 0 : -1;
 }
 
-/* The proxy may choose any of the server's addresses, so the rules must allow them all. */
-static int find_proxy(struct connect_setup *connect_setup, const struct list *found,
+/* The proxy may choose any of the server's addresses, so the rules must allow all of them. */
+static int resolve_proxy(struct connect_setup *setup, const struct list *found,
                       struct error *err)
 {
-    const struct upstream *proxy = &connect_setup->proxy;
+    const struct upstream *proxy = &setup->proxy;
     for (size_t i = 0; i < found->count; i++)
-        if (check_address(connect_setup, found->items[i], err) < 0)
+        if (check_address(setup, found->items[i], err) < 0)
             return -1;
-    if (look_up(proxy->host, proxy->host, &connect_setup->addresses, err) == 0)
+    if (look_up(proxy->host, proxy->host, &setup->addresses, err) == 0)
         return 0;
     error_remedy(err, "The operator can check %s.", proxy->variable);
     return -1;
 }
 
-/* Behind a proxy, often only the proxy can look up outside names. */
-static int find(struct connect_setup *connect_setup, struct error *err)
+/* Behind a proxy, a failed lookup is no error, because often only the proxy can resolve names. */
+static int resolve(struct connect_setup *setup, struct error *err)
 {
-    const char *host = connect_setup->target.host;
+    const char *host = setup->target.host;
     struct list found = {0};
-    if (upstream_find(&connect_setup->target, &connect_setup->proxy, err) < 0)
+    if (upstream_find(&setup->target, &setup->proxy, err) < 0)
         return -1;
-    int result = look_up(host, stand_in(connect_setup->settings, host), &found, err);
-    if (*connect_setup->proxy.host)
-        result = find_proxy(connect_setup, &found, err);
+    int result = look_up(host, name_to_resolve(setup->settings, host), &found, err);
+    if (*setup->proxy.host)
+        result = resolve_proxy(setup, &found, err);
     else if (result == 0)
-        result = find_server(connect_setup, &found, err);
+        result = keep_allowed_addresses(setup, &found, err);
     list_release(&found);
     return result;
 }
 
-/* What a secret's command said on failing is the operator's to see, not the VM's. */
-static int fetch(struct connect_setup *connect_setup, const atomic_bool *cancelled,
+/* The error for the VM leaves out the cause, which may quote the output of a secret's command. */
+static int fetch_secrets(struct connect_setup *setup, const atomic_bool *cancelled,
                  struct error *err)
 {
-    for (size_t i = 0; i < connect_setup->secrets.count; i++) {
-        const char *name = connect_setup->secrets.items[i];
-        char *value = secrets_fetch(json_get(json_get(connect_setup->settings, "granted"), name),
+    for (size_t i = 0; i < setup->secrets.count; i++) {
+        const char *name = setup->secrets.items[i];
+        char *value = secrets_fetch(json_get(json_get(setup->settings, "granted"), name),
                                     cancelled, err);
-        if (!value)
+        if (!value) {
+            log_warn("the broker cannot fetch the secret \"%s\"; `reins check` shows why", name);
             return error_set(err, ERR_UNAVAILABLE, "The operator can see why with `reins check`.",
-                             "the secret \"%s\" cannot be had", name);
-        list_take(&connect_setup->values, value);
+                             "the secret \"%s\" is unavailable", name);
+        }
+        list_take(&setup->values, value);
     }
     return 0;
 }
 
 int connect_setup_run(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    struct connect_setup *connect_setup = body;
-    const char *host = connect_setup->target.host,
-               *ca = json_string(connect_setup->settings, "ca", NULL);
-    if ((connect_setup->finds && find(connect_setup, err) < 0) ||
-        (connect_setup->poses &&
-         !(connect_setup->near = ca_server_context(connect_setup->state, host, err))) ||
-        (connect_setup->reaches && !(connect_setup->far = ca_client_context(ca, host, err))))
+    struct connect_setup *setup = body;
+    const char *host = setup->target.host,
+               *ca = json_string(setup->settings, "ca", NULL);
+    if (setup->needs_dns && resolve(setup, err) < 0)
         return -1;
-    return fetch(connect_setup, cancelled, err);
+    if (setup->needs_client_tls) {
+        setup->client_tls = ca_server_session(setup->state, host, err);
+        if (!setup->client_tls)
+            return -1;
+    }
+    if (setup->needs_server_tls) {
+        setup->server_tls = ca_client_session(ca, host, err);
+        if (!setup->server_tls)
+            return -1;
+    }
+    return fetch_secrets(setup, cancelled, err);
 }

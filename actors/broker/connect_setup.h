@@ -1,4 +1,5 @@
-/* All that a connection needs and that may block, done in one go on a worker. */
+/* The blocking steps before a connection is made: the DNS lookup, TLS setup and fetching secrets.
+ * They run together on a worker. */
 #pragma once
 #include <openssl/ssl.h>
 
@@ -7,16 +8,16 @@
 
 struct connect_setup {
     cJSON *settings;
-    const char *state;
+    const char *state; /* the state folder */
     bool in_setup;
     struct target target;
-    bool finds, poses, reaches; /* which of `addresses`, `near` and `far` are wanted */
-    struct list secrets;
-    /* Out. */
-    struct upstream proxy; /* has a host if the way leads through a proxy */
-    struct list addresses; /* the proxy's, or those of the server that the rules allow */
-    struct list values;
-    SSL *near, *far; /* towards the VM and the server */
+    bool needs_dns, needs_client_tls, needs_server_tls;
+    struct list secrets; /* the names of the secrets to fetch */
+    /* Results. */
+    struct upstream proxy; /* has a host if the connection goes through an upstream proxy */
+    struct list addresses; /* the proxy's addresses, or the server's that the rules allow */
+    struct list values; /* one for each of `secrets` */
+    SSL *client_tls, *server_tls; /* towards the VM, and towards the server */
 };
 
 extern const struct topic connect_setup_topic;

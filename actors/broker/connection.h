@@ -3,5 +3,5 @@
 #include "actors/broker/vm_access.h"
 #include "actors/runtime/actor.h"
 
-/* Takes the socket. */
-actor_id connection_spawn(struct actor *parent, struct gate *gate, int fd);
+/* Takes ownership of the socket. */
+actor_id connection_spawn(struct actor *parent, struct vm_access *access, int fd);

@@ -9,26 +9,26 @@
 
 #define BASIC "Basic "
 
-void proxied_release(struct proxied *request)
+void proxy_request_release(struct proxy_request *request)
 {
-    reader_release(&request->reader);
+    http_reader_release(&request->reader);
     buf_release(&request->path);
     list_release(&request->secrets);
     request->target = (struct target){0};
 }
 
-void proxied_start(struct proxied *request)
+void proxy_request_start(struct proxy_request *request)
 {
-    proxied_release(request);
-    reader_start(&request->reader, HTTP_REQUEST);
+    proxy_request_release(request);
+    http_reader_start(&request->reader, HTTP_REQUEST);
 }
 
-const char *proxied_method(const struct proxied *request)
+const char *proxy_request_method(const struct proxy_request *request)
 {
     return http_method_str(request->reader.parser.method);
 }
 
-/* "user:password", or NULL if the value is not basic authentication. */
+/* Returns "user:password", or NULL if the value is not basic authentication. */
 static char *decode_basic(const char *value)
 {
     if (!value || strncasecmp(value, BASIC, strlen(BASIC)) != 0)
@@ -41,19 +41,19 @@ static char *decode_basic(const char *value)
     return NULL;
 }
 
-bool proxied_is_direct(const struct proxied *request)
+bool proxy_request_is_direct(const struct proxy_request *request)
 {
     return request->reader.parser.method == HTTP_CONNECT &&
-           reader_header(&request->reader, PROXY_DIRECT);
+           http_reader_header(&request->reader, PROXY_DIRECT);
 }
 
-bool proxied_has_pass(const struct proxied *request, const struct gate *gate)
+bool proxy_request_has_password(const struct proxy_request *request, const struct vm_access *access)
 {
-    char *given = proxied_is_direct(request)
-                      ? xstrdup(reader_header(&request->reader, PROXY_DIRECT))
-                      : decode_basic(reader_header(&request->reader, "Proxy-Authorization"));
-    char *wanted = xformat(PROXY_USER ":%s", gate->pass);
-    bool has = given && *gate->pass && strlen(given) == strlen(wanted) &&
+    char *given = proxy_request_is_direct(request)
+                      ? xstrdup(http_reader_header(&request->reader, PROXY_DIRECT))
+                      : decode_basic(http_reader_header(&request->reader, "Proxy-Authorization"));
+    char *wanted = xformat(PROXY_USER ":%s", access->proxy_password);
+    bool has = given && *access->proxy_password && strlen(given) == strlen(wanted) &&
                !CRYPTO_memcmp(given, wanted, strlen(wanted));
     free(given);
     free(wanted);
@@ -67,12 +67,12 @@ static void add_field(struct buf *out, const char *text, const struct http_parse
         buf_add(out, text + url->field_data[field].off, url->field_data[field].len);
 }
 
-static int usual_port(const struct target *target)
+static int default_port(const struct target *target)
 {
     return target->is_tls ? 443 : 80;
 }
 
-/* A URL with a host, or the host and port of a CONNECT. */
+/* Parses an absolute URL, or the host and port of a CONNECT. */
 static bool parse_url(const char *text, bool is_connect, struct target *target, struct buf *path)
 {
     struct http_parser_url url;
@@ -82,7 +82,7 @@ static bool parse_url(const char *text, bool is_connect, struct target *target, 
         return false;
     if (strlen(text) > UINT16_MAX || http_parser_parse_url(text, strlen(text), is_connect, &url))
         return false;
-    target->port = url.field_set & 1 << UF_PORT ? url.port : usual_port(target);
+    target->port = url.field_set & 1 << UF_PORT ? url.port : default_port(target);
     add_field(path, text, &url, UF_PATH);
     buf_puts(path, path->size ? "" : "/");
     buf_puts(path, url.field_set & 1 << UF_QUERY ? "?" : "");
@@ -91,7 +91,7 @@ static bool parse_url(const char *text, bool is_connect, struct target *target, 
                                           url.field_data[UF_HOST].len);
 }
 
-static int find_target(struct proxied *request, const struct target *tunnel, struct error *err)
+static int find_target(struct proxy_request *request, const struct target *tunnel, struct error *err)
 {
     const char *url = buf_text(&request->reader.line);
     bool is_connect = request->reader.parser.method == HTTP_CONNECT;
@@ -111,8 +111,8 @@ static int find_target(struct proxied *request, const struct target *tunnel, str
     return 0;
 }
 
-/* Servers that share an address tell their sites apart by this header. */
-static int check_host(const struct proxied *request, struct error *err)
+/* The Host header must match the target, because it selects the site on a shared address. */
+static int check_host(const struct proxy_request *request, struct error *err)
 {
     const struct target *target = &request->target;
     for (size_t i = 0; i < request->reader.count; i++) {
@@ -128,22 +128,23 @@ static int check_host(const struct proxied *request, struct error *err)
     return 0;
 }
 
-static bool holds(const struct header *header, const char *placeholder)
+static bool has_placeholder(const struct header *header, const char *placeholder)
 {
     char *plain = decode_basic(buf_text(&header->value));
     bool found = strstr(plain ? plain : buf_text(&header->value), placeholder);
     free(plain);
-    return found && !header_is_own(header);
+    return found && !header_is_hop_by_hop(header);
 }
 
-static bool has_method(const cJSON *secret, const struct proxied *request)
+/* A header that overrides the method would get around the secret's "methods", so it is refused. */
+static bool is_method_allowed(const cJSON *secret, const struct proxy_request *request)
 {
     static const char *const overrides[] = {"X-HTTP-Method-Override", "X-HTTP-Method",
                                             "X-Method-Override"};
     for (size_t i = 0; json_get(secret, "methods") && i < COUNT(overrides); i++)
-        if (reader_header(&request->reader, overrides[i]))
+        if (http_reader_header(&request->reader, overrides[i]))
             return false;
-    return secret_allows_method(secret, proxied_method(request));
+    return secret_allows_method(secret, proxy_request_method(request));
 }
 
 static int refuse_secret(const cJSON *secret, const char *key, const char *what, struct error *err)
@@ -153,14 +154,14 @@ static int refuse_secret(const cJSON *secret, const char *key, const char *what,
     return -1;
 }
 
-static int judge_secret(struct proxied *request, const struct gate *gate, const cJSON *secret,
+static int check_secret(struct proxy_request *request, const struct vm_access *access, const cJSON *secret,
                         struct error *err)
 {
-    struct placeholder placeholder = gate_placeholder(gate, secret->string);
+    struct placeholder placeholder = vm_access_placeholder(access, secret->string);
     bool is_used = false;
     for (size_t i = 0; i < request->reader.count; i++) {
         const struct header *header = &request->reader.headers[i];
-        if (!holds(header, placeholder.text))
+        if (!has_placeholder(header, placeholder.text))
             continue;
         if (!secret_allows_header(secret, header->name.data))
             return refuse_secret(secret, "headers", header->name.data, err);
@@ -168,10 +169,10 @@ static int judge_secret(struct proxied *request, const struct gate *gate, const 
     }
     if (!is_used)
         return 0;
-    if (!gate->in_setup && rules_is_for_setup(gate->settings, &request->target))
+    if (!access->in_setup && rules_is_for_setup(access->settings, &request->target))
         return error_set(err, ERR_DENIED, "The operator can name the host in the VM's \"network\".",
                          "the secret \"%s\" is only for setup on this host", secret->string);
-    if (!has_method(secret, request))
+    if (!is_method_allowed(secret, request))
         return refuse_secret(secret, "methods", "this method", err);
     if (!secret_allows_path(secret, request->path.data))
         return refuse_secret(secret, "paths", "this path", err);
@@ -179,31 +180,31 @@ static int judge_secret(struct proxied *request, const struct gate *gate, const 
     return 0;
 }
 
-int proxied_judge(struct proxied *request, const struct gate *gate, const struct target *tunnel,
+int proxy_request_check(struct proxy_request *request, const struct vm_access *access, const struct target *tunnel,
                   struct error *err)
 {
-    const struct reader *reader = &request->reader;
+    const struct http_reader *reader = &request->reader;
     const cJSON *secret;
     if (find_target(request, tunnel, err) < 0 ||
-        rules_check_name(gate->settings, gate->in_setup, &request->target, err) < 0)
+        rules_check_name(access->settings, access->in_setup, &request->target, err) < 0)
         return -1;
     if (reader->parser.method == HTTP_CONNECT)
         return 0;
     if (check_host(request, err) < 0)
         return -1;
-    cJSON_ArrayForEach(secret, gate_secrets(gate))
+    cJSON_ArrayForEach(secret, vm_access_secrets(access))
         if (rules_secret_is_for(secret, &request->target, false) &&
-            judge_secret(request, gate, secret, err) < 0)
+            check_secret(request, access, secret, err) < 0)
             return -1;
     return 0;
 }
 
-int proxied_check_way(const struct proxied *request, const struct gate *gate, const char *address,
+int proxy_request_check_encryption(const struct proxy_request *request, const struct vm_access *access, const char *address,
                       struct error *err)
 {
     const struct target *target = &request->target;
     for (size_t i = 0; !target->is_tls && i < request->secrets.count; i++) {
-        const cJSON *secret = json_get(gate_secrets(gate), request->secrets.items[i]);
+        const cJSON *secret = json_get(vm_access_secrets(access), request->secrets.items[i]);
         if (address_is_loopback(address) || rules_secret_is_for(secret, target, true))
             continue;
         error_fill(err, ERR_DENIED, NULL, "the secret \"%s\" would cross the network unencrypted",
@@ -215,7 +216,7 @@ int proxied_check_way(const struct proxied *request, const struct gate *gate, co
     return 0;
 }
 
-/* Takes `text`. */
+/* Takes ownership of `text`. */
 static char *replace(char *text, const char *placeholder, const char *value)
 {
     struct buf out = {0};
@@ -229,13 +230,13 @@ static char *replace(char *text, const char *placeholder, const char *value)
     return buf_detach(&out);
 }
 
-static void write_value(const struct proxied *request, const struct gate *gate,
+static void write_value(const struct proxy_request *request, const struct vm_access *access,
                         const struct list *values, const char *value, struct buf *out)
 {
     char *plain = decode_basic(value), *text = xstrdup(plain ? plain : value);
     for (size_t i = 0; i < values->count; i++)
         text =
-            replace(text, gate_placeholder(gate, request->secrets.items[i]).text, values->items[i]);
+            replace(text, vm_access_placeholder(access, request->secrets.items[i]).text, values->items[i]);
     if (plain && !streq(plain, text)) {
         buf_puts(out, BASIC);
         base64_encode(out, text, strlen(text));
@@ -246,29 +247,29 @@ static void write_value(const struct proxied *request, const struct gate *gate,
     free(text);
 }
 
-void proxied_write_head(const struct proxied *request, const struct gate *gate,
+void proxy_request_write_head(const struct proxy_request *request, const struct vm_access *access,
                         const struct list *values, const struct upstream *proxy, struct buf *out)
 {
-    const struct reader *reader = &request->reader;
+    const struct http_reader *reader = &request->reader;
     struct target_text host = target_text(request->target.host, request->target.port);
-    bool is_watched = gate_watches(gate, &request->target);
-    if (request->target.port == usual_port(&request->target))
+    bool is_intercepted = vm_access_intercepts(access, &request->target);
+    if (request->target.port == default_port(&request->target))
         *strrchr(host.text, ':') = '\0';
-    buf_printf(out, "%s %s%s%s HTTP/1.%d\r\nHost: %s\r\n", proxied_method(request),
+    buf_printf(out, "%s %s%s%s HTTP/1.%d\r\nHost: %s\r\n", proxy_request_method(request),
                proxy ? "http://" : "", proxy ? host.text : "", request->path.data,
                reader->parser.http_minor, host.text);
     if (proxy)
         upstream_write_password(proxy, out);
     for (size_t i = 0; i < reader->count; i++) {
         const struct header *header = &reader->headers[i];
-        if (header_is_own(header) || (is_watched && header_is(header, "Accept-Encoding")))
+        if (header_is_hop_by_hop(header) || (is_intercepted && header_is(header, "Accept-Encoding")))
             continue;
         buf_printf(out, "%s: ", header->name.data);
-        write_value(request, gate, values, buf_text(&header->value), out);
+        write_value(request, access, values, buf_text(&header->value), out);
         buf_puts(out, "\r\n");
     }
-    /* An echo could not be found in a compressed reply. */
-    if (is_watched)
+    /* If the server echoed a secret in a compressed response, it could not be redacted. */
+    if (is_intercepted)
         buf_puts(out, "Accept-Encoding: identity\r\n");
-    reader_write_framing(reader, !reader->keeps_alive, out);
+    http_reader_write_framing(reader, !reader->keeps_alive, out);
 }

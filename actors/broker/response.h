@@ -1,18 +1,21 @@
-/* Passes a server's reply on to the VM, with the server's own secrets blanked. */
+/* Forwards a server's response to the VM, and redacts the secrets that are meant for that
+ * server. */
 #pragma once
 #include "actors/broker/request.h"
 
-struct response {
-    struct reader reader;
-    struct list forms; /* of the secrets to blank */
-    struct buf held;   /* body that may be the start of one */
-    bool carries_secret, closes, has_begun;
+struct proxy_response {
+    struct http_reader reader;
+    struct list forms; /* the secrets to redact, in each of their encodings */
+    struct buf held;   /* the end of the body so far, if it may be the start of a secret */
+    bool carries_secret; /* the request contained a secret */
+    bool closes; /* the connection ends after this response */
+    bool has_begun; /* the final head has been forwarded */
 };
 
-void response_start(struct response *response, const struct proxied *request,
-                    const struct gate *gate);
-void response_release(struct response *response);
-/* Takes what it can from `in`, and adds to `out`. `has_ended` says that no more will come.
- * 1 once the reply is whole, 0 for more, -1 if it cannot be passed on. */
-int response_pass(struct response *response, struct buf *in, bool has_ended, struct buf *out,
+void proxy_response_start(struct proxy_response *response, const struct proxy_request *request,
+                    const struct vm_access *access);
+void proxy_response_release(struct proxy_response *response);
+/* Consumes what it can from `in`, and appends to `out`. `has_ended` means that no more input will
+ * come. Returns 1 once the response is complete, 0 if it needs more, or -1. */
+int proxy_response_forward(struct proxy_response *response, struct buf *in, bool has_ended, struct buf *out,
                   struct error *err);

@@ -4,16 +4,16 @@
 #include <openssl/evp.h>
 #include <stdio.h>
 
-#define REPLY_MAX (32 * KIB)
+#define MAX_REPLY_SIZE (32 * KIB)
 
-/* The first of two variables that is set and not empty. */
+/* Returns the name of the lower-case variable if that is set and not empty, or else the other. */
 static const char *choose(const char *lower, const char *upper)
 {
     const char *value = getenv(lower);
     return value && *value ? lower : upper;
 }
 
-/* An address or a network, or a name that also covers the names below it. */
+/* An entry of no_proxy is an address, a network, or a name that also covers its subdomains. */
 static bool entry_covers(const char *entry, const struct target *target)
 {
     const char *slash = strchr(entry, '/');
@@ -41,7 +41,7 @@ static bool entry_covers(const char *entry, const struct target *target)
 bool upstream_is_bypassed(const char *no_proxy, const struct target *target)
 {
     bool is_bypassed = false;
-    for (const char *at = no_proxy; !is_bypassed && *(at += strspn(at, ", "));) {
+    for (const char *at = no_proxy + strspn(no_proxy, ", "); *at && !is_bypassed; at += strspn(at, ", ")) {
         char *entry = xmemdup(at, strcspn(at, ", "));
         is_bypassed = entry_covers(entry, target);
         at += strlen(entry);
@@ -86,11 +86,11 @@ int upstream_find(const struct target *target, struct upstream *proxy, struct er
         target->is_tls ? choose("https_proxy", "HTTPS_PROXY") : choose("http_proxy", "HTTP_PROXY");
     const char *value = getenv(variable), *no_proxy = getenv(choose("no_proxy", "NO_PROXY"));
     *proxy = (struct upstream){.variable = variable};
-    /* A rule for a loopback address means this machine, not the proxy's. */
+    /* A loopback address means this machine, not the proxy's, so it is never proxied. */
     if (!value || !*value || address_is_loopback(target->host) ||
         streq(target->host, "localhost") || upstream_is_bypassed(no_proxy ? no_proxy : "", target))
         return 0;
-    /* The value may hold a password, and the VM reads this. */
+    /* The VM sees this error, so it must not quote the value, which may contain a password. */
     if (!parse(value, proxy))
         return error_set(
             err, ERR_UNAVAILABLE,
@@ -135,7 +135,7 @@ int upstream_read_reply(const struct upstream *proxy, struct buf *in, bool has_e
                         struct error *err)
 {
     const char *text = buf_text(in), *end = memmem(text, in->size, "\r\n\r\n", 4);
-    if (!end && !has_ended && in->size < REPLY_MAX)
+    if (!end && !has_ended && in->size < MAX_REPLY_SIZE)
         return 0;
     bool is_http = end && starts_with(text, "HTTP/1.") && strchr(text, ' ');
     long status = is_http ? strtol(strchr(text, ' '), NULL, 10) : 0;

@@ -2,47 +2,48 @@
 
 #include <stdio.h>
 
+#include "base/log.h"
 #include "store/audit.h"
 
-#define REFUSALS_TOLD 5
+#define MAX_REPORTED_REFUSALS 5
 
-struct gate *gate_new(struct store *store, const cJSON *settings, const char *job, const char *pass)
+struct vm_access *vm_access_new(struct store *store, const cJSON *settings, const char *job, const char *proxy_password)
 {
-    struct gate *gate = NEW(struct gate);
-    *gate = (struct gate){.references = 1,
+    struct vm_access *access = NEW(struct vm_access);
+    *access = (struct vm_access){.references = 1,
                           .store = store,
                           .settings = cJSON_Duplicate(settings, true),
                           .job = xstrdup(job),
-                          .pass = xstrdup(pass)};
-    return gate;
+                          .proxy_password = xstrdup(proxy_password)};
+    return access;
 }
 
-struct gate *gate_retain(struct gate *gate)
+struct vm_access *vm_access_retain(struct vm_access *access)
 {
-    gate->references++;
-    return gate;
+    access->references++;
+    return access;
 }
 
-void gate_drop(struct gate *gate)
+void vm_access_release(struct vm_access *access)
 {
-    if (!gate || --gate->references)
+    if (!access || --access->references)
         return;
-    cJSON_Delete(gate->settings);
-    free(gate->job);
-    free(gate->pass);
-    list_release(&gate->refusals);
-    free(gate);
+    cJSON_Delete(access->settings);
+    free(access->job);
+    free(access->proxy_password);
+    list_release(&access->refusals);
+    free(access);
 }
 
-const cJSON *gate_secrets(const struct gate *gate)
+const cJSON *vm_access_secrets(const struct vm_access *access)
 {
-    return json_get(gate->settings, "granted");
+    return json_get(access->settings, "granted");
 }
 
-struct placeholder gate_placeholder(const struct gate *gate, const char *name)
+struct placeholder vm_access_placeholder(const struct vm_access *access, const char *name)
 {
     struct placeholder placeholder;
-    char *seed = xformat("%s %s", gate->pass, name);
+    char *seed = xformat("%s %s", access->proxy_password, name);
     struct hash hash = hash_of(seed, strlen(seed));
     snprintf(placeholder.text, sizeof placeholder.text, "reins_placeholder_%.24s",
              hash_hex(&hash).text);
@@ -50,34 +51,35 @@ struct placeholder gate_placeholder(const struct gate *gate, const char *name)
     return placeholder;
 }
 
-bool gate_watches(const struct gate *gate, const struct target *target)
+bool vm_access_intercepts(const struct vm_access *access, const struct target *target)
 {
     const cJSON *secret;
-    cJSON_ArrayForEach(secret, gate_secrets(gate))
+    cJSON_ArrayForEach(secret, vm_access_secrets(access))
         if (rules_secret_is_for(secret, target, false))
             return true;
     return false;
 }
 
-int gate_audit(const struct gate *gate, const char *what, const struct target *target, cJSON *data,
+int vm_access_audit(const struct vm_access *access, const char *what, const struct target *target, cJSON *data,
                struct error *err)
 {
     if (*target->host)
         json_set_string(data, "host", target_text(target->host, target->port).text);
-    if (gate->in_setup)
+    if (access->in_setup)
         json_set_bool(data, "setup", true);
-    if (audit_note(gate->store, gate->job, AUDIT_MODEL, what, data))
+    if (audit_note(access->store, access->job, AUDIT_MODEL, what, data))
         return 0;
     return error_set(err, ERR_UNAVAILABLE, "Try again later.", "the audit cannot be written");
 }
 
-void gate_note_refusal(struct gate *gate, const struct target *target, const struct error *why)
+void vm_access_record_refusal(struct vm_access *access, const struct target *target, const struct error *why)
 {
-    struct error ignored;
+    struct error err;
     char *text = error_text(why);
-    if (gate->refusals.count < REFUSALS_TOLD)
-        list_add_once(&gate->refusals, text);
+    if (access->refusals.count < MAX_REPORTED_REFUSALS)
+        list_add_once(&access->refusals, text);
     free(text);
-    gate_audit(gate, why->kind == ERR_DENIED || why->kind == ERR_USAGE ? "refusal" : "unreached",
-               target, audit_data("reason", why->cause, NULL), &ignored);
+    const char *what = why->kind == ERR_DENIED || why->kind == ERR_USAGE ? "refusal" : "unreached";
+    if (vm_access_audit(access, what, target, audit_data("reason", why->cause, NULL), &err) < 0)
+        log_for_job(LOG_WARN, access->job, "a refused request was not audited: %s", err.cause);
 }

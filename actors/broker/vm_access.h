@@ -1,4 +1,5 @@
-/* What one VM may do, and with which placeholders. Its connections share it, on the loop. */
+/* What one VM may reach, and the placeholders that stand for its secrets. The VM's connections
+ * share it by reference count, on the event loop's thread only. */
 #pragma once
 #include "actors/broker/allowlist.h"
 #include "base/hash.h"
@@ -6,32 +7,34 @@
 
 #define PROXY_USER "reins"
 
-struct gate {
+struct vm_access {
     int references;
     struct store *store;
-    cJSON *settings; /* its "granted" has the entries of its "secrets", by name */
+    cJSON *settings; /* the VM's settings, where "granted" has each secret's entry by name */
     char *job;
-    char *pass; /* the proxy's password, which is new for each job on each VM */
-    bool in_setup;
-    struct list refusals; /* that no command's result has told of yet */
+    char *proxy_password; /* the proxy's password, new for each job on each VM */
+    bool in_setup; /* the rules for setup apply */
+    struct list refusals; /* messages not yet reported in a command's result */
 };
 
+/* What the VM is given instead of a secret. The broker replaces it in requests. */
 struct placeholder {
     char text[48];
 };
 
-struct gate *gate_new(struct store *store, const cJSON *settings, const char *job,
-                      const char *pass);
-struct gate *gate_retain(struct gate *gate);
-void gate_drop(struct gate *gate);
+struct vm_access *vm_access_new(struct store *store, const cJSON *settings, const char *job,
+                      const char *proxy_password);
+struct vm_access *vm_access_retain(struct vm_access *access);
+void vm_access_release(struct vm_access *access);
 
-/* The entries, each with its name in `string`. */
-const cJSON *gate_secrets(const struct gate *gate);
-struct placeholder gate_placeholder(const struct gate *gate, const char *name);
-/* Whether one of its secrets is for the target, so that the broker reads what passes. */
-bool gate_watches(const struct gate *gate, const struct target *target);
-/* Records what is about to be done. Takes `data`. If that fails, it must not be done. */
-int gate_audit(const struct gate *gate, const char *what, const struct target *target, cJSON *data,
+/* Returns the entries of the VM's secrets. Each has its name in `string`. */
+const cJSON *vm_access_secrets(const struct vm_access *access);
+struct placeholder vm_access_placeholder(const struct vm_access *access, const char *name);
+/* Returns true if a secret is meant for the target, so the broker must read the traffic to it. */
+bool vm_access_intercepts(const struct vm_access *access, const struct target *target);
+/* Records an action in the audit log before it is done, and takes ownership of `data`. If this
+ * fails, the action must not be done. */
+int vm_access_audit(const struct vm_access *access, const char *what, const struct target *target, cJSON *data,
                struct error *err);
-/* Keeps it for the command's result, and for the audit. `target` may have no host. */
-void gate_note_refusal(struct gate *gate, const struct target *target, const struct error *why);
+/* Records a refusal for the command's result and in the audit log. `target` may have no host. */
+void vm_access_record_refusal(struct vm_access *access, const struct target *target, const struct error *why);

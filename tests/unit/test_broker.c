@@ -1,4 +1,4 @@
-/* The broker's decisions. No socket is opened here. */
+/* Tests the broker's decisions. No socket is opened here. */
 #include "tests/unit/unit.h"
 
 #include "actors/broker/response.h"
@@ -81,68 +81,68 @@ TEST(a_rule_matches_whole_labels)
         check(!host_rule_parse(wrong[i], &rule), "%s", wrong[i]);
 }
 
-static struct gate *gate_with_secret(void)
+static struct vm_access *access_with_secret(void)
 {
     cJSON *settings =
         json_parse_text("{\"network\": \"open\", \"granted\": {\"s\": {\"env\": "
                         "\"UNIT_SECRET\", \"hosts\": [\"a.test\", \"http://b.test\"]}}}");
-    struct gate *gate = gate_new(NULL, settings, "job", "pass");
+    struct vm_access *access = vm_access_new(NULL, settings, "job", "pass");
     cJSON_Delete(settings);
-    return gate;
+    return access;
 }
 
-static void judge(struct proxied *request, const struct gate *gate, const char *url)
+static void judge(struct proxy_request *request, const struct vm_access *access, const char *url)
 {
     struct buf in = {0};
     struct error err;
-    buf_printf(&in, "GET %s HTTP/1.1\r\nX-Key: %s\r\n\r\n", url, gate_placeholder(gate, "s").text);
-    proxied_start(request);
-    assert_ok(reader_feed(&request->reader, &in, NULL, &err));
-    assert_ok(proxied_judge(request, gate, NULL, &err));
+    buf_printf(&in, "GET %s HTTP/1.1\r\nX-Key: %s\r\n\r\n", url, vm_access_placeholder(access, "s").text);
+    proxy_request_start(request);
+    assert_ok(http_reader_feed(&request->reader, &in, NULL, &err));
+    assert_ok(proxy_request_check(request, access, NULL, &err));
     buf_release(&in);
 }
 
 TEST(a_secret_crosses_the_network_unencrypted_only_if_told_to)
 {
-    struct gate *gate = gate_with_secret();
-    struct proxied request = {0};
+    struct vm_access *access = access_with_secret();
+    struct proxy_request request = {0};
     struct error err;
-    judge(&request, gate, "http://a.test/");
-    assert_int_equal(proxied_check_way(&request, gate, "203.0.113.7", &err), -1);
+    judge(&request, access, "http://a.test/");
+    assert_int_equal(proxy_request_check_encryption(&request, access, "203.0.113.7", &err), -1);
     assert_has(err.cause, "unencrypted");
-    judge(&request, gate, "https://a.test/");
-    assert_ok(proxied_check_way(&request, gate, "203.0.113.7", &err));
-    judge(&request, gate, "http://b.test/");
-    assert_ok(proxied_check_way(&request, gate, "203.0.113.7", &err));
-    proxied_release(&request);
-    gate_drop(gate);
+    judge(&request, access, "https://a.test/");
+    assert_ok(proxy_request_check_encryption(&request, access, "203.0.113.7", &err));
+    judge(&request, access, "http://b.test/");
+    assert_ok(proxy_request_check_encryption(&request, access, "203.0.113.7", &err));
+    proxy_request_release(&request);
+    vm_access_release(access);
 }
 
-TEST(an_echo_is_blanked_wherever_the_reply_is_split)
+TEST(an_echoed_secret_is_redacted_wherever_the_response_is_split)
 {
     static const char reply[] =
         "HTTP/1.1 200 OK\r\nContent-Length: 22\r\n\r\nabc abc-12345678 abc-1";
-    struct gate *gate = gate_with_secret();
-    struct proxied request = {0};
-    struct response response = {0};
+    struct vm_access *access = access_with_secret();
+    struct proxy_request request = {0};
+    struct proxy_response response = {0};
     struct error err;
     setenv("UNIT_SECRET", "abc-12345678", 1);
-    free(secrets_fetch(gate_secrets(gate)->child, NULL, &err));
-    judge(&request, gate, "https://a.test/");
+    free(secrets_fetch(vm_access_secrets(access)->child, NULL, &err));
+    judge(&request, access, "https://a.test/");
     for (size_t split = 1; split < strlen(reply); split++) {
         struct buf in = {0}, out = {0};
-        response_start(&response, &request, gate);
+        proxy_response_start(&response, &request, access);
         buf_add(&in, reply, split);
-        assert_int_equal(response_pass(&response, &in, false, &out, &err), 0);
+        assert_int_equal(proxy_response_forward(&response, &in, false, &out, &err), 0);
         buf_puts(&in, reply + split);
-        assert_int_equal(response_pass(&response, &in, false, &out, &err), 1);
+        assert_int_equal(proxy_response_forward(&response, &in, false, &out, &err), 1);
         check(ends_with(out.data, "\r\n\r\nabc ************ abc-1"), "%s", out.data);
         buf_release(&in);
         buf_release(&out);
     }
-    response_release(&response);
-    proxied_release(&request);
-    gate_drop(gate);
+    proxy_response_release(&response);
+    proxy_request_release(&request);
+    vm_access_release(access);
 }
 
 TEST(a_value_is_found_in_each_of_its_forms)
@@ -170,7 +170,7 @@ int main(void)
         cmocka_unit_test(a_private_address_needs_its_own_rule),
         cmocka_unit_test(a_rule_matches_whole_labels),
         cmocka_unit_test(a_secret_crosses_the_network_unencrypted_only_if_told_to),
-        cmocka_unit_test(an_echo_is_blanked_wherever_the_reply_is_split),
+        cmocka_unit_test(an_echoed_secret_is_redacted_wherever_the_response_is_split),
         cmocka_unit_test(a_value_is_found_in_each_of_its_forms),
     };
     return cmocka_run_group_tests_name("broker", tests, NULL, NULL);

@@ -1,11 +1,11 @@
-#include "actors/broker/http_parser.h"
+#include "actors/broker/http_reader.h"
 
 #include <strings.h>
 
 #define MAX_HEADERS 256
 #define TOKEN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
 
-void reader_release(struct reader *reader)
+void http_reader_release(struct http_reader *reader)
 {
     for (size_t i = 0; i < reader->count; i++) {
         buf_release(&reader->headers[i].name);
@@ -13,26 +13,26 @@ void reader_release(struct reader *reader)
     }
     free(reader->headers);
     buf_release(&reader->line);
-    *reader = (struct reader){0};
+    *reader = (struct http_reader){0};
 }
 
-void reader_start(struct reader *reader, enum http_parser_type type)
+void http_reader_start(struct http_reader *reader, enum http_parser_type type)
 {
-    reader_release(reader);
+    http_reader_release(reader);
     http_parser_init(&reader->parser, type);
     reader->parser.data = reader;
 }
 
 static int on_line(http_parser *parser, const char *at, size_t size)
 {
-    buf_add(&((struct reader *)parser->data)->line, at, size);
+    buf_add(&((struct http_reader *)parser->data)->line, at, size);
     return 0;
 }
 
-/* Trailers come the same way, and are dropped. */
+/* Trailers arrive through this callback too, and are dropped. */
 static int on_name(http_parser *parser, const char *at, size_t size)
 {
-    struct reader *reader = parser->data;
+    struct http_reader *reader = parser->data;
     if (reader->stage != READING_HEAD)
         return 0;
     if (!reader->in_name)
@@ -44,7 +44,7 @@ static int on_name(http_parser *parser, const char *at, size_t size)
 
 static int on_value(http_parser *parser, const char *at, size_t size)
 {
-    struct reader *reader = parser->data;
+    struct http_reader *reader = parser->data;
     reader->in_name = false;
     if (reader->stage == READING_HEAD && reader->count)
         buf_add(&reader->headers[reader->count - 1].value, at, size);
@@ -59,8 +59,9 @@ static bool has_control(const struct buf *text, bool allows_tab)
     return false;
 }
 
-/* http-parser lets a few things pass that servers read in different ways. */
-static bool is_sound(struct reader *reader)
+/* Rejects what http-parser accepts but servers interpret differently, which could be used to
+ * smuggle a request. */
+static bool is_unambiguous(struct http_reader *reader)
 {
     size_t codings = 0;
     for (size_t i = 0; i < reader->count; i++) {
@@ -80,7 +81,7 @@ static bool is_sound(struct reader *reader)
 
 static int on_head(http_parser *parser)
 {
-    struct reader *reader = parser->data;
+    struct http_reader *reader = parser->data;
     unsigned status = parser->status_code;
     reader->is_chunked = parser->flags & F_CHUNKED;
     reader->has_length = parser->flags & F_CONTENTLENGTH;
@@ -89,7 +90,7 @@ static int on_head(http_parser *parser)
                           (reader->answers_head || status < 200 || status == 204 || status == 304);
     parser->flags |= reader->has_no_body ? F_SKIPBODY : 0;
     reader->keeps_alive = http_should_keep_alive(parser);
-    if (!is_sound(reader))
+    if (!is_unambiguous(reader))
         return -1;
     reader->stage = READING_BODY;
     http_parser_pause(parser, 1);
@@ -98,13 +99,13 @@ static int on_head(http_parser *parser)
 
 static int on_body(http_parser *parser, const char *at, size_t size)
 {
-    buf_add(((struct reader *)parser->data)->body, at, size);
+    buf_add(((struct http_reader *)parser->data)->body, at, size);
     return 0;
 }
 
 static int on_end(http_parser *parser)
 {
-    ((struct reader *)parser->data)->stage = READING_DONE;
+    ((struct http_reader *)parser->data)->stage = READING_DONE;
     http_parser_pause(parser, 1);
     return 0;
 }
@@ -117,7 +118,16 @@ static const http_parser_settings callbacks = {.on_url = on_line,
                                                .on_body = on_body,
                                                .on_message_complete = on_end};
 
-int reader_feed(struct reader *reader, struct buf *in, struct buf *body, struct error *err)
+static const char *describe_problem(enum http_errno problem)
+{
+    if (problem == HPE_CB_header_field)
+        return "too many headers";
+    if (problem == HPE_CB_headers_complete)
+        return "its head is ambiguous";
+    return http_errno_description(problem);
+}
+
+int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body, struct error *err)
 {
     if (!in->size || reader->stage == READING_DONE)
         return 0;
@@ -127,14 +137,11 @@ int reader_feed(struct reader *reader, struct buf *in, struct buf *body, struct 
     if (problem == HPE_PAUSED)
         http_parser_pause(&reader->parser, 0);
     else if (problem != HPE_OK)
-        return error_set(err, ERR_USAGE, NULL, "this is not sound HTTP/1: %s",
-                         problem == HPE_CB_header_field       ? "too many headers"
-                         : problem == HPE_CB_headers_complete ? "its head is ambiguous"
-                                                              : http_errno_description(problem));
+        return error_set(err, ERR_USAGE, NULL, "this is not valid HTTP/1: %s", describe_problem(problem));
     return 0;
 }
 
-bool reader_finish(struct reader *reader)
+bool http_reader_finish(struct http_reader *reader)
 {
     if (reader->stage == READING_BODY)
         http_parser_execute(&reader->parser, &callbacks, "", 0);
@@ -146,7 +153,7 @@ bool header_is(const struct header *header, const char *name)
     return !strcasecmp(buf_text(&header->name), name);
 }
 
-bool header_is_own(const struct header *header)
+bool header_is_hop_by_hop(const struct header *header)
 {
     static const char *const own[] = {"Connection",
                                       "Keep-Alive",
@@ -167,7 +174,7 @@ bool header_is_own(const struct header *header)
     return false;
 }
 
-const char *reader_header(const struct reader *reader, const char *name)
+const char *http_reader_header(const struct http_reader *reader, const char *name)
 {
     for (size_t i = 0; i < reader->count; i++)
         if (header_is(&reader->headers[i], name))
@@ -175,7 +182,7 @@ const char *reader_header(const struct reader *reader, const char *name)
     return NULL;
 }
 
-void reader_write_framing(const struct reader *reader, bool closes, struct buf *out)
+void http_reader_write_framing(const struct http_reader *reader, bool closes, struct buf *out)
 {
     if (reader->is_chunked)
         buf_puts(out, "Transfer-Encoding: chunked\r\n");
@@ -184,7 +191,7 @@ void reader_write_framing(const struct reader *reader, bool closes, struct buf *
     buf_puts(out, closes ? "Connection: close\r\n\r\n" : "\r\n");
 }
 
-void reader_write_body(const struct reader *reader, const char *bytes, size_t size, struct buf *out)
+void http_reader_write_body(const struct http_reader *reader, const char *bytes, size_t size, struct buf *out)
 {
     bool in_chunks = reader->is_chunked && !reader->has_no_body;
     if (in_chunks && size)
