@@ -68,7 +68,8 @@ static bool rules_match(const cJSON *rules, const char *host, int port, bool exa
     return false;
 }
 
-static bool is_allowed(const cJSON *settings, bool in_setup, const char *host, int port, bool exactly)
+static bool is_allowed(const cJSON *settings, bool in_setup, const char *host, int port,
+                       bool exactly)
 {
     return rules_match(json_get(settings, "network"), host, port, exactly) ||
            (in_setup && rules_match(json_get(settings, "setup_network"), host, port, exactly));
@@ -83,8 +84,8 @@ static void name_missing_rule(struct error *err, bool in_setup, const char *host
                  rule.text, in_setup ? "setup_network" : "network", rule.text);
 }
 
-int rules_check_name(const cJSON *settings, bool in_setup, const struct target *target,
-                     struct error *err)
+int allowlist_check_name(const cJSON *settings, bool in_setup, const struct target *target,
+                         struct error *err)
 {
     if (is_allowed(settings, in_setup, target->host, target->port, false))
         return 0;
@@ -95,8 +96,8 @@ int rules_check_name(const cJSON *settings, bool in_setup, const struct target *
     return -1;
 }
 
-int rules_check_address(const cJSON *settings, bool in_setup, const struct target *target,
-                        const char *address, struct error *err)
+int allowlist_check_address(const cJSON *settings, bool in_setup, const struct target *target,
+                            const char *address, struct error *err)
 {
     if (!address_is_private(address) || is_allowed(settings, in_setup, address, target->port, true))
         return 0;
@@ -107,7 +108,7 @@ int rules_check_address(const cJSON *settings, bool in_setup, const struct targe
     return -1;
 }
 
-bool rules_secret_is_for(const cJSON *secret, const struct target *target, bool without_tls)
+bool allowlist_secret_is_for(const cJSON *secret, const struct target *target, bool without_tls)
 {
     const cJSON *item;
     struct host_rule rule;
@@ -130,7 +131,7 @@ static bool matches_specific_rule(const cJSON *rules, const struct target *targe
     return false;
 }
 
-bool rules_is_for_setup(const cJSON *settings, const struct target *target)
+bool allowlist_is_for_setup(const cJSON *settings, const struct target *target)
 {
     const cJSON *setup = json_get(settings, "setup_network");
     const cJSON *own = json_get(settings, "configured_network");
@@ -152,7 +153,7 @@ static bool has_rule_for(const cJSON *rules, const char *host)
     return false;
 }
 
-void rules_own_names(const cJSON *settings, struct buf *out)
+void allowlist_no_proxy(const cJSON *settings, struct buf *out)
 {
     static const char *const own[] = {"localhost", "127.0.0.1", "::1", "0.0.0.0"};
     for (size_t i = 0; i < COUNT(own); i++)
@@ -161,7 +162,7 @@ void rules_own_names(const cJSON *settings, struct buf *out)
             buf_printf(out, "%s%s", out->size ? "," : "", own[i]);
 }
 
-bool rules_describe(const cJSON *settings, const char *key, struct buf *out)
+bool allowlist_describe(const cJSON *settings, const char *key, struct buf *out)
 {
     struct list hosts = {0};
     json_strings(json_get(settings, key), &hosts);

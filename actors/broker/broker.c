@@ -29,7 +29,7 @@ static void list_variables(const struct vm_access *access, struct list *variable
 {
     struct buf own = {0};
     const cJSON *secret;
-    rules_own_names(access->settings, &own);
+    allowlist_no_proxy(access->settings, &own);
     list_take(variables, xformat("no_proxy=%s", buf_text(&own)));
     list_take(variables, xformat("NO_PROXY=%s", buf_text(&own)));
     cJSON_ArrayForEach(secret, vm_access_secrets(access))
@@ -73,21 +73,16 @@ static void accept_connection(struct broker *broker, struct actor *parent, struc
         return;
     if (frame_number(frame) != CHANNEL_PROXY || !has_capacity(broker) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
-<<<<<<< actors/broker/broker.c
+        log_debug("the broker refused a connection with %zu open", broker->count);
         guest_connection_begin_frame(link, FRAME_CLOSE, frame->stream);
         guest_connection_send(link);
-=======
-        log_debug("the broker refused a connection with %zu open", broker->count);
-        link_frame(link, FRAME_CLOSE, frame->stream);
-        link_send(link);
->>>>>>> /tmp/w/actors.d/n
         return;
     }
     channel_table_accept(&broker->channel_table, pair[0], frame->stream);
     *PUSH(broker->connections, broker->count) = connection_spawn(parent, broker->access, pair[1]);
 }
 
-bool broker_frame(struct broker *broker, struct actor *parent, struct frame *frame)
+bool broker_handle_frame(struct broker *broker, struct actor *parent, struct frame *frame)
 {
     if (frame->stream < CHANNEL_ID_GUEST)
         return false;

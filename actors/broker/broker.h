@@ -15,19 +15,11 @@ struct broker {
 
 /* Returns the extra CA certificates that a VM must trust, as PEM. That is usually "". Blocks. */
 char *broker_certificates(const char *state, const cJSON *settings, struct error *err);
-<<<<<<< actors/broker/broker.h
-/* Tells the guest of the proxy and the placeholders. Takes the gate. */
+/* Sends the proxy's password and the placeholders to the guest. Takes ownership of `access`. */
 void broker_start(struct broker *broker, struct vm_access *access, struct guest_connection *link,
                   uint32_t epoch, const char *certificates);
-/* False if the frame is not the broker's. */
-=======
-/* Sends the proxy's password and the secrets' placeholders to the guest. Takes ownership of
- * `access`. */
-void broker_start(struct broker *broker, struct vm_access *access, struct link *link, uint32_t epoch,
-                  const char *certificates);
 /* Handles a frame from the guest. Returns false if the frame is not for the broker. */
->>>>>>> /tmp/w/actors.d/n
-bool broker_frame(struct broker *broker, struct actor *parent, struct frame *frame);
+bool broker_handle_frame(struct broker *broker, struct actor *parent, struct frame *frame);
 /* Switches between the rules for setup and for the job. A switch closes all open connections. */
 void broker_set_setup(struct broker *broker, bool in_setup);
 /* Moves the messages about requests refused since the last call to `refusals`. */

@@ -81,12 +81,12 @@ static int create_ca(const char *path, struct error *err)
     EVP_PKEY *key = EVP_EC_gen("P-256");
     X509 *certificate = X509_new();
     BIO *memory = BIO_new(BIO_s_mem());
-    bool made =
-        key && fill_certificate(certificate, "reins broker authority", key, 20L * 365) &&
-        add_extension(certificate, certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0") &&
-        add_extension(certificate, certificate, NID_key_usage, "critical,keyCertSign") &&
-        sign(certificate, certificate, key) && PEM_write_bio_X509(memory, certificate) &&
-        PEM_write_bio_PrivateKey(memory, key, NULL, NULL, 0, NULL, NULL);
+    bool made = key && fill_certificate(certificate, "reins broker authority", key, 20L * 365) &&
+                add_extension(certificate, certificate, NID_basic_constraints,
+                              "critical,CA:TRUE,pathlen:0") &&
+                add_extension(certificate, certificate, NID_key_usage, "critical,keyCertSign") &&
+                sign(certificate, certificate, key) && PEM_write_bio_X509(memory, certificate) &&
+                PEM_write_bio_PrivateKey(memory, key, NULL, NULL, 0, NULL, NULL);
     drain_bio(memory, &pem);
     int result = made ? file_replace(path, 0600, pem.data, pem.size, err)
                       : fail(err, "make the broker's authority");
@@ -168,7 +168,8 @@ int ca_add_file(const char *path, struct buf *pem, struct error *err)
     ERR_clear_error();
     if (pem->size > before)
         return 0;
-    return error_set(err, ERR_FAILED, "Give \"ca\" a file of PEM certificates.", "cannot use %s: %s", path, problem);
+    return error_set(err, ERR_FAILED, "Give \"ca\" a file of PEM certificates.",
+                     "cannot use %s: %s", path, problem);
 }
 
 static SSL_CTX *new_context(const SSL_METHOD *method)
@@ -199,8 +200,9 @@ SSL *ca_server_session(const char *state, const char *host, struct error *err)
     char *name = xformat("%s:%s", host_is_address(host) ? "IP" : "DNS", host);
     bool made = tls && fill_certificate(leaf, "reins broker", leaf_key, 30) &&
                 add_extension(leaf, ca_certificate, NID_subject_alt_name, name) &&
-                add_extension(leaf, ca_certificate, NID_ext_key_usage, "serverAuth") && sign(leaf, ca_certificate, ca_key) &&
-                SSL_use_certificate(tls, leaf) && SSL_use_PrivateKey(tls, leaf_key);
+                add_extension(leaf, ca_certificate, NID_ext_key_usage, "serverAuth") &&
+                sign(leaf, ca_certificate, ca_key) && SSL_use_certificate(tls, leaf) &&
+                SSL_use_PrivateKey(tls, leaf_key);
     pthread_mutex_unlock(&lock);
     X509_free(leaf);
     free(name);

@@ -51,15 +51,13 @@ static int look_up(const char *host, const char *name, struct list *addresses, s
                      problem ? gai_strerror(problem) : "it has no address");
 }
 
-static int check_address(const struct connect_setup *setup, const char *address,
-                         struct error *err)
+static int check_address(const struct connect_setup *setup, const char *address, struct error *err)
 {
-    return rules_check_address(setup->settings, setup->in_setup,
-                               &setup->target, address, err);
+    return allowlist_check_address(setup->settings, setup->in_setup, &setup->target, address, err);
 }
 
 static int keep_allowed_addresses(struct connect_setup *setup, const struct list *found,
-                       struct error *err)
+                                  struct error *err)
 {
     for (size_t i = 0; i < found->count && setup->addresses.count < MAX_ADDRESSES; i++)
         if (check_address(setup, found->items[i], err) == 0)
@@ -68,8 +66,7 @@ static int keep_allowed_addresses(struct connect_setup *setup, const struct list
 }
 
 /* The proxy may choose any of the server's addresses, so the rules must allow all of them. */
-static int resolve_proxy(struct connect_setup *setup, const struct list *found,
-                      struct error *err)
+static int resolve_proxy(struct connect_setup *setup, const struct list *found, struct error *err)
 {
     const struct upstream *proxy = &setup->proxy;
     for (size_t i = 0; i < found->count; i++)
@@ -99,12 +96,12 @@ static int resolve(struct connect_setup *setup, struct error *err)
 
 /* The error for the VM leaves out the cause, which may quote the output of a secret's command. */
 static int fetch_secrets(struct connect_setup *setup, const atomic_bool *cancelled,
-                 struct error *err)
+                         struct error *err)
 {
     for (size_t i = 0; i < setup->secrets.count; i++) {
         const char *name = setup->secrets.items[i];
-        char *value = secrets_fetch(json_get(json_get(setup->settings, "granted"), name),
-                                    cancelled, err);
+        char *value =
+            secrets_fetch(json_get(json_get(setup->settings, "granted"), name), cancelled, err);
         if (!value) {
             log_warn("the broker cannot fetch the secret \"%s\"; `reins check` shows why", name);
             return error_set(err, ERR_UNAVAILABLE, "The operator can see why with `reins check`.",
@@ -118,8 +115,7 @@ static int fetch_secrets(struct connect_setup *setup, const atomic_bool *cancell
 int connect_setup_run(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct connect_setup *setup = body;
-    const char *host = setup->target.host,
-               *ca = json_string(setup->settings, "ca", NULL);
+    const char *host = setup->target.host, *ca = json_string(setup->settings, "ca", NULL);
     if (setup->needs_dns && resolve(setup, err) < 0)
         return -1;
     if (setup->needs_client_tls) {

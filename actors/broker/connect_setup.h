@@ -14,9 +14,9 @@ struct connect_setup {
     bool needs_dns, needs_client_tls, needs_server_tls;
     struct list secrets; /* the names of the secrets to fetch */
     /* Results. */
-    struct upstream proxy; /* has a host if the connection goes through an upstream proxy */
-    struct list addresses; /* the proxy's addresses, or the server's that the rules allow */
-    struct list values; /* one for each of `secrets` */
+    struct upstream proxy;        /* has a host if the connection goes through an upstream proxy */
+    struct list addresses;        /* the proxy's addresses, or the server's that the rules allow */
+    struct list values;           /* one for each of `secrets` */
     SSL *client_tls, *server_tls; /* towards the VM, and towards the server */
 };
 

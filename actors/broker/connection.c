@@ -41,7 +41,8 @@ bool connection_close(struct proxy_connection *c)
 }
 
 /* For a refused CONNECT, clients show only the status line, so the reason goes there too. */
-static bool send_error(struct proxy_connection *c, int status, const char *headers, const struct error *why)
+static bool send_error(struct proxy_connection *c, int status, const char *headers,
+                       const struct error *why)
 {
     struct buf line = {0};
     char *text = error_text(why);
@@ -101,7 +102,8 @@ static int finish_connect(struct proxy_connection *c, struct error *err)
 static bool needs_sniffing(const struct proxy_connection *c)
 {
     const struct target *target = &c->request.target;
-    return proxy_request_is_direct(&c->request) && (target->port == 80 || vm_access_intercepts(c->access, target));
+    return proxy_request_is_direct(&c->request) &&
+           (target->port == 80 || vm_access_intercepts(c->access, target));
 }
 
 static bool read_request(struct proxy_connection *c)
@@ -185,9 +187,11 @@ static bool step(struct proxy_connection *c)
  * has connections. */
 static bool is_over(const struct proxy_connection *c)
 {
-    if (c->phase == CONNECTION_TUNNELLING && c->server.has_ended && !c->server.in.size && !c->client.out.size)
+    if (c->phase == CONNECTION_TUNNELLING && c->server.has_ended && !c->server.in.size &&
+        !c->client.out.size)
         return c->server.is_write_closed;
-    return c->phase != CONNECTION_PREPARING && (c->client.is_write_closed || (c->phase == CONNECTION_CLOSING && !c->client.out.size));
+    return c->phase != CONNECTION_PREPARING &&
+           (c->client.is_write_closed || (c->phase == CONNECTION_CLOSING && !c->client.out.size));
 }
 
 /* Runs steps until none makes progress. That cannot take long, because nothing else fills or drains
@@ -206,7 +210,8 @@ static void advance(struct proxy_connection *c)
     }
     tls_socket_watch(&c->client);
     tls_socket_watch(&c->server);
-    bool is_busy = (c->phase == CONNECTION_RELAYING || c->phase == CONNECTION_TUNNELLING) && !c->client.has_ended;
+    bool is_busy = (c->phase == CONNECTION_RELAYING || c->phase == CONNECTION_TUNNELLING) &&
+                   !c->client.has_ended;
     if (c->phase == CONNECTION_PREPARING)
         actor_timer(&c->actor, &connection_timeout, -1);
     else if (c->phase != CONNECTION_DIALLING && c->phase != CONNECTION_ASKING_PROXY)
@@ -259,7 +264,8 @@ actor_id connection_spawn(struct actor *parent, struct vm_access *access, int fd
     static const struct route routes[] = {{MESSAGE_REPLY, &connect_setup_topic, on_prepared},
                                           {MESSAGE_TIMER, &connection_timeout, on_timeout},
                                           {0}};
-    static const struct actor_kind kind = {"connection", sizeof(struct proxy_connection), routes, release};
+    static const struct actor_kind kind = {"connection", sizeof(struct proxy_connection), routes,
+                                           release};
     struct proxy_connection *c = actor_spawn(&kind, parent);
     c->access = vm_access_retain(access);
     tls_socket_init(&c->client, on_io, c);

@@ -52,7 +52,8 @@ bool connection_prepare(struct proxy_connection *c)
         .in_setup = c->access->in_setup,
         .target = *target,
         .needs_dns = c->server.fd < 0,
-        .needs_client_tls = connection_is_connect(c) && target->port != 80 && vm_access_intercepts(c->access, target),
+        .needs_client_tls = connection_is_connect(c) && target->port != 80 &&
+                            vm_access_intercepts(c->access, target),
         .needs_server_tls = c->server.fd < 0 && !connection_is_connect(c) && target->is_tls};
     list_extend(&connect_setup->secrets, &c->request.secrets);
     actor_work(&c->actor, LANE_SLOW, &connect_setup_topic, connect_setup, connect_setup_run);
@@ -71,7 +72,8 @@ bool connection_dial_next(struct proxy_connection *c, int problem)
     while (c->tried++ < c->connect_setup->addresses.count) {
         tls_socket_close(&c->server);
         actor_timer(&c->actor, &connection_timeout, CONNECT_TIMEOUT_S);
-        if (tls_socket_connect(&c->server, connection_address(c), proxy ? proxy->port : target->port) == 0)
+        if (tls_socket_connect(&c->server, connection_address(c),
+                               proxy ? proxy->port : target->port) == 0)
             return true;
         problem = errno;
     }
@@ -108,7 +110,8 @@ bool connection_finish_dial(struct proxy_connection *c)
 bool connection_await_proxy(struct proxy_connection *c)
 {
     struct error err;
-    int outcome = upstream_read_reply(connection_proxy(c), &c->server.in, c->server.has_ended, &err);
+    int outcome =
+        upstream_read_reply(connection_proxy(c), &c->server.in, c->server.has_ended, &err);
     if (outcome < 0)
         return connection_refuse(c, &err);
     return outcome > 0 && use_server(c);

@@ -18,13 +18,14 @@ static int audit_request(const struct proxy_connection *c, struct error *err)
     struct buf path = {0};
     text_escape(&path, request->path.data, MIN(strcspn(request->path.data, "?"), 300));
     secrets_redact(path.data, path.size);
-    int result = vm_access_audit(c->access, "request", &request->target,
-                            audit_data("method", proxy_request_method(request), "path", buf_text(&path),
-                                       address_kind(c), connection_address(c), NULL),
-                            err);
+    int result =
+        vm_access_audit(c->access, "request", &request->target,
+                        audit_data("method", proxy_request_method(request), "path", buf_text(&path),
+                                   address_kind(c), connection_address(c), NULL),
+                        err);
     for (size_t i = 0; result == 0 && i < request->secrets.count; i++)
         result = vm_access_audit(c->access, "secret", &request->target,
-                            audit_data("name", request->secrets.items[i], NULL), err);
+                                 audit_data("name", request->secrets.items[i], NULL), err);
     buf_release(&path);
     return result;
 }
@@ -33,11 +34,12 @@ bool connection_send_request(struct proxy_connection *c)
 {
     struct error err;
     const struct upstream *proxy = connection_proxy(c);
-    if (proxy_request_check_encryption(&c->request, c->access, proxy ? "" : connection_address(c), &err) < 0 ||
+    if (proxy_request_check_encryption(&c->request, c->access, proxy ? "" : connection_address(c),
+                                       &err) < 0 ||
         audit_request(c, &err) < 0)
         return connection_refuse(c, &err);
-    proxy_request_write_head(&c->request, c->access, &c->values, c->request.target.is_tls ? NULL : proxy,
-                       &c->server.out);
+    proxy_request_write_head(&c->request, c->access, &c->values,
+                             c->request.target.is_tls ? NULL : proxy, &c->server.out);
     list_release(&c->values);
     proxy_response_start(&c->response, &c->request, c->access);
     c->phase = CONNECTION_RELAYING;
@@ -78,7 +80,8 @@ bool connection_relay(struct proxy_connection *c)
         return err.kind == ERR_CANCELLED ? connection_close(c) : connection_refuse(c, &err);
     if (c->client.out.size >= MAX_SOCKET_BUFFER || (!c->server.in.size && !c->server.has_ended))
         return sent;
-    int complete = proxy_response_forward(&c->response, &c->server.in, c->server.has_ended, &c->client.out, &err);
+    int complete = proxy_response_forward(&c->response, &c->server.in, c->server.has_ended,
+                                          &c->client.out, &err);
     if (complete < 0) {
         explain_server_failure(c, &err);
         return connection_refuse(c, &err);
@@ -99,8 +102,8 @@ void connection_confirm_tunnel(struct proxy_connection *c)
 bool connection_open_tunnel(struct proxy_connection *c)
 {
     struct error err;
-    if (vm_access_audit(c->access, "tunnel", &c->reached, audit_data(address_kind(c), connection_address(c), NULL),
-                   &err) < 0)
+    if (vm_access_audit(c->access, "tunnel", &c->reached,
+                        audit_data(address_kind(c), connection_address(c), NULL), &err) < 0)
         return connection_refuse(c, &err);
     connection_confirm_tunnel(c);
     c->phase = CONNECTION_TUNNELLING;

@@ -127,7 +127,8 @@ static const char *describe_problem(enum http_errno problem)
     return http_errno_description(problem);
 }
 
-int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body, struct error *err)
+int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body,
+                     struct error *err)
 {
     if (!in->size || reader->stage == READING_DONE)
         return 0;
@@ -137,7 +138,8 @@ int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *bod
     if (problem == HPE_PAUSED)
         http_parser_pause(&reader->parser, 0);
     else if (problem != HPE_OK)
-        return error_set(err, ERR_USAGE, NULL, "this is not valid HTTP/1: %s", describe_problem(problem));
+        return error_set(err, ERR_USAGE, NULL, "this is not valid HTTP/1: %s",
+                         describe_problem(problem));
     return 0;
 }
 
@@ -191,7 +193,8 @@ void http_reader_write_framing(const struct http_reader *reader, bool closes, st
     buf_puts(out, closes ? "Connection: close\r\n\r\n" : "\r\n");
 }
 
-void http_reader_write_body(const struct http_reader *reader, const char *bytes, size_t size, struct buf *out)
+void http_reader_write_body(const struct http_reader *reader, const char *bytes, size_t size,
+                            struct buf *out)
 {
     bool in_chunks = reader->is_chunked && !reader->has_no_body;
     if (in_chunks && size)

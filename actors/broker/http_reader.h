@@ -33,7 +33,8 @@ void http_reader_start(struct http_reader *reader, enum http_parser_type type);
 void http_reader_release(struct http_reader *reader);
 /* Consumes bytes from `in` up to the end of the current stage, and appends the body's bytes to
  * `body`. Fails with ERR_USAGE if the input is not valid HTTP. */
-int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body, struct error *err);
+int http_reader_feed(struct http_reader *reader, struct buf *in, struct buf *body,
+                     struct error *err);
 /* Call this at the end of the input. Returns false if the message is incomplete. */
 bool http_reader_finish(struct http_reader *reader);
 
@@ -46,4 +47,4 @@ const char *http_reader_header(const struct http_reader *reader, const char *nam
 void http_reader_write_framing(const struct http_reader *reader, bool closes, struct buf *out);
 /* Writes a piece of the body in that framing, and the terminator once the message is complete. */
 void http_reader_write_body(const struct http_reader *reader, const char *bytes, size_t size,
-                       struct buf *out);
+                            struct buf *out);

@@ -7,15 +7,15 @@
 #include "actors/broker/tls_socket.h"
 
 enum connection_phase {
-    CONNECTION_LISTENING, /* for the head of the VM's next request */
-    CONNECTION_SNIFFING, /* waiting for the first byte of a direct connection */
-    CONNECTION_PREPARING, /* a worker is running connect_setup_run */
-    CONNECTION_DIALLING, /* to the server or the upstream proxy */
+    CONNECTION_LISTENING,    /* for the head of the VM's next request */
+    CONNECTION_SNIFFING,     /* waiting for the first byte of a direct connection */
+    CONNECTION_PREPARING,    /* a worker is running connect_setup_run */
+    CONNECTION_DIALLING,     /* to the server or the upstream proxy */
     CONNECTION_ASKING_PROXY, /* waiting for the upstream proxy's reply to a CONNECT */
     CONNECTION_STARTING_TLS, /* about to terminate the VM's TLS */
-    CONNECTION_RELAYING, /* forwarding one request and its response */
-    CONNECTION_TUNNELLING, /* forwarding bytes without reading them */
-    CONNECTION_CLOSING, /* sending the last bytes to the VM */
+    CONNECTION_RELAYING,     /* forwarding one request and its response */
+    CONNECTION_TUNNELLING,   /* forwarding bytes without reading them */
+    CONNECTION_CLOSING,      /* sending the last bytes to the VM */
 };
 
 struct proxy_connection {
@@ -24,11 +24,11 @@ struct proxy_connection {
     enum connection_phase phase;
     struct tls_socket client; /* to the program on the VM */
     struct tls_socket server; /* to the server, or to the upstream proxy */
-    struct target tunnel; /* has a host while the requests inside a CONNECT are being read */
-    struct target reached; /* where `server` is connected to */
+    struct target tunnel;     /* has a host while the requests inside a CONNECT are being read */
+    struct target reached;    /* where `server` is connected to */
     struct connect_setup *connect_setup; /* the last one that did a DNS lookup */
-    size_t tried; /* how many of its addresses have been tried */
-    struct list values; /* the values of the request's secrets, until it is sent */
+    size_t tried;                        /* how many of its addresses have been tried */
+    struct list values;                  /* the values of the request's secrets, until it is sent */
     struct proxy_request request;
     struct proxy_response response;
     struct buf body; /* a piece of the request's body on its way to the server */

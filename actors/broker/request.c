@@ -91,7 +91,8 @@ static bool parse_url(const char *text, bool is_connect, struct target *target, 
                                           url.field_data[UF_HOST].len);
 }
 
-static int find_target(struct proxy_request *request, const struct target *tunnel, struct error *err)
+static int find_target(struct proxy_request *request, const struct target *tunnel,
+                       struct error *err)
 {
     const char *url = buf_text(&request->reader.line);
     bool is_connect = request->reader.parser.method == HTTP_CONNECT;
@@ -154,8 +155,8 @@ static int refuse_secret(const cJSON *secret, const char *key, const char *what,
     return -1;
 }
 
-static int check_secret(struct proxy_request *request, const struct vm_access *access, const cJSON *secret,
-                        struct error *err)
+static int check_secret(struct proxy_request *request, const struct vm_access *access,
+                        const cJSON *secret, struct error *err)
 {
     struct placeholder placeholder = vm_access_placeholder(access, secret->string);
     bool is_used = false;
@@ -169,7 +170,7 @@ static int check_secret(struct proxy_request *request, const struct vm_access *a
     }
     if (!is_used)
         return 0;
-    if (!access->in_setup && rules_is_for_setup(access->settings, &request->target))
+    if (!access->in_setup && allowlist_is_for_setup(access->settings, &request->target))
         return error_set(err, ERR_DENIED, "The operator can name the host in the VM's \"network\".",
                          "the secret \"%s\" is only for setup on this host", secret->string);
     if (!is_method_allowed(secret, request))
@@ -180,32 +181,33 @@ static int check_secret(struct proxy_request *request, const struct vm_access *a
     return 0;
 }
 
-int proxy_request_check(struct proxy_request *request, const struct vm_access *access, const struct target *tunnel,
-                  struct error *err)
+int proxy_request_check(struct proxy_request *request, const struct vm_access *access,
+                        const struct target *tunnel, struct error *err)
 {
     const struct http_reader *reader = &request->reader;
     const cJSON *secret;
     if (find_target(request, tunnel, err) < 0 ||
-        rules_check_name(access->settings, access->in_setup, &request->target, err) < 0)
+        allowlist_check_name(access->settings, access->in_setup, &request->target, err) < 0)
         return -1;
     if (reader->parser.method == HTTP_CONNECT)
         return 0;
     if (check_host(request, err) < 0)
         return -1;
     cJSON_ArrayForEach(secret, vm_access_secrets(access))
-        if (rules_secret_is_for(secret, &request->target, false) &&
+        if (allowlist_secret_is_for(secret, &request->target, false) &&
             check_secret(request, access, secret, err) < 0)
             return -1;
     return 0;
 }
 
-int proxy_request_check_encryption(const struct proxy_request *request, const struct vm_access *access, const char *address,
-                      struct error *err)
+int proxy_request_check_encryption(const struct proxy_request *request,
+                                   const struct vm_access *access, const char *address,
+                                   struct error *err)
 {
     const struct target *target = &request->target;
     for (size_t i = 0; !target->is_tls && i < request->secrets.count; i++) {
         const cJSON *secret = json_get(vm_access_secrets(access), request->secrets.items[i]);
-        if (address_is_loopback(address) || rules_secret_is_for(secret, target, true))
+        if (address_is_loopback(address) || allowlist_secret_is_for(secret, target, true))
             continue;
         error_fill(err, ERR_DENIED, NULL, "the secret \"%s\" would cross the network unencrypted",
                    secret->string);
@@ -235,8 +237,8 @@ static void write_value(const struct proxy_request *request, const struct vm_acc
 {
     char *plain = decode_basic(value), *text = xstrdup(plain ? plain : value);
     for (size_t i = 0; i < values->count; i++)
-        text =
-            replace(text, vm_access_placeholder(access, request->secrets.items[i]).text, values->items[i]);
+        text = replace(text, vm_access_placeholder(access, request->secrets.items[i]).text,
+                       values->items[i]);
     if (plain && !streq(plain, text)) {
         buf_puts(out, BASIC);
         base64_encode(out, text, strlen(text));
@@ -248,7 +250,8 @@ static void write_value(const struct proxy_request *request, const struct vm_acc
 }
 
 void proxy_request_write_head(const struct proxy_request *request, const struct vm_access *access,
-                        const struct list *values, const struct upstream *proxy, struct buf *out)
+                              const struct list *values, const struct upstream *proxy,
+                              struct buf *out)
 {
     const struct http_reader *reader = &request->reader;
     struct target_text host = target_text(request->target.host, request->target.port);
@@ -262,7 +265,8 @@ void proxy_request_write_head(const struct proxy_request *request, const struct 
         upstream_write_password(proxy, out);
     for (size_t i = 0; i < reader->count; i++) {
         const struct header *header = &reader->headers[i];
-        if (header_is_hop_by_hop(header) || (is_intercepted && header_is(header, "Accept-Encoding")))
+        if (header_is_hop_by_hop(header) ||
+            (is_intercepted && header_is(header, "Accept-Encoding")))
             continue;
         buf_printf(out, "%s: ", header->name.data);
         write_value(request, access, values, buf_text(&header->value), out);

@@ -15,7 +15,7 @@ void proxy_response_release(struct proxy_response *response)
 /* Only this server's secrets are redacted. Otherwise a server that an attacker runs could guess the
  * other secrets one byte at a time, by seeing which bytes are held back. */
 void proxy_response_start(struct proxy_response *response, const struct proxy_request *request,
-                    const struct vm_access *access)
+                          const struct vm_access *access)
 {
     const cJSON *secret;
     proxy_response_release(response);
@@ -24,7 +24,7 @@ void proxy_response_start(struct proxy_response *response, const struct proxy_re
     response->carries_secret = request->secrets.count;
     response->closes = !request->reader.keeps_alive || !request->reader.parser.http_minor;
     cJSON_ArrayForEach(secret, vm_access_secrets(access))
-        if (rules_secret_is_for(secret, &request->target, false))
+        if (allowlist_secret_is_for(secret, &request->target, false))
             secrets_forms_of(secret, &response->forms);
 }
 
@@ -48,7 +48,8 @@ static int write_head(struct proxy_response *response, struct buf *out, struct e
                          "the reply is compressed though it was asked not to be, so it cannot be "
                          "searched for the secret");
     if (status == HTTP_STATUS_SWITCHING_PROTOCOLS)
-        return error_set(err, ERR_FAILED, NULL, "the server switched protocols without being asked");
+        return error_set(err, ERR_FAILED, NULL,
+                         "the server switched protocols without being asked");
     size_t start = out->size;
     buf_printf(out, "HTTP/1.1 %03u %s\r\n", status, buf_text(&reader->line));
     for (size_t i = 0; i < reader->count; i++)
@@ -85,8 +86,8 @@ static void write_body(struct proxy_response *response, struct buf *out)
     buf_drop_front(held, size);
 }
 
-int proxy_response_forward(struct proxy_response *response, struct buf *in, bool has_ended, struct buf *out,
-                  struct error *err)
+int proxy_response_forward(struct proxy_response *response, struct buf *in, bool has_ended,
+                           struct buf *out, struct error *err)
 {
     struct http_reader *reader = &response->reader;
     while (in->size && reader->stage != READING_DONE) {

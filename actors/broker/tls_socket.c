@@ -14,7 +14,8 @@
 #define AGAIN (-2)
 #define READ_STEP (64 * KIB)
 
-void tls_socket_init(struct tls_socket *sock, void (*ready)(struct ev_loop *, ev_io *, int), void *owner)
+void tls_socket_init(struct tls_socket *sock, void (*ready)(struct ev_loop *, ev_io *, int),
+                     void *owner)
 {
     *sock = (struct tls_socket){.fd = -1};
     ev_io_init(&sock->io, ready, -1, 0);

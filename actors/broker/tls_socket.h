@@ -13,14 +13,15 @@ struct tls_socket {
     int fd; /* -1 if closed */
     SSL *tls;
     struct buf in, out;
-    bool has_ended;      /* nothing more will be read */
-    bool is_write_closed;        /* nothing more can be written; `out` is dropped */
-    const char *problem; /* static text if the connection failed, or NULL */
-    int wants;           /* the events to wait for: EV_READ and EV_WRITE */
+    bool has_ended;       /* nothing more will be read */
+    bool is_write_closed; /* nothing more can be written; `out` is dropped */
+    const char *problem;  /* static text if the connection failed, or NULL */
+    int wants;            /* the events to wait for: EV_READ and EV_WRITE */
     ev_io io;
 };
 
-void tls_socket_init(struct tls_socket *sock, void (*ready)(struct ev_loop *, ev_io *, int), void *owner);
+void tls_socket_init(struct tls_socket *sock, void (*ready)(struct ev_loop *, ev_io *, int),
+                     void *owner);
 /* Takes ownership of `fd`. */
 void tls_socket_adopt(struct tls_socket *sock, int fd);
 /* Starts to connect. Returns -1 and sets errno if that fails at once. */
@@ -32,7 +33,8 @@ int tls_socket_poll_connect(struct tls_socket *sock);
 void tls_socket_start_tls(struct tls_socket *sock, SSL *tls);
 /* Writes and reads as much as possible without blocking. Returns true if it made progress. */
 bool tls_socket_transfer(struct tls_socket *sock);
-/* Watches for the events that the last tls_socket_transfer or tls_socket_poll_connect was waiting for. */
+/* Watches for the events that the last tls_socket_transfer or tls_socket_poll_connect was waiting
+ * for. */
 void tls_socket_watch(struct tls_socket *sock);
 /* Shuts down the writing side. */
 void tls_socket_shutdown(struct tls_socket *sock);

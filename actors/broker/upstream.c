@@ -41,7 +41,8 @@ static bool entry_covers(const char *entry, const struct target *target)
 bool upstream_is_bypassed(const char *no_proxy, const struct target *target)
 {
     bool is_bypassed = false;
-    for (const char *at = no_proxy + strspn(no_proxy, ", "); *at && !is_bypassed; at += strspn(at, ", ")) {
+    for (const char *at = no_proxy + strspn(no_proxy, ", "); *at && !is_bypassed;
+         at += strspn(at, ", ")) {
         char *entry = xmemdup(at, strcspn(at, ", "));
         is_bypassed = entry_covers(entry, target);
         at += strlen(entry);

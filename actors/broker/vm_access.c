@@ -7,14 +7,15 @@
 
 #define MAX_REPORTED_REFUSALS 5
 
-struct vm_access *vm_access_new(struct store *store, const cJSON *settings, const char *job, const char *proxy_password)
+struct vm_access *vm_access_new(struct store *store, const cJSON *settings, const char *job,
+                                const char *proxy_password)
 {
     struct vm_access *access = NEW(struct vm_access);
     *access = (struct vm_access){.references = 1,
-                          .store = store,
-                          .settings = cJSON_Duplicate(settings, true),
-                          .job = xstrdup(job),
-                          .proxy_password = xstrdup(proxy_password)};
+                                 .store = store,
+                                 .settings = cJSON_Duplicate(settings, true),
+                                 .job = xstrdup(job),
+                                 .proxy_password = xstrdup(proxy_password)};
     return access;
 }
 
@@ -55,13 +56,13 @@ bool vm_access_intercepts(const struct vm_access *access, const struct target *t
 {
     const cJSON *secret;
     cJSON_ArrayForEach(secret, vm_access_secrets(access))
-        if (rules_secret_is_for(secret, target, false))
+        if (allowlist_secret_is_for(secret, target, false))
             return true;
     return false;
 }
 
-int vm_access_audit(const struct vm_access *access, const char *what, const struct target *target, cJSON *data,
-               struct error *err)
+int vm_access_audit(const struct vm_access *access, const char *what, const struct target *target,
+                    cJSON *data, struct error *err)
 {
     if (*target->host)
         json_set_string(data, "host", target_text(target->host, target->port).text);
@@ -72,7 +73,8 @@ int vm_access_audit(const struct vm_access *access, const char *what, const stru
     return error_set(err, ERR_UNAVAILABLE, "Try again later.", "the audit cannot be written");
 }
 
-void vm_access_record_refusal(struct vm_access *access, const struct target *target, const struct error *why)
+void vm_access_record_refusal(struct vm_access *access, const struct target *target,
+                              const struct error *why)
 {
     struct error err;
     char *text = error_text(why);

@@ -13,7 +13,7 @@ struct vm_access {
     cJSON *settings; /* the VM's settings, where "granted" has each secret's entry by name */
     char *job;
     char *proxy_password; /* the proxy's password, new for each job on each VM */
-    bool in_setup; /* the rules for setup apply */
+    bool in_setup;        /* the rules for setup apply */
     struct list refusals; /* messages not yet reported in a command's result */
 };
 
@@ -23,7 +23,7 @@ struct placeholder {
 };
 
 struct vm_access *vm_access_new(struct store *store, const cJSON *settings, const char *job,
-                      const char *proxy_password);
+                                const char *proxy_password);
 struct vm_access *vm_access_retain(struct vm_access *access);
 void vm_access_release(struct vm_access *access);
 
@@ -34,7 +34,8 @@ struct placeholder vm_access_placeholder(const struct vm_access *access, const c
 bool vm_access_intercepts(const struct vm_access *access, const struct target *target);
 /* Records an action in the audit log before it is done, and takes ownership of `data`. If this
  * fails, the action must not be done. */
-int vm_access_audit(const struct vm_access *access, const char *what, const struct target *target, cJSON *data,
-               struct error *err);
+int vm_access_audit(const struct vm_access *access, const char *what, const struct target *target,
+                    cJSON *data, struct error *err);
 /* Records a refusal for the command's result and in the audit log. `target` may have no host. */
-void vm_access_record_refusal(struct vm_access *access, const struct target *target, const struct error *why);
+void vm_access_record_refusal(struct vm_access *access, const struct target *target,
+                              const struct error *why);

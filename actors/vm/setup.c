@@ -49,7 +49,7 @@ static bool is_restored(const struct machine *machine)
 static bool has_setup_network(const struct machine *machine)
 {
     struct buf hosts = {0};
-    bool has = rules_describe(json_get(machine->facts, "settings"), "setup_network", &hosts);
+    bool has = allowlist_describe(json_get(machine->facts, "settings"), "setup_network", &hosts);
     buf_release(&hosts);
     return has;
 }

@@ -149,7 +149,7 @@ static void on_frame(void *owner, struct frame *frame)
 {
     struct vm *vm = owner;
     bool is_of_channel = frame->type >= FRAME_OPEN && frame->type <= FRAME_CLOSE;
-    if ((is_of_channel && broker_frame(&vm->broker, &vm->actor, frame)) ||
+    if ((is_of_channel && broker_handle_frame(&vm->broker, &vm->actor, frame)) ||
         channel_table_frame(frame->stream > CHANNEL_ID_SERVICE ? &vm->services : &vm->channel_table,
                             frame))
         return;
@@ -213,9 +213,10 @@ static void try_again(struct vm *vm, const struct error *err)
 static void start_broker(struct vm *vm)
 {
     const struct machine *machine = vm->machine;
-    struct gate *gate = gate_new(vm->store, vm_settings(vm), json_string(machine->facts, "job", ""),
-                                 json_string(machine->record, "pass", ""));
-    broker_start(&vm->broker, gate, vm->link, vm->channel_table.epoch, machine->certificates);
+    struct vm_access *access =
+        vm_access_new(vm->store, vm_settings(vm), json_string(machine->facts, "job", ""),
+                      json_string(machine->record, "pass", ""));
+    broker_start(&vm->broker, access, vm->link, vm->channel_table.epoch, machine->certificates);
 }
 
 static void on_opened(void *self, struct message *reply)

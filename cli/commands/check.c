@@ -105,11 +105,11 @@ static void describe_network(const cJSON *settings, struct buf *out)
     if (driver_network(settings) == NETWORK_OPENED)
         return;
     buf_puts(out, "; the broker allows ");
-    if (!rules_describe(settings, "network", out))
+    if (!allowlist_describe(settings, "network", out))
         buf_puts(out, "no host");
     size_t before_setup = out->size;
     buf_puts(out, ", and during setup ");
-    if (!rules_describe(settings, "setup_network", out))
+    if (!allowlist_describe(settings, "setup_network", out))
         buf_resize(out, before_setup);
     if (driver_network(settings) == NETWORK_UNENFORCED)
         buf_puts(out, "; this driver cannot stop a command from going round the broker, so your "

@@ -201,7 +201,7 @@ def test_a_secret_that_cannot_be_had_is_explained_to_the_operator_alone(reins, s
     del sites.secret["env"]
     sites.secret["command"] = ["sh", "-c", "echo vault is sealed >&2; exit 1"]
     (result,) = reins.run(bash(BEARER + sites.secure.url()), "Done.")
-    assert 'the secret "api" cannot be had' in result and "sealed" not in result
+    assert 'the secret "api" is unavailable' in result and "sealed" not in result
     reins.model.script = ["ok"] * 9
     assert "vault is sealed" in reins("check", code=2).out
 

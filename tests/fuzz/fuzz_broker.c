@@ -71,7 +71,7 @@ static bool take(struct run *run)
             return false;
         if (!in_head)
             http_reader_write_body(reader, buf_text(&run->body) + before, run->body.size - before,
-                              &run->out);
+                                   &run->out);
         if (reader->stage == READING_DONE) {
             require_one_request(run);
             proxy_request_start(&run->request);

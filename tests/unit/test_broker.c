@@ -58,12 +58,12 @@ TEST(a_private_address_needs_its_own_rule)
     struct target target = {"a.test", 80, false};
     cJSON *settings = json_parse_text("{\"network\": [\"*:*\", \"10.0.0.5\", \"10.0.0.6:81\"],"
                                       " \"setup_network\": [\"[FD00:0::5]:80\"]}");
-    assert_ok(rules_check_address(settings, false, &target, "203.0.113.7", &err));
-    assert_ok(rules_check_address(settings, false, &target, "10.0.0.5", &err));
-    assert_ok(rules_check_address(settings, true, &target, "fd00::5", &err));
-    assert_int_equal(rules_check_address(settings, false, &target, "fd00::5", &err), -1);
-    assert_int_equal(rules_check_address(settings, false, &target, "10.0.0.6", &err), -1);
-    assert_int_equal(rules_check_address(settings, true, &target, "169.254.169.254", &err), -1);
+    assert_ok(allowlist_check_address(settings, false, &target, "203.0.113.7", &err));
+    assert_ok(allowlist_check_address(settings, false, &target, "10.0.0.5", &err));
+    assert_ok(allowlist_check_address(settings, true, &target, "fd00::5", &err));
+    assert_int_equal(allowlist_check_address(settings, false, &target, "fd00::5", &err), -1);
+    assert_int_equal(allowlist_check_address(settings, false, &target, "10.0.0.6", &err), -1);
+    assert_int_equal(allowlist_check_address(settings, true, &target, "169.254.169.254", &err), -1);
     assert_has(err.remedy, "\"169.254.169.254\"");
     cJSON_Delete(settings);
 }
@@ -95,7 +95,8 @@ static void judge(struct proxy_request *request, const struct vm_access *access,
 {
     struct buf in = {0};
     struct error err;
-    buf_printf(&in, "GET %s HTTP/1.1\r\nX-Key: %s\r\n\r\n", url, vm_access_placeholder(access, "s").text);
+    buf_printf(&in, "GET %s HTTP/1.1\r\nX-Key: %s\r\n\r\n", url,
+               vm_access_placeholder(access, "s").text);
     proxy_request_start(request);
     assert_ok(http_reader_feed(&request->reader, &in, NULL, &err));
     assert_ok(proxy_request_check(request, access, NULL, &err));

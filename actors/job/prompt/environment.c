@@ -100,7 +100,7 @@ static void add_network(struct buf *out, const cJSON *vm)
 {
     struct buf allowed = {0};
     const cJSON *secret;
-    if (rules_describe(vm, "network", &allowed))
+    if (allowlist_describe(vm, "network", &allowed))
         buf_printf(out,
                    "- Network: through the proxy in $https_proxy, the machine can reach %s. If a "
                    "host is refused, say which rule is missing; do not look for another way.\n",
@@ -114,7 +114,7 @@ static void add_network(struct buf *out, const cJSON *vm)
     cJSON_ArrayForEach(secret, json_get(vm, "granted")) {
         buf_printf(out, "- $%s works as a credential, in a header or as a password, for ",
                    config_secret_variable(secret));
-        rules_describe(secret, "hosts", out);
+        allowlist_describe(secret, "hosts", out);
         buf_puts(out, ". It is a placeholder that the proxy replaces; write it into no file.\n");
     }
     if (json_get(vm, "granted") && json_get(vm, "setup_network"))
