@@ -1,11 +1,14 @@
-/* Requests wait while the client fetches its secrets, opens the transport and greets the server:
- * with server/discover, and with the older initialize if that is refused, ignored or fatal.
+/* The MCP client's actor. Requests wait while it fetches its secrets, opens the transport and does
+ * the handshake. The handshake tries server/discover first, and falls back to the older initialize
+ * if the server rejects that, ignores it or exits.
  *
- * - The server dies, floods or breaks the protocol: all open requests fail, and the next one starts
- *   afresh.
- * - A request times out or is cancelled: the server is told. A child is killed as well, once
- * nothing else waits for it, since it may be stuck.
- * - A session has expired: the request was not acted on, so it is sent once more in a new one. */
+ * How it can fail:
+ * - The server exits, floods or breaks the protocol: all open requests fail, and the next request
+ * starts it again.
+ * - A request times out or is cancelled: the server is notified. A child process may be stuck, so
+ * it is also killed once no other request is waiting for it.
+ * - An HTTP session has expired: the server did not act on the request, so it is sent once more in
+ * a new session. */
 #include "actors/mcp/credentials.h"
 #include "actors/mcp/internal.h"
 
@@ -19,26 +22,26 @@ static void release_request(void *body)
 
 const struct topic mcp_ask = {"MCP request", release_request};
 
-static void send_waiting(struct client *client)
+static void send_waiting(struct mcp_client *client)
 {
-    if (client->errands && !client->transport)
-        mcp_session_greet(client);
-    for (struct errand *errand = client->errands; errand && client->is_ready; errand = errand->next)
-        if (!errand->id)
-            errand_send(errand);
+    if (client->requests && !client->transport)
+        mcp_session_open(client);
+    for (struct mcp_pending *pending = client->requests; pending && client->is_ready; pending = pending->next)
+        if (!pending->id)
+            mcp_pending_send(pending);
 }
 
-void mcp_client_advance(struct client *client)
+void mcp_client_advance(struct mcp_client *client)
 {
-    const struct errand *waiting = client->errands;
+    const struct mcp_pending *waiting = client->requests;
     while (waiting && waiting->id)
         waiting = waiting->next;
-    if (!client->errands && client->may_be_stuck)
-        mcp_session_hang_up(client, false);
+    if (!client->requests && client->may_be_stuck)
+        mcp_session_close(client, false);
     if (!waiting || client->fetching || (client->transport && !client->is_ready))
         return;
     if ((client->transport && !mcp_session_is_http(client)) ||
-        mcp_credentials_at_hand(client->settings, client->user, &client->credentials)) {
+        mcp_credentials_from_cache(client->settings, client->user, &client->credentials)) {
         send_waiting(client);
         return;
     }
@@ -46,17 +49,17 @@ void mcp_client_advance(struct client *client)
     wanted->settings = cJSON_Duplicate(client->settings, true);
     wanted->user = xstrdup(client->user);
     client->fetching =
-        actor_work(&client->actor, LANE_SLOW, &mcp_fetching, wanted, mcp_credentials_fetch);
+        actor_work(&client->actor, LANE_SLOW, &mcp_credentials_topic, wanted, mcp_credentials_fetch);
 }
 
 static void on_fetched(void *self, struct message *reply)
 {
-    struct client *client = self;
+    struct mcp_client *client = self;
     client->fetching = 0;
-    for (struct errand *errand = client->errands, *next; errand && reply->err; errand = next) {
-        next = errand->next;
-        if (!errand->id)
-            errand_finish(errand, reply->err);
+    for (struct mcp_pending *pending = client->requests, *next; pending && reply->err; pending = next) {
+        next = pending->next;
+        if (!pending->id)
+            mcp_pending_finish(pending, reply->err);
     }
     if (reply->err)
         return;
@@ -65,96 +68,97 @@ static void on_fetched(void *self, struct message *reply)
     send_waiting(client);
 }
 
-static void hear(struct client *client, cJSON *message)
+static void on_message(struct mcp_client *client, cJSON *message)
 {
     int64_t id = json_count(message, "id", 0);
-    struct errand *errand = errand_find(client, id);
+    struct mcp_pending *pending = mcp_pending_find(client, id);
     if (json_get(message, "method"))
         mcp_message_answer(client, message);
-    else if (errand)
-        errand_take_answer(errand, message);
+    else if (pending)
+        mcp_pending_on_response(pending, message);
     else if (id && id == client->discovering)
         mcp_session_on_discovered(client, message);
     else if (id && id == client->initializing)
         mcp_session_on_initialized(client, message);
 }
 
-static void end_exchange(struct client *client, const struct mcp_event *news)
+/* Handles an HTTP request that ended without a JSON-RPC response. */
+static void on_post_ended(struct mcp_client *client, const struct mcp_event *event)
 {
-    struct errand *errand = errand_find(client, news->id);
-    long status = news->status;
-    bool is_away = !status || status == 408 || status == 429 || status >= 500;
-    enum error_kind kind = is_away ? ERR_UNAVAILABLE : ERR_FAILED;
-    if (errand) {
-        errand->request->in_doubt = news->was_sent && status / 100 != 4;
-        if (status == 404 && !errand->was_renewed &&
+    struct mcp_pending *pending = mcp_pending_find(client, event->id);
+    long status = event->status;
+    bool is_temporary = !status || status == 408 || status == 429 || status >= 500;
+    enum error_kind kind = is_temporary ? ERR_UNAVAILABLE : ERR_FAILED;
+    if (pending) {
+        pending->request->in_doubt = event->was_sent && status / 100 != 4;
+        if (status == 404 && !pending->was_renewed &&
             (client->transport->session || !client->is_ready))
-            mcp_session_renew(client, errand);
+            mcp_session_renew(client, pending);
         else
-            errand_fail(errand, kind, news->why);
-    } else if (news->id == client->confirming && status / 100 == 2) {
+            mcp_pending_fail(pending, kind, event->why);
+    } else if (event->id == client->confirming && status / 100 == 2) {
         mcp_session_become_ready(client);
-    } else if (news->id == client->discovering && news->was_sent) {
+    } else if (event->id == client->discovering && event->was_sent) {
         mcp_session_on_discovered(client, NULL);
-    } else if (news->id == client->discovering || news->id == client->initializing ||
-               news->id == client->confirming) {
-        mcp_session_break_off(client, kind, news->why);
+    } else if (event->id == client->discovering || event->id == client->initializing ||
+               event->id == client->confirming) {
+        mcp_session_fail(client, kind, event->why);
     }
 }
 
 static void on_wake(void *self, struct message *note)
 {
     (void)note;
-    struct client *client = self;
+    struct mcp_client *client = self;
     if (!client->transport)
         return;
-    struct mcp_event *news = client->transport->news;
-    size_t count = client->transport->news_count;
-    client->transport->news = NULL;
-    client->transport->news_count = 0;
+    struct mcp_event *events = client->transport->events;
+    size_t count = client->transport->event_count;
+    client->transport->events = NULL;
+    client->transport->event_count = 0;
     for (size_t i = 0; i < count && client->transport; i++) {
-        if (news[i].kind == MCP_HEARD)
-            hear(client, news[i].message);
-        else if (news[i].kind == MCP_EXCHANGE_OVER)
-            end_exchange(client, &news[i]);
+        if (events[i].kind == MCP_MESSAGE_RECEIVED)
+            on_message(client, events[i].message);
+        else if (events[i].kind == MCP_POST_ENDED)
+            on_post_ended(client, &events[i]);
         else
-            mcp_session_lose(client, news[i].why);
+            mcp_session_on_lost(client, events[i].why);
     }
-    mcp_event_free(news, count);
+    mcp_event_free(events, count);
     mcp_client_advance(client);
 }
 
 static void on_cancel(void *self, struct message *request)
 {
-    struct errand *errand = ((struct client *)self)->errands;
-    while (errand && errand->message != request)
-        errand = errand->next;
-    if (errand)
-        errand_give_up(errand, ERR_CANCELLED, "the request was cancelled");
+    struct mcp_pending *pending = ((struct mcp_client *)self)->requests;
+    while (pending && pending->message != request)
+        pending = pending->next;
+    if (pending)
+        mcp_pending_abandon(pending, ERR_CANCELLED, "the request was cancelled");
 }
 
 static void on_request(void *self, struct message *request)
 {
-    struct client *client = self;
-    struct errand *errand = NEW(struct errand), **last = &client->errands;
-    *errand = (struct errand){.client = client, .message = request, .request = request->body};
-    ev_init(&errand->deadline, errand_on_deadline);
-    errand->deadline.data = errand;
+    struct mcp_client *client = self;
+    struct mcp_pending *pending = NEW(struct mcp_pending), **last = &client->requests;
+    *pending = (struct mcp_pending){.client = client, .message = request, .request = request->body};
+    ev_init(&pending->deadline, mcp_pending_on_deadline);
+    pending->deadline.data = pending;
     while (*last)
         last = &(*last)->next;
-    *last = errand;
+    *last = pending;
     if (request->cancelled)
-        errand_fail(errand, ERR_CANCELLED, "the request was cancelled");
+        mcp_pending_fail(pending, ERR_CANCELLED, "the request was cancelled");
     mcp_client_advance(client);
 }
 
 static void release(void *self)
 {
-    struct client *client = self;
-    mcp_session_hang_up(client, client->is_ready);
-    for (struct errand *errand = client->errands, *next; errand; errand = next) {
-        next = errand->next;
-        errand_forget(errand);
+    struct mcp_client *client = self;
+    mcp_session_close(client, client->is_ready);
+    for (struct mcp_pending *pending = client->requests, *next; pending; pending = next) {
+        next = pending->next;
+        mcp_pending_free(pending);
     }
     cJSON_Delete(client->settings);
     list_release(&client->credentials);
@@ -166,12 +170,12 @@ actor_id mcp_spawn(struct actor *parent, const cJSON *settings, const char *user
     static const struct route routes[] = {{MESSAGE_NOTE, &mcp_wake, on_wake},
                                           {MESSAGE_REQUEST, &mcp_ask, on_request},
                                           {MESSAGE_CANCEL, &mcp_ask, on_cancel},
-                                          {MESSAGE_REPLY, &mcp_fetching, on_fetched},
-                                          {MESSAGE_TIMER, &mcp_starting, mcp_session_on_timer},
-                                          {MESSAGE_TIMER, &mcp_discovery, mcp_session_on_timer},
+                                          {MESSAGE_REPLY, &mcp_credentials_topic, on_fetched},
+                                          {MESSAGE_TIMER, &mcp_start_timeout, mcp_session_on_timer},
+                                          {MESSAGE_TIMER, &mcp_discovery_timeout, mcp_session_on_timer},
                                           {0}};
-    static const struct actor_kind kind = {"MCP client", sizeof(struct client), routes, release};
-    struct client *client = actor_spawn(&kind, parent);
+    static const struct actor_kind kind = {"MCP client", sizeof(struct mcp_client), routes, release};
+    struct mcp_client *client = actor_spawn(&kind, parent);
     client->settings = cJSON_Duplicate(settings, true);
     client->user = xstrdup(user);
     return client->actor.id;

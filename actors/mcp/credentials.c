@@ -12,7 +12,7 @@ static void release(void *body)
     list_release(&credentials->lines);
 }
 
-const struct topic mcp_fetching = {"MCP server's secrets", release};
+const struct topic mcp_credentials_topic = {"MCP server's secrets", release};
 
 static int add_variables(struct list *lines, const cJSON *settings, const atomic_bool *cancelled,
                          struct error *err)
@@ -31,7 +31,7 @@ static int add_variables(struct list *lines, const cJSON *settings, const atomic
     return 0;
 }
 
-/* Returns the key of the server's secret that forbids its requests, or NULL. */
+/* Returns the key of the secret's entry that forbids requests to this server, or NULL. */
 static const char *forbidding_key(const cJSON *settings)
 {
     const cJSON *entry = json_get(settings, "secret_entry");
@@ -60,7 +60,7 @@ int mcp_credentials_fetch(void *body, const atomic_bool *cancelled, struct error
     return add_variables(&wanted->lines, wanted->settings, cancelled, err);
 }
 
-bool mcp_credentials_at_hand(const cJSON *settings, const char *user, struct list *lines)
+bool mcp_credentials_from_cache(const cJSON *settings, const char *user, struct list *lines)
 {
     const cJSON *entry = json_get(settings, "secret_entry");
     char *secret = entry && !forbidding_key(settings) ? secrets_cached(entry) : NULL;

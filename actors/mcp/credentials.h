@@ -1,4 +1,4 @@
-/* What a server is given beside its messages: headers, or a child's variables. */
+/* The credentials for an MCP server: HTTP headers, or environment variables for a child process. */
 #pragma once
 #include "actors/runtime/actor.h"
 #include "base/json.h"
@@ -6,13 +6,13 @@
 struct mcp_credentials {
     cJSON *settings;
     char *user;
-    /* Out. */
-    struct list lines; /* "Name: value" or NAME=value */
+    /* The result. */
+    struct list lines; /* each is "Name: value" or NAME=value */
 };
 
-extern const struct topic mcp_fetching;
+extern const struct topic mcp_credentials_topic;
 
-/* The work for mcp_fetching. */
+/* The work function for mcp_credentials_topic. Its body is a struct mcp_credentials. */
 int mcp_credentials_fetch(void *body, const atomic_bool *cancelled, struct error *err);
-/* Replaces the lines, if that would not block. */
-bool mcp_credentials_at_hand(const cJSON *settings, const char *user, struct list *lines);
+/* Replaces `lines` if that is possible without blocking. Returns false if a fetch is needed. */
+bool mcp_credentials_from_cache(const cJSON *settings, const char *user, struct list *lines);

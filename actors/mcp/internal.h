@@ -1,68 +1,86 @@
-/* What the files of the MCP client's actor share. client.c has the way of a request. */
+/* What the files of the MCP client's actor share. client.c describes the life of a request. */
 #pragma once
 #include "actors/mcp/transport.h"
 
 #define CURRENT_VERSION "2026-07-28"
 
-struct client {
+struct mcp_client {
     struct actor actor;
     cJSON *settings;
     char *user;
     struct list credentials;
-    uint64_t fetching;
-    struct mcp_transport *transport;
-    const char *version; /* NULL until it is agreed */
-    bool is_ready, skips_discovery, may_be_stuck;
-    int64_t last_id, discovering, initializing, confirming;
-    struct errand *errands; /* the oldest first */
+    uint64_t fetching; /* the id of the work that is fetching the credentials, or 0 */
+    struct mcp_transport *transport; /* NULL while there is no session */
+    const char *version; /* the protocol version, or NULL until it is agreed */
+    bool is_ready; /* the handshake is complete */
+    bool skips_discovery; /* the server only knows the older handshake */
+    bool may_be_stuck; /* a request to a child process was abandoned */
+    int64_t last_id; /* the last JSON-RPC id that was used */
+    /* The ids of the handshake's messages while they are outstanding, or 0. */
+    int64_t discovering, initializing, confirming;
+    struct mcp_pending *requests; /* oldest first */
 };
 
-struct errand {
-    struct client *client;
-    struct errand *next;
+/* A request that has not been answered yet. */
+struct mcp_pending {
+    struct mcp_client *client;
+    struct mcp_pending *next;
     struct message *message;
     struct mcp_request *request;
-    int64_t id; /* 0 while it waits to be sent */
+    int64_t id; /* its JSON-RPC id, or 0 while it waits to be sent */
     ev_timer deadline;
-    cJSON *more; /* parameters for the next page or round */
+    cJSON *extra_params; /* extra parameters for the next page or round */
     size_t rounds, listed_bytes;
-    bool was_renewed;
+    bool was_renewed; /* it has already been resent in a new session */
 };
 
 /* client.c */
-void mcp_client_advance(struct client *client);
+/* Does whatever the waiting requests need next: fetch credentials, start a session, or send. */
+void mcp_client_advance(struct mcp_client *client);
 
 /* session.c */
-extern const struct topic mcp_starting, mcp_discovery;
-bool mcp_session_is_http(const struct client *client);
-double mcp_session_start_s(const struct client *client);
-void mcp_session_hang_up(struct client *client, bool politely);
-void mcp_session_break_off(struct client *client, enum error_kind kind, const char *why);
-void mcp_session_greet(struct client *client);
-void mcp_session_become_ready(struct client *client);
-void mcp_session_on_discovered(struct client *client, const cJSON *answer);
-void mcp_session_on_initialized(struct client *client, const cJSON *answer);
-void mcp_session_renew(struct client *client, struct errand *errand);
-void mcp_session_lose(struct client *client, const char *why);
+extern const struct topic mcp_start_timeout, mcp_discovery_timeout;
+bool mcp_session_is_http(const struct mcp_client *client);
+/* Returns how long the server may take to start or to list its tools. */
+double mcp_session_start_timeout_s(const struct mcp_client *client);
+/* Closes the transport. Open requests are left as they are. */
+void mcp_session_close(struct mcp_client *client, bool gracefully);
+/* Closes the transport, and fails every open request. */
+void mcp_session_fail(struct mcp_client *client, enum error_kind kind, const char *why);
+/* Opens the transport and starts the handshake. */
+void mcp_session_open(struct mcp_client *client);
+void mcp_session_become_ready(struct mcp_client *client);
+/* `answer` is NULL if the server rejected server/discover without a JSON-RPC response. */
+void mcp_session_on_discovered(struct mcp_client *client, const cJSON *answer);
+void mcp_session_on_initialized(struct mcp_client *client, const cJSON *answer);
+/* Starts a new HTTP session, in which `pending` will be sent again. */
+void mcp_session_renew(struct mcp_client *client, struct mcp_pending *pending);
+/* Handles the loss of the transport. */
+void mcp_session_on_lost(struct mcp_client *client, const char *why);
 void mcp_session_on_timer(void *self, struct message *tick);
 
-/* errand.c */
-void errand_forget(struct errand *errand);
-void errand_finish(struct errand *errand, const struct error *err);
-void errand_fail(struct errand *errand, enum error_kind kind, const char *why);
-void errand_send(struct errand *errand);
-void errand_take_answer(struct errand *errand, cJSON *answer);
-struct errand *errand_find(const struct client *client, int64_t id);
-void errand_give_up(struct errand *errand, enum error_kind kind, const char *why);
-void errand_on_deadline(struct ev_loop *loop, ev_timer *timer, int events);
+/* request.c */
+/* Frees the request without replying to it. */
+void mcp_pending_free(struct mcp_pending *pending);
+/* Replies to the request and frees it. `err` is NULL for success. */
+void mcp_pending_finish(struct mcp_pending *pending, const struct error *err);
+void mcp_pending_fail(struct mcp_pending *pending, enum error_kind kind, const char *why);
+void mcp_pending_send(struct mcp_pending *pending);
+void mcp_pending_on_response(struct mcp_pending *pending, cJSON *answer);
+struct mcp_pending *mcp_pending_find(const struct mcp_client *client, int64_t id);
+/* Tells the server to stop working on the request, and fails it. */
+void mcp_pending_abandon(struct mcp_pending *pending, enum error_kind kind, const char *why);
+void mcp_pending_on_deadline(struct ev_loop *loop, ev_timer *timer, int events);
 
 /* message.c */
-cJSON *mcp_message_new(const char *method, cJSON *params);
-/* Takes the message. */
-void mcp_message_send(struct client *client, cJSON *message, int64_t id);
-cJSON *mcp_message_own_name(void);
-/* Takes `params`, and gives the request's id. */
-int64_t mcp_message_ask(struct client *client, const char *version, const char *method,
+/* Sends a notification or a response, and takes ownership of it. If `id` is not 0, an HTTP
+ * transport reports the end of the POST under that id. */
+void mcp_message_send(struct mcp_client *client, cJSON *message, int64_t id);
+cJSON *mcp_message_client_info(void);
+/* Sends a request, and returns its id. Takes ownership of `params`. `request` may be NULL. */
+int64_t mcp_message_request(struct mcp_client *client, const char *version, const char *method,
                         cJSON *params, const struct mcp_request *request);
+/* Describes an error response, with secrets redacted. The caller frees the text. */
 char *mcp_message_error(const cJSON *answer);
-void mcp_message_answer(struct client *client, const cJSON *request);
+/* Answers a request from the server. Only "ping" is supported. */
+void mcp_message_answer(struct mcp_client *client, const cJSON *request);

@@ -11,11 +11,11 @@ static bool is_plain(const char *value)
            !(starts_with(value, "=?base64?") && ends_with(value, "?="));
 }
 
-void mcp_mirror(struct list *headers, const char *name, const char *value)
+void mcp_routing_header(struct list *headers, const char *name, const char *value)
 {
     struct buf line = {0}, bytes = {0};
     if (!*value) {
-        buf_printf(&line, "%s;", name); /* libcurl's way to write an empty one */
+        buf_printf(&line, "%s;", name); /* libcurl's syntax for an empty header */
     } else if (is_plain(value)) {
         buf_printf(&line, "%s: %s", name, value);
     } else {
@@ -39,7 +39,7 @@ void mcp_mirror_arguments(struct list *headers, const cJSON *schema, const cJSON
         } else if (marked && value && !cJSON_IsArray(value)) {
             char *name = xformat("Mcp-Param-%s", marked);
             char *text = cJSON_IsString(value) ? xstrdup(value->valuestring) : json_text(value);
-            mcp_mirror(headers, name, text);
+            mcp_routing_header(headers, name, text);
             free(name);
             free(text);
         }

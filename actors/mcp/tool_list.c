@@ -10,7 +10,7 @@
 #define MAX_NAME 64
 #define MAX_DEPTH 32
 #define MAX_DEFINITION (64 * KIB)
-#define LEAVE_OUT "Leave it out, by naming the others in the entry's \"allow\"."
+#define EXCLUDE_REMEDY "Leave it out, by naming the others in the entry's \"allow\"."
 
 bool mcp_allows(const cJSON *settings, const char *tool)
 {
@@ -27,18 +27,18 @@ static bool is_made_of(const char *name, const char *characters)
     return size && size <= MAX_NAME && !name[size];
 }
 
-static int mend_schema(cJSON *schema, int depth, struct error *err);
+static int normalize_schema(cJSON *schema, int depth, struct error *err);
 
-static int mend_each(const cJSON *schemas, int depth, struct error *err)
+static int normalize_each(const cJSON *schemas, int depth, struct error *err)
 {
     cJSON *schema;
     cJSON_ArrayForEach(schema, schemas)
-        if (mend_schema(schema, depth, err) < 0)
+        if (normalize_schema(schema, depth, err) < 0)
             return -1;
     return 0;
 }
 
-static int mend_schema(cJSON *schema, int depth, struct error *err)
+static int normalize_schema(cJSON *schema, int depth, struct error *err)
 {
     static const char *const many[] = {"properties", "$defs", "definitions", "patternProperties",
                                        "anyOf",      "oneOf", "allOf",       "prefixItems"};
@@ -53,25 +53,25 @@ static int mend_schema(cJSON *schema, int depth, struct error *err)
         return error_set(err, ERR_FAILED, NULL, "its schema is not a JSON Schema");
     cJSON_ArrayForEach(item, json_get(schema, "required"))
         if (!cJSON_IsString(item))
-            return error_set(err, ERR_FAILED, NULL, "its schema's \"required\" is not of names");
+            return error_set(err, ERR_FAILED, NULL, "its schema's \"required\" is not a list of names");
     if (*json_string(schema, "$ref", "#") != '#')
         return error_set(err, ERR_FAILED, NULL, "its schema refers to another document");
     if (!is_made_of(json_string(schema, "x-mcp-header", "x"), LETTERS "!#$%&'*+-.^`|~"))
         return error_set(err, ERR_FAILED, NULL, "its \"x-mcp-header\" is not a header's name");
-    /* It means the same, and some providers insist. */
+    /* An empty "items" changes nothing, and some providers require it. */
     if (streq(type, "array") && !json_get(schema, "items"))
         json_set(schema, "items", cJSON_CreateObject());
     for (size_t i = 0; i < COUNT(many); i++)
-        if (mend_each(json_get(schema, many[i]), depth + 1, err) < 0)
+        if (normalize_each(json_get(schema, many[i]), depth + 1, err) < 0)
             return -1;
     for (size_t i = 0; i < COUNT(single); i++)
         if (cJSON_IsObject(json_get(schema, single[i])) &&
-            mend_schema(json_get(schema, single[i]), depth + 1, err) < 0)
+            normalize_schema(json_get(schema, single[i]), depth + 1, err) < 0)
             return -1;
     return 0;
 }
 
-static int mend_top(cJSON *schema, struct error *err)
+static int normalize_top_level(cJSON *schema, struct error *err)
 {
     static const char *const refused[] = {"anyOf", "oneOf", "allOf", "enum", "not"};
     const cJSON *property;
@@ -83,7 +83,7 @@ static int mend_top(cJSON *schema, struct error *err)
                              "providers refuse \"%s\" at the top of a schema", refused[i]);
     if (!json_get(schema, "properties"))
         json_set(schema, "properties", cJSON_CreateObject());
-    if (mend_schema(schema, 0, err) < 0)
+    if (normalize_schema(schema, 0, err) < 0)
         return -1;
     cJSON_ArrayForEach(property, json_get(schema, "properties"))
         if (!is_made_of(property->string, LETTERS "-."))
@@ -138,7 +138,7 @@ static int add_offer(cJSON *offers, const cJSON *settings, const cJSON *listed, 
     free(text);
     if (size > MAX_DEFINITION)
         return error_set(err, ERR_FAILED, NULL, "its definition is larger than 64 KiB");
-    return name_offer(offer, offers, err) < 0 ? -1 : mend_top(json_get(offer, "schema"), err);
+    return name_offer(offer, offers, err) < 0 ? -1 : normalize_top_level(json_get(offer, "schema"), err);
 }
 
 static int add_named(cJSON *offers, const cJSON *settings, const cJSON *listed, const char *name,
@@ -149,7 +149,7 @@ static int add_named(cJSON *offers, const cJSON *settings, const cJSON *listed, 
         if (streq(json_string(tool, "name", ""), name) &&
             add_offer(offers, settings, tool, err) < 0) {
             error_context(err, "the tool \"%.130s\"", name);
-            error_remedy(err, LEAVE_OUT);
+            error_remedy(err, EXCLUDE_REMEDY);
             return -1;
         }
     }
@@ -172,7 +172,7 @@ static int choose(struct list *chosen, const cJSON *settings, const cJSON *liste
         if (result == 0 && !strpbrk(item->valuestring, "*?[") && !list_has(&all, item->valuestring))
             result = schema_unknown(err, "tool in \"allow\":", item->valuestring, &all);
     if (list_has(chosen, ""))
-        result = error_set(err, ERR_FAILED, LEAVE_OUT, "it lists a tool with no name");
+        result = error_set(err, ERR_FAILED, EXCLUDE_REMEDY, "it lists a tool with no name");
     if (!chosen->count && result == 0)
         result = error_set(err, ERR_FAILED, "Check the entry's \"allow\", or take the entry out.",
                            "it has no tool to offer");
@@ -208,7 +208,7 @@ static void copy_members(cJSON *checkable, const cJSON *schema)
     cJSON *required = json_set(checkable, "required", cJSON_CreateArray());
     cJSON_ArrayForEach(item, json_get(schema, "properties"))
         json_set(properties, item->string, mcp_checkable(item));
-    /* To schema_check null is absent, so a member that may be null cannot be required. */
+    /* schema_check treats null as absent, so a member that may be null cannot be required. */
     cJSON_ArrayForEach(item, json_get(schema, "required"))
         if (!streq(json_string(json_get(properties, item->valuestring), "type", "null"), "null"))
             cJSON_AddItemToArray(required, cJSON_Duplicate(item, false));

@@ -1,13 +1,14 @@
-/* From the tools that a server lists to those that a model is offered. */
+/* Turns the tools that an MCP server lists into the tools that a model is offered. */
 #pragma once
 #include "base/json.h"
 
 #define MAX_MCP_OFFERED 128
 
+/* Returns true if the entry's "allow" permits this tool. */
 bool mcp_allows(const cJSON *settings, const char *tool);
 /* Adds {"name", "server", "tool", "description", "schema", "only_reads"} to `offers` for each
- * allowed tool, in the order of their names. It fails for whatever a provider would refuse. */
+ * allowed tool, sorted by name. Fails on any tool that a provider would reject. */
 int mcp_offer(cJSON *offers, const cJSON *settings, const cJSON *listed, struct error *err);
-/* The part of an offer's schema that schema_check can hold arguments to. It takes all that the
- * whole does; the server checks the rest. */
+/* Returns the part of a tool's schema that schema_check can enforce. It accepts everything that the
+ * full schema accepts, and the server checks the rest. */
 cJSON *mcp_checkable(const cJSON *schema);

@@ -1,34 +1,34 @@
 #include "actors/mcp/transport.h"
 
-const struct topic mcp_wake = {"MCP server's news", NULL};
+const struct topic mcp_wake = {"MCP transport events", NULL};
 
-void mcp_transport_tell(struct mcp_transport *transport, struct mcp_event news)
+void mcp_transport_push(struct mcp_transport *transport, struct mcp_event event)
 {
-    if (!transport->news_count)
+    if (!transport->event_count)
         actor_tell(transport->owner, transport->owner->id, &mcp_wake, NULL);
-    *PUSH(transport->news, transport->news_count) = news;
+    *PUSH(transport->events, transport->event_count) = event;
 }
 
-void mcp_transport_hear(struct mcp_transport *transport, cJSON *message)
+void mcp_transport_push_message(struct mcp_transport *transport, cJSON *message)
 {
     if (json_get(message, "id"))
-        mcp_transport_tell(transport, (struct mcp_event){.kind = MCP_HEARD, .message = message});
+        mcp_transport_push(transport, (struct mcp_event){.kind = MCP_MESSAGE_RECEIVED, .message = message});
     else
         cJSON_Delete(message);
 }
 
-void mcp_event_free(struct mcp_event *news, size_t count)
+void mcp_event_free(struct mcp_event *events, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        cJSON_Delete(news[i].message);
-        free(news[i].why);
+        cJSON_Delete(events[i].message);
+        free(events[i].why);
     }
-    free(news);
+    free(events);
 }
 
 void mcp_transport_release(struct mcp_transport *transport)
 {
-    mcp_event_free(transport->news, transport->news_count);
+    mcp_event_free(transport->events, transport->event_count);
     free(transport->session);
-    buf_release(&transport->last_words);
+    buf_release(&transport->last_output);
 }
