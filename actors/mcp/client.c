@@ -26,7 +26,8 @@ static void send_waiting(struct mcp_client *client)
 {
     if (client->requests && !client->transport)
         mcp_session_open(client);
-    for (struct mcp_pending *pending = client->requests; pending && client->is_ready; pending = pending->next)
+    for (struct mcp_pending *pending = client->requests; pending && client->is_ready;
+         pending = pending->next)
         if (!pending->id)
             mcp_pending_send(pending);
 }
@@ -48,15 +49,16 @@ void mcp_client_advance(struct mcp_client *client)
     struct mcp_credentials *wanted = NEW(struct mcp_credentials);
     wanted->settings = cJSON_Duplicate(client->settings, true);
     wanted->user = xstrdup(client->user);
-    client->fetching =
-        actor_work(&client->actor, LANE_SLOW, &mcp_credentials_topic, wanted, mcp_credentials_fetch);
+    client->fetching = actor_work(&client->actor, LANE_SLOW, &mcp_credentials_topic, wanted,
+                                  mcp_credentials_fetch);
 }
 
 static void on_fetched(void *self, struct message *reply)
 {
     struct mcp_client *client = self;
     client->fetching = 0;
-    for (struct mcp_pending *pending = client->requests, *next; pending && reply->err; pending = next) {
+    for (struct mcp_pending *pending = client->requests, *next; pending && reply->err;
+         pending = next) {
         next = pending->next;
         if (!pending->id)
             mcp_pending_finish(pending, reply->err);
@@ -167,14 +169,16 @@ static void release(void *self)
 
 actor_id mcp_spawn(struct actor *parent, const cJSON *settings, const char *user)
 {
-    static const struct route routes[] = {{MESSAGE_NOTE, &mcp_wake, on_wake},
-                                          {MESSAGE_REQUEST, &mcp_ask, on_request},
-                                          {MESSAGE_CANCEL, &mcp_ask, on_cancel},
-                                          {MESSAGE_REPLY, &mcp_credentials_topic, on_fetched},
-                                          {MESSAGE_TIMER, &mcp_start_timeout, mcp_session_on_timer},
-                                          {MESSAGE_TIMER, &mcp_discovery_timeout, mcp_session_on_timer},
-                                          {0}};
-    static const struct actor_kind kind = {"MCP client", sizeof(struct mcp_client), routes, release};
+    static const struct route routes[] = {
+        {MESSAGE_NOTE, &mcp_wake, on_wake},
+        {MESSAGE_REQUEST, &mcp_ask, on_request},
+        {MESSAGE_CANCEL, &mcp_ask, on_cancel},
+        {MESSAGE_REPLY, &mcp_credentials_topic, on_fetched},
+        {MESSAGE_TIMER, &mcp_start_timeout, mcp_session_on_timer},
+        {MESSAGE_TIMER, &mcp_discovery_timeout, mcp_session_on_timer},
+        {0}};
+    static const struct actor_kind kind = {"MCP client", sizeof(struct mcp_client), routes,
+                                           release};
     struct mcp_client *client = actor_spawn(&kind, parent);
     client->settings = cJSON_Duplicate(settings, true);
     client->user = xstrdup(user);

@@ -142,13 +142,12 @@ static void on_transferred(void *transfer, CURLcode code)
             receive_message(post, post->body.data, post->body.size);
     }
     if (post->id) {
-        mcp_transport_push(
-            &post->http->transport,
-            (struct mcp_event){.kind = MCP_POST_ENDED,
-                               .id = post->id,
-                               .status = status,
-                               .was_sent = post->was_sent,
-                               .why = explain_missing_response(post, code)});
+        mcp_transport_push(&post->http->transport,
+                           (struct mcp_event){.kind = MCP_POST_ENDED,
+                                              .id = post->id,
+                                              .status = status,
+                                              .was_sent = post->was_sent,
+                                              .why = explain_missing_response(post, code)});
     }
     drop(post);
 }
@@ -209,7 +208,10 @@ static void send_message(struct mcp_transport *self, const struct mcp_outgoing *
     struct post *post = NEW(struct post);
     char *text = json_text(outgoing->message);
     drop_lingering(http);
-    *post = (struct post){.http = http, .next = http->posts, .id = outgoing->id, .only_once = outgoing->only_once,
+    *post = (struct post){.http = http,
+                          .next = http->posts,
+                          .id = outgoing->id,
+                          .only_once = outgoing->only_once,
                           .opens_session = !outgoing->version};
     http->posts = post;
     if (post->opens_session)
@@ -299,9 +301,12 @@ struct mcp_transport *mcp_http_open(struct actor *owner, const cJSON *settings,
                                     const struct list *headers)
 {
     struct http_transport *http = NEW(struct http_transport);
-    *http = (struct http_transport){.transport = {.send = send_message, .abandon = abandon, .close = close_http, .owner = owner},
-                              .settings = settings,
-                              .headers = headers};
+    *http = (struct http_transport){.transport = {.send = send_message,
+                                                  .abandon = abandon,
+                                                  .close = close_http,
+                                                  .owner = owner},
+                                    .settings = settings,
+                                    .headers = headers};
     if (!client_users)
         client = http_open(on_transferred);
     client_users++;

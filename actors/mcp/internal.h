@@ -9,13 +9,13 @@ struct mcp_client {
     cJSON *settings;
     char *user;
     struct list credentials;
-    uint64_t fetching; /* the id of the work that is fetching the credentials, or 0 */
+    uint64_t fetching;               /* the id of the work that is fetching the credentials, or 0 */
     struct mcp_transport *transport; /* NULL while there is no session */
-    const char *version; /* the protocol version, or NULL until it is agreed */
-    bool is_ready; /* the handshake is complete */
-    bool skips_discovery; /* the server only knows the older handshake */
-    bool may_be_stuck; /* a request to a child process was abandoned */
-    int64_t last_id; /* the last JSON-RPC id that was used */
+    const char *version;             /* the protocol version, or NULL until it is agreed */
+    bool is_ready;                   /* the handshake is complete */
+    bool skips_discovery;            /* the server only knows the older handshake */
+    bool may_be_stuck;               /* a request to a child process was abandoned */
+    int64_t last_id;                 /* the last JSON-RPC id that was used */
     /* The ids of the handshake's messages while they are outstanding, or 0. */
     int64_t discovering, initializing, confirming;
     struct mcp_pending *requests; /* oldest first */
@@ -79,7 +79,7 @@ void mcp_message_send(struct mcp_client *client, cJSON *message, int64_t id);
 cJSON *mcp_message_client_info(void);
 /* Sends a request, and returns its id. Takes ownership of `params`. `request` may be NULL. */
 int64_t mcp_message_request(struct mcp_client *client, const char *version, const char *method,
-                        cJSON *params, const struct mcp_request *request);
+                            cJSON *params, const struct mcp_request *request);
 /* Describes an error response, with secrets redacted. The caller frees the text. */
 char *mcp_message_error(const cJSON *answer);
 /* Answers a request from the server. Only "ping" is supported. */

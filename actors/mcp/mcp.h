@@ -9,8 +9,8 @@
 struct mcp_request {
     cJSON *call;         /* {"name", "arguments"}, or NULL to list the tools */
     struct list headers; /* routing headers that repeat the call's arguments */
-    bool has_effects; /* the call must not be sent twice */
-    actor_id vm; /* if the server runs on a VM: its actor, awake and in sync */
+    bool has_effects;    /* the call must not be sent twice */
+    actor_id vm;         /* if the server runs on a VM: its actor, awake and in sync */
     /* Results. */
     cJSON *result; /* the call's result, or an array of the tools from all pages */
     bool in_doubt; /* the request failed, but the server may have acted on it */

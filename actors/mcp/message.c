@@ -28,7 +28,7 @@ static void add_meta(cJSON *params)
 }
 
 int64_t mcp_message_request(struct mcp_client *client, const char *version, const char *method,
-                        cJSON *params, const struct mcp_request *request)
+                            cJSON *params, const struct mcp_request *request)
 {
     struct list headers = {0};
     client->last_id++;
@@ -42,7 +42,11 @@ int64_t mcp_message_request(struct mcp_client *client, const char *version, cons
         }
     }
     client->transport->send(client->transport,
-                            &(struct mcp_outgoing){.id = client->last_id, .message = message, .version = version, .headers = &headers, .only_once = request && request->has_effects});
+                            &(struct mcp_outgoing){.id = client->last_id,
+                                                   .message = message,
+                                                   .version = version,
+                                                   .headers = &headers,
+                                                   .only_once = request && request->has_effects});
     list_release(&headers);
     cJSON_Delete(message);
     return client->last_id;
@@ -66,7 +70,7 @@ void mcp_message_answer(struct mcp_client *client, const cJSON *request)
 {
     const cJSON *id = json_get(request, "id");
     cJSON *answer = streq(json_string(request, "method", ""), "ping")
-        ? jsonrpc_result(id, cJSON_CreateObject())
-        : jsonrpc_error(id, JSONRPC_METHOD_NOT_FOUND, "Method not found");
+                        ? jsonrpc_result(id, cJSON_CreateObject())
+                        : jsonrpc_error(id, JSONRPC_METHOD_NOT_FOUND, "Method not found");
     mcp_message_send(client, answer, 0);
 }

@@ -30,8 +30,10 @@ void mcp_pending_finish(struct mcp_pending *pending, const struct error *err)
                       json_string(pending->client->settings, "name", ""));
         /* The cause is left out of the log, because it may quote the server's output. */
         if (err->kind != ERR_CANCELLED)
-            log_for_job(LOG_WARN, actor_job(&pending->client->actor), "the MCP server \"%s\" failed a %s request",
-                        json_string(pending->client->settings, "name", ""), pending->request->call ? "tools/call" : "tools/list");
+            log_for_job(LOG_WARN, actor_job(&pending->client->actor),
+                        "the MCP server \"%s\" failed a %s request",
+                        json_string(pending->client->settings, "name", ""),
+                        pending->request->call ? "tools/call" : "tools/list");
     }
     mcp_pending_free(pending);
     actor_reply(message, err ? &reported : NULL);
@@ -47,7 +49,7 @@ void mcp_pending_fail(struct mcp_pending *pending, enum error_kind kind, const c
 static double timeout_of(const struct mcp_pending *pending)
 {
     return pending->request->call ? tool_timeout_s(pending->client->settings)
-                                 : mcp_session_start_timeout_s(pending->client);
+                                  : mcp_session_start_timeout_s(pending->client);
 }
 
 void mcp_pending_send(struct mcp_pending *pending)
@@ -58,7 +60,7 @@ void mcp_pending_send(struct mcp_pending *pending)
     json_merge(params, pending->extra_params);
     request->in_doubt = true;
     pending->id = mcp_message_request(pending->client, pending->client->version,
-                                 request->call ? "tools/call" : "tools/list", params, request);
+                                      request->call ? "tools/call" : "tools/list", params, request);
     /* One timeout covers all of a request's pages and rounds. */
     if (!ev_is_active(&pending->deadline)) {
         ev_now_update(runtime_loop());
@@ -93,7 +95,8 @@ static void add_page(struct mcp_pending *pending, const cJSON *page)
     while (tools->child)
         cJSON_AddItemToArray(*all, cJSON_DetachItemViaPointer(tools, tools->child));
     if (pending->listed_bytes > MAX_MCP_MESSAGE || (*cursor && pending->rounds + 1 == MAX_PAGES))
-        mcp_pending_fail(pending, ERR_FAILED, "its list of tools is longer than 1000 pages or 8 MiB");
+        mcp_pending_fail(pending, ERR_FAILED,
+                         "its list of tools is longer than 1000 pages or 8 MiB");
     else if (*cursor)
         send_again(pending, "cursor", cursor);
     else
@@ -120,7 +123,7 @@ void mcp_pending_on_response(struct mcp_pending *pending, cJSON *answer)
         send_again(pending, "requestState", state);
     } else {
         mcp_pending_fail(pending, ERR_FAILED,
-                    "it did not finish, and asks for input that reins cannot give");
+                         "it did not finish, and asks for input that reins cannot give");
     }
 }
 

@@ -1,8 +1,8 @@
 /* A session with an MCP server: opening the transport, agreeing on a protocol version, and
  * closing. */
 #include "actors/mcp/internal.h"
-#include "base/log.h"
 #include "base/jsonrpc.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "config/secret_cache.h"
 
@@ -60,7 +60,8 @@ static void add_last_output(struct buf *out, struct buf *words)
 void mcp_session_fail(struct mcp_client *client, enum error_kind kind, const char *why)
 {
     struct buf cause = {0};
-    log_for_job(LOG_WARN, actor_job(&client->actor), "the session with the MCP server \"%s\" failed: %s",
+    log_for_job(LOG_WARN, actor_job(&client->actor),
+                "the session with the MCP server \"%s\" failed: %s",
                 json_string(client->settings, "name", ""), why);
     buf_printf(&cause, "%s%s",
                client->is_ready || mcp_session_is_http(client) ? "" : "it did not start: ", why);
@@ -108,7 +109,8 @@ void mcp_session_open(struct mcp_client *client)
 
 void mcp_session_become_ready(struct mcp_client *client)
 {
-    log_debug("the MCP server \"%s\" is ready, with protocol version %s", json_string(client->settings, "name", ""), client->version);
+    log_debug("the MCP server \"%s\" is ready, with protocol version %s",
+              json_string(client->settings, "name", ""), client->version);
     end_handshake(client);
     client->is_ready = true;
 }

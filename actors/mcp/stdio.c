@@ -211,7 +211,8 @@ static void close_stdio(struct mcp_transport *self, bool gracefully)
     stop_watching(io);
     close_fd(&io->fds[INPUT]);
     if (gracefully && !io->is_framed)
-        actor_work(self->owner, LANE_SLOW, &shutdown_topic, xmemdup(io->fds, sizeof io->fds), await_exit);
+        actor_work(self->owner, LANE_SLOW, &shutdown_topic, xmemdup(io->fds, sizeof io->fds),
+                   await_exit);
     else
         close_fds(io->fds);
     buf_release(&io->unsent);

@@ -53,7 +53,8 @@ static int normalize_schema(cJSON *schema, int depth, struct error *err)
         return error_set(err, ERR_FAILED, NULL, "its schema is not a JSON Schema");
     cJSON_ArrayForEach(item, json_get(schema, "required"))
         if (!cJSON_IsString(item))
-            return error_set(err, ERR_FAILED, NULL, "its schema's \"required\" is not a list of names");
+            return error_set(err, ERR_FAILED, NULL,
+                             "its schema's \"required\" is not a list of names");
     if (*json_string(schema, "$ref", "#") != '#')
         return error_set(err, ERR_FAILED, NULL, "its schema refers to another document");
     if (!is_made_of(json_string(schema, "x-mcp-header", "x"), LETTERS "!#$%&'*+-.^`|~"))
@@ -138,7 +139,8 @@ static int add_offer(cJSON *offers, const cJSON *settings, const cJSON *listed, 
     free(text);
     if (size > MAX_DEFINITION)
         return error_set(err, ERR_FAILED, NULL, "its definition is larger than 64 KiB");
-    return name_offer(offer, offers, err) < 0 ? -1 : normalize_top_level(json_get(offer, "schema"), err);
+    return name_offer(offer, offers, err) < 0 ? -1
+                                              : normalize_top_level(json_get(offer, "schema"), err);
 }
 
 static int add_named(cJSON *offers, const cJSON *settings, const cJSON *listed, const char *name,

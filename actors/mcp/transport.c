@@ -12,7 +12,8 @@ void mcp_transport_push(struct mcp_transport *transport, struct mcp_event event)
 void mcp_transport_push_message(struct mcp_transport *transport, cJSON *message)
 {
     if (json_get(message, "id"))
-        mcp_transport_push(transport, (struct mcp_event){.kind = MCP_MESSAGE_RECEIVED, .message = message});
+        mcp_transport_push(transport,
+                           (struct mcp_event){.kind = MCP_MESSAGE_RECEIVED, .message = message});
     else
         cJSON_Delete(message);
 }

@@ -9,8 +9,8 @@
 struct mcp_event {
     enum {
         MCP_MESSAGE_RECEIVED, /* a message arrived */
-        MCP_POST_ENDED, /* an HTTP POST ended without a JSON-RPC response */
-        MCP_TRANSPORT_LOST, /* the transport can no longer be used */
+        MCP_POST_ENDED,       /* an HTTP POST ended without a JSON-RPC response */
+        MCP_TRANSPORT_LOST,   /* the transport can no longer be used */
     } kind;
     cJSON *message; /* for MCP_MESSAGE_RECEIVED */
     /* For MCP_POST_ENDED. */
@@ -25,7 +25,7 @@ struct mcp_outgoing {
     const cJSON *message;
     const char *version;        /* the protocol version, or NULL while it is being agreed */
     const struct list *headers; /* may be NULL */
-    bool only_once; /* the message must never be resent */
+    bool only_once;             /* the message must never be resent */
 };
 
 struct mcp_transport {
@@ -37,7 +37,7 @@ struct mcp_transport {
     struct actor *owner;
     struct mcp_event *events;
     size_t event_count;
-    char *session; /* the HTTP session's id, or NULL */
+    char *session;          /* the HTTP session's id, or NULL */
     struct buf last_output; /* the end of the server's output that was not messages */
 };
 

@@ -63,17 +63,6 @@ bool tool_only_reads(const cJSON *settings)
     return kind->has_effects ? !kind->has_effects(settings) : kind->only_reads;
 }
 
-double tool_timeout_s(const cJSON *settings)
-{
-    return json_number(settings, "timeout_s",
-                       MIN(120, json_number(settings, "max_timeout_s", 120)));
-}
-
-double tool_max_timeout_s(const cJSON *settings)
-{
-    return json_number(settings, "max_timeout_s", MAX(tool_timeout_s(settings), 3600));
-}
-
 static void fill_in(cJSON *object, const char *blank, double value)
 {
     const char *text = json_string(object, "description", ""), *at = strstr(text, blank);

@@ -5,6 +5,7 @@
 #include "actors/tools/files/unreadable.h"
 #include "actors/tools/files/vm_files.h"
 #include "actors/vm/vm.h"
+#include "config/tool_timeout.h"
 #include "store/blob_cache.h"
 
 #define TOOL_OUTCOME_UNKNOWN                                                                       \
@@ -96,8 +97,6 @@ cJSON *tool_definition(const cJSON *settings);
 void tool_define_from_entry(const cJSON *settings, cJSON *definition);
 bool tool_only_reads(const cJSON *settings);
 bool tool_has_effects(const cJSON *settings);
-double tool_timeout_s(const cJSON *settings);
-double tool_max_timeout_s(const cJSON *settings);
 actor_id tool_spawn(struct actor *parent, const cJSON *settings);
 /* A string as it is, any other value as JSON, and nothing for NULL. The caller frees it. */
 char *tool_argument_text(const cJSON *value);
