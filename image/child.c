@@ -1,4 +1,5 @@
-/* The child's side. It gives up all access to the system before it reads the first byte. */
+/* The child process, which decodes, scales and encodes the image. It gives up all access to the
+ * system before it reads any input. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -10,7 +11,8 @@
 
 #define MAX_MEMORY (3 * GIB / 2)
 #define MAX_CPU_S 30
-/* Above this a PNG is most likely a photo, and every later request would carry its bytes. */
+/* A larger PNG is most likely a photo. It is sent as JPEG, because every later request to the model
+ * repeats the image. */
 #define MAX_PNG_BYTES 1500000
 
 static void decode(const struct buf *file, struct decoded *out)
@@ -76,7 +78,7 @@ static struct image_report report_of(const struct decoded *image)
     struct image_report report = {.width = swaps ? image->height : image->width,
                                   .height = swaps ? image->width : image->height,
                                   .flags = image->flags};
-    /* Providers ignore the orientation, so the model would see a photo on its side. */
+    /* Providers ignore the EXIF orientation, so the model would see such a photo on its side. */
     if (image->orientation >= 2 && image->orientation <= 8)
         report.flags |= IMAGE_ROTATED;
     return report;

@@ -1,3 +1,4 @@
+/* Decodes the first frame of a GIF with giflib. */
 #include <gif_lib.h>
 
 #include "image/picture.h"
@@ -97,7 +98,8 @@ static GifFileType *open_first_frame(struct buf *rest, GraphicsControlBlock *con
     return gif;
 }
 
-/* giflib makes up pixels for an LZW code that is not defined yet. Other decoders refuse it. */
+/* giflib invents pixels for an LZW code that is not yet defined, whereas other decoders reject the
+ * file. */
 static bool has_undefined_codes(const struct buf *file)
 {
     struct buf rest = *file;

@@ -1,4 +1,4 @@
-/* The parent's side: starts the child, and checks what it writes. */
+/* The parent's side: starts the child process, and validates its output. */
 #include "image/image.h"
 
 #include <sys/mman.h>
@@ -11,7 +11,7 @@
 #include "image/report.h"
 
 #define TIMEOUT_S 60
-#define SMALLER_COPY "Make a smaller copy, or crop the part that matters."
+#define REMEDY_SMALLER_COPY "Make a smaller copy, or crop the part that matters."
 
 static bool has_at(const struct buf *file, size_t offset, const char *magic)
 {
@@ -27,7 +27,7 @@ const char *image_type(const struct buf *file)
         return "image/jpeg";
     if (has_at(file, 0, "RIFF") && has_at(file, 8, "WEBP"))
         return "image/webp";
-    /* A text may begin with the same letters. */
+    /* A text file may start with the same letters. */
     bool is_gif = has_at(file, 0, "GIF87a") || has_at(file, 0, "GIF89a");
     return is_gif && text_is_binary(file->data, file->size) ? "image/gif" : NULL;
 }
@@ -47,9 +47,10 @@ static int spawn_decoder(const struct buf *file, int output, const atomic_bool *
         list_take(&env, xformat("LD_LIBRARY_PATH=%s", libraries));
     int result = spawn_and_wait(&(struct spawn){.argv = &argv, .env = &env}, &io, err);
     if (result < 0 && err->kind == ERR_UNAVAILABLE && !*err->remedy)
-        error_fill(err, ERR_USAGE, SMALLER_COPY, "decoding it took more than %d s", TIMEOUT_S);
+        error_fill(err, ERR_USAGE, REMEDY_SMALLER_COPY, "decoding it took more than %d s",
+                   TIMEOUT_S);
     else if (result < 0 && err->kind == ERR_FAILED && !io.errors.size)
-        error_fill(err, ERR_USAGE, SMALLER_COPY, "the decoder crashed or was killed");
+        error_fill(err, ERR_USAGE, REMEDY_SMALLER_COPY, "the decoder crashed or was killed");
     spawn_io_release(&io);
     list_release(&argv);
     list_release(&env);
@@ -71,8 +72,8 @@ static int run_child(const struct buf *file, const atomic_bool *cancelled, struc
     return result;
 }
 
-static bool take_tiles(const struct buf *output, const struct image_report *report,
-                       struct fitted_image *fitted)
+static bool parse_tiles(const struct buf *output, const struct image_report *report,
+                        struct fitted_image *fitted)
 {
     size_t at = sizeof *report;
     for (size_t i = 0; i < fitted->count; i++) {
@@ -113,8 +114,8 @@ static void describe_changes(struct buf *out, const struct image_report *report,
         describe_tiles(out, layout);
 }
 
-static bool take_output(const struct buf *file, const struct buf *output,
-                        struct fitted_image *fitted)
+static bool parse_output(const struct buf *file, const struct buf *output,
+                         struct fitted_image *fitted)
 {
     struct image_report report;
     if (output->size < sizeof report)
@@ -128,7 +129,7 @@ static bool take_output(const struct buf *file, const struct buf *output,
                report.height, file->size);
     if (report.tile_bytes[0]) {
         describe_changes(&fitted->description, &report, &layout);
-        return take_tiles(output, &report, fitted);
+        return parse_tiles(output, &report, fitted);
     }
     buf_add(&fitted->tiles[0], file->data, file->size);
     return file->size <= IMAGE_MAX_BYTES && MAX(report.width, report.height) <= IMAGE_MAX_SIDE;
@@ -140,11 +141,12 @@ int image_fit(const struct buf *file, const atomic_bool *cancelled, struct fitte
     if (!image_type(file))
         return error_set(err, ERR_USAGE, NULL, "it is not a PNG, JPEG, GIF or WebP file");
     if (file->size > IMAGE_MAX_INPUT_BYTES)
-        return error_set(err, ERR_USAGE, SMALLER_COPY, "it has %zu bytes, and the limit is %zu MiB",
-                         file->size, IMAGE_MAX_INPUT_BYTES / MIB);
+        return error_set(err, ERR_USAGE, REMEDY_SMALLER_COPY,
+                         "it has %zu bytes, and the limit is %zu MiB", file->size,
+                         IMAGE_MAX_INPUT_BYTES / MIB);
     struct buf output = {0};
     int result = run_child(file, cancelled, &output, err);
-    if (result == 0 && !take_output(file, &output, fitted))
+    if (result == 0 && !parse_output(file, &output, fitted))
         result = error_set(err, ERR_FAILED, NULL, "the decoder's output is malformed");
     buf_release(&output);
     return result;

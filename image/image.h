@@ -1,5 +1,6 @@
-/* Makes an image acceptable to every model provider. The decoding happens in a confined child
- * process, since image codecs parse hostile input and this process holds the keys. */
+/* Scales, tiles and re-encodes an image so that every model provider accepts it. The decoding runs
+ * in a confined child process, because image codecs parse hostile input and this process has the
+ * API keys. */
 #pragma once
 #include <stdatomic.h>
 
@@ -18,6 +19,7 @@
 #define IMAGE_MAX_INPUT_PIXELS 120000000
 #define IMAGE_MAX_INPUT_SIDE 65535
 
+/* The argument that starts reins as the child process. */
 #define IMAGE_CHILD_WORD "--fit-image"
 
 struct fitted_image {
@@ -26,7 +28,8 @@ struct fitted_image {
     struct buf description; /* for the model: the original's type and size, and what was changed */
 };
 
-/* The media type by the first bytes, or NULL unless it is PNG, JPEG, GIF or WebP. */
+/* Returns the media type according to the first bytes, or NULL unless it is PNG, JPEG, GIF or WebP.
+ */
 const char *image_type(const struct buf *file);
 
 /* Blocks until the child ends. A file that needs no change becomes the only tile, byte for byte.

@@ -1,4 +1,5 @@
-/* The order matters: each of these headers depends on the one before it. */
+/* Decodes and encodes JPEG with libjpeg. Each of its headers depends on the one before it, so their
+ * order matters. */
 #include <stdio.h>
 
 #include <jpeglib.h>
@@ -22,7 +23,8 @@ static void on_error(j_common_ptr jpeg)
     picture_fail_corrupt("JPEG", message);
 }
 
-/* libjpeg only warns of lost data, and goes on with grey pixels. */
+/* When data is lost, libjpeg only warns and continues with gray pixels. So most warnings are
+ * treated as errors. */
 static void on_message(j_common_ptr jpeg, int level)
 {
     struct decoded *out = jpeg->client_data;
@@ -64,7 +66,7 @@ static unsigned shrink_factor(uint32_t width, uint32_t height)
     return factor;
 }
 
-/* Adobe's files, which are nearly all CMYK files, store each ink inverted. */
+/* Adobe software, which writes nearly all CMYK files, stores each ink inverted. */
 static void convert_cmyk(uint32_t *row, uint32_t width, bool is_inverted)
 {
     for (uint32_t x = 0; x < width; x++) {
@@ -140,8 +142,10 @@ void encode_jpeg(const struct picture *picture, int quality, struct buf *out)
     jpeg_set_quality(&jpeg, quality, TRUE);
     jpeg.optimize_coding = TRUE;
     /* Colour at full resolution keeps coloured text sharp. */
-    if (quality > 80)
-        jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = 1;
+    if (quality > 80) {
+        jpeg.comp_info[0].h_samp_factor = 1;
+        jpeg.comp_info[0].v_samp_factor = 1;
+    }
     jpeg_start_compress(&jpeg, TRUE);
     for (uint32_t y = 0; y < picture->height; y++) {
         blend_onto_white(picture_row(picture, y), picture->width, rgb);

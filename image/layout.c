@@ -1,6 +1,7 @@
 #include "image/layout.h"
 
-/* A line of text that one tile cuts through is whole in the next. */
+/* Tiles overlap by this many pixels, so that a line of text that one tile cuts off is whole in the
+ * next. */
 #define OVERLAP 60
 #define MAX_TILED_LENGTH (IMAGE_MAX_TILES * (IMAGE_MAX_SIDE - OVERLAP) + OVERLAP)
 
@@ -10,7 +11,8 @@ bool layout_accepts(uint32_t width, uint32_t height)
            (uint64_t)width * height <= IMAGE_MAX_INPUT_PIXELS;
 }
 
-/* Photos and screens are at most about 21:9, and text survives a quarter less. */
+/* Only a long image is tiled. Photos and screens are at most about 21:9, and text stays readable
+ * when it is scaled down by a quarter. */
 static bool needs_tiles(uint32_t length, uint32_t breadth)
 {
     return length > 2.5 * breadth && length * 0.75 > IMAGE_MAX_SIDE;

@@ -1,4 +1,4 @@
-/* The size at which an image is shown, and where it is cut into tiles. */
+/* Computes the size at which an image is sent to the model, and where it is cut into tiles. */
 #pragma once
 #include "image/image.h"
 
@@ -11,6 +11,6 @@ struct layout {
     } origins[IMAGE_MAX_TILES];
 };
 
-/* False for an empty image, and for one beyond the limits on input. */
+/* Returns false for an empty image, and for one that exceeds the input limits. */
 bool layout_accepts(uint32_t width, uint32_t height);
 struct layout layout_for(uint32_t width, uint32_t height);

@@ -58,7 +58,7 @@ uint32_t *picture_row(const struct picture *picture, uint32_t y)
     return picture->pixels + (size_t)y * picture->stride;
 }
 
-/* libwebp's scaler averages over areas and weighs by alpha, so thin lines survive. */
+/* libwebp's scaler averages over areas and weights by alpha, so thin lines stay visible. */
 void picture_scale(struct picture *picture, uint32_t width, uint32_t height)
 {
     WebPPicture work;

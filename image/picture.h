@@ -16,21 +16,21 @@ struct decoded {
     uint32_t flags;         /* as in an image_report */
 };
 
-/* Each writes the message for the model, and exits. */
+/* Each of these writes a message for the model to stderr, and exits. */
 _Noreturn PRINTF(1) void picture_fail(const char *format, ...);
 _Noreturn void picture_fail_corrupt(const char *format_name, const char *detail);
 _Noreturn void picture_fail_memory(void);
 
-/* Fails for a size beyond the limits. */
+/* Exits if the size exceeds the limits. */
 void picture_check_size(uint32_t width, uint32_t height);
-/* Checks the size too. The pixels are transparent. */
+/* Returns a transparent picture. It checks the size too. */
 struct picture picture_new(uint32_t width, uint32_t height);
 uint32_t *picture_row(const struct picture *picture, uint32_t y);
-/* Both replace the picture. */
+/* Both of these replace the picture's pixels. */
 void picture_scale(struct picture *picture, uint32_t width, uint32_t height);
 void picture_turn_upright(struct picture *picture, int orientation);
 
-/* 0 if the data has none. It may start with or without "Exif\0\0". */
+/* Returns 0 if the data has no orientation. The "Exif\0\0" header is optional. */
 int orientation_from_exif(const void *exif, size_t size);
 bool orientation_swaps_sides(int orientation);
 
@@ -40,5 +40,5 @@ void decode_gif(const struct buf *file, struct decoded *out);
 void decode_webp(const struct buf *file, struct decoded *out);
 
 void encode_png(const struct picture *picture, struct buf *out);
-/* What is transparent becomes white. */
+/* Transparent pixels are blended onto white. */
 void encode_jpeg(const struct picture *picture, int quality, struct buf *out);

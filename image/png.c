@@ -1,3 +1,4 @@
+/* Decodes and encodes PNG with libpng. */
 #include <png.h>
 
 #include "image/picture.h"
@@ -26,7 +27,8 @@ static int on_unknown_chunk(png_structp png, png_unknown_chunkp chunk)
     struct decoded *out = png_get_user_chunk_ptr(png);
     if (streq((const char *)chunk->name, "acTL"))
         out->flags |= IMAGE_ANIMATED;
-    /* A capital letter marks a chunk without which the pixels cannot be understood. */
+    /* A name that starts with a capital letter marks a critical chunk, without which the pixels
+     * cannot be decoded. */
     return chunk->name[0] >= 'a' ? 1 : -1;
 }
 
@@ -64,7 +66,7 @@ void decode_png(const struct buf *file, struct decoded *out)
     png_set_read_user_chunk_fn(png, out, on_unknown_chunk);
     /* Our own limits are lower, and give a better message. */
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    /* Many editors write a profile that libpng warns of, and that does no harm. */
+    /* Many editors write a harmless color profile that libpng would warn about. */
     png_set_option(png, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
     png_read_info(png, info);
     out->width = png_get_image_width(png, info);
@@ -118,7 +120,7 @@ void encode_png(const struct picture *picture, struct buf *out)
     png_set_IHDR(png, info, picture->width, picture->height, 8,
                  opaque ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_RGB_ALPHA, PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    /* The default level takes several times as long on a photo, for a few percent. */
+    /* On a photo, the default level takes several times as long and saves only a few percent. */
     png_set_compression_level(png, 4);
     png_write_info(png, info);
     png_set_bgr(png);

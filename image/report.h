@@ -1,9 +1,9 @@
-/* The child reads an image file from stdin. It writes a report and then each tile's file to stdout,
- * or else one line to stderr. */
+/* The protocol between image.c and its child process. The child reads an image file from stdin. It
+ * writes a report and then each tile's file to stdout, or on failure one line to stderr. */
 #pragma once
 #include "image/image.h"
 
-/* Reasons to encode an image again although its size fits. */
+/* Reasons to re-encode an image even though its size is within the limits. */
 enum {
     IMAGE_ANIMATED = 1 << 0,
     IMAGE_ROTATED = 1 << 1,

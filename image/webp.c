@@ -1,3 +1,4 @@
+/* Decodes the first frame of a WebP file with libwebp. */
 #include <webp/decode.h>
 #include <webp/demux.h>
 
@@ -8,8 +9,8 @@
 static void read_frame(const WebPIterator *frame, const struct picture *canvas)
 {
     uint32_t *start = picture_row(canvas, (uint32_t)frame->y_offset) + frame->x_offset;
-    size_t room = (size_t)(picture_row(canvas, canvas->height) - start) * sizeof *start;
-    if (!WebPDecodeBGRAInto(frame->fragment.bytes, frame->fragment.size, (uint8_t *)start, room,
+    size_t capacity = (size_t)(picture_row(canvas, canvas->height) - start) * sizeof *start;
+    if (!WebPDecodeBGRAInto(frame->fragment.bytes, frame->fragment.size, (uint8_t *)start, capacity,
                             (int)(canvas->stride * sizeof *start)))
         picture_fail_corrupt("WebP", "its pixels cannot be decoded");
 }

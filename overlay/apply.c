@@ -1,6 +1,7 @@
-/* round.c finds what is new, this file decides what that means for the folder as it is now, and the
- * journal makes it so. The receipt is written first and put in force while the journal's plan still
- * exists, so after a kill the next apply can tell whether it counts. */
+/* An apply has three parts: round.c finds what has not been applied yet, this file merges that with
+ * the folder's current files, and apply_journal.c writes the result. The receipt is prepared before
+ * the files are written, and committed while the journal's plan still exists. So after a crash, the
+ * next apply can tell whether the receipt is valid. */
 #include "overlay/apply.h"
 
 #include <errno.h>
@@ -11,6 +12,7 @@
 
 #include "base/credential_files.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "overlay/merge.h"
 #include "overlay/moves.h"
@@ -22,8 +24,8 @@
 struct plan {
     struct round round;
     struct journal journal;
-    struct map deleted, skipped;
-    struct map kept; /* not to be deleted, since their folder cannot be replaced */
+    struct map deleted, skipped; /* sets of paths */
+    struct map kept;             /* files to keep, because their folder cannot be replaced */
     struct error *err;
 };
 
@@ -46,8 +48,9 @@ static bool will_be_empty(const struct plan *plan, const char *folder)
     return empty;
 }
 
-/* Returns 0 if a file can be written at the path, 1 for a conflict, or -1. */
-static int check_way(const struct plan *plan, const char *path, const struct place *place)
+/* Checks for a folder at the path, or a file or link where it needs a folder. Returns 0 if a file
+ * can be written there, 1 for a conflict, or -1. */
+static int check_obstacles(const struct plan *plan, const char *path, const struct place *place)
 {
     if (!place->blocker_size)
         return place->exists && !place->file.mode && !will_be_empty(plan, path);
@@ -61,29 +64,32 @@ static int check_way(const struct plan *plan, const char *path, const struct pla
     return outcome;
 }
 
-/* Returns as merge_entry does. */
-static int decide(struct plan *plan, const struct entry *change, struct place *place,
-                  struct entry *result)
+/* Merges one change with the folder's current file. Returns 0 and sets `result`, 1 for a conflict,
+ * or -1. */
+static int merge_with_folder(struct plan *plan, const struct entry *change, struct place *place,
+                             struct entry *result)
 {
     const struct round *round = &plan->round;
     const struct entry *sides[] = {tree_find(round->work.before, change->path), change};
     struct blobs *blobs = &round->pool->blobs;
-    /* A credential that the job has not seen stays as it is. */
+    /* A credential file that the job has not seen gets no conflict markers. */
     bool markers = round->options->markers && (sides[0] || !credential_path(change->path));
     bool may_merge = sides[0] || markers;
     if (place_read(round->root, change->path, sides, may_merge ? blobs : NULL, place, plan->err) <
         0)
         return -1;
-    int outcome = change->mode ? check_way(plan, change->path, place) : 0;
+    int outcome = change->mode ? check_obstacles(plan, change->path, place) : 0;
     if (outcome != 0)
         return outcome;
     outcome = merge_change(blobs, &round->work, change, &place->file, result, plan->err);
-    if (outcome > 0 && markers &&
-        (outcome = merge_with_markers(blobs, sides[0], &place->file, change, result, plan->err)) ==
-            0)
-        list_add(&round->report->marked, change->path);
-    else if (outcome == 0 && !round->work.plain && !entry_same(result, &place->file))
-        round->report->merged += !entry_same(result, change);
+    if (outcome > 0 && markers) {
+        outcome = merge_with_markers(blobs, sides[0], &place->file, change, result, plan->err);
+        if (outcome == 0)
+            list_add(&round->report->marked, change->path);
+    } else if (outcome == 0 && !round->work.plain && !entry_same(result, &place->file) &&
+               !entry_same(result, change)) {
+        round->report->merged++;
+    }
     return outcome;
 }
 
@@ -103,7 +109,7 @@ static int plan_change(struct plan *plan, const struct entry *change)
         map_add(&plan->skipped, change->path);
         return 0;
     }
-    int outcome = decide(plan, change, &place, &result);
+    int outcome = merge_with_folder(plan, change, &place, &result);
     if (outcome > 0) {
         list_add(&report->conflicts, change->path);
         map_add(&plan->skipped, change->path);
@@ -120,7 +126,7 @@ static int plan_change(struct plan *plan, const struct entry *change)
     return MIN(outcome, 0);
 }
 
-/* Deletions go first, since they decide whether the way is free for other files. */
+/* Deletions are planned first, because they may free a path for another file. */
 static int plan_changes(struct plan *plan)
 {
     const struct round *round = &plan->round;
@@ -154,11 +160,11 @@ static void clear_plan(struct plan *plan)
     map_release(&plan->skipped, NULL);
 }
 
-/* A folder that a file cannot replace stays whole. That is known only after the deletions in it are
- * planned, so the plan is made again without them. */
+/* If a file cannot replace a folder, nothing in that folder is deleted. That is known only after
+ * the deletions are planned, so the plan is then made again without them. */
 static int make_plan(struct plan *plan)
 {
-    struct apply_report *report = plan->round.report, blank = *report;
+    struct apply_report *report = plan->round.report, initial = *report;
     if (plan_changes(plan) < 0)
         return -1;
     MAP_EACH(item, &plan->deleted)
@@ -168,7 +174,7 @@ static int make_plan(struct plan *plan)
         return 0;
     clear_plan(plan);
     apply_report_release(report);
-    *report = blank;
+    *report = initial;
     return plan_changes(plan);
 }
 
@@ -177,12 +183,14 @@ static void make_folders(int root, const struct list *folders)
     for (size_t i = 0; i < folders->count; i++) {
         char *inside = xformat("%s/", folders->items[i]);
         int fd = folder_open_parent(root, inside, true);
+        if (fd < 0)
+            log_warn("cannot create the folder %s: %s", folders->items[i], strerror(errno));
         close_fd(&fd);
         free(inside);
     }
 }
 
-/* An apply must also work without a state folder, so a failure here is only reported. */
+/* An apply must also work without a state folder, so a failure here only goes into the report. */
 static void prepare_receipt(const struct plan *plan)
 {
     const struct round *round = &plan->round;
@@ -194,7 +202,7 @@ static void prepare_receipt(const struct plan *plan)
     receipt_release(&next);
 }
 
-static void settle(int root, const char *receipts, bool is_applied)
+static void finish_apply(int root, const char *receipts, bool is_applied)
 {
     if (receipts)
         receipts_settle(receipts, is_applied);
@@ -210,13 +218,14 @@ static int commit(struct plan *plan)
     prepare_receipt(plan);
     int result =
         journal_commit(&plan->journal, round->root, blobs, round->options->cancelled, plan->err);
-    settle(round->root, round->options->receipts, result == 0);
+    finish_apply(round->root, round->options->receipts, result == 0);
     if (result == 0)
         make_folders(round->root, &round->overlay->folders);
     return result;
 }
 
-/* Returns the folder, locked, and with no earlier apply left half done. */
+/* Opens and locks the folder, and recovers from any interrupted apply. Returns its descriptor, or
+ * -1. */
 static int open_folder(const char *folder, const struct apply_options *options, bool *recovered,
                        struct error *err)
 {
@@ -234,7 +243,9 @@ static int open_folder(const char *folder, const struct apply_options *options, 
         return -1;
     }
     *recovered = found == RECOVERY_UNDONE;
-    settle(root, options->receipts, found == RECOVERY_FINISHED);
+    if (*recovered)
+        log_info("rolled back an interrupted apply in %s", folder);
+    finish_apply(root, options->receipts, found == RECOVERY_FINISHED);
     return root;
 }
 
@@ -248,7 +259,9 @@ int apply_overlay(const char *folder, const struct overlay *overlay, struct pool
     struct plan plan = {
         {.root = root, .overlay = overlay, .options = options, .pool = pool, .report = report},
         .err = err};
-    int result = round_open(&plan.round, err) < 0 ? -1 : make_plan(&plan);
+    int result = round_open(&plan.round, err);
+    if (result == 0)
+        result = make_plan(&plan);
     if (result == 0 && !options->check)
         result = commit(&plan);
     round_release(&plan.round);
@@ -268,8 +281,8 @@ int apply_find_applied(const char *folder, const struct overlay *overlay, struct
     if (root < 0)
         return -1;
     receipt_find(&receipt, options->receipts, overlay, options->job, pool);
-    bool is_ahead = receipt.applied.rounds.count > overlay->rounds.count + 1;
-    *applied = is_ahead ? NULL : tree_retain(receipt.applied.after);
+    bool receipt_is_newer = receipt.applied.rounds.count > overlay->rounds.count + 1;
+    *applied = receipt_is_newer ? NULL : tree_retain(receipt.applied.after);
     receipt_release(&receipt);
     close(root);
     return 0;

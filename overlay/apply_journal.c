@@ -6,18 +6,20 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "overlay/overlay.h"
 
 #define PLAN "plan.json"
 
-struct staged {
+/* The names of a step's old and new file in the stage. */
+struct stage_names {
     char old[32], new[32];
 };
 
-static struct staged staged_names(size_t index)
+static struct stage_names staged_names(size_t index)
 {
-    struct staged names;
+    struct stage_names names;
     snprintf(names.old, sizeof names.old, "old-%zu", index);
     snprintf(names.new, sizeof names.new, "new-%zu", index);
     return names;
@@ -55,17 +57,18 @@ void journal_release(struct journal *journal)
 static int stage_file(int stage, const char *name, const struct step *step,
                       const struct buf *content)
 {
-    bool runs = step->entry.mode == MODE_EXEC;
+    bool is_executable = step->entry.mode == MODE_EXEC;
     if (step->entry.mode == MODE_LINK)
         return symlinkat(buf_text(content), stage, name);
-    if (file_create_at(stage, name, runs ? 0777 : 0666, content->data, content->size) < 0)
+    if (file_create_at(stage, name, is_executable ? 0777 : 0666, content->data, content->size) < 0)
         return -1;
     if (!step->old_mode)
         return 0;
     mode_t mode = step->old_mode & 0777;
-    if (runs != !!(mode & 0100))
-        mode = runs ? mode | 0100 | (mode & 0044) >> 2 : mode & 0666;
-    /* Only root can give a file away, and some file systems have no owners. */
+    if (is_executable != !!(mode & 0100))
+        mode = is_executable ? mode | 0100 | (mode & 0044) >> 2 : mode & 0666;
+    /* Other errors are expected: only root can change a file's owner, and some file systems have no
+     * owners. */
     if (fchownat(stage, name, step->owner, step->group, 0) < 0 && errno == EDQUOT)
         return -1;
     return fchmodat(stage, name, mode, 0) < 0 && errno != EPERM ? -1 : 0;
@@ -93,9 +96,9 @@ static int stage_plan(const struct journal *journal, int stage)
 
 int journal_check_cancelled(const atomic_bool *cancelled, struct error *err)
 {
-    return cancelled && *cancelled
-               ? error_set(err, ERR_CANCELLED, "Nothing was changed.", "the apply was interrupted")
-               : 0;
+    if (cancelled && *cancelled)
+        return error_set(err, ERR_CANCELLED, "Nothing was changed.", "the apply was interrupted");
+    return 0;
 }
 
 static int stage_all(const struct journal *journal, int stage, struct blobs *blobs,
@@ -105,9 +108,11 @@ static int stage_all(const struct journal *journal, int stage, struct blobs *blo
     int result = 0;
     for (size_t i = 0; result == 0 && i < journal->count; i++) {
         const struct step *step = &journal->steps[i];
-        if (!step->entry.mode || (result = journal_check_cancelled(cancelled, err)) < 0)
+        if (!step->entry.mode)
             continue;
-        result = blobs->get(blobs, &step->entry.hash, &content, err);
+        result = journal_check_cancelled(cancelled, err);
+        if (result == 0)
+            result = blobs->get(blobs, &step->entry.hash, &content, err);
         if (result == 0 && stage_file(stage, staged_names(i).new, step, &content) < 0)
             result = error_errno(err, "cannot write %s", step->entry.path);
     }
@@ -117,22 +122,22 @@ static int stage_all(const struct journal *journal, int stage, struct blobs *blo
     return result < 0 ? -1 : journal_check_cancelled(cancelled, err);
 }
 
-/* Some file systems have no permissions, so a failure is ignored. */
+/* Some file systems have no permissions, so a failure does not stop the apply. */
 static void restrict_folders(int root, const struct step *step)
 {
     for (size_t i = 0; i < step->private_count; i++) {
         char *path = xmemdup(step->entry.path, step->private_folders[i].path_size);
         struct stat status;
-        if (fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode))
-            (void)!fchmodat(root, path, status.st_mode & (step->private_folders[i].mode | 07000),
-                            0);
+        if (fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode) &&
+            fchmodat(root, path, status.st_mode & (step->private_folders[i].mode | 07000), 0) < 0)
+            log_warn("cannot restrict the permissions of %s: %s", path, strerror(errno));
         free(path);
     }
 }
 
-static int take_step(int root, int stage, const struct step *step, size_t index)
+static int run_step(int root, int stage, const struct step *step, size_t index)
 {
-    struct staged names = staged_names(index);
+    struct stage_names names = staged_names(index);
     const char *name = path_name(step->entry.path);
     int parent = folder_open_parent(root, step->entry.path, true), result = parent < 0 ? -1 : 0;
     restrict_folders(root, step);
@@ -144,23 +149,23 @@ static int take_step(int root, int stage, const struct step *step, size_t index)
     return result;
 }
 
-/* Removes the empty folders above `path`, sparing the first `keep` bytes of it. */
-static void prune(int root, const char *path, size_t keep)
+/* Removes the empty folders above `path`, except those within its first `keep` bytes. */
+static void remove_empty_parents(int root, const char *path, size_t keep)
 {
     char *folder = xstrdup(path);
     for (char *slash; (slash = strrchr(folder, '/')) && (size_t)(slash - folder) > keep;) {
         *slash = '\0';
         int parent = folder_open_parent(root, folder, false);
-        bool stays =
+        bool is_kept =
             parent >= 0 && unlinkat(parent, path_name(folder), AT_REMOVEDIR) < 0 && errno != ENOENT;
         close_fd(&parent);
-        if (stays)
+        if (is_kept)
             break;
     }
     free(folder);
 }
 
-static bool holds(int parent, const struct entry *entry)
+static bool has_content(int parent, const struct entry *entry)
 {
     struct buf content = {0};
     bool read = file_read_content(parent, path_name(entry->path), entry->mode, &content) == 0;
@@ -169,26 +174,29 @@ static bool holds(int parent, const struct entry *entry)
     return read && hash_equal(&hash, &entry->hash);
 }
 
-/* A file that somebody has changed since the kill stays, and the old one is put beside it. */
+/* If someone has changed the file since the crash, it stays, and the old file is restored beside
+ * it. */
 static int undo_step(int root, int stage, const struct step *step, size_t index)
 {
-    struct staged names = staged_names(index);
+    struct stage_names names = staged_names(index);
     const char *path = step->entry.path, *name = path_name(path);
     bool has_old = exists(stage, names.old);
     int parent = folder_open_parent(root, path, has_old), result = parent < 0 && has_old ? -1 : 0;
-    if (parent >= 0 && step->entry.mode && !exists(stage, names.new) && holds(parent, &step->entry))
+    if (parent >= 0 && step->entry.mode && !exists(stage, names.new) &&
+        has_content(parent, &step->entry))
         result = renameat(parent, name, stage, names.new);
     if (result == 0 && has_old) {
-        char *beside = xformat("%.230s.before-reins", name);
-        result = renameat(stage, names.old, parent, exists(parent, name) ? beside : name);
-        free(beside);
+        char *backup = xformat("%.230s.before-reins", name);
+        result = renameat(stage, names.old, parent, exists(parent, name) ? backup : name);
+        free(backup);
     }
     close_fd(&parent);
-    prune(root, path, step->folders_size);
+    remove_empty_parents(root, path, step->folders_size);
     return result;
 }
 
-/* The plan goes first: with it, a stage without new files would mean a finished run. */
+/* The plan is removed first, because a plan in a stage without new files would look like a finished
+ * run. */
 static int remove_stage(int root, int stage)
 {
     if (unlinkat(stage, PLAN, 0) < 0 && errno != ENOENT)
@@ -214,13 +222,14 @@ static int undo(const struct journal *journal, int root, int stage, struct error
     return 0;
 }
 
-static int take_steps(const struct journal *journal, int root, int stage, struct error *err)
+static int run_steps(const struct journal *journal, int root, int stage, struct error *err)
 {
-    /* Deletions go first: they may make way for a folder, or empty one that becomes a file. */
+    /* Deletions come first, because they may free a path for a folder, or empty a folder that
+     * becomes a file. */
     for (int writes = 0; writes <= 1; writes++)
         for (size_t i = 0; i < journal->count; i++)
             if ((journal->steps[i].entry.mode != 0) == writes &&
-                take_step(root, stage, &journal->steps[i], i) < 0)
+                run_step(root, stage, &journal->steps[i], i) < 0)
                 return error_errno(err, "cannot change %s", journal->steps[i].entry.path);
     return syncfs(stage) < 0 ? error_errno(err, "cannot sync the project") : 0;
 }
@@ -234,7 +243,7 @@ static void prune_deleted(const struct journal *journal, int root)
 {
     for (size_t i = 0; i < journal->count; i++)
         if (!journal->steps[i].entry.mode)
-            prune(root, journal->steps[i].entry.path, 0);
+            remove_empty_parents(root, journal->steps[i].entry.path, 0);
 }
 
 int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
@@ -246,12 +255,14 @@ int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
     if (stage < 0)
         return error_errno(err, "cannot write in the project");
     int result = stage_all(journal, stage, blobs, cancelled, err);
-    if (result < 0)
+    if (result < 0) {
         remove_stage(root, stage);
-    else if ((result = take_steps(journal, root, stage, err)) < 0)
+    } else if (run_steps(journal, root, stage, err) < 0) {
         undo(journal, root, stage, err);
-    else
+        result = -1;
+    } else {
         prune_deleted(journal, root);
+    }
     close(stage);
     return result;
 }
@@ -259,8 +270,8 @@ int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
 void journal_finish(int root)
 {
     int stage = open_stage(root);
-    if (stage >= 0)
-        remove_stage(root, stage);
+    if (stage >= 0 && remove_stage(root, stage) < 0)
+        log_warn("cannot remove " OVERLAY_STAGE ": %s", strerror(errno));
     close_fd(&stage);
 }
 
@@ -287,14 +298,14 @@ static int read_plan(int stage, struct journal *journal)
 static bool is_finished(const struct journal *journal, int stage)
 {
     for (size_t i = 0; i < journal->count; i++) {
-        struct staged names = staged_names(i);
+        struct stage_names names = staged_names(i);
         if (journal->steps[i].entry.mode ? exists(stage, names.new) : !exists(stage, names.old))
             return false;
     }
     return true;
 }
 
-int journal_recover(int root, bool only_look, enum recovery *found, struct error *err)
+int journal_recover(int root, bool check_only, enum recovery *found, struct error *err)
 {
     int stage = open_stage(root), result = 0;
     *found = RECOVERY_NONE;
@@ -309,10 +320,10 @@ int journal_recover(int root, bool only_look, enum recovery *found, struct error
         *found = RECOVERY_FINISHED;
         prune_deleted(&journal, root);
         syncfs(stage);
-    } else if (has_plan && only_look) {
+    } else if (has_plan && check_only) {
         result = error_set(err, ERR_FAILED, "Apply again without --check, which first undoes it.",
                            "an earlier apply in this folder was cut off");
-    } else if (!only_look) {
+    } else if (!check_only) {
         *found = has_plan ? RECOVERY_UNDONE : RECOVERY_NONE;
         result = undo(&journal, root, stage, err);
     }

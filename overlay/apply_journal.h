@@ -1,24 +1,29 @@
-/* Changes many files of a folder as one step.
+/* Changes many files of a folder atomically.
  *
- * The new files are written to a stage inside the folder, then the plan, and all is synced. From
- * there on there are only renames: an old file into the stage, a new one out of it. The last
- * rename is the commit. A failure undoes the renames at once; after a kill, the next run finds the
- * plan, and undoes them unless all were made. */
+ * First the new files and then the plan are written to a staging folder (the stage) inside the
+ * folder, and synced. After that there are only renames: each old file moves into the stage, and
+ * each new file out of it. The last rename commits the change. After a failure the renames are
+ * undone at once. After a crash the next run finds the plan, and undoes the renames unless all of
+ * them were made. */
 #pragma once
 #include <sys/stat.h>
 
 #include "overlay/tree.h"
 
-/* A folder that a step makes, and that not everybody may enter. */
+/* A new folder that must get restricted permissions. */
 struct private_folder {
-    size_t path_size;
+    size_t path_size; /* its path is this many bytes of the step's path */
     mode_t mode;
 };
 
+/* Writes one file, or deletes it if the entry's mode is 0. */
 struct step {
     struct entry entry;
-    size_t folders_size; /* of the part of the path that was there as folders */
-    mode_t old_mode;     /* a replaced or moved file passes on its permissions and its owner */
+    /* The length of the leading part of the path that already existed as folders. */
+    size_t folders_size;
+    /* The new file inherits the permissions and owner of the file that it replaces or was moved
+     * from. 0 if there is none. */
+    mode_t old_mode;
     uid_t owner;
     gid_t group;
     struct private_folder *private_folders;
@@ -30,17 +35,20 @@ struct journal {
     size_t count;
 };
 
+/* `old` is the status of the file that is replaced, or NULL. */
 void journal_add(struct journal *journal, const struct entry *entry, size_t folders_size,
                  const struct stat *old);
-/* `cancelled`, which may be NULL, is obeyed until the first rename. */
+/* Carries out the steps. `cancelled` may be NULL, and has no effect after the first rename. */
 int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
                    const atomic_bool *cancelled, struct error *err);
 /* Removes the plan and the stage, after a commit or RECOVERY_FINISHED. */
 void journal_finish(int root);
+/* Returns -1 with ERR_CANCELLED if the apply was cancelled. */
 int journal_check_cancelled(const atomic_bool *cancelled, struct error *err);
 
 enum recovery { RECOVERY_NONE, RECOVERY_UNDONE, RECOVERY_FINISHED };
 
-/* With `only_look`, an unfinished run is an error instead. */
-int journal_recover(int root, bool only_look, enum recovery *found, struct error *err);
+/* Finishes or undoes an interrupted run. With `check_only`, a run that would have to be undone is
+ * an error instead. */
+int journal_recover(int root, bool check_only, enum recovery *found, struct error *err);
 void journal_release(struct journal *journal);

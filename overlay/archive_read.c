@@ -6,7 +6,7 @@
 
 struct member {
     zip_uint64_t index;
-    uint32_t mode; /* 0 where the zip's maker had none */
+    uint32_t mode; /* 0 if the zip has no Unix mode for it */
     bool loaded;
     struct entry entry;
 };
@@ -14,7 +14,7 @@ struct member {
 struct reader {
     zip_t *zip;
     struct pool *pool;
-    bool plain;
+    bool plain; /* the zip has no manifest */
     struct map members;
     struct tree_builder before, after;
     struct overlay *overlay;
@@ -30,7 +30,8 @@ static int refuse(struct reader *r, const char *name, const char *problem)
     return -1;
 }
 
-/* A plain zip's names are read as its maker meant them; ours are bytes. */
+/* In a plain zip that was not made on Unix, names are converted to UTF-8 with forward slashes. All
+ * other names are used as raw bytes. */
 static char *member_name(struct reader *r, zip_uint64_t index, bool from_unix)
 {
     bool convert = r->plain && !from_unix;
@@ -57,7 +58,7 @@ static int index_folder(struct reader *r, char *name)
 }
 
 static int index_file(struct reader *r, const char *name, zip_uint64_t index, uint32_t mode,
-                      uint64_t *total)
+                      uint64_t totals[2])
 {
     zip_stat_t status;
     if (path_problem(name))
@@ -70,10 +71,11 @@ static int index_file(struct reader *r, const char *name, zip_uint64_t index, ui
         return refuse(r, name, "is neither a file nor a link");
     if (zip_stat_index(r->zip, index, 0, &status) < 0 || status.size > LIMIT_FILE)
         return refuse(r, name, "is larger than the limit of 256 MiB for one file");
-    /* What was there before has a budget of its own. */
-    total += starts_with(name, OVERLAY_BEFORE) || streq(name, OVERLAY_MANIFEST);
-    if ((*total += status.size) >
-        LIMIT_OVERLAY_BYTES + (streq(name, OVERLAY_MANIFEST) ? LIMIT_FILE : 0))
+    /* The old contents and the manifest are counted apart from the new contents. */
+    bool is_manifest = streq(name, OVERLAY_MANIFEST);
+    uint64_t *total = &totals[is_manifest || starts_with(name, OVERLAY_BEFORE)];
+    *total += status.size;
+    if (*total > LIMIT_OVERLAY_BYTES + (is_manifest ? LIMIT_FILE : 0))
         return refuse(r, name, "takes the overlay past its limit of 2 GiB");
     struct member *member = NEW(struct member);
     member->index = index;
@@ -94,9 +96,9 @@ static int index_members(struct reader *r)
         bool from_unix = system == ZIP_OPSYS_UNIX || system == ZIP_OPSYS_OS_X;
         uint32_t mode = from_unix ? attributes >> 16 : 0;
         char *name = member_name(r, i, from_unix);
-        bool litter =
+        bool is_mac_metadata =
             r->plain && (path_inside(name, "__MACOSX") || streq(path_name(name), ".DS_Store"));
-        if (!litter)
+        if (!is_mac_metadata)
             result = ends_with(name, "/") || S_ISDIR(mode) ? index_folder(r, name)
                                                            : index_file(r, name, i, mode, totals);
         free(name);
@@ -104,7 +106,7 @@ static int index_members(struct reader *r)
     return result;
 }
 
-static const struct entry *load(struct reader *r, const char *name)
+static const struct entry *load_member(struct reader *r, const char *name)
 {
     struct member *member = map_get(&r->members, name);
     if (!member) {
@@ -135,6 +137,7 @@ static int check_link(struct reader *r, const char *path, const struct entry *en
     return valid ? 0 : refuse(r, path, "is a link with no valid target");
 }
 
+/* Reads the old or the new version of a changed file, and checks it against the manifest. */
 static int read_side(struct reader *r, const char *path, const cJSON *change, bool after)
 {
     const char *hex = json_string(change, after ? "after" : "before", "");
@@ -144,7 +147,7 @@ static int read_side(struct reader *r, const char *path, const cJSON *change, bo
     if (!hash_parse(hex, &claimed) || !mode_is_valid(mode) || strlen(mode_text) != 6)
         return refuse(r, path, "lacks a valid hash or mode in the manifest");
     char *name = after ? xstrdup(path) : xformat(OVERLAY_BEFORE "%s", hex);
-    const struct entry *loaded = load(r, name);
+    const struct entry *loaded = load_member(r, name);
     free(name);
     if (!loaded)
         return -1;
@@ -218,18 +221,22 @@ static int read_origin(struct reader *r, const cJSON *manifest)
 static int read_manifest(struct reader *r)
 {
     struct buf text = {0};
-    const struct entry *entry = load(r, OVERLAY_MANIFEST);
+    const struct entry *entry = load_member(r, OVERLAY_MANIFEST);
     if (!entry || r->pool->blobs.get(&r->pool->blobs, &entry->hash, &text, r->err) < 0)
         return -1;
-    /* Each value costs cJSON some 80 bytes, so a flood of tiny ones is turned away unparsed. */
+    /* cJSON needs about 80 bytes per value, so a manifest with too many values is rejected before
+     * it is parsed. */
     size_t values = 0;
     for (size_t i = 0; i < text.size; i++)
         values += text.data[i] == ',' || text.data[i] == '[';
     cJSON *manifest = values < 16 * LIMIT_OVERLAY_FILES ? json_parse(text.data, text.size) : NULL;
-    int result = read_changes(r, manifest) < 0 ? -1 : read_origin(r, manifest);
+    int result = read_changes(r, manifest);
+    if (result == 0)
+        result = read_origin(r, manifest);
     cJSON_Delete(manifest);
     buf_release(&text);
-    /* unzip would write such an entry and reins would not: the two must agree. */
+    /* Reject entries that the manifest does not list. unzip would extract them and reins would not,
+     * and the two must agree. */
     MAP_EACH(item, &r->members)
         if (result == 0 && !((struct member *)item->value)->loaded &&
             !starts_with(item->key, ".reins/"))
@@ -246,10 +253,11 @@ static int read_plain(struct reader *r)
         struct member *member = item->value;
         if (overlay_reserves(item->key))
             return refuse(r, item->key, "lies in a folder that overlays keep for themselves");
-        if (!load(r, item->key))
+        if (!load_member(r, item->key))
             return -1;
         member->entry.mode = member->mode ? member->mode : MODE_FILE;
-        /* Python's writestr gives 0600 to all; only a zip that uses the bit can take it away. */
+        /* Tools such as Python's writestr never set the executable bit. Only a zip that sets it on
+         * some file may clear it on others. */
         r->overlay->keeps_modes &= member->mode != MODE_EXEC;
         tree_add(&r->after, item->key, &member->entry);
         if (check_link(r, item->key, &member->entry) < 0)
@@ -258,7 +266,7 @@ static int read_plain(struct reader *r)
     return 0;
 }
 
-static int check_shape(struct reader *r, struct tree *tree)
+static int check_no_path_below_file(struct reader *r, struct tree *tree)
 {
     struct view view = {.changes = tree};
     for (size_t i = 0; i < tree_count(tree); i++) {
@@ -283,8 +291,8 @@ int archive_load(zip_t *zip, struct overlay *overlay, struct pool *pool, struct 
         result = r.plain ? read_plain(&r) : read_manifest(&r);
     overlay->before = tree_build(&r.before);
     overlay->after = tree_build(&r.after);
-    if (result == 0 &&
-        (check_shape(&r, overlay->after) < 0 || check_shape(&r, overlay->before) < 0))
+    if (result == 0 && (check_no_path_below_file(&r, overlay->after) < 0 ||
+                        check_no_path_below_file(&r, overlay->before) < 0))
         result = -1;
     map_release(&r.members, free);
     if (result < 0)

@@ -20,13 +20,14 @@ struct source {
     const struct entry *entry;
 };
 
-static zip_int64_t report(void *data)
+/* Answers libzip's ZIP_SOURCE_ERROR. The real cause is in the writer's `failure`. */
+static zip_int64_t report_error(void *data)
 {
     memcpy(data, (int[]){ZIP_ER_WRITE, 0}, 2 * sizeof(int));
     return 2 * sizeof(int);
 }
 
-static zip_int64_t describe(zip_stat_t *status, zip_uint64_t size)
+static zip_int64_t report_size(zip_stat_t *status, zip_uint64_t size)
 {
     zip_stat_init(status);
     status->size = size;
@@ -42,7 +43,7 @@ static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zi
     case ZIP_SOURCE_SUPPORTS:
         return ZIP_SOURCE_SUPPORTS_READABLE;
     case ZIP_SOURCE_STAT:
-        return describe(data, source->entry->size);
+        return report_size(data, source->entry->size);
     case ZIP_SOURCE_OPEN:
         w->offset = 0;
         return w->blobs->get(w->blobs, &source->entry->hash, &w->content, &w->failure);
@@ -52,7 +53,7 @@ static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zi
         w->offset += size;
         return (zip_int64_t)size;
     case ZIP_SOURCE_ERROR:
-        return report(data);
+        return report_error(data);
     case ZIP_SOURCE_FREE:
         free(source);
         return 0;
@@ -61,7 +62,8 @@ static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zi
     }
 }
 
-/* libzip's own files are never synced, and a kill leaves them behind; so it writes to our draft. */
+/* libzip writes through this to our draft, because it never syncs its own temporary files and
+ * leaves them behind after a crash. */
 static zip_int64_t draft_source(void *context, void *data, zip_uint64_t size, zip_source_cmd_t what)
 {
     struct writer *w = context;
@@ -70,7 +72,7 @@ static zip_int64_t draft_source(void *context, void *data, zip_uint64_t size, zi
     case ZIP_SOURCE_SUPPORTS:
         return ZIP_SOURCE_SUPPORTS_WRITABLE;
     case ZIP_SOURCE_STAT:
-        return describe(data, 0);
+        return report_size(data, 0);
     case ZIP_SOURCE_WRITE:
         if (file_write_all(w->draft.fd, data, size) < 0)
             return error_errno(&w->failure, "cannot write %s", w->draft.path);
@@ -80,13 +82,13 @@ static zip_int64_t draft_source(void *context, void *data, zip_uint64_t size, zi
     case ZIP_SOURCE_TELL_WRITE:
         return lseek(w->draft.fd, 0, SEEK_CUR);
     case ZIP_SOURCE_ERROR:
-        return report(data);
+        return report_error(data);
     default:
         return 0;
     }
 }
 
-static int add(zip_t *zip, const char *name, uint32_t mode, zip_source_t *source)
+static int add_member(zip_t *zip, const char *name, uint32_t mode, zip_source_t *source)
 {
     zip_int64_t added = source ? zip_file_add(zip, name, source, ZIP_FL_ENC_GUESS) : -1;
     if (added < 0) {
@@ -106,14 +108,14 @@ static int add_entry(zip_t *zip, struct writer *w, const char *name, uint32_t mo
 {
     struct source *source = NEW(struct source);
     *source = (struct source){w, entry};
-    return add(zip, name, mode, zip_source_function(zip, entry_source, source));
+    return add_member(zip, name, mode, zip_source_function(zip, entry_source, source));
 }
 
 static int add_all(zip_t *zip, struct writer *w, const struct overlay *overlay,
                    const struct buf *manifest)
 {
-    int result = add(zip, OVERLAY_MANIFEST, MODE_FILE,
-                     zip_source_buffer(zip, manifest->data, manifest->size, 0));
+    int result = add_member(zip, OVERLAY_MANIFEST, MODE_FILE,
+                            zip_source_buffer(zip, manifest->data, manifest->size, 0));
     for (size_t i = 0; result == 0 && i < tree_count(overlay->after); i++) {
         const struct entry *entry = &overlay->after->entries[i];
         if (entry->mode)

@@ -1,8 +1,11 @@
-/* Folders of installed packages. They are no part of a base: a local sandbox mounts them. */
+/* Recognizes folders of installed packages. They are not part of a job's base; a local sandbox
+ * mounts them instead. */
 #pragma once
 #include "base/strlist.h"
 
-/* For a folder that git does not track. An environment counts under any name, ignored or not. */
+/* Call this for a folder that git does not track. node_modules and .venv count only if git ignores
+ * them. A Python or conda environment always counts, whatever its name. */
 bool dependencies_is_folder(int parent, const char *name, bool is_ignored);
-/* Adds those between a project and the top of its repository, as "../node_modules". */
+/* Adds the dependency folders that are above a project but inside its repository, as in
+ * "../node_modules". */
 void dependencies_find_hoisted(const char *project, const char *prefix, struct list *found);

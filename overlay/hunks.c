@@ -1,6 +1,7 @@
-/* A diff can place an inserted block at several lines, so a three-way merge may take one insertion
- * for two and repeat it. The size of a diff does not depend on that choice. So a hunk counts as
- * present if applying it brings the old text closer to the current one by about its own size. */
+/* A diff can often place an inserted block at several positions, so a three-way merge may mistake
+ * one insertion for two and repeat it. The size of a diff does not depend on that choice. So a hunk
+ * counts as present if applying it brings the old text closer to the current one by about the
+ * hunk's own size. */
 #include "overlay/hunks.h"
 
 #include <ctype.h>
@@ -8,8 +9,9 @@
 #include "base/map.h"
 #include "overlay/line_diff.h"
 
-/* Each hunk costs a diff of the whole file. Past this, the change is tested as one hunk. */
-#define COMPARED_BYTES_MAX (256 * MIB)
+/* Each hunk costs a diff of the whole file. Above this total, the whole change is tested as one
+ * hunk. */
+#define MAX_COMPARED_BYTES (256 * MIB)
 
 struct distance {
     long removed, added;
@@ -46,7 +48,7 @@ struct cursor {
     size_t line, offset;
 };
 
-/* Moves to `line`, and returns the bytes passed. */
+/* Moves to `line`, and returns a borrowed slice of the bytes that were skipped. */
 static struct buf advance(struct cursor *at, size_t line)
 {
     const char *text = buf_text(at->text);
@@ -68,10 +70,12 @@ static void split_lines(const struct buf *text, struct map *lines)
     }
 }
 
-/* Lines that only the change brings are better evidence than braces and blank lines. */
+/* Counts the lines that only the change introduces. They are better evidence than braces and blank
+ * lines. */
 struct new_lines {
-    struct map before, current;
-    size_t count, found; /* in the last text counted; the second are in `current` too */
+    struct map before, current; /* sets of lines */
+    size_t count;               /* new lines in the text that was last counted */
+    size_t found;               /* how many of those are in `current` too */
 };
 
 static struct new_lines new_lines_open(const struct buf *before, const struct buf *current)
@@ -86,7 +90,8 @@ static void new_lines_count(struct new_lines *lines, const struct buf *text)
 {
     struct map added = {0};
     split_lines(text, &added);
-    lines->count = lines->found = 0;
+    lines->count = 0;
+    lines->found = 0;
     MAP_EACH(line, &added) {
         bool is_new = !map_get(&lines->before, line->key);
         lines->count += is_new;
@@ -107,15 +112,15 @@ bool hunks_resembles_after(const struct buf *before, const struct buf *after,
     struct new_lines lines = new_lines_open(before, current);
     new_lines_count(&lines, after);
     new_lines_release(&lines);
-    return lines.count
-               ? lines.found == lines.count
-               : distance_between(after, current).edits < distance_between(before, current).edits;
+    if (lines.count)
+        return lines.found == lines.count;
+    return distance_between(after, current).edits < distance_between(before, current).edits;
 }
 
 struct search {
     const struct buf *current;
     struct new_lines lines;
-    bool merges;
+    bool merges_cleanly;
     struct cursor old, new;
     struct buf *out;
     struct distance distance; /* to `current`, from `out` plus the rest of the old text */
@@ -129,15 +134,16 @@ static bool has_word(const char *text, size_t size)
     return false;
 }
 
-/* Whether `current` has the added lines in one piece. An insertion whose last line equals the line
- * before it could as well begin there, and so on, so each such rotation counts. */
+/* Returns true if `current` has the added lines as one block. If an insertion's last line equals
+ * the line before it, the insertion could just as well start one line earlier, so each such
+ * rotation counts too. */
 static bool has_added_text(const struct search *s, const struct buf *added, bool may_rotate)
 {
     const char *first = buf_text(s->new.text), *start = added->data;
     size_t size = added->size;
     if (!has_word(start, size))
         return false;
-    for (size_t turned = 0; turned < size; turned++, start--) {
+    for (size_t rotated = 0; rotated < size; rotated++, start--) {
         bool at_line = start == first || start[-1] == '\n';
         if (at_line && memmem(buf_text(s->current), s->current->size, start, size))
             return true;
@@ -151,13 +157,17 @@ static bool has_added_text(const struct search *s, const struct buf *added, bool
 static bool is_present(const struct search *s, const struct diff_hunk *hunk,
                        const struct buf *added, long gain, long size)
 {
-    /* Where a merge conflicts, missing lines prove nothing: they may have been rewritten. */
+    /* If the merge conflicts, missing lines prove nothing, because the user may have rewritten
+     * them. */
     if (gain >= size)
-        return s->merges || has_added_text(s, added, !hunk->old_count);
-    /* A line that the user edited nearby may have been matched with its twin in the insertion. */
+        return s->merges_cleanly || has_added_text(s, added, !hunk->old_count);
+    /* The diff may have matched a line that the user edited nearby with an identical line in the
+     * insertion, which lowers the gain. */
     return gain > 0 && !hunk->old_count && has_added_text(s, added, true);
 }
 
+/* Appends the text up to the end of the hunk to s->out, with the hunk applied if it is present.
+ * Returns false if that is uncertain. */
 static bool test_hunk(struct search *s, const struct diff_hunk *hunk, long size)
 {
     struct buf common = advance(&s->old, hunk->old_line);
@@ -181,18 +191,22 @@ static bool test_hunk(struct search *s, const struct diff_hunk *hunk, long size)
 }
 
 bool hunks_take_present(const struct buf *before, const struct buf *after,
-                        const struct buf *current, bool merges, struct buf *out)
+                        const struct buf *current, bool merges_cleanly, struct buf *out)
 {
-    struct search s = {
-        current, new_lines_open(before, current),  merges, {before, 0, 0}, {after, 0, 0},
-        out,     distance_between(before, current)};
+    struct search s = {.current = current,
+                       .lines = new_lines_open(before, current),
+                       .merges_cleanly = merges_cleanly,
+                       .old = {.text = before},
+                       .new = {.text = after},
+                       .out = out,
+                       .distance = distance_between(before, current)};
     struct diff change = line_diff(before, after, true);
     long size = lines_of(distance_between(before, after));
     bool is_certain = true;
     new_lines_count(&s.lines, after);
     bool has_none = (s.lines.count && !s.lines.found) ||
                     lines_of(distance_between(after, current)) >= lines_of(s.distance) + size;
-    if (!has_none && change.count * (before->size + current->size) > COMPARED_BYTES_MAX)
+    if (!has_none && change.count * (before->size + current->size) > MAX_COMPARED_BYTES)
         is_certain = test_hunk(&s, &(struct diff_hunk){0, SIZE_MAX, 0, SIZE_MAX}, size);
     else if (!has_none)
         for (const struct diff_hunk *at = change.hunks; at < change.hunks + change.count; at++)

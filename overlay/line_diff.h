@@ -1,4 +1,4 @@
-/* The lines in which two texts differ. */
+/* Finds the lines in which two texts differ. */
 #pragma once
 #include "base/buf.h"
 
@@ -11,5 +11,5 @@ struct diff {
     size_t count;
 };
 
-/* The smallest diff can take far longer to find. */
+/* With `smallest`, finds a minimal diff, which can take far longer. */
 struct diff line_diff(const struct buf *old, const struct buf *new, bool smallest);

@@ -6,16 +6,19 @@
 
 struct item {
     struct buf content;
-    zip_t *zip; /* set if the content was left there */
+    zip_t *zip; /* set if the content is not in memory, but in this zip */
     zip_uint64_t index;
 };
 
-/* The declared size is a claim: the bytes are counted, and libzip checks the CRC at the end. */
+/* The size that the zip declares is not trusted. The bytes are counted, and libzip checks the CRC
+ * at the end. */
 static int read_entry(zip_t *zip, zip_uint64_t index, struct buf *out, struct error *err)
 {
     zip_stat_t status;
     zip_file_t *file = NULL;
-    if (zip_stat_index(zip, index, 0, &status) < 0 || !(file = zip_fopen_index(zip, index, 0)))
+    if (zip_stat_index(zip, index, 0, &status) == 0)
+        file = zip_fopen_index(zip, index, 0);
+    if (!file)
         return error_set(err, ERR_USAGE, NULL, "%s", zip_strerror(zip));
     zip_int64_t got = 1;
     size_t max = MIN(status.size, LIMIT_FILE);
@@ -50,6 +53,7 @@ static int get(struct blobs *self, const struct hash *hash, struct buf *out, str
     return 0;
 }
 
+/* Returns a new, empty item, or NULL if the pool already has this hash. */
 static struct item *add(struct pool *pool, const struct hash *hash)
 {
     struct hash_text key = hash_hex(hash);

@@ -1,5 +1,5 @@
-/* Blobs for commands that have no store: in memory or, past a budget, left in the zip that they
- * came from. For one thread at a time. */
+/* A pool of blobs for commands that have no store. Contents are kept in memory up to a budget;
+ * beyond that they are read again from the zip that they came from. It is not thread-safe. */
 #pragma once
 #include <zip.h>
 
@@ -7,8 +7,8 @@
 #include "overlay/blobs.h"
 
 struct pool {
-    struct blobs blobs;
-    struct blobs *fallback; /* asked for what the pool lacks */
+    struct blobs blobs;     /* first, so that its functions can cast to the pool */
+    struct blobs *fallback; /* asked for blobs that the pool lacks, or NULL */
     struct map items;
     size_t bytes_held;
     zip_t **zips;
@@ -16,9 +16,9 @@ struct pool {
 };
 
 void memory_blobs_init(struct pool *pool);
-/* The pool closes the zip in the end. */
+/* Takes ownership of the zip, and closes it when the pool is released. */
 void memory_blobs_keep_zip(struct pool *pool, zip_t *zip);
-/* Reads an entry to its end, to check it and to learn its hash. */
+/* Adds a zip entry to the pool. It reads the whole entry, to check it and to compute its hash. */
 int memory_blobs_add_entry(struct pool *pool, zip_t *zip, zip_uint64_t index, struct hash *hash,
                            uint32_t *size, struct error *err);
 void memory_blobs_release(struct pool *pool);

@@ -5,8 +5,8 @@
 #include "overlay/git/libgit2.h"
 #include "overlay/hunks.h"
 
-/* A conflict without markers: ours may have a part of the change already. */
-#define UNCLEAR 2
+/* A conflict for which there are no markers: our side may already have part of the change. */
+#define MERGE_UNCERTAIN 2
 
 enum { ANCESTOR, OURS, THEIRS, SIDES };
 
@@ -36,11 +36,12 @@ static bool same_text(const struct buf *a, const struct buf *b)
     return a->size == b->size && !memcmp(buf_text(a), buf_text(b), a->size);
 }
 
-/* Whether ours is what merging the change gives, from ours with the change taken out. */
+/* Returns true if our side already has the change: reverting the change and merging it again
+ * reproduces our side. */
 static bool is_merged_already(const struct buf texts[SIDES])
 {
     struct buf without = {0}, with = {0};
-    struct error ignored;
+    struct error ignored; /* the same texts have just been merged without an error */
     bool found = hunks_resembles_after(&texts[ANCESTOR], &texts[THEIRS], &texts[OURS]) &&
                  merge_lines((struct buf[]){texts[THEIRS], texts[OURS], texts[ANCESTOR]}, &without,
                              &ignored) == 0 &&
@@ -52,41 +53,43 @@ static bool is_merged_already(const struct buf texts[SIDES])
     return found;
 }
 
-/* Leaves out the hunks that ours has. `outcome` and `merged` come from the plain merge. */
-static int merge_rest(const struct buf texts[SIDES], int outcome, struct buf *merged,
-                      struct error *err)
+/* Merges again, without the hunks that our side already has. `outcome` and `merged` come from the
+ * plain merge. */
+static int merge_absent_hunks(const struct buf texts[SIDES], int outcome, struct buf *merged,
+                              struct error *err)
 {
-    struct buf later[SIDES] = {{0}, texts[OURS], texts[THEIRS]}, plain = {0};
-    bool merges = outcome == 0;
-    bool is_certain = hunks_take_present(&texts[ANCESTOR], &texts[THEIRS], &texts[OURS], merges,
-                                         &later[ANCESTOR]);
-    if (!same_text(&later[ANCESTOR], &texts[ANCESTOR])) {
+    struct buf rebased[SIDES] = {{0}, texts[OURS], texts[THEIRS]}, plain = {0};
+    bool merges_cleanly = outcome == 0;
+    bool is_certain = hunks_take_present(&texts[ANCESTOR], &texts[THEIRS], &texts[OURS],
+                                         merges_cleanly, &rebased[ANCESTOR]);
+    if (!same_text(&rebased[ANCESTOR], &texts[ANCESTOR])) {
         plain = *merged;
         *merged = (struct buf){0};
-        outcome = merge_lines(later, merged, err);
-        /* Overruling a clean merge takes more evidence than one hunk. */
-        if (merges && outcome == 0 && !same_text(merged, &plain))
+        outcome = merge_lines(rebased, merged, err);
+        /* One matching hunk is not enough evidence to overrule a clean merge. */
+        if (merges_cleanly && outcome == 0 && !same_text(merged, &plain))
             is_certain &= hunks_resembles_after(&texts[ANCESTOR], &texts[THEIRS], &texts[OURS]);
     }
-    buf_release(&later[ANCESTOR]);
+    buf_release(&rebased[ANCESTOR]);
     buf_release(&plain);
-    return outcome == 0 && !is_certain ? UNCLEAR : outcome;
+    return outcome == 0 && !is_certain ? MERGE_UNCERTAIN : outcome;
 }
 
-/* Merges only what ours lacks. Returns as merge_lines does, or UNCLEAR. */
+/* Merges only what our side lacks. Returns the same as merge_lines, or MERGE_UNCERTAIN. */
 static int merge_missing(const struct buf texts[SIDES], struct buf *merged, struct error *err)
 {
     int outcome = merge_lines(texts, merged, err);
     if (outcome < 0 || (outcome == 0 && same_text(merged, &texts[OURS])))
         return outcome;
-    if ((outcome = merge_rest(texts, outcome, merged, err)) <= 0 || !is_merged_already(texts))
+    outcome = merge_absent_hunks(texts, outcome, merged, err);
+    if (outcome <= 0 || !is_merged_already(texts))
         return outcome;
     buf_resize(merged, 0);
     buf_add(merged, buf_text(&texts[OURS]), texts[OURS].size);
     return 0;
 }
 
-/* An absent ancestor is an empty text. */
+/* An absent ancestor is treated as an empty text. Binary files always conflict. */
 static int merge_texts(struct blobs *blobs, const struct entry *sides[SIDES], bool markers,
                        struct entry *result, struct error *err)
 {
@@ -98,8 +101,11 @@ static int merge_texts(struct blobs *blobs, const struct entry *sides[SIDES], bo
         if (outcome == 0 && text_is_binary(buf_text(&texts[i]), texts[i].size))
             outcome = 1;
     }
-    if (outcome == 0 && (outcome = merge_missing(texts, &merged, err)) == 1 && markers)
-        outcome = 0;
+    if (outcome == 0) {
+        outcome = merge_missing(texts, &merged, err);
+        if (outcome == 1 && markers)
+            outcome = 0;
+    }
     if (outcome > 0 || merged.size > LIMIT_FILE)
         outcome = 1;
     if (outcome == 0) {
@@ -112,7 +118,7 @@ static int merge_texts(struct blobs *blobs, const struct entry *sides[SIDES], bo
     return outcome;
 }
 
-static int take(struct entry *result, const struct entry *entry)
+static int set_result(struct entry *result, const struct entry *entry)
 {
     *result = entry ? *entry : (struct entry){0};
     return 0;
@@ -127,13 +133,13 @@ int merge_entry(struct blobs *blobs, const struct entry *ancestor, const struct 
                 const struct entry *theirs, struct entry *result, struct error *err)
 {
     if (entry_same(ours, theirs) || entry_same(ancestor, theirs))
-        return take(result, ours);
+        return set_result(result, ours);
     if (entry_same(ancestor, ours))
-        return take(result, theirs);
+        return set_result(result, theirs);
     if (!is_file(ancestor) || !is_file(ours) || !is_file(theirs))
         return 1;
     bool ours_untouched = hash_equal(&ancestor->hash, &ours->hash);
-    take(result, ours_untouched ? theirs : ours);
+    set_result(result, ours_untouched ? theirs : ours);
     result->mode = ours->mode == ancestor->mode ? theirs->mode : ours->mode;
     if (ours_untouched || hash_equal(&ancestor->hash, &theirs->hash) ||
         hash_equal(&ours->hash, &theirs->hash))
@@ -146,7 +152,7 @@ int merge_with_markers(struct blobs *blobs, const struct entry *ancestor, const 
 {
     if (!is_file(ours) || !is_file(theirs) || (entry_exists(ancestor) && !is_file(ancestor)))
         return 1;
-    take(result, ours);
+    set_result(result, ours);
     if (!entry_exists(ancestor) || ours->mode == ancestor->mode)
         result->mode = theirs->mode;
     return merge_texts(blobs, (const struct entry *[]){ancestor, ours, theirs}, true, result, err);
@@ -182,7 +188,8 @@ int merge_conflict_error(const struct list *paths, struct error *err)
     return -1;
 }
 
-/* Each side may be sound alone while one has a file where the other has a folder. */
+/* Finds the paths where one side has a file and the other a folder, which merging file by file does
+ * not notice. */
 static void find_clashes(const struct view *view, const struct tree *delta, struct list *conflicts)
 {
     struct tree_builder builder = {0};
@@ -219,7 +226,7 @@ int merge_what_fits(const struct view *view, const struct overlay *overlay, stru
     size_t clash = conflicts->count;
     *delta = tree_build(&builder);
     find_clashes(view, *delta, conflicts);
-    /* The clashes are in the delta's own order. */
+    /* Remove the clashes from the delta. They are listed in the same order as its entries. */
     for (size_t i = 0; i < tree_count(*delta); i++) {
         const struct entry *entry = &(*delta)->entries[i];
         if (clash < conflicts->count && streq(conflicts->items[clash], entry->path))
@@ -249,7 +256,8 @@ int merge_into_view(struct view *view, const struct overlay *overlay, struct blo
 int merge_overlays(struct overlay *sum, const struct overlay *next, struct blobs *blobs,
                    struct error *err)
 {
-    /* All that is known of the project is what the overlays say was there before them. */
+    /* The project itself is not available, so the base is built from the old versions that the
+     * overlays contain. */
     struct tree_builder known = {0};
     for (size_t i = 0; i < tree_count(sum->before); i++)
         tree_add(&known, sum->before->entries[i].path, &sum->before->entries[i]);

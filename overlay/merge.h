@@ -2,24 +2,28 @@
 #pragma once
 #include "overlay/overlay.h"
 
-/* Merges what `ours` and `theirs` each did to `ancestor`; any of them may be absent.
- * A hunk that `ours` has already is not repeated.
- * Returns 0 and the result, 1 for a conflict, or -1. A merged content is put in `blobs`. */
+/* Merges the changes that `ours` and `theirs` each made to `ancestor`; any of the three may be
+ * absent. A hunk that `ours` already has is not repeated. Returns 0 and sets `result`, 1 for a
+ * conflict, or -1. Merged content is stored in `blobs`. */
 int merge_entry(struct blobs *blobs, const struct entry *ancestor, const struct entry *ours,
                 const struct entry *theirs, struct entry *result, struct error *err);
-/* After a conflict: the text with conflict markers. Returns 1 unless both sides are text files. */
+/* Like merge_entry, but writes conflict markers into the result. Returns 1 if that is not possible,
+ * as when a side is not a text file. */
 int merge_with_markers(struct blobs *blobs, const struct entry *ancestor, const struct entry *ours,
                        const struct entry *theirs, struct entry *result, struct error *err);
-/* As merge_entry for one change of an overlay, against what is there now. */
+/* Like merge_entry, for one change of an overlay and the file that is at its path now. */
 int merge_change(struct blobs *blobs, const struct overlay *overlay, const struct entry *change,
                  const struct entry *current, struct entry *result, struct error *err);
-/* What of an overlay can be laid over a view that may have moved on, and the paths of the rest. */
+/* Merges an overlay with a view that may have changed since the overlay was made. Sets *delta to
+ * the changes that merge, and adds the paths of the others to `conflicts`. */
 int merge_what_fits(const struct view *view, const struct overlay *overlay, struct blobs *blobs,
                     struct tree **delta, struct list *conflicts, struct error *err);
-/* Lays an overlay over a view that may have moved on. ERR_CONFLICT leaves the view as it was. */
+/* Merges a whole overlay into a view. After ERR_CONFLICT the view is unchanged. */
 int merge_into_view(struct view *view, const struct overlay *overlay, struct blobs *blobs,
                     struct error *err);
-/* Adds `next` to `sum`. It may have been made beside `sum`, or on top of it. */
+/* Merges `next` into `sum`. `next` may have been made from the same base as `sum`, or on top of it.
+ */
 int merge_overlays(struct overlay *sum, const struct overlay *next, struct blobs *blobs,
                    struct error *err);
+/* Fills `err` with an ERR_CONFLICT that names the paths. Returns -1. */
 int merge_conflict_error(const struct list *paths, struct error *err);

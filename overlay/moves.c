@@ -2,23 +2,25 @@
 
 #include <fcntl.h>
 
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "overlay/hunks.h"
 #include "overlay/place.h"
 
-/* As for git's renames. */
+/* The same threshold that git uses to detect renames. */
 #define SIMILAR_PERCENT 50
-/* Once this much is compared, an edited file is recognised only by its name. */
-#define COMPARED_BYTES_MAX (256 * MIB)
-#define COMPARISON_BYTES_MIN (4 * KIB)
+/* Once this many bytes have been compared, a moved and edited file is recognized only by its name.
+ */
+#define MAX_COMPARED_BYTES (256 * MIB)
+#define COMPARISON_OVERHEAD_BYTES (4 * KIB)
 
 /* A file that the overlay deletes or replaces. */
 struct source {
     const struct entry *entry;
     struct stat status;
     bool is_deleted, is_moved;
-    struct source *next; /* with the same content */
+    struct source *next; /* the next source with the same content */
 };
 
 struct moves {
@@ -31,33 +33,37 @@ struct moves {
 
 static void find_sources(struct moves *m, const struct overlay *overlay)
 {
-    struct error ignored;
+    struct error err;
     struct place place;
     for (size_t i = 0; i < tree_count(overlay->before); i++) {
         const struct entry *old = &overlay->before->entries[i];
         const struct entry *new = tree_find(overlay->after, old->path);
         bool is_deleted = !entry_exists(new);
         bool is_replaced = !is_deleted && old->size && !hash_equal(&old->hash, &new->hash);
-        if ((is_deleted || is_replaced) && place_stat(m->root, old->path, &place, &ignored) == 0 &&
-            place.exists && S_ISREG(place.status.st_mode))
+        if (!is_deleted && !is_replaced)
+            continue;
+        if (place_stat(m->root, old->path, &place, &err) < 0)
+            log_failure(LOG_DEBUG, &err, "cannot check whether a file was moved");
+        else if (place.exists && S_ISREG(place.status.st_mode))
             *PUSH(m->sources, m->count) =
-                (struct source){old, place.status, is_deleted, false, NULL};
+                (struct source){.entry = old, .status = place.status, .is_deleted = is_deleted};
     }
     for (struct source *s = m->sources; s < m->sources + m->count; s++)
         s->next = map_put(&m->by_hash, hash_hex(&s->entry->hash).text, s);
 }
 
-static bool has_name(const struct source *source, const struct step *step)
+static bool has_same_name(const struct source *source, const struct step *step)
 {
     return streq(path_name(source->entry->path), path_name(step->entry.path));
 }
 
-/* Of several with this content, the one of the same name, else the most private. */
-static struct source *find_same(const struct moves *m, const struct step *step)
+/* Returns a source with the step's content, or NULL. If there are several, it prefers the one with
+ * the same name, then the most private. */
+static struct source *find_identical(const struct moves *m, const struct step *step)
 {
     struct source *best = map_get(&m->by_hash, hash_hex(&step->entry.hash).text);
     for (struct source *s = best; s; s = s->next) {
-        if (has_name(s, step))
+        if (has_same_name(s, step))
             return s;
         if ((s->status.st_mode & 077) < (best->status.st_mode & 077))
             best = s;
@@ -68,25 +74,31 @@ static struct source *find_same(const struct moves *m, const struct step *step)
 static bool is_similar(struct moves *m, const struct source *source, const struct step *step)
 {
     struct buf old = {0}, new = {0};
-    struct error ignored;
-    m->compared += COMPARISON_BYTES_MIN + source->entry->size + step->entry.size;
-    bool similar = m->compared <= COMPARED_BYTES_MAX &&
-                   m->blobs->get(m->blobs, &source->entry->hash, &old, &ignored) == 0 &&
-                   m->blobs->get(m->blobs, &step->entry.hash, &new, &ignored) == 0 &&
-                   hunks_percent_kept(&old, &new) >= SIMILAR_PERCENT;
+    struct error err;
+    m->compared += COMPARISON_OVERHEAD_BYTES + source->entry->size + step->entry.size;
+    if (m->compared > MAX_COMPARED_BYTES)
+        return false;
+    bool similar = false;
+    if (m->blobs->get(m->blobs, &source->entry->hash, &old, &err) < 0 ||
+        m->blobs->get(m->blobs, &step->entry.hash, &new, &err) < 0)
+        log_failure(LOG_DEBUG, &err, "cannot check whether a file was moved");
+    else
+        similar = hunks_percent_kept(&old, &new) >= SIMILAR_PERCENT;
     buf_release(&old);
     buf_release(&new);
     return similar;
 }
 
-/* New folders take the permissions of the old ones, level by level from the file up. */
-static void keep_folders(const struct moves *m, struct step *step, const char *source)
+/* The new folders above a moved file inherit the permissions of the old ones, level by level from
+ * the file upwards. */
+static void inherit_folder_modes(const struct moves *m, struct step *step, const char *source)
 {
     char *old = xstrdup(source), *new = xstrdup(step->entry.path), *old_end, *new_end;
     struct stat status;
     while ((old_end = strrchr(old, '/')) && (new_end = strrchr(new, '/')) &&
            (size_t)(new_end - new) > step->folders_size) {
-        *old_end = *new_end = '\0';
+        *old_end = '\0';
+        *new_end = '\0';
         if (path_inside(new, old) || fstatat(m->root, old, &status, AT_SYMLINK_NOFOLLOW) < 0)
             break;
         if ((status.st_mode & 055) != 055)
@@ -106,7 +118,7 @@ static void inherit(const struct moves *m, struct step *step, const struct sourc
     step->old_mode = source->status.st_mode;
     step->owner = source->status.st_uid;
     step->group = source->status.st_gid;
-    keep_folders(m, step, source->entry->path);
+    inherit_folder_modes(m, step, source->entry->path);
 }
 
 static bool writes_file(const struct step *step)
@@ -114,14 +126,15 @@ static bool writes_file(const struct step *step)
     return step->entry.mode && step->entry.mode != MODE_LINK;
 }
 
-/* A guess is worth its cost only for a file that not everybody may read. */
+/* Looks for a file that was both moved and edited. That is expensive, so it is done only for files
+ * that not everybody may read. */
 static void find_edited(struct moves *m, struct journal *journal, const struct source *source)
 {
     if (!source->is_deleted || source->is_moved || (source->status.st_mode & 044) == 044)
         return;
     for (struct step *step = journal->steps; step < journal->steps + journal->count; step++)
         if (writes_file(step) && !step->old_mode &&
-            (has_name(source, step) || is_similar(m, source, step)))
+            (has_same_name(source, step) || is_similar(m, source, step)))
             inherit(m, step, source);
 }
 
@@ -131,7 +144,7 @@ void moves_keep_permissions(struct journal *journal, int root, const struct over
     struct moves m = {.root = root, .blobs = blobs};
     find_sources(&m, overlay);
     for (struct step *step = journal->steps; step < journal->steps + journal->count; step++) {
-        struct source *source = writes_file(step) ? find_same(&m, step) : NULL;
+        struct source *source = writes_file(step) ? find_identical(&m, step) : NULL;
         if (source) {
             source->is_moved = true;
             inherit(&m, step, source);

@@ -42,7 +42,7 @@ struct overlay overlay_between(struct tree *old, struct tree *new, struct list *
     return overlay;
 }
 
-static void describe(struct buf *out, const struct tree *tree)
+static void serialize_tree(struct buf *out, const struct tree *tree)
 {
     for (size_t i = 0; i < tree_count(tree); i++) {
         const struct entry *entry = &tree->entries[i];
@@ -56,8 +56,8 @@ static void describe(struct buf *out, const struct tree *tree)
 struct hash_text overlay_digest(const struct overlay *overlay)
 {
     struct buf all = {0};
-    describe(&all, overlay->before);
-    describe(&all, overlay->after);
+    serialize_tree(&all, overlay->before);
+    serialize_tree(&all, overlay->after);
     struct hash hash = hash_of(all.data, all.size);
     buf_release(&all);
     return hash_hex(&hash);
@@ -71,7 +71,7 @@ struct list overlay_history(const struct overlay *overlay)
     return history;
 }
 
-static void move_below(struct tree **tree, const char *folder)
+static void prepend_folder(struct tree **tree, const char *folder)
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(*tree); i++) {
@@ -87,14 +87,16 @@ void overlay_widen(struct overlay *overlay, const char *prefix)
     const char *folder = overlay->prefix && prefix ? path_inside(overlay->prefix, prefix) : NULL;
     if (!folder || !*folder)
         return;
-    move_below(&overlay->before, folder);
-    move_below(&overlay->after, folder);
+    prepend_folder(&overlay->before, folder);
+    prepend_folder(&overlay->after, folder);
     string_set(&overlay->prefix, prefix);
 }
 
 const char *overlay_op(const struct overlay *overlay, const struct entry *after)
 {
-    return !after->mode ? "delete" : tree_find(overlay->before, after->path) ? "modify" : "add";
+    if (!after->mode)
+        return "delete";
+    return tree_find(overlay->before, after->path) ? "modify" : "add";
 }
 
 static void set_mode(cJSON *item, const char *key, const struct entry *entry)

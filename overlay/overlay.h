@@ -1,4 +1,5 @@
-/* A set of changes together with what was there before, as a zip holds it. */
+/* An overlay is a set of changed files together with their old versions. It is what a job produces,
+ * and what overlay.zip contains. */
 #pragma once
 #include "overlay/view.h"
 
@@ -10,28 +11,33 @@
 struct overlay {
     struct tree *before; /* has only the paths that existed */
     struct tree *after;  /* has every changed path */
-    /* A plain zip says nothing of what was there: its files add or replace. */
-    bool plain, keeps_modes;
+    /* A plain zip has no manifest and no old versions, so its files simply add or replace. */
+    bool plain;
+    bool keeps_modes;    /* a plain zip without executable bits: replaced files keep theirs */
     struct list folders; /* a plain zip's folders, some of which may be empty */
-    /* Where the paths start, from the top of the repository: "" at the top, NULL if unknown. */
+    /* The folder that the paths are relative to, from the top of the repository. "" at the top, and
+     * NULL if unknown. */
     char *prefix;
-    struct list rounds; /* the digests of the job's earlier overlays on this base, oldest first */
-    cJSON *notes;       /* of a receipt, or for the checks before delivery */
+    /* Each follow-up to a job yields a new overlay on the same base, called a round. These are the
+     * digests of the earlier rounds, oldest first. */
+    struct list rounds;
+    cJSON *notes; /* a receipt's data, or hints for the delivery checks */
 };
 
-/* Whether the path is one that the zip or `apply` keeps for itself. */
+/* Returns true for a path that is reserved for the zip's metadata or for `apply`. */
 bool overlay_reserves(const char *path);
-/* Changes to reserved paths are named in `left_out` instead. */
+/* Returns the view's changes as an overlay. Changes to reserved paths are listed in `left_out`
+ * instead, which may be NULL. */
 struct overlay overlay_of_view(const struct view *view, struct list *left_out);
-/* What turns one whole tree into another. */
+/* Returns the overlay that turns the tree `old` into the tree `new`. */
 struct overlay overlay_between(struct tree *old, struct tree *new, struct list *left_out);
-/* Names the changes, whatever the prefix and the rounds are. */
+/* Returns a hash of the changes. The prefix and the rounds do not affect it. */
 struct hash_text overlay_digest(const struct overlay *overlay);
-/* The digests of the earlier rounds, then its own. */
+/* Returns the digests of the earlier rounds, followed by the overlay's own. */
 struct list overlay_history(const struct overlay *overlay);
-/* Makes the paths start at `prefix`, which is the overlay's own or a folder above it. */
+/* Makes the paths relative to `prefix`, which is the overlay's own prefix or a folder above it. */
 void overlay_widen(struct overlay *overlay, const char *prefix);
-/* "add", "modify" or "delete". */
+/* Returns "add", "modify" or "delete". */
 const char *overlay_op(const struct overlay *overlay, const struct entry *after);
 cJSON *overlay_manifest(const struct overlay *overlay);
 int overlay_check_limits(size_t files, uint64_t bytes, struct error *err);

@@ -1,4 +1,4 @@
-/* Several zips, whose paths are made to start at one folder. */
+/* Reads several zips, and makes all their paths relative to one folder. */
 #pragma once
 #include "overlay/memory_blobs.h"
 #include "overlay/overlay.h"
@@ -6,10 +6,10 @@
 struct overlay_set {
     struct overlay *overlays;
     size_t count;
-    char *prefix; /* the deepest folder that holds them all; NULL if no zip has a prefix */
+    char *prefix; /* their deepest common folder; NULL if no zip has a prefix */
     struct pool pool;
 };
 
-/* A zip without a prefix is taken to start at that folder. */
+/* A zip that has no prefix is assumed to be relative to the common folder. */
 int overlay_set_read(struct overlay_set *set, char *const *zips, size_t count, struct error *err);
 void overlay_set_release(struct overlay_set *set);

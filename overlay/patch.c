@@ -11,6 +11,7 @@ struct side {
     char id[GIT_OID_HEXSZ + 1];
 };
 
+/* The part of the patch for one file. */
 struct section {
     const char *path;
     struct side old, new;
@@ -74,7 +75,8 @@ static void write_name(struct section *s, const char *mark, const char *prefix, 
     buf_puts(s->out, side->entry && strchr(s->path, ' ') ? "\t\n" : "\n");
 }
 
-/* libgit2 takes neither modes nor odd names here, so only what follows its header is used. */
+/* This libgit2 call supports neither modes nor unusual file names, so its header is discarded and
+ * only the hunks are used. */
 static int write_body(struct section *s, struct error *err)
 {
     const struct buf *old = &s->old.content, *new = &s->new.content;
@@ -113,12 +115,13 @@ static int write_body(struct section *s, struct error *err)
 static int write_section(struct section *s, const struct entry *old, const struct entry *new,
                          struct blobs *blobs, struct error *err)
 {
-    /* Git has no form for a file that becomes a link but a deletion and an addition. */
+    /* git writes a change between a file and a link as a deletion and an addition. */
     if (entry_exists(old) && entry_exists(new) &&
-        (old->mode == MODE_LINK) != (new->mode == MODE_LINK))
-        return write_section(s, old, NULL, blobs, err) < 0
-                   ? -1
-                   : write_section(s, NULL, new, blobs, err);
+        (old->mode == MODE_LINK) != (new->mode == MODE_LINK)) {
+        if (write_section(s, old, NULL, blobs, err) < 0)
+            return -1;
+        return write_section(s, NULL, new, blobs, err);
+    }
     if (load_side(&s->old, old, blobs, err) < 0 || load_side(&s->new, new, blobs, err) < 0)
         return -1;
     write_header(s);
@@ -135,7 +138,7 @@ static void add_stat(cJSON *stats, const struct section *s, const char *op)
     json_set_bool(item, "binary", s->binary);
 }
 
-/* With -1 for `fd`, all stays in `out`. */
+/* Flushes `out` to `fd` as it grows. With -1 for `fd`, the whole patch stays in `out`. */
 static int write_all(int fd, struct buf *out, const struct overlay *overlay, struct blobs *blobs,
                      bool only_utf8, cJSON *stats, struct error *err)
 {

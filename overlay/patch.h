@@ -1,4 +1,4 @@
-/* An overlay as a patch for `git apply`. Its paths start at the top of the repository, and
+/* Formats an overlay as a patch for `git apply`. Its paths start at the top of the repository, and
  * no git setting affects it. */
 #pragma once
 #include "overlay/overlay.h"
@@ -7,7 +7,7 @@
  * {"path", "op", "added", "removed", "binary"} for each file. */
 int patch_write(int fd, const struct overlay *overlay, struct blobs *blobs, cJSON *stats,
                 struct error *err);
-/* The same, in memory. With `only_utf8`, a file that is not UTF-8 gets a binary hunk, so that the
- * patch can be a JSON string. */
+/* Like patch_write, but appends to `out`. With `only_utf8`, a file that is not UTF-8 gets a binary
+ * hunk, so that the patch can be a JSON string. */
 int patch_text(struct buf *out, const struct overlay *overlay, struct blobs *blobs, bool only_utf8,
                cJSON *stats, struct error *err);

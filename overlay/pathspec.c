@@ -4,12 +4,12 @@
 
 #include "base/path.h"
 
-/* The folder is kept apart, since its name is never a glob. */
+/* The starting folder is separate from the rest, because its name must not be treated as a glob. */
 struct pattern {
     char *folder, *rest;
 };
 
-static void go_up(char **path)
+static void strip_last_name(char **path)
 {
     char *parent = path_parent(*path);
     free(*path);
@@ -23,7 +23,7 @@ static struct pattern make_pattern(const char *start, const char *word)
     list_split(&names, word, '/');
     for (size_t i = 0; i < names.count; i++) {
         if (streq(names.items[i], "..")) {
-            go_up(*pattern.rest ? &pattern.rest : &pattern.folder);
+            strip_last_name(*pattern.rest ? &pattern.rest : &pattern.folder);
         } else if (!streq(names.items[i], ".")) {
             char *longer = path_join(pattern.rest, names.items[i]);
             free(pattern.rest);
@@ -74,17 +74,17 @@ int pathspec_select(const struct pathspec *spec, struct tree *changes, struct tr
                     struct error *err)
 {
     const struct list *words = &spec->words;
-    bool *marks = xcalloc(tree_count(changes) + 1, sizeof *marks), takes_all = true;
+    bool *marks = xcalloc(tree_count(changes) + 1, sizeof *marks), only_excludes = true;
     int result = 0;
     for (size_t i = 0; result == 0 && i < words->count; i++) {
-        takes_all &= excludes(words->items[i]);
+        only_excludes &= excludes(words->items[i]);
         if (!excludes(words->items[i]) && !mark(spec, changes, words->items[i], marks, true))
             result = error_set(err, ERR_USAGE,
                                "`reins diff --stat` lists the changed files, and `reins ls` the "
                                "jobs. A path starts at the current folder.",
                                "\"%.300s\" matches no file that the job changed", words->items[i]);
     }
-    for (size_t i = 0; takes_all && i < tree_count(changes); i++)
+    for (size_t i = 0; only_excludes && i < tree_count(changes); i++)
         marks[i] = true;
     for (size_t i = 0; i < words->count; i++)
         if (excludes(words->items[i]))

@@ -1,16 +1,17 @@
-/* Paths chosen on the command line, as git reads them: files, folders, globs in which `*` also
- * matches a slash, ":/PATH" from the top, and ":!PATH" to leave out. */
+/* Matches the paths given on the command line as git does: files, folders, globs in which `*` also
+ * matches a slash, ":/PATH" for a path from the top, and ":!PATH" to exclude. */
 #pragma once
 #include "overlay/tree.h"
 
 struct pathspec {
-    struct list words;  /* none: every path */
-    const char *folder; /* absolute: where the paths of the changes start */
-    const char *top;    /* absolute: where ":/" starts */
-    struct list starts; /* absolute: a word starts at the first of these from which it matches */
+    struct list words;  /* the arguments; an empty list selects every path */
+    const char *folder; /* the absolute folder that the changes are relative to */
+    const char *top;    /* the absolute folder that ":/" stands for */
+    /* Absolute folders. A word is relative to the first of them from which it matches anything. */
+    struct list starts;
 };
 
-/* Sets *chosen to the entries that the words name. A word that names none is an error. */
+/* Sets *chosen to the entries that the words match. A word that matches nothing is an error. */
 int pathspec_select(const struct pathspec *spec, struct tree *changes, struct tree **chosen,
                     struct error *err);
 void pathspec_release(struct pathspec *spec);

@@ -11,7 +11,8 @@ int place_stat(int root, const char *path, struct place *place, struct error *er
     int found, result = 0;
     *place = (struct place){0};
     for (;; *slash++ = '/') {
-        if ((slash = strchr(slash, '/')))
+        slash = strchr(slash, '/');
+        if (slash)
             *slash = '\0';
         found = fstatat(root, part, &place->status, AT_SYMLINK_NOFOLLOW);
         if (found < 0 || !slash || !S_ISDIR(place->status.st_mode))

@@ -1,19 +1,21 @@
-/* What a folder has at a path, found without following any link. */
+/* Looks at what is at a path in a folder on disk, without following any symlink. */
 #pragma once
 #include <sys/stat.h>
 
 #include "overlay/tree.h"
 
 struct place {
-    struct stat status;  /* of the path, or of what blocks it */
-    struct entry file;   /* mode 0: no file or link */
-    size_t folders_size; /* of the part of the path that exists as folders */
-    size_t blocker_size; /* of the part that is something else where a folder is needed, or 0 */
+    struct stat status;  /* of the path, or of the non-folder that blocks it */
+    struct entry file;   /* its mode is 0 unless there is a file or a link */
+    size_t folders_size; /* the length of the leading part that exists as folders */
+    /* If a non-folder is where the path needs a folder, the length of its path. Otherwise 0. */
+    size_t blocker_size;
     bool exists;
 };
 
-/* Leaves the file's hash unset. */
+/* Does not read the file, so its size and hash stay unset. */
 int place_stat(int root, const char *path, struct place *place, struct error *err);
-/* Also reads the file, and puts its content in `blobs` unless it equals one of the two entries. */
+/* Also reads the file. Its content is stored in `blobs`, unless that is NULL or the file equals one
+ * of the `known` entries. */
 int place_read(int root, const char *path, const struct entry *const known[2], struct blobs *blobs,
                struct place *place, struct error *err);

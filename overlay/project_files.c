@@ -66,7 +66,7 @@ char *project_files_show(const struct project_files *files, const char *path)
     return buf_detach(&shown);
 }
 
-/* The result is a path in the base, or NULL. */
+/* Resolves the links in a path. Returns a path in the base, or NULL if it leads outside. */
 static char *resolve(const struct project_files *files, struct blobs *blobs, const char *path)
 {
     struct error leads_outside;
@@ -95,7 +95,8 @@ struct listing {
     size_t steps;
 };
 
-/* False if `folder` is none in the base. `link` is the real path of the link that leads there. */
+/* Returns false if `folder` is not a folder in the base. `link` is the real path of the link that
+ * led here, which is used to detect loops. */
 static bool list_base(struct listing *l, const char *folder, const char *link, int depth)
 {
     struct view view = {.base = l->files->base};

@@ -2,27 +2,28 @@
 
 #include "base/ignore.h"
 
-struct guard {
+struct protection {
     const struct view *view;
     struct ignore protect, hide;
 };
 
-static bool covers(const struct guard *guard, const char *path)
+static bool covers(const struct protection *rules, const char *path)
 {
-    return ignore_covers(&guard->protect, path) || ignore_covers(&guard->hide, path);
+    return ignore_covers(&rules->protect, path) || ignore_covers(&rules->hide, path);
 }
 
-/* A new file can also remove a guarded one, by taking the place of a folder above or below it. */
-static bool is_refused(const struct guard *guard, const struct entry *change)
+/* A new file can also remove a protected file: by replacing a folder that contains it, or by
+ * needing a folder where it is. */
+static bool is_refused(const struct protection *rules, const struct entry *change)
 {
-    if (covers(guard, change->path))
+    if (covers(rules, change->path))
         return true;
-    const struct entry *other = change->mode ? view_find_above(guard->view, change->path) : NULL;
-    if (other && covers(guard, other->path))
+    const struct entry *other = change->mode ? view_find_above(rules->view, change->path) : NULL;
+    if (other && covers(rules, other->path))
         return true;
-    for (struct view_walk walk = view_walk(guard->view, change->path);
+    for (struct view_walk walk = view_walk(rules->view, change->path);
          change->mode && (other = view_next(&walk));)
-        if (covers(guard, other->path))
+        if (covers(rules, other->path))
             return true;
     return false;
 }
@@ -30,22 +31,22 @@ static bool is_refused(const struct guard *guard, const struct entry *change)
 struct guarded protected_paths_split(const struct view *view, const struct tree *changes,
                                      const char *protect, const char *hide)
 {
-    struct guard guard = {.view = view};
+    struct protection rules = {.view = view};
     struct view after = view_copy(view);
     view_apply(&after, changes);
-    struct tree *real = view_difference(view, &after);
+    struct tree *effective = view_difference(view, &after);
     view_release(&after);
-    if (!real || (!*protect && !*hide))
-        return (struct guarded){real, NULL};
+    if (!effective || (!*protect && !*hide))
+        return (struct guarded){effective, NULL};
     struct tree_builder kept = {0}, refused = {0};
-    ignore_add(&guard.protect, "", protect);
-    ignore_add(&guard.hide, "", hide);
-    for (size_t i = 0; i < real->count; i++)
-        tree_add(is_refused(&guard, &real->entries[i]) ? &refused : &kept, real->entries[i].path,
-                 &real->entries[i]);
-    ignore_release(&guard.protect);
-    ignore_release(&guard.hide);
-    tree_drop(real);
+    ignore_add(&rules.protect, "", protect);
+    ignore_add(&rules.hide, "", hide);
+    for (size_t i = 0; i < effective->count; i++)
+        tree_add(is_refused(&rules, &effective->entries[i]) ? &refused : &kept,
+                 effective->entries[i].path, &effective->entries[i]);
+    ignore_release(&rules.protect);
+    ignore_release(&rules.hide);
+    tree_drop(effective);
     return (struct guarded){tree_build(&kept), tree_build(&refused)};
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 #include "overlay/view.h"
 
+/* The changes, divided into two trees. Either may be NULL. */
 struct guarded {
     struct tree *kept, *refused;
 };
 
-/* Splits what `changes` would really do to the view. Each text has rules, one a line. */
+/* Finds the effective changes that `changes` would make to the view, including files that it
+ * displaces, and splits them. `protect` and `hide` have patterns, one per line. */
 struct guarded protected_paths_split(const struct view *view, const struct tree *changes,
                                      const char *protect, const char *hide);
 void guarded_release(struct guarded *guarded);

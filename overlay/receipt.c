@@ -1,5 +1,6 @@
 #include "overlay/receipt.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -7,10 +8,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "overlay/archive.h"
 
-#define PREPARED ".new"
+#define PREPARED_SUFFIX ".new"
 
 char *receipts_of(const char *state, const char *folder)
 {
@@ -30,12 +32,14 @@ static void list_files(const char *folder, struct list *paths)
     list_release(&names);
 }
 
-/* A damaged receipt is passed over: the apply then goes by content alone. */
+/* A damaged receipt is skipped. The apply then relies on the files' contents alone. */
 static bool load(struct receipt *receipt, const char *file, struct pool *pool)
 {
-    struct error ignored;
-    if (archive_read(file, &receipt->applied, pool, &ignored) < 0)
+    struct error err;
+    if (archive_read(file, &receipt->applied, pool, &err) < 0) {
+        log_failure(LOG_WARN, &err, "skipping a damaged receipt");
         return false;
+    }
     const cJSON *notes = receipt->applied.notes;
     receipt->reverted = tree_from_json(json_get(notes, "reverted"));
     receipt->is_partial = json_bool(notes, "partial", false);
@@ -44,15 +48,17 @@ static bool load(struct receipt *receipt, const char *file, struct pool *pool)
     return true;
 }
 
-/* 0 unless one list of rounds begins with the other: jobs that only began alike are unrelated. */
-static size_t closeness(const struct receipt *receipt, const struct list *history, const char *job)
+/* Scores how well a receipt matches an overlay's rounds. The score is 0 unless one list of rounds
+ * is a prefix of the other, because two jobs that only started alike are unrelated. */
+static size_t match_score(const struct receipt *receipt, const struct list *rounds_so_far,
+                          const char *job)
 {
     const struct list *rounds = &receipt->applied.rounds;
-    size_t shared = MIN(rounds->count, history->count);
+    size_t shared = MIN(rounds->count, rounds_so_far->count);
     if (job && receipt->job && !streq(job, receipt->job))
         return 0;
     for (size_t i = 0; i < shared; i++)
-        if (!streq(rounds->items[i], history->items[i]))
+        if (!streq(rounds->items[i], rounds_so_far->items[i]))
             return 0;
     return 2 * shared - (rounds->count > shared);
 }
@@ -60,8 +66,8 @@ static size_t closeness(const struct receipt *receipt, const struct list *histor
 void receipt_find(struct receipt *receipt, const char *receipts, const struct overlay *overlay,
                   const char *job, struct pool *pool)
 {
-    struct list history = overlay_history(overlay), files = {0};
-    char *stem = xformat("%s/%.16s-", receipts, history.items[0]), random[9];
+    struct list rounds_so_far = overlay_history(overlay), files = {0};
+    char *stem = xformat("%s/%.16s-", receipts, rounds_so_far.items[0]), random[9];
     size_t best = 0;
     random_hex(random, sizeof random - 1);
     *receipt = (struct receipt){.file = xformat("%s%s.zip", stem, random)};
@@ -69,20 +75,21 @@ void receipt_find(struct receipt *receipt, const char *receipts, const struct ov
     for (size_t i = 0; i < files.count; i++) {
         struct receipt found = {0};
         if (starts_with(files.items[i], stem) && ends_with(files.items[i], ".zip") &&
-            load(&found, files.items[i], pool) && closeness(&found, &history, job) > best) {
-            best = closeness(&found, &history, job);
+            load(&found, files.items[i], pool) && match_score(&found, &rounds_so_far, job) > best) {
+            best = match_score(&found, &rounds_so_far, job);
             receipt_release(receipt);
             *receipt = found;
         } else {
             receipt_release(&found);
         }
     }
-    list_release(&history);
+    list_release(&rounds_so_far);
     list_release(&files);
     free(stem);
 }
 
-/* The caller frees only the notes. */
+/* Returns a shallow copy of the receipt's overlay with new notes. The caller frees only the notes.
+ */
 static struct overlay with_notes(const struct receipt *receipt)
 {
     struct overlay overlay = receipt->applied;
@@ -115,9 +122,10 @@ bool receipt_same(const struct receipt *a, const struct receipt *b)
 int receipt_prepare(const struct receipt *receipt, struct blobs *blobs, struct error *err)
 {
     struct overlay overlay = with_notes(receipt);
-    char *folder = path_parent(receipt->file), *path = xformat("%s" PREPARED, receipt->file);
-    int result =
-        folder_make(folder, 0700, err) < 0 ? -1 : archive_write(path, &overlay, blobs, err);
+    char *folder = path_parent(receipt->file), *path = xformat("%s" PREPARED_SUFFIX, receipt->file);
+    int result = folder_make(folder, 0700, err);
+    if (result == 0)
+        result = archive_write(path, &overlay, blobs, err);
     cJSON_Delete(overlay.notes);
     free(folder);
     free(path);
@@ -130,11 +138,15 @@ void receipts_settle(const char *receipts, bool is_applied)
     list_files(receipts, &files);
     for (size_t i = 0; i < files.count; i++) {
         const char *file = files.items[i];
-        if (!ends_with(file, PREPARED))
+        if (!ends_with(file, PREPARED_SUFFIX))
             continue;
-        char *final = xmemdup(file, strlen(file) - strlen(PREPARED));
-        if (!is_applied || rename(file, final) < 0)
+        char *final = xmemdup(file, strlen(file) - strlen(PREPARED_SUFFIX));
+        if (!is_applied) {
             unlink(file);
+        } else if (rename(file, final) < 0) {
+            log_warn("cannot save the receipt %s: %s", final, strerror(errno));
+            unlink(file);
+        }
         int folder = open(receipts, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         fsync(folder);
         close_fd(&folder);

@@ -7,16 +7,16 @@
 #define RECEIPTS_FOLDER "applied"
 
 struct receipt {
-    /* Each path as the job had it when it was last applied. Its rounds end with the last applied.
-     */
+    /* Each file as the job had it when it was last applied. The last of its rounds is the one that
+     * was applied. */
     struct overlay applied;
-    struct tree *reverted; /* paths that the user had reverted by the last apply */
+    struct tree *reverted; /* paths that the user had reverted before the last apply */
     bool is_partial;       /* some paths of that round were not applied */
     char *job;             /* NULL if only a zip was given */
-    char *file;
+    char *file;            /* the receipt's own path */
 };
 
-/* Where the receipts of a folder are kept. `folder` is a real path. */
+/* Returns the folder with the receipts for `folder`, which must be a real path. */
 char *receipts_of(const char *state, const char *folder);
 
 /* Loads the receipt of any round of the job that made `overlay`, or leaves an empty one. `job` may
@@ -24,9 +24,9 @@ char *receipts_of(const char *state, const char *folder);
 void receipt_find(struct receipt *receipt, const char *receipts, const struct overlay *overlay,
                   const char *job, struct pool *pool);
 bool receipt_same(const struct receipt *a, const struct receipt *b);
-/* Writes a receipt that counts only after receipts_settle. */
+/* Writes a receipt under a temporary name. It takes effect only with receipts_settle. */
 int receipt_prepare(const struct receipt *receipt, struct blobs *blobs, struct error *err);
-/* Puts the prepared receipt in force, or discards it. */
+/* Commits the prepared receipt if `is_applied`, and otherwise discards it. */
 void receipts_settle(const char *receipts, bool is_applied);
 /* Removes the receipts that no apply has changed for `age_s`. */
 void receipts_expire(const char *state, double age_s);

@@ -9,13 +9,15 @@ static void add_all(struct tree_builder *builder, const struct tree *tree)
         tree_add(builder, tree->entries[i].path, &tree->entries[i]);
 }
 
-/* Below 0 if the overlay is of an earlier round than the receipt, and 0 if of the same. */
+/* Returns how many rounds newer the overlay is than the receipt. It is negative if the overlay is
+ * older. */
 static long rounds_ahead(const struct round *round)
 {
     return (long)round->overlay->rounds.count + 1 - (long)round->receipt.applied.rounds.count;
 }
 
-/* Reversing takes out what was applied, or else what the overlay says. */
+/* Finds what counts as applied. When reversing, that is what the receipt records, or the overlay
+ * itself where there is no record. */
 static void find_applied(struct round *round)
 {
     const struct overlay *overlay = round->overlay, *recorded = &round->receipt.applied;
@@ -31,7 +33,8 @@ static void find_applied(struct round *round)
     round->applied.changes = tree_build(&builder);
 }
 
-/* A path that the overlay no longer changes goes back to the base. */
+/* A path that was applied, but that the overlay no longer changes, goes back to its base version.
+ */
 static void find_wanted(struct round *round)
 {
     const struct view *applied = &round->applied;
@@ -45,8 +48,7 @@ static void find_wanted(struct round *round)
     round->wanted = tree_build(&builder);
 }
 
-/* Whether making the change from `old` to `new` would leave the file as it is. Returns 1, 0 or -1.
- */
+/* Returns 1 if the file already has the change from `old` to `new`, 0 if it does not, or -1. */
 static int has_change(const struct round *round, const char *path, const struct entry *old,
                       const struct entry *new, struct error *err)
 {
@@ -56,10 +58,13 @@ static int has_change(const struct round *round, const char *path, const struct 
     if (place_read(round->root, path, (const struct entry *[]){old, new}, blobs, &place, err) < 0)
         return -1;
     int outcome = merge_entry(blobs, old, &place.file, new, &result, err);
-    return outcome < 0 ? -1 : outcome == 0 && entry_same(&result, &place.file);
+    if (outcome < 0)
+        return -1;
+    return outcome == 0 && entry_same(&result, &place.file);
 }
 
-/* With `again`, it is enough that a part of the change is gone. */
+/* Returns 1, 0 or -1. With `again`, a change counts as reverted even if only a part of it is gone.
+ */
 static int is_reverted(const struct round *round, const struct entry *change, struct error *err)
 {
     const struct entry *base = tree_find(round->applied.base, change->path);
@@ -75,8 +80,8 @@ static int find_reverted(struct round *round, struct error *err)
     int found = 0;
     for (size_t i = 0; found >= 0 && i < tree_count(round->applied.changes); i++) {
         const struct entry *change = &round->applied.changes->entries[i];
-        bool is_spared = round->options->again && !tree_find(round->chosen, change->path);
-        found = is_spared ? 0 : is_reverted(round, change, err);
+        bool is_skipped = round->options->again && !tree_find(round->chosen, change->path);
+        found = is_skipped ? 0 : is_reverted(round, change, err);
         if (found > 0)
             tree_add(&builder, change->path, NULL);
     }
@@ -84,19 +89,19 @@ static int find_reverted(struct round *round, struct error *err)
     return found < 0 ? -1 : 0;
 }
 
-/* Tells an undo of the whole apply from the revert of single files. `git checkout .` and `git
- * stash` leave added files, so those need not be gone. With a new round, one reverted file beside
- * them is too little to go by. */
+/* Returns true if the user undid the whole apply, rather than reverting single files. `git checkout
+ * .` and `git stash` leave added files in place, so those may remain. For a new round, added files
+ * plus one reverted file are not enough evidence. */
 static bool is_undone(const struct round *round)
 {
     size_t edited = 0, added_left = 0;
-    bool is_news = false;
+    bool has_new_revert = false;
     for (size_t i = 0; i < tree_count(round->applied.changes); i++) {
         const char *path = round->applied.changes->entries[i].path;
         bool in_base = tree_find(round->applied.base, path);
         if (tree_find(round->reverted, path)) {
             edited += in_base;
-            is_news |= !tree_find(round->receipt.reverted, path);
+            has_new_revert |= !tree_find(round->receipt.reverted, path);
         } else if (in_base) {
             return false;
         } else {
@@ -104,11 +109,12 @@ static bool is_undone(const struct round *round)
         }
     }
     if (!added_left)
-        return is_news;
-    return is_news && edited > (rounds_ahead(round) > 0 ? 1 : 0);
+        return has_new_revert;
+    return has_new_revert && edited > (rounds_ahead(round) > 0 ? 1 : 0);
 }
 
-/* Naming only reverted paths that have nothing new can only mean that they are wanted back. */
+/* If the user names only reverted paths that have no new changes, they must want those applied
+ * again. */
 static bool asks_for_reverted(const struct round *round)
 {
     bool asks = round->options->paths && round->options->paths->words.count;
@@ -120,7 +126,8 @@ static bool asks_for_reverted(const struct round *round)
     return asks;
 }
 
-/* Those of `tree`'s entries whose path is, or is not, in `other`. */
+/* Returns the entries of `tree` whose path is in `other`, or with `is_in` false, those whose path
+ * is not. */
 static struct tree *filter(const struct tree *tree, const struct tree *other, bool is_in)
 {
     struct tree_builder builder = {0};
@@ -130,7 +137,8 @@ static struct tree *filter(const struct tree *tree, const struct tree *other, bo
     return tree_build(&builder);
 }
 
-/* An earlier round has nothing to add, but for paths that were never applied. */
+/* The overlay is older than what was applied, so only paths that were never applied remain to be
+ * done. */
 static void keep_later_round(struct round *round)
 {
     round->report->is_superseded = true;
@@ -139,7 +147,7 @@ static void keep_later_round(struct round *round)
                                  : NULL);
 }
 
-static int review(struct round *round, struct error *err)
+static int handle_reverts(struct round *round, struct error *err)
 {
     if (find_reverted(round, err) < 0)
         return -1;
@@ -183,7 +191,7 @@ int round_open(struct round *round, struct error *err)
     round->chosen = tree_retain(round->wanted);
     if ((options->paths &&
          pathspec_select(options->paths, round->wanted, &round->chosen, err) < 0) ||
-        (!options->reverse && review(round, err) < 0))
+        (!options->reverse && handle_reverts(round, err) < 0))
         return -1;
     find_work(round);
     return 0;
@@ -192,11 +200,11 @@ int round_open(struct round *round, struct error *err)
 static struct tree *still_reverted(const struct round *round)
 {
     struct tree_builder builder = {0};
-    struct tree *unseen = filter(round->receipt.reverted, round->chosen, false);
+    struct tree *not_chosen = filter(round->receipt.reverted, round->chosen, false);
     struct tree *untouched = filter(round->reverted, round->work.after, false);
-    add_all(&builder, unseen);
+    add_all(&builder, not_chosen);
     add_all(&builder, untouched);
-    tree_drop(unseen);
+    tree_drop(not_chosen);
     tree_drop(untouched);
     return tree_build(&builder);
 }
@@ -215,9 +223,9 @@ struct receipt round_receipt(const struct round *round, const struct map *skippe
         else
             new.is_partial = true;
     }
-    struct tree *taken = tree_build(&builder);
+    struct tree *written = tree_build(&builder);
     struct view applied = view_copy(&round->applied);
-    view_apply(&applied, taken);
+    view_apply(&applied, written);
     new.applied = overlay_of_view(&applied, NULL);
     if (round->report->is_superseded) {
         new.is_partial = old->is_partial;
@@ -226,7 +234,7 @@ struct receipt round_receipt(const struct round *round, const struct map *skippe
         new.applied.rounds = overlay_history(round->overlay);
     }
     view_release(&applied);
-    tree_drop(taken);
+    tree_drop(written);
     return new;
 }
 

@@ -1,4 +1,4 @@
-/* The walk over a project's folder that snapshot_folder makes. */
+/* Walks a project's folder for snapshot_folder. */
 #pragma once
 #include "overlay/snapshot.h"
 

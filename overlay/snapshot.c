@@ -5,12 +5,13 @@
 #include "base/map.h"
 #include "overlay/scan.h"
 
-/* Jobs that start together take turns on one folder, so that only the first reads it all. */
-struct turn {
+/* Scans of the same folder run one at a time, so that jobs that start together need not each read
+ * every file. */
+struct scan_slot {
     pthread_mutex_t lock;
-    atomic_size_t askers;
-    atomic_uint_fast64_t scans; /* that have begun */
-    char *likeness;             /* of the last scan, while anybody waits */
+    atomic_size_t waiters;
+    atomic_uint_fast64_t scans; /* how many scans have started */
+    char *likeness;             /* of the last scan; kept while any request waits */
     struct snapshot last;
 };
 
@@ -29,37 +30,39 @@ static struct snapshot copy_of(const struct snapshot *snapshot)
     return copy;
 }
 
-static void forget_last(struct turn *turn)
+static void clear_last(struct scan_slot *slot)
 {
-    string_set(&turn->likeness, NULL);
-    snapshot_release(&turn->last);
+    string_set(&slot->likeness, NULL);
+    snapshot_release(&slot->last);
 }
 
 int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
                     struct error *err)
 {
-    static struct turn turns[64] = {[0 ... 63] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
-    struct turn *turn =
-        &turns[checksum(CHECKSUM_START, request->folder, strlen(request->folder)) % COUNT(turns)];
-    uint64_t scans_before = turn->scans;
+    static struct scan_slot slots[64] = {[0 ... 63] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    struct scan_slot *slot =
+        &slots[checksum(CHECKSUM_START, request->folder, strlen(request->folder)) % COUNT(slots)];
+    uint64_t scans_before = slot->scans;
     int result = 0;
     *snapshot = (struct snapshot){0};
-    turn->askers++;
-    pthread_mutex_lock(&turn->lock);
-    /* Only a scan that began after this request has seen all that was written before it. */
-    if (turn->scans > scans_before && turn->likeness && streq(turn->likeness, request->likeness)) {
-        *snapshot = copy_of(&turn->last);
+    slot->waiters++;
+    pthread_mutex_lock(&slot->lock);
+    /* A scan can be shared only if it started after this request was made. An earlier one may have
+     * missed a recent write. */
+    if (slot->scans > scans_before && slot->likeness && streq(slot->likeness, request->likeness)) {
+        *snapshot = copy_of(&slot->last);
     } else {
-        forget_last(turn);
-        turn->scans++;
-        if ((result = scan_project(request, snapshot, err)) == 0) {
-            turn->likeness = xstrdup(request->likeness);
-            turn->last = copy_of(snapshot);
+        clear_last(slot);
+        slot->scans++;
+        result = scan_project(request, snapshot, err);
+        if (result == 0) {
+            slot->likeness = xstrdup(request->likeness);
+            slot->last = copy_of(snapshot);
         }
     }
-    if (!--turn->askers)
-        forget_last(turn);
-    pthread_mutex_unlock(&turn->lock);
+    if (!--slot->waiters)
+        clear_last(slot);
+    pthread_mutex_unlock(&slot->lock);
     return result;
 }
 

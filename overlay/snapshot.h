@@ -1,28 +1,32 @@
-/* Takes a project as a job's base: the files on disk, less untracked ones that git ignores, and
- * less those that withhold.h keeps back. */
+/* Makes a job's base from a project folder. The snapshot has the files on disk, except untracked
+ * files that git ignores and the credentials that withhold.h describes. */
 #pragma once
 #include "overlay/tree.h"
 #include "overlay/withhold.h"
 
 struct snapshot_request {
     const char *folder;        /* absolute */
-    const struct ignore *hide; /* NULL: nothing */
-    /* NULL, or patterns for ignored or withheld files that are to be taken too. */
+    const struct ignore *hide; /* paths to leave out, or NULL */
+    /* Patterns for ignored or withheld files that are to be added anyway, or NULL. */
     const struct ignore *include;
     struct secret_finder secrets;
-    const struct tree *seen; /* NULL, or files that the job has already, so none is withheld */
-    bool keeps_credentials;  /* nothing is withheld: for a scan that no job will see */
-    bool only_extras; /* takes no file but those, and finds the dependencies; stores no tree */
-    /* NULL, or names that end with NULL. Ignored paths that have one are noted, though not taken.
-     */
+    /* files that the job already has, which are never withheld; or NULL */
+    const struct tree *seen;
+    bool keeps_credentials; /* withhold nothing; for a snapshot that no job will see */
+    /* Adds only the ignored files that `include` matches, and finds the dependency folders. No tree
+     * is stored. */
+    bool only_extras;
+    /* File or folder names, ending with NULL; or NULL. An ignored path that contains one is listed
+     * in snapshot.watched, but is not added. */
     const char *const *watched;
-    bool finds_uncommitted;
-    const struct list *skip;       /* absolute paths that are ours and not the project's */
-    struct blobs *blobs;           /* NULL: only hash */
+    bool finds_uncommitted;  /* fill snapshot.uncommitted */
+    const struct list *skip; /* absolute paths of reins's own folders, or NULL */
+    /* where contents are stored; with NULL they are only hashed */
+    struct blobs *blobs;
     struct blobs *trees;           /* where the tree itself is kept; NULL: with the blobs */
-    const char *stat_cache_folder; /* where scans are remembered; NULL: nowhere */
-    /* NULL, or all that tells this request from others for the folder. Those that are alike in it,
-     * and wait for their turn together, share one scan. */
+    const char *stat_cache_folder; /* where the stat cache is kept, or NULL */
+    /* A string that is equal for equivalent requests, or NULL. Concurrent requests with the same
+     * key share one scan. */
     const char *likeness;
     const atomic_bool *cancelled;
 };
@@ -47,12 +51,11 @@ struct snapshot {
      *   "files"          the texts of "exclude", "attributes", "sparse-checkout", "global-exclude"
      *                    and "global-attributes", which go in .git/info */
     cJSON *repositories;
-    /* Folders of installed packages, by their path from the project. Those that are hoisted above
-     * it begin with "../". */
+    /* Folders of installed packages, relative to the project. Those above it begin with "../". */
     struct list dependencies;
     struct list withheld; /* a folder's path ends in a slash */
-    struct list watched;  /* see the request */
-    cJSON *uncommitted;   /* as uncommitted_find gives it */
+    struct list watched;  /* see snapshot_request.watched */
+    cJSON *uncommitted;   /* the result of uncommitted_find, or NULL */
     struct list warnings;
 };
 
@@ -61,6 +64,7 @@ static inline struct blobs *snapshot_trees(const struct snapshot_request *reques
     return request->trees ? request->trees : request->blobs;
 }
 
+/* Blocks. The caller releases the snapshot, after a failure too. */
 int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
                     struct error *err);
 void snapshot_release(struct snapshot *snapshot);

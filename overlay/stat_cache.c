@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 
 struct stamp {
     int64_t modified, changed, size;
@@ -21,9 +22,13 @@ void stat_cache_open(struct stat_cache *stat_cache, const char *folder, const ch
 {
     *stat_cache =
         (struct stat_cache){.began = clock_nanoseconds(CLOCK_REALTIME), .version = version};
-    struct error ignored;
-    if (!folder || folder_make(folder, 0700, &ignored) < 0)
+    struct error err;
+    if (!folder)
         return;
+    if (folder_make(folder, 0700, &err) < 0) {
+        log_failure(LOG_WARN, &err, "scanning without a stat cache");
+        return;
+    }
     struct hash name = hash_of(key, strlen(key));
     stat_cache->path = xformat("%s/%s", folder, hash_hex(&name).text);
     if (file_read_at(AT_FDCWD, stat_cache->path, 0, LIMIT_FILE, &stat_cache->stamps) < 0 ||
@@ -33,8 +38,9 @@ void stat_cache_open(struct stat_cache *stat_cache, const char *folder, const ch
     buf_drop_front(&stat_cache->stamps, sizeof version);
     memcpy(&stat_cache->hash, stat_cache->stamps.data, sizeof stat_cache->hash);
     buf_drop_front(&stat_cache->stamps, sizeof stat_cache->hash);
-    if (tree_load(blobs, &stat_cache->hash, &stat_cache->tree, &ignored) == 0 &&
-        stat_cache->stamps.size != tree_count(stat_cache->tree) * sizeof(struct stamp))
+    if (tree_load(blobs, &stat_cache->hash, &stat_cache->tree, &err) < 0)
+        log_failure(LOG_DEBUG, &err, "the stat cache is out of date");
+    else if (stat_cache->stamps.size != tree_count(stat_cache->tree) * sizeof(struct stamp))
         tree_set(&stat_cache->tree, NULL);
 }
 
@@ -62,7 +68,7 @@ void stat_cache_save(struct stat_cache *stat_cache, const struct tree *tree,
 {
     static const struct stamp unknown = {.size = -1};
     struct buf bytes = {0};
-    struct error ignored;
+    struct error err;
     if (!stat_cache->path)
         return;
     buf_add(&bytes, &stat_cache->version, sizeof stat_cache->version);
@@ -72,9 +78,11 @@ void stat_cache_save(struct stat_cache *stat_cache, const struct tree *tree,
         const void *stamp = map_get(&stat_cache->fresh, tree->entries[i].path);
         buf_add(&bytes, stamp ? stamp : &unknown, sizeof unknown);
     }
-    if (!hash_equal(hash, &stat_cache->hash) || bytes.size - header != stat_cache->stamps.size ||
-        memcmp(bytes.data + header, buf_text(&stat_cache->stamps), stat_cache->stamps.size) != 0)
-        file_replace(stat_cache->path, 0600, bytes.data, bytes.size, &ignored);
+    bool has_changed =
+        !hash_equal(hash, &stat_cache->hash) || bytes.size - header != stat_cache->stamps.size ||
+        memcmp(bytes.data + header, buf_text(&stat_cache->stamps), stat_cache->stamps.size) != 0;
+    if (has_changed && file_replace(stat_cache->path, 0600, bytes.data, bytes.size, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot save the stat cache");
     buf_release(&bytes);
 }
 

@@ -27,11 +27,11 @@ void tree_builder_release(struct tree_builder *builder)
     *builder = (struct tree_builder){0};
 }
 
-static int by_path_then_age(const void *a, const void *b)
+static int by_path_then_position(const void *a, const void *b)
 {
     const struct entry *x = *(struct entry *const *)a, *y = *(struct entry *const *)b;
-    int order = strcmp(x->path, y->path);
-    return order ? order : (x > y) - (x < y);
+    int comparison = strcmp(x->path, y->path);
+    return comparison ? comparison : (x > y) - (x < y);
 }
 
 struct tree *tree_build(struct tree_builder *builder)
@@ -39,25 +39,25 @@ struct tree *tree_build(struct tree_builder *builder)
     size_t count = builder->count, names = 0;
     if (!count)
         return NULL;
-    struct entry **order = xcalloc(count, sizeof(struct entry *));
+    struct entry **sorted = xcalloc(count, sizeof(struct entry *));
     for (size_t i = 0; i < count; i++) {
-        order[i] = &builder->entries[i];
-        names += strlen(order[i]->path) + 1;
+        sorted[i] = &builder->entries[i];
+        names += strlen(sorted[i]->path) + 1;
     }
-    qsort(order, count, sizeof(struct entry *), by_path_then_age);
+    qsort(sorted, count, sizeof(struct entry *), by_path_then_position);
     struct tree *tree = xcalloc(1, sizeof *tree + count * sizeof(struct entry) + names);
     char *name = (char *)&tree->entries[count];
     tree->references = 1;
     for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && streq(order[i]->path, order[i + 1]->path))
+        if (i + 1 < count && streq(sorted[i]->path, sorted[i + 1]->path))
             continue;
         struct entry *entry = &tree->entries[tree->count++];
-        *entry = *order[i];
+        *entry = *sorted[i];
         entry->path = name;
-        name = stpcpy(name, order[i]->path) + 1;
+        name = stpcpy(name, sorted[i]->path) + 1;
         tree->bytes += entry->size;
     }
-    free(order);
+    free(sorted);
     tree_builder_release(builder);
     return tree;
 }
@@ -105,7 +105,7 @@ const struct entry *tree_find(const struct tree *tree, const char *path)
     return at < tree_count(tree) && streq(tree->entries[at].path, path) ? &tree->entries[at] : NULL;
 }
 
-/* A stored tree is a run of these, little-endian, each followed by its path and a NUL. */
+/* A stored tree is a sequence of these, little-endian, each followed by its path and a NUL. */
 struct stored_entry {
     uint32_t mode, size;
     struct hash hash;
@@ -163,7 +163,8 @@ static struct tree *decode_shared(const struct hash *hash, const struct buf *byt
 
 int tree_load(struct blobs *blobs, const struct hash *hash, struct tree **tree, struct error *err)
 {
-    /* Read even if it is in memory: success tells the caller that its blobs are still stored. */
+    /* The blob is read even if the tree is cached, because success tells the caller that the tree's
+     * files are still stored. */
     struct buf bytes = {0};
     int result = blobs->get(blobs, hash, &bytes, err);
     *tree = result == 0 ? decode_shared(hash, &bytes) : NULL;

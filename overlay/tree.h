@@ -17,11 +17,11 @@ struct entry {
 struct tree {
     atomic_int references;
     size_t count;
-    uint64_t bytes;
+    uint64_t bytes; /* the total size of the files */
     struct entry entries[];
 };
 
-/* NULL and a deletion both mean "no file". Paths are not compared. */
+/* Compares mode and content, but not paths. NULL and a deletion both mean "no file". */
 bool entry_same(const struct entry *a, const struct entry *b);
 static inline bool entry_exists(const struct entry *entry)
 {
@@ -33,23 +33,25 @@ struct tree_builder {
     size_t count;
 };
 
-/* Copies the entry under `path`; NULL adds a deletion. Of two with one path, the later wins. */
+/* Adds a copy of the entry under `path`; NULL adds a deletion. If a path is added twice, the later
+ * entry wins. */
 void tree_add(struct tree_builder *builder, const char *path, const struct entry *entry);
-/* Empties the builder. */
+/* Returns the sorted tree, and empties the builder. */
 struct tree *tree_build(struct tree_builder *builder);
 void tree_builder_release(struct tree_builder *builder);
 
 struct tree *tree_retain(struct tree *tree);
 void tree_drop(struct tree *tree);
-/* Drops *slot and stores `tree`, whose reference it takes. */
+/* Drops the tree in *slot and stores `tree` there. Takes ownership of the caller's reference. */
 void tree_set(struct tree **slot, struct tree *tree);
 size_t tree_count(const struct tree *tree);
-/* The index of the first entry that is not before `path`. */
+/* Returns the index of the first entry whose path sorts at or after `path`. */
 size_t tree_seek(const struct tree *tree, const char *path);
 const struct entry *tree_find(const struct tree *tree, const char *path);
 
+/* Stores the tree as a blob, and sets *hash. */
 int tree_save(const struct tree *tree, struct blobs *blobs, struct hash *hash, struct error *err);
-/* Jobs that load the same tree get the same copy. */
+/* Recently loaded trees are cached, so jobs that load the same tree share one copy. */
 int tree_load(struct blobs *blobs, const struct hash *hash, struct tree **tree, struct error *err);
 cJSON *tree_to_json(const struct tree *tree);
 struct tree *tree_from_json(const cJSON *array);

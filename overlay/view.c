@@ -2,6 +2,8 @@
 
 #include "base/path.h"
 
+#define MAX_LINKS 40
+
 struct view view_copy(const struct view *view)
 {
     return (struct view){tree_retain(view->base), tree_retain(view->changes)};
@@ -24,7 +26,7 @@ struct view_walk view_walk(const struct view *view, const char *folder)
 {
     if (!*folder)
         return (struct view_walk){view, 0, tree_count(view->base), 0, tree_count(view->changes)};
-    /* '0' is the byte after '/'. */
+    /* '0' is the byte after '/', so the paths in a folder sort between "FOLDER/" and "FOLDER0". */
     folder += streq(folder, "/");
     char *first = xformat("%s/", folder), *past = xformat("%s0", folder);
     struct view_walk walk = {view, tree_seek(view->base, first), tree_seek(view->base, past),
@@ -38,12 +40,12 @@ const struct entry *view_next(struct view_walk *walk)
 {
     while (walk->changes_at < walk->changes_end) {
         const struct entry *change = &walk->view->changes->entries[walk->changes_at];
-        int order = walk->base_at < walk->base_end
-                        ? strcmp(walk->view->base->entries[walk->base_at].path, change->path)
-                        : 1;
-        if (order < 0)
+        int comparison = walk->base_at < walk->base_end
+                             ? strcmp(walk->view->base->entries[walk->base_at].path, change->path)
+                             : 1;
+        if (comparison < 0)
             break;
-        walk->base_at += order == 0;
+        walk->base_at += comparison == 0;
         walk->changes_at++;
         if (change->mode)
             return change;
@@ -83,7 +85,7 @@ void view_apply(struct view *view, const struct tree *delta)
     if (!delta)
         return;
     struct tree_builder builder = {0};
-    struct view itself = {.changes = (struct tree *)delta};
+    struct view delta_alone = {.changes = (struct tree *)delta};
     for (size_t i = 0; i < tree_count(view->changes); i++)
         tree_add(&builder, view->changes->entries[i].path, &view->changes->entries[i]);
     for (size_t i = 0; i < delta->count; i++)
@@ -91,7 +93,7 @@ void view_apply(struct view *view, const struct tree *delta)
             displace(view, delta->entries[i].path, &builder);
     for (size_t i = 0; i < delta->count; i++) {
         const struct entry *entry = &delta->entries[i];
-        tree_add(&builder, entry->path, view_find_above(&itself, entry->path) ? NULL : entry);
+        tree_add(&builder, entry->path, view_find_above(&delta_alone, entry->path) ? NULL : entry);
     }
     struct tree *all = tree_build(&builder);
     for (size_t i = 0; i < tree_count(all); i++)
@@ -132,13 +134,13 @@ static void drop_last_name(struct buf *path)
     buf_resize(path, size ? size - 1 : 0);
 }
 
-/* Moves names from `rest` to `done` up to the first link. 1 at a link; -1 if it leads outside, and
- * then `rest` is the way there. */
-static int descend(const struct view *view, const struct list *roots, struct buf *done,
+/* Moves path components from `rest` to `walked`, up to the first link. Returns 1 at a link and 0 at
+ * the end. Returns -1 if the path leads outside, and then `rest` is where it leads. */
+static int descend(const struct view *view, const struct list *roots, struct buf *walked,
                    const char **rest)
 {
     if (**rest == '/') {
-        buf_resize(done, 0);
+        buf_resize(walked, 0);
         const char *below = view_below_root(roots, *rest);
         if (!below)
             return -1;
@@ -149,14 +151,14 @@ static int descend(const struct view *view, const struct list *roots, struct buf
         size_t size = strcspn(name, "/");
         *rest += size + strspn(name + size, "/");
         if (size == 2 && starts_with(name, "..")) {
-            if (!done->size) {
+            if (!walked->size) {
                 *rest = name;
                 return -1;
             }
-            drop_last_name(done);
+            drop_last_name(walked);
         } else if (size != 1 || *name != '.') {
-            buf_printf(done, "%s%.*s", done->size ? "/" : "", (int)size, name);
-            const struct entry *entry = view_find(view, done->data);
+            buf_printf(walked, "%s%.*s", walked->size ? "/" : "", (int)size, name);
+            const struct entry *entry = view_find(view, walked->data);
             if (entry && entry->mode == MODE_LINK)
                 return 1;
         }
@@ -175,30 +177,31 @@ char *view_resolve(const struct view *view, struct blobs *blobs, const struct li
 char *view_follow(const struct view *view, struct blobs *blobs, const struct list *roots,
                   const char *path, char **outside, struct error *err)
 {
-    struct buf done = {0}, target = {0};
+    struct buf walked = {0}, target = {0};
     char *pending = xstrdup(path);
     int step = 1;
     for (int links = 0; step > 0; links++) {
         const char *rest = pending;
-        step = descend(view, roots, &done, &rest);
-        if (step < 0)
+        step = descend(view, roots, &walked, &rest);
+        if (step < 0) {
             *outside = path_tidy(rest);
-        if (step < 0)
             error_fill(err, ERR_USAGE, "Give a path inside it.", "%.300s %s outside the workspace",
                        path, links ? "is a link that leads" : "is");
-        else if (step > 0 && links == 40)
+        } else if (step > 0 && links == MAX_LINKS) {
             step = error_set(err, ERR_USAGE, NULL, "%.300s is a loop of links", path);
-        else if (step > 0 && blobs->get(blobs, &view_find(view, done.data)->hash, &target, err) < 0)
+        } else if (step > 0 &&
+                   blobs->get(blobs, &view_find(view, walked.data)->hash, &target, err) < 0) {
             step = -1;
+        }
         if (step > 0) {
-            drop_last_name(&done);
+            drop_last_name(&walked);
             buf_printf(&target, "/%s", rest);
             string_set(&pending, target.data);
         }
     }
-    char *resolved = step < 0 ? NULL : buf_detach(&done);
+    char *resolved = step < 0 ? NULL : buf_detach(&walked);
     free(pending);
     buf_release(&target);
-    buf_release(&done);
+    buf_release(&walked);
     return resolved;
 }

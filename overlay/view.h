@@ -1,5 +1,6 @@
-/* The workspace: a base with changes over it. A view is a value; copying it costs two references.
- * No path in it lies below a file or a link, and no change merely repeats the base. */
+/* A view is a job's workspace: a base tree with changes on top. It is a value, and copying it costs
+ * two references. No path in it lies below a file or a link, and no change merely repeats the base.
+ */
 #pragma once
 #include "overlay/tree.h"
 
@@ -10,10 +11,10 @@ struct view {
 struct view view_copy(const struct view *view);
 void view_release(struct view *view);
 
-/* The file at `path`, or NULL. */
+/* Returns the file at `path`, or NULL. */
 const struct entry *view_find(const struct view *view, const char *path);
 bool view_has_folder(const struct view *view, const char *path);
-/* The file or link that stands where `path` needs a folder, or NULL. */
+/* Returns the file or link that is where `path` needs a folder, or NULL. */
 const struct entry *view_find_above(const struct view *view, const char *path);
 
 /* Walks the files below a folder ("" for all) in order. */
@@ -24,17 +25,21 @@ struct view_walk {
 struct view_walk view_walk(const struct view *view, const char *folder);
 const struct entry *view_next(struct view_walk *walk);
 
-/* Lays `delta` over the view. A new file displaces whatever is in its way. */
+/* Applies `delta` to the view. A new file deletes any file or folder that conflicts with its path.
+ */
 void view_apply(struct view *view, const struct tree *delta);
-/* What turns `from` into `to`. They share a base. */
+/* Returns the changes that turn `from` into `to`. Both must have the same base. */
 struct tree *view_difference(const struct view *from, const struct view *to);
 
-/* What is left of an absolute path once the longest root that holds it is taken off, or NULL. */
+/* Returns an absolute path relative to the longest of `roots` that contains it, or NULL if none
+ * does. */
 const char *view_below_root(const struct list *roots, const char *path);
-/* Turns a path from outside into one relative to the workspace, following links inside the view
- * only. `roots` are the absolute names that the workspace goes by. NULL if it leads outside. */
+/* Turns an untrusted path into one relative to the workspace, following only links inside the view.
+ * `roots` are the absolute paths under which the workspace is known. Returns NULL if the path leads
+ * outside. */
 char *view_resolve(const struct view *view, struct blobs *blobs, const struct list *roots,
                    const char *path, struct error *err);
-/* The same. Where it leads outside, `outside` gets the path: absolute, or starting with "..". */
+/* Like view_resolve. If the path leads outside, *outside is set to where it leads: an absolute
+ * path, or one that starts with "..". */
 char *view_follow(const struct view *view, struct blobs *blobs, const struct list *roots,
                   const char *path, char **outside, struct error *err);

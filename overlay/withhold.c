@@ -5,6 +5,8 @@
 #include "base/credential_files.h"
 #include "base/text.h"
 
+/* Returns true for a literal path, and for a wildcard pattern that looks like a credential's name.
+ */
 static bool names_credentials(const char *pattern)
 {
     struct buf sample = {0};
@@ -29,15 +31,18 @@ bool withhold_is_lifted(const struct ignore *include, const char *path)
     for (size_t i = 0; i < include->count; i++) {
         const struct ignore one = {.rules = &include->rules[i], .count = 1};
         const char *pattern = one.rules->pattern;
-        if (credential_folder(pattern)
-                ? ignore_covers(&one, path)
-                : names_credentials(pattern) && ignore_matches(&one, path, false))
+        if (credential_folder(pattern)) {
+            if (ignore_covers(&one, path))
+                return true;
+        } else if (names_credentials(pattern) && ignore_matches(&one, path, false)) {
             return true;
+        }
     }
     return false;
 }
 
-/* Rules are lines of UTF-8, so other bytes become wildcards. */
+/* Patterns are lines of UTF-8, so any other byte becomes a wildcard. With `with_set`, one letter is
+ * written as "[x]", so that the pattern does not count as a literal path. */
 static void add_pattern(struct buf *out, const char *path, bool with_set)
 {
     bool is_utf8 = utf8_valid(path, strlen(path));

@@ -1,11 +1,13 @@
-/* The rule for which files of a project are kept from a job: credentials that are not committed,
- * and any file that holds a known secret, unless the user hands them over. */
+/* Decides which files of a project are withheld from a job: credential files that are not
+ * committed, and any file that contains a known secret. The user can lift this for a file by naming
+ * it in `include`. */
 #pragma once
 #include "base/ignore.h"
 
 struct secret_finder {
-    bool (*found)(const char *bytes, size_t size); /* NULL: no secret is known */
-    uint32_t fingerprint;                          /* of the secrets that it looks for */
+    bool (*found)(const char *bytes, size_t size); /* NULL if no secret is known */
+    /* changes when the set of known secrets does */
+    uint32_t fingerprint;
 };
 
 static inline bool secret_finder_finds(const struct secret_finder *finder, const char *bytes,
@@ -14,10 +16,12 @@ static inline bool secret_finder_finds(const struct secret_finder *finder, const
     return finder->found && finder->found(bytes, size);
 }
 
-/* Whether `include` (which may be NULL) names this very file, or its kind as "*.env" does. A
- * pattern such as "config/" or "*.json" is for other files, and hands over no credential. */
+/* Returns true if `include`, which may be NULL, names this exact file or a kind of credential, as
+ * "*.env" does. A broad pattern such as "config/" or "*.json" is assumed to be meant for other
+ * files, and exposes no credential. */
 bool withhold_is_lifted(const struct ignore *include, const char *path);
-/* A pattern that takes this one ignored file, but does not hand it over if it is a credential. */
+/* Returns an `include` pattern that matches only this file, but leaves it withheld if it is a
+ * credential. */
 char *withhold_unlifting_pattern(const char *path);
-/* Adds a line of `hide` rules for each path. A folder's path ends in a slash. */
+/* Adds one `hide` pattern per path, each on its own line. A folder's path ends in a slash. */
 void withhold_add_rules(struct buf *rules, const struct list *paths);

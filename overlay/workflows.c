@@ -1,10 +1,12 @@
-/* CI runs what a pushed branch defines, often with the repository's secrets, before any review. */
+/* CI runs whatever a pushed branch defines, before any review and often with the repository's
+ * secrets. */
 #include "overlay/workflows.h"
 #include "base/ignore.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 
-static const char definitions[] =
+static const char ci_patterns[] =
     "**/.github/workflows\n**/.github/actions\n**/.github/workflow-templates\naction.y*ml\n"
     "**/.gitea/workflows\n**/.gitea/actions\n**/.forgejo/workflows\n**/.forgejo/actions\n"
     "*.gitlab-ci*\n**/.gitlab/ci\n**/.gitlab/**/*.y*ml\n"
@@ -13,7 +15,8 @@ static const char definitions[] =
     "bitbucket-pipelines.y*ml\nappveyor.y*ml\n.appveyor.y*ml\ncloudbuild*.y*ml\ncloudbuild*.json\n"
     "buildspec*.y*ml\n.semaphore\n.tekton\n.teamcity\n.harness\n/.build.y*ml\n/.builds\n"
     "codemagic.y*ml\nbitrise.y*ml\n";
-/* A link or a file in place of one of these redirects or removes all that is in it. */
+/* A link or a file in place of one of these folders redirects or removes all the workflows in it.
+ */
 static const char *const folders[] = {".github", ".gitea", ".forgejo", ".gitlab"};
 
 static bool defines_ci(const struct ignore *rules, const char *prefix, const char *path)
@@ -34,9 +37,10 @@ static bool is_yaml(const char *path)
 /* GitLab and Azure include YAML files from anywhere, by path or by a pattern. */
 static void add_included(struct ignore *rules, const char *text)
 {
-    const char *gaps = " \t\r\n\"'[]{},:";
-    for (const char *at = text; *(at += strspn(at, gaps)); at += strcspn(at, gaps)) {
-        char *word = xmemdup(at, strcspn(at, gaps));
+    const char *separators = " \t\r\n\"'[]{},:";
+    for (const char *at = text + strspn(text, separators); *at; at += strspn(at, separators)) {
+        char *word = xmemdup(at, strcspn(at, separators));
+        at += strlen(word);
         char *rule = xformat("/%s", word + strspn(word, "/"));
         if (is_yaml(word))
             ignore_add(rules, "", rule);
@@ -45,22 +49,26 @@ static void add_included(struct ignore *rules, const char *text)
     }
 }
 
-/* Each pass may find files that include more. */
+/* Repeats until no new file is found, because an included file may include others. */
 static void follow_includes(struct ignore *rules, const struct tree *base, const char *prefix,
                             struct blobs *blobs)
 {
     struct ignore pipelines = {.folds_case = true};
     struct map read = {0};
     struct buf text = {0};
-    struct error ignored; /* the usual places still count */
+    struct error err;
     ignore_add(&pipelines, "", "/.gitlab-ci.y*ml\n/azure-pipelines.y*ml\n");
     for (size_t before = SIZE_MAX; before != read.count;) {
         before = read.count;
         for (size_t i = 0; i < tree_count(base); i++) {
             const struct entry *file = &base->entries[i];
             if (!is_yaml(file->path) || !defines_ci(&pipelines, prefix, file->path) ||
-                !map_add(&read, file->path) || blobs->get(blobs, &file->hash, &text, &ignored) < 0)
+                !map_add(&read, file->path))
                 continue;
+            if (blobs->get(blobs, &file->hash, &text, &err) < 0) {
+                log_failure(LOG_WARN, &err, "cannot look for CI includes in %s", file->path);
+                continue;
+            }
             add_included(&pipelines, buf_text(&text));
             add_included(rules, buf_text(&text));
         }
@@ -75,7 +83,7 @@ void workflows_list_changed(const struct view *view, const char *prefix, struct 
 {
     struct ignore rules = {.folds_case = true};
     bool has_yaml = false;
-    ignore_add(&rules, "", definitions);
+    ignore_add(&rules, "", ci_patterns);
     for (size_t i = 0; i < tree_count(view->changes); i++)
         has_yaml |= is_yaml(view->changes->entries[i].path);
     if (has_yaml)

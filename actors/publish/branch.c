@@ -1,8 +1,10 @@
-/* The remote's branches: which one a pull request is against, and what a push may replace. git runs
- * only in the cached clone, which has none of the project's hooks, filters or config. */
+/* Chooses the branch that a pull request targets, and pushes the job's branch if that replaces
+ * nothing that it should not. git runs only in the cached clone, which has none of the project's
+ * hooks, filters or config. */
 #include <unistd.h>
 
 #include "actors/publish/internal.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "config/secret_cache.h"
 #include "store/audit.h"
@@ -13,12 +15,14 @@
 #define BRANCH_REF "refs/reins/publish/branch"
 
 struct heads {
-    struct map tips; /* by branch */
+    struct map tips; /* each branch's commit id, by name */
     char *default_branch;
 };
 
-/* git has one exit status for all. Only what is known to be a refusal is given up on. */
-static int explain(const struct publishing *p, const char *doing, struct error *err)
+/* git exits with the same status for every failure, so its message decides. A failure counts as
+ * temporary unless it is known to be a refusal. */
+static int explain_git_failure(const struct publish_context *p, const char *action,
+                               struct error *err)
 {
     static const char *const refusals[] = {
         "Authentication failed", "could not read Username", "returned error: 401",
@@ -26,7 +30,7 @@ static int explain(const struct publishing *p, const char *doing, struct error *
         "Permission denied",     "Permission to",           "declined",
         "refusing to",           "Host key verification",   "cannot create"};
     secrets_redact(err->cause, strlen(err->cause));
-    error_context(err, "cannot %s %s", doing, p->name);
+    error_context(err, "cannot %s %s", action, p->name);
     if (err->kind == ERR_CANCELLED)
         return -1;
     err->kind = ERR_UNAVAILABLE;
@@ -40,19 +44,19 @@ static int explain(const struct publishing *p, const char *doing, struct error *
     return -1;
 }
 
-/* The folder is locked, so a lock file in it is that of a git which was killed. */
-static int prepare_clone(const struct publishing *p, int folder, struct error *err)
+/* The caller has locked the clone, so any git lock file in it was left by a git that was killed. */
+static int prepare_clone(const struct publish_context *p, int folder, struct error *err)
 {
     static const char *const locks[] = {"config.lock", "HEAD.lock", TARGET_REF ".lock",
                                         BRANCH_REF ".lock"};
     for (size_t i = 0; i < COUNT(locks); i++)
         unlinkat(folder, locks[i], 0);
-    return faccessat(folder, "objects/info", F_OK, 0) == 0
-               ? 0
-               : git_run(&p->git, NULL, err, "init", "-q", "--bare", "--template=", ".", NULL);
+    if (faccessat(folder, "objects/info", F_OK, 0) == 0)
+        return 0;
+    return git_run(&p->git, NULL, err, "init", "-q", "--bare", "--template=", ".", NULL);
 }
 
-static int list_heads(const struct publishing *p, struct heads *heads, struct error *err)
+static int list_heads(const struct publish_context *p, struct heads *heads, struct error *err)
 {
     struct buf text = {0};
     struct list lines = {0};
@@ -70,55 +74,60 @@ static int list_heads(const struct publishing *p, struct heads *heads, struct er
     list_release(&lines);
     buf_release(&text);
     if (result < 0)
-        return explain(p, "reach", err);
-    return heads->default_branch ? 0
-                                 : error_set(err, ERR_CONFLICT, "Push the project first.",
-                                             "%s has no default branch", p->name);
+        return explain_git_failure(p, "reach", err);
+    if (!heads->default_branch)
+        return error_set(err, ERR_CONFLICT, "Push the project first.", "%s has no default branch",
+                         p->name);
+    return 0;
 }
 
-static const char *choose_target(const struct publishing *p, const struct heads *heads)
+static const char *choose_target(const struct publish_context *p, const struct heads *heads)
 {
-    const char *given = json_string(p->settings, "base", NULL);
+    const char *given = p->settings.base;
     const char *ref = json_string(p->state.spec, "ref", NULL);
     if (given)
         return given;
-    return ref && !streq(ref, p->branch) && map_get(&heads->tips, ref) ? ref
-                                                                       : heads->default_branch;
+    if (ref && !streq(ref, p->branch) && map_get(&heads->tips, ref))
+        return ref;
+    return heads->default_branch;
 }
 
-static int check_names(const struct publishing *p, const struct heads *heads, struct error *err)
+static int check_names(const struct publish_context *p, const struct heads *heads,
+                       struct error *err)
 {
     if (streq(p->branch, heads->default_branch) || streq(p->branch, p->target))
         return error_set(err, ERR_CONFLICT, "Name another \"branch\".",
                          "reins never pushes to %.200s, which is %s", p->branch,
                          streq(p->branch, heads->default_branch) ? "the default branch"
                                                                  : "the pull request's base");
-    return map_get(&heads->tips, p->target)
-               ? 0
-               : error_set(err, ERR_CONFLICT, "Name another with --base.",
-                           "%s has no branch %.200s", p->name, p->target);
+    if (!map_get(&heads->tips, p->target))
+        return error_set(err, ERR_CONFLICT, "Name another with --base.", "%s has no branch %.200s",
+                         p->name, p->target);
+    return 0;
 }
 
-static int fetch(const struct publishing *p, const char *branch, const char *ref, struct error *err)
+static int fetch(const struct publish_context *p, const char *branch, const char *ref,
+                 struct error *err)
 {
     char *spec = xformat("+" HEADS "%s:%s", branch, ref);
     int result = git_run(&p->git, NULL, err, "fetch", "-q", "--no-tags", "--no-write-fetch-head",
                          "--", p->url, spec, NULL);
     free(spec);
-    return result < 0 ? explain(p, "fetch", err) : 0;
+    return result < 0 ? explain_git_failure(p, "fetch", err) : 0;
 }
 
-static bool contains(const struct publishing *p, const char *tip, const char *commit)
+static bool is_reachable_from(const struct publish_context *p, const char *tip, const char *commit)
 {
-    struct error ignored;
-    return tip &&
-           git_run(&p->git, NULL, &ignored, "merge-base", "--is-ancestor", commit, tip, NULL) == 0;
+    struct error not_an_ancestor;
+    return tip && git_run(&p->git, NULL, &not_an_ancestor, "merge-base", "--is-ancestor", commit,
+                          tip, NULL) == 0;
 }
 
-/* Otherwise the push would bring commits along that are not the job's. */
-static int check_base(const struct publishing *p, struct error *err)
+/* The job's base commit must already be on the remote. Otherwise the push would include commits
+ * that are not the job's. */
+static int check_base(const struct publish_context *p, struct error *err)
 {
-    if (contains(p, TARGET_REF, p->base) || contains(p, p->tip, p->base))
+    if (is_reachable_from(p, TARGET_REF, p->base) || is_reachable_from(p, p->tip, p->base))
         return 0;
     if (p->cancelled && *p->cancelled)
         return error_set(err, ERR_CANCELLED, NULL, "cancelled");
@@ -127,10 +136,12 @@ static int check_base(const struct publishing *p, struct error *err)
                      p->target, p->name);
 }
 
-int branch_survey(struct publishing *p, int folder, struct error *err)
+int branch_fetch(struct publish_context *p, int folder, struct error *err)
 {
     struct heads heads = {0};
-    int result = prepare_clone(p, folder, err) < 0 ? -1 : list_heads(p, &heads, err);
+    int result = prepare_clone(p, folder, err);
+    if (result == 0)
+        result = list_heads(p, &heads, err);
     if (result == 0) {
         p->target = xstrdup(choose_target(p, &heads));
         p->tip = xstrdup(map_get(&heads.tips, p->branch));
@@ -144,8 +155,9 @@ int branch_survey(struct publishing *p, int folder, struct error *err)
     return check_base(p, err);
 }
 
-/* Amending or rebasing a commit changes its committer, so that makes it a person's. */
-static int check_replaceable(const struct publishing *p, struct error *err)
+/* A push may replace only commits that reins made, and none of a later job. Amending or rebasing a
+ * commit changes its committer, so it then counts as a person's. */
+static int check_replaceable(const struct publish_context *p, struct error *err)
 {
     struct buf text = {0};
     struct list lines = {0};
@@ -161,7 +173,7 @@ static int check_replaceable(const struct publishing *p, struct error *err)
             result = error_set(err, ERR_CONFLICT,
                                "Start a job from that branch with --ref, or use another branch.",
                                "the branch %.200s has a person's commits", p->branch);
-        else if (wording_has_own_branch(p) && !ends_with(rest, p->mark))
+        else if (pr_text_has_own_branch(p) && !ends_with(rest, p->job_marker))
             result = error_set(err, ERR_CONFLICT, "Name another with --branch.",
                                "the branch %.200s is another job's", p->branch);
         else if (created > p->created)
@@ -173,23 +185,25 @@ static int check_replaceable(const struct publishing *p, struct error *err)
     return result;
 }
 
-int branch_push(const struct publishing *p, struct error *err)
+int branch_push(const struct publish_context *p, struct error *err)
 {
-    const struct publication *order = p->order;
-    if (contains(p, p->tip, p->commit))
+    const struct publication *request = p->request;
+    if (is_reachable_from(p, p->tip, p->commit))
         return 0;
     if ((p->tip && check_replaceable(p, err) < 0) ||
-        audit_record(order->store, order->key, order->by, "push",
+        audit_record(request->store, request->key, request->by, "push",
                      audit_data("repo", p->name, "branch", p->branch, "commit", p->commit,
                                 "replaces", p->tip, NULL),
                      err) < 0)
         return -1;
-    /* The lease makes the remote refuse if anybody has pushed since the look above. */
+    /* With the lease, the remote refuses the push if anyone has pushed since the branch was
+     * fetched. */
     char *lease = xformat("--force-with-lease=" HEADS "%s:%s", p->branch, p->tip ? p->tip : "");
+    log_debug("pushing %.12s to the branch %s of %s", p->commit, p->branch, p->name);
     char *spec = xformat("%s:" HEADS "%s", p->commit, p->branch);
     int result = git_run(&p->git, NULL, err, "push", "-q", "--no-follow-tags", "--no-signed",
                          "--recurse-submodules=no", lease, "--", p->url, spec, NULL);
     free(lease);
     free(spec);
-    return result < 0 ? explain(p, "push to", err) : 0;
+    return result < 0 ? explain_git_failure(p, "push to", err) : 0;
 }

@@ -1,15 +1,16 @@
-/* Which of a job's changes are part of its own check: the scripts that the commands name, the files
- * that their build tools read, and in turn what those name. This is a reading of words, not a
- * trace.
- */
+/* Finds the changed files that are part of the job's own check: the scripts that its commands name,
+ * the files that their build tools read, and whatever those name in turn. It is a heuristic that
+ * reads words; nothing is run or traced. */
 #include "actors/publish/internal.h"
 #include "base/ignore.h"
+#include "base/log.h"
 #include "base/path.h"
 
-#define GAPS " \t\r\n;&|()<>\"'`=,:{}[]@"
+#define SEPARATORS " \t\r\n;&|()<>\"'`=,:{}[]@"
 #define MAX_READ_FILES 200
 
-/* Programs, with spaces around each, and patterns of the files that tell them what to run. */
+/* Each row has program names, with a space around each, and patterns for the files that tell those
+ * programs what to run. */
 static const struct {
     const char *programs, *files;
 } runners[] = {{" make gmake MAKE ", "Makefile makefile GNUmakefile *.mk"},
@@ -34,8 +35,8 @@ static const struct {
                {" mix ", "mix.exs"},
                {" dotnet ", "*.csproj *.sln"},
                {" pre-commit ", ".pre-commit-config.yaml"}};
-static const char before_script[] = " sh bash dash zsh source python python3 node ruby perl php ";
-static const char script_endings[] = " .sh .bash .mk ";
+static const char interpreters[] = " sh bash dash zsh source python python3 node ruby perl php ";
+static const char script_extensions[] = " .sh .bash .mk ";
 
 struct search {
     const struct view *view;
@@ -56,16 +57,21 @@ static bool has_word(const char *words, const char *word)
 static void add_file(struct search *s, const char *path)
 {
     struct buf text = {0};
-    struct error ignored; /* then only what it would name is missed */
+    struct error err;
     if (!map_add(&s->found, path))
         return;
-    char *real = view_resolve(s->view, s->blobs, &(struct list){0}, path, &ignored);
+    char *real = view_resolve(s->view, s->blobs, &(struct list){0}, path, &err);
     const struct entry *file = real ? view_find(s->view, real) : NULL;
     if (real)
         map_add(&s->found, real);
-    if (file && file->size < MIB && s->texts.count < MAX_READ_FILES &&
-        s->blobs->get(s->blobs, &file->hash, &text, &ignored) == 0)
-        list_add(&s->texts, buf_text(&text));
+    if (!real)
+        log_failure(LOG_DEBUG, &err, "cannot resolve a script of the check");
+    if (file && file->size < MIB && s->texts.count < MAX_READ_FILES) {
+        if (s->blobs->get(s->blobs, &file->hash, &text, &err) == 0)
+            list_add(&s->texts, buf_text(&text));
+        else
+            log_failure(LOG_WARN, &err, "cannot read the check's script %s", real);
+    }
     buf_release(&text);
     free(real);
 }
@@ -85,7 +91,7 @@ static void add_runner(struct search *s, const char *program)
     }
 }
 
-static bool is_named(const char *path, const char *word)
+static bool ends_with_path(const char *path, const char *word)
 {
     size_t size = strlen(path), tail = strlen(word);
     return ends_with(path, word) && (size == tail || path[size - tail - 1] == '/');
@@ -102,12 +108,12 @@ static void add_script(struct search *s, const char *word, bool is_run)
     while (starts_with(path, "./") || starts_with(path, "../") || *path == '/')
         path = strchr(path, '/') + 1;
     const struct entry *file = view_find(s->view, path);
-    is_run |= has_word(script_endings, strrchr(path, '.')) || starts_with(word, "./");
+    is_run |= has_word(script_extensions, strrchr(path, '.')) || starts_with(word, "./");
     if (file && (is_run || file->mode != MODE_FILE))
         add_file(s, path);
     for (size_t i = 0; *path && i < tree_count(s->view->changes); i++) {
         const struct entry *change = &s->view->changes->entries[i];
-        if ((is_run || change->mode == MODE_EXEC) && is_named(change->path, path))
+        if ((is_run || change->mode == MODE_EXEC) && ends_with_path(change->path, path))
             add_file(s, change->path);
     }
 }
@@ -133,8 +139,8 @@ static bool starts_command(const char *text, const char *at)
 static void read_words(struct search *s, const char *text)
 {
     bool is_run = false, is_module = false;
-    for (const char *at = text; *(at += strspn(at, GAPS)); at += strcspn(at, GAPS)) {
-        char *word = xmemdup(at, strcspn(at, GAPS));
+    for (const char *at = text + strspn(text, SEPARATORS); *at; at += strspn(at, SEPARATORS)) {
+        char *word = xmemdup(at, strcspn(at, SEPARATORS));
         if (is_module)
             add_python_module(s, word);
         is_module = streq(word, "-m");
@@ -143,16 +149,17 @@ static void read_words(struct search *s, const char *text)
                 add_runner(s, path_name(word));
                 add_script(s, word, is_run);
             }
-            is_run = has_word(before_script, path_name(word)) ||
+            is_run = has_word(interpreters, path_name(word)) ||
                      (streq(word, ".") && starts_command(text, at));
         }
+        at += strlen(word);
         free(word);
     }
 }
 
-void check_files_changed(const struct publishing *p, struct list *paths)
+void check_files_changed(const struct publish_context *p, struct list *paths)
 {
-    struct search s = {.view = &p->state.view, .blobs = &p->order->store->blobs};
+    struct search s = {.view = &p->state.view, .blobs = &p->request->store->blobs};
     list_extend(&s.texts, &p->state.check_commands);
     for (size_t i = 0; i < s.texts.count; i++)
         read_words(&s, s.texts.items[i]);

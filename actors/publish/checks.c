@@ -1,10 +1,10 @@
-/* What must never be published. */
+/* The checks that refuse to publish a job. */
 #include "actors/publish/delivery_checks.h"
 #include "actors/publish/internal.h"
 #include "overlay/workflows.h"
 #include "store/job/delivery_notes.h"
 
-int screen_job(const struct publishing *p, struct error *err)
+int checks_run_on_job(const struct publish_context *p, struct error *err)
 {
     if (!tree_count(p->overlay.after))
         return error_set(err, ERR_CONFLICT, NULL, "the job changed nothing");
@@ -24,31 +24,32 @@ int screen_job(const struct publishing *p, struct error *err)
     return 0;
 }
 
-static int screen_workflows(struct publishing *p, struct error *err)
+static int check_workflows(struct publish_context *p, struct error *err)
 {
     struct buf names = {0};
-    workflows_list_changed(&p->state.view, p->prefix, &p->order->store->blobs, &p->workflows);
+    workflows_list_changed(&p->state.view, p->prefix, &p->request->store->blobs, &p->workflows);
     if (!p->workflows.count)
         return 0;
     list_join(&names, &p->workflows, 10);
+    int result = 0;
     if (p->is_automatic)
-        error_fill(err, ERR_CONFLICT, "Review the changes, then push them with `reins pr`.",
-                   "a change to CI workflows needs a person: %.600s", names.data);
+        result = error_set(err, ERR_CONFLICT, "Review the changes, then push them with `reins pr`.",
+                           "a change to CI workflows needs a person: %.600s", names.data);
     else
         list_take(&p->warnings, xformat("the pull request changes CI workflows: %s", names.data));
     buf_release(&names);
-    return p->is_automatic ? -1 : 0;
+    return result;
 }
 
-int screen_files(struct publishing *p, struct error *err)
+int checks_run_on_files(struct publish_context *p, struct error *err)
 {
     struct delivery delivery = {.kind = DELIVER_TO_REMOTE,
                                 .overlay = &p->overlay,
                                 .files = p->overlay.after,
-                                .blobs = &p->order->store->blobs};
-    delivery_learn_secrets(p->order->config, p->state.model, p->cancelled);
+                                .blobs = &p->request->store->blobs};
+    delivery_learn_secrets(p->request->config, p->state.model, p->cancelled);
     if (delivery_notes_add(&p->overlay, &p->state, delivery.blobs, err) < 0 ||
         delivery_check(&delivery, err) < 0)
         return -1;
-    return screen_workflows(p, err);
+    return check_workflows(p, err);
 }

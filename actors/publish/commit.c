@@ -1,5 +1,5 @@
-/* The base commit plus the overlay, as `git add` would stage it. The same job gives the same commit
- * each time. */
+/* Builds the commit for a pull request: the base commit plus the overlay, as `git add` would stage
+ * it. The same job always produces the same commit id. */
 #include "actors/publish/staging.h"
 #include "base/ignore.h"
 #include "base/map.h"
@@ -7,125 +7,130 @@
 #include "overlay/git/read_commit.h"
 #include "store/job/spec.h"
 
-struct assembly {
-    struct publishing *p;
+struct commit_builder {
+    struct publish_context *p;
     git_repository *repository;
     git_commit *parent;
     git_index *index;
-    /* Files of the job's base, by path. */
-    struct map uncommitted; /* a set */
-    struct map filtered;    /* to the filter's name */
+    /* These two are about files of the job's base, and are keyed by path. */
+    struct map uncommitted; /* the set of files that differ from the commit */
+    struct map filtered;    /* the name of the filter that a file went through */
     struct error *err;
 };
 
-static int open_base(struct assembly *a)
+static int open_base(struct commit_builder *builder)
 {
     git_oid id;
     git_tree *tree = NULL;
     libgit_start();
-    bool read = git_repository_open_bare(&a->repository, a->p->git.folder) == 0 &&
-                git_oid_fromstr(&id, a->p->base) == 0 &&
-                git_commit_lookup(&a->parent, a->repository, &id) == 0 &&
-                git_commit_tree(&tree, a->parent) == 0 && git_index_new(&a->index) == 0 &&
-                git_index_read_tree(a->index, tree) == 0;
+    bool read = git_repository_open_bare(&builder->repository, builder->p->git.folder) == 0 &&
+                git_oid_fromstr(&id, builder->p->base) == 0 &&
+                git_commit_lookup(&builder->parent, builder->repository, &id) == 0 &&
+                git_commit_tree(&tree, builder->parent) == 0 &&
+                git_index_new(&builder->index) == 0 &&
+                git_index_read_tree(builder->index, tree) == 0;
     git_tree_free(tree);
-    return read ? 0 : libgit_error(a->err, "read the base commit");
+    return read ? 0 : libgit_error(builder->err, "read the base commit");
 }
 
-static const git_index_entry *find_committed(const struct assembly *a, const char *path)
+static const git_index_entry *find_committed(const struct commit_builder *builder, const char *path)
 {
-    char *full = xformat("%s%s", a->p->prefix, path);
-    const git_index_entry *entry = git_index_get_bypath(a->index, full, 0);
+    char *full = xformat("%s%s", builder->p->prefix, path);
+    const git_index_entry *entry = git_index_get_bypath(builder->index, full, 0);
     free(full);
     return entry;
 }
 
-/* The file or submodule of the commit that stands where `full` needs a folder, or NULL. */
-static const git_index_entry *find_above(const struct assembly *a, const char *full)
+/* Returns the commit's file or submodule that is where `full` needs a folder, or NULL. */
+static const git_index_entry *find_above(const struct commit_builder *builder, const char *full)
 {
-    const git_index_entry *found = NULL;
-    for (const char *slash = full; !found && (slash = strchr(slash + 1, '/'));) {
+    for (const char *slash = strchr(full, '/'); slash; slash = strchr(slash + 1, '/')) {
         char *folder = xmemdup(full, (size_t)(slash - full));
-        found = git_index_get_bypath(a->index, folder, 0);
+        const git_index_entry *entry = git_index_get_bypath(builder->index, folder, 0);
         free(folder);
+        if (entry)
+            return entry;
     }
-    return found;
+    return NULL;
 }
 
-static bool is_in_submodule(const struct assembly *a, const char *path)
+static bool is_in_submodule(const struct commit_builder *builder, const char *path)
 {
-    char *full = xformat("%s%s", a->p->prefix, path);
-    const git_index_entry *above = find_above(a, full);
+    char *full = xformat("%s%s", builder->p->prefix, path);
+    const git_index_entry *above = find_above(builder, full);
     free(full);
     return above && above->mode == GIT_FILEMODE_COMMIT;
 }
 
-static bool has_checkout(const struct assembly *a)
+static bool has_checkout(const struct commit_builder *builder)
 {
-    return spec_folder(a->p->state.spec) || json_get(a->p->state.base, "workdir");
+    return spec_folder(builder->p->state.spec) || json_get(builder->p->state.base, "workdir");
 }
 
-/* Returns false if only git can tell whether the file is what the commit has. */
-static bool compare_directly(struct assembly *a, const struct entry *found)
+/* Compares a file of the base with the commit by content. Returns false if that does not settle it,
+ * because git might convert the file. */
+static bool compare_directly(struct commit_builder *builder, const struct entry *file)
 {
-    const git_index_entry *there = find_committed(a, found->path);
+    const git_index_entry *committed = find_committed(builder, file->path);
     git_blob *blob;
-    if (!there || git_blob_lookup(&blob, a->repository, &there->id) < 0) {
-        map_add(&a->uncommitted, found->path);
+    if (!committed || git_blob_lookup(&blob, builder->repository, &committed->id) < 0) {
+        map_add(&builder->uncommitted, file->path);
         return true;
     }
     const char *bytes = git_blob_rawcontent(blob);
     size_t size = (size_t)git_blob_rawsize(blob);
     struct hash hash = hash_of(bytes, size);
-    bool is_same = hash_equal(&hash, &found->hash);
+    bool is_same = hash_equal(&hash, &file->hash);
     bool is_smudged = !is_same && lfs_parse_pointer(bytes, size, &hash, &(uint64_t){0});
     git_blob_free(blob);
     if (is_smudged)
-        map_put(&a->filtered, found->path, xstrdup("lfs"));
-    if (is_smudged && !hash_equal(&hash, &found->hash))
-        map_add(&a->uncommitted, found->path);
-    return is_smudged || (is_same && there->mode == found->mode);
+        map_put(&builder->filtered, file->path, xstrdup("lfs"));
+    if (is_smudged && !hash_equal(&hash, &file->hash))
+        map_add(&builder->uncommitted, file->path);
+    return is_smudged || (is_same && committed->mode == file->mode);
 }
 
-/* Whether a file that went through a filter was changed cannot be told without running that. */
-static int compare_staged(struct assembly *a, const struct tree *files)
+/* Compares the remaining files by staging them. A file that went through a filter cannot be
+ * compared without running the filter, so it is only recorded. */
+static int compare_staged(struct commit_builder *builder, const struct tree *files)
 {
     struct staging staging;
-    int result = staging_open(&staging, a->p, files, a->err);
+    int result = staging_open(&staging, builder->p, files, builder->err);
     for (size_t i = 0; result == 0 && i < files->count; i++) {
         const char *path = files->entries[i].path, *filter = staging_filter(&staging, i);
         const git_index_entry *staged = staging_find(&staging, path),
-                              *there = find_committed(a, path);
+                              *committed = find_committed(builder, path);
         if (filter)
-            map_put(&a->filtered, path, xstrdup(filter));
-        else if (!staged || staged->mode != there->mode || !git_oid_equal(&staged->id, &there->id))
-            map_add(&a->uncommitted, path);
+            map_put(&builder->filtered, path, xstrdup(filter));
+        else if (!staged || staged->mode != committed->mode ||
+                 !git_oid_equal(&staged->id, &committed->id))
+            map_add(&builder->uncommitted, path);
     }
     staging_close(&staging);
     return result;
 }
 
 /* Finds the files in which the job's base differs from the commit. */
-static int compare_base(struct assembly *a)
+static int compare_base(struct commit_builder *builder)
 {
-    const struct tree *base = a->p->state.view.base;
-    struct tree_builder unsure = {0};
+    const struct tree *base = builder->p->state.view.base;
+    struct tree_builder undecided = {0};
     for (size_t i = 0; i < tree_count(base); i++) {
-        const struct entry *found = &base->entries[i];
-        if ((has_checkout(a) || tree_find(a->p->overlay.after, found->path)) &&
-            !is_in_submodule(a, found->path) && !compare_directly(a, found))
-            tree_add(&unsure, found->path, found);
+        const struct entry *file = &base->entries[i];
+        if ((has_checkout(builder) || tree_find(builder->p->overlay.after, file->path)) &&
+            !is_in_submodule(builder, file->path) && !compare_directly(builder, file))
+            tree_add(&undecided, file->path, file);
     }
-    struct tree *files = tree_build(&unsure);
-    int result = tree_count(files) ? compare_staged(a, files) : 0;
+    struct tree *files = tree_build(&undecided);
+    int result = tree_count(files) ? compare_staged(builder, files) : 0;
     tree_drop(files);
     return result;
 }
 
-static bool was_uncommitted(const struct assembly *a, const char *path)
+static bool was_uncommitted(const struct commit_builder *builder, const char *path)
 {
-    return map_get(&a->uncommitted, path) ||
-           (!tree_find(a->p->state.view.base, path) && find_committed(a, path));
+    return map_get(&builder->uncommitted, path) ||
+           (!tree_find(builder->p->state.view.base, path) && find_committed(builder, path));
 }
 
 static char *describe_paths(const char *before, const struct list *paths)
@@ -138,17 +143,17 @@ static char *describe_paths(const char *before, const struct list *paths)
     return buf_detach(&text);
 }
 
-static int check_changed_files(const struct assembly *a)
+static int check_changed_files(const struct commit_builder *builder)
 {
-    const struct tree *after = a->p->overlay.after;
+    const struct tree *after = builder->p->overlay.after;
     struct list paths = {0};
     for (size_t i = 0; i < tree_count(after); i++)
-        if (was_uncommitted(a, after->entries[i].path))
+        if (was_uncommitted(builder, after->entries[i].path))
             list_add(&paths, after->entries[i].path);
     if (!paths.count)
         return 0;
     char *cause = describe_paths("the job changed files that had uncommitted work: ", &paths);
-    error_fill(a->err, ERR_CONFLICT,
+    error_fill(builder->err, ERR_CONFLICT,
                "Run the job on a commit with --ref, or apply its overlay and commit by hand.", "%s",
                cause);
     free(cause);
@@ -156,10 +161,11 @@ static int check_changed_files(const struct assembly *a)
     return -1;
 }
 
-/* Finds the files of the commit that the job's base lacks. */
-static void list_missing(const struct assembly *a)
+/* Finds the commit's files that the job's base lacks. Each was either deleted by the user, or
+ * hidden from the job. */
+static void list_missing(const struct commit_builder *builder)
 {
-    struct publishing *p = a->p;
+    struct publish_context *p = builder->p;
     const cJSON *repository = cJSON_GetArrayItem(json_get(p->state.base, "repositories"), 0);
     bool may_be_deleted = json_get(p->state.spec, "project") || json_get(p->state.base, "workdir");
     struct ignore hide = {0};
@@ -168,15 +174,15 @@ static void list_missing(const struct assembly *a)
         may_be_deleted = false;
     ignore_add(&hide, "", json_string(p->state.base, "hide", ""));
     json_strings(json_get(p->state.base, "withheld"), &withheld);
-    for (size_t i = 0; i < git_index_entrycount(a->index); i++) {
-        const git_index_entry *there = git_index_get_byindex(a->index, i);
-        if (there->mode == GIT_FILEMODE_COMMIT || !starts_with(there->path, p->prefix))
+    for (size_t i = 0; i < git_index_entrycount(builder->index); i++) {
+        const git_index_entry *committed = git_index_get_byindex(builder->index, i);
+        if (committed->mode == GIT_FILEMODE_COMMIT || !starts_with(committed->path, p->prefix))
             continue;
-        const char *path = there->path + strlen(p->prefix);
+        const char *path = committed->path + strlen(p->prefix);
         if (tree_find(p->state.view.base, path))
             continue;
         if (may_be_deleted && !ignore_covers(&hide, path) && !list_has(&withheld, path))
-            list_add(&p->unseen, path);
+            list_add(&p->deleted_files, path);
         else
             p->hidden_count++;
     }
@@ -184,48 +190,51 @@ static void list_missing(const struct assembly *a)
     ignore_release(&hide);
 }
 
-/* The commit has only a submodule's id, so for work in one the checkout's own word is taken. */
-static void list_unpushed(const struct assembly *a)
+/* Lists the user's uncommitted files. The commit has only a submodule's id, so for changes in a
+ * submodule this relies on what the snapshot recorded. */
+static void list_unpushed(const struct commit_builder *builder)
 {
-    const struct job_state *state = &a->p->state;
+    const struct job_state *state = &builder->p->state;
     const struct tree *base = state->view.base;
     struct list named = {0};
     for (size_t i = 0; i < tree_count(base); i++)
-        if (map_get(&a->uncommitted, base->entries[i].path))
-            list_add(&a->p->unpushed, base->entries[i].path);
+        if (map_get(&builder->uncommitted, base->entries[i].path))
+            list_add(&builder->p->uncommitted_files, base->entries[i].path);
     json_strings(json_get(json_get(state->base, "uncommitted"), "paths"), &named);
     for (size_t i = 0; i < named.count; i++) {
-        const git_index_entry *there = find_committed(a, named.items[i]);
-        if (is_in_submodule(a, named.items[i]) || (there && there->mode == GIT_FILEMODE_COMMIT))
-            list_add(&a->p->unpushed, named.items[i]);
+        const git_index_entry *committed = find_committed(builder, named.items[i]);
+        if (is_in_submodule(builder, named.items[i]) ||
+            (committed && committed->mode == GIT_FILEMODE_COMMIT))
+            list_add(&builder->p->uncommitted_files, named.items[i]);
     }
     list_release(&named);
 }
 
-static void warn_of_other_files(const struct assembly *a)
+static void warn_of_other_files(const struct commit_builder *builder)
 {
     struct list paths = {0};
-    list_unpushed(a);
-    list_missing(a);
-    list_extend(&paths, &a->p->unpushed);
-    list_extend(&paths, &a->p->unseen);
+    list_unpushed(builder);
+    list_missing(builder);
+    list_extend(&paths, &builder->p->uncommitted_files);
+    list_extend(&paths, &builder->p->deleted_files);
     if (paths.count)
-        list_take(&a->p->warnings,
+        list_take(&builder->p->warnings,
                   describe_paths("the job and its check saw uncommitted work that the pull request "
                                  "lacks: ",
                                  &paths));
     list_release(&paths);
 }
 
-static int refuse_filtered(const struct assembly *a, const char *path, const char *filter)
+static int refuse_filtered(const struct commit_builder *builder, const char *path,
+                           const char *filter)
 {
     return error_set(
-        a->err, ERR_CONFLICT, "Apply the overlay to a checkout, and commit and push there.",
+        builder->err, ERR_CONFLICT, "Apply the overlay to a checkout, and commit and push there.",
         "%.300s goes through %s%.100s, which reins does not run for a pull request", path,
         streq(filter, "lfs") ? "Git " : "the git filter ", streq(filter, "lfs") ? "LFS" : filter);
 }
 
-/* Git LFS passes these on unchanged. */
+/* The Git LFS filter leaves such files unchanged, so they can be committed without it. */
 static bool is_pointer_or_empty(git_odb_object *blob)
 {
     size_t size = git_odb_object_size(blob);
@@ -233,100 +242,104 @@ static bool is_pointer_or_empty(git_odb_object *blob)
            lfs_parse_pointer(git_odb_object_data(blob), size, &(struct hash){0}, &(uint64_t){0});
 }
 
-static int put_file(const struct assembly *a, const struct staging *staging, size_t at,
-                    const char *full)
+static int put_file(const struct commit_builder *builder, const struct staging *staging,
+                    size_t index, const char *full)
 {
-    const char *path = a->p->overlay.after->entries[at].path, *filter = staging_filter(staging, at);
+    const char *path = builder->p->overlay.after->entries[index].path,
+               *filter = staging_filter(staging, index);
     const git_index_entry *staged = staging_find(staging, path);
     git_odb_object *blob;
     if (!staged)
-        return error_set(a->err, ERR_CONFLICT, "Have it renamed with `reins send`.",
+        return error_set(builder->err, ERR_CONFLICT, "Have it renamed with `reins send`.",
                          "git does not accept the path %.300s", path);
     if (git_odb_read(&blob, staging->objects, &staged->id) < 0)
-        return libgit_error(a->err, "read a staged file");
+        return libgit_error(builder->err, "read a staged file");
     git_index_entry entry = {.mode = staged->mode, .path = full};
     int result = 0;
-    filter = filter ? filter : map_get(&a->filtered, path);
+    filter = filter ? filter : map_get(&builder->filtered, path);
     if (filter && entry.mode != MODE_LINK && !(streq(filter, "lfs") && is_pointer_or_empty(blob)))
-        result = refuse_filtered(a, path, filter);
-    else if (git_blob_create_from_buffer(&entry.id, a->repository, git_odb_object_data(blob),
+        result = refuse_filtered(builder, path, filter);
+    else if (git_blob_create_from_buffer(&entry.id, builder->repository, git_odb_object_data(blob),
                                          git_odb_object_size(blob)) < 0 ||
-             git_index_add(a->index, &entry) < 0)
-        result = libgit_error(a->err, "add a file to the commit");
+             git_index_add(builder->index, &entry) < 0)
+        result = libgit_error(builder->err, "add a file to the commit");
     git_odb_object_free(blob);
     return result;
 }
 
-static int apply_change(const struct assembly *a, const struct staging *staging, size_t at)
+static int apply_change(const struct commit_builder *builder, const struct staging *staging,
+                        size_t index)
 {
-    const struct entry *file = &a->p->overlay.after->entries[at];
-    char *full = xformat("%s%s", a->p->prefix, file->path), *as_folder = xformat("%s/", full);
+    const struct entry *file = &builder->p->overlay.after->entries[index];
+    char *full = xformat("%s%s", builder->p->prefix, file->path), *as_folder = xformat("%s/", full);
     int result = 0;
-    if (is_in_submodule(a, file->path) ||
-        (entry_exists(file) &&
-         (find_above(a, full) || git_index_find_prefix(NULL, a->index, as_folder) == 0)))
-        result = error_set(a->err, ERR_CONFLICT, "Apply the overlay, and commit by hand.",
+    if (is_in_submodule(builder, file->path) ||
+        (entry_exists(file) && (find_above(builder, full) ||
+                                git_index_find_prefix(NULL, builder->index, as_folder) == 0)))
+        result = error_set(builder->err, ERR_CONFLICT, "Apply the overlay, and commit by hand.",
                            "%.300s is in a submodule, or displaces files that the job did not see",
                            file->path);
     else if (entry_exists(file))
-        result = put_file(a, staging, at, full);
-    else if (git_index_remove(a->index, full, 0) < 0)
-        result = libgit_error(a->err, "take a file out of the commit");
+        result = put_file(builder, staging, index, full);
+    else if (git_index_remove(builder->index, full, 0) < 0)
+        result = libgit_error(builder->err, "take a file out of the commit");
     free(as_folder);
     free(full);
     return result;
 }
 
-/* Deletions go first, since they may make room for the rest. */
-static int apply_overlay(const struct assembly *a)
+/* Deletions come first, because they may free a path for another file. */
+static int apply_overlay(const struct commit_builder *builder)
 {
-    const struct tree *after = a->p->overlay.after;
+    const struct tree *after = builder->p->overlay.after;
     struct staging staging;
-    int result = staging_open(&staging, a->p, after, a->err);
+    int result = staging_open(&staging, builder->p, after, builder->err);
     for (int adding = 0; adding < 2; adding++)
         for (size_t i = 0; result == 0 && i < tree_count(after); i++)
             if (entry_exists(&after->entries[i]) == adding)
-                result = apply_change(a, &staging, i);
+                result = apply_change(builder, &staging, i);
     staging_close(&staging);
     return result;
 }
 
-static int write_commit(const struct assembly *a)
+static int write_commit(const struct commit_builder *builder)
 {
-    struct publishing *p = a->p;
+    struct publish_context *p = builder->p;
     git_oid id;
     git_tree *tree = NULL;
-    git_signature *who = NULL;
-    if (git_index_write_tree_to(&id, a->index, a->repository) < 0)
-        return libgit_error(a->err, "write the commit");
-    if (git_oid_equal(&id, git_commit_tree_id(a->parent)))
-        return error_set(a->err, ERR_CONFLICT, NULL,
+    git_signature *signature = NULL;
+    if (git_index_write_tree_to(&id, builder->index, builder->repository) < 0)
+        return libgit_error(builder->err, "write the commit");
+    if (git_oid_equal(&id, git_commit_tree_id(builder->parent)))
+        return error_set(builder->err, ERR_CONFLICT, NULL,
                          "the job changed nothing that git would commit");
-    char *message = xformat("%s\n\n" JOB_TRAILER ": %s\n", p->title, p->mark);
-    bool written = git_tree_lookup(&tree, a->repository, &id) == 0 &&
-                   git_signature_new(&who, "reins", COMMITTER_EMAIL, p->created, 0) == 0 &&
-                   git_commit_create_v(&id, a->repository, NULL, who, who, NULL, message, tree, 1,
-                                       a->parent) == 0;
+    char *message = xformat("%s\n\n" JOB_TRAILER ": %s\n", p->title, p->job_marker);
+    bool written = git_tree_lookup(&tree, builder->repository, &id) == 0 &&
+                   git_signature_new(&signature, "reins", COMMITTER_EMAIL, p->created, 0) == 0 &&
+                   git_commit_create_v(&id, builder->repository, NULL, signature, signature, NULL,
+                                       message, tree, 1, builder->parent) == 0;
     if (written)
         p->commit = xstrdup(git_oid_tostr_s(&id));
-    git_signature_free(who);
+    git_signature_free(signature);
     git_tree_free(tree);
     free(message);
-    return written ? 0 : libgit_error(a->err, "write the commit");
+    return written ? 0 : libgit_error(builder->err, "write the commit");
 }
 
-int commit_make(struct publishing *p, struct error *err)
+int commit_make(struct publish_context *p, struct error *err)
 {
-    struct assembly a = {.p = p, .err = err};
-    int result = open_base(&a) < 0 || compare_base(&a) < 0 ? -1 : check_changed_files(&a);
-    if (result == 0) {
-        warn_of_other_files(&a);
-        result = apply_overlay(&a) < 0 ? -1 : write_commit(&a);
+    struct commit_builder builder = {.p = p, .err = err};
+    int result = -1;
+    if (open_base(&builder) == 0 && compare_base(&builder) == 0 &&
+        check_changed_files(&builder) == 0) {
+        warn_of_other_files(&builder);
+        if (apply_overlay(&builder) == 0)
+            result = write_commit(&builder);
     }
-    map_release(&a.uncommitted, NULL);
-    map_release(&a.filtered, free);
-    git_index_free(a.index);
-    git_commit_free(a.parent);
-    git_repository_free(a.repository);
+    map_release(&builder.uncommitted, NULL);
+    map_release(&builder.filtered, free);
+    git_index_free(builder.index);
+    git_commit_free(builder.parent);
+    git_repository_free(builder.repository);
     return result;
 }

@@ -1,11 +1,34 @@
 #include "actors/publish/delivery_checks.h"
 
 #include "actors/model/credentials.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "config/secret_cache.h"
 #include "overlay/git/libgit2.h"
 #include "overlay/git/rules.h"
+
+/* What the overlay's notes say about one file; see store/job/delivery_notes.h. */
+struct file_notes {
+    bool has_secret;         /* the job's process found a secret in it */
+    bool is_included;        /* the user gave it to the job with `include` */
+    const char *filter;      /* the git filter that applies to it, or NULL */
+    bool filter_was_dropped; /* the job changed .gitattributes so that it no longer applies */
+    bool is_ignored;         /* it is new, and git ignores it */
+    bool is_ignored_credential;
+};
+
+/* `json` may be NULL. The result borrows from it. */
+static struct file_notes parse_file_notes(const cJSON *json)
+{
+    const char *ignored = json_string(json, "ignored", NULL);
+    return (struct file_notes){.has_secret = json_bool(json, "secret", false),
+                               .is_included = json_bool(json, "included", false),
+                               .filter = json_string(json, "filter", NULL),
+                               .filter_was_dropped = json_bool(json, "dropped", false),
+                               .is_ignored = ignored != NULL,
+                               .is_ignored_credential = streq(ignored, "credential")};
+}
 
 static bool runs_command(const cJSON *value)
 {
@@ -20,15 +43,22 @@ void delivery_learn_secrets(const struct config *config, const char *model,
                             const atomic_bool *cancelled)
 {
     const cJSON *entry;
-    struct error ignored; /* a secret that cannot be read is not known */
+    struct error err;
     secrets_learn(config);
-    cJSON_ArrayForEach(entry, json_get(config->root, "secrets"))
-        free(secrets_fetch(entry, cancelled, &ignored));
+    cJSON_ArrayForEach(entry, json_get(config->root, "secrets")) {
+        char *secret = secrets_fetch(entry, cancelled, &err);
+        if (!secret)
+            log_failure(LOG_WARN, &err, "cannot search the changes for the secret %s",
+                        entry->string);
+        free(secret);
+    }
     cJSON_ArrayForEach(entry, json_get(config->root, "models")) {
         struct credentials credentials;
         if (runs_command(entry) && !streq(entry->string, model))
             continue;
-        credentials_fetch(&credentials, entry, cancelled, &ignored);
+        if (credentials_fetch(&credentials, entry, cancelled, &err) < 0)
+            log_failure(LOG_DEBUG, &err, "cannot search the changes for the key of the model %s",
+                        entry->string);
         credentials_release(&credentials);
     }
 }
@@ -53,29 +83,45 @@ static bool has_secret_in_new_line(const struct buf *old, const struct buf *new)
     return found;
 }
 
-/* Returns 1 if it does, 0 or -1. A secret may go back into the user's own file that it came from,
- * but never into a commit. */
-static int brings_secret(const struct delivery *d, const struct entry *file, const cJSON *doubt,
-                         struct error *err)
+/* Returns 1 if the new content has a secret that the change introduces, 0 if not, or -1. `old` is
+ * the file's old version if that is to be taken into account. */
+static int content_adds_secret(const struct delivery *d, const struct entry *old,
+                               const struct buf *content, const struct file_notes *notes,
+                               struct error *err)
+{
+    bool is_users_own = old && notes->is_included;
+    if (!secrets_found(content->data, content->size))
+        return notes->has_secret && !is_users_own;
+    if (!old)
+        return 1;
+    struct buf before = {0};
+    int found = d->blobs->get(d->blobs, &old->hash, &before, err);
+    if (found == 0)
+        found = !secrets_found(before.data, before.size) ||
+                (!is_users_own && has_secret_in_new_line(&before, content));
+    buf_release(&before);
+    return found;
+}
+
+/* Returns 1 if the file's content or name adds a secret, 0 if not, or -1. A secret may be written
+ * back into the user's own file that it came from, but never into a commit. */
+static int adds_secret(const struct delivery *d, const struct entry *file,
+                       const struct file_notes *notes, struct error *err)
 {
     const struct entry *old =
         d->kind == DELIVER_TO_FOLDER ? tree_find(d->overlay->before, file->path) : NULL;
-    bool is_own = old && json_bool(doubt, "included", false);
-    struct buf before = {0}, after = {0};
-    int found = d->blobs->get(d->blobs, &file->hash, &after, err);
-    if (found == 0 && !secrets_found(after.data, after.size))
-        found = json_bool(doubt, "secret", false) && !is_own;
-    else if (found == 0 && !old)
-        found = 1;
-    else if (found == 0 && (found = d->blobs->get(d->blobs, &old->hash, &before, err)) == 0)
-        found = !secrets_found(before.data, before.size) ||
-                (!is_own && has_secret_in_new_line(&before, &after));
-    buf_release(&before);
-    buf_release(&after);
-    return found ? found : !old && secrets_found(file->path, strlen(file->path));
+    struct buf content = {0};
+    int found = d->blobs->get(d->blobs, &file->hash, &content, err);
+    if (found == 0)
+        found = content_adds_secret(d, old, &content, notes, err);
+    buf_release(&content);
+    if (found == 0 && !old)
+        found = secrets_found(file->path, strlen(file->path));
+    return found;
 }
 
-/* Whether git in the folder would commit a file without running its filter. */
+/* Returns true if git in the folder has not configured this filter, and so would commit the file
+ * without running it. */
 static bool lacks_filter(const char *folder, const char *path, const char *filter)
 {
     git_repository *repository = NULL;
@@ -103,12 +149,12 @@ static bool lacks_filter(const char *folder, const char *path, const char *filte
     return lacks;
 }
 
-static int check_filter(const struct delivery *d, const char *path, const cJSON *doubt,
+static int check_filter(const struct delivery *d, const char *path, const struct file_notes *notes,
                         struct error *err)
 {
-    const char *filter = json_string(doubt, "filter", NULL);
+    const char *filter = notes->filter;
     bool encrypts = git_filter_encrypts(filter);
-    if (filter && json_bool(doubt, "dropped", false))
+    if (filter && notes->filter_was_dropped)
         return error_set(err, ERR_CONFLICT, "Have .gitattributes restored with `reins send`.",
                          "the job took %.300s out of the git filter %.100s, so it would be "
                          "committed unencrypted",
@@ -129,34 +175,34 @@ static int check_filter(const struct delivery *d, const char *path, const cJSON 
     return 0;
 }
 
-/* In a folder an ignored file stays out of git, so there only credentials matter. */
-static int check_ignored(const struct delivery *d, const char *path, const cJSON *doubt,
+/* An ignored file that is written to a folder stays out of git, so there it is refused only if it
+ * is a credential. */
+static int check_ignored(const struct delivery *d, const char *path, const struct file_notes *notes,
                          struct error *err)
 {
-    const char *ignored = json_string(doubt, "ignored", NULL);
     bool is_commit = d->kind != DELIVER_TO_FOLDER;
-    if (streq(ignored, "credential") && (is_commit || !json_bool(doubt, "included", false)))
+    if (notes->is_ignored_credential && (is_commit || !notes->is_included))
         return error_set(err, ERR_CONFLICT,
                          "Have it removed with `reins send`. A job that is to write it into your "
                          "folder needs --include for it.",
                          "%.300s is a new credential file that git ignores", path);
-    if (ignored && is_commit)
+    if (notes->is_ignored && is_commit)
         return error_set(err, ERR_CONFLICT,
                          "Have it removed, or let through in .gitignore, with `reins send`.",
                          "%.300s is a new file that git ignores", path);
     return 0;
 }
 
-static int check_file(const struct delivery *d, const struct entry *file, const cJSON *doubt,
-                      struct error *err)
+static int check_file(const struct delivery *d, const struct entry *file,
+                      const struct file_notes *notes, struct error *err)
 {
-    int found = brings_secret(d, file, doubt, err);
+    int found = adds_secret(d, file, notes, err);
     if (found > 0)
         error_fill(err, ERR_CONFLICT,
                    "Have it taken out with `reins send`, and replace the secret.",
                    "%.300s holds a secret", file->path);
-    if (!found && check_ignored(d, file->path, doubt, err) == 0 &&
-        check_filter(d, file->path, doubt, err) == 0)
+    if (!found && check_ignored(d, file->path, notes, err) == 0 &&
+        check_filter(d, file->path, notes, err) == 0)
         return 0;
     secrets_redact(err->cause, strlen(err->cause));
     return -1;
@@ -164,20 +210,21 @@ static int check_file(const struct delivery *d, const struct entry *file, const 
 
 int delivery_check(const struct delivery *d, struct error *err)
 {
-    struct map doubts = {0};
-    cJSON *doubt;
+    struct map notes_by_path = {0};
+    cJSON *item;
     int result = 0;
-    cJSON_ArrayForEach(doubt, json_get(d->overlay->notes, "doubts")) {
-        char *path = json_path(doubt);
+    cJSON_ArrayForEach(item, json_get(d->overlay->notes, "doubts")) {
+        char *path = json_path(item);
         if (path)
-            map_put(&doubts, path, doubt);
+            map_put(&notes_by_path, path, item);
         free(path);
     }
     for (size_t i = 0; result == 0 && i < tree_count(d->files); i++) {
         const struct entry *file = &d->files->entries[i];
+        struct file_notes notes = parse_file_notes(map_get(&notes_by_path, file->path));
         if (entry_exists(file))
-            result = check_file(d, file, map_get(&doubts, file->path), err);
+            result = check_file(d, file, &notes, err);
     }
-    map_release(&doubts, NULL);
+    map_release(&notes_by_path, NULL);
     return result;
 }

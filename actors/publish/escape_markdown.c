@@ -8,7 +8,7 @@
 #define FULLWIDTH_AT "\xef\xbc\xa0"
 #define SPACES " \t\r\n"
 
-/* GitHub's, GitLab's and Gitea's. */
+/* Recognizes the words that close or reopen an issue on GitHub, GitLab or Gitea. */
 static bool is_keyword(const char *word, size_t size)
 {
     static const char *const stems[] = {"clos", "fix", "resolv", "implement", "reopen"};
@@ -23,7 +23,7 @@ static bool is_keyword(const char *word, size_t size)
     return false;
 }
 
-/* #1, !1, owner/name#1, GH-1 or an issue's URL, perhaps after the word "issue". */
+/* A reference is #1, !1, owner/name#1, GH-1 or an issue's URL. It may follow the word "issue". */
 static bool starts_with_reference(const char *at)
 {
     if (!strncasecmp(at, "issue ", 6) || !strncasecmp(at, "issues ", 7)) {
@@ -38,7 +38,8 @@ static bool starts_with_reference(const char *at)
     return found;
 }
 
-/* Returns what follows the word, and the gap after a closing keyword. */
+/* Copies one word, and inserts "ref" after it if it would close an issue. Returns the rest of the
+ * text. */
 static const char *add_word(struct buf *out, const char *word)
 {
     size_t size = 0;
@@ -70,7 +71,7 @@ void escape_markdown_text(struct buf *out, const char *text)
     }
 }
 
-/* A parser may count a fence's length only so far, so a long run of backticks is broken up. */
+/* Some parsers limit the length of a fence, so a long run of backticks is broken up. */
 void escape_markdown_block(struct buf *out, const char *text)
 {
     enum { MAX_RUN = 16 };

@@ -1,4 +1,4 @@
-/* Pull requests, through GitHub's REST API. */
+/* Creates and updates pull requests through GitHub's REST API. */
 #include <curl/curl.h>
 #include <fcntl.h>
 #include <math.h>
@@ -8,20 +8,23 @@
 #include "actors/runtime/http_blocking.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "config/secret_cache.h"
 
 #define TIMEOUT_S 60
-/* GitHub asks for a minute where it names no time. Its longest window is an hour. */
-#define PAUSE_S 60
+/* GitHub says to wait a minute if a rate-limit response gives no time. Its longest window is an
+ * hour. */
+#define DEFAULT_PAUSE_S 60
 #define MAX_PAUSE_S 3700
-#define SEAL "\n<!-- reins "
+#define CHECKSUM_MARKER "\n<!-- reins "
 
-/* A file, so that the pause holds for all jobs and processes of the state. */
-static char *pause_path(const struct publishing *p)
+/* The end of a rate-limit pause is kept in a file, so that it applies to all jobs and processes
+ * that share the state folder. */
+static char *pause_path(const struct publish_context *p)
 {
     struct hash hash = hash_of(p->api, strlen(p->api));
-    return xformat("%s/clones/pause-%.16s", p->order->store->folder, hash_hex(&hash).text);
+    return xformat("%s/clones/pause-%.16s", p->request->store->folder, hash_hex(&hash).text);
 }
 
 static int pause_error(double seconds, struct error *err)
@@ -30,7 +33,7 @@ static int pause_error(double seconds, struct error *err)
                      "GitHub's rate limit holds for another %.0f s", ceil(seconds));
 }
 
-int github_check_pause(const struct publishing *p, struct error *err)
+int github_check_pause(const struct publish_context *p, struct error *err)
 {
     struct buf text = {0};
     char *path = pause_path(p);
@@ -41,20 +44,24 @@ int github_check_pause(const struct publishing *p, struct error *err)
     return left > 0 && left <= MAX_PAUSE_S ? pause_error(left, err) : 0;
 }
 
-static int start_pause(const struct publishing *p, const struct http_exchange *x, struct error *err)
+static int start_pause(const struct publish_context *p, const struct http_exchange *exchange,
+                       struct error *err)
 {
-    double seconds = x->retry_after >= 0                  ? x->retry_after
-                     : x->remaining == 0 && x->reset >= 0 ? x->reset - clock_wall()
-                                                          : PAUSE_S;
+    double seconds = DEFAULT_PAUSE_S;
+    if (exchange->retry_after >= 0)
+        seconds = exchange->retry_after;
+    else if (exchange->remaining == 0 && exchange->reset >= 0)
+        seconds = exchange->reset - clock_wall();
     seconds = fmin(fmax(seconds, 1), MAX_PAUSE_S - 1);
     char *path = pause_path(p), *text = xformat("%.3f", clock_wall() + seconds);
-    file_replace(path, 0600, text, strlen(text), err);
+    if (file_replace(path, 0600, text, strlen(text), err) < 0)
+        log_failure(LOG_WARN, err, "cannot record GitHub's rate limit");
     free(path);
     free(text);
     return pause_error(seconds, err);
 }
 
-static void add_complaint(struct buf *out, const cJSON *reply)
+static void add_error_message(struct buf *out, const cJSON *reply)
 {
     struct buf text = {0};
     const cJSON *item;
@@ -81,40 +88,44 @@ static const char *remedy_for(long status)
     return status == 422 ? NULL : "Check that the token is valid, and may write pull requests.";
 }
 
-static int explain(const struct publishing *p, const struct http_exchange *x, const cJSON *reply,
-                   struct error *err)
+static int explain_failure(const struct publish_context *p, const struct http_exchange *exchange,
+                           const cJSON *reply, struct error *err)
 {
-    struct buf complaint = {0};
-    add_complaint(&complaint, reply);
-    if (x->status == 429 || (x->status == 403 && (x->remaining == 0 || x->retry_after >= 0 ||
-                                                  strstr(buf_text(&complaint), "rate limit"))))
-        start_pause(p, x, err);
+    struct buf message = {0};
+    add_error_message(&message, reply);
+    if (exchange->status == 429 ||
+        (exchange->status == 403 && (exchange->remaining == 0 || exchange->retry_after >= 0 ||
+                                     strstr(buf_text(&message), "rate limit"))))
+        start_pause(p, exchange, err);
     else
-        error_fill(err, x->status >= 500 || x->status < 300 ? ERR_UNAVAILABLE : ERR_CONFLICT,
-                   remedy_for(x->status), "GitHub answers %ld: %s", x->status,
-                   buf_text(&complaint));
-    buf_release(&complaint);
+        error_fill(
+            err, exchange->status >= 500 || exchange->status < 300 ? ERR_UNAVAILABLE : ERR_CONFLICT,
+            remedy_for(exchange->status), "GitHub answers %ld: %s", exchange->status,
+            buf_text(&message));
+    buf_release(&message);
     return -1;
 }
 
-/* `rest` follows ".../pulls". It frees `body`, which may be NULL. */
-static cJSON *ask(const struct publishing *p, const char *method, const char *rest, cJSON *body,
-                  struct error *err)
+/* `path_suffix` follows ".../pulls" in the URL. Takes ownership of `body`, which may be NULL.
+ * Returns the reply, or NULL. */
+static cJSON *call_api(const struct publish_context *p, const char *method, const char *path_suffix,
+                       cJSON *body, struct error *err)
 {
-    char *url =
-        xformat("%s%srepos/%s/pulls%s", p->api, ends_with(p->api, "/") ? "" : "/", p->name, rest);
+    char *url = xformat("%s%srepos/%s/pulls%s", p->api, ends_with(p->api, "/") ? "" : "/", p->name,
+                        path_suffix);
     char *text = body ? json_text(body) : NULL;
-    struct http_exchange x = {method, url, text, .timeout_s = TIMEOUT_S, .cancelled = p->cancelled};
-    list_add_all(&x.headers, "Accept: application/vnd.github+json",
+    struct http_exchange exchange = {method, url, text, .timeout_s = TIMEOUT_S,
+                                     .cancelled = p->cancelled};
+    list_add_all(&exchange.headers, "Accept: application/vnd.github+json",
                  "X-GitHub-Api-Version: 2022-11-28", NULL);
-    list_take(&x.headers, xformat("Authorization: Bearer %s", p->token));
-    int result = http_exchange_run(&x, err);
-    cJSON *reply = json_parse(buf_text(&x.reply), x.reply.size);
+    list_take(&exchange.headers, xformat("Authorization: Bearer %s", p->token));
+    int result = http_exchange_run(&exchange, err);
+    cJSON *reply = json_parse(buf_text(&exchange.reply), exchange.reply.size);
     if (result < 0)
         error_context(err, "cannot reach GitHub's API");
-    else if (x.status / 100 != 2 || !reply)
-        result = explain(p, &x, reply, err);
-    http_exchange_release(&x);
+    else if (exchange.status / 100 != 2 || !reply)
+        result = explain_failure(p, &exchange, reply, err);
+    http_exchange_release(&exchange);
     cJSON_Delete(body);
     free(text);
     free(url);
@@ -124,13 +135,14 @@ static cJSON *ask(const struct publishing *p, const char *method, const char *re
     return NULL;
 }
 
-/* The open one, or else one that was closed with this very commit. *found stays NULL if none is. */
-static int find(const struct publishing *p, cJSON **found, struct error *err)
+/* Finds the branch's open pull request, or else one that was closed with this same commit. Sets
+ * *found to NULL if there is neither. */
+static int find_pull_request(const struct publish_context *p, cJSON **found, struct error *err)
 {
     char *branch = curl_easy_escape(NULL, p->branch, 0);
     char *query = xformat("?state=all&per_page=100&head=%.*s%%3A%s", (int)strcspn(p->name, "/"),
                           p->name, branch);
-    cJSON *all = ask(p, "GET", query, NULL, err), *pull, *best = NULL;
+    cJSON *all = call_api(p, "GET", query, NULL, err), *pull, *best = NULL;
     int result = all ? 0 : -1;
     cJSON_ArrayForEach(pull, all) {
         const cJSON *head = json_get(pull, "head");
@@ -146,33 +158,35 @@ static int find(const struct publishing *p, cJSON **found, struct error *err)
     return result;
 }
 
-/* A body ends in a hash of what reins wrote, by which it later knows that nobody has edited it. */
-static char *sealed(const char *title, const char *target, const char *text, size_t size)
+/* Appends a hash of the title, target and text, so that reins can later tell whether someone has
+ * edited them. */
+static char *with_checksum(const char *title, const char *target, const char *text, size_t size)
 {
     char *all = xformat("%s\n%s\n%.*s", title, target, (int)size, text);
     struct hash hash = hash_of(all, strlen(all));
     free(all);
-    return xformat("%.*s" SEAL "%.16s -->", (int)size, text, hash_hex(&hash).text);
+    return xformat("%.*s" CHECKSUM_MARKER "%.16s -->", (int)size, text, hash_hex(&hash).text);
 }
 
 static bool is_unedited(const cJSON *pull)
 {
-    const char *body = json_string(pull, "body", ""), *seal = NULL;
-    for (const char *at = body; (at = strstr(at, SEAL)); at++)
-        seal = at;
-    char *expected =
-        seal ? sealed(json_string(pull, "title", ""),
-                      json_string(json_get(pull, "base"), "ref", ""), body, (size_t)(seal - body))
-             : NULL;
+    const char *body = json_string(pull, "body", ""), *marker = NULL;
+    for (const char *at = body; (at = strstr(at, CHECKSUM_MARKER)); at++)
+        marker = at;
+    if (!marker)
+        return false;
+    char *expected = with_checksum(json_string(pull, "title", ""),
+                                   json_string(json_get(pull, "base"), "ref", ""), body,
+                                   (size_t)(marker - body));
     bool unedited = streq(expected, body);
     free(expected);
     return unedited;
 }
 
-static cJSON *describe(const struct publishing *p)
+static cJSON *pull_request_fields(const struct publish_context *p)
 {
     cJSON *fields = cJSON_CreateObject();
-    char *body = sealed(p->title, p->target, p->body, strlen(p->body));
+    char *body = with_checksum(p->title, p->target, p->body, strlen(p->body));
     json_set_string(fields, "title", p->title);
     json_set_string(fields, "body", body);
     json_set_string(fields, "base", p->target);
@@ -180,34 +194,40 @@ static cJSON *describe(const struct publishing *p)
     return fields;
 }
 
-static int update(const struct publishing *p, const cJSON *pull, struct error *err)
+/* A pull request that is closed, or that someone has edited, is left as it is. */
+static int update_pull_request(const struct publish_context *p, const cJSON *pull,
+                               struct error *err)
 {
-    char rest[32];
+    char path_suffix[32];
     if (!streq(json_string(pull, "state", ""), "open") || !is_unedited(pull))
         return 0;
-    snprintf(rest, sizeof rest, "/%lld", (long long)json_count(pull, "number", 0));
-    cJSON *reply = ask(p, "PATCH", rest, describe(p), err);
+    snprintf(path_suffix, sizeof path_suffix, "/%lld", (long long)json_count(pull, "number", 0));
+    cJSON *reply = call_api(p, "PATCH", path_suffix, pull_request_fields(p), err);
     int result = reply ? 0 : -1;
     cJSON_Delete(reply);
     return result;
 }
 
-/* A refusal may mean that another process was first, so it is followed by a second look. */
-static int create(const struct publishing *p, cJSON **pull, struct error *err)
+/* GitHub refuses if another process has just created the pull request, so after a refusal it is
+ * looked up again. */
+static int create_pull_request(const struct publish_context *p, cJSON **pull, struct error *err)
 {
-    struct error ignored;
-    cJSON *fields = describe(p);
+    struct error lookup_err;
+    cJSON *fields = pull_request_fields(p);
     json_set_string(fields, "head", p->branch);
-    json_set_bool(fields, "draft", json_bool(p->settings, "draft", false));
-    if (!(*pull = ask(p, "POST", "", fields, err)) && err->kind == ERR_CONFLICT)
-        find(p, pull, &ignored);
+    json_set_bool(fields, "draft", p->settings.draft);
+    *pull = call_api(p, "POST", "", fields, err);
+    if (!*pull && err->kind == ERR_CONFLICT && find_pull_request(p, pull, &lookup_err) < 0)
+        log_failure(LOG_DEBUG, &lookup_err, "cannot look for an existing pull request");
     return *pull ? 0 : -1;
 }
 
-int github_open_pull_request(struct publishing *p, struct error *err)
+int github_open_pull_request(struct publish_context *p, struct error *err)
 {
     cJSON *pull = NULL;
-    int result = find(p, &pull, err) < 0 ? -1 : pull ? update(p, pull, err) : create(p, &pull, err);
+    int result = find_pull_request(p, &pull, err);
+    if (result == 0)
+        result = pull ? update_pull_request(p, pull, err) : create_pull_request(p, &pull, err);
     const char *url = json_string(pull, "html_url", "");
     if (result == 0 && !starts_with(url, "https://") && !starts_with(url, "http://"))
         result = error_set(err, ERR_CONFLICT, "Check the host's \"api\".",

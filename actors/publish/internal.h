@@ -1,4 +1,5 @@
-/* What the steps of one publication share. publish.c has their order. All of them block. */
+/* The state that the steps of publishing a job share. publish.c runs them in order. All of them
+ * block. */
 #pragma once
 #include "actors/publish/publish.h"
 #include "overlay/git/run.h"
@@ -7,65 +8,83 @@
 #define COMMITTER_EMAIL "reins@reins.invalid"
 #define JOB_TRAILER "Reins-Job"
 
-struct publishing {
-    const struct publication *order;
+/* The agent's "publish" settings, overridden by the job's and then by the request's. A string is
+ * NULL if it is not set. */
+struct publish_settings {
+    char *branch;
+    char *base; /* the branch that the pull request targets */
+    char *title;
+    bool draft;
+};
+
+struct publish_context {
+    const struct publication *request;
     const atomic_bool *cancelled;
     struct job_state state;
     struct overlay overlay;
-    cJSON *settings;
-    const char *base; /* the commit that the job began from */
-    int64_t created;
-    char *mark; /* tells this job from those of any store */
+    struct publish_settings settings;
+    const char *base; /* the commit that the job started from */
+    int64_t created;  /* the job's creation time, which is the commit's date */
+    char *job_marker; /* the value of JOB_TRAILER; unique across all stores */
     char *title, *body;
     struct list warnings;
-    bool is_automatic;     /* no person asked for it */
+    bool is_automatic;     /* the agent's config asked for it, and not a person */
     struct list workflows; /* changed files that define CI */
-    /* How the job's files differ from the commit's: those that it had otherwise or in addition,
-     * those that were deleted, and how many it was not given. */
-    struct list unpushed, unseen;
-    size_t hidden_count;
+    /* How the files that the job worked on differ from the commit's. */
+    struct list uncommitted_files; /* changed or added by the user, and not committed */
+    struct list deleted_files;     /* deleted by the user, and not committed */
+    size_t hidden_count;           /* hidden or withheld from the job */
 
-    char *url, *prefix; /* the remote; the project's folder in it, as "" or "a/b/" */
-    char *name;         /* OWNER/REPOSITORY */
+    char *url;    /* of the remote */
+    char *prefix; /* the project's folder in the repository, as "" or "a/b/" */
+    char *name;   /* OWNER/REPOSITORY */
     char *token;
     const char *api, *ssh_key;
 
     struct git git; /* in the cached clone */
     struct list env;
-    char *branch, *target;
-    char *tip; /* of the branch on the remote, or NULL */
+    char *branch; /* the one that is pushed */
+    char *target; /* the one that the pull request targets */
+    char *tip;    /* the commit that `branch` has on the remote, or NULL */
     char *commit;
     char *pr_url;
 };
 
-/* remote.c: the URL, the name, the API and the token. */
-int remote_find(struct publishing *p, struct error *err);
+/* remote.c */
+/* Sets the remote's URL, name, API and credentials. */
+int remote_find(struct publish_context *p, struct error *err);
 
-/* screening.c */
-/* What needs no remote: that there are changes, and that they are the ones that were checked. */
-int screen_job(const struct publishing *p, struct error *err);
-/* The gate, and the rule for CI workflows. */
-int screen_files(struct publishing *p, struct error *err);
+/* checks.c */
+/* The checks that need no remote: the job started from a commit, has changes, and has not changed
+ * them since its check. */
+int checks_run_on_job(const struct publish_context *p, struct error *err);
+/* Runs delivery_check, and refuses changes to CI workflows unless a person asked to publish. */
+int checks_run_on_files(struct publish_context *p, struct error *err);
 
-/* wording.c: the title and the branch's name. */
-int wording_make(struct publishing *p, struct error *err);
-/* Whether the branch is the one named after this job. */
-bool wording_has_own_branch(const struct publishing *p);
+/* pr_text.c */
+/* Sets the title and the branch's name. */
+int pr_text_make(struct publish_context *p, struct error *err);
+/* Returns true if the branch is the one that is named after this job. */
+bool pr_text_has_own_branch(const struct publish_context *p);
 
-/* description.c, once the commit is made. */
-char *description_make(const struct publishing *p);
+/* pr_description.c */
+/* Call this after commit_make. */
+char *pr_description_make(const struct publish_context *p);
+
 /* check_files.c */
-void check_files_changed(const struct publishing *p, struct list *paths);
+/* Adds the changed files that are part of the job's own check. */
+void check_files_changed(const struct publish_context *p, struct list *paths);
 
 /* branch.c */
-/* Chooses the target, and fetches it and the branch. `folder` is the clone, locked. */
-int branch_survey(struct publishing *p, int folder, struct error *err);
-int branch_push(const struct publishing *p, struct error *err);
+/* Chooses the target, and fetches it and the job's branch. `folder` is the clone, which the caller
+ * has locked. */
+int branch_fetch(struct publish_context *p, int folder, struct error *err);
+int branch_push(const struct publish_context *p, struct error *err);
 
 /* commit.c */
-int commit_make(struct publishing *p, struct error *err);
+int commit_make(struct publish_context *p, struct error *err);
 
 /* github.c */
-/* ERR_UNAVAILABLE for as long as GitHub has asked to be left alone. */
-int github_check_pause(const struct publishing *p, struct error *err);
-int github_open_pull_request(struct publishing *p, struct error *err);
+/* Fails with ERR_UNAVAILABLE while GitHub's rate limit is in effect. */
+int github_check_pause(const struct publish_context *p, struct error *err);
+int github_open_pull_request(struct publish_context *p, struct error *err);

@@ -1,5 +1,6 @@
-/* A pull request's description. What reins vouches for comes first. All that others wrote, even a
- * file's name, is in fenced blocks, where it can hide, forge, load and trigger nothing. */
+/* Writes a pull request's description. The facts that reins can guarantee come first. Everything
+ * that others wrote, even a file's name, is in fenced blocks, where it cannot hide text, imitate
+ * reins, load images or trigger anything. */
 #include "actors/publish/escape_markdown.h"
 #include "actors/publish/internal.h"
 #include "base/text.h"
@@ -7,15 +8,16 @@
 #include "config/secret_cache.h"
 #include "store/job/checks.h"
 
-/* GitHub takes a body of 65,536 characters. */
+/* GitHub limits a description to 65,536 characters. */
 #define MAX_ANSWER_BYTES 30000
 #define MAX_TASK_BYTES 8000
 #define MAX_COMMAND_BYTES 3000
 #define MAX_LIST_BYTES 2500
-/* A fenced block does not wrap. */
+/* A fenced block does not wrap long lines, so prose is wrapped at this width. */
 #define LINE_BYTES 110
 
-/* Secrets go before any cut, which could leave half of one that is then no longer recognised. */
+/* Secrets are redacted before the text is truncated, because half of a secret would no longer be
+ * recognized. */
 static void add_capped(struct buf *out, const char *given, size_t max_bytes)
 {
     char *text = xstrdup(given);
@@ -44,26 +46,27 @@ static void wrap_lines(char *text)
     }
 }
 
-/* A squash merge can make the description a commit message, in which fences mean nothing. */
+/* The text is escaped as well as fenced, because a squash merge can turn the description into a
+ * commit message, where fences have no effect. */
 static void add_prose(struct buf *out, const char *heading, const char *given, size_t max_bytes)
 {
-    struct buf text = {0}, inert = {0};
+    struct buf text = {0}, escaped = {0};
     for (const char *at = given; *at; at++)
         if (*at != '\r' || at[1] != '\n')
             buf_putc(&text, *at);
     secrets_redact(text.data, text.size);
-    escape_markdown_text(&inert, buf_text(&text));
-    if (inert.size)
-        wrap_lines(inert.data);
+    escape_markdown_text(&escaped, buf_text(&text));
+    if (escaped.size)
+        wrap_lines(escaped.data);
     buf_printf(out, "### %s\n", heading);
-    add_capped(out, buf_text(&inert), max_bytes);
-    buf_release(&inert);
+    add_capped(out, buf_text(&escaped), max_bytes);
+    buf_release(&escaped);
     buf_release(&text);
 }
 
 static void add_paths(struct buf *out, const char *sentence, const struct list *paths)
 {
-    struct buf names = {0}, inert = {0};
+    struct buf names = {0}, escaped = {0};
     size_t shown = 0;
     if (!paths->count)
         return;
@@ -74,16 +77,16 @@ static void add_paths(struct buf *out, const char *sentence, const struct list *
     if (shown < paths->count)
         buf_printf(&names, "and %zu more\n", paths->count - shown);
     secrets_redact(names.data, names.size);
-    escape_markdown_text(&inert, buf_text(&names));
+    escape_markdown_text(&escaped, buf_text(&names));
     buf_printf(out, "%s\n", sentence);
-    add_capped(out, buf_text(&inert), MAX_LIST_BYTES + 500);
-    buf_release(&inert);
+    add_capped(out, buf_text(&escaped), MAX_LIST_BYTES + 500);
+    buf_release(&escaped);
     buf_release(&names);
 }
 
-static void add_verdict(struct buf *out, const struct publishing *p)
+static void add_check_result(struct buf *out, const struct publish_context *p)
 {
-    if (p->unpushed.count || p->unseen.count)
+    if (p->uncommitted_files.count || p->deleted_files.count)
         buf_printf(out, "**The files of commit %s were not checked.** The check ran on other files",
                    p->commit);
     else if (*p->prefix)
@@ -101,44 +104,45 @@ static void add_verdict(struct buf *out, const struct publishing *p)
 
 static void add_setup(struct buf *out, const struct list *warnings)
 {
-    bool is_of_base = false;
+    bool ran_before_changes = false;
     for (size_t i = 0; i < warnings->count; i++)
-        is_of_base |= starts_with(warnings->items[i], CHECK_SETUP_WARNING);
-    if (is_of_base)
+        ran_before_changes |= starts_with(warnings->items[i], CHECK_SETUP_WARNING);
+    if (ran_before_changes)
         buf_puts(out, "**Setup ran only before the changes**, so what it built or installed for "
                       "the check is from the unchanged project.\n\n");
 }
 
-static void add_check(struct buf *out, const struct publishing *p)
+static void add_check(struct buf *out, const struct publish_context *p)
 {
     const struct list *commands = &p->state.check_commands;
-    struct list own = {0}, packages = {0};
+    struct list check_scripts = {0}, packages = {0};
     if (p->state.proof != PROOF_PASSED) {
         buf_puts(out, "It had no check.\n\n");
         return;
     }
-    add_verdict(out, p);
+    add_check_result(out, p);
     for (size_t i = 0; i < commands->count; i++)
         add_capped(out, commands->items[i], MAX_COMMAND_BYTES);
     add_setup(out, &p->state.warnings);
     add_paths(out, "It had uncommitted or included files, which the commit lacks or has otherwise:",
-              &p->unpushed);
-    add_paths(out, "It lacked these files of the commit:", &p->unseen);
+              &p->uncommitted_files);
+    add_paths(out, "It lacked these files of the commit:", &p->deleted_files);
     if (*p->prefix)
         add_paths(out, "The project's folder is:", &(struct list){(char *[]){p->prefix}, 1});
     json_strings(json_get(p->state.base, "dependencies"), &packages);
     add_paths(out, "It may have used the packages that were installed in:", &packages);
-    check_files_changed(p, &own);
-    add_paths(out, "**The job changed the check's own script, or what that runs:**", &own);
+    check_files_changed(p, &check_scripts);
+    add_paths(out, "**The job changed the check's own script, or what that runs:**",
+              &check_scripts);
     list_release(&packages);
-    list_release(&own);
+    list_release(&check_scripts);
 }
 
-static void add_origin(struct buf *out, const struct publishing *p)
+static void add_origin(struct buf *out, const struct publish_context *p)
 {
     struct buf names[2] = {{0}};
     visible_name(&names[0], p->state.model_name);
-    visible_name(&names[1], job_id_of(p->order->key));
+    visible_name(&names[1], job_id_of(p->request->key));
     for (size_t i = 0; i < COUNT(names); i++)
         for (char *at = names[i].data; at && (at = strchr(at, '`'));)
             *at = '\'';
@@ -148,7 +152,7 @@ static void add_origin(struct buf *out, const struct publishing *p)
     buf_release(&names[1]);
 }
 
-char *description_make(const struct publishing *p)
+char *pr_description_make(const struct publish_context *p)
 {
     struct buf body = {0};
     add_origin(&body, p);

@@ -1,4 +1,4 @@
-/* The title of a pull request, and the name of its branch. */
+/* Chooses the title of a pull request and the name of its branch. */
 #include <ctype.h>
 
 #include "actors/publish/escape_markdown.h"
@@ -11,25 +11,26 @@
 #define MAX_TITLE 72
 #define MAX_GIVEN_TITLE 200
 
-/* Before any cut, which could leave half of a secret that is then no longer recognised. */
-static char *blanked(const char *text)
+/* Redact before truncating, because half of a secret would no longer be recognized. */
+static char *redacted_copy(const char *text)
 {
     char *copy = xstrdup(text);
     secrets_redact(copy, strlen(copy));
     return copy;
 }
 
-static char *make_title(const struct publishing *p)
+static char *make_title(const struct publish_context *p)
 {
-    const char *given = json_string(p->settings, "title", NULL);
-    char *text = blanked(given ? given : json_string(p->state.spec, "task", ""));
+    const char *given = p->settings.title;
+    char *text = redacted_copy(given ? given : json_string(p->state.spec, "task", ""));
     char *line = text + strspn(text, " \t\r\n");
     struct buf first = {0}, shown = {0}, title = {0};
     line[strcspn(line, "\r\n")] = '\0';
     text_one_line(&first, *line ? line : "Changes", given ? MAX_GIVEN_TITLE : MAX_TITLE);
     visible_add(&shown, first.data, first.size);
-    /* A hook's title has text from its payload, so only one that a person typed stays as it is. */
-    if (json_get(p->order->wishes, "title") ||
+    /* A hook's title contains text from its payload, so only a title that a person typed is left
+     * unescaped. */
+    if (json_get(p->request->wishes, "title") ||
         streq(buf_text(&shown), json_string(p->state.published, "title", NULL)))
         buf_puts(&title, buf_text(&shown));
     else
@@ -40,7 +41,8 @@ static char *make_title(const struct publishing *p)
     return buf_detach(&title);
 }
 
-/* Where a character had to go, a hash keeps two ids apart. */
+/* If a character has to be replaced, a hash is appended so that two job ids cannot get the same
+ * branch. */
 static char *branch_of_key(const char *key)
 {
     struct buf name = {0};
@@ -62,23 +64,25 @@ static int check_branch_name(const char *name, struct error *err)
     int is_valid = 0;
     libgit_start();
     git_branch_name_is_valid(&is_valid, name);
-    return is_valid ? 0
-                    : error_set(err, ERR_USAGE, "See `git help check-ref-format`.",
-                                "\"%.200s\" cannot be the name of a branch", name);
+    if (!is_valid)
+        return error_set(err, ERR_USAGE, "See `git help check-ref-format`.",
+                         "\"%.200s\" cannot be the name of a branch", name);
+    return 0;
 }
 
-int wording_make(struct publishing *p, struct error *err)
+int pr_text_make(struct publish_context *p, struct error *err)
 {
-    const char *branch = json_string(p->settings, "branch", NULL);
-    const char *target = json_string(p->settings, "base", NULL);
+    const char *branch = p->settings.branch, *target = p->settings.base;
     p->title = make_title(p);
-    p->branch = branch ? xstrdup(branch) : branch_of_key(p->order->key);
-    return target && check_branch_name(target, err) < 0 ? -1 : check_branch_name(p->branch, err);
+    p->branch = branch ? xstrdup(branch) : branch_of_key(p->request->key);
+    if (target && check_branch_name(target, err) < 0)
+        return -1;
+    return check_branch_name(p->branch, err);
 }
 
-bool wording_has_own_branch(const struct publishing *p)
+bool pr_text_has_own_branch(const struct publish_context *p)
 {
-    char *own = branch_of_key(p->order->key);
+    char *own = branch_of_key(p->request->key);
     bool has = streq(own, p->branch);
     free(own);
     return has;

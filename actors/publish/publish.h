@@ -1,21 +1,25 @@
-/* From a done job to a pull request. Every step may be repeated: the commit is a function of the
- * job's log, and both the branch and the pull request are looked for before they are made. */
+/* Turns a finished job into a pull request. Every step is safe to repeat: the commit depends only
+ * on the job's log, and the branch and the pull request are looked up before they are created. */
 #pragma once
 #include "config/config.h"
 #include "store/job/state.h"
 
+/* A request to publish one job, and its result. */
 struct publication {
     struct store *store;
     const struct config *config;
     char *key;
     char *by;      /* the user who asks, or NULL for the operator */
-    cJSON *wishes; /* "branch", "base", "title" and "draft", over the agent's; or NULL */
+    cJSON *wishes; /* "branch", "base", "title" and "draft" from the user, or NULL */
     cJSON *event;  /* out: the data of a "publish" event */
 };
 
-/* Both block, as work functions. ERR_UNAVAILABLE is worth another try; ERR_CONFLICT is a refusal.
- * This one is for the job's own actor, which is about to end as done, and logs the event. */
+/* The next two are blocking work functions. ERR_UNAVAILABLE is worth a retry, and ERR_CONFLICT is a
+ * refusal. */
+
+/* For the job's own actor, just before the job ends as done. The caller records the event. */
 int publish_work(void *publication, const atomic_bool *cancelled, struct error *err);
-/* For a job that has ended. It owns the job meanwhile, and logs the event. */
+/* For a job that has already ended. It locks the job while it works, and records the event itself.
+ */
 int publish_ended(void *publication, const atomic_bool *cancelled, struct error *err);
 void publication_release(void *publication);

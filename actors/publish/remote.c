@@ -1,5 +1,5 @@
-/* Where a job's work goes. It follows from the job's project and the config; no caller has a say.
- */
+/* Finds the remote that a job is published to. It depends only on the job's project and the config,
+ * so a caller cannot redirect it. */
 #include "actors/publish/internal.h"
 #include "base/path.h"
 #include "base/plain_http.h"
@@ -18,8 +18,8 @@ static char *prefix_in(git_repository *repository, const char *folder)
     return inside && *inside ? xformat("%s/", inside) : xstrdup("");
 }
 
-/* One value of its config is all that is read of a folder's repository. */
-static int read_origin(struct publishing *p, const char *folder, struct error *err)
+/* The origin's URL is the only thing that is read from the project's own repository. */
+static int read_origin(struct publish_context *p, const char *folder, struct error *err)
 {
     git_repository *repository = NULL;
     git_config *config = NULL;
@@ -33,17 +33,19 @@ static int read_origin(struct publishing *p, const char *folder, struct error *e
     }
     git_config_free(config);
     git_repository_free(repository);
-    return p->url ? 0
-                  : error_set(err, ERR_CONFLICT, "Give it one with `git remote add origin URL`.",
-                              "the project has no remote named origin");
+    if (!p->url)
+        return error_set(err, ERR_CONFLICT, "Give it one with `git remote add origin URL`.",
+                         "the project has no remote named origin");
+    return 0;
 }
 
-static bool is_name(const char *part)
+static bool is_valid_name(const char *part)
 {
     return !part[strspn(part, NAME_CHARACTERS)] && part[strspn(part, ".")];
 }
 
-static int read_name(struct publishing *p, struct error *err)
+/* Sets p->name to the OWNER/REPOSITORY in the URL. */
+static int read_name(struct publish_context *p, struct error *err)
 {
     const char *scheme = strstr(p->url, "://");
     const char *path = scheme ? strchr(scheme + 3, '/') : strchr(p->url, ':');
@@ -51,18 +53,19 @@ static int read_name(struct publishing *p, struct error *err)
     list_split(&parts, path ? path + 1 : "", '/');
     if (parts.count == 2 && ends_with(parts.items[1], ".git"))
         parts.items[1][strlen(parts.items[1]) - strlen(".git")] = '\0';
-    if (parts.count == 2 && is_name(parts.items[0]) && is_name(parts.items[1]) &&
+    if (parts.count == 2 && is_valid_name(parts.items[0]) && is_valid_name(parts.items[1]) &&
         !strstr(p->url, "::"))
         p->name = xformat("%s/%s", parts.items[0], parts.items[1]);
     list_release(&parts);
-    return p->name ? 0
-                   : error_set(err, ERR_CONFLICT, "It must end in HOST/OWNER/REPOSITORY.",
-                               "the project's remote is not a repository on a GitHub host");
+    if (!p->name)
+        return error_set(err, ERR_CONFLICT, "It must end in HOST/OWNER/REPOSITORY.",
+                         "the project's remote is not a repository on a GitHub host");
+    return 0;
 }
 
-static int read_access(struct publishing *p, const char *host, struct error *err)
+static int read_access(struct publish_context *p, const char *host, struct error *err)
 {
-    const cJSON *access = config_entry(p->order->config, "git", host);
+    const cJSON *access = config_entry(p->request->config, "git", host);
     p->api =
         json_string(access, "api", streq(host, "github.com") ? "https://api.github.com" : NULL);
     p->ssh_key = json_string(access, "ssh_key", NULL);
@@ -74,25 +77,29 @@ static int read_access(struct publishing *p, const char *host, struct error *err
     if (plain_http_is_remote(p->url) || plain_http_is_remote(p->api))
         return error_set(err, ERR_CONFLICT, "Use https, or ssh for the remote.",
                          "the project's remote or its \"api\" would get the token unencrypted");
-    return (p->token = secrets_read(json_get(access, "token"), p->cancelled, err)) ? 0 : -1;
+    p->token = secrets_read(json_get(access, "token"), p->cancelled, err);
+    return p->token ? 0 : -1;
 }
 
-int remote_find(struct publishing *p, struct error *err)
+int remote_find(struct publish_context *p, struct error *err)
 {
-    const char *place =
+    const char *location =
         json_string(p->state.spec, "project", json_string(p->state.spec, "repo", ""));
-    if (*place != '/') {
-        p->url = xstrdup(place);
+    if (*location != '/') {
+        p->url = xstrdup(location);
         p->prefix = xstrdup("");
-    } else if (read_origin(p, place, err) < 0) {
+    } else if (read_origin(p, location, err) < 0) {
         return -1;
     }
     char *host = repository_host(p->url);
-    int result = read_name(p, err) < 0 ? -1 : read_access(p, host, err);
+    int result = read_name(p, err);
+    if (result == 0)
+        result = read_access(p, host, err);
     free(host);
     repository_add_credentials(&p->env, p->url, starts_with(p->url, "http") ? p->token : NULL,
                                p->ssh_key);
-    /* A stalled transfer would hold the clone, which new jobs need. */
+    /* A stalled transfer must time out, because it keeps the clone locked and new jobs need that.
+     */
     list_add_all(&p->env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120", NULL);
     return result;
 }

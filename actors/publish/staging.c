@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "overlay/git/rules.h"
 
-static const cJSON *own_repository(const struct publishing *p)
+static const cJSON *project_repository(const struct publish_context *p)
 {
     return cJSON_GetArrayItem(json_get(p->state.base, "repositories"), 0);
 }
@@ -17,7 +17,8 @@ static int copy_settings(const struct staging *staging, struct error *err)
 {
     static const char *const keys[] = {"core.autocrlf", "core.eol", "core.filemode",
                                        "core.symlinks"};
-    const cJSON *repository = own_repository(staging->p), *files = json_get(repository, "files");
+    const cJSON *repository = project_repository(staging->p),
+                *files = json_get(repository, "files");
     const struct scratch *scratch = &staging->scratch;
     struct buf config = {0};
     buf_puts(&config, "[core]\n");
@@ -35,18 +36,20 @@ static int copy_settings(const struct staging *staging, struct error *err)
     return written ? 0 : -1;
 }
 
-/* The "files" of a checkout's subfolder hold the rules from above it, rewritten to start there. So
- * with them, the subfolder is the top. */
+/* If the project is a subfolder of a checkout, its repository's "files" have the rules from above
+ * it, rewritten to be relative to the subfolder. So the subfolder is then staged as if it were the
+ * top. */
 static int read_base_tree(struct staging *staging, struct error *err)
 {
-    const struct publishing *p = staging->p;
+    const struct publish_context *p = staging->p;
     const struct git *git = &staging->scratch.git;
     bool starts_at_project =
-        json_get(p->state.spec, "project") && json_get(own_repository(p), "files");
+        json_get(p->state.spec, "project") && json_get(project_repository(p), "files");
     staging->prefix = starts_at_project ? "" : p->prefix;
     char *tree = xformat("%s:%s", p->base, starts_at_project ? p->prefix : "");
     int result = git_run(git, NULL, err, "read-tree", tree, NULL);
-    if (result < 0 && err->kind == ERR_FAILED && starts_at_project && *p->prefix) /* a new folder */
+    /* The commit may not have the project's folder yet. */
+    if (result < 0 && err->kind == ERR_FAILED && starts_at_project && *p->prefix)
         result = git_run(git, NULL, err, "read-tree", "--empty", NULL);
     free(tree);
     return result;
@@ -55,15 +58,17 @@ static int read_base_tree(struct staging *staging, struct error *err)
 static int write_file(const struct staging *staging, const struct entry *file, const char *path,
                       struct error *err)
 {
-    struct blobs *blobs = &staging->p->order->store->blobs;
+    struct blobs *blobs = &staging->p->request->store->blobs;
     struct buf content = {0};
     if (blobs->get(blobs, &file->hash, &content, err) < 0)
         return -1;
     int parent = folder_open_parent(staging->scratch.fd, path, true);
-    int result = file->mode == MODE_LINK
-                     ? symlinkat(buf_text(&content), parent, path_name(path))
-                     : file_create_at(parent, path_name(path), file->mode & 0700,
-                                      buf_text(&content), content.size);
+    int result;
+    if (file->mode == MODE_LINK)
+        result = symlinkat(buf_text(&content), parent, path_name(path));
+    else
+        result = file_create_at(parent, path_name(path), file->mode & 0700, buf_text(&content),
+                                content.size);
     if (result < 0)
         error_fill_errno(err, "cannot stage %.300s", file->path);
     close_fd(&parent);
@@ -113,7 +118,7 @@ static int open_results(struct staging *staging, struct error *err)
     return opened ? 0 : libgit_error(err, "read the staged files");
 }
 
-int staging_open(struct staging *staging, const struct publishing *p, const struct tree *files,
+int staging_open(struct staging *staging, const struct publish_context *p, const struct tree *files,
                  struct error *err)
 {
     char *folder = path_join(p->git.folder, "staging"),
@@ -136,13 +141,13 @@ const git_index_entry *staging_find(const struct staging *staging, const char *p
     return entry;
 }
 
-/* Git passes over a filter that the checkout does not define. LFS counts in any case, since others'
- * checkouts expect a pointer, and so does one that encrypts. */
+/* git skips a filter that the checkout does not define. LFS counts anyway, because other people's
+ * checkouts expect a pointer, and so does a filter that encrypts. */
 const char *staging_filter(const struct staging *staging, size_t at)
 {
     const char *name = staging->attributes.items[at * ATTRIBUTES + ATTRIBUTE_FILTER];
     struct list defined = {0};
-    json_strings(json_get(own_repository(staging->p), "filters"), &defined);
+    json_strings(json_get(project_repository(staging->p), "filters"), &defined);
     bool runs = streq(name, "lfs") || git_filter_encrypts(name) || list_has(&defined, name);
     list_release(&defined);
     return runs ? name : NULL;

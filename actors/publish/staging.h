@@ -1,24 +1,26 @@
-/* Asks git what `git add` would make of some files, under the settings and attributes that the
- * job's checkout had. It runs no filter program. All calls block. */
+/* Finds out how `git add` would store some files, with the settings and attributes of the job's
+ * checkout. It runs no filter program. All calls block. */
 #pragma once
 #include "actors/publish/internal.h"
 #include "overlay/git/libgit2.h"
 #include "overlay/git/scratch.h"
 
 struct staging {
-    const struct publishing *p;
+    const struct publish_context *p;
     struct scratch scratch;
     const char *prefix; /* of the project's paths in `index` */
     git_index *index;
     git_odb *objects;
-    struct list attributes; /* ATTRIBUTES for each file */
+    struct list attributes; /* ATTRIBUTES values for each file */
 };
 
-/* Stages `files`, deletions too, over the base commit. Close it also after a failure. */
-int staging_open(struct staging *staging, const struct publishing *p, const struct tree *files,
+/* Stages `files`, including deletions, on top of the base commit. Call staging_close after a
+ * failure too. */
+int staging_open(struct staging *staging, const struct publish_context *p, const struct tree *files,
                  struct error *err);
-/* NULL if git would not add this path. */
+/* Returns the staged entry, or NULL if git refuses to add this path. */
 const git_index_entry *staging_find(const struct staging *staging, const char *path);
-/* The filter program that `git add` would have run on file number `at`, or NULL. */
+/* Returns the name of the filter that `git add` would have run on the file with index `at`, or
+ * NULL. */
 const char *staging_filter(const struct staging *staging, size_t at);
 void staging_close(struct staging *staging);

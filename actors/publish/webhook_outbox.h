@@ -1,4 +1,4 @@
-/* Makes the calls of one webhook that wait in the store's outbox. */
+/* Sends the calls that are waiting in the store's outbox for one webhook. */
 #pragma once
 #include "actors/runtime/actor.h"
 #include "store/store.h"
@@ -7,10 +7,12 @@ struct notify_round {
     struct store *store;
     cJSON *webhook; /* its entry in the config */
     char *name;
-    bool lingers; /* no server will come back for a failed call, so the first retries are awaited */
+    bool awaits_retries; /* for when no server will retry later: wait for the first few retries */
 };
 
-/* For actor_work on LANE_SLOW. A round ends when nothing is due, or a call has failed. */
+/* The topic for webhook_outbox_work, which runs on LANE_SLOW. It returns when no call is due or one
+ * has failed. */
 extern const struct topic notify_topic;
-struct notify_round *notify_round_new(struct store *store, const cJSON *webhook, bool lingers);
-int notify_work(void *round, const atomic_bool *cancelled, struct error *err);
+struct notify_round *notify_round_new(struct store *store, const cJSON *webhook,
+                                      bool awaits_retries);
+int notify_work(void *outbox, const atomic_bool *cancelled, struct error *err);

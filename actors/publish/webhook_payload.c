@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-#define MAX_VALUE (64 * KIB)
+#define MAX_VALUE_BYTES (64 * KIB)
 
 static const cJSON *field_of(const cJSON *value, const char *path)
 {
@@ -25,8 +25,9 @@ static bool matches(const cJSON *value, const cJSON *wanted)
 {
     if (cJSON_IsString(wanted))
         return cJSON_IsString(value) && fnmatch(wanted->valuestring, value->valuestring, 0) == 0;
-    return value && (cJSON_IsNumber(wanted) ? json_equal(value, wanted)
-                                            : cJSON_Compare(value, wanted, true));
+    if (!value)
+        return false;
+    return cJSON_IsNumber(wanted) ? json_equal(value, wanted) : cJSON_Compare(value, wanted, true);
 }
 
 bool payload_meets(const cJSON *payload, const cJSON *condition)
@@ -40,7 +41,7 @@ bool payload_meets(const cJSON *payload, const cJSON *condition)
     return false;
 }
 
-/* A fork that has been deleted is null, and a check suite from a fork has no branch. */
+/* A deleted fork appears as null, and a check suite from a fork has no branch. */
 bool payload_is_from_fork(const cJSON *payload)
 {
     static const char *const heads[][2] = {{"workflow_run", "head_repository.full_name"},
@@ -67,12 +68,12 @@ static void add_value(struct buf *out, const cJSON *value)
     else
         json_print(&raw, value);
     text_fold(&clean, buf_text(&raw), raw.size);
-    text_cap(out, buf_text(&clean), clean.size, MAX_VALUE);
+    text_cap(out, buf_text(&clean), clean.size, MAX_VALUE_BYTES);
     buf_release(&raw);
     buf_release(&clean);
 }
 
-/* GitHub sends null for an empty text, so only a field that is not there at all is an error. */
+/* GitHub sends null for an empty text, so only a field that is missing altogether is an error. */
 static bool is_null(const cJSON *payload, char *path)
 {
     char *dot = strrchr(path, '.');
@@ -102,13 +103,17 @@ static int add_field(struct buf *out, const cJSON *payload, const char *at, stru
 char *payload_fill(const cJSON *payload, const char *template, struct error *err)
 {
     struct buf out = {0};
-    const char *open, *close;
-    for (; (open = strstr(template, "{{")) && (close = strstr(open, "}}")); template = close + 2) {
+    for (;;) {
+        const char *open = strstr(template, "{{");
+        const char *close = open ? strstr(open, "}}") : NULL;
+        if (!close)
+            break;
         buf_add(&out, template, (size_t)(open - template));
         if (add_field(&out, payload, open + 2, err) < 0) {
             buf_release(&out);
             return NULL;
         }
+        template = close + 2;
     }
     buf_puts(&out, template);
     return buf_detach(&out);

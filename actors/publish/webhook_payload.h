@@ -1,10 +1,13 @@
-/* Reading a webhook's payload. A field is named by its path, such as "workflow_run.head_sha". */
+/* Reads the payload of an incoming webhook. A field is named by its path, such as
+ * "workflow_run.head_sha". */
 #pragma once
 #include "base/json.h"
 
-/* Whether the field that a member of "when" or "unless" names has its value, or one of them. */
+/* `condition` is a member of a hook's "when" or "unless". Returns true if the field that it names
+ * matches its value, or one of its values. */
 bool payload_meets(const cJSON *payload, const cJSON *condition);
-/* Whether it is about code from another repository than the one that sends it. */
+/* Returns true if the event is about code from a repository other than the one that sent it. */
 bool payload_is_from_fork(const cJSON *payload);
-/* Replaces each {{field}}. A value is only ever text: what it holds is not looked at again. */
+/* Replaces each {{field}} in the template with its value. Placeholders inside a value are not
+ * expanded. */
 char *payload_fill(const cJSON *payload, const char *template, struct error *err);

@@ -16,9 +16,9 @@ char *signature_make(const char *secret, const char *body, size_t size)
 
 bool signature_holds(const char *given, const char *secret, const char *body, size_t size)
 {
-    char *right = signature_make(secret, body, size);
-    bool holds =
-        given && strlen(given) == strlen(right) && !CRYPTO_memcmp(given, right, strlen(right));
-    free(right);
-    return holds;
+    char *expected = signature_make(secret, body, size);
+    bool is_valid = given && strlen(given) == strlen(expected) &&
+                    !CRYPTO_memcmp(given, expected, strlen(expected));
+    free(expected);
+    return is_valid;
 }

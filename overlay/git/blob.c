@@ -15,21 +15,21 @@ static bool has_id(const struct buf *content, const char *id)
     EVP_Digest(object.data, object.size, digest, &size,
                git_is_sha256(id) ? EVP_sha256() : EVP_sha1(), NULL);
     buf_hex(&hex, digest, size);
-    bool has = streq(buf_text(&hex), id);
+    bool matches = streq(buf_text(&hex), id);
     buf_release(&object);
     buf_release(&hex);
-    return has;
+    return matches;
 }
 
 bool git_blob_matches(const struct buf *content, const char *id)
 {
     if (has_id(content, id))
         return true;
-    struct buf plain = {0};
+    struct buf with_lf = {0};
     for (size_t i = 0; i < content->size; i++)
         if (content->data[i] != '\r' || content->data[i + 1] != '\n')
-            buf_putc(&plain, content->data[i]);
-    bool matches = plain.size < content->size && has_id(&plain, id);
-    buf_release(&plain);
+            buf_putc(&with_lf, content->data[i]);
+    bool matches = with_lf.size < content->size && has_id(&with_lf, id);
+    buf_release(&with_lf);
     return matches;
 }

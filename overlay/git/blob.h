@@ -1,5 +1,7 @@
+/* Compares a file's content with a git blob id, without running git. */
 #pragma once
 #include "base/buf.h"
 
-/* Whether a file is the blob with this id, as it is or with LF in place of CRLF. */
+/* Returns true if `content` hashes to the blob `id`, either as it is or after CRLF is changed to
+ * LF. */
 bool git_blob_matches(const struct buf *content, const char *id);

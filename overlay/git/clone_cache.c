@@ -17,32 +17,33 @@ struct remote_head {
     bool exists, is_sha256;
 };
 
-/* With `note`, also notes that it has been now. */
-static bool was_fetched(const char *folder, bool note)
+/* Returns true if this process has already fetched into `folder`. With `mark`, it also records that
+ * it has now. */
+static bool was_fetched(const char *folder, bool mark)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct map fetched;
     pthread_mutex_lock(&lock);
-    bool was = note ? !map_add(&fetched, folder) : map_get(&fetched, folder) != NULL;
+    bool was = mark ? !map_add(&fetched, folder) : map_get(&fetched, folder) != NULL;
     pthread_mutex_unlock(&lock);
     return was;
 }
 
-static bool is_initialised(int folder)
+static bool is_initialized(int folder)
 {
     return faccessat(folder, "objects/info", F_OK, 0) == 0;
 }
 
-/* Starts anew if it has the other object format. */
-static int initialise(const struct git *git, int folder, bool is_sha256, struct error *err)
+/* Creates the bare repository if it is missing. One with the wrong object format is recreated. */
+static int init_clone(const struct git *git, int folder, bool is_sha256, struct error *err)
 {
     static const char *const parts[] = {"objects", "refs",        "packed-refs", "shallow",
                                         "config",  "config.lock", "HEAD.lock"};
     struct buf config = {0};
     file_read_at(folder, "config", 0, MIB, &config);
-    bool fits = is_initialised(folder) && is_sha256 == !!strstr(buf_text(&config), "sha256");
+    bool is_usable = is_initialized(folder) && is_sha256 == !!strstr(buf_text(&config), "sha256");
     buf_release(&config);
-    if (fits)
+    if (is_usable)
         return 0;
     for (size_t i = 0; i < COUNT(parts); i++)
         folder_remove_at(folder, parts[i]);
@@ -56,7 +57,8 @@ static int read_remote_head(const struct fetch *fetch, struct remote_head *head,
     struct buf text = {0};
     struct list lines = {0};
     struct git git = fetch->git;
-    git.folder = "/"; /* the clone may not exist yet, and a repository around it has no say */
+    /* The clone may not exist yet, and the config of a repository around it must not apply. */
+    git.folder = "/";
     int result = git_run(&git, &text, err, "ls-remote", "--symref", "--", fetch->url, "HEAD",
                          "refs/heads/*", NULL);
     list_split(&lines, buf_text(&text), '\n');
@@ -89,18 +91,21 @@ static int fetch_all(const struct fetch *fetch, int folder, struct error *err)
     struct remote_head head = {0};
     int result = read_remote_head(fetch, &head, err);
     if (result == 0)
-        result = initialise(&fetch->git, folder, head.is_sha256, err);
+        result = init_clone(&fetch->git, folder, head.is_sha256, err);
     if (result == 0 && git_run(&fetch->git, NULL, err, FETCH, "--prune", "--update-shallow", "--",
                                fetch->url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*",
                                head.exists && !head.ref ? "HEAD:" DETACHED_REF : NULL, NULL) < 0)
         result = fetch_explain(fetch, err);
-    if (result == 0 && (result = write_head(fetch->git.folder, &head, err)) == 0)
+    if (result == 0)
+        result = write_head(fetch->git.folder, &head, err);
+    if (result == 0)
         was_fetched(fetch->git.folder, true);
     free(head.ref);
     return result;
 }
 
-/* Such as a pull request's head, or a commit that no branch holds. */
+/* Fetches a ref that fetch_all does not get, such as a pull request's head or a commit that is on
+ * no branch. */
 static int fetch_one(struct repo *repo, const struct fetch_rules *rules, const struct fetch *fetch,
                      const char *ref, struct error *err)
 {
@@ -110,9 +115,14 @@ static int fetch_one(struct repo *repo, const struct fetch_rules *rules, const s
     char *spec = xformat("%s:refs/reins/asked/%.24s", ref, hash_hex(&hash).text);
     int result =
         git_run(&fetch->git, NULL, err, FETCH, "--update-shallow", "--", fetch->url, spec, NULL);
-    if (result < 0)
+    bool is_missing;
+    if (result < 0) {
         fetch_explain(fetch, err);
-    if (result < 0 ? err->kind == ERR_USAGE : !repo_resolve(repo, rules, strrchr(spec, ':') + 1))
+        is_missing = err->kind == ERR_USAGE;
+    } else {
+        is_missing = !repo_resolve(repo, rules, strrchr(spec, ':') + 1);
+    }
+    if (is_missing)
         result = repo_no_such_ref(repo, rules, ref, err);
     free(spec);
     return result;
@@ -123,9 +133,9 @@ static int fetch_ref(struct repo *repo, const struct fetch_rules *rules, int fol
 {
     struct fetch fetch;
     bool is_current =
-        !rules->source->is_fresh && was_fetched(repo->cache, false) && is_initialised(folder);
-    /* A commit's id means the same at any time. */
-    if ((is_current || (git_is_object_id(ref) && is_initialised(folder))) &&
+        !rules->source->is_fresh && was_fetched(repo->cache, false) && is_initialized(folder);
+    /* A commit id never changes its meaning, so a commit that is cached needs no fetch. */
+    if ((is_current || (git_is_object_id(ref) && is_initialized(folder))) &&
         repo_resolve(repo, rules, ref))
         return 0;
     int result = fetch_open(&fetch, rules, repo->url, repo->cache, err);
@@ -141,11 +151,14 @@ int repo_clone(struct repo *repo, const struct fetch_rules *rules, const char *r
                struct error *err)
 {
     int folder = git_lock_folder(repo->cache, rules->cancelled, err);
-    int result = folder < 0 ? -1 : fetch_ref(repo, rules, folder, ref, err);
+    if (folder < 0)
+        return -1;
+    int result = fetch_ref(repo, rules, folder, ref, err);
     close_fd(&folder);
     return result;
 }
 
+/* Adds the ids of the commit's objects that a partial clone lacks, one per line. */
 static int list_missing(const struct repo *repo, const struct fetch_rules *rules, struct buf *ids,
                         struct error *err)
 {
@@ -164,10 +177,12 @@ static int fetch_objects(const struct repo *repo, const struct fetch_rules *rule
 {
     struct fetch fetch;
     int folder = -1, result = fetch_open(&fetch, rules, url, repo->cache, err);
-    if (result == 0 && (folder = git_lock_folder(repo->cache, rules->cancelled, err)) < 0)
+    if (result == 0)
+        folder = git_lock_folder(repo->cache, rules->cancelled, err);
+    if (folder < 0)
         result = -1;
     if (result == 0)
-        result = initialise(&fetch.git, folder, git_is_sha256(repo->commit), err);
+        result = init_clone(&fetch.git, folder, git_is_sha256(repo->commit), err);
     fetch.git.input = ids;
     if (result == 0 && git_run(&fetch.git, NULL, err, "-c", "fetch.negotiationAlgorithm=noop",
                                FETCH, "--no-tags", "--stdin", "--", url, NULL) < 0) {

@@ -1,3 +1,4 @@
+/* Reads git's settings by running `git config`. */
 #include "overlay/git/run.h"
 
 cJSON *git_config_read(const struct git *git, const char *blob, struct error *err)
@@ -9,7 +10,7 @@ cJSON *git_config_read(const struct git *git, const char *blob, struct error *er
     if (result == 0 && listing.size > MIB)
         result = error_set(err, ERR_FAILED, NULL, "it has more than 1 MiB of settings");
     cJSON *config = result == 0 ? cJSON_CreateObject() : NULL;
-    /* A setting is "SCOPE\0KEY\nVALUE\0"; a key alone means true. */
+    /* Each setting is "SCOPE\0KEY\nVALUE\0". A key without a value means true. */
     for (size_t at = 0, field = 0; config && at < listing.size; field++) {
         char *value = listing.data + at;
         at += strlen(value) + 1;
@@ -35,12 +36,12 @@ const char *git_promisor_url(const cJSON *config)
     const cJSON *setting;
     cJSON_ArrayForEach(setting, config) {
         const char *key = setting->string, *value = setting->valuestring;
-        size_t around = strlen("remote..promisor");
+        size_t affix_size = strlen("remote..promisor");
         if (streq(key, "extensions.partialclone"))
             return url_of_remote(config, value, strlen(value));
-        if (strlen(key) > around && starts_with(key, "remote.") && ends_with(key, ".promisor") &&
-            streq(value, "true"))
-            return url_of_remote(config, key + strlen("remote."), strlen(key) - around);
+        if (strlen(key) > affix_size && starts_with(key, "remote.") &&
+            ends_with(key, ".promisor") && streq(value, "true"))
+            return url_of_remote(config, key + strlen("remote."), strlen(key) - affix_size);
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "overlay/git/fetch.h"
 
+#include "base/log.h"
 #include "base/plain_http.h"
 #include "base/text.h"
 
@@ -8,9 +9,9 @@ static int find_access(const struct fetch_rules *rules, const char *host, bool w
 {
     const struct repository_source *source = rules->source;
     *access = (struct host_access){0};
-    return source->find_access
-               ? source->find_access(source->context, host, wants_token, access, err)
-               : 0;
+    if (!source->find_access)
+        return 0;
+    return source->find_access(source->context, host, wants_token, access, err);
 }
 
 static int check_local(const struct fetch_rules *rules, const char *url, struct error *err)
@@ -56,14 +57,15 @@ int fetch_check_url(const struct fetch_rules *rules, const char *url, bool may_b
     return rules->source->personal ? 0 : check_host(rules, url, err);
 }
 
-/* A submodule or an LFS server on plain HTTP is asked without the token. The project is refused,
- * since its token was configured for it. */
+/* Keeps the token off unencrypted connections. A submodule or an LFS server on plain HTTP is
+ * contacted without the token. For the project's own URL this is an error, because the token was
+ * configured for it. */
 static int find_safe_access(const struct fetch_rules *rules, const char *url, const char *host,
                             struct host_access *access, struct error *err)
 {
-    bool takes_token = starts_with(url, "https://") || plain_http_is_local(url) ||
+    bool wants_token = starts_with(url, "https://") || plain_http_is_local(url) ||
                        (plain_http_is_remote(url) && streq(url, rules->project_url));
-    if (find_access(rules, host, takes_token, access, err) < 0)
+    if (find_access(rules, host, wants_token, access, err) < 0)
         return -1;
     if (!access->token && !url_has_login(url))
         return 0;
@@ -83,7 +85,8 @@ int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char 
     int result = find_safe_access(rules, url, host, &access, err);
     fetch->token = access.token;
     repository_add_credentials(&fetch->env, url, access.token, access.ssh_key);
-    /* So git applies its rules for submodules also to what url.*.insteadOf makes of the URL. */
+    /* This makes git apply its protocol restrictions for submodules, also after url.*.insteadOf has
+     * rewritten the URL. */
     if (!repository_is_local(url) && !streq(url, rules->project_url))
         list_add(&fetch->env, "GIT_PROTOCOL_FROM_USER=0");
     free(host);
@@ -92,22 +95,23 @@ int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char 
 
 static bool is_temporary(const char *cause)
 {
-    static const char *const signs[] = {"Could not resolve",  "Failed to connect", "timed out",
-                                        "Connection refused", "returned error: 5", "early EOF",
-                                        "connection refused", "no such host",      "i/o timeout"};
-    for (size_t i = 0; i < COUNT(signs); i++)
-        if (strstr(cause, signs[i]))
+    static const char *const symptoms[] = {
+        "Could not resolve",  "Failed to connect", "timed out",
+        "Connection refused", "returned error: 5", "early EOF",
+        "connection refused", "no such host",      "i/o timeout"};
+    for (size_t i = 0; i < COUNT(symptoms); i++)
+        if (strstr(cause, symptoms[i]))
             return true;
     return false;
 }
 
 int fetch_explain(const struct fetch *fetch, struct error *err)
 {
-    char *plain = repository_without_credentials(fetch->url);
+    char *public_url = repository_without_credentials(fetch->url);
     text_redact(err->cause, fetch->token ? fetch->token : "");
-    if (!streq(plain, fetch->url)) {
+    if (!streq(public_url, fetch->url)) {
         const char *start = strstr(fetch->url, "://") + 3;
-        char *credentials = xmemdup(start, strlen(fetch->url) - strlen(plain));
+        char *credentials = xmemdup(start, strlen(fetch->url) - strlen(public_url));
         text_redact(err->cause, credentials);
         free(credentials);
     }
@@ -118,8 +122,9 @@ int fetch_explain(const struct fetch *fetch, struct error *err)
                    "Check the URL. For a private repository, put a \"token\" or an \"ssh_key\" "
                    "under \"git\" in the config.",
                    "%s", err->cause);
-    error_context(err, "cannot fetch %s", plain);
-    free(plain);
+    error_context(err, "cannot fetch %s", public_url);
+    log_failure(err->kind == ERR_CANCELLED ? LOG_DEBUG : LOG_WARN, err, "git fetch failed");
+    free(public_url);
     return -1;
 }
 

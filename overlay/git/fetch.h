@@ -1,11 +1,14 @@
-/* Runs git against a URL: which hosts may be reached, and with which credentials. */
+/* Prepares git to fetch from a URL. It decides which hosts may be reached, and with which
+ * credentials. */
 #pragma once
 #include "overlay/git/repository.h"
 #include "overlay/git/run.h"
 
 struct fetch_rules {
     const struct repository_source *source;
-    const char *project_url; /* the one that the user or the operator chose */
+    /* The URL that the user or the operator chose. Other URLs come from the repository's own files
+     * and are not trusted. */
+    const char *project_url;
     const atomic_bool *cancelled;
 };
 
@@ -13,17 +16,18 @@ struct fetch {
     struct git git;
     const char *url;
     struct list env;
-    char *token;
+    char *token; /* owned; kept to redact it from errors */
 };
 
-/* Fails unless a URL that a repository's own files name may be followed. A local path is left to
- * git's protocol.file.allow, and only if `may_be_local`. */
+/* Checks a URL that comes from a repository's own files, such as .gitmodules. A local path is
+ * accepted only with `may_be_local`, and only if git's protocol.file.allow permits it. */
 int fetch_check_url(const struct fetch_rules *rules, const char *url, bool may_be_local,
                     struct error *err);
-/* Prepares fetch->git to run in `folder` with the credentials of the URL's host. It borrows both
- * strings. Release it also after a failure. */
+/* Prepares fetch->git to run in `folder` with the credentials for the URL's host. It borrows both
+ * strings. Call fetch_release after a failure too. */
 int fetch_open(struct fetch *fetch, const struct fetch_rules *rules, const char *url,
                const char *folder, struct error *err);
-/* Turns git's failure into an error without secrets, with a kind and a remedy. Returns -1. */
+/* Rewrites the error of a failed git command: redacts secrets, and sets its kind and remedy. Logs
+ * it, and returns -1. */
 int fetch_explain(const struct fetch *fetch, struct error *err);
 void fetch_release(struct fetch *fetch);

@@ -1,6 +1,6 @@
-/* The cache has a folder for each commit, source, and set of hide rules and secrets. Its "state"
- * file is written last, and holds the outcome and a stamp of the source, so that a new tag or a
- * deeper clone is noticed. Failures are not cached. */
+/* The cache has one folder for each combination of commit, source repository, hide rules and known
+ * secrets. The folder's "state" file is written last. It has the outcome and a fingerprint of the
+ * source, so that a new tag or a deepened clone invalidates the entry. Failures are not cached. */
 #include "overlay/git/history.h"
 
 #include <errno.h>
@@ -12,18 +12,20 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "overlay/git/history_filter.h"
 
-/* The newest packs stay whatever their size; older ones stay while the total is small. */
+/* The newest CACHE_MIN_PACKS packs are kept whatever their size. Older ones are kept while the
+ * total stays within the other two limits. */
 #define CACHE_MIN_PACKS 16
 #define CACHE_MAX_PACKS 512
 #define CACHE_MAX_BYTES GIB
-#define STATE "state"
+#define STATE_FILE "state"
 
-/* What, besides the commit, decides the history that a repository yields. */
-struct source {
+/* The properties of a repository, besides the commit, that affect the packed history. */
+struct source_state {
     bool exists, is_shallow, has_replacements;
     uint64_t refs_sum;
     int64_t shallow_time, packs_time;
@@ -31,7 +33,7 @@ struct source {
 
 struct cached_pack {
     const char *name;
-    int64_t used;
+    int64_t last_used;
     size_t size;
 };
 
@@ -41,17 +43,19 @@ static int64_t modified_at(const char *path)
     return stat(path, &status) == 0 ? nanoseconds(status.st_mtim) : 0;
 }
 
-static struct source inspect_source(const struct git *git)
+static struct source_state inspect_source(const struct git *git)
 {
-    struct source source = {0};
+    struct source_state source = {0};
     struct buf text = {0}, refs = {0};
     struct list paths = {0};
-    struct error ignored;
-    git_run(git, &text, &ignored, "rev-parse", "--path-format=absolute", "--git-common-dir", NULL);
+    struct error err;
+    source.exists = git_run(git, &text, &err, "rev-parse", "--path-format=absolute",
+                            "--git-common-dir", NULL) == 0 &&
+                    git_run(git, &refs, &err, "for-each-ref", "--format=%(objectname) %(refname)",
+                            "refs/tags", "refs/replace", NULL) == 0;
     buf_trim(&text);
-    source.exists = text.size && git_run(git, &refs, &ignored, "for-each-ref",
-                                         "--format=%(objectname) %(refname)", "refs/tags",
-                                         "refs/replace", NULL) == 0;
+    if (!source.exists)
+        log_failure(LOG_DEBUG, &err, "cannot inspect the repository %s", git->folder);
     if (source.exists) {
         list_take(&paths, path_join(text.data, "shallow"));
         list_take(&paths, path_join(text.data, "objects/pack"));
@@ -74,17 +78,18 @@ static bool lacks_objects(int folder)
     return faccessat(folder, HISTORY_PARTIAL, F_OK, 0) == 0;
 }
 
-static char *state_text(int outcome, const struct source *source, int folder)
+static char *state_text(int outcome, const struct source_state *source, int folder)
 {
     return xformat("%d %" PRIx64 " %" PRId64 " %" PRId64 "\n", outcome, source->refs_sum,
                    source->shallow_time, lacks_objects(folder) ? source->packs_time : 0);
 }
 
-/* Returns -1 if nothing current is cached. A pack outlives its source. */
-static int cached_outcome(int folder, const struct source *source)
+/* Returns the cached history_outcome, or -1 if there is none or it is stale. A pack stays valid
+ * when its source repository has been deleted. */
+static int cached_outcome(int folder, const struct source_state *source)
 {
     struct buf state = {0};
-    file_read_at(folder, STATE, 0, KIB, &state);
+    file_read_at(folder, STATE_FILE, 0, KIB, &state);
     int outcome = state.size ? state.data[0] - '0' : -1;
     char *current = state_text(outcome, source, folder);
     if (source->exists && !streq(current, buf_text(&state)))
@@ -97,7 +102,7 @@ static int cached_outcome(int folder, const struct source *source)
 static void empty_folder(int folder)
 {
     struct list names = {0};
-    unlinkat(folder, STATE, 0);
+    unlinkat(folder, STATE_FILE, 0);
     folder_list(folder, &names);
     for (size_t i = 0; i < names.count; i++)
         folder_remove_at(folder, names.items[i]);
@@ -107,16 +112,16 @@ static void empty_folder(int folder)
 static int newest_first(const void *left, const void *right)
 {
     const struct cached_pack *a = left, *b = right;
-    return (a->used < b->used) - (a->used > b->used);
+    return (a->last_used < b->last_used) - (a->last_used > b->last_used);
 }
 
-static struct cached_pack measure(int cache, const char *name)
+static struct cached_pack stat_pack(int cache, const char *name)
 {
     struct cached_pack pack = {.name = name};
     struct stat status;
     char *path = path_join(name, HISTORY_PACK);
     if (fstatat(cache, name, &status, 0) == 0)
-        pack.used = nanoseconds(status.st_mtim);
+        pack.last_used = nanoseconds(status.st_mtim);
     if (fstatat(cache, path, &status, 0) == 0)
         pack.size = (size_t)status.st_size;
     free(path);
@@ -127,7 +132,7 @@ static void remove_unless_locked(int cache, const char *name)
 {
     int folder = openat(cache, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0) {
-        unlinkat(folder, STATE, 0);
+        unlinkat(folder, STATE_FILE, 0);
         folder_remove_at(cache, name);
     }
     close_fd(&folder);
@@ -141,7 +146,7 @@ static void trim_cache(const char *path)
     int cache = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     folder_list(cache, &names);
     for (size_t i = 0; i < names.count; i++)
-        *PUSH(packs, count) = measure(cache, names.items[i]);
+        *PUSH(packs, count) = stat_pack(cache, names.items[i]);
     if (packs)
         qsort(packs, count, sizeof *packs, newest_first);
     for (size_t i = 0; i < count; i++) {
@@ -154,7 +159,7 @@ static void trim_cache(const char *path)
     list_release(&names);
 }
 
-static int fill_cache(const struct history_pack *pack, const struct source *source,
+static int fill_cache(const struct history_pack *pack, const struct source_state *source,
                       struct error *err)
 {
     empty_folder(pack->folder_fd);
@@ -164,8 +169,8 @@ static int fill_cache(const struct history_pack *pack, const struct source *sour
     if (outcome < 0)
         return -1;
     char *state = state_text(outcome, source, pack->folder_fd);
-    if (file_create_at(pack->folder_fd, STATE, 0600, state, strlen(state)) < 0)
-        outcome = error_errno(err, "cannot write %s/" STATE, pack->folder);
+    if (file_create_at(pack->folder_fd, STATE_FILE, 0600, state, strlen(state)) < 0)
+        outcome = error_errno(err, "cannot write %s/" STATE_FILE, pack->folder);
     free(state);
     return outcome;
 }
@@ -191,7 +196,7 @@ static int open_files(struct history *history, const struct history_pack *pack, 
             *PUSH(opened.files, opened.count) = (struct history_file){name, fd};
         } else if (errno != ENOENT || !files[i].optional) {
             error_fill_errno(err, "cannot open %s/%s", pack->folder, files[i].name);
-            unlinkat(pack->folder_fd, STATE, 0);
+            unlinkat(pack->folder_fd, STATE_FILE, 0);
             history_release(&opened);
             return -1;
         }
@@ -202,7 +207,7 @@ static int open_files(struct history *history, const struct history_pack *pack, 
     return 0;
 }
 
-static void warn(struct list *warnings, const struct history_pack *pack, const char *text)
+static void add_warning(struct list *warnings, const struct history_pack *pack, const char *text)
 {
     list_take(warnings, xformat("the git history of %s%s %s", *pack->path ? "submodule " : "",
                                 *pack->path ? pack->path : "the project", text));
@@ -211,17 +216,18 @@ static void warn(struct list *warnings, const struct history_pack *pack, const c
 static void warn_of_failure(struct list *warnings, const struct history_pack *pack,
                             const struct error *cause)
 {
-    struct error ignored;
+    struct error lookup_err;
     char *name = xformat("%s^{commit}", pack->commit);
     bool is_gone =
-        git_run(&pack->git, NULL, &ignored, "rev-parse", "-q", "--verify", name, NULL) < 0;
+        git_run(&pack->git, NULL, &lookup_err, "rev-parse", "-q", "--verify", name, NULL) < 0;
+    log_failure(LOG_WARN, cause, "cannot pack the history of %s", pack->git.folder);
     char *text = is_gone ? xformat("is not in the sandbox: commit %.12s cannot be read from %s. "
                                    "Fetch or restore it there, or start a new job.",
                                    pack->commit, pack->git.folder)
                          : xformat("is not in the sandbox: it cannot be packed (%.300s). Run `git "
                                    "fsck` in %s, and restore what is missing or corrupt.",
                                    cause->cause, pack->git.folder);
-    warn(warnings, pack, text);
+    add_warning(warnings, pack, text);
     free(text);
     free(name);
 }
@@ -235,36 +241,41 @@ static void warn_of_credentials(struct list *warnings, const struct history_pack
              "is in the sandbox without the versions of these files that hold credentials: ");
     list_join(&text, &paths, 10);
     if (paths.count)
-        warn(warnings, pack, text.data);
+        add_warning(warnings, pack, text.data);
     list_release(&paths);
     buf_release(&text);
 }
 
 static void warn_of_outcome(struct list *warnings, const struct history_pack *pack, int outcome,
-                            const struct source *source)
+                            const struct source_state *source)
 {
     if (outcome == HISTORY_HIDDEN)
-        warn(warnings, pack,
-             "is not in the sandbox: it holds files that \"hide\" matches. To keep the history, "
-             "hide only files that were never committed.");
+        add_warning(
+            warnings, pack,
+            "is not in the sandbox: it holds files that \"hide\" matches. To keep the history, "
+            "hide only files that were never committed.");
     if (outcome == HISTORY_SECRET_MESSAGE)
-        warn(warnings, pack,
-             "is not in the sandbox: the message of a commit or a tag holds a secret that reins "
-             "knows. To keep the history, replace that secret with a new one.");
+        add_warning(
+            warnings, pack,
+            "is not in the sandbox: the message of a commit or a tag holds a secret that reins "
+            "knows. To keep the history, replace that secret with a new one.");
     if (outcome == HISTORY_PACKED)
         warn_of_credentials(warnings, pack);
     if (outcome == HISTORY_TOO_LARGE)
-        warn(warnings, pack,
-             "is not in the sandbox: it is larger than 1 GiB. To keep the recent commits, run on "
-             "a shallow clone (`git clone --depth`).");
+        add_warning(
+            warnings, pack,
+            "is not in the sandbox: it is larger than 1 GiB. To keep the recent commits, run on "
+            "a shallow clone (`git clone --depth`).");
     if (outcome == HISTORY_PACKED && lacks_objects(pack->folder_fd))
-        warn(warnings, pack,
-             "lacks the contents of older files: it is a partial clone, and the sandbox cannot "
-             "fetch them. For `git blame` and `git log -p`, run on a full clone.");
+        add_warning(
+            warnings, pack,
+            "lacks the contents of older files: it is a partial clone, and the sandbox cannot "
+            "fetch them. For `git blame` and `git log -p`, run on a full clone.");
     if (outcome == HISTORY_PACKED && source->has_replacements)
-        warn(warnings, pack,
-             "is as it was committed: replace refs and grafts do not apply in the sandbox. To keep "
-             "their effect, rewrite the history with them.");
+        add_warning(
+            warnings, pack,
+            "is as it was committed: replace refs and grafts do not apply in the sandbox. To keep "
+            "their effect, rewrite the history with them.");
 }
 
 static char *cache_folder(const char *cache, const struct history_pack *pack)
@@ -278,19 +289,22 @@ static char *cache_folder(const char *cache, const struct history_pack *pack)
     return xformat("%s/%s-%016" PRIx64, cache, pack->commit, sum);
 }
 
+/* The caller holds the lock on the pack's folder. */
 static int open_locked(struct history *history, struct history_pack *pack, const char *cache,
                        struct list *warnings, struct error *err)
 {
-    struct source source = inspect_source(&pack->git);
+    struct source_state source = inspect_source(&pack->git);
     pack->is_shallow = source.is_shallow;
     pack->shallow_time = source.shallow_time;
     int outcome = cached_outcome(pack->folder_fd, &source);
     if (outcome < 0 || !history_filter_is_current(pack)) {
+        log_debug("packing the history of commit %.12s", pack->commit);
         outcome = fill_cache(pack, &source, err);
         trim_cache(cache);
     }
     if (outcome < 0 || (outcome == HISTORY_PACKED && open_files(history, pack, err) < 0))
         return -1;
+    /* trim_cache removes the folders that were used least recently. */
     futimens(pack->folder_fd, NULL);
     warn_of_outcome(warnings, pack, outcome, &source);
     return 0;

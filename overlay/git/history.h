@@ -1,5 +1,5 @@
-/* The history up to a base, as files for the sandbox's .git folders: the objects and the tags that
- * lead to one commit, and nothing else of the repository. */
+/* Packs a project's git history into files for the sandbox's .git folders. The pack has the objects
+ * and tags that lead to the base commit, and nothing else of the repository. */
 #pragma once
 #include <stdatomic.h>
 
@@ -18,24 +18,25 @@ struct history {
 };
 
 struct history_request {
-    const char *hide; /* rules, one a line, with those for `withheld` */
-    struct list withheld;
-    struct tree *base;
+    /* Patterns for hidden paths, one per line. They include the paths in `withheld`. */
+    const char *hide;
+    struct list withheld; /* credential files that are kept from the job */
+    struct tree *base;    /* the files that the job does get */
     struct secret_finder secrets;
     char *cache;             /* where packs are kept for the next job */
-    char *stat_cache_folder; /* where searches for secrets are remembered */
+    char *stat_cache_folder; /* where the results of secret scans are cached */
     const atomic_bool *cancelled;
 };
 
-/* Blocks. Appends the files for `repository`, an element of snapshot.repositories. Below .git:
- *   objects/pack/pack-base.{pack,idx}  present whenever there is history
- *   objects/pack/pack-base.promisor    where objects are missing or left out
- *   objects/pack/pack-trees.{pack,idx} where credentials are left out; see history_trees.h
+/* Blocks. Appends the files for `repository`, which is an element of snapshot.repositories. These
+ * are their paths below .git: objects/pack/pack-base.{pack,idx}  present whenever there is history
+ *   objects/pack/pack-base.promisor    if objects are missing or omitted
+ *   objects/pack/pack-trees.{pack,idx} if credentials are omitted; see history_trees.h
  *   packed-refs                        the tags, and the replace refs for those trees
  *   shallow                            for a shallow clone
- * Adds a warning where that is less than the repository has. There is no history if it ever held a
- * path that `hide` matches and that is no credential. Returns -1 only for ERR_UNAVAILABLE (a full
- * disk) and ERR_CANCELLED. */
+ * Adds a warning if the sandbox gets less than the repository has. It gets no history if any commit
+ * has a hidden path that is not a credential. Returns -1 only for ERR_UNAVAILABLE (a full disk) and
+ * ERR_CANCELLED. */
 int history_open(struct history *history, const cJSON *repository,
                  const struct history_request *request, struct list *warnings, struct error *err);
 void history_release(struct history *history);

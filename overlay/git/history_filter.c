@@ -1,6 +1,7 @@
-/* A credential's blob stays if the base has the same content, such as a tracked test key or a file
- * that the user has handed over. That part depends on the job, so it is kept beside the pack: each
- * record is "+" (kept) or "-", the content's hash, a path and a NUL. */
+/* A credential's blob is kept if the job's base has the same content anyway, as with a tracked test
+ * key or a file that the user has included. That depends on the job, so each decision (a verdict)
+ * is stored beside the pack. A record is "+" (kept) or "-" (omitted), the content's hash, a path
+ * and a NUL. */
 #include "overlay/git/history_filter.h"
 
 #include "base/credential_files.h"
@@ -15,15 +16,15 @@ struct filter {
     struct history_findings findings;
     struct ignore hide, withheld;
     struct buf head_listing;
-    struct map head;     /* a name's blob id in the commit */
-    struct map suspects; /* a blob id's path in the project */
-    struct map base;     /* the set of its hashes */
+    struct map head;     /* from a file's name to its blob id in the commit */
+    struct map suspects; /* from a possible credential's blob id to its path */
+    struct map base;     /* the set of content hashes in the job's base */
     struct map *omitted;
     struct buf verdicts;
-    bool has_hidden;
+    bool has_hidden; /* some commit has a hidden path */
 };
 
-/* Each record is "MODE TYPE ID\tNAME". */
+/* Lists the commit's files. Each record is "MODE TYPE ID\tNAME". */
 static int read_head(struct filter *f, struct error *err)
 {
     struct buf *listing = &f->head_listing;
@@ -47,27 +48,28 @@ static bool is_credential(const struct filter *f, const char *id, const char *na
         return true;
     if (!current)
         return credential_path(path) || map_get(&f->findings.keys, id);
-    /* A file that still has a test key keeps its older versions. Any other may have been scrubbed.
-     */
+    /* A file that still contains a test key keeps its older versions. In any other file, a real key
+     * may have been removed since. */
     if (streq(id, current) || map_get(&f->findings.keys, current))
         return false;
     return credential_path(path) || map_get(&f->findings.keys, id);
 }
 
-static void judge_version(struct filter *f, const char *id, const char *name)
+static void classify_version(struct filter *f, const char *id, const char *name)
 {
     char *path = path_join(f->pack->path, name);
     bool is_suspect = is_credential(f, id, name, path);
     bool is_hidden = ignore_covers(&f->hide, path);
     f->has_hidden |= is_hidden && !credential_path(path) && !ignore_covers(&f->withheld, path);
     if (is_suspect || is_hidden)
+        /* map_put takes ownership of `path`, and returns the value that it replaces. */
         path = map_put(&f->suspects, id, path);
     free(path);
 }
 
-/* Each change is ":MODE MODE ID ID STATUS\0NAME\0", and every version is some change's second id.
- */
-static void judge_changes(struct filter *f, struct buf *log)
+/* Each change in the log is ":MODE MODE ID ID STATUS\0NAME\0". Every version of a file appears as
+ * the second id of some change. */
+static void classify_log(struct filter *f, struct buf *log)
 {
     for (size_t at = 0; at < log->size;) {
         char *rest = log->data + at;
@@ -78,18 +80,19 @@ static void judge_changes(struct filter *f, struct buf *log)
         for (size_t i = 0; i < COUNT(fields); i++)
             fields[i] = strsep(&rest, " ");
         if (rest && !streq(fields[1], "000000") && !streq(fields[1], "160000"))
-            judge_version(f, fields[3], name);
+            classify_version(f, fields[3], name);
     }
 }
 
-/* The listing has each object once, so only one of its names. */
-static void judge_listing(struct filter *f, const struct buf *listing)
+/* This is less exact than the log: the listing has each object once, so it shows only one of a
+ * blob's names. */
+static void classify_listing(struct filter *f, const struct buf *listing)
 {
     char *copy = xstrdup(buf_text(listing));
     for (char *rest = copy, *name; (name = strsep(&rest, "\n"));) {
         const char *id = strsep(&name, " ");
         if (name && *name)
-            judge_version(f, id, name);
+            classify_version(f, id, name);
     }
     free(copy);
 }
@@ -102,9 +105,9 @@ static int find_suspects(struct filter *f, const struct history_objects *objects
                 "--root", "--diff-merges=separate", "--ignore-submodules=all", "--no-renames",
                 "--no-ext-diff", "--no-show-signature", "--no-color", f->pack->commit, "--", NULL);
     if (result == 0) {
-        judge_changes(f, &log);
+        classify_log(f, &log);
     } else if (err->kind == ERR_FAILED && objects->is_partial) {
-        judge_listing(f, &objects->listing); /* without old trees there is no log */
+        classify_listing(f, &objects->listing); /* git cannot produce a log without the old trees */
         result = 0;
     }
     buf_release(&log);
@@ -121,12 +124,12 @@ static void add_verdict(void *context, const struct history_object *blob)
 {
     struct filter *f = context;
     struct hash hash = blob->bytes ? hash_of(blob->bytes, blob->size) : (struct hash){0};
-    bool stays = map_get(&f->base, hash_hex(&hash).text);
+    bool is_kept = map_get(&f->base, hash_hex(&hash).text);
     if (!blob->size)
         return;
-    if (!stays)
+    if (!is_kept)
         map_add(f->omitted, blob->id);
-    buf_printf(&f->verdicts, "%c%s%s", stays ? '+' : '-', hash_hex(&hash).text,
+    buf_printf(&f->verdicts, "%c%s%s", is_kept ? '+' : '-', hash_hex(&hash).text,
                (const char *)map_get(&f->suspects, blob->id));
     buf_putc(&f->verdicts, '\0');
 }
@@ -144,8 +147,8 @@ static int write_verdicts(struct filter *f, struct error *err)
     return result < 0 ? -1 : history_write_file(f->pack, HISTORY_VERDICTS, &f->verdicts, err);
 }
 
-/* Git fails on a missing object of a partial clone, where it may not fetch. */
-static void forget_absent(struct filter *f, const struct history_objects *objects)
+/* Asking git for an object that a partial clone lacks would fail, because fetching is disabled. */
+static void drop_missing_suspects(struct filter *f, const struct history_objects *objects)
 {
     struct list absent = {0};
     MAP_EACH(item, &f->suspects)
@@ -167,7 +170,7 @@ static int run_filter(struct filter *f, const struct history_objects *objects, s
     if (f->has_hidden)
         return HISTORY_HIDDEN;
     if (objects->is_partial)
-        forget_absent(f, objects);
+        drop_missing_suspects(f, objects);
     return write_verdicts(f, err);
 }
 

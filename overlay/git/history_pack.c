@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "overlay/git/history_filter.h"
 #include "overlay/git/history_trees.h"
 
-#define PACK_MAX GIB
+#define MAX_PACK_BYTES GIB
 
 int history_write_file(const struct history_pack *pack, const char *name, const struct buf *text,
                        struct error *err)
@@ -21,14 +22,16 @@ int history_write_file(const struct history_pack *pack, const char *name, const 
 
 static bool is_partial_clone(const struct git *git)
 {
-    struct error ignored;
-    cJSON *config = git_config_read(git, NULL, &ignored);
+    struct error err;
+    cJSON *config = git_config_read(git, NULL, &err);
+    if (!config)
+        log_failure(LOG_DEBUG, &err, "cannot read the git config of %s", git->folder);
     bool is_partial = git_promisor_url(config);
     cJSON_Delete(config);
     return is_partial;
 }
 
-/* Fills `refs` as packed-refs, and adds the tags' objects to `tips`. */
+/* Fills `refs` in the format of packed-refs, and adds the tags' ids to `tips`. */
 static int list_tags(const struct history_pack *pack, struct buf *refs, struct buf *tips,
                      struct error *err)
 {
@@ -38,7 +41,8 @@ static int list_tags(const struct history_pack *pack, struct buf *refs, struct b
     return result;
 }
 
-/* Not a copy of the repository's own file, which also lists commits of other branches. */
+/* The repository's own "shallow" file is not copied, because it also lists commits of other
+ * branches. */
 static int write_shallow(const struct history_pack *pack, struct error *err)
 {
     struct buf roots = {0};
@@ -50,7 +54,8 @@ static int write_shallow(const struct history_pack *pack, struct error *err)
     return result;
 }
 
-/* Marks a partial clone that lacks some. In any other repository, that is an error. */
+/* Missing objects set objects->is_partial in a partial clone. In any other repository they are an
+ * error. */
 static int list_objects(const struct history_pack *pack, struct history_objects *objects,
                         struct error *err)
 {
@@ -60,7 +65,7 @@ static int list_objects(const struct history_pack *pack, struct history_objects 
     if (git_run(&git, listing, err, "rev-list", "--objects", "--stdin",
                 is_partial_clone(&pack->git) ? "--missing=print" : NULL, NULL) < 0)
         return -1;
-    const char *missing = strstr(buf_text(listing), "\n?"); /* these come last */
+    const char *missing = strstr(buf_text(listing), "\n?"); /* git lists missing objects last */
     if (!missing)
         return 0;
     objects->is_partial = true;
@@ -77,7 +82,8 @@ void history_add_ids(struct buf *ids, const struct buf *listing)
     }
 }
 
-static void add_all_but(struct buf *out, const struct buf *listing, const struct map *omitted)
+static void add_unless_omitted(struct buf *out, const struct buf *listing,
+                               const struct map *omitted)
 {
     for (const char *line = buf_text(listing), *end; *line; line = end + (*end != '\0')) {
         char *id = xmemdup(line, strcspn(line, " \n"));
@@ -102,13 +108,14 @@ static int index_pack(const struct history_pack *pack, int fd, struct error *err
     struct stat status;
     if (fstat(fd, &status) < 0 || fsync(fd) < 0)
         return error_errno(err, "cannot write %s/" HISTORY_PACK, pack->folder);
-    if ((size_t)status.st_size > PACK_MAX)
+    if ((size_t)status.st_size > MAX_PACK_BYTES)
         return HISTORY_TOO_LARGE;
     return write_index(pack, HISTORY_PACK, err);
 }
 
-/* Through stdout, since pack-objects' own naming works in the repository's folder. */
-static int write_pack(const struct history_pack *pack, const char *input, bool walk,
+/* The pack comes through stdout, because pack-objects would otherwise write temporary files in the
+ * user's repository. */
+static int write_pack(const struct history_pack *pack, const char *input, bool input_is_revisions,
                       struct error *err)
 {
     struct git git = pack->git;
@@ -118,14 +125,14 @@ static int write_pack(const struct history_pack *pack, const char *input, bool w
     if (git.output_fd < 0)
         return error_errno(err, "cannot write %s/" HISTORY_PACK, pack->folder);
     int result = git_run(&git, NULL, err, "pack-objects", "-q", "--delta-base-offset", "--stdout",
-                         walk ? "--revs" : NULL, NULL);
+                         input_is_revisions ? "--revs" : NULL, NULL);
     if (result == 0)
         result = index_pack(pack, git.output_fd, err);
     close(git.output_fd);
     return result;
 }
 
-/* With a promisor file, git accepts that objects are missing. */
+/* A promisor file makes git accept that objects are missing from the pack. */
 static int write_objects(const struct history_pack *pack, const struct history_objects *objects,
                          const struct map *omitted, struct buf *refs, struct error *err)
 {
@@ -137,7 +144,7 @@ static int write_objects(const struct history_pack *pack, const struct history_o
     if (omitted->count && (history_trees_write(pack, objects, omitted, refs, err) < 0 ||
                            write_index(pack, HISTORY_TREES_PACK, err) < 0))
         return -1;
-    add_all_but(&kept, &objects->listing, omitted);
+    add_unless_omitted(&kept, &objects->listing, omitted);
     int result = write_pack(pack, buf_text(&kept), false, err);
     buf_release(&kept);
     return result;

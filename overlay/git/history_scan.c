@@ -1,5 +1,6 @@
-/* Each repository has a memo. Its first line is a stamp, and each other line is a letter and an id:
- * a commit whose history has been read (^), or a finding. */
+/* The results are cached in one file per repository. Its first line identifies the known secrets
+ * and the clone's depth. Each other line is a mark and an object id: either a commit whose history
+ * has been scanned (^), or a finding. */
 #include "overlay/git/history_scan.h"
 
 #include <fcntl.h>
@@ -8,6 +9,7 @@
 #include "base/credential_files.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/log.h"
 
 #define BATCH_BYTES (32 * MIB)
 #define MAX_TIPS 32
@@ -26,7 +28,8 @@ static bool parse_header(char *line, struct history_object *object)
     return true;
 }
 
-struct reading {
+/* Reads objects in batches of about BATCH_BYTES, to bound the memory that is used. */
+struct object_reader {
     struct git git;
     void (*visit)(void *context, const struct history_object *object);
     void *context;
@@ -34,7 +37,7 @@ struct reading {
     size_t bytes;
 };
 
-static int read_batch(struct reading *r, struct error *err)
+static int read_batch(struct object_reader *r, struct error *err)
 {
     struct buf output = {0};
     r->git.input = buf_text(&r->ids);
@@ -61,7 +64,7 @@ int history_read_objects(const struct git *git, const char *ids, const char *typ
                          void (*visit)(void *context, const struct history_object *object),
                          void *context, struct error *err)
 {
-    struct reading r = {.git = *git, .visit = visit, .context = context};
+    struct object_reader r = {.git = *git, .visit = visit, .context = context};
     struct buf headers = {0};
     if (!*ids)
         return 0;
@@ -76,7 +79,8 @@ int history_read_objects(const struct git *git, const char *ids, const char *typ
             continue;
         }
         buf_printf(&r.ids, "%s\n", object.id);
-        if ((r.bytes += object.size + 100) >= BATCH_BYTES)
+        r.bytes += object.size + 100; /* with room for its header */
+        if (r.bytes >= BATCH_BYTES)
             result = read_batch(&r, err);
     }
     if (result == 0 && r.ids.size)
@@ -88,15 +92,15 @@ int history_read_objects(const struct git *git, const char *ids, const char *typ
 
 struct scan {
     const struct history_pack *pack;
-    struct list tips; /* oldest first, each with its mark */
-    struct map found; /* a set of ids, each after its mark */
+    struct list tips; /* scanned commits, oldest first, each with its mark */
+    struct map found; /* the set of findings, each a mark and an id */
 };
 
-static void examine(void *context, const struct history_object *object)
+static void scan_object(void *context, const struct history_object *object)
 {
     struct scan *scan = context;
     char mark = 0;
-    /* What cannot be searched is not passed on. */
+    /* An object that is too large to search is treated as a secret. */
     if (!object->bytes || secret_finder_finds(&scan->pack->secrets, object->bytes, object->size))
         mark = object->type == 'b' ? MARK_SECRET : MARK_MESSAGE;
     else if (object->type == 'b' && credential_content(object->bytes, object->size))
@@ -108,7 +112,7 @@ static void examine(void *context, const struct history_object *object)
     free(line);
 }
 
-static void load_stat_cache(struct scan *scan, const char *path, const char *stamp)
+static void load_scan_cache(struct scan *scan, const char *path, const char *stamp)
 {
     struct buf text = {0};
     struct list lines = {0};
@@ -125,41 +129,45 @@ static void load_stat_cache(struct scan *scan, const char *path, const char *sta
     buf_release(&text);
 }
 
-static void save_stat_cache(const struct scan *scan, const char *path, const char *stamp)
+static void save_scan_cache(const struct scan *scan, const char *path, const char *stamp)
 {
     struct buf text = {0};
-    struct error only_a_cache;
+    struct error err;
     buf_puts(&text, stamp);
     for (size_t i = scan->tips.count - MIN(scan->tips.count, MAX_TIPS); i < scan->tips.count; i++)
         buf_printf(&text, "%s\n", scan->tips.items[i]);
     MAP_EACH(item, &scan->found)
         buf_printf(&text, "%s\n", item->key);
-    if (folder_make(scan->pack->stat_cache_folder, 0700, &only_a_cache) == 0)
-        file_replace(path, 0600, text.data, text.size, &only_a_cache);
+    if (folder_make(scan->pack->stat_cache_folder, 0700, &err) < 0 ||
+        file_replace(path, 0600, text.data, text.size, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot cache the scan of a git history");
     buf_release(&text);
 }
 
-/* An earlier tip may be gone since; then all is read again. */
+/* Lists the objects that no earlier scan has read. If a commit that was scanned earlier no longer
+ * exists, git fails, and all objects are listed. */
 static void list_unread(const struct scan *scan, const struct history_objects *objects,
                         struct buf *ids)
 {
     struct git git = scan->pack->git;
     struct buf input = {0}, newer = {0};
-    struct error tip_is_gone;
+    struct error err;
     buf_puts(&input, buf_text(&objects->tips));
     for (size_t i = 0; i < scan->tips.count; i++)
         buf_printf(&input, "%s\n", scan->tips.items[i]);
     git.input = input.data;
-    bool has_newer =
-        scan->tips.count && !objects->is_partial &&
-        git_run(&git, &newer, &tip_is_gone, "rev-list", "--objects", "--stdin", NULL) == 0;
+    bool has_newer = scan->tips.count && !objects->is_partial;
+    if (has_newer && git_run(&git, &newer, &err, "rev-list", "--objects", "--stdin", NULL) < 0) {
+        log_failure(LOG_DEBUG, &err, "scanning the whole git history again");
+        has_newer = false;
+    }
     history_add_ids(ids, has_newer ? &newer : &objects->listing);
     buf_release(&input);
     buf_release(&newer);
 }
 
-static void report(const struct scan *scan, const struct history_objects *objects,
-                   struct history_findings *findings)
+static void collect_findings(const struct scan *scan, const struct history_objects *objects,
+                             struct history_findings *findings)
 {
     MAP_EACH(item, &scan->found) {
         if (*item->key == MARK_MESSAGE)
@@ -178,15 +186,16 @@ int history_scan(const struct history_pack *pack, const struct history_objects *
     char *path = xformat("%s/%016" PRIx64 ".history", pack->stat_cache_folder,
                          checksum(CHECKSUM_START, source, strlen(source)));
     char *stamp = xformat("%08x %" PRId64 "\n", pack->secrets.fingerprint, pack->shallow_time);
-    load_stat_cache(&scan, path, stamp);
+    load_scan_cache(&scan, path, stamp);
     list_unread(&scan, objects, &ids);
-    int result = history_read_objects(&pack->git, buf_text(&ids), "bcg", examine, &scan, err);
-    /* A partial clone may get more of this commit's history later. */
+    int result = history_read_objects(&pack->git, buf_text(&ids), "bcg", scan_object, &scan, err);
+    /* The scan of a partial clone is not cached, because the clone may fetch more of this commit's
+     * history later. */
     if (result == 0 && !objects->is_partial) {
         list_take(&scan.tips, xformat("%c%s", MARK_TIP, pack->commit));
-        save_stat_cache(&scan, path, stamp);
+        save_scan_cache(&scan, path, stamp);
     }
-    report(&scan, objects, findings);
+    collect_findings(&scan, objects, findings);
     list_release(&scan.tips);
     map_release(&scan.found, NULL);
     buf_release(&ids);

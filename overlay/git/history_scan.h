@@ -4,8 +4,9 @@
 #include "overlay/git/history_pack.h"
 
 struct history_findings {
-    struct map secrets, keys; /* sets of blob ids; they may name blobs of other branches too */
-    bool has_secret_message;  /* in a commit or a tag of this history */
+    /* Sets of blob ids. They may also have blobs of other branches, from earlier scans. */
+    struct map secrets, keys;
+    bool has_secret_message; /* in a commit or tag message of this history */
 };
 
 /* Blocks. Reads only the objects that no earlier scan of the repository has read. */
@@ -20,7 +21,8 @@ struct history_object {
     const char *bytes; /* NULL for one that is too large to read */
 };
 
-/* Blocks. Visits each object of `ids`, one a line, that exists and has one of the `types`. */
+/* Blocks. `ids` has one id per line. Calls `visit` for each of those objects that exists and whose
+ * type letter is in `types`. */
 int history_read_objects(const struct git *git, const char *ids, const char *types,
                          void (*visit)(void *context, const struct history_object *object),
                          void *context, struct error *err);

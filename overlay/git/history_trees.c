@@ -1,5 +1,5 @@
-/* The pack is written here, since git would write the new trees into the user's repository. See
- * gitformat-pack(5). */
+/* This file writes the pack format itself, because git would put the new trees into the user's
+ * repository. See gitformat-pack(5). */
 #include "overlay/git/history_trees.h"
 
 #include <endian.h>
@@ -13,9 +13,10 @@
 
 struct rewrite {
     const EVP_MD *digest;
-    struct map omitted;   /* ids in hex */
-    bool starts[1 << 16]; /* by their first two bytes, to pass over most entries quickly */
-    struct map written;
+    struct map omitted; /* the set of omitted blob ids, in hex */
+    /* Marks the first two bytes of each omitted id, so that most entries need no lookup. */
+    bool omitted_prefixes[1 << 16];
+    struct map written; /* the set of ids of the new trees */
     struct buf entries, *refs;
 };
 
@@ -57,7 +58,7 @@ static void add_pack_entry(struct buf *pack, const struct buf *tree)
 static bool is_omitted(const struct rewrite *r, const unsigned char *id, size_t size)
 {
     struct buf hex = {0};
-    if (!r->starts[id[0] << 8 | id[1]])
+    if (!r->omitted_prefixes[id[0] << 8 | id[1]])
         return false;
     buf_hex(&hex, id, size);
     bool found = map_get(&r->omitted, hex.data);
@@ -65,7 +66,7 @@ static bool is_omitted(const struct rewrite *r, const unsigned char *id, size_t 
     return found;
 }
 
-/* An entry is "MODE NAME", a NUL and the id's bytes. */
+/* Each entry of a tree is "MODE NAME", a NUL and the id in binary. */
 static void rewrite_tree(void *context, const struct history_object *tree)
 {
     struct rewrite *r = context;
@@ -115,7 +116,7 @@ int history_trees_write(const struct history_pack *pack, const struct history_ob
     r->refs = refs;
     MAP_EACH(item, omitted) {
         char start[5] = {0};
-        r->starts[strtoul(memcpy(start, item->key, 4), NULL, 16)] = true;
+        r->omitted_prefixes[strtoul(memcpy(start, item->key, 4), NULL, 16)] = true;
     }
     history_add_ids(&ids, &objects->listing);
     int result = history_read_objects(&pack->git, buf_text(&ids), "t", rewrite_tree, r, err);

@@ -1,18 +1,19 @@
-/* The content of Git LFS files comes from a local repository's own store, else from the cache's,
- * into which git-lfs downloads. It is given a tree of only the missing pointers, so it never sees
- * the repository's .lfsconfig, and nothing hidden is downloaded. */
+/* Gets the content of Git LFS files. It comes from a local repository's own LFS store if possible,
+ * and otherwise git-lfs downloads it into the cache. git-lfs is given a tree with only the missing
+ * pointers, so it never sees the repository's .lfsconfig and downloads nothing that is hidden. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "overlay/git/read_commit.h"
 
 struct lfs {
     struct commit_reader *reader;
     cJSON *config;           /* .lfsconfig */
-    char *own_store, *cache; /* `own_store` may be NULL */
+    char *own_store, *cache; /* LFS stores; `own_store` may be NULL */
     struct commit_file **missing;
     size_t missing_count;
 };
@@ -33,7 +34,8 @@ bool lfs_parse_pointer(const char *bytes, size_t size, struct hash *id, uint64_t
     return is_pointer;
 }
 
-static bool read_object(const char *store, bool is_ours, const struct commit_file *file,
+/* Returns true if the store has the content and its hash is right. */
+static bool read_object(const char *store, bool is_cache, const struct commit_file *file,
                         struct buf *content)
 {
     struct hash_text id = hash_hex(&file->lfs_id);
@@ -41,14 +43,14 @@ static bool read_object(const char *store, bool is_ours, const struct commit_fil
     buf_resize(content, 0);
     file_read_at(AT_FDCWD, path, O_NONBLOCK, LIMIT_FILE, content);
     struct hash actual = hash_of(buf_text(content), content->size);
-    bool is_sound = hash_equal(&actual, &file->lfs_id);
-    if (!is_sound && is_ours && content->size) /* or git-lfs would not download it again */
+    bool is_intact = hash_equal(&actual, &file->lfs_id);
+    if (!is_intact && is_cache && content->size) /* so that git-lfs downloads it again */
         unlink(path);
     free(path);
-    return is_sound;
+    return is_intact;
 }
 
-/* Returns 1 if the content is on this machine and was added, 0 if it is missing. */
+/* Returns 1 if the content is on this machine and was added, 0 if it is missing, or -1. */
 static int add_stored(const struct lfs *lfs, const struct commit_file *file, struct error *err)
 {
     struct buf content = {0};
@@ -74,7 +76,8 @@ static bool matches_list(const char *patterns, const char *path)
     return matches;
 }
 
-/* A clone leaves these as pointers. */
+/* Returns true if .lfsconfig excludes the file from fetching. `git clone` leaves such a file as a
+ * pointer too. */
 static bool is_excluded(const struct lfs *lfs, const struct commit_file *file)
 {
     const char *included = json_string(lfs->config, "lfs.fetchinclude", "");
@@ -100,7 +103,7 @@ static int add_pointer(const struct lfs *lfs, const struct commit_file *file, co
     return result;
 }
 
-static int add_or_note_missing(struct lfs *lfs, struct commit_file *file, struct error *err)
+static int add_or_queue_download(struct lfs *lfs, struct commit_file *file, struct error *err)
 {
     if (file->size > LIMIT_FILE)
         return add_pointer(lfs, file, "it is larger than 256 MiB", err);
@@ -123,11 +126,12 @@ static int write_tree_of_missing(const struct lfs *lfs, struct buf *tree, struct
         bytes += lfs->missing[i]->size;
     }
     git.input = entries.data;
-    int result =
-        bytes > LIMIT_PROJECT_BYTES
-            ? error_set(err, ERR_USAGE, NULL, "the project would pass its limit of %zu GiB",
-                        LIMIT_PROJECT_BYTES / GIB)
-            : git_run(&git, tree, err, "mktree", NULL);
+    int result;
+    if (bytes > LIMIT_PROJECT_BYTES)
+        result = error_set(err, ERR_USAGE, NULL, "the project would pass its limit of %zu GiB",
+                           LIMIT_PROJECT_BYTES / GIB);
+    else
+        result = git_run(&git, tree, err, "mktree", NULL);
     buf_trim(tree);
     buf_release(&entries);
     return result;
@@ -136,12 +140,12 @@ static int write_tree_of_missing(const struct lfs *lfs, struct buf *tree, struct
 static int prepare_scratch(const struct lfs *lfs, struct error *err)
 {
     const struct scratch *scratch = &lfs->reader->scratch;
-    unlinkat(scratch->fd, ".git/index", 0); /* which has .lfsconfig */
+    unlinkat(scratch->fd, ".git/index", 0); /* git-lfs would read .lfsconfig from it */
     if (folder_make(lfs->cache, 0700, err) < 0)
         return -1;
     if (symlinkat(lfs->cache, scratch->fd, ".git/lfs") < 0)
         return error_errno(err, "cannot write in %s", scratch->folder);
-    /* Over the user's own settings. */
+    /* These override the user's own settings. */
     return scratch_append(scratch, "config", "[lfs]\nstorage = lfs\nfetchrecentalways = false\n",
                           err);
 }
@@ -169,10 +173,12 @@ static int download(const struct lfs *lfs, struct error *err)
     const struct repo *repo = lfs->reader->repo;
     const struct fetch_rules *rules = lfs->reader->base->rules;
     const char *endpoint = endpoint_in(repo->config);
-    if (!endpoint && (endpoint = endpoint_in(lfs->config)) &&
-        fetch_check_url(rules, endpoint, false, err) < 0) {
-        error_context(err, ".lfsconfig");
-        return -1;
+    if (!endpoint) {
+        endpoint = endpoint_in(lfs->config);
+        if (endpoint && fetch_check_url(rules, endpoint, false, err) < 0) {
+            error_context(err, ".lfsconfig");
+            return -1;
+        }
     }
     struct fetch fetch;
     struct buf tree = {0};
@@ -182,7 +188,9 @@ static int download(const struct lfs *lfs, struct error *err)
     fetch.git.borrows_from = lfs->reader->scratch.git.borrows_from;
     if (result == 0)
         result = prepare_scratch(lfs, err);
-    if (result == 0 && (result = write_tree_of_missing(lfs, &tree, err)) == 0)
+    if (result == 0)
+        result = write_tree_of_missing(lfs, &tree, err);
+    if (result == 0)
         result = run_git_lfs(lfs, &fetch, setting, tree.data, err);
     free(setting);
     buf_release(&tree);
@@ -202,7 +210,8 @@ static int report_missing(const struct list *paths, struct error *err)
     return commit_suggest_hiding(paths->items[0], err);
 }
 
-/* After a failure too, since the error should name only what is really missing. */
+/* Downloads the missing files and adds them. The store is checked even after a failed download, so
+ * that the error names only the files that are still missing. */
 static int add_downloaded(const struct lfs *lfs, struct error *err)
 {
     struct error failure;
@@ -211,9 +220,13 @@ static int add_downloaded(const struct lfs *lfs, struct error *err)
     if (download(lfs, &failure) == 0)
         error_fill(&failure, ERR_USAGE, "Run `git lfs fsck` in a checkout.",
                    "git-lfs did not deliver it");
-    for (size_t i = 0; result >= 0 && i < lfs->missing_count; i++)
-        if ((result = add_stored(lfs, lfs->missing[i], err)) == 0)
+    else
+        log_failure(LOG_DEBUG, &failure, "git-lfs failed");
+    for (size_t i = 0; result >= 0 && i < lfs->missing_count; i++) {
+        result = add_stored(lfs, lfs->missing[i], err);
+        if (result == 0)
             list_add(&paths, lfs->missing[i]->path);
+    }
     if (result >= 0 && paths.count) {
         *err = failure;
         result = report_missing(&paths, err);
@@ -235,7 +248,7 @@ int lfs_add_files(struct commit_reader *reader, struct error *err)
             continue;
         if (!lfs.config)
             lfs.config = commit_read_config(reader, ".lfsconfig", err);
-        result = lfs.config ? add_or_note_missing(&lfs, &reader->files[i], err) : -1;
+        result = lfs.config ? add_or_queue_download(&lfs, &reader->files[i], err) : -1;
     }
     if (result == 0 && lfs.missing_count)
         result = add_downloaded(&lfs, err);

@@ -5,7 +5,8 @@
 static void start(void)
 {
     git_libgit2_init();
-    /* Repositories are only read, and nothing that they name is run, so any owner will do. */
+    /* The check of a repository's owner protects against programs that its config names. reins runs
+     * none of those. */
     git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
     git_libgit2_opts(GIT_OPT_ENABLE_CACHING, 0);
     git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, (const char *[]){"worktreeconfig", "partialclone"},
@@ -22,5 +23,5 @@ int libgit_error(struct error *err, const char *doing)
 {
     const git_error *last = git_error_last();
     return error_set(err, ERR_FAILED, NULL, "cannot %s: %s", doing,
-                     last ? last->message : "libgit2 gives no cause");
+                     last ? last->message : "unknown libgit2 error");
 }

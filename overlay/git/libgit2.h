@@ -1,9 +1,10 @@
+/* Initializes libgit2 on demand, and converts its errors. */
 #pragma once
 #include <git2.h>
 
 #include "base/error.h"
 
-/* Call before any use of libgit2. Starting it is slow, so commands that can do without it do. */
+/* Call this before any use of libgit2. Initializing it is slow, so that is not done at startup. */
 void libgit_start(void);
-/* Fills `err` from libgit2's last error, and gives -1. */
+/* Fills `err` with "cannot `doing`" and libgit2's last error. Returns -1. */
 int libgit_error(struct error *err, const char *doing);

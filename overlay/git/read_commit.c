@@ -1,5 +1,5 @@
-/* Most files are read as they are stored. Those that .gitattributes has converted are checked out
- * by git, in a scratch repository. */
+/* Most files are read as git stores them. Those for which .gitattributes asks for a conversion are
+ * checked out by git, in a scratch repository. */
 #include "overlay/git/read_commit.h"
 
 #include <fcntl.h>
@@ -11,14 +11,14 @@
 #include "base/text.h"
 
 #define BATCH_BYTES (16 * MIB)
-#define WARNINGS_MAX 20
+#define MAX_WARNINGS 20
 #define SIZE_UNKNOWN UINT64_MAX
 
 void commit_warn(struct base_builder *base, char *warning)
 {
-    if (base->warnings.count < WARNINGS_MAX)
+    if (base->warnings.count < MAX_WARNINGS)
         list_add(&base->warnings, warning);
-    else if (base->warnings.count == WARNINGS_MAX)
+    else if (base->warnings.count == MAX_WARNINGS)
         list_add(&base->warnings, "there are more warnings about the repository than are shown");
     free(warning);
 }
@@ -46,8 +46,8 @@ int commit_add_file(struct base_builder *base, const struct commit_file *file, s
     if (blob_batch_add(&base->batch, content, &entry.hash, err) < 0)
         return -1;
     tree_add(&base->files, file->path, &entry);
-    if ((base->bytes += entry.size) > LIMIT_PROJECT_BYTES ||
-        base->files.count > LIMIT_PROJECT_FILES)
+    base->bytes += entry.size;
+    if (base->bytes > LIMIT_PROJECT_BYTES || base->files.count > LIMIT_PROJECT_FILES)
         return error_set(err, ERR_FAILED, "Keep data out with the agent's \"hide\".",
                          "the commit passes the limit of %zu files or %zu GiB for a project",
                          LIMIT_PROJECT_FILES, LIMIT_PROJECT_BYTES / GIB);
@@ -84,9 +84,9 @@ static bool is_wanted(struct base_builder *base, const struct commit_file *file)
     return !problem;
 }
 
-/* An entry is "MODE TYPE ID SIZE\tNAME". The size is "-" for a submodule, "BAD" if it is missing.
- */
-static void take_entry(struct commit_reader *reader, const char *entry)
+/* An entry is "MODE TYPE ID SIZE\tNAME". The size is "-" for a submodule, and "BAD" for a missing
+ * blob. */
+static void add_listed_file(struct commit_reader *reader, const char *entry)
 {
     struct commit_file file = {.mode = (uint32_t)strtoul(entry, NULL, 8)};
     const char *tab = strchr(entry, '\t');
@@ -103,7 +103,7 @@ static void take_entry(struct commit_reader *reader, const char *entry)
         free(file.path);
 }
 
-static void forget_files(struct commit_reader *reader)
+static void free_files(struct commit_reader *reader)
 {
     while (reader->count)
         free(reader->files[--reader->count].path);
@@ -118,7 +118,7 @@ static int list_files(struct commit_reader *reader, struct error *err)
     int result =
         git_run(&reader->scratch.git, &listing, err, "ls-tree", "-r", "-z", "--long", tree, NULL);
     for (size_t at = 0; result == 0 && at < listing.size; at += strlen(listing.data + at) + 1)
-        take_entry(reader, listing.data + at);
+        add_listed_file(reader, listing.data + at);
     for (size_t i = 0; result == 0 && i < reader->count; i++)
         if (reader->files[i].size == SIZE_UNKNOWN)
             result = error_set(err, ERR_FAILED, NULL, "the content of %s is missing",
@@ -142,17 +142,19 @@ static int explain_unreadable(const struct repo *repo, struct error *err)
         "cannot read commit %.12s from %s: %s", repo->commit, repo->folder, err->cause);
 }
 
+/* If the listing fails in a partial clone, this fetches the missing objects and lists the files
+ * again. */
 static int list_or_backfill(struct commit_reader *reader, struct error *err)
 {
-    size_t warned = reader->base->warnings.count;
+    size_t warning_count = reader->base->warnings.count;
     if (list_files(reader, err) == 0)
         return 0;
     int fetched =
         err->kind == ERR_FAILED ? repo_backfill(reader->repo, reader->base->rules, err) : 0;
     if (fetched <= 0)
         return explain_unreadable(reader->repo, err);
-    forget_files(reader);
-    for (struct list *warnings = &reader->base->warnings; warnings->count > warned;)
+    free_files(reader);
+    for (struct list *warnings = &reader->base->warnings; warnings->count > warning_count;)
         string_set(&warnings->items[--warnings->count], NULL);
     reader->scratch.git.borrows_from = reader->repo->cache;
     return list_files(reader, err) < 0 ? explain_unreadable(reader->repo, err) : 0;
@@ -165,7 +167,7 @@ static void add_index_path(struct buf *paths, const struct commit_reader *reader
     buf_putc(paths, '\0');
 }
 
-static void take_attributes(struct commit_file *file, char **values, struct list *filtered)
+static void apply_attributes(struct commit_file *file, char **values, struct list *filtered)
 {
     if (file->mode != MODE_FILE && file->mode != MODE_EXEC)
         return;
@@ -196,7 +198,7 @@ static int read_attributes(struct commit_reader *reader, struct error *err)
     if (result == 0)
         result = scratch_attributes(&reader->scratch, &paths, &values, err);
     for (size_t i = 0; result == 0 && i < reader->count; i++)
-        take_attributes(&reader->files[i], values.items + i * ATTRIBUTES, &filtered);
+        apply_attributes(&reader->files[i], values.items + i * ATTRIBUTES, &filtered);
     if (filtered.count)
         warn_of_filters(reader->base, &filtered);
     list_release(&filtered);
@@ -210,8 +212,8 @@ static bool needs_blob(const struct commit_file *file)
     return file->mode != MODE_SUBMODULE && (!file->is_converted || file->has_lfs_filter);
 }
 
-static int take_blob(struct commit_reader *reader, struct commit_file *file, const char *bytes,
-                     struct error *err)
+static int add_blob(struct commit_reader *reader, struct commit_file *file, const char *bytes,
+                    struct error *err)
 {
     struct buf content = {0};
     if (file->has_lfs_filter) {
@@ -230,8 +232,8 @@ static int take_blob(struct commit_reader *reader, struct commit_file *file, con
 }
 
 /* Each blob comes as "ID blob SIZE\n", its bytes and a newline. */
-static int take_blobs(struct commit_reader *reader, size_t from, size_t to,
-                      const struct buf *output, struct error *err)
+static int add_blobs(struct commit_reader *reader, size_t from, size_t to, const struct buf *output,
+                     struct error *err)
 {
     for (size_t i = from, at = 0; i < to; i++) {
         struct commit_file *file = &reader->files[i];
@@ -245,7 +247,7 @@ static int take_blobs(struct commit_reader *reader, size_t from, size_t to,
             error_fill(err, ERR_FAILED, NULL, "the content of %s is corrupt", file->path);
             return explain_unreadable(reader->repo, err);
         }
-        if (take_blob(reader, file, output->data + start, err) < 0)
+        if (add_blob(reader, file, output->data + start, err) < 0)
             return -1;
         at = start + size + 1;
     }
@@ -266,9 +268,10 @@ static int read_blobs(struct commit_reader *reader, struct error *err)
             }
         }
         git.input = buf_text(&ids);
-        result = git_run(&git, &output, err, "cat-file", "--batch", "--buffer", NULL) < 0
-                     ? explain_unreadable(reader->repo, err)
-                     : take_blobs(reader, from, to, &output, err);
+        if (git_run(&git, &output, err, "cat-file", "--batch", "--buffer", NULL) < 0)
+            result = explain_unreadable(reader->repo, err);
+        else
+            result = add_blobs(reader, from, to, &output, err);
     }
     buf_release(&ids);
     buf_release(&output);
@@ -280,15 +283,17 @@ static bool needs_checkout(const struct commit_file *file)
     return file->is_converted && !file->is_lfs_pointer;
 }
 
-/* `entry` is "TEMPORARY\tPATH". */
-static int take_checked_out(struct commit_reader *reader, const struct commit_file *file,
-                            const char *entry, struct error *err)
+/* `entry` is a line of output from checkout-index: "TEMPORARY_FILE\tPATH". */
+static int add_checked_out(struct commit_reader *reader, const struct commit_file *file,
+                           const char *entry, struct error *err)
 {
     struct buf content = {0};
     char *name = xmemdup(entry, strcspn(entry, "\t"));
-    int result = file_read_at(reader->scratch.fd, name, O_NOFOLLOW, LIMIT_FILE, &content) < 0
-                     ? error_errno(err, "cannot check out %s", file->path)
-                     : commit_add_file(reader->base, file, &content, err);
+    int result = file_read_at(reader->scratch.fd, name, O_NOFOLLOW, LIMIT_FILE, &content);
+    if (result < 0)
+        error_fill_errno(err, "cannot check out %s", file->path);
+    else
+        result = commit_add_file(reader->base, file, &content, err);
     buf_release(&content);
     free(name);
     return result;
@@ -310,7 +315,7 @@ static int read_converted(struct commit_reader *reader, struct error *err)
     for (size_t i = 0, at = 0; result == 0 && i < reader->count; i++) {
         if (needs_checkout(&reader->files[i])) {
             const char *entry = buf_text(&output) + MIN(at, output.size);
-            result = take_checked_out(reader, &reader->files[i], entry, err);
+            result = add_checked_out(reader, &reader->files[i], entry, err);
             at += strlen(entry) + 1;
         }
     }
@@ -325,9 +330,10 @@ static int read_files(struct commit_reader *reader, struct error *err)
         return -1;
     if ((reader->has_attributes || *reader->repo->prefix) && read_attributes(reader, err) < 0)
         return -1;
-    if (read_blobs(reader, err) < 0 || read_converted(reader, err) < 0)
+    if (read_blobs(reader, err) < 0 || read_converted(reader, err) < 0 ||
+        lfs_add_files(reader, err) < 0)
         return -1;
-    return lfs_add_files(reader, err) < 0 ? -1 : submodules_open(reader, err);
+    return submodules_open(reader, err);
 }
 
 int commit_read(struct base_builder *base, struct repo *repo, struct error *err)
@@ -336,13 +342,15 @@ int commit_read(struct base_builder *base, struct repo *repo, struct error *err)
     char *objects = path_join(repo->is_local ? repo->common_dir : repo->folder, "objects");
     int result = scratch_open(&reader.scratch, base->scratch_folder, objects, repo->commit,
                               base->rules->cancelled, err);
-    if (result == 0 && (result = read_files(&reader, err)) == 0) {
+    if (result == 0)
+        result = read_files(&reader, err);
+    if (result == 0) {
         cJSON *element = repo_describe(repo);
         if (reader.has_lfs_content)
             json_set(element, "filters", cJSON_CreateStringArray((const char *[]){"lfs"}, 1));
         cJSON_AddItemToArray(base->repositories, element);
     }
-    forget_files(&reader);
+    free_files(&reader);
     scratch_close(&reader.scratch);
     free(objects);
     return result;

@@ -1,10 +1,10 @@
-/* Reads the files of a commit into a base. The work is shared by commit.c (ordinary files), lfs.c
- * and submodule.c. All calls block. */
+/* Reads the files of a commit into a job's base. read_commit.c handles ordinary files, lfs.c Git
+ * LFS files and submodule.c submodules. All calls block. */
 #pragma once
 #include "overlay/git/repo.h"
 #include "overlay/git/scratch.h"
 
-/* What the repositories of one base add to. */
+/* Collects the files of the project's repository and of all its submodules. */
 struct base_builder {
     const struct snapshot_request *request;
     const struct fetch_rules *rules;
@@ -14,17 +14,19 @@ struct base_builder {
     uint64_t bytes;
     struct list warnings, withheld;
     cJSON *repositories;
-    struct repo *submodules; /* found so far, each after the repository that holds it */
+    struct repo *submodules; /* found so far, each after its parent repository */
     size_t submodule_count;
 };
 
 struct commit_file {
-    char *path;       /* in the project */
-    const char *name; /* the end of `path` that lies in this repository, less its prefix */
+    char *path; /* in the project */
+    /* The path within this repository, without repo->prefix. It points into `path`. */
+    const char *name;
     char id[65];
     uint32_t mode;
     uint64_t size;
-    bool is_converted, has_lfs_filter;
+    bool is_converted; /* a checkout changes its line endings, encoding or $Id$ */
+    bool has_lfs_filter;
     bool is_lfs_pointer; /* then `size` and `lfs_id` are those of the content */
     struct hash lfs_id;
 };
@@ -41,24 +43,30 @@ struct commit_reader {
 
 #define MODE_SUBMODULE 0160000
 
-/* Adds the repository's files and its element, and opens its submodules into base->submodules. */
+/* Adds the repository's files and its description to `base`, and opens its submodules into
+ * base->submodules. */
 int commit_read(struct base_builder *base, struct repo *repo, struct error *err);
-/* Takes the content. A file that holds a known secret is withheld instead. */
+/* Takes ownership of `content`. A file that contains a known secret is withheld instead of added.
+ */
 int commit_add_file(struct base_builder *base, const struct commit_file *file, struct buf *content,
                     struct error *err);
-/* Takes `warning`. */
+/* Takes ownership of `warning`. */
 void commit_warn(struct base_builder *base, char *warning);
-/* The settings in a file at the commit's top, such as .gitmodules; none if it is not there. */
+/* Returns the settings in a file at the top of the commit, such as .gitmodules. The object is empty
+ * if there is no such file. */
 cJSON *commit_read_config(const struct commit_reader *reader, const char *name, struct error *err);
-/* Adds hiding `path` to the remedies of an error. Returns -1. */
+/* Adds the advice to hide `path` to the error's remedy. Returns -1. */
 int commit_suggest_hiding(const char *path, struct error *err);
 
 /* lfs.c */
 #define LFS_VERSION "version https://git-lfs.github.com/spec/v1\n"
 #define LFS_POINTER_MAX 1024
+/* Returns true if the bytes are a Git LFS pointer, and then sets the hash and size of the real
+ * content. */
 bool lfs_parse_pointer(const char *bytes, size_t size, struct hash *id, uint64_t *content_size);
 /* Adds the content of each file with `is_lfs_pointer`. */
 int lfs_add_files(struct commit_reader *reader, struct error *err);
 
 /* submodule.c */
+/* Finds the commit of each submodule, and appends it to reader->base->submodules. */
 int submodules_open(const struct commit_reader *reader, struct error *err);

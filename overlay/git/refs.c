@@ -1,14 +1,17 @@
-/* A cached clone is bare: it has the remote's branches under refs/heads, and the remote's HEAD. */
+/* Resolves ref names and finds a repository's default branch. A cached clone is bare: it has the
+ * remote's branches under refs/heads, and its HEAD is the remote's. */
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/path.h"
 #include "overlay/git/repo.h"
 
 #define HEADS "refs/heads/"
 #define ORIGIN "refs/remotes/origin/"
 
-/* Takes `output`. Returns NULL for a failure or an empty line. */
-static char *take_line(int result, struct buf *output)
+/* Takes ownership of `output`, and returns it as a trimmed string. Returns NULL if git failed or
+ * printed nothing. */
+static char *detach_line(int result, struct buf *output)
 {
     buf_trim(output);
     char *line = result == 0 && output->size ? buf_detach(output) : NULL;
@@ -16,46 +19,49 @@ static char *take_line(int result, struct buf *output)
     return line;
 }
 
-static char *find_commit(const struct git *git, const char *start, const char *name)
+static char *find_commit(const struct git *git, const char *prefix, const char *name)
 {
     struct buf id = {0};
-    struct error ignored;
-    char *revision = xformat("%s%s^{commit}", start, name);
-    int result = git_run(git, &id, &ignored, "rev-parse", "-q", "--verify", "--end-of-options",
+    struct error no_such_ref;
+    char *revision = xformat("%s%s^{commit}", prefix, name);
+    int result = git_run(git, &id, &no_such_ref, "rev-parse", "-q", "--verify", "--end-of-options",
                          revision, NULL);
     free(revision);
-    char *commit = take_line(result, &id);
-    if (commit && !git_is_object_id(commit)) /* "^main" gives "^ID" */
+    char *commit = detach_line(result, &id);
+    if (commit && !git_is_object_id(commit)) /* for "^main", git prints "^ID" */
         string_set(&commit, NULL);
     return commit;
 }
 
-/* The branch that start + name is or points to, if that is below `under`. */
-static char *find_branch(const struct git *git, const char *start, const char *name,
-                         const char *under)
+/* Resolves the ref `prefix` + `name`, following symbolic refs. Returns the part of the result after
+ * `namespace`, or NULL if it is not in that namespace. */
+static char *find_branch(const struct git *git, const char *prefix, const char *name,
+                         const char *namespace)
 {
     struct buf text = {0};
-    struct error ignored;
-    char *revision = xformat("%s%s", start, name);
-    char *full = take_line(git_run(git, &text, &ignored, "rev-parse", "-q", "--verify",
-                                   "--symbolic-full-name", "--end-of-options", revision, NULL),
-                           &text);
-    char *branch = full && starts_with(full, under) ? xstrdup(full + strlen(under)) : NULL;
+    struct error no_such_ref;
+    char *revision = xformat("%s%s", prefix, name);
+    char *full = detach_line(git_run(git, &text, &no_such_ref, "rev-parse", "-q", "--verify",
+                                     "--symbolic-full-name", "--end-of-options", revision, NULL),
+                             &text);
+    char *branch = full && starts_with(full, namespace) ? xstrdup(full + strlen(namespace)) : NULL;
     free(full);
     free(revision);
     return branch;
 }
 
-/* With NULL for `branches`, HEAD is detached. */
-static bool try_ref(struct repo *repo, const struct git *git, const char *start, const char *name,
+/* Sets the repo's commit, and its branch if the ref is in the namespace `branches`. With NULL for
+ * `branches`, HEAD is detached. */
+static bool try_ref(struct repo *repo, const struct git *git, const char *prefix, const char *name,
                     const char *branches)
 {
-    repo->commit = find_commit(git, start, name);
+    repo->commit = find_commit(git, prefix, name);
     if (repo->commit && branches)
-        repo->branch = find_branch(git, start, name, branches);
+        repo->branch = find_branch(git, prefix, name, branches);
     return repo->commit;
 }
 
+/* A bare clone has no remote-tracking refs, so "origin/NAME" means its own branch NAME. */
 static bool try_origin_in_clone(struct repo *repo, const struct git *git, const char *ref)
 {
     const char *name = starts_with(ref, ORIGIN) ? ref + strlen(ORIGIN) : path_inside(ref, "origin");
@@ -94,35 +100,41 @@ int repo_no_such_ref(const struct repo *repo, const struct fetch_rules *rules, c
     return -1;
 }
 
-static bool has_branch(const struct git *git, const char *start, const char *name)
+static bool has_branch(const struct git *git, const char *prefix, const char *name)
 {
-    char *tip = find_commit(git, start, name);
+    char *tip = find_commit(git, prefix, name);
     bool found = tip;
     free(tip);
     return found;
 }
 
-/* A work tree's HEAD is whatever the user is working on, so it counts last. */
+/* In a work tree, HEAD is whatever the user is working on, so it is only the last resort. */
 static char *find_default_branch(const struct repo *repo, const struct git *git)
 {
-    const char *usual[] = {"main", "master", json_string(repo->config, "init.defaultbranch", NULL)};
+    const char *candidates[] = {"main", "master",
+                                json_string(repo->config, "init.defaultbranch", NULL)};
     if (!repo->is_local || streq(json_string(repo->config, "core.bare", NULL), "true"))
         return find_branch(git, "", "HEAD", HEADS);
     char *name = find_branch(git, ORIGIN, "HEAD", ORIGIN);
-    for (size_t i = 0; !name && i < COUNT(usual); i++)
-        if (usual[i] && (has_branch(git, HEADS, usual[i]) || has_branch(git, ORIGIN, usual[i])))
-            name = xstrdup(usual[i]);
+    for (size_t i = 0; !name && i < COUNT(candidates); i++)
+        if (candidates[i] &&
+            (has_branch(git, HEADS, candidates[i]) || has_branch(git, ORIGIN, candidates[i])))
+            name = xstrdup(candidates[i]);
     return name ? name : find_branch(git, "", "HEAD", HEADS);
 }
 
 static char *find_merge_base(const struct git *git, const char *commit, const char *ref)
 {
     struct buf id = {0};
-    struct error ignored;
-    return take_line(git_run(git, &id, &ignored, "merge-base", commit, ref, NULL), &id);
+    struct error err;
+    int result = git_run(git, &id, &err, "merge-base", commit, ref, NULL);
+    if (result < 0)
+        log_failure(LOG_DEBUG, &err, "no merge base with %s", ref);
+    return detach_line(result, &id);
 }
 
-/* Where only one of the two refs exists, it stands in for the other. */
+/* Describes both the local and the remote-tracking ref of the default branch. If only one of them
+ * exists, both get its commit. */
 static void add_default_branch(const struct repo *repo, const struct git *git, const char *name,
                                cJSON *element)
 {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 
@@ -20,7 +21,8 @@ struct git repo_git(const struct repo *repo, const struct fetch_rules *rules)
                         .cancelled = rules->cancelled};
 }
 
-/* As git picks the remote for relative submodule URLs. */
+/* Returns the URL that relative submodule URLs start from. Like git, it prefers "origin", then any
+ * other remote, then the repository's own folder. */
 static char *origin_of(const struct repo *repo)
 {
     const char *url = json_string(repo->config, "remote.origin.url", NULL);
@@ -43,11 +45,12 @@ static void set_local_folders(struct repo *repo, const char *folder, const struc
     repo->common_dir = xstrdup(lines->items[1]);
     string_set(&repo->prefix, lines->count > 2 ? lines->items[2] : "");
     repo->folder = real ? real : xstrdup(folder);
+    /* Cut the prefix off, which leaves the top of the work tree. */
     repo->folder[strlen(repo->folder) - MIN(strlen(repo->prefix), strlen(repo->folder) - 1)] = '\0';
     repo->is_local = true;
 }
 
-/* Without `is_top`, the folder may lie inside a work tree. */
+/* Unless `is_top` is set, `folder` may be a subfolder of a work tree. */
 static int open_local(struct repo *repo, const struct fetch_rules *rules, const char *folder,
                       bool is_top, struct error *err)
 {
@@ -58,7 +61,9 @@ static int open_local(struct repo *repo, const struct fetch_rules *rules, const 
     git_run(&git, &text, err, "rev-parse", "--path-format=absolute", "--git-dir",
             "--git-common-dir", "--show-prefix", NULL);
     list_split(&lines, buf_text(&text), '\n');
-    if (lines.count >= 2 && (repo->config = git_config_read(&git, NULL, err))) {
+    if (lines.count >= 2)
+        repo->config = git_config_read(&git, NULL, err);
+    if (repo->config) {
         set_local_folders(repo, folder, &lines);
         repo->cache = repository_folder(rules->source->cache, repo->folder);
         repo->url = origin_of(repo);
@@ -70,11 +75,17 @@ static int open_local(struct repo *repo, const struct fetch_rules *rules, const 
 
 bool repo_try_folder(struct repo *repo, const struct fetch_rules *rules, const char *folder)
 {
-    struct error ignored;
+    struct error err;
     struct repo found = {.folder = (char *)folder};
     bool has_commit = is_folder(folder) && repo_resolve(&found, rules, repo->commit);
     free(found.commit);
-    return has_commit && open_local(repo, rules, folder, true, &ignored) == 0;
+    if (!has_commit)
+        return false;
+    if (open_local(repo, rules, folder, true, &err) < 0) {
+        log_failure(LOG_DEBUG, &err, "cannot use the repository %s", folder);
+        return false;
+    }
+    return true;
 }
 
 static int open_clone(struct repo *repo, const struct fetch_rules *rules, const char *url,
@@ -99,7 +110,8 @@ int repo_open_submodule(struct repo *repo, const struct fetch_rules *rules, cons
     return result;
 }
 
-/* A batch sees a ref as its first job did, even if the user commits meanwhile. */
+/* Remembers the ref's commit for the life of the process, so that all jobs of a batch start from
+ * the same commit even if the user commits meanwhile. */
 static void pin_commit(struct repo *repo, const char *ref)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -119,7 +131,8 @@ int repo_open_project(struct repo *repo, const struct fetch_rules *rules, struct
     const struct repository_source *source = rules->source;
     const char *ref = source->ref ? source->ref : "HEAD";
     repo->path = xstrdup("");
-    /* Git also takes a bundle, and a path without its ".git". */
+    /* A path that is not a folder may still be a bundle, or a repository's name without ".git". git
+     * can fetch from both. */
     if (!is_folder(source->url))
         return open_clone(repo, rules, source->url, ref, err);
     if (open_local(repo, rules, source->url, false, err) < 0) {
@@ -139,7 +152,8 @@ cJSON *repo_describe(const struct repo *repo)
 {
     cJSON *element = cJSON_CreateObject();
     json_set_path(element, repo->path);
-    /* The history of a repository above the project holds files that are not the job's to see. */
+    /* If the project is a subfolder, the history is left out, because it has files that the job
+     * must not see. */
     if (*repo->prefix)
         return element;
     json_set_string(element, "source", repo->folder);

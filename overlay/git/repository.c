@@ -1,4 +1,5 @@
-/* Finds the commit, then reads it and its submodules, unless a memo has the result. */
+/* Resolves the commit, then reads its files and its submodules. The result is cached by commit and
+ * by the rules that affect it. */
 #include "overlay/git/repository.h"
 
 #include <fcntl.h>
@@ -6,11 +7,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "overlay/git/read_commit.h"
 
-static uint64_t add_rules(uint64_t sum, const struct ignore *rules)
+static uint64_t checksum_rules(uint64_t sum, const struct ignore *rules)
 {
     for (size_t i = 0; rules && i < rules->count; i++) {
         const struct ignore_rule *rule = &rules->rules[i];
@@ -20,18 +22,19 @@ static uint64_t add_rules(uint64_t sum, const struct ignore *rules)
     return checksum(sum, "", 1);
 }
 
-static char *stat_cache_path(const struct snapshot_request *request, const struct repo *repo,
-                             bool personal)
+static char *cache_path(const struct snapshot_request *request, const struct repo *repo,
+                        bool personal)
 {
     uint64_t sum = checksum(CHECKSUM_START, &personal, sizeof personal);
     sum = checksum(sum, repo->folder, strlen(repo->folder) + 1);
     sum = checksum(sum, repo->prefix, strlen(repo->prefix) + 1);
     sum = checksum(sum, &request->secrets.fingerprint, sizeof request->secrets.fingerprint);
-    sum = add_rules(add_rules(sum, request->hide), request->include);
+    sum = checksum_rules(checksum_rules(sum, request->hide), request->include);
     return xformat("%s/%s-%016" PRIx64, request->stat_cache_folder, repo->commit, sum);
 }
 
-/* The history is packed from them later. */
+/* A cached result is usable only while its repositories exist, because the history is packed from
+ * them later. */
 static bool sources_exist(const cJSON *repositories)
 {
     const cJSON *element;
@@ -42,47 +45,52 @@ static bool sources_exist(const cJSON *repositories)
     return cJSON_GetArraySize(repositories) > 0;
 }
 
-static bool load_stat_cache(const char *path, struct blobs *trees, struct snapshot *snapshot)
+static bool load_cached(const char *path, struct blobs *trees, struct snapshot *snapshot)
 {
     struct buf text = {0};
-    struct error ignored;
+    struct error err;
     file_read_at(AT_FDCWD, path, 0, 16 * MIB, &text);
-    cJSON *stat_cache = json_parse(buf_text(&text), text.size);
-    bool found = sources_exist(json_get(stat_cache, "repositories")) &&
-                 hash_parse(json_string(stat_cache, "tree", NULL), &snapshot->hash) &&
-                 tree_load(trees, &snapshot->hash, &snapshot->tree, &ignored) == 0;
-    if (found) {
-        json_strings(json_get(stat_cache, "warnings"), &snapshot->warnings);
-        json_strings(json_get(stat_cache, "withheld"), &snapshot->withheld);
-        snapshot->repositories =
-            cJSON_DetachItemFromObjectCaseSensitive(stat_cache, "repositories");
+    cJSON *cached = json_parse(buf_text(&text), text.size);
+    bool found = sources_exist(json_get(cached, "repositories")) &&
+                 hash_parse(json_string(cached, "tree", NULL), &snapshot->hash);
+    if (found && tree_load(trees, &snapshot->hash, &snapshot->tree, &err) < 0) {
+        log_failure(LOG_DEBUG, &err, "the cached files of a commit are no longer stored");
+        found = false;
     }
-    cJSON_Delete(stat_cache);
+    if (found) {
+        json_strings(json_get(cached, "warnings"), &snapshot->warnings);
+        json_strings(json_get(cached, "withheld"), &snapshot->withheld);
+        snapshot->repositories = cJSON_DetachItemFromObjectCaseSensitive(cached, "repositories");
+    }
+    cJSON_Delete(cached);
     buf_release(&text);
     return found;
 }
 
-static void save_stat_cache(const char *folder, const char *path, const struct snapshot *snapshot)
+static void save_cached(const char *folder, const char *path, const struct snapshot *snapshot)
 {
-    struct error ignored;
-    cJSON *stat_cache = cJSON_CreateObject();
-    json_set_string(stat_cache, "tree", hash_hex(&snapshot->hash).text);
-    json_set_strings(stat_cache, "warnings", &snapshot->warnings);
-    json_set_strings(stat_cache, "withheld", &snapshot->withheld);
-    json_set(stat_cache, "repositories", cJSON_Duplicate(snapshot->repositories, true));
-    char *text = json_text(stat_cache);
-    if (folder_make(folder, 0700, &ignored) == 0)
-        file_replace(path, 0600, text, strlen(text), &ignored);
+    struct error err;
+    cJSON *cached = cJSON_CreateObject();
+    json_set_string(cached, "tree", hash_hex(&snapshot->hash).text);
+    json_set_strings(cached, "warnings", &snapshot->warnings);
+    json_set_strings(cached, "withheld", &snapshot->withheld);
+    json_set(cached, "repositories", cJSON_Duplicate(snapshot->repositories, true));
+    char *text = json_text(cached);
+    if (folder_make(folder, 0700, &err) < 0 ||
+        file_replace(path, 0600, text, strlen(text), &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot cache the file list of a commit");
     free(text);
-    cJSON_Delete(stat_cache);
+    cJSON_Delete(cached);
 }
 
 static int read_submodules(struct base_builder *base, struct error *err)
 {
     int result = 0;
     for (size_t i = 0; result == 0 && i < base->submodule_count; i++) {
-        struct repo submodule = base->submodules[i]; /* reading it may move the array */
-        if ((result = commit_read(base, &submodule, err)) < 0)
+        /* a copy, because reading it may move the array */
+        struct repo submodule = base->submodules[i];
+        result = commit_read(base, &submodule, err);
+        if (result < 0)
             error_context(err, "in the submodule %s", submodule.path);
     }
     return result;
@@ -123,25 +131,29 @@ static int build(struct repo *project, const struct fetch_rules *rules,
     return result;
 }
 
-/* The lock lets many jobs on one commit share one reading. It is never taken while a clone's is
- * held, so projects that are each other's submodules cannot deadlock. */
+/* The lock makes jobs on the same commit wait for the first one's result instead of reading the
+ * commit again. It is never taken while a clone's lock is held, so projects that are each other's
+ * submodules cannot deadlock. */
 static int load_or_build(struct repo *project, const struct fetch_rules *rules,
                          const struct snapshot_request *request, struct snapshot *snapshot,
                          struct error *err)
 {
-    char *stat_cache = stat_cache_path(request, project, rules->source->personal);
+    char *cached = cache_path(request, project, rules->source->personal);
     char *folder = path_join(project->cache, "reading");
     int lock = -1, result = 0;
-    if (!load_stat_cache(stat_cache, snapshot_trees(request), snapshot)) {
+    if (!load_cached(cached, snapshot_trees(request), snapshot)) {
         lock = git_lock_folder(folder, request->cancelled, err);
         result = lock < 0 ? -1 : 0;
     }
-    if (lock >= 0 && !load_stat_cache(stat_cache, snapshot_trees(request), snapshot) &&
-        (result = build(project, rules, request, folder, snapshot, err)) == 0)
-        save_stat_cache(request->stat_cache_folder, stat_cache, snapshot);
+    if (lock >= 0 && !load_cached(cached, snapshot_trees(request), snapshot)) {
+        log_debug("reading the files of commit %.12s", project->commit);
+        result = build(project, rules, request, folder, snapshot, err);
+        if (result == 0)
+            save_cached(request->stat_cache_folder, cached, snapshot);
+    }
     close_fd(&lock);
     free(folder);
-    free(stat_cache);
+    free(cached);
     return result;
 }
 
@@ -155,7 +167,9 @@ int repository_snapshot(const struct repository_source *source,
     *snapshot = (struct snapshot){0};
     int result = repo_open_project(&project, &rules, err);
     rules.project_url = project.url;
-    if (result == 0 && (result = load_or_build(&project, &rules, request, snapshot, err)) == 0) {
+    if (result == 0)
+        result = load_or_build(&project, &rules, request, snapshot, err);
+    if (result == 0) {
         repo_describe_refs(&project, &rules, snapshot->repositories->child);
         snapshot->commit = xstrdup(project.commit);
         snapshot->prefix = xmemdup(project.prefix, MAX(strlen(project.prefix), 1) - 1);

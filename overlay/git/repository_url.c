@@ -1,3 +1,4 @@
+/* Parses git's URLs, including the scp-like form USER@HOST:PATH, and passes credentials to git. */
 #include "base/path.h"
 #include "base/plain_http.h"
 #include "overlay/git/repository.h"
@@ -15,13 +16,15 @@ bool repository_is_local(const char *url)
     return is_path(url) || starts_with(url, "file:");
 }
 
-/* Where "user@host:port" starts. Sets its size. */
+/* Returns where "user@host:port" starts in the URL, and sets *size to its length. */
 static const char *find_authority(const char *url, size_t *size)
 {
     const char *colon = url + strcspn(url, ":/");
     bool has_scheme = starts_with(colon, "://");
     const char *start = has_scheme ? colon + 3 : url;
-    *size = is_path(url) ? 0 : strcspn(start, has_scheme ? "/" : ":");
+    *size = 0;
+    if (!is_path(url))
+        *size = strcspn(start, has_scheme ? "/" : ":");
     return start;
 }
 
@@ -97,7 +100,7 @@ bool repository_is_plain_url(const char *url)
     bool is_known = start == url && !starts_with(url + size, "::") && !strstr(url, "://");
     for (size_t i = 0; i < COUNT(schemes); i++)
         is_known |= starts_with(url, schemes[i]);
-    /* Git and ssh disagree on a second "@", and read "@[" anywhere as the start of a host. */
+    /* git and ssh disagree about a second "@", and treat "@[" anywhere as the start of a host. */
     return is_known && size && *start != '-' && strspn(start, AUTHORITY_CHARACTERS) >= size &&
            memchr(start, '@', size) == memrchr(start, '@', size) && !strstr(url, "@[") &&
            !strpbrk(url, "\r\n");
@@ -119,9 +122,9 @@ char *repository_ssh_variable(const char *key)
     return buf_detach(&text);
 }
 
-/* In the environment, which other users cannot read as they can arguments. A helper is asked for
- * one host only, whereas an extra header would follow a redirect. The empty helper keeps the user's
- * own from storing the token. */
+/* The token goes in the environment, because other users can read a command's arguments. It is
+ * given through a credential helper, which git asks only for this host; an extra HTTP header would
+ * follow redirects. The first, empty helper keeps the user's own helpers from storing the token. */
 void repository_add_credentials(struct list *env, const char *url, const char *token,
                                 const char *ssh_key)
 {
@@ -134,7 +137,7 @@ void repository_add_credentials(struct list *env, const char *url, const char *t
         list_add_all(env, "GIT_CONFIG_COUNT=2", "GIT_CONFIG_VALUE_0=", GIT_TOKEN_HELPER, NULL);
         list_take(env, xformat(GIT_TOKEN_VARIABLE "=%s", token));
     }
-    /* A proxy would be handed credentials that were meant to stay on this machine. */
+    /* Bypass any proxy, which would see credentials that are meant to stay on this machine. */
     if (plain_http_is_local(url))
         list_add(env, "no_proxy=localhost,127.0.0.0/8,0.0.0.0,::1");
     if (ssh_key)

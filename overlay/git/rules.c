@@ -24,7 +24,8 @@ static const char *read_text(struct git_rules *rules, const char *folder, const 
     return text;
 }
 
-/* Returns what follows the pattern, which may be in quotes with C's escapes. */
+/* Parses the pattern at the start of a .gitattributes line, which may be quoted with C escapes.
+ * Returns the rest of the line. */
 static const char *read_pattern(const char *at, struct buf *pattern)
 {
     if (*at != '"') {
@@ -44,11 +45,12 @@ static const char *read_pattern(const char *at, struct buf *pattern)
     return at + (*at == '"');
 }
 
-/* The filter's name, "" if the attributes take it away, or NULL if they say nothing of it. */
+/* Returns the filter that a list of attributes sets, "" if they unset it, or NULL if they do not
+ * mention it. */
 static char *find_filter(const struct git_rules *rules, const char *at)
 {
     char *filter = NULL;
-    while (*(at += strspn(at, " \t\r"))) {
+    for (at += strspn(at, " \t\r"); *at; at += strspn(at, " \t\r")) {
         char *word = xmemdup(at, strcspn(at, " \t\r"));
         if (starts_with(word, FILTER))
             string_set(&filter, word + strlen(FILTER));
@@ -98,15 +100,16 @@ static const cJSON *innermost_repository(const struct git_rules *rules)
     return found;
 }
 
-/* In git's order of precedence, lowest first. */
+/* Reads the rule files in git's order of precedence, lowest first. */
 static int read_rules(struct git_rules *rules, struct error *err)
 {
     const cJSON *repository = innermost_repository(rules), *files = json_get(repository, "files");
     const char *top = json_string(repository, "path", "");
     struct list folders = {0};
     int result = 0;
-    rules->ignored.folds_case = rules->filtered.folds_case =
+    rules->ignored.folds_case =
         streq(json_string(json_get(repository, "config"), "core.ignorecase", NULL), "true");
+    rules->filtered.folds_case = rules->ignored.folds_case;
     ignore_add(&rules->ignored, top, json_string(files, "global-exclude", ""));
     ignore_add(&rules->ignored, top, json_string(files, "exclude", ""));
     add_attributes(rules, top, json_string(files, "global-attributes", ""));
@@ -126,7 +129,7 @@ static int read_rules(struct git_rules *rules, struct error *err)
     return result;
 }
 
-static void forget_folder(struct git_rules *rules)
+static void clear_folder_rules(struct git_rules *rules)
 {
     string_set(&rules->folder, NULL);
     ignore_release(&rules->ignored);
@@ -142,7 +145,7 @@ int git_rules_seek(struct git_rules *rules, const char *path, struct error *err)
         free(folder);
         return 0;
     }
-    forget_folder(rules);
+    clear_folder_rules(rules);
     rules->folder = folder;
     return read_rules(rules, err);
 }
@@ -164,7 +167,7 @@ const char *git_rules_filter(const struct git_rules *rules, const char *path)
 
 void git_rules_release(struct git_rules *rules)
 {
-    forget_folder(rules);
+    clear_folder_rules(rules);
     map_release(&rules->texts, free);
 }
 

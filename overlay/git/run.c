@@ -11,29 +11,33 @@
 
 #define GIT_TIMEOUT_S 3600
 
-/* A hook's variables would point git at another repository. Any user's checkout may be read, since
- * the commands used here run no program that its config names. */
-static const char beginning[] =
+/* Every command starts with this. It unsets the variables that a git hook inherits, which would
+ * point git at another repository. safe.directory allows any user's checkout, because the commands
+ * used here run no program that its config names. */
+static const char command_prefix[] =
     "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY"
     " -u GIT_COMMON_DIR git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
     " -c maintenance.auto=false -c safe.directory=* -C";
 
-/* All that the spawner lets git be given, as patterns. None of it may name a program to run. */
-static const char own_settings[] = "protocol.allow=never pack.writeReverseIndex=false"
-                                   " fetch.negotiationAlgorithm=noop lfs.url=* remote.origin.url=*";
-/* Some of these would run a filter that the config names, so they are for scratch repositories. */
-static const char scratch_verbs[] =
+/* The allowlist, as patterns separated by spaces. Nothing on it may name a program to run. */
+static const char allowed_settings[] =
+    "protocol.allow=never pack.writeReverseIndex=false"
+    " fetch.negotiationAlgorithm=noop lfs.url=* remote.origin.url=*";
+/* Some of these run any filter that the config names, so they are used only in scratch
+ * repositories. */
+static const char scratch_subcommands[] =
     "cat-file check-attr checkout-index ls-tree mktree read-tree update-index";
 static const char scratch_options[] = "-r --add --batch --batch-check --buffer --empty "
                                       "--force-remove --info-only --long --replace --temp";
 static const char fetch_options[] =
     "--exclude= --include= --object-format=* --update-shallow --git-dir --show-prefix";
-static const char own_verbs[] =
+static const char general_subcommands[] =
     "check-ignore fetch for-each-ref index-pack init log ls-files ls-remote merge-base"
     " pack-objects push rev-list rev-parse symbolic-ref";
 /* These write nothing, so they may be given any repository and work tree. */
-static const char reading_verbs[] = "check-ignore config ls-files ls-tree rev-parse symbolic-ref";
-static const char own_options[] =
+static const char read_only_subcommands[] =
+    "check-ignore config ls-files ls-tree rev-parse symbolic-ref";
+static const char general_options[] =
     "[!-]* -[mqz] --bare --delta-base-offset --force --force-with-lease=* --format=* --git-path"
     " --include-tag --is-ancestor --merged --name-only --no-* --not --path-format=* --prune"
     " --recurse-submodules=no --revs --root --stdout --symref --template= --verify"
@@ -41,14 +45,14 @@ static const char own_options[] =
     " --diff-merges=separate --git-common-dir --ignore-submodules=all --max-parents=0"
     " --missing=print --objects --raw --stdin"
     " --symbolic-full-name";
-static const char own_variables[] =
+static const char allowed_variables[] =
     "GIT_ALLOW_PROTOCOL=none GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C "
     "GIT_GRAFT_FILE= GIT_HTTP_LOW_SPEED_* no_proxy=localhost,*"
     " GIT_ALTERNATE_OBJECT_DIRECTORIES=* GIT_ATTR_NOSYSTEM=1 GIT_CONFIG_NOSYSTEM=1"
     " GIT_PROTOCOL_FROM_USER=0 GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_[01]=credential.*.helper"
     " GIT_CONFIG_VALUE_0= " GIT_TOKEN_VARIABLE "=*";
 
-static bool is_among(const char *word, const char *patterns)
+static bool matches_any(const char *word, const char *patterns)
 {
     struct list all = {0};
     bool found = false;
@@ -68,37 +72,41 @@ static bool is_config_listing(char *const *words, size_t count)
 bool git_is_own_command(const struct list *argv)
 {
     struct list first = {0};
-    list_split(&first, beginning, ' ');
+    list_split(&first, command_prefix, ' ');
     size_t at = first.count + 1;
-    bool is_own = argv->count > at;
-    for (size_t i = 0; is_own && i < first.count; i++)
-        is_own = streq(argv->items[i], first.items[i]);
+    bool is_allowed = argv->count > at;
+    for (size_t i = 0; is_allowed && i < first.count; i++)
+        is_allowed = streq(argv->items[i], first.items[i]);
     list_release(&first);
-    if (is_own && starts_with(argv->items[at], "--git-dir=/")) {
-        at += 1 + is_among(argv->items[at + 1], "--work-tree=/*");
-        is_own = is_among(argv->items[at], reading_verbs);
+    if (is_allowed && starts_with(argv->items[at], "--git-dir=/")) {
+        at += 1 + matches_any(argv->items[at + 1], "--work-tree=/*");
+        is_allowed = matches_any(argv->items[at], read_only_subcommands);
     }
-    at += is_own && streq(argv->items[at], "--work-tree=.");
-    while (is_own && streq(argv->items[at], "-c") && is_among(argv->items[at + 1], own_settings))
+    if (is_allowed && streq(argv->items[at], "--work-tree=."))
+        at++;
+    while (is_allowed && streq(argv->items[at], "-c") &&
+           matches_any(argv->items[at + 1], allowed_settings))
         at += 2;
     /* With any other arguments, `config` could write a file or read one of any name. */
-    if (is_own && streq(argv->items[at], "config"))
+    if (is_allowed && streq(argv->items[at], "config"))
         return is_config_listing(argv->items + at + 1, argv->count - at - 1);
-    /* `lfs fetch` is the only verb of git-lfs that is needed. */
-    at += is_own && streq(argv->items[at], "lfs") && streq(argv->items[at + 1], "fetch");
-    is_own = is_own &&
-             (is_among(argv->items[at], own_verbs) || is_among(argv->items[at], scratch_verbs));
-    for (at++; is_own && at < argv->count && !is_among(argv->items[at], "-- --end-of-options");
+    /* `lfs fetch` is the only git-lfs subcommand that is needed. */
+    if (is_allowed && streq(argv->items[at], "lfs") && streq(argv->items[at + 1], "fetch"))
+        at++;
+    is_allowed = is_allowed && (matches_any(argv->items[at], general_subcommands) ||
+                                matches_any(argv->items[at], scratch_subcommands));
+    for (at++;
+         is_allowed && at < argv->count && !matches_any(argv->items[at], "-- --end-of-options");
          at++)
-        is_own = is_among(argv->items[at], own_options) ||
-                 is_among(argv->items[at], scratch_options) ||
-                 is_among(argv->items[at], fetch_options);
-    return is_own;
+        is_allowed = matches_any(argv->items[at], general_options) ||
+                     matches_any(argv->items[at], scratch_options) ||
+                     matches_any(argv->items[at], fetch_options);
+    return is_allowed;
 }
 
 bool git_is_own_variable(const char *variable)
 {
-    return is_among(variable, own_variables) || streq(variable, GIT_TOKEN_HELPER);
+    return matches_any(variable, allowed_variables) || streq(variable, GIT_TOKEN_HELPER);
 }
 
 bool git_is_object_id(const char *text)
@@ -112,7 +120,7 @@ bool git_is_sha256(const char *id)
     return git_is_object_id(id) && strlen(id) == 64;
 }
 
-/* In quotes, since a colon would split the path. */
+/* The path is quoted, because git would split it at a colon. */
 static char *alternates_variable(const char *repository)
 {
     struct buf text = {0};
@@ -125,12 +133,12 @@ static char *alternates_variable(const char *repository)
 
 static void add_variables(struct list *env, const struct git *git)
 {
-    static const char *const passed_on[] = {"PATH",          "HOME",          "HTTPS_PROXY",
+    static const char *const inherited[] = {"PATH",          "HOME",          "HTTPS_PROXY",
                                             "https_proxy",   "NO_PROXY",      "no_proxy",
                                             "SSL_CERT_FILE", "GIT_SSL_CAINFO"};
-    for (size_t i = 0; i < COUNT(passed_on); i++)
-        if (getenv(passed_on[i]) && !(git->isolated && streq(passed_on[i], "HOME")))
-            list_take(env, xformat("%s=%s", passed_on[i], getenv(passed_on[i])));
+    for (size_t i = 0; i < COUNT(inherited); i++)
+        if (getenv(inherited[i]) && !(git->isolated && streq(inherited[i], "HOME")))
+            list_take(env, xformat("%s=%s", inherited[i], getenv(inherited[i])));
     list_add_all(env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
                  "GIT_GRAFT_FILE=", "LC_ALL=C", NULL);
     if (git->offline)
@@ -147,7 +155,7 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
 {
     struct list argv = {0}, env = {0};
     va_list arguments;
-    list_split(&argv, beginning, ' ');
+    list_split(&argv, command_prefix, ' ');
     list_add(&argv, git->folder);
     if (git->git_dir)
         list_take(&argv, xformat("--git-dir=%s", git->git_dir));

@@ -1,4 +1,4 @@
-/* Runs the git program on this machine, on the person's repository or a cached clone. */
+/* Runs the git program on this machine, in the user's repository or in a cached clone. */
 #pragma once
 #include "base/json.h"
 #include "base/spawner.h"
@@ -9,38 +9,44 @@
     "GIT_CONFIG_VALUE_1=!f() { printf 'username=x-access-token\\npassword=%s\\n' "                 \
     "\"$" GIT_TOKEN_VARIABLE "\"; }; f"
 
+/* Where and how git is run. */
 struct git {
     const char *folder;
-    const struct list *env; /* or NULL */
-    bool personal;          /* with the caller's own environment, and so their credentials */
-    /* No transport is allowed, so a partial clone cannot fetch by whatever its config names. */
+    const struct list *env; /* extra environment variables, or NULL */
+    bool personal;          /* inherit the user's environment, and so their credentials */
+    /* Disables all transports, so that a partial clone cannot fetch from whatever its config names.
+     */
     bool offline;
     bool isolated;     /* neither the user's config nor the system's is read */
-    bool objects_only; /* no work tree is needed, so one that has been removed is no obstacle */
-    /* NULL, or absolute paths in place of what git finds from `folder`. Only for reading a
-     * checkout, and `work_tree` only with `git_dir`. */
+    bool objects_only; /* works even if the work tree has been removed */
+    /* Absolute paths that override what git finds from `folder`, or NULL. They are allowed only
+     * with commands that write nothing, and `work_tree` requires `git_dir`. */
     const char *git_dir, *work_tree;
-    const char *borrows_from; /* or NULL: a bare repository whose objects are visible too */
-    const char *input;
-    size_t input_size;  /* 0: up to its NUL */
-    struct buf *errors; /* if set, gets what git wrote to stderr */
-    int output_fd;      /* 0: the output is collected */
+    const char *borrows_from; /* a bare repository to use as an alternate, or NULL */
+    const char *input;        /* for stdin, or NULL */
+    size_t input_size;        /* 0 if `input` ends with a NUL */
+    struct buf *errors;       /* if set, gets what git wrote to stderr */
+    int output_fd;            /* where stdout goes; with 0 it is collected */
     const atomic_bool *cancelled;
 };
 
-/* Blocks. Replaces what `output` holds, unless it is NULL. The arguments end with NULL. */
+/* Blocks. Runs git with the given arguments, which end with NULL. Its stdout replaces the content
+ * of `output`, which may be NULL. */
 __attribute__((sentinel)) int git_run(const struct git *git, struct buf *output, struct error *err,
                                       ...);
-/* A full id, in either object format. */
+/* Returns true for a full SHA-1 or SHA-256 id. */
 bool git_is_object_id(const char *text);
 bool git_is_sha256(const char *id);
-/* Blocks. The settings in force, or those in `blob`, as an object with each key's last value. */
+/* Blocks. Returns the effective settings, or those in `blob` if that is not NULL. The object has
+ * the last value of each key. */
 cJSON *git_config_read(const struct git *git, const char *blob, struct error *err);
-/* Where a partial clone fetches from, or "" if that is unknown. NULL for any other repository. */
+/* Returns the URL that a partial clone fetches from, or "" if that is unknown. Returns NULL for any
+ * other repository. */
 const char *git_promisor_url(const cJSON *config);
-/* For the spawner, which runs git only with the verbs, options and variables that git.c lists. */
+/* The spawner's allowlist: it runs git only with the subcommands, options and variables that run.c
+ * lists. */
 bool git_is_own_command(const struct list *argv);
 bool git_is_own_variable(const char *variable);
-/* Opens a folder, which it makes if need be, and waits until no other thread or process holds it.
- */
+/* Creates the folder if necessary, and waits for an exclusive lock on it. Returns a descriptor that
+ * holds the lock, or -1. */
 int git_lock_folder(const char *folder, const atomic_bool *cancelled, struct error *err);

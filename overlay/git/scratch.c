@@ -32,7 +32,8 @@ int scratch_open(struct scratch *scratch, const char *folder, const char *object
     folder_remove_at(AT_FDCWD, folder);
     if (folder_make(folder, 0700, err) < 0)
         return -1;
-    if ((scratch->fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+    scratch->fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (scratch->fd < 0)
         return error_errno(err, "cannot open %s", folder);
     const char *files[][2] = {
         {"HEAD", "ref: refs/heads/main\n"},
@@ -56,7 +57,7 @@ int scratch_attributes(const struct scratch *scratch, const struct buf *paths, s
     git.input_size = paths->size;
     int result = git_run(&git, &output, err, "check-attr", "--cached", "--stdin", "-z", "filter",
                          "eol", "ident", "working-tree-encoding", NULL);
-    /* Each answer is a path, a name and a value. */
+    /* The output repeats three fields: a path, an attribute's name and its value. */
     for (size_t at = 0, field = 0; at < output.size; at += strlen(output.data + at) + 1)
         if (field++ % 3 == 2)
             list_add(values, output.data + at);

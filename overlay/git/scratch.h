@@ -9,17 +9,20 @@ struct scratch {
     int fd;
 };
 
-/* Makes `folder` anew; the caller holds a lock that covers it. `objects` is an objects folder, and
- * `commit` any id in its format. Close it also after a failure. */
+/* Recreates `folder` as an empty repository; the caller must hold a lock that covers it. `objects`
+ * is the objects folder to borrow from, and `commit` is any id in its object format. Call
+ * scratch_close after a failure too. */
 int scratch_open(struct scratch *scratch, const char *folder, const char *objects,
                  const char *commit, const atomic_bool *cancelled, struct error *err);
-/* Adds to the end of a file in its .git, such as "config". */
+/* Appends text to a file in its .git folder, such as "config". */
 int scratch_append(const struct scratch *scratch, const char *name, const char *text,
                    struct error *err);
-/* For each path in `paths` (each ends in a NUL), appends to `values` the values of the attributes
- * below, in their order: "set", "unset", "unspecified" or a text. */
 enum attribute { ATTRIBUTE_FILTER, ATTRIBUTE_EOL, ATTRIBUTE_IDENT, ATTRIBUTE_ENCODING, ATTRIBUTES };
+
+/* `paths` has NUL-terminated paths. For each, appends to `values` one value per member of enum
+ * attribute: "set", "unset", "unspecified" or the attribute's text. */
 int scratch_attributes(const struct scratch *scratch, const struct buf *paths, struct list *values,
                        struct error *err);
+/* Returns true unless the value is "set", "unset" or "unspecified". */
 bool attribute_has_text(const char *value);
 void scratch_close(struct scratch *scratch);

@@ -6,10 +6,10 @@
 
 struct rule {
     const char *before, *after; /* the text around the pattern */
-    struct list parts;          /* of the pattern */
-    const struct list *folders;
+    struct list parts;          /* the pattern, split at slashes */
+    const struct list *folders; /* the path down to the project */
     bool folds_case;
-    struct list *lines;
+    struct list *lines; /* the results */
 };
 
 static bool matches_name(const char *pattern, const char *name, bool folds_case)
@@ -23,7 +23,8 @@ static bool matches_name(const char *pattern, const char *name, bool folds_case)
     return matches;
 }
 
-/* Matches the pattern's leading parts against the folders, and keeps each way that leaves some. */
+/* Matches the pattern's leading parts against the folders, and adds a line with the parts that
+ * remain. "**" can match in several ways, and each yields a line. */
 static void strip_folders(const struct rule *rule, size_t part, size_t folder)
 {
     if (part == rule->parts.count)

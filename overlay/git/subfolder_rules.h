@@ -4,8 +4,9 @@
 
 enum rule_syntax { RULES_IGNORE, RULES_ATTRIBUTES };
 
-/* `text` is a .gitignore or .gitattributes, and `below` leads from its folder to the project. Adds
- * the lines that can match inside the project, with their patterns starting there. */
+/* `text` is a .gitignore or .gitattributes file, and `below` is the path from its folder to the
+ * project. Adds the lines that can match inside the project, with their patterns made relative to
+ * it. */
 void subfolder_rules_add(struct buf *out, const char *text, const char *below,
                          enum rule_syntax syntax, bool folds_case);
 /* Removes the ignore rules that match every name, such as "*". */

@@ -1,19 +1,20 @@
-/* Finds the commit of each submodule: in a local repository's own copy, else at its URL. */
+/* Finds the commit of each submodule. It uses a local repository's own copy if there is one, and
+ * otherwise fetches the submodule's URL. */
 #include "base/path.h"
 #include "overlay/git/read_commit.h"
 
-#define SUBMODULES_MAX 2000
+#define MAX_SUBMODULES 2000
 
-/* The name that .gitmodules has for this path, or NULL. */
+/* Returns the submodule name that .gitmodules has for this path, or NULL. */
 static char *find_name(const cJSON *modules, const char *path)
 {
     const cJSON *setting;
     cJSON_ArrayForEach(setting, modules) {
         const char *key = setting->string;
-        size_t around = strlen("submodule..path");
-        if (strlen(key) > around && starts_with(key, "submodule.") && ends_with(key, ".path") &&
+        size_t affix_size = strlen("submodule..path");
+        if (strlen(key) > affix_size && starts_with(key, "submodule.") && ends_with(key, ".path") &&
             streq(setting->valuestring, path))
-            return xmemdup(key + strlen("submodule."), strlen(key) - around);
+            return xmemdup(key + strlen("submodule."), strlen(key) - affix_size);
     }
     return NULL;
 }
@@ -26,9 +27,10 @@ static const char *setting_of(const cJSON *config, const char *name, const char 
     return value;
 }
 
-/* A linked worktree has its own modules, but those of the main one may do. */
-static bool try_own_copy(struct repo *submodule, const struct commit_reader *reader,
-                         const char *name, const char *path)
+/* A linked worktree has its own modules folder, but that of the main worktree may have the commit
+ * too. */
+static bool try_local_copy(struct repo *submodule, const struct commit_reader *reader,
+                           const char *name, const char *path)
 {
     const struct repo *parent = reader->repo;
     struct list folders = {0};
@@ -50,8 +52,9 @@ static int open_by_url(struct repo *submodule, const struct commit_reader *reade
     const struct fetch_rules *rules = reader->base->rules;
     bool is_relative = given && (starts_with(given, "./") || starts_with(given, "../"));
     char *url = is_relative ? repository_relative_url(reader->repo->url, given) : xstrdup(given);
-    int result = url ? fetch_check_url(rules, url, true, err)
-                     : error_set(err, ERR_USAGE, "Correct .gitmodules.", "it has no valid URL");
+    if (!url)
+        return error_set(err, ERR_USAGE, "Correct .gitmodules.", "it has no valid URL");
+    int result = fetch_check_url(rules, url, true, err);
     if (result == 0)
         result = repo_open_submodule(submodule, rules, url, err);
     free(url);
@@ -62,12 +65,12 @@ static int open_named(const struct commit_reader *reader, const struct commit_fi
                       const cJSON *modules, const char *name, const char *path, struct error *err)
 {
     struct base_builder *base = reader->base;
-    if (base->submodule_count == SUBMODULES_MAX)
+    if (base->submodule_count == MAX_SUBMODULES)
         return error_set(err, ERR_USAGE, "Keep some out with the agent's \"hide\".",
-                         "the project has more than %d submodules", SUBMODULES_MAX);
+                         "the project has more than %d submodules", MAX_SUBMODULES);
     struct repo *submodule = PUSH(base->submodules, base->submodule_count);
     *submodule = (struct repo){.path = xstrdup(file->path), .commit = xstrdup(file->id)};
-    if (reader->repo->is_local && try_own_copy(submodule, reader, name, path))
+    if (reader->repo->is_local && try_local_copy(submodule, reader, name, path))
         return 0;
     const char *url = setting_of(reader->repo->config, name, "url");
     if (open_by_url(submodule, reader, url ? url : setting_of(modules, name, "url"), err) == 0)

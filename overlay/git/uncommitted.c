@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "overlay/git/blob.h"
@@ -18,15 +19,16 @@ struct comparison {
     const struct snapshot_request *request;
     const struct snapshot *snapshot;
     int folder;
-    struct map head;  /* a path's "MODE TYPE ID" in HEAD */
-    struct map index; /* a path's "TAG MODE ID STAGE", followed by its times and size */
+    struct map head;  /* from a path to its "MODE TYPE ID" in HEAD */
+    struct map index; /* from a path to its "TAG MODE ID STAGE", times and size */
     struct list changed;
     size_t hashed_bytes;
-    bool is_unknown;
+    bool is_unknown; /* the comparison had to be given up */
 };
 
-/* Each record is "FIELDS\tPATH\0". With --debug, five more lines follow it. */
-static void index_records(struct buf *output, int extra_lines, struct map *records)
+/* Maps each path to its record, which is "FIELDS\tPATH\0". With --debug, five more lines follow
+ * each record. */
+static void map_records(struct buf *output, int extra_lines, struct map *records)
 {
     for (char *at = output->data, *tab;
          at < output->data + output->size && (tab = strchr(at, '\t'));) {
@@ -37,14 +39,14 @@ static void index_records(struct buf *output, int extra_lines, struct map *recor
     }
 }
 
-/* Whether the file has not been touched since git noted it in the index. */
-static bool is_as_indexed(const char *record, const struct stat *status)
+/* Returns true if the file's times and size are still those that git's index has. */
+static bool matches_index(const char *record, const struct stat *status)
 {
     char times[128];
     snprintf(times, sizeof times, "  ctime: %u:%u\n  mtime: %u:%u\n",
              (unsigned)status->st_ctim.tv_sec, (unsigned)status->st_ctim.tv_nsec,
              (unsigned)status->st_mtim.tv_sec, (unsigned)status->st_mtim.tv_nsec);
-    /* Git notes the size 0 for a file that it must look at again. */
+    /* git records a size of 0 for a file whose times it cannot trust. */
     const char *lines = record + strlen(record) + 1, *size = strstr(lines, "size: ");
     return starts_with(lines, times) && size &&
            strtoul(size + strlen("size: "), NULL, 10) == (uint32_t)status->st_size;
@@ -56,9 +58,9 @@ static bool content_has_id(struct comparison *c, const struct entry *entry, cons
     c->hashed_bytes += entry->size;
     c->is_unknown |= c->hashed_bytes > MAX_HASHED_BYTES ||
                      file_read_content(c->folder, entry->path, entry->mode, &content) < 0;
-    bool has = git_blob_matches(&content, id);
+    bool matches = git_blob_matches(&content, id);
     buf_release(&content);
-    return has;
+    return matches;
 }
 
 static bool has_other_mode(const struct comparison *c, const struct entry *entry, const char *head)
@@ -79,11 +81,11 @@ static bool is_changed(struct comparison *c, const struct entry *entry)
     char *id = xmemdup(id_at, strcspn(id_at, "\t"));
     bool changed;
     if (indexed && fstatat(c->folder, entry->path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        is_as_indexed(indexed, &status)) {
+        matches_index(indexed, &status)) {
         changed = !starts_with(indexed + strlen("H 100644 "), id);
     } else {
         changed = !content_has_id(c, entry, id);
-        /* It may be the same once it has passed a filter such as LFS. */
+        /* The file may match once it has gone through a clean filter such as LFS. */
         c->is_unknown |= changed && json_get(c->snapshot->repositories->child, "filters");
     }
     free(id);
@@ -116,7 +118,7 @@ static void compare(struct comparison *c)
     MAP_EACH(item, &c->head)
         if (is_deleted(c, item->key))
             list_add(&c->changed, item->key);
-    /* Submodules are not compared. */
+    /* Submodules are not compared, so a project that has any cannot be reported as clean. */
     c->is_unknown |= !c->changed.count && c->snapshot->repositories->child->next;
 }
 
@@ -141,12 +143,14 @@ static cJSON *compare_with_head(const struct snapshot_request *request,
                            .snapshot = snapshot,
                            .folder = open(request->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     struct buf head = {0}, index = {0};
-    struct error unknown;
-    c.is_unknown =
-        git_run(&git, &head, &unknown, "ls-tree", "-r", "-z", snapshot->commit, NULL) < 0 ||
-        git_run(&git, &index, &unknown, "ls-files", "-z", "-t", "--stage", "--debug", NULL) < 0;
-    index_records(&head, 0, &c.head);
-    index_records(&index, 5, &c.index);
+    struct error err;
+    if (git_run(&git, &head, &err, "ls-tree", "-r", "-z", snapshot->commit, NULL) < 0 ||
+        git_run(&git, &index, &err, "ls-files", "-z", "-t", "--stage", "--debug", NULL) < 0) {
+        log_failure(LOG_DEBUG, &err, "cannot look for uncommitted changes");
+        c.is_unknown = true;
+    }
+    map_records(&head, 0, &c.head);
+    map_records(&index, 5, &c.index);
     compare(&c);
     cJSON *found = c.is_unknown ? NULL : describe(&c.changed);
     map_release(&c.head, NULL);
@@ -158,7 +162,8 @@ static cJSON *compare_with_head(const struct snapshot_request *request,
     return found;
 }
 
-/* All that the answer depends on. The repositories have HEAD and git's settings. */
+/* Hashes everything that the result depends on. HEAD and git's settings are part of
+ * snapshot->repositories. */
 static struct hash_text hash_inputs(const struct snapshot_request *request,
                                     const struct snapshot *snapshot)
 {
@@ -172,26 +177,35 @@ static struct hash_text hash_inputs(const struct snapshot_request *request,
     return hash_hex(&hash);
 }
 
-/* The last answer for each folder is kept beside its memo, since a comparison costs as much as the
- * scan itself. */
+static void save_result(const char *path, const struct hash_text *inputs, const cJSON *found)
+{
+    struct buf text = {0};
+    struct error err;
+    buf_puts(&text, inputs->text);
+    json_print(&text, found);
+    if (file_replace(path, 0600, text.data, text.size, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot cache the list of uncommitted changes");
+    buf_release(&text);
+}
+
+/* The last result for each folder is cached beside its stat cache, because a comparison costs as
+ * much as the scan itself. */
 cJSON *uncommitted_find(const struct snapshot_request *request, const struct snapshot *snapshot)
 {
     if (!snapshot->commit || !snapshot->prefix)
         return NULL;
     struct buf text = {0};
-    struct error only_a_cache;
     struct hash name = hash_of(request->folder, strlen(request->folder));
     struct hash_text inputs = hash_inputs(request, snapshot);
     char *path = xformat("%s/%s.uncommitted", request->stat_cache_folder, hash_hex(&name).text);
     file_read_at(AT_FDCWD, path, 0, MIB, &text);
-    cJSON *found = starts_with(buf_text(&text), inputs.text)
-                       ? json_parse_text(text.data + strlen(inputs.text))
-                       : NULL;
-    if (!found && (found = compare_with_head(request, snapshot))) {
-        buf_resize(&text, 0);
-        buf_puts(&text, inputs.text);
-        json_print(&text, found);
-        file_replace(path, 0600, text.data, text.size, &only_a_cache);
+    cJSON *found = NULL;
+    if (starts_with(buf_text(&text), inputs.text))
+        found = json_parse_text(text.data + strlen(inputs.text));
+    if (!found) {
+        found = compare_with_head(request, snapshot);
+        if (found)
+            save_result(path, &inputs, found);
     }
     buf_release(&text);
     free(path);

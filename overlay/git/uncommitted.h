@@ -3,6 +3,7 @@
 #pragma once
 #include "overlay/snapshot.h"
 
-/* Blocks. Returns {"count", "paths": the first few}, or NULL if it cannot be known cheaply. The
- * request must have a `stat_cache_folder`. */
+/* Blocks. Returns {"count", "paths"}, with only the first few paths, as the job's log stores it.
+ * Returns NULL if finding out would be too expensive or is not possible. The request must have a
+ * `stat_cache_folder`. */
 cJSON *uncommitted_find(const struct snapshot_request *request, const struct snapshot *snapshot);

@@ -11,7 +11,7 @@
 
 #define MAX_RULES_BYTES (256 * KIB)
 
-struct named_file {
+struct rule_file {
     char *path;
     bool is_trusted; /* named by the user's own config, not by the repository's */
 };
@@ -19,25 +19,26 @@ struct named_file {
 struct settings {
     struct checkout *checkout;
     cJSON *config;
-    struct named_file excludes, attributes;
+    struct rule_file excludes, attributes;
     char *initial_branch;
 };
 
-/* Only those that decide what is in the work tree. Others may hold secrets or name programs. */
+/* Only settings that affect the files in the work tree are copied. Others may contain secrets or
+ * name programs. */
 bool checkout_setting_is_carried(const char *key)
 {
-    static const char *const carried[] = {"core.autocrlf",          "core.eol",
-                                          "core.filemode",          "core.symlinks",
-                                          "core.ignorecase",        "core.sparsecheckout",
-                                          "core.sparsecheckoutcone"};
-    for (size_t i = 0; i < COUNT(carried); i++)
-        if (streq(key, carried[i]))
+    static const char *const copied[] = {"core.autocrlf",          "core.eol",
+                                         "core.filemode",          "core.symlinks",
+                                         "core.ignorecase",        "core.sparsecheckout",
+                                         "core.sparsecheckoutcone"};
+    for (size_t i = 0; i < COUNT(copied); i++)
+        if (streq(key, copied[i]))
             return true;
     return false;
 }
 
-/* Git has several spellings for each boolean. */
-static const char *canonical(const char *value)
+/* git has several spellings for each boolean. */
+static const char *normalize_boolean(const char *value)
 {
     static const char *const spellings[][2] = {
         {"true", "true"}, {"yes", "true"},  {"on", "true"}, {"1", "true"}, {"false", "false"},
@@ -48,23 +49,23 @@ static const char *canonical(const char *value)
     return value;
 }
 
-static void name_file(struct named_file *file, const char *top, const char *value,
-                      const char *scope)
+static void set_rule_file(struct rule_file *file, const char *top, const char *value,
+                          const char *scope)
 {
     free(file->path);
     file->path = *value ? path_absolute(top, value) : NULL;
     file->is_trusted = !streq(scope, "local") && !streq(scope, "worktree");
 }
 
-static void take_setting(struct settings *s, const char *scope, const char *key, const char *value)
+static void apply_setting(struct settings *s, const char *scope, const char *key, const char *value)
 {
     const char *last = strrchr(key, '.');
     if (checkout_setting_is_carried(key)) {
-        json_set_string(s->config, key, canonical(value));
+        json_set_string(s->config, key, normalize_boolean(value));
     } else if (streq(key, "core.excludesfile")) {
-        name_file(&s->excludes, s->checkout->top, value, scope);
+        set_rule_file(&s->excludes, s->checkout->top, value, scope);
     } else if (streq(key, "core.attributesfile")) {
-        name_file(&s->attributes, s->checkout->top, value, scope);
+        set_rule_file(&s->attributes, s->checkout->top, value, scope);
     } else if (streq(key, "init.defaultbranch")) {
         string_set(&s->initial_branch, value);
     } else if (starts_with(key, "filter.") && last > key + strlen("filter.") && *value &&
@@ -80,12 +81,13 @@ static void parse_config(struct settings *s, struct buf *listing)
 {
     for (size_t at = 0; at < listing->size;) {
         const char *scope = listing->data + at;
-        if ((at += strlen(scope) + 1) >= listing->size)
+        at += strlen(scope) + 1;
+        if (at >= listing->size)
             return;
         char *value = listing->data + at;
         at += strlen(value) + 1;
         const char *key = strsep(&value, "\n");
-        take_setting(s, scope, key, value ? value : "true");
+        apply_setting(s, scope, key, value ? value : "true");
     }
 }
 
@@ -95,19 +97,19 @@ static bool is_in_git_info(const char *path)
            ends_with(path, "/info/sparse-checkout");
 }
 
-/* A repository can name or link to any file, such as a private key, and the text goes to the
- * sandbox. So from elsewhere it gets only what every user may read. */
+/* A repository can name or link to any file as a rule file, even a private key, and the text goes
+ * to the sandbox. So a file outside the repository is copied only if it is world-readable. */
 static bool may_be_copied(const struct checkout *checkout, const char *path)
 {
     struct stat status;
     char *real = realpath(path, NULL);
-    bool may = !real || path_inside(real, checkout->top) || is_in_git_info(real) ||
-               (stat(real, &status) == 0 && (status.st_mode & S_IROTH));
+    bool is_allowed = !real || path_inside(real, checkout->top) || is_in_git_info(real) ||
+                      (stat(real, &status) == 0 && (status.st_mode & S_IROTH));
     free(real);
-    return may;
+    return is_allowed;
 }
 
-static void add_rules(struct checkout *checkout, struct buf *out, const struct named_file *file,
+static void add_rules(struct checkout *checkout, struct buf *out, const struct rule_file *file,
                       const char *below, enum rule_syntax syntax)
 {
     struct buf text = {0};
@@ -127,14 +129,15 @@ static void add_rules(struct checkout *checkout, struct buf *out, const struct n
     buf_release(&text);
 }
 
-/* From the top down, since a deeper file's rules win. */
+/* Adds the rule files of the folders above the project. They are added from the top down, because a
+ * deeper file's rules win. */
 static void add_rules_above(struct checkout *checkout, struct buf *out, const char *name,
                             enum rule_syntax syntax)
 {
     for (const char *below = checkout->prefix; *below;) {
-        struct named_file file = {.path = xformat("%s/%.*s%s", checkout->top,
-                                                  (int)(below - checkout->prefix), checkout->prefix,
-                                                  name)};
+        struct rule_file file = {.path = xformat("%s/%.*s%s", checkout->top,
+                                                 (int)(below - checkout->prefix), checkout->prefix,
+                                                 name)};
         add_rules(checkout, out, &file, below, syntax);
         free(file.path);
         below = strchrnul(below, '/');
@@ -151,15 +154,15 @@ static void read_rule_files(const struct settings *s, const struct rule_paths *p
     const char *prefix = checkout->prefix;
     struct buf texts[FILES] = {{0}};
     add_rules(checkout, &texts[GLOBAL_EXCLUDE], &s->excludes, prefix, RULES_IGNORE);
-    add_rules(checkout, &texts[EXCLUDE], &(struct named_file){(char *)paths->exclude, false},
-              prefix, RULES_IGNORE);
+    add_rules(checkout, &texts[EXCLUDE], &(struct rule_file){(char *)paths->exclude, false}, prefix,
+              RULES_IGNORE);
     add_rules_above(checkout, &texts[EXCLUDE], ".gitignore", RULES_IGNORE);
     add_rules(checkout, &texts[GLOBAL_ATTRIBUTES], &s->attributes, prefix, RULES_ATTRIBUTES);
     add_rules_above(checkout, &texts[GLOBAL_ATTRIBUTES], ".gitattributes", RULES_ATTRIBUTES);
-    add_rules(checkout, &texts[ATTRIBUTES], &(struct named_file){(char *)paths->attributes, false},
+    add_rules(checkout, &texts[ATTRIBUTES], &(struct rule_file){(char *)paths->attributes, false},
               prefix, RULES_ATTRIBUTES);
     if (!*prefix && streq(json_string(s->config, "core.sparsecheckout", NULL), "true"))
-        add_rules(checkout, &texts[SPARSE], &(struct named_file){(char *)paths->sparse, false}, "",
+        add_rules(checkout, &texts[SPARSE], &(struct rule_file){(char *)paths->sparse, false}, "",
                   RULES_IGNORE);
     if (checkout->is_ignored) {
         subfolder_rules_drop_catch_all(&texts[GLOBAL_EXCLUDE]);

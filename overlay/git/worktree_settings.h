@@ -1,4 +1,4 @@
-/* The part of a checkout's git config and rule files that the sandbox's git needs too. */
+/* Reads the part of a checkout's git config and rule files that git in the sandbox needs too. */
 #pragma once
 #include "overlay/git/run.h"
 #include "overlay/git/worktree.h"
@@ -8,11 +8,10 @@ struct rule_paths {
     const char *exclude, *attributes, *sparse;
 };
 
-/* Fills the checkout's `filters` and `folds_case`, and its repository's "config" and "files".
- * Returns the name that new repositories give their first branch, if one is set, in
- * *initial_branch. */
+/* Fills the checkout's `filters` and `folds_case`, and its repository's "config" and "files". Sets
+ * *initial_branch to init.defaultBranch, or to NULL. */
 int checkout_read_settings(struct checkout *checkout, const struct git *git,
                            const struct rule_paths *paths, char **initial_branch,
                            struct error *err);
-/* Whether the sandbox's git may be given this setting. The key is in lower case. */
+/* Returns true if this setting may be copied to the sandbox. The key must be in lower case. */
 bool checkout_setting_is_carried(const char *key);

@@ -1,6 +1,7 @@
-/* An overlay from anywhere. Few changes to a zip get past its checksums, so an input that does not
- * start with "PK" is a list of members instead, and is zipped here. Each is a letter for its kind,
- * its name, a newline and its content; a form feed parts them. */
+/* Fuzzes the reading of an untrusted overlay zip. Few mutations of a zip get past its checksums, so
+ * an input that does not start with "PK" is a list of members instead, which is zipped here. Each
+ * member is a letter for its kind, its name, a newline and its content. Form feeds separate the
+ * members. */
 #include "base/text.h"
 #include "overlay/archive.h"
 #include "overlay/patch.h"

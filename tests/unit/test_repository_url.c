@@ -1,3 +1,4 @@
+/* Tests the parsing of git URLs. */
 #include "overlay/git/repository.h"
 #include "tests/unit/unit.h"
 
@@ -23,7 +24,7 @@ static void relative_urls_resolve_as_in_git(void **state)
     }
 }
 
-static void a_plain_url_has_one_certain_host(void **state)
+static void a_plain_url_has_an_unambiguous_host(void **state)
 {
     (void)state;
     static const char *const plain[] = {"https://h/a", "http://u:p@h:80/a", "ssh://git@h:22/a",
@@ -66,7 +67,7 @@ static void another_port_is_another_host(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(relative_urls_resolve_as_in_git),
-                                       cmocka_unit_test(a_plain_url_has_one_certain_host),
+                                       cmocka_unit_test(a_plain_url_has_an_unambiguous_host),
                                        cmocka_unit_test(another_port_is_another_host)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

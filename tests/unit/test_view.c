@@ -1,3 +1,4 @@
+/* Tests views, path resolution, merges and protected paths. */
 #include "overlay/memory_blobs.h"
 #include "overlay/merge.h"
 #include "overlay/protected_paths.h"
@@ -31,7 +32,7 @@ static void apply(struct view *to, const char *delta)
     tree_drop(tree);
 }
 
-TEST(changes_lie_over_the_base)
+TEST(changes_override_the_base)
 {
     view.base = tree_of(blobs, "a=1|d.c=2|d/x=3|d/y=4|d0=5");
     struct view before = view_copy(&view);
@@ -196,7 +197,7 @@ TEST(a_conflict_leaves_the_view_as_it_was)
     overlay_release(&overlay);
 }
 
-TEST(guarded_paths_cannot_be_changed_by_any_route)
+TEST(protected_paths_cannot_be_changed_indirectly)
 {
     /* The changes, what is kept, and what is refused. */
     static const char *const rows[][3] = {
@@ -221,7 +222,7 @@ TEST(guarded_paths_cannot_be_changed_by_any_route)
     }
 }
 
-TEST(with_no_rules_every_real_change_is_kept)
+TEST(with_no_rules_every_effective_change_is_kept)
 {
     view.base = tree_of(blobs, "a=1|b=1");
     struct tree *changes = tree_of(blobs, "a=1|b/c=2");
@@ -237,7 +238,7 @@ TEST(with_no_rules_every_real_change_is_kept)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(changes_lie_over_the_base),
+        CASE(changes_override_the_base),
         CASE(a_change_that_is_undone_is_no_change),
         CASE(a_new_file_displaces_what_is_in_its_way),
         CASE(a_difference_turns_one_view_into_the_other),
@@ -245,8 +246,8 @@ int main(void)
         CASE(a_merge_keeps_the_work_of_both_sides_or_conflicts),
         CASE(binary_files_are_not_merged_by_lines),
         CASE(a_conflict_leaves_the_view_as_it_was),
-        CASE(guarded_paths_cannot_be_changed_by_any_route),
-        CASE(with_no_rules_every_real_change_is_kept),
+        CASE(protected_paths_cannot_be_changed_indirectly),
+        CASE(with_no_rules_every_effective_change_is_kept),
     };
     return cmocka_run_group_tests_name("view", tests, NULL, NULL);
 }

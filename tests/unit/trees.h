@@ -1,4 +1,5 @@
-/* Trees as text. "a=one|run*=two|link@=target|gone" is a file, a program, a link and a deletion. */
+/* Writes trees as text, for tests. "a=one|run*=two|link@=target|gone" is a file, an executable, a
+ * link and a deletion. */
 #pragma once
 #include "overlay/view.h"
 
@@ -21,9 +22,11 @@ static inline struct tree *tree_of(struct blobs *blobs, const char *text)
         char *path = items.items[i], *equals = strchr(path, '=');
         struct entry entry = {0};
         if (equals) {
-            uint32_t mode = equals[-1] == '*'   ? MODE_EXEC
-                            : equals[-1] == '@' ? MODE_LINK
-                                                : MODE_FILE;
+            uint32_t mode = MODE_FILE;
+            if (equals[-1] == '*')
+                mode = MODE_EXEC;
+            else if (equals[-1] == '@')
+                mode = MODE_LINK;
             entry = entry_of(blobs, mode, equals + 1);
             equals[mode == MODE_FILE ? 0 : -1] = '\0';
         }
@@ -44,7 +47,10 @@ static inline void describe_entry(struct buf *out, struct blobs *blobs, const st
         buf_puts(&content, "(missing)");
     else if (content.size != entry->size)
         buf_puts(&content, "(wrong size)");
-    buf_puts(out, entry->mode == MODE_EXEC ? "*" : entry->mode == MODE_LINK ? "@" : "");
+    if (entry->mode == MODE_EXEC)
+        buf_putc(out, '*');
+    else if (entry->mode == MODE_LINK)
+        buf_putc(out, '@');
     buf_printf(out, "=%s", buf_text(&content));
     buf_release(&content);
 }

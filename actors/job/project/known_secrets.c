@@ -1,16 +1,21 @@
 #include "actors/job/project/known_secrets.h"
 
 #include "actors/model/credentials.h"
+#include "base/log.h"
 #include "config/secret_cache.h"
 
+/* A secret that cannot be read is reported to the user where it is needed, so here it is only
+ * logged. */
 static void learn(const cJSON *source)
 {
-    struct error unreadable; /* reported where the secret is used */
+    struct error err;
     if (!cJSON_IsObject(source) || json_get(source, "command"))
         return;
-    char *value = config_secret(source, NULL, &unreadable);
+    char *value = config_secret(source, NULL, &err);
     if (value)
         secrets_remember_part(source, "value", value);
+    else
+        log_failure(LOG_DEBUG, &err, "cannot search the project for a secret");
     free(value);
 }
 
@@ -33,10 +38,12 @@ static bool has_command(const cJSON *settings)
 static void learn_model(const cJSON *model)
 {
     struct credentials credentials;
-    struct error unreadable;
+    struct error err;
     if (has_command(model) || has_command(json_get(model, "headers")))
         return;
-    credentials_fetch(&credentials, model, NULL, &unreadable);
+    if (credentials_fetch(&credentials, model, NULL, &err) < 0)
+        log_failure(LOG_DEBUG, &err, "cannot search the project for the key of the model %s",
+                    model->string);
     credentials_release(&credentials);
 }
 

@@ -1,5 +1,5 @@
-/* The repository is not trusted: its links and imports must reach neither the rest of this machine
- * nor the files that git ignores, which is where people keep credentials. */
+/* The repository is not trusted. Its links and imports must not reach the rest of this machine, or
+ * the files that git ignores, where people keep credentials. */
 #include "actors/job/project/outside_files.h"
 
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include "actors/job/prompt/instructions.h"
 #include "base/credential_files.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/markdown.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -36,11 +37,12 @@ struct reader {
     const char *prefix;
     struct tree *base;
     bool personal;
-    bool has_no_base; /* yet, so any file of the project may be in it */
+    bool has_no_base; /* there is no snapshot yet, so any project file may be in it */
     cJSON *files;
     struct map seen;
     size_t bytes;
-    struct list opened, warnings;
+    struct list opened; /* absolute paths of the files and folders that were read */
+    struct list warnings;
 };
 
 static void warn(struct reader *r, const char *path, const char *problem)
@@ -59,7 +61,8 @@ static bool is_in_base(const struct reader *r, const char *path)
     return inside && (r->has_no_base || tree_find(r->base, inside));
 }
 
-/* The path without links, or NULL if there is no such thing in the repository. */
+/* Returns the path with links resolved, or NULL if it does not exist or leads out of the
+ * repository. */
 static char *real_path(struct reader *r, const char *path, struct stat *status)
 {
     char *absolute = path_join(r->top, path), *real = realpath(absolute, NULL);
@@ -71,14 +74,16 @@ static char *real_path(struct reader *r, const char *path, struct stat *status)
 }
 
 /* Adds the tracked files at or below `path`; with `untracked`, also those that git would add. */
-static void ask_git(const struct reader *r, const char *path, bool untracked, struct map *listed)
+static void list_git_files(const struct reader *r, const char *path, bool untracked,
+                           struct map *listed)
 {
     struct git git = {.folder = r->top, .personal = true, .offline = true};
     struct buf output = {0};
-    struct error lists_nothing;
+    struct error err;
     char *pathspec = xformat(":(literal)%s", path);
-    git_run(&git, &output, &lists_nothing, "ls-files", "-z", "--cached", "--exclude-standard",
-            untracked ? "--others" : "--cached", "--", pathspec, NULL);
+    if (git_run(&git, &output, &err, "ls-files", "-z", "--cached", "--exclude-standard",
+                untracked ? "--others" : "--cached", "--", pathspec, NULL) < 0)
+        log_failure(LOG_DEBUG, &err, "cannot list the files in %s", path);
     for (size_t at = 0; at < output.size; at += strlen(output.data + at) + 1)
         map_add(listed, output.data + at);
     buf_release(&output);
@@ -93,24 +98,25 @@ static bool is_instruction_file(const char *path)
     return markdown_is_name(path) && strstr(path, RULES_FOLDER "/");
 }
 
-/* `by_user`: an ignored file names it, and no clone brings such a file. */
-static bool may_read(const struct reader *r, const char *real, bool by_user)
+/* `named_by_user` means that an ignored file links to or imports this one. A clone has no ignored
+ * files, so the user must have written that reference. */
+static bool may_read(const struct reader *r, const char *real, bool named_by_user)
 {
     struct map listed = {0};
     if (is_in_base(r, real))
         return true;
     if (!r->personal && streq(path_name(real), "CLAUDE.local.md"))
         return false;
-    if (is_instruction_file(real) || (by_user && markdown_is_name(real)))
+    if (is_instruction_file(real) || (named_by_user && markdown_is_name(real)))
         return true;
     if (!path_inside(real, r->prefix))
-        ask_git(r, real, markdown_is_name(real), &listed);
+        list_git_files(r, real, markdown_is_name(real), &listed);
     bool is_listed = map_get(&listed, real);
     map_release(&listed, NULL);
     return is_listed;
 }
 
-static bool holds_credential(const char *path, const struct buf *content)
+static bool has_credential(const char *path, const struct buf *content)
 {
     return credential_path(path) || credential_content(buf_text(content), content->size) ||
            secrets_found(buf_text(content), content->size);
@@ -123,7 +129,7 @@ static bool read_content(struct reader *r, const char *path, const char *real, s
     const char *problem = NULL;
     if (file_read_at(AT_FDCWD, absolute, O_NONBLOCK | O_NOFOLLOW, MAX_BYTES, content) < 0)
         problem = errno == EFBIG ? "it is larger than 1 MiB" : strerror(errno);
-    else if (!is_in_base(r, real) && holds_credential(real, content))
+    else if (!is_in_base(r, real) && has_credential(real, content))
         problem = "it holds a credential";
     if (problem && !is_in_base(r, real))
         warn(r, path, problem);
@@ -156,7 +162,8 @@ static void add_item(struct reader *r, const char *path, const char *real,
     buf_release(&encoded);
 }
 
-static bool is_new(struct reader *r, const char *path)
+/* Returns false for a path that was seen before, and once there are too many. */
+static bool first_visit(struct reader *r, const char *path)
 {
     if (r->seen.count < MAX_FILES)
         return map_add(&r->seen, path);
@@ -164,9 +171,9 @@ static bool is_new(struct reader *r, const char *path)
     return false;
 }
 
-static void add_instructions(struct reader *r, const char *path, bool by_user, int depth);
+static void add_instructions(struct reader *r, const char *path, bool named_by_user, int depth);
 
-static void add_imports(struct reader *r, const char *from, struct buf *text, bool by_user,
+static void add_imports(struct reader *r, const char *from, struct buf *text, bool named_by_user,
                         int depth)
 {
     struct list imports = {0};
@@ -175,7 +182,7 @@ static void add_imports(struct reader *r, const char *from, struct buf *text, bo
     for (size_t i = 0; i < imports.count; i++) {
         char *path = instructions_import_path(from, imports.items[i]);
         if (path)
-            add_instructions(r, path, by_user, depth + 1);
+            add_instructions(r, path, named_by_user, depth + 1);
         free(path);
     }
     list_release(&imports);
@@ -188,17 +195,17 @@ static bool is_ignored(const struct reader *r, const char *path)
            !view_find_above(&(struct view){.base = r->base}, inside);
 }
 
-static void add_instructions(struct reader *r, const char *path, bool by_user, int depth)
+static void add_instructions(struct reader *r, const char *path, bool named_by_user, int depth)
 {
     struct stat status;
     struct buf content = {0};
     char *absolute = path_join(r->top, path), *real = real_path(r, path, &status);
     if (!real || !S_ISREG(status.st_mode) ||
-        !may_read(r, real, by_user || (!depth && is_ignored(r, path)))) {
+        !may_read(r, real, named_by_user || (!depth && is_ignored(r, path)))) {
         if (!depth && !is_in_base(r, path) && lstat(absolute, &status) == 0 &&
             S_ISLNK(status.st_mode))
             warn(r, path, "it is a link to no file that git has in this repository");
-    } else if (is_new(r, path) && read_content(r, path, real, &content)) {
+    } else if (first_visit(r, path) && read_content(r, path, real, &content)) {
         if (!streq(path, real) || !is_in_base(r, real))
             add_item(r, path, real, &status, &content);
         if (depth <= MAX_IMPORT_DEPTH)
@@ -224,7 +231,7 @@ static void add_rules(struct reader *r, const char *path, int depth)
     struct stat status;
     struct list names = {0};
     char *real = real_path(r, path, &status);
-    if (real && S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH && is_new(r, path))
+    if (real && S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH && first_visit(r, path))
         list_names(r, real, &names);
     else if (markdown_is_name(path))
         add_instructions(r, path, false, 0);
@@ -261,21 +268,21 @@ static void add_skill_file(struct reader *r, const char *path, const char *liste
     else if (!real || !S_ISREG(status.st_mode) ||
              !(streq(real, listed) || may_read(r, real, false)))
         warn(r, path, "it is no file that git has in this repository");
-    else if (is_new(r, path) && read_content(r, path, real, &content))
+    else if (first_visit(r, path) && read_content(r, path, real, &content))
         add_item(r, path, real, &status, &content);
     buf_release(&content);
     free(real);
 }
 
-/* Only what git does not ignore, as in the base. */
+/* Adds the files of a skills folder. As in the base, files that git ignores are left out. */
 static void add_skills(struct reader *r, const char *path, int depth)
 {
     struct stat status;
     struct map listed = {0};
     struct list sorted = {0};
     char *real = real_path(r, path, &status);
-    if (real && S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH && is_new(r, path)) {
-        ask_git(r, real, true, &listed);
+    if (real && S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH && first_visit(r, path)) {
+        list_git_files(r, real, true, &listed);
         if (!listed.count)
             warn(r, path, "git ignores it, or it is empty");
     }
@@ -293,7 +300,7 @@ static void add_skills(struct reader *r, const char *path, int depth)
     free(real);
 }
 
-/* An ignored skill may hold credentials beside its text, so the user must hand it over. */
+/* An ignored skill's folder may contain credentials, so it is read only if the user includes it. */
 static void warn_of_ignored_skills(struct reader *r, const char *folder, const struct list *ignored)
 {
     const char *inside = path_inside(folder, r->prefix);
@@ -337,12 +344,16 @@ static void add_start_folders(struct reader *r, const char *start, const struct 
     free(last);
 }
 
-/* The folder for which an ignored path has instructions: the one that has it or its .claude. */
+/* Adds the instructions of the folder that an ignored path belongs to. That is its parent, or the
+ * parent of the .claude that it is in. */
 static void add_folder_of(struct reader *r, const char *ignored)
 {
     char *path = xformat("/%s%s%s/", r->prefix, *r->prefix ? "/" : "", ignored);
     char *claude = strstr(path, "/.claude/");
-    *(claude ? claude + 1 : path + strlen(path) - 1) = '\0';
+    if (claude)
+        claude[1] = '\0';
+    else
+        path[strlen(path) - 1] = '\0';
     *strrchr(path, '/') = '\0';
     add_folder(r, *path ? path + 1 : "");
     free(path);
@@ -394,7 +405,8 @@ void outside_files_list_needed(const char *project, const char *top, struct list
     release_reader(&r);
 }
 
-/* The patterns start at the project. Above it they start at the repository's top. */
+/* Patterns are matched relative to the project. For a path above it, they are matched from the top
+ * of the repository. */
 static bool is_hidden(const struct ignore *hide, const char *prefix, const char *path)
 {
     const char *inside = path_inside(path, prefix);
@@ -418,10 +430,10 @@ int outside_files_store(const cJSON *files, const char *prefix, const struct ign
     struct tree_builder all = {0};
     struct blob_batch batch = {.blobs = blobs};
     const cJSON *item;
-    cJSON *shown = cJSON_Duplicate(files, true);
+    cJSON *visible = cJSON_Duplicate(files, true);
     int result = 0;
-    outside_files_drop_hidden(shown, prefix, hide);
-    cJSON_ArrayForEach(item, shown) {
+    outside_files_drop_hidden(visible, prefix, hide);
+    cJSON_ArrayForEach(item, visible) {
         const char *path = json_string(item, "path", "");
         struct buf content = {0};
         if (result < 0 || path_problem(path))
@@ -440,7 +452,7 @@ int outside_files_store(const cJSON *files, const char *prefix, const struct ign
     if (result == 0)
         result = blob_batch_flush(&batch, err);
     blob_batch_release(&batch);
-    cJSON_Delete(shown);
+    cJSON_Delete(visible);
     *tree = tree_build(&all);
     return result;
 }

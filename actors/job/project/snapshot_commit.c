@@ -1,5 +1,6 @@
 #include "actors/job/project/snapshot_commit.h"
 
+#include "base/log.h"
 #include "base/path.h"
 #include "config/secret_cache.h"
 #include "overlay/git/repository.h"
@@ -17,11 +18,18 @@ static int find_access(const void *context, const char *host, bool wants_token,
     const cJSON *secret = wants_token ? json_get(entry, "token") : NULL;
     access->is_listed = entry;
     access->ssh_key = json_string(entry, "ssh_key", NULL);
-    access->token = secret ? secrets_read(secret, lookup->cancelled, err) : NULL;
-    return secret && !access->token ? -1 : 0;
+    if (!secret)
+        return 0;
+    access->token = secrets_read(secret, lookup->cancelled, err);
+    if (!access->token) {
+        log_failure(LOG_WARN, err, "cannot read the git token for %s", host);
+        return -1;
+    }
+    return 0;
 }
 
-/* The stored spec has the URL without the credentials that the config may have in it. */
+/* The config's URL may contain credentials, which were removed from the stored spec. This returns
+ * the URL with them. */
 static const char *full_url(const struct base_work *work)
 {
     const char *url = json_string(work->spec, "repo", "");
@@ -33,8 +41,8 @@ static const char *full_url(const struct base_work *work)
     return url;
 }
 
-int base_take_commit(struct base_work *work, const struct snapshot_request *request,
-                     struct error *err)
+int snapshot_commit(struct base_work *work, const struct snapshot_request *request,
+                    struct error *err)
 {
     char *cache = path_join(work->store->folder, "clones");
     struct lookup lookup = {work->config, request->cancelled};

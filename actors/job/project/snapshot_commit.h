@@ -1,7 +1,8 @@
-/* Takes a job's base from a repository, with the credentials of the config's "git" section. */
+/* Makes a job's base from a commit of a repository, using the credentials in the config's "git"
+ * section. */
 #pragma once
 #include "actors/job/project/snapshot_project.h"
 
 /* Blocks. Fills work->snapshot. */
-int base_take_commit(struct base_work *work, const struct snapshot_request *request,
-                     struct error *err);
+int snapshot_commit(struct base_work *work, const struct snapshot_request *request,
+                    struct error *err);

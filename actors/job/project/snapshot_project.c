@@ -4,6 +4,7 @@
 #include "actors/job/project/outside_files.h"
 #include "actors/job/project/snapshot_commit.h"
 #include "actors/job/project/upload_scan.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "store/blob_gc.h"
 #include "store/job/spec.h"
@@ -56,7 +57,8 @@ static int add_included_files(struct base_work *work, const struct tree *include
     return tree_save(snapshot->tree, &work->store->blobs, &snapshot->hash, err);
 }
 
-/* A checkout of another commit keeps the folder's ignored files, and the user's ignore rules. */
+/* For a job on another commit of a local folder. As `git checkout` would, it keeps the folder's
+ * ignored files and the user's ignore rules. */
 static int add_from_folder(struct base_work *work, struct snapshot_request request,
                            struct error *err)
 {
@@ -89,12 +91,14 @@ static char *hidden_rules(const struct base_work *work)
     return buf_detach(&rules);
 }
 
-static int take_shown(struct base_work *work, const struct tree *found,
-                      const struct snapshot_request *request, struct error *err)
+/* Makes the base from files that are already stored, without those that are hidden or contain a
+ * secret. */
+static int snapshot_stored_tree(struct base_work *work, const struct tree *found,
+                                const struct snapshot_request *request, struct error *err)
 {
     struct tree_builder shown = {0};
     struct list *withheld = &work->snapshot.withheld;
-    if (base_screen(found, request, withheld, err) < 0)
+    if (upload_scan(found, request, withheld, err) < 0)
         return -1;
     for (size_t i = 0; i < tree_count(found); i++) {
         const char *path = found->entries[i].path;
@@ -105,8 +109,9 @@ static int take_shown(struct base_work *work, const struct tree *found,
     return tree_save(work->snapshot.tree, &work->store->blobs, &work->snapshot.hash, err);
 }
 
-/* The rules may have changed since the client asked for them, or it may not have asked. */
-static cJSON *uncommitted_less_hidden(const cJSON *uploaded, const struct ignore *hide)
+/* The server filters the list itself, because the client may have had old `hide` patterns, or none.
+ */
+static cJSON *uncommitted_without_hidden(const cJSON *uploaded, const struct ignore *hide)
 {
     struct list all = {0}, shown = {0};
     cJSON *uncommitted = cJSON_Duplicate(uploaded, true);
@@ -132,8 +137,8 @@ static int store_outside(struct base_work *work, const cJSON *files, const struc
                                &work->outside, err);
 }
 
-static int take_folder(struct base_work *work, const struct snapshot_request *request,
-                       struct error *err)
+static int snapshot_local_folder(struct base_work *work, const struct snapshot_request *request,
+                                 struct error *err)
 {
     if (snapshot_folder(request, &work->snapshot, err) < 0)
         return -1;
@@ -146,8 +151,8 @@ static int take_folder(struct base_work *work, const struct snapshot_request *re
     return result;
 }
 
-static int take_uploaded_files(struct base_work *work, const struct tree *uploaded,
-                               struct snapshot_request request, struct error *err)
+static int filter_uploaded_files(struct base_work *work, const struct tree *uploaded,
+                                 struct snapshot_request request, struct error *err)
 {
     const cJSON *upload = json_get(work->spec, "upload");
     struct ignore include = {0};
@@ -158,14 +163,14 @@ static int take_uploaded_files(struct base_work *work, const struct tree *upload
             list_add(&work->snapshot.withheld, withheld.items[i]);
     ignore_add(&include, "", json_string(upload, "include", ""));
     request.include = &include;
-    int result = take_shown(work, uploaded, &request, err);
+    int result = snapshot_stored_tree(work, uploaded, &request, err);
     list_release(&withheld);
     ignore_release(&include);
     return result;
 }
 
-static int take_uploaded(struct base_work *work, const struct snapshot_request *request,
-                         struct error *err)
+static int snapshot_upload(struct base_work *work, const struct snapshot_request *request,
+                           struct error *err)
 {
     const struct ignore *hide = request->hide;
     const cJSON *upload = json_get(work->spec, "upload"), *repository;
@@ -183,30 +188,31 @@ static int take_uploaded(struct base_work *work, const struct snapshot_request *
         free(inside);
     }
     json_strings(json_get(upload, "warnings"), &snapshot->warnings);
-    snapshot->uncommitted = uncommitted_less_hidden(json_get(upload, "uncommitted"), hide);
+    snapshot->uncommitted = uncommitted_without_hidden(json_get(upload, "uncommitted"), hide);
     if (store_outside(work, json_get(upload, "outside"), hide, err) < 0)
         return -1;
-    int result = tree_load(&work->store->blobs, &hash, &uploaded, err) < 0
-                     ? -1
-                     : take_uploaded_files(work, uploaded, *request, err);
+    int result = tree_load(&work->store->blobs, &hash, &uploaded, err);
+    if (result == 0)
+        result = filter_uploaded_files(work, uploaded, *request, err);
     tree_drop(uploaded);
     return result;
 }
 
-static int take(struct base_work *work, const struct snapshot_request *request, struct error *err)
+static int snapshot_from_source(struct base_work *work, const struct snapshot_request *request,
+                                struct error *err)
 {
     if (work->workdir || !spec_has_project(work->spec))
-        return take_shown(work, work->view.base, request, err);
+        return snapshot_stored_tree(work, work->view.base, request, err);
     if (json_get(work->spec, "tree"))
-        return take_uploaded(work, request, err);
+        return snapshot_upload(work, request, err);
     if (request->folder)
-        return take_folder(work, request, err);
-    if (base_take_commit(work, request, err) < 0)
+        return snapshot_local_folder(work, request, err);
+    if (snapshot_commit(work, request, err) < 0)
         return -1;
     return spec_folder(work->spec) ? add_from_folder(work, *request, err) : 0;
 }
 
-static char *likeness_of(const struct base_work *work, const struct secret_finder *secrets)
+static char *make_sharing_key(const struct base_work *work, const struct secret_finder *secrets)
 {
     cJSON *all = cJSON_CreateObject();
     json_set_string(all, "project", spec_folder(work->spec));
@@ -221,13 +227,15 @@ static char *likeness_of(const struct base_work *work, const struct secret_finde
     return text;
 }
 
+/* Finds the project's memory scope, and migrates any memories that are stored under its older name.
+ */
 static int find_scope(struct base_work *work, const atomic_bool *cancelled, struct error *err)
 {
     work->scope = scope_of_project(work->spec, cancelled);
     char *earlier = scope_before_upgrade(work->spec);
-    int result = streq(earlier, work->scope)
-                     ? 0
-                     : store_memory_adopt(work->store, earlier, work->scope, err);
+    int result = 0;
+    if (!streq(earlier, work->scope))
+        result = store_memory_adopt(work->store, earlier, work->scope, err);
     free(earlier);
     return result;
 }
@@ -236,14 +244,14 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
     struct ignore hide = {0}, include = {0};
-    char *memos = store_scans_folder(work->store, err);
-    if (!memos)
+    char *stat_cache_folder = store_scans_folder(work->store, err);
+    if (!stat_cache_folder)
         return -1;
     ignore_add(&hide, "", work->hide);
     ignore_add(&include, "", work->include);
     list_add(&work->skip, work->store->folder);
     struct secret_finder secrets = known_secrets_finder();
-    char *likeness = work->seen ? NULL : likeness_of(work, &secrets);
+    char *likeness = work->seen ? NULL : make_sharing_key(work, &secrets);
     struct snapshot_request request = {.likeness = likeness,
                                        .folder = json_string(work->spec, "project", NULL),
                                        .hide = &hide,
@@ -255,16 +263,19 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
                                            work->is_for_model && json_get(work->spec, "project"),
                                        .skip = &work->skip,
                                        .blobs = &work->store->blobs,
-                                       .stat_cache_folder = memos,
+                                       .stat_cache_folder = stat_cache_folder,
                                        .cancelled = cancelled};
-    int result = take(work, &request, err);
+    int result = snapshot_from_source(work, &request, err);
+    if (result == 0)
+        log_debug("the base has %zu files, and %zu are withheld", tree_count(work->snapshot.tree),
+                  work->snapshot.withheld.count);
     if (result == 0 && work->is_for_model)
         result = find_scope(work, cancelled, err);
     list_sort(&work->snapshot.withheld);
     ignore_release(&include);
     ignore_release(&hide);
     free(likeness);
-    free(memos);
+    free(stat_cache_folder);
     return result;
 }
 
@@ -311,7 +322,7 @@ cJSON *base_event(const struct base_work *work)
     return event;
 }
 
-/* A base that was stored by the first release names only its "repository" and "commit". */
+/* A "base" event that the first release stored has only "repository" and "commit". */
 static cJSON *repositories_of(const cJSON *base)
 {
     if (json_get(base, "repositories"))

@@ -1,4 +1,5 @@
-/* Takes a job's base, from a folder, a repository, an upload or a VM. */
+/* Makes a job's base, which is the snapshot of the project that its changes are relative to. The
+ * files come from a folder, a repository, an upload or a VM. */
 #pragma once
 #include "config/config.h"
 #include "overlay/snapshot.h"
@@ -9,29 +10,31 @@ struct base_work {
     struct store *store;
     const struct config *config;
     cJSON *spec;          /* "project", or "repo" and "ref"; "personal" */
-    char *hide, *include; /* rules, one a line */
-    struct list skip;
-    struct tree *seen; /* as in a snapshot_request */
-    struct view view;  /* the job's */
-    cJSON *vm_facts;   /* of the VM whose toolchains are to be listed, or NULL */
-    char *workdir;     /* if set, the view's base is what a VM has there, and becomes the job's */
-    bool is_for_model; /* so what the prompt needs is found too */
-    /* Out. */
+    char *hide, *include; /* patterns, one per line */
+    struct list skip;     /* absolute paths of reins's own folders */
+    struct tree *seen;    /* as in a snapshot_request */
+    struct view view;     /* the job's current files */
+    cJSON *vm_facts;      /* the VM whose toolchains are to be listed, or NULL */
+    /* If set, the view's base has the files that a VM has in this folder, and they become the job's
+     * base. */
+    char *workdir;
+    bool is_for_model; /* also collect what the system prompt needs */
+    /* The results. */
     struct list shown;
-    char *scope; /* of its memory */
+    char *scope; /* the name under which the project's memories are kept */
     struct snapshot snapshot;
     struct tree *outside; /* as in a struct project_files */
 };
 
-/* Blocks, as a work function on a struct base_work. */
+/* A blocking work function. `work` is a struct base_work. */
 int base_take(void *work, const atomic_bool *cancelled, struct error *err);
 void base_work_release(void *work);
 
-/* The data of a "base" event. */
+/* Returns the data of a "base" event. */
 cJSON *base_event(const struct base_work *work);
-/* The facts that a VM's actor needs: `entry` names the VM in the preset. */
+/* Returns the parameters that a VM's actor needs. `entry` is the VM's name in the preset. */
 cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry);
-/* A preset's list of patterns as rules, one a line. */
+/* Returns the list of patterns under `key` in a preset as text, one per line. */
 char *base_rules(const cJSON *preset, const char *key);
-/* The same for the agent's and the job's "include". */
+/* Returns the agent's and the job's "include" patterns as text, one per line. */
 char *base_include_rules(const cJSON *preset, const cJSON *spec);

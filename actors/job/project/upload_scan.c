@@ -8,10 +8,13 @@
 #define BATCH_FILES 256
 #define BATCH_BYTES (8 * MIB)
 
-/* Blobs that were found clean, so that the next upload costs only what it changes. */
+/* The blobs in which no secret was found, so that the next upload scans only the files that
+ * changed. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map clean;
 
+/* Returns true if the blob is known to be clean. With `found_clean`, it is first recorded as clean.
+ */
 static bool is_clean(const struct hash *hash, uint32_t fingerprint, bool found_clean)
 {
     char *key = xformat("%08x%.32s", fingerprint, hash_hex(hash).text);
@@ -32,8 +35,8 @@ struct batch {
     size_t count, bytes;
 };
 
-static int screen_batch(struct batch *batch, const struct snapshot_request *request,
-                        struct list *withheld, struct error *err)
+static int scan_batch(struct batch *batch, const struct snapshot_request *request,
+                      struct list *withheld, struct error *err)
 {
     int result = blobs_get_many(request->blobs, batch->blobs, batch->count, err);
     for (size_t i = 0; i < batch->count; i++) {
@@ -44,11 +47,12 @@ static int screen_batch(struct batch *batch, const struct snapshot_request *requ
             is_clean(&blob->hash, request->secrets.fingerprint, true);
         buf_release(&blob->content);
     }
-    batch->count = batch->bytes = 0;
+    batch->count = 0;
+    batch->bytes = 0;
     return result;
 }
 
-int base_screen(const struct tree *files, const struct snapshot_request *request,
+int upload_scan(const struct tree *files, const struct snapshot_request *request,
                 struct list *withheld, struct error *err)
 {
     struct batch batch = {0};
@@ -62,8 +66,8 @@ int base_screen(const struct tree *files, const struct snapshot_request *request
         batch.blobs[batch.count++].hash = file->hash;
         batch.bytes += file->size;
         if ((batch.count == BATCH_FILES || batch.bytes >= BATCH_BYTES) &&
-            screen_batch(&batch, request, withheld, err) < 0)
+            scan_batch(&batch, request, withheld, err) < 0)
             return -1;
     }
-    return batch.count ? screen_batch(&batch, request, withheld, err) : 0;
+    return batch.count ? scan_batch(&batch, request, withheld, err) : 0;
 }

@@ -1,7 +1,8 @@
-/* Searches a base whose files are in the store already, such as an upload, for known secrets. */
+/* Searches for known secrets in files that are already in the store, such as an upload. */
 #pragma once
 #include "overlay/snapshot.h"
 
-/* Blocks. Adds the paths of the files that hold one and are not handed over. */
-int base_screen(const struct tree *files, const struct snapshot_request *request,
+/* Blocks. Adds the path of each file that contains one to `withheld`, unless the request's
+ * `include` names it. */
+int upload_scan(const struct tree *files, const struct snapshot_request *request,
                 struct list *withheld, struct error *err);

@@ -77,7 +77,8 @@ static void add_programs(struct buf *out, const struct vm_spec *spec)
     toolchains_release(&tools);
 }
 
-/* The guest runs only on Linux. Only a local box is known beyond that: it shows this machine. */
+/* Every VM runs Linux, because the guest does. More is known only about the local sandbox, which
+ * shares this machine's system. */
 void environment_add_system(struct buf *out, const cJSON *facts, const char *state_folder)
 {
     struct vm_spec spec = record_spec(facts, state_folder, NULL);
@@ -124,7 +125,8 @@ static void add_network(struct buf *out, const cJSON *vm)
     buf_release(&allowed);
 }
 
-/* The last part of a path or URL. An upload's name may end in "#ref". */
+/* The project's name is the last part of its path or URL. An upload's name may end in "#ref", which
+ * is removed. */
 static void add_project(struct buf *out, const struct job_state *state)
 {
     const char *project = result_project(state->spec);
@@ -145,7 +147,7 @@ static void add_project(struct buf *out, const struct job_state *state)
     buf_release(&name);
 }
 
-/* NULL where it is a new folder on each VM. */
+/* Returns NULL if the workspace is a different folder on each VM. */
 static const char *workspace_path(const cJSON *vm)
 {
     const struct driver *driver = driver_for(vm);
@@ -223,7 +225,7 @@ static void add_git(struct buf *out, const cJSON *vm, const struct job_state *st
     buf_puts(out, ". There is no remote.\n");
     if (uses_lfs(repository))
         buf_puts(out, "- Of Git LFS files there are only the current versions.\n");
-    /* A job on a commit has none of the work in a folder. */
+    /* A job that starts from a commit has none of the user's uncommitted work. */
     if (!json_get(state->spec, "repo"))
         add_uncommitted(out, json_get(base, "uncommitted"), has_history);
 }

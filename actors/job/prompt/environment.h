@@ -1,5 +1,5 @@
-/* What the system prompt says of the place where a job works. It starts no VM for that, and says
- * nothing that is not known without one. */
+/* Writes the part of the system prompt that describes the job's environment. It starts no VM, so it
+ * states only what is known without one. */
 #pragma once
 #include "store/job/state.h"
 
@@ -8,10 +8,11 @@ struct date {
 };
 
 struct date environment_today(void);
-/* The name of the VM on which the agent's commands run. */
+/* Returns the name of the VM on which the agent's commands run. */
 const char *environment_vm(const cJSON *preset);
-/* Blocks. Adds the lines on the system and its tools. `facts` come from base_vm_facts. */
+/* Blocks. Adds the lines about the operating system and its programs. `facts` come from
+ * base_vm_facts. */
 void environment_add_system(struct buf *out, const cJSON *facts, const char *state_folder);
-/* `system` is what environment_add_system gave. */
+/* Adds the whole description. `system` is the text from environment_add_system. */
 void environment_add(struct buf *out, const cJSON *preset, const struct job_state *state,
                      const char *system);

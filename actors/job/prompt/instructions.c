@@ -53,14 +53,16 @@ char *instructions_import_path(const char *from, const char *import)
     return path;
 }
 
-/* Rules start at the project. Above it they start at the repository's top. */
+/* Policy rules are matched relative to the project. For a path above it, they are matched from the
+ * top of the repository. */
 static bool is_denied(const struct search *s, const char *path)
 {
     const char *inside = path_inside(path, s->files->prefix);
     return unreadable_covers(&s->unreadable, inside ? inside : path);
 }
 
-/* Leaves `text` empty if the file has none to give. The caller frees the real path. */
+/* Leaves `text` empty if the file is missing or cannot be used. Returns its real path, which the
+ * caller frees. */
 static char *read_text(struct search *s, const char *path, struct buf *text)
 {
     char *real;
@@ -82,8 +84,8 @@ static char *read_text(struct search *s, const char *path, struct buf *text)
     return real;
 }
 
-/* Returns the text as it is kept, which lives as long as the search's result. */
-static const char *keep(struct search *s, const char *real, const char *text)
+/* Returns the stored text, which may be truncated and lives as long as s->found. */
+static const char *add_instruction(struct search *s, const char *real, const char *text)
 {
     struct instruction *item = PUSH(s->found->items, s->found->count);
     const char *inside = path_inside(real, s->files->prefix);
@@ -130,8 +132,8 @@ static void add_text(struct search *s, const char *real, const char *text, int d
         warn(s, real, xformat("was not read: the limit is %d files", MAX_INSTRUCTION_FILES));
         return;
     }
-    markdown_imports(keep(s, real, text), &imports);
-    /* The model has this very file before it. */
+    markdown_imports(add_instruction(s, real, text), &imports);
+    /* The model has just read or written this very file, so only its imports are added. */
     if (list_has(&s->touched, real)) {
         struct instruction *item = &s->found->items[--s->found->count];
         free(item->path);
@@ -142,7 +144,7 @@ static void add_text(struct search *s, const char *real, const char *text, int d
     list_release(&imports);
 }
 
-/* False if there is no such file, or it is blank. */
+/* Returns false if the file does not exist or is empty. */
 static bool add_file(struct search *s, const char *path, int depth)
 {
     struct buf text = {0};
@@ -156,7 +158,8 @@ static bool add_file(struct search *s, const char *path, int depth)
     return has_text;
 }
 
-/* A rule with "paths" holds only for the files that match one, from the folder that has .claude. */
+/* A rule with "paths" applies only to files that match one of them, relative to the folder that
+ * contains .claude. */
 static bool rule_applies(const struct search *s, const char *folder, const char *text)
 {
     struct list globs = {0}, patterns = {0};
@@ -205,7 +208,7 @@ static void add_folder(struct search *s, const char *folder)
         char *path = path_join(folder, *name);
         if (streq(*name, "CLAUDE.local.md"))
             add_rules(s, folder);
-        /* AGENTS.override.md takes the place of the next name. */
+        /* If AGENTS.override.md exists, AGENTS.md, which is the next name, is skipped. */
         if (add_file(s, path, 0) && name == instruction_names)
             name++;
         free(path);
@@ -223,13 +226,14 @@ static void list_folders_above(const struct project_files *files, const struct l
     }
 }
 
-int instructions_find(struct instructions *found, const struct memory_context *pass,
+int instructions_find(struct instructions *found, const struct memory_context *context,
                       const cJSON *policy, const struct list *touched, struct error *err)
 {
-    const struct project_files *files = &pass->project;
-    struct search s = {.found = found, .files = files, .blobs = &pass->store->blobs, .err = err};
+    const struct project_files *files = &context->project;
+    struct search s = {.found = found, .files = files, .blobs = &context->store->blobs, .err = err};
     struct list folders = {0};
-    if (unreadable_init(&s.unreadable, policy, "read", NULL, pass->store, pass->owner, err) < 0)
+    if (unreadable_init(&s.unreadable, policy, "read", NULL, context->store, context->owner, err) <
+        0)
         return -1;
     for (size_t i = 0; i < touched->count; i++)
         list_take(&s.touched, path_join(files->prefix, touched->items[i]));
@@ -254,7 +258,7 @@ static bool folder_has(const struct project_files *files, const char *folder, co
     return has;
 }
 
-static bool has_linked_settings(const struct project_files *files, const char *folder)
+static bool has_claude_link(const struct project_files *files, const char *folder)
 {
     char *path = path_join(folder, ".claude");
     const char *inside = path_inside(path, files->prefix);
@@ -274,22 +278,23 @@ static bool has_any_name(const struct project_files *files, const char *folder)
 bool instructions_may_exist(const struct project_files *files, const struct list *touched)
 {
     struct list folders = {0}, known = {0};
-    bool may = false;
+    bool may_exist = false;
     list_folders_above(files, touched, &folders);
     project_files_start_folders(files, &known);
-    for (size_t i = 0; !may && i < folders.count; i++) {
+    for (size_t i = 0; !may_exist && i < folders.count; i++) {
         const char *folder = folders.items[i];
         if (list_has(&known, folder))
-            may = folder_has(files, folder, RULES_FOLDER) || has_linked_settings(files, folder);
+            may_exist = folder_has(files, folder, RULES_FOLDER) || has_claude_link(files, folder);
         else
-            may = has_any_name(files, folder);
+            may_exist = has_any_name(files, folder);
     }
     list_release(&folders);
     list_release(&known);
-    return may;
+    return may_exist;
 }
 
-/* The largest size for one file at which all fit. So a long file never crowds out a short one. */
+/* Returns the largest per-file limit with which all files fit in `max_bytes`. That way a long file
+ * never crowds out a short one. */
 static size_t fair_share(struct instruction *const *items, size_t count, size_t max_bytes)
 {
     size_t low = 0, high = max_bytes;
@@ -327,20 +332,20 @@ static void write_one(struct buf *out, const struct instruction *item, size_t sh
 void instructions_write(struct instructions *found, const struct map *given, size_t max_bytes,
                         struct buf *out, struct list *ids)
 {
-    struct instruction *fresh[MAX_INSTRUCTION_FILES];
+    struct instruction *unsent[MAX_INSTRUCTION_FILES];
     struct list shortened = {0};
     size_t count = 0;
     for (size_t i = 0; i < found->count; i++) {
         if (map_get(given, found->items[i].id) || list_has(ids, found->items[i].id))
             continue;
         list_add(ids, found->items[i].id);
-        fresh[count++] = &found->items[i];
+        unsent[count++] = &found->items[i];
     }
-    size_t share = fair_share(fresh, count, max_bytes);
+    size_t share = fair_share(unsent, count, max_bytes);
     for (size_t i = 0; i < count; i++) {
-        write_one(out, fresh[i], share);
-        if (fresh[i]->full_size > share)
-            list_add(&shortened, fresh[i]->path);
+        write_one(out, unsent[i], share);
+        if (unsent[i]->full_size > share)
+            list_add(&shortened, unsent[i]->path);
     }
     if (shortened.count) {
         struct buf text = {0};

@@ -9,15 +9,16 @@
 #define MAX_IMPORT_DEPTH 5
 #define RULES_FOLDER ".claude/rules"
 
-/* Those of one folder, in the order in which they are given. It ends with NULL. */
+/* The names of a folder's instruction files, in the order in which the model gets them. The list
+ * ends with NULL. */
 extern const char *const instruction_names[];
 
 struct instruction {
     char *path; /* as the model would write it */
     bool is_in_workspace;
-    char id[17]; /* of the text */
+    char id[17]; /* a hash of the text */
     struct buf text;
-    size_t full_size;
+    size_t full_size; /* before the text was truncated */
 };
 
 struct instructions {
@@ -26,18 +27,20 @@ struct instructions {
     struct list warnings;
 };
 
-/* Blocks. With no `touched` paths, finds what holds from the repository's top down to the start
- * folder. Otherwise finds what holds for those files of the workspace. It reads no file that
- * `policy`, which may be NULL, keeps from the pass's owner. */
-int instructions_find(struct instructions *found, const struct memory_context *pass,
+/* Blocks. If `touched` is empty, finds the instructions that apply from the top of the repository
+ * down to the start folder. Otherwise it finds those that apply to the `touched` files of the
+ * workspace. It reads no file that `policy`, which may be NULL, denies to the job's owner. */
+int instructions_find(struct instructions *found, const struct memory_context *context,
                       const cJSON *policy, const struct list *touched, struct error *err);
-/* Does not block. False if instructions_find could find nothing for `touched` that it does not find
- * for the start folder. */
+/* A quick test that does not block. Returns false if instructions_find cannot find anything for
+ * `touched` beyond what it finds for the start folder. */
 bool instructions_may_exist(const struct project_files *files, const struct list *touched);
-/* Writes those whose ids are not in `given`, in about `max_bytes`, and adds their ids to `ids`. */
+/* Writes the instructions whose ids are not in `given`, shortened to about `max_bytes` in all, and
+ * adds their ids to `ids`. */
 void instructions_write(struct instructions *found, const struct map *given, size_t max_bytes,
                         struct buf *out, struct list *ids);
 void instructions_release(struct instructions *found);
 
-/* The path that an import in the file `from` names; NULL if it leaves the repository. */
+/* Returns the path that an import in the file `from` refers to, or NULL if it leaves the
+ * repository. */
 char *instructions_import_path(const char *from, const char *import);

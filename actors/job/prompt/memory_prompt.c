@@ -11,14 +11,24 @@
 #define MAX_NAMED_IN_SPACE 30
 #define MAX_SKILLS_NAMED 100
 
-static const char *note_on_writing(const cJSON *space)
+static const char *describe_access(const cJSON *space)
 {
     if (!json_bool(space, "writable", false))
         return "; read-only";
     return json_bool(space, "review", false) ? "; a person reviews each change" : "";
 }
 
-/* Only names: what agents have written is never given the weight of a system prompt. */
+static const char *describe_audience(const char *folder)
+{
+    if (streq(folder, MEMORIES "/me"))
+        return "private";
+    if (streq(folder, MEMORIES "/all"))
+        return "shared with everybody";
+    return "shared with this group";
+}
+
+/* Lists only the files' names. Their content was written by agents, and must not get the authority
+ * of a system prompt. */
 static void add_space(struct buf *out, const struct memory_view *memory_view, const cJSON *space)
 {
     const char *folder = json_string(space, "path", "");
@@ -27,11 +37,7 @@ static void add_space(struct buf *out, const struct memory_view *memory_view, co
     struct list names = {0};
     for (struct view_walk walk = view_walk(&view, folder); (entry = view_next(&walk));)
         list_add(&names, path_inside(entry->path, folder));
-    buf_printf(out, "- %s/ (%s%s): ", folder,
-               streq(folder, MEMORIES "/me")    ? "private"
-               : streq(folder, MEMORIES "/all") ? "shared with everybody"
-                                                : "shared with this group",
-               note_on_writing(space));
+    buf_printf(out, "- %s/ (%s%s): ", folder, describe_audience(folder), describe_access(space));
     list_join(out, &names, MAX_NAMED_IN_SPACE);
     buf_puts(out, names.count ? "\n" : "empty\n");
     list_release(&names);
@@ -57,6 +63,7 @@ struct skill_list {
     struct list *warnings;
 };
 
+/* Returns 1 if the skill is to be used only when the task names it, 0 if not, or -1. */
 static int is_only_on_request(struct skill_list *list, const char *name, const char *text,
                               struct error *err)
 {
@@ -106,14 +113,17 @@ static int add_skill(struct skill_list *list, const struct entry *file, struct e
     char *name = xmemdup(inside, strcspn(inside, "/"));
     int result = list->blobs->get(list->blobs, &file->hash, &text, err);
     markdown_clean(&text);
-    if (result == 0 && !text.size)
+    if (result == 0 && !text.size) {
         list_take(
             list->warnings,
             xformat("the skill %s is not offered: its " SKILL_FILE " is empty or not text", name));
-    else if (result == 0 && (result = is_only_on_request(list, name, text.data, err)) > 0)
-        list_add(&list->on_request, name);
-    else if (result == 0)
-        add_description(&list->lines, name, text.data);
+    } else if (result == 0) {
+        result = is_only_on_request(list, name, text.data, err);
+        if (result > 0)
+            list_add(&list->on_request, name);
+        else if (result == 0)
+            add_description(&list->lines, name, text.data);
+    }
     buf_release(&text);
     free(name);
     return MIN(result, 0);
@@ -148,17 +158,17 @@ static int add_skills(struct buf *out, struct skill_list *list, struct error *er
     return result;
 }
 
-int briefing_write(struct buf *out, const struct memory_context *pass, struct list *warnings,
-                   struct error *err)
+int memory_prompt_write(struct buf *out, const struct memory_context *context,
+                        struct list *warnings, struct error *err)
 {
     struct memory_view memory_view;
-    int result = memory_view_open(&memory_view, pass, err) < 0
-                     ? -1
-                     : memory_view_fill(&memory_view, pass, false, err);
-    if (result == 0 && !pass->skills_only)
+    int result = memory_view_open(&memory_view, context, err);
+    if (result == 0)
+        result = memory_view_fill(&memory_view, context, false, err);
+    if (result == 0 && !context->skills_only)
         add_memories(out, &memory_view);
     struct skill_list list = {
-        .files.base = memory_view.files, .blobs = &pass->store->blobs, .warnings = warnings};
+        .files.base = memory_view.files, .blobs = &context->store->blobs, .warnings = warnings};
     list_extend(warnings, &memory_view.warnings);
     if (result == 0)
         result = add_skills(out, &list, err);

@@ -20,7 +20,7 @@ int prompt_read_sources(void *body, const atomic_bool *cancelled, struct error *
     if (instructions_find(&sources->instructions, sources->pass, sources->policy, &(struct list){0},
                           err) < 0)
         return -1;
-    return briefing_write(&sources->briefing, sources->pass, &sources->warnings, err);
+    return memory_prompt_write(&sources->memories, sources->pass, &sources->warnings, err);
 }
 
 void prompt_release_sources(void *body)
@@ -30,12 +30,12 @@ void prompt_release_sources(void *body)
     cJSON_Delete(sources->vm_facts);
     cJSON_Delete(sources->policy);
     instructions_release(&sources->instructions);
-    buf_release(&sources->briefing);
+    buf_release(&sources->memories);
     buf_release(&sources->system);
     list_release(&sources->warnings);
 }
 
-static void add_rules(struct buf *system, const cJSON *preset)
+static void add_check_and_protected_paths(struct buf *system, const cJSON *preset)
 {
     struct list protected = {0};
     json_strings(json_get(preset, "protect"), &protected);
@@ -105,7 +105,7 @@ static void add_project_instructions(struct buf *system, cJSON *prompt,
     list_release(&ids);
 }
 
-/* From what most jobs share to what differs most often. */
+/* The parts are ordered from those that most jobs share to those that differ most often. */
 static void write_system(cJSON *prompt, const cJSON *preset, const struct job_state *state,
                          struct prompt_sources *sources)
 {
@@ -121,9 +121,9 @@ static void write_system(cJSON *prompt, const cJSON *preset, const struct job_st
     if (has_workspace) {
         environment_add(&system, preset, state, buf_text(&sources->system));
         add_base_warnings(&system, state->base);
-        add_rules(&system, preset);
+        add_check_and_protected_paths(&system, preset);
     }
-    buf_puts(&system, buf_text(&sources->briefing));
+    buf_puts(&system, buf_text(&sources->memories));
     json_set_string(prompt, "system", system.data);
     json_set_string(prompt, "date", today.text);
     buf_release(&system);

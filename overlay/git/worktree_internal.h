@@ -1,0 +1,30 @@
+/* Functions that the worktree*.c files share. All of them block. */
+#pragma once
+#include "overlay/git/run.h"
+#include "overlay/git/worktree.h"
+
+#define HEADS "refs/heads/"
+#define ORIGIN "refs/remotes/origin/"
+
+/* worktree_find.c */
+/* Returns the options for running git in the work tree `top`. `git_dir` may be NULL. */
+struct git worktree_git(const char *top, const char *git_dir, const atomic_bool *cancelled);
+/* Returns true if git ignores the folder `prefix` of the work tree. */
+bool worktree_ignores_folder(const char *top, const char *git_dir, const char *prefix);
+/* Returns the work tree that the user's own git would use with this GIT_DIR, or NULL. */
+char *worktree_of_git_dir(const char *git_dir);
+/* Returns true if the repository at `top`, which may be NULL, is to be used instead of the one that
+ * GIT_DIR names. */
+bool worktree_overrides_git_dir(const char *top, const char *named_top, const char *git_dir);
+
+/* worktree_files.c */
+/* Fills `listed` and `is_ignored`. */
+int worktree_list_files(struct checkout *checkout, struct git git, struct error *err);
+/* Fills `spellings` from `listed`. */
+void worktree_index_spellings(struct checkout *checkout);
+
+/* worktree_refs.c */
+/* Describes the default branch in the repository's "refs". `initial_branch` is init.defaultBranch,
+ * or NULL. */
+void worktree_add_default_branch(struct checkout *checkout, const struct git *git,
+                                 const char *initial_branch);
