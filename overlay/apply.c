@@ -57,9 +57,10 @@ static int check_obstacles(const struct plan *plan, const char *path, const stru
     char *blocker = xmemdup(path, place->blocker_size);
     int outcome = !map_get(&plan->deleted, blocker);
     if (S_ISLNK(place->status.st_mode) && !tree_find(plan->round.work.after, blocker))
-        outcome = error_set(plan->err, ERR_USAGE,
-                            "Nothing was changed. Apply it to a folder where that path is no link.",
-                            "%s would be written through a symlink", path);
+        outcome =
+            error_set(plan->err, ERR_USAGE,
+                      "Nothing was changed. Apply it to a folder where that path is not a link.",
+                      "%s would be written through a symlink", path);
     free(blocker);
     return outcome;
 }

@@ -322,7 +322,7 @@ int journal_recover(int root, bool check_only, enum recovery *found, struct erro
         syncfs(stage);
     } else if (has_plan && check_only) {
         result = error_set(err, ERR_FAILED, "Apply again without --check, which first undoes it.",
-                           "an earlier apply in this folder was cut off");
+                           "an earlier apply in this folder was interrupted");
     } else if (!check_only) {
         *found = has_plan ? RECOVERY_UNDONE : RECOVERY_NONE;
         result = undo(&journal, root, stage, err);

@@ -153,7 +153,7 @@ static int read_side(struct reader *r, const char *path, const cJSON *change, bo
         return -1;
     struct entry entry = {path, mode, loaded->size, loaded->hash};
     if (!hash_equal(&entry.hash, &claimed))
-        return refuse(r, path, "does not have the hash that the manifest gives");
+        return refuse(r, path, "does not have the hash that the manifest declares");
     tree_add(after ? &r->after : &r->before, path, &entry);
     return check_link(r, path, &entry);
 }
@@ -164,7 +164,7 @@ static int read_change(struct reader *r, const char *path, const cJSON *change, 
     if (path_problem(path))
         return refuse(r, path, path_problem(path));
     if (overlay_reserves(path))
-        return refuse(r, path, "lies in a folder that overlays keep for themselves");
+        return refuse(r, path, "is in a folder that is reserved for overlay metadata");
     if (!map_add(seen, path))
         return refuse(r, path, "is in the manifest twice");
     if (!streq(op, "add") && !streq(op, "modify") && !streq(op, "delete"))
@@ -252,7 +252,7 @@ static int read_plain(struct reader *r)
     MAP_EACH(item, &r->members) {
         struct member *member = item->value;
         if (overlay_reserves(item->key))
-            return refuse(r, item->key, "lies in a folder that overlays keep for themselves");
+            return refuse(r, item->key, "is in a folder that is reserved for overlay metadata");
         if (!load_member(r, item->key))
             return -1;
         member->entry.mode = member->mode ? member->mode : MODE_FILE;
@@ -316,7 +316,7 @@ int archive_read(const char *path, struct overlay *overlay, struct pool *pool, s
         zip_error_t why;
         zip_error_init_with_code(&why, code ? code : ZIP_ER_NOZIP);
         error_fill(err, ERR_USAGE,
-                   "Give the path of a whole overlay.zip; copy it again if it was cut off.",
+                   "Give the path of a whole overlay.zip; copy it again if it was truncated.",
                    "cannot read %s: %s", path, zip_error_strerror(&why));
         zip_error_fini(&why);
         return -1;
@@ -325,6 +325,6 @@ int archive_read(const char *path, struct overlay *overlay, struct pool *pool, s
         return 0;
     error_context(err, "%s is refused", path);
     if (!*err->remedy)
-        error_remedy(err, "Nothing was changed. Make the zip again, or get a sound copy.");
+        error_remedy(err, "Nothing was changed. Make the zip again, or get an undamaged copy.");
     return -1;
 }

@@ -139,10 +139,10 @@ int overlay_check_limits(size_t files, uint64_t bytes, struct error *err)
 {
     const char *remedy = "Keep generated files out with .gitignore, or split the work.";
     if (files > LIMIT_OVERLAY_FILES)
-        return error_set(err, ERR_USAGE, remedy, "the changes pass the limit of %zu files",
+        return error_set(err, ERR_USAGE, remedy, "the changes exceed the limit of %zu files",
                          LIMIT_OVERLAY_FILES);
     if (bytes > LIMIT_OVERLAY_BYTES)
-        return error_set(err, ERR_USAGE, remedy, "the changes pass the limit of %zu GiB",
+        return error_set(err, ERR_USAGE, remedy, "the changes exceed the limit of %zu GiB",
                          LIMIT_OVERLAY_BYTES / GIB);
     return 0;
 }

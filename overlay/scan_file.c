@@ -81,7 +81,7 @@ static int add_file(struct walk *w, struct scope *scope, int fd, const char *nam
     if (w->bytes > LIMIT_PROJECT_BYTES || w->files.count > LIMIT_PROJECT_FILES)
         return error_set(w->err, ERR_FAILED,
                          "Check the folder; keep data out with .gitignore or the agent's \"hide\".",
-                         "%s passes the limit of %zu files or %zu GiB for a project",
+                         "%s exceeds the limit of %zu files or %zu GiB for a project",
                          w->request->folder, LIMIT_PROJECT_FILES, LIMIT_PROJECT_BYTES / GIB);
     return 0;
 }

@@ -85,7 +85,7 @@ static int walk_without_git(struct walk *w, struct scope *outer, const char *fol
     if (is_empty(fd)) {
         scan_warn_missing(
             w, "it is a submodule that is not checked out; `git submodule update --init` "
-               "brings it");
+               "fetches it");
         return 0;
     }
     if (checkout_read_unlisted(&checkout, &outer->checkout, folder, w->request->cancelled, w->err) <

@@ -118,7 +118,7 @@ void scan_finish_warnings(struct walk *w)
     if (w->lfs_pointers.count) {
         buf_puts(&text, "the checkout has only an LFS pointer, and not the content, for ");
         list_join(&text, &w->lfs_pointers, 5);
-        buf_puts(&text, "; `git lfs pull` brings it");
+        buf_puts(&text, "; `git lfs pull` fetches it");
         list_take(&w->snapshot->warnings, buf_detach(&text));
     }
     if (w->skipped_warnings)

@@ -132,7 +132,7 @@ static int check_base(const struct publish_context *p, struct error *err)
     if (p->cancelled && *p->cancelled)
         return error_set(err, ERR_CANCELLED, NULL, "cancelled");
     return error_set(err, ERR_CONFLICT, "Push that commit, or name its branch with --base.",
-                     "the job began from %.12s, which is not on the branch %.200s of %s", p->base,
+                     "the job started from %.12s, which is not on the branch %.200s of %s", p->base,
                      p->target, p->name);
 }
 

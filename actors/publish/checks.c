@@ -9,7 +9,7 @@ int checks_run_on_job(const struct publish_context *p, struct error *err)
     if (!tree_count(p->overlay.after))
         return error_set(err, ERR_CONFLICT, NULL, "the job changed nothing");
     if (p->state.proof == PROOF_STALE)
-        return error_set(err, ERR_CONFLICT, "`reins send` has it checked again.",
+        return error_set(err, ERR_CONFLICT, "Use `reins send` to run the check again.",
                          "the job's files were changed after its check");
     if (json_get(p->state.spec, "tree"))
         return error_set(err, ERR_CONFLICT,
@@ -20,7 +20,7 @@ int checks_run_on_job(const struct publish_context *p, struct error *err)
                          "reins opens no pull requests for SHA-256 repositories");
     if (!p->base || !git_is_object_id(p->base))
         return error_set(err, ERR_CONFLICT, "Run on a git repository that has a commit.",
-                         "the job did not begin from a commit");
+                         "the job did not start from a commit");
     return 0;
 }
 

@@ -188,7 +188,7 @@ static int check_ignored(const struct delivery *d, const char *path, const struc
                          "%.300s is a new credential file that git ignores", path);
     if (notes->is_ignored && is_commit)
         return error_set(err, ERR_CONFLICT,
-                         "Have it removed, or let through in .gitignore, with `reins send`.",
+                         "Use `reins send` to have the job remove it or change .gitignore.",
                          "%.300s is a new file that git ignores", path);
     return 0;
 }

@@ -30,7 +30,7 @@ static char *pause_path(const struct publish_context *p)
 static int pause_error(double seconds, struct error *err)
 {
     return error_set(err, ERR_UNAVAILABLE, "Nothing is lost; try again then.",
-                     "GitHub's rate limit holds for another %.0f s", ceil(seconds));
+                     "GitHub's rate limit lasts for another %.0f s", ceil(seconds));
 }
 
 int github_check_pause(const struct publish_context *p, struct error *err)
@@ -100,7 +100,7 @@ static int explain_failure(const struct publish_context *p, const struct http_ex
     else
         error_fill(
             err, exchange->status >= 500 || exchange->status < 300 ? ERR_UNAVAILABLE : ERR_CONFLICT,
-            remedy_for(exchange->status), "GitHub answers %ld: %s", exchange->status,
+            remedy_for(exchange->status), "GitHub responded with %ld: %s", exchange->status,
             buf_text(&message));
     buf_release(&message);
     return -1;
@@ -231,7 +231,7 @@ int github_open_pull_request(struct publish_context *p, struct error *err)
     const char *url = json_string(pull, "html_url", "");
     if (result == 0 && !starts_with(url, "https://") && !starts_with(url, "http://"))
         result = error_set(err, ERR_CONFLICT, "Check the host's \"api\".",
-                           "the answer names no pull request");
+                           "GitHub's response has no pull request URL");
     p->pr_url = xstrdup(url);
     cJSON_Delete(pull);
     return result;

@@ -124,8 +124,10 @@ static void add_check(struct buf *out, const struct publish_context *p)
     for (size_t i = 0; i < commands->count; i++)
         add_capped(out, commands->items[i], MAX_COMMAND_BYTES);
     add_setup(out, &p->state.warnings);
-    add_paths(out, "It had uncommitted or included files, which the commit lacks or has otherwise:",
-              &p->uncommitted_files);
+    add_paths(
+        out,
+        "It had uncommitted or included files, which the commit lacks or has in another version:",
+        &p->uncommitted_files);
     add_paths(out, "It lacked these files of the commit:", &p->deleted_files);
     if (*p->prefix)
         add_paths(out, "The project's folder is:", &(struct list){(char *[]){p->prefix}, 1});

@@ -205,7 +205,7 @@ static int append_event(struct publish_context *p, struct position position, str
     append.summary = json_text(summary);
     int result = store_append(request->store, &one, 1, err);
     if (result == 0 && append.refused)
-        result = error_set(err, ERR_BUSY, "Ask again.", "the job has passed to another process");
+        result = error_set(err, ERR_BUSY, "Ask again.", "another process has taken over the job");
     cJSON_Delete(summary);
     append_release(&append);
     return result;
@@ -230,7 +230,7 @@ static int lock_job(const struct publication *request, struct error *err)
     while (result == 0 && !store_lock(request->store, request->key)) {
         if (clock_steady() > deadline)
             return error_set(err, ERR_BUSY, "Try again when it has finished.",
-                             "the job is being published, visited or continued");
+                             "the job is being published or resumed, or has an open terminal");
         poll(NULL, 0, 10);
     }
     return result;

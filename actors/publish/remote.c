@@ -34,7 +34,7 @@ static int read_origin(struct publish_context *p, const char *folder, struct err
     git_config_free(config);
     git_repository_free(repository);
     if (!p->url)
-        return error_set(err, ERR_CONFLICT, "Give it one with `git remote add origin URL`.",
+        return error_set(err, ERR_CONFLICT, "Add one with `git remote add origin URL`.",
                          "the project has no remote named origin");
     return 0;
 }
@@ -73,7 +73,7 @@ static int read_access(struct publish_context *p, const char *host, struct error
         return error_set(err, ERR_CONFLICT,
                          "Under \"git\", give the host a \"token\", and an \"api\" unless it is "
                          "github.com.",
-                         "the config has no way to open a pull request on %.200s", host);
+                         "the config lacks the settings to open a pull request on %.200s", host);
     if (plain_http_is_remote(p->url) || plain_http_is_remote(p->api))
         return error_set(err, ERR_CONFLICT, "Use https, or ssh for the remote.",
                          "the project's remote or its \"api\" would get the token unencrypted");

@@ -94,7 +94,7 @@ static int add_field(struct buf *out, const cJSON *payload, const char *at, stru
     if (value)
         add_value(out, value);
     else if (!is_null(payload, path))
-        result = error_set(err, ERR_USAGE, "Mend the hook's template, or narrow its \"when\".",
+        result = error_set(err, ERR_USAGE, "Fix the hook's template, or narrow its \"when\".",
                            "the payload has no field \"%.200s\"", path);
     free(path);
     return result;

@@ -128,7 +128,7 @@ static int write_tree_of_missing(const struct lfs *lfs, struct buf *tree, struct
     git.input = entries.data;
     int result;
     if (bytes > LIMIT_PROJECT_BYTES)
-        result = error_set(err, ERR_USAGE, NULL, "the project would pass its limit of %zu GiB",
+        result = error_set(err, ERR_USAGE, NULL, "the project would exceed its limit of %zu GiB",
                            LIMIT_PROJECT_BYTES / GIB);
     else
         result = git_run(&git, tree, err, "mktree", NULL);
@@ -219,7 +219,7 @@ static int add_downloaded(const struct lfs *lfs, struct error *err)
     int result = 0;
     if (download(lfs, &failure) == 0)
         error_fill(&failure, ERR_USAGE, "Run `git lfs fsck` in a checkout.",
-                   "git-lfs did not deliver it");
+                   "git-lfs did not download it");
     else
         log_failure(LOG_DEBUG, &failure, "git-lfs failed");
     for (size_t i = 0; result >= 0 && i < lfs->missing_count; i++) {

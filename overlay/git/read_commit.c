@@ -25,7 +25,7 @@ void commit_warn(struct base_builder *base, char *warning)
 
 int commit_suggest_hiding(const char *path, struct error *err)
 {
-    char *remedy = xformat("%s%s add \"/%s\" to the agent's \"hide\" to go on without it.",
+    char *remedy = xformat("%s%s add \"/%s\" to the agent's \"hide\" to continue without it.",
                            err->remedy, *err->remedy ? " Or" : "You can", path);
     if (err->kind != ERR_CANCELLED)
         error_remedy(err, "%s", remedy);
@@ -49,7 +49,7 @@ int commit_add_file(struct base_builder *base, const struct commit_file *file, s
     base->bytes += entry.size;
     if (base->bytes > LIMIT_PROJECT_BYTES || base->files.count > LIMIT_PROJECT_FILES)
         return error_set(err, ERR_FAILED, "Keep data out with the agent's \"hide\".",
-                         "the commit passes the limit of %zu files or %zu GiB for a project",
+                         "the commit exceeds the limit of %zu files or %zu GiB for a project",
                          LIMIT_PROJECT_FILES, LIMIT_PROJECT_BYTES / GIB);
     return 0;
 }

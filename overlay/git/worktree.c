@@ -78,7 +78,7 @@ static void warn_of_operation(struct checkout *checkout, const char *sparse_file
             list_take(
                 &checkout->warnings,
                 xformat("a %s is in progress: the sandbox has the files as they are, with any "
-                        "conflict markers, but its git knows nothing of that",
+                        "conflict markers, but git there does not know about the operation",
                         operations[i][1]));
         free(marker);
     }

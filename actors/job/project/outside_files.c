@@ -204,7 +204,7 @@ static void add_instructions(struct reader *r, const char *path, bool named_by_u
         !may_read(r, real, named_by_user || (!depth && is_ignored(r, path)))) {
         if (!depth && !is_in_base(r, path) && lstat(absolute, &status) == 0 &&
             S_ISLNK(status.st_mode))
-            warn(r, path, "it is a link to no file that git has in this repository");
+            warn(r, path, "it is a link whose target git does not list in this repository");
     } else if (first_visit(r, path) && read_content(r, path, real, &content)) {
         if (!streq(path, real) || !is_in_base(r, real))
             add_item(r, path, real, &status, &content);
@@ -267,7 +267,7 @@ static void add_skill_file(struct reader *r, const char *path, const char *liste
         add_skills(r, path, depth + 1);
     else if (!real || !S_ISREG(status.st_mode) ||
              !(streq(real, listed) || may_read(r, real, false)))
-        warn(r, path, "it is no file that git has in this repository");
+        warn(r, path, "it is not a file that git lists in this repository");
     else if (first_visit(r, path) && read_content(r, path, real, &content))
         add_item(r, path, real, &status, &content);
     buf_release(&content);
@@ -315,7 +315,7 @@ static void warn_of_ignored_skills(struct reader *r, const char *folder, const s
         for (size_t n = 0; n < ignored->count; n++)
             is_ignored_skill |= path_inside(file, ignored->items[n]) != NULL;
         if (is_ignored_skill && !tree_find(r->base, file) && !tree_find(r->base, skill))
-            warn(r, skill, "git ignores this skill; --include hands it over");
+            warn(r, skill, "git ignores this skill; add it with --include");
         free(skill);
         free(file);
     }

@@ -70,7 +70,8 @@ static char *read_text(struct search *s, const char *path, struct buf *text)
     if (!entry) {
         const char *inside = path_inside(path, s->files->prefix);
         if (inside && tree_find(s->files->base, inside))
-            warn(s, path, xstrdup("was not read: it is a link to no file of the workspace"));
+            warn(s, path,
+                 xstrdup("was not read: it is a link whose target is not in the workspace"));
     } else if (is_denied(s, real)) {
         warn(s, path, xstrdup("was not read: the policy does not allow it"));
     } else if (entry->size > MAX_FILE_BYTES) {
