@@ -169,6 +169,7 @@ def test_each_tool_reaches_what_its_owner_may(reins, people, tool):
     assert reached == {"me": ["owner"], "dev": ["owner", "member"]}
 
 
+@pytest.mark.smoke
 def test_a_list_has_what_each_may_see(people):
     owner, member, stranger, admin, _ = people
     owner.submit("own")

@@ -143,6 +143,7 @@ def test_files_go_where_they_came_from(reins, anywhere):
     assert changed(reins, "src/a", cwd=reins.project / "web") == ["web/src/a"]
 
 
+@pytest.mark.smoke
 def test_an_unrelated_repository_does_not_get_the_changes(reins):
     wanted = monorepo(reins)
     clone = reins.folder / "clone"

@@ -22,6 +22,7 @@ def sql(reins, script):
         reins.query(statement)
 
 
+@pytest.mark.smoke
 def test_it_outlives_a_job_and_keeps_no_text_of_a_person(reins):
     reins.run(write("a", "private content"), bash("echo hi"), "Done.", task="A private task.")
     reins.model.script = lambda _: "Done."

@@ -57,6 +57,7 @@ def writes_its_task(request):
     return by_turn(write("who", request.texts[0]), bash("cat who ~/*; touch ~/mark"))(request)
 
 
+@pytest.mark.smoke
 def test_a_batch_gives_each_job_its_files_and_a_line(reins):
     reins.model.script = writes_its_task
     done = reins(*save(reins, lines_for("a", "bad", "c")), "-j", "2", code=1)
@@ -315,6 +316,7 @@ def parent_of(stat):
         return None
 
 
+@pytest.mark.long
 def test_a_long_batch_leaks_nothing(reins):
     reins.files({"big": os.urandom(2_000_000)})
     reins.config["agents"]["hasty"] = {"limits": {"seconds": 0.15}}
@@ -347,6 +349,7 @@ def test_a_long_batch_leaks_nothing(reins):
     assert not list(reins.folder.rglob("*.part"))
 
 
+@pytest.mark.long
 def test_three_hundred_jobs_wait_on_the_model_at_once(reins):
     """More than one of libcurl's multi handles is given."""
     reins.files({"a": "text\n"})

@@ -34,6 +34,7 @@ def found(result):
     return [line for line in result.splitlines() if line.startswith("/")]
 
 
+@pytest.mark.smoke
 def test_path_gives_programs_and_nothing_closed(anyone):
     reins, home = anyone, anyone.home
     plant(home, ".local/bin/.env", ".local/bin/notes.txt", ".local/lib/a/b/c/closed.dat")

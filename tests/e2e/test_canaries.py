@@ -100,6 +100,7 @@ def test_no_marker_leaves(on_sqlite, reins, server, github, webhook, way, user):
     assert {place: found for place, found in leaks.items() if found} == {}
 
 
+@pytest.mark.smoke
 def test_a_job_connects_only_to_its_model(reins):
     reins.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # which cannot run under a tracer
     trace = reins.folder / "trace"

@@ -66,6 +66,7 @@ def test_a_callers_check_runs_in_addition(reins, github, server):
     assert check in [entry["data"] for entry in audit if entry["what"] == "check"]
 
 
+@pytest.mark.smoke
 def test_the_result_and_show_say_whether_a_check_ran(reins):
     reins.run("Done.", id="none")
     assert reins.result["check"] is None and "check     none" in reins("show", "none").out

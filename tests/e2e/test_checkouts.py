@@ -14,6 +14,7 @@ UNDO = bash("git checkout -q -- .; git clean -qfd; git status -s")
 CLEAN = "(no output)"
 
 
+@pytest.mark.smoke
 def test_undoing_keeps_the_users_uncommitted_work(reins):
     reins.files({"edited": "1\n", "staged": "1\n", "removed": "1\n"})
     commit_all(reins.project, "first")

@@ -53,6 +53,7 @@ def test_a_redirect_is_not_followed(reins, stand_in):
     assert [path for path, _ in stand_in.seen] == ["/v1/vms"]
 
 
+@pytest.mark.smoke
 def test_the_token_is_in_no_message(reins, stand_in):
     stand_in.answers["/v1/vms"] = (401, {"error": {"message": f"{TOKEN} is unknown"}}, {})
     done = reins("vm", "ls", "--json", code=2)

@@ -43,6 +43,7 @@ def test_a_job_runs(reins, cloud, settings):
     assert reins.result["answer"] == "Déjà." and reins.result["usage"]["output"] == 20
 
 
+@pytest.mark.smoke
 def test_check_reaches_a_model_on_a_platform(reins, bedrock):
     reins.start("check").finish()
     assert bedrock.sent and bedrock.sent[0].is_invoke

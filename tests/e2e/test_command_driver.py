@@ -45,6 +45,7 @@ def markers(reins):
     return list(reins.folder.glob("marker-*"))
 
 
+@pytest.mark.smoke
 def test_scripts_are_told_of_the_vm_and_get_no_key(reins, piped):
     real = shlex.join(piped.entry["create"])
     create = f"env -0 > created; echo chatter; echo \"sh -c 'env -0 > {reins.folder}/carried; "

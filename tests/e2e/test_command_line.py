@@ -41,6 +41,7 @@ def test_wrong_usage_is_exit_2_with_a_cause(reins, arguments, words):
     assert done.out == "" and reins.model.requests == []
 
 
+@pytest.mark.smoke
 def test_no_model_and_no_key(reins):
     del reins.env["MODEL_KEY"]
     assert "MODEL_KEY is not set" in reins("run", "Task.", code=2).err

@@ -56,6 +56,7 @@ def proxy(reins):
         server.shutdown()
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("flags", ["", "--noproxy '*'"])
 def test_requests_tunnels_and_secrets_go_through_it(reins, sites, proxy, flags):
     plain, secure = sites.plain, sites.secure

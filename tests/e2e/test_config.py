@@ -59,6 +59,7 @@ def test_a_wrong_config_is_refused_with_its_place_and_a_remedy(reins, config, wo
     assert "sk-plain" not in message
 
 
+@pytest.mark.smoke
 def test_a_config_as_windows_and_people_write_it(reins):
     text = json.dumps(reins.config, indent=1).replace('"m",', '"m", // why\n /* and */')
     text = text.replace("\n }", ",\n }").replace("\n", "\r\n")

@@ -18,6 +18,7 @@ ODD_TEXTS = [
 URL = "http://127.0.0.1:1/"
 
 
+@pytest.mark.smoke
 def test_the_command_example(reins):
     use_example(reins, "command.json")
     body = "def test_good(s): pass\n def test_bad(s): s.fail()"

@@ -22,6 +22,7 @@ def landlock(reins):
         pytest.skip("this kernel has no Landlock")
 
 
+@pytest.mark.smoke
 def test_every_thread_is_confined(reins):
     gate = []
     reins.model.script = [write("a", "x"), once(lambda: gate, "Done.")]

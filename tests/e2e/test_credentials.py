@@ -53,6 +53,7 @@ def refuse(cloud, *tokens):
     cloud.gate = lambda sent: EXPIRED if sent.bearer in tokens else None
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("setting", ["key", "token", "headers"])
 def test_a_refused_secret_is_fetched_again_and_the_request_retried(reins, cloud, setting):
     issuer = Issuer(reins, NUMBERED)

@@ -61,6 +61,7 @@ def test_a_secret_is_delivered_nowhere(reins, github, secret):
     assert (reins.project / "a").read_text() == "new\n" and not (reins.project / "leak").exists()
 
 
+@pytest.mark.smoke
 def test_a_zip_and_a_servers_job_remember_a_secret_that_the_client_lacks(reins, server):
     reins.files({"a": "a\n"})
     ann = server.user("ann")

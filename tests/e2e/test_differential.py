@@ -20,6 +20,7 @@ from tests.support.reference import (
     output_of,
     require_none,
 )
+from tests.support.seeds import seeds
 
 COMMANDS_IN_A_JOB = 12
 LIST_FILES = (
@@ -171,7 +172,7 @@ def check_ending(reins, done, work_exists, work_is_lost, changed):
     assert (reins.result["status"], done.code) == ending
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("REINS_SEEDS", 36))))
+@pytest.mark.parametrize("seed", seeds(quick=8, total=36))
 def test_job_agrees_with_plain_copy(reins, seed):
     dice = random.Random(seed)
     form = Form.random(dice, seed)

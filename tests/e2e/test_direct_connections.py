@@ -28,6 +28,7 @@ def test_nodes_fetch_reaches_allowed_hosts_and_gets_secrets(anyone, sites):
     assert sites.secure.credentials.count(SECRET) == sites.plain.credentials.count(SECRET) == 1
 
 
+@pytest.mark.smoke
 def test_the_rules_hold_and_a_refusal_is_named(anyone, sites):
     sites.vm["network"] = [f"other.test:{sites.plain.port}", "api.test"]
     urls = [sites.plain.url("/open", name) for name in ("unnamed.test", "other.test")]

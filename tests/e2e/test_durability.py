@@ -42,6 +42,7 @@ def test_a_killed_reins_picks_its_command_up_again(reins, api, ends_meanwhile):
     assert reins.final_files() == {"n": b"x\n"} and reins.boxes() == []
 
 
+@pytest.mark.smoke
 def test_a_box_ends_by_itself_and_the_model_is_told(reins):
     reins.config["vms"] = {"box": {"orphan_s": 1}}
     start_held(reins, write("kept", "1"), bash(f"echo lost > lost; {HOLD}"), bash("ls")).kill()

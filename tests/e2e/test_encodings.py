@@ -92,6 +92,7 @@ def test_a_tool_changes_no_byte_that_it_was_not_asked_to(reins, seed):
     assert set(results[-1].split()) == {f"{path}:{len(f.lines)}" for path, f in files.items()}
 
 
+@pytest.mark.smoke
 def test_results_say_what_was_kept(reins):
     reins.files({"a": b"\xef\xbb\xbfone\r\ntwo", "b": b"one\r\n", "c": b"\xff\xfea\0\0\xd8\n\0!"})
     shown, kept, own, _ = reins.run(

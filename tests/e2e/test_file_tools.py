@@ -16,6 +16,7 @@ def glob(pattern, **more):
     return call("glob", pattern=pattern, **more)
 
 
+@pytest.mark.smoke
 def test_file_tools_start_no_vm_and_leave_the_project_alone(reins, sshd):
     reins.files({"a.txt": "one\n"})
     commit_all(reins.project)

@@ -106,6 +106,7 @@ def test_hide_rules_start_at_the_project_and_name_no_file(reins, look):
         assert "submodule vendor/lib" in the_warning(reins) and "pem" not in the_warning(reins)
 
 
+@pytest.mark.long
 def test_the_cache_holds_a_project_of_many_submodules(reins):
     init(reins.project)
     for number in range(20):

@@ -48,6 +48,7 @@ def test_the_nearest_of_several_node_modules_wins(reins, top):
     assert results[2] == "tool\na.js\n.:\napps\nnode_modules\n\napps:\nnode_modules\nweb\n"
 
 
+@pytest.mark.smoke
 def test_pnpms_links_lead_to_its_folder_at_the_top(reins, top):
     store = top / "node_modules/.pnpm"
     put_files(store, package("a@1/node_modules/a", "2 * require('b')"))

@@ -26,6 +26,7 @@ def test_run_refuses_it(reins, where):
     assert refused(reins, "run", "hello", cwd=places[where])
 
 
+@pytest.mark.smoke
 def test_a_repository_of_dotfiles_changes_nothing(reins):
     put_files(reins.home, {".profile": "", "work/a": "1"})
     commit_all(reins.home)

@@ -37,6 +37,7 @@ def jobs(user):
     return user.get("/v1/jobs")["jobs"]
 
 
+@pytest.mark.smoke
 def test_the_signature(server, bot):
     body = json.dumps(workflow_run()).encode()
     right = sign(body)

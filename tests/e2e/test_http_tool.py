@@ -28,6 +28,7 @@ def secret(reins, service):
     return "token"
 
 
+@pytest.mark.smoke
 def test_the_example(reins, server, service, elsewhere):
     places = {"https://api.github.com": service.url, "api.github.com": service.host}
     use_example(reins, "http.json", {**places, "*.blob.core.windows.net": elsewhere.host})

@@ -39,6 +39,7 @@ def test_applied_files_that_git_ignores_are_in_each_later_base(reins):
     assert logs_in(reins.project) == {"q/a [1].log": b"data\nmore\nmore\n"}
 
 
+@pytest.mark.smoke
 def test_a_new_rule_in_the_next_round_takes_out_only_what_it_newly_names(reins):
     track_ignored_log(reins, "p/.gitignore")
     run_job(reins, "git mv p q; echo x > out.o")

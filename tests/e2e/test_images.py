@@ -44,6 +44,7 @@ def page(width, height):
     return image
 
 
+@pytest.mark.smoke
 def test_an_image_that_fits_is_sent_byte_for_byte(reins, api):
     image = chart(2000, 40)
     files = [encode(image, format) for format in FORMATS]

@@ -46,6 +46,7 @@ def start(request, reins):
     return lambda: use_server(reins, server)
 
 
+@pytest.mark.smoke
 def test_every_name_from_the_top_down_to_the_start_folder(reins, start):
     order = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/a.md"]
     order += [".claude/rules/deep/b.md", "CLAUDE.local.md", "app/AGENTS.override.md"]

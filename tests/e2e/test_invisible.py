@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.model import bash, by_turn, write
 from tests.support.screen import Screen
 
@@ -10,6 +12,7 @@ TEXT = f"needle é{HIDDEN}[31m"
 SHOWN = "\\xe2\\x80\\xae"
 
 
+@pytest.mark.smoke
 def test_every_command_escapes_them(reins):
     id = "j\u202e\x9b"
     reins.model.script = by_turn(write(f"f{HIDDEN}", TEXT), bash(f"cat f*; : '{TEXT}'"), TEXT)

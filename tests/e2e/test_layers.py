@@ -40,6 +40,7 @@ def run_ok(reins, *scripts, **options):
     return reins.run(*[bash(f"set -e; {script}") for script in scripts], **options)
 
 
+@pytest.mark.smoke
 def test_anything_deep_inside_can_be_changed(anyone):
     packages = with_packages(anyone)
     (packages / "a").chmod(0o700)

@@ -33,6 +33,7 @@ def test_a_limit_is_named_and_the_work_is_kept(reins, limits, then, word):
     assert reins.boxes() == []
 
 
+@pytest.mark.smoke
 def test_dollars_hold_across_a_restart(reins):
     reins.agent["limits"] = {"usd": 1}
     reins.entry["price"] = DEAR

@@ -21,6 +21,7 @@ def anyone(request, reins):
     return reins
 
 
+@pytest.mark.smoke
 def test_neither_the_key_nor_the_home_can_be_found(anyone):
     reins = anyone
     put_files(reins.home, {".ssh/id": "private-77", "notes": "private-77"})
@@ -124,6 +125,7 @@ def test_a_machine_where_bubblewrap_cannot_run(reins):
     assert reins.boxes() == []
 
 
+@pytest.mark.long
 def test_an_installed_binary_works_on_this_repository(reins, api):
     build = os.path.relpath(reins.binary.parent, ROOT)
     install = ["make", "-s", "-o", f"{build}/reins", "install", f"BUILD={build}", "PREFIX=/opt/r"]

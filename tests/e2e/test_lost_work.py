@@ -61,6 +61,7 @@ def test_a_small_part_that_only_git_holds(project, command, place):
     assert project.result["changed"] == ["t"] and place in warning and "saved-1" in warning
 
 
+@pytest.mark.smoke
 def test_the_model_can_bring_the_work_back(project):
     reins = project
     reins.run(bash(HIDING_PLACES["stash@{0}"]), "Done.", bash("git stash apply -q"), "Done now.")

@@ -76,6 +76,7 @@ def test_each_generation_is_told_apart(reins, plan):
     wait_for(lambda: not processes_with(str(reins.folder / "log")))
 
 
+@pytest.mark.smoke
 def test_pages_are_joined_sorted_and_allowed(reins, api):
     tools = named("z", "get.b", "get/a", "secret", "bad name")
     give_stdio(reins, tools=tools, page=2)["allow"] = ["get*", "z"]

@@ -40,6 +40,7 @@ def patch(*lines):
     return call("apply_patch", input="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
 
 
+@pytest.mark.smoke
 def test_the_file_tools_need_no_vm_and_leave_the_overlay_alone(reins):
     reins.config["vms"] = {"none": {"driver": "command", "create": ["false"], "destroy": ["true"]}}
     reins.files({"memories/me/notes.md": "the project's own\n"})

@@ -18,6 +18,7 @@ def traces(reins):
     return [t for t, c in columns.items() if reins.query(f"SELECT 1 FROM {t} WHERE {c} {like}")]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("repeats", [1, 50_000])
 def test_every_version_leaves_the_files_of_a_store_that_is_in_use(reins, server, repeats):
     ann = server.user("ann")

@@ -42,6 +42,7 @@ def test_neither_a_name_nor_a_text_reaches_another_project(reins, folder):
     assert knows(reins, "-C", reins.project)
 
 
+@pytest.mark.smoke
 def test_worktrees_subfolders_and_refs_are_one_project(reins):
     top, twin = repository(reins.folder / "top"), reins.folder / "twin"
     git(top, "worktree", "add", "-q", reins.folder / "tree")

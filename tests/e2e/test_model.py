@@ -34,6 +34,7 @@ def call_chunk(id, name, arguments, **index):
     return chunk({"tool_calls": [{"id": id, "function": function, **index}]})
 
 
+@pytest.mark.smoke
 def test_a_job_from_task_to_applied_overlay(reins, api):
     reins.entry["price"] = PRICE
     reins.files({"a.txt": "old\n", "AGENTS.md": "Use tabs."})

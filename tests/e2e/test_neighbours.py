@@ -36,6 +36,7 @@ def is_listening(port):
         return link.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.mark.smoke
 def test_requests_that_hang_hold_up_no_other_user(on_sqlite, reins, server):
     ann, bob = server.user("ann"), server.user("bob")
     ann.run("Done.")

@@ -17,6 +17,7 @@ def dial():
 END"""
 
 
+@pytest.mark.smoke
 def test_with_no_network_a_refusal_names_the_rule(reins, sites):
     reins.config["vms"] = {"box": {"resolve": sites.vm["resolve"]}}
     plain, secure = reins.run(

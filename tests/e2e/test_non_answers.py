@@ -37,6 +37,7 @@ def test_it_is_asked_again_and_then_the_job_fails_with_the_cause(reins, reply, c
     assert reins("send", "job", "Try again.", "--json").json["answer"] == "Now."
 
 
+@pytest.mark.smoke
 def test_calls_between_them_renew_the_count(reins, api):
     only_thinks = Reply(reasoning=[thought(api, "s")])
     reins.run(*[only_thinks, Reply(), Reply(), read("a")] * 2, "Done.")

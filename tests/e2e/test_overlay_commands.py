@@ -42,6 +42,7 @@ NEW = {
 }
 
 
+@pytest.mark.smoke
 def test_ls_diff_and_unzip(reins):
     zip = pack(reins, BASE, NEW)
     listed = reins("overlay", "ls", zip).out
@@ -97,6 +98,7 @@ MANY_OLD = {f"d{n % 9}/f{n}": b"old %d\n" % n for n in range(1500)}
 MANY_NEW = {f"d{n % 9}/f{n}": b"new %d\n" % n for n in range(300, 1800)}
 
 
+@pytest.mark.long
 def test_an_apply_that_is_killed_is_undone_by_the_next(reins):
     zip = pack(reins, MANY_OLD, MANY_NEW)
     reins.files(MANY_OLD)

@@ -4,10 +4,13 @@ import json
 import os
 import zipfile
 
+import pytest
+
 from tests.support.files import Link, Program, commit_all, files_of, git, put_files
 from tests.support.model import bash, call, edit, read, write
 
 
+@pytest.mark.smoke
 def test_binary_files_and_files_too_large(reins):
     reins.files({"a.txt": "a\n"})
     reins.run(

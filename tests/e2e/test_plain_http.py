@@ -20,6 +20,7 @@ def proxied(reins):
     proxy.close()
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("url", [REMOTE, "http://127.0.0.1.invalid", "http://localhost.invalid:1"])
 def test_a_token_is_refused(reins, proxied, url):
     reins.env["REINS_TOKEN"] = "reins_0123"

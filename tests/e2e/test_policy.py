@@ -20,6 +20,7 @@ def denied(results):
     return [result.startswith(DENIED) for result in results]
 
 
+@pytest.mark.smoke
 def test_the_first_rule_that_matches_holds(reins):
     reins.config["policy"] = [{"tool": "ba*", "match": "*rm -rf*", "then": "deny", "reason": "No."}]
     reins.agent["policy"] = [

@@ -60,6 +60,7 @@ def test_credentials_are_used_and_kept_nowhere(reins, host, source):
     assert not any(TOKEN.encode() in content for content in kept if isinstance(content, bytes))
 
 
+@pytest.mark.smoke
 def test_an_ssh_key_from_the_config(reins, sshd):
     reins.files({"a": "private\n"})
     commit_all(reins.project)

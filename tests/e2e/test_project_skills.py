@@ -8,6 +8,7 @@ from tests.support.files import Link, Program, commit_all
 from tests.support.model import bash, read
 
 
+@pytest.mark.smoke
 def test_real_names_and_front_matter_load(reins):
     skills = {
         "code_review": skill("code_review", "Reviews: code, mostly"),

@@ -26,6 +26,7 @@ def today(hours):
     return datetime.datetime.now(datetime.timezone(datetime.timedelta(hours=hours))).date()
 
 
+@pytest.mark.smoke
 def test_what_it_says_of_a_local_box_is_so(reins, api):
     tools = put_files(reins.folder / "sdk", {"bin/zig": Program(b"#!/bin/sh\n"), "lib/a": ""})
     own = put_files(reins.home / "bin", {"swift": Program(b"#!/bin/sh\n")})

@@ -22,6 +22,7 @@ def add_fallback(reins, **settings):
     reins.agent["model"] = "main"
 
 
+@pytest.mark.long
 def test_a_long_job_with_compactions_a_fallback_and_a_fork(reins, api, server):
     reins.entry.update(context=16000, model={"anthropic": OPUS, "responses": ASTRA}.get(api, "m"))
     add_fallback(reins)
@@ -63,6 +64,7 @@ def test_a_long_job_with_compactions_a_fallback_and_a_fork(reins, api, server):
     assert "Another prompt." in forked.system and forked.calls and not forked.reasoning
 
 
+@pytest.mark.smoke
 def test_the_scripted_server_refuses_reasoning_after_an_edit_and_for_another_account(reins, api):
     reins.run(Reply(calls=[read("a")], reasoning=[thought(api, "seal")]))
     good = reins.model.requests[-1]

@@ -58,6 +58,7 @@ def test_the_branch_is_the_base_plus_the_overlay_and_twice_is_once(reins, github
     assert audit[-1]["data"]["commit"] == github.branches()["reins/job"]
 
 
+@pytest.mark.smoke
 def test_nothing_of_the_project_runs_and_the_token_is_kept_nowhere(reins, github):
     mark, listed = reins.folder / "ran", []
     reins.files({".gitattributes": "* filter=f text eol=lf\n"})

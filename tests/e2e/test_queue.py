@@ -4,6 +4,8 @@ import http.client
 import threading
 from contextlib import suppress
 
+import pytest
+
 from tests.support.harness import wait_for
 from tests.support.model import SILENCE, Reply, Status, Stream, bash, by_turn, write
 from tests.support.server import read_events
@@ -13,6 +15,7 @@ def tasks(reins):
     return [request.texts[0] for request in reins.model.requests]
 
 
+@pytest.mark.smoke
 def test_users_take_turns(reins, server):
     server.settings["slots"] = 1
     ann, bob, go = server.user("ann"), server.user("bob"), threading.Event()

@@ -42,6 +42,7 @@ def steps_of(reins):
     return [e["data"]["step"] for e in reins.events() if e["type"] in ("recovery", "overflow")]
 
 
+@pytest.mark.smoke
 def test_the_newest_image_goes_and_the_older_one_stays(reins, api):
     reins.files({"a.png": png(), "b.png": png("blue")})
     script = reins.model.script = Picky(lambda r: len(r.images) > 1, read("a.png"), read("b.png"))

@@ -46,6 +46,7 @@ def test_stars_that_are_written_back_become_the_value_again(reins, settings, ste
         bash("rm settings.ini; echo 'KEY=*********' >new.ini"),
     ],
 )
+@pytest.mark.smoke
 def test_a_change_that_would_lose_the_value_is_undone(reins, settings, step):
     assert "undone" in run(reins, step) and "settings.ini" in reins.result["warnings"][0]
     assert settings.read_text() == SETTINGS

@@ -65,6 +65,7 @@ def status_of(reins, id="job"):
     return reins("show", id, "--json").json["status"]
 
 
+@pytest.mark.smoke
 def test_run_gives_what_it_gives_here(reins, remote):
     reins.files({"a": "1\n", "go": Program(b"#!/bin/sh\necho ran > b\n"), "link": Link("a")})
     reins.model.script = by_turn(bash("./go; cat link >> b"), write("a", "2\n"), "All is well.")
@@ -111,6 +112,7 @@ def test_only_what_the_server_lacks_is_sent(reins, remote):
         relay.close()
 
 
+@pytest.mark.long
 def test_a_large_project_is_not_held_in_memory(reins, remote):
     reins.files({str(n): bytes([n]) * 4_000_000 for n in range(50)})
     reins.env["ASAN_OPTIONS"] += ":quarantine_size_mb=0"

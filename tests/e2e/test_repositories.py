@@ -138,6 +138,7 @@ def test_head_of_every_form_of_clone(reins, form):
     assert not warnings(reins)
 
 
+@pytest.mark.smoke
 def test_a_shallow_clone_by_url_and_beyond_its_depth(reins):
     origin = init(reins.folder / "origin")
     add_commits(origin, "one", "two")

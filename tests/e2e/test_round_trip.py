@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.files import Link, Program, files_of, put_files
 from tests.support.model import bash, edit, write
+from tests.support.seeds import seeds
 
 NAMES = ["a", "b", "c d", "é", "n\nl", os.fsdecode(b"\xfe"), 'q"', "-x", "t\t", ".h", "b\\s"]
 PIECES = [b"one\n", b"two\r\n", b"\n", b"\0\1", b"caf\xe9\n", b"no end", b"-- a\n", b"\\ x\n"]
@@ -67,7 +68,7 @@ class Dice(random.Random):
         )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("REINS_SEEDS", 25))))
+@pytest.mark.parametrize("seed", seeds(quick=6, total=25))
 def test_round_trip(reins, seed):
     dice = Dice(seed)
     base = dice.tree()

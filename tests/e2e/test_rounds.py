@@ -15,8 +15,7 @@ from tests.e2e.test_overlay_commands import apply, pack
 from tests.support.files import commit_all, files_of, git, put_files
 from tests.support.harness import wait_for
 from tests.support.model import SILENCE, Stream, bash
-
-SEEDS = int(os.environ.get("REINS_SEEDS", 0))
+from tests.support.seeds import seeds
 
 
 def send(reins, command, *flags, id="job", **options):
@@ -61,6 +60,7 @@ def test_a_second_round_applies_only_what_is_new(reins, command):
         assert files_of(reins.project) == {**TWO, "a": lines(n2="two", n15="mine")}
 
 
+@pytest.mark.smoke
 def test_a_round_that_takes_everything_back_and_one_that_repeats_the_first(reins):
     first_round(reins)
     send(reins, "git checkout -q . && git clean -fq")
@@ -174,6 +174,7 @@ def inject(fault):
     return ["strace", "-E", no_leak_check, "-o", "/dev/null", "-e", f"inject={fault}"]
 
 
+@pytest.mark.long
 def test_the_receipt_agrees_with_the_folder_wherever_the_apply_is_killed(reins):
     reins.files(BASE)
     run_job(reins, FIRST)
@@ -293,7 +294,7 @@ def merge_file(folder, ours, ancestor, theirs):
     return None if done.returncode else done.stdout
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 4))
+@pytest.mark.parametrize("seed", seeds(quick=1, total=4))
 def test_random_functions_are_merged_as_git_does_and_only_once(reins, seed):
     rng = random.Random(seed)
 
@@ -361,7 +362,7 @@ def merge_model(reins, folder, applied, job, paths):
     return {path: content for path, content in merged.items() if content is not None}
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 4))
+@pytest.mark.parametrize("seed", seeds(quick=1, total=4))
 def test_random_rounds_and_hand_edits_agree_with_a_model(reins, seed):
     rng = random.Random(seed)
     base = {"a": lines(), "b": lines(), "d/e": lines(), "anchor": b"0\n"}

@@ -100,6 +100,7 @@ def test_the_defaults(reins, box):
     assert not any(group.exists() for group in groups)
 
 
+@pytest.mark.smoke
 def test_cgroups_go_with_a_box_that_nobody_comes_back_for(reins):
     reins.model.script = [bash("touch ~/started; sleep 60")]
     job = reins.start_job()

@@ -14,6 +14,7 @@ def history(reins):
     reins.run(write("a", "tuned the parser"), "It was the Überlauf.", task="Otter", id="other")
 
 
+@pytest.mark.smoke
 def test_tasks_replies_calls_and_results_are_found(reins, history):
     assert found(reins, "walrus") == found(reins, "segfaults") == ["job"]
     assert found(reins, "tuned") == found(reins, "uberlauf") == ["other"]

@@ -14,6 +14,7 @@ def give_secret(reins, host, **scope):
     reins.config["secrets"] = {"token": {"env": "TOKEN", "hosts": [host], **scope}}
 
 
+@pytest.mark.smoke
 def test_an_http_tool(reins, service):
     give_secret(reins, service.host, methods=["get"], paths=["/repos/ours/*"])
     shared = {"secret": "token", "parameters": {"path": TEXT}, "redirect_hosts": [service.host]}

@@ -133,6 +133,7 @@ def test_a_forged_host_is_refused(reins, sites, kind):
     assert not sites.plain.seen and not sites.secure.seen
 
 
+@pytest.mark.smoke
 def test_methods_paths_and_headers_bound_a_secret(reins, sites):
     sites.secret.update(methods=["GET"], paths=["/repos/*/issues"], headers=["Authorization"])
     url = sites.secure.url("/repos/a/issues")

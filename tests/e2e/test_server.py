@@ -24,6 +24,7 @@ def ann(server):
     return server.user("ann")
 
 
+@pytest.mark.smoke
 def test_a_job_goes_in_and_its_files_come_out(reins, ann):
     reins.files({"a": "old\n"})
     assert ann.run(bash("cat a; echo new > a"), "All done.") == ["old\n"]

@@ -36,6 +36,7 @@ def test_a_changed_script_runs_without_them(reins, sites, install):
     assert not reins.result.get("warnings")
 
 
+@pytest.mark.smoke
 def test_changes_that_need_the_network_fail_the_check(reins, sites, install):
     reins.agent["check"] = "true"
     reins.run(write("install.sh", fetch(sites, "/changed")), "Done.", write("install.sh", install))

@@ -17,6 +17,7 @@ def with_tasks(reins):
     reins.agent["tools"] = ["bash", "read", "write", "task"]
 
 
+@pytest.mark.smoke
 def test_subagents_run_side_by_side_under_a_policy(reins):
     reins.config["policy"] = [{"tool": "bash", "then": "deny"}]
     second_has_asked = threading.Event()

@@ -4,6 +4,8 @@ import re
 import time
 import uuid
 
+import pytest
+
 from tests.support.files import commit_all, git
 from tests.support.harness import processes_with, wait_for
 from tests.support.model import bash, call, read, write
@@ -11,6 +13,7 @@ from tests.support.model import bash, call, read, write
 AWAIT = "until [ -e {} ]; do sleep 0.02; done"
 
 
+@pytest.mark.smoke
 def test_a_background_child_neither_holds_the_call_nor_outlives_the_job(reins):
     marker = f"sleep 1000.{uuid.uuid4().int % 10**9}"
     alive = []

@@ -1,5 +1,7 @@
 """What shell_init defines exists in every command."""
 
+import pytest
+
 from tests.support.model import bash
 
 INIT = """
@@ -15,6 +17,7 @@ export DROPPED=1
 """
 
 
+@pytest.mark.smoke
 def test_functions_aliases_and_variables_outlast_the_first_command(reins):
     reins.config["vms"] = {"box": {"shell_init": INIT}}
     results = reins.run(

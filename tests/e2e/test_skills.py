@@ -57,6 +57,7 @@ def test_the_project_wins_over_ones_own_and_that_over_the_shared(reins):
     assert results == ["".join(f"/skills/{file}\n" for file in files)] * 2
 
 
+@pytest.mark.smoke
 def test_adding_again_replaces_all_and_removing_leaves_nothing(reins):
     add(reins, "a", {"SKILL.md": skill("a"), "old": "x"})
     add(reins, "a", {"SKILL.md": skill("a", "Newer."), "old/now-a-folder": ""})

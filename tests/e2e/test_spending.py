@@ -49,6 +49,7 @@ def test_a_limit_that_is_no_amount_is_refused(spender, usd):
     assert "--usd" in spender.done.err and spender.model.requests == []
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("priced", [True, False])
 def test_subagents_spend_their_parents_money(spender, priced):
     if not priced:

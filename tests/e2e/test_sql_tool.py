@@ -97,6 +97,7 @@ def test_a_statement_writes_only_if_its_entry_says_so(reins, db):
     assert db.sql("SELECT count(*) FROM orders") == ["2"]
 
 
+@pytest.mark.smoke
 def test_a_write_is_whole_though_its_rows_are_cut(reins, db):
     statement = "UPDATE orders SET status = 'sent' RETURNING id"
     give_tool(reins, "send", "sql", statement=statement, read_only=False, max_rows=1, **db.settings)

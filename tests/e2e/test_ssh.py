@@ -12,6 +12,7 @@ from tests.support.model import bash, closed_port, edit, read
 from tests.support.sshd import keygen
 
 
+@pytest.mark.smoke
 def test_a_job_runs_in_a_folder_of_its_own_and_leaves_only_guest_and_cache(reins, sshd):
     reins.files({"a": "1\n"})
 

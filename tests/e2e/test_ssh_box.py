@@ -88,6 +88,7 @@ def test_a_mount_that_cannot_be_made_is_named(reins, sshd, path, cause):
     assert not folders(sshd)
 
 
+@pytest.mark.smoke
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 def test_roots_box_cannot_read_what_only_root_may(reins, sshd):
     sdk = put_files(reins.folder / "sdk", {"open": "open\n", "private": "private\n"})

@@ -106,6 +106,7 @@ def test_a_dead_host_is_used_again_once_it_is_back(reins, hosts):
     batch.finish(0)
 
 
+@pytest.mark.smoke
 def test_with_every_host_dead_the_cause_is_told(reins, sshd):
     with closed_port() as first, closed_port() as second:
         addresses = [sshd.address(holder.getsockname()[1]) for holder in (first, second)]

@@ -32,6 +32,7 @@ def alias(name, server, *more):
     return f"Host {name}\n" + "".join(f"  {line}\n" for line in lines)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("count", [1, 2])
 def test_large_files_cross_jump_hosts_both_ways(reins, sshd, another_sshd, vm, count):
     jumps = [another_sshd() for _ in range(count)]
@@ -47,6 +48,7 @@ def test_large_files_cross_jump_hosts_both_ways(reins, sshd, another_sshd, vm, c
     assert all(len(jump.connections) == len(sshd.connections) for jump in jumps)
 
 
+@pytest.mark.smoke
 def test_a_command_outlives_its_connection_to_the_jump_host(reins, sshd, another_sshd, vm):
     jump = another_sshd()
     vm["jump"] = jump.address()

@@ -56,6 +56,7 @@ def test_subagents_run_side_by_side_on_forks_and_are_merged(reins):
     reins("logs", "job~2", code=2)
 
 
+@pytest.mark.smoke
 def test_a_conflict_is_reported_and_loses_nothing(reins):
     reins.files({"a": "old\n"})
     scripts(

@@ -81,6 +81,7 @@ def test_a_fork_has_its_makers_memory(reins, ann, bob):
     assert "has not been read" in results[1] and results[2] == "bob's\n"
 
 
+@pytest.mark.smoke
 def test_leaving_a_group_takes_its_files_from_a_running_job(reins, ann):
     put(ann, "/memories/dev/a", "x")
 

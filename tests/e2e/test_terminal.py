@@ -4,11 +4,14 @@ import os
 import signal
 import threading
 
+import pytest
+
 from tests.support.harness import wait_for
 from tests.support.model import SILENCE, Stream, bash, read, write
 from tests.support.screen import Screen
 
 
+@pytest.mark.smoke
 def test_a_shell_has_a_real_terminal(reins):
     reins.config["vms"] = {"box": {"shell_init": "greet() { echo hello-$1; }"}}
     reins.run(write("a", "1\n"))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.harness import once
 from tests.support.model import bash, call, edit, read
 
@@ -13,6 +15,7 @@ def grep(pattern, more=(), **named):
     return call("grep", pattern=pattern, **dict(more), **named)
 
 
+@pytest.mark.smoke
 def test_workdir_is_for_one_command(reins):
     reins.files({"c": "top", "sub/c": "below", "other/x": ""})
     results = reins.run(

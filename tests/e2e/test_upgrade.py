@@ -28,6 +28,7 @@ def park(reins):
     reins.run(bash("touch a; export OLD=yes"), Status(503), code=5)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_command_in_a_box_with_another_guest_is_picked_up(reins, number):
     reins.model.script = [bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.01; done; echo on")]

@@ -9,6 +9,8 @@ import sys
 import threading
 from contextlib import closing
 
+import pytest
+
 from tests.support.harness import ROOT, wait_for
 from tests.support.model import SILENCE, Stream, bash, by_turn, call, write
 
@@ -68,6 +70,7 @@ def test_a_backup_of_a_running_server_is_restored_and_its_job_goes_on(on_sqlite,
     reins("audit", "verify")
 
 
+@pytest.mark.smoke
 def test_a_backup_holds_whole_transactions_only(on_sqlite, reins):
     reins("memory", "put", "/memories/me/a", input=b"a")
     store, enough = reins.state / "store.db", threading.Event()
@@ -285,6 +288,7 @@ def test_a_copy_is_refused_while_a_server_runs_on_the_database(on_sqlite, reins,
     server.stop()
 
 
+@pytest.mark.long
 def test_a_copy_takes_less_memory_than_the_store_has(on_sqlite, reins, postgres):
     reins("ls")
     query(

@@ -38,6 +38,7 @@ def test_a_new_user_inherits_nothing_with_the_name(reins, server):
         reins("vm", "rm", vm["name"])
 
 
+@pytest.mark.smoke
 def test_an_old_job_does_not_reach_the_new_users_memory(reins, server):
     server.user("ann").run("Done.")
     reins("user", "rm", "ann")

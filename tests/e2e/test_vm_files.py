@@ -49,6 +49,7 @@ def test_every_file_tool_works_there(reins, folder):
     assert not (reins.project / folder / "c").exists()
 
 
+@pytest.mark.smoke
 def test_the_users_packages_are_read_before_any_command(reins):
     reins.files({".gitignore": "node_modules/\n", "node_modules/p/i.js": "needle\n", "a": "x\n"})
     commit_all(reins.project)

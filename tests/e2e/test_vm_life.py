@@ -54,6 +54,7 @@ def test_a_background_command_keeps_the_vm_awake(reins, box):
     assert results[1].startswith("late\n[This ran on a new machine")
 
 
+@pytest.mark.smoke
 def test_the_vm_of_a_job_that_parks_sleeps_and_is_swept_after_its_time(reins, box):
     reins.entry["retry_s"] = 0
     reins.run(bash("touch a ~/b"), Status(503), code=5)

@@ -10,6 +10,7 @@ from tests.support.harness import once, wait_for
 from tests.support.model import SILENCE, Status, Stream, write
 
 
+@pytest.mark.smoke
 def test_it_shows_the_progress_and_collects_the_result(reins):
     go = threading.Event()
     reins.model.script = [write("a.txt", "1\n"), once(go.is_set, "All is well.")]

@@ -67,6 +67,7 @@ def test_untracked_credentials_stay_behind(reins, anywhere):
     assert "Do not create them" in reins.model.requests[0].system
 
 
+@pytest.mark.smoke
 def test_outside_git_and_ignored(reins):
     reins.files({".gitignore": ".env\n.ssh/\n", ".env": MARKER, ".ssh/a": MARKER, "k": PEM})
     assert run(reins, bash(COUNT)) == ["0\n"]

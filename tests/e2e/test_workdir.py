@@ -35,6 +35,7 @@ def fill(image):
     put_files(image, {"built.o": "built\n"})
 
 
+@pytest.mark.smoke
 def test_the_files_of_the_image_are_the_base_and_nothing_is_cloned(reins, image):
     fill(image)
     reins.agent["check"] = "grep new a.c && test -e built.o"

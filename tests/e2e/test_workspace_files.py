@@ -15,6 +15,7 @@ def tracked_ignored(reins):
     return reins
 
 
+@pytest.mark.smoke
 def test_a_tracked_file_that_is_rebuilt_is_modified(tracked_ignored):
     reins = tracked_ignored
     reins.run(bash("rm -rf dist"), bash("mkdir dist; echo new | tee dist/index.js > dist/map"))

@@ -1,12 +1,12 @@
 """Bedrock, Vertex AI and Azure on loopback, in front of the scripted model."""
 
 import json
-import threading
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from tests.support import aws_stream
-from tests.support.model import APIS, Handler, Server, Status, Stream
+from tests.support.handler import LoopbackServer
+from tests.support.model import APIS, Handler, Status, Stream
 
 AWS_ENV = {
     "AWS_ACCESS_KEY_ID": "ASIATESTACCESSKEYID1",
@@ -74,10 +74,10 @@ class Cloud:
         self.model, self.sent = model, []
         self.gate = lambda sent: None
         self.frame = aws_stream.from_sse
-        self.server = Server(("127.0.0.1", 0), CloudHandler)
+        self.server = LoopbackServer(("127.0.0.1", 0), CloudHandler)
         self.server.cloud, self.server.model = self, model
         self.url = f"http://127.0.0.1:{self.server.server_address[1]}"
-        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+        self.server.start()
 
     def pass_on(self, sent):
         answer = self.model.answer(*as_vendor_request(sent))
@@ -90,8 +90,7 @@ class Cloud:
         self.gate = lambda sent: left.pop(0) if left else None
 
     def close(self):
-        self.server.shutdown()
-        self.server.server_close()
+        self.server.close()
 
 
 def use_model(reins, cloud, **settings):

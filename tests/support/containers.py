@@ -12,8 +12,10 @@ import subprocess
 import tarfile
 import tempfile
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+
+from tests.support.handler import LoopbackServer
 
 IMAGE = "localhost/tools"
 TOOLS = "bash cat chmod cp env head id ln ls mkdir mv rm seq setsid sleep tee touch tr uname"
@@ -109,7 +111,7 @@ class Podman:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-class Registry(ThreadingHTTPServer):
+class Registry(LoopbackServer):
     """Has an image under every name but "absent". It holds manifests back until `open` is set."""
 
     def __init__(self):
@@ -117,7 +119,7 @@ class Registry(ThreadingHTTPServer):
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.blobs, self.asked, self.open = {}, [], threading.Event()
         self.open.set()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.start()
 
     def handle_error(self, *_):
         """Clients try TLS first, and leave when they are timed out."""
@@ -138,8 +140,7 @@ class Registry(ThreadingHTTPServer):
 
     def close(self):
         self.open.set()
-        self.shutdown()
-        self.server_close()
+        super().close()
 
 
 class RegistryHandler(BaseHTTPRequestHandler):

@@ -10,11 +10,10 @@ import subprocess
 import threading
 import time
 import uuid
-from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.support.files import GIT_ENV, commit_all, git, put_files
-from tests.support.handler import QuietHandler
+from tests.support.handler import LoopbackServer, QuietHandler
 
 TOKEN = "ghp_standIn7c41d09be2"
 HOOK_SECRET = "It's a Secret to Everybody"
@@ -88,17 +87,13 @@ class Handler(QuietHandler):
     do_GET = do_POST = do_PATCH = serve
 
 
-class Listener(ThreadingHTTPServer):
+class Listener(LoopbackServer):
     """Gives each request to `answer`, which returns a status, a body and perhaps headers."""
 
     def __init__(self, answer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer, self.host = answer, f"127.0.0.1:{self.server_address[1]}"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
+        self.start()
 
 
 class GitHub:

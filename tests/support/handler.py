@@ -1,6 +1,30 @@
 """What the tests' HTTP servers have in common."""
 
-from http.server import BaseHTTPRequestHandler
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class LoopbackServer(ThreadingHTTPServer):
+    """Serves in a thread that sleeps until a client comes. `serve_forever` would poll."""
+
+    request_queue_size = 256
+
+    def start(self):
+        self.is_closing = False
+        self.accepting = threading.Thread(target=self.accept_all, daemon=True)
+        self.accepting.start()
+
+    def accept_all(self):
+        while not self.is_closing:
+            self.handle_request()
+
+    def close(self):
+        if not self.is_closing:
+            self.is_closing = True
+            self.socket.shutdown(socket.SHUT_RDWR)
+            self.accepting.join()
+            self.server_close()
 
 
 class QuietHandler(BaseHTTPRequestHandler):

@@ -31,10 +31,13 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
 
 def wait_for(condition, seconds=60, every=0.01):
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(every)
-    return value
+    while True:
+        started = time.monotonic()
+        if value := condition():
+            return value
+        assert started < deadline, "waited in vain"
+        # A condition that runs a program would otherwise take the CPU from what it waits for.
+        time.sleep(max(every, min(2 * (time.monotonic() - started), 0.1)))
 
 
 def once(condition, step):
@@ -242,5 +245,6 @@ class Reins:
             running.stderr.close()
         if self.database:
             self.database.close()
-        subprocess.run(["chmod", "-R", "u+rwX", self.folder], capture_output=True)
+        if os.geteuid() != 0:
+            subprocess.run(["chmod", "-R", "u+rwX", self.folder], capture_output=True)
         shutil.rmtree(self.folder)

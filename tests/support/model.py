@@ -6,10 +6,9 @@ import socket
 import threading
 import time
 from dataclasses import dataclass, field, replace
-from http.server import ThreadingHTTPServer
 
 from tests.support import provider_rules, wire
-from tests.support.handler import KeptHandler
+from tests.support.handler import KeptHandler, LoopbackServer
 
 APIS = {"messages": "anthropic", "completions": "chat", "responses": "responses"}
 
@@ -136,10 +135,6 @@ class Handler(KeptHandler):
             self.wfile.write(b"0\r\n\r\n")
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 256
-
-
 class Model:
     """`script` is a function of the request, or a list of steps that are used up in order."""
 
@@ -151,17 +146,16 @@ class Model:
         self.connections = 0
         self.ids = itertools.count(1)
         self.lock = threading.Lock()
-        self.server = Server(("127.0.0.1", 0), Handler)
+        self.server = LoopbackServer(("127.0.0.1", 0), Handler)
         self.server.model = self
         if tls:
             self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
         self.port = self.server.server_address[1]
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.port}/v1"
-        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+        self.server.start()
 
     def close(self):
-        self.server.shutdown()
-        self.server.server_close()
+        self.server.close()
 
     def next_step(self, request):
         with self.lock:

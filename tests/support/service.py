@@ -3,11 +3,9 @@
 import json
 import re
 import ssl
-import threading
 from dataclasses import dataclass
-from http.server import ThreadingHTTPServer
 
-from tests.support.handler import KeptHandler
+from tests.support.handler import KeptHandler, LoopbackServer
 from tests.support.harness import ROOT
 
 HANG, HANG_UP, FLOOD = object(), object(), object()
@@ -49,7 +47,7 @@ class Handler(KeptHandler):
     do_GET = do_POST = do_PUT = do_DELETE = respond
 
 
-class Service(ThreadingHTTPServer):
+class Service(LoopbackServer):
     """`answer` gives a text, (status, text, headers), raw bytes, HANG, HANG_UP or FLOOD."""
 
     def __init__(self, certificate=None):
@@ -61,11 +59,7 @@ class Service(ThreadingHTTPServer):
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
+        self.start()
 
 
 def give_tool(reins, name, kind, **settings):

@@ -6,11 +6,9 @@ import json
 import os
 import ssl
 import subprocess
-import threading
-from http.server import ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from tests.support.handler import KeptHandler
+from tests.support.handler import KeptHandler, LoopbackServer
 
 SECRET = "real-7c1e+5b0a/9d3f4e62"
 NAMES = ["api.test", "other.test", "a.wild.test"]
@@ -108,9 +106,7 @@ class Handler(KeptHandler):
         self.send(content, headers=[line.split(": ", 1) for line in head.decode().splitlines()])
 
 
-class Site(ThreadingHTTPServer):
-    request_queue_size = 256
-
+class Site(LoopbackServer):
     def __init__(self, folder, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder, self.seen, self.port = folder, [], self.server_address[1]
@@ -119,7 +115,7 @@ class Site(ThreadingHTTPServer):
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*certificate)
             self.socket = context.wrap_socket(self.socket, True, do_handshake_on_connect=False)
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        self.start()
 
     def handle_error(self, *_):
         pass
@@ -130,10 +126,6 @@ class Site(ThreadingHTTPServer):
     @property
     def credentials(self):
         return [credential for _, _, credential, _ in self.seen]
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
 
 
 class Sites:
