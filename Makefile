@@ -21,8 +21,8 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-.PHONY: all clean demo test test-sanitized test-live chaos fuzz fuzzers bench lint \
-	test-qemu packages-qemu format packages-build packages-test packages-lint
+PACKAGE_GROUPS := $(addprefix packages-,test lint containers qemu dist)
+.PHONY: all host-objects clean demo lint analyze format packages-build $(PACKAGE_GROUPS)
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -31,7 +31,7 @@ all: $(BUILD)/reins compile_commands.json
 packages-build:
 	@.ci/install-packages build
 
-packages-test packages-lint packages-containers packages-qemu packages-dist: packages-%: packages-build
+$(PACKAGE_GROUPS): packages-%: packages-build
 	@.ci/install-packages $*
 
 # The compiler leaves the files that EMBED links in out of the dependency file, so this adds them.
@@ -43,11 +43,9 @@ $(BUILD)/%.o: %.c | packages-build
 	@! grep -q base/embed.h $(@:.o=.d) || $(EMBEDDED_FILES) | sed 's|.*|$@: &\n&:|' >>$(@:.o=.d)
 
 # For clangd and clang-tidy. The file is replaced only when it changes.
-ALL_SOURCES = $(sort $(SOURCES) $(CLI_SOURCES) $(filter-out $(BUILD)/%,$(GUEST_SOURCES)) \
-	$(wildcard base/*.c vm/box/*.c tests/*/*.c packaging/*/*.c))
+ALL_SOURCES = $(sort $(shell find $(filter-out build $(BUILD),$(wildcard *)) -name '*.c'))
 compile_commands.json: FORCE
-	@printf '%s\n' $(ALL_SOURCES) | sed -e 's|.*|{"directory": "$(CURDIR)", "file": "&", "command": \
-		"cc $(DIALECT) -DGUEST_PATH=\\\\\\"$(BUILD)/guest\\\\\\" -c &"},|' -e '1s/^/[/; $$s/,$$/]/' >$@.new
+	@.ci/compile-commands $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' -- $(ALL_SOURCES) >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(BUILD)/box_filter.c: vm/box/make_box_filter.c vm/guest/box/box_filter.h | packages-build
@@ -90,6 +88,9 @@ $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | pa
 	$(BUILD)/make_seccomp_filter > $(BUILD)/seccomp_filter.c
 	$(CC) $(COMPILE) -c $(BUILD)/seccomp_filter.c -o $@
 
+# All that can be compiled before the guests are.
+host-objects: $(call objects,$(filter-out vm/embedded_guests.c,$(SOURCES)) $(CLI_SOURCES))
+
 $(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o
 	@rm -f $@
 	@$(AR) qcs $@ $^
@@ -110,105 +111,16 @@ clean:
 demo: $(BUILD)/reins
 	@config/examples/demo/run $<
 
-WITH_REINS = REINS_BINARY=$(abspath $(BUILD)/reins) PYTHONDONTWRITEBYTECODE=1
+lint: compile_commands.json packages-lint
+	.ci/lint $(FILES)
 
-test: $(BUILD)/reins $(UNIT_TESTS) packages-test
-	@set -e; for test in $(UNIT_TESTS); do $$test; done
-	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/e2e $(PYTEST_FLAGS)
-	$(WITH_REINS) $(PYTHON) -m pytest tests/web $(PYTEST_FLAGS)
-
-.PHONY: test-long test-repos
-test-long: $(BUILD)/reins packages-test
-	REINS_SEEDS=$${REINS_SEEDS:-1000} $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
-		tests/e2e/test_differential.py $(PYTEST_FLAGS)
-
-test-repos: $(BUILD)/reins packages-test
-	REINS_REPOS='$(REPOS)' $(WITH_REINS) $(PYTHON) -m pytest --tb=short tests/repos $(PYTEST_FLAGS)
-
-ON_BOTH_ENGINES := access audit durability hooks memory neighbours policy remote search server skills \
-	subagents team_memory vm_life
-.PHONY: test-postgres
-test-postgres: $(BUILD)/reins packages-test
-	REINS_TEST_STORE=postgres $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
-		$(ON_BOTH_ENGINES:%=tests/e2e/test_%.py) $(PYTEST_FLAGS)
-
-.PHONY: test-containers packages-containers
-test-containers: $(BUILD)/reins packages-test
-	@$(MAKE) -s packages-containers
-	REINS_DRIVERS=container,container-on-host $(WITH_REINS) $(PYTHON) -m pytest -n 4 \
-		tests/e2e/test_conformance.py tests/containers $(PYTEST_FLAGS)
-
-SCHEMATHESIS := $(BUILD)/schemathesis/bin/schemathesis
-$(SCHEMATHESIS): | packages-lint
-	$(PYTHON) -m venv $(BUILD)/schemathesis
-	$(@D)/pip install -q 'schemathesis==4.32.5'
-
-.PHONY: test-api
-test-api: $(BUILD)/reins $(SCHEMATHESIS) packages-test
-	$(WITH_REINS) SCHEMATHESIS=$(abspath $(SCHEMATHESIS)) $(PYTHON) -m pytest tests/api $(PYTEST_FLAGS)
-
-$(BUILD)/mcp-%/installed: tests/mcp/%.txt | packages-test
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	@touch $@
-
-.PHONY: test-mcp
-test-mcp: $(BUILD)/reins $(BUILD)/mcp-current/installed $(BUILD)/mcp-older/installed
-	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/mcp $(PYTEST_FLAGS)
-
-$(BUILD)/sdk/installed: tests/sdk/requirements.txt | packages-test
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install -q -r $<
-	@touch $@
-
-.PHONY: test-sdk
-test-sdk: $(BUILD)/reins $(BUILD)/sdk/installed
-	$(WITH_REINS) $(BUILD)/sdk/bin/python -m pytest tests/sdk $(PYTEST_FLAGS)
-
-test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' test
-
-test-live: $(BUILD)/reins packages-test
-	$(WITH_REINS) $(PYTHON) -m pytest -s tests/live
-
-QEMU_IMAGE ?= $(BUILD)/qemu/debian.qcow2
-$(QEMU_IMAGE): $(wildcard config/examples/qemu/*) | packages-qemu
-	config/examples/qemu/build-image $@
-
-test-qemu: $(BUILD)/reins $(QEMU_IMAGE) packages-test packages-qemu
-	$(WITH_REINS) REINS_DRIVERS=qemu REINS_QEMU_IMAGE=$(abspath $(QEMU_IMAGE)) $(PYTHON) -m pytest \
-		-n 2 tests/e2e/test_conformance.py tests/e2e/test_qemu.py $(PYTEST_FLAGS)
-
-RUNS ?= 200
-CLUSTER_JOBS ?= 100
-chaos: $(BUILD)/reins packages-test
-	$(WITH_REINS) $(PYTHON) -m tests.chaos.run --runs $(RUNS) $(if $(SEED),--seed $(SEED))
-	$(WITH_REINS) $(PYTHON) -m tests.chaos.cluster --jobs $(CLUSTER_JOBS) $(if $(SEED),--seed $(SEED))
-
-FUZZ_SECONDS ?= 20
-fuzzers: $(FUZZERS)
-fuzz: packages-test packages-lint
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
-	$(PYTHON) -B -m tests.fuzz.run $(BUILD)/fuzz/tests/fuzz $(FUZZ_SECONDS)
-
-bench: $(BUILD)/reins packages-test
-	$(WITH_REINS) $(PYTHON) -m tests.bench.run $(ONLY)
-
-MINUTES ?= 30
-.PHONY: soak
-soak: $(BUILD)/reins packages-test
-	$(WITH_REINS) $(PYTHON) -m tests.bench.soak $(MINUTES)
-
-.PHONY: bench-peers
-bench-peers: $(BUILD)/dist/reins packages-test
-	REINS_BINARY=$(abspath $<) $(PYTHON) -B -m tests.peers.run $(ONLY)
-
-lint: $(BUILD)/guest packages-test packages-lint
-	.ci/lint $(DIALECT) -DGUEST_PATH='"$(BUILD)/guest"'
+analyze: compile_commands.json packages-lint
+	.ci/lint --analyze $(FILES)
 
 format: packages-lint
-	.ci/lint --fix
+	.ci/lint --fix $(FILES)
 
+include tests/tests.mk
 include packaging/packaging.mk
 include tests/toolchains/toolchains.mk
 
