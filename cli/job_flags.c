@@ -97,7 +97,7 @@ int spec_take_folder(cJSON *spec, const struct arguments *arguments, struct erro
     if (given)
         return 0;
     const char *here = json_string(spec, "project", "");
-    char *project = checkout_default_project(here);
+    char *project = worktree_default_project(here);
     if (!streq(project, here))
         json_set_string(spec, "start", path_inside(here, project));
     json_set_string(spec, "project", project);

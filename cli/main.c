@@ -217,7 +217,7 @@ int main(int count, char **argv)
         return sql_child_main();
     if (count == 2 && streq(argv[1], BOX_SCAN_CHILD_WORD))
         return box_scan_child_main();
-    if (count == 2 && streq(argv[1], IMAGE_CHILD_WORD))
+    if (count == 2 && streq(argv[1], IMAGE_CHILD_ARGUMENT))
         image_child_main();
     struct arguments arguments = {0};
     struct error err = {0};

@@ -41,7 +41,7 @@ static int spawn_decoder(const struct buf *file, int output, const atomic_bool *
                           .timeout_s = TIMEOUT_S,
                           .cancelled = cancelled,
                           .output_fd = output};
-    list_add_all(&argv, "/proc/self/exe", IMAGE_CHILD_WORD, NULL);
+    list_add_all(&argv, "/proc/self/exe", IMAGE_CHILD_ARGUMENT, NULL);
     const char *libraries = getenv("LD_LIBRARY_PATH");
     if (libraries)
         list_take(&env, xformat("LD_LIBRARY_PATH=%s", libraries));

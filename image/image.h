@@ -20,7 +20,7 @@
 #define IMAGE_MAX_INPUT_SIDE 65535
 
 /* The argument that starts reins as the child process. */
-#define IMAGE_CHILD_WORD "--fit-image"
+#define IMAGE_CHILD_ARGUMENT "--fit-image"
 
 struct fitted_image {
     struct buf tiles[IMAGE_MAX_TILES]; /* each is a whole image file */

@@ -119,8 +119,8 @@ static int plan_change(struct plan *plan, const struct entry *change)
     } else if (outcome == 0) {
         report->changed++;
         result.path = change->path;
-        journal_add(&plan->journal, &result, place.folders_size,
-                    place.file.mode ? &place.status : NULL);
+        apply_journal_add(&plan->journal, &result, place.folders_size,
+                          place.file.mode ? &place.status : NULL);
         if (!result.mode)
             map_add(&plan->deleted, change->path);
     }
@@ -134,7 +134,7 @@ static int plan_changes(struct plan *plan)
     for (int writes = 0; writes <= 1; writes++)
         for (size_t i = 0; i < tree_count(round->chosen); i++)
             if ((round->chosen->entries[i].mode != 0) == writes &&
-                (journal_check_cancelled(round->options->cancelled, plan->err) < 0 ||
+                (apply_journal_check_cancelled(round->options->cancelled, plan->err) < 0 ||
                  plan_change(plan, &round->chosen->entries[i]) < 0))
                 return -1;
     list_sort(&round->report->conflicts);
@@ -156,7 +156,7 @@ static bool is_below_skipped(const struct plan *plan, const char *path)
 
 static void clear_plan(struct plan *plan)
 {
-    journal_release(&plan->journal);
+    apply_journal_release(&plan->journal);
     map_release(&plan->deleted, NULL);
     map_release(&plan->skipped, NULL);
 }
@@ -206,9 +206,9 @@ static void prepare_receipt(const struct plan *plan)
 static void finish_apply(int root, const char *receipts, bool is_applied)
 {
     if (receipts)
-        receipts_settle(receipts, is_applied);
+        receipts_finish(receipts, is_applied);
     if (is_applied)
-        journal_finish(root);
+        apply_journal_finish(root);
 }
 
 static int commit(struct plan *plan)
@@ -217,8 +217,8 @@ static int commit(struct plan *plan)
     struct blobs *blobs = &round->pool->blobs;
     moves_keep_permissions(&plan->journal, round->root, &round->work, blobs);
     prepare_receipt(plan);
-    int result =
-        journal_commit(&plan->journal, round->root, blobs, round->options->cancelled, plan->err);
+    int result = apply_journal_commit(&plan->journal, round->root, blobs, round->options->cancelled,
+                                      plan->err);
     finish_apply(round->root, round->options->receipts, result == 0);
     if (result == 0)
         make_folders(round->root, &round->overlay->folders);
@@ -236,10 +236,10 @@ static int open_folder(const char *folder, const struct apply_options *options, 
                          "cannot open the project %s: %s", folder, strerror(errno));
     while (result == 0 && flock(root, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         poll(NULL, 0, LOCK_POLL_MS);
-        result = journal_check_cancelled(options->cancelled, err);
+        result = apply_journal_check_cancelled(options->cancelled, err);
     }
     enum recovery found;
-    if (result < 0 || journal_recover(root, options->check, &found, err) < 0) {
+    if (result < 0 || apply_journal_recover(root, options->check, &found, err) < 0) {
         close(root);
         return -1;
     }
@@ -250,7 +250,7 @@ static int open_folder(const char *folder, const struct apply_options *options, 
     return root;
 }
 
-int apply_overlay(const char *folder, const struct overlay *overlay, struct pool *pool,
+int apply_overlay(const char *folder, const struct overlay *overlay, struct memory_blobs *pool,
                   const struct apply_options *options, struct apply_report *report,
                   struct error *err)
 {
@@ -272,7 +272,7 @@ int apply_overlay(const char *folder, const struct overlay *overlay, struct pool
     return result;
 }
 
-int apply_find_applied(const char *folder, const struct overlay *overlay, struct pool *pool,
+int apply_find_applied(const char *folder, const struct overlay *overlay, struct memory_blobs *pool,
                        const struct apply_options *options, struct tree **applied,
                        struct error *err)
 {

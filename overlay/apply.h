@@ -10,7 +10,7 @@ struct apply_options {
     bool markers; /* write conflict markers, or skip a file that cannot have them */
     bool again;   /* also apply what the user has reverted, or an older round */
     /* Each of these may be NULL. */
-    const char *receipts; /* from receipts_of */
+    const char *receipts; /* from receipts_folder */
     const char *job;      /* the id of the job that made the overlay */
     const struct pathspec *paths;
     const atomic_bool *cancelled; /* has no effect once the first file is changed */
@@ -31,12 +31,12 @@ struct apply_report {
 
 /* Blocks. `pool` has the overlay's contents. A conflict is ERR_CONFLICT, unless options->markers is
  * set. */
-int apply_overlay(const char *folder, const struct overlay *overlay, struct pool *pool,
+int apply_overlay(const char *folder, const struct overlay *overlay, struct memory_blobs *pool,
                   const struct apply_options *options, struct apply_report *report,
                   struct error *err);
 /* Sets *applied to the job's version of each file as it was last applied to the folder, according
  * to the receipt. */
-int apply_find_applied(const char *folder, const struct overlay *overlay, struct pool *pool,
+int apply_find_applied(const char *folder, const struct overlay *overlay, struct memory_blobs *pool,
                        const struct apply_options *options, struct tree **applied,
                        struct error *err);
 void apply_report_release(struct apply_report *report);

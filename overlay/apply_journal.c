@@ -31,8 +31,8 @@ static bool exists(int folder, const char *name)
     return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-void journal_add(struct journal *journal, const struct entry *entry, size_t folders_size,
-                 const struct stat *old)
+void apply_journal_add(struct journal *journal, const struct entry *entry, size_t folders_size,
+                       const struct stat *old)
 {
     struct step step = {.entry = *entry, .folders_size = folders_size};
     step.entry.path = xstrdup(entry->path);
@@ -44,7 +44,7 @@ void journal_add(struct journal *journal, const struct entry *entry, size_t fold
     *PUSH(journal->steps, journal->count) = step;
 }
 
-void journal_release(struct journal *journal)
+void apply_journal_release(struct journal *journal)
 {
     for (size_t i = 0; i < journal->count; i++) {
         free((char *)journal->steps[i].entry.path);
@@ -94,7 +94,7 @@ static int stage_plan(const struct journal *journal, int stage)
     return staged ? 0 : -1;
 }
 
-int journal_check_cancelled(const atomic_bool *cancelled, struct error *err)
+int apply_journal_check_cancelled(const atomic_bool *cancelled, struct error *err)
 {
     if (cancelled && *cancelled)
         return error_set(err, ERR_CANCELLED, "Nothing was changed.", "the apply was interrupted");
@@ -110,7 +110,7 @@ static int stage_all(const struct journal *journal, int stage, struct blobs *blo
         const struct step *step = &journal->steps[i];
         if (!step->entry.mode)
             continue;
-        result = journal_check_cancelled(cancelled, err);
+        result = apply_journal_check_cancelled(cancelled, err);
         if (result == 0)
             result = blobs->get(blobs, &step->entry.hash, &content, err);
         if (result == 0 && stage_file(stage, staged_names(i).new, step, &content) < 0)
@@ -119,7 +119,7 @@ static int stage_all(const struct journal *journal, int stage, struct blobs *blo
     buf_release(&content);
     if (result == 0 && stage_plan(journal, stage) < 0)
         return error_errno(err, "cannot write the plan in " OVERLAY_STAGE);
-    return result < 0 ? -1 : journal_check_cancelled(cancelled, err);
+    return result < 0 ? -1 : apply_journal_check_cancelled(cancelled, err);
 }
 
 /* Some file systems have no permissions, so a failure does not stop the apply. */
@@ -246,8 +246,8 @@ static void prune_deleted(const struct journal *journal, int root)
             remove_empty_parents(root, journal->steps[i].entry.path, 0);
 }
 
-int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
-                   const atomic_bool *cancelled, struct error *err)
+int apply_journal_commit(const struct journal *journal, int root, struct blobs *blobs,
+                         const atomic_bool *cancelled, struct error *err)
 {
     if (!journal->count)
         return 0;
@@ -267,7 +267,7 @@ int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
     return result;
 }
 
-void journal_finish(int root)
+void apply_journal_finish(int root)
 {
     int stage = open_stage(root);
     if (stage >= 0 && remove_stage(root, stage) < 0)
@@ -284,7 +284,7 @@ static int read_plan(int stage, struct journal *journal)
         char *path = json_path(item);
         struct entry entry = {.path = path, .mode = (uint32_t)json_count(item, "mode", 0)};
         if (path && !path_problem(path) && hash_parse(json_string(item, "hash", ""), &entry.hash))
-            journal_add(journal, &entry, (size_t)json_count(item, "folders", 0), NULL);
+            apply_journal_add(journal, &entry, (size_t)json_count(item, "folders", 0), NULL);
         else
             result = -1;
         free(path);
@@ -305,7 +305,7 @@ static bool is_finished(const struct journal *journal, int stage)
     return true;
 }
 
-int journal_recover(int root, bool check_only, enum recovery *found, struct error *err)
+int apply_journal_recover(int root, bool check_only, enum recovery *found, struct error *err)
 {
     int stage = open_stage(root), result = 0;
     *found = RECOVERY_NONE;
@@ -327,7 +327,7 @@ int journal_recover(int root, bool check_only, enum recovery *found, struct erro
         *found = has_plan ? RECOVERY_UNDONE : RECOVERY_NONE;
         result = undo(&journal, root, stage, err);
     }
-    journal_release(&journal);
+    apply_journal_release(&journal);
     close(stage);
     return result;
 }

@@ -36,19 +36,19 @@ struct journal {
 };
 
 /* `old` is the status of the file that is replaced, or NULL. */
-void journal_add(struct journal *journal, const struct entry *entry, size_t folders_size,
-                 const struct stat *old);
+void apply_journal_add(struct journal *journal, const struct entry *entry, size_t folders_size,
+                       const struct stat *old);
 /* Carries out the steps. `cancelled` may be NULL, and has no effect after the first rename. */
-int journal_commit(const struct journal *journal, int root, struct blobs *blobs,
-                   const atomic_bool *cancelled, struct error *err);
+int apply_journal_commit(const struct journal *journal, int root, struct blobs *blobs,
+                         const atomic_bool *cancelled, struct error *err);
 /* Removes the plan and the stage, after a commit or RECOVERY_FINISHED. */
-void journal_finish(int root);
+void apply_journal_finish(int root);
 /* Returns -1 with ERR_CANCELLED if the apply was cancelled. */
-int journal_check_cancelled(const atomic_bool *cancelled, struct error *err);
+int apply_journal_check_cancelled(const atomic_bool *cancelled, struct error *err);
 
 enum recovery { RECOVERY_NONE, RECOVERY_UNDONE, RECOVERY_FINISHED };
 
 /* Finishes or undoes an interrupted run. With `check_only`, a run that would have to be undone is
  * an error instead. */
-int journal_recover(int root, bool check_only, enum recovery *found, struct error *err);
-void journal_release(struct journal *journal);
+int apply_journal_recover(int root, bool check_only, enum recovery *found, struct error *err);
+void apply_journal_release(struct journal *journal);

@@ -7,6 +7,7 @@
 int archive_write(const char *path, const struct overlay *overlay, struct blobs *blobs,
                   struct error *err);
 /* A zip is not trusted: every name, size and hash is checked. Its contents go to `pool`. */
-int archive_read(const char *path, struct overlay *overlay, struct pool *pool, struct error *err);
+int archive_read(const char *path, struct overlay *overlay, struct memory_blobs *pool,
+                 struct error *err);
 /* Like archive_read, for a zip that is already open. The pool takes ownership of it. */
-int archive_load(zip_t *zip, struct overlay *overlay, struct pool *pool, struct error *err);
+int archive_load(zip_t *zip, struct overlay *overlay, struct memory_blobs *pool, struct error *err);

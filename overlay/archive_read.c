@@ -13,7 +13,7 @@ struct member {
 
 struct reader {
     zip_t *zip;
-    struct pool *pool;
+    struct memory_blobs *pool;
     bool plain; /* the zip has no manifest */
     struct map members;
     struct tree_builder before, after;
@@ -280,7 +280,7 @@ static int check_no_path_below_file(struct reader *r, struct tree *tree)
     return 0;
 }
 
-int archive_load(zip_t *zip, struct overlay *overlay, struct pool *pool, struct error *err)
+int archive_load(zip_t *zip, struct overlay *overlay, struct memory_blobs *pool, struct error *err)
 {
     struct reader r = {.zip = zip, .pool = pool, .overlay = overlay, .err = err};
     memory_blobs_keep_zip(pool, zip);
@@ -300,7 +300,8 @@ int archive_load(zip_t *zip, struct overlay *overlay, struct pool *pool, struct 
     return result;
 }
 
-int archive_read(const char *path, struct overlay *overlay, struct pool *pool, struct error *err)
+int archive_read(const char *path, struct overlay *overlay, struct memory_blobs *pool,
+                 struct error *err)
 {
     int code = 0;
     struct stat status;

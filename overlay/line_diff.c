@@ -16,7 +16,7 @@ struct diff line_diff(const struct buf *old, const struct buf *new, bool smalles
 {
     struct diff diff = {0};
     git_diff_options options;
-    libgit_start();
+    libgit2_start();
     git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
     options.flags = GIT_DIFF_FORCE_TEXT | (smallest ? GIT_DIFF_MINIMAL : 0);
     options.context_lines = 0;

@@ -39,7 +39,7 @@ static int read_entry(zip_t *zip, zip_uint64_t index, struct buf *out, struct er
 
 static int get(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err)
 {
-    struct pool *pool = (struct pool *)self;
+    struct memory_blobs *pool = (struct memory_blobs *)self;
     const struct item *item = map_get(&pool->items, hash_hex(hash).text);
     if (!item && pool->fallback)
         return pool->fallback->get(pool->fallback, hash, out, err);
@@ -54,7 +54,7 @@ static int get(struct blobs *self, const struct hash *hash, struct buf *out, str
 }
 
 /* Returns a new, empty item, or NULL if the pool already has this hash. */
-static struct item *add(struct pool *pool, const struct hash *hash)
+static struct item *add(struct memory_blobs *pool, const struct hash *hash)
 {
     struct hash_text key = hash_hex(hash);
     if (map_get(&pool->items, key.text))
@@ -68,25 +68,25 @@ static int put(struct blobs *self, const struct blob *blobs, size_t count, struc
 {
     (void)err;
     for (size_t i = 0; i < count; i++) {
-        struct item *item = add((struct pool *)self, &blobs[i].hash);
+        struct item *item = add((struct memory_blobs *)self, &blobs[i].hash);
         if (item)
             buf_add(&item->content, blobs[i].content.data, blobs[i].content.size);
     }
     return 0;
 }
 
-void memory_blobs_init(struct pool *pool)
+void memory_blobs_init(struct memory_blobs *pool)
 {
-    *pool = (struct pool){.blobs = {.get = get, .put = put}};
+    *pool = (struct memory_blobs){.blobs = {.get = get, .put = put}};
 }
 
-void memory_blobs_keep_zip(struct pool *pool, zip_t *zip)
+void memory_blobs_keep_zip(struct memory_blobs *pool, zip_t *zip)
 {
     *PUSH(pool->zips, pool->zip_count) = zip;
 }
 
-int memory_blobs_add_entry(struct pool *pool, zip_t *zip, zip_uint64_t index, struct hash *hash,
-                           uint32_t *size, struct error *err)
+int memory_blobs_add_entry(struct memory_blobs *pool, zip_t *zip, zip_uint64_t index,
+                           struct hash *hash, uint32_t *size, struct error *err)
 {
     struct buf content = {0};
     int result = read_entry(zip, index, &content, err);
@@ -110,7 +110,7 @@ static void free_item(void *item)
     free(item);
 }
 
-void memory_blobs_release(struct pool *pool)
+void memory_blobs_release(struct memory_blobs *pool)
 {
     map_release(&pool->items, free_item);
     for (size_t i = 0; i < pool->zip_count; i++)

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "overlay/blobs.h"
 
-struct pool {
+struct memory_blobs {
     struct blobs blobs;     /* first, so that its functions can cast to the pool */
     struct blobs *fallback; /* asked for blobs that the pool lacks, or NULL */
     struct map items;
@@ -15,10 +15,10 @@ struct pool {
     size_t zip_count;
 };
 
-void memory_blobs_init(struct pool *pool);
+void memory_blobs_init(struct memory_blobs *pool);
 /* Takes ownership of the zip, and closes it when the pool is released. */
-void memory_blobs_keep_zip(struct pool *pool, zip_t *zip);
+void memory_blobs_keep_zip(struct memory_blobs *pool, zip_t *zip);
 /* Adds a zip entry to the pool. It reads the whole entry, to check it and to compute its hash. */
-int memory_blobs_add_entry(struct pool *pool, zip_t *zip, zip_uint64_t index, struct hash *hash,
-                           uint32_t *size, struct error *err);
-void memory_blobs_release(struct pool *pool);
+int memory_blobs_add_entry(struct memory_blobs *pool, zip_t *zip, zip_uint64_t index,
+                           struct hash *hash, uint32_t *size, struct error *err);
+void memory_blobs_release(struct memory_blobs *pool);

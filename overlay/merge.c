@@ -21,9 +21,9 @@ static int merge_lines(const struct buf texts[SIDES], struct buf *merged, struct
         inputs[i] = (git_merge_file_input){.version = GIT_MERGE_FILE_INPUT_VERSION,
                                            .ptr = buf_text(&texts[i]),
                                            .size = texts[i].size};
-    libgit_start();
+    libgit2_start();
     if (git_merge_file(&result, &inputs[ANCESTOR], &inputs[OURS], &inputs[THEIRS], &options) < 0)
-        return libgit_error(err, "merge");
+        return libgit2_error(err, "merge");
     int outcome = !result.automergeable;
     buf_resize(merged, 0);
     buf_add(merged, result.len ? result.ptr : "", result.len);
@@ -209,7 +209,7 @@ static void find_clashes(const struct view *view, const struct tree *delta, stru
     tree_drop(deletions);
 }
 
-int merge_what_fits(const struct view *view, const struct overlay *overlay, struct blobs *blobs,
+int merge_partially(const struct view *view, const struct overlay *overlay, struct blobs *blobs,
                     struct tree **delta, struct list *conflicts, struct error *err)
 {
     struct tree_builder builder = {0};
@@ -243,7 +243,7 @@ int merge_into_view(struct view *view, const struct overlay *overlay, struct blo
 {
     struct list conflicts = {0};
     struct tree *delta;
-    int outcome = merge_what_fits(view, overlay, blobs, &delta, &conflicts, err);
+    int outcome = merge_partially(view, overlay, blobs, &delta, &conflicts, err);
     if (outcome >= 0 && conflicts.count)
         outcome = merge_conflict_error(&conflicts, err);
     if (outcome >= 0)

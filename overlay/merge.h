@@ -16,7 +16,7 @@ int merge_change(struct blobs *blobs, const struct overlay *overlay, const struc
                  const struct entry *current, struct entry *result, struct error *err);
 /* Merges an overlay with a view that may have changed since the overlay was made. Sets *delta to
  * the changes that merge, and adds the paths of the others to `conflicts`. */
-int merge_what_fits(const struct view *view, const struct overlay *overlay, struct blobs *blobs,
+int merge_partially(const struct view *view, const struct overlay *overlay, struct blobs *blobs,
                     struct tree **delta, struct list *conflicts, struct error *err);
 /* Merges a whole overlay into a view. After ERR_CONFLICT the view is unchanged. */
 int merge_into_view(struct view *view, const struct overlay *overlay, struct blobs *blobs,

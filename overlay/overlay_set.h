@@ -7,7 +7,7 @@ struct overlay_set {
     struct overlay *overlays;
     size_t count;
     char *prefix; /* their deepest common folder; NULL if no zip has a prefix */
-    struct pool pool;
+    struct memory_blobs pool;
 };
 
 /* A zip that has no prefix is assumed to be relative to the common folder. */

@@ -103,7 +103,7 @@ static int write_body(struct section *s, struct error *err)
     if (body)
         buf_add(s->out, body + 1, text.size - (size_t)(body + 1 - text.ptr));
     else
-        libgit_error(err, "make a patch");
+        libgit2_error(err, "make a patch");
     s->added += added;
     s->removed += removed;
     s->binary |= binary;
@@ -148,7 +148,7 @@ static int write_all(int fd, struct buf *out, const struct overlay *overlay, str
         const struct entry *after = &overlay->after->entries[i];
         char *path = path_join(overlay->prefix ? overlay->prefix : "", after->path);
         struct section s = {.path = path, .out = out, .only_utf8 = only_utf8};
-        libgit_start();
+        libgit2_start();
         result = write_section(&s, tree_find(overlay->before, after->path), after, blobs, err);
         if (stats)
             add_stat(stats, &s, overlay_op(overlay, after));

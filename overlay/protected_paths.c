@@ -28,8 +28,8 @@ static bool is_refused(const struct protection *rules, const struct entry *chang
     return false;
 }
 
-struct guarded protected_paths_split(const struct view *view, const struct tree *changes,
-                                     const char *protect, const char *hide)
+struct protected_split protected_paths_split(const struct view *view, const struct tree *changes,
+                                             const char *protect, const char *hide)
 {
     struct protection rules = {.view = view};
     struct view after = view_copy(view);
@@ -37,7 +37,7 @@ struct guarded protected_paths_split(const struct view *view, const struct tree 
     struct tree *effective = view_difference(view, &after);
     view_release(&after);
     if (!effective || (!*protect && !*hide))
-        return (struct guarded){effective, NULL};
+        return (struct protected_split){effective, NULL};
     struct tree_builder kept = {0}, refused = {0};
     ignore_add(&rules.protect, "", protect);
     ignore_add(&rules.hide, "", hide);
@@ -47,11 +47,11 @@ struct guarded protected_paths_split(const struct view *view, const struct tree 
     ignore_release(&rules.protect);
     ignore_release(&rules.hide);
     tree_drop(effective);
-    return (struct guarded){tree_build(&kept), tree_build(&refused)};
+    return (struct protected_split){tree_build(&kept), tree_build(&refused)};
 }
 
-void guarded_release(struct guarded *guarded)
+void protected_split_release(struct protected_split *split)
 {
-    tree_drop(guarded->kept);
-    tree_drop(guarded->refused);
+    tree_drop(split->kept);
+    tree_drop(split->refused);
 }

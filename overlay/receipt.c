@@ -14,7 +14,7 @@
 
 #define PREPARED_SUFFIX ".new"
 
-char *receipts_of(const char *state, const char *folder)
+char *receipts_folder(const char *state, const char *folder)
 {
     struct hash hash = hash_of(folder, strlen(folder));
     return xformat("%s/" RECEIPTS_FOLDER "/%.32s", state, hash_hex(&hash).text);
@@ -33,7 +33,7 @@ static void list_files(const char *folder, struct list *paths)
 }
 
 /* A damaged receipt is skipped. The apply then relies on the files' contents alone. */
-static bool load(struct receipt *receipt, const char *file, struct pool *pool)
+static bool load(struct receipt *receipt, const char *file, struct memory_blobs *pool)
 {
     struct error err;
     if (archive_read(file, &receipt->applied, pool, &err) < 0) {
@@ -64,7 +64,7 @@ static size_t match_score(const struct receipt *receipt, const struct list *roun
 }
 
 void receipt_find(struct receipt *receipt, const char *receipts, const struct overlay *overlay,
-                  const char *job, struct pool *pool)
+                  const char *job, struct memory_blobs *pool)
 {
     struct list rounds_so_far = overlay_history(overlay), files = {0};
     char *stem = xformat("%s/%.16s-", receipts, rounds_so_far.items[0]), random[9];
@@ -132,7 +132,7 @@ int receipt_prepare(const struct receipt *receipt, struct blobs *blobs, struct e
     return result;
 }
 
-void receipts_settle(const char *receipts, bool is_applied)
+void receipts_finish(const char *receipts, bool is_applied)
 {
     struct list files = {0};
     list_files(receipts, &files);

@@ -17,17 +17,17 @@ struct receipt {
 };
 
 /* Returns the folder with the receipts for `folder`, which must be a real path. */
-char *receipts_of(const char *state, const char *folder);
+char *receipts_folder(const char *state, const char *folder);
 
 /* Loads the receipt of any round of the job that made `overlay`, or leaves an empty one. `job` may
  * be NULL. The contents go to `pool`. */
 void receipt_find(struct receipt *receipt, const char *receipts, const struct overlay *overlay,
-                  const char *job, struct pool *pool);
+                  const char *job, struct memory_blobs *pool);
 bool receipt_same(const struct receipt *a, const struct receipt *b);
-/* Writes a receipt under a temporary name. It takes effect only with receipts_settle. */
+/* Writes a receipt under a temporary name. It takes effect only with receipts_finish. */
 int receipt_prepare(const struct receipt *receipt, struct blobs *blobs, struct error *err);
 /* Commits the prepared receipt if `is_applied`, and otherwise discards it. */
-void receipts_settle(const char *receipts, bool is_applied);
+void receipts_finish(const char *receipts, bool is_applied);
 /* Removes the receipts that no apply has changed for `age_s`. */
 void receipts_expire(const char *state, double age_s);
 void receipt_release(struct receipt *receipt);

@@ -8,7 +8,7 @@ struct round {
     int root; /* the folder that is applied to */
     const struct overlay *overlay;
     const struct apply_options *options;
-    struct pool *pool;
+    struct memory_blobs *pool;
     struct apply_report *report;
     struct receipt receipt;
     struct view applied;   /* the receipt's files, without those to apply again */

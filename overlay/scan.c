@@ -85,7 +85,7 @@ static enum listed_kind kind_of(const struct walk *w, const struct scope *scope,
                                 struct open_folder folder, bool is_folder)
 {
     if (scope->has_listing)
-        return checkout_kind(&scope->checkout, scan_path_in_scope(w, scope));
+        return worktree_kind(&scope->worktree, scan_path_in_scope(w, scope));
     if (folder.is_ignored ||
         ignore_matches(&scope->ignore, scan_path_in_scope(w, scope), is_folder))
         return LISTED_NOT;
@@ -178,15 +178,15 @@ static int walk_project(struct walk *w, int fd)
 {
     const struct snapshot_request *request = w->request;
     struct snapshot *snapshot = w->snapshot;
-    struct checkout checkout = {0};
-    if (checkout_read_project(&checkout, request->folder, request->cancelled, w->err) < 0) {
-        checkout_release(&checkout);
+    struct worktree worktree = {0};
+    if (worktree_read_project(&worktree, request->folder, request->cancelled, w->err) < 0) {
+        worktree_release(&worktree);
         return -1;
     }
-    snapshot->commit = xstrdup(json_string(checkout.repository, "commit", NULL));
-    snapshot->prefix = checkout.git_dir ? NULL : xstrdup(checkout.prefix);
+    snapshot->commit = xstrdup(json_string(worktree.repository, "commit", NULL));
+    snapshot->prefix = worktree.git_dir ? NULL : xstrdup(worktree.prefix);
     snapshot->repositories = cJSON_CreateArray();
-    int result = scan_repository(w, &checkout, fd);
+    int result = scan_repository(w, &worktree, fd);
     if (snapshot->prefix)
         dependencies_find_hoisted(request->folder, snapshot->prefix, &snapshot->dependencies);
     scan_finish_warnings(w);
@@ -200,7 +200,7 @@ static int store_tree(struct walk *w)
     if (blob_batch_flush(&w->batch, w->err) < 0)
         return -1;
     snapshot->tree = tree_build(&w->files);
-    if (!request->blobs || request->only_extras)
+    if (!request->blobs || request->only_included)
         return 0;
     if (tree_save(snapshot->tree, snapshot_trees(request), &snapshot->hash, w->err) < 0)
         return -1;

@@ -22,7 +22,7 @@ static bool is_withheld(struct walk *w, struct scope *scope, const struct buf *c
         if (hash_equal(&hash, &seen->hash))
             return false;
     }
-    return has_secret || !checkout_is_committed(&scope->checkout, scan_path_in_scope(w, scope),
+    return has_secret || !worktree_is_committed(&scope->worktree, scan_path_in_scope(w, scope),
                                                 content, request->cancelled);
 }
 
@@ -105,7 +105,7 @@ int scan_file(struct walk *w, struct scope *scope, int fd, const char *name,
         dependencies_is_folder(fd, name, true))
         scan_warn_missing(w,
                           "it is a link to installed packages; make it a folder, or use `setup`");
-    if (kind == LISTED_NOT ? !is_included : w->request->only_extras)
+    if (kind == LISTED_NOT ? !is_included : w->request->only_included)
         return 0;
     if (scope->uses_lfs)
         record_lfs_pointer(w, fd, name, status);

@@ -21,7 +21,7 @@ struct walk {
 
 /* The repository that the walk is in: the project's, a submodule or a nested one. */
 struct scope {
-    struct checkout checkout;
+    struct worktree worktree;
     bool has_listing;     /* git has listed its files */
     struct ignore ignore; /* used when there is no listing */
     size_t path_start;    /* where its own paths start in walk->path */
@@ -49,7 +49,7 @@ int scan_file(struct walk *w, struct scope *scope, int fd, const char *name,
 /* scan_repository.c */
 /* Walks the folder `fd` as a new scope. Takes ownership of the checkout, whose `top` is NULL for a
  * folder that is in no repository. */
-int scan_repository(struct walk *w, struct checkout *checkout, int fd);
+int scan_repository(struct walk *w, struct worktree *worktree, int fd);
 /* Walks a folder that is a submodule or has a .git of its own. */
 int scan_nested_repository(struct walk *w, struct scope *outer, int fd);
 /* Records the filters that the text of a .gitattributes file names. */

@@ -9,7 +9,7 @@ void scan_record_filters(struct scope *scope, const char *attributes)
         at += strlen("filter=");
         char *name = xmemdup(at, strcspn(at, " \t\r\n"));
         scope->uses_lfs |= streq(name, "lfs");
-        if (list_has(&scope->checkout.filters, name))
+        if (list_has(&scope->worktree.filters, name))
             list_add_once(&scope->filters, name);
         free(name);
     }
@@ -17,14 +17,14 @@ void scan_record_filters(struct scope *scope, const char *attributes)
 
 static const char *rules_file(const struct scope *scope, const char *name)
 {
-    return json_string(json_get(scope->checkout.repository, "files"), name, "");
+    return json_string(json_get(scope->worktree.repository, "files"), name, "");
 }
 
 /* Adds what the walk has found to the repository's description, which is already in the snapshot.
  */
 static void describe_repository(struct walk *w, struct scope *scope)
 {
-    cJSON *repository = scope->checkout.repository;
+    cJSON *repository = scope->worktree.repository;
     json_set_string(repository, "path", buf_text(&w->path));
     if (scope->filters.count)
         json_set_strings(repository, "filters", &scope->filters);
@@ -37,17 +37,17 @@ static void describe_repository(struct walk *w, struct scope *scope)
     }
 }
 
-int scan_repository(struct walk *w, struct checkout *checkout, int fd)
+int scan_repository(struct walk *w, struct worktree *worktree, int fd)
 {
-    struct scope scope = {.checkout = *checkout,
-                          .has_listing = checkout->top && !checkout->is_ignored,
-                          .ignore.folds_case = checkout->folds_case,
+    struct scope scope = {.worktree = *worktree,
+                          .has_listing = worktree->top && !worktree->is_ignored,
+                          .ignore.folds_case = worktree->folds_case,
                           .path_start = w->path.size ? w->path.size + 1 : 0};
-    bool is_described = checkout->top || !w->path.size;
-    if (!scope.checkout.repository)
-        scope.checkout.repository = cJSON_CreateObject();
+    bool is_described = worktree->top || !w->path.size;
+    if (!scope.worktree.repository)
+        scope.worktree.repository = cJSON_CreateObject();
     if (is_described)
-        cJSON_AddItemToArray(w->snapshot->repositories, scope.checkout.repository);
+        cJSON_AddItemToArray(w->snapshot->repositories, scope.worktree.repository);
     if (!scope.has_listing) {
         ignore_add(&scope.ignore, "", ignore_defaults);
         ignore_add(&scope.ignore, "", rules_file(&scope, "global-exclude"));
@@ -59,10 +59,10 @@ int scan_repository(struct walk *w, struct checkout *checkout, int fd)
     describe_repository(w, &scope);
     scan_warn_of_git(w, &scope);
     if (is_described) {
-        scan_warn_of_encodings(w, scope.checkout.repository);
-        scope.checkout.repository = NULL;
+        scan_warn_of_encodings(w, scope.worktree.repository);
+        scope.worktree.repository = NULL;
     }
-    checkout_release(&scope.checkout);
+    worktree_release(&scope.worktree);
     ignore_release(&scope.ignore);
     list_release(&scope.filters);
     buf_release(&scope.dependency_rules);
@@ -81,36 +81,36 @@ static bool is_empty(int fd)
 /* Walks a submodule's folder that has no .git. git lists nothing there, even if it has files. */
 static int walk_without_git(struct walk *w, struct scope *outer, const char *folder, int fd)
 {
-    struct checkout checkout = {0};
+    struct worktree worktree = {0};
     if (is_empty(fd)) {
         scan_warn_missing(
             w, "it is a submodule that is not checked out; `git submodule update --init` "
                "fetches it");
         return 0;
     }
-    if (checkout_read_unlisted(&checkout, &outer->checkout, folder, w->request->cancelled, w->err) <
+    if (worktree_read_unlisted(&worktree, &outer->worktree, folder, w->request->cancelled, w->err) <
         0) {
-        checkout_release(&checkout);
+        worktree_release(&worktree);
         return -1;
     }
     scan_warn(w, xformat("%s is a submodule with no .git, so it is a plain folder in the "
                          "sandbox, under the ignore rules of the repository around it",
                          buf_text(&w->path)));
-    return scan_repository(w, &checkout, fd);
+    return scan_repository(w, &worktree, fd);
 }
 
 /* Outside a repository, a folder whose .git is not readable by git is treated as a plain folder, as
  * git itself would treat it. */
 int scan_nested_repository(struct walk *w, struct scope *outer, int fd)
 {
-    struct checkout checkout = {0};
-    char *folder = path_join(w->request->folder, w->path.data), *top = checkout_find_top(folder);
+    struct worktree worktree = {0};
+    char *folder = path_join(w->request->folder, w->path.data), *top = worktree_find_top(folder);
     bool has_git = streq(top, folder);
     int result = -1;
-    if (has_git && checkout_read_nested(&checkout, top, w->request->cancelled, w->err) == 0) {
-        result = scan_repository(w, &checkout, fd);
+    if (has_git && worktree_read_nested(&worktree, top, w->request->cancelled, w->err) == 0) {
+        result = scan_repository(w, &worktree, fd);
     } else {
-        checkout_release(&checkout);
+        worktree_release(&worktree);
         if (!outer->has_listing && (!has_git || w->err->kind == ERR_USAGE))
             result = scan_folder(w, outer, (struct open_folder){.fd = fd});
         else if (!has_git)

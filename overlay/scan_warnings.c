@@ -31,26 +31,26 @@ int scan_handle_read_error(struct walk *w)
 
 void scan_warn_of_git(struct walk *w, const struct scope *scope)
 {
-    const struct checkout *checkout = &scope->checkout;
+    const struct worktree *worktree = &scope->worktree;
     const char *path = buf_text(&w->path);
     bool has_tracked = false;
-    for (size_t i = 0; i < checkout->warnings.count; i++)
-        scan_warn(w, xformat("%s%s%s", path, *path ? ": " : "", checkout->warnings.items[i]));
+    for (size_t i = 0; i < worktree->warnings.count; i++)
+        scan_warn(w, xformat("%s%s%s", path, *path ? ": " : "", worktree->warnings.items[i]));
     for (size_t i = 0; i < scope->filters.count; i++)
         if (!streq(scope->filters.items[i], "lfs"))
             scan_warn(w, xformat("the git filter \"%s\" does not run in the sandbox: files keep "
                                  "their checked-out content, but git stores changed ones "
                                  "unfiltered, and shows other versions as they are stored",
                                  scope->filters.items[i]));
-    MAP_EACH(item, &checkout->listed) {
-        has_tracked = checkout_kind(checkout, item->key) == LISTED_TRACKED;
+    MAP_EACH(item, &worktree->listed) {
+        has_tracked = worktree_kind(worktree, item->key) == LISTED_TRACKED;
         if (has_tracked)
             break;
     }
-    if (has_tracked && *checkout->prefix && json_get(checkout->repository, "commit"))
+    if (has_tracked && *worktree->prefix && json_get(worktree->repository, "commit"))
         scan_warn(w, xformat("the sandbox has no git history and nothing else of %s, since the "
                              "project is only its folder %s; for both, run there without -C",
-                             checkout->top, checkout->prefix));
+                             worktree->top, worktree->prefix));
 }
 
 static bool is_utf8(const char *text)
@@ -100,7 +100,7 @@ static void warn_of_unused_includes(struct walk *w)
     const struct ignore *include = w->request->include;
     for (size_t i = 0; include && i < include->count; i++) {
         const struct ignore one = {.rules = &include->rules[i], .count = 1};
-        bool is_used = one.rules->negated || w->request->only_extras;
+        bool is_used = one.rules->negated || w->request->only_included;
         for (size_t f = 0; !is_used && f < w->files.count; f++)
             is_used = ignore_covers(&one, w->files.entries[f].path);
         for (size_t f = 0; !is_used && f < w->snapshot->withheld.count; f++)

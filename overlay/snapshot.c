@@ -11,7 +11,7 @@ struct scan_slot {
     pthread_mutex_t lock;
     atomic_size_t waiters;
     atomic_uint_fast64_t scans; /* how many scans have started */
-    char *likeness;             /* of the last scan; kept while any request waits */
+    char *sharing_key;          /* of the last scan; kept while any request waits */
     struct snapshot last;
 };
 
@@ -32,7 +32,7 @@ static struct snapshot copy_of(const struct snapshot *snapshot)
 
 static void clear_last(struct scan_slot *slot)
 {
-    string_set(&slot->likeness, NULL);
+    string_set(&slot->sharing_key, NULL);
     snapshot_release(&slot->last);
 }
 
@@ -49,14 +49,15 @@ int snapshot_folder(const struct snapshot_request *request, struct snapshot *sna
     pthread_mutex_lock(&slot->lock);
     /* A scan can be shared only if it started after this request was made. An earlier one may have
      * missed a recent write. */
-    if (slot->scans > scans_before && slot->likeness && streq(slot->likeness, request->likeness)) {
+    if (slot->scans > scans_before && slot->sharing_key &&
+        streq(slot->sharing_key, request->sharing_key)) {
         *snapshot = copy_of(&slot->last);
     } else {
         clear_last(slot);
         slot->scans++;
         result = scan_project(request, snapshot, err);
         if (result == 0) {
-            slot->likeness = xstrdup(request->likeness);
+            slot->sharing_key = xstrdup(request->sharing_key);
             slot->last = copy_of(snapshot);
         }
     }

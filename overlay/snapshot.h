@@ -15,7 +15,7 @@ struct snapshot_request {
     bool keeps_credentials; /* withhold nothing; for a snapshot that no job will see */
     /* Adds only the ignored files that `include` matches, and finds the dependency folders. No tree
      * is stored. */
-    bool only_extras;
+    bool only_included;
     /* File or folder names, ending with NULL; or NULL. An ignored path that contains one is listed
      * in snapshot.watched, but is not added. */
     const char *const *watched;
@@ -27,7 +27,7 @@ struct snapshot_request {
     const char *stat_cache_folder; /* where the stat cache is kept, or NULL */
     /* A string that is equal for equivalent requests, or NULL. Concurrent requests with the same
      * key share one scan. */
-    const char *likeness;
+    const char *sharing_key;
     const atomic_bool *cancelled;
 };
 

@@ -321,7 +321,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_NOTE, &vm_exited, job_on_process_exit},
         {MESSAGE_NOTE, &vm_event, job_on_vm_event},
         {MESSAGE_REPLY, &job_publishing, job_on_published},
-        {MESSAGE_REPLY, &notify_topic, job_on_notified},
+        {MESSAGE_REPLY, &webhook_outbox_topic, job_on_notified},
         {MESSAGE_REPLY, &job_exporting, job_on_exported},
         {MESSAGE_REPLY, &job_withdrawing, job_on_withdrawn},
         {MESSAGE_NOTE, &log_writer_inbox, job_on_inbox},

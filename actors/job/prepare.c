@@ -31,7 +31,7 @@ struct base_work *job_new_base_work(const struct job *job)
 static int take_base(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
-    if (base_take(work, cancelled, err) < 0)
+    if (snapshot_project(work, cancelled, err) < 0)
         return -1;
     if (work->vm_facts) {
         json_set_strings(work->vm_facts, "dependencies", &work->snapshot.dependencies);
@@ -71,7 +71,7 @@ void job_on_survey(struct job *job, struct message *reply)
     work->workdir = xstrdup(workdir_of(job));
     work->view.base = tree_retain(call->changes);
     work->snapshot.commit = call->head.size ? xstrdup(call->head.data) : NULL;
-    job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, base_take);
+    job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, snapshot_project);
 }
 
 static void start_prompt(struct job *job)

@@ -99,10 +99,10 @@ bool job_notify(struct job *job)
         return false;
     job->ending.notifies = false;
     cJSON_ArrayForEach(name, json_get(job->preset, "notify"))
-        job_await(job,
-                  actor_work(&job->actor, LANE_SLOW, &notify_topic,
-                             notify_round_new(job->services->store, webhook_named(job, name), true),
-                             notify_work));
+        job_await(job, actor_work(
+                           &job->actor, LANE_SLOW, &webhook_outbox_topic,
+                           webhook_outbox_new(job->services->store, webhook_named(job, name), true),
+                           webhook_outbox_work));
     return true;
 }
 

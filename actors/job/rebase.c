@@ -132,7 +132,7 @@ static int run_rebase(void *body, const atomic_bool *cancelled, struct error *er
 {
     struct rebase *rebase = body;
     rebase->base->seen = all_files(&rebase->base->view);
-    if (base_take(rebase->base, cancelled, err) < 0)
+    if (snapshot_project(rebase->base, cancelled, err) < 0)
         return -1;
     const struct list *withheld = &rebase->base->snapshot.withheld;
     struct overlay blocked = pending_changes(rebase, withheld, NULL);
@@ -141,7 +141,7 @@ static int run_rebase(void *body, const atomic_bool *cancelled, struct error *er
     struct list conflicts = {0};
     struct tree *delta = NULL;
     int result =
-        merge_what_fits(&now, &pending, &rebase->base->store->blobs, &delta, &conflicts, err);
+        merge_partially(&now, &pending, &rebase->base->store->blobs, &delta, &conflicts, err);
     for (size_t i = 0; i < tree_count(blocked.after); i++)
         list_add(&conflicts, blocked.after->entries[i].path);
     overlay_release(&blocked);

@@ -126,7 +126,7 @@ static int merge(void *body, const atomic_bool *cancelled, struct error *err)
         if (view_find(&m->began, done->entries[i].path))
             tree_add(&before, done->entries[i].path, view_find(&m->began, done->entries[i].path));
     struct overlay overlay = {.before = tree_build(&before), .after = done};
-    int result = merge_what_fits(&m->ours, &overlay, m->blobs, &fitting, &m->conflicts, err);
+    int result = merge_partially(&m->ours, &overlay, m->blobs, &fitting, &m->conflicts, err);
     for (size_t i = 0; i < tree_count(fitting); i++) {
         tree_add(&delta, fitting->entries[i].path, &fitting->entries[i]);
         list_add(&m->merged, fitting->entries[i].path);

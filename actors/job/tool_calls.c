@@ -247,8 +247,8 @@ void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event
     list_release(&left_out);
     if (!changes)
         return;
-    struct guarded split = protected_paths_split(&state->view, changes, job->protect,
-                                                 json_string(state->base, "hide", ""));
+    struct protected_split split = protected_paths_split(&state->view, changes, job->protect,
+                                                         json_string(state->base, "hide", ""));
     struct error excess;
     bool fits = is_within_limits(&state->view, split.kept, &excess);
     /* A command or a subagent has run and cannot be taken back, so what may stay of it does. A file
@@ -267,7 +267,7 @@ void job_admit_changes(struct job *job, const struct tree *changes, cJSON *event
         explain_refusal(note, split.refused,
                         fits ? "protected paths cannot be changed" : excess.cause);
     }
-    guarded_release(&split);
+    protected_split_release(&split);
 }
 
 static void tell_of_loss(struct buf *text, bool is_kept)

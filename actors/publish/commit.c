@@ -22,7 +22,7 @@ static int open_base(struct commit_builder *builder)
 {
     git_oid id;
     git_tree *tree = NULL;
-    libgit_start();
+    libgit2_start();
     bool read = git_repository_open_bare(&builder->repository, builder->p->git.folder) == 0 &&
                 git_oid_fromstr(&id, builder->p->base) == 0 &&
                 git_commit_lookup(&builder->parent, builder->repository, &id) == 0 &&
@@ -30,7 +30,7 @@ static int open_base(struct commit_builder *builder)
                 git_index_new(&builder->index) == 0 &&
                 git_index_read_tree(builder->index, tree) == 0;
     git_tree_free(tree);
-    return read ? 0 : libgit_error(builder->err, "read the base commit");
+    return read ? 0 : libgit2_error(builder->err, "read the base commit");
 }
 
 static const git_index_entry *find_committed(const struct commit_builder *builder, const char *path)
@@ -253,7 +253,7 @@ static int put_file(const struct commit_builder *builder, const struct staging *
         return error_set(builder->err, ERR_CONFLICT, "Have it renamed with `reins send`.",
                          "git does not accept the path %.300s", path);
     if (git_odb_read(&blob, staging->objects, &staged->id) < 0)
-        return libgit_error(builder->err, "read a staged file");
+        return libgit2_error(builder->err, "read a staged file");
     git_index_entry entry = {.mode = staged->mode, .path = full};
     int result = 0;
     filter = filter ? filter : map_get(&builder->filtered, path);
@@ -262,7 +262,7 @@ static int put_file(const struct commit_builder *builder, const struct staging *
     else if (git_blob_create_from_buffer(&entry.id, builder->repository, git_odb_object_data(blob),
                                          git_odb_object_size(blob)) < 0 ||
              git_index_add(builder->index, &entry) < 0)
-        result = libgit_error(builder->err, "add a file to the commit");
+        result = libgit2_error(builder->err, "add a file to the commit");
     git_odb_object_free(blob);
     return result;
 }
@@ -282,7 +282,7 @@ static int apply_change(const struct commit_builder *builder, const struct stagi
     else if (entry_exists(file))
         result = put_file(builder, staging, index, full);
     else if (git_index_remove(builder->index, full, 0) < 0)
-        result = libgit_error(builder->err, "take a file out of the commit");
+        result = libgit2_error(builder->err, "take a file out of the commit");
     free(as_folder);
     free(full);
     return result;
@@ -309,7 +309,7 @@ static int write_commit(const struct commit_builder *builder)
     git_tree *tree = NULL;
     git_signature *signature = NULL;
     if (git_index_write_tree_to(&id, builder->index, builder->repository) < 0)
-        return libgit_error(builder->err, "write the commit");
+        return libgit2_error(builder->err, "write the commit");
     if (git_oid_equal(&id, git_commit_tree_id(builder->parent)))
         return error_set(builder->err, ERR_CONFLICT, NULL,
                          "the job changed nothing that git would commit");
@@ -323,7 +323,7 @@ static int write_commit(const struct commit_builder *builder)
     git_signature_free(signature);
     git_tree_free(tree);
     free(message);
-    return written ? 0 : libgit_error(builder->err, "write the commit");
+    return written ? 0 : libgit2_error(builder->err, "write the commit");
 }
 
 int commit_make(struct publish_context *p, struct error *err)

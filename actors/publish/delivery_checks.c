@@ -131,7 +131,7 @@ static bool lacks_filter(const char *folder, const char *path, const char *filte
     char *clean = xformat("filter.%s.clean", filter),
          *process = xformat("filter.%s.process", filter);
     int opened = GIT_ENOTFOUND;
-    libgit_start();
+    libgit2_start();
     /* The file may be in a submodule, and in folders that do not exist yet. */
     while (opened == GIT_ENOTFOUND && strlen(start) > strlen(folder)) {
         *strrchr(start, '/') = '\0';

@@ -30,7 +30,7 @@ static char *make_title(const struct publish_context *p)
     visible_add(&shown, first.data, first.size);
     /* A hook's title contains text from its payload, so only a title that a person typed is left
      * unescaped. */
-    if (json_get(p->request->wishes, "title") ||
+    if (json_get(p->request->overrides, "title") ||
         streq(buf_text(&shown), json_string(p->state.published, "title", NULL)))
         buf_puts(&title, buf_text(&shown));
     else
@@ -62,7 +62,7 @@ static char *branch_of_key(const char *key)
 static int check_branch_name(const char *name, struct error *err)
 {
     int is_valid = 0;
-    libgit_start();
+    libgit2_start();
     git_branch_name_is_valid(&is_valid, name);
     if (!is_valid)
         return error_set(err, ERR_USAGE, "See `git help check-ref-format`.",

@@ -20,7 +20,7 @@ void publication_release(void *body)
     struct publication *request = body;
     free(request->key);
     free(request->by);
-    cJSON_Delete(request->wishes);
+    cJSON_Delete(request->overrides);
     cJSON_Delete(request->event);
 }
 
@@ -52,7 +52,7 @@ static void load_settings(struct publish_context *p)
         log_failure(LOG_WARN, &err, "publishing without the agent's settings");
     json_merge(merged, json_get(preset, "publish"));
     json_merge(merged, json_get(p->state.spec, "publish"));
-    json_merge(merged, p->request->wishes);
+    json_merge(merged, p->request->overrides);
     p->settings = (struct publish_settings){.branch = xstrdup(json_string(merged, "branch", NULL)),
                                             .base = xstrdup(json_string(merged, "base", NULL)),
                                             .title = xstrdup(json_string(merged, "title", NULL)),
@@ -95,7 +95,7 @@ static struct hash_text digest_of_changes(const struct publish_context *p)
  */
 static void reuse_setting(const struct publish_context *p, const char *key, char **setting)
 {
-    if (p->state.published && !json_get(p->request->wishes, key))
+    if (p->state.published && !json_get(p->request->overrides, key))
         string_set(setting, json_string(p->state.published, key, NULL));
 }
 

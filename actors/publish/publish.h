@@ -9,9 +9,9 @@ struct publication {
     struct store *store;
     const struct config *config;
     char *key;
-    char *by;      /* the user who asks, or NULL for the operator */
-    cJSON *wishes; /* "branch", "base", "title" and "draft" from the user, or NULL */
-    cJSON *event;  /* out: the data of a "publish" event */
+    char *by;         /* the user who asks, or NULL for the operator */
+    cJSON *overrides; /* "branch", "base", "title" and "draft" from the user, or NULL */
+    cJSON *event;     /* out: the data of a "publish" event */
 };
 
 /* The next two are blocking work functions. ERR_UNAVAILABLE is worth a retry, and ERR_CONFLICT is a

@@ -24,7 +24,7 @@ static int read_origin(struct publish_context *p, const char *folder, struct err
     git_repository *repository = NULL;
     git_config *config = NULL;
     const char *url = NULL;
-    libgit_start();
+    libgit2_start();
     if (git_repository_open_ext(&repository, folder, 0, NULL) == 0 &&
         git_repository_config_snapshot(&config, repository) == 0 &&
         git_config_get_string(&url, config, "remote.origin.url") == 0) {

@@ -115,7 +115,7 @@ static int open_results(struct staging *staging, struct error *err)
                   git_odb_open(&staging->objects, objects) == 0;
     free(index);
     free(objects);
-    return opened ? 0 : libgit_error(err, "read the staged files");
+    return opened ? 0 : libgit2_error(err, "read the staged files");
 }
 
 int staging_open(struct staging *staging, const struct publish_context *p, const struct tree *files,

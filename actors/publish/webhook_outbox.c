@@ -19,29 +19,29 @@
 
 static void release_outbox(void *body)
 {
-    struct notify_round *outbox = body;
+    struct webhook_outbox *outbox = body;
     cJSON_Delete(outbox->webhook);
     free(outbox->name);
 }
 
-const struct topic notify_topic = {"webhook's calls", release_outbox};
+const struct topic webhook_outbox_topic = {"webhook's calls", release_outbox};
 
-struct notify_round *notify_round_new(struct store *store, const cJSON *webhook,
-                                      bool awaits_retries)
+struct webhook_outbox *webhook_outbox_new(struct store *store, const cJSON *webhook,
+                                          bool awaits_retries)
 {
-    struct notify_round *outbox = NEW(struct notify_round);
-    *outbox = (struct notify_round){store, cJSON_Duplicate(webhook, true), xstrdup(webhook->string),
-                                    awaits_retries};
+    struct webhook_outbox *outbox = NEW(struct webhook_outbox);
+    *outbox = (struct webhook_outbox){store, cJSON_Duplicate(webhook, true),
+                                      xstrdup(webhook->string), awaits_retries};
     return outbox;
 }
 
-static int post(const struct notify_round *outbox, const struct outbox_call *call,
+static int post(const struct webhook_outbox *outbox, const struct outbox_call *call,
                 struct http_exchange *exchange, struct error *err)
 {
     char *secret = secrets_read(json_get(outbox->webhook, "secret"), exchange->cancelled, err);
     if (!secret)
         return -1;
-    char *signature = signature_make(secret, call->body, strlen(call->body));
+    char *signature = webhook_signature_make(secret, call->body, strlen(call->body));
     list_take(&exchange->headers, xformat("X-Hub-Signature-256: %s", signature));
     list_take(&exchange->headers, xformat("X-Reins-Delivery: %s", call->id));
     free(signature);
@@ -54,7 +54,7 @@ static int post(const struct notify_round *outbox, const struct outbox_call *cal
 }
 
 /* If the call fails and will be retried, *wait_s is set to the delay. */
-static int deliver(const struct notify_round *outbox, const struct outbox_call *call,
+static int deliver(const struct webhook_outbox *outbox, const struct outbox_call *call,
                    double *wait_s, const atomic_bool *cancelled, struct error *err)
 {
     struct error failure;
@@ -77,9 +77,9 @@ static int deliver(const struct notify_round *outbox, const struct outbox_call *
     return outbox_postpone(outbox->store, call, *wait_s, err);
 }
 
-int notify_work(void *body, const atomic_bool *cancelled, struct error *err)
+int webhook_outbox_work(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    const struct notify_round *outbox = body;
+    const struct webhook_outbox *outbox = body;
     while (!*cancelled) {
         struct outbox_call call = {0};
         double wait_s = 0;

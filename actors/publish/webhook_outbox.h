@@ -3,7 +3,7 @@
 #include "actors/runtime/actor.h"
 #include "store/store.h"
 
-struct notify_round {
+struct webhook_outbox {
     struct store *store;
     cJSON *webhook; /* its entry in the config */
     char *name;
@@ -12,7 +12,7 @@ struct notify_round {
 
 /* The topic for webhook_outbox_work, which runs on LANE_SLOW. It returns when no call is due or one
  * has failed. */
-extern const struct topic notify_topic;
-struct notify_round *notify_round_new(struct store *store, const cJSON *webhook,
-                                      bool awaits_retries);
-int notify_work(void *outbox, const atomic_bool *cancelled, struct error *err);
+extern const struct topic webhook_outbox_topic;
+struct webhook_outbox *webhook_outbox_new(struct store *store, const cJSON *webhook,
+                                          bool awaits_retries);
+int webhook_outbox_work(void *outbox, const atomic_bool *cancelled, struct error *err);

@@ -30,7 +30,7 @@ static bool matches(const cJSON *value, const cJSON *wanted)
     return cJSON_IsNumber(wanted) ? json_equal(value, wanted) : cJSON_Compare(value, wanted, true);
 }
 
-bool payload_meets(const cJSON *payload, const cJSON *condition)
+bool webhook_payload_matches(const cJSON *payload, const cJSON *condition)
 {
     const cJSON *value = field_of(payload, condition->string), *wanted;
     if (!cJSON_IsArray(condition))
@@ -42,7 +42,7 @@ bool payload_meets(const cJSON *payload, const cJSON *condition)
 }
 
 /* A deleted fork appears as null, and a check suite from a fork has no branch. */
-bool payload_is_from_fork(const cJSON *payload)
+bool webhook_payload_is_from_fork(const cJSON *payload)
 {
     static const char *const heads[][2] = {{"workflow_run", "head_repository.full_name"},
                                            {"pull_request", "head.repo.full_name"}};
@@ -100,7 +100,7 @@ static int add_field(struct buf *out, const cJSON *payload, const char *at, stru
     return result;
 }
 
-char *payload_fill(const cJSON *payload, const char *template, struct error *err)
+char *webhook_payload_fill(const cJSON *payload, const char *template, struct error *err)
 {
     struct buf out = {0};
     for (;;) {

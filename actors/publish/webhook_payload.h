@@ -5,9 +5,9 @@
 
 /* `condition` is a member of a hook's "when" or "unless". Returns true if the field that it names
  * matches its value, or one of its values. */
-bool payload_meets(const cJSON *payload, const cJSON *condition);
+bool webhook_payload_matches(const cJSON *payload, const cJSON *condition);
 /* Returns true if the event is about code from a repository other than the one that sent it. */
-bool payload_is_from_fork(const cJSON *payload);
+bool webhook_payload_is_from_fork(const cJSON *payload);
 /* Replaces each {{field}} in the template with its value. Placeholders inside a value are not
  * expanded. */
-char *payload_fill(const cJSON *payload, const char *template, struct error *err);
+char *webhook_payload_fill(const cJSON *payload, const char *template, struct error *err);

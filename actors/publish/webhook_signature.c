@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 
-char *signature_make(const char *secret, const char *body, size_t size)
+char *webhook_signature_make(const char *secret, const char *body, size_t size)
 {
     struct hash mac;
     if (!HMAC(EVP_sha256(), secret, (int)strlen(secret), (const uint8_t *)body, size, mac.bytes,
@@ -14,9 +14,10 @@ char *signature_make(const char *secret, const char *body, size_t size)
     return xformat("sha256=%s", hash_hex(&mac).text);
 }
 
-bool signature_holds(const char *given, const char *secret, const char *body, size_t size)
+bool webhook_signature_is_valid(const char *given, const char *secret, const char *body,
+                                size_t size)
 {
-    char *expected = signature_make(secret, body, size);
+    char *expected = webhook_signature_make(secret, body, size);
     bool is_valid = given && strlen(given) == strlen(expected) &&
                     !CRYPTO_memcmp(given, expected, strlen(expected));
     free(expected);

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/buf.h"
 
-char *signature_make(const char *secret, const char *body, size_t size);
+char *webhook_signature_make(const char *secret, const char *body, size_t size);
 /* Compares in constant time. `given` may be NULL. */
-bool signature_holds(const char *given, const char *secret, const char *body, size_t size);
+bool webhook_signature_is_valid(const char *given, const char *secret, const char *body,
+                                size_t size);

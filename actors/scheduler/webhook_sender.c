@@ -21,16 +21,17 @@ static void on_look(void *self, struct message *tick)
         if (map_get(&c->busy, webhook->string))
             continue;
         map_add(&c->busy, webhook->string);
-        actor_work(&c->actor, LANE_SLOW, &notify_topic,
-                   notify_round_new(c->config_snapshot->services.store, webhook, false),
-                   notify_work);
+        actor_work(&c->actor, LANE_SLOW, &webhook_outbox_topic,
+                   webhook_outbox_new(c->config_snapshot->services.store, webhook, false),
+                   webhook_outbox_work);
     }
     actor_timer(&c->actor, &look, webhooks ? LOOK_S : -1);
 }
 
 static void on_round(void *self, struct message *reply)
 {
-    map_remove(&((struct webhook_sender *)self)->busy, ((struct notify_round *)reply->body)->name);
+    map_remove(&((struct webhook_sender *)self)->busy,
+               ((struct webhook_outbox *)reply->body)->name);
 }
 
 static void on_config_snapshot(void *self, struct message *note)
@@ -53,7 +54,7 @@ actor_id webhook_sender_spawn(struct actor *parent, struct config_snapshot *conf
 {
     static const struct route routes[] = {
         {MESSAGE_TIMER, &look, on_look},
-        {MESSAGE_REPLY, &notify_topic, on_round},
+        {MESSAGE_REPLY, &webhook_outbox_topic, on_round},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {0}};
     static const struct actor_kind kind = {"courier", sizeof(struct webhook_sender), routes,

@@ -25,7 +25,8 @@ static int authenticate(const struct delivery *d, struct error *err)
         !(secret = secrets_read(json_get(d->hook, "secret"), call->cancelled, err)))
         return error_set(err, ERR_UNAVAILABLE, "The operator must mend its source.",
                          "the hook's secret cannot be read");
-    bool holds = secret && signature_holds(given, secret, buf_text(&call->body), call->body.size);
+    bool holds =
+        secret && webhook_signature_is_valid(given, secret, buf_text(&call->body), call->body.size);
     free(secret);
     if (holds)
         return 0;
@@ -54,12 +55,12 @@ static char *reason_to_ignore(const struct delivery *d)
     if (is_other_event(d))
         return xstrdup("another event");
     cJSON_ArrayForEach(condition, json_get(d->hook, "when"))
-        if (!payload_meets(payload, condition))
+        if (!webhook_payload_matches(payload, condition))
             return xformat("\"when\" does not match %s", condition->string);
     cJSON_ArrayForEach(condition, json_get(d->hook, "unless"))
-        if (payload_meets(payload, condition))
+        if (webhook_payload_matches(payload, condition))
             return xformat("\"unless\" matches %s", condition->string);
-    if (!json_bool(d->hook, "forks", false) && payload_is_from_fork(payload))
+    if (!json_bool(d->hook, "forks", false) && webhook_payload_is_from_fork(payload))
         return xstrdup("it comes from a fork");
     return NULL;
 }
@@ -76,7 +77,7 @@ static int fill(const cJSON *payload, const cJSON *from, const char *key, cJSON 
                 struct error *err)
 {
     const char *template = json_string(from, key, NULL);
-    char *text = template ? payload_fill(payload, template, err) : NULL;
+    char *text = template ? webhook_payload_fill(payload, template, err) : NULL;
     if (text)
         json_set_string(to, key, text);
     free(text);

@@ -8,7 +8,7 @@ int route_pull_request(struct api_call *call, struct error *err)
                                 .config = call->config,
                                 .key = xstrdup(api_job_key(call)),
                                 .by = xstrdup(call->caller.user),
-                                .wishes = cJSON_Duplicate(call->json, true)};
+                                .overrides = cJSON_Duplicate(call->json, true)};
     bool published =
         permissions_check_job(call->store, call->config, &call->caller, call->job, err) == 0 &&
         publish_ended(&order, call->cancelled, err) == 0;

@@ -33,8 +33,7 @@ static bool is_valid_repository(const cJSON *repository, bool is_first)
     const char *path = json_string(repository, "path", "");
     const cJSON *setting;
     cJSON_ArrayForEach(setting, json_get(repository, "config"))
-        if (!checkout_setting_is_carried(setting->string) ||
-            !is_word(cJSON_GetStringValue(setting)))
+        if (!worktree_setting_is_copied(setting->string) || !is_word(cJSON_GetStringValue(setting)))
             return false;
     return has_only_portable_keys(repository) && is_folder(path) && is_first == !*path &&
            is_folder(json_string(repository, "branch", ""));

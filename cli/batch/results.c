@@ -76,7 +76,7 @@ struct batch_results *batch_results_gather(const struct batch_file *file, const 
 static int remake_as_text(const char *folder, struct buf *patch, struct error *err)
 {
     struct overlay overlay;
-    struct pool pool;
+    struct memory_blobs pool;
     char *zip = path_join(folder, "overlay.zip");
     memory_blobs_init(&pool);
     buf_resize(patch, 0);

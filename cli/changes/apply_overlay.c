@@ -118,7 +118,7 @@ static int apply(const struct applying *a, struct apply_report *report, struct e
     if (pass_gate(a, err) < 0)
         return exit_code_of_error(err);
     bool after_job = flag_text(arguments, "--apply"); /* `run --check` means something else */
-    char *state = session_state_folder(arguments), *receipts = receipts_of(state, a->folder);
+    char *state = session_state_folder(arguments), *receipts = receipts_folder(state, a->folder);
     struct apply_options options = {.check = !after_job && flag_text(arguments, "--check"),
                                     .reverse = flag_text(arguments, "--reverse"),
                                     .markers = flag_text(arguments, "--markers"),

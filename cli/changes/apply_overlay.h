@@ -9,7 +9,7 @@ struct session;
 struct applying {
     const struct arguments *arguments;
     const struct overlay *overlay;
-    struct pool *pool;
+    struct memory_blobs *pool;
     const char *folder;            /* a real path */
     const char *job_id, *job_name; /* NULL for a bare zip; the name is for hints */
     const struct pathspec *paths;  /* or NULL */

@@ -226,7 +226,7 @@ static int commit(struct branch *b, struct job_changes *changes, struct error *e
     list_sort(&b->c.ignored);
     if (!b->c.count)
         return refuse_empty(b, err);
-    if (journal_check_cancelled(cancelled, err) < 0 || create_refs(b, err) < 0)
+    if (apply_journal_check_cancelled(cancelled, err) < 0 || create_refs(b, err) < 0)
         return -1;
     print_result(b, b->c.changed.count);
     return EXIT_DONE;

@@ -9,7 +9,7 @@ struct new_commit {
 };
 
 struct committing {
-    struct pool *pool;
+    struct memory_blobs *pool;
     const char *message, *scratch; /* the second is an empty folder */
     const char *top;               /* of the outermost repository */
     /* Whether the parent is the job's base commit. If so, what differs from it in the job's base

@@ -58,7 +58,7 @@ static bool is_submodule(const char *top)
 /* Whether `here` is in the repository at `top`, or in a submodule of it. */
 static bool is_in_repository(const char *here, const char *top)
 {
-    char *nearest = top && path_inside(here, top) ? checkout_find_top(here) : NULL;
+    char *nearest = top && path_inside(here, top) ? worktree_find_top(here) : NULL;
     bool found = nearest && (streq(nearest, top) || is_submodule(nearest));
     free(nearest);
     return found;
@@ -104,7 +104,7 @@ char *destination_widest(const struct arguments *arguments, struct error *err)
     char *start = open_folder(given ? given : ".", err);
     if (!start || given)
         return start;
-    char *top = checkout_default_project(start);
+    char *top = worktree_default_project(start);
     free(start);
     return top;
 }
@@ -125,7 +125,7 @@ static bool is_for_project(const char *here, const struct job_origin *origin, co
         return true;
     if (!own_top && path_inside(here, origin->project))
         return true;
-    char *top = own_top ? checkout_find_top(here) : NULL;
+    char *top = own_top ? worktree_find_top(here) : NULL;
     bool in_other_checkout = top && (!origin->commit || has_commit(top, origin->commit));
     free(top);
     return !in_other_checkout && (origin->prefers_project || path_inside(origin->project, here));
@@ -136,7 +136,7 @@ char *destination_of_job(const struct arguments *arguments, const struct job_ori
                          struct error *err)
 {
     char *here = real_folder("."), *widest = NULL, *folder = NULL;
-    char *top = origin->project && origin->prefix ? checkout_find_top(origin->project) : NULL;
+    char *top = origin->project && origin->prefix ? worktree_find_top(origin->project) : NULL;
     if (here && origin->project && !flag_text(arguments, "-C") && is_for_project(here, origin, top))
         folder = top ? enter(top, origin->prefix, err) : xstrdup(origin->project);
     else if ((widest = destination_widest(arguments, err)))
@@ -151,8 +151,8 @@ bool destination_has_project(const struct arguments *arguments, const char *proj
 {
     const char *given = flag_text(arguments, "-C");
     char *here = real_folder(given ? given : "."), *folder = destination_project_folder(project);
-    char *top = folder ? checkout_find_top(folder) : NULL;
-    char *own_top = here ? checkout_find_top(here) : NULL;
+    char *top = folder ? worktree_find_top(folder) : NULL;
+    char *own_top = here ? worktree_find_top(here) : NULL;
     bool found = here && folder && streq(here, folder);
     if (here && folder && !given)
         found = top ? is_in_repository(here, top) : !own_top && path_inside(here, folder);

@@ -175,7 +175,7 @@ static int find_folder(struct job_changes *changes, const struct arguments *argu
         changes->folder = realpath(".", NULL);
     if (!changes->folder)
         return -1;
-    changes->top = checkout_find_top(changes->folder);
+    changes->top = worktree_find_top(changes->folder);
     changes->top = changes->top ? changes->top : xstrdup(changes->folder);
     changes->paths = (struct pathspec){.folder = changes->folder, .top = changes->top};
     char *here = realpath(".", NULL);

@@ -17,7 +17,7 @@ struct job_changes {
     cJSON *job;    /* with its "id", "status", "task" and "base_commit" */
     char *project; /* its folder, if that is on this machine */
     struct overlay overlay;
-    struct pool pool;
+    struct memory_blobs pool;
     /* Only from job_changes_choose. */
     char *folder, *top; /* where the changes belong, and the repository there or else the same */
     struct pathspec paths;

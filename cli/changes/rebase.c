@@ -33,8 +33,8 @@ static int check_same_level(const struct job_changes *changes, const char *folde
                             struct error *err)
 {
     const char *prefix = changes->overlay.prefix;
-    char *top = checkout_find_top(folder);
-    char *own_top = changes->project ? checkout_find_top(changes->project) : NULL;
+    char *top = worktree_find_top(folder);
+    char *own_top = changes->project ? worktree_find_top(changes->project) : NULL;
     int result = 0;
     if (prefix && top && streq(top, own_top) && !streq(path_inside(folder, top), prefix)) {
         char *own = path_join(top, prefix);
@@ -90,7 +90,8 @@ static int include_ignored_work(cJSON *rebase, const struct job_changes *changes
 static cJSON *describe(struct job_changes *changes, const struct arguments *arguments,
                        struct error *err)
 {
-    char *state = session_state_folder(arguments), *receipts = receipts_of(state, changes->folder);
+    char *state = session_state_folder(arguments),
+         *receipts = receipts_folder(state, changes->folder);
     struct apply_options options = {
         .check = true, .receipts = receipts, .job = json_string(changes->job, "id", NULL)};
     struct tree *applied = NULL;

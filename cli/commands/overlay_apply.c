@@ -3,8 +3,8 @@
 #include "cli/context.h"
 #include "overlay/archive.h"
 
-static int read_zip(const struct arguments *arguments, struct overlay *overlay, struct pool *pool,
-                    struct error *err)
+static int read_zip(const struct arguments *arguments, struct overlay *overlay,
+                    struct memory_blobs *pool, struct error *err)
 {
     const char *zip = arguments->words.items[0];
     if (archive_read(zip, overlay, pool, err) < 0)
@@ -19,7 +19,7 @@ static int read_zip(const struct arguments *arguments, struct overlay *overlay, 
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct overlay overlay = {0};
-    struct pool pool;
+    struct memory_blobs pool;
     memory_blobs_init(&pool);
     applying_catch_signals();
     struct session session = {.arguments = arguments};

@@ -75,7 +75,7 @@ static int prepare(struct build *b, struct error *err)
         list_add(&b->base.skip, b->out);
     store_hold_blobs(b->base.store);
     known_secrets_learn(&session->config);
-    return base_take(&b->base, NULL, err);
+    return snapshot_project(&b->base, NULL, err);
 }
 
 /* The VM's actor reads from the store. */

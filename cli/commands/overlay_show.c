@@ -4,12 +4,12 @@
 #include "overlay/archive.h"
 
 typedef int show_function(const struct arguments *arguments, const struct overlay *overlay,
-                          struct pool *pool, struct error *err);
+                          struct memory_blobs *pool, struct error *err);
 
 static int with_overlay(const struct arguments *arguments, show_function *show, struct error *err)
 {
     struct overlay overlay;
-    struct pool pool;
+    struct memory_blobs pool;
     memory_blobs_init(&pool);
     int code = archive_read(arguments->words.items[0], &overlay, &pool, err) < 0
                    ? -1
@@ -19,8 +19,8 @@ static int with_overlay(const struct arguments *arguments, show_function *show, 
     return code;
 }
 
-static int list(const struct arguments *arguments, const struct overlay *overlay, struct pool *pool,
-                struct error *err)
+static int list(const struct arguments *arguments, const struct overlay *overlay,
+                struct memory_blobs *pool, struct error *err)
 {
     (void)pool, (void)err;
     struct buf out = {0};
@@ -42,8 +42,8 @@ static int list(const struct arguments *arguments, const struct overlay *overlay
     return EXIT_DONE;
 }
 
-static int diff(const struct arguments *arguments, const struct overlay *overlay, struct pool *pool,
-                struct error *err)
+static int diff(const struct arguments *arguments, const struct overlay *overlay,
+                struct memory_blobs *pool, struct error *err)
 {
     return diff_print(arguments, overlay, &pool->blobs, err);
 }

@@ -9,13 +9,13 @@
 static cJSON *wishes_of(const struct arguments *arguments)
 {
     static const char *const named[] = {"--branch", "--base", "--title"};
-    cJSON *wishes = cJSON_CreateObject();
+    cJSON *overrides = cJSON_CreateObject();
     for (size_t i = 0; i < COUNT(named); i++)
         if (flag_text(arguments, named[i]))
-            json_set_string(wishes, named[i] + 2, flag_text(arguments, named[i]));
+            json_set_string(overrides, named[i] + 2, flag_text(arguments, named[i]));
     if (flag_text(arguments, "--draft"))
-        json_set_bool(wishes, "draft", true);
-    return wishes;
+        json_set_bool(overrides, "draft", true);
+    return overrides;
 }
 
 static void print_line(FILE *file, const char *label, const char *text)
@@ -43,7 +43,7 @@ static int publish(struct session *session, const char *key, struct error *err)
     struct publication order = {.store = session->services.store,
                                 .config = &session->config,
                                 .key = xstrdup(key),
-                                .wishes = wishes_of(session->arguments)};
+                                .overrides = wishes_of(session->arguments)};
     struct export export = {.store = order.store, .key = xstrdup(key)};
     cJSON *summary = foreground_prepare(session, key, false, err);
     bool published =

@@ -222,11 +222,11 @@ static void add_files_above(struct needed_files *files, const char *project, con
     free(above);
 }
 
-/* The repository that GIT_DIR names; see checkout_read_project. */
+/* The repository that GIT_DIR names; see worktree_read_project. */
 static void add_named_repository(struct needed_files *files, const char *project)
 {
-    char *git_dir = checkout_path_variable("GIT_DIR");
-    char *work_tree = checkout_path_variable("GIT_WORK_TREE");
+    char *git_dir = worktree_path_variable("GIT_DIR");
+    char *work_tree = worktree_path_variable("GIT_WORK_TREE");
     if (!work_tree)
         work_tree = realpath(".", NULL);
     bool is_inside = work_tree && path_inside(project, work_tree);
@@ -244,7 +244,7 @@ void files_add_project(struct needed_files *files, const char *folder)
     char *project = realpath(folder, NULL), *top = NULL;
     if (project && map_add(&files->projects, project)) {
         list_add(&files->readable, project);
-        top = checkout_find_top(project);
+        top = worktree_find_top(project);
         add_users_git_settings(files, top ? top : project);
         add_named_repository(files, project);
     }

@@ -182,7 +182,7 @@ int programs_restrict(const struct config *config, const cJSON *vms, const char 
     json_set_string(order, "config", is_server ? config->path : NULL);
     add_once(rules, new_rule("/proc/self/exe", SQL_CHILD_WORD, false, NULL));
     add_once(rules, new_rule("/proc/self/exe", BOX_SCAN_CHILD_WORD, false, NULL));
-    add_once(rules, new_rule("/proc/self/exe", IMAGE_CHILD_WORD, false, NULL));
+    add_once(rules, new_rule("/proc/self/exe", IMAGE_CHILD_ARGUMENT, false, NULL));
     add_config(order, config->root, vms);
     char *text = json_text(order);
     int result = spawner_update_guard(text, err);
@@ -253,12 +253,12 @@ static bool fits(const cJSON *rule, const struct spawn *spawn)
 static bool is_own_git(const struct spawn *spawn)
 {
     struct list ssh = {0};
-    bool is_own = git_is_own_command(spawn->argv);
+    bool is_own = git_command_is_allowed(spawn->argv);
     json_strings(json_get(allowed, "ssh"), &ssh);
     for (size_t i = 0; is_own && i < spawn->env->count; i++) {
         const char *variable = spawn->env->items[i];
         is_own =
-            is_inherited(variable) || git_is_own_variable(variable) || list_has(&ssh, variable);
+            is_inherited(variable) || git_variable_is_allowed(variable) || list_has(&ssh, variable);
     }
     list_release(&ssh);
     return is_own;

@@ -79,7 +79,7 @@ static int watch(struct remote_job *job, int64_t seq, struct error *err)
 static int count_changes(const char *folder, cJSON *stats, struct error *err)
 {
     struct overlay overlay;
-    struct pool pool;
+    struct memory_blobs pool;
     char *zip = path_join(folder, "overlay.zip");
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     memory_blobs_init(&pool);

@@ -301,7 +301,7 @@ static int apply_result(const struct arguments *arguments, const struct job_requ
                         const char *project, struct error *err)
 {
     struct overlay overlay;
-    struct pool pool;
+    struct memory_blobs pool;
     char *zip = path_join(order->out, "overlay.zip"), *folder = NULL;
     memory_blobs_init(&pool);
     /* `run` and `send` have just given the job its folder. `wait` may be typed anywhere. */

@@ -13,13 +13,13 @@ static void start(void)
                      (size_t)2);
 }
 
-void libgit_start(void)
+void libgit2_start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
 }
 
-int libgit_error(struct error *err, const char *doing)
+int libgit2_error(struct error *err, const char *doing)
 {
     const git_error *last = git_error_last();
     return error_set(err, ERR_FAILED, NULL, "cannot %s: %s", doing,

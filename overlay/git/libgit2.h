@@ -5,6 +5,6 @@
 #include "base/error.h"
 
 /* Call this before any use of libgit2. Initializing it is slow, so that is not done at startup. */
-void libgit_start(void);
+void libgit2_start(void);
 /* Fills `err` with "cannot `doing`" and libgit2's last error. Returns -1. */
-int libgit_error(struct error *err, const char *doing);
+int libgit2_error(struct error *err, const char *doing);

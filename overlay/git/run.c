@@ -69,7 +69,7 @@ static bool is_config_listing(char *const *words, size_t count)
            streq(words[0], "--list") && streq(words[1], "--show-scope") && streq(words[2], "-z");
 }
 
-bool git_is_own_command(const struct list *argv)
+bool git_command_is_allowed(const struct list *argv)
 {
     struct list first = {0};
     list_split(&first, command_prefix, ' ');
@@ -104,7 +104,7 @@ bool git_is_own_command(const struct list *argv)
     return is_allowed;
 }
 
-bool git_is_own_variable(const char *variable)
+bool git_variable_is_allowed(const char *variable)
 {
     return matches_any(variable, allowed_variables) || streq(variable, GIT_TOKEN_HELPER);
 }

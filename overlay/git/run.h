@@ -45,8 +45,8 @@ cJSON *git_config_read(const struct git *git, const char *blob, struct error *er
 const char *git_promisor_url(const cJSON *config);
 /* The spawner's allowlist: it runs git only with the subcommands, options and variables that run.c
  * lists. */
-bool git_is_own_command(const struct list *argv);
-bool git_is_own_variable(const char *variable);
+bool git_command_is_allowed(const struct list *argv);
+bool git_variable_is_allowed(const char *variable);
 /* Creates the folder if necessary, and waits for an exclusive lock on it. Returns a descriptor that
  * holds the lock, or -1. */
 int git_lock_folder(const char *folder, const atomic_bool *cancelled, struct error *err);

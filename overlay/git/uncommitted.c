@@ -169,7 +169,7 @@ static struct hash_text hash_inputs(const struct snapshot_request *request,
 {
     struct buf all = {0};
     buf_add(&all, &snapshot->hash, sizeof snapshot->hash);
-    buf_puts(&all, request->likeness ? request->likeness : "");
+    buf_puts(&all, request->sharing_key ? request->sharing_key : "");
     list_join(&all, &snapshot->withheld, SIZE_MAX);
     json_print(&all, snapshot->repositories);
     struct hash hash = hash_of(all.data, all.size);

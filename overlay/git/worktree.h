@@ -16,10 +16,10 @@ enum listed_kind {
     LISTED_REPOSITORY, /* a nested repository that is not in the index */
 };
 
-struct checkout {
+struct worktree {
     char *top, *prefix; /* the work tree, and the folder's path from there */
     char *git_dir;      /* NULL unless GIT_DIR named the repository */
-    struct map listed;  /* each path's kind, from the folder; see checkout_kind */
+    struct map listed;  /* each path's kind, from the folder; see worktree_kind */
     bool folds_case;    /* core.ignoreCase */
     /* With `folds_case`: maps each tracked path in lower case to its key in `listed`. */
     struct map spellings;
@@ -33,30 +33,30 @@ struct checkout {
 };
 
 /* Returns the nearest folder that has a repository, from the absolute `folder` upwards, or NULL. */
-char *checkout_find_top(const char *folder);
+char *worktree_find_top(const char *folder);
 /* Returns the default project for a command that runs in `folder`. That is the top of its
  * repository, unless the repository ignores the folder or is a home or shared folder. Otherwise it
  * is `folder` itself. */
-char *checkout_default_project(const char *folder);
+char *worktree_default_project(const char *folder);
 
 /* Returns the real path that an environment variable such as GIT_DIR names, or NULL. */
-char *checkout_path_variable(const char *name);
+char *worktree_path_variable(const char *name);
 
 /* The next three functions block. This one reads a project's folder, and describes the default
  * branch in "refs". Outside a repository, `top` stays NULL and only the user's global rules are
  * read. */
-int checkout_read_project(struct checkout *checkout, const char *folder,
+int worktree_read_project(struct worktree *worktree, const char *folder,
                           const atomic_bool *cancelled, struct error *err);
 /* Reads a submodule or a nested repository, given its top folder. */
-int checkout_read_nested(struct checkout *checkout, const char *top, const atomic_bool *cancelled,
+int worktree_read_nested(struct worktree *worktree, const char *top, const atomic_bool *cancelled,
                          struct error *err);
 /* Reads the rules that apply to a folder of `outer` whose files git does not list. `top` stays
  * NULL. */
-int checkout_read_unlisted(struct checkout *checkout, const struct checkout *outer,
+int worktree_read_unlisted(struct worktree *worktree, const struct worktree *outer,
                            const char *folder, const atomic_bool *cancelled, struct error *err);
 /* `path` must have the upper and lower case that it has on disk. */
-enum listed_kind checkout_kind(const struct checkout *checkout, const char *path);
+enum listed_kind worktree_kind(const struct worktree *worktree, const char *path);
 /* Returns true if the file is tracked and HEAD has it with this content. The first call blocks. */
-bool checkout_is_committed(struct checkout *checkout, const char *path, const struct buf *content,
+bool worktree_is_committed(struct worktree *worktree, const char *path, const struct buf *content,
                            const atomic_bool *cancelled);
-void checkout_release(struct checkout *checkout);
+void worktree_release(struct worktree *worktree);

@@ -24,7 +24,7 @@ static bool has_repository(const char *folder)
     return found;
 }
 
-char *checkout_find_top(const char *folder)
+char *worktree_find_top(const char *folder)
 {
     char *top = xstrdup(folder);
     while (top && !has_repository(top)) {
@@ -67,9 +67,9 @@ static bool is_home_or_shared(const char *top)
     return is_wide;
 }
 
-char *checkout_default_project(const char *folder)
+char *worktree_default_project(const char *folder)
 {
-    char *top = checkout_find_top(folder);
+    char *top = worktree_find_top(folder);
     if (!top ||
         (!streq(top, folder) &&
          (is_home_or_shared(top) || worktree_ignores_folder(top, NULL, path_inside(folder, top)))))
@@ -77,7 +77,7 @@ char *checkout_default_project(const char *folder)
     return top;
 }
 
-char *checkout_path_variable(const char *name)
+char *worktree_path_variable(const char *name)
 {
     const char *value = getenv(name);
     return value ? realpath(value, NULL) : NULL;
@@ -100,7 +100,7 @@ static char *rev_parse_path(const char *folder, const char *git_dir, const char 
 char *worktree_of_git_dir(const char *git_dir)
 {
     if (getenv("GIT_WORK_TREE"))
-        return checkout_path_variable("GIT_WORK_TREE");
+        return worktree_path_variable("GIT_WORK_TREE");
     char *here = realpath(".", NULL);
     char *top = here ? rev_parse_path(here, git_dir, "--show-toplevel") : NULL;
     free(here);

@@ -19,12 +19,12 @@ bool worktree_overrides_git_dir(const char *top, const char *named_top, const ch
 
 /* worktree_files.c */
 /* Fills `listed` and `is_ignored`. */
-int worktree_list_files(struct checkout *checkout, struct git git, struct error *err);
+int worktree_list_files(struct worktree *worktree, struct git git, struct error *err);
 /* Fills `spellings` from `listed`. */
-void worktree_index_spellings(struct checkout *checkout);
+void worktree_index_spellings(struct worktree *worktree);
 
 /* worktree_refs.c */
 /* Describes the default branch in the repository's "refs". `initial_branch` is init.defaultBranch,
  * or NULL. */
-void worktree_add_default_branch(struct checkout *checkout, const struct git *git,
+void worktree_add_default_branch(struct worktree *worktree, const struct git *git,
                                  const char *initial_branch);

@@ -29,17 +29,17 @@ static char *list_branches(const struct git *git, struct map *tips)
 
 /* Records the ref at its merge base with HEAD. Its tip may have commits that are newer than the
  * checkout, which the job must not see. */
-static void add_ref(struct checkout *checkout, const struct git *git, const char *ref,
+static void add_ref(struct worktree *worktree, const struct git *git, const char *ref,
                     const char *tip)
 {
-    const char *head = json_string(checkout->repository, "commit", "");
-    cJSON *refs = json_get(checkout->repository, "refs");
+    const char *head = json_string(worktree->repository, "commit", "");
+    cJSON *refs = json_get(worktree->repository, "refs");
     struct buf base = {0};
     struct error unrelated;
     if (streq(tip, head))
         buf_puts(&base, head);
     else if (git_run(git, &base, &unrelated, "merge-base", head, tip, NULL) < 0)
-        list_take(&checkout->warnings,
+        list_take(&worktree->warnings,
                   xformat("%s is not in the sandbox: the checkout has no commit that it shares "
                           "with HEAD",
                           ref));
@@ -50,30 +50,30 @@ static void add_ref(struct checkout *checkout, const struct git *git, const char
 }
 
 /* Returns false if there is no branch of this name. */
-static bool add_branch(struct checkout *checkout, const struct git *git, const struct map *tips,
+static bool add_branch(struct worktree *worktree, const struct git *git, const struct map *tips,
                        const char *name)
 {
     char *local = xformat(HEADS "%s", name), *remote = xformat(ORIGIN "%s", name);
     const char *local_tip = map_get(tips, local), *remote_tip = map_get(tips, remote);
     if (remote_tip)
-        add_ref(checkout, git, remote, remote_tip);
+        add_ref(worktree, git, remote, remote_tip);
     if ((local_tip || remote_tip) &&
-        !streq(name, json_string(checkout->repository, "branch", NULL)))
-        add_ref(checkout, git, local, local_tip ? local_tip : remote_tip);
+        !streq(name, json_string(worktree->repository, "branch", NULL)))
+        add_ref(worktree, git, local, local_tip ? local_tip : remote_tip);
     free(local);
     free(remote);
     return local_tip || remote_tip;
 }
 
-void worktree_add_default_branch(struct checkout *checkout, const struct git *git,
+void worktree_add_default_branch(struct worktree *worktree, const struct git *git,
                                  const char *initial_branch)
 {
     struct map tips = {0};
     char *remote_default = list_branches(git, &tips);
     const char *names[] = {remote_default, initial_branch, "main", "master", "trunk", "develop"};
-    json_set(checkout->repository, "refs", cJSON_CreateObject());
+    json_set(worktree->repository, "refs", cJSON_CreateObject());
     for (size_t i = 0; i < COUNT(names); i++)
-        if (names[i] && add_branch(checkout, git, &tips, names[i]))
+        if (names[i] && add_branch(worktree, git, &tips, names[i]))
             break;
     map_release(&tips, free);
     free(remote_default);

@@ -17,7 +17,7 @@ struct rule_file {
 };
 
 struct settings {
-    struct checkout *checkout;
+    struct worktree *worktree;
     cJSON *config;
     struct rule_file excludes, attributes;
     char *initial_branch;
@@ -25,7 +25,7 @@ struct settings {
 
 /* Only settings that affect the files in the work tree are copied. Others may contain secrets or
  * name programs. */
-bool checkout_setting_is_carried(const char *key)
+bool worktree_setting_is_copied(const char *key)
 {
     static const char *const copied[] = {"core.autocrlf",          "core.eol",
                                          "core.filemode",          "core.symlinks",
@@ -60,18 +60,18 @@ static void set_rule_file(struct rule_file *file, const char *top, const char *v
 static void apply_setting(struct settings *s, const char *scope, const char *key, const char *value)
 {
     const char *last = strrchr(key, '.');
-    if (checkout_setting_is_carried(key)) {
+    if (worktree_setting_is_copied(key)) {
         json_set_string(s->config, key, normalize_boolean(value));
     } else if (streq(key, "core.excludesfile")) {
-        set_rule_file(&s->excludes, s->checkout->top, value, scope);
+        set_rule_file(&s->excludes, s->worktree->top, value, scope);
     } else if (streq(key, "core.attributesfile")) {
-        set_rule_file(&s->attributes, s->checkout->top, value, scope);
+        set_rule_file(&s->attributes, s->worktree->top, value, scope);
     } else if (streq(key, "init.defaultbranch")) {
         string_set(&s->initial_branch, value);
     } else if (starts_with(key, "filter.") && last > key + strlen("filter.") && *value &&
                (streq(last, ".clean") || streq(last, ".smudge") || streq(last, ".process"))) {
         char *name = xmemdup(key + strlen("filter."), (size_t)(last - key) - strlen("filter."));
-        list_add_once(&s->checkout->filters, name);
+        list_add_once(&s->worktree->filters, name);
         free(name);
     }
 }
@@ -99,31 +99,31 @@ static bool is_in_git_info(const char *path)
 
 /* A repository can name or link to any file as a rule file, even a private key, and the text goes
  * to the sandbox. So a file outside the repository is copied only if it is world-readable. */
-static bool may_be_copied(const struct checkout *checkout, const char *path)
+static bool may_be_copied(const struct worktree *worktree, const char *path)
 {
     struct stat status;
     char *real = realpath(path, NULL);
-    bool is_allowed = !real || path_inside(real, checkout->top) || is_in_git_info(real) ||
+    bool is_allowed = !real || path_inside(real, worktree->top) || is_in_git_info(real) ||
                       (stat(real, &status) == 0 && (status.st_mode & S_IROTH));
     free(real);
     return is_allowed;
 }
 
-static void add_rules(struct checkout *checkout, struct buf *out, const struct rule_file *file,
+static void add_rules(struct worktree *worktree, struct buf *out, const struct rule_file *file,
                       const char *below, enum rule_syntax syntax)
 {
     struct buf text = {0};
     const char *why = NULL;
     if (!file->path)
         return;
-    if (!file->is_trusted && !may_be_copied(checkout, file->path))
+    if (!file->is_trusted && !may_be_copied(worktree, file->path))
         why = "it lies outside the repository and is private";
     else if (file_read_at(AT_FDCWD, file->path, O_NONBLOCK, MAX_RULES_BYTES, &text) == 0)
-        subfolder_rules_add(out, buf_text(&text), below, syntax, checkout->folds_case);
+        subfolder_rules_add(out, buf_text(&text), below, syntax, worktree->folds_case);
     else if (errno != ENOENT && errno != ENOTDIR)
         why = errno == EFBIG ? "it is larger than 256 KiB" : "it cannot be read";
     if (why)
-        list_take(&checkout->warnings,
+        list_take(&worktree->warnings,
                   xformat("the rules in %s do not apply to new files in the sandbox: %s",
                           file->path, why));
     buf_release(&text);
@@ -131,14 +131,14 @@ static void add_rules(struct checkout *checkout, struct buf *out, const struct r
 
 /* Adds the rule files of the folders above the project. They are added from the top down, because a
  * deeper file's rules win. */
-static void add_rules_above(struct checkout *checkout, struct buf *out, const char *name,
+static void add_rules_above(struct worktree *worktree, struct buf *out, const char *name,
                             enum rule_syntax syntax)
 {
-    for (const char *below = checkout->prefix; *below;) {
-        struct rule_file file = {.path = xformat("%s/%.*s%s", checkout->top,
-                                                 (int)(below - checkout->prefix), checkout->prefix,
+    for (const char *below = worktree->prefix; *below;) {
+        struct rule_file file = {.path = xformat("%s/%.*s%s", worktree->top,
+                                                 (int)(below - worktree->prefix), worktree->prefix,
                                                  name)};
-        add_rules(checkout, out, &file, below, syntax);
+        add_rules(worktree, out, &file, below, syntax);
         free(file.path);
         below = strchrnul(below, '/');
         below += *below == '/';
@@ -150,25 +150,25 @@ static void read_rule_files(const struct settings *s, const struct rule_paths *p
     enum { GLOBAL_EXCLUDE, EXCLUDE, GLOBAL_ATTRIBUTES, ATTRIBUTES, SPARSE, FILES };
     static const char *const names[FILES] = {"global-exclude", "exclude", "global-attributes",
                                              "attributes", "sparse-checkout"};
-    struct checkout *checkout = s->checkout;
-    const char *prefix = checkout->prefix;
+    struct worktree *worktree = s->worktree;
+    const char *prefix = worktree->prefix;
     struct buf texts[FILES] = {{0}};
-    add_rules(checkout, &texts[GLOBAL_EXCLUDE], &s->excludes, prefix, RULES_IGNORE);
-    add_rules(checkout, &texts[EXCLUDE], &(struct rule_file){(char *)paths->exclude, false}, prefix,
+    add_rules(worktree, &texts[GLOBAL_EXCLUDE], &s->excludes, prefix, RULES_IGNORE);
+    add_rules(worktree, &texts[EXCLUDE], &(struct rule_file){(char *)paths->exclude, false}, prefix,
               RULES_IGNORE);
-    add_rules_above(checkout, &texts[EXCLUDE], ".gitignore", RULES_IGNORE);
-    add_rules(checkout, &texts[GLOBAL_ATTRIBUTES], &s->attributes, prefix, RULES_ATTRIBUTES);
-    add_rules_above(checkout, &texts[GLOBAL_ATTRIBUTES], ".gitattributes", RULES_ATTRIBUTES);
-    add_rules(checkout, &texts[ATTRIBUTES], &(struct rule_file){(char *)paths->attributes, false},
+    add_rules_above(worktree, &texts[EXCLUDE], ".gitignore", RULES_IGNORE);
+    add_rules(worktree, &texts[GLOBAL_ATTRIBUTES], &s->attributes, prefix, RULES_ATTRIBUTES);
+    add_rules_above(worktree, &texts[GLOBAL_ATTRIBUTES], ".gitattributes", RULES_ATTRIBUTES);
+    add_rules(worktree, &texts[ATTRIBUTES], &(struct rule_file){(char *)paths->attributes, false},
               prefix, RULES_ATTRIBUTES);
     if (!*prefix && streq(json_string(s->config, "core.sparsecheckout", NULL), "true"))
-        add_rules(checkout, &texts[SPARSE], &(struct rule_file){(char *)paths->sparse, false}, "",
+        add_rules(worktree, &texts[SPARSE], &(struct rule_file){(char *)paths->sparse, false}, "",
                   RULES_IGNORE);
-    if (checkout->is_ignored) {
+    if (worktree->is_ignored) {
         subfolder_rules_drop_catch_all(&texts[GLOBAL_EXCLUDE]);
         subfolder_rules_drop_catch_all(&texts[EXCLUDE]);
     }
-    cJSON *files = json_set(checkout->repository, "files", cJSON_CreateObject());
+    cJSON *files = json_set(worktree->repository, "files", cJSON_CreateObject());
     for (size_t i = 0; i < FILES; i++) {
         if (texts[i].size)
             json_set_string(files, names[i], texts[i].data);
@@ -176,19 +176,19 @@ static void read_rule_files(const struct settings *s, const struct rule_paths *p
     }
 }
 
-int checkout_read_settings(struct checkout *checkout, const struct git *git,
+int worktree_settings_read(struct worktree *worktree, const struct git *git,
                            const struct rule_paths *paths, char **initial_branch, struct error *err)
 {
     struct buf listing = {0};
     struct settings s = {
-        .checkout = checkout,
-        .config = json_set(checkout->repository, "config", cJSON_CreateObject()),
+        .worktree = worktree,
+        .config = json_set(worktree->repository, "config", cJSON_CreateObject()),
         .excludes = {path_in_home("XDG_CONFIG_HOME", ".config", "git/ignore"), true},
         .attributes = {path_in_home("XDG_CONFIG_HOME", ".config", "git/attributes"), true}};
     int result = git_run(git, &listing, err, "config", "--list", "--show-scope", "-z", NULL);
     if (result == 0) {
         parse_config(&s, &listing);
-        checkout->folds_case = streq(json_string(s.config, "core.ignorecase", NULL), "true");
+        worktree->folds_case = streq(json_string(s.config, "core.ignorecase", NULL), "true");
         read_rule_files(&s, paths);
     }
     *initial_branch = s.initial_branch;

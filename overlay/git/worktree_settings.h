@@ -10,8 +10,8 @@ struct rule_paths {
 
 /* Fills the checkout's `filters` and `folds_case`, and its repository's "config" and "files". Sets
  * *initial_branch to init.defaultBranch, or to NULL. */
-int checkout_read_settings(struct checkout *checkout, const struct git *git,
+int worktree_settings_read(struct worktree *worktree, const struct git *git,
                            const struct rule_paths *paths, char **initial_branch,
                            struct error *err);
 /* Returns true if this setting may be copied to the sandbox. The key must be in lower case. */
-bool checkout_setting_is_carried(const char *key);
+bool worktree_setting_is_copied(const char *key);

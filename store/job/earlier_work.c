@@ -5,7 +5,7 @@
 #include "overlay/merge.h"
 
 struct revert_work {
-    struct pool *pool;
+    struct memory_blobs *pool;
     struct view files; /* the current base, without the work reverted so far */
     struct tree_builder before, after, undone;
     struct error *err;
@@ -59,7 +59,7 @@ static int undo_base(struct revert_work *u, const struct earlier_base *earlier,
     return result;
 }
 
-int earlier_work_overlay(const struct job_state *state, size_t number, struct pool *pool,
+int earlier_work_overlay(const struct job_state *state, size_t number, struct memory_blobs *pool,
                          struct overlay *overlay, struct error *err)
 {
     struct revert_work u = {

@@ -9,5 +9,5 @@
  * own edits. The overlay's notes have "count", the number of earlier bases, and this base's
  * "base_commit". A number past the last gives an empty overlay. `pool` must fall back to the store,
  * and receives the merged contents. */
-int earlier_work_overlay(const struct job_state *state, size_t number, struct pool *pool,
+int earlier_work_overlay(const struct job_state *state, size_t number, struct memory_blobs *pool,
                          struct overlay *overlay, struct error *err);

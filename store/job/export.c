@@ -151,7 +151,7 @@ static int write_earlier(const struct export *export, const struct job_state *st
                          const char *path, struct error *err)
 {
     struct overlay overlay;
-    struct pool pool;
+    struct memory_blobs pool;
     memory_blobs_init(&pool);
     pool.fallback = &export->store->blobs;
     int result = earlier_work_overlay(state, export->earlier, &pool, &overlay, err);

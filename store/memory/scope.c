@@ -80,7 +80,7 @@ static char *scope_of_folder(const char *given, const atomic_bool *cancelled)
     if (!folder)
         return xstrdup(given);
     drop_suffix(folder, "/.git");
-    char *project = checkout_default_project(folder), *top = checkout_find_top(project);
+    char *project = worktree_default_project(folder), *top = worktree_find_top(project);
     char *scope = streq(project, top) ? scope_of_repository(top, cancelled) : xstrdup(project);
     free(folder);
     free(project);

@@ -48,7 +48,7 @@ static void inspect(const struct tool_call *call)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct pool pool;
+    struct memory_blobs pool;
     struct error err = {0};
     atomic_bool cancelled = false;
     memory_blobs_init(&pool);

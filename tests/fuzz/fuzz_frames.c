@@ -24,7 +24,7 @@ static void read_fields(struct frame frame)
 /* Gives the changes or the refusal, as text. */
 static char *absorb(const char *bytes, size_t size, bool one_by_one)
 {
-    struct pool pool;
+    struct memory_blobs pool;
     struct error err = {0};
     struct frame frame;
     memory_blobs_init(&pool);

@@ -80,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         zip_source_free(source);
         return 0;
     }
-    struct pool pool;
+    struct memory_blobs pool;
     struct overlay overlay;
     struct error err = {0};
     memory_blobs_init(&pool);

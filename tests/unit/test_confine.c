@@ -120,7 +120,7 @@ static bool git_takes(const char *words)
         " -c maintenance.auto=false -c safe.directory=* -C .",
         ' ');
     list_split(&argv, words, ' ');
-    bool taken = git_is_own_command(&argv);
+    bool taken = git_command_is_allowed(&argv);
     list_release(&argv);
     return taken;
 }
@@ -150,8 +150,8 @@ static void git_gets_no_word_that_names_a_program(void **state)
     assert_true(git_takes("-c protocol.allow=never log --format= abc --"));
     for (size_t i = 0; i < COUNT(refused); i++)
         assert_false(git_takes(refused[i]));
-    assert_false(git_is_own_variable("GIT_CONFIG_VALUE_1=!true"));
-    assert_false(git_is_own_variable("GIT_CONFIG_KEY_0=core.sshCommand"));
+    assert_false(git_variable_is_allowed("GIT_CONFIG_VALUE_1=!true"));
+    assert_false(git_variable_is_allowed("GIT_CONFIG_KEY_0=core.sshCommand"));
 }
 
 int main(void)

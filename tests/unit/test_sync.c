@@ -6,7 +6,7 @@
 
 #define WHOLE (FILE_FIRST | FILE_LAST)
 
-static struct pool pool;
+static struct memory_blobs pool;
 static struct sync up;
 static struct error err;
 

@@ -5,7 +5,7 @@
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
 
-static struct pool pool;
+static struct memory_blobs pool;
 static struct blobs *const blobs = &pool.blobs;
 static struct view view;
 static struct error err;
@@ -213,11 +213,11 @@ TEST(protected_paths_cannot_be_changed_indirectly)
     view.base = tree_of(blobs, "a=1|lock=1|tests/t=1|d/free=1|d/lock=1");
     for (size_t i = 0; i < COUNT(rows); i++) {
         struct tree *changes = tree_of(blobs, rows[i][0]);
-        struct guarded guarded =
+        struct protected_split split =
             protected_paths_split(&view, changes, "tests/\nlock\n!lock/\n", ".env\n");
-        assert_owned(describe_tree(blobs, guarded.kept), rows[i][1]);
-        assert_owned(describe_tree(blobs, guarded.refused), rows[i][2]);
-        guarded_release(&guarded);
+        assert_owned(describe_tree(blobs, split.kept), rows[i][1]);
+        assert_owned(describe_tree(blobs, split.refused), rows[i][2]);
+        protected_split_release(&split);
         tree_drop(changes);
     }
 }
@@ -226,10 +226,10 @@ TEST(with_no_rules_every_effective_change_is_kept)
 {
     view.base = tree_of(blobs, "a=1|b=1");
     struct tree *changes = tree_of(blobs, "a=1|b/c=2");
-    struct guarded guarded = protected_paths_split(&view, changes, "", "");
-    assert_owned(describe_tree(blobs, guarded.kept), "b|b/c=2");
-    assert_null(guarded.refused);
-    guarded_release(&guarded);
+    struct protected_split split = protected_paths_split(&view, changes, "", "");
+    assert_owned(describe_tree(blobs, split.kept), "b|b/c=2");
+    assert_null(split.refused);
+    protected_split_release(&split);
     tree_drop(changes);
 }
 

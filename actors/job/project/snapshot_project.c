@@ -64,7 +64,7 @@ static int add_from_folder(struct base_work *work, struct snapshot_request reque
 {
     struct snapshot *snapshot = &work->snapshot, extras;
     request.folder = spec_folder(work->spec);
-    request.only_extras = true;
+    request.only_included = true;
     request.finds_uncommitted = false;
     int result = snapshot_folder(&request, &extras, err);
     for (size_t i = 0; i < extras.dependencies.count; i++)
@@ -240,7 +240,7 @@ static int find_scope(struct base_work *work, const atomic_bool *cancelled, stru
     return result;
 }
 
-int base_take(void *body, const atomic_bool *cancelled, struct error *err)
+int snapshot_project(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;
     struct ignore hide = {0}, include = {0};
@@ -251,8 +251,8 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
     ignore_add(&include, "", work->include);
     list_add(&work->skip, work->store->folder);
     struct secret_finder secrets = known_secrets_finder();
-    char *likeness = work->seen ? NULL : make_sharing_key(work, &secrets);
-    struct snapshot_request request = {.likeness = likeness,
+    char *sharing_key = work->seen ? NULL : make_sharing_key(work, &secrets);
+    struct snapshot_request request = {.sharing_key = sharing_key,
                                        .folder = json_string(work->spec, "project", NULL),
                                        .hide = &hide,
                                        .include = &include,
@@ -274,7 +274,7 @@ int base_take(void *body, const atomic_bool *cancelled, struct error *err)
     list_sort(&work->snapshot.withheld);
     ignore_release(&include);
     ignore_release(&hide);
-    free(likeness);
+    free(sharing_key);
     free(stat_cache_folder);
     return result;
 }

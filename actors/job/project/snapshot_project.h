@@ -20,14 +20,14 @@ struct base_work {
     char *workdir;
     bool is_for_model; /* also collect what the system prompt needs */
     /* The results. */
-    struct list shown;
-    char *scope; /* the name under which the project's memories are kept */
+    struct list shown; /* the toolchains and dependency folders that the VM gets */
+    char *scope;       /* the name under which the project's memories are kept */
     struct snapshot snapshot;
     struct tree *outside; /* as in a struct project_files */
 };
 
 /* A blocking work function. `work` is a struct base_work. */
-int base_take(void *work, const atomic_bool *cancelled, struct error *err);
+int snapshot_project(void *work, const atomic_bool *cancelled, struct error *err);
 void base_work_release(void *work);
 
 /* Returns the data of a "base" event. */

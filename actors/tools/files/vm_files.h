@@ -36,7 +36,7 @@ struct vm_files {
     struct map errors, real_paths; /* texts, by path */
     struct buf message;            /* a request to the guest, or its answer */
     struct view fetched;           /* the call's view before its changes */
-    struct pool pool;
+    struct memory_blobs pool;
 };
 
 /* Whether a resolved path is neither in the workspace nor in memory. */
