@@ -242,7 +242,8 @@ int session_start_services(struct session *session, struct error *err)
         struct vm_sweep *sweep = NEW(struct vm_sweep);
         sweep->store = services->store;
         sweep->entries = cJSON_Duplicate(json_get(session->config.root, "vms"), true);
-        services->log_writer = log_writer_spawn(session->self, services->store);
+        services->bus = bus_new(services->store);
+        services->log_writer = log_writer_spawn(session->self, services->bus);
         services->warm_pool = warm_pool_spawn(session->self, services->store);
         session->is_sweeping =
             actor_work(session->self, LANE_SLOW, &sweeping, sweep, orphan_gc_run);
@@ -322,6 +323,7 @@ void session_close(struct session *session)
         release_signals(session);
         runtime_finish(session->self);
     }
+    bus_free(session->services.bus);
     store_close(session->services.store);
     map_release(&session->services.models, free);
     free(session->services.warm_pool_key);

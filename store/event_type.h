@@ -38,7 +38,7 @@ enum event_type {
     EVENT_THINKING, /* a piece of the model's reasoning */
     EVENT_TROUBLE,  /* a request failed, and will be retried */
     EVENT_CALL,     /* a call starts to run */
-    EVENT_COMMIT,   /* the log has grown */
+    EVENT_RELEASED, /* a server has stopped running the job, so its status may have changed */
 
     EVENT_UNKNOWN,
 };
@@ -55,7 +55,7 @@ enum event_type {
         [EVENT_LIMIT] = "limit", [EVENT_TRIED] = "tried", [EVENT_NEXT] = "next",                   \
         [EVENT_WARNING] = "warning", [EVENT_PUBLISH] = "publish", [EVENT_END] = "end",             \
         [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text", [EVENT_THINKING] = "thinking",           \
-        [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_COMMIT] = "commit",             \
+        [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
         [EVENT_UNKNOWN] = "unknown",                                                               \
     }
 /* For SQL text. */

@@ -82,7 +82,7 @@ static void record_end(struct job *job)
 static void start_export(struct job *job)
 {
     struct job_request *order = job->order;
-    if (order->in_server) {
+    if (order->options.files == JOB_FILES_NONE) {
         order->result = result_summary(&job->state, order->key);
         order->unwritten = xstrdup(job->log_trouble);
         if (order->down)
@@ -101,7 +101,7 @@ static void start_export(struct job *job)
                               .key = xstrdup(order->key),
                               .folder = xstrdup(order->out),
                               .parked = xstrdup(job->log_trouble),
-                              .lazy = order->in_batch};
+                              .lazy = order->options.files == JOB_FILES_REFRESH};
     job->ending.exporting = true;
     /* The export reads the log anew, so the job's own copy need not be held beside it. */
     state_release(&job->state);
@@ -147,7 +147,7 @@ void job_wind_down(struct job *job)
         return;
     else if (!job->ending.logged)
         record_end(job);
-    else if (!job_notify(job))
+    else
         start_export(job);
 }
 

@@ -26,7 +26,7 @@ struct job {
 
     /* Requests whose replies the job waits for. The base is taken beside all else. */
     uint64_t *awaited, opening, taking_base;
-    size_t streamed; /* bytes of the coming reply's text that the observer has had */
+    size_t streamed; /* bytes of the coming reply's text that have streamed */
     uint64_t asking; /* the last of them that went to the model or the budget */
     size_t awaited_count;
 
@@ -65,7 +65,7 @@ struct job {
     struct {
         enum job_status status; /* JOB_RUNNING until the job begins to end */
         char *reason;
-        bool by_budget, logged, exporting, published, notifies;
+        bool by_budget, logged, exporting, published;
         double errand_began;
         uint64_t errand; /* the request that publishes it */
         int64_t mail;
@@ -83,7 +83,9 @@ void job_advance(struct job *job);
 /* Takes `data`. The state changes at once; the job waits for the commit before it acts. */
 void job_record(struct job *job, enum event_type type, cJSON *data);
 void job_record_text(struct job *job, enum event_type type, const char *text);
-/* Takes `data`. */
+/* Whether any subscriber wants live events of this type. */
+bool job_is_watched(const struct job *job, enum event_type type);
+/* Publishes a live event. Takes ownership of `data`. */
 void job_announce(struct job *job, enum event_type type, cJSON *data);
 void job_await(struct job *job, uint64_t request);
 /* False for a reply that the job no longer waits for. */
@@ -295,13 +297,11 @@ bool job_do_chore(struct job *job);
 
 /* outward.c */
 extern const struct topic job_publishing;
-/* Each starts its work and gives true, or gives false if there is none. */
+/* Starts the work and returns true, or returns false if there is none. */
 bool job_publish(struct job *job);
-bool job_notify(struct job *job);
 /* Names in an "end" event the webhooks that are to hear of it. */
 void job_name_webhooks(struct job *job, cJSON *end);
 void job_on_published(void *self, struct message *reply);
-void job_on_notified(void *self, struct message *reply);
 
 /* leaks.c */
 extern const struct topic job_searching;

@@ -10,7 +10,6 @@
 #include "actors/log_writer/log_writer.h"
 #include "actors/mcp/mcp.h"
 #include "actors/model/model.h"
-#include "actors/publish/webhook_outbox.h"
 #include "actors/tools/policy/policy.h"
 #include "actors/tools/tool.h"
 #include "base/clock.h"
@@ -31,15 +30,11 @@ static void release_order(void *body)
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     list_release(&order->retry);
+    list_release(&order->webhooks);
     subagent_handoff_free(order->down);
     cJSON_Delete(order->spec);
     cJSON_Delete(order->result);
     cJSON_Delete(order->stats);
-}
-
-static void release_news(void *body)
-{
-    cJSON_Delete(((struct job_event *)body)->data);
 }
 
 void terminal_request_release(void *body)
@@ -52,15 +47,22 @@ void terminal_request_release(void *body)
 }
 
 const struct topic job_attach = {"job's visitor", terminal_request_release};
-const struct topic job_run = {"job", release_order}, job_stop = {"stop", NULL},
-                   job_event = {"news", release_news};
+const struct topic job_run = {"job", release_order}, job_stop = {"stop", NULL};
+
+bool job_is_watched(const struct job *job, enum event_type type)
+{
+    return bus_wants(job->services->bus, job->order->key, type);
+}
 
 void job_announce(struct job *job, enum event_type type, cJSON *data)
 {
-    struct job_event *news = NEW(struct job_event);
+    json_set_number(data, "after", (double)job->position.seq);
     job_redact_event(data);
-    *news = (struct job_event){job->order->tag, type, data};
-    actor_tell(&job->actor, job->order->observer, &job_event, news);
+    char *text = json_text(data);
+    bus_publish_live(job->services->bus, &job->actor, job->order->key, job->position.seq, type,
+                     text);
+    cJSON_Delete(data);
+    free(text);
 }
 
 /* Gives the event as the log is to have it, and blanks `data` too. Only a reply is acted on as the
@@ -90,8 +92,6 @@ void job_record(struct job *job, enum event_type type, cJSON *data)
                            .type = type,
                            .data = blanked_text(type, data),
                            .spent = {usage.usd, usage.input, usage.output}};
-    if (job->order->observer && !job->order->in_server)
-        job_announce(job, type, cJSON_Duplicate(data, true));
     state_apply(&job->state, type, data);
 }
 
@@ -126,8 +126,6 @@ static void on_committed(void *self, struct message *reply)
 {
     struct job *job = self;
     job->committing = false;
-    if (job->order->in_server)
-        job_announce(job, EVENT_COMMIT, NULL);
     if (reply->err) {
         job->log_trouble = error_text(reply->err);
         append_release(&job->pending);
@@ -321,7 +319,6 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_NOTE, &vm_exited, job_on_process_exit},
         {MESSAGE_NOTE, &vm_event, job_on_vm_event},
         {MESSAGE_REPLY, &job_publishing, job_on_published},
-        {MESSAGE_REPLY, &webhook_outbox_topic, job_on_notified},
         {MESSAGE_REPLY, &job_exporting, job_on_exported},
         {MESSAGE_REPLY, &job_withdrawing, job_on_withdrawn},
         {MESSAGE_NOTE, &log_writer_inbox, job_on_inbox},

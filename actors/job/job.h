@@ -1,7 +1,7 @@
 /* A job's actor. It is asked once to run, answers when the job has ended or parked and its files
  * are written, and then stops. */
 #pragma once
-#include "actors/runtime/actor.h"
+#include "actors/events/bus.h"
 #include "base/map.h"
 #include "config/config.h"
 #include "overlay/view.h"
@@ -13,6 +13,7 @@
 struct services {
     const struct config *config;
     struct store *store;
+    struct event_bus *bus; /* the log writer publishes logged events on it, and jobs live ones */
     actor_id log_writer;
     struct map models; /* an entry's name to its actor's id */
     actor_id warm_pool;
@@ -41,6 +42,21 @@ struct subagent_handoff {
     cJSON *question;
 };
 
+/* What becomes of overlay.zip and the other output files when the job stops. */
+enum job_files {
+    JOB_FILES_NONE,    /* none are written, and the result is only the job's summary */
+    JOB_FILES_WRITE,   /* they are written, and the stats are returned */
+    JOB_FILES_REFRESH, /* they are written unless they are up to date */
+};
+
+struct job_options {
+    enum job_files files;
+    bool lists_host_tools;     /* the "base" event names the host's tools that the sandbox shows */
+    bool discards_bad_project; /* a new job whose project cannot be used is removed, not failed */
+    bool parks_on_bad_config;  /* if its agent cannot be set up; otherwise the request fails */
+    bool resumes_after_budget; /* also a job that has ended because a shared budget ran out */
+};
+
 struct job_request {
     struct subagent_handoff *down; /* for a subagent */
     char *key;
@@ -51,25 +67,20 @@ struct job_request {
     char *out;         /* NULL: where the job's files went before, else in the state folder */
     char *skip;        /* a folder that is ours, should it lie in the project; or NULL */
     struct list retry; /* an ended job with one of these statuses starts again */
-    bool in_batch;
-    /* A server's job or a subagent writes no files, and its observer hears only "text", "trouble"
-     * and "commit".
-     */
-    bool in_server;
+    struct job_options options;
     char *refusal;   /* why its owner may no longer run it, or NULL */
     actor_id budget; /* 0 where only the job's own limits hold */
     /* A socket to `reins ssh`, or 0. With one, the job takes no step: it serves the visitor on this
      * VM (NULL: the agent's), keeps what they change, and stays as it was. */
     int visitor;
     char *visited_vm;
-    actor_id observer;
-    size_t tag; /* the asker's own */
     /* Out. */
     cJSON *result, *stats;
-    bool did_work;    /* false if it had ended already */
-    char *unwritten;  /* why the files could not be written, or NULL */
-    bool was_blocked; /* by its provider's policy */
-    char *outage;     /* the model's entry, if that is what parked the job */
+    bool did_work;        /* false if it had ended already */
+    char *unwritten;      /* why the files could not be written, or NULL */
+    bool was_blocked;     /* by its provider's policy */
+    struct list webhooks; /* those for which its end has put a call in the outbox */
+    char *outage;         /* the model's entry, if that is what parked the job */
 };
 /* A request. It fails only if nothing ran: ERR_BUSY if another process has the job. */
 extern const struct topic job_run;
@@ -79,15 +90,6 @@ struct job_stop {
     char reason[64];
 };
 extern const struct topic job_stop;
-
-/* Notes to the observer: each event as it is logged, and "text", "trouble" and "call". The first
- * two say which event they come "after", and at which "offset" in the reply's text. */
-struct job_event {
-    size_t tag;
-    enum event_type type;
-    cJSON *data;
-};
-extern const struct topic job_event;
 
 struct terminal_request {
     char *key, *vm; /* with no key it is empty, and has no socket */

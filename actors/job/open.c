@@ -210,7 +210,7 @@ static bool go_on(struct job *job, const cJSON *mail)
         (ended && list_has(&job->order->retry, job_status_name(state->status))))
         record_start(job, retried ? retried : job->order->spec);
     else if (has_message || state->status == JOB_PARKED ||
-             (ended && state->ended_by_budget && job->order->in_batch))
+             (ended && state->ended_by_budget && job->order->options.resumes_after_budget))
         record_resume(job, has_message);
     cJSON_Delete(retried);
     return !state_has_ended(state);
@@ -290,7 +290,7 @@ static int set_out(struct job *job, const cJSON *mail, struct error *err)
         job_take_answer(job, cJSON_Duplicate(down->answer, true));
     if (job->order->refusal)
         job_end(job, JOB_FAILED, job->order->refusal);
-    else if (!job->preset && job->order->in_server)
+    else if (!job->preset && job->order->options.parks_on_bad_config)
         job_end(job, JOB_PARKED, err->cause);
     /* A job can be cancelled even if its agent has left the config. */
     if (!job->preset && !job_is_ending(job))

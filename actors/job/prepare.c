@@ -95,8 +95,7 @@ bool job_prepare(struct job *job)
         start_prompt(job);
     } else if (!state->base && !job->taking_base) {
         struct base_work *work = job_new_base_work(job);
-        if (has_workspace(job) && job->order->observer && !job->order->in_batch &&
-            !job->order->in_server)
+        if (has_workspace(job) && job->order->options.lists_host_tools)
             work->vm_facts =
                 base_vm_facts(state->spec, NULL, job->preset, json_string(job->preset, "vm", ""));
         job->taking_base = actor_work(&job->actor, LANE_SLOW, &job_basing, work, take_base);
@@ -130,7 +129,7 @@ void job_on_instructions(void *self, struct message *reply)
 static bool can_be_withdrawn(const struct job *job)
 {
     const struct job_request *order = job->order;
-    return spec_has_project(order->spec) && !order->in_batch && !order->in_server && !order->down &&
+    return spec_has_project(order->spec) && order->options.discards_bad_project &&
            job->position.epoch == 1 && !job->state.prompt && !job->vms.count && !job_is_ending(job);
 }
 

@@ -2,7 +2,6 @@
  * its end is logged, so an outage or a crash leaves it unfinished, to be resumed like any other. */
 #include "actors/job/internal.h"
 #include "actors/publish/publish.h"
-#include "actors/publish/webhook_outbox.h"
 #include "base/clock.h"
 #include "store/job/summary.h"
 
@@ -88,26 +87,6 @@ void job_name_webhooks(struct job *job, cJSON *end)
     }
     if (names.count)
         json_set_strings(end, "notify", &names);
-    job->ending.notifies = names.count && !job->order->in_server;
+    list_extend(&job->order->webhooks, &names);
     list_release(&names);
-}
-
-bool job_notify(struct job *job)
-{
-    const cJSON *name;
-    if (!job->ending.notifies)
-        return false;
-    job->ending.notifies = false;
-    cJSON_ArrayForEach(name, json_get(job->preset, "notify"))
-        job_await(job, actor_work(
-                           &job->actor, LANE_SLOW, &webhook_outbox_topic,
-                           webhook_outbox_new(job->services->store, webhook_named(job, name), true),
-                           webhook_outbox_work));
-    return true;
-}
-
-void job_on_notified(void *self, struct message *reply)
-{
-    job_received(self, reply);
-    job_advance(self);
 }

@@ -98,7 +98,7 @@ void subagent_start(struct job *job, const struct subagent_request *order)
     *own =
         (struct job_request){.key = xstrdup(subagent->key),
                              .spec = is_follow_up || order->cancels ? NULL : spec_for(job, order),
-                             .in_server = true,
+                             .options = {.parks_on_bad_config = true},
                              .budget = job->order->budget,
                              .down = down};
     free_subagent(map_put(&job->subagents, number_key(order->number).text, subagent));

@@ -84,7 +84,7 @@ void job_record_error(struct job *job, const cJSON *call, const struct error *er
 
 void job_announce_call(struct job *job, const cJSON *call)
 {
-    if (job->order->observer && !job->order->in_batch && !job->order->in_server)
+    if (job_is_watched(job, EVENT_CALL))
         job_announce(job, EVENT_CALL, cJSON_Duplicate(call, true));
 }
 

@@ -124,11 +124,23 @@ static void record_spend(struct job *job, const cJSON *usage)
 
 static void announce_thinking(struct job *job, const char *text)
 {
-    if (!job->order->observer || job->order->in_batch || job->order->in_server || job->shrink.how)
+    if (!job_is_watched(job, EVENT_THINKING) || job->shrink.how)
         return;
     cJSON *data = cJSON_CreateObject();
     json_set_string(data, "text", text);
     job_announce(job, EVENT_THINKING, data);
+}
+
+static void announce_text(struct job *job, enum event_type type, const char *text)
+{
+    size_t offset = job->streamed;
+    job->streamed = type == EVENT_TEXT ? offset + strlen(text) : 0;
+    if (!job_is_watched(job, type))
+        return;
+    cJSON *data = cJSON_CreateObject();
+    json_set_string(data, "text", text);
+    json_set_number(data, "offset", (double)offset);
+    job_announce(job, type, data);
 }
 
 void job_on_model_event(void *self, struct message *note)
@@ -142,14 +154,10 @@ void job_on_model_event(void *self, struct message *note)
         job_advance(job);
     } else if (news->thinking) {
         announce_thinking(job, news->thinking);
-    } else if (job->order->observer &&
-               (news->warning || (!job->order->in_batch && !job->shrink.how))) {
-        cJSON *data = cJSON_CreateObject();
-        json_set_string(data, "text", news->warning ? news->warning : news->text);
-        json_set_number(data, "after", (double)job->position.seq);
-        json_set_number(data, "offset", (double)job->streamed);
-        job->streamed = news->warning ? 0 : job->streamed + strlen(news->text);
-        job_announce(job, news->warning ? EVENT_TROUBLE : EVENT_TEXT, data);
+    } else if (news->warning) {
+        announce_text(job, EVENT_TROUBLE, news->warning);
+    } else if (!job->shrink.how) {
+        announce_text(job, EVENT_TEXT, news->text);
     }
 }
 

@@ -9,6 +9,7 @@
 struct log_writer {
     struct actor actor;
     struct store *store;
+    struct event_bus *bus;
     struct message **waiting, **committing;
     size_t waiting_count, committing_count;
     struct map watchers;  /* a job's key to its actor's id */
@@ -98,6 +99,8 @@ static void on_committed(void *self, struct message *reply)
         bool refused = !reply->err && commit->appends[i]->refused;
         if (refused)
             error_fill(&taken, ERR_BUSY, NULL, "the job has passed to another process");
+        else if (!reply->err)
+            bus_publish_logged(log_writer->bus, &log_writer->actor, commit->appends[i]);
         actor_reply(log_writer->committing[i], refused ? &taken : reply->err);
     }
     log_writer->committing_count = 0;
@@ -190,7 +193,7 @@ static void release(void *self)
     map_release(&log_writer->watchers, free);
 }
 
-actor_id log_writer_spawn(struct actor *parent, struct store *store)
+actor_id log_writer_spawn(struct actor *parent, struct event_bus *bus)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &log_writer_append, on_append},
                                           {MESSAGE_REPLY, &committing, on_committed},
@@ -201,7 +204,8 @@ actor_id log_writer_spawn(struct actor *parent, struct store *store)
                                           {0}};
     static const struct actor_kind kind = {"clerk", sizeof(struct log_writer), routes, release};
     struct log_writer *log_writer = actor_spawn(&kind, parent);
-    log_writer->store = store;
+    log_writer->store = bus->store;
+    log_writer->bus = bus;
     actor_timer(&log_writer->actor, &polling, POLL_S);
     return log_writer->actor.id;
 }

@@ -1,7 +1,7 @@
 /* The store's actor. It commits the appends of many jobs with one sync, and brings running jobs
  * the mail that other processes leave for them. It also has the audit's entries sealed. */
 #pragma once
-#include "actors/runtime/actor.h"
+#include "actors/events/bus.h"
 #include "store/store.h"
 
 /* A request with a struct append. ERR_BUSY if the job has passed to another owner. */
@@ -16,4 +16,4 @@ extern const struct topic log_writer_watch;
 /* A note with a `letter`. It is repeated until an append says that it has been dealt with. */
 extern const struct topic log_writer_inbox;
 
-actor_id log_writer_spawn(struct actor *parent, struct store *store);
+actor_id log_writer_spawn(struct actor *parent, struct event_bus *bus);

@@ -1,35 +1,49 @@
-/* An announcement is one of {"wake"}, {"watch": KEYS}, {"job", "type", "data"} and {"model",
- * "seconds"}. A job that no other server watches costs none. */
+/* An announcement is one of:
+ *   {"wake"}                            a job may want a slot
+ *   {"watch": KEYS}                     the sender has subscribers for these jobs
+ *   {"job", "after", "last"}            a watched job's log has grown
+ *   {"job", "after", "type", "data"}    a live event of a watched job
+ *   {"model", "seconds"}                a provider has asked for a pause */
 #include "actors/scheduler/cluster.h"
 
+#include "actors/events/bus.h"
 #include "actors/model/model.h"
-#include "actors/scheduler/dispatcher.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 
+/* A watch is repeated this often, and expires if it has been missed three times. */
+#define RENEW_S 2
 #define WATCH_S 7
-/* Of text in one announcement. In JSON it can grow sixfold. */
+#define MAX_ANNOUNCEMENT 6900
+/* The most text in one announcement. Escaping it for JSON can make it six times as long. */
 #define PIECE_BYTES 1000
-#define MAX_HEARD 10000
+#define MAX_RECEIVED 10000
 
-struct peers {
+struct cluster {
     struct actor actor;
     struct store *store;
-    struct map watched; /* a job's key to when the interest in it ends */
-    struct map models;  /* an entry's name to its actor's id */
-    ev_async bell;
-    pthread_mutex_t hearing;
-    struct list heard;
+    struct event_bus *bus;
+    struct map watched; /* a job's key to the time at which the watch expires */
+    struct map models;  /* a model's name to its actor's id */
+    /* The store's thread passes announcements to the loop through these. */
+    ev_async wakeup;
+    pthread_mutex_t lock;
+    struct list received;
 };
 
-const struct topic cluster_event = {"other server's news", dispatcher_release_event};
-static const struct topic forgetting = {"forgetting", NULL};
+const struct topic cluster_woken = {"wake from another server", NULL};
+static const struct topic renew_timer = {"renew watches", NULL};
 
-static void announce(struct store *store, cJSON *word)
+/* Takes ownership of the announcement. */
+static void announce(struct store *store, cJSON *announcement)
 {
-    char *text = json_text(word);
-    store_announce_soon(store, text);
-    cJSON_Delete(word);
+    char *text = json_text(announcement);
+    if (strlen(text) <= MAX_ANNOUNCEMENT)
+        store_announce_soon(store, text);
+    else
+        log_debug("an event of %zu bytes is too large to relay to other servers", strlen(text));
+    cJSON_Delete(announcement);
     free(text);
 }
 
@@ -38,165 +52,207 @@ void cluster_wake(struct store *store)
     store_announce_soon(store, "{\"wake\":true}");
 }
 
-void cluster_watch(struct store *store, const struct list *keys)
+static void announce_watch(struct store *store, const struct list *keys)
 {
-    for (size_t i = 0; store_is_shared(store) && i < keys->count;) {
-        cJSON *word = cJSON_CreateObject(), *some = json_set(word, "watch", cJSON_CreateArray());
+    for (size_t i = 0; i < keys->count;) {
+        cJSON *announcement = cJSON_CreateObject();
+        cJSON *some = json_set(announcement, "watch", cJSON_CreateArray());
         for (size_t size = 0; i < keys->count && size < PIECE_BYTES; i++) {
             cJSON_AddItemToArray(some, cJSON_CreateString(keys->items[i]));
             size += strlen(keys->items[i]);
         }
-        announce(store, word);
+        announce(store, announcement);
     }
 }
 
-static void announce_news(struct peers *peers, const char *key, const char *type, cJSON *data)
+static void on_subscribed(void *self, struct message *message)
 {
-    cJSON *word = cJSON_CreateObject();
-    json_set_string(word, "job", key);
-    json_set_string(word, "type", type);
-    if (data)
-        json_set(word, "data", data);
-    announce(peers->store, word);
+    struct bus_note *note = message->body;
+    announce_watch(((struct cluster *)self)->store, &(struct list){&note->key, 1});
 }
 
-/* Of a "trouble", the first piece is enough. */
-static void announce_text(struct peers *peers, const struct dispatcher_event *news)
+static cJSON *about_job(const char *key, int64_t after)
 {
-    const char *text = json_string(news->data, "text", "");
-    size_t size = strlen(text), at = 0;
-    do {
+    cJSON *announcement = cJSON_CreateObject();
+    json_set_string(announcement, "job", key);
+    json_set_number(announcement, "after", (double)after);
+    return announcement;
+}
+
+static void on_logged(void *self, struct message *message)
+{
+    const struct bus_note *note = message->body;
+    cJSON *announcement = about_job(note->key, note->after);
+    json_set_number(announcement, "last", (double)note->last);
+    announce(((struct cluster *)self)->store, announcement);
+}
+
+/* Takes ownership of `data`. */
+static void announce_live(struct cluster *cluster, const struct bus_note *note, cJSON *data)
+{
+    cJSON *announcement = about_job(note->key, note->after);
+    json_set_string(announcement, "type", event_type_name(note->events->type));
+    json_set(announcement, "data", data);
+    announce(cluster->store, announcement);
+}
+
+static void announce_in_pieces(struct cluster *cluster, const struct bus_note *note, cJSON *data)
+{
+    char *text = xstrdup(json_string(data, "text", ""));
+    double offset = json_number(data, "offset", 0);
+    size_t size = strlen(text);
+    for (size_t at = 0; at < size;) {
         size_t end = size - at > PIECE_BYTES ? utf8_floor(text, at + PIECE_BYTES) : size;
         char *piece = xmemdup(text + at, end - at);
-        cJSON *data = cJSON_CreateObject();
         json_set_string(data, "text", piece);
-        json_set_number(data, "after", json_number(news->data, "after", 0));
-        json_set_number(data, "offset", json_number(news->data, "offset", 0) + (double)at);
-        announce_news(peers, news->key, news->type, data);
+        json_set_number(data, "offset", offset + (double)at);
+        announce_live(cluster, note, cJSON_Duplicate(data, true));
         free(piece);
-        at = end;
-    } while (at < size && streq(news->type, "text"));
-}
-
-static void on_own_news(void *self, struct message *note)
-{
-    struct peers *peers = self;
-    const struct dispatcher_event *news = note->body;
-    if (!map_get(&peers->watched, news->key))
-        return;
-    if (news->data)
-        announce_text(peers, news);
-    else
-        announce_news(peers, news->key, news->type, NULL);
-}
-
-static void on_own_pause(void *self, struct message *note)
-{
-    struct peers *peers = self;
-    const struct model_pause *pause = note->body;
-    cJSON *word = cJSON_CreateObject();
-    json_set_string(word, "model", pause->model_name);
-    json_set_number(word, "seconds", pause->seconds);
-    announce(peers->store, word);
-}
-
-static void hear_watch(struct peers *peers, const cJSON *keys)
-{
-    const cJSON *key;
-    cJSON_ArrayForEach(key, keys) {
-        if (!cJSON_IsString(key))
-            continue;
-        double *until = NEW(double);
-        *until = clock_steady() + WATCH_S;
-        double *before = map_put(&peers->watched, key->valuestring, until);
-        /* What was logged since the watcher read the store has gone unannounced. */
-        if (!before)
-            announce_news(peers, key->valuestring, "commit", NULL);
-        free(before);
+        /* A second piece of a warning would look like a second warning. */
+        at = note->events->type == EVENT_TROUBLE ? size : end;
     }
+    free(text);
 }
 
-static void hear_news(struct peers *peers, const cJSON *word)
+static void on_live(void *self, struct message *message)
 {
-    const char *type = json_string(word, "type", "");
-    struct dispatcher_event *news = NEW(struct dispatcher_event);
-    *news = (struct dispatcher_event){xstrdup(json_string(word, "job", "")),
-                                      streq(type, "text")      ? "text"
-                                      : streq(type, "trouble") ? "trouble"
-                                                               : "commit",
-                                      cJSON_Duplicate(json_get(word, "data"), true)};
-    actor_tell(&peers->actor, peers->actor.parent, &cluster_event, news);
+    const struct bus_note *note = message->body;
+    cJSON *data = json_parse_text(note->events->data);
+    if (strlen(json_string(data, "text", "")) <= PIECE_BYTES) {
+        announce_live(self, note, data);
+        return;
+    }
+    announce_in_pieces(self, note, data);
+    cJSON_Delete(data);
 }
 
-static void hear_pause(struct peers *peers, const cJSON *word)
+static void on_pause(void *self, struct message *note)
 {
-    const actor_id *model = map_get(&peers->models, json_string(word, "model", ""));
+    const struct model_pause *pause = note->body;
+    cJSON *announcement = cJSON_CreateObject();
+    json_set_string(announcement, "model", pause->model_name);
+    json_set_number(announcement, "seconds", pause->seconds);
+    announce(((struct cluster *)self)->store, announcement);
+}
+
+static void receive_watch(struct cluster *cluster, const char *key)
+{
+    double *expiry = map_get(&cluster->watched, key);
+    if (!expiry) {
+        expiry = NEW(double);
+        map_put(&cluster->watched, key, expiry);
+        bus_add(cluster->bus, key, cluster->actor.id, LIVE_EVENTS);
+        /* What was logged since the watcher read the store has not been announced. */
+        if (!streq(key, ALL_JOBS))
+            announce(cluster->store, about_job(key, 0));
+    }
+    *expiry = clock_steady() + WATCH_S;
+}
+
+static void receive_event(struct cluster *cluster, const cJSON *announcement)
+{
+    const char *key = json_string(announcement, "job", "");
+    int64_t after = json_count(announcement, "after", 0);
+    const cJSON *data = json_get(announcement, "data");
+    enum event_type type = event_type_parse(json_string(announcement, "type", NULL));
+    if (!data || type == EVENT_UNKNOWN || event_type_is_logged(type)) {
+        bus_publish_grown(cluster->bus, &cluster->actor, key, after,
+                          json_count(announcement, "last", 0));
+        return;
+    }
+    char *text = json_text(data);
+    bus_publish_live(cluster->bus, &cluster->actor, key, after, type, text);
+    free(text);
+}
+
+static void receive_pause(struct cluster *cluster, const cJSON *announcement)
+{
+    const actor_id *model = map_get(&cluster->models, json_string(announcement, "model", ""));
     if (!model)
         return;
     struct model_pause *pause = NEW(struct model_pause);
-    pause->seconds = json_number(word, "seconds", 0);
-    actor_tell(&peers->actor, *model, &model_pause, pause);
+    pause->seconds = json_number(announcement, "seconds", 0);
+    actor_tell(&cluster->actor, *model, &model_pause, pause);
 }
 
-static void on_bell(struct ev_loop *loop, ev_async *bell, int events)
+static void receive(struct cluster *cluster, const cJSON *announcement)
 {
-    (void)loop, (void)events;
-    struct peers *peers = bell->data;
+    const cJSON *key;
+    if (*json_string(announcement, "job", ""))
+        receive_event(cluster, announcement);
+    if (json_get(announcement, "model"))
+        receive_pause(cluster, announcement);
+    cJSON_ArrayForEach(key, json_get(announcement, "watch"))
+        if (cJSON_IsString(key))
+            receive_watch(cluster, key->valuestring);
+}
+
+static void on_wakeup(struct ev_loop *loop, ev_async *wakeup, int events)
+{
+    (void)loop;
+    (void)events;
+    struct cluster *cluster = wakeup->data;
     bool wakes = false;
-    pthread_mutex_lock(&peers->hearing);
-    struct list heard = peers->heard;
-    peers->heard = (struct list){0};
-    pthread_mutex_unlock(&peers->hearing);
-    for (size_t i = 0; i < heard.count; i++) {
-        cJSON *word = json_parse_text(heard.items[i]);
-        wakes |= json_bool(word, "wake", false);
-        if (json_get(word, "job"))
-            hear_news(peers, word);
-        else if (json_get(word, "model"))
-            hear_pause(peers, word);
-        else
-            hear_watch(peers, json_get(word, "watch"));
-        cJSON_Delete(word);
+    pthread_mutex_lock(&cluster->lock);
+    struct list received = cluster->received;
+    cluster->received = (struct list){0};
+    pthread_mutex_unlock(&cluster->lock);
+    for (size_t i = 0; i < received.count; i++) {
+        cJSON *announcement = json_parse_text(received.items[i]);
+        wakes |= json_bool(announcement, "wake", false);
+        receive(cluster, announcement);
+        cJSON_Delete(announcement);
     }
     if (wakes)
-        actor_tell(&peers->actor, peers->actor.parent, &dispatcher_wake, NULL);
-    list_release(&heard);
+        actor_tell(&cluster->actor, cluster->actor.parent, &cluster_woken, NULL);
+    list_release(&received);
 }
 
-/* On the store's thread. */
-static void hear(void *context, const char *text)
+/* Runs on the store's thread. */
+static void on_announcement(void *context, const char *text)
 {
-    struct peers *peers = context;
-    pthread_mutex_lock(&peers->hearing);
-    if (peers->heard.count < MAX_HEARD)
-        list_add(&peers->heard, text);
-    pthread_mutex_unlock(&peers->hearing);
-    ev_async_send(runtime_loop(), &peers->bell);
+    struct cluster *cluster = context;
+    pthread_mutex_lock(&cluster->lock);
+    if (cluster->received.count < MAX_RECEIVED)
+        list_add(&cluster->received, text);
+    pthread_mutex_unlock(&cluster->lock);
+    ev_async_send(runtime_loop(), &cluster->wakeup);
 }
 
-static void on_forgetting(void *self, struct message *tick)
+static void expire_watches(struct cluster *cluster)
+{
+    struct list expired = {0};
+    double now = clock_steady();
+    MAP_EACH(item, &cluster->watched)
+        if (*(double *)item->value < now)
+            list_add(&expired, item->key);
+    for (size_t i = 0; i < expired.count; i++) {
+        free(map_remove(&cluster->watched, expired.items[i]));
+        bus_remove(cluster->bus, expired.items[i], cluster->actor.id);
+    }
+    list_release(&expired);
+}
+
+static void on_renew(void *self, struct message *tick)
 {
     (void)tick;
-    struct peers *peers = self;
-    struct list over = {0};
-    double now = clock_steady();
-    MAP_EACH(item, &peers->watched)
-        if (*(double *)item->value < now)
-            list_add(&over, item->key);
-    for (size_t i = 0; i < over.count; i++)
-        free(map_remove(&peers->watched, over.items[i]));
-    list_release(&over);
-    actor_timer(&peers->actor, &forgetting, WATCH_S);
+    struct cluster *cluster = self;
+    struct list keys = {0};
+    expire_watches(cluster);
+    bus_list_keys(cluster->bus, &keys);
+    announce_watch(cluster->store, &keys);
+    list_release(&keys);
+    actor_timer(&cluster->actor, &renew_timer, RENEW_S);
 }
 
-static void follow_models(struct peers *peers, const struct config_snapshot *config_snapshot)
+static void follow_models(struct cluster *cluster, const struct config_snapshot *config_snapshot)
 {
-    map_release(&peers->models, free);
+    map_release(&cluster->models, free);
     MAP_EACH(item, &config_snapshot->services.models) {
         actor_id *model = NEW(actor_id);
         *model = *(actor_id *)item->value;
-        map_put(&peers->models, item->key, model);
-        actor_tell(&peers->actor, *model, &model_listen, NULL);
+        map_put(&cluster->models, item->key, model);
+        actor_tell(&cluster->actor, *model, &model_listen, NULL);
     }
 }
 
@@ -207,34 +263,41 @@ static void on_config_snapshot(void *self, struct message *note)
 
 static void release(void *self)
 {
-    struct peers *peers = self;
-    store_listen(peers->store, NULL, NULL);
-    ev_async_stop(runtime_loop(), &peers->bell);
-    pthread_mutex_destroy(&peers->hearing);
-    list_release(&peers->heard);
-    map_release(&peers->watched, free);
-    map_release(&peers->models, free);
+    struct cluster *cluster = self;
+    store_listen(cluster->store, NULL, NULL);
+    ev_async_stop(runtime_loop(), &cluster->wakeup);
+    pthread_mutex_destroy(&cluster->lock);
+    list_release(&cluster->received);
+    MAP_EACH(item, &cluster->watched)
+        bus_remove(cluster->bus, item->key, cluster->actor.id);
+    cluster->bus->relay = 0;
+    map_release(&cluster->watched, free);
+    map_release(&cluster->models, free);
 }
 
 actor_id cluster_spawn(struct actor *parent, const struct config_snapshot *config_snapshot)
 {
     static const struct route routes[] = {
-        {MESSAGE_NOTE, &dispatcher_event, on_own_news},
-        {MESSAGE_NOTE, &model_pause, on_own_pause},
+        {MESSAGE_NOTE, &bus_live, on_live},
+        {MESSAGE_NOTE, &bus_logged, on_logged},
+        {MESSAGE_NOTE, &bus_subscribed, on_subscribed},
+        {MESSAGE_NOTE, &model_pause, on_pause},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
-        {MESSAGE_TIMER, &forgetting, on_forgetting},
+        {MESSAGE_TIMER, &renew_timer, on_renew},
         {0}};
-    static const struct actor_kind kind = {"peers", sizeof(struct peers), routes, release};
+    static const struct actor_kind kind = {"cluster", sizeof(struct cluster), routes, release};
     if (!store_is_shared(config_snapshot->services.store))
         return 0;
-    struct peers *peers = actor_spawn(&kind, parent);
-    peers->store = config_snapshot->services.store;
-    pthread_mutex_init(&peers->hearing, NULL);
-    ev_async_init(&peers->bell, on_bell);
-    peers->bell.data = peers;
-    ev_async_start(runtime_loop(), &peers->bell);
-    follow_models(peers, config_snapshot);
-    store_listen(peers->store, hear, peers);
-    actor_timer(&peers->actor, &forgetting, WATCH_S);
-    return peers->actor.id;
+    struct cluster *cluster = actor_spawn(&kind, parent);
+    cluster->store = config_snapshot->services.store;
+    cluster->bus = config_snapshot->services.bus;
+    cluster->bus->relay = cluster->actor.id;
+    pthread_mutex_init(&cluster->lock, NULL);
+    ev_async_init(&cluster->wakeup, on_wakeup);
+    cluster->wakeup.data = cluster;
+    ev_async_start(runtime_loop(), &cluster->wakeup);
+    follow_models(cluster, config_snapshot);
+    store_listen(cluster->store, on_announcement, cluster);
+    actor_timer(&cluster->actor, &renew_timer, RENEW_S);
+    return cluster->actor.id;
 }

@@ -1,16 +1,15 @@
-/* What servers on one store tell each other. Any of it may be lost, so it only makes things prompt:
- * the truth is in the store, where every server also looks by itself. */
+/* What the servers on one store tell each other: that a job may want a slot, that a model is rate
+ * limited, and the events of jobs that a subscriber on another server follows. Any announcement may
+ * be lost, so they only make things prompt. Every server also polls the store. */
 #pragma once
 #include "actors/scheduler/config_snapshot.h"
 
-/* A note to its parent, with a struct dispatcher_event, about a job on another server. */
-extern const struct topic cluster_event;
+/* A note to the parent, with no body: a job may want a slot. */
+extern const struct topic cluster_woken;
 
-/* It takes notes on dispatcher_event, about this server's jobs, and on config_snapshot_topic. Its
- * parent gets dispatcher_wake. 0 if the store is not shared. */
+/* Starts the relay of the event bus, which also takes notes on config_snapshot_topic. Returns 0 if
+ * the store is not shared. */
 actor_id cluster_spawn(struct actor *parent, const struct config_snapshot *config_snapshot);
 
-/* These two never block. A job may want a slot. */
+/* Tells the other servers that a job may want a slot. It never blocks. */
 void cluster_wake(struct store *store);
-/* Asks for the news of these jobs, for the next three ticks of the server. */
-void cluster_watch(struct store *store, const struct list *keys);

@@ -48,7 +48,7 @@ struct dispatcher {
     struct actor actor;
     struct config_snapshot *config_snapshot;
     char *holder;
-    actor_id listener, peers;
+    actor_id peers;
     struct map running, by_key; /* by the job's actor, and by its key */
     struct map budgets;         /* a user to their budget's actor */
     struct handing **unreturned;
@@ -58,13 +58,6 @@ struct dispatcher {
     bool allotting, is_stale, recovers;
     struct message *stopping;
 };
-
-void dispatcher_release_event(void *body)
-{
-    struct dispatcher_event *news = body;
-    free(news->key);
-    cJSON_Delete(news->data);
-}
 
 static void release_handing(void *body)
 {
@@ -76,34 +69,10 @@ static void release_handing(void *body)
 }
 
 const struct topic dispatcher_wake = {"wake", NULL}, dispatcher_stop = {"stop", NULL},
-                   dispatcher_listen = {"listen", NULL},
-                   dispatcher_attach = {"visit", terminal_request_release},
-                   dispatcher_event = {"job's news", dispatcher_release_event};
+                   dispatcher_attach = {"visit", terminal_request_release};
 static const struct topic returning = {"job's return", release_handing},
                           taking = {"job's taking", release_handing}, look = {"look", NULL},
                           sweeping = {"sweep", orphan_gc_release}, readmitting = {"readmit", NULL};
-
-static void tell_news(struct dispatcher *d, actor_id to, const char *key, const char *type,
-                      cJSON *data)
-{
-    struct dispatcher_event *news = NEW(struct dispatcher_event);
-    *news = (struct dispatcher_event){xstrdup(key), type, data};
-    actor_tell(&d->actor, to, &dispatcher_event, news);
-}
-
-static void tell_listener(struct dispatcher *d, const char *key, const char *type, cJSON *data)
-{
-    if (d->peers)
-        tell_news(d, d->peers, key, type, cJSON_Duplicate(data, true));
-    tell_news(d, d->listener, key, type, data);
-}
-
-static void on_peers_news(void *self, struct message *note)
-{
-    struct dispatcher *d = self;
-    actor_tell(&d->actor, d->listener, &dispatcher_event, note->body);
-    note->body = NULL;
-}
 
 static void park(struct dispatcher *d, const struct running *running, const char *reason)
 {
@@ -181,7 +150,8 @@ static void on_returned(void *self, struct message *reply)
 {
     struct dispatcher *d = self;
     d->handings--;
-    tell_listener(d, ((struct handing *)reply->body)->key, "left", NULL);
+    bus_publish_live(d->config_snapshot->services.bus, &d->actor,
+                     ((struct handing *)reply->body)->key, 0, EVENT_RELEASED, "{}");
     if (reply->err) {
         *PUSH(d->unreturned, d->unreturned_count) = reply->body;
         reply->body = NULL;
@@ -202,8 +172,7 @@ static void start_job(struct dispatcher *d, struct job_request *order)
     map_put(&d->running, number_key(running->job).text, running);
     map_put(&d->by_key, running->key, running);
     d->visits += running->is_visit;
-    order->in_server = true;
-    order->observer = d->actor.id;
+    order->options.parks_on_bad_config = true;
     actor_ask(&d->actor, running->job, &job_run, order);
 }
 
@@ -311,17 +280,6 @@ static void on_allotted(void *self, struct message *reply)
         d->is_stale = true;
     }
     advance(d);
-}
-
-static void on_job_news(void *self, struct message *note)
-{
-    struct dispatcher *d = self;
-    struct job_event *news = note->body;
-    const struct running *running = map_get(&d->running, number_key(note->from).text);
-    if (running) {
-        tell_listener(d, running->key, event_type_name(news->type), news->data);
-        news->data = NULL;
-    }
 }
 
 static int take_job(void *body, const atomic_bool *cancelled, struct error *err)
@@ -439,11 +397,6 @@ static void on_config_snapshot(void *self, struct message *note)
     on_look(d, note);
 }
 
-static void on_listen(void *self, struct message *note)
-{
-    ((struct dispatcher *)self)->listener = note->from;
-}
-
 static void on_stop(void *self, struct message *request)
 {
     struct dispatcher *d = self;
@@ -475,8 +428,7 @@ actor_id dispatcher_spawn(struct actor *parent, struct config_snapshot *config_s
                           char *holder)
 {
     static const struct route routes[] = {
-        {MESSAGE_NOTE, &job_event, on_job_news},
-        {MESSAGE_NOTE, &cluster_event, on_peers_news},
+        {MESSAGE_NOTE, &cluster_woken, on_wake},
         {MESSAGE_NOTE, &dispatcher_wake, on_wake},
         {MESSAGE_REPLY, &fair_share_topic, on_allotted},
         {MESSAGE_REPLY, &job_run, on_job_done},
@@ -489,7 +441,6 @@ actor_id dispatcher_spawn(struct actor *parent, struct config_snapshot *config_s
         {MESSAGE_TIMER, &sweeping, on_sweep},
         {MESSAGE_REPLY, &sweeping, on_sweep},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
-        {MESSAGE_NOTE, &dispatcher_listen, on_listen},
         {MESSAGE_REQUEST, &dispatcher_stop, on_stop},
         {0}};
     static const struct actor_kind kind = {"dispatcher", sizeof(struct dispatcher), routes,

@@ -11,16 +11,6 @@ extern const struct topic dispatcher_stop;
 /* A note, with a struct terminal_request: somebody wants a terminal in this job. */
 extern const struct topic dispatcher_attach;
 
-struct dispatcher_event {
-    char *key;
-    const char *type; /* "text" or "trouble"; any other says that the store has more */
-    cJSON *data;
-};
-
-/* A note with no body makes its sender the listener, who then gets these. */
-extern const struct topic dispatcher_listen, dispatcher_event;
-void dispatcher_release_event(void *body);
-
 /* Takes `holder`, a locked key that begins with QUEUE_SERVER. It heeds config_snapshot_topic too.
  */
 actor_id dispatcher_spawn(struct actor *parent, struct config_snapshot *config_snapshot,

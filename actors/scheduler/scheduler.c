@@ -1,5 +1,7 @@
 #include "actors/scheduler/scheduler.h"
 
+#include "actors/scheduler/webhook_sender.h"
+
 struct running {
     actor_id job;
     struct message *request;
@@ -66,7 +68,7 @@ static void on_job_done(void *self, struct message *reply)
         list_add_once(&scheduler->models_down, order->outage);
     request->body = reply->body;
     reply->body = NULL;
-    actor_reply(request, reply->err);
+    webhook_deliver_then_reply(&scheduler->actor, scheduler->services, request, reply->err);
     fill_slots(scheduler);
 }
 

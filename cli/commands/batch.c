@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include "actors/budget/budget.h"
+#include "actors/events/subscription.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -149,6 +150,7 @@ void batch_close(struct batch *b)
     session_close(&b->session);
     batch_file_release(&b->file);
     list_release(&b->retry);
+    map_release(&b->asked_for, NULL);
     close_fd(&b->lock);
     free(b->out);
 }
@@ -175,15 +177,15 @@ static void submit(struct batch *b)
         if (!line->chosen)
             continue;
         struct job_request *order = NEW(struct job_request);
-        *order = (struct job_request){.key = xformat("%s/%s", b->name, line->id),
-                                      .spec = line->spec,
-                                      .clone_url = xstrdup(line->clone_url),
-                                      .out = path_join(b->out, line->id),
-                                      .skip = xstrdup(b->out),
-                                      .in_batch = true,
-                                      .budget = b->budget,
-                                      .observer = b->session.self->id,
-                                      .tag = b->next};
+        *order = (struct job_request){
+            .key = xformat("%s/%s", b->name, line->id),
+            .spec = line->spec,
+            .clone_url = xstrdup(line->clone_url),
+            .out = path_join(b->out, line->id),
+            .skip = xstrdup(b->out),
+            .options = {.files = JOB_FILES_REFRESH, .resumes_after_budget = true},
+            .budget = b->budget};
+        map_put(&b->asked_for, order->key, line);
         line->spec = NULL;
         json_set_string(order->spec, "out", order->out);
         json_set_bool(order->spec, "batch", true);
@@ -202,19 +204,26 @@ void batch_say(struct batch *b, const char *id, const char *what, const char *de
     console_write(&b->session.console, &text);
 }
 
-static void note_news(struct batch *b, const struct job_event *news)
+static void note_event(struct batch *b, const struct job_event *event)
 {
-    struct batch_line *line = &b->file.lines[news->tag];
-    line->usd += json_number(json_get(news->data, "usage"), "usd", 0);
+    char *root = store_root_key(event->key);
+    struct batch_line *line = map_get(&b->asked_for, root);
+    free(root);
+    if (!line)
+        return;
+    line->usd += event->event.spent.usd;
     if (!streq(line->status, "running"))
         batch_line_settle(line, NULL, "running", NULL);
-    if (news->type == EVENT_TROUBLE)
-        batch_say(b, line->id, "warning", json_string(news->data, "text", ""));
+    if (event->event.type == EVENT_TROUBLE) {
+        cJSON *data = json_parse_text(event->event.data);
+        batch_say(b, line->id, "warning", json_string(data, "text", ""));
+        cJSON_Delete(data);
+    }
 }
 
 static void note_ending(struct batch *b, const struct job_request *order, const struct error *err)
 {
-    struct batch_line *line = &b->file.lines[order->tag];
+    struct batch_line *line = map_remove(&b->asked_for, order->key);
     char *why = err ? error_text(err) : NULL;
     bool waits = err && (err->kind == ERR_CANCELLED || err->kind == ERR_UNAVAILABLE ||
                          err->kind == ERR_BUSY);
@@ -271,11 +280,22 @@ static void on_tick(struct batch *b)
 static void drive(struct batch *b)
 {
     b->began = clock_steady();
+    b->subscription = subscription_open(
+        b->session.self, b->session.services.bus,
+        &(struct subscription_options){
+            .key = ALL_JOBS,
+            .types = EVENT_BIT(EVENT_START) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_REPLY) |
+                     EVENT_BIT(EVENT_SPEND) | EVENT_BIT(EVENT_COMPACT) | EVENT_BIT(EVENT_TROUBLE)});
+    subscription_next(b->session.self, b->subscription);
     on_tick(b);
     for (submit(b); b->asked || b->saving; submit(b)) {
         struct message *message = session_await(&b->session);
-        if (message->topic == &job_event) {
-            note_news(b, message->body);
+        if (message->topic == &subscription_page) {
+            const struct event_page *page = message->body;
+            for (size_t i = 0; i < page->count; i++)
+                note_event(b, &page->events[i]);
+            if (!message->err)
+                subscription_next(b->session.self, b->subscription);
         } else if (message->topic == &job_run) {
             note_ending(b, message->body, message->err);
         } else if (message->topic == &session_signal) {

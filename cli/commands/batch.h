@@ -12,7 +12,8 @@ struct batch {
     char *out, name[BATCH_NAME_DIGITS + 1];
     int lock;
     double slots, usd, began, saved;
-    actor_id scheduler, budget;
+    actor_id scheduler, budget, subscription;
+    struct map asked_for; /* the lines that the scheduler has, by key */
     size_t next, asked, worked;
     bool saving, stopped, unwritten;
 };

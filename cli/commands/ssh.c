@@ -126,6 +126,7 @@ static int visit(struct session *session, const char *key, struct error *err)
         return error_errno(err, "cannot make a socket");
     struct job_request *order = NEW(struct job_request);
     *order = (struct job_request){.key = xstrdup(key),
+                                  .options = {.files = JOB_FILES_WRITE},
                                   .visitor = ends[0],
                                   .visited_vm = xstrdup(flag_text(session->arguments, "--vm"))};
     actor_ask(session->self, scheduler, &job_run, order);

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "actors/events/subscription.h"
 #include "base/ignore.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/changes/apply_overlay.h"
@@ -69,7 +71,7 @@ static bool is_settled(const struct asking *asking)
 static bool ask_person(struct session *session, const struct job_request *order)
 {
     const cJSON *approval = json_get(order->result, "approval");
-    if (!approval || !order->observer || session->signal || !question_can_be_asked())
+    if (!approval || session->signal || !question_can_be_asked())
         return false;
     struct export job = {.store = session->services.store, .key = order->key};
     struct asking *asking = NEW(struct asking);
@@ -89,21 +91,50 @@ static bool ask_person(struct session *session, const struct job_request *order)
     return answered;
 }
 
-/* Takes the order. */
+/* Returns whether more pages will follow. */
+static bool show_page(struct progress *progress, const struct message *reply)
+{
+    const struct event_page *page = reply->body;
+    if (reply->err)
+        log_failure(LOG_WARN, reply->err, "cannot show the job's progress");
+    for (size_t i = 0; i < page->count; i++) {
+        cJSON *data = json_parse_text(page->events[i].event.data);
+        progress_add(progress, page->events[i].event.type, data);
+        cJSON_Delete(data);
+    }
+    return !reply->err && !page->is_last;
+}
+
+/* Takes ownership of the order. */
 static struct job_request *run_once(struct session *session, actor_id scheduler,
-                                    struct job_request *order, struct error *err)
+                                    struct job_request *order, bool quietly, struct error *err)
 {
     struct progress progress;
     progress_open(&progress, &session->console);
+    actor_id subscription = subscription_open(
+        session->self, session->services.bus,
+        &(struct subscription_options){
+            .key = order->key, .after = FROM_NOW, .types = quietly ? 0 : ALL_EVENTS});
+    subscription_next(session->self, subscription);
     actor_ask(session->self, scheduler, &job_run, order);
-    struct message *message;
-    for (; (message = session_await(session))->topic != &job_run; message_free(message)) {
-        const struct job_event *news = message->body;
-        if (message->topic == &job_event)
-            progress_add(&progress, news->type, news->data);
-        else if (message->topic == &session_signal)
+    struct message *message = NULL;
+    for (bool follows = true; follows || !message;) {
+        struct message *next = session_await(session);
+        if (next->topic == &job_run) {
+            message = next;
+            subscription_finish(session->self, subscription);
+            continue;
+        }
+        if (next->topic == &session_signal)
             stop(session, scheduler);
+        if (next->topic == &subscription_page) {
+            follows = show_page(&progress, next);
+            if (follows)
+                subscription_next(session->self, subscription);
+        }
+        message_free(next);
     }
+    actor_stop(subscription);
     session_settle(session);
     progress_release(&progress);
     order = message->err ? NULL : message->body;
@@ -126,14 +157,17 @@ struct job_request *foreground_run(struct session *session, struct job_request *
         foreground_free(order);
         return NULL;
     }
-    order->observer = quietly ? 0 : session->self->id;
+    order->options = (struct job_options){
+        .files = JOB_FILES_WRITE, .lists_host_tools = !quietly, .discards_bad_project = true};
     if (!quietly)
         introduce(session, order);
-    while ((order = run_once(session, scheduler, order, err)) && ask_person(session, order)) {
+    while ((order = run_once(session, scheduler, order, quietly, err)) && !quietly &&
+           ask_person(session, order)) {
         cJSON_Delete(order->result);
         cJSON_Delete(order->stats);
         order->result = order->stats = NULL;
         string_set(&order->unwritten, NULL);
+        list_release(&order->webhooks);
         console_open(&session->console, session->self);
     }
     if (order && flag_text(session->arguments, "--apply"))

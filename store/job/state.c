@@ -156,7 +156,7 @@ static fold_function *fold_of(enum event_type type)
     case EVENT_THINKING:
     case EVENT_TROUBLE:
     case EVENT_CALL:
-    case EVENT_COMMIT:
+    case EVENT_RELEASED:
     case EVENT_UNKNOWN:
         break;
     }

@@ -1,79 +1,102 @@
-/* A job's events as they are logged. A stream holds one page of them at a time, and reads the next
- * from the store only when that has gone out, so a slow reader costs no more than a fast one. Each
- * read checks the token and the right to see the job anew. */
-#include "actors/scheduler/cluster.h"
-#include "actors/scheduler/dispatcher.h"
+/* Sends a subscription to one job as server-sent events. The next page is asked for only when the
+ * last one has gone out, so a slow reader costs no more than a fast one. The token and the right to
+ * see the job are checked again before each page with logged events, and at each tick. */
+#include "actors/events/subscription.h"
 #include "actors/server/http/internal.h"
+#include "base/log.h"
 #include "store/job/shared_event.h"
 #include "store/job_access.h"
 
-#define PAGE_BYTES (128 * KIB)
 #define STREAMS_PER_USER 256
 #define HEARTBEAT_TICKS 5
 
 struct event_stream {
     struct http_request *request;
     char *key;
-    int64_t seq;
+    actor_id subscription;
+    struct event_page page; /* waits for the next access check */
     struct buf out;
     size_t sent;
     unsigned quiet_ticks;
-    bool follows, is_live, is_stale, is_over;
-    struct event_stream *next; /* of the same job */
+    bool follows, awaits_page, needs_check, is_over;
 };
 
-struct page {
+/* Work that checks the reader's access and then formats a page, which may be empty. */
+struct access_check {
     struct store *store;
     char *token, *key;
-    int64_t seq;
+    struct event_page page;
+    /* Out. */
     struct buf text;
-    bool is_for_others, has_more, goes_on;
+    int64_t last_seq;
+    bool is_active;
 };
 
-static void release_page(void *body)
+static void release_check(void *body)
 {
-    struct page *page = body;
-    free(page->token);
-    free(page->key);
-    buf_release(&page->text);
+    struct access_check *check = body;
+    free(check->token);
+    free(check->key);
+    event_page_release(&check->page);
+    buf_release(&check->text);
 }
 
-const struct topic events_work = {"events", release_page};
+const struct topic event_stream_check = {"access to events", release_check};
 
-static void add_event(void *context, const struct event *event)
+static void print_logged(struct buf *out, const struct event *event, bool is_for_others)
 {
-    struct page *page = context;
-    page->seq = event->seq;
-    buf_printf(&page->text, "id: %lld\ndata: ", (long long)event->seq);
     struct event shown = *event;
-    char *shared = page->is_for_others ? shared_event_data(event) : NULL;
+    char *shared = is_for_others ? shared_event_data(event) : NULL;
     if (shared)
         shown.data = shared;
-    event_print(&page->text, &shown);
+    buf_printf(out, "id: %lld\ndata: ", (long long)event->seq);
+    event_print(out, &shown);
+    buf_puts(out, "\n\n");
     free(shared);
-    buf_puts(&page->text, "\n\n");
 }
 
-static int read_page(void *body, const atomic_bool *cancelled, struct error *err)
+static void print_page(struct buf *out, const struct event_page *page, bool is_for_others)
+{
+    for (size_t i = 0; i < page->count; i++) {
+        const struct event *event = &page->events[i].event;
+        if (event_type_is_logged(event->type))
+            print_logged(out, event, is_for_others);
+        else if (event->type != EVENT_RELEASED)
+            buf_printf(out, "event: %s\ndata: %s\n\n", event_type_name(event->type), event->data);
+    }
+}
+
+static int check_access(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
-    struct page *page = body;
+    struct access_check *check = body;
     struct caller caller = {0};
-    cJSON *job = users_authenticate(page->store, page->token, &caller, err) < 0
-                     ? NULL
-                     : access_get_job(page->store, caller.user, page->key, err);
-    page->is_for_others = !job_belongs_to(page->key, caller.account);
-    const char *status = json_string(job, "status", "");
-    int64_t last = json_count(job, "seq", 0);
-    int result = !job               ? -1
-                 : last > page->seq ? store_some_events(page->store, page->key, page->seq,
-                                                        PAGE_BYTES, add_event, page, err)
-                                    : 0;
-    page->has_more = page->seq < last;
-    page->goes_on = streq(status, "queued") || streq(status, "running");
+    cJSON *job = NULL;
+    if (users_authenticate(check->store, check->token, &caller, err) == 0)
+        job = access_get_job(check->store, caller.user, check->key, err);
+    int result = job ? 0 : -1;
+    if (job) {
+        print_page(&check->text, &check->page, !job_belongs_to(check->key, caller.account));
+        check->last_seq = json_count(job, "seq", 0);
+        check->is_active = job_status_is_active(job_status_get(job));
+    }
     caller_release(&caller);
     cJSON_Delete(job);
     return result;
+}
+
+static void start_check(struct event_stream *stream)
+{
+    struct http_request *request = stream->request;
+    struct access_check *check = NEW(struct access_check);
+    *check = (struct access_check){.store = request->call->store,
+                                   .token = xstrdup(request->call->token),
+                                   .key = xstrdup(stream->key),
+                                   .page = stream->page};
+    stream->page = (struct event_page){0};
+    stream->needs_check = false;
+    request_await(request, actor_work(&request->server->actor, LANE_API, &event_stream_check, check,
+                                      check_access));
 }
 
 static void advance(struct event_stream *stream)
@@ -81,33 +104,68 @@ static void advance(struct event_stream *stream)
     struct http_request *request = stream->request;
     if (stream->out.size || stream->is_over) {
         request_resume(request);
-    } else if (stream->is_stale && !request->work) {
-        struct page *page = NEW(struct page);
-        *page = (struct page){.store = request->call->store,
-                              .token = xstrdup(request->call->token),
-                              .key = xstrdup(stream->key),
-                              .seq = stream->seq};
-        stream->is_stale = false;
-        request_await(request,
-                      actor_work(&request->server->actor, LANE_API, &events_work, page, read_page));
+    } else if (request->work) {
+        return;
+    } else if (stream->needs_check) {
+        start_check(stream);
+    } else if (!stream->awaits_page) {
+        stream->awaits_page = true;
+        subscription_next(&request->server->actor, stream->subscription);
     }
 }
 
-void events_on_read(void *server, struct message *reply)
+void event_stream_on_checked(void *self, struct message *reply)
 {
+    struct server *server = self;
     struct http_request *request = request_of(server, reply);
-    const struct page *page = reply->body;
+    const struct access_check *check = reply->body;
     if (!request)
         return;
     struct event_stream *stream = request->stream;
-    buf_add(&stream->out, buf_text(&page->text), page->text.size);
-    stream->seq = page->seq;
-    stream->is_stale |= page->has_more;
-    stream->is_over |= reply->err || (!page->has_more && !(page->goes_on && stream->follows));
+    if (reply->err)
+        log_failure(LOG_DEBUG, reply->err, "closing a stream of events");
+    buf_add(&stream->out, buf_text(&check->text), check->text.size);
+    stream->is_over |= reply->err || check->page.is_last;
+    /* This also finds what a job in another process has logged. */
+    subscription_refresh(&server->actor, stream->subscription, stream->key, check->last_seq);
+    if (!check->is_active || !stream->follows)
+        subscription_finish(&server->actor, stream->subscription);
     advance(stream);
 }
 
-static ssize_t give_bytes(void *context, uint64_t position, char *room, size_t max)
+static bool needs_check(const struct event_page *page)
+{
+    for (size_t i = 0; i < page->count; i++) {
+        enum event_type type = page->events[i].event.type;
+        if (event_type_is_logged(type) || type == EVENT_RELEASED)
+            return true;
+    }
+    return false;
+}
+
+void event_stream_on_page(void *self, struct message *reply)
+{
+    struct server *server = self;
+    struct event_stream *stream = map_get(&server->streams, number_key(reply->from).text);
+    struct event_page *page = reply->body;
+    if (!stream)
+        return;
+    stream->awaits_page = false;
+    if (reply->err) {
+        log_failure(LOG_WARN, reply->err, "cannot read the events of %s", stream->key);
+        stream->is_over = true;
+    } else if (needs_check(page)) {
+        stream->page = *page;
+        stream->needs_check = true;
+        *page = (struct event_page){0};
+    } else {
+        print_page(&stream->out, page, false);
+        stream->is_over |= page->is_last;
+    }
+    advance(stream);
+}
+
+static ssize_t read_body(void *context, uint64_t position, char *space, size_t max)
 {
     (void)position;
     struct event_stream *stream = context;
@@ -119,97 +177,86 @@ static ssize_t give_bytes(void *context, uint64_t position, char *room, size_t m
         request_suspend(stream->request);
         return 0;
     }
-    memcpy(room, stream->out.data + stream->sent, size);
+    memcpy(space, stream->out.data + stream->sent, size);
     stream->quiet_ticks = 0;
-    if ((stream->sent += size) == stream->out.size) {
+    stream->sent += size;
+    if (stream->sent == stream->out.size) {
         buf_release(&stream->out);
         stream->sent = 0;
     }
     return (ssize_t)size;
 }
 
-struct MHD_Response *events_open(struct http_request *request)
+static struct event_stream *new_stream(struct http_request *request)
 {
     struct server *server = request->server;
     struct api_call *call = request->call;
-    struct error err;
+    struct event_stream *stream = NEW(struct event_stream);
+    *stream = (struct event_stream){.request = request,
+                                    .key = xstrdup(api_job_key(call)),
+                                    .follows = true,
+                                    .needs_check = true};
+    struct subscription_options options = {.key = stream->key};
+    struct error already_checked; /* by the route */
+    bool is_live = false;
+    api_query_count(call, "after", 0, INT64_MAX, &options.after, &already_checked);
+    api_query_flag(call, "follow", &stream->follows, &already_checked);
+    api_query_flag(call, "live", &is_live, &already_checked);
+    options.types = is_live ? ALL_EVENTS : LOGGED_EVENTS | EVENT_BIT(EVENT_RELEASED);
+    stream->subscription =
+        subscription_open(&server->actor, server->config_snapshot->services.bus, &options);
+    map_put(&server->streams, number_key(stream->subscription).text, stream);
+    return stream;
+}
+
+struct MHD_Response *event_stream_open(struct http_request *request)
+{
+    struct api_call *call = request->call;
     if (request->share->streams >= STREAMS_PER_USER) {
+        struct error err;
         error_fill(&err, ERR_BUSY, "Close some.", "you have %d streams open", STREAMS_PER_USER);
         call->status = 429;
         api_fail(call, &err);
         return NULL;
     }
-    struct event_stream *stream = request->stream = NEW(struct event_stream);
-    *stream = (struct event_stream){
-        .request = request, .key = xstrdup(api_job_key(call)), .follows = true, .is_stale = true};
-    api_query_count(call, "after", 0, INT64_MAX, &stream->seq, &err);
-    api_query_flag(call, "follow", &stream->follows, &err);
-    api_query_flag(call, "live", &stream->is_live, &err);
-    stream->next = map_put(&server->watchers, stream->key, stream);
-    if (stream->follows)
-        cluster_watch(call->store, &(struct list){&stream->key, 1});
+    request->stream = new_stream(request);
     request->share->streams++;
-    server->counts.streams++;
+    request->server->counts.streams++;
     call->type = "text/event-stream";
-    struct MHD_Response *response =
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4 * KIB, give_bytes, stream, NULL);
-    /* For nginx, which would hold the events back. */
+    struct MHD_Response *response = MHD_create_response_from_callback(
+        MHD_SIZE_UNKNOWN, 4 * KIB, read_body, request->stream, NULL);
+    /* Without this, nginx would buffer the events. */
     MHD_add_response_header(response, "X-Accel-Buffering", "no");
     return response;
 }
 
-void events_close(struct http_request *request)
+void event_stream_close(struct http_request *request)
 {
     struct server *server = request->server;
     struct event_stream *stream = request->stream;
     if (!stream)
         return;
-    struct event_stream *first = map_remove(&server->watchers, stream->key), **at = &first;
-    while (*at != stream)
-        at = &(*at)->next;
-    *at = stream->next;
-    if (first)
-        map_put(&server->watchers, stream->key, first);
+    map_remove(&server->streams, number_key(stream->subscription).text);
+    actor_stop(stream->subscription);
     request->share->streams--;
     server->counts.streams--;
+    event_page_release(&stream->page);
     buf_release(&stream->out);
     free(stream->key);
     free(stream);
 }
 
-void events_on_news(void *self, struct message *note)
+/* The HTTP library does not notice when the client of a suspended connection leaves. */
+void event_stream_tick(struct server *server)
 {
-    struct server *server = self;
-    const struct dispatcher_event *news = note->body;
-    for (struct event_stream *stream = map_get(&server->watchers, news->key); stream;
-         stream = stream->next) {
-        stream->is_stale |= !news->data;
-        /* A reader that is behind does without: the whole reply will come from the log. */
-        if (news->data && stream->is_live && !stream->is_over && stream->out.size < PAGE_BYTES) {
-            buf_printf(&stream->out, "event: %s\ndata: ", news->type);
-            json_print(&stream->out, news->data);
-            buf_puts(&stream->out, "\n\n");
-        }
+    MAP_EACH(item, &server->streams) {
+        struct event_stream *stream = item->value;
+        stream->needs_check = true;
+        stream->is_over |= server->is_stopping ||
+                           server_is_deserted(server_client(stream->request->connection)->socket);
+        stream->quiet_ticks++;
+        if (stream->quiet_ticks >= HEARTBEAT_TICKS && !stream->out.size)
+            buf_puts(&stream->out, ":\n\n");
         advance(stream);
     }
-}
-
-/* Another process may run the job, and the library does not watch a suspended connection. */
-void events_tick(struct server *server)
-{
-    struct list keys = {0};
-    MAP_EACH(item, &server->watchers) {
-        list_add(&keys, item->key);
-        for (struct event_stream *stream = item->value; stream; stream = stream->next) {
-            stream->is_stale = true;
-            stream->is_over |=
-                server->is_stopping ||
-                server_is_deserted(server_client(stream->request->connection)->socket);
-            if (++stream->quiet_ticks >= HEARTBEAT_TICKS && !stream->out.size)
-                buf_puts(&stream->out, ":\n\n");
-            advance(stream);
-        }
-    }
-    cluster_watch(server->config_snapshot->services.store, &keys);
-    list_release(&keys);
 }

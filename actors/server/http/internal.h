@@ -45,9 +45,9 @@ struct server {
     ev_io io;
     ev_timer soon;
     struct client *clients;
-    struct map working;  /* requests, by the id of the work that they wait for */
-    struct map watchers; /* a job's key to the first stream of its events */
-    struct map shares;   /* by user */
+    struct map working; /* requests, by the id of the work that they wait for */
+    struct map streams; /* of events, by their subscription's id */
+    struct map shares;  /* by user */
     struct upgrade **upgrades;
     size_t upgrade_count, bodies_held;
     struct api_counts counts;
@@ -78,14 +78,14 @@ void share_serve(struct http_request *request);
 void share_on_served(struct share *share);
 void shares_resume_all(struct server *server);
 
-/* events.c */
-extern const struct topic events_work;
+/* event_stream.c */
+extern const struct topic event_stream_check;
 /* NULL, with the call failed, if the user has too many. */
-struct MHD_Response *events_open(struct http_request *request);
-void events_close(struct http_request *request);
-void events_on_read(void *server, struct message *reply);
-void events_on_news(void *server, struct message *note);
-void events_tick(struct server *server);
+struct MHD_Response *event_stream_open(struct http_request *request);
+void event_stream_close(struct http_request *request);
+void event_stream_on_checked(void *server, struct message *reply);
+void event_stream_on_page(void *server, struct message *reply);
+void event_stream_tick(struct server *server);
 
 /* upgrade.c */
 extern const struct topic upgrade_work;

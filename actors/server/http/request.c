@@ -98,7 +98,7 @@ void request_on_worked(void *self, struct message *reply)
 static struct MHD_Response *make_response(struct http_request *request)
 {
     struct api_call *call = request->call;
-    struct MHD_Response *response = call->response_kind == API_EVENTS     ? events_open(request)
+    struct MHD_Response *response = call->response_kind == API_EVENTS ? event_stream_open(request)
                                     : call->response_kind == API_TERMINAL ? upgrade_open(request)
                                                                           : NULL;
     struct stat status;
@@ -312,7 +312,7 @@ void request_completed(void *self, struct MHD_Connection *connection, void **con
         return;
     server_client(connection)->idle_since = clock_steady();
     map_remove(&server->working, number_key(request->work).text);
-    events_close(request);
+    event_stream_close(request);
     let_go_of_body(request);
     if (request->call)
         api_call_release(request->call);

@@ -2,7 +2,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "actors/scheduler/dispatcher.h"
+#include "actors/events/subscription.h"
 #include "actors/server/http/internal.h"
 #include "actors/service/handlers.h"
 #include "base/clock.h"
@@ -82,7 +82,7 @@ static void on_tick(void *self, struct message *message)
     for (const struct client *client = server->clients; client; client = client->next)
         if (client->idle_since && client->idle_since < oldest)
             shutdown(client->socket, SHUT_RDWR);
-    events_tick(server);
+    event_stream_tick(server);
     upgrade_tick(server);
     actor_timer(&server->actor, &tick, TICK_S);
 }
@@ -103,7 +103,7 @@ static void release(void *self)
     MAP_EACH(item, &server->working)
         request_resume(item->value);
     shares_resume_all(server);
-    events_tick(server);
+    event_stream_tick(server);
     upgrade_tick(server);
     delay_meter_stop(&server->meter);
     ev_io_stop(runtime_loop(), &server->io);
@@ -113,7 +113,7 @@ static void release(void *self)
         MHD_stop_daemon(server->daemon);
     }
     map_release(&server->working, NULL);
-    map_release(&server->watchers, NULL);
+    map_release(&server->streams, NULL);
     map_release(&server->shares, free);
     free(server->upgrades);
     buf_release(&server->certificate);
@@ -163,8 +163,8 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
 {
     static const struct route routes[] = {
         {MESSAGE_REPLY, &request_work, request_on_worked},
-        {MESSAGE_NOTE, &dispatcher_event, events_on_news},
-        {MESSAGE_REPLY, &events_work, events_on_read},
+        {MESSAGE_REPLY, &subscription_page, event_stream_on_page},
+        {MESSAGE_REPLY, &event_stream_check, event_stream_on_checked},
         {MESSAGE_REPLY, &upgrade_work, upgrade_on_checked},
         {MESSAGE_TIMER, &tick, on_tick},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
@@ -185,7 +185,6 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
     ev_io_start(runtime_loop(), &server->io);
     ev_feed_event(runtime_loop(), &server->io, EV_READ);
     delay_meter_start(&server->meter, &server->counts.delays);
-    actor_tell(&server->actor, dispatcher, &dispatcher_listen, NULL);
     actor_timer(&server->actor, &tick, TICK_S);
     return server->actor.id;
 }
