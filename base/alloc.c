@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static void *checked(void *memory)
+static void *abort_if_null(void *memory)
 {
     if (!memory) {
         fputs("reins: out of memory\n", stderr);
@@ -14,12 +14,12 @@ static void *checked(void *memory)
 
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return abort_if_null(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *xrealloc(void *memory, size_t size)
 {
-    return checked(realloc(memory, size ? size : 1));
+    return abort_if_null(realloc(memory, size ? size : 1));
 }
 
 void *array_grow(void *array, size_t count, size_t size)
@@ -52,7 +52,7 @@ char *xformat(const char *format, ...)
     va_start(args, format);
     int size = vasprintf(&text, format, args);
     va_end(args);
-    return checked(size < 0 ? NULL : text);
+    return abort_if_null(size < 0 ? NULL : text);
 }
 
 void string_set(char **slot, const char *text)

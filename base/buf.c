@@ -17,8 +17,10 @@ char *buf_reserve(struct buf *buf, size_t more)
 
 void buf_fit(struct buf *buf)
 {
-    if (buf->data)
-        buf->data = xrealloc(buf->data, buf->capacity = buf->size + 1);
+    if (!buf->data)
+        return;
+    buf->capacity = buf->size + 1;
+    buf->data = xrealloc(buf->data, buf->capacity);
 }
 
 void buf_resize(struct buf *buf, size_t size)

@@ -15,24 +15,25 @@
 #include "base/path.h"
 #include "base/seccomp_filter.h"
 
-/* Version 1 forbids every move between folders. */
+/* Landlock's version 1 forbids every move between folders, so it is not used. */
 #define MIN_LANDLOCK 2
-/* From version 3 on; Debian 12's header lacks it. */
+/* Landlock has this right from version 3 on. Debian 12's header lacks it. */
 #define ACCESS_TRUNCATE (1ULL << 14)
 #define ACCESS_OF_VERSION_2 (ACCESS_TRUNCATE - 1)
 #define ACCESS_TO_A_FILE                                                                           \
     (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | ACCESS_TRUNCATE)
 #define ACCESS_NEVER (LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_BLOCK)
 
-/* It is there only in a build with LeakSanitizer, which forks a process that traces this one. */
+/* Defined only in a build with LeakSanitizer, which forks a process that traces this one. */
 extern void lsan_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak));
 
 static struct confinement status;
 
+/* The files and folders that Landlock allows, for confine_allows. */
 static struct grant {
     dev_t device;
     ino_t inode;
-    bool writes;
+    bool is_writable;
 } * grants;
 static size_t grant_count;
 
@@ -43,7 +44,8 @@ struct confinement confine_status(void)
 
 static bool load_filter(void)
 {
-    /* Before Linux 5.16 a filter also slows speculation down, unless it says not to. */
+    /* Before Linux 5.16, a filter also turns on slow Spectre mitigations unless it has
+     * SPEC_ALLOW. */
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
                    SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_SPEC_ALLOW,
                    lsan_check ? &seccomp_filter_traced : &seccomp_filter_default) == 0;
@@ -69,7 +71,7 @@ static bool lower_limit(int resource, rlim_t max)
 bool confine_to_computing(const struct compute_limits *limits)
 {
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
-    /* A sanitizer reserves terabytes of addresses. */
+    /* A sanitizer reserves terabytes of address space, so it gets no memory limit. */
     return (lsan_check || lower_limit(RLIMIT_AS, limits->memory_bytes)) &&
            lower_limit(RLIMIT_FSIZE, limits->output_bytes) &&
            lower_limit(RLIMIT_CPU, limits->cpu_s) && lower_limit(RLIMIT_CORE, 0) &&
@@ -84,10 +86,10 @@ static int grant(int ruleset, const char *path, uint64_t access, struct error *e
     if (fd >= 0 && fstat(fd, &file) == 0) {
         struct landlock_path_beneath_attr rule = {
             S_ISDIR(file.st_mode) ? access : access & ACCESS_TO_A_FILE, fd};
-        /* EBADFD is a pipe or the like, which Landlock leaves alone. */
+        /* EBADFD means a pipe or a similar file, which Landlock does not restrict. */
         if (syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0 &&
             errno != EBADFD)
-            result = error_errno(err, "Landlock takes no rule for %s", path);
+            result = error_errno(err, "cannot add a Landlock rule for %s", path);
         *PUSH(grants, grant_count) =
             (struct grant){file.st_dev, file.st_ino, access & LANDLOCK_ACCESS_FS_WRITE_FILE};
     }
@@ -116,7 +118,7 @@ int confine_files(const struct list *readable, const struct list *writable, stru
     if (result == 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
         result = error_errno(err, "cannot apply Landlock");
     if (result < 0)
-        error_remedy(err, "Set \"confine\": {\"files\": false} in the config to go without it.");
+        error_remedy(err, "Set \"confine\": {\"files\": false} in the config to run without it.");
     status.landlock = result == 0 ? version : 0;
     close_fd(&ruleset);
     return result;
@@ -129,7 +131,7 @@ static bool is_granted(const char *path, bool to_write)
         return false;
     for (size_t i = 0; i < grant_count; i++)
         if (grants[i].device == file.st_dev && grants[i].inode == file.st_ino &&
-            grants[i].writes >= to_write)
+            grants[i].is_writable >= to_write)
             return true;
     return false;
 }
@@ -137,14 +139,16 @@ static bool is_granted(const char *path, bool to_write)
 bool confine_allows(const char *path, bool to_write)
 {
     char *at = realpath(path, NULL);
+    if (!at)
+        at = path_absolute(NULL, path);
     bool allowed = !status.landlock;
-    for (at = at ? at : path_absolute(NULL, path); !allowed;) {
+    while (!allowed) {
         allowed = is_granted(at, to_write);
         if (strlen(at) < 2)
             break;
-        char *above = path_parent(at);
+        char *parent = path_parent(at);
         free(at);
-        at = above;
+        at = parent;
     }
     free(at);
     return allowed;

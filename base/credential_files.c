@@ -13,7 +13,7 @@ static const char *const folders[] = {
     ".ssh", ".aws", ".gnupg", ".envs", ".secrets", ".credentials", ".password-store", ".oci",
     ".config/gcloud", ".config/op", ".config/sops", ".local/share/keyrings", NULL};
 
-/* A file's name, or the last names of its path. */
+/* Each is a file's name, or the last components of its path. */
 static const char *const names[] = {
     ".netrc", "_netrc", ".authinfo", ".git-credentials", ".gitcookies", "git/credentials",
     ".npmrc", "npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmrc", ".pypirc", "pip.conf", "pip.ini",
@@ -54,17 +54,12 @@ static const char *const backup_suffixes[] = {
 static const char *const example_words[] = {
     "example", "examples", "sample", "samples", "template", "tmpl", "tpl", "dist", NULL};
 
-/* What a virtualenv that is called .env has at its top. */
+/* The files at the top of a virtualenv, which is sometimes called .env. */
 static const char *const virtualenv_files[] = {
     "pyvenv.cfg", "lib64", ".gitignore", "cachedir.tag", ".lock", NULL};
 /* clang-format on */
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
-/* Where `suffix` starts in the first `size` bytes of `text`, or NULL if they end otherwise. */
+/* Returns where `suffix` starts if the first `size` bytes of `text` end with it, or else NULL. */
 static const char *find_suffix(const char *text, size_t size, const char *suffix)
 {
     size_t length = strlen(suffix);
@@ -93,17 +88,17 @@ static bool is_in_credential_folder(const char *path)
     return false;
 }
 
-/* ".env.example" and "example.env", but not ".env.example.com". */
+/* Matches ".env.example" and "example.env", but not ".env.example.com". */
 static bool is_example(const char *name)
 {
     const char *dot = strrchr(name, '.');
     if (ends_in_word(name, strlen(name), example_words, ".-_"))
         return true;
-    return dot && !has_prefix(name, ".env") &&
+    return dot && !starts_with(name, ".env") &&
            ends_in_word(name, (size_t)(dot - name), example_words, ".-_");
 }
 
-/* A .pem file is often a certificate, so without "key" in its name only its content tells. */
+/* A .pem file is often just a certificate, so its name counts only if it suggests a key. */
 static bool is_private_key_name(const char *name, size_t size)
 {
     if (find_suffix(name, size, ".pub") || strstr(name, "public") || strstr(name, "pubkey"))
@@ -111,11 +106,11 @@ static bool is_private_key_name(const char *name, size_t size)
     if (find_suffix(name, size, ".key"))
         return !find_suffix(name, size, "pub.key");
     if (find_suffix(name, size, ".pem") || find_suffix(name, size, ".der"))
-        return strstr(name, "key") || strstr(name, "priv") || has_prefix(name, "id_");
-    if (has_prefix(name, "ssh_host_") && find_suffix(name, size, "_key"))
+        return strstr(name, "key") || strstr(name, "priv") || starts_with(name, "id_");
+    if (starts_with(name, "ssh_host_") && find_suffix(name, size, "_key"))
         return true;
     for (const char *const *key = ssh_keys; *key; key++)
-        if (has_prefix(name, *key) && !strchr(name, '.'))
+        if (starts_with(name, *key) && !strchr(name, '.'))
             return true;
     return false;
 }
@@ -132,9 +127,9 @@ static bool has_credential_name(const char *path, const char *name)
 {
     size_t size = strlen(name);
     if (find_suffix(name, size, ".d.ts") ||
-        (has_prefix(path, ".github/workflows/") && *name != '.'))
+        (starts_with(path, ".github/workflows/") && *name != '.'))
         return false;
-    if (has_prefix(name, ".env") || has_prefix(name, ".dev.vars.") || streq(path, "auth.json") ||
+    if (starts_with(name, ".env") || starts_with(name, ".dev.vars.") || streq(path, "auth.json") ||
         ends_in_word(path, strlen(path), names, "/") || is_private_key_name(name, size) ||
         is_in_env_folder(path, name))
         return true;
@@ -173,7 +168,7 @@ bool credential_path(const char *path)
     char *folded = path_fold_case(xstrdup(path));
     char *name = folded + (path_name(folded) - folded);
     bool found = is_in_credential_folder(folded), is_public = false;
-    bool is_personal = ends_with(name, ".local"); /* a copy of an example, to be filled in */
+    bool is_personal = ends_with(name, ".local"); /* a copy of an example, with real values */
     if (!found) {
         do {
             found |= has_credential_name(folded, name);
@@ -205,7 +200,8 @@ static bool has_key_body(const char *at, const char *end)
             has_digit = false;
             continue;
         }
-        /* A long name in code has no digit, and the AAAA of a key's lengths stands in for one. */
+        /* Requiring a digit rules out long identifiers in code. "AAAA" counts as one too, since the
+         * length fields in a key encode to it. */
         has_digit |= isdigit((unsigned char)at[i]) || (run >= 3 && !memcmp(at + i - 3, "AAAA", 4));
         if (++run >= MIN_KEY_RUN && has_digit)
             return true;
@@ -244,7 +240,7 @@ static bool has_pem_key(const char *bytes, size_t size)
     return false;
 }
 
-/* For a small JSON object: whether it has both texts. */
+/* Whether the bytes look like a small JSON object and contain both strings. */
 static bool is_json_with(const char *bytes, size_t size, const char *one, const char *other)
 {
     return size < 16384 && memchr(bytes, '{', MIN(size, 8)) &&

@@ -31,7 +31,7 @@ void error_fill_errno(struct error *err, const char *format, ...)
     const char *remedy = NULL;
     if (code == ENOSPC || code == EDQUOT || code == EFBIG || code == EIO) {
         kind = ERR_UNAVAILABLE;
-        remedy = "Make room on the disk, or mend it, then try again.";
+        remedy = "Free some disk space or fix the disk, then try again.";
     } else if (code == EMFILE || code == ENFILE) {
         kind = ERR_UNAVAILABLE;
         remedy = "Raise `ulimit -n`, or run fewer jobs at once.";
@@ -60,10 +60,12 @@ char *error_text(const struct error *err)
 {
     if (!*err->remedy)
         return xstrdup(err->cause);
-    const char *between = ends_with(err->cause, "\n")  ? ""
-                          : ends_with(err->cause, ".") ? " "
-                                                       : ". ";
-    return xformat("%s%s%s", err->cause, between, err->remedy);
+    const char *separator = ". ";
+    if (ends_with(err->cause, "\n"))
+        separator = "";
+    else if (ends_with(err->cause, "."))
+        separator = " ";
+    return xformat("%s%s%s", err->cause, separator, err->remedy);
 }
 
 bool error_text_is_full_disk(const char *text)

@@ -6,12 +6,12 @@
 
 union control {
     struct cmsghdr header;
-    char room[CMSG_SPACE(MAX_PASSED_FDS * sizeof(int))];
+    char bytes[CMSG_SPACE(MAX_PASSED_FDS * sizeof(int))];
 };
 
 int fds_send(int socket, const void *bytes, size_t size, const int *fds, size_t count)
 {
-    union control control = {.room = {0}};
+    union control control = {.bytes = {0}};
     struct iovec part = {(void *)bytes, size};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control};
     message.msg_controllen = CMSG_SPACE(count * sizeof(int));
@@ -27,7 +27,7 @@ int fds_send(int socket, const void *bytes, size_t size, const int *fds, size_t 
 
 ssize_t fds_receive(int socket, void *bytes, size_t size, int fds[MAX_PASSED_FDS], size_t *count)
 {
-    union control control = {.room = {0}};
+    union control control = {.bytes = {0}};
     struct iovec part = {bytes, size};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control};
     message.msg_controllen = sizeof control;

@@ -92,7 +92,8 @@ int file_create_at(int folder, const char *name, mode_t mode, const void *bytes,
     return result;
 }
 
-/* The temporary name is fixed and locked, so a killed writer's leftover is the next one's draft. */
+/* A draft's temporary name is fixed and locked, so the next writer reuses a file that a killed one
+ * left. The loop retries if the file was renamed while this process waited for the lock. */
 static int open_locked(const char *path, mode_t mode)
 {
     for (;;) {
@@ -215,9 +216,14 @@ int folder_list(int fd, struct list *names)
         close_fd(&own);
         return -1;
     }
-    for (struct dirent *entry; errno = 0, (entry = readdir(folder));)
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry)
+            break;
         if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
             list_add(names, entry->d_name);
+    }
     int code = errno;
     closedir(folder);
     list_sort(names);
@@ -225,7 +231,8 @@ int folder_list(int fd, struct list *names)
     return code ? -1 : 0;
 }
 
-/* What lies too deep moves up into `top`, so that the descriptors in use stay few. */
+/* A folder that is too deep is moved up into `top` and removed from there, so that only a few
+ * descriptors are open at once. */
 static int remove_below(int top, int parent, const char *name, int depth)
 {
     if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
@@ -234,9 +241,9 @@ static int remove_below(int top, int parent, const char *name, int depth)
         return -1;
     (void)!fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
     if (depth > 16) {
-        char lifted[17];
-        random_hex(lifted, 16);
-        return renameat(parent, name, top, lifted);
+        char new_name[17];
+        random_hex(new_name, 16);
+        return renameat(parent, name, top, new_name);
     }
     int fd = openat(parent, name, OPEN_FOLDER), result = fd < 0 ? -1 : 0;
     while (result == 0 && unlinkat(parent, name, AT_REMOVEDIR) < 0 && errno != ENOENT) {
@@ -260,8 +267,11 @@ int socket_in_folder(int folder, const char *name, bool server)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (server ? 0 : SOCK_NONBLOCK), 0);
-    if (fd >= 0 && (server ? bind(fd, (struct sockaddr *)&address, sizeof address)
-                           : connect(fd, (struct sockaddr *)&address, sizeof address)) < 0)
+    if (fd < 0)
+        return -1;
+    struct sockaddr *generic = (struct sockaddr *)&address;
+    int result = server ? bind(fd, generic, sizeof address) : connect(fd, generic, sizeof address);
+    if (result < 0)
         close_fd(&fd);
     return fd;
 }

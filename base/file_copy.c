@@ -16,12 +16,13 @@
 #define CLONE_FILE _IOW(0x94, 9, int) /* FICLONE; musl has no kernel headers */
 
 struct copy {
-    int top;
-    struct buf path;   /* of what is being made, from `top` */
-    struct map linked; /* the first path of each file that has several, by its inode */
+    int top;           /* the target folder */
+    struct buf path;   /* of the entry being created, relative to `top` */
+    struct map linked; /* inode to first path, for files with several hard links */
     int depth;
-    bool takes_any_top; /* not only a folder */
-    const uid_t *owner; /* gets all that can be read; NULL to keep the owners */
+    bool allows_any_top; /* the top entry may also be a file or a link */
+    /* The copy's owner, and unreadable files are skipped; NULL keeps the owners. */
+    const uid_t *owner;
 };
 
 static int copy_range(int from, int to, off_t at, off_t end)
@@ -39,13 +40,18 @@ int file_copy_bytes(int from, int to)
     if (ioctl(to, CLONE_FILE, from) == 0)
         return 0;
     off_t size = lseek(from, 0, SEEK_END), end = 0;
-    for (off_t at; end < size && (at = lseek(from, end, SEEK_DATA)) >= 0;)
-        if ((end = lseek(from, at, SEEK_HOLE)) < 0 || copy_range(from, to, at, end) < 0)
+    while (end < size) {
+        off_t at = lseek(from, end, SEEK_DATA);
+        if (at < 0)
+            break;
+        end = lseek(from, at, SEEK_HOLE);
+        if (end < 0 || copy_range(from, to, at, end) < 0)
             return -1;
+    }
     return end == size ? 0 : ftruncate(to, size);
 }
 
-/* An overlay keeps in these which folders hide the layer below. */
+/* Overlayfs uses extended attributes to mark the folders that hide the layer below. */
 static void copy_attributes(int from, int to)
 {
     char names[4 * KIB], value[4 * KIB];
@@ -98,8 +104,8 @@ static int copy_content(struct copy *c, int handle, const struct stat *status, i
     snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
     bool folder = S_ISDIR(status->st_mode);
     mode_t needed = folder ? 0500 : 0400;
-    bool closed = geteuid() != 0 && (status->st_mode & needed) != needed;
-    if (closed)
+    bool is_unreadable = geteuid() != 0 && (status->st_mode & needed) != needed;
+    if (is_unreadable)
         chmod(path, status->st_mode | needed);
     int source = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), result = -1;
     int target = source < 0 ? -1 : open_target(to, name, folder);
@@ -107,13 +113,14 @@ static int copy_content(struct copy *c, int handle, const struct stat *status, i
         copy_attributes(source, target);
         result = folder ? copy_children(c, source, target) : file_copy_bytes(source, target);
     }
-    if (closed)
+    if (is_unreadable)
         chmod(path, status->st_mode);
     close_fd(&source);
     close_fd(&target);
     return result;
 }
 
+/* Creates a hard link if this inode was copied before. Otherwise remembers it and returns false. */
 static bool link_to_first(struct copy *c, const struct stat *status, int to, const char *name)
 {
     char inode[48];
@@ -139,7 +146,7 @@ static int copy_handle(struct copy *c, int handle, int to, const char *name)
     else if (S_ISLNK(status.st_mode))
         result = readlinkat(handle, "", target, 4 * KIB) < 0 ? -1 : symlinkat(target, to, name);
     else if (S_ISFIFO(status.st_mode) || (S_ISCHR(status.st_mode) && !status.st_rdev))
-        result = mknodat(to, name, status.st_mode, 0); /* device 0 is an overlay's removed file */
+        result = mknodat(to, name, status.st_mode, 0); /* device 0 is an overlayfs whiteout */
     else
         return 0;
     return result < 0 ? -1 : copy_status(c, &status, to, name);
@@ -148,7 +155,7 @@ static int copy_handle(struct copy *c, int handle, int to, const char *name)
 static int copy_entry(struct copy *c, int from, int to, const char *name)
 {
     size_t mark = c->path.size;
-    int only_folder = mark || c->takes_any_top ? 0 : O_DIRECTORY;
+    int only_folder = mark || c->allows_any_top ? 0 : O_DIRECTORY;
     int handle = openat(from, name, O_PATH | O_NOFOLLOW | O_CLOEXEC | only_folder);
     if (handle < 0)
         return errno == ENOENT && mark ? 0 : -1;
@@ -176,7 +183,7 @@ int file_copy_folder(int from, int to, const char *name)
 
 int file_copy_entry(int from, int to, const char *name)
 {
-    return copy_top((struct copy){.top = to, .takes_any_top = true}, from, name);
+    return copy_top((struct copy){.top = to, .allows_any_top = true}, from, name);
 }
 
 int file_copy_readable(int from, int to, uid_t owner)

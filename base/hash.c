@@ -66,7 +66,7 @@ bool base64_decode(struct buf *out, const char *digits, size_t size)
     int wrote =
         EVP_DecodeBlock((uint8_t *)buf_reserve(out, full), (const uint8_t *)digits, (int)size);
     bool is_valid = wrote == (int)full;
-    /* OpenSSL gives a zero byte for each "=". */
+    /* OpenSSL outputs a zero byte for each "=". */
     size_t padding = size ? (digits[size - 1] == '=') + (digits[size - 2] == '=') : 0;
     buf_resize(out, out->size + (is_valid ? full - padding : 0));
     return is_valid;

@@ -68,7 +68,8 @@ void ignore_truncate(struct ignore *ignore, size_t count)
     }
 }
 
-static enum ignore_verdict judge(const struct ignore *ignore, const char *path, bool is_folder)
+static enum ignore_verdict find_verdict(const struct ignore *ignore, const char *path,
+                                        bool is_folder)
 {
     const char *name = path_name(path);
     for (size_t i = ignore->count; i--;) {
@@ -84,10 +85,10 @@ static enum ignore_verdict judge(const struct ignore *ignore, const char *path, 
 enum ignore_verdict ignore_lookup(const struct ignore *ignore, const char *path, bool is_folder)
 {
     if (!ignore->folds_case)
-        return judge(ignore, path, is_folder);
+        return find_verdict(ignore, path, is_folder);
     char *lower = xstrdup(path);
     path_fold_case(lower);
-    enum ignore_verdict verdict = judge(ignore, lower, is_folder);
+    enum ignore_verdict verdict = find_verdict(ignore, lower, is_folder);
     free(lower);
     return verdict;
 }

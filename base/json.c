@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-#define HELD_NUL "\xc0\x80"
+#define ENCODED_NUL "\xc0\x80"
 #define REPLACEMENT "\xef\xbf\xbd"
 
 cJSON *json_get(const cJSON *object, const char *key)
@@ -47,7 +47,7 @@ void json_strings(const cJSON *array, struct list *out)
 
 void json_bytes(struct buf *out, const char *string)
 {
-    for (const char *nul; (nul = strstr(string, HELD_NUL)); string = nul + 2) {
+    for (const char *nul; (nul = strstr(string, ENCODED_NUL)); string = nul + 2) {
         buf_add(out, string, (size_t)(nul - string));
         buf_putc(out, '\0');
     }
@@ -56,7 +56,7 @@ void json_bytes(struct buf *out, const char *string)
 
 bool json_has_nul(const char *string)
 {
-    return strstr(string, HELD_NUL) != NULL;
+    return strstr(string, ENCODED_NUL) != NULL;
 }
 
 cJSON *json_set(cJSON *object, const char *key, cJSON *value)
@@ -150,7 +150,7 @@ void json_quote(struct buf *out, const char *text)
             buf_add(out, (char[]){'\\', letters[known - special]}, 2);
         } else if (step) {
             buf_printf(out, "\\u%04x", byte);
-        } else if (starts_with(text, HELD_NUL)) {
+        } else if (starts_with(text, ENCODED_NUL)) {
             buf_puts(out, "\\u0000");
             text++;
         } else {

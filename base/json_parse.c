@@ -1,4 +1,5 @@
-/* Rewrites JSON text so that cJSON reads it rightly, and refuses what cJSON would let through. */
+/* Parses JSON in two steps. A scan rewrites what cJSON would misread and rejects invalid text that
+ * cJSON would accept. Then cJSON parses the rewritten text. */
 #include <ctype.h>
 
 #include "base/json.h"
@@ -12,8 +13,8 @@ struct scan {
     struct buf out; /* has the same lines as the input */
     bool loose;
     const char *problem;
-    struct list numbers;  /* from the first long number on, each as it was written */
-    size_t short_numbers; /* how many came before that one */
+    struct list numbers;  /* the text of each number, from the first long one on */
+    size_t short_numbers; /* how many numbers came before the first long one */
 };
 
 static long escaped_unit(const char *at, const char *end)
@@ -79,12 +80,15 @@ static void scan_comment(struct scan *s)
         s->problem = "a comment that is not closed";
         return;
     }
-    stop = !stop ? s->end : block ? stop + 2 : stop;
+    if (!stop)
+        stop = s->end;
+    else if (block)
+        stop += 2;
     for (; s->at < stop; s->at++)
         buf_putc(&s->out, *s->at == '\n' ? '\n' : ' ');
 }
 
-static void blank_trailing_comma(struct buf *out)
+static void erase_trailing_comma(struct buf *out)
 {
     size_t at = out->size;
     while (at && isspace((uint8_t)out->data[at - 1]))
@@ -93,7 +97,7 @@ static void blank_trailing_comma(struct buf *out)
         out->data[at - 1] = ' ';
 }
 
-/* cJSON reads "01", "1." and "-.5" as numbers; a provider that is sent them back does not. */
+/* cJSON accepts "01", "1." and "-.5", but a provider would reject them when they are sent back. */
 static void scan_number(struct scan *s)
 {
     const char *start = s->at;
@@ -112,7 +116,7 @@ static void scan_number(struct scan *s)
         s->short_numbers++;
 }
 
-/* Gives each long number its digits. `seen` counts the numbers in the order of the text. */
+/* Stores each long number's text in its node. `seen` counts the numbers in document order. */
 static void attach_digits(const struct scan *s, cJSON *value, size_t *seen)
 {
     for (cJSON *item = value->child; item; item = item->next)
@@ -144,10 +148,10 @@ static cJSON *parse(struct scan *s, size_t *failed_at)
             scan_comment(s);
         } else if ((uint8_t)c >= 0x80 ||
                    ((uint8_t)c < ' ' && c != '\n' && c != '\r' && c != '\t')) {
-            s->problem = "a character that JSON has no use for, such as a curly quote";
+            s->problem = "a character that is not allowed in JSON, such as a curly quote";
         } else {
             if (s->loose && (c == '}' || c == ']'))
-                blank_trailing_comma(&s->out);
+                erase_trailing_comma(&s->out);
             buf_putc(&s->out, *s->at++);
         }
     }
@@ -190,7 +194,7 @@ cJSON *json_parse_loose(const char *text, size_t size, size_t first_line, struct
         text_one_line(&near, s.out.data + failed_at, 30);
         const char *remedy = "Look for a missing comma, quote or bracket there or just before.";
         if (s.problem)
-            error_fill(err, ERR_USAGE, "Mend that line.", "line %zu: %s", line, s.problem);
+            error_fill(err, ERR_USAGE, "Fix that line.", "line %zu: %s", line, s.problem);
         else if (strspn(buf_text(&s.out), " \t\r\n") == s.out.size)
             error_fill(err, ERR_USAGE, "Write an object there; the smallest is {}.",
                        "line %zu: there is no JSON", line);

@@ -1,4 +1,5 @@
-/* A program of the build: it prints the filters as C, so that no start pays for compiling them. */
+/* Runs during the build, and prints the seccomp filters as C. This saves reins from compiling them
+ * each time it starts. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <sched.h>
@@ -30,7 +31,7 @@ static const int computing_calls[] = {
 
 static int refuse_processes(scmp_filter_ctx filter)
 {
-    /* A filter cannot see clone3's flags. Told that there is none, the C library uses clone. */
+    /* A filter cannot inspect clone3's flags. On ENOSYS the C library falls back to clone. */
     return seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0) |
            seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1,
                             SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD, 0)) |
@@ -42,7 +43,7 @@ static int refuse_dangerous_calls(scmp_filter_ctx filter)
     int failed = 0;
     for (size_t i = 0; i < COUNT(refused_calls); i++)
         failed |= seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), refused_calls[i], 0);
-    /* It would type into the person's shell. The kernel reads only the lower half. */
+    /* TIOCSTI would type into the user's shell. The kernel reads only the request's low 32 bits. */
     failed |= seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
                                SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, TIOCSTI));
     return failed;
@@ -69,12 +70,13 @@ static int allow_computing(scmp_filter_ctx filter)
     return failed;
 }
 
-static bool print_filter(const char *name, uint32_t otherwise, int (*add_rules)(scmp_filter_ctx))
+static bool print_filter(const char *name, uint32_t default_action,
+                         int (*add_rules)(scmp_filter_ctx))
 {
     FILE *compiled = tmpfile();
     if (!compiled)
         return false;
-    scmp_filter_ctx filter = seccomp_init(otherwise);
+    scmp_filter_ctx filter = seccomp_init(default_action);
     bool made = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0 && /* a binary search */
                 add_rules(filter) == 0 && seccomp_export_bpf(filter, fileno(compiled)) == 0 &&
                 fseek(compiled, 0, SEEK_SET) == 0;

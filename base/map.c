@@ -21,7 +21,7 @@ static struct map_item **find(const struct map *map, const char *key)
     return link;
 }
 
-static void widen(struct map *map)
+static void grow(struct map *map)
 {
     struct map old = *map;
     map->width = old.width ? old.width * 2 : 8;
@@ -51,7 +51,7 @@ const char *map_key(const struct map *map, const char *key)
 void *map_put(struct map *map, const char *key, void *value)
 {
     if (map->count >= map->width)
-        widen(map);
+        grow(map);
     struct map_item **link = find(map, key);
     if (!*link) {
         size_t size = strlen(key) + 1;

@@ -21,7 +21,7 @@ bool markdown_clean(struct buf *text)
     return is_text;
 }
 
-/* A backslash keeps a space in the path. A #fragment and a sentence's punctuation are left out. */
+/* A backslash escapes a space in the path. A #fragment and trailing punctuation are dropped. */
 static void add_import(struct list *paths, const char *at)
 {
     struct buf path = {0};

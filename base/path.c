@@ -4,9 +4,8 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "base/strlist.h"
-
 #include "base/limits.h"
+#include "base/strlist.h"
 
 char *path_join(const char *folder, const char *name)
 {
@@ -18,7 +17,8 @@ char *path_join(const char *folder, const char *name)
 char *path_tidy(const char *path)
 {
     struct buf out = {0};
-    size_t fixed = *path == '/'; /* the root, or leading ".."s */
+    /* The size of the part that ".." cannot remove: the root, or leading ".."s. */
+    size_t fixed = *path == '/';
     buf_add(&out, path, fixed);
     for (size_t size; *path; path += size + (path[size] == '/')) {
         size = strcspn(path, "/");
@@ -78,7 +78,7 @@ bool path_is_git_name(const char *name, size_t size)
 {
     char kept[8] = "";
     size_t count = 0;
-    /* NTFS drops dots and spaces at the end, and has a short name for it. */
+    /* NTFS drops trailing dots and spaces, and gives ".git" the short name "git~1". */
     while (size && (name[size - 1] == '.' || name[size - 1] == ' '))
         size--;
     for (size_t i = 0; i < size && count < sizeof kept - 1; i++) {
@@ -144,11 +144,10 @@ char *path_absolute(const char *folder, const char *path)
 {
     const char *home = getenv("HOME");
     char *working = folder ? NULL : getcwd(NULL, 0);
-    char *joined = home && starts_with(path, "~/") ? path_join(home, path + 2)
-                                                   : path_join(working  ? working
-                                                               : folder ? folder
-                                                                        : "",
-                                                               path);
+    if (!folder)
+        folder = working ? working : "";
+    char *joined =
+        home && starts_with(path, "~/") ? path_join(home, path + 2) : path_join(folder, path);
     struct list names = {0};
     struct buf clean = {0};
     list_split(&names, joined, '/');

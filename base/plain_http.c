@@ -11,7 +11,7 @@ static bool is_plain(const char *url)
     return strncasecmp(url, "http://", strlen("http://")) == 0;
 }
 
-/* As curl reads it, or NULL. */
+/* Returns a copy of one part of the URL as curl parses it, or NULL. */
 static char *url_part(const char *url, CURLUPart part)
 {
     CURLU *parts = curl_url();

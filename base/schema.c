@@ -7,8 +7,8 @@
 
 struct walk {
     const cJSON *definitions;
-    double max_number; /* either side of 0, where the schema sets no limit */
-    struct buf path;
+    double max_number; /* the largest magnitude allowed where the schema sets no limit */
+    struct buf path;   /* of the value being checked, such as models.a.key */
     struct error *err;
 };
 
@@ -39,12 +39,15 @@ int schema_unknown(struct error *err, const char *what, const char *name, const 
 
 static const char *type_of(const cJSON *value)
 {
-    return cJSON_IsString(value)   ? "string"
-           : cJSON_IsNumber(value) ? "number"
-           : cJSON_IsBool(value)   ? "boolean"
-           : cJSON_IsArray(value)  ? "array"
-           : cJSON_IsObject(value) ? "object"
-                                   : "null";
+    if (cJSON_IsString(value))
+        return "string";
+    if (cJSON_IsNumber(value))
+        return "number";
+    if (cJSON_IsBool(value))
+        return "boolean";
+    if (cJSON_IsArray(value))
+        return "array";
+    return cJSON_IsObject(value) ? "object" : "null";
 }
 
 static const cJSON *resolve(struct walk *walk, const cJSON *schema)
@@ -102,7 +105,8 @@ static int check_member(struct walk *walk, const cJSON *schema, const cJSON *obj
         list_release(&known);
         return -1;
     }
-    /* Where the names are free, as those of models are, null would be an entry with nothing in. */
+    /* Null counts as absent, except in an object whose keys are arbitrary names, such as "models".
+     * There it would be an empty entry, so it is checked and refused. */
     if ((!properties || !cJSON_IsNull(member)) && check(walk, rule, member) < 0)
         return -1;
     buf_resize(&walk->path, mark);
@@ -160,9 +164,10 @@ static int check_number(struct walk *walk, const cJSON *schema, double number)
     error_fill(walk->err, ERR_USAGE, NULL, "%g is out of range", number);
     if (number <= above)
         error_remedy(walk->err, "Give more than %.15g.", above);
+    else if (number < min)
+        error_remedy(walk->err, "Give at least %.15g.", min);
     else
-        error_remedy(walk->err, "Give at %s %.15g.", number < min ? "least" : "most",
-                     number < min ? min : max);
+        error_remedy(walk->err, "Give at most %.15g.", max);
     return -1;
 }
 
@@ -184,8 +189,7 @@ static int check(struct walk *walk, const cJSON *schema, const cJSON *value)
     return cJSON_IsNumber(value) ? check_number(walk, schema, value->valuedouble) : 0;
 }
 
-static int check_whole(const cJSON *schema, const cJSON *value, double max_number,
-                       struct error *err)
+static int check_root(const cJSON *schema, const cJSON *value, double max_number, struct error *err)
 {
     struct walk walk = {
         .definitions = json_get(schema, "$defs"), .max_number = max_number, .err = err};
@@ -198,10 +202,10 @@ static int check_whole(const cJSON *schema, const cJSON *value, double max_numbe
 
 int schema_check(const cJSON *schema, const cJSON *value, struct error *err)
 {
-    return check_whole(schema, value, 1e18, err);
+    return check_root(schema, value, 1e18, err);
 }
 
 int schema_check_arguments(const cJSON *schema, const cJSON *value, struct error *err)
 {
-    return check_whole(schema, value, DBL_MAX, err);
+    return check_root(schema, value, DBL_MAX, err);
 }

@@ -17,8 +17,8 @@
 
 #define MAX_REQUEST (192 * KIB)
 
-/* The folder, the arguments and the variables follow it, each ending in a NUL. With no
- * arguments, an order for the guard stands in the folder's place. */
+/* A request's header. The folder, the arguments and the variables follow it, each ending in a NUL.
+ * A request with no arguments is an update for the guard, whose text takes the folder's place. */
 struct request {
     uint32_t arguments, variables;
     bool inherit_env, detached;
@@ -26,7 +26,7 @@ struct request {
 
 struct child {
     pid_t pid;
-    int handle;
+    int handle; /* gets the wait status; -1 once the caller has closed its end */
     bool detached;
 };
 
@@ -35,7 +35,7 @@ static const struct spawn_guard *guard;
 static struct child *children;
 static size_t child_count;
 
-static struct list take_strings(char **at, uint32_t count)
+static struct list read_strings(char **at, uint32_t count)
 {
     struct list list = {xcalloc(count + 1, sizeof(char *)), count};
     for (uint32_t i = 0; i < count; i++, *at += strlen(*at) + 1)
@@ -43,14 +43,14 @@ static struct list take_strings(char **at, uint32_t count)
     return list;
 }
 
-static _Noreturn void give_up(const char *program, const char *cause)
+static _Noreturn void exit_with_error(const char *program, const char *cause)
 {
     char *why = xformat("cannot run %s: %s\n", program, cause);
     file_write_all(STDERR_FILENO, why, strlen(why));
     _exit(127);
 }
 
-static _Noreturn void become(struct request *request, int *fds, size_t count)
+static _Noreturn void exec_child(struct request *request, int *fds, size_t count)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -65,18 +65,18 @@ static _Noreturn void become(struct request *request, int *fds, size_t count)
     close_range((unsigned)count, ~0U, 0);
 
     char *folder = (char *)(request + 1), *at = folder + strlen(folder) + 1;
-    struct list argv = take_strings(&at, request->arguments);
-    struct list env = take_strings(&at, request->variables);
+    struct list argv = read_strings(&at, request->arguments);
+    struct list env = read_strings(&at, request->variables);
     if (guard && !guard->permits(&(struct spawn){.argv = &argv, .env = &env, .folder = folder}))
-        give_up(argv.items[0], "reins starts only what it needs and what its config names");
+        exit_with_error(argv.items[0], "reins starts only what it needs and what its config names");
     for (size_t i = 0; request->inherit_env && i < env.count; i++)
         putenv(env.items[i]);
     if (!*folder || chdir(folder) == 0)
         execvpe(argv.items[0], argv.items, request->inherit_env ? environ : env.items);
-    give_up(argv.items[0], strerror(errno));
+    exit_with_error(argv.items[0], strerror(errno));
 }
 
-static bool is_whole(const struct request *request, size_t size)
+static bool is_well_formed(const struct request *request, size_t size)
 {
     const char *bytes = (const char *)request;
     uint64_t strings = 0;
@@ -89,18 +89,18 @@ static bool serve_request(int socket)
 {
     static union {
         struct request request;
-        char room[MAX_REQUEST];
+        char bytes[MAX_REQUEST];
     } in;
     int fds[MAX_PASSED_FDS];
     size_t count;
     ssize_t size = fds_receive(socket, &in, sizeof in, fds, &count);
-    if (size <= 0 || !is_whole(&in.request, (size_t)size))
+    if (size <= 0 || !is_well_formed(&in.request, (size_t)size))
         return false;
     if (!in.request.arguments && guard)
-        guard->update(in.room + sizeof in.request);
+        guard->update(in.bytes + sizeof in.request);
     pid_t pid = in.request.arguments && count > 1 ? fork() : -1;
     if (pid == 0)
-        become(&in.request, fds + 1, count - 1);
+        exec_child(&in.request, fds + 1, count - 1);
     if (pid > 0)
         *PUSH(children, child_count) = (struct child){pid, fds[0], in.request.detached};
     for (size_t i = pid > 0; i < count; i++)
@@ -108,9 +108,9 @@ static bool serve_request(int socket)
     return true;
 }
 
-static void abandon(struct child *child)
+static void kill_child(struct child *child)
 {
-    /* Its group does not exist until it has called setsid. */
+    /* The child's process group does not exist until it has called setsid. */
     if (!child->detached && child->pid > 1 && kill(-child->pid, SIGKILL) < 0)
         kill(child->pid, SIGKILL);
     close_fd(&child->handle);
@@ -151,7 +151,7 @@ static _Noreturn void serve(int socket)
         poll(watch, count + 2, -1);
         for (size_t i = 0; i < count; i++)
             if (watch[i].revents)
-                abandon(&children[i]);
+                kill_child(&children[i]);
         if (watch[count].revents)
             reap(signals);
         if (watch[count + 1].revents)
@@ -159,7 +159,7 @@ static _Noreturn void serve(int socket)
         free(watch);
     }
     for (size_t i = 0; i < child_count; i++)
-        abandon(&children[i]);
+        kill_child(&children[i]);
     _exit(0);
 }
 
@@ -175,9 +175,9 @@ int spawner_start(struct error *err)
         return error_errno(err, "cannot start the spawner");
     pid_t pid = fork();
     if (pid == 0) {
-        /* Out of reach of the terminal's Ctrl-C, and holding none of the caller's pipes. */
+        /* The spawner must not get the terminal's Ctrl-C, or keep the caller's pipes open. */
         setsid();
-        prctl(PR_SET_DUMPABLE, 0); /* it has our environment, and so keys */
+        prctl(PR_SET_DUMPABLE, 0); /* its memory holds our environment, which may have keys */
         int null = open("/dev/null", O_RDWR);
         for (int fd = 0; fd < 3; fd++)
             dup2(null, fd);
@@ -187,19 +187,20 @@ int spawner_start(struct error *err)
     }
     close(ends[1]);
     spawner = ends[0];
-    return pid < 0 ? error_errno(err, "cannot start the spawner") : 0;
+    if (pid < 0)
+        return error_errno(err, "cannot start the spawner");
+    return 0;
 }
 
-int spawner_update_guard(const char *order, struct error *err)
+int spawner_update_guard(const char *text, struct error *err)
 {
     struct buf message = {0};
     buf_add(&message, &(struct request){0}, sizeof(struct request));
-    buf_add(&message, order, strlen(order) + 1);
+    buf_add(&message, text, strlen(text) + 1);
     ssize_t sent = -1;
     errno = E2BIG;
-    while (message.size <= MAX_REQUEST &&
-           (sent = send(spawner, message.data, message.size, MSG_NOSIGNAL)) < 0 && errno == EINTR)
-        ;
+    if (message.size <= MAX_REQUEST)
+        sent = TEMP_FAILURE_RETRY(send(spawner, message.data, message.size, MSG_NOSIGNAL));
     int result = sent < 0 ? error_errno(err, "cannot tell the spawner which programs may run") : 0;
     buf_release(&message);
     return result;
@@ -242,7 +243,7 @@ int spawn_child(const struct spawn *spawn, const int *fds, size_t count, struct 
     return ends[0];
 }
 
-/* Reads what a non-blocking pipe holds now, and closes it at its end. */
+/* Reads what a non-blocking pipe holds now, and closes it at end of file. */
 static void drain(int *fd, struct buf *into, size_t limit)
 {
     char bytes[16 * KIB];
@@ -257,8 +258,8 @@ static void drain(int *fd, struct buf *into, size_t limit)
     }
 }
 
-static int await(const char *name, int handle, int *output, int *errors, struct spawn_io *io,
-                 struct error *err)
+static int wait_for_exit(const char *name, int handle, int *output, int *errors,
+                         struct spawn_io *io, struct error *err)
 {
     double deadline = clock_steady() + io->timeout_s;
     for (bool ended = false; !ended;) {
@@ -304,7 +305,7 @@ int spawn_and_wait(const struct spawn *spawn, struct spawn_io *io, struct error 
     close_fd(&in);
     close_fd(&out[1]);
     close_fd(&errors[1]);
-    int result = handle < 0 ? -1 : await(name, handle, &out[0], &errors[0], io, err);
+    int result = handle < 0 ? -1 : wait_for_exit(name, handle, &out[0], &errors[0], io, err);
     close_fd(&handle);
     close_fd(&out[0]);
     close_fd(&errors[0]);

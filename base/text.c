@@ -8,22 +8,28 @@ size_t utf8_size(const char *at, size_t left)
     const uint8_t *b = (const uint8_t *)at;
     if (b[0] < 0x80)
         return 1;
-    size_t size = b[0] >= 0xf0 ? 4 : b[0] >= 0xe0 ? 3 : 2;
+    size_t size = 2;
+    if (b[0] >= 0xf0)
+        size = 4;
+    else if (b[0] >= 0xe0)
+        size = 3;
     if (b[0] < 0xc2 || b[0] > 0xf4 || size > left)
         return 0;
     for (size_t i = 1; i < size; i++)
         if ((b[i] & 0xc0) != 0x80)
             return 0;
     bool overlong = (b[0] == 0xe0 && b[1] < 0xa0) || (b[0] == 0xf0 && b[1] < 0x90);
-    bool no_character = (b[0] == 0xed && b[1] > 0x9f) || (b[0] == 0xf4 && b[1] > 0x8f);
-    return overlong || no_character ? 0 : size;
+    bool not_a_character = (b[0] == 0xed && b[1] > 0x9f) || (b[0] == 0xf4 && b[1] > 0x8f);
+    return overlong || not_a_character ? 0 : size;
 }
 
 bool utf8_valid(const char *bytes, size_t size)
 {
-    for (size_t i = 0, step; i < size; i += step)
-        if (!(step = (uint8_t)bytes[i] < 0x80 ? 1 : utf8_size(bytes + i, size - i)))
+    for (size_t i = 0, step; i < size; i += step) {
+        step = (uint8_t)bytes[i] < 0x80 ? 1 : utf8_size(bytes + i, size - i);
+        if (!step)
             return false;
+    }
     return true;
 }
 
@@ -68,7 +74,7 @@ void text_escape(struct buf *out, const char *bytes, size_t size)
         buf_add(out, bytes + clean, size - clean);
 }
 
-/* The size of the escape sequence at `at`, or 0 if it is not a whole one. */
+/* Returns the size of the terminal escape sequence at `at`, or 0 if it is not a complete one. */
 static size_t sequence_size(const char *at, size_t left)
 {
     size_t i = 2;
@@ -94,19 +100,19 @@ void text_fold(struct buf *out, const char *bytes, size_t size)
 {
     struct buf plain = {0};
     size_t line = 0;
-    bool returned = false;
+    bool after_cr = false;
     for (size_t i = 0; i < size; i++) {
         size_t skip = bytes[i] == '\033' ? sequence_size(bytes + i, size - i) : 0;
         if (skip) {
             i += skip - 1;
         } else if (bytes[i] == '\r') {
-            returned = true;
+            after_cr = true;
         } else if (bytes[i] == '\b' && plain.size > line) {
             buf_resize(&plain, MAX(line, utf8_floor(plain.data, plain.size - 1)));
         } else {
-            if (returned && bytes[i] != '\n')
+            if (after_cr && bytes[i] != '\n')
                 buf_resize(&plain, line);
-            returned = false;
+            after_cr = false;
             buf_putc(&plain, bytes[i]);
             if (bytes[i] == '\n')
                 line = plain.size;
@@ -160,10 +166,10 @@ void text_redact(char *text, const char *secret)
 
 size_t text_distance(const char *a, size_t a_size, const char *b, size_t b_size)
 {
-    enum { LONGEST = 200 };
-    size_t rows[3][LONGEST + 1] = {{0}};
-    a_size = MIN(a_size, LONGEST);
-    b_size = MIN(b_size, LONGEST);
+    enum { MAX_LENGTH = 200 };
+    size_t rows[3][MAX_LENGTH + 1] = {{0}};
+    a_size = MIN(a_size, MAX_LENGTH);
+    b_size = MIN(b_size, MAX_LENGTH);
     for (size_t i = 0; i <= a_size; i++) {
         size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *above_that = rows[(i + 1) % 3];
         for (size_t j = 0; j <= b_size; j++) {
@@ -187,7 +193,7 @@ const char *text_nearest(const char *word, const struct list *candidates)
     for (size_t i = 0; i < candidates->count; i++) {
         const char *candidate = candidates->items[i];
         size_t distance = 2 * text_distance(word, strlen(word), candidate, strlen(candidate));
-        /* "timeout" means "timeout_s", and "api_key" means "key". */
+        /* A partial name is a close match: "timeout" for "timeout_s", or "api_key" for "key". */
         if (distance > 2 && (strcasestr(candidate, word) || ends_with(word, candidate)))
             distance = 3;
         if (distance < min) {
@@ -207,9 +213,9 @@ void text_from_saved(struct buf *text)
     if ((intptr_t)converter == -1)
         return;
     struct buf utf8 = {0};
-    size_t left = text->size, room = text->size * 2;
-    char *from = text->data, *to = buf_reserve(&utf8, room);
-    if (iconv(converter, &from, &left, &to, &room) != (size_t)-1) {
+    size_t left = text->size, space = text->size * 2;
+    char *from = text->data, *to = buf_reserve(&utf8, space);
+    if (iconv(converter, &from, &left, &to, &space) != (size_t)-1) {
         buf_resize(text, 0);
         buf_add(text, utf8.data, (size_t)(to - utf8.data));
     }

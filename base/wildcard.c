@@ -14,7 +14,7 @@ static bool is_any_depth(const char *pattern)
     return stars >= 2 && (!pattern[stars] || pattern[stars] == '/');
 }
 
-/* The `]` that closes the set which opens at `at`, or NULL. */
+/* Returns the `]` that closes the set which opens at `at`, or NULL. */
 static const char *set_end(const char *at)
 {
     const char *first = at + 1 + (at[1] == '!' || at[1] == '^');
@@ -30,7 +30,8 @@ static const char *set_end(const char *at)
     return NULL;
 }
 
-/* A slash in a set ends no name, and an escaped one does. NULL if a set is not closed. */
+/* Returns the end of the pattern's first component, or NULL if a set is not closed. A slash inside
+ * a set does not end the component, but an escaped slash does. */
 static const char *name_end(const char *at)
 {
     for (; *at && *at != '/' && !(at[0] == '\\' && at[1] == '/'); at++) {
@@ -42,16 +43,19 @@ static const char *name_end(const char *at)
     return at;
 }
 
-/* Compares the first name of each. Gives where the pattern's ends, or NULL if they differ. */
+/* Matches the first component of the pattern against that of the path. Returns the end of the
+ * pattern's component, or NULL if they do not match. */
 static const char *match_name(const char *pattern, const char *path)
 {
     char wanted[1024], name[256];
     const char *end = pattern + strcspn(pattern, "*?[\\/");
     size_t name_size = strcspn(path, "/");
-    if (!*end || *end == '/')
-        return (size_t)(end - pattern) == name_size && !memcmp(pattern, path, name_size) ? end
-                                                                                         : NULL;
-    if (!(end = name_end(end)) || end - pattern >= (long)sizeof wanted || name_size >= sizeof name)
+    if (!*end || *end == '/') {
+        bool is_equal = (size_t)(end - pattern) == name_size && !memcmp(pattern, path, name_size);
+        return is_equal ? end : NULL;
+    }
+    end = name_end(end);
+    if (!end || end - pattern >= (long)sizeof wanted || name_size >= sizeof name)
         return NULL;
     *(char *)mempcpy(wanted, pattern, (size_t)(end - pattern)) = '\0';
     *(char *)mempcpy(name, path, name_size) = '\0';
@@ -60,11 +64,12 @@ static const char *match_name(const char *pattern, const char *path)
 
 bool wildcard_match(const char *pattern, const char *path)
 {
-    /* Only the last `**` is ever gone back to, so the time stays quadratic at worst. */
+    /* Backtracking returns only to the last `**`, so the time is quadratic at worst. */
     const char *retry_pattern = NULL, *retry_path = NULL, *end;
     while (path) {
         if (pattern && is_any_depth(pattern)) {
-            if (!(pattern = next_name(pattern)))
+            pattern = next_name(pattern);
+            if (!pattern)
                 return true;
             retry_pattern = pattern;
             retry_path = path;
@@ -73,7 +78,8 @@ bool wildcard_match(const char *pattern, const char *path)
             path = next_name(path);
         } else if (retry_pattern) {
             pattern = retry_pattern;
-            path = retry_path = next_name(retry_path);
+            retry_path = next_name(retry_path);
+            path = retry_path;
         } else {
             return false;
         }
@@ -81,7 +87,8 @@ bool wildcard_match(const char *pattern, const char *path)
     return !pattern;
 }
 
-/* The first `{` of an innermost pair that has a comma in it, or NULL. */
+/* Finds the first innermost {...} that has a comma. Returns its `{` and sets *close, or returns
+ * NULL. */
 static const char *find_choice(const char *pattern, const char **close)
 {
     for (; (*close = strchr(pattern, '}')); pattern = *close + 1) {

@@ -1,5 +1,5 @@
-/* The config, held as JSON that has passed the schema, with every path in it made absolute.
- * It does not change once jobs run, so actors and workers read it freely. */
+/* The config, held as JSON that has been validated, with every path in it made absolute. It does
+ * not change once jobs run, so actors and workers read it without locks. */
 #pragma once
 #include <stdatomic.h>
 
@@ -10,44 +10,52 @@ struct config {
     cJSON *root;
 };
 
-/* The file that `init` writes, and the first that is looked for. */
+/* Returns the path that `init` writes, which is also the first that config_load tries. */
 char *config_default_path(void);
-/* NULL for `path` looks in the usual places; with no file there, the config is empty. */
+/* If `path` is NULL, tries the user's and then the system's file. If neither exists, the config is
+ * empty. */
 int config_load(struct config *config, const char *path, struct error *err);
 void config_release(struct config *config);
+/* The text of config/schema.json. */
 const char *config_schema_text(void);
+/* The same schema, parsed on first use and kept until the process exits. */
+const cJSON *config_schema(void);
+/* The commented config that `init` writes. */
 const char *config_template_text(void);
 
-/* `section` is such as "models". NULL if there is no such entry. */
+/* Returns an entry of a section such as "models", or NULL if there is none. */
 const cJSON *config_entry(const struct config *config, const char *section, const char *name);
-/* The error for a missing entry; `what` is such as "model". Always -1. */
+/* Fills `err` for a missing entry and returns -1. `what` is a noun such as "model". */
 int config_unknown(const struct config *config, const char *section, const char *what,
                    const char *name, struct error *err);
-/* The kinds of tool, which need no entry. */
+/* Adds the names of the built-in tools, which an agent can use without an entry in "tools". */
 void config_tool_kinds(struct list *kinds);
 
-/* Every file and folder that a config names, and those of them that hold a key. */
+/* Adds every file and folder that the config names. */
 void config_paths(const cJSON *root, struct list *paths);
+/* Adds only the files that hold a key or another secret. */
 void config_key_files(const cJSON *root, struct list *paths);
-/* Every program that it names: its words, or one word alone, and the entry that has it. */
+/* Calls `each` for every program that the config names. `argv` is an array of words or a single
+ * string, and `entry` is the object that contains it. */
 typedef void program_function(void *context, const cJSON *argv, const cJSON *entry);
 void config_each_program(const cJSON *root, program_function *each, void *context);
 
-/* What the schema cannot say: names that must exist, and keys that need each other. */
+/* Checks what the schema cannot express: names that must exist, and keys that need each other. */
 int config_check_rules(const struct config *config, struct error *err);
-/* The part of that for an entry of "tools". The cause begins with the key's path in the entry. */
+/* Checks one entry of "tools". The error's cause starts with the key's path within the entry. */
 int config_check_tool(const struct config *config, const cJSON *tool, struct error *err);
-/* Checks an "env" object, whose names a shell must be able to hold. */
+/* Checks that each name in an "env" object is a valid shell variable name. */
 int config_check_env(const cJSON *env, struct error *err);
 
-/* Where the config has no models, adds one for the vendor whose key is in the environment.
- * `name` is the vendor's name for it, or NULL for its current coding model. Gives the entry's
- * name, or NULL if there is none. */
+/* If the config has no models, adds one for the vendor whose API key is in the environment. `name`
+ * is the vendor's name for the model, or NULL for its default. Returns the entry's name, or NULL if
+ * no model was added. */
 const char *config_add_vendor_model(struct config *config, const char *name);
 
-/* A secret's value. It blocks, and may run a command. `cancelled` may be NULL. */
+/* Reads a secret from its source and returns it. Blocks, and may run a command. `cancelled` may be
+ * NULL. */
 char *config_secret(const cJSON *secret, const atomic_bool *cancelled, struct error *err);
-/* The same where the source may give several lines, such as JSON. */
+/* Like config_secret, but allows several lines, as in JSON. */
 char *config_secret_text(const cJSON *secret, const atomic_bool *cancelled, struct error *err);
-/* The variable that has the placeholder of an entry of "secrets", or NULL. */
+/* Returns the variable in which a VM gets the placeholder for an entry of "secrets", or NULL. */
 const char *config_secret_variable(const cJSON *entry);

@@ -1,18 +1,19 @@
-/* The models that a vendor's key alone gives. */
+/* The models that are available with no config, given only a vendor's API key. */
 #include "config/config.h"
 #include "config/model_family.h"
 
 enum { ANTHROPIC, OPENAI };
 
 static const struct vendor {
-    const char *key, *base, *url, *api;
+    const char *key_variable, *url_variable, *url, *api;
 } vendors[] = {
     [ANTHROPIC] = {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com/v1",
                    "anthropic"},
     [OPENAI] = {"OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "responses"},
 };
 
-/* A vendor's first row is its default. Prices are its list prices of December 2026. */
+/* A vendor's first row is its default. Prices are the list prices of December 2026, in dollars per
+ * million tokens. */
 static const struct known_model {
     int vendor;
     const char *name;
@@ -42,7 +43,7 @@ static const struct known_model {
     {OPENAI, "gpt-6-luna", 0.1, 0.01, 0.5},
 };
 
-static const char *variable(const char *name)
+static const char *nonempty_env(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
@@ -50,7 +51,8 @@ static const char *variable(const char *name)
 
 static int choose_vendor(const char *name)
 {
-    bool anthropic = variable(vendors[ANTHROPIC].key), openai = variable(vendors[OPENAI].key);
+    bool anthropic = nonempty_env(vendors[ANTHROPIC].key_variable),
+         openai = nonempty_env(vendors[OPENAI].key_variable);
     if (anthropic && (!openai || !name || starts_with(name, "claude")))
         return ANTHROPIC;
     return openai ? OPENAI : -1;
@@ -58,25 +60,26 @@ static int choose_vendor(const char *name)
 
 static void set_endpoint(cJSON *model, int vendor, const char *name)
 {
-    const char *base = variable(vendors[vendor].base);
+    const char *base = nonempty_env(vendors[vendor].url_variable);
     struct buf url = {0};
     buf_puts(&url, base ? base : vendors[vendor].url);
     buf_resize(&url, url.size - ends_with(url.data, "/"));
     if (vendor == ANTHROPIC && !ends_with(url.data, "/v1"))
         buf_puts(&url, "/v1");
-    /* Most servers that stand in for OpenAI speak only chat. */
+    /* Most OpenAI-compatible servers support only the chat API. */
     bool needs_chat = vendor == OPENAI && !streq(url.data, vendors[vendor].url) &&
                       !(model_family(name)->traits & TRAIT_RESPONSES_ONLY);
     json_set_string(model, "api", needs_chat ? "chat" : vendors[vendor].api);
     json_set_string(model, "url", url.data);
-    json_set_string(json_set(model, "key", cJSON_CreateObject()), "env", vendors[vendor].key);
+    json_set_string(json_set(model, "key", cJSON_CreateObject()), "env",
+                    vendors[vendor].key_variable);
     buf_release(&url);
 }
 
-static void set_figures(cJSON *model, const struct known_model *known)
+static void set_price_and_limit(cJSON *model, const struct known_model *known)
 {
     cJSON *price = json_set(model, "price", cJSON_CreateObject());
-    /* A limit that is sent is one that a budget can reserve for. */
+    /* With an explicit output limit, a budget knows how much to reserve for a request. */
     if (known->vendor == OPENAI)
         json_set_number(model, "max_output", 32000);
     json_set_number(price, "input", known->input);
@@ -104,6 +107,6 @@ const char *config_add_vendor_model(struct config *config, const char *name)
     json_set_string(model, "model", name);
     set_endpoint(model, vendor, name);
     if (known)
-        set_figures(model, known);
+        set_price_and_limit(model, known);
     return name;
 }

@@ -44,7 +44,7 @@ static bool is_local_host(const char *host)
     return streq(host, "::1") || !strpbrk(host, ".:");
 }
 
-/* A generated key has digits or both cases, and a passphrase is longer. */
+/* A generated key has digits or mixed case, and a passphrase is longer than this allows. */
 static bool is_plain_words(const char *value)
 {
     const char *lower = "abcdefghijklmnopqrstuvwxyz-_", *upper = "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
@@ -54,8 +54,8 @@ static bool is_plain_words(const char *value)
 
 bool secret_is_dummy_key(const cJSON *model, const char *value)
 {
-    struct url_host place;
+    struct url_host target;
     return (strlen(value) <= MAX_DUMMY && is_only_dummy_words(value)) ||
-           (is_plain_words(value) && url_host_parse(&place, json_string(model, "url", "")) &&
-            is_local_host(place.host));
+           (is_plain_words(value) && url_host_parse(&target, json_string(model, "url", "")) &&
+            is_local_host(target.host));
 }

@@ -1,10 +1,11 @@
-/* Local servers want a key but take any, and test databases have "postgres" for a password. Such a
- * word is also in ordinary source, where redacting it would only do harm. */
+/* Recognises secrets that are only placeholders. Local model servers require a key but accept any,
+ * and test databases have the password "postgres". Such words also occur in ordinary source code,
+ * where redacting them would do harm. */
 #pragma once
 #include "base/json.h"
 
-/* For any secret: the passwords that test databases have. */
+/* Whether the value is a password that test databases commonly have. */
 bool secret_is_dummy(const char *value);
-/* For a model's key: one made only of words such as "not", "needed" and "123", or any few plain
- * words if the model is on this machine or the local network. */
+/* Whether a model's key is made only of words such as "not", "needed" and "123". If the model is on
+ * this machine or the local network, any short run of plain words counts too. */
 bool secret_is_dummy_key(const cJSON *model, const char *value);

@@ -12,8 +12,10 @@ bool host_is_address(const char *host)
 bool host_normalise(char out[MAX_HOST], const char *text, size_t size)
 {
     struct in6_addr address;
-    if (size > 2 && *text == '[' && text[size - 1] == ']')
-        text++, size -= 2;
+    if (size > 2 && *text == '[' && text[size - 1] == ']') {
+        text++;
+        size -= 2;
+    }
     size -= size && text[size - 1] == '.';
     if (!size || size >= MAX_HOST)
         return false;
@@ -59,8 +61,8 @@ bool host_rule_parse(const char *text, struct host_rule *rule)
 
 bool host_rule_matches(const struct host_rule *rule, const char *host, int port)
 {
-    if (rule->port == PORT_WEB ? port != 80 && port != 443
-                               : rule->port != PORT_ANY && rule->port != port)
+    bool is_web_port = port == 80 || port == 443;
+    if (rule->port != PORT_ANY && (rule->port == PORT_WEB ? !is_web_port : rule->port != port))
         return false;
     if (*rule->host != '*')
         return streq(rule->host, host);

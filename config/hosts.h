@@ -1,5 +1,5 @@
-/* The items of "network" and of a secret's "hosts": `name`, `*.name`, `*` or an address, each with
- * an optional `:port` or `:*`. */
+/* Host rules, as listed in "network" and in a secret's "hosts". A rule is `name`, `*.name`, `*` or
+ * an address, each with an optional `:port` or `:*`. */
 #pragma once
 #include "base/json.h"
 
@@ -13,11 +13,12 @@ struct host_rule {
     bool is_plain; /* it began with http:// */
 };
 
-/* The one spelling of a name or an address, without brackets. False if it is neither. */
+/* Writes the canonical form of a name or an address, without brackets. Returns false if the text is
+ * neither. */
 bool host_normalise(char out[MAX_HOST], const char *text, size_t size);
 bool host_is_address(const char *host);
 bool host_rule_parse(const char *text, struct host_rule *rule);
-/* `host` is normalised. */
+/* `host` must have been normalised. */
 bool host_rule_matches(const struct host_rule *rule, const char *host, int port);
-/* Checks a list of them; any other value passes. */
+/* Checks each rule in an array. A value that is not an array is accepted. */
 int host_rules_check(const cJSON *rules, bool of_secret, struct error *err);

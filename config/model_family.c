@@ -16,8 +16,8 @@
 #define GPT (TRAIT_HOSTED | TRAIT_THINKS)
 #define KEEPS_REASONING (TRAIT_UNBOUND | TRAIT_REASONING_CONTENT)
 
-/* The first match wins, and the last row of each vendor is for models yet to come. Where longer
- * requests cost more for each token, the window ends where the lower price does. */
+/* The first match wins, and each vendor's last row covers its future models. If a vendor charges
+ * more per token for long requests, the window here ends where the lower price does. */
 static const struct model_family families[] = {
     {"*-claude-3-*", 200000, 8192, OFF | LOW_TO_HIGH, OLD_CLAUDE},
     {"*-claude-4-[6-9]-*", 1000000, 32000, OFF | LOW_TO_HIGH, CLAUDE | TRAIT_UNBOUND},
@@ -66,7 +66,7 @@ static const struct model_family unknown = {.context = 128000, .efforts = ANY};
 
 const struct model_family *model_family(const char *name)
 {
-    /* Lower case, with a hyphen at both ends and for all punctuation. */
+    /* The patterns expect lower case, with a hyphen at both ends and in place of punctuation. */
     char words[256] = "-";
     size_t size = 1;
     for (; *name && size < sizeof words - 2; name++)

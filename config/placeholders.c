@@ -31,31 +31,33 @@ char *placeholders_fill(const char *pattern, const char *value)
     return buf_detach(&out);
 }
 
-static const char *past(const char *at, const char *closer, size_t size)
+static const char *skip_past(const char *at, const char *closer, size_t size)
 {
     const char *found = memmem(at, strlen(at), closer, size);
     return found ? found + size : at + strlen(at);
 }
 
-static const char *past_escaped_string(const char *at)
+static const char *skip_escaped_string(const char *at)
 {
     while (*at && (*at != '\'' || at[1] == '\''))
         at += (*at == '\\' || *at == '\'') && at[1] ? 2 : 1;
     return at + (*at != 0);
 }
 
-/* A quoted text, a comment, a word or one character. */
-static const char *past_token(const char *at)
+/* Skips one SQL token: a quoted string, a comment, a word or a single character. */
+static const char *skip_token(const char *at)
 {
     size_t tag = strspn(at + 1, LETTERS);
     if (*at == '\'' || *at == '"')
-        return past(at + 1, at, 1);
+        return skip_past(at + 1, at, 1);
     if (toupper((uint8_t)*at) == 'E' && at[1] == '\'')
-        return past_escaped_string(at + 2);
-    if (starts_with(at, "--") || starts_with(at, "/*"))
-        return *at == '-' ? past(at, "\n", 1) : past(at + 2, "*/", 2);
+        return skip_escaped_string(at + 2);
+    if (starts_with(at, "--"))
+        return skip_past(at, "\n", 1);
+    if (starts_with(at, "/*"))
+        return skip_past(at + 2, "*/", 2);
     if (*at == '$')
-        return at[tag + 1] == '$' ? past(at + tag + 2, at, tag + 2) : at + 1;
+        return at[tag + 1] == '$' ? skip_past(at + tag + 2, at, tag + 2) : at + 1;
     return at + MAX(1, strspn(at, LETTERS "$"));
 }
 
@@ -68,7 +70,7 @@ char *placeholders_next_in_sql(const char **at, struct buf *out)
             *at += size + 1;
             return xmemdup(from + 1, size);
         }
-        *at = past_token(from);
+        *at = skip_token(from);
         buf_add(out, from, (size_t)(*at - from));
     }
     return NULL;
@@ -84,8 +86,8 @@ void placeholders_fill_headers(struct list *lines, const cJSON *headers, const c
         const char *at = header->valuestring;
         buf_printf(&line, "%s: ", header->string);
         for (char *name; (name = placeholders_next(&at, &line, NULL)); free(name)) {
-            has_secret |= streq(name, BLANK_SECRET);
-            buf_puts(&line, secret && streq(name, BLANK_SECRET) ? secret : user);
+            has_secret |= streq(name, PLACEHOLDER_SECRET);
+            buf_puts(&line, secret && streq(name, PLACEHOLDER_SECRET) ? secret : user);
         }
         list_take(lines, buf_detach(&line));
     }

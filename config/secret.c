@@ -1,9 +1,10 @@
+/* Reads a secret from its source: an environment variable, a file or a command. */
 #include "base/file.h"
 #include "base/spawner.h"
 #include "base/text.h"
 #include "config/config.h"
 
-#define SECRET_MAX (64 * KIB)
+#define MAX_SECRET_BYTES (64 * KIB)
 #define ONLY_THE_SECRET "Its source must give the secret and nothing else."
 
 static int run_command(const cJSON *command, const atomic_bool *cancelled, struct buf *value,
@@ -28,7 +29,7 @@ static int fetch(const cJSON *secret, const atomic_bool *cancelled, struct buf *
 {
     const char *name = json_string(secret, "env", NULL), *file = json_string(secret, "file", NULL);
     if (file)
-        return file_read(file, SECRET_MAX, value, err);
+        return file_read(file, MAX_SECRET_BYTES, value, err);
     if (!name)
         return run_command(json_get(secret, "command"), cancelled, value, err);
     const char *text = getenv(name);
@@ -48,7 +49,7 @@ char *config_secret_text(const cJSON *secret, const atomic_bool *cancelled, stru
     buf_drop_front(&value, strspn(buf_text(&value), " \t\r\n"));
     if (result == 0 && !value.size)
         result = error_set(err, ERR_USAGE, ONLY_THE_SECRET, "the secret is empty");
-    if (result == 0 && (value.size > SECRET_MAX || strlen(value.data) < value.size))
+    if (result == 0 && (value.size > MAX_SECRET_BYTES || strlen(value.data) < value.size))
         result =
             error_set(err, ERR_USAGE, ONLY_THE_SECRET, "the secret is not text of at most 64 KiB");
     if (result == 0)

@@ -6,26 +6,29 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "config/dummy_secret.h"
 
-/* Of a source that gives short-lived tokens, the older ones are forgotten. */
+/* How many of a source's values are kept. One with short-lived tokens has many over time. */
 #define VALUES_KEPT 16
 #define DEFAULT_TTL_S 300
 #define WAIT_STEP_US 5000
 
 struct source {
-    struct list forms[VALUES_KEPT]; /* each begins with the value itself; a dummy has no more */
+    /* Each list has a value followed by its encoded forms. A dummy has no encoded forms. */
+    struct list forms[VALUES_KEPT];
     size_t newest;
     double fresh_until;
     bool is_fetching;
 };
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-/* By the source's JSON, so that a config that is read again finds what has not changed. */
+/* Keyed by the source's JSON, so that unchanged entries survive a reload of the config. */
 static struct map sources;
 
-/* The digits that depend on the value alone, when `before` bytes of its group come first. */
+/* Adds the base64 digits that depend only on the value, when it starts `before` bytes into a
+ * three-byte group. */
 static void add_base64(struct list *forms, const char *value, size_t before)
 {
     struct buf digits = {0};
@@ -60,13 +63,15 @@ static bool is_secret(const struct list *forms)
     return forms->count > 1;
 }
 
-/* Takes the key, and the lock for writing. */
+/* Takes ownership of `key`. Returns with the write lock held. */
 static struct source *lock_source(char *key)
 {
     pthread_rwlock_wrlock(&lock);
     struct source *source = map_get(&sources, key);
-    if (!source)
-        map_put(&sources, key, source = NEW(struct source));
+    if (!source) {
+        source = NEW(struct source);
+        map_put(&sources, key, source);
+    }
     free(key);
     return source;
 }
@@ -77,7 +82,7 @@ static const char *value_of(const struct source *source)
     return forms->count ? forms->items[0] : NULL;
 }
 
-static void keep(char *key, const char *value, double ttl_s)
+static void store_value(char *key, const char *value, double ttl_s)
 {
     struct source *source = lock_source(key);
     if (value && strlen(value) >= MIN_SECRET) {
@@ -94,24 +99,24 @@ static void keep(char *key, const char *value, double ttl_s)
 void secrets_remember(const char *value)
 {
     if (value)
-        keep(xformat("=%s", value), value, 0);
+        store_value(xformat("=%s", value), value, 0);
 }
 
 void secrets_remember_part(const cJSON *source, const char *part, const char *value)
 {
     char *text = json_text(source);
-    keep(xformat("%s of %s", part, text), value, 0);
+    store_value(xformat("%s of %s", part, text), value, 0);
     free(text);
 }
 
 char *secrets_read(const cJSON *source, const atomic_bool *cancelled, struct error *err)
 {
     char *value = config_secret(source, cancelled, err);
-    keep(json_text(source), value, json_number(source, "ttl_s", DEFAULT_TTL_S));
+    store_value(json_text(source), value, json_number(source, "ttl_s", DEFAULT_TTL_S));
     return value;
 }
 
-/* Takes the lock for reading. */
+/* Returns with the read lock held. */
 static const struct source *find_source(const cJSON *entry)
 {
     char *key = json_text(entry);
@@ -129,7 +134,7 @@ char *secrets_cached(const cJSON *entry)
     return value;
 }
 
-/* Gives what it was before. */
+/* Returns the flag's previous value. */
 static bool set_fetching(const cJSON *entry, bool is_fetching)
 {
     struct source *source = lock_source(json_text(entry));
@@ -149,30 +154,36 @@ char *secrets_fetch(const cJSON *entry, const atomic_bool *cancelled, struct err
         usleep(WAIT_STEP_US);
     }
     char *value = secrets_cached(entry);
-    value = value ? value : secrets_read(entry, cancelled, err);
+    if (!value)
+        value = secrets_read(entry, cancelled, err);
     set_fetching(entry, false);
     if (!value || strlen(value) >= MIN_SECRET)
         return value;
     error_fill(err, ERR_USAGE, "Use a longer one.",
-               "it has fewer than %d bytes, so it could not be blanked", MIN_SECRET);
+               "it has fewer than %d bytes, so it could not be redacted", MIN_SECRET);
     free(value);
     return NULL;
 }
 
-static void learn(const cJSON *source)
+/* A secret that is missing is reported when something needs it. */
+static void learn(const cJSON *source, const char *name)
 {
-    struct error ignored;
-    if (source && !json_get(source, "command"))
-        free(secrets_fetch(source, NULL, &ignored));
+    if (!source || json_get(source, "command"))
+        return;
+    struct error err;
+    char *value = secrets_fetch(source, NULL, &err);
+    if (!value)
+        log_failure(LOG_DEBUG, &err, "cannot read the secret for %s", name);
+    free(value);
 }
 
 void secrets_learn(const struct config *config)
 {
     const cJSON *entry;
     cJSON_ArrayForEach(entry, json_get(config->root, "secrets"))
-        learn(entry);
+        learn(entry, entry->string);
     cJSON_ArrayForEach(entry, json_get(config->root, "git"))
-        learn(json_get(entry, "token"));
+        learn(json_get(entry, "token"), entry->string);
 }
 
 void secrets_list_forms(struct list *forms)
@@ -195,7 +206,7 @@ void secrets_forms_of(const cJSON *entry, struct list *forms)
     pthread_rwlock_unlock(&lock);
 }
 
-/* It searches `original`, since one secret may hold another. */
+/* Searches the unmodified `original`, because one secret may contain another. */
 static void redact_from(const struct list *forms, const char *original, char *bytes, size_t size)
 {
     for (size_t i = 0; i < forms->count; i++) {

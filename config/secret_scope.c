@@ -5,7 +5,7 @@
 
 #include "base/wildcard.h"
 
-/* An absent list has every word. */
+/* An absent list allows every word. */
 static bool has_word(const cJSON *words, const char *word)
 {
     const cJSON *item;
@@ -20,14 +20,14 @@ bool secret_allows_header(const cJSON *secret, const char *name)
     return has_word(json_get(secret, "headers"), name);
 }
 
-/* The answer to TRACE is the request itself. */
+/* TRACE echoes the request, which would reveal the secret. */
 bool secret_allows_method(const cJSON *secret, const char *method)
 {
     return !streq(method, "TRACE") && has_word(json_get(secret, "methods"), method);
 }
 
-/* Whether a server could take it for a path that is not below the one that it spells. */
-static bool is_devious(const char *path)
+/* Whether a server could resolve the path to somewhere outside the prefix that it starts with. */
+static bool may_escape(const char *path)
 {
     static const char *const marks[] = {"/..", "\\", ";", "%2e", "%2f", "%5c", "%25", "%00"};
     for (size_t i = 0; i < COUNT(marks); i++)
@@ -47,7 +47,7 @@ bool secret_allows_path(const cJSON *secret, const char *path_and_query)
         found |= wildcard_match(pattern, path) || wildcard_match(below, path);
         free(below);
     }
-    found = !patterns || (found && !is_devious(path));
+    found = !patterns || (found && !may_escape(path));
     free(path);
     return found;
 }

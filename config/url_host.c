@@ -13,19 +13,19 @@ bool headers_have_credential(const cJSON *headers)
     return false;
 }
 
-bool url_host_parse(struct url_host *place, const char *url)
+bool url_host_parse(struct url_host *target, const char *url)
 {
     char *host = NULL, *port = NULL, *user = NULL;
     CURLU *parts = curl_url();
-    *place = (struct url_host){.is_secure = starts_with(url, "https://")};
-    bool is_valid = (place->is_secure || starts_with(url, "http://")) &&
+    *target = (struct url_host){.is_secure = starts_with(url, "https://")};
+    bool is_valid = (target->is_secure || starts_with(url, "http://")) &&
                     !curl_url_set(parts, CURLUPART_URL, url, 0) &&
                     !curl_url_get(parts, CURLUPART_HOST, &host, 0) &&
                     !curl_url_get(parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT) &&
-                    host_normalise(place->host, host, strlen(host));
+                    host_normalise(target->host, host, strlen(host));
     if (is_valid) {
-        place->port = (int)strtol(port, NULL, 10);
-        place->has_login = !curl_url_get(parts, CURLUPART_USER, &user, 0);
+        target->port = (int)strtol(port, NULL, 10);
+        target->has_login = !curl_url_get(parts, CURLUPART_USER, &user, 0);
     }
     curl_free(host);
     curl_free(port);
@@ -34,25 +34,25 @@ bool url_host_parse(struct url_host *place, const char *url)
     return is_valid;
 }
 
-static bool is_among(const struct url_host *place, const cJSON *hosts, bool must_be_plain)
+static bool is_among(const struct url_host *target, const cJSON *hosts, bool must_be_plain)
 {
     const cJSON *item;
     struct host_rule rule;
     cJSON_ArrayForEach(item, hosts)
         if (host_rule_parse(item->valuestring, &rule) && (rule.is_plain || !must_be_plain) &&
-            host_rule_matches(&rule, place->host, place->port))
+            host_rule_matches(&rule, target->host, target->port))
             return true;
     return false;
 }
 
-bool url_host_is_among(const struct url_host *place, const cJSON *hosts)
+bool url_host_is_among(const struct url_host *target, const cJSON *hosts)
 {
-    return is_among(place, hosts, false);
+    return is_among(target, hosts, false);
 }
 
-bool url_host_may_have(const struct url_host *place, const cJSON *secret)
+bool url_host_may_have(const struct url_host *target, const cJSON *secret)
 {
-    bool is_loopback = streq(place->host, "localhost") || streq(place->host, "::1") ||
-                       (starts_with(place->host, "127.") && host_is_address(place->host));
-    return is_among(place, json_get(secret, "hosts"), !place->is_secure && !is_loopback);
+    bool is_loopback = streq(target->host, "localhost") || streq(target->host, "::1") ||
+                       (starts_with(target->host, "127.") && host_is_address(target->host));
+    return is_among(target, json_get(secret, "hosts"), !target->is_secure && !is_loopback);
 }

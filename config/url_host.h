@@ -1,4 +1,4 @@
-/* Where a URL leads, and whether a list of hosts in the config has that place. */
+/* Extracts a URL's host and port, and matches them against the config's host rules. */
 #pragma once
 #include "config/hosts.h"
 
@@ -8,11 +8,12 @@ struct url_host {
     bool is_secure, has_login;
 };
 
-/* Whether "headers" in the config has a secret, or a text under a name such as Authorization. */
+/* Whether a "headers" object has a secret, or plain text under a name such as Authorization. */
 bool headers_have_credential(const cJSON *headers);
 
-/* False unless it is an http or https URL. */
-bool url_host_parse(struct url_host *place, const char *url);
-bool url_host_is_among(const struct url_host *place, const cJSON *hosts);
-/* The same for a secret's "hosts": without TLS, only loopback and those written as http://name. */
-bool url_host_may_have(const struct url_host *place, const cJSON *secret);
+/* Returns false unless it is a valid http or https URL. */
+bool url_host_parse(struct url_host *target, const char *url);
+bool url_host_is_among(const struct url_host *target, const cJSON *hosts);
+/* Whether the secret's "hosts" allow sending it here. Without TLS, the host must also be loopback
+ * or be listed as http://name. */
+bool url_host_may_have(const struct url_host *target, const cJSON *secret);

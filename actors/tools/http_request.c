@@ -149,7 +149,7 @@ int http_request_make(struct http_request *request, const struct tool_call *call
 {
     const cJSON *argument;
     struct filling filling = {cJSON_Duplicate(call->arguments, true), cJSON_CreateObject()};
-    json_set_string(filling.values, BLANK_USER, tool_user(call));
+    json_set_string(filling.values, PLACEHOLDER_USER, tool_user(call));
     cJSON_ArrayForEach(argument, call->arguments)
         if (!cJSON_IsNull(argument))
             json_set(filling.unused, argument->string, cJSON_Duplicate(argument, true));

@@ -6,7 +6,7 @@
 #include "config/validate/platforms.h"
 #include "config/validate/webhooks.h"
 
-/* An error's cause begins with the path of the key, from the entry on. */
+/* Checks one entry of a section. The header describes the form of the error's cause. */
 typedef int rule_function(const struct config *config, const cJSON *entry, struct error *err);
 
 int rule_at_key(struct error *err, const char *key)
@@ -17,8 +17,9 @@ int rule_at_key(struct error *err, const char *key)
 
 int rule_needs(const cJSON *entry, const char *key, struct error *err)
 {
-    return json_get(entry, key) ? 0
-                                : error_set(err, ERR_USAGE, "Add it.", ": \"%s\" is missing", key);
+    if (json_get(entry, key))
+        return 0;
+    return error_set(err, ERR_USAGE, "Add it.", ": \"%s\" is missing", key);
 }
 
 int rule_refers(const struct config *config, const cJSON *entry, const char *key,
@@ -92,7 +93,7 @@ static int check_model(const struct config *config, const cJSON *model, struct e
     return rule_check_headers(json_get(model, "headers"), err);
 }
 
-static int check_room_in_box(const cJSON *vm, struct error *err)
+static int check_box_minimums(const cJSON *vm, struct error *err)
 {
     static const char *const keys[] = {"memory_mb", "processes", "disk_mb"};
     for (size_t i = 0; i < COUNT(keys); i++)
@@ -109,12 +110,12 @@ static int check_limits_have_box(const cJSON *vm, struct error *err)
         if (json_get(vm, keys[i]) && !json_bool(vm, "box", false))
             return error_set(err, ERR_USAGE, "Add \"box\": true.",
                              ".%s: on an ssh host, only a box has limits", keys[i]);
-    return check_room_in_box(vm, err);
+    return check_box_minimums(vm, err);
 }
 
-static int check_vm_needs(const cJSON *vm, const char *driver, struct error *err)
+static int check_vm_settings(const cJSON *vm, const char *driver, struct error *err)
 {
-    if (streq(driver, "local") && check_room_in_box(vm, err) < 0)
+    if (streq(driver, "local") && check_box_minimums(vm, err) < 0)
         return -1;
     if (streq(driver, "ssh") && check_limits_have_box(vm, err) < 0)
         return -1;
@@ -122,17 +123,18 @@ static int check_vm_needs(const cJSON *vm, const char *driver, struct error *err
         return error_set(err, ERR_USAGE, "Give a path such as /testbed.",
                          ".workdir: not the absolute path of a project's folder");
     if (json_bool(vm, "keep", false) && (json_get(vm, "workdir") || json_count(vm, "warm", 0)))
-        return error_set(err, ERR_USAGE, "Take one of them out.",
+        return error_set(err, ERR_USAGE, "Remove one of them.",
                          ".keep: a kept VM is used again, so it cannot have \"%s\"",
                          json_get(vm, "workdir") ? "workdir" : "warm");
     if (json_get(vm, "suspend") || json_get(vm, "resume"))
         if (rule_needs(vm, "suspend", err) < 0 || rule_needs(vm, "resume", err) < 0)
             return -1;
     if (streq(driver, "ssh") && json_get(vm, "mounts") && !json_bool(vm, "box", false))
-        return error_set(err, ERR_USAGE, "Add \"box\": true, or take it out.",
+        return error_set(err, ERR_USAGE, "Add \"box\": true, or remove it.",
                          ".mounts: on an ssh host this needs a box");
-    if (streq(driver, "command"))
-        return rule_needs(vm, "create", err) < 0 ? -1 : rule_needs(vm, "destroy", err);
+    if (streq(driver, "command") &&
+        (rule_needs(vm, "create", err) < 0 || rule_needs(vm, "destroy", err) < 0))
+        return -1;
     return streq(driver, "ssh") ? rule_needs(vm, "hosts", err) : 0;
 }
 
@@ -148,11 +150,12 @@ static int check_named_secret(const struct config *config, const cJSON *secret, 
         if (*path->valuestring != '/')
             return error_set(err, ERR_USAGE, "Begin it with a slash.",
                              ".paths: \"%.100s\" is not a URL's path", path->valuestring);
-    return host_rules_check(json_get(secret, "hosts"), true, err) < 0 ? rule_at_key(err, "hosts")
-                                                                      : 0;
+    if (host_rules_check(json_get(secret, "hosts"), true, err) < 0)
+        return rule_at_key(err, "hosts");
+    return 0;
 }
 
-static int check_grant(const struct config *config, const char *name, struct error *err)
+static int check_vm_secret(const struct config *config, const char *name, struct error *err)
 {
     const cJSON *secret = config_entry(config, "secrets", name);
     if (!secret)
@@ -173,7 +176,7 @@ static int check_network(const struct config *config, const cJSON *vm, struct er
         if (host_rules_check(json_get(vm, keys[i]), false, err) < 0)
             return rule_at_key(err, keys[i]);
     cJSON_ArrayForEach(item, json_get(vm, "secrets"))
-        if (check_grant(config, item->valuestring, err) < 0)
+        if (check_vm_secret(config, item->valuestring, err) < 0)
             return rule_at_key(err, "secrets");
     cJSON_ArrayForEach(item, json_get(vm, "resolve"))
         if (!host_normalise(host, item->string, strlen(item->string)) ||
@@ -187,46 +190,48 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
 {
     static const struct {
         const char *key, *drivers;
-    } owned[] = {{"hosts", "ssh or container"},
-                 {"slots", "ssh or container"},
-                 {"key", "ssh, container or command"},
-                 {"known_hosts", "ssh, container or command"},
-                 {"jump", "ssh, container or command"},
-                 {"ssh_config", "ssh, container or command"},
-                 {"root", "ssh, container or command"},
-                 {"box", "ssh"},
-                 {"shared", "ssh"},
-                 {"mounts", "local, ssh or container"},
-                 {"image", "container, qemu or command"},
-                 {"workdir", "container, qemu or command"},
-                 {"memory_mb", "local, ssh, container or qemu"},
-                 {"min_free_disk_mb", "local, ssh or container"},
-                 {"disk_mb", "local or qemu"},
-                 {"processes", "local, ssh or container"},
-                 {"cpus", "local, ssh, container or qemu"},
-                 {"boot_s", "qemu or command"},
-                 {"engine", "container"},
-                 {"engine_args", "container"},
-                 {"pull_s", "container"},
-                 {"keep_images", "container"},
-                 {"create", "command"},
-                 {"destroy", "command"},
-                 {"suspend", "command"},
-                 {"resume", "command"},
-                 {"list", "command"},
-                 {"lifetime_s", "command"},
-                 {"pass_env", "container or command"},
-                 {"transports", "command"},
-                 {"script_s", "command"}};
+    } driver_keys[] = {{"hosts", "ssh or container"},
+                       {"slots", "ssh or container"},
+                       {"key", "ssh, container or command"},
+                       {"known_hosts", "ssh, container or command"},
+                       {"jump", "ssh, container or command"},
+                       {"ssh_config", "ssh, container or command"},
+                       {"root", "ssh, container or command"},
+                       {"box", "ssh"},
+                       {"shared", "ssh"},
+                       {"mounts", "local, ssh or container"},
+                       {"image", "container, qemu or command"},
+                       {"workdir", "container, qemu or command"},
+                       {"memory_mb", "local, ssh, container or qemu"},
+                       {"min_free_disk_mb", "local, ssh or container"},
+                       {"disk_mb", "local or qemu"},
+                       {"processes", "local, ssh or container"},
+                       {"cpus", "local, ssh, container or qemu"},
+                       {"boot_s", "qemu or command"},
+                       {"engine", "container"},
+                       {"engine_args", "container"},
+                       {"pull_s", "container"},
+                       {"keep_images", "container"},
+                       {"create", "command"},
+                       {"destroy", "command"},
+                       {"suspend", "command"},
+                       {"resume", "command"},
+                       {"list", "command"},
+                       {"lifetime_s", "command"},
+                       {"pass_env", "container or command"},
+                       {"transports", "command"},
+                       {"script_s", "command"}};
     const char *driver = json_string(vm, "driver", "local");
-    for (size_t i = 0; i < COUNT(owned); i++)
-        if (json_get(vm, owned[i].key) && !strstr(owned[i].drivers, driver))
-            return error_set(err, ERR_USAGE, "Take it out, or change the \"driver\".",
-                             ".%s: this is for the driver %s, not %s", owned[i].key,
-                             owned[i].drivers, driver);
+    for (size_t i = 0; i < COUNT(driver_keys); i++)
+        if (json_get(vm, driver_keys[i].key) && !strstr(driver_keys[i].drivers, driver))
+            return error_set(err, ERR_USAGE, "Remove it, or change the \"driver\".",
+                             ".%s: this is for the driver %s, not %s", driver_keys[i].key,
+                             driver_keys[i].drivers, driver);
     if (config_check_env(json_get(vm, "env"), err) < 0)
         return rule_at_key(err, "env");
-    return check_network(config, vm, err) < 0 ? -1 : check_vm_needs(vm, driver, err);
+    if (check_network(config, vm, err) < 0)
+        return -1;
+    return check_vm_settings(vm, driver, err);
 }
 
 static void list_tools(const struct config *config, struct list *known)
@@ -237,8 +242,8 @@ static void list_tools(const struct config *config, struct list *known)
         list_add_once(known, tool->string);
 }
 
-/* A rule for a misspelt tool would guard nothing, and say nothing. */
-static int check_rule(const struct config *config, const cJSON *rule, struct error *err)
+/* A rule for a misspelt tool would silently protect nothing, so it is an error. */
+static int check_policy_rule(const struct config *config, const cJSON *rule, struct error *err)
 {
     const char *tool = json_string(rule, "tool", "*");
     struct list known = {0};
@@ -252,13 +257,13 @@ static int check_rule(const struct config *config, const cJSON *rule, struct err
     return result;
 }
 
-static int check_policy(const struct config *config, const cJSON *holder, struct error *err)
+static int check_policy(const struct config *config, const cJSON *parent, struct error *err)
 {
     const cJSON *rule;
     int at = 0;
-    cJSON_ArrayForEach(rule, json_get(holder, "policy")) {
-        if (check_rule(config, rule, err) < 0) {
-            error_context(err, "%spolicy[%d]", holder == config->root ? "" : ".", at);
+    cJSON_ArrayForEach(rule, json_get(parent, "policy")) {
+        if (check_policy_rule(config, rule, err) < 0) {
+            error_context(err, "%spolicy[%d]", parent == config->root ? "" : ".", at);
             return -1;
         }
         at++;
@@ -270,7 +275,9 @@ static int check_agent(const struct config *config, const cJSON *agent, struct e
 {
     struct list known = {0};
     const cJSON *tool;
-    int result = agent_graph_check(config, agent, err) < 0 ? -1 : check_policy(config, agent, err);
+    if (agent_graph_check(config, agent, err) < 0 || check_policy(config, agent, err) < 0)
+        return -1;
+    int result = 0;
     list_tools(config, &known);
     cJSON_ArrayForEach(tool, json_get(agent, "tools")) {
         if (result == 0 && !list_has(&known, tool->valuestring)) {
@@ -279,10 +286,12 @@ static int check_agent(const struct config *config, const cJSON *agent, struct e
         }
     }
     list_release(&known);
-    /* With no models in the config, the name is a vendor's. */
+    /* If the config has no models, "model" is a vendor's name for one, and cannot be checked. */
     if (result == 0 && cJSON_GetArraySize(json_get(config->root, "models")))
         result = rule_refers(config, agent, "model", "models", err);
-    return result < 0 ? -1 : rule_refers(config, agent, "vm", "vms", err);
+    if (result < 0)
+        return -1;
+    return rule_refers(config, agent, "vm", "vms", err);
 }
 
 static int check_project(const struct config *config, const cJSON *project, struct error *err)
@@ -291,7 +300,9 @@ static int check_project(const struct config *config, const cJSON *project, stru
     if (!json_get(project, "path") == !json_get(project, "repo"))
         return error_set(err, ERR_USAGE, "Give one of them.",
                          ": a project has a \"path\" or a \"repo\"");
-    return config_check_env(json_get(project, "env"), err) < 0 ? rule_at_key(err, "env") : 0;
+    if (config_check_env(json_get(project, "env"), err) < 0)
+        return rule_at_key(err, "env");
+    return 0;
 }
 
 static int check_git_host(const struct config *config, const cJSON *host, struct error *err)

@@ -7,18 +7,18 @@
 
 static const char *const credential_keys[] = {"key", "token", "aws_credentials"};
 
-static int need(const cJSON *model, const char *key, const char *remedy, struct error *err)
+static int require_key(const cJSON *model, const char *key, const char *remedy, struct error *err)
 {
     return json_get(model, key) ? 0 : error_set(err, ERR_USAGE, remedy, ": \"%s\" is missing", key);
 }
 
-/* A region goes into a host's name, so it must not be able to name another host. */
+/* The region becomes part of a host name, so it must not be able to select another host. */
 static int check_region(const cJSON *model, const char *remedy, struct error *err)
 {
     const char *region = json_string(model, "region", "");
     if (region[strspn(region, LOWER_HOST_LETTERS)])
         return error_set(err, ERR_USAGE, remedy, ".region: \"%.100s\" is not a region", region);
-    return need(model, "region", remedy, err);
+    return require_key(model, "region", remedy, err);
 }
 
 static int check_bedrock(const cJSON *model, struct error *err)
@@ -31,16 +31,16 @@ static int check_vertex(const cJSON *model, struct error *err)
     if (streq(json_string(model, "api", ""), "responses"))
         return error_set(err, ERR_USAGE, "Give \"anthropic\" for Claude, or \"chat\" for Gemini.",
                          ".api: reins does not use \"responses\" on Vertex AI");
-    if (need(model, "project", "Give the id of the Google Cloud project.", err) < 0 ||
+    if (require_key(model, "project", "Give the id of the Google Cloud project.", err) < 0 ||
         check_region(model, "Give \"global\", or a region such as \"us-east5\".", err) < 0)
         return -1;
     /* A gateway may add the credentials itself. */
     if (json_get(model, "url") && !json_get(model, "key"))
         return 0;
-    return need(model, "token",
-                "Vertex AI takes an access token, not a key. Add \"token\": {\"command\": "
-                "[\"gcloud\", \"auth\", \"print-access-token\"]}.",
-                err);
+    return require_key(model, "token",
+                       "Vertex AI takes an access token, not a key. Add \"token\": {\"command\": "
+                       "[\"gcloud\", \"auth\", \"print-access-token\"]}.",
+                       err);
 }
 
 static int check_azure(const cJSON *model, struct error *err)
@@ -53,19 +53,19 @@ static int check_azure(const cJSON *model, struct error *err)
     if (*resource && json_get(model, "url"))
         return error_set(err, ERR_USAGE, remedy, ": it has both \"resource\" and \"url\"");
     if (json_get(model, "api_version") && streq(json_string(model, "api", ""), "anthropic"))
-        return error_set(err, ERR_USAGE, "Take it out.",
-                         ".api_version: Claude on Foundry has none");
+        return error_set(err, ERR_USAGE, "Remove it.", ".api_version: Claude on Foundry has none");
     if (json_get(model, "api_version") && strstr(json_string(model, "url", ""), "api-version="))
-        return error_set(err, ERR_USAGE, "Take one of them out.",
+        return error_set(err, ERR_USAGE, "Remove one of them.",
                          ".api_version: \"url\" has a version too");
     if (json_get(model, "url"))
         return 0;
-    if (need(model, "resource", remedy, err) < 0)
+    if (require_key(model, "resource", remedy, err) < 0)
         return -1;
     if (json_get(model, "token"))
         return 0;
-    return need(model, "key",
-                "Give the resource's API key as \"key\", or an Entra token as \"token\".", err);
+    return require_key(model, "key",
+                       "Give the resource's API key as \"key\", or an Entra token as \"token\".",
+                       err);
 }
 
 static int check_direct(const cJSON *model, struct error *err)
@@ -85,8 +85,8 @@ static const struct platform_rule {
     {"azure", {"resource", "api_version"}, check_azure},
 };
 
-static int check_foreign_keys(const cJSON *model, const struct platform_rule *own,
-                              struct error *err)
+static int reject_other_platforms_keys(const cJSON *model, const struct platform_rule *own,
+                                       struct error *err)
 {
     for (const struct platform_rule *other = platforms; other < platforms + COUNT(platforms);
          other++)
@@ -98,8 +98,8 @@ static int check_foreign_keys(const cJSON *model, const struct platform_rule *ow
                 return error_set(err, ERR_USAGE,
                                  "Add \"platform\": \"bedrock\", \"vertex\" or \"azure\".",
                                  ".%s: only a model with a \"platform\" takes it", key);
-            return error_set(err, ERR_USAGE, "Take it out.",
-                             ".%s: the platform %s does not take it", key, own->name);
+            return error_set(err, ERR_USAGE, "Remove it.", ".%s: the platform %s does not take it",
+                             key, own->name);
         }
     return 0;
 }
@@ -118,7 +118,7 @@ int config_check_platform(const cJSON *model, struct error *err)
     for (size_t i = 0; i < COUNT(platforms); i++)
         if (streq(platforms[i].name, json_string(model, "platform", "")))
             platform = &platforms[i];
-    if (check_foreign_keys(model, platform, err) < 0 || platform->check(model, err) < 0)
+    if (reject_other_platforms_keys(model, platform, err) < 0 || platform->check(model, err) < 0)
         return -1;
     if (count_credentials(model) > 1)
         return error_set(err, ERR_USAGE, "Keep one of them.",

@@ -1,13 +1,13 @@
-/* The rules for an entry of "tools". */
+/* Validates an entry of "tools". */
 #include "base/schema.h"
 #include "config/validate/config.h"
 
 #define MAX_NAME 64
 
-/* The kinds that are nothing without an entry. */
+/* The kinds of tool that exist only through a config entry. The others are built in. */
 static const struct configured_kind {
     const char *name;
-    const char *keys; /* beyond those that any tool takes; a space before and after each */
+    const char *keys; /* the kind's own keys, each with a space before and after it */
     int (*check)(const struct config *config, const cJSON *tool, struct error *err);
 } configured_kinds[] = {
     {"command", " run parameters vm ", rule_check_command},
@@ -29,12 +29,12 @@ static const struct configured_kind *find_configured(const char *name)
 
 void config_tool_kinds(struct list *kinds)
 {
-    cJSON *schema = json_parse_text(config_schema_text());
-    const cJSON *tool = json_get(json_get(json_get(schema, "$defs"), "tool"), "properties"), *kind;
+    const cJSON *tool =
+                    json_get(json_get(json_get(config_schema(), "$defs"), "tool"), "properties"),
+                *kind;
     cJSON_ArrayForEach(kind, json_get(json_get(tool, "kind"), "enum"))
         if (!find_configured(kind->valuestring))
             list_add(kinds, kind->valuestring);
-    cJSON_Delete(schema);
 }
 
 static bool is_built_in(const char *name)
@@ -67,7 +67,7 @@ static int check_name(const struct config *config, const cJSON *tool, struct err
         if (streq(json_string(other, "kind", ""), "mcp") && starts_with(name, other->string) &&
             starts_with(name + strlen(other->string), "__"))
             return error_set(err, ERR_USAGE, "Give it another.",
-                             ": this name is kept for the tools of the MCP server \"%s\"",
+                             ": this name is reserved for the tools of the MCP server \"%s\"",
                              other->string);
     return 0;
 }
@@ -77,11 +77,11 @@ static int check_keys(const cJSON *tool, const char *own_keys, struct error *err
     const cJSON *member;
     cJSON_ArrayForEach(member, tool) {
         char *word = xformat(" %s ", member->string);
-        bool fits =
+        bool is_allowed =
             strstr(" kind description timeout_s max_bytes ", word) || strstr(own_keys, word);
         free(word);
-        if (!fits)
-            return error_set(err, ERR_USAGE, "Take it out, or change the \"kind\".",
+        if (!is_allowed)
+            return error_set(err, ERR_USAGE, "Remove it, or change the \"kind\".",
                              ".%s: this is not for a tool of the kind %s", member->string,
                              json_string(tool, "kind", tool->string));
     }
@@ -92,21 +92,22 @@ static int check_parameters(const cJSON *parameters, bool is_top, struct error *
 
 static int check_schema(const cJSON *schema, bool is_top, struct error *err)
 {
-    static const char *const owned[][2] = {{"enum", "string"},
-                                           {"minLength", "string"},
-                                           {"minimum", "integer or number"},
-                                           {"maximum", "integer or number"},
-                                           {"items", "array"},
-                                           {"minItems", "array"},
-                                           {"properties", "object"},
-                                           {"required", "object"},
-                                           {"additionalProperties", "object"}};
+    static const char *const type_keys[][2] = {{"enum", "string"},
+                                               {"minLength", "string"},
+                                               {"minimum", "integer or number"},
+                                               {"maximum", "integer or number"},
+                                               {"items", "array"},
+                                               {"minItems", "array"},
+                                               {"properties", "object"},
+                                               {"required", "object"},
+                                               {"additionalProperties", "object"}};
     const char *type = json_string(schema, "type", "");
     const cJSON *name, *fallback = json_get(schema, "default");
-    for (size_t i = 0; i < COUNT(owned); i++)
-        if (json_get(schema, owned[i][0]) && !strstr(owned[i][1], type))
-            return error_set(err, ERR_USAGE, "Take it out, or change the \"type\".",
-                             "\"%s\" is for the type %s, not %s", owned[i][0], owned[i][1], type);
+    for (size_t i = 0; i < COUNT(type_keys); i++)
+        if (json_get(schema, type_keys[i][0]) && !strstr(type_keys[i][1], type))
+            return error_set(err, ERR_USAGE, "Remove it, or change the \"type\".",
+                             "\"%s\" is for the type %s, not %s", type_keys[i][0], type_keys[i][1],
+                             type);
     if (!is_top && (fallback || json_get(schema, "optional")))
         return error_set(err, ERR_USAGE, "List an object's needed members in \"required\".",
                          "\"optional\" and \"default\" are for whole parameters");
@@ -121,10 +122,10 @@ static int check_schema(const cJSON *schema, bool is_top, struct error *err)
     }
     if (!streq(type, "array"))
         return check_parameters(json_get(schema, "properties"), false, err);
-    return json_get(schema, "items")
-               ? check_schema(json_get(schema, "items"), false, err)
-               : error_set(err, ERR_USAGE, "Add \"items\", such as {\"type\": \"string\"}.",
-                           "providers refuse an array that does not say what it holds");
+    if (!json_get(schema, "items"))
+        return error_set(err, ERR_USAGE, "Add \"items\", such as {\"type\": \"string\"}.",
+                         "providers refuse an array that does not say what it holds");
+    return check_schema(json_get(schema, "items"), false, err);
 }
 
 static int check_parameters(const cJSON *parameters, bool is_top, struct error *err)
@@ -147,12 +148,14 @@ int config_check_tool(const struct config *config, const cJSON *tool, struct err
 {
     const struct configured_kind *kind = find_configured(json_string(tool, "kind", ""));
     bool is_task = streq(json_string(tool, "kind", tool->string), "task");
-    const char *keys = kind ? kind->keys : is_task ? " agents depth " : " vm max_timeout_s ";
+    const char *keys = is_task ? " agents depth " : " vm max_timeout_s ";
+    if (kind)
+        keys = kind->keys;
     if (check_name(config, tool, err) < 0 || check_keys(tool, keys, err) < 0)
         return -1;
     if (check_parameters(json_get(tool, "parameters"), true, err) < 0)
         return rule_at_key(err, "parameters");
-    if (kind && kind->check && kind->check(config, tool, err) < 0)
+    if (kind && kind->check(config, tool, err) < 0)
         return -1;
     return rule_refers(config, tool, "vm", "vms", err);
 }

@@ -11,9 +11,9 @@ int config_check_url(const cJSON *entry, const char *key, struct error *err)
     if (url_has_login(url) && plain_http_is_remote(url))
         return error_set(err, ERR_USAGE, "Begin it with https://.",
                          ".%s: its password would go to another machine unencrypted", key);
-    return starts_with(url, "https://") || starts_with(url, "http://")
-               ? 0
-               : error_set(err, ERR_USAGE, "Begin it with https://.", ".%s: not a URL", key);
+    if (starts_with(url, "https://") || starts_with(url, "http://"))
+        return 0;
+    return error_set(err, ERR_USAGE, "Begin it with https://.", ".%s: not a URL", key);
 }
 
 static int check_named(const struct config *config, const char *section, const char *what,
@@ -32,7 +32,7 @@ int config_check_hook(const struct config *config, const cJSON *hook, struct err
     const char *project = json_string(hook, "project", "");
     if (!*name || *name == '-' || strlen(name) > 100 || name[strspn(name, NAME_CHARACTERS)])
         return error_set(err, ERR_USAGE, "Use up to 100 letters, digits, - and _.",
-                         ": the name cannot stand in a URL and a job's id");
+                         ": the name cannot be used in a URL and a job's id");
     if (starts_with(json_string(json_get(hook, "publish"), "branch", ""), "{{"))
         return error_set(err, ERR_USAGE, "Begin it with fixed text, such as reins/.",
                          ".publish.branch: a payload could name any branch");
@@ -47,9 +47,9 @@ int config_check_hook(const struct config *config, const cJSON *hook, struct err
 int config_check_webhook(const struct config *config, const cJSON *webhook, struct error *err)
 {
     (void)config;
-    return config_check_url(webhook, "url", err) < 0
-               ? -1
-               : rule_check_secret(json_get(webhook, "secret"), "secret", err);
+    if (config_check_url(webhook, "url", err) < 0)
+        return -1;
+    return rule_check_secret(json_get(webhook, "secret"), "secret", err);
 }
 
 int config_check_notify(const struct config *config, const cJSON *agent, struct error *err)

@@ -154,7 +154,7 @@ TEST(loose_errors_name_their_line)
         {"{\n\"a\": \"open\n}", "line 11: a string that is not closed"},
         {"{\n\n\"a\": \"C:\\dir\"}", "line 12: a backslash"},
         {"{\n\"a\": \"one\\\ntwo\"}", "line 11: a backslash"},
-        {"{\n\xe2\x80\x9cx\xe2\x80\x9d: 1}", "line 11: a character that JSON has no use for"},
+        {"{\n\xe2\x80\x9cx\xe2\x80\x9d: 1}", "line 11: a character that is not allowed in JSON"},
         {"{\n\"a\": \"\xe9\"}", "line 11: bytes that are not UTF-8"},
         {"{\n\"a\": 007}", "line 11: a number that starts with 0"},
         {"{}\n/* open", "line 11: a comment that is not closed"},

@@ -41,8 +41,8 @@ static void define(const cJSON *settings, cJSON *definition)
 
 static int add_role(cJSON *order, const struct tool_call *call, struct error *err)
 {
-    const char *pattern =
-        json_string(call->settings, "role", is_free(call->settings) ? "{{" BLANK_USER "}}" : NULL);
+    const char *pattern = json_string(call->settings, "role",
+                                      is_free(call->settings) ? "{{" PLACEHOLDER_USER "}}" : NULL);
     char *role = pattern ? placeholders_fill(pattern, tool_user(call)) : NULL;
     bool fits = !role || strlen(role) <= MAX_ROLE;
     json_set_string(order, "role", role);
