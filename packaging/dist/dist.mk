@@ -1,4 +1,4 @@
-# `make dist`: one binary that needs only glibc. docs/development.md says what goes into it.
+# `make dist`: one binary that needs only glibc. README.md in this folder describes it.
 DIST := $(BUILD)/dist
 DIST_CFLAGS := -O2 -fPIE -ffunction-sections -fdata-sections -fstack-protector-strong \
 	-fstack-clash-protection -D_FORTIFY_SOURCE=2
