@@ -149,7 +149,9 @@ def receiver(reins):
 
 def test_a_plain_run_calls_its_webhook_and_tries_again(reins, receiver):
     receiver.status = lambda: 200 if receiver.calls[1:] else 500
+    reins.env["REINS_LOG"] = "warn"
     reins.run("Done.")
+    assert "of the webhook all failed, and will be retried: status 500" in reins.done.err
     first, second = receiver.calls
     assert first == second and (first["job"]["id"], first["job"]["status"]) == ("job", "done")
     reins.run()

@@ -366,6 +366,17 @@ def test_nothing_is_sent_while_a_rate_limit_holds(reins, github, limit):
     assert "rate limit" in reins("pr", "job", code=5).err and len(github.seen) == seen
 
 
+def test_the_log_shows_a_bad_token_without_revealing_it(reins, github):
+    job(reins)
+    reins.env |= {"GITHUB_TOKEN": "ghp_expired0000", "REINS_LOG": "info"}
+    said = refused(reins)
+    [line] = [line for line in said.splitlines() if "cannot publish the job" in line]
+    assert "warn" in line.lower() and "token" in line and "ghp_expired0000" not in said
+    reins.env["GITHUB_TOKEN"] = TOKEN
+    done = reins("pr", "job")
+    assert f"published the job as {done.out.strip()}" in done.err
+
+
 def test_a_refusal_says_why(reins, github):
     job(reins)
     error = {"message": "Draft pull requests are not supported in this repository."}

@@ -260,6 +260,17 @@ def test_credentials_in_the_url_reach_relative_submodules_only(reins, host, othe
     assert not any(TOKEN.encode() in content for content in kept if isinstance(content, bytes))
 
 
+def test_the_log_shows_a_rejected_or_unreadable_token(reins, host):
+    host.create("app", {"a": "a\n"})
+    host.token = TOKEN
+    give_tokens(reins, ONE=host)
+    reins.env |= {"ONE": OTHER_TOKEN, "REINS_LOG": "warn"}
+    said = refused(reins, "--repo", host.url("app"))
+    assert "git fetch failed: cannot fetch" in said and OTHER_TOKEN not in said
+    del reins.env["ONE"]
+    assert "cannot read the git token for" in refused(reins, "--repo", host.url("app"))
+
+
 def test_a_token_does_not_follow_a_redirect(reins, host, other_host):
     other_host.create("app", {"a": "moved\n"})
     host.moved["app"], host.token = other_host.url("app"), TOKEN
