@@ -28,8 +28,8 @@ struct fitted_image {
     struct buf description; /* for the model: the original's type and size, and what was changed */
 };
 
-/* Returns the media type according to the first bytes, or NULL unless it is PNG, JPEG, GIF or WebP.
- */
+/* Returns the media type according to the first bytes, or NULL unless it is PNG, JPEG, GIF or
+ * WebP. */
 const char *image_type(const struct buf *file);
 
 /* Blocks until the child ends. A file that needs no change becomes the only tile, byte for byte.

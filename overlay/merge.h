@@ -21,8 +21,8 @@ int merge_partially(const struct view *view, const struct overlay *overlay, stru
 /* Merges a whole overlay into a view. After ERR_CONFLICT the view is unchanged. */
 int merge_into_view(struct view *view, const struct overlay *overlay, struct blobs *blobs,
                     struct error *err);
-/* Merges `next` into `sum`. `next` may have been made from the same base as `sum`, or on top of it.
- */
+/* Merges `next` into `sum`. `next` may have been made from the same base as `sum`, or on top of
+ * it. */
 int merge_overlays(struct overlay *sum, const struct overlay *next, struct blobs *blobs,
                    struct error *err);
 /* Fills `err` with an ERR_CONFLICT that names the paths. Returns -1. */

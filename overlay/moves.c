@@ -10,8 +10,8 @@
 
 /* The same threshold that git uses to detect renames. */
 #define SIMILAR_PERCENT 50
-/* Once this many bytes have been compared, a moved and edited file is recognized only by its name.
- */
+/* Once this many bytes have been compared, a moved and edited file is recognized only by its
+ * name. */
 #define MAX_COMPARED_BYTES (256 * MIB)
 #define COMPARISON_OVERHEAD_BYTES (4 * KIB)
 

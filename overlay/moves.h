@@ -4,6 +4,6 @@
 #include "overlay/apply_journal.h"
 #include "overlay/overlay.h"
 
-/* Gives each step that writes a moved file the permissions that the file has now. */
+/* Makes each step that writes a moved file keep the permissions that it had at its old path. */
 void moves_keep_permissions(struct journal *journal, int root, const struct overlay *overlay,
                             struct blobs *blobs);

@@ -18,8 +18,8 @@ void project_files_release(struct project_files *files);
 void project_folders_down_to(const char *folder, struct list *folders);
 /* Calls project_folders_down_to for the job's start folder. */
 void project_files_start_folders(const struct project_files *files, struct list *folders);
-/* Returns true if a file, a link or a folder has this path. It follows no link, and does not block.
- */
+/* Returns true if a file, a link or a folder has this path. It follows no link, and does not
+ * block. */
 bool project_files_has(const struct project_files *files, const char *path);
 /* Returns the path as the model would write it: relative to the start folder. */
 char *project_files_show(const struct project_files *files, const char *path);

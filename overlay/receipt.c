@@ -88,8 +88,8 @@ void receipt_find(struct receipt *receipt, const char *receipts, const struct ov
     free(stem);
 }
 
-/* Returns a shallow copy of the receipt's overlay with new notes. The caller frees only the notes.
- */
+/* Returns a shallow copy of the receipt's overlay with new notes. The caller frees only the
+ * notes. */
 static struct overlay with_notes(const struct receipt *receipt)
 {
     struct overlay overlay = receipt->applied;

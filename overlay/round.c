@@ -33,8 +33,8 @@ static void find_applied(struct round *round)
     round->applied.changes = tree_build(&builder);
 }
 
-/* A path that was applied, but that the overlay no longer changes, goes back to its base version.
- */
+/* A path that was applied, but that the overlay no longer changes, goes back to its base
+ * version. */
 static void find_wanted(struct round *round)
 {
     const struct view *applied = &round->applied;
@@ -63,8 +63,8 @@ static int has_change(const struct round *round, const char *path, const struct 
     return outcome == 0 && entry_same(&result, &place.file);
 }
 
-/* Returns 1, 0 or -1. With `again`, a change counts as reverted even if only a part of it is gone.
- */
+/* Returns 1, 0 or -1. With `again`, a change counts as reverted even if only a part of it is
+ * gone. */
 static int is_reverted(const struct round *round, const struct entry *change, struct error *err)
 {
     const struct entry *base = tree_find(round->applied.base, change->path);

@@ -56,8 +56,8 @@ static void add_dependency_folder(struct walk *w, struct scope *scope, enum list
     buf_putc(&scope->dependency_rules, '\n');
 }
 
-/* Returns true if `include` matches this folder, or has an anchored pattern for a path inside it.
- */
+/* Returns true if `include` matches this folder, or has an anchored pattern for a path inside
+ * it. */
 static bool is_included_by_name(const struct ignore *include, const char *folder)
 {
     for (size_t i = 0; include && i < include->count; i++)

@@ -47,7 +47,7 @@ int scan_file(struct walk *w, struct scope *scope, int fd, const char *name,
               const struct stat *status, enum listed_kind kind);
 
 /* scan_repository.c */
-/* Walks the folder `fd` as a new scope. Takes ownership of the checkout, whose `top` is NULL for a
+/* Walks the folder `fd` as a new scope. Takes ownership of `worktree`, whose `top` is NULL for a
  * folder that is in no repository. */
 int scan_repository(struct walk *w, struct worktree *worktree, int fd);
 /* Walks a folder that is a submodule or has a .git of its own. */

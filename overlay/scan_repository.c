@@ -20,8 +20,8 @@ static const char *rules_file(const struct scope *scope, const char *name)
     return json_string(json_get(scope->worktree.repository, "files"), name, "");
 }
 
-/* Adds what the walk has found to the repository's description, which is already in the snapshot.
- */
+/* Adds what the walk has found to the repository's description, which is already in the
+ * snapshot. */
 static void describe_repository(struct walk *w, struct scope *scope)
 {
     cJSON *repository = scope->worktree.repository;

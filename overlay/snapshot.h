@@ -10,7 +10,7 @@ struct snapshot_request {
     /* Patterns for ignored or withheld files that are to be added anyway, or NULL. */
     const struct ignore *include;
     struct secret_finder secrets;
-    /* files that the job already has, which are never withheld; or NULL */
+    /* Files that the job already has, which are never withheld; or NULL. */
     const struct tree *seen;
     bool keeps_credentials; /* withhold nothing; for a snapshot that no job will see */
     /* Adds only the ignored files that `include` matches, and finds the dependency folders. No tree
@@ -21,7 +21,7 @@ struct snapshot_request {
     const char *const *watched;
     bool finds_uncommitted;  /* fill snapshot.uncommitted */
     const struct list *skip; /* absolute paths of reins's own folders, or NULL */
-    /* where contents are stored; with NULL they are only hashed */
+    /* Where contents are stored; with NULL they are only hashed. */
     struct blobs *blobs;
     struct blobs *trees;           /* where the tree itself is kept; NULL: with the blobs */
     const char *stat_cache_folder; /* where the stat cache is kept, or NULL */

@@ -1,6 +1,6 @@
 /* A view is a job's workspace: a base tree with changes on top. It is a value, and copying it costs
- * two references. No path in it lies below a file or a link, and no change merely repeats the base.
- */
+ * two references. No path in it lies below a file or a link, and no change merely repeats the
+ * base. */
 #pragma once
 #include "overlay/tree.h"
 
@@ -25,8 +25,8 @@ struct view_walk {
 struct view_walk view_walk(const struct view *view, const char *folder);
 const struct entry *view_next(struct view_walk *walk);
 
-/* Applies `delta` to the view. A new file deletes any file or folder that conflicts with its path.
- */
+/* Applies `delta` to the view. A new file deletes any file or folder that conflicts with its
+ * path. */
 void view_apply(struct view *view, const struct tree *delta);
 /* Returns the changes that turn `from` into `to`. Both must have the same base. */
 struct tree *view_difference(const struct view *from, const struct view *to);

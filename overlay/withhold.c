@@ -5,8 +5,8 @@
 #include "base/credential_files.h"
 #include "base/text.h"
 
-/* Returns true for a literal path, and for a wildcard pattern that looks like a credential's name.
- */
+/* Returns true for a literal path, and for a wildcard pattern that looks like a credential's
+ * name. */
 static bool names_credentials(const char *pattern)
 {
     struct buf sample = {0};

@@ -6,7 +6,7 @@
 
 struct secret_finder {
     bool (*found)(const char *bytes, size_t size); /* NULL if no secret is known */
-    /* changes when the set of known secrets does */
+    /* Changes when the set of known secrets does. */
     uint32_t fingerprint;
 };
 

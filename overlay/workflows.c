@@ -15,8 +15,8 @@ static const char ci_patterns[] =
     "bitbucket-pipelines.y*ml\nappveyor.y*ml\n.appveyor.y*ml\ncloudbuild*.y*ml\ncloudbuild*.json\n"
     "buildspec*.y*ml\n.semaphore\n.tekton\n.teamcity\n.harness\n/.build.y*ml\n/.builds\n"
     "codemagic.y*ml\nbitrise.y*ml\n";
-/* A link or a file in place of one of these folders redirects or removes all the workflows in it.
- */
+/* A link or a file in place of one of these folders redirects or removes all the workflows in
+ * it. */
 static const char *const folders[] = {".github", ".gitea", ".forgejo", ".gitlab"};
 
 static bool defines_ci(const struct ignore *rules, const char *prefix, const char *path)

@@ -16,8 +16,8 @@ struct delivery {
 };
 
 /* Reads the config's secrets, so that delivery_check can search for them even if this process did
- * not run the job. A command that fetches a model's key is run only for `model`, which may be NULL.
- */
+ * not run the job. A command that fetches a model's key is run only for `model`, which may be
+ * NULL. */
 void delivery_learn_secrets(const struct config *config, const char *model,
                             const atomic_bool *cancelled);
 /* Returns -1 with ERR_CONFLICT if the delivery is refused. */

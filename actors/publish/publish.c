@@ -91,8 +91,8 @@ static struct hash_text digest_of_changes(const struct publish_context *p)
     return hash_hex(&hash);
 }
 
-/* A job that is published again keeps its branch, base and title, unless the user gives new ones.
- */
+/* A job that is published again keeps its branch, base and title, unless the user gives new
+ * ones. */
 static void reuse_setting(const struct publish_context *p, const char *key, char **setting)
 {
     if (p->state.published && !json_get(p->request->overrides, key))

@@ -19,7 +19,7 @@ struct publication {
 
 /* For the job's own actor, just before the job ends as done. The caller records the event. */
 int publish_work(void *publication, const atomic_bool *cancelled, struct error *err);
-/* For a job that has already ended. It locks the job while it works, and records the event itself.
- */
+/* For a job that has already ended. It locks the job while it works, and records the event
+ * itself. */
 int publish_ended(void *publication, const atomic_bool *cancelled, struct error *err);
 void publication_release(void *publication);

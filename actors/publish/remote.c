@@ -98,8 +98,8 @@ int remote_find(struct publish_context *p, struct error *err)
     free(host);
     repository_add_credentials(&p->env, p->url, starts_with(p->url, "http") ? p->token : NULL,
                                p->ssh_key);
-    /* A stalled transfer must time out, because it keeps the clone locked and new jobs need that.
-     */
+    /* A stalled transfer must time out, because it keeps the clone locked and new jobs need
+     * that. */
     list_add_all(&p->env, "GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=120", NULL);
     return result;
 }

@@ -29,11 +29,14 @@ struct history_request {
 };
 
 /* Blocks. Appends the files for `repository`, which is an element of snapshot.repositories. These
- * are their paths below .git: objects/pack/pack-base.{pack,idx}  present whenever there is history
+ * are their paths below .git:
+ *
+ *   objects/pack/pack-base.{pack,idx}  present whenever there is history
  *   objects/pack/pack-base.promisor    if objects are missing or omitted
  *   objects/pack/pack-trees.{pack,idx} if credentials are omitted; see history_trees.h
  *   packed-refs                        the tags, and the replace refs for those trees
  *   shallow                            for a shallow clone
+ *
  * Adds a warning if the sandbox gets less than the repository has. It gets no history if any commit
  * has a hidden path that is not a credential. Returns -1 only for ERR_UNAVAILABLE (a full disk) and
  * ERR_CANCELLED. */

@@ -46,8 +46,8 @@ struct commit_reader {
 /* Adds the repository's files and its description to `base`, and opens its submodules into
  * base->submodules. */
 int commit_read(struct base_builder *base, struct repo *repo, struct error *err);
-/* Takes ownership of `content`. A file that contains a known secret is withheld instead of added.
- */
+/* Takes ownership of `content`. A file that contains a known secret is withheld instead of
+ * added. */
 int commit_add_file(struct base_builder *base, const struct commit_file *file, struct buf *content,
                     struct error *err);
 /* Takes ownership of `warning`. */

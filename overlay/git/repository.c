@@ -87,7 +87,7 @@ static int read_submodules(struct base_builder *base, struct error *err)
 {
     int result = 0;
     for (size_t i = 0; result == 0 && i < base->submodule_count; i++) {
-        /* a copy, because reading it may move the array */
+        /* A copy, because reading it may move the array. */
         struct repo submodule = base->submodules[i];
         result = commit_read(base, &submodule, err);
         if (result < 0)

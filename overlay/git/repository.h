@@ -33,8 +33,8 @@ int repository_snapshot(const struct repository_source *source,
 /* Turns OWNER/NAME into a GitHub URL, and makes a path absolute, relative to `folder`. Other URLs
  * are copied. */
 char *repository_url(const char *given, const char *folder);
-/* Resolves a submodule's "./" or "../" URL. Returns NULL if it climbs above the host or the root.
- */
+/* Resolves a submodule's "./" or "../" URL. Returns NULL if it climbs above the host or the
+ * root. */
 char *repository_relative_url(const char *parent, const char *url);
 /* Returns true for a path or a file:// URL. */
 bool repository_is_local(const char *url);

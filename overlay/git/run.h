@@ -14,8 +14,8 @@ struct git {
     const char *folder;
     const struct list *env; /* extra environment variables, or NULL */
     bool personal;          /* inherit the user's environment, and so their credentials */
-    /* Disables all transports, so that a partial clone cannot fetch from whatever its config names.
-     */
+    /* Disables all transports, so that a partial clone cannot fetch from whatever its config
+     * names. */
     bool offline;
     bool isolated;     /* neither the user's config nor the system's is read */
     bool objects_only; /* works even if the work tree has been removed */

@@ -108,7 +108,7 @@ static void init(struct worktree *worktree, const char *top, const char *git_dir
                                   .repository = cJSON_CreateObject()};
 }
 
-/* The checkout must have been initialized. With `with_refs`, the default branch is described in
+/* `worktree` must have been initialized. With `with_refs`, the default branch is described in
  * "refs". */
 static int read_repository(struct worktree *worktree, const char *folder, bool with_refs,
                            const atomic_bool *cancelled, struct error *err)

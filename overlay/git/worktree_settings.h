@@ -8,7 +8,7 @@ struct rule_paths {
     const char *exclude, *attributes, *sparse;
 };
 
-/* Fills the checkout's `filters` and `folds_case`, and its repository's "config" and "files". Sets
+/* Fills the worktree's `filters` and `folds_case`, and its repository's "config" and "files". Sets
  * *initial_branch to init.defaultBranch, or to NULL. */
 int worktree_settings_read(struct worktree *worktree, const struct git *git,
                            const struct rule_paths *paths, char **initial_branch,

@@ -109,8 +109,8 @@ static int snapshot_stored_tree(struct base_work *work, const struct tree *found
     return tree_save(work->snapshot.tree, &work->store->blobs, &work->snapshot.hash, err);
 }
 
-/* The server filters the list itself, because the client may have had old `hide` patterns, or none.
- */
+/* The server filters the list itself, because the client may have had old `hide` patterns, or
+ * none. */
 static cJSON *uncommitted_without_hidden(const cJSON *uploaded, const struct ignore *hide)
 {
     struct list all = {0}, shown = {0};
@@ -227,8 +227,8 @@ static char *make_sharing_key(const struct base_work *work, const struct secret_
     return text;
 }
 
-/* Finds the project's memory scope, and migrates any memories that are stored under its older name.
- */
+/* Finds the project's memory scope, and migrates any memories that are stored under its older
+ * name. */
 static int find_scope(struct base_work *work, const atomic_bool *cancelled, struct error *err)
 {
     work->scope = scope_of_project(work->spec, cancelled);

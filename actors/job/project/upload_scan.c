@@ -13,8 +13,8 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map clean;
 
-/* Returns true if the blob is known to be clean. With `found_clean`, it is first recorded as clean.
- */
+/* Returns true if the blob is known to be clean. With `found_clean`, it is first recorded as
+ * clean. */
 static bool is_clean(const struct hash *hash, uint32_t fingerprint, bool found_clean)
 {
     char *key = xformat("%08x%.32s", fingerprint, hash_hex(hash).text);
