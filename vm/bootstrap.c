@@ -4,31 +4,33 @@
 #include "base/text.h"
 #include "vm/protocol.h"
 
-#define USUAL_REMEDY                                                                               \
+#define DEFAULT_REMEDY                                                                             \
     "The host needs bash and coreutils, and a \"root\" folder that the user owns and can run "     \
     "programs from."
 
-struct talk {
+struct handshake {
     struct stream *stream;
     const struct timeout *timeout;
     struct error *err;
 };
 
-static int say(struct talk *t, const struct buf *bytes)
+static int send_bytes(struct handshake *h, const struct buf *bytes)
 {
-    return stream_write_all(t->stream, bytes->data, bytes->size, t->timeout, t->err);
+    return stream_write_all(h->stream, bytes->data, bytes->size, h->timeout, h->err);
 }
 
-static int hear(struct talk *t, char *byte)
+static int read_byte(struct handshake *h, char *byte)
 {
-    return stream_read_all(t->stream, byte, 1, t->timeout, t->err);
+    return stream_read_all(h->stream, byte, 1, h->timeout, h->err);
 }
 
-/* Sets g to the path of the guest for the VM's kind, and n to its size. */
-static void write_choice(struct buf *script)
+/* Writes shell code that sets $g to the path of the guest for the VM's architecture, and $n to its
+ * size. */
+static void write_guest_selection(struct buf *script)
 {
     const struct guest_program *program;
-    /* For the usual kinds, bash's own word saves a process, and serves an image with no uname. */
+    /* On common architectures $MACHTYPE saves a process, and works in an image that has no
+     * uname. */
     buf_puts(script,
              "case $MACHTYPE in x86_64-*linux*|aarch64-*linux*) m=\"Linux ${MACHTYPE%%-*}\";; "
              "*) m=$(uname -sm) || exit;; esac; case $m in ");
@@ -39,30 +41,34 @@ static void write_choice(struct buf *script)
     buf_puts(script, "*) echo; echo \"" GUEST_MARK "send $m\"; exit;; esac; ");
 }
 
-static void write_paths(struct buf *script, const struct guest_place *place)
+/* Writes shell code that sets $r to the root, $f to the job's folder and $w to the workspace. */
+static void write_paths(struct buf *script, const struct guest_options *options)
 {
-    const char *uid = strstr(place->root, "$UID");
-    char *root = xmemdup(place->root, uid ? (size_t)(uid - place->root) : strlen(place->root));
+    const char *uid = strstr(options->root, "$UID");
+    char *root =
+        xmemdup(options->root, uid ? (size_t)(uid - options->root) : strlen(options->root));
     buf_puts(script, "r=");
     buf_shell_word(script, root);
     free(root);
     buf_printf(script, "%s; [[ $r = /* ]] || r=$PWD/$r; f=", uid ? "$UID" : "");
-    buf_puts(script, place->folder ? "" : "$r/");
-    buf_shell_word(script, place->folder ? place->folder : place->name);
+    buf_puts(script, options->folder ? "" : "$r/");
+    buf_shell_word(script, options->folder ? options->folder : options->name);
     buf_puts(script, "; w=");
-    buf_puts(script, place->workspace ? "" : "$f/");
-    buf_shell_word(script, place->workspace ? place->workspace : "workspace");
+    buf_puts(script, options->workspace ? "" : "$f/");
+    buf_shell_word(script, options->workspace ? options->workspace : "workspace");
     buf_puts(script, "; ");
 }
 
-/* A script that bash reads whole before it runs any of it, so that the bytes after it are ours. */
-static void write_script(struct buf *script, const struct guest_place *place)
+/* Writes the script that uploads and starts the guest. It is one { } block, so bash reads all of it
+ * before running any, and does not take the bytes that follow for commands. */
+static void write_script(struct buf *script, const struct guest_options *options)
 {
     buf_puts(script, "{ exec 2>&1; ");
-    write_paths(script, place);
-    write_choice(script);
-    /* Under /var/tmp, a folder that another user made could hold another user's program. */
-    if (!place->folder)
+    write_paths(script, options);
+    write_guest_selection(script);
+    /* In a shared place such as /var/tmp, another user could create the folder first and plant a
+     * program in it. */
+    if (!options->folder)
         buf_puts(script, "[ -d \"$r\" ] || mkdir -p -m 700 \"$r\" || exit; "
                          "[ -O \"$r\" ] || { echo \"$r belongs to another user\"; exit; }; ");
     buf_puts(script,
@@ -70,47 +76,49 @@ static void write_script(struct buf *script, const struct guest_place *place)
              "head -c $n >\"$g.$$\" && [ $(wc -c <\"$g.$$\") = $n ] && chmod 700 \"$g.$$\" && "
              "mv \"$g.$$\" \"$g\" || { rm -f \"$g.$$\"; exit; }; fi; "
              "exec \"$g\" relay \"$f\" \"$w\"");
-    buf_puts(script, place->has_top ? " --top" : "");
-    buf_puts(script, place->has_cache ? " --cache" : "");
-    if (place->limits)
-        buf_printf(script, " --limits %s", place->limits);
-    buf_puts(script, place->has_box ? " --box" : "");
-    for (size_t i = 0; place->has_box && i < place->mounts.count; i++) {
+    buf_puts(script, options->owns_machine ? " --top" : "");
+    buf_puts(script, options->has_cache ? " --cache" : "");
+    if (options->limits)
+        buf_printf(script, " --limits %s", options->limits);
+    buf_puts(script, options->has_box ? " --box" : "");
+    for (size_t i = 0; options->has_box && i < options->mounts.count; i++) {
         buf_putc(script, ' ');
-        buf_shell_word(script, place->mounts.items[i]);
+        buf_shell_word(script, options->mounts.items[i]);
     }
     buf_puts(script, "; exit; }\n");
 }
 
-/* Reads up to our next line. What a login prints before it is kept, to explain a failure. */
-static int read_mark(struct talk *t, struct buf *line)
+/* Reads up to the next line that starts with GUEST_MARK. Anything that the login printed before it
+ * is quoted in the error if no such line comes. */
+static int read_marked_line(struct handshake *h, struct buf *line)
 {
-    struct buf noise = {0};
+    struct buf login_output = {0};
     char byte;
     int result;
     buf_resize(line, 0);
-    while ((result = hear(t, &byte)) == 0 && noise.size + line->size < 64 * KIB) {
+    while ((result = read_byte(h, &byte)) == 0 && login_output.size + line->size < 64 * KIB) {
         if (byte != '\n') {
             buf_putc(line, byte);
         } else if (starts_with(buf_text(line), GUEST_MARK)) {
-            buf_release(&noise);
+            buf_release(&login_output);
             return 0;
         } else if (line->size) {
-            text_escape(&noise, line->data, line->size);
-            buf_putc(&noise, ' ');
+            text_escape(&login_output, line->data, line->size);
+            buf_putc(&login_output, ' ');
             buf_resize(line, 0);
         }
     }
-    buf_trim(&noise);
-    if (result == 0 || (noise.size && t->err->kind != ERR_CANCELLED))
-        error_fill(t->err, ERR_FAILED, USUAL_REMEDY, "the guest did not start: %s",
-                   buf_text(&noise) +
-                       utf8_floor(buf_text(&noise), noise.size - MIN(noise.size, 600)));
-    buf_release(&noise);
+    buf_trim(&login_output);
+    if (result == 0 || (login_output.size && h->err->kind != ERR_CANCELLED))
+        error_fill(h->err, ERR_FAILED, DEFAULT_REMEDY, "the guest did not start: %s",
+                   buf_text(&login_output) +
+                       utf8_floor(buf_text(&login_output),
+                                  login_output.size - MIN(login_output.size, 600)));
+    buf_release(&login_output);
     return -1;
 }
 
-static int refuse_system(struct talk *t, const char *system)
+static int fail_unsupported_system(struct handshake *h, const char *system)
 {
     struct buf shown = {0};
     const struct guest_program *program;
@@ -118,96 +126,100 @@ static int refuse_system(struct talk *t, const char *system)
     buf_puts(&shown, ", and this reins has a guest only for ");
     for (size_t i = 0; (program = guest_program_at(i)); i++)
         buf_printf(&shown, "%s%s", i ? " and " : "", program->system);
-    error_fill(t->err, ERR_FAILED,
+    error_fill(h->err, ERR_FAILED,
                streq(system, "Linux aarch64")
                    ? "Install the cross compiler (apt-get install gcc-aarch64-linux-gnu "
                      "libc6-dev-arm64-cross), and build reins again."
-                   : "Use a VM of such a kind.",
+                   : "Use a VM with one of those architectures.",
                "the VM is %s", shown.data);
     buf_release(&shown);
     return -1;
 }
 
-static int upload(struct talk *t, const char *system)
+static int upload(struct handshake *h, const char *system)
 {
     const struct guest_program *program;
     for (size_t i = 0; (program = guest_program_at(i)); i++)
         if (streq(program->system, system))
-            return say(t, &program->bytes);
-    return refuse_system(t, system);
+            return send_bytes(h, &program->bytes);
+    return fail_unsupported_system(h, system);
 }
 
-/* The relay gives a cause, a tab and a remedy. */
-static int pass_on_failure(struct talk *t, char *report)
+/* Turns the relay's report, which is a cause, a tab and a remedy, into an error. */
+static int fail_with_report(struct handshake *h, char *report)
 {
     struct buf cause = {0}, remedy = {0};
     text_one_line(&cause, strsep(&report, "\t"), 600);
-    text_one_line(&remedy, report && *report ? report : USUAL_REMEDY, 300);
+    text_one_line(&remedy, report && *report ? report : DEFAULT_REMEDY, 300);
     buf_trim(&cause);
-    error_fill(t->err, ERR_FAILED, buf_text(&remedy), "%s", buf_text(&cause));
+    error_fill(h->err, ERR_FAILED, buf_text(&remedy), "%s", buf_text(&cause));
     buf_release(&cause);
     buf_release(&remedy);
     return -1;
 }
 
-static int start_relay(struct talk *t, const struct guest_place *place)
+static int start_relay(struct handshake *h, const struct guest_options *options)
 {
     struct buf text = {0};
-    write_script(&text, place);
-    int result = say(t, &text);
+    write_script(&text, options);
+    int result = send_bytes(h, &text);
     if (result == 0)
-        result = read_mark(t, &text);
-    if (result == 0 && starts_with(text.data, GUEST_MARK "send "))
-        result = upload(t, text.data + strlen(GUEST_MARK "send ")) < 0 ? -1 : read_mark(t, &text);
+        result = read_marked_line(h, &text);
+    if (result == 0 && starts_with(text.data, GUEST_MARK "send ")) {
+        result = upload(h, text.data + strlen(GUEST_MARK "send "));
+        if (result == 0)
+            result = read_marked_line(h, &text);
+    }
     if (result == 0 && starts_with(text.data, GUEST_MARK "failed "))
-        result = pass_on_failure(t, text.data + strlen(GUEST_MARK "failed "));
+        result = fail_with_report(h, text.data + strlen(GUEST_MARK "failed "));
     buf_release(&text);
     return result;
 }
 
-static int read_welcome(struct talk *t, struct guest_welcome *welcome)
+static int read_welcome(struct handshake *h, struct guest_welcome *welcome)
 {
     char bytes[2 * LIMIT_PATH];
     struct frame frame;
     size_t size = 0;
-    long whole = 0;
-    for (; whole == 0 && size < sizeof bytes; whole = frame_parse(bytes, size, &frame))
-        if (hear(t, bytes + size++) < 0)
+    long frame_size = 0;
+    for (; frame_size == 0 && size < sizeof bytes; frame_size = frame_parse(bytes, size, &frame))
+        if (read_byte(h, bytes + size++) < 0)
             return -1;
-    if (whole > 0 && frame.type == FRAME_WELCOME) {
+    if (frame_size > 0 && frame.type == FRAME_WELCOME) {
         welcome->instance = frame_text(&frame);
         welcome->workspace = frame_text(&frame);
         welcome->memory_root = frame_text(&frame);
         if (!frame.broken && *welcome->workspace == '/' && *welcome->memory_root == '/')
             return 0;
     }
-    return error_set(t->err, ERR_GONE, NULL, "the guest's greeting makes no sense");
+    return error_set(h->err, ERR_GONE, NULL, "the guest's greeting is malformed");
 }
 
-int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t epoch,
+int bootstrap(struct stream *stream, const struct guest_options *options, uint32_t epoch,
               double orphan_s, const struct timeout *timeout, struct guest_welcome *welcome,
               struct error *err)
 {
-    struct talk t = {stream, timeout, err};
+    struct handshake h = {stream, timeout, err};
     struct buf hello = {0};
     frame_begin(&hello, FRAME_HELLO, 0, epoch);
     frame_put_number(&hello, PROTOCOL_VERSION);
     frame_put_number(&hello, (uint64_t)orphan_s);
     frame_end(&hello, 0);
-    bool met =
-        start_relay(&t, place) == 0 && say(&t, &hello) == 0 && read_welcome(&t, welcome) == 0;
+    bool connected = start_relay(&h, options) == 0 && send_bytes(&h, &hello) == 0 &&
+                     read_welcome(&h, welcome) == 0;
     buf_release(&hello);
-    return met ? 0 : -1;
+    return connected ? 0 : -1;
 }
 
-static int say_last(enum frame_type type, struct stream *stream, uint32_t epoch,
-                    const struct timeout *timeout, struct error *err)
+/* Sends a frame, and waits for the guest to close the stream. */
+static int send_final_frame(enum frame_type type, struct stream *stream, uint32_t epoch,
+                            const struct timeout *timeout, struct error *err)
 {
-    struct talk t = {stream, timeout, err};
+    struct handshake h = {stream, timeout, err};
     struct buf frame = {0};
     char byte;
     frame_end(&frame, frame_begin(&frame, type, 0, epoch));
-    int result = say(&t, &frame);
+    int result = send_bytes(&h, &frame);
     while (result == 0 && stream->read(stream, &byte, 1) != -1)
         result = timeout_wait(timeout, stream->fd, stream->waits_for(stream), err);
     buf_release(&frame);
@@ -217,13 +229,13 @@ static int say_last(enum frame_type type, struct stream *stream, uint32_t epoch,
 int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                       struct error *err)
 {
-    return say_last(FRAME_DESTROY, stream, epoch, timeout, err);
+    return send_final_frame(FRAME_DESTROY, stream, epoch, timeout, err);
 }
 
 int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                     struct error *err)
 {
-    return say_last(FRAME_CLEAR, stream, epoch, timeout, err);
+    return send_final_frame(FRAME_CLEAR, stream, epoch, timeout, err);
 }
 
 void guest_welcome_release(struct guest_welcome *welcome)

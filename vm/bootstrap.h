@@ -1,36 +1,46 @@
-/* Turns a stream to a shell into a stream to the job's guest, uploading the guest if the VM lacks
- * it. All of it blocks, for a worker. */
+/* Starts the guest on a VM. Given a stream to a shell there, it uploads the guest program if it is
+ * missing, runs it and exchanges greetings. The stream then carries the frames of protocol.h. These
+ * functions block, so they run on a worker thread. */
 #pragma once
 #include "base/strlist.h"
 #include "vm/embedded_guests.h"
 #include "vm/stream.h"
 
-/* Paths on the VM. In `root`, and only there, the shell expands $UID. */
-struct guest_place {
-    const char *root;      /* holds the guest, and by default each job's folder */
-    const char *name;      /* of the job's folder under root */
-    const char *folder;    /* NULL: root/name */
-    const char *workspace; /* NULL: in the job's folder */
-    bool has_top;          /* the machine is the job's own, so /memories and /skills can be too */
-    bool has_cache;        /* the guest keeps base files in root/cache, for the host's later jobs */
-    bool has_box;          /* the guest runs under bubblewrap, which also shows it `mounts` */
+/* Where and how to run the guest. All paths are on the VM. The shell expands $UID in `root`
+ * only. */
+struct guest_options {
+    const char *root;      /* holds the guest program and, by default, each job's folder */
+    const char *name;      /* the name of the job's folder in `root` */
+    const char *folder;    /* the job's folder; NULL means root/name */
+    const char *workspace; /* NULL means "workspace" in the job's folder */
+    /* The job has the machine to itself, so the guest may use /memories and /skills. */
+    bool owns_machine;
+    /* The guest caches base files in root/cache for later jobs on the same host. */
+    bool has_cache;
+    /* The guest runs in a bubblewrap sandbox, with `mounts` mounted read-only. */
+    bool has_box;
     struct list mounts;
-    const char *limits; /* from box_limits_wanted, for a box or a container; else NULL */
+    /* The result of box_limits_format for a sandbox or a container, otherwise NULL. */
+    const char *limits;
 };
 
+/* What the guest reports about itself when a connection opens. */
 struct guest_welcome {
-    char *instance; /* another one means that the guest, and all it knew, was lost */
+    /* A random id of the guest process. If it changes, the guest has lost its state. */
+    char *instance;
     char *workspace;
-    char *memory_root; /* the folder that has "memories" and "skills" */
+    char *memory_root; /* the folder that contains "memories" and "skills" */
 };
 
-int bootstrap(struct stream *stream, const struct guest_place *place, uint32_t epoch,
+/* Starts the guest or reconnects to it. It cleans up after `orphan_s` seconds without a server, and
+ * refuses an `epoch` lower than the last one. Release `welcome` even after a failure. */
+int bootstrap(struct stream *stream, const struct guest_options *options, uint32_t epoch,
               double orphan_s, const struct timeout *timeout, struct guest_welcome *welcome,
               struct error *err);
-/* Tells the guest to end its processes and remove its folder, and waits until it has. */
+/* Tells the guest to kill its processes and remove its folder, and waits until it has. */
 int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                       struct error *err);
-/* Tells the guest to end its processes and empty the workspace, and waits until it has. */
+/* Tells the guest to kill its processes and empty the workspace, and waits until it has. */
 int bootstrap_clear(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                     struct error *err);
 void guest_welcome_release(struct guest_welcome *welcome);

@@ -1,4 +1,4 @@
-/* The server's ends of one link's channels, on the loop. */
+/* The server's ends of all channels on one guest connection, driven by the event loop. */
 #pragma once
 #include "vm/guest_connection.h"
 
@@ -6,22 +6,22 @@ struct channel_table {
     struct ev_loop *loop;
     struct guest_connection *link;
     uint32_t epoch, last_id;
-    struct bridge **open;
+    struct channel_entry **open;
     size_t count;
-    /* A channel has ended. It may be NULL. */
+    /* Called after a channel has closed. May be NULL. */
     void (*closed)(void *owner);
     void *owner;
 };
 
-/* Takes the socket, and joins it to a new channel. */
-void channel_table_open(struct channel_table *channel_table, int fd, enum channel_kind kind);
-/* The same for a channel that the guest has opened. */
-void channel_table_accept(struct channel_table *channel_table, int fd, uint32_t id);
-/* The link has drained, so sockets that were left unread for its sake are read again. */
-void channel_table_resume(struct channel_table *channel_table);
-/* False if the frame is not a channel's. */
-bool channel_table_frame(struct channel_table *channel_table, struct frame *frame);
-/* Closes them all on a link that stays. */
-void channel_table_hang_up(struct channel_table *channel_table);
-/* Before the link closes. */
-void channel_table_close_all(struct channel_table *channel_table);
+/* Opens a new channel to the guest. Takes ownership of the socket. */
+void channel_table_open(struct channel_table *table, int fd, enum channel_kind kind);
+/* Attaches a socket to a channel that the guest has opened. Takes ownership of the socket. */
+void channel_table_accept(struct channel_table *table, int fd, uint32_t id);
+/* Call this when the connection's send queue has drained, to resume reading the sockets. */
+void channel_table_resume(struct channel_table *table);
+/* Passes a frame to its channel. Returns false if it is not a channel frame. */
+bool channel_table_frame(struct channel_table *table, struct frame *frame);
+/* Closes all channels and tells the guest, for a connection that stays open. */
+void channel_table_hang_up(struct channel_table *table);
+/* Closes all channels without telling the guest. Call it before closing the connection. */
+void channel_table_close_all(struct channel_table *table);

@@ -10,7 +10,7 @@ const struct driver *driver_for(const cJSON *settings)
     for (size_t i = 0; i < COUNT(drivers); i++)
         if (streq(drivers[i]->name, json_string(settings, "driver", "local")))
             return drivers[i];
-    abort(); /* the config's schema lists the same names */
+    abort(); /* unreachable: the config's schema allows only these names */
 }
 
 enum driver_network driver_network(const cJSON *settings)
@@ -55,12 +55,12 @@ struct timeout vm_timeout(const struct vm_spec *spec)
                             spec->cancelled};
 }
 
-struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,
-                             const struct guest_place *place, struct guest_welcome *welcome,
-                             struct error *err)
+struct stream *vm_connect_guest(const struct vm_spec *spec, struct stream *stream,
+                                const struct guest_options *options, struct guest_welcome *welcome,
+                                struct error *err)
 {
     struct timeout timeout = vm_timeout(spec);
-    if (stream && bootstrap(stream, place, spec->epoch, vm_orphan_timeout_s(spec->settings),
+    if (stream && bootstrap(stream, options, spec->epoch, vm_orphan_timeout_s(spec->settings),
                             &timeout, welcome, err) < 0) {
         stream->close(stream);
         return NULL;

@@ -1,85 +1,99 @@
-/* A driver creates, connects to and destroys VMs of one kind. All else is shared.
- * Its functions block, and run on workers. */
+/* The interface of a driver, which creates, connects to and destroys one kind of VM. Everything
+ * else about VMs is the same for all drivers. A driver's functions block, so they run on worker
+ * threads. */
 #pragma once
 #include "base/json.h"
 #include "vm/bootstrap.h"
 
+/* What a driver is told about the VM that a job needs. */
 struct vm_spec {
-    const cJSON *settings;    /* the VM's entry in the config */
-    const char *state;        /* the state folder */
-    const char *project;      /* its folder on this machine, or NULL */
-    struct list dependencies; /* its folders of packages; a hoisted one begins with "../" */
-    const char *start;        /* where commands begin, from the project; "" for its top */
-    const char *hide;         /* rules for the files that it must not show */
-    const cJSON *withheld;    /* the project's credentials, which those rules name too */
-    /* Adds every form of the secrets that this process knows. */
+    const cJSON *settings; /* the VM's entry in the config */
+    const char *state;     /* the path of the state folder */
+    const char *project;   /* the project's folder on this machine, or NULL */
+    /* The project's dependency folders, such as node_modules. One that is hoisted above the project
+     * starts with "../". */
+    struct list dependencies;
+    const char *start; /* the folder in which commands start, relative to the project */
+    const char *hide;  /* ignore rules for files that the VM must not see */
+    /* The paths of the project's credential files, which `hide` covers too. */
+    const cJSON *withheld;
+    /* Appends every secret that this process knows, in each of its encodings. */
     void (*list_secrets)(struct list *forms);
-    bool personal;           /* the caller's own toolchains may be shown */
-    const cJSON *vms_in_use; /* for `place`: the records of the VMs that are in use */
+    bool personal;           /* the VM may use the toolchains of the user who runs reins */
+    const cJSON *vms_in_use; /* for `place` only: the records of the VMs in use */
+    /* Rises each time a process takes over the job. The guest refuses lower epochs. */
     uint32_t epoch;
     const atomic_bool *cancelled;
 };
 
-/* A VM's record is the JSON that the store keeps about it. It has the "name", and the key of its
- * "job". A driver adds what it needs to find the VM again, such as the "host", and may add "env"
- * (variables), "excluded" (workspace paths), "warnings" and "has_cache" (its guest keeps files for
- * the host's later jobs). Any function but `connect` and `destroy` may be NULL. */
+/* A VM's record is the JSON object that the store keeps about it. It has the VM's "name" and the
+ * key of its "job". A driver adds what it needs to find the VM again, such as the "host". It may
+ * also add "env" (variables), "excluded" (workspace paths), "warnings" and "has_cache" (the guest
+ * caches base files for later jobs on the host).
+ *
+ * Every function except `connect` and `destroy` may be NULL. */
 struct driver {
     const char *name;
-    /* Decides where the VM will be. It is quick and changes nothing, since the record is stored
-     * only after. ERR_BUSY if there is no room for now. */
+    /* Decides where the VM will run. It must be quick and have no side effects, because the record
+     * is stored only afterwards. Fails with ERR_BUSY if there is no capacity at the moment. */
     int (*place)(const struct vm_spec *spec, cJSON *record, struct error *err);
-    /* NULL if the first connection makes all that there is. What it adds to the record is stored
-     * after it, so `destroy` must do without. A record with "from" starts as that saved copy, or
-     * fails with ERR_NOT_FOUND. */
+    /* Creates the VM; NULL if connecting is enough. What it adds to the record is stored only after
+     * it returns, so `destroy` must work without that. If the record has "from", the VM starts from
+     * that snapshot, or fails with ERR_NOT_FOUND. */
     int (*create)(const struct vm_spec *spec, cJSON *record, struct error *err);
-    /* ERR_GONE if the VM is known to be no more. */
+    /* Returns a stream to the guest. Fails with ERR_GONE if the VM is known not to exist any
+     * more. */
     struct stream *(*connect)(const struct vm_spec *spec, const cJSON *record,
                               struct guest_welcome *welcome, struct error *err);
-    /* A VM that is gone already, or was never made, counts as destroyed. */
+    /* Also succeeds if the VM is already gone or was never created. */
     int (*destroy)(const struct vm_spec *spec, const cJSON *record, struct error *err);
-    /* Called with no connection open. Either may find its work done already, and `resume` gives
-     * ERR_GONE as `connect` does. Without them, the guest stops the job's processes; so it does if
-     * `suspend` gives ERR_NOT_FOUND, which says that this VM has no way of its own. */
+    /* Both are called with no connection open, and succeed if the VM is already in that state.
+     * `resume` can fail with ERR_GONE, like `connect`. If they are NULL, or `suspend` fails with
+     * ERR_NOT_FOUND because this VM cannot be suspended, the guest stops the job's processes
+     * instead. */
     int (*suspend)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     int (*resume)(const struct vm_spec *spec, cJSON *record, struct error *err);
-    /* Between the jobs of a kept VM: ends all processes, and removes the workspace and the job's
-     * folder. `create` with the same record brings it back. Without it, the guest clears up and
-     * the VM is suspended. */
+    /* Cleans a kept VM between two jobs: kills all processes, and removes the workspace and the
+     * job's folder. `create` with the same record starts it again. If this is NULL, the guest
+     * cleans up and the VM is suspended. */
     int (*reset)(const struct vm_spec *spec, const cJSON *record, struct error *err);
-    /* Saves the disk of a running, idle VM as `copy`, a name like a VM's. The workspace is in it,
-     * and the guest's own folder is not used again. `forget` gets the record with that name. */
-    int (*save_snapshot)(const struct vm_spec *spec, const cJSON *record, const char *copy,
+    /* Saves the disk of a running, idle VM under the name `snapshot`, which has the form of a VM's
+     * name. The snapshot includes the workspace; the guest's own folder is not reused.
+     * `delete_snapshot` is given a record with that name. */
+    int (*save_snapshot)(const struct vm_spec *spec, const cJSON *record, const char *snapshot,
                          struct error *err);
     int (*delete_snapshot)(const struct vm_spec *spec, const cJSON *record, struct error *err);
-    /* Adds a record, enough for `destroy`, for each VM that exists, whoever's it is. */
+    /* Appends a record for every VM that exists, whoever created it, with enough for `destroy`. */
     int (*list)(const struct vm_spec *spec, cJSON *records, struct error *err);
-    /* For `reins check`: which limits hold, and what is not isolated. One line, with no end. */
+    /* For `reins check`: appends one line, without a newline, on the limits and the isolation. */
     void (*describe)(const struct vm_spec *spec, struct buf *out);
-    /* Removes what VMs that have ended by themselves left in the state folder. */
+    /* Removes from the state folder the leftovers of VMs that have exited by themselves. */
     void (*sweep)(const char *state);
 };
 
 extern const struct driver local_driver, ssh_driver, container_driver, qemu_driver, command_driver;
 
+/* Returns the driver that a VM's config entry names. */
 const struct driver *driver_for(const cJSON *settings);
 
 enum driver_network {
     NETWORK_CLOSED,     /* the broker is the only way out */
-    NETWORK_UNENFORCED, /* a command can go round the broker, unless a firewall stops it */
-    NETWORK_OPENED,     /* the operator has given it a network in place of the broker */
+    NETWORK_UNENFORCED, /* a command can bypass the broker, unless a firewall stops it */
+    NETWORK_OPENED,     /* the operator has configured a network instead of the broker */
 };
 
 enum driver_network driver_network(const cJSON *settings);
 void drivers_sweep(const char *state);
-/* How long a VM may go without a command before it is destroyed. */
+/* Returns how long a VM may go without a command before it is destroyed. */
 double vm_idle_destroy_s(const cJSON *settings);
-/* How long a VM outlives a server that does not come back. */
+/* Returns how long a VM waits for a lost server before it cleans up. */
 double vm_orphan_timeout_s(const cJSON *settings);
-/* How long a VM may take to answer. */
+/* Returns how long a VM may take to answer. */
 double vm_response_timeout_s(const cJSON *settings);
+/* Returns a timeout of vm_response_timeout_s from now, which cancelling the job also ends. */
 struct timeout vm_timeout(const struct vm_spec *spec);
-/* Starts the guest on a stream from a driver, or closes the stream. NULL passes through. */
-struct stream *vm_meet_guest(const struct vm_spec *spec, struct stream *stream,
-                             const struct guest_place *place, struct guest_welcome *welcome,
-                             struct error *err);
+/* Starts the guest over a stream to a shell, and returns the stream. On failure it closes the
+ * stream and returns NULL. A NULL stream is returned as it is, so calls can be chained. */
+struct stream *vm_connect_guest(const struct vm_spec *spec, struct stream *stream,
+                                const struct guest_options *options, struct guest_welcome *welcome,
+                                struct error *err);

@@ -7,7 +7,7 @@
 #include "base/embed.h"
 #include "base/hash.h"
 
-EMBED(own_guest, GUEST_PATH);
+EMBED(native_guest, GUEST_PATH);
 #ifdef ARM64_GUEST_PATH
 EMBED(arm64_guest, ARM64_GUEST_PATH);
 #endif
@@ -15,7 +15,7 @@ EMBED(arm64_guest, ARM64_GUEST_PATH);
 static struct guest_program programs[2];
 static size_t count;
 
-static void add(const char *machine, const char *start, const char *end)
+static void add_program(const char *machine, const char *start, const char *end)
 {
     struct guest_program *program = &programs[count++];
     program->bytes = (struct buf){.data = (char *)start, .size = (uintptr_t)end - (uintptr_t)start};
@@ -26,11 +26,11 @@ static void add(const char *machine, const char *start, const char *end)
 
 static void add_all(void)
 {
-    struct utsname own;
-    uname(&own);
-    add(own.machine, own_guest, own_guest_end);
+    struct utsname native;
+    uname(&native);
+    add_program(native.machine, native_guest, native_guest_end);
 #ifdef ARM64_GUEST_PATH
-    add("aarch64", arm64_guest, arm64_guest_end);
+    add_program("aarch64", arm64_guest, arm64_guest_end);
 #endif
 }
 

@@ -1,16 +1,17 @@
-/* The guests that are embedded: this machine's kind, and arm64 if it was built too. */
+/* The guest programs that are embedded in the binary: one for this machine's architecture, and one
+ * for arm64 if a cross compiler was available. */
 #pragma once
 #include "base/buf.h"
 
 struct guest_program {
     char system[80]; /* as `uname -sm` prints it */
-    char name[32];   /* its file's name on a VM */
+    char name[32];   /* the file name on a VM, which contains a hash of the program */
     struct buf bytes;
 };
 
-/* Counts from this machine's own kind; NULL after the last. */
+/* Returns NULL past the last one. Index 0 is for this machine's architecture. */
 const struct guest_program *guest_program_at(size_t index);
 
-/* The guest for this machine's own kind, and the name that it goes by on a VM. */
+/* Return the bytes (borrowed) and the file name of the guest for this machine's architecture. */
 struct buf guest_program(void);
 const char *guest_name(void);

@@ -1,13 +1,16 @@
-/* How the file tools reach files that only the VM has. The fields are those of a frame. A path is
- * absolute, or starts at the workspace or at "~".
+/* The requests with which the file tools read and write files that exist only on the VM. They are
+ * encoded like the fields of a frame. A path is absolute, relative to the workspace, or starts with
+ * "~".
  *
- * CALL_READ_FILES takes: paths, how many levels to descend into a folder, whether files found there
- * need their content, patterns for their names, and lower-case texts of which a file must have one.
- * An empty list allows all. Its output is a series of: found_kind, path, bytes.
+ * A CALL_READ_FILES request has these fields: the paths; how many levels to descend into folders;
+ * whether to send the content of files found there; name patterns; and lower-case strings, of which
+ * a file must contain one. An empty list matches everything. The output is a series of entries,
+ * each a found_kind, a path and bytes.
  *
- * CALL_WRITE_FILES takes a count, and that often: path, mode (0: delete), the checksum of the file
- * (0: there is none), how many bytes stay at its start and at its end, and the bytes between. It
- * prints FILES_WRITTEN, or why it failed. With an empty request it does nothing. */
+ * A CALL_WRITE_FILES request has a count, and then for each file: the path; the mode (0 deletes the
+ * file); the checksum of the current content (0 if the file is new); how many bytes to keep at the
+ * start and at the end; and the bytes to put between them. The output is FILES_WRITTEN or the
+ * reason for the failure. An empty request does nothing. */
 #pragma once
 #include "base/alloc.h"
 
@@ -17,11 +20,11 @@
 #define FILES_WRITTEN "written"
 
 enum found_kind {
-    FOUND_FILE = 1, /* the bytes are its content, if that was asked for */
+    FOUND_FILE = 1, /* the bytes are the content, if it was requested */
     FOUND_EXECUTABLE,
     FOUND_FOLDER,
-    FOUND_ERROR,         /* the bytes say why it cannot be read */
-    FOUND_REAL_PATH,     /* the bytes are the path without links, if that is another */
-    FOUND_LIMIT_REACHED, /* a limit has ended the search */
-    FOUND_END,           /* the bytes are the size of all before it, in decimal */
+    FOUND_ERROR,         /* the bytes say why the path cannot be read */
+    FOUND_REAL_PATH,     /* the bytes are the path with symlinks resolved, if that differs */
+    FOUND_LIMIT_REACHED, /* the search was cut short by one of the limits above */
+    FOUND_END,           /* the bytes are the total size of the earlier entries, in decimal */
 };

@@ -2,9 +2,9 @@
 
 #include <poll.h>
 
-#define READ_STEP (32 * KIB)
-/* After this much in one go, the loop's other work has its turn. */
-#define BURST MIB
+#define READ_SIZE (32 * KIB)
+/* After moving this many bytes in one callback, yield to the loop's other work. */
+#define MAX_BYTES_PER_TURN MIB
 
 struct guest_connection {
     struct ev_loop *loop;
@@ -12,209 +12,222 @@ struct guest_connection {
     const struct guest_connection_events *events;
     void *owner;
     ev_io io;
-    ev_timer soon, pulse;
+    ev_timer resume_timer; /* continues after a yield */
+    ev_timer ping_timer;
     struct buf in, out;
-    size_t written, mark, owed;
+    size_t written;     /* how much of `out` has been sent */
+    size_t frame_start; /* where the unfinished frame starts in `out` */
+    size_t credit_owed; /* FILE and OUTPUT bytes received since the last CREDIT */
     uint32_t epoch;
-    double heard, silence_s;
+    double last_activity, timeout_s;
     bool lost;
 };
 
-static void stop_watchers(struct guest_connection *link)
+static void stop_watchers(struct guest_connection *connection)
 {
-    ev_io_stop(link->loop, &link->io);
-    ev_timer_stop(link->loop, &link->soon);
-    ev_timer_stop(link->loop, &link->pulse);
+    ev_io_stop(connection->loop, &connection->io);
+    ev_timer_stop(connection->loop, &connection->resume_timer);
+    ev_timer_stop(connection->loop, &connection->ping_timer);
 }
 
-static void lose(struct guest_connection *link, const char *why, bool hostile)
+static void report_lost(struct guest_connection *connection, const char *why, bool broke_protocol)
 {
-    if (link->lost)
+    if (connection->lost)
         return;
-    link->lost = true;
-    stop_watchers(link);
-    link->events->lost(link->owner, why, hostile);
+    connection->lost = true;
+    stop_watchers(connection);
+    connection->events->lost(connection->owner, why, broke_protocol);
 }
 
-void guest_connection_flush(struct guest_connection *link)
+void guest_connection_flush(struct guest_connection *connection)
 {
-    if (!link->lost)
-        ev_feed_event(link->loop, &link->io, EV_WRITE);
+    if (!connection->lost)
+        ev_feed_event(connection->loop, &connection->io, EV_WRITE);
 }
 
-static void deliver(struct guest_connection *link)
+static void deliver_frames(struct guest_connection *connection)
 {
     size_t done = 0;
     struct frame frame;
     long size = 0;
-    while (!link->lost &&
-           (size = frame_parse(link->in.data + done, link->in.size - done, &frame)) > 0) {
+    while (!connection->lost && (size = frame_parse(connection->in.data + done,
+                                                    connection->in.size - done, &frame)) > 0) {
         done += (size_t)size;
         if (frame.type == FRAME_FILE || frame.type == FRAME_OUTPUT)
-            link->owed += (size_t)size;
-        if (link->owed > 3 * CREDIT_WINDOW)
-            lose(link, "the guest sends more than it was allowed to", true);
+            connection->credit_owed += (size_t)size;
+        if (connection->credit_owed > 3 * CREDIT_WINDOW)
+            report_lost(connection, "the guest sends more than it was allowed to", true);
         else if (frame.type != FRAME_PONG)
-            link->events->frame(link->owner, &frame);
+            connection->events->frame(connection->owner, &frame);
     }
-    buf_drop_front(&link->in, done);
+    buf_drop_front(&connection->in, done);
     if (size < 0)
-        lose(link, "the guest sent a frame beyond the size limit", true);
+        report_lost(connection, "the guest sent a frame beyond the size limit", true);
 }
 
-static ssize_t pump_out(struct guest_connection *link)
+static ssize_t pump_out(struct guest_connection *connection)
 {
-    if (link->written == link->out.size)
+    if (connection->written == connection->out.size)
         return STREAM_AGAIN;
-    ssize_t wrote = link->stream->write(link->stream, link->out.data + link->written,
-                                        link->out.size - link->written);
-    link->written += (size_t)MAX(wrote, 0);
-    if (link->written == link->out.size) {
-        buf_release(&link->out);
-        link->written = 0;
-        link->events->drained(link->owner);
+    ssize_t wrote =
+        connection->stream->write(connection->stream, connection->out.data + connection->written,
+                                  connection->out.size - connection->written);
+    connection->written += (size_t)MAX(wrote, 0);
+    if (connection->written == connection->out.size) {
+        buf_release(&connection->out);
+        connection->written = 0;
+        connection->events->drained(connection->owner);
     } else if (wrote > 0) {
-        /* A long upload holds up the pings; that it moves is a sign of life. */
-        link->heard = ev_now(link->loop);
-        if (link->written >= MAX(guest_connection_queued(link), MIB)) {
-            buf_drop_front(&link->out, link->written);
-            link->written = 0;
+        /* Pings queue up behind a long upload, so the upload's progress counts as a sign of
+         * life. */
+        connection->last_activity = ev_now(connection->loop);
+        if (connection->written >= MAX(guest_connection_queued(connection), MIB)) {
+            buf_drop_front(&connection->out, connection->written);
+            connection->written = 0;
         }
     }
     return wrote;
 }
 
-static ssize_t pump_in(struct guest_connection *link)
+static ssize_t pump_in(struct guest_connection *connection)
 {
-    char bytes[READ_STEP];
-    ssize_t got = link->stream->read(link->stream, bytes, sizeof bytes);
+    char bytes[READ_SIZE];
+    ssize_t got = connection->stream->read(connection->stream, bytes, sizeof bytes);
     if (got > 0) {
-        link->heard = ev_now(link->loop);
-        buf_add(&link->in, bytes, (size_t)got);
-        deliver(link);
+        connection->last_activity = ev_now(connection->loop);
+        buf_add(&connection->in, bytes, (size_t)got);
+        deliver_frames(connection);
     }
     return got;
 }
 
-/* Either direction can unblock the other inside the stream, with no event on the socket. So it
- * goes on until a whole round, and the write after it, have moved nothing. */
-static void pump(struct guest_connection *link)
+/* Reads and writes until neither makes progress. Inside the stream, either direction can unblock
+ * the other without an event on the socket, so while data is queued it takes two idle rounds to
+ * stop. */
+static void pump(struct guest_connection *connection)
 {
     size_t moved = 0;
-    for (int idle = 0; !link->lost && idle < (guest_connection_queued(link) ? 2 : 1);) {
-        ssize_t wrote = pump_out(link), got = wrote == -1 ? -1 : pump_in(link);
+    for (int idle = 0; !connection->lost && idle < (guest_connection_queued(connection) ? 2 : 1);) {
+        ssize_t wrote = pump_out(connection);
+        ssize_t got = wrote == -1 ? -1 : pump_in(connection);
         if (got == -1)
-            lose(link, "the connection was closed", false);
+            report_lost(connection, "the connection was closed", false);
         idle = wrote > 0 || got > 0 ? 0 : idle + 1;
-        if ((moved += (size_t)(MAX(wrote, 0) + MAX(got, 0))) > BURST && !link->lost) {
-            ev_timer_start(link->loop, &link->soon);
+        moved += (size_t)(MAX(wrote, 0) + MAX(got, 0));
+        if (moved > MAX_BYTES_PER_TURN && !connection->lost) {
+            ev_timer_start(connection->loop, &connection->resume_timer);
             return;
         }
     }
-    if (link->lost)
+    if (connection->lost)
         return;
-    if (!link->in.size)
-        buf_release(&link->in);
-    int events = link->stream->waits_for(link->stream) & POLLOUT ? EV_WRITE : EV_READ;
-    if ((link->io.events & (EV_READ | EV_WRITE)) != events) {
-        ev_io_stop(link->loop, &link->io);
-        ev_io_set(&link->io, link->stream->fd, events);
-        ev_io_start(link->loop, &link->io);
+    if (!connection->in.size)
+        buf_release(&connection->in);
+    int events = connection->stream->waits_for(connection->stream) & POLLOUT ? EV_WRITE : EV_READ;
+    if ((connection->io.events & (EV_READ | EV_WRITE)) != events) {
+        ev_io_stop(connection->loop, &connection->io);
+        ev_io_set(&connection->io, connection->stream->fd, events);
+        ev_io_start(connection->loop, &connection->io);
     }
 }
 
 static void on_io(struct ev_loop *loop, ev_io *io, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     pump(io->data);
 }
 
-static void on_soon(struct ev_loop *loop, ev_timer *timer, int events)
+static void on_resume_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     pump(timer->data);
 }
 
-static void on_pulse(struct ev_loop *loop, ev_timer *timer, int events)
+static void on_ping_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)events;
-    struct guest_connection *link = timer->data;
-    if (ev_now(loop) - link->heard > link->silence_s) {
-        lose(link, "the VM has gone silent", false);
+    struct guest_connection *connection = timer->data;
+    if (ev_now(loop) - connection->last_activity > connection->timeout_s) {
+        report_lost(connection, "the VM has gone silent", false);
         return;
     }
-    guest_connection_begin_frame(link, FRAME_PING, 0);
-    guest_connection_send(link);
+    guest_connection_begin_frame(connection, FRAME_PING, 0);
+    guest_connection_send(connection);
 }
 
 struct guest_connection *guest_connection_open(struct ev_loop *loop, struct stream *stream,
-                                               uint32_t epoch, double silence_s,
+                                               uint32_t epoch, double timeout_s,
                                                const struct guest_connection_events *events,
                                                void *owner)
 {
-    struct guest_connection *link = NEW(struct guest_connection);
-    *link = (struct guest_connection){.loop = loop,
-                                      .stream = stream,
-                                      .events = events,
-                                      .owner = owner,
-                                      .epoch = epoch,
-                                      .heard = ev_now(loop),
-                                      .silence_s = silence_s};
-    double interval = MIN(silence_s / 4, 60);
-    ev_io_init(&link->io, on_io, stream->fd, EV_READ);
-    ev_timer_init(&link->soon, on_soon, 0, 0);
-    ev_timer_init(&link->pulse, on_pulse, interval, interval);
-    link->io.data = link->soon.data = link->pulse.data = link;
-    ev_io_start(loop, &link->io);
-    ev_timer_start(loop, &link->pulse);
-    return link;
+    struct guest_connection *connection = NEW(struct guest_connection);
+    *connection = (struct guest_connection){.loop = loop,
+                                            .stream = stream,
+                                            .events = events,
+                                            .owner = owner,
+                                            .epoch = epoch,
+                                            .last_activity = ev_now(loop),
+                                            .timeout_s = timeout_s};
+    double interval = MIN(timeout_s / 4, 60);
+    ev_io_init(&connection->io, on_io, stream->fd, EV_READ);
+    ev_timer_init(&connection->resume_timer, on_resume_timer, 0, 0);
+    ev_timer_init(&connection->ping_timer, on_ping_timer, interval, interval);
+    connection->io.data = connection;
+    connection->resume_timer.data = connection;
+    connection->ping_timer.data = connection;
+    ev_io_start(loop, &connection->io);
+    ev_timer_start(loop, &connection->ping_timer);
+    return connection;
 }
 
-struct buf *guest_connection_begin_frame(struct guest_connection *link, enum frame_type type,
+struct buf *guest_connection_begin_frame(struct guest_connection *connection, enum frame_type type,
                                          uint32_t stream)
 {
-    link->mark = frame_begin(&link->out, type, stream, link->epoch);
-    return &link->out;
+    connection->frame_start = frame_begin(&connection->out, type, stream, connection->epoch);
+    return &connection->out;
 }
 
-void guest_connection_send(struct guest_connection *link)
+void guest_connection_send(struct guest_connection *connection)
 {
-    frame_end(&link->out, link->mark);
-    guest_connection_flush(link);
+    frame_end(&connection->out, connection->frame_start);
+    guest_connection_flush(connection);
 }
 
-void guest_connection_send_frames(struct guest_connection *link, const struct buf *frames)
+void guest_connection_send_frames(struct guest_connection *connection, const struct buf *frames)
 {
-    buf_add(&link->out, frames->data, frames->size);
-    guest_connection_flush(link);
+    buf_add(&connection->out, frames->data, frames->size);
+    guest_connection_flush(connection);
 }
 
-struct buf *guest_connection_output(struct guest_connection *link)
+struct buf *guest_connection_output(struct guest_connection *connection)
 {
-    return &link->out;
+    return &connection->out;
 }
 
-size_t guest_connection_queued(const struct guest_connection *link)
+size_t guest_connection_queued(const struct guest_connection *connection)
 {
-    return link->out.size - link->written;
+    return connection->out.size - connection->written;
 }
 
-void guest_connection_grant_credit(struct guest_connection *link)
+void guest_connection_grant_credit(struct guest_connection *connection)
 {
-    if (link->owed < CREDIT_WINDOW / 4)
+    if (connection->credit_owed < CREDIT_WINDOW / 4)
         return;
-    frame_put_number(guest_connection_begin_frame(link, FRAME_CREDIT, 0), link->owed);
-    link->owed = 0;
-    guest_connection_send(link);
+    frame_put_number(guest_connection_begin_frame(connection, FRAME_CREDIT, 0),
+                     connection->credit_owed);
+    connection->credit_owed = 0;
+    guest_connection_send(connection);
 }
 
-void guest_connection_close(struct guest_connection *link)
+void guest_connection_close(struct guest_connection *connection)
 {
-    if (!link)
+    if (!connection)
         return;
-    stop_watchers(link);
-    link->stream->close(link->stream);
-    buf_release(&link->in);
-    buf_release(&link->out);
-    free(link);
+    stop_watchers(connection);
+    connection->stream->close(connection->stream);
+    buf_release(&connection->in);
+    buf_release(&connection->out);
+    free(connection);
 }

@@ -1,5 +1,5 @@
-/* Frames to and from a guest, on the loop. It pings a quiet guest and gives up on a silent one,
- * since a dead connection does not always say so. */
+/* Sends frames to a guest and receives frames from it, on the event loop. A dead connection is not
+ * always reported, so it pings the guest and gives up if nothing arrives for too long. */
 #pragma once
 #include <ev.h>
 
@@ -8,29 +8,32 @@
 
 struct guest_connection;
 
-/* None of these may close the link; they note what happened, and their owner acts on it later. */
+/* A callback must not close the connection. It should record what happened and act on it later. */
 struct guest_connection_events {
     void (*frame)(void *owner, struct frame *frame);
+    /* Everything that was queued has been written. */
     void (*drained)(void *owner);
-    /* The last event. `hostile` says that the guest broke the protocol. */
-    void (*lost)(void *owner, const char *why, bool hostile);
+    /* This is the last callback. `broke_protocol` is true if the guest violated the protocol. */
+    void (*lost)(void *owner, const char *why, bool broke_protocol);
 };
 
-/* Takes the stream. */
+/* Takes ownership of the stream. The connection is lost after `timeout_s` without a sign of
+ * life. */
 struct guest_connection *guest_connection_open(struct ev_loop *loop, struct stream *stream,
-                                               uint32_t epoch, double silence_s,
+                                               uint32_t epoch, double timeout_s,
                                                const struct guest_connection_events *events,
                                                void *owner);
-/* Begins a frame and gives the buffer for its fields; guest_connection_send ends it. */
-struct buf *guest_connection_begin_frame(struct guest_connection *link, enum frame_type type,
+/* Starts a frame and returns the buffer to add its fields to. guest_connection_send finishes it. */
+struct buf *guest_connection_begin_frame(struct guest_connection *connection, enum frame_type type,
                                          uint32_t stream);
-void guest_connection_send(struct guest_connection *link);
-/* Queues whole frames that were made elsewhere. */
-void guest_connection_send_frames(struct guest_connection *link, const struct buf *frames);
-/* The buffer that whole frames may be added to; guest_connection_flush sends them. */
-struct buf *guest_connection_output(struct guest_connection *link);
-void guest_connection_flush(struct guest_connection *link);
-size_t guest_connection_queued(const struct guest_connection *link);
-/* Lets the guest send as much again as it has sent: what came so far has been dealt with. */
-void guest_connection_grant_credit(struct guest_connection *link);
-void guest_connection_close(struct guest_connection *link);
+void guest_connection_send(struct guest_connection *connection);
+/* Queues complete frames that were built elsewhere. */
+void guest_connection_send_frames(struct guest_connection *connection, const struct buf *frames);
+/* Returns the send buffer. Append complete frames to it, then call guest_connection_flush. */
+struct buf *guest_connection_output(struct guest_connection *connection);
+void guest_connection_flush(struct guest_connection *connection);
+/* Returns how many bytes are waiting to be written. */
+size_t guest_connection_queued(const struct guest_connection *connection);
+/* Tells the guest that the data received so far has been processed, so that it may send more. */
+void guest_connection_grant_credit(struct guest_connection *connection);
+void guest_connection_close(struct guest_connection *connection);

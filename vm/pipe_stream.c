@@ -9,28 +9,29 @@
 #include "base/file.h"
 #include "vm/drivers/host_program.h"
 
-#define MAX_SAID (4 * KIB)
+#define MAX_STDERR_TAIL (4 * KIB)
 
-/* One socket is both stdin and stdout, since a stream has one descriptor to wait on. */
+/* One socket serves as both stdin and stdout, because a stream has only one descriptor to poll. */
 struct pipe_stream {
     struct stream stream;
     int child, errors;
-    bool write_is_held;
-    struct buf *said; /* gets the end of stderr; NULL drops it */
+    bool write_is_blocked;
+    struct buf *stderr_tail; /* receives the end of stderr; NULL discards it */
 };
 
-/* Also when nobody wants it, or the child would stall on a full pipe. */
+/* Stderr is read even if it is discarded, because the child would block on a full pipe. */
 static void drain_errors(struct pipe_stream *self)
 {
     char bytes[64 * KIB];
     ssize_t got = read(self->errors, bytes, sizeof bytes);
-    if (got <= 0 || !self->said)
+    if (got <= 0 || !self->stderr_tail)
         return;
-    buf_add(self->said, bytes, (size_t)got);
-    buf_drop_front(self->said, self->said->size - MIN(self->said->size, MAX_SAID));
+    buf_add(self->stderr_tail, bytes, (size_t)got);
+    buf_drop_front(self->stderr_tail,
+                   self->stderr_tail->size - MIN(self->stderr_tail->size, MAX_STDERR_TAIL));
 }
 
-static ssize_t outcome(struct pipe_stream *self, ssize_t moved)
+static ssize_t to_stream_result(struct pipe_stream *self, ssize_t moved)
 {
     if (moved > 0)
         return moved;
@@ -41,23 +42,25 @@ static ssize_t outcome(struct pipe_stream *self, ssize_t moved)
 
 static ssize_t read_some(struct stream *stream, void *bytes, size_t size)
 {
-    return outcome((struct pipe_stream *)stream, recv(stream->fd, bytes, size, MSG_DONTWAIT));
+    return to_stream_result((struct pipe_stream *)stream,
+                            recv(stream->fd, bytes, size, MSG_DONTWAIT));
 }
 
 static ssize_t write_some(struct stream *stream, const void *bytes, size_t size)
 {
     struct pipe_stream *self = (struct pipe_stream *)stream;
-    ssize_t wrote = outcome(self, send(stream->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL));
-    self->write_is_held = wrote == STREAM_AGAIN;
+    ssize_t wrote =
+        to_stream_result(self, send(stream->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL));
+    self->write_is_blocked = wrote == STREAM_AGAIN;
     return wrote;
 }
 
 static short waits_for(struct stream *stream)
 {
-    return ((struct pipe_stream *)stream)->write_is_held ? POLLOUT : POLLIN;
+    return ((struct pipe_stream *)stream)->write_is_blocked ? POLLOUT : POLLIN;
 }
 
-static void close_all(struct stream *stream)
+static void close_stream(struct stream *stream)
 {
     struct pipe_stream *self = (struct pipe_stream *)stream;
     drain_errors(self);
@@ -67,7 +70,7 @@ static void close_all(struct stream *stream)
     free(self);
 }
 
-static struct pipe_stream *start(const struct spawn *child, struct error *err)
+static struct pipe_stream *start_child(const struct spawn *child, struct error *err)
 {
     int ends[2] = {-1, -1}, errors[2] = {-1, -1}, handle = -1;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ||
@@ -87,26 +90,26 @@ static struct pipe_stream *start(const struct spawn *child, struct error *err)
                                             .read = read_some,
                                             .write = write_some,
                                             .waits_for = waits_for,
-                                            .close = close_all},
+                                            .close = close_stream},
                                  .child = handle,
                                  .errors = errors[0]};
     return self;
 }
 
-struct stream *pipe_stream_meet_guest(const struct vm_spec *spec, const struct spawn *child,
-                                      const struct guest_place *place,
-                                      struct guest_welcome *welcome, struct error *err)
+struct stream *pipe_stream_connect_guest(const struct vm_spec *spec, const struct spawn *child,
+                                         const struct guest_options *options,
+                                         struct guest_welcome *welcome, struct error *err)
 {
-    struct buf said = {0};
-    struct pipe_stream *self = start(child, err);
+    struct buf stderr_tail = {0};
+    struct pipe_stream *self = start_child(child, err);
     if (!self)
         return NULL;
-    self->said = &said;
-    struct stream *stream = vm_meet_guest(spec, &self->stream, place, welcome, err);
+    self->stderr_tail = &stderr_tail;
+    struct stream *stream = vm_connect_guest(spec, &self->stream, options, welcome, err);
     if (stream)
-        self->said = NULL;
+        self->stderr_tail = NULL;
     else
-        host_program_quote(err, &said);
-    buf_release(&said);
+        host_program_quote(err, &stderr_tail);
+    buf_release(&stderr_tail);
     return stream;
 }

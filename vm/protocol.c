@@ -67,7 +67,8 @@ long frame_parse(const char *bytes, size_t size, struct frame *frame)
     return (long)(sizeof header + body);
 }
 
-static const char *take(struct frame *frame, uint64_t size)
+/* Returns the next `size` bytes of the frame, or NULL if it has fewer or is already broken. */
+static const char *consume(struct frame *frame, uint64_t size)
 {
     frame->broken |= size > (uint64_t)(frame->end - frame->at);
     if (frame->broken)
@@ -79,7 +80,7 @@ static const char *take(struct frame *frame, uint64_t size)
 uint64_t frame_number(struct frame *frame)
 {
     uint64_t number = 0;
-    const char *bytes = take(frame, sizeof number);
+    const char *bytes = consume(frame, sizeof number);
     if (bytes)
         memcpy(&number, bytes, sizeof number);
     return le64toh(number);
@@ -88,7 +89,7 @@ uint64_t frame_number(struct frame *frame)
 const char *frame_bytes(struct frame *frame, size_t *size)
 {
     uint64_t claimed = frame_number(frame);
-    const char *bytes = take(frame, claimed);
+    const char *bytes = consume(frame, claimed);
     *size = bytes ? claimed : 0;
     return bytes ? bytes : "";
 }

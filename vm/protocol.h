@@ -1,23 +1,28 @@
-/* What the server and the guest say to each other, over any byte stream.
+/* The protocol between the server and the guest, which runs over any byte stream.
  *
- * A frame is a header and a body of fields: a number is 8 bytes, and bytes have their size before
- * them; all little-endian. The work is a series of calls, one at a time, each under its own stream
- * id: FILEs down, then CALL; OUTPUT and FILEs up, then DONE. The guest keeps the answer until a
- * call with another id arrives, which says that the server has committed it. Channels run beside
- * the calls, under ids of their own; channel.h has their rules. */
+ * A frame is a header followed by fields. A number is 8 bytes, a byte string is preceded by its
+ * size, and everything is little-endian.
+ *
+ * The work is a series of calls, one at a time, each with its own stream id. The server sends FILE
+ * frames and then CALL; the guest answers with OUTPUT and FILE frames and then DONE. The guest
+ * keeps its answer until a call with another id arrives, which shows that the server has committed
+ * it. Channels (see channel.h) run alongside the calls, with their own ids.
+ *
+ * The comment on a frame type lists its fields in order. */
 #pragma once
 #include "base/strlist.h"
 
-/* Before the frames, lines that begin like this are ours, and the others are the login's. */
+/* Before frames begin, the prefix of the guest's lines. Other lines come from the login shell. */
 #define GUEST_MARK "reins-guest: "
 
 #define PROTOCOL_VERSION 1
 #define FRAME_HEADER 16
 #define MAX_FRAME (4 * MIB)
 #define FRAME_CHUNK (128 * KIB)
-/* How many bytes of FILE and OUTPUT the guest may send ahead of the server's CREDIT. */
+/* How many bytes of FILE and OUTPUT frames the guest may send before it must wait for a CREDIT. */
 #define CREDIT_WINDOW (2 * MIB)
-/* The guest keeps this much of each end of a command's output, and a log of it up to a cap. */
+/* The guest keeps this much of the start and of the end of a command's output. It also writes the
+ * output to a log file of at most MAX_OUTPUT_LOG bytes. */
 #define OUTPUT_EDGE_BYTES (128 * KIB)
 #define MAX_OUTPUT_LOG (64 * MIB)
 #define MAX_LEFT_OUT 200
@@ -25,113 +30,125 @@
 #define MAX_MEMORY_SYNC_PATH 1024
 
 enum frame_type {
-    /* To the guest. */
-    FRAME_HELLO = 1, /* version, seconds to outlive a lost server */
-    FRAME_CONFIGURE, /* variables, shell_init, paths that are not the job's, the start folder */
-    /* call_kind, call_flags, timeout in ms, process id, script, patterns to fetch; and after how
-     * many ms a CALL_RUN goes on in the background, or 0; a file request */
+    /* From the server to the guest. */
+    FRAME_HELLO = 1, /* version, seconds to wait for a lost server */
+    FRAME_CONFIGURE, /* variables, shell_init, excluded paths, start folder */
+    /* call_kind, call_flags, timeout in ms, process id, script, patterns to fetch, ms after which a
+     * CALL_RUN moves to the background (0 for never), file request */
     FRAME_CALL,
-    FRAME_ATTACH, /* answered by UNKNOWN, or by the call's answer once more */
+    FRAME_ATTACH, /* asks for a call's answer again; answered by UNKNOWN if there is no such call */
     FRAME_KILL,
     FRAME_CREDIT, /* bytes */
     FRAME_PING,
     FRAME_DESTROY,
-    /* Both ways. */
+    /* In both directions. */
     FRAME_FILE, /* path, mode (0: deleted), file_flags, bytes */
-    /* To the server. */
-    FRAME_WELCOME, /* instance, workspace, the folder that has memories and skills */
+    /* From the guest to the server. */
+    FRAME_WELCOME, /* instance, workspace, memory root (see struct guest_welcome) */
     FRAME_UNKNOWN,
     FRAME_OUTPUT, /* descriptor, bytes */
-    /* status, done_flags, head, omitted, tail, log's path, left-out paths, and a bit for each
-     * offered file that the host had. Then, except from a guest that was started before an upgrade:
-     * newly left-out paths, each after its left_out_reason; and paths that are being written */
+    /* status, done_flags, output head, omitted byte count, output tail, log path, left-out paths, a
+     * bitmap of cache hits for the FILE_FROM_CACHE files, newly left-out paths (each prefixed by
+     * its left_out_reason), paths still being written. A guest that has been running since before
+     * an upgrade may omit the last two. */
     FRAME_DONE,
-    FRAME_FAULT, /* text, and maybe whether a disk is full */
+    FRAME_FAULT, /* an error message, and optionally whether the disk is full */
     FRAME_PONG,
-    /* Asks the guest to stop the job's processes; the next call or channel wakes them. */
+    /* Asks the guest to stop the job's processes until the next call or channel. It answers ASLEEP
+     * or AWAKE. */
     FRAME_SLEEP,
     FRAME_ASLEEP,
-    FRAME_AWAKE, /* a refusal: a command runs in the background */
-    FRAME_CLEAR, /* ends the processes and empties the workspace, for another job */
-    /* Channels, both ways. */
+    FRAME_AWAKE, /* refuses a SLEEP, because a command or a terminal is still running */
+    FRAME_CLEAR, /* kills all processes and empties the workspace for the next job */
+    /* Channels, in both directions. */
     FRAME_OPEN,   /* channel_kind */
     FRAME_DATA,   /* bytes */
     FRAME_WINDOW, /* how many more bytes may be sent */
     FRAME_EOF,    /* no more data from this side */
     FRAME_CLOSE,
-    /* Inside a terminal's channel, along with DATA, SHUT, OUTPUT, DONE (status) and FAULT. */
+    /* Nested inside a terminal's channel, which also carries DATA, EOF, OUTPUT, DONE (status) and
+     * FAULT. */
     FRAME_TERMINAL, /* TERM ("" for no terminal), rows, columns, command ("" for a shell) */
     FRAME_RESIZE,   /* rows, columns */
-    /* Memories and skills: the first two go down before a CALL, and the third up before DONE. */
+    /* Memories and skills. The server sends the first two before a CALL, and the guest sends the
+     * report before DONE. */
     FRAME_MEMORY_FILE, /* path, version, mode (0: remove it), bytes */
     FRAME_MEMORY_END,  /* whether all files were sent, the folders that must exist */
-    /* whether there is more, a count, and that often: path, version, memory_file_flags, mode (0:
-     * deleted; a link's: it cannot be stored), bytes */
+    /* whether more changes remain, a count, and for each item: path, version, memory_file_flags,
+     * mode (0 if deleted, MODE_LINK if it cannot be stored), bytes */
     FRAME_MEMORY_REPORT,
     /* To the guest: the proxy's "user:password", variables, certificates to trust. */
     FRAME_PROXY,
-    /* To the server, under the id of the call that began a background command: status, done_flags.
-     * Each CONFIGURE has them all sent again. */
+    /* To the server, with the id of the call that started a background command: status, done_flags.
+     * The guest repeats all of these after each CONFIGURE. */
     FRAME_EXITED,
 };
 
 enum memory_file_flags { MEMORY_FILE_READ = 1, MEMORY_FILE_CHANGED = 2 };
 
-/* The server opens a terminal's channel, and the guest one for each connection to the proxy. */
+/* The server opens terminal channels. The guest opens a channel for each connection to its
+ * proxy. */
 enum channel_kind { CHANNEL_TERMINAL, CHANNEL_PROXY };
-/* The ids of the channels that the guest opens begin here. */
+/* Channels that the guest opens have ids from this one up. */
 #define CHANNEL_ID_GUEST 0x40000000U
 #define MAX_PROXY_CHANNELS 64
-/* A header with "user:password", on a CONNECT made for a program that knows of no proxy. */
+/* The HTTP header that carries "user:password" in a CONNECT that the sandbox makes on behalf of a
+ * program that ignores the proxy variables. */
 #define PROXY_DIRECT "Reins-Direct"
 
 enum call_kind {
     CALL_RUN,
     CALL_START,   /* runs in the background, under the call's id */
-    CALL_WAIT,    /* for a background process; with no time, it only takes the output */
+    CALL_WAIT,    /* waits for a background process; a timeout of 0 only fetches its output */
     CALL_STOP,    /* kills a background process */
     CALL_COLLECT, /* runs nothing, and scans the whole workspace */
 };
 
 enum call_flags {
-    CALL_CLEAN_SHELL = 1, /* neither uses nor keeps the folder and variables of earlier commands */
-    CALL_NO_INIT = 2,     /* without shell_init */
-    CALL_STREAM = 4,      /* output goes up as it comes */
-    CALL_SETUP = 8,       /* new files are not the job's work */
-    CALL_FETCH = 16,      /* sends the files that match the patterns, in place of the changes */
-    CALL_MAYBE_UNCOMMITTED =
-        32,            /* if the last call was a scan, its answer may not have been committed */
-    CALL_VERIFY = 128, /* the script's $OFFERED is a list for sha256sum, of what the host had */
-    /* Sends the files that the script puts in the folder $PATCHES, in place of the changes. */
+    CALL_CLEAN_SHELL = 1, /* neither uses nor saves the working folder and variables */
+    CALL_NO_INIT = 2,     /* skips shell_init */
+    CALL_STREAM = 4,      /* output is sent as it is produced */
+    CALL_SETUP = 8,       /* files that it creates do not count as the job's changes */
+    CALL_FETCH = 16,      /* sends the files that match the patterns instead of the changes */
+    /* If the previous call was a CALL_COLLECT, its answer may not have been committed. */
+    CALL_MAYBE_UNCOMMITTED = 32,
+    /* Sets $OFFERED to a file, in sha256sum's format, that lists the files taken from the host's
+     * cache. */
+    CALL_VERIFY = 128,
+    /* Sends the files that the script puts in the folder $PATCHES instead of the changes. */
     CALL_FETCH_PATCHES = 256,
     CALL_FIND_WRITERS = 512, /* a scan also reports the files that processes are still writing */
-    /* In place of a script: see file_requests.h. The first scans nothing. */
+    /* These run a file request (see file_requests.h) instead of a script. Reading skips the
+     * scan. */
     CALL_READ_FILES = 1024,
     CALL_WRITE_FILES = 2048,
 };
 
+/* Why a path's changes are not delivered with the job's work. */
 enum left_out_reason {
     LEFT_OUT_IGNORED = 'i',
     LEFT_OUT_TOO_LARGE = 'l',
     LEFT_OUT_UNREADABLE = 'u',
     LEFT_OUT_PATH_TOO_LONG = 'p',
-    LEFT_OUT_NOT_WORK = 'n', /* a virtual environment, or a further git worktree */
-    /* The server finds these. */
+    LEFT_OUT_NOT_WORK = 'n', /* a virtual environment, or an additional git worktree */
+    /* Only the server detects these two. */
     LEFT_OUT_UNTRACKED = 't',
     LEFT_OUT_RESERVED = 'r',
 };
 
+/* A large file is sent in several frames, from FILE_FIRST to FILE_LAST. */
 enum file_flags {
     FILE_FIRST = 1,
     FILE_LAST = 2,
-    FILE_BASE = 4,        /* all such files get one time, so that make sees no order among them */
-    FILE_UNTRACKED = 8,   /* git's own */
-    FILE_FROM_CACHE = 16, /* the bytes are its hash in hex: take it from the host's cache */
-    FILE_PRESENT = 32,    /* there are no bytes: it is part of the base, if it is there */
-    /* A file that has changed on the VM is left as it is, and the next scan reports it. */
+    FILE_BASE = 4,        /* a base file; all get the same mtime, so that make sees none as newer */
+    FILE_UNTRACKED = 8,   /* one of git's internal files, whose changes are not tracked */
+    FILE_FROM_CACHE = 16, /* the bytes are its hash in hex; copy it from the host's cache */
+    FILE_PRESENT = 32,    /* no bytes are sent; if the file exists, it is part of the base */
+    /* Do not overwrite the file if it has changed on the VM. The next scan then reports it. */
     FILE_UNLESS_CHANGED = 64,
-    FILE_AS_IN_BASE = 128, /* from the guest, with no mode and no bytes: git sees no change to it */
-    FILE_KEEP = 256,       /* it is the job's work, although a .gitignore names it */
+    /* From the guest, without a mode or bytes: git considers the file unchanged from the base. */
+    FILE_AS_IN_BASE = 128,
+    FILE_KEEP = 256, /* counts as the job's change even though a .gitignore matches it */
 };
 
 enum done_flags {
@@ -139,17 +156,18 @@ enum done_flags {
     DONE_KILLED = 2,
     DONE_RUNNING = 4,
     DONE_NO_PROCESS = 8,
-    DONE_BUSY = 32,     /* processes that commands left behind are still there */
+    DONE_BUSY = 32,     /* processes started by earlier commands are still running */
     DONE_GIT_USED = 64, /* git may hold work that is not in the workspace */
 };
 
+/* A received frame. The functions below read its fields in order. */
 struct frame {
     uint32_t type, stream, epoch;
     const char *at, *end; /* the fields not yet read */
-    bool broken;          /* a field was not there; it read as zero or empty */
+    bool broken;          /* a field was missing or invalid, and was read as zero or empty */
 };
 
-/* Gives a mark for frame_end. */
+/* Appends a frame header, and returns the offset to pass to frame_end after adding the fields. */
 size_t frame_begin(struct buf *out, enum frame_type type, uint32_t stream, uint32_t epoch);
 void frame_put_number(struct buf *out, uint64_t number);
 void frame_put_bytes(struct buf *out, const void *bytes, size_t size);
@@ -159,11 +177,11 @@ void frame_end(struct buf *out, size_t mark);
 void frame_put_file(struct buf *out, const char *path, uint32_t mode, unsigned flags,
                     const void *bytes, size_t size);
 
-/* The size of the whole frame at `bytes`; 0 if more must come, -1 if it is too large. */
+/* Returns the size of the frame at `bytes`, 0 if it is incomplete, or -1 if it is too large. */
 long frame_parse(const char *bytes, size_t size, struct frame *frame);
 uint64_t frame_number(struct frame *frame);
-/* Points into the frame. */
+/* Returns a pointer into the frame. */
 const char *frame_bytes(struct frame *frame, size_t *size);
-/* A copy; a NUL in it breaks the frame. */
+/* Returns a copy, which the caller frees. A NUL in the text marks the frame as broken. */
 char *frame_text(struct frame *frame);
 void frame_list(struct frame *frame, struct list *list, size_t max);

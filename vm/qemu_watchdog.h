@@ -1,4 +1,5 @@
+/* What the qemu driver and its watchdog process have to agree on. */
 #pragma once
 
-/* What the keeper of a QEMU VM prints once it listens. */
-#define KEEPER_READY "reins-keeper: ready\n"
+/* The line that vm/guest/qemu_watchdog.c prints once it is listening. */
+#define QEMU_WATCHDOG_READY "reins-keeper: ready\n"

@@ -9,27 +9,29 @@
 
 struct stream {
     int fd;
-    /* Both give a count, STREAM_AGAIN, or -1 once the stream has ended. */
+    /* Both return a byte count, STREAM_AGAIN if they would block, or -1 once the stream has
+     * ended. */
     ssize_t (*read)(struct stream *self, void *bytes, size_t size);
     ssize_t (*write)(struct stream *self, const void *bytes, size_t size);
-    /* POLLIN or POLLOUT: what `fd` must be ready for before another try. */
+    /* Returns POLLIN or POLLOUT: the event to wait for on `fd` before trying again. */
     short (*waits_for)(struct stream *self);
+    /* Closes and frees the stream. */
     void (*close)(struct stream *self);
 };
 
-/* How long a worker may wait while it opens a stream. */
+/* Limits how long a blocking operation on a worker thread may wait. */
 struct timeout {
     double deadline; /* on the steady clock */
     const atomic_bool *cancelled;
 };
 
-/* Blocks until `fd` is ready. ERR_UNAVAILABLE after the deadline, ERR_CANCELLED if cancelled. */
+/* Blocks until `fd` is ready. Fails with ERR_UNAVAILABLE after the deadline, or ERR_CANCELLED. */
 int timeout_wait(const struct timeout *timeout, int fd, short events, struct error *err);
-/* Both block until all the bytes have moved. ERR_UNAVAILABLE if the stream ends first. */
+/* Both block until all bytes are transferred, and fail with ERR_UNAVAILABLE if the stream ends. */
 int stream_write_all(struct stream *stream, const void *bytes, size_t size,
                      const struct timeout *timeout, struct error *err);
 int stream_read_all(struct stream *stream, void *bytes, size_t size, const struct timeout *timeout,
                     struct error *err);
-/* Blocks to resolve and connect; the socket is non-blocking. */
+/* Blocks while it resolves the host and connects. Returns a non-blocking socket, or -1. */
 int tcp_connect(const char *host, const char *port, const struct timeout *timeout,
                 struct error *err);

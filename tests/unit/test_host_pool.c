@@ -1,8 +1,9 @@
+/* How VMs are distributed over a pool of ssh hosts. */
 #include "base/clock.h"
 #include "tests/unit/unit.h"
 #include "vm/drivers/ssh/host_pool.h"
 
-/* Outages are the process's, so each test has hosts of its own. */
+/* Returns the chosen host, or "busy". Outages are global, so each test uses its own hosts. */
 static char *place(const char *settings, const char *vms_in_use, const char *job)
 {
     cJSON *entry = json_of(settings), *others = json_of(vms_in_use), *record = json_of("{}");
@@ -35,7 +36,7 @@ TEST(the_least_loaded_host_wins_until_all_are_full)
     assert_owned(place(pool, "[{'host':'a','job':'1'},{'host':'b','job':'2'}]", "x"), "busy");
 }
 
-TEST(a_slot_is_a_jobs_or_a_warm_vms)
+TEST(a_job_or_a_warm_vm_occupies_one_slot)
 {
     const char *pool = "{'hosts':['c'],'slots':2}";
     assert_owned(place(pool, "[{'host':'c','job':'1'},{'host':'c','job':'1'}]", "x"), "c");
@@ -58,7 +59,7 @@ TEST(a_dead_host_is_skipped_unless_all_are)
     assert_owned(place(pool, "[]", "x"), "e");
 }
 
-TEST(a_dead_host_is_tried_again_after_a_growing_pause)
+TEST(a_dead_host_is_retried_with_a_growing_backoff)
 {
     const char *pool = "{'hosts':['g','h'],'silence_s':0.01}";
     for (int times = 1; times <= 4; times *= 2) {
@@ -77,9 +78,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_least_loaded_host_wins_until_all_are_full),
-        cmocka_unit_test(a_slot_is_a_jobs_or_a_warm_vms),
+        cmocka_unit_test(a_job_or_a_warm_vm_occupies_one_slot),
         cmocka_unit_test(a_dead_host_is_skipped_unless_all_are),
-        cmocka_unit_test(a_dead_host_is_tried_again_after_a_growing_pause),
+        cmocka_unit_test(a_dead_host_is_retried_with_a_growing_backoff),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,13 +11,13 @@ static int tear_down(void **state)
     return 0;
 }
 
-static void begin(void)
+static void begin_frame(void)
 {
     buf_resize(&out, 0);
     frame_begin(&out, FRAME_CALL, 1, 1);
 }
 
-static struct frame ended(void)
+static struct frame finish_frame(void)
 {
     struct frame frame;
     frame_end(&out, 0);
@@ -42,17 +42,17 @@ TEST(the_bytes_on_the_wire_are_fixed)
                      "6869");
 }
 
-TEST(fields_come_back_as_they_went)
+TEST(fields_survive_a_round_trip)
 {
     struct list sent = {0}, received = {0};
     size_t size;
     list_add_all(&sent, "one", "", NULL);
-    begin();
+    begin_frame();
     frame_put_number(&out, UINT64_MAX);
     frame_put_bytes(&out, "a\0b", 3);
     frame_put_text(&out, NULL);
     frame_put_list(&out, &sent);
-    struct frame frame = ended();
+    struct frame frame = finish_frame();
     assert_int_equal(frame_number(&frame), UINT64_MAX);
     assert_memory_equal(frame_bytes(&frame, &size), "a\0b", 3);
     assert_int_equal(size, 3);
@@ -67,10 +67,10 @@ TEST(fields_come_back_as_they_went)
     list_release(&received);
 }
 
-TEST(a_frame_waits_for_its_last_byte_and_takes_no_more)
+TEST(a_frame_is_parsed_only_when_complete_and_ends_at_its_size)
 {
     struct frame frame;
-    begin();
+    begin_frame();
     frame_put_text(&out, "first");
     frame_end(&out, 0);
     size_t mark = frame_begin(&out, FRAME_PING, UINT32_MAX, 9);
@@ -90,24 +90,24 @@ TEST(a_frame_waits_for_its_last_byte_and_takes_no_more)
 TEST(a_frame_that_is_too_large_is_refused_by_its_header)
 {
     struct frame frame;
-    begin();
+    begin_frame();
     memset(buf_reserve(&out, MAX_FRAME), 0, MAX_FRAME);
     buf_resize(&out, FRAME_HEADER + MAX_FRAME);
-    ended();
+    finish_frame();
     buf_putc(&out, 0);
     frame_end(&out, 0);
     assert_int_equal(frame_parse(out.data, FRAME_HEADER, &frame), -1);
 }
 
-TEST(a_size_beyond_the_frame_breaks_it_for_good)
+TEST(a_field_larger_than_the_frame_breaks_all_later_reads)
 {
-    static const uint64_t claims[] = {9, UINT32_MAX + 2ULL, INT64_MAX, UINT64_MAX};
-    for (size_t i = 0; i < COUNT(claims); i++) {
+    static const uint64_t claimed_sizes[] = {9, UINT32_MAX + 2ULL, INT64_MAX, UINT64_MAX};
+    for (size_t i = 0; i < COUNT(claimed_sizes); i++) {
         size_t size;
-        begin();
-        frame_put_number(&out, claims[i]);
+        begin_frame();
+        frame_put_number(&out, claimed_sizes[i]);
         frame_put_number(&out, 42);
-        struct frame frame = ended();
+        struct frame frame = finish_frame();
         assert_text(frame_bytes(&frame, &size), "");
         assert_int_equal(size, 0);
         assert_int_equal(frame_number(&frame), 0);
@@ -117,9 +117,9 @@ TEST(a_size_beyond_the_frame_breaks_it_for_good)
 
 TEST(a_nul_in_text_breaks_the_frame)
 {
-    begin();
+    begin_frame();
     frame_put_bytes(&out, "a\0b", 3);
-    struct frame frame = ended();
+    struct frame frame = finish_frame();
     free(frame_text(&frame));
     assert_true(frame.broken);
 }
@@ -127,10 +127,10 @@ TEST(a_nul_in_text_breaks_the_frame)
 TEST(a_list_is_bounded_by_the_reader_and_by_the_frame)
 {
     struct list list = {0};
-    begin();
+    begin_frame();
     frame_put_number(&out, UINT32_MAX);
     frame_put_text(&out, "only");
-    struct frame frame = ended(), again = frame;
+    struct frame frame = finish_frame(), again = frame;
     frame_list(&frame, &list, UINT32_MAX - 1);
     assert_true(frame.broken);
     assert_int_equal(list.count, 0);
@@ -146,10 +146,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_bytes_on_the_wire_are_fixed),
-        CASE(fields_come_back_as_they_went),
-        CASE(a_frame_waits_for_its_last_byte_and_takes_no_more),
+        CASE(fields_survive_a_round_trip),
+        CASE(a_frame_is_parsed_only_when_complete_and_ends_at_its_size),
         CASE(a_frame_that_is_too_large_is_refused_by_its_header),
-        CASE(a_size_beyond_the_frame_breaks_it_for_good),
+        CASE(a_field_larger_than_the_frame_breaks_all_later_reads),
         CASE(a_nul_in_text_breaks_the_frame),
         CASE(a_list_is_bounded_by_the_reader_and_by_the_frame),
     };

@@ -35,7 +35,8 @@ static void add_settings(struct list *argv)
     struct list paths = {0};
     box_system_list_settings(&paths);
     for (size_t i = 0; i < paths.count; i++) {
-        /* Left to bubblewrap, the folders above a mount point would be closed to the box's user. */
+        /* If bubblewrap created a mount point's parents by itself, the sandbox's user could not
+         * enter them. */
         char *parent = path_parent(paths.items[i]);
         if (access(paths.items[i], F_OK) == 0)
             list_add_all(argv, "--dir", parent, "--ro-bind-try", paths.items[i], paths.items[i],

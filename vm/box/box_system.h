@@ -1,11 +1,12 @@
-/* What every bubblewrap box shows of the machine that it runs on. The guest has this too. */
+/* The parts of the host system that every bubblewrap sandbox can see. Also compiled into the
+ * guest. */
 #pragma once
 #include "base/strlist.h"
 
-/* It ends in NULL. */
+/* The system folders, such as /usr. The list ends with NULL. */
 extern const char *const box_system_folders[];
 
-/* Adds the paths in /etc that a box shows. Some may not exist. */
+/* Appends the paths in /etc that a sandbox can see. Some of them may not exist. */
 void box_system_list_settings(struct list *paths);
-/* Adds bubblewrap's arguments for those folders, the harmless part of /etc, /proc and /dev. */
+/* Appends the bubblewrap arguments for the system folders, those paths in /etc, /proc and /dev. */
 void box_system_add(struct list *argv);

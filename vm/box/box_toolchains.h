@@ -1,32 +1,41 @@
-/* What a box needs of each toolchain, so that it works as it does in the user's shell.
+/* A table of what each toolchain needs in order to work in a sandbox as it does in the user's
+ * shell.
  *
- * A list is words with spaces between them, or NULL. A location is "~/path" or "$VARIABLE/path". */
+ * A field that holds several values is a space-separated string, or NULL. A "location" is "~/path"
+ * or "$VARIABLE/path". */
 #pragma once
 #include "base/strlist.h"
 
 struct toolchain_cache {
-    const char *place;    /* from the home; the XDG variables move .cache and .local/share */
-    const char *moved_by; /* locations; the first whose variable is set replaces `place` */
-    const char *option;   /* the location follows this text in the variable's value */
-    const char *named_in; /* variables that tell the tool in the box where the cache is */
-    bool is_optional;     /* it only saves time, so it is not worth copying */
+    /* The default path, relative to the home. The XDG variables can move .cache and
+     * .local/share. */
+    const char *path;
+    /* Locations. The first one whose variable is set replaces `path`. */
+    const char *overrides;
+    /* If set, the location comes after this text in the variable's value. */
+    const char *option;
+    /* Variables to set in the sandbox so that the tool finds the cache. */
+    const char *path_variables;
+    /* The cache only saves time, so it is skipped if it would have to be copied. */
+    bool is_optional;
 };
 
 struct toolchain {
     const char *name;
     struct toolchain_cache caches[10];
-    const char *homes;       /* variables that name an installation, which is shown */
-    const char *programs;    /* locations that are shown if they are on PATH */
-    const char *scripts;     /* locations that shell_init may source */
-    const char *passed;      /* variables that keep the user's value */
-    const char *set;         /* NAME=value, if the user has one of the caches */
-    const char *etc;         /* only a name directly in /etc may have a star */
-    const char *credentials; /* settings that are withheld, beyond those of credential_path */
+    const char *homes;            /* variables that point to an installation, which is mounted */
+    const char *programs;         /* locations that are mounted if they are on PATH */
+    const char *scripts;          /* locations that shell_init may source */
+    const char *passed_variables; /* variables that keep the user's value */
+    const char *set_variables;    /* NAME=value pairs to set if the user has one of the caches */
+    const char *etc;         /* paths in /etc to mount; only a top-level name may have a wildcard */
+    const char *credentials; /* config files to hide, in addition to those of credential_path */
 };
 
-/* It ends with a row that has no name. */
+/* The table ends with a row whose name is NULL. */
 extern const struct toolchain box_toolchains[];
 
+/* Appends the words of a space-separated field, which may be NULL. */
 void box_toolchain_words(struct list *words, const char *list);
-/* The credential files of all rows. */
+/* Appends the credential files of all toolchains. */
 void box_credential_files(struct list *names);

@@ -1,5 +1,6 @@
-/* A program of the build: it prints the sandbox's seccomp filters as C, for each kind of guest.
- * They allow nothing that Docker's default profile refuses to a container without capabilities. */
+/* A build-time program that prints the sandbox's seccomp filters as C code, for each architecture.
+ * The filters allow nothing that Docker's default profile denies to a container without
+ * capabilities. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <sched.h>
@@ -12,7 +13,8 @@
 #include "base/alloc.h"
 #include "vm/guest/box/box_filter.h"
 
-/* futex_waitv, of Linux 5.16. Later calls fail with ENOSYS, so that programs use older ones. */
+/* The number of futex_waitv (Linux 5.16). Newer calls fail with ENOSYS, so that programs fall back
+ * to older ones. */
 #define LAST_KNOWN_CALL 449
 #define REFUSE SCMP_ACT_ERRNO(EPERM)
 #define NEW_NAMESPACES                                                                             \
@@ -46,7 +48,7 @@ static const char allowed_calls[] =
     "fork vfork execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp "
     "setpgid getsid setsid set_tid_address rseq prctl arch_prctl modify_ldt get_thread_area "
     "set_thread_area pidfd_open process_mrelease getrlimit setrlimit prlimit64 getrusage "
-    /* Debuggers, and sandboxes within this one */
+    /* Debuggers, and nested sandboxes */
     "ptrace process_vm_readv process_vm_writev seccomp landlock_create_ruleset landlock_add_rule "
     "landlock_restrict_self "
     /* Scheduling */
@@ -60,7 +62,7 @@ static const char allowed_calls[] =
     /* Signals */
     "kill tkill tgkill pidfd_send_signal rt_sigaction rt_sigprocmask rt_sigpending rt_sigsuspend "
     "rt_sigtimedwait rt_sigqueueinfo rt_tgsigqueueinfo rt_sigreturn sigaltstack signalfd signalfd4 "
-    /* Time, and facts about the machine */
+    /* Time and system information */
     "time times gettimeofday clock_gettime clock_getres adjtimex clock_adjtime nanosleep "
     "clock_nanosleep alarm getitimer setitimer timer_create timer_settime timer_gettime "
     "timer_getoverrun timer_delete timerfd_create timerfd_settime timerfd_gettime uname sysinfo "
@@ -86,7 +88,7 @@ static int allow_ordinary_calls(scmp_filter_ctx filter)
 {
     static const unsigned families[] = {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK};
     static const unsigned personas[] = {PER_LINUX, PER_LINUX32, UNAME26, PER_LINUX32 | UNAME26,
-                                        UINT32_MAX /* only asks */};
+                                        UINT32_MAX /* query */};
     int failed = allow_by_name(filter);
     for (size_t i = 0; i < COUNT(families); i++)
         failed |=
@@ -96,11 +98,12 @@ static int allow_ordinary_calls(scmp_filter_ctx filter)
                                    INT_IS(0, personas[i]));
     failed |= seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), 1,
                                SCMP_A0(SCMP_CMP_MASKED_EQ, NEW_NAMESPACES, 0));
-    /* A filter cannot see clone3's flags. Told that there is none, the C library uses clone. */
+    /* A filter cannot read clone3's flags. ENOSYS makes the C library fall back to clone. */
     return failed | seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 }
 
-/* Process 1 has the commands' user id, so they could starve it of descriptors or processor time. */
+/* Commands run as the same user as process 1, so without these rules they could lower its resource
+ * limits or its priority, and starve the watchdog. */
 static int protect_watchdog(scmp_filter_ctx filter)
 {
     static const int scheduling[] = {SCMP_SYS(sched_setaffinity), SCMP_SYS(sched_setattr),
@@ -138,7 +141,7 @@ static void print_step(struct sock_filter step)
 static bool print_filter(const char *name, uint32_t architecture, uint32_t otherwise,
                          int (*add_rules)(scmp_filter_ctx))
 {
-    /* The numbers of x32's calls are above the last known one too. */
+    /* This also rejects x32 calls, whose numbers are all above LAST_KNOWN_CALL. */
     static const struct sock_filter newer_calls[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, LAST_KNOWN_CALL, 0, 1),

@@ -33,8 +33,9 @@ static bool has_loop_devices(void)
     return has;
 }
 
-/* The device frees itself when its last user is gone. Another process may take a free one first. */
-static int attach(int file, char path[DEVICE_PATH_SIZE])
+/* Attaches the file to a loop device that is freed when its last user closes it. It retries because
+ * another process may claim the same free device first. */
+static int attach_loop_device(int file, char path[DEVICE_PATH_SIZE])
 {
     struct loop_config config = {.fd = (uint32_t)file, .info.lo_flags = LO_FLAGS_AUTOCLEAR};
     for (int tries = 0; tries < 1000; tries++) {
@@ -48,7 +49,8 @@ static int attach(int file, char path[DEVICE_PATH_SIZE])
     return -1;
 }
 
-static int format(const struct vm_spec *spec, const struct vm_folder *folder, struct error *err)
+static int format_disk(const struct vm_spec *spec, const struct vm_folder *folder,
+                       struct error *err)
 {
     struct list argv = {0};
     struct spawn_io io = {.timeout_s = 120, .cancelled = spec->cancelled};
@@ -69,7 +71,7 @@ static int make_device(const struct vm_spec *spec, const struct vm_folder *folde
     int device = -1;
     if (file < 0 || ftruncate(file, size) < 0)
         error_fill_errno(err, "cannot make the box's disk in %s", folder->path);
-    else if (format(spec, folder, err) == 0 && (device = attach(file, path)) < 0)
+    else if (format_disk(spec, folder, err) == 0 && (device = attach_loop_device(file, path)) < 0)
         error_fill_errno(err, "cannot give the box's disk a loop device");
     close_fd(&file);
     return device;
@@ -90,7 +92,7 @@ static int add_disk(const struct vm_spec *spec, const struct vm_folder *folder, 
     return 0;
 }
 
-char *box_limits_wanted(const cJSON *settings, bool has_filter)
+char *box_limits_format(const cJSON *settings, bool has_filter)
 {
     return xformat("%lld,%lld,%lld,%lld,%d", (long long)json_count(settings, "memory_mb", 0),
                    (long long)json_count(settings, "processes", DEFAULT_PROCESSES),
@@ -98,13 +100,13 @@ char *box_limits_wanted(const cJSON *settings, bool has_filter)
                    (long long)json_count(settings, "min_free_disk_mb", 0), has_filter);
 }
 
-int box_limits_plan(const struct vm_spec *spec, const struct vm_folder *folder, struct list *argv,
-                    struct list *options, int *device, struct error *err)
+int box_limits_prepare(const struct vm_spec *spec, const struct vm_folder *folder,
+                       struct list *argv, struct list *options, int *device, struct error *err)
 {
     *device = -1;
     list_take(argv, xformat("%s/bin/%s", folder->path, guest_name()));
     list_add(argv, "limits");
-    list_take(argv, box_limits_wanted(spec->settings, true));
+    list_take(argv, box_limits_format(spec->settings, true));
     if (!json_get(spec->settings, "disk_mb"))
         return 0;
     list_add(options, "--bind");

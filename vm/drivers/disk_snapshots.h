@@ -1,14 +1,16 @@
-/* Saved copies of VMs on this machine: a folder each, which is there whole or not at all. */
+/* Snapshots of the disks of VMs on this machine. Each is a folder in the state folder, and is never
+ * used unless it is complete. */
 #pragma once
 #include "vm/drivers/vm_folder.h"
 
-/* Both folders are open. -1 and errno. */
+/* Copies a VM's disk between two open folders. Returns -1 and sets errno on failure. */
 typedef int disk_snapshot_function(int from, int to);
 
-/* `from` is what `copy` reads; the draft lies in the VM's folder, and so goes with it. */
+/* Saves the open folder `from` as the snapshot `name`. The copy is built inside the VM's folder, so
+ * an unfinished one is removed together with the VM. */
 int disk_snapshot_save(const struct vm_spec *spec, const struct vm_folder *folder, int from,
                        const char *name, disk_snapshot_function *copy, struct error *err);
-/* ERR_NOT_FOUND if there is no copy of this name. */
+/* Copies a snapshot into the VM's folder. Fails with ERR_NOT_FOUND if there is no such snapshot. */
 int disk_snapshot_restore(const struct vm_spec *spec, const struct vm_folder *folder,
                           const char *name, disk_snapshot_function *copy, struct error *err);
-int disk_snapshot_forget(const struct vm_spec *spec, const cJSON *record, struct error *err);
+int disk_snapshot_delete(const struct vm_spec *spec, const cJSON *record, struct error *err);

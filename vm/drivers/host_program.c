@@ -12,7 +12,7 @@
 
 #define MAX_QUOTED 600
 
-static const char common_names[] =
+static const char default_variables[] =
     "PATH HOME USER LOGNAME LANG LC_* TZ TMPDIR XDG_* SSH_AUTH_SOCK DBUS_SESSION_BUS_ADDRESS "
     "SSL_CERT_FILE SSL_CERT_DIR HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy "
     "KUBECONFIG KUBERNETES_SERVICE_* DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH "
@@ -21,7 +21,7 @@ static const char common_names[] =
 void host_program_env(const struct vm_spec *spec, struct list *env)
 {
     struct list patterns = {0};
-    list_split(&patterns, common_names, ' ');
+    list_split(&patterns, default_variables, ' ');
     json_strings(json_get(spec->settings, "pass_env"), &patterns);
     for (char **setting = environ; *setting; setting++) {
         char *name = xmemdup(*setting, strcspn(*setting, "="));
@@ -45,8 +45,8 @@ void host_program_quote(struct error *err, const struct buf *errors)
     text_one_line(&line, text + utf8_floor(text, folded.size - MIN(folded.size, MAX_QUOTED)),
                   MAX_QUOTED + 4);
     if (line.size && err->kind != ERR_CANCELLED) {
-        struct error plain = *err;
-        error_fill(err, plain.kind, plain.remedy, "%s: %s", plain.cause, line.data);
+        struct error original = *err;
+        error_fill(err, original.kind, original.remedy, "%s: %s", original.cause, line.data);
     }
     buf_release(&folded);
     buf_release(&line);
@@ -99,15 +99,16 @@ int host_program_read_names(const struct buf *listing, const char *host, cJSON *
                 json_set_string(record, "host", host);
         }
     }
-    int result = shown.size ? error_set(err, ERR_FAILED, "Have it print one VM's name a line.",
-                                        "the list of VMs has the line %s\"", shown.data)
-                            : 0;
+    int result = 0;
+    if (shown.size)
+        result = error_set(err, ERR_FAILED, "Make it print one VM name per line.",
+                           "the list of VMs has the line %s\"", shown.data);
     buf_release(&shown);
     list_release(&lines);
     return result;
 }
 
-int host_program_pause(const struct timeout *timeout, double seconds, struct error *err)
+int host_program_retry_wait(const struct timeout *timeout, double seconds, struct error *err)
 {
     for (double end = clock_steady() + seconds; clock_steady() < end; poll(NULL, 0, 20)) {
         if (timeout->cancelled && *timeout->cancelled)

@@ -12,15 +12,16 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/spawner.h"
 #include "vm/ssh/key.h"
 #include "vm/ssh/ssh.h"
 
-#define KEPT "kept"
+#define KEPT_MARKER "kept"
 #define CLIENT_KEY "client_key"
 #define KNOWN_HOSTS "known_hosts"
-#define MAX_SAID (8 * KIB)
+#define MAX_KEPT_OUTPUT (8 * KIB)
 
 static int open_folder(const char *path)
 {
@@ -40,26 +41,28 @@ struct vm_folder vm_folder_of(const struct vm_spec *spec, const char *kind, cons
 
 int vm_folder_make(const struct vm_spec *spec, struct vm_folder *folder, struct error *err)
 {
-    char *all = path_parent(folder->path);
-    int result = folder_make(all, 0700, err);
+    char *parent = path_parent(folder->path);
+    int result = folder_make(parent, 0700, err);
     close_fd(&folder->fd);
-    if (result == 0 && ((folder->lock = open_folder(all)) < 0 || flock(folder->lock, LOCK_SH) < 0 ||
-                        (mkdir(folder->path, 0700) < 0 && errno != EEXIST) ||
-                        (folder->fd = open_folder(folder->path)) < 0))
+    if (result == 0 &&
+        ((folder->lock = open_folder(parent)) < 0 || flock(folder->lock, LOCK_SH) < 0 ||
+         (mkdir(folder->path, 0700) < 0 && errno != EEXIST) ||
+         (folder->fd = open_folder(folder->path)) < 0))
         result = error_errno(err, "cannot make %s", folder->path);
-    free(all);
-    return result == 0 && json_bool(spec->settings, "keep", false) ? vm_folder_keep(folder, err)
-                                                                   : result;
+    free(parent);
+    if (result == 0 && json_bool(spec->settings, "keep", false))
+        return vm_folder_keep(folder, err);
+    return result;
 }
 
 static bool is_kept(const struct vm_folder *folder)
 {
-    return faccessat(folder->fd, KEPT, F_OK, 0) == 0;
+    return faccessat(folder->fd, KEPT_MARKER, F_OK, 0) == 0;
 }
 
 int vm_folder_keep(const struct vm_folder *folder, struct error *err)
 {
-    return is_kept(folder) ? 0 : vm_folder_write(folder, KEPT, 0600, "", err);
+    return is_kept(folder) ? 0 : vm_folder_write(folder, KEPT_MARKER, 0600, "", err);
 }
 
 int vm_folder_write(const struct vm_folder *folder, const char *name, mode_t mode, const char *text,
@@ -99,9 +102,9 @@ int vm_folder_make_host_key(const struct vm_folder *folder, struct buf *host_key
 {
     struct buf known = {0};
     buf_puts(&known, "vm ");
-    int result = ssh_key_generate(host_key, &known, err) < 0
-                     ? -1
-                     : vm_folder_write(folder, KNOWN_HOSTS, 0600, known.data, err);
+    int result = ssh_key_generate(host_key, &known, err);
+    if (result == 0)
+        result = vm_folder_write(folder, KNOWN_HOSTS, 0600, known.data, err);
     buf_release(&known);
     return result;
 }
@@ -110,9 +113,9 @@ int vm_folder_make_client_key(const struct vm_folder *folder, struct buf *author
                               struct error *err)
 {
     struct buf key = {0};
-    int result = ssh_key_generate(&key, authorized_keys, err) < 0
-                     ? -1
-                     : vm_folder_write(folder, CLIENT_KEY, 0600, key.data, err);
+    int result = ssh_key_generate(&key, authorized_keys, err);
+    if (result == 0)
+        result = vm_folder_write(folder, CLIENT_KEY, 0600, key.data, err);
     buf_release(&key);
     return result;
 }
@@ -123,7 +126,8 @@ struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_fold
     char *key = path_join(folder->path, CLIENT_KEY), *known = path_join(folder->path, KNOWN_HOSTS);
     struct ssh_login login = {
         .host = "vm", .port = "22", .user = user, .key = key, .known_hosts = known};
-    login.is_near = login.needs_no_key = access(key, F_OK) < 0;
+    login.needs_no_key = access(key, F_OK) < 0;
+    login.is_local = login.needs_no_key;
     struct timeout timeout = vm_timeout(spec);
     struct stream *stream = ssh_open(socket, &login, &timeout, err);
     free(known);
@@ -133,59 +137,59 @@ struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_fold
 
 int vm_folder_start(const struct vm_folder *folder, const struct list *argv, struct error *err)
 {
-    int said[2] = {-1, -1}, handle = -1, null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int output[2] = {-1, -1}, handle = -1, null = open("/dev/null", O_RDWR | O_CLOEXEC);
     struct list env = {0};
     const char *path = getenv("PATH");
     list_take(&env, xformat("PATH=%s", path ? path : "/usr/bin:/bin"));
     struct spawn spawn = {.argv = argv, .env = &env, .detached = true, .folder = folder->path};
     unlinkat(folder->fd, VM_FOLDER_SOCKET, 0);
     int listener = socket_in_folder(folder->fd, VM_FOLDER_SOCKET, true);
-    if (null < 0 || listener < 0 || pipe2(said, O_CLOEXEC) < 0)
+    if (null < 0 || listener < 0 || pipe2(output, O_CLOEXEC) < 0)
         error_fill_errno(err, "cannot start a VM in %s", folder->path);
     else
-        handle = spawn_child(&spawn, (int[]){null, said[1], said[1], listener}, 4, err);
+        handle = spawn_child(&spawn, (int[]){null, output[1], output[1], listener}, 4, err);
     list_release(&env);
     if (handle < 0)
-        close_fd(&said[0]);
+        close_fd(&output[0]);
     close_fd(&handle);
     close_fd(&null);
     close_fd(&listener);
-    close_fd(&said[1]);
-    return said[0];
+    close_fd(&output[1]);
+    return output[0];
 }
 
-int vm_folder_await(int pipe, const char *mark, const struct timeout *timeout, struct buf *said,
-                    struct error *err)
+int vm_folder_wait_for_output(int pipe, const char *mark, const struct timeout *timeout,
+                              struct buf *output, struct error *err)
 {
-    while (!memmem(buf_text(said), said->size, mark, strlen(mark))) {
+    while (!memmem(buf_text(output), output->size, mark, strlen(mark))) {
         if (timeout_wait(timeout, pipe, POLLIN, err) < 0)
             return -1;
-        buf_drop_front(said, said->size - MIN(said->size, MAX_SAID));
-        ssize_t got = read(pipe, buf_reserve(said, KIB), KIB);
-        buf_resize(said, said->size + (size_t)MAX(got, 0));
+        buf_drop_front(output, output->size - MIN(output->size, MAX_KEPT_OUTPUT));
+        ssize_t got = read(pipe, buf_reserve(output, KIB), KIB);
+        buf_resize(output, output->size + (size_t)MAX(got, 0));
         if (got <= 0)
             return error_set(err, ERR_GONE, NULL, "the VM has ended");
     }
     return 0;
 }
 
-static bool found_nothing(void)
+static bool errno_means_no_listener(void)
 {
     return errno == ENOENT || errno == ECONNREFUSED;
 }
 
-int vm_folder_dial(const struct vm_folder *folder, struct error *err)
+int vm_folder_connect(const struct vm_folder *folder, struct error *err)
 {
     int socket = socket_in_folder(folder->fd, VM_FOLDER_SOCKET, false);
     if (socket >= 0)
         return socket;
-    if (found_nothing())
+    if (errno_means_no_listener())
         return error_set(err, ERR_GONE, NULL, "the VM has ended");
     return error_set(err, ERR_UNAVAILABLE, NULL, "cannot reach the VM: %s", strerror(errno));
 }
 
-/* A connection would renew the VM's time. A socket of the wrong type is turned away instead, and in
- * a way that tells whether anybody holds the other end. */
+/* A real connection would reset the VM's orphan timeout. So this connects with the wrong socket
+ * type, which always fails, but with an errno that shows whether a process holds the other end. */
 static bool is_alive(const struct vm_folder *folder)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -193,13 +197,14 @@ static bool is_alive(const struct vm_folder *folder)
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" VM_FOLDER_SOCKET,
              folder->fd);
     bool dead = folder->fd >= 0 && probe >= 0 &&
-                connect(probe, (struct sockaddr *)&address, sizeof address) < 0 && found_nothing();
+                connect(probe, (struct sockaddr *)&address, sizeof address) < 0 &&
+                errno_means_no_listener();
     close_fd(&probe);
     return !dead;
 }
 
-/* The kernel tells who listens. That id is trusted only if it still listens once the handle is
- * open: then the id has not passed to another process. */
+/* SO_PEERCRED gives the listener's pid. The pid is trusted only if the socket is still alive after
+ * the pidfd has been opened, which proves that the pid was not reused. */
 int vm_folder_process(const struct vm_folder *folder, pid_t *id)
 {
     struct ucred peer = {0};
@@ -230,12 +235,12 @@ int vm_folders_list(const char *state, const char *kind, cJSON *records, struct 
 {
     char *path = path_join(state, kind);
     struct list names = {0};
-    int all = open_folder(path), result = 0;
-    if (all < 0 ? errno != ENOENT : folder_list(all, &names) < 0)
+    int parent = open_folder(path), result = 0;
+    if (parent < 0 ? errno != ENOENT : folder_list(parent, &names) < 0)
         result = error_errno(err, "cannot list %s", path);
     for (size_t i = 0; i < names.count; i++)
         json_set_string(json_push(records), "name", names.items[i]);
-    close_fd(&all);
+    close_fd(&parent);
     list_release(&names);
     free(path);
     return result;
@@ -246,20 +251,23 @@ void vm_folders_sweep(const char *state, const char *kind,
 {
     char *path = path_join(state, kind);
     struct list names = {0}, dead = {0};
-    struct error ignored;
-    int all = open_folder(path);
-    if (all >= 0 && flock(all, LOCK_EX | LOCK_NB) == 0)
-        folder_list(all, &names);
+    struct error err;
+    int parent = open_folder(path);
+    if (parent >= 0 && flock(parent, LOCK_EX | LOCK_NB) == 0)
+        folder_list(parent, &names);
     for (size_t i = 0; i < names.count; i++) {
         struct vm_folder folder = vm_folder_open(state, kind, names.items[i]);
         if (!is_alive(&folder) && !is_kept(&folder))
             list_add(&dead, names.items[i]);
         vm_folder_release(&folder);
     }
-    close_fd(&all);
+    close_fd(&parent);
     for (size_t i = 0; i < dead.count; i++) {
         struct vm_folder folder = vm_folder_open(state, kind, dead.items[i]);
-        remove(&folder, &ignored);
+        if (remove(&folder, &err) < 0)
+            log_failure(LOG_WARN, &err, "cannot clean up after the exited VM %s", dead.items[i]);
+        else
+            log_debug("cleaned up after the exited VM %s", dead.items[i]);
         vm_folder_release(&folder);
     }
     list_release(&names);

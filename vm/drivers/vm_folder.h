@@ -1,6 +1,8 @@
-/* A VM on this machine keeps all that belongs to it in one folder of the state. Its first process
- * listens on a socket there: that is how a later reins finds it, and knows that it lives.
- * `kind` names the folder that holds all of one driver's. */
+/* The folder of a VM that runs on this machine. It is in the state folder and holds everything that
+ * belongs to the VM. The VM's first process listens on a socket in it, which lets a later reins
+ * process find the VM and tell whether it is alive.
+ *
+ * `kind` is the name of the parent folder that holds all VMs of one driver. */
 #pragma once
 #include "vm/driver.h"
 
@@ -9,15 +11,15 @@
 struct vm_folder {
     char *path;
     int fd;   /* -1 if there is no such folder */
-    int lock; /* keeps the sweeper away from one that does not listen yet */
+    int lock; /* keeps vm_folders_sweep from removing a VM that is not listening yet */
 };
 
 struct vm_folder vm_folder_open(const char *state, const char *kind, const char *name);
-/* The one that a record names. */
+/* Opens the folder of the VM that a record names. */
 struct vm_folder vm_folder_of(const struct vm_spec *spec, const char *kind, const cJSON *record);
-/* Makes it unless it is there, and holds the lock until it is released. */
+/* Creates the folder if necessary, and locks out the sweep until vm_folder_release. */
 int vm_folder_make(const struct vm_spec *spec, struct vm_folder *folder, struct error *err);
-/* Marks it as one that the sweeper leaves, whether its VM runs or not. */
+/* Marks the folder so that the sweep leaves it alone even if its VM is not running. */
 int vm_folder_keep(const struct vm_folder *folder, struct error *err);
 int vm_folder_write(const struct vm_folder *folder, const char *name, mode_t mode, const char *text,
                     struct error *err);
@@ -25,30 +27,33 @@ int vm_folder_write_guest(const struct vm_folder *folder, const char *name, stru
 int vm_folder_remove(const struct vm_folder *folder, struct error *err);
 void vm_folder_release(struct vm_folder *folder);
 
-/* Each makes a pair of keys, and gives the half that the VM needs. */
+/* Each generates a key pair, stores the half that reins needs in the folder, and appends the half
+ * that the VM needs to the buffer. */
 int vm_folder_make_host_key(const struct vm_folder *folder, struct buf *host_key,
                             struct error *err);
 int vm_folder_make_client_key(const struct vm_folder *folder, struct buf *authorized_keys,
                               struct error *err);
-/* Takes a socket with the VM's sshd at its other end. It uses the client key if there is one. */
+/* Logs in over a socket that is connected to the VM's sshd, with the client key if there is one.
+ * Takes ownership of the socket. */
 struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_folder *folder,
                                 int socket, const char *user, struct error *err);
 
-/* Starts the first process in the folder, with the socket as its descriptor 3. Gives a pipe with
- * what it prints. */
+/* Starts the VM's first process in the folder, with the folder's socket as descriptor 3. Returns a
+ * pipe that carries its stdout and stderr, or -1. */
 int vm_folder_start(const struct vm_folder *folder, const struct list *argv, struct error *err);
-/* Reads that pipe until `mark`, and keeps the last of it in `said`. ERR_GONE if it ends first. */
-int vm_folder_await(int pipe, const char *mark, const struct timeout *timeout, struct buf *said,
-                    struct error *err);
-/* Connects to the first process. ERR_GONE if there is none. */
-int vm_folder_dial(const struct vm_folder *folder, struct error *err);
-/* A handle on the first process, and its id, or -1. */
+/* Reads the pipe until `mark` appears, keeping the last few KiB in `output`. Fails with ERR_GONE if
+ * the pipe closes first. */
+int vm_folder_wait_for_output(int pipe, const char *mark, const struct timeout *timeout,
+                              struct buf *output, struct error *err);
+/* Returns a socket connected to the first process. Fails with ERR_GONE if there is none. */
+int vm_folder_connect(const struct vm_folder *folder, struct error *err);
+/* Returns a pidfd for the first process and sets `*id` to its pid, or returns -1. */
 int vm_folder_process(const struct vm_folder *folder, pid_t *id);
-/* Signals the first process, if there is one, and waits for its end. */
+/* Sends a signal to the first process, if there is one, and waits for it to exit. */
 int vm_folder_stop(const struct vm_spec *spec, const struct vm_folder *folder, int signal,
                    struct error *err);
 
 int vm_folders_list(const char *state, const char *kind, cJSON *records, struct error *err);
-/* Calls `remove` for each whose VM has ended and is not kept. */
+/* Calls `remove` for each folder whose VM has exited and is not marked as kept. */
 void vm_folders_sweep(const char *state, const char *kind,
                       int (*remove)(const struct vm_folder *folder, struct error *err));

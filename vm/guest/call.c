@@ -21,31 +21,32 @@
 #include "vm/guest/sync/tracker.h"
 
 #define PATCHES "patches"
-/* A file that no process has open counts as whole once it has not changed for this long. */
+/* A file that no process has open is considered complete once it has not changed for this long. */
 #define QUIET_S 1.2
-/* How long to wait for the watchdog to make room in a sandbox that is out of processes. */
-#define NO_PROCESSES_S 4
+/* How long to retry a fork while the watchdog frees up a sandbox that is at its process limit. */
+#define FORK_RETRY_S 4
 
 static struct call {
-    enum { NONE, WAITING, ENDED } phase;
+    enum { NONE, RUNNING, FINISHED } phase;
     uint32_t id;
     enum call_kind kind;
     unsigned flags;
     double deadline;
     struct process *process;
     struct list patterns;
-    /* The answer: these paths as files, then this body as DONE. */
+    /* The answer is a FILE for each of these paths, followed by a DONE with the fields in
+     * `done`. */
     struct list paths;
-    struct buf done, had;
+    struct buf done, cache_hits;
     bool attached, answered;
-    bool only_looks;   /* it reports no changes, so the next call has none to acknowledge */
-    bool awaits_quiet; /* it has scanned once, and will again at the deadline */
+    bool is_read_only; /* it reports no changes, so the next call has none to acknowledge */
+    bool awaits_quiet; /* it has scanned once, and will scan again at the deadline */
     size_t paths_sent;
 } call;
 
 void call_forget(void)
 {
-    buf_release(&call.had);
+    buf_release(&call.cache_hits);
     list_release(&call.patterns);
     list_release(&call.paths);
     buf_release(&call.done);
@@ -59,9 +60,9 @@ static struct process *try_start(const char *script, struct frame *request, doub
     return process_start(call.id, script, call.flags, call.kind == CALL_START, timeout_s);
 }
 
-static void start(const char *script, struct frame *request, double timeout_s)
+static void start_process(const char *script, struct frame *request, double timeout_s)
 {
-    double deadline = clock_steady() + NO_PROCESSES_S;
+    double deadline = clock_steady() + FORK_RETRY_S;
     while (!(call.process = try_start(script, request, timeout_s)) && errno == EAGAIN &&
            clock_steady() < deadline) {
         poll(NULL, 0, 20);
@@ -75,6 +76,7 @@ static void start(const char *script, struct frame *request, double timeout_s)
     call.phase = NONE;
 }
 
+/* Creates an empty folder for patches, and prefixes the script with an assignment to $PATCHES. */
 static void prepare_patch_folder(char **script)
 {
     struct buf whole = {0};
@@ -95,48 +97,48 @@ void call_begin(struct frame *frame)
         call_attach(call.id);
         return;
     }
-    /* No command may run on a workspace that is not what the server sent. */
+    /* A command must not run if the server's files could not all be written. */
     if (files_failed())
         return;
     enum call_kind kind = (enum call_kind)frame_number(frame);
     unsigned flags = (unsigned)frame_number(frame);
-    if (call.phase == ENDED && !call.only_looks &&
+    if (call.phase == FINISHED && !call.is_read_only &&
         !(call.kind == CALL_COLLECT && (flags & CALL_MAYBE_UNCOMMITTED))) {
         tracker_acknowledge();
-        mirror_acknowledge();
+        memory_sync_acknowledge();
     }
     call_forget();
     call = (struct call){
-        .phase = WAITING, .id = frame->stream, .kind = kind, .flags = flags, .attached = true};
+        .phase = RUNNING, .id = frame->stream, .kind = kind, .flags = flags, .attached = true};
     double timeout_s = (double)frame_number(frame) / 1000;
     uint32_t target = (uint32_t)frame_number(frame);
     char *script = frame_text(frame);
     frame_list(frame, &call.patterns, SIZE_MAX);
-    double yield_s = (double)frame_number(frame) / 1000;
+    double background_after_s = (double)frame_number(frame) / 1000;
     size_t size;
     struct frame request = {.at = frame_bytes(frame, &size)};
     request.end = request.at + size;
-    call.only_looks = (flags & CALL_READ_FILES) || ((flags & CALL_WRITE_FILES) && !size);
+    call.is_read_only = (flags & CALL_READ_FILES) || ((flags & CALL_WRITE_FILES) && !size);
     if (flags & CALL_VERIFY)
-        cache_end_offers(&script, &call.had);
+        cache_end_offers(&script, &call.cache_hits);
     else
         cache_close();
     if (flags & CALL_FETCH_PATCHES)
         prepare_patch_folder(&script);
     if (call.kind != CALL_RUN)
-        prestarted_shell_dismiss();
+        prestarted_shell_stop();
     repositories_add_queued();
     if (flags & CALL_FIND_WRITERS)
         repositories_restore_skipped_changes();
     call.deadline = call.kind == CALL_RUN || call.kind == CALL_STOP ? INFINITY : 0;
     if (call.kind == CALL_RUN || call.kind == CALL_START)
-        start(script, &request, timeout_s);
+        start_process(script, &request, timeout_s);
     else if (call.kind != CALL_COLLECT)
         call.process = process_find(target);
     if (call.kind == CALL_WAIT)
         call.deadline = clock_steady() + timeout_s;
-    else if (yield_s > 0)
-        call.deadline = clock_steady() + yield_s;
+    else if (background_after_s > 0)
+        call.deadline = clock_steady() + background_after_s;
     if (call.kind == CALL_STOP && call.process)
         process_kill(call.process, DONE_KILLED);
     free(script);
@@ -161,7 +163,7 @@ void call_detach(void)
 
 void call_kill(uint32_t id)
 {
-    if (call.phase != WAITING || call.id != id)
+    if (call.phase != RUNNING || call.id != id)
         return;
     if (call.kind == CALL_RUN)
         process_kill(call.process, DONE_KILLED);
@@ -170,12 +172,14 @@ void call_kill(uint32_t id)
 
 double call_deadline(void)
 {
-    return call.phase == WAITING ? call.deadline : INFINITY;
+    return call.phase == RUNNING ? call.deadline : INFINITY;
 }
 
-static unsigned outcome(const struct process *process)
+static unsigned done_flags_for(const struct process *process)
 {
-    unsigned flags = process ? process->ending | (process->pid ? DONE_RUNNING : 0) : 0;
+    unsigned flags = process ? process->kill_reason : 0;
+    if (process && process->pid)
+        flags |= DONE_RUNNING;
     if (!process && call.kind != CALL_COLLECT)
         flags |= DONE_NO_PROCESS;
     if (repositories_have_activity())
@@ -190,10 +194,11 @@ static int open_patch_folder(void)
 
 static bool sends_changes(void)
 {
-    return !call.only_looks && !(call.flags & (CALL_FETCH | CALL_FETCH_PATCHES));
+    return !call.is_read_only && !(call.flags & (CALL_FETCH | CALL_FETCH_PATCHES));
 }
 
-/* A loop that appends to a file has it open only for moments, so only a second look shows it. */
+/* Schedules a second scan if a background process may still be writing, and returns true if it did.
+ * A loop that appends to a file has it open only briefly, so only a second scan can detect it. */
 static bool starts_waiting_for_quiet(void)
 {
     int64_t since = MAX(tracker_last_change(), reaper_last_continued());
@@ -202,7 +207,8 @@ static bool starts_waiting_for_quiet(void)
         !reaper_has_children())
         return false;
     call.deadline = clock_steady() + MIN(QUIET_S - age_s, QUIET_S);
-    return call.awaits_quiet = true;
+    call.awaits_quiet = true;
+    return true;
 }
 
 static void find_paths(void)
@@ -221,19 +227,21 @@ static void find_paths(void)
 static void write_done(struct process *process)
 {
     struct list left_out = {0}, newly_left_out = {0}, writing = {0};
-    /* A command that was just started keeps its output for a later call, but names its log. */
+    /* A command that has just been started keeps its output for a later call, but reports its log's
+     * path. */
     struct capture none = {.id = call.id, .log = process ? process->capture.log : -1};
     left_out_list(&left_out);
-    /* A routine scan has no reader, so new paths wait for the next command or the last scan. */
+    /* Nobody reads the result of a routine scan, so new paths are saved for the next command or the
+     * final scan. */
     if (sends_changes() && (call.kind != CALL_COLLECT || (call.flags & CALL_FIND_WRITERS)))
         left_out_take_new(&newly_left_out);
     if ((call.flags & CALL_FIND_WRITERS) && reaper_has_children())
         tracker_list_writing(&writing, call.awaits_quiet);
     frame_put_number(&call.done, process ? (uint64_t)process->status : 0);
-    frame_put_number(&call.done, outcome(process));
+    frame_put_number(&call.done, done_flags_for(process));
     capture_take(process && call.kind != CALL_START ? &process->capture : &none, &call.done);
     frame_put_list(&call.done, &left_out);
-    frame_put_bytes(&call.done, buf_text(&call.had), call.had.size);
+    frame_put_bytes(&call.done, buf_text(&call.cache_hits), call.cache_hits.size);
     frame_put_list(&call.done, &newly_left_out);
     frame_put_list(&call.done, &writing);
     list_release(&left_out);
@@ -245,32 +253,33 @@ void call_check(void)
 {
     struct process *process = call.process;
     bool is_running = process ? process->pid : call.awaits_quiet && reaper_has_children();
-    if (call.phase != WAITING || (is_running && clock_steady() < call.deadline))
+    if (call.phase != RUNNING || (is_running && clock_steady() < call.deadline))
         return;
     if (sends_changes())
         tracker_scan(call.kind == CALL_COLLECT || (call.flags & CALL_SETUP),
                      call.flags & CALL_SETUP);
     if (starts_waiting_for_quiet())
         return;
-    if (!call.only_looks) {
+    if (!call.is_read_only) {
         find_paths();
-        mirror_scan();
+        memory_sync_scan();
     }
     if (is_running && call.kind == CALL_RUN)
         process_move_to_background(process);
     write_done(process);
     if (process && !process->is_background && call.kind == CALL_RUN)
-        process_let_go(process);
+        process_discard_output(process);
     call.process = NULL;
-    call.phase = ENDED;
+    call.phase = FINISHED;
 }
 
-/* True after the file's last piece. */
-static bool send_piece(const char *path)
+/* Sends the next chunk of a file. Returns true after its last chunk. */
+static bool send_chunk(const char *path)
 {
-    enum tracker_fate fate = sends_changes() ? tracker_fate(path) : TRACKER_SEND;
-    if (fate != TRACKER_SEND) {
-        files_send_without_content(call.id, path, fate == TRACKER_AS_IN_BASE ? FILE_AS_IN_BASE : 0);
+    enum tracker_action action = sends_changes() ? tracker_action(path) : TRACKER_SEND;
+    if (action != TRACKER_SEND) {
+        files_send_without_content(call.id, path,
+                                   action == TRACKER_AS_IN_BASE ? FILE_AS_IN_BASE : 0);
         return true;
     }
     if (!(call.flags & CALL_FETCH_PATCHES))
@@ -283,15 +292,15 @@ static bool send_piece(const char *path)
 
 void call_pump(void)
 {
-    if (call.phase != ENDED || !call.attached || call.answered)
+    if (call.phase != FINISHED || !call.attached || call.answered)
         return;
     while (call.paths_sent < call.paths.count) {
         if (guest.credit <= 0 || guest.out.size > FRAME_CHUNK)
             return;
-        call.paths_sent += send_piece(call.paths.items[call.paths_sent]);
+        call.paths_sent += send_chunk(call.paths.items[call.paths_sent]);
     }
-    if (!call.only_looks)
-        mirror_send_report(call.id);
+    if (!call.is_read_only)
+        memory_sync_send_report(call.id);
     size_t mark = frame_begin(&guest.out, FRAME_DONE, call.id, guest.epoch);
     buf_add(&guest.out, call.done.data, call.done.size);
     frame_end(&guest.out, mark);

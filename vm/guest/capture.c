@@ -7,27 +7,27 @@
 #include "base/file.h"
 #include "vm/guest/guest.h"
 
-/* Output this short always reaches the model whole. */
-#define LOG_FROM (4 * KIB)
-#define MAX_ALL_LOGS GIB
+/* Output up to this size needs no log, because it always reaches the model in full. */
+#define LOG_THRESHOLD (4 * KIB)
+#define MAX_TOTAL_LOG_BYTES GIB
 
-static uint64_t all_logged;
+static uint64_t total_logged;
 
 static void write_log(struct capture *capture, const char *bytes, size_t size)
 {
     size = MIN(size, MAX_OUTPUT_LOG - capture->logged);
-    if (capture->log < 0 || !size || all_logged > MAX_ALL_LOGS)
+    if (capture->log < 0 || !size || total_logged > MAX_TOTAL_LOG_BYTES)
         return;
     file_write_all(capture->log, bytes, size);
     capture->logged += size;
-    all_logged += size;
+    total_logged += size;
 }
 
 void capture_open_log(struct capture *capture)
 {
     char name[32];
     snprintf(name, sizeof name, "output-%u.log", capture->id);
-    if (all_logged <= MAX_ALL_LOGS)
+    if (total_logged <= MAX_TOTAL_LOG_BYTES)
         capture->log =
             openat(guest.folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     write_log(capture, capture->head.data, capture->head.size);
@@ -41,7 +41,7 @@ void capture_remove_logs(void)
         if (starts_with(names.items[i], "output-"))
             unlinkat(guest.folder_fd, names.items[i], 0);
     list_release(&names);
-    all_logged = 0;
+    total_logged = 0;
 }
 
 static void trim_tail(struct capture *capture)
@@ -53,9 +53,10 @@ static void trim_tail(struct capture *capture)
 
 void capture_add(struct capture *capture, const char *bytes, size_t size)
 {
-    if (capture->deaf)
+    if (capture->is_discarding)
         return;
-    if (capture->log < 0 && capture->head.size <= LOG_FROM && capture->head.size + size > LOG_FROM)
+    if (capture->log < 0 && capture->head.size <= LOG_THRESHOLD &&
+        capture->head.size + size > LOG_THRESHOLD)
         capture_open_log(capture);
     write_log(capture, bytes, size);
     size_t for_head = MIN(size, OUTPUT_EDGE_BYTES - capture->head.size);

@@ -1,18 +1,20 @@
-/* A command's output: both ends of what has not been taken yet, and a log of it all. */
+/* Captures a command's output. The start and the end of what has not been sent yet are kept in
+ * memory, and all of it goes to a log file. */
 #pragma once
 #include "base/buf.h"
 
 struct capture {
-    uint32_t id;
+    uint32_t id; /* the id of the call that started the command */
     struct buf head, tail;
     uint64_t omitted, logged;
-    int log;   /* -1 until there is enough to need one */
-    bool deaf; /* nobody will take any more */
+    int log;            /* the log file, or -1 while the output is too short to need one */
+    bool is_discarding; /* nobody will ask for more output, so it is dropped */
 };
 
 void capture_open_log(struct capture *capture);
 void capture_add(struct capture *capture, const char *bytes, size_t size);
-/* Adds the head, the omitted count, the tail and the log's path as fields, and starts afresh. */
+/* Appends the head, the omitted byte count, the tail and the log's path as frame fields, and
+ * empties the capture. */
 void capture_take(struct capture *capture, struct buf *fields);
 void capture_release(struct capture *capture);
 void capture_remove_logs(void);

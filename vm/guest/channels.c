@@ -51,11 +51,12 @@ bool channels_have_terminal(void)
     return count_open(false);
 }
 
-/* One that the server is done with, and that its client has not closed. */
-static struct channel *find_spent(void)
+/* Returns a proxy channel that the server has finished with but its client has not closed, or
+ * NULL. */
+static struct channel *find_finished(void)
 {
     for (size_t i = 0; i < count; i++)
-        if (channels[i].fd >= 0 && channels[i].id >= CHANNEL_ID_GUEST && channels[i].wrote_all)
+        if (channels[i].fd >= 0 && channels[i].id >= CHANNEL_ID_GUEST && channels[i].wrote_eof)
             return &channels[i];
     return NULL;
 }
@@ -67,10 +68,10 @@ static bool is_full(void)
 
 static void accept_for_proxy(void)
 {
-    struct channel *spent = is_full() ? find_spent() : NULL;
-    if (spent) {
-        guest_send(FRAME_CLOSE, spent->id, NULL);
-        channel_release(spent);
+    struct channel *finished = is_full() ? find_finished() : NULL;
+    if (finished) {
+        guest_send(FRAME_CLOSE, finished->id, NULL);
+        channel_release(finished);
     }
     int fd = accept4(proxy_listener(), NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0)
@@ -93,8 +94,8 @@ size_t channels_watch_count(void)
 
 void channels_watch(struct pollfd *watch)
 {
-    /* Beyond the limit, connections wait their turn. */
-    int listener = !is_full() || find_spent() ? proxy_listener() : -1;
+    /* At the channel limit, new connections wait in the listen queue. */
+    int listener = !is_full() || find_finished() ? proxy_listener() : -1;
     watch[count] = (struct pollfd){listener, POLLIN, 0};
     for (size_t i = 0; i < count; i++) {
         short events = channel_events(&channels[i]);

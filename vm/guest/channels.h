@@ -1,4 +1,5 @@
-/* The guest's ends of the channels. They last as long as the connection. */
+/* The guest's ends of the channels (see vm/channel.h). They are all closed when the connection
+ * closes. */
 #pragma once
 #include <poll.h>
 
@@ -9,7 +10,8 @@ void channels_frame(struct frame *frame);
 void channels_close_all(void);
 bool channels_have_terminal(void);
 
-/* The channels, and the proxy's port. */
+/* For the daemon's poll loop: count the descriptors, fill in their pollfds, and handle the results.
+ * They are the channels' sockets and the proxy's listener. */
 size_t channels_watch_count(void);
 void channels_watch(struct pollfd *watch);
 void channels_serve(const struct pollfd *watch);

@@ -1,5 +1,6 @@
-/* The daemon's loop and its connection. A newer connection replaces the old one, unless it comes
- * from a former owner of the job. With no connection for long enough, it cleans up and ends. */
+/* The daemon's main loop and its connection to the server. A new connection replaces the current
+ * one unless its epoch is lower, which means that it comes from a process that no longer runs the
+ * job. After the orphan timeout without a connection, the daemon cleans up and exits. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -24,9 +25,11 @@
 #include "vm/guest/sync/memory_sync.h"
 #include "vm/guest/sync/tracker.h"
 
-/* The server pings well within this; a connection that is silent for longer is dead. */
-#define SILENCE_S 300
+/* The server pings much more often than this, so a connection that is silent for longer is dead. */
+#define CONNECTION_TIMEOUT_S 300
 
+/* `relay` is the socket to the relay process. `in` and `out` are the stdin and stdout that it
+ * passed. */
 struct connection {
     int relay, in, out;
     struct buf received;
@@ -35,9 +38,10 @@ struct connection {
 #define NO_CONNECTION ((struct connection){-1, -1, -1, {0}})
 
 struct guest guest;
-static struct connection current, newcomer;
+/* `pending` has been accepted, but has not sent its HELLO yet. */
+static struct connection current, pending;
 static char instance[17];
-static double orphan_s = 60, last_heard;
+static double orphan_s = 60, last_activity;
 
 void guest_send(enum frame_type type, uint32_t stream, const char *text)
 {
@@ -47,13 +51,13 @@ void guest_send(enum frame_type type, uint32_t stream, const char *text)
     frame_end(&guest.out, mark);
 }
 
-void guest_end_counted(size_t mark)
+void guest_end_frame_with_credit(size_t mark)
 {
     frame_end(&guest.out, mark);
     guest.credit -= (int64_t)(guest.out.size - mark);
 }
 
-static void hang_up(struct connection *connection)
+static void close_connection(struct connection *connection)
 {
     close_fd(&connection->relay);
     close_fd(&connection->in);
@@ -63,7 +67,7 @@ static void hang_up(struct connection *connection)
         buf_release(&guest.out);
         call_detach();
         files_reset();
-        mirror_reset();
+        memory_sync_reset();
         channels_close_all();
     }
 }
@@ -71,9 +75,11 @@ static void hang_up(struct connection *connection)
 static _Noreturn void destroy(void)
 {
     reaper_kill_all();
-    mirror_clear();
+    memory_sync_clear();
     folder_remove_at(AT_FDCWD, guest.folder);
-    file_write_all(current.relay, "", 1); /* so that it waits for a box to be cleared away */
+    /* Tell the relay that this exit is final, so that it waits until the sandbox has been
+     * removed. */
+    file_write_all(current.relay, "", 1);
     _exit(0);
 }
 
@@ -87,10 +93,11 @@ static void empty_workspace(void)
     list_release(&names);
 }
 
-/* The next job may have any epoch. Hanging up tells the server that all is done. */
-static void clear(void)
+/* Prepares the VM for another job, which may have any epoch. Closing the connection tells the
+ * server that this is done. */
+static void reset_for_next_job(void)
 {
-    prestarted_shell_dismiss();
+    prestarted_shell_stop();
     reaper_kill_all();
     process_forget_all();
     call_forget();
@@ -98,90 +105,93 @@ static void clear(void)
     proxy_forget();
     capture_remove_logs();
     empty_workspace();
-    mirror_clear();
+    memory_sync_clear();
     tracker_start(guest.workspace_fd);
     guest.epoch = 0;
-    hang_up(&current);
+    close_connection(&current);
 }
 
-static void fall_asleep(void)
+static void suspend_if_idle(void)
 {
-    bool may = !process_any_runs() && !channels_have_terminal();
-    prestarted_shell_dismiss();
-    if (may)
+    bool is_idle = !process_any_running() && !channels_have_terminal();
+    prestarted_shell_stop();
+    if (is_idle)
         reaper_stop_all();
-    guest_send(may ? FRAME_ASLEEP : FRAME_AWAKE, 0, NULL);
+    guest_send(is_idle ? FRAME_ASLEEP : FRAME_AWAKE, 0, NULL);
 }
 
-static void accept_newcomer(int listener)
+static void accept_connection(int listener)
 {
     int fds[MAX_PASSED_FDS];
     size_t count = 0;
     char byte;
-    hang_up(&newcomer);
-    newcomer.relay = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    if (poll(&(struct pollfd){newcomer.relay, POLLIN, 0}, 1, 2000) == 1)
-        fds_receive(newcomer.relay, &byte, 1, fds, &count);
+    close_connection(&pending);
+    pending.relay = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (poll(&(struct pollfd){pending.relay, POLLIN, 0}, 1, 2000) == 1)
+        fds_receive(pending.relay, &byte, 1, fds, &count);
     if (count != 2) {
         while (count)
             close(fds[--count]);
-        hang_up(&newcomer);
+        close_connection(&pending);
         return;
     }
-    newcomer.in = fds[0];
-    newcomer.out = fds[1];
-    fcntl(newcomer.in, F_SETFL, O_NONBLOCK);
-    fcntl(newcomer.out, F_SETFL, O_NONBLOCK);
+    pending.in = fds[0];
+    pending.out = fds[1];
+    fcntl(pending.in, F_SETFL, O_NONBLOCK);
+    fcntl(pending.out, F_SETFL, O_NONBLOCK);
 }
 
-static bool fill(struct connection *connection)
+/* Reads what has arrived. Returns true if there was anything. */
+static bool receive(struct connection *connection)
 {
     struct buf *into = &connection->received;
     ssize_t got = read(connection->in, buf_reserve(into, FRAME_CHUNK), FRAME_CHUNK);
     buf_resize(into, into->size + (size_t)MAX(got, 0));
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-        hang_up(connection);
+        close_connection(connection);
     return got > 0;
 }
 
-static void greet(void)
+/* If the pending connection has sent a valid HELLO, makes it the current one and answers with
+ * WELCOME. */
+static void handle_hello(void)
 {
     struct frame hello;
-    long size = frame_parse(newcomer.received.data, newcomer.received.size, &hello);
+    long size = frame_parse(pending.received.data, pending.received.size, &hello);
     if (size == 0)
         return;
     if (size < 0 || hello.type != FRAME_HELLO || frame_number(&hello) != PROTOCOL_VERSION ||
         hello.epoch < guest.epoch) {
-        hang_up(&newcomer);
+        close_connection(&pending);
         return;
     }
-    hang_up(&current);
-    current = newcomer;
-    newcomer = NO_CONNECTION;
+    close_connection(&current);
+    current = pending;
+    pending = NO_CONNECTION;
     guest.epoch = hello.epoch;
     guest.credit = CREDIT_WINDOW;
     orphan_s = (double)frame_number(&hello);
-    last_heard = clock_steady();
+    last_activity = clock_steady();
     buf_drop_front(&current.received, (size_t)size);
     size_t mark = frame_begin(&guest.out, FRAME_WELCOME, 0, guest.epoch);
     frame_put_text(&guest.out, instance);
     frame_put_text(&guest.out, guest.workspace);
-    frame_put_text(&guest.out, guest.top);
+    frame_put_text(&guest.out, guest.memory_root);
     frame_end(&guest.out, mark);
 }
 
 static void configure(struct frame *frame)
 {
-    struct list foreign = {0};
+    struct list excluded = {0};
     list_release(&guest.variables);
     frame_list(frame, &guest.variables, SIZE_MAX);
     free(guest.shell_init);
     guest.shell_init = frame_text(frame);
-    frame_list(frame, &foreign, SIZE_MAX);
-    tracker_exclude(&foreign);
+    frame_list(frame, &excluded, SIZE_MAX);
+    tracker_exclude(&excluded);
     free(guest.start);
     guest.start = frame_text(frame);
-    list_release(&foreign);
+    list_release(&excluded);
 }
 
 static void dispatch(struct frame *frame)
@@ -199,7 +209,7 @@ static void dispatch(struct frame *frame)
         break;
     case FRAME_MEMORY_FILE:
     case FRAME_MEMORY_END:
-        mirror_receive(frame);
+        memory_sync_receive(frame);
         break;
     case FRAME_CALL:
         reaper_continue();
@@ -207,14 +217,14 @@ static void dispatch(struct frame *frame)
         break;
     case FRAME_OPEN:
         reaper_continue();
-        prestarted_shell_dismiss();
+        prestarted_shell_stop();
         channels_open(frame);
         break;
     case FRAME_SLEEP:
-        fall_asleep();
+        suspend_if_idle();
         break;
     case FRAME_CLEAR:
-        clear();
+        reset_for_next_job();
         break;
     case FRAME_ATTACH:
         call_attach(frame->stream);
@@ -250,9 +260,9 @@ static void read_frames(void)
         done += (size_t)size;
     }
     buf_drop_front(in, done);
-    last_heard = clock_steady();
+    last_activity = clock_steady();
     if (size < 0)
-        hang_up(&current);
+        close_connection(&current);
 }
 
 static void flush(void)
@@ -261,14 +271,15 @@ static void flush(void)
         ssize_t wrote = write(current.out, guest.out.data, guest.out.size);
         if (wrote < 0) {
             if (errno != EAGAIN && errno != EINTR)
-                hang_up(&current);
+                close_connection(&current);
             return;
         }
         buf_drop_front(&guest.out, (size_t)wrote);
     }
 }
 
-static int detach(void)
+/* Turns this process into a daemon. Returns a signalfd for SIGCHLD. */
+static int daemonize(void)
 {
     setsid();
     umask(022);
@@ -285,53 +296,54 @@ static int detach(void)
     return signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void turn(int listener, int signals)
+static void run_loop_once(int listener, int signals)
 {
-    enum { LISTENER, SIGNALS, NEWCOMER, IN, OUT, FIXED };
-    size_t channels_at = FIXED + process_watch_count();
+    enum { LISTENER, SIGNALS, PENDING, IN, OUT, FIXED_COUNT };
+    size_t channels_at = FIXED_COUNT + process_watch_count();
     size_t count = channels_at + channels_watch_count();
     struct pollfd *watch = xcalloc(count, sizeof *watch);
     watch[LISTENER] = (struct pollfd){listener, POLLIN, 0};
     watch[SIGNALS] = (struct pollfd){signals, POLLIN, 0};
-    watch[NEWCOMER] = (struct pollfd){newcomer.in, POLLIN, 0};
+    watch[PENDING] = (struct pollfd){pending.in, POLLIN, 0};
     watch[IN] = (struct pollfd){current.in, POLLIN, 0};
     watch[OUT] = (struct pollfd){guest.out.size ? current.out : -1, POLLOUT, 0};
-    double timeout = last_heard + orphan_s + (current.in >= 0 ? SILENCE_S : 0);
-    double next_signal = process_watch(watch + FIXED);
+    double timeout = last_activity + orphan_s + (current.in >= 0 ? CONNECTION_TIMEOUT_S : 0);
+    double next_signal = process_watch(watch + FIXED_COUNT);
     channels_watch(watch + channels_at);
     double wake = MIN(MIN(timeout, call_deadline()), next_signal);
     poll(watch, count, (int)MIN(MAX((wake - clock_steady()) * 1000 + 1, 0), 60000));
 
-    process_serve(watch + FIXED);
+    process_serve(watch + FIXED_COUNT);
     channels_serve(watch + channels_at);
     struct signalfd_siginfo info;
     if (watch[SIGNALS].revents && read(signals, &info, sizeof info) > 0)
         process_reap();
     bool was_connected = current.in >= 0;
-    if (watch[IN].revents && fill(&current))
+    if (watch[IN].revents && receive(&current))
         read_frames();
-    if (watch[NEWCOMER].revents && fill(&newcomer))
-        greet();
+    if (watch[PENDING].revents && receive(&pending))
+        handle_hello();
     if (watch[LISTENER].revents)
-        accept_newcomer(listener);
+        accept_connection(listener);
     free(watch);
     call_check();
     flush();
-    prestarted_shell_start_if_wanted();
+    prestarted_shell_start_if_requested();
     if (was_connected && current.in < 0)
-        last_heard = clock_steady();
-    else if (clock_steady() > timeout && clock_steady() > last_heard + orphan_s)
+        last_activity = clock_steady();
+    else if (clock_steady() > timeout && clock_steady() > last_activity + orphan_s)
         destroy();
 }
 
 _Noreturn void daemon_main(int listener)
 {
-    int signals = detach();
-    current = newcomer = NO_CONNECTION;
+    int signals = daemonize();
+    current = NO_CONNECTION;
+    pending = NO_CONNECTION;
     random_hex(instance, sizeof instance - 1);
-    last_heard = clock_steady();
+    last_activity = clock_steady();
     tracker_start(guest.workspace_fd);
-    mirror_start();
+    memory_sync_start();
     for (;;)
-        turn(listener, signals);
+        run_loop_once(listener, signals);
 }

@@ -17,7 +17,7 @@ static void put_text(struct buf *out, const char *text)
     buf_puts(out, text);
 }
 
-/* Reads up to the dashes of the closing line. */
+/* Decodes up to the dashes of the END line. */
 static void decode_base64(const char *text, struct buf *out)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -42,7 +42,7 @@ static void put_entry(struct buf *out, size_t index, const char *base64)
     decode_base64(base64, &certificate);
     put_number(out, TRUSTED_CERTIFICATE, 4);
     put_text(out, alias);
-    put_number(out, 0, 8); /* when it was added */
+    put_number(out, 0, 8); /* the creation time */
     put_text(out, "X.509");
     put_number(out, certificate.size, 4);
     buf_add(out, buf_text(&certificate), certificate.size);
@@ -52,7 +52,8 @@ static void put_entry(struct buf *out, size_t index, const char *base64)
 
 void java_trust_store(const char *pem, struct buf *out)
 {
-    static const char digest[20]; /* checked only when a password is given */
+    /* Java checks the digest only if it is given a password. */
+    static const char digest[20];
     struct buf entries = {0};
     size_t count = 0;
     while ((pem = strstr(pem, BEGIN))) {

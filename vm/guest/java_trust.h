@@ -1,6 +1,6 @@
-/* Java reads its authorities only from a key store. */
+/* Converts CA certificates for Java, which reads them only from a key store. */
 #pragma once
 #include "base/buf.h"
 
-/* Adds a store in the JKS format with every certificate in `pem`. It has no password. */
+/* Appends a JKS key store without a password that contains every certificate in `pem`. */
 void java_trust_store(const char *pem, struct buf *out);

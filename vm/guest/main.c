@@ -1,3 +1,5 @@
+/* The guest's entry point. The first argument selects one of its modes; each mode's file describes
+ * it. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -19,7 +21,7 @@ int main(int argc, char **argv)
     if (argc >= 5 && streq(argv[1], "disk"))
         return box_disk_main(argv + 2);
     if (argc >= 4 && streq(argv[1], "keeper"))
-        return keeper_main(argv + 2);
+        return qemu_watchdog_main(argv + 2);
     fputs("This program is reins's guest; reins starts it.\n", stderr);
     return 2;
 }

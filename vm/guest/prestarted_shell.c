@@ -9,33 +9,35 @@
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
 
-/* bash reads a pipe byte by byte, so a longer script is sooner run by a new one. */
+/* bash reads a pipe one byte at a time, so for a longer script it is faster to start a new
+ * shell. */
 #define MAX_SCRIPT 2048
 
 static pid_t pid;
 static int script_pipe = -1, out_pipe = -1;
-static bool is_wanted;
+static bool is_requested;
 
-void prestarted_shell_want(void)
+void prestarted_shell_request(void)
 {
-    is_wanted = true;
+    is_requested = true;
 }
 
-void prestarted_shell_start_if_wanted(void)
+void prestarted_shell_start_if_requested(void)
 {
     int script[2] = {-1, -1}, out[2] = {-1, -1};
-    if (is_wanted && !reaper_has_children() && pipe2(script, O_CLOEXEC) == 0 &&
+    if (is_requested && !reaper_has_children() && pipe2(script, O_CLOEXEC) == 0 &&
         pipe2(out, O_CLOEXEC) == 0) {
-        pid = shell_start_ahead(script[0], out[1]);
+        pid = shell_prestart(script[0], out[1]);
         script_pipe = script[1];
         out_pipe = out[0];
-        script[1] = out[0] = -1;
+        script[1] = -1;
+        out[0] = -1;
     }
     for (int i = 0; i < 2; i++) {
         close_fd(&script[i]);
         close_fd(&out[i]);
     }
-    is_wanted = false;
+    is_requested = false;
 }
 
 pid_t prestarted_shell_take(const char *script, int *out)
@@ -55,13 +57,13 @@ bool prestarted_shell_is(pid_t other)
     return pid > 1 && other == pid;
 }
 
-void prestarted_shell_dismiss(void)
+void prestarted_shell_stop(void)
 {
-    /* Only this reaps it, so the id is still its own. */
+    /* Only this function reaps the shell, so its pid cannot have been reused. */
     if (pid > 1 && kill(pid, SIGKILL) == 0)
         waitpid(pid, NULL, 0);
     pid = 0;
-    is_wanted = false;
+    is_requested = false;
     close_fd(&script_pipe);
     close_fd(&out_pipe);
 }

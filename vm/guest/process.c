@@ -17,7 +17,7 @@
 #include "vm/guest/shell.h"
 #include "vm/guest/sync/file_access.h"
 
-#define GRACE_S 0.5
+#define KILL_GRACE_S 0.5
 
 static struct process **processes;
 static size_t count;
@@ -32,11 +32,11 @@ void process_move_to_background(struct process *process)
 
 static void report_exit(const struct process *process)
 {
-    if (!process->is_background || process->pid || process->capture.deaf)
+    if (!process->is_background || process->pid || process->capture.is_discarding)
         return;
     size_t mark = frame_begin(&guest.out, FRAME_EXITED, process->capture.id, guest.epoch);
     frame_put_number(&guest.out, (uint64_t)process->status);
-    frame_put_number(&guest.out, process->ending);
+    frame_put_number(&guest.out, process->kill_reason);
     frame_end(&guest.out, mark);
 }
 
@@ -46,9 +46,10 @@ void process_report_exits(void)
         report_exit(processes[i]);
 }
 
-/* Takes both pipes. */
-static struct process *adopt(uint32_t id, pid_t pid, int out[2], int errors[2], unsigned flags,
-                             double timeout_s)
+/* Adds a child to the table, or returns NULL if `pid` is negative. Takes ownership of both
+ * pipes. */
+static struct process *add_process(uint32_t id, pid_t pid, int out[2], int errors[2],
+                                   unsigned flags, double timeout_s)
 {
     close_fd(&out[1]);
     close_fd(&errors[1]);
@@ -76,10 +77,10 @@ struct process *process_start(uint32_t id, const char *script, unsigned flags, b
     int out[2] = {-1, -1}, errors[2] = {-1, -1};
     bool streamed = flags & CALL_STREAM, keeps_state = !background && !(flags & CALL_CLEAN_SHELL);
     pid_t pid = keeps_state && !streamed ? prestarted_shell_take(script, &out[0]) : -1;
-    prestarted_shell_dismiss();
+    prestarted_shell_stop();
     if (pid < 0 && pipe2(out, O_CLOEXEC) == 0 && (!streamed || pipe2(errors, O_CLOEXEC) == 0))
         pid = shell_start(script, flags, keeps_state, out[1], streamed ? errors[1] : out[1]);
-    struct process *process = adopt(id, pid, out, errors, flags, timeout_s);
+    struct process *process = add_process(id, pid, out, errors, flags, timeout_s);
     if (process)
         process->keeps_state = keeps_state;
     if (process && background)
@@ -92,10 +93,11 @@ static _Noreturn void serve_file_request(struct frame *request, unsigned flags, 
     setsid();
     if (dup2(out, STDOUT_FILENO) < 0 || fchdir(guest.workspace_fd) < 0)
         _exit(1);
-    /* It must not keep the daemon's connections open. */
+    /* The child must not keep the daemon's connections open. */
     for (int fd = 3; fd < 1024; fd++)
         close(fd);
-    _exit(flags & CALL_READ_FILES ? files_read_main(request) : files_write_main(request));
+    _exit(flags & CALL_READ_FILES ? file_access_read_main(request)
+                                  : file_access_write_main(request));
 }
 
 struct process *process_start_file_request(uint32_t id, struct frame *request, unsigned flags,
@@ -105,35 +107,35 @@ struct process *process_start_file_request(uint32_t id, struct frame *request, u
     pid_t pid = pipe2(out, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid == 0)
         serve_file_request(request, flags, out[1]);
-    return adopt(id, pid, out, (int[]){-1, -1}, flags, timeout_s);
+    return add_process(id, pid, out, (int[]){-1, -1}, flags, timeout_s);
 }
 
 struct process *process_find(uint32_t id)
 {
     for (size_t i = 0; i < count; i++)
-        if (processes[i]->capture.id == id && !processes[i]->capture.deaf)
+        if (processes[i]->capture.id == id && !processes[i]->capture.is_discarding)
             return processes[i];
     return NULL;
 }
 
-void process_kill(struct process *process, unsigned ending)
+void process_kill(struct process *process, unsigned kill_reason)
 {
-    if (!process->pid || process->ending)
+    if (!process->pid || process->kill_reason)
         return;
-    process->ending = ending;
+    process->kill_reason = kill_reason;
     process->term_at = INFINITY;
-    process->kill_at = clock_steady() + GRACE_S;
+    process->kill_at = clock_steady() + KILL_GRACE_S;
     reaper_signal_session(process->pid, SIGTERM);
 }
 
-void process_let_go(struct process *process)
+void process_discard_output(struct process *process)
 {
     capture_release(&process->capture);
-    process->capture.deaf = true;
+    process->capture.is_discarding = true;
     process->streamed = false;
 }
 
-bool process_any_runs(void)
+bool process_any_running(void)
 {
     for (size_t i = 0; i < count; i++)
         if (processes[i]->pid)
@@ -144,7 +146,7 @@ bool process_any_runs(void)
 void process_forget_all(void)
 {
     for (size_t i = 0; i < count; i++) {
-        process_let_go(processes[i]);
+        process_discard_output(processes[i]);
         processes[i]->pid = 0;
         close_fd(&processes[i]->pipes[0]);
         close_fd(&processes[i]->pipes[1]);
@@ -157,7 +159,7 @@ static void add_output(struct process *process, int which, const char *bytes, si
         size_t mark = frame_begin(&guest.out, FRAME_OUTPUT, process->capture.id, guest.epoch);
         frame_put_number(&guest.out, (uint64_t)which + 1);
         frame_put_bytes(&guest.out, bytes, size);
-        guest_end_counted(mark);
+        guest_end_frame_with_credit(mark);
     } else {
         capture_add(&process->capture, bytes, size);
     }
@@ -179,7 +181,7 @@ size_t process_watch_count(void)
 {
     for (size_t i = count; i--;) {
         struct process *process = processes[i];
-        if (process->capture.deaf && process->pipes[0] < 0 && process->pipes[1] < 0) {
+        if (process->capture.is_discarding && process->pipes[0] < 0 && process->pipes[1] < 0) {
             free(process);
             processes[i] = processes[--count];
         }
@@ -220,24 +222,26 @@ void process_serve(const struct pollfd *watch)
 
 static bool says_fork_failed(const struct buf *output)
 {
-    static const char *const complaints[] = {
+    static const char *const error_texts[] = {
         "temporarily unavailable", "EAGAIN",       "annot fork", "new thread",
         "native thread",           "new OS thread"};
-    for (size_t i = 0; i < COUNT(complaints); i++)
-        if (memmem(buf_text(output), output->size, complaints[i], strlen(complaints[i])))
+    for (size_t i = 0; i < COUNT(error_texts); i++)
+        if (memmem(buf_text(output), output->size, error_texts[i], strlen(error_texts[i])))
             return true;
     return false;
 }
 
-/* Only a machine that is the job's own has a watchdog; on another, anybody could answer. */
+/* Appends the watchdog's notes on limits to the output. There is a watchdog only if the job has the
+ * machine to itself; on a shared host, any user could pose as one. */
 static void add_limit_notes(struct process *process, pid_t session)
 {
     const struct capture *capture = &process->capture;
     const struct buf *last = capture->tail.size ? &capture->tail : &capture->head;
     struct buf notes = {0};
-    if (!streq(guest.top, "/") || capture->deaf || (process->is_internal && !process->status))
+    if (!streq(guest.memory_root, "/") || capture->is_discarding ||
+        (process->is_internal && !process->status))
         return;
-    limit_notes_ask(&(struct limit_question){session, says_fork_failed(last)}, &notes);
+    limit_notes_ask(&(struct limit_query){session, says_fork_failed(last)}, &notes);
     if (notes.size && last->size && last->data[last->size - 1] != '\n')
         add_output(process, 1, "\n", 1);
     if (notes.size)
@@ -245,14 +249,14 @@ static void add_limit_notes(struct process *process, pid_t session)
     buf_release(&notes);
 }
 
-/* Called while it is still unreaped, so its id is still its own. */
-static void note_end(struct process *process, const siginfo_t *info)
+/* Call this before reaping the process, so that its pid cannot have been reused. */
+static void handle_exit(struct process *process, const siginfo_t *info)
 {
-    if (process->ending)
+    if (process->kill_reason)
         reaper_signal_session(process->pid, SIGKILL);
     process->status = info->si_code == CLD_EXITED ? info->si_status : 128 + info->si_status;
     process->pid = 0;
-    /* Only what is in the pipe now: a child in the background may write for ever. */
+    /* Read only what is in the pipe now, because a background child may keep writing forever. */
     for (int which = 0; which < 2; which++) {
         int waiting = 0;
         if (process->pipes[which] >= 0)
@@ -262,8 +266,8 @@ static void note_end(struct process *process, const siginfo_t *info)
     }
     add_limit_notes(process, info->si_pid);
     if (process->keeps_state) {
-        shell_keep_state();
-        prestarted_shell_want();
+        shell_load_state();
+        prestarted_shell_request();
     }
     report_exit(process);
 }
@@ -276,9 +280,9 @@ void process_reap(void)
             return;
         for (size_t i = 0; i < count; i++)
             if (processes[i]->pid == info.si_pid)
-                note_end(processes[i], &info);
+                handle_exit(processes[i], &info);
         if (prestarted_shell_is(info.si_pid))
-            prestarted_shell_dismiss();
+            prestarted_shell_stop();
         else
             waitpid(info.si_pid, NULL, 0);
     }

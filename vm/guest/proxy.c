@@ -17,7 +17,7 @@
 
 static int listener = -1;
 static unsigned port;
-static bool is_served;
+static bool has_server;
 static struct list variables;
 
 static void start_listening(void)
@@ -31,7 +31,7 @@ static void start_listening(void)
     port = ntohs(address.sin_port);
 }
 
-/* Takes `value`. */
+/* Sets each of the space-separated variables to `value`, of which it takes ownership. */
 static void set_each(const char *spaced_names, char *value)
 {
     struct list names = {0};
@@ -42,16 +42,17 @@ static void set_each(const char *spaced_names, char *value)
     free(value);
 }
 
-/* A running command may be reading the old one. */
-static void put_file(const char *name, const struct buf *text)
+/* Replaces the file atomically, because a running command may be reading it. */
+static void replace_file(const char *name, const struct buf *text)
 {
     unlinkat(guest.folder_fd, "draft", 0);
     if (file_create_at(guest.folder_fd, "draft", 0644, text->data, text->size) == 0)
         renameat(guest.folder_fd, "draft", guest.folder_fd, name);
 }
 
-/* The variables replace the system's authorities, so the file has those too. */
-static void trust(const char *certificates)
+/* Makes common tools trust the broker's certificates. Their variables replace the system's CA
+ * bundle, so the new bundle includes that one too. */
+static void install_certificates(const char *certificates)
 {
     static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt",
                                           "/etc/pki/tls/certs/ca-bundle.crt",
@@ -61,30 +62,31 @@ static void trust(const char *certificates)
         file_read_at(AT_FDCWD, bundles[i], O_NONBLOCK, 16 * MIB, &text);
     buf_end_line(&text);
     buf_puts(&text, certificates);
-    put_file(BUNDLE, &text);
+    replace_file(BUNDLE, &text);
     struct buf store = {0};
     java_trust_store(text.data, &store);
-    put_file(JAVA_STORE, &store);
+    replace_file(JAVA_STORE, &store);
     buf_release(&store);
     buf_resize(&text, 0);
     buf_printf(&text, "Acquire::https::CAInfo \"%s/" BUNDLE "\";\n", guest.folder);
-    put_file(APT_SETTINGS, &text);
+    replace_file(APT_SETTINGS, &text);
     buf_release(&text);
     set_each("SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO REQUESTS_CA_BUNDLE PIP_CERT "
              "NODE_EXTRA_CA_CERTS npm_config_cafile CARGO_HTTP_CAINFO",
              xformat("%s/" BUNDLE, guest.folder));
-    const char *own = getenv("JAVA_TOOL_OPTIONS"); /* an image may have some */
+    const char *own = getenv("JAVA_TOOL_OPTIONS"); /* an image may set options of its own */
     set_each("JAVA_TOOL_OPTIONS", xformat("-Djavax.net.ssl.trustStore=%s/" JAVA_STORE "%s%s",
                                           guest.folder, own ? " " : "", own ? own : ""));
     set_each("APT_CONFIG", xformat("%s/" APT_SETTINGS, guest.folder));
 }
 
-/* For a local box's process 1, which sends other connections to the proxy too. */
-static void publish(const char *credential)
+/* Writes the port and password for a local sandbox's process 1, which redirects direct connections
+ * to the proxy. */
+static void write_proxy_file(const char *credential)
 {
     struct buf text = {0};
     buf_printf(&text, "%u %s", port, credential);
-    put_file(BOX_PROXY_FILE, &text);
+    replace_file(BOX_PROXY_FILE, &text);
     buf_release(&text);
 }
 
@@ -100,10 +102,10 @@ void proxy_configure(struct frame *frame)
         set_each("http_proxy https_proxy HTTP_PROXY HTTPS_PROXY",
                  xformat("http://%s@127.0.0.1:%u", credential, port));
     if (listener >= 0 && streq(guest.folder, BOX_JOB))
-        publish(credential);
+        write_proxy_file(credential);
     if (*certificates)
-        trust(certificates);
-    is_served = true;
+        install_certificates(certificates);
+    has_server = true;
     free(credential);
     free(certificates);
 }
@@ -115,12 +117,12 @@ const struct list *proxy_variables(void)
 
 int proxy_listener(void)
 {
-    return is_served ? listener : -1;
+    return has_server ? listener : -1;
 }
 
 void proxy_detach(void)
 {
-    is_served = false;
+    has_server = false;
 }
 
 void proxy_forget(void)

@@ -11,22 +11,25 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+/* Fields of /proc/PID/stat, counted from the state. */
 enum field { STATE = 0, PARENT = 1, SESSION = 3, STARTED = 19 };
 
-/* An id and a start time name one process for ever. */
-static struct sleeper {
+/* The descendants that reaper_stop_all found. A pid together with a start time identifies a process
+ * even if pids are reused. */
+static struct stopped_process {
     pid_t pid;
     long started;
     bool was_running;
-} * sleepers;
-static size_t sleeper_count;
+} * stopped;
+static size_t stopped_count;
 static int64_t last_continued;
 
 static long read_field(int process, enum field field)
 {
     struct buf text = {0};
     long value = -1;
-    /* The name, in brackets, may hold anything; the state and the numbers follow it. */
+    /* The process name, in parentheses, may contain anything. The state and the numbers follow
+     * it. */
     char *at = file_read_at(process, "stat", 0, 4 * KIB, &text) == 0 ? strrchr(buf_text(&text), ')')
                                                                      : NULL;
     if (at && strlen(at) > 3) {
@@ -39,7 +42,8 @@ static long read_field(int process, enum field field)
     return value;
 }
 
-/* The signal goes through the same descriptor that was checked, so it cannot hit a newcomer. */
+/* Signals every process whose `field` equals `wanted`, and returns how many. The signal goes
+ * through the same /proc descriptor that was checked, so it cannot hit a reused pid. */
 static size_t signal_where(enum field field, pid_t wanted, int signal)
 {
     struct list names = {0};
@@ -65,14 +69,14 @@ void reaper_signal_session(pid_t leader, int signal)
     if (leader <= 1)
         return;
     kill(-leader, signal);
-    /* Programs such as timeout move to a group of their own. */
+    /* Programs such as timeout move to a process group of their own. */
     signal_where(SESSION, leader, signal);
 }
 
-static bool is_sleeper(long pid)
+static bool is_stopped(long pid)
 {
-    for (size_t i = 0; i < sleeper_count; i++)
-        if (sleepers[i].pid == pid)
+    for (size_t i = 0; i < stopped_count; i++)
+        if (stopped[i].pid == pid)
             return true;
     return false;
 }
@@ -92,22 +96,23 @@ static bool signal_process(int process, pid_t pid, int signal)
 
 static void stop_if_ours(pid_t pid)
 {
-    int process = is_sleeper(pid) ? -1 : open_process(pid);
+    int process = is_stopped(pid) ? -1 : open_process(pid);
     long parent = process < 0 ? -1 : read_field(process, PARENT);
-    if (parent == getpid() || is_sleeper(parent))
-        *PUSH(sleepers, sleeper_count) = (struct sleeper){
+    if (parent == getpid() || is_stopped(parent))
+        *PUSH(stopped, stopped_count) = (struct stopped_process){
             pid, read_field(process, STARTED),
             read_field(process, STATE) != 'T' && signal_process(process, pid, SIGSTOP)};
     close_fd(&process);
 }
 
-/* Parents first, so that none sees a child stop. A round finds what was forked during the last. */
+/* Parents are stopped first, so that none sees its child stop. The search repeats until it finds no
+ * newly forked process. */
 void reaper_stop_all(void)
 {
     int proc = reaper_has_children() ? open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    for (size_t before = SIZE_MAX; proc >= 0 && before != sleeper_count;) {
+    for (size_t before = SIZE_MAX; proc >= 0 && before != stopped_count;) {
         struct list names = {0};
-        before = sleeper_count;
+        before = stopped_count;
         folder_list(proc, &names);
         for (size_t i = 0; i < names.count; i++)
             stop_if_ours((pid_t)strtol(names.items[i], NULL, 10));
@@ -123,13 +128,13 @@ int64_t reaper_last_continued(void)
 
 void reaper_continue(void)
 {
-    if (sleeper_count)
+    if (stopped_count)
         last_continued = clock_nanoseconds(CLOCK_REALTIME);
-    while (sleeper_count) {
-        const struct sleeper *sleeper = &sleepers[--sleeper_count];
-        int process = sleeper->was_running ? open_process(sleeper->pid) : -1;
-        if (process >= 0 && read_field(process, STARTED) == sleeper->started)
-            signal_process(process, sleeper->pid, SIGCONT);
+    while (stopped_count) {
+        const struct stopped_process *entry = &stopped[--stopped_count];
+        int process = entry->was_running ? open_process(entry->pid) : -1;
+        if (process >= 0 && read_field(process, STARTED) == entry->started)
+            signal_process(process, entry->pid, SIGCONT);
         close_fd(&process);
     }
 }
@@ -142,7 +147,7 @@ bool reaper_has_children(void)
 
 void reaper_kill_all(void)
 {
-    /* Each round's orphans are the next round's children. */
+    /* The orphans of each round become the daemon's children, and are killed in the next. */
     for (size_t killed;
          reaper_has_children() && (killed = signal_where(PARENT, getpid(), SIGKILL));)
         while (killed-- && wait(NULL) > 0)

@@ -1,9 +1,9 @@
-/* What ssh runs: it hands its stdin and stdout to the daemon, which it starts if there is none,
- * and stays until the daemon is done with them.
+/* The "relay" mode, which each connection from the server runs. It starts the daemon if necessary,
+ * passes its own stdin and stdout to it, and stays alive until the daemon is done with them.
  *
- * Arguments: the job's folder, the workspace, and then "--top", "--cache",
- * "--limits LIMITS" and "--box MOUNT...", if wanted. Limits without a box are a container's.
- */
+ * Arguments: the job's folder, the workspace, and then optionally "--top", "--cache", "--limits
+ * LIMITS" and "--box MOUNT...", in that order. "--limits" without "--box" means that this is a
+ * container. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -21,7 +21,7 @@
 
 #define SOCKET "guest.sock"
 
-struct wishes {
+struct relay_options {
     bool cache, boxed;
     struct host_box box;
 };
@@ -34,7 +34,8 @@ static int open_folder(const char *path, mode_t mode, struct error *err)
     return fd < 0 ? error_errno(err, "cannot open %s", path) : fd;
 }
 
-/* 0 if there is none to be had. Root's boxes run as another user, and so have their own. */
+/* Returns the cache folder's descriptor, or 0 if it cannot be opened. Sandboxes that root starts
+ * run as another user, and so get a separate cache. */
 static int open_cache(uid_t owner)
 {
     bool is_other = owner != geteuid();
@@ -48,7 +49,8 @@ static int open_cache(uid_t owner)
 
 static int start_unboxed(int listener, const char *limits, struct error *err)
 {
-    if ((guest.workspace_fd = open_folder(guest.workspace, 0755, err)) < 0)
+    guest.workspace_fd = open_folder(guest.workspace, 0755, err);
+    if (guest.workspace_fd < 0)
         return -1;
     pid_t pid = listen(listener, 8) < 0 ? -1 : fork();
     if (pid == 0 && limits && limits_start_in_container(limits) < 0) {
@@ -60,24 +62,25 @@ static int start_unboxed(int listener, const char *limits, struct error *err)
     return pid < 0 ? error_errno(err, "cannot start the guest in %s", guest.folder) : 0;
 }
 
-static int start_daemon(const struct wishes *wishes, struct error *err)
+static int start_daemon(const struct relay_options *options, struct error *err)
 {
     unlinkat(guest.folder_fd, SOCKET, 0);
     int listener = socket_in_folder(guest.folder_fd, SOCKET, true);
     if (listener < 0)
         return error_errno(err, "cannot start the guest in %s", guest.folder);
-    if (wishes->cache)
-        guest.cache_fd = open_cache(wishes->boxed ? host_box_owner() : geteuid());
-    int result = wishes->boxed ? host_box_start(&wishes->box, listener, err)
-                               : start_unboxed(listener, wishes->box.limits, err);
+    if (options->cache)
+        guest.cache_fd = open_cache(options->boxed ? host_box_owner() : geteuid());
+    int result = options->boxed ? host_box_start(&options->box, listener, err)
+                                : start_unboxed(listener, options->box.limits, err);
     if (guest.cache_fd)
         close(guest.cache_fd);
     close(listener);
     return result;
 }
 
-/* Whether the job's folder is still there, once the keeper of a box that has ended is done. */
-static bool folder_outlasts_box(void)
+/* Waits until the monitor of an exited sandbox has cleaned up. Returns true if the job's folder
+ * still exists. */
+static bool folder_survives_box(void)
 {
     struct stat opened, named;
     host_box_await_end();
@@ -85,18 +88,19 @@ static bool folder_outlasts_box(void)
            opened.st_ino == named.st_ino;
 }
 
-static int reach_daemon(const struct wishes *wishes, struct error *err)
+static int connect_to_daemon(const struct relay_options *options, struct error *err)
 {
-    if ((guest.folder_fd = open_folder(guest.folder, 0700, err)) < 0)
+    guest.folder_fd = open_folder(guest.folder, 0700, err);
+    if (guest.folder_fd < 0)
         return -1;
     flock(guest.folder_fd, LOCK_EX);
     int fd = socket_in_folder(guest.folder_fd, SOCKET, false);
     if (fd < 0 && errno != EAGAIN) {
-        if (!folder_outlasts_box()) {
+        if (!folder_survives_box()) {
             close(guest.folder_fd);
-            return reach_daemon(wishes, err);
+            return connect_to_daemon(options, err);
         }
-        if (start_daemon(wishes, err) < 0)
+        if (start_daemon(options, err) < 0)
             return -1;
         fd = socket_in_folder(guest.folder_fd, SOCKET, false);
     }
@@ -104,24 +108,24 @@ static int reach_daemon(const struct wishes *wishes, struct error *err)
     return fd < 0 ? error_errno(err, "cannot reach the guest") : fd;
 }
 
-static void read_wishes(struct wishes *wishes, char **options)
+static void parse_options(struct relay_options *options, char **words)
 {
-    guest.top = streq(*options, "--top") ? "/" : NULL;
-    options += guest.top != NULL;
-    wishes->cache = streq(*options, "--cache");
-    options += wishes->cache;
-    if (streq(*options, "--limits")) {
-        wishes->box.limits = options[1];
-        options += 2;
+    guest.memory_root = streq(*words, "--top") ? "/" : NULL;
+    words += guest.memory_root != NULL;
+    options->cache = streq(*words, "--cache");
+    words += options->cache;
+    if (streq(*words, "--limits")) {
+        options->box.limits = words[1];
+        words += 2;
     }
-    wishes->boxed = streq(*options, "--box");
-    while (wishes->boxed && *++options)
-        list_add(&wishes->box.mounts, *options);
-    /* A folder is mounted before those in it. */
-    list_sort(&wishes->box.mounts);
+    options->boxed = streq(*words, "--box");
+    while (options->boxed && *++words)
+        list_add(&options->box.mounts, *words);
+    /* Sorting makes sure that a folder is mounted before the folders inside it. */
+    list_sort(&options->box.mounts);
 }
 
-static int report(struct error *err)
+static int report_failure(struct error *err)
 {
     for (char *at = err->cause; (at = strpbrk(at, "\t\n"));)
         *at = ' ';
@@ -129,26 +133,28 @@ static int report(struct error *err)
     return 1;
 }
 
-/* A daemon that ends for good says so with a byte. The server takes our end for the folder's. */
+/* Waits until the daemon closes the socket. If it sends a byte first, it is exiting for good. The
+ * folder must then be removed before the relay exits, because the server takes that as the sign
+ * that it is gone. */
 static void await_daemon(int daemon)
 {
     while (poll(&(struct pollfd){daemon, POLLIN, 0}, 1, -1) < 0 && errno == EINTR)
         ;
-    if (read(daemon, &(char){0}, 1) == 1 && folder_outlasts_box())
+    if (read(daemon, &(char){0}, 1) == 1 && folder_survives_box())
         folder_remove_at(AT_FDCWD, guest.folder);
 }
 
 int relay_main(const char *program, char **arguments)
 {
     struct error err;
-    struct wishes wishes = {.box.program = program};
+    struct relay_options options = {.box.program = program};
     guest.folder = arguments[0];
     guest.workspace = arguments[1];
-    read_wishes(&wishes, arguments + 2);
-    int daemon = reach_daemon(&wishes, &err);
-    list_release(&wishes.box.mounts);
+    parse_options(&options, arguments + 2);
+    int daemon = connect_to_daemon(&options, &err);
+    list_release(&options.box.mounts);
     if (daemon < 0)
-        return report(&err);
+        return report_failure(&err);
     static const char ready[] = "\n" GUEST_MARK "ready\n";
     if (file_write_all(STDOUT_FILENO, ready, sizeof ready - 1) < 0 ||
         fds_send(daemon, "", 1, (int[]){STDIN_FILENO, STDOUT_FILENO}, 2) < 0)

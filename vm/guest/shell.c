@@ -18,9 +18,10 @@
 #define STATE_END "#end\n"
 #define DEFINITIONS_FILE "shell-definitions"
 
-/* The script comes on a descriptor, since an argument holds only 128 KiB. It is all one line, so
- * that bash's messages count the lines of the command. The state is saved after the command, or by
- * the trap if the command calls exit; so a command may set a trap of its own. */
+/* The program that every bash runs. It reads a preamble and the command from descriptor 3, because
+ * an argument is limited to 128 KiB. It is a single line, so that the line numbers in bash's
+ * messages are those of the command. The state is saved after the command, and by the EXIT trap
+ * only if the command calls exit, so a command may set its own trap. */
 static const char wrapper[] =
     "IFS= read -r -d '' __before <&3; IFS= read -r -d '' __command <&3; exec 3<&-; "
     "__save() { :; }; eval \"$__before\"; unset __before; "
@@ -48,8 +49,7 @@ static const char *const browser_settings[] = {
     "ELECTRON_DISABLE_SANDBOX=1",
 };
 
-/* Prints what shell_init defined and did not export. Its functions need its variables and
- * options too. */
+/* Prints the functions, aliases, unexported variables and shell options that shell_init defined. */
 static const char print_definitions[] =
     "( set +eux; IFS=$'\\n'; unset -f __save; builtin declare -f\n"
     "for __name in $(builtin compgen -v); do\n"
@@ -73,23 +73,24 @@ void shell_set_variable(struct list *env, const char *setting)
     list_add(env, setting);
 }
 
-void shell_environment(struct list *env, bool for_person)
+void shell_environment(struct list *env, bool is_interactive)
 {
     for (char **setting = environ; *setting; setting++)
         if (!starts_with(*setting, "SSH_"))
             shell_set_variable(env, *setting);
     shell_set_variable(env, "LANG=C.UTF-8");
-    for (size_t i = 0; !for_person && i < COUNT(quiet_settings); i++)
+    for (size_t i = 0; !is_interactive && i < COUNT(quiet_settings); i++)
         shell_set_variable(env, quiet_settings[i]);
-    bool is_filtered = streq(guest.top, "/") && prctl(PR_GET_SECCOMP) > 0;
+    bool is_filtered = streq(guest.memory_root, "/") && prctl(PR_GET_SECCOMP) > 0;
     for (size_t i = 0; is_filtered && i < COUNT(browser_settings); i++)
         shell_set_variable(env, browser_settings[i]);
-    const char *top = streq(guest.top, "/") ? "" : guest.top;
-    char *places[] = {xformat("WORKSPACE=%s", guest.workspace),
-                      xformat("MEMORIES=%s/memories", top), xformat("SKILLS=%s/skills", top)};
-    for (size_t i = 0; i < COUNT(places); i++) {
-        shell_set_variable(env, places[i]);
-        free(places[i]);
+    const char *memory_prefix = streq(guest.memory_root, "/") ? "" : guest.memory_root;
+    char *path_variables[] = {xformat("WORKSPACE=%s", guest.workspace),
+                              xformat("MEMORIES=%s/memories", memory_prefix),
+                              xformat("SKILLS=%s/skills", memory_prefix)};
+    for (size_t i = 0; i < COUNT(path_variables); i++) {
+        shell_set_variable(env, path_variables[i]);
+        free(path_variables[i]);
     }
     for (size_t i = 0; i < proxy_variables()->count; i++)
         shell_set_variable(env, proxy_variables()->items[i]);
@@ -102,21 +103,21 @@ static bool has_init(void)
     return guest.shell_init && *guest.shell_init;
 }
 
-static void write_own_file(struct buf *out, const char *name)
+static void write_job_file_path(struct buf *out, const char *name)
 {
     char *file = path_join(guest.folder, name);
     buf_shell_word(out, file);
     free(file);
 }
 
-/* In an eval of its own, so that a syntax error in it skips nothing else. A function may have been
- * written with extglob on. */
+/* Writes code that restores the saved state. It has its own eval, so that a syntax error in it does
+ * not skip anything else. extglob is on because a saved function may use it. */
 static void write_state(struct buf *out)
 {
     buf_puts(out, "shopt -s extglob; ");
     if (has_init()) {
         buf_puts(out, ". ");
-        write_own_file(out, DEFINITIONS_FILE);
+        write_job_file_path(out, DEFINITIONS_FILE);
         buf_puts(out, " 2>/dev/null; ");
     }
     buf_puts(out, "builtin eval ");
@@ -126,7 +127,8 @@ static void write_state(struct buf *out)
         buf_puts(out, "builtin shopt -s ${__options-expand_aliases} 2>/dev/null\n");
 }
 
-/* The folder may be empty in the user's checkout, and a base has only files. */
+/* The start folder is created if necessary: it may be empty in the user's checkout, and a base
+ * contains only files. */
 static void write_start_folder(struct buf *out)
 {
     if (!guest.start || !*guest.start)
@@ -136,7 +138,7 @@ static void write_start_folder(struct buf *out)
     buf_puts(out, "; [ -d \"$__start\" ] || mkdir -p \"$__start\"; builtin cd \"$__start\"\n");
 }
 
-/* It runs once; later commands read what it defined from a file. */
+/* shell_init runs only once. Later commands load its definitions from a file. */
 static void write_init(struct buf *out, bool keeps_state)
 {
     if (keeps_state)
@@ -145,20 +147,21 @@ static void write_init(struct buf *out, bool keeps_state)
     if (!keeps_state)
         return;
     buf_printf(out, "%s 2>/dev/null >|", print_definitions);
-    write_own_file(out, DEFINITIONS_FILE);
+    write_job_file_path(out, DEFINITIONS_FILE);
     buf_puts(out, " || :\n");
 }
 
 static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bool restores,
-                           bool is_ahead)
+                           bool is_prestarted)
 {
-    /* When memory runs out, the kernel kills a command before the guest or anything else. */
+    /* When memory runs out, the kernel should kill a command rather than the guest or anything
+     * else. */
     buf_puts(out,
              "{ builtin echo " COMMAND_OOM_SCORE " >/proc/self/oom_score_adj; } 2>/dev/null; ");
     if (restores)
         write_state(out);
-    /* TMOUT would end the wait, and may be read-only. */
-    if (is_ahead)
+    /* TMOUT would make this read time out, and it may be read-only, so it is overridden with -t. */
+    if (is_prestarted)
         buf_puts(out,
                  "{ LC_ALL=C IFS= builtin read ${TMOUT:+\"-t99999999\"} -r -d '' __command <&4;"
                  " } 2>/dev/null || builtin exit; command exec 4<&-; SECONDS=0\n");
@@ -176,12 +179,12 @@ static void write_preamble(struct buf *out, unsigned flags, bool keeps_state, bo
     if (keeps_state) {
         buf_puts(out, "__save() { { builtin export -p; builtin export -pf; "
                       "builtin printf '__folder=%q\\n#end\\n' \"${__back-${PWD-}}\"; } >|");
-        write_own_file(out, STATE_FILE);
+        write_job_file_path(out, STATE_FILE);
         buf_puts(out, "; }\n");
     }
 }
 
-static pid_t spawn(int script, int later, int out, int errors, char **env)
+static pid_t spawn(int script, int script_pipe, int out, int errors, char **env)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -192,8 +195,8 @@ static pid_t spawn(int script, int later, int out, int errors, char **env)
     posix_spawn_file_actions_adddup2(&files, out, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&files, script, 3);
-    if (later >= 0)
-        posix_spawn_file_actions_adddup2(&files, later, 4);
+    if (script_pipe >= 0)
+        posix_spawn_file_actions_adddup2(&files, script_pipe, 4);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
@@ -209,7 +212,7 @@ static pid_t spawn(int script, int later, int out, int errors, char **env)
     return pid;
 }
 
-static pid_t start(const char *script, int later, unsigned flags, bool keeps_state, int out,
+static pid_t start(const char *script, int script_pipe, unsigned flags, bool keeps_state, int out,
                    int errors)
 {
     bool restores = state.size && !(flags & CALL_CLEAN_SHELL);
@@ -217,12 +220,12 @@ static pid_t start(const char *script, int later, unsigned flags, bool keeps_sta
     struct buf input = {0};
     if (!restores)
         shell_environment(&env, false);
-    write_preamble(&input, flags, keeps_state, restores, later >= 0);
+    write_preamble(&input, flags, keeps_state, restores, script_pipe >= 0);
     buf_printf(&input, "%c%s%c", '\0', script, '\0');
     int fd = memfd_create("command", MFD_CLOEXEC);
     pid_t pid = -1;
     if (fd >= 0 && file_write_all(fd, input.data, input.size) == 0 && lseek(fd, 0, SEEK_SET) == 0)
-        pid = spawn(fd, later, out, errors, env.items ? env.items : (char *[]){NULL});
+        pid = spawn(fd, script_pipe, out, errors, env.items ? env.items : (char *[]){NULL});
     close_fd(&fd);
     buf_release(&input);
     list_release(&env);
@@ -234,10 +237,11 @@ pid_t shell_start(const char *script, unsigned flags, bool keeps_state, int out,
     return start(script, -1, flags, keeps_state, out, errors);
 }
 
-pid_t shell_start_ahead(int later, int out)
+pid_t shell_prestart(int script_pipe, int out)
 {
-    /* Above the numbers that the child's other descriptors get first. */
-    int moved = state.size ? fcntl(later, F_DUPFD_CLOEXEC, 5) : -1;
+    /* Move the pipe above descriptors 0 to 4, which the child's other dup2 calls overwrite
+     * first. */
+    int moved = state.size ? fcntl(script_pipe, F_DUPFD_CLOEXEC, 5) : -1;
     pid_t pid = moved < 0 ? -1 : start("", moved, 0, true, out, out);
     close_fd(&moved);
     return pid;
@@ -248,14 +252,14 @@ void shell_forget_state(void)
     buf_release(&state);
 }
 
-void shell_keep_state(void)
+void shell_load_state(void)
 {
-    struct buf fresh = {0};
-    if (file_read_at(guest.folder_fd, STATE_FILE, O_NONBLOCK, 4 * MIB, &fresh) == 0 &&
-        ends_with(buf_text(&fresh), STATE_END)) {
+    struct buf saved = {0};
+    if (file_read_at(guest.folder_fd, STATE_FILE, O_NONBLOCK, 4 * MIB, &saved) == 0 &&
+        ends_with(buf_text(&saved), STATE_END)) {
         buf_resize(&state, 0);
-        buf_puts(&state, fresh.data);
+        buf_puts(&state, saved.data);
     }
     unlinkat(guest.folder_fd, STATE_FILE, 0);
-    buf_release(&fresh);
+    buf_release(&saved);
 }

@@ -17,39 +17,40 @@
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
 
-#define PERSON 3
+#define CLIENT_FD 3
 #define START_FILE "terminal-start"
-/* After the shell's end, a child of it may write for ever. */
-#define LAST_READS 64
+/* How many more reads to do after the shell exits. A child of the shell may keep writing
+ * forever. */
+#define MAX_FINAL_READS 64
 
 static struct {
     pid_t pid;
     int in, out[2];
-    bool is_terminal, typed_all;
-    struct buf received, typed;
+    bool is_terminal, input_ended;
+    struct buf received, input;
 } shell = {.in = -1, .out = {-1, -1}};
 
-static _Noreturn void leave(void)
+static _Noreturn void hang_up_and_exit(void)
 {
     reaper_signal_session(shell.pid, SIGHUP);
     _exit(0);
 }
 
-static void say(struct buf *frame)
+static void send_frame(struct buf *frame)
 {
     frame_end(frame, 0);
-    if (file_write_all(PERSON, frame->data, frame->size) < 0)
-        leave();
+    if (file_write_all(CLIENT_FD, frame->data, frame->size) < 0)
+        hang_up_and_exit();
     buf_release(frame);
 }
 
-static _Noreturn void fail(const char *doing)
+static _Noreturn void fail(const char *action)
 {
     struct buf frame = {0};
-    char *why = xformat("cannot %s on the VM: %s", doing, strerror(errno));
+    char *why = xformat("cannot %s on the VM: %s", action, strerror(errno));
     frame_begin(&frame, FRAME_FAULT, 0, 0);
     frame_put_text(&frame, why);
-    say(&frame);
+    send_frame(&frame);
     _exit(1);
 }
 
@@ -60,28 +61,35 @@ static void resize(struct frame *frame)
     ioctl(shell.out[0], TIOCSWINSZ, &size);
 }
 
-static void open_terminal(int *ends)
+static void open_terminal(int *child_fds)
 {
-    int master = shell.out[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    shell.out[0] = master;
     if (master < 0 || unlockpt(master) < 0 ||
-        (ends[0] = open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
+        (child_fds[0] = open(ptsname(master), O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
         fail("open a terminal");
     shell.in = fcntl(master, F_DUPFD_CLOEXEC, 0);
-    ends[1] = ends[2] = ends[0];
+    child_fds[1] = child_fds[0];
+    child_fds[2] = child_fds[0];
 }
 
-static void open_pipes(int *ends)
+static void open_pipes(int *child_fds)
 {
     for (int i = 0; i < 3; i++) {
         int pair[2];
         if (pipe2(pair, O_CLOEXEC) < 0)
             fail("open a pipe");
-        ends[i] = pair[i > 0];
-        *(i ? &shell.out[i - 1] : &shell.in) = pair[i == 0];
+        if (i == STDIN_FILENO) {
+            child_fds[i] = pair[0];
+            shell.in = pair[1];
+        } else {
+            child_fds[i] = pair[1];
+            shell.out[i - 1] = pair[0];
+        }
     }
 }
 
-static _Noreturn void become_bash(const int *ends, const char *term, const char *command)
+static _Noreturn void exec_bash(const int *child_fds, const char *term, const char *command)
 {
     struct list env = {0};
     sigset_t none;
@@ -91,7 +99,7 @@ static _Noreturn void become_bash(const int *ends, const char *term, const char 
         signal(number, SIG_DFL);
     setsid();
     for (int fd = 0; fd < 3; fd++)
-        dup2(ends[fd], fd);
+        dup2(child_fds[fd], fd);
     ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     shell_environment(&env, true);
     shell_set_variable(&env, xformat("TERM=%s", *term ? term : "dumb"));
@@ -110,20 +118,24 @@ static _Noreturn void become_bash(const int *ends, const char *term, const char 
     _exit(127);
 }
 
-static void start(struct frame *frame)
+static void start_shell(struct frame *frame)
 {
-    int ends[3];
+    int child_fds[3];
     char *term = frame_text(frame);
     shell.is_terminal = *term;
-    (shell.is_terminal ? open_terminal : open_pipes)(ends);
+    if (shell.is_terminal)
+        open_terminal(child_fds);
+    else
+        open_pipes(child_fds);
     resize(frame);
     char *command = frame_text(frame);
-    if ((shell.pid = fork()) == 0)
-        become_bash(ends, term, command);
+    shell.pid = fork();
+    if (shell.pid == 0)
+        exec_bash(child_fds, term, command);
     if (shell.pid < 0)
         fail("start bash");
     for (int i = 0; i < (shell.is_terminal ? 1 : 3); i++)
-        close(ends[i]);
+        close(child_fds[i]);
     fcntl(shell.in, F_SETFL, O_NONBLOCK);
     fcntl(shell.out[0], F_SETFL, O_NONBLOCK);
     fcntl(shell.out[1], F_SETFL, O_NONBLOCK);
@@ -131,45 +143,47 @@ static void start(struct frame *frame)
     free(command);
 }
 
-static void take(struct frame *frame)
+static void handle_frame(struct frame *frame)
 {
     size_t size;
     if (frame->type == FRAME_TERMINAL && !shell.pid) {
-        start(frame);
+        start_shell(frame);
     } else if (frame->type == FRAME_RESIZE) {
         resize(frame);
     } else if (frame->type == FRAME_DATA && shell.in >= 0) {
         const char *bytes = frame_bytes(frame, &size);
-        buf_add(&shell.typed, bytes, size);
+        buf_add(&shell.input, bytes, size);
     } else if (frame->type == FRAME_EOF) {
-        shell.typed_all = true;
+        shell.input_ended = true;
     }
 }
 
-static void listen_to_person(void)
+static void read_from_client(void)
 {
     struct buf *in = &shell.received;
     struct frame frame;
-    ssize_t got = read(PERSON, buf_reserve(in, FRAME_CHUNK), FRAME_CHUNK);
+    ssize_t got = read(CLIENT_FD, buf_reserve(in, FRAME_CHUNK), FRAME_CHUNK);
     if (got <= 0)
-        leave();
+        hang_up_and_exit();
     buf_resize(in, in->size + (size_t)got);
     for (long size; (size = frame_parse(in->data, in->size, &frame)) > 0;) {
-        take(&frame);
+        handle_frame(&frame);
         buf_drop_front(in, (size_t)size);
     }
 }
 
-static void type(void)
+static void write_input(void)
 {
-    ssize_t wrote = shell.typed.size ? write(shell.in, shell.typed.data, shell.typed.size) : 0;
+    ssize_t wrote = shell.input.size ? write(shell.in, shell.input.data, shell.input.size) : 0;
     bool refused = wrote < 0 && errno != EAGAIN;
-    buf_drop_front(&shell.typed, refused ? shell.typed.size : (size_t)MAX(wrote, 0));
-    if (refused || (shell.typed_all && !shell.typed.size))
+    buf_drop_front(&shell.input, refused ? shell.input.size : (size_t)MAX(wrote, 0));
+    if (refused || (shell.input_ended && !shell.input.size))
         close_fd(&shell.in);
 }
 
-static bool show(int which)
+/* Forwards some of the shell's stdout (0) or stderr (1). Returns false if there was nothing to
+ * read. */
+static bool forward_output(int which)
 {
     char bytes[64 * KIB];
     struct buf frame = {0};
@@ -181,11 +195,11 @@ static bool show(int which)
     frame_begin(&frame, FRAME_OUTPUT, 0, 0);
     frame_put_number(&frame, (uint64_t)which + 1);
     frame_put_bytes(&frame, bytes, (size_t)got);
-    say(&frame);
+    send_frame(&frame);
     return true;
 }
 
-static void leave_if_ended(void)
+static void exit_if_shell_exited(void)
 {
     struct buf frame = {0};
     int status;
@@ -193,13 +207,13 @@ static void leave_if_ended(void)
         return;
     shell.pid = 0;
     for (int which = 0; which < 2; which++)
-        for (int reads = 0; reads < LAST_READS && show(which); reads++)
+        for (int reads = 0; reads < MAX_FINAL_READS && forward_output(which); reads++)
             ;
     frame_begin(&frame, FRAME_DONE, 0, 0);
     frame_put_number(&frame,
                      (uint64_t)(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
-    say(&frame);
-    leave();
+    send_frame(&frame);
+    hang_up_and_exit();
 }
 
 static _Noreturn void serve(void)
@@ -212,33 +226,34 @@ static _Noreturn void serve(void)
         struct signalfd_siginfo info;
         struct pollfd watch[] = {{shell.out[0], POLLIN, 0},
                                  {shell.out[1], POLLIN, 0},
-                                 {PERSON, shell.typed.size ? POLLRDHUP : POLLIN, 0},
-                                 {shell.typed.size ? shell.in : -1, POLLOUT, 0},
+                                 {CLIENT_FD, shell.input.size ? POLLRDHUP : POLLIN, 0},
+                                 {shell.input.size ? shell.in : -1, POLLOUT, 0},
                                  {signals, POLLIN, 0}};
         poll(watch, COUNT(watch), -1);
         for (int which = 0; which < 2; which++)
             if (watch[which].revents)
-                show(which);
+                forward_output(which);
         if (watch[2].revents)
-            listen_to_person();
-        type();
+            read_from_client();
+        write_input();
         if (read(signals, &info, sizeof info) > 0)
-            leave_if_ended();
+            exit_if_shell_exited();
     }
 }
 
-/* The daemon's sockets and pipes must close when the daemon closes them. */
-static void keep_only(int socket)
+/* Closes all inherited descriptors except `socket`, so that the daemon's sockets and pipes really
+ * close when the daemon closes them. */
+static void close_all_except(int socket)
 {
     struct list names = {0};
-    dup2(socket, PERSON);
-    fcntl(PERSON, F_SETFD, FD_CLOEXEC);
+    dup2(socket, CLIENT_FD);
+    fcntl(CLIENT_FD, F_SETFD, FD_CLOEXEC);
     int open_files = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
     folder_list(open_files, &names);
-    for (int fd = PERSON + 1; !names.count && fd < 1024; fd++)
+    for (int fd = CLIENT_FD + 1; !names.count && fd < 1024; fd++)
         close(fd);
     for (size_t i = 0; i < names.count; i++)
-        if (strtol(names.items[i], NULL, 10) > PERSON)
+        if (strtol(names.items[i], NULL, 10) > CLIENT_FD)
             close((int)strtol(names.items[i], NULL, 10));
     list_release(&names);
 }
@@ -250,7 +265,7 @@ int terminal_start(void)
         return -1;
     pid_t pid = fork();
     if (pid == 0) {
-        keep_only(pair[1]);
+        close_all_except(pair[1]);
         serve();
     }
     close(pair[1]);

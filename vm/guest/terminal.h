@@ -1,6 +1,7 @@
-/* A person's shell. A child of the daemon runs it, and talks to `reins ssh` in frames of its own.
- * The guest opens the terminal, since sshd cannot in a user namespace. */
+/* Runs an interactive shell for `reins ssh`. A child of the daemon manages the shell, and exchanges
+ * frames with the client through a channel. The guest opens the pseudo-terminal itself, because
+ * sshd cannot do so in a user namespace. */
 #pragma once
 
-/* Gives the socket to that child, or -1. */
+/* Starts that child. Returns a socket connected to it, or -1. */
 int terminal_start(void);

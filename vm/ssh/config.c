@@ -10,6 +10,7 @@
 #include "base/spawner.h"
 #include "base/text.h"
 
+/* Gives the target ownership of a string, and returns the string. */
 static char *keep(struct ssh_target *target, char *owned)
 {
     list_take(&target->texts, owned);
@@ -22,11 +23,11 @@ static const char *home(void)
     return folder ? folder : "/";
 }
 
-static char *own_user(void)
+static char *current_user(void)
 {
     struct passwd entry, *own = NULL;
-    char room[4096];
-    getpwuid_r(getuid(), &entry, room, sizeof room, &own);
+    char buffer[4096];
+    getpwuid_r(getuid(), &entry, buffer, sizeof buffer, &own);
     return xstrdup(own ? own->pw_name : "root");
 }
 
@@ -63,8 +64,8 @@ static int parse_address(struct ssh_target *target, const char *address, struct 
     return 0;
 }
 
-static int ask_ssh(const struct ssh_login *login, const char *config, struct spawn_io *io,
-                   struct error *err)
+static int run_ssh_config_dump(const struct ssh_login *login, const char *config,
+                               struct spawn_io *io, struct error *err)
 {
     struct list argv = {0};
     list_add_all(&argv, "ssh", "-G", "-T", "-F", config, NULL);
@@ -77,41 +78,42 @@ static int ask_ssh(const struct ssh_login *login, const char *config, struct spa
     list_release(&argv);
     if (result == 0 || err->kind != ERR_FAILED)
         return result;
-    struct buf said = {0};
-    text_one_line(&said, err->cause, 600);
-    error_fill(err, ERR_FAILED, NULL, "cannot read %s: %s", config, buf_text(&said));
+    struct buf message = {0};
+    text_one_line(&message, err->cause, 600);
+    error_fill(err, ERR_FAILED, NULL, "cannot read %s: %s", config, buf_text(&message));
     error_remedy(err, "%s, or set the VM's \"ssh_config\" to \"/dev/null\".",
-                 starts_with(buf_text(&said), "cannot run ssh")
+                 starts_with(buf_text(&message), "cannot run ssh")
                      ? "Install ssh, which reads it (apt-get install openssh-client)"
-                     : "Mend it");
-    buf_release(&said);
+                     : "Fix it");
+    buf_release(&message);
     return -1;
 }
 
-/* ssh -G expands the tokens of every setting that we use but IdentityFile. */
+/* Expands the % tokens in an IdentityFile. ssh -G does that for all the other settings that we
+ * use. */
 static char *expand_identity(struct ssh_target *target, const char *path, const char *alias)
 {
-    static const char letters[] = "%dhknpru";
+    static const char tokens[] = "%dhknpru";
     const struct ssh_login *login = &target->login;
     const char *values[] = {
         "%",   home(),      login->host, login->key_alias ? login->key_alias : alias,
-        alias, login->port, login->user, keep(target, own_user())};
+        alias, login->port, login->user, keep(target, current_user())};
     struct buf out = {0};
     for (const char *at = path; *at; at++) {
-        const char *inbox_message = *at == '%' && at[1] ? strchr(letters, at[1]) : NULL;
-        if (inbox_message)
-            buf_puts(&out, values[inbox_message - letters]);
+        const char *token = *at == '%' && at[1] ? strchr(tokens, at[1]) : NULL;
+        if (token)
+            buf_puts(&out, values[token - tokens]);
         else
             buf_putc(&out, *at);
-        at += inbox_message != NULL;
+        at += token != NULL;
     }
     return path_absolute(NULL, keep(target, buf_detach(&out)));
 }
 
-/* The names have spaces between them, and may have spaces in them. */
-static void take_known_hosts(struct ssh_login *login, char *names)
+/* Parses UserKnownHostsFile. Its paths are separated by spaces, but may contain spaces too. */
+static void parse_known_hosts(struct ssh_login *login, char *names)
 {
-    /* ssh's default, which does not follow $HOME. */
+    /* Ignore ssh's default, which is based on the passwd entry instead of $HOME. */
     if (strstr(names, "/.ssh/known_hosts /") && ends_with(names, "/.ssh/known_hosts2"))
         return;
     for (char *gap; (gap = strstr(names, " /")); names = gap + 1) {
@@ -121,7 +123,7 @@ static void take_known_hosts(struct ssh_login *login, char *names)
     login->known_hosts = names;
 }
 
-static void take_setting(struct ssh_target *target, const char *name, char *value)
+static void apply_setting(struct ssh_target *target, const char *name, char *value)
 {
     struct ssh_login *login = &target->login;
     if (streq(name, "hostname"))
@@ -135,7 +137,7 @@ static void take_setting(struct ssh_target *target, const char *name, char *valu
     else if (streq(name, "identityfile"))
         list_add(&login->identities, value);
     else if (streq(name, "userknownhostsfile"))
-        take_known_hosts(login, value);
+        parse_known_hosts(login, value);
     else if (streq(name, "proxyjump"))
         target->jump = value;
     else if (streq(name, "proxycommand"))
@@ -147,22 +149,22 @@ static int read_config(struct ssh_target *target, const char *config, const stru
 {
     struct spawn_io io = {.timeout_s = timeout->deadline - clock_steady(),
                           .cancelled = timeout->cancelled};
-    int result = ask_ssh(&target->login, config, &io, err);
+    int result = run_ssh_config_dump(&target->login, config, &io, err);
     char *rest = keep(target, buf_detach(&io.output));
     for (char *line; result == 0 && (line = strsep(&rest, "\n"));) {
         const char *name = strsep(&line, " ");
         if (line)
-            take_setting(target, name, line);
+            apply_setting(target, name, line);
     }
     spawn_io_release(&io);
     return result;
 }
 
-static void fill_in(struct ssh_target *target, const char *alias)
+static void apply_defaults(struct ssh_target *target, const char *alias)
 {
     struct ssh_login *login = &target->login;
     if (!login->user)
-        login->user = keep(target, own_user());
+        login->user = keep(target, current_user());
     if (!login->port)
         login->port = "22";
     if (!login->known_hosts)
@@ -191,7 +193,7 @@ int ssh_target_find(struct ssh_target *target, const char *address, const char *
                          "cannot read %s: %s", file, strerror(errno));
     if (exists && status.st_size && read_config(target, file, timeout, err) < 0)
         return -1;
-    fill_in(target, alias);
+    apply_defaults(target, alias);
     return 0;
 }
 

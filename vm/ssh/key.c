@@ -23,7 +23,7 @@ static void add_field(struct buf *out, const void *bytes, size_t size)
     buf_add(out, bytes, size);
 }
 
-/* `pair` is the seed, then the public key. The layout is OpenSSH's PROTOCOL.key. */
+/* `pair` is the seed followed by the public key. OpenSSH's PROTOCOL.key describes the format. */
 static void encode_private(struct buf *text, const uint8_t pair[64], const struct buf *public)
 {
     struct buf secret = {0}, file = {0};
@@ -77,7 +77,7 @@ bool ssh_rsa_is_outdated(void)
     return !libssh2_version(0x010b00);
 }
 
-/* The start of an OpenSSH key is enough: it has the cipher and the key's type. */
+/* Decodes the first bytes of an OpenSSH private key, which name the cipher and the key type. */
 static void decode_start(const char *text, uint8_t start[96])
 {
     uint8_t digits[128];

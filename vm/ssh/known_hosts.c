@@ -13,7 +13,7 @@ static char *listed_name(const struct known_host *known)
                                     : xformat("[%s]:%s", known->host, known->port);
 }
 
-/* The form is |1|salt|HMAC-SHA1, both 20 bytes in base64. */
+/* A hashed name is |1|salt|HMAC-SHA1, where both parts are 20 bytes in base64. */
 static bool hashed_matches(const char *field, const char *name)
 {
     uint8_t salt[24], digest[20];
@@ -39,8 +39,10 @@ static bool names_match(const char *field, const char *name)
         struct buf pattern = {0};
         for (const char *at = patterns.items[i] + negated; *at; at++)
             buf_printf(&pattern, *at == '[' ? "\\%c" : "%c", *at);
-        if (fnmatch(buf_text(&pattern), name, FNM_CASEFOLD) == 0)
-            *(negated ? &refused : &matches) = true;
+        if (fnmatch(buf_text(&pattern), name, FNM_CASEFOLD) == 0) {
+            refused |= negated;
+            matches |= !negated;
+        }
         buf_release(&pattern);
     }
     list_release(&patterns);
@@ -109,23 +111,22 @@ static void set_remedy(const struct known_host *known, struct error *err)
 int known_host_check(const struct known_host *known, const char *key, size_t size,
                      struct error *err)
 {
-    struct buf offered = {0}, print = {0};
+    struct buf offered = {0}, fingerprint = {0};
     struct hash hash = hash_of(key, size);
     base64_encode(&offered, key, size);
-    base64_encode(&print, hash.bytes, sizeof hash.bytes);
+    base64_encode(&fingerprint, hash.bytes, sizeof hash.bytes);
     bool revoked = list_has(&known->revoked, offered.data);
     bool trusted = !revoked && list_has(&known->keys, offered.data);
+    const char *problem = known->keys.count ? "has changed from the one in" : "is unknown to";
+    if (revoked)
+        problem = "is revoked in";
     if (!trusted)
         error_fill(err, ERR_FAILED, "Give the host a new key.", "its host key SHA256:%.43s %s %s",
-                   print.data,
-                   revoked             ? "is revoked in"
-                   : known->keys.count ? "has changed from the one in"
-                                       : "is unknown to",
-                   known->file);
+                   fingerprint.data, problem, known->file);
     if (!trusted && !revoked)
         set_remedy(known, err);
     buf_release(&offered);
-    buf_release(&print);
+    buf_release(&fingerprint);
     return trusted ? 0 : -1;
 }
 

@@ -8,12 +8,12 @@ struct route {
     const struct ssh_options *options;
     const struct timeout *timeout;
     struct error *err;
-    /* From the destination backwards: each is reached through the one after it. */
+    /* The destination comes first. Each hop is reached through the one after it. */
     struct ssh_target hops[1 + MAX_JUMPS];
     struct list addresses;
 };
 
-/* Only the destination is held to "key": a jump host may want one of its own. */
+/* Only the destination is restricted to "key". A jump host tries it first, but may need another. */
 static void apply_options(const struct ssh_options *options, struct ssh_login *login, bool is_jump)
 {
     if (options->known_hosts) {
@@ -38,15 +38,14 @@ static int fail_at(struct route *route, size_t hop)
     return -1;
 }
 
-/* As in ssh, the last of `jumps` is reached through the others, and only the first by its config.
- */
+/* Adds a hop and, recursively, its jump hosts. As in ssh, the last of `jumps` is reached through
+ * the others, and only the first one uses the ProxyJump of its own config. */
 static int add_hop(struct route *route, const char *address, const char *jumps)
 {
     size_t index = route->addresses.count;
     if (index == COUNT(route->hops))
         return error_set(route->err, ERR_FAILED, "Give the jump host itself \"ProxyJump none\".",
-                         "the way there has more than %d jump hosts, or goes in a circle",
-                         MAX_JUMPS);
+                         "the route has more than %d jump hosts, or goes in a circle", MAX_JUMPS);
     struct ssh_target *hop = &route->hops[index];
     list_add(&route->addresses, address);
     if (ssh_target_find(hop, address, route->options->config, route->timeout, route->err) < 0)
@@ -67,7 +66,7 @@ static int add_hop(struct route *route, const char *address, const char *jumps)
     return result;
 }
 
-static struct stream *travel(struct route *route)
+static struct stream *connect_hops(struct route *route)
 {
     size_t hop = route->addresses.count - 1;
     const struct ssh_login *first = &route->hops[hop].login;
@@ -93,7 +92,8 @@ struct stream *ssh_route_open(const char *address, const struct ssh_options *opt
                               const struct timeout *timeout, struct error *err)
 {
     struct route route = {.options = options, .timeout = timeout, .err = err};
-    struct stream *stream = add_hop(&route, address, options->jump) < 0 ? NULL : travel(&route);
+    struct stream *stream =
+        add_hop(&route, address, options->jump) < 0 ? NULL : connect_hops(&route);
     for (size_t i = 0; i < route.addresses.count; i++)
         ssh_target_release(&route.hops[i]);
     list_release(&route.addresses);

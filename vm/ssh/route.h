@@ -1,12 +1,13 @@
-/* From an ssh address, [user@]host[:port] or an alias, to a stream to a shell there. It blocks. */
+/* Opens a shell at an ssh address ([user@]host[:port] or an alias), through any jump hosts. This
+ * blocks. */
 #pragma once
 #include "vm/stream.h"
 
-/* Any may be NULL. Each outranks what the ssh config says. */
+/* Each field may be NULL. One that is set overrides the ssh config. */
 struct ssh_options {
     const char *key, *known_hosts;
-    const char *jump;   /* addresses, with commas between them, or "none" */
-    const char *config; /* in place of ~/.ssh/config */
+    const char *jump;   /* comma-separated addresses, or "none" */
+    const char *config; /* the file to read instead of ~/.ssh/config */
 };
 
 struct stream *ssh_route_open(const char *address, const struct ssh_options *options,

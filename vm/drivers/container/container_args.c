@@ -9,9 +9,10 @@
 #include "vm/drivers/box_limits.h"
 #include "vm/drivers/ssh/ssh_host.h"
 
-/* Process 1. It waits $1 seconds for the guest, and ends when that has; the guest ends by itself if
- * no server comes back. It counts rounds, since the clock goes on while a container is paused. */
-static const char first_process[] =
+/* The container's process 1. It waits $1 seconds for the guest to appear, and exits once the guest
+ * has gone; the guest exits by itself after its orphan timeout. It counts iterations instead of
+ * reading the clock, which keeps running while a container is paused. */
+static const char init_script[] =
     "exec 3<> <(:) 2>/dev/null; "
     "is_guest() { read -r name <\"$1\" && [[ $name = reins-guest ]]; }; "
     "for ((left = $1 + 1; left--;)); do read -t 1 -u 3; "
@@ -21,11 +22,13 @@ static const char first_process[] =
 /* Enough for root to install packages, and no more. */
 static const char *const capabilities[] = {"CHOWN",  "DAC_OVERRIDE", "FOWNER",
                                            "SETUID", "SETGID",       "KILL"};
-/* Both engines hand these on unasked, and they may hold a password. */
-static const char *const proxies[] = {"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY",
-                                      "http_proxy", "https_proxy", "ftp_proxy", "all_proxy"};
+/* Both engines pass these variables into a container by default, and they may contain a
+ * password. */
+static const char *const proxy_variables[] = {"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY",
+                                              "ALL_PROXY",  "http_proxy",  "https_proxy",
+                                              "ftp_proxy",  "all_proxy"};
 
-static char *install_here(const struct vm_spec *spec, struct error *err)
+static char *install_locally(const struct vm_spec *spec, struct error *err)
 {
     char *root = path_join(spec->state, "containers"), *folder = path_join(root, "guests");
     const struct guest_program *program;
@@ -42,14 +45,15 @@ static char *install_here(const struct vm_spec *spec, struct error *err)
     return root;
 }
 
-/* Meeting a guest on the host uploads the right one, and tells where "root" is. */
+/* Connects to a temporary guest on the host, which uploads the right guest program as a side
+ * effect. Returns the absolute path of "root" there, or NULL. */
 static char *upload(const struct engine *engine, const char *name, struct error *err)
 {
     const struct vm_spec *spec = engine->spec;
-    struct guest_place where = {.root = json_string(spec->settings, "root", "/var/tmp/reins-$UID"),
-                                .name = name};
+    struct guest_options options = {
+        .root = json_string(spec->settings, "root", "/var/tmp/reins-$UID"), .name = name};
     struct guest_welcome welcome = {0};
-    struct stream *stream = ssh_host_meet_guest(spec, engine->host, &where, &welcome, err);
+    struct stream *stream = ssh_host_connect_guest(spec, engine->host, &options, &welcome, err);
     struct timeout timeout = vm_timeout(spec);
     char *root = NULL;
     timeout.cancelled = NULL;
@@ -64,8 +68,9 @@ static char *upload(const struct engine *engine, const char *name, struct error 
     return root;
 }
 
-/* The root itself is not shown, since other jobs' folders may lie in it. */
-static char *install_there(const struct engine *engine, const char *name, struct error *err)
+/* Links the guests into a subfolder. The root itself is not mounted, because it may contain other
+ * jobs' folders. */
+static char *install_remotely(const struct engine *engine, const char *name, struct error *err)
 {
     static const char script[] = "cd \"$1\" && mkdir -p -m 755 guests && for g in guest-*; do "
                                  "[[ $g = *.* ]] || { chmod 755 \"$g\"; ln \"$g\" guests; "
@@ -78,16 +83,16 @@ static char *install_there(const struct engine *engine, const char *name, struct
 
 char *container_install_guests(const struct engine *engine, const char *name, struct error *err)
 {
-    return engine->host ? install_there(engine, name, err) : install_here(engine->spec, err);
+    return engine->host ? install_remotely(engine, name, err) : install_locally(engine->spec, err);
 }
 
-/* Half of the memory of the engine's machine, in MiB, or -1. */
+/* Returns half of the memory of the engine's machine in MiB, or -1. */
 static int64_t default_memory(const struct engine *engine, struct error *err)
 {
     static const char script[] = "read -r _ kib _ </proc/meminfo && echo $((kib / 2048))";
     struct buf printed = {0};
     if (!engine->host)
-        return cgroup_default_memory() / (int64_t)MIB;
+        return box_cgroup_default_memory() / (int64_t)MIB;
     int64_t megabytes = -1;
     if (engine_script(engine, script, &(struct list){0}, &printed, err) == 0)
         megabytes = strtoll(buf_text(&printed), NULL, 10);
@@ -108,10 +113,13 @@ static int add_limits(const struct engine *engine, struct list *arguments, struc
 {
     const cJSON *settings = engine->spec->settings;
     long long memory = json_count(settings, "memory_mb", 0), cpus = json_count(settings, "cpus", 0);
-    /* An engine refuses a larger --memory of the operator's beside our --memory-swap. */
+    /* If the operator passes --memory, set no default: the engine refuses a --memory above our
+     * --memory-swap. */
     bool is_given =
         has_engine_argument(settings, "--memory") || has_engine_argument(settings, "-m");
-    if (!memory && !is_given && (memory = default_memory(engine, err)) < 0)
+    if (!memory && !is_given)
+        memory = default_memory(engine, err);
+    if (memory < 0)
         return -1;
     if (memory) {
         list_take(arguments, xformat("--memory=%lldm", memory));
@@ -125,15 +133,16 @@ static int add_limits(const struct engine *engine, struct list *arguments, struc
     return 0;
 }
 
-/* The guest's filter would undo what these arguments allow. */
-char *container_limits_wanted(const cJSON *settings)
+/* The guest's seccomp filter is turned off if the operator passes one of these arguments, because
+ * it would block what they allow. */
+char *container_limits_format(const cJSON *settings)
 {
     static const char *const prefixes[] = {"--privileged", "--cap-add", "--security-opt=seccomp",
                                            "seccomp"};
     bool has_filter = true;
     for (size_t i = 0; i < COUNT(prefixes); i++)
         has_filter &= !has_engine_argument(settings, prefixes[i]);
-    return box_limits_wanted(settings, has_filter);
+    return box_limits_format(settings, has_filter);
 }
 
 static bool opens_network(const cJSON *settings)
@@ -141,15 +150,15 @@ static bool opens_network(const cJSON *settings)
     return has_engine_argument(settings, "--net") && !json_get(settings, "network");
 }
 
-/* The operator's arguments come last, and so win. */
+/* The operator's arguments come last, so they override these. */
 static void add_confinement(const cJSON *settings, struct list *arguments)
 {
     list_add_all(arguments, "--pull=never", "--entrypoint=bash", "--user=0", "--no-healthcheck",
                  "--stop-timeout=0", "--security-opt=no-new-privileges", "--cap-drop=ALL", NULL);
     for (size_t i = 0; i < COUNT(capabilities); i++)
         list_take(arguments, xformat("--cap-add=%s", capabilities[i]));
-    for (size_t i = 0; i < COUNT(proxies); i++)
-        list_take(arguments, xformat("--env=%s=", proxies[i]));
+    for (size_t i = 0; i < COUNT(proxy_variables); i++)
+        list_take(arguments, xformat("--env=%s=", proxy_variables[i]));
     if (!opens_network(settings))
         list_add(arguments, "--network=none");
     json_strings(json_get(settings, "engine_args"), arguments);
@@ -192,7 +201,7 @@ int container_args(const struct vm_spec *spec, const cJSON *record, const char *
         add_limits(&engine, arguments, err) < 0)
         return -1;
     add_confinement(spec->settings, arguments);
-    list_add_all(arguments, image, "--norc", "-c", first_process, "reins", NULL);
+    list_add_all(arguments, image, "--norc", "-c", init_script, "reins", NULL);
     list_take(arguments, xformat("%.0f", MAX(vm_orphan_timeout_s(spec->settings), 30)));
     return 0;
 }

@@ -7,8 +7,8 @@
 #include "vm/drivers/ssh/ssh_host.h"
 #include "vm/pipe_stream.h"
 
-/* The shell looks for the engine, since each host may have another. */
-char *engine_whole_script(const cJSON *settings, const char *script)
+/* The script itself looks for the engine, because each host may have a different one. */
+char *engine_full_script(const cJSON *settings, const char *script)
 {
     const cJSON *setting = json_get(settings, "engine");
     struct list words = {0};
@@ -36,7 +36,7 @@ static void write_command(const struct engine *engine, const char *script,
                           const struct list *arguments, struct list *argv)
 {
     list_add_all(argv, "bash", "--norc", "-c", NULL);
-    list_take(argv, engine_whole_script(engine->spec->settings, script));
+    list_take(argv, engine_full_script(engine->spec->settings, script));
     list_add(argv, "bash");
     list_extend(argv, arguments);
 }
@@ -46,8 +46,8 @@ static double timeout_of(const struct engine *engine)
     return engine->timeout_s ? engine->timeout_s : ENGINE_TIMEOUT_S;
 }
 
-static int run_here(const struct engine *engine, const struct list *argv, struct buf *output,
-                    struct error *err)
+static int run_locally(const struct engine *engine, const struct list *argv, struct buf *output,
+                       struct error *err)
 {
     struct list env = {0};
     struct spawn_io io = {.timeout_s = timeout_of(engine), .cancelled = engine->spec->cancelled};
@@ -65,8 +65,8 @@ static int run_here(const struct engine *engine, const struct list *argv, struct
     return result;
 }
 
-static int run_there(const struct engine *engine, const struct list *argv, struct buf *output,
-                     struct error *err)
+static int run_remotely(const struct engine *engine, const struct list *argv, struct buf *output,
+                        struct error *err)
 {
     struct ssh_run run = {.timeout_s = timeout_of(engine)};
     int result = ssh_host_run(engine->spec, engine->host, argv, &run, err);
@@ -83,12 +83,17 @@ int engine_script(const struct engine *engine, const char *script, const struct 
                   struct buf *output, struct error *err)
 {
     struct list argv = {0};
-    struct buf unwanted = {0};
+    struct buf discarded = {0};
     write_command(engine, script, arguments, &argv);
-    output = output ? output : &unwanted;
-    int result = (engine->host ? run_there : run_here)(engine, &argv, output, err);
+    if (!output)
+        output = &discarded;
+    int result;
+    if (engine->host)
+        result = run_remotely(engine, &argv, output, err);
+    else
+        result = run_locally(engine, &argv, output, err);
     buf_trim(output);
-    buf_release(&unwanted);
+    buf_release(&discarded);
     list_release(&argv);
     return result;
 }
@@ -96,10 +101,10 @@ int engine_script(const struct engine *engine, const char *script, const struct 
 int engine_run(const struct engine *engine, const struct list *arguments, struct buf *output,
                struct error *err)
 {
-    return engine_script(engine, ENGINE_PLAIN, arguments, output, err);
+    return engine_script(engine, ENGINE_EXEC_SCRIPT, arguments, output, err);
 }
 
-int engine_do(const struct engine *engine, struct buf *output, struct error *err, ...)
+int engine_run_args(const struct engine *engine, struct buf *output, struct error *err, ...)
 {
     struct list arguments = {0};
     va_list more;
@@ -112,31 +117,36 @@ int engine_do(const struct engine *engine, struct buf *output, struct error *err
     return result;
 }
 
-struct stream *engine_meet_guest(const struct engine *engine, const struct list *arguments,
-                                 const struct guest_place *place, struct guest_welcome *welcome,
-                                 struct error *err)
+struct stream *engine_connect_guest(const struct engine *engine, const struct list *arguments,
+                                    const struct guest_options *options,
+                                    struct guest_welcome *welcome, struct error *err)
 {
     const struct vm_spec *spec = engine->spec;
     struct list argv = {0}, env = {0};
-    write_command(engine, ENGINE_PLAIN, arguments, &argv);
+    write_command(engine, ENGINE_EXEC_SCRIPT, arguments, &argv);
     host_program_env(spec, &env);
-    struct stream *stream =
-        engine->host ? vm_meet_guest(spec, ssh_host_open(spec, engine->host, &argv, err), place,
-                                     welcome, err)
-                     : pipe_stream_meet_guest(spec, &(struct spawn){.argv = &argv, .env = &env},
-                                              place, welcome, err);
+    struct stream *stream;
+    if (engine->host) {
+        struct stream *shell = ssh_host_open(spec, engine->host, &argv, err);
+        stream = vm_connect_guest(spec, shell, options, welcome, err);
+    } else {
+        struct spawn child = {.argv = &argv, .env = &env};
+        stream = pipe_stream_connect_guest(spec, &child, options, welcome, err);
+    }
     list_release(&argv);
     list_release(&env);
     return stream;
 }
 
-/* Engines give one status for "no such thing" and for "I am down", and their words differ. A
- * listing that succeeds settles it. */
+/* Lists the containers with this VM name. The engines use the same exit status for "not found" and
+ * for "engine is down", and word their errors differently. If this listing succeeds, the engine is
+ * up. */
 static int list_named(const struct engine *engine, const char *name, struct buf *ids,
                       struct error *err)
 {
     char *filter = xformat("label=" CONTAINER_LABEL "=%s", name);
-    int result = engine_do(engine, ids, err, "ps", "--all", "--quiet", "--filter", filter, NULL);
+    int result =
+        engine_run_args(engine, ids, err, "ps", "--all", "--quiet", "--filter", filter, NULL);
     free(filter);
     if (result < 0 && err->kind == ERR_FAILED && !*err->remedy) {
         err->kind = ERR_UNAVAILABLE;
@@ -147,20 +157,20 @@ static int list_named(const struct engine *engine, const char *name, struct buf 
     return result;
 }
 
-static int state_named(const char *status)
+static int parse_state(const char *status)
 {
-    return streq(status, "running")  ? CONTAINER_RUNNING
-           : streq(status, "paused") ? CONTAINER_PAUSED
-                                     : CONTAINER_ENDED;
+    if (streq(status, "running"))
+        return CONTAINER_RUNNING;
+    return streq(status, "paused") ? CONTAINER_PAUSED : CONTAINER_ENDED;
 }
 
 int engine_container_state(const struct engine *engine, const char *name, struct error *err)
 {
     struct buf status = {0}, ids = {0};
     int state = -1;
-    if (engine_do(engine, &status, err, "container", "inspect", "--format", "{{.State.Status}}",
-                  name, NULL) == 0)
-        state = state_named(buf_text(&status));
+    if (engine_run_args(engine, &status, err, "container", "inspect", "--format",
+                        "{{.State.Status}}", name, NULL) == 0)
+        state = parse_state(buf_text(&status));
     else if (err->kind == ERR_FAILED && list_named(engine, name, &ids, err) == 0)
         state = ids.size ? -1 : CONTAINER_ABSENT;
     if (ids.size)
@@ -172,7 +182,8 @@ int engine_container_state(const struct engine *engine, const char *name, struct
 
 int engine_has_image(const struct engine *engine, const char *image, struct error *err)
 {
-    if (engine_do(engine, NULL, err, "image", "inspect", "--format", "{{.Id}}", image, NULL) == 0)
+    if (engine_run_args(engine, NULL, err, "image", "inspect", "--format", "{{.Id}}", image,
+                        NULL) == 0)
         return true;
     return err->kind == ERR_FAILED ? list_named(engine, "none", NULL, err) : -1;
 }

@@ -1,5 +1,5 @@
-/* An image's file holds its name if reins has pulled it, and is empty otherwise; its time is that
- * of the last use. It is never removed, so that all who lock it lock the same file. */
+/* An image's file contains the image's name if reins pulled it, and is empty otherwise. Its mtime
+ * is the time of the last use. The file is never deleted, so that everyone locks the same inode. */
 #include "vm/drivers/container/container_images.h"
 
 #include <ctype.h>
@@ -11,12 +11,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "vm/drivers/host_program.h"
 
 #define MAX_NAME 512
 
-/* Each is a byte of the file. */
+/* Each lock covers one byte of the image's file. */
 enum lock { LOCK_USE, LOCK_PULL };
 
 static int check_name(const char *image, struct error *err)
@@ -24,7 +25,8 @@ static int check_name(const char *image, struct error *err)
     const char *at = image;
     while (isalnum((unsigned char)*at) || (at > image && *at && strchr("._-/:@", *at)))
         at++;
-    /* Podman would read oci-archive:/path from the host's disk. */
+    /* ":/" and ":." are refused because Podman would read oci-archive:/path from the host's
+     * disk. */
     if (!*at && at > image && at - image < MAX_NAME && !strstr(image, ":/") && !strstr(image, ":."))
         return 0;
     struct buf shown = {0};
@@ -35,7 +37,8 @@ static int check_name(const char *image, struct error *err)
     return -1;
 }
 
-static int open_ledger(const struct engine *engine, struct error *err)
+/* Opens the folder of image files for this engine and host. */
+static int open_records(const struct engine *engine, struct error *err)
 {
     const cJSON *setting = json_get(engine->spec->settings, "engine");
     struct buf key = {0};
@@ -65,28 +68,30 @@ static int await_lock(int fd, enum lock lock, short type, const struct timeout *
     while (!try_lock(fd, lock, type)) {
         if (errno != EAGAIN && errno != EACCES)
             return error_errno(err, "cannot lock its file in the state folder");
-        error_fill(err, ERR_UNAVAILABLE, NULL, "another job is still at it");
-        if (host_program_pause(timeout, 0.02, err) < 0)
+        error_fill(err, ERR_UNAVAILABLE, NULL, "another job is still pulling or removing it");
+        if (host_program_retry_wait(timeout, 0.02, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static void disown(int fd)
+static void clear_record(int fd)
 {
     while (ftruncate(fd, 0) < 0 && errno == EINTR)
         ;
 }
 
-/* The name is written first, so that an image whose pull outlives this process is still ours. */
+/* The name is recorded before the pull, so that the image can be removed later even if this process
+ * dies during it. */
 static int pull(struct engine engine, const char *image, int fd, double deadline, struct error *err)
 {
     if (pwrite(fd, image, strlen(image), 0) < 0)
-        return error_errno(err, "cannot note it in the state folder");
+        return error_errno(err, "cannot record it in the state folder");
+    log_info("pulling the image %s", image);
     engine.timeout_s = MAX(deadline - clock_steady(), 0.01);
-    if (engine_do(&engine, NULL, err, "pull", "--quiet", image, NULL) == 0)
+    if (engine_run_args(&engine, NULL, err, "pull", "--quiet", image, NULL) == 0)
         return 0;
-    disown(fd);
+    clear_record(fd);
     return -1;
 }
 
@@ -94,12 +99,13 @@ static int pull_once(const struct engine *engine, const char *image, int fd, str
 {
     double pull_s = json_number(engine->spec->settings, "pull_s", 900);
     struct timeout timeout = {clock_steady() + pull_s, engine->spec->cancelled};
-    int had = -1;
-    if (await_lock(fd, LOCK_PULL, F_WRLCK, &timeout, err) == 0 &&
-        (had = engine_has_image(engine, image, err)) == 0)
-        had = pull(*engine, image, fd, timeout.deadline, err);
+    int result = -1;
+    if (await_lock(fd, LOCK_PULL, F_WRLCK, &timeout, err) == 0)
+        result = engine_has_image(engine, image, err);
+    if (result == 0)
+        result = pull(*engine, image, fd, timeout.deadline, err);
     try_lock(fd, LOCK_PULL, F_UNLCK);
-    if (had >= 0)
+    if (result >= 0)
         return 0;
     if (err->kind == ERR_UNAVAILABLE && clock_steady() > timeout.deadline) {
         error_context(err, "the image %s was not pulled within %g s", image, pull_s);
@@ -113,50 +119,58 @@ static int pull_once(const struct engine *engine, const char *image, int fd, str
 
 int container_image_hold(const struct engine *engine, const char *image, struct error *err)
 {
-    int ledger = check_name(image, err) < 0 ? -1 : open_ledger(engine, err);
-    if (ledger < 0)
+    if (check_name(image, err) < 0)
+        return -1;
+    int records = open_records(engine, err);
+    if (records < 0)
         return -1;
     struct hash hash = hash_of(image, strlen(image));
     struct timeout timeout = {clock_steady() + ENGINE_TIMEOUT_S, engine->spec->cancelled};
-    int fd = openat(ledger, hash_hex(&hash).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600), had = -1;
+    int fd = openat(records, hash_hex(&hash).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600), result = -1;
     if (fd < 0)
-        error_fill_errno(err, "cannot note the image in the state folder");
-    else if (await_lock(fd, LOCK_USE, F_RDLCK, &timeout, err) == 0 &&
-             (had = engine_has_image(engine, image, err)) == 0)
-        had = pull_once(engine, image, fd, err);
-    if (had < 0)
+        error_fill_errno(err, "cannot record the image in the state folder");
+    else if (await_lock(fd, LOCK_USE, F_RDLCK, &timeout, err) == 0)
+        result = engine_has_image(engine, image, err);
+    if (result == 0)
+        result = pull_once(engine, image, fd, err);
+    if (result < 0)
         close_fd(&fd);
     else
         futimens(fd, NULL);
-    close_fd(&ledger);
+    close_fd(&records);
     return fd;
 }
 
-/* Each entry is the time and then the file's name, so that they sort from the oldest on. */
-static void list_pulled(int ledger, struct list *pulled)
+/* Lists the pulled images as "TIME FILE", sorted with the least recently used first. */
+static void list_pulled(int records, struct list *pulled)
 {
     struct list names = {0};
     struct stat status;
-    folder_list(ledger, &names);
+    folder_list(records, &names);
     for (size_t i = 0; i < names.count; i++)
-        if (fstatat(ledger, names.items[i], &status, 0) == 0 && status.st_size)
+        if (fstatat(records, names.items[i], &status, 0) == 0 && status.st_size)
             list_take(pulled, xformat("%020lld %s", (long long)nanoseconds(status.st_mtim),
                                       names.items[i]));
     list_sort(pulled);
     list_release(&names);
 }
 
-/* Never by force, so the engine refuses one that any container uses. */
-static void remove_image(const struct engine *engine, int ledger, const char *file)
+/* The removal is not forced, so the engine refuses it if any container uses the image. */
+static void remove_image(const struct engine *engine, int records, const char *file)
 {
     struct buf image = {0};
-    struct error ignored;
-    int fd = openat(ledger, file, O_RDWR | O_CLOEXEC);
+    struct error err;
+    int fd = openat(records, file, O_RDWR | O_CLOEXEC);
     if (fd >= 0 && try_lock(fd, LOCK_USE, F_WRLCK) && file_read_fd(fd, MAX_NAME, &image) == 0 &&
-        image.size &&
-        (engine_do(engine, NULL, &ignored, "rmi", image.data, NULL) == 0 ||
-         engine_has_image(engine, image.data, &ignored) == 0))
-        disown(fd);
+        image.size) {
+        if (engine_run_args(engine, NULL, &err, "rmi", image.data, NULL) == 0 ||
+            engine_has_image(engine, image.data, &err) == 0) {
+            log_info("removed the unused image %s", image.data);
+            clear_record(fd);
+        } else {
+            log_failure(LOG_DEBUG, &err, "cannot remove the image %s", image.data);
+        }
+    }
     close_fd(&fd);
     buf_release(&image);
 }
@@ -164,13 +178,15 @@ static void remove_image(const struct engine *engine, int ledger, const char *fi
 void container_images_trim(const struct engine *engine)
 {
     struct list pulled = {0};
-    struct error ignored;
+    struct error err;
     size_t kept = (size_t)json_count(engine->spec->settings, "keep_images", 20);
-    int ledger = open_ledger(engine, &ignored);
-    if (ledger >= 0)
-        list_pulled(ledger, &pulled);
+    int records = open_records(engine, &err);
+    if (records < 0)
+        log_failure(LOG_WARN, &err, "cannot look for unused images");
+    else
+        list_pulled(records, &pulled);
     for (size_t i = 0; i + kept < pulled.count; i++)
-        remove_image(engine, ledger, strchr(pulled.items[i], ' ') + 1);
-    close_fd(&ledger);
+        remove_image(engine, records, strchr(pulled.items[i], ' ') + 1);
+    close_fd(&records);
     list_release(&pulled);
 }

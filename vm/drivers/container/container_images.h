@@ -1,10 +1,11 @@
-/* Pulls images, and removes again those that reins itself has pulled. The jobs of one state folder
- * agree through a file for each image, whichever process runs them. */
+/* Pulls container images, and later removes those that reins itself pulled. All processes that
+ * share a state folder coordinate through one file per image. */
 #pragma once
 #include "vm/drivers/container/container_engine.h"
 
-/* Pulls the image if the engine lacks it. Gives a descriptor; until that is closed, the image is
- * not removed. */
+/* Pulls the image if the engine does not have it. Returns a descriptor that protects the image from
+ * removal until it is closed, or -1. */
 int container_image_hold(const struct engine *engine, const char *image, struct error *err);
-/* Removes those beyond the "keep_images" last used, unless a container needs them. */
+/* Removes the pulled images beyond the "keep_images" most recently used, unless a container uses
+ * them. */
 void container_images_trim(const struct engine *engine);

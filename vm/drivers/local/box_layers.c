@@ -25,21 +25,21 @@ bool layers_path_is_free(const char *path)
     return true;
 }
 
-/* Adds a layer at `path` in a folder of the box, whose name on the box's disk is `on_disk`. */
-static struct layer *add(struct layers *layers, const char *kind, const char *source,
-                         const char *folder, const char *on_disk, const char *path)
+/* Adds a layer at `path` inside the sandbox's `folder`, whose name on the host is `on_disk`. */
+static struct layer *add_layer(struct layers *layers, const char *kind, const char *source,
+                               const char *folder, const char *on_disk, const char *path)
 {
     struct layer *layer = PUSH(layers->items, layers->count);
     *layer = (struct layer){.kind = kind,
                             .source = xstrdup(source),
                             .target = path_join(folder, path),
                             .mount_point = path_join(on_disk, path)};
-    layer->storage = streq(on_disk, LAYERS_ABOVE_TREE) ? xformat(LAYERS_ABOVE "/changes/%s", path)
+    layer->storage = streq(on_disk, LAYERS_HOIST_TREE) ? xformat(LAYERS_HOIST "/changes/%s", path)
                                                        : xformat("layers%s", layer->target);
     return layer;
 }
 
-/* NULL if another layer has the path already. */
+/* Returns NULL if another layer already covers the path. */
 static struct layer *add_in_workspace(struct layers *layers, const char *kind, const char *source,
                                       const char *path)
 {
@@ -47,10 +47,11 @@ static struct layer *add_in_workspace(struct layers *layers, const char *kind, c
         if (path_inside(path, layers->excluded.items[i]))
             return NULL;
     list_add(&layers->excluded, path);
-    return add(layers, kind, source, BOX_WORKSPACE, "workspace", path);
+    return add_layer(layers, kind, source, BOX_WORKSPACE, "workspace", path);
 }
 
-/* The path from the project, or NULL if it lies elsewhere. It may itself be a link to anywhere. */
+/* Returns the path of `mount` relative to the project, or NULL if it is outside. A symlink in its
+ * last component is not followed. */
 static char *path_in_project(const char *mount, const char *project)
 {
     char *parent = path_parent(mount), *real_parent = realpath(parent, NULL);
@@ -66,7 +67,8 @@ static char *path_in_project(const char *mount, const char *project)
     return path;
 }
 
-/* If the link is a tracked one, it will take the layer's place, and must then lead somewhere. */
+/* If a mount is a symlink that git tracks, the link replaces the layer in the workspace, so its
+ * target has to be mounted too. */
 static void add_link_target(struct layers *layers, const char *mount, const char *project)
 {
     char *real = realpath(mount, NULL), *inside = real ? path_in_project(real, project) : NULL;
@@ -76,7 +78,8 @@ static void add_link_target(struct layers *layers, const char *mount, const char
     free(real);
 }
 
-/* The workspace covers the project's path, so a mount there has to be part of the workspace. */
+/* The workspace is mounted over the project's path, so a mount inside the project becomes a layer
+ * of the workspace. */
 static void add_mounts(struct layers *layers, const struct vm_spec *spec)
 {
     struct list mounts = {0};
@@ -123,18 +126,19 @@ static bool is_plain_folder(const char *path)
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* `top` is the folder on this machine that `layers->above` stands for. */
-static void add_dependency(struct layers *layers, const char *project, const char *top,
+/* `hoist_source` is the folder on this machine that corresponds to `layers->hoist_root`. */
+static void add_dependency(struct layers *layers, const char *project, const char *hoist_source,
                            const char *dependency)
 {
     size_t levels = levels_up(dependency);
     char *folder = ancestor(project, levels);
     char *source = path_join(folder, dependency + levels * strlen(UP));
     struct layer *layer = NULL;
-    if (is_plain_folder(source))
-        layer = levels ? add(layers, BOX_LAYER_PACKAGES, source, layers->above, LAYERS_ABOVE_TREE,
-                             path_inside(source, top))
-                       : add_in_workspace(layers, BOX_LAYER_PACKAGES, source, dependency);
+    if (is_plain_folder(source) && levels)
+        layer = add_layer(layers, BOX_LAYER_PACKAGES, source, layers->hoist_root, LAYERS_HOIST_TREE,
+                          path_inside(source, hoist_source));
+    else if (is_plain_folder(source))
+        layer = add_in_workspace(layers, BOX_LAYER_PACKAGES, source, dependency);
     if (layer) {
         layer->dependency = xstrdup(dependency);
         layer->is_hoisted = levels > 0;
@@ -143,56 +147,59 @@ static void add_dependency(struct layers *layers, const char *project, const cha
     free(folder);
 }
 
-/* The nearest come first. */
+/* Adds the dependency folders, those nearest to the project first. */
 static void add_dependencies(struct layers *layers, const struct vm_spec *spec)
 {
     const struct list *dependencies = &spec->dependencies;
     size_t highest = 0;
     for (size_t i = 0; i < dependencies->count; i++)
         highest = MAX(highest, levels_up(dependencies->items[i]));
-    char *top = ancestor(spec->project, highest);
+    char *hoist_source = ancestor(spec->project, highest);
     if (highest) {
-        layers->above = xstrdup(layers_path_is_free(top) ? top : BOX_ABOVE);
-        layers->below = xstrdup(path_inside(spec->project, top));
+        layers->hoist_root =
+            xstrdup(layers_path_is_free(hoist_source) ? hoist_source : BOX_HOIST_ROOT);
+        layers->project_path = xstrdup(path_inside(spec->project, hoist_source));
     }
     for (size_t levels = 0; levels <= highest; levels++)
         for (size_t i = 0; i < dependencies->count; i++)
             if (levels_up(dependencies->items[i]) == levels)
-                add_dependency(layers, spec->project, top, dependencies->items[i]);
-    free(top);
+                add_dependency(layers, spec->project, hoist_source, dependencies->items[i]);
+    free(hoist_source);
 }
 
-/* A variable or a link could lead to a folder that holds much more than a cache. */
-static bool is_too_wide(const char *cache, const struct vm_spec *spec)
+/* A variable or a symlink could make the cache's path point to a folder that holds much more, such
+ * as the home. */
+static bool is_too_broad(const char *cache, const struct vm_spec *spec)
 {
     char *real = realpath(cache, NULL), *home = user_home();
     char *all_caches = path_join(home, ".cache");
-    bool is_wide = !real || path_inside(home, real) || streq(real, all_caches) ||
-                   path_inside(spec->state, real) ||
-                   (spec->project && path_inside(spec->project, real));
+    bool is_broad = !real || path_inside(home, real) || streq(real, all_caches) ||
+                    path_inside(spec->state, real) ||
+                    (spec->project && path_inside(spec->project, real));
     free(all_caches);
     free(home);
     free(real);
-    return is_wide;
+    return is_broad;
 }
 
-/* It lies where the tool looks by default, and at its own path too, since caches and dependency
- * folders hold absolute paths into it. */
+/* Mounts the cache where the tool looks by default. It is also mounted at its original path,
+ * because caches and dependency folders contain absolute paths into it. */
 static bool add_cache(struct layers *layers, const struct vm_spec *spec,
                       const struct toolchain_cache *cache)
 {
     char *source = user_cache(cache);
-    if (!source || is_too_wide(source, spec)) {
+    if (!source || is_too_broad(source, spec)) {
         free(source);
         return false;
     }
     struct list names = {0};
-    struct layer *layer = add(layers, cache->is_optional ? BOX_LAYER_OPTIONAL : BOX_LAYER_PACKAGES,
-                              source, BOX_HOME, "home", cache->place);
+    struct layer *layer =
+        add_layer(layers, cache->is_optional ? BOX_LAYER_OPTIONAL : BOX_LAYER_PACKAGES, source,
+                  BOX_HOME, "home", cache->path);
     if (layers_path_is_free(source) && !path_inside(source, BOX_HOME) &&
         !path_inside(source, "/usr") && !(spec->project && path_inside(source, spec->project)))
         layer->alias = xstrdup(source);
-    box_toolchain_words(&names, cache->named_in);
+    box_toolchain_words(&names, cache->path_variables);
     for (size_t i = 0; i < names.count; i++)
         list_take(&layers->variables,
                   xformat("%s=%s", names.items[i], layer->alias ? layer->alias : layer->target));
@@ -205,10 +212,10 @@ static void add_caches(struct layers *layers, const struct vm_spec *spec)
 {
     for (const struct toolchain *row = box_toolchains; row->name; row++) {
         bool has_any = false;
-        for (size_t i = 0; i < COUNT(row->caches) && row->caches[i].place; i++)
+        for (size_t i = 0; i < COUNT(row->caches) && row->caches[i].path; i++)
             has_any |= add_cache(layers, spec, &row->caches[i]);
         if (has_any)
-            box_toolchain_words(&layers->variables, row->set);
+            box_toolchain_words(&layers->variables, row->set_variables);
     }
 }
 
@@ -218,7 +225,7 @@ void layers_find(const struct vm_spec *spec, struct layers *layers)
     add_mounts(layers, spec);
     if (spec->personal && spec->project)
         add_dependencies(layers, spec);
-    /* Git would stop looking for the repository at a layer's mount point. */
+    /* Without this, git stops searching for the repository at a layer's mount point. */
     if (layers->excluded.count)
         list_add(&layers->variables, "GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
     if (spec->personal)
@@ -230,7 +237,8 @@ bool layer_is_node_modules(const struct layer *layer)
     return layer->dependency && streq(path_name(layer->dependency), "node_modules");
 }
 
-/* A scope such as "@types" is a folder of packages, and is merged too. */
+/* Links the packages of one node_modules. A scope such as "@types" is a folder of packages, and is
+ * merged recursively. */
 static int link_packages(const char *source, const char *target, int folder, const char *scope)
 {
     struct list names = {0};
@@ -276,8 +284,8 @@ void layers_release(struct layers *layers)
         free(layer->dependency);
     }
     free(layers->items);
-    free(layers->above);
-    free(layers->below);
+    free(layers->hoist_root);
+    free(layers->project_path);
     list_release(&layers->mounts);
     list_release(&layers->excluded);
     list_release(&layers->caches);

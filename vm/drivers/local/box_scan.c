@@ -1,6 +1,7 @@
-/* Every file of a dependency folder or a mount is looked at for each box, but a folder's files are
- * read only when one of them has changed. Toolchains are larger and change less, so their large
- * subfolders are walked once an hour. Caches and the system's folders are searched near the top. */
+/* How thoroughly a folder is scanned depends on its kind. In dependency folders and mounts, every
+ * file is checked with stat for each sandbox, but a folder's files are read only if one of them has
+ * changed. Toolchains are larger and change less, so their large subfolders are walked once an
+ * hour. Caches and system folders are scanned only near the top. */
 #include "vm/drivers/local/box_scan.h"
 
 #include <dirent.h>
@@ -20,9 +21,11 @@
 #include "vm/drivers/local/box_secrets.h"
 
 #define MAX_TEXT_BYTES (64 * MIB)
-#define MAX_OTHER_BYTES (256 * KIB) /* of a binary file, and of any in a toolchain or cache */
+#define MAX_OTHER_BYTES (256 * KIB) /* for binary files, and all files in toolchains and caches */
 #define MAX_DEPTH 200
-#define CACHE_BUDGET 4000 /* entries, shared evenly among the subfolders at each level */
+#define CACHE_BUDGET                                                                               \
+    4000 /* entries to visit, divided evenly among the subfolders at each level                    \
+          */
 #define SYSTEM_BUDGET 200
 #define MIN_BUDGET 16
 #define LARGE_FOLDER 500
@@ -43,11 +46,11 @@ struct scan {
     struct hard_link *links;
     size_t link_count;
 
-    /* Of the shown folder in hand. */
-    enum shown_kind kind;
+    /* The remaining fields describe the mounted folder that is being scanned. */
+    enum exposed_kind kind;
     const char *top, *name;
-    size_t label_at; /* where the last two names of `top` begin */
-    uint64_t seed;   /* of all that a finding depends on, but the files */
+    size_t label_offset; /* the offset of the last two components of `top` */
+    uint64_t seed;       /* a hash of everything besides the files that the findings depend on */
     struct scan_cache cache;
     size_t entries, reads;
 };
@@ -57,20 +60,20 @@ struct item {
     struct stat status;
 };
 
-static void add(struct scan *s, char reason, const char *path)
+static void add_finding(struct scan *s, char reason, const char *path)
 {
     list_take(s->found, xformat("%c%s", reason, path));
 }
 
-/* Whether it is the user's own data, as opposed to installed software. */
-static bool is_data(const struct scan *s)
+/* Returns true if the folder holds the user's own data rather than installed software. */
+static bool is_user_data(const struct scan *s)
 {
-    return s->kind == SHOWN_MOUNT || s->kind == SHOWN_DEPENDENCY;
+    return s->kind == EXPOSED_MOUNT || s->kind == EXPOSED_DEPENDENCY;
 }
 
 static bool is_hidden(const struct scan *s, const char *path, bool is_folder)
 {
-    if (!s->hide.count || !is_data(s))
+    if (!s->hide.count || !is_user_data(s))
         return false;
     const char *inside = path_inside(path, s->top);
     const char *in_project = s->project ? path_inside(path, s->project) : NULL;
@@ -78,33 +81,34 @@ static bool is_hidden(const struct scan *s, const char *path, bool is_folder)
     bool hidden =
         ignore_matches(&s->hide, named, is_folder) || (!*inside && ignore_covers(&s->hide, named));
     const char *other = in_project ? in_project : inside;
-    if (!hidden && *other && !streq(other, named) && (in_project || s->kind == SHOWN_MOUNT))
+    if (!hidden && *other && !streq(other, named) && (in_project || s->kind == EXPOSED_MOUNT))
         hidden = ignore_matches(&s->hide, other, is_folder);
     free(named);
     return hidden;
 }
 
-static bool is_closed(const struct scan *s, const char *path, const struct stat *status)
+static bool is_private(const struct scan *s, const char *path, const struct stat *status)
 {
     mode_t needed = S_ISDIR(status->st_mode) ? S_IROTH | S_IXOTH : S_IROTH;
-    if (is_data(s) || s->kind == SHOWN_CACHE || (status->st_mode & needed) == needed)
+    if (is_user_data(s) || s->kind == EXPOSED_CACHE || (status->st_mode & needed) == needed)
         return false;
-    /* The system closes some of its own files, which the box cannot read anyway. */
-    return s->kind != SHOWN_SYSTEM || (geteuid() && access(path, R_OK) == 0);
+    /* Some system files are unreadable on purpose. They matter only if the sandbox's user could
+     * read them. */
+    return s->kind != EXPOSED_SYSTEM || (geteuid() && access(path, R_OK) == 0);
 }
 
-static bool is_worth_reading(const struct scan *s, const struct shown_file *file, size_t size)
+static bool is_worth_reading(const struct scan *s, const struct exposed_file *file, size_t size)
 {
-    if (is_data(s))
+    if (is_user_data(s))
         return size <= MAX_TEXT_BYTES;
     if (size > MAX_OTHER_BYTES)
         return false;
-    if (s->kind == SHOWN_SYSTEM)
+    if (s->kind == EXPOSED_SYSTEM)
         return !file->depth || ends_with(file->path, ".pem");
-    return s->kind == SHOWN_CACHE || file->depth < 2 || ends_with(file->path, ".pem");
+    return s->kind == EXPOSED_CACHE || file->depth < 2 || ends_with(file->path, ".pem");
 }
 
-static bool holds_secret(struct scan *s, const struct shown_file *file, const char *path,
+static bool holds_secret(struct scan *s, const struct exposed_file *file, const char *path,
                          size_t size)
 {
     struct buf content = {0};
@@ -123,42 +127,43 @@ static bool holds_secret(struct scan *s, const struct shown_file *file, const ch
     return holds;
 }
 
-/* Returns the reason to withhold it, or 0. */
-static char judge_file(struct scan *s, const char *path, const struct stat *status, size_t depth)
+/* Returns the reason to withhold the file, or 0. */
+static char check_file(struct scan *s, const char *path, const struct stat *status, size_t depth)
 {
-    struct shown_file file = {s->kind, path + s->label_at, depth};
+    struct exposed_file file = {s->kind, path + s->label_offset, depth};
     size_t size = (size_t)status->st_size;
     bool is_executable = status->st_mode & 0111;
     if (is_hidden(s, path, false))
-        return FOUND_HIDDEN;
+        return FINDING_HIDDEN;
     if (!S_ISREG(status->st_mode))
-        return is_data(s) ? 0 : FOUND_NOT_PROGRAM;
+        return is_user_data(s) ? 0 : FINDING_NOT_PROGRAM;
     if (!size)
         return 0;
     if (box_name_is_secret(&file, &s->settings))
-        return FOUND_SECRET;
-    if (is_closed(s, path, status))
-        return is_executable ? FOUND_CLOSED : FOUND_NOT_PROGRAM;
-    if (s->kind == SHOWN_PROGRAMS && !depth && !is_executable &&
+        return FINDING_SECRET;
+    if (is_private(s, path, status))
+        return is_executable ? FINDING_PRIVATE : FINDING_NOT_PROGRAM;
+    if (s->kind == EXPOSED_PROGRAMS && !depth && !is_executable &&
         !box_name_is_program_part(path_name(path)))
-        return FOUND_NOT_PROGRAM;
-    return is_worth_reading(s, &file, size) && holds_secret(s, &file, path, size) ? FOUND_SECRET
+        return FINDING_NOT_PROGRAM;
+    return is_worth_reading(s, &file, size) && holds_secret(s, &file, path, size) ? FINDING_SECRET
                                                                                   : 0;
 }
 
-/* A link's name says what its target is. */
-static void judge_link(struct scan *s, const char *path, size_t depth)
+/* If a symlink's name is hidden or looks like a credential, its target is withheld. */
+static void check_link(struct scan *s, const char *path, size_t depth)
 {
     struct stat status;
     bool hidden = is_hidden(s, path, false) || is_hidden(s, path, true);
     if (!hidden &&
-        !box_name_is_secret(&(struct shown_file){s->kind, path + s->label_at, depth}, &s->settings))
+        !box_name_is_secret(&(struct exposed_file){s->kind, path + s->label_offset, depth},
+                            &s->settings))
         return;
     char *real = realpath(path, NULL);
     if (real && hidden && path_inside(real, s->top) && !streq(real, s->top))
-        add(s, FOUND_HIDDEN, real);
+        add_finding(s, FINDING_HIDDEN, real);
     else if (real && !hidden && stat(real, &status) == 0 && S_ISREG(status.st_mode))
-        add(s, FOUND_SECRET, real);
+        add_finding(s, FINDING_SECRET, real);
     free(real);
 }
 
@@ -169,37 +174,38 @@ static uint64_t add_stamp(uint64_t sum, const char *name, const struct stat *sta
     return checksum(checksum(sum, name, strlen(name) + 1), stamp, sizeof stamp);
 }
 
-/* A file could change again within the same tick of the clock, and keep its stamp. */
+/* A file this new could change again within the same clock tick and keep its timestamp, so its
+ * result is not cached. */
 static bool is_recent(const struct stat *status)
 {
     return status->st_ctime >= time(NULL) - 1;
 }
 
-static void judge_files(struct scan *s, const char *folder, const struct item *items, size_t count,
+static void check_files(struct scan *s, const char *folder, const struct item *items, size_t count,
                         size_t depth)
 {
     uint64_t sum = 0, start = checksum(s->seed, folder, strlen(folder));
     size_t first = s->found->count;
-    bool is_settled = true;
+    bool is_cacheable = true;
     for (size_t i = 0; i < count; i++) {
         if (S_ISDIR(items[i].status.st_mode))
             continue;
         sum += add_stamp(start, items[i].name, &items[i].status);
-        is_settled &= !is_recent(&items[i].status);
+        is_cacheable &= !is_recent(&items[i].status);
     }
     if (!sum || scan_cache_get(&s->cache, sum, s->found))
         return;
     for (size_t i = 0; i < count; i++) {
         char *path = path_join(folder, items[i].name), reason = 0;
         if (S_ISLNK(items[i].status.st_mode))
-            judge_link(s, path, depth);
+            check_link(s, path, depth);
         else if (!S_ISDIR(items[i].status.st_mode))
-            reason = judge_file(s, path, &items[i].status, depth);
+            reason = check_file(s, path, &items[i].status, depth);
         if (reason)
-            add(s, reason, path);
+            add_finding(s, reason, path);
         free(path);
     }
-    if (is_settled)
+    if (is_cacheable)
         scan_cache_put(&s->cache, sum, s->found, first);
 }
 
@@ -209,7 +215,7 @@ static size_t list_items(struct scan *s, const char *path, size_t max, struct it
     DIR *folder = opendir(path);
     for (struct dirent *entry; folder && count < max && (entry = readdir(folder));) {
         struct stat status = {.st_mode = S_IFLNK, .st_ino = entry->d_ino};
-        bool needs_status = entry->d_type != DT_LNK || s->kind != SHOWN_SYSTEM;
+        bool needs_status = entry->d_type != DT_LNK || s->kind != EXPOSED_SYSTEM;
         if (streq(entry->d_name, ".") || streq(entry->d_name, "..") ||
             (needs_status &&
              fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0))
@@ -232,7 +238,7 @@ static void walk(struct scan *s, const char *folder, size_t depth, size_t budget
 {
     struct item *items = NULL;
     size_t count = list_items(s, folder, depth ? budget : SIZE_MAX, &items), folders = 0;
-    judge_files(s, folder, items, count, depth);
+    check_files(s, folder, items, count, depth);
     for (size_t i = 0; i < count; i++)
         folders += S_ISDIR(items[i].status.st_mode);
     for (size_t i = 0; i < count; i++) {
@@ -260,63 +266,65 @@ static void walk_toolchain(struct scan *s, const char *path, const struct stat *
         scan_cache_put(&s->cache, key, s->found, first);
 }
 
-/* Its subfolders are source code and data, not what its programs need. */
+/* Returns true if a folder on PATH is a source checkout. Its subfolders then hold source code and
+ * data that its programs do not need. */
 static bool is_project(const char *folder)
 {
-    static const char *const marks[] = {".git", "pyproject.toml", "Cargo.toml", "go.mod",
-                                        "Gemfile"};
+    static const char *const markers[] = {".git", "pyproject.toml", "Cargo.toml", "go.mod",
+                                          "Gemfile"};
     bool found = false;
-    for (size_t i = 0; !found && i < COUNT(marks); i++) {
-        char *path = path_join(folder, marks[i]);
+    for (size_t i = 0; !found && i < COUNT(markers); i++) {
+        char *path = path_join(folder, markers[i]);
         found = access(path, F_OK) == 0;
         free(path);
     }
     return found;
 }
 
-/* Returns the reason to withhold all of it, or 0. */
-static char judge_folder(const struct scan *s, const char *path, const struct stat *status,
+/* Returns the reason to withhold the whole folder, or 0. */
+static char check_folder(const struct scan *s, const char *path, const struct stat *status,
                          size_t depth)
 {
     if (is_hidden(s, path, true))
-        return FOUND_HIDDEN;
-    /* What is too deep to search cannot be shown. */
-    if (credential_folder(path + s->label_at) || depth > MAX_DEPTH ||
+        return FINDING_HIDDEN;
+    /* A folder that is too deep to scan is withheld. */
+    if (credential_folder(path + s->label_offset) || depth > MAX_DEPTH ||
         strlen(path) > PATH_MAX - NAME_MAX - 2)
-        return FOUND_SECRET;
-    if (is_closed(s, path, status))
-        return FOUND_CLOSED;
-    return s->kind == SHOWN_PROGRAMS && depth == 1 && is_project(s->top) ? FOUND_NOT_PROGRAM : 0;
+        return FINDING_SECRET;
+    if (is_private(s, path, status))
+        return FINDING_PRIVATE;
+    return s->kind == EXPOSED_PROGRAMS && depth == 1 && is_project(s->top) ? FINDING_NOT_PROGRAM
+                                                                           : 0;
 }
 
 static void visit_folder(struct scan *s, const char *path, const struct stat *status, size_t depth,
                          size_t budget)
 {
-    char reason = judge_folder(s, path, status, depth);
+    char reason = check_folder(s, path, status, depth);
     if (reason)
-        add(s, reason, path);
-    else if (depth && (s->kind == SHOWN_TOOLCHAIN || s->kind == SHOWN_PROGRAMS))
+        add_finding(s, reason, path);
+    else if (depth && (s->kind == EXPOSED_TOOLCHAIN || s->kind == EXPOSED_PROGRAMS))
         walk_toolchain(s, path, status, depth);
     else if (budget >= MIN_BUDGET)
         walk(s, path, depth, budget);
 }
 
-/* To mount a single file is to hand it over. */
+/* Checks a single mounted file. One that the user mounted explicitly may be a credential. */
 static void visit_file(struct scan *s, const struct stat *status)
 {
-    char reason = is_hidden(s, s->top, false) ? FOUND_HIDDEN : 0;
-    if (s->kind != SHOWN_MOUNT)
-        reason = judge_file(s, s->top, status, 0);
+    char reason = is_hidden(s, s->top, false) ? FINDING_HIDDEN : 0;
+    if (s->kind != EXPOSED_MOUNT)
+        reason = check_file(s, s->top, status, 0);
     if (reason)
-        add(s, reason, s->top);
+        add_finding(s, reason, s->top);
 }
 
-/* It ends up in the cache, so the secrets go in through a real hash. */
+/* The seed is stored in the cache, so the secrets go through a cryptographic hash first. */
 static uint64_t make_seed(const struct scan *s)
 {
     struct buf all = {0};
     buf_printf(&all, "%s %u %d %s\n", REINS_VERSION, geteuid(), (int)s->kind, s->name);
-    if (is_data(s) && s->hide.count)
+    if (is_user_data(s) && s->hide.count)
         buf_printf(&all, "%s\n%s\n", s->project ? s->project : "", s->hide_text);
     list_join(&all, &s->secrets, SIZE_MAX);
     struct hash hash = hash_of(all.data, all.size);
@@ -324,43 +332,44 @@ static uint64_t make_seed(const struct scan *s)
     return checksum(CHECKSUM_START, hash.bytes, sizeof hash.bytes);
 }
 
-static void scan_shown(struct scan *s, const cJSON *folder, const char *state)
+static void scan_exposed(struct scan *s, const cJSON *folder, const char *state)
 {
     struct stat status;
     s->top = json_string(folder, "path", "");
     s->name = json_string(folder, "name", "");
-    s->kind = (enum shown_kind)json_count(folder, "kind", 0);
-    s->entries = s->reads = 0;
-    s->label_at = strlen(s->top);
-    for (size_t slashes = 0; s->label_at && (s->top[s->label_at - 1] != '/' || !slashes++);)
-        s->label_at--;
+    s->kind = (enum exposed_kind)json_count(folder, "kind", 0);
+    s->entries = 0;
+    s->reads = 0;
+    s->label_offset = strlen(s->top);
+    for (size_t slashes = 0; s->label_offset && (s->top[s->label_offset - 1] != '/' || !slashes++);)
+        s->label_offset--;
     if (stat(s->top, &status) < 0)
         return;
     if (!S_ISDIR(status.st_mode)) {
         visit_file(s, &status);
         return;
     }
-    size_t budget = s->kind == SHOWN_SYSTEM ? SYSTEM_BUDGET : SIZE_MAX;
+    size_t budget = s->kind == EXPOSED_SYSTEM ? SYSTEM_BUDGET : SIZE_MAX;
     s->seed = make_seed(s);
     scan_cache_open(&s->cache, state, s->top);
-    visit_folder(s, s->top, &status, 0, s->kind == SHOWN_CACHE ? CACHE_BUDGET : budget);
+    visit_folder(s, s->top, &status, 0, s->kind == EXPOSED_CACHE ? CACHE_BUDGET : budget);
     scan_cache_close(&s->cache, s->reads >= READS_WORTH_SAVING ||
-                                    (s->kind != SHOWN_SYSTEM && s->entries >= LARGE_FOLDER));
+                                    (s->kind != EXPOSED_SYSTEM && s->entries >= LARGE_FOLDER));
 }
 
-/* A withheld file is withheld under its other names too. */
+/* Adds a finding for every other hard link to a withheld file. */
 static void add_hard_links(struct scan *s)
 {
     struct stat status;
     for (size_t i = 0, count = s->found->count; s->link_count && i < count; i++) {
         const char *finding = s->found->items[i];
-        if (*finding == FOUND_NOT_PROGRAM || *finding == FOUND_CLOSED ||
+        if (*finding == FINDING_NOT_PROGRAM || *finding == FINDING_PRIVATE ||
             stat(finding + 1, &status) < 0 || status.st_nlink < 2)
             continue;
         for (const struct hard_link *link = s->links; link < s->links + s->link_count; link++)
             if (link->inode == status.st_ino && link->device == status.st_dev &&
                 !streq(link->path, finding + 1))
-                add(s, *finding, link->path);
+                add_finding(s, *finding, link->path);
     }
 }
 
@@ -374,7 +383,7 @@ void box_scan(const cJSON *request, struct list *found)
     list_sort(&s.secrets);
     box_credential_files(&s.settings);
     cJSON_ArrayForEach(folder, json_get(request, "folders"))
-        scan_shown(&s, folder, json_string(request, "state", ""));
+        scan_exposed(&s, folder, json_string(request, "state", ""));
     add_hard_links(&s);
     while (s.link_count)
         free(s.links[--s.link_count].path);

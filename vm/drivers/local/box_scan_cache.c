@@ -1,4 +1,5 @@
-/* The file is pairs of strings, each ending in a NUL: a checksum, and a finding or "". */
+/* The cache file is a series of pairs of NUL-terminated strings: a checksum, and a finding or
+ * "". */
 #include "vm/drivers/local/box_scan_cache.h"
 
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 
 #define MAX_AGE_S (30L * 24 * 3600)
@@ -37,8 +39,10 @@ void scan_cache_open(struct scan_cache *cache, const char *state, const char *fo
         if (at >= file.size)
             break;
         struct list *findings = map_get(&cache->earlier, key);
-        if (!findings)
-            map_put(&cache->earlier, key, findings = NEW(struct list));
+        if (!findings) {
+            findings = NEW(struct list);
+            map_put(&cache->earlier, key, findings);
+        }
         if (file.data[at])
             list_add_once(findings, file.data + at);
         at += strlen(file.data + at) + 1;
@@ -46,7 +50,8 @@ void scan_cache_open(struct scan_cache *cache, const char *state, const char *fo
     buf_release(&file);
 }
 
-static void keep(struct scan_cache *cache, uint64_t key, const struct list *found, size_t first)
+static void append_entry(struct scan_cache *cache, uint64_t key, const struct list *found,
+                         size_t first)
 {
     struct key_text text = key_text(key);
     for (size_t i = first; i <= found->count; i++) {
@@ -60,7 +65,7 @@ bool scan_cache_get(struct scan_cache *cache, uint64_t key, struct list *found)
 {
     const struct list *findings = map_get(&cache->earlier, key_text(key).text);
     if (findings) {
-        keep(cache, key, findings, 0);
+        append_entry(cache, key, findings, 0);
         list_extend(found, findings);
     }
     return findings;
@@ -68,7 +73,7 @@ bool scan_cache_get(struct scan_cache *cache, uint64_t key, struct list *found)
 
 void scan_cache_put(struct scan_cache *cache, uint64_t key, const struct list *found, size_t first)
 {
-    keep(cache, key, found, first);
+    append_entry(cache, key, found, first);
     cache->has_changed = true;
 }
 
@@ -92,15 +97,24 @@ static void free_findings(void *findings)
     free(findings);
 }
 
-void scan_cache_close(struct scan_cache *cache, bool saves)
+static void save(const struct scan_cache *cache)
 {
-    struct error ignored;
+    struct error err;
     char *folder = path_parent(cache->path);
-    if (saves && cache->has_changed && folder_make(folder, 0700, &ignored) == 0) {
+    int result = folder_make(folder, 0700, &err);
+    if (result == 0) {
         remove_old(folder);
-        file_replace(cache->path, 0600, cache->next.data, cache->next.size, &ignored);
+        result = file_replace(cache->path, 0600, cache->next.data, cache->next.size, &err);
     }
+    if (result < 0)
+        log_failure(LOG_WARN, &err, "cannot cache the results of a credential scan");
     free(folder);
+}
+
+void scan_cache_close(struct scan_cache *cache, bool should_save)
+{
+    if (should_save && cache->has_changed)
+        save(cache);
     free(cache->path);
     map_release(&cache->earlier, free_findings);
     buf_release(&cache->next);

@@ -3,17 +3,18 @@
 #include "base/credential_files.h"
 #include "base/path.h"
 
-/* Each list has a space before and after every word. "5" is for manual pages such as npmrc.5. */
-static const char source_types[] =
+/* File extensions, with a space before and after each. "5" is for manual pages such as npmrc.5. */
+static const char source_extensions[] =
     " js mjs cjs jsx ts mts cts tsx map py pyi pyc rb pl pm php go rs "
     "java class c h cc cpp hpp lua tcl el md rst html 5 ";
-static const char program_types[] = " sh bash zsh fish csh jar so dll pak bin dat wasm node cfg ";
-static const char key_types[] = " key pem der p12 pfx p8 pk8 jks jceks keystore ";
+static const char program_extensions[] =
+    " sh bash zsh fish csh jar so dll pak bin dat wasm node cfg ";
+static const char key_extensions[] = " key pem der p12 pfx p8 pk8 jks jceks keystore ";
 
-static bool has_type(const char *name, const char *types)
+static bool has_extension(const char *name, const char *extensions)
 {
     const char *dot = strrchr(name, '.');
-    const char *at = dot && dot != name && dot[1] ? types : NULL;
+    const char *at = dot && dot != name && dot[1] ? extensions : NULL;
     while (at && (at = strstr(at + 1, dot + 1)))
         if (at[-1] == ' ' && at[strlen(dot + 1)] == ' ')
             return true;
@@ -27,19 +28,22 @@ static bool has_any(const char *text, const char *const *words)
     return *words;
 }
 
-/* The path from the last folder of packages on, or NULL if the file is in no package. */
+/* Returns the part of the path after the innermost package folder, such as node_modules, or NULL if
+ * the file is not in a package. */
 static const char *in_package(const char *path)
 {
     static const char *const folders[] = {"node_modules/", "site-packages/", "dist-packages/"};
     const char *rest = NULL;
     for (size_t i = 0; i < COUNT(folders); i++)
-        for (const char *at = rest ? rest : path; (at = strstr(at, folders[i]));)
-            rest = at += strlen(folders[i]);
+        for (const char *at = rest ? rest : path; (at = strstr(at, folders[i]));) {
+            at += strlen(folders[i]);
+            rest = at;
+        }
     return rest && *rest != '.' && strchr(rest, '/') ? rest : NULL;
 }
 
-/* The last `depth` folders of the path, and the name. */
-static const char *below_top(const struct shown_file *file)
+/* Returns the file's path relative to the exposed folder. */
+static const char *relative_path(const struct exposed_file *file)
 {
     const char *at = file->path + strlen(file->path);
     for (size_t slashes = 0; at > file->path; at--)
@@ -48,32 +52,32 @@ static const char *below_top(const struct shown_file *file)
     return at;
 }
 
-/* Packages come with keys and sample settings for their tests and development servers. */
-static bool is_sample(const struct shown_file *file)
+/* Packages ship with keys and sample settings for their tests and development servers. */
+static bool is_sample(const struct exposed_file *file)
 {
     static const char *const samples[] = {"test",  "fixture", "example", "sample",   "demo",
                                           "spec/", "dummy",   "mock",    "snakeoil", NULL};
     static const char *const servers[] = {"cert", "ssl", "localhost", NULL};
     const char *package = in_package(file->path), *name = path_name(file->path);
-    if (*name == '.' || (!package && (file->kind == SHOWN_MOUNT || file->depth < 2)))
+    if (*name == '.' || (!package && (file->kind == EXPOSED_MOUNT || file->depth < 2)))
         return false;
-    if (has_type(name, key_types) &&
-        (file->kind == SHOWN_CACHE || (package && has_any(package, servers))))
+    if (has_extension(name, key_extensions) &&
+        (file->kind == EXPOSED_CACHE || (package && has_any(package, servers))))
         return true;
-    return has_any(package ? package : below_top(file), samples);
+    return has_any(package ? package : relative_path(file), samples);
 }
 
-static bool is_library_code(const struct shown_file *file)
+static bool is_library_code(const struct exposed_file *file)
 {
     const char *name = path_name(file->path);
-    return *name != '.' && has_type(name, source_types) &&
-           (in_package(file->path) || (file->kind != SHOWN_MOUNT && file->depth));
+    return *name != '.' && has_extension(name, source_extensions) &&
+           (in_package(file->path) || (file->kind != EXPOSED_MOUNT && file->depth));
 }
 
-static bool is_tool_setting(const struct shown_file *file, const struct list *settings)
+static bool is_tool_setting(const struct exposed_file *file, const struct list *settings)
 {
     size_t size = strlen(file->path);
-    if (file->kind == SHOWN_MOUNT || (file->depth > 1 && file->kind == SHOWN_CACHE) ||
+    if (file->kind == EXPOSED_MOUNT || (file->depth > 1 && file->kind == EXPOSED_CACHE) ||
         in_package(file->path))
         return false;
     for (size_t i = 0; i < settings->count; i++) {
@@ -85,24 +89,26 @@ static bool is_tool_setting(const struct shown_file *file, const struct list *se
     return false;
 }
 
-bool box_name_is_secret(const struct shown_file *file, const struct list *settings)
+bool box_name_is_secret(const struct exposed_file *file, const struct list *settings)
 {
     const char *name = path_name(file->path);
-    /* Only the content can tell: Go's defaults, certificates, and descriptions of cloud APIs. */
-    if (streq(name, "go.env") || (ends_with(name, ".pem") && file->kind == SHOWN_SYSTEM) ||
+    /* The name alone does not decide for Go's defaults, system certificates and cloud API
+     * descriptions. */
+    if (streq(name, "go.env") || (ends_with(name, ".pem") && file->kind == EXPOSED_SYSTEM) ||
         (in_package(file->path) && ends_with(name, ".json") && strcasestr(name, "account")))
         return false;
     return !is_library_code(file) &&
            (credential_path(file->path) || is_tool_setting(file, settings)) && !is_sample(file);
 }
 
-/* "scheme://user:password@host", or a token in the user's place. Not a variable or a placeholder.
- */
+/* Looks for "scheme://user:password@host", or for a token in place of the user. Variables and
+ * placeholders do not count. */
 static bool has_login_url(const char *bytes, size_t size)
 {
     const char *end = bytes + size;
     for (const char *at = bytes; (at = memmem(at, (size_t)(end - at), "://", 3));) {
-        const char *login = at += 3;
+        at += 3;
+        const char *login = at;
         while (at < end && *at && !strchr("@/ \t\r\n\"'<>[]{}$,", *at))
             at++;
         size_t length = (size_t)(at - login);
@@ -112,7 +118,7 @@ static bool has_login_url(const char *bytes, size_t size)
     return false;
 }
 
-/* Comments often show how a password would be written. */
+/* Comment lines are skipped, because they often show how to write a password. */
 static bool has_login_setting(const char *bytes, size_t size)
 {
     for (const char *line = bytes, *end = bytes + size, *next; line < end; line = next + 1) {
@@ -126,31 +132,32 @@ static bool has_login_setting(const char *bytes, size_t size)
     return false;
 }
 
-/* Outside packages: a tool's settings, or a note of where a download came from. */
-static bool may_be_settings(const struct shown_file *file)
+/* Returns true if the file may be a tool's config, or a record of where a download came from. */
+static bool may_be_settings(const struct exposed_file *file)
 {
     const char *name = path_name(file->path);
     if (streq(name, "config") || streq(name, "FETCH_HEAD") || streq(name, "direct_url.json"))
         return true;
-    return !in_package(file->path) && !has_type(name, source_types) &&
-           (!file->depth || has_type(name, " conf cfg ini toml env properties "));
+    return !in_package(file->path) && !has_extension(name, source_extensions) &&
+           (!file->depth || has_extension(name, " conf cfg ini toml env properties "));
 }
 
-bool box_content_is_secret(const struct shown_file *file, const char *bytes, size_t size)
+bool box_content_is_secret(const struct exposed_file *file, const char *bytes, size_t size)
 {
-    /* Libraries such as OpenSSL hold keys for their self-tests. */
+    /* Libraries such as OpenSSL contain keys for their self-tests. */
     if (is_library_code(file) || is_sample(file) || memchr(bytes, 0, size))
         return false;
     if (credential_content(bytes, size))
         return true;
-    return file->kind != SHOWN_MOUNT && !starts_with(bytes, "#!") && may_be_settings(file) &&
+    return file->kind != EXPOSED_MOUNT && !starts_with(bytes, "#!") && may_be_settings(file) &&
            has_login_setting(bytes, size);
 }
 
 bool box_name_is_program_part(const char *name)
 {
-    return has_type(name, source_types) || has_type(name, program_types) || strstr(name, ".so.") ||
-           strstr(name, "activate") || streq(name, "env") || streq(name, "m2.conf");
+    return has_extension(name, source_extensions) || has_extension(name, program_extensions) ||
+           strstr(name, ".so.") || strstr(name, "activate") || streq(name, "env") ||
+           streq(name, "m2.conf");
 }
 
 bool box_value_is_secret(const char *value)

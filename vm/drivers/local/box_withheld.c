@@ -13,33 +13,34 @@
 #include "vm/drivers/local/box_secrets.h"
 
 #define SCAN_TIMEOUT_S 1800
-#define MAX_NAMED 20
+#define MAX_PATHS_IN_WARNING 20
 
-struct shown {
-    enum shown_kind kind;
-    char *source; /* without links */
+struct exposed {
+    enum exposed_kind kind;
+    char *source; /* with symlinks resolved */
     char *target;
     bool is_layer;
 };
 
 struct search {
     const struct vm_spec *spec;
-    struct shown *shown;
+    struct exposed *exposed;
     size_t count;
     struct withheld *withheld;
-    struct list secret, closed; /* for the warnings */
+    struct list secret, private; /* paths to name in the warnings */
 };
 
-static void show(struct search *s, enum shown_kind kind, const char *source, const char *target,
-                 bool is_layer)
+static void add_exposed(struct search *s, enum exposed_kind kind, const char *source,
+                        const char *target, bool is_layer)
 {
     char *real = realpath(source, NULL);
     if (real)
-        *PUSH(s->shown, s->count) = (struct shown){kind, real, xstrdup(target), is_layer};
+        *PUSH(s->exposed, s->count) = (struct exposed){kind, real, xstrdup(target), is_layer};
 }
 
-/* The rest of /usr belongs to the distribution. */
-static void show_system(struct search *s, const struct toolchains *tools)
+/* Adds the system paths that may hold local config. The rest of /usr belongs to the
+ * distribution. */
+static void add_system_paths(struct search *s, const struct toolchains *tools)
 {
     struct list paths = {0}, names = {0};
     int local = open("/usr/local", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -54,26 +55,27 @@ static void show_system(struct search *s, const struct toolchains *tools)
             list_add_once(&paths, entry);
     }
     for (size_t i = 0; i < paths.count; i++)
-        show(s, SHOWN_SYSTEM, paths.items[i], paths.items[i], false);
+        add_exposed(s, EXPOSED_SYSTEM, paths.items[i], paths.items[i], false);
     close_fd(&local);
     list_release(&names);
     list_release(&paths);
 }
 
-static void list_shown(struct search *s, const struct toolchains *tools)
+static void list_exposed(struct search *s, const struct toolchains *tools)
 {
     const struct layers *layers = &tools->layers;
     for (size_t i = 0; i < tools->mounts.count; i++) {
         const char *path = tools->mounts.items[i];
-        show(s, list_has(&tools->path, path) ? SHOWN_PROGRAMS : SHOWN_TOOLCHAIN, path, path, false);
+        add_exposed(s, list_has(&tools->path, path) ? EXPOSED_PROGRAMS : EXPOSED_TOOLCHAIN, path,
+                    path, false);
     }
     for (size_t i = 0; i < layers->mounts.count; i++)
-        show(s, SHOWN_MOUNT, layers->mounts.items[i], layers->mounts.items[i], false);
+        add_exposed(s, EXPOSED_MOUNT, layers->mounts.items[i], layers->mounts.items[i], false);
     for (const struct layer *layer = layers->items; layer < layers->items + layers->count;
          layer++) {
-        enum shown_kind kind = layer->dependency ? SHOWN_DEPENDENCY : SHOWN_CACHE;
-        show(s, streq(layer->kind, BOX_LAYER_MOUNT) ? SHOWN_MOUNT : kind, layer->source,
-             layer->target, true);
+        enum exposed_kind kind = layer->dependency ? EXPOSED_DEPENDENCY : EXPOSED_CACHE;
+        add_exposed(s, streq(layer->kind, BOX_LAYER_MOUNT) ? EXPOSED_MOUNT : kind, layer->source,
+                    layer->target, true);
     }
 }
 
@@ -87,25 +89,26 @@ static cJSON *make_request(const struct search *s)
     json_set_string(request, "state", s->spec->state);
     json_set_string(request, "project", s->spec->project);
     json_set_string(request, "hide", s->spec->hide);
-    for (const struct shown *shown = s->shown; shown < s->shown + s->count; shown++) {
-        const char *in_workspace = path_inside(shown->target, BOX_WORKSPACE);
+    for (const struct exposed *exposed = s->exposed; exposed < s->exposed + s->count; exposed++) {
+        const char *in_workspace = path_inside(exposed->target, BOX_WORKSPACE);
         cJSON *folder = cJSON_CreateObject();
-        json_set_string(folder, "path", shown->source);
-        json_set_string(folder, "name", in_workspace ? in_workspace : path_name(shown->target));
-        json_set_number(folder, "kind", shown->kind);
+        json_set_string(folder, "path", exposed->source);
+        json_set_string(folder, "name", in_workspace ? in_workspace : path_name(exposed->target));
+        json_set_number(folder, "kind", exposed->kind);
         cJSON_AddItemToArray(folders, folder);
     }
     list_release(&secrets);
     return request;
 }
 
-/* JSON would change such a path, and its folder would go unsearched. */
+/* JSON would corrupt a path that is not UTF-8, and its folder would then not be scanned. */
 static int check_paths(const struct search *s, struct error *err)
 {
-    for (const struct shown *shown = s->shown; shown < s->shown + s->count; shown++)
-        if (shown->kind != SHOWN_SYSTEM && !utf8_valid(shown->source, strlen(shown->source)))
+    for (const struct exposed *exposed = s->exposed; exposed < s->exposed + s->count; exposed++)
+        if (exposed->kind != EXPOSED_SYSTEM &&
+            !utf8_valid(exposed->source, strlen(exposed->source)))
             return error_set(err, ERR_FAILED, "Rename it.", "the path %s is not UTF-8",
-                             shown->source);
+                             exposed->source);
     return 0;
 }
 
@@ -131,67 +134,71 @@ static int scan_in_child(const struct search *s, const cJSON *request, struct li
     return result;
 }
 
-static bool is_project_credential(const struct search *s, const struct shown *shown)
+static bool is_project_credential(const struct search *s, const struct exposed *exposed)
 {
     const cJSON *path;
     cJSON_ArrayForEach(path, s->spec->withheld)
-        if (streq(path->valuestring, path_inside(shown->target, BOX_WORKSPACE)))
+        if (streq(path->valuestring, path_inside(exposed->target, BOX_WORKSPACE)))
             return true;
     return false;
 }
 
-/* What the user mounts need not be a program or open to others. A single file may be a secret. */
-static bool is_handed_over(const struct search *s, char reason, const char *path, bool is_folder)
+/* Returns true if the user's explicit mount overrides a finding. A mount need not be a program or
+ * readable by others, and a file that is mounted by itself may be a secret. */
+static bool is_explicitly_mounted(const struct search *s, char reason, const char *path,
+                                  bool is_folder)
 {
-    for (const struct shown *shown = s->shown; shown < s->shown + s->count; shown++) {
-        if (shown->kind != SHOWN_MOUNT || !path_inside(path, shown->source))
+    for (const struct exposed *exposed = s->exposed; exposed < s->exposed + s->count; exposed++) {
+        if (exposed->kind != EXPOSED_MOUNT || !path_inside(path, exposed->source))
             continue;
-        bool is_named = !is_folder && streq(path, shown->source);
-        if (reason == FOUND_CLOSED || reason == FOUND_NOT_PROGRAM)
+        bool is_named = !is_folder && streq(path, exposed->source);
+        if (reason == FINDING_PRIVATE || reason == FINDING_NOT_PROGRAM)
             return true;
-        if (is_named && (reason == FOUND_SECRET || is_project_credential(s, shown)))
+        if (is_named && (reason == FINDING_SECRET || is_project_credential(s, exposed)))
             return true;
     }
     return false;
 }
 
-static void add_order(struct buf *orders, char verb, const char *path)
+static void add_entry(struct buf *entries, char action, const char *path)
 {
-    buf_putc(orders, verb);
-    buf_add(orders, path, strlen(path) + 1);
+    buf_putc(entries, action);
+    buf_add(entries, path, strlen(path) + 1);
 }
 
-static void withhold_at(struct search *s, const struct shown *shown, char reason, const char *rest)
+static void withhold_at(struct search *s, const struct exposed *exposed, char reason,
+                        const char *rest)
 {
     struct withheld *w = s->withheld;
-    char *path = *rest ? path_join(shown->target, rest) : xstrdup(shown->target);
+    char *path = *rest ? path_join(exposed->target, rest) : xstrdup(exposed->target);
     const char *in_workspace = path_inside(path, BOX_WORKSPACE);
-    /* In a mount, an empty file could pass for the job's work. */
-    bool is_removed = reason == FOUND_HIDDEN || shown->kind == SHOWN_MOUNT;
-    if (!shown->is_layer)
-        add_order(&w->covers, BOX_WITHHOLD_COVER, path);
+    /* In a mount the file is removed, because an empty one could be mistaken for the job's work. */
+    bool is_removed = reason == FINDING_HIDDEN || exposed->kind == EXPOSED_MOUNT;
+    if (!exposed->is_layer)
+        add_entry(&w->covers, BOX_WITHHOLD_COVER, path);
     else if (!*rest)
         list_add(&w->layers, path);
     else
-        add_order(&w->removals, is_removed ? BOX_WITHHOLD_REMOVE : BOX_WITHHOLD_EMPTY, path);
-    if (reason == FOUND_CLOSED)
-        list_add(&s->closed, path);
-    if (reason == FOUND_SECRET && (shown->kind == SHOWN_MOUNT || shown->kind == SHOWN_DEPENDENCY))
+        add_entry(&w->removals, is_removed ? BOX_WITHHOLD_REMOVE : BOX_WITHHOLD_EMPTY, path);
+    if (reason == FINDING_PRIVATE)
+        list_add(&s->private, path);
+    if (reason == FINDING_SECRET &&
+        (exposed->kind == EXPOSED_MOUNT || exposed->kind == EXPOSED_DEPENDENCY))
         list_add(&s->secret, in_workspace ? in_workspace : path);
     free(path);
 }
 
-/* A file may be in several of the shown folders. */
+/* Withholds the path in every exposed folder that contains it. */
 static void withhold(struct search *s, char reason, const char *path)
 {
     struct stat status;
-    if (is_handed_over(s, reason, path, stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+    if (is_explicitly_mounted(s, reason, path, stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
         return;
-    for (const struct shown *shown = s->shown; shown < s->shown + s->count; shown++) {
-        const char *rest = path_inside(path, shown->source);
-        bool is_about_path = reason == FOUND_CLOSED || reason == FOUND_NOT_PROGRAM;
-        if (rest && !(is_about_path && shown->is_layer))
-            withhold_at(s, shown, reason, rest);
+    for (const struct exposed *exposed = s->exposed; exposed < s->exposed + s->count; exposed++) {
+        const char *rest = path_inside(path, exposed->source);
+        bool is_about_programs = reason == FINDING_PRIVATE || reason == FINDING_NOT_PROGRAM;
+        if (rest && !(is_about_programs && exposed->is_layer))
+            withhold_at(s, exposed, reason, rest);
     }
 }
 
@@ -200,7 +207,7 @@ static void warn(struct search *s, struct list *paths, const char *what, const c
     struct buf names = {0}, text = {0};
     if (!paths->count)
         return;
-    list_join(&names, paths, MAX_NAMED);
+    list_join(&names, paths, MAX_PATHS_IN_WARNING);
     buf_printf(&text, "withheld from the sandbox as %s: ", what);
     text_escape(&text, names.data, names.size);
     buf_printf(&text, "; %s", remedy);
@@ -214,9 +221,9 @@ int withheld_find(const struct vm_spec *spec, const struct toolchains *tools,
 {
     struct search s = {.spec = spec, .withheld = withheld};
     struct list found = {0};
-    list_shown(&s, tools);
+    list_exposed(&s, tools);
     bool needs_child = s.count;
-    show_system(&s, tools);
+    add_system_paths(&s, tools);
     cJSON *request = make_request(&s);
     int result = needs_child ? scan_in_child(&s, request, &found, err) : 0;
     if (!needs_child)
@@ -226,13 +233,13 @@ int withheld_find(const struct vm_spec *spec, const struct toolchains *tools,
         if (!i || !streq(found.items[i], found.items[i - 1]))
             withhold(&s, *found.items[i], found.items[i] + 1);
     warn(&s, &s.secret, "credentials", "to hand over a file, name it with --mount");
-    warn(&s, &s.closed, "closed to other users",
+    warn(&s, &s.private, "closed to other users",
          "to use such a toolchain there, open it with `chmod -R o+rX`");
     while (s.count--) {
-        free(s.shown[s.count].source);
-        free(s.shown[s.count].target);
+        free(s.exposed[s.count].source);
+        free(s.exposed[s.count].target);
     }
-    free(s.shown);
+    free(s.exposed);
     cJSON_Delete(request);
     list_release(&found);
     return result;

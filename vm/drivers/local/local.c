@@ -1,5 +1,6 @@
-/* A bubblewrap box on this machine, with an sshd inside. All that belongs to it lies in one folder
- * of the state, and it is reached through a socket there; so it outlives the reins that made it. */
+/* The local driver: a bubblewrap sandbox on this machine, with an sshd inside. Its files are in one
+ * folder of the state folder (see vm_folder.h), and it is reached through a socket there, so it can
+ * outlive the reins process that created it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -19,7 +20,7 @@
 #include "vm/drivers/local/toolchains.h"
 
 #define BOXES "boxes"
-#define FILLING_S 600 /* to copy layers, a kept home or a saved box */
+#define COPY_TIMEOUT_S 600 /* extra startup time for copying layers, a kept home or a snapshot */
 
 static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
@@ -38,10 +39,10 @@ static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
     return 0;
 }
 
-static void explain_failure(const struct buf *said, struct error *err)
+static void explain_failure(const struct buf *output, struct error *err)
 {
     struct buf line = {0};
-    text_one_line(&line, said->size ? said->data : "bubblewrap ended without a word", 500);
+    text_one_line(&line, output->size ? output->data : "bubblewrap exited without a message", 500);
     const char *remedy = "Bubblewrap needs to make namespaces: allow unprivileged user namespaces "
                          "(in Docker, run with --privileged), or name an ssh VM in the config.";
     if (strstr(line.data, "cannot run bwrap"))
@@ -57,15 +58,16 @@ static void explain_failure(const struct buf *said, struct error *err)
 
 static int await_ready(const struct vm_spec *spec, int pipe, struct error *err)
 {
-    struct buf said = {0};
-    /* Not to be cancelled: a box that has not begun to listen could not be found and ended. */
+    struct buf output = {0};
+    /* This wait cannot be cancelled, because a sandbox that is not listening yet could not be found
+     * and stopped. */
     struct timeout timeout = {vm_timeout(spec).deadline, NULL};
     if (json_get(spec->settings, "disk_mb") || spec->personal)
-        timeout.deadline += FILLING_S;
-    int result = vm_folder_await(pipe, BOX_READY, &timeout, &said, err);
+        timeout.deadline += COPY_TIMEOUT_S;
+    int result = vm_folder_wait_for_output(pipe, BOX_READY, &timeout, &output, err);
     if (result < 0 && err->kind == ERR_GONE)
-        explain_failure(&said, err);
-    buf_release(&said);
+        explain_failure(&output, err);
+    buf_release(&output);
     return result;
 }
 
@@ -74,7 +76,7 @@ static int start(const struct vm_spec *spec, const struct vm_folder *folder, cJS
 {
     struct list limits = {0}, argv = {0}, warnings = {0};
     int device, pipe = -1;
-    bool started = box_limits_plan(spec, folder, &argv, &limits, &device, err) == 0 &&
+    bool started = box_limits_prepare(spec, folder, &argv, &limits, &device, err) == 0 &&
                    bwrap_args(spec, folder, &limits, &argv, &warnings, err) == 0 &&
                    (pipe = vm_folder_start(folder, &argv, err)) >= 0 &&
                    await_ready(spec, pipe, err) == 0;
@@ -87,14 +89,15 @@ static int start(const struct vm_spec *spec, const struct vm_folder *folder, cJS
     return started ? 0 : -1;
 }
 
-/* A running box's own disk, which stays readable for as long as it is open. -1 if it has none. */
+/* Opens the fixed-size disk of a running sandbox, or returns -1 if it has none. The descriptor
+ * keeps the disk readable after the sandbox exits. */
 static int open_disk(const struct vm_folder *folder)
 {
     pid_t id;
     int process = vm_folder_process(folder, &id);
     char *path = xformat("/proc/%d/root" BOX_DISK, id);
     int disk = process < 0 ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    /* Once the process has ended, its id may be another's. */
+    /* If the process has exited meanwhile, the pid may have been reused. */
     if (disk >= 0 && poll(&(struct pollfd){process, POLLIN, 0}, 1, 0) != 0)
         close_fd(&disk);
     close_fd(&process);
@@ -102,33 +105,36 @@ static int open_disk(const struct vm_folder *folder)
     return disk;
 }
 
-/* The folder's own stays until the one from the disk is whole. */
-static int take_back(int disk, int folder, const char *name)
+/* Copies `name` from the sandbox's disk back into its folder. The old copy stays until the new one
+ * is complete. */
+static int copy_from_disk(int disk, int folder, const char *name)
 {
     if (folder_remove_at(folder, "taken") < 0 || mkdirat(folder, "taken", 0700) < 0)
         return -1;
-    int taken = openat(folder, "taken", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool moved = taken >= 0 && file_copy_folder(disk, taken, name) == 0 &&
-                 renameat2(taken, name, folder, name, RENAME_EXCHANGE) == 0;
-    close_fd(&taken);
+    int staging = openat(folder, "taken", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool moved = staging >= 0 && file_copy_folder(disk, staging, name) == 0 &&
+                 renameat2(staging, name, folder, name, RENAME_EXCHANGE) == 0;
+    close_fd(&staging);
     return moved ? folder_remove_at(folder, "taken") : -1;
 }
 
-/* Ends the box, and leaves only its home and the layers in that. */
-static int clear(const struct vm_spec *spec, const struct vm_folder *folder, struct error *err)
+/* Stops the sandbox, and removes everything except its home and the layers inside the home. */
+static int stop_and_clear(const struct vm_spec *spec, const struct vm_folder *folder,
+                          struct error *err)
 {
-    static const char *const passing[] = {"workspace", "layers/workspace", LAYERS_ABOVE, "job",
-                                          "tmp",       "var-tmp",          "kit",        "bin",
-                                          "memories",  "skills",           BOX_DISK_FILE};
+    static const char *const per_job_paths[] = {
+        "workspace", "layers/workspace", LAYERS_HOIST, "job",        "tmp", "var-tmp", "kit",
+        "bin",       "memories",         "skills",     BOX_DISK_FILE};
     int disk = open_disk(folder), result = vm_folder_stop(spec, folder, SIGKILL, err);
     if (result == 0 && disk >= 0 &&
-        (take_back(disk, folder->fd, "home") < 0 || take_back(disk, folder->fd, "layers") < 0))
+        (copy_from_disk(disk, folder->fd, "home") < 0 ||
+         copy_from_disk(disk, folder->fd, "layers") < 0))
         result = error_errno(err, "cannot copy the box's home to %s", folder->path);
     close_fd(&disk);
-    for (size_t i = 0; result == 0 && i < COUNT(passing); i++)
-        if (folder_remove_at(folder->fd, passing[i]) < 0)
-            result = error_errno(err, "cannot remove %s/%s", folder->path, passing[i]);
-    return result < 0 ? -1 : cgroup_remove(folder->path, err);
+    for (size_t i = 0; result == 0 && i < COUNT(per_job_paths); i++)
+        if (folder_remove_at(folder->fd, per_job_paths[i]) < 0)
+            result = error_errno(err, "cannot remove %s/%s", folder->path, per_job_paths[i]);
+    return result < 0 ? -1 : box_cgroup_remove(folder->path, err);
 }
 
 static int copy_writable(int from, int to)
@@ -142,8 +148,9 @@ static int copy_writable(int from, int to)
     return 0;
 }
 
-/* A layer that was renamed would come back empty. */
-static int copy_for_saving(int from, int to)
+/* Refuses to save a sandbox in which a layer was renamed, because that layer would be restored
+ * empty. */
+static int copy_for_snapshot(int from, int to)
 {
     if (faccessat(from, "layers/" BOX_LAYER_MOVED, F_OK, 0) < 0)
         return copy_writable(from, to);
@@ -158,7 +165,7 @@ static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
     bool was_there = folder.fd >= 0;
     int result = vm_folder_make(spec, &folder, err);
     if (result == 0 && was_there)
-        result = clear(spec, &folder, err);
+        result = stop_and_clear(spec, &folder, err);
     else if (result == 0 && from)
         result = disk_snapshot_restore(spec, &folder, from, copy_writable, err);
     if (result == 0)
@@ -167,7 +174,8 @@ static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
     return result;
 }
 
-/* A box from before an upgrade lacks this guest, and cannot write to its own "bin". */
+/* A sandbox that was started before an upgrade lacks this release's guest, and cannot upload it
+ * because its "bin" is read-only. */
 static int install_guest(const struct vm_folder *folder, struct error *err)
 {
     char *path = xformat("bin/%s", guest_name()), *partial = xformat("%s.%d", path, gettid());
@@ -185,27 +193,32 @@ static int install_guest(const struct vm_folder *folder, struct error *err)
 static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
                                  struct guest_welcome *welcome, struct error *err)
 {
-    static const struct guest_place where = {
-        .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE, .has_top = true};
+    static const struct guest_options options = {
+        .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE, .owns_machine = true};
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
-    int socket = vm_folder_dial(&folder, err);
+    int socket = vm_folder_connect(&folder, err);
     if (socket >= 0 && install_guest(&folder, err) < 0)
         close_fd(&socket);
-    struct stream *stream =
-        socket < 0 ? NULL : vm_folder_log_in(spec, &folder, socket, "agent", err);
+    struct stream *stream = NULL;
+    if (socket >= 0)
+        stream = vm_folder_log_in(spec, &folder, socket, "agent", err);
     vm_folder_release(&folder);
-    return vm_meet_guest(spec, stream, &where, welcome, err);
+    return vm_connect_guest(spec, stream, &options, welcome, err);
 }
 
-static int remove_ended(const struct vm_folder *folder, struct error *err)
+static int remove_leftovers(const struct vm_folder *folder, struct error *err)
 {
-    return cgroup_remove(folder->path, err) < 0 ? -1 : vm_folder_remove(folder, err);
+    if (box_cgroup_remove(folder->path, err) < 0)
+        return -1;
+    return vm_folder_remove(folder, err);
 }
 
 static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
-    int result = vm_folder_stop(spec, &folder, SIGKILL, err) < 0 ? -1 : remove_ended(&folder, err);
+    int result = vm_folder_stop(spec, &folder, SIGKILL, err);
+    if (result == 0)
+        result = remove_leftovers(&folder, err);
     vm_folder_release(&folder);
     return result;
 }
@@ -216,19 +229,20 @@ static int reset(const struct vm_spec *spec, const cJSON *record, struct error *
     int result = folder.fd < 0 ? error_set(err, ERR_GONE, NULL, "the local box is gone")
                                : vm_folder_keep(&folder, err);
     if (result == 0)
-        result = clear(spec, &folder, err);
+        result = stop_and_clear(spec, &folder, err);
     vm_folder_release(&folder);
     return result;
 }
 
-static int save(const struct vm_spec *spec, const cJSON *record, const char *copy,
-                struct error *err)
+static int save_snapshot(const struct vm_spec *spec, const cJSON *record, const char *snapshot,
+                         struct error *err)
 {
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
     bool has_disk = json_get(spec->settings, "disk_mb");
     int disk = has_disk ? open_disk(&folder) : -1, from = has_disk ? disk : folder.fd;
-    int result = from < 0 ? error_set(err, ERR_GONE, NULL, "the local box has ended")
-                          : disk_snapshot_save(spec, &folder, from, copy, copy_for_saving, err);
+    int result = from < 0
+                     ? error_set(err, ERR_GONE, NULL, "the local box has ended")
+                     : disk_snapshot_save(spec, &folder, from, snapshot, copy_for_snapshot, err);
     close_fd(&disk);
     vm_folder_release(&folder);
     return result;
@@ -241,7 +255,7 @@ static int list(const struct vm_spec *spec, cJSON *records, struct error *err)
 
 static void sweep(const char *state)
 {
-    vm_folders_sweep(state, BOXES, remove_ended);
+    vm_folders_sweep(state, BOXES, remove_leftovers);
 }
 
 const struct driver local_driver = {.name = "local",
@@ -250,8 +264,8 @@ const struct driver local_driver = {.name = "local",
                                     .connect = connect_to,
                                     .destroy = destroy,
                                     .reset = reset,
-                                    .save_snapshot = save,
-                                    .delete_snapshot = disk_snapshot_forget,
+                                    .save_snapshot = save_snapshot,
+                                    .delete_snapshot = disk_snapshot_delete,
                                     .list = list,
                                     .describe = box_limits_describe,
                                     .sweep = sweep};

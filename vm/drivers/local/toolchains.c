@@ -14,14 +14,14 @@ struct search {
     struct toolchains *found;
     const struct vm_spec *spec;
     char *home;
-    struct list entries; /* of the user's PATH */
+    struct list entries; /* the entries of the user's PATH */
 };
 
-/* Of a prefix such as a conda environment or a Node version, only these are shown. */
+/* The parts of an installation prefix, such as a conda environment or a Node version, to mount. */
 static const char prefix_parts[] = "bin lib lib64 libexec include share pyvenv.cfg";
-/* And these, if it has the file that marks its kind. */
+/* More parts to mount if the prefix contains the marker file of its kind. */
 static const struct {
-    const char *mark, *parts;
+    const char *marker, *parts;
 } marked_parts[] = {
     {"conda-meta", "condabin conda-meta etc/profile.d x86_64-conda-linux-gnu ssl/cacert.pem "
                    "ssl/cert.pem ssl/certs ssl/openssl.cnf"},
@@ -30,9 +30,9 @@ static const struct {
     {"bin/groovy", "conf"},
     {"bin/go", "pkg src VERSION go.env"},
 };
-/* ~/.local holds much besides programs. */
+/* ~/.local holds much more than programs, so only these parts are mounted. */
 static const char local_parts[] = "bin lib share/uv/tools share/pipx/venvs pipx/venvs";
-/* A version manager's shims need the versions beside them. */
+/* A version manager's shims need the installed versions next to them. */
 static const char manager_parts[] =
     "bin shims libexec lib plugins versions version installs pyenv.d rbenv.d";
 
@@ -64,7 +64,7 @@ static bool is_mounted(const struct search *s, const char *path)
 static void mount_part(struct search *s, const char *folder, const char *part)
 {
     char *path = path_join(folder, part), *real = realpath(path, NULL);
-    /* A link could lead to the home itself, or to something that holds it. */
+    /* A symlink could point to the home folder or to one of its parents. */
     if (real && !is_mounted(s, path) && !path_inside(s->home, real) &&
         !path_inside(path, BOX_WORKSPACE))
         list_add(&s->found->mounts, path);
@@ -72,8 +72,8 @@ static void mount_part(struct search *s, const char *folder, const char *part)
     free(path);
 }
 
-/* NULL parts stand for the whole. */
-static void show_parts(struct search *s, const char *prefix, const char *parts)
+/* If `parts` is NULL, the whole prefix is mounted. */
+static void mount_parts(struct search *s, const char *prefix, const char *parts)
 {
     struct list names = {0};
     size_t before = s->found->mounts.count;
@@ -87,75 +87,78 @@ static void show_parts(struct search *s, const char *prefix, const char *parts)
         list_add_once(&s->found->shown, prefix);
 }
 
-static void show_whole(struct search *s, const char *folder)
+static void mount_whole(struct search *s, const char *folder)
 {
-    show_parts(s, folder, NULL);
+    mount_parts(s, folder, NULL);
 }
 
-static void show_prefix(struct search *s, const char *prefix)
+static void mount_prefix(struct search *s, const char *prefix)
 {
-    show_parts(s, prefix, prefix_parts);
+    mount_parts(s, prefix, prefix_parts);
     for (size_t i = 0; i < COUNT(marked_parts); i++)
-        if (exists(prefix, marked_parts[i].mark))
-            show_parts(s, prefix, marked_parts[i].parts);
+        if (exists(prefix, marked_parts[i].marker))
+            mount_parts(s, prefix, marked_parts[i].parts);
 }
 
-static void show_rust(struct search *s, const char *cargo)
+static void mount_rust(struct search *s, const char *cargo)
 {
     const char *named = getenv("RUSTUP_HOME");
     char *rustup = named ? xstrdup(named) : path_join(s->home, ".rustup");
-    show_parts(s, cargo, "bin");
-    show_whole(s, rustup);
+    mount_parts(s, cargo, "bin");
+    mount_whole(s, rustup);
     list_take(&s->found->variables, xformat("RUSTUP_HOME=%s", rustup));
     free(rustup);
 }
 
-static void show_manager(struct search *s, const char *root)
+static void mount_version_manager(struct search *s, const char *root)
 {
-    show_parts(s, root, manager_parts);
+    mount_parts(s, root, manager_parts);
     if (exists(root, "libexec/pyenv"))
         list_take(&s->found->variables, xformat("PYENV_ROOT=%s", root));
 }
 
-/* A person's own folders of scripts have none of these beside them, and stay hidden. */
+/* Returns true if the folder looks like an installation rather than a project. A user's folder of
+ * personal scripts does not, and so stays hidden. */
 static bool is_prefix(const char *folder)
 {
-    static const char *const project_marks[] = {
+    static const char *const project_markers[] = {
         ".git", ".hg", "Gemfile", "pyproject.toml", "Cargo.toml", "composer.json", "mix.exs"};
-    for (size_t i = 0; i < COUNT(project_marks); i++)
-        if (exists(folder, project_marks[i]))
+    for (size_t i = 0; i < COUNT(project_markers); i++)
+        if (exists(folder, project_markers[i]))
             return false;
     return exists(folder, "lib") || exists(folder, "conda-meta");
 }
 
-static void show_interpreter(struct search *s, const char *environment);
+static void mount_interpreter(struct search *s, const char *environment);
 
-static void show_programs(struct search *s, const char *programs)
+/* Mounts whatever a folder on the user's PATH needs, depending on the kind of installation it is
+ * in. */
+static void mount_programs(struct search *s, const char *programs)
 {
     char *prefix = path_parent(programs), *local = path_join(s->home, ".local");
     if (path_inside(s->home, prefix) || is_mounted(s, programs)) {
-        /* Nothing to add, or ~/bin, which is the person's own. */
+        /* Either it is mounted already, or it is ~/bin, which holds personal scripts. */
     } else if (streq(prefix, local)) {
-        show_parts(s, local, local_parts);
+        mount_parts(s, local, local_parts);
         list_take(&s->found->variables, xformat("PYTHONUSERBASE=%s", local));
     } else if (exists(programs, "rustup") || streq(path_name(prefix), ".cargo")) {
-        show_rust(s, prefix);
+        mount_rust(s, prefix);
     } else if (exists(prefix, "shims") &&
                (exists(prefix, "versions") || exists(prefix, "installs"))) {
-        show_manager(s, prefix);
+        mount_version_manager(s, prefix);
     } else if (is_prefix(prefix) || exists(programs, "go")) {
-        show_prefix(s, prefix);
-        show_interpreter(s, prefix);
+        mount_prefix(s, prefix);
+        mount_interpreter(s, prefix);
     } else if (!path_inside(programs, s->home) || *path_name(prefix) == '.') {
-        show_whole(s, programs);
+        mount_whole(s, programs);
     }
     free(prefix);
     free(local);
 }
 
-/* A virtual environment runs on a Python that lies elsewhere. The project is not trusted, so the
- * folder that it names must really hold one. */
-static void show_interpreter(struct search *s, const char *environment)
+/* Mounts the Python installation that a virtual environment refers to. The project is not trusted,
+ * so this checks that the folder really contains one. */
+static void mount_interpreter(struct search *s, const char *environment)
 {
     struct buf settings = {0};
     char *file = path_join(environment, "pyvenv.cfg");
@@ -167,7 +170,7 @@ static void show_interpreter(struct search *s, const char *environment)
         char *programs = xmemdup(at, strcspn(at, "\r\n")), *prefix = path_parent(programs);
         if (exists(programs, "python3") && is_prefix(prefix) && !strstr(programs, "/..") &&
             !path_inside(s->home, prefix) && !streq(path_name(prefix), ".local"))
-            show_prefix(s, prefix);
+            mount_prefix(s, prefix);
         free(programs);
         free(prefix);
     }
@@ -188,12 +191,12 @@ static void pass_variable(struct search *s, const char *name)
     free(value);
 }
 
-static void show_home(struct search *s, const char *variable)
+static void mount_installation(struct search *s, const char *variable)
 {
     char *location = xformat("$%s", variable), *home = user_location(location);
     char *programs = home ? path_join(home, "bin") : NULL;
     if (programs && !strstr(programs, "/..") && access(programs, X_OK) == 0) {
-        show_programs(s, programs);
+        mount_programs(s, programs);
         if (is_mounted(s, programs))
             pass_variable(s, variable);
     }
@@ -202,18 +205,18 @@ static void show_home(struct search *s, const char *variable)
     free(location);
 }
 
-static void show_if_on_path(struct search *s, const char *location)
+static void mount_if_on_path(struct search *s, const char *location)
 {
     char *folder = user_location(location);
-    /* ~/bin is the person's own, also if GOPATH is the home. */
+    /* ~/bin holds personal scripts, and is not mounted even if GOPATH is the home. */
     char *parent = folder ? path_parent(folder) : NULL;
     if (folder && list_has(&s->entries, folder) && !path_inside(s->home, parent))
-        show_whole(s, folder);
+        mount_whole(s, folder);
     free(parent);
     free(folder);
 }
 
-static void show_script(struct search *s, const char *location)
+static void mount_script(struct search *s, const char *location)
 {
     char *script = user_location(location);
     if (script)
@@ -246,21 +249,21 @@ static void read_path(struct search *s)
     list_release(&entries);
 }
 
-static void show_own_tools(struct search *s)
+static void mount_user_tools(struct search *s)
 {
     const struct layers *layers = &s->found->layers;
     read_path(s);
     for (size_t i = 0; i < layers->count; i++)
         if (layers->items[i].dependency)
-            show_interpreter(s, layers->items[i].source);
+            mount_interpreter(s, layers->items[i].source);
     for (size_t i = 0; i < s->entries.count; i++)
         if (access(s->entries.items[i], X_OK) == 0)
-            show_programs(s, s->entries.items[i]);
+            mount_programs(s, s->entries.items[i]);
     for (const struct toolchain *row = box_toolchains; row->name; row++) {
-        for_each_word(s, row->homes, show_home);
-        for_each_word(s, row->programs, show_if_on_path);
-        for_each_word(s, row->scripts, show_script);
-        for_each_word(s, row->passed, pass_variable);
+        for_each_word(s, row->homes, mount_installation);
+        for_each_word(s, row->programs, mount_if_on_path);
+        for_each_word(s, row->scripts, mount_script);
+        for_each_word(s, row->passed_variables, pass_variable);
     }
     list_extend(&s->found->shown, &layers->caches);
     list_extend(&s->found->variables, &layers->variables);
@@ -291,7 +294,9 @@ static void add_activated(struct search *s)
     }
 }
 
-/* `folder` is a path from the project, or NULL for all folders above it. */
+/* Adds the programs of the dependencies in `folder` to the PATH. `folder` is relative to the
+ * project, or NULL for the hoisted ones. `environments` selects Python environments instead of
+ * node_modules. */
 static void add_dependencies_in(struct search *s, const char *folder, bool environments)
 {
     const struct layers *layers = &s->found->layers;
@@ -307,7 +312,8 @@ static void add_dependencies_in(struct search *s, const char *folder, bool envir
     }
 }
 
-/* From the folder where commands begin up to the project's top, and then the hoisted ones. */
+/* Goes from the folder where commands start up to the project's root, and then to the hoisted
+ * dependencies. */
 static void add_dependencies(struct search *s, bool environments)
 {
     char *folder = xstrdup(s->spec->start ? s->spec->start : "");
@@ -332,7 +338,7 @@ static void make_path(struct search *s)
     for (size_t i = 0; i < COUNT(system_path); i++)
         list_add_once(&s->found->path, system_path[i]);
     add_dependencies(s, false);
-    /* On a server it is not shown, but `setup` may install it. */
+    /* A server does not mount node_modules, but `setup` may install it. */
     if (list_has(&s->spec->dependencies, "node_modules"))
         add_to_path(s, BOX_WORKSPACE, "node_modules/.bin");
 }
@@ -343,20 +349,20 @@ void toolchains_find(const struct vm_spec *spec, struct toolchains *found)
     *found = (struct toolchains){0};
     layers_find(spec, &found->layers);
     if (spec->personal)
-        show_own_tools(&s);
+        mount_user_tools(&s);
     make_path(&s);
     free(s.home);
     list_release(&s.entries);
 }
 
-static bool is_shown(const struct toolchains *found, const char *path)
+static bool is_visible(const struct toolchains *found, const char *path)
 {
     struct vm_spec no_project = {0};
     struct search s = {.found = (struct toolchains *)found, .spec = &no_project};
     return is_mounted(&s, path);
 }
 
-/* The folder on this machine that the box has at `entry`. */
+/* Returns the host path of a PATH entry of the sandbox. */
 static char *source_of(const struct layers *layers, const char *entry)
 {
     for (size_t i = 0; i < layers->count; i++)
@@ -375,7 +381,7 @@ bool toolchains_have_program(const struct toolchains *found, const char *name)
         struct stat status;
         bool is_layer = !streq(folder, found->path.items[i]);
         has = real && (is_layer || (stat(real, &status) == 0 && (status.st_mode & S_IROTH))) &&
-              is_shown(found, path) && is_shown(found, real);
+              is_visible(found, path) && is_visible(found, real);
         free(folder);
         free(path);
         free(real);

@@ -1,18 +1,20 @@
-/* Which of a person's own tools a local box shows, so that their first job can run their tests. */
+/* Finds the user's own toolchains to mount in a local sandbox, so that a first job can run the
+ * project's tests without any setup. */
 #pragma once
 #include "vm/drivers/local/box_layers.h"
 
 struct toolchains {
     struct layers layers;
-    struct list mounts; /* read-only, each at its own path */
-    struct list shown;  /* for the person: one name per toolchain or cache */
-    struct list path, variables;
+    struct list mounts;    /* mounted read-only, each at its path on the host */
+    struct list shown;     /* one path per toolchain or cache, to show to the user */
+    struct list path;      /* the entries of the sandbox's PATH */
+    struct list variables; /* NAME=value */
 };
 
-/* Without `personal`, only the system's own folders are on the path. */
+/* Unless `spec->personal` is set, the PATH has only the system's folders. */
 void toolchains_find(const struct vm_spec *spec, struct toolchains *found);
-/* Whether the box's system folders hold this path. */
+/* Returns true if the path is in a system folder, which every sandbox has. */
 bool toolchains_in_system(const char *path);
-/* Whether the box has this program on its PATH, as far as can be told from outside. */
+/* Returns true if the sandbox will have this program on its PATH, as far as the host can tell. */
 bool toolchains_have_program(const struct toolchains *found, const char *name);
 void toolchains_release(struct toolchains *found);

@@ -36,7 +36,8 @@ char *user_variable(const char *name)
     return value;
 }
 
-/* Takes `path`. ".." is lexical, since the name before it may be a file's. */
+/* Appends `rest` to `path`, of which it takes ownership. ".." is resolved lexically, because the
+ * component before it may be a file. */
 static char *append(char *path, const char *rest)
 {
     struct list names = {0};
@@ -74,7 +75,7 @@ char *user_location(const char *location)
     return expand(location, NULL);
 }
 
-/* Takes `path`, and returns it if it is a folder. */
+/* Returns `path` if it is a folder. Otherwise frees it and returns NULL. */
 static char *if_folder(char *path)
 {
     struct stat status;
@@ -84,14 +85,14 @@ static char *if_folder(char *path)
     return NULL;
 }
 
-/* Not every tool obeys the XDG variables, so the plain place is tried too. */
-static char *usual_cache(const char *place)
+/* Not every tool obeys the XDG variables, so the path under the home is tried too. */
+static char *default_cache(const char *default_path)
 {
     static const char *const bases[][2] = {
         {".cache", "$XDG_CACHE_HOME"}, {".local/share", "$XDG_DATA_HOME"}, {NULL, "~"}};
     char *found = NULL;
     for (size_t i = 0; !found && i < COUNT(bases); i++) {
-        const char *rest = bases[i][0] ? path_inside(place, bases[i][0]) : place;
+        const char *rest = bases[i][0] ? path_inside(default_path, bases[i][0]) : default_path;
         char *base = rest ? user_location(bases[i][1]) : NULL;
         found = base ? if_folder(append(base, rest)) : NULL;
     }
@@ -102,9 +103,9 @@ char *user_cache(const struct toolchain_cache *cache)
 {
     struct list locations = {0};
     char *moved = NULL;
-    box_toolchain_words(&locations, cache->moved_by);
+    box_toolchain_words(&locations, cache->overrides);
     for (size_t i = 0; !moved && i < locations.count; i++)
         moved = expand(locations.items[i], cache->option);
     list_release(&locations);
-    return moved ? if_folder(moved) : usual_cache(cache->place);
+    return moved ? if_folder(moved) : default_cache(cache->path);
 }

@@ -1,14 +1,15 @@
-/* Where the locations in the table of toolchains lie for the user who runs reins. */
+/* Resolves the locations in the toolchain table (see box_toolchains.h) for the user who runs reins.
+ * The caller frees every result. */
 #pragma once
 #include "vm/box/box_toolchains.h"
 
-/* With links resolved. */
+/* Returns the home folder, with symlinks resolved. */
 char *user_home(void);
-/* The file that `go env -w` writes. */
+/* Returns the path of the file that `go env -w` writes. */
 char *user_go_settings(void);
-/* From the environment, or one of Go's from that file. NULL if it is not set. */
+/* Returns a variable from the environment, or one of Go's from that file. NULL if it is not set. */
 char *user_variable(const char *name);
-/* NULL if its variable is not set to an absolute path. */
+/* Expands a location. Returns NULL if its variable is not set to an absolute path. */
 char *user_location(const char *location);
-/* NULL if the user has no such cache. */
+/* Returns the cache's folder, or NULL if the user does not have that cache. */
 char *user_cache(const struct toolchain_cache *cache);

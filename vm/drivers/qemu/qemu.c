@@ -1,23 +1,24 @@
-/* A real VM on this machine, with no network device: ssh runs over a virtio port. QEMU is the child
- * of a keeper (vm/guest/qemu_watchdog.c), which ends it unless somebody holds a lease, that is, a
- * connection to the folder's socket. */
+/* The qemu driver: a real VM on this machine. It has no network device; ssh runs over a virtio
+ * port. QEMU is the child of a watchdog (vm/guest/qemu_watchdog.c), which kills it once nobody has
+ * held a lease for the orphan timeout. A lease is a connection to the socket in the VM's folder. */
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "vm/drivers/disk_snapshots.h"
 #include "vm/drivers/qemu/qemu_control.h"
 #include "vm/drivers/qemu/qemu_disk.h"
 #include "vm/qemu_watchdog.h"
 
-#define MACHINES "qemu"
-#define KEEPER "keeper"
+#define VMS_FOLDER "qemu"
+#define WATCHDOG_PROGRAM "keeper"
 #define BOOTED "reins-vm: ready"
 #define SYNCED "reins-vm: synced"
-#define SYNC_S 600
+#define SYNC_TIMEOUT_S 600
 
 static const char sshd_config[] =
     "HostKey /run/reins/host_key\nAuthorizedKeysFile /run/reins/authorized_keys\n"
@@ -34,7 +35,7 @@ static long long cpus(const cJSON *settings)
     return json_count(settings, "cpus", 1);
 }
 
-/* The device also comes with kinds of KVM that cannot run an ordinary kernel. */
+/* /dev/kvm alone is not enough, because some KVM variants cannot run an ordinary kernel. */
 static bool has_kvm(void)
 {
     return access("/dev/kvm", R_OK | W_OK) == 0 &&
@@ -50,7 +51,7 @@ static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
                      "the qemu driver has no image");
 }
 
-/* With a kernel beside the image there is no boot loader to wait for. */
+/* If a kernel is stored next to the image, it is booted directly, which skips the boot loader. */
 static void add_kernel(struct list *argv, const char *image)
 {
     char *kernel = xformat("%s.kernel", image), *initrd = xformat("%s.initrd", image);
@@ -61,11 +62,11 @@ static void add_kernel(struct list *argv, const char *image)
     free(kernel);
 }
 
-static int plan(const struct vm_spec *spec, const struct vm_folder *folder, struct list *argv,
-                struct error *err)
+static int build_argv(const struct vm_spec *spec, const struct vm_folder *folder, struct list *argv,
+                      struct error *err)
 {
     const cJSON *settings = spec->settings;
-    list_take(argv, xformat("%s/" KEEPER, folder->path));
+    list_take(argv, xformat("%s/" WATCHDOG_PROGRAM, folder->path));
     list_add(argv, "keeper");
     list_take(argv, xformat("%g", vm_orphan_timeout_s(settings)));
     list_add_all(argv, "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot",
@@ -76,50 +77,53 @@ static int plan(const struct vm_spec *spec, const struct vm_folder *folder, stru
     list_take(argv, xformat("%lldM", memory_mb(settings)));
     list_add(argv, "-smp");
     list_take(argv, xformat("%lld", cpus(settings)));
-    /* Only a kept VM's disk is of any use after this machine has crashed. */
+    /* Writes are synced only for a kept VM, because no other disk is used again after a host
+     * crash. */
     list_add(argv, "-drive");
     list_take(argv, xformat("file=" QEMU_DISK ",format=qcow2,if=virtio,discard=unmap,cache=%s",
                             json_bool(settings, "keep", false) ? "writeback" : "unsafe"));
     add_kernel(argv, json_string(settings, "image", ""));
-    return qemu_control_plan(folder, argv, err);
+    return qemu_control_prepare(folder, argv, err);
 }
 
-static void add_file(struct buf *orders, const char *name, const char *text)
+static void add_file(struct buf *init_commands, const char *name, const char *text)
 {
-    buf_printf(orders, "file %s ", name);
+    buf_printf(init_commands, "file %s ", name);
     for (; *text; text++) {
         if (*text == '\n')
-            buf_puts(orders, "\\n");
+            buf_puts(init_commands, "\\n");
         else
-            buf_putc(orders, *text);
+            buf_putc(init_commands, *text);
     }
-    buf_putc(orders, '\n');
+    buf_putc(init_commands, '\n');
 }
 
-static int give_first_orders(const struct vm_folder *folder, bool was_shelved, struct error *err)
+/* Queues the ssh keys and config for the VM's init. Returns the descriptor from
+ * qemu_send_to_init. */
+static int send_boot_commands(const struct vm_folder *folder, bool is_reused, struct error *err)
 {
-    struct buf host_key = {0}, authorized = {0}, orders = {0};
+    struct buf host_key = {0}, authorized = {0}, init_commands = {0};
     int pipe = -1;
     if (vm_folder_make_host_key(folder, &host_key, err) == 0 &&
         vm_folder_make_client_key(folder, &authorized, err) == 0) {
-        add_file(&orders, "host_key", host_key.data);
-        add_file(&orders, "authorized_keys", authorized.data);
-        add_file(&orders, "sshd_config", sshd_config);
-        buf_puts(&orders, was_shelved ? "clear\nready\n" : "ready\n");
-        pipe = qemu_order(folder, orders.data, err);
+        add_file(&init_commands, "host_key", host_key.data);
+        add_file(&init_commands, "authorized_keys", authorized.data);
+        add_file(&init_commands, "sshd_config", sshd_config);
+        buf_puts(&init_commands, is_reused ? "clear\nready\n" : "ready\n");
+        pipe = qemu_send_to_init(folder, init_commands.data, err);
     }
     buf_release(&host_key);
     buf_release(&authorized);
-    buf_release(&orders);
+    buf_release(&init_commands);
     return pipe;
 }
 
-static void explain_failure(const struct buf *said, double boot_s, struct error *err)
+static void explain_failure(const struct buf *output, double boot_s, struct error *err)
 {
     struct buf text = {0}, line = {0};
-    const char *all = buf_text(said);
-    size_t start = starts_with(all, KEEPER_READY) ? strlen(KEEPER_READY) : 0;
-    text_fold(&text, all + start, said->size - start);
+    const char *all = buf_text(output);
+    size_t start = starts_with(all, QEMU_WATCHDOG_READY) ? strlen(QEMU_WATCHDOG_READY) : 0;
+    text_fold(&text, all + start, output->size - start);
     buf_trim(&text);
     for (size_t i = 0; i < text.size; i++)
         text.data[i] = (char)(text.data[i] == '\n' ? ' ' : text.data[i]);
@@ -143,50 +147,55 @@ static int await_boot(const struct vm_spec *spec, const struct vm_folder *folder
                       struct error *err)
 {
     double boot_s = json_number(spec->settings, "boot_s", 120);
-    /* Not to be cancelled: a keeper that has not begun to listen could not be found and ended. */
+    /* This wait cannot be cancelled, because a watchdog that is not listening yet could not be
+     * found and stopped. */
     struct timeout timeout = {vm_timeout(spec).deadline, NULL};
-    struct buf said = {0};
-    int result = vm_folder_await(console, KEEPER_READY, &timeout, &said, err);
-    int lease = vm_folder_dial(folder, &(struct error){0});
+    struct buf output = {0};
+    int result = vm_folder_wait_for_output(console, QEMU_WATCHDOG_READY, &timeout, &output, err);
+    struct error lease_err;
+    int lease = vm_folder_connect(folder, &lease_err);
+    if (lease < 0)
+        log_failure(LOG_DEBUG, &lease_err, "cannot hold a lease on the booting VM");
     timeout = (struct timeout){clock_steady() + boot_s, spec->cancelled};
     if (result == 0)
-        result = vm_folder_await(console, BOOTED, &timeout, &said, err);
+        result = vm_folder_wait_for_output(console, BOOTED, &timeout, &output, err);
     if (result < 0 && err->kind != ERR_CANCELLED)
-        explain_failure(&said, boot_s, err);
+        explain_failure(&output, boot_s, err);
     close_fd(&lease);
-    buf_release(&said);
+    buf_release(&output);
     return result;
 }
 
 static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
-    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
     struct list argv = {0};
-    bool was_shelved = qemu_disk_exists(&folder);
-    int orders = -1, console = -1;
+    bool is_reused = qemu_disk_exists(&folder);
+    int init_commands = -1, console = -1;
     bool started = vm_folder_make(spec, &folder, err) == 0 &&
                    vm_folder_stop(spec, &folder, SIGTERM, err) == 0 &&
                    qemu_disk_make(spec, &folder, json_string(record, "from", NULL), err) == 0 &&
-                   vm_folder_write_guest(&folder, KEEPER, err) == 0 &&
-                   plan(spec, &folder, &argv, err) == 0 &&
-                   (orders = give_first_orders(&folder, was_shelved, err)) >= 0 &&
+                   vm_folder_write_guest(&folder, WATCHDOG_PROGRAM, err) == 0 &&
+                   build_argv(spec, &folder, &argv, err) == 0 &&
+                   (init_commands = send_boot_commands(&folder, is_reused, err)) >= 0 &&
                    (console = vm_folder_start(&folder, &argv, err)) >= 0 &&
                    await_boot(spec, &folder, console, err) == 0;
-    close_fd(&orders);
+    close_fd(&init_commands);
     close_fd(&console);
     list_release(&argv);
     vm_folder_release(&folder);
     return started ? 0 : -1;
 }
 
-struct leased {
+/* A stream that holds a lease on the VM for as long as it is open. */
+struct leased_stream {
     struct stream stream, *inner;
     int lease;
 };
 
 static struct stream *inner_of(struct stream *stream)
 {
-    return ((struct leased *)stream)->inner;
+    return ((struct leased_stream *)stream)->inner;
 }
 
 static ssize_t leased_read(struct stream *stream, void *bytes, size_t size)
@@ -207,7 +216,7 @@ static short leased_waits_for(struct stream *stream)
 static void leased_close(struct stream *stream)
 {
     inner_of(stream)->close(inner_of(stream));
-    close(((struct leased *)stream)->lease);
+    close(((struct leased_stream *)stream)->lease);
     free(stream);
 }
 
@@ -215,15 +224,17 @@ static struct stream *log_in(const struct vm_spec *spec, const struct vm_folder 
                              struct error *err)
 {
     struct timeout timeout = vm_timeout(spec);
-    int lease = vm_folder_dial(folder, err);
-    int port = lease < 0 ? -1 : qemu_call(folder, "ssh", &timeout, err);
+    int lease = vm_folder_connect(folder, err);
+    if (lease < 0)
+        return NULL;
+    int port = qemu_open_port(folder, "ssh", &timeout, err);
     struct stream *inner = port < 0 ? NULL : vm_folder_log_in(spec, folder, port, "root", err);
     if (!inner) {
         close_fd(&lease);
         return NULL;
     }
-    struct leased *leased = NEW(struct leased);
-    *leased = (struct leased){
+    struct leased_stream *leased = NEW(struct leased_stream);
+    *leased = (struct leased_stream){
         {inner->fd, leased_read, leased_write, leased_waits_for, leased_close}, inner, lease};
     return &leased->stream;
 }
@@ -231,32 +242,34 @@ static struct stream *log_in(const struct vm_spec *spec, const struct vm_folder 
 static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
                                  struct guest_welcome *welcome, struct error *err)
 {
-    struct guest_place where = {.root = "/var/lib/reins",
-                                .name = json_string(record, "name", "unnamed"),
-                                .workspace = json_string(spec->settings, "workdir", "/workspace"),
-                                .has_top = true};
-    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    struct guest_options options = {.root = "/var/lib/reins",
+                                    .name = json_string(record, "name", "unnamed"),
+                                    .workspace =
+                                        json_string(spec->settings, "workdir", "/workspace"),
+                                    .owns_machine = true};
+    struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
     struct stream *stream = log_in(spec, &folder, err);
     vm_folder_release(&folder);
-    return vm_meet_guest(spec, stream, &where, welcome, err);
+    return vm_connect_guest(spec, stream, &options, welcome, err);
 }
 
 static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
-    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
-    int result =
-        vm_folder_stop(spec, &folder, SIGTERM, err) < 0 ? -1 : vm_folder_remove(&folder, err);
+    struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
+    int result = vm_folder_stop(spec, &folder, SIGTERM, err);
+    if (result == 0)
+        result = vm_folder_remove(&folder, err);
     vm_folder_release(&folder);
     return result;
 }
 
-static int command(const struct vm_spec *spec, const cJSON *record, const char *name,
+static int run_qmp(const struct vm_spec *spec, const cJSON *record, const char *name,
                    struct error *err)
 {
-    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
+    struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
     struct timeout timeout = vm_timeout(spec);
-    int lease = vm_folder_dial(&folder, err);
-    int result = lease < 0 ? -1 : qemu_command(&folder, name, &timeout, err);
+    int lease = vm_folder_connect(&folder, err);
+    int result = lease < 0 ? -1 : qemu_monitor_command(&folder, name, &timeout, err);
     close_fd(&lease);
     vm_folder_release(&folder);
     return result;
@@ -264,36 +277,37 @@ static int command(const struct vm_spec *spec, const cJSON *record, const char *
 
 static int suspend(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
-    return command(spec, record, "stop", err);
+    return run_qmp(spec, record, "stop", err);
 }
 
 static int resume(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
-    return command(spec, record, "cont", err);
+    return run_qmp(spec, record, "cont", err);
 }
 
-/* Has the VM do `verb`, which ends with a sync, and pauses it: then its disk's file is whole. */
-static int settle(const struct vm_spec *spec, const struct vm_folder *folder, const char *verb,
-                  struct error *err)
+/* Sends the VM's init a command that ends with a sync, then pauses the VM, so that the disk file is
+ * consistent. */
+static int sync_and_pause(const struct vm_spec *spec, const struct vm_folder *folder,
+                          const char *init_command, struct error *err)
 {
-    struct timeout timeout = {clock_steady() + SYNC_S, spec->cancelled};
-    struct buf said = {0};
-    int port = qemu_call(folder, verb, &timeout, err);
-    int result = port < 0 ? -1 : vm_folder_await(port, SYNCED, &timeout, &said, err);
+    struct timeout timeout = {clock_steady() + SYNC_TIMEOUT_S, spec->cancelled};
+    struct buf output = {0};
+    int port = qemu_open_port(folder, init_command, &timeout, err);
+    int result = port < 0 ? -1 : vm_folder_wait_for_output(port, SYNCED, &timeout, &output, err);
     close_fd(&port);
-    buf_release(&said);
-    return result < 0 ? -1 : qemu_command(folder, "stop", &timeout, err);
+    buf_release(&output);
+    return result < 0 ? -1 : qemu_monitor_command(folder, "stop", &timeout, err);
 }
 
 static int reset(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
-    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
-    int lease = vm_folder_dial(&folder, err);
-    /* One that has ended is as good as shelved, since it is cleared when it boots again. */
+    struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
+    int lease = vm_folder_connect(&folder, err);
+    /* A VM that has exited needs no cleaning now, because it is cleaned when it boots again. */
     int result = qemu_disk_exists(&folder) ? vm_folder_keep(&folder, err)
                                            : error_set(err, ERR_GONE, NULL, "the VM is gone");
     if (result == 0 && lease >= 0)
-        result = settle(spec, &folder, "clear\nsync", err);
+        result = sync_and_pause(spec, &folder, "clear\nsync", err);
     if (result == 0)
         result = vm_folder_stop(spec, &folder, SIGTERM, err);
     close_fd(&lease);
@@ -301,17 +315,20 @@ static int reset(const struct vm_spec *spec, const cJSON *record, struct error *
     return result;
 }
 
-static int save(const struct vm_spec *spec, const cJSON *record, const char *copy,
-                struct error *err)
+static int save_snapshot(const struct vm_spec *spec, const cJSON *record, const char *snapshot,
+                         struct error *err)
 {
-    struct vm_folder folder = vm_folder_of(spec, MACHINES, record);
-    int lease = vm_folder_dial(&folder, err);
-    int result = lease < 0 || settle(spec, &folder, "sync", err) < 0
-                     ? -1
-                     : disk_snapshot_save(spec, &folder, folder.fd, copy, qemu_disk_copy, err);
+    struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
+    int lease = vm_folder_connect(&folder, err);
+    int result = lease < 0 ? -1 : sync_and_pause(spec, &folder, "sync", err);
+    if (result == 0)
+        result = disk_snapshot_save(spec, &folder, folder.fd, snapshot, qemu_disk_copy, err);
     struct timeout timeout = {vm_timeout(spec).deadline, NULL};
-    if (qemu_command(&folder, "cont", &timeout, result < 0 ? &(struct error){0} : err) < 0)
-        result = -1;
+    struct error resume_err;
+    if (result == 0)
+        result = qemu_monitor_command(&folder, "cont", &timeout, err);
+    else if (qemu_monitor_command(&folder, "cont", &timeout, &resume_err) < 0)
+        log_failure(LOG_WARN, &resume_err, "cannot resume the VM after a failed snapshot");
     close_fd(&lease);
     vm_folder_release(&folder);
     return result;
@@ -319,7 +336,7 @@ static int save(const struct vm_spec *spec, const cJSON *record, const char *cop
 
 static int list(const struct vm_spec *spec, cJSON *records, struct error *err)
 {
-    return vm_folders_list(spec->state, MACHINES, records, err);
+    return vm_folders_list(spec->state, VMS_FOLDER, records, err);
 }
 
 static void describe(const struct vm_spec *spec, struct buf *out)
@@ -332,7 +349,7 @@ static void describe(const struct vm_spec *spec, struct buf *out)
 
 static void sweep(const char *state)
 {
-    vm_folders_sweep(state, MACHINES, vm_folder_remove);
+    vm_folders_sweep(state, VMS_FOLDER, vm_folder_remove);
 }
 
 const struct driver qemu_driver = {.name = "qemu",
@@ -343,8 +360,8 @@ const struct driver qemu_driver = {.name = "qemu",
                                    .suspend = suspend,
                                    .resume = resume,
                                    .reset = reset,
-                                   .save_snapshot = save,
-                                   .delete_snapshot = disk_snapshot_forget,
+                                   .save_snapshot = save_snapshot,
+                                   .delete_snapshot = disk_snapshot_delete,
                                    .list = list,
                                    .describe = describe,
                                    .sweep = sweep};

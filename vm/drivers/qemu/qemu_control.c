@@ -12,7 +12,7 @@
 #include "base/file.h"
 
 #define MONITOR "qmp.sock"
-#define ORDERS "orders"
+#define INIT_PIPE "orders"
 #define PORT "port"
 #define FIRST_PORT 2
 #define LAST_PORT 9
@@ -24,15 +24,15 @@ struct monitor {
     struct error *err;
 };
 
-int qemu_control_plan(const struct vm_folder *folder, struct list *argv, struct error *err)
+int qemu_control_prepare(const struct vm_folder *folder, struct list *argv, struct error *err)
 {
-    static const char *const pipes[] = {ORDERS ".in", ORDERS ".out"};
+    static const char *const pipes[] = {INIT_PIPE ".in", INIT_PIPE ".out"};
     for (size_t i = 0; i < COUNT(pipes); i++)
         if (mkfifoat(folder->fd, pipes[i], 0600) < 0 && errno != EEXIST)
             return error_errno(err, "cannot make %s/%s", folder->path, pipes[i]);
     list_add_all(argv, "-qmp", "unix:" MONITOR ",server=on,wait=off", "-device", NULL);
     list_take(argv, xformat("virtio-serial-pci,max_ports=%d", LAST_PORT + 1));
-    list_add_all(argv, "-chardev", "pipe,id=orders,path=" ORDERS, "-device",
+    list_add_all(argv, "-chardev", "pipe,id=orders,path=" INIT_PIPE, "-device",
                  "virtserialport,chardev=orders,nr=1", NULL);
     for (int n = FIRST_PORT; n <= LAST_PORT; n++) {
         list_add(argv, "-chardev");
@@ -43,7 +43,7 @@ int qemu_control_plan(const struct vm_folder *folder, struct list *argv, struct 
     return 0;
 }
 
-static int has_ended(struct error *err)
+static int fail_as_gone(struct error *err)
 {
     return error_set(err, ERR_GONE, NULL, "the VM has ended");
 }
@@ -57,7 +57,7 @@ static cJSON *receive(struct monitor *m)
             return NULL;
         ssize_t got = read(m->socket, buf_reserve(in, 4 * KIB), 4 * KIB);
         if (got <= 0) {
-            has_ended(m->err);
+            fail_as_gone(m->err);
             return NULL;
         }
         buf_resize(in, in->size + (size_t)got);
@@ -68,7 +68,7 @@ static cJSON *receive(struct monitor *m)
     return message ? message : cJSON_CreateObject();
 }
 
-/* Gives what the command returns. The greeting and events are passed over. */
+/* Returns the command's result, or NULL. QMP's greeting and events are skipped. */
 static cJSON *execute(struct monitor *m, const char *command)
 {
     char request[64];
@@ -106,12 +106,12 @@ static int pause_briefly(const struct timeout *timeout, const char *cause, struc
     return 0;
 }
 
-/* QEMU serves one client at a time, so an open monitor is a lock as well. */
+/* QEMU serves one client at a time, so an open monitor also acts as a lock. */
 static int monitor_open(struct monitor *m, const struct vm_folder *folder)
 {
     while ((m->socket = socket_in_folder(folder->fd, MONITOR, false)) < 0) {
         if (errno == ENOENT || errno == ECONNREFUSED)
-            return has_ended(m->err);
+            return fail_as_gone(m->err);
         if (pause_briefly(m->timeout, "QEMU's monitor does not answer", m->err) < 0)
             return -1;
     }
@@ -124,27 +124,31 @@ static void monitor_close(struct monitor *m)
     buf_release(&m->received);
 }
 
-int qemu_command(const struct vm_folder *folder, const char *command, const struct timeout *timeout,
-                 struct error *err)
+int qemu_monitor_command(const struct vm_folder *folder, const char *command,
+                         const struct timeout *timeout, struct error *err)
 {
     struct monitor m = {.timeout = timeout, .err = err};
-    int result = monitor_open(&m, folder) < 0 ? -1 : run(&m, command);
+    int result = monitor_open(&m, folder);
+    if (result == 0)
+        result = run(&m, command);
     monitor_close(&m);
     return result;
 }
 
-int qemu_order(const struct vm_folder *folder, const char *lines, struct error *err)
+int qemu_send_to_init(const struct vm_folder *folder, const char *lines, struct error *err)
 {
-    int pipe = openat(folder->fd, ORDERS ".in", O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    int pipe = openat(folder->fd, INIT_PIPE ".in", O_RDWR | O_NONBLOCK | O_CLOEXEC);
     if (pipe < 0 || write(pipe, lines, strlen(lines)) != (ssize_t)strlen(lines)) {
-        error_fill(err, ERR_UNAVAILABLE, NULL, "the VM takes no orders: %s", strerror(errno));
+        error_fill(err, ERR_UNAVAILABLE, NULL, "cannot send a command to the VM: %s",
+                   strerror(errno));
         close_fd(&pipe);
     }
     return pipe;
 }
 
-/* One that both sides have closed, so that nothing of its last use is left. 0 if there is none. */
-static int free_port(const cJSON *devices)
+/* Returns the lowest port that both sides have closed, so that no data from its last use remains,
+ * or 0 if there is none. */
+static int find_free_port(const cJSON *devices)
 {
     const cJSON *device;
     int lowest = 0;
@@ -161,7 +165,7 @@ static int free_port(const cJSON *devices)
 static int await_free_port(struct monitor *m)
 {
     for (cJSON *devices; (devices = execute(m, "query-chardev"));) {
-        int number = free_port(devices);
+        int number = find_free_port(devices);
         cJSON_Delete(devices);
         if (number)
             return number;
@@ -171,15 +175,15 @@ static int await_free_port(struct monitor *m)
     return -1;
 }
 
-static int take_port(const struct vm_folder *folder, const char *verb, int number,
+static int open_port(const struct vm_folder *folder, const char *init_command, int number,
                      struct error *err)
 {
     char *name = xformat(PORT "%d", number);
-    char *lines = xformat("clock %lld\n%s %d\n", (long long)clock_wall(), verb, number);
+    char *lines = xformat("clock %lld\n%s %d\n", (long long)clock_wall(), init_command, number);
     int socket = socket_in_folder(folder->fd, name, false), pipe = -1;
     if (socket < 0)
         error_fill(err, ERR_UNAVAILABLE, NULL, "cannot reach the VM: %s", strerror(errno));
-    else if ((pipe = qemu_order(folder, lines, err)) < 0)
+    else if ((pipe = qemu_send_to_init(folder, lines, err)) < 0)
         close_fd(&socket);
     close_fd(&pipe);
     free(lines);
@@ -187,12 +191,14 @@ static int take_port(const struct vm_folder *folder, const char *verb, int numbe
     return socket;
 }
 
-int qemu_call(const struct vm_folder *folder, const char *verb, const struct timeout *timeout,
-              struct error *err)
+int qemu_open_port(const struct vm_folder *folder, const char *init_command,
+                   const struct timeout *timeout, struct error *err)
 {
     struct monitor m = {.timeout = timeout, .err = err};
-    int number = monitor_open(&m, folder) < 0 || run(&m, "cont") < 0 ? -1 : await_free_port(&m);
-    int socket = number < 0 ? -1 : take_port(folder, verb, number, err);
+    int number = -1;
+    if (monitor_open(&m, folder) == 0 && run(&m, "cont") == 0)
+        number = await_free_port(&m);
+    int socket = number < 0 ? -1 : open_port(folder, init_command, number, err);
     monitor_close(&m);
     return socket;
 }

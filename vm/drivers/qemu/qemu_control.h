@@ -1,15 +1,18 @@
-/* The two ways to talk to a running QEMU VM: its monitor (QMP), and the virtio ports to its init.
- * Port 1 carries orders, a line each; any other carries one connection at a time. */
+/* The two ways to control a running QEMU VM: QEMU's monitor (QMP), and virtio ports to the VM's
+ * init. Port 1 carries commands for init, one per line. Each other port carries one connection at a
+ * time. */
 #pragma once
 #include "vm/drivers/vm_folder.h"
 
-/* Makes what QEMU must find in the folder, and adds its options. */
-int qemu_control_plan(const struct vm_folder *folder, struct list *argv, struct error *err);
-/* Runs a QMP command that has no arguments. ERR_GONE if QEMU has ended. */
-int qemu_command(const struct vm_folder *folder, const char *command, const struct timeout *timeout,
-                 struct error *err);
-/* Gives a descriptor that keeps the lines until QEMU has started and can. */
-int qemu_order(const struct vm_folder *folder, const char *lines, struct error *err);
-/* Lets the VM run, sets its clock, and has it do `verb` with a free port. Gives that port. */
-int qemu_call(const struct vm_folder *folder, const char *verb, const struct timeout *timeout,
-              struct error *err);
+/* Creates the named pipes that QEMU needs in the folder, and appends the options for them. */
+int qemu_control_prepare(const struct vm_folder *folder, struct list *argv, struct error *err);
+/* Runs a QMP command that has no arguments. Fails with ERR_GONE if QEMU has exited. */
+int qemu_monitor_command(const struct vm_folder *folder, const char *command,
+                         const struct timeout *timeout, struct error *err);
+/* Writes commands for the VM's init. Returns a descriptor, or -1. If QEMU has not started yet, keep
+ * it open until then, or the commands are lost. */
+int qemu_send_to_init(const struct vm_folder *folder, const char *lines, struct error *err);
+/* Resumes the VM, sets its clock, and has init run `init_command` on a free port. Returns a socket
+ * connected to that port, or -1. */
+int qemu_open_port(const struct vm_folder *folder, const char *init_command,
+                   const struct timeout *timeout, struct error *err);

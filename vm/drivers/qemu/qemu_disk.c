@@ -12,7 +12,7 @@
 #include "base/spawner.h"
 #include "vm/drivers/disk_snapshots.h"
 
-#define ORIGIN "origin" /* written after the overlay */
+#define ORIGIN "origin" /* identifies the image; written last, so it marks a complete disk */
 
 struct image {
     const char *path, *format;
@@ -70,7 +70,7 @@ static int make_overlay(const struct vm_spec *spec, const struct vm_folder *fold
     return result < 0 ? -1 : vm_folder_write(folder, ORIGIN, 0600, image->identity, err);
 }
 
-static int check_origin(const struct vm_folder *folder, const struct image *image, bool is_copy,
+static int check_origin(const struct vm_folder *folder, const struct image *image, bool is_snapshot,
                         struct error *err)
 {
     struct buf origin = {0};
@@ -79,9 +79,9 @@ static int check_origin(const struct vm_folder *folder, const struct image *imag
     buf_release(&origin);
     if (matches)
         return 0;
-    if (is_copy)
+    if (is_snapshot)
         unlinkat(folder->fd, ORIGIN, 0);
-    return error_set(err, is_copy ? ERR_NOT_FOUND : ERR_GONE, NULL,
+    return error_set(err, is_snapshot ? ERR_NOT_FOUND : ERR_GONE, NULL,
                      "the image %s has changed since the VM's disk was made", image->path);
 }
 

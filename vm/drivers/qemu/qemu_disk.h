@@ -1,15 +1,16 @@
-/* A QEMU VM's disk: an overlay that holds what differs from the image, and a note of which image
- * that was. On any other, the overlay would be garbage. */
+/* A QEMU VM's disk: a qcow2 overlay with the differences from the image, and a file that identifies
+ * that image. On top of any other image, the overlay would be garbage. */
 #pragma once
 #include "vm/drivers/vm_folder.h"
 
 #define QEMU_DISK "disk.qcow2"
 
-/* Uses the disk that the folder has, else the saved copy `from`, else a new one. */
+/* Keeps the folder's disk if it has one. Otherwise restores the snapshot `from`, or creates a new
+ * disk if that is NULL. */
 int qemu_disk_make(const struct vm_spec *spec, const struct vm_folder *folder, const char *from,
                    struct error *err);
 bool qemu_disk_exists(const struct vm_folder *folder);
-/* Between two open folders. -1 and errno. */
+/* Copies the disk between two open folders. Returns -1 and sets errno on failure. */
 int qemu_disk_copy(int from, int to);
-/* The disk's size. */
+/* Returns the configured size of the disk. */
 int64_t qemu_disk_mb(const cJSON *settings);

@@ -3,14 +3,15 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/map.h"
 
-/* The first pause is as long as a silent host takes to fail. It doubles up to this many times that.
- */
-#define MAX_PAUSE_GROWTH 16
+/* A failed host is first skipped for one response timeout. The backoff doubles with each failure,
+ * up to this factor. */
+#define MAX_BACKOFF_FACTOR 16
 
 struct outage {
-    double failed, pause, due;
+    double failed_at, backoff_s, retry_at;
 };
 
 struct candidate {
@@ -23,72 +24,83 @@ struct candidate {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map outages;
 
-/* Behind two jump hosts, one address is two machines. */
+/* The key includes the jump host, because the same address behind two jump hosts is two
+ * machines. */
 static char *outage_key(const struct vm_spec *spec, const char *host)
 {
     return xformat("%s %s", host, json_string(spec->settings, "jump", ""));
 }
 
-static void note_failure(const char *key, double first_pause)
+static void record_failure(const char *key, const char *host, double first_backoff_s)
 {
     struct outage *outage = map_get(&outages, key);
     double now = clock_steady();
-    if (!outage)
-        map_put(&outages, key, outage = NEW(struct outage));
-    /* Many jobs that fail together are one failure. */
-    if (now < outage->failed + outage->pause)
+    if (!outage) {
+        outage = NEW(struct outage);
+        map_put(&outages, key, outage);
+    }
+    /* Failures during the backoff do not count, so that many jobs failing together count once. */
+    if (now < outage->failed_at + outage->backoff_s)
         return;
-    outage->pause = MIN(MAX(2 * outage->pause, first_pause), MAX_PAUSE_GROWTH * first_pause);
-    outage->failed = now;
-    outage->due = now + outage->pause;
+    outage->backoff_s =
+        MIN(MAX(2 * outage->backoff_s, first_backoff_s), MAX_BACKOFF_FACTOR * first_backoff_s);
+    outage->failed_at = now;
+    outage->retry_at = now + outage->backoff_s;
+    log_warn("cannot reach the host %s; new VMs avoid it for %g s", host, outage->backoff_s);
 }
 
 void host_pool_report(const struct vm_spec *spec, const char *host, const struct error *failure)
 {
     char *key = outage_key(spec, host);
     pthread_mutex_lock(&lock);
-    if (!failure)
-        free(map_remove(&outages, key));
-    else if (failure->kind != ERR_CANCELLED)
-        note_failure(key, vm_response_timeout_s(spec->settings));
+    if (!failure) {
+        struct outage *outage = map_remove(&outages, key);
+        if (outage)
+            log_info("the host %s is reachable again", host);
+        free(outage);
+    } else if (failure->kind != ERR_CANCELLED) {
+        record_failure(key, host, vm_response_timeout_s(spec->settings));
+    }
     pthread_mutex_unlock(&lock);
     free(key);
 }
 
-/* A warm VM has no job yet, and holds a slot of its own. */
-static const char *holder_of(const cJSON *record)
+/* Returns who occupies the VM's slot: its job, or the VM itself if it is warm and has no job
+ * yet. */
+static const char *slot_user(const cJSON *record)
 {
     const char *job = json_string(record, "job", "");
     return *job ? job : json_string(record, "name", "");
 }
 
-static struct candidate look_at(const struct vm_spec *spec, const cJSON *record, const char *host)
+static struct candidate evaluate_host(const struct vm_spec *spec, const cJSON *record,
+                                      const char *host)
 {
-    struct map holders = {0};
-    const cJSON *neighbour;
-    cJSON_ArrayForEach(neighbour, spec->vms_in_use)
-        if (streq(json_string(neighbour, "host", NULL), host))
-            map_add(&holders, holder_of(neighbour));
+    struct map slot_users = {0};
+    const cJSON *vm;
+    cJSON_ArrayForEach(vm, spec->vms_in_use)
+        if (streq(json_string(vm, "host", NULL), host))
+            map_add(&slot_users, slot_user(vm));
     char *key = outage_key(spec, host);
-    struct candidate candidate = {.host = host, .load = holders.count};
-    candidate.has_job = !map_add(&holders, holder_of(record));
+    struct candidate candidate = {.host = host, .load = slot_users.count};
+    candidate.has_job = !map_add(&slot_users, slot_user(record));
     candidate.outage = map_get(&outages, key);
     free(key);
-    map_release(&holders, NULL);
+    map_release(&slot_users, NULL);
     return candidate;
 }
 
-static bool is_dead(const struct candidate *candidate, double now)
+static bool is_down(const struct candidate *candidate, double now)
 {
-    return candidate->outage && now < candidate->outage->due;
+    return candidate->outage && now < candidate->outage->retry_at;
 }
 
 static bool is_better(const struct candidate *a, const struct candidate *b, double now)
 {
-    if (is_dead(a, now) != is_dead(b, now))
-        return is_dead(b, now);
-    if (is_dead(a, now))
-        return a->outage->due < b->outage->due;
+    if (is_down(a, now) != is_down(b, now))
+        return is_down(b, now);
+    if (is_down(a, now))
+        return a->outage->retry_at < b->outage->retry_at;
     return a->has_job != b->has_job ? a->has_job : a->load < b->load;
 }
 
@@ -100,16 +112,16 @@ static const char *choose(const struct vm_spec *spec, const cJSON *record)
     bool any_alive = false;
     const cJSON *host;
     cJSON_ArrayForEach(host, json_get(spec->settings, "hosts")) {
-        struct candidate next = look_at(spec, record, host->valuestring);
-        any_alive |= !is_dead(&next, now);
+        struct candidate next = evaluate_host(spec, record, host->valuestring);
+        any_alive |= !is_down(&next, now);
         if ((next.has_job || next.load < slots) && (!best.host || is_better(&next, &best, now)))
             best = next;
     }
-    if (any_alive && is_dead(&best, now))
+    if (any_alive && is_down(&best, now))
         return NULL;
-    /* One VM finds out whether the host is back, while the others go on skipping it. */
+    /* Postponing the retry lets this one VM test the host while the others keep skipping it. */
     if (best.outage)
-        best.outage->due = now + best.outage->pause;
+        best.outage->retry_at = now + best.outage->backoff_s;
     return best.host;
 }
 

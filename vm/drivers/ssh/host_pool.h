@@ -1,11 +1,12 @@
-/* Places VMs on the "hosts" of a VM's entry, at most "slots" jobs on each. Which hosts are dead is
- * known to this process only. */
+/* Distributes VMs over the "hosts" of a VM's config entry, with at most "slots" jobs on each. Hosts
+ * that fail are skipped for a while; that state is kept only in this process. */
 #pragma once
 #include "vm/driver.h"
 
-/* Sets the record's "host": one that its job is on already, else the least loaded live one.
- * ERR_BUSY if all of those are full. With none alive it gives the one that is next due for another
- * try, so that the real error reaches the user. */
+/* Sets the record's "host" to one that already runs its job, or else to the least loaded live one.
+ * Fails with ERR_BUSY if all live hosts are full. If all are down, it picks the one that is next
+ * due for a retry, so that the user sees the real error. */
 int host_pool_place(const struct vm_spec *spec, cJSON *record, struct error *err);
-/* How a connection went: `failure` is NULL if it was made. ssh_host.h reports by itself. */
+/* Records the outcome of a connection; `failure` is NULL on success. ssh_host.c already calls
+ * this. */
 void host_pool_report(const struct vm_spec *spec, const char *host, const struct error *failure);

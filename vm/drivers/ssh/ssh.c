@@ -1,5 +1,5 @@
-/* Any Linux host with sshd. A VM is a folder there, with a guest of its own, and with "box" a
- * bubblewrap box around that guest. */
+/* The ssh driver, for any Linux host with sshd. A VM is a folder on the host with its own guest
+ * process. With "box", the guest runs in a bubblewrap sandbox. */
 #include "vm/drivers/box_limits.h"
 #include "vm/drivers/ssh/host_pool.h"
 #include "vm/drivers/ssh/ssh_host.h"
@@ -11,36 +11,37 @@ static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
     return host_pool_place(spec, record, err);
 }
 
-static struct guest_place folder_of(const cJSON *record)
+static struct guest_options default_options(const cJSON *record)
 {
-    return (struct guest_place){.root = json_string(record, "root", ""),
-                                .name = json_string(record, "name", "")};
+    return (struct guest_options){.root = json_string(record, "root", ""),
+                                  .name = json_string(record, "name", "")};
 }
 
 static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
                                  struct guest_welcome *welcome, struct error *err)
 {
-    struct guest_place where = folder_of(record);
-    where.workspace = json_string(spec->settings, "workdir", NULL);
-    where.has_cache = true;
-    where.has_box = json_bool(spec->settings, "box", false);
-    char *limits = where.has_box ? box_limits_wanted(spec->settings, true) : NULL;
-    where.limits = limits;
-    json_strings(json_get(spec->settings, "mounts"), &where.mounts);
+    struct guest_options options = default_options(record);
+    options.workspace = json_string(spec->settings, "workdir", NULL);
+    options.has_cache = true;
+    options.has_box = json_bool(spec->settings, "box", false);
+    char *limits = options.has_box ? box_limits_format(spec->settings, true) : NULL;
+    options.limits = limits;
+    json_strings(json_get(spec->settings, "mounts"), &options.mounts);
     struct stream *stream =
-        ssh_host_meet_guest(spec, json_string(record, "host", ""), &where, welcome, err);
-    list_release(&where.mounts);
+        ssh_host_connect_guest(spec, json_string(record, "host", ""), &options, welcome, err);
+    list_release(&options.mounts);
     free(limits);
     return stream;
 }
 
-/* If the guest has ended, one is started only to remove the folder, and that needs no box. */
+/* If the guest has exited, a new one is started only to remove the folder, which needs no
+ * sandbox. */
 static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
-    struct guest_place where = folder_of(record);
+    struct guest_options options = default_options(record);
     struct guest_welcome welcome = {0};
     struct stream *stream =
-        ssh_host_meet_guest(spec, json_string(record, "host", ""), &where, &welcome, err);
+        ssh_host_connect_guest(spec, json_string(record, "host", ""), &options, &welcome, err);
     struct timeout timeout = vm_timeout(spec);
     int result = stream ? bootstrap_destroy(stream, spec->epoch, &timeout, err) : -1;
     if (stream)

@@ -6,9 +6,9 @@
 #include "vm/drivers/ssh/host_pool.h"
 #include "vm/ssh/route.h"
 
-#define MAX_PRINTED (16 * MIB)
-/* From the polite signal to the other one. */
-#define GRACE_S 2
+#define MAX_OUTPUT (16 * MIB)
+/* The time between SIGTERM and SIGKILL. */
+#define KILL_GRACE_S 2
 
 static struct stream *open_shell(const struct vm_spec *spec, const char *address, struct error *err)
 {
@@ -20,8 +20,8 @@ static struct stream *open_shell(const struct vm_spec *spec, const char *address
     return ssh_route_open(address, &options, &timeout, err);
 }
 
-static struct stream *reported(const struct vm_spec *spec, const char *address,
-                               struct stream *stream, struct error *err)
+static struct stream *report_outcome(const struct vm_spec *spec, const char *address,
+                                     struct stream *stream, struct error *err)
 {
     host_pool_report(spec, address, stream ? NULL : err);
     if (!stream)
@@ -46,7 +46,7 @@ static struct stream *open_script(const struct vm_spec *spec, const char *addres
         stream->close(stream);
         stream = NULL;
     }
-    return reported(spec, address, stream, err);
+    return report_outcome(spec, address, stream, err);
 }
 
 struct stream *ssh_host_open(const struct vm_spec *spec, const char *address,
@@ -63,22 +63,23 @@ struct stream *ssh_host_open(const struct vm_spec *spec, const char *address,
     return stream;
 }
 
-struct stream *ssh_host_meet_guest(const struct vm_spec *spec, const char *address,
-                                   const struct guest_place *place, struct guest_welcome *welcome,
-                                   struct error *err)
+struct stream *ssh_host_connect_guest(const struct vm_spec *spec, const char *address,
+                                      const struct guest_options *options,
+                                      struct guest_welcome *welcome, struct error *err)
 {
     struct stream *shell = open_shell(spec, address, err);
-    return reported(spec, address, vm_meet_guest(spec, shell, place, welcome, err), err);
+    return report_outcome(spec, address, vm_connect_guest(spec, shell, options, welcome, err), err);
 }
 
-/* It prints the mark before stdout, stderr and the status, and after them. So what a login prints
- * is no part of any. */
-static void write_run(struct buf *script, const struct list *argv, const struct ssh_run *run,
-                      const char *mark)
+/* Writes a script that runs the program and prints MARK stdout MARK stderr MARK status MARK. The
+ * marks keep the login's own output out of all three. */
+static void write_run_script(struct buf *script, const struct list *argv, const struct ssh_run *run,
+                             const char *mark)
 {
     buf_printf(script, "{ printf %s; { e=$(printf %%s ", mark);
     buf_shell_word(script, run->input ? run->input : "");
-    buf_printf(script, " 2>/dev/null | timeout -k %d %.3f", GRACE_S, MAX(run->timeout_s, 0.001));
+    buf_printf(script, " 2>/dev/null | timeout -k %d %.3f", KILL_GRACE_S,
+               MAX(run->timeout_s, 0.001));
     put_words(script, argv);
     buf_printf(script,
                " 2>&1 >&3 3>&-); s=$?; } 3>&1 2>/dev/null; printf '%s%%s' \"$e\" $s. ''; exit; }\n",
@@ -91,9 +92,9 @@ static int read_to_end(struct stream *stream, struct buf *into, const struct tim
     ssize_t got;
     while ((got = stream->read(stream, buf_reserve(into, 32 * KIB), 32 * KIB)) != -1) {
         buf_resize(into, into->size + (size_t)MAX(got, 0));
-        if (into->size > MAX_PRINTED)
+        if (into->size > MAX_OUTPUT)
             return error_set(err, ERR_FAILED, NULL, "it printed more than %zu MiB",
-                             MAX_PRINTED / MIB);
+                             MAX_OUTPUT / MIB);
         if (got == STREAM_AGAIN &&
             timeout_wait(timeout, stream->fd, stream->waits_for(stream), err) < 0)
             return -1;
@@ -101,18 +102,19 @@ static int read_to_end(struct stream *stream, struct buf *into, const struct tim
     return 0;
 }
 
-static int fail_quoting(struct error *err, const char *remedy, const char *cause, const char *said)
+static int fail_quoting(struct error *err, const char *remedy, const char *cause,
+                        const char *output)
 {
     struct buf line = {0};
-    text_one_line(&line, said, 600);
+    text_one_line(&line, output, 600);
     error_fill(err, ERR_UNAVAILABLE, remedy, "%s%s%s", cause, line.size ? ": " : "",
                buf_text(&line));
     buf_release(&line);
     return -1;
 }
 
-static int split_printed(const struct buf *printed, const char *mark, struct ssh_run *run,
-                         struct error *err)
+static int parse_output(const struct buf *printed, const char *mark, struct ssh_run *run,
+                        struct error *err)
 {
     const char *marks[4], *at = buf_text(printed), *end = at + printed->size;
     size_t size = strlen(mark);
@@ -133,10 +135,10 @@ static int await_run(const struct vm_spec *spec, struct stream *stream, const ch
 {
     struct buf printed = {0};
     struct timeout timeout = vm_timeout(spec);
-    timeout.deadline += run->timeout_s + GRACE_S;
+    timeout.deadline += run->timeout_s + KILL_GRACE_S;
     int result = read_to_end(stream, &printed, &timeout, err);
     if (result == 0)
-        result = split_printed(&printed, mark, run, err);
+        result = parse_output(&printed, mark, run, err);
     buf_release(&printed);
     return result;
 }
@@ -147,16 +149,17 @@ int ssh_host_run(const struct vm_spec *spec, const char *address, const struct l
     struct buf script = {0};
     char mark[33];
     random_hex(mark, sizeof mark - 1);
-    write_run(&script, argv, run, mark);
-    double limit = clock_steady() + run->timeout_s;
+    write_run_script(&script, argv, run, mark);
+    double deadline = clock_steady() + run->timeout_s;
     struct stream *stream = open_script(spec, address, &script, err);
     buf_release(&script);
     if (!stream)
         return -1;
     int result = await_run(spec, stream, mark, run, err);
     stream->close(stream);
-    /* These are timeout's statuses, and sooner than that the program's own. */
-    if (result == 0 && (run->status == 124 || run->status == 137) && clock_steady() >= limit)
+    /* timeout(1) exits with these statuses. Before the deadline, they can only be the program's
+     * own. */
+    if (result == 0 && (run->status == 124 || run->status == 137) && clock_steady() >= deadline)
         result = fail_quoting(err, NULL, "it did not end in time", buf_text(&run->errors));
     if (result < 0)
         error_context(err, "%s: %s", address, argv->items[0]);

@@ -1,8 +1,10 @@
-/* Process 1 of a bubblewrap box. It makes the mounts that bubblewrap cannot, gives up every
- * privilege, and then starts an sshd for each connection to the socket on descriptor 3. When
- * nobody has been connected for long enough it exits, and the kernel ends all else in the box.
+/* The "box" mode: process 1 of a local sandbox. It makes the mounts that bubblewrap cannot, drops
+ * all privileges, and then starts an sshd for each connection to the socket on descriptor 3. When
+ * nobody has been connected for the timeout it exits, and the kernel kills everything else in the
+ * sandbox.
  *
- * Arguments: user id, seconds to wait, sshd's path, and then the orders of box_mounts.h. */
+ * Arguments: the user id, the timeout in seconds, sshd's path, and the mount arguments of
+ * box_mounts.h. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -25,22 +27,22 @@
 
 #define LISTENER 3
 
-static int fail(const char *doing)
+static int fail(const char *action)
 {
-    fprintf(stderr, "cannot %s in the box: %s\n", doing, strerror(errno));
+    fprintf(stderr, "cannot %s in the box: %s\n", action, strerror(errno));
     return 1;
 }
 
-static int prepare(uid_t user, char **orders)
+static int prepare(uid_t user, char **mount_args)
 {
     const char *network = getenv(BOX_NETWORK);
-    struct supervision wanted = {user, box_mounts_have_layer(orders), network != NULL};
+    struct supervisor_options options = {user, box_mounts_have_layer(mount_args), network != NULL};
     if (network && box_connects_start(network) < 0)
         return fail("start the name server");
-    if ((*orders || network) && unshare(CLONE_NEWNS) < 0)
+    if ((*mount_args || network) && unshare(CLONE_NEWNS) < 0)
         return fail("make a mount namespace");
-    bool is_supervised = (wanted.renames || network) && box_supervisor_start(&wanted) == 0;
-    if (box_mounts_make(orders, user, is_supervised) < 0)
+    bool is_supervised = (options.renames || network) && box_supervisor_start(&options) == 0;
+    if (box_mounts_make(mount_args, user, is_supervised) < 0)
         return 1;
     return chdir("/") < 0 ? fail("go to the root folder") : 0;
 }
@@ -53,7 +55,7 @@ int drop_privileges(uid_t user)
     uint32_t none[6] = {0};
     for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0; capability++)
         ;
-    /* The C library's functions would change every thread. */
+    /* These are raw system calls, because the C library's wrappers would change every thread. */
     if (getuid() != user && (syscall(SYS_setgroups, 0, NULL) < 0 || syscall(SYS_setgid, user) < 0 ||
                              syscall(SYS_setuid, user) < 0))
         return -1;
@@ -72,7 +74,7 @@ static pid_t start_sshd(const char *sshd)
         sigprocmask(SIG_SETMASK, &none, NULL);
         dup2(connection, STDIN_FILENO);
         dup2(connection, STDOUT_FILENO);
-        execl(sshd, sshd, "-i", "-e", "-f", BOX_KIT "/sshd_config", (char *)NULL);
+        execl(sshd, sshd, "-i", "-e", "-f", BOX_CONFIG "/sshd_config", (char *)NULL);
         _exit(127);
     }
     close(connection);
@@ -120,7 +122,8 @@ int box_main(char **arguments)
         return fail("give up privileges");
     if (limits_seal() < 0)
         return fail("set the limits");
-    /* Whoever connects learns from the kernel who called listen: that is how the box is found. */
+    /* SO_PEERCRED reports the process that called listen, which is how the driver finds this
+     * one. */
     if (listen(LISTENER, 16) < 0 || fcntl(LISTENER, F_SETFD, FD_CLOEXEC) < 0)
         return fail("listen");
     fputs(BOX_READY, stdout);

@@ -20,17 +20,18 @@
 
 union address {
     struct sockaddr any;
-    struct sockaddr_in four;
-    struct sockaddr_in6 six;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
 };
 
-static struct list listed_loopback;
+static struct list allowed_loopback;
 
-/* Bubblewrap's own namespace may belong to an outer user namespace, where port 53 is closed. */
+/* A new namespace is needed because bubblewrap's may belong to an outer user namespace, in which
+ * this process could not bind port 53. */
 int box_connects_start(const char *loopback)
 {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    list_split(&listed_loopback, loopback, ' ');
+    list_split(&allowed_loopback, loopback, ' ');
     int control = unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     int result = control < 0 || ioctl(control, SIOCSIFFLAGS, &request) < 0 ? -1 : box_dns_start();
     close_fd(&control);
@@ -39,7 +40,7 @@ int box_connects_start(const char *loopback)
 
 static socklen_t size_of(const union address *address)
 {
-    return address->any.sa_family == AF_INET ? sizeof address->four : sizeof address->six;
+    return address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
 }
 
 static bool read_address(const struct trapped_call *call, union address *address)
@@ -50,38 +51,38 @@ static bool read_address(const struct trapped_call *call, union address *address
            got >= size_of(address);
 }
 
-/* Java reaches IPv4 addresses through IPv6 sockets. */
+/* Converts an IPv4-mapped IPv6 address to IPv4. Java connects to IPv4 addresses that way. */
 static union address unmapped(const union address *address)
 {
-    if (address->any.sa_family == AF_INET || !IN6_IS_ADDR_V4MAPPED(&address->six.sin6_addr))
+    if (address->any.sa_family == AF_INET || !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
         return *address;
-    union address plain = {.four = {.sin_family = AF_INET, .sin_port = address->six.sin6_port}};
-    memcpy(&plain.four.sin_addr, address->six.sin6_addr.s6_addr + 12, sizeof plain.four.sin_addr);
+    union address plain = {.v4 = {.sin_family = AF_INET, .sin_port = address->v6.sin6_port}};
+    memcpy(&plain.v4.sin_addr, address->v6.sin6_addr.s6_addr + 12, sizeof plain.v4.sin_addr);
     return plain;
 }
 
 static bool is_loopback(const union address *address)
 {
-    const struct in6_addr *six = &address->six.sin6_addr;
+    const struct in6_addr *v6 = &address->v6.sin6_addr;
     if (address->any.sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(six) || IN6_IS_ADDR_UNSPECIFIED(six);
-    uint32_t four = ntohl(address->four.sin_addr.s_addr);
-    return four >> 24 == 127 || four == INADDR_ANY;
+        return IN6_IS_ADDR_LOOPBACK(v6) || IN6_IS_ADDR_UNSPECIFIED(v6);
+    uint32_t v4 = ntohl(address->v4.sin_addr.s_addr);
+    return v4 >> 24 == 127 || v4 == INADDR_ANY;
 }
 
 static char *host_and_port(const union address *address)
 {
     char text[INET6_ADDRSTRLEN];
     if (address->any.sa_family == AF_INET6)
-        return xformat("[%s]:%d", inet_ntop(AF_INET6, &address->six.sin6_addr, text, sizeof text),
-                       ntohs(address->six.sin6_port));
-    const char *name = box_dns_name(address->four.sin_addr);
+        return xformat("[%s]:%d", inet_ntop(AF_INET6, &address->v6.sin6_addr, text, sizeof text),
+                       ntohs(address->v6.sin6_port));
+    const char *name = box_dns_name(address->v4.sin_addr);
     if (!name)
-        name = inet_ntop(AF_INET, &address->four.sin_addr, text, sizeof text);
-    return xformat("%s:%d", name, ntohs(address->four.sin_port));
+        name = inet_ntop(AF_INET, &address->v4.sin_addr, text, sizeof text);
+    return xformat("%s:%d", name, ntohs(address->v4.sin_port));
 }
 
-static bool has_own_server(const union address *address)
+static bool has_listener(const union address *address)
 {
     int probe = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
@@ -90,10 +91,9 @@ static bool has_own_server(const union address *address)
     return is_taken;
 }
 
-static bool leads_out(const union address *address, const char *target)
+static bool is_outside(const union address *address, const char *target)
 {
-    return !is_loopback(address) ||
-           (list_has(&listed_loopback, target) && !has_own_server(address));
+    return !is_loopback(address) || (list_has(&allowed_loopback, target) && !has_listener(address));
 }
 
 static pid_t process_of(pid_t thread)
@@ -108,8 +108,9 @@ static pid_t process_of(pid_t thread)
     return process;
 }
 
-/* The caller's socket, if it is for TCP and not yet connected; else -1. */
-static int borrow_socket(const struct trapped_call *call)
+/* Returns a duplicate of the caller's socket if it is an unconnected TCP socket, and -1
+ * otherwise. */
+static int duplicate_socket(const struct trapped_call *call)
 {
     int process = (int)syscall(SYS_pidfd_open, process_of(call->thread), 0), protocol = 0;
     int fd = (int)syscall(SYS_pidfd_getfd, process, (int)call->arguments[0], 0);
@@ -121,13 +122,13 @@ static int borrow_socket(const struct trapped_call *call)
     return fd;
 }
 
-/* The socket may be a non-blocking one. Connecting again collects the outcome. */
+/* The socket may be non-blocking. In that case a second connect returns the result of the first. */
 static int connect_to_proxy(int fd, sa_family_t family, uint16_t port)
 {
-    union address proxy = {.four = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}}};
+    union address proxy = {.v4 = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}}};
     if (family == AF_INET6) {
-        proxy.six = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
-        inet_pton(AF_INET6, "::ffff:127.0.0.1", &proxy.six.sin6_addr);
+        proxy.v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
+        inet_pton(AF_INET6, "::ffff:127.0.0.1", &proxy.v6.sin6_addr);
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     }
     int result = connect(fd, &proxy.any, size_of(&proxy));
@@ -139,7 +140,8 @@ static int connect_to_proxy(int fd, sa_family_t family, uint16_t port)
     return connect(fd, &proxy.any, size_of(&proxy));
 }
 
-/* The daemon writes down the proxy's port and password. */
+/* Connects the socket to the proxy and sends the CONNECT. The port and password come from a file
+ * that the daemon writes. */
 static int redirect(int fd, sa_family_t family, const char *target)
 {
     struct buf proxy = {0};
@@ -163,8 +165,8 @@ int box_connects_answer(const struct trapped_call *call)
         return CALL_TO_KERNEL;
     union address address = unmapped(&given);
     char *target = host_and_port(&address);
-    int fd =
-        leads_out(&address, target) && trapped_shares(call, "ns/net") ? borrow_socket(call) : -1;
+    int fd = is_outside(&address, target) && trapped_shares(call, "ns/net") ? duplicate_socket(call)
+                                                                            : -1;
     int result = fd < 0 ? CALL_TO_KERNEL : redirect(fd, given.any.sa_family, target);
     close_fd(&fd);
     free(target);

@@ -1,10 +1,12 @@
-/* Serves programs that ignore the proxy's variables. A TCP connection to anything outside the box
- * is made to the proxy instead, and opened with a CONNECT that the program never sees. The broker
- * judges that like any other. */
+/* Gives network access to programs that ignore the proxy variables. A TCP connection to an address
+ * outside the sandbox is redirected to the proxy, and starts with a CONNECT request that the
+ * program never sees. The broker checks that request like any other. */
 #pragma once
 #include "vm/guest/box/box_supervisor.h"
 
-/* Moves to a network namespace with a name server. `loopback` has the "address:port" of this
- * machine's own that the rules list, with spaces between them. */
+/* Moves this process to a new network namespace and starts the DNS server. `loopback` lists,
+ * separated by spaces, the "address:port" pairs on the host's loopback that the network rules
+ * allow. */
 int box_connects_start(const char *loopback);
+/* Handles a trapped connect(2). See CALL_TO_KERNEL for the result. */
 int box_connects_answer(const struct trapped_call *call);

@@ -1,7 +1,7 @@
-/* Runs before bubblewrap, in a local box's folder: moves the writable folders to a disk of a fixed
- * size, in a mount namespace that ends with the box.
+/* The "disk" mode, which runs before bubblewrap in a local sandbox's folder. It moves the writable
+ * folders to a disk of a fixed size, in a mount namespace that ends with the sandbox.
  *
- * Arguments: a device, or "" for a tmpfs; its size in bytes; the command to go on with. */
+ * Arguments: a device or "" for a tmpfs, its size in bytes, and the command to run next. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -15,9 +15,9 @@
 #include "vm/box/box_layout.h"
 #include "vm/guest/guest.h"
 
-static int fail(const char *doing)
+static int fail(const char *action)
 {
-    fprintf(stderr, "cannot %s: %s\n", doing, strerror(errno));
+    fprintf(stderr, "cannot %s: %s\n", action, strerror(errno));
     return 1;
 }
 
@@ -39,13 +39,15 @@ static int enter_namespace(void)
          write_setting("/proc/self/uid_map", users) < 0 ||
          write_setting("/proc/self/gid_map", groups) < 0))
         return -1;
-    return unshare(CLONE_NEWNS) < 0 ? -1 : mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL);
+    if (unshare(CLONE_NEWNS) < 0)
+        return -1;
+    return mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL);
 }
 
 static int mount_disk(const char *device, const char *size)
 {
     char options[96];
-    /* Empty files take memory too. */
+    /* The number of inodes is limited too, because even empty files use memory. */
     snprintf(options, sizeof options, "mode=755,size=%s,nr_inodes=%llu", size,
              strtoull(size, NULL, 10) / (4 * KIB));
     if (*device)
@@ -60,9 +62,9 @@ static int fill_disk(void)
     for (size_t i = 0; result == 0 && i < COUNT(box_writable); i++) {
         const char *name = box_writable[i].name;
         char *copy = xformat(BOX_DISK_FOLDER "/%s", name);
-        result = file_copy_folder(AT_FDCWD, disk, name) < 0
-                     ? -1
-                     : mount(copy, name, NULL, MS_BIND, NULL);
+        result = file_copy_folder(AT_FDCWD, disk, name);
+        if (result == 0)
+            result = mount(copy, name, NULL, MS_BIND, NULL);
         free(copy);
     }
     close_fd(&disk);

@@ -7,16 +7,16 @@
 #include "base/map.h"
 
 #define FIRST_ADDRESS 0xc6120001U /* in 198.18.0.0/15, which is reserved for benchmarks */
-#define NAMES_MAX 65000
-#define PACKET_MAX 512
-#define NAME_MAX_SIZE 254
+#define MAX_NAMES 65000
+#define MAX_PACKET 512
+#define MAX_NAME_SIZE 254
 
-enum { HEADER_SIZE = 12, TYPE_AND_CLASS_SIZE = 4, LABEL_MAX = 63, TYPE_A = 1 };
+enum { HEADER_SIZE = 12, TYPE_AND_CLASS_SIZE = 4, MAX_LABEL = 63, TYPE_A = 1 };
 enum { NO_ERROR = 0, SERVER_FAILURE = 2, NO_SUCH_NAME = 3 };
 
 static int server = -1;
 static struct list names;
-static struct map addresses; /* of uint32_t, by name */
+static struct map addresses; /* maps a name to its uint32_t address */
 
 int box_dns_start(void)
 {
@@ -38,13 +38,13 @@ const char *box_dns_name(struct in_addr address)
     return index < names.count ? names.items[index] : NULL;
 }
 
-/* 0 if there is none left. */
+/* Returns the name's address, assigning one if it is new, or 0 if none are left. */
 static uint32_t address_of(const char *name)
 {
     if (streq(name, "localhost") || ends_with(name, ".localhost"))
         return INADDR_LOOPBACK;
     uint32_t *address = map_get(&addresses, name);
-    if (!address && names.count < NAMES_MAX) {
+    if (!address && names.count < MAX_NAMES) {
         address = NEW(uint32_t);
         *address = FIRST_ADDRESS + (uint32_t)names.count;
         map_put(&addresses, name, address);
@@ -58,7 +58,7 @@ static size_t read_question(const uint8_t *packet, size_t size, struct buf *name
 {
     size_t at = HEADER_SIZE;
     for (; at < size && packet[at]; at += packet[at] + 1U) {
-        if (packet[at] > LABEL_MAX || at + packet[at] >= size)
+        if (packet[at] > MAX_LABEL || at + packet[at] >= size)
             return 0;
         buf_puts(name, name->size ? "." : "");
         for (size_t i = 1; i <= packet[at]; i++)
@@ -70,11 +70,12 @@ static size_t read_question(const uint8_t *packet, size_t size, struct buf *name
 
 static bool is_host_name(const struct buf *name)
 {
-    return name->size && name->size < NAME_MAX_SIZE && !ends_with(name->data, ".invalid") &&
+    return name->size && name->size < MAX_NAME_SIZE && !ends_with(name->data, ".invalid") &&
            strspn(name->data, "abcdefghijklmnopqrstuvwxyz0123456789.-_") == name->size;
 }
 
-/* `reply` holds the header and the question. Other types of record than A get an empty answer. */
+/* Turns `reply`, which holds the query's header and question, into the response. Record types other
+ * than A get an empty answer. */
 static void write_reply(struct buf *reply, const struct buf *name)
 {
     /* The question's name, type A, class IN, valid for 60 s, and 4 bytes of address. */
@@ -85,7 +86,8 @@ static void write_reply(struct buf *reply, const struct buf *name)
     uint8_t status = is_host_name(name) ? NO_ERROR : NO_SUCH_NAME;
     if (wants_address && !address)
         status = SERVER_FAILURE;
-    /* An authoritative reply, with recursion; then how many questions and answers it has. */
+    /* The flags (authoritative, recursion available), followed by the question and answer
+     * counts. */
     uint8_t header[] = {0x85, 0x80 | status, 0, 1, 0, address != 0, 0, 0, 0, 0};
     memcpy(reply->data + 2, header, sizeof header);
     if (address) {
@@ -96,7 +98,7 @@ static void write_reply(struct buf *reply, const struct buf *name)
 
 void box_dns_answer(void)
 {
-    uint8_t packet[PACKET_MAX];
+    uint8_t packet[MAX_PACKET];
     struct sockaddr_in client;
     struct buf name = {0}, reply = {0};
     ssize_t size = recvfrom(server, packet, sizeof packet, 0, (struct sockaddr *)&client,

@@ -2,7 +2,7 @@
 #pragma once
 #include "base/alloc.h"
 
-/* The ids of process 1's threads, in the order in which it starts them. */
+/* The thread ids of process 1's threads, which follow from the order in which it starts them. */
 enum { WATCHDOG_THREAD = 2, SUPERVISOR_THREAD = 3 };
 
 /* From linux/seccomp.h and filter.h; musl has no kernel headers. */
@@ -17,7 +17,7 @@ struct filter_program {
     const struct filter_step *steps;
 };
 
-/* The list of allowed calls. */
+/* Allows the ordinary system calls and refuses all others. */
 extern const struct filter_program box_filter;
 /* Refuses changes to the resource limits and the scheduling of process 1. */
 extern const struct filter_program watchdog_filter;

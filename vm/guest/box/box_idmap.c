@@ -24,7 +24,8 @@ static void map_range(struct buf *map, uint32_t from, uint32_t to, uint32_t coun
         buf_printf(map, "%u %u %u\n", from, to, count);
 }
 
-/* Swaps two ids. The others keep theirs, since a file with an unmapped id cannot be copied up. */
+/* Writes an id map that swaps two ids. All others map to themselves, because overlayfs cannot copy
+ * up a file with an unmapped id. */
 static int write_map(pid_t pid, const char *name, uint32_t one, uint32_t other)
 {
     uint32_t low = MIN(one, other), high = MAX(one, other);
@@ -44,7 +45,7 @@ static int write_map(pid_t pid, const char *name, uint32_t one, uint32_t other)
     return result;
 }
 
-/* A user namespace can only be made with a process in it. */
+/* Returns a descriptor of a new user namespace, or -1. Creating one takes a temporary process. */
 static int make_namespace(const struct stat *owner, uid_t user)
 {
     char path[48];
@@ -63,7 +64,7 @@ static int make_namespace(const struct stat *owner, uid_t user)
     return users;
 }
 
-/* Nearly always, all layers have one owner. */
+/* The last namespace is cached, because all layers nearly always have the same owner. */
 static int namespace_for(const struct stat *owner, uid_t user)
 {
     static int users = -1;

@@ -14,14 +14,14 @@
 #include "vm/guest/box/box_idmap.h"
 #include "vm/guest/box/box_renames.h"
 
-#define ORDER_WORDS 3
-/* A larger file is shown read-only, since a copy would delay the start. */
-#define FILE_COPY_MAX ((off_t)(64 * MIB))
+#define ARGS_PER_MOUNT 3
+/* A larger file is mounted read-only instead of copied, because copying would delay the start. */
+#define MAX_COPIED_FILE ((off_t)(64 * MIB))
 
 struct layer {
     const char *kind, *target, *storage;
     char lower[64];
-    struct stat status; /* of `lower` */
+    struct stat status; /* the stat of `lower` */
     uid_t user;
 };
 
@@ -30,7 +30,8 @@ static int open_folder(const char *path)
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* The job can change only what belongs to the box's user. */
+/* Makes the layer appear to belong to the sandbox's user, so that the job can change it. Returns
+ * false if that is not possible. */
 static bool make_owned(const struct layer *layer)
 {
     if (layer->status.st_uid == layer->user && layer->status.st_gid == layer->user)
@@ -38,8 +39,8 @@ static bool make_owned(const struct layer *layer)
     return getuid() == 0 && box_idmap(layer->lower, &layer->status, layer->user) == 0;
 }
 
-/* "volatile" saves a sync for each file that is copied up, and one of the whole disk at the end. It
- * leaves a mark in the work folder, which is therefore made anew. */
+/* "volatile" avoids a sync for each file that is copied up, and a sync of the whole disk at
+ * unmount. It leaves a marker that blocks the next mount, so the work folder is recreated. */
 static int mount_overlay(const struct layer *layer)
 {
     char options[256];
@@ -64,9 +65,9 @@ static int copy_folder(const struct layer *layer)
 
 static int create_file(int folder, const char *name, mode_t mode, uid_t user)
 {
-    int fd = folder_remove_at(folder, name) < 0
-                 ? -1
-                 : openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (folder_remove_at(folder, name) < 0)
+        return -1;
+    int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd >= 0 && fchown(fd, user, user) < 0)
         close_fd(&fd);
     return fd;
@@ -76,7 +77,7 @@ static int add_file(const struct layer *layer)
 {
     int to = create_file(AT_FDCWD, layer->target, layer->status.st_mode & 0777, layer->user);
     int from = -1, result = -1;
-    if (to >= 0 && (!S_ISREG(layer->status.st_mode) || layer->status.st_size > FILE_COPY_MAX))
+    if (to >= 0 && (!S_ISREG(layer->status.st_mode) || layer->status.st_size > MAX_COPIED_FILE))
         result = mount(layer->lower, layer->target, NULL, MS_BIND, NULL);
     else if (to >= 0 && (from = open(layer->lower, O_RDONLY | O_CLOEXEC)) >= 0)
         result = file_copy_bytes(from, to);
@@ -92,18 +93,18 @@ static int add_layer(struct layer *layer, bool may_mount)
     if (!S_ISDIR(layer->status.st_mode))
         return add_file(layer);
     bool is_mounted = may_mount && make_owned(layer) && mount_overlay(layer) == 0;
-    if (!is_mounted && streq(layer->kind, BOX_LAYER_OPTIONAL))
+    if (is_mounted || streq(layer->kind, BOX_LAYER_OPTIONAL))
         return 0;
-    return is_mounted ? 0 : copy_folder(layer);
+    return copy_folder(layer);
 }
 
-/* An earlier job may have removed the cache that a second path would show. */
-static int bind(const char *from, const char *to)
+/* ENOENT is ignored, because an earlier job may have removed the cache that is to be mounted. */
+static int bind_mount(const char *from, const char *to)
 {
     return mount(from, to, NULL, MS_BIND | MS_REC, NULL) < 0 && errno != ENOENT ? -1 : 0;
 }
 
-/* Through these folders a job could read the withheld files, and corrupt the overlays. */
+/* Mounts an empty, read-only folder over `folder`. */
 static int hide(const char *folder)
 {
     return mount("tmpfs", folder, "tmpfs", MS_RDONLY, "size=4k");
@@ -115,7 +116,8 @@ static int fail(const char *path)
     return -1;
 }
 
-/* Maven fails on an empty settings.xml. */
+/* Mounts an empty file or folder over `path`. XML files get a minimal document, because Maven fails
+ * on an empty settings.xml. */
 static int cover(const char *path)
 {
     struct stat status;
@@ -123,21 +125,25 @@ static int cover(const char *path)
         return errno == ENOENT || errno == EACCES ? 0 : -1;
     if (S_ISDIR(status.st_mode))
         return hide(path);
-    return bind(ends_with(path, ".xml") ? BOX_KIT "/empty.xml" : BOX_KIT "/empty", path);
+    return bind_mount(ends_with(path, ".xml") ? BOX_CONFIG "/empty.xml" : BOX_CONFIG "/empty",
+                      path);
 }
 
-/* It follows no link, since an earlier job may have left one on the way. */
-static int take_out(const char *path, bool leaves_empty, uid_t user)
+/* Removes a path, or replaces it with an empty file. Symlinks are not followed, because an earlier
+ * job may have planted one in the path. */
+static int remove_or_empty(const char *path, bool leaves_empty, uid_t user)
 {
     struct stat status;
     int root = open_folder("/"), folder = folder_open_parent(root, path + 1, false);
     int result = 0, fd = -1;
     const char *name = path_name(path);
     if (folder >= 0 && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-        if (leaves_empty && S_ISREG(status.st_mode))
-            result = fd = create_file(folder, name, 0644, user);
-        else
+        if (leaves_empty && S_ISREG(status.st_mode)) {
+            fd = create_file(folder, name, 0644, user);
+            result = fd;
+        } else {
             result = folder_remove_at(folder, name);
+        }
     } else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
         result = -1;
     }
@@ -149,43 +155,47 @@ static int take_out(const char *path, bool leaves_empty, uid_t user)
 
 static int withhold(const char *file, uid_t user)
 {
-    struct buf orders = {0};
-    int result = file_read_at(AT_FDCWD, file, 0, 256 * MIB, &orders) < 0 ? fail(file) : 0;
-    for (size_t at = 0; result == 0 && at < orders.size; at += strlen(orders.data + at) + 1) {
-        char verb = orders.data[at];
-        const char *path = orders.data + at + 1;
-        if (verb != BOX_WITHHOLD_COVER && take_out(path, verb == BOX_WITHHOLD_EMPTY, user) == 0)
+    struct buf entries = {0};
+    int result = file_read_at(AT_FDCWD, file, 0, 256 * MIB, &entries) < 0 ? fail(file) : 0;
+    for (size_t at = 0; result == 0 && at < entries.size; at += strlen(entries.data + at) + 1) {
+        char action = entries.data[at];
+        const char *path = entries.data + at + 1;
+        if (action != BOX_WITHHOLD_COVER &&
+            remove_or_empty(path, action == BOX_WITHHOLD_EMPTY, user) == 0)
             continue;
         if (cover(path) < 0)
             result = fail(path);
     }
-    buf_release(&orders);
+    buf_release(&entries);
     return result;
 }
 
-bool box_mounts_have_layer(char **orders)
+bool box_mounts_have_layer(char **mount_args)
 {
-    while (*orders && (streq(*orders, BOX_BIND) || streq(*orders, BOX_WITHHOLD)))
-        orders += ORDER_WORDS;
-    return *orders;
+    while (*mount_args && (streq(*mount_args, BOX_BIND) || streq(*mount_args, BOX_WITHHOLD)))
+        mount_args += ARGS_PER_MOUNT;
+    return *mount_args;
 }
 
-int box_mounts_make(char **orders, uid_t user, bool may_mount)
+int box_mounts_make(char **mount_args, uid_t user, bool may_mount)
 {
     int layers = 0;
-    for (; *orders; orders += ORDER_WORDS) {
-        if (streq(orders[0], BOX_WITHHOLD)) {
-            if (withhold(orders[1], user) < 0 || cover(orders[1]) < 0)
+    for (; *mount_args; mount_args += ARGS_PER_MOUNT) {
+        if (streq(mount_args[0], BOX_WITHHOLD)) {
+            if (withhold(mount_args[1], user) < 0 || cover(mount_args[1]) < 0)
                 return -1;
             continue;
         }
         struct layer layer = {
-            .kind = orders[0], .target = orders[1], .storage = orders[2], .user = user};
-        bool is_bind = streq(orders[0], BOX_BIND);
+            .kind = mount_args[0], .target = mount_args[1], .storage = mount_args[2], .user = user};
+        bool is_bind = streq(mount_args[0], BOX_BIND);
         if (!is_bind)
             snprintf(layer.lower, sizeof layer.lower, BOX_LOWER "/%d", layers++);
-        if ((is_bind ? bind(orders[1], orders[2]) : add_layer(&layer, may_mount)) < 0)
-            return fail(orders[1]);
+        if ((is_bind ? bind_mount(mount_args[1], mount_args[2]) : add_layer(&layer, may_mount)) < 0)
+            return fail(mount_args[1]);
     }
-    return layers && (hide(BOX_LOWER) < 0 || hide(BOX_LAYERS) < 0) ? fail(BOX_LAYERS) : 0;
+    /* Through these folders a job could read the withheld files and corrupt the overlays. */
+    if (layers && (hide(BOX_LOWER) < 0 || hide(BOX_LAYERS) < 0))
+        return fail(BOX_LAYERS);
+    return 0;
 }

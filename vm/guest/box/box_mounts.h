@@ -1,10 +1,12 @@
-/* The mounts of a local box that bubblewrap cannot make. */
+/* Makes the mounts of a local sandbox that bubblewrap cannot: overlays, and covers over withheld
+ * files. */
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* `orders` is a series of "bind FROM TO", "withhold FILE -" and "KIND TARGET STORAGE", where KIND
- * is a BOX_LAYER_ name. Layer N is read from BOX_LOWER/N, and written to STORAGE in BOX_LAYERS.
- * Without `may_mount`, or where the kernel refuses, a layer is a copy. It prints why it fails. */
-int box_mounts_make(char **orders, uid_t user, bool may_mount);
-bool box_mounts_have_layer(char **orders);
+/* `mount_args` is a series of triples: "bind FROM TO", "withhold FILE -", or "KIND TARGET STORAGE",
+ * where KIND is one of the BOX_LAYER_ kinds. Layer N is read from BOX_LOWER/N, and its changes go
+ * to STORAGE in BOX_LAYERS. A layer is copied instead if `may_mount` is false or the kernel
+ * refuses. Errors are printed on stderr. */
+int box_mounts_make(char **mount_args, uid_t user, bool may_mount);
+bool box_mounts_have_layer(char **mount_args);

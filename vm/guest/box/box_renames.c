@@ -19,16 +19,16 @@ struct open_options {
     uint64_t flags, mode, resolve;
 };
 
-/* A path that the caller gave. */
-struct place {
+/* A path argument of the trapped call, after it has been looked up. */
+struct resolved_path {
     char path[PATH_MAX];
-    const char *name; /* its last part */
+    const char *name; /* the last component */
     int parent;
-    struct stat folder, entry; /* `entry` is zero if there is none */
+    struct stat folder, entry; /* `entry` is all zeros if the path does not exist */
 };
 
 static struct {
-    pthread_mutex_t lock; /* the main thread adds, and the supervisor reads */
+    pthread_mutex_t lock; /* the main thread adds layers while the supervisor thread reads them */
     dev_t *devices;
     size_t count;
     int storage;
@@ -55,10 +55,10 @@ static bool is_in_layer(const struct stat *folder)
     return found;
 }
 
-static bool is_layer(const struct place *place)
+static bool is_layer(const struct resolved_path *resolved)
 {
-    return S_ISDIR(place->entry.st_mode) && place->entry.st_dev != place->folder.st_dev &&
-           is_in_layer(&place->entry);
+    return S_ISDIR(resolved->entry.st_mode) && resolved->entry.st_dev != resolved->folder.st_dev &&
+           is_in_layer(&resolved->entry);
 }
 
 static bool is_same(const struct stat *a, const struct stat *b)
@@ -66,7 +66,8 @@ static bool is_same(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* A magic link such as /proc/self/fd/3 would lead to this process's files, not the caller's. */
+/* Magic links are refused, because /proc/self/fd/3 would lead to this process's file instead of the
+ * caller's. */
 static int open_parent(const struct trapped_call *call, int base, const char *path)
 {
     char link[64];
@@ -81,41 +82,44 @@ static int open_parent(const struct trapped_call *call, int base, const char *pa
     return parent;
 }
 
-/* False for a path that the kernel is sure to refuse, or that cannot be followed from here. */
-static bool locate(const struct trapped_call *call, int base, uint64_t address, struct place *place)
+/* Reads a path from the caller's memory and looks it up. Returns false if the kernel is sure to
+ * refuse it, or if it cannot be resolved from this process. */
+static bool resolve_path(const struct trapped_call *call, int base, uint64_t address,
+                         struct resolved_path *resolved)
 {
-    char *path = place->path;
-    size_t got = trapped_read(call, address, path, sizeof place->path), size = strnlen(path, got);
+    char *path = resolved->path;
+    size_t got = trapped_read(call, address, path, sizeof resolved->path),
+           size = strnlen(path, got);
     if (size == got || !size)
         return false;
     bool must_be_folder = path[size - 1] == '/';
     while (size && path[size - 1] == '/')
         path[--size] = '\0';
     char *slash = strrchr(path, '/');
-    place->name = slash ? slash + 1 : path;
-    if (!*place->name || streq(place->name, ".") || streq(place->name, ".."))
+    resolved->name = slash ? slash + 1 : path;
+    if (!*resolved->name || streq(resolved->name, ".") || streq(resolved->name, ".."))
         return false;
     char *folder = slash ? xmemdup(path, (size_t)(slash + 1 - path)) : xstrdup(".");
-    place->parent = open_parent(call, base, folder);
+    resolved->parent = open_parent(call, base, folder);
     free(folder);
-    if (place->parent < 0 || fstat(place->parent, &place->folder) < 0)
+    if (resolved->parent < 0 || fstat(resolved->parent, &resolved->folder) < 0)
         return false;
-    if (fstatat(place->parent, place->name, &place->entry, AT_SYMLINK_NOFOLLOW) < 0)
+    if (fstatat(resolved->parent, resolved->name, &resolved->entry, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT;
-    return !must_be_folder || S_ISDIR(place->entry.st_mode);
+    return !must_be_folder || S_ISDIR(resolved->entry.st_mode);
 }
 
-/* In a sandbox of the job's own, the path may mean something else. */
+/* Returns false if the caller is in a nested sandbox, where the same path may mean another file. */
 static bool sees_same_files(const struct trapped_call *call)
 {
     return trapped_shares(call, "ns/mnt") && trapped_shares(call, "root");
 }
 
-/* The kernel would look only at the empty folder under the mount. */
-static bool is_empty(const struct place *place)
+/* The kernel would check only the empty folder under the mount, so the layer is checked here. */
+static bool is_empty(const struct resolved_path *resolved)
 {
     struct list names = {0};
-    int fd = openat(place->parent, place->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(resolved->parent, resolved->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool empty = folder_list(fd, &names) == 0 && !names.count;
     close_fd(&fd);
     list_release(&names);
@@ -124,19 +128,20 @@ static bool is_empty(const struct place *place)
 
 static int remove_folder(const struct trapped_call *call, int base, uint64_t address)
 {
-    struct place place = {.parent = -1};
+    struct resolved_path resolved = {.parent = -1};
     int result = CALL_TO_KERNEL;
-    if (locate(call, base, address, &place) && is_layer(&place) && sees_same_files(call)) {
-        if (is_empty(&place))
-            result = unlinkat(place.parent, place.name, AT_REMOVEDIR) < 0 ? -errno : 0;
+    if (resolve_path(call, base, address, &resolved) && is_layer(&resolved) &&
+        sees_same_files(call)) {
+        if (is_empty(&resolved))
+            result = unlinkat(resolved.parent, resolved.name, AT_REMOVEDIR) < 0 ? -errno : 0;
         else
             result = -ENOTEMPTY;
     }
-    close_fd(&place.parent);
+    close_fd(&resolved.parent);
     return result;
 }
 
-static bool lies_within(int folder, const struct stat *outer)
+static bool is_inside(int folder, const struct stat *outer)
 {
     struct stat at, below = {0};
     bool found = false;
@@ -157,12 +162,13 @@ static int rename_at(int from, const char *old, int to, const char *new, unsigne
     return syscall(SYS_renameat2, from, old, to, new, flags) < 0 ? -errno : 0;
 }
 
-/* The copy gets its name only when it is whole. */
-static int move_by_copy(const struct place *from, const struct place *to, unsigned flags)
+/* The copy is made under a temporary name, and renamed only when it is complete. */
+static int move_by_copy(const struct resolved_path *from, const struct resolved_path *to,
+                        unsigned flags)
 {
     char name[32] = ".reins-move-";
     random_hex(name + strlen(name), 12);
-    if (lies_within(to->parent, &from->entry))
+    if (is_inside(to->parent, &from->entry))
         return -EINVAL;
     if (faccessat(from->parent, ".", W_OK, 0) < 0 || mkdirat(to->parent, name, 0700) < 0)
         return -errno;
@@ -175,7 +181,7 @@ static int move_by_copy(const struct place *from, const struct place *to, unsign
     return result == 0 && folder_remove_at(from->parent, from->name) < 0 ? -errno : result;
 }
 
-static int move(const struct place *from, const struct place *to, unsigned flags)
+static int move(const struct resolved_path *from, const struct resolved_path *to, unsigned flags)
 {
     bool replaces_layer = !flags && is_layer(to) && !is_same(&from->entry, &to->entry);
     if (!from->entry.st_mode)
@@ -188,20 +194,20 @@ static int move(const struct place *from, const struct place *to, unsigned flags
     return result == -EXDEV && !(flags & ~NO_REPLACE) ? move_by_copy(from, to, flags) : result;
 }
 
-static bool needs_help(const struct place *from, const struct place *to)
+static bool involves_layer(const struct resolved_path *from, const struct resolved_path *to)
 {
     if (!S_ISDIR(from->entry.st_mode) && from->folder.st_dev == to->folder.st_dev)
         return false;
     return is_in_layer(&from->folder) || is_in_layer(&to->folder) || is_layer(from) || is_layer(to);
 }
 
-/* `arguments` are those of renameat. */
+/* `arguments` are laid out as for renameat. */
 static int rename_entry(const struct trapped_call *call, const uint64_t *arguments, unsigned flags)
 {
-    struct place from = {.parent = -1}, to = {.parent = -1};
+    struct resolved_path from = {.parent = -1}, to = {.parent = -1};
     int result = CALL_TO_KERNEL;
-    if (locate(call, (int)arguments[0], arguments[1], &from) &&
-        locate(call, (int)arguments[2], arguments[3], &to) && needs_help(&from, &to) &&
+    if (resolve_path(call, (int)arguments[0], arguments[1], &from) &&
+        resolve_path(call, (int)arguments[2], arguments[3], &to) && involves_layer(&from, &to) &&
         sees_same_files(call))
         result = move(&from, &to, flags);
     close_fd(&from.parent);

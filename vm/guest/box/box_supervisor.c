@@ -46,22 +46,23 @@ enum { RESPONSE_CONTINUE = 1, SYNC_WAKE_UP = 1 };
 #elif defined(__aarch64__)
 #define ARCHITECTURE 0xc00000b7
 #else
-#define ARCHITECTURE 0 /* no filter is installed */
+#define ARCHITECTURE 0 /* unsupported, so no filter is installed */
 #endif
 
-#define STACK_SIZE (4 * MIB) /* a copy recurses 200 folders deep */
+#define STACK_SIZE (4 * MIB) /* copying a folder recurses up to 200 levels deep */
 #define PAGE 4096
 
 static struct {
-    struct supervision wanted;
-    pthread_barrier_t step;
+    struct supervisor_options options;
+    pthread_barrier_t barrier;
     int root, listener;
     bool is_ready;
 } supervisor;
 
 size_t trapped_read(const struct trapped_call *call, uint64_t address, void *into, size_t size)
 {
-    /* A string may end just before a page that is not mapped. */
+    /* The read is split at the page boundary, because a string may end just before an unmapped
+     * page. */
     size_t first = MIN(size, PAGE - address % PAGE);
     char *at = (char *)(uintptr_t)address;
     struct iovec local = {into, size}, remote[] = {{at, first}, {at + first, size - first}};
@@ -81,25 +82,26 @@ bool trapped_shares(const struct trapped_call *call, const char *name)
 
 static void answer_one(void)
 {
-    struct notification asked = {0};
-    if (syscall(SYS_ioctl, supervisor.listener, NOTIFY_RECEIVE, &asked) < 0)
+    struct notification request = {0};
+    if (syscall(SYS_ioctl, supervisor.listener, NOTIFY_RECEIVE, &request) < 0)
         return;
-    struct trapped_call call = {.thread = (pid_t)asked.thread, .number = asked.number};
-    memcpy(call.arguments, asked.arguments, sizeof call.arguments);
+    struct trapped_call call = {.thread = (pid_t)request.thread, .number = request.number};
+    memcpy(call.arguments, request.arguments, sizeof call.arguments);
     int result =
         call.number == SYS_connect ? box_connects_answer(&call) : box_renames_answer(&call);
-    struct response response = {.id = asked.id,
+    struct response response = {.id = request.id,
                                 .error = MIN(result, 0),
                                 .flags = result == CALL_TO_KERNEL ? RESPONSE_CONTINUE : 0};
     syscall(SYS_ioctl, supervisor.listener, NOTIFY_SEND, &response);
 }
 
-/* The kernel refuses to remove or rename a mount point only if it is one in the caller's own
- * namespace. So this thread takes a namespace without the layers, and a root that leads to them. */
-static bool step_aside(void)
+/* The kernel refuses to remove or rename a mount point only if it is one in the caller's own mount
+ * namespace. So this thread moves to a namespace without the layers, but keeps a root folder
+ * through which it sees them. */
+static bool enter_own_namespace(void)
 {
     return unshare(CLONE_NEWNS) == 0 && fchdir(supervisor.root) == 0 && chroot(".") == 0 &&
-           drop_privileges(supervisor.wanted.user) == 0;
+           drop_privileges(supervisor.options.user) == 0;
 }
 
 static void *supervise(void *unused)
@@ -107,9 +109,10 @@ static void *supervise(void *unused)
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    supervisor.is_ready = step_aside();
-    pthread_barrier_wait(&supervisor.step);
-    pthread_barrier_wait(&supervisor.step); /* the main thread installs the filter meanwhile */
+    supervisor.is_ready = enter_own_namespace();
+    pthread_barrier_wait(&supervisor.barrier);
+    /* Between the two, the main thread installs the filter. */
+    pthread_barrier_wait(&supervisor.barrier);
     while (supervisor.listener >= 0) {
         struct pollfd watch[] = {{supervisor.listener, POLLIN, 0}, {box_dns_socket(), POLLIN, 0}};
         poll(watch, COUNT(watch), -1);
@@ -141,7 +144,8 @@ static size_t trap_renames(struct filter_step *steps, size_t count)
     return count;
 }
 
-/* It holds for this thread and its children. Returns the listener. */
+/* Installs the filter for this thread and its children. Returns the notification descriptor, or
+ * -1. */
 static int install_filter(void)
 {
     struct filter_step steps[24] = {{LOAD, 0, 0, AT_ARCHITECTURE},
@@ -149,35 +153,35 @@ static int install_filter(void)
                                     {RETURN, 0, 0, ALLOW},
                                     {LOAD, 0, 0, AT_NUMBER}};
     size_t count = 4;
-    if (supervisor.wanted.connects)
+    if (supervisor.options.connects)
         count = trap(steps, count, SYS_connect);
-    if (supervisor.wanted.renames)
+    if (supervisor.options.renames)
         count = trap_renames(steps, count);
     steps[count++] = (struct filter_step){RETURN, 0, 0, ALLOW};
     struct filter_program program = {(unsigned short)count, steps};
-    /* From Linux 5.19 on, a signal need not interrupt a call that is being answered. */
+    /* WAIT_KILLABLE (Linux 5.19) keeps signals from interrupting a call that is being handled. */
     int flags = NEW_LISTENER | SPEC_ALLOW;
     long listener = syscall(SYS_seccomp, SET_MODE_FILTER, flags | WAIT_KILLABLE, &program);
     if (listener < 0 && errno == EINVAL)
         listener = syscall(SYS_seccomp, SET_MODE_FILTER, flags, &program);
-    syscall(SYS_ioctl, listener, NOTIFY_SET_FLAGS, SYNC_WAKE_UP); /* faster, from Linux 6.6 on */
+    syscall(SYS_ioctl, listener, NOTIFY_SET_FLAGS, SYNC_WAKE_UP); /* an optimization of Linux 6.6 */
     return (int)listener;
 }
 
-int box_supervisor_start(const struct supervision *supervision)
+int box_supervisor_start(const struct supervisor_options *options)
 {
     pthread_attr_t attributes;
     pthread_t thread;
-    supervisor.wanted = *supervision;
+    supervisor.options = *options;
     supervisor.listener = -1;
     supervisor.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    pthread_barrier_init(&supervisor.step, NULL, 2);
+    pthread_barrier_init(&supervisor.barrier, NULL, 2);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     if (ARCHITECTURE && pthread_create(&thread, &attributes, supervise, NULL) == 0) {
-        pthread_barrier_wait(&supervisor.step);
+        pthread_barrier_wait(&supervisor.barrier);
         supervisor.listener = supervisor.is_ready ? install_filter() : -1;
-        pthread_barrier_wait(&supervisor.step);
+        pthread_barrier_wait(&supervisor.barrier);
         if (supervisor.listener < 0)
             pthread_join(thread, NULL);
     }

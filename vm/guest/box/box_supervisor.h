@@ -1,11 +1,12 @@
-/* A thread of a local box's process 1 that answers some system calls for all other processes,
- * through seccomp's user notification. It has no more rights than they have. */
+/* A thread in a local sandbox's process 1 that handles some system calls on behalf of all other
+ * processes, through seccomp user notification. It has no more privileges than they do. */
 #pragma once
 #include <sys/types.h>
 
 #include "base/alloc.h"
 
-/* A handler returns 0, a negated errno, or this to leave the call to the kernel. */
+/* A handler returns 0 for success, a negated errno, or this value to let the kernel run the
+ * call. */
 #define CALL_TO_KERNEL 1
 
 struct trapped_call {
@@ -14,18 +15,18 @@ struct trapped_call {
     uint64_t arguments[6];
 };
 
-struct supervision {
+struct supervisor_options {
     uid_t user;
-    bool renames;  /* see box_renames.h */
-    bool connects; /* see box_connects.h */
+    bool renames;  /* trap renames and folder removals; see box_renames.h */
+    bool connects; /* trap connect; see box_connects.h */
 };
 
-/* Call it in a new mount namespace, with privileges, before any layer is mounted. -1 if the kernel
- * refuses, as it does when another supervisor is above this one. */
-int box_supervisor_start(const struct supervision *supervision);
+/* Call this in a new mount namespace, with privileges, before any layer is mounted. Returns -1 if
+ * the kernel refuses, as it does if this process is already under another supervisor. */
+int box_supervisor_start(const struct supervisor_options *options);
 
-/* Returns how many bytes of the caller's memory it could read. */
+/* Reads the caller's memory. Returns how many bytes could be read. */
 size_t trapped_read(const struct trapped_call *call, uint64_t address, void *into, size_t size);
-/* Whether the caller has the same of this as process 1; `name` is in /proc/PID, such as "ns/net".
- */
+/* Returns true if /proc/PID/`name`, such as "ns/net", is the same for the caller and for process
+ * 1. */
 bool trapped_shares(const struct trapped_call *call, const char *name);

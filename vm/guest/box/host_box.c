@@ -16,25 +16,26 @@
 #include "vm/guest/guest.h"
 #include "vm/guest/limits/limits.h"
 
-#define KEEPER_LOCK "keeper.lock"
+#define MONITOR_LOCK "keeper.lock"
 #define JOIN_SESSION_KEYRING 1
 
-/* The keeper's descriptors. The box gets those before LOCK. */
-enum { LISTENER = 3, CACHE, LOCK, HANDED_OVER };
+/* The monitor's descriptors. The sandbox inherits those before LOCK. */
+enum { LISTENER = 3, CACHE, LOCK, FD_COUNT };
 
-/* Puts `fds` at 0, 1, 2 and so on, and closes the rest. One that is -1 stays closed. */
-static void arrange(int fds[HANDED_OVER])
+/* Moves `fds` to descriptors 0, 1, 2 and so on, and closes all others. An entry of -1 stays
+ * closed. */
+static void renumber_fds(int fds[FD_COUNT])
 {
-    for (int i = 0; i < HANDED_OVER; i++)
-        fds[i] = fcntl(fds[i], F_DUPFD, HANDED_OVER);
-    for (int i = 0; i < HANDED_OVER; i++)
+    for (int i = 0; i < FD_COUNT; i++)
+        fds[i] = fcntl(fds[i], F_DUPFD, FD_COUNT);
+    for (int i = 0; i < FD_COUNT; i++)
         if (dup2(fds[i], i) < 0)
             close(i);
-    for (int fd = HANDED_OVER; fd < 1024; fd++)
+    for (int fd = FD_COUNT; fd < 1024; fd++)
         close(fd);
 }
 
-static _Noreturn void become_box(const struct list *argv, const char *limits)
+static _Noreturn void exec_bwrap(const struct list *argv, const char *limits)
 {
     static char *env[] = {"PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin",
                           ("HOME=" BOX_HOME),
@@ -52,19 +53,20 @@ static _Noreturn void become_box(const struct list *argv, const char *limits)
     _exit(127);
 }
 
-/* A box that was killed keeps its folder, as a VM that is restarted keeps its disk. */
-static _Noreturn void keep(const struct list *argv, const char *limits)
+/* Runs the sandbox and cleans up after it. If it was killed, its folder is kept, just as a VM keeps
+ * its disk over a restart. */
+static _Noreturn void run_monitor(const struct list *argv, const char *limits)
 {
     setsid();
-    int record = fcntl(cgroup_open_record(guest.folder), F_DUPFD_CLOEXEC, HANDED_OVER);
+    int record = fcntl(box_cgroup_open_record(guest.folder), F_DUPFD_CLOEXEC, FD_COUNT);
     pid_t pid = fork();
     if (pid == 0)
-        become_box(argv, limits);
+        exec_bwrap(argv, limits);
     for (int fd = 0; fd < LOCK; fd++)
         close(fd);
     int status;
     bool has_exited = pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
-    cgroup_remove_recorded(record, guest.folder, &(struct error){0});
+    box_cgroup_remove_recorded(record, guest.folder, &(struct error){0});
     if (has_exited)
         folder_remove_at(AT_FDCWD, guest.folder);
     _exit(0);
@@ -72,50 +74,51 @@ static _Noreturn void keep(const struct list *argv, const char *limits)
 
 static int await_ready(int pipe, struct error *err)
 {
-    char said[KIB] = "";
+    char output[KIB] = "";
     ssize_t got = 1;
-    for (size_t size = 0; got > 0 && !strstr(said, BOX_READY); size += (size_t)got)
-        got = read(pipe, said + size, sizeof said - 1 - size);
+    for (size_t size = 0; got > 0 && !strstr(output, BOX_READY); size += (size_t)got)
+        got = read(pipe, output + size, sizeof output - 1 - size);
     if (got > 0)
         return 0;
     return error_set(
         err, ERR_FAILED,
-        strstr(said, "cannot run bwrap")
+        strstr(output, "cannot run bwrap")
             ? "Install it on the host (apt-get install bubblewrap), or take \"box\" out."
             : "The host needs bubblewrap 0.5 or later, and must let the user make "
               "namespaces. Allow that, or take \"box\" out.",
-        "the box cannot start: %s", *said ? said : "bubblewrap ended without a word");
+        "the box cannot start: %s", *output ? output : "bubblewrap exited without a message");
 }
 
-static int start_keeper(const struct list *argv, const char *limits, int listener,
-                        struct error *err)
+static int start_monitor(const struct list *argv, const char *limits, int listener,
+                         struct error *err)
 {
-    int said[2] = {-1, -1}, null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    int lock = openat(guest.folder_fd, KEEPER_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    bool ready = null >= 0 && lock >= 0 && flock(lock, LOCK_EX) == 0 && pipe(said) == 0;
+    int output[2] = {-1, -1}, null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int lock = openat(guest.folder_fd, MONITOR_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    bool ready = null >= 0 && lock >= 0 && flock(lock, LOCK_EX) == 0 && pipe(output) == 0;
     pid_t pid = ready ? fork() : -1;
     if (pid == 0) {
-        arrange(
-            (int[]){null, said[1], said[1], listener, guest.cache_fd ? guest.cache_fd : -1, lock});
-        keep(argv, limits);
+        renumber_fds((int[]){null, output[1], output[1], listener,
+                             guest.cache_fd ? guest.cache_fd : -1, lock});
+        run_monitor(argv, limits);
     }
     close_fd(&null);
     close_fd(&lock);
-    close_fd(&said[1]);
-    int result = pid < 0 ? error_errno(err, "cannot start the box") : await_ready(said[0], err);
-    close_fd(&said[0]);
+    close_fd(&output[1]);
+    int result = pid < 0 ? error_errno(err, "cannot start the box") : await_ready(output[0], err);
+    close_fd(&output[0]);
     return result;
 }
 
 int host_box_start(const struct host_box *box, int listener, struct error *err)
 {
     struct list argv = {0};
-    bool is_new = faccessat(guest.folder_fd, KEEPER_LOCK, F_OK, 0) < 0;
+    bool is_new = faccessat(guest.folder_fd, MONITOR_LOCK, F_OK, 0) < 0;
     umask(022);
-    int result =
-        host_box_plan(box, &argv, err) < 0 ? -1 : start_keeper(&argv, box->limits, listener, err);
+    int result = host_box_prepare(box, &argv, err);
+    if (result == 0)
+        result = start_monitor(&argv, box->limits, listener, err);
     if (result < 0)
-        cgroup_remove(guest.folder, &(struct error){0});
+        box_cgroup_remove(guest.folder, &(struct error){0});
     if (result < 0 && is_new)
         folder_remove_at(AT_FDCWD, guest.folder);
     list_release(&argv);
@@ -124,20 +127,20 @@ int host_box_start(const struct host_box *box, int listener, struct error *err)
 
 void host_box_await_end(void)
 {
-    int lock = openat(guest.folder_fd, KEEPER_LOCK, O_RDWR | O_CLOEXEC);
+    int lock = openat(guest.folder_fd, MONITOR_LOCK, O_RDWR | O_CLOEXEC);
     if (lock >= 0)
         flock(lock, LOCK_EX);
     close_fd(&lock);
 }
 
-static int fail(const char *doing)
+static int fail(const char *action)
 {
-    fprintf(stderr, "cannot %s: %s\n", doing, strerror(errno));
+    fprintf(stderr, "cannot %s: %s\n", action, strerror(errno));
     return 1;
 }
 
-/* The cache's descriptor leads out of the box. Commands do not inherit it, and cannot take it from
- * a daemon that has dropped its privileges, since that is not dumpable. */
+/* The cache's descriptor points outside the sandbox. Commands do not inherit it, and cannot take it
+ * from the daemon, which is not dumpable after dropping its privileges. */
 int host_box_main(const char *user)
 {
     guest.cache_fd = fcntl(CACHE, F_SETFD, FD_CLOEXEC) == 0 ? CACHE : 0;
@@ -146,13 +149,14 @@ int host_box_main(const char *user)
         return fail("start the watchdog");
     if (drop_privileges(id) < 0 || !geteuid())
         return fail("give up privileges");
-    /* The login's keyring would let the box use the user's keys in the kernel. */
+    /* Leave the login's session keyring, through which the sandbox could use the user's kernel
+     * keys. */
     syscall(SYS_keyctl, JOIN_SESSION_KEYRING, NULL);
     if (limits_seal() < 0)
         return fail("set the limits");
     guest.folder = BOX_JOB;
     guest.workspace = BOX_WORKSPACE;
-    guest.top = "/";
+    guest.memory_root = "/";
     if ((guest.folder_fd = open(BOX_JOB, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         (guest.workspace_fd = open(BOX_WORKSPACE, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return fail("open the workspace");

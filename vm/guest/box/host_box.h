@@ -1,5 +1,6 @@
-/* A job's bubblewrap box on an ssh host. The daemon is its process 1. The job's folder, with the
- * socket, lies outside it; so does a keeper, which removes the folder when the daemon has ended. */
+/* Runs a job's guest in a bubblewrap sandbox on an ssh host, with the daemon as process 1. The
+ * job's folder with the socket is outside the sandbox. So is a monitor process, which removes that
+ * folder after the daemon exits. */
 #pragma once
 #include <sys/types.h>
 
@@ -7,18 +8,19 @@
 #include "base/strlist.h"
 
 struct host_box {
-    const char *program; /* the guest's own path */
-    const char *limits;  /* see limits.h */
+    const char *program; /* the path of the guest program */
+    const char *limits;  /* see vm/guest/limits/limits.h */
     struct list mounts;
 };
 
-/* The user whom the box's files belong to on the host. */
+/* Returns the user who owns the sandbox's files on the host. */
 uid_t host_box_owner(void);
-/* Makes the box's folders in the job's, and the command that starts it. */
-int host_box_plan(const struct host_box *box, struct list *argv, struct error *err);
-/* Returns once the daemon listens on `listener`. */
+/* Creates the sandbox's folders inside the job's folder, and appends the bubblewrap command to
+ * `argv`. */
+int host_box_prepare(const struct host_box *box, struct list *argv, struct error *err);
+/* Starts the sandbox, and returns once the daemon is listening on `listener`. */
 int host_box_start(const struct host_box *box, int listener, struct error *err);
-/* Waits for the keeper, if there is one. */
+/* Waits for the monitor process to exit, if there is one. */
 void host_box_await_end(void);
-/* What bubblewrap runs. */
+/* The "boxed" mode, which bubblewrap runs inside the sandbox. */
 int host_box_main(const char *user);

@@ -9,18 +9,20 @@
 #include "base/file.h"
 #include "vm/box/box_layout.h"
 
-/* What may be written on a disk that is at its floor already, and then after each kill. */
+/* How much a sandbox may write to a disk that is already at the floor: at first, and after each
+ * kill. */
 #define ALLOWANCE (256 * (int64_t)MIB)
 #define SMALL_ALLOWANCE (16 * (int64_t)MIB)
-#define DEPTH_MAX 64
+#define MAX_DEPTH 64
 
 static struct {
     const char *path;
     int64_t floor;
-    int64_t threshold; /* of free bytes; it is below the floor while an allowance lasts */
-    /* The reading from which the sandbox's part in a fall of free space is counted. */
-    int64_t free_then, time_then;
-    struct usage then;
+    /* Free bytes below which a check is due. It is under the floor while an allowance lasts. */
+    int64_t threshold;
+    /* The sample from which the sandbox's share of a drop in free space is measured. */
+    int64_t baseline_free, baseline_time;
+    struct usage baseline;
 } disk;
 
 static int64_t free_bytes(void)
@@ -36,25 +38,25 @@ static int64_t threshold_for(int64_t available, int64_t allowance)
     return MIN(disk.floor, available - MIN(allowance, available / 2));
 }
 
-static void count_from_now(const struct usage *usage, int64_t available)
+static void reset_baseline(const struct usage *usage, int64_t available)
 {
-    usage_release(&disk.then);
+    usage_release(&disk.baseline);
     for (size_t i = 0; i < usage->count; i++)
         if (usage->items[i].used[USED_WRITES])
-            *PUSH(disk.then.items, disk.then.count) = usage->items[i];
-    disk.free_then = available;
-    disk.time_then = clock_nanoseconds(CLOCK_REALTIME_COARSE);
+            *PUSH(disk.baseline.items, disk.baseline.count) = usage->items[i];
+    disk.baseline_free = available;
+    disk.baseline_time = clock_nanoseconds(CLOCK_REALTIME_COARSE);
 }
 
 void disk_floor_start(const char *path, int64_t floor)
 {
     disk.path = path;
     disk.floor = floor;
-    count_from_now(&(struct usage){0}, free_bytes());
-    disk.threshold = threshold_for(disk.free_then, ALLOWANCE);
+    reset_baseline(&(struct usage){0}, free_bytes());
+    disk.threshold = threshold_for(disk.baseline_free, ALLOWANCE);
 }
 
-int64_t disk_floor_room(void)
+int64_t disk_floor_headroom(void)
 {
     return free_bytes() - disk.threshold;
 }
@@ -65,16 +67,18 @@ static pid_t largest_writer(const struct usage *usage, int64_t *bytes)
     for (size_t i = 0, old = 0; i < usage->count; i++) {
         struct process_usage *process = PUSH(since.items, since.count);
         *process = usage->items[i];
-        for (; old < disk.then.count && disk.then.items[old].session <= process->session; old++)
-            if (disk.then.items[old].session == process->session)
-                process->used[USED_WRITES] -= disk.then.items[old].used[USED_WRITES];
+        for (; old < disk.baseline.count && disk.baseline.items[old].session <= process->session;
+             old++)
+            if (disk.baseline.items[old].session == process->session)
+                process->used[USED_WRITES] -= disk.baseline.items[old].used[USED_WRITES];
     }
     pid_t writer = usage_largest(&since, USED_WRITES, bytes);
     usage_release(&since);
     return writer;
 }
 
-/* The size of the files in a tree that have changed lately. It stops at `enough`. */
+/* Returns the size of the files in a tree that have changed since the baseline. It stops counting
+ * at `enough`. */
 static int64_t changed_bytes(int parent, const char *name, int64_t enough, int depth)
 {
     struct stat status;
@@ -82,8 +86,8 @@ static int64_t changed_bytes(int parent, const char *name, int64_t enough, int d
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
     int64_t changed_at = status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec;
-    int64_t bytes = changed_at >= disk.time_then ? status.st_blocks * 512 : 0;
-    if (!S_ISDIR(status.st_mode) || depth == DEPTH_MAX)
+    int64_t bytes = changed_at >= disk.baseline_time ? status.st_blocks * 512 : 0;
+    if (!S_ISDIR(status.st_mode) || depth == MAX_DEPTH)
         return bytes;
     int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     folder_list(folder, &names);
@@ -94,7 +98,8 @@ static int64_t changed_bytes(int parent, const char *name, int64_t enough, int d
     return bytes;
 }
 
-/* Finds what the processes' counters lack: fallocate, a tmpfs, and commands that have ended. */
+/* Detects writes that the per-process counters miss: fallocate, tmpfs, and commands that have
+ * exited. */
 static bool has_new_files(int64_t enough)
 {
     int64_t bytes = changed_bytes(AT_FDCWD, disk.path, enough, 0);
@@ -104,23 +109,24 @@ static bool has_new_files(int64_t enough)
     return bytes >= enough;
 }
 
-bool disk_floor_is_broken(const struct usage *usage, pid_t *writer)
+bool disk_floor_is_exceeded(const struct usage *usage, pid_t *writer)
 {
     int64_t available = free_bytes(), written;
     if (threshold_for(available, ALLOWANCE) >= disk.threshold) {
         disk.threshold = threshold_for(available, ALLOWANCE);
-        count_from_now(usage, available);
+        reset_baseline(usage, available);
     }
     if (available >= disk.threshold)
         return false;
-    /* Many sandboxes may share the blame. */
-    int64_t enough = MAX(MIN((disk.free_then - available) / 8, ALLOWANCE / 4), 1);
+    /* Many sandboxes may be writing at once, so an eighth of the drop is enough to be held
+     * responsible. */
+    int64_t enough = MAX(MIN((disk.baseline_free - available) / 8, ALLOWANCE / 4), 1);
     *writer = largest_writer(usage, &written);
     if (written < enough)
         *writer = 0;
-    bool is_broken = *writer || has_new_files(enough);
+    bool is_exceeded = *writer || has_new_files(enough);
     available = free_bytes();
-    disk.threshold = threshold_for(available, is_broken ? SMALL_ALLOWANCE : ALLOWANCE);
-    count_from_now(usage, available);
-    return is_broken;
+    disk.threshold = threshold_for(available, is_exceeded ? SMALL_ALLOWANCE : ALLOWANCE);
+    reset_baseline(usage, available);
+    return is_exceeded;
 }

@@ -8,17 +8,18 @@
 
 #include "base/file.h"
 
-#define NOTES_MAX 8
+#define MAX_NOTES 8
 #define NOTE_SIZE 256
 #define ANSWER_TIMEOUT_MS 2000
 
 static struct note {
     pid_t session;
     char text[NOTE_SIZE];
-} notes[NOTES_MAX];
+} notes[MAX_NOTES];
 static size_t count;
 
-/* An abstract name needs no room on the disk. Containers may share a network, but not this id. */
+/* An abstract socket name works even on a full disk. It contains the id of the pid namespace,
+ * because containers may share a network namespace. */
 static struct sockaddr_un watchdog_address(void)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -58,7 +59,7 @@ void limit_notes_add(pid_t session, const char *format, ...)
     for (size_t i = 0; i < count; i++)
         if (notes[i].session == session && streq(notes[i].text, note.text))
             return;
-    if (count == NOTES_MAX)
+    if (count == MAX_NOTES)
         remove_note(0);
     notes[count++] = note;
 }
@@ -66,9 +67,9 @@ void limit_notes_add(pid_t session, const char *format, ...)
 bool limit_notes_receive(int listener, struct limit_request *request)
 {
     request->from_size = sizeof request->from;
-    return recvfrom(listener, &request->question, sizeof request->question, 0,
+    return recvfrom(listener, &request->query, sizeof request->query, 0,
                     (struct sockaddr *)&request->from,
-                    &request->from_size) == sizeof request->question;
+                    &request->from_size) == sizeof request->query;
 }
 
 void limit_notes_answer(int listener, const struct limit_request *request)
@@ -76,7 +77,7 @@ void limit_notes_answer(int listener, const struct limit_request *request)
     struct buf answer = {0};
     for (size_t i = 0; i < count;) {
         pid_t session = notes[i].session;
-        if (session && session != request->question.session && kill(session, 0) == 0) {
+        if (session && session != request->query.session && kill(session, 0) == 0) {
             i++;
             continue;
         }
@@ -89,15 +90,14 @@ void limit_notes_answer(int listener, const struct limit_request *request)
     buf_release(&answer);
 }
 
-void limit_notes_ask(const struct limit_question *question, struct buf *out)
+void limit_notes_ask(const struct limit_query *query, struct buf *out)
 {
     struct sockaddr_un address = watchdog_address();
-    char answer[NOTES_MAX * (NOTE_SIZE + 3)];
-    /* Given only a family, the kernel chooses a name. */
+    char answer[MAX_NOTES * (NOTE_SIZE + 3)];
+    /* Binding with only the address family makes the kernel choose a name. */
     int fd = open_socket(&address, sizeof address.sun_family);
     if (fd >= 0 &&
-        sendto(fd, question, sizeof *question, 0, (struct sockaddr *)&address, sizeof address) >
-            0 &&
+        sendto(fd, query, sizeof *query, 0, (struct sockaddr *)&address, sizeof address) > 0 &&
         poll(&(struct pollfd){fd, POLLIN, 0}, 1, ANSWER_TIMEOUT_MS) == 1) {
         ssize_t got = recv(fd, answer, sizeof answer, 0);
         buf_add(out, answer, (size_t)MAX(got, 0));

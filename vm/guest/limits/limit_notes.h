@@ -1,5 +1,6 @@
-/* Tells a command which limit it hit. The watchdog keeps the notes, and the daemon asks for them
- * over a socket whenever a command ends, since the two are not always one process. */
+/* Notes that tell a command which limit it hit. The watchdog stores them, and the daemon asks for
+ * them whenever a command exits. They talk over a socket, because they are not always in the same
+ * process. */
 #pragma once
 #include <sys/socket.h>
 #include <sys/types.h>
@@ -7,22 +8,23 @@
 
 #include "base/buf.h"
 
-struct limit_question {
+struct limit_query {
     pid_t session;
-    bool fork_failed; /* going by the command's output */
+    bool fork_failed; /* judging by the command's output */
 };
 
 struct limit_request {
-    struct limit_question question;
+    struct limit_query query;
     struct sockaddr_un from;
     socklen_t from_size;
 };
 
-/* For the watchdog. A note with no session, or one that has ended, goes to the next command. */
+/* The watchdog's side. A note whose session is 0 or has exited goes to the next command that
+ * asks. */
 int limit_notes_listen(void);
 PRINTF(2) void limit_notes_add(pid_t session, const char *format, ...);
 bool limit_notes_receive(int listener, struct limit_request *request);
 void limit_notes_answer(int listener, const struct limit_request *request);
 
-/* For the daemon. It adds nothing if there is no watchdog. */
-void limit_notes_ask(const struct limit_question *question, struct buf *notes);
+/* The daemon's side. Appends the notes for a command, or nothing if there is no watchdog. */
+void limit_notes_ask(const struct limit_query *query, struct buf *notes);

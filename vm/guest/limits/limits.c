@@ -19,7 +19,8 @@
 #include "vm/guest/limits/watchdog.h"
 
 #define DEFAULT_FREE_DISK (2 * (int64_t)GIB)
-/* Where RLIMIT_NPROC counts other boxes too, it only bounds what the watchdog is too slow for. */
+/* Added to RLIMIT_NPROC where that also counts other sandboxes. It is then only a backstop for when
+ * the watchdog is too slow. */
 #define SHARED_PROCESSES 12288
 
 enum { LIMITS_FD = 6, MEMORY_EVENTS_FD, PROCESS_EVENTS_FD };
@@ -33,17 +34,18 @@ static int64_t next_number(char **at)
     return number;
 }
 
-static void read_wanted(const char *wanted)
+static void parse_limits(const char *requested)
 {
-    char *at = (char *)wanted;
+    char *at = (char *)requested;
     limits.memory = next_number(&at) * (int64_t)MIB;
     limits.processes = next_number(&at);
     limits.cpus = next_number(&at);
     limits.free_disk = next_number(&at) * (int64_t)MIB;
     limits.has_filter = next_number(&at);
-    limits.memory_events = limits.process_events = -1;
+    limits.memory_events = -1;
+    limits.process_events = -1;
     if (!limits.memory)
-        limits.memory = cgroup_default_memory();
+        limits.memory = box_cgroup_default_memory();
 }
 
 static int open_in(const char *group, const char *name)
@@ -68,7 +70,8 @@ static void use_process_group(const char *group)
     limits.process_events = open_in(group, "pids.events");
 }
 
-/* Since Linux 5.14, RLIMIT_NPROC counts in each user namespace apart. Root's box has none. */
+/* Since Linux 5.14, RLIMIT_NPROC is counted per user namespace. A sandbox that root starts has
+ * none. */
 static bool counts_own_processes(void)
 {
     struct utsname system;
@@ -77,22 +80,22 @@ static bool counts_own_processes(void)
 
 static void enter_groups(const char *folder)
 {
-    char *memory = cgroup_enter(folder, "memory", limits.memory);
-    char *processes = cgroup_enter(folder, "pids", limits.processes);
-    char *cpus = limits.cpus ? cgroup_enter(folder, "cpu", limits.cpus) : NULL;
+    char *memory = box_cgroup_enter(folder, "memory", limits.memory);
+    char *processes = box_cgroup_enter(folder, "pids", limits.processes);
+    char *cpus = limits.cpus ? box_cgroup_enter(folder, "cpu", limits.cpus) : NULL;
     if (memory)
         use_memory_group(memory);
     if (processes)
         use_process_group(processes);
     else if (counts_own_processes())
         limits.processes_by = BY_RLIMIT;
-    limits.cpus_hold = cpus != NULL;
+    limits.cpus_enforced = cpus != NULL;
     free(memory);
     free(processes);
     free(cpus);
 }
 
-/* When root writes it, the kernel also refuses any lower value from then on. */
+/* If root writes the score, the kernel also refuses any lower value from then on. */
 static int raise_oom_score(void)
 {
     int fd = open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC);
@@ -104,8 +107,9 @@ static int raise_oom_score(void)
     return result;
 }
 
-/* Moves the descriptors to their fixed numbers, where they outlive an exec. */
-static int hand_over(void)
+/* Writes the limits to a pipe, and moves it and the counters to fixed descriptors that survive an
+ * exec. */
+static int pass_across_exec(void)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -123,30 +127,32 @@ static int hand_over(void)
     return result;
 }
 
-int limits_enter(const char *folder, const char *wanted)
+int limits_enter(const char *folder, const char *requested)
 {
-    read_wanted(wanted);
+    parse_limits(requested);
     enter_groups(folder);
-    return raise_oom_score() < 0 ? -1 : hand_over();
+    if (raise_oom_score() < 0)
+        return -1;
+    return pass_across_exec();
 }
 
-/* Outlives the box, so that its cgroups go even if no reins comes back for them. */
+/* Waits for the sandbox to exit and removes its cgroups, even if no reins process ever returns. */
 static _Noreturn void clean_up_after(pid_t box, const char *folder, int record, char **arguments)
 {
-    /* Otherwise a list of processes would show the box twice. */
+    /* Erase the command line, or a process list would show the sandbox twice. */
     memset(program_invocation_name, 0, strlen(program_invocation_name));
     for (; *arguments; arguments++)
         memset(*arguments, 0, strlen(*arguments));
     for (int fd = 0; fd < record; fd++)
         close(fd);
     waitpid(box, NULL, 0);
-    _exit(cgroup_remove_recorded(record, folder, &(struct error){0}) < 0);
+    _exit(box_cgroup_remove_recorded(record, folder, &(struct error){0}) < 0);
 }
 
 int limits_main(char **arguments)
 {
     char *folder = getcwd(NULL, 0);
-    int record = folder ? cgroup_open_record(folder) : -1;
+    int record = folder ? box_cgroup_open_record(folder) : -1;
     pid_t box = record < 0 ? -1 : fork();
     if (box > 0)
         clean_up_after(box, folder, record, arguments);
@@ -184,27 +190,29 @@ static int limit_process_count(void)
     if (getrlimit(RLIMIT_NPROC, &limit) < 0)
         return -1;
     int64_t count = limits.processes + (limits.processes_by == BY_RLIMIT ? 0 : SHARED_PROCESSES);
-    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, (rlim_t)count);
+    limit.rlim_max = MIN(limit.rlim_max, (rlim_t)count);
+    limit.rlim_cur = limit.rlim_max;
     return setrlimit(RLIMIT_NPROC, &limit);
 }
 
-static int install(const struct filter_program *filter)
+static int install_filter(const struct filter_program *filter)
 {
     return (int)syscall(SYS_seccomp, SET_MODE_FILTER, SPEC_ALLOW, filter);
 }
 
-/* `reins check` shows this file. */
-static void describe(const char *folder)
+/* Writes the description of the limits that `reins check` shows. */
+static void write_description(const char *folder)
 {
-    static const char *const means[] = {"watchdog", "rlimit", "cgroup"};
+    static const char *const mechanisms[] = {"watchdog", "rlimit", "cgroup"};
     struct buf text = {0};
     char *path = path_join(folder, BOX_LIMITS_FILE);
     buf_printf(&text, "; memory_mb %lld holds (%s); processes %lld holds (%s)",
-               (long long)(limits.memory / (int64_t)MIB), means[limits.memory_by],
-               (long long)limits.processes, means[limits.processes_by]);
+               (long long)(limits.memory / (int64_t)MIB), mechanisms[limits.memory_by],
+               (long long)limits.processes, mechanisms[limits.processes_by]);
     if (limits.cpus)
         buf_printf(&text, "; cpus %lld %s", (long long)limits.cpus,
-                   limits.cpus_hold ? "holds (cgroup)" : "does not hold (no cgroup can be made)");
+                   limits.cpus_enforced ? "holds (cgroup)"
+                                        : "does not hold (no cgroup can be made)");
     buf_printf(&text,
                "; min_free_disk_mb %lld holds (watchdog); commands have oom_score_adj %s; %s",
                (long long)(limits.free_disk / (int64_t)MIB), COMMAND_OOM_SCORE,
@@ -218,19 +226,21 @@ static void describe(const char *folder)
 
 int limits_seal(void)
 {
-    describe(BOX_JOB);
-    return limit_process_count() < 0 || install(&watchdog_filter) < 0 ? -1 : install(&box_filter);
+    write_description(BOX_JOB);
+    if (limit_process_count() < 0 || install_filter(&watchdog_filter) < 0)
+        return -1;
+    return install_filter(&box_filter);
 }
 
-/* An engine that cannot set a limit only warns, so the kernel is asked what holds. */
+/* An engine only warns if it cannot set a limit, so the real limits are read from the cgroups. */
 static void find_engine_groups(void)
 {
     bool is_version_1 = access(CGROUP_MOUNTS "/cgroup.controllers", F_OK) < 0;
     const char *memory = is_version_1 ? CGROUP_MOUNTS "/memory" : CGROUP_MOUNTS;
     const char *pids = is_version_1 ? CGROUP_MOUNTS "/pids" : CGROUP_MOUNTS;
     int64_t bytes =
-        cgroup_read_limit(memory, is_version_1 ? "memory.limit_in_bytes" : "memory.max");
-    int64_t count = cgroup_read_limit(pids, "pids.max");
+        box_cgroup_read_limit(memory, is_version_1 ? "memory.limit_in_bytes" : "memory.max");
+    int64_t count = box_cgroup_read_limit(pids, "pids.max");
     if (bytes) {
         limits.memory = bytes;
         use_memory_group(memory);
@@ -239,18 +249,18 @@ static void find_engine_groups(void)
         limits.processes = count;
         use_process_group(pids);
     }
-    limits.cpus_hold =
-        cgroup_read_limit(CGROUP_MOUNTS, is_version_1 ? "cpu/cpu.cfs_quota_us" : "cpu.max");
+    limits.cpus_enforced =
+        box_cgroup_read_limit(CGROUP_MOUNTS, is_version_1 ? "cpu/cpu.cfs_quota_us" : "cpu.max");
 }
 
-int limits_start_in_container(const char *wanted)
+int limits_start_in_container(const char *requested)
 {
-    read_wanted(wanted);
+    parse_limits(requested);
     find_engine_groups();
     choose_free_disk(guest.workspace);
-    describe(guest.folder);
+    write_description(guest.folder);
     if (watchdog_start(&limits, guest.workspace, NULL) < 0)
         return -1;
-    /* Podman's own filter allows namespaces and keyrings. */
-    return limits.has_filter ? install(&box_filter) : 0;
+    /* The filter is needed because Podman's own allows namespaces and keyrings. */
+    return limits.has_filter ? install_filter(&box_filter) : 0;
 }

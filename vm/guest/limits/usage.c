@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-/* Of /proc/PID/stat, counted from the state. */
+/* Fields of /proc/PID/stat, counted from the state. */
 enum { PARENT = 1, SESSION = 3, THREADS = 17, RESIDENT_PAGES = 21, FIELDS };
 
 bool usage_read_file(pid_t pid, const char *name, struct buf *text)
@@ -23,7 +23,7 @@ int64_t usage_number(const char *text, const char *label)
     return at ? strtoll(at + strlen(label), NULL, 10) : 0;
 }
 
-/* A command that takes such a name is only killed later than the others. */
+/* A command that fakes one of these names is still killed, only later than the others. */
 static bool is_own_program(const char *name)
 {
     return starts_with(name, "(reins-guest)") || starts_with(name, "(guest") ||
@@ -48,7 +48,8 @@ static pid_t other_thread(pid_t pid)
 static void add_process(struct usage *usage, pid_t pid, struct buf *text)
 {
     int64_t fields[FIELDS];
-    /* The name, in brackets, may hold anything; the state and the numbers follow it. */
+    /* The process name, in parentheses, may contain anything. The state and the numbers follow
+     * it. */
     char *at = usage_read_file(pid, "stat", text) ? strrchr(buf_text(text), ')') : NULL;
     if (!at || strlen(at) <= 3)
         return;

@@ -1,20 +1,22 @@
-/* What each process in the sandbox uses, from /proc. A command is a session. */
+/* Reads from /proc what each process in the sandbox uses. A command is identified by its session
+ * id. */
 #pragma once
 #include <sys/types.h>
 
 #include "base/buf.h"
 
 enum resource {
-    USED_TASKS,  /* processes and threads */
-    USED_MEMORY, /* bytes; at first all that is resident, which counts shared pages many times */
-    USED_WRITES, /* bytes sent to a disk, with those of the children that it has waited for */
+    USED_TASKS, /* processes and threads */
+    /* Bytes. usage_read sets it to the resident size, which counts shared pages several times. */
+    USED_MEMORY,
+    USED_WRITES, /* bytes written to disk, including those of its reaped children */
     USED_KINDS,
 };
 
 struct process_usage {
     pid_t pid, parent, session;
-    pid_t thread;    /* one that runs: once the first has ended, /proc/PID shows no memory */
-    bool is_command; /* not the guest or sshd, going by its name */
+    pid_t thread;    /* a live thread; /proc/PID shows no memory once the main thread has exited */
+    bool is_command; /* it is not the guest or sshd, judging by its name */
     bool has_ended;
     int64_t used[USED_KINDS];
 };
@@ -27,12 +29,13 @@ struct usage {
 void usage_read(struct usage *usage);
 void usage_release(struct usage *usage);
 int64_t usage_total(const struct usage *usage, enum resource resource);
-/* The running command that uses most, the newest among equals, or 0. `amount` gets its use. */
+/* Returns the running command that uses the most, the newest in case of a tie, or 0. Sets `*amount`
+ * to its usage. */
 pid_t usage_largest(const struct usage *usage, enum resource resource, int64_t *amount);
-/* The running command with the highest id, or 0. */
+/* Returns the running command with the highest session id, or 0. */
 pid_t usage_newest(const struct usage *usage);
 
-/* Replaces `text` with /proc/PID/NAME. */
+/* Replaces `text` with the content of /proc/PID/NAME. Returns false on failure. */
 bool usage_read_file(pid_t pid, const char *name, struct buf *text);
-/* The number after `label`, or 0. */
+/* Returns the number that follows `label` in `text`, or 0. */
 int64_t usage_number(const char *text, const char *label);

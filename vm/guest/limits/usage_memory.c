@@ -16,7 +16,7 @@
 
 static struct list tmpfs_mounts;
 
-/* A mount of a part of a tmpfs, or a read-only one, is the host's. */
+/* A tmpfs that is read-only or mounted only in part belongs to the host, and is skipped. */
 void usage_memory_start(void)
 {
     struct buf text = {0};
@@ -88,8 +88,8 @@ static int64_t memfd_bytes(pid_t pid, struct inodes *seen)
     return bytes;
 }
 
-/* Pages that processes share are divided among them. A process that is closed to its own user
- * shows only its status, and is charged for them in full. */
+/* Reads a process's memory, with shared pages divided among their users. A process that is not
+ * dumpable shows only its status file, and is charged for shared pages in full. */
 static void read_share(pid_t pid, int64_t *private, int64_t *shared)
 {
     struct buf text = {0};
@@ -103,8 +103,9 @@ static void read_share(pid_t pid, int64_t *private, int64_t *shared)
     buf_release(&text);
 }
 
-/* So it is between vfork and exec. */
-static bool borrows_memory(const struct process_usage *process)
+/* Returns true if the process shares its parent's address space, as it does between vfork and
+ * exec. */
+static bool shares_parent_memory(const struct process_usage *process)
 {
     return syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0, 0) == 0;
 }
@@ -118,7 +119,7 @@ static int64_t count_exactly(struct usage *usage)
     for (size_t i = 0; i < usage->count; i++) {
         struct process_usage *process = &usage->items[i];
         int64_t private = 0, shared = 0, held = memfd_bytes(process->thread, &seen);
-        if (!borrows_memory(process))
+        if (!shares_parent_memory(process))
             read_share(process->thread, &private, &shared);
         process->used[USED_MEMORY] = private + MAX(shared, held);
         all_private += private;
@@ -126,7 +127,7 @@ static int64_t count_exactly(struct usage *usage)
         files += held;
     }
     free(seen.items);
-    /* Mapped shared memory is mostly those same files, and must not count twice. */
+    /* Mapped shared memory mostly consists of those same files, and must not be counted twice. */
     return all_private + MAX(mapped, files);
 }
 

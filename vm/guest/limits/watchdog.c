@@ -15,13 +15,15 @@
 #include "vm/guest/limits/limit_notes.h"
 #include "vm/guest/limits/usage_memory.h"
 
-#define SHORTEST_PAUSE_S 0.01
-#define LONGEST_PAUSE_S 1.0
-/* How fast each can be used up, per second. */
+#define MIN_INTERVAL_S 0.01
+#define MAX_INTERVAL_S 1.0
+/* The fastest that each resource can be consumed, per second. These set the time to the next
+ * check. */
 #define MEMORY_RATE (8.0 * GIB)
 #define DISK_RATE (4.0 * GIB)
 #define PROCESS_RATE 8000.0
-/* How long the sandbox may stay out of processes, and how long a killed command may take to end. */
+/* How long the sandbox may stay at its process limit, and how long a killed command may take to
+ * exit. */
 #define GRACE_S 1.0
 
 #define MEMORY_NOTE "the sandbox hit its memory limit of %lld MB (memory_mb)"
@@ -35,9 +37,10 @@ static struct {
     pthread_barrier_t started;
     int listener, start_error;
     int64_t oom_kills, refused_forks; /* the cgroups' counters, as last read */
-    double out_of_processes_since;    /* or 0 */
+    double out_of_processes_since;    /* 0 while below the limit */
     double killed_for_memory_at;
-    int64_t tasks, last_pid; /* at the last look; when the last command ended */
+    /* `tasks` is from the last check, `last_pid` from the last command's exit. */
+    int64_t tasks, last_pid;
 } watchdog;
 
 static long long megabytes(int64_t bytes)
@@ -45,7 +48,7 @@ static long long megabytes(int64_t bytes)
     return bytes / (int64_t)MIB;
 }
 
-/* The group is killed in one step, so that forking cannot outrun it. */
+/* The whole process group is killed in one call, so that it cannot escape by forking. */
 static void kill_process(const struct process_usage *process)
 {
     if (process->is_command)
@@ -61,7 +64,7 @@ static void kill_command(const struct usage *usage, pid_t session)
             kill_process(&usage->items[i]);
 }
 
-/* With no command left to blame, this ends the guest too, and the job gets a new one. */
+/* Without `only_commands` this kills the guest too, and the job gets a new one. */
 static void kill_all(const struct usage *usage, bool only_commands)
 {
     for (size_t i = 0; i < usage->count; i++)
@@ -69,7 +72,8 @@ static void kill_all(const struct usage *usage, bool only_commands)
             kill_process(&usage->items[i]);
 }
 
-/* Shared memory outlives its writer, and would leave no room for the command that removes it. */
+/* Shared memory outlives the process that filled it, and could leave no memory for a command to
+ * remove it. */
 static bool clear_shared_memory(pid_t session)
 {
     bool cleared = usage_memory_clear_shared(watchdog.limits->memory / 2);
@@ -106,23 +110,25 @@ static void check_cgroups(void)
         note_refused_fork(0);
 }
 
-/* Each of the checks returns the seconds in which its limit could be reached. */
+/* Each check_ function below returns the shortest time, in seconds, in which its limit could be
+ * reached. */
 static double check_memory(struct usage *usage)
 {
     int64_t limit = watchdog.limits->memory, amount;
     if (watchdog.limits->memory_by == BY_CGROUP)
-        return LONGEST_PAUSE_S;
-    int64_t room = limit - usage_memory(usage, limit);
-    if (room >= 0)
-        return (double)room / MEMORY_RATE;
+        return MAX_INTERVAL_S;
+    int64_t headroom = limit - usage_memory(usage, limit);
+    if (headroom >= 0)
+        return (double)headroom / MEMORY_RATE;
     pid_t session = usage_largest(usage, USED_MEMORY, &amount);
-    /* The last one's memory may still be on its way back, and a small command is not to blame. */
+    /* The memory of the last killed command may not be freed yet, so do not blame a small
+     * command. */
     if (amount < limit / 8 && clock_steady() < watchdog.killed_for_memory_at + GRACE_S)
         return 0;
     bool is_spread = amount < limit / 8 && usage_total(usage, USED_MEMORY) > limit / 2;
     const char *outcome = KILLED;
     if (amount < limit / 8 && !is_spread) {
-        /* Files take the memory, and the kernel does not say whose they are. */
+        /* The memory is in files, and the kernel does not say who wrote them. */
         session = usage_newest(usage);
         outcome = session ? ", so the newest command was killed" : "";
     }
@@ -134,25 +140,25 @@ static double check_memory(struct usage *usage)
     return 0;
 }
 
-/* Where the kernel refuses forks, a command may cope with that. One that keeps the sandbox full
- * is killed all the same, since no other could start. */
+/* If the kernel enforces the limit, a command may cope with failed forks. One that keeps the
+ * sandbox at the limit is still killed, because no other command could start. */
 static double check_processes(const struct usage *usage)
 {
     int64_t limit = watchdog.limits->processes, amount;
-    bool kernel_holds = watchdog.limits->processes_by != BY_WATCHDOG;
+    bool kernel_enforces = watchdog.limits->processes_by != BY_WATCHDOG;
     watchdog.tasks = usage_total(usage, USED_TASKS);
-    /* A count of processes that come and go falls a little short. */
-    int64_t room = limit - watchdog.tasks - (kernel_holds ? 2 + limit / 64 : 0);
-    if (room >= 0) {
+    /* The margin allows for short-lived processes that the count misses. */
+    int64_t headroom = limit - watchdog.tasks - (kernel_enforces ? 2 + limit / 64 : 0);
+    if (headroom >= 0) {
         watchdog.out_of_processes_since = 0;
-        return (double)room / PROCESS_RATE;
+        return (double)headroom / PROCESS_RATE;
     }
     pid_t session = usage_largest(usage, USED_TASKS, &amount);
     if (!watchdog.out_of_processes_since)
         watchdog.out_of_processes_since = clock_steady();
     if (watchdog.limits->processes_by == BY_RLIMIT && watchdog.tasks >= limit)
         note_refused_fork(session);
-    if (kernel_holds && clock_steady() < watchdog.out_of_processes_since + GRACE_S)
+    if (kernel_enforces && clock_steady() < watchdog.out_of_processes_since + GRACE_S)
         return 0;
     limit_notes_add(session, PROCESS_NOTE KILLED, (long long)limit);
     if (amount < limit / 8)
@@ -162,11 +168,11 @@ static double check_processes(const struct usage *usage)
     return 0;
 }
 
-/* `ended` is the command that has just ended, or 0. */
+/* `ended` is the session of the command that has just exited, or 0. */
 static double check_disk(const struct usage *usage, pid_t ended)
 {
     pid_t writer;
-    if (disk_floor_is_broken(usage, &writer)) {
+    if (disk_floor_is_exceeded(usage, &writer)) {
         if (!writer && !ended)
             writer = usage_newest(usage);
         limit_notes_add(writer, DISK_NOTE "%s. Remove files before you write more",
@@ -174,10 +180,11 @@ static double check_disk(const struct usage *usage, pid_t ended)
                         writer ? ", so the command that was writing was killed" : "");
         kill_command(usage, writer);
     }
-    return (double)disk_floor_room() / DISK_RATE;
+    return (double)disk_floor_headroom() / DISK_RATE;
 }
 
-/* Unless root started the sandbox, the kernel lets a process lower its score again. */
+/* Unless root started the sandbox, a process can lower its OOM score. This raises it again, or
+ * kills the process if that fails. */
 static void restore_oom_score(const struct process_usage *process, struct buf *text)
 {
     char path[48];
@@ -195,7 +202,8 @@ static void restore_oom_score(const struct process_usage *process, struct buf *t
     close_fd(&fd);
 }
 
-static double look(pid_t ended)
+/* Checks all limits, and returns the time of the next check on the steady clock. */
+static double check_all(pid_t ended)
 {
     struct usage usage = {0};
     struct buf text = {0};
@@ -208,13 +216,15 @@ static double look(pid_t ended)
     buf_release(&text);
     usage_release(&usage);
     double now = clock_steady(), pause_s = MIN(MIN(processes_s, memory_s), disk_s);
-    /* Looking takes at most half of a core, unless that would leave long gaps. */
-    return now + MIN(MAX(pause_s, MAX(SHORTEST_PAUSE_S, now - began)), LONGEST_PAUSE_S);
+    /* Pause at least as long as the check took, so that it uses at most half a core, but never
+     * longer than MAX_INTERVAL_S. */
+    return now + MIN(MAX(pause_s, MAX(MIN_INTERVAL_S, now - began)), MAX_INTERVAL_S);
 }
 
-/* The kernel keeps no count of the forks that RLIMIT_NPROC refuses, and a look may miss them. So a
- * command's own complaint is believed if it started enough processes. */
-static void check_forks(const struct limit_question *question)
+/* The kernel does not count the forks that RLIMIT_NPROC refuses, and a periodic check may miss
+ * them. So a fork error in a command's output is believed if the command started enough
+ * processes. */
+static void check_forks(const struct limit_query *query)
 {
     struct buf text = {0};
     if (watchdog.limits->processes_by != BY_RLIMIT)
@@ -223,36 +233,36 @@ static void check_forks(const struct limit_question *question)
     const char *last_word = strrchr(buf_text(&text), ' ');
     int64_t last_pid = last_word ? strtoll(last_word, NULL, 10) : 0;
     int64_t started = llabs(last_pid - watchdog.last_pid);
-    if (question->fork_failed && started + watchdog.tasks >= watchdog.limits->processes - 2)
-        note_refused_fork(question->session);
+    if (query->fork_failed && started + watchdog.tasks >= watchdog.limits->processes - 2)
+        note_refused_fork(query->session);
     watchdog.last_pid = last_pid;
     buf_release(&text);
 }
 
-static void answer(void)
+static void answer_daemon(void)
 {
     struct limit_request request;
     if (!limit_notes_receive(watchdog.listener, &request))
         return;
-    check_forks(&request.question);
-    if (disk_floor_room() < 0)
-        look(request.question.session);
+    check_forks(&request.query);
+    if (disk_floor_headroom() < 0)
+        check_all(request.query.session);
     limit_notes_answer(watchdog.listener, &request);
 }
 
-static void *watch(void *unused)
+static void *watchdog_thread(void *unused)
 {
     if (watchdog.user && drop_privileges(*watchdog.user) < 0)
         watchdog.start_error = errno;
     pthread_barrier_wait(&watchdog.started);
-    for (double next = clock_steady() + SHORTEST_PAUSE_S; !watchdog.start_error;) {
-        struct pollfd asked = {watchdog.listener, POLLIN, 0};
-        poll(&asked, 1, (int)(MAX(next - clock_steady(), 0) * 1000 + 1));
+    for (double next = clock_steady() + MIN_INTERVAL_S; !watchdog.start_error;) {
+        struct pollfd listener_poll = {watchdog.listener, POLLIN, 0};
+        poll(&listener_poll, 1, (int)(MAX(next - clock_steady(), 0) * 1000 + 1));
         check_cgroups();
-        if (asked.revents)
-            answer();
+        if (listener_poll.revents)
+            answer_daemon();
         if (clock_steady() >= next)
-            next = look(0);
+            next = check_all(0);
     }
     return unused;
 }
@@ -273,7 +283,7 @@ int watchdog_start(const struct limits *limits, const char *disk, const uid_t *u
     pthread_barrier_init(&watchdog.started, NULL, 2);
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    int failure = pthread_create(&thread, NULL, watch, NULL);
+    int failure = pthread_create(&thread, NULL, watchdog_thread, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!failure)
         pthread_barrier_wait(&watchdog.started);

@@ -14,14 +14,15 @@
 
 #define DAY_S 86400
 #define UNUSED_DAYS 14
-#define SWEPT "swept"
-#define OFFERED "offered"
+#define LAST_SWEEP_FILE "swept"
+#define CHECKSUM_FILE "offered"
 
-static struct map hashes; /* of the offered files, by path */
-static struct buf had, checks;
+static struct map hashes;        /* maps the path of each offered file to its hash */
+static struct buf hit_bits;      /* one bit per offer */
+static struct buf checksum_list; /* the hits, as input for sha256sum --check */
 static size_t offers;
 
-int cache_take_offer(const char *path, const char *hex, size_t size)
+int cache_handle_offer(const char *path, const char *hex, size_t size)
 {
     char *name = xmemdup(hex, size);
     struct stat status;
@@ -31,10 +32,10 @@ int cache_take_offer(const char *path, const char *hex, size_t size)
     if (fd >= 0 && (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)))
         close_fd(&fd);
     if (offers % 8 == 0)
-        buf_putc(&had, 0);
+        buf_putc(&hit_bits, 0);
     if (fd >= 0) {
-        had.data[offers / 8] = (char)(had.data[offers / 8] | 1 << offers % 8);
-        buf_printf(&checks, "%s  ./%s\n", name, path);
+        hit_bits.data[offers / 8] = (char)(hit_bits.data[offers / 8] | 1 << offers % 8);
+        buf_printf(&checksum_list, "%s  ./%s\n", name, path);
         if (status.st_mtime < time(NULL) - DAY_S)
             futimens(fd, NULL);
     }
@@ -43,24 +44,25 @@ int cache_take_offer(const char *path, const char *hex, size_t size)
     return fd;
 }
 
-void cache_end_offers(char **script, struct buf *bits)
+void cache_end_offers(char **script, struct buf *hits)
 {
     struct buf whole = {0};
-    char *list = path_join(guest.folder, OFFERED);
-    unlinkat(guest.folder_fd, OFFERED, 0);
-    file_create_at(guest.folder_fd, OFFERED, 0600, buf_text(&checks), checks.size);
+    char *list = path_join(guest.folder, CHECKSUM_FILE);
+    unlinkat(guest.folder_fd, CHECKSUM_FILE, 0);
+    file_create_at(guest.folder_fd, CHECKSUM_FILE, 0600, buf_text(&checksum_list),
+                   checksum_list.size);
     buf_puts(&whole, "OFFERED=");
     buf_shell_word(&whole, list);
     buf_printf(&whole, "; %s", *script);
     free(*script);
     *script = buf_detach(&whole);
-    *bits = had;
-    had = (struct buf){0};
+    *hits = hit_bits;
+    hit_bits = (struct buf){0};
     cache_reset();
     free(list);
 }
 
-void cache_keep(const char *path)
+void cache_store(const char *path)
 {
     char *name = guest.cache_fd ? map_remove(&hashes, path) : NULL, draft[24] = "new-";
     if (!name)
@@ -77,8 +79,8 @@ void cache_keep(const char *path)
 
 void cache_reset(void)
 {
-    buf_release(&had);
-    buf_release(&checks);
+    buf_release(&hit_bits);
+    buf_release(&checksum_list);
     offers = 0;
 }
 
@@ -92,8 +94,8 @@ static bool is_older(const char *name, int days)
 static void drop_unused(void)
 {
     struct list names = {0};
-    unlinkat(guest.cache_fd, SWEPT, 0);
-    file_create_at(guest.cache_fd, SWEPT, 0600, "", 0);
+    unlinkat(guest.cache_fd, LAST_SWEEP_FILE, 0);
+    file_create_at(guest.cache_fd, LAST_SWEEP_FILE, 0600, "", 0);
     folder_list(guest.cache_fd, &names);
     for (size_t i = 0; i < names.count; i++)
         if (is_older(names.items[i], UNUSED_DAYS))
@@ -105,7 +107,7 @@ void cache_close(void)
 {
     if (!guest.cache_fd)
         return;
-    if (is_older(SWEPT, 1))
+    if (is_older(LAST_SWEEP_FILE, 1))
         drop_unused();
     close(guest.cache_fd);
     guest.cache_fd = 0;

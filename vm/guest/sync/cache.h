@@ -1,15 +1,18 @@
-/* The host's cache of base files, named by their hashes. Nothing in it is trusted: a job gets
- * copies, and they are checked against their hashes before use. */
+/* A cache of base files on an ssh host, named by their hashes. Before it uploads files, the server
+ * "offers" their hashes, and then sends only the misses. The cache is not trusted: a job gets
+ * copies, which are checked against their hashes before use. */
 #pragma once
 #include "base/buf.h"
 
-/* Opens the cached file, or gives -1 and remembers that the file at `path` is worth keeping. */
-int cache_take_offer(const char *path, const char *hex, size_t size);
-/* Sets $OFFERED before the script, and gives a bit for each offer: whether the cache had it. */
-void cache_end_offers(char **script, struct buf *had);
-/* Copies a file that has arrived into the cache, if it was offered. */
-void cache_keep(const char *path);
-/* Drops the offers of a connection that has ended. */
+/* Handles an offer. Returns a descriptor of the cached file, or -1 on a miss. The hash is
+ * remembered for cache_store. */
+int cache_handle_offer(const char *path, const char *hex, size_t size);
+/* Prefixes the script with an assignment to $OFFERED (see CALL_VERIFY), and sets `hits` to a bitmap
+ * with one bit per offer. */
+void cache_end_offers(char **script, struct buf *hits);
+/* Copies a file that has just been received into the cache, if its hash was offered. */
+void cache_store(const char *path);
+/* Forgets the offers of a connection that has closed. */
 void cache_reset(void);
-/* For good, before the job's own code runs. */
+/* Closes the cache permanently. Call it before any of the job's own code runs. */
 void cache_close(void);

@@ -1,3 +1,4 @@
+/* Serves CALL_READ_FILES (see vm/file_requests.h). */
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,11 +15,11 @@
 #include "vm/guest/shell.h"
 #include "vm/guest/sync/file_access.h"
 
-/* A search of limited depth may follow links, since it cannot go round for ever. */
+/* A shallow search may follow symlinks, because its depth limit ends any loop. */
 #define MAX_DEPTH_WITH_LINKS 8
 
 struct search {
-    bool wants_content, follows_links, is_cut;
+    bool wants_content, follows_links, hit_limit;
     struct list names, texts;
     size_t bytes, count;
     double deadline;
@@ -34,14 +35,18 @@ char *file_access_path(const char *path)
         if (starts_with(env.items[i], "HOME="))
             result = xformat("%s%s", env.items[i] + strlen("HOME="), path + 1);
     list_release(&env);
-    return result ? result : xstrdup(*path ? path : ".");
+    if (result)
+        return result;
+    return xstrdup(*path ? path : ".");
 }
 
 static char *real_path(const char *path)
 {
     char *real = realpath(*path ? path : ".", NULL);
-    if (real || !*path || streq(path, "/"))
-        return real ? real : xstrdup(path);
+    if (real)
+        return real;
+    if (!*path || streq(path, "/"))
+        return xstrdup(path);
     char *parent = path_parent(path), *above = real_path(parent);
     real = path_join(above, path_name(path));
     free(parent);
@@ -51,8 +56,8 @@ static char *real_path(const char *path)
 
 char *file_access_real_path(const char *path)
 {
-    char *usable = file_access_path(path), *real = real_path(usable);
-    free(usable);
+    char *system_path = file_access_path(path), *real = real_path(system_path);
+    free(system_path);
     return real;
 }
 
@@ -78,9 +83,10 @@ static void send_text(struct search *s, enum found_kind kind, const char *path, 
 static bool has_wanted_text(const struct search *s, const struct buf *content)
 {
     const char *bytes = buf_text(content);
-    bool is_wide =
+    /* A UTF-16 file cannot be searched here, so it is always sent. */
+    bool is_utf16 =
         starts_with(bytes, "\xff\xfe") || memmem(bytes, MIN(content->size, 4), "\xfe\xff", 2);
-    if (!s->texts.count || is_wide)
+    if (!s->texts.count || is_utf16)
         return true;
     bool has = false;
     char *lower = xmemdup(bytes, content->size);
@@ -92,16 +98,18 @@ static bool has_wanted_text(const struct search *s, const struct buf *content)
     return has;
 }
 
-static void send_content(struct search *s, const char *path, const char *usable, mode_t mode,
+/* `path` is as the request spells it, and `system_path` is its expansion. A file that the request
+ * names directly is sent whatever it contains. */
+static void send_content(struct search *s, const char *path, const char *system_path, mode_t mode,
                          bool is_named)
 {
     struct buf content = {0};
-    if (file_read_at(AT_FDCWD, usable, O_NONBLOCK, MAX_OUTPUT_LOG, &content) < 0) {
+    if (file_read_at(AT_FDCWD, system_path, O_NONBLOCK, MAX_OUTPUT_LOG, &content) < 0) {
         send_text(s, FOUND_ERROR, path,
                   errno == EFBIG ? "it is larger than 64 MiB" : strerror(errno));
     } else if (is_named || has_wanted_text(s, &content)) {
-        s->is_cut |= s->bytes + content.size > FETCH_MAX_BYTES;
-        if (!s->is_cut)
+        s->hit_limit |= s->bytes + content.size > FETCH_MAX_BYTES;
+        if (!s->hit_limit)
             send_found(s, mode & 0100 ? FOUND_EXECUTABLE : FOUND_FILE, path, buf_text(&content),
                        content.size);
     }
@@ -116,14 +124,15 @@ static bool has_wanted_name(const struct search *s, const char *name)
     return !s->names.count;
 }
 
-static void search_folder(struct search *s, const char *path, const char *usable, size_t depth);
+static void search_folder(struct search *s, const char *path, const char *system_path,
+                          size_t depth);
 
-static void search_name(struct search *s, const char *path, const char *usable, size_t depth)
+static void search_name(struct search *s, const char *path, const char *system_path, size_t depth)
 {
     struct stat status, target;
-    if (lstat(usable, &status) < 0)
+    if (lstat(system_path, &status) < 0)
         return;
-    if (S_ISLNK(status.st_mode) && s->follows_links && stat(usable, &target) == 0)
+    if (S_ISLNK(status.st_mode) && s->follows_links && stat(system_path, &target) == 0)
         status = target;
     if (S_ISDIR(status.st_mode) && !depth) {
         send_text(s, FOUND_FOLDER, path, "");
@@ -131,30 +140,30 @@ static void search_name(struct search *s, const char *path, const char *usable, 
         bool is_skipped =
             streq(path_name(path), ".git") || streq(path, "/proc") || streq(path, "/sys");
         if (!is_skipped)
-            search_folder(s, path, usable, depth);
+            search_folder(s, path, system_path, depth);
     } else if (has_wanted_name(s, path_name(path)) && !s->wants_content) {
         send_text(s, FOUND_FILE, path, "");
     } else if (has_wanted_name(s, path_name(path)) && S_ISREG(status.st_mode)) {
-        send_content(s, path, usable, status.st_mode, false);
+        send_content(s, path, system_path, status.st_mode, false);
     }
 }
 
-static void search_folder(struct search *s, const char *path, const char *usable, size_t depth)
+static void search_folder(struct search *s, const char *path, const char *system_path, size_t depth)
 {
     struct list names = {0};
-    int fd = open(usable, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open(system_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || folder_list(fd, &names) < 0)
         send_text(s, FOUND_ERROR, path, strerror(errno));
     close_fd(&fd);
-    for (size_t i = 0; i < names.count && !s->is_cut; i++) {
+    for (size_t i = 0; i < names.count && !s->hit_limit; i++) {
         char *inner = path_join(path, names.items[i]);
-        char *usable_inner = path_join(usable, names.items[i]);
-        s->is_cut = s->count >= FETCH_MAX_FILES || s->bytes > FETCH_MAX_BYTES ||
-                    clock_steady() > s->deadline;
-        if (!s->is_cut)
-            search_name(s, inner, usable_inner, depth - 1);
+        char *inner_system_path = path_join(system_path, names.items[i]);
+        s->hit_limit = s->count >= FETCH_MAX_FILES || s->bytes > FETCH_MAX_BYTES ||
+                       clock_steady() > s->deadline;
+        if (!s->hit_limit)
+            search_name(s, inner, inner_system_path, depth - 1);
         free(inner);
-        free(usable_inner);
+        free(inner_system_path);
     }
     list_release(&names);
 }
@@ -172,24 +181,24 @@ static void send_real_path(struct search *s, const char *path)
 static void search_path(struct search *s, const char *path, size_t depth)
 {
     struct stat status;
-    char *usable = file_access_path(path);
+    char *system_path = file_access_path(path);
     send_real_path(s, path);
-    if (stat(usable, &status) < 0) {
+    if (stat(system_path, &status) < 0) {
         if (errno != ENOENT)
             send_text(s, FOUND_ERROR, path, strerror(errno));
     } else if (S_ISREG(status.st_mode)) {
-        send_content(s, path, usable, status.st_mode, true);
+        send_content(s, path, system_path, status.st_mode, true);
     } else if (S_ISDIR(status.st_mode)) {
         send_text(s, FOUND_FOLDER, path, "");
         if (depth)
-            search_folder(s, path, usable, depth);
+            search_folder(s, path, system_path, depth);
     } else {
         send_text(s, FOUND_ERROR, path, "it is a device, a pipe or a socket");
     }
-    free(usable);
+    free(system_path);
 }
 
-int files_read_main(struct frame *request)
+int file_access_read_main(struct frame *request)
 {
     struct search s = {.deadline = clock_steady() + FETCH_MAX_S};
     struct list paths = {0};
@@ -202,7 +211,7 @@ int files_read_main(struct frame *request)
     frame_list(request, &s.texts, SIZE_MAX);
     for (size_t i = 0; i < paths.count; i++)
         search_path(&s, paths.items[i], depth);
-    if (s.is_cut)
+    if (s.hit_limit)
         send_text(&s, FOUND_LIMIT_REACHED, "", "");
     snprintf(total, sizeof total, "%zu", s.bytes);
     send_text(&s, FOUND_END, "", total);

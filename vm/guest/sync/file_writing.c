@@ -1,5 +1,6 @@
-/* Each new content is first written beside its file, and only then are all renamed. So a full disk
- * or a missing permission changes nothing, and another name of a linked file keeps the old text. */
+/* Serves CALL_WRITE_FILES (see vm/file_requests.h). All new contents are first written to temporary
+ * files next to their targets, and only then renamed. So a full disk or a missing permission
+ * changes nothing, and other hard links to a file keep the old content. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,7 +15,7 @@
 
 struct change {
     char *path, *target;
-    char *draft; /* NULL for a deletion */
+    char *draft; /* the temporary file, or NULL for a deletion */
 };
 
 static int write_draft(struct change *change, mode_t mode, const struct buf *content,
@@ -79,7 +80,7 @@ static int commit(const struct change *change, struct error *err)
     return result < 0 ? error_errno(err, "cannot replace %s", change->path) : 0;
 }
 
-int files_write_main(struct frame *request)
+int file_access_write_main(struct frame *request)
 {
     struct error err = {0};
     size_t count = (size_t)frame_number(request), prepared = 0, committed = 0;

@@ -31,13 +31,14 @@ void files_reset(void)
     close_fd(&incoming);
     close_fd(&outgoing);
     cache_reset();
-    failed = skipping = false;
+    failed = false;
+    skipping = false;
 }
 
-static void fault(uint32_t stream, const char *doing, const char *path)
+static void send_fault(uint32_t stream, const char *action, const char *path)
 {
     bool is_full = errno == ENOSPC || errno == EDQUOT;
-    char *why = xformat("cannot %s %s: %s", doing, path, strerror(errno));
+    char *why = xformat("cannot %s %s: %s", action, path, strerror(errno));
     size_t mark = frame_begin(&guest.out, FRAME_FAULT, stream, guest.epoch);
     frame_put_text(&guest.out, why);
     frame_put_number(&guest.out, is_full);
@@ -45,8 +46,9 @@ static void fault(uint32_t stream, const char *doing, const char *path)
     free(why);
 }
 
-/* The overlay is the truth: whatever a command left in the way of a file gives way. */
-static int make_way(const char *path)
+/* Opens the parent folder of `path`, creating it if necessary. The server's files take precedence,
+ * so anything that a command left in the way is removed or made writable. */
+static int force_open_parent(const char *path)
 {
     int parent = folder_open_parent(guest.workspace_fd, path, true);
     if (parent >= 0 && faccessat(parent, ".", W_OK | X_OK, 0) == 0)
@@ -75,14 +77,14 @@ static int remove_file(const char *path)
     bool gone = (parent >= 0 && unlinkat(parent, path_name(path), 0) == 0) || errno == ENOENT ||
                 errno == ENOTDIR || errno == EISDIR || errno == ELOOP;
     close_fd(&parent);
-    tracker_note(path, NULL, 0, true);
+    tracker_record(path, NULL, 0, true);
     return gone ? 0 : -1;
 }
 
 static int begin_file(const char *path, uint32_t mode, const char *bytes, size_t size)
 {
     const char *name = path_name(path);
-    int parent = make_way(path), result = parent < 0 ? -1 : folder_remove_at(parent, name);
+    int parent = force_open_parent(path), result = parent < 0 ? -1 : folder_remove_at(parent, name);
     close_fd(&incoming);
     incoming_sum = CHECKSUM_START;
     if (result == 0 && mode == MODE_LINK) {
@@ -104,7 +106,8 @@ static int end_file(const char *path, unsigned flags)
     close_fd(&incoming);
     if (flags & FILE_UNTRACKED)
         return 0;
-    /* A time in the past also means that any later write shows, whatever the clock's tick. */
+    /* Base files get an mtime in the past, so that any later write changes it, however coarse the
+     * clock is. */
     if (!base_time.tv_sec)
         base_time.tv_sec = time(NULL) - 3;
     if (flags & FILE_BASE)
@@ -112,42 +115,43 @@ static int end_file(const char *path, unsigned flags)
                   AT_SYMLINK_NOFOLLOW);
     if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return -1;
-    tracker_note(path, &status, incoming_sum, flags & FILE_BASE);
+    tracker_record(path, &status, incoming_sum, flags & FILE_BASE);
     if (flags & FILE_KEEP)
         tracker_keep(path);
     return 0;
 }
 
-static int take_offer(const char *path, uint32_t mode, unsigned flags, const char *hex, size_t size)
+static int copy_from_cache(const char *path, uint32_t mode, unsigned flags, const char *hex,
+                           size_t size)
 {
-    int cached = cache_take_offer(path, hex, size);
+    int cached = cache_handle_offer(path, hex, size);
     if (cached < 0)
         return 0;
-    int result = begin_file(path, mode, "", 0) < 0 || file_copy_bytes(cached, incoming) < 0
-                     ? -1
-                     : end_file(path, flags);
+    int result = -1;
+    if (begin_file(path, mode, "", 0) >= 0 && file_copy_bytes(cached, incoming) >= 0)
+        result = end_file(path, flags);
     close(cached);
     return result;
 }
 
-static int note_present(const char *path)
+static int record_if_present(const char *path)
 {
     struct stat status;
     if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         mode_from_stat(status.st_mode))
-        tracker_note(path, &status, 0, true);
+        tracker_record(path, &status, 0, true);
     return 0;
 }
 
-static int write_piece(const char *path, uint32_t mode, unsigned flags, const char *bytes,
+static int write_chunk(const char *path, uint32_t mode, unsigned flags, const char *bytes,
                        size_t size)
 {
     if (!mode)
         return remove_file(path);
     if (flags & FILE_PRESENT)
-        return note_present(path);
+        return record_if_present(path);
     if (flags & FILE_FROM_CACHE)
-        return take_offer(path, mode, flags, bytes, size);
+        return copy_from_cache(path, mode, flags, bytes, size);
     if ((flags & FILE_FIRST) && begin_file(path, mode, bytes, size) < 0)
         return -1;
     if (mode != MODE_LINK && file_write_all(incoming, bytes, size) < 0)
@@ -156,7 +160,7 @@ static int write_piece(const char *path, uint32_t mode, unsigned flags, const ch
         incoming_sum = checksum(incoming_sum, bytes, size);
     if (!(flags & FILE_LAST))
         return 0;
-    cache_keep(path);
+    cache_store(path);
     return end_file(path, flags);
 }
 
@@ -169,14 +173,15 @@ void files_receive(struct frame *frame)
     const char *bytes = frame_bytes(frame, &size);
     if (flags & FILE_FIRST)
         skipping = (flags & FILE_UNLESS_CHANGED) && tracker_is_outdated(path);
-    if (!failed && !skipping && write_piece(path, mode, flags, bytes, size) < 0) {
-        fault(frame->stream, "write", path);
+    if (!failed && !skipping && write_chunk(path, mode, flags, bytes, size) < 0) {
+        send_fault(frame->stream, "write", path);
         failed = true;
     }
     free(path);
 }
 
-/* Gives the file's mode, 0 if it is gone, or -1. A link's target is put in `bytes`. */
+/* Opens a file for sending. Returns its mode, 0 if it is gone, or -1. For a symlink, the target is
+ * put in `bytes`. */
 static int open_outgoing(int root, const char *path, struct buf *bytes)
 {
     struct stat status;
@@ -213,11 +218,11 @@ bool files_send(uint32_t stream, int root, const char *path)
     }
     flags |= outgoing < 0 ? FILE_LAST : 0;
     if (mode < 0) {
-        fault(stream, "read", path);
+        send_fault(stream, "read", path);
     } else {
         size_t mark = frame_begin(&guest.out, FRAME_FILE, stream, guest.epoch);
         frame_put_file(&guest.out, path, (uint32_t)mode, flags, bytes.data, bytes.size);
-        guest_end_counted(mark);
+        guest_end_frame_with_credit(mark);
     }
     buf_release(&bytes);
     return flags & FILE_LAST;
@@ -227,7 +232,7 @@ void files_send_without_content(uint32_t stream, const char *path, unsigned flag
 {
     size_t mark = frame_begin(&guest.out, FRAME_FILE, stream, guest.epoch);
     frame_put_file(&guest.out, path, 0, flags | FILE_FIRST | FILE_LAST, "", 0);
-    guest_end_counted(mark);
+    guest_end_frame_with_credit(mark);
 }
 
 static void find_in(const char *folder, bool wanted, const struct list *patterns,

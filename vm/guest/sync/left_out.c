@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "vm/guest/guest.h"
 
-/* A folder with more files and subfolders than this is build output, and is named as a whole. */
+/* A folder with more entries than this is probably build output, and is reported as a whole. */
 #define MAX_NAMED_IN_FOLDER 12
 
 struct item {
@@ -19,7 +19,7 @@ struct item {
 };
 
 static struct map items;
-static struct map taken; /* a folder has a slash */
+static struct map reported; /* the paths already returned as new; folders end with a slash */
 
 void left_out_set(const char *path, bool is_folder, enum left_out_reason reason)
 {
@@ -41,7 +41,7 @@ bool left_out_has(const char *path)
 void left_out_clear(void)
 {
     map_release(&items, free);
-    map_release(&taken, NULL);
+    map_release(&reported, NULL);
 }
 
 static void sort_and_cap(struct list *list)
@@ -68,22 +68,22 @@ static bool is_cache(const char *path, bool is_folder)
     return ignore_matches(&caches, path, is_folder);
 }
 
-/* False once it has met more names than *budget. */
-static bool list_few(const char *folder, struct list *files, int *budget)
+/* Lists the files under a folder. Gives up and returns false after more than `*budget` entries. */
+static bool list_small_folder(const char *folder, struct list *files, int *budget)
 {
     int fd = openat(guest.workspace_fd, folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-    bool is_few = stream != NULL;
-    for (const struct dirent *entry; is_few && (entry = readdir(stream));) {
+    bool is_small = stream != NULL;
+    for (const struct dirent *entry; is_small && (entry = readdir(stream));) {
         struct stat status;
         if (streq(entry->d_name, ".") || streq(entry->d_name, "..") ||
             fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         char *path = path_join(folder, entry->d_name);
         bool is_wanted = !is_cache(path, S_ISDIR(status.st_mode));
-        is_few = --*budget >= 0;
-        if (is_few && is_wanted && S_ISDIR(status.st_mode))
-            is_few = list_few(path, files, budget);
+        is_small = --*budget >= 0;
+        if (is_small && is_wanted && S_ISDIR(status.st_mode))
+            is_small = list_small_folder(path, files, budget);
         else if (is_wanted)
             list_add(files, path);
         free(path);
@@ -92,20 +92,20 @@ static bool list_few(const char *folder, struct list *files, int *budget)
         closedir(stream);
     else
         close_fd(&fd);
-    return is_few;
+    return is_small;
 }
 
-static void take_item(const char *path, const struct item *item, struct list *entries)
+static void report_item(const char *path, const struct item *item, struct list *entries)
 {
     struct list paths = {0};
     char *whole = xformat("%s%s", path, item->is_folder ? "/" : "");
-    if (!map_get(&taken, whole) &&
-        (!item->is_folder || !list_few(path, &paths, &(int){MAX_NAMED_IN_FOLDER}))) {
+    if (!map_get(&reported, whole) &&
+        (!item->is_folder || !list_small_folder(path, &paths, &(int){MAX_NAMED_IN_FOLDER}))) {
         list_release(&paths);
         list_add(&paths, whole);
     }
     for (size_t i = 0; i < paths.count; i++)
-        if (map_add(&taken, paths.items[i]))
+        if (map_add(&reported, paths.items[i]))
             list_take(entries, xformat("%c%s", item->reason, paths.items[i]));
     list_release(&paths);
     free(whole);
@@ -116,7 +116,7 @@ void left_out_take_new(struct list *entries)
     MAP_EACH(entry, &items) {
         const struct item *item = entry->value;
         if (item->reason != LEFT_OUT_NOT_WORK && !is_cache(entry->key, item->is_folder))
-            take_item(entry->key, item, entries);
+            report_item(entry->key, item, entries);
     }
     sort_and_cap(entries);
 }

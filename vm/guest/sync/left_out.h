@@ -1,4 +1,4 @@
-/* The paths in the workspace whose changes are not reported, and why. */
+/* The set of workspace paths whose changes are not reported to the server, each with its reason. */
 #pragma once
 #include "vm/protocol.h"
 
@@ -6,8 +6,8 @@ void left_out_set(const char *path, bool is_folder, enum left_out_reason reason)
 void left_out_remove(const char *path);
 bool left_out_has(const char *path);
 void left_out_clear(void);
-/* Sorted, with a slash after a folder; at most MAX_LEFT_OUT. */
+/* Appends at most MAX_LEFT_OUT paths, sorted, with a trailing slash on folders. */
 void left_out_list(struct list *paths);
-/* Adds those that no earlier call has returned, each after its reason's letter. Caches are skipped,
- * and a folder with few files is returned as those files. */
+/* Appends the paths that no earlier call has returned, each prefixed by its left_out_reason.
+ * Well-known caches are skipped, and a folder with few files is listed as those files. */
 void left_out_take_new(struct list *entries);

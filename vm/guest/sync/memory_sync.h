@@ -1,19 +1,19 @@
-/* The folders "memories" and "skills": files that the server sends with their versions, and the
- * report of which of them commands have read or changed. Nothing is reported until the server has
- * sent something, so what setup leaves there does not count. */
+/* Keeps the folders "memories" and "skills" in sync. The server sends files with their versions,
+ * and the guest reports which of them commands have read or changed. Nothing is reported before the
+ * server has sent something, so files that setup leaves there do not count. */
 #pragma once
 #include "vm/protocol.h"
 
-/* Settles guest.top, the folder that holds the two, and empties them. */
-void mirror_start(void);
-/* Empties them, and forgets all. */
-void mirror_clear(void);
-/* A MIRROR or a MIRRORED. */
-void mirror_receive(struct frame *frame);
-/* Drops what was half way when a connection ended. */
-void mirror_reset(void);
-/* Completes the report for a call that has ended. */
-void mirror_scan(void);
-void mirror_send_report(uint32_t stream);
-/* The server has committed the last report. */
-void mirror_acknowledge(void);
+/* Chooses guest.memory_root, the parent of the two folders, and empties them. */
+void memory_sync_start(void);
+/* Empties both folders and resets all state. */
+void memory_sync_clear(void);
+/* Handles a MEMORY_FILE or MEMORY_END frame. */
+void memory_sync_receive(struct frame *frame);
+/* Abandons a partial transfer after the connection has closed. */
+void memory_sync_reset(void);
+/* Completes the report for a call that has finished. */
+void memory_sync_scan(void);
+void memory_sync_send_report(uint32_t stream);
+/* Drops the last report, once the server has committed it. */
+void memory_sync_acknowledge(void);

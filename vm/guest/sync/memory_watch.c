@@ -13,8 +13,8 @@
      IN_MOVE_SELF | IN_ONLYDIR)
 
 static int inotify = -1;
-static struct map folders; /* a watch's number to its folder's path */
-static bool is_stirred, has_failed;
+static struct map folders; /* maps a watch descriptor to its folder's path */
+static bool may_have_changed, has_failed;
 
 void memory_watch_stop(void)
 {
@@ -28,8 +28,8 @@ void memory_watch_add(int fd, const char *folder)
     char text[32];
     if (inotify < 0 && !has_failed && !getenv("REINS_GUEST_SCAN"))
         inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    /* Folders that were passed before this have no watch yet. */
-    is_stirred |= !folders.count;
+    /* Folders that were scanned before the first watch have none yet, so another scan is needed. */
+    may_have_changed |= !folders.count;
     snprintf(text, sizeof text, "/proc/self/fd/%d", fd);
     int watch = inotify < 0 ? -1 : inotify_add_watch(inotify, text, EVENTS);
     if (watch < 0) {
@@ -41,12 +41,12 @@ void memory_watch_add(int fd, const char *folder)
     free(map_put(&folders, text, xstrdup(folder)));
 }
 
-static bool take_event(const struct inotify_event *event, void (*on_read)(const char *path))
+static bool handle_event(const struct inotify_event *event, void (*on_read)(const char *path))
 {
     char key[16];
     snprintf(key, sizeof key, "%d", event->wd);
     const char *folder = map_get(&folders, key);
-    is_stirred |= !(event->mask & IN_CLOSE_NOWRITE);
+    may_have_changed |= !(event->mask & IN_CLOSE_NOWRITE);
     if (event->mask & IN_IGNORED)
         free(map_remove(&folders, key));
     if (event->mask != IN_CLOSE_NOWRITE || !folder || !event->len || !on_read)
@@ -62,29 +62,29 @@ bool memory_watch_drain(void (*on_read)(const char *path))
     static char bytes[16 * KIB] __attribute__((aligned(8)));
     bool any = false;
     ssize_t got;
-    /* Bounded, since a process in the background may keep the queue filled. */
+    /* The loop is bounded, because a background process may keep the queue full. */
     for (int round = 0; inotify >= 0 && (got = read(inotify, bytes, sizeof bytes)) > 0; round++) {
         for (const char *at = bytes; at < bytes + got;) {
             const struct inotify_event *event = (const void *)at;
-            any |= take_event(event, on_read);
+            any |= handle_event(event, on_read);
             at += sizeof *event + event->len;
         }
         if (round == 100) {
-            is_stirred = true;
+            may_have_changed = true;
             break;
         }
     }
     return any;
 }
 
-bool memory_watch_take_stir(void)
+bool memory_watch_take_changed(void)
 {
-    bool was_stirred = is_stirred || inotify < 0;
-    is_stirred = false;
-    return was_stirred;
+    bool result = may_have_changed || inotify < 0;
+    may_have_changed = false;
+    return result;
 }
 
-bool memory_watch_is_blind(void)
+bool memory_watch_has_failed(void)
 {
     return has_failed;
 }

@@ -1,13 +1,16 @@
-/* What the kernel says of the mirror's folders: which files were read, and whether any changed. */
+/* Watches the memory and skill folders with inotify, to learn which files were read and whether any
+ * changed. */
 #pragma once
 #include <stdbool.h>
 
-/* The first one starts the watch, which a job with no memories and no skills never needs. */
+/* Watches an open folder. inotify is set up on the first call, so a job without memories or skills
+ * does not use it. */
 void memory_watch_add(int fd, const char *folder);
-/* Passes the path of each file that was read to `on_read`, if given. True if there was one. */
+/* Reads the pending events, and calls `on_read`, unless it is NULL, for each file that was read.
+ * Returns true if it called it. */
 bool memory_watch_drain(void (*on_read)(const char *path));
-/* Whether anything may have changed since the last time that this was asked. */
-bool memory_watch_take_stir(void);
-/* Whether reads may have gone unseen. */
-bool memory_watch_is_blind(void);
+/* Returns true if anything may have changed since the previous call. */
+bool memory_watch_take_changed(void);
+/* Returns true if watching has failed, so that reads may have been missed. */
+bool memory_watch_has_failed(void);
 void memory_watch_stop(void);

@@ -12,7 +12,7 @@ static char *key_of(uint64_t inode, const char *name)
     return xformat("%llu/%s", (unsigned long long)inode, name);
 }
 
-/* The link's own permissions show how the file was opened. */
+/* The permissions of a link in /proc/PID/fd show whether the file was opened for writing. */
 static void add_descriptor(struct map *files, int folder, const char *number)
 {
     struct stat link, file;

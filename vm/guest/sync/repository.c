@@ -13,11 +13,11 @@
 #include "vm/guest/shell.h"
 #include "vm/guest/sync/tracker_tree.h"
 
-/* The daemon answers no ping while it waits. */
+/* This must be short, because the daemon cannot answer pings while it waits for git. */
 #define GIT_TIMEOUT_MS 20000
 #define MAX_RULES_BYTES (4 * MIB)
 #define MAX_ARGUMENT_BYTES (64 * KIB)
-/* The script that makes a base's repository leaves this in it. */
+/* actors/vm/git_setup.sh writes the starting commit to this file in each repository of the base. */
 #define START_FILE "reins-start"
 
 enum { CONFIG, GLOBAL_EXCLUDE, EXCLUDE, INDEX, WATCHED_FILES };
@@ -26,18 +26,19 @@ struct repository {
     char *folder, *git_dir, *global_exclude;
     struct stamp stamps[WATCHED_FILES];
     struct ignore rules;
-    struct map tracked;   /* files, and the folders above them */
-    struct map entries;   /* each path in the index, to its letter in `git ls-files -v` */
-    struct map differing; /* from the commit that the job began on */
-    struct map queued;    /* to be added, from the repository's folder */
+    struct map tracked;   /* the tracked files and their parent folders */
+    struct map entries;   /* maps each path in the index to its status in `git ls-files -v` */
+    struct map differing; /* the paths that differ from the job's starting commit */
+    struct map queued;    /* paths to add to the index, relative to the repository */
     bool is_listed, listing_worked;
     bool is_set_up;
-    bool index_is_new, index_was_written; /* since the last refresh; since the setup */
+    /* Whether the index has changed since the previous refresh, and since the setup. */
+    bool index_is_new, index_was_written;
     bool is_compared, comparison_worked;
     struct repository *next;
 };
 
-static struct repository *all;
+static struct repository *repositories;
 
 static bool has_file(const char *git_dir, const char *name)
 {
@@ -47,7 +48,8 @@ static bool has_file(const char *git_dir, const char *name)
     return found;
 }
 
-/* A submodule's or a worktree's .git is a file that names the folder. */
+/* Returns the repository's git folder. In a submodule or a worktree, .git is a file that points to
+ * it. */
 static char *find_git_dir(const char *folder)
 {
     struct buf text = {0};
@@ -92,7 +94,8 @@ static void read_watched(const struct repository *repository, int file, struct b
     free(path);
 }
 
-/* The last value of a key in a config as `git config` writes it, or NULL. */
+/* Returns the last value of a key, or NULL. It understands only the format that `git config`
+ * writes. */
 static char *config_value(const char *config, const char *key)
 {
     char *pattern = xformat("%s = ", key), *value = NULL;
@@ -173,7 +176,7 @@ static enum repository_change refresh(struct repository *repository)
 enum repository_change repositories_refresh(void)
 {
     enum repository_change change = REPOSITORY_SAME;
-    for (struct repository *repository = all; repository; repository = repository->next) {
+    for (struct repository *repository = repositories; repository; repository = repository->next) {
         enum repository_change own = refresh(repository);
         change = MAX(change, own);
     }
@@ -185,15 +188,16 @@ struct repository *repository_open(const char *folder)
     struct repository *repository = NEW(struct repository);
     *repository = (struct repository){.folder = xstrdup(folder),
                                       .global_exclude = xstrdup(".git/info/global-exclude"),
-                                      .next = all};
+                                      .next = repositories};
     if (refresh(repository) != REPOSITORY_RULES)
         read_rules(repository);
-    return all = repository;
+    repositories = repository;
+    return repository;
 }
 
 void repository_free(struct repository *repository)
 {
-    struct repository **link = &all;
+    struct repository **link = &repositories;
     if (!repository)
         return;
     while (*link != repository)
@@ -212,10 +216,11 @@ void repository_free(struct repository *repository)
 
 bool repositories_have_activity(void)
 {
-    static const char *const signs[] = {"logs", "worktrees", "reins-filters"};
-    for (const struct repository *repository = all; repository; repository = repository->next)
-        for (size_t i = 0; i < COUNT(signs); i++)
-            if (repository->index_was_written || has_file(repository->git_dir, signs[i]))
+    static const char *const activity_markers[] = {"logs", "worktrees", "reins-filters"};
+    for (const struct repository *repository = repositories; repository;
+         repository = repository->next)
+        for (size_t i = 0; i < COUNT(activity_markers); i++)
+            if (repository->index_was_written || has_file(repository->git_dir, activity_markers[i]))
                 return true;
     return false;
 }
@@ -225,7 +230,7 @@ const struct ignore *repository_rules(const struct repository *repository)
     return &repository->rules;
 }
 
-/* Through a shell, so that git is found on the commands' PATH. */
+/* Git is started through a shell, so that it is looked up on the same PATH as for commands. */
 static pid_t start_git(const char *folder, const char *arguments, int out)
 {
     char *script =
@@ -261,7 +266,7 @@ static bool run_git(const char *folder, const char *arguments, struct buf *listi
         buf_resize(listing, listing->size + (size_t)MAX(got, 0));
     }
     close(ends[0]);
-    /* It is unreaped, so the id is still its own. */
+    /* Git has not been reaped yet, so its pid cannot have been reused. */
     if (pid > 1 && (!got || kill(pid, SIGKILL) == 0))
         waitpid(pid, &status, 0);
     return status == 0;
@@ -278,7 +283,8 @@ void repository_queue_add(struct repository *repository, const char *path)
     map_add(&repository->queued, path_in(repository, path));
 }
 
-/* Empties the set of paths, which start at the repository's folder. */
+/* Runs a git command on a set of paths, in batches, and empties the set. The paths are relative to
+ * the repository. */
 static void run_git_on(const struct repository *repository, const char *command, struct map *paths)
 {
     struct buf arguments = {0}, output = {0};
@@ -300,19 +306,20 @@ static void run_git_on(const struct repository *repository, const char *command,
 
 void repositories_add_queued(void)
 {
-    for (struct repository *repository = all; repository; repository = repository->next)
+    for (struct repository *repository = repositories; repository; repository = repository->next)
         run_git_on(repository, "update-index --add --remove --replace", &repository->queued);
 }
 
-/* H is a plain entry, and S one that a sparse checkout skips. */
-static char *letter_of(char inbox_message)
+/* In `git ls-files -v`, H is an ordinary entry and S is one that a sparse checkout skips. */
+static char *status_string(char letter)
 {
-    if (inbox_message == 'H')
+    if (letter == 'H')
         return "H";
-    return inbox_message == 'S' ? "S" : "other";
+    return letter == 'S' ? "S" : "other";
 }
 
-/* Each entry is a letter, a space and the path. If git fails, the last listing stays. */
+/* Loads the index unless it is cached. Each entry is a status letter, a space and the path. If git
+ * fails, the previous listing is kept. */
 static void list_index(struct repository *repository)
 {
     struct buf listing = {0};
@@ -328,7 +335,7 @@ static void list_index(struct repository *repository)
     for (size_t at = 0; repository->listing_worked && at + 2 < listing.size;
          at += strlen(listing.data + at) + 1) {
         char *path = path_join(repository->folder, listing.data + at + 2);
-        map_put(&repository->entries, path, letter_of(listing.data[at]));
+        map_put(&repository->entries, path, status_string(listing.data[at]));
         paths_add(&repository->tracked, path);
         free(path);
     }
@@ -355,7 +362,8 @@ bool repository_has_submodule(struct repository *repository, const char *path)
     return map_get(&repository->entries, path);
 }
 
-/* A file that git has not looked at since it was written is listed as differing. */
+/* Fills `differing`. It includes any file that git has not refreshed in the index since it was
+ * written. */
 static void compare_with_start(struct repository *repository)
 {
     struct buf start = {0}, names = {0};
@@ -391,7 +399,7 @@ bool repository_has_restored(struct repository *repository, const char *path)
 
 void repositories_restore_skipped_changes(void)
 {
-    for (struct repository *repository = all; repository; repository = repository->next) {
+    for (struct repository *repository = repositories; repository; repository = repository->next) {
         struct map paths = {0};
         if (!repository->index_was_written ||
             !has_file(repository->git_dir, "info/sparse-checkout"))

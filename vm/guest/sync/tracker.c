@@ -12,14 +12,18 @@
 #include "vm/guest/sync/open_files.h"
 #include "vm/guest/sync/repository.h"
 #include "vm/guest/sync/tracker_tree.h"
+#include "vm/guest/sync/virtualenv.h"
+
+#define NO_NODE (-1)
 
 struct scan {
     struct buf path;
-    bool after_setup, found_link;
+    bool after_setup, found_hard_link;
 };
 
-/* What a folder passes down to its names. */
-struct descent {
+/* What a folder's entries inherit during a scan: whether all are scanned, and whether they are
+ * ignored. */
+struct scan_flags {
     bool everything, ignored;
 };
 
@@ -28,27 +32,28 @@ static struct node *root;
 static int64_t last_change;
 /* Sets of paths. */
 static struct map changed, changed_in_last_scan, excluded;
-static struct map as_in_base;    /* of the changed ones, as of the last report */
-static struct map submodules;    /* that the base had, or that were moved */
-static struct map ignored_paths; /* whose fate depends on the index */
-static struct map base_paths;    /* stand in for the index where git cannot be asked */
-static struct map forced_paths;  /* were ignored already when the server sent them */
+/* Changed paths that git considers unchanged, as of the last report. */
+static struct map as_in_base;
+static struct map submodules;    /* folders that are or have been submodules */
+static struct map ignored_paths; /* ignored paths to check again when the index changes */
+static struct map base_paths;    /* used instead of the index if git cannot be run */
+static struct map forced_paths;  /* were already ignored when the server sent them */
 
-static void scan_folder(struct scan *scan, struct node *folder, int fd, struct descent descent);
+static void scan_folder(struct scan *scan, struct node *folder, int fd, struct scan_flags flags);
 
 void tracker_start(int workspace)
 {
     struct map *sets[] = {&changed,    &changed_in_last_scan, &excluded,   &ignored_paths,
                           &base_paths, &forced_paths,         &as_in_base, &submodules};
     if (root)
-        node_remove(root);
+        tracker_tree_remove(root);
     for (size_t i = 0; i < COUNT(sets); i++)
         map_release(sets[i], NULL);
     left_out_clear();
     root_fd = workspace;
-    root = node_add(NULL, "", NODE_FOLDER);
+    root = tracker_tree_add(NULL, "", NODE_FOLDER);
     root->repository = repository_open("");
-    watches_start();
+    tracker_tree_start_watching();
 }
 
 void tracker_exclude(const struct list *paths)
@@ -64,7 +69,8 @@ static struct repository *repository_of(const struct node *folder)
     return folder->repository;
 }
 
-/* For a name in `folder`. Whether a folder above it is ignored is the caller's to know. */
+/* Checks an entry of `folder` against the ignore rules. The caller must check whether a parent
+ * folder is ignored. */
 static bool matches_ignore_rule(const struct node *folder, const char *path, bool is_folder)
 {
     for (;; folder = folder->parent) {
@@ -76,7 +82,7 @@ static bool matches_ignore_rule(const struct node *folder, const char *path, boo
     }
 }
 
-/* For a path that would otherwise be left out. */
+/* Returns true if a path that would otherwise be left out is tracked anyway. */
 static bool is_tracked(const struct node *folder, const char *path)
 {
     struct repository *repository = repository_of(folder);
@@ -85,7 +91,9 @@ static bool is_tracked(const struct node *folder, const char *path)
            (map_get(&base_paths, path) && !repository_is_intact(repository));
 }
 
-static size_t enter(struct buf *path, const char *name)
+/* Appends a component to `path`. Returns the old size, to which the caller truncates it
+ * afterwards. */
+static size_t push_name(struct buf *path, const char *name)
 {
     size_t mark = path->size;
     buf_puts(path, mark ? "/" : "");
@@ -93,42 +101,43 @@ static size_t enter(struct buf *path, const char *name)
     return mark;
 }
 
-static void note_gone(struct buf *path, const struct node *node, bool report)
+static void record_removal(struct buf *path, const struct node *node, bool report)
 {
     left_out_remove(path->data);
     if (node->kind == NODE_FILE && report && !node->from_setup)
         map_add(&changed, path->data);
     MAP_EACH(child, &node->children) {
-        size_t mark = enter(path, child->key);
-        note_gone(path, child->value, report);
+        size_t mark = push_name(path, child->key);
+        record_removal(path, child->value, report);
         buf_resize(path, mark);
     }
 }
 
-/* Makes the node at `path` one of `kind`, dropping another kind that was there; -1 only drops. */
-static struct node *become(struct buf *path, struct node *folder, const char *name, int kind,
-                           bool report)
+/* Returns the child node `name` with this `kind`, replacing a node of another kind. With NO_NODE,
+ * it only removes the child. `report` says whether removed files count as changes. */
+static struct node *set_node_kind(struct buf *path, struct node *folder, const char *name, int kind,
+                                  bool report)
 {
     struct node *node = map_get(&folder->children, name);
     if (node && (int)node->kind == kind)
         return node;
     if (node) {
-        note_gone(path, node, report);
-        node_remove(node);
+        record_removal(path, node, report);
+        tracker_tree_remove(node);
     }
-    return kind < 0 ? NULL : node_add(folder, name, kind);
+    return kind == NO_NODE ? NULL : tracker_tree_add(folder, name, kind);
 }
 
 void tracker_keep(const char *path)
 {
     paths_add(&forced_paths, path);
     if (!map_get(&base_paths, path))
-        repository_queue_add(repository_of(node_find(root, path, true)), path);
+        repository_queue_add(repository_of(tracker_tree_find(root, path, true)), path);
 }
 
-/* The rules are those of the last scan. So a .gitignore that arrives together with earlier build
- * output still takes that output out. */
-void tracker_note(const char *path, const struct stat *status, uint64_t sum, bool is_base)
+/* This uses the ignore rules of the last scan. So if a .gitignore arrives together with older build
+ * output, that output is not forced to stay and is still left out. */
+void tracker_record(const char *path, const struct stat *status, uint64_t sum, bool is_base)
 {
     struct list names = {0};
     struct buf walked = {0};
@@ -138,15 +147,16 @@ void tracker_note(const char *path, const struct stat *status, uint64_t sum, boo
     for (size_t i = 0; node && i < names.count; i++) {
         struct node *child = map_get(&node->children, names.items[i]);
         bool last = i + 1 == names.count;
-        enter(&walked, names.items[i]);
-        node_mark_stale(node, names.items[i]);
+        push_name(&walked, names.items[i]);
+        tracker_tree_mark_stale(node, names.items[i]);
         if (status && !is_base)
             is_ignored =
                 (is_ignored && !node->repository) || matches_ignore_rule(node, walked.data, !last);
         if (status)
-            node = become(&walked, node, names.items[i], last ? NODE_FILE : NODE_FOLDER, false);
+            node =
+                set_node_kind(&walked, node, names.items[i], last ? NODE_FILE : NODE_FOLDER, false);
         else if (last && child && child->kind == NODE_FILE)
-            node = become(&walked, node, names.items[i], -1, false);
+            node = set_node_kind(&walked, node, names.items[i], NO_NODE, false);
         else
             node = child;
     }
@@ -168,11 +178,11 @@ void tracker_note(const char *path, const struct stat *status, uint64_t sum, boo
 static void leave_out(struct scan *scan, struct node *folder, const char *name, bool is_folder,
                       enum left_out_reason reason)
 {
-    become(&scan->path, folder, name, NODE_LEFT_OUT, true);
+    set_node_kind(&scan->path, folder, name, NODE_LEFT_OUT, true);
     left_out_set(scan->path.data, is_folder, reason);
 }
 
-static uint64_t sum_of(int folder, const char *name, const struct stat *status)
+static uint64_t checksum_file(int folder, const char *name, const struct stat *status)
 {
     char bytes[32 * KIB];
     uint64_t sum = CHECKSUM_START;
@@ -192,12 +202,12 @@ static uint64_t sum_of(int folder, const char *name, const struct stat *status)
 static void scan_file(struct scan *scan, struct node *folder, int fd, const char *name,
                       const struct stat *status)
 {
-    struct node *node = become(&scan->path, folder, name, NODE_FILE, true);
+    struct node *node = set_node_kind(&scan->path, folder, name, NODE_FILE, true);
     struct stamp stamp = stamp_of(status);
     bool is_new = !node->stamp.mode, differs = memcmp(&stamp, &node->stamp, sizeof stamp) != 0;
     if (differs || node->recent) {
         bool recent = stamp_is_recent(stamp.changed, clock_nanoseconds(CLOCK_REALTIME));
-        uint64_t sum = recent || !differs ? sum_of(fd, name, status) : 0;
+        uint64_t sum = recent || !differs ? checksum_file(fd, name, status) : 0;
         differs |= sum != node->sum;
         node->recent = recent;
         node->sum = sum;
@@ -211,45 +221,28 @@ static void scan_file(struct scan *scan, struct node *folder, int fd, const char
         map_remove(&as_in_base, scan->path.data);
         last_change = MAX(last_change, stamp.changed);
     }
-    /* A write through another name of the file is reported under that name only. */
-    scan->found_link |= status->st_nlink > 1 && !node->linked;
-    if ((node->linked = status->st_nlink > 1))
-        node_mark_stale(folder, name);
+    /* inotify reports a write only under the name that was used, so hard-linked files are checked
+     * in every scan. */
+    scan->found_hard_link |= status->st_nlink > 1 && !node->linked;
+    node->linked = status->st_nlink > 1;
+    if (node->linked)
+        tracker_tree_mark_stale(folder, name);
 }
 
-static bool has_only_environment(int fd)
-{
-    static const char parts[] = "/bin/etc/include/lib/lib64/man/share/pyvenv.cfg/.gitignore/.lock/"
-                                "CACHEDIR.TAG/";
-    struct list names = {0};
-    bool has_only = folder_list(fd, &names) == 0;
-    for (size_t i = 0; has_only && i < names.count; i++) {
-        char *part = xformat("/%s/", names.items[i]);
-        has_only = strstr(parts, part);
-        free(part);
-    }
-    list_release(&names);
-    return has_only;
-}
-
-/* Git is told as Python 3.13 and uv tell it, so that `git add -A` passes it over too. In a folder
- * that has other files as well, only the environment's own are ignored. */
+/* Returns true if the folder is an untracked Python environment and nothing else. Any untracked
+ * environment also gets a .gitignore. */
 static bool is_virtual_environment(struct node *parent, int fd, const char *path)
 {
-    static const char own_parts[] = "/bin/\n/include/\n/lib/\n/lib64\n/pyvenv.cfg\n/.gitignore\n";
-    struct stat status;
-    if (faccessat(fd, "pyvenv.cfg", F_OK, 0) < 0 ||
-        fstatat(fd, "bin/python", &status, AT_SYMLINK_NOFOLLOW) < 0 || is_tracked(parent, path))
+    if (!virtualenv_exists(fd) || is_tracked(parent, path))
         return false;
-    bool is_whole = has_only_environment(fd);
-    const char *rules = is_whole ? "*\n" : own_parts;
+    bool is_whole = virtualenv_fills_folder(fd);
     struct node *known = map_get(&parent->children, path_name(path));
-    if (file_create_at(fd, ".gitignore", 0644, rules, strlen(rules)) == 0 && known)
-        node_mark_stale(known, ".gitignore");
+    if (virtualenv_write_gitignore(fd, is_whole) == 0 && known)
+        tracker_tree_mark_stale(known, ".gitignore");
     return is_whole;
 }
 
-/* Returns whether the folder has become a submodule, or has ceased to be one. */
+/* Returns true if the folder has become a submodule or has stopped being one. */
 static bool set_role(struct node *folder, const char *path, enum folder_role role)
 {
     if ((role == FOLDER_SUBMODULE) == (folder->repository != NULL))
@@ -261,28 +254,31 @@ static bool set_role(struct node *folder, const char *path, enum folder_role rol
 }
 
 static void scan_subfolder(struct scan *scan, struct node *folder, int parent, const char *name,
-                           struct descent descent)
+                           struct scan_flags flags)
 {
     const char *path = scan->path.data;
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     enum folder_role role = repository_role(path);
     if (fd < 0 || faccessat(fd, ".", X_OK, 0) < 0) {
-        /* What cannot be read has not been deleted; it gets another look next time. */
-        node_mark_stale(become(&scan->path, folder, name, NODE_FOLDER, true), ".gitignore");
+        /* An unreadable folder is not reported as deleted, and is checked again in the next
+         * scan. */
+        tracker_tree_mark_stale(set_node_kind(&scan->path, folder, name, NODE_FOLDER, true),
+                                ".gitignore");
         left_out_set(scan->path.data, true, LEFT_OUT_UNREADABLE);
     } else if ((role == FOLDER_WORKTREE && !map_get(&base_paths, path)) ||
                is_virtual_environment(folder, fd, path)) {
         leave_out(scan, folder, name, true, LEFT_OUT_NOT_WORK);
     } else {
-        struct node *node = become(&scan->path, folder, name, NODE_FOLDER, true);
-        descent.everything |= set_role(node, scan->path.data, role);
-        descent.ignored &= role != FOLDER_SUBMODULE;
-        scan_folder(scan, node, fd, descent);
+        struct node *node = set_node_kind(&scan->path, folder, name, NODE_FOLDER, true);
+        flags.everything |= set_role(node, scan->path.data, role);
+        flags.ignored &= role != FOLDER_SUBMODULE;
+        scan_folder(scan, node, fd, flags);
     }
     close_fd(&fd);
 }
 
-/* A file that was sent before keeps the content that it had then. */
+/* If a file that was sent earlier becomes unreadable or too large, the server keeps its last
+ * content. */
 static void scan_if_sendable(struct scan *scan, struct node *folder, int fd, const char *name,
                              const struct stat *status)
 {
@@ -299,10 +295,11 @@ static void scan_if_sendable(struct scan *scan, struct node *folder, int fd, con
 }
 
 static void scan_name(struct scan *scan, struct node *folder, int fd, const char *name,
-                      struct descent descent)
+                      struct scan_flags flags)
 {
     struct stat status;
-    /* A mount that covers files of the base must not hide the job's changes to them. */
+    /* An excluded mount that covers base files is still scanned, so that the job's changes to them
+     * are not lost. */
     if (path_is_git_name(name, strlen(name)) ||
         (map_get(&excluded, scan->path.data) && !map_get(&base_paths, scan->path.data)))
         return;
@@ -310,28 +307,28 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
     bool is_folder = exists && S_ISDIR(status.st_mode);
     if (!is_folder && (!exists || !mode_from_stat(status.st_mode))) {
         if (exists || errno == ENOENT)
-            become(&scan->path, folder, name, -1, true);
+            set_node_kind(&scan->path, folder, name, NO_NODE, true);
         return;
     }
-    descent.ignored = descent.ignored || matches_ignore_rule(folder, scan->path.data, is_folder);
+    flags.ignored = flags.ignored || matches_ignore_rule(folder, scan->path.data, is_folder);
     left_out_remove(scan->path.data);
     if (scan->path.size > LIMIT_PATH)
         leave_out(scan, folder, name, is_folder, LEFT_OUT_PATH_TOO_LONG);
-    else if (descent.ignored && !is_tracked(folder, scan->path.data))
+    else if (flags.ignored && !is_tracked(folder, scan->path.data))
         leave_out(scan, folder, name, is_folder, LEFT_OUT_IGNORED);
     else if (is_folder)
-        scan_subfolder(scan, folder, fd, name, descent);
+        scan_subfolder(scan, folder, fd, name, flags);
     else
         scan_if_sendable(scan, folder, fd, name, &status);
 }
 
-static void scan_folder(struct scan *scan, struct node *folder, int fd, struct descent descent)
+static void scan_folder(struct scan *scan, struct node *folder, int fd, struct scan_flags flags)
 {
-    /* The watch comes first, so that nothing falls between it and the listing. */
-    descent.everything |= !watches_cover(folder, fd) || map_get(&folder->stale, ".gitignore");
+    /* Add the watch before listing the folder, so that no change between the two is missed. */
+    flags.everything |= !tracker_tree_watch(folder, fd) || map_get(&folder->stale, ".gitignore");
     struct map names = folder->stale;
     folder->stale = (struct map){0};
-    if (descent.everything) {
+    if (flags.everything) {
         struct list listed = {0};
         folder_list(fd, &listed);
         for (size_t i = 0; i < listed.count; i++)
@@ -345,8 +342,8 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct d
             ignore_add_folder(&folder->rules, fd, buf_text(&scan->path));
     }
     MAP_EACH(name, &names) {
-        size_t mark = enter(&scan->path, name->key);
-        scan_name(scan, folder, fd, name->key, descent);
+        size_t mark = push_name(&scan->path, name->key);
+        scan_name(scan, folder, fd, name->key, flags);
         buf_resize(&scan->path, mark);
     }
     map_release(&names, NULL);
@@ -355,9 +352,9 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct d
 static void revisit_ignored_paths(void)
 {
     MAP_EACH(item, &ignored_paths) {
-        struct node *node = node_find(root, item->key, false);
+        struct node *node = tracker_tree_find(root, item->key, false);
         if (node)
-            node_mark_stale(node->parent, node->name);
+            tracker_tree_mark_stale(node->parent, node->name);
     }
     map_release(&ignored_paths, NULL);
 }
@@ -368,32 +365,32 @@ void tracker_scan(bool everything, bool after_setup)
     enum repository_change change = repositories_refresh();
     if (change != REPOSITORY_SAME)
         revisit_ignored_paths();
-    everything |= !watches_drain() || change == REPOSITORY_RULES;
+    everything |= !tracker_tree_read_events() || change == REPOSITORY_RULES;
     map_release(&changed_in_last_scan, NULL);
-    scan_folder(&scan, root, root_fd, (struct descent){.everything = everything});
-    if (scan.found_link && !everything)
-        scan_folder(&scan, root, root_fd, (struct descent){.everything = true});
+    scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = everything});
+    if (scan.found_hard_link && !everything)
+        scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = true});
     buf_release(&scan.path);
 }
 
 static bool has_file(const char *path)
 {
-    const struct node *node = node_find(root, path, false);
+    const struct node *node = tracker_tree_find(root, path, false);
     return node && node->kind == NODE_FILE;
 }
 
-enum tracker_fate tracker_fate(const char *path)
+enum tracker_action tracker_action(const char *path)
 {
     if (map_get(&as_in_base, path))
         return TRACKER_AS_IN_BASE;
     return has_file(path) ? TRACKER_SEND : TRACKER_DELETED;
 }
 
-/* `git submodule deinit` leaves an empty folder, which to git is no change. */
+/* `git submodule deinit` leaves an empty folder, which git does not consider a change. */
 static bool is_in_emptied_submodule(const struct node *nearest, const char *path)
 {
     MAP_EACH(item, &submodules)
-        if (path_inside(path, item->key) && node_find(root, item->key, false) == nearest &&
+        if (path_inside(path, item->key) && tracker_tree_find(root, item->key, false) == nearest &&
             nearest->kind == NODE_FOLDER && !nearest->repository && !nearest->children.count &&
             repository_has_submodule(repository_of(nearest), item->key))
             return true;
@@ -404,7 +401,7 @@ void tracker_report(struct list *paths)
 {
     MAP_EACH(item, &changed) {
         const char *path = item->key;
-        const struct node *nearest = node_find(root, path, true);
+        const struct node *nearest = tracker_tree_find(root, path, true);
         struct repository *repository = repository_of(nearest);
         bool exists = has_file(path);
         if (exists ? left_out_has(path) : repository_skips(repository, path))
@@ -428,14 +425,14 @@ void tracker_acknowledge(void)
 bool tracker_is_outdated(const char *path)
 {
     struct stat status;
-    const struct node *node = node_find(root, path, false);
+    const struct node *node = tracker_tree_find(root, path, false);
     bool exists = fstatat(root_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
     if (!node || !exists)
         return node ? node->kind == NODE_FILE : exists;
     struct stamp stamp = stamp_of(&status);
     return node->kind == NODE_FILE && !left_out_has(path) &&
            (memcmp(&stamp, &node->stamp, sizeof stamp) != 0 ||
-            (node->recent && sum_of(root_fd, path, &status) != node->sum));
+            (node->recent && checksum_file(root_fd, path, &status) != node->sum));
 }
 
 int64_t tracker_last_change(void)
@@ -448,7 +445,7 @@ static void add_writing(struct buf *path, const struct node *folder, const struc
 {
     MAP_EACH(child, &folder->children) {
         const struct node *node = child->value;
-        size_t mark = enter(path, child->key);
+        size_t mark = push_name(path, child->key);
         if (node->kind == NODE_FILE && paths->count < MAX_LEFT_OUT &&
             (open_files_has(open, node->stamp.inode, child->key) ||
              (with_last_scan && map_get(&changed_in_last_scan, path->data))))

@@ -1,35 +1,40 @@
-/* Knows which files of the workspace have changed since the server last acknowledged a report.
- * A file counts if `git add -A` would take it, or if the server sent it though git ignores it. */
+/* Tracks which workspace files have changed since the server last acknowledged a report. A file is
+ * tracked if `git add -A` would add it, or if the server sent it even though git ignores it. */
 #pragma once
 #include <sys/stat.h>
 
 #include "base/strlist.h"
 
-/* Called again, it forgets all that it knew. */
+/* Starts tracking the open folder `workspace`. Calling it again resets all state. */
 void tracker_start(int workspace);
-/* Paths that are not the job's at all: mounted dependency folders. */
+/* Excludes paths that are never the job's work, such as mounted dependency folders. */
 void tracker_exclude(const struct list *paths);
-/* Records a file that the server sent, or with NULL one that it deleted. Unless it is part of the
- * base, its checksum is needed to notice a write within the same tick of the clock. */
-void tracker_note(const char *path, const struct stat *status, uint64_t sum, bool is_base);
-/* For a file that was just noted: it is delivered although a rule ignores it. */
+/* Records a file that the server sent, or one that it deleted if `status` is NULL. Except for base
+ * files, the checksum is needed to detect a write within the same clock tick. */
+void tracker_record(const char *path, const struct stat *status, uint64_t sum, bool is_base);
+/* Makes a file that was just recorded count as the job's work even though an ignore rule matches
+ * it. */
 void tracker_keep(const char *path);
-/* Looks where the kernel reported changes, or with `everything` at every file. */
+/* Scans the places where inotify reported changes, or all files if `everything` is true. With
+ * `after_setup`, new files do not count as changes. */
 void tracker_scan(bool everything, bool after_setup);
+/* The first lists the changed paths, sorted. The second clears them once the server has committed
+ * them. */
 void tracker_report(struct list *changed);
 void tracker_acknowledge(void);
-enum tracker_fate {
+enum tracker_action {
     TRACKER_SEND,
-    TRACKER_DELETED,   /* though it may be on the disk */
-    TRACKER_AS_IN_BASE /* as far as git is concerned */
+    TRACKER_DELETED,   /* report it as deleted, although it may still be on the disk */
+    TRACKER_AS_IN_BASE /* git considers it unchanged from the base */
 };
-/* For a reported path. */
-enum tracker_fate tracker_fate(const char *path);
-/* Whether the file has been written, made or removed since it was last scanned or noted. */
+/* Returns what to send for a path from tracker_report. */
+enum tracker_action tracker_action(const char *path);
+/* Returns true if the file has been written, created or removed since it was last scanned or
+ * recorded. */
 bool tracker_is_outdated(const char *path);
 
-/* The wall-clock time, in nanoseconds, of the newest change that a scan has found. */
+/* Returns the wall-clock time, in nanoseconds, of the newest change that a scan has found. */
 int64_t tracker_last_change(void);
-/* Adds the files that the last scan found changed, if `with_last_scan`, and those that are open for
- * writing. */
+/* Appends the files that are open for writing and, if `with_last_scan` is true, those that the last
+ * scan found changed. */
 void tracker_list_writing(struct list *paths, bool with_last_scan);

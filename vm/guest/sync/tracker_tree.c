@@ -12,7 +12,7 @@
     (IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
 
 static int inotify = -1;
-static struct map watched; /* by the watch's number */
+static struct map watched; /* maps a watch descriptor to its folder's node */
 
 struct key {
     char text[16];
@@ -39,7 +39,7 @@ void paths_add(struct map *paths, const char *path)
     free(part);
 }
 
-struct node *node_find(struct node *root, const char *path, bool nearest)
+struct node *tracker_tree_find(struct node *root, const char *path, bool nearest)
 {
     struct list names = {0};
     struct node *node = root, *last = root;
@@ -51,7 +51,7 @@ struct node *node_find(struct node *root, const char *path, bool nearest)
     return nearest ? last : node;
 }
 
-struct node *node_add(struct node *parent, const char *name, int kind)
+struct node *tracker_tree_add(struct node *parent, const char *name, int kind)
 {
     struct node *node = NEW(struct node);
     *node = (struct node){.kind = kind, .parent = parent, .name = xstrdup(name), .watch = -1};
@@ -81,38 +81,39 @@ static void free_node(void *value)
     free(node);
 }
 
-void node_remove(struct node *node)
+void tracker_tree_remove(struct node *node)
 {
     free_node(node->parent ? map_remove(&node->parent->children, node->name) : node);
 }
 
-void node_mark_stale(struct node *folder, const char *name)
+void tracker_tree_mark_stale(struct node *folder, const char *name)
 {
     for (; folder; name = folder->name, folder = folder->parent)
         map_add(&folder->stale, name);
 }
 
-void watches_start(void)
+void tracker_tree_start_watching(void)
 {
-    /* For file systems that others write to, and for comparing the two ways in tests. */
+    /* REINS_GUEST_SCAN turns inotify off. It is for file systems that other machines write to, and
+     * for tests that compare both methods. */
     if (inotify < 0 && !getenv("REINS_GUEST_SCAN"))
         inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 }
 
-bool watches_cover(struct node *folder, int fd)
+bool tracker_tree_watch(struct node *folder, int fd)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     int watch = inotify < 0 ? -1 : inotify_add_watch(inotify, path, EVENTS | IN_ONLYDIR);
     if (watch < 0) {
-        /* Past the kernel's limit, every scan is a full one. */
+        /* Once the kernel's limit on watches is reached, every scan is a full one. */
         close_fd(&inotify);
         return false;
     }
     if (watch == folder->watch)
         return true;
     unwatch(folder);
-    /* A folder that was renamed brings its watch along. */
+    /* A renamed folder keeps its watch, so take that away from the old node. */
     struct node *former = map_put(&watched, key_of(watch).text, folder);
     if (former)
         former->watch = -1;
@@ -120,19 +121,19 @@ bool watches_cover(struct node *folder, int fd)
     return false;
 }
 
-bool watches_drain(void)
+bool tracker_tree_read_events(void)
 {
     static char bytes[64 * KIB] __attribute__((aligned(8)));
     bool complete = inotify >= 0;
     ssize_t got;
-    /* Bounded, since a process in the background may keep the queue filled. */
+    /* The loop is bounded, because a background process may keep the queue full. */
     for (int round = 0; inotify >= 0 && (got = read(inotify, bytes, sizeof bytes)) > 0; round++) {
         for (const char *at = bytes; at < bytes + got;) {
             const struct inotify_event *event = (const void *)at;
             struct node *folder = map_get(&watched, key_of(event->wd).text);
             complete &= !(event->mask & IN_Q_OVERFLOW);
             if (folder && event->len)
-                node_mark_stale(folder, event->name);
+                tracker_tree_mark_stale(folder, event->name);
             at += sizeof *event + event->len;
         }
         if (round == 100)

@@ -1,10 +1,12 @@
-/* The tracker's picture of the workspace, and the inotify watches that say where it is stale. */
+/* The tracker's tree of the workspace's files, and the inotify watches that mark which parts of it
+ * need scanning again. */
 #pragma once
 #include <sys/stat.h>
 
 #include "base/ignore.h"
 #include "base/map.h"
 
+/* The parts of a stat that show whether a file has changed. */
 struct stamp {
     int64_t modified, changed, size;
     uint64_t inode, mode;
@@ -15,30 +17,33 @@ struct node {
     struct node *parent;
     char *name;
     struct stamp stamp;
-    /* A file. While its stamp is too recent to trust, a checksum stands in. */
+    /* For a file. While its stamp is too recent to be trusted, `sum` is compared as well.
+     * `from_setup` means that setup created it, and `linked` that it has other hard links. */
     bool recent, from_setup, linked;
     uint64_t sum;
-    /* A folder. */
+    /* For a folder. `stale` is the set of names to scan again. */
     struct map children, stale;
     int watch;
-    struct ignore rules;           /* of its .gitignore, as of the last scan */
-    struct repository *repository; /* for the workspace itself and for a submodule */
+    struct ignore rules;           /* the rules of its .gitignore, as of the last scan */
+    struct repository *repository; /* set only for the workspace root and for submodules */
 };
 
 struct stamp stamp_of(const struct stat *status);
-/* Adds a path and the folders above it to a set. */
+/* Adds a path and its parent folders to a set. */
 void paths_add(struct map *paths, const char *path);
 
-struct node *node_add(struct node *parent, const char *name, int kind);
-/* NULL if there is none. With `nearest`, the deepest that exists on the way to it instead. */
-struct node *node_find(struct node *root, const char *path, bool nearest);
-/* With all below it. */
-void node_remove(struct node *node);
-/* Notes that a name in `folder` needs a look, and so does the way down to it. */
-void node_mark_stale(struct node *folder, const char *name);
+struct node *tracker_tree_add(struct node *parent, const char *name, int kind);
+/* Returns the node at `path`, or NULL. With `nearest`, a missing path returns its deepest existing
+ * ancestor. */
+struct node *tracker_tree_find(struct node *root, const char *path, bool nearest);
+/* Removes and frees a node with all its descendants. */
+void tracker_tree_remove(struct node *node);
+/* Marks a name in `folder` for the next scan, together with the folders that lead to it. */
+void tracker_tree_mark_stale(struct node *folder, const char *name);
 
-void watches_start(void);
-/* True if the folder was watched all along, so that its stale names are all that changed. */
-bool watches_cover(struct node *folder, int fd);
-/* Marks what the kernel has reported. False if it has lost count. */
-bool watches_drain(void);
+void tracker_tree_start_watching(void);
+/* Watches a folder. Returns true if it was already watched, so that only its stale names can have
+ * changed. */
+bool tracker_tree_watch(struct node *folder, int fd);
+/* Marks the names that inotify has reported. Returns false if events may have been missed. */
+bool tracker_tree_read_events(void);
