@@ -70,7 +70,7 @@ endef
 GUEST_CC = $$(command -v musl-gcc || echo cc)
 $(eval $(call guest_rules,guest,$$(GUEST_CC)))
 
-$(BUILD)/vm/embedded_guests.o: $(BUILD)/guest
+$(BUILD)/vm/guest_program.o: $(BUILD)/guest
 
 # A second guest, for arm64 VMs, if a cross compiler and its C library are there.
 ARM64_CC ?= $(if $(filter aarch64,$(shell uname -m)),,aarch64-linux-gnu-gcc)
@@ -78,8 +78,8 @@ HAS_ARM64_CC := $(and $(ARM64_CC),$(filter /%,$(shell $(ARM64_CC) -print-file-na
 ifneq ($(HAS_ARM64_CC),)
 $(eval $(call guest_rules,guest-arm64,$(ARM64_CC)))
 
-$(BUILD)/vm/embedded_guests.o: $(BUILD)/guest-arm64
-$(BUILD)/vm/embedded_guests.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm64"'
+$(BUILD)/vm/guest_program.o: $(BUILD)/guest-arm64
+$(BUILD)/vm/guest_program.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm64"'
 endif
 
 $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | packages-build
@@ -89,7 +89,7 @@ $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | pa
 	$(CC) $(COMPILE) -c $(BUILD)/seccomp_filter.c -o $@
 
 # All that can be compiled before the guests are.
-host-objects: $(call objects,$(filter-out vm/embedded_guests.c,$(SOURCES)) $(CLI_SOURCES))
+host-objects: $(call objects,$(filter-out vm/guest_program.c,$(SOURCES)) $(CLI_SOURCES))
 
 $(BUILD)/libreins.a: $(call objects,$(SOURCES)) $(BUILD)/seccomp_filter.o
 	@rm -f $@

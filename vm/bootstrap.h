@@ -3,7 +3,7 @@
  * functions block, so they run on a worker thread. */
 #pragma once
 #include "base/strlist.h"
-#include "vm/embedded_guests.h"
+#include "vm/guest_program.h"
 #include "vm/stream.h"
 
 /* Where and how to run the guest. All paths are on the VM. The shell expands $UID in `root`

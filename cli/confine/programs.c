@@ -10,7 +10,7 @@
 #include "image/image.h"
 #include "overlay/git/repository.h"
 #include "overlay/git/run.h"
-#include "vm/drivers/container/container_engine.h"
+#include "vm/drivers/container/engine.h"
 #include "vm/drivers/local/box_scan.h"
 
 #define RELOAD "reload"

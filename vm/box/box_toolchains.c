@@ -89,7 +89,7 @@ void box_toolchain_words(struct list *words, const char *list)
     list_split(words, list ? list : "", ' ');
 }
 
-void box_credential_files(struct list *names)
+void box_toolchain_credential_files(struct list *names)
 {
     for (const struct toolchain *row = box_toolchains; row->name; row++)
         box_toolchain_words(names, row->credentials);

@@ -38,4 +38,4 @@ extern const struct toolchain box_toolchains[];
 /* Appends the words of a space-separated field, which may be NULL. */
 void box_toolchain_words(struct list *words, const char *list);
 /* Appends the credential files of all toolchains. */
-void box_credential_files(struct list *names);
+void box_toolchain_credential_files(struct list *names);

@@ -86,7 +86,7 @@ static int add_disk(const struct vm_spec *spec, const struct vm_folder *folder, 
         return error_errno(err, "cannot make the box's disk in %s", folder->path);
     if (has_loop_devices() && (*device = make_device(spec, folder, size, path, err)) < 0)
         return -1;
-    list_take(argv, xformat("%s/bin/%s", folder->path, guest_name()));
+    list_take(argv, xformat("%s/bin/%s", folder->path, guest_program_name()));
     list_add_all(argv, "disk", path, NULL);
     list_take(argv, xformat("%lld", (long long)size));
     return 0;
@@ -104,7 +104,7 @@ int box_limits_prepare(const struct vm_spec *spec, const struct vm_folder *folde
                        struct list *argv, struct list *options, int *device, struct error *err)
 {
     *device = -1;
-    list_take(argv, xformat("%s/bin/%s", folder->path, guest_name()));
+    list_take(argv, xformat("%s/bin/%s", folder->path, guest_program_name()));
     list_add(argv, "limits");
     list_take(argv, box_limits_format(spec->settings, true));
     if (!json_get(spec->settings, "disk_mb"))

@@ -62,7 +62,7 @@ static void read_line(struct known_host *known, char *line, const char *name)
     }
 }
 
-void known_host_load(struct known_host *known, const char *file)
+void known_hosts_load(struct known_host *known, const char *file)
 {
     struct buf text = {0};
     struct list lines = {0};
@@ -108,8 +108,8 @@ static void set_remedy(const struct known_host *known, struct error *err)
     free(name);
 }
 
-int known_host_check(const struct known_host *known, const char *key, size_t size,
-                     struct error *err)
+int known_hosts_check(const struct known_host *known, const char *key, size_t size,
+                      struct error *err)
 {
     struct buf offered = {0}, fingerprint = {0};
     struct hash hash = hash_of(key, size);
@@ -130,7 +130,7 @@ int known_host_check(const struct known_host *known, const char *key, size_t siz
     return trusted ? 0 : -1;
 }
 
-void known_host_release(struct known_host *known)
+void known_hosts_release(struct known_host *known)
 {
     list_release(&known->types);
     list_release(&known->keys);

@@ -13,7 +13,7 @@ struct known_host {
 
 /* Loads a file's entries for the host; a missing file has none. The first file that has a key for
  * the host becomes `known->file`, which error messages tell the user to fix. */
-void known_host_load(struct known_host *known, const char *file);
-int known_host_check(const struct known_host *known, const char *key, size_t size,
-                     struct error *err);
-void known_host_release(struct known_host *known);
+void known_hosts_load(struct known_host *known, const char *file);
+int known_hosts_check(const struct known_host *known, const char *key, size_t size,
+                      struct error *err);
+void known_hosts_release(struct known_host *known);

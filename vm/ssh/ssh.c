@@ -233,15 +233,15 @@ static int handshake(struct login_attempt *a)
                                .host = login->key_alias ? login->key_alias : login->host,
                                .port = login->key_alias ? "22" : login->port,
                                .is_indirect = login->key_alias || a->ssh->tunnel};
-    known_host_load(&known, login->known_hosts);
+    known_hosts_load(&known, login->known_hosts);
     for (size_t i = 0; i < login->more_known_hosts.count; i++)
-        known_host_load(&known, login->more_known_hosts.items[i]);
+        known_hosts_load(&known, login->more_known_hosts.items[i]);
     prefer_known_types(session, &known);
     int code = AWAIT(a, libssh2_session_handshake(session, a->ssh->stream.fd));
     size_t size = 0;
     const char *key = code == 0 ? libssh2_session_hostkey(session, &size, NULL) : NULL;
-    int result = key ? known_host_check(&known, key, size, a->err) : fail(a, code, "start ssh");
-    known_host_release(&known);
+    int result = key ? known_hosts_check(&known, key, size, a->err) : fail(a, code, "start ssh");
+    known_hosts_release(&known);
     return result;
 }
 

@@ -106,7 +106,7 @@ static int start_from_image(const struct engine *engine, const cJSON *record, st
         return error_set(err, ERR_FAILED,
                          "Set \"image\" for the VM, for the project or on the batch's line.",
                          "no image is named for the container");
-    int image_lock = container_image_hold(engine, image, err);
+    int image_lock = container_images_acquire(engine, image, err);
     if (image_lock < 0)
         return -1;
     int result = start_container(engine->spec, record, image, err);

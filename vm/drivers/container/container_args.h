@@ -1,6 +1,6 @@
 /* Builds the engine's arguments for starting a container, and installs the guest that it mounts. */
 #pragma once
-#include "vm/drivers/container/container_engine.h"
+#include "vm/drivers/container/engine.h"
 
 /* Paths in the container: the read-only folder of guest programs, and the parent of each job's
  * folder. */

@@ -117,7 +117,7 @@ static int pull_once(const struct engine *engine, const char *image, int fd, str
     return -1;
 }
 
-int container_image_hold(const struct engine *engine, const char *image, struct error *err)
+int container_images_acquire(const struct engine *engine, const char *image, struct error *err)
 {
     if (check_name(image, err) < 0)
         return -1;

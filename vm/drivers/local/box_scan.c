@@ -17,8 +17,8 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "vm/box/box_toolchains.h"
-#include "vm/drivers/local/box_scan_cache.h"
 #include "vm/drivers/local/box_secrets.h"
+#include "vm/drivers/local/scan_cache.h"
 
 #define MAX_TEXT_BYTES (64 * MIB)
 #define MAX_OTHER_BYTES (256 * KIB) /* for binary files, and all files in toolchains and caches */
@@ -119,8 +119,8 @@ static bool holds_secret(struct scan *s, const struct exposed_file *file, const 
         buf_resize(&content, (size_t)got);
     if (got > 0 && content.size < size && !memchr(content.data, 0, content.size))
         file_read_fd(fd, MAX_TEXT_BYTES, &content);
-    bool holds = got > 0 && (box_has_known_secret(&s->secrets, content.data, content.size) ||
-                             box_content_is_secret(file, content.data, content.size));
+    bool holds = got > 0 && (box_secrets_match_known(&s->secrets, content.data, content.size) ||
+                             box_secrets_match_content(file, content.data, content.size));
     s->reads++;
     close_fd(&fd);
     buf_release(&content);
@@ -139,12 +139,12 @@ static char check_file(struct scan *s, const char *path, const struct stat *stat
         return is_user_data(s) ? 0 : FINDING_NOT_PROGRAM;
     if (!size)
         return 0;
-    if (box_name_is_secret(&file, &s->settings))
+    if (box_secrets_match_name(&file, &s->settings))
         return FINDING_SECRET;
     if (is_private(s, path, status))
         return is_executable ? FINDING_PRIVATE : FINDING_NOT_PROGRAM;
     if (s->kind == EXPOSED_PROGRAMS && !depth && !is_executable &&
-        !box_name_is_program_part(path_name(path)))
+        !box_secrets_is_program_part(path_name(path)))
         return FINDING_NOT_PROGRAM;
     return is_worth_reading(s, &file, size) && holds_secret(s, &file, path, size) ? FINDING_SECRET
                                                                                   : 0;
@@ -156,8 +156,8 @@ static void check_link(struct scan *s, const char *path, size_t depth)
     struct stat status;
     bool hidden = is_hidden(s, path, false) || is_hidden(s, path, true);
     if (!hidden &&
-        !box_name_is_secret(&(struct exposed_file){s->kind, path + s->label_offset, depth},
-                            &s->settings))
+        !box_secrets_match_name(&(struct exposed_file){s->kind, path + s->label_offset, depth},
+                                &s->settings))
         return;
     char *real = realpath(path, NULL);
     if (real && hidden && path_inside(real, s->top) && !streq(real, s->top))
@@ -381,7 +381,7 @@ void box_scan(const cJSON *request, struct list *found)
     ignore_add(&s.hide, "", s.hide_text);
     json_strings(json_get(request, "secrets"), &s.secrets);
     list_sort(&s.secrets);
-    box_credential_files(&s.settings);
+    box_toolchain_credential_files(&s.settings);
     cJSON_ArrayForEach(folder, json_get(request, "folders"))
         scan_exposed(&s, folder, json_string(request, "state", ""));
     add_hard_links(&s);

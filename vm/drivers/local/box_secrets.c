@@ -89,7 +89,7 @@ static bool is_tool_setting(const struct exposed_file *file, const struct list *
     return false;
 }
 
-bool box_name_is_secret(const struct exposed_file *file, const struct list *settings)
+bool box_secrets_match_name(const struct exposed_file *file, const struct list *settings)
 {
     const char *name = path_name(file->path);
     /* The name alone does not decide for Go's defaults, system certificates and cloud API
@@ -142,7 +142,7 @@ static bool may_be_settings(const struct exposed_file *file)
            (!file->depth || has_extension(name, " conf cfg ini toml env properties "));
 }
 
-bool box_content_is_secret(const struct exposed_file *file, const char *bytes, size_t size)
+bool box_secrets_match_content(const struct exposed_file *file, const char *bytes, size_t size)
 {
     /* Libraries such as OpenSSL contain keys for their self-tests. */
     if (is_library_code(file) || is_sample(file) || memchr(bytes, 0, size))
@@ -153,21 +153,21 @@ bool box_content_is_secret(const struct exposed_file *file, const char *bytes, s
            has_login_setting(bytes, size);
 }
 
-bool box_name_is_program_part(const char *name)
+bool box_secrets_is_program_part(const char *name)
 {
     return has_extension(name, source_extensions) || has_extension(name, program_extensions) ||
            strstr(name, ".so.") || strstr(name, "activate") || streq(name, "env") ||
            streq(name, "m2.conf");
 }
 
-bool box_value_is_secret(const char *value)
+bool box_secrets_match_value(const char *value)
 {
     static const char *const options[] = {
         "password=", "passwd=", "token=", "secret=", "key=", NULL};
     return has_login_url(value, strlen(value)) || has_any(value, options);
 }
 
-bool box_has_known_secret(const struct list *secrets, const char *bytes, size_t size)
+bool box_secrets_match_known(const struct list *secrets, const char *bytes, size_t size)
 {
     for (size_t i = 0; i < secrets->count; i++)
         if (memmem(bytes, size, secrets->items[i], strlen(secrets->items[i])))

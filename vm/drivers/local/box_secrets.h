@@ -19,12 +19,12 @@ struct exposed_file {
     size_t depth;     /* 0 for a file directly in that folder */
 };
 
-/* `settings` is the list from box_credential_files. */
-bool box_name_is_secret(const struct exposed_file *file, const struct list *settings);
-bool box_content_is_secret(const struct exposed_file *file, const char *bytes, size_t size);
+/* `settings` is the list from box_toolchain_credential_files. */
+bool box_secrets_match_name(const struct exposed_file *file, const struct list *settings);
+bool box_secrets_match_content(const struct exposed_file *file, const char *bytes, size_t size);
 /* Returns true if a program could need a file of this name next to it, although it is not
  * executable. */
-bool box_name_is_program_part(const char *name);
+bool box_secrets_is_program_part(const char *name);
 /* Returns true if a variable's value contains a password, as in a URL or a -D option. */
-bool box_value_is_secret(const char *value);
-bool box_has_known_secret(const struct list *secrets, const char *bytes, size_t size);
+bool box_secrets_match_value(const char *value);
+bool box_secrets_match_known(const struct list *secrets, const char *bytes, size_t size);

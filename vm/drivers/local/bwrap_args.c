@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "vm/box/box_layout.h"
 #include "vm/box/box_system.h"
-#include "vm/drivers/local/box_withheld.h"
+#include "vm/drivers/local/withheld.h"
 
 #define NOBODY 65534
 
@@ -348,7 +348,7 @@ static int add_guest(struct builder *b)
     if (!sshd)
         return error_set(b->err, ERR_FAILED, "Install it: apt-get install openssh-server",
                          "the local box needs sshd, and there is none in /usr/sbin");
-    char *own = xformat("bin/%s", guest_name());
+    char *own = xformat("bin/%s", guest_program_name());
     bool made = make_folder(b, "bin") == 0 && vm_folder_write_guest(b->folder, own, b->err) == 0;
     free(own);
     if (!made)
@@ -356,7 +356,7 @@ static int add_guest(struct builder *b)
     bind_from_folder(b, "--ro-bind", "bin", BOX_BIN);
     add_project_paths(b);
     list_add_all(b->argv, "--remount-ro", "/", "--chdir", "/", NULL);
-    list_take(b->argv, xformat(BOX_BIN "/%s", guest_name()));
+    list_take(b->argv, xformat(BOX_BIN "/%s", guest_program_name()));
     list_add(b->argv, "box");
     list_take(b->argv, xformat("%u", b->user));
     list_take(b->argv, xformat("%g", vm_orphan_timeout_s(b->spec->settings)));

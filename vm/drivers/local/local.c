@@ -15,7 +15,7 @@
 #include "vm/box/box_cgroup.h"
 #include "vm/box/box_layout.h"
 #include "vm/drivers/box_limits.h"
-#include "vm/drivers/disk_snapshots.h"
+#include "vm/drivers/disk_snapshot.h"
 #include "vm/drivers/local/bwrap_args.h"
 #include "vm/drivers/local/toolchains.h"
 
@@ -178,7 +178,8 @@ static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
  * because its "bin" is read-only. */
 static int install_guest(const struct vm_folder *folder, struct error *err)
 {
-    char *path = xformat("bin/%s", guest_name()), *partial = xformat("%s.%d", path, gettid());
+    char *path = xformat("bin/%s", guest_program_name()),
+         *partial = xformat("%s.%d", path, gettid());
     int result = 0;
     if (faccessat(folder->fd, path, F_OK, 0) < 0) {
         result = vm_folder_write_guest(folder, partial, err);

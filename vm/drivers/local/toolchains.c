@@ -184,8 +184,8 @@ static void pass_variable(struct search *s, const char *name)
     struct list secrets = {0};
     if (value)
         s->spec->list_secrets(&secrets);
-    if (value && !box_value_is_secret(value) &&
-        !box_has_known_secret(&secrets, value, strlen(value)))
+    if (value && !box_secrets_match_value(value) &&
+        !box_secrets_match_known(&secrets, value, strlen(value)))
         list_take(&s->found->variables, xformat("%s=%s", name, value));
     list_release(&secrets);
     free(value);

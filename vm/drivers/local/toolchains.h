@@ -1,7 +1,7 @@
 /* Finds the user's own toolchains to mount in a local sandbox, so that a first job can run the
  * project's tests without any setup. */
 #pragma once
-#include "vm/drivers/local/box_layers.h"
+#include "vm/drivers/local/layers.h"
 
 struct toolchains {
     struct layers layers;

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "vm/drivers/disk_snapshots.h"
+#include "vm/drivers/disk_snapshot.h"
 #include "vm/drivers/qemu/qemu_control.h"
 #include "vm/drivers/qemu/qemu_disk.h"
 #include "vm/qemu_watchdog.h"

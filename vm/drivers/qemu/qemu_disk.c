@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/file_copy.h"
 #include "base/spawner.h"
-#include "vm/drivers/disk_snapshots.h"
+#include "vm/drivers/disk_snapshot.h"
 
 #define ORIGIN "origin" /* identifies the image; written last, so it marks a complete disk */
 

@@ -1,4 +1,4 @@
-#include "vm/drivers/disk_snapshots.h"
+#include "vm/drivers/disk_snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>

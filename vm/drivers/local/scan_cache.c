@@ -1,6 +1,6 @@
 /* The cache file is a series of pairs of NUL-terminated strings: a checksum, and a finding or
  * "". */
-#include "vm/drivers/local/box_scan_cache.h"
+#include "vm/drivers/local/scan_cache.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "vm/embedded_guests.h"
+#include "vm/guest_program.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -46,7 +46,7 @@ struct buf guest_program(void)
     return guest_program_at(0)->bytes;
 }
 
-const char *guest_name(void)
+const char *guest_program_name(void)
 {
     return guest_program_at(0)->name;
 }

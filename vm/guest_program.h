@@ -14,4 +14,4 @@ const struct guest_program *guest_program_at(size_t index);
 
 /* Return the bytes (borrowed) and the file name of the guest for this machine's architecture. */
 struct buf guest_program(void);
-const char *guest_name(void);
+const char *guest_program_name(void);

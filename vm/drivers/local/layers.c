@@ -1,4 +1,4 @@
-#include "vm/drivers/local/box_layers.h"
+#include "vm/drivers/local/layers.h"
 
 #include <errno.h>
 #include <fcntl.h>

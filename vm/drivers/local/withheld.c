@@ -1,4 +1,4 @@
-#include "vm/drivers/local/box_withheld.h"
+#include "vm/drivers/local/withheld.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "vm/drivers/container/container_engine.h"
+#include "vm/drivers/container/engine.h"
 
 #include <stdarg.h>
 
