@@ -1,21 +1,22 @@
-/* Writing entries, and sealing them into the chain. */
 #include "store/audit.h"
 
 #include <stdarg.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "store/job_access.h"
 
-#define MAX_NOTES 65536
-#define SEALED_AT_ONCE 512
+#define MAX_BUFFERED 65536
+#define SEAL_BATCH 512
 /* In the order of struct audit_entry. */
 #define FIELDS "time, job, who, what, data"
 
 struct audit_entry {
-    int64_t time; /* in microseconds, since every engine keeps an integer exactly */
+    int64_t time; /* in microseconds, since both engines store an integer exactly */
     char *job, *who, *what, *data;
 };
 
+/* An entry's number and hash in the chain. */
 struct link {
     int64_t n;
     struct hash hash;
@@ -44,7 +45,7 @@ static void entry_release(struct audit_entry *entry)
     free(entry->data);
 }
 
-/* Each text goes in with its size, so no two entries give the same bytes. */
+/* Each string is hashed with its length, so two different entries never hash the same bytes. */
 static struct link link_after(const struct link *last, const struct audit_entry *entry)
 {
     const char *texts[] = {entry->job, entry->who, entry->what, entry->data};
@@ -95,24 +96,24 @@ void audit_write(struct store *store, struct connection *writing, const char *jo
 bool audit_note(struct store *store, const char *job, const char *who, const char *what,
                 cJSON *data)
 {
-    struct audit_notes *notes = &store->audit;
+    struct audit_buffer *buffer = &store->audit;
     struct audit_entry entry = entry_new(job, who, what, data);
-    pthread_mutex_lock(&notes->adding);
-    bool has_room = notes->count < MAX_NOTES;
-    if (has_room)
-        *PUSH(notes->entries, notes->count) = entry;
-    notes->refused += !has_room;
-    notes->is_due = true;
-    pthread_mutex_unlock(&notes->adding);
-    if (!has_room)
+    pthread_mutex_lock(&buffer->adding);
+    bool has_space = buffer->count < MAX_BUFFERED;
+    if (has_space)
+        *PUSH(buffer->entries, buffer->count) = entry;
+    buffer->refused += !has_space;
+    buffer->is_due = true;
+    pthread_mutex_unlock(&buffer->adding);
+    if (!has_space)
         entry_release(&entry);
-    return has_room;
+    return has_space;
 }
 
 struct unsealed {
     size_t count;
-    int64_t ids[SEALED_AT_ONCE];
-    struct audit_entry entries[SEALED_AT_ONCE];
+    int64_t ids[SEAL_BATCH];
+    struct audit_entry entries[SEAL_BATCH];
 };
 
 static void read_unsealed(void *context, const struct value *row)
@@ -141,7 +142,7 @@ static void seal_entry(struct connection *writing, struct link *head, int64_t id
     database_send(writing, "DELETE FROM audit_unsealed WHERE id = $1", VALUES(INTEGER(id)));
 }
 
-/* Writers take turns, so no two seal at once. */
+/* Write transactions are serialized, so two processes never seal at once. */
 static void seal_all(struct connection *writing)
 {
     struct unsealed *batch = NEW(struct unsealed);
@@ -151,12 +152,12 @@ static void seal_all(struct connection *writing)
     do {
         batch->count = 0;
         database_run(writing, "SELECT " FIELDS ", id FROM audit_unsealed ORDER BY id LIMIT $1",
-                     VALUES(INTEGER(SEALED_AT_ONCE)), read_unsealed, batch);
+                     VALUES(INTEGER(SEAL_BATCH)), read_unsealed, batch);
         for (size_t i = 0; i < batch->count; i++) {
             seal_entry(writing, &head, batch->ids[i], &batch->entries[i]);
             entry_release(&batch->entries[i]);
         }
-    } while (batch->count == SEALED_AT_ONCE);
+    } while (batch->count == SEAL_BATCH);
     free(batch);
 }
 
@@ -171,35 +172,36 @@ int audit_record(struct store *store, const char *job, const char *who, const ch
     return database_end(writing);
 }
 
-/* The notes stay in their queue until they are committed, so a failure loses none. */
-struct copied_notes {
+/* Entries stay in the buffer until they are committed, so a failed transaction loses none. */
+struct buffer_copy {
     struct audit_entry *entries;
     size_t count, refused;
 };
 
-static struct copied_notes copy_notes(struct audit_notes *notes)
+static struct buffer_copy copy_buffer(struct audit_buffer *buffer)
 {
-    pthread_mutex_lock(&notes->adding);
-    struct copied_notes copy = {NULL, notes->count, notes->refused};
+    pthread_mutex_lock(&buffer->adding);
+    struct buffer_copy copy = {NULL, buffer->count, buffer->refused};
     if (copy.count)
-        copy.entries = (void *)xmemdup(notes->entries, copy.count * sizeof *copy.entries);
-    notes->is_due = false;
-    pthread_mutex_unlock(&notes->adding);
+        copy.entries = (void *)xmemdup(buffer->entries, copy.count * sizeof *copy.entries);
+    buffer->is_due = false;
+    pthread_mutex_unlock(&buffer->adding);
     return copy;
 }
 
-static void forget_notes(struct audit_notes *notes, const struct copied_notes *copy)
+static void drop_from_buffer(struct audit_buffer *buffer, const struct buffer_copy *copy)
 {
-    pthread_mutex_lock(&notes->adding);
-    notes->count -= copy->count;
-    notes->refused -= copy->refused;
-    if (notes->count) {
-        memmove(notes->entries, notes->entries + copy->count, notes->count * sizeof *copy->entries);
+    pthread_mutex_lock(&buffer->adding);
+    buffer->count -= copy->count;
+    buffer->refused -= copy->refused;
+    if (buffer->count) {
+        memmove(buffer->entries, buffer->entries + copy->count,
+                buffer->count * sizeof *copy->entries);
     } else {
-        free(notes->entries);
-        notes->entries = NULL;
+        free(buffer->entries);
+        buffer->entries = NULL;
     }
-    pthread_mutex_unlock(&notes->adding);
+    pthread_mutex_unlock(&buffer->adding);
     for (size_t i = 0; i < copy->count; i++)
         entry_release(&copy->entries[i]);
 }
@@ -207,8 +209,8 @@ static void forget_notes(struct audit_notes *notes, const struct copied_notes *c
 static int seal(struct store *store, bool must_sync, struct error *err)
 {
     pthread_mutex_lock(&store->audit.sealing);
-    struct copied_notes copy = copy_notes(&store->audit);
-    /* A seal that a power cut undoes is made again, so only notes need a sync. */
+    struct buffer_copy copy = copy_buffer(&store->audit);
+    /* A seal that is lost in a power cut is simply redone, so only buffered entries need a sync. */
     struct connection *writing = database_begin(
         store->database, must_sync || copy.count ? ACCESS_SYNCED : ACCESS_WRITE, err);
     for (size_t i = 0; i < copy.count; i++)
@@ -221,7 +223,7 @@ static int seal(struct store *store, bool must_sync, struct error *err)
     seal_all(writing);
     int result = database_end(writing);
     if (result == 0)
-        forget_notes(&store->audit, &copy);
+        drop_from_buffer(&store->audit, &copy);
     else
         store->audit.is_due = true;
     pthread_mutex_unlock(&store->audit.sealing);
@@ -241,10 +243,11 @@ int audit_seal_if_due(struct store *store, struct error *err)
 
 size_t audit_close(struct store *store)
 {
-    struct error ignored;
-    audit_seal_if_due(store, &ignored);
-    struct copied_notes left = copy_notes(&store->audit);
-    forget_notes(&store->audit, &left);
+    struct error err;
+    if (audit_seal_if_due(store, &err) < 0)
+        log_failure(LOG_ERROR, &err, "cannot write the audit log");
+    struct buffer_copy left = copy_buffer(&store->audit);
+    drop_from_buffer(&store->audit, &left);
     free(left.entries);
     return left.count + left.refused;
 }
@@ -261,8 +264,9 @@ static void read_listed(void *entries, const struct value *row)
     json_set_string(entry, "hash", row[6].bytes);
 }
 
-/* By the time, a job does not bring along the entries of a removed one that had its key. */
-#define LISTED                                                                                     \
+/* The test of the time keeps a new job from exposing the entries of a removed job with the same
+ * key. */
+#define SELECT_VISIBLE                                                                             \
     "SELECT " FIELDS ", n, hash FROM audit WHERE n > $2 AND (" USER_IS_ADMIN                       \
     " OR EXISTS (SELECT 1 FROM jobs WHERE jobs.key = audit.job AND " USER_SEES_JOB                 \
     " AND audit.time + 1 >= jobs.created * 1000000))"
@@ -273,64 +277,67 @@ int audit_list(struct store *store, const char *user, const char *job, int64_t a
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     if (job)
         database_run(reading,
-                     LISTED " AND (job = $4 OR job = '@' || $4"
-                            " OR substr(job, length(job) - length($4)) = '/' || $4)"
-                            " ORDER BY n LIMIT $3",
+                     SELECT_VISIBLE " AND (job = $4 OR job = '@' || $4"
+                                    " OR substr(job, length(job) - length($4)) = '/' || $4)"
+                                    " ORDER BY n LIMIT $3",
                      VALUES(TEXT(user), INTEGER(after), INTEGER(max), TEXT(job)), read_listed,
                      entries);
     else
-        database_run(reading, LISTED " ORDER BY n LIMIT $3",
+        database_run(reading, SELECT_VISIBLE " ORDER BY n LIMIT $3",
                      VALUES(TEXT(user), INTEGER(after), INTEGER(max)), read_listed, entries);
     return database_end(reading);
 }
 
-struct walk {
+struct verification {
     struct link last;
-    const struct hash *sought;
-    int64_t missing, changed; /* the first such number, or 0 */
+    const struct hash *earlier_head;
+    int64_t missing, changed; /* the number of the first such entry, or 0 */
     bool is_broken;
 };
 
 static void verify_entry(void *context, const struct value *row)
 {
-    struct walk *walk = context;
-    if (walk->is_broken)
+    struct verification *verification = context;
+    if (verification->is_broken)
         return;
     struct audit_entry entry = entry_of_row(row);
-    walk->last = link_after(&walk->last, &entry);
+    verification->last = link_after(&verification->last, &entry);
     entry_release(&entry);
-    /* A NUL would hide the rest of a text from the hash. */
-    bool is_whole = true;
+    /* A NUL would hide the rest of a string from the hash. */
+    bool has_no_nul = true;
     for (size_t i = 1; i < 5; i++)
-        is_whole &= !row[i].bytes || strlen(row[i].bytes) == row[i].size;
-    if (row[5].integer > walk->last.n)
-        walk->missing = walk->last.n;
-    else if (!is_whole || row[5].integer != walk->last.n ||
-             !streq(row[6].bytes, hash_hex(&walk->last.hash).text))
-        walk->changed = walk->last.n;
-    else if (walk->sought && hash_equal(walk->sought, &walk->last.hash))
-        walk->sought = NULL;
-    walk->is_broken = walk->missing || walk->changed;
+        has_no_nul &= !row[i].bytes || strlen(row[i].bytes) == row[i].size;
+    if (row[5].integer > verification->last.n)
+        verification->missing = verification->last.n;
+    else if (!has_no_nul || row[5].integer != verification->last.n ||
+             !streq(row[6].bytes, hash_hex(&verification->last.hash).text))
+        verification->changed = verification->last.n;
+    else if (verification->earlier_head &&
+             hash_equal(verification->earlier_head, &verification->last.hash))
+        verification->earlier_head = NULL;
+    verification->is_broken = verification->missing || verification->changed;
 }
 
 int audit_verify(struct store *store, const struct hash *earlier, struct audit_verdict *verdict,
                  struct error *err)
 {
     static const char remedy[] = "Keep a copy of the store as it is, and compare it with a backup.";
-    struct walk walk = {0};
-    walk.sought = earlier && !hash_equal(earlier, &walk.last.hash) ? earlier : NULL;
+    struct verification verification = {0};
+    verification.earlier_head =
+        earlier && !hash_equal(earlier, &verification.last.hash) ? earlier : NULL;
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading, "SELECT " FIELDS ", n, hash FROM audit ORDER BY n", NULL, verify_entry,
-                 &walk);
+                 &verification);
     if (database_end(reading) < 0)
         return -1;
-    if (walk.is_broken)
+    if (verification.is_broken)
         return error_set(err, ERR_FAILED, remedy, "entry %lld of the audit was %s",
-                         (long long)walk.last.n, walk.missing ? "removed" : "changed or moved");
-    if (walk.sought)
+                         (long long)verification.last.n,
+                         verification.missing ? "removed" : "changed or moved");
+    if (verification.earlier_head)
         return error_set(err, ERR_FAILED, remedy,
                          "the audit has no entry with that head: it was cut short or rewritten, or "
                          "the head is of another store");
-    *verdict = (struct audit_verdict){walk.last.n, walk.last.hash};
+    *verdict = (struct audit_verdict){verification.last.n, verification.last.hash};
     return 0;
 }

@@ -1,12 +1,13 @@
-/* The audit: who asked for what, and what was done. Entries outlive their jobs.
+/* The audit log: who asked for what, and what was done. Entries outlive their jobs.
  *
- * Writing an entry is one INSERT that reads nothing, so writers never wait for each other's head.
- * Shortly after, whichever process comes first seals it: gives it the next number, and a hash that
- * covers it and the entry before.
+ * Writing an entry is one INSERT that reads nothing, so writers do not compete for the end of the
+ * hash chain. Shortly afterwards some process "seals" the entry: it gives it the next number, and a
+ * hash that covers it and the entry before.
  *
- * `job` is a key or NULL. `who` is a user's name, AUDIT_MODEL, or NULL for the operator. `what` is
- * one word. `data` is an object or NULL, and is taken. It must hold no secret: name one, and leave
- * out headers, bodies and query strings. */
+ * In every function, `job` is a key or NULL. `who` is a user's name, one of the AUDIT_ names, or
+ * NULL for the operator. `what` is one word. `data` is an object or NULL, and the function takes
+ * ownership of it. It must contain no secret, so give only a secret's name, and leave out headers,
+ * bodies and query strings. */
 #pragma once
 #include "store/store.h"
 
@@ -15,37 +16,38 @@
 #define AUDIT_POLICY "(policy)"
 #define AUDIT_REINS "(reins)"
 
-/* For actors: it never waits, and the clerk writes the entry within about 0.1 s. False if the store
- * has failed for so long that no more can be held: then refuse what the entry was about. How many
- * were turned away is recorded once the store works again. */
+/* For actors. Buffers the entry without blocking, and the log writer stores it within about 0.1 s.
+ * Returns false if the buffer is full because the store keeps failing. The caller must then refuse
+ * the action. The number of rejected entries is recorded once the store works again. */
 bool audit_note(struct store *store, const char *job, const char *who, const char *what,
                 cJSON *data);
-/* For workers: the entry is sealed and on the disk when this returns. */
+/* For worker threads. The entry is sealed and synced when this returns. */
 int audit_record(struct store *store, const char *job, const char *who, const char *what,
                  cJSON *data, struct error *err);
-/* For the store's own functions: the entry counts if the transaction does. */
+/* For the store's own functions. The entry is stored only if the transaction commits. */
 void audit_write(struct store *store, struct connection *writing, const char *job, const char *who,
                  const char *what, cJSON *data);
-/* An object of strings, from names and values up to a NULL name. A NULL value is left out. */
+/* Builds an object of strings from pairs of names and values, up to a NULL name. Skips NULL
+ * values. */
 __attribute__((sentinel)) cJSON *audit_data(const char *name, ...);
-/* Adds the size and the hash of a text that is not to be kept, and gives `data`. */
+/* Adds the size and the hash of a text that must not be stored itself. Returns `data`. */
 cJSON *audit_with_digest(cJSON *data, const char *text);
 
-/* Writes the entries that a job's new event stands for, if any. */
+/* Writes the audit entries for a job's new event, if its type has any. */
 void audit_derive(struct store *store, struct connection *writing, const char *job,
                   const struct event *event);
 
-/* Writes this process's notes, and seals the entries of all. It blocks. */
+/* Stores this process's buffered entries, and seals those of all processes. Blocks. */
 int audit_seal(struct store *store, struct error *err);
-/* The same, if this process has noted or written anything since the last time. */
+/* Like audit_seal, but only if this process has added an entry since the last seal. */
 int audit_seal_if_due(struct store *store, struct error *err);
 
-/* For store_close. Gives how many notes could not be written. */
+/* For store_close. Returns the number of buffered entries that could not be stored. */
 size_t audit_close(struct store *store);
 
-/* Adds up to `most` sealed entries after number `after`, each {"n", "time", "job", "who", "what",
- * "data", "hash"}. An admin or the operator sees all, others those of the jobs that they see. `job`
- * is a key, an id, or NULL for any. */
+/* Adds up to `max` sealed entries after number `after`, each as {"n", "time", "job", "who", "what",
+ * "data", "hash"}. An admin or the operator sees all entries, and other users those of the jobs
+ * that they can see. `job` is a key, an id, or NULL for any job. */
 int audit_list(struct store *store, const char *user, const char *job, int64_t after, int64_t max,
                cJSON *entries, struct error *err);
 
@@ -54,7 +56,7 @@ struct audit_verdict {
     struct hash head;
 };
 
-/* ERR_FAILED names the first entry that breaks the chain. `earlier` is a head that must be in the
- * chain, or NULL. */
+/* Checks the hash chain. An ERR_FAILED names the first entry that breaks it. `earlier` is NULL, or
+ * a head from an earlier check, which must still be in the chain. */
 int audit_verify(struct store *store, const struct hash *earlier, struct audit_verdict *verdict,
                  struct error *err);

@@ -1,27 +1,27 @@
-/* What the audit keeps of a job's events. It outlives the job, so of a person's text it keeps only
- * the size and the hash. */
+/* Derives audit entries from a job's events. The audit log outlives the job, so it keeps only the
+ * size and the hash of what a person wrote. */
 #include "base/text.h"
 #include "store/audit.h"
 
-#define MAX_SHOWN 1000
+#define MAX_FIELD_BYTES 1000
 
-static void set_short(cJSON *data, const char *key, const char *text)
+static void set_truncated(cJSON *data, const char *key, const char *text)
 {
     struct buf shown = {0};
     if (!text)
         return;
-    text_cap(&shown, text, strlen(text), MAX_SHOWN);
+    text_cap(&shown, text, strlen(text), MAX_FIELD_BYTES);
     json_set_string(data, key, buf_text(&shown));
     buf_release(&shown);
 }
 
-static void set_short_list(cJSON *data, const char *key, const cJSON *texts)
+static void set_truncated_list(cJSON *data, const char *key, const cJSON *texts)
 {
     struct list shown = {0};
     json_strings(texts, &shown);
     for (size_t i = 0; i < shown.count; i++) {
         struct buf text = {0};
-        text_cap(&text, shown.items[i], strlen(shown.items[i]), MAX_SHOWN);
+        text_cap(&text, shown.items[i], strlen(shown.items[i]), MAX_FIELD_BYTES);
         string_set(&shown.items[i], buf_text(&text));
         buf_release(&text);
     }
@@ -29,7 +29,7 @@ static void set_short_list(cJSON *data, const char *key, const cJSON *texts)
     list_release(&shown);
 }
 
-/* `names` has spaces between them. */
+/* Returns a new object with shortened copies of the members in the space-separated list `names`. */
 static cJSON *pick(const cJSON *from, const char *names)
 {
     cJSON *data = cJSON_CreateObject();
@@ -38,11 +38,11 @@ static cJSON *pick(const cJSON *from, const char *names)
     for (size_t i = 0; i < keys.count; i++) {
         const cJSON *value = json_get(from, keys.items[i]);
         if (cJSON_IsString(value))
-            set_short(data, keys.items[i], value->valuestring);
+            set_truncated(data, keys.items[i], value->valuestring);
         else if (cJSON_IsNumber(value) || cJSON_IsBool(value))
             json_set(data, keys.items[i], cJSON_Duplicate(value, false));
         else if (cJSON_IsArray(value))
-            set_short_list(data, keys.items[i], value);
+            set_truncated_list(data, keys.items[i], value);
     }
     list_release(&keys);
     return data;
@@ -62,14 +62,14 @@ static cJSON *describe_call(const cJSON *call)
     const cJSON *as_run = json_get(call, "normalized") ? json_get(call, "normalized") : call;
     cJSON *arguments = json_parse_text(json_string(as_run, "arguments", ""));
     cJSON *data = pick(arguments, "command workdir path file_path");
-    set_short(data, "tool", json_string(as_run, "name", ""));
-    set_short(data, "call", json_string(call, "id", ""));
+    set_truncated(data, "tool", json_string(as_run, "name", ""));
+    set_truncated(data, "call", json_string(call, "id", ""));
     cJSON_Delete(arguments);
     return audit_with_digest(data, text);
 }
 
-static void derive_calls(struct store *store, struct connection *writing, const char *job,
-                         const char *text)
+static void audit_calls(struct store *store, struct connection *writing, const char *job,
+                        const char *text)
 {
     cJSON *reply = json_parse_text(text);
     const cJSON *part;
@@ -79,13 +79,13 @@ static void derive_calls(struct store *store, struct connection *writing, const 
     cJSON_Delete(reply);
 }
 
-static const struct derivation {
+static const struct event_rule {
     enum event_type type;
-    const char *kept;
-    const char *who, *who_key; /* a fixed one, or the member that names a user */
-    const char *digested;
-} derivations[] = {
-    {EVENT_START, "agent model project repo ref attempt", .who_key = "owner", .digested = "task"},
+    const char *copied_keys;
+    const char *who, *who_key; /* a fixed name, or else the member that names the user */
+    const char *hashed_key;
+} event_rules[] = {
+    {EVENT_START, "agent model project repo ref attempt", .who_key = "owner", .hashed_key = "task"},
     {EVENT_FORK, "from turn", .who_key = "owner"},
     {EVENT_DECISION, "call tool then rule reason", .who = AUDIT_POLICY},
     {EVENT_ANSWER, "call approved reason", .who_key = "by"},
@@ -99,15 +99,17 @@ void audit_derive(struct store *store, struct connection *writing, const char *j
                   const struct event *event)
 {
     if (event->type == EVENT_REPLY)
-        derive_calls(store, writing, job, event->data);
-    for (const struct derivation *d = derivations; d < derivations + COUNT(derivations); d++) {
-        if (event->type != d->type)
+        audit_calls(store, writing, job, event->data);
+    for (const struct event_rule *rule = event_rules; rule < event_rules + COUNT(event_rules);
+         rule++) {
+        if (event->type != rule->type)
             continue;
-        cJSON *from = json_parse_text(event->data), *data = pick(from, d->kept);
-        if (d->digested)
-            audit_with_digest(data, json_string(from, d->digested, ""));
-        audit_write(store, writing, job, d->who ? d->who : json_string(from, d->who_key, NULL),
-                    event_type_name(d->type), data);
+        cJSON *from = json_parse_text(event->data), *data = pick(from, rule->copied_keys);
+        if (rule->hashed_key)
+            audit_with_digest(data, json_string(from, rule->hashed_key, ""));
+        audit_write(store, writing, job,
+                    rule->who ? rule->who : json_string(from, rule->who_key, NULL),
+                    event_type_name(rule->type), data);
         cJSON_Delete(from);
     }
 }

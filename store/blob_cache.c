@@ -1,7 +1,7 @@
 #include "store/blob_cache.h"
 
-#define RECENT_BYTES_EACH (64 * KIB)
-#define UNSTORED_BYTES (256 * KIB)
+#define MAX_RECENT_BLOB_BYTES (64 * KIB)
+#define MAX_UNSTORED_BYTES (256 * KIB)
 
 static struct blob *slot_for(struct store *store, const struct hash *hash)
 {
@@ -17,7 +17,7 @@ static struct blob copy_of(const struct hash *hash, const struct buf *content)
 
 static void remember(struct store *store, const struct hash *hash, const struct buf *content)
 {
-    if (content->size > RECENT_BYTES_EACH)
+    if (content->size > MAX_RECENT_BLOB_BYTES)
         return;
     struct blob fresh = copy_of(hash, content), *slot = slot_for(store, hash);
     pthread_mutex_lock(&store->recent.lock);
@@ -26,7 +26,7 @@ static void remember(struct store *store, const struct hash *hash, const struct 
     pthread_mutex_unlock(&store->recent.lock);
 }
 
-static bool take_from(const struct blob *blob, const struct hash *hash, struct buf *out)
+static bool read_if_match(const struct blob *blob, const struct hash *hash, struct buf *out)
 {
     if (!blob->content.data || !hash_equal(&blob->hash, hash))
         return false;
@@ -40,10 +40,10 @@ static int get(struct blobs *self, const struct hash *hash, struct buf *out, str
     struct blob_cache *blob_cache = (struct blob_cache *)self;
     struct store *store = blob_cache->store;
     pthread_mutex_lock(&store->recent.lock);
-    bool found = take_from(slot_for(store, hash), hash, out);
+    bool found = read_if_match(slot_for(store, hash), hash, out);
     pthread_mutex_unlock(&store->recent.lock);
     for (size_t i = 0; !found && i < blob_cache->unstored.count; i++)
-        found = take_from(&blob_cache->unstored.items[i], hash, out);
+        found = read_if_match(&blob_cache->unstored.items[i], hash, out);
     if (found)
         return 0;
     if (store->blobs.get(&store->blobs, hash, out, err) < 0)
@@ -64,7 +64,7 @@ static int put(struct blobs *self, const struct blob *items, size_t count, struc
     struct blob_batch *unstored = &blob_cache->unstored;
     for (const struct blob *item = items; item < items + count; item++) {
         remember(blob_cache->store, &item->hash, &item->content);
-        if (unstored->bytes + item->content.size <= UNSTORED_BYTES) {
+        if (unstored->bytes + item->content.size <= MAX_UNSTORED_BYTES) {
             *PUSH(unstored->items, unstored->count) = copy_of(&item->hash, &item->content);
             unstored->bytes += item->content.size;
         } else if (unstored->blobs->put(unstored->blobs, item, 1, err) < 0) {

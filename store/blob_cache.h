@@ -1,5 +1,6 @@
-/* The blobs as one call of a file tool sees them. The small ones that it writes stay here, to go to
- * the store with its result. Small ones that calls have lately used are not asked of the store. */
+/* The blob store as one call of a file tool sees it. Small blobs that the call writes are held
+ * here, and are stored in the same transaction as its result. Small blobs that were used recently
+ * are read from memory. */
 #pragma once
 #include "store/store.h"
 
@@ -10,7 +11,8 @@ struct blob_cache {
 };
 
 void blob_cache_init(struct blob_cache *blob_cache, struct store *store);
-/* For a caller who needs them in the store now. It blocks. */
+/* Writes the held blobs to the store now. Blocks. */
 int blob_cache_store(struct blob_cache *blob_cache, struct error *err);
+/* Moves the held blobs into an append. */
 void blob_cache_hand_to(struct blob_cache *blob_cache, struct append *append);
 void blob_cache_release(struct blob_cache *blob_cache);

@@ -1,9 +1,11 @@
 #include "store/blob_gc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "overlay/tree.h"
@@ -12,70 +14,74 @@
 
 #define SCANS "scans"
 
-struct marking {
+struct collector {
     struct store *store;
-    struct map live; /* by hash, in hex */
+    struct map live; /* a set of hashes, in hex */
     struct list trees;
-    double spared_from; /* a running job's newest blobs are not in its log yet */
+    /* Blobs touched since then stay, as a running job may not have logged them. */
+    double keep_since;
     struct swept *swept;
-    struct buf dead;
+    struct buf dead; /* the hashes to delete */
 };
 
-static void mark_value(struct marking *marking, const cJSON *value)
+static void mark_value(struct collector *collector, const cJSON *value)
 {
     const cJSON *member;
     if (cJSON_IsString(value) && streq(value->string, "blob"))
-        map_add(&marking->live, value->valuestring);
+        map_add(&collector->live, value->valuestring);
     if (cJSON_IsString(value) && streq(value->string, "tree") &&
-        map_add(&marking->live, value->valuestring))
-        list_add(&marking->trees, value->valuestring);
+        map_add(&collector->live, value->valuestring))
+        list_add(&collector->trees, value->valuestring);
     cJSON_ArrayForEach(member, value)
-        mark_value(marking, member);
+        mark_value(collector, member);
 }
 
-static void mark_row(void *marking, const struct value *row)
+static void mark_row(void *collector, const struct value *row)
 {
     cJSON *data = json_parse_text(row[0].bytes);
     if (data)
-        mark_value(marking, data);
+        mark_value(collector, data);
     cJSON_Delete(data);
 }
 
 static void mark_hash(void *context, const struct value *row)
 {
     if (row[0].size == sizeof(struct hash))
-        map_add(&((struct marking *)context)->live, hash_hex(row[0].bytes).text);
+        map_add(&((struct collector *)context)->live, hash_hex(row[0].bytes).text);
 }
 
-static void note_running(void *context, const struct value *row)
+/* The row has a job's key, when it was claimed, and the seqs of its last base and start events. If
+ * the start is the later one, the job is still taking its snapshot. */
+static void protect_running_job(void *context, const struct value *row)
 {
-    struct marking *marking = context;
-    if (!store_is_locked(marking->store, row[0].bytes))
+    struct collector *collector = context;
+    if (!store_is_locked(collector->store, row[0].bytes))
         return;
-    marking->spared_from = MIN(marking->spared_from, row[1].real);
-    marking->swept->put_off |= row[2].integer <= row[3].integer;
+    collector->keep_since = MIN(collector->keep_since, row[1].real);
+    collector->swept->put_off |= row[2].integer <= row[3].integer;
 }
 
-static void note_if_dead(void *context, const struct value *row)
+static void add_if_dead(void *context, const struct value *row)
 {
-    struct marking *marking = context;
-    if (row[0].size != sizeof(struct hash) || map_get(&marking->live, hash_hex(row[0].bytes).text))
+    struct collector *collector = context;
+    if (row[0].size != sizeof(struct hash) ||
+        map_get(&collector->live, hash_hex(row[0].bytes).text))
         return;
-    buf_add(&marking->dead, row[0].bytes, row[0].size);
-    marking->swept->blobs++;
-    marking->swept->bytes += row[1].integer;
+    buf_add(&collector->dead, row[0].bytes, row[0].size);
+    collector->swept->blobs++;
+    collector->swept->bytes += row[1].integer;
 }
 
-static int mark_trees(struct marking *marking, struct error *err)
+static int mark_trees(struct collector *collector, struct error *err)
 {
-    for (size_t i = 0; i < marking->trees.count; i++) {
+    for (size_t i = 0; i < collector->trees.count; i++) {
         struct hash hash;
         struct tree *tree = NULL;
-        if (hash_parse(marking->trees.items[i], &hash) &&
-            tree_load(&marking->store->blobs, &hash, &tree, err) < 0)
+        if (hash_parse(collector->trees.items[i], &hash) &&
+            tree_load(&collector->store->blobs, &hash, &tree, err) < 0)
             return -1;
         for (size_t e = 0; e < tree_count(tree); e++)
-            map_add(&marking->live, hash_hex(&tree->entries[e].hash).text);
+            map_add(&collector->live, hash_hex(&tree->entries[e].hash).text);
         tree_drop(tree);
     }
     return 0;
@@ -99,13 +105,14 @@ char *store_scans_folder(struct store *store, struct error *err)
     return path.data;
 }
 
-/* They name blobs without holding them. */
-static void forget_scans(const struct store *store, struct connection *writing)
+/* The stat caches refer to blobs without keeping them alive. */
+static void invalidate_scans(const struct store *store, struct connection *writing)
 {
     if (store_is_shared(store))
         database_send(writing, "UPDATE sweeps SET n = n + 1", NULL);
     char *scans = path_join(store->folder, SCANS);
-    folder_remove_at(AT_FDCWD, scans);
+    if (folder_remove_at(AT_FDCWD, scans) < 0)
+        log_warn("cannot remove %s: %s", scans, strerror(errno));
     free(scans);
 }
 
@@ -113,33 +120,36 @@ static void forget_scans(const struct store *store, struct connection *writing)
     "SELECT hash, length(data) FROM blobs WHERE touched < $1"                                      \
     " AND hash NOT IN (SELECT hash FROM uploads WHERE time > $2)"
 
-/* A running job does not hold an erased blob just because it wrote that to memory. */
-static void find_dead(struct marking *marking, struct connection *writing, const struct map *erased)
+/* An erased blob is kept for a running job only if it was touched after its last write to
+ * memory. */
+static void find_dead(struct collector *collector, struct connection *writing,
+                      const struct map *erased)
 {
     struct value grace = REAL(clock_wall() - UPLOAD_GRACE_S);
     if (!erased) {
-        database_run(writing, SELECT_UNCLAIMED, VALUES(REAL(marking->spared_from), grace),
-                     note_if_dead, marking);
+        database_run(writing, SELECT_UNCLAIMED, VALUES(REAL(collector->keep_since), grace),
+                     add_if_dead, collector);
         return;
     }
     MAP_EACH(item, erased) {
         struct hash hash = {0};
-        double before = MAX(marking->spared_from, *(const double *)item->value + 0.001);
+        double before = MAX(collector->keep_since, *(const double *)item->value + 0.001);
         hash_parse(item->key, &hash);
         database_run(writing, SELECT_UNCLAIMED " AND hash = $3",
-                     VALUES(REAL(before), grace, BYTES(&hash, sizeof hash)), note_if_dead, marking);
+                     VALUES(REAL(before), grace, BYTES(&hash, sizeof hash)), add_if_dead,
+                     collector);
     }
 }
 
 static int sweep(struct store *store, const struct map *erased, struct swept *swept,
                  struct error *err)
 {
-    struct marking marking = {.store = store, .spared_from = clock_wall(), .swept = swept};
+    struct collector collector = {.store = store, .keep_since = clock_wall(), .swept = swept};
     *swept = (struct swept){0};
-    /* One transaction, so that no job is claimed and no event logged between marking and freeing.
-     */
+    /* In one transaction, no job can be claimed and no event logged between marking and
+     * deleting. */
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    if (store_is_shared(store)) /* marking leaves the connection idle for long */
+    if (store_is_shared(store)) /* marking leaves the connection idle for a long time */
         database_run(writing, "SET LOCAL idle_in_transaction_session_timeout = '10min'", NULL, NULL,
                      NULL);
     swept->put_off = store_is_locked(store, STORE_BLOBS_HELD);
@@ -149,34 +159,38 @@ static int sweep(struct store *store, const struct map *erased, struct swept *sw
         " (SELECT coalesce(max(seq), 0) FROM events WHERE job = key AND type = " SQL_EVENT_BASE "),"
         " (SELECT coalesce(max(seq), 0) FROM events WHERE job = key AND type = " SQL_EVENT_START ")"
         " FROM jobs",
-        NULL, note_running, &marking);
+        NULL, protect_running_job, &collector);
     database_run(writing,
                  "SELECT data FROM events WHERE type IN (" SQL_EVENT_START ", " SQL_EVENT_BASE
                  ", " SQL_EVENT_RESULT ", " SQL_EVENT_CHANGES ", " SQL_EVENT_SAVED ","
                  " " SQL_EVENT_REBASE ") UNION ALL "
                  "SELECT record FROM vms",
-                 NULL, mark_row, &marking);
+                 NULL, mark_row, &collector);
     database_run(writing,
                  "SELECT hash FROM memory_versions"
                  " UNION ALL SELECT hash FROM proposals WHERE state = 'waiting'",
-                 NULL, mark_hash, &marking);
-    int result = swept->put_off ? 0 : mark_trees(&marking, err);
+                 NULL, mark_hash, &collector);
+    int result = swept->put_off ? 0 : mark_trees(&collector, err);
     if (result == 0 && !swept->put_off)
-        find_dead(&marking, writing, erased);
-    if (marking.dead.size)
-        forget_scans(store, writing);
-    for (size_t at = 0; at < marking.dead.size; at += sizeof(struct hash))
+        find_dead(&collector, writing, erased);
+    if (collector.dead.size)
+        invalidate_scans(store, writing);
+    for (size_t at = 0; at < collector.dead.size; at += sizeof(struct hash))
         database_send(writing, "DELETE FROM blobs WHERE hash = $1",
-                      VALUES(BYTES(marking.dead.data + at, sizeof(struct hash))));
+                      VALUES(BYTES(collector.dead.data + at, sizeof(struct hash))));
     database_run(writing,
                  "DELETE FROM uploads WHERE time < $1 AND hash NOT IN (SELECT hash FROM blobs)",
                  VALUES(REAL(clock_wall() - UPLOAD_GRACE_S)), NULL, NULL);
     if (!store_is_shared(store))
         database_run(writing, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
-    result = database_end(writing) < 0 ? -1 : result;
-    map_release(&marking.live, NULL);
-    list_release(&marking.trees);
-    buf_release(&marking.dead);
+    if (database_end(writing) < 0)
+        result = -1;
+    if (result == 0)
+        log_debug("deleted %lld unused blobs, %lld bytes", (long long)swept->blobs,
+                  (long long)swept->bytes);
+    map_release(&collector.live, NULL);
+    list_release(&collector.trees);
+    buf_release(&collector.dead);
     return result;
 }
 
@@ -195,5 +209,7 @@ int store_scrub(struct store *store, struct error *err)
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     search_purge(store, writing);
-    return database_end(writing) < 0 ? -1 : database_scrub(store->database, err);
+    if (database_end(writing) < 0)
+        return -1;
+    return database_scrub(store->database, err);
 }

@@ -1,19 +1,20 @@
-/* Frees the blobs that no job's log leads to. */
+/* Garbage collection of blobs, by mark and sweep. A blob is live if an event, a VM record, a memory
+ * or a recent upload refers to it. These functions block, and are safe while jobs run. */
 #pragma once
 #include "store/store.h"
 
 struct swept {
     int64_t blobs, bytes;
-    bool put_off; /* a job is taking its base, and may count on any blob that is there */
+    bool put_off; /* nothing was deleted, because a snapshot in progress may rely on any blob */
 };
 
-/* Blocks. It is safe beside running jobs. */
+/* Deletes every blob that is not live. */
 int store_sweep(struct store *store, struct swept *swept, struct error *err);
-/* The same for the blobs of an erased file only. `written` has each one's hash in hex, and a
- * double: when the file last had it. */
+/* Considers only the blobs of an erased memory file. `written` maps each one's hash, in hex, to a
+ * double: the last time that the file had this content. */
 int store_sweep_erased(struct store *store, const struct map *written, struct swept *swept,
                        struct error *err);
-/* Clears what is left of deleted rows from the search index and the database's files. */
+/* Removes the remains of deleted rows from the search index and from the database's files. */
 int store_scrub(struct store *store, struct error *err);
-/* Where snapshots remember what they read, until a sweep frees a blob. */
+/* Returns the folder of the snapshots' stat caches, which are valid until a blob is deleted. */
 char *store_scans_folder(struct store *store, struct error *err);

@@ -1,5 +1,7 @@
-/* Jobs and their events. */
+#include "store/events.h"
+
 #include "base/clock.h"
+#include "base/log.h"
 #include "store/audit.h"
 #include "store/memory/memory.h"
 #include "store/store.h"
@@ -58,7 +60,7 @@ int store_claim(struct store *store, const char *key, bool create, struct positi
     return found ? 0 : no_such_job(key, err);
 }
 
-static void note_scope(struct connection *writing, const char *key, const struct event *event)
+static void update_scope(struct connection *writing, const char *key, const struct event *event)
 {
     cJSON *base = event->type == EVENT_BASE ? json_parse_text(event->data) : NULL;
     if (json_get(base, "scope"))
@@ -67,7 +69,8 @@ static void note_scope(struct connection *writing, const char *key, const struct
     cJSON_Delete(base);
 }
 
-/* The events before `first_own` are a fork's copies, which the audit has under their origin. */
+/* The events before `first_own` were copied by a fork. They are already in the audit log under the
+ * original job, and must not trigger webhooks again. */
 static void write_events(struct store *store, struct connection *writing,
                          const struct append *append, size_t first_own)
 {
@@ -82,7 +85,7 @@ static void write_events(struct store *store, struct connection *writing,
             audit_derive(store, writing, append->key, event);
             outbox_derive(writing, append, event);
         }
-        note_scope(writing, append->key, event);
+        update_scope(writing, append->key, event);
         if (event->spent.input || event->spent.output)
             database_send(writing,
                           "INSERT INTO spending SELECT owner, $3, key, $2, $4, $5, $6 FROM jobs"
@@ -96,7 +99,8 @@ static size_t count_copies(const struct append *append)
 {
     size_t copies = 0;
     for (size_t i = 0; i < append->count; i++)
-        copies = append->events[i].type == EVENT_FORK ? i : copies;
+        if (append->events[i].type == EVENT_FORK)
+            copies = i;
     return copies;
 }
 
@@ -105,27 +109,32 @@ int store_create(struct store *store, const struct append *append, const char *o
 {
     struct value now = REAL(clock_wall());
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    /* A row with no events is what a process leaves that is killed as it begins. */
-    int64_t made = database_run(writing,
-                                "INSERT INTO jobs VALUES ($1, $2, $3, $3, 0, $4, " SQL_JOB_RUNNING
-                                ", $5, $6, $7, $8, $9, NULL, NULL,"
-                                " NULL)"
-                                " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = "
-                                "$4, status = " SQL_JOB_RUNNING ","
-                                " summary = $5 WHERE jobs.seq = 0",
-                                VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now,
-                                       INTEGER(append->count), TEXT(append->summary), TEXT(owner),
-                                       TEXT(shared), TEXT(project), owner ? now : NO_REAL),
-                                NULL, NULL);
-    if (made)
+    /* A process that is killed as it starts a job leaves a row with no events, which is reused. */
+    int64_t created =
+        database_run(writing,
+                     "INSERT INTO jobs VALUES ($1, $2, $3, $3, 0, $4, " SQL_JOB_RUNNING
+                     ", $5, $6, $7, $8, $9, NULL, NULL,"
+                     " NULL)"
+                     " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = "
+                     "$4, status = " SQL_JOB_RUNNING ","
+                     " summary = $5 WHERE jobs.seq = 0",
+                     VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now,
+                            INTEGER(append->count), TEXT(append->summary), TEXT(owner),
+                            TEXT(shared), TEXT(project), owner ? now : NO_REAL),
+                     NULL, NULL);
+    if (created)
         write_events(store, writing, append, count_copies(append));
-    if (made && shared)
+    if (created && shared)
         audit_write(store, writing, append->key, owner, "share", audit_data("group", shared, NULL));
-    return database_end(writing) < 0 ? -1 : made > 0;
+    if (database_end(writing) < 0)
+        return -1;
+    return created > 0;
 }
 
-/* SQLite rewrites the index of each column that is set, also to the value that it had. */
-static bool runs_on(struct store *store, struct connection *writing, const struct append *append)
+/* A fast path for a job that is running and stays so. SQLite rewrites the index of every column
+ * that an UPDATE sets, even to the same value, so this sets only the columns that change. */
+static bool advance_running_job(struct store *store, struct connection *writing,
+                                const struct append *append)
 {
     int64_t seq = append->after.seq;
     return !store_is_shared(store) && append->status == JOB_RUNNING && !append->approvers &&
@@ -142,7 +151,7 @@ static void write_append(struct store *store, struct connection *writing, struct
 {
     int64_t seq = append->after.seq, last = seq + (int64_t)append->count;
     append->refused =
-        !runs_on(store, writing, append) &&
+        !advance_running_job(store, writing, append) &&
         !database_expect(writing,
                          "UPDATE jobs SET seq = $1, status = $2, summary = $3, approvers = $7, due "
                          "= CASE WHEN $2 "
@@ -170,19 +179,21 @@ static void write_blobs(struct connection *writing, struct append **appends, siz
     free(all);
 }
 
-/* An append is seldom refused or repeated, so all go in one flight first. */
+/* An append is rarely refused or repeated, so the first attempt assumes that none is and takes one
+ * round trip. If that was wrong, a second attempt checks each statement. */
 int store_append(struct store *store, struct append **appends, size_t count, struct error *err)
 {
     int result = 1;
-    for (enum access hope = ACCESS_OPTIMISTIC; result > 0; hope = 0) {
+    for (enum access optimistic = ACCESS_OPTIMISTIC; result > 0; optimistic = 0) {
         struct connection *writing =
-            database_begin(store->database, ACCESS_SYNCED | ACCESS_CONCURRENT | hope, err);
+            database_begin(store->database, ACCESS_SYNCED | ACCESS_CONCURRENT | optimistic, err);
         write_blobs(writing, appends, count);
         for (size_t i = 0; i < count; i++)
             write_append(store, writing, appends[i]);
         result = database_end(writing);
     }
-    /* A seal may have come between the entries' writing and their flight. */
+    /* Another thread may have sealed between audit_write and this commit, and missed these
+     * entries. */
     if (store_is_shared(store))
         store->audit.is_due = true;
     return result;
@@ -279,8 +290,10 @@ int store_some_events(struct store *store, const char *key, int64_t after, size_
 static void read_summary(void *jobs, const struct value *row)
 {
     cJSON *summary = json_parse_text(row[2].bytes);
-    if (!summary)
+    if (!summary) {
+        log_for_job(LOG_WARN, row[0].bytes, "the job's stored summary is not valid JSON");
         return;
+    }
     json_set_string(summary, "key", row[0].bytes);
     json_set_number(summary, "created", row[1].real);
     cJSON_AddItemToArray(jobs, summary);
@@ -289,12 +302,12 @@ static void read_summary(void *jobs, const struct value *row)
 int store_list(struct store *store, const char *prefix, cJSON *jobs, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    char *past = xformat("%s\xff", prefix);
+    char *upper_bound = xformat("%s\xff", prefix);
     database_run(reading,
                  "SELECT key, created, summary FROM jobs WHERE key >= $1 AND key < $2 AND seq > 0 "
                  "AND " IS_NO_SUBAGENT " ORDER BY created DESC",
-                 VALUES(TEXT(prefix), TEXT(past)), read_summary, jobs);
-    free(past);
+                 VALUES(TEXT(prefix), TEXT(upper_bound)), read_summary, jobs);
+    free(upper_bound);
     return database_end(reading);
 }
 
@@ -326,7 +339,7 @@ static int find_keys(struct store *store, const char *name, struct list *keys, b
                      struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    char *past = xformat("%s\xff", name);
+    char *upper_bound = xformat("%s\xff", name);
     *is_exact =
         database_run(reading, "SELECT key FROM jobs WHERE (key = $1 OR id = $1) AND seq > 0",
                      VALUES(TEXT(name)), read_key, keys);
@@ -334,8 +347,8 @@ static int find_keys(struct store *store, const char *name, struct list *keys, b
         database_run(reading,
                      "SELECT key FROM jobs WHERE ((key > $1 AND key < $2) OR (id > $1 AND id < $2))"
                      " AND seq > 0 AND " IS_NO_SUBAGENT " ORDER BY created DESC",
-                     VALUES(TEXT(name), TEXT(past)), read_key, keys);
-    free(past);
+                     VALUES(TEXT(name), TEXT(upper_bound)), read_key, keys);
+    free(upper_bound);
     return database_end(reading);
 }
 

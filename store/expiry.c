@@ -26,5 +26,7 @@ int expiry_is_due(struct store *store, double before, const char *key, struct er
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     int64_t found =
         database_run(reading, EXPIRED " AND key = $2", VALUES(REAL(before), TEXT(key)), NULL, NULL);
-    return database_end(reading) < 0 ? -1 : found > 0;
+    if (database_end(reading) < 0)
+        return -1;
+    return found > 0;
 }

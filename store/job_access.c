@@ -1,9 +1,10 @@
 #include "store/job_access.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "store/audit.h"
 
-/* A job that wants a slot is queued, whatever its log last said. $2 is the time. */
+/* A job that is waiting for a slot is queued, whatever its log says. $2 is the current time. */
 #define STATUS                                                                                     \
     "CASE WHEN due <= $2 THEN CASE WHEN holder IS NULL THEN " SQL_JOB_QUEUED                       \
     " ELSE " SQL_JOB_RUNNING " END"                                                                \
@@ -17,16 +18,18 @@
     " AND (created, key) < ($6, $7) AND (CAST($3 AS TEXT) IS NULL OR " STATUS " = $3)"             \
     " AND (CAST($4 AS TEXT) IS NULL OR project = $4) AND (CAST($5 AS TEXT) IS NULL OR owner = $5)" \
     " AND (CAST($8 AS TEXT) IS NULL OR substr(id, 1, length($8)) = $8)"
-/* One walk along an index for each way of seeing a job, so that no page costs a scan of all. */
+/* Each way of seeing a job (as owner, group member, approver or admin) has its own index scan, so
+ * that no page needs a scan of all jobs. */
 #define PAGE(who, name)                                                                            \
     "SELECT key FROM (SELECT key FROM jobs WHERE " who " AND seq > 0" FILTERED NEWEST ") AS " name
-/* As a bound, so that for anybody else the walk ends before it has begun. */
+/* Written as a bound on the index, so that for anyone but an admin the scan ends at once. */
 #define ALL_FOR_ADMIN "created >= CASE WHEN " USER_IS_ADMIN " THEN 0.0 ELSE 1e18 END"
 #define PAGES                                                                                      \
     PAGE(USER_OWNS_JOB, "own")                                                                     \
     " UNION " PAGE(USER_SHARES_JOB, "lent") " UNION " PAGE(                                        \
         USER_IS_ASKED, "asking") " UNION " PAGE(ALL_FOR_ADMIN, "every")
-/* A walk would pass every job for a filter that few match, so those few are looked up instead. */
+/* With a filter that few jobs match, those scans would visit every job. So if there are at most
+ * this many matches, they are looked up by the filter's own index. */
 #define FEW "2000"
 #define BY_FEW(keys)                                                                               \
     {                                                                                              \
@@ -46,8 +49,10 @@ static const struct {
 static void read_job(void *jobs, const struct value *row)
 {
     cJSON *job = json_parse_text(row[2].bytes);
-    if (!job)
+    if (!job) {
+        log_for_job(LOG_WARN, row[0].bytes, "the job's stored summary is not valid JSON");
         return;
+    }
     json_set_string(job, "key", row[0].bytes);
     json_set_number(job, "created", row[1].real);
     json_set_string(job, "owner", row[3].bytes);
@@ -68,8 +73,8 @@ static int select_jobs(struct store *store, const char *sql, const struct value 
     return database_end(reading);
 }
 
-static int judge(const cJSON *found, const char *user, const char *id, bool to_control,
-                 struct error *err)
+static int check_access(const cJSON *found, const char *user, const char *id, bool to_control,
+                        struct error *err)
 {
     const cJSON *first = found->child;
     if (!first)
@@ -78,12 +83,12 @@ static int judge(const cJSON *found, const char *user, const char *id, bool to_c
         return error_set(err, ERR_CONFLICT, "Name its owner too.",
                          "several people have a job \"%.200s\"", id);
     if (to_control && !json_bool(first, "controlled", false))
-        return error_set(err, ERR_DENIED, "Fork it to go on with a job of your own.",
+        return error_set(err, ERR_DENIED, "Fork it to continue in a job of your own.",
                          "the job \"%.200s\" is shared with you only to read", id);
     return 0;
 }
 
-static cJSON *only_job(cJSON *found, int result)
+static cJSON *take_first_job(cJSON *found, int result)
 {
     cJSON *job = result < 0 ? NULL : cJSON_DetachItemFromArray(found, 0);
     cJSON_Delete(found);
@@ -99,7 +104,9 @@ cJSON *access_find_job(struct store *store, const char *user, const char *id, co
         SELECT_JOBS USER_SEES_JOB " AND id = $3 AND (CAST($4 AS TEXT) IS NULL OR owner = $4)"
                                   " ORDER BY CASE WHEN owner = $1 THEN 0 ELSE 1 END LIMIT 2",
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(id), TEXT(owner)), found, err);
-    return only_job(found, result < 0 ? -1 : judge(found, user, id, to_control, err));
+    if (result == 0)
+        result = check_access(found, user, id, to_control, err);
+    return take_first_job(found, result);
 }
 
 cJSON *access_get_job(struct store *store, const char *user, const char *key, struct error *err)
@@ -107,23 +114,25 @@ cJSON *access_get_job(struct store *store, const char *user, const char *key, st
     cJSON *found = cJSON_CreateArray();
     int result = select_jobs(store, SELECT_JOBS USER_SEES_JOB " AND key = $3",
                              VALUES(TEXT(user), REAL(clock_wall()), TEXT(key)), found, err);
-    return only_job(found, result < 0 ? -1 : judge(found, user, key, false, err));
+    if (result == 0)
+        result = check_access(found, user, key, false, err);
+    return take_first_job(found, result);
 }
 
 int access_list_jobs(struct store *store, const char *user, const struct job_filter *filter,
                      cJSON *jobs, struct error *err)
 {
-    static const char walk[] = SELECT_JOBS "key IN (" PAGES ")" NEWEST;
+    static const char scan[] = SELECT_JOBS "key IN (" PAGES ")" NEWEST;
     const char *given[COUNT(lookups)] = {filter->status, filter->project, filter->owner,
                                          filter->id_prefix},
-               *sql = walk;
+               *sql = scan;
     const struct value *values =
         VALUES(TEXT(user), REAL(clock_wall()), TEXT(filter->status), TEXT(filter->project),
                TEXT(filter->owner), REAL(filter->before_key ? filter->before : 1e18),
                TEXT(filter->before_key ? filter->before_key : ""), TEXT(filter->id_prefix),
                INTEGER(filter->max));
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    for (size_t i = 0; sql == walk && i < COUNT(lookups); i++)
+    for (size_t i = 0; sql == scan && i < COUNT(lookups); i++)
         if (given[i] && !database_run(reading, lookups[i].are_many, values, NULL, NULL))
             sql = lookups[i].select;
     database_run(reading, sql, values, read_job, jobs);
@@ -137,8 +146,9 @@ int access_check_answer(struct store *store, const char *user, const char *key, 
                                  VALUES(TEXT(user), TEXT(key)), NULL, NULL);
     if (database_end(reading) < 0)
         return -1;
-    return found ? 0
-                 : error_set(err, ERR_DENIED, NULL, "you are not among those who may answer it");
+    if (found)
+        return 0;
+    return error_set(err, ERR_DENIED, NULL, "you are not among those who may answer it");
 }
 
 int access_check_group(struct store *store, const char *user, const char *group, struct error *err)
@@ -150,9 +160,10 @@ int access_check_group(struct store *store, const char *user, const char *group,
                                  VALUES(TEXT(user), TEXT(group)), NULL, NULL);
     if (database_end(reading) < 0)
         return -1;
-    return found ? 0
-                 : error_set(err, ERR_DENIED, "Name one of your own groups.",
-                             "you are in no group \"%.100s\"", group);
+    if (found)
+        return 0;
+    return error_set(err, ERR_DENIED, "Name one of your own groups.",
+                     "you are in no group \"%.100s\"", group);
 }
 
 int access_share_job(struct store *store, const char *user, const char *key, const char *group,

@@ -1,6 +1,6 @@
-/* Who may see and control which job. Every query for a user has these conditions in it; nothing
- * else decides. In them $1 is the user's name, or NULL for the operator, who has the store itself.
- */
+/* Who may see and control which job. These SQL conditions are the only access check, and every
+ * query on behalf of a user includes them. $1 is the user's name, or NULL for the operator, who has
+ * direct access to the store anyway. */
 #pragma once
 #include "store/store.h"
 
@@ -14,30 +14,31 @@
 #define USER_SEES_JOB "(" USER_CONTROLS_JOB " OR " USER_SHARES_JOB " OR " USER_IS_ASKED ")"
 #define USER_ANSWERS_JOB "(" USER_IS_ASKED " OR (jobs.approvers IS NULL AND " USER_CONTROLS_JOB "))"
 
-/* Gives a job's summary, with its "key", "owner", "shared", "created" and "seq". The user's own job
- * of that id comes first, unless `owner` names another. ERR_NOT_FOUND if there is none that the
- * user sees; ERR_DENIED if it is `to_control`, and the user only sees it. */
+/* Returns a job's summary, with its "key", "owner", "shared", "created" and "seq". Prefers the
+ * user's own job with that id, unless `owner` names another user. Fails with ERR_NOT_FOUND if the
+ * user can see no such job, or with ERR_DENIED if `to_control` is set and the user may only read
+ * it. */
 cJSON *access_find_job(struct store *store, const char *user, const char *id, const char *owner,
                        bool to_control, struct error *err);
-/* The same by key, for a job that the user sees. */
+/* Like access_find_job, by key. */
 cJSON *access_get_job(struct store *store, const char *user, const char *key, struct error *err);
 
 struct job_filter {
-    const char *status, *project, *owner, *id_prefix; /* NULL: any */
-    double before; /* with `before_key`, where the last page ended */
+    const char *status, *project, *owner, *id_prefix; /* NULL matches any */
+    double before; /* together with `before_key`, where the previous page ended */
     const char *before_key;
     int64_t max;
 };
 
-/* Adds the summaries that the user sees, newest first. */
+/* Adds the summaries of the jobs that the user can see, newest first. */
 int access_list_jobs(struct store *store, const char *user, const struct job_filter *filter,
                      cJSON *jobs, struct error *err);
-/* ERR_DENIED unless the user may answer a call of the job. */
+/* Fails with ERR_DENIED unless the user may approve or deny a call of the job. */
 int access_check_answer(struct store *store, const char *user, const char *key, struct error *err);
-/* ERR_DENIED unless the user may share a job with this group. */
+/* Fails with ERR_DENIED unless the user may share a job with this group. */
 int access_check_group(struct store *store, const char *user, const char *group, struct error *err);
-/* NULL for `group` ends the sharing. */
+/* Shares the job and its subagents with a group, or stops sharing them if `group` is NULL. */
 int access_share_job(struct store *store, const char *user, const char *key, const char *group,
                      struct error *err);
-/* Adds each status with its number of jobs. */
+/* Sets a member of `counts` for each status, to the number of jobs that have it. */
 int access_count_jobs(struct store *store, cJSON *counts, struct error *err);

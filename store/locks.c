@@ -1,8 +1,11 @@
-/* Who owns what: by the kernel's locks on a file, or on PostgreSQL under a lease. */
+#include "store/locks.h"
+
 #include <fcntl.h>
 
+#include "base/log.h"
 #include "store/store.h"
 
+/* With SQLite, a key's lock is one byte of the lock file, chosen by the key's hash. */
 static struct flock lock_for(const char *key, short type)
 {
     off_t byte = (off_t)(checksum(CHECKSUM_START, key, strlen(key)) >> 2);
@@ -15,30 +18,31 @@ static bool set_lock(struct store *store, const char *key, short type, int comma
     return fcntl(store->locks, command, &lock) == 0;
 }
 
-static bool note_held(struct store *store, const char *key, bool is_held)
+/* Returns whether this changed the set of held keys. */
+static bool set_held(struct store *store, const char *key, bool is_held)
 {
-    pthread_mutex_lock(&store->holding);
+    pthread_mutex_lock(&store->held_lock);
     bool changed = is_held ? map_add(&store->held, key) : map_remove(&store->held, key) != NULL;
-    pthread_mutex_unlock(&store->holding);
+    pthread_mutex_unlock(&store->held_lock);
     return changed;
 }
 
 bool store_holds(struct store *store, const char *key)
 {
-    pthread_mutex_lock(&store->holding);
+    pthread_mutex_lock(&store->held_lock);
     bool is_held = map_get(&store->held, key);
-    pthread_mutex_unlock(&store->holding);
+    pthread_mutex_unlock(&store->held_lock);
     return is_held;
 }
 
 bool store_lock(struct store *store, const char *key)
 {
-    if (!note_held(store, key, true))
+    if (!set_held(store, key, true))
         return false;
     bool locked =
         store->lease ? lease_lock(store->lease, key) : set_lock(store, key, F_WRLCK, F_OFD_SETLK);
     if (!locked)
-        note_held(store, key, false);
+        set_held(store, key, false);
     return locked;
 }
 
@@ -53,13 +57,13 @@ void store_unlock(struct store *store, const char *key)
         lease_unlock(store->lease, key);
     else
         set_lock(store, key, F_UNLCK, F_OFD_SETLK);
-    note_held(store, key, false);
+    set_held(store, key, false);
 }
 
 void store_settle_locks(struct store *store)
 {
     if (store->lease)
-        lease_settle(store->lease);
+        lease_flush(store->lease);
 }
 
 bool store_is_locked(struct store *store, const char *key)
@@ -76,11 +80,13 @@ bool store_is_locked(struct store *store, const char *key)
 
 void store_hold_blobs(struct store *store)
 {
-    struct error ignored;
+    struct error err;
     if (store->lease)
         lease_share(store->lease, STORE_BLOBS_HELD);
     else
         set_lock(store, STORE_BLOBS_HELD, F_RDLCK, F_OFD_SETLK);
-    /* A sweep that began before the lock ends before this does. */
-    database_end(database_begin(store->database, ACCESS_WRITE, &ignored));
+    /* Writers take turns, so this empty transaction waits for a collection that is already
+     * running. */
+    if (database_end(database_begin(store->database, ACCESS_WRITE, &err)) < 0)
+        log_failure(LOG_WARN, &err, "cannot wait for the blobs' garbage collection");
 }

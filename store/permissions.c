@@ -1,5 +1,6 @@
 #include "store/permissions.h"
 
+#include "base/log.h"
 #include "base/schema.h"
 #include "config/resolved_agent.h"
 
@@ -14,33 +15,35 @@ void permissions_list(const struct config *config, const struct caller *caller, 
             list_add(names, entry->string);
 }
 
-static int check_open(const struct config *config, const struct caller *caller, const char *section,
-                      const char *what, const char *name, struct error *err)
+static int check_allowed(const struct config *config, const struct caller *caller,
+                         const char *section, const char *what, const char *name, struct error *err)
 {
-    struct list open = {0};
-    permissions_list(config, caller, section, &open);
+    struct list allowed = {0};
+    permissions_list(config, caller, section, &allowed);
     int result = 0;
-    if (!list_has(&open, name) && config_entry(config, section, name))
+    if (!list_has(&allowed, name) && config_entry(config, section, name))
         result = error_set(err, ERR_DENIED, "Ask the operator to add you to one of its groups.",
                            "the %s \"%.100s\" is not open to %s", what, name, caller->user);
-    else if (!list_has(&open, name))
-        result = schema_unknown(err, what, name, &open);
-    list_release(&open);
+    else if (!list_has(&allowed, name))
+        result = schema_unknown(err, what, name, &allowed);
+    list_release(&allowed);
     return result;
 }
 
-/* NULL for an agent whose settings do not add up; its own jobs will say why. */
+/* Returns NULL if the agent's settings are inconsistent. A job that uses it reports why. */
 static cJSON *preset_of(const struct config *config, const char *agent)
 {
-    struct error ignored;
+    struct error err;
     cJSON *spec = cJSON_CreateObject();
     json_set_string(spec, "agent", agent);
-    cJSON *preset = preset_make(config, spec, &ignored);
+    cJSON *preset = preset_make(config, spec, &err);
+    if (!preset)
+        log_failure(LOG_DEBUG, &err, "cannot resolve the agent %s", agent);
     cJSON_Delete(spec);
     return preset;
 }
 
-static bool has_no_walls(const cJSON *vm)
+static bool lacks_isolation(const cJSON *vm)
 {
     return streq(json_string(vm, "driver", ""), "ssh") && !json_bool(vm, "box", false) &&
            !json_bool(vm, "shared", false);
@@ -60,11 +63,11 @@ static bool share_a_host(const cJSON *one, const cJSON *other)
 
 static bool can_reach(const struct config *config, const cJSON *user, const cJSON *vm)
 {
-    struct caller person = {.admin = json_bool(user, "admin", false)};
+    struct caller caller = {.admin = json_bool(user, "admin", false)};
     struct list agents = {0};
     bool reaches = false;
-    json_strings(json_get(user, "groups"), &person.groups);
-    permissions_list(config, &person, "agents", &agents);
+    json_strings(json_get(user, "groups"), &caller.groups);
+    permissions_list(config, &caller, "agents", &agents);
     for (size_t i = 0; !reaches && i < agents.count; i++) {
         cJSON *preset = preset_of(config, agents.items[i]);
         const cJSON *other;
@@ -73,13 +76,14 @@ static bool can_reach(const struct config *config, const cJSON *user, const cJSO
         cJSON_Delete(preset);
     }
     list_release(&agents);
-    caller_release(&person);
+    caller_release(&caller);
     return reaches;
 }
 
-/* Admins are not counted, since they see every job anyway. */
-static int check_alone_on(struct store *store, const struct config *config,
-                          const struct caller *caller, const cJSON *vm, struct error *err)
+/* Fails if another user can run jobs on one of the VM's hosts. Admins do not count, since they can
+ * see every job anyway. */
+static int check_sole_user(struct store *store, const struct config *config,
+                           const struct caller *caller, const cJSON *vm, struct error *err)
 {
     cJSON *users = cJSON_CreateArray();
     const cJSON *user;
@@ -101,15 +105,15 @@ static int check_agent(struct store *store, const struct config *config,
                        const struct caller *caller, const char *agent, const char *project,
                        struct error *err)
 {
-    if (check_open(config, caller, "agents", "agent", agent, err) < 0 ||
-        (project && check_open(config, caller, "projects", "project", project, err) < 0))
+    if (check_allowed(config, caller, "agents", "agent", agent, err) < 0 ||
+        (project && check_allowed(config, caller, "projects", "project", project, err) < 0))
         return -1;
     cJSON *preset = preset_of(config, agent);
     const cJSON *vm;
     int result = 0;
     cJSON_ArrayForEach(vm, json_get(preset, "vms"))
-        if (result == 0 && has_no_walls(vm))
-            result = check_alone_on(store, config, caller, vm, err);
+        if (result == 0 && lacks_isolation(vm))
+            result = check_sole_user(store, config, caller, vm, err);
     cJSON_Delete(preset);
     return result;
 }

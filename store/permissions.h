@@ -3,13 +3,13 @@
 #include "config/config.h"
 #include "store/users.h"
 
-/* Adds the names in a section that are open to the caller. */
+/* Adds the names of the entries in a config section that the caller may use. */
 void permissions_list(const struct config *config, const struct caller *caller, const char *section,
                       struct list *names);
-/* ERR_DENIED unless the caller may run a job of this agent on this project, which is NULL for an
- * upload. It blocks. */
+/* Fails with ERR_DENIED unless the caller may run this agent, and those that follow it, on this
+ * project. `project` is NULL for an upload. Blocks. */
 int permissions_check(struct store *store, const struct config *config, const struct caller *caller,
                       const char *agent, const char *project, struct error *err);
-/* The same for a stored job, by its summary. */
+/* Like permissions_check, for a stored job's summary. */
 int permissions_check_job(struct store *store, const struct config *config,
                           const struct caller *caller, const cJSON *summary, struct error *err);

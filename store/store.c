@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "store/audit.h"
@@ -16,7 +18,7 @@ EMBED(embedded_first_schema, "store/db/schema.sql");
 EMBED(embedded_second_schema, "store/db/schema_2.sql");
 EMBED(embedded_postgres_schema, "store/db/schema_postgres.sql");
 
-/* A released migration never changes; a change of the schema is a new one. */
+/* A released migration must never change. To change the schema, add a new one. */
 static const char *const migrations[] = {embedded_first_schema, embedded_second_schema};
 
 static void copy_blob(void *out, const struct value *row)
@@ -32,9 +34,9 @@ static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out
                                  VALUES(BYTES(hash, sizeof *hash)), copy_blob, out);
     if (database_end(reading) < 0)
         return -1;
-    return found ? 0
-                 : error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s",
-                             hash_hex(hash).text);
+    if (!found)
+        return error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s", hash_hex(hash).text);
+    return 0;
 }
 
 static void copy_numbered_blob(void *items, const struct value *row)
@@ -68,7 +70,7 @@ void store_blob_add(struct connection *writing, const struct blob *blob)
                          BYTES(buf_text(&blob->content), blob->content.size)));
 }
 
-static int by_hash(const void *a, const void *b)
+static int compare_hashes(const void *a, const void *b)
 {
     return memcmp(&((const struct blob *)a)->hash, &((const struct blob *)b)->hash,
                   sizeof(struct hash));
@@ -77,7 +79,7 @@ static int by_hash(const void *a, const void *b)
 void store_blobs_add(struct connection *writing, const struct blob *items, size_t count)
 {
     struct blob *sorted = (struct blob *)xmemdup((const char *)items, count * sizeof *items);
-    qsort(sorted, count, sizeof *sorted, by_hash);
+    qsort(sorted, count, sizeof *sorted, compare_hashes);
     for (size_t i = 0; i < count; i++)
         store_blob_add(writing, &sorted[i]);
     free(sorted);
@@ -93,50 +95,57 @@ static int put_blobs(struct blobs *self, const struct blob *items, size_t count,
     return database_end(writing);
 }
 
-static void close_to_others(int folder, const char *name)
+static void make_private(int folder, const char *name)
 {
     struct stat status;
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(status.st_mode) &&
-        (status.st_mode & 077))
-        (void)!fchmodat(folder, name, status.st_mode & 0700, 0);
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || S_ISLNK(status.st_mode) ||
+        !(status.st_mode & 077))
+        return;
+    if (fchmodat(folder, name, status.st_mode & 0700, 0) < 0)
+        log_warn("cannot make %s in the state folder private: %s", name, strerror(errno));
 }
 
-/* A folder that was there with things in it may be everybody's, so only our part is closed. */
-static void mend_modes(const char *path)
+/* Makes an empty state folder private. One that already has files may be shared with other
+ * programs, so there only the store's own files and folders are made private. */
+static void restrict_permissions(const char *path)
 {
     static const char *const files[] = {"store.db", "store.db-wal", "store.db-shm", "locks"};
     static const char *const folders[] = {"out", "downloads", "containers"};
     struct list names = {0};
     struct stat status;
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool is_open = folder >= 0 && fstat(folder, &status) == 0 && (status.st_mode & 077);
-    if (is_open && !(status.st_mode & S_ISVTX) && folder_list(folder, &names) == 0 && !names.count)
-        is_open = fchmod(folder, 0700) < 0;
+    bool is_public = folder >= 0 && fstat(folder, &status) == 0 && (status.st_mode & 077);
+    if (is_public && !(status.st_mode & S_ISVTX) && folder_list(folder, &names) == 0 &&
+        !names.count)
+        is_public = fchmod(folder, 0700) < 0;
     for (size_t i = 0; i < COUNT(files); i++)
-        close_to_others(folder, files[i]);
-    for (size_t i = 0; is_open && i < COUNT(folders); i++)
+        make_private(folder, files[i]);
+    for (size_t i = 0; is_public && i < COUNT(folders); i++)
         if (mkdirat(folder, folders[i], 0700) < 0)
-            close_to_others(folder, folders[i]);
+            make_private(folder, folders[i]);
     list_release(&names);
     close_fd(&folder);
 }
 
-static int open_files(struct store *store, const char *locks, const char *file, struct error *err)
+static int open_sqlite(struct store *store, const char *locks, const char *file, struct error *err)
 {
-    /* The record holds code and conversations, so it is closed to others in any folder. */
-    int own = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    close_fd(&own);
-    if ((store->locks = open(locks, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0 ||
-        (store->probe = open(locks, O_RDWR | O_CLOEXEC)) < 0)
+    /* The database holds code and conversations, so it is created private whatever the folder's
+     * mode. */
+    int created = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    close_fd(&created);
+    store->locks = open(locks, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (store->locks >= 0)
+        store->probe = open(locks, O_RDWR | O_CLOEXEC);
+    if (store->probe < 0)
         return error_errno(err, "cannot open %s", locks);
-    /* Processes that start together take turns at making the schema. */
+    /* The lock keeps processes that start together from migrating the schema at the same time. */
     store_await_lock(store, "");
     store->database = database_open(file, migrations, COUNT(migrations), err);
     store_unlock(store, "");
     return store->database ? 0 : -1;
 }
 
-static int open_shared(struct store *store, const char *url, struct error *err)
+static int open_postgres(struct store *store, const char *url, struct error *err)
 {
     char *first = xformat("%s\n%s", embedded_first_schema, embedded_postgres_schema);
     const char *steps[COUNT(migrations)];
@@ -156,14 +165,14 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
         .folder = xstrdup(folder),
         .locks = -1,
         .probe = -1,
-        .holding = PTHREAD_MUTEX_INITIALIZER,
+        .held_lock = PTHREAD_MUTEX_INITIALIZER,
         .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
     char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
     int result = folder_make(folder, 0700, err);
     if (result == 0) {
-        mend_modes(folder);
-        result = url ? open_shared(store, url, err) : open_files(store, locks, file, err);
+        restrict_permissions(folder);
+        result = url ? open_postgres(store, url, err) : open_sqlite(store, locks, file, err);
     }
     free(locks);
     free(file);
@@ -216,8 +225,8 @@ void store_announce_soon(struct store *store, const char *text)
         lease_announce_soon(store->lease, text);
 }
 
-void store_listen(struct store *store, hearing_function *heard, void *context)
+void store_listen(struct store *store, notify_callback *callback, void *context)
 {
     if (store->lease)
-        lease_listen(store->lease, heard, context);
+        lease_listen(store->lease, callback, context);
 }

@@ -14,7 +14,7 @@
 #include "store/locks.h"
 
 /* Audit entries that are buffered until the log writer stores them. See audit.h. */
-struct audit_notes {
+struct audit_buffer {
     pthread_mutex_t adding, sealing;
     struct audit_entry *entries;
     size_t count, refused;
@@ -38,8 +38,8 @@ struct store {
     int locks, probe;
     /* The keys locked here; the kernel would grant this process the same lock again. */
     struct map held;
-    pthread_mutex_t holding; /* guards `held` */
-    struct audit_notes audit;
+    pthread_mutex_t held_lock; /* guards `held` */
+    struct audit_buffer audit;
     struct recent_blobs recent;
 };
 
@@ -58,7 +58,7 @@ void store_announce(struct store *store, struct connection *writing, const char 
 /* Like store_announce, outside a transaction. Does not block. */
 void store_announce_soon(struct store *store, const char *text);
 /* Calls `callback` on a background thread for each notification. NULL stops listening. */
-void store_listen(struct store *store, hearing_function *callback, void *context);
+void store_listen(struct store *store, notify_callback *callback, void *context);
 
 /* Call this in the transaction that also stores the reference to the blob, so that garbage
  * collection cannot delete it in between. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* Others' appends have their turn between two transactions. */
-#define AT_ONCE 1000
+/* Blobs per transaction. A small batch lets other jobs' appends run in between. */
+#define BATCH_SIZE 1000
 
 int uploads_put(struct store *store, const char *user, const struct blob *blobs, size_t count,
                 struct error *err)
@@ -16,7 +16,9 @@ int uploads_put(struct store *store, const char *user, const struct blob *blobs,
             " ON CONFLICT (owner, hash) DO UPDATE SET time = excluded.time",
             VALUES(TEXT(user), BYTES(&blobs[i].hash, sizeof(struct hash)), REAL(clock_wall())),
             NULL, NULL);
-    return database_end(writing) < 0 ? -1 : store->blobs.put(&store->blobs, blobs, count, err);
+    if (database_end(writing) < 0)
+        return -1;
+    return store->blobs.put(&store->blobs, blobs, count, err);
 }
 
 static void read_size(void *size, const struct value *row)
@@ -24,8 +26,8 @@ static void read_size(void *size, const struct value *row)
     *(int64_t *)size = row[0].integer;
 }
 
-static int find_some(struct store *store, const char *user, const struct hash *hashes, size_t count,
-                     int64_t *sizes, struct error *err)
+static int find_batch(struct store *store, const char *user, const struct hash *hashes,
+                      size_t count, int64_t *sizes, struct error *err)
 {
     double now = clock_wall();
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
@@ -46,8 +48,8 @@ static int find_some(struct store *store, const char *user, const struct hash *h
 int uploads_find(struct store *store, const char *user, const struct hash *hashes, size_t count,
                  int64_t *sizes, struct error *err)
 {
-    for (size_t at = 0; at < count; at += AT_ONCE)
-        if (find_some(store, user, hashes + at, MIN(count - at, AT_ONCE), sizes + at, err) < 0)
+    for (size_t at = 0; at < count; at += BATCH_SIZE)
+        if (find_batch(store, user, hashes + at, MIN(count - at, BATCH_SIZE), sizes + at, err) < 0)
             return -1;
     return 0;
 }

@@ -1,13 +1,15 @@
-/* The blobs that each user has sent. A user is told only of their own, and may build a project only
- * from those, so that a hash leads nobody to another's file. It blocks. */
+/* Tracks which blobs each user has uploaded. A user can query only their own uploads and build a
+ * project only from them, so knowing a hash gives no access to another user's file. These functions
+ * block. */
 #pragma once
 #include "store/store.h"
 
-/* `gc` spares an upload for this long, since no job may name it yet. */
+/* `gc` keeps an upload for this long, since no job may refer to it yet. */
 #define UPLOAD_GRACE_S 86400
 
 int uploads_put(struct store *store, const char *user, const struct blob *blobs, size_t count,
                 struct error *err);
-/* Gives each blob's size, or -1 where the user has not sent it. */
+/* Sets each blob's size in `sizes`, or -1 if the user has not uploaded it. Also renews its grace
+ * period. */
 int uploads_find(struct store *store, const char *user, const struct hash *hashes, size_t count,
                  int64_t *sizes, struct error *err);

@@ -6,10 +6,10 @@
 #include "store/job_access.h"
 
 #define MAX_NAME 64
-#define TOKEN_START "reins_"
+#define TOKEN_PREFIX "reins_"
 #define TOKEN_DIGITS 48
 #define DAY_S 86400
-#define SELECT_PERSON                                                                              \
+#define SELECT_USER                                                                                \
     "SELECT users.name, admin, grp, (SELECT count(*) FROM removed_users WHERE called = "           \
     "users.name)"                                                                                  \
     " FROM users LEFT JOIN members ON members.name = users.name "
@@ -41,7 +41,7 @@ int users_check_name(const char *name, bool is_group, struct error *err)
                          "\"%.100s\" cannot be a name", name);
     if (is_group && (streq(name, "me") || streq(name, "all")))
         return error_set(err, ERR_USAGE, "Choose another name.",
-                         "/memories/%s is taken, so no group can be called so", name);
+                         "/memories/%s is reserved, so no group can have that name", name);
     return 0;
 }
 
@@ -64,7 +64,7 @@ static void read_text(void *text, const struct value *row)
     string_set(text, row[0].bytes);
 }
 
-/* Moves all that a name owns to one that no user can have, and returns that. */
+/* Moves everything that a name owns to a new name that no user can have, and returns that name. */
 static char *retire_name(struct connection *writing, const char *user)
 {
     static const char *const statements[] = {
@@ -89,8 +89,9 @@ static char *retire_name(struct connection *writing, const char *user)
     return retired;
 }
 
-/* A user who was removed under schema 1 left their data under the name itself. */
-static void clear_name(struct connection *writing, const char *name)
+/* A user who was removed under schema 1 left their data under their plain name. A new user with
+ * that name must not inherit it. */
+static void retire_leftovers(struct connection *writing, const char *name)
 {
     if (database_run(writing,
                      "SELECT 1 FROM jobs WHERE owner = $1"
@@ -111,7 +112,7 @@ int users_put(struct store *store, const struct caller *person, bool is_new, str
                             : "UPDATE users SET admin = $2 WHERE name = $1",
                      VALUES(TEXT(name), INTEGER(person->admin)), NULL, NULL);
     if (written && is_new)
-        clear_name(writing, name);
+        retire_leftovers(writing, name);
     if (written)
         database_run(writing, "DELETE FROM members WHERE name = $1", VALUES(TEXT(name)), NULL,
                      NULL);
@@ -129,7 +130,7 @@ int users_put(struct store *store, const struct caller *person, bool is_new, str
     return written ? 0 : no_such_user(name, err);
 }
 
-static void read_person(void *context, const struct value *row)
+static void read_user(void *context, const struct value *row)
 {
     struct caller *person = context;
     string_set(&person->user, row[0].bytes);
@@ -145,8 +146,8 @@ static void read_person(void *context, const struct value *row)
 int users_get(struct store *store, const char *user, struct caller *person, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    int64_t found = database_run(reading, SELECT_PERSON "WHERE users.name = $1 ORDER BY grp",
-                                 VALUES(TEXT(user)), read_person, person);
+    int64_t found = database_run(reading, SELECT_USER "WHERE users.name = $1 ORDER BY grp",
+                                 VALUES(TEXT(user)), read_user, person);
     if (database_end(reading) < 0)
         return -1;
     return found ? 0 : no_such_user(user, err);
@@ -179,7 +180,7 @@ int users_remove(struct store *store, const char *user, char **now_called, struc
     return removed ? 0 : no_such_user(user, err);
 }
 
-static cJSON *listed_user(cJSON *users, const char *name)
+static cJSON *find_or_add_user(cJSON *users, const char *name)
 {
     cJSON *user;
     cJSON_ArrayForEach(user, users)
@@ -192,9 +193,9 @@ static cJSON *listed_user(cJSON *users, const char *name)
     return user;
 }
 
-static void list_person(void *users, const struct value *row)
+static void list_user(void *users, const struct value *row)
 {
-    cJSON *user = listed_user(users, row[0].bytes);
+    cJSON *user = find_or_add_user(users, row[0].bytes);
     json_set_bool(user, "admin", row[1].integer);
     if (row[2].bytes)
         cJSON_AddItemToArray(json_get(user, "groups"), cJSON_CreateString(row[2].bytes));
@@ -202,7 +203,7 @@ static void list_person(void *users, const struct value *row)
 
 static void list_token(void *users, const struct value *row)
 {
-    cJSON *token = json_push(json_get(listed_user(users, row[0].bytes), "tokens"));
+    cJSON *token = json_push(json_get(find_or_add_user(users, row[0].bytes), "tokens"));
     json_set_string(token, "id", row[1].bytes);
     json_set_number(token, "created", row[2].real);
     json_set_number(token, "expires", row[3].real);
@@ -211,7 +212,7 @@ static void list_token(void *users, const struct value *row)
 int users_list(struct store *store, cJSON *users, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, SELECT_PERSON "ORDER BY users.name, grp", NULL, list_person, users);
+    database_run(reading, SELECT_USER "ORDER BY users.name, grp", NULL, list_user, users);
     database_run(reading,
                  "SELECT name, substr(hash, 1, 8), created, expires FROM tokens ORDER BY created",
                  NULL, list_token, users);
@@ -233,7 +234,7 @@ int users_list_removed(struct store *store, cJSON *users, struct error *err)
     return database_end(reading);
 }
 
-/* A token is random and long, so a plain hash of it cannot be guessed back. */
+/* A token is long and random, so its hash needs no salt. */
 static struct hash_text hash_token(const char *token)
 {
     struct hash hash = hash_of(token, strlen(token));
@@ -242,7 +243,7 @@ static struct hash_text hash_token(const char *token)
 
 char *users_new_token(struct store *store, const char *user, double expires, struct error *err)
 {
-    char token[sizeof TOKEN_START + TOKEN_DIGITS] = TOKEN_START;
+    char token[sizeof TOKEN_PREFIX + TOKEN_DIGITS] = TOKEN_PREFIX;
     random_hex(token + strlen(token), TOKEN_DIGITS);
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     int64_t added = database_run(
@@ -254,8 +255,12 @@ char *users_new_token(struct store *store, const char *user, double expires, str
         audit_write(store, writing, NULL, NULL, "token_add",
                     audit_data("user", user, "id", id, NULL));
     free(id);
-    if (database_end(writing) < 0 || (!added && no_such_user(user, err) < 0))
+    if (database_end(writing) < 0)
         return NULL;
+    if (!added) {
+        no_such_user(user, err);
+        return NULL;
+    }
     return xstrdup(token);
 }
 
@@ -271,9 +276,10 @@ int users_revoke(struct store *store, const char *user, const char *id, struct e
                     audit_data("user", user, "id", id ? id : "all", NULL));
     if (database_end(writing) < 0)
         return -1;
-    return revoked ? 0
-                   : error_set(err, ERR_NOT_FOUND, "`reins user ls` shows the tokens' ids.",
-                               "\"%.100s\" has no such token", user);
+    if (revoked)
+        return 0;
+    return error_set(err, ERR_NOT_FOUND, "`reins user ls` shows the tokens' ids.",
+                     "\"%.100s\" has no such token", user);
 }
 
 static void read_real(void *number, const struct value *row)
@@ -296,9 +302,9 @@ int users_authenticate(struct store *store, const char *token, struct caller *ca
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     int64_t found =
         database_run(reading,
-                     SELECT_PERSON "WHERE users.name = (SELECT name FROM tokens WHERE hash = $1"
-                                   " AND expires > $2) ORDER BY grp",
-                     VALUES(TEXT(hash_token(token).text), REAL(clock_wall())), read_person, caller);
+                     SELECT_USER "WHERE users.name = (SELECT name FROM tokens WHERE hash = $1"
+                                 " AND expires > $2) ORDER BY grp",
+                     VALUES(TEXT(hash_token(token).text), REAL(clock_wall())), read_user, caller);
     double expired = 0;
     if (!found)
         database_run(reading, "SELECT expires FROM tokens WHERE hash = $1",
@@ -307,9 +313,10 @@ int users_authenticate(struct store *store, const char *token, struct caller *ca
         return -1;
     if (expired)
         return token_has_expired(expired, err);
-    return found ? 0
-                 : error_set(err, ERR_NOT_FOUND, "Ask the operator for a new one.",
-                             "the token is unknown or revoked");
+    if (found)
+        return 0;
+    return error_set(err, ERR_NOT_FOUND, "Ask the operator for a new one.",
+                     "the token is unknown or revoked");
 }
 
 double users_month(void)

@@ -1,6 +1,7 @@
 #include "store/vm_records.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 
 static void read_text(void *out, const struct value *row)
 {
@@ -77,8 +78,10 @@ int store_vm_remove(struct store *store, const char *name, struct error *err)
 static void read_record(void *records, const struct value *row)
 {
     cJSON *record = json_parse_text(row[0].bytes);
-    if (!record)
+    if (!record) {
+        log_for_job(LOG_WARN, row[1].bytes, "a stored VM record is not valid JSON");
         return;
+    }
     json_set_string(record, "job", row[1].bytes);
     json_set_string(record, "state", row[2].bytes);
     json_set_number(record, "since", row[3].real);

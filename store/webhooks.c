@@ -34,8 +34,8 @@ int delivery_note(struct store *store, const char *hook, const char *id, const c
 
 static char *make_body(const struct append *append, const struct event *event, const char *id)
 {
-    static const char *const told[] = {"id",    "status", "reason", "task",     "project",
-                                       "agent", "turns",  "usage",  "approval", "pr_url"};
+    static const char *const fields[] = {"id",    "status", "reason", "task",     "project",
+                                         "agent", "turns",  "usage",  "approval", "pr_url"};
     cJSON *summary = json_parse_text(append->summary), *body = cJSON_CreateObject();
     char *owner = job_account_of(append->key);
     if (owner)
@@ -44,8 +44,8 @@ static char *make_body(const struct append *append, const struct event *event, c
     json_set_number(body, "time", (double)(int64_t)event->time);
     cJSON *job = json_set(body, "job", cJSON_CreateObject());
     json_set_string(job, "owner", owner);
-    for (size_t i = 0; i < COUNT(told); i++)
-        json_set(job, told[i], cJSON_Duplicate(json_get(summary, told[i]), true));
+    for (size_t i = 0; i < COUNT(fields); i++)
+        json_set(job, fields[i], cJSON_Duplicate(json_get(summary, fields[i]), true));
     char *text = json_text(body);
     cJSON_Delete(summary);
     cJSON_Delete(body);
@@ -76,7 +76,7 @@ static void read_call(void *call, const struct value *row)
                                                        xstrdup(row[2].bytes), row[3].integer + 1};
 }
 
-/* As a rule there is none, and the look then costs no write. */
+/* Usually nothing is due, so this reads first and avoids a write transaction. */
 int outbox_take(struct store *store, const char *webhook, double lease_s, struct outbox_call *call,
                 struct error *err)
 {
@@ -93,7 +93,9 @@ int outbox_take(struct store *store, const char *webhook, double lease_s, struct
     int64_t taken = database_run(
         writing, "UPDATE outbox SET tries = $2, due = $3 WHERE id = $1 AND tries = $2 - 1",
         VALUES(TEXT(call->id), INTEGER(call->tries), REAL(now + lease_s)), NULL, NULL);
-    return database_end(writing) < 0 ? -1 : taken > 0;
+    if (database_end(writing) < 0)
+        return -1;
+    return taken > 0;
 }
 
 int outbox_postpone(struct store *store, const struct outbox_call *call, double seconds,

@@ -1,29 +1,30 @@
-/* The deliveries that have come in, and the calls that are to go out. It blocks. */
+/* Records incoming hook deliveries, so that a repeated one starts no second job, and queues
+ * outgoing webhook calls (the outbox). These functions block. */
 #pragma once
 #include "store/store.h"
 
-/* Sets *job to the id of the job that a delivery with this id or this body started, if one did. */
+/* If a delivery with this id or this body's digest has started a job, sets *job to its id. */
 int delivery_find(struct store *store, const char *hook, const char *id, const char *digest,
                   char **job, struct error *err);
 int delivery_note(struct store *store, const char *hook, const char *id, const char *digest,
                   const char *user, const char *key, struct error *err);
 
-/* For the store itself: queues a call of each webhook that an "end" event names in "notify". */
+/* For the store's own use. Queues a call to each webhook that an end event lists in "notify". */
 void outbox_derive(struct connection *writing, const struct append *append,
                    const struct event *event);
 
 struct outbox_call {
     char *id, *job, *body;
-    int64_t tries; /* with this one */
+    int64_t tries; /* including this one */
 };
 
-/* Takes the webhook's oldest call that is due, and holds it for `lease_s`. Gives 1, or 0 if none
- * is. */
+/* Claims the webhook's oldest call that is due, for `lease_s` seconds. Returns 1, or 0 if there is
+ * none. */
 int outbox_take(struct store *store, const char *webhook, double lease_s, struct outbox_call *call,
                 struct error *err);
 int outbox_postpone(struct store *store, const struct outbox_call *call, double seconds,
                     struct error *err);
-/* Removes it, and audits the outcome. */
+/* Removes the call, and records its outcome in the audit log. */
 int outbox_finish(struct store *store, const char *webhook, const struct outbox_call *call,
                   const char *outcome, struct error *err);
 void outbox_call_release(struct outbox_call *call);

@@ -19,8 +19,8 @@ char *backup_source(const char *folder, struct error *err)
     return NULL;
 }
 
-/* One step is one read transaction; smaller ones would begin anew after each write of another.
- * Pages keep the store's WAL mode, which VACUUM INTO would drop. */
+/* Copies everything in one step, which is one read transaction. Smaller steps would restart after
+ * each write by another process. Copying pages keeps the WAL mode, which VACUUM INTO would drop. */
 static int copy_pages(const char *source, const char *target)
 {
     sqlite3 *from = NULL, *to = NULL;
@@ -41,14 +41,15 @@ static int copy_pages(const char *source, const char *target)
     return code;
 }
 
-static int fill(struct draft *draft, const char *source, int64_t *bytes, struct error *err)
+static int write_draft(struct draft *draft, const char *source, int64_t *bytes, struct error *err)
 {
     struct stat status;
     if (fchmod(draft->fd, 0600) < 0)
-        return error_errno(err, "cannot close %s to others", draft->path);
+        return error_errno(err, "cannot make %s private", draft->path);
     int code = copy_pages(source, draft->temporary);
     if (code != SQLITE_DONE)
-        return error_set(err, ERR_FAILED, "Check that the store opens, and that the disk has room.",
+        return error_set(err, ERR_FAILED,
+                         "Check that the store opens, and that the disk has space.",
                          "cannot copy %s to %s: %s", source, draft->path, sqlite3_errstr(code));
     *bytes = fstat(draft->fd, &status) == 0 ? status.st_size : 0;
     return draft_commit(draft, err);
@@ -63,7 +64,7 @@ int backup_write(const char *folder, const char *path, int64_t *bytes, struct er
     char *source = backup_source(folder, err);
     int result = source ? draft_open(&draft, path, 0600, err) : -1;
     if (result == 0) {
-        result = fill(&draft, source, bytes, err);
+        result = write_draft(&draft, source, bytes, err);
         draft_discard(&draft);
     }
     free(source);

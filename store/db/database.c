@@ -1,15 +1,17 @@
 #include "base/clock.h"
 #include "store/db/engine.h"
 
-bool database_is_url(const char *place)
+bool database_is_url(const char *location)
 {
-    return starts_with(place, "postgresql://") || starts_with(place, "postgres://");
+    return starts_with(location, "postgresql://") || starts_with(location, "postgres://");
 }
 
-struct database *database_open(const char *place, const char *const *migrations, size_t count,
+struct database *database_open(const char *location, const char *const *migrations, size_t count,
                                struct error *err)
 {
-    return (database_is_url(place) ? postgres_open : sqlite_open)(place, migrations, count, err);
+    if (database_is_url(location))
+        return postgres_open(location, migrations, count, err);
+    return sqlite_open(location, migrations, count, err);
 }
 
 void database_close(struct database *database)
@@ -39,8 +41,9 @@ void database_send(struct connection *connection, const char *sql, const struct 
 
 bool database_expect(struct connection *connection, const char *sql, const struct value *values)
 {
-    return connection->engine->expect ? connection->engine->expect(connection, sql, values)
-                                      : database_run(connection, sql, values, NULL, NULL) > 0;
+    if (connection->engine->expect)
+        return connection->engine->expect(connection, sql, values);
+    return database_run(connection, sql, values, NULL, NULL) > 0;
 }
 
 int database_scrub(struct database *database, struct error *err)
@@ -50,7 +53,7 @@ int database_scrub(struct database *database, struct error *err)
 
 bool database_failed_within(const struct database *database, double seconds)
 {
-    return clock_wall() < (double)database->failed + seconds;
+    return clock_wall() < (double)database->last_failure + seconds;
 }
 
 int database_end(struct connection *connection)

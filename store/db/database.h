@@ -1,5 +1,5 @@
-/* What the store needs of a database engine. Everything here blocks, and is safe from any thread.
- */
+/* The interface to a database engine, SQLite or PostgreSQL. Every function blocks and is
+ * thread-safe. */
 #pragma once
 #include "base/error.h"
 #include "base/strlist.h"
@@ -22,41 +22,48 @@ struct value {
 struct database;
 struct connection;
 
-/* A row's values last until the function returns. A number can be read as either kind. */
+/* Gets each row of a result. The values are valid only during the call. A number can be read as
+ * either `integer` or `real`. */
 typedef void row_function(void *context, const struct value *row);
 
-/* Writers take turns. On PostgreSQL, each statement of a reader sees a moment of its own. */
+/* Write transactions are serialized. On PostgreSQL, each statement of a reader sees its own
+ * snapshot. */
 enum access {
     ACCESS_READ = 0,
-    ACCESS_WRITE = 1,  /* on the disk once a later synced write is */
-    ACCESS_SYNCED = 2, /* on the disk when the transaction has ended */
-    /* Added to either: */
-    ACCESS_CONCURRENT = 4, /* it is right even beside others of this kind */
-    ACCESS_OPTIMISTIC = 8, /* database_expect need not wait */
+    ACCESS_WRITE = 1,  /* durable once a later synced write is */
+    ACCESS_SYNCED = 2, /* durable when database_end returns */
+    /* Flags for either kind of write: */
+    ACCESS_CONCURRENT = 4, /* may run at the same time as other writers with this flag */
+    ACCESS_OPTIMISTIC = 8, /* database_expect assumes success and does not wait */
 };
 
-bool database_is_url(const char *place);
+bool database_is_url(const char *location);
 
-/* `place` is a path or a URL. Brings the schema up to date: migration N leads from version N to
+/* `location` is a path or a URL. Brings the schema up to date: migration N leads from version N to
  * version N + 1. */
-struct database *database_open(const char *place, const char *const *migrations, size_t count,
+struct database *database_open(const char *location, const char *const *migrations, size_t count,
                                struct error *err);
 void database_close(struct database *database);
 
-/* A transaction. Its first error is kept in `err`, and makes the rest of it do nothing. */
+/* Begins a transaction, and never returns NULL. The first error is stored in `err`, later
+ * statements do nothing, and database_end reports the failure. */
 struct connection *database_begin(struct database *database, enum access access, struct error *err);
-/* `sql` is a literal with $1, $2 and so on. Gives the count of rows read or
- * changed. `values` and `each` may be NULL. With no values the rows are streamed, so `each` may not
- * use the connection. */
+/* Runs a statement with the parameters $1, $2 and so on, and returns the number of rows read or
+ * changed. `values` and `each` may be NULL. Without values the rows are streamed, so `each` must
+ * not use the connection. */
 int64_t database_run(struct connection *connection, const char *sql, const struct value *values,
                      row_function *each, void *context);
-/* A write whose count is not needed, so that it can travel with what follows. */
+/* Runs a write without waiting for its result, so that it can share a round trip with what
+ * follows. */
 void database_send(struct connection *connection, const char *sql, const struct value *values);
-/* Whether a write changed a row. A hopeful transaction may say so unseen. */
+/* Returns whether a write changed a row. With ACCESS_OPTIMISTIC it may return true without waiting,
+ * and database_end then reports if that was wrong. */
 bool database_expect(struct connection *connection, const char *sql, const struct value *values);
-/* Commits. -1 if anything in the transaction failed, or 1 if a hope did; then none of it counts. */
+/* Commits. Returns -1 if anything in the transaction failed, or 1 if an optimistic database_expect
+ * changed no row. In both cases the transaction is rolled back. */
 int database_end(struct connection *connection);
-/* Outside a transaction. On SQLite, leaves no deleted bytes in the database's files. */
+/* Call this outside a transaction. On SQLite, it removes deleted bytes from the database's
+ * files. */
 int database_scrub(struct database *database, struct error *err);
-/* Whether a transaction on PostgreSQL has failed in the last so many seconds. It does not block. */
+/* Whether a PostgreSQL transaction has failed in the last `seconds`. Does not block. */
 bool database_failed_within(const struct database *database, double seconds);

@@ -1,4 +1,5 @@
-/* What is behind database.h. An engine's database and its connections each begin with these. */
+/* What an engine implements for database.h. An engine's own database and connection structs start
+ * with a struct database and a struct connection. */
 #pragma once
 #include "store/db/database.h"
 
@@ -8,7 +9,7 @@ struct engine {
     struct connection *(*begin)(void *database, enum access access, struct error *err);
     int64_t (*run)(void *connection, const char *sql, const struct value *values,
                    row_function *each, void *context);
-    /* NULL for these two if waiting costs nothing. */
+    /* These two may be NULL if the engine has no round trips to save. */
     void (*send)(void *connection, const char *sql, const struct value *values);
     bool (*expect)(void *connection, const char *sql, const struct value *values);
     int (*end)(void *connection);
@@ -18,7 +19,7 @@ struct engine {
 
 struct database {
     const struct engine *engine;
-    _Atomic int64_t failed; /* see database_failed_within */
+    _Atomic int64_t last_failure; /* in seconds since 1970; see database_failed_within */
 };
 
 struct connection {

@@ -1,18 +1,20 @@
-/* The database on PostgreSQL: a few connections that write, and a few that read. */
+/* The PostgreSQL engine: a pool with a few connections for writing and a few for reading. */
 #include <pthread.h>
 
 #include "base/buf.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "store/db/postgres_connection.h"
 
-/* Apart, so that writers who wait for their turn never keep the one who has it from reading. */
+/* Writers have their own connections. Otherwise those that wait for the write lock could use up the
+ * pool, and keep the lock's holder from reading. */
 #define WRITERS 4
 #define CONNECTIONS 12
 
 struct pooled {
     struct connection base;
     struct pool *pool;
-    struct postgres_connection link;
+    struct postgres_connection pg;
     enum access access;
     bool taken;
 };
@@ -30,7 +32,7 @@ const struct postgres_address *postgres_address_of(struct database *database)
     return &((struct pool *)database)->address;
 }
 
-static struct pooled *take(struct pool *pool, size_t from, size_t to)
+static struct pooled *acquire(struct pool *pool, size_t from, size_t to)
 {
     pthread_mutex_lock(&pool->lock);
     size_t i = from;
@@ -44,16 +46,16 @@ static struct pooled *take(struct pool *pool, size_t from, size_t to)
     return &pool->connections[i];
 }
 
-/* Every commit is synced. PostgreSQL can crash while reins lives on, and would then have lost a
- * blob that a later event names. */
+/* Every commit is synced, even for ACCESS_WRITE. PostgreSQL can crash while reins keeps running,
+ * and would then have lost a blob that a later event refers to. */
 static struct connection *begin(void *pool, enum access access, struct error *err)
 {
-    struct pooled *c = access ? take(pool, 0, WRITERS) : take(pool, WRITERS, CONNECTIONS);
+    struct pooled *c = access ? acquire(pool, 0, WRITERS) : acquire(pool, WRITERS, CONNECTIONS);
     c->access = access;
-    postgres_begin(&c->link, err);
+    postgres_begin(&c->pg, err);
     if (access != ACCESS_READ) {
-        postgres_send(&c->link, "BEGIN", NULL);
-        postgres_send(&c->link,
+        postgres_send(&c->pg, "BEGIN", NULL);
+        postgres_send(&c->pg,
                       access & ACCESS_CONCURRENT
                           ? "SELECT pg_advisory_xact_lock_shared(1919248750, 0)"
                           : "SELECT pg_advisory_xact_lock(1919248750, 0)",
@@ -65,14 +67,16 @@ static struct connection *begin(void *pool, enum access access, struct error *er
 static int64_t run(void *connection, const char *sql, const struct value *values,
                    row_function *each, void *context)
 {
-    return postgres_run(&((struct pooled *)connection)->link, sql, values, each, context);
+    return postgres_run(&((struct pooled *)connection)->pg, sql, values, each, context);
 }
 
 static void send_only(void *connection, const char *sql, const struct value *values)
 {
-    postgres_send(&((struct pooled *)connection)->link, sql, values);
+    postgres_send(&((struct pooled *)connection)->pg, sql, values);
 }
 
+/* An optimistic write divides by the number of changed rows, so it aborts the transaction if there
+ * are none. */
 static bool expect(void *connection, const char *sql, const struct value *values)
 {
     struct pooled *c = connection;
@@ -80,7 +84,7 @@ static bool expect(void *connection, const char *sql, const struct value *values
         return run(c, sql, values, NULL, NULL) > 0;
     char *guarded =
         xformat("WITH changed AS (%s RETURNING 1) SELECT 1 / count(*) FROM changed", sql);
-    postgres_send(&c->link, guarded, values);
+    postgres_send(&c->pg, guarded, values);
     free(guarded);
     return true;
 }
@@ -90,11 +94,11 @@ static int end(void *connection)
     struct pooled *c = connection;
     if (c->access != ACCESS_READ)
         run(c, "COMMIT", NULL, NULL, NULL);
-    int result = !c->link.failed                                        ? 0
-                 : c->link.was_wrong && (c->access & ACCESS_OPTIMISTIC) ? 1
-                                                                        : -1;
+    int result = 0;
+    if (c->pg.failed)
+        result = c->pg.divided_by_zero && (c->access & ACCESS_OPTIMISTIC) ? 1 : -1;
     if (result < 0)
-        c->pool->base.failed = (int64_t)clock_wall();
+        c->pool->base.last_failure = (int64_t)clock_wall();
     pthread_mutex_lock(&c->pool->lock);
     c->taken = false;
     pthread_cond_broadcast(&c->pool->freed);
@@ -106,7 +110,7 @@ static void close_pool(void *database)
 {
     struct pool *pool = database;
     for (size_t i = 0; i < CONNECTIONS; i++)
-        postgres_close(&pool->connections[i].link);
+        postgres_close(&pool->connections[i].pg);
     postgres_address_release(&pool->address);
     free(pool);
 }
@@ -169,28 +173,38 @@ static int migrate(struct pool *pool, const char *const *migrations, size_t coun
             buf_printf(&script, ";\nINSERT INTO schema_version VALUES (%zu);\n", i + 1);
         }
         if (script.size)
-            postgres_script(&((struct pooled *)writing)->link, script.data);
+            postgres_script(&((struct pooled *)writing)->pg, script.data);
         buf_release(&script);
-        if ((result = end(writing)) < 0)
+        result = end(writing);
+        if (result < 0)
             error_remedy(err, "It needs an empty database, in which its user may create tables.");
     }
-    return result == 0 && version > count
-               ? error_set(err, ERR_USAGE, "Upgrade reins.",
-                           "the store %s was written by a newer reins", pool->address.name)
-               : result;
+    if (result < 0)
+        return -1;
+    if (version > count)
+        return error_set(err, ERR_USAGE, "Upgrade reins.",
+                         "the store %s was written by a newer reins", pool->address.name);
+    if (version > 0 && version < count)
+        log_info("migrated the store from schema %zu to %zu", version, count);
+    return 0;
 }
 
 struct database *postgres_open(const char *url, const char *const *migrations, size_t count,
                                struct error *err)
 {
-    static const struct engine engine = {begin, run, send_only, expect, end, close_pool, NULL};
+    static const struct engine engine = {.begin = begin,
+                                         .run = run,
+                                         .send = send_only,
+                                         .expect = expect,
+                                         .end = end,
+                                         .close = close_pool};
     struct pool *pool = NEW(struct pool);
     *pool = (struct pool){.base = {.engine = &engine},
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .freed = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < CONNECTIONS; i++)
         pool->connections[i] = (struct pooled){
-            .base = {.engine = &engine}, .pool = pool, .link = {.address = &pool->address}};
+            .base = {.engine = &engine}, .pool = pool, .pg = {.address = &pool->address}};
     if (postgres_address_make(&pool->address, url, err) == 0 &&
         migrate(pool, migrations, count, err) == 0)
         return &pool->base;

@@ -4,8 +4,8 @@
 
 #include "store/db/postgres_values.h"
 
-/* A server that is stopped in a transaction must not hold up the others for longer than its lease.
- */
+/* A reins process that freezes in a transaction must not block the others for longer than its
+ * lease. */
 #define SETTINGS                                                                                   \
     "SET idle_in_transaction_session_timeout = '8s'; SET jit = off;"                               \
     " SET default_transaction_isolation = 'read committed'"
@@ -18,7 +18,7 @@ static void ignore_notice(void *context, const char *notice)
 
 static PGconn *log_in(const struct postgres_address *address)
 {
-    /* The URL overrides what comes before it. */
+    /* Settings in the URL ("dbname") override those before it. */
     const char *keys[] = {"fallback_application_name",
                           "connect_timeout",
                           "tcp_user_timeout",
@@ -35,19 +35,20 @@ static PGconn *log_in(const struct postgres_address *address)
     return handle;
 }
 
-/* With an "@" or a "/" in a password, libpq takes part of it for the host, and would show that. */
+/* If a password has an "@" or a "/", libpq takes part of it for the host, and would show it in
+ * errors. */
 static int check_url(const char *url, struct error *err)
 {
     const char *rest = strstr(url, "://") + 3, *at = strrchr(rest, '@');
     PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool is_sound = options && (!at || at == rest + strcspn(rest, "@/?"));
+    bool is_valid = options && (!at || at == rest + strcspn(rest, "@/?"));
     PQconninfoFree(options);
-    return is_sound
-               ? 0
-               : error_set(err, ERR_USAGE,
-                           "Write postgresql://USER:PASSWORD@HOST/DATABASE, with %XX for each sign "
-                           "in a part.",
-                           "the config's \"store\" is not a URL that PostgreSQL takes");
+    if (is_valid)
+        return 0;
+    return error_set(err, ERR_USAGE,
+                     "Write postgresql://USER:PASSWORD@HOST/DATABASE, with %XX for each special "
+                     "character in a part.",
+                     "the config's \"store\" is not a URL that PostgreSQL accepts");
 }
 
 int postgres_address_make(struct postgres_address *address, const char *url, struct error *err)
@@ -77,123 +78,124 @@ void postgres_address_release(struct postgres_address *address)
     free(address->name);
 }
 
-void postgres_close(struct postgres_connection *link)
+void postgres_close(struct postgres_connection *pg)
 {
-    PQfinish(link->handle);
-    link->handle = NULL;
-    link->unanswered = 0;
-    map_release(&link->statements, free);
+    PQfinish(pg->handle);
+    pg->handle = NULL;
+    pg->pending_results = 0;
+    map_release(&pg->statements, free);
 }
 
-static void fail(struct postgres_connection *link, const PGresult *result)
+static void fail(struct postgres_connection *pg, const PGresult *result)
 {
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-    message = message ? message : PQerrorMessage(link->handle);
-    error_fill(link->err, ERR_UNAVAILABLE,
-               "Check that PostgreSQL runs, and that its disk has room.", "the store %s: %.*s",
-               link->address->name, (int)strcspn(message, "\n"), message);
-    link->was_wrong = streq(PQresultErrorField(result, PG_DIAG_SQLSTATE), "22012");
-    link->failed = true;
-    postgres_close(link);
+    message = message ? message : PQerrorMessage(pg->handle);
+    error_fill(pg->err, ERR_UNAVAILABLE, "Check that PostgreSQL runs, and that its disk has space.",
+               "the store %s: %.*s", pg->address->name, (int)strcspn(message, "\n"), message);
+    pg->divided_by_zero = streq(PQresultErrorField(result, PG_DIAG_SQLSTATE), "22012");
+    pg->failed = true;
+    postgres_close(pg);
 }
 
-void postgres_script(struct postgres_connection *link, const char *sql)
+void postgres_script(struct postgres_connection *pg, const char *sql)
 {
-    if (link->failed)
+    if (pg->failed)
         return;
-    PQexitPipelineMode(link->handle);
-    PGresult *result = PQexec(link->handle, sql);
-    if (PQresultStatus(result) != PGRES_COMMAND_OK || !PQenterPipelineMode(link->handle))
-        fail(link, result);
+    PQexitPipelineMode(pg->handle);
+    PGresult *result = PQexec(pg->handle, sql);
+    if (PQresultStatus(result) != PGRES_COMMAND_OK || !PQenterPipelineMode(pg->handle))
+        fail(pg, result);
     PQclear(result);
 }
 
-bool postgres_begin(struct postgres_connection *link, struct error *err)
+bool postgres_begin(struct postgres_connection *pg, struct error *err)
 {
-    struct pollfd watched = {.fd = PQsocket(link->handle), .events = POLLRDHUP};
-    link->err = err;
-    link->failed = link->was_wrong = false;
+    struct pollfd watched = {.fd = PQsocket(pg->handle), .events = POLLRDHUP};
+    pg->err = err;
+    pg->failed = false;
+    pg->divided_by_zero = false;
     if (watched.fd >= 0 && poll(&watched, 1, 0) <= 0)
         return false;
-    postgres_close(link);
-    link->handle = log_in(link->address);
-    if (PQstatus(link->handle) != CONNECTION_OK)
-        fail(link, NULL);
-    postgres_script(link, SETTINGS);
+    postgres_close(pg);
+    pg->handle = log_in(pg->address);
+    if (PQstatus(pg->handle) != CONNECTION_OK)
+        fail(pg, NULL);
+    postgres_script(pg, SETTINGS);
     return true;
 }
 
-/* NULL if it could not be sent. */
-static const char *prepare(struct postgres_connection *link, const char *sql,
+/* Returns the name of the prepared statement, or NULL if it could not be sent. */
+static const char *prepare(struct postgres_connection *pg, const char *sql,
                            const struct parameters *p)
 {
     struct buf key = {0};
     for (int i = 0; i < p->count; i++)
         buf_printf(&key, "%u ", p->types[i]);
     buf_puts(&key, sql);
-    char *name = map_get(&link->statements, key.data);
+    char *name = map_get(&pg->statements, key.data);
     if (!name) {
-        name = xformat("s%zu", link->statements.count);
-        map_put(&link->statements, key.data, name);
-        link->unanswered++;
-        name = PQsendPrepare(link->handle, name, sql, p->count, p->types) ? name : NULL;
+        name = xformat("s%zu", pg->statements.count);
+        map_put(&pg->statements, key.data, name);
+        pg->pending_results++;
+        if (!PQsendPrepare(pg->handle, name, sql, p->count, p->types))
+            name = NULL;
     }
     buf_release(&key);
     return name;
 }
 
-void postgres_send(struct postgres_connection *link, const char *sql, const struct value *values)
+void postgres_send(struct postgres_connection *pg, const char *sql, const struct value *values)
 {
     struct parameters p;
-    if (link->failed)
+    if (pg->failed)
         return;
     parameters_make(&p, values);
-    const char *name = prepare(link, sql, &p);
-    link->unanswered++;
-    if (!name || !PQsendQueryPrepared(link->handle, name, p.count, p.values, p.sizes, p.formats, 1))
-        fail(link, NULL);
+    const char *name = prepare(pg, sql, &p);
+    pg->pending_results++;
+    if (!name || !PQsendQueryPrepared(pg->handle, name, p.count, p.values, p.sizes, p.formats, 1))
+        fail(pg, NULL);
     parameters_release(&p);
 }
 
-/* The last result of the next statement; rows that come one by one are passed on. */
-static PGresult *take_answer(struct postgres_connection *link, row_function *each, void *context)
+/* Returns the final result of the next pending statement. Streamed rows are passed to `each`. */
+static PGresult *read_result(struct postgres_connection *pg, row_function *each, void *context)
 {
     PGresult *last = NULL, *result;
-    while (!link->failed && (result = PQgetResult(link->handle))) {
+    while (!pg->failed && (result = PQgetResult(pg->handle))) {
         ExecStatusType status = PQresultStatus(result);
         PQclear(last);
         last = result;
         if (status == PGRES_SINGLE_TUPLE && each)
             postgres_read_rows(result, each, context);
         else if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
-            fail(link, result);
+            fail(pg, result);
     }
     return last;
 }
 
-int64_t postgres_run(struct postgres_connection *link, const char *sql, const struct value *values,
+int64_t postgres_run(struct postgres_connection *pg, const char *sql, const struct value *values,
                      row_function *each, void *context)
 {
-    postgres_send(link, sql, values);
-    if (!link->failed && !PQpipelineSync(link->handle))
-        fail(link, NULL);
-    while (link->unanswered > 1) {
-        link->unanswered--;
-        PQclear(take_answer(link, NULL, NULL));
+    postgres_send(pg, sql, values);
+    if (!pg->failed && !PQpipelineSync(pg->handle))
+        fail(pg, NULL);
+    while (pg->pending_results > 1) {
+        pg->pending_results--;
+        PQclear(read_result(pg, NULL, NULL));
     }
-    if (link->failed)
+    if (pg->failed)
         return 0;
-    link->unanswered = 0;
+    pg->pending_results = 0;
     if (each && !values)
-        PQsetSingleRowMode(link->handle);
-    PGresult *answer = take_answer(link, each, context);
-    PGresult *sync = link->failed ? NULL : PQgetResult(link->handle);
-    if (!link->failed && PQresultStatus(sync) != PGRES_PIPELINE_SYNC)
-        fail(link, sync);
+        PQsetSingleRowMode(pg->handle);
+    PGresult *answer = read_result(pg, each, context);
+    PGresult *sync = pg->failed ? NULL : PQgetResult(pg->handle);
+    if (!pg->failed && PQresultStatus(sync) != PGRES_PIPELINE_SYNC)
+        fail(pg, sync);
     PQclear(sync);
-    if (each && !link->failed)
+    if (each && !pg->failed)
         postgres_read_rows(answer, each, context);
-    int64_t count = link->failed ? 0 : strtoll(PQcmdTuples(answer), NULL, 10);
+    int64_t count = pg->failed ? 0 : strtoll(PQcmdTuples(answer), NULL, 10);
     PQclear(answer);
     return count;
 }

@@ -1,5 +1,5 @@
-/* One connection to PostgreSQL. Statements go out in a pipeline, and are waited for only when an
- * answer is needed. Any error ends the connection, and with it the transaction. */
+/* One connection to PostgreSQL. Statements are pipelined, and waited for only when a result is
+ * needed. Any error closes the connection, which also rolls back the transaction. */
 #pragma once
 #include <postgresql/libpq-fe.h>
 
@@ -8,29 +8,31 @@
 
 struct postgres_address {
     char *url;
-    char *password; /* as first found, since the password file is out of reach once confined */
-    char *name;     /* for messages */
+    /* Saved at the first login, since the password file is unreadable once confined. */
+    char *password;
+    char *name; /* for messages */
 };
 
 struct postgres_connection {
     const struct postgres_address *address;
     PGconn *handle;
-    struct map statements;
-    size_t unanswered;
+    struct map statements; /* parameter types and SQL, to the prepared statement's name */
+    size_t pending_results;
     struct error *err;
-    bool failed, was_wrong; /* the second: it failed by a division by zero */
+    bool failed, divided_by_zero; /* a division by zero is how an optimistic write fails */
 };
 
-/* Connects once, so that a wrong address is found here. */
+/* Connects once, so that a wrong address is reported at startup. */
 int postgres_address_make(struct postgres_address *address, const char *url, struct error *err);
 void postgres_address_release(struct postgres_address *address);
 const struct postgres_address *postgres_address_of(struct database *database);
 
-/* Begins a piece of work, whose first error goes to `err`. True if the connection is new. */
-bool postgres_begin(struct postgres_connection *link, struct error *err);
-void postgres_send(struct postgres_connection *link, const char *sql, const struct value *values);
-int64_t postgres_run(struct postgres_connection *link, const char *sql, const struct value *values,
+/* Connects if necessary, and sends the next error to `err`. Returns true if the connection is
+ * new. */
+bool postgres_begin(struct postgres_connection *pg, struct error *err);
+void postgres_send(struct postgres_connection *pg, const char *sql, const struct value *values);
+int64_t postgres_run(struct postgres_connection *pg, const char *sql, const struct value *values,
                      row_function *each, void *context);
-/* Several statements at once, with nothing unanswered before them. */
-void postgres_script(struct postgres_connection *link, const char *sql);
-void postgres_close(struct postgres_connection *link);
+/* Runs several statements at once. No results may be pending. */
+void postgres_script(struct postgres_connection *pg, const char *sql);
+void postgres_close(struct postgres_connection *pg);

@@ -1,25 +1,26 @@
-/* A process's standing on PostgreSQL: its locks, which last while it renews its lease, and what it
- * tells and hears. It has a connection and a thread of its own. */
+/* A process's lease on PostgreSQL. Its locks last as long as it keeps renewing the lease. The lease
+ * has its own connection and thread, which also send and receive notifications. */
 #pragma once
 #include "store/db/database.h"
 
 struct lease;
-typedef void hearing_function(void *context, const char *text);
+typedef void notify_callback(void *context, const char *text);
 
 struct lease *lease_new(struct database *database);
 void lease_free(struct lease *lease);
 
-/* These block. While PostgreSQL is away no lock is given, and each counts as taken. */
+/* These functions block. While PostgreSQL is unreachable, no lock is granted and every lock counts
+ * as held. */
 bool lease_lock(struct lease *lease, const char *key);
 bool lease_is_locked(struct lease *lease, const char *key);
-/* The same for a lock that several processes may hold. */
+/* A shared lock, which several processes may hold at once. */
 void lease_share(struct lease *lease, const char *key);
 bool lease_is_shared(struct lease *lease, const char *key);
-/* Waits until all that was unlocked is free for others. */
-void lease_settle(struct lease *lease);
+/* Waits until every released lock is free for other processes. */
+void lease_flush(struct lease *lease);
 
-/* These do not block. */
+/* These functions do not block. */
 void lease_unlock(struct lease *lease, const char *key);
 void lease_announce(struct lease *lease, struct connection *writing, const char *text);
 void lease_announce_soon(struct lease *lease, const char *text);
-void lease_listen(struct lease *lease, hearing_function *heard, void *context);
+void lease_listen(struct lease *lease, notify_callback *callback, void *context);

@@ -7,25 +7,26 @@
 
 enum { BOOL = 16, BYTEA = 17, INT8 = 20, INT4 = 23, TEXT_TYPE = 25, FLOAT8 = 701, NUMERIC = 1700 };
 
-/* PostgreSQL's text is UTF-8, and a path need not be. Any other byte is kept as one of the last 128
- * code points, which are private; so is each byte of one of those. */
-#define STAND_IN "\xf4\x8f"
+/* PostgreSQL's text must be UTF-8, but a path need not be. So each invalid byte is escaped as one
+ * of Unicode's last 128 code points, which are for private use. If the text has one of those code
+ * points already, each of its bytes is escaped too. */
+#define ESCAPE_PREFIX "\xf4\x8f"
 
-static bool is_stand_in(const char *text, size_t size)
+static bool is_escape(const char *text, size_t size)
 {
-    return size >= 4 && memcmp(text, STAND_IN, 2) == 0 && ((uint8_t)text[2] & 0xfe) == 0xbe;
+    return size >= 4 && memcmp(text, ESCAPE_PREFIX, 2) == 0 && ((uint8_t)text[2] & 0xfe) == 0xbe;
 }
 
-static void protect_text(struct buf *out, const char *text, size_t size)
+static void escape_text(struct buf *out, const char *text, size_t size)
 {
     for (size_t at = 0; at < size;) {
-        size_t count = is_stand_in(text + at, size - at) ? 0 : utf8_size(text + at, size - at);
+        size_t count = is_escape(text + at, size - at) ? 0 : utf8_size(text + at, size - at);
         uint8_t byte = (uint8_t)text[at];
-        const uint8_t stand_in[] = {0xf4, 0x8f, 0xbe | (byte >> 6 & 1), 0x80 | (byte & 0x3f)};
+        const uint8_t escape[] = {0xf4, 0x8f, 0xbe | (byte >> 6 & 1), 0x80 | (byte & 0x3f)};
         if (count)
             buf_add(out, text + at, count);
         else
-            buf_add(out, stand_in, sizeof stand_in);
+            buf_add(out, escape, sizeof escape);
         at += count ? count : 1;
     }
 }
@@ -34,7 +35,7 @@ void postgres_restore_text(struct buf *out, const char *text, size_t size)
 {
     for (size_t at = 0; at < size; at++) {
         char byte = text[at];
-        if (is_stand_in(text + at, size - at)) {
+        if (is_escape(text + at, size - at)) {
             byte = (char)(0x80 | (text[at + 2] & 1) << 6 | (text[at + 3] & 0x3f));
             at += 3;
         }
@@ -45,8 +46,8 @@ void postgres_restore_text(struct buf *out, const char *text, size_t size)
 static void set_text(struct parameters *out, int i, const char *text)
 {
     size_t size = text ? strlen(text) : 0;
-    if (text && (!utf8_valid(text, size) || strstr(text, STAND_IN))) {
-        protect_text(&out->texts[i], text, size);
+    if (text && (!utf8_valid(text, size) || strstr(text, ESCAPE_PREFIX))) {
+        escape_text(&out->texts[i], text, size);
         text = out->texts[i].data;
         size = out->texts[i].size;
     }
@@ -97,7 +98,8 @@ static uint64_t big_endian(const uint8_t *bytes, size_t size)
     return number;
 }
 
-/* A count of digits, the first one's weight, a sign, a scale, and digits to the base 10,000. */
+/* Decodes NUMERIC: the number of digits, the first one's weight, a sign, a scale, and then digits
+ * in base 10,000. */
 static double numeric(const uint8_t *bytes)
 {
     double sum = 0;
@@ -107,7 +109,7 @@ static double numeric(const uint8_t *bytes)
     return big_endian(bytes + 4, 2) ? -sum : sum;
 }
 
-static struct value value_of(Oid type, const uint8_t *bytes, size_t size, struct buf *room)
+static struct value value_of(Oid type, const uint8_t *bytes, size_t size, struct buf *storage)
 {
     if (type == BOOL || type == INT4 || type == INT8) {
         uint64_t bits = big_endian(bytes, size);
@@ -120,10 +122,10 @@ static struct value value_of(Oid type, const uint8_t *bytes, size_t size, struct
             memcpy(&real, &(uint64_t){big_endian(bytes, size)}, sizeof real);
         return (struct value){.integer = fabs(real) < 9e18 ? (int64_t)real : 0, .real = real};
     }
-    if (type == BYTEA || !memmem(bytes, size, STAND_IN, 2))
+    if (type == BYTEA || !memmem(bytes, size, ESCAPE_PREFIX, 2))
         return (struct value){.bytes = bytes, .size = size};
-    postgres_restore_text(room, (const char *)bytes, size);
-    return (struct value){.bytes = room->data, .size = room->size};
+    postgres_restore_text(storage, (const char *)bytes, size);
+    return (struct value){.bytes = storage->data, .size = storage->size};
 }
 
 void postgres_read_rows(const PGresult *result, row_function *each, void *context)
@@ -131,13 +133,13 @@ void postgres_read_rows(const PGresult *result, row_function *each, void *contex
     int columns = MIN(PQnfields(result), MAX_COLUMNS);
     for (int r = 0; r < PQntuples(result); r++) {
         struct value row[MAX_COLUMNS] = {0};
-        struct buf rooms[MAX_COLUMNS] = {0};
+        struct buf storage[MAX_COLUMNS] = {0};
         for (int c = 0; c < columns; c++)
             if (!PQgetisnull(result, r, c))
                 row[c] = value_of(PQftype(result, c), (const uint8_t *)PQgetvalue(result, r, c),
-                                  (size_t)PQgetlength(result, r, c), &rooms[c]);
+                                  (size_t)PQgetlength(result, r, c), &storage[c]);
         each(context, row);
         for (int c = 0; c < columns; c++)
-            buf_release(&rooms[c]);
+            buf_release(&storage[c]);
     }
 }

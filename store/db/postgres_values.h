@@ -1,4 +1,4 @@
-/* Values as PostgreSQL's binary protocol has them. */
+/* Converts values to and from PostgreSQL's binary protocol. */
 #pragma once
 #include <postgresql/libpq-fe.h>
 
@@ -19,5 +19,5 @@ struct parameters {
 void parameters_make(struct parameters *out, const struct value *values);
 void parameters_release(struct parameters *parameters);
 void postgres_read_rows(const PGresult *result, row_function *each, void *context);
-/* Text as it was given, from what PostgreSQL keeps of it. */
+/* Undoes the escaping of non-UTF-8 bytes that parameters_make applies to text. */
 void postgres_restore_text(struct buf *out, const char *text, size_t size);

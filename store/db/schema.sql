@@ -1,8 +1,8 @@
 CREATE TABLE identity (id TEXT NOT NULL);
 INSERT INTO identity VALUES (lower(hex(randomblob(4))));
 
--- A server's job has an owner. It wants a slot from the time `due` on, and `holder` is the server
--- that has given it one.
+-- A server's job has an owner. It waits for a slot from the time `due` on, and `holder` is the
+-- server that runs it.
 CREATE TABLE jobs (
     key TEXT PRIMARY KEY, id TEXT NOT NULL, created REAL NOT NULL, claimed REAL NOT NULL,
     epoch INTEGER NOT NULL, seq INTEGER NOT NULL, status TEXT, summary TEXT,
@@ -21,6 +21,7 @@ CREATE TABLE events (
     job TEXT NOT NULL, seq INTEGER NOT NULL, time REAL NOT NULL, type TEXT NOT NULL,
     data TEXT NOT NULL, PRIMARY KEY (job, seq));
 CREATE TABLE blobs (hash BLOB PRIMARY KEY, touched REAL NOT NULL, data BLOB NOT NULL);
+-- The jobs' inboxes.
 CREATE TABLE mail (
     id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT NOT NULL, type TEXT NOT NULL, text TEXT NOT NULL);
 CREATE INDEX mail_by_job ON mail (job, id);
@@ -35,27 +36,28 @@ CREATE TABLE users (name TEXT PRIMARY KEY, admin INTEGER NOT NULL, served REAL N
 CREATE TABLE members (name TEXT NOT NULL, grp TEXT NOT NULL, PRIMARY KEY (name, grp));
 CREATE TABLE tokens (hash TEXT PRIMARY KEY, name TEXT NOT NULL, created REAL NOT NULL, expires REAL);
 
--- It outlives the jobs, so that removing one gives no budget back.
+-- Spending outlives the jobs, so that removing a job does not refund a budget.
 CREATE TABLE spending (
     owner TEXT NOT NULL, time REAL NOT NULL, job TEXT NOT NULL, seq INTEGER NOT NULL,
     usd REAL NOT NULL, input INTEGER NOT NULL, output INTEGER NOT NULL,
     PRIMARY KEY (owner, time, job, seq));
 
--- The blobs that a user has shown to have. Knowing a hash proves nothing.
+-- The blobs that each user has uploaded. Knowing a blob's hash gives no access to it.
 CREATE TABLE uploads (
     owner TEXT NOT NULL, hash BLOB NOT NULL, time REAL NOT NULL, PRIMARY KEY (owner, hash));
 
--- The deliveries to a hook that have started a job. They outlive it, so that a replay starts none.
+-- The deliveries to a hook that have started a job. They outlive the job, so that a replayed
+-- delivery never starts another.
 CREATE TABLE deliveries (
     hook TEXT NOT NULL, digest TEXT NOT NULL, id TEXT, job TEXT NOT NULL, PRIMARY KEY (hook, digest));
 CREATE INDEX deliveries_by_id ON deliveries (hook, id);
--- Calls of webhooks that have yet to arrive.
+-- Webhook calls that have not been delivered yet.
 CREATE TABLE outbox (
     id TEXT PRIMARY KEY, webhook TEXT NOT NULL, job TEXT NOT NULL, body TEXT NOT NULL,
     tries INTEGER NOT NULL, due REAL NOT NULL);
 CREATE INDEX outbox_by_webhook ON outbox (webhook, due);
 
--- An entry of the audit is written to the first table, and moves to the second as it is sealed.
+-- An audit entry is written to the first table, and moves to the second when it is sealed.
 CREATE TABLE audit_unsealed (
     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,
     data TEXT NOT NULL);
@@ -63,7 +65,7 @@ CREATE TABLE audit (
     n INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,
     data TEXT NOT NULL, hash TEXT NOT NULL);
 
--- Memories and skills. A space is one user's, one group's or everybody's; memory_sql.h names them.
+-- Memories and skills. A space is one user's, one group's or everybody's; memory/sql.h names them.
 CREATE TABLE memory_spaces (
     space TEXT PRIMARY KEY,
     files INTEGER NOT NULL,

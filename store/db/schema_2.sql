@@ -3,7 +3,8 @@ ALTER TABLE jobs ADD COLUMN scope TEXT;
 ALTER TABLE memory_versions ADD COLUMN scope TEXT NOT NULL DEFAULT '';
 ALTER TABLE proposals ADD COLUMN scope TEXT;
 
--- Schema 1 knows only how a job named its project. The next job that names it so takes these over.
+-- Schema 1 has only the name that a job used for its project. The next job that uses the same name
+-- moves these rows to its real scope.
 UPDATE jobs SET scope = (
     SELECT coalesce(
         'earlier: ' || (fields ->> 'project') || CASE WHEN fields ->> 'uploaded' IS NULL THEN ''
@@ -40,7 +41,7 @@ DROP TABLE memories;
 ALTER TABLE memory_spaces DROP COLUMN files;
 ALTER TABLE memory_spaces DROP COLUMN bytes;
 
--- What a removed user leaves belongs to `name`, which is what they were called, ":" and a number.
+-- A removed user's data belongs to `name`: their old name (`called`), then ":" and a number.
 CREATE TABLE removed_users (name TEXT PRIMARY KEY, called TEXT NOT NULL, removed REAL NOT NULL);
 
 -- A token that had no expiry gets 90 days.

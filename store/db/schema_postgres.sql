@@ -1,4 +1,4 @@
--- What PostgreSQL has beside the tables of schema.sql.
+-- The tables and functions that PostgreSQL needs in addition to schema.sql.
 
 -- A process that holds locks renews its lease, and keeps an advisory lock on its number.
 CREATE TABLE leases (holder bigint PRIMARY KEY, renewed timestamptz NOT NULL);
@@ -7,7 +7,7 @@ CREATE TABLE locks (
 CREATE INDEX locks_by_holder ON locks (holder);
 
 -- A lease ends with its connection, or 10 s after its renewal. After PostgreSQL's own restart, each
--- process has that time to come back.
+-- process has that long to reconnect.
 CREATE FUNCTION lease_lives(bigint) RETURNS boolean LANGUAGE sql AS $$
     SELECT EXISTS (SELECT 1 FROM leases WHERE CASE
         WHEN holder <> $1 THEN false
@@ -17,11 +17,12 @@ CREATE FUNCTION lease_lives(bigint) RETURNS boolean LANGUAGE sql AS $$
         ELSE NOT pg_try_advisory_xact_lock_shared($1) END)
 $$;
 
--- How often blobs have been freed, which outdates what each machine remembers of its snapshots.
+-- Counts the collections that deleted blobs. Each one invalidates every machine's stat caches.
 CREATE TABLE sweeps (n bigint NOT NULL);
 INSERT INTO sweeps VALUES (0);
 
--- The search. As on SQLite, each sign parts words, accents do not count, and no word is too common.
+-- The search. As on SQLite, punctuation separates words, accents are ignored, and there are no stop
+-- words.
 CREATE TEXT SEARCH DICTIONARY stems (TEMPLATE = snowball, LANGUAGE = english);
 CREATE TEXT SEARCH CONFIGURATION stems (COPY = english);
 ALTER TEXT SEARCH CONFIGURATION stems ALTER MAPPING REPLACE english_stem WITH stems;

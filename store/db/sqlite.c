@@ -1,51 +1,53 @@
-/* The database on SQLite: one connection that writes, and a few that read beside it. */
+/* The SQLite engine: one connection for writing, and a few that read concurrently. */
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 
+#include "base/log.h"
 #include "base/map.h"
 #include "store/db/engine.h"
 #include "store/db/sqlite_wal_prealloc.h"
 
 #define MAX_READERS 8
-/* VACUUM builds its copy in memory, while all writers wait. */
+/* A larger database is not rewritten, since VACUUM builds its copy in memory and blocks all
+ * writers. */
 #define MAX_REWRITTEN_BYTES (256 * MIB)
 
-struct file_link {
+struct sqlite_connection {
     struct connection base;
-    struct file *database;
+    struct sqlite_database *database;
     sqlite3 *handle;
     struct map statements;
-    struct padding padding;
+    struct wal_prealloc prealloc;
     struct error *err;
     bool failed, synced, taken;
 };
 
-struct file {
+struct sqlite_database {
     struct database base;
     char *path;
     pthread_mutex_t writing, lock;
     pthread_cond_t reader_free;
-    struct file_link writer, readers[MAX_READERS];
+    struct sqlite_connection writer, readers[MAX_READERS];
 };
 
 static int64_t run(void *self, const char *sql, const struct value *values, row_function *each,
                    void *context);
 
-static void fail(struct file_link *connection)
+static void fail(struct sqlite_connection *connection)
 {
     int code = sqlite3_errcode(connection->handle);
     bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     if (!connection->failed)
         error_fill(connection->err, damaged ? ERR_FAILED : ERR_UNAVAILABLE,
                    damaged ? "Restore it from a backup, or use another --state."
-                           : "Check that its disk has room and can be written to.",
+                           : "Check that its disk has space and can be written to.",
                    "the store %s: %s", connection->database->path,
                    sqlite3_errmsg(connection->handle));
     connection->failed = true;
 }
 
-static void execute(struct file_link *connection, const char *sql)
+static void execute(struct sqlite_connection *connection, const char *sql)
 {
     if (!connection->failed && sqlite3_exec(connection->handle, sql, NULL, NULL, NULL) != SQLITE_OK)
         fail(connection);
@@ -56,14 +58,14 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
-static void disconnect(struct file_link *connection)
+static void disconnect(struct sqlite_connection *connection)
 {
     map_release(&connection->statements, finalize);
     sqlite3_close(connection->handle);
     connection->handle = NULL;
 }
 
-static void connect_to_file(struct file_link *connection)
+static void connect_to_file(struct sqlite_connection *connection)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(connection->database->path, &connection->handle, flags, NULL) != SQLITE_OK)
@@ -75,10 +77,10 @@ static void connect_to_file(struct file_link *connection)
     if (connection->failed)
         disconnect(connection);
     else
-        padding_watch(&connection->padding, connection->handle);
+        wal_prealloc_watch(&connection->prealloc, connection->handle);
 }
 
-static struct file_link *take_reader(struct file *database)
+static struct sqlite_connection *acquire_reader(struct sqlite_database *database)
 {
     pthread_mutex_lock(&database->lock);
     for (size_t i = 0;; i++) {
@@ -96,10 +98,10 @@ static struct file_link *take_reader(struct file *database)
 
 static struct connection *begin(void *self, enum access access, struct error *err)
 {
-    struct file *database = self;
+    struct sqlite_database *database = self;
     bool is_synced = access & ACCESS_SYNCED;
-    struct file_link *connection =
-        access == ACCESS_READ ? take_reader(database) : &database->writer;
+    struct sqlite_connection *connection =
+        access == ACCESS_READ ? acquire_reader(database) : &database->writer;
     if (access != ACCESS_READ)
         pthread_mutex_lock(&database->writing);
     connection->base.engine = database->base.engine;
@@ -111,7 +113,8 @@ static struct connection *begin(void *self, enum access access, struct error *er
     if (connection->synced != is_synced) {
         execute(connection,
                 connection->synced ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
-        connection->synced ^= !connection->failed;
+        if (!connection->failed)
+            connection->synced = is_synced;
     }
     run(connection, access == ACCESS_READ ? "BEGIN" : "BEGIN IMMEDIATE", NULL, NULL, NULL);
     return &connection->base;
@@ -119,10 +122,10 @@ static struct connection *begin(void *self, enum access access, struct error *er
 
 static int end(void *self)
 {
-    struct file_link *connection = self;
-    struct file *database = connection->database;
+    struct sqlite_connection *connection = self;
+    struct sqlite_database *database = connection->database;
     if (connection->synced && !connection->failed)
-        padding_extend(&connection->padding, connection->handle);
+        wal_prealloc_extend(&connection->prealloc, connection->handle);
     run(connection, "COMMIT", NULL, NULL, NULL);
     bool failed = connection->failed;
     if (failed && connection->handle)
@@ -164,12 +167,12 @@ static void read_row(sqlite3_stmt *statement, struct value *row)
     }
 }
 
-static sqlite3_stmt *prepare(struct file_link *connection, const char *sql)
+static sqlite3_stmt *prepare(struct sqlite_connection *connection, const char *sql)
 {
     sqlite3_stmt *statement = map_get(&connection->statements, sql);
     if (statement)
         return statement;
-    /* To SQLite, $2 is a name and ?2 a number. */
+    /* SQLite treats $2 as a name, and needs ?2 for a numbered parameter. */
     char *numbered = xstrdup(sql);
     for (char *at = numbered; (at = strchr(at, '$')); at++)
         *at = at[1] >= '1' && at[1] <= '9' ? '?' : '$';
@@ -185,7 +188,7 @@ static sqlite3_stmt *prepare(struct file_link *connection, const char *sql)
 static int64_t run(void *self, const char *sql, const struct value *values, row_function *each,
                    void *context)
 {
-    struct file_link *connection = self;
+    struct sqlite_connection *connection = self;
     sqlite3_stmt *statement = connection->failed ? NULL : prepare(connection, sql);
     if (!statement)
         return 0;
@@ -216,12 +219,12 @@ static void read_number(void *number, const struct value *row)
     *(int64_t *)number = row[0].integer;
 }
 
-static int migrate(struct file *database, const char *const *migrations, size_t count,
+static int migrate(struct sqlite_database *database, const char *const *migrations, size_t count,
                    struct error *err)
 {
-    struct file_link *connection = &database->writer;
+    struct sqlite_connection *connection = &database->writer;
     int64_t version = 0;
-    *connection = (struct file_link){.database = database, .err = err};
+    *connection = (struct sqlite_connection){.database = database, .err = err};
     connect_to_file(connection);
     run(connection, "PRAGMA user_version", NULL, read_number, &version);
     if (version > (int64_t)count)
@@ -231,21 +234,25 @@ static int migrate(struct file *database, const char *const *migrations, size_t 
         execute(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
     if (connection->failed || version == (int64_t)count)
         return connection->failed ? -1 : 0;
-    char last[48];
-    snprintf(last, sizeof last, "PRAGMA user_version = %zu", count);
+    char set_version[48];
+    snprintf(set_version, sizeof set_version, "PRAGMA user_version = %zu", count);
     begin(database, ACCESS_WRITE, err);
     for (size_t i = (size_t)version; i < count; i++)
         execute(connection, migrations[i]);
-    execute(connection, last);
-    return end(connection);
+    execute(connection, set_version);
+    if (end(connection) < 0)
+        return -1;
+    if (version > 0)
+        log_info("migrated the store from schema %lld to %zu", (long long)version, count);
+    return 0;
 }
 
-/* secure_delete has zeroed the rows in pages that are still in use. Free pages and the write-ahead
- * log still have them, and only a rewrite clears the copies that a page split may leave. */
+/* secure_delete has zeroed deleted rows in the pages that are still in use. Free pages and the
+ * write-ahead log still contain them, and only a rewrite clears copies left by a page split. */
 static int scrub(void *self, struct error *err)
 {
-    struct file *database = self;
-    struct file_link *connection = &database->writer;
+    struct sqlite_database *database = self;
+    struct sqlite_connection *connection = &database->writer;
     int64_t bytes = 0, is_busy = 0;
     pthread_mutex_lock(&database->writing);
     connection->err = err;
@@ -254,12 +261,12 @@ static int scrub(void *self, struct error *err)
         read_number, &bytes);
     execute(connection,
             bytes <= (int64_t)MAX_REWRITTEN_BYTES ? "VACUUM" : "PRAGMA incremental_vacuum");
-    /* Another process's checkpoint is not waited for, as its transactions are. */
+    /* The busy timeout does not cover another process's checkpoint, so this retries. */
     for (int tries = 0; tries == 0 || (is_busy && tries < 3); tries++) {
         sqlite3_sleep(tries * 200);
         run(connection, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, read_number, &is_busy);
     }
-    padding_watch(&connection->padding, connection->handle);
+    wal_prealloc_watch(&connection->prealloc, connection->handle);
     bool failed = connection->failed;
     pthread_mutex_unlock(&database->writing);
     if (!failed && is_busy)
@@ -269,9 +276,9 @@ static int scrub(void *self, struct error *err)
     return failed ? -1 : 0;
 }
 
-static void close_file(void *self)
+static void close_database(void *self)
 {
-    struct file *database = self;
+    struct sqlite_database *database = self;
     for (size_t i = 0; i < MAX_READERS; i++)
         disconnect(&database->readers[i]);
     disconnect(&database->writer);
@@ -283,17 +290,17 @@ struct database *sqlite_open(const char *path, const char *const *migrations, si
                              struct error *err)
 {
     static const struct engine engine = {
-        .begin = begin, .run = run, .end = end, .close = close_file, .scrub = scrub};
-    /* Counting takes one lock for every allocation of every thread. */
+        .begin = begin, .run = run, .end = end, .close = close_database, .scrub = scrub};
+    /* Memory statistics would take a global lock for every allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    struct file *database = NEW(struct file);
-    *database = (struct file){.base = {.engine = &engine},
-                              .path = xstrdup(path),
-                              .writing = PTHREAD_MUTEX_INITIALIZER,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .reader_free = PTHREAD_COND_INITIALIZER};
+    struct sqlite_database *database = NEW(struct sqlite_database);
+    *database = (struct sqlite_database){.base = {.engine = &engine},
+                                         .path = xstrdup(path),
+                                         .writing = PTHREAD_MUTEX_INITIALIZER,
+                                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                                         .reader_free = PTHREAD_COND_INITIALIZER};
     if (migrate(database, migrations, count, err) == 0)
         return &database->base;
-    close_file(database);
+    close_database(database);
     return NULL;
 }

@@ -9,29 +9,29 @@
 #include "store/db/backup.h"
 #include "store/store.h"
 
-/* The search index is each engine's own, and the next search makes it anew. */
+/* Each engine has its own search index, which the next search rebuilds, so it is not copied. */
 #define TABLES                                                                                     \
     "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"             \
     " AND name <> 'passages' AND name NOT GLOB 'passage_text*' ORDER BY rowid"
 
 #define ROWS_PER_TRIP 256
 
-/* The source is read past database.h, whose rows do not tell a null from a zero. */
-struct copying {
+/* The source is read with SQLite's own API, because database.h cannot tell a null from a zero. */
+struct transfer {
     sqlite3 *source;
     struct connection *target;
     struct copied *copied;
     struct error *err;
 };
 
-static int unreadable(struct copying *c)
+static int read_failed(struct transfer *c)
 {
     return error_set(c->err, ERR_FAILED, NULL, "cannot read the SQLite store: %s",
                      sqlite3_errmsg(c->source));
 }
 
 /* Adds the first column of each row. `argument` may be NULL. */
-static int read_texts(struct copying *c, const char *sql, const char *argument, struct list *texts)
+static int read_texts(struct transfer *c, const char *sql, const char *argument, struct list *texts)
 {
     sqlite3_stmt *rows;
     int code = sqlite3_prepare_v2(c->source, sql, -1, &rows, NULL);
@@ -39,15 +39,17 @@ static int read_texts(struct copying *c, const char *sql, const char *argument, 
         code = sqlite3_bind_text(rows, 1, argument, -1, SQLITE_STATIC);
     while ((code == SQLITE_OK || code == SQLITE_ROW) && (code = sqlite3_step(rows)) == SQLITE_ROW)
         list_add(texts, (const char *)sqlite3_column_text(rows, 0));
-    int result = code == SQLITE_DONE ? 0 : unreadable(c);
+    int result = code == SQLITE_DONE ? 0 : read_failed(c);
     sqlite3_finalize(rows);
     return result;
 }
 
-/* To PostgreSQL, even a null has a type. */
+/* In PostgreSQL, even a null has a type. */
 static struct value null_of(const char *type)
 {
-    return streq(type, "TEXT") ? TEXT(NULL) : streq(type, "BLOB") ? BYTES(NULL, 0) : NO_REAL;
+    if (streq(type, "TEXT"))
+        return TEXT(NULL);
+    return streq(type, "BLOB") ? BYTES(NULL, 0) : NO_REAL;
 }
 
 static struct value value_of(sqlite3_stmt *rows, int column)
@@ -61,7 +63,7 @@ static struct value value_of(sqlite3_stmt *rows, int column)
         return TEXT(sqlite3_column_text(rows, column));
     if (type == SQLITE_NULL)
         return null_of(sqlite3_column_decltype(rows, column));
-    const void *bytes = sqlite3_column_blob(rows, column); /* NULL if there are none */
+    const void *bytes = sqlite3_column_blob(rows, column); /* NULL if the blob is empty */
     return BYTES(bytes ? bytes : "", (size_t)sqlite3_column_bytes(rows, column));
 }
 
@@ -78,13 +80,13 @@ static char *insert_for(const char *table, sqlite3_stmt *rows)
     return sql.data;
 }
 
-/* Waits for all that was sent, and tells whether it went well. */
-static bool has_arrived(struct copying *c)
+/* Waits for all the statements that were sent, and returns whether they succeeded. */
+static bool flush(struct transfer *c)
 {
     return database_run(c->target, "SELECT 1", NULL, NULL, NULL) > 0;
 }
 
-static int insert_rows(struct copying *c, const char *table, sqlite3_stmt *rows)
+static int insert_rows(struct transfer *c, const char *table, sqlite3_stmt *rows)
 {
     int columns = sqlite3_column_count(rows), code;
     struct value *values = xcalloc((size_t)columns + 1, sizeof *values);
@@ -93,18 +95,18 @@ static int insert_rows(struct copying *c, const char *table, sqlite3_stmt *rows)
         for (int i = 0; i < columns; i++)
             values[i] = value_of(rows, i);
         database_send(c->target, sql, values);
-        if (++c->copied->rows % ROWS_PER_TRIP == 0 && !has_arrived(c))
+        if (++c->copied->rows % ROWS_PER_TRIP == 0 && !flush(c))
             break;
     }
     free(sql);
     free(values);
-    if (!has_arrived(c))
+    if (!flush(c))
         return -1;
-    return code == SQLITE_DONE ? 0 : unreadable(c);
+    return code == SQLITE_DONE ? 0 : read_failed(c);
 }
 
-/* An id that was given out is not given again, even if its row is gone. */
-static int copy_counter(struct copying *c, const char *table)
+/* Copies the table's id counter, so that the id of a deleted row is not reused. */
+static int copy_counter(struct transfer *c, const char *table)
 {
     struct list keys = {0}, last = {0};
     int result =
@@ -129,13 +131,13 @@ static int copy_counter(struct copying *c, const char *table)
     return result;
 }
 
-static int copy_table(struct copying *c, const char *table)
+static int copy_table(struct transfer *c, const char *table)
 {
     sqlite3_stmt *rows;
     char *sql = xformat("SELECT * FROM \"%s\"", table);
     int result = sqlite3_prepare_v2(c->source, sql, -1, &rows, NULL) == SQLITE_OK
                      ? insert_rows(c, table, rows)
-                     : unreadable(c);
+                     : read_failed(c);
     sqlite3_finalize(rows);
     free(sql);
     if (result == 0 && copy_counter(c, table) == 0)
@@ -144,8 +146,8 @@ static int copy_table(struct copying *c, const char *table)
     return -1;
 }
 
-/* A new store has an identity and nothing else, and no process that has read that identity. */
-static int check_empty(struct copying *c, const struct list *tables)
+/* The target must have no rows except its identity, and no running process that has read that. */
+static int check_empty(struct transfer *c, const struct list *tables)
 {
     if (database_run(c->target, "SELECT 1 FROM leases WHERE lease_lives(holder)", NULL, NULL, NULL))
         return error_set(c->err, ERR_BUSY, "Stop it first.",
@@ -168,54 +170,57 @@ static void read_count(void *count, const struct value *row)
     *(int64_t *)count = row[0].integer;
 }
 
-/* The VMs are the copy's now, so no sweep of the source may know them, by record or by name. */
-static int disown_vms(struct copying *c)
+/* The VMs now belong to the copy, so the source must not clean them up. It could find them by their
+ * records, or by the identity in their names. */
+static int disown_vms(struct transfer *c)
 {
     static const char sql[] = "DELETE FROM vms; UPDATE identity SET id = lower(hex(randomblob(4)))";
-    return sqlite3_exec(c->source, sql, NULL, NULL, NULL) == SQLITE_OK
-               ? 0
-               : error_set(c->err, ERR_FAILED, NULL, "cannot write to the SQLite store: %s",
-                           sqlite3_errmsg(c->source));
+    if (sqlite3_exec(c->source, sql, NULL, NULL, NULL) == SQLITE_OK)
+        return 0;
+    return error_set(c->err, ERR_FAILED, NULL, "cannot write to the SQLite store: %s",
+                     sqlite3_errmsg(c->source));
 }
 
-static int commit_source(struct copying *c)
+static int commit_source(struct transfer *c)
 {
-    return sqlite3_exec(c->source, "COMMIT", NULL, NULL, NULL) == SQLITE_OK
-               ? 0
-               : error_set(c->err, ERR_FAILED, "Move store.db away, and run no command on it.",
-                           "the copy is whole, but the SQLite store still claims its VMs: %s",
-                           sqlite3_errmsg(c->source));
+    if (sqlite3_exec(c->source, "COMMIT", NULL, NULL, NULL) == SQLITE_OK)
+        return 0;
+    return error_set(c->err, ERR_FAILED, "Move store.db away, and run no command on it.",
+                     "the copy is complete, but the SQLite store still claims its VMs: %s",
+                     sqlite3_errmsg(c->source));
 }
 
-static int copy_tables(struct copying *c, struct store *target)
+static int copy_tables(struct transfer *c, struct store *target)
 {
     struct list tables = {0};
     c->target = database_begin(target->database, ACCESS_SYNCED, c->err);
     /* A large store may be slow to read. */
     database_send(c->target, "SET LOCAL idle_in_transaction_session_timeout = 0", NULL);
-    bool goes_on = read_texts(c, TABLES, NULL, &tables) == 0 && check_empty(c, &tables) == 0 &&
-                   database_run(c->target, "DELETE FROM identity", NULL, NULL, NULL);
-    for (size_t i = 0; goes_on && i < tables.count; i++)
-        goes_on = copy_table(c, tables.items[i]) == 0;
-    goes_on = goes_on && disown_vms(c) == 0;
-    if (goes_on)
+    bool ok = read_texts(c, TABLES, NULL, &tables) == 0 && check_empty(c, &tables) == 0 &&
+              database_run(c->target, "DELETE FROM identity", NULL, NULL, NULL);
+    for (size_t i = 0; ok && i < tables.count; i++)
+        ok = copy_table(c, tables.items[i]) == 0;
+    ok = ok && disown_vms(c) == 0;
+    if (ok)
         database_run(c->target, "SELECT count(*) FROM jobs WHERE seq > 0 AND " IS_NO_SUBAGENT, NULL,
                      read_count, &c->copied->jobs);
     else
         database_run(c->target, "ROLLBACK", NULL, NULL, NULL);
     list_release(&tables);
-    return database_end(c->target) == 0 && goes_on ? commit_source(c) : -1;
+    if (database_end(c->target) != 0 || !ok)
+        return -1;
+    return commit_source(c);
 }
 
-/* Each job and each server holds one byte of this file, so all of it can be had only while none
- * runs. */
+/* Each running job and server locks one byte of this file, so the whole file can be locked only if
+ * none is running. */
 static int lock_everything(const char *folder, struct error *err)
 {
     char *path = path_join(folder, "locks");
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0 || fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0) {
         if (fd >= 0 && errno == EAGAIN)
-            error_fill(err, ERR_BUSY, "Stop it first; a parked job goes on after the copy.",
+            error_fill(err, ERR_BUSY, "Stop it first; a parked job can be resumed after the copy.",
                        "a job or a server is running on %s", folder);
         else
             error_fill_errno(err, "cannot lock %s", path);
@@ -225,17 +230,17 @@ static int lock_everything(const char *folder, struct error *err)
     return fd;
 }
 
-/* As a writer, so that nothing is written behind the copy. */
-static int begin_source(struct copying *c, const char *file)
+/* Takes SQLite's write lock, so that nothing changes during the copy. */
+static int begin_source(struct transfer *c, const char *file)
 {
-    return sqlite3_open_v2(file, &c->source, SQLITE_OPEN_READWRITE, NULL) == SQLITE_OK &&
-                   sqlite3_busy_timeout(c->source, 60000) == SQLITE_OK &&
-                   sqlite3_exec(c->source, "BEGIN IMMEDIATE", NULL, NULL, NULL) == SQLITE_OK
-               ? 0
-               : unreadable(c);
+    if (sqlite3_open_v2(file, &c->source, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK ||
+        sqlite3_busy_timeout(c->source, 60000) != SQLITE_OK ||
+        sqlite3_exec(c->source, "BEGIN IMMEDIATE", NULL, NULL, NULL) != SQLITE_OK)
+        return read_failed(c);
+    return 0;
 }
 
-static int bring_up_to_date(const char *folder, struct error *err)
+static int migrate_source(const char *folder, struct error *err)
 {
     struct store *source = store_open(folder, NULL, err);
     int result = source ? 0 : -1;
@@ -245,13 +250,15 @@ static int bring_up_to_date(const char *folder, struct error *err)
 
 int copy_store(const char *folder, const char *url, struct copied *copied, struct error *err)
 {
-    struct copying c = {.copied = copied, .err = err};
+    struct transfer c = {.copied = copied, .err = err};
     *copied = (struct copied){0};
     char *file = backup_source(folder, err);
     struct store *target =
-        file && bring_up_to_date(folder, err) == 0 ? store_open(folder, url, err) : NULL;
+        file && migrate_source(folder, err) == 0 ? store_open(folder, url, err) : NULL;
     int locks = target ? lock_everything(folder, err) : -1;
-    int result = locks < 0 || begin_source(&c, file) < 0 ? -1 : copy_tables(&c, target);
+    int result = -1;
+    if (locks >= 0 && begin_source(&c, file) == 0)
+        result = copy_tables(&c, target);
     sqlite3_close(c.source);
     close_fd(&locks);
     store_close(target);

@@ -1,5 +1,5 @@
-/* Moves a store from SQLite to PostgreSQL. The tables and their columns are those that the SQLite
- * file has, so a new one needs no change here. */
+/* Moves a store from SQLite to PostgreSQL. It reads the list of tables and columns from the SQLite
+ * file, so a new table needs no change here. */
 #pragma once
 #include "base/error.h"
 
@@ -7,7 +7,7 @@ struct copied {
     int64_t jobs, rows;
 };
 
-/* Copies the store in a state folder, row by row and in one transaction, to a database that holds
- * nothing yet. It refuses while a job or a server runs there, and keeps them from starting. The
- * SQLite store stays as it is. It blocks. */
+/* Copies the store in a state folder to an empty database, in one transaction. Fails if a job or a
+ * server is running in the folder, and keeps them from starting. The SQLite store keeps everything
+ * but its VM records and its identity, which pass to the copy. Blocks. */
 int copy_store(const char *folder, const char *url, struct copied *copied, struct error *err);

@@ -1,4 +1,4 @@
-/* Erasing a memory for good. */
+/* Erases a memory file permanently, with its history and its bytes. */
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -7,7 +7,8 @@
 #include "store/memory/sql.h"
 #include "store/search/search.h"
 
-/* How long to wait for the jobs that are taking their base, during which no blob can be freed. */
+/* How long to wait for jobs that are taking a snapshot. No blob can be deleted until they
+ * finish. */
 #define SWEEP_WAIT_S 10
 #define SWEEP_PAUSE_US 200000
 
@@ -18,7 +19,7 @@ struct erasure {
     cJSON *outcome;
     char *space;
     bool writable;
-    struct map written; /* as store_sweep_erased takes it */
+    struct map written; /* content hash to the time of its last write */
     struct list keys;   /* of the jobs whose logs used the file */
     size_t other_jobs;
 };
@@ -50,7 +51,7 @@ static void read_job(void *context, const struct value *row)
         e->other_jobs++;
 }
 
-/* A call or a result names each memory that the job has seen, or tried to write. */
+/* Finds the jobs whose events mention the path, as they do for each memory read or written. */
 static void find_jobs(struct erasure *e, struct connection *writing)
 {
     const struct memory_user *user = e->user;
@@ -74,7 +75,7 @@ static void find_jobs(struct erasure *e, struct connection *writing)
     buf_release(&mention);
 }
 
-/* Returns whether there was anything. */
+/* Returns whether the file had any version or proposal. */
 static bool delete_rows(struct erasure *e, struct connection *writing)
 {
     const struct value *file = VALUES(TEXT(e->space), TEXT(e->path));
@@ -115,9 +116,10 @@ static int delete_file(struct erasure *e, struct error *err)
         return -1;
     if (e->space && !e->writable)
         return error_set(err, ERR_DENIED, "Ask an admin.", "you may not change %.300s", e->path);
-    return found ? 0
-                 : error_set(err, ERR_NOT_FOUND, "Give the path of one file.",
-                             "%.300s has no versions and no proposals", e->path);
+    if (found)
+        return 0;
+    return error_set(err, ERR_NOT_FOUND, "Give the path of one file.",
+                     "%.300s has no versions and no proposals", e->path);
 }
 
 static int free_contents(struct erasure *e, struct error *err)

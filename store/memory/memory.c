@@ -1,4 +1,4 @@
-/* Reading memory. */
+/* Reads memory files, their versions and their proposals. */
 #include "base/path.h"
 #include "base/text.h"
 #include "store/memory/sql.h"
@@ -8,8 +8,8 @@ bool memory_needs_review(const struct memory_user *user, const char *folder, boo
     const char *name = path_inside(folder, MEMORIES);
     if (!name)
         return false;
-    const char *usual = has_users && streq(name, "all") ? "review" : "open";
-    return streq(json_string(user->rules, name, usual), "review");
+    const char *default_rule = has_users && streq(name, "all") ? "review" : "open";
+    return streq(json_string(user->rules, name, default_rule), "review");
 }
 
 struct space_reader {
@@ -83,10 +83,9 @@ int store_memory_files(struct store *store, const struct memory_user *user, cons
         " WHERE m.space = s.space AND " VERSION_OF_HEAD " AND m.path >= $4 AND m.path < $4 || '0'"
         " AND (m.path = $4 OR m.path > $4 || '/') AND " SEEN_FROM(
             "$3") " ORDER BY v.path, v.version";
-    return read_versions(store, sql, VALUES(USER_VALUES(user), TEXT(path)),
-                         (struct version_reader){each, context}, err) < 0
-               ? -1
-               : 0;
+    int64_t count = read_versions(store, sql, VALUES(USER_VALUES(user), TEXT(path)),
+                                  (struct version_reader){each, context}, err);
+    return count < 0 ? -1 : 0;
 }
 
 int store_memory_before_call(struct store *store, const struct memory_user *user,
@@ -99,10 +98,9 @@ int store_memory_before_call(struct store *store, const struct memory_user *user
                     " (SELECT max(version) FROM memory_versions WHERE space = own.space"
                     " AND path = own.path AND version < own.version AND scope IN ('', $3))"
                     " WHERE own.job = $2 AND own.call = $4 AND own.space IN (SELECT space FROM s)";
-    return read_versions(store, sql, VALUES(USER_VALUES(user), TEXT(user->call)),
-                         (struct version_reader){each, context}, err) < 0
-               ? -1
-               : 0;
+    int64_t count = read_versions(store, sql, VALUES(USER_VALUES(user), TEXT(user->call)),
+                                  (struct version_reader){each, context}, err);
+    return count < 0 ? -1 : 0;
 }
 
 static int no_such_file(const char *path, struct error *err)
@@ -122,7 +120,9 @@ int store_memory_log(struct store *store, const struct memory_user *user, const 
     int64_t count = read_versions(store, SELECT_LOG " ORDER BY v.version DESC",
                                   VALUES(USER_VALUES(user), TEXT(path)),
                                   (struct version_reader){each, context}, err);
-    return count > 0 ? 0 : count < 0 ? -1 : no_such_file(path, err);
+    if (count < 0)
+        return -1;
+    return count ? 0 : no_such_file(path, err);
 }
 
 struct found_version {
@@ -192,7 +192,8 @@ struct proposal_reader {
 static void read_proposal(void *context, const struct value *row)
 {
     struct proposal_reader *reader = context;
-    if ((reader->bytes += row[6].size + row[7].size) > MAX_SPACE_BYTES)
+    reader->bytes += row[6].size + row[7].size;
+    if (reader->bytes > MAX_SPACE_BYTES)
         return;
     cJSON *proposal = json_push(reader->proposals);
     json_set_number(proposal, "id", row[0].real);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "overlay/git/repository.h"
@@ -17,8 +18,8 @@ static void drop_suffix(char *text, const char *suffix)
         text[strlen(text) - strlen(suffix)] = '\0';
 }
 
-/* The same for https and ssh, and without a login. A port counts only for http, where it may be all
- * that tells two servers apart. */
+/* The https and ssh URLs of a repository give the same scope, without any login. The port counts
+ * only for http and https, where it may be the only difference between two servers. */
 static char *scope_of_url(const char *url)
 {
     char *plain = repository_without_credentials(url), *host = repository_host(url);
@@ -36,7 +37,8 @@ static char *scope_of_url(const char *url)
     return scope;
 }
 
-/* The real path that a file of git's names after `prefix`, from `folder`; or NULL. */
+/* Reads one of git's pointer files in `folder`, and returns the real path that it names after
+ * `prefix`. Returns NULL if there is no such file, which is the usual case. */
 static char *follow_file(const char *folder, const char *name, const char *prefix)
 {
     struct buf text = {0};
@@ -67,7 +69,10 @@ static char *main_work_tree(const char *top)
 static char *scope_of_repository(const char *top, const atomic_bool *cancelled)
 {
     struct git git = {.folder = top, .offline = true, .isolated = true, .cancelled = cancelled};
-    cJSON *config = git_config_read(&git, NULL, &(struct error){0});
+    struct error err = {0};
+    cJSON *config = git_config_read(&git, NULL, &err);
+    if (!config)
+        log_failure(LOG_DEBUG, &err, "cannot read the git config of %s", top);
     const char *origin = json_string(config, "remote.origin.url", "");
     char *scope = repository_is_local(origin) ? main_work_tree(top) : scope_of_url(origin);
     cJSON_Delete(config);
@@ -93,7 +98,7 @@ static const char *account_of(const cJSON *spec)
     return json_string(spec, "account", json_string(spec, "owner", ""));
 }
 
-/* The client names an upload's project, and may name any. So it counts only for its own user. */
+/* A client can claim any project name for an upload, so the scope includes the user's account. */
 static char *scope_of_upload(const cJSON *spec)
 {
     const char *name = json_string(json_get(spec, "upload"), "project", NULL);
@@ -103,14 +108,14 @@ static char *scope_of_upload(const cJSON *spec)
 
 static char *find_scope(const cJSON *spec, const atomic_bool *cancelled)
 {
-    const char *place = json_string(spec, "project", json_string(spec, "repo", NULL));
+    const char *location = json_string(spec, "project", json_string(spec, "repo", NULL));
     if (json_get(spec, "tree"))
         return scope_of_upload(spec);
-    if (!place)
+    if (!location)
         return xformat("agent %s", json_string(spec, "agent", "default"));
-    if (!repository_is_local(place))
-        return scope_of_url(place);
-    return scope_of_folder(place + (starts_with(place, "file://") ? strlen("file://") : 0),
+    if (!repository_is_local(location))
+        return scope_of_url(location);
+    return scope_of_folder(location + (starts_with(location, "file://") ? strlen("file://") : 0),
                            cancelled);
 }
 

@@ -1,16 +1,16 @@
-/* What the statements about memory share. */
+/* SQL fragments and helpers that the files in this folder share. */
 #pragma once
 #include "store/job_access.h"
 #include "store/memory/memory.h"
 
-/* $1 to $3 of each statement with WITH_SPACES. */
+/* The parameters $1 to $3 of a statement that starts with WITH_SPACES. */
 #define USER_VALUES(user)                                                                          \
     TEXT((user)->removed_user ? (user)->removed_user : (user)->name), TEXT((user)->job),           \
         TEXT((user)->scope)
 
-/* The rights. `s` has the spaces of the user $1: each one's key, its folder, and whether the user
- * may write there. A shared space's key is its folder. The job $2 has none once its owner has been
- * removed, even if the name is in use again. */
+/* The access rules. This defines the table `s` of the spaces of the user $1, with each one's key,
+ * its folder, and whether the user may write there. A shared space's key is its folder. The job $2
+ * has no spaces once its owner has been removed, even if a new user has the same name. */
 #define WITH_SPACES                                                                                \
     "WITH every (space, folder, writable) AS ("                                                    \
     " SELECT 'memories of ' || coalesce($1, ''), '/memories/me', 1"                                \
@@ -26,7 +26,7 @@
     "  (" USER_EXISTS " OR EXISTS (SELECT 1 FROM removed_users WHERE name = $1))"                  \
     "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE key = $2 AND owner <> $1)) "
 
-/* Whether the row `m` of memory_heads is a file that is seen from this scope. */
+/* Whether the row `m` of memory_heads is a file that is visible from this scope. */
 #define SEEN_FROM(scope)                                                                           \
     "m.mode <> 0 AND (CAST(" scope " AS TEXT) IS NULL OR m.scope = " scope " OR m.scope = ''"      \
     " AND NOT EXISTS (SELECT 1 FROM memory_heads own"                                              \
@@ -37,11 +37,11 @@
 #define VERSION_OF_HEAD "v.space = m.space AND v.path = m.path AND v.version = m.version"
 #define HASH(value) BYTES(&(value), sizeof(value))
 
-/* From a row that begins with VERSION_COLUMNS. It points into the row. */
+/* Reads a row that starts with VERSION_COLUMNS. The result's strings point into the row. */
 struct memory_version memory_version_of(const struct value *row);
 /* Whether an agent's write to this folder is a proposal. */
 bool memory_needs_review(const struct memory_user *user, const char *folder, bool has_users);
-/* Finds a version that is a file; 0 means the newest. The entry's path is `path`. If `scope` is
- * not NULL it gets the version's, which the caller frees. */
+/* Finds a version that is not a deletion. If *version is 0, finds the newest. The entry points to
+ * `path`. If `scope` is not NULL, it is set to a copy of the version's scope. */
 int memory_find(struct connection *connection, const struct memory_user *user, const char *path,
                 int64_t *version, struct entry *entry, char **scope, struct error *err);

@@ -1,4 +1,4 @@
-/* Writing memory. Whoever writes, and however, the change passes through `submit`. */
+/* Writes memory files. Every change, from an agent or a person, goes through `submit`. */
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -9,11 +9,11 @@
 struct write {
     struct store *store;
     struct connection *connection;
-    const struct memory_user *user;   /* whose rights count */
-    const struct memory_user *author; /* differs for a proposal that is accepted */
+    const struct memory_user *user;   /* whose permissions apply */
+    const struct memory_user *author; /* differs from `user` when a proposal is accepted */
     struct memory_change *change;
     char *scope; /* of the new version; NULL until it is chosen */
-    /* Found on the way. */
+    /* Filled in by the checks. */
     char *folder, *space;
     bool writable, has_users;
     int64_t files, bytes;
@@ -39,9 +39,9 @@ static int64_t select_number(struct write *w, const char *sql, const struct valu
 const char *skill_name_problem(const char *name, size_t size)
 {
     bool fits = size && size <= 64 && strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-") >= size;
-    return fits && *name != '-' && name[size - 1] != '-' && !memmem(name, size, "--", 2)
-               ? NULL
-               : "a skill's name has 1 to 64 lower-case letters, digits and single inner hyphens";
+    if (fits && *name != '-' && name[size - 1] != '-' && !memmem(name, size, "--", 2))
+        return NULL;
+    return "a skill's name has 1 to 64 lower-case letters, digits and single inner hyphens";
 }
 
 static const char *name_problem(const char *path)
@@ -56,7 +56,7 @@ static const char *name_problem(const char *path)
     return *path == '/' ? path_problem(path + 1) : "does not begin with /";
 }
 
-/* Memories and skills alike are /TOP/NAME/FILE. */
+/* The path of a memory or a skill has the form /TOP/NAME/FILE. */
 static int check_path(struct write *w, struct error *err)
 {
     const char *path = w->change->entry.path, *problem = name_problem(path);
@@ -73,7 +73,8 @@ static int check_path(struct write *w, struct error *err)
                          is_skill ? "Use a path such as /skills/NAME/SKILL.md."
                                   : "Use a path such as /memories/me/notes.md.",
                          "there can be no file at %s", path);
-    if (is_skill && (problem = skill_name_problem(name + 1, (size_t)(file - name - 1))))
+    problem = is_skill ? skill_name_problem(name + 1, (size_t)(file - name - 1)) : NULL;
+    if (problem)
         return error_set(err, ERR_USAGE, NULL, "%s: %s", path, problem);
     w->folder = xmemdup(path, (size_t)((is_skill ? name : file) - path));
     return 0;
@@ -87,7 +88,7 @@ static void read_space(void *context, const struct value *row)
     w->has_users = row[2].integer;
 }
 
-static int check_rights(struct write *w, struct error *err)
+static int check_permission(struct write *w, struct error *err)
 {
     database_run(w->connection,
                  WITH_SPACES "SELECT space, writable,"
@@ -132,7 +133,7 @@ static void find_current(struct write *w)
                  read_current, w);
 }
 
-/* A person who corrects a project's note does not hand it to every project by that. */
+/* When a person edits a note that belongs to one project, it stays in that project's scope. */
 static const char *choose_scope(struct write *w)
 {
     if (!path_inside(w->folder, MEMORIES))
@@ -147,7 +148,8 @@ static const char *choose_scope(struct write *w)
     return is_for_all ? EVERY_PROJECT : w->current_scope;
 }
 
-/* A scan of a VM that is repeated has another call's name, so it is known by what it brings. */
+/* Detects a repeated write. A repeated scan of a VM has a new call id, so it is recognised by its
+ * content. */
 static bool was_done_before(struct write *w)
 {
     struct memory_change *change = w->change;
@@ -194,13 +196,14 @@ static int check_version(const struct write *w, struct error *err)
     int64_t now = w->current.mode ? w->current_version : 0;
     if (change->expected != ANY_VERSION && change->expected != now)
         return memory_is_stale(change->entry.path, change->expected, now, err);
-    return now || change->entry.mode
-               ? 0
-               : error_set(err, ERR_NOT_FOUND, NULL, "%s does not exist", change->entry.path);
+    if (now || change->entry.mode)
+        return 0;
+    return error_set(err, ERR_NOT_FOUND, NULL, "%s does not exist", change->entry.path);
 }
 
-/* A file for every project must fit in beside the files of each. */
-static bool has_file_in_way(struct write *w)
+/* Whether the path is a folder or lies below a file. A file for every project must not conflict
+ * with the files of any project. */
+static bool has_path_conflict(struct write *w)
 {
     const char *path = w->change->entry.path;
     struct value scope = TEXT(*w->scope ? w->scope : NULL);
@@ -208,15 +211,15 @@ static bool has_file_in_way(struct write *w)
                                "SELECT version FROM memory_heads m WHERE space = $1 AND path >"
                                " $2 || '/' AND path < $2 || '0' AND " SEEN_FROM("$3") " LIMIT 1",
                                VALUES(TEXT(w->space), TEXT(path), scope));
-    char *above = xstrdup(path);
-    for (char *slash; !found && (slash = strrchr(above + strlen(w->folder) + 1, '/'));) {
+    char *parent = xstrdup(path);
+    for (char *slash; !found && (slash = strrchr(parent + strlen(w->folder) + 1, '/'));) {
         *slash = '\0';
         found = select_number(w,
                               "SELECT version FROM memory_heads m"
                               " WHERE space = $1 AND path = $2 AND " SEEN_FROM("$3"),
-                              VALUES(TEXT(w->space), TEXT(above), scope));
+                              VALUES(TEXT(w->space), TEXT(parent), scope));
     }
-    free(above);
+    free(parent);
     return found;
 }
 
@@ -227,7 +230,7 @@ static void read_totals(void *context, const struct value *row)
     w->bytes = row[1].integer;
 }
 
-/* Each project has its own room, so that one cannot fill a folder for the others. */
+/* Each project has its own quota, so that one project cannot fill a folder for the others. */
 static void count_other_files(struct write *w)
 {
     database_run(w->connection,
@@ -240,7 +243,7 @@ static void count_other_files(struct write *w)
     }
 }
 
-static int check_room(struct write *w, struct error *err)
+static int check_space(struct write *w, struct error *err)
 {
     const struct entry *entry = &w->change->entry;
     if (!entry->mode)
@@ -253,17 +256,18 @@ static int check_room(struct write *w, struct error *err)
         return error_set(err, ERR_USAGE, "Delete or shorten some files.",
                          "%s does not fit: %s holds at most 2,000 files and 16 MiB", entry->path,
                          w->folder);
-    return has_file_in_way(w) ? error_set(err, ERR_USAGE, "Choose another path.",
-                                          "%s is a folder, or lies below a file", entry->path)
-                              : 0;
+    if (has_path_conflict(w))
+        return error_set(err, ERR_USAGE, "Choose another path.",
+                         "%s is a folder, or lies below a file", entry->path);
+    return 0;
 }
 
-static void audit(struct write *w, const char *what, const char *counted, int64_t number)
+static void audit(struct write *w, const char *what, const char *number_name, int64_t number)
 {
     const struct entry *entry = &w->change->entry;
     cJSON *data = audit_data("path", entry->path, "sha256",
                              entry->mode ? hash_hex(&entry->hash).text : NULL, NULL);
-    json_set_number(data, counted, (double)number);
+    json_set_number(data, number_name, (double)number);
     json_set_bool(data, "deleted", !entry->mode);
     audit_write(w->store, w->connection, w->author->job, w->user->name, what, data);
 }
@@ -316,17 +320,17 @@ static void add_version(struct write *w)
                   VALUES(space));
 }
 
-static int carry_out(struct write *w, struct error *err)
+static int apply_change(struct write *w, struct error *err)
 {
     struct memory_change *change = w->change;
-    if (check_path(w, err) < 0 || check_rights(w, err) < 0)
+    if (check_path(w, err) < 0 || check_permission(w, err) < 0)
         return -1;
     find_current(w);
     if (!w->scope)
         w->scope = xstrdup(choose_scope(w));
     if (was_done_before(w))
         return 0;
-    if (check_version(w, err) < 0 || check_room(w, err) < 0)
+    if (check_version(w, err) < 0 || check_space(w, err) < 0)
         return -1;
     if (change->content && change->entry.mode)
         store_blob_add(w->connection, &(struct blob){change->entry.hash, *change->content});
@@ -336,7 +340,7 @@ static int carry_out(struct write *w, struct error *err)
     return 0;
 }
 
-/* False if it is refused. `scope` may be NULL. */
+/* Returns false if the change is refused. `scope` is NULL to choose one automatically. */
 static bool submit(struct store *store, struct connection *writing, const struct memory_user *user,
                    const struct memory_user *author, const char *scope,
                    struct memory_change *change)
@@ -354,7 +358,7 @@ static bool submit(struct store *store, struct connection *writing, const struct
         entry->size = (uint32_t)MIN(change->content->size, UINT32_MAX);
         entry->hash = hash_of(buf_text(change->content), change->content->size);
     }
-    int result = carry_out(&w, &change->refusal);
+    int result = apply_change(&w, &change->refusal);
     free(w.folder);
     free(w.space);
     free(w.scope);
@@ -362,7 +366,7 @@ static bool submit(struct store *store, struct connection *writing, const struct
     return result == 0;
 }
 
-static int conclude(struct connection *writing, const struct error *refusal, struct error *err)
+static int commit(struct connection *writing, const struct error *refusal, struct error *err)
 {
     if (database_end(writing) < 0)
         return -1;
@@ -372,8 +376,8 @@ static int conclude(struct connection *writing, const struct error *refusal, str
     return -1;
 }
 
-/* Every version is kept, and other jobs read it, so a secret must not get in at all. */
-static int screen(struct store *store, struct memory_change *change, struct error *err)
+/* Every version is kept and other jobs can read it, so a secret must never be stored. */
+static int refuse_secrets(struct store *store, struct memory_change *change, struct error *err)
 {
     const struct entry *entry = &change->entry;
     if (!entry->mode || change->refusal.kind || entry->size > LIMIT_MEMORY_FILE)
@@ -393,7 +397,7 @@ int store_memory_write(struct store *store, const struct memory_user *user,
                        struct memory_change *changes, size_t count, bool whole, struct error *err)
 {
     for (size_t i = 0; i < count; i++) {
-        if (screen(store, &changes[i], err) < 0)
+        if (refuse_secrets(store, &changes[i], err) < 0)
             return -1;
         if (whole && changes[i].refusal.kind) {
             *err = changes[i].refusal;
@@ -403,7 +407,7 @@ int store_memory_write(struct store *store, const struct memory_user *user,
     const struct error *refusal = NULL;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "SAVEPOINT whole", NULL, NULL, NULL);
-    /* Deletions go first, since they may make way or room for the rest. */
+    /* Deletions go first, since they may free a path or space that the other changes need. */
     for (int deleting = 1; deleting >= 0; deleting--)
         for (size_t i = 0; !refusal && i < count; i++)
             if ((changes[i].entry.mode == 0) == deleting && !changes[i].refusal.kind &&
@@ -411,7 +415,7 @@ int store_memory_write(struct store *store, const struct memory_user *user,
                 refusal = &changes[i].refusal;
     if (refusal)
         database_run(writing, "ROLLBACK TO SAVEPOINT whole", NULL, NULL, NULL);
-    return conclude(writing, refusal, err);
+    return commit(writing, refusal, err);
 }
 
 int store_memory_restore(struct store *store, const struct memory_user *user, const char *path,
@@ -424,7 +428,7 @@ int store_memory_restore(struct store *store, const struct memory_user *user, co
         submit(store, writing, user, user, scope, &change))
         *version = change.version;
     free(scope);
-    return conclude(writing, &change.refusal, err);
+    return commit(writing, &change.refusal, err);
 }
 
 void store_memory_forget_calls(struct connection *writing, const char *job)
@@ -446,15 +450,16 @@ static void read_proposal(void *context, const struct value *row)
     struct memory_version proposed = memory_version_of(row);
     proposal->change =
         (struct memory_change){.entry = proposed.entry, .expected = proposed.version};
-    proposal->change.entry.path = proposal->path = xstrdup(proposed.entry.path);
+    proposal->path = xstrdup(proposed.entry.path);
+    proposal->change.entry.path = proposal->path;
     proposal->author = xstrdup(proposed.author);
     proposal->job = xstrdup(proposed.job);
     proposal->call = xstrdup(row[9].bytes);
     proposal->scope = xstrdup(proposed.scope);
 }
 
-/* It is checked against the file that its job saw. A person has read it, so every project gets it.
- */
+/* A proposal is checked against the file that its job saw. Since a person has reviewed it, it
+ * becomes visible to every project. */
 static bool accept_proposal(struct store *store, struct connection *writing,
                             struct memory_user user, struct proposal *p)
 {
@@ -490,5 +495,5 @@ int store_proposal_decide(struct store *store, const struct memory_user *user, i
     char *texts[] = {p.path, p.author, p.job, p.call, p.scope};
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
-    return conclude(writing, refusal, err);
+    return commit(writing, refusal, err);
 }

@@ -1,4 +1,4 @@
-/* The search on PostgreSQL's own, as schema_postgres.sql sets it up. */
+/* The search, using PostgreSQL's full-text search as schema_postgres.sql sets it up. */
 #include "store/job_access.h"
 #include "store/search/engine.h"
 

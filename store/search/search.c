@@ -10,7 +10,7 @@
 #define MAX_TERMS 20
 #define PASSAGE_BYTES (32 * KIB)
 #define EVENT_BYTES (64 * KIB)
-#define INDEXING_S 10
+#define INDEXING_TIMEOUT_S 10
 
 static const struct search_engine *engine_of(const struct store *store)
 {
@@ -66,7 +66,7 @@ static void add_call(struct buf *out, const cJSON *call)
     cJSON_Delete(arguments);
 }
 
-static bool names_memory(const cJSON *call)
+static bool mentions_memory(const cJSON *call)
 {
     const char *text = json_string(call, "arguments", "");
     for (const char *at = text; (at = strstr(at, MEMORIES)); at++)
@@ -75,7 +75,7 @@ static bool names_memory(const cJSON *call)
     return strstr(text, "$MEMORIES") || strstr(text, "${MEMORIES");
 }
 
-/* `reply` is the one with the result's call, if that may have named memory; or NULL. */
+/* `reply` is the reply event that made the result's call, or NULL if it cannot mention memory. */
 static bool is_from_memory(const cJSON *result, const char *reply)
 {
     const cJSON *part;
@@ -83,13 +83,13 @@ static bool is_from_memory(const cJSON *result, const char *reply)
     bool found = json_get(result, "seen") || json_get(result, "remembered");
     cJSON_ArrayForEach(part, json_get(data, "parts"))
         found |= streq(json_string(part, "id", ""), json_string(result, "call", NULL)) &&
-                 names_memory(part);
+                 mentions_memory(part);
     cJSON_Delete(data);
     return found;
 }
 
-/* What recall found is left out, or each search would multiply its own results. Calls on memory are
- * left out, so that a search finds no text that was erased there. */
+/* The results of recall are not indexed, or each search would duplicate what it found. Calls on
+ * memory are not indexed either, so that a search cannot find text that was erased from memory. */
 static void add_event(void *context, const struct value *row)
 {
     struct passage *passage = context;
@@ -103,7 +103,7 @@ static void add_event(void *context, const struct value *row)
     cJSON_ArrayForEach(part, json_get(data, "parts")) {
         if (streq(json_string(part, "type", ""), "text"))
             add_text(&text, json_string(part, "text", ""));
-        else if (streq(json_string(part, "type", ""), "call") && !names_memory(part))
+        else if (streq(json_string(part, "type", ""), "call") && !mentions_memory(part))
             add_call(&text, part);
     }
     text_escape(&clean, buf_text(&text), text.size);
@@ -114,23 +114,23 @@ static void add_event(void *context, const struct value *row)
     buf_release(&clean);
 }
 
-/* A job whose log has gone on since it was indexed. */
-struct arrear {
+/* A job whose log has grown since it was indexed. */
+struct unindexed_job {
     char *key;
     double created;
-    int64_t done, last;
+    int64_t done, last; /* the seqs of the last indexed event and of the last event */
 };
 
-struct arrears {
-    struct arrear *items;
+struct unindexed_jobs {
+    struct unindexed_job *items;
     size_t count;
 };
 
-static void add_arrear(void *context, const struct value *row)
+static void add_unindexed_job(void *context, const struct value *row)
 {
-    struct arrears *arrears = context;
-    *PUSH(arrears->items, arrears->count) =
-        (struct arrear){xstrdup(row[0].bytes), row[1].real, row[2].integer, row[3].integer};
+    struct unindexed_jobs *jobs = context;
+    *PUSH(jobs->items, jobs->count) =
+        (struct unindexed_job){xstrdup(row[0].bytes), row[1].real, row[2].integer, row[3].integer};
 }
 
 static void read_id(void *id, const struct value *row)
@@ -138,9 +138,9 @@ static void read_id(void *id, const struct value *row)
     *(int64_t *)id = row[0].integer;
 }
 
-/* The job may have been removed meanwhile, or another search may have been first. */
-static int add_passage(struct store *store, struct arrear *job, const struct passage *passage,
-                       struct error *err)
+/* The job may have been removed meanwhile, or another search may have indexed this passage. */
+static int add_passage(struct store *store, struct unindexed_job *job,
+                       const struct passage *passage, struct error *err)
 {
     int64_t id = 0;
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
@@ -156,7 +156,7 @@ static int add_passage(struct store *store, struct arrear *job, const struct pas
     return database_end(writing);
 }
 
-static int index_more(struct store *store, struct arrear *job, struct error *err)
+static int index_more(struct store *store, struct unindexed_job *job, struct error *err)
 {
     struct passage passage = {0};
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
@@ -173,13 +173,15 @@ static int index_more(struct store *store, struct arrear *job, struct error *err
         VALUES(TEXT(job->key), INTEGER(job->done), INTEGER(job->last)), add_event, &passage);
     if (count < 32 && passage.text.size < PASSAGE_BYTES)
         passage.last = job->last;
-    int result = database_end(reading) < 0 ? -1 : add_passage(store, job, &passage, err);
+    int result = database_end(reading);
+    if (result == 0)
+        result = add_passage(store, job, &passage, err);
     buf_release(&passage.text);
     return result;
 }
 
-static int find_arrears(struct store *store, const struct search_request *request,
-                        struct arrears *arrears, struct error *err)
+static int find_unindexed_jobs(struct store *store, const struct search_request *request,
+                               struct unindexed_jobs *jobs, struct error *err)
 {
     if (engine_of(store)->prepare) {
         struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
@@ -194,26 +196,28 @@ static int find_arrears(struct store *store, const struct search_request *reques
         " (SELECT coalesce(max(seq), 0) FROM passages WHERE job = jobs.key) AS done, seq"
         " FROM jobs WHERE " IS_SEARCHED("$2", "$3") ") AS known"
                                                     " WHERE done < seq ORDER BY created DESC",
-        VALUES(TEXT(request->user), TEXT(request->except), TEXT(request->scope)), add_arrear,
-        arrears);
+        VALUES(TEXT(request->user), TEXT(request->except), TEXT(request->scope)), add_unindexed_job,
+        jobs);
     return database_end(reading);
 }
 
-/* Gives 1 if time ran out first. */
-static int catch_up(struct store *store, const struct search_request *request, struct error *err)
+/* Returns 1 if it stopped early, because of the timeout or a cancel. */
+static int update_index(struct store *store, const struct search_request *request,
+                        struct error *err)
 {
-    struct arrears arrears = {0};
-    double deadline = clock_steady() + INDEXING_S;
-    int result = find_arrears(store, request, &arrears, err);
-    for (size_t i = 0; i < arrears.count; i++) {
-        struct arrear *job = &arrears.items[i];
-        while (result == 0 && job->done < job->last)
-            result = clock_steady() > deadline || (request->cancelled && *request->cancelled)
-                         ? 1
-                         : index_more(store, job, err);
+    struct unindexed_jobs jobs = {0};
+    double deadline = clock_steady() + INDEXING_TIMEOUT_S;
+    int result = find_unindexed_jobs(store, request, &jobs, err);
+    for (size_t i = 0; i < jobs.count; i++) {
+        struct unindexed_job *job = &jobs.items[i];
+        while (result == 0 && job->done < job->last) {
+            bool must_stop =
+                clock_steady() > deadline || (request->cancelled && *request->cancelled);
+            result = must_stop ? 1 : index_more(store, job, err);
+        }
         free(job->key);
     }
-    free(arrears.items);
+    free(jobs.items);
     return result;
 }
 
@@ -228,7 +232,7 @@ static bool has_word(const char *text, size_t size)
 static int split_query(const char *query, struct list *terms, struct error *err)
 {
     if (strlen(query) > MAX_QUERY || !utf8_valid(query, strlen(query)))
-        return error_set(err, ERR_USAGE, "Give a few telling words.",
+        return error_set(err, ERR_USAGE, "Give a few distinctive words.",
                          "a query is at most 1,000 bytes of UTF-8");
     for (bool is_quoted = false; *query;) {
         size_t size = strcspn(query, is_quoted ? "\"" : "\" \t\r\n");
@@ -237,10 +241,10 @@ static int split_query(const char *query, struct list *terms, struct error *err)
         is_quoted ^= query[size] == '"';
         query += size + (query[size] != '\0');
     }
-    return terms->count && terms->count <= MAX_TERMS
-               ? 0
-               : error_set(err, ERR_USAGE, "Give a few telling words.",
-                           "a query has 1 to 20 words or phrases");
+    if (terms->count && terms->count <= MAX_TERMS)
+        return 0;
+    return error_set(err, ERR_USAGE, "Give a few distinctive words.",
+                     "a query has 1 to 20 words or phrases");
 }
 
 static void set_line(cJSON *object, const char *key, const char *text, size_t max)
@@ -296,7 +300,9 @@ int store_search(struct store *store, const struct search_request *request, cJSO
                  struct error *err)
 {
     struct list terms = {0};
-    int result = split_query(request->query, &terms, err) < 0 ? -1 : catch_up(store, request, err);
+    int result = split_query(request->query, &terms, err);
+    if (result == 0)
+        result = update_index(store, request, err);
     cJSON *results = json_set(answer, "results", cJSON_CreateArray());
     if (result > 0)
         json_set_bool(answer, "partial", true);

@@ -1,4 +1,4 @@
-/* The search on SQLite's FTS5. */
+/* The search, using SQLite's FTS5. */
 #include "store/job_access.h"
 #include "store/search/engine.h"
 
@@ -39,15 +39,16 @@ static void purge(struct connection *writing)
     database_send(writing, "INSERT INTO passage_text (passage_text) VALUES ('optimize')", NULL);
 }
 
-/* Not by rank, which would be worked out anew over all jobs for each passage. */
+/* Picks the newest matching passage. Ordering by rank would recompute it over all jobs each
+ * time. */
 static void excerpt(struct connection *reading, const char *key, const struct list *terms,
                     struct buf *out)
 {
-    static const char *const joints[] = {" AND ", " OR "};
-    for (size_t j = 0; !out->size && j < COUNT(joints); j++) {
+    static const char *const operators[] = {" AND ", " OR "};
+    for (size_t j = 0; !out->size && j < COUNT(operators); j++) {
         struct buf query = {0};
         for (size_t i = 0; i < terms->count; i++)
-            buf_printf(&query, "%s\"%s\"", i ? joints[j] : "", terms->items[i]);
+            buf_printf(&query, "%s\"%s\"", i ? operators[j] : "", terms->items[i]);
         database_run(reading,
                      "SELECT snippet(passage_text, 0, '', '', '...', 48)"
                      " FROM passages CROSS JOIN passage_text WHERE passages.job = $1"
@@ -58,7 +59,7 @@ static void excerpt(struct connection *reading, const char *key, const struct li
     }
 }
 
-/* A term has no quote in it, so in quotes it is never taken for an operator. */
+/* A term never contains a quote, so quoting it keeps FTS5 from reading it as an operator. */
 const struct search_engine search_on_sqlite = {
     .prepare = prepare,
     .add = add,
