@@ -107,7 +107,7 @@ chaos: $(BUILD)/reins packages-test
 
 FUZZ_SECONDS ?= 20
 fuzzers: $(FUZZERS)
-fuzz: packages-test packages-lint
+fuzz: packages-test packages-fuzz
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' fuzzers
 	$(PYTHON) -B -m tests.fuzz.run $(BUILD)/fuzz/tests/fuzz $(FUZZ_SECONDS)
 
