@@ -17,7 +17,7 @@ struct message *fresh_vm_run(struct session *session, cJSON *facts, struct vm_ca
     json_set_number(settings, "orphan_s", MIN(json_number(settings, "orphan_s", 60), 60));
     actor_id vm = vm_spawn(
         session->self,
-        (struct vm_options){.store = session->services.store, .facts = facts, .clean_room = true});
+        (struct vm_options){.store = session->services.store, .params = facts, .clean_room = true});
     call->id = 1;
     struct message *reply = session_ask(session, vm, &vm_run, call);
     struct message *ended = session_ask(session, vm, &vm_end, NULL);

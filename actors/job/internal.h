@@ -51,9 +51,9 @@ struct job {
         *without_stars; /* the changes when stars written over secrets were last put right */
     bool has_visitor;   /* the one that the order came with */
     bool workdir_is_empty;
-    cJSON *vm_records;   /* of earlier owners */
-    bool inherited_call; /* an earlier owner may have started the first open call */
-    bool readies_server; /* an MCP server's VM is being brought in step, or just was */
+    struct vm_record_list vm_records; /* the VMs that earlier runs left */
+    bool inherited_call;              /* an earlier owner may have started the first open call */
+    bool readies_server;              /* an MCP server's VM is being brought in step, or just was */
     bool applies_ignore_rules;
     actor_id check_vm, policy;
     struct map subagents; /* by number */

@@ -279,7 +279,7 @@ static void release(void *self)
     job_forget_subagents(job);
     cJSON_Delete(job->preset);
     cJSON_Delete(job->offers);
-    cJSON_Delete(job->vm_records);
+    record_list_release(&job->vm_records);
     tree_drop(job->searched);
     tree_drop(job->without_stars);
     free(job->refusal);

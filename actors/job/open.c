@@ -3,7 +3,7 @@
 #include "actors/job/project/known_secrets.h"
 #include "actors/job/project/snapshot_project.h"
 #include "actors/log_writer/log_writer.h"
-#include "actors/vm/record.h"
+#include "actors/vm/operations.h"
 #include "base/clock.h"
 #include "config/resolved_agent.h"
 #include "store/inbox.h"
@@ -11,7 +11,6 @@
 #include "store/job/spec.h"
 #include "store/job/summary.h"
 #include "store/permissions.h"
-#include "store/vm_records.h"
 
 struct opening {
     struct store *store;
@@ -24,7 +23,8 @@ struct opening {
     cJSON *spec;
     struct position position;
     struct job_state state;
-    cJSON *mail, *vms;
+    cJSON *mail;
+    struct vm_record_list vms;
 };
 
 static void release_opening(void *body)
@@ -38,30 +38,10 @@ static void release_opening(void *body)
     cJSON_Delete(opening->spec);
     state_release(&opening->state);
     cJSON_Delete(opening->mail);
-    cJSON_Delete(opening->vms);
+    record_list_release(&opening->vms);
 }
 
 const struct topic job_opening = {"job's opening", release_opening};
-
-/* A VM that never got ready, or that served a check, is of no use to the next owner. */
-static void destroy_leftovers(struct opening *opening, const atomic_bool *cancelled)
-{
-    struct error ignored;
-    for (cJSON *record = opening->vms->child, *next; record; record = next) {
-        next = record->next;
-        const char *entry = json_string(record, "entry", NULL);
-        bool superseded = false;
-        for (const cJSON *other = opening->vms->child; other; other = other->next)
-            superseded |= streq(entry, json_string(other, "entry", NULL)) &&
-                          json_number(other, "created", 0) > json_number(record, "created", 0);
-        if (json_bool(record, "ready", false) && entry && !superseded &&
-            !state_has_ended(&opening->state))
-            continue;
-        if (store_vm_take(opening->store, record, opening->key, &ignored) > 0)
-            record_give_up(opening->store, record, cancelled, &ignored);
-        cJSON_Delete(cJSON_DetachItemViaPointer(opening->vms, record));
-    }
-}
 
 static int check_rights(struct opening *opening, const cJSON *spec, struct error *err)
 {
@@ -92,9 +72,9 @@ static int open_job(void *body, const atomic_bool *cancelled, struct error *err)
         return check_rights(opening, opening->spec, err);
     if (state_load(&opening->state, store, opening->key, err) < 0 ||
         store_inbox_list(store, opening->key, opening->mail, err) < 0 ||
-        store_vm_list(store, opening->key, opening->vms, err) < 0)
+        vm_op_recover(store, opening->key, state_has_ended(&opening->state), &opening->vms,
+                      cancelled, err) < 0)
         return -1;
-    destroy_leftovers(opening, cancelled);
     return opening->whole_config ? check_rights(opening, opening->state.spec, err) : 0;
 }
 
@@ -108,8 +88,7 @@ void job_on_run(void *self, struct message *request)
                                 .config = known_secrets_copy_config(job->services->config),
                                 .key = xstrdup(job->order->key),
                                 .creates = job->order->spec != NULL,
-                                .mail = cJSON_CreateArray(),
-                                .vms = cJSON_CreateArray()};
+                                .mail = cJSON_CreateArray()};
     if (job->order->down) {
         opening->whole_config = job->services->config;
         opening->spec = cJSON_Duplicate(job->order->spec, true);
@@ -314,7 +293,7 @@ void job_on_opened(void *self, struct message *reply)
         string_set(&job->order->refusal, opening->refusal);
     opening->locked = false;
     opening->state = (struct job_state){0};
-    opening->vms = NULL;
+    opening->vms = (struct vm_record_list){0};
     if (reply->err)
         job_leave(job, reply->err);
     else if (check_identity(job, &err) < 0 || set_out(job, opening->mail, &err) < 0)

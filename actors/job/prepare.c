@@ -3,7 +3,7 @@
 #include "actors/job/project/snapshot_project.h"
 #include "actors/job/prompt/environment.h"
 #include "actors/job/prompt/prompt.h"
-#include "actors/vm/lifecycle.h"
+#include "actors/vm/params.h"
 
 const struct topic job_basing = {"base", base_work_release},
                    job_prompting = {"prompt", prompt_release_sources};
@@ -35,7 +35,7 @@ static int take_base(void *body, const atomic_bool *cancelled, struct error *err
         return -1;
     if (work->vm_facts) {
         json_set_strings(work->vm_facts, "dependencies", &work->snapshot.dependencies);
-        machine_list_shown(work->vm_facts, work->store->folder, &work->shown);
+        vm_params_list_visible(work->vm_facts, work->store->folder, &work->shown);
     }
     return 0;
 }
@@ -54,7 +54,7 @@ static const char *workdir_of(const struct job *job)
 static void start_survey(struct job *job)
 {
     struct vm_call *call = NEW(struct vm_call);
-    call->errand = PURPOSE_READ_WORKDIR;
+    call->purpose = PURPOSE_READ_WORKDIR;
     job->taking_base =
         actor_ask(&job->actor, job_vm(job, json_string(job->preset, "vm", "")), &vm_run, call);
 }

@@ -101,7 +101,7 @@ void job_on_vm_event(void *self, struct message *note)
 static void start_chore(struct job *job, const char *entry, enum chore chore)
 {
     /* A command of an earlier owner may be running, and files must not be sent under it. */
-    bool is_in_use = job->inherited_call && job->vm_records->child;
+    bool is_in_use = job->inherited_call && job->vm_records.count;
     if (chore == CHORE_REACH) {
         job_scan(job, entry, is_in_use ? PURPOSE_CONNECT : PURPOSE_ENSURE_VM);
         map_add(&job->uncollected, entry);

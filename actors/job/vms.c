@@ -14,10 +14,10 @@ static struct vm_options order_for(const struct job *job, const char *entry)
     struct vm_options order = {
         .store = job->services->store,
         .warm_pool = job->services->warm_pool,
-        .facts = base_vm_facts(job->state.spec, job->state.base, job->preset, entry)};
-    json_set_string(order.facts, "job", job->order->key);
-    json_set_string(order.facts, "warm", job->services->warm_pool_key);
-    json_set_number(order.facts, "epoch", job->position.epoch);
+        .params = base_vm_facts(job->state.spec, job->state.base, job->preset, entry)};
+    json_set_string(order.params, "job", job->order->key);
+    json_set_string(order.params, "warm", job->services->warm_pool_key);
+    json_set_number(order.params, "epoch", job->position.epoch);
     return order;
 }
 
@@ -42,7 +42,7 @@ void job_warm_vms(struct job *job)
     cJSON_ArrayForEach(vm, json_get(job->preset, "vms")) {
         if (!json_get(vm, "warm"))
             continue;
-        cJSON *facts = order_for(job, vm->string).facts;
+        cJSON *facts = order_for(job, vm->string).params;
         warm_pool_tell(&job->actor, job->services->warm_pool, facts);
         cJSON_Delete(facts);
     }
@@ -50,16 +50,16 @@ void job_warm_vms(struct job *job)
 
 void job_adopt_vms(struct job *job)
 {
-    const cJSON *record;
-    cJSON_ArrayForEach(record, job->vm_records) {
-        const char *entry = json_string(record, "entry", "");
+    for (size_t i = 0; i < job->vm_records.count; i++) {
+        const struct vm_record *record = job->vm_records.items[i];
+        const char *entry = record->entry;
         const struct vm_sync_state *trace = map_get(&job->state.vms, entry);
         struct vm_options order = order_for(job, entry);
-        order.record = cJSON_Duplicate(record, true);
-        if (trace && streq(trace->lease, json_string(record, "lease", ""))) {
+        order.record = record_copy(record);
+        if (trace && streq(trace->lease, record->workspace_id)) {
             order.synced = tree_retain(trace->synced);
-            order.drift = tree_retain(trace->drift);
-            order.has_drift = trace->has_drift;
+            order.setup_changes = tree_retain(trace->drift);
+            order.has_setup_changes = trace->has_drift;
         }
         job_keep_child(&job->vms, entry, vm_spawn(&job->actor, order));
         map_add(&job->uncollected, entry);
@@ -87,9 +87,9 @@ struct vm_call *job_new_vm_call(struct job *job, enum call_kind kind)
 static void scan(struct job *job, const char *entry, enum vm_call_purpose errand, unsigned flags)
 {
     struct vm_call *call = job_new_vm_call(job, CALL_COLLECT);
-    call->errand = errand;
+    call->purpose = errand;
     call->flags = flags;
-    call->pass = job_memory_context(job, call->id);
+    call->memory_context = job_memory_context(job, call->id);
     job_await(job, actor_ask(&job->actor, job_vm(job, entry), &vm_run, call));
 }
 
@@ -168,7 +168,7 @@ void job_start_check(struct job *job)
 {
     struct vm_options order = order_for(job, json_string(job->preset, "vm", ""));
     struct vm_call *call = job_new_vm_call(job, CALL_RUN);
-    json_set_string(order.facts, "entry", NULL);
+    json_set_string(order.params, "entry", NULL);
     order.clean_room = true;
     call->script = checks_script(job->preset);
     call->timeout_s = json_number(job->preset, "check_s", 1800);
@@ -260,7 +260,7 @@ static void conclude_scan(struct job *job, const char *entry, const struct vm_ca
         job_end_by_error(job, err);
     } else if (err && is_last) {
         job_record_failed_scan(job, entry, err->cause);
-    } else if (err && call->errand == PURPOSE_ENSURE_VM && err->kind != ERR_GONE &&
+    } else if (err && call->purpose == PURPOSE_ENSURE_VM && err->kind != ERR_GONE &&
                (job->readies_server || job->applies_ignore_rules)) {
         job_end_by_error(job, err);
     } else if (!err && (call->flags & CALL_FETCH_PATCHES)) {
@@ -277,7 +277,7 @@ void job_on_vm_reply(void *self, struct message *reply)
     struct job *job = self;
     const struct vm_call *call = reply->body;
     const char *entry = job_vm_entry(job, reply->from);
-    if (call->errand == PURPOSE_READ_WORKDIR)
+    if (call->purpose == PURPOSE_READ_WORKDIR)
         job_on_survey(job, reply);
     else if (!job_received(job, reply))
         return;

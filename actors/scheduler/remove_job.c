@@ -2,26 +2,26 @@
 
 #include <fcntl.h>
 
-#include "actors/vm/record.h"
+#include "actors/vm/operations.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "store/audit.h"
 #include "store/expiry.h"
-#include "store/vm_records.h"
 
 static void give_up_vms(struct store *store, const char *key, struct error *warning)
 {
-    cJSON *records = cJSON_CreateArray();
-    const cJSON *record;
+    struct vm_record_list records = {0};
     struct error err;
-    store_vm_list(store, key, records, &err);
-    cJSON_ArrayForEach(record, records) {
-        if (record_give_up(store, record, NULL, &err) == 0)
+    if (record_list(store, key, &records, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot list a removed job's VMs");
+    for (size_t i = 0; i < records.count; i++) {
+        if (vm_op_release(store, records.items[i], NULL, &err) == 0)
             continue;
         *warning = err;
         error_context(warning, "warning: a VM is left, and `reins gc` will try again");
     }
-    cJSON_Delete(records);
+    record_list_release(&records);
 }
 
 static int remove_one(struct store *store, const char *user, const char *key, struct error *warning,

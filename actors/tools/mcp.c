@@ -165,7 +165,7 @@ static void on_answer(void *self, struct message *reply)
                              .kind = CALL_COLLECT,
                              .view = view_copy(&call->view),
                              .before_new_rules = tree_retain(call->before_new_rules),
-                             .pass = call->pass};
+                             .memory_context = call->pass};
     call->pass = NULL;
     forward(self, request, call->vm, &vm_run, scan);
 }

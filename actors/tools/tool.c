@@ -167,7 +167,7 @@ static void run_on_vm(struct tool *tool, struct message *request)
     *body = on_vm;
     body->view = view_copy(&call->view);
     body->before_new_rules = tree_retain(call->before_new_rules);
-    body->pass = call->pass;
+    body->memory_context = call->pass;
     call->pass = NULL;
     tool->on_vm = request;
     tool->vm_request = actor_ask(&tool->actor, call->vm, &vm_run, body);
@@ -217,8 +217,8 @@ void tool_note_vm(cJSON *result, const struct vm_call *on_vm)
         json_set_strings(result, "writing", &on_vm->writing);
     if (on_vm->unsynced)
         json_set(result, "unsynced", tree_to_json(on_vm->unsynced));
-    if (on_vm->had_person)
-        json_set_bool(result, "had_person", true);
+    if (on_vm->had_terminal)
+        json_set_bool(result, "had_terminal", true);
     if (on_vm->ending & DONE_GIT_USED)
         json_set_bool(result, "git_used", true);
     if (on_vm->ending & DONE_BUSY)

@@ -1,3 +1,4 @@
+/* The VM actor's topics, and the text of a command's output. */
 #include "actors/vm/vm.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -20,10 +21,10 @@ void vm_call_release(struct vm_call *call)
     tree_drop(call->before_new_rules);
     buf_release(&call->head);
     buf_release(&call->tail);
-    buf_release(&call->had);
+    buf_release(&call->cache_hits);
     tree_drop(call->changes);
     cJSON_Delete(call->report);
-    memory_context_free(call->pass);
+    memory_context_free(call->memory_context);
     cJSON_Delete(call->memory);
     buf_release(&call->memory_note);
     *call = (struct vm_call){0};
@@ -34,15 +35,18 @@ static void release_call(void *body)
     vm_call_release(body);
 }
 
-static void release_visitor(void *body)
+static void release_terminal_session(void *body)
 {
     close_fd(&((struct terminal_session *)body)->socket);
 }
 
-const struct topic vm_run = {"VM call", release_call}, vm_end = {"VM's end", NULL},
-                   vm_suspend = {"VM's sleep", NULL}, vm_attach = {"visitor", release_visitor},
-                   vm_serve = {"service", release_visitor}, vm_event = {"VM's news", NULL},
-                   vm_exited = {"background exit", NULL};
+const struct topic vm_run = {"VM call", release_call};
+const struct topic vm_end = {"VM end", NULL};
+const struct topic vm_suspend = {"VM suspend", NULL};
+const struct topic vm_attach = {"VM terminal", release_terminal_session};
+const struct topic vm_serve = {"VM service", release_terminal_session};
+const struct topic vm_event = {"VM event", NULL};
+const struct topic vm_exited = {"background exit", NULL};
 
 bool vm_call_text(struct buf *out, const struct vm_call *call, size_t max)
 {

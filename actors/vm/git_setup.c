@@ -13,8 +13,8 @@ static const char *path_of(const cJSON *repository)
     return json_string(repository, "path", "");
 }
 
-/* Each nested repository's path with a slash after it, sorted. So a folder is followed directly by
- * all that lie in it, and the order is that of a tree's files. */
+/* Returns each nested repository's path with a trailing slash, sorted. With the slash, a folder is
+ * followed directly by those inside it, and the order matches that of a tree's files. */
 static struct list sorted_folders(const cJSON *repositories)
 {
     struct list folders = {0};
@@ -26,12 +26,12 @@ static struct list sorted_folders(const cJSON *repositories)
     return folders;
 }
 
-/* Adds the repositories in `holder` that are in no deeper one, by their paths from there. */
-static void add_submodules(struct list *paths, const struct list *folders, const char *holder)
+/* Adds the direct submodules of the repository at `parent`, with paths relative to it. */
+static void add_submodules(struct list *paths, const struct list *folders, const char *parent)
 {
     const char *last = NULL;
     for (size_t i = 0; i < folders->count; i++) {
-        const char *below = path_inside(folders->items[i], holder);
+        const char *below = path_inside(folders->items[i], parent);
         if (!below || !*below || (last && starts_with(below, last)))
             continue;
         list_take(paths, xmemdup(below, strlen(below) - 1));
@@ -39,7 +39,8 @@ static void add_submodules(struct list *paths, const struct list *folders, const
     }
 }
 
-/* `*at` moves on through the sorted `folders`, so the paths must come in order too. */
+/* Returns true if `path` is inside one of the sorted `folders`. `*at` is a cursor into them, so
+ * successive calls must pass their paths in order too. */
 static bool is_in_any(const struct list *folders, size_t *at, const char *path)
 {
     for (; *at < folders->count; ++*at) {
@@ -93,7 +94,8 @@ __attribute__((sentinel)) static void add_call(struct buf *script, const char *f
     list_release(&words);
 }
 
-/* A submodule shares the top repository's global files, unless the user's git gives it others. */
+/* A submodule shares the top repository's global file, unless the user's git config gives it
+ * another. */
 static void add_rules(struct buf *script, const cJSON *repository, const cJSON *top,
                       const char *name, const char *defaults)
 {
@@ -110,7 +112,7 @@ static void add_rules(struct buf *script, const cJSON *repository, const cJSON *
     free(all);
 }
 
-/* Git cannot have both "main" and "main/fix". */
+/* Returns true if `ref` cannot coexist with the current branch, as with "main" and "main/fix". */
 static bool clashes_with_branch(const cJSON *repository, const char *ref)
 {
     const char *name = path_inside(ref, "refs/heads");

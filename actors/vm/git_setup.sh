@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Makes the sandbox's git repositories, over files that are in place already. git_setup.c appends
-# the calls, for each submodule before the repository that holds it. Files are written by hand
-# where that is simple, since each run of git costs milliseconds.
+# Creates the sandbox's git repositories around files that are already there. git_setup.c appends
+# the calls to these functions, for each submodule before the repository that contains it. Simple
+# files are written directly, because each run of git costs milliseconds.
 # A line of output that starts with "reins-warning: " goes to the user and the model.
 set -e
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
@@ -9,13 +9,14 @@ top=$PWD filter_data=$PWD/.git/reins-filter own_files=0
 
 no_git='reins-warning: the VM has no git, so the workspace is no repository there'
 
-# An image may have nothing but bash.
+# An image may have no programs except bash.
 if ! command -v mkdir >/dev/null; then
     echo "$no_git"
     exit
 fi
 
-# A project's tests may commit in repositories of their own. Any other home is somebody's.
+# A project's tests may commit in repositories of their own, so git needs a global identity.
+# Only the sandbox's own home is changed, because any other home belongs to a real user.
 if [ "$HOME" = /home/agent ] && [ ! -e ~/.gitconfig ] && [ -w ~ ]; then
     printf '%s\n' '[user]' 'name = reins' 'email = reins@example.invalid' >~/.gitconfig
 fi
@@ -128,7 +129,7 @@ add_filter() {
     configure "$section" required true
 }
 
-# Git takes a submodule whose folder is missing for deleted, and a base has no empty folders.
+# Git treats a submodule with a missing folder as deleted, and a base has no empty folders.
 make_submodule_folders() {
     local entry
     git ls-files -z --stage -t | { grep -z '^H 160000' || true; } | while IFS= read -r -d '' entry; do
@@ -197,7 +198,7 @@ fill_repository() {
 }
 
 # As in a clone, where a submodule's repository outlives its folder. A .gitmodules that git cannot
-# make sense of leaves them working as they are.
+# parse leaves them working as they are.
 register_submodules() {
     if [ ! -e .gitmodules ] || ! command -v git >/dev/null; then return; fi
     git submodule --quiet init -- "$@" &>/dev/null || true

@@ -2,75 +2,79 @@
 
 #include "base/text.h"
 
-const struct topic exchange_work = {"VM sync", sync_release};
+const struct topic guest_call_work = {"VM sync", sync_release};
 
-void exchange_start(struct exchange *x, struct actor *owner, struct guest_connection *link,
-                    struct vm_call *call, struct sync *sync, bool planned)
+void guest_call_start(struct guest_call *run, struct actor *owner, struct guest_connection *link,
+                      struct vm_call *call, struct sync *sync, bool planned)
 {
-    *x = (struct exchange){.state = EXCHANGE_PLANNING,
-                           .owner = owner,
-                           .link = link,
-                           .call = call,
-                           .sync = sync,
-                           .planned = planned};
+    *run = (struct guest_call){.state = GUEST_CALL_PLANNING,
+                               .owner = owner,
+                               .link = link,
+                               .call = call,
+                               .sync = sync,
+                               .planned = planned};
     sync->id = call->id;
     sync->streams = call->flags & CALL_STREAM;
     sync->keeps_output = call->flags & CALL_READ_FILES;
 }
 
-static void fail(struct exchange *x, enum error_kind kind, const char *why)
+static void fail(struct guest_call *run, enum error_kind kind, const char *why)
 {
-    error_fill(&x->err, kind, NULL, "%s", why);
-    x->state = EXCHANGE_FAILED;
+    error_fill(&run->err, kind, NULL, "%s", why);
+    run->state = GUEST_CALL_FAILED;
 }
 
-/* Gives false, since there is nothing more to do until the worker is back. */
-static bool hand_to_worker(struct exchange *x, work_function *step)
+/* Returns false, because there is nothing more to do until the worker has finished. */
+static bool hand_to_worker(struct guest_call *run, work_function *step)
 {
-    x->work = actor_work(x->owner, x->sync->streams ? LANE_SLOW : LANE_QUICK, &exchange_work,
-                         x->sync, step);
-    x->sync = NULL;
+    run->work = actor_work(run->owner, run->sync->streams ? LANE_SLOW : LANE_QUICK,
+                           &guest_call_work, run->sync, step);
+    run->sync = NULL;
     return false;
 }
 
-void exchange_worked(struct exchange *x, struct message *reply)
+void guest_call_on_worked(struct guest_call *run, struct message *reply)
 {
-    if (reply->id != x->work)
+    if (reply->id != run->work)
         return;
-    x->sync = reply->body;
+    run->sync = reply->body;
     reply->body = NULL;
-    if (reply->err && x->state != EXCHANGE_FAILED) {
-        x->err = *reply->err;
-        x->state = EXCHANGE_FAILED;
+    if (reply->err && run->state != GUEST_CALL_FAILED) {
+        run->err = *reply->err;
+        run->state = GUEST_CALL_FAILED;
     }
 }
 
-static void send_bare(struct exchange *x, enum frame_type type)
+static void send_empty_frame(struct guest_call *run, enum frame_type type)
 {
-    guest_connection_begin_frame(x->link, type, x->call->id);
-    guest_connection_send(x->link);
+    guest_connection_begin_frame(run->link, type, run->call->id);
+    guest_connection_send(run->link);
 }
 
-static bool plan(struct exchange *x)
+static bool plan(struct guest_call *run)
 {
-    if (!x->planned) {
-        x->planned = true;
-        if (x->sync->drift)
-            return hand_to_worker(x, sync_plan);
-        sync_plan(x->sync, NULL, &x->err);
+    if (!run->planned) {
+        run->planned = true;
+        if (run->sync->setup_changes)
+            return hand_to_worker(run, sync_plan);
+        /* With no setup changes to merge, this neither blocks nor fails. */
+        sync_plan(run->sync, NULL, &run->err);
     }
-    x->state = x->call->maybe_started ? EXCHANGE_ATTACHING : EXCHANGE_SENDING;
-    if (x->call->maybe_started)
-        send_bare(x, FRAME_ATTACH);
-    if (x->call->maybe_started && x->killing)
-        send_bare(x, FRAME_KILL);
+    if (!run->call->maybe_started) {
+        run->state = GUEST_CALL_SENDING;
+        return true;
+    }
+    run->state = GUEST_CALL_ATTACHING;
+    send_empty_frame(run, FRAME_ATTACH);
+    if (run->killing)
+        send_empty_frame(run, FRAME_KILL);
     return true;
 }
 
-static void send_call(struct exchange *x)
+static void send_call(struct guest_call *run)
 {
-    struct vm_call *call = x->call;
-    struct buf *out = guest_connection_begin_frame(x->link, FRAME_CALL, call->id);
+    struct vm_call *call = run->call;
+    struct buf *out = guest_connection_begin_frame(run->link, FRAME_CALL, call->id);
     frame_put_number(out, call->kind);
     frame_put_number(out, call->flags);
     frame_put_number(out, (uint64_t)(call->timeout_s * 1000 + 0.5));
@@ -79,72 +83,73 @@ static void send_call(struct exchange *x)
     frame_put_list(out, &call->patterns);
     frame_put_number(out, call->yield_ms);
     frame_put_bytes(out, buf_text(&call->request), call->request.size);
-    guest_connection_send(x->link);
+    guest_connection_send(run->link);
     call->maybe_started = true;
 }
 
-static bool send_files(struct exchange *x)
+static bool send_files(struct guest_call *run)
 {
-    struct sync *sync = x->sync;
-    if (x->killing) {
-        fail(x, ERR_CANCELLED, "cancelled");
+    struct sync *sync = run->sync;
+    if (run->killing) {
+        fail(run, ERR_CANCELLED, "cancelled");
         return false;
     }
-    if (sync->frames.size && guest_connection_queued(x->link))
+    if (sync->frames.size && guest_connection_queued(run->link))
         return false;
     if (sync->frames.size)
-        guest_connection_send_frames(x->link, &sync->frames);
+        guest_connection_send_frames(run->link, &sync->frames);
     buf_release(&sync->frames);
-    if (!sync->filled && (sync->puts || sync->history.count || sync->repositories || sync->mirror))
-        return hand_to_worker(x, sync_fill);
-    send_call(x);
-    x->state = EXCHANGE_WAITING;
+    if (!sync->filled && (sync->puts || sync->history.count || sync->repositories || sync->memory))
+        return hand_to_worker(run, sync_fill);
+    send_call(run);
+    run->state = GUEST_CALL_WAITING;
     return true;
 }
 
-static bool receive(struct exchange *x)
+static bool receive(struct guest_call *run)
 {
-    struct sync *sync = x->sync;
-    if (!x->inbound.size && !x->answered)
+    struct sync *sync = run->sync;
+    if (!run->inbound.size && !run->answered)
         return false;
-    guest_connection_grant_credit(x->link);
-    sync->frames = x->inbound;
-    x->inbound = (struct buf){0};
-    if ((sync->concludes = x->answered))
-        x->state = EXCHANGE_CONCLUDING;
-    return sync->frames.size || sync->bytes_up || sync_has_report(sync)
-               ? hand_to_worker(x, sync_absorb)
-               : true;
+    guest_connection_grant_credit(run->link);
+    sync->frames = run->inbound;
+    run->inbound = (struct buf){0};
+    sync->is_last = run->answered;
+    if (run->answered)
+        run->state = GUEST_CALL_FINISHING;
+    if (sync->frames.size || sync->bytes_received || sync_has_report(sync))
+        return hand_to_worker(run, sync_receive);
+    return true;
 }
 
-static bool step(struct exchange *x)
+static bool step(struct guest_call *run)
 {
-    switch (x->state) {
-    case EXCHANGE_PLANNING:
-        return plan(x);
-    case EXCHANGE_SENDING:
-        return send_files(x);
-    case EXCHANGE_ATTACHING:
-    case EXCHANGE_WAITING:
-        return receive(x);
-    case EXCHANGE_CONCLUDING:
-        x->state = EXCHANGE_DONE;
+    switch (run->state) {
+    case GUEST_CALL_PLANNING:
+        return plan(run);
+    case GUEST_CALL_SENDING:
+        return send_files(run);
+    case GUEST_CALL_ATTACHING:
+    case GUEST_CALL_WAITING:
+        return receive(run);
+    case GUEST_CALL_FINISHING:
+        run->state = GUEST_CALL_DONE;
         return false;
-    case EXCHANGE_NONE:
-    case EXCHANGE_DONE:
-    case EXCHANGE_FAILED:
+    case GUEST_CALL_NONE:
+    case GUEST_CALL_DONE:
+    case GUEST_CALL_FAILED:
         break;
     }
     return false;
 }
 
-void exchange_advance(struct exchange *x)
+void guest_call_advance(struct guest_call *run)
 {
-    while (x->sync && step(x))
+    while (run->sync && step(run))
         ;
 }
 
-static void take_bytes(struct frame *frame, struct buf *into)
+static void read_bytes(struct frame *frame, struct buf *into)
 {
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
@@ -153,82 +158,83 @@ static void take_bytes(struct frame *frame, struct buf *into)
     buf_add(into, bytes, MIN(size, OUTPUT_EDGE_BYTES));
 }
 
-static void take_answer(struct exchange *x, struct frame *frame)
+static void read_result(struct guest_call *run, struct frame *frame)
 {
-    struct vm_call *call = x->call;
+    struct vm_call *call = run->call;
     call->status = (int)(frame_number(frame) & 0xff);
     call->ending = (unsigned)frame_number(frame);
-    take_bytes(frame, &call->head);
+    read_bytes(frame, &call->head);
     call->omitted = frame_number(frame);
-    take_bytes(frame, &call->tail);
+    read_bytes(frame, &call->tail);
     free(call->log);
     call->log = frame_text(frame);
     list_release(&call->left_out);
     frame_list(frame, &call->left_out, MAX_LEFT_OUT);
     size_t size;
-    const char *had = frame_bytes(frame, &size);
-    buf_resize(&call->had, 0);
-    buf_add(&call->had, had, size);
+    const char *cache_hits = frame_bytes(frame, &size);
+    buf_resize(&call->cache_hits, 0);
+    buf_add(&call->cache_hits, cache_hits, size);
     list_release(&call->dropped);
     list_release(&call->writing);
     if (frame->at < frame->end) {
         frame_list(frame, &call->dropped, MAX_LEFT_OUT);
         frame_list(frame, &call->writing, MAX_LEFT_OUT);
     }
-    x->answered = true;
+    run->answered = true;
     if (frame->broken || strlen(call->log) > LIMIT_PATH)
-        fail(x, ERR_GONE, "the guest's answer makes no sense");
+        fail(run, ERR_GONE, "the guest's answer is malformed");
 }
 
-static void take_fault(struct exchange *x, struct frame *frame)
+static void read_fault(struct guest_call *run, struct frame *frame)
 {
     struct buf line = {0};
     char *text = frame_text(frame);
     buf_puts(&line, "the VM failed: ");
     text_one_line(&line, text, 500);
-    fail(x, ERR_GONE, line.data);
-    x->disk_is_full = frame_number(frame);
+    fail(run, ERR_GONE, line.data);
+    run->disk_is_full = frame_number(frame);
     buf_release(&line);
     free(text);
 }
 
-void exchange_frame(struct exchange *x, struct frame *frame)
+void guest_call_on_frame(struct guest_call *run, struct frame *frame)
 {
     bool expects_answer =
-        (x->state == EXCHANGE_ATTACHING || x->state == EXCHANGE_WAITING) && !x->answered;
-    if (x->state == EXCHANGE_NONE || x->state == EXCHANGE_FAILED || frame->stream != x->call->id)
+        (run->state == GUEST_CALL_ATTACHING || run->state == GUEST_CALL_WAITING) && !run->answered;
+    if (run->state == GUEST_CALL_NONE || run->state == GUEST_CALL_FAILED ||
+        frame->stream != run->call->id)
         return;
     if (frame->type == FRAME_FAULT) {
-        take_fault(x, frame);
-    } else if (frame->type == FRAME_UNKNOWN && x->state == EXCHANGE_ATTACHING) {
-        x->call->maybe_started = false;
-        x->state = EXCHANGE_SENDING;
+        read_fault(run, frame);
+    } else if (frame->type == FRAME_UNKNOWN && run->state == GUEST_CALL_ATTACHING) {
+        run->call->maybe_started = false;
+        run->state = GUEST_CALL_SENDING;
     } else if (expects_answer && frame->type == FRAME_DONE) {
-        take_answer(x, frame);
-    } else if (expects_answer && !x->reported &&
+        read_result(run, frame);
+    } else if (expects_answer && !run->reported &&
                (frame->type == FRAME_FILE || frame->type == FRAME_OUTPUT ||
                 frame->type == FRAME_MEMORY_REPORT)) {
-        x->reported = frame->type == FRAME_MEMORY_REPORT;
-        x->state = EXCHANGE_WAITING;
-        buf_add(&x->inbound, frame->at - FRAME_HEADER,
+        run->reported = frame->type == FRAME_MEMORY_REPORT;
+        run->state = GUEST_CALL_WAITING;
+        buf_add(&run->inbound, frame->at - FRAME_HEADER,
                 (size_t)(frame->end - frame->at) + FRAME_HEADER);
     } else {
-        fail(x, ERR_GONE, "the guest sent a frame out of turn");
+        fail(run, ERR_GONE, "the guest sent an unexpected frame");
     }
 }
 
-void exchange_kill(struct exchange *x)
+void guest_call_kill(struct guest_call *run)
 {
-    if (!x->killing && (x->state == EXCHANGE_ATTACHING || x->state == EXCHANGE_WAITING))
-        send_bare(x, FRAME_KILL);
-    x->killing = true;
+    if (!run->killing && (run->state == GUEST_CALL_ATTACHING || run->state == GUEST_CALL_WAITING))
+        send_empty_frame(run, FRAME_KILL);
+    run->killing = true;
 }
 
-void exchange_release(struct exchange *x)
+void guest_call_release(struct guest_call *run)
 {
-    if (x->sync)
-        sync_release(x->sync);
-    free(x->sync);
-    buf_release(&x->inbound);
-    *x = (struct exchange){0};
+    if (run->sync)
+        sync_release(run->sync);
+    free(run->sync);
+    buf_release(&run->inbound);
+    *run = (struct guest_call){0};
 }

@@ -4,25 +4,35 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "vm/driver.h"
 
 #define NAME_DIGITS 16
 
-/* Host names change, and are not always different; so the name is drawn once and kept in the state
- * folder. Of two that draw at once, the first to link stands. */
+/* Returns false if the file could not be created, as when another process was first. */
+static bool create_name_file(const char *path, const char *name)
+{
+    struct error err;
+    char *temporary = xformat("%s-%s", path, name);
+    bool is_written = file_replace(temporary, 0600, name, NAME_DIGITS, &err) == 0;
+    if (!is_written)
+        log_failure(LOG_WARN, &err, "cannot store this server's site name");
+    bool is_created = is_written && link(temporary, path) == 0;
+    unlink(temporary);
+    free(temporary);
+    return is_created;
+}
+
+/* Host names change and are not always unique, so the site's name is random. It is chosen once, and
+ * kept in the state folder. */
 static void read_name(const struct store *store, struct buf *name)
 {
     char *path = path_join(store->folder, "site"), random[NAME_DIGITS + 1];
     if (file_read_at(AT_FDCWD, path, 0, NAME_DIGITS, name) < 0) {
-        struct error ignored;
         random_hex(random, NAME_DIGITS);
-        char *drawn = xformat("%s-%s", path, random);
-        bool stands =
-            file_replace(drawn, 0600, random, NAME_DIGITS, &ignored) == 0 && link(drawn, path) == 0;
-        unlink(drawn);
-        free(drawn);
-        if (stands || file_read_at(AT_FDCWD, path, 0, NAME_DIGITS, name) < 0)
+        if (create_name_file(path, random) ||
+            file_read_at(AT_FDCWD, path, 0, NAME_DIGITS, name) < 0)
             buf_puts(name, random);
     }
     free(path);
@@ -35,18 +45,18 @@ void home_server_of(const struct store *store, const cJSON *settings, struct buf
         read_name(store, name);
 }
 
-void home_server_note(const struct store *store, cJSON *record)
+void home_server_set(const struct store *store, struct vm_record *record)
 {
     struct buf name = {0};
-    home_server_of(store, json_get(record, "settings"), &name);
+    home_server_of(store, record->settings, &name);
     if (name.size)
-        json_set_string(record, "site", name.data);
+        string_set(&record->site, name.data);
     buf_release(&name);
 }
 
-bool home_server_is_other(const struct store *store, const cJSON *record)
+bool home_server_is_other(const struct store *store, const struct vm_record *record)
 {
-    const char *site = json_string(record, "site", NULL);
+    const char *site = record->site;
     struct buf name = {0};
     if (site)
         read_name(store, &name);

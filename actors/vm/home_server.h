@@ -1,12 +1,12 @@
-/* Where several servers share a store, a VM that lives on one's machine is out of the others'
- * reach. A site is a state folder; the record of such a VM names the one that made it. It blocks.
- */
+/* When several servers share a store, a VM that runs on one server's machine cannot be reached by
+ * the others. Each state folder therefore has a random "site" name, and the record of such a VM
+ * names the site that created it. The functions block. */
 #pragma once
-#include "store/store.h"
+#include "actors/vm/record.h"
 
-/* Adds this site's name, if the store is shared and such VMs live on the server's machine. */
+/* Appends this site's name, if the store is shared and VMs with these settings run locally. */
 void home_server_of(const struct store *store, const cJSON *settings, struct buf *name);
-/* For a record that has its "settings". */
-void home_server_note(const struct store *store, cJSON *record);
-/* Whether the record's VM lives at another site. No driver may be given that record. */
-bool home_server_is_other(const struct store *store, const cJSON *record);
+/* Sets the record's `site` if it needs one. The record must have its settings. */
+void home_server_set(const struct store *store, struct vm_record *record);
+/* Returns true if the VM belongs to another site. Such a record must not be given to a driver. */
+bool home_server_is_other(const struct store *store, const struct vm_record *record);

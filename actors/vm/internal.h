@@ -1,69 +1,108 @@
-/* What the files of the VM's actor share. vm.c has the way of a call. */
+/* What the files of the VM's actor share. vm.c describes the life of a request. */
 #pragma once
 #include "actors/broker/broker.h"
 #include "actors/vm/guest_call.h"
 #include "actors/vm/setup.h"
+#include "base/log.h"
 #include "vm/channel_table.h"
 
-/* The ids of the channels to services begin here, apart from those of terminals. */
+/* Channels to services get ids from here on, which keeps them apart from terminals. */
 #define CHANNEL_ID_SERVICE (CHANNEL_ID_GUEST / 2)
 
 struct vm {
     struct actor actor;
     struct store *store;
     struct machine *machine; /* NULL while a worker has it */
-    uint64_t work;
+    uint64_t work;           /* the id of that work */
     actor_id warm_pool;
-    bool clean_room, reached, resting, waking;
-    bool restarts; /* the request goes on with a new VM once this one is destroyed */
-    bool is_sure;  /* that the guest's last answer has been committed */
-    struct guest_connection *link;
-    struct exchange exchange;
-    struct preparation preparation;
-    struct tree *synced, *drift;
-    struct mirror *mirror; /* a call takes it, and gives it back only if it went well */
-    struct message *request;
+    bool clean_room;            /* as in vm_options */
+    bool reached;               /* a connection has succeeded before */
+    bool is_backing_off;        /* waiting before the next attempt to connect */
+    bool wake_pending;          /* a wake-up note is in the mailbox */
+    bool restarts;              /* once this VM is destroyed, the request continues on a new one */
+    bool last_result_committed; /* the guest's last result is known to have reached the job */
+    struct guest_connection *link; /* NULL while not connected */
+    struct guest_call guest_call;
+    struct vm_setup setup;
+    struct tree *synced;        /* the job's changes that the VM already has */
+    struct tree *setup_changes; /* see sync.h */
+    struct memory_sync *memory; /* a call takes it, and returns it only if it succeeds */
+    struct message *request;    /* the one being served, or NULL */
     size_t exits_since_request;
     double connected_at, failing_since;
     unsigned failures;
-    struct error trouble; /* of the link, or the reason why the VM is being destroyed */
+    struct error failure; /* why the connection was lost, or why the VM is being destroyed */
 
-    enum { AWAKE, ASKED_TO_SLEEP, STOPPED, ASLEEP } sleep;
+    enum {
+        AWAKE,
+        ASKED_TO_SLEEP, /* the guest has not answered yet */
+        STOPPED,        /* the guest has stopped the job's processes */
+        ASLEEP,         /* the driver has suspended the VM too, if it can */
+    } sleep;
     double idle_since;
-    struct message *dozing;
+    struct message *suspend_request; /* a vm_suspend request that is not answered yet */
 
     struct broker broker;
-    struct channel_table channel_table; /* of terminals alone */
-    struct channel_table services;
-    bool had_person; /* a terminal has been open since the last scan */
-    int *visitors;   /* who wait for the VM */
-    size_t visitor_count;
+    struct channel_table channel_table; /* for terminals */
+    struct channel_table services;      /* for programs such as MCP servers */
+    bool had_terminal;                  /* a terminal has been open since the last scan */
+    int *waiting_terminals;             /* the sockets of terminals that are waiting for the VM */
+    size_t waiting_terminal_count;
 };
 
-/* vm.c */
+/* vm.c: the actor and its state machine. */
+/* Runs the state machine until it has to wait. */
 void vm_advance(struct vm *vm);
+/* Schedules vm_advance, for callbacks that must not run it themselves. */
 void vm_wake_soon(void *vm);
-void vm_disconnect(struct vm *vm);
+/* Replies to the request. `err` is NULL for success. */
+void vm_finish(struct vm *vm, const struct error *err);
+/* Destroys the VM, and then replies to the request with `why`, which may have no kind. */
+void vm_destroy(struct vm *vm, struct error why);
+/* Forgets the files and the setup of a VM that no longer exists. */
+void vm_reset(struct vm *vm);
+/* Lends the machine to a worker. The route for its reply must call vm_take_back. */
 void vm_hand_to_worker(struct vm *vm, const struct topic *topic, work_function *work);
 struct vm *vm_take_back(void *self, struct message *reply);
+/* Returns true once every stage of setup is over. */
+bool vm_is_ready(const struct vm *vm);
+struct vm_call *vm_current_call(const struct vm *vm);
 const cJSON *vm_settings(const struct vm *vm);
-void vm_tell_parent(struct vm *vm, enum vm_event news);
+void vm_tell_parent(struct vm *vm, enum vm_event event);
+/* Logs a line that names the job and the VM. The machine must not be with a worker. */
+PRINTF(3) void vm_log(const struct vm *vm, enum log_level level, const char *format, ...);
 
-/* sleep.c */
-extern const struct topic vm_tick, vm_suspending;
-/* The VM is in use now; its idle time starts again. */
+/* connect.c: connecting to the guest, and reconnecting. */
+extern const struct topic vm_opening, vm_retry_timer;
+void vm_connect(struct vm *vm);
+void vm_on_opened(void *self, struct message *reply);
+void vm_disconnect(struct vm *vm);
+/* Handles the lost connection that `failure` describes. */
+void vm_handle_loss(struct vm *vm);
+
+/* run_call.c: running the stages of setup and the job's call, and collecting their results. */
+extern const struct topic vm_saving, vm_overdue_timer;
+/* Starts the next stage of setup, or the requested call once setup is over. */
+void vm_begin_stage(struct vm *vm);
+void vm_on_saved(void *self, struct message *reply);
+/* Continues the call that is in progress. Returns false if it has to wait. */
+bool vm_continue_call(struct vm *vm);
+
+/* sleep.c: putting an idle VM to sleep. */
+extern const struct topic vm_idle_timer, vm_suspending;
+/* Records that the VM is in use, which restarts its idle time. */
 void vm_mark_active(struct vm *vm);
-/* False if the frame is not about sleep. */
+/* Handles a frame from the guest. Returns false if the frame is not about sleep. */
 bool vm_sleep_frame(struct vm *vm, const struct frame *frame);
-/* For a VM with no request. False if there is nothing to do. */
+/* One step for a VM with no request. Returns false if there is nothing to do. */
 bool vm_sleep_step(struct vm *vm);
-void vm_on_tick(void *self, struct message *tick);
-void vm_on_doze(void *self, struct message *request);
+void vm_on_idle_timer(void *self, struct message *tick);
+void vm_on_suspend(void *self, struct message *request);
 void vm_on_suspended(void *self, struct message *reply);
 
-/* visitors.c */
+/* terminals.c: sessions of `reins ssh`, and channels to services. */
 void vm_on_attach(void *self, struct message *note);
 void vm_on_serve(void *self, struct message *note);
-void vm_admit_visitors(struct vm *vm);
-void vm_turn_visitors_away(struct vm *vm, const struct error *why);
+void vm_open_waiting_terminals(struct vm *vm);
+void vm_refuse_waiting_terminals(struct vm *vm, const struct error *why);
 void vm_on_terminal_closed(void *self);

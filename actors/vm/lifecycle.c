@@ -1,105 +1,143 @@
 #include "actors/vm/lifecycle.h"
 
 #include "actors/broker/broker.h"
+#include "actors/vm/operations.h"
+#include "actors/vm/params.h"
 #include "actors/vm/provision.h"
 #include "actors/vm/setup_cache.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "config/secret_cache.h"
 #include "store/blob_gc.h"
 #include "store/queue.h"
-#include "store/vm_records.h"
-#include "vm/drivers/local/toolchains.h"
 
-#define KEPT_ORPHAN_S 31536000
+/* A kept VM must not end by itself between jobs. */
+#define KEPT_ORPHAN_S (365 * 86400)
 
-struct machine *machine_new(struct store *store, cJSON *facts, cJSON *record)
+struct machine *machine_new(struct store *store, cJSON *params, struct vm_record *record)
 {
     struct machine *machine = NEW(struct machine);
-    cJSON *settings = json_get(facts, "settings");
-    if (settings && json_bool(facts, "clean_room", false))
+    cJSON *settings = json_get(params, "settings");
+    *machine = (struct machine){.store = store, .params = params, .record = record};
+    if (settings && json_bool(params, "clean_room", false))
         json_set_bool(settings, "keep", false);
-    if (json_bool(settings, "keep", false))
+    if (json_bool(settings, "keep", false)) {
+        machine->configured_orphan_s = vm_orphan_timeout_s(settings);
         json_set_number(settings, "orphan_s", KEPT_ORPHAN_S);
-    *machine = (struct machine){.store = store, .facts = facts, .record = record};
+    }
     return machine;
 }
 
-void machine_list_shown(const cJSON *facts, const char *state, struct list *shown)
+void machine_release(void *body)
 {
-    struct vm_spec spec = record_spec(facts, state, NULL);
-    struct toolchains tools;
-    if (spec.personal && driver_for(spec.settings) == &local_driver) {
-        toolchains_find(&spec, &tools);
-        list_extend(shown, &tools.shown);
-        list_extend(shown, &spec.dependencies);
-        toolchains_release(&tools);
-    }
-    list_release(&spec.dependencies);
+    struct machine *machine = body;
+    if (machine->stream)
+        machine->stream->close(machine->stream);
+    deadlock_end_wait(&machine->wait, machine->store);
+    history_release(&machine->history);
+    list_release(&machine->warnings);
+    free(machine->certificates);
+    cJSON_Delete(machine->params);
+    record_free(machine->record);
+}
+
+const char *machine_job(const struct machine *machine)
+{
+    return json_string(machine->params, "job", "");
+}
+
+/* With only one ssh host, a new VM would be as unreachable as the old. A kept VM has state that a
+ * new one would lack. */
+bool machine_can_replace(const struct machine *machine)
+{
+    const cJSON *settings = json_get(machine->params, "settings");
+    return machine->record && !machine->record->kept_as &&
+           cJSON_GetArraySize(json_get(settings, "hosts")) != 1;
+}
+
+void machine_replace_kept(struct machine *machine)
+{
+    cJSON *settings = json_get(machine->params, "settings");
+    log_warn("using a temporary VM instead of a kept one, to avoid a deadlock");
+    json_set_bool(settings, "keep", false);
+    json_set_number(settings, "orphan_s", machine->configured_orphan_s);
+    /* It borrows the slot of the kept VM's holder, which is not running any command. */
+    cJSON_DeleteItemFromObjectCaseSensitive(settings, "slots");
+    machine->replaces_kept = true;
+}
+
+void machine_explain_full_disk(struct error *err)
+{
+    err->kind = ERR_UNAVAILABLE;
+    error_remedy(err, "Make room on the VM's disk, or raise its \"disk_mb\", then resume the job.");
 }
 
 static void forget_record(struct machine *machine)
 {
-    cJSON_Delete(machine->record);
+    record_free(machine->record);
     machine->record = NULL;
 }
 
-/* A server that was held up may wake to find its job with another. The guest refuses its commands
- * then; but a driver would still make, suspend and destroy VMs for it. */
-static int check_owner(const struct machine *machine, struct error *err)
+/* A server that was stalled may find that another has taken over its job. The guest then refuses
+ * its commands, but without this check a driver would still create, suspend and destroy VMs for it.
+ */
+static int check_epoch(const struct machine *machine, struct error *err)
 {
-    const char *key = json_string(machine->facts, "job", "");
-    if (!store_is_shared(machine->store) || *key == '/') /* no job, so it never changes hands */
+    const char *key = machine_job(machine);
+    if (!store_is_shared(machine->store) || *key == '/') /* only jobs can be taken over */
         return 0;
-    return queue_check_epoch(machine->store, key, json_count(machine->facts, "epoch", 0), err);
+    return queue_check_epoch(machine->store, key, json_count(machine->params, "epoch", 0), err);
 }
 
-int machine_destroy(void *body, const atomic_bool *cancelled, struct error *err)
+int lifecycle_destroy(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    int result = machine->record ? check_owner(machine, err) : 0;
-    if (machine->record && result == 0)
-        result = record_give_up(machine->store, machine->record, cancelled, err);
+    if (!machine->record)
+        return 0;
+    int result = check_epoch(machine, err);
+    if (result == 0)
+        result = vm_op_release(machine->store, machine->record, cancelled, err);
     forget_record(machine);
     return result;
 }
 
-int machine_save(void *body, const atomic_bool *cancelled, struct error *err)
+int lifecycle_save(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    if (check_owner(machine, err) < 0)
+    if (check_epoch(machine, err) < 0)
         return -1;
-    if (machine->is_quiet)
+    if (machine->can_snapshot)
         setup_cache_save(machine, cancelled);
-    json_set_bool(machine->record, "ready", true);
-    return store_vm_put(machine->store, machine->record, err);
+    machine->record->ready = true;
+    return record_put(machine->store, machine->record, err);
 }
 
-int machine_suspend(void *body, const atomic_bool *cancelled, struct error *err)
+int lifecycle_suspend(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    return check_owner(machine, err) < 0
-               ? -1
-               : record_suspend(machine->store, machine->record, cancelled, err);
+    if (check_epoch(machine, err) < 0)
+        return -1;
+    return vm_op_suspend(machine->store, machine->record, cancelled, err);
 }
 
 static int open_history(struct machine *machine, const atomic_bool *cancelled, struct error *err)
 {
-    const cJSON *repository, *facts = machine->facts;
-    struct history_request request = {.hide = json_string(facts, "hide", ""),
+    const cJSON *repository, *params = machine->params;
+    struct history_request request = {.hide = json_string(params, "hide", ""),
                                       .secrets = {secrets_found, secrets_fingerprint()},
                                       .cache = path_join(machine->store->folder, "history"),
                                       .stat_cache_folder = store_scans_folder(machine->store, err),
                                       .cancelled = cancelled};
     struct hash base;
     int result = request.stat_cache_folder ? 0 : -1;
-    if (result == 0 && hash_parse(json_string(facts, "tree", NULL), &base))
+    if (result == 0 && hash_parse(json_string(params, "tree", NULL), &base))
         result = tree_load(&machine->store->blobs, &base, &request.base, err);
-    json_strings(json_get(facts, "withheld"), &request.withheld);
+    json_strings(json_get(params, "withheld"), &request.withheld);
     history_release(&machine->history);
     list_release(&machine->warnings);
-    cJSON_ArrayForEach(repository, json_get(facts, "repositories"))
+    cJSON_ArrayForEach(repository, json_get(params, "repositories"))
         if (result == 0)
             result = history_open(&machine->history, repository, &request, &machine->warnings, err);
     list_release(&request.withheld);
@@ -109,28 +147,35 @@ static int open_history(struct machine *machine, const atomic_bool *cancelled, s
     return result;
 }
 
-void machine_explain_full_disk(struct error *err)
+static void collect_warnings(struct machine *machine)
 {
-    err->kind = ERR_UNAVAILABLE;
-    error_remedy(err, "Make room on the VM's disk, or raise its \"disk_mb\", then resume the job.");
+    json_strings(json_get(machine->record->json, "warnings"), &machine->warnings);
+    if (machine->replaces_kept)
+        list_take(
+            &machine->warnings,
+            xformat("another job holds the kept VM \"%s\", and waiting for it could deadlock. "
+                    "This job uses a temporary VM instead, which lacks the kept VM's home and "
+                    "packages and is destroyed when the job ends",
+                    machine->record->entry));
 }
 
 static int create(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
-    char lease[17], pass[33];
+    char workspace_id[17], password[33];
     if (open_history(machine, spec->cancelled, err) < 0)
         return -1;
-    if (check_owner(machine, err) < 0 || provision(machine, spec, err) < 0) {
-        err->kind = err->kind == ERR_GONE ? ERR_UNAVAILABLE : err->kind;
+    if (check_epoch(machine, err) < 0 || provision(machine, spec, err) < 0) {
+        if (err->kind == ERR_GONE)
+            err->kind = ERR_UNAVAILABLE;
         if (err->kind == ERR_FAILED && error_text_is_full_disk(err->cause))
             machine_explain_full_disk(err);
         return -1;
     }
-    json_strings(json_get(machine->record, "warnings"), &machine->warnings);
-    random_hex(lease, sizeof lease - 1);
-    json_set_string(machine->record, "lease", lease);
-    random_hex(pass, sizeof pass - 1);
-    json_set_string(machine->record, "pass", pass);
+    collect_warnings(machine);
+    random_hex(workspace_id, sizeof workspace_id - 1);
+    string_set(&machine->record->workspace_id, workspace_id);
+    random_hex(password, sizeof password - 1);
+    string_set(&machine->record->proxy_password, password);
     machine->is_new = true;
     return 0;
 }
@@ -138,17 +183,16 @@ static int create(struct machine *machine, const struct vm_spec *spec, struct er
 static int reconnect(struct machine *machine, struct vm_spec spec, struct error *err)
 {
     struct guest_welcome welcome = {0};
-    struct error ignored;
-    cJSON *record = machine->record;
-    if (json_bool(record, "is_gone", false))
-        return error_set(err, ERR_GONE, NULL, "the VM was destroyed while the job was away");
-    if (record_is_of_other_version(record))
+    struct vm_record *record = machine->record;
+    if (record->is_gone)
+        return error_set(err, ERR_GONE, NULL, "the VM was destroyed while the job was not running");
+    if (record->version != RECORD_VERSION)
         return error_set(err, ERR_GONE, NULL, "the VM was made by another release of reins");
-    spec.settings = json_get(record, "settings");
-    store_vm_mark(machine->store, json_string(record, "name", ""), "running", clock_wall(),
-                  &ignored);
-    machine->stream = record_connect(machine->store, &spec, record, &welcome, err);
-    if (machine->stream && !streq(welcome.instance, json_string(record, "instance", NULL))) {
+    spec.settings = record->settings;
+    if (record_mark(machine->store, record->name, VM_STATE_RUNNING, clock_wall(), err) < 0)
+        log_failure(LOG_WARN, err, "cannot store the state of the VM %s", record->name);
+    machine->stream = vm_op_connect(machine->store, &spec, record, &welcome, err);
+    if (machine->stream && !streq(welcome.instance, record->instance)) {
         machine->stream->close(machine->stream);
         machine->stream = NULL;
         error_fill(err, ERR_GONE, NULL, "the VM has been restarted or cleared");
@@ -157,59 +201,52 @@ static int reconnect(struct machine *machine, struct vm_spec spec, struct error 
     return machine->stream ? 0 : -1;
 }
 
-/* On a lone ssh host, a new VM would be no nearer than the old; and a kept one has no equal. */
-bool machine_can_move(const struct machine *machine)
-{
-    const cJSON *settings = json_get(machine->facts, "settings");
-    return machine->record && !json_get(machine->record, "kept_as") &&
-           cJSON_GetArraySize(json_get(settings, "hosts")) != 1;
-}
-
-/* It would take as long again to fail at destroying it, so that is left to the sweeps. */
+/* Destroying an unreachable VM would only time out again, so that is left to orphan_gc.c. */
 static int abandon(struct machine *machine, struct error *err)
 {
-    json_set_string(machine->record, "job", OWNER_NOBODY);
-    if (store_vm_put(machine->store, machine->record, err) < 0)
+    log_warn("abandoning the VM %s, which cannot be reached", machine->record->name);
+    string_set(&machine->record->owner, OWNER_NOBODY);
+    if (record_put(machine->store, machine->record, err) < 0)
         return -1;
     forget_record(machine);
     return error_set(err, ERR_GONE, NULL, "the VM cannot be reached");
 }
 
-int machine_open(void *body, const atomic_bool *cancelled, struct error *err)
+static int open_existing(struct machine *machine, const struct vm_spec *spec, bool must_abandon,
+                         struct error *err)
 {
-    struct machine *machine = body;
-    if (check_owner(machine, err) < 0) {
-        machine->is_new = machine->abandons = false;
-        return -1;
+    if (!machine->record)
+        return error_set(err, ERR_GONE, NULL, "the VM is gone");
+    if (must_abandon)
+        return abandon(machine, err);
+    if (reconnect(machine, *spec, err) == 0)
+        return 0;
+    if (err->kind == ERR_GONE) {
+        struct error why;
+        log_failure(LOG_WARN, err, "lost the VM %s", machine->record->name);
+        if (lifecycle_destroy(machine, spec->cancelled, &why) < 0)
+            log_failure(LOG_WARN, &why, "cannot clean up after a lost VM");
     }
-    if (!machine->certificates)
-        machine->certificates =
-            broker_certificates(machine->store->folder, json_get(machine->facts, "settings"), err);
-    if (!machine->certificates)
-        return -1;
-    struct vm_spec spec = record_spec(machine->facts, machine->store->folder, cancelled);
-    struct error ignored;
-    int result = !machine->record    ? error_set(err, ERR_GONE, NULL, "the VM is gone")
-                 : machine->abandons ? abandon(machine, err)
-                                     : reconnect(machine, spec, err);
-    machine->is_new = machine->abandons = false;
-    if (result < 0 && err->kind == ERR_GONE) {
-        machine_destroy(machine, cancelled, &ignored);
-        result = machine->may_create ? create(machine, &spec, err) : -1;
-    }
-    list_release(&spec.dependencies);
-    return result;
+    return -1;
 }
 
-void machine_release(void *body)
+int lifecycle_open(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    if (machine->stream)
-        machine->stream->close(machine->stream);
-    slot_deadlock_end_wait(&machine->wait, machine->store);
-    history_release(&machine->history);
-    list_release(&machine->warnings);
-    free(machine->certificates);
-    cJSON_Delete(machine->facts);
-    cJSON_Delete(machine->record);
+    bool must_abandon = machine->must_abandon;
+    machine->must_abandon = false;
+    machine->is_new = false;
+    if (check_epoch(machine, err) < 0)
+        return -1;
+    if (!machine->certificates)
+        machine->certificates =
+            broker_certificates(machine->store->folder, json_get(machine->params, "settings"), err);
+    if (!machine->certificates)
+        return -1;
+    struct vm_spec spec = vm_params_spec(machine->params, machine->store->folder, cancelled);
+    int result = open_existing(machine, &spec, must_abandon, err);
+    if (result < 0 && err->kind == ERR_GONE && machine->may_create)
+        result = create(machine, &spec, err);
+    list_release(&spec.dependencies);
+    return result;
 }

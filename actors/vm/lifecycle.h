@@ -1,39 +1,51 @@
-/* The blocking steps in a VM's life, for workers. Its record is in the store before it is made and
- * until it is destroyed, so that no VM is ever unknown. */
+/* The blocking steps in a VM's life. The VM's actor lends its struct machine to a worker for each.
+ */
 #pragma once
+#include "actors/vm/deadlock.h"
 #include "actors/vm/record.h"
-#include "actors/vm/slot_deadlock.h"
 #include "overlay/git/history.h"
+#include "vm/driver.h"
 
 struct machine {
     struct store *store;
-    cJSON *facts;
-    cJSON *record;      /* NULL while there is no VM */
-    char *certificates; /* for the VM to trust; out of machine_open */
-    struct slot_wait wait;
+    cJSON *params;            /* see params.h */
+    struct vm_record *record; /* NULL while there is no VM */
+    struct resource_wait wait;
+    struct list warnings;       /* about a new VM, until a call has reported them */
+    double configured_orphan_s; /* "orphan_s" before "keep" overrode it */
+    bool replaces_kept;         /* see machine_replace_kept */
+
+    /* Inputs of lifecycle_open. */
     bool may_create;
-    bool abandons;          /* the VM has been out of reach for too long */
-    bool is_quiet;          /* setup left no process, so a copy of the disk holds all that it did */
-    bool is_new;            /* out of machine_open */
-    struct stream *stream;  /* out of machine_open */
-    struct history history; /* out, for a new VM */
-    struct list warnings;   /* of what a new VM lacks, until a call has reported them */
+    bool must_abandon; /* the VM has been unreachable for too long */
+    /* Its results. */
+    bool is_new;
+    struct stream *stream;
+    char *certificates;     /* for the VM to trust */
+    struct history history; /* to upload to a new VM */
+
+    /* The input of lifecycle_save: setup left no process running, so a snapshot of the disk
+     * captures all that it did. */
+    bool can_snapshot;
 };
 
-/* Takes `facts` and `record`. */
-struct machine *machine_new(struct store *store, cJSON *facts, cJSON *record);
-/* Connects to the VM. One that is gone is replaced if `may_create`; otherwise that is ERR_GONE.
- * ERR_BUSY while there is no room for a new one. */
-int machine_open(void *machine, const atomic_bool *cancelled, struct error *err);
-/* Stores it as ready, and saves what setup made of it where that is of use. */
-int machine_save(void *machine, const atomic_bool *cancelled, struct error *err);
-int machine_suspend(void *machine, const atomic_bool *cancelled, struct error *err);
-int machine_destroy(void *machine, const atomic_bool *cancelled, struct error *err);
+/* Takes ownership of `params`, and of `record`, which may be NULL. */
+struct machine *machine_new(struct store *store, cJSON *params, struct vm_record *record);
 void machine_release(void *machine);
-/* Makes the error one that parks the job. */
+/* Returns the key of the job that the VM is for. */
+const char *machine_job(const struct machine *machine);
+/* Returns true if a new VM might be reachable although the current one is not. */
+bool machine_can_replace(const struct machine *machine);
+/* Changes the settings so that the job gets a temporary VM instead of its kept one. */
+void machine_replace_kept(struct machine *machine);
+/* Turns an error about a full disk into one that parks the job, and adds the remedy. */
 void machine_explain_full_disk(struct error *err);
-/* Whether a new VM could be had where the old one is out of reach. */
-bool machine_can_move(const struct machine *machine);
 
-/* The toolchains and dependency folders that a VM with these facts will show. */
-void machine_list_shown(const cJSON *facts, const char *state, struct list *shown);
+/* Connects to the VM. If it is gone, this creates a new one if `may_create` is set, and fails with
+ * ERR_GONE if not. Fails with ERR_BUSY while the job has to wait for a VM. */
+int lifecycle_open(void *machine, const atomic_bool *cancelled, struct error *err);
+/* Stores the record as ready, and caches the result of setup if that is useful. */
+int lifecycle_save(void *machine, const atomic_bool *cancelled, struct error *err);
+int lifecycle_suspend(void *machine, const atomic_bool *cancelled, struct error *err);
+/* Destroys the VM, or releases it if it is a kept one. */
+int lifecycle_destroy(void *machine, const atomic_bool *cancelled, struct error *err);

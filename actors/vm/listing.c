@@ -1,56 +1,66 @@
 #include "actors/vm/listing.h"
 
 #include "actors/vm/record.h"
+#include "base/log.h"
 #include "store/job_access.h"
-#include "store/vm_records.h"
+#include "vm/driver.h"
 
-static const char *state_of(struct store *store, const cJSON *record)
+static const char *describe_state(struct store *store, const struct vm_record *record)
 {
-    const char *owner = json_string(record, "job", ""), *state = json_string(record, "state", "");
-    bool is_held = store_is_locked(store, owner), is_ready = json_bool(record, "ready", false);
+    const char *owner = record->owner;
     if (starts_with(owner, OWNER_KEPT))
         return "asleep";
-    if (!is_held && !(is_ready && record_owner_lives(store, owner)))
+    if (!store_is_locked(store, owner) && !(record->ready && record_owner_lives(store, owner)))
         return "unowned";
     if (starts_with(owner, OWNER_WARM))
-        return json_get(record, "instance") ? "warm" : "starting";
-    return streq(state, "asleep") ? "asleep" : is_ready ? "running" : "starting";
+        return record->instance ? "warm" : "starting";
+    if (record->state == VM_STATE_ASLEEP)
+        return "asleep";
+    return record->ready ? "running" : "starting";
 }
 
-static void describe(struct store *store, const char *user, const cJSON *record, cJSON *vm)
+static const char *describe_job(const char *user, const char *owner)
 {
-    const char *owner = json_string(record, "job", "");
-    json_set_string(vm, "name", json_string(record, "name", ""));
-    json_set_string(vm, "vm", json_string(record, "entry", NULL));
-    json_set_string(vm, "driver", driver_for(json_get(record, "settings"))->name);
-    json_set_string(vm, "host", json_string(record, "host", NULL));
-    json_set_string(vm, "job", *owner == '/' ? NULL : user ? job_id_of(owner) : owner);
-    json_set_string(vm, "state", state_of(store, record));
-    json_set_bool(vm, "kept", json_get(record, "kept_as"));
-    json_set_number(vm, "created", json_number(record, "created", 0));
+    if (*owner == '/')
+        return NULL;
+    return user ? job_id_of(owner) : owner;
 }
 
-static bool is_seen(struct store *store, const char *user, const cJSON *record)
+static void describe(struct store *store, const char *user, const struct vm_record *record,
+                     cJSON *vm)
 {
-    struct error ignored;
+    json_set_string(vm, "name", record->name);
+    json_set_string(vm, "vm", record->entry);
+    json_set_string(vm, "driver", driver_for(record->settings)->name);
+    json_set_string(vm, "host", record_host(record));
+    json_set_string(vm, "job", describe_job(user, record->owner));
+    json_set_string(vm, "state", describe_state(store, record));
+    json_set_bool(vm, "kept", record->kept_as != NULL);
+    json_set_number(vm, "created", record->created);
+}
+
+static bool is_visible(struct store *store, const char *user, const struct vm_record *record)
+{
+    struct error err;
     if (!user)
         return true;
-    char *kept = xformat(OWNER_KEPT "%s/", user);
-    cJSON *job = access_get_job(store, user, json_string(record, "job", ""), &ignored);
-    bool seen = job || starts_with(json_string(record, "kept_as", ""), kept);
+    char *own_kept = xformat(OWNER_KEPT "%s/", user);
+    cJSON *job = access_get_job(store, user, record->owner, &err);
+    if (!job && err.kind != ERR_NOT_FOUND)
+        log_failure(LOG_DEBUG, &err, "cannot see the job of the VM %s", record->name);
+    bool visible = job || (record->kept_as && starts_with(record->kept_as, own_kept));
     cJSON_Delete(job);
-    free(kept);
-    return seen;
+    free(own_kept);
+    return visible;
 }
 
 int listing_make(struct store *store, const char *user, cJSON *vms, struct error *err)
 {
-    cJSON *records = cJSON_CreateArray(), *record;
-    int result = store_vm_list(store, NULL, records, err);
-    cJSON_ArrayForEach(record, records)
-        if (!json_get(record, "is_copy") && !json_get(record, "is_gone") &&
-            is_seen(store, user, record))
-            describe(store, user, record, json_push(vms));
-    cJSON_Delete(records);
+    struct vm_record_list records = {0};
+    int result = record_list(store, NULL, &records, err);
+    for (size_t i = 0; i < records.count; i++)
+        if (record_is_vm(records.items[i]) && is_visible(store, user, records.items[i]))
+            describe(store, user, records.items[i], json_push(vms));
+    record_list_release(&records);
     return result;
 }

@@ -1,6 +1,7 @@
+/* The list of VMs that `reins vm ls` shows. */
 #pragma once
 #include "store/store.h"
 
-/* Adds each VM as `reins vm ls` tells of it: for a user, their kept ones and those of the jobs that
- * they see; for NULL, all. It blocks. */
+/* Adds an object for each VM to `vms`. A user gets their kept VMs and the VMs of the jobs that they
+ * can see. NULL for `user` gets all. Blocks. */
 int listing_make(struct store *store, const char *user, cJSON *vms, struct error *err);

@@ -1,246 +1,257 @@
 #include "actors/vm/memory_sync.h"
 
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "vm/protocol.h"
 
 #define MAX_REFUSALS_SHOWN 10
 
-void mirror_end(struct mirror *mirror)
+void memory_sync_end_call(struct memory_sync *memory)
 {
-    memory_context_free(mirror->pass);
-    list_release(&mirror->sends);
-    buf_release(&mirror->report);
-    buf_release(&mirror->note);
-    cJSON_Delete(mirror->event);
-    *mirror = (struct mirror){.held = mirror->held, .odd = mirror->odd};
+    memory_context_free(memory->context);
+    list_release(&memory->to_send);
+    buf_release(&memory->report);
+    buf_release(&memory->note);
+    cJSON_Delete(memory->event);
+    *memory = (struct memory_sync){.on_vm = memory->on_vm, .changed_paths = memory->changed_paths};
 }
 
-void mirror_free(struct mirror *mirror)
+void memory_sync_free(struct memory_sync *memory)
 {
-    if (!mirror)
+    if (!memory)
         return;
-    mirror_end(mirror);
-    memory_view_release(&mirror->held);
-    list_release(&mirror->odd);
-    free(mirror);
+    memory_sync_end_call(memory);
+    memory_view_release(&memory->on_vm);
+    list_release(&memory->changed_paths);
+    free(memory);
 }
 
-/* Removals go first, since a file may take the place of a folder. */
-static void plan_sends(struct mirror *mirror, const struct memory_view *wanted)
+/* Deletions go first, because a file may replace a folder. */
+static void plan_sends(struct memory_sync *memory, const struct memory_view *wanted)
 {
-    const struct memory_view *held = &mirror->held;
-    for (size_t i = 0; i < tree_count(held->files); i++)
-        if (!entry_exists(tree_find(wanted->files, held->files->entries[i].path)))
-            list_add(&mirror->sends, held->files->entries[i].path);
-    list_extend(&mirror->sends, &mirror->odd);
-    for (size_t i = 0; wanted != held && i < tree_count(wanted->files); i++) {
+    const struct memory_view *on_vm = &memory->on_vm;
+    for (size_t i = 0; i < tree_count(on_vm->files); i++)
+        if (!entry_exists(tree_find(wanted->files, on_vm->files->entries[i].path)))
+            list_add(&memory->to_send, on_vm->files->entries[i].path);
+    list_extend(&memory->to_send, &memory->changed_paths);
+    for (size_t i = 0; wanted != on_vm && i < tree_count(wanted->files); i++) {
         const struct entry *file = &wanted->files->entries[i];
-        if (!entry_same(file, tree_find(held->files, file->path)) ||
+        if (!entry_same(file, tree_find(on_vm->files, file->path)) ||
             versions_get(&wanted->versions, file->path) !=
-                versions_get(&held->versions, file->path))
-            list_add(&mirror->sends, file->path);
+                versions_get(&on_vm->versions, file->path))
+            list_add(&memory->to_send, file->path);
     }
 }
 
-static int plan(struct mirror *mirror, struct error *err)
+static int plan(struct memory_sync *memory, struct error *err)
 {
     struct memory_view wanted;
-    int result = memory_view_open(&wanted, mirror->pass, err);
-    bool is_same = result == 0 && memory_view_same(&wanted, &mirror->held);
+    int result = memory_view_open(&wanted, memory->context, err);
+    bool is_same = result == 0 && memory_view_same(&wanted, &memory->on_vm);
     if (result == 0 && !is_same)
-        result = memory_view_fill(&wanted, mirror->pass, false, err);
-    mirror->is_planned = true;
-    mirror->is_whole = !mirror->held.spaces;
-    mirror->has_news = !is_same || mirror->odd.count;
-    if (result == 0 && mirror->has_news)
-        plan_sends(mirror, is_same ? &mirror->held : &wanted);
-    list_release(&mirror->odd);
-    memory_view_release(is_same ? &wanted : &mirror->held);
+        result = memory_view_fill(&wanted, memory->context, false, err);
+    memory->is_planned = true;
+    memory->replaces_all = !memory->on_vm.spaces;
+    memory->has_updates = !is_same || memory->changed_paths.count;
+    if (result == 0 && memory->has_updates)
+        plan_sends(memory, is_same ? &memory->on_vm : &wanted);
+    list_release(&memory->changed_paths);
+    memory_view_release(is_same ? &wanted : &memory->on_vm);
     if (!is_same)
-        mirror->held = wanted;
+        memory->on_vm = wanted;
     return result;
 }
 
-static int put_file(struct mirror *mirror, const char *path, struct buf *frames, struct error *err)
+static int put_file(struct memory_sync *memory, const char *path, struct buf *frames,
+                    struct error *err)
 {
-    struct blobs *blobs = &mirror->pass->store->blobs;
-    const struct entry *file = tree_find(mirror->held.files, path);
+    struct blobs *blobs = &memory->context->store->blobs;
+    const struct entry *file = tree_find(memory->on_vm.files, path);
     struct buf content = {0};
     int result = file ? blobs->get(blobs, &file->hash, &content, err) : 0;
     frame_put_text(frames, path + 1);
-    frame_put_number(frames, (uint64_t)versions_get(&mirror->held.versions, path));
+    frame_put_number(frames, (uint64_t)versions_get(&memory->on_vm.versions, path));
     frame_put_number(frames, file ? file->mode : 0);
     frame_put_bytes(frames, buf_text(&content), content.size);
     buf_release(&content);
     return result;
 }
 
-int mirror_fill(struct mirror *mirror, struct buf *frames, uint32_t id, uint32_t epoch,
-                struct error *err)
+int memory_sync_fill(struct memory_sync *memory, struct buf *frames, uint32_t id, uint32_t epoch,
+                     struct error *err)
 {
-    if (!mirror->is_planned && plan(mirror, err) < 0)
+    if (!memory->is_planned && plan(memory, err) < 0)
         return -1;
-    if (!mirror->has_news)
+    if (!memory->has_updates)
         return 1;
-    bool is_last = mirror->sent == mirror->sends.count;
+    bool is_last = memory->sent == memory->to_send.count;
     size_t mark = frame_begin(frames, is_last ? FRAME_MEMORY_END : FRAME_MEMORY_FILE, id, epoch);
-    int result = is_last ? 1 : put_file(mirror, mirror->sends.items[mirror->sent++], frames, err);
+    int result = is_last ? 1 : put_file(memory, memory->to_send.items[memory->sent++], frames, err);
     if (is_last) {
-        frame_put_number(frames, mirror->is_whole);
-        frame_put_list(frames, &mirror->held.folders);
-        mirror->has_news = false;
+        frame_put_number(frames, memory->replaces_all);
+        frame_put_list(frames, &memory->on_vm.folders);
+        memory->has_updates = false;
     }
     frame_end(frames, mark);
     return result;
 }
 
-struct reported {
+/* A changed file in the guest's report. */
+struct reported_file {
     char *path;
     struct buf content;
-    bool knows_all;
+    bool knows_all; /* the model knows the whole new content, having not just appended */
 };
 
-struct absorbing {
-    struct mirror *mirror;
+/* The report while it is being read. `changes` and `files` are parallel arrays. */
+struct report_reader {
+    struct memory_sync *memory;
     struct memory_change *changes;
-    struct reported *reported;
-    size_t count, room;
+    struct reported_file *files;
+    size_t count, capacity;
 };
 
-static bool only_appends(const struct memory_context *pass, const struct memory_change *change)
+static bool only_appends(const struct memory_context *context, const struct memory_change *change)
 {
-    struct memory_user user = memory_context_user(pass);
+    struct memory_user user = memory_context_user(context);
     struct buf before = {0};
     int64_t version = change->expected;
-    bool appends = change->entry.mode && version &&
-                   store_memory_read(pass->store, &user, change->entry.path, &version, &before,
-                                     &(struct error){0}) == 0 &&
-                   before.size && before.size <= change->content->size &&
+    struct error err;
+    bool has_before = change->entry.mode && version;
+    if (has_before &&
+        store_memory_read(context->store, &user, change->entry.path, &version, &before, &err) < 0) {
+        log_failure(LOG_DEBUG, &err, "cannot read the earlier version of a memory");
+        has_before = false;
+    }
+    bool appends = has_before && before.size && before.size <= change->content->size &&
                    !memcmp(before.data, change->content->data, before.size);
     buf_release(&before);
     return appends;
 }
 
-/* The command had the newest file, but the model may have worked from one that it read earlier.
- * That loses nothing if the command read the file itself, or only added to it. */
-static void judge(struct mirror *mirror, struct memory_change *change, struct reported *file)
+/* Refuses a change that could overwrite somebody else's. The command had the newest file, but the
+ * model may have worked from an older version that it read earlier. That is safe if the command
+ * read the file itself, or only appended to it. */
+static void check_stale(struct memory_sync *memory, struct memory_change *change,
+                        struct reported_file *file)
 {
-    const struct memory_context *pass = mirror->pass;
-    int64_t seen = versions_get(&pass->seen, file->path);
-    bool appends = seen != change->expected && only_appends(pass, change);
+    const struct memory_context *context = memory->context;
+    int64_t seen = versions_get(&context->seen, file->path);
+    bool appends = seen != change->expected && only_appends(context, change);
     file->knows_all = !appends;
     if (!seen || seen == change->expected || appends)
         return;
     memory_is_stale(file->path, seen, change->expected, &change->refusal);
     if (!change->expected)
-        memory_log_seen(mirror->event, pass, file->path, 0);
+        memory_log_seen(memory->event, context, file->path, 0);
 }
 
-static void note_read(struct mirror *mirror, const char *path, int64_t version)
+static void record_read(struct memory_sync *memory, const char *path, int64_t version)
 {
     if (strlen(path) > MAX_MEMORY_PATH || !utf8_valid(path, strlen(path)) ||
-        version <= versions_get(&mirror->pass->seen, path))
+        version <= versions_get(&memory->context->seen, path))
         return;
-    memory_log_seen(mirror->event, mirror->pass, path, version);
-    versions_set(&mirror->pass->seen, path, version);
+    memory_log_seen(memory->event, memory->context, path, version);
+    versions_set(&memory->context->seen, path, version);
 }
 
-/* A file that was changed both before the call and in it comes twice, and the later one counts. */
-static size_t place_for(struct absorbing *a, const char *path, int64_t version)
+/* Returns the index at which to store a change. A file that was changed both before and during the
+ * call is reported twice, and the later report replaces the earlier. */
+static size_t index_for(struct report_reader *reader, const char *path, int64_t version)
 {
-    for (size_t i = 0; i < a->count; i++) {
-        if (a->changes[i].expected == version && streq(a->reported[i].path, path)) {
-            free(a->reported[i].path);
-            buf_release(&a->reported[i].content);
+    for (size_t i = 0; i < reader->count; i++) {
+        if (reader->changes[i].expected == version && streq(reader->files[i].path, path)) {
+            free(reader->files[i].path);
+            buf_release(&reader->files[i].content);
             return i;
         }
     }
-    return a->count++;
+    return reader->count++;
 }
 
-static bool take_item(struct absorbing *a, struct frame *frame)
+static bool read_item(struct report_reader *reader, struct frame *frame)
 {
     char *name = frame_text(frame), *path = xformat("/%s", name);
     uint64_t version = frame_number(frame), flags = frame_number(frame), mode = frame_number(frame);
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
-    bool is_sound = !frame->broken && strlen(name) <= MAX_MEMORY_SYNC_PATH &&
+    bool is_valid = !frame->broken && strlen(name) <= MAX_MEMORY_SYNC_PATH &&
                     version <= INT32_MAX && mode <= MODE_LINK &&
                     (!mode || mode_is_valid((uint32_t)mode)) &&
                     (path_inside(path, MEMORIES) || path_inside(path, SKILLS));
     free(name);
-    if (is_sound && flags & MEMORY_FILE_READ)
-        note_read(a->mirror, path, (int64_t)version);
-    if (!is_sound || !(flags & MEMORY_FILE_CHANGED)) {
+    if (is_valid && flags & MEMORY_FILE_READ)
+        record_read(reader->memory, path, (int64_t)version);
+    if (!is_valid || !(flags & MEMORY_FILE_CHANGED)) {
         free(path);
-        return is_sound;
+        return is_valid;
     }
-    size_t at = place_for(a, path, (int64_t)version);
-    struct reported *file = &a->reported[at];
-    struct memory_change *change = &a->changes[at];
+    size_t at = index_for(reader, path, (int64_t)version);
+    struct reported_file *file = &reader->files[at];
+    struct memory_change *change = &reader->changes[at];
     file->path = path;
     buf_add(&file->content, bytes, size);
     *change = (struct memory_change){.entry = {.path = path, .mode = (uint32_t)mode},
                                      .content = &file->content,
                                      .expected = (int64_t)version};
-    list_add(&a->mirror->odd, path);
-    judge(a->mirror, change, file);
+    list_add(&reader->memory->changed_paths, path);
+    check_stale(reader->memory, change, file);
     return true;
 }
 
-static void tell_outcomes(const struct absorbing *a)
+static void report_outcomes(const struct report_reader *reader)
 {
-    struct mirror *mirror = a->mirror;
+    struct memory_sync *memory = reader->memory;
     size_t refused = 0;
-    for (size_t i = 0; i < a->count; i++) {
-        const struct memory_change *change = &a->changes[i];
+    for (size_t i = 0; i < reader->count; i++) {
+        const struct memory_change *change = &reader->changes[i];
         if (!change->refusal.kind) {
-            memory_log_change(mirror->event, &mirror->note, mirror->pass, change,
-                              a->reported[i].knows_all);
+            memory_log_change(memory->event, &memory->note, memory->context, change,
+                              reader->files[i].knows_all);
         } else if (refused++ < MAX_REFUSALS_SHOWN) {
             char *why = error_text(&change->refusal);
-            buf_end_line(&mirror->note);
-            buf_printf(&mirror->note, "[A change is refused and undone: %s]", why);
+            buf_end_line(&memory->note);
+            buf_printf(&memory->note, "[A change is refused and undone: %s]", why);
             free(why);
         }
     }
     if (refused > MAX_REFUSALS_SHOWN)
-        buf_printf(&mirror->note, "\n[So are %zu more.]", refused - MAX_REFUSALS_SHOWN);
+        buf_printf(&memory->note, "\n[So are %zu more.]", refused - MAX_REFUSALS_SHOWN);
     if (refused)
-        json_set_bool(mirror->event, "error", true);
+        json_set_bool(memory->event, "error", true);
 }
 
-int mirror_absorb(struct mirror *mirror, struct error *err)
+int memory_sync_receive(struct memory_sync *memory, struct error *err)
 {
-    struct frame frame = {.at = mirror->report.data,
-                          .end = mirror->report.data + mirror->report.size};
+    struct frame frame = {.at = memory->report.data,
+                          .end = memory->report.data + memory->report.size};
     bool has_more = frame_number(&frame);
     uint64_t count = frame_number(&frame);
-    bool is_sound = !frame.broken && count <= MAX_MEMORY_SYNC_ITEMS;
-    struct absorbing a = {.mirror = mirror, .room = is_sound ? count : 0};
-    a.changes = xcalloc(a.room + 1, sizeof *a.changes);
-    a.reported = xcalloc(a.room + 1, sizeof *a.reported);
-    mirror->event = cJSON_CreateObject();
-    for (size_t i = 0; is_sound && i < a.room; i++)
-        is_sound = take_item(&a, &frame);
-    int result = is_sound ? 0
-                          : error_set(err, ERR_GONE, NULL,
-                                      "the guest sent a report on memory that makes no sense");
-    if (result == 0 && a.count)
-        result = memory_context_write(mirror->pass, a.changes, a.count, false, err);
+    bool is_valid = !frame.broken && count <= MAX_MEMORY_SYNC_ITEMS;
+    struct report_reader reader = {.memory = memory, .capacity = is_valid ? count : 0};
+    reader.changes = xcalloc(reader.capacity + 1, sizeof *reader.changes);
+    reader.files = xcalloc(reader.capacity + 1, sizeof *reader.files);
+    memory->event = cJSON_CreateObject();
+    for (size_t i = 0; is_valid && i < reader.capacity; i++)
+        is_valid = read_item(&reader, &frame);
+    int result = 0;
+    if (!is_valid)
+        result = error_set(err, ERR_GONE, NULL, "the guest sent a malformed report on memory");
+    if (result == 0 && reader.count)
+        result = memory_context_write(memory->context, reader.changes, reader.count, false, err);
     if (result == 0)
-        tell_outcomes(&a);
+        report_outcomes(&reader);
     if (result == 0 && has_more) {
-        buf_end_line(&mirror->note);
-        buf_puts(&mirror->note, "[Too much of memory was changed at once. The rest is dealt with "
+        buf_end_line(&memory->note);
+        buf_puts(&memory->note, "[Too much of memory was changed at once. The rest is dealt with "
                                 "after the next command.]");
     }
-    for (size_t i = 0; i < a.count; i++) {
-        free(a.reported[i].path);
-        buf_release(&a.reported[i].content);
+    for (size_t i = 0; i < reader.count; i++) {
+        free(reader.files[i].path);
+        buf_release(&reader.files[i].content);
     }
-    free(a.changes);
-    free(a.reported);
+    free(reader.changes);
+    free(reader.files);
     return result;
 }

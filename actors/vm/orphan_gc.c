@@ -1,136 +1,179 @@
 #include "actors/vm/orphan_gc.h"
 
 #include "actors/vm/home_server.h"
+#include "actors/vm/operations.h"
 #include "actors/vm/setup_cache.h"
 #include "base/clock.h"
-#include "store/vm_records.h"
+#include "base/log.h"
 
-struct sweeping {
+struct collector {
     struct vm_sweep *sweep;
     const atomic_bool *cancelled;
-    char *key; /* a VM is taken first, so that no two end it and no job gets it meanwhile */
-    double began;
+    /* The collector becomes a VM's owner before it destroys it, so that nobody else takes or
+     * destroys the VM in the meantime. */
+    char *key;
+    double started_at;
 };
 
-static void count(struct sweeping *s, const cJSON *record, int result)
+static void release_orphan(struct collector *gc, const struct vm_record *record)
 {
-    if (!json_get(record, "is_copy") && !json_get(record, "is_gone"))
-        ++*(result == 0 ? &s->sweep->destroyed : &s->sweep->left);
+    struct error err;
+    int result = vm_op_release(gc->sweep->store, record, gc->cancelled, &err);
+    if (result < 0)
+        log_failure(LOG_WARN, &err, "cannot destroy the orphaned VM %s", record->name);
+    if (!record_is_vm(record))
+        return;
+    if (result < 0)
+        gc->sweep->left++;
+    else
+        gc->sweep->destroyed++;
 }
 
-/* The job must learn that its VM is gone, or it would run its open command once more. */
-static void leave_marker(struct store *store, const cJSON *record, const char *job)
+/* The job must learn that its VM is gone, or it would run its open command a second time. */
+static void leave_marker(struct store *store, const struct vm_record *record, const char *job)
 {
-    static const char *const kept[] = {"entry", "created", "ready", "settings"};
-    cJSON *marker = cJSON_CreateObject();
-    char *name =
-        xformat("%s-%s", json_string(record, "name", ""), json_string(record, "lease", ""));
-    struct error ignored;
-    for (size_t i = 0; i < COUNT(kept); i++)
-        json_set(marker, kept[i], cJSON_Duplicate(json_get(record, kept[i]), true));
-    json_set_string(marker, "name", name);
-    json_set_string(marker, "job", job);
-    json_set_bool(marker, "is_gone", true);
-    store_vm_add(store, marker, &ignored);
-    cJSON_Delete(marker);
-    free(name);
+    struct vm_record *marker = record_new();
+    struct error err;
+    free(marker->name);
+    marker->name = xformat("%s-%s", record->name, record->workspace_id ? record->workspace_id : "");
+    string_set(&marker->owner, job);
+    string_set(&marker->entry, record->entry);
+    record_set_settings(marker, record->settings);
+    marker->created = record->created;
+    marker->ready = record->ready;
+    marker->is_gone = true;
+    if (record_add(store, marker, &err) < 0)
+        log_failure(LOG_ERROR, &err, "cannot record that the VM %s is gone", record->name);
+    record_free(marker);
 }
 
-/* For the VM of a job that is parked or was cut off. Its wait is counted from the first sweep
- * that sees it so, since nobody knows when its owner went. */
-static bool still_waits(struct sweeping *s, const cJSON *record)
+/* Returns true if the VM of a parked or interrupted job should still wait for it. Nobody knows when
+ * the job's process went away, so the wait counts from the first collection that notices. */
+static bool should_wait(struct collector *gc, const struct vm_record *record)
 {
-    const char *state = json_string(record, "state", "");
-    const cJSON *settings = json_get(record, "settings");
-    struct error ignored;
-    if (streq(state, "running"))
-        store_vm_mark(s->sweep->store, json_string(record, "name", ""), "unattended", s->began,
-                      &ignored);
-    return json_get(record, "is_gone") || streq(state, "running") ||
-           s->began - json_number(record, "since", 0) < (streq(state, "asleep")
-                                                             ? vm_idle_destroy_s(settings)
-                                                             : vm_orphan_timeout_s(settings));
+    struct error err;
+    double waited_s = gc->started_at - record->since;
+    switch (record->state) {
+    case VM_STATE_RUNNING:
+        if (record_mark(gc->sweep->store, record->name, VM_STATE_UNATTENDED, gc->started_at, &err) <
+            0)
+            log_failure(LOG_WARN, &err, "cannot store the state of the VM %s", record->name);
+        break;
+    case VM_STATE_ASLEEP:
+        return record->is_gone || waited_s < vm_idle_destroy_s(record->settings);
+    case VM_STATE_UNATTENDED:
+        return record->is_gone || waited_s < vm_orphan_timeout_s(record->settings);
+    }
+    return true;
 }
 
-static void sweep_record(struct sweeping *s, cJSON *record)
+static void collect_record(struct collector *gc, struct vm_record *record)
 {
-    struct store *store = s->sweep->store;
-    struct error ignored;
-    char *job = xstrdup(json_string(record, "job", ""));
-    bool is_held =
-        starts_with(job, OWNER_KEPT) || streq(job, OWNER_COPIES) || store_is_locked(store, job);
-    bool is_awaited = !is_held && json_bool(record, "ready", false) && json_get(record, "entry") &&
-                      record_owner_lives(store, job);
-    if (!is_held && !(is_awaited && still_waits(s, record)) &&
-        store_vm_take(store, record, s->key, &ignored) > 0) {
-        if (is_awaited)
+    struct store *store = gc->sweep->store;
+    if (starts_with(record->owner, OWNER_KEPT) || streq(record->owner, OWNER_SETUP_CACHE) ||
+        store_is_locked(store, record->owner))
+        return;
+    bool job_may_return =
+        record->ready && record->entry && record_owner_lives(store, record->owner);
+    if (job_may_return && should_wait(gc, record))
+        return;
+    char *job = xstrdup(record->owner);
+    if (record_try_take(store, record, gc->key)) {
+        if (job_may_return)
             leave_marker(store, record, job);
-        count(s, record, record_give_up(store, record, s->cancelled, &ignored));
+        release_orphan(gc, record);
     }
     free(job);
 }
 
-/* A sweep can take minutes, in which a listed VM may have become ready and lost its owner. */
-static void sweep_afresh(struct sweeping *s, const char *name)
+/* The record is read again, because a collection can take minutes. In that time a listed VM may
+ * have become ready and then lost its job's process. */
+static void collect_named(struct collector *gc, const char *name)
 {
-    struct error ignored;
-    cJSON *record = NULL;
-    store_vm_get(s->sweep->store, name, &record, &ignored);
-    if (record && !(record_lasts(record) && home_server_is_other(s->sweep->store, record)))
-        sweep_record(s, record);
-    cJSON_Delete(record);
+    struct store *store = gc->sweep->store;
+    struct vm_record *record = NULL;
+    struct error err;
+    if (record_get(store, name, &record, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot read the record of the VM %s", name);
+    if (record && !(record_outlasts_jobs(record) && home_server_is_other(store, record)))
+        collect_record(gc, record);
+    record_free(record);
 }
 
-/* A record is stored before its VM is made, so one that is listed first and has none is a leak. */
-static void sweep_unrecorded(struct sweeping *s, const cJSON *entry, const char *prefix)
+static void collect_if_unrecorded(struct collector *gc, struct vm_record *record,
+                                  const cJSON *settings)
 {
-    struct store *store = s->sweep->store;
-    struct vm_spec spec = {.settings = entry, .state = store->folder, .cancelled = s->cancelled};
-    cJSON *found = cJSON_CreateArray(), *vm;
-    struct error ignored;
-    if (driver_for(entry)->list)
-        driver_for(entry)->list(&spec, found, &ignored);
-    cJSON_ArrayForEach(vm, found) {
-        json_set_string(vm, "job", s->key);
-        json_set(vm, "settings", cJSON_Duplicate(entry, true));
-        cJSON_DeleteItemFromObjectCaseSensitive(json_get(vm, "settings"), "env");
-        home_server_note(store, vm);
-        if (starts_with(json_string(vm, "name", ""), prefix) &&
-            store_vm_add(store, vm, &ignored) > 0)
-            count(s, vm, record_destroy(store, vm, s->cancelled, &ignored));
+    struct error err;
+    string_set(&record->owner, gc->key);
+    record_set_settings(record, settings);
+    home_server_set(gc->sweep->store, record);
+    int added = record_add(gc->sweep->store, record, &err);
+    if (added < 0)
+        log_failure(LOG_WARN, &err, "cannot check whether the VM %s has a record", record->name);
+    if (added > 0)
+        release_orphan(gc, record);
+}
+
+/* A record is stored before its VM is created. So if the driver lists a VM, and it has no record
+ * after that, it has leaked. */
+static void collect_unrecorded(struct collector *gc, const cJSON *settings, const char *prefix)
+{
+    const struct driver *driver = driver_for(settings);
+    struct vm_spec spec = {
+        .settings = settings, .state = gc->sweep->store->folder, .cancelled = gc->cancelled};
+    cJSON *found = cJSON_CreateArray();
+    struct error err;
+    if (driver->list && driver->list(&spec, found, &err) < 0)
+        log_failure(LOG_DEBUG, &err, "the driver %s cannot list its VMs", driver->name);
+    while (found->child) {
+        struct vm_record *record = record_parse(cJSON_DetachItemViaPointer(found, found->child));
+        if (starts_with(record->name, prefix))
+            collect_if_unrecorded(gc, record, settings);
+        record_free(record);
     }
     cJSON_Delete(found);
+}
+
+static void collect_all_unrecorded(struct collector *gc, const char *prefix)
+{
+    const cJSON *settings;
+    cJSON_ArrayForEach(settings, gc->sweep->entries)
+        collect_unrecorded(gc, settings, prefix);
+    /* Another server may have removed the record of one of our local sandboxes. Those need no entry
+     * in the config. */
+    if (store_is_shared(gc->sweep->store)) {
+        cJSON *local = cJSON_CreateObject();
+        collect_unrecorded(gc, local, prefix);
+        cJSON_Delete(local);
+    }
 }
 
 int orphan_gc_run(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct vm_sweep *sweep = body;
     struct store *store = sweep->store;
-    struct sweeping s = {sweep, cancelled, record_new_owner(store, "/sweep-", err), clock_wall()};
-    if (!s.key)
+    struct collector gc = {.sweep = sweep,
+                           .cancelled = cancelled,
+                           .key = record_new_owner(store, "/sweep-", err),
+                           .started_at = clock_wall()};
+    if (!gc.key)
         return -1;
     struct buf prefix = {0};
-    cJSON *records = cJSON_CreateArray(), *item;
-    int result =
-        record_prefix(store, &prefix, err) < 0 ? -1 : store_vm_list(store, NULL, records, err);
-    cJSON_ArrayForEach(item, records)
-        sweep_afresh(&s, json_string(item, "name", ""));
-    if (records->child)
+    struct vm_record_list records = {0};
+    int result = record_prefix(store, &prefix, err);
+    if (result == 0)
+        result = record_list(store, NULL, &records, err);
+    for (size_t i = 0; i < records.count; i++)
+        collect_named(&gc, records.items[i]->name);
+    if (records.count)
         setup_cache_trim(store, sweep->frees_copies, cancelled);
-    cJSON_ArrayForEach(item, sweep->entries)
-        if (result == 0)
-            sweep_unrecorded(&s, item, prefix.data);
-    /* Another server may have struck off a box, which needs no entry in the config. */
-    if (result == 0 && store_is_shared(store)) {
-        cJSON *plain = cJSON_CreateObject();
-        sweep_unrecorded(&s, plain, prefix.data);
-        cJSON_Delete(plain);
-    }
+    if (result == 0)
+        collect_all_unrecorded(&gc, prefix.data);
     drivers_sweep(store->folder);
-    store_unlock(store, s.key);
-    cJSON_Delete(records);
+    store_unlock(store, gc.key);
+    record_list_release(&records);
     buf_release(&prefix);
-    free(s.key);
+    free(gc.key);
     return result;
 }
 

@@ -1,11 +1,23 @@
-/* Getting a VM: the owner's kept one, a warm one, one from a saved copy, or a new one. It blocks.
- */
+/* Gets a VM for a job: its user's kept VM, a warm one, one from a cached setup, or a new one. The
+ * functions block. */
 #pragma once
 #include "actors/vm/lifecycle.h"
 
-/* Fills the machine's record and stream. ERR_BUSY while there is no room. */
+/* Sets the machine's record and stream. Fails with ERR_BUSY while the job has to wait for a slot or
+ * for a kept VM. */
 int provision(struct machine *machine, const struct vm_spec *spec, struct error *err);
-/* Makes a VM for the warmer, whose key is the "warm" of the facts. */
+/* Creates a VM for the warm pool whose key is the "warm" of the machine's params. */
 int provision_warm(struct machine *machine, const struct vm_spec *spec, struct error *err);
-/* What a warm VM's "warm_as" must be, if it is to serve this machine. */
+/* Returns the `warm_as` that a warm VM must have to serve this machine. The caller frees it. */
 char *provision_warm_kind(const struct machine *machine);
+
+/* For kept.c. Those that succeed in connecting give the machine a copy of `record`. */
+
+/* Makes the machine's job the owner in `record`, without storing that. */
+void provision_assign(const struct machine *machine, struct vm_record *record);
+/* Connects to a VM that has just been created or taken, and adds what its guest reports. */
+int provision_connect(struct machine *machine, const struct vm_spec *spec, struct vm_record *record,
+                      struct error *err);
+/* Creates a VM and connects to it. `record` has only what is special about this VM so far. */
+int provision_create(struct machine *machine, const struct vm_spec *spec, struct vm_record *record,
+                     struct error *err);

@@ -1,27 +1,233 @@
 #include "actors/vm/record.h"
 
-#include "actors/vm/home_server.h"
-#include "base/clock.h"
+#include <stddef.h>
+
 #include "base/file.h"
-#include "config/secret_cache.h"
+#include "base/log.h"
 #include "store/vm_records.h"
 
 #define NAME_DIGITS 12
 
-struct vm_spec record_spec(const cJSON *facts, const char *state, const atomic_bool *cancelled)
+enum field_type { FIELD_TYPE_STRING, FIELD_TYPE_NUMBER, FIELD_TYPE_BOOL };
+
+/* The stored key of each plain field. A field that is NULL, 0 or false is not stored. */
+static const struct field {
+    const char *key;
+    enum field_type type;
+    size_t offset;
+} fields[] = {
+    {"name", FIELD_TYPE_STRING, offsetof(struct vm_record, name)},
+    {"job", FIELD_TYPE_STRING, offsetof(struct vm_record, owner)},
+    {"entry", FIELD_TYPE_STRING, offsetof(struct vm_record, entry)},
+    {"site", FIELD_TYPE_STRING, offsetof(struct vm_record, site)},
+    {"instance", FIELD_TYPE_STRING, offsetof(struct vm_record, instance)},
+    {"workspace", FIELD_TYPE_STRING, offsetof(struct vm_record, workspace)},
+    {"top", FIELD_TYPE_STRING, offsetof(struct vm_record, memory_root)},
+    {"lease", FIELD_TYPE_STRING, offsetof(struct vm_record, workspace_id)},
+    {"pass", FIELD_TYPE_STRING, offsetof(struct vm_record, proxy_password)},
+    {"warning", FIELD_TYPE_STRING, offsetof(struct vm_record, warning)},
+    {"kept_as", FIELD_TYPE_STRING, offsetof(struct vm_record, kept_as)},
+    {"warm_as", FIELD_TYPE_STRING, offsetof(struct vm_record, warm_as)},
+    {"from", FIELD_TYPE_STRING, offsetof(struct vm_record, from)},
+    {"created", FIELD_TYPE_NUMBER, offsetof(struct vm_record, created)},
+    {"since", FIELD_TYPE_NUMBER, offsetof(struct vm_record, since)},
+    {"version", FIELD_TYPE_NUMBER, offsetof(struct vm_record, version)},
+    {"ready", FIELD_TYPE_BOOL, offsetof(struct vm_record, ready)},
+    {"suspended", FIELD_TYPE_BOOL, offsetof(struct vm_record, suspended)},
+    {"was_used", FIELD_TYPE_BOOL, offsetof(struct vm_record, was_used)},
+    {"is_copy", FIELD_TYPE_BOOL, offsetof(struct vm_record, is_snapshot)},
+    {"is_gone", FIELD_TYPE_BOOL, offsetof(struct vm_record, is_gone)},
+};
+
+static const char *const state_names[] = {
+    [VM_STATE_RUNNING] = "running",
+    [VM_STATE_ASLEEP] = "asleep",
+    [VM_STATE_UNATTENDED] = "unattended",
+};
+
+const char *vm_state_name(enum vm_state state)
 {
-    struct vm_spec spec = {.settings = json_get(facts, "settings"),
-                           .state = state,
-                           .project = json_string(facts, "project", NULL),
-                           .start = json_string(facts, "start", ""),
-                           .hide = json_string(facts, "hide", ""),
-                           .withheld = json_get(facts, "withheld"),
-                           .list_secrets = secrets_list_forms,
-                           .personal = json_bool(facts, "personal", false),
-                           .epoch = (uint32_t)json_count(facts, "epoch", UINT32_MAX),
-                           .cancelled = cancelled};
-    json_strings(json_get(facts, "dependencies"), &spec.dependencies);
-    return spec;
+    return state_names[state];
+}
+
+static enum vm_state parse_state(const char *name)
+{
+    for (unsigned state = 0; state < COUNT(state_names); state++)
+        if (streq(state_names[state], name))
+            return state;
+    return VM_STATE_RUNNING;
+}
+
+static void read_field(struct vm_record *record, const struct field *field)
+{
+    void *value = (char *)record + field->offset;
+    switch (field->type) {
+    case FIELD_TYPE_STRING:
+        string_set(value, json_string(record->json, field->key, NULL));
+        break;
+    case FIELD_TYPE_NUMBER:
+        *(double *)value = json_number(record->json, field->key, 0);
+        break;
+    case FIELD_TYPE_BOOL:
+        *(bool *)value = json_bool(record->json, field->key, false);
+        break;
+    }
+}
+
+static void write_field(const struct vm_record *record, const struct field *field)
+{
+    const void *value = (const char *)record + field->offset;
+    cJSON_DeleteItemFromObjectCaseSensitive(record->json, field->key);
+    switch (field->type) {
+    case FIELD_TYPE_STRING:
+        if (*(char *const *)value)
+            json_set_string(record->json, field->key, *(char *const *)value);
+        break;
+    case FIELD_TYPE_NUMBER:
+        if (*(const double *)value)
+            json_set_number(record->json, field->key, *(const double *)value);
+        break;
+    case FIELD_TYPE_BOOL:
+        if (*(const bool *)value)
+            json_set_bool(record->json, field->key, true);
+        break;
+    }
+}
+
+struct vm_record *record_parse(cJSON *json)
+{
+    struct vm_record *record = NEW(struct vm_record);
+    record->json = json;
+    record->settings = json_get(json, "settings");
+    record->state = parse_state(json_string(json, "state", NULL));
+    for (size_t i = 0; i < COUNT(fields); i++)
+        read_field(record, &fields[i]);
+    if (!record->name)
+        record->name = xstrdup("");
+    if (!record->owner)
+        record->owner = xstrdup("");
+    return record;
+}
+
+cJSON *record_json(const struct vm_record *record)
+{
+    for (size_t i = 0; i < COUNT(fields); i++)
+        write_field(record, &fields[i]);
+    return record->json;
+}
+
+struct vm_record *record_new(void)
+{
+    return record_parse(cJSON_CreateObject());
+}
+
+struct vm_record *record_copy(const struct vm_record *record)
+{
+    return record_parse(cJSON_Duplicate(record_json(record), true));
+}
+
+void record_free(struct vm_record *record)
+{
+    if (!record)
+        return;
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (fields[i].type == FIELD_TYPE_STRING)
+            free(*(char **)((char *)record + fields[i].offset));
+    cJSON_Delete(record->json);
+    free(record);
+}
+
+void record_list_release(struct vm_record_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        record_free(list->items[i]);
+    free(list->items);
+    *list = (struct vm_record_list){0};
+}
+
+void record_set_settings(struct vm_record *record, const cJSON *settings)
+{
+    cJSON *copy = json_set(record->json, "settings", cJSON_Duplicate(settings, true));
+    cJSON_DeleteItemFromObjectCaseSensitive(copy, "env");
+    record->settings = copy;
+}
+
+struct tree *record_setup_changes(const struct vm_record *record)
+{
+    return tree_from_json(json_get(record->json, "drift"));
+}
+
+void record_set_setup_changes(struct vm_record *record, const struct tree *changes)
+{
+    json_set(record->json, "drift", changes ? tree_to_json(changes) : NULL);
+}
+
+const char *record_host(const struct vm_record *record)
+{
+    return json_string(record->json, "host", NULL);
+}
+
+bool record_is_vm(const struct vm_record *record)
+{
+    return !record->is_snapshot && !record->is_gone;
+}
+
+bool record_outlasts_jobs(const struct vm_record *record)
+{
+    return record->kept_as || record->is_snapshot;
+}
+
+int record_get(struct store *store, const char *name, struct vm_record **record, struct error *err)
+{
+    cJSON *json = NULL;
+    int result = store_vm_get(store, name, &json, err);
+    *record = json ? record_parse(json) : NULL;
+    return result;
+}
+
+int record_list(struct store *store, const char *owner, struct vm_record_list *list,
+                struct error *err)
+{
+    cJSON *found = cJSON_CreateArray();
+    int result = store_vm_list(store, owner, found, err);
+    while (found->child)
+        *PUSH(list->items, list->count) =
+            record_parse(cJSON_DetachItemViaPointer(found, found->child));
+    cJSON_Delete(found);
+    return result;
+}
+
+int record_put(struct store *store, const struct vm_record *record, struct error *err)
+{
+    return store_vm_put(store, record_json(record), err);
+}
+
+int record_add(struct store *store, const struct vm_record *record, struct error *err)
+{
+    return store_vm_add(store, record_json(record), err);
+}
+
+int record_take(struct store *store, struct vm_record *record, const char *owner, struct error *err)
+{
+    int taken = store_vm_take(store, record_json(record), owner, err);
+    if (taken > 0)
+        string_set(&record->owner, owner);
+    return taken;
+}
+
+bool record_try_take(struct store *store, struct vm_record *record, const char *owner)
+{
+    struct error err;
+    int taken = record_take(store, record, owner, &err);
+    if (taken < 0)
+        log_failure(LOG_WARN, &err, "cannot change the owner of the VM %s", record->name);
+    return taken > 0;
+}
+
+int record_mark(struct store *store, const char *name, enum vm_state state, double since,
+                struct error *err)
+{
+    return store_vm_mark(store, name, vm_state_name(state), since, err);
 }
 
 int record_prefix(struct store *store, struct buf *prefix, struct error *err)
@@ -46,149 +252,13 @@ char *record_name(struct store *store, const char *seed, struct error *err)
     return buf_detach(&name);
 }
 
-struct hash_text record_fingerprint(const cJSON *facts, const char *const *important,
-                                    const char *const *unimportant)
-{
-    struct buf text = {0};
-    cJSON *all = cJSON_Duplicate(json_get(facts, "settings"), true);
-    for (; *unimportant; unimportant++)
-        cJSON_DeleteItemFromObjectCaseSensitive(all, *unimportant);
-    for (; *important; important++)
-        json_set(all, *important, cJSON_Duplicate(json_get(facts, *important), true));
-    json_print(&text, all);
-    struct hash hash = hash_of(text.data, text.size);
-    cJSON_Delete(all);
-    buf_release(&text);
-    return hash_hex(&hash);
-}
-
-bool record_is_of_other_version(const cJSON *record)
-{
-    return json_count(record, "version", 0) != RECORD_VERSION;
-}
-
-struct stream *record_connect(struct store *store, const struct vm_spec *spec, cJSON *record,
-                              struct guest_welcome *welcome, struct error *err)
-{
-    const struct driver *driver = driver_for(spec->settings);
-    if (home_server_is_other(store, record)) {
-        error_fill(err, ERR_GONE, NULL, "the VM was on another server's machine");
-        return NULL;
-    }
-    if (json_bool(record, "suspended", false)) {
-        if (driver->resume(spec, record, err) < 0)
-            return NULL;
-        json_set_bool(record, "suspended", false);
-        if (store_vm_put(store, record, err) < 0)
-            return NULL;
-    }
-    return driver->connect(spec, record, welcome, err);
-}
-
-int record_end_guest(struct store *store, const struct vm_spec *spec, cJSON *record,
-                     struct error *err)
-{
-    struct guest_welcome welcome = {0};
-    struct stream *stream = record_connect(store, spec, record, &welcome, err);
-    guest_welcome_release(&welcome);
-    if (!stream)
-        return -1;
-    struct timeout timeout = vm_timeout(spec);
-    int result = bootstrap_destroy(stream, spec->epoch, &timeout, err);
-    stream->close(stream);
-    return result;
-}
-
-int record_suspend(struct store *store, cJSON *record, const atomic_bool *cancelled,
-                   struct error *err)
-{
-    struct vm_spec spec = record_spec(record, store->folder, cancelled);
-    const struct driver *driver = driver_for(spec.settings);
-    if (!driver->suspend || home_server_is_other(store, record))
-        return 0;
-    json_set_bool(record, "suspended", true);
-    return store_vm_put(store, record, err) < 0 ? -1 : driver->suspend(&spec, record, err);
-}
-
-bool record_lasts(const cJSON *record)
-{
-    return json_get(record, "kept_as") || json_get(record, "is_copy");
-}
-
-int record_destroy(struct store *store, const cJSON *record, const atomic_bool *cancelled,
-                   struct error *err)
-{
-    struct vm_spec spec = record_spec(record, store->folder, cancelled);
-    const struct driver *driver = driver_for(spec.settings);
-    bool is_elsewhere = home_server_is_other(store, record);
-    if (is_elsewhere && record_lasts(record))
-        return error_set(err, ERR_USAGE, "Run this on that server's state folder.",
-                         "the VM is kept on another server's machine");
-    /* Once it has no record, its own server's sweep destroys it. */
-    if (!json_bool(record, "is_gone", false) && !is_elsewhere &&
-        (json_bool(record, "is_copy", false) ? driver->delete_snapshot
-                                             : driver->destroy)(&spec, record, err) < 0)
-        return -1;
-    return store_vm_remove(store, json_string(record, "name", ""), err);
-}
-
-static int clear_and_suspend(struct store *store, const struct vm_spec *spec, cJSON *record,
-                             struct error *err)
-{
-    struct guest_welcome welcome = {0};
-    struct error ignored;
-    struct stream *stream = record_connect(store, spec, record, &welcome, err);
-    guest_welcome_release(&welcome);
-    if (!stream)
-        return -1;
-    struct timeout timeout = vm_timeout(spec);
-    int result = bootstrap_clear(stream, spec->epoch, &timeout, err);
-    stream->close(stream);
-    if (result == 0)
-        record_suspend(store, record, spec->cancelled, &ignored);
-    return result;
-}
-
-static int put_away(struct store *store, cJSON *record, const atomic_bool *cancelled,
-                    struct error *err)
-{
-    struct vm_spec spec = record_spec(record, store->folder, cancelled);
-    const struct driver *driver = driver_for(spec.settings);
-    json_set_bool(record, "ready", false);
-    json_set(record, "drift", NULL);
-    if (store_vm_put(store, record, err) < 0)
-        return -1;
-    if ((driver->reset ? driver->reset(&spec, record, err)
-                       : clear_and_suspend(store, &spec, record, err)) < 0 &&
-        err->kind != ERR_GONE)
-        return -1;
-    /* One that is gone stays on the list, so that the next job can say so. */
-    json_set_string(record, "job", json_string(record, "kept_as", ""));
-    if (store_vm_mark(store, json_string(record, "name", ""), "asleep", clock_wall(), err) < 0)
-        return -1;
-    return store_vm_put(store, record, err);
-}
-
-int record_give_up(struct store *store, const cJSON *record, const atomic_bool *cancelled,
-                   struct error *err)
-{
-    bool is_left = record_lasts(record) && home_server_is_other(store, record);
-    if (!is_left && (!json_get(record, "kept_as") || !json_get(record, "instance")))
-        return record_destroy(store, record, cancelled, err);
-    cJSON *copy = cJSON_Duplicate(record, true);
-    /* Its own server finds it with no owner, and sees to it. */
-    if (is_left)
-        json_set_string(copy, "job", OWNER_NOBODY);
-    int result = is_left ? store_vm_put(store, copy, err) : put_away(store, copy, cancelled, err);
-    cJSON_Delete(copy);
-    return result;
-}
-
 bool record_owner_lives(struct store *store, const char *key)
 {
-    struct error ignored;
+    struct error err;
     cJSON *summary = NULL;
-    bool unknown = store_summary(store, key, &summary, &ignored) < 0;
+    bool unknown = store_summary(store, key, &summary, &err) < 0;
+    if (unknown)
+        log_failure(LOG_WARN, &err, "cannot read the status of the job %s", key);
     enum job_status status = job_status_get(summary);
     bool lives = unknown || status == JOB_RUNNING || status == JOB_PARKED;
     cJSON_Delete(summary);

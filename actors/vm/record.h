@@ -1,50 +1,107 @@
-/* A VM's record in the store, and what can be done with the record alone. All of it blocks.
- *
- * Beside what its driver adds, a record has "name", "job", "entry", "created" and "settings"; once
- * the VM is made, "instance", "version" and "workspace"; and where they apply "ready", "lease",
- * "pass", "drift", "suspended", "kept_as", "warm_as", "from", "site", "is_copy" and "is_gone". */
+/* What the store knows about a VM. A record is stored before its VM is created and removed after
+ * it is destroyed, so no VM is ever unknown. The functions that take a store block. */
 #pragma once
+#include "overlay/tree.h"
 #include "store/store.h"
-#include "vm/driver.h"
 
 /* A VM outlives an upgrade, with the guest and the workspace that the older release gave it. Raise
- * this when the server can no longer work with those: such VMs and saved copies are then replaced.
+ * this when the server can no longer work with those. Such VMs and cached setups are then replaced.
  */
 #define RECORD_VERSION 1
 
-/* Owners that are no jobs. Their keys begin with a slash, which no job's does. */
-#define OWNER_KEPT "/kept/"
-#define OWNER_WARM "/warm-"
-#define OWNER_COPIES "/copies"
-#define OWNER_NOBODY "/lost"
+/* Owners that are not jobs. Their keys begin with a slash, which no job's key does. */
+#define OWNER_KEPT "/kept/" /* a prefix: a kept VM between jobs */
+#define OWNER_WARM "/warm-" /* a prefix: a process's warm pool */
+#define OWNER_SETUP_CACHE "/copies"
+#define OWNER_NOBODY "/lost" /* left for orphan_gc.c to destroy */
 
-/* `facts` may be a record, which has no epoch and so outranks any owner. */
-struct vm_spec record_spec(const cJSON *facts, const char *state, const atomic_bool *cancelled);
-/* How the names of this store's VMs begin. */
+enum vm_state {
+    VM_STATE_RUNNING,
+    VM_STATE_ASLEEP,
+    VM_STATE_UNATTENDED, /* it was running when its job's process went away */
+};
+
+/* The record owns its strings. All but `name` and `owner` may be NULL. record.c has the key under
+ * which each field is stored. */
+struct vm_record {
+    char *name;
+    char *owner; /* a job's key, or one of the OWNER_ keys */
+    char *entry; /* the VM's name in the config; NULL for a VM that runs a check */
+    const cJSON
+        *settings; /* that entry when the VM was created, without "env"; borrowed from `json` */
+    double created;
+    enum vm_state state;
+    double since; /* when `state` was set */
+    char *site;   /* the only server that can reach it; see home_server.h */
+
+    /* Set once the guest has answered. */
+    char *instance;                /* the guest's id, which changes when the guest restarts */
+    char *workspace, *memory_root; /* paths on the VM */
+    char *workspace_id;            /* changes whenever the workspace is recreated */
+    char *proxy_password;
+    double version; /* the RECORD_VERSION of the release that set it up */
+    bool ready;     /* setup is complete */
+    bool suspended; /* the driver must resume it before connecting */
+    char *warning;  /* for the user, until a call has reported it */
+
+    char *kept_as;    /* for a kept VM: its owner between jobs */
+    bool was_used;    /* for a kept VM: an earlier job has run on it */
+    char *warm_as;    /* for a warm VM: see provision_warm_kind */
+    char *from;       /* the cached setup that it was created from */
+    bool is_snapshot; /* this is a cached setup, not a VM */
+    bool is_gone;     /* this only tells a parked job that its VM was destroyed */
+
+    /* The stored form, which also has what the driver added (see vm/driver.h). Only record_json
+     * brings it up to date with the fields above. */
+    cJSON *json;
+};
+
+struct vm_record_list {
+    struct vm_record **items;
+    size_t count;
+};
+
+struct vm_record *record_new(void);
+/* Takes ownership of `json`. */
+struct vm_record *record_parse(cJSON *json);
+struct vm_record *record_copy(const struct vm_record *record);
+void record_free(struct vm_record *record);
+void record_list_release(struct vm_record_list *list);
+/* Returns the record's own JSON, for the store or a driver. A driver may add to it. */
+cJSON *record_json(const struct vm_record *record);
+
+/* Copies `settings`, except "env", whose values must not be stored. */
+void record_set_settings(struct vm_record *record, const cJSON *settings);
+/* Returns the files that setup changed (see sync.h), or NULL. The caller drops the tree. */
+struct tree *record_setup_changes(const struct vm_record *record);
+void record_set_setup_changes(struct vm_record *record, const struct tree *changes);
+/* Returns the host that the driver chose from a pool, or NULL. */
+const char *record_host(const struct vm_record *record);
+/* Returns false for a cached setup, and for the marker of a destroyed VM. */
+bool record_is_vm(const struct vm_record *record);
+/* Returns true for a kept VM or a cached setup. */
+bool record_outlasts_jobs(const struct vm_record *record);
+const char *vm_state_name(enum vm_state state);
+
+/* These work like their store_vm_ counterparts in store/vm_records.h. */
+int record_get(struct store *store, const char *name, struct vm_record **record, struct error *err);
+int record_list(struct store *store, const char *owner, struct vm_record_list *list,
+                struct error *err);
+int record_put(struct store *store, const struct vm_record *record, struct error *err);
+int record_add(struct store *store, const struct vm_record *record, struct error *err);
+int record_take(struct store *store, struct vm_record *record, const char *owner,
+                struct error *err);
+int record_mark(struct store *store, const char *name, enum vm_state state, double since,
+                struct error *err);
+/* Like record_take, but logs a failure. Returns true if `owner` now has the VM. */
+bool record_try_take(struct store *store, struct vm_record *record, const char *owner);
+
+/* Appends the prefix that the names of all of this store's VMs have. */
 int record_prefix(struct store *store, struct buf *prefix, struct error *err);
-/* A name of ours: a random one, or the same for the same `seed`. */
+/* Returns a name for a VM. It is the same for the same `seed`, and random if that is NULL. */
 char *record_name(struct store *store, const char *seed, struct error *err);
-/* A hash of these facts and of the settings, less those that are named in `unimportant`. */
-struct hash_text record_fingerprint(const cJSON *facts, const char *const *important,
-                                    const char *const *unimportant);
-bool record_is_of_other_version(const cJSON *record);
-/* Ends the guest and removes its folder. The next connection starts a new one. */
-int record_end_guest(struct store *store, const struct vm_spec *spec, cJSON *record,
-                     struct error *err);
-/* Wakes a suspended VM, and connects. */
-struct stream *record_connect(struct store *store, const struct vm_spec *spec, cJSON *record,
-                              struct guest_welcome *welcome, struct error *err);
-int record_suspend(struct store *store, cJSON *record, const atomic_bool *cancelled,
-                   struct error *err);
-/* Whether it is a kept VM or a saved copy, which outlast their jobs. */
-bool record_lasts(const cJSON *record);
-/* Destroys the VM or the saved copy of a record that nobody else is using. */
-int record_destroy(struct store *store, const cJSON *record, const atomic_bool *cancelled,
-                   struct error *err);
-/* The same, except that a kept VM is put away for its owner's next job. */
-int record_give_up(struct store *store, const cJSON *record, const atomic_bool *cancelled,
-                   struct error *err);
-/* Whether the job with this key has not ended. In doubt, it has not. */
+/* Returns true if the job with this key has not ended, or if that cannot be found out. */
 bool record_owner_lives(struct store *store, const char *key);
-/* Locks a key for an owner that is no job. Once the lock goes, its VMs are swept. */
+/* Locks and returns a new key for an owner that is not a job. Once the lock is released, the
+ * owner's VMs are orphans. */
 char *record_new_owner(struct store *store, const char *prefix, struct error *err);

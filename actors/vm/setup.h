@@ -1,51 +1,56 @@
-/* The calls that make a new VM ready for the job's own. */
+/* The stages that prepare a new VM for the job's calls. Each stage is one call to the guest. */
 #pragma once
 #include "actors/vm/lifecycle.h"
 #include "actors/vm/sync.h"
 #include "actors/vm/vm.h"
 #include "vm/guest_connection.h"
 
-/* In order; a VM passes over those that it has no use for. */
-enum stage {
-    STAGE_SURVEY, /* read the files that its "workdir" has */
-    STAGE_OFFER,  /* take what the host's cache has of the base */
-    STAGE_SEED,   /* lay the base down, and make the job's own git repository over it */
-    STAGE_SETUP,
-    STAGE_SETUP_CHANGED, /* in a clean room: again, over the overlay and without "setup_network" */
-    STAGE_SETUP_CONTROL, /* after that has failed: the same on the base, to see whose fault it is */
-    STAGE_SAVE,
+/* The stages run in this order. A VM skips those that do not apply to it. */
+enum vm_setup_stage {
+    STAGE_READ_WORKDIR, /* read the files that are already in its "workdir" */
+    STAGE_HOST_CACHE,   /* take the base's files from the host's cache, where it has them */
+    STAGE_UPLOAD_BASE,  /* upload the rest of the base, and create the job's git repository */
+    STAGE_SETUP,        /* run the "setup" script */
+    /* in a clean room: run it again, with the changes and without "setup_network" */
+    STAGE_SETUP_CHANGED,
+    /* if that failed: do the same without the changes, to see if they are the cause */
+    STAGE_SETUP_CONTROL,
+    STAGE_SAVE, /* store the record as ready, and cache the setup */
     STAGE_READY,
 };
 
-struct preparation {
-    enum stage stage;
+struct vm_setup {
+    enum vm_setup_stage stage;
     struct vm_call call;
-    struct tree *found; /* by the survey */
-    struct buf commit, had;
-    bool has_overlay;     /* setup is to see the first call's changes, as in a clean room */
-    struct error failure; /* of STAGE_SETUP_CHANGED */
+    struct tree *found; /* the files that STAGE_READ_WORKDIR found */
+    struct buf commit;  /* the commit that STAGE_READ_WORKDIR found */
+    struct buf
+        cache_hits;       /* from STAGE_HOST_CACHE: a bit for each file that the host's cache had */
+    bool has_overlay;     /* setup must also see the first call's changes, as in a clean room */
+    struct error failure; /* why STAGE_SETUP_CHANGED failed */
 };
 
-bool vm_setup_is_setup(const struct preparation *preparation);
-/* Whether the stage runs over the first call's changes. */
-bool vm_setup_lays_overlay(const struct preparation *preparation, const struct machine *machine);
-/* Whether the stage gets "setup_network". It never does once the VM has a model's work. */
-bool vm_setup_has_network(const struct preparation *preparation, const struct machine *machine);
-/* For the setup that has "setup_network": takes out of `view` the job's changes that have become
- * part of its base through `send --apply`. */
-void vm_setup_undo_applied(const struct preparation *p, const struct machine *machine,
+/* Returns true if the stage runs the "setup" script. */
+bool vm_setup_runs_script(const struct vm_setup *setup);
+/* Returns true if the stage runs with the first call's changes in place. */
+bool vm_setup_applies_overlay(const struct vm_setup *setup, const struct machine *machine);
+/* Returns true if the stage gets "setup_network". It never does once a model's work is on the
+ * VM. */
+bool vm_setup_has_network(const struct vm_setup *setup, const struct machine *machine);
+/* Setup with "setup_network" must not run a model's work. This removes from `view` the job's
+ * earlier changes, which `send --apply` has made part of its base. */
+void vm_setup_undo_applied(const struct vm_setup *setup, const struct machine *machine,
                            struct view *view);
 
 /* Sends the variables and settings that every command gets. */
 void vm_setup_configure(struct guest_connection *link, const struct machine *machine);
-/* Moves on to the next stage that has work to do. */
-void vm_setup_skip(struct preparation *preparation, const struct machine *machine);
-/* Fills in the stage's call. True if it has planned the sync's puts too. */
-bool vm_setup_begin(struct preparation *preparation, const struct machine *machine,
-                    struct sync *sync);
-/* Ends the stage, and brings `drift` up to date. -1 if its script has failed.
- * 1 if setup cannot be repeated even on the base, and may have spoiled this VM by trying: `err`
- * then has a warning, and a new VM is to be prepared without `has_overlay`. */
-int vm_setup_conclude(struct preparation *preparation, struct machine *machine,
-                      const struct sync *sync, struct tree **drift, struct error *err);
-void vm_setup_release(struct preparation *preparation);
+/* Advances to the first stage that has work to do, which may be the current one. */
+void vm_setup_skip(struct vm_setup *setup, const struct machine *machine);
+/* Fills in the stage's call. Returns true if it has also filled in the `puts` of `sync`. */
+bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struct sync *sync);
+/* Ends the stage, and updates `setup_changes`. Returns 0, or -1 if its script has failed. Returns 1
+ * if setup cannot be repeated even without the changes, and may have damaged this VM by trying.
+ * `err` then has a warning, and the caller must prepare a new VM without `has_overlay`. */
+int vm_setup_finish_stage(struct vm_setup *setup, struct machine *machine, const struct sync *sync,
+                          struct tree **setup_changes, struct error *err);
+void vm_setup_release(struct vm_setup *setup);

@@ -1,98 +1,135 @@
 #include "actors/vm/setup_cache.h"
 
 #include "actors/vm/home_server.h"
+#include "actors/vm/operations.h"
+#include "actors/vm/params.h"
 #include "base/clock.h"
-#include "store/vm_records.h"
+#include "base/log.h"
 
-/* A clean room must prove that setup works, and a kept VM or a "workdir" is a cache itself. */
-static char *name_of_copy(const struct machine *machine)
+/* Entries expire, because a script may fetch the newest version of something. */
+#define MAX_AGE_S (7 * 86400)
+#define MAX_CACHED_SETUPS 8
+
+/* A clean room must prove that setup works, and a kept VM or a "workdir" is already a cache. */
+static bool is_cacheable(const cJSON *params)
 {
-    static const char *const important[] = {"tree",     "repositories", "hide",  "project", "start",
-                                            "personal", "dependencies", "owner", NULL};
-    static const char *const unimportant[] = {"idle_s", "destroy_s", "warm", "slots", NULL};
-    const cJSON *facts = machine->facts, *settings = json_get(facts, "settings");
-    struct error ignored;
+    const cJSON *settings = json_get(params, "settings");
     if (!driver_for(settings)->save_snapshot || !*json_string(settings, "setup", "") ||
-        !json_bool(settings, "cache_setup", true) || json_bool(settings, "keep", false) ||
-        json_get(settings, "workdir") || json_bool(facts, "clean_room", false) ||
-        !json_get(facts, "tree") ||
-        (json_get(facts, "before_job") && json_get(settings, "setup_network")))
+        !json_bool(settings, "cache_setup", true) || !json_get(params, "tree"))
+        return false;
+    if (json_bool(params, "clean_room", false) || json_bool(settings, "keep", false) ||
+        json_get(settings, "workdir"))
+        return false;
+    /* Such a setup ran on other files than "tree": see vm_setup_undo_applied. */
+    return !(json_get(params, "before_job") && json_get(settings, "setup_network"));
+}
+
+/* Returns NULL if the machine's setup cannot be cached. */
+static char *cache_name(const struct machine *machine)
+{
+    static const char *const included[] = {"tree",     "repositories", "hide",  "project", "start",
+                                           "personal", "dependencies", "owner", NULL};
+    static const char *const excluded[] = {"idle_s", "destroy_s", "warm", "slots", NULL};
+    if (!is_cacheable(machine->params))
         return NULL;
     struct buf seed = {0};
-    buf_puts(&seed, record_fingerprint(facts, important, unimportant).text);
+    struct error err;
+    buf_puts(&seed, vm_params_fingerprint(machine->params, included, excluded).text);
     buf_printf(&seed, " %d ", RECORD_VERSION);
-    home_server_of(machine->store, settings, &seed);
-    char *name = record_name(machine->store, seed.data, &ignored);
+    home_server_of(machine->store, json_get(machine->params, "settings"), &seed);
+    char *name = record_name(machine->store, seed.data, &err);
+    if (!name)
+        log_failure(LOG_WARN, &err, "cannot use the setup cache");
     buf_release(&seed);
     return name;
 }
 
-static bool is_stale(const cJSON *copy)
+static bool is_expired(const struct vm_record *cached)
 {
-    return json_number(copy, "created", 0) < clock_wall() - COPY_LIFE_S;
+    return cached->created < clock_wall() - MAX_AGE_S;
 }
 
-cJSON *setup_cache_find(const struct machine *machine)
+struct vm_record *setup_cache_find(const struct machine *machine)
 {
-    char *name = name_of_copy(machine);
-    cJSON *copy = NULL;
-    struct error ignored;
-    if (name)
-        store_vm_get(machine->store, name, &copy, &ignored);
+    char *name = cache_name(machine);
+    struct vm_record *cached = NULL;
+    struct error err;
+    if (name && record_get(machine->store, name, &cached, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot read the setup cache");
     free(name);
-    if (streq(json_string(copy, "job", ""), OWNER_COPIES) && !is_stale(copy))
-        return copy;
-    cJSON_Delete(copy);
+    if (cached && streq(cached->owner, OWNER_SETUP_CACHE) && !is_expired(cached))
+        return cached;
+    record_free(cached);
     return NULL;
+}
+
+static void save_snapshot(const struct machine *machine, struct vm_record *cached,
+                          const atomic_bool *cancelled)
+{
+    struct store *store = machine->store;
+    const cJSON *vm = record_json(machine->record);
+    struct vm_spec spec = vm_params_spec(vm, store->folder, cancelled);
+    struct error err;
+    int result = driver_for(spec.settings)->save_snapshot(&spec, vm, cached->name, &err);
+    string_set(&cached->owner, OWNER_SETUP_CACHE);
+    if (result == 0 && record_put(store, cached, &err) == 0) {
+        log_info("cached the setup of the VM %s as %s", machine->record->name, cached->name);
+        return;
+    }
+    log_failure(err.kind == ERR_NOT_FOUND ? LOG_DEBUG : LOG_WARN, &err,
+                "cannot cache the setup of the VM %s", machine->record->name);
+    vm_op_discard(store, cached, NULL);
 }
 
 void setup_cache_save(const struct machine *machine, const atomic_bool *cancelled)
 {
-    char *name = json_get(machine->record, "from") ? NULL : name_of_copy(machine);
+    char *name = machine->record->from ? NULL : cache_name(machine);
     if (!name)
         return;
-    struct store *store = machine->store;
-    struct vm_spec spec = record_spec(machine->record, store->folder, cancelled);
-    struct error ignored;
-    cJSON *copy = cJSON_Duplicate(machine->record, true);
-    json_set_string(copy, "name", name);
-    json_set_bool(copy, "is_copy", true);
-    /* Until it is whole it is the job's, and is swept if the job is cut off. */
-    if (store_vm_add(store, copy, &ignored) > 0) {
-        bool saved =
-            driver_for(spec.settings)->save_snapshot(&spec, machine->record, name, &ignored) == 0;
-        json_set_string(copy, "job", OWNER_COPIES);
-        if (!saved || store_vm_put(store, copy, &ignored) < 0)
-            record_destroy(store, copy, NULL, &ignored);
-        setup_cache_trim(store, false, cancelled);
+    struct vm_record *cached = record_copy(machine->record);
+    struct error err;
+    string_set(&cached->name, name);
+    cached->is_snapshot = true;
+    /* The job owns the snapshot until it is complete, so it is collected if the job's process dies.
+     */
+    int added = record_add(machine->store, cached, &err);
+    if (added < 0)
+        log_failure(LOG_WARN, &err, "cannot add to the setup cache");
+    if (added > 0) {
+        save_snapshot(machine, cached, cancelled);
+        setup_cache_trim(machine->store, false, cancelled);
     }
-    cJSON_Delete(copy);
+    record_free(cached);
     free(name);
 }
 
-static bool is_wanted(const cJSON *copy, const cJSON *records, bool all)
+static bool should_keep(const struct vm_record *cached, const struct vm_record_list *records,
+                        bool all)
 {
-    const cJSON *other;
     size_t newer = 0;
-    cJSON_ArrayForEach(other, records) {
-        if (streq(json_string(other, "from", ""), json_string(copy, "name", NULL)))
+    for (size_t i = 0; i < records->count; i++) {
+        const struct vm_record *other = records->items[i];
+        if (streq(other->from, cached->name))
             return true;
-        newer += streq(json_string(other, "job", ""), OWNER_COPIES) &&
-                 streq(json_string(other, "site", ""), json_string(copy, "site", "")) &&
-                 json_number(other, "created", 0) > json_number(copy, "created", 0);
+        bool is_same_site = streq(other->site, cached->site);
+        if (streq(other->owner, OWNER_SETUP_CACHE) && is_same_site &&
+            other->created > cached->created)
+            newer++;
     }
-    return !all && !is_stale(copy) && newer < MAX_COPIES;
+    return !all && !is_expired(cached) && newer < MAX_CACHED_SETUPS;
 }
 
 void setup_cache_trim(struct store *store, bool all, const atomic_bool *cancelled)
 {
-    cJSON *records = cJSON_CreateArray(), *record;
-    struct error ignored;
-    store_vm_list(store, NULL, records, &ignored);
-    cJSON_ArrayForEach(record, records)
-        if (streq(json_string(record, "job", ""), OWNER_COPIES) &&
-            !is_wanted(record, records, all) && !home_server_is_other(store, record) &&
-            store_vm_take(store, record, OWNER_NOBODY, &ignored) > 0)
-            record_destroy(store, record, cancelled, &ignored);
-    cJSON_Delete(records);
+    struct vm_record_list records = {0};
+    struct error err;
+    if (record_list(store, NULL, &records, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot list the cached setups");
+    for (size_t i = 0; i < records.count; i++) {
+        struct vm_record *record = records.items[i];
+        if (streq(record->owner, OWNER_SETUP_CACHE) && !should_keep(record, &records, all) &&
+            !home_server_is_other(store, record) && record_try_take(store, record, OWNER_NOBODY))
+            vm_op_discard(store, record, cancelled);
+    }
+    record_list_release(&records);
 }

@@ -1,18 +1,18 @@
-/* An idle VM: after "idle_s" the guest stops the job's processes, and then the driver suspends the
- * VM if it can. Otherwise the link stays, so that waking costs nothing. After "destroy_s" the job
- * is told, and ends the VM when it has looked at it once more. */
+/* Puts an idle VM to sleep. After "idle_s", the guest stops the job's processes, and then the
+ * driver suspends the VM if it can. If it cannot, the connection stays open, so that waking costs
+ * nothing. After "destroy_s", the job is told, and destroys the VM after a last scan. */
 #include "actors/vm/internal.h"
 #include "base/clock.h"
-#include "store/vm_records.h"
 
 #define DEFAULT_IDLE_S 30
-/* How often a visitor's changes are fetched. */
-#define VISIT_ROUND_S 2
+/* How often the job collects changes while a terminal is open. */
+#define TERMINAL_SCAN_INTERVAL_S 2
 
+/* A change of state that a worker writes to the store. */
 struct mark {
     struct store *store;
     char *name;
-    const char *state;
+    enum vm_state state;
     double since;
 };
 
@@ -21,44 +21,48 @@ static void release_mark(void *body)
     free(((struct mark *)body)->name);
 }
 
-const struct topic vm_tick = {"tick", NULL}, vm_suspending = {"VM's suspension", machine_release};
-static const struct topic marking = {"VM's state", release_mark};
+const struct topic vm_idle_timer = {"VM idle timer", NULL},
+                   vm_suspending = {"VM suspension", machine_release};
+static const struct topic marking = {"VM state", release_mark};
 
 static int write_mark(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
     const struct mark *mark = body;
-    return store_vm_mark(mark->store, mark->name, mark->state, mark->since, err);
+    if (record_mark(mark->store, mark->name, mark->state, mark->since, err) < 0)
+        log_failure(LOG_WARN, err, "cannot store the state of the VM %s", mark->name);
+    return 0;
 }
 
-/* Nothing waits for it: it is there for `reins vm ls` and the sweeps. */
-static void mark_as(struct vm *vm, const char *state)
+/* Nothing waits for this write. The stored state is only for `reins vm ls` and orphan_gc.c. */
+static void store_state(struct vm *vm, enum vm_state state)
 {
     struct mark *mark = NEW(struct mark);
-    *mark = (struct mark){vm->store, xstrdup(json_string(vm->machine->record, "name", "")), state,
-                          clock_wall()};
+    *mark = (struct mark){vm->store, xstrdup(vm->machine->record->name), state, clock_wall()};
+    vm_log(vm, LOG_DEBUG, "is now %s", vm_state_name(state));
     actor_work(&vm->actor, LANE_STORE, &marking, mark, write_mark);
 }
 
-static void set_tick(struct vm *vm)
+static void set_idle_timer(struct vm *vm)
 {
     double destroy_s = vm_idle_destroy_s(vm_settings(vm));
     double idle_s = MIN(json_number(vm_settings(vm), "idle_s", DEFAULT_IDLE_S), destroy_s);
-    double expiry = MAX(vm->idle_since + destroy_s - clock_steady(), 0);
-    actor_timer(&vm->actor, &vm_tick,
-                vm->channel_table.count          ? VISIT_ROUND_S
-                : vm->sleep == AWAKE && vm->link ? idle_s
-                                                 : expiry);
+    double delay = MAX(vm->idle_since + destroy_s - clock_steady(), 0);
+    if (vm->channel_table.count)
+        delay = TERMINAL_SCAN_INTERVAL_S;
+    else if (vm->sleep == AWAKE && vm->link)
+        delay = idle_s;
+    actor_timer(&vm->actor, &vm_idle_timer, delay);
 }
 
 void vm_mark_active(struct vm *vm)
 {
     if (vm->sleep == ASLEEP && vm->link)
-        mark_as(vm, "running");
+        store_state(vm, VM_STATE_RUNNING);
     vm->sleep = AWAKE;
     vm->idle_since = clock_steady();
     if (vm->machine)
-        set_tick(vm);
+        set_idle_timer(vm);
 }
 
 bool vm_sleep_frame(struct vm *vm, const struct frame *frame)
@@ -80,39 +84,42 @@ static void ask_to_sleep(struct vm *vm)
 static void fall_asleep(struct vm *vm)
 {
     vm->sleep = ASLEEP;
-    mark_as(vm, "asleep");
-    set_tick(vm);
+    store_state(vm, VM_STATE_ASLEEP);
+    set_idle_timer(vm);
 }
 
 bool vm_sleep_step(struct vm *vm)
 {
-    if (vm->sleep == STOPPED && driver_for(json_get(vm->machine->record, "settings"))->suspend) {
+    if (vm->sleep == STOPPED && driver_for(vm->machine->record->settings)->suspend) {
         vm_disconnect(vm);
-        vm_hand_to_worker(vm, &vm_suspending, machine_suspend);
+        vm_hand_to_worker(vm, &vm_suspending, lifecycle_suspend);
     } else if (vm->sleep == STOPPED) {
         fall_asleep(vm);
     } else if (vm->sleep == ASKED_TO_SLEEP && !vm->link) {
         vm->sleep = AWAKE;
-        set_tick(vm);
-    } else if (vm->dozing && vm->sleep != ASKED_TO_SLEEP) {
-        actor_reply(vm->dozing, NULL);
-        vm->dozing = NULL;
+        set_idle_timer(vm);
+    } else if (vm->suspend_request && vm->sleep != ASKED_TO_SLEEP) {
+        actor_reply(vm->suspend_request, NULL);
+        vm->suspend_request = NULL;
     } else {
         return false;
     }
     return true;
 }
 
-/* If the driver has failed, the job's processes are stopped all the same. */
+/* Even if the driver has failed, the VM counts as asleep, because its processes are stopped. */
 void vm_on_suspended(void *self, struct message *reply)
 {
     struct vm *vm = vm_take_back(self, reply);
+    if (reply->err)
+        log_failure(reply->err->kind == ERR_NOT_FOUND ? LOG_DEBUG : LOG_WARN, reply->err,
+                    "cannot suspend a VM");
     if (vm->sleep == STOPPED)
         fall_asleep(vm);
     vm_advance(vm);
 }
 
-void vm_on_tick(void *self, struct message *tick)
+void vm_on_idle_timer(void *self, struct message *tick)
 {
     (void)tick;
     struct vm *vm = self;
@@ -123,19 +130,20 @@ void vm_on_tick(void *self, struct message *tick)
         return;
     } else if (vm->sleep == AWAKE && vm->link) {
         ask_to_sleep(vm);
-        actor_timer(&vm->actor, &vm_tick, vm_idle_destroy_s(vm_settings(vm)) + 30);
+        actor_timer(&vm->actor, &vm_idle_timer, vm_idle_destroy_s(vm_settings(vm)) + 30);
     } else if (clock_steady() >= vm->idle_since + vm_idle_destroy_s(vm_settings(vm))) {
         vm_tell_parent(vm, VM_EXPIRED);
-        actor_timer(&vm->actor, &vm_tick, MIN(vm_idle_destroy_s(vm_settings(vm)), DEFAULT_IDLE_S));
+        actor_timer(&vm->actor, &vm_idle_timer,
+                    MIN(vm_idle_destroy_s(vm_settings(vm)), DEFAULT_IDLE_S));
     } else {
-        set_tick(vm);
+        set_idle_timer(vm);
     }
 }
 
-void vm_on_doze(void *self, struct message *request)
+void vm_on_suspend(void *self, struct message *request)
 {
     struct vm *vm = self;
-    vm->dozing = request;
+    vm->suspend_request = request;
     channel_table_hang_up(&vm->services);
     if (vm->sleep == AWAKE && vm->link)
         ask_to_sleep(vm);

@@ -1,3 +1,4 @@
+/* Uploads files to a VM: the base, the job's changes, git history and memory. */
 #include <unistd.h>
 
 #include "actors/vm/git_setup.h"
@@ -11,27 +12,28 @@ int sync_plan(void *body, const atomic_bool *cancelled, struct error *err)
     (void)cancelled;
     struct sync *sync = body;
     tree_set(&sync->puts, view_difference(&sync->synced, &sync->wanted));
-    if (!sync->drift || !sync->puts)
+    if (!sync->setup_changes || !sync->puts)
         return 0;
-    struct tree_builder puts = {0}, drift = {0};
+    struct tree_builder puts = {0}, setup_changes = {0};
     int outcome = 0;
-    for (size_t i = 0; i < sync->drift->count; i++)
-        if (!tree_find(sync->puts, sync->drift->entries[i].path))
-            tree_add(&drift, sync->drift->entries[i].path, &sync->drift->entries[i]);
+    for (size_t i = 0; i < sync->setup_changes->count; i++)
+        if (!tree_find(sync->puts, sync->setup_changes->entries[i].path))
+            tree_add(&setup_changes, sync->setup_changes->entries[i].path,
+                     &sync->setup_changes->entries[i]);
     for (size_t i = 0; outcome >= 0 && i < sync->puts->count; i++) {
         const struct entry *put = &sync->puts->entries[i],
-                           *actual = tree_find(sync->drift, put->path);
+                           *actual = tree_find(sync->setup_changes, put->path);
         struct entry merged;
-        /* In a conflict the job's version wins, and setup's change is gone. */
+        /* In a conflict the job's version wins, and setup's change is dropped. */
         outcome = actual ? merge_entry(sync->blobs, view_find(&sync->synced, put->path), actual,
                                        put, &merged, err)
                          : 1;
         tree_add(&puts, put->path, outcome == 0 ? &merged : put);
         if (outcome == 0)
-            tree_add(&drift, put->path, &merged);
+            tree_add(&setup_changes, put->path, &merged);
     }
     tree_set(&sync->puts, tree_build(&puts));
-    tree_set(&sync->drift, tree_build(&drift));
+    tree_set(&sync->setup_changes, tree_build(&setup_changes));
     return outcome < 0 ? -1 : 0;
 }
 
@@ -44,7 +46,7 @@ static void put_piece(struct sync *sync, const char *path, uint32_t mode, unsign
     sync->offset = flags & FILE_LAST ? 0 : sync->offset + size;
 }
 
-/* True after the last piece. */
+/* Sends the next piece of `content`. Returns true after the last piece. */
 static bool put_content(struct sync *sync, const char *path, uint32_t mode, unsigned flags)
 {
     size_t left = sync->content.size - sync->offset;
@@ -53,18 +55,19 @@ static bool put_content(struct sync *sync, const char *path, uint32_t mode, unsi
     return left <= FRAME_CHUNK;
 }
 
-/* sha256sum's lists cannot hold every name as it is, and an offer is no smaller than a tiny file.
- */
+/* Returns true if the host's cache should be asked for this file. It is not for names that
+ * sha256sum's lists cannot hold, or for files that are smaller than their hash. */
 static bool is_offered(const struct entry *put)
 {
     return put->mode != MODE_LINK && put->size > sizeof(struct hash_text) &&
            !strpbrk(put->path, "\\\n\r");
 }
 
-static bool host_had_next(struct sync *sync)
+static bool next_is_cache_hit(struct sync *sync)
 {
     size_t at = sync->offers_seen++;
-    return at / 8 < sync->had.size && (unsigned char)sync->had.data[at / 8] >> at % 8 & 1;
+    return at / 8 < sync->cache_hits.size &&
+           (unsigned char)sync->cache_hits.data[at / 8] >> at % 8 & 1;
 }
 
 static void offer(struct sync *sync, const char *path, uint32_t mode, unsigned flags,
@@ -74,20 +77,21 @@ static void offer(struct sync *sync, const char *path, uint32_t mode, unsigned f
               2 * sizeof hash.bytes);
 }
 
-/* True if the file's content need not be sent. */
-static bool does_without_content(struct sync *sync, const struct entry *put)
+/* Returns true if the file's content need not be sent, and sends what replaces it. */
+static bool put_without_content(struct sync *sync, const struct entry *put)
 {
     if (sync->put_flags & FILE_PRESENT)
         put_piece(sync, put->path, put->mode, FILE_PRESENT | FILE_LAST, "", 0);
     else if (!(sync->put_flags & FILE_FROM_CACHE))
-        return sync->had.size && is_offered(put) && host_had_next(sync);
+        return sync->cache_hits.size && is_offered(put) && next_is_cache_hit(sync);
     else if (is_offered(put))
         offer(sync, put->path, put->mode, FILE_BASE, put->hash);
     return true;
 }
 
-/* A new file that a rule names is among the job's changes on purpose: git tracked it, or a tool
- * wrote it. The exception is a file that was there before a tool wrote the rule. */
+/* Returns 1 if the guest must keep tracking a file although it is ignored. A new ignored file is
+ * among the job's changes on purpose: git tracked it, or a tool wrote it. The exception is a file
+ * that existed before a tool wrote the rule that ignores it. */
 static int is_ignored_work(struct sync *sync, const struct entry *put, struct error *err)
 {
     struct view before = {sync->wanted.base, sync->before_new_rules};
@@ -101,7 +105,7 @@ static int is_ignored_work(struct sync *sync, const struct entry *put, struct er
 static int fill_put(struct sync *sync, struct error *err)
 {
     const struct entry *put = &sync->puts->entries[sync->put_at];
-    if (!sync->offset && does_without_content(sync, put)) {
+    if (!sync->offset && put_without_content(sync, put)) {
         sync->put_at++;
         return 0;
     }
@@ -123,7 +127,7 @@ static int fill_history(struct sync *sync, struct error *err)
     const char *path = file->name;
     if (sync->put_flags & FILE_FROM_CACHE)
         offer(sync, path, MODE_FILE, FILE_UNTRACKED, hash_of_file(file->fd));
-    if (sync->put_flags & FILE_FROM_CACHE || (!sync->offset && host_had_next(sync))) {
+    if (sync->put_flags & FILE_FROM_CACHE || (!sync->offset && next_is_cache_hit(sync))) {
         sync->history_at++;
         return 0;
     }
@@ -161,12 +165,12 @@ int sync_fill(void *body, const atomic_bool *cancelled, struct error *err)
             result = fill_history(sync, err);
         else if (sync->repository_at < cJSON_GetArraySize(sync->repositories))
             fill_file_list(sync);
-        else if (sync->mirror)
-            sync->filled =
-                (result = mirror_fill(sync->mirror, &sync->frames, sync->id, sync->epoch, err)) > 0;
+        else if (sync->memory)
+            result = memory_sync_fill(sync->memory, &sync->frames, sync->id, sync->epoch, err);
         else
             sync->filled = true;
     }
+    sync->filled |= result > 0;
     if (sync->filled)
         buf_release(&sync->content);
     return MIN(result, 0);

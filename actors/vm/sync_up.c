@@ -1,3 +1,4 @@
+/* Receives the files that changed on a VM. The guest is not trusted, so every frame is checked. */
 #include <unistd.h>
 
 #include "actors/vm/sync.h"
@@ -7,7 +8,7 @@
 #include "overlay/overlay.h"
 #include "vm/file_requests.h"
 
-static int broken_rule(const char *what, struct error *err)
+static int protocol_error(const char *what, struct error *err)
 {
     return error_set(err, ERR_GONE, NULL, "the guest sent %s", what);
 }
@@ -17,7 +18,7 @@ static int end_file(struct sync *sync, uint32_t mode, struct error *err)
     struct entry entry = {.mode = mode, .size = (uint32_t)sync->content.size};
     if (mode == MODE_LINK &&
         (!entry.size || entry.size > LIMIT_PATH + 95 || strlen(sync->content.data) < entry.size))
-        return broken_rule("a link that no file system holds", err);
+        return protocol_error("a link that no file system holds", err);
     if (mode && blob_batch_add(&sync->batch, &sync->content, &entry.hash, err) < 0)
         return -1;
     const struct entry *known = view_find(&sync->wanted, sync->arriving);
@@ -37,22 +38,23 @@ static int end_as_in_base(struct sync *sync)
     return 0;
 }
 
-static int take_piece(struct sync *sync, const char *path, struct frame *frame, struct error *err)
+static int receive_piece(struct sync *sync, const char *path, struct frame *frame,
+                         struct error *err)
 {
     uint64_t mode = frame_number(frame), flags = frame_number(frame);
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
     if (frame->broken || mode > UINT32_MAX || (mode && !mode_is_valid((uint32_t)mode)))
-        return broken_rule("a file that makes no sense", err);
+        return protocol_error("a malformed file", err);
     if (path_problem(path))
-        return broken_rule("a path outside the workspace", err);
+        return protocol_error("a path outside the workspace", err);
     if (flags & FILE_FIRST ? sync->arriving != NULL : !streq(path, sync->arriving))
-        return broken_rule("pieces of files out of order", err);
+        return protocol_error("pieces of files out of order", err);
     if (sync->content.size + size > LIMIT_FILE)
-        return broken_rule("a file beyond the size limit", err);
-    /* An empty piece counts too, so that no stream is endless. */
-    sync->bytes_up += MAX(size, 64);
-    if (overlay_check_limits(sync->arrived.count + 1, sync->bytes_up, err) < 0) {
+        return protocol_error("a file beyond the size limit", err);
+    /* An empty piece counts too, so that the guest cannot send an endless stream of them. */
+    sync->bytes_received += MAX(size, 64);
+    if (overlay_check_limits(sync->arrived.count + 1, sync->bytes_received, err) < 0) {
         err->kind = ERR_GONE;
         return -1;
     }
@@ -63,61 +65,65 @@ static int take_piece(struct sync *sync, const char *path, struct frame *frame, 
     return flags & FILE_LAST ? end_file(sync, (uint32_t)mode, err) : 0;
 }
 
-static int take_frame(struct sync *sync, struct frame *frame, struct error *err)
+static int receive_frame(struct sync *sync, struct frame *frame, struct error *err)
 {
     if (frame->type == FRAME_FILE) {
         char *path = frame_text(frame);
-        int result = take_piece(sync, path, frame, err);
+        int result = receive_piece(sync, path, frame, err);
         free(path);
         return result;
     }
     if (frame->type == FRAME_MEMORY_REPORT) {
-        if (!sync->mirror || frame->at == frame->end)
-            return broken_rule("a report on memory that nobody asked for", err);
-        buf_add(&sync->mirror->report, frame->at, (size_t)(frame->end - frame->at));
+        if (!sync->memory || frame->at == frame->end)
+            return protocol_error("a report on memory that nobody asked for", err);
+        buf_add(&sync->memory->report, frame->at, (size_t)(frame->end - frame->at));
         return 0;
     }
     if (!sync->streams)
-        return broken_rule("output that nobody asked for", err);
+        return protocol_error("output that nobody asked for", err);
     int fd = frame_number(frame) == STDOUT_FILENO ? STDOUT_FILENO : STDERR_FILENO;
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
-    if (!sync->keeps_output)
-        return file_write_all(fd, bytes, size) < 0
-                   ? error_errno(err, "cannot write the command's output")
-                   : 0;
-    /* The paths of files that could not be read come on top of the guest's own limit. */
+    if (!sync->keeps_output) {
+        if (file_write_all(fd, bytes, size) < 0)
+            return error_errno(err, "cannot write the command's output");
+        return 0;
+    }
+    /* The margin is for the paths of unreadable files, which the guest's own limit leaves out. */
     if (sync->output.size + size > FETCH_MAX_BYTES + 8 * MIB)
-        return broken_rule("more files than it was asked for", err);
+        return protocol_error("more files than it was asked for", err);
     buf_add(&sync->output, bytes, size);
     return 0;
 }
 
-static int take_out_drift(struct sync *sync, struct error *err)
+/* Removes what setup did from the files that the command changed. */
+static int remove_setup_changes(struct sync *sync, struct error *err)
 {
-    struct tree_builder changes = {0}, drift = {0};
+    struct tree_builder changes = {0}, setup_changes = {0};
     int outcome = 0;
-    for (size_t i = 0; i < sync->drift->count; i++)
-        if (!tree_find(sync->changes, sync->drift->entries[i].path))
-            tree_add(&drift, sync->drift->entries[i].path, &sync->drift->entries[i]);
+    for (size_t i = 0; i < sync->setup_changes->count; i++)
+        if (!tree_find(sync->changes, sync->setup_changes->entries[i].path))
+            tree_add(&setup_changes, sync->setup_changes->entries[i].path,
+                     &sync->setup_changes->entries[i]);
     for (size_t i = 0; outcome >= 0 && i < sync->changes->count; i++) {
         const struct entry *now = &sync->changes->entries[i],
-                           *before = tree_find(sync->drift, now->path);
+                           *before = tree_find(sync->setup_changes, now->path);
         struct entry merged;
-        /* In a conflict the command's version is taken whole, so that none of its work is lost. */
+        /* In a conflict the command's whole version is taken, so that none of its work is lost. */
         outcome = before ? merge_entry(sync->blobs, before, view_find(&sync->wanted, now->path),
                                        now, &merged, err)
                          : 1;
         tree_add(&changes, now->path, outcome == 0 ? &merged : now);
         if (outcome == 0)
-            tree_add(&drift, now->path, now);
+            tree_add(&setup_changes, now->path, now);
     }
     tree_set(&sync->changes, tree_build(&changes));
-    tree_set(&sync->drift, tree_build(&drift));
+    tree_set(&sync->setup_changes, tree_build(&setup_changes));
     return outcome < 0 ? -1 : 0;
 }
 
-/* The guest has kept a person's version of some files in place of the job's newer one. */
+/* Where a person and the job both changed a file, the guest kept the person's version. This merges
+ * the job's change into it. */
 static int merge_unsynced(struct sync *sync, struct error *err)
 {
     struct tree_builder changes = {0}, unsynced = {0};
@@ -140,7 +146,7 @@ static int merge_unsynced(struct sync *sync, struct error *err)
     return outcome < 0 ? -1 : 0;
 }
 
-int sync_absorb(void *body, const atomic_bool *cancelled, struct error *err)
+int sync_receive(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
     struct sync *sync = body;
@@ -150,34 +156,34 @@ int sync_absorb(void *body, const atomic_bool *cancelled, struct error *err)
     for (size_t at = 0;
          (size = frame_parse(buf_text(&sync->frames) + at, sync->frames.size - at, &frame)) > 0;
          at += (size_t)size)
-        if (take_frame(sync, &frame, err) < 0)
+        if (receive_frame(sync, &frame, err) < 0)
             return -1;
     buf_release(&sync->frames);
-    if (!sync->concludes)
+    if (!sync->is_last)
         return 0;
     if (sync->arriving)
-        return broken_rule("half a file", err);
+        return protocol_error("half a file", err);
     if (blob_batch_flush(&sync->batch, err) < 0 ||
-        (sync_has_report(sync) && mirror_absorb(sync->mirror, err) < 0))
+        (sync_has_report(sync) && memory_sync_receive(sync->memory, err) < 0))
         return -1;
     tree_set(&sync->changes, tree_build(&sync->arrived));
-    if (sync->drift && sync->changes && take_out_drift(sync, err) < 0)
+    if (sync->setup_changes && sync->changes && remove_setup_changes(sync, err) < 0)
         return -1;
     return sync->changes && (sync->put_flags & FILE_UNLESS_CHANGED) ? merge_unsynced(sync, err) : 0;
 }
 
 bool sync_has_report(const struct sync *sync)
 {
-    return sync->mirror && sync->mirror->report.size;
+    return sync->memory && sync->memory->report.size;
 }
 
 void sync_release(void *body)
 {
     struct sync *sync = body;
-    mirror_free(sync->mirror);
+    memory_sync_free(sync->memory);
     view_release(&sync->wanted);
     view_release(&sync->synced);
-    tree_drop(sync->drift);
+    tree_drop(sync->setup_changes);
     tree_drop(sync->puts);
     tree_drop(sync->before_new_rules);
     view_ignore_release(&sync->old_rules);
@@ -189,7 +195,7 @@ void sync_release(void *body)
     history_release(&sync->history);
     buf_release(&sync->frames);
     buf_release(&sync->content);
-    buf_release(&sync->had);
+    buf_release(&sync->cache_hits);
     buf_release(&sync->output);
     free(sync->arriving);
     tree_builder_release(&sync->arrived);

@@ -1,4 +1,4 @@
-/* People who come by `reins ssh`. What passes between them and their terminal is not read here. */
+/* Channels for `reins ssh` sessions and for services. What passes through them is not read here. */
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -7,9 +7,9 @@
 void vm_on_attach(void *self, struct message *note)
 {
     struct vm *vm = self;
-    struct terminal_session *visitor = note->body;
-    *PUSH(vm->visitors, vm->visitor_count) = visitor->socket;
-    visitor->socket = -1;
+    struct terminal_session *session = note->body;
+    *PUSH(vm->waiting_terminals, vm->waiting_terminal_count) = session->socket;
+    session->socket = -1;
     vm_advance(vm);
 }
 
@@ -25,13 +25,14 @@ void vm_on_serve(void *self, struct message *note)
     service->socket = -1;
 }
 
-void vm_admit_visitors(struct vm *vm)
+void vm_open_waiting_terminals(struct vm *vm)
 {
-    if (!vm->visitor_count)
+    if (!vm->waiting_terminal_count)
         return;
-    vm->had_person = true;
-    while (vm->visitor_count)
-        channel_table_open(&vm->channel_table, vm->visitors[--vm->visitor_count], CHANNEL_TERMINAL);
+    vm->had_terminal = true;
+    while (vm->waiting_terminal_count)
+        channel_table_open(&vm->channel_table, vm->waiting_terminals[--vm->waiting_terminal_count],
+                           CHANNEL_TERMINAL);
     vm_mark_active(vm);
 }
 
@@ -48,18 +49,19 @@ void vm_refuse_terminal(int socket, const struct error *why)
     free(text);
 }
 
-void vm_turn_visitors_away(struct vm *vm, const struct error *why)
+void vm_refuse_waiting_terminals(struct vm *vm, const struct error *why)
 {
-    if (!vm->visitor_count)
+    if (!vm->waiting_terminal_count)
         return;
-    while (vm->visitor_count)
-        vm_refuse_terminal(vm->visitors[--vm->visitor_count], why);
+    while (vm->waiting_terminal_count)
+        vm_refuse_terminal(vm->waiting_terminals[--vm->waiting_terminal_count], why);
     vm_on_terminal_closed(vm);
 }
 
 void vm_on_terminal_closed(void *self)
 {
     struct vm *vm = self;
-    vm_tell_parent(vm, vm->channel_table.count || vm->visitor_count ? VM_FILES_MAY_HAVE_CHANGED
-                                                                    : VM_LAST_TERMINAL_CLOSED);
+    vm_tell_parent(vm, vm->channel_table.count || vm->waiting_terminal_count
+                           ? VM_FILES_MAY_HAVE_CHANGED
+                           : VM_LAST_TERMINAL_CLOSED);
 }

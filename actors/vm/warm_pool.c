@@ -1,21 +1,24 @@
 #include "actors/vm/warm_pool.h"
 
+#include "actors/vm/operations.h"
+#include "actors/vm/params.h"
 #include "actors/vm/provision.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/map.h"
-#include "store/vm_records.h"
 
-struct memory_view {
-    cJSON *facts;
-    uint64_t work; /* 0 while no worker is at it */
-    bool is_due;
+/* The warm VMs of one entry in the config. */
+struct warm_entry {
+    cJSON *params;
+    uint64_t work; /* the id of the work that is refilling them, or 0 */
+    bool is_due;   /* they need to be checked and refilled */
 };
 
 struct warm_pool {
     struct actor actor;
     struct store *store;
-    struct map shelves; /* by entry */
-    struct message *ending;
+    struct map entries;     /* a struct warm_entry for each entry's name */
+    struct message *ending; /* the warm_pool_end request, once it has come */
 };
 
 static void release_want(void *body)
@@ -23,44 +26,51 @@ static void release_want(void *body)
     cJSON_Delete(*(cJSON **)body);
 }
 
-const struct topic warm_pool_end = {"warmer's end", NULL};
-static const struct topic want = {"want", release_want}, filling = {"warm VMs", machine_release},
-                          round_time = {"round", NULL};
+const struct topic warm_pool_end = {"warm pool end", NULL};
+static const struct topic wanted_topic = {"warm VM wanted", release_want},
+                          refill_topic = {"warm VMs", machine_release},
+                          refill_timer = {"warm pool timer", NULL};
 
-/* Destroys those that do not fit or would soon end by themselves, and counts the rest. */
-static int64_t keep_fitting(struct machine *machine, int64_t wanted, const atomic_bool *cancelled)
+/* Destroys the warm VMs that no longer match or would soon expire. Returns how many remain. */
+static int64_t prune(struct machine *machine, int64_t wanted, const atomic_bool *cancelled)
 {
-    const cJSON *facts = machine->facts;
-    double oldest = clock_wall() - vm_orphan_timeout_s(json_get(facts, "settings")) / 2;
+    const cJSON *params = machine->params;
+    double oldest = clock_wall() - vm_orphan_timeout_s(json_get(params, "settings")) / 2;
     char *kind = provision_warm_kind(machine);
-    cJSON *records = cJSON_CreateArray(), *record;
-    struct error ignored;
+    struct vm_record_list records = {0};
+    struct error err;
     int64_t count = 0;
-    store_vm_list(machine->store, json_string(facts, "warm", ""), records, &ignored);
-    cJSON_ArrayForEach(record, records) {
-        if (!streq(json_string(record, "entry", ""), json_string(facts, "entry", "")))
+    if (record_list(machine->store, json_string(params, "warm", ""), &records, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot list the warm VMs");
+    for (size_t i = 0; i < records.count; i++) {
+        struct vm_record *record = records.items[i];
+        if (!streq(record->entry, json_string(params, "entry", "")))
             continue;
-        if (count < wanted && streq(json_string(record, "warm_as", ""), kind) &&
-            json_number(record, "created", 0) > oldest)
+        if (count < wanted && streq(record->warm_as, kind) && record->created > oldest)
             count++;
-        else if (store_vm_take(machine->store, record, OWNER_NOBODY, &ignored) > 0)
-            record_destroy(machine->store, record, cancelled, &ignored);
+        else if (record_try_take(machine->store, record, OWNER_NOBODY))
+            vm_op_discard(machine->store, record, cancelled);
     }
-    cJSON_Delete(records);
+    record_list_release(&records);
     free(kind);
     return count;
 }
 
-/* A failure is left for a job to meet and to report. */
+/* A failure is only logged. A job that meets the same failure reports it to the user. */
 static int fill(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
-    struct vm_spec spec = record_spec(machine->facts, machine->store->folder, cancelled);
+    struct vm_spec spec = vm_params_spec(machine->params, machine->store->folder, cancelled);
     int64_t wanted = json_count(spec.settings, "warm", 0);
     spec.epoch = 0;
-    for (int64_t count = keep_fitting(machine, wanted, cancelled); count < wanted; count++)
-        if (*cancelled || provision_warm(machine, &spec, err) < 0)
+    int64_t count = prune(machine, wanted, cancelled);
+    for (; count < wanted && !*cancelled; count++) {
+        if (provision_warm(machine, &spec, err) < 0) {
+            bool is_expected = err->kind == ERR_BUSY || *cancelled;
+            log_failure(is_expected ? LOG_DEBUG : LOG_WARN, err, "cannot start a warm VM");
             break;
+        }
+    }
     list_release(&spec.dependencies);
     return 0;
 }
@@ -69,19 +79,18 @@ static void advance(struct warm_pool *warm_pool)
 {
     bool busy = false;
     double pause = 60;
-    MAP_EACH(item, &warm_pool->shelves) {
-        struct memory_view *memory_view = item->value;
-        if (memory_view->is_due && !memory_view->work) {
-            memory_view->is_due = false;
-            memory_view->work = actor_work(
-                &warm_pool->actor, LANE_SLOW, &filling,
-                machine_new(warm_pool->store, cJSON_Duplicate(memory_view->facts, true), NULL),
-                fill);
+    MAP_EACH(item, &warm_pool->entries) {
+        struct warm_entry *warm = item->value;
+        if (warm->is_due && !warm->work) {
+            warm->is_due = false;
+            warm->work = actor_work(
+                &warm_pool->actor, LANE_SLOW, &refill_topic,
+                machine_new(warm_pool->store, cJSON_Duplicate(warm->params, true), NULL), fill);
         }
-        busy |= memory_view->work != 0;
-        pause = MIN(pause, vm_orphan_timeout_s(json_get(memory_view->facts, "settings")) / 4);
+        busy |= warm->work != 0;
+        pause = MIN(pause, vm_orphan_timeout_s(json_get(warm->params, "settings")) / 4);
     }
-    actor_timer(&warm_pool->actor, &round_time, warm_pool->ending ? -1 : pause);
+    actor_timer(&warm_pool->actor, &refill_timer, warm_pool->ending ? -1 : pause);
     if (warm_pool->ending && !busy) {
         actor_reply(warm_pool->ending, NULL);
         actor_stop(warm_pool->actor.id);
@@ -91,16 +100,16 @@ static void advance(struct warm_pool *warm_pool)
 static void on_want(void *self, struct message *note)
 {
     struct warm_pool *warm_pool = self;
-    const cJSON *facts = *(cJSON **)note->body;
-    const char *entry = json_string(facts, "entry", "");
+    const cJSON *params = *(cJSON **)note->body;
+    const char *entry = json_string(params, "entry", "");
     if (warm_pool->ending)
         return;
-    if (!map_get(&warm_pool->shelves, entry))
-        map_put(&warm_pool->shelves, entry, NEW(struct memory_view));
-    struct memory_view *memory_view = map_get(&warm_pool->shelves, entry);
-    cJSON_Delete(memory_view->facts);
-    memory_view->facts = cJSON_Duplicate(facts, true);
-    memory_view->is_due = true;
+    if (!map_get(&warm_pool->entries, entry))
+        map_put(&warm_pool->entries, entry, NEW(struct warm_entry));
+    struct warm_entry *warm = map_get(&warm_pool->entries, entry);
+    cJSON_Delete(warm->params);
+    warm->params = cJSON_Duplicate(params, true);
+    warm->is_due = true;
     advance(warm_pool);
 }
 
@@ -108,57 +117,58 @@ static void on_filled(void *self, struct message *reply)
 {
     struct warm_pool *warm_pool = self;
     const struct machine *machine = reply->body;
-    ((struct memory_view *)map_get(&warm_pool->shelves, json_string(machine->facts, "entry", "")))
-        ->work = 0;
+    struct warm_entry *warm =
+        map_get(&warm_pool->entries, json_string(machine->params, "entry", ""));
+    warm->work = 0;
     advance(warm_pool);
 }
 
-static void on_round(void *self, struct message *message)
+static void refill_all(void *self, struct message *message)
 {
     struct warm_pool *warm_pool = self;
     if (message->topic == &warm_pool_end)
         warm_pool->ending = message;
-    MAP_EACH(item, &warm_pool->shelves) {
-        struct memory_view *memory_view = item->value;
-        memory_view->is_due = true;
+    MAP_EACH(item, &warm_pool->entries) {
+        struct warm_entry *warm = item->value;
+        warm->is_due = true;
         if (warm_pool->ending) {
-            json_set_number(json_get(memory_view->facts, "settings"), "warm", 0);
-            actor_cancel(memory_view->work);
+            json_set_number(json_get(warm->params, "settings"), "warm", 0);
+            actor_cancel(warm->work);
         }
     }
     advance(warm_pool);
 }
 
-static void free_memory_view(void *memory_view)
+static void free_warm_entry(void *warm)
 {
-    cJSON_Delete(((struct memory_view *)memory_view)->facts);
-    free(memory_view);
+    cJSON_Delete(((struct warm_entry *)warm)->params);
+    free(warm);
 }
 
 static void release(void *self)
 {
     struct warm_pool *warm_pool = self;
-    map_release(&warm_pool->shelves, free_memory_view);
+    map_release(&warm_pool->entries, free_warm_entry);
 }
 
 actor_id warm_pool_spawn(struct actor *parent, struct store *store)
 {
-    static const struct route routes[] = {{MESSAGE_NOTE, &want, on_want},
-                                          {MESSAGE_REPLY, &filling, on_filled},
-                                          {MESSAGE_TIMER, &round_time, on_round},
-                                          {MESSAGE_REQUEST, &warm_pool_end, on_round},
+    static const struct route routes[] = {{MESSAGE_NOTE, &wanted_topic, on_want},
+                                          {MESSAGE_REPLY, &refill_topic, on_filled},
+                                          {MESSAGE_TIMER, &refill_timer, refill_all},
+                                          {MESSAGE_REQUEST, &warm_pool_end, refill_all},
                                           {0}};
-    static const struct actor_kind kind = {"warmer", sizeof(struct warm_pool), routes, release};
+    static const struct actor_kind kind = {"warm pool", sizeof(struct warm_pool), routes, release};
     struct warm_pool *warm_pool = actor_spawn(&kind, parent);
     warm_pool->store = store;
     return warm_pool->actor.id;
 }
 
-void warm_pool_tell(struct actor *self, actor_id warm_pool, const cJSON *facts)
+void warm_pool_tell(struct actor *self, actor_id warm_pool, const cJSON *params)
 {
-    if (!json_count(json_get(facts, "settings"), "warm", 0) || !json_get(facts, "entry"))
+    if (!json_count(json_get(params, "settings"), "warm", 0) || !json_get(params, "entry"))
         return;
     cJSON **copy = NEW(cJSON *);
-    *copy = cJSON_Duplicate(facts, true);
-    actor_tell(self, warm_pool, &want, copy);
+    *copy = cJSON_Duplicate(params, true);
+    actor_tell(self, warm_pool, &wanted_topic, copy);
 }

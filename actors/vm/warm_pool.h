@@ -1,13 +1,13 @@
-/* Keeps "warm" VMs of each entry started, like the last that a job wanted. They are this
- * process's, and end with it. */
+/* The actor that keeps "warm" VMs started ahead of time. For each entry in the config, they are
+ * like the last VM that a job asked for. They belong to this process, and end with it. */
 #pragma once
 #include "actors/runtime/actor.h"
 #include "store/store.h"
 
-/* A request with no body: destroys them all. */
+/* A request with no body: destroys all warm VMs, and stops the actor. */
 extern const struct topic warm_pool_end;
 
-/* Its VMs are stored under the key that their facts have as "warm". */
+/* The owner of its VMs in the store is the key that their params have as "warm". */
 actor_id warm_pool_spawn(struct actor *parent, struct store *store);
-/* Says that a VM with these facts has been taken, or soon may be. */
-void warm_pool_tell(struct actor *self, actor_id warm_pool, const cJSON *facts);
+/* Tells the pool that a VM with these params has been taken, or may soon be needed. */
+void warm_pool_tell(struct actor *self, actor_id warm_pool, const cJSON *params);

@@ -2,12 +2,11 @@
 
 #include "actors/vm/home_server.h"
 #include "actors/vm/listing.h"
-#include "actors/vm/record.h"
+#include "actors/vm/operations.h"
 #include "base/clock.h"
 #include "cli/context.h"
 #include "cli/remote/client.h"
 #include "cli/ui/table.h"
-#include "store/vm_records.h"
 
 static void print_table(const cJSON *vms)
 {
@@ -37,9 +36,9 @@ static int list(const struct arguments *arguments, struct error *err)
     return code;
 }
 
-static int destroy(struct store *store, cJSON *record, struct error *err)
+static int destroy(struct store *store, struct vm_record *record, struct error *err)
 {
-    const char *owner = json_string(record, "job", "");
+    const char *owner = record->owner;
     if (store_is_locked(store, owner) || record_owner_lives(store, owner))
         return error_set(err, ERR_USAGE, "Cancel that job first.", "the VM belongs to \"%s\"",
                          owner);
@@ -47,21 +46,22 @@ static int destroy(struct store *store, cJSON *record, struct error *err)
         return error_set(err, ERR_USAGE, "Run this on that server's state folder.",
                          "the VM is on another server's machine");
     char *key = record_new_owner(store, "/rm-", err);
-    int taken = key ? store_vm_take(store, record, key, err) : -1;
+    int taken = key ? record_take(store, record, key, err) : -1;
     free(key);
     if (!taken)
         return error_set(err, ERR_USAGE, NULL, "a job has just taken the VM");
-    return taken < 0 ? -1 : record_destroy(store, record, NULL, err);
+    return taken < 0 ? -1 : vm_op_destroy(store, record, NULL, err);
 }
 
 static int remove_vm(const struct arguments *arguments, struct error *err)
 {
     struct session session = {.arguments = arguments};
     const char *name = arguments->words.items[0];
-    cJSON *record = NULL, *result = cJSON_CreateObject();
+    struct vm_record *record = NULL;
+    cJSON *result = cJSON_CreateObject();
     int code = session_open_store(&session, err) < 0
                    ? -1
-                   : store_vm_get(session.services.store, name, &record, err);
+                   : record_get(session.services.store, name, &record, err);
     if (code == 0)
         code = record ? destroy(session.services.store, record, err)
                       : error_set(err, ERR_USAGE, "`reins vm ls` lists them.",
@@ -72,7 +72,7 @@ static int remove_vm(const struct arguments *arguments, struct error *err)
     else if (code == 0)
         print_text(stdout, "Destroyed the VM %s.\n", name);
     cJSON_Delete(result);
-    cJSON_Delete(record);
+    record_free(record);
     session_close(&session);
     return code;
 }

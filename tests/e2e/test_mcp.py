@@ -104,7 +104,7 @@ def with_schema(**schema):
         ({"older": True, "version": "1999-01-01"}, "version 1999-01-01"),
         (with_schema(type="array"), "not that of an object"),
         (with_schema(anyOf=[ANY]), 'refuse "anyOf" at the top'),
-        (with_schema(required=[1]), "not of names"),
+        (with_schema(required=[1]), "not a list of names"),
         (with_schema(properties={"a[]": {}}), 'parameter of the name "a[]"'),
         (with_schema(properties={"a": {"type": "text"}}), "not a JSON Schema"),
         (with_schema(properties={"a": {"$ref": "other.json"}}), "another document"),

@@ -113,3 +113,24 @@ def test_with_every_host_dead_the_cause_is_told(reins, sshd):
         reins.config["vms"]["host"].update(hosts=addresses, slots=1, retry_s=0)
         reins.run(bash("true"), code=5)
     assert "Connection refused" in reins.result["reason"]
+
+
+def test_a_deadlock_between_a_slot_and_a_kept_vm_is_broken(reins, two_pools):
+    reins.config["vms"]["p0"]["keep"] = True
+
+    def script(request):
+        own, other = request.texts[0].split()
+        return by_turn(call(own, command=HOLD), call(other, command="echo ran"))(request)
+
+    reins.model.script = script
+    jobs = [
+        reins.start("run", task, "-C", reins.project, "--id", task[:2])
+        for task in ["p0 p1", "p1 p0"]
+    ]
+    wait_for(lambda: list(map(begun, two_pools)) == [1, 1])
+    for server in two_pools:
+        (server.folder / "go").touch()
+    for job in jobs:
+        job.finish(0)
+    results = [one.results[1] for one in reins.model.requests if one.turn == 2]
+    assert len(results) == 2 and all("ran\n" in text for text in results)

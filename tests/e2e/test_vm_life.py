@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -183,6 +184,69 @@ def test_a_kept_vm_is_not_taken_from_a_parked_job(reins, box):
     reins("vm", "rm", reins.vms()[0]["name"], code=2)
     reins("cancel", "first")
     assert reins.run() == ["begun\n"]
+
+
+@pytest.fixture
+def two_kept(reins):
+    """The tools "a" and "b", each on a kept VM. A job's task gives the order of its calls."""
+    reins.config["vms"] = {name: {"driver": "local", "keep": True} for name in "ab"}
+    reins.config["tools"] = {name: {"kind": "bash", "vm": name} for name in "ab"}
+    reins.agent.update(vm="a", tools=["a", "b"])
+    both_hold_one = threading.Event()
+
+    def script(request):
+        first, second = request.texts[0].split()
+        if request.turn == 1:
+            both_hold_one.wait(60)
+        return by_turn(
+            call(first, command=f"echo {first} >~/owner; echo one >{first}.txt"),
+            call(second, command=f"echo two >>{first}.txt; cat ~/owner || echo temporary"),
+        )(request)
+
+    reins.model.script = script
+    yield both_hold_one
+    both_hold_one.set()
+
+
+def start_in_opposite_orders(reins):
+    jobs = [
+        reins.start("run", task, "-C", reins.project, "--id", task[0]) for task in ["a b", "b a"]
+    ]
+    wait_for(lambda: sum(request.turn == 1 for request in reins.model.requests) == 2)
+    return jobs
+
+
+def assert_one_job_used_a_temporary_vm(reins):
+    last = [request for request in reins.model.requests if request.turn == 2]
+    [kept, temporary] = sorted(last, key=lambda request: "temporary" in request.results[1])
+    assert kept.results[1] in ["a\n", "b\n"] and len(kept.texts) == 1
+    assert temporary.results[1].endswith("temporary\n")
+    assert "waiting for it could deadlock" in temporary.texts[-1]
+    warned = [job for job in "ab" if "temporary VM" in reins("show", job, "--json").out]
+    assert len(warned) == 1
+    for job in "ab":
+        assert "+one\n+two\n" in reins("diff", job).out
+    assert [(vm["kept"], vm["state"]) for vm in reins.vms()] == [(True, "asleep")] * 2
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_jobs_that_take_two_kept_vms_in_opposite_orders_both_end(reins, two_kept, is_shared):
+    if is_shared:
+        reins.use_postgres()
+    jobs = start_in_opposite_orders(reins)
+    two_kept.set()
+    for job in jobs:
+        job.finish(0)
+    assert_one_job_used_a_temporary_vm(reins)
+
+
+def test_parked_jobs_that_need_each_others_kept_vm_can_be_resumed(reins, two_kept):
+    for job in start_in_opposite_orders(reins):
+        job.signal(signal.SIGTERM).finish(5)
+    two_kept.set()
+    reins("resume", "a")
+    reins("resume", "b")
+    assert_one_job_used_a_temporary_vm(reins)
 
 
 def test_a_kept_vm_that_is_killed_comes_back_with_its_home(reins, box):

@@ -30,7 +30,7 @@ static char *absorb(const char *bytes, size_t size, bool one_by_one)
     memory_blobs_init(&pool);
     struct sync sync = {.blobs = &pool.blobs,
                         .wanted = {.base = tree_of(&pool.blobs, "a=1\n2\n3\n|d/b=x|l@=d")},
-                        .drift = tree_of(&pool.blobs, "a=setup\n2\n3\n|d/b")};
+                        .setup_changes = tree_of(&pool.blobs, "a=setup\n2\n3\n|d/b")};
     int result = 0;
     long step;
     for (size_t at = 0; !result && (step = frame_parse(bytes + at, size - at, &frame)) > 0;
@@ -38,13 +38,13 @@ static char *absorb(const char *bytes, size_t size, bool one_by_one)
         require((size_t)step <= size - at && frame.end == bytes + at + step);
         read_fields(frame);
         buf_add(&sync.frames, bytes + at, (size_t)step);
-        result = one_by_one ? sync_absorb(&sync, NULL, &err) : 0;
+        result = one_by_one ? sync_receive(&sync, NULL, &err) : 0;
     }
-    sync.concludes = true;
-    result = result ? result : sync_absorb(&sync, NULL, &err);
+    sync.is_last = true;
+    result = result ? result : sync_receive(&sync, NULL, &err);
     require(result == 0 || (err.kind == ERR_GONE && !sync.changes));
     require_sound_tree(sync.changes, sync.blobs);
-    require_sound_tree(sync.drift, sync.blobs);
+    require_sound_tree(sync.setup_changes, sync.blobs);
     view_apply(&sync.wanted, sync.changes);
     require_sound_view(&sync.wanted);
     char *outcome = result ? error_text(&err) : describe_tree(sync.blobs, sync.changes);

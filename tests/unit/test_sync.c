@@ -1,4 +1,4 @@
-/* What the server takes from a guest, which it does not trust. */
+/* Tests what the server accepts from a guest, which it does not trust. */
 #include "actors/vm/sync.h"
 #include "overlay/memory_blobs.h"
 #include "tests/unit/trees.h"
@@ -48,10 +48,10 @@ static void send_piece(const char *path, uint64_t mode, unsigned flags, const ch
     send_bytes(path, strlen(path), mode, flags, text, strlen(text));
 }
 
-static int absorb(bool concludes)
+static int absorb(bool is_last)
 {
-    up.concludes = concludes;
-    return sync_absorb(&up, NULL, &err);
+    up.is_last = is_last;
+    return sync_receive(&up, NULL, &err);
 }
 
 static void assert_refused(const char *why)
@@ -88,7 +88,7 @@ TEST(a_path_outside_the_root_is_refused)
         assert_refused("a path outside the workspace");
     }
     send_bytes("a\0/../..", 8, MODE_FILE, WHOLE, "", 0);
-    assert_refused("makes no sense");
+    assert_refused("a malformed file");
 }
 
 TEST(a_path_in_git_is_refused)
@@ -106,7 +106,7 @@ TEST(a_mode_that_git_lacks_is_refused)
                                      0160000, 0010644, 1ULL << 32, (1ULL << 32) + MODE_FILE};
     for (size_t i = 0; i < COUNT(modes); i++) {
         send_piece("a", modes[i], WHOLE, "x");
-        assert_refused("makes no sense");
+        assert_refused("a malformed file");
     }
 }
 
@@ -147,7 +147,7 @@ TEST(half_a_file_is_refused)
     send_piece("a", MODE_FILE, WHOLE, "cut short");
     buf_resize(&up.frames, up.frames.size - 1);
     frame_end(&up.frames, 0);
-    assert_refused("makes no sense");
+    assert_refused("a malformed file");
 }
 
 TEST(output_that_was_not_asked_for_is_refused)
@@ -161,7 +161,7 @@ TEST(output_that_was_not_asked_for_is_refused)
 
 TEST(even_empty_pieces_count_towards_the_limit)
 {
-    up.bytes_up = LIMIT_OVERLAY_BYTES - 64;
+    up.bytes_received = LIMIT_OVERLAY_BYTES - 64;
     send_piece("a", MODE_FILE, FILE_FIRST, "");
     assert_ok(absorb(false));
     send_piece("a", MODE_FILE, FILE_LAST, "");
@@ -169,15 +169,15 @@ TEST(even_empty_pieces_count_towards_the_limit)
     assert_int_equal(err.kind, ERR_GONE);
 }
 
-TEST(what_setup_changed_does_not_come_up)
+TEST(what_setup_changed_is_not_collected)
 {
     up.wanted.base = tree_of(up.blobs, "clash=a\n|merges=a\nb\nc\n|quiet=a\n");
-    up.drift = tree_of(up.blobs, "clash=setup\n|merges=setup\nb\nc\n|quiet=setup\n");
+    up.setup_changes = tree_of(up.blobs, "clash=setup\n|merges=setup\nb\nc\n|quiet=setup\n");
     send_piece("merges", MODE_FILE, WHOLE, "setup\nb\njob\n");
     send_piece("clash", MODE_FILE, WHOLE, "job\n");
     assert_ok(absorb(true));
     assert_owned(describe_tree(up.blobs, up.changes), "clash=job\n|merges=a\nb\njob\n");
-    assert_owned(describe_tree(up.blobs, up.drift), "merges=setup\nb\njob\n|quiet=setup\n");
+    assert_owned(describe_tree(up.blobs, up.setup_changes), "merges=setup\nb\njob\n|quiet=setup\n");
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -194,7 +194,7 @@ int main(void)
         CASE(half_a_file_is_refused),
         CASE(output_that_was_not_asked_for_is_refused),
         CASE(even_empty_pieces_count_towards_the_limit),
-        CASE(what_setup_changed_does_not_come_up),
+        CASE(what_setup_changed_is_not_collected),
     };
     return cmocka_run_group_tests_name("sync", tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "actors/broker/allowlist.h"
-#include "actors/vm/record.h"
+#include "actors/vm/params.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -81,7 +81,7 @@ static void add_programs(struct buf *out, const struct vm_spec *spec)
  * shares this machine's system. */
 void environment_add_system(struct buf *out, const cJSON *facts, const char *state_folder)
 {
-    struct vm_spec spec = record_spec(facts, state_folder, NULL);
+    struct vm_spec spec = vm_params_spec(facts, state_folder, NULL);
     const struct driver *driver = driver_for(spec.settings);
     buf_puts(out, "- System: Linux");
     if (driver == &local_driver) {
