@@ -13,7 +13,7 @@ struct header {
 
 struct http_reader {
     enum { READING_HEAD, READING_BODY, READING_DONE } stage;
-    /* set by the caller: a response to HEAD has no body, whatever its headers say */
+    /* Set by the caller: a response to HEAD has no body, whatever its headers say. */
     bool answers_head;
     /* These are valid once the head has been read. */
     struct buf line; /* a request's URL, or a response's reason phrase */

@@ -7,10 +7,10 @@
 #include "actors/broker/tls_socket.h"
 
 enum connection_phase {
-    CONNECTION_LISTENING,    /* for the head of the VM's next request */
+    CONNECTION_LISTENING,    /* reading the head of the VM's next request */
     CONNECTION_SNIFFING,     /* waiting for the first byte of a direct connection */
     CONNECTION_PREPARING,    /* a worker is running connect_setup_run */
-    CONNECTION_DIALLING,     /* to the server or the upstream proxy */
+    CONNECTION_DIALLING,     /* connecting to the server or the upstream proxy */
     CONNECTION_ASKING_PROXY, /* waiting for the upstream proxy's reply to a CONNECT */
     CONNECTION_STARTING_TLS, /* about to terminate the VM's TLS */
     CONNECTION_RELAYING,     /* forwarding one request and its response */

@@ -25,7 +25,7 @@ static void add_tool(struct job *job, const cJSON *server, const cJSON *offer)
 {
     const cJSON *logged = definition_of(job, offer);
     if (!streq(json_string(offer, "server", ""), server->string) ||
-        !mcp_allows(server, json_string(offer, "tool", "")))
+        !mcp_tool_list_allows(server, json_string(offer, "tool", "")))
         return;
     cJSON *tool = json_push(json_get(job->preset, "tools"));
     json_merge(tool, server);
@@ -126,7 +126,8 @@ void job_on_server_listed(void *self, struct message *reply)
     job->offers = job->offers ? job->offers : cJSON_CreateArray();
     if (reply->err)
         job_end_by_error(job, reply->err);
-    else if (mcp_offer(job->offers, server, ((struct mcp_request *)reply->body)->result, &err) < 0)
+    else if (mcp_tool_list_offer(job->offers, server, ((struct mcp_request *)reply->body)->result,
+                                 &err) < 0)
         job_end_by_error(job, &err);
     job_advance(job);
 }

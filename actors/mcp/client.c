@@ -4,11 +4,11 @@
  *
  * How it can fail:
  * - The server exits, floods or breaks the protocol: all open requests fail, and the next request
- * starts it again.
+ *   starts it again.
  * - A request times out or is cancelled: the server is notified. A child process may be stuck, so
- * it is also killed once no other request is waiting for it.
+ *   it is also killed once no other request is waiting for it.
  * - An HTTP session has expired: the server did not act on the request, so it is sent once more in
- * a new session. */
+ *   a new session. */
 #include "actors/mcp/credentials.h"
 #include "actors/mcp/internal.h"
 

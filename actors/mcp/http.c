@@ -132,9 +132,9 @@ static char *explain_missing_response(struct post *post, CURLcode code)
     return xstrdup(curl_easy_strerror(code));
 }
 
-static void on_transferred(void *transfer, CURLcode code)
+static void on_post_done(void *context, CURLcode code)
 {
-    struct post *post = transfer;
+    struct post *post = context;
     long status = status_of(post);
     if (code == CURLE_OK && status < 300) {
         sse_flush(&post->events, receive_message, post);
@@ -308,7 +308,7 @@ struct mcp_transport *mcp_http_open(struct actor *owner, const cJSON *settings,
                                     .settings = settings,
                                     .headers = headers};
     if (!client_users)
-        client = http_open(on_transferred);
+        client = http_open(on_post_done);
     client_users++;
     return &http->transport;
 }

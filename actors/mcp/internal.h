@@ -34,11 +34,12 @@ struct mcp_pending {
     bool was_renewed; /* it has already been resent in a new session */
 };
 
-/* client.c */
+/* client.c: the actor. */
+
 /* Does whatever the waiting requests need next: fetch credentials, start a session, or send. */
 void mcp_client_advance(struct mcp_client *client);
 
-/* session.c */
+/* session.c: the transport and the handshake. */
 extern const struct topic mcp_start_timeout, mcp_discovery_timeout;
 bool mcp_session_is_http(const struct mcp_client *client);
 /* Returns how long the server may take to start or to list its tools. */
@@ -59,7 +60,8 @@ void mcp_session_renew(struct mcp_client *client, struct mcp_pending *pending);
 void mcp_session_on_lost(struct mcp_client *client, const char *why);
 void mcp_session_on_timer(void *self, struct message *tick);
 
-/* request.c */
+/* pending.c: one request. */
+
 /* Frees the request without replying to it. */
 void mcp_pending_free(struct mcp_pending *pending);
 /* Replies to the request and frees it. `err` is NULL for success. */
@@ -72,7 +74,8 @@ struct mcp_pending *mcp_pending_find(const struct mcp_client *client, int64_t id
 void mcp_pending_abandon(struct mcp_pending *pending, enum error_kind kind, const char *why);
 void mcp_pending_on_deadline(struct ev_loop *loop, ev_timer *timer, int events);
 
-/* message.c */
+/* message.c: the JSON-RPC messages. */
+
 /* Sends a notification or a response, and takes ownership of it. If `id` is not 0, an HTTP
  * transport reports the end of the POST under that id. */
 void mcp_message_send(struct mcp_client *client, cJSON *message, int64_t id);

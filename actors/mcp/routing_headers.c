@@ -28,14 +28,15 @@ void mcp_routing_header(struct list *headers, const char *name, const char *valu
     buf_release(&bytes);
 }
 
-void mcp_mirror_arguments(struct list *headers, const cJSON *schema, const cJSON *arguments)
+void mcp_routing_headers_for_arguments(struct list *headers, const cJSON *schema,
+                                       const cJSON *arguments)
 {
     const cJSON *property;
     cJSON_ArrayForEach(property, json_get(schema, "properties")) {
         const cJSON *value = json_get(arguments, property->string);
         const char *marked = json_string(property, "x-mcp-header", NULL);
         if (cJSON_IsObject(value)) {
-            mcp_mirror_arguments(headers, property, value);
+            mcp_routing_headers_for_arguments(headers, property, value);
         } else if (marked && value && !cJSON_IsArray(value)) {
             char *name = xformat("Mcp-Param-%s", marked);
             char *text = cJSON_IsString(value) ? xstrdup(value->valuestring) : json_text(value);

@@ -12,7 +12,7 @@
 #define MAX_DEFINITION (64 * KIB)
 #define EXCLUDE_REMEDY "Leave it out, by naming the others in the entry's \"allow\"."
 
-bool mcp_allows(const cJSON *settings, const char *tool)
+bool mcp_tool_list_allows(const cJSON *settings, const char *tool)
 {
     const cJSON *pattern;
     cJSON_ArrayForEach(pattern, json_get(settings, "allow"))
@@ -167,7 +167,7 @@ static int choose(struct list *chosen, const cJSON *settings, const cJSON *liste
     cJSON_ArrayForEach(item, listed) {
         const char *name = json_string(item, "name", "");
         list_add(&all, name);
-        if (mcp_allows(settings, name))
+        if (mcp_tool_list_allows(settings, name))
             list_add(chosen, name);
     }
     cJSON_ArrayForEach(item, json_get(settings, "allow"))
@@ -187,7 +187,8 @@ static int choose(struct list *chosen, const cJSON *settings, const cJSON *liste
     return result;
 }
 
-int mcp_offer(cJSON *offers, const cJSON *settings, const cJSON *listed, struct error *err)
+int mcp_tool_list_offer(cJSON *offers, const cJSON *settings, const cJSON *listed,
+                        struct error *err)
 {
     struct list chosen = {0};
     int result = choose(&chosen, settings, listed, err);
@@ -209,7 +210,7 @@ static void copy_members(cJSON *checkable, const cJSON *schema)
     cJSON *properties = json_set(checkable, "properties", cJSON_CreateObject());
     cJSON *required = json_set(checkable, "required", cJSON_CreateArray());
     cJSON_ArrayForEach(item, json_get(schema, "properties"))
-        json_set(properties, item->string, mcp_checkable(item));
+        json_set(properties, item->string, mcp_tool_list_checkable_schema(item));
     /* schema_check treats null as absent, so a member that may be null cannot be required. */
     cJSON_ArrayForEach(item, json_get(schema, "required"))
         if (!streq(json_string(json_get(properties, item->valuestring), "type", "null"), "null"))
@@ -219,7 +220,7 @@ static void copy_members(cJSON *checkable, const cJSON *schema)
         json_set_bool(checkable, "additionalProperties", false);
 }
 
-cJSON *mcp_checkable(const cJSON *schema)
+cJSON *mcp_tool_list_checkable_schema(const cJSON *schema)
 {
     static const char *const kept[] = {"type",    "enum",    "minItems",        "minLength",
                                        "minimum", "maximum", "exclusiveMinimum"};
@@ -228,7 +229,7 @@ cJSON *mcp_checkable(const cJSON *schema)
         if (json_get(schema, kept[i]))
             json_set(checkable, kept[i], cJSON_Duplicate(json_get(schema, kept[i]), true));
     if (cJSON_IsObject(json_get(schema, "items")) && !json_get(schema, "prefixItems"))
-        json_set(checkable, "items", mcp_checkable(json_get(schema, "items")));
+        json_set(checkable, "items", mcp_tool_list_checkable_schema(json_get(schema, "items")));
     if (streq(json_string(schema, "type", ""), "object"))
         copy_members(checkable, schema);
     return checkable;

@@ -8,9 +8,9 @@
 
 struct mcp_event {
     enum {
-        MCP_MESSAGE_RECEIVED, /* a message arrived */
-        MCP_POST_ENDED,       /* an HTTP POST ended without a JSON-RPC response */
-        MCP_TRANSPORT_LOST,   /* the transport can no longer be used */
+        MCP_MESSAGE_RECEIVED,
+        MCP_POST_ENDED,     /* an HTTP POST ended without a JSON-RPC response */
+        MCP_TRANSPORT_LOST, /* the transport can no longer be used */
     } kind;
     cJSON *message; /* for MCP_MESSAGE_RECEIVED */
     /* For MCP_POST_ENDED. */

@@ -61,7 +61,7 @@ void http_attempt_start(struct http_attempt *attempt, struct http *http)
     curl_easy_setopt(handle, CURLOPT_POST, 1L);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
     curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIN(size, 256 * KIB));
-    /* replies arrive in small pieces */
+    /* Replies arrive in small pieces. */
     curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 4L * (long)KIB);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, attempt->headers);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, attempt->curl_error);

@@ -113,6 +113,19 @@ static void free_pending(void *pending)
     free(pending);
 }
 
+/* When a provider objects to a request's content, its message may quote that content. Such a
+ * message must stay out of the log. */
+#define CONTENT_REJECTED "the provider rejected the request's content"
+
+static void log_failed_request(const struct pending *pending, const struct error *err)
+{
+    if (err->kind == ERR_REFUSED || err->kind == ERR_BLOCKED || err->kind == ERR_TOO_LONG)
+        log_for_job(LOG_WARN, job_of(pending), "a request failed: model %s: " CONTENT_REJECTED,
+                    pending->provider->endpoint.model.name);
+    else if (err->kind != ERR_CANCELLED)
+        log_for_job(LOG_WARN, job_of(pending), "a request failed: %s", err->cause);
+}
+
 /* Answers the request and frees `pending`. `err` is only read if `kind` is not ERR_NONE. */
 static void finish(struct pending *pending, enum error_kind kind, struct error *err)
 {
@@ -127,8 +140,7 @@ static void finish(struct pending *pending, enum error_kind kind, struct error *
         copy = *err;
         copy.kind = kind;
         error_context(&copy, "model %s", provider->endpoint.model.name);
-        if (kind != ERR_CANCELLED)
-            log_for_job(LOG_WARN, job_of(pending), "a request failed: %s", copy.cause);
+        log_failed_request(pending, &copy);
     }
     actor_reply(pending->request, kind == ERR_NONE ? NULL : &copy);
     free_pending(pending);
@@ -193,7 +205,8 @@ static void retry(struct pending *pending, enum verdict verdict, double wait_s,
     pending->not_before = now + wait_s;
     pending->failures++;
     log_for_job(LOG_INFO, job_of(pending), "model %s: attempt %u failed, retrying in %.1f s: %s",
-                provider->endpoint.model.name, pending->failures, wait_s, err->cause);
+                provider->endpoint.model.name, pending->failures, wait_s,
+                verdict == VERDICT_DOUBTFUL ? CONTENT_REJECTED : err->cause);
     send_event(pending, (struct model_event){.warning = xformat("%s; trying again", err->cause)});
 }
 

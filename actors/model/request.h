@@ -31,7 +31,7 @@ struct request {
     bool is_one_off;        /* no later request extends this one, so caching it would be a waste */
     uint64_t prefix_checksum; /* of the head and the body's first `checksummed` bytes */
     size_t checksummed;
-    /* the JSON member to add to a content block, with its comma; or NULL */
+    /* The JSON member to add to a content block, with its comma; or NULL. */
     const char *cache_marker;
     /* The offsets in `body` for cache markers: the end of the previous request, and of this one. */
     size_t marks[2];
@@ -60,8 +60,8 @@ enum optional_field request_named_field(const struct request *request, const cha
                                         unsigned skipped);
 /* Returns the limit on the reply, in tokens. */
 int64_t request_max_output(const struct request *request);
-/* Returns the reasoning effort as OpenAI's dialects spell it, or NULL for the provider's default.
- */
+/* Returns the reasoning effort as OpenAI's dialects spell it, or NULL for the provider's
+ * default. */
 const char *request_openai_effort(const struct request *request);
 bool request_caches_for_an_hour(const struct request *request);
 /* Records in `reply` which model and which request it came from, to decide its turn_origin

@@ -129,7 +129,7 @@ static void on_run(void *self, struct message *request)
     struct tool_call *call = request->body;
     const cJSON *schema = json_get(tool->tool.settings, "schema");
     if (!tool->tool.parameters)
-        tool->tool.parameters = mcp_checkable(schema);
+        tool->tool.parameters = mcp_tool_list_checkable_schema(schema);
     if (!tool_admit(&tool->tool, request))
         return;
     if (!audit_secret(call)) {
@@ -143,7 +143,7 @@ static void on_run(void *self, struct message *request)
         .call = cJSON_CreateObject(), .has_effects = has_effects(call->settings), .vm = call->vm};
     json_set_string(asked->call, "name", json_string(call->settings, "tool", ""));
     json_set(asked->call, "arguments", cJSON_Duplicate(call->arguments, true));
-    mcp_mirror_arguments(&asked->headers, schema, call->arguments);
+    mcp_routing_headers_for_arguments(&asked->headers, schema, call->arguments);
     forward(tool, request, call->server, &mcp_ask, asked);
 }
 

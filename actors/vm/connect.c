@@ -3,8 +3,8 @@
 #include "actors/vm/warm_pool.h"
 #include "base/clock.h"
 
-/* The defaults of "retry_s". A VM that has never answered is more likely misconfigured than down.
- */
+/* The defaults of "retry_s". A VM that has never answered is more likely misconfigured than
+ * down. */
 #define DEFAULT_RETRY_S 60
 #define UNREACHED_RETRY_S 2
 /* How often a job checks whether a slot or its kept VM has become free. */
@@ -116,7 +116,7 @@ static void start_broker(struct vm *vm)
 {
     const struct machine *machine = vm->machine;
     struct vm_access *access =
-        vm_access_new(vm->store, vm_settings(vm), json_string(machine->params, "job", ""),
+        vm_access_new(vm->store, vm_settings(vm), machine_job(machine),
                       machine->record->proxy_password ? machine->record->proxy_password : "");
     broker_start(&vm->broker, access, vm->link, vm->channel_table.epoch, machine->certificates);
 }
@@ -131,7 +131,7 @@ void vm_on_opened(void *self, struct message *reply)
     if (reply->err) {
         if (reply->err->kind != ERR_BUSY && reply->err->kind != ERR_CANCELLED)
             log_failure(reply->err->kind == ERR_GONE ? LOG_DEBUG : LOG_WARN, reply->err,
-                        "cannot connect to a VM");
+                        "cannot create or connect to a VM");
         retry_or_fail(vm, reply->err);
         return;
     }

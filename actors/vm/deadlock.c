@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* How long a cycle must last to count. A job whose resource has just become free takes it sooner.
- */
+/* How long a cycle must last to count. A job whose resource has just become free takes it
+ * sooner. */
 #define CONFIRM_S 1
 
 static char *wait_lock(const char *job, const char *resource)
@@ -29,8 +29,8 @@ static void add_holders(const struct vm_record_list *in_use, const char *resourc
     }
 }
 
-/* Adds to `awaited` the resources in `held` that `job` waits for. Returns false if there are none.
- */
+/* Adds to `awaited` the resources in `held` that `job` waits for. Returns false if there are
+ * none. */
 static bool add_awaited(struct store *store, const char *job, const struct list *held,
                         struct list *awaited)
 {

@@ -23,7 +23,7 @@ struct guest_call {
     struct guest_connection *link;
     struct vm_call *call;
     struct sync *sync;  /* NULL while a worker has it */
-    uint64_t work;      /* the id of that work */
+    uint64_t work;      /* the id of that worker's request */
     struct buf inbound; /* frames from the guest that no worker has processed yet */
     bool planned;       /* the files to upload are known */
     bool reported;      /* the guest has sent its report on memory */

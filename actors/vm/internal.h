@@ -13,7 +13,7 @@ struct vm {
     struct actor actor;
     struct store *store;
     struct machine *machine; /* NULL while a worker has it */
-    uint64_t work;           /* the id of that work */
+    uint64_t work;           /* the id of that worker's request */
     actor_id warm_pool;
     bool clean_room;            /* as in vm_options */
     bool reached;               /* a connection has succeeded before */
@@ -51,6 +51,7 @@ struct vm {
 };
 
 /* vm.c: the actor and its state machine. */
+
 /* Runs the state machine until it has to wait. */
 void vm_advance(struct vm *vm);
 /* Schedules vm_advance, for callbacks that must not run it themselves. */

@@ -68,8 +68,8 @@ static int restart(const struct vm_spec *spec, struct vm_record *record, struct 
     return driver->create(spec, record_json(record), err);
 }
 
-/* If the driver has no `reset`, the guest keeps running between jobs, and may be another release's.
- */
+/* If the driver has no `reset`, the guest keeps running between jobs, and may be another
+ * release's. */
 static int replace_old_guest(struct store *store, const struct vm_spec *spec,
                              struct vm_record *record, struct error *err)
 {

@@ -81,8 +81,8 @@ static void forget_record(struct machine *machine)
 }
 
 /* A server that was stalled may find that another has taken over its job. The guest then refuses
- * its commands, but without this check a driver would still create, suspend and destroy VMs for it.
- */
+ * its commands, but without this check a driver would still create, suspend and destroy VMs for
+ * it. */
 static int check_epoch(const struct machine *machine, struct error *err)
 {
     const char *key = machine_job(machine);

@@ -1,5 +1,5 @@
-/* The blocking steps in a VM's life. The VM's actor lends its struct machine to a worker for each.
- */
+/* The blocking steps in a VM's life. The VM's actor lends its struct machine to a worker for
+ * each. */
 #pragma once
 #include "actors/vm/deadlock.h"
 #include "actors/vm/record.h"

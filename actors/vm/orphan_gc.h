@@ -1,5 +1,5 @@
-/* Finds the VMs that no job owns, and destroys them. It blocks, and is safe while jobs are running.
- */
+/* Finds the VMs that no job owns, and destroys them. It blocks, and is safe while jobs are
+ * running. */
 #pragma once
 #include "actors/vm/record.h"
 

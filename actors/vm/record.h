@@ -5,8 +5,8 @@
 #include "store/store.h"
 
 /* A VM outlives an upgrade, with the guest and the workspace that the older release gave it. Raise
- * this when the server can no longer work with those. Such VMs and cached setups are then replaced.
- */
+ * this when the server can no longer work with those. Such VMs and cached setups are then
+ * replaced. */
 #define RECORD_VERSION 1
 
 /* Owners that are not jobs. Their keys begin with a slash, which no job's key does. */

@@ -11,9 +11,9 @@ enum vm_setup_stage {
     STAGE_HOST_CACHE,   /* take the base's files from the host's cache, where it has them */
     STAGE_UPLOAD_BASE,  /* upload the rest of the base, and create the job's git repository */
     STAGE_SETUP,        /* run the "setup" script */
-    /* in a clean room: run it again, with the changes and without "setup_network" */
+    /* In a clean room: run it again, with the changes and without "setup_network". */
     STAGE_SETUP_CHANGED,
-    /* if that failed: do the same without the changes, to see if they are the cause */
+    /* If that failed: do the same without the changes, to see if they are the cause. */
     STAGE_SETUP_CONTROL,
     STAGE_SAVE, /* store the record as ready, and cache the setup */
     STAGE_READY,

@@ -90,8 +90,8 @@ void setup_cache_save(const struct machine *machine, const atomic_bool *cancelle
     struct error err;
     string_set(&cached->name, name);
     cached->is_snapshot = true;
-    /* The job owns the snapshot until it is complete, so it is collected if the job's process dies.
-     */
+    /* The job owns the snapshot until it is complete, so it is collected if the job's process
+     * dies. */
     int added = record_add(machine->store, cached, &err);
     if (added < 0)
         log_failure(LOG_WARN, &err, "cannot add to the setup cache");

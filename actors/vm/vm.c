@@ -3,14 +3,14 @@
  *
  * How it can fail:
  * - The connection drops or goes silent: reconnect and attach to the call, for up to "retry_s".
- * After that the VM counts as gone if it can be replaced. If not, the call fails with
- * ERR_UNAVAILABLE.
+ *   After that the VM counts as gone if it can be replaced. If not, the call fails with
+ *   ERR_UNAVAILABLE.
  * - No slot is free, or the kept VM is in use: wait.
  * - The VM is gone: a call that was not sent yet goes to a new VM. Otherwise it fails with
- * ERR_GONE.
+ *   ERR_GONE.
  * - The guest fails, breaks a rule or does not answer: the VM is destroyed, and the call fails.
  * - The call is cancelled: the command is killed. If the guest does not confirm that in time, the
- * VM is destroyed. */
+ *   VM is destroyed. */
 #include "actors/vm/vm.h"
 
 #include <stdarg.h>

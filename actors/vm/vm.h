@@ -15,9 +15,8 @@
 /* vm_spawn takes ownership of `params`, `record` and the trees. */
 struct vm_options {
     struct store *store;
-    /* See params.h. */
-    cJSON *params;
-    /* setup also sees the first call's changes, but then without "setup_network" */
+    cJSON *params; /* says which VM is needed; see params.h */
+    /* Setup also runs with the first call's changes, though never with "setup_network". */
     bool clean_room;
     actor_id warm_pool;
     /* The VM from an earlier run of the job, or NULL, and what it is known to contain. */
@@ -30,7 +29,7 @@ enum vm_call_purpose {
     PURPOSE_RUN_CALL,
     PURPOSE_ENSURE_VM, /* a CALL_COLLECT that creates the VM if there is none */
     PURPOSE_CONNECT,   /* only connect, and leave a running command undisturbed */
-    /* return the files of "workdir" in `changes`, and their commit in `head` */
+    /* Returns the files of "workdir" in `changes`, and their commit in `head` */
     PURPOSE_READ_WORKDIR,
 };
 
@@ -41,11 +40,11 @@ struct vm_call {
     enum call_kind kind;
     unsigned flags;
     double timeout_s;
-    uint32_t process;
+    uint32_t process;  /* the background command that the call is about */
     uint32_t yield_ms; /* when a CALL_RUN moves to the background; 0 for never */
     char *script;
     struct list patterns;
-    /* the input of CALL_READ_FILES (whose output goes to `head`) or CALL_WRITE_FILES */
+    /* The input of CALL_READ_FILES (whose output goes to `head`) or CALL_WRITE_FILES. */
     struct buf request;
     struct view view;                      /* the files that the VM must have */
     struct tree *before_new_rules;         /* as in struct job_state */
@@ -63,19 +62,20 @@ struct vm_call {
     uint64_t omitted;      /* bytes of output between `head` and `tail` */
     char *log;             /* the file on the VM that has the full output */
     struct list left_out;  /* changed files that could not be collected */
-    /* the same for files not reported before, each after its left_out_reason */
+    /* Files that are left out and were not reported before, each preceded by its left_out_reason */
     struct list dropped;
     struct list writing; /* with CALL_FIND_WRITERS: files that processes are still writing */
     /* The files that both a person and the job had changed, as they are on the VM. `changes` has
      * them merged, except that it has the person's version of each path in `conflicts`. */
     struct tree *unsynced;
     struct list conflicts;
-    struct list refusals; /* requests that the broker refused since the last call ended */
-    struct tree *changes;
+    struct list refusals;   /* requests that the broker refused since the last call ended */
+    struct tree *changes;   /* the files that changed on the VM */
     cJSON *memory;          /* fields for the job's event, if memory was read or changed */
     struct buf memory_note; /* describes memory changes that were refused or became proposals */
     /* For the job's event: {"entry", "name", "lease", "workspace"}, and "top", "drift", "warning"
-     * and "warnings" where they apply. record.h explains them. */
+     * and "warnings" where they apply. They come from the VM's record: see the table in record.c.
+     */
     cJSON *report;
 };
 
@@ -119,10 +119,10 @@ struct vm_exit {
     unsigned ending; /* a set of done_flags */
 };
 
-/* A note to the parent, with a vm_exit: a background command has ended. It may be sent twice. */
+/* A note to the parent, with a vm_exit: a background command has ended. It may be repeated. */
 extern const struct topic vm_exited;
 
-actor_id vm_spawn(struct actor *parent, struct vm_options order);
+actor_id vm_spawn(struct actor *parent, struct vm_options options);
 void vm_call_release(struct vm_call *call);
 /* Appends the command's output as text for a model or a person, in about `max` bytes at most.
  * Returns true if some of it was left out. */

@@ -207,8 +207,8 @@ static void check_mcp_server(struct checking *c, const cJSON *entry)
     actor_id client = mcp_spawn(c->session.self, settings, tool_user_of(NULL));
     struct message *reply = session_ask(&c->session, client, &mcp_ask, NEW(struct mcp_request));
     const struct error *trouble = reply->err;
-    if (!trouble &&
-        mcp_offer(offers, settings, ((struct mcp_request *)reply->body)->result, &err) < 0)
+    if (!trouble && mcp_tool_list_offer(offers, settings,
+                                        ((struct mcp_request *)reply->body)->result, &err) < 0)
         trouble = &err;
     char *detail = xformat("tools offered: %d", cJSON_GetArraySize(offers));
     note(c, "mcp", entry->string, detail, trouble);

@@ -1,10 +1,10 @@
-/* What a guest sends up. The frames are absorbed all at once and one by one, with one outcome. */
+/* Fuzzes the frames that a guest sends. Receiving them all at once and one by one must agree. */
 #include "actors/vm/sync.h"
 #include "overlay/memory_blobs.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/trees.h"
 
-/* Reads the fields as those of FRAME_DONE, which has every kind. */
+/* Reads the fields as those of FRAME_DONE, which has every type of field. */
 static void read_fields(struct frame frame)
 {
     struct list list = {0};
@@ -21,8 +21,8 @@ static void read_fields(struct frame frame)
     list_release(&list);
 }
 
-/* Gives the changes or the refusal, as text. */
-static char *absorb(const char *bytes, size_t size, bool one_by_one)
+/* Returns the changes or the error, as text. */
+static char *receive(const char *bytes, size_t size, bool one_by_one)
 {
     struct memory_blobs pool;
     struct error err = {0};
@@ -55,8 +55,8 @@ static char *absorb(const char *bytes, size_t size, bool one_by_one)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char *one = absorb((const char *)data, size, false);
-    char *other = absorb((const char *)data, size, true);
+    char *one = receive((const char *)data, size, false);
+    char *other = receive((const char *)data, size, true);
     require(streq(one, other));
     free(one);
     free(other);

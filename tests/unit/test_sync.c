@@ -79,7 +79,7 @@ TEST(files_arrive_in_pieces_over_several_steps)
                  "d/big=one two three|empty=|gone|link@=../anywhere|z*=run");
 }
 
-TEST(a_path_outside_the_root_is_refused)
+TEST(a_path_outside_the_workspace_is_refused)
 {
     static const char *const paths[] = {"../x", "/x", "a/../../x", "", ".", "a//b", "a/"};
     for (size_t i = 0; i < 2 * COUNT(paths); i++) {
@@ -186,7 +186,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(files_arrive_in_pieces_over_several_steps),
-        CASE(a_path_outside_the_root_is_refused),
+        CASE(a_path_outside_the_workspace_is_refused),
         CASE(a_path_in_git_is_refused),
         CASE(a_mode_that_git_lacks_is_refused),
         CASE(a_link_needs_a_real_target),
