@@ -9,7 +9,8 @@
 
 EMBED(embedded_aliases, "actors/tools/aliases.json");
 
-/* Each costs a pass over the object, on the loop. Unknown keys beyond these are still refused. */
+/* Each key costs a pass over the object, on the event loop. Unknown keys past this are still
+ * refused. */
 #define MAX_NORMALIZED_KEYS 100
 
 static cJSON *all_aliases;
@@ -26,7 +27,7 @@ static const cJSON *aliases_of(const cJSON *settings)
     return json_get(all_aliases, json_string(settings, "kind", ""));
 }
 
-/* Letter case does not count. */
+/* Returns the arguments that another name of the tool implies. Letter case is ignored. */
 static const cJSON *implied_by(const cJSON *settings, const char *name)
 {
     return cJSON_GetObjectItem(json_get(aliases_of(settings), "names"), name);
@@ -40,7 +41,7 @@ static bool is_of_kind_called(const cJSON *settings, const char *name)
 
 const cJSON *tool_find(const cJSON *tools, const char *name)
 {
-    const cJSON *tool, *usual = NULL, *any = NULL;
+    const cJSON *tool, *canonical = NULL, *any = NULL;
     size_t count = 0;
     cJSON_ArrayForEach(tool, tools) {
         if (streq(json_string(tool, "name", ""), name))
@@ -48,18 +49,18 @@ const cJSON *tool_find(const cJSON *tools, const char *name)
         if (!is_of_kind_called(tool, name))
             continue;
         if (streq(json_string(tool, "name", ""), json_string(tool, "kind", "")))
-            usual = tool;
+            canonical = tool;
         any = tool;
         count++;
     }
-    if (usual)
-        return usual;
+    if (canonical)
+        return canonical;
     return count == 1 ? any : NULL;
 }
 
 void tool_explain_unknown(const cJSON *tools, const char *name, struct error *err)
 {
-    struct list known = {0}, fitting = {0};
+    struct list known = {0}, alternatives = {0};
     const cJSON *tool;
     cJSON_ArrayForEach(tool, tools) {
         const char *kind = json_string(tool, "kind", "");
@@ -70,20 +71,20 @@ void tool_explain_unknown(const cJSON *tools, const char *name, struct error *er
         if (!json_bool(tool, "unlisted", false))
             list_add(&known, json_string(tool, "name", ""));
         if (is_of_kind_called(tool, name) || replaces_patch || replaces_edit)
-            list_add(&fitting, json_string(tool, "name", ""));
+            list_add(&alternatives, json_string(tool, "name", ""));
     }
     if (known.count)
         schema_unknown(err, "tool", name, &known);
     else
         error_fill(err, ERR_USAGE, NULL, "unknown tool: this job has none");
-    if (fitting.count) {
+    if (alternatives.count) {
         struct buf names = {0};
-        list_join(&names, &fitting, 30);
+        list_join(&names, &alternatives, 30);
         error_remedy(err, "For that, this job has: %s.", names.data);
         buf_release(&names);
     }
     list_release(&known);
-    list_release(&fitting);
+    list_release(&alternatives);
 }
 
 cJSON *tool_parse_arguments(const cJSON *settings, const cJSON *call)
@@ -122,12 +123,13 @@ int tool_imply_argument(cJSON *arguments, const char *name, cJSON *value, const 
     }
     bool agrees = json_equal(given, value);
     cJSON_Delete(value);
-    return agrees ? 0
-                  : error_set(err, ERR_USAGE, "Give one of them.", "\"%s\" and \"%s\" disagree",
-                              source, name);
+    if (agrees)
+        return 0;
+    return error_set(err, ERR_USAGE, "Give one of them.", "\"%s\" and \"%s\" disagree", source,
+                     name);
 }
 
-/* Models often put a number, a flag or a list in quotes, and the meaning is plain. */
+/* Models often send a number, a boolean or a list as a string, where the meaning is clear. */
 static void unquote(cJSON *object, const char *name, const cJSON *schema)
 {
     const char *text = json_string(object, name, NULL);
@@ -156,7 +158,7 @@ static int refuse_value(const cJSON *member, struct error *err)
     return -1;
 }
 
-static bool asks_for_nothing(const cJSON *member, const cJSON *aliases)
+static bool has_no_effect(const cJSON *member, const cJSON *aliases)
 {
     cJSON name = {.type = cJSON_String, .valuestring = member->string};
     return streq(member->string, "description") || cJSON_IsNull(member) ||
@@ -164,12 +166,12 @@ static bool asks_for_nothing(const cJSON *member, const cJSON *aliases)
            list_has_value(json_get(json_get(aliases, "only"), member->string), member);
 }
 
-/* One that it does not know stays, and the schema's check then refuses it. */
+/* An unknown argument is left in place, so that the schema check refuses it. */
 static int normalize_undeclared(cJSON *object, cJSON *member, const cJSON *properties,
                                 const cJSON *aliases, struct error *err)
 {
     const cJSON *alias = json_get(json_get(aliases, "aliases"), member->string);
-    if (asks_for_nothing(member, aliases)) {
+    if (has_no_effect(member, aliases)) {
         cJSON_Delete(cJSON_DetachItemViaPointer(object, member));
         return 0;
     }
@@ -223,7 +225,7 @@ static int normalize_and_check(const cJSON *settings, const cJSON *schema, cJSON
 {
     const struct tool_kind *kind = tool_kind_of(settings);
     const cJSON *rule;
-    /* What an MCP tool's arguments mean is its server's business. */
+    /* Only its server knows what an MCP tool's arguments mean, so they get no aliases. */
     if (kind == &mcp_tool) {
         cJSON_ArrayForEach(rule, json_get(schema, "properties"))
             unquote(arguments, rule->string, rule);
@@ -232,7 +234,7 @@ static int normalize_and_check(const cJSON *settings, const cJSON *schema, cJSON
     }
     fill_in_defaults(arguments, settings);
     int result = kind->normalize ? kind->normalize(arguments, settings, err) : 0;
-    /* Of two faults, an unknown name is the likelier cause. */
+    /* If both steps fail, the schema's error wins, since an unknown name is the likelier cause. */
     return schema_check_arguments(schema, arguments, err) < 0 ? -1 : result;
 }
 

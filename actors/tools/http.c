@@ -1,8 +1,8 @@
-/* http: one request to a fixed place, made on the loop.
+/* The http tool: one request to a configured host, made on the event loop.
  *
- * A worker fetches the secret unless it is at hand. Then the request is sent, and each redirect
- * that may be followed is, with none of the first request's headers. An answer, a broken
- * connection, the time-out, a flood and a cancel all end in `finish`. */
+ * If the secret is not cached, a worker fetches it first. Then the request is sent, and allowed
+ * redirects are followed without the first request's headers. A response, a broken connection, a
+ * timeout, an oversized response and a cancel all end in `finish`. */
 #include "actors/runtime/http.h"
 
 #include "actors/broker/allowlist.h"
@@ -13,10 +13,11 @@
 #include "config/url_host.h"
 #include "store/audit.h"
 
-#define RESULT_BYTES 30000
-#define MAX_ANSWER (64 * MIB)
+#define MAX_RESULT_BYTES 30000
+#define MAX_RESPONSE_BYTES (64 * MIB)
 #define MAX_REDIRECTS 5
-/* Kept beyond what is shown, so that a secret which a cut has split is never among that. */
+/* This much is kept beyond what is shown. A cut could split a secret so that it is not redacted,
+ * and the margin keeps such a piece out of the result. */
 #define MARGIN (16 * KIB)
 
 struct http_actor {
@@ -31,14 +32,14 @@ struct exchange {
     struct message *request;
     struct tool_call *call;
     ev_timer deadline;
-    uint64_t fetching;
-    struct http_request made;
-    struct url_host place;
+    uint64_t secret_request; /* the id of the pending fetch, or 0 */
+    struct http_request outgoing;
+    struct url_host target;
     CURL *handle;
     int redirects;
     bool was_sent;
-    struct buf head, tail;
-    size_t omitted;
+    struct buf head, tail; /* the start and the end of the response's body */
+    size_t omitted;        /* the bytes between them */
 };
 
 struct fetch {
@@ -46,7 +47,8 @@ struct fetch {
     char *value;
 };
 
-/* All jobs share the connections, which last while any job has an http tool. */
+/* All jobs share one client and its connections, which stay open while any job uses an http
+ * tool. */
 static struct http *client;
 static size_t client_users;
 
@@ -66,7 +68,7 @@ static void drop_transfer(struct exchange *x)
     buf_release(&x->tail);
 }
 
-static void forget(struct exchange *x)
+static void free_exchange(struct exchange *x)
 {
     struct exchange **at = &x->owner->exchanges;
     while (*at != x)
@@ -74,16 +76,16 @@ static void forget(struct exchange *x)
     *at = x->next;
     ev_timer_stop(runtime_loop(), &x->deadline);
     drop_transfer(x);
-    http_request_release(&x->made);
+    http_request_release(&x->outgoing);
     free(x);
 }
 
 static void finish(struct exchange *x, const struct error *err)
 {
     struct message *request = x->request;
-    if (x->fetching)
-        actor_cancel(x->fetching);
-    forget(x);
+    if (x->secret_request)
+        actor_cancel(x->secret_request);
+    free_exchange(x);
     actor_reply(request, err);
 }
 
@@ -107,13 +109,17 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
         x->omitted += x->tail.size - kept;
         buf_drop_front(&x->tail, x->tail.size - kept);
     }
-    return x->head.size + x->omitted + x->tail.size > MAX_ANSWER ? 0 : size;
+    return x->head.size + x->omitted + x->tail.size > MAX_RESPONSE_BYTES ? 0 : size;
 }
 
-/* libcurl sends a request again by itself if a kept connection closes without an answer. */
+/* libcurl resends a request by itself if a reused connection closes without a response. A request
+ * with side effects must not be sent twice, so that is aborted here. */
 static int on_sending(void *context, char *to, char *from, int to_port, int from_port)
 {
-    (void)to, (void)from, (void)to_port, (void)from_port;
+    (void)to;
+    (void)from;
+    (void)to_port;
+    (void)from_port;
     struct exchange *x = context;
     if (x->was_sent && !x->redirects && has_effects(x->call->settings))
         return CURL_PREREQFUNC_ABORT;
@@ -142,7 +148,7 @@ static int audit_secret(struct exchange *x, struct error *err)
     cJSON *data = audit_data("name", json_string(settings, "secret", ""), "tool",
                              json_string(settings, "name", ""), "method",
                              json_string(settings, "method", "GET"), "host",
-                             target_text(x->place.host, x->place.port).text, NULL);
+                             target_text(x->target.host, x->target.port).text, NULL);
     if (audit_note(x->call->pass->store, x->call->pass->job, AUDIT_MODEL, "secret", data))
         return 0;
     return error_set(err, ERR_BUSY, NULL, "not sent, since the audit cannot be written");
@@ -154,7 +160,7 @@ static int check_scope(const struct exchange *x, struct error *err)
     const char *what = NULL;
     if (!secret_allows_method(entry, json_string(settings, "method", "GET")))
         what = "method";
-    else if (!secret_allows_url(entry, x->made.url.data))
+    else if (!secret_allows_url(entry, x->outgoing.url.data))
         what = "path";
     if (!what)
         return 0;
@@ -167,31 +173,31 @@ static int check_scope(const struct exchange *x, struct error *err)
 static void send_request(struct exchange *x, const char *secret)
 {
     struct error err;
-    if (http_request_make(&x->made, x->call, secret, &err) < 0) {
+    if (http_request_make(&x->outgoing, x->call, secret, &err) < 0) {
         finish(x, &err);
         return;
     }
-    url_host_parse(&x->place, x->made.url.data);
+    url_host_parse(&x->target, x->outgoing.url.data);
     if (secret && (check_scope(x, &err) < 0 || audit_secret(x, &err) < 0)) {
         finish(x, &err);
         return;
     }
-    open_transfer(x, x->made.url.data);
-    if (x->made.body.size)
-        curl_easy_setopt(x->handle, CURLOPT_POSTFIELDS, x->made.body.data);
+    open_transfer(x, x->outgoing.url.data);
+    if (x->outgoing.body.size)
+        curl_easy_setopt(x->handle, CURLOPT_POSTFIELDS, x->outgoing.body.data);
     curl_easy_setopt(x->handle, CURLOPT_CUSTOMREQUEST,
                      json_string(x->call->settings, "method", "GET"));
-    curl_easy_setopt(x->handle, CURLOPT_HTTPHEADER, x->made.headers);
+    curl_easy_setopt(x->handle, CURLOPT_HTTPHEADER, x->outgoing.headers);
     http_add(client, x->handle);
 }
 
 static const char *why_not_follow(const struct exchange *x, long status, const char *url,
-                                  struct url_host *place)
+                                  struct url_host *target)
 {
-    if (!url_host_parse(place, url) ||
-        !url_host_is_among(place, json_get(x->call->settings, "redirect_hosts")))
+    if (!url_host_parse(target, url) ||
+        !url_host_is_among(target, json_get(x->call->settings, "redirect_hosts")))
         return "that is not among the tool's redirect_hosts";
-    if (x->place.is_secure && !place->is_secure)
+    if (x->target.is_secure && !target->is_secure)
         return "it is not https";
     if (secrets_found(url, strlen(url)))
         return "its address holds a secret";
@@ -203,23 +209,23 @@ static const char *why_not_follow(const struct exchange *x, long status, const c
 
 static void follow(struct exchange *x, long status, const char *url)
 {
-    struct url_host place;
+    struct url_host target;
     struct error err;
-    const char *why_not = why_not_follow(x, status, url, &place);
+    const char *why_not = why_not_follow(x, status, url, &target);
     if (why_not) {
-        secrets_redact(place.host, strlen(place.host));
+        secrets_redact(target.host, strlen(target.host));
         error_fill(&err, ERR_DENIED, NULL, "HTTP %ld: the redirect to %s:%d was not followed: %s",
-                   status, place.host, place.port, why_not);
+                   status, target.host, target.port, why_not);
         finish(x, &err);
         return;
     }
-    x->place = place;
+    x->target = target;
     x->redirects++;
     open_transfer(x, url);
     http_add(client, x->handle);
 }
 
-static void clean(struct buf *part)
+static void redact_and_escape(struct buf *part)
 {
     struct buf text = {0};
     secrets_redact(part->data, part->size);
@@ -228,7 +234,7 @@ static void clean(struct buf *part)
     *part = text;
 }
 
-static void show_answer(struct exchange *x, long status)
+static void show_response(struct exchange *x, long status)
 {
     struct tool_call *call = x->call;
     bool is_binary = text_is_binary(buf_text(&x->head), x->head.size);
@@ -246,8 +252,8 @@ static void show_answer(struct exchange *x, long status)
         buf_add(&x->head, buf_text(&x->tail), x->tail.size);
         buf_release(&x->tail);
     }
-    clean(&x->head);
-    clean(&x->tail);
+    redact_and_escape(&x->head);
+    redact_and_escape(&x->tail);
     if (x->omitted)
         text_cap_parts(&call->text, &x->head, x->omitted, &x->tail, call->max_bytes);
     else
@@ -270,14 +276,15 @@ static void on_transferred(void *transfer, CURLcode code)
     } else if (redirect) {
         follow(x, status, redirect);
     } else {
-        show_answer(x, status);
+        show_response(x, status);
         finish(x, NULL);
     }
 }
 
 static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     struct exchange *x = timer->data;
     char *why = xformat("it timed out after %g s", tool_timeout_s(x->call->settings));
     fail(x, why);
@@ -291,22 +298,23 @@ static void release_fetch(void *body)
     free(fetch->value);
 }
 
-static const struct topic secret_fetching = {"tool's secret", release_fetch};
+static const struct topic fetch_topic = {"tool's secret", release_fetch};
 
 static int fetch_secret(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct fetch *fetch = body;
-    return (fetch->value = secrets_fetch(fetch->entry, cancelled, err)) ? 0 : -1;
+    fetch->value = secrets_fetch(fetch->entry, cancelled, err);
+    return fetch->value ? 0 : -1;
 }
 
 static void on_secret(void *self, struct message *reply)
 {
     struct exchange *x = ((struct http_actor *)self)->exchanges;
-    while (x && x->fetching != reply->id)
+    while (x && x->secret_request != reply->id)
         x = x->next;
     if (!x)
         return;
-    x->fetching = 0;
+    x->secret_request = 0;
     if (!reply->err) {
         send_request(x, ((struct fetch *)reply->body)->value);
         return;
@@ -344,8 +352,8 @@ static void on_run(void *self, struct message *request)
     } else {
         struct fetch *fetch = NEW(struct fetch);
         fetch->entry = cJSON_Duplicate(entry, true);
-        x->fetching =
-            actor_work(&tool->tool.actor, LANE_SLOW, &secret_fetching, fetch, fetch_secret);
+        x->secret_request =
+            actor_work(&tool->tool.actor, LANE_SLOW, &fetch_topic, fetch, fetch_secret);
     }
     free(secret);
 }
@@ -364,7 +372,7 @@ static void release(void *self)
     struct http_actor *tool = self;
     for (struct exchange *x = tool->exchanges, *next; x; x = next) {
         next = x->next;
-        forget(x);
+        free_exchange(x);
     }
     if (tool->uses_client && !--client_users)
         http_close(client);
@@ -373,12 +381,12 @@ static void release(void *self)
 
 static const struct route routes[] = {{MESSAGE_REQUEST, &tool_run, on_run},
                                       {MESSAGE_CANCEL, &tool_run, on_cancel},
-                                      {MESSAGE_REPLY, &secret_fetching, on_secret},
+                                      {MESSAGE_REPLY, &fetch_topic, on_secret},
                                       {0}};
 static const struct actor_kind actor = {"http tool", sizeof(struct http_actor), routes, release};
 
 const struct tool_kind http_tool = {.name = "http",
-                                    .max_bytes = RESULT_BYTES,
+                                    .max_bytes = MAX_RESULT_BYTES,
                                     .define = tool_define_from_entry,
                                     .has_effects = has_effects,
                                     .actor = &actor};

@@ -7,15 +7,15 @@
 
 #define MAX_URL (64 * KIB)
 
-struct filling {
+struct fill_state {
     cJSON *values; /* the arguments and the owner's name */
-    cJSON *unused; /* the arguments that no blank has taken */
+    cJSON *unused; /* the arguments that no placeholder has used */
 };
 
-static const cJSON *take(struct filling *filling, const char *name)
+static const cJSON *use_argument(struct fill_state *state, const char *name)
 {
-    cJSON_DeleteItemFromObjectCaseSensitive(filling->unused, name);
-    return json_get(filling->values, name);
+    cJSON_DeleteItemFromObjectCaseSensitive(state->unused, name);
+    return json_get(state->values, name);
 }
 
 static void add_encoded(struct buf *url, const char *text, bool keeps_slashes)
@@ -30,8 +30,9 @@ static void add_encoded(struct buf *url, const char *text, bool keeps_slashes)
     buf_release(&bytes);
 }
 
-/* Encoding is not enough: many servers decode a slash, and then resolve the dots around it. */
-static bool stays_in_place(const char *text)
+/* Refuses empty, "." and ".." segments. Percent-encoding is not enough, because many servers decode
+ * a slash and then resolve the dots around it. */
+static bool is_safe_path_part(const char *text)
 {
     for (size_t size;; text += size + 1) {
         size = strcspn(text, "/\\");
@@ -43,14 +44,14 @@ static bool stays_in_place(const char *text)
     }
 }
 
-static int fill_url(struct buf *url, const char *at, struct filling *filling, struct error *err)
+static int fill_url(struct buf *url, const char *at, struct fill_state *state, struct error *err)
 {
     bool keeps_slashes;
     int result = 0;
     for (char *name; result == 0 && (name = placeholders_next(&at, url, &keeps_slashes));
          free(name)) {
-        char *text = tool_argument_text(take(filling, name));
-        if (!strchr(buf_text(url), '?') && !stays_in_place(text))
+        char *text = tool_argument_text(use_argument(state, name));
+        if (!strchr(buf_text(url), '?') && !is_safe_path_part(text))
             result =
                 error_set(err, ERR_USAGE, NULL,
                           "wrong arguments: %s: no part of a URL's path may be empty, \".\" or "
@@ -82,15 +83,17 @@ static void add_query(struct buf *url, const cJSON *arguments)
     }
 }
 
-/* A string that is one blank becomes the value with its type, or NULL if there is none. */
-static cJSON *fill_string(const char *at, struct filling *filling)
+/* A string that is exactly one placeholder becomes the argument with its own type, or NULL if the
+ * argument is absent. */
+static cJSON *fill_string(const char *at, struct fill_state *state)
 {
     struct buf text = {0};
     const cJSON *value = NULL;
     bool is_whole = false, is_first = true;
     for (char *name; (name = placeholders_next(&at, &text, NULL)); free(name), is_first = false) {
         is_whole = is_first && !text.size && !*at;
-        char *part = tool_argument_text(value = take(filling, name));
+        value = use_argument(state, name);
+        char *part = tool_argument_text(value);
         buf_puts(&text, part);
         free(part);
     }
@@ -99,14 +102,14 @@ static cJSON *fill_string(const char *at, struct filling *filling)
     return filled;
 }
 
-static cJSON *fill_json(const cJSON *pattern, struct filling *filling)
+static cJSON *fill_json(const cJSON *pattern, struct fill_state *state)
 {
     if (cJSON_IsString(pattern))
-        return fill_string(pattern->valuestring, filling);
+        return fill_string(pattern->valuestring, state);
     const cJSON *member;
     cJSON *filled = cJSON_Duplicate(pattern, false);
     cJSON_ArrayForEach(member, pattern) {
-        cJSON *value = fill_json(member, filling);
+        cJSON *value = fill_json(member, state);
         if (value && cJSON_IsObject(pattern))
             json_set(filled, member->string, value);
         else if (value)
@@ -115,19 +118,19 @@ static cJSON *fill_json(const cJSON *pattern, struct filling *filling)
     return filled;
 }
 
-static void place_the_rest(struct http_request *request, const cJSON *settings,
-                           struct filling *filling)
+static void add_body_and_query(struct http_request *request, const cJSON *settings,
+                               struct fill_state *state)
 {
     const cJSON *pattern = json_get(settings, "body");
     if (!pattern && strstr("POST PUT PATCH", json_string(settings, "method", "GET"))) {
-        json_print(&request->body, filling->unused);
+        json_print(&request->body, state->unused);
         return;
     }
-    cJSON *body = pattern ? fill_json(pattern, filling) : NULL;
+    cJSON *body = pattern ? fill_json(pattern, state) : NULL;
     if (body)
         json_print(&request->body, body);
     cJSON_Delete(body);
-    add_query(&request->url, filling->unused);
+    add_query(&request->url, state->unused);
 }
 
 static void add_headers(struct http_request *request, const struct tool_call *call,
@@ -136,7 +139,8 @@ static void add_headers(struct http_request *request, const struct tool_call *ca
     const cJSON *headers = json_get(call->settings, "headers");
     struct list lines = {0};
     placeholders_fill_headers(&lines, headers, tool_user(call), secret);
-    if (request->body.size && !cJSON_GetObjectItem(headers, "Content-Type")) /* in any case */
+    /* Unlike json_get, this lookup ignores letter case. */
+    if (request->body.size && !cJSON_GetObjectItem(headers, "Content-Type"))
         list_add(&lines, "Content-Type: application/json");
     list_add(&lines, "Expect:");
     for (size_t i = 0; i < lines.count; i++)
@@ -148,18 +152,18 @@ int http_request_make(struct http_request *request, const struct tool_call *call
                       const char *secret, struct error *err)
 {
     const cJSON *argument;
-    struct filling filling = {cJSON_Duplicate(call->arguments, true), cJSON_CreateObject()};
-    json_set_string(filling.values, PLACEHOLDER_USER, tool_user(call));
+    struct fill_state state = {cJSON_Duplicate(call->arguments, true), cJSON_CreateObject()};
+    json_set_string(state.values, PLACEHOLDER_USER, tool_user(call));
     cJSON_ArrayForEach(argument, call->arguments)
         if (!cJSON_IsNull(argument))
-            json_set(filling.unused, argument->string, cJSON_Duplicate(argument, true));
-    int result = fill_url(&request->url, json_string(call->settings, "url", ""), &filling, err);
-    place_the_rest(request, call->settings, &filling);
+            json_set(state.unused, argument->string, cJSON_Duplicate(argument, true));
+    int result = fill_url(&request->url, json_string(call->settings, "url", ""), &state, err);
+    add_body_and_query(request, call->settings, &state);
     add_headers(request, call, secret);
     if (result == 0 && request->url.size > MAX_URL)
         result = error_set(err, ERR_USAGE, "Send less.", "the URL would be longer than 64 KiB");
-    cJSON_Delete(filling.values);
-    cJSON_Delete(filling.unused);
+    cJSON_Delete(state.values);
+    cJSON_Delete(state.unused);
     return result;
 }
 

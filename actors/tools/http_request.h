@@ -1,4 +1,4 @@
-/* Makes the request of an http tool from its entry and a call's arguments. */
+/* Builds an http tool's request from its config entry and a call's arguments. */
 #pragma once
 #include <curl/curl.h>
 

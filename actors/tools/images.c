@@ -3,16 +3,16 @@
 #include "base/hash.h"
 #include "image/image.h"
 
-/* In one result, counting tiles. The tiles of the last image may go beyond it. */
+/* The limit for one result, counting tiles. The last image's tiles may exceed it. */
 #define MAX_IMAGES 12
 
 struct attached_image {
     struct buf data;
-    bool is_part; /* then it is in base64 */
+    bool is_part; /* one part of a result, in base64; otherwise a file's raw bytes */
 };
 
 struct shown {
-    cJSON *last;
+    cJSON *last; /* the end of the result's chain of images */
     size_t tiles, bytes;
 };
 
@@ -84,8 +84,8 @@ static void explain_failure(struct tool_call *call, size_t index, const struct e
     free(reason);
 }
 
-static int check_room(const struct shown *shown, const struct fitted_image *fitted,
-                      struct error *err)
+static int check_total_size(const struct shown *shown, const struct fitted_image *fitted,
+                            struct error *err)
 {
     size_t bytes = shown->bytes;
     for (size_t i = 0; i < fitted->count; i++)
@@ -102,7 +102,7 @@ static void show(struct tool_call *call, size_t index, const atomic_bool *cancel
     struct fitted_image fitted = {0};
     struct error err;
     if (fit_attached(&call->images[index], cancelled, &fitted, &err) < 0 ||
-        check_room(shown, &fitted, &err) < 0) {
+        check_total_size(shown, &fitted, &err) < 0) {
         explain_failure(call, index, &err);
     } else {
         for (size_t i = 0; i < fitted.count; i++)

@@ -1,9 +1,10 @@
+/* The recall tool: a full-text search of the project's earlier jobs. */
 #include <time.h>
 
 #include "actors/tools/tool.h"
 #include "store/search/search.h"
 
-#define RECALL_BYTES 30000
+#define MAX_RESULT_BYTES 30000
 
 static void show(struct buf *out, const cJSON *job)
 {
@@ -38,5 +39,8 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
-const struct tool_kind recall_tool = {
-    .name = "recall", .only_reads = true, .is_slow = true, .max_bytes = RECALL_BYTES, .run = run};
+const struct tool_kind recall_tool = {.name = "recall",
+                                      .only_reads = true,
+                                      .is_slow = true,
+                                      .max_bytes = MAX_RESULT_BYTES,
+                                      .run = run};

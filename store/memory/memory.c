@@ -1,6 +1,5 @@
-/* Reads memory files, their versions and their proposals. */
+/* Reads memory files and their versions. */
 #include "base/path.h"
-#include "base/text.h"
 #include "store/memory/sql.h"
 
 bool memory_needs_review(const struct memory_user *user, const char *folder, bool has_users)
@@ -174,57 +173,6 @@ int store_memory_read(struct store *store, const struct memory_user *user, const
         return store->blobs.get(&store->blobs, &entry.hash, content, err);
     *err = missing;
     return -1;
-}
-
-static void set_text(cJSON *object, const char *key, const struct value *bytes, bool exists)
-{
-    struct buf text = {0};
-    text_escape(&text, bytes->bytes ? bytes->bytes : "", bytes->size);
-    json_set_string(object, key, exists ? buf_text(&text) : NULL);
-    buf_release(&text);
-}
-
-struct proposal_reader {
-    cJSON *proposals;
-    size_t bytes;
-};
-
-static void read_proposal(void *context, const struct value *row)
-{
-    struct proposal_reader *reader = context;
-    reader->bytes += row[6].size + row[7].size;
-    if (reader->bytes > MAX_SPACE_BYTES)
-        return;
-    cJSON *proposal = json_push(reader->proposals);
-    json_set_number(proposal, "id", row[0].real);
-    json_set_string(proposal, "path", row[1].bytes);
-    json_set_number(proposal, "time", row[2].real);
-    json_set_string(proposal, "author", row[3].bytes);
-    json_set_string(proposal, "job", memory_job_id(row[4].bytes));
-    json_set_bool(proposal, "deleted", !row[5].integer);
-    set_text(proposal, "text", &row[6], true);
-    set_text(proposal, "current", &row[7], row[8].integer);
-    json_set_bool(proposal, "stale", row[8].integer != row[9].integer);
-}
-
-int store_proposals(struct store *store, const struct memory_user *user, cJSON *proposals,
-                    struct error *err)
-{
-    static const char sql[] = WITH_SPACES
-        "SELECT p.id, p.path, p.time, p.author, p.job, p.mode,"
-        " (SELECT data FROM blobs WHERE hash = p.hash),"
-        " (SELECT data FROM blobs WHERE hash = v.hash), coalesce(v.version, 0), p.expected"
-        " FROM proposals p LEFT JOIN memory_versions v ON v.space = p.space AND v.path = p.path"
-        " AND v.version = (SELECT max(version) FROM memory_heads m"
-        " WHERE m.space = p.space AND m.path = p.path AND " SEEN_FROM(
-            "p.scope") ")"
-                       " WHERE p.state = 'waiting' AND p.space IN (SELECT space FROM s WHERE "
-                       "writable = 1)"
-                       " ORDER BY p.id LIMIT 200";
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, sql, VALUES(USER_VALUES(user)), read_proposal,
-                 &(struct proposal_reader){proposals, 0});
-    return database_end(reading);
 }
 
 int store_memory_adopt(struct store *store, const char *earlier, const char *scope,

@@ -45,3 +45,10 @@ bool memory_needs_review(const struct memory_user *user, const char *folder, boo
  * `path`. If `scope` is not NULL, it is set to a copy of the version's scope. */
 int memory_find(struct connection *connection, const struct memory_user *user, const char *path,
                 int64_t *version, struct entry *entry, char **scope, struct error *err);
+/* Checks a change with the permissions of `user`, and stores it under the name of `author`. Returns
+ * false if it is refused. If `scope` is NULL, one is chosen. */
+bool memory_submit(struct store *store, struct connection *writing, const struct memory_user *user,
+                   const struct memory_user *author, const char *scope,
+                   struct memory_change *change);
+/* Ends the transaction. If it commits but `refusal` is set, fails with that error. */
+int memory_commit(struct connection *writing, const struct error *refusal, struct error *err);

@@ -1,4 +1,4 @@
-/* Writes memory files. Every change, from an agent or a person, goes through `submit`. */
+/* Writes memory files. Every change, from an agent or a person, goes through memory_submit. */
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -340,8 +340,7 @@ static int apply_change(struct write *w, struct error *err)
     return 0;
 }
 
-/* Returns false if the change is refused. `scope` is NULL to choose one automatically. */
-static bool submit(struct store *store, struct connection *writing, const struct memory_user *user,
+bool memory_submit(struct store *store, struct connection *writing, const struct memory_user *user,
                    const struct memory_user *author, const char *scope,
                    struct memory_change *change)
 {
@@ -366,7 +365,7 @@ static bool submit(struct store *store, struct connection *writing, const struct
     return result == 0;
 }
 
-static int commit(struct connection *writing, const struct error *refusal, struct error *err)
+int memory_commit(struct connection *writing, const struct error *refusal, struct error *err)
 {
     if (database_end(writing) < 0)
         return -1;
@@ -411,11 +410,11 @@ int store_memory_write(struct store *store, const struct memory_user *user,
     for (int deleting = 1; deleting >= 0; deleting--)
         for (size_t i = 0; !refusal && i < count; i++)
             if ((changes[i].entry.mode == 0) == deleting && !changes[i].refusal.kind &&
-                !submit(store, writing, user, user, NULL, &changes[i]) && whole)
+                !memory_submit(store, writing, user, user, NULL, &changes[i]) && whole)
                 refusal = &changes[i].refusal;
     if (refusal)
         database_run(writing, "ROLLBACK TO SAVEPOINT whole", NULL, NULL, NULL);
-    return commit(writing, refusal, err);
+    return memory_commit(writing, refusal, err);
 }
 
 int store_memory_restore(struct store *store, const struct memory_user *user, const char *path,
@@ -425,10 +424,10 @@ int store_memory_restore(struct store *store, const struct memory_user *user, co
     char *scope = NULL;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     if (memory_find(writing, user, path, version, &change.entry, &scope, &change.refusal) == 0 &&
-        submit(store, writing, user, user, scope, &change))
+        memory_submit(store, writing, user, user, scope, &change))
         *version = change.version;
     free(scope);
-    return commit(writing, &change.refusal, err);
+    return memory_commit(writing, &change.refusal, err);
 }
 
 void store_memory_forget_calls(struct connection *writing, const char *job)
@@ -437,63 +436,4 @@ void store_memory_forget_calls(struct connection *writing, const char *job)
                  VALUES(TEXT(job)), NULL, NULL);
     database_run(writing, "UPDATE proposals SET call = NULL WHERE job = $1", VALUES(TEXT(job)),
                  NULL, NULL);
-}
-
-struct proposal {
-    struct memory_change change;
-    char *path, *author, *job, *call, *scope;
-};
-
-static void read_proposal(void *context, const struct value *row)
-{
-    struct proposal *proposal = context;
-    struct memory_version proposed = memory_version_of(row);
-    proposal->change =
-        (struct memory_change){.entry = proposed.entry, .expected = proposed.version};
-    proposal->path = xstrdup(proposed.entry.path);
-    proposal->change.entry.path = proposal->path;
-    proposal->author = xstrdup(proposed.author);
-    proposal->job = xstrdup(proposed.job);
-    proposal->call = xstrdup(row[9].bytes);
-    proposal->scope = xstrdup(proposed.scope);
-}
-
-/* A proposal is checked against the file that its job saw. Since a person has reviewed it, it
- * becomes visible to every project. */
-static bool accept_proposal(struct store *store, struct connection *writing,
-                            struct memory_user user, struct proposal *p)
-{
-    struct memory_user author = {.name = p->author, .job = p->job, .call = p->call};
-    user.scope = p->scope;
-    return submit(store, writing, &user, &author, EVERY_PROJECT, &p->change);
-}
-
-int store_proposal_decide(struct store *store, const struct memory_user *user, int64_t id,
-                          bool accept, cJSON *outcome, struct error *err)
-{
-    struct proposal p = {0};
-    struct error *refusal = &p.change.refusal;
-    struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    if (!database_run(writing,
-                      WITH_SPACES "SELECT path, mode, size, hash, expected, time, author, job,"
-                                  " scope, call FROM proposals WHERE id = $4 AND state = 'waiting'"
-                                  " AND space IN (SELECT space FROM s WHERE writable = 1)",
-                      VALUES(USER_VALUES(user), INTEGER(id)), read_proposal, &p))
-        error_fill(refusal, ERR_NOT_FOUND, "`reins memory proposals` lists those that wait.",
-                   "there is no proposal %lld", (long long)id);
-    else if (!accept || accept_proposal(store, writing, *user, &p))
-        database_run(writing, "UPDATE proposals SET state = $1, decider = $2 WHERE id = $3",
-                     VALUES(TEXT(accept ? "accepted" : "rejected"), TEXT(user->name), INTEGER(id)),
-                     NULL, NULL);
-    if (refusal->kind == ERR_CONFLICT)
-        error_fill(refusal, ERR_CONFLICT, "Reject it, and put what is worth keeping in the file.",
-                   "%s has changed since the proposal was made", p.path);
-    json_set_number(outcome, "id", (double)id);
-    json_set_string(outcome, "path", p.path);
-    if (p.change.version)
-        json_set_number(outcome, "version", (double)p.change.version);
-    char *texts[] = {p.path, p.author, p.job, p.call, p.scope};
-    for (size_t i = 0; i < COUNT(texts); i++)
-        free(texts[i]);
-    return commit(writing, refusal, err);
 }

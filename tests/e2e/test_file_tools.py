@@ -94,7 +94,7 @@ def test_read_pages_and_describes_what_it_cannot_show(reins):
         [read("n"), read("n", offset=2999, limit=1), read("n", offset=4000)],
         [read("l"), read("e"), read("b"), read("d")],
     )
-    assert "  1007\tline 1007\n[Lines 1 to 1007 of 3000. Go on with offset 1008.]" in results[0]
+    assert "  1007\tline 1007\n[Lines 1 to 1007 of 3000. Continue with offset 1008.]" in results[0]
     assert results[1].startswith("  2999\tline 2999\n[")
     assert "only 3000 lines" in results[2]
     assert "caf\\xe9" in results[3] and "not UTF-8" in results[3]

@@ -165,7 +165,7 @@ def test_the_options_of_grep(reins):
         (grep("hit", head_limit=1, offset=2), "t/c.py:1:hit\n"),
         (
             grep("hit", head_limit=1, offset=1),
-            "b.c:1:hit(\n[There are more. Narrow the search, or go on with offset 2.]\n",
+            "b.c:1:hit(\n[There are more. Narrow the search, or continue with offset 2.]\n",
         ),
     ]
     assert reins.run([step for step, _ in cases]) == [wanted for _, wanted in cases]
@@ -178,7 +178,7 @@ def test_results_are_small_unless_more_is_asked_for(reins):
         [read("f"), read("f", limit=700), grep("0"), grep("0", head_limit=0)],
         [call("glob", pattern="d/*"), call("glob", pattern="d/*", offset=200), bash("cat f")],
     )
-    assert len(page) < 16200 and f"Go on with offset {page.count(chr(9)) + 1}." in page
+    assert len(page) < 16200 and f"Continue with offset {page.count(chr(9)) + 1}." in page
     assert whole.count("\n") == all_found.count("\n") == 700
     assert found.count("f:") == 250 and "offset 250" in found
     assert "offset 200" in names and rest.count("\n") == 50

@@ -1,4 +1,4 @@
-/* A model's patch, on a small workspace with the awkward kinds of file. */
+/* Applies a fuzzed patch to a small workspace that has the awkward kinds of file. */
 #include "actors/tools/tool.h"
 #include "base/text.h"
 #include "overlay/memory_blobs.h"
@@ -9,7 +9,7 @@ static const char files[] = "a.txt=one\ntwo\n\nthree\ntwo\n|crlf=one\r\ntwo\r\n|
                             "empty=|latin=caf\xe9\n|src/run*=def f():\n\treturn 1  \n|"
                             "link@=a.txt|folder@=src|out@=../x|loop@=loop";
 
-/* As the tool gets it: through JSON, which mends bad UTF-8. */
+/* Passes the input through JSON, as the tool gets it, which replaces invalid UTF-8. */
 static cJSON *arguments_of(const uint8_t *data, size_t size)
 {
     struct buf text = {0};
@@ -27,7 +27,7 @@ static cJSON *arguments_of(const uint8_t *data, size_t size)
     return arguments;
 }
 
-/* The job gets only the changes, so they must lead to the view that the tool worked on. */
+/* The job gets only the changes, so applying them must reproduce the tool's final view. */
 static void inspect(const struct tool_call *call)
 {
     struct view replayed = {.base = tree_retain(call->view.base)};
@@ -40,7 +40,7 @@ static void inspect(const struct tool_call *call)
         const struct entry *change = &call->changes->entries[i];
         require(entry_same(change, view_find(&replayed, change->path)));
     }
-    /* Nothing goes unless the patch deletes it. */
+    /* No file disappears unless the patch deletes it. */
     for (size_t i = 0; i < tree_count(replayed.changes); i++)
         require(tree_find(call->changes, replayed.changes->entries[i].path));
     view_release(&replayed);
@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     list_add(&call.left_out, "build/");
     if (apply_patch_tool.run(&call, &cancelled, &err) == 0)
         inspect(&call);
-    else /* Other kinds would end the job, and no patch may do that. */
+    else /* other kinds of error would end the job, which no patch may do */
         require((err.kind == ERR_USAGE || err.kind == ERR_NOT_FOUND) && *err.cause);
     require(utf8_valid(buf_text(&call.text), call.text.size));
     tool_run.release(&call);

@@ -1,5 +1,5 @@
-/* The grammar of RFC 8259, written apart from the product's parser so that it can judge it.
- * Each step gives where its part ends, or NULL. */
+/* The grammar of RFC 8259, written independently of the product's parser in order to check it. Each
+ * function returns the end of the part that it matched, or NULL. */
 #pragma once
 #include <ctype.h>
 
@@ -77,7 +77,7 @@ static inline const char *strict_value(const char *at)
     return *at == '"' ? strict_string(at) : strict_number(at);
 }
 
-/* A NUL follows the `size` bytes. */
+/* The `size` bytes must be followed by a NUL. */
 static inline bool is_strict_json(const char *text, size_t size)
 {
     const char *end = strict_value(text);

@@ -1,4 +1,4 @@
-/* Each test confines a child of its own, since there is no way back. */
+/* Confinement cannot be undone, so each test confines its own child process. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -17,7 +17,7 @@
 #define NO_LANDLOCK 77
 #define REQUIRE(condition) ((condition) ? (void)0 : _exit(__LINE__))
 
-/* Gives 0, or the line that failed. */
+/* Returns 0, or the number of the line that failed. */
 static int in_child(void (*body)(void))
 {
     int status = -1;
@@ -99,7 +99,7 @@ static void use_files(void)
     REQUIRE(!confine_allows("key", true) && !confine_allows("state/link", false));
 }
 
-static void only_the_files_that_were_named_open(void **state)
+static void only_allowed_files_can_be_opened(void **state)
 {
     (void)state;
     assert_non_null(mkdtemp(folder));
@@ -110,7 +110,7 @@ static void only_the_files_that_were_named_open(void **state)
     assert_int_equal(line, 0);
 }
 
-static bool git_takes(const char *words)
+static bool git_allows(const char *words)
 {
     struct list argv = {0};
     list_split(
@@ -125,7 +125,7 @@ static bool git_takes(const char *words)
     return taken;
 }
 
-static void git_gets_no_word_that_names_a_program(void **state)
+static void git_arguments_cannot_name_a_program(void **state)
 {
     (void)state;
     static const char *const refused[] = {"",
@@ -145,11 +145,11 @@ static void git_gets_no_word_that_names_a_program(void **state)
                                           "--git-dir=/a --work-tree=/b checkout-index",
                                           "--git-dir=/a config a.b c",
                                           "--work-tree=/b ls-files"};
-    assert_true(git_takes("--git-dir=/a --work-tree=/b ls-files -z"));
-    assert_true(git_takes("fetch -q --force -- url --odd-ref"));
-    assert_true(git_takes("-c protocol.allow=never log --format= abc --"));
+    assert_true(git_allows("--git-dir=/a --work-tree=/b ls-files -z"));
+    assert_true(git_allows("fetch -q --force -- url --odd-ref"));
+    assert_true(git_allows("-c protocol.allow=never log --format= abc --"));
     for (size_t i = 0; i < COUNT(refused); i++)
-        assert_false(git_takes(refused[i]));
+        assert_false(git_allows(refused[i]));
     assert_false(git_variable_is_allowed("GIT_CONFIG_VALUE_1=!true"));
     assert_false(git_variable_is_allowed("GIT_CONFIG_KEY_0=core.sshCommand"));
 }
@@ -158,7 +158,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(threads_start_but_no_program_does),
                                        cmocka_unit_test(a_decoder_gets_only_memory),
-                                       cmocka_unit_test(only_the_files_that_were_named_open),
-                                       cmocka_unit_test(git_gets_no_word_that_names_a_program)};
+                                       cmocka_unit_test(only_allowed_files_can_be_opened),
+                                       cmocka_unit_test(git_arguments_cannot_name_a_program)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

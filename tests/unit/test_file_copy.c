@@ -63,7 +63,7 @@ TEST(modes_and_times_are_kept)
     assert_buf(&text, "text");
 }
 
-TEST(hard_links_and_holes_take_no_more_room)
+TEST(hard_links_and_holes_take_no_extra_space)
 {
     char byte = 0;
     int file = openat(from, "top/a", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -107,7 +107,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(modes_and_times_are_kept, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(hard_links_and_holes_take_no_more_room, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(hard_links_and_holes_take_no_extra_space, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_link_in_place_of_the_folder_is_refused, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_tree_that_is_too_deep_is_refused, set_up, tear_down),

@@ -1,4 +1,4 @@
-/* Ignore rules, with git itself as the judge. */
+/* Compares our ignore rules with git's own results. */
 #include "base/ignore.h"
 #include "base/path.h"
 #include "base/spawner.h"
@@ -98,7 +98,7 @@ static void write_file(const char *folder, const char *name, const char *text)
     free(path);
 }
 
-/* Gives the output. No setting of the person who runs the test has a say. */
+/* Returns the script's output. The git settings of whoever runs the test are not used. */
 static char *run_in(const char *folder, const char *script, const char *input)
 {
     struct list argv = {0}, env = {0};
@@ -165,7 +165,7 @@ TEST(rules_mean_what_they_mean_to_git)
     assert_int_equal(differences, 0);
 }
 
-TEST(a_walk_sees_one_path_and_forgets_a_folders_rules)
+TEST(a_walk_matches_one_path_and_drops_a_folders_rules)
 {
     struct ignore ignore = {0};
     assert_false(ignore_covers(&ignore, "a"));
@@ -183,7 +183,7 @@ TEST(a_walk_sees_one_path_and_forgets_a_folders_rules)
     ignore_release(&ignore);
 }
 
-TEST(wildcards_stay_in_one_name_but_for_two_stars)
+TEST(only_a_double_star_crosses_folders)
 {
     static const struct {
         const char *pattern, *path;
@@ -228,8 +228,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rules_mean_what_they_mean_to_git),
-        cmocka_unit_test(a_walk_sees_one_path_and_forgets_a_folders_rules),
-        cmocka_unit_test(wildcards_stay_in_one_name_but_for_two_stars),
+        cmocka_unit_test(a_walk_matches_one_path_and_drops_a_folders_rules),
+        cmocka_unit_test(only_a_double_star_crosses_folders),
         cmocka_unit_test(braces_expand_up_to_a_limit),
     };
     return cmocka_run_group_tests_name("ignore", tests, NULL, NULL);

@@ -6,7 +6,7 @@
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
-/* NULL if it does not parse. */
+/* Returns NULL if the text does not parse. */
 static char *reprinted(const char *text)
 {
     cJSON *value = json_parse_text(text);
@@ -39,7 +39,7 @@ TEST(lone_surrogates_and_bad_bytes_are_replaced)
     assert_owned(reprinted("\"\\ud83d\\u0041\""), "\"" REPLACEMENT "A\"");
     assert_owned(reprinted("\"\\uD83D\\uD83D\\uDE00\""), "\"" REPLACEMENT "\xf0\x9f\x98\x80\"");
     assert_owned(reprinted("\"x\xffy\""), "\"x" REPLACEMENT "y\"");
-    /* From outside, these bytes must not pass for a NUL. */
+    /* In outside input, these bytes must not be mistaken for an encoded NUL. */
     assert_owned(reprinted("\"\xc0\x80\""), "\"" REPLACEMENT REPLACEMENT "\"");
 }
 
@@ -102,7 +102,7 @@ TEST(counts_stay_in_range)
     cJSON_Delete(object);
 }
 
-TEST(printing_always_gives_json)
+TEST(printing_always_produces_valid_json)
 {
     struct buf out = {0};
     json_quote(&out, "\"\\\n\r\t\001\x7f\xc3\xa9\xff");
@@ -135,7 +135,7 @@ TEST(a_path_may_be_any_bytes_but_nul)
     }
 }
 
-TEST(loose_syntax_takes_what_people_write)
+TEST(loose_syntax_accepts_what_people_write)
 {
     static const char text[] = "\xef\xbb\xbf// top\r\n{\"url\": \"http://x/*y*/\", /* a\n\"b\" */\n"
                                "\"list\": [1, \",]\", // last\n],\n} // end";
@@ -192,9 +192,9 @@ int main(void)
         cmocka_unit_test(deep_nesting_is_refused),
         cmocka_unit_test(keys_keep_their_case_and_null_is_absent),
         cmocka_unit_test(counts_stay_in_range),
-        cmocka_unit_test(printing_always_gives_json),
+        cmocka_unit_test(printing_always_produces_valid_json),
         cmocka_unit_test(a_path_may_be_any_bytes_but_nul),
-        cmocka_unit_test(loose_syntax_takes_what_people_write),
+        cmocka_unit_test(loose_syntax_accepts_what_people_write),
         cmocka_unit_test(loose_errors_name_their_line),
         cmocka_unit_test(utf16_with_a_mark_becomes_utf8),
     };

@@ -2,7 +2,7 @@
 #include "base/path.h"
 #include "tests/unit/unit.h"
 
-TEST(paths_join_and_come_apart)
+TEST(paths_are_joined_and_split)
 {
     assert_owned(path_join("a", "b"), "a/b");
     assert_owned(path_join("/", "b"), "/b");
@@ -16,7 +16,7 @@ TEST(paths_join_and_come_apart)
     assert_text(path_name("c"), "c");
 }
 
-TEST(inside_means_whole_names)
+TEST(inside_compares_whole_components)
 {
     assert_text(path_inside("a/b/c", "a"), "b/c");
     assert_text(path_inside("a/b", "a/"), "b");
@@ -85,7 +85,7 @@ TEST(lengths_are_limited_to_the_byte)
     assert_text(path_problem(path), "is longer than 4,000 bytes");
 }
 
-TEST(quoting_is_gits)
+TEST(quoting_matches_git)
 {
     struct buf out = {0};
     path_quote(&out, "a/", "two words");
@@ -110,12 +110,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tidy_path_has_no_dots_but_leading_ones),
-        cmocka_unit_test(paths_join_and_come_apart),
-        cmocka_unit_test(inside_means_whole_names),
+        cmocka_unit_test(paths_are_joined_and_split),
+        cmocka_unit_test(inside_compares_whole_components),
         cmocka_unit_test(absolute_paths_start_where_they_should),
         cmocka_unit_test(a_projects_paths_stay_inside_it_and_out_of_git),
         cmocka_unit_test(lengths_are_limited_to_the_byte),
-        cmocka_unit_test(quoting_is_gits),
+        cmocka_unit_test(quoting_matches_git),
     };
     return cmocka_run_group_tests_name("path", tests, NULL, NULL);
 }

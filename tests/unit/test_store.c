@@ -1,4 +1,4 @@
-/* With REINS_TEST_URL, on that PostgreSQL database, which is emptied for each test. */
+/* If REINS_TEST_URL is set, the tests use that PostgreSQL database and empty it each time. */
 #include <postgresql/libpq-fe.h>
 #include <sys/stat.h>
 
@@ -55,7 +55,7 @@ static struct position claim(const char *key)
     return position;
 }
 
-/* One event for each of the `types`, which have spaces between them. */
+/* Returns an append with one event for each of the space-separated `types`. */
 static struct append append_of(const char *key, struct position after, const char *types,
                                const char *data)
 {
@@ -109,7 +109,7 @@ static char *summary_of(const char *key)
     return last;
 }
 
-static bool holds(const char *content)
+static bool has_blob(const char *content)
 {
     struct hash hash = hash_of(content, strlen(content));
     struct buf out = {0};
@@ -180,7 +180,7 @@ TEST(a_repeated_append_does_no_harm)
     assert_int_equal(claim("job").seq, 2);
 }
 
-TEST(a_former_owner_is_refused)
+TEST(an_append_from_an_older_epoch_is_refused)
 {
     struct position former = claim("job"), present = claim("job");
     assert_false(accepts("job", former, "warning", "{}"));
@@ -220,7 +220,7 @@ TEST(a_failed_append_leaves_nothing)
 {
     struct position at = claim("job");
     struct append append = append_of("job", at, "start prompt", "{}");
-    /* The table takes no null, so the second event fails after the first went in. */
+    /* The table allows no null, so the second event fails after the first was inserted. */
     string_set(&append.events[1].data, NULL);
     assert_int_equal(store_append(store, (struct append *[]){&append}, 1, &err), -1);
     assert_owned(events_of("job", 0), "");
@@ -246,7 +246,7 @@ TEST(a_job_is_found_by_its_key_or_a_unique_id)
     assert_int_equal(err.kind, ERR_USAGE);
 }
 
-TEST(mail_stays_until_an_append_has_dealt_with_it)
+TEST(inbox_messages_stay_until_an_append_handles_them)
 {
     int64_t first, later;
     struct append append = append_of("job", claim("job"), "start", "{}");
@@ -286,14 +286,14 @@ TEST(blobs_keep_any_bytes)
     assert_ok(store->blobs.get(&store->blobs, &hash, &out, &err));
     assert_int_equal(out.size, content.size);
     assert_memory_equal(out.data, content.data, content.size);
-    assert_false(holds(""));
+    assert_false(has_blob(""));
     put("");
-    assert_true(holds(""));
+    assert_true(has_blob(""));
     buf_release(&content);
     buf_release(&out);
 }
 
-TEST(the_record_is_closed_to_others)
+TEST(the_database_is_private)
 {
     if (url)
         skip();
@@ -316,7 +316,7 @@ TEST(a_newer_schema_is_refused)
     assert_has(err.cause, "newer reins");
 }
 
-TEST(an_older_schema_gets_only_the_missing_steps)
+TEST(an_older_schema_gets_only_the_missing_migrations)
 {
     static const char *const steps[] = {"CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1)",
                                         "INSERT INTO t VALUES (2)",
@@ -336,7 +336,7 @@ TEST(an_older_schema_gets_only_the_missing_steps)
     free(path);
 }
 
-TEST(a_job_has_one_owner_at_a_time)
+TEST(a_job_has_one_lock_holder_at_a_time)
 {
     struct store *other = open_store();
     assert_false(store_is_locked(store, "job"));
@@ -355,7 +355,7 @@ TEST(a_job_has_one_owner_at_a_time)
     assert_true(store_lock(store, "job2"));
 }
 
-TEST(a_sweep_keeps_what_logs_lead_to_and_frees_the_rest)
+TEST(gc_keeps_the_blobs_that_logs_refer_to_and_deletes_the_rest)
 {
     log_base("stays", "a=shared|b=in the base");
     log_changes("stays", "result", "c=from a tool|b");
@@ -365,32 +365,32 @@ TEST(a_sweep_keeps_what_logs_lead_to_and_frees_the_rest)
     struct swept swept = sweep();
     assert_int_equal(swept.blobs, 1);
     assert_int_equal(swept.bytes, strlen("stray"));
-    assert_false(holds("stray"));
-    assert_true(holds("its own"));
+    assert_false(has_blob("stray"));
+    assert_true(has_blob("its own"));
 
     assert_ok(store_remove(store, NULL, "goes", &err));
     assert_int_equal(sweep().blobs, 2); /* the file and the tree */
-    assert_false(holds("its own"));
-    assert_true(holds("shared") && holds("in the base"));
-    assert_true(holds("from a tool") && holds("collected"));
+    assert_false(has_blob("its own"));
+    assert_true(has_blob("shared") && has_blob("in the base"));
+    assert_true(has_blob("from a tool") && has_blob("collected"));
     assert_int_equal(sweep().blobs, 0);
 }
 
-TEST(a_sweep_spares_what_a_running_job_has_not_logged_yet)
+TEST(gc_keeps_what_a_running_job_has_not_logged_yet)
 {
     put("from before");
     log_base("job", "a=base");
     assert_true(store_lock(store, "job"));
     put("not logged yet");
     assert_false(sweep().put_off);
-    assert_false(holds("from before"));
-    assert_true(holds("not logged yet"));
+    assert_false(has_blob("from before"));
+    assert_true(has_blob("not logged yet"));
     store_unlock(store, "job");
     sweep();
-    assert_false(holds("not logged yet"));
+    assert_false(has_blob("not logged yet"));
 }
 
-TEST(a_sweep_waits_for_a_base_and_for_held_blobs)
+TEST(gc_is_postponed_by_a_snapshot_or_by_held_blobs)
 {
     put("stray");
     assert_true(store_lock(store, "job"));
@@ -401,10 +401,10 @@ TEST(a_sweep_waits_for_a_base_and_for_held_blobs)
     struct store *other = open_store();
     store_hold_blobs(other);
     assert_true(sweep().put_off);
-    assert_true(holds("stray"));
+    assert_true(has_blob("stray"));
     store_close(other);
     assert_false(sweep().put_off);
-    assert_false(holds("stray"));
+    assert_false(has_blob("stray"));
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -414,21 +414,21 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(events_come_back_in_order_after_a_restart),
         CASE(a_repeated_append_does_no_harm),
-        CASE(a_former_owner_is_refused),
+        CASE(an_append_from_an_older_epoch_is_refused),
         CASE(a_wrong_seq_is_refused),
         CASE(one_refusal_leaves_the_other_appends_alone),
         CASE(a_failed_append_leaves_nothing),
         CASE(a_job_is_found_by_its_key_or_a_unique_id),
-        CASE(mail_stays_until_an_append_has_dealt_with_it),
+        CASE(inbox_messages_stay_until_an_append_handles_them),
         CASE(blobs_keep_any_bytes),
         CASE(text_need_not_be_utf8),
-        CASE(the_record_is_closed_to_others),
+        CASE(the_database_is_private),
         CASE(a_newer_schema_is_refused),
-        CASE(an_older_schema_gets_only_the_missing_steps),
-        CASE(a_job_has_one_owner_at_a_time),
-        CASE(a_sweep_keeps_what_logs_lead_to_and_frees_the_rest),
-        CASE(a_sweep_spares_what_a_running_job_has_not_logged_yet),
-        CASE(a_sweep_waits_for_a_base_and_for_held_blobs),
+        CASE(an_older_schema_gets_only_the_missing_migrations),
+        CASE(a_job_has_one_lock_holder_at_a_time),
+        CASE(gc_keeps_the_blobs_that_logs_refer_to_and_deletes_the_rest),
+        CASE(gc_keeps_what_a_running_job_has_not_logged_yet),
+        CASE(gc_is_postponed_by_a_snapshot_or_by_held_blobs),
     };
     return cmocka_run_group_tests_name("store", tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 
 static struct buf out;
 
-TEST(utf8_has_no_overlong_forms_surrogates_or_stumps)
+TEST(utf8_has_no_overlong_forms_surrogates_or_partial_characters)
 {
     static const char *const valid[] = {"\x7f",         "\xc2\x80",         "\xdf\xbf",
                                         "\xe0\xa0\x80", "\xed\x9f\xbf",     "\xee\x80\x80",
@@ -100,7 +100,7 @@ TEST(one_line_says_when_there_was_more)
     assert_buf(&out, "xy ...");
 }
 
-TEST(secrets_are_blanked_wherever_they_stand)
+TEST(every_occurrence_of_a_secret_is_redacted)
 {
     char text[] = "key sk-12, sk-12sk-12 sk-1";
     text_redact(text, NULL);
@@ -127,14 +127,14 @@ TEST(the_nearest_name_is_what_was_meant)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(utf8_has_no_overlong_forms_surrogates_or_stumps),
+        cmocka_unit_test(utf8_has_no_overlong_forms_surrogates_or_partial_characters),
         cmocka_unit_test(binary_means_a_nul_in_the_first_8000_bytes),
         cmocka_unit_test(escaping_leaves_only_safe_text),
         cmocka_unit_test(folding_keeps_what_a_terminal_would_show),
         cmocka_unit_test(capping_counts_what_it_leaves_out),
         cmocka_unit_test(capping_never_splits_a_character),
         cmocka_unit_test(one_line_says_when_there_was_more),
-        cmocka_unit_test(secrets_are_blanked_wherever_they_stand),
+        cmocka_unit_test(every_occurrence_of_a_secret_is_redacted),
         cmocka_unit_test(the_nearest_name_is_what_was_meant),
     };
     return cmocka_run_group_tests_name("text", tests, NULL, NULL);

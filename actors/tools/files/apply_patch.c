@@ -1,4 +1,5 @@
-/* OpenAI's patch format: its envelope and its sections. A section sees what those before it did. */
+/* The apply_patch tool: the envelope and the sections of OpenAI's patch format. Each section sees
+ * the changes of those before it. */
 #include "actors/tools/files/apply_patch_hunks.h"
 #include "actors/tools/files/encoding.h"
 #include "actors/tools/files/workspace.h"
@@ -12,7 +13,7 @@ struct section {
     size_t count;
 };
 
-static const char *after(const char *line, const char *marker)
+static const char *text_after(const char *line, const char *marker)
 {
     return starts_with(line, marker) ? line + strlen(marker) + strspn(line + strlen(marker), " ")
                                      : NULL;
@@ -56,8 +57,8 @@ static int add_file(struct tool_call *call, const struct section *section, struc
     return result;
 }
 
-/* The last name is not followed: deleting a link must not delete what it points to. */
-static char *resolve_itself(struct tool_call *call, const char *name, struct error *err)
+/* The last component is not followed, since deleting a link must not delete its target. */
+static char *resolve_no_follow(struct tool_call *call, const char *name, struct error *err)
 {
     char *parent = path_parent(name), *folder = workspace_resolve(call, parent, err);
     char *path = folder ? path_join(folder, path_name(name)) : NULL;
@@ -73,7 +74,7 @@ static char *resolve_itself(struct tool_call *call, const char *name, struct err
 static int delete_file(struct tool_call *call, const struct section *section, struct buf *done,
                        struct error *err)
 {
-    char *path = resolve_itself(call, section->name, err);
+    char *path = resolve_no_follow(call, section->name, err);
     if (!path)
         return -1;
     report(call, done, "Deleted ", path);
@@ -87,10 +88,10 @@ static int move_file(struct tool_call *call, const struct section *section,
 {
     if (delete_file(call, section, done, err) < 0)
         return -1;
-    char *target = workspace_resolve(call, after(section->lines[0], MOVE_TO), err);
+    char *target = workspace_resolve(call, text_after(section->lines[0], MOVE_TO), err);
     int result = target ? 0 : -1;
     if (target && view_find(&call->view, target))
-        result = error_set(err, ERR_USAGE, "Delete it first, if it should go.",
+        result = error_set(err, ERR_USAGE, "Delete it first, if you mean to replace it.",
                            "%.300s exists already", target);
     if (result == 0) {
         report(call, done, "Added ", target);
@@ -100,24 +101,24 @@ static int move_file(struct tool_call *call, const struct section *section,
     return result;
 }
 
-/* In a file that is not UTF-8, the lines may have bytes as \xNN, as read shows them. */
+/* In a file that is not UTF-8, the patch may spell bytes as \xNN, as the read tool shows them. */
 static int patch_content(struct tool_call *call, char *const *lines, size_t count,
                          struct buf *content, struct buf *changed, struct error *err)
 {
     struct encoding encoding = encoding_decode(content);
     struct buf all = {0};
-    char **fitted = xcalloc(count + 1, sizeof *fitted);
+    char **converted = xcalloc(count + 1, sizeof *converted);
     for (size_t i = 0; i < count; i++)
         buf_add(&all, lines[i], strlen(lines[i]) + 1);
     int result =
         encoding_is_unknown(&encoding, content) ? encoding_fit_unknown(&all, content, err) : 0;
     for (size_t i = 0, at = 0; i < count; at += strlen(all.data + at) + 1)
-        fitted[i++] = all.data + at;
+        converted[i++] = all.data + at;
     if (result == 0)
-        result = hunks_apply(fitted, count, content, changed, &call->text, err);
+        result = hunks_apply(converted, count, content, changed, &call->text, err);
     encoding_encode(&encoding, changed);
     buf_release(&all);
-    free(fitted);
+    free(converted);
     return result;
 }
 
@@ -125,7 +126,7 @@ static int update_file(struct tool_call *call, const struct section *section, st
                        struct error *err)
 {
     struct buf content = {0}, changed = {0};
-    size_t moves = section->count && after(section->lines[0], MOVE_TO);
+    size_t moves = section->count && text_after(section->lines[0], MOVE_TO);
     char *path = workspace_resolve(call, section->name, err);
     int result = path ? workspace_read(call, path, &content, err) : -1;
     if (result == 0 && !section->count)
@@ -161,8 +162,8 @@ static const struct operation *operation_of(const char *line)
     return NULL;
 }
 
-/* Keeps the lines inside the envelope; whatever is around it, such as a heredoc, goes. */
-static int open_envelope(const char *input, struct list *lines, struct error *err)
+/* Adds the lines inside the envelope. Anything around it, such as a heredoc, is dropped. */
+static int parse_envelope(const char *input, struct list *lines, struct error *err)
 {
     const char *at = strstr(input, "*** Begin Patch"), *end = input + strlen(input);
     if (!at || json_has_nul(input))
@@ -180,11 +181,12 @@ static int open_envelope(const char *input, struct list *lines, struct error *er
     return error_set(err, ERR_USAGE, "End it with the line *** End Patch.", "the patch is cut off");
 }
 
-/* A link is removed itself, and later paths no longer lead through it. */
-static int name_removal(struct tool_call *call, const char *name, struct list *paths,
-                        struct error *err)
+/* Applies the removal to the call's view, so that later paths do not resolve through a deleted
+ * link. */
+static int add_removed_path(struct tool_call *call, const char *name, struct list *paths,
+                            struct error *err)
 {
-    char *path = resolve_itself(call, name, err);
+    char *path = resolve_no_follow(call, name, err);
     if (path)
         workspace_write(call, path, NULL, 0, err);
     return workspace_name(paths, path, err);
@@ -193,18 +195,18 @@ static int name_removal(struct tool_call *call, const char *name, struct list *p
 static int name_paths(struct tool_call *call, struct list *paths, struct error *err)
 {
     struct list lines = {0};
-    struct error ignored;
+    struct error reported_by_run;
     int result = 0;
-    open_envelope(json_string(call->arguments, "input", ""), &lines, &ignored);
+    parse_envelope(json_string(call->arguments, "input", ""), &lines, &reported_by_run);
     for (size_t i = 0; result == 0 && i < lines.count; i++) {
         const struct operation *operation = operation_of(lines.items[i]);
-        const char *name = after(lines.items[i], operation ? operation->marker : MOVE_TO);
+        const char *name = text_after(lines.items[i], operation ? operation->marker : MOVE_TO);
         bool deletes = operation && operation->perform == delete_file;
-        bool moves = operation && i + 1 < lines.count && after(lines.items[i + 1], MOVE_TO);
+        bool moves = operation && i + 1 < lines.count && text_after(lines.items[i + 1], MOVE_TO);
         if (name)
             result = workspace_name(paths, workspace_resolve(call, name, err), err);
         if (result == 0 && (deletes || moves))
-            result = name_removal(call, name, paths, err);
+            result = add_removed_path(call, name, paths, err);
     }
     list_release(&lines);
     return result;
@@ -215,11 +217,11 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     (void)cancelled;
     struct list lines = {0};
     struct buf done = {0};
-    int result = open_envelope(json_string(call->arguments, "input", ""), &lines, err);
+    int result = parse_envelope(json_string(call->arguments, "input", ""), &lines, err);
     for (size_t at = 0; result == 0 && at < lines.count;) {
         const char *header = lines.items[at++];
         const struct operation *operation = operation_of(header);
-        struct section section = {.name = operation ? after(header, operation->marker) : NULL,
+        struct section section = {.name = operation ? text_after(header, operation->marker) : NULL,
                                   .lines = lines.items + at};
         for (; at < lines.count && !operation_of(lines.items[at]); at++)
             section.count++;
@@ -227,7 +229,9 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
             result = error_set(err, ERR_USAGE,
                                "Use *** Add File:, *** Delete File: or *** Update File:.",
                                "a section cannot begin with \"%.200s\"", header);
-        else if ((result = operation->perform(call, &section, &done, err)) < 0)
+        else
+            result = operation->perform(call, &section, &done, err);
+        if (operation && result < 0)
             error_context(err, "nothing was changed: %.300s", section.name);
     }
     if (result == 0)

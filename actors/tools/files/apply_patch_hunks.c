@@ -6,7 +6,9 @@
 #define END_OF_FILE "*** End of File"
 #define MAX_COMPARISONS 200000000
 
-enum rigour { EXACT, BUT_FOR_THE_END, BUT_FOR_BOTH_ENDS, RIGOURS };
+/* How much white space may differ between a hunk and the file. The modes are tried in this
+ * order. */
+enum match_mode { MATCH_EXACT, MATCH_TRIM_END, MATCH_TRIM_BOTH, MATCH_MODES };
 
 struct span {
     const char *at;
@@ -15,44 +17,50 @@ struct span {
 
 struct file {
     struct span *lines;
-    size_t count, copied, cursor, comparisons;
+    size_t count;
+    size_t copied; /* how many lines have been written to `out` or deleted */
+    size_t cursor; /* the line where the next search starts */
+    size_t comparisons;
     struct buf *out;
 };
 
 struct hunk {
     char *const *lines;
-    size_t count, old_count;
-    bool at_end, anchored;
+    size_t count;
+    size_t old_count; /* context and deleted lines */
+    bool at_end;      /* it has the END_OF_FILE marker */
+    bool anchored;    /* the text after its @@ was found */
 };
 
-static struct span trimmed(struct span span, enum rigour rigour)
+static struct span trimmed(struct span span, enum match_mode mode)
 {
-    const char *ends = rigour == EXACT ? "\r\n" : " \t\r\n";
+    const char *ends = mode == MATCH_EXACT ? "\r\n" : " \t\r\n";
     while (span.size && span.at[span.size - 1] && strchr(ends, span.at[span.size - 1]))
         span.size--;
-    while (rigour == BUT_FOR_BOTH_ENDS && span.size && (*span.at == ' ' || *span.at == '\t'))
+    while (mode == MATCH_TRIM_BOTH && span.size && (*span.at == ' ' || *span.at == '\t'))
         span = (struct span){span.at + 1, span.size - 1};
     return span;
 }
 
-static bool line_is(struct file *file, size_t index, const char *text, enum rigour rigour)
+static bool line_is(struct file *file, size_t index, const char *text, enum match_mode mode)
 {
-    struct span a = trimmed(file->lines[index], rigour),
-                b = trimmed((struct span){text, strlen(text)}, rigour);
+    struct span a = trimmed(file->lines[index], mode),
+                b = trimmed((struct span){text, strlen(text)}, mode);
     file->comparisons++;
     return a.size == b.size && !memcmp(a.at, b.at, a.size);
 }
 
-/* A blank line stands for a kept one whose space was trimmed. */
+/* An empty line is a blank context line whose leading space was trimmed. */
 static const char *text_of(const char *line)
 {
     return *line ? line + 1 : line;
 }
 
-static bool fits(struct file *file, const struct hunk *hunk, size_t at, enum rigour rigour)
+static bool hunk_matches(struct file *file, const struct hunk *hunk, size_t at,
+                         enum match_mode mode)
 {
     for (size_t i = 0; i < hunk->count; i++)
-        if (*hunk->lines[i] != '+' && !line_is(file, at++, text_of(hunk->lines[i]), rigour))
+        if (*hunk->lines[i] != '+' && !line_is(file, at++, text_of(hunk->lines[i]), mode))
             return false;
     return true;
 }
@@ -68,17 +76,18 @@ static bool locate(struct file *file, const struct hunk *hunk, size_t *at)
     if (from + hunk->old_count > file->count)
         return false;
     size_t last = file->count - hunk->old_count;
-    for (enum rigour rigour = EXACT; hunk->at_end && rigour < RIGOURS; rigour++)
-        if (fits(file, hunk, *at = last, rigour))
+    *at = last;
+    for (enum match_mode mode = MATCH_EXACT; hunk->at_end && mode < MATCH_MODES; mode++)
+        if (hunk_matches(file, hunk, last, mode))
             return true;
-    for (enum rigour rigour = EXACT; rigour < RIGOURS; rigour++)
+    for (enum match_mode mode = MATCH_EXACT; mode < MATCH_MODES; mode++)
         for (*at = from; *at <= last && file->comparisons < MAX_COMPARISONS; ++*at)
-            if (fits(file, hunk, *at, rigour))
+            if (hunk_matches(file, hunk, *at, mode))
                 return true;
     return false;
 }
 
-/* The ending of a line, or of the last that has one. */
+/* Returns the line ending of this line, or of the nearest earlier line that has one. */
 static const char *ending_near(const struct file *file, size_t index)
 {
     for (index = MIN(index + 1, file->count); index--;) {
@@ -102,8 +111,8 @@ static void copy_up_to(struct file *file, size_t index)
         put(file, file->lines[file->copied]);
 }
 
-static int explain(const struct hunk *hunk, const struct buf *content, struct buf *hint,
-                   struct error *err)
+static int not_found(const struct hunk *hunk, const struct buf *content, struct buf *hint,
+                     struct error *err)
 {
     struct buf wanted = {0};
     for (size_t i = 0; i < hunk->count; i++)
@@ -120,7 +129,7 @@ static bool apply(struct file *file, struct hunk *hunk)
 {
     size_t at;
     while (!locate(file, hunk, &at)) {
-        /* A blank line after a hunk may only have set it off from the next. */
+        /* A blank line at the end of a hunk may be only a separator, so try again without it. */
         if (!hunk->count || *hunk->lines[hunk->count - 1])
             return false;
         hunk->count--;
@@ -146,12 +155,12 @@ static bool apply(struct file *file, struct hunk *hunk)
     return true;
 }
 
-/* An anchor that is not found is only a hint that failed; the hunk's lines still decide. */
-static bool seek(struct file *file, const char *anchor)
+/* An anchor is only a hint. If it is not found, the hunk's own lines can still locate it. */
+static bool seek_anchor(struct file *file, const char *anchor)
 {
-    for (enum rigour rigour = EXACT; *anchor && rigour < RIGOURS; rigour++) {
+    for (enum match_mode mode = MATCH_EXACT; *anchor && mode < MATCH_MODES; mode++) {
         for (size_t i = file->cursor; i < file->count && file->comparisons < MAX_COMPARISONS; i++) {
-            if (line_is(file, i, anchor, rigour)) {
+            if (line_is(file, i, anchor, mode)) {
                 file->cursor = i + 1;
                 return true;
             }
@@ -160,14 +169,14 @@ static bool seek(struct file *file, const char *anchor)
     return false;
 }
 
-static bool fits_twice(struct file *file, const struct hunk *hunk)
+static bool is_ambiguous(struct file *file, const struct hunk *hunk)
 {
-    for (enum rigour rigour = EXACT; rigour < RIGOURS; rigour++) {
+    for (enum match_mode mode = MATCH_EXACT; mode < MATCH_MODES; mode++) {
         size_t found = 0;
         for (size_t at = file->cursor; found < 2 && at + hunk->old_count <= file->count &&
                                        file->comparisons < MAX_COMPARISONS;
              at++)
-            found += fits(file, hunk, at, rigour);
+            found += hunk_matches(file, hunk, at, mode);
         if (found)
             return found > 1;
     }
@@ -177,15 +186,16 @@ static bool fits_twice(struct file *file, const struct hunk *hunk)
 static int read_hunk(struct file *file, char *const **next, char *const *end, struct hunk *hunk,
                      struct error *err)
 {
-    char *const *line = *next, *const *lost = NULL;
+    char *const *line = *next, *const *missing_anchor = NULL;
     *hunk = (struct hunk){0};
     for (; line < end && starts_with(*line, "@@"); line++) {
         const char *anchor = *line + 2 + ((*line)[2] == ' ');
-        hunk->anchored = seek(file, anchor);
-        lost = *anchor && !hunk->anchored ? line : NULL;
+        hunk->anchored = seek_anchor(file, anchor);
+        missing_anchor = *anchor && !hunk->anchored ? line : NULL;
     }
     for (hunk->lines = line; line < end && !starts_with(*line, "@@") && !hunk->at_end; line++) {
-        if ((hunk->at_end = starts_with(*line, END_OF_FILE)))
+        hunk->at_end = starts_with(*line, END_OF_FILE);
+        if (hunk->at_end)
             continue;
         if (**line && !strchr(" +-", **line))
             return error_set(err, ERR_USAGE, "Start each line with a space, a + or a -.",
@@ -194,13 +204,13 @@ static int read_hunk(struct file *file, char *const **next, char *const *end, st
         hunk->old_count += **line != '+';
     }
     *next = line;
-    if (lost && !hunk->old_count)
-        return error_set(err, ERR_NOT_FOUND, "Give kept lines around the new ones.",
-                         "\"%.200s\" was not found", *lost);
-    if (lost && !hunk->at_end && fits_twice(file, hunk))
-        return error_set(err, ERR_NOT_FOUND,
-                         "After @@ put a line of the file, or give more kept lines.",
-                         "\"%.200s\" was not found, and the hunk fits in several places", *lost);
+    if (missing_anchor && !hunk->old_count)
+        return error_set(err, ERR_NOT_FOUND, "Give context lines around the new ones.",
+                         "\"%.200s\" was not found", *missing_anchor);
+    if (missing_anchor && !hunk->at_end && is_ambiguous(file, hunk))
+        return error_set(
+            err, ERR_NOT_FOUND, "After @@ put a line of the file, or give more context lines.",
+            "\"%.200s\" was not found, and the hunk fits in several places", *missing_anchor);
     return 0;
 }
 
@@ -214,9 +224,9 @@ int hunks_apply(char *const *lines, size_t count, const struct buf *content, str
     int result = 0;
     for (char *const *next = lines; result == 0 && next < lines + count;) {
         struct hunk hunk;
-        if ((result = read_hunk(&file, &next, lines + count, &hunk, err)) == 0 &&
-            !apply(&file, &hunk))
-            result = explain(&hunk, content, hint, err);
+        result = read_hunk(&file, &next, lines + count, &hunk, err);
+        if (result == 0 && !apply(&file, &hunk))
+            result = not_found(&hunk, content, hint, err);
     }
     copy_up_to(&file, file.count);
     if (content->size && end[-1] != '\n' && changed->size &&

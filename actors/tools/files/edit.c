@@ -1,4 +1,5 @@
-/* Matching ignores the file's byte order mark and line endings, and both are put back. */
+/* The edit tool: replaces exact strings in a file. Matching ignores the file's byte order mark and
+ * line endings, and both are restored afterwards. */
 #include "actors/tools/files/closest_match.h"
 #include "actors/tools/files/encoding.h"
 #include "actors/tools/files/workspace.h"
@@ -14,14 +15,14 @@ struct file {
     struct buf text;
     const atomic_bool *cancelled;
     size_t replacements;
-    bool got_bytes; /* \xNN in a new string was taken as a byte */
+    bool has_raw_bytes; /* \xNN in a new string was taken as a byte */
 };
 
 struct edit {
     struct buf old, new;
-    struct buf text; /* the file's, with LF endings unless `is_exact` */
+    struct buf text; /* the file's text, with LF endings unless `is_exact` */
     bool is_exact;   /* the strings spell out their line endings */
-    bool is_for_all;
+    bool replace_all;
 };
 
 static const char *find(const struct edit *edit, const char *from)
@@ -38,7 +39,7 @@ static bool has_match(const struct edit *edit)
 /* Returns the count, and lists the first lines that have a match. */
 static size_t count_matches(const struct edit *edit, struct buf *lines)
 {
-    size_t count = 0, line = 1, step = edit->is_for_all ? edit->old.size : 1;
+    size_t count = 0, line = 1, step = edit->replace_all ? edit->old.size : 1;
     const char *counted = buf_text(&edit->text);
     for (const char *match = find(edit, counted); match; match = find(edit, match + step)) {
         if (count++ >= 10)
@@ -79,13 +80,13 @@ static int prepare(struct edit *edit, struct file *file, const cJSON *strings, s
     if (encoding_is_unknown(&file->encoding, &file->text) &&
         encoding_fit_unknown(&edit->new, &file->text, err) < 0)
         return -1;
-    file->got_bytes |= edit->new.size != size;
+    file->has_raw_bytes |= edit->new.size != size;
     if (file->encoding.mark && starts_with(old, UTF8_BOM) && edit->old.size > 3) {
         buf_drop_front(&edit->old, 3);
         buf_drop_front(&edit->new, starts_with(buf_text(&edit->new), UTF8_BOM) ? 3 : 0);
     }
     match_line_endings(edit, file);
-    /* read shows bad bytes and control characters as escapes, so the model may give them so. */
+    /* The read tool shows invalid bytes and control characters as \xNN, so the model may too. */
     if (!has_match(edit) && strstr(old, "\\x")) {
         encoding_unescape_like(&edit->old, old);
         encoding_unescape_like(&edit->new, old);
@@ -115,8 +116,8 @@ static int replace(const struct edit *edit, struct file *file, struct error *err
     return 0;
 }
 
-static int replace_if_clear(struct tool_call *call, const struct edit *edit, struct file *file,
-                            struct error *err)
+static int replace_if_unambiguous(struct tool_call *call, const struct edit *edit,
+                                  struct file *file, struct error *err)
 {
     struct buf lines = {0};
     size_t count = count_matches(edit, &lines);
@@ -127,7 +128,7 @@ static int replace_if_clear(struct tool_call *call, const struct edit *edit, str
             secrets_found(buf_text(&edit->text), edit->text.size))
             error_remedy(err, "The stars stand for a secret, so leave them out of old_string.");
         closest_match_show(&call->text, &edit->text, &edit->old);
-    } else if (count > 1 && !edit->is_for_all) {
+    } else if (count > 1 && !edit->replace_all) {
         error_fill(err, ERR_USAGE, "Add text around it to make it unique, or set replace_all.",
                    "old_string has %zu matches in %.300s, at lines %s%s", count, file->path,
                    lines.data, count > 10 ? " and more" : "");
@@ -141,11 +142,11 @@ static int replace_if_clear(struct tool_call *call, const struct edit *edit, str
 static int apply_one(struct tool_call *call, const cJSON *strings, struct file *file,
                      struct error *err)
 {
-    bool is_default = json_bool(call->arguments, "replace_all", false);
-    struct edit edit = {.is_for_all = json_bool(strings, "replace_all", is_default)};
+    bool default_replace_all = json_bool(call->arguments, "replace_all", false);
+    struct edit edit = {.replace_all = json_bool(strings, "replace_all", default_replace_all)};
     int result = prepare(&edit, file, strings, err);
     if (result == 0)
-        result = replace_if_clear(call, &edit, file, err);
+        result = replace_if_unambiguous(call, &edit, file, err);
     buf_release(&edit.old);
     buf_release(&edit.new);
     buf_release(&edit.text);
@@ -171,7 +172,7 @@ static int apply_all(struct tool_call *call, struct file *file, struct error *er
     return 0;
 }
 
-/* Each changed line of `after`, and one on either side. */
+/* Shows each changed line of `after`, with one line of context on either side. */
 static void show_changes(struct buf *out, const struct buf *before, const struct buf *after)
 {
     struct diff diff = line_diff(before, after, false);
@@ -202,7 +203,7 @@ static void report(struct tool_call *call, const struct file *file, const struct
     if (file->replacements > 1)
         buf_printf(&call->text, " (%zu replacements)", file->replacements);
     buf_puts(&call->text,
-             file->got_bytes ? ". It is not UTF-8, so each \\xNN became a byte.\n" : ".\n");
+             file->has_raw_bytes ? ". It is not UTF-8, so each \\xNN became a byte.\n" : ".\n");
     show_changes(&call->text, before, &file->text);
 }
 

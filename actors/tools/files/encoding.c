@@ -6,8 +6,8 @@
 #include "base/map.h"
 #include "base/text.h"
 
-/* iconv is no help here: it refuses the lone surrogates that Windows allows, and they must survive.
- */
+/* iconv is not used, because it refuses the lone surrogates that Windows allows, which must be
+ * kept. */
 static const struct byte_order_mark {
     const char *bytes, *name;
     size_t size, unit;
@@ -41,8 +41,9 @@ static void put_utf8(struct buf *out, uint32_t code)
         buf_putc(out, (int)(0x80 | (code >> 6 * more & 0x3f)));
 }
 
-/* It takes surrogates too. Any other bad byte gives U+FFFD. */
-static uint32_t take_utf8(const char **at, const char *end)
+/* Decodes one character and advances *at. Accepts surrogates. Any other invalid byte gives
+ * U+FFFD. */
+static uint32_t next_utf8(const char **at, const char *end)
 {
     const uint8_t *bytes = (const uint8_t *)*at;
     bool is_surrogate = end - *at >= 3 && bytes[0] == 0xed;
@@ -81,7 +82,7 @@ static bool decode_units(struct encoding *encoding, const struct byte_order_mark
     return true;
 }
 
-static void swap_byte(struct buf *text, char from, char to)
+static void replace_byte(struct buf *text, char from, char to)
 {
     for (size_t i = 0; i < text->size; i++)
         if (text->data[i] == from)
@@ -105,7 +106,7 @@ struct encoding encoding_decode(struct buf *content)
                             memchr(text, '\r', content->size) &&
                             !text_is_binary(text, content->size);
     if (encoding.has_only_crs)
-        swap_byte(content, '\r', '\n');
+        replace_byte(content, '\r', '\n');
     return encoding;
 }
 
@@ -113,7 +114,7 @@ static void encode_units(const struct byte_order_mark *mark, const struct buf *t
                          struct buf *out)
 {
     for (const char *at = buf_text(text), *end = at + text->size; at < end;) {
-        uint32_t code = take_utf8(&at, end);
+        uint32_t code = next_utf8(&at, end);
         if (mark->unit == 2 && code >= 0x10000) {
             put_unit(mark, out, 0xd800 | (code - 0x10000) >> 10);
             code = 0xdc00 | (code & 0x3ff);
@@ -126,7 +127,7 @@ void encoding_encode(const struct encoding *encoding, struct buf *text)
 {
     if (encoding->has_only_crs) {
         line_endings_strip(text);
-        swap_byte(text, '\n', '\r');
+        replace_byte(text, '\n', '\r');
     }
     if (!encoding->mark)
         return;
@@ -155,7 +156,7 @@ bool encoding_is_unknown(const struct encoding *encoding, const struct buf *text
     return !encoding->mark && !utf8_valid(buf_text(text), text->size);
 }
 
-/* The byte that an escape at `at` stands for, or -1. */
+/* Returns the byte that a \xNN at `at` stands for, or -1 if there is no escape there. */
 static int escaped_byte(const char *at)
 {
     if (at[0] != '\\' || at[1] != 'x' || !isxdigit((uint8_t)at[2]) || !isxdigit((uint8_t)at[3]))
@@ -217,7 +218,8 @@ int encoding_fit_unknown(struct buf *text, const struct buf *file, struct error 
     return result;
 }
 
-/* Text with no escapes has no bytes in the old encoding, so it cannot mix the two. */
+/* Content without escapes is pure UTF-8, so it can replace the file without mixing two
+ * encodings. */
 static int replace_unknown(struct buf *content, const struct buf *old, struct buf *note,
                            struct error *err)
 {
@@ -236,8 +238,8 @@ static bool ends_line(const struct buf *text)
     return text->size && text->data[text->size - 1] == '\n';
 }
 
-static int keep_form(struct buf *content, struct encoding encoding, const struct buf *old,
-                     struct buf *note, struct error *err)
+static int keep_format(struct buf *content, struct encoding encoding, const struct buf *old,
+                       struct buf *note, struct error *err)
 {
     struct buf kept = {0};
     if (encoding_is_unknown(&encoding, old) && replace_unknown(content, old, note, err) < 0)
@@ -265,7 +267,7 @@ int encoding_keep(struct buf *content, const struct buf *old, struct buf *note, 
     struct encoding encoding = encoding_decode(&text);
     int result = text_is_binary(buf_text(&text), text.size)
                      ? 0
-                     : keep_form(content, encoding, &text, note, err);
+                     : keep_format(content, encoding, &text, note, err);
     buf_release(&text);
     return result;
 }

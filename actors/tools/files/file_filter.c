@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/wildcard.h"
 
-/* By ripgrep's names. */
+/* The file types have ripgrep's names, each with a space on both sides. */
 static const struct {
     const char *names, *pattern;
 } types[] = {
@@ -67,7 +67,7 @@ static void add_glob(struct file_filter *filter, const char *glob)
         wildcard_expand(list, glob);
 }
 
-/* Spaces and commas may part several patterns, or be part of a name. */
+/* A space or a comma may separate patterns or be part of a name, so both readings are added. */
 static void add_globs(struct file_filter *filter, const char *globs)
 {
     int depth = 0;
@@ -106,7 +106,7 @@ static bool matches_any(const struct list *globs, const char *folder, const char
     return false;
 }
 
-/* As in ripgrep, to exclude a folder excludes all that is in it. */
+/* As in ripgrep, excluding a folder excludes everything in it. */
 static bool is_excluded(const struct file_filter *filter, const char *folder, const char *path)
 {
     char *part = xstrdup(path);

@@ -1,4 +1,4 @@
-/* Which files grep looks at: its "glob" and "type" arguments. */
+/* Selects the files that grep searches, from its "glob" and "type" arguments. */
 #pragma once
 #include "base/json.h"
 
@@ -8,6 +8,6 @@ struct file_filter {
 
 /* Release the filter after a failure too. */
 int file_filter_init(struct file_filter *filter, const cJSON *arguments, struct error *err);
-/* `path` lies in `folder`, where the search began. */
+/* `folder` is where the search started, and `path` is inside it. */
 bool file_filter_passes(const struct file_filter *filter, const char *folder, const char *path);
 void file_filter_release(struct file_filter *filter);

@@ -1,3 +1,4 @@
+/* The glob tool: lists the files whose paths match a pattern. */
 #include "actors/tools/files/page.h"
 #include "actors/tools/files/workspace.h"
 #include "base/path.h"
@@ -24,8 +25,8 @@ static size_t list_matches(struct tool_call *call, const char *folder, const cha
     }
     if (page_has_more(&page))
         buf_printf(&call->text,
-                   "[%zu of %zu files. Narrow the search, or go on with offset %zu.]\n", page.shown,
-                   page.seen, skip + page.shown);
+                   "[%zu of %zu files. Narrow the search, or continue with offset %zu.]\n",
+                   page.shown, page.seen, skip + page.shown);
     else if (page.seen && !page.shown)
         buf_printf(&call->text, "Only %zu files match. Give a smaller offset.\n", page.seen);
     list_release(&patterns);
@@ -59,7 +60,8 @@ static int search(struct tool_call *call, const char *folder, const char *patter
     return 0;
 }
 
-/* The folders before the first wildcard are a path like any other: absolute, or through links. */
+/* Splits the pattern before its first wildcard. Returns the fixed folder, which is resolved like
+ * any other path, and sets *rest to the remainder. */
 static char *split_pattern(const cJSON *arguments, const char **rest)
 {
     const char *pattern = json_string(arguments, "pattern", "");

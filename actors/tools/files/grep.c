@@ -1,3 +1,4 @@
+/* The grep tool: searches files for a regular expression, with ripgrep's options. */
 #include "actors/tools/files/file_filter.h"
 #include "actors/tools/files/grep_prefilter.h"
 #include "actors/tools/files/page.h"
@@ -7,8 +8,8 @@
 #include "base/text.h"
 
 #define DEFAULT_MATCHES 250
-#define LINE_BYTES 400
-#define SEARCH_S 30
+#define MAX_LINE_BYTES 400
+#define SEARCH_TIMEOUT_S 30
 
 struct search {
     struct tool_call *call;
@@ -21,7 +22,7 @@ struct search {
     enum { SHOW_LINES, SHOW_FILES, SHOW_COUNTS } mode;
     bool is_multiline, shows_numbers, shows_only_match;
     size_t before, after; /* lines of context */
-    size_t costly_lines;
+    size_t costly_lines;  /* lines on which the pattern hit PCRE2's limits */
     double deadline;
 };
 
@@ -29,16 +30,16 @@ struct search {
 struct file {
     const char *path, *start, *end;
     const pcre2_code *code;
-    const char *next; /* the first line that has been neither shown nor passed over */
-    size_t number;    /* of that line */
-    size_t after_left;
+    const char *next;  /* the first line that has been neither shown nor skipped */
+    size_t number;     /* of that line */
+    size_t after_left; /* lines of trailing context still to show */
     bool has_shown;
 };
 
 /* The whole lines that a match touches. */
 struct hit {
     const char *start, *end;
-    size_t focus;
+    size_t focus; /* the match's offset from `start` */
 };
 
 static bool must_stop(const struct search *s)
@@ -101,19 +102,19 @@ static void show(struct search *s, const struct file *file, char mark, const cha
                  size_t size, size_t focus)
 {
     struct buf *out = &s->call->text;
-    /* A vast context or multiline match must not fill the memory. */
+    /* A huge context or multiline match must not exhaust memory. */
     if (out->size > 2 * s->call->max_bytes)
         return;
     workspace_show_path(s->call, out, file->path);
     if (s->shows_numbers)
         buf_printf(out, "%c%zu", mark, file->number);
     buf_putc(out, mark);
-    workspace_show_line(out, text, size, focus, LINE_BYTES);
+    workspace_show_line(out, text, size, focus, MAX_LINE_BYTES);
     buf_putc(out, '\n');
 }
 
-/* With 0 for `mark`, it passes over the line. */
-static void take_line(struct search *s, struct file *file, char mark, size_t focus)
+/* Shows the next line with `mark` after its path, or skips it if `mark` is 0. */
+static void advance_line(struct search *s, struct file *file, char mark, size_t focus)
 {
     size_t size = line_size(file->next, file->end);
     if (mark)
@@ -125,7 +126,7 @@ static void take_line(struct search *s, struct file *file, char mark, size_t foc
 static void show_after(struct search *s, struct file *file, const char *stop)
 {
     for (; file->after_left && file->next < stop; file->after_left--)
-        take_line(s, file, '-', 0);
+        advance_line(s, file, '-', 0);
     file->after_left = 0;
 }
 
@@ -137,7 +138,7 @@ static void show_before(struct search *s, struct file *file, const char *stop)
     if ((s->before || s->after) && s->call->text.size && (!file->has_shown || first > file->next))
         buf_puts(&s->call->text, "--\n");
     while (file->next < stop)
-        take_line(s, file, file->next < first ? 0 : '-', 0);
+        advance_line(s, file, file->next < first ? 0 : '-', 0);
 }
 
 static void show_matched_parts(struct search *s, const struct file *file, const struct hit *hit)
@@ -158,8 +159,8 @@ static void show_hit(struct search *s, struct file *file, const struct hit *hit)
     if (s->shows_only_match)
         show_matched_parts(s, file, hit);
     while (file->next < hit->end)
-        take_line(s, file, s->shows_only_match ? 0 : ':',
-                  file->next == hit->start ? hit->focus : 0);
+        advance_line(s, file, s->shows_only_match ? 0 : ':',
+                     file->next == hit->start ? hit->focus : 0);
     file->after_left = s->after;
     file->has_shown = true;
 }
@@ -208,11 +209,11 @@ static void search_file(struct search *s, const char *path, struct buf *content)
 static int search_batch(struct search *s, struct error *err)
 {
     struct prefilter *prefilter = &s->prefilter;
-    int result = prefilter_shake(prefilter, err);
+    int result = prefilter_run(prefilter, err);
     for (size_t i = 0; result == 0 && i < prefilter->count && !must_stop(s); i++)
         if (prefilter->files[i].content.size)
             search_file(s, prefilter->paths[i], &prefilter->files[i].content);
-    prefilter_empty(prefilter);
+    prefilter_clear(prefilter);
     return result;
 }
 
@@ -226,7 +227,7 @@ static void add_notes(struct search *s)
 {
     struct buf *out = &s->call->text;
     if (page_has_more(&s->page))
-        buf_printf(out, "[There are more. Narrow the search, or go on with offset %zu.]\n",
+        buf_printf(out, "[There are more. Narrow the search, or continue with offset %zu.]\n",
                    s->page.skip + s->page.shown);
     else if (must_stop(s))
         buf_puts(out, "[The search ran out of time. Narrow the pattern or the path.]\n");
@@ -301,14 +302,14 @@ static int name_paths(struct tool_call *call, struct list *paths, struct error *
     return workspace_name(paths, workspace_resolve(call, given, err), err);
 }
 
-/* The guest has no PCRE, so it only leaves out the files that cannot match. */
+/* The guest has no PCRE2, so it only filters out the files that cannot match. */
 static void query_folder(const struct tool_call *call, struct folder_query *query)
 {
     struct file_filter filter = {0};
-    struct error told_later;
+    struct error reported_by_run;
     query->depth = LIMIT_PATH;
     query->wants_content = true;
-    file_filter_init(&filter, call->arguments, &told_later);
+    file_filter_init(&filter, call->arguments, &reported_by_run);
     const struct list *globs = filter.included.count ? &filter.included : &filter.of_type;
     for (size_t i = 0; i < globs->count; i++)
         list_add(&query->names, path_name(globs->items[i]));
@@ -318,7 +319,8 @@ static void query_folder(const struct tool_call *call, struct folder_query *quer
 
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
 {
-    struct search s = {.call = call, .cancelled = cancelled, .deadline = clock_steady() + SEARCH_S};
+    struct search s = {
+        .call = call, .cancelled = cancelled, .deadline = clock_steady() + SEARCH_TIMEOUT_S};
     char *path = workspace_resolve(call, json_string(call->arguments, "path", ""), err);
     int result = -1;
     if (path && read_options(&s, call->arguments, err) == 0 &&

@@ -40,7 +40,8 @@ int pattern_compile(struct pattern *pattern, const struct buf *text, uint32_t op
     return 0;
 }
 
-/* Most source is ASCII, and this test is on the way of every byte that grep reads. */
+/* Skips ASCII 32 bytes at a time. Most source code is ASCII, and this runs on every byte that grep
+ * reads. */
 static size_t ascii_prefix(const char *bytes, size_t size)
 {
     size_t at = 0;
@@ -68,7 +69,7 @@ void pattern_release(struct pattern *pattern)
 }
 
 struct branch {
-    struct buf run, longest; /* of plain characters outside all groups */
+    struct buf run, longest; /* runs of literal characters outside any group */
 };
 
 static void end_run(struct branch *branch)
@@ -80,7 +81,7 @@ static void end_run(struct branch *branch)
     buf_resize(&branch->run, 0);
 }
 
-/* Returns its closing bracket, or the pattern's last character. */
+/* Returns the closing bracket of a character class, or the pattern's last character. */
 static const char *class_end(const char *at)
 {
     at += at[1] == '^';
@@ -90,7 +91,8 @@ static const char *class_end(const char *at)
     return at + (at[1] == ']');
 }
 
-/* Reads up to the end or a | outside all groups. NULL at an escape that takes an argument. */
+/* Reads up to the end, or to a | outside any group. Returns NULL at an escape that takes an
+ * argument. */
 static const char *read_branch(const char *at, struct branch *branch)
 {
     for (int depth = 0; *at && (*at != '|' || depth); at++) {
@@ -122,15 +124,15 @@ static const char *read_branch(const char *at, struct branch *branch)
 
 void pattern_required_texts(const char *pattern, struct list *texts)
 {
-    bool is_sure = !strstr(pattern, "(?") && !strstr(pattern, "(*") && !strstr(pattern, "[:");
-    for (const char *at = pattern; is_sure; at++) {
+    bool is_certain = !strstr(pattern, "(?") && !strstr(pattern, "(*") && !strstr(pattern, "[:");
+    for (const char *at = pattern; is_certain; at++) {
         struct branch branch = {0};
         at = read_branch(at, &branch);
-        is_sure = at && branch.longest.size;
+        is_certain = at && branch.longest.size;
         list_add(texts, buf_text(&branch.longest));
         buf_release(&branch.run);
         buf_release(&branch.longest);
-        if (is_sure && !*at)
+        if (is_certain && !*at)
             return;
     }
     list_release(texts);

@@ -8,9 +8,9 @@
 #include "base/strlist.h"
 
 struct pattern {
-    pcre2_code *for_utf8, *for_bytes; /* the second may be NULL */
+    pcre2_code *for_utf8, *for_bytes; /* `for_bytes` may be NULL */
     pcre2_match_context *limits;
-    bool fits_whole_file; /* a file in which it finds nothing has no line in which it does */
+    bool fits_whole_file; /* if it does not match a whole file, it matches none of its lines */
 };
 
 /* `options` are PCRE2's. Release the pattern after a failure too. */
@@ -19,5 +19,6 @@ int pattern_compile(struct pattern *pattern, const struct buf *text, uint32_t op
 const pcre2_code *pattern_code_for(const struct pattern *pattern, const struct buf *content);
 void pattern_release(struct pattern *pattern);
 
-/* Adds lower-case ASCII texts, of which every match has at least one. Adds none if it is unsure. */
+/* Adds lower-case ASCII strings such that every match contains at least one of them. Adds none if
+ * the pattern is too complex to tell. */
 void pattern_required_texts(const char *pattern, struct list *texts);

@@ -6,11 +6,12 @@
 #include "base/clock.h"
 
 #define PREFILTER_BYTES (2 * MIB)
-#define WORTH_A_THREAD 64
-/* Then the rest of the batch is kept untried, for the caller, who knows when to stop. */
+#define MIN_FILES_FOR_THREAD 64
+/* After this long, the rest of the batch is kept untested. The caller checks for a timeout or a
+ * cancel. */
 #define TIMEOUT_S 0.1
 
-struct share {
+struct slice {
     const struct prefilter *prefilter;
     struct blob *files;
     size_t count;
@@ -26,15 +27,15 @@ bool prefilter_add(struct prefilter *prefilter, const struct entry *entry)
     return prefilter->count == PREFILTER_FILES || prefilter->bytes >= PREFILTER_BYTES;
 }
 
-static void *sift(void *argument)
+static void *filter_slice(void *argument)
 {
-    struct share *share = argument;
-    const struct prefilter *prefilter = share->prefilter;
+    struct slice *slice = argument;
+    const struct prefilter *prefilter = slice->prefilter;
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-    share->result = blobs_get_many(prefilter->blobs, share->files, share->count, &share->err);
+    slice->result = blobs_get_many(prefilter->blobs, slice->files, slice->count, &slice->err);
     double deadline = clock_steady() + TIMEOUT_S;
-    for (size_t i = 0; share->result == 0 && i < share->count; i++) {
-        struct buf *content = &share->files[i].content;
+    for (size_t i = 0; slice->result == 0 && i < slice->count; i++) {
+        struct buf *content = &slice->files[i].content;
         encoding_decode(content);
         if (prefilter->pattern && clock_steady() < deadline &&
             pcre2_match(pattern_code_for(prefilter->pattern, content),
@@ -46,17 +47,18 @@ static void *sift(void *argument)
     return NULL;
 }
 
-int prefilter_shake(struct prefilter *prefilter, struct error *err)
+int prefilter_run(struct prefilter *prefilter, struct error *err)
 {
     size_t half = prefilter->count / 2;
-    struct share own = {prefilter, prefilter->files, prefilter->count, .result = 0};
-    struct share other = {prefilter, prefilter->files + half, prefilter->count - half, .result = 0};
+    struct slice own = {prefilter, prefilter->files, prefilter->count, .result = 0};
+    struct slice other = {prefilter, prefilter->files + half, prefilter->count - half, .result = 0};
     pthread_t thread;
-    bool is_shared =
-        prefilter->count >= WORTH_A_THREAD && pthread_create(&thread, NULL, sift, &other) == 0;
-    own.count = is_shared ? half : own.count;
-    sift(&own);
-    if (is_shared)
+    bool is_split = prefilter->count >= MIN_FILES_FOR_THREAD &&
+                    pthread_create(&thread, NULL, filter_slice, &other) == 0;
+    if (is_split)
+        own.count = half;
+    filter_slice(&own);
+    if (is_split)
         pthread_join(thread, NULL);
     if (own.result == 0 && other.result == 0)
         return 0;
@@ -64,7 +66,7 @@ int prefilter_shake(struct prefilter *prefilter, struct error *err)
     return -1;
 }
 
-void prefilter_empty(struct prefilter *prefilter)
+void prefilter_clear(struct prefilter *prefilter)
 {
     while (prefilter->count)
         buf_release(&prefilter->files[--prefilter->count].content);

@@ -1,5 +1,5 @@
-/* Reads many files and keeps those in which a pattern may match. The store is asked for a batch at
- * a time, and a full batch is shared with a second thread. */
+/* Loads files in batches, and keeps only those that a pattern may match. A large batch is split
+ * between two threads. */
 #pragma once
 #include "actors/tools/files/grep_pattern.h"
 #include "overlay/tree.h"
@@ -14,8 +14,8 @@ struct prefilter {
     size_t count, bytes;
 };
 
-/* True once it is full. The entry must outlive the batch. */
+/* Returns true when the batch is full. The entry must outlive the batch. */
 bool prefilter_add(struct prefilter *prefilter, const struct entry *entry);
-/* Leaves a content only in the files that are kept, and decodes it. */
-int prefilter_shake(struct prefilter *prefilter, struct error *err);
-void prefilter_empty(struct prefilter *prefilter);
+/* Loads and decodes the batch's files, and frees the content of those that cannot match. */
+int prefilter_run(struct prefilter *prefilter, struct error *err);
+void prefilter_clear(struct prefilter *prefilter);

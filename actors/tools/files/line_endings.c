@@ -53,7 +53,8 @@ static struct diff diff_to_stripped(const struct buf *old, const struct buf *tex
     return diff;
 }
 
-/* The old line that stands for a new one. `hunk` is the last that begins at or before it. */
+/* Returns the old line that corresponds to a new one. `hunk` is the last that starts at or before
+ * it. */
 static size_t old_line_of(const struct diff_hunk *hunk, size_t line)
 {
     if (!hunk)

@@ -1,13 +1,13 @@
-/* Text is changed with LF endings, and then each line gets its own ending back. */
+/* Edits work on text with LF endings. Afterwards each line gets its original ending back. */
 #pragma once
 #include "base/buf.h"
 
-/* The size of the line at `at`, with its newline. */
+/* Returns the size of the line at `at`, including its newline. */
 size_t line_size(const char *at, const char *end);
-/* "CRLF", "mixed CRLF and LF", or NULL if there is no CRLF. */
+/* Returns "CRLF", "mixed CRLF and LF", or NULL if the text has no CRLF. */
 const char *line_endings_name(const struct buf *text);
 /* Turns each CRLF into LF. */
 void line_endings_strip(struct buf *text);
-/* `text` is a changed copy of `old` with stripped endings. A line that stayed gets the ending that
- * it had; a new one gets that of the line that it replaces or follows. */
+/* `text` is an edited copy of `old` with LF endings. An unchanged line gets the ending that it had,
+ * and a new line gets that of the line that it replaces or follows. */
 void line_endings_restore(struct buf *text, const struct buf *old);

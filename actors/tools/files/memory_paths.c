@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 
-/* A workspace that lies in such a folder itself keeps its own paths. */
+/* If the workspace itself is inside a folder such as /memories, its paths stay workspace paths. */
 static bool is_in_workspace(const struct tool_call *call, const char *path, const char *folder)
 {
     for (size_t i = 0; i < call->roots.count; i++)
@@ -11,20 +11,22 @@ static bool is_in_workspace(const struct tool_call *call, const char *path, cons
     return false;
 }
 
-static char *usual_form(const struct tool_call *call, const char *path)
+/* Maps a path under a VM's copy of memory or skills to /memories or /skills. Returns NULL for any
+ * other path. */
+static char *canonical_path(const struct tool_call *call, const char *path)
 {
     static const char *const folders[] = {MEMORIES, SKILLS};
     const struct list *tops = &call->pass->tops;
-    char *usual = NULL;
+    char *canonical = NULL;
     for (size_t top = 0; top <= tops->count; top++) {
-        for (size_t i = 0; !usual && i < COUNT(folders); i++) {
+        for (size_t i = 0; !canonical && i < COUNT(folders); i++) {
             char *folder = path_join(top < tops->count ? tops->items[top] : "/", folders[i] + 1);
             if (path_inside(path, folder) && !is_in_workspace(call, path, folder))
-                usual = xformat("%s%s", folders[i], path + strlen(folder));
+                canonical = xformat("%s%s", folders[i], path + strlen(folder));
             free(folder);
         }
     }
-    return usual;
+    return canonical;
 }
 
 static int open_memory_view(struct tool_call *call, struct error *err)
@@ -40,15 +42,17 @@ static int open_memory_view(struct tool_call *call, struct error *err)
 
 int memories_resolve(struct tool_call *call, const char *given, char **path, struct error *err)
 {
-    const char *variable = path_inside(given, "$MEMORIES") ? MEMORIES
-                           : path_inside(given, "$SKILLS") ? SKILLS
-                                                           : NULL;
+    const char *variable = NULL;
+    if (path_inside(given, "$MEMORIES"))
+        variable = MEMORIES;
+    else if (path_inside(given, "$SKILLS"))
+        variable = SKILLS;
     if (!call->pass || (*given != '/' && !variable))
         return 0;
     char *whole =
         variable ? xformat("%s%s", variable, given + strcspn(given, "/")) : xstrdup(given);
     char *absolute = path_tidy(whole);
-    *path = usual_form(call, absolute);
+    *path = canonical_path(call, absolute);
     free(whole);
     free(absolute);
     if (!*path || open_memory_view(call, err) == 0)
@@ -64,15 +68,16 @@ void memories_note_shown(struct tool_call *call, const char *path)
                         versions_get(&call->memory_view.versions, path));
 }
 
-/* A change that was worked out from the file as it is now loses nothing, and needs no read. */
+/* An edit that was computed from the current version overwrites nothing unseen, so it needs no
+ * earlier read. */
 static int plan_change(struct tool_call *call, const struct entry *entry,
                        struct memory_change *change, struct error *err)
 {
     int64_t seen = versions_get(&call->pass->seen, entry->path);
     int64_t now = versions_get(&call->memory_view.versions, entry->path);
-    bool builds_on_it = !entry->mode || list_has(&call->fetched, entry->path);
+    bool is_based_on_current = !entry->mode || list_has(&call->fetched, entry->path);
     *change = (struct memory_change){.entry = *entry, .expected = now};
-    if (seen == now || (!seen && builds_on_it))
+    if (seen == now || (!seen && is_based_on_current))
         return 0;
     if (!now)
         memories_note_shown(call, entry->path);
@@ -98,8 +103,9 @@ int memories_commit(struct tool_call *call, struct error *err)
     if (result == 0)
         result = memory_context_write(call->pass, changes, count, true, err);
     for (size_t i = 0; result == 0 && i < count; i++) {
-        bool knew = changes[i].expected == versions_get(&call->pass->seen, changes[i].entry.path);
-        memory_log_change(call->extra, &call->text, call->pass, &changes[i], knew);
+        bool had_seen =
+            changes[i].expected == versions_get(&call->pass->seen, changes[i].entry.path);
+        memory_log_change(call->extra, &call->text, call->pass, &changes[i], had_seen);
     }
     if (result < 0)
         buf_resize(&call->text, 0);

@@ -6,11 +6,12 @@ struct page page_of(const struct tool_call *call, size_t skip, const char *limit
                     size_t default_limit)
 {
     size_t limit = (size_t)json_count(call->arguments, limit_name, (int64_t)default_limit);
-    bool is_chosen = json_get(call->arguments, limit_name) || json_get(call->settings, "max_bytes");
+    bool is_explicit =
+        json_get(call->arguments, limit_name) || json_get(call->settings, "max_bytes");
     return (struct page){.text = &call->text,
                          .skip = skip,
                          .limit = limit ? limit : SIZE_MAX,
-                         .max_bytes = is_chosen ? call->max_bytes : DEFAULT_PAGE_BYTES};
+                         .max_bytes = is_explicit ? call->max_bytes : DEFAULT_PAGE_BYTES};
 }
 
 bool page_takes(struct page *page)

@@ -1,3 +1,4 @@
+/* The read tool: shows a text file with line numbers, an image, or the names in a folder. */
 #include <ctype.h>
 
 #include "actors/tools/files/encoding.h"
@@ -10,7 +11,7 @@
 #include "image/image.h"
 
 #define DEFAULT_LINES 2000
-#define LINE_BYTES 2000
+#define MAX_LINE_BYTES 2000
 
 static struct page page_of_lines(const struct tool_call *call)
 {
@@ -26,7 +27,7 @@ static int end_page(struct tool_call *call, const struct page *page, const char 
         return error_set(err, ERR_USAGE, "Give a smaller offset.", "it has only %zu %s", page->seen,
                          items);
     if (page_has_more(page))
-        buf_printf(&call->text, "[%c%s %zu to %zu of %zu. Go on with offset %zu.]\n",
+        buf_printf(&call->text, "[%c%s %zu to %zu of %zu. Continue with offset %zu.]\n",
                    toupper(*items), items + 1, page->skip + 1, last, page->seen, last + 1);
     return 0;
 }
@@ -66,16 +67,18 @@ static void show_spaces(struct tool_call *call)
             buf_printf(&call->text, "%s/\n", path_name(call->memory_view.folders.items[i]));
 }
 
-static void describe_form(struct buf *out, const struct encoding *encoding, const struct buf *text)
+static void describe_format(struct buf *out, const struct encoding *encoding,
+                            const struct buf *text)
 {
-    struct buf form = {0};
-    encoding_describe(&form, encoding, text);
-    if (form.size)
-        buf_printf(out, "[Changes to this file keep its %s.]\n", form.data);
+    struct buf format = {0};
+    encoding_describe(&format, encoding, text);
+    if (format.size)
+        buf_printf(out, "[Changes to this file keep its %s.]\n", format.data);
     if (!utf8_valid(text->data, text->size))
-        buf_puts(out,
-                 "[The file is not UTF-8. Its other bytes show as \\xNN; give them so too.]\n");
-    buf_release(&form);
+        buf_puts(
+            out,
+            "[The file is not UTF-8. Its other bytes show as \\xNN; write them the same way.]\n");
+    buf_release(&format);
 }
 
 static int show_lines(struct tool_call *call, const struct buf *text, struct error *err)
@@ -87,17 +90,18 @@ static int show_lines(struct tool_call *call, const struct buf *text, struct err
         if (!page_takes(&page))
             continue;
         buf_printf(&call->text, "%6zu\t", page.seen);
-        cut_line |= workspace_show_line(&call->text, at, line_size(at, end), 0, LINE_BYTES);
+        cut_line |= workspace_show_line(&call->text, at, line_size(at, end), 0, MAX_LINE_BYTES);
         buf_putc(&call->text, '\n');
     }
     if (end_page(call, &page, "lines", err) < 0)
         return -1;
-    /* A lone line, such as a version or a key, commonly has none. */
+    /* A one-line file, such as a version or a key, often has no final newline, so it gets no
+     * note. */
     if (page.seen > 1 && !page_has_more(&page) && end[-1] != '\n')
         buf_puts(&call->text, "[No newline at the end.]\n");
     if (cut_line)
         buf_printf(&call->text, "[Lines are cut at %d bytes. To reach the rest, use grep%s.]\n",
-                   LINE_BYTES, call->vm_files.is_reachable ? ", or bash with cut -c" : "");
+                   MAX_LINE_BYTES, call->vm_files.is_reachable ? ", or bash with cut -c" : "");
     return 0;
 }
 
@@ -114,7 +118,7 @@ static int show_text(struct tool_call *call, struct buf *content, struct error *
         buf_puts(&call->text, size ? "(the file has no text)\n" : "(the file is empty)");
     else if (show_lines(call, content, err) < 0)
         return -1;
-    describe_form(&call->text, &encoding, content);
+    describe_format(&call->text, &encoding, content);
     return 0;
 }
 
@@ -137,17 +141,20 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     (void)cancelled;
     struct buf content = {0};
     char *path = workspace_resolve(call, json_string(call->arguments, "file_path", ""), err);
-    int result = path ? 0 : -1;
-    if (path) {
-        memories_note_shown(call, path);
-        workspace_note_seen(call, path);
-    }
-    if (streq(path, MEMORIES))
+    if (!path)
+        return -1;
+    memories_note_shown(call, path);
+    workspace_note_seen(call, path);
+    int result = 0;
+    if (streq(path, MEMORIES)) {
         show_spaces(call);
-    else if (path && workspace_has_folder(call, path))
+    } else if (workspace_has_folder(call, path)) {
         result = show_folder(call, path, err);
-    else if (path && (result = workspace_read(call, path, &content, err)) == 0)
-        result = show_file(call, &content, err);
+    } else {
+        result = workspace_read(call, path, &content, err);
+        if (result == 0)
+            result = show_file(call, &content, err);
+    }
     buf_release(&content);
     free(path);
     return result;

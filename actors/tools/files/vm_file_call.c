@@ -1,9 +1,12 @@
-/* Plan, fetch, run the tool, and write if it changed something.
+/* The normal course is to plan, fetch the files, run the tool, and write back any changes.
  *
- * - After a restart, a tool that writes first asks for the answer of its own id. If the guest has
- *   one, the files were written, and must not be changed a second time.
- * - The fetch is cut off by a lost connection: it is tried again.
- * - Once the VM has answered, the result has its report, also after an error: files went down. */
+ * After a restart, a tool that writes first asks the guest for the result under its own call id. If
+ * the guest has one, the files were already written and must not be changed again.
+ *
+ * If a lost connection cuts off the fetch, it is retried.
+ *
+ * Once the VM has answered, the result includes its report even after an error, because files were
+ * synced to the VM. */
 #include "actors/tools/files/vm_file_call.h"
 
 #include "vm/file_requests.h"
@@ -17,18 +20,18 @@ static void release(void *body)
 
 const struct topic vm_file_work = {"files on a VM", release};
 
-static void await(struct tool *tool, uint64_t request)
+static void wait_for(struct tool *tool, uint64_t request)
 {
     tool->vm_request = request;
     if (tool->on_vm->cancelled)
         actor_cancel(request);
 }
 
-static void hand_to_worker(struct tool *tool, work_function *work)
+static void run_on_worker(struct tool *tool, work_function *work)
 {
     void *call = tool->on_vm->body;
     tool->on_vm->body = NULL;
-    await(tool, actor_work(&tool->actor, LANE_SLOW, &vm_file_work, call, work));
+    wait_for(tool, actor_work(&tool->actor, LANE_SLOW, &vm_file_work, call, work));
 }
 
 static void finish(struct tool *tool, const struct error *err)
@@ -38,7 +41,7 @@ static void finish(struct tool *tool, const struct error *err)
     actor_reply(request, err);
 }
 
-/* With `message`, it takes that buffer's bytes. */
+/* Takes ownership of the bytes in `message`. If it is NULL, only asks for an earlier result. */
 static void ask_guest(struct tool *tool, uint32_t id, unsigned flags, struct buf *message)
 {
     struct tool_call *call = tool->on_vm->body;
@@ -56,7 +59,7 @@ static void ask_guest(struct tool *tool, uint32_t id, unsigned flags, struct buf
     }
     if (flags & CALL_WRITE_FILES)
         on_vm->memory_context = memory_context_copy(call->pass);
-    await(tool, actor_ask(&tool->actor, call->vm, &vm_run, on_vm));
+    wait_for(tool, actor_ask(&tool->actor, call->vm, &vm_run, on_vm));
 }
 
 void vm_file_call_start(struct tool *tool, struct message *request)
@@ -68,14 +71,15 @@ void vm_file_call_start(struct tool *tool, struct message *request)
     if (call->maybe_started && !tool->kind->only_reads)
         ask_guest(tool, call->id, CALL_WRITE_FILES, NULL);
     else
-        hand_to_worker(tool, vm_files_plan);
+        run_on_worker(tool, vm_files_plan);
 }
 
 void vm_file_call_on_work(void *self, struct message *reply)
 {
     struct tool *tool = self;
-    struct tool_call *call = tool->on_vm->body = reply->body;
+    struct tool_call *call = reply->body;
     struct vm_files *files = &call->vm_files;
+    tool->on_vm->body = call;
     reply->body = NULL;
     bool may_fetch = !reply->err || (reply->err->kind == ERR_BUSY && files->tries < VM_FETCH_TRIES);
     if (tool->on_vm->cancelled)
@@ -89,7 +93,7 @@ void vm_file_call_on_work(void *self, struct message *reply)
         finish(tool, reply->err);
 }
 
-static void conclude_write(struct tool *tool, const struct vm_call *on_vm)
+static void finish_write(struct tool *tool, const struct vm_call *on_vm)
 {
     struct tool_call *call = tool->on_vm->body;
     const char *output = buf_text(&on_vm->head);
@@ -107,7 +111,8 @@ static void conclude_write(struct tool *tool, const struct vm_call *on_vm)
     finish(tool, NULL);
 }
 
-/* A later report of the same call lacks the warnings and the drift that an earlier one took. */
+/* A call can have several reports. A later one lacks the warnings and setup changes of an earlier
+ * one, so they are merged. */
 static void note_report(struct tool_call *call, struct vm_call *on_vm)
 {
     const cJSON *field;
@@ -132,7 +137,7 @@ void vm_file_call_on_answer(struct tool *tool, struct message *reply)
     }
     note_report(call, on_vm);
     if (on_vm->flags & CALL_READ_FILES && on_vm->changes) {
-        /* A fetch scans nothing, but whatever a guest reports must reach the log. */
+        /* A fetch should report no changes. If a guest does, they must still reach the log. */
         buf_puts(&call->text, "Error: the machine did not send the files. Use bash.");
         json_set_bool(call->extra, "error", true);
         tool_take_vm_changes(call, on_vm);
@@ -141,10 +146,10 @@ void vm_file_call_on_answer(struct tool *tool, struct message *reply)
         buf_release(&call->vm_files.message);
         call->vm_files.message = on_vm->head;
         on_vm->head = (struct buf){0};
-        hand_to_worker(tool, vm_files_run);
+        run_on_worker(tool, vm_files_run);
     } else if (call->vm_files.is_fetched || on_vm->head.size || on_vm->changes) {
-        conclude_write(tool, on_vm);
+        finish_write(tool, on_vm);
     } else {
-        hand_to_worker(tool, vm_files_plan);
+        run_on_worker(tool, vm_files_plan);
     }
 }

@@ -1,8 +1,9 @@
-/* The steps of a file tool's call that has a VM; vm_files.h has their work. */
+/* Runs a file tool's call that needs the VM, as a sequence of worker steps and guest requests.
+ * vm_files.h has the work that the steps do. */
 #pragma once
 #include "actors/tools/tool.h"
 
-/* The topic of its steps on a worker. */
+/* The topic of the steps that run on a worker. */
 extern const struct topic vm_file_work;
 
 void vm_file_call_start(struct tool *tool, struct message *request);

@@ -62,8 +62,8 @@ static const char *real_path_of(const struct vm_files *files, const char *path)
     return real ? real : path;
 }
 
-/* The named path that a found one is or lies in, or NULL. */
-static const char *named_above(const struct vm_files *files, const char *path)
+/* Returns the path named by the call that is `path` or contains it, or NULL. */
+static const char *named_ancestor(const struct vm_files *files, const char *path)
 {
     for (size_t i = 0; i < files->paths.count; i++)
         if (path_inside(path, files->paths.items[i]))
@@ -74,7 +74,7 @@ static const char *named_above(const struct vm_files *files, const char *path)
 static bool covers(const struct ignore *rules, const struct tool_call *call, const char *path)
 {
     const struct vm_files *files = &call->vm_files;
-    const char *named = named_above(files, path);
+    const char *named = named_ancestor(files, path);
     if (!rules->count)
         return false;
     char *real =
@@ -84,95 +84,95 @@ static bool covers(const struct ignore *rules, const struct tool_call *call, con
     return is_covered;
 }
 
-struct arrival {
+struct fetch {
     struct tool_call *call;
     struct ignore hidden;
     struct tree_builder found;
 };
 
-static void add_file(struct arrival *arrival, const char *path, uint32_t mode, const char *bytes,
+static void add_file(struct fetch *fetch, const char *path, uint32_t mode, const char *bytes,
                      size_t size)
 {
-    struct tool_call *call = arrival->call;
+    struct tool_call *call = fetch->call;
     const struct entry *known = view_find(&call->view, path);
     struct entry entry = {.mode = mode, .size = (uint32_t)size};
     struct error cannot_fail;
-    /* The view's own links must lead where they did when the paths were named. */
+    /* A link in the view is kept, so that paths resolve as they did when the fetch was planned. */
     if (known && known->mode == MODE_LINK)
         return;
     blobs_put_one(call->blobs, &(struct buf){.data = (char *)bytes, .size = size}, &entry.hash,
                   &cannot_fail);
-    tree_add(&arrival->found, path, &entry);
+    tree_add(&fetch->found, path, &entry);
 }
 
-/* A view has only files, so a listed folder gets one that no disk has. */
-static void add_folder(struct arrival *arrival, const char *path)
+/* A view holds only files, so a listed folder is represented by a fake file named ".". */
+static void add_folder(struct fetch *fetch, const char *path)
 {
-    struct vm_files *files = &arrival->call->vm_files;
+    struct vm_files *files = &fetch->call->vm_files;
     char *inside = path_join(path, ".");
     if (list_has(&files->paths, path))
         list_add_once(&files->folders, path);
-    else if (arrival->call->kind == &read_tool && !view_find(&arrival->call->view, path))
-        add_file(arrival, inside, MODE_FILE, "", 0);
+    else if (fetch->call->kind == &read_tool && !view_find(&fetch->call->view, path))
+        add_file(fetch, inside, MODE_FILE, "", 0);
     free(inside);
 }
 
-static void take_found(struct arrival *arrival, uint64_t kind, const char *path, const char *bytes,
-                       size_t size)
+static void add_found(struct fetch *fetch, uint64_t kind, const char *path, const char *bytes,
+                      size_t size)
 {
-    struct vm_files *files = &arrival->call->vm_files;
+    struct vm_files *files = &fetch->call->vm_files;
     files->is_incomplete |= kind == FOUND_LIMIT_REACHED;
-    if (!named_above(files, path) || strlen(path) > (size_t)2 * LIMIT_PATH)
+    if (!named_ancestor(files, path) || strlen(path) > (size_t)2 * LIMIT_PATH)
         return;
     if (kind == FOUND_REAL_PATH)
         free(map_put(&files->real_paths, path, xmemdup(bytes, MIN(size, LIMIT_PATH))));
-    else if (covers(&arrival->hidden, arrival->call, path))
+    else if (covers(&fetch->hidden, fetch->call, path))
         return;
     else if (kind == FOUND_ERROR)
         free(map_put(&files->errors, path, xmemdup(bytes, MIN(size, 200))));
     else if (kind == FOUND_FOLDER)
-        add_folder(arrival, path);
+        add_folder(fetch, path);
     else if (kind == FOUND_FILE || kind == FOUND_EXECUTABLE)
-        add_file(arrival, path, kind == FOUND_FILE ? MODE_FILE : MODE_EXEC, bytes, size);
+        add_file(fetch, path, kind == FOUND_FILE ? MODE_FILE : MODE_EXEC, bytes, size);
 }
 
-/* With NULL for `arrival`, it only checks that the answer is whole. */
-static bool read_answer(const struct buf *answer, struct arrival *arrival)
+/* If `fetch` is NULL, this only checks that the answer is complete. */
+static bool read_answer(const struct buf *answer, struct fetch *fetch)
 {
     struct frame fields = {.at = buf_text(answer), .end = buf_text(answer) + answer->size};
-    bool is_whole = false;
+    bool is_complete = false;
     for (size_t count = 0; fields.at < fields.end && !fields.broken; count++) {
         char *before = xformat("%zu", (size_t)(fields.at - answer->data));
         uint64_t kind = frame_number(&fields);
         char *path = frame_text(&fields);
         size_t size;
         const char *bytes = frame_bytes(&fields, &size);
-        is_whole = kind == FOUND_END && size == strlen(before) && !memcmp(bytes, before, size);
+        is_complete = kind == FOUND_END && size == strlen(before) && !memcmp(bytes, before, size);
         fields.broken |= count > (size_t)2 * FETCH_MAX_FILES;
-        if (arrival && !fields.broken)
-            take_found(arrival, kind, path, bytes, size);
+        if (fetch && !fields.broken)
+            add_found(fetch, kind, path, bytes, size);
         free(before);
         free(path);
     }
-    return is_whole && !fields.broken;
+    return is_complete && !fields.broken;
 }
 
-static void take_answer(struct tool_call *call)
+static void load_answer(struct tool_call *call)
 {
     struct vm_files *files = &call->vm_files;
-    struct arrival arrival = {.call = call};
+    struct fetch fetch = {.call = call};
     memory_blobs_init(&files->pool);
     files->pool.fallback = call->blobs;
     call->blobs = &files->pool.blobs;
-    ignore_add(&arrival.hidden, "", files->hide);
-    read_answer(&files->message, &arrival);
+    ignore_add(&fetch.hidden, "", files->hide);
+    read_answer(&files->message, &fetch);
     buf_release(&files->message);
-    struct tree *found = tree_build(&arrival.found);
+    struct tree *found = tree_build(&fetch.found);
     view_apply(&call->view, found);
     files->fetched = view_copy(&call->view);
     files->is_fetched = true;
     tree_drop(found);
-    ignore_release(&arrival.hidden);
+    ignore_release(&fetch.hidden);
 }
 
 static int check_named(const struct tool_call *call, const char *path, struct error *err)
@@ -180,7 +180,7 @@ static int check_named(const struct tool_call *call, const char *path, struct er
     const struct vm_files *files = &call->vm_files;
     const char *problem = map_get(&files->errors, path), *real = map_get(&files->real_paths, path);
     if (real && files->refuses_links)
-        return error_set(err, ERR_USAGE, "Give that path, so that the policy can judge it.",
+        return error_set(err, ERR_USAGE, "Give that path, so that the policy can check it.",
                          "%.300s leads to %.300s", path, *real ? real : ".");
     if (problem)
         return error_set(err, ERR_USAGE, NULL, "cannot open %.300s: %s", path, problem);
@@ -190,7 +190,8 @@ static int check_named(const struct tool_call *call, const char *path, struct er
     return 0;
 }
 
-/* Only the bytes between those that stay are sent, so a large file can have a small edit. */
+/* Sends only the bytes between the unchanged start and end, so that a small edit to a large file
+ * fits. */
 static int put_change(struct tool_call *call, const struct entry *change, struct error *err)
 {
     struct buf old = {0}, new = {0}, *out = &call->vm_files.message;
@@ -251,7 +252,7 @@ int vm_files_run(void *body, const atomic_bool *cancelled, struct error *err)
         return error_set(err, ERR_BUSY, "Try again, or use bash.",
                          "the machine did not send the files");
     }
-    take_answer(call);
+    load_answer(call);
     for (size_t i = 0; i < files->paths.count; i++)
         if (check_named(call, files->paths.items[i], err) < 0)
             return -1;

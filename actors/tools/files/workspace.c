@@ -2,6 +2,7 @@
 
 #include "actors/tools/files/encoding.h"
 #include "actors/tools/files/memory_paths.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "overlay/view_ignore.h"
@@ -32,9 +33,9 @@ static void show_from_start(const struct tool_call *call, struct buf *out, const
     char *folder =
         xstrdup(call->start && *path != '/' && !path_inside(path, "~") ? call->start : "");
     while (!path_inside(path, folder)) {
-        char *above = path_parent(folder);
+        char *parent = path_parent(folder);
         free(folder);
-        folder = above;
+        folder = parent;
         buf_puts(out, "../");
     }
     show_path(out, path_inside(path, folder), only_ascii);
@@ -84,7 +85,7 @@ static bool exists(const struct tool_call *call, const char *path)
 static char *resolve_escaped(const struct tool_call *call, const char *given)
 {
     struct buf bytes = {0};
-    struct error ignored;
+    struct error ignored; /* the caller falls back to the path as it was given */
     buf_puts(&bytes, given);
     encoding_unescape_like(&bytes, given);
     char *path = view_resolve(&call->view, call->blobs, &call->roots, buf_text(&bytes), &ignored);
@@ -104,7 +105,7 @@ char *workspace_join_start(const struct tool_call *call, const char *given)
     return path_join(is_from_top ? "" : call->start, given);
 }
 
-static const char *left_out_above(const struct tool_call *call, const char *path)
+static const char *left_out_ancestor(const struct tool_call *call, const char *path)
 {
     for (size_t i = 0; i < call->left_out.count; i++) {
         const char *other = call->left_out.items[i];
@@ -115,17 +116,18 @@ static const char *left_out_above(const struct tool_call *call, const char *path
     return path_inside(path, ".git") ? ".git/" : NULL;
 }
 
-/* With a file's name that no rule is likely to have, this asks about a folder. */
+/* To test a folder, this asks about a file in it whose name no rule is likely to match. */
 static bool is_ignored(const struct tool_call *call, const char *path, bool is_folder)
 {
     struct view_ignore rules = {0};
-    struct error unreadable;
+    struct error err;
     char *asked = path_join(path, is_folder ? "\1" : "");
-    bool ignored =
-        *path != '/' && view_ignores(&rules, &call->view, call->blobs, asked, &unreadable) > 0;
+    int ignored = *path == '/' ? 0 : view_ignores(&rules, &call->view, call->blobs, asked, &err);
+    if (ignored < 0)
+        log_failure(LOG_WARN, &err, "cannot read the workspace's ignore rules");
     view_ignore_release(&rules);
     free(asked);
-    return ignored;
+    return ignored > 0;
 }
 
 static bool is_only_on_vm(const struct tool_call *call, const char *path)
@@ -136,7 +138,7 @@ static bool is_only_on_vm(const struct tool_call *call, const char *path)
         return false;
     if (path_inside(path, ".git"))
         return call->kind->only_reads;
-    if (left_out_above(call, path))
+    if (left_out_ancestor(call, path))
         return true;
     /* An ignored folder may have a few tracked files too. */
     return call->kind->only_reads && call->vm_files.may_have_more && *path &&
@@ -212,7 +214,8 @@ int workspace_name_file(struct tool_call *call, struct list *paths, struct error
     return workspace_name(paths, workspace_resolve(call, given, err), err);
 }
 
-/* The same name in another folder, or a name that looks much the same in this one. */
+/* Returns a file with the same name in another folder, or with a similar name in the same
+ * folder. */
 static const char *nearest_path(const struct tool_call *call, const char *path)
 {
     const char *name = path_name(path), *best = NULL;
@@ -224,13 +227,15 @@ static const char *nearest_path(const struct tool_call *call, const char *path)
         if ((*entry->path == '/') != (*path == '/'))
             continue;
         const char *other = path_name(entry->path);
-        bool beside =
+        bool is_sibling =
             (size_t)(other - entry->path) == folder && !strncmp(path, entry->path, folder);
-        size_t distance = beside               ? text_distance(name, size, other, strlen(other))
-                          : streq(name, other) ? 2
-                                               : SIZE_MAX;
+        size_t distance = SIZE_MAX;
+        if (is_sibling)
+            distance = text_distance(name, size, other, strlen(other));
+        else if (streq(name, other))
+            distance = 2;
         if (distance < best_distance ||
-            (distance <= 4 && !best && (!beside || strlen(other) != size))) {
+            (distance <= 4 && !best && (!is_sibling || strlen(other) != size))) {
             best = entry->path;
             best_distance = MIN(distance, best_distance);
         }
@@ -243,7 +248,7 @@ int workspace_missing(struct tool_call *call, const char *path, struct error *er
     if (workspace_apply_policy(call, NULL, err) < 0)
         return -1;
     const struct vm_files *files = &call->vm_files;
-    const char *left_out = files->is_reachable ? NULL : left_out_above(call, path);
+    const char *left_out = files->is_reachable ? NULL : left_out_ancestor(call, path);
     if (files->may_have_more && !call->vm && !is_memory_path(path))
         call->vm_files.is_needed = true;
     if (left_out)
@@ -268,7 +273,7 @@ int workspace_missing(struct tool_call *call, const char *path, struct error *er
     return -1;
 }
 
-static int is_a_folder(const char *path, struct error *err)
+static int folder_error(const char *path, struct error *err)
 {
     return error_set(err, ERR_USAGE, "Name a file.", "%.300s is a folder", *path ? path : ".");
 }
@@ -280,23 +285,24 @@ int workspace_read(struct tool_call *call, const char *path, struct buf *content
         list_add(&call->fetched, path);
     if (entry)
         return call->blobs->get(call->blobs, &entry->hash, content, err);
-    return workspace_has_folder(call, path) ? is_a_folder(path, err)
-                                            : workspace_missing(call, path, err);
+    if (workspace_has_folder(call, path))
+        return folder_error(path, err);
+    return workspace_missing(call, path, err);
 }
 
-static int check_place(const struct tool_call *call, const char *path, size_t size,
-                       struct error *err)
+static int check_writable(const struct tool_call *call, const char *path, size_t size,
+                          struct error *err)
 {
-    const struct entry *above = view_find_above(&call->view, path);
+    const struct entry *parent = view_find_above(&call->view, path);
     const char *problem =
         vm_files_is_outside(call, path) ? NULL : path_problem(path + is_memory_path(path));
     if (workspace_has_folder(call, path))
-        return is_a_folder(path, err);
+        return folder_error(path, err);
     if (problem)
         return error_set(err, ERR_USAGE, NULL, "%.300s cannot be written: it %s", path, problem);
-    if (above)
+    if (parent)
         return error_set(err, ERR_USAGE, "Choose another path.", "%.300s is a file, not a folder",
-                         above->path);
+                         parent->path);
     return size > LIMIT_FILE ? error_set(err, ERR_USAGE, NULL, "a file holds at most 256 MiB") : 0;
 }
 
@@ -304,8 +310,10 @@ int workspace_write(struct tool_call *call, const char *path, const struct buf *
                     uint32_t mode, struct error *err)
 {
     const struct entry *old = view_find(&call->view, path);
-    struct entry entry = {.mode = mode ? mode : old ? old->mode : MODE_FILE};
-    if (content && (check_place(call, path, content->size, err) < 0 ||
+    if (!mode)
+        mode = old ? old->mode : MODE_FILE;
+    struct entry entry = {.mode = mode};
+    if (content && (check_writable(call, path, content->size, err) < 0 ||
                     blobs_put_one(call->blobs, content, &entry.hash, err) < 0))
         return -1;
     entry.size = content ? (uint32_t)content->size : 0;

@@ -1,45 +1,50 @@
-/* What the file tools share: finding a path that a model gave, and changing a file. */
+/* Helpers that the file tools share, to resolve a path from the model and to read and change
+ * files. */
 #pragma once
 #include "actors/tools/files/line_endings.h"
 #include "actors/tools/tool.h"
 
 #define FILE_TOOL_BYTES 50000
 
-/* The path from the workspace's top, with links followed; it need not exist. One in /memories or
- * /skills stays absolute; vm_files.h is about others outside the workspace. */
+/* Returns the path relative to the workspace's root, with links followed. It need not exist. A path
+ * in /memories or /skills stays absolute. See vm_files.h for other paths outside the workspace. */
 char *workspace_resolve(struct tool_call *call, const char *given, struct error *err);
-/* A path from the start folder as one from the top. Git prints paths from the top, so one that
- * spells out the start folder is taken that way. */
+/* Converts a path relative to the start folder into one relative to the root. A path that already
+ * begins with the start folder is left as it is, since git prints paths that way. */
 char *workspace_join_start(const struct tool_call *call, const char *given);
 bool workspace_has_folder(const struct tool_call *call, const char *path);
-/* For a `name_paths`: takes a resolved path, or NULL and its error. One that the tool itself would
- * refuse is left out; it fails only if the store did. */
+/* For a tool's `name_paths`: adds a resolved path and takes ownership of it. If `path` is NULL,
+ * `err` is the reason. That fails only if the store did, since the tool itself will report a bad
+ * path. */
 int workspace_name(struct list *paths, char *path, const struct error *err);
 /* The `name_paths` of a tool that takes a "file_path". */
 int workspace_name_file(struct tool_call *call, struct list *paths, struct error *err);
-/* Before a tool looks through `folder`. workspace_next then skips what the policy keeps from it. */
+/* Call this before listing or searching `folder`. workspace_next then skips the files that the
+ * policy hides. */
 int workspace_apply_policy(struct tool_call *call, const char *folder, struct error *err);
 const struct entry *workspace_next(const struct tool_call *call, struct view_walk *walk);
-/* The error for a path that does not exist, with the nearest that does. Always -1. */
+/* Fills `err` for a path that does not exist, suggests a similar one, and returns -1. */
 int workspace_missing(struct tool_call *call, const char *path, struct error *err);
 /* Reads a file that must exist. */
 int workspace_read(struct tool_call *call, const char *path, struct buf *content,
                    struct error *err);
-/* Changes the call's view, and adds to its changes. NULL for `content` deletes; 0 for `mode` keeps
- * the file's own. */
+/* Updates the call's view and adds to its changes. A NULL `content` deletes the file. A `mode` of 0
+ * keeps the file's own. */
 int workspace_write(struct tool_call *call, const char *path, const struct buf *content,
                     uint32_t mode, struct error *err);
-/* Gives `content` the encoding and line endings of the file that it will replace, if there is one,
- * and says so in `note`. Of a new file, it says there if git ignores it. */
+/* Converts `content` to the encoding and line endings of the file that it will replace, and says so
+ * in `note`. For a new file, the note says if git ignores it. */
 int workspace_keep_form(struct tool_call *call, const char *path, struct buf *content,
                         struct buf *note, struct error *err);
 
-/* Notes that the model now knows the file as it is. */
+/* Records that the model has seen the file's current content. */
 void workspace_note_seen(struct tool_call *call, const char *path);
 
-/* Adds a name with its bad bytes and control characters as \xNN, which the tools take back. */
+/* Adds a name with its invalid bytes and control characters as \xNN, which the tools also
+ * accept. */
 void workspace_show_name(struct buf *out, const char *name);
-/* The same for a resolved path, as seen from the start folder. */
+/* Like workspace_show_name, for a resolved path, shown relative to the start folder. */
 void workspace_show_path(const struct tool_call *call, struct buf *out, const char *path);
-/* Adds a line without its ending; of a long one, the part around `focus`. True if it was cut. */
+/* Adds a line without its ending. A long line is cut to the part around `focus`. Returns whether it
+ * was cut. */
 bool workspace_show_line(struct buf *out, const char *line, size_t size, size_t focus, size_t max);

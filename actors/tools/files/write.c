@@ -1,7 +1,9 @@
+/* The write tool: creates a file, or replaces all of its content. */
 #include "actors/tools/files/workspace.h"
 #include "overlay/merge.h"
 
-/* `content` was made from the file as the model last knew it, and a person has changed it since. */
+/* The model wrote `content` from the version that it last read. If a person has changed the file
+ * since, this merges the two. */
 static int merge_with_unseen(struct tool_call *call, const char *path, struct buf *content,
                              struct error *err)
 {
@@ -9,9 +11,9 @@ static int merge_with_unseen(struct tool_call *call, const char *path, struct bu
     if (!known || !now)
         return 0;
     struct entry written = {.mode = now->mode, .size = (uint32_t)content->size}, merged;
-    int outcome = blobs_put_one(call->blobs, content, &written.hash, err) < 0
-                      ? -1
-                      : merge_entry(call->blobs, known, &written, now, &merged, err);
+    if (blobs_put_one(call->blobs, content, &written.hash, err) < 0)
+        return -1;
+    int outcome = merge_entry(call->blobs, known, &written, now, &merged, err);
     if (outcome > 0)
         return error_set(err, ERR_USAGE, "Read it again, then make your change.",
                          "nothing was written: a person has changed %.300s since you last read it, "

@@ -7,7 +7,7 @@
 #define MAX_REASON 2000
 
 /* The first word decides, and the rest is the reason. */
-static bool read_answer(struct buf *output, cJSON *ruling)
+static bool read_answer(struct buf *output, cJSON *decision)
 {
     struct buf reason = {0};
     buf_trim(output);
@@ -17,16 +17,16 @@ static bool read_answer(struct buf *output, cJSON *ruling)
     bool is_answer = streq(word, "allow") || streq(word, "deny") || streq(word, "ask");
     text_one_line(&reason, text + size + strspn(text + size, " \t\r\n:"), MAX_REASON);
     if (is_answer)
-        json_set_string(ruling, "then", word);
+        json_set_string(decision, "then", word);
     if (is_answer && reason.size)
-        json_set_string(ruling, "reason", reason.data);
+        json_set_string(decision, "reason", reason.data);
     buf_release(&reason);
     free(word);
     return is_answer;
 }
 
-void program_decide(const cJSON *rule, const cJSON *facts, const atomic_bool *cancelled,
-                    cJSON *ruling)
+void external_decide(const cJSON *rule, const cJSON *facts, const atomic_bool *cancelled,
+                     cJSON *decision)
 {
     struct list argv = {0};
     struct error err = {.cause = "it printed none of allow, deny and ask"};
@@ -36,11 +36,11 @@ void program_decide(const cJSON *rule, const cJSON *facts, const atomic_bool *ca
                           .cancelled = cancelled};
     json_strings(json_get(rule, "program"), &argv);
     if (spawn_and_wait(&(struct spawn){.argv = &argv, .inherit_env = true}, &io, &err) < 0 ||
-        !read_answer(&io.output, ruling)) {
-        json_set_string(ruling, "then", "deny");
-        json_set_string(ruling, "reason", "the program that decides on it has failed");
-        /* For the operator, and not for the model: the program has the server's variables. */
-        json_set_string(ruling, "trouble", err.cause);
+        !read_answer(&io.output, decision)) {
+        json_set_string(decision, "then", "deny");
+        json_set_string(decision, "reason", "the program that decides on it has failed");
+        /* This is shown only to the operator, since the program has the server's environment. */
+        json_set_string(decision, "trouble", err.cause);
     }
     spawn_io_release(&io);
     list_release(&argv);

@@ -1,9 +1,10 @@
-/* A rule that hands the decision to the operator's own program. */
+/* Policy rules that leave the decision to a program of the operator's. */
 #pragma once
 #include <stdatomic.h>
 
 #include "base/json.h"
 
-/* Sets the ruling's "then" and "reason". Whatever goes wrong, the answer is no. It blocks. */
-void program_decide(const cJSON *rule, const cJSON *facts, const atomic_bool *cancelled,
-                    cJSON *ruling);
+/* Runs the rule's program, and sets the decision's "then" and "reason". If anything goes wrong, the
+ * call is denied. Blocks. */
+void external_decide(const cJSON *rule, const cJSON *facts, const atomic_bool *cancelled,
+                     cJSON *decision);

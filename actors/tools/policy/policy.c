@@ -7,184 +7,192 @@
 #include "base/ignore.h"
 #include "store/users.h"
 
-struct hearing {
-    struct policy_case *c;
+struct evaluation {
+    struct policy_case *request;
     struct caller owner;
     struct list paths;
-    const cJSON *edit; /* the item of "edits" that is being judged, or NULL */
+    const cJSON *edit; /* the item of "edits" that is being checked, or NULL */
 };
 
-static void release_case(void *body)
+static void release_request(void *body)
 {
-    struct policy_case *c = body;
-    cJSON_Delete(c->rules);
-    cJSON_Delete(c->facts);
-    cJSON_Delete(c->definition);
-    cJSON_Delete(c->decision);
-    tool_run.release(c->call);
-    free(c->call);
+    struct policy_case *request = body;
+    cJSON_Delete(request->rules);
+    cJSON_Delete(request->facts);
+    cJSON_Delete(request->definition);
+    cJSON_Delete(request->decision);
+    tool_run.release(request->call);
+    free(request->call);
 }
 
-const struct topic policy_judge = {"policy", release_case};
+const struct topic policy_judge = {"policy", release_request};
 
-static bool fits(const char *pattern, const char *text)
+static bool glob_matches(const char *pattern, const char *text)
 {
     return fnmatch(pattern, text, 0) == 0;
 }
 
-static bool value_fits(const char *pattern, const cJSON *value)
+static bool value_matches(const char *pattern, const cJSON *value)
 {
     char *text = cJSON_IsString(value) || !value ? NULL : json_text(value);
-    bool fitting = value && fits(pattern, text ? text : value->valuestring);
+    bool is_match = value && glob_matches(pattern, text ? text : value->valuestring);
     free(text);
-    return fitting;
+    return is_match;
 }
 
-/* It goes by the tool and not by the call, so that a further argument changes nothing. */
-static const cJSON *main_argument(const struct policy_case *c)
+/* Returns the argument that a rule's "match" applies to. It depends on the tool's definition and
+ * not on the call, so that an extra argument cannot evade a rule. */
+static const cJSON *main_argument(const struct policy_case *request)
 {
-    const cJSON *declared = json_get(json_get(c->definition, "parameters"), "properties");
-    const char *name = c->call->kind->subject;
+    const cJSON *declared = json_get(json_get(request->definition, "parameters"), "properties");
+    const char *name = request->call->kind->subject;
     if (!name && cJSON_IsObject(declared) && cJSON_GetArraySize(declared) == 1)
         name = declared->child->string;
-    return name ? json_get(c->call->arguments, name) : c->call->arguments;
+    return name ? json_get(request->call->arguments, name) : request->call->arguments;
 }
 
-/* A rule for all that is in a folder is one for the folder too, since a search begins there. */
-static bool path_fits(const struct tool_call *call, const char *pattern, const char *path)
+/* A rule for everything in a folder also applies to the folder itself, since a search starts
+ * there. */
+static bool path_matches(const struct tool_call *call, const char *pattern, const char *path)
 {
     if (!path || !*path)
         return false;
     struct ignore rule = {0};
     char *inside = xformat("%s/", path + (*path == '/'));
-    /* To these rules, /memories/all is a path from the top like any other. */
+    /* The rules treat /memories/all like any other path from the root. */
     ignore_add(&rule, "", pattern + starts_with(pattern, "./"));
-    bool fitting = ignore_covers(&rule, path + (*path == '/')) ||
-                   (workspace_has_folder(call, path) && ignore_covers(&rule, inside));
+    bool is_match = ignore_covers(&rule, path + (*path == '/')) ||
+                    (workspace_has_folder(call, path) && ignore_covers(&rule, inside));
     free(inside);
     ignore_release(&rule);
-    return fitting;
+    return is_match;
 }
 
-static bool is_for_owner(const struct hearing *h, const cJSON *groups)
+static bool is_for_owner(const struct evaluation *eval, const cJSON *groups)
 {
-    return caller_is_among(&(struct caller){.groups = h->owner.groups}, groups);
+    return caller_is_among(&(struct caller){.groups = eval->owner.groups}, groups);
 }
 
-static bool matches(const struct hearing *h, const cJSON *rule, const char *path)
+static bool rule_matches(const struct evaluation *eval, const cJSON *rule, const char *path)
 {
-    const struct tool_call *call = h->c->call;
+    const struct tool_call *call = eval->request->call;
     const cJSON *argument;
     cJSON_ArrayForEach(argument, json_get(rule, "arguments")) {
-        const cJSON *value = json_get(h->edit, argument->string);
-        if (!value_fits(argument->valuestring,
-                        value ? value : json_get(call->arguments, argument->string)))
+        const cJSON *value = json_get(eval->edit, argument->string);
+        if (!value_matches(argument->valuestring,
+                           value ? value : json_get(call->arguments, argument->string)))
             return false;
     }
-    return fits(json_string(rule, "tool", "*"), json_string(h->c->facts, "tool", "")) &&
+    return glob_matches(json_string(rule, "tool", "*"),
+                        json_string(eval->request->facts, "tool", "")) &&
            (!json_get(rule, "match") ||
-            value_fits(json_string(rule, "match", ""), main_argument(h->c))) &&
-           (!json_get(rule, "path") || path_fits(call, json_string(rule, "path", ""), path)) &&
-           is_for_owner(h, json_get(rule, "groups"));
+            value_matches(json_string(rule, "match", ""), main_argument(eval->request))) &&
+           (!json_get(rule, "path") || path_matches(call, json_string(rule, "path", ""), path)) &&
+           is_for_owner(eval, json_get(rule, "groups"));
 }
 
-/* Gives the rule's number, or 0. */
-static int first_match(const struct hearing *h, const char *path)
+/* Returns the number of the first rule that matches, counting from 1, or 0 if none does. */
+static int first_match(const struct evaluation *eval, const char *path)
 {
     const cJSON *rule;
     int number = 0;
-    cJSON_ArrayForEach(rule, h->c->rules)
-        if (number++, matches(h, rule, path))
+    cJSON_ArrayForEach(rule, eval->request->rules) {
+        number++;
+        if (rule_matches(eval, rule, path))
             return number;
+    }
     return 0;
 }
 
-static cJSON *ruling_of(const struct hearing *h, int number)
+static cJSON *decision_of(const struct evaluation *eval, int number)
 {
-    const cJSON *rule = number ? cJSON_GetArrayItem(h->c->rules, number - 1) : NULL;
-    cJSON *ruling = cJSON_CreateObject();
-    json_set_string(ruling, "then", json_string(rule, "then", "allow"));
-    json_set(ruling, "rule", number ? cJSON_CreateNumber(number) : NULL);
-    json_set_string(ruling, "reason", json_string(rule, "reason", NULL));
-    json_set_string(ruling, "approvers", json_string(rule, "approvers", NULL));
-    return ruling;
+    const cJSON *rule = number ? cJSON_GetArrayItem(eval->request->rules, number - 1) : NULL;
+    cJSON *decision = cJSON_CreateObject();
+    json_set_string(decision, "then", json_string(rule, "then", "allow"));
+    json_set(decision, "rule", number ? cJSON_CreateNumber(number) : NULL);
+    json_set_string(decision, "reason", json_string(rule, "reason", NULL));
+    json_set_string(decision, "approvers", json_string(rule, "approvers", NULL));
+    return decision;
 }
 
-static bool rules_so(const cJSON *ruling, const char *then)
+static bool decision_is(const cJSON *decision, const char *then)
 {
-    return streq(json_string(ruling, "then", ""), then);
+    return streq(json_string(decision, "then", ""), then);
 }
 
-/* Takes both, and gives the stricter. One answer cannot speak for two groups of approvers. */
-static cJSON *stricter(cJSON *held, cJSON *next)
+/* Takes ownership of both decisions and returns the stricter. A call that needs two different
+ * groups of approvers is denied, since one approval cannot cover both. */
+static cJSON *stricter(cJSON *current, cJSON *next)
 {
-    const char *group = json_string(held, "approvers", NULL);
+    const char *group = json_string(current, "approvers", NULL);
     const char *other = json_string(next, "approvers", NULL);
-    bool both_ask = rules_so(held, "ask") && rules_so(next, "ask");
+    bool both_ask = decision_is(current, "ask") && decision_is(next, "ask");
     if (both_ask && group && other && !streq(group, other)) {
         json_set_string(next, "then", "deny");
         json_set_string(next, "reason",
                         "its paths need different approvers; change them one by one");
     }
-    bool keeps =
-        held && !rules_so(next, "deny") && (both_ask ? group != NULL : !rules_so(held, "allow"));
-    cJSON_Delete(keeps ? next : held);
-    return keeps ? held : next;
+    bool keeps_current = current && !decision_is(next, "deny") &&
+                         (both_ask ? group != NULL : !decision_is(current, "allow"));
+    cJSON_Delete(keeps_current ? next : current);
+    return keeps_current ? current : next;
 }
 
-/* Each path and each replacement is judged by itself, so that a harmless one cannot carry another
- * along. */
-static void decide(struct hearing *h, const atomic_bool *cancelled)
+/* Each path and each replacement is checked separately, so that an allowed one cannot carry a
+ * forbidden one with it. */
+static void decide(struct evaluation *eval, const atomic_bool *cancelled)
 {
-    struct policy_case *c = h->c;
-    struct map heard = {0};
-    json_set(c->facts, "arguments", cJSON_Duplicate(c->call->arguments, true));
-    json_set_strings(c->facts, "paths", &h->paths);
-    json_set_strings(c->facts, "groups", &h->owner.groups);
-    const cJSON *edits = c->call->kind == &edit_tool ? json_get(c->call->arguments, "edits") : NULL;
-    size_t count = MAX(h->paths.count, (size_t)cJSON_GetArraySize(edits));
-    for (size_t i = 0; i < MAX(count, 1) && !rules_so(c->decision, "deny"); i++) {
+    struct policy_case *request = eval->request;
+    struct map applied = {0};
+    json_set(request->facts, "arguments", cJSON_Duplicate(request->call->arguments, true));
+    json_set_strings(request->facts, "paths", &eval->paths);
+    json_set_strings(request->facts, "groups", &eval->owner.groups);
+    const cJSON *edits =
+        request->call->kind == &edit_tool ? json_get(request->call->arguments, "edits") : NULL;
+    size_t count = MAX(eval->paths.count, (size_t)cJSON_GetArraySize(edits));
+    for (size_t i = 0; i < MAX(count, 1) && !decision_is(request->decision, "deny"); i++) {
         if (edits)
-            h->edit = h->edit ? h->edit->next : edits->child;
-        int number = first_match(h, h->paths.count ? h->paths.items[edits ? 0 : i] : NULL);
-        if (!map_add(&heard, number_key((uint64_t)number).text))
+            eval->edit = eval->edit ? eval->edit->next : edits->child;
+        size_t path_index = edits ? 0 : i;
+        int number = first_match(eval, eval->paths.count ? eval->paths.items[path_index] : NULL);
+        if (!map_add(&applied, number_key((uint64_t)number).text))
             continue;
-        cJSON *ruling = ruling_of(h, number);
-        const cJSON *rule = number ? cJSON_GetArrayItem(c->rules, number - 1) : NULL;
+        cJSON *decision = decision_of(eval, number);
+        const cJSON *rule = number ? cJSON_GetArrayItem(request->rules, number - 1) : NULL;
         if (json_get(rule, "program"))
-            program_decide(rule, c->facts, cancelled, ruling);
-        c->decision = stricter(c->decision, ruling);
+            external_decide(rule, request->facts, cancelled, decision);
+        request->decision = stricter(request->decision, decision);
     }
-    json_set_string(c->decision, "call", json_string(c->facts, "call", ""));
-    json_set_string(c->decision, "tool", json_string(c->facts, "tool", ""));
-    map_release(&heard, NULL);
+    json_set_string(request->decision, "call", json_string(request->facts, "call", ""));
+    json_set_string(request->decision, "tool", json_string(request->facts, "tool", ""));
+    map_release(&applied, NULL);
 }
 
-static int judge(void *body, const atomic_bool *cancelled, struct error *err)
+static int evaluate(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    struct hearing h = {.c = body};
-    const char *owner = json_string(h.c->facts, "owner", NULL);
-    struct tool_call *call = h.c->call;
-    int result = call->kind->name_paths ? call->kind->name_paths(call, &h.paths, err) : 0;
-    if (result == 0 && owner && users_get(h.c->store, owner, &h.owner, err) < 0 &&
+    struct evaluation eval = {.request = body};
+    const char *owner = json_string(eval.request->facts, "owner", NULL);
+    struct tool_call *call = eval.request->call;
+    int result = call->kind->name_paths ? call->kind->name_paths(call, &eval.paths, err) : 0;
+    if (result == 0 && owner && users_get(eval.request->store, owner, &eval.owner, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         result = -1;
     if (result == 0)
-        decide(&h, cancelled);
-    caller_release(&h.owner);
-    list_release(&h.paths);
+        decide(&eval, cancelled);
+    caller_release(&eval.owner);
+    list_release(&eval.paths);
     return *cancelled ? error_set(err, ERR_CANCELLED, NULL, "cancelled") : result;
 }
 
-static void on_judge(void *self, struct message *request)
+static void on_evaluate(void *self, struct message *message)
 {
     (void)self;
-    actor_serve(request, LANE_SLOW, judge);
+    actor_serve(message, LANE_SLOW, evaluate);
 }
 
 actor_id policy_spawn(struct actor *parent)
 {
-    static const struct route routes[] = {{MESSAGE_REQUEST, &policy_judge, on_judge}, {0}};
+    static const struct route routes[] = {{MESSAGE_REQUEST, &policy_judge, on_evaluate}, {0}};
     static const struct actor_kind kind = {"policy", sizeof(struct actor), routes, NULL};
     return ((struct actor *)actor_spawn(&kind, parent))->id;
 }

@@ -1,3 +1,4 @@
+/* The child process of a sql tool: reads the request, runs it, and formats the result. */
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -7,7 +8,7 @@
 #include "base/text.h"
 
 #define MAX_MEMORY (256 * MIB)
-#define MAX_ORDER (32 * MIB)
+#define MAX_REQUEST (32 * MIB)
 
 void sql_table_cell(struct sql_table *table, const char *text, bool is_bare)
 {
@@ -26,15 +27,15 @@ void sql_table_cell(struct sql_table *table, const char *text, bool is_bare)
 bool sql_table_end_line(struct sql_table *table)
 {
     struct buf *line = &table->line;
-    size_t room = table->max_bytes - MIN(table->text.size, table->max_bytes);
+    size_t space = table->max_bytes - MIN(table->text.size, table->max_bytes);
     buf_puts(line, line->size ? "]\n" : "[]\n");
-    if (!table->is_cut && table->lines <= table->max_rows && line->size <= room) {
+    if (!table->is_cut && table->lines <= table->max_rows && line->size <= space) {
         buf_add(&table->text, line->data, line->size);
         table->lines++;
     } else {
         /* A part of the first row is better than no row. */
         if (!table->is_cut && table->lines < 2)
-            buf_add(&table->text, line->data, utf8_floor(line->data, room));
+            buf_add(&table->text, line->data, utf8_floor(line->data, space));
         table->is_cut = true;
     }
     buf_resize(line, 0);
@@ -56,7 +57,7 @@ static void add_summary(struct sql_table *table)
 
 static void limit_memory(void)
 {
-    /* The sanitizer reserves terabytes. */
+    /* AddressSanitizer reserves terabytes of address space. */
 #ifndef __SANITIZE_ADDRESS__
     setrlimit(RLIMIT_DATA, &(struct rlimit){MAX_MEMORY, MAX_MEMORY});
 #endif
@@ -68,15 +69,19 @@ int sql_child_main(void)
     struct buf input = {0};
     struct error err;
     limit_memory();
-    cJSON *order = file_read_fd(STDIN_FILENO, MAX_ORDER, &input) < 0
-                       ? NULL
-                       : json_parse(buf_text(&input), input.size);
-    struct sql_table table = {.max_rows = (size_t)json_count(order, "max_rows", 0),
-                              .max_bytes = (size_t)json_count(order, "max_bytes", 0),
+    cJSON *request = file_read_fd(STDIN_FILENO, MAX_REQUEST, &input) < 0
+                         ? NULL
+                         : json_parse(buf_text(&input), input.size);
+    struct sql_table table = {.max_rows = (size_t)json_count(request, "max_rows", 0),
+                              .max_bytes = (size_t)json_count(request, "max_bytes", 0),
                               .changed = -1};
-    int result = !order ? error_set(&err, ERR_USAGE, NULL, "the query is too large")
-                 : json_get(order, "sqlite") ? sql_ask_sqlite(order, &table, &err)
-                                             : sql_ask_postgresql(order, &table, &err);
+    int result;
+    if (!request)
+        result = error_set(&err, ERR_USAGE, NULL, "the query is too large");
+    else if (json_get(request, "sqlite"))
+        result = sql_run_sqlite(request, &table, &err);
+    else
+        result = sql_run_postgresql(request, &table, &err);
     add_summary(&table);
     if (result < 0)
         fprintf(stderr, "%s%s%s\n", err.cause, *err.remedy ? "\n" : "", err.remedy);
@@ -85,6 +90,6 @@ int sql_child_main(void)
     buf_release(&table.text);
     buf_release(&table.line);
     buf_release(&input);
-    cJSON_Delete(order);
+    cJSON_Delete(request);
     return result < 0;
 }

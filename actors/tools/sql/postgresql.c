@@ -1,3 +1,4 @@
+/* Runs a sql tool's request on PostgreSQL, in the child process. */
 #include <ctype.h>
 #include <math.h>
 #include <postgresql/libpq-fe.h>
@@ -6,15 +7,16 @@
 #include "actors/tools/tool.h"
 #include "config/placeholders.h"
 
-/* These are fixed in PostgreSQL's catalog. */
+/* These type OIDs are fixed in PostgreSQL's catalog. */
 enum { BOOL = 16, INT8 = 20, INT2 = 21, INT4 = 23, FLOAT4 = 700, FLOAT8 = 701, NUMERIC = 1700 };
 
 static void ignore_notice(void *context, const char *notice)
 {
-    (void)context, (void)notice;
+    (void)context;
+    (void)notice;
 }
 
-static int explain(PGconn *db, const PGresult *result, struct error *err)
+static int database_error(PGconn *db, const PGresult *result, struct error *err)
 {
     const char *message = result ? PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY) : NULL;
     return error_set(err, ERR_USAGE,
@@ -22,67 +24,68 @@ static int explain(PGconn *db, const PGresult *result, struct error *err)
                      "PostgreSQL: %s", message ? message : PQerrorMessage(db));
 }
 
-static int take_outcome(PGconn *db, PGresult *result, struct error *err)
+static int check_and_clear(PGconn *db, PGresult *result, struct error *err)
 {
     ExecStatusType status = PQresultStatus(result);
-    int code =
-        status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK ? 0 : explain(db, result, err);
+    int code = status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK
+                   ? 0
+                   : database_error(db, result, err);
     PQclear(result);
     return code;
 }
 
-static PGconn *log_in(const cJSON *order)
+static PGconn *log_in(const cJSON *request)
 {
-    /* What follows the connection string overrides it. */
+    /* The keys after "dbname" override the connection string. */
     const char *keys[] = {"fallback_application_name", "dbname", "user", "password",
                           "client_encoding",           NULL};
     const char *values[] = {"reins",
-                            json_string(order, "postgresql", ""),
-                            json_string(order, "role", NULL),
-                            json_string(order, "password", NULL),
+                            json_string(request, "postgresql", ""),
+                            json_string(request, "role", NULL),
+                            json_string(request, "password", NULL),
                             "UTF8",
                             NULL};
     return PQconnectdbParams(keys, values, true);
 }
 
-static int begin(PGconn *db, const cJSON *order, struct error *err)
+static int begin(PGconn *db, const cJSON *request, struct error *err)
 {
     if (PQstatus(db) != CONNECTION_OK)
-        return explain(db, NULL, err);
-    if (json_bool(order, "free", true) && !streq(PQparameterStatus(db, "is_superuser"), "off"))
+        return database_error(db, NULL, err);
+    if (json_bool(request, "free", true) && !streq(PQparameterStatus(db, "is_superuser"), "off"))
         return error_set(err, ERR_DENIED, "The tool's \"role\" must name an ordinary one.",
                          "free queries do not run as a superuser");
     PQsetNoticeProcessor(db, ignore_notice, NULL);
     char *setup =
         xformat("SET statement_timeout = %.0f; %s %s",
-                MIN(ceil(json_number(order, "timeout_s", 0) * 1000), 2e9),
+                MIN(ceil(json_number(request, "timeout_s", 0) * 1000), 2e9),
                 PQserverVersion(db) >= 140000 ? "SET client_connection_check_interval = 1000;" : "",
-                json_bool(order, "read_only", true) ? "BEGIN READ ONLY" : "");
-    int result = take_outcome(db, PQexec(db, setup), err);
+                json_bool(request, "read_only", true) ? "BEGIN READ ONLY" : "");
+    int result = check_and_clear(db, PQexec(db, setup), err);
     free(setup);
     return result;
 }
 
-/* A cursor takes nothing but a query, and the extended protocol takes only one statement. */
-static int send_query(PGconn *db, const cJSON *order, struct error *err)
+/* A cursor accepts only a query, and the extended protocol accepts only one statement. */
+static int send_query(PGconn *db, const cJSON *request, struct error *err)
 {
     char *declare =
-        xformat("DECLARE answer NO SCROLL CURSOR FOR %s", json_string(order, "text", ""));
+        xformat("DECLARE answer NO SCROLL CURSOR FOR %s", json_string(request, "text", ""));
     char *fetch =
-        xformat("FETCH %lld FROM answer", (long long)json_count(order, "max_rows", 0) + 1);
-    int result = take_outcome(db, PQexecParams(db, declare, 0, NULL, NULL, NULL, NULL, 0), err);
+        xformat("FETCH %lld FROM answer", (long long)json_count(request, "max_rows", 0) + 1);
+    int result = check_and_clear(db, PQexecParams(db, declare, 0, NULL, NULL, NULL, NULL, 0), err);
     if (result < 0 && !*err->remedy)
         error_remedy(err, "A call runs one SELECT.");
     if (result == 0 && !PQsendQuery(db, fetch))
-        result = explain(db, NULL, err);
+        result = database_error(db, NULL, err);
     free(declare);
     free(fetch);
     return result;
 }
 
-static int send_statement(PGconn *db, const cJSON *order, struct error *err)
+static int send_statement(PGconn *db, const cJSON *request, struct error *err)
 {
-    const char *at = json_string(order, "text", "");
+    const char *at = json_string(request, "text", "");
     struct buf text = {0};
     struct list names = {0}, values = {0};
     for (char *name; (name = placeholders_next_in_sql(&at, &text)); free(name)) {
@@ -93,7 +96,7 @@ static int send_statement(PGconn *db, const cJSON *order, struct error *err)
         buf_printf(&text, "$%zu", index + 1);
     }
     for (size_t i = 0; i < names.count; i++) {
-        const cJSON *value = json_get(json_get(order, "values"), names.items[i]);
+        const cJSON *value = json_get(json_get(request, "values"), names.items[i]);
         list_take(&values, value ? tool_argument_text(value) : NULL);
     }
     int sent = PQsendQueryParams(db, buf_text(&text), (int)values.count, NULL,
@@ -101,7 +104,7 @@ static int send_statement(PGconn *db, const cJSON *order, struct error *err)
     buf_release(&text);
     list_release(&names);
     list_release(&values);
-    return sent ? 0 : explain(db, NULL, err);
+    return sent ? 0 : database_error(db, NULL, err);
 }
 
 static void add_cell(struct sql_table *table, const PGresult *row, int column)
@@ -138,12 +141,12 @@ static int read_rows(PGconn *db, bool only_reads, struct sql_table *table, struc
     for (PGresult *row; !result && !(table->is_cut && only_reads) && (row = PQgetResult(db));) {
         ExecStatusType status = PQresultStatus(row);
         if (status != PGRES_SINGLE_TUPLE && status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
-            result = explain(db, row, err);
+            result = database_error(db, row, err);
         else
             add_row(table, row);
         if (!only_reads)
             table->changed = strtoll(PQcmdTuples(row), NULL, 10);
-        /* An error that the server did not send says nothing of what the server did. */
+        /* If the error did not come from the server, the statement may still have run. */
         if (result < 0 && !only_reads && !PQresultErrorField(row, PG_DIAG_SQLSTATE))
             error_remedy(err, TOOL_OUTCOME_UNKNOWN);
         PQclear(row);
@@ -151,14 +154,16 @@ static int read_rows(PGconn *db, bool only_reads, struct sql_table *table, struc
     return result;
 }
 
-int sql_ask_postgresql(const cJSON *order, struct sql_table *table, struct error *err)
+int sql_run_postgresql(const cJSON *request, struct sql_table *table, struct error *err)
 {
-    PGconn *db = log_in(order);
-    int result = begin(db, order, err);
+    PGconn *db = log_in(request);
+    int result = begin(db, request, err);
+    if (result == 0 && json_bool(request, "free", true))
+        result = send_query(db, request, err);
+    else if (result == 0)
+        result = send_statement(db, request, err);
     if (result == 0)
-        result = (json_bool(order, "free", true) ? send_query : send_statement)(db, order, err);
-    if (result == 0)
-        result = read_rows(db, json_bool(order, "read_only", true), table, err);
+        result = read_rows(db, json_bool(request, "read_only", true), table, err);
     PQfinish(db);
     return result;
 }

@@ -1,4 +1,5 @@
-/* sql: a fixed statement or a free query. This is the side of the parent process. */
+/* The sql tool, which runs a configured statement or a query that the model wrote. This file is the
+ * parent's side; child.c has the rest. */
 #include "actors/tools/sql/sql.h"
 
 #include "actors/tools/tool.h"
@@ -6,11 +7,11 @@
 #include "config/placeholders.h"
 #include "config/secret_cache.h"
 
-#define RESULT_BYTES 30000
+#define MAX_RESULT_BYTES 30000
 #define DEFAULT_ROWS 200
-/* The database has this long to report its own time-out, which says more than a kill. */
+/* Extra time for the database to report its own timeout, which is more informative than a kill. */
 #define GRACE_S 2
-/* PostgreSQL cuts a longer name short, and that could be somebody else's. */
+/* PostgreSQL truncates a longer name, which could then be another user's role. */
 #define MAX_ROLE 63
 
 static bool is_free(const cJSON *settings)
@@ -39,18 +40,18 @@ static void define(const cJSON *settings, cJSON *definition)
     cJSON_Delete(entry);
 }
 
-static int add_role(cJSON *order, const struct tool_call *call, struct error *err)
+static int add_role(cJSON *request, const struct tool_call *call, struct error *err)
 {
     const char *pattern = json_string(call->settings, "role",
                                       is_free(call->settings) ? "{{" PLACEHOLDER_USER "}}" : NULL);
     char *role = pattern ? placeholders_fill(pattern, tool_user(call)) : NULL;
     bool fits = !role || strlen(role) <= MAX_ROLE;
-    json_set_string(order, "role", role);
+    json_set_string(request, "role", role);
     free(role);
     return fits ? 0 : error_set(err, ERR_DENIED, NULL, "the name of the owner's role is too long");
 }
 
-static int add_password(cJSON *order, const struct tool_call *call, const atomic_bool *cancelled,
+static int add_password(cJSON *request, const struct tool_call *call, const atomic_bool *cancelled,
                         struct error *err)
 {
     const cJSON *source = json_get(json_get(call->settings, "passwords"), tool_user(call));
@@ -58,38 +59,40 @@ static int add_password(cJSON *order, const struct tool_call *call, const atomic
     if (!source)
         return 0;
     char *password = secrets_cached(source);
-    if (!password && !(password = secrets_read(source, cancelled, err))) {
+    if (!password)
+        password = secrets_read(source, cancelled, err);
+    if (!password) {
         error_context(err, "the database's password");
         return -1;
     }
-    json_set_string(order, "password", password);
+    json_set_string(request, "password", password);
     free(password);
     return 0;
 }
 
-static cJSON *make_order(const struct tool_call *call)
+static cJSON *make_request(const struct tool_call *call)
 {
     const cJSON *settings = call->settings;
-    cJSON *order = cJSON_CreateObject();
-    cJSON *values = json_set(order, "values", cJSON_Duplicate(call->arguments, true));
+    cJSON *request = cJSON_CreateObject();
+    cJSON *values = json_set(request, "values", cJSON_Duplicate(call->arguments, true));
     json_set_string(values, "user", tool_user(call));
-    json_set_string(order, "sqlite", json_string(settings, "sqlite", NULL));
-    json_set_string(order, "postgresql", json_string(settings, "postgresql", NULL));
-    json_set_string(order, "text",
+    json_set_string(request, "sqlite", json_string(settings, "sqlite", NULL));
+    json_set_string(request, "postgresql", json_string(settings, "postgresql", NULL));
+    json_set_string(request, "text",
                     json_string(settings, "statement", json_string(call->arguments, "query", "")));
-    json_set_bool(order, "free", is_free(settings));
-    json_set_bool(order, "read_only", !has_effects(settings));
-    json_set_number(order, "timeout_s", tool_timeout_s(settings));
-    json_set_number(order, "max_rows", json_number(settings, "max_rows", DEFAULT_ROWS));
-    json_set_number(order, "max_bytes", (double)call->max_bytes);
-    return order;
+    json_set_bool(request, "free", is_free(settings));
+    json_set_bool(request, "read_only", !has_effects(settings));
+    json_set_number(request, "timeout_s", tool_timeout_s(settings));
+    json_set_number(request, "max_rows", json_number(settings, "max_rows", DEFAULT_ROWS));
+    json_set_number(request, "max_bytes", (double)call->max_bytes);
+    return request;
 }
 
-static int ask_child(const cJSON *order, struct tool_call *call, const atomic_bool *cancelled,
+static int run_child(const cJSON *request, struct tool_call *call, const atomic_bool *cancelled,
                      struct error *err)
 {
     struct list argv = {0};
-    char *input = json_text(order);
+    char *input = json_text(request);
     double timeout_s = tool_timeout_s(call->settings);
     struct spawn_io io = {.input = input, .timeout_s = timeout_s + GRACE_S, .cancelled = cancelled};
     list_add_all(&argv, "/proc/self/exe", SQL_CHILD_WORD, NULL);
@@ -118,15 +121,16 @@ static int check_arguments(const cJSON *arguments, struct error *err)
 
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
 {
-    cJSON *order = make_order(call);
-    bool is_ready = check_arguments(call->arguments, err) == 0 &&
-                    (json_get(order, "sqlite") || (add_role(order, call, err) == 0 &&
-                                                   add_password(order, call, cancelled, err) == 0));
-    int result = is_ready ? ask_child(order, call, cancelled, err) : -1;
-    cJSON_Delete(order);
+    cJSON *request = make_request(call);
+    bool is_ready =
+        check_arguments(call->arguments, err) == 0 &&
+        (json_get(request, "sqlite") ||
+         (add_role(request, call, err) == 0 && add_password(request, call, cancelled, err) == 0));
+    int result = is_ready ? run_child(request, call, cancelled, err) : -1;
+    cJSON_Delete(request);
     if (result == 0)
         return 0;
-    /* Whatever is wrong with the database, the job goes on. */
+    /* A database error is reported to the model, and never fails the job. */
     err->kind = ERR_USAGE;
     secrets_redact(err->cause, strlen(err->cause));
     return -1;
@@ -134,7 +138,7 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
 
 const struct tool_kind sql_tool = {.name = "sql",
                                    .is_slow = true,
-                                   .max_bytes = RESULT_BYTES,
+                                   .max_bytes = MAX_RESULT_BYTES,
                                    .define = define,
                                    .has_effects = has_effects,
                                    .run = run};

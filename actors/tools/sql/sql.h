@@ -1,16 +1,17 @@
-/* Each call of a sql tool runs in a child process of this binary. So a query can be killed at any
- * point, has a cap on memory, and shares no connection with another owner's. */
+/* Each call of a sql tool runs in a child process of this binary, so that a query can be killed at
+ * any point, has a memory limit, and shares no connection with another user's. */
 #pragma once
 #include "base/json.h"
 
 #define SQL_CHILD_WORD "--answer-sql"
 
-/* The child's whole life. It reads an order from stdin, and prints the model's result, or else an
- * error on stderr. The order is {"sqlite" or "postgresql", "role"?, "password"?, "text", "values",
- * "free", "read_only", "timeout_s", "max_rows", "max_bytes"}. */
+/* The child's main function. It reads a request from stdin, and prints the result for the model, or
+ * an error on stderr. The request is {"sqlite" or "postgresql", "role"?, "password"?, "text",
+ * "values", "free", "read_only", "timeout_s", "max_rows", "max_bytes"}. "free" means that the model
+ * wrote the query, and the config did not fix it. */
 int sql_child_main(void);
 
-/* The result: a line of JSON for the names of the columns, and one for each row. */
+/* The result: one line of JSON with the column names, then one for each row. */
 struct sql_table {
     struct buf text, line;
     size_t lines, max_rows, max_bytes;
@@ -18,10 +19,11 @@ struct sql_table {
     long long changed; /* rows, or -1 for a statement that only reads */
 };
 
-/* `is_bare` for what is JSON as it stands, such as a number. NULL is null. */
+/* Adds a cell to the current line. `is_bare` means that the text is already JSON, such as a number.
+ * A NULL text is printed as null. */
 void sql_table_cell(struct sql_table *table, const char *text, bool is_bare);
-/* False once no more fits. */
+/* Ends the current line. Returns false once the table is full. */
 bool sql_table_end_line(struct sql_table *table);
 
-int sql_ask_sqlite(const cJSON *order, struct sql_table *table, struct error *err);
-int sql_ask_postgresql(const cJSON *order, struct sql_table *table, struct error *err);
+int sql_run_sqlite(const cJSON *request, struct sql_table *table, struct error *err);
+int sql_run_postgresql(const cJSON *request, struct sql_table *table, struct error *err);

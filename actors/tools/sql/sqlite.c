@@ -1,3 +1,4 @@
+/* Runs a sql tool's request on SQLite, in the child process. */
 #include <errno.h>
 #include <math.h>
 #include <sqlite3.h>
@@ -6,12 +7,14 @@
 #include "actors/tools/tool.h"
 #include "base/clock.h"
 
-#define STEPS_BETWEEN_LOOKS 10000
+#define STEPS_PER_TIMEOUT_CHECK 10000
 
-static int only_select(void *context, int action, const char *first, const char *second,
-                       const char *database, const char *trigger)
+static int authorize_select(void *context, int action, const char *first, const char *second,
+                            const char *database, const char *trigger)
 {
-    (void)context, (void)database, (void)trigger;
+    (void)context;
+    (void)database;
+    (void)trigger;
     switch (action) {
     case SQLITE_SELECT:
     case SQLITE_READ:
@@ -20,7 +23,7 @@ static int only_select(void *context, int action, const char *first, const char 
     case SQLITE_FUNCTION:
         return streq(second, "load_extension") || streq(second, "fts3_tokenizer") ? SQLITE_DENY
                                                                                   : SQLITE_OK;
-    /* SQLite asks these two for itself, to open json_each or a full-text index. */
+    /* SQLite needs these two internally, to open json_each or a full-text index. */
     case SQLITE_UPDATE:
         return streq(first, "sqlite_master") ? SQLITE_IGNORE : SQLITE_DENY;
     case SQLITE_PRAGMA:
@@ -30,16 +33,16 @@ static int only_select(void *context, int action, const char *first, const char 
     }
 }
 
-static int is_late(void *deadline)
+static int has_timed_out(void *deadline)
 {
     return clock_steady() > *(double *)deadline;
 }
 
-static int explain(sqlite3 *db, const cJSON *order, struct error *err)
+static int database_error(sqlite3 *db, const cJSON *request, struct error *err)
 {
     if (sqlite3_errcode(db) == SQLITE_INTERRUPT)
         return error_set(err, ERR_USAGE, NULL, "the query timed out after %g s",
-                         json_number(order, "timeout_s", 0));
+                         json_number(request, "timeout_s", 0));
     return error_set(err, ERR_USAGE,
                      sqlite3_errcode(db) == SQLITE_AUTH ? "Only SELECT is allowed." : NULL,
                      "SQLite: %s", sqlite3_errmsg(db));
@@ -62,27 +65,27 @@ static void bind_value(sqlite3_stmt *statement, int at, const cJSON *value)
     free(text);
 }
 
-static int prepare(sqlite3 *db, const cJSON *order, sqlite3_stmt **statement, struct error *err)
+static int prepare(sqlite3 *db, const cJSON *request, sqlite3_stmt **statement, struct error *err)
 {
     const char *rest;
     sqlite3_stmt *second = NULL;
-    bool is_free = json_bool(order, "free", true);
+    bool is_free = json_bool(request, "free", true);
     if (is_free)
-        sqlite3_set_authorizer(db, only_select, NULL);
-    if (sqlite3_prepare_v2(db, json_string(order, "text", ""), -1, statement, &rest) != SQLITE_OK)
-        return explain(db, order, err);
+        sqlite3_set_authorizer(db, authorize_select, NULL);
+    if (sqlite3_prepare_v2(db, json_string(request, "text", ""), -1, statement, &rest) != SQLITE_OK)
+        return database_error(db, request, err);
     bool has_more = sqlite3_prepare_v2(db, rest, -1, &second, NULL) != SQLITE_OK || second;
     sqlite3_finalize(second);
     if (!*statement || has_more)
         return error_set(err, ERR_USAGE, NULL, "a call runs exactly one statement");
-    if (json_bool(order, "read_only", true) && !sqlite3_stmt_readonly(*statement))
+    if (json_bool(request, "read_only", true) && !sqlite3_stmt_readonly(*statement))
         return error_set(err, ERR_USAGE,
                          is_free ? "Only SELECT is allowed."
                                  : "Its entry in the config needs \"read_only\": false.",
                          "this tool only reads");
     for (int at = 1; !is_free && at <= sqlite3_bind_parameter_count(*statement); at++) {
         const char *name = sqlite3_bind_parameter_name(*statement, at);
-        const cJSON *value = name ? json_get(json_get(order, "values"), name + 1) : NULL;
+        const cJSON *value = name ? json_get(json_get(request, "values"), name + 1) : NULL;
         if (value)
             bind_value(*statement, at, value);
     }
@@ -126,26 +129,26 @@ static int step_through(sqlite3_stmt *statement, struct sql_table *table)
     return code == SQLITE_DONE ? 0 : -1;
 }
 
-int sql_ask_sqlite(const cJSON *order, struct sql_table *table, struct error *err)
+int sql_run_sqlite(const cJSON *request, struct sql_table *table, struct error *err)
 {
     sqlite3 *db;
     sqlite3_stmt *statement = NULL;
-    double timeout_s = json_number(order, "timeout_s", 0), deadline = clock_steady() + timeout_s;
-    int mode = json_bool(order, "read_only", true) ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
+    double timeout_s = json_number(request, "timeout_s", 0), deadline = clock_steady() + timeout_s;
+    int mode = json_bool(request, "read_only", true) ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
     int result = 0;
-    /* A large sort then meets the cap on memory, and cannot fill a disk. */
-    if (sqlite3_open_v2(json_string(order, "sqlite", ""), &db, mode, NULL) != SQLITE_OK ||
+    /* With temporary data in memory, a large sort hits the memory limit and cannot fill a disk. */
+    if (sqlite3_open_v2(json_string(request, "sqlite", ""), &db, mode, NULL) != SQLITE_OK ||
         sqlite3_exec(db, "PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = ON", NULL, NULL,
                      NULL) != SQLITE_OK)
-        result = explain(db, order, err);
+        result = database_error(db, request, err);
     if (result == 0) {
         sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
         sqlite3_busy_timeout(db, (int)MIN(timeout_s * 1000, 1e9));
-        sqlite3_progress_handler(db, STEPS_BETWEEN_LOOKS, is_late, &deadline);
-        result = prepare(db, order, &statement, err);
+        sqlite3_progress_handler(db, STEPS_PER_TIMEOUT_CHECK, has_timed_out, &deadline);
+        result = prepare(db, request, &statement, err);
     }
     if (result == 0 && step_through(statement, table) < 0)
-        result = explain(db, order, err);
+        result = database_error(db, request, err);
     sqlite3_finalize(statement);
     sqlite3_close(db);
     return result;
