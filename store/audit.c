@@ -93,8 +93,8 @@ void audit_write(struct store *store, struct connection *writing, const char *jo
     store->audit.is_due = true;
 }
 
-bool audit_note(struct store *store, const char *job, const char *who, const char *what,
-                cJSON *data)
+bool audit_enqueue(struct store *store, const char *job, const char *who, const char *what,
+                   cJSON *data)
 {
     struct audit_buffer *buffer = &store->audit;
     struct audit_entry entry = entry_new(job, who, what, data);
@@ -318,7 +318,7 @@ static void verify_entry(void *context, const struct value *row)
     verification->is_broken = verification->missing || verification->changed;
 }
 
-int audit_verify(struct store *store, const struct hash *earlier, struct audit_verdict *verdict,
+int audit_verify(struct store *store, const struct hash *earlier, struct audit_summary *summary,
                  struct error *err)
 {
     static const char remedy[] = "Keep a copy of the store as it is, and compare it with a backup.";
@@ -338,6 +338,6 @@ int audit_verify(struct store *store, const struct hash *earlier, struct audit_v
         return error_set(err, ERR_FAILED, remedy,
                          "the audit has no entry with that head: it was cut short or rewritten, or "
                          "the head is of another store");
-    *verdict = (struct audit_verdict){verification.last.n, verification.last.hash};
+    *summary = (struct audit_summary){verification.last.n, verification.last.hash};
     return 0;
 }

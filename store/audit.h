@@ -19,8 +19,8 @@
 /* For actors. Buffers the entry without blocking, and the log writer stores it within about 0.1 s.
  * Returns false if the buffer is full because the store keeps failing. The caller must then refuse
  * the action. The number of rejected entries is recorded once the store works again. */
-bool audit_note(struct store *store, const char *job, const char *who, const char *what,
-                cJSON *data);
+bool audit_enqueue(struct store *store, const char *job, const char *who, const char *what,
+                   cJSON *data);
 /* For worker threads. The entry is sealed and synced when this returns. */
 int audit_record(struct store *store, const char *job, const char *who, const char *what,
                  cJSON *data, struct error *err);
@@ -34,8 +34,8 @@ __attribute__((sentinel)) cJSON *audit_data(const char *name, ...);
 cJSON *audit_with_digest(cJSON *data, const char *text);
 
 /* Writes the audit entries for a job's new event, if its type has any. */
-void audit_derive(struct store *store, struct connection *writing, const char *job,
-                  const struct event *event);
+void audit_event(struct store *store, struct connection *writing, const char *job,
+                 const struct event *event);
 
 /* Stores this process's buffered entries, and seals those of all processes. Blocks. */
 int audit_seal(struct store *store, struct error *err);
@@ -51,12 +51,12 @@ size_t audit_close(struct store *store);
 int audit_list(struct store *store, const char *user, const char *job, int64_t after, int64_t max,
                cJSON *entries, struct error *err);
 
-struct audit_verdict {
+struct audit_summary {
     int64_t entries;
     struct hash head;
 };
 
 /* Checks the hash chain. An ERR_FAILED names the first entry that breaks it. `earlier` is NULL, or
  * a head from an earlier check, which must still be in the chain. */
-int audit_verify(struct store *store, const struct hash *earlier, struct audit_verdict *verdict,
+int audit_verify(struct store *store, const struct hash *earlier, struct audit_summary *summary,
                  struct error *err);

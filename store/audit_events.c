@@ -95,8 +95,8 @@ static const struct event_rule {
     {EVENT_END, "status", .who = AUDIT_REINS},
 };
 
-void audit_derive(struct store *store, struct connection *writing, const char *job,
-                  const struct event *event)
+void audit_event(struct store *store, struct connection *writing, const char *job,
+                 const struct event *event)
 {
     if (event->type == EVENT_REPLY)
         audit_calls(store, writing, job, event->data);

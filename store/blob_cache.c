@@ -79,7 +79,7 @@ void blob_cache_init(struct blob_cache *blob_cache, struct store *store)
     *blob_cache = (struct blob_cache){{get, put, get_some}, store, {.blobs = &store->blobs}};
 }
 
-int blob_cache_store(struct blob_cache *blob_cache, struct error *err)
+int blob_cache_flush(struct blob_cache *blob_cache, struct error *err)
 {
     return blob_batch_flush(&blob_cache->unstored, err);
 }

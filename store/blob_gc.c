@@ -20,7 +20,7 @@ struct collector {
     struct list trees;
     /* Blobs touched since then stay, as a running job may not have logged them. */
     double keep_since;
-    struct swept *swept;
+    struct blob_gc_result *gc;
     struct buf dead; /* the hashes to delete */
 };
 
@@ -58,7 +58,7 @@ static void protect_running_job(void *context, const struct value *row)
     if (!store_is_locked(collector->store, row[0].bytes))
         return;
     collector->keep_since = MIN(collector->keep_since, row[1].real);
-    collector->swept->put_off |= row[2].integer <= row[3].integer;
+    collector->gc->postponed |= row[2].integer <= row[3].integer;
 }
 
 static void add_if_dead(void *context, const struct value *row)
@@ -68,8 +68,8 @@ static void add_if_dead(void *context, const struct value *row)
         map_get(&collector->live, hash_hex(row[0].bytes).text))
         return;
     buf_add(&collector->dead, row[0].bytes, row[0].size);
-    collector->swept->blobs++;
-    collector->swept->bytes += row[1].integer;
+    collector->gc->blobs++;
+    collector->gc->bytes += row[1].integer;
 }
 
 static int mark_trees(struct collector *collector, struct error *err)
@@ -141,18 +141,18 @@ static void find_dead(struct collector *collector, struct connection *writing,
     }
 }
 
-static int sweep(struct store *store, const struct map *erased, struct swept *swept,
+static int sweep(struct store *store, const struct map *erased, struct blob_gc_result *gc,
                  struct error *err)
 {
-    struct collector collector = {.store = store, .keep_since = clock_wall(), .swept = swept};
-    *swept = (struct swept){0};
+    struct collector collector = {.store = store, .keep_since = clock_wall(), .gc = gc};
+    *gc = (struct blob_gc_result){0};
     /* In one transaction, no job can be claimed and no event logged between marking and
      * deleting. */
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     if (store_is_shared(store)) /* marking leaves the connection idle for a long time */
         database_run(writing, "SET LOCAL idle_in_transaction_session_timeout = '10min'", NULL, NULL,
                      NULL);
-    swept->put_off = store_is_locked(store, STORE_BLOBS_HELD);
+    gc->postponed = store_is_locked(store, STORE_BLOBS_HELD);
     database_run(
         writing,
         "SELECT key, claimed,"
@@ -170,8 +170,8 @@ static int sweep(struct store *store, const struct map *erased, struct swept *sw
                  "SELECT hash FROM memory_versions"
                  " UNION ALL SELECT hash FROM proposals WHERE state = 'waiting'",
                  NULL, mark_hash, &collector);
-    int result = swept->put_off ? 0 : mark_trees(&collector, err);
-    if (result == 0 && !swept->put_off)
+    int result = gc->postponed ? 0 : mark_trees(&collector, err);
+    if (result == 0 && !gc->postponed)
         find_dead(&collector, writing, erased);
     if (collector.dead.size)
         invalidate_scans(store, writing);
@@ -186,23 +186,23 @@ static int sweep(struct store *store, const struct map *erased, struct swept *sw
     if (database_end(writing) < 0)
         result = -1;
     if (result == 0)
-        log_debug("deleted %lld unused blobs, %lld bytes", (long long)swept->blobs,
-                  (long long)swept->bytes);
+        log_debug("deleted %lld unused blobs, %lld bytes", (long long)gc->blobs,
+                  (long long)gc->bytes);
     map_release(&collector.live, NULL);
     list_release(&collector.trees);
     buf_release(&collector.dead);
     return result;
 }
 
-int store_sweep(struct store *store, struct swept *swept, struct error *err)
+int blob_gc_run(struct store *store, struct blob_gc_result *gc, struct error *err)
 {
-    return sweep(store, NULL, swept, err);
+    return sweep(store, NULL, gc, err);
 }
 
-int store_sweep_erased(struct store *store, const struct map *written, struct swept *swept,
-                       struct error *err)
+int blob_gc_erased(struct store *store, const struct map *written, struct blob_gc_result *gc,
+                   struct error *err)
 {
-    return sweep(store, written, swept, err);
+    return sweep(store, written, gc, err);
 }
 
 int store_scrub(struct store *store, struct error *err)

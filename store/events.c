@@ -82,8 +82,8 @@ static void write_events(struct store *store, struct connection *writing,
             VALUES(key, seq, REAL(event->time), TEXT(event_type_name(event->type)),
                    TEXT(event->data)));
         if (is_new && i >= first_own) {
-            audit_derive(store, writing, append->key, event);
-            outbox_derive(writing, append, event);
+            audit_event(store, writing, append->key, event);
+            outbox_add_event(writing, append, event);
         }
         update_scope(writing, append->key, event);
         if (event->spent.input || event->spent.output)

@@ -60,7 +60,7 @@ void store_unlock(struct store *store, const char *key)
     set_held(store, key, false);
 }
 
-void store_settle_locks(struct store *store)
+void store_flush_unlocks(struct store *store)
 {
     if (store->lease)
         lease_flush(store->lease);

@@ -14,7 +14,7 @@ bool store_is_locked(struct store *store, const char *key);
 /* Whether this process holds the lock. Does not block. */
 bool store_holds(struct store *store, const char *key);
 /* Waits until every lock that was released here is free for other processes. */
-void store_settle_locks(struct store *store);
+void store_flush_unlocks(struct store *store);
 /* Waits for the lock and takes it. For SQLite only. */
 void store_await_lock(struct store *store, const char *key);
 

@@ -115,7 +115,7 @@ int queue_take_this(struct store *store, const char *holder, const char *key, st
 int queue_release(struct store *store, const char *holder, const char *key, double due,
                   bool heeds_mail, struct error *err)
 {
-    store_settle_locks(store);
+    store_flush_unlocks(store);
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
     database_run(
         writing,

@@ -53,8 +53,8 @@ static char *make_body(const struct append *append, const struct event *event, c
     return text;
 }
 
-void outbox_derive(struct connection *writing, const struct append *append,
-                   const struct event *event)
+void outbox_add_event(struct connection *writing, const struct append *append,
+                      const struct event *event)
 {
     cJSON *end = event->type == EVENT_END ? json_parse_text(event->data) : NULL;
     const cJSON *webhook;

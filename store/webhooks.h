@@ -10,8 +10,8 @@ int delivery_note(struct store *store, const char *hook, const char *id, const c
                   const char *user, const char *key, struct error *err);
 
 /* For the store's own use. Queues a call to each webhook that an end event lists in "notify". */
-void outbox_derive(struct connection *writing, const struct append *append,
-                   const struct event *event);
+void outbox_add_event(struct connection *writing, const struct append *append,
+                      const struct event *event);
 
 struct outbox_call {
     char *id, *job, *body;

@@ -68,7 +68,7 @@ int vm_access_audit(const struct vm_access *access, const char *what, const stru
         json_set_string(data, "host", target_text(target->host, target->port).text);
     if (access->in_setup)
         json_set_bool(data, "setup", true);
-    if (audit_note(access->store, access->job, AUDIT_MODEL, what, data))
+    if (audit_enqueue(access->store, access->job, AUDIT_MODEL, what, data))
         return 0;
     return error_set(err, ERR_UNAVAILABLE, "Try again later.", "the audit cannot be written");
 }

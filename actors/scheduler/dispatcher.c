@@ -312,7 +312,8 @@ static void admit(struct dispatcher *d, struct terminal_request *visitor)
 }
 
 /* One `reins ssh` right after another meets the job while it is still being put away. */
-static void put_off(struct dispatcher *d, struct terminal_request *visitor, const struct error *err)
+static void postponed(struct dispatcher *d, struct terminal_request *visitor,
+                      const struct error *err)
 {
     if ((err->kind == ERR_BUSY || err->kind == ERR_GONE) && visitor->tries++ < VISIT_TRIES) {
         *PUSH(d->waiting, d->waiting_count) = take_visitor(visitor);
@@ -340,7 +341,7 @@ static void on_readmit(void *self, struct message *tick)
 static void on_visited(void *self, struct message *reply)
 {
     if (reply->err)
-        put_off(self, reply->body, reply->err);
+        postponed(self, reply->body, reply->err);
 }
 
 static void on_taken(void *self, struct message *reply)
@@ -350,7 +351,7 @@ static void on_taken(void *self, struct message *reply)
     struct terminal_request *visitor = &handing->visitor;
     d->handings--;
     if (reply->err) {
-        put_off(d, visitor, reply->err);
+        postponed(d, visitor, reply->err);
     } else {
         struct job_request *order = NEW(struct job_request);
         *order = (struct job_request){.key = xstrdup(handing->key),

@@ -118,9 +118,9 @@ static struct message *take_back(struct mcp_actor *tool, const struct message *r
 static bool audit_secret(const struct tool_call *call)
 {
     const char *secret = json_string(call->settings, "secret", NULL);
-    return !secret || audit_note(call->pass->store, call->pass->job, AUDIT_MODEL, "secret",
-                                 audit_data("name", secret, "tool",
-                                            json_string(call->settings, "name", ""), NULL));
+    return !secret || audit_enqueue(call->pass->store, call->pass->job, AUDIT_MODEL, "secret",
+                                    audit_data("name", secret, "tool",
+                                               json_string(call->settings, "name", ""), NULL));
 }
 
 static void on_run(void *self, struct message *request)

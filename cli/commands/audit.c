@@ -121,7 +121,7 @@ const struct command audit_command = {.name = "audit",
                                       .run = run,
                                       .remote = remote};
 
-static void print_verdict(const struct arguments *arguments, const struct audit_verdict *verdict)
+static void print_verdict(const struct arguments *arguments, const struct audit_summary *verdict)
 {
     cJSON *result = cJSON_CreateObject();
     json_set_number(result, "entries", (double)verdict->entries);
@@ -138,7 +138,7 @@ static int verify(const struct arguments *arguments, struct error *err)
 {
     const char *given = flag_text(arguments, "--head");
     struct session session = {.arguments = arguments};
-    struct audit_verdict verdict;
+    struct audit_summary verdict;
     struct hash earlier;
     if (given && !hash_parse(given, &earlier))
         return error_set(err, ERR_USAGE, "Give the 64 hex digits that `audit verify` printed.",

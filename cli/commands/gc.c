@@ -8,8 +8,8 @@
 
 #define RECEIPT_AGE_S (90 * 86400.0)
 
-static void report(const struct arguments *arguments, const struct swept *swept, size_t expired,
-                   size_t destroyed, size_t left)
+static void report(const struct arguments *arguments, const struct blob_gc_result *swept,
+                   size_t expired, size_t destroyed, size_t left)
 {
     if (!wants_json(arguments)) {
         if (expired)
@@ -18,7 +18,7 @@ static void report(const struct arguments *arguments, const struct swept *swept,
                (long long)swept->blobs, (double)swept->bytes / 1e6);
         if (left)
             printf("%zu VMs could not be reached, and are kept on the list.\n", left);
-        if (swept->put_off)
+        if (swept->postponed)
             puts("A job or a build is using the stored files now; run this again later.");
         return;
     }
@@ -28,7 +28,7 @@ static void report(const struct arguments *arguments, const struct swept *swept,
     json_set_number(result, "vms_left", (double)left);
     json_set_number(result, "blobs", (double)swept->blobs);
     json_set_number(result, "bytes", (double)swept->bytes);
-    json_set_bool(result, "put_off", swept->put_off);
+    json_set_bool(result, "put_off", swept->postponed);
     print_json(result);
     cJSON_Delete(result);
 }
@@ -36,7 +36,7 @@ static void report(const struct arguments *arguments, const struct swept *swept,
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct session session = {.arguments = arguments};
-    struct swept swept;
+    struct blob_gc_result swept;
     bool done =
         session_load_config(&session, NULL, err) == 0 && session_open_store(&session, err) == 0;
     struct vm_sweep vms = {.store = session.services.store,
@@ -44,7 +44,7 @@ static int run(const struct arguments *arguments, struct error *err)
                            .frees_copies = true};
     struct expiry expiry = {.store = vms.store, .age_s = removal_age_s(session.config.root)};
     done = done && removal_expire(&expiry, NULL, err) == 0 && orphan_gc_run(&vms, NULL, err) == 0 &&
-           store_sweep(vms.store, &swept, err) == 0 && store_scrub(vms.store, err) == 0;
+           blob_gc_run(vms.store, &swept, err) == 0 && store_scrub(vms.store, err) == 0;
     if (done) {
         receipts_expire(vms.store->folder, RECEIPT_AGE_S);
         report(arguments, &swept, expiry.removed, vms.destroyed, vms.left);

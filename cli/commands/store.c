@@ -43,7 +43,7 @@ const struct command store_backup_command = {
     .max = 1,
     .run = back_up};
 
-static void report_copy(const struct arguments *arguments, const struct copied *copied)
+static void report_copy(const struct arguments *arguments, const struct copy_counts *copied)
 {
     cJSON *result = cJSON_CreateObject();
     json_set_number(result, "jobs", (double)copied->jobs);
@@ -63,9 +63,9 @@ static int copy_to(const struct arguments *arguments, const char *url, struct er
         return error_set(err, ERR_USAGE,
                          "Give a postgresql:// URL, or set it as \"store\" in the config.",
                          "there is no PostgreSQL database to copy to");
-    struct copied copied;
+    struct copy_counts copied;
     char *folder = session_state_folder(arguments);
-    int code = copy_store(folder, url, &copied, err);
+    int code = sqlite_to_postgres(folder, url, &copied, err);
     if (code == 0)
         report_copy(arguments, &copied);
     free(folder);

@@ -20,7 +20,7 @@
 struct transfer {
     sqlite3 *source;
     struct connection *target;
-    struct copied *copied;
+    struct copy_counts *counts;
     struct error *err;
 };
 
@@ -95,7 +95,7 @@ static int insert_rows(struct transfer *c, const char *table, sqlite3_stmt *rows
         for (int i = 0; i < columns; i++)
             values[i] = value_of(rows, i);
         database_send(c->target, sql, values);
-        if (++c->copied->rows % ROWS_PER_TRIP == 0 && !flush(c))
+        if (++c->counts->rows % ROWS_PER_TRIP == 0 && !flush(c))
             break;
     }
     free(sql);
@@ -203,7 +203,7 @@ static int copy_tables(struct transfer *c, struct store *target)
     ok = ok && disown_vms(c) == 0;
     if (ok)
         database_run(c->target, "SELECT count(*) FROM jobs WHERE seq > 0 AND " IS_NO_SUBAGENT, NULL,
-                     read_count, &c->copied->jobs);
+                     read_count, &c->counts->jobs);
     else
         database_run(c->target, "ROLLBACK", NULL, NULL, NULL);
     list_release(&tables);
@@ -248,10 +248,11 @@ static int migrate_source(const char *folder, struct error *err)
     return result;
 }
 
-int copy_store(const char *folder, const char *url, struct copied *copied, struct error *err)
+int sqlite_to_postgres(const char *folder, const char *url, struct copy_counts *counts,
+                       struct error *err)
 {
-    struct transfer c = {.copied = copied, .err = err};
-    *copied = (struct copied){0};
+    struct transfer c = {.counts = counts, .err = err};
+    *counts = (struct copy_counts){0};
     char *file = backup_source(folder, err);
     struct store *target =
         file && migrate_source(folder, err) == 0 ? store_open(folder, url, err) : NULL;

@@ -3,11 +3,12 @@
 #pragma once
 #include "base/error.h"
 
-struct copied {
+struct copy_counts {
     int64_t jobs, rows;
 };
 
 /* Copies the store in a state folder to an empty database, in one transaction. Fails if a job or a
  * server is running in the folder, and keeps them from starting. The SQLite store keeps everything
  * but its VM records and its identity, which pass to the copy. Blocks. */
-int copy_store(const char *folder, const char *url, struct copied *copied, struct error *err);
+int sqlite_to_postgres(const char *folder, const char *url, struct copy_counts *counts,
+                       struct error *err);

@@ -124,11 +124,11 @@ static int delete_file(struct erasure *e, struct error *err)
 
 static int free_contents(struct erasure *e, struct error *err)
 {
-    struct swept swept;
+    struct blob_gc_result gc;
     double deadline = clock_steady() + SWEEP_WAIT_S;
     int result;
-    while ((result = store_sweep_erased(e->store, &e->written, &swept, err)) == 0 &&
-           swept.put_off && clock_steady() < deadline)
+    while ((result = blob_gc_erased(e->store, &e->written, &gc, err)) == 0 && gc.postponed &&
+           clock_steady() < deadline)
         usleep(SWEEP_PAUSE_US);
     int64_t kept = 0;
     struct connection *reading = database_begin(e->store->database, ACCESS_READ, err);

@@ -148,10 +148,10 @@ static void log_changes(const char *key, const char *type, const char *files)
     tree_drop(tree);
 }
 
-static struct swept sweep(void)
+static struct blob_gc_result sweep(void)
 {
-    struct swept swept;
-    assert_ok(store_sweep(store, &swept, &err));
+    struct blob_gc_result swept;
+    assert_ok(blob_gc_run(store, &swept, &err));
     return swept;
 }
 
@@ -348,7 +348,7 @@ TEST(a_job_has_one_lock_holder_at_a_time)
     assert_false(store_lock(other, "job"));
     assert_true(store_lock(other, "job2"));
     store_unlock(store, "job");
-    store_settle_locks(store);
+    store_flush_unlocks(store);
     assert_true(store_lock(other, "job"));
     store_close(other);
     assert_false(store_is_locked(store, "job"));
@@ -362,7 +362,7 @@ TEST(gc_keeps_the_blobs_that_logs_refer_to_and_deletes_the_rest)
     log_changes("stays", "changes", "d=collected");
     log_base("goes", "a=shared|e=its own");
     put("stray");
-    struct swept swept = sweep();
+    struct blob_gc_result swept = sweep();
     assert_int_equal(swept.blobs, 1);
     assert_int_equal(swept.bytes, strlen("stray"));
     assert_false(has_blob("stray"));
@@ -382,7 +382,7 @@ TEST(gc_keeps_what_a_running_job_has_not_logged_yet)
     log_base("job", "a=base");
     assert_true(store_lock(store, "job"));
     put("not logged yet");
-    assert_false(sweep().put_off);
+    assert_false(sweep().postponed);
     assert_false(has_blob("from before"));
     assert_true(has_blob("not logged yet"));
     store_unlock(store, "job");
@@ -395,15 +395,15 @@ TEST(gc_is_postponed_by_a_snapshot_or_by_held_blobs)
     put("stray");
     assert_true(store_lock(store, "job"));
     log_events("job", "start", "{}");
-    assert_true(sweep().put_off);
+    assert_true(sweep().postponed);
     store_unlock(store, "job");
 
     struct store *other = open_store();
     store_hold_blobs(other);
-    assert_true(sweep().put_off);
+    assert_true(sweep().postponed);
     assert_true(has_blob("stray"));
     store_close(other);
-    assert_false(sweep().put_off);
+    assert_false(sweep().postponed);
     assert_false(has_blob("stray"));
 }
 

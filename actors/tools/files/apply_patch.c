@@ -44,7 +44,7 @@ static int add_file(struct tool_call *call, const struct section *section, struc
         buf_printf(&content, "%s\n", *line ? line + 1 : line);
     }
     if (result == 0)
-        result = workspace_keep_form(call, path, &content, &note, err);
+        result = workspace_keep_format(call, path, &content, &note, err);
     if (result == 0) {
         report(call, done, view_find(&call->view, path) ? "Replaced " : "Added ", path);
         buf_puts(done, buf_text(&note));
@@ -189,7 +189,7 @@ static int add_removed_path(struct tool_call *call, const char *name, struct lis
     char *path = resolve_no_follow(call, name, err);
     if (path)
         workspace_write(call, path, NULL, 0, err);
-    return workspace_name(paths, path, err);
+    return workspace_add_path(paths, path, err);
 }
 
 static int name_paths(struct tool_call *call, struct list *paths, struct error *err)
@@ -204,7 +204,7 @@ static int name_paths(struct tool_call *call, struct list *paths, struct error *
         bool deletes = operation && operation->perform == delete_file;
         bool moves = operation && i + 1 < lines.count && text_after(lines.items[i + 1], MOVE_TO);
         if (name)
-            result = workspace_name(paths, workspace_resolve(call, name, err), err);
+            result = workspace_add_path(paths, workspace_resolve(call, name, err), err);
         if (result == 0 && (deletes || moves))
             result = add_removed_path(call, name, paths, err);
     }

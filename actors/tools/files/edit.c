@@ -259,7 +259,7 @@ static int normalize(cJSON *arguments, const cJSON *settings, struct error *err)
 
 const struct tool_kind edit_tool = {.name = "edit",
                                     .subject = "file_path",
-                                    .name_paths = workspace_name_file,
+                                    .name_paths = workspace_file_path,
                                     .normalize = normalize,
                                     .max_bytes = FILE_TOOL_BYTES,
                                     .run = run};

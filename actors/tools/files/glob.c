@@ -18,7 +18,7 @@ static size_t list_matches(struct tool_call *call, const char *folder, const cha
         bool matches = false;
         for (size_t i = 0; !matches && i < patterns.count; i++)
             matches = wildcard_match(patterns.items[i], path_inside(entry->path, folder));
-        if (!matches || !page_takes(&page))
+        if (!matches || !page_next(&page))
             continue;
         workspace_show_path(call, &call->text, entry->path);
         buf_putc(&call->text, '\n');
@@ -77,7 +77,7 @@ static int name_paths(struct tool_call *call, struct list *paths, struct error *
 {
     const char *rest;
     char *given = split_pattern(call->arguments, &rest);
-    int result = workspace_name(paths, workspace_resolve(call, given, err), err);
+    int result = workspace_add_path(paths, workspace_resolve(call, given, err), err);
     free(given);
     return result;
 }

@@ -170,7 +170,7 @@ static void show_lines(struct search *s, struct file *file)
     struct hit hit = {.end = file->start};
     while (find(s, file, hit.end, &hit)) {
         show_after(s, file, hit.start);
-        if (page_takes(&s->page))
+        if (page_next(&s->page))
             show_hit(s, file, &hit);
     }
     show_after(s, file, file->end);
@@ -182,7 +182,7 @@ static void show_file(struct search *s, const struct file *file)
     struct hit hit = {.end = file->start};
     while ((!count || s->mode == SHOW_COUNTS) && find(s, file, hit.end, &hit))
         count++;
-    if (!count || !page_takes(&s->page))
+    if (!count || !page_next(&s->page))
         return;
     workspace_show_path(s->call, &s->call->text, file->path);
     if (s->mode == SHOW_COUNTS)
@@ -299,7 +299,7 @@ static int compile(struct search *s, const cJSON *arguments, struct error *err)
 static int name_paths(struct tool_call *call, struct list *paths, struct error *err)
 {
     const char *given = json_string(call->arguments, "path", "");
-    return workspace_name(paths, workspace_resolve(call, given, err), err);
+    return workspace_add_path(paths, workspace_resolve(call, given, err), err);
 }
 
 /* The guest has no PCRE2, so it only filters out the files that cannot match. */

@@ -40,7 +40,7 @@ static int open_memory_view(struct tool_call *call, struct error *err)
     return 0;
 }
 
-int memories_resolve(struct tool_call *call, const char *given, char **path, struct error *err)
+int memory_paths_resolve(struct tool_call *call, const char *given, char **path, struct error *err)
 {
     const char *variable = NULL;
     if (path_inside(given, "$MEMORIES"))
@@ -61,7 +61,7 @@ int memories_resolve(struct tool_call *call, const char *given, char **path, str
     return -1;
 }
 
-void memories_note_shown(struct tool_call *call, const char *path)
+void memory_paths_note_shown(struct tool_call *call, const char *path)
 {
     if (is_memory_path(path))
         memory_log_seen(call->extra, call->pass, path,
@@ -80,7 +80,7 @@ static int plan_change(struct tool_call *call, const struct entry *entry,
     if (seen == now || (!seen && is_based_on_current))
         return 0;
     if (!now)
-        memories_note_shown(call, entry->path);
+        memory_paths_note_shown(call, entry->path);
     return memory_is_stale(entry->path, seen, now, err);
 }
 
@@ -97,7 +97,7 @@ int memories_commit(struct tool_call *call, struct error *err)
             err, ERR_USAGE, "Send one patch for each.",
             "nothing was changed: a patch cannot change both the workspace and memory");
     struct memory_change *changes = xcalloc(count, sizeof *changes);
-    int result = blob_cache_store(&call->blob_cache, err);
+    int result = blob_cache_flush(&call->blob_cache, err);
     for (size_t i = 0; result == 0 && i < count; i++)
         result = plan_change(call, &all->entries[i], &changes[i], err);
     if (result == 0)

@@ -12,8 +12,8 @@ static inline bool is_memory_path(const char *resolved)
 
 /* Returns 1 and sets *path to the canonical form if `given` is in memory or skills. Returns 0 if it
  * is not. */
-int memories_resolve(struct tool_call *call, const char *given, char **path, struct error *err);
+int memory_paths_resolve(struct tool_call *call, const char *given, char **path, struct error *err);
 /* Records that the model has been shown the file, or told that it does not exist. */
-void memories_note_shown(struct tool_call *call, const char *path);
+void memory_paths_note_shown(struct tool_call *call, const char *path);
 /* Stores the call's changes to memory, either all or none. */
 int memories_commit(struct tool_call *call, struct error *err);

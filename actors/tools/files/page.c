@@ -14,7 +14,7 @@ struct page page_of(const struct tool_call *call, size_t skip, const char *limit
                          .max_bytes = is_explicit ? call->max_bytes : DEFAULT_PAGE_BYTES};
 }
 
-bool page_takes(struct page *page)
+bool page_next(struct page *page)
 {
     if (page->seen++ < page->skip || page->shown == page->limit ||
         page->text->size >= page->max_bytes)

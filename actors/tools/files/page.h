@@ -13,6 +13,6 @@ struct page {
 struct page page_of(const struct tool_call *call, size_t skip, const char *limit_name,
                     size_t default_limit);
 /* Counts the next item, and returns whether to show it. */
-bool page_takes(struct page *page);
+bool page_next(struct page *page);
 /* Whether there are items after the last one shown. */
 bool page_has_more(const struct page *page);

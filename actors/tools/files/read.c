@@ -45,7 +45,7 @@ static int show_folder(struct tool_call *call, const char *path, struct error *e
         const char *inside = path_inside(entry->path, path);
         size_t size = strcspn(inside, "/");
         char *name = xmemdup(inside, size + (inside[size] == '/'));
-        if (!streq(name, last) && page_takes(&page)) {
+        if (!streq(name, last) && page_next(&page)) {
             workspace_show_name(&call->text, name);
             buf_putc(&call->text, '\n');
         }
@@ -87,7 +87,7 @@ static int show_lines(struct tool_call *call, const struct buf *text, struct err
     bool cut_line = false;
     const char *end = text->data + text->size;
     for (const char *at = text->data; at < end; at += line_size(at, end)) {
-        if (!page_takes(&page))
+        if (!page_next(&page))
             continue;
         buf_printf(&call->text, "%6zu\t", page.seen);
         cut_line |= workspace_show_line(&call->text, at, line_size(at, end), 0, MAX_LINE_BYTES);
@@ -143,7 +143,7 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     char *path = workspace_resolve(call, json_string(call->arguments, "file_path", ""), err);
     if (!path)
         return -1;
-    memories_note_shown(call, path);
+    memory_paths_note_shown(call, path);
     workspace_note_seen(call, path);
     int result = 0;
     if (streq(path, MEMORIES)) {
@@ -162,7 +162,7 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
 
 const struct tool_kind read_tool = {.name = "read",
                                     .subject = "file_path",
-                                    .name_paths = workspace_name_file,
+                                    .name_paths = workspace_file_path,
                                     .query_folder = query_folder,
                                     .only_reads = true,
                                     .max_bytes = FILE_TOOL_BYTES,

@@ -188,7 +188,7 @@ char *workspace_resolve(struct tool_call *call, const char *given, struct error 
         return NULL;
     }
     char *path;
-    if (memories_resolve(call, given, &path, err))
+    if (memory_paths_resolve(call, given, &path, err))
         return path;
     if (*given == '~' && vm_files_is_outside(call, given))
         path = resolve_in_home(call, given, err);
@@ -199,7 +199,7 @@ char *workspace_resolve(struct tool_call *call, const char *given, struct error 
     return path;
 }
 
-int workspace_name(struct list *paths, char *path, const struct error *err)
+int workspace_add_path(struct list *paths, char *path, const struct error *err)
 {
     if (!path)
         return err->kind == ERR_UNAVAILABLE || err->kind == ERR_FAILED ? -1 : 0;
@@ -208,10 +208,10 @@ int workspace_name(struct list *paths, char *path, const struct error *err)
     return 0;
 }
 
-int workspace_name_file(struct tool_call *call, struct list *paths, struct error *err)
+int workspace_file_path(struct tool_call *call, struct list *paths, struct error *err)
 {
     const char *given = json_string(call->arguments, "file_path", "");
-    return workspace_name(paths, workspace_resolve(call, given, err), err);
+    return workspace_add_path(paths, workspace_resolve(call, given, err), err);
 }
 
 /* Returns a file with the same name in another folder, or with a similar name in the same
@@ -326,8 +326,8 @@ int workspace_write(struct tool_call *call, const char *path, const struct buf *
     return 0;
 }
 
-int workspace_keep_form(struct tool_call *call, const char *path, struct buf *content,
-                        struct buf *note, struct error *err)
+int workspace_keep_format(struct tool_call *call, const char *path, struct buf *content,
+                          struct buf *note, struct error *err)
 {
     struct buf old = {0};
     const struct entry *entry = view_find(&call->view, path);

@@ -16,9 +16,9 @@ bool workspace_has_folder(const struct tool_call *call, const char *path);
 /* For a tool's `name_paths`: adds a resolved path and takes ownership of it. If `path` is NULL,
  * `err` is the reason. That fails only if the store did, since the tool itself will report a bad
  * path. */
-int workspace_name(struct list *paths, char *path, const struct error *err);
+int workspace_add_path(struct list *paths, char *path, const struct error *err);
 /* The `name_paths` of a tool that takes a "file_path". */
-int workspace_name_file(struct tool_call *call, struct list *paths, struct error *err);
+int workspace_file_path(struct tool_call *call, struct list *paths, struct error *err);
 /* Call this before listing or searching `folder`. workspace_next then skips the files that the
  * policy hides. */
 int workspace_apply_policy(struct tool_call *call, const char *folder, struct error *err);
@@ -34,8 +34,8 @@ int workspace_write(struct tool_call *call, const char *path, const struct buf *
                     uint32_t mode, struct error *err);
 /* Converts `content` to the encoding and line endings of the file that it will replace, and says so
  * in `note`. For a new file, the note says if git ignores it. */
-int workspace_keep_form(struct tool_call *call, const char *path, struct buf *content,
-                        struct buf *note, struct error *err);
+int workspace_keep_format(struct tool_call *call, const char *path, struct buf *content,
+                          struct buf *note, struct error *err);
 
 /* Records that the model has seen the file's current content. */
 void workspace_note_seen(struct tool_call *call, const char *path);

@@ -37,7 +37,7 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
         return -1;
     struct buf content = {0}, note = {0};
     json_bytes(&content, json_string(call->arguments, "content", ""));
-    int result = workspace_keep_form(call, path, &content, &note, err);
+    int result = workspace_keep_format(call, path, &content, &note, err);
     buf_puts(&call->text, view_find(&call->view, path) ? "Replaced " : "Created ");
     workspace_show_path(call, &call->text, path);
     buf_printf(&call->text, " (%zu bytes).%s", content.size, buf_text(&note));
@@ -53,6 +53,6 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
 
 const struct tool_kind write_tool = {.name = "write",
                                      .subject = "file_path",
-                                     .name_paths = workspace_name_file,
+                                     .name_paths = workspace_file_path,
                                      .max_bytes = FILE_TOOL_BYTES,
                                      .run = run};
