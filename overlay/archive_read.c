@@ -79,7 +79,8 @@ static int index_file(struct reader *r, const char *name, zip_uint64_t index, ui
         return refuse(r, name, "takes the overlay past its limit of 2 GiB");
     struct member *member = NEW(struct member);
     member->index = index;
-    member->mode = mode ? mode_from_stat(mode & S_IFMT ? mode : mode | S_IFREG) : 0;
+    if (mode)
+        member->mode = mode_from_stat(mode & S_IFMT ? mode : mode | S_IFREG);
     map_put(&r->members, name, member);
     return 0;
 }
