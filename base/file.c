@@ -239,6 +239,7 @@ static int remove_below(int top, int parent, const char *name, int depth)
         return 0;
     if (errno != EISDIR)
         return -1;
+    /* If this fails, the removal below reports the error. */
     (void)!fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
     if (depth > 16) {
         char new_name[17];

@@ -1,11 +1,13 @@
 #include "store/expiry.h"
 
+#include "store/inbox_type.h"
+
 #define EXPIRED                                                                                    \
     "SELECT key FROM jobs WHERE created < $1 AND status NOT IN (" SQL_JOB_RUNNING                  \
     ", " SQL_JOB_PARKED ")"                                                                        \
     " AND due IS NULL AND holder IS NULL AND " IS_NO_SUBAGENT                                      \
     " AND (SELECT time FROM events WHERE job = jobs.key AND events.seq = jobs.seq) < $1"           \
-    " AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key AND type = 'send')"
+    " AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key AND type = " SQL_INBOX_SEND ")"
 
 static void read_key(void *keys, const struct value *row)
 {

@@ -1,4 +1,4 @@
-/* The types of the messages in a job's inbox. Their stored names are spelled in inbox_type.c. */
+/* The types of the messages in a job's inbox. Their stored names are in inbox_type.c and below. */
 #pragma once
 #include "base/json.h"
 
@@ -19,6 +19,10 @@ enum inbox_type {
     INBOX_ATTACH,
     INBOX_UNKNOWN,
 };
+
+/* For SQL text. */
+#define SQL_INBOX_SEND "'send'"
+#define SQL_INBOX_CANCEL "'cancel'"
 
 const char *inbox_type_name(enum inbox_type type);
 /* Returns the type of a message that store_inbox_list has listed. */

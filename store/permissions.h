@@ -1,4 +1,4 @@
-/* Which projects, agents and VMs of the config a user may use. */
+/* Decides which of the config's projects, agents and VMs a user may use. */
 #pragma once
 #include "config/config.h"
 #include "store/users.h"

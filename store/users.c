@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "store/audit.h"
+#include "store/inbox_type.h"
 #include "store/job_access.h"
 
 #define MAX_NAME 64
@@ -162,7 +163,7 @@ int users_remove(struct store *store, const char *user, char **now_called, struc
         "DELETE FROM tokens WHERE name = $1",
         "DELETE FROM members WHERE name = $1",
         "DELETE FROM uploads WHERE owner = $1",
-        ("INSERT INTO mail (job, type, text) SELECT key, 'cancel', '' FROM jobs"
+        ("INSERT INTO mail (job, type, text) SELECT key, " SQL_INBOX_CANCEL ", '' FROM jobs"
          " WHERE " UNFINISHED_OF_USER),
         ("UPDATE jobs SET due = 0 WHERE " UNFINISHED_OF_USER),
         "DELETE FROM users WHERE name = $1"};

@@ -45,7 +45,7 @@ struct skill_scan {
     struct blobs *blobs;
     struct tree_builder *files;
     struct list *names, *warnings;
-    struct map by_name; /* a skill's name to the entry of its SKILL.md */
+    struct map by_name; /* maps a skill's name to the entry of its SKILL.md */
     size_t count, bytes;
 };
 

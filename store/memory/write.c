@@ -95,7 +95,7 @@ static int check_permission(struct write *w, struct error *err)
                              " CASE WHEN EXISTS (SELECT 1 FROM users) THEN 1 ELSE 0 END"
                              " FROM s WHERE folder = $4",
                  VALUES(USER_VALUES(w->user), TEXT(w->folder)), read_space, w);
-    /* The operator may fill a group's memory before the group has members. */
+    /* The operator may write to a group's memory before the group has members. */
     if (!w->space && !w->user->name && !w->user->job) {
         w->space = xstrdup(w->folder);
         w->writable = true;

@@ -104,7 +104,8 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     const char *rest;
     char *given = split_pattern(call->arguments, &rest);
     char *folder = workspace_resolve(call, given, err);
-    int result = folder ? search(call, folder, *rest ? rest : "**", err) : -1;
+    const char *pattern = *rest ? rest : "**";
+    int result = folder ? search(call, folder, pattern, err) : -1;
     free(given);
     free(folder);
     return result;

@@ -96,7 +96,7 @@ static void add_file(struct fetch *fetch, const char *path, uint32_t mode, const
     struct tool_call *call = fetch->call;
     const struct entry *known = view_find(&call->view, path);
     struct entry entry = {.mode = mode, .size = (uint32_t)size};
-    struct error cannot_fail;
+    struct error cannot_fail; /* these blobs are kept in memory */
     /* A link in the view is kept, so that paths resolve as they did when the fetch was planned. */
     if (known && known->mode == MODE_LINK)
         return;
