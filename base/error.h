@@ -17,6 +17,7 @@ enum error_kind {
     ERR_AMBIGUOUS, /* a name matches several jobs */
     ERR_REFUSED,   /* a provider rejects the request as it is */
     ERR_BLOCKED,   /* a provider's content policy blocked the request */
+    ERR_QUOTA,     /* the user has reached a limit that the operator set */
 };
 
 struct error {

@@ -206,6 +206,12 @@ int spawner_update_guard(const char *text, struct error *err)
     return result;
 }
 
+bool spawner_is_alive(void)
+{
+    /* poll reports a hang-up whichever events are asked for. */
+    return spawner >= 0 && poll(&(struct pollfd){.fd = spawner}, 1, 0) <= 0;
+}
+
 void spawner_stop(void)
 {
     close_fd(&spawner);

@@ -32,6 +32,8 @@ int spawner_start(struct error *err);
 int spawner_update_guard(const char *text, struct error *err);
 /* No child can be started after this. */
 void spawner_stop(void);
+/* Returns false once the spawner has exited. It never blocks. */
+bool spawner_is_alive(void);
 
 /* Starts a child with `fds` as its descriptors 0, 1, 2 and so on. Returns a descriptor from which
  * the child's wait status can be read as an int. Closing it kills the child, unless it is

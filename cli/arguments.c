@@ -171,6 +171,17 @@ const char *flag_or_variable(const struct arguments *arguments, const char *name
     return value && *value ? value : NULL;
 }
 
+void flag_to_param(const struct arguments *arguments, const char *name, cJSON *params)
+{
+    if (flag_text(arguments, name))
+        json_set_string(params, name + strlen("--"), flag_text(arguments, name));
+}
+
+const char *arguments_word(const struct arguments *arguments, size_t index)
+{
+    return index < arguments->words.count ? arguments->words.items[index] : NULL;
+}
+
 bool wants_json(const struct arguments *arguments)
 {
     return flag_text(arguments, "--json");

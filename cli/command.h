@@ -1,9 +1,12 @@
-/* A command is one table entry: its help, its flags and its function. */
+/* A command is one struct, with its help, its flags and its function, and one row in
+ * commands/table.h. This header also has what every command uses: its arguments and its output. */
 #pragma once
 #include <stdio.h>
 
 #include "base/json.h"
 #include "base/map.h"
+#include "cli/commands/table.h"
+#include "store/job_status.h"
 
 enum exit_code {
     EXIT_DONE = 0,
@@ -18,77 +21,76 @@ enum exit_code {
 
 struct flag {
     const char *name; /* with its dashes */
-    const char
-        *value; /* its name in the help; NULL for a switch; in brackets if it may be left out */
+    /* The value's name in the help. It is NULL for a switch, and in brackets if it is optional. */
+    const char *value;
     const char *help;
 };
 
+/* One invocation of a command. */
 struct arguments {
     const struct command *command;
     struct list words;
-    size_t before_dashes; /* how many of the words came before "--" */
-    struct map flags;     /* a flag's name to the struct list of its values */
+    size_t before_dashes;  /* how many of the words came before "--" */
+    struct map flags;      /* a flag's name to the struct list of its values */
+    struct client *client; /* for a command that uses the service; see cli/client/client.h */
 };
 
-struct client;
+enum command_scope {
+    WORKS_ON_STATE_FOLDER, /* it ignores REINS_SERVER, and refuses --server */
+    WORKS_ON_FILES,        /* it needs no jobs, so --server does no harm */
+    USES_SERVICE,          /* it works the same in this process and through a server */
+};
 
 struct command {
     const char *name, *words, *summary;
-    size_t min, max;          /* words */
+    size_t min, max;          /* how many words it takes */
     const struct flag *flags; /* ends with a zeroed one; may be NULL */
-    /* Gives an exit code, or -1 with `err` filled. */
+    /* Returns an exit code, or -1 with `err` filled. */
     int (*run)(const struct arguments *arguments, struct error *err);
-    /* The same through a server. A command without one works on the state folder: it ignores
-     * REINS_SERVER, and refuses --server. */
-    int (*remote)(struct client *client, const struct arguments *arguments, struct error *err);
-    bool ignores_server; /* it works on local files, so --server does no harm */
+    enum command_scope scope;
 };
 
-extern const struct command diff_command, apply_command, pr_command, audit_command,
-    audit_verify_command;
-extern const struct command store_backup_command, store_copy_command;
-extern const struct command run_command, batch_command, resume_command, send_command, fork_command,
-    cancel_command, wait_command, share_command, ls_command, show_command, logs_command,
-    export_command, rm_command, gc_command, overlay_ls_command, overlay_diff_command,
-    overlay_apply_command, overlay_build_command, overlay_pack_command, overlay_merge_command,
-    init_command, check_command, ssh_command, vm_ls_command, vm_rm_command, approve_command,
-    deny_command, serve_command, user_add_command, user_ls_command, user_set_command,
-    user_token_command, user_rm_command;
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+COMMANDS(DECLARE_COMMAND)
 
-extern const struct command search_command, memory_ls_command, memory_get_command,
-    memory_put_command, memory_rm_command, memory_log_command, memory_restore_command,
-    memory_erase_command, memory_proposals_command, memory_accept_command, memory_reject_command,
-    skill_add_command, skill_ls_command, skill_rm_command;
-
+/* arguments.c */
 int arguments_parse(struct arguments *arguments, const struct command *command, char **argv,
                     struct error *err);
-/* The words from `first` on, for bash: one alone is a line for the shell; several are a program and
- * its arguments. */
+/* Returns NULL if there are not that many words. */
+const char *arguments_word(const struct arguments *arguments, size_t index);
+/* Returns the words from `first` on as a script for bash. A single word is taken as a script, and
+ * several as a program with its arguments. */
 char *arguments_shell_command(const struct arguments *arguments, size_t first);
 void arguments_release(struct arguments *arguments);
 void command_print_help(const struct command *command);
 
-/* The last value given, or NULL. A switch's value is "". */
+/* Returns the last value given, or NULL. A switch's value is "". */
 const char *flag_text(const struct arguments *arguments, const char *name);
-/* All values; never NULL. */
+/* Returns all values. It never returns NULL. */
 const struct list *flag_list(const struct arguments *arguments, const char *name);
-/* Leaves *number as it is if the flag is absent. It must be above 0, and at most `most`. */
+/* The value must be above 0 and at most `max`. Leaves *number as it is if the flag is absent. */
 int flag_number(const struct arguments *arguments, const char *name, bool whole, double max,
                 double *number, struct error *err);
-/* The flag, else the environment's variable, else NULL. */
+/* Returns the flag's value, else the environment variable's, else NULL. */
 const char *flag_or_variable(const struct arguments *arguments, const char *name,
                              const char *variable);
+/* If a flag such as --agent is given, sets the member "agent" of `params` to its value. */
+void flag_to_param(const struct arguments *arguments, const char *name, cJSON *params);
 bool wants_json(const struct arguments *arguments);
 
-int exit_code_of_status(const char *status);
+/* ui/output.c */
+int exit_code_of_status(enum job_status status);
 int exit_code_of_error(const struct error *err);
-/* To stdout; the JSON on one line. */
+
+/* Prints on one line to stdout. */
 void print_json(const cJSON *value);
-/* Each of these two releases the text. The first shows invisible characters as escapes; control
- * characters are the caller's to escape, since it may have added colours. */
+/* These two print to stdout and release the text. The first shows invisible characters as escapes.
+ * Control characters are the caller's to escape, because it may have added colours. */
 void print_buf(struct buf *text);
 void print_exactly(struct buf *text);
-/* As fprintf, with control and invisible characters shown as escapes. */
+/* Like fprintf, with control and invisible characters shown as escapes. */
 PRINTF(2) void print_text(FILE *to, const char *format, ...);
-/* To stderr, as "reins: cause" with the remedy below it. */
+/* Prints a string member of an object with such escapes, followed by `after`. */
+void print_member(const cJSON *object, const char *key, const char *after);
+/* Prints to stderr, as "reins: cause" with the remedy below it. */
 void print_error(const struct error *err);

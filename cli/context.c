@@ -173,7 +173,8 @@ int session_add_model(struct session *session, const char *entry, bool priced, s
     return result;
 }
 
-int session_add_kin_models(struct session *session, const char *agent, struct error *err)
+/* Starts the models of all agents that this one can start or hand over to. */
+static int add_related_models(struct session *session, const char *agent, struct error *err)
 {
     struct list kin = {0};
     cJSON *spec = cJSON_CreateObject();
@@ -189,6 +190,22 @@ int session_add_kin_models(struct session *session, const char *agent, struct er
     cJSON_Delete(spec);
     list_release(&kin);
     return result;
+}
+
+int session_start_models(struct session *session, const char *agent, const char *model,
+                         struct error *err)
+{
+    cJSON *spec = cJSON_CreateObject();
+    json_set_string(spec, "agent", agent);
+    json_set_string(spec, "model", model);
+    const char *entry = preset_choose_model(&session->config, spec, err);
+    cJSON_Delete(spec);
+    if (!agent)
+        agent = "default";
+    const cJSON *limits = json_get(config_entry(&session->config, "agents", agent), "limits");
+    if (!entry || session_add_model(session, entry, json_get(limits, "usd"), err) < 0)
+        return -1;
+    return add_related_models(session, agent, err);
 }
 
 struct owning {
@@ -290,6 +307,33 @@ struct message *session_ask(struct session *session, actor_id to, const struct t
     return session_await_reply(session, actor_ask(session->self, to, topic, body));
 }
 
+struct blocking_task {
+    void (*run)(void *context, const atomic_bool *cancelled);
+    void *context;
+};
+
+static int run_blocking_task(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)err;
+    const struct blocking_task *task = body;
+    task->run(task->context, cancelled);
+    return 0;
+}
+
+void session_run_blocking(struct session *session,
+                          void (*run)(void *context, const atomic_bool *cancelled), void *context)
+{
+    static const struct topic topic = {"blocking task", NULL};
+    if (!session->self) {
+        run(context, NULL);
+        return;
+    }
+    struct blocking_task *task = NEW(struct blocking_task);
+    *task = (struct blocking_task){run, context};
+    uint64_t work = actor_work(session->self, LANE_SLOW, &topic, task, run_blocking_task);
+    message_free(session_await_reply(session, work));
+}
+
 void session_settle(struct session *session)
 {
     while (session->console.writing) {
@@ -329,18 +373,5 @@ void session_close(struct session *session)
     free(session->services.warm_pool_key);
     files_release(&session->files);
     config_release(&session->config);
-}
-
-int session_with_job(const struct arguments *arguments,
-                     int (*act)(struct session *session, const char *key, struct error *err),
-                     struct error *err)
-{
-    struct session session = {.arguments = arguments};
-    char *key = session_open_store(&session, err) < 0
-                    ? NULL
-                    : store_find(session.services.store, arguments->words.items[0], err);
-    int code = key ? act(&session, key, err) : -1;
-    session_close(&session);
-    free(key);
-    return code;
+    *session = (struct session){.arguments = session->arguments};
 }

@@ -41,8 +41,9 @@ int session_start(struct session *session, struct error *err);
 actor_id session_spawn_model(struct session *session, const cJSON *model, struct error *err);
 /* Starts the actors of a model and of its fallbacks. With `priced`, each must have a price. */
 int session_add_model(struct session *session, const char *entry, bool priced, struct error *err);
-/* The same for the models of all that this agent can start or hand over to. */
-int session_add_kin_models(struct session *session, const char *agent, struct error *err);
+/* Starts every model that a job of this agent and model can use. Either name may be NULL. */
+int session_start_models(struct session *session, const char *agent, const char *model,
+                         struct error *err);
 /* As record_new_owner, but the loop goes on meanwhile, and a signal makes it fail. */
 char *session_new_owner(struct session *session, const char *prefix, struct error *err);
 /* Opens the store, confines the process, and starts what all jobs share but their models. */
@@ -55,11 +56,10 @@ struct message *session_await(struct session *session);
 struct message *session_ask(struct session *session, actor_id to, const struct topic *topic,
                             void *body);
 struct message *session_await_reply(struct session *session, uint64_t request);
+/* Runs a function that blocks. If the loop is running, it runs on a worker, and a signal cancels
+ * it. */
+void session_run_blocking(struct session *session,
+                          void (*run)(void *context, const atomic_bool *cancelled), void *context);
 /* Ends all progress, so that results can be printed. */
 void session_settle(struct session *session);
 void session_close(struct session *session);
-
-/* All of a command whose first word names a job: `act` gets its key, and gives the exit code. */
-int session_with_job(const struct arguments *arguments,
-                     int (*act)(struct session *session, const char *key, struct error *err),
-                     struct error *err);

@@ -10,68 +10,16 @@
 #include "base/log.h"
 #include "base/spawner.h"
 #include "base/text.h"
+#include "cli/client/client.h"
 #include "cli/command.h"
 #include "cli/confine/confinement.h"
-#include "cli/remote/client.h"
 #include "cli/version.h"
 #include "config/secret_cache.h"
 #include "image/image.h"
 #include "vm/drivers/local/box_scan.h"
 
-static const struct command *const commands[] = {&run_command,
-                                                 &batch_command,
-                                                 &resume_command,
-                                                 &send_command,
-                                                 &fork_command,
-                                                 &cancel_command,
-                                                 &approve_command,
-                                                 &deny_command,
-                                                 &wait_command,
-                                                 &diff_command,
-                                                 &apply_command,
-                                                 &share_command,
-                                                 &pr_command,
-                                                 &ls_command,
-                                                 &show_command,
-                                                 &logs_command,
-                                                 &export_command,
-                                                 &rm_command,
-                                                 &gc_command,
-                                                 &store_backup_command,
-                                                 &store_copy_command,
-                                                 &search_command,
-                                                 &memory_ls_command,
-                                                 &memory_get_command,
-                                                 &memory_put_command,
-                                                 &memory_rm_command,
-                                                 &memory_log_command,
-                                                 &memory_restore_command,
-                                                 &memory_erase_command,
-                                                 &memory_proposals_command,
-                                                 &memory_accept_command,
-                                                 &memory_reject_command,
-                                                 &skill_add_command,
-                                                 &skill_ls_command,
-                                                 &skill_rm_command,
-                                                 &ssh_command,
-                                                 &vm_ls_command,
-                                                 &vm_rm_command,
-                                                 &overlay_ls_command,
-                                                 &overlay_diff_command,
-                                                 &overlay_apply_command,
-                                                 &overlay_build_command,
-                                                 &overlay_pack_command,
-                                                 &overlay_merge_command,
-                                                 &serve_command,
-                                                 &user_add_command,
-                                                 &user_ls_command,
-                                                 &user_set_command,
-                                                 &user_token_command,
-                                                 &user_rm_command,
-                                                 &audit_command,
-                                                 &audit_verify_command,
-                                                 &init_command,
-                                                 &check_command};
+#define COMMAND_ROW(name) &name##_command,
+static const struct command *const commands[] = {COMMANDS(COMMAND_ROW)};
 
 static void print_usage(FILE *to, const char *group)
 {
@@ -145,16 +93,6 @@ static int prepare_process(struct error *err)
     return 0;
 }
 
-static int run_remotely(const char *server, const struct arguments *arguments, struct error *err)
-{
-    struct client client;
-    int code = client_open(&client, server, err) < 0
-                   ? -1
-                   : arguments->command->remote(&client, arguments, err);
-    client_close(&client);
-    return code;
-}
-
 static int dispatch(struct arguments *arguments, char **argv, struct error *err)
 {
     const struct command *command = find_command(&argv, err);
@@ -164,16 +102,22 @@ static int dispatch(struct arguments *arguments, char **argv, struct error *err)
         command_print_help(command);
         return EXIT_DONE;
     }
-    const char *server = flag_or_variable(arguments, "--server", "REINS_SERVER");
-    if (flag_text(arguments, "--server") && !command->remote && !command->ignores_server)
+
+    if (flag_text(arguments, "--server") && command->scope == WORKS_ON_STATE_FOLDER)
         return error_set(err, ERR_USAGE, "Leave out --server, and run it on the server's machine.",
                          "`reins %s` works on the state folder, not through a server",
                          command->name);
     enum log_level level = command == &serve_command ? LOG_INFO : LOG_OFF;
     if (log_init(level, secrets_redact, err) < 0 || prepare_process(err) < 0)
         return -1;
-    return server && command->remote ? run_remotely(server, arguments, err)
-                                     : command->run(arguments, err);
+    if (command->scope == USES_SERVICE) {
+        arguments->client = client_open(arguments, err);
+        if (!arguments->client)
+            return -1;
+    }
+    int code = command->run(arguments, err);
+    client_close(arguments->client);
+    return code;
 }
 
 static void print_error_as_json(const struct error *err)

@@ -1,25 +1,29 @@
-/* A message that makes an ended job continue on a new upload. */
-#include "actors/service/handlers.h"
+/* The inbox message that makes an ended job continue on a folder as it is now. A user gives that
+ * folder as an "upload", and the operator as a "folder" with its "include". */
+#include "actors/service/internal.h"
 #include "base/path.h"
 #include "store/job/state.h"
 
-/* Only the job's own files are accepted, so that a hash leads nobody to another's file. */
 static bool is_from_job(const struct job_state *state, const struct entry *entry)
 {
-    bool found = !entry->mode && !path_problem(entry->path);
-    for (size_t i = 0; !found && i < state->round_count; i++) {
+    if (!entry->mode && !path_problem(entry->path))
+        return true;
+    for (size_t i = 0; i < state->round_count; i++) {
         const struct entry *own = tree_find(state->rounds[i], entry->path);
-        found = entry_exists(own) && entry_same(own, entry) && own->size == entry->size;
+        if (entry_exists(own) && entry_same(own, entry) && own->size == entry->size)
+            return true;
     }
-    return found;
+    return false;
 }
 
-static int check_applied(struct api_call *call, const struct tree *applied, struct error *err)
+/* A user may list only the job's own files, so that a hash leads nobody to another user's file. */
+static int check_applied(const struct service_call *call, const struct tree *applied,
+                         struct error *err)
 {
     struct job_state state = {0};
-    enum job_status status = job_status_get(call->job);
-    int result = state_load(&state, call->store, api_job_key(call), err);
-    if (result == 0 && (!state_has_ended(&state) || status == JOB_QUEUED || status == JOB_RUNNING))
+    int result = state_load(&state, call->store, service_job_key(call), err);
+    if (result == 0 &&
+        (!state_has_ended(&state) || job_status_is_active(job_status_get(call->job))))
         result = error_set(err, ERR_CONFLICT, "Wait for it, or send the text alone.",
                            "only a job that has ended can continue on a new upload");
     for (size_t i = 0; result == 0 && i < tree_count(applied); i++)
@@ -31,19 +35,26 @@ static int check_applied(struct api_call *call, const struct tree *applied, stru
     return result;
 }
 
-int rebase_message_make(struct api_call *call, char **text, struct error *err)
+int rebase_message_make(struct service_call *call, char **text, struct error *err)
 {
-    const cJSON *upload = json_get(call->json, "upload"), *given = json_get(call->json, "applied");
+    const cJSON *upload = json_get(call->params, "upload");
+    const char *folder = param_text(call, "folder");
     *text = NULL;
-    if (!upload)
-        return given ? error_set(err, ERR_USAGE, NULL, "\"applied\" needs an \"upload\"") : 0;
-    struct tree *applied = tree_from_json(given);
-    cJSON *inbox_message = cJSON_CreateObject();
-    json_set(inbox_message, "applied", tree_to_json(applied));
-    if (check_applied(call, applied, err) == 0 &&
-        upload_to_spec(call, upload, inbox_message, err) == 0)
-        *text = json_text(inbox_message);
-    cJSON_Delete(inbox_message);
+    if (!upload && !folder && json_get(call->params, "applied"))
+        return error_set(err, ERR_USAGE, NULL, "\"applied\" needs an \"upload\"");
+    if (!upload && !folder)
+        return 0;
+    struct tree *applied = tree_from_json(json_get(call->params, "applied"));
+    cJSON *message = cJSON_CreateObject();
+    json_set(message, "applied", tree_to_json(applied));
+    if (folder) {
+        json_set_string(message, "project", folder);
+        json_set(message, "include", cJSON_Duplicate(json_get(call->params, "include"), true));
+    }
+    if (folder ||
+        (check_applied(call, applied, err) == 0 && upload_to_spec(call, upload, message, err) == 0))
+        *text = json_text(message);
+    cJSON_Delete(message);
     tree_drop(applied);
     return *text ? 0 : -1;
 }

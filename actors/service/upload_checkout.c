@@ -17,7 +17,7 @@ static bool is_word(const char *text)
     return text && !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")];
 }
 
-/* Above all no "source", which is a path on this machine. */
+/* In particular "source" is refused, since it would be a path on the server. */
 static bool has_only_portable_keys(const cJSON *repository)
 {
     const cJSON *member;

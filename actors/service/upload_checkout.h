@@ -2,6 +2,6 @@
 #pragma once
 #include "base/json.h"
 
-/* Gives the spec its "start" and its "upload". `checkout` may be NULL. Nothing in it can name a
+/* Sets the spec's "start" and "upload". `checkout` may be NULL. Nothing in it can name a
  * file on the server or a program for git to run. */
 int upload_checkout_to_spec(const cJSON *checkout, cJSON *spec, struct error *err);

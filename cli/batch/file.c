@@ -9,9 +9,10 @@
 #include "base/schema.h"
 #include "base/text.h"
 #include "cli/batch/keys.h"
+#include "cli/client/http/internal.h"
 #include "cli/job_flags.h"
-#include "cli/remote/submit.h"
 #include "config/resolved_agent.h"
+#include "store/job/spec.h"
 
 static const char line_schema[] =
     "{\"type\":\"object\",\"properties\":{"
@@ -76,7 +77,7 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
     if (project && repo && !json_get(item, "instance_id"))
         return error_set(r->err, ERR_USAGE, "Keep one of them.",
                          "it has both \"project\" and \"repo\"");
-    if (project && submit_is_offered(r->me, "projects", project)) {
+    if (project && http_is_offered(r->me, "projects", project)) {
         json_set_string(line->spec, "named", project);
         return 0;
     }
@@ -90,8 +91,8 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
 
 static int check_project(struct reading *r, const cJSON *spec)
 {
-    bool is_needed = r->me ? submit_needs_project(r->me, spec)
-                           : preset_needs_workspace(&r->session->config, spec);
+    bool is_needed =
+        r->me ? http_needs_project(r->me, spec) : preset_needs_workspace(&r->session->config, spec);
     if (json_get(spec, "named") || spec_has_project(spec) || (!is_needed && !json_get(spec, "ref")))
         return 0;
     return error_set(r->err, ERR_USAGE, "Give a \"project\" or a \"repo\".", "it names no project");
@@ -107,7 +108,26 @@ static int complete_for_server(struct reading *r, struct batch_line *line)
                              "Set it in the server's config, for a project or a VM.",
                              "\"%s\" cannot be used with a server", refused[i]);
     }
-    return submit_take_flags(line->spec, r->session->arguments, r->me, r->err);
+    if (job_flags_add_settings(line->spec, r->session->arguments, r->err) < 0)
+        return -1;
+    cJSON *params = cJSON_Duplicate(line->spec, true);
+    cJSON_DeleteItemFromObjectCaseSensitive(params, "project");
+    int result = http_check_submit(r->me, params, r->err);
+    cJSON_Delete(params);
+    return result;
+}
+
+static int spec_complete(cJSON *spec, struct session *session, bool priced, struct error *err)
+{
+    json_set_bool(spec, "personal", true);
+    const char *model = preset_choose_model(&session->config, spec, err);
+    cJSON *preset = model ? spec_settle(spec, &session->config, model, err) : NULL;
+    if (!preset)
+        return -1;
+    cJSON_Delete(preset);
+    if (session_add_model(session, model, priced, err) < 0)
+        return -1;
+    return session_start_models(session, json_string(spec, "agent", NULL), model, err);
 }
 
 static int read_spec(struct reading *r, struct batch_line *line, const cJSON *item)
@@ -131,7 +151,7 @@ static int read_spec(struct reading *r, struct batch_line *line, const cJSON *it
         return -1;
     if (r->me)
         return complete_for_server(r, line) < 0 ? -1 : check_project(r, line->spec);
-    if (spec_take_flags(line->spec, r->session->arguments, r->err) < 0 ||
+    if (job_flags_add_settings(line->spec, r->session->arguments, r->err) < 0 ||
         check_project(r, line->spec) < 0)
         return -1;
     return spec_complete(line->spec, r->session, flag_text(r->session->arguments, "--usd"), r->err);
@@ -244,7 +264,7 @@ int batch_file_read(struct batch_file *file, struct session *session, const cJSO
                         cJSON_CreateObject(),
                         {0}};
     struct buf text = {0};
-    int result = spec_take_preferences(r.preferences, session->arguments, err);
+    int result = job_flags_add_preferences(r.preferences, session->arguments, err);
     if (result == 0)
         result = file_read(path, GIB, &text, err);
     if (result == 0) {

@@ -18,7 +18,7 @@ struct batch_file {
     size_t count;
 };
 
-/* For a server, `me` is its reply to /v1/me, and the specs are those of cli/remote/submit.h. */
+/* For a server, `me` is its reply to /v1/me. */
 int batch_file_read(struct batch_file *file, struct session *session, const cJSON *me,
                     struct error *err);
 void batch_file_release(struct batch_file *file);

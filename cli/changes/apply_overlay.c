@@ -8,9 +8,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "cli/client/http/server_link.h"
 #include "cli/confine/confinement.h"
-#include "cli/remote/client.h"
-#include "cli/ui/follow_job.h"
+#include "cli/ui/job_report.h"
 #include "overlay/receipt.h"
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -36,7 +36,7 @@ static void on_signal(int number)
 
 void applying_catch_signals(void)
 {
-    on_stop_signals(on_signal);
+    set_stop_signal_handler(on_signal);
 }
 
 const atomic_bool *applying_defer_signals(void)
@@ -85,10 +85,10 @@ int applying_confine(const struct arguments *arguments, const char *zip, const c
 static void suggest_markers(const struct applying *a, struct error *err)
 {
     struct buf command = {0};
-    foreground_add_command(&command, a->arguments, "apply", a->job_name);
+    job_report_add_command(&command, a->arguments, "apply", a->job_name);
     buf_trim(&command);
     if (flag_text(a->arguments, "-C"))
-        foreground_add_flag(&command, "-C", flag_text(a->arguments, "-C"));
+        job_report_add_flag(&command, "-C", flag_text(a->arguments, "-C"));
     error_remedy(
         err,
         "Nothing was changed. `%s --markers` writes the conflicts into the files, for you "

@@ -4,21 +4,16 @@
 
 #include "base/path.h"
 #include "cli/changes/destination.h"
-#include "cli/ui/follow_job.h"
+#include "cli/changes/job_changes.h"
 #include "overlay/apply.h"
 #include "overlay/git/worktree.h"
 #include "overlay/receipt.h"
 #include "overlay/snapshot.h"
 
-bool rebase_is_wanted(const struct arguments *arguments)
-{
-    return flag_text(arguments, "--apply") || flag_text(arguments, "-C");
-}
-
 static int check_ended(const struct job_changes *changes, struct error *err)
 {
     const char *status = json_string(changes->job, "status", "");
-    if (summary_has_ended(changes->job))
+    if (job_status_is_final(job_status_get(changes->job)))
         return 0;
     error_fill(err, ERR_USAGE, NULL, "--apply and -C need a job that has ended, and %s is %s",
                changes->name, status);
@@ -60,7 +55,7 @@ static int find_folder(struct job_changes *changes, const struct arguments *argu
 
 /* The job may have delivered files that git ignores, such as by moving a tracked one. The user's
  * git does not track those yet, so the new base has to ask for them. */
-static int include_ignored_work(cJSON *rebase, const struct job_changes *changes,
+static int include_ignored_work(cJSON *params, const struct job_changes *changes,
                                 const struct tree *applied, struct error *err)
 {
     struct snapshot listed = {0};
@@ -81,44 +76,40 @@ static int include_ignored_work(cJSON *rebase, const struct job_changes *changes
             list_take(&patterns, withhold_unlifting_pattern(path));
         free(absolute);
     }
-    json_set_strings(rebase, "include", &patterns);
+    json_set_strings(params, "include", &patterns);
     list_release(&patterns);
     snapshot_release(&listed);
     return result;
 }
 
-static cJSON *describe(struct job_changes *changes, const struct arguments *arguments,
-                       struct error *err)
+static int describe_folder(cJSON *params, struct job_changes *changes,
+                           const struct arguments *arguments, struct error *err)
 {
     char *state = session_state_folder(arguments),
          *receipts = receipts_folder(state, changes->folder);
     struct apply_options options = {
         .check = true, .receipts = receipts, .job = json_string(changes->job, "id", NULL)};
     struct tree *applied = NULL;
-    cJSON *rebase = NULL;
-    if (apply_find_applied(changes->folder, &changes->overlay, &changes->pool, &options, &applied,
-                           err) == 0) {
-        rebase = cJSON_CreateObject();
-        json_set_string(rebase, "project", changes->folder);
-        json_set(rebase, "applied", tree_to_json(applied));
-    }
-    if (rebase && include_ignored_work(rebase, changes, applied, err) < 0) {
-        cJSON_Delete(rebase);
-        rebase = NULL;
+    int result = apply_find_applied(changes->folder, &changes->overlay, &changes->pool, &options,
+                                    &applied, err);
+    if (result == 0) {
+        json_set_string(params, "folder", changes->folder);
+        json_set(params, "applied", tree_to_json(applied));
+        result = include_ignored_work(params, changes, applied, err);
     }
     tree_drop(applied);
     free(receipts);
     free(state);
-    return rebase;
+    return result;
 }
 
-cJSON *rebase_describe(const struct job_source *source, const char *name, struct error *err)
+int rebase_add_params(cJSON *params, struct client_job *job, struct error *err)
 {
+    const struct arguments *arguments = job->client->arguments;
     struct job_changes changes;
-    cJSON *rebase = NULL;
-    if (job_changes_load(&changes, source, name, err) == 0 && check_ended(&changes, err) == 0 &&
-        find_folder(&changes, source->arguments, err) == 0)
-        rebase = describe(&changes, source->arguments, err);
+    bool is_added = job_changes_load(&changes, job, err) == 0 && check_ended(&changes, err) == 0 &&
+                    find_folder(&changes, arguments, err) == 0 &&
+                    describe_folder(params, &changes, arguments, err) == 0;
     job_changes_release(&changes);
-    return rebase;
+    return is_added ? 0 : -1;
 }

@@ -1,7 +1,6 @@
-/* For `send --apply` and `send -C`: what lets an ended job continue on a folder as it is now. */
+/* For `send --apply` and `send -C`: lets an ended job continue on a folder as it is now. */
 #pragma once
-#include "cli/changes/job_changes.h"
+#include "cli/client/job.h"
 
-bool rebase_is_wanted(const struct arguments *arguments);
-/* Returns {"project", "applied"}, as INBOX_REBASE has them, or NULL. */
-cJSON *rebase_describe(const struct job_source *source, const char *name, struct error *err);
+/* Adds "folder", "include" and "applied" to the parameters of OP_SEND. */
+int rebase_add_params(cJSON *params, struct client_job *job, struct error *err);

@@ -15,7 +15,7 @@ static int check_flags(const struct arguments *arguments, struct error *err)
 static int check_stopped(const struct job_changes *changes, struct error *err)
 {
     const char *status = json_string(changes->job, "status", "");
-    if (!streq(status, "running") && !streq(status, "queued"))
+    if (!job_status_is_active(job_status_get(changes->job)))
         return 0;
     error_fill(err, ERR_USAGE, NULL, "the job %s is still %s", changes->name, status);
     error_remedy(err, "`reins wait %s --apply` applies it once it is done.", changes->name);
@@ -29,7 +29,7 @@ static void warn_unless_done(const struct job_changes *changes)
     error_fill(&warning, ERR_NONE, NULL,
                "warning: the status of the job %s is %s, so its work may be unfinished",
                changes->name, status);
-    if (!streq(status, "done"))
+    if (job_status_get(changes->job) != JOB_DONE)
         print_error(&warning);
 }
 
@@ -49,42 +49,38 @@ static int apply_changes(struct job_changes *changes, const struct arguments *ar
                                 .job_name = changes->name,
                                 .paths = &changes->paths,
                                 .has_earlier_work = changes->earlier_count > 0};
-    return applying_confine(arguments, NULL, changes->folder, err) < 0
-               ? -1
-               : applying_run(&applying, err);
+    if (applying_confine(arguments, NULL, changes->folder, err) < 0)
+        return -1;
+    return applying_run(&applying, err);
 }
 
-static int apply(struct client *client, const struct arguments *arguments, struct error *err)
+static int run(const struct arguments *arguments, struct error *err)
 {
+    struct session *session = &arguments->client->session;
     struct job_changes changes;
     if (check_flags(arguments, err) < 0)
         return -1;
     applying_catch_signals();
-    int code = job_changes_choose(&changes, client, arguments, err);
+    int code = job_changes_choose(&changes, arguments->client, err);
     if (code == 0) {
-        struct session session = {.arguments = arguments};
-        applying_learn_secrets(&session, client ? NULL : json_string(changes.job, "config", NULL));
-        session_close(&session);
+        applying_learn_secrets(session, json_string(changes.job, "config", NULL));
+        /* Applying confines this process to the project, so it gives up the store first. */
+        session_close(session);
         code = apply_changes(&changes, arguments, err);
     }
     job_changes_release(&changes);
     return code;
 }
 
-static int run(const struct arguments *arguments, struct error *err)
-{
-    return apply(NULL, arguments, err);
-}
-
 static const struct flag flags[] = {
     {"-C", "DIR", "the project's folder (default: where the files came from)"},
     {"--check", NULL, "only find out whether it would apply"},
-    {"--markers", NULL, "write conflicts into the files, in place of exit 6"},
+    {"--markers", NULL, "write conflicts into the files, instead of exiting with 6"},
     {"--again", NULL, "also apply what was applied before and has been undone since"},
     {"--branch", "NAME", "commit to a new local branch, and leave the files as they are"},
     {0}};
 
 const struct command apply_command = {
-    "apply",    "[JOB] [PATH...]", "Apply what is new in a job; by default this project's newest",
-    0,          SIZE_MAX,          flags,
-    .run = run, .remote = apply};
+    "apply", "[JOB] [PATH...]", "Apply a job's new changes; by default this project's newest job",
+    0,       SIZE_MAX,          flags,
+    run,     USES_SERVICE};

@@ -1,16 +1,11 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "cli/context.h"
-#include "cli/remote/job.h"
+#include "cli/client/job.h"
 #include "cli/ui/table.h"
 #include "store/audit.h"
 
 #define PAGE 1000
-
-/* Gives the entries after a number, or NULL. */
-typedef cJSON *page_function(void *source, const char *job, int64_t after, struct error *err);
-typedef char *find_function(void *source, const char *word, struct error *err);
 
 static void print_entry(const cJSON *entry)
 {
@@ -26,100 +21,68 @@ static void print_entry(const cJSON *entry)
     buf_release(&line);
 }
 
-static int print_all(const struct arguments *arguments, page_function *read_page, void *source,
-                     const char *job, struct error *err)
+/* Returns a reply with the entries after a number, or NULL. */
+static cJSON *read_page(struct client *client, const char *job, int64_t after, struct error *err)
 {
-    for (int64_t after = 0, before = -1; after > before && !ferror(stdout);) {
-        cJSON *entries = read_page(source, job, before = after, err);
-        const cJSON *entry;
-        if (!entries)
+    cJSON *params = cJSON_CreateObject();
+    json_set_number(params, "limit", PAGE);
+    json_set_number(params, "after", (double)after);
+    json_set_string(params, "job", job);
+    cJSON *page = client_call(client, OP_LIST_AUDIT, params, err);
+    if (!page || cJSON_IsArray(json_get(page, "entries")))
+        return page;
+    error_fill(err, ERR_FAILED, "Check the server's URL.", "the reply has no entries");
+    cJSON_Delete(page);
+    return NULL;
+}
+
+static int print_all(struct client *client, const char *job, struct error *err)
+{
+    bool as_json = wants_json(client->arguments), has_more = true;
+    int64_t after = 0;
+    while (has_more && !ferror(stdout)) {
+        cJSON *page = read_page(client, job, after, err), *entries = json_get(page, "entries"),
+              *entry;
+        int64_t before = after;
+        if (!page)
             return -1;
         cJSON_ArrayForEach(entry, entries) {
-            (wants_json(arguments) ? print_json : print_entry)(entry);
+            if (as_json)
+                print_json(entry);
+            else
+                print_entry(entry);
             after = json_count(entry, "n", 0);
         }
-        bool is_last = cJSON_GetArraySize(entries) < PAGE;
-        cJSON_Delete(entries);
-        if (!after && !wants_json(arguments))
-            puts(job ? "The audit has nothing on that job." : "The audit is empty.");
-        if (is_last)
-            break;
+        has_more = after > before && cJSON_GetArraySize(entries) >= PAGE;
+        cJSON_Delete(page);
     }
+    if (!after && !as_json)
+        puts(job ? "The audit has nothing on that job." : "The audit is empty.");
     return EXIT_DONE;
 }
 
 /* The audit also has removed jobs, so the word is taken for a prefix only if it names none. */
-static int print_job(const struct arguments *arguments, page_function *read_page,
-                     find_function *find, void *source, struct error *err)
-{
-    const char *word = arguments->words.count ? arguments->words.items[0] : NULL;
-    cJSON *entries = word ? read_page(source, word, 0, err) : NULL;
-    if (word && !entries)
-        return -1;
-    bool is_prefix = word && !entries->child;
-    char *whole = is_prefix ? find(source, word, err) : NULL;
-    int code = is_prefix && !whole && err->kind == ERR_AMBIGUOUS
-                   ? -1
-                   : print_all(arguments, read_page, source, whole ? whole : word, err);
-    cJSON_Delete(entries);
-    free(whole);
-    return code;
-}
-
-static char *find_stored(void *store, const char *word, struct error *err)
-{
-    return store_find(store, word, err);
-}
-
-static char *find_served(void *client, const char *word, struct error *err)
-{
-    return remote_job_find(client, word, err);
-}
-
-static cJSON *read_stored(void *store, const char *job, int64_t after, struct error *err)
-{
-    cJSON *entries = cJSON_CreateArray();
-    if (audit_list(store, NULL, job, after, PAGE, entries, err) == 0)
-        return entries;
-    cJSON_Delete(entries);
-    return NULL;
-}
-
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct session session = {.arguments = arguments};
-    int code = session_open_store(&session, err) < 0 || audit_seal(session.services.store, err) < 0
-                   ? -1
-                   : print_job(arguments, read_stored, find_stored, session.services.store, err);
-    session_close(&session);
+    struct client *client = arguments->client;
+    const char *word = arguments_word(arguments, 0);
+    if (!word)
+        return print_all(client, NULL, err);
+    cJSON *page = read_page(client, word, 0, err);
+    if (!page)
+        return -1;
+    bool is_prefix = !json_get(page, "entries")->child;
+    cJSON_Delete(page);
+    char *name = is_prefix ? client_find_job(client, word, err) : NULL;
+    if (is_prefix && !name && err->kind == ERR_AMBIGUOUS)
+        return -1;
+    int code = print_all(client, name ? name : word, err);
+    free(name);
     return code;
 }
 
-static cJSON *read_served(void *client, const char *job, int64_t after, struct error *err)
-{
-    struct buf path = {0};
-    buf_printf(&path, "/v1/audit?limit=%d&after=%lld", PAGE, (long long)after);
-    client_add_query(&path, "job", job);
-    cJSON *reply = client_json(client, "GET", path.data, NULL, err);
-    cJSON *entries = cJSON_DetachItemFromObjectCaseSensitive(reply, "entries");
-    if (reply && !entries)
-        error_fill(err, ERR_FAILED, "Check the server's URL.", "the reply has no entries");
-    cJSON_Delete(reply);
-    buf_release(&path);
-    return entries;
-}
-
-static int remote(struct client *client, const struct arguments *arguments, struct error *err)
-{
-    return print_job(arguments, read_served, find_served, client, err);
-}
-
-const struct command audit_command = {.name = "audit",
-                                      .words = "[JOB]",
-                                      .summary = "Show who asked for what, and what was done",
-                                      .max = 1,
-                                      .run = run,
-                                      .remote = remote};
+const struct command audit_command = {
+    "audit", "[JOB]", "Show who asked for what, and what was done", 0, 1, NULL, run, USES_SERVICE};
 
 static void print_verdict(const struct arguments *arguments, const struct audit_summary *verdict)
 {

@@ -12,10 +12,11 @@
 #include "base/path.h"
 #include "base/schema.h"
 #include "base/text.h"
+#include "cli/batch/on_server.h"
 #include "cli/batch/results.h"
+#include "cli/client/client.h"
 #include "cli/confine/confinement.h"
 #include "cli/job_flags.h"
-#include "cli/remote/batch.h"
 #include "cli/ui/batch_progress.h"
 #include "cli/ui/follow_job.h"
 #include "store/job/summary.h"
@@ -97,7 +98,9 @@ static int add_spent(struct store *store, const cJSON *job, double *spent, struc
 {
     struct list family = {0};
     const char *key = json_string(job, "key", "");
-    int result = summary_has_ended(job) ? 0 : store_list_subagents(store, key, &family, err);
+    int result = job_status_is_final(job_status_get(job))
+                     ? 0
+                     : store_list_subagents(store, key, &family, err);
     if (family.count)
         list_add(&family, key);
     else
@@ -142,7 +145,8 @@ int batch_open(struct batch *b, const struct arguments *arguments, const cJSON *
     if (!batch_tally(&b->file).jobs)
         return error_set(err, ERR_USAGE, "Check the pattern, and put it in quotes.",
                          "no id matches --only");
-    return spec_take_out(arguments, &b->out, err) < 0 ? -1 : claim_folder(b, err);
+    b->out = job_flags_make_out(flag_text(arguments, "--out"), err);
+    return b->out ? claim_folder(b, err) : -1;
 }
 
 void batch_close(struct batch *b)
@@ -337,6 +341,8 @@ int batch_conclude(struct batch *b, struct error *err)
 
 static int run(const struct arguments *arguments, struct error *err)
 {
+    if (arguments->client->server)
+        return remote_batch(arguments->client, arguments, err);
     if (flag_text(arguments, "--share"))
         return error_set(err, ERR_USAGE, "Name one with --server or REINS_SERVER.",
                          "--share needs a server");
@@ -370,4 +376,4 @@ const struct command batch_command = {"batch",
                                       1,
                                       flags,
                                       .run = run,
-                                      .remote = remote_batch};
+                                      .scope = USES_SERVICE};

@@ -282,4 +282,4 @@ const struct command check_command = {"check",
                                       0,
                                       NULL,
                                       .run = run,
-                                      .ignores_server = true};
+                                      .scope = WORKS_ON_FILES};

@@ -59,20 +59,16 @@ int diff_print(const struct arguments *arguments, const struct overlay *overlay,
     return code;
 }
 
-static int diff(struct client *client, const struct arguments *arguments, struct error *err)
-{
-    struct job_changes changes;
-    int code = job_changes_choose(&changes, client, arguments, err) < 0 ||
-                       job_changes_narrow(&changes, err) < 0
-                   ? -1
-                   : diff_print(arguments, &changes.overlay, &changes.pool.blobs, err);
-    job_changes_release(&changes);
-    return code;
-}
-
 static int run(const struct arguments *arguments, struct error *err)
 {
-    return diff(NULL, arguments, err);
+    struct job_changes changes;
+    int code = job_changes_choose(&changes, arguments->client, err);
+    if (code == 0)
+        code = job_changes_narrow(&changes, err);
+    if (code == 0)
+        code = diff_print(arguments, &changes.overlay, &changes.pool.blobs, err);
+    job_changes_release(&changes);
+    return code;
 }
 
 static const struct flag flags[] = {
@@ -81,6 +77,11 @@ static const struct flag flags[] = {
     {0}};
 
 const struct command diff_command = {
-    "diff",     "[JOB] [PATH...]", "Print a job's changes; by default this project's newest job",
-    0,          SIZE_MAX,          flags,
-    .run = run, .remote = diff};
+    "diff",
+    "[JOB] [PATH...]",
+    "Print a job's changes; by default those of this project's newest job",
+    0,
+    SIZE_MAX,
+    flags,
+    run,
+    USES_SERVICE};

@@ -43,4 +43,4 @@ static const struct flag flags[] = {{"--schema", NULL, "print the config's JSON 
                                     {0}};
 
 const struct command init_command = {"init", "",         "Write a config with comments", 0, 0,
-                                     flags,  .run = run, .ignores_server = true};
+                                     flags,  .run = run, .scope = WORKS_ON_FILES};

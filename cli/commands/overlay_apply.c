@@ -53,4 +53,4 @@ const struct command overlay_apply_command = {"overlay apply",
                                               1,
                                               flags,
                                               .run = run,
-                                              .ignores_server = true};
+                                              .scope = WORKS_ON_FILES};

@@ -2,6 +2,7 @@
 
 #include "actors/job/project/known_secrets.h"
 #include "actors/job/project/snapshot_project.h"
+#include "actors/service/job_spec.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/wildcard.h"
@@ -13,6 +14,7 @@
 #include "overlay/apply.h"
 #include "overlay/merge.h"
 #include "overlay/overlay_set.h"
+#include "store/job/spec.h"
 
 struct build {
     struct session session;
@@ -56,12 +58,14 @@ static int prepare(struct build *b, struct error *err)
     struct session *session = &b->session;
     const struct arguments *arguments = session->arguments;
     const char *out = flag_text(arguments, "--out");
-    cJSON *spec = b->base.spec = cJSON_CreateObject();
+    cJSON *spec = cJSON_CreateObject();
+    b->base.spec = spec;
+    json_set_bool(spec, "personal", true);
     if (check_usage(arguments, err) < 0 || session_load_config(session, NULL, err) < 0 ||
-        spec_take_flags(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
-        spec_take_include(spec, arguments, err) < 0 ||
+        job_flags_add_settings(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
+        job_spec_add_include(spec, flag_list(arguments, "--include"), err) < 0 ||
         !(b->preset = preset_make(&session->config, spec, err)) ||
-        (out && !(b->out = spec_make_out(out, err))) || session_open_store(session, err) < 0)
+        (out && !(b->out = job_flags_make_out(out, err))) || session_open_store(session, err) < 0)
         return -1;
     confinement_add_spec(session, spec);
     /* First, since on PostgreSQL holding the blobs starts a thread. */
@@ -238,4 +242,4 @@ const struct command overlay_build_command = {
     SIZE_MAX,
     flags,
     .run = run,
-    .ignores_server = true};
+    .scope = WORKS_ON_FILES};

@@ -6,11 +6,12 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "cli/command.h"
-#include "cli/job_flags.h"
+#include "cli/context.h"
 #include "overlay/archive.h"
 #include "overlay/merge.h"
 #include "overlay/overlay_set.h"
 #include "overlay/snapshot.h"
+#include "store/job/spec.h"
 
 static int needs_target(const struct arguments *arguments, struct error *err)
 {
@@ -173,7 +174,7 @@ const struct command overlay_pack_command = {"overlay pack",
                                              2,
                                              flags,
                                              .run = pack,
-                                             .ignores_server = true};
+                                             .scope = WORKS_ON_FILES};
 const struct command overlay_merge_command = {
     "overlay merge", "ZIP...",     "Merge overlays into one", 1, SIZE_MAX,
-    flags,           .run = merge, .ignores_server = true};
+    flags,           .run = merge, .scope = WORKS_ON_FILES};

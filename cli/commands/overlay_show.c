@@ -63,7 +63,7 @@ static const struct flag diff_flags[] = {
 
 const struct command overlay_ls_command = {
     "overlay ls", "ZIP",         "List an overlay's changes", 1, 1,
-    NULL,         .run = run_ls, .ignores_server = true};
+    NULL,         .run = run_ls, .scope = WORKS_ON_FILES};
 const struct command overlay_diff_command = {"overlay diff",
                                              "ZIP",
                                              "Print an overlay as a git patch",
@@ -71,4 +71,4 @@ const struct command overlay_diff_command = {"overlay diff",
                                              1,
                                              diff_flags,
                                              .run = run_diff,
-                                             .ignores_server = true};
+                                             .scope = WORKS_ON_FILES};

@@ -1,22 +1,5 @@
-#include <stdio.h>
-
-#include "actors/publish/publish.h"
 #include "base/text.h"
-#include "cli/remote/job.h"
-#include "cli/ui/follow_job.h"
-#include "store/job/export.h"
-
-static cJSON *wishes_of(const struct arguments *arguments)
-{
-    static const char *const named[] = {"--branch", "--base", "--title"};
-    cJSON *overrides = cJSON_CreateObject();
-    for (size_t i = 0; i < COUNT(named); i++)
-        if (flag_text(arguments, named[i]))
-            json_set_string(overrides, named[i] + 2, flag_text(arguments, named[i]));
-    if (flag_text(arguments, "--draft"))
-        json_set_bool(overrides, "draft", true);
-    return overrides;
-}
+#include "cli/client/job.h"
 
 static void print_line(FILE *file, const char *label, const char *text)
 {
@@ -26,59 +9,33 @@ static void print_line(FILE *file, const char *label, const char *text)
     buf_release(&line);
 }
 
-static int tell(const struct arguments *arguments, const cJSON *result)
+static void print_url(const cJSON *result)
 {
-    const cJSON *warning;
-    cJSON_ArrayForEach(warning, json_get(result, "warnings"))
-        print_line(stderr, "reins: warning: ", warning->valuestring);
-    if (wants_json(arguments))
-        print_json(result);
-    else
-        print_line(stdout, "", json_string(result, "pr_url", ""));
-    return EXIT_DONE;
+    print_line(stdout, "", json_string(result, "pr_url", ""));
 }
 
-static int publish(struct session *session, const char *key, struct error *err)
+static int publish(struct client_job *job, struct error *err)
 {
-    struct publication order = {.store = session->services.store,
-                                .config = &session->config,
-                                .key = xstrdup(key),
-                                .overrides = wishes_of(session->arguments)};
-    struct export export = {.store = order.store, .key = xstrdup(key)};
-    cJSON *summary = foreground_prepare(session, key, false, err);
-    bool published =
-        summary && publish_ended(&order, NULL, err) == 0 && export_job(&export, NULL, err) == 0;
-    int code = published ? tell(session->arguments, export.result) : -1;
-    /* As through a server. The exit code for conflicts is that of overlays. */
-    if (!published && err->kind == ERR_CONFLICT)
-        err->kind = ERR_USAGE;
-    cJSON_Delete(summary);
-    export_release(&export);
-    publication_release(&order);
-    return code;
+    const struct arguments *arguments = job->client->arguments;
+    cJSON *params = cJSON_CreateObject(), *warning;
+    flag_to_param(arguments, "--branch", params);
+    flag_to_param(arguments, "--base", params);
+    flag_to_param(arguments, "--title", params);
+    if (flag_text(arguments, "--draft"))
+        json_set_bool(params, "draft", true);
+    if (client_job_call(job, OP_PUBLISH, params, err) < 0)
+        return -1;
+    cJSON_ArrayForEach(warning, json_get(job->state, "warnings"))
+        print_line(stderr, "reins: warning: ", warning->valuestring);
+    return client_print(job->client, client_job_result(job), print_url);
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    return session_with_job(arguments, publish, err);
-}
-
-static int publish_remotely(struct remote_job *job, struct error *err)
-{
-    if (remote_job_post(job, "/pr", wishes_of(job->arguments), err) < 0)
-        return -1;
-    cJSON *result = remote_job_result(job);
-    int code = tell(job->arguments, result);
-    cJSON_Delete(result);
-    return code;
-}
-
-static int remote(struct client *client, const struct arguments *arguments, struct error *err)
-{
-    if (flag_text(arguments, "--branch"))
+    if (arguments->client->server && flag_text(arguments, "--branch"))
         return error_set(err, ERR_USAGE, "Use an agent whose \"publish\" names it.",
                          "on a server, only the config chooses the branch");
-    return remote_with_job(client, arguments, publish_remotely, err);
+    return client_with_job(arguments->client, publish, err);
 }
 
 static const struct flag flags[] = {
@@ -88,11 +45,6 @@ static const struct flag flags[] = {
     {"--draft", NULL, "open it as a draft"},
     {0}};
 
-const struct command pr_command = {"pr",
-                                   "JOB",
-                                   "Push a job's changes as a branch, and open a pull request",
-                                   1,
-                                   1,
-                                   flags,
-                                   .run = run,
-                                   .remote = remote};
+const struct command pr_command = {
+    "pr", "JOB",       "Push a job's changes as a branch, and open a pull request", 1, 1, flags,
+    run,  USES_SERVICE};

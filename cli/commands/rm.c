@@ -1,67 +1,48 @@
-#include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 
-#include "actors/scheduler/remove_job.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "cli/context.h"
-#include "cli/remote/job.h"
+#include "cli/client/job.h"
 
 #define TIMEOUT_S 20
 #define POLL_MS 100
 
-static int conclude(const struct arguments *arguments, const char *key, const char *hint)
+/* A job that has just ended is still held until its VM is gone, so that is waited for. */
+static cJSON *request_removal(struct client_job *job, struct error *err)
 {
-    cJSON *result = cJSON_CreateObject();
-    json_set_string(result, "removed", key);
-    if (wants_json(arguments))
-        print_json(result);
-    else
-        print_text(stdout, "Removed the job %s.%s\n", key, hint);
-    cJSON_Delete(result);
-    return EXIT_DONE;
+    bool is_active = job_status_is_active(client_job_status(job));
+    double deadline = clock_steady() + TIMEOUT_S;
+    for (;;) {
+        struct client_request request = {.operation = OP_REMOVE_JOB, .job = job};
+        cJSON *reply = client_request(job->client, &request, err);
+        bool is_held = job->client->refusal == ERR_BUSY || job->client->refusal == ERR_CONFLICT;
+        if (reply || !is_held || is_active || clock_steady() > deadline)
+            return reply;
+        poll(NULL, 0, POLL_MS);
+    }
 }
 
-static int remove_one(struct session *session, const char *key, struct error *err)
+static int remove_one(struct client_job *job, struct error *err)
 {
-    struct error warning;
-    if (remove_job(session->services.store, NULL, key, &warning, err) < 0)
+    cJSON *reply = request_removal(job, err);
+    if (!reply)
         return -1;
-    if (warning.kind)
-        print_error(&warning);
-    return conclude(session->arguments, key, " `reins gc` frees its room.");
+    if (json_get(reply, "warning"))
+        print_text(stderr, "reins: %s\n", json_string(reply, "warning", ""));
+    cJSON_DeleteItemFromObjectCaseSensitive(reply, "warning");
+    json_set_string(reply, "removed", job->name);
+    if (wants_json(job->client->arguments))
+        print_json(reply);
+    else
+        print_text(stdout, "Removed the job %s.%s\n", job->name,
+                   job->client->server ? "" : " `reins gc` frees its space.");
+    cJSON_Delete(reply);
+    return EXIT_DONE;
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    return session_with_job(arguments, remove_one, err);
-}
-
-static int remove_remotely(struct remote_job *job, struct error *err)
-{
-    struct buf path = remote_job_path(job, "");
-    double deadline = clock_steady() + (remote_job_is_active(job) ? 0 : TIMEOUT_S);
-    cJSON *reply;
-    /* A job that has just ended is held until its VM is gone. */
-    while (!(reply = client_json(job->client, "DELETE", path.data, NULL, err)) &&
-           job->client->status == 409 && clock_steady() < deadline)
-        poll(NULL, 0, POLL_MS);
-    int code = reply ? conclude(job->arguments, job->name, "") : -1;
-    char *files = remote_job_folder(job);
-    if (reply)
-        folder_remove_at(AT_FDCWD, files);
-    free(files);
-    cJSON_Delete(reply);
-    buf_release(&path);
-    return code;
-}
-
-static int remote(struct client *client, const struct arguments *arguments, struct error *err)
-{
-    return remote_with_job(client, arguments, remove_remotely, err);
+    return client_with_job(arguments->client, remove_one, err);
 }
 
 const struct command rm_command = {
-    "rm",       "JOB",           "Remove a job from the store, and destroy its VMs", 1, 1, NULL,
-    .run = run, .remote = remote};
+    "rm", "JOB", "Remove a job from the store, and destroy its VMs", 1, 1, NULL, run, USES_SERVICE};

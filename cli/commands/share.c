@@ -1,17 +1,14 @@
-#include <stdio.h>
+#include "cli/client/job.h"
 
-#include "cli/remote/job.h"
-
-static int share(struct remote_job *job, struct error *err)
+static int share(struct client_job *job, struct error *err)
 {
-    const struct list *words = &job->arguments->words;
-    const char *group = words->count > 1 ? words->items[1] : NULL;
-    cJSON *request = cJSON_CreateObject();
-    json_set_string(request, "group", group);
-    if (remote_job_post(job, "/share", request, err) < 0)
+    const char *group = arguments_word(job->client->arguments, 1);
+    cJSON *params = cJSON_CreateObject();
+    json_set_string(params, "group", group);
+    if (client_job_call(job, OP_SHARE, params, err) < 0)
         return -1;
-    if (wants_json(job->arguments))
-        print_json(job->now);
+    if (wants_json(job->client->arguments))
+        print_json(job->state);
     else if (group)
         print_text(stdout, "The group %s can see the job %s.\n", group, job->name);
     else
@@ -19,23 +16,18 @@ static int share(struct remote_job *job, struct error *err)
     return EXIT_DONE;
 }
 
-static int remote(struct client *client, const struct arguments *arguments, struct error *err)
+static int run(const struct arguments *arguments, struct error *err)
 {
+    if (!arguments->client->server)
+        return error_set(err, ERR_USAGE, "Name one with --server or REINS_SERVER.",
+                         "`reins share` needs a server");
     if ((arguments->words.count > 1) == (flag_text(arguments, "--none") != NULL))
         return error_set(err, ERR_USAGE, "See `reins share --help`.",
                          "`reins share` needs either a GROUP or --none");
-    return remote_with_job(client, arguments, share, err);
+    return client_with_job(arguments->client, share, err);
 }
 
-static int run(const struct arguments *arguments, struct error *err)
-{
-    (void)arguments;
-    return error_set(err, ERR_USAGE, "Name one with --server or REINS_SERVER.",
-                     "`reins share` needs a server");
-}
-
-static const struct flag flags[] = {{"--none", NULL, "share it with nobody again"}, {0}};
+static const struct flag flags[] = {{"--none", NULL, "stop sharing it"}, {0}};
 
 const struct command share_command = {
-    "share",    "JOB [GROUP]",   "Let a group see a job on a server", 1, 2, flags,
-    .run = run, .remote = remote};
+    "share", "JOB [GROUP]", "Let a group see a job on a server", 1, 2, flags, run, USES_SERVICE};

@@ -1,10 +1,8 @@
 #include "base/visible.h"
-#include "cli/context.h"
-#include "cli/remote/job.h"
+#include "cli/client/job.h"
 #include "cli/ui/approval_prompt.h"
 #include "cli/ui/transcript.h"
 #include "store/job/checks.h"
-#include "store/job/export.h"
 
 /* Further lines are indented, so that none can pass for a field. */
 static void add_field(struct buf *out, const char *label, const char *text)
@@ -34,71 +32,58 @@ static void add_list(struct buf *out, const char *label, const cJSON *items)
     }
 }
 
-static void print_job(const cJSON *result, const cJSON *summary)
+static void print_job(const cJSON *job)
 {
     struct buf out = {0}, tally = {0};
-    struct usage usage = usage_from_json(json_get(result, "usage"));
-    transcript_tally(&tally, (size_t)json_count(result, "turns", 0), &usage);
-    buf_printf(&tally, ", %.1f s", json_number(result, "seconds", 0));
-    add_field(&out, "id", json_string(result, "id", NULL));
-    add_field(&out, "status", json_string(result, "status", NULL));
-    add_field(&out, "reason", json_string(result, "reason", NULL));
-    add_field(&out, "owner", json_string(summary, "owner", NULL));
-    add_field(&out, "shared", json_string(summary, "shared", NULL));
-    add_field(&out, "task", json_string(summary, "task", NULL));
-    add_field(&out, "project", json_string(summary, "project", NULL));
-    add_field(&out, "commit", json_string(result, "base_commit", NULL));
-    add_field(&out, "pr", json_string(result, "pr_url", NULL));
-    add_field(&out, "model", json_string(result, "model", NULL));
+    struct usage usage = usage_from_json(json_get(job, "usage"));
+    transcript_tally(&tally, (size_t)json_count(job, "turns", 0), &usage);
+    buf_printf(&tally, ", %.1f s", json_number(job, "seconds", 0));
+    add_field(&out, "id", json_string(job, "id", NULL));
+    add_field(&out, "status", json_string(job, "status", NULL));
+    add_field(&out, "reason", json_string(job, "reason", NULL));
+    add_field(&out, "owner", json_string(job, "owner", NULL));
+    add_field(&out, "shared", json_string(job, "shared", NULL));
+    add_field(&out, "task", json_string(job, "task", NULL));
+    add_field(&out, "project", json_string(job, "project", NULL));
+    add_field(&out, "commit", json_string(job, "base_commit", NULL));
+    add_field(&out, "pr", json_string(job, "pr_url", NULL));
+    add_field(&out, "model", json_string(job, "model", NULL));
     add_field(&out, "usage", tally.data);
-    add_field(&out, "check", checks_outcome(result));
-    add_list(&out, "", json_get(json_get(result, "check"), "commands"));
-    add_list(&out, "changed", json_get(result, "changed"));
-    add_list(&out, "left out", json_get(result, "left_out"));
-    add_list(&out, "warnings", json_get(result, "warnings"));
-    add_field(&out, "answer", json_string(result, "answer", NULL));
-    const cJSON *approval = json_get(result, "approval");
+    add_field(&out, "check", checks_outcome(job));
+    add_list(&out, "", json_get(json_get(job, "check"), "commands"));
+    add_list(&out, "changed", json_get(job, "changed"));
+    add_list(&out, "left out", json_get(job, "left_out"));
+    add_list(&out, "warnings", json_get(job, "warnings"));
+    add_field(&out, "answer", json_string(job, "answer", NULL));
+    const cJSON *approval = json_get(job, "approval");
     add_field(&out, "call", json_string(approval, "id", NULL));
     if (approval)
-        question_show(&out, approval);
+        approval_show(&out, approval);
     print_buf(&out);
     buf_release(&tally);
 }
 
-static int show(struct session *session, const char *key, struct error *err)
+static int show(struct client_job *job, struct error *err)
 {
-    struct export export = {.store = session->services.store, .key = xstrdup(key)};
-    cJSON *summary = NULL;
-    int code =
-        export_job(&export, NULL, err) < 0 ? -1 : store_summary(export.store, key, &summary, err);
-    if (code == 0)
-        (wants_json(session->arguments) ? print_json(export.result)
-                                        : print_job(export.result, summary));
-    cJSON_Delete(summary);
-    export_release(&export);
-    return code;
-}
-
-static int run(const struct arguments *arguments, struct error *err)
-{
-    return session_with_job(arguments, show, err);
-}
-
-static int show_remotely(struct remote_job *job, struct error *err)
-{
-    (void)err;
-    cJSON *result = remote_job_result(job);
-    json_set_string(result, "owner", json_string(job->now, "owner", NULL));
-    json_set_string(result, "shared", json_string(job->now, "shared", NULL));
-    (wants_json(job->arguments) ? print_json(result) : print_job(result, job->now));
+    if (client_job_load_result(job, err) < 0)
+        return -1;
+    cJSON *result = client_job_result(job);
+    if (json_get(job->state, "owner")) {
+        json_set_string(result, "owner", json_string(job->state, "owner", NULL));
+        json_set_string(result, "shared", json_string(job->state, "shared", NULL));
+    }
+    if (wants_json(job->client->arguments))
+        print_json(result);
+    else
+        print_job(job->state);
     cJSON_Delete(result);
     return EXIT_DONE;
 }
 
-static int remote(struct client *client, const struct arguments *arguments, struct error *err)
+static int run(const struct arguments *arguments, struct error *err)
 {
-    return remote_with_job(client, arguments, show_remotely, err);
+    return client_with_job(arguments->client, show, err);
 }
 
-const struct command show_command = {
-    "show", "JOB", "Show a job's result so far", 1, 1, NULL, .run = run, .remote = remote};
+const struct command show_command = {"show", "JOB",       "Show a job's result so far", 1, 1, NULL,
+                                     run,    USES_SERVICE};

@@ -4,29 +4,30 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "cli/errand.h"
+#include "cli/client/client.h"
 #include "cli/ui/table.h"
+#include "store/memory/memory.h"
 #include "store/memory/skills.h"
 
-/* In hex it still fits a request's body. */
+/* Encoded in hex, a skill of this size still fits in a request's body. */
 #define MAX_SKILL_BYTES (8 * MIB)
 
-struct gathering {
+struct skill_folder {
     const char *folder;
     cJSON *files;
     size_t count, bytes;
 };
 
-static int add_file(struct gathering *g, const char *name, const char *path, mode_t mode,
+static int add_file(struct skill_folder *skill, const char *name, const char *path, mode_t mode,
                     struct error *err)
 {
     struct buf content = {0}, hex = {0};
     int result = file_read(path, LIMIT_MEMORY_FILE, &content, err);
     if (result == 0 &&
-        (++g->count > MAX_SPACE_FILES || (g->bytes += content.size) > MAX_SKILL_BYTES))
+        (++skill->count > MAX_SPACE_FILES || (skill->bytes += content.size) > MAX_SKILL_BYTES))
         result = error_set(err, ERR_USAGE, "Check that it is the skill's own folder.",
-                           "%s has more than 2,000 files or 8 MiB", g->folder);
-    cJSON *file = json_push(g->files);
+                           "%s has more than 2,000 files or 8 MiB", skill->folder);
+    cJSON *file = json_push(skill->files);
     buf_hex(&hex, buf_text(&content), content.size);
     json_set_string(file, "path", name);
     json_set_string(file, "hex", buf_text(&hex));
@@ -36,115 +37,120 @@ static int add_file(struct gathering *g, const char *name, const char *path, mod
     return result;
 }
 
-/* A link is refused, since it could hand any file of this machine to everybody. */
-static int gather(struct gathering *g, const char *name, struct error *err)
+static int add_path(struct skill_folder *skill, const char *name, struct error *err);
+
+static int add_folder(struct skill_folder *skill, const char *name, const char *path,
+                      struct error *err)
 {
-    struct stat status;
     struct list names = {0};
-    char *path = path_join(g->folder, name);
-    int fd = -1, result = lstat(path, &status) < 0 ? error_errno(err, "cannot read %s", path) : 0;
-    if (result == 0 && S_ISREG(status.st_mode))
-        result = add_file(g, name, path, status.st_mode, err);
-    else if (result == 0 && !S_ISDIR(status.st_mode))
-        result =
-            error_set(err, ERR_USAGE, "Put a copy in its place.", "%s is not a plain file", path);
-    else if (result == 0 &&
-             ((fd = open(path, O_RDONLY | O_CLOEXEC)) < 0 || folder_list(fd, &names) < 0))
+    int fd = open(path, O_RDONLY | O_CLOEXEC), result = 0;
+    if (fd < 0 || folder_list(fd, &names) < 0)
         result = error_errno(err, "cannot list %s", path);
     close_fd(&fd);
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         char *below = path_join(name, names.items[i]);
-        result = streq(names.items[i], ".git") ? 0 : gather(g, below, err);
+        if (!streq(names.items[i], ".git"))
+            result = add_path(skill, below, err);
         free(below);
     }
     list_release(&names);
-    free(path);
     return result;
 }
 
-/* Takes `body`; NULL removes the skill. */
-static int put_skill(struct errand *errand, const char *name, cJSON *body, struct error *err)
+/* A link is refused, because it could hand any file of this machine to everybody. */
+static int add_path(struct skill_folder *skill, const char *name, struct error *err)
 {
-    char *path =
-        xformat("%s/%s", flag_text(errand->arguments, "--mine") ? OWN_SKILLS : SKILLS, name);
-    int result = errand->client
-                     ? errand_ask_server(errand, body ? "PUT" : "DELETE",
-                                         errand_route("/v1/skills", "path", path, NULL),
-                                         cJSON_Duplicate(body, true), err)
-                     : memory_api_put_skill(&errand->memory_api, path, json_get(body, "files"),
-                                            errand->answer, err);
-    cJSON_Delete(body);
-    free(path);
-    return result;
-}
-
-static int ask_add(struct errand *errand, struct error *err)
-{
-    const char *given = errand->arguments->words.items[0];
-    char *folder = realpath(given, NULL), *main = path_join(given, SKILL_FILE);
-    cJSON *body = cJSON_CreateObject();
-    struct gathering g = {.folder = folder, .files = json_set(body, "files", cJSON_CreateArray())};
-    int result =
-        folder && stat(main, &(struct stat){0}) == 0
-            ? gather(&g, "", err)
-            : error_set(err, ERR_USAGE, "Give the folder of one skill.", "there is no %s", main);
-    if (result == 0)
-        result = put_skill(errand, path_name(folder), body, err);
+    struct stat status;
+    char *path = path_join(skill->folder, name);
+    int result;
+    if (lstat(path, &status) < 0)
+        result = error_errno(err, "cannot read %s", path);
+    else if (S_ISREG(status.st_mode))
+        result = add_file(skill, name, path, status.st_mode, err);
+    else if (S_ISDIR(status.st_mode))
+        result = add_folder(skill, name, path, err);
     else
-        cJSON_Delete(body);
-    free(folder);
-    free(main);
+        result =
+            error_set(err, ERR_USAGE, "Put a copy in its place.", "%s is not a plain file", path);
+    free(path);
     return result;
 }
 
-static int ask_rm(struct errand *errand, struct error *err)
+static void show_added(const cJSON *reply)
 {
-    return put_skill(errand, errand->arguments->words.items[0], NULL, err);
+    print_member(reply, "path", " is added.\n");
 }
 
-static int ask_ls(struct errand *errand, struct error *err)
+static void show_removed(const cJSON *reply)
 {
-    return errand->client ? errand_ask_server(errand, "GET", xstrdup("/v1/skills"), NULL, err)
-                          : memory_api_skills(&errand->memory_api, errand->answer, err);
+    print_member(reply, "path", " is removed.\n");
 }
 
-static void show_added(const cJSON *answer)
-{
-    errand_print(answer, "path", " is added.\n");
-}
-
-static void show_removed(const cJSON *answer)
-{
-    errand_print(answer, "path", " is removed.\n");
-}
-
-static void show_ls(const cJSON *answer)
+static void show_ls(const cJSON *reply)
 {
     const cJSON *skill;
     struct table table = {0};
     table_row(&table, "NAME", "FOR", "DESCRIPTION", NULL);
-    cJSON_ArrayForEach(skill, json_get(answer, "skills"))
+    cJSON_ArrayForEach(skill, json_get(reply, "skills"))
         table_row(&table, json_string(skill, "name", ""),
                   path_inside(json_string(skill, "path", ""), SKILLS) ? "all" : "me",
                   json_string(skill, "description", ""), NULL);
     table_print(&table, "There are no skills.");
 }
 
-ERRAND(add, ask_add, show_added)
-ERRAND(rm, ask_rm, show_removed)
-ERRAND(ls, ask_ls, show_ls)
+static cJSON *skill_params(const struct arguments *arguments, const char *name)
+{
+    cJSON *params = cJSON_CreateObject();
+    char *path = xformat("%s/%s", flag_text(arguments, "--mine") ? OWN_SKILLS : SKILLS, name);
+    json_set_string(params, "path", path);
+    free(path);
+    return params;
+}
+
+static cJSON *put_skill(const struct arguments *arguments, const char *folder, struct error *err)
+{
+    cJSON *params = skill_params(arguments, path_name(folder));
+    struct skill_folder skill = {.folder = folder,
+                                 .files = json_set(params, "files", cJSON_CreateArray())};
+    if (add_path(&skill, "", err) == 0)
+        return client_call(arguments->client, OP_PUT_SKILL, params, err);
+    cJSON_Delete(params);
+    return NULL;
+}
+
+static int run_add(const struct arguments *arguments, struct error *err)
+{
+    const char *given = arguments->words.items[0];
+    char *folder = realpath(given, NULL), *main_file = path_join(given, SKILL_FILE);
+    cJSON *reply = NULL;
+    if (folder && stat(main_file, &(struct stat){0}) == 0)
+        reply = put_skill(arguments, folder, err);
+    else
+        error_fill(err, ERR_USAGE, "Give the folder of one skill.", "there is no %s", main_file);
+    free(folder);
+    free(main_file);
+    return client_print(arguments->client, reply, show_added);
+}
+
+static int run_rm(const struct arguments *arguments, struct error *err)
+{
+    cJSON *params = skill_params(arguments, arguments->words.items[0]);
+    cJSON *reply = client_call(arguments->client, OP_REMOVE_SKILL, params, err);
+    return client_print(arguments->client, reply, show_removed);
+}
+
+static int run_ls(const struct arguments *arguments, struct error *err)
+{
+    cJSON *reply = client_call(arguments->client, OP_LIST_SKILLS, NULL, err);
+    return client_print(arguments->client, reply, show_ls);
+}
 
 static const struct flag flags[] = {{"--mine", NULL, "a skill of your own, not a shared one"}, {0}};
 
-const struct command skill_add_command = {"skill add",
-                                          "DIR",
-                                          "Store a skill for later jobs, or replace it",
-                                          1,
-                                          1,
-                                          flags,
-                                          add_here,
-                                          .remote = add_remotely};
-const struct command skill_ls_command = {"skill ls", "",      "List the stored skills", 0, 0,
-                                         NULL,       ls_here, .remote = ls_remotely};
-const struct command skill_rm_command = {"skill rm", "NAME",  "Remove a stored skill", 1, 1,
-                                         flags,      rm_here, .remote = rm_remotely};
+const struct command skill_add_command = {
+    "skill add", "DIR",       "Store a skill for later jobs, or replace it", 1, 1, flags,
+    run_add,     USES_SERVICE};
+const struct command skill_ls_command = {
+    "skill ls", "", "List the stored skills", 0, 0, NULL, run_ls, USES_SERVICE};
+const struct command skill_rm_command = {
+    "skill rm", "NAME", "Remove a stored skill", 1, 1, flags, run_rm, USES_SERVICE};

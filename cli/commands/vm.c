@@ -1,19 +1,16 @@
 #include <stdio.h>
 
 #include "actors/vm/home_server.h"
-#include "actors/vm/listing.h"
 #include "actors/vm/operations.h"
-#include "base/clock.h"
-#include "cli/context.h"
-#include "cli/remote/client.h"
+#include "cli/client/client.h"
 #include "cli/ui/table.h"
 
-static void print_table(const cJSON *vms)
+static void print_table(const cJSON *reply)
 {
     struct table table = {0};
     const cJSON *vm;
     table_row(&table, "NAME", "VM", "DRIVER", "STATE", "JOB", "HOST", NULL);
-    cJSON_ArrayForEach(vm, vms)
+    cJSON_ArrayForEach(vm, json_get(reply, "vms"))
         table_row(&table, json_string(vm, "name", ""), json_string(vm, "vm", "-"),
                   json_string(vm, "driver", ""), json_string(vm, "state", ""),
                   json_string(vm, "job", json_bool(vm, "kept", false) ? "(kept)" : "-"),
@@ -23,17 +20,8 @@ static void print_table(const cJSON *vms)
 
 static int list(const struct arguments *arguments, struct error *err)
 {
-    struct session session = {.arguments = arguments};
-    cJSON *root = cJSON_CreateObject();
-    cJSON *vms = json_set(root, "vms", cJSON_CreateArray());
-    int code = session_open_store(&session, err) < 0
-                   ? -1
-                   : listing_make(session.services.store, NULL, vms, err);
-    if (code == 0)
-        (wants_json(arguments) ? print_json(root) : print_table(vms));
-    cJSON_Delete(root);
-    session_close(&session);
-    return code;
+    return client_print(arguments->client, client_call(arguments->client, OP_LIST_VMS, NULL, err),
+                        print_table);
 }
 
 static int destroy(struct store *store, struct vm_record *record, struct error *err)
@@ -53,42 +41,38 @@ static int destroy(struct store *store, struct vm_record *record, struct error *
     return taken < 0 ? -1 : vm_op_destroy(store, record, NULL, err);
 }
 
+static int remove_named(struct store *store, const char *name, struct error *err)
+{
+    struct vm_record *record = NULL;
+    if (record_get(store, name, &record, err) < 0)
+        return -1;
+    if (!record)
+        return error_set(err, ERR_USAGE, "`reins vm ls` lists them.", "there is no VM \"%.100s\"",
+                         name);
+    int result = destroy(store, record, err);
+    record_free(record);
+    return result;
+}
+
 static int remove_vm(const struct arguments *arguments, struct error *err)
 {
     struct session session = {.arguments = arguments};
     const char *name = arguments->words.items[0];
-    struct vm_record *record = NULL;
-    cJSON *result = cJSON_CreateObject();
-    int code = session_open_store(&session, err) < 0
-                   ? -1
-                   : record_get(session.services.store, name, &record, err);
+    int code = session_open_store(&session, err);
     if (code == 0)
-        code = record ? destroy(session.services.store, record, err)
-                      : error_set(err, ERR_USAGE, "`reins vm ls` lists them.",
-                                  "there is no VM \"%.100s\"", name);
+        code = remove_named(session.services.store, name, err);
+    cJSON *result = cJSON_CreateObject();
     json_set_string(result, "removed", name);
     if (code == 0 && wants_json(arguments))
         print_json(result);
     else if (code == 0)
         print_text(stdout, "Destroyed the VM %s.\n", name);
     cJSON_Delete(result);
-    record_free(record);
     session_close(&session);
     return code;
 }
 
-static int list_remotely(struct client *client, const struct arguments *arguments,
-                         struct error *err)
-{
-    cJSON *root = client_json(client, "GET", "/v1/vms", NULL, err);
-    if (!root)
-        return -1;
-    (wants_json(arguments) ? print_json(root) : print_table(json_get(root, "vms")));
-    cJSON_Delete(root);
-    return EXIT_DONE;
-}
-
-const struct command vm_ls_command = {"vm ls", "",          "List the VMs and their states", 0, 0,
-                                      NULL,    .run = list, .remote = list_remotely};
+const struct command vm_ls_command = {
+    "vm ls", "", "List the VMs and their states", 0, 0, NULL, list, USES_SERVICE};
 const struct command vm_rm_command = {
-    "vm rm", "NAME", "Destroy a kept VM, with all that it holds", 1, 1, NULL, .run = remove_vm};
+    "vm rm", "NAME", "Destroy a kept VM, with everything on it", 1, 1, NULL, .run = remove_vm};

@@ -12,15 +12,6 @@
 
 #define POLL_MS 200
 
-static void release(void *body)
-{
-    struct asking *asking = body;
-    cJSON_Delete(asking->approval);
-    free(asking->reason);
-}
-
-const struct topic question_topic = {"question", release};
-
 /* Every line has a bar before it, so that no text can pass for the end of the call. */
 static void add_exactly(struct buf *out, const char *text)
 {
@@ -35,7 +26,7 @@ static void add_exactly(struct buf *out, const char *text)
     buf_release(&safe);
 }
 
-void question_show(struct buf *out, const cJSON *approval)
+void approval_show(struct buf *out, const cJSON *approval)
 {
     cJSON *arguments = json_parse_text(json_string(approval, "arguments", "{}")), *argument;
     buf_puts(out, "This call waits for approval: ");
@@ -62,53 +53,51 @@ void question_show(struct buf *out, const cJSON *approval)
     cJSON_Delete(arguments);
 }
 
-bool question_can_be_asked(void)
+bool approval_prompt_is_possible(void)
 {
     pid_t in_front = tcgetpgrp(STDIN_FILENO);
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && (in_front < 0 || in_front == getpgrp());
 }
 
-static void prompt(struct buf *text)
+static void print_question(struct buf *text)
 {
     buf_puts(text, "Run it? y, n [REASON], or Enter to answer later: ");
-    /* What was typed before the call was shown is no answer to it. */
+    /* What was typed before the call was shown must not count as an answer. */
     tcflush(STDIN_FILENO, TCIFLUSH);
     print_text(stderr, "%s", text->data);
     buf_release(text);
 }
 
-/* False if the line is no answer. */
-static bool take_line(struct asking *asking, char *line)
+/* Returns false if the line is not a valid answer. */
+static bool take_line(struct approval_prompt *prompt, char *line)
 {
     line[strcspn(line, "\r\n")] = '\0';
     size_t size = strcspn(line, " ");
     const char *rest = line + size + strspn(line + size, " ");
     if (size && !*rest && !strncasecmp(line, "yes", size))
-        asking->outcome = ASKED_YES;
+        prompt->outcome = PROMPT_APPROVED;
     else if (size && !strncasecmp(line, "no", size))
-        asking->outcome = ASKED_NO;
-    string_set(&asking->reason, asking->outcome == ASKED_NO && *rest ? rest : NULL);
-    return asking->outcome || !*line;
+        prompt->outcome = PROMPT_DENIED;
+    string_set(&prompt->reason, prompt->outcome == PROMPT_DENIED && *rest ? rest : NULL);
+    return prompt->outcome || !*line;
 }
 
-int question_ask(void *body, const atomic_bool *cancelled, struct error *err)
+void approval_prompt_ask(void *body, const atomic_bool *cancelled)
 {
-    (void)err;
-    struct asking *asking = body;
+    struct approval_prompt *prompt = body;
     struct buf text = {0};
-    question_show(&text, asking->approval);
-    prompt(&text);
+    approval_show(&text, prompt->approval);
+    print_question(&text);
     while (!cancelled || !*cancelled) {
         char line[4 * KIB + 1] = "";
         if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, POLL_MS) > 0) {
-            if (read(STDIN_FILENO, line, sizeof line - 1) <= 0 || take_line(asking, line))
-                return 0;
-            prompt(&text);
-        } else if (asking->is_settled && asking->is_settled(asking)) {
-            asking->outcome = ASKED_ELSEWHERE;
+            if (read(STDIN_FILENO, line, sizeof line - 1) <= 0 || take_line(prompt, line))
+                return;
+            print_question(&text);
+        } else if (prompt->is_answered(prompt)) {
+            prompt->outcome = PROMPT_ANSWERED_ELSEWHERE;
             break;
         }
     }
     file_write_all(STDERR_FILENO, "\n", 1);
-    return 0;
 }

@@ -1,23 +1,23 @@
-/* Showing a person a call that waits for them, and asking at the terminal. */
+/* Shows a person a call that waits for their approval, and asks for it at the terminal. */
 #pragma once
-#include "actors/runtime/actor.h"
+#include <stdatomic.h>
+
 #include "base/json.h"
 
 /* Adds the call in full, with nothing in it that a terminal would hide or act on. */
-void question_show(struct buf *out, const cJSON *approval);
+void approval_show(struct buf *out, const cJSON *approval);
 /* Whether stdin and stderr are a terminal that this process may read. */
-bool question_can_be_asked(void);
+bool approval_prompt_is_possible(void);
 
-struct asking {
-    cJSON *approval;
-    /* Looked at several times a second; true ends the wait. May be NULL. */
-    bool (*is_settled)(const struct asking *asking);
-    const void *context;
-    /* Out. With no answer, the job is left parked. */
-    enum { ASKED_IN_VAIN, ASKED_ELSEWHERE, ASKED_YES, ASKED_NO } outcome;
-    char *reason;
+struct approval_prompt {
+    const cJSON *approval;
+    /* Polled several times a second, to end the prompt if somebody else answers. */
+    bool (*is_answered)(const struct approval_prompt *prompt);
+    void *context;
+    /* The results. */
+    enum { PROMPT_UNANSWERED, PROMPT_ANSWERED_ELSEWHERE, PROMPT_APPROVED, PROMPT_DENIED } outcome;
+    char *reason; /* for a denial, or NULL; the caller frees it */
 };
 
-extern const struct topic question_topic;
-/* Blocks, as a work function; `cancelled` may be NULL. */
-int question_ask(void *asking, const atomic_bool *cancelled, struct error *err);
+/* Blocks until there is an outcome. `cancelled` may be NULL. */
+void approval_prompt_ask(void *prompt, const atomic_bool *cancelled);

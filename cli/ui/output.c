@@ -1,22 +1,29 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "base/visible.h"
 #include "cli/command.h"
 
-int exit_code_of_status(const char *status)
+int exit_code_of_status(enum job_status status)
 {
-    static const struct {
-        const char *status;
-        int code;
-    } codes[] = {{"done", EXIT_DONE},
-                 {"limit", EXIT_LIMIT},
-                 {"check_failed", EXIT_CHECK_FAILED},
-                 {"parked", EXIT_PARKED},
-                 {"cancelled", EXIT_CANCELLED}};
-    for (size_t i = 0; i < COUNT(codes); i++)
-        if (streq(codes[i].status, status))
-            return codes[i].code;
+    switch (status) {
+    case JOB_DONE:
+        return EXIT_DONE;
+    case JOB_LIMIT:
+        return EXIT_LIMIT;
+    case JOB_CHECK_FAILED:
+        return EXIT_CHECK_FAILED;
+    case JOB_PARKED:
+        return EXIT_PARKED;
+    case JOB_CANCELLED:
+        return EXIT_CANCELLED;
+    case JOB_RUNNING:
+    case JOB_QUEUED:
+    case JOB_FAILED:
+    case JOB_UNKNOWN:
+        break;
+    }
     return EXIT_FAILED;
 }
 
@@ -28,6 +35,7 @@ int exit_code_of_error(const struct error *err)
     case ERR_AMBIGUOUS:
         return EXIT_USAGE;
     case ERR_UNAVAILABLE:
+    case ERR_QUOTA:
         return EXIT_PARKED;
     case ERR_CONFLICT:
         return EXIT_CONFLICT;
@@ -65,6 +73,15 @@ void print_text(FILE *to, const char *format, ...)
     va_end(values);
     fputs(buf_text(&shown), to);
     buf_release(&shown);
+}
+
+void print_member(const cJSON *object, const char *key, const char *after)
+{
+    struct buf text = {0};
+    const char *value = json_string(object, key, "");
+    text_escape(&text, value, strlen(value));
+    buf_puts(&text, after);
+    print_buf(&text);
 }
 
 void print_json(const cJSON *value)

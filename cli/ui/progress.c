@@ -43,10 +43,11 @@ void progress_add(struct progress *progress, enum event_type type, const cJSON *
     buf_release(&tally);
 }
 
-void progress_add_relayed(struct progress *progress, enum event_type type, const cJSON *data)
+/* Live text may have gaps, so it is shown only where it continues what has been shown. */
+static void add_live(struct progress *progress, enum event_type type, const cJSON *data)
 {
     size_t offset = (size_t)json_count(data, "offset", 0);
-    if (!offset && progress->streamed.size) {
+    if (type != EVENT_THINKING && !offset && progress->streamed.size) {
         console_end_line(progress->console);
         buf_release(&progress->streamed);
     }
@@ -54,24 +55,25 @@ void progress_add_relayed(struct progress *progress, enum event_type type, const
         progress_add(progress, type, data);
 }
 
-/* If what streamed was of a reply that got lost, the whole text is shown afresh. */
+/* If the streamed text belonged to a reply that was lost, the whole text is shown again. */
 static void add_missed_text(struct progress *progress, const cJSON *reply)
 {
     struct buf text = {0};
     const cJSON *part;
     cJSON_ArrayForEach(part, json_get(reply, "parts"))
         buf_puts(&text, part_is(part, "text") ? json_string(part, "text", "") : "");
-    bool goes_on = starts_with(buf_text(&text), buf_text(&progress->streamed));
-    if (!goes_on)
+    bool continues = starts_with(buf_text(&text), buf_text(&progress->streamed));
+    if (!continues)
         console_end_line(progress->console);
-    cJSON *news = cJSON_CreateObject();
-    json_set_string(news, "text", buf_text(&text) + (goes_on ? progress->streamed.size : 0));
-    progress_add(progress, EVENT_TEXT, news);
-    cJSON_Delete(news);
+    cJSON *missed = cJSON_CreateObject();
+    json_set_string(missed, "text", buf_text(&text) + (continues ? progress->streamed.size : 0));
+    progress_add(progress, EVENT_TEXT, missed);
+    cJSON_Delete(missed);
     buf_release(&text);
 }
 
-void progress_add_logged(struct progress *progress, enum event_type type, const cJSON *data)
+/* A reply also shows its calls, and whatever of its text has not come live. */
+static void add_logged(struct progress *progress, enum event_type type, const cJSON *data)
 {
     const cJSON *part;
     if (type == EVENT_REPLY)
@@ -85,4 +87,36 @@ void progress_add_logged(struct progress *progress, enum event_type type, const 
 void progress_release(struct progress *progress)
 {
     buf_release(&progress->streamed);
+}
+
+static bool show_event(void *progress, const struct event *event)
+{
+    cJSON *data = json_parse_text(event->data);
+    if (event->seq)
+        add_logged(progress, event->type, data);
+    else
+        add_live(progress, event->type, data);
+    cJSON_Delete(data);
+    return true;
+}
+
+int progress_watch(struct client_job *job, const char *heading, struct error *err)
+{
+    struct console console;
+    struct progress progress;
+    struct event_reader reader = {.seq = job->seen,
+                                  .follows = true,
+                                  .wants_live = true,
+                                  .on_event = show_event,
+                                  .context = &progress};
+    console_open(&console, NULL);
+    progress_open(&progress, &console);
+    if (heading)
+        progress_introduce(&console, heading);
+    if (client_job_status(job) == JOB_QUEUED)
+        console_status(&console, job_status_name(JOB_QUEUED));
+    int result = client_job_read_events(job, &reader, err);
+    progress_release(&progress);
+    console_close(&console);
+    return result;
 }

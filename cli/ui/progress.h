@@ -1,5 +1,6 @@
 /* A running job on the console: its text as it streams, its calls, and a tally of its turns. */
 #pragma once
+#include "cli/client/job.h"
 #include "cli/ui/console.h"
 #include "cli/ui/transcript.h"
 
@@ -12,11 +13,10 @@ struct progress {
 
 void progress_open(struct progress *progress, struct console *console);
 void progress_introduce(struct console *console, const char *heading);
-/* For a job's news: see job_event. */
+/* For an event of a job that runs in this process, whose live events have no gaps. */
 void progress_add(struct progress *progress, enum event_type type, const cJSON *data);
-/* For news that may have gaps: text is shown only where it goes on from what has been shown. */
-void progress_add_relayed(struct progress *progress, enum event_type type, const cJSON *data);
-/* For an event that is read from a log: a reply also shows its calls, and whatever of its text has
- * not come as news. */
-void progress_add_logged(struct progress *progress, enum event_type type, const cJSON *data);
 void progress_release(struct progress *progress);
+
+/* Shows a job that another process runs, from the event after job->seen until the job stops.
+ * `heading` may be NULL. */
+int progress_watch(struct client_job *job, const char *heading, struct error *err);

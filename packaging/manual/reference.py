@@ -193,7 +193,7 @@ def api_page(api: Json) -> Iterator[str]:
 
 
 def main(binary: str, folder: str) -> None:
-    (openapi,) = ROOT.glob("actors/service/openapi.json")
+    (openapi,) = ROOT.glob("actors/server/openapi.json")
     pages = {
         "config.md": ConfigPage(json.loads((ROOT / "config/schema.json").read_text())).blocks(),
         "commands.md": commands_page(binary),

@@ -9,7 +9,7 @@ import pytest
 from tests.support.harness import ROOT
 from tests.support.model import bash, call, edit, read, write
 
-DESCRIBED = json.loads((ROOT / "actors/service/openapi.json").read_text())["paths"]
+DESCRIBED = json.loads((ROOT / "actors/server/openapi.json").read_text())["paths"]
 PRIVATE = "the owner's private words"
 
 # The statuses for the owner, the member, the stranger, the admin and nobody.

@@ -89,7 +89,7 @@ static void start_check(struct event_stream *stream)
 {
     struct http_request *request = stream->request;
     struct access_check *check = NEW(struct access_check);
-    *check = (struct access_check){.store = request->call->store,
+    *check = (struct access_check){.store = request->call->service.store,
                                    .token = xstrdup(request->call->token),
                                    .key = xstrdup(stream->key),
                                    .page = stream->page};
@@ -193,15 +193,12 @@ static struct event_stream *new_stream(struct http_request *request)
     struct api_call *call = request->call;
     struct event_stream *stream = NEW(struct event_stream);
     *stream = (struct event_stream){.request = request,
-                                    .key = xstrdup(api_job_key(call)),
-                                    .follows = true,
+                                    .key = xstrdup(service_job_key(&call->service)),
+                                    .follows = json_bool(call->service.params, "follow", true),
                                     .needs_check = true};
-    struct subscription_options options = {.key = stream->key};
-    struct error already_checked; /* by the route */
-    bool is_live = false;
-    api_query_count(call, "after", 0, INT64_MAX, &options.after, &already_checked);
-    api_query_flag(call, "follow", &stream->follows, &already_checked);
-    api_query_flag(call, "live", &is_live, &already_checked);
+    struct subscription_options options = {.key = stream->key,
+                                           .after = json_count(call->service.params, "after", 0)};
+    bool is_live = json_bool(call->service.params, "live", false);
     options.types = is_live ? ALL_EVENTS : LOGGED_EVENTS | EVENT_BIT(EVENT_RELEASED);
     stream->subscription =
         subscription_open(&server->actor, server->config_snapshot->services.bus, &options);

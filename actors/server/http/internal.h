@@ -3,8 +3,8 @@
 #pragma once
 #include <microhttpd.h>
 
+#include "actors/server/api.h"
 #include "actors/server/http/server.h"
-#include "actors/service/api.h"
 
 #define MAX_CONNECTIONS 2000
 #define TICK_S 2

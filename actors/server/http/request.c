@@ -9,6 +9,7 @@
 #include "actors/scheduler/dispatcher.h"
 #include "actors/server/http/internal.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 
 /* All bodies that are on their way in, together. */
@@ -68,7 +69,7 @@ static void let_go_of_body(struct http_request *request)
         request->share->body_bytes -= request->held;
     request->held = 0;
     if (request->call)
-        buf_release(&request->call->body);
+        buf_release(&request->call->service.data);
 }
 
 void request_on_worked(void *self, struct message *reply)
@@ -76,12 +77,12 @@ void request_on_worked(void *self, struct message *reply)
     struct server *server = self;
     struct http_request *request = request_of(server, reply);
     struct api_call *call = reply->body;
-    if (call->wakes_jobs) {
+    if (call->service.wakes_jobs) {
         actor_tell(&server->actor, server->dispatcher, &dispatcher_wake, NULL);
-        cluster_wake(call->store);
+        cluster_wake(call->service.store);
     }
     if (call->is_served)
-        share_on_served(share_of(server, call->caller.user));
+        share_on_served(share_of(server, call->service.caller.user));
     if (!request)
         return;
     request->call = call;
@@ -98,24 +99,40 @@ void request_on_worked(void *self, struct message *reply)
 static struct MHD_Response *make_response(struct http_request *request)
 {
     struct api_call *call = request->call;
-    struct MHD_Response *response = call->response_kind == API_EVENTS ? event_stream_open(request)
-                                    : call->response_kind == API_TERMINAL ? upgrade_open(request)
-                                                                          : NULL;
+    struct service_call *service = &call->service;
+    struct MHD_Response *response = NULL;
     struct stat status;
+    /* Each of these two may refuse, which turns the response into an error reply. */
+    if (call->response_kind == API_EVENTS)
+        response = event_stream_open(request);
+    else if (call->response_kind == API_TERMINAL)
+        response = upgrade_open(request);
     if (response)
         return response;
-    if (call->reply) {
-        buf_resize(&call->bytes, 0);
-        json_print(&call->bytes, call->reply);
-        buf_putc(&call->bytes, '\n');
+    if (!call->type) {
+        buf_resize(&service->bytes, 0);
+        json_print(&service->bytes, service->reply);
+        buf_putc(&service->bytes, '\n');
         call->type = "application/json";
-    } else if (call->file && fstat(call->file, &status) == 0) {
-        response = MHD_create_response_from_fd64((uint64_t)status.st_size, call->file);
-        call->file = 0;
+    } else if (service->file && fstat(service->file, &status) == 0) {
+        response = MHD_create_response_from_fd64((uint64_t)status.st_size, service->file);
+        service->file = 0;
         return response;
     }
-    size_t size = call->bytes.size;
-    return MHD_create_response_from_buffer(size, buf_detach(&call->bytes), MHD_RESPMEM_MUST_FREE);
+    size_t size = service->bytes.size;
+    return MHD_create_response_from_buffer(size, buf_detach(&service->bytes),
+                                           MHD_RESPMEM_MUST_FREE);
+}
+
+/* It logs the route's pattern and not the URL, which could hold anything. */
+static void log_request(const struct api_call *call, unsigned status)
+{
+    const char *user = call->service.caller.user;
+    if (call->route)
+        log_for_job(LOG_DEBUG, json_string(call->service.job, "key", NULL), "%s %s by %s: %u",
+                    call->route->method, call->route->path, user ? user : "nobody", status);
+    else
+        log_debug("a request for no route: %u", status);
 }
 
 static enum MHD_Result answer(struct http_request *request)
@@ -137,6 +154,7 @@ static enum MHD_Result answer(struct http_request *request)
             MHD_add_response_header(response, headers[i][0], headers[i][1]);
     if (request->server->counts.connections > MAX_CONNECTIONS)
         MHD_add_response_header(response, "Connection", "close");
+    log_request(call, status);
     request->server->counts.replies[status / 100]++;
     request->state = ANSWERED;
     server_client(request->connection)->idle_since = 0;
@@ -187,8 +205,8 @@ static struct http_request *new_request(struct server *server, struct MHD_Connec
     struct api_call *call = NEW(struct api_call);
     *request = (struct http_request){.server = server, .connection = connection, .call = call};
     *call = (struct api_call){.config_snapshot = config_snapshot_retain(server->config_snapshot),
-                              .store = server->config_snapshot->services.store,
-                              .config = &server->config_snapshot->config};
+                              .service = {.store = server->config_snapshot->services.store,
+                                          .config = &server->config_snapshot->config}};
     MHD_get_connection_values_n(connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, take_value,
                                 request);
     const char *authorization = map_get(&call->headers, "authorization");
@@ -226,7 +244,7 @@ static enum MHD_Result begin_body(struct http_request *request)
     uint64_t size = announced_size(request->call);
     request->state = RECEIVING;
     server_client(request->connection)->idle_since = has_failed(request) ? clock_steady() : 0;
-    request->share = share_of(request->server, request->call->caller.user);
+    request->share = share_of(request->server, request->call->service.caller.user);
     if (!has_failed(request))
         make_room(request, size);
     return has_failed(request) && (size > MAX_DRAINED || map_get(&request->call->headers, "expect"))
@@ -234,23 +252,41 @@ static enum MHD_Result begin_body(struct http_request *request)
                : MHD_YES;
 }
 
-static enum MHD_Result begin(struct http_request *request, const char *method, const char *path)
+static void find_route(struct http_request *request, const char *method, const char *path)
 {
     struct api_call *call = request->call;
     struct error err;
+    call->route = route_find(method, path, &call->path_parameter, &request->allowed);
+    if (call->route)
+        return;
+    if (request->allowed.size) {
+        call->status = 405;
+        error_fill(&err, ERR_USAGE, NULL, "this route takes %s", request->allowed.data);
+    } else {
+        error_fill(&err, ERR_NOT_FOUND, "/openapi.json lists them.", "there is no such route");
+    }
+    api_fail(call, &err);
+}
+
+static size_t max_body_of(const struct api_route *route)
+{
+    if (route->max_raw_body)
+        return route->max_raw_body;
+    return route_body_schema(route) ? MAX_API_JSON : KIB;
+}
+
+static enum MHD_Result begin(struct http_request *request, const char *method, const char *path)
+{
     if (request->server->counts.connections > MAX_CONNECTIONS)
         refuse(request, 429, "the server has too many connections");
     else if (!utf8_valid(path, strlen(path)))
         refuse(request, 400, "the path is not UTF-8");
-    else if (!has_failed(request) &&
-             api_find_route(call, method, path, &request->allowed, &err) < 0)
-        api_fail(call, &err);
+    else if (!has_failed(request))
+        find_route(request, method, path);
     if (has_failed(request))
         return begin_body(request);
-    request->max_body = call->route->max_raw_body      ? call->route->max_raw_body
-                        : api_body_schema(call->route) ? MAX_API_JSON
-                                                       : KIB;
-    if (call->route->access == API_OPEN)
+    request->max_body = max_body_of(request->call->route);
+    if (request->call->route->is_public)
         return begin_body(request);
     request_suspend(request);
     request_hand_over(request, api_authenticate);
@@ -264,7 +300,7 @@ static enum MHD_Result receive(struct http_request *request, const char *bytes, 
         return request->received > request->max_body + MAX_DRAINED ? MHD_NO : MHD_YES;
     make_room(request, request->received);
     if (!has_failed(request))
-        buf_add(&request->call->body, bytes, size);
+        buf_add(&request->call->service.data, bytes, size);
     return MHD_YES;
 }
 

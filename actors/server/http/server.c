@@ -4,7 +4,6 @@
 
 #include "actors/events/subscription.h"
 #include "actors/server/http/internal.h"
-#include "actors/service/handlers.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"

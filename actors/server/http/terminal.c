@@ -5,7 +5,6 @@
 
 #include "actors/scheduler/dispatcher.h"
 #include "actors/server/http/internal.h"
-#include "actors/service/handlers.h"
 #include "store/job_access.h"
 
 #define TERMINALS_PER_USER 16
@@ -89,13 +88,14 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
                                 socket,
                                 request->share,
                                 xstrdup(request->call->token),
-                                xstrdup(api_job_key(request->call)),
+                                xstrdup(service_job_key(&request->call->service)),
                                 0};
     request->share->terminals++;
     *PUSH(server->upgrades, server->upgrade_count) = upgrade;
-    *visitor = (struct terminal_request){.key = xstrdup(api_job_key(request->call)),
-                                         .vm = xstrdup(api_query(request->call, "vm")),
-                                         .socket = copy};
+    *visitor = (struct terminal_request){
+        .key = xstrdup(service_job_key(&request->call->service)),
+        .vm = xstrdup(json_string(request->call->service.params, "vm", NULL)),
+        .socket = copy};
     actor_tell(&server->actor, server->dispatcher, &dispatcher_attach, visitor);
 }
 

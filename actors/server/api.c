@@ -1,0 +1,245 @@
+#include "actors/server/api.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "base/log.h"
+#include "base/schema.h"
+
+#define MAX_DEPTH 32
+#define MAX_VALUES 100000
+
+int api_authenticate(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct api_call *call = body;
+    if (!call->token)
+        error_fill(err, ERR_NOT_FOUND, "Send \"Authorization: Bearer TOKEN\".",
+                   "the request has no token");
+    else if (users_authenticate(call->service.store, call->token, &call->service.caller, err) == 0)
+        return 0;
+    if (err->kind == ERR_NOT_FOUND) {
+        call->status = 401;
+        log_warn("refused a sign-in for %s %s: %s", call->route->method, call->route->path,
+                 err->cause);
+    }
+    return -1;
+}
+
+/* This runs before parsing, because a parsed value takes far more memory than its text. */
+static int check_shape(const struct buf *text, struct error *err)
+{
+    long depth = 0, values = 0;
+    bool in_string = false;
+    for (const char *at = text->data; at < text->data + text->size; at++) {
+        if (in_string && *at == '\\')
+            at++;
+        else if (*at == '"')
+            in_string = !in_string;
+        else if (!in_string) {
+            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+            values += *at == ',' || *at == '[' || *at == '{';
+        }
+        if (depth > MAX_DEPTH || values > MAX_VALUES)
+            return error_set(err, ERR_USAGE, NULL, "a body has at most %d levels and %d values",
+                             MAX_DEPTH, MAX_VALUES);
+    }
+    return 0;
+}
+
+static bool has_nul(const cJSON *value)
+{
+    const cJSON *member;
+    cJSON_ArrayForEach(member, value)
+        if (has_nul(member))
+            return true;
+    return cJSON_IsString(value) && json_has_nul(value->valuestring);
+}
+
+/* Starts the operation's parameters with the JSON body, if the route takes one. */
+static int read_body(struct api_call *call, struct error *err)
+{
+    struct service_call *service = &call->service;
+    const cJSON *schema = route_body_schema(call->route);
+    if (!schema || !service->data.size) {
+        service->params = cJSON_CreateObject();
+        return schema ? schema_check(schema, service->params, err) : 0;
+    }
+    if (check_shape(&service->data, err) < 0)
+        return -1;
+    service->params = json_parse(service->data.data, service->data.size);
+    buf_release(&service->data);
+    if (!service->params)
+        return error_set(err, ERR_USAGE, "Send one JSON object.", "the body is not valid JSON");
+    if (has_nul(service->params))
+        return error_set(err, ERR_USAGE, NULL, "text in the body has a NUL");
+    return schema_check(schema, service->params, err);
+}
+
+/* Text that is not of its type stays a string, which the operation then refuses. */
+static cJSON *parse_value(const char *type, const char *text)
+{
+    if (streq(type, "boolean") && (streq(text, "true") || streq(text, "false")))
+        return cJSON_CreateBool(streq(text, "true"));
+    if (streq(type, "integer")) {
+        char *end;
+        errno = 0;
+        long long number = strtoll(text, &end, 10);
+        if (!*end && !errno)
+            return cJSON_CreateNumber((double)number);
+    }
+    return cJSON_CreateString(text);
+}
+
+static void pass_on(struct api_call *call, const char *place, const char *name, const char *text)
+{
+    const char *type = route_parameter_type(call->route, place, name);
+    if (type && *text)
+        json_set(call->service.params, name, parse_value(type, text));
+}
+
+static bool names_job(const struct api_route *route)
+{
+    return strstr(route->path, "{id}");
+}
+
+static void read_url_parameters(struct api_call *call)
+{
+    MAP_EACH(item, &call->query)
+        if (!names_job(call->route) || !streq(item->key, "owner"))
+            pass_on(call, "query", item->key, item->value);
+    if (!call->path_parameter || names_job(call->route))
+        return;
+    const char *start = strchr(call->route->path, '{') + 1;
+    char *name = xmemdup(start, strcspn(start, "}"));
+    pass_on(call, "path", name, call->path_parameter);
+    free(name);
+}
+
+/* Rights come before input, so that a bad body tells a stranger nothing about a job. */
+static int prepare_operation(struct api_call *call, struct error *err)
+{
+    const char *owner = map_get(&call->query, "owner");
+    if (names_job(call->route) && owner && *owner)
+        call->service.job_name = xformat("@%s/%s", owner, call->path_parameter);
+    else if (names_job(call->route))
+        call->service.job_name = xstrdup(call->path_parameter);
+    call->service.operation = call->route->operation;
+    if (service_authorize(&call->service, err) < 0 || read_body(call, err) < 0)
+        return -1;
+    read_url_parameters(call);
+    return 0;
+}
+
+int api_serve(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct api_call *call = body;
+    const struct api_route *route = call->route;
+    call->service.cancelled = cancelled;
+    call->is_served = true;
+    call->type = route->type;
+    if (route->operation != OP_NONE && prepare_operation(call, err) < 0)
+        return -1;
+    int result = route->handle ? route->handle(call, err) : service_run(&call->service, err);
+    if (result == 0 && call->service.created)
+        call->status = 201;
+    return result;
+}
+
+int api_serve_events(struct api_call *call, struct error *err)
+{
+    const char *last = map_get(&call->headers, "last-event-id");
+    if (last)
+        pass_on(call, "query", "after", last);
+    call->response_kind = API_EVENTS;
+    return service_run(&call->service, err);
+}
+
+int api_serve_terminal(struct api_call *call, struct error *err)
+{
+    const char *upgrade = map_get(&call->headers, "upgrade");
+    if (!upgrade || strcasecmp(upgrade, TERMINAL_PROTOCOL) != 0) {
+        call->status = 426;
+        return error_set(err, ERR_USAGE, "Use `reins ssh`.",
+                         "this route needs \"Upgrade: " TERMINAL_PROTOCOL "\"");
+    }
+    call->response_kind = API_TERMINAL;
+    return service_run(&call->service, err);
+}
+
+int api_serve_memory_file(struct api_call *call, struct error *err)
+{
+    if (service_run(&call->service, err) < 0)
+        return -1;
+    call->etag = xformat("\"%lld\"", (long long)json_count(call->service.reply, "version", 0));
+    return 0;
+}
+
+static unsigned status_of(enum error_kind kind)
+{
+    switch (kind) {
+    case ERR_USAGE:
+        return 400;
+    case ERR_DENIED:
+        return 403;
+    case ERR_NOT_FOUND:
+        return 404;
+    case ERR_CONFLICT:
+    case ERR_BUSY:
+        return 409;
+    case ERR_TOO_LONG:
+        return 413;
+    case ERR_QUOTA:
+        return 429;
+    case ERR_UNAVAILABLE:
+    case ERR_CANCELLED:
+        return 503;
+    default:
+        return 500;
+    }
+}
+
+static const char *code_of(unsigned status)
+{
+    static const struct {
+        unsigned status;
+        const char *code;
+    } codes[] = {{400, "usage"},      {401, "unauthorized"}, {403, "forbidden"},
+                 {404, "not_found"},  {405, "wrong_method"}, {409, "conflict"},
+                 {413, "too_large"},  {426, "usage"},        {429, "limit"},
+                 {503, "unavailable"}};
+    for (size_t i = 0; i < COUNT(codes); i++)
+        if (codes[i].status == status)
+            return codes[i].code;
+    return "failed";
+}
+
+void api_fail(struct api_call *call, const struct error *err)
+{
+    if (call->status < 400)
+        call->status = status_of(err->kind);
+    if (call->status >= 500)
+        log_failure(LOG_ERROR, err, "%s %s failed with %u", call->route->method, call->route->path,
+                    call->status);
+    call->response_kind = API_REPLY;
+    call->type = NULL;
+    cJSON_Delete(call->service.reply);
+    call->service.reply = cJSON_CreateObject();
+    cJSON *error = json_set(call->service.reply, "error", cJSON_CreateObject());
+    char *message = error_text(err);
+    json_set_string(error, "code", code_of(call->status));
+    json_set_string(error, "message", message);
+    free(message);
+}
+
+void api_call_release(void *body)
+{
+    struct api_call *call = body;
+    service_call_release(&call->service);
+    config_snapshot_drop(call->config_snapshot);
+    free(call->token);
+    free(call->path_parameter);
+    free(call->etag);
+    map_release(&call->query, free);
+    map_release(&call->headers, free);
+}

@@ -1,0 +1,40 @@
+/* What the operations share. When an operation starts, its job has been found and call->reply is
+ * an empty object. */
+#pragma once
+#include "actors/service/service.h"
+#include "store/memory/memory.h"
+
+#define OPERATION_FUNCTION(id, function, needs)                                                    \
+    int function(struct service_call *call, struct error *err);
+OPERATIONS(OPERATION_FUNCTION)
+
+/* service.c */
+bool call_is_operator(const struct service_call *call);
+/* Returns NULL if the parameter is absent. */
+const char *param_text(const struct service_call *call, const char *name);
+/* The same, but it also fills `err` then. */
+const char *param_required(const struct service_call *call, const char *name, struct error *err);
+/* These two leave *value as it is if the parameter is absent. */
+int param_count(const struct service_call *call, const char *name, int64_t min, int64_t max,
+                int64_t *value, struct error *err);
+int param_flag(const struct service_call *call, const char *name, bool *value, struct error *err);
+/* Returns the summary of the job that the caller means by `name`, or NULL. */
+cJSON *call_find_job(const struct service_call *call, const char *name, bool to_control,
+                     struct error *err);
+/* ERR_DENIED unless the caller may use the agent and the project of a stored job. */
+int call_check_permissions(const struct service_call *call, const cJSON *job, struct error *err);
+/* For the operator, gets this process ready to run the call's job or a fork of it. */
+int call_prepare_run(struct service_call *call, bool needs_model, struct error *err);
+
+/* jobs.c: replies with a job's summary and its result so far. */
+int call_reply_with_job(struct service_call *call, const char *key, struct error *err);
+
+/* rebase_message.c: sets *text to the INBOX_REBASE message that a send asks for, or to NULL. */
+int rebase_message_make(struct service_call *call, char **text, struct error *err);
+
+/* uploads.c: checks an "upload" and stores its tree, which it names in the spec. */
+int upload_to_spec(const struct service_call *call, const cJSON *upload, cJSON *spec,
+                   struct error *err);
+
+/* memory.c: the caller as the memory store sees them, narrowed by "project" and "user". */
+int memory_user_of(const struct service_call *call, struct memory_user *user, struct error *err);

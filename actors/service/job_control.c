@@ -1,0 +1,144 @@
+/* The operations that steer a job. Each leaves a message in the job's inbox, which is read by
+ * whichever process runs the job. */
+
+#include "actors/service/internal.h"
+#include "store/audit.h"
+#include "store/inbox.h"
+#include "store/job/approval.h"
+#include "store/job/spec.h"
+#include "store/job_access.h"
+#include "store/locks.h"
+#include "store/permissions.h"
+
+/* A job acts with its owner's rights, so the owner must still have them. */
+static int check_owner(const struct service_call *call, struct error *err)
+{
+    const char *name = json_string(call->job, "owner", NULL);
+    if (call_is_operator(call))
+        return 0;
+    if (!name)
+        return error_set(err, ERR_CONFLICT, "Use reins on the server's own state folder.",
+                         "the job was not made through the server");
+    struct caller owner = {0};
+    int result = users_get(call->store, name, &owner, err);
+    if (result == 0)
+        result = permissions_check_job(call->store, call->config, &owner, call->job, err);
+    caller_release(&owner);
+    return result;
+}
+
+static int refuse_subagent(const struct service_call *call, const char *remedy, struct error *err)
+{
+    if (!strchr(service_job_key(call), '~'))
+        return 0;
+    return error_set(err, ERR_CONFLICT, remedy,
+                     "a subagent is run only by the job that started it");
+}
+
+/* If no process holds the job, the operator's own process will have to read the message. */
+static int prepare_to_deliver(struct service_call *call, bool needs_model, struct error *err)
+{
+    if (!call_is_operator(call) || store_is_locked(call->store, service_job_key(call)))
+        return 0;
+    return call_prepare_run(call, needs_model, err);
+}
+
+/* `rebase` is the text of an INBOX_REBASE message to put just before this one, or NULL. */
+static int post(struct service_call *call, const char *rebase, enum inbox_type type,
+                const char *text, struct error *err)
+{
+    int64_t id;
+    if (store_inbox_after(call->store, call->caller.user, service_job_key(call), INBOX_REBASE,
+                          rebase, type, text, &id, err) < 0)
+        return -1;
+    call->wakes_jobs = true;
+    if (call_is_operator(call))
+        call->local->inbox_id = id;
+    return 0;
+}
+
+static int post_spending_limit(struct service_call *call, struct error *err)
+{
+    if (!json_get(call->params, "usd"))
+        return 0;
+    char *usd = json_text(json_get(call->params, "usd"));
+    int result = post(call, NULL, INBOX_USD, usd, err);
+    free(usd);
+    return result;
+}
+
+int op_send(struct service_call *call, struct error *err)
+{
+    const char *text = json_string(call->params, "text", "");
+    char *rebase = NULL;
+    bool is_posted =
+        refuse_subagent(call, "Send the message to that job.", err) == 0 &&
+        spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
+        rebase_message_make(call, &rebase, err) == 0 && prepare_to_deliver(call, true, err) == 0 &&
+        post_spending_limit(call, err) == 0 && post(call, rebase, INBOX_SEND, text, err) == 0;
+    free(rebase);
+    return is_posted ? op_get_job(call, err) : -1;
+}
+
+int op_cancel(struct service_call *call, struct error *err)
+{
+    if (!job_status_is_final(job_status_get(call->job)) &&
+        (prepare_to_deliver(call, false, err) < 0 || post(call, NULL, INBOX_CANCEL, "", err) < 0))
+        return -1;
+    return op_get_job(call, err);
+}
+
+int op_resume(struct service_call *call, struct error *err)
+{
+    enum job_status status = job_status_get(call->job);
+    if (!job_status_is_final(status) && refuse_subagent(call, "Resume that job.", err) < 0)
+        return -1;
+    if (call_prepare_run(call, !job_status_is_final(status), err) < 0)
+        return -1;
+    /* The message only puts the job in a server's queue, which the operator does not use. */
+    if (status == JOB_PARKED && !call_is_operator(call) &&
+        post(call, NULL, INBOX_RESUME, "", err) < 0)
+        return -1;
+    return op_get_job(call, err);
+}
+
+static int answer_approval(struct service_call *call, bool approved, struct error *err)
+{
+    const char *key = service_job_key(call);
+    const char *waiting = json_string(json_get(call->job, "approval"), "id", "");
+    struct answer answer = {.id = json_string(call->params, "id", waiting),
+                            .by = call->caller.user,
+                            .reason = param_text(call, "reason"),
+                            .approved = approved};
+    if (!call_is_operator(call) && access_check_answer(call->store, answer.by, key, err) < 0)
+        return -1;
+    /* The job is read first, because an approver may no longer see it once it has its answer. */
+    if (op_get_job(call, err) < 0 || approval_answer(call->store, key, &answer, err) < 0)
+        return -1;
+    if (json_get(call->job, "owner")) {
+        call->wakes_jobs = true;
+        job_status_set(call->reply, JOB_QUEUED);
+        json_set_string(call->reply, "reason", NULL);
+    }
+    cJSON_DeleteItemFromObjectCaseSensitive(call->reply, "approval");
+    return 0;
+}
+
+int op_approve(struct service_call *call, struct error *err)
+{
+    return answer_approval(call, true, err);
+}
+
+int op_deny(struct service_call *call, struct error *err)
+{
+    return answer_approval(call, false, err);
+}
+
+/* Checks and audits a request for a terminal. The front end then hands the job a socket. */
+int op_open_terminal(struct service_call *call, struct error *err)
+{
+    if (check_owner(call, err) < 0 || prepare_to_deliver(call, false, err) < 0)
+        return -1;
+    return audit_record(call->store, service_job_key(call), call->caller.user, "terminal", NULL,
+                        err);
+}

@@ -1,0 +1,26 @@
+/* Builds a job's spec from the parameters of OP_SUBMIT.
+ *
+ * Besides those of POST /v1/jobs, the operator may give "vm", "setup", "mounts" and "allow", and
+ * the parameters of a project on this machine:
+ *
+ *   "folder"          the project's folder
+ *   "repo"            a repository, with its credentials if it has any
+ *   "default_folder"  where to look for a repository if the job needs a project and none is named
+ *   "include"         patterns of ignored or withheld files that the job gets too
+ *   "needs_folder"    true if the result is to be applied, so that the project must be a folder */
+#pragma once
+#include "actors/service/service.h"
+
+/* Fills `spec` within the rights of the call's caller. *clone_url gets the "repo" with its
+ * credentials, or stays NULL. Blocks. */
+int job_spec_build(const struct service_call *call, const cJSON *params, cJSON *spec,
+                   char **clone_url, struct error *err);
+int job_spec_check_instructions(const cJSON *params, struct error *err);
+
+/* Takes the parameters of a project on this machine, unless they name a "project" or "after". A
+ * client that uploads the project uses this too. `needs_project` says whether the agent works on
+ * files. */
+int job_spec_set_local_project(cJSON *spec, const cJSON *params, bool needs_project,
+                               char **clone_url, struct error *err);
+/* Adds "include" patterns to a spec that has its folder. They start where the job does. */
+int job_spec_add_include(cJSON *spec, const struct list *given, struct error *err);

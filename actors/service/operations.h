@@ -1,0 +1,56 @@
+/* The table of operations. To add one, write its function in a file of this folder and add a row.
+ * To offer it over HTTP too, add a route in actors/server/routes.c.
+ *
+ * A row has the operation's id, its function, and what it needs before it runs. The parameters and
+ * replies are those that actors/server/openapi.json describes for the operation's route. */
+#pragma once
+
+enum operation_needs {
+    NEEDS_NOTHING = 0,
+    NEEDS_CONFIG = 1 << 0,
+    NEEDS_JOB = 1 << 1,     /* the call names a job that the caller may see */
+    NEEDS_CONTROL = 1 << 2, /* the call names a job that the caller may change */
+};
+
+#define OPERATIONS(X)                                                                              \
+    X(OP_SUBMIT, op_submit, NEEDS_CONFIG)                                                          \
+    X(OP_FORK, op_fork, NEEDS_JOB)                                                                 \
+    X(OP_LIST_JOBS, op_list_jobs, NEEDS_NOTHING)                                                   \
+    X(OP_GET_JOB, op_get_job, NEEDS_JOB)                                                           \
+    X(OP_REMOVE_JOB, op_remove_job, NEEDS_CONTROL)                                                 \
+    X(OP_SHARE, op_share, NEEDS_CONTROL)                                                           \
+    X(OP_PUBLISH, op_publish, NEEDS_CONTROL | NEEDS_CONFIG)                                        \
+    X(OP_SUBSCRIBE, op_subscribe, NEEDS_JOB)                                                       \
+    X(OP_GET_OVERLAY, op_get_overlay, NEEDS_JOB)                                                   \
+    X(OP_GET_PATCH, op_get_patch, NEEDS_JOB)                                                       \
+    X(OP_GET_TRAJECTORY, op_get_trajectory, NEEDS_JOB)                                             \
+    X(OP_GET_SAVED_PATCH, op_get_saved_patch, NEEDS_JOB)                                           \
+    X(OP_SEND, op_send, NEEDS_CONTROL)                                                             \
+    X(OP_CANCEL, op_cancel, NEEDS_CONTROL)                                                         \
+    X(OP_RESUME, op_resume, NEEDS_CONTROL)                                                         \
+    X(OP_APPROVE, op_approve, NEEDS_JOB)                                                           \
+    X(OP_DENY, op_deny, NEEDS_JOB)                                                                 \
+    X(OP_OPEN_TERMINAL, op_open_terminal, NEEDS_CONTROL)                                           \
+    X(OP_FIND_MISSING_BLOBS, op_find_missing_blobs, NEEDS_NOTHING)                                 \
+    X(OP_PUT_BLOBS, op_put_blobs, NEEDS_CONFIG)                                                    \
+    X(OP_LIST_MEMORIES, op_list_memories, NEEDS_CONFIG)                                            \
+    X(OP_GET_MEMORY, op_get_memory, NEEDS_CONFIG)                                                  \
+    X(OP_PUT_MEMORY, op_put_memory, NEEDS_CONFIG)                                                  \
+    X(OP_REMOVE_MEMORY, op_remove_memory, NEEDS_CONFIG)                                            \
+    X(OP_LIST_MEMORY_VERSIONS, op_list_memory_versions, NEEDS_CONFIG)                              \
+    X(OP_RESTORE_MEMORY, op_restore_memory, NEEDS_CONFIG)                                          \
+    X(OP_ERASE_MEMORY, op_erase_memory, NEEDS_CONFIG)                                              \
+    X(OP_LIST_PROPOSALS, op_list_proposals, NEEDS_CONFIG)                                          \
+    X(OP_ACCEPT_PROPOSAL, op_accept_proposal, NEEDS_CONFIG)                                        \
+    X(OP_REJECT_PROPOSAL, op_reject_proposal, NEEDS_CONFIG)                                        \
+    X(OP_LIST_SKILLS, op_list_skills, NEEDS_CONFIG)                                                \
+    X(OP_PUT_SKILL, op_put_skill, NEEDS_CONFIG)                                                    \
+    X(OP_REMOVE_SKILL, op_remove_skill, NEEDS_CONFIG)                                              \
+    X(OP_SEARCH, op_search, NEEDS_NOTHING)                                                         \
+    X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
+    X(OP_GET_USAGE, op_get_usage, NEEDS_NOTHING)                                                   \
+    X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
+    X(OP_LIST_VMS, op_list_vms, NEEDS_NOTHING)
+
+#define OPERATION_ID(id, function, needs) id,
+enum operation { OP_NONE, OPERATIONS(OPERATION_ID) };

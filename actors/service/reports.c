@@ -1,0 +1,98 @@
+/* The read-only operations that are about no single job: the caller's own rights and spending,
+ * search, the audit and the VMs. */
+#include "actors/scheduler/config_snapshot.h"
+#include "actors/service/internal.h"
+#include "actors/vm/listing.h"
+#include "base/clock.h"
+#include "config/resolved_agent.h"
+#include "store/audit.h"
+#include "store/permissions.h"
+#include "store/search/search.h"
+
+#define MAX_AUDIT_PAGE 1000
+#define DEFAULT_SEARCH_RESULTS 20
+#define DAY_S 86400
+
+/* Adds what a client must know about each agent before it uploads a project. */
+static void describe_agents(cJSON *me, const struct config *config)
+{
+    const cJSON *agent;
+    cJSON *hide = json_set(me, "hide", cJSON_CreateObject()), *spec = cJSON_CreateObject();
+    struct list without_project = {0};
+    cJSON_ArrayForEach(agent, json_get(me, "agents")) {
+        struct list hidden = {0};
+        json_set_string(spec, "agent", agent->valuestring);
+        if (!preset_needs_workspace(config, spec))
+            list_add(&without_project, agent->valuestring);
+        preset_list_hidden(config, spec, &hidden);
+        json_set_strings(hide, agent->valuestring, &hidden);
+        list_release(&hidden);
+    }
+    json_set_strings(me, "agents_without_project", &without_project);
+    list_release(&without_project);
+    cJSON_Delete(spec);
+}
+
+int op_describe_caller(struct service_call *call, struct error *err)
+{
+    static const char *const sections[] = {"projects", "agents", "models"};
+    const struct caller *caller = &call->caller;
+    if (call_is_operator(call))
+        return error_set(err, ERR_USAGE, NULL, "the operator is not a user of a server");
+    json_set_string(call->reply, "user", caller->user);
+    json_set_bool(call->reply, "admin", caller->admin);
+    json_set_strings(call->reply, "groups", &caller->groups);
+    for (size_t i = 0; i < COUNT(sections); i++) {
+        struct list names = {0};
+        permissions_list(call->config, caller, sections[i], &names);
+        json_set_strings(call->reply, sections[i], &names);
+        list_release(&names);
+    }
+    describe_agents(call->reply, call->config);
+    double usd = server_user_setting(call->config, caller->user, "usd", -1), spent = 0;
+    if (users_spent(call->store, caller->user, users_month(), &spent, err) < 0)
+        return -1;
+    cJSON *budget = json_set(call->reply, "budget", cJSON_CreateObject());
+    json_set(budget, "usd", usd < 0 ? NULL : cJSON_CreateNumber(usd));
+    json_set_number(budget, "spent", spent);
+    return 0;
+}
+
+int op_get_usage(struct service_call *call, struct error *err)
+{
+    int64_t days = 30, today = (int64_t)clock_wall() / DAY_S;
+    bool all = false;
+    if (param_count(call, "days", 1, 3660, &days, err) < 0 ||
+        param_flag(call, "all", &all, err) < 0)
+        return -1;
+    return users_spending(call->store, call->caller.user, all, (double)(today - days + 1) * DAY_S,
+                          json_set(call->reply, "days", cJSON_CreateArray()), err);
+}
+
+int op_search(struct service_call *call, struct error *err)
+{
+    struct search_request request = {.user = call->caller.user,
+                                     .query = param_required(call, "q", err),
+                                     .limit = DEFAULT_SEARCH_RESULTS};
+    if (!request.query ||
+        param_count(call, "limit", 1, MAX_SEARCH_RESULTS, &request.limit, err) < 0)
+        return -1;
+    return store_search(call->store, &request, call->reply, err);
+}
+
+int op_list_audit(struct service_call *call, struct error *err)
+{
+    int64_t after = 0, max = MAX_AUDIT_PAGE;
+    if (param_count(call, "after", 0, INT64_MAX, &after, err) < 0 ||
+        param_count(call, "limit", 1, MAX_AUDIT_PAGE, &max, err) < 0 ||
+        audit_seal(call->store, err) < 0)
+        return -1;
+    return audit_list(call->store, call->caller.user, param_text(call, "job"), after, max,
+                      json_set(call->reply, "entries", cJSON_CreateArray()), err);
+}
+
+int op_list_vms(struct service_call *call, struct error *err)
+{
+    return listing_make(call->store, call->caller.user,
+                        json_set(call->reply, "vms", cJSON_CreateArray()), err);
+}

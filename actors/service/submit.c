@@ -1,0 +1,200 @@
+/* The operations that make jobs. Submitting an id again is safe: the same job is resumed or
+ * returned, and a different one is refused. */
+
+#include "actors/scheduler/config_snapshot.h"
+#include "actors/service/internal.h"
+#include "actors/service/job_spec.h"
+#include "store/inbox.h"
+#include "store/job/follow_up.h"
+#include "store/job/fork.h"
+#include "store/job/spec.h"
+#include "store/job/summary.h"
+#include "store/job_access.h"
+#include "store/queue.h"
+
+#define DEFAULT_MAX_QUEUED 10000
+
+static char *make_key(const struct service_call *call, struct error *err)
+{
+    const char *given = param_text(call, "id");
+    if (given && spec_check_id(given, err) < 0)
+        return NULL;
+    char *id = given ? xstrdup(given) : spec_new_id();
+    if (call_is_operator(call))
+        return id;
+    char *key = xformat("@%s/%s", call->caller.account, id);
+    free(id);
+    return key;
+}
+
+static int check_queue_quota(const struct service_call *call, struct error *err)
+{
+    double max = server_user_setting(call->config, call->caller.user, "queued", DEFAULT_MAX_QUEUED);
+    int64_t queued = 0;
+    if (queue_length(call->store, call->caller.user, &queued, err) < 0)
+        return -1;
+    if ((double)queued >= max)
+        return error_set(err, ERR_QUOTA, "Wait for some of them.", "you have %.0f jobs queued",
+                         max);
+    return 0;
+}
+
+static int check_spending_quota(const struct service_call *call, const char *model,
+                                struct error *err)
+{
+    double usd = server_user_setting(call->config, call->caller.user, "usd", -1), spent = 0;
+    if (usd < 0)
+        return 0;
+    if (spec_check_prices(call->config, model, err) < 0 ||
+        users_spent(call->store, call->caller.user, users_month(), &spent, err) < 0)
+        return -1;
+    if (spent >= usd)
+        return error_set(err, ERR_QUOTA, "Wait for next month, or ask the operator for more.",
+                         "your monthly budget of $%g is spent", usd);
+    return 0;
+}
+
+static int check_quotas(const struct service_call *call, const char *model, struct error *err)
+{
+    if (call_is_operator(call))
+        return 0;
+    if (check_queue_quota(call, err) < 0)
+        return -1;
+    return check_spending_quota(call, model, err);
+}
+
+static bool asks_for_retry(const struct service_call *call, enum job_status status)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach(name, json_get(call->params, "retry"))
+        if (job_status_parse(cJSON_GetStringValue(name)) == status)
+            return true;
+    return false;
+}
+
+static int retry(struct service_call *call, const char *key, const cJSON *spec, struct error *err)
+{
+    if (check_quotas(call, json_string(spec, "model", ""), err) < 0)
+        return -1;
+    int64_t id;
+    char *text = json_text(spec);
+    int result = store_inbox_from(call->store, call->caller.user, key, INBOX_RETRY, text, &id, err);
+    free(text);
+    return result;
+}
+
+static int resubmit(struct service_call *call, const char *key, const cJSON *spec,
+                    const cJSON *existing, struct error *err)
+{
+    int64_t id;
+    if (!job_is_same(spec, existing))
+        return error_set(err, ERR_CONFLICT, "Choose another id, or remove that job.",
+                         "the id \"%s\" belongs to a job with another task, project, agent, model, "
+                         "check or effort",
+                         job_id_of(key));
+    enum job_status status = job_status_get(existing);
+    if (status == JOB_PARKED)
+        return store_inbox_from(call->store, call->caller.user, key, INBOX_RESUME, "", &id, err);
+    return asks_for_retry(call, status) ? retry(call, key, spec, err) : 0;
+}
+
+/* Sets call->created, or else *existing if another request has just taken the key. */
+static int create(struct service_call *call, const char *key, const cJSON *spec, cJSON **existing,
+                  struct error *err)
+{
+    if (check_quotas(call, json_string(spec, "model", ""), err) < 0)
+        return -1;
+    int made =
+        follow_up_create(call->store, call->config, key, spec, param_text(call, "share"), err);
+    if (made < 0)
+        return -1;
+    call->created = made;
+    return made ? 0 : store_summary(call->store, key, existing, err);
+}
+
+static int enqueue(struct service_call *call, const char *key, const cJSON *spec, struct error *err)
+{
+    const char *group = param_text(call, "share");
+    cJSON *existing = NULL;
+    if (group && access_check_group(call->store, call->caller.user, group, err) < 0)
+        return -1;
+    int result = store_summary(call->store, key, &existing, err);
+    if (result == 0 && !existing)
+        result = create(call, key, spec, &existing, err);
+    if (result == 0 && !call->created)
+        result = resubmit(call, key, spec, existing, err);
+    cJSON_Delete(existing);
+    if (result < 0)
+        return -1;
+    call->wakes_jobs = true;
+    return call_reply_with_job(call, key, err);
+}
+
+/* The operator's job skips the store's queue, which would cost a sync before it could start. The
+ * job's actor stores it, or compares it with the job that already has its key. */
+static int hand_to_operator(struct service_call *call, const char *key, cJSON *spec,
+                            const char *clone_url, struct error *err)
+{
+    struct local_caller *local = call->local;
+    if (local->prepare_run(local, json_string(spec, "agent", NULL),
+                           json_string(spec, "model", NULL), err) < 0)
+        return -1;
+    json_set_string(spec, "out", local->out);
+    if (json_get(spec, "after") &&
+        follow_up_create(call->store, call->config, key, spec, NULL, err) < 0)
+        return -1;
+    local->spec = cJSON_Duplicate(spec, true);
+    local->clone_url = xstrdup(clone_url);
+    json_set_string(call->reply, "id", key);
+    job_status_set(call->reply, JOB_QUEUED);
+    json_set_string(call->reply, "project", json_string(spec, "project", NULL));
+    return 0;
+}
+
+int op_submit(struct service_call *call, struct error *err)
+{
+    char *key = make_key(call, err), *clone_url = NULL;
+    if (!key)
+        return -1;
+    cJSON *spec = cJSON_CreateObject();
+    int result = job_spec_build(call, call->params, spec, &clone_url, err);
+    if (result == 0 && call_is_operator(call))
+        result = hand_to_operator(call, key, spec, clone_url, err);
+    else if (result == 0)
+        result = enqueue(call, key, spec, err);
+    cJSON_Delete(spec);
+    free(clone_url);
+    free(key);
+    return result;
+}
+
+static int fork_as(struct service_call *call, const char *key, struct error *err)
+{
+    struct fork fork = {.from = service_job_key(call),
+                        .key = key,
+                        .turn = (size_t)json_count(call->params, "turn", 1),
+                        .text = json_string(call->params, "text", ""),
+                        .owner = call->caller.user,
+                        .preferences = call->params};
+    if (spec_check_text(fork.text, "message", err) < 0 ||
+        job_spec_check_instructions(call->params, err) < 0 ||
+        call_check_permissions(call, call->job, err) < 0 ||
+        check_quotas(call, json_string(call->job, "model_entry", ""), err) < 0 ||
+        call_prepare_run(call, true, err) < 0)
+        return -1;
+    if (call_is_operator(call))
+        fork.out = call->local->out;
+    if (fork_job(call->store, &fork, err) < 0)
+        return -1;
+    call->created = true;
+    call->wakes_jobs = true;
+    return call_reply_with_job(call, key, err);
+}
+
+int op_fork(struct service_call *call, struct error *err)
+{
+    char *key = make_key(call, err);
+    int result = key ? fork_as(call, key, err) : -1;
+    free(key);
+    return result;
+}

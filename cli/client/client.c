@@ -1,0 +1,93 @@
+#include "cli/client/transport.h"
+#include "cli/job_flags.h"
+
+struct client *client_open(const struct arguments *arguments, struct error *err)
+{
+    const char *url = flag_or_variable(arguments, "--server", "REINS_SERVER");
+    struct client *client = url ? http_client_new(url, err) : local_client_new();
+    if (client) {
+        client->arguments = arguments;
+        client->session.arguments = arguments;
+    }
+    return client;
+}
+
+void client_close(struct client *client)
+{
+    if (!client)
+        return;
+    session_close(&client->session);
+    client->transport->release(client);
+    free(client->server);
+    free(client->out);
+    free(client);
+}
+
+int client_note_refusal(struct client *client, struct error *err)
+{
+    switch (err->kind) {
+    case ERR_DENIED:
+    case ERR_NOT_FOUND:
+    case ERR_CONFLICT:
+    case ERR_BUSY:
+    case ERR_TOO_LONG:
+        client->refusal = err->kind;
+        err->kind = ERR_USAGE;
+        break;
+    default:
+        break;
+    }
+    return -1;
+}
+
+cJSON *client_request(struct client *client, struct client_request *request, struct error *err)
+{
+    if (!request->params)
+        request->params = cJSON_CreateObject();
+    client->refusal = ERR_NONE;
+    cJSON *reply = client->transport->call(client, request, err);
+    cJSON_Delete(request->params);
+    request->params = NULL;
+    return reply;
+}
+
+cJSON *client_call(struct client *client, enum operation operation, cJSON *params,
+                   struct error *err)
+{
+    struct client_request request = {.operation = operation, .params = params};
+    return client_request(client, &request, err);
+}
+
+int client_print(const struct client *client, cJSON *reply, void (*show)(const cJSON *reply))
+{
+    if (!reply)
+        return -1;
+    if (wants_json(client->arguments))
+        print_json(reply);
+    else
+        show(reply);
+    cJSON_Delete(reply);
+    return EXIT_DONE;
+}
+
+int client_user(struct client *client, const char **user, struct error *err)
+{
+    return client->transport->user(client, user, err);
+}
+
+int client_make_out(struct client *client, struct error *err)
+{
+    const char *given = flag_text(client->arguments, "--out");
+    if (!given || client->out)
+        return 0;
+    client->out = job_flags_make_out(given, err);
+    return client->out ? 0 : -1;
+}
+
+int client_check_server_flag(const struct client *client, const char *flag, struct error *err)
+{
+    if (client->server || !flag_text(client->arguments, flag))
+        return 0;
+    return error_set(err, ERR_USAGE, "Name one with --server or REINS_SERVER.", "%s needs a server",
+                     flag);
+}

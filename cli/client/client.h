@@ -1,0 +1,50 @@
+/* How a command reaches the service. There are two transports: in this process, where the caller is
+ * the operator, and HTTP, where the caller is the user whose token is in REINS_TOKEN. A command is
+ * written once against this interface and job.h. Everything here blocks.
+ *
+ * A reply may come from a server that is not to be trusted, so its text must be escaped on its way
+ * to a terminal. */
+#pragma once
+#include "actors/service/operations.h"
+#include "cli/context.h"
+
+struct client_job;
+
+struct client {
+    const struct transport *transport;
+    const struct arguments *arguments;
+    struct session session; /* over HTTP it holds only this machine's config */
+    char *server;           /* its URL with no slash at the end, or NULL in this process */
+    char *out;              /* the real path of --out, once client_make_out has run */
+    /* A command reports a request that the service refuses as wrong usage. This is the kind that
+     * the last such error had at first, such as ERR_NOT_FOUND; otherwise it is ERR_NONE. */
+    enum error_kind refusal;
+};
+
+struct client_request {
+    enum operation operation;
+    struct client_job *job; /* that the operation is about, or NULL */
+    cJSON *params;          /* owned by the request; may be NULL */
+    const struct buf *data; /* input that is not JSON, or NULL */
+    struct buf *bytes;      /* receives a file's content, or NULL */
+    bool created;           /* out: a server has stored a new job */
+};
+
+/* Chooses the transport by --server and REINS_SERVER. It opens no store and no connection yet. */
+struct client *client_open(const struct arguments *arguments, struct error *err);
+void client_close(struct client *client);
+
+/* These two free the parameters, and return the reply or NULL. */
+cJSON *client_request(struct client *client, struct client_request *request, struct error *err);
+cJSON *client_call(struct client *client, enum operation operation, cJSON *params,
+                   struct error *err);
+/* Prints a reply as JSON or with `show`, frees it, and returns the exit code. A NULL reply stands
+ * for a failed call, and returns -1. */
+int client_print(const struct client *client, cJSON *reply, void (*show)(const cJSON *reply));
+
+/* Sets *user to the caller's name, which the client owns, or to NULL for the operator. */
+int client_user(struct client *client, const char **user, struct error *err);
+/* Creates the folder that --out names, if it is given, and sets client->out. */
+int client_make_out(struct client *client, struct error *err);
+/* Fails if this flag is given and there is no server. */
+int client_check_server_flag(const struct client *client, const char *flag, struct error *err);

@@ -1,0 +1,322 @@
+/* Files are sent as the snapshot reads them, so few are in memory at once. A memo of the last
+ * snapshot keeps unchanged files from being read. The server is still asked about those, and should
+ * it have lost one, the project is read again without the memo. */
+#include "cli/client/http/upload.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "actors/job/project/known_secrets.h"
+#include "actors/job/project/outside_files.h"
+#include "actors/job/project/snapshot_project.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "cli/client/http/blobs.h"
+#include "cli/client/http/internal.h"
+#include "overlay/git/repository.h"
+#include "store/memory/scope.h"
+
+/* Holds one tree, the project's last, and keeps it in a file. */
+struct last_tree {
+    struct blobs blobs;
+    char *path;
+    struct buf bytes;
+};
+
+struct upload {
+    struct remote_blobs sender;
+    struct last_tree last;
+    const cJSON *spec;
+    const char *clone_url;
+    char *clones, *memos;
+    struct list skip;
+    struct ignore hide, include;
+    struct tree *applied;
+    struct list refused; /* files in which the server found one of its secrets */
+    struct snapshot snapshot;
+};
+
+static int get_tree(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err)
+{
+    const struct buf *bytes = &((struct last_tree *)self)->bytes;
+    struct hash held = hash_of(buf_text(bytes), bytes->size);
+    if (!hash_equal(&held, hash))
+        return error_set(err, ERR_NOT_FOUND, NULL, "that snapshot is not remembered");
+    buf_resize(out, 0);
+    buf_add(out, buf_text(bytes), bytes->size);
+    return 0;
+}
+
+/* The file is only a cache, so a failure to write it is none. */
+static int put_tree(struct blobs *self, const struct blob *items, size_t count, struct error *err)
+{
+    (void)count;
+    struct last_tree *last = (struct last_tree *)self;
+    struct hash held = hash_of(buf_text(&last->bytes), last->bytes.size);
+    if (hash_equal(&held, &items->hash))
+        return 0;
+    buf_resize(&last->bytes, 0);
+    buf_add(&last->bytes, buf_text(&items->content), items->content.size);
+    file_replace(last->path, 0600, last->bytes.data, last->bytes.size, err);
+    return 0;
+}
+
+static const char *place_of(const cJSON *spec)
+{
+    return json_string(spec, "project", json_string(spec, "repo", ""));
+}
+
+char *upload_name(const cJSON *spec)
+{
+    const char *ref = json_string(spec, "ref", NULL);
+    return xformat("%s%s%s", place_of(spec), ref ? "#" : "", ref ? ref : "");
+}
+
+static char *last_tree_path(const struct client *client, const char *name)
+{
+    struct hash server = hash_of(client->server, strlen(client->server));
+    struct hash project = hash_of(name, strlen(name));
+    char *cache = path_in_home("XDG_CACHE_HOME", ".cache", "reins");
+    char *path =
+        xformat("%s/uploads/%.16s/%s.tree", cache, hash_hex(&server).text, hash_hex(&project).text);
+    free(cache);
+    return path;
+}
+
+bool upload_was_made(const struct client *client, const char *name)
+{
+    char *path = last_tree_path(client, name);
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
+static void open_cache(struct upload *u, const char *name)
+{
+    struct error ignored;
+    char *cache = path_in_home("XDG_CACHE_HOME", ".cache", "reins");
+    u->clones = path_join(cache, "clones");
+    u->last.blobs = (struct blobs){.get = get_tree, .put = put_tree};
+    u->last.path = last_tree_path(u->sender.client, name);
+    u->memos = path_parent(u->last.path);
+    folder_make(u->memos, 0700, &ignored);
+    file_read_at(AT_FDCWD, u->last.path, 0, GIB, &u->last.bytes);
+    list_take(&u->skip, cache);
+}
+
+static bool is_folder(const cJSON *spec)
+{
+    return json_get(spec, "project") && !json_get(spec, "ref");
+}
+
+static int take_snapshot(struct upload *u, struct error *err)
+{
+    const char *ref = json_string(u->spec, "ref", NULL);
+    struct snapshot_request request = {.folder = json_string(u->spec, "project", NULL),
+                                       .skip = &u->skip,
+                                       .hide = &u->hide,
+                                       .include = &u->include,
+                                       .secrets = known_secrets_finder(),
+                                       .seen = u->applied,
+                                       .watched = outside_files_watched,
+                                       .finds_uncommitted = is_folder(u->spec),
+                                       .blobs = &u->sender.blobs,
+                                       .trees = &u->last.blobs,
+                                       .stat_cache_folder = u->memos,
+                                       .cancelled = http_client_of(u->sender.client)->cancelled};
+    struct repository_source source = {.url = u->clone_url ? u->clone_url : place_of(u->spec),
+                                       .ref = ref,
+                                       .personal = true,
+                                       .cache = u->clones};
+    snapshot_release(&u->snapshot);
+    return is_folder(u->spec) ? snapshot_folder(&request, &u->snapshot, err)
+                              : repository_snapshot(&source, &request, &u->snapshot, err);
+}
+
+static void hide_refused(struct upload *u)
+{
+    const struct tree *tree = u->snapshot.tree;
+    struct buf rules = {0};
+    for (size_t i = 0; u->sender.refused.count && i < tree_count(tree); i++)
+        if (map_get(&u->sender.refused, hash_hex(&tree->entries[i].hash).text) &&
+            !withhold_is_lifted(&u->include, tree->entries[i].path))
+            list_add(&u->refused, tree->entries[i].path);
+    withhold_add_rules(&rules, &u->refused);
+    ignore_add(&u->hide, "", buf_text(&rules));
+    buf_release(&rules);
+}
+
+static int send_snapshot(struct upload *u, struct error *err)
+{
+    int is_whole =
+        take_snapshot(u, err) < 0 ? -1 : remote_blobs_have_all(&u->sender, u->snapshot.tree, err);
+    if (is_whole)
+        return is_whole < 0 ? -1 : 0;
+    buf_release(&u->last.bytes);
+    return take_snapshot(u, err);
+}
+
+/* What the server refuses is then left out, or sent again if the user has handed it over. */
+static int send_files(struct upload *u, struct error *err)
+{
+    u->sender.screens = true;
+    int result = send_snapshot(u, err);
+    u->sender.screens = false;
+    if (result < 0 || !u->sender.refused.count)
+        return result;
+    hide_refused(u);
+    result = send_snapshot(u, err);
+    list_extend(&u->snapshot.withheld, &u->refused);
+    return result;
+}
+
+static int send_manifest(struct upload *u, struct hash *hash, struct error *err)
+{
+    struct buf text = {0};
+    cJSON *manifest = tree_to_json(u->snapshot.tree);
+    json_print(&text, manifest);
+    cJSON_Delete(manifest);
+    int result =
+        text.size > LIMIT_FILE
+            ? error_set(err, ERR_USAGE, "Name it in the server's config, and use --project.",
+                        "the project has too many files to upload")
+            : blobs_put_one(&u->sender.blobs, &text, hash, err);
+    buf_release(&text);
+    return result;
+}
+
+static void tell(const struct upload *u, size_t sent, uint64_t bytes)
+{
+    if (sent)
+        fprintf(stderr, "Uploaded %zu of %zu files, %.1f MiB.\n", sent,
+                tree_count(u->snapshot.tree), (double)bytes / MIB);
+}
+
+static void warn_of_what_stays(struct snapshot *snapshot)
+{
+    struct buf text = {0};
+    if (json_get(cJSON_GetArrayItem(snapshot->repositories, 0), "source"))
+        list_add(&snapshot->warnings, "git history is not uploaded, so the sandbox has one commit; "
+                                      "a project of the server's config has its history");
+    if (!snapshot->dependencies.count)
+        return;
+    buf_puts(&text, "the installed packages in ");
+    list_join(&text, &snapshot->dependencies, 5);
+    buf_puts(&text, " are not uploaded; the server's \"setup\" can install them");
+    list_take(&snapshot->warnings, buf_detach(&text));
+}
+
+static void add_outside_files(struct upload *u, cJSON *checkout)
+{
+    cJSON *files = outside_files_read(place_of(u->spec), json_string(u->spec, "start", ""), true,
+                                      &u->snapshot);
+    outside_files_drop_hidden(files, u->snapshot.prefix ? u->snapshot.prefix : "", &u->hide);
+    if (files->child)
+        json_set(checkout, "outside", files);
+    else
+        cJSON_Delete(files);
+}
+
+/* What the server's sandbox can use without this machine's repositories. */
+static cJSON *describe_checkout(struct upload *u)
+{
+    static const char *const sent[] = {"path", "branch", "config", "files"};
+    cJSON *checkout = cJSON_CreateObject();
+    cJSON *repositories = json_set(checkout, "repositories", cJSON_CreateArray());
+    const cJSON *repository;
+    cJSON_ArrayForEach(repository, u->snapshot.repositories) {
+        cJSON *copy = json_push(repositories);
+        for (size_t i = 0; i < COUNT(sent); i++)
+            if (json_get(repository, sent[i]))
+                json_set(copy, sent[i], cJSON_Duplicate(json_get(repository, sent[i]), true));
+    }
+    if (u->snapshot.prefix)
+        json_set_string(checkout, "prefix", u->snapshot.prefix);
+    if (json_get(u->spec, "start"))
+        json_set_string(checkout, "start", json_string(u->spec, "start", ""));
+    if (u->snapshot.uncommitted)
+        json_set(checkout, "uncommitted", cJSON_Duplicate(u->snapshot.uncommitted, true));
+    if (is_folder(u->spec))
+        add_outside_files(u, checkout);
+    char *include = base_rules(u->spec, "include");
+    if (*include)
+        json_set_string(checkout, "include", include);
+    free(include);
+    if (u->snapshot.withheld.count)
+        json_set_strings(checkout, "withheld", &u->snapshot.withheld);
+    warn_of_what_stays(&u->snapshot);
+    char *project = scope_of_project(u->spec, NULL);
+    json_set_string(checkout, "project", project);
+    free(project);
+    json_set_strings(checkout, "warnings", &u->snapshot.warnings);
+    return checkout;
+}
+
+static cJSON *describe(struct upload *u, const char *name, struct error *err)
+{
+    struct hash manifest;
+    tell(u, u->sender.sent, u->sender.sent_bytes);
+    if (send_manifest(u, &manifest, err) < 0)
+        return NULL;
+    cJSON *upload = cJSON_CreateObject();
+    json_set_string(upload, "manifest", hash_hex(&manifest).text);
+    json_set_string(upload, "name", name);
+    json_set(upload, "checkout", describe_checkout(u));
+    if (u->snapshot.commit)
+        json_set_string(upload, "commit", u->snapshot.commit);
+    return upload;
+}
+
+static int read_rules(struct upload *u, struct error *err)
+{
+    const cJSON *me = http_me(u->sender.client, err);
+    char *hide = base_rules(json_get(me, "hide"), json_string(u->spec, "agent", "default"));
+    char *include = base_rules(u->spec, "include");
+    int result = me ? 0 : -1;
+    ignore_add(&u->hide, "", hide);
+    ignore_add(&u->include, "", include);
+    free(hide);
+    free(include);
+
+    return result;
+}
+
+/* A client needs no config, but if it has one, the keys that it names must not be uploaded. */
+static void learn_own_secrets(struct session *session)
+{
+    struct error err;
+    if (session_load_config(session, NULL, &err) < 0)
+        log_failure(LOG_DEBUG, &err, "cannot read this machine's config");
+    known_secrets_learn(&session->config);
+}
+
+cJSON *upload_project(struct client *client, const cJSON *spec, const char *clone_url,
+                      struct error *err)
+{
+    struct upload u = {
+        .spec = spec, .clone_url = clone_url, .applied = tree_from_json(json_get(spec, "applied"))};
+    char *name = upload_name(spec);
+    remote_blobs_open(&u.sender, client);
+    list_take(&u.skip, session_state_folder(client->arguments));
+    if (client->out)
+        list_add(&u.skip, client->out);
+    open_cache(&u, name);
+    learn_own_secrets(&client->session);
+    cJSON *upload =
+        read_rules(&u, err) < 0 || send_files(&u, err) < 0 ? NULL : describe(&u, name, err);
+    remote_blobs_release(&u.sender);
+    snapshot_release(&u.snapshot);
+    list_release(&u.skip);
+    list_release(&u.refused);
+    tree_drop(u.applied);
+    ignore_release(&u.hide);
+    ignore_release(&u.include);
+    buf_release(&u.last.bytes);
+    free(u.last.path);
+    free(u.clones);
+    free(u.memos);
+    free(name);
+    return upload;
+}

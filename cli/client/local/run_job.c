@@ -1,0 +1,227 @@
+/* Runs one job in this process, with its progress on the console. A message or a cancel request is
+ * left to the process that holds the job, and if there is none, this one takes the job. */
+#include <poll.h>
+#include <stdio.h>
+
+#include "actors/events/subscription.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/path.h"
+#include "cli/client/local/internal.h"
+#include "cli/confine/confinement.h"
+#include "cli/ui/progress.h"
+#include "store/inbox.h"
+
+#define DELIVERY_TIMEOUT_S 120
+#define POLL_MS 10
+
+actor_id local_start_scheduler(struct client_job *job, struct error *err)
+{
+    struct local_client *local = local_client_of(job->client);
+    struct session *session = &job->client->session;
+    if (local->scheduler)
+        return local->scheduler;
+    confinement_add_spec(session, local->caller.spec);
+    if (session_load_config(session, json_string(job->state, "config", NULL), err) == 0 &&
+        confinement_add_job(session, job->name, err) == 0)
+        local->scheduler = session_serve_jobs(session, 1, err);
+    return local->scheduler;
+}
+
+static void introduce(struct session *session, const char *key, const cJSON *spec)
+{
+    struct buf line = {0};
+    const cJSON *model = config_entry(&session->config, "models", json_string(spec, "model", NULL));
+    buf_printf(&line, "job %s", key);
+    if (streq(json_string(model, "api", ""), "replay"))
+        buf_printf(&line, ", with the model's side replayed from %s",
+                   path_name(json_string(model, "file", "")));
+    else if (model)
+        buf_printf(&line, ", with %s", json_string(model, "model", ""));
+    progress_introduce(&session->console, line.data);
+    buf_release(&line);
+}
+
+/* Ctrl-C cancels the job. Any other signal parks it. */
+static void stop(struct session *session, actor_id scheduler)
+{
+    struct job_stop *stop = NEW(struct job_stop);
+    stop->cancels = session->signal == SIGINT;
+    snprintf(stop->reason, sizeof stop->reason, "%s by SIG%s",
+             stop->cancels ? "cancelled" : "stopped", sigabbrev_np(session->signal));
+    actor_tell(session->self, scheduler, &job_stop, stop);
+}
+
+/* Returns whether more pages will follow. */
+static bool show_page(struct progress *progress, const struct message *reply)
+{
+    const struct event_page *page = reply->body;
+    if (reply->err)
+        log_failure(LOG_WARN, reply->err, "cannot show the job's progress");
+    for (size_t i = 0; i < page->count; i++) {
+        cJSON *data = json_parse_text(page->events[i].event.data);
+        progress_add(progress, page->events[i].event.type, data);
+        cJSON_Delete(data);
+    }
+    return !reply->err && !page->is_last;
+}
+
+/* Takes ownership of the request, and returns the scheduler's reply once all progress is shown. */
+static struct message *run_with_progress(struct session *session, actor_id scheduler,
+                                         struct job_request *request, bool quietly)
+{
+    struct progress progress;
+    progress_open(&progress, &session->console);
+    struct subscription_options options = {
+        .key = request->key, .after = FROM_NOW, .types = quietly ? 0 : ALL_EVENTS};
+    actor_id subscription = subscription_open(session->self, session->services.bus, &options);
+    subscription_next(session->self, subscription);
+    actor_ask(session->self, scheduler, &job_run, request);
+    struct message *reply = NULL;
+    for (bool follows = true; follows || !reply;) {
+        struct message *message = session_await(session);
+        if (message->topic == &job_run) {
+            reply = message;
+            subscription_finish(session->self, subscription);
+            continue;
+        }
+        if (message->topic == &session_signal)
+            stop(session, scheduler);
+        if (message->topic == &subscription_page) {
+            follows = show_page(&progress, message);
+            if (follows)
+                subscription_next(session->self, subscription);
+        }
+        message_free(message);
+    }
+    actor_stop(subscription);
+    session_settle(session);
+    progress_release(&progress);
+    return reply;
+}
+
+static struct job_request *new_request(struct client_job *job, bool quietly)
+{
+    const struct local_caller *caller = &local_client_of(job->client)->caller;
+    struct job_request *request = NEW(struct job_request);
+    *request = (struct job_request){.key = xstrdup(job->name),
+                                    .spec = cJSON_Duplicate(caller->spec, true),
+                                    .clone_url = xstrdup(caller->clone_url),
+                                    .out = xstrdup(job->client->out),
+                                    .skip = xstrdup(job->client->out),
+                                    .options = {.files = JOB_FILES_WRITE,
+                                                .lists_host_tools = !quietly,
+                                                .discards_bad_project = true}};
+    return request;
+}
+
+static void take_outcome(struct client_job *job, struct job_request *request)
+{
+    cJSON_Delete(job->result);
+    cJSON_Delete(job->stats);
+    job->result = request->result;
+    job->stats = request->stats;
+    request->result = NULL;
+    request->stats = NULL;
+    job->did_work = request->did_work;
+    string_set(&job->folder, request->out);
+    string_set(&job->unwritten, request->unwritten);
+}
+
+/* ERR_BUSY if another process holds the job. */
+static int run_here(struct client_job *job, bool quietly, struct error *err)
+{
+    struct local_client *local = local_client_of(job->client);
+    struct session *session = &job->client->session;
+    bool is_first_run = !local->scheduler;
+    if (!local_start_scheduler(job, err))
+        return -1;
+    if (!is_first_run)
+        console_open(&session->console, session->self);
+    else if (!quietly)
+        introduce(session, job->name, local->caller.spec);
+    struct message *reply =
+        run_with_progress(session, local->scheduler, new_request(job, quietly), quietly);
+    int result = reply->err ? -1 : 1;
+    if (reply->err)
+        *err = *reply->err;
+    else
+        take_outcome(job, reply->body);
+    message_free(reply);
+    return result;
+}
+
+/* Returns 1 if the message is still in the job's inbox. */
+static int is_unread(struct store *store, const char *key, int64_t id, struct error *err)
+{
+    cJSON *inbox = cJSON_CreateArray();
+    const cJSON *message;
+    int result = store_inbox_list(store, key, inbox, err);
+    cJSON_ArrayForEach(message, inbox)
+        if (result == 0 && json_count(message, "id", 0) == id)
+            result = 1;
+    cJSON_Delete(inbox);
+    return result;
+}
+
+/* The job may have been held when the message was posted, and then its models are not started. */
+static int take_over(struct client_job *job, bool cancels, struct error *err)
+{
+    struct local_caller *caller = &local_client_of(job->client)->caller;
+    if (caller->load_config(caller, json_string(job->state, "config", NULL), err) < 0)
+        return -1;
+    if (!cancels && caller->prepare_run(caller, json_string(job->state, "agent", NULL),
+                                        json_string(job->state, "model_entry", NULL), err) < 0)
+        return -1;
+    return run_here(job, cancels, err);
+}
+
+/* Returns 0 if another process has read the message, or 1 if this one has run the job. */
+static int deliver(struct client_job *job, bool cancels, struct error *err)
+{
+    struct store *store = job->client->session.services.store;
+    int64_t id = local_client_of(job->client)->caller.inbox_id;
+    if (!id) /* the job had ended already, so there was nothing to cancel */
+        return 0;
+    for (double deadline = clock_steady() + DELIVERY_TIMEOUT_S; clock_steady() < deadline;) {
+        bool is_held = store_is_locked(store, job->name);
+        int unread = is_unread(store, job->name, id, err);
+        /* A cancelled job's files are written by the time that its process releases it. */
+        if (unread < 0 || (!unread && (!cancels || !is_held)))
+            return unread;
+        if (!is_held) {
+            int result = take_over(job, cancels, err);
+            if (result >= 0 || err->kind != ERR_BUSY)
+                return result;
+        }
+        poll(NULL, 0, POLL_MS);
+    }
+    return error_set(err, ERR_UNAVAILABLE, "It is kept, and will be read when the job next runs.",
+                     "the process that has the job has not read the request in %d s",
+                     DELIVERY_TIMEOUT_S);
+}
+
+/* A job that no process holds is not run, so it is then reported as parked. */
+static int watch(struct client_job *job, struct error *err)
+{
+    if (!store_is_locked(job->client->session.services.store, job->name))
+        return 1;
+    return progress_watch(job, NULL, err) < 0 ? -1 : 1;
+}
+
+int local_attend(struct client_job *job, enum attendance why, struct error *err)
+{
+    switch (why) {
+    case ATTEND_WATCH:
+        return watch(job, err);
+    case ATTEND_RUN:
+        return run_here(job, false, err);
+    case ATTEND_MESSAGE:
+    case ATTEND_CANCEL:
+        break;
+    }
+    int result = deliver(job, why == ATTEND_CANCEL, err);
+    if (result < 0 || local_refresh(job, err) < 0)
+        return -1;
+    return result;
+}

@@ -1,0 +1,263 @@
+#include <poll.h>
+#include <stddef.h>
+
+#include "base/log.h"
+#include "cli/changes/destination.h"
+#include "cli/client/local/internal.h"
+#include "store/job/approval.h"
+#include "store/job/export.h"
+
+#define POLL_MS 100
+
+struct local_client *local_client_of(struct client *client)
+{
+    return (struct local_client *)client;
+}
+
+static struct client *client_of(struct local_caller *caller)
+{
+    return (struct client *)((char *)caller - offsetof(struct local_client, caller));
+}
+
+static struct store *store_of(const struct client_job *job)
+{
+    return job->client->session.services.store;
+}
+
+static int load_config(struct local_caller *caller, const char *fallback, struct error *err)
+{
+    return session_load_config(&client_of(caller)->session, fallback, err);
+}
+
+static int prepare_run(struct local_caller *caller, const char *agent, const char *model,
+                       struct error *err)
+{
+    struct client *client = client_of(caller);
+    if (session_start_models(&client->session, agent, model, err) < 0 ||
+        client_make_out(client, err) < 0)
+        return -1;
+    caller->out = client->out;
+    return 0;
+}
+
+static int begin_call(struct client *client, struct service_call *call, struct error *err)
+{
+    struct session *session = &client->session;
+    /* A new job needs the config anyway, and reading it first saves reading it for the store. */
+    if (call->operation == OP_SUBMIT && session_load_config(session, NULL, err) < 0)
+        return -1;
+    if (session_open_store(session, err) < 0)
+        return -1;
+    call->store = session->services.store;
+    call->config = &session->config;
+    call->local = &local_client_of(client)->caller;
+    return 0;
+}
+
+static cJSON *call_service(struct client *client, struct client_request *request, struct error *err)
+{
+    struct service_call call = {.operation = request->operation,
+                                .job_name = request->job ? xstrdup(request->job->name) : NULL,
+                                .params = request->params};
+    cJSON *reply = NULL;
+    request->params = NULL;
+    if (request->data)
+        buf_add(&call.data, buf_text(request->data), request->data->size);
+    if (begin_call(client, &call, err) == 0 && service_run(&call, err) == 0) {
+        reply = call.reply;
+        call.reply = NULL;
+        if (request->bytes)
+            buf_add(request->bytes, buf_text(&call.bytes), call.bytes.size);
+    } else {
+        client_note_refusal(client, err);
+    }
+    service_call_release(&call);
+    return reply;
+}
+
+static int get_user(struct client *client, const char **user, struct error *err)
+{
+    (void)client;
+    (void)err;
+    *user = NULL;
+    return 0;
+}
+
+/* This does not replay the log, so a job whose log is damaged can still be found and removed. */
+int local_refresh(struct client_job *job, struct error *err)
+{
+    struct service_call call = {.operation = OP_GET_JOB, .job_name = xstrdup(job->name)};
+    int result = begin_call(job->client, &call, err);
+    if (result == 0)
+        result = service_authorize(&call, err);
+    if (result == 0) {
+        cJSON_DeleteItemFromObjectCaseSensitive(call.job, "controlled");
+        cJSON_Delete(job->state);
+        job->state = call.job;
+        job->has_result = false;
+        call.job = NULL;
+    }
+    service_call_release(&call);
+    return result;
+}
+
+static int find_job(struct client_job *job, struct error *err)
+{
+    if (session_open_store(&job->client->session, err) < 0)
+        return -1;
+    char *key = store_find(store_of(job), job->name, err);
+    if (!key)
+        return -1;
+    free(job->name);
+    job->name = key;
+    return local_refresh(job, err);
+}
+
+static char *find_project(const struct client_job *job)
+{
+    /* An upload's name is whatever its sender said, so it is not taken for a path. */
+    if (json_get(job->state, "uploaded"))
+        return NULL;
+    return destination_project_folder(json_string(job->state, "project", NULL));
+}
+
+/* The state gets the result that belongs to the files, even if they could not be written. */
+static int write_files(struct client_job *job, const char *folder, struct export *export,
+                       struct error *err)
+{
+    export->store = store_of(job);
+    export->key = xstrdup(job->name);
+    export->folder = xstrdup(folder);
+    int result = export_job(export, NULL, err);
+    if (export->result) {
+        cJSON_DeleteItemFromObjectCaseSensitive(job->state, "approval");
+        json_merge(job->state, export->result);
+        job->has_result = true;
+    }
+    cJSON_Delete(job->stats);
+    job->stats = export->stats;
+    export->stats = NULL;
+    export_release(export);
+    return result;
+}
+
+static int export_all(struct client_job *job, const char *folder, struct error *err)
+{
+    return write_files(job, folder, &(struct export){0}, err);
+}
+
+static int export_overlay(struct client_job *job, size_t earlier, const char *folder,
+                          struct error *err)
+{
+    struct export export = {.only = "overlay.zip", .earlier = earlier};
+    return write_files(job, folder, &export, err);
+}
+
+struct log_cursor {
+    struct event_reader *reader;
+    bool has_enough;
+};
+
+static void pass_on_event(void *context, const struct event *event)
+{
+    struct log_cursor *cursor = context;
+    if (cursor->has_enough)
+        return;
+    cursor->reader->seq = event->seq;
+    cursor->has_enough = !cursor->reader->on_event(cursor->reader->context, event);
+}
+
+/* The lock is tested before the read, so that the last read has all that its holder wrote. */
+int local_read_events(struct client_job *job, struct event_reader *reader, struct error *err)
+{
+    struct log_cursor cursor = {.reader = reader};
+    for (;;) {
+        bool may_grow = reader->follows && store_is_locked(store_of(job), job->name);
+        if (store_events(store_of(job), job->name, reader->seq, pass_on_event, &cursor, err) < 0)
+            return -1;
+        if (cursor.has_enough || !may_grow)
+            return 0;
+        poll(NULL, 0, POLL_MS);
+    }
+}
+
+static bool is_answered(struct client_job *job, const char *id)
+{
+    struct error err;
+    cJSON *summary = NULL;
+    int in_inbox = approval_is_answered(store_of(job), job->name, id, &err);
+    if (in_inbox > 0)
+        return true;
+    if (in_inbox < 0 || store_summary(store_of(job), job->name, &summary, &err) < 0) {
+        log_failure(LOG_DEBUG, &err, "cannot tell whether the approval has been answered");
+        return false;
+    }
+    bool still_waits = streq(json_string(json_get(summary, "approval"), "id", ""), id);
+    cJSON_Delete(summary);
+    return !still_waits;
+}
+
+static void note_out_folder(void *folder, const struct event *event)
+{
+    if (event->type != EVENT_START && event->type != EVENT_FORK)
+        return;
+    cJSON *data = json_parse_text(event->data);
+    string_set(folder, json_string(data, "out", NULL));
+    cJSON_Delete(data);
+}
+
+/* The files go to --out, else where they went before, else into the state folder. */
+static int choose_folder(struct client_job *job, struct error *err)
+{
+    job->folder = xstrdup(job->client->out);
+    if (!job->folder &&
+        store_events(store_of(job), job->name, 0, note_out_folder, &job->folder, err) < 0)
+        return -1;
+    if (!job->folder)
+        job->folder = xformat("%s/out/%s", store_of(job)->folder, job->name);
+    return 0;
+}
+
+static int collect(struct client_job *job, struct error *err)
+{
+    if (job->result) /* it ran in this process, and wrote its own files */
+        return 0;
+    if (local_refresh(job, err) < 0 || choose_folder(job, err) < 0)
+        return -1;
+    if (export_all(job, job->folder, err) < 0) {
+        if (!job->has_result)
+            return -1;
+        job->unwritten = error_text(err);
+    }
+    job->result = client_job_result(job);
+    return 0;
+}
+
+static void release(struct client *client)
+{
+    struct local_caller *caller = &local_client_of(client)->caller;
+    cJSON_Delete(caller->spec);
+    free(caller->clone_url);
+}
+
+struct client *local_client_new(void)
+{
+    static const struct transport transport = {.call = call_service,
+                                               .user = get_user,
+                                               .find_job = find_job,
+                                               .project = find_project,
+                                               .export = export_all,
+                                               .export_overlay = export_overlay,
+                                               .read_events = local_read_events,
+                                               .attend = local_attend,
+                                               .is_answered = is_answered,
+                                               .collect = collect,
+                                               .open_terminal = local_open_terminal,
+                                               .release = release};
+    struct local_client *local = NEW(struct local_client);
+    local->client.transport = &transport;
+    local->caller = (struct local_caller){.load_config = load_config,
+                                          .prepare_run = prepare_run,
+                                          .config = &local->client.session.config};
+    return &local->client;
+}

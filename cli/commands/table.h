@@ -1,0 +1,59 @@
+/* The table of commands, in the order of `reins --help`. To add one, define NAME_command in a file
+ * of this folder and add X(NAME) here. */
+#pragma once
+
+#define COMMANDS(X)                                                                                \
+    X(run)                                                                                         \
+    X(batch)                                                                                       \
+    X(resume)                                                                                      \
+    X(send)                                                                                        \
+    X(fork)                                                                                        \
+    X(cancel)                                                                                      \
+    X(approve)                                                                                     \
+    X(deny)                                                                                        \
+    X(wait)                                                                                        \
+    X(diff)                                                                                        \
+    X(apply)                                                                                       \
+    X(share)                                                                                       \
+    X(pr)                                                                                          \
+    X(ls)                                                                                          \
+    X(show)                                                                                        \
+    X(logs)                                                                                        \
+    X(export)                                                                                      \
+    X(rm)                                                                                          \
+    X(gc)                                                                                          \
+    X(store_backup)                                                                                \
+    X(store_copy)                                                                                  \
+    X(search)                                                                                      \
+    X(memory_ls)                                                                                   \
+    X(memory_get)                                                                                  \
+    X(memory_put)                                                                                  \
+    X(memory_rm)                                                                                   \
+    X(memory_log)                                                                                  \
+    X(memory_restore)                                                                              \
+    X(memory_erase)                                                                                \
+    X(memory_proposals)                                                                            \
+    X(memory_accept)                                                                               \
+    X(memory_reject)                                                                               \
+    X(skill_add)                                                                                   \
+    X(skill_ls)                                                                                    \
+    X(skill_rm)                                                                                    \
+    X(ssh)                                                                                         \
+    X(vm_ls)                                                                                       \
+    X(vm_rm)                                                                                       \
+    X(overlay_ls)                                                                                  \
+    X(overlay_diff)                                                                                \
+    X(overlay_apply)                                                                               \
+    X(overlay_build)                                                                               \
+    X(overlay_pack)                                                                                \
+    X(overlay_merge)                                                                               \
+    X(serve)                                                                                       \
+    X(user_add)                                                                                    \
+    X(user_ls)                                                                                     \
+    X(user_set)                                                                                    \
+    X(user_token)                                                                                  \
+    X(user_rm)                                                                                     \
+    X(audit)                                                                                       \
+    X(audit_verify)                                                                                \
+    X(init)                                                                                        \
+    X(check)
