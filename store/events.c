@@ -110,18 +110,17 @@ int store_create(struct store *store, const struct append *append, const char *o
     struct value now = REAL(clock_wall());
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     /* A process that is killed as it starts a job leaves a row with no events, which is reused. */
-    int64_t created =
-        database_run(writing,
-                     "INSERT INTO jobs VALUES ($1, $2, $3, $3, 0, $4, " SQL_JOB_RUNNING
-                     ", $5, $6, $7, $8, $9, NULL, NULL,"
-                     " NULL)"
-                     " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = "
-                     "$4, status = " SQL_JOB_RUNNING ","
-                     " summary = $5 WHERE jobs.seq = 0",
-                     VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now,
-                            INTEGER(append->count), TEXT(append->summary), TEXT(owner),
-                            TEXT(shared), TEXT(project), owner ? now : NO_REAL),
-                     NULL, NULL);
+    int64_t created = database_run(
+        writing,
+        "INSERT INTO jobs (key, id, created, claimed, epoch, seq, status, summary, owner, shared, "
+        "project, due) VALUES ($1, $2, $3, $3, 0, $4, " SQL_JOB_RUNNING ", $5, $6, $7, $8, $9)"
+        " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = "
+        "$4, status = " SQL_JOB_RUNNING ","
+        " summary = $5 WHERE jobs.seq = 0",
+        VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now, INTEGER(append->count),
+               TEXT(append->summary), TEXT(owner), TEXT(shared), TEXT(project),
+               owner ? now : NO_REAL),
+        NULL, NULL);
     if (created)
         write_events(store, writing, append, count_copies(append));
     if (created && shared)

@@ -2,13 +2,16 @@
 
 #include "base/clock.h"
 
+/* $1 is the time. */
 #define WAITS "due IS NOT NULL AND holder IS NULL AND due <= $1"
 #define TAKE(which, locking)                                                                       \
     "UPDATE jobs SET holder = $2 WHERE key = (SELECT key FROM jobs WHERE " WAITS " AND " which     \
-    " ORDER BY due LIMIT 1" locking ") RETURNING key"
+    " ORDER BY due LIMIT 1" locking ") RETURNING key, batch"
 #define SKIPPING " FOR UPDATE SKIP LOCKED"
 #define IS_CANCELLED "key IN (SELECT job FROM mail WHERE type = 'cancel')"
-#define HAS_SLOT "(SELECT count(*) FROM jobs WHERE holder IS NOT NULL AND owner = $3) < $4"
+#define IN_GROUP "owner = $3 AND batch = $4"
+#define COUNT_HELD "SELECT count(*) FROM jobs WHERE holder IS NOT NULL AND "
+#define HAS_SLOTS "(" COUNT_HELD "owner = $3) < $5 AND (" COUNT_HELD IN_GROUP ") < $6"
 
 static void read_holder(void *holders, const struct value *row)
 {
@@ -40,80 +43,127 @@ int queue_recover(struct store *store, struct error *err)
     return result;
 }
 
-static void read_owner(void *owners, const struct value *row)
+static void read_group(void *context, const struct value *row)
 {
-    cJSON *owner = json_push(owners);
-    json_set_string(owner, "owner", row[0].bytes);
-    json_set_number(owner, "running", row[1].real);
-    json_set_number(owner, "served", row[2].real);
+    struct queue_groups *groups = context;
+    *PUSH(groups->items, groups->count) =
+        (struct queue_group){.owner = xstrdup(row[0].bytes),
+                             .batch = xstrdup(row[1].bytes),
+                             .waiting = row[2].integer,
+                             .oldest_due = row[3].real,
+                             .slots = row[4].integer ? row[4].integer : INT64_MAX,
+                             .user = {.served = row[5].real}};
 }
 
-int queue_owners(struct store *store, cJSON *owners, struct error *err)
+static void add_running(void *context, const struct value *row)
+{
+    struct queue_groups *groups = context;
+    for (size_t i = 0; i < groups->count; i++) {
+        struct queue_group *group = &groups->items[i];
+        if (!streq(group->owner, row[0].bytes))
+            continue;
+        group->user.running += row[2].integer;
+        if (streq(group->batch, row[1].bytes))
+            group->running = row[2].integer;
+    }
+}
+
+int queue_list_groups(struct store *store, struct queue_groups *groups, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading,
-                 "SELECT waiting.owner, coalesce(running, 0), coalesce(served, 0)"
-                 " FROM (SELECT DISTINCT owner FROM jobs WHERE " WAITS ") AS waiting"
-                 " LEFT JOIN (SELECT owner, count(*) AS running FROM jobs WHERE holder IS NOT NULL"
-                 "  GROUP BY holder IS NULL, owner) AS held ON held.owner = waiting.owner"
-                 " LEFT JOIN users ON name = waiting.owner",
-                 VALUES(REAL(clock_wall())), read_owner, owners);
+    database_run(
+        reading,
+        "SELECT waiting.owner, batch, jobs, oldest, coalesce(slots, 0), coalesce(served, 0)"
+        " FROM (SELECT owner, batch, count(*) AS jobs, min(due) AS oldest FROM jobs"
+        "  WHERE " WAITS " GROUP BY owner, batch) AS waiting"
+        " LEFT JOIN batches ON batches.key = batch"
+        " LEFT JOIN users ON name = waiting.owner ORDER BY waiting.owner",
+        VALUES(REAL(clock_wall())), read_group, groups);
+    /* Grouping by a constant keeps SQLite from walking all of an owner's jobs. */
+    if (groups->count)
+        database_run(reading,
+                     "SELECT owner, batch, count(*) FROM jobs WHERE holder IS NOT NULL"
+                     " GROUP BY holder IS NULL, owner, batch",
+                     NULL, add_running, groups);
     return database_end(reading);
 }
 
-static void read_key(void *key, const struct value *row)
+void queue_groups_release(struct queue_groups *groups)
 {
-    string_set(key, row[0].bytes);
+    for (size_t i = 0; i < groups->count; i++) {
+        free(groups->items[i].owner);
+        free(groups->items[i].batch);
+    }
+    free(groups->items);
 }
 
-/* Servers claim side by side, but for one user in turn, so that each counts the other's claim. */
-static int64_t take_for(struct store *store, struct connection *writing, const char *holder,
-                        const char *owner, int64_t slots, char **key)
+static void read_entry(void *entry, const struct value *row)
 {
-    if (!store_is_shared(store))
-        return database_run(writing, TAKE("owner = $3", ""),
-                            VALUES(REAL(clock_wall()), TEXT(holder), TEXT(owner)), read_key, key);
-    database_send(writing, "SELECT 1 FROM users WHERE name = $1 FOR UPDATE", VALUES(TEXT(owner)));
-    return database_run(writing, TAKE("owner = $3 AND " HAS_SLOT, SKIPPING),
-                        VALUES(REAL(clock_wall()), TEXT(holder), TEXT(owner), INTEGER(slots)),
-                        read_key, key);
+    *(struct queue_entry *)entry =
+        (struct queue_entry){xstrdup(row[0].bytes), xstrdup(row[1].bytes)};
 }
 
-int queue_take(struct store *store, const char *holder, const char *owner, int64_t slots,
-               char **key, struct error *err)
+static int finish_taking(struct connection *writing, struct queue_entry *entry)
 {
-    double now = clock_wall();
-    struct connection *writing =
-        database_begin(store->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
-    if (!owner)
-        database_run(writing,
-                     store_is_shared(store) ? TAKE(IS_CANCELLED, SKIPPING) : TAKE(IS_CANCELLED, ""),
-                     VALUES(REAL(now), TEXT(holder)), read_key, key);
-    else if (take_for(store, writing, holder, owner, slots, key))
-        database_send(writing, "UPDATE users SET served = $1 WHERE name = $2",
-                      VALUES(REAL(now), TEXT(owner)));
     if (database_end(writing) == 0)
-        return 0;
-    string_set(key, NULL);
+        return entry->key != NULL;
+    string_set(&entry->key, NULL);
+    string_set(&entry->batch, NULL);
     return -1;
 }
 
-int queue_take_this(struct store *store, const char *holder, const char *key, struct error *err)
+int queue_take(struct store *store, const char *holder, const struct queue_group *group,
+               struct queue_entry *entry, struct error *err)
 {
+    struct value now = REAL(clock_wall()), owner = TEXT(group->owner), batch = TEXT(group->batch);
+    struct connection *writing =
+        database_begin(store->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
+    if (store_is_shared(store)) {
+        /* Servers take one user's jobs in turn, so that each counts what the other has taken. */
+        database_send(writing, "SELECT 1 FROM users WHERE name = $1 FOR UPDATE", VALUES(owner));
+        database_run(writing, TAKE(IN_GROUP " AND " HAS_SLOTS, SKIPPING),
+                     VALUES(now, TEXT(holder), owner, batch, INTEGER(group->user.slots),
+                            INTEGER(group->slots)),
+                     read_entry, entry);
+    } else {
+        database_run(writing, TAKE(IN_GROUP, ""), VALUES(now, TEXT(holder), owner, batch),
+                     read_entry, entry);
+    }
+    if (entry->key)
+        database_send(writing, "UPDATE users SET served = $1 WHERE name = $2", VALUES(now, owner));
+    return finish_taking(writing, entry);
+}
+
+int queue_take_cancelled(struct store *store, const char *holder, struct queue_entry *entry,
+                         struct error *err)
+{
+    struct connection *writing =
+        database_begin(store->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
+    database_run(writing,
+                 store_is_shared(store) ? TAKE(IS_CANCELLED, SKIPPING) : TAKE(IS_CANCELLED, ""),
+                 VALUES(REAL(clock_wall()), TEXT(holder)), read_entry, entry);
+    return finish_taking(writing, entry);
+}
+
+int queue_take_key(struct store *store, const char *holder, const char *key, struct error *err)
+{
+    const struct value *values = VALUES(TEXT(holder), TEXT(key));
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
-    int64_t taken =
+    bool is_taken =
         database_run(writing, "UPDATE jobs SET holder = $1 WHERE key = $2 AND holder IS NULL",
-                     VALUES(TEXT(holder), TEXT(key)), NULL, NULL);
+                     values, NULL, NULL);
+    bool is_elsewhere =
+        !is_taken && database_run(writing, "SELECT 1 FROM jobs WHERE holder <> $1 AND key = $2",
+                                  values, NULL, NULL);
     if (database_end(writing) < 0)
         return -1;
-    if (!taken && store_is_shared(store))
-        return error_set(err, ERR_BUSY, "Ask that server, or wait until the job has stopped.",
-                         "the job runs on another server, and only that one can open a terminal");
-    return taken ? 0 : error_set(err, ERR_BUSY, "Try again.", "the job is changing hands");
+    if (is_elsewhere)
+        return error_set(err, ERR_CONFLICT, "Try again.", "another server has the job");
+    return is_taken ? 0 : error_set(err, ERR_BUSY, "Try again.", "the job is starting or stopping");
 }
 
 int queue_release(struct store *store, const char *holder, const char *key, double due,
-                  bool heeds_mail, struct error *err)
+                  bool checks_inbox, struct error *err)
 {
     store_flush_unlocks(store);
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
@@ -122,7 +172,7 @@ int queue_release(struct store *store, const char *holder, const char *key, doub
         "UPDATE jobs SET holder = NULL, due = CASE"
         " WHEN $4 = 1 AND EXISTS (SELECT 1 FROM mail WHERE job = $2) THEN $5"
         " WHEN $3 > 0.0 THEN $3 WHEN $3 < 0.0 THEN due END WHERE key = $2 AND holder = $1",
-        VALUES(TEXT(holder), TEXT(key), REAL(due), INTEGER(heeds_mail), REAL(clock_wall())), NULL,
+        VALUES(TEXT(holder), TEXT(key), REAL(due), INTEGER(checks_inbox), REAL(clock_wall())), NULL,
         NULL);
     return database_end(writing);
 }
@@ -137,7 +187,7 @@ static void read_held(void *keys, const struct value *row)
     map_add(keys, row[0].bytes);
 }
 
-int queue_held(struct store *store, const char *holder, struct map *keys, struct error *err)
+int queue_list_held(struct store *store, const char *holder, struct map *keys, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(reading, "SELECT key FROM jobs WHERE holder = $1", VALUES(TEXT(holder)), read_held,
@@ -161,7 +211,8 @@ static void read_load(void *context, const struct value *row)
         (struct queue_load){row[0].integer, row[1].integer, row[2].integer};
 }
 
-int queue_weigh(struct store *store, const char *holder, struct queue_load *load, struct error *err)
+int queue_read_load(struct store *store, const char *holder, struct queue_load *load,
+                    struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
     database_run(

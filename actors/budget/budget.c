@@ -1,122 +1,230 @@
 #include "actors/budget/budget.h"
 
-struct claim {
+enum reservation_state {
+    RESERVATION_WAITING,
+    RESERVATION_PASSED_ON, /* granted here, and waiting in the outer budget */
+    RESERVATION_GRANTED,
+};
+
+struct reservation {
+    enum reservation_state state;
     actor_id job;
     double usd;
-    struct message *waiting; /* NULL once it is granted */
+    struct message *request; /* until it is granted */
+    uint64_t outer_request;
 };
 
 struct budget {
     struct actor actor;
-    double limit, spent, period;
-    double dearest; /* reply so far, since a provider may count more than was estimated */
+    struct budget_terms terms;
+    double costliest_reply; /* a provider may count more tokens than were estimated */
     bool has_seen_reply;
-    struct claim *claims;
+    struct reservation *reservations; /* oldest first */
     size_t count;
+    struct map charges; /* requests that wait for the outer budget, by the id of the one to it */
 };
 
-const struct topic budget_reserve = {"reservation", NULL}, budget_charge = {"charge", NULL},
-                   budget_amend = {"terms", NULL};
+const struct topic budget_reserve = {"reserve", NULL};
+const struct topic budget_charge = {"charge", NULL};
+const struct topic budget_amend = {"amend budget", NULL};
+const struct topic budget_close = {"close budget", NULL};
 
-static void drop(struct budget *budget, size_t at)
+static actor_id job_of(const struct message *request)
 {
-    memmove(&budget->claims[at], &budget->claims[at + 1],
-            (--budget->count - at) * sizeof(struct claim));
+    const struct budget_entry *entry = request->body;
+    return entry->job ? entry->job : request->from;
+}
+
+static void remove_reservation(struct budget *budget, size_t at)
+{
+    budget->count--;
+    memmove(&budget->reservations[at], &budget->reservations[at + 1],
+            (budget->count - at) * sizeof(struct reservation));
 }
 
 static bool is_spent(const struct budget *budget, struct error *err)
 {
+    if (budget->terms.spent < budget->terms.limit - 1e-9)
+        return false;
     error_fill(err, ERR_FAILED, NULL, "the %s of $%g (usd) was reached",
-               budget->period ? "owner's monthly budget" : "batch's cost limit", budget->limit);
-    return budget->spent >= budget->limit - 1e-9;
+               budget->terms.period ? "owner's monthly budget" : "batch's cost limit",
+               budget->terms.limit);
+    return true;
+}
+
+static uint64_t pass_on(struct budget *budget, const struct message *request)
+{
+    struct budget_entry *entry = NEW(struct budget_entry);
+    *entry = *(struct budget_entry *)request->body;
+    entry->job = job_of(request);
+    return actor_ask(&budget->actor, budget->terms.outer, request->topic, entry);
+}
+
+static void grant(struct reservation *reservation)
+{
+    actor_reply(reservation->request, NULL);
+    reservation->request = NULL;
+    reservation->state = RESERVATION_GRANTED;
+}
+
+static void refuse_waiting(struct budget *budget, const struct error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < budget->count; i++) {
+        if (budget->reservations[i].state == RESERVATION_WAITING)
+            actor_reply(budget->reservations[i].request, err);
+        else
+            budget->reservations[kept++] = budget->reservations[i];
+    }
+    budget->count = kept;
 }
 
 static void decide(struct budget *budget)
 {
+    struct error err;
+    if (is_spent(budget, &err)) {
+        refuse_waiting(budget, &err);
+        return;
+    }
     double reserved = 0;
-    size_t granted = 0;
-    struct error spent;
-    bool refuses = is_spent(budget, &spent);
     for (size_t i = 0; i < budget->count; i++) {
-        struct claim *claim = &budget->claims[i];
-        if (claim->waiting && refuses) {
-            actor_reply(claim->waiting, &spent);
-            drop(budget, i--);
-            continue;
+        struct reservation *reservation = &budget->reservations[i];
+        if (reservation->state == RESERVATION_WAITING) {
+            /* Until the cost of one reply is known, replies are asked for one at a time. */
+            if (budget->terms.spent + reserved >= budget->terms.limit ||
+                (i && !budget->has_seen_reply))
+                return;
+            reservation->state = RESERVATION_PASSED_ON;
+            if (budget->terms.outer)
+                reservation->outer_request = pass_on(budget, reservation->request);
+            else
+                grant(reservation);
         }
-        /* Until one reply's cost is known, one is asked for at a time. */
-        if (claim->waiting &&
-            (budget->spent + reserved >= budget->limit || (granted && !budget->has_seen_reply)))
-            return;
-        if (claim->waiting)
-            actor_reply(claim->waiting, NULL);
-        claim->waiting = NULL;
-        reserved += MAX(claim->usd, budget->dearest);
-        granted++;
+        reserved += MAX(reservation->usd, budget->costliest_reply);
     }
 }
 
 static void on_reserve(void *self, struct message *request)
 {
     struct budget *budget = self;
-    *PUSH(budget->claims, budget->count) =
-        (struct claim){request->from, ((struct budget_entry *)request->body)->usd, request};
+    *PUSH(budget->reservations, budget->count) =
+        (struct reservation){.job = job_of(request),
+                             .usd = ((struct budget_entry *)request->body)->usd,
+                             .request = request};
+    decide(budget);
+}
+
+static void on_outer_decision(void *self, struct message *reply)
+{
+    struct budget *budget = self;
+    for (size_t i = 0; i < budget->count; i++) {
+        struct reservation *reservation = &budget->reservations[i];
+        if (reservation->outer_request != reply->id)
+            continue;
+        if (reply->err) {
+            actor_reply(reservation->request, reply->err);
+            remove_reservation(budget, i);
+        } else {
+            grant(reservation);
+        }
+        break;
+    }
     decide(budget);
 }
 
 static void on_cancel(void *self, struct message *request)
 {
     struct budget *budget = self;
-    for (size_t i = 0; i < budget->count; i++)
-        if (budget->claims[i].waiting == request)
-            drop(budget, i);
+    for (size_t i = 0; i < budget->count; i++) {
+        const struct reservation *reservation = &budget->reservations[i];
+        if (reservation->request != request)
+            continue;
+        if (reservation->state == RESERVATION_PASSED_ON) {
+            actor_cancel(reservation->outer_request);
+            return;
+        }
+        remove_reservation(budget, i);
+        break;
+    }
     actor_reply(request, &(struct error){.kind = ERR_CANCELLED, .cause = "cancelled"});
     decide(budget);
+}
+
+static void end_reservation(struct budget *budget, actor_id job)
+{
+    for (size_t i = 0; i < budget->count; i++) {
+        const struct reservation *reservation = &budget->reservations[i];
+        if (reservation->job == job && reservation->state == RESERVATION_GRANTED) {
+            remove_reservation(budget, i);
+            return;
+        }
+    }
 }
 
 static void on_charge(void *self, struct message *request)
 {
     struct budget *budget = self;
     const struct budget_entry *entry = request->body;
-    budget->spent += entry->usd;
-    budget->dearest = MAX(budget->dearest, entry->usd);
+    budget->terms.spent += entry->usd;
+    budget->costliest_reply = MAX(budget->costliest_reply, entry->usd);
     budget->has_seen_reply |= entry->releases;
-    for (size_t i = 0; entry->releases && i < budget->count; i++)
-        if (budget->claims[i].job == request->from && !budget->claims[i].waiting)
-            drop(budget, i);
-    /* Retries that cost money must not carry a job past the limit: an error tells it to stop. */
-    struct error spent;
-    actor_reply(request, !entry->releases && is_spent(budget, &spent) ? &spent : NULL);
+    if (entry->releases)
+        end_reservation(budget, job_of(request));
+    uint64_t outer_request = budget->terms.outer ? pass_on(budget, request) : 0;
+    struct error err;
+    if (!entry->releases && is_spent(budget, &err))
+        actor_reply(request, &err);
+    else if (outer_request)
+        map_put(&budget->charges, number_key(outer_request).text, request);
+    else
+        actor_reply(request, NULL);
     decide(budget);
+}
+
+static void on_outer_charged(void *self, struct message *reply)
+{
+    struct budget *budget = self;
+    struct message *request = map_remove(&budget->charges, number_key(reply->id).text);
+    if (request)
+        actor_reply(request, reply->err);
 }
 
 static void on_amend(void *self, struct message *note)
 {
     struct budget *budget = self;
-    const struct budget_terms *terms = note->body;
-    budget->spent = MAX(terms->spent, terms->period == budget->period ? budget->spent : 0);
-    budget->limit = terms->limit;
-    budget->period = terms->period;
+    struct budget_terms terms = *(struct budget_terms *)note->body;
+    if (terms.period == budget->terms.period)
+        terms.spent = MAX(terms.spent, budget->terms.spent);
+    budget->terms = terms;
     decide(budget);
+}
+
+static void on_close(void *self, struct message *note)
+{
+    (void)note;
+    actor_stop(((struct budget *)self)->actor.id);
 }
 
 static void release(void *self)
 {
-    free(((struct budget *)self)->claims);
+    struct budget *budget = self;
+    free(budget->reservations);
+    map_release(&budget->charges, NULL);
 }
 
 actor_id budget_spawn(struct actor *parent, struct budget_terms terms)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &budget_reserve, on_reserve},
                                           {MESSAGE_CANCEL, &budget_reserve, on_cancel},
+                                          {MESSAGE_REPLY, &budget_reserve, on_outer_decision},
                                           {MESSAGE_REQUEST, &budget_charge, on_charge},
+                                          {MESSAGE_REPLY, &budget_charge, on_outer_charged},
                                           {MESSAGE_NOTE, &budget_amend, on_amend},
+                                          {MESSAGE_NOTE, &budget_close, on_close},
                                           {0}};
     static const struct actor_kind kind = {"budget", sizeof(struct budget), routes, release};
     struct budget *budget = actor_spawn(&kind, parent);
-    budget->limit = terms.limit;
-    budget->spent = terms.spent;
-    budget->period = terms.period;
+    budget->terms = terms;
     budget->has_seen_reply = terms.period != 0;
     return budget->actor.id;
 }

@@ -1,24 +1,29 @@
-/* One limit on dollars for many jobs. A job reserves the most that a reply can cost before it asks
- * for one, so together they pass the limit by at most one reply. */
+/* One limit in dollars that many jobs share. Before a job asks for a reply, it reserves the most
+ * that the reply can cost, so together the jobs exceed the limit by at most one reply. */
 #pragma once
 #include "actors/runtime/actor.h"
 
 struct budget_entry {
     double usd;
-    bool releases; /* of a charge: the asker's reservation ends with it */
+    bool releases; /* for a charge: the job's reservation ends with it */
+    actor_id job;  /* 0 if the job is the sender; set when one budget passes it on to another */
 };
 
-/* A request that waits until there is room, and fails once the limit is spent. */
+/* A request that waits until the amount is available, and fails once the limit is spent. */
 extern const struct topic budget_reserve;
-/* A request, so that it is never dropped. */
+/* A request, so that it is never dropped. One that does not release fails once the limit is spent,
+ * which tells a job to stop retrying at a cost. */
 extern const struct topic budget_charge;
 
 struct budget_terms {
     double limit, spent;
-    double period; /* when it began; 0 for a batch's. Within one, `spent` never falls. */
+    double period;  /* when it began, or 0 for a batch. Within a period, `spent` never falls. */
+    actor_id outer; /* a budget that must also grant each reservation and hear each charge, or 0 */
 };
 
-/* A note with new terms. */
+/* A note with a struct budget_terms. */
 extern const struct topic budget_amend;
+/* A note with no body: the budget stops, once it has dealt with the messages before this one. */
+extern const struct topic budget_close;
 
 actor_id budget_spawn(struct actor *parent, struct budget_terms terms);

@@ -3,14 +3,19 @@
  *   {"watch": KEYS}                     the sender has subscribers for these jobs
  *   {"job", "after", "last"}            a watched job's log has grown
  *   {"job", "after", "type", "data"}    a live event of a watched job
- *   {"model", "seconds"}                a provider has asked for a pause */
+ *   {"model", "seconds"}                a provider has asked for a pause
+ *   {"tunnel"}                          part of a terminal; see tunnel.c */
 #include "actors/scheduler/cluster.h"
 
 #include "actors/events/bus.h"
 #include "actors/model/model.h"
+#include "actors/scheduler/scheduler.h"
+#include "actors/scheduler/tunnel.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "store/locks.h"
 
 /* A watch is repeated this often, and expires if it has been missed three times. */
 #define RENEW_S 2
@@ -26,13 +31,13 @@ struct cluster {
     struct event_bus *bus;
     struct map watched; /* a job's key to the time at which the watch expires */
     struct map models;  /* a model's name to its actor's id */
+    struct map tunnels; /* a tunnel's id to its actor's id */
     /* The store's thread passes announcements to the loop through these. */
     ev_async wakeup;
     pthread_mutex_t lock;
     struct list received;
 };
 
-const struct topic cluster_woken = {"wake from another server", NULL};
 static const struct topic renew_timer = {"renew watches", NULL};
 
 /* Takes ownership of the announcement. */
@@ -175,9 +180,53 @@ static void receive_pause(struct cluster *cluster, const cJSON *announcement)
     actor_tell(&cluster->actor, *model, &model_pause, pause);
 }
 
+static void add_tunnel(struct cluster *cluster, const char *id, actor_id tunnel)
+{
+    actor_id *kept = NEW(actor_id);
+    *kept = tunnel;
+    free(map_put(&cluster->tunnels, id, kept));
+}
+
+static void on_tunnel_open(void *self, struct message *request)
+{
+    struct cluster *cluster = self;
+    char id[TUNNEL_ID_DIGITS + 1];
+    random_hex(id, TUNNEL_ID_DIGITS);
+    add_tunnel(cluster, id, tunnel_dial(&cluster->actor, cluster->store, id, request));
+}
+
+static void accept_tunnel(struct cluster *cluster, const char *key, const cJSON *announcement)
+{
+    int socket = -1;
+    actor_id tunnel = tunnel_accept(&cluster->actor, cluster->store, announcement, &socket);
+    if (!tunnel)
+        return;
+    add_tunnel(cluster, json_string(announcement, "tunnel", ""), tunnel);
+    struct terminal_request *terminal = NEW(struct terminal_request);
+    *terminal = (struct terminal_request){.key = xstrdup(key),
+                                          .vm = xstrdup(json_string(announcement, "vm", NULL)),
+                                          .socket = socket};
+    actor_tell(&cluster->actor, cluster->actor.parent, &scheduler_attach, terminal);
+}
+
+static void receive_for_tunnel(struct cluster *cluster, const cJSON *announcement)
+{
+    const actor_id *tunnel = map_get(&cluster->tunnels, json_string(announcement, "tunnel", ""));
+    const char *key = json_string(announcement, "open", NULL);
+    if (tunnel) {
+        struct tunnel_note *note = NEW(struct tunnel_note);
+        note->announcement = cJSON_Duplicate(announcement, true);
+        actor_tell(&cluster->actor, *tunnel, &tunnel_announcement, note);
+    } else if (key && store_holds(cluster->store, key)) {
+        accept_tunnel(cluster, key, announcement);
+    }
+}
+
 static void receive(struct cluster *cluster, const cJSON *announcement)
 {
     const cJSON *key;
+    if (json_get(announcement, "tunnel"))
+        receive_for_tunnel(cluster, announcement);
     if (*json_string(announcement, "job", ""))
         receive_event(cluster, announcement);
     if (json_get(announcement, "model"))
@@ -204,7 +253,7 @@ static void on_wakeup(struct ev_loop *loop, ev_async *wakeup, int events)
         cJSON_Delete(announcement);
     }
     if (wakes)
-        actor_tell(&cluster->actor, cluster->actor.parent, &cluster_woken, NULL);
+        actor_tell(&cluster->actor, cluster->actor.parent, &scheduler_wake, NULL);
     list_release(&received);
 }
 
@@ -233,12 +282,24 @@ static void expire_watches(struct cluster *cluster)
     list_release(&expired);
 }
 
+static void forget_closed_tunnels(struct cluster *cluster)
+{
+    struct list closed = {0};
+    MAP_EACH(item, &cluster->tunnels)
+        if (!actor_lives(*(actor_id *)item->value))
+            list_add(&closed, item->key);
+    for (size_t i = 0; i < closed.count; i++)
+        free(map_remove(&cluster->tunnels, closed.items[i]));
+    list_release(&closed);
+}
+
 static void on_renew(void *self, struct message *tick)
 {
     (void)tick;
     struct cluster *cluster = self;
     struct list keys = {0};
     expire_watches(cluster);
+    forget_closed_tunnels(cluster);
     bus_list_keys(cluster->bus, &keys);
     announce_watch(cluster->store, &keys);
     list_release(&keys);
@@ -272,6 +333,7 @@ static void release(void *self)
         bus_remove(cluster->bus, item->key, cluster->actor.id);
     cluster->bus->relay = 0;
     map_release(&cluster->watched, free);
+    map_release(&cluster->tunnels, free);
     map_release(&cluster->models, free);
 }
 
@@ -281,6 +343,7 @@ actor_id cluster_spawn(struct actor *parent, const struct config_snapshot *confi
         {MESSAGE_NOTE, &bus_live, on_live},
         {MESSAGE_NOTE, &bus_logged, on_logged},
         {MESSAGE_NOTE, &bus_subscribed, on_subscribed},
+        {MESSAGE_REQUEST, &tunnel_open, on_tunnel_open},
         {MESSAGE_NOTE, &model_pause, on_pause},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {MESSAGE_TIMER, &renew_timer, on_renew},

@@ -4,11 +4,8 @@
 #pragma once
 #include "actors/scheduler/config_snapshot.h"
 
-/* A note to the parent, with no body: a job may want a slot. */
-extern const struct topic cluster_woken;
-
-/* Starts the relay of the event bus, which also takes notes on config_snapshot_topic. Returns 0 if
- * the store is not shared. */
+/* Starts the relay of the event bus, which also takes tunnel_open and config_snapshot_topic. The
+ * parent is a scheduler. Returns 0 if the store is not shared. */
 actor_id cluster_spawn(struct actor *parent, const struct config_snapshot *config_snapshot);
 
 /* Tells the other servers that a job may want a slot. It never blocks. */

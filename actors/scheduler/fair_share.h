@@ -1,23 +1,15 @@
-/* Decides which waiting jobs get this server's free slots: always that of the user with the fewest
- * running, and among those, of the one who was served longest ago. */
+/* Decides whose waiting job gets a server's next free slot. It does no I/O.
+ *
+ * The slot goes to the user with the fewest running jobs, and among equals, to the one who was
+ * served longest ago. A user's batches and single jobs take turns in the same way, so a long batch
+ * does not hold up its owner's other work. No user or batch gets more than its own slots. */
 #pragma once
-#include "actors/scheduler/config_snapshot.h"
+#include "store/queue.h"
 
-struct fair_share {
-    struct config_snapshot *config_snapshot;
-    char *holder;
-    int64_t free_slots;
-    bool recovers;
-    struct list spenders; /* the owners of the running jobs; those of the taken ones are added */
-    /* Among several servers, what the store says that this one holds is compared with what it is
-     * `running`. It `is_settled` if no job is on its way in or out. */
-    bool compares, is_settled;
-    struct map running;
-    struct list lost; /* out: running, and no longer held */
-    /* Out: {"key", "owner", "refusal"} for each job that is taken, and what each spender with a
-     * budget has spent this month. The first holds also if the work fails. */
-    cJSON *taken, *spent;
-};
-
-extern const struct topic fair_share_topic;
-int fair_share_make(void *fair_share, const atomic_bool *cancelled, struct error *err);
+/* Returns the group to take a job from, or NULL if none may start one. */
+struct queue_group *fair_share_next(const struct queue_groups *groups);
+/* Updates the counts after a job of this group has been taken. */
+void fair_share_note_taken(struct queue_groups *groups, struct queue_group *group, double now);
+/* Returns how many more jobs this server may take and still have only an even share of all that
+ * could run. */
+int64_t fair_share_of_cluster(const struct queue_groups *groups, const struct queue_load *load);

@@ -1,58 +1,81 @@
 #include "actors/scheduler/retention.h"
 
-#include <stdio.h>
-
 #include "actors/scheduler/remove_job.h"
+#include "actors/vm/orphan_gc.h"
+#include "base/log.h"
 
-#define MIN_PAUSE_S 1.0
-#define MAX_PAUSE_S 3600.0
+#define MIN_EXPIRY_INTERVAL_S 1.0
+#define MAX_EXPIRY_INTERVAL_S 3600.0
+#define SWEEP_INTERVAL_S 600
 
 struct retention {
     struct actor actor;
     struct config_snapshot *config_snapshot;
-    bool is_busy, is_stale; /* stale: the config has changed since the round began */
+    bool is_expiring;
+    bool config_has_changed; /* since the running expiry began */
 };
 
-static const struct topic look = {"look", NULL}, expiring = {"expire", NULL};
+/* Each names a timer, and the work that the timer starts. */
+static const struct topic expiry_topic = {"expire jobs", NULL};
+static const struct topic sweep_topic = {"sweep VMs", orphan_gc_release};
 
 static int expire(void *expiry, const atomic_bool *cancelled, struct error *err)
 {
-    int result = removal_expire(expiry, cancelled, err);
-    /* Here, since stderr may block. */
-    if (result < 0)
-        fprintf(stderr, "reins: old jobs are kept until the next try: %s\n", err->cause);
-    return result;
+    return removal_expire(expiry, cancelled, err);
 }
 
-static void on_look(void *self, struct message *tick)
+static void on_expiry_due(void *self, struct message *tick)
 {
     (void)tick;
-    struct retention *j = self;
-    double age_s = removal_age_s(j->config_snapshot->config.root);
-    j->is_stale = j->is_busy;
-    if (j->is_busy || !age_s)
+    struct retention *r = self;
+    double age_s = removal_age_s(r->config_snapshot->config.root);
+    r->config_has_changed = r->is_expiring;
+    if (r->is_expiring || !age_s)
         return;
     struct expiry *expiry = NEW(struct expiry);
-    *expiry = (struct expiry){.store = j->config_snapshot->services.store, .age_s = age_s};
-    j->is_busy = true;
-    actor_work(&j->actor, LANE_SLOW, &expiring, expiry, expire);
+    *expiry = (struct expiry){.store = r->config_snapshot->services.store, .age_s = age_s};
+    r->is_expiring = true;
+    actor_work(&r->actor, LANE_SLOW, &expiry_topic, expiry, expire);
 }
 
-static void on_round(void *self, struct message *reply)
+static void on_expired(void *self, struct message *reply)
 {
-    struct retention *j = self;
-    double pause_s = MAX(MIN_PAUSE_S, ((struct expiry *)reply->body)->age_s / 10);
-    j->is_busy = false;
-    actor_timer(&j->actor, &look, j->is_stale ? 0 : MIN(pause_s, MAX_PAUSE_S));
+    struct retention *r = self;
+    const struct expiry *expiry = reply->body;
+    if (reply->err)
+        log_failure(LOG_WARN, reply->err, "old jobs are kept until the next try");
+    if (expiry->removed)
+        log_info("removed %zu expired jobs", expiry->removed);
+    double interval_s = MIN(MAX(MIN_EXPIRY_INTERVAL_S, expiry->age_s / 10), MAX_EXPIRY_INTERVAL_S);
+    r->is_expiring = false;
+    actor_timer(&r->actor, &expiry_topic, r->config_has_changed ? 0 : interval_s);
+}
+
+static void on_sweep_due(void *self, struct message *tick)
+{
+    (void)tick;
+    struct retention *r = self;
+    struct vm_sweep *sweep = NEW(struct vm_sweep);
+    sweep->store = r->config_snapshot->services.store;
+    sweep->entries = cJSON_Duplicate(json_get(r->config_snapshot->config.root, "vms"), true);
+    actor_work(&r->actor, LANE_SLOW, &sweep_topic, sweep, orphan_gc_run);
+}
+
+static void on_swept(void *self, struct message *reply)
+{
+    struct retention *r = self;
+    if (reply->err)
+        log_failure(LOG_WARN, reply->err, "cannot sweep orphaned VMs");
+    actor_timer(&r->actor, &sweep_topic, SWEEP_INTERVAL_S);
 }
 
 static void on_config_snapshot(void *self, struct message *note)
 {
-    struct retention *j = self;
-    config_snapshot_drop(j->config_snapshot);
-    j->config_snapshot =
+    struct retention *r = self;
+    config_snapshot_drop(r->config_snapshot);
+    r->config_snapshot =
         config_snapshot_retain(((struct config_snapshot_note *)note->body)->config_snapshot);
-    on_look(j, note);
+    on_expiry_due(r, note);
 }
 
 static void release(void *self)
@@ -63,13 +86,17 @@ static void release(void *self)
 actor_id retention_spawn(struct actor *parent, struct config_snapshot *config_snapshot)
 {
     static const struct route routes[] = {
-        {MESSAGE_TIMER, &look, on_look},
-        {MESSAGE_REPLY, &expiring, on_round},
+        {MESSAGE_TIMER, &expiry_topic, on_expiry_due},
+        {MESSAGE_REPLY, &expiry_topic, on_expired},
+        {MESSAGE_TIMER, &sweep_topic, on_sweep_due},
+        {MESSAGE_REPLY, &sweep_topic, on_swept},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {0}};
-    static const struct actor_kind kind = {"janitor", sizeof(struct retention), routes, release};
-    struct retention *j = actor_spawn(&kind, parent);
-    j->config_snapshot = config_snapshot_retain(config_snapshot);
-    actor_timer(&j->actor, &look, 0);
-    return j->actor.id;
+    static const struct actor_kind kind = {"retention", sizeof(struct retention), routes, release};
+    struct retention *r = actor_spawn(&kind, parent);
+    r->config_snapshot = config_snapshot_retain(config_snapshot);
+    actor_timer(&r->actor, &expiry_topic, 0);
+    /* Every process sweeps once as it starts. */
+    actor_timer(&r->actor, &sweep_topic, SWEEP_INTERVAL_S);
+    return r->actor.id;
 }

@@ -1,6 +1,7 @@
-/* Has a server's expired jobs removed: at its start, after a reload, and from time to time. */
+/* A server's housekeeping. It removes expired jobs at the start, after a reload and from time to
+ * time, and it destroys the VMs that no job owns any more. */
 #pragma once
 #include "actors/scheduler/config_snapshot.h"
 
-/* It takes notes on config_snapshot_topic. */
+/* The actor takes notes on config_snapshot_topic. */
 actor_id retention_spawn(struct actor *parent, struct config_snapshot *config_snapshot);

@@ -1,7 +1,27 @@
-/* Runs jobs in the order asked, a number at a time. It takes the requests and notes of a job's
- * actor: job_run, and job_stop for all. A job that never started fails with ERR_CANCELLED after a
- * stop, or with ERR_UNAVAILABLE once an outage of its model has parked another. */
+/* Decides when jobs run, and runs them. Jobs reach it in two ways:
+ *
+ * - A command sends it job_run requests. They wait in memory, start in order, and are answered when
+ *   the job has stopped and its webhooks have been called. A request that never starts fails with
+ *   ERR_CANCELLED after a stop, or with ERR_UNAVAILABLE once an outage of its model has parked
+ *   another job.
+ * - A server's scheduler also claims jobs from the store's queue. It keeps nothing that must last,
+ *   so a server that starts after a crash finds every unfinished job there. */
 #pragma once
-#include "actors/job/job.h"
+#include "actors/scheduler/config_snapshot.h"
 
+/* A job_stop note is passed to every running job, and no more jobs start. */
+
+/* A request with no body. It parks all jobs, so that the next server resumes them at once, and is
+ * answered when they have stopped. The scheduler then stops too. */
+extern const struct topic scheduler_shut_down;
+/* A note with no body: a job in the store's queue may want a slot. */
+extern const struct topic scheduler_wake;
+/* A note with a struct terminal_request: someone wants a terminal in one of the store's jobs. */
+extern const struct topic scheduler_attach;
+
+/* For a command. It never touches the store's queue. */
 actor_id scheduler_spawn(struct actor *parent, const struct services *services, size_t slots);
+/* For a server. Takes ownership of `holder`, a locked key that begins with QUEUE_SERVER. This
+ * scheduler also takes notes on config_snapshot_topic. */
+actor_id scheduler_spawn_for_server(struct actor *parent, struct config_snapshot *config_snapshot,
+                                    char *holder);

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "actors/scheduler/dispatcher.h"
 #include "actors/scheduler/retention.h"
+#include "actors/scheduler/scheduler.h"
 #include "actors/scheduler/webhook_sender.h"
 #include "actors/server/http/server.h"
 #include "base/file.h"
@@ -18,7 +18,7 @@
 struct serving {
     struct session session;
     struct config_snapshot *config_snapshot;
-    actor_id dispatcher, server, webhook_sender, retention;
+    actor_id scheduler, server, webhook_sender, retention;
     bool reading, is_stale;
 };
 
@@ -135,7 +135,7 @@ static void reload(struct serving *s, const struct message *reply)
     struct buf line = {0};
     struct error err;
     bool taken = take_config(s, reply, &err) == 0;
-    const actor_id users[] = {s->dispatcher, s->server, s->webhook_sender, s->retention};
+    const actor_id users[] = {s->scheduler, s->server, s->webhook_sender, s->retention};
     for (size_t i = 0; taken && i < COUNT(users); i++) {
         struct config_snapshot_note *note = NEW(struct config_snapshot_note);
         note->config_snapshot = config_snapshot_retain(s->config_snapshot);
@@ -165,10 +165,10 @@ static int start(struct serving *s, struct error *err)
         close_fd(&listener);
         return -1;
     }
-    s->dispatcher = dispatcher_spawn(session->self, s->config_snapshot, holder);
+    s->scheduler = scheduler_spawn_for_server(session->self, s->config_snapshot, holder);
     if (!(s->server =
-              server_spawn(session->self, s->config_snapshot, s->dispatcher, listener, err))) {
-        actor_stop(s->dispatcher);
+              server_spawn(session->self, s->config_snapshot, s->scheduler, listener, err))) {
+        actor_stop(s->scheduler);
         return -1;
     }
     s->webhook_sender = webhook_sender_spawn(session->self, s->config_snapshot);
@@ -192,7 +192,7 @@ static void serve(struct serving *s)
     actor_stop(s->server);
     actor_stop(s->webhook_sender);
     actor_stop(s->retention);
-    message_free(session_ask(session, s->dispatcher, &dispatcher_stop, NULL));
+    message_free(session_ask(session, s->scheduler, &scheduler_shut_down, NULL));
 }
 
 static int run(const struct arguments *arguments, struct error *err)

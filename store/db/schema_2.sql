@@ -45,4 +45,11 @@ ALTER TABLE memory_spaces DROP COLUMN bytes;
 CREATE TABLE removed_users (name TEXT PRIMARY KEY, called TEXT NOT NULL, removed REAL NOT NULL);
 
 -- A token that had no expiry gets 90 days.
-UPDATE tokens SET expires = unixepoch() + 90 * 86400 WHERE expires IS NULL
+UPDATE tokens SET expires = unixepoch() + 90 * 86400 WHERE expires IS NULL;
+
+-- A batch's jobs share `slots`, and a limit of `usd` unless that is 0. A job in none has batch ''.
+CREATE TABLE batches (key TEXT PRIMARY KEY, owner TEXT, slots INTEGER NOT NULL, usd REAL NOT NULL);
+ALTER TABLE jobs ADD COLUMN batch TEXT NOT NULL DEFAULT '';
+CREATE INDEX jobs_by_batch ON jobs (batch) WHERE batch <> '';
+DROP INDEX jobs_waiting;
+CREATE INDEX jobs_waiting ON jobs (owner, batch, due) WHERE due IS NOT NULL AND holder IS NULL

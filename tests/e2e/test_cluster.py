@@ -88,12 +88,26 @@ def test_any_server_takes_an_approval_a_message_and_a_cancel(reins, servers):
     second.post("/v1/jobs/job/messages", {"text": "More."})
     wait_for(lambda: len(reins.model.requests) == 3)
     other = next(member for member in servers if not member.sent(reins.model.requests[-1]))
-    reins.env.update(REINS_SERVER=other.url, REINS_TOKEN=ann.token)
-    assert "runs on another server" in reins("ssh", "job", "--", "true", code=None).err
-    del reins.env["REINS_SERVER"]
     other.acting(ann).post("/v1/jobs/job/cancel")
     third.wait(status="cancelled")
     over.set()
+
+
+def test_a_terminal_opens_through_a_server_that_does_not_run_the_job(reins, servers):
+    over = threading.Event()
+    reins.model.script = [bash("echo here > a"), once(over.is_set, "Done.")]
+    ann = servers.user("ann")
+    ann.submit()
+    wait_for(lambda: len(reins.model.requests) == 2)
+    other = servers[1].start()
+    reins.env.update(REINS_SERVER=other.url, REINS_TOKEN=ann.token)
+    assert reins("ssh", "job", "--", "cat a; exit 3", code=3).out == "here\n"
+    # Both directions carry more than the tunnel's window.
+    lines = "".join(f"{n}\n" for n in range(200_000))
+    assert reins("ssh", "job", "--", "tee b", input=lines.encode()).out == lines
+    assert "nowhere" in reins("ssh", "job", "--vm", "nowhere", "--", "true", code=None).err
+    over.set()
+    assert ann.wait()["changed"] == ["a", "b"]
 
 
 @pytest.mark.parametrize(

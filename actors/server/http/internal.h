@@ -39,7 +39,7 @@ struct http_request {
 struct server {
     struct actor actor;
     struct config_snapshot *config_snapshot;
-    actor_id dispatcher;
+    actor_id scheduler;
     struct MHD_Daemon *daemon;
     struct buf certificate, key;
     ev_io io;

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "actors/scheduler/cluster.h"
-#include "actors/scheduler/dispatcher.h"
+#include "actors/scheduler/scheduler.h"
 #include "actors/server/http/internal.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -78,7 +78,7 @@ void request_on_worked(void *self, struct message *reply)
     struct http_request *request = request_of(server, reply);
     struct api_call *call = reply->body;
     if (call->service.wakes_jobs) {
-        actor_tell(&server->actor, server->dispatcher, &dispatcher_wake, NULL);
+        actor_tell(&server->actor, server->scheduler, &scheduler_wake, NULL);
         cluster_wake(call->service.store);
     }
     if (call->is_served)

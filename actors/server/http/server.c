@@ -158,7 +158,7 @@ static void remove_downloads(const struct store *store)
 }
 
 actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snapshot,
-                      actor_id dispatcher, int listener, struct error *err)
+                      actor_id scheduler, int listener, struct error *err)
 {
     static const struct route routes[] = {
         {MESSAGE_REPLY, &request_work, request_on_worked},
@@ -171,7 +171,7 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
     static const struct actor_kind kind = {"server", sizeof(struct server), routes, release};
     struct server *server = actor_spawn(&kind, parent);
     server->config_snapshot = config_snapshot_retain(config_snapshot);
-    server->dispatcher = dispatcher;
+    server->scheduler = scheduler;
     if (start_daemon(server, listener, err) < 0) {
         actor_stop(server->actor.id);
         return 0;

@@ -5,4 +5,4 @@
 /* Takes the listening socket. It uses TLS if the config has a certificate, and takes notes on
  * config_snapshot_topic. 0 on failure. */
 actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snapshot,
-                      actor_id dispatcher, int listener, struct error *err);
+                      actor_id scheduler, int listener, struct error *err);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "actors/scheduler/dispatcher.h"
+#include "actors/scheduler/scheduler.h"
 #include "actors/server/http/internal.h"
 #include "store/job_access.h"
 
@@ -96,7 +96,7 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
         .key = xstrdup(service_job_key(&request->call->service)),
         .vm = xstrdup(json_string(request->call->service.params, "vm", NULL)),
         .socket = copy};
-    actor_tell(&server->actor, server->dispatcher, &dispatcher_attach, visitor);
+    actor_tell(&server->actor, server->scheduler, &scheduler_attach, visitor);
 }
 
 struct MHD_Response *upgrade_open(struct http_request *request)

@@ -1,0 +1,44 @@
+/* One visit of a server to the store's queue, on a worker. It takes the jobs that fair_share.h
+ * picks, checks that their owners may still run them, and reads the budgets that they spend from.
+ */
+#pragma once
+#include "actors/scheduler/config_snapshot.h"
+
+struct claimed_job {
+    char *key, *owner;
+    char *batch;   /* empty for a job that is in none */
+    char *refusal; /* why its owner may no longer run it, or NULL */
+};
+
+struct spending {
+    char *name;          /* a user, or a batch's key */
+    char *owner;         /* of a batch; NULL for a user */
+    double limit, spent; /* the limit is INFINITY if there is none */
+};
+
+struct claim {
+    struct config_snapshot *config_snapshot;
+    char *holder;
+    size_t free_slots;
+    /* Once a second, a claim also frees the jobs of dead servers, and takes more than an even share
+     * if the other servers have left jobs waiting. */
+    bool does_upkeep;
+    /* The budgets to read even if no job of theirs is taken. */
+    struct list users, batches;
+    /* The batches whose spending this server has read before, and has counted since. */
+    struct list counted_batches;
+
+    /* With other servers, upkeep compares `running` with the jobs that the store says are held. */
+    struct map running;
+    bool is_settled; /* no job is being taken or given back, so a held job must be running */
+
+    /* The results. `jobs` are held even if the work has failed. */
+    struct claimed_job *jobs;
+    size_t job_count;
+    struct spending *spending; /* users come before batches */
+    size_t spending_count;
+    struct list lost; /* running here, but no longer held */
+};
+
+extern const struct topic claim_topic;
+int claim_run(void *claim, const atomic_bool *cancelled, struct error *err);

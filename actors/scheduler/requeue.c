@@ -1,0 +1,15 @@
+#include "actors/scheduler/requeue.h"
+
+double requeue_time(const struct job_ending *ending, double now, double wake_s)
+{
+    if (ending->is_terminal)
+        return QUEUE_AS_BEFORE;
+    /* A person's answer queues the job, as any inbox message does. */
+    if (!ending->failed_to_open && (job_status_is_final(ending->status) || ending->awaits_approval))
+        return QUEUE_NEVER;
+    if (ending->server_is_stopping)
+        return now;
+    if (ending->failed_to_open)
+        return now + RETRY_SOON_S;
+    return now + (ending->store_failed ? MIN(RETRY_SOON_S, wake_s) : wake_s);
+}
