@@ -50,8 +50,8 @@ int agent_graph_check(const struct config *config, const cJSON *agent, struct er
     for (const cJSON *at = agent; result == 0 && at;
          at = config_entry(config, "agents", json_string(at, "then", NULL)))
         if (!left--)
-            result = error_set(err, ERR_USAGE, "Let the last have none.",
-                               "\"then\" goes round in a circle");
+            result = error_set(err, ERR_USAGE, "Remove \"then\" from the last agent.",
+                               "\"then\" forms a cycle");
     if (result < 0)
         error_fill(err, ERR_USAGE, err->remedy, ": %s", err->cause);
     return result;
@@ -71,40 +71,42 @@ static void describe_choice(const struct config *config, cJSON *tool)
     buf_release(&text);
 }
 
-void agent_graph_inherit(const struct config *config, const cJSON *spec, cJSON *preset)
+void agent_graph_inherit(const struct config *config, const cJSON *spec, cJSON *resolved)
 {
     static const char *const settings[] = {"check", "publish"};
     const cJSON *latest[COUNT(settings)] = {0}, *name;
     struct list webhooks = {0};
-    json_strings(json_get(preset, "notify"), &webhooks);
+    json_strings(json_get(resolved, "notify"), &webhooks);
     for (const cJSON *earlier =
              config_entry(config, "agents", json_string(spec, "first_agent", NULL));
-         earlier && !streq(earlier->string, json_string(preset, "name", ""));
+         earlier && !streq(earlier->string, json_string(resolved, "name", ""));
          earlier = config_entry(config, "agents", json_string(earlier, "then", NULL))) {
         cJSON_ArrayForEach(name, json_get(earlier, "notify"))
             list_add_once(&webhooks, name->valuestring);
         for (size_t i = 0; i < COUNT(settings); i++)
-            latest[i] = json_get(earlier, settings[i]) ? json_get(earlier, settings[i]) : latest[i];
+            if (json_get(earlier, settings[i]))
+                latest[i] = json_get(earlier, settings[i]);
     }
     for (size_t i = 0; i < COUNT(settings); i++)
-        if (latest[i] && !json_get(preset, settings[i]))
-            json_set(preset, settings[i], cJSON_Duplicate(latest[i], true));
+        if (latest[i] && !json_get(resolved, settings[i]))
+            json_set(resolved, settings[i], cJSON_Duplicate(latest[i], true));
     if (webhooks.count)
-        json_set_strings(preset, "notify", &webhooks);
+        json_set_strings(resolved, "notify", &webhooks);
     list_release(&webhooks);
 }
 
-void agent_graph_shape_preset(const struct config *config, const cJSON *spec, cJSON *preset)
+void agent_graph_adjust(const struct config *config, const cJSON *spec, cJSON *resolved)
 {
     cJSON *item;
-    cJSON_ArrayForEach(item, json_get(preset, "tools"))
+    cJSON_ArrayForEach(item, json_get(resolved, "tools"))
         if (json_get(item, "agents"))
             describe_choice(config, item);
     if (!json_get(spec, "parent"))
         return;
-    cJSON_DeleteItemFromObjectCaseSensitive(preset, "then");
-    cJSON_DeleteItemFromObjectCaseSensitive(preset, "publish");
-    /* Its parent may hold the kept VM, and waits for it. */
-    cJSON_ArrayForEach(item, json_get(preset, "vms"))
+    cJSON_DeleteItemFromObjectCaseSensitive(resolved, "then");
+    cJSON_DeleteItemFromObjectCaseSensitive(resolved, "publish");
+    /* A subagent that waited for a kept VM could deadlock with its parent, which may hold that VM.
+     */
+    cJSON_ArrayForEach(item, json_get(resolved, "vms"))
         cJSON_DeleteItemFromObjectCaseSensitive(item, "keep");
 }

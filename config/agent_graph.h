@@ -1,12 +1,15 @@
-/* The agents that an agent can start or hand over to. */
+/* The graph of agents: which ones an agent can start as subagents, or hand over to with "then". */
 #pragma once
 #include "config/config.h"
 
-/* Adds all that can follow from the agent; itself only if another leads back to it. */
+/* Adds the name of every agent that can be reached from `agent`. It includes `agent` itself only if
+ * another agent leads back to it. */
 void agent_graph_list(const struct config *config, const char *agent, struct list *agents);
-/* The rules for an entry of "agents". */
+/* Validates the references from an entry of "agents" to other agents. */
 int agent_graph_check(const struct config *config, const cJSON *agent, struct error *err);
-/* The job ends under its last agent, so what the earlier ones wanted of its end passes to that. */
-void agent_graph_inherit(const struct config *config, const cJSON *spec, cJSON *preset);
-/* Makes a preset fit its place in a family, and tells its task tools of their agents. */
-void agent_graph_shape_preset(const struct config *config, const cJSON *spec, cJSON *preset);
+/* A job ends under its last agent, so that agent inherits the check, the publishing settings and
+ * the webhooks of the agents that handed over to it. */
+void agent_graph_inherit(const struct config *config, const cJSON *spec, cJSON *resolved);
+/* Describes the agents that each of the resolved agent's tools may start. For a subagent, it also
+ * removes the settings that only a top-level job may have. */
+void agent_graph_adjust(const struct config *config, const cJSON *spec, cJSON *resolved);

@@ -1,12 +1,20 @@
 #include "config/resolved_agent.h"
 
+#include <math.h>
+
 #include "config/agent_graph.h"
+#include "config/tool_kinds.h"
+
+#define DEFAULT_TURN_LIMIT 1000
+#define DEFAULT_SECONDS_LIMIT 43200
+#define DEFAULT_REPEAT_LIMIT 8
+#define DEFAULT_CHECK_TIMEOUT_S 1800
 
 static const char *const default_tools[] = {"bash", "process", "read", "write",
                                             "edit", "glob",    "grep"};
 
-/* Models call these out of habit. They come with the default tools, but take no room in a request.
- */
+/* Models call these out of habit, so the default tools include them. They are not listed in the
+ * request, to keep it small. */
 static const char *const unlisted_tools[] = {"apply_patch", "plan"};
 
 static int find_agent(const struct config *config, const cJSON *spec, const cJSON **agent,
@@ -14,17 +22,23 @@ static int find_agent(const struct config *config, const cJSON *spec, const cJSO
 {
     const char *name = json_string(spec, "agent", "default");
     *agent = config_entry(config, "agents", name);
-    return *agent || streq(name, "default") ? 0
-                                            : config_unknown(config, "agents", "agent", name, err);
+    if (*agent || streq(name, "default"))
+        return 0;
+    return config_unknown(config, "agents", "agent", name, err);
 }
 
 static bool works_on_files(const struct config *config, const char *name)
 {
-    static const char *const others[] = {"http", "sql", "mcp", "plan", "recall"};
+#define ROW(kind, needs_workspace) {#kind, needs_workspace},
+    static const struct {
+        const char *name;
+        bool needs_workspace;
+    } kinds[] = {TOOL_KINDS(ROW)};
+#undef ROW
     const cJSON *tool = config_entry(config, "tools", name);
-    for (size_t i = 0; i < COUNT(others); i++)
-        if (streq(json_string(tool, "kind", name), others[i]))
-            return json_get(tool, "vm");
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (streq(json_string(tool, "kind", name), kinds[i].name))
+            return kinds[i].needs_workspace || json_get(tool, "vm");
     return true;
 }
 
@@ -50,7 +64,7 @@ bool preset_needs_workspace(const struct config *config, const cJSON *spec)
     return true;
 }
 
-/* The lone entry of a section, or the one that is called "default". */
+/* Returns the name of the section's only entry, or else "default" if it has such an entry. */
 static const char *default_entry(const struct config *config, const char *section)
 {
     const cJSON *entries = json_get(config->root, section);
@@ -64,10 +78,11 @@ const char *preset_choose_model(struct config *config, const cJSON *spec, struct
     const cJSON *agent;
     if (find_agent(config, spec, &agent, err) < 0)
         return NULL;
-    const char *vendors = config_add_vendor_model(
+    const char *vendor_model = config_add_vendor_model(
         config, json_string(spec, "model", json_string(agent, "model", NULL)));
-    return vendors ? config_entry(config, "models", vendors)->string
-                   : preset_find_model(config, spec, err);
+    if (vendor_model)
+        return config_entry(config, "models", vendor_model)->string;
+    return preset_find_model(config, spec, err);
 }
 
 const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err)
@@ -76,7 +91,8 @@ const char *preset_find_model(const struct config *config, const cJSON *spec, st
     if (find_agent(config, spec, &agent, err) < 0)
         return NULL;
     const char *name = json_string(spec, "model", json_string(agent, "model", NULL));
-    name = name ? name : default_entry(config, "models");
+    if (!name)
+        name = default_entry(config, "models");
     const cJSON *model = config_entry(config, "models", name);
     if (model)
         return model->string;
@@ -105,7 +121,8 @@ static cJSON *copy_or_empty(const cJSON *entry)
     return entry ? cJSON_Duplicate(entry, true) : cJSON_CreateObject();
 }
 
-/* "granted" gets the entries that the VM's "secrets" name, so that its settings are whole. */
+/* Copies the entries that the VM's "secrets" name into "granted", so that whoever gets the VM's
+ * settings does not need the config. */
 static void add_network(const struct config *config, const cJSON *spec, cJSON *vm)
 {
     const cJSON *name;
@@ -182,7 +199,8 @@ static int choose_vm(const struct config *config, const cJSON *spec, cJSON *pres
 {
     const char *name =
         json_string(spec, "vm", json_string(preset, "vm", default_entry(config, "vms")));
-    name = name ? name : first_tool_vm(preset);
+    if (!name)
+        name = first_tool_vm(preset);
     if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(preset))
         return error_set(err, ERR_USAGE, "Choose with --vm, or set the agent's \"vm\".",
                          "the config has several VMs, and none is chosen");
@@ -212,7 +230,8 @@ static void add_hide_of_others(const struct config *config, const char *own, str
                 list_add(patterns, pattern->valuestring);
 }
 
-/* A later pattern wins, so an agent's "!" can lift another agent's rule, but not the project's. */
+/* A later pattern wins, so an agent's "!" can override another agent's rule, but not the
+ * project's. */
 void preset_list_hidden(const struct config *config, const cJSON *spec, struct list *patterns)
 {
     const char *name = json_string(spec, "agent", "default");
@@ -233,7 +252,7 @@ static void set_hide(const struct config *config, const cJSON *spec, cJSON *pres
     list_release(&patterns);
 }
 
-/* A policy names tools, and its author has not thought of these. */
+/* An agent with a policy does not get these, since its rules were not written with them in mind. */
 static void add_unlisted_tools(const struct config *config, cJSON *preset)
 {
     for (size_t i = 0; !json_get(preset, "policy") && i < COUNT(unlisted_tools); i++) {
@@ -246,7 +265,8 @@ static void add_unlisted_tools(const struct config *config, cJSON *preset)
     }
 }
 
-/* The caller's comes last, so that it cannot prepare the copy on which the other runs. */
+/* The caller's extra check comes last, so that it cannot tamper with the copy of the project on
+ * which the operator's check runs. */
 static void add_checks(const cJSON *spec, cJSON *preset)
 {
     const char *commands[] = {json_string(spec, "check", json_string(preset, "check", "")),
@@ -291,9 +311,61 @@ cJSON *preset_make(const struct config *config, const cJSON *spec, struct error 
     if (!json_get(agent, "tools"))
         add_unlisted_tools(config, preset);
     if (result == 0 && choose_vm(config, spec, preset, err) == 0) {
-        agent_graph_shape_preset(config, spec, preset);
+        agent_graph_adjust(config, spec, preset);
         return preset;
     }
     cJSON_Delete(preset);
     return NULL;
+}
+
+static struct agent_limits parse_limits(const cJSON *limits)
+{
+    const cJSON *usd = cJSON_GetObjectItemCaseSensitive(limits, "usd");
+    return (struct agent_limits){.turns = json_number(limits, "turns", DEFAULT_TURN_LIMIT),
+                                 .seconds = json_number(limits, "seconds", DEFAULT_SECONDS_LIMIT),
+                                 .repeats = json_number(limits, "repeats", DEFAULT_REPEAT_LIMIT),
+                                 .usd = cJSON_IsNumber(usd) ? usd->valuedouble : INFINITY,
+                                 .sets_usd = usd != NULL};
+}
+
+int agent_config_resolve(struct agent_config *agent, const struct config *config, const cJSON *spec,
+                         struct error *err)
+{
+    cJSON *json = preset_make(config, spec, err);
+    *agent = (struct agent_config){0};
+    if (!json)
+        return -1;
+    const char *check = json_string(json, "check", "");
+    *agent = (struct agent_config){.json = json,
+                                   .name = json_string(json, "name", ""),
+                                   .next_agent = json_string(json, "then", NULL),
+                                   .has_workspace = json_bool(json, "workspace", true),
+                                   .has_memory = json_bool(json, "memory", true),
+                                   .limits = parse_limits(json_get(json, "limits")),
+                                   .check = *check ? check : NULL,
+                                   .check_timeout_s =
+                                       json_number(json, "check_s", DEFAULT_CHECK_TIMEOUT_S),
+                                   .vm_name = json_string(json, "vm", ""),
+                                   .vms = json_get(json, "vms"),
+                                   .tools = json_get(json, "tools"),
+                                   .policy = json_get(json, "policy"),
+                                   .publish = json_get(json, "publish"),
+                                   .webhooks = json_get(json, "notify")};
+    return 0;
+}
+
+void agent_config_release(struct agent_config *agent)
+{
+    cJSON_Delete(agent->json);
+    *agent = (struct agent_config){0};
+}
+
+const cJSON *agent_config_vm(const struct agent_config *agent, const char *vm_name)
+{
+    return vm_name ? json_get(agent->vms, vm_name) : NULL;
+}
+
+const char *agent_config_vm_of_tool(const struct agent_config *agent, const cJSON *tool)
+{
+    return json_string(tool, "vm", agent->vm_name);
 }

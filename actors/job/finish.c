@@ -1,112 +1,183 @@
-/* A job's end: stop what runs, keep what it changed, destroy the VMs, log the end, write the files.
- * A parked job leaves its VMs and any command on them to its next owner; idle ones go to sleep. */
-#include "actors/budget/budget.h"
 #include "actors/job/internal.h"
+#include "actors/job/subagents/handoff.h"
+#include "actors/job/vms/lost_work.h"
 #include "store/job/export.h"
 #include "store/job/summary.h"
 
-const struct topic job_exporting = {"export", export_release},
-                   job_withdrawing = {"withdrawal", export_release};
+const struct topic finish_export_topic = {"export job", export_release};
+const struct topic finish_discard_topic = {"discard job", export_release};
 
-static void stop_children(struct map *children)
+bool job_is_ending(const struct job *job)
 {
-    MAP_EACH(item, children)
-        actor_stop(*(actor_id *)item->value);
-    map_release(children, free);
+    return job->finish.status != JOB_RUNNING;
 }
 
-/* The VMs go first, since a stopped tool would otherwise cancel its command. What they were asked
- * is answered with errors that say nothing of the calls, so only the model is still waited for. */
-static void let_go_of_vms(struct job *job)
+/* Leaves running commands to the process that resumes the job. The VMs' actors are stopped first,
+ * since a stopped tool would otherwise cancel its command. Their open requests then fail with
+ * errors that say nothing about the calls, so those replies are ignored. */
+static void detach_from_vms(struct job *job)
 {
-    bool is_asking = job_received(job, &(struct message){.id = job->asking});
-    job->awaited_count = 0;
-    if (is_asking)
-        job_await(job, job->asking);
-    job->has_visitor = false;
-    stop_children(&job->vms);
-    stop_children(&job->tools);
-    actor_stop(job->check_vm);
-    map_release(&job->uncollected, NULL);
-    map_release(&job->unsearched, NULL);
+    job_abandon_awaited(job);
+    vm_upkeep_forget_terminal(&job->upkeep);
+    vms_detach(&job->vms);
+    tool_calls_stop_tools(job);
+    check_detach(&job->check);
 }
 
 void job_end(struct job *job, enum job_status status, const char *reason)
 {
     if (job_is_ending(job))
         return;
-    job->ending.status = status;
-    string_set(&job->ending.reason, reason);
-    actor_timer(&job->actor, &job_deadline, -1);
-    if (status == JOB_PARKED && (!job_is_idle(job) || job->taking_base || job->log_trouble))
-        let_go_of_vms(job);
-    for (size_t i = 0; i < job->awaited_count; i++)
-        actor_cancel(job->awaited[i]);
-    actor_cancel(job->taking_base);
-    job_stop_subagents(job, status != JOB_PARKED);
+    job->finish.status = status;
+    string_set(&job->finish.reason, reason);
+    /* A job that is still opening goes to this phase when it has read its log. */
+    if (phase_is_working(job->phase))
+        job_set_phase(job, PHASE_STOPPING);
+    limits_clear_deadline(job);
+    bool is_busy = !job_is_idle(job) || prepare_is_taking_base(&job->prepare);
+    if (status == JOB_PARKED && (is_busy || job_log_has_failed(&job->log)))
+        detach_from_vms(job);
+    job_cancel_awaited(job);
+    prepare_cancel(&job->prepare);
+    subagents_stop_all(job, status != JOB_PARKED);
 }
 
 void job_end_by_error(struct job *job, const struct error *err)
 {
+    if (job_is_ending(job)) {
+        log_failure(LOG_DEBUG, err, "another error while the job is stopping");
+        return;
+    }
     char *reason = error_text(err);
     job_end(job, err->kind == ERR_UNAVAILABLE ? JOB_PARKED : JOB_FAILED, reason);
     free(reason);
 }
 
-void job_on_stop(void *self, struct message *note)
+void finish_cancel_by_message(struct job *job, int64_t inbox_id)
+{
+    job_end(job, JOB_CANCELLED, "cancelled by `reins cancel`");
+    job->finish.cancel_message = inbox_id;
+}
+
+void finish_for_budget(struct job *job, const char *reason)
+{
+    if (job_is_ending(job))
+        return;
+    job_end(job, JOB_LIMIT, reason);
+    job->finish.by_budget = true;
+}
+
+void finish_for_bad_input(struct job *job, const struct error *err)
+{
+    job->finish.bad_input = NEW(struct error);
+    *job->finish.bad_input = *err;
+    job_end_by_error(job, err);
+}
+
+void finish_force_park(struct job *job, const char *reason)
+{
+    job->finish.status = JOB_RUNNING;
+    job_end(job, JOB_PARKED, reason);
+}
+
+void finish_keep_status(struct job *job, enum job_phase phase)
+{
+    job->finish.status = state_has_ended(&job->state) ? job->state.status : JOB_PARKED;
+    job_set_phase(job, phase);
+}
+
+void finish_on_stop(void *self, struct message *note)
 {
     struct job *job = self;
     const struct job_stop *stop = note->body;
-    actor_cancel(job->opening);
-    actor_cancel(job->ending.errand);
+    open_cancel(&job->open);
+    publish_step_cancel(&job->publish);
     if (!stop->cancels && !job_is_ending(job))
-        let_go_of_vms(job);
+        detach_from_vms(job);
     job_end(job, stop->cancels ? JOB_CANCELLED : JOB_PARKED, stop->reason);
     job_advance(job);
 }
 
-static void record_end(struct job *job)
+/* Starts the next piece of cleanup. Returns false if none is left. */
+static bool clean_up(struct job *job)
 {
+    if (job->finish.status == JOB_PARKED)
+        return vms_suspend_all(job) || redacted_writes_restore(job) || secret_scan_start(job);
+    return vms_collect(job) || lost_work_save_unfinished(job) || vms_end_all(job) ||
+           redacted_writes_restore(job) || secret_scan_start(job);
+}
+
+void finish_record_end(struct job *job)
+{
+    const struct job_finish *finish = &job->finish;
+    if (clean_up(job) || (finish->status == JOB_DONE && publish_step_start(job)))
+        return;
     cJSON *end = cJSON_CreateObject();
-    job_status_set(end, job->ending.status);
-    json_set_string(end, "reason", job->ending.reason);
-    if (job->ending.by_budget)
+    job_status_set(end, finish->status);
+    json_set_string(end, "reason", finish->reason);
+    if (finish->by_budget)
         json_set_bool(end, "budget", true);
-    if (job->ending.mail)
-        json_set_number(end, "mail", (double)job->ending.mail);
-    job_name_webhooks(job, end);
-    job->ending.logged = true;
+    if (finish->cancel_message)
+        json_set_number(end, "mail", (double)finish->cancel_message);
+    publish_step_name_webhooks(job, end);
     job_record(job, EVENT_END, end);
+    log_info("the job's status is now %s", job_status_name(finish->status));
+    job_set_phase(job, PHASE_ENDED);
+}
+
+static void close_without_files(struct job *job)
+{
+    struct job_request *request = job->request;
+    request->result = result_summary(&job->state, request->key);
+    request->unwritten = xstrdup(job->log.failure);
+    if (request->down)
+        handoff_return_work(job);
+    if (job->log.failure)
+        job_status_set(request->result, JOB_PARKED);
+    finish_close(job, NULL);
 }
 
 static void start_export(struct job *job)
 {
-    struct job_request *order = job->order;
-    if (order->options.files == JOB_FILES_NONE) {
-        order->result = result_summary(&job->state, order->key);
-        order->unwritten = xstrdup(job->log_trouble);
-        if (order->down)
-            job_hand_back(job);
-        if (job->log_trouble)
-            job_status_set(order->result, JOB_PARKED);
-        job_leave(job, NULL);
-        return;
-    }
+    struct job_request *request = job->request;
     struct export *export = NEW(struct export);
-    if (!order->out && json_get(job->state.spec, "out"))
-        order->out = xstrdup(json_string(job->state.spec, "out", ""));
-    if (!order->out)
-        order->out = xformat("%s/out/%s", job->services->store->folder, order->key);
+    if (!request->out && json_get(job->state.spec, "out"))
+        request->out = xstrdup(json_string(job->state.spec, "out", ""));
+    if (!request->out)
+        request->out = xformat("%s/out/%s", job->services->store->folder, request->key);
     *export = (struct export){.store = job->services->store,
-                              .key = xstrdup(order->key),
-                              .folder = xstrdup(order->out),
-                              .parked = xstrdup(job->log_trouble),
-                              .lazy = order->options.files == JOB_FILES_REFRESH};
-    job->ending.exporting = true;
-    /* The export reads the log anew, so the job's own copy need not be held beside it. */
+                              .key = xstrdup(request->key),
+                              .folder = xstrdup(request->out),
+                              .parked = xstrdup(job->log.failure),
+                              .lazy = request->options.files == JOB_FILES_REFRESH};
+    job_set_phase(job, PHASE_EXPORTING);
+    /* The export reads the log again, so this saves holding two copies of the conversation. */
     state_release(&job->state);
-    request_release(&job->request_body);
-    actor_work(&job->actor, LANE_QUICK, &job_exporting, export, export_job);
+    turn_release(&job->turn);
+    actor_work(&job->actor, LANE_QUICK, &finish_export_topic, export, export_job);
+}
+
+void finish_export(struct job *job)
+{
+    if (clean_up(job))
+        return;
+    if (job->request->options.files == JOB_FILES_NONE)
+        close_without_files(job);
+    else
+        start_export(job);
+}
+
+void finish_on_exported(void *self, struct message *reply)
+{
+    struct job *job = self;
+    struct export *export = reply->body;
+    struct job_request *request = job->request;
+    request->result = export->result;
+    request->stats = export->stats;
+    request->unwritten = reply->err ? error_text(reply->err) : NULL;
+    export->result = NULL;
+    export->stats = NULL;
+    finish_close(job, request->result ? NULL : reply->err);
 }
 
 static int remove_job(void *body, const atomic_bool *cancelled, struct error *err)
@@ -116,63 +187,35 @@ static int remove_job(void *body, const atomic_bool *cancelled, struct error *er
     return store_remove(job->store, NULL, job->key, err);
 }
 
-static void withdraw(struct job *job)
+void finish_discard(struct job *job)
 {
-    struct export *export = NEW(struct export);
-    *export = (struct export){.store = job->services->store, .key = xstrdup(job->order->key)};
-    job->ending.exporting = true;
-    actor_work(&job->actor, LANE_STORE, &job_withdrawing, export, remove_job);
+    struct export *work = NEW(struct export);
+    *work = (struct export){.store = job->services->store, .key = xstrdup(job->request->key)};
+    job_set_phase(job, PHASE_EXPORTING);
+    actor_work(&job->actor, LANE_STORE, &finish_discard_topic, work, remove_job);
 }
 
-void job_on_withdrawn(void *self, struct message *reply)
+void finish_on_discarded(void *self, struct message *reply)
 {
-    (void)reply;
     struct job *job = self;
-    job_leave(job, job->ending.bad_input);
+    if (reply->err)
+        log_failure(LOG_WARN, reply->err, "cannot remove a job that could not start");
+    finish_close(job, job->finish.bad_input);
 }
 
-void job_wind_down(struct job *job)
+void finish_close(struct job *job, const struct error *err)
 {
-    bool is_final = job->ending.status != JOB_PARKED;
-    if (job->ending.bad_input)
-        withdraw(job);
-    else if (is_final && !job->ending.logged && job_has_tries(job) && job->state.base)
-        job_step_tries(job);
-    else if (is_final && !job->ending.logged && job->state.turn)
-        job_close_calls(job);
-    else if (is_final
-                 ? job_collect(job) || job_take_out_unfinished_files(job) || job_end_vms(job) ||
-                       job_restore_secrets(job) || job_search_for_secrets(job) || job_publish(job)
-                 : job_suspend_vms(job) || job_restore_secrets(job) || job_search_for_secrets(job))
-        return;
-    else if (!job->ending.logged)
-        record_end(job);
-    else
-        start_export(job);
-}
-
-void job_leave(struct job *job, const struct error *err)
-{
-    if (job->owns)
-        store_unlock(job->services->store, job->order->key);
-    if (job->has_grant) {
-        struct budget_entry *unused = NEW(struct budget_entry);
-        unused->releases = true;
-        actor_ask(&job->actor, job->order->budget, &budget_charge, unused);
-    }
-    actor_reply(job->request, err);
+    open_unlock(job);
+    spending_cancel_reservation(job);
+    job_set_phase(job, PHASE_CLOSED);
+    actor_reply(job->run_message, err);
+    job->run_message = NULL;
     job->request = NULL;
     actor_stop(job->actor.id);
 }
 
-void job_on_exported(void *self, struct message *reply)
+void finish_release(struct job_finish *finish)
 {
-    struct job *job = self;
-    struct export *export = reply->body;
-    struct job_request *order = job->order;
-    order->result = export->result;
-    order->stats = export->stats;
-    order->unwritten = reply->err ? error_text(reply->err) : NULL;
-    export->result = export->stats = NULL;
-    job_leave(job, order->result ? NULL : reply->err);
+    free(finish->reason);
+    free(finish->bad_input);
 }

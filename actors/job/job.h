@@ -1,5 +1,5 @@
-/* A job's actor. It is asked once to run, answers when the job has ended or parked and its files
- * are written, and then stops. */
+/* A job's actor. It gets one request to run, replies when the job has ended or parked and its files
+ * are written, and then stops. internal.h lists its parts. */
 #pragma once
 #include "actors/events/bus.h"
 #include "base/map.h"
@@ -15,31 +15,33 @@ struct services {
     struct store *store;
     struct event_bus *bus; /* the log writer publishes logged events on it, and jobs live ones */
     actor_id log_writer;
-    struct map models; /* an entry's name to its actor's id */
+    struct map models; /* a model's name in the config -> its actor's id */
     actor_id warm_pool;
     char *warm_pool_key;
 };
 
+#define STOPPED_BY_PARENT "stopped by the job that started it"
+
 /* What passes between a job and one of its subagents. */
 struct subagent_handoff {
-    uint32_t number; /* a higher one than the subagent has seen brings it new work */
-    cJSON *base;
-    struct view view; /* in: the parent's; out: the subagent's */
-    char *follow_up;
-    char *briefing; /* for a try: what the job was told of the one that it comes after */
-    cJSON *answer;  /* a person's, to a question that may be this one's */
-    double usd;     /* that it may spend on this work */
+    uint32_t number;  /* if it is higher than any that the subagent has seen, this is new work */
+    cJSON *base;      /* the parent's "base" event */
+    struct view view; /* the parent's workspace; in the reply, the subagent's */
+    char *follow_up;  /* the message for a subagent that has worked before, or NULL */
+    char *briefing;   /* for a try: what the parent was told about the job that it comes after */
+    cJSON *approval;  /* a person's answer to a question that may be this subagent's */
+    double usd;       /* how much it may spend on this work */
     bool needs_prices;
     bool cancels;
-    /* Out. */
-    bool has_begun; /* false if it was cancelled before it got this work */
-    struct view began;
+    /* Set in the reply. */
+    bool has_begun;       /* false if it was cancelled before it got this work */
+    struct view began;    /* its workspace when it got this work */
     struct tree *flagged; /* its files in which a secret was found */
-    cJSON *saved;         /* a "saved" event for what it left outside its files, or NULL */
-    struct list left_out;
-    struct usage usage;
-    char *text;
-    cJSON *question;
+    cJSON *saved;         /* a "saved" event for the work that it left outside its files, or NULL */
+    struct list left_out, warnings;
+    struct usage usage; /* for this work */
+    char *answer;
+    cJSON *question; /* its call that waits for approval, or NULL */
 };
 
 /* What becomes of overlay.zip and the other output files when the job stops. */
@@ -58,48 +60,50 @@ struct job_options {
 };
 
 struct job_request {
-    struct subagent_handoff *down; /* for a subagent */
+    struct subagent_handoff *down; /* set only for a subagent */
     char *key;
     /* {"task", "project" | "repo", "ref", "agent", "model", "personal", "config", "out", and what
-     * preset_make reads}. NULL for a job that must exist. */
+     * agent_config_resolve reads}. NULL for a job that must exist already. */
     cJSON *spec;
     char *clone_url;   /* the "repo" with its credentials, which are never logged; or NULL */
-    char *out;         /* NULL: where the job's files went before, else in the state folder */
-    char *skip;        /* a folder that is ours, should it lie in the project; or NULL */
+    char *out;         /* for the files; if NULL, where they went before, or the state folder */
+    char *skip;        /* a folder of reins to leave out of the snapshot, or NULL */
     struct list retry; /* an ended job with one of these statuses starts again */
     struct job_options options;
     char *refusal;   /* why its owner may no longer run it, or NULL */
-    actor_id budget; /* 0 where only the job's own limits hold */
-    /* A socket to `reins ssh`, or 0. With one, the job takes no step: it serves the visitor on this
-     * VM (NULL: the agent's), keeps what they change, and stays as it was. */
+    actor_id budget; /* shared with other jobs; 0 if only the job's own limits apply */
+    /* A socket to `reins ssh`, or 0. With one, the job does no work and keeps its status. It
+     * attaches the terminal to this VM (NULL for the agent's), and records what is changed there.
+     */
     int visitor;
     char *visited_vm;
-    /* Out. */
+    /* Set in the reply. */
     cJSON *result, *stats;
     bool did_work;        /* false if it had ended already */
     char *unwritten;      /* why the files could not be written, or NULL */
-    bool was_blocked;     /* by its provider's policy */
+    bool was_blocked;     /* its provider's policy blocked a request */
     struct list webhooks; /* those for which its end has put a call in the outbox */
-    char *outage;         /* the model's entry, if that is what parked the job */
+    char *outage;         /* the model's name, if its outage parked the job */
 };
 /* A request. It fails only if nothing ran: ERR_BUSY if another process has the job. */
 extern const struct topic job_run;
 
 struct job_stop {
-    bool cancels; /* otherwise it parks, and a running command goes on */
+    bool cancels; /* otherwise the job parks, and a running command continues */
     char reason[64];
 };
 extern const struct topic job_stop;
 
 struct terminal_request {
-    char *key, *vm; /* with no key it is empty, and has no socket */
+    char *key, *vm; /* if `key` is NULL, the struct is empty and has no socket */
     int socket;
     int tries;
 };
 
-/* A request: a visitor for a job that this process runs. With an error, the socket comes back. */
+/* A request with a struct terminal_request, for a job that this process is running. If it fails,
+ * the socket comes back in the reply. */
 extern const struct topic job_attach;
-void terminal_request_release(void *visitor);
+void terminal_request_release(void *request);
 
 /* The folder in the state folder that has the sockets of INBOX_ATTACH messages. */
 #define VISIT_FOLDER "visits"

@@ -1,114 +1,85 @@
 #include "actors/job/internal.h"
 #include "base/clock.h"
-#include "store/job/spec.h"
 
-#define DEFAULT_TURNS 1000
-#define DEFAULT_SECONDS 43200
-#define DEFAULT_REPEATS 8
-#define MAX_CUTS 4
-#define MAX_NON_ANSWERS 4
+const struct topic limits_deadline = {"job's deadline", NULL};
 
-const struct topic job_deadline = {"deadline", NULL};
-
-static double limit_of(const struct job *job, const char *name, double fallback)
+void limits_start_clock(struct job_limits *limits, double seconds_used)
 {
-    return json_number(json_get(job->preset, "limits"), name, fallback);
+    limits->began = clock_steady() - seconds_used;
 }
 
-static bool end_at_limit(struct job *job, char *reason)
+void limits_refund_seconds(struct job_limits *limits, double seconds)
 {
-    job_end(job, JOB_LIMIT, reason);
-    free(reason);
-    return true;
+    limits->began += seconds;
 }
 
-static double seconds_left(const struct job *job)
+double limits_seconds_used(const struct job_limits *limits)
 {
-    return limit_of(job, "seconds", DEFAULT_SECONDS) + job->state.seconds_before -
-           (clock_steady() - job->began);
+    return clock_steady() - limits->began;
 }
 
-static bool end_out_of_time(struct job *job)
+double limits_seconds_left(const struct job *job)
 {
-    return end_at_limit(job, xformat("the time limit of %g seconds was reached",
-                                     limit_of(job, "seconds", DEFAULT_SECONDS)));
+    return job->agent.limits.seconds + job->state.seconds_before -
+           limits_seconds_used(&job->limits);
 }
 
-void job_start_clock(struct job *job)
+void limits_set_deadline(struct job *job)
 {
-    actor_timer(&job->actor, &job_deadline, MAX(seconds_left(job), 0));
+    if (!job_is_ending(job))
+        actor_timer(&job->actor, &limits_deadline, MAX(limits_seconds_left(job), 0));
 }
 
-void job_on_deadline(void *self, struct message *tick)
+void limits_clear_deadline(struct job *job)
+{
+    actor_timer(&job->actor, &limits_deadline, -1);
+}
+
+void limits_on_deadline(void *self, struct message *tick)
 {
     (void)tick;
-    end_out_of_time(self);
+    limits_end_job(self, REACHED_SECONDS);
     job_advance(self);
 }
 
-static bool meets_repeats(struct job *job)
+static void describe(const struct job *job, enum job_limit limit, struct buf *reason)
 {
-    const struct job_state *state = &job->state;
-    double max = limit_of(job, "repeats", DEFAULT_REPEATS), times = state->repeats + 1;
-    if (!max || !state->repeats)
-        return false;
-    if (times >= max && state->warned_of_repeats)
-        return end_at_limit(
-            job, xstrdup("the model went round in circles: it kept repeating the same calls"));
-    if (times < max / 2 || state->warned_of_repeats)
-        return false;
-    cJSON *warning = cJSON_CreateObject();
-    json_set_string(
-        warning, "text",
-        "Warning: you are repeating the same calls and getting the same results. Try another way, "
-        "or "
-        "finish and say what is in the way. If you go on repeating, the job is stopped.");
-    json_set_bool(warning, "about_repeats", true);
-    job_record(job, EVENT_MESSAGE, warning);
-    return true;
-}
-
-static void ask_again(struct job *job)
-{
-    const struct job_state *state = &job->state;
-    char *text;
-    if (state->non_answers < MAX_NON_ANSWERS) {
-        text = xformat("Your last reply did not count: %s. Go on with a tool call or, if you have "
-                       "finished, give your final answer.",
-                       state->non_answer);
-        job_record_text(job, EVENT_MESSAGE, text);
-    } else {
-        text = xformat(
-            "the model gave no answer %d times in a row. Its last reply did not count: %s. Check "
-            "that the model and its server support tool calls (`reins check`); `reins "
-            "send` asks again.",
-            MAX_NON_ANSWERS, state->non_answer);
-        job_end(job, JOB_FAILED, text);
+    switch (limit) {
+    case REACHED_TURNS:
+        buf_printf(reason, "the limit of %g turns was reached", job->agent.limits.turns);
+        break;
+    case REACHED_SECONDS:
+        buf_printf(reason, "the time limit of %g seconds was reached", job->agent.limits.seconds);
+        break;
+    case REACHED_USD:
+        spending_describe_limit(job, reason);
+        break;
+    case REACHED_CUT_REPLIES:
+        buf_printf(reason,
+                   "the model's output was cut off or broken %d times in a row. Raise its "
+                   "\"max_output\".",
+                   MAX_CUT_REPLIES);
+        break;
+    case REACHED_NON_ANSWERS:
+        buf_printf(reason,
+                   "the model gave no answer %d times in a row. Its last reply did not count: %s. "
+                   "Check that the model and its server support tool calls (`reins check`); "
+                   "`reins send` asks again.",
+                   MAX_NON_ANSWERS, job->state.non_answer);
+        break;
+    case REACHED_REPEATS:
+        buf_puts(reason, "the model went round in circles: it kept repeating the same calls");
+        break;
+    case REACHED_NO_LIMIT:
+        break;
     }
-    free(text);
 }
 
-bool job_meets_limit(struct job *job)
+void limits_end_job(struct job *job, enum job_limit limit)
 {
-    const struct job_state *state = &job->state;
-    double turns = limit_of(job, "turns", DEFAULT_TURNS);
-    if ((double)(state->turns - state->turns_before) >= turns)
-        return end_at_limit(job, xformat("the limit of %g turns was reached", turns));
-    if (seconds_left(job) <= 0)
-        return end_out_of_time(job);
-    if (job_is_out_of_money(job))
-        return true;
-    if (state->cut_in_row >= MAX_CUTS)
-        return end_at_limit(job, xformat("the model's output was cut off or broken %d times in a "
-                                         "row. Raise its \"max_output\".",
-                                         MAX_CUTS));
-    if (!state->needs_nudge)
-        return meets_repeats(job);
-    if (state->non_answer)
-        ask_again(job);
-    else
-        job_record_text(
-            job, EVENT_MESSAGE,
-            "Your reply was cut off at the limit on output. Go on, and send less at a time.");
-    return true;
+    struct buf reason = {0};
+    describe(job, limit, &reason);
+    /* No setting raises the limit on non-answers, so reaching it is a failure. */
+    job_end(job, limit == REACHED_NON_ANSWERS ? JOB_FAILED : JOB_LIMIT, reason.data);
+    buf_release(&reason);
 }

@@ -1,303 +1,249 @@
-/* Becoming a job's owner, and reading its mail. */
+#include "actors/job/inbox.h"
 #include "actors/job/internal.h"
 #include "actors/job/project/known_secrets.h"
-#include "actors/job/project/snapshot_project.h"
-#include "actors/log_writer/log_writer.h"
+#include "actors/job/subagents/handoff.h"
 #include "actors/vm/operations.h"
-#include "base/clock.h"
-#include "config/resolved_agent.h"
 #include "store/inbox.h"
-#include "store/job/approval.h"
-#include "store/job/spec.h"
 #include "store/job/summary.h"
 #include "store/permissions.h"
 
-struct opening {
+struct open_work {
     struct store *store;
-    struct config config; /* a copy of the parts that name secrets */
+    struct config secrets; /* a copy of the parts of the config that name secrets */
     char *key;
-    bool creates, locked;
-    /* For a subagent. */
-    const struct config *whole_config;
-    char *refusal;
+    bool creates;
+    /* Set only for a subagent, whose owner's rights have not been checked yet. */
+    const struct config *config;
     cJSON *spec;
+    /* Results. */
+    bool is_locked;
+    char *refusal; /* why the owner may not run this subagent, or NULL */
     struct position position;
     struct job_state state;
-    cJSON *mail;
-    struct vm_record_list vms;
+    cJSON *inbox;
+    struct vm_record_list vm_records;
 };
 
-static void release_opening(void *body)
+static void release_work(void *body)
 {
-    struct opening *opening = body;
-    config_release(&opening->config);
-    if (opening->locked)
-        store_unlock(opening->store, opening->key);
-    free(opening->key);
-    free(opening->refusal);
-    cJSON_Delete(opening->spec);
-    state_release(&opening->state);
-    cJSON_Delete(opening->mail);
-    record_list_release(&opening->vms);
+    struct open_work *work = body;
+    config_release(&work->secrets);
+    if (work->is_locked)
+        store_unlock(work->store, work->key);
+    free(work->key);
+    free(work->refusal);
+    cJSON_Delete(work->spec);
+    state_release(&work->state);
+    cJSON_Delete(work->inbox);
+    record_list_release(&work->vm_records);
 }
 
-const struct topic job_opening = {"job's opening", release_opening};
+const struct topic open_topic = {"open job", release_work};
 
-static int check_rights(struct opening *opening, const cJSON *spec, struct error *err)
+static int check_rights(struct open_work *work, const cJSON *spec, struct error *err)
 {
     struct caller owner = {0};
     const char *name = json_string(spec, "owner", NULL);
-    bool allowed =
-        !name || (users_get(opening->store, name, &owner, err) == 0 &&
-                  permissions_check(opening->store, opening->whole_config, &owner,
-                                    json_string(spec, "agent", "default"), NULL, err) == 0);
+    if (!work->config || !name)
+        return 0;
+    int result = users_get(work->store, name, &owner, err);
+    if (result == 0)
+        result = permissions_check(work->store, work->config, &owner,
+                                   json_string(spec, "agent", "default"), NULL, err);
     caller_release(&owner);
-    if (!allowed && err->kind == ERR_UNAVAILABLE)
+    if (result < 0 && err->kind == ERR_UNAVAILABLE)
         return -1;
-    opening->refusal = allowed ? NULL : xstrdup(err->cause);
+    if (result < 0)
+        work->refusal = xstrdup(err->cause);
     return 0;
 }
 
-static int open_job(void *body, const atomic_bool *cancelled, struct error *err)
+static int read_job(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    struct opening *opening = body;
-    struct store *store = opening->store;
-    if (!(opening->locked = store_lock(store, opening->key)))
+    struct open_work *work = body;
+    struct store *store = work->store;
+    work->is_locked = store_lock(store, work->key);
+    if (!work->is_locked)
         return error_set(err, ERR_BUSY, "Wait for it, or use `reins cancel`.",
-                         "the job \"%s\" is running in another process", job_id_of(opening->key));
-    known_secrets_learn(&opening->config);
-    if (store_claim(store, opening->key, opening->creates, &opening->position, err) < 0)
+                         "the job \"%s\" is running in another process", job_id_of(work->key));
+    known_secrets_learn(&work->secrets);
+    if (store_claim(store, work->key, work->creates, &work->position, err) < 0)
         return -1;
-    if (!opening->position.seq)
-        return check_rights(opening, opening->spec, err);
-    if (state_load(&opening->state, store, opening->key, err) < 0 ||
-        store_inbox_list(store, opening->key, opening->mail, err) < 0 ||
-        vm_op_recover(store, opening->key, state_has_ended(&opening->state), &opening->vms,
-                      cancelled, err) < 0)
+    if (!work->position.seq)
+        return check_rights(work, work->spec, err);
+    if (state_load(&work->state, store, work->key, err) < 0 ||
+        store_inbox_list(store, work->key, work->inbox, err) < 0 ||
+        vm_op_recover(store, work->key, state_has_ended(&work->state), &work->vm_records, cancelled,
+                      err) < 0)
         return -1;
-    return opening->whole_config ? check_rights(opening, opening->state.spec, err) : 0;
+    return check_rights(work, work->state.spec, err);
 }
 
-void job_on_run(void *self, struct message *request)
+void open_on_run(void *self, struct message *request)
 {
     struct job *job = self;
-    struct opening *opening = NEW(struct opening);
-    job->request = request;
-    job->order = request->body;
-    *opening = (struct opening){.store = job->services->store,
-                                .config = known_secrets_copy_config(job->services->config),
-                                .key = xstrdup(job->order->key),
-                                .creates = job->order->spec != NULL,
-                                .mail = cJSON_CreateArray()};
-    if (job->order->down) {
-        opening->whole_config = job->services->config;
-        opening->spec = cJSON_Duplicate(job->order->spec, true);
+    struct open_work *work = NEW(struct open_work);
+    job->run_message = request;
+    job->request = request->body;
+    actor_set_job(&job->actor, job->request->key);
+    *work = (struct open_work){.store = job->services->store,
+                               .secrets = known_secrets_copy_config(job->services->config),
+                               .key = xstrdup(job->request->key),
+                               .creates = job->request->spec != NULL,
+                               .inbox = cJSON_CreateArray()};
+    if (job->request->down) {
+        work->config = job->services->config;
+        work->spec = cJSON_Duplicate(job->request->spec, true);
     }
-    job->opening = actor_work(&job->actor, LANE_SLOW, &job_opening, opening, open_job);
-    job->committing = true; /* nothing may be done or logged before the log has been read */
+    job->open.request = actor_work(&job->actor, LANE_SLOW, &open_topic, work, read_job);
+}
+
+void open_cancel(struct job_open *open)
+{
+    actor_cancel(open->request);
+}
+
+void open_unlock(struct job *job)
+{
+    if (job->open.holds_lock)
+        store_unlock(job->services->store, job->request->key);
+    job->open.holds_lock = false;
+}
+
+int open_load_agent(struct job *job, struct error *err)
+{
+    agent_config_release(&job->agent);
+    int result = agent_config_resolve(&job->agent, job->services->config, job->state.spec, err);
+    tool_servers_load(job);
+    tool_calls_load(job);
+    return result;
+}
+
+static int check_identity(const struct job *job, struct error *err)
+{
+    const cJSON *given = job->request->spec, *logged = job->state.spec;
+    if (!given && !logged)
+        return error_set(err, ERR_USAGE, NULL, "there is no job \"%s\"", job->request->key);
+    if (!given || !logged || job->request->down || job_is_same(given, logged))
+        return 0;
+    return error_set(
+        err, ERR_USAGE, "Choose another id, or remove that job with `reins rm`.",
+        "the id \"%s\" belongs to a job with another task, project, agent, model, check or effort",
+        job_id_of(job->request->key));
 }
 
 static void record_start(struct job *job, const cJSON *spec)
 {
     cJSON *start = spec_start_event(spec, job->services->config,
                                     json_count(job->state.spec, "attempt", 0) + 1);
-    job->began = clock_steady();
+    limits_start_clock(&job->limits, 0);
     job_record(job, EVENT_START, start);
 }
 
-static void record_resume(struct job *job, bool afresh)
+/* With more work, the limits on turns and time start again from zero. */
+static void record_resume(struct job *job, bool has_more_work)
 {
     cJSON *resume = cJSON_CreateObject();
-    json_set_bool(resume, "afresh", afresh);
+    json_set_bool(resume, "afresh", has_more_work);
     job_record(job, EVENT_RESUME, resume);
 }
 
-/* It is logged at once, since its "send" may come later. A job that has started again, and may have
- * a VM on the old base, takes none. */
-static void take_rebase(struct job *job, const cJSON *inbox_message)
+static void reopen_if_asked(struct job *job, const cJSON *inbox)
 {
-    cJSON *place = json_parse_text(json_string(inbox_message, "text", ""));
-    if (inbox_type_of(inbox_message) == INBOX_REBASE && cJSON_IsObject(place))
-        job_record(job, EVENT_REBASE, place);
-    else
-        cJSON_Delete(place);
+    const struct job_request *request = job->request;
+    bool has_more_work = inbox_handle_for_ended_job(job, inbox) || handoff_has_new_work(job);
+    cJSON *retry_spec = inbox_retry_spec(inbox);
+    if (retry_spec)
+        record_start(job, retry_spec);
+    else if (list_has(&request->retry, job_status_name(job->state.status)))
+        record_start(job, request->spec);
+    else if (has_more_work || (job->state.ended_by_budget && request->options.resumes_after_budget))
+        record_resume(job, has_more_work);
+    cJSON_Delete(retry_spec);
 }
 
-static void read_inbox_message(struct job *job, const cJSON *inbox_message)
+static void record_start_or_resume(struct job *job, const cJSON *inbox)
 {
-    int64_t id = json_count(inbox_message, "id", 0);
-    if (id <= job->state.inbox_done || job_is_ending(job))
-        return;
-    if (inbox_type_of(inbox_message) == INBOX_CANCEL) {
-        job_end(job, JOB_CANCELLED, "cancelled by `reins cancel`");
-        job->ending.mail = id;
-        return;
-    }
-    if (inbox_type_of(inbox_message) != INBOX_SEND) {
-        job->state.inbox_done = job->pending.inbox_done = id;
-        job_take_usd_message(job, inbox_message);
-        if (inbox_type_of(inbox_message) == INBOX_ATTACH)
-            job_read_attach_message(job, inbox_message);
-        else if (inbox_type_of(inbox_message) == INBOX_ANSWER)
-            job_take_answer(job, json_parse_text(json_string(inbox_message, "text", "")));
-        return;
-    }
-    cJSON *steer = cJSON_CreateObject();
-    json_set_string(steer, "text", json_string(inbox_message, "text", ""));
-    json_set_number(steer, "mail", (double)id);
-    job_record(job, EVENT_STEER, steer);
+    if (!job->state.spec)
+        record_start(job, job->request->spec);
+    else if (state_has_ended(&job->state))
+        reopen_if_asked(job, inbox);
+    else if (job->state.status == JOB_PARKED)
+        record_resume(job, false);
 }
 
-void job_on_inbox(void *self, struct message *note)
+static int open_for_terminal(struct job *job, struct error *err)
 {
-    read_inbox_message(self, ((struct log_writer_note *)note->body)->inbox_message);
-    job_advance(self);
-}
-
-/* Any other letter has come too late, and is spent. Gives whether a message is waiting. */
-static bool sort_mail_of_ended(struct job *job, const cJSON *mail)
-{
-    const cJSON *inbox_message;
-    cJSON_ArrayForEach(inbox_message, mail) {
-        if (inbox_type_of(inbox_message) == INBOX_SEND)
-            return true;
-        take_rebase(job, inbox_message);
-        job_take_usd_message(job, inbox_message);
-        job->state.inbox_done = job->pending.inbox_done = json_count(inbox_message, "id", 0);
-    }
-    return false;
-}
-
-/* The spec in a letter that asks for a new attempt, or NULL. */
-static cJSON *spec_to_retry(const cJSON *mail)
-{
-    const cJSON *inbox_message;
-    cJSON_ArrayForEach(inbox_message, mail)
-        if (inbox_type_of(inbox_message) == INBOX_RETRY)
-            return json_parse_text(json_string(inbox_message, "text", ""));
-    return NULL;
-}
-
-/* False if the job has ended and stays so. */
-static bool go_on(struct job *job, const cJSON *mail)
-{
-    const struct job_state *state = &job->state;
-    bool ended = state_has_ended(state), has_message = ended && sort_mail_of_ended(job, mail);
-    has_message |= ended && job_is_handed_more(job);
-    cJSON *retried = ended ? spec_to_retry(mail) : NULL;
-    if (retried || !state->spec ||
-        (ended && list_has(&job->order->retry, job_status_name(state->status))))
-        record_start(job, retried ? retried : job->order->spec);
-    else if (has_message || state->status == JOB_PARKED ||
-             (ended && state->ended_by_budget && job->order->options.resumes_after_budget))
-        record_resume(job, has_message);
-    cJSON_Delete(retried);
-    return !state_has_ended(state);
-}
-
-static int check_identity(const struct job *job, struct error *err)
-{
-    const cJSON *given = job->order->spec, *logged = job->state.spec;
-    if (!given && !logged)
-        return error_set(err, ERR_USAGE, NULL, "there is no job \"%s\"", job->order->key);
-    if (!given || !logged || job->order->down || job_is_same(given, logged))
-        return 0;
-    return error_set(
-        err, ERR_USAGE, "Choose another id, or remove that job with `reins rm`.",
-        "the id \"%s\" belongs to a job with another task, project, agent, model, check or effort",
-        job_id_of(job->order->key));
-}
-
-static void watch_inbox(struct job *job, const cJSON *waiting)
-{
-    const cJSON *inbox_message;
-    struct log_writer_note *watch = NEW(struct log_writer_note);
-    watch->key = xstrdup(job->order->key);
-    actor_tell(&job->actor, job->services->log_writer, &log_writer_watch, watch);
-    cJSON_ArrayForEach(inbox_message, waiting)
-        read_inbox_message(job, inbox_message);
-}
-
-void job_take_up_preset(struct job *job, struct error *err)
-{
-    cJSON_Delete(job->preset);
-    free(job->protect);
-    job->preset = preset_make(job->services->config, job->state.spec, err);
-    job->protect = base_rules(job->preset, "protect");
-    job_take_up_servers(job);
-    const cJSON *call = state_open_call(&job->state, NULL);
-    job->inherited_call = call && job_call_is_cleared(job, call);
-}
-
-static int open_for_visitor(struct job *job, struct error *err)
-{
-    job_take_up_preset(job, err);
-    if (!job->preset)
+    if (open_load_agent(job, err) < 0)
         return -1;
     if (!job->state.base)
         return error_set(err, ERR_USAGE, NULL, "the job stopped before it had a workspace");
-    job->ending.status = state_has_ended(&job->state) ? job->state.status : JOB_PARKED;
-    job->ending.logged = job->has_visitor = true;
-    job_adopt_vms(job);
-    job_attach_terminal(job, job->order->visitor, job->order->visited_vm);
-    job->order->visitor = 0;
+    finish_keep_status(job, PHASE_TERMINAL);
+    vms_adopt(job);
+    vm_upkeep_serve_terminal(job, job->request->visitor, job->request->visited_vm);
+    job->request->visitor = 0;
     return 0;
 }
 
-static int set_out(struct job *job, const cJSON *mail, struct error *err)
+static int open_for_work(struct job *job, const cJSON *inbox, struct error *err)
 {
-    if (job->order->visitor)
-        return open_for_visitor(job, err);
-    job->order->did_work = true;
-    job->began = clock_steady() - job->state.seconds;
-    if (!go_on(job, mail)) {
-        job->ending.status = job->state.status;
-        job->ending.logged = true;
-        job->order->did_work = false;
+    /* A process that stops in an orderly way logs an "end" first. */
+    bool was_killed =
+        job->state.spec && job->state.status == JOB_RUNNING && job->log.position.epoch > 1;
+    job->request->did_work = true;
+    limits_start_clock(&job->limits, job->state.seconds);
+    record_start_or_resume(job, inbox);
+    if (state_has_ended(&job->state)) {
+        job->request->did_work = false;
+        finish_keep_status(job, PHASE_ENDED);
         return 0;
     }
-    const struct subagent_handoff *down = job->order->down;
-    job_take_handed(job);
-    job_take_up_preset(job, err);
-    job_adopt_vms(job);
-    watch_inbox(job, mail);
-    if (down && down->cancels)
-        job_end(job, JOB_CANCELLED, "stopped by the job that started it");
-    else if (down)
-        job_check_prices(job);
-    if (down && down->answer)
-        job_take_answer(job, cJSON_Duplicate(down->answer, true));
-    if (job->order->refusal)
-        job_end(job, JOB_FAILED, job->order->refusal);
-    else if (!job->preset && job->order->options.parks_on_bad_config)
+    handoff_take_work(job);
+    bool has_agent = open_load_agent(job, err) == 0;
+    if (has_agent && was_killed)
+        turn_count_interrupted_request(job);
+    vms_adopt(job);
+    inbox_watch(job, inbox);
+    handoff_follow_parent(job);
+    if (job->request->refusal)
+        job_end(job, JOB_FAILED, job->request->refusal);
+    else if (!has_agent && job->request->options.parks_on_bad_config)
         job_end(job, JOB_PARKED, err->cause);
-    /* A job can be cancelled even if its agent has left the config. */
-    if (!job->preset && !job_is_ending(job))
+    /* A job can be cancelled even if its agent has been removed from the config. */
+    if (!has_agent && !job_is_ending(job))
         return -1;
-    job_start_clock(job);
+    limits_set_deadline(job);
+    job_set_phase(job, job_is_ending(job) ? PHASE_STOPPING : phase_from_state(&job->state));
     return 0;
 }
 
-void job_on_opened(void *self, struct message *reply)
+static int start(struct job *job, const cJSON *inbox, struct error *err)
+{
+    if (check_identity(job, err) < 0)
+        return -1;
+    if (job->request->visitor)
+        return open_for_terminal(job, err);
+    return open_for_work(job, inbox, err);
+}
+
+void open_on_opened(void *self, struct message *reply)
 {
     struct job *job = self;
-    struct opening *opening = reply->body;
+    struct open_work *work = reply->body;
     struct error err;
-    job->committing = false;
-    job->opening = 0;
-    job->owns = opening->locked;
-    job->position = opening->position;
-    job->state = opening->state;
-    job->vm_records = opening->vms;
-    if (opening->refusal)
-        string_set(&job->order->refusal, opening->refusal);
-    opening->locked = false;
-    opening->state = (struct job_state){0};
-    opening->vms = (struct vm_record_list){0};
+    job->open = (struct job_open){.holds_lock = work->is_locked};
+    job->log = (struct job_log){.position = work->position};
+    job->vms = (struct job_vms){.earlier_records = work->vm_records};
+    job->state = work->state;
+    work->is_locked = false;
+    work->vm_records = (struct vm_record_list){0};
+    work->state = (struct job_state){0};
+    if (work->refusal)
+        string_set(&job->request->refusal, work->refusal);
     if (reply->err)
-        job_leave(job, reply->err);
-    else if (check_identity(job, &err) < 0 || set_out(job, opening->mail, &err) < 0)
-        job_leave(job, &err);
+        finish_close(job, reply->err);
+    else if (start(job, work->inbox, &err) < 0)
+        finish_close(job, &err);
     else
         job_advance(job);
 }

@@ -1,92 +1,96 @@
-/* What a job tells the world as it ends: its pull request, and its webhooks. It is published before
- * its end is logged, so an outage or a crash leaves it unfinished, to be resumed like any other. */
 #include "actors/job/internal.h"
 #include "actors/publish/publish.h"
 #include "base/clock.h"
 #include "store/job/summary.h"
 
-const struct topic job_publishing = {"publication", publication_release};
+const struct topic publish_step_topic = {"publish job", publication_release};
 
 static bool is_subagent(const struct job *job)
 {
     return json_get(job->state.spec, "parent");
 }
 
-bool job_publish(struct job *job)
+bool publish_step_start(struct job *job)
 {
-    bool is_wanted = json_get(job->preset, "publish") || json_get(job->state.spec, "publish");
-    if (!is_wanted || job->ending.logged || job->ending.published || is_subagent(job) ||
-        job->ending.status != JOB_DONE || !tree_count(job->state.view.changes))
+    bool is_wanted = job->agent.publish || json_get(job->state.spec, "publish");
+    if (!is_wanted || job->publish.request || is_subagent(job) ||
+        !tree_count(job->state.view.changes))
         return false;
-    struct publication *order = NEW(struct publication);
-    *order = (struct publication){.store = job->services->store,
-                                  .config = job->services->config,
-                                  .key = xstrdup(job->order->key),
-                                  .by = xstrdup(json_string(job->state.spec, "owner", NULL))};
-    job->ending.published = true;
-    job->ending.errand_began = clock_steady();
-    job->ending.errand = actor_work(&job->actor, LANE_SLOW, &job_publishing, order, publish_work);
-    job_await(job, job->ending.errand);
+    struct publication *work = NEW(struct publication);
+    *work = (struct publication){.store = job->services->store,
+                                 .config = job->services->config,
+                                 .key = xstrdup(job->request->key),
+                                 .by = xstrdup(json_string(job->state.spec, "owner", NULL))};
+    job->publish.began = clock_steady();
+    job->publish.request =
+        actor_work(&job->actor, LANE_SLOW, &publish_step_topic, work, publish_work);
+    job_await(job, job->publish.request);
     return true;
+}
+
+void publish_step_cancel(struct publish_step *step)
+{
+    actor_cancel(step->request);
 }
 
 static void record_failure(struct job *job, const struct error *err)
 {
-    char *text = error_text(err), *said = xformat(NOT_PUBLISHED "%s", text);
-    if (err->kind == ERR_UNAVAILABLE || err->kind == ERR_CANCELLED) {
-        job->ending.status = JOB_PARKED;
-        string_set(&job->ending.reason, said);
-    } else {
-        job_record_text(job, EVENT_WARNING, said);
-    }
-    free(said);
+    char *cause = error_text(err);
+    char *text = xformat(NOT_PUBLISHED "%s", cause);
+    if (err->kind == ERR_UNAVAILABLE || err->kind == ERR_CANCELLED)
+        finish_force_park(job, text);
+    else
+        job_record_text(job, EVENT_WARNING, text);
     free(text);
+    free(cause);
 }
 
-void job_on_published(void *self, struct message *reply)
+void publish_step_on_done(void *self, struct message *reply)
 {
     struct job *job = self;
-    struct publication *order = reply->body;
+    const struct publication *work = reply->body;
     job_received(job, reply);
-    /* Tries during a long outage must not use up the job's time. */
-    job->began += clock_steady() - job->ending.errand_began;
+    /* Retries during a long outage must not use up the job's time limit. */
+    limits_refund_seconds(&job->limits, clock_steady() - job->publish.began);
     if (reply->err)
         record_failure(job, reply->err);
     else
-        job_record(job, EVENT_PUBLISH, cJSON_Duplicate(order->event, true));
+        job_record(job, EVENT_PUBLISH, cJSON_Duplicate(work->event, true));
     job_advance(job);
 }
 
-static const cJSON *webhook_named(const struct job *job, const cJSON *name)
-{
-    return config_entry(job->services->config, "webhooks", name->valuestring);
-}
-
-/* A job that is parked by an outage wakes again and again, and is not told of. */
+/* Returns the name by which a webhook's "on" knows this end, or NULL if no webhook is called. A job
+ * that is parked by an outage resumes and parks again and again, so that is not reported. */
 static const char *occasion_of(const struct job *job)
 {
-    if (job->ending.status != JOB_PARKED)
-        return job_status_name(job->ending.status);
+    enum job_status status = finish_status(&job->finish);
+    if (is_subagent(job))
+        return NULL;
+    if (status != JOB_PARKED)
+        return job_status_name(status);
     cJSON *question = result_question(&job->state);
     const char *occasion = question ? "waiting" : NULL;
     cJSON_Delete(question);
     return occasion;
 }
 
-void job_name_webhooks(struct job *job, cJSON *end)
+void publish_step_name_webhooks(struct job *job, cJSON *end)
 {
-    const char *occasion = is_subagent(job) ? NULL : occasion_of(job);
+    const char *occasion = occasion_of(job);
     const cJSON *name;
     struct list names = {0};
-    cJSON_ArrayForEach(name, json_get(job->preset, "notify")) {
+    if (!occasion)
+        return;
+    cJSON_ArrayForEach(name, job->agent.webhooks) {
+        const cJSON *webhook = config_entry(job->services->config, "webhooks", name->valuestring);
         struct list wanted = {0};
-        json_strings(json_get(webhook_named(job, name), "on"), &wanted);
-        if (occasion && (!wanted.count || list_has(&wanted, occasion)))
+        json_strings(json_get(webhook, "on"), &wanted);
+        if (!wanted.count || list_has(&wanted, occasion))
             list_add_once(&names, name->valuestring);
         list_release(&wanted);
     }
     if (names.count)
         json_set_strings(end, "notify", &names);
-    list_extend(&job->order->webhooks, &names);
+    list_extend(&job->request->webhooks, &names);
     list_release(&names);
 }

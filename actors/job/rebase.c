@@ -1,5 +1,5 @@
-/* A follow-up that continues on a folder as it is now. The folder becomes the job's new base, and
- * what the job changed but nobody has applied there yet is merged onto it. */
+#include "actors/job/rebase.h"
+
 #include "actors/job/internal.h"
 #include "actors/job/project/snapshot_project.h"
 #include "actors/job/prompt/prompt.h"
@@ -12,9 +12,9 @@
 #define MAX_UNSEEN 1000
 
 struct rebase {
-    struct base_work *base; /* its view is the job's old one */
+    struct base_work *base; /* its view is the job's workspace before the rebase */
     struct tree *applied;
-    /* Out. */
+    /* Results. */
     struct tree *changes, *unseen;
     cJSON *saved;
     struct buf note;
@@ -32,10 +32,10 @@ static void release_rebase(void *body)
     buf_release(&rebase->note);
 }
 
-const struct topic job_rebasing = {"rebase", release_rebase};
+const struct topic rebase_topic = {"rebase job", release_rebase};
 
-/* The job's changes since they were last applied; with `only`, just those to these paths, and
- * with `except`, those to all others. */
+/* Returns the job's changes since they were last applied. If `only` is given, returns just the
+ * changes to those paths; if `except` is given, just the changes to other paths. */
 static struct overlay pending_changes(const struct rebase *rebase, const struct list *only,
                                       const struct list *except)
 {
@@ -112,7 +112,7 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
     return result;
 }
 
-/* The user's version stays. Conflict markers could reach their folder unresolved. */
+/* The user's version is kept, since conflict markers could end up in their folder unresolved. */
 static int save_conflicts(struct rebase *rebase, const struct list *paths, struct error *err)
 {
     struct blobs *blobs = &rebase->base->store->blobs;
@@ -159,19 +159,19 @@ static int run_rebase(void *body, const atomic_bool *cancelled, struct error *er
     return result;
 }
 
-void job_start_rebase(struct job *job)
+void rebase_start(struct job *job)
 {
     struct rebase *rebase = NEW(struct rebase);
-    rebase->base = job_new_base_work(job);
+    rebase->base = prepare_new_base_work(job);
     rebase->applied = tree_from_json(json_get(job->state.rebase, "applied"));
     spec_move_to(rebase->base->spec, job->state.rebase);
     free(rebase->base->include);
-    rebase->base->include = base_include_rules(job->preset, rebase->base->spec);
-    job_await(job, actor_work(&job->actor, LANE_SLOW, &job_rebasing, rebase, run_rebase));
+    rebase->base->include = base_include_rules(job->agent.json, rebase->base->spec);
+    job_await(job, actor_work(&job->actor, LANE_SLOW, &rebase_topic, rebase, run_rebase));
 }
 
-/* What the user has applied is in the new base, but is still the model's code. This gives, for each
- * path that the job has ever changed, what was there before. */
+/* What the user has applied is in the new base, but is still the model's code. This returns, for
+ * each path that the job has ever changed, what was there before. */
 static cJSON *files_before_job(const struct job_state *state)
 {
     struct tree *earlier = tree_from_json(json_get(state->base, "before_job"));
@@ -211,7 +211,7 @@ static void record_rebase(struct job *job, struct rebase *rebase)
     job_record_text(job, EVENT_MESSAGE, rebase->note.data);
 }
 
-void job_on_rebased(void *self, struct message *reply)
+void rebase_on_done(void *self, struct message *reply)
 {
     struct job *job = self;
     if (!job_received(job, reply))

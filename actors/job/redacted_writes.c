@@ -1,35 +1,33 @@
-/* A model sees stars in place of a secret. If it writes them back to the file that had the secret,
- * the value is put back. If that cannot be done exactly, the change is undone. */
 #include "actors/job/internal.h"
 #include "config/secret_cache.h"
 
-/* Models miscount stars, so a shorter run counts too where it stands in a secret's place. */
+/* Models miscount stars, so even a run this short counts if it is where a secret was. */
 #define MIN_STARS 3
 
-/* A run of stars, and the text before it on its line. */
+/* A run of stars. The text from the start of its line up to the run is its label. */
 struct run {
     size_t line, at, size;
 };
 
-struct restoring {
+struct restore_work {
     struct blobs *blobs;
     struct view before, after;
-    /* Out. */
+    /* Results. */
     struct tree *changes;
     struct list restored, undone;
 };
 
-static void release_restoring(void *body)
+static void release_work(void *body)
 {
-    struct restoring *restoring = body;
-    view_release(&restoring->before);
-    view_release(&restoring->after);
-    tree_drop(restoring->changes);
-    list_release(&restoring->restored);
-    list_release(&restoring->undone);
+    struct restore_work *work = body;
+    view_release(&work->before);
+    view_release(&work->after);
+    tree_drop(work->changes);
+    list_release(&work->restored);
+    list_release(&work->undone);
 }
 
-const struct topic job_restoring = {"restoring of redacted secrets", release_restoring};
+const struct topic redacted_writes_topic = {"restore redacted secrets", release_work};
 
 /* Finds the next run after this one. */
 static bool next_run(const struct buf *text, struct run *run)
@@ -70,7 +68,8 @@ static bool has_same_label(const struct buf *a, struct run in_a, const struct bu
            !memcmp(a->data + in_a.line, b->data + in_b.line, size);
 }
 
-/* The one value that a run of the new text can stand for; its size is 0 if there is none. */
+/* Returns the secret that a run in the new text stands for. Its size is 0 if no secret fits, or if
+ * several different ones do. */
 static struct run secret_for(const struct original *original, const struct buf *text,
                              struct run run, bool by_label)
 {
@@ -95,7 +94,7 @@ static void put_secrets_back(const struct original *original, struct buf *text, 
     for (struct run run = {0}; next_run(text, &run);) {
         struct run secret = secret_for(original, text, run, by_label);
         const char *value = original->real.data + secret.at;
-        /* By its length alone, a run stands only for a value that the file would lose. */
+        /* A match by length alone is weak, so it counts only if the file would lose the value. */
         if (!secret.size || (!by_label && (memmem(text->data, text->size, value, secret.size) ||
                                            memmem(buf_text(&out), out.size, value, secret.size))))
             continue;
@@ -116,27 +115,27 @@ static size_t count_runs(const struct buf *text, size_t min_size)
     return count;
 }
 
-static int load(const struct restoring *restoring, const struct entry *entry, struct buf *content,
+static int load(const struct restore_work *work, const struct entry *entry, struct buf *content,
                 struct error *err)
 {
     buf_resize(content, 0);
-    return entry && entry->mode
-               ? restoring->blobs->get(restoring->blobs, &entry->hash, content, err)
-               : 0;
+    if (!entry || !entry->mode)
+        return 0;
+    return work->blobs->get(work->blobs, &entry->hash, content, err);
 }
 
-/* 1 if another of the job's files has stars of this value's length or with its label, and none has
- * the value. */
-static int moved_as_stars(const struct restoring *restoring, const struct original *original,
+/* Returns 1 if another of the job's files has stars of this value's length or with its label, and
+ * none has the value. */
+static int moved_as_stars(const struct restore_work *work, const struct original *original,
                           struct run secret, struct error *err)
 {
-    const struct tree *changes = restoring->after.changes;
+    const struct tree *changes = work->after.changes;
     const char *value = original->real.data + secret.at;
     struct buf text = {0};
     bool has_stars = false, has_value = false;
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(changes); i++) {
-        result = load(restoring, &changes->entries[i], &text, err);
+        result = load(work, &changes->entries[i], &text, err);
         has_value |= memmem(buf_text(&text), text.size, value, secret.size) != NULL;
         for (struct run run = {0}; next_run(&text, &run);)
             has_stars |=
@@ -146,8 +145,8 @@ static int moved_as_stars(const struct restoring *restoring, const struct origin
     return result < 0 ? -1 : has_stars && !has_value;
 }
 
-/* 1 if stars have taken the place of one of the file's secrets, here or in another file. */
-static int loses_secret(const struct restoring *restoring, const struct original *original,
+/* Returns 1 if stars have taken the place of one of the file's secrets, here or in another file. */
+static int loses_secret(const struct restore_work *work, const struct original *original,
                         const struct buf *text, struct error *err)
 {
     int lost = 0;
@@ -157,29 +156,29 @@ static int loses_secret(const struct restoring *restoring, const struct original
             continue;
         if (count_runs(text, MIN_STARS) > count_runs(&original->real, MIN_STARS))
             return 1;
-        lost = moved_as_stars(restoring, original, secret, err);
+        lost = moved_as_stars(work, original, secret, err);
     }
     return lost;
 }
 
-static int restore_file(struct restoring *restoring, const struct entry *change,
+static int restore_file(struct restore_work *work, const struct entry *change,
                         struct original *original, struct tree_builder *changes, struct error *err)
 {
     struct buf text = {0};
     struct entry fixed = *change;
-    int result = load(restoring, change, &text, err);
+    int result = load(work, change, &text, err);
     put_secrets_back(original, &text, true);
     put_secrets_back(original, &text, false);
     fixed.hash = hash_of(buf_text(&text), text.size);
     fixed.size = text.size;
-    int lost = result < 0 ? -1 : loses_secret(restoring, original, &text, err);
+    int lost = result < 0 ? -1 : loses_secret(work, original, &text, err);
     if (lost > 0) {
-        tree_add(changes, change->path, view_find(&restoring->before, change->path));
-        list_add(&restoring->undone, change->path);
+        tree_add(changes, change->path, view_find(&work->before, change->path));
+        list_add(&work->undone, change->path);
     } else if (!lost && change->mode && !entry_same(&fixed, change)) {
-        lost = blobs_put_one(restoring->blobs, &text, &fixed.hash, err);
+        lost = blobs_put_one(work->blobs, &text, &fixed.hash, err);
         tree_add(changes, change->path, &fixed);
-        list_add(&restoring->restored, change->path);
+        list_add(&work->restored, change->path);
     }
     buf_release(&text);
     return MIN(lost, 0);
@@ -188,40 +187,46 @@ static int restore_file(struct restoring *restoring, const struct entry *change,
 static int restore(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
-    struct restoring *restoring = body;
-    struct tree *written = view_difference(&restoring->before, &restoring->after);
+    struct restore_work *work = body;
+    struct tree *written = view_difference(&work->before, &work->after);
     struct tree_builder changes = {0};
     struct original original = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(written); i++) {
         const struct entry *change = &written->entries[i];
-        result = load(restoring, view_find(&restoring->before, change->path), &original.real, err);
+        result = load(work, view_find(&work->before, change->path), &original.real, err);
         if (result < 0 || !secrets_found(buf_text(&original.real), original.real.size))
             continue;
         buf_resize(&original.shown, 0);
         buf_add(&original.shown, original.real.data, original.real.size);
         secrets_redact(original.shown.data, original.shown.size);
-        result = restore_file(restoring, change, &original, &changes, err);
+        result = restore_file(work, change, &original, &changes, err);
     }
-    restoring->changes = tree_build(&changes);
+    work->changes = tree_build(&changes);
     buf_release(&original.real);
     buf_release(&original.shown);
     tree_drop(written);
     return result;
 }
 
-bool job_restore_secrets(struct job *job)
+bool redacted_writes_are_possible(const struct job *job)
+{
+    return job->state.wrote_stars && job->state.view.changes != job->redacted.checked &&
+           !job_log_has_failed(&job->log);
+}
+
+bool redacted_writes_restore(struct job *job)
 {
     const struct view *view = &job->state.view;
-    if (!job->state.wrote_stars || view->changes == job->without_stars || job->log_trouble)
+    if (!redacted_writes_are_possible(job))
         return false;
-    struct restoring *restoring = NEW(struct restoring);
-    *restoring = (struct restoring){
+    struct restore_work *work = NEW(struct restore_work);
+    *work = (struct restore_work){
         .blobs = &job->services->store->blobs,
-        .before = {.base = tree_retain(view->base), .changes = job->without_stars},
+        .before = {.base = tree_retain(view->base), .changes = job->redacted.checked},
         .after = view_copy(view)};
-    job->without_stars = tree_retain(view->changes);
-    job_await(job, actor_work(&job->actor, LANE_QUICK, &job_restoring, restoring, restore));
+    job->redacted.checked = tree_retain(view->changes);
+    job_await(job, actor_work(&job->actor, LANE_QUICK, &redacted_writes_topic, work, restore));
     return true;
 }
 
@@ -235,37 +240,42 @@ static void add_note(struct buf *note, const struct list *paths, const char *wha
     list_join(note, paths, 20);
 }
 
-static void record_restored(struct job *job, const struct restoring *restoring)
+static void record_restored(struct job *job, const struct restore_work *work)
 {
     struct buf note = {0}, warning = {0};
     cJSON *event = cJSON_CreateObject();
-    add_note(&note, &restoring->restored, "Its real value was put back where you wrote them in: ");
-    add_note(&note, &restoring->undone,
+    add_note(&note, &work->restored, "Its real value was put back where you wrote them in: ");
+    add_note(&note, &work->undone,
              "Writing them would destroy it, so change only the other lines, with edit. "
              "Your last change was undone to: ");
-    json_set(event, "changes", tree_to_json(restoring->changes));
+    json_set(event, "changes", tree_to_json(work->changes));
     json_set_string(event, "note", note.data);
     job_record(job, EVENT_CHANGES, event);
-    tree_set(&job->without_stars, tree_retain(job->state.view.changes));
-    if (restoring->undone.count) {
+    tree_set(&job->redacted.checked, tree_retain(job->state.view.changes));
+    if (work->undone.count) {
         buf_puts(&warning,
                  "a change was undone, since it would have replaced a secret with stars: ");
-        list_join(&warning, &restoring->undone, 20);
+        list_join(&warning, &work->undone, 20);
         job_record_text(job, EVENT_WARNING, warning.data);
     }
     buf_release(&note);
     buf_release(&warning);
 }
 
-void job_on_restored(void *self, struct message *reply)
+void redacted_writes_on_restored(void *self, struct message *reply)
 {
     struct job *job = self;
-    const struct restoring *restoring = reply->body;
+    const struct restore_work *work = reply->body;
     if (!job_received(job, reply))
         return;
     if (reply->err)
         job_end_by_error(job, reply->err);
-    else if (restoring->changes)
-        record_restored(job, restoring);
+    else if (work->changes)
+        record_restored(job, work);
     job_advance(job);
+}
+
+void redacted_writes_release(struct redacted_writes *writes)
+{
+    tree_drop(writes->checked);
 }

@@ -1,12 +1,10 @@
-/* Before a job ends or parks, its changes are searched for the secrets that this process knows.
- * What is found is logged, since the next process may not know them. */
 #include "actors/job/internal.h"
 #include "config/secret_cache.h"
 
 struct search {
     struct blobs *blobs;
     struct tree *changes, *flagged;
-    struct tree *found; /* out; it has what is still there of `flagged` */
+    struct tree *found; /* the result, which includes the `flagged` files that are unchanged */
 };
 
 static void release_search(void *body)
@@ -17,21 +15,31 @@ static void release_search(void *body)
     tree_drop(search->found);
 }
 
-const struct topic job_searching = {"search for secrets", release_search};
+const struct topic secret_scan_topic = {"scan for secrets", release_search};
 
-/* A file that cannot be read is flagged, as nothing shows that it is clean. */
+static bool has_secret(const struct search *search, const struct entry *entry, struct buf *content)
+{
+    struct error err;
+    if (entry_same(entry, tree_find(search->flagged, entry->path)) ||
+        secrets_found(entry->path, strlen(entry->path)))
+        return true;
+    if (search->blobs->get(search->blobs, &entry->hash, content, &err) < 0) {
+        log_failure(LOG_WARN, &err, "cannot read %s, so it counts as having a secret", entry->path);
+        return true;
+    }
+    return secrets_found(content->data, content->size);
+}
+
 static int run_search(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
+    (void)err;
     struct search *search = body;
     struct tree_builder found = {0};
     struct buf content = {0};
     for (size_t i = 0; i < tree_count(search->changes); i++) {
         const struct entry *entry = &search->changes->entries[i];
-        if (entry->mode && (entry_same(entry, tree_find(search->flagged, entry->path)) ||
-                            secrets_found(entry->path, strlen(entry->path)) ||
-                            search->blobs->get(search->blobs, &entry->hash, &content, err) < 0 ||
-                            secrets_found(content.data, content.size)))
+        if (entry->mode && has_secret(search, entry, &content))
             tree_add(&found, entry->path, entry);
     }
     search->found = tree_build(&found);
@@ -39,21 +47,21 @@ static int run_search(void *body, const atomic_bool *cancelled, struct error *er
     return 0;
 }
 
-bool job_search_for_secrets(struct job *job)
+bool secret_scan_start(struct job *job)
 {
     struct tree *changes = job->state.view.changes;
-    if (!changes || changes == job->searched || job->log_trouble)
+    if (!changes || changes == job->secret_scan.scanned || job_log_has_failed(&job->log))
         return false;
     struct search *search = NEW(struct search);
     *search = (struct search){.blobs = &job->services->store->blobs,
                               .changes = tree_retain(changes),
                               .flagged = tree_retain(job->state.flagged)};
-    tree_set(&job->searched, tree_retain(changes));
-    job_await(job, actor_work(&job->actor, LANE_QUICK, &job_searching, search, run_search));
+    tree_set(&job->secret_scan.scanned, tree_retain(changes));
+    job_await(job, actor_work(&job->actor, LANE_QUICK, &secret_scan_topic, search, run_search));
     return true;
 }
 
-static bool has_news(const struct search *search)
+static bool has_new_findings(const struct search *search)
 {
     for (size_t i = 0; i < tree_count(search->found); i++) {
         const struct entry *entry = &search->found->entries[i];
@@ -70,7 +78,7 @@ static void record_flags(struct job *job, const struct tree *files)
     job_record(job, EVENT_SECRETS, event);
 }
 
-void job_flag_secrets(struct job *job, const struct tree *files)
+void secret_scan_flag(struct job *job, const struct tree *files)
 {
     const struct tree *both[] = {job->state.flagged, files};
     struct tree_builder builder = {0};
@@ -84,27 +92,18 @@ void job_flag_secrets(struct job *job, const struct tree *files)
     tree_drop(all);
 }
 
-void job_on_searched(void *self, struct message *reply)
+void secret_scan_on_done(void *self, struct message *reply)
 {
     struct job *job = self;
     const struct search *search = reply->body;
     if (!job_received(job, reply))
         return;
-    if (has_news(search))
+    if (has_new_findings(search))
         record_flags(job, search->found);
     job_advance(job);
 }
 
-/* Only words are blanked: paths and hashes must stay as they are. */
-void job_redact_event(cJSON *data)
+void secret_scan_release(struct secret_scan *scan)
 {
-    static const char *const wordy[] = {"text",   "arguments", "reason", "task",
-                                        "system", "plan",      "trouble"};
-    cJSON *member;
-    cJSON_ArrayForEach(member, data) {
-        for (size_t i = 0; cJSON_IsString(member) && i < COUNT(wordy); i++)
-            if (streq(member->string, wordy[i]))
-                secrets_redact(member->valuestring, strlen(member->valuestring));
-        job_redact_event(member);
-    }
+    tree_drop(scan->scanned);
 }

@@ -1,59 +1,43 @@
-/* A job's limit in dollars. A model with no price is counted at an assumed one. */
 #include <math.h>
 
+#include "actors/budget/budget.h"
 #include "actors/job/internal.h"
-
-#define DEFAULT_USD 20
-
-static const cJSON *configured_usd(const struct job *job)
-{
-    return cJSON_GetObjectItemCaseSensitive(json_get(job->preset, "limits"), "usd");
-}
 
 /* On a server the agent's limit is the operator's, and a user cannot raise it. A subagent has a
  * share of its parent's limit in place of the default. */
 static double usd_limit(const struct job *job)
 {
-    const cJSON *configured = configured_usd(job), *spec = job->state.spec;
-    double agents = cJSON_IsNumber(configured) ? configured->valuedouble : INFINITY;
-    if (job->order->down)
-        return agents;
+    const struct agent_limits *limits = &job->agent.limits;
+    const cJSON *spec = job->state.spec;
+    if (job->request->down)
+        return limits->usd;
     if (!json_get(spec, "usd"))
-        return configured ? agents : DEFAULT_USD;
+        return limits->sets_usd ? limits->usd : DEFAULT_USD_LIMIT;
     double own = json_number(spec, "usd", 0);
-    return json_get(spec, "owner") ? MIN(own, agents) : own;
+    return json_get(spec, "owner") ? MIN(own, limits->usd) : own;
 }
 
+/* Returns what a subagent has left of the money that its parent gave it. */
 static double share_left(const struct job *job)
 {
-    const struct subagent_handoff *down = job->order->down;
-    return down ? down->usd - usage_counted_usd(&job->state.usage_since_handed) : INFINITY;
+    const struct subagent_handoff *handoff = job->request->down;
+    return handoff ? handoff->usd - usage_counted_usd(&job->state.usage_since_handed) : INFINITY;
 }
 
-double job_usd_left(const struct job *job)
+double spending_usd_left(const struct job *job)
 {
     return MIN(usd_limit(job) - usage_counted_usd(&job->state.usage), share_left(job));
 }
 
-bool job_needs_prices(const struct job *job)
-{
-    const struct subagent_handoff *down = job->order->down;
-    return cJSON_IsNumber(configured_usd(job)) || job->order->budget ||
-           (down && down->needs_prices);
-}
-
-void job_check_prices(struct job *job)
-{
-    struct error err;
-    if (job_needs_prices(job) &&
-        spec_check_prices(job->services->config, job->state.model, &err) < 0)
-        job_end_by_error(job, &err);
-}
-
-static void describe_limit(const struct job *job, struct buf *reason)
+void spending_describe_limit(const struct job *job, struct buf *reason)
 {
     const struct usage *usage = &job->state.usage;
     double limit = usd_limit(job);
+    if (share_left(job) <= MIN_USD) {
+        buf_printf(reason, "its share of the cost limit, $%g (usd), was reached",
+                   MAX(job->request->down->usd, 0));
+        return;
+    }
     if (usage->assumed_usd > 0)
         buf_printf(reason,
                    "the limit on tokens was reached: the model has no price, and at a typical one "
@@ -61,33 +45,73 @@ static void describe_limit(const struct job *job, struct buf *reason)
                    (long long)usage->input + usage->output, limit);
     else
         buf_printf(reason, "the cost limit of $%g (usd) was reached", limit);
-    bool is_operators = json_get(job->state.spec, "owner") && cJSON_IsNumber(configured_usd(job)) &&
-                        limit >= configured_usd(job)->valuedouble;
-    if (!is_operators && !job->order->down)
-        buf_printf(reason, ". To go on, raise the job's total: reins send %s --usd %.0f \"Go on.\"",
-                   job_id_of(job->order->key), floor(usage_counted_usd(usage)) + DEFAULT_USD);
+    bool is_operators = json_get(job->state.spec, "owner") && limit >= job->agent.limits.usd;
+    if (!is_operators && !job->request->down)
+        buf_printf(
+            reason, ". To continue, raise the job's total: reins send %s --usd %.0f \"Continue.\"",
+            job_id_of(job->request->key), floor(usage_counted_usd(usage)) + DEFAULT_USD_LIMIT);
 }
 
-bool job_is_out_of_money(struct job *job)
+void spending_record_limit(struct job *job, const char *usd)
 {
-    struct buf reason = {0};
-    if (job_usd_left(job) > 1e-9)
-        return false;
-    if (share_left(job) <= 1e-9)
-        buf_printf(&reason, "its share of the cost limit, $%g (usd), was reached",
-                   MAX(job->order->down->usd, 0));
-    else
-        describe_limit(job, &reason);
-    job_end(job, JOB_LIMIT, reason.data);
-    buf_release(&reason);
-    return true;
-}
-
-void job_take_usd_message(struct job *job, const cJSON *inbox_message)
-{
-    if (inbox_type_of(inbox_message) != INBOX_USD)
-        return;
     cJSON *limit = cJSON_CreateObject();
-    json_set_number(limit, "usd", strtod(json_string(inbox_message, "text", ""), NULL));
+    json_set_number(limit, "usd", strtod(usd, NULL));
     job_record(job, EVENT_LIMIT, limit);
+}
+
+bool spending_needs_prices(const struct job *job)
+{
+    const struct agent_limits *limits = &job->agent.limits;
+    const struct subagent_handoff *handoff = job->request->down;
+    return (limits->sets_usd && isfinite(limits->usd)) || job->request->budget ||
+           (handoff && handoff->needs_prices);
+}
+
+void spending_check_prices(struct job *job)
+{
+    struct error err;
+    if (spending_needs_prices(job) &&
+        spec_check_prices(job->services->config, job->state.model, &err) < 0)
+        job_end_by_error(job, &err);
+}
+
+bool spending_needs_reservation(const struct job *job)
+{
+    return job->request->budget && !job->spending.has_reservation;
+}
+
+void spending_reserve(struct job *job, double usd)
+{
+    struct budget_entry *entry = NEW(struct budget_entry);
+    entry->usd = usd;
+    job_await_model(job, actor_ask(&job->actor, job->request->budget, &budget_reserve, entry));
+}
+
+void spending_charge(struct job *job, const cJSON *usage, bool ends_reservation)
+{
+    if (!job->request->budget)
+        return;
+    struct budget_entry *entry = NEW(struct budget_entry);
+    entry->usd = json_number(usage, "usd", 0);
+    entry->releases = ends_reservation;
+    if (ends_reservation)
+        job->spending.has_reservation = false;
+    actor_ask(&job->actor, job->request->budget, &budget_charge, entry);
+}
+
+void spending_cancel_reservation(struct job *job)
+{
+    if (job->spending.has_reservation)
+        spending_charge(job, NULL, true);
+}
+
+/* The job awaits the reply to a reservation, but not the reply to a charge. */
+void spending_on_budget_reply(void *self, struct message *reply)
+{
+    struct job *job = self;
+    if (job_received(job, reply))
+        job->spending.has_reservation = !reply->err;
+    if (reply->err)
+        finish_for_budget(job, reply->err->cause);
+    job_advance(job);
 }

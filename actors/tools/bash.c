@@ -1,16 +1,16 @@
-/* bash, and process for the commands that it starts in the background. */
+/* bash runs a command on a VM. process acts on a command that bash started in the background. */
 #include "actors/tools/bash.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
+#include "actors/tools/background.h"
 #include "actors/tools/files/workspace.h"
 #include "base/path.h"
 #include "base/text.h"
 
 #define MAX_COMMAND (3 * MIB)
 #define BYTES_PER_TOKEN 4
-/* What max_output_tokens can ask for, if the config sets no max_bytes. */
+/* The most output that max_output_tokens can ask for, unless the config sets max_bytes. */
 #define MAX_ASKED_BYTES 50000
 
 static bool is_shell_with_script(const struct list *words)
@@ -22,7 +22,8 @@ static bool is_shell_with_script(const struct list *words)
            (streq(flags, "-c") || streq(flags, "-lc"));
 }
 
-/* Only what needs quotes gets them, so that a rule for "git push" fits ["git", "push"]. */
+/* Quotes a word only if it needs it, so that a policy rule for "git push" matches
+ * ["git", "push"]. */
 static void add_word(struct buf *command, const char *word)
 {
     bool is_plain = *word;
@@ -56,7 +57,7 @@ static int normalize_bash(cJSON *arguments, const cJSON *settings, struct error 
 {
     (void)settings;
     join_argv(arguments);
-    /* Such a command may go on in the background, so a rule about that must see it. */
+    /* Such a command may continue in the background, so rules about "background" must match it. */
     if (json_get(arguments, "yield_time_ms"))
         return tool_imply_argument(arguments, "background", cJSON_CreateTrue(), "yield_time_ms",
                                    err);
@@ -69,8 +70,8 @@ static double timeout_of(const struct tool_call *call, const cJSON *settings, do
     return asked_s > 0 ? MAX(MIN(asked_s, tool_max_timeout_s(settings)), 0.001) : fallback_s;
 }
 
-/* It is for this command only. The guest's shell sets __workspace, and saves __back as its folder.
- */
+/* Changes the folder for this command only. The guest's shell sets __workspace, and if __back is
+ * set, starts the next command there. */
 static void add_workdir(struct buf *script, const struct tool_call *call, const char *workdir)
 {
     const char *below = *workdir == '/' ? view_below_root(&call->roots, workdir) : NULL;
@@ -106,7 +107,7 @@ static int prepare_bash(struct tool_call *call, const cJSON *settings, struct vm
     bool background = json_bool(call->arguments, "background", false);
     if (json_has_nul(command) || json_has_nul(workdir))
         return error_set(err, ERR_USAGE, "Write it as \\0 for printf.",
-                         "a command cannot hold a NUL");
+                         "a command cannot contain a NUL");
     if (strlen(command) > MAX_COMMAND || strlen(workdir) > LIMIT_PATH)
         return error_set(err, ERR_USAGE, "Put long text in a file first.",
                          "the command is longer than 3 MiB, or its workdir than 4,000 bytes");
@@ -144,7 +145,7 @@ static void add_output(struct tool_call *call, const struct vm_call *on_vm)
     }
 }
 
-static void add_ending(struct tool_call *call, const struct vm_call *on_vm, bool even_success)
+static void add_exit_status(struct tool_call *call, const struct vm_call *on_vm, bool even_success)
 {
     struct buf *out = &call->text;
     json_set_number(call->extra, "status", on_vm->status);
@@ -161,17 +162,17 @@ static void add_ending(struct tool_call *call, const struct vm_call *on_vm, bool
         json_set_bool(call->extra, "error", true);
 }
 
-static void conclude_bash(struct tool_call *call, const struct vm_call *on_vm)
+void bash_finish(struct tool_call *call, const struct vm_call *on_vm)
 {
     if (on_vm->kind == CALL_RUN)
         add_output(call, on_vm);
     if (on_vm->kind == CALL_RUN && !(on_vm->ending & DONE_RUNNING)) {
-        add_ending(call, on_vm, false);
+        add_exit_status(call, on_vm, false);
         return;
     }
     buf_end_line(&call->text);
-    buf_printf(&call->text, "%s in the background with id " PROCESS_PREFIX "%u",
-               on_vm->kind == CALL_RUN ? "It goes on" : "Started", call->id);
+    buf_printf(&call->text, "%s in the background with id " BACKGROUND_PREFIX "%u",
+               on_vm->kind == CALL_RUN ? "It continues" : "Started", call->id);
     if (*on_vm->log) {
         buf_puts(&call->text, "; its output goes to ");
         add_log_path(&call->text, on_vm);
@@ -179,10 +180,11 @@ static void conclude_bash(struct tool_call *call, const struct vm_call *on_vm)
     json_set_number(call->extra, "process", call->id);
 }
 
-uint32_t process_number(const cJSON *arguments)
+/* Returns the call number in the "id" argument, or 0. */
+static uint32_t process_number(const cJSON *arguments)
 {
     const char *id = json_string(arguments, "id", "");
-    const char *digits = id + (starts_with(id, PROCESS_PREFIX) ? strlen(PROCESS_PREFIX) : 0);
+    const char *digits = id + (starts_with(id, BACKGROUND_PREFIX) ? strlen(BACKGROUND_PREFIX) : 0);
     if (cJSON_IsNumber(json_get(arguments, "id")))
         return (uint32_t)MIN(json_count(arguments, "id", 0), INT32_MAX);
     bool is_number = strlen(digits) <= 9 && !digits[strspn(digits, "0123456789")];
@@ -193,7 +195,7 @@ static int normalize_process(cJSON *arguments, const cJSON *settings, struct err
 {
     (void)settings;
     if (process_number(arguments)) {
-        char *id = xformat(PROCESS_PREFIX "%u", process_number(arguments));
+        char *id = xformat(BACKGROUND_PREFIX "%u", process_number(arguments));
         json_set_string(arguments, "id", id);
         free(id);
     }
@@ -216,7 +218,7 @@ static int prepare_process(struct tool_call *call, const cJSON *settings, struct
     return 0;
 }
 
-static void conclude_process(struct tool_call *call, const struct vm_call *on_vm)
+static void finish_process(struct tool_call *call, const struct vm_call *on_vm)
 {
     if (on_vm->ending & DONE_NO_PROCESS) {
         buf_printf(&call->text, "This machine has no background process with id %.100s.",
@@ -226,8 +228,8 @@ static void conclude_process(struct tool_call *call, const struct vm_call *on_vm
     }
     add_output(call, on_vm);
     if (!(on_vm->ending & DONE_RUNNING)) {
-        add_ending(call, on_vm, true);
-        process_note_told(call->extra, on_vm->process);
+        add_exit_status(call, on_vm, true);
+        background_mark_reported(call->extra, on_vm->process);
         return;
     }
     buf_end_line(&call->text);
@@ -235,28 +237,43 @@ static void conclude_process(struct tool_call *call, const struct vm_call *on_vm
     json_set_bool(call->extra, "waited", on_vm->timeout_s > 0);
 }
 
-struct number_key process_key(uint32_t number)
-{
-    struct number_key key;
-    snprintf(key.text, sizeof key.text, "%u", number);
-    return key;
-}
-
-void process_note_told(cJSON *result, uint32_t number)
-{
-    cJSON *told = json_get(result, "exited");
-    json_set_bool(told ? told : json_set(result, "exited", cJSON_CreateObject()),
-                  process_key(number).text, true);
-}
+static const char bash_definition[] =
+    "{\"description\":\"Run a command with bash on the job's machine, starting in the workspace. "
+    "The working folder and exported variables carry over to the next call; shell options and "
+    "other variables do not. There is no terminal and no input. The call ends when bash exits, "
+    "and is killed after {timeout_s} s unless timeout_ms says otherwise. Long output keeps its "
+    "start and end.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"command\"],\"properties\":{"
+    "\"command\":{\"type\":\"string\"},"
+    "\"timeout_ms\":{\"type\":\"number\",\"minimum\":0,\"description\":\"At most "
+    "{max_timeout_ms}.\"},"
+    "\"background\":{\"type\":\"boolean\",\"description\":\"Return at once with an id and a log "
+    "file, and set no default timeout. A later result says when it has exited.\"}}}}";
 
 const struct tool_kind bash_tool = {.name = "bash",
+                                    .definition = bash_definition,
                                     .subject = "command",
+                                    .is_shell = true,
                                     .max_bytes = COMMAND_OUTPUT_BYTES,
                                     .normalize = normalize_bash,
                                     .prepare = prepare_bash,
-                                    .conclude = conclude_bash};
+                                    .finish = bash_finish};
+
+static const char process_definition[] =
+    "{\"description\":\"Act on a command that bash started in the background. wait returns as "
+    "soon as it ends, so do not poll; output returns at once; kill ends it. Each returns the "
+    "output "
+    "that is new.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"id\",\"action\"],\"properties\":{"
+    "\"id\":{\"type\":\"string\"},"
+    "\"action\":{\"type\":\"string\",\"enum\":[\"wait\",\"output\",\"kill\"]},"
+    "\"timeout_ms\":{\"type\":\"number\",\"minimum\":0,\"description\":\"For wait; by default "
+    "{max_timeout_ms}.\"}}}}";
+
 const struct tool_kind process_tool = {.name = "process",
+                                       .definition = process_definition,
                                        .max_bytes = COMMAND_OUTPUT_BYTES,
                                        .normalize = normalize_process,
+                                       .background_command = process_number,
                                        .prepare = prepare_process,
-                                       .conclude = conclude_process};
+                                       .finish = finish_process};

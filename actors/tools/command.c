@@ -1,13 +1,13 @@
-/* command: a fixed script on a VM. The arguments become variables, and never part of the script. */
+/* command: runs a script from the config on a VM. The arguments are passed as environment
+ * variables, so they cannot inject code. */
 #include "actors/tools/bash.h"
-#include "actors/tools/tool.h"
 
-/* Linux starts no program that has a variable of 128 KiB. */
+/* Linux refuses to start a program if one environment variable has 128 KiB or more. */
 #define MAX_ARGUMENT (120 * KIB)
 
 static int add_variable(struct buf *script, const char *name, const cJSON *value, struct error *err)
 {
-    /* The VM's own settings must not stand in for an argument that was left out. */
+    /* If the argument was omitted, the script must not see a variable of that name from the VM. */
     buf_printf(script, "unset -v %s; ", name);
     if (!value)
         return 0;
@@ -17,9 +17,10 @@ static int add_variable(struct buf *script, const char *name, const cJSON *value
     buf_shell_word(script, text);
     buf_puts(script, "; ");
     free(text);
-    return fits ? 0
-                : error_set(err, ERR_USAGE, NULL,
-                            "wrong arguments: %s: it has a NUL, or more than 120 KiB", name);
+    if (fits)
+        return 0;
+    return error_set(err, ERR_USAGE, NULL,
+                     "wrong arguments: %s: it has a NUL, or more than 120 KiB", name);
 }
 
 static int prepare(struct tool_call *call, const cJSON *settings, struct vm_call *on_vm,
@@ -40,13 +41,8 @@ static int prepare(struct tool_call *call, const cJSON *settings, struct vm_call
     return result;
 }
 
-static void conclude(struct tool_call *call, const struct vm_call *on_vm)
-{
-    bash_tool.conclude(call, on_vm);
-}
-
 const struct tool_kind command_tool = {.name = "command",
                                        .max_bytes = COMMAND_OUTPUT_BYTES,
                                        .define = tool_define_from_entry,
                                        .prepare = prepare,
-                                       .conclude = conclude};
+                                       .finish = bash_finish};

@@ -334,7 +334,7 @@ static void join_client(struct http_actor *tool)
 static void on_run(void *self, struct message *request)
 {
     struct http_actor *tool = self;
-    if (!tool_admit(&tool->tool, request))
+    if (!tool_validate(&tool->tool, request))
         return;
     join_client(tool);
     struct exchange *x = NEW(struct exchange);

@@ -1,5 +1,6 @@
-/* mcp: one tool of an MCP server. Its settings are the server's entry with an offer laid over it.
- * The call goes to the job's client of that server; on a VM, a scan for changes follows it. */
+/* mcp: one tool of an MCP server. Its settings are the server's entry, merged with the tool's
+ * offer. A call goes to the job's client of that server. If the server runs on a VM, the VM is then
+ * scanned for changed files. */
 #include "actors/mcp/mcp.h"
 
 #include "actors/mcp/routing_headers.h"
@@ -29,14 +30,14 @@ static void define(const cJSON *settings, cJSON *definition)
     json_set(definition, "parameters", cJSON_Duplicate(json_get(settings, "schema"), true));
 }
 
-/* A VM takes one call at a time. */
+/* A server on a VM always counts as having effects, since a VM takes one call at a time. */
 static bool has_effects(const cJSON *settings)
 {
     return json_get(settings, "vm") ||
            !json_bool(settings, "read_only", json_bool(settings, "only_reads", false));
 }
 
-/* An image is a part of its own, or the blob of an embedded resource. */
+/* Returns the base64 data of an image part or of an embedded image resource, or else NULL. */
 static const char *image_data(const cJSON *part)
 {
     const cJSON *resource = json_get(part, "resource");
@@ -85,7 +86,7 @@ static void show_result(struct tool_call *call, const cJSON *result)
     buf_release(&clean);
 }
 
-/* Whatever befalls the server is the model's to hear, and does not end the job. */
+/* A failure of the server becomes the call's result, and does not end the job. */
 static void show_failure(struct tool_call *call, struct error *err, bool in_doubt)
 {
     if (in_doubt && has_effects(call->settings))
@@ -105,14 +106,17 @@ static void forward(struct mcp_actor *tool, struct message *request, actor_id to
         actor_cancel(id);
 }
 
-static struct message *take_back(struct mcp_actor *tool, const struct message *reply)
+/* Returns the request that was forwarded to get this reply. */
+static struct message *take_request(struct mcp_actor *tool, const struct message *reply)
 {
-    size_t at = 0;
-    while (tool->open[at].id != reply->id)
-        at++;
-    struct message *request = tool->open[at].request;
-    tool->open[at] = tool->open[--tool->count];
-    return request;
+    for (size_t i = 0; i < tool->count; i++) {
+        struct message *request = tool->open[i].request;
+        if (tool->open[i].id == reply->id) {
+            tool->open[i] = tool->open[--tool->count];
+            return request;
+        }
+    }
+    abort(); /* the actor makes all its requests through forward() */
 }
 
 static bool audit_secret(const struct tool_call *call)
@@ -130,7 +134,7 @@ static void on_run(void *self, struct message *request)
     const cJSON *schema = json_get(tool->tool.settings, "schema");
     if (!tool->tool.parameters)
         tool->tool.parameters = mcp_tool_list_checkable_schema(schema);
-    if (!tool_admit(&tool->tool, request))
+    if (!tool_validate(&tool->tool, request))
         return;
     if (!audit_secret(call)) {
         actor_reply(request,
@@ -147,9 +151,25 @@ static void on_run(void *self, struct message *request)
     forward(tool, request, call->server, &mcp_ask, asked);
 }
 
-static void on_answer(void *self, struct message *reply)
+static void on_list_offers(void *self, struct message *request)
 {
-    struct message *request = take_back(self, reply);
+    const struct tool_listing *listing = request->body;
+    struct mcp_request *asked = NEW(struct mcp_request);
+    asked->vm = listing->vm;
+    forward(self, request, listing->client, &mcp_ask, asked);
+}
+
+static void finish_listing(struct message *request, const struct message *reply)
+{
+    struct tool_listing *listing = request->body;
+    struct mcp_request *asked = reply->body;
+    listing->listed = asked->result;
+    asked->result = NULL;
+    actor_reply(request, reply->err);
+}
+
+static void finish_call(struct mcp_actor *tool, struct message *request, struct message *reply)
+{
     struct tool_call *call = request->body;
     const struct mcp_request *asked = reply->body;
     if (reply->err)
@@ -167,12 +187,21 @@ static void on_answer(void *self, struct message *reply)
                              .before_new_rules = tree_retain(call->before_new_rules),
                              .memory_context = call->pass};
     call->pass = NULL;
-    forward(self, request, call->vm, &vm_run, scan);
+    forward(tool, request, call->vm, &vm_run, scan);
+}
+
+static void on_answer(void *self, struct message *reply)
+{
+    struct message *request = take_request(self, reply);
+    if (request->topic == &tool_list_offers)
+        finish_listing(request, reply);
+    else
+        finish_call(self, request, reply);
 }
 
 static void on_scanned(void *self, struct message *reply)
 {
-    struct message *request = take_back(self, reply);
+    struct message *request = take_request(self, reply);
     struct tool_call *call = request->body;
     const struct vm_call *scan = reply->body;
     if (reply->err || scan->memory_note.size)
@@ -206,11 +235,17 @@ static const struct route routes[] = {{MESSAGE_REQUEST, &tool_run, on_run},
                                       {MESSAGE_REPLY, &mcp_ask, on_answer},
                                       {MESSAGE_REPLY, &vm_run, on_scanned},
                                       {MESSAGE_CANCEL, &tool_run, on_cancel},
+                                      {MESSAGE_REQUEST, &tool_list_offers, on_list_offers},
+                                      {MESSAGE_CANCEL, &tool_list_offers, on_cancel},
                                       {0}};
 static const struct actor_kind actor = {"MCP tool", sizeof(struct mcp_actor), routes, release};
+
+static const struct tool_server server = {
+    .spawn_client = mcp_spawn, .add_offers = mcp_tool_list_offer, .allows = mcp_tool_list_allows};
 
 const struct tool_kind mcp_tool = {.name = "mcp",
                                    .max_bytes = RESULT_BYTES,
                                    .define = define,
                                    .has_effects = has_effects,
+                                   .server = &server,
                                    .actor = &actor};

@@ -39,7 +39,17 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
+static const char definition[] =
+    "{\"description\":\"Search the conversations of earlier jobs for all of some words. Returns "
+    "each job's task, how it ended and an excerpt.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"query\"],\"properties\":{"
+    "\"query\":{\"type\":\"string\",\"minLength\":1,\"description\":\"A few distinctive words; put "
+    "a "
+    "phrase in double quotes.\"},"
+    "\"limit\":{\"type\":\"integer\",\"minimum\":1,\"maximum\":100}}}}";
+
 const struct tool_kind recall_tool = {.name = "recall",
+                                      .definition = definition,
                                       .only_reads = true,
                                       .is_slow = true,
                                       .max_bytes = MAX_RESULT_BYTES,

@@ -8,14 +8,9 @@
 #include "actors/tools/files/memory_paths.h"
 #include "actors/tools/files/vm_file_call.h"
 #include "actors/tools/images.h"
-#include "base/embed.h"
 
-EMBED(embedded_definitions, "actors/tools/definitions.json");
-
-static const struct tool_kind *const kinds[] = {
-    &bash_tool,    &read_tool, &write_tool,       &edit_tool,    &glob_tool,
-    &grep_tool,    &plan_tool, &apply_patch_tool, &process_tool, &recall_tool,
-    &command_tool, &http_tool, &sql_tool,         &task_tool,    &mcp_tool};
+#define ADDRESS_OF(kind, needs_workspace) &kind##_tool,
+static const struct tool_kind *const kinds[] = {TOOL_KINDS(ADDRESS_OF)};
 
 static void release_call(void *body)
 {
@@ -33,6 +28,7 @@ static void release_call(void *body)
     list_release(&call->roots);
     list_release(&call->left_out);
     memory_context_free(call->pass);
+    subagent_outcome_free(call->subagent);
     memory_view_release(&call->memory_view);
     list_release(&call->fetched);
     vm_files_release(&call->vm_files);
@@ -41,14 +37,28 @@ static void release_call(void *body)
     images_release(call);
 }
 
-const struct topic tool_run = {"tool", release_call};
+static void release_listing(void *body)
+{
+    struct tool_listing *listing = body;
+    free(listing->entry);
+    cJSON_Delete(listing->listed);
+}
+
+const struct topic tool_run = {"run tool", release_call};
+const struct topic tool_list_offers = {"list a server's tools", release_listing};
+
+static size_t index_of_kind(const cJSON *settings)
+{
+    const char *name = json_string(settings, "kind", "");
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (streq(kinds[i]->name, name))
+            return i;
+    abort(); /* the config's validation has checked the name against the same table */
+}
 
 const struct tool_kind *tool_kind_of(const cJSON *settings)
 {
-    for (size_t i = 0; i < COUNT(kinds); i++)
-        if (streq(kinds[i]->name, json_string(settings, "kind", "")))
-            return kinds[i];
-    abort(); /* the config's schema lists the same names */
+    return kinds[index_of_kind(settings)];
 }
 
 bool tool_has_effects(const cJSON *settings)
@@ -63,12 +73,13 @@ bool tool_only_reads(const cJSON *settings)
     return kind->has_effects ? !kind->has_effects(settings) : kind->only_reads;
 }
 
-static void fill_in(cJSON *object, const char *blank, double value)
+/* Replaces a placeholder in the object's "description". */
+static void fill_in(cJSON *object, const char *placeholder, double value)
 {
-    const char *text = json_string(object, "description", ""), *at = strstr(text, blank);
+    const char *text = json_string(object, "description", ""), *at = strstr(text, placeholder);
     if (!at)
         return;
-    char *filled = xformat("%.*s%.15g%s", (int)(at - text), text, value, at + strlen(blank));
+    char *filled = xformat("%.*s%.15g%s", (int)(at - text), text, value, at + strlen(placeholder));
     json_set_string(object, "description", filled);
     free(filled);
 }
@@ -92,31 +103,45 @@ void tool_define_from_entry(const cJSON *settings, cJSON *definition)
     list_release(&required);
 }
 
-cJSON *tool_definition(const cJSON *settings)
+static cJSON *parsed_definitions[COUNT(kinds)];
+
+static void parse_definitions(void)
 {
-    static cJSON *all;
-    if (!all)
-        all = json_parse_text(embedded_definitions);
-    cJSON *definition = cJSON_CreateObject(), *parameter;
-    json_set_string(definition, "name", json_string(settings, "name", ""));
-    if (tool_kind_of(settings)->define) {
-        tool_kind_of(settings)->define(settings, definition);
-        return definition;
-    }
-    json_merge(definition, json_get(all, tool_kind_of(settings)->name));
+    for (size_t i = 0; i < COUNT(kinds); i++)
+        if (kinds[i]->definition)
+            parsed_definitions[i] = json_parse_text(kinds[i]->definition);
+}
+
+static void add_fixed_definition(const cJSON *settings, cJSON *definition)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    cJSON *parameter;
+    pthread_once(&once, parse_definitions);
+    json_merge(definition, parsed_definitions[index_of_kind(settings)]);
     if (json_get(settings, "description"))
         json_set_string(definition, "description", json_string(settings, "description", ""));
     fill_in(definition, "{timeout_s}", tool_timeout_s(settings));
     cJSON_ArrayForEach(parameter, json_get(json_get(definition, "parameters"), "properties"))
         fill_in(parameter, "{max_timeout_ms}", tool_max_timeout_s(settings) * 1000);
+}
+
+cJSON *tool_definition(const cJSON *settings)
+{
+    const struct tool_kind *kind = tool_kind_of(settings);
+    cJSON *definition = cJSON_CreateObject();
+    json_set_string(definition, "name", json_string(settings, "name", ""));
+    if (kind->definition)
+        add_fixed_definition(settings, definition);
+    if (kind->define)
+        kind->define(settings, definition);
     return definition;
 }
 
 char *tool_argument_text(const cJSON *value)
 {
-    return !value                  ? xstrdup("")
-           : cJSON_IsString(value) ? xstrdup(value->valuestring)
-                                   : json_text(value);
+    if (!value)
+        return xstrdup("");
+    return cJSON_IsString(value) ? xstrdup(value->valuestring) : json_text(value);
 }
 
 static char account[256];
@@ -124,8 +149,8 @@ static char account[256];
 static void find_account(void)
 {
     struct passwd entry, *found = NULL;
-    char room[4096];
-    getpwuid_r(geteuid(), &entry, room, sizeof room, &found);
+    char buffer[4096];
+    getpwuid_r(geteuid(), &entry, buffer, sizeof buffer, &found);
     if (found)
         snprintf(account, sizeof account, "%s", found->pw_name);
     else
@@ -146,11 +171,13 @@ const char *tool_user_of(const char *owner)
     return account;
 }
 
-static int run(void *body, const atomic_bool *cancelled, struct error *err)
+static int run_on_worker(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct tool_call *call = body;
     int result = call->kind->run(call, cancelled, err);
-    return result < 0 || call->vm_files.is_needed ? result : memories_commit(call, err);
+    if (result < 0 || call->vm_files.is_needed)
+        return result;
+    return memories_commit(call, err);
 }
 
 static void run_on_vm(struct tool *tool, struct message *request)
@@ -175,7 +202,7 @@ static void run_on_vm(struct tool *tool, struct message *request)
         actor_cancel(tool->vm_request);
 }
 
-bool tool_admit(struct tool *tool, struct message *request)
+bool tool_validate(struct tool *tool, struct message *request)
 {
     struct tool_call *call = request->body;
     struct error err;
@@ -196,12 +223,12 @@ bool tool_admit(struct tool *tool, struct message *request)
 static void on_run(void *self, struct message *request)
 {
     struct tool *tool = self;
-    if (!tool_admit(tool, request))
+    if (!tool_validate(tool, request))
         return;
     if (tool->kind->run && ((struct tool_call *)request->body)->vm)
         vm_file_call_start(tool, request);
     else if (tool->kind->run)
-        actor_serve(request, tool->kind->is_slow ? LANE_SLOW : LANE_QUICK, run);
+        actor_serve(request, tool->kind->is_slow ? LANE_SLOW : LANE_QUICK, run_on_worker);
     else
         run_on_vm(tool, request);
 }
@@ -218,7 +245,7 @@ void tool_note_vm(cJSON *result, const struct vm_call *on_vm)
     if (on_vm->unsynced)
         json_set(result, "unsynced", tree_to_json(on_vm->unsynced));
     if (on_vm->had_terminal)
-        json_set_bool(result, "had_terminal", true);
+        json_set_bool(result, "had_person", true);
     if (on_vm->ending & DONE_GIT_USED)
         json_set_bool(result, "git_used", true);
     if (on_vm->ending & DONE_BUSY)
@@ -234,7 +261,7 @@ void tool_take_vm_changes(struct tool_call *call, const struct vm_call *on_vm)
     tree_set(&call->changes, tree_retain(on_vm->changes));
 }
 
-static void on_vm_answer(void *self, struct message *reply)
+static void on_vm_reply(void *self, struct message *reply)
 {
     struct tool *tool = self;
     struct message *request = tool->on_vm;
@@ -246,7 +273,7 @@ static void on_vm_answer(void *self, struct message *reply)
     }
     tool->on_vm = NULL;
     if (!reply->err) {
-        tool->kind->conclude(call, on_vm);
+        tool->kind->finish(call, on_vm);
         tool_take_vm_changes(call, on_vm);
         tool_note_vm(call->extra, on_vm);
     } else if (reply->err->kind == ERR_GONE) {
@@ -277,13 +304,14 @@ actor_id tool_spawn(struct actor *parent, const cJSON *settings)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &tool_run, on_run},
                                           {MESSAGE_CANCEL, &tool_run, on_cancel},
-                                          {MESSAGE_REPLY, &vm_run, on_vm_answer},
+                                          {MESSAGE_REPLY, &vm_run, on_vm_reply},
                                           {MESSAGE_REPLY, &vm_file_work, vm_file_call_on_work},
                                           {0}};
-    static const struct actor_kind kind = {"tool", sizeof(struct tool), routes, tool_release};
-    const struct actor_kind *own = tool_kind_of(settings)->actor;
-    struct tool *tool = actor_spawn(own ? own : &kind, parent);
-    tool->kind = tool_kind_of(settings);
+    static const struct actor_kind common_actor = {"tool", sizeof(struct tool), routes,
+                                                   tool_release};
+    const struct tool_kind *kind = tool_kind_of(settings);
+    struct tool *tool = actor_spawn(kind->actor ? kind->actor : &common_actor, parent);
+    tool->kind = kind;
     tool->settings = cJSON_Duplicate(settings, true);
     return tool->actor.id;
 }

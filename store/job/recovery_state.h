@@ -1,5 +1,5 @@
 /* The fold of "recovery" and "overflow" events: what has been taken out of a conversation that the
- * provider refused. actors/job/recovery.h decides on the steps. */
+ * provider refused. actors/job/turn/recovery.h decides on the steps. */
 #pragma once
 #include "store/job/conversation.h"
 

@@ -148,7 +148,8 @@ TOOLS = {
 
 
 def test_every_tool_has_a_row():
-    assert {*json.loads((ROOT / "actors/tools/definitions.json").read_text())} == {*TOOLS}
+    kinds = re.findall(r"^ +X\((\w+),", (ROOT / "config/tool_kinds.h").read_text(), re.MULTILINE)
+    assert {*kinds} - {"task", "command", "http", "sql", "mcp"} == {*TOOLS}
 
 
 @pytest.mark.parametrize("tool", [name for name in TOOLS if TOOLS[name]])

@@ -243,7 +243,7 @@ def test_a_command_that_yields_goes_on_in_the_background(reins):
         call("KillShell", shell_id="bg4"),
         bash("ls"),
     )
-    assert results[0] == "quick\n" and "goes on in the background with id bg2;" in results[1]
+    assert results[0] == "quick\n" and "continues in the background with id bg2;" in results[1]
     assert results[2] == "f\n[exit status 0]"
     assert results[4:] == ["[still running]", "[killed]", "f\n"]
 

@@ -258,7 +258,7 @@ def test_a_kept_vm_that_is_killed_comes_back_with_its_home(reins, box):
 
     results = reins.run(bash("touch ~/note a"), kill, bash("ls a ~/note"))
     assert results[2].startswith("/home/agent/note\na\n")
-    assert "laid afresh" in results[1] + results[2]
+    assert "workspace was recreated" in results[1] + results[2]
 
 
 def test_tools_on_two_vms_share_one_workspace(reins, sshd):

@@ -48,7 +48,7 @@ def thoughts(api, number):
 
 
 def is_summary(request):
-    opening = (ROOT / "actors/job/summary_prompt.md").read_text()[:40]
+    opening = (ROOT / "actors/job/turn/summary_prompt.md").read_text()[:40]
     return opening in request.system or opening in request.texts[-1]
 
 

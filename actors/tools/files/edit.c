@@ -257,7 +257,21 @@ static int normalize(cJSON *arguments, const cJSON *settings, struct error *err)
     return 0;
 }
 
+static const char definition[] =
+    "{\"description\":\"Replace exact text in a file, and show the changed lines. old_string must "
+    "occur once, unless replace_all is set. Leave out read's line numbers. For several "
+    "replacements give edits: they apply in order, all or none.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"file_path\"],\"properties\":{"
+    "\"file_path\":{\"type\":\"string\"},"
+    "\"old_string\":{\"type\":\"string\"},"
+    "\"new_string\":{\"type\":\"string\"},"
+    "\"replace_all\":{\"type\":\"boolean\"},"
+    "\"edits\":{\"type\":\"array\",\"items\":{\"type\":\"object\",\"required\":[\"old_string\","
+    "\"new_string\"],\"properties\":{\"old_string\":{\"type\":\"string\"},"
+    "\"new_string\":{\"type\":\"string\"},\"replace_all\":{\"type\":\"boolean\"}}}}}}}";
+
 const struct tool_kind edit_tool = {.name = "edit",
+                                    .definition = definition,
                                     .subject = "file_path",
                                     .name_paths = workspace_file_path,
                                     .normalize = normalize,

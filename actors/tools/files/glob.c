@@ -111,7 +111,14 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
+static const char definition[] =
+    "{\"description\":\"List the files that match a pattern, such as src/**/*.{c,h}.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"pattern\"],\"properties\":{"
+    "\"pattern\":{\"type\":\"string\",\"minLength\":1},"
+    "\"path\":{\"type\":\"string\",\"description\":\"The folder to look in.\"}}}}";
+
 const struct tool_kind glob_tool = {.name = "glob",
+                                    .definition = definition,
                                     .subject = "pattern",
                                     .name_paths = name_paths,
                                     .query_folder = query_folder,

@@ -333,7 +333,22 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
+static const char definition[] =
+    "{\"description\":\"Search files for a regular expression (PCRE). Returns path:line:text.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"pattern\"],\"properties\":{"
+    "\"pattern\":{\"type\":\"string\",\"minLength\":1},"
+    "\"path\":{\"type\":\"string\",\"description\":\"A file or folder.\"},"
+    "\"glob\":{\"type\":\"string\",\"description\":\"Only files that match, such as *.py.\"},"
+    "\"ignore_case\":{\"type\":\"boolean\"},"
+    "\"context\":{\"type\":\"integer\",\"minimum\":0,\"description\":\"Lines to show around a "
+    "match.\"},"
+    "\"output_mode\":{\"type\":\"string\",\"enum\":[\"content\",\"files_with_matches\","
+    "\"count\"]},"
+    "\"head_limit\":{\"type\":\"integer\",\"minimum\":0,\"description\":\"Max matches or files "
+    "to show; 250 by default.\"}}}}";
+
 const struct tool_kind grep_tool = {.name = "grep",
+                                    .definition = definition,
                                     .subject = "pattern",
                                     .name_paths = name_paths,
                                     .query_folder = query_folder,

@@ -160,7 +160,16 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
+static const char definition[] =
+    "{\"description\":\"Read a file as numbered lines, a page at a time unless limit asks for "
+    "more. Shows images and lists folders too.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"file_path\"],\"properties\":{"
+    "\"file_path\":{\"type\":\"string\"},"
+    "\"offset\":{\"type\":\"integer\",\"minimum\":0,\"description\":\"The first line, from 1.\"},"
+    "\"limit\":{\"type\":\"integer\",\"minimum\":0,\"description\":\"How many lines.\"}}}}";
+
 const struct tool_kind read_tool = {.name = "read",
+                                    .definition = definition,
                                     .subject = "file_path",
                                     .name_paths = workspace_file_path,
                                     .query_folder = query_folder,

@@ -51,7 +51,14 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     return result;
 }
 
+static const char definition[] =
+    "{\"description\":\"Create a file, with its folders, or replace all of one.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"file_path\",\"content\"],\"properties\":{"
+    "\"file_path\":{\"type\":\"string\"},"
+    "\"content\":{\"type\":\"string\"}}}}";
+
 const struct tool_kind write_tool = {.name = "write",
+                                     .definition = definition,
                                      .subject = "file_path",
                                      .name_paths = workspace_file_path,
                                      .max_bytes = FILE_TOOL_BYTES,

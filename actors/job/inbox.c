@@ -1,0 +1,104 @@
+#include "actors/job/inbox.h"
+
+#include "actors/job/internal.h"
+#include "actors/log_writer/log_writer.h"
+
+static const char *text_of(const cJSON *message)
+{
+    return json_string(message, "text", "");
+}
+
+static void record_steer(struct job *job, const char *text, int64_t id)
+{
+    cJSON *steer = cJSON_CreateObject();
+    json_set_string(steer, "text", text);
+    json_set_number(steer, "mail", (double)id);
+    job_record(job, EVENT_STEER, steer);
+}
+
+/* It is logged at once, since the INBOX_SEND that follows it may be handled later. */
+static void record_rebase(struct job *job, const char *text)
+{
+    cJSON *place = json_parse_text(text);
+    if (cJSON_IsObject(place)) {
+        job_record(job, EVENT_REBASE, place);
+        return;
+    }
+    log_warn("ignored a malformed request to continue on a new base");
+    cJSON_Delete(place);
+}
+
+static void handle(struct job *job, const cJSON *message)
+{
+    int64_t id = json_count(message, "id", 0);
+    if (id <= job->state.inbox_done || job_is_ending(job))
+        return;
+    switch (inbox_type_of(message)) {
+    /* The events that these two lead to have the id, and so mark the message as handled. */
+    case INBOX_SEND:
+        record_steer(job, text_of(message), id);
+        return;
+    case INBOX_CANCEL:
+        finish_cancel_by_message(job, id);
+        return;
+    case INBOX_USD:
+        spending_record_limit(job, text_of(message));
+        break;
+    case INBOX_ATTACH:
+        vm_upkeep_attach_by_message(job, text_of(message));
+        break;
+    case INBOX_ANSWER:
+        approval_take_answer(job, json_parse_text(text_of(message)));
+        break;
+    case INBOX_REBASE: /* a running job may have a VM on its old base, so it keeps that base */
+    case INBOX_RETRY:
+    case INBOX_RESUME:
+        break;
+    case INBOX_UNKNOWN:
+        log_warn("ignored an inbox message of an unknown type");
+        break;
+    }
+    job_log_mark_inbox_done(job, id);
+}
+
+void inbox_watch(struct job *job, const cJSON *inbox)
+{
+    const cJSON *message;
+    struct log_writer_note *watch = NEW(struct log_writer_note);
+    watch->key = xstrdup(job->request->key);
+    actor_tell(&job->actor, job->services->log_writer, &log_writer_watch, watch);
+    cJSON_ArrayForEach(message, inbox)
+        handle(job, message);
+}
+
+void inbox_on_message(void *self, struct message *note)
+{
+    const struct log_writer_note *body = note->body;
+    handle(self, body->inbox_message);
+    job_advance(self);
+}
+
+bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox)
+{
+    const cJSON *message;
+    cJSON_ArrayForEach(message, inbox) {
+        enum inbox_type type = inbox_type_of(message);
+        if (type == INBOX_SEND)
+            return true;
+        if (type == INBOX_REBASE)
+            record_rebase(job, text_of(message));
+        else if (type == INBOX_USD)
+            spending_record_limit(job, text_of(message));
+        job_log_mark_inbox_done(job, json_count(message, "id", 0));
+    }
+    return false;
+}
+
+cJSON *inbox_retry_spec(const cJSON *inbox)
+{
+    const cJSON *message;
+    cJSON_ArrayForEach(message, inbox)
+        if (inbox_type_of(message) == INBOX_RETRY)
+            return json_parse_text(text_of(message));
+    return NULL;
+}

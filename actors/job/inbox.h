@@ -1,0 +1,16 @@
+/* Handles the messages that other processes leave for a job; store/inbox_type.h lists them. Where a
+ * function takes an `inbox`, that is the array of messages that waited when the job was opened. */
+#pragma once
+#include "actors/runtime/actor.h"
+#include "base/json.h"
+
+struct job;
+
+/* Handles the waiting messages, and asks the log writer for later ones. */
+void inbox_watch(struct job *job, const cJSON *inbox);
+void inbox_on_message(void *self, struct message *note);
+/* Returns true if there is a message for the model, which reopens the job. Of the messages before
+ * that one, a new base or spending limit is recorded, and the rest have come too late. */
+bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox);
+/* Returns the spec of a message that asks for a new attempt, or NULL. The caller frees it. */
+cJSON *inbox_retry_spec(const cJSON *inbox);

@@ -1,0 +1,21 @@
+/* What a job tells the outside world as it ends: its pull request and its webhooks. It publishes
+ * before it logs its end, so an outage or a crash leaves it unfinished, and a resume tries again.
+ */
+#pragma once
+#include "actors/runtime/actor.h"
+#include "base/json.h"
+
+struct job;
+
+struct publish_step {
+    uint64_t request; /* 0 until publishing has begun */
+    double began;     /* on the steady clock */
+};
+
+extern const struct topic publish_step_topic;
+/* For a job that is done. Returns false if it has nothing to publish, or has tried already. */
+bool publish_step_start(struct job *job);
+void publish_step_cancel(struct publish_step *step);
+void publish_step_on_done(void *self, struct message *reply);
+/* Adds to an "end" event the names of the webhooks that are to be called for it. */
+void publish_step_name_webhooks(struct job *job, cJSON *end);

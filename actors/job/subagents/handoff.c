@@ -1,0 +1,87 @@
+#include "actors/job/subagents/handoff.h"
+
+#include "actors/job/internal.h"
+#include "store/job/summary.h"
+
+bool handoff_has_new_work(const struct job *job)
+{
+    const struct subagent_handoff *handoff = job->request->down;
+    return handoff && !handoff->cancels && handoff->number > job->state.handed_number;
+}
+
+void handoff_take_work(struct job *job)
+{
+    const struct subagent_handoff *handoff = job->request->down;
+    struct job_state *state = &job->state;
+    if (!handoff_has_new_work(job))
+        return;
+    if (!state->base) {
+        state->view.base = tree_retain(handoff->view.base);
+        job_record(job, EVENT_BASE, cJSON_Duplicate(handoff->base, true));
+    }
+    cJSON *event = cJSON_CreateObject();
+    struct tree *changes = view_difference(&state->view, &handoff->view);
+    json_set(event, "changes", tree_to_json(changes));
+    json_set_number(event, "handed", handoff->number);
+    if (handoff->view.changes && !state->handed)
+        json_set_string(event, "note",
+                        "The changes that `git status` shows at first are the work of the agent "
+                        "that started you. Do not undo them.");
+    job_record(job, EVENT_CHANGES, event);
+    if (handoff->briefing)
+        job_record_text(job, EVENT_MESSAGE, handoff->briefing);
+    if (handoff->follow_up)
+        job_record_text(job, EVENT_STEER, handoff->follow_up);
+    tree_drop(changes);
+}
+
+void handoff_follow_parent(struct job *job)
+{
+    const struct subagent_handoff *handoff = job->request->down;
+    if (!handoff)
+        return;
+    if (handoff->cancels)
+        job_end(job, JOB_CANCELLED, STOPPED_BY_PARENT);
+    else
+        spending_check_prices(job);
+    if (handoff->approval)
+        approval_take_answer(job, cJSON_Duplicate(handoff->approval, true));
+}
+
+void handoff_return_work(struct job *job)
+{
+    struct subagent_handoff *handoff = job->request->down;
+    const struct job_state *state = &job->state;
+    view_release(&handoff->view);
+    handoff->has_begun = state->handed_number == handoff->number;
+    if (!handoff->has_begun)
+        return;
+    handoff->flagged = tree_retain(state->flagged);
+    handoff->view = view_copy(&state->view);
+    handoff->began = view_copy(&(struct view){.base = state->view.base, .changes = state->handed});
+    handoff->saved = saved_work_for_parent(&state->saved_work);
+    list_extend(&handoff->left_out, &state->left_out);
+    list_extend(&handoff->warnings, &state->warnings);
+    handoff->usage = state->usage_since_handed;
+    handoff->answer = xstrdup(state->answer);
+    handoff->question = result_question(state);
+}
+
+void handoff_free(struct subagent_handoff *handoff)
+{
+    if (!handoff)
+        return;
+    cJSON_Delete(handoff->base);
+    cJSON_Delete(handoff->approval);
+    cJSON_Delete(handoff->question);
+    cJSON_Delete(handoff->saved);
+    view_release(&handoff->view);
+    view_release(&handoff->began);
+    list_release(&handoff->left_out);
+    list_release(&handoff->warnings);
+    tree_drop(handoff->flagged);
+    free(handoff->follow_up);
+    free(handoff->briefing);
+    free(handoff->answer);
+    free(handoff);
+}
