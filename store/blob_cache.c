@@ -84,7 +84,7 @@ int blob_cache_flush(struct blob_cache *blob_cache, struct error *err)
     return blob_batch_flush(&blob_cache->unstored, err);
 }
 
-void blob_cache_hand_to(struct blob_cache *blob_cache, struct append *append)
+void blob_cache_move_to(struct blob_cache *blob_cache, struct append *append)
 {
     struct blob_batch *from = &blob_cache->unstored, *to = &append->blobs;
     while (from->count)

@@ -14,5 +14,5 @@ void blob_cache_init(struct blob_cache *blob_cache, struct store *store);
 /* Writes the held blobs to the store now. Blocks. */
 int blob_cache_flush(struct blob_cache *blob_cache, struct error *err);
 /* Moves the held blobs into an append. */
-void blob_cache_hand_to(struct blob_cache *blob_cache, struct append *append);
+void blob_cache_move_to(struct blob_cache *blob_cache, struct append *append);
 void blob_cache_release(struct blob_cache *blob_cache);

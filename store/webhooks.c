@@ -20,8 +20,8 @@ int delivery_find(struct store *store, const char *hook, const char *id, const c
     return database_end(reading);
 }
 
-int delivery_note(struct store *store, const char *hook, const char *id, const char *digest,
-                  const char *user, const char *key, struct error *err)
+int delivery_record(struct store *store, const char *hook, const char *id, const char *digest,
+                    const char *user, const char *key, struct error *err)
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     if (database_run(writing,

@@ -6,8 +6,8 @@
 /* If a delivery with this id or this body's digest has started a job, sets *job to its id. */
 int delivery_find(struct store *store, const char *hook, const char *id, const char *digest,
                   char **job, struct error *err);
-int delivery_note(struct store *store, const char *hook, const char *id, const char *digest,
-                  const char *user, const char *key, struct error *err);
+int delivery_record(struct store *store, const char *hook, const char *id, const char *digest,
+                    const char *user, const char *key, struct error *err);
 
 /* For the store's own use. Queues a call to each webhook that an end event lists in "notify". */
 void outbox_add_event(struct connection *writing, const struct append *append,

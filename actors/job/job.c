@@ -236,7 +236,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_REPLY, &log_writer_append, job_log_on_committed},
         {MESSAGE_REPLY, &model_ask, turn_on_model_reply},
         {MESSAGE_REPLY, &tool_run, tool_calls_on_reply},
-        {MESSAGE_REPLY, &policy_judge, approval_on_decision},
+        {MESSAGE_REPLY, &policy_evaluate, approval_on_decision},
         {MESSAGE_REPLY, &budget_reserve, spending_on_budget_reply},
         {MESSAGE_REPLY, &budget_charge, spending_on_budget_reply},
 

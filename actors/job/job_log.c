@@ -91,7 +91,7 @@ void job_announce(struct job *job, enum event_type type, cJSON *data)
 void job_log_add_blobs(struct job_log *log, struct blob_cache *cache)
 {
     if (!log->failure)
-        blob_cache_hand_to(cache, &log->pending);
+        blob_cache_move_to(cache, &log->pending);
 }
 
 void job_log_mark_inbox_done(struct job *job, int64_t id)

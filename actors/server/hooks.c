@@ -145,8 +145,8 @@ static int submit(const struct hook_delivery *delivery, struct service_call *sub
     delivery->call->service.created = submission->created;
     delivery->call->service.wakes_jobs = submission->wakes_jobs;
     if (result == 0)
-        result = delivery_note(submission->store, name, delivery->id, delivery->digest.text, user,
-                               key, err);
+        result = delivery_record(submission->store, name, delivery->id, delivery->digest.text, user,
+                                 key, err);
     if (result == 0)
         reply(delivery, job_id_of(key), submission->created ? NULL : REPEATED);
     free(key);

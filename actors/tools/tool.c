@@ -177,7 +177,7 @@ static int run_on_worker(void *body, const atomic_bool *cancelled, struct error 
     int result = call->kind->run(call, cancelled, err);
     if (result < 0 || call->vm_files.is_needed)
         return result;
-    return memories_commit(call, err);
+    return memory_paths_commit(call, err);
 }
 
 static void run_on_vm(struct tool *tool, struct message *request)

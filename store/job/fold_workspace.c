@@ -124,7 +124,7 @@ static void note_vm(struct job_state *state, const cJSON *data)
     }
     list_add_once(&state->roots, json_string(report, "workspace", "/workspace"));
     if (json_get(report, "top"))
-        list_add_once(&state->tops, json_string(report, "top", ""));
+        list_add_once(&state->memory_roots, json_string(report, "top", ""));
     sync_state->git_used = json_bool(data, "git_used", false);
     sync_state->is_busy = json_bool(data, "busy", false);
     list_release(&sync_state->writing);

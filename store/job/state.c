@@ -15,7 +15,7 @@ static void forget_earlier_bases(struct job_state *state)
 void state_release(struct job_state *state)
 {
     struct list *lists[] = {&state->left_out, &state->refused,        &state->roots,
-                            &state->warnings, &state->steers,         &state->tops,
+                            &state->warnings, &state->steers,         &state->memory_roots,
                             &state->dropped,  &state->dropped_untold, &state->notes};
     char *texts[] = {state->model, state->model_name, state->reason,        state->answer,
                      state->plan,  state->non_answer, state->decline_reason};

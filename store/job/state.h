@@ -70,9 +70,9 @@ struct job_state {
     /* What the model has been told after its system prompt, unless a compaction has removed it. */
     struct list instructions_given; /* ids of instruction files */
     char *date;
-    cJSON *rebase;        /* a "rebase" event that has not been carried out yet */
-    struct versions seen; /* the version of each memory file that the job has seen */
-    struct list tops;     /* folders other than / in which its VMs have had /memories */
+    cJSON *rebase;            /* a "rebase" event that has not been carried out yet */
+    struct versions seen;     /* the version of each memory file that the job has seen */
+    struct list memory_roots; /* folders other than / in which its VMs have had /memories */
 
     /* Set only when this job has subagents. */
     struct map subagents;             /* the numbers of the subagents that have answered */

@@ -36,7 +36,7 @@ struct memory_context *memory_context_copy(const struct memory_context *context)
                                     .project = project_files_copy(&context->project)};
     MAP_EACH(item, &context->seen.map)
         versions_set(&copy->seen, item->key, *(int64_t *)item->value);
-    list_extend(&copy->tops, &context->tops);
+    list_extend(&copy->memory_roots, &context->memory_roots);
     return copy;
 }
 
@@ -51,7 +51,7 @@ void memory_context_free(struct memory_context *context)
     cJSON_Delete(context->rules);
     project_files_release(&context->project);
     versions_release(&context->seen);
-    list_release(&context->tops);
+    list_release(&context->memory_roots);
     free(context);
 }
 

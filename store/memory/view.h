@@ -22,7 +22,7 @@ struct memory_context {
     bool skills_only;
     struct project_files project; /* for its skills and instructions */
     struct versions seen;         /* the versions that the job last read or wrote */
-    struct list tops;             /* the folders where its VMs have kept memories and skills */
+    struct list memory_roots;     /* the folders where its VMs have kept memories and skills */
 };
 
 /* Returns NULL if `context` is NULL. */

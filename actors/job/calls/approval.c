@@ -30,15 +30,15 @@ static struct tool_call *call_as_it_would_run(const struct job *job, const struc
 
 static void ask_policy(struct job *job, const struct open_call *call)
 {
-    struct policy_case *request = NEW(struct policy_case);
-    *request = (struct policy_case){.store = job->services->store,
-                                    .rules = cJSON_Duplicate(job->agent.policy, true),
-                                    .facts = facts_of(job, call),
-                                    .call = call_as_it_would_run(job, call),
-                                    .definition = tool_definition(call->settings)};
+    struct policy_request *request = NEW(struct policy_request);
+    *request = (struct policy_request){.store = job->services->store,
+                                       .rules = cJSON_Duplicate(job->agent.policy, true),
+                                       .facts = facts_of(job, call),
+                                       .call = call_as_it_would_run(job, call),
+                                       .definition = tool_definition(call->settings)};
     if (!job->approval.policy)
         job->approval.policy = policy_spawn(&job->actor);
-    job_await(job, actor_ask(&job->actor, job->approval.policy, &policy_judge, request));
+    job_await(job, actor_ask(&job->actor, job->approval.policy, &policy_evaluate, request));
 }
 
 static bool run_together(const struct open_call *a, const struct open_call *b)
@@ -100,7 +100,7 @@ void approval_step(struct job *job, const struct open_call *call)
 void approval_on_decision(void *self, struct message *reply)
 {
     struct job *job = self;
-    struct policy_case *request = reply->body;
+    struct policy_request *request = reply->body;
     if (!job_received(job, reply))
         return;
     if (reply->err) {

@@ -33,7 +33,7 @@ struct memory_context *tool_calls_memory_context(const struct job *job, uint32_t
         .skills_only = job->agent.json && !job->agent.has_memory,
         .project = state_project_files(state),
         .seen = state->seen,
-        .tops = state->tops};
+        .memory_roots = state->memory_roots};
     struct memory_context *context = memory_context_copy(&borrowed);
     free(borrowed.call);
     free(borrowed.scope);

@@ -16,11 +16,12 @@ static bool is_in_workspace(const struct tool_call *call, const char *path, cons
 static char *canonical_path(const struct tool_call *call, const char *path)
 {
     static const char *const folders[] = {MEMORIES, SKILLS};
-    const struct list *tops = &call->pass->tops;
+    const struct list *memory_roots = &call->pass->memory_roots;
     char *canonical = NULL;
-    for (size_t top = 0; top <= tops->count; top++) {
+    for (size_t root = 0; root <= memory_roots->count; root++) {
         for (size_t i = 0; !canonical && i < COUNT(folders); i++) {
-            char *folder = path_join(top < tops->count ? tops->items[top] : "/", folders[i] + 1);
+            char *folder = path_join(root < memory_roots->count ? memory_roots->items[root] : "/",
+                                     folders[i] + 1);
             if (path_inside(path, folder) && !is_in_workspace(call, path, folder))
                 canonical = xformat("%s%s", folders[i], path + strlen(folder));
             free(folder);
@@ -84,7 +85,7 @@ static int plan_change(struct tool_call *call, const struct entry *entry,
     return memory_is_stale(entry->path, seen, now, err);
 }
 
-int memories_commit(struct tool_call *call, struct error *err)
+int memory_paths_commit(struct tool_call *call, struct error *err)
 {
     const struct tree *all = call->changes;
     size_t count = 0;

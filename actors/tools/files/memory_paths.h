@@ -16,4 +16,4 @@ int memory_paths_resolve(struct tool_call *call, const char *given, char **path,
 /* Records that the model has been shown the file, or told that it does not exist. */
 void memory_paths_note_shown(struct tool_call *call, const char *path);
 /* Stores the call's changes to memory, either all or none. */
-int memories_commit(struct tool_call *call, struct error *err);
+int memory_paths_commit(struct tool_call *call, struct error *err);

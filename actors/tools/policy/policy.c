@@ -8,7 +8,7 @@
 #include "store/users.h"
 
 struct evaluation {
-    struct policy_case *request;
+    struct policy_request *request;
     struct caller owner;
     struct list paths;
     const cJSON *edit; /* the item of "edits" that is being checked, or NULL */
@@ -16,7 +16,7 @@ struct evaluation {
 
 static void release_request(void *body)
 {
-    struct policy_case *request = body;
+    struct policy_request *request = body;
     cJSON_Delete(request->rules);
     cJSON_Delete(request->facts);
     cJSON_Delete(request->definition);
@@ -25,7 +25,7 @@ static void release_request(void *body)
     free(request->call);
 }
 
-const struct topic policy_judge = {"policy", release_request};
+const struct topic policy_evaluate = {"policy", release_request};
 
 static bool glob_matches(const char *pattern, const char *text)
 {
@@ -42,7 +42,7 @@ static bool value_matches(const char *pattern, const cJSON *value)
 
 /* Returns the argument that a rule's "match" applies to. It depends on the tool's definition and
  * not on the call, so that an extra argument cannot evade a rule. */
-static const cJSON *main_argument(const struct policy_case *request)
+static const cJSON *main_argument(const struct policy_request *request)
 {
     const cJSON *declared = json_get(json_get(request->definition, "parameters"), "properties");
     const char *name = request->call->kind->subject;
@@ -142,7 +142,7 @@ static cJSON *stricter(cJSON *current, cJSON *next)
  * forbidden one with it. */
 static void decide(struct evaluation *eval, const atomic_bool *cancelled)
 {
-    struct policy_case *request = eval->request;
+    struct policy_request *request = eval->request;
     struct map applied = {0};
     json_set(request->facts, "arguments", cJSON_Duplicate(request->call->arguments, true));
     json_set_strings(request->facts, "paths", &eval->paths);
@@ -192,7 +192,7 @@ static void on_evaluate(void *self, struct message *message)
 
 actor_id policy_spawn(struct actor *parent)
 {
-    static const struct route routes[] = {{MESSAGE_REQUEST, &policy_judge, on_evaluate}, {0}};
+    static const struct route routes[] = {{MESSAGE_REQUEST, &policy_evaluate, on_evaluate}, {0}};
     static const struct actor_kind kind = {"policy", sizeof(struct actor), routes, NULL};
     return ((struct actor *)actor_spawn(&kind, parent))->id;
 }

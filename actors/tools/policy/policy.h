@@ -4,7 +4,7 @@
 #include "actors/tools/tool.h"
 #include "store/store.h"
 
-struct policy_case {
+struct policy_request {
     struct store *store;
     cJSON *rules;
     /* {"job", "owner", "agent", "project", "tool", "call": its id}. An external program gets this
@@ -17,6 +17,6 @@ struct policy_case {
 };
 
 /* A request. It fails only if the store fails, or if it is cancelled. */
-extern const struct topic policy_judge;
+extern const struct topic policy_evaluate;
 
 actor_id policy_spawn(struct actor *parent);
