@@ -1,3 +1,4 @@
+/* Parses a command's words and flags, and prints its help. */
 #include <math.h>
 #include <stdio.h>
 
@@ -5,11 +6,11 @@
 #include "cli/command.h"
 
 static const struct flag common_flags[] = {
-    {"--config", "FILE", "the config (REINS_CONFIG)"},
+    {"--config", "FILE", "the config file (REINS_CONFIG)"},
     {"--state", "DIR", "where jobs are kept (REINS_STATE)"},
     {"--json", NULL, "print the result as JSON"},
     {"--server", "URL", "a server to work through (REINS_SERVER, with REINS_TOKEN)"},
-    {"--help", NULL, "show this"},
+    {"--help", NULL, "show this help"},
     {0}};
 
 static const struct flag *find_flag(const struct command *command, const char *name,
@@ -41,19 +42,21 @@ static void add_value(struct arguments *arguments, const struct flag *flag, cons
     list_add(map_get(&arguments->flags, flag->name), value);
 }
 
-/* Gives how many words it took. */
+/* Returns how many words it consumed, or -1. */
 static int parse_flag(struct arguments *arguments, char **argv, struct error *err)
 {
     const char *word = streq(argv[0], "-h") ? "--help" : argv[0];
     size_t size = word[1] == '-' ? strcspn(word, "=") : 2;
-    const char *joined = !word[size] ? NULL : word + size + (word[size] == '=');
+    const char *joined = word[size] ? word + size + (word[size] == '=') : NULL;
     char *name = xmemdup(word, size);
     const struct flag *flag = find_flag(arguments->command, name, err);
     free(name);
     if (!flag)
         return -1;
     bool takes_next = !joined && flag->value && *flag->value != '[';
-    const char *value = takes_next ? argv[1] : joined ? joined : "";
+    const char *value = joined ? joined : "";
+    if (takes_next)
+        value = argv[1];
     if (joined && !flag->value)
         return error_set(err, ERR_USAGE, "Leave out the value.", "%s takes no value", flag->name);
     if (!value || (!*value && (joined || takes_next) && !streq(flag->value, "CMD")))
@@ -63,7 +66,7 @@ static int parse_flag(struct arguments *arguments, char **argv, struct error *er
     return 1 + takes_next;
 }
 
-/* Such as "- mend this", which is how a list begins. */
+/* Text that starts with a dash is not always a flag. A task may be a list: "- fix this". */
 static bool is_flag(const char *word)
 {
     return word[0] == '-' && word[1] && !strchr(" \t\n", word[1]) &&
@@ -93,9 +96,11 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
     *arguments = (struct arguments){.command = command};
     while (*argv && !streq(*argv, "--")) {
         int taken = 1;
-        if (!is_flag(*argv))
+        if (is_flag(*argv))
+            taken = parse_flag(arguments, argv, err);
+        else
             list_add(&arguments->words, *argv);
-        else if ((taken = parse_flag(arguments, argv, err)) < 0)
+        if (taken < 0)
             return -1;
         argv += taken;
     }
@@ -193,7 +198,10 @@ char *arguments_shell_command(const struct arguments *arguments, size_t first)
     struct buf script = {0};
     for (size_t i = first; i < words->count; i++) {
         buf_puts(&script, i > first ? " " : "");
-        (words->count - first == 1 ? buf_puts : buf_shell_word)(&script, words->items[i]);
+        if (words->count - first == 1)
+            buf_puts(&script, words->items[i]);
+        else
+            buf_shell_word(&script, words->items[i]);
     }
     return buf_detach(&script);
 }

@@ -1,23 +1,23 @@
 #include "cli/fresh_vm.h"
 
-int fresh_vm_claim(struct session *session, cJSON *facts, struct error *err)
+int fresh_vm_claim(struct session *session, cJSON *params, struct error *err)
 {
     char *owner = session_new_owner(session, "/room-", err);
     if (!owner)
         return -1;
-    json_set_string(facts, "job", owner);
+    json_set_string(params, "job", owner);
     free(owner);
     return 0;
 }
 
-struct message *fresh_vm_run(struct session *session, cJSON *facts, struct vm_call *call)
+struct message *fresh_vm_run(struct session *session, cJSON *params, struct vm_call *call)
 {
-    json_set_number(facts, "epoch", 1);
-    cJSON *settings = json_get(facts, "settings");
+    json_set_number(params, "epoch", 1);
+    cJSON *settings = json_get(params, "settings");
     json_set_number(settings, "orphan_s", MIN(json_number(settings, "orphan_s", 60), 60));
-    actor_id vm = vm_spawn(
-        session->self,
-        (struct vm_options){.store = session->services.store, .params = facts, .clean_room = true});
+    actor_id vm = vm_spawn(session->self, (struct vm_options){.store = session->services.store,
+                                                              .params = params,
+                                                              .clean_room = true});
     call->id = 1;
     struct message *reply = session_ask(session, vm, &vm_run, call);
     struct message *ended = session_ask(session, vm, &vm_end, NULL);

@@ -1,9 +1,10 @@
-/* One command on a fresh VM, for the commands that have no job. */
+/* Runs one command on a fresh VM, for the commands that have no job. */
 #pragma once
 #include "actors/vm/vm.h"
 #include "cli/context.h"
 
-/* Gives the facts an owner, which they need before they are run. */
-int fresh_vm_claim(struct session *session, cJSON *facts, struct error *err);
-/* Takes `facts` and `call`. The VM is destroyed before this returns. The caller frees the reply. */
-struct message *fresh_vm_run(struct session *session, cJSON *facts, struct vm_call *call);
+/* Adds an owner to a VM's parameters, which fresh_vm_run needs. */
+int fresh_vm_claim(struct session *session, cJSON *params, struct error *err);
+/* Takes ownership of `params` and `call`. The VM is destroyed before this returns. The caller frees
+ * the reply. */
+struct message *fresh_vm_run(struct session *session, cJSON *params, struct vm_call *call);

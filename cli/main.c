@@ -1,3 +1,4 @@
+/* Finds the command, prepares the process, runs the command and reports its error. */
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -33,7 +34,7 @@ static void print_usage(FILE *to, const char *group)
           to);
 }
 
-/* A word that is a command by itself too, as `audit` is, names none. */
+/* Whether the word only starts commands, as `memory` does. `audit` is a command itself. */
 static bool names_group(const char *word)
 {
     for (size_t i = 0; i < COUNT(commands); i++)
@@ -75,7 +76,8 @@ static const struct command *find_command(char ***argv, struct error *err)
 
 static int prepare_process(struct error *err)
 {
-    /* A file opened as descriptor 2 would be overwritten by progress. */
+    /* If stderr is closed, the next file would get its descriptor, and progress would overwrite it.
+     */
     for (int fd = 0; fd < 3; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return error_errno(err, "cannot open /dev/null");
@@ -141,7 +143,8 @@ static bool asks_for_help(const char *word)
     return streq(word, "--help") || streq(word, "-h") || streq(word, "help");
 }
 
-static int answer_simply(int count, char **argv)
+/* Handles --version and a request for the list of commands. Returns -1 for anything else. */
+static int print_version_or_usage(int count, char **argv)
 {
     if (count == 2 && (streq(argv[1], "--version") || streq(argv[1], "version"))) {
         version_print();
@@ -165,8 +168,10 @@ int main(int count, char **argv)
         image_child_main();
     struct arguments arguments = {0};
     struct error err = {0};
-    int code = answer_simply(count, argv);
-    if (code < 0 && (code = dispatch(&arguments, argv + 1, &err)) < 0) {
+    int code = print_version_or_usage(count, argv);
+    if (code < 0)
+        code = dispatch(&arguments, argv + 1, &err);
+    if (code < 0) {
         code = exit_code_of_error(&err);
         print_error(&err);
         if (wants_json(&arguments))
@@ -176,7 +181,8 @@ int main(int count, char **argv)
     log_finish();
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
         fprintf(stderr, "reins: cannot write the result: %s\n", strerror(errno));
-        code = code ? code : EXIT_FAILED;
+        if (code == EXIT_DONE)
+            code = EXIT_FAILED;
     }
     return code;
 }

@@ -11,16 +11,16 @@
 #include "base/path.h"
 #include "cli/command.h"
 
-struct reader {
+struct instructions {
     struct buf all;
     struct list seen; /* real paths */
     struct error *err;
 };
 
-static int add_file(struct reader *r, const char *path, int depth);
+static int add_file(struct instructions *r, const char *path, int depth);
 
 /* The user wrote this file, so unlike a project's it may import any file of this machine. */
-static int add_import(struct reader *r, const char *from, const char *import, int depth)
+static int add_import(struct instructions *r, const char *from, const char *import, int depth)
 {
     struct stat status;
     struct error warning;
@@ -29,7 +29,7 @@ static int add_import(struct reader *r, const char *from, const char *import, in
     int result = exists && depth <= MAX_IMPORT_DEPTH ? add_file(r, path, depth) : 0;
     if (exists ? depth > MAX_IMPORT_DEPTH : markdown_import_is_certain(import)) {
         error_fill(&warning, ERR_NONE, NULL, "warning: %s imports %s, which %s", from, import,
-                   exists ? "is more than 5 imports deep" : "is no file");
+                   exists ? "is more than 5 imports deep" : "is not a file");
         print_error(&warning);
     }
     free(folder);
@@ -37,7 +37,7 @@ static int add_import(struct reader *r, const char *from, const char *import, in
     return result;
 }
 
-static int add_text(struct reader *r, const char *real, const struct buf *text, int depth)
+static int add_text(struct instructions *r, const char *real, const struct buf *text, int depth)
 {
     struct list imports = {0};
     int result = 0;
@@ -53,7 +53,7 @@ static int add_text(struct reader *r, const char *real, const struct buf *text, 
     return result;
 }
 
-static int add_file(struct reader *r, const char *path, int depth)
+static int add_file(struct instructions *r, const char *path, int depth)
 {
     struct buf text = {0};
     char *real = realpath(path, NULL);
@@ -73,10 +73,11 @@ static int add_file(struct reader *r, const char *path, int depth)
     return result;
 }
 
-/* Never beside a config that --config names: that folder may be a project's, or the machine's. */
+/* The file is never looked for beside a config that --config names, because that folder may be a
+ * project's or the machine's. */
 int user_instructions_add(cJSON *spec, struct error *err)
 {
-    struct reader r = {.err = err};
+    struct instructions r = {.err = err};
     char *path = path_in_home("XDG_CONFIG_HOME", ".config", "reins/AGENTS.md");
     int result =
         faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0 ? add_file(&r, path, 0) : 0;

@@ -1,4 +1,4 @@
-/* The user's own AGENTS.md, beside their config file, which holds for all their jobs. */
+/* Reads the user's own AGENTS.md, which lies beside their config and applies to all their jobs. */
 #pragma once
 #include "base/json.h"
 

@@ -24,7 +24,8 @@
 #include "base/json.h"
 #include "base/version.h"
 
-/* Some add a date or a release's name. NULL is a library that this build lacks. */
+/* Drops the date or release name that some versions have. NULL is a library that this build lacks.
+ */
 static void print_library(const char *name, const char *version)
 {
     if (version)

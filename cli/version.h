@@ -1,4 +1,5 @@
+/* The output of --version. */
 #pragma once
 
-/* For --version: our own on the first line, then each library's, as "name version". */
+/* Prints the version of reins on the first line, and then each library as "name version". */
 void version_print(void);

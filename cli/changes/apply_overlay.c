@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "cli/client/http/server_link.h"
 #include "cli/confine/confinement.h"
@@ -50,9 +51,12 @@ const atomic_bool *applying_defer_signals(void)
 
 void applying_learn_secrets(struct session *session, const char *config)
 {
-    struct error ignored; /* applying needs no config, and the job's own findings still hold */
-    if (session_load_config(session, config, &ignored) == 0)
+    struct error err;
+    /* Applying needs no config, and the secrets that the job itself found are still checked. */
+    if (session_load_config(session, config, &err) == 0)
         delivery_learn_secrets(&session->config, NULL, NULL);
+    else
+        log_failure(LOG_DEBUG, &err, "cannot read the config for its secrets");
 }
 
 int applying_check(const struct delivery *delivery, struct error *err)
@@ -72,10 +76,11 @@ int applying_confine(const struct arguments *arguments, const char *zip, const c
     /* Landlock must come before the first thread, and looking up a server's name starts one. */
     if (!__libc_single_threaded)
         return 0;
-    struct error ignored; /* the apply warns of it */
+    struct error failure;
     char *state = session_state_folder(arguments), *receipts = path_join(state, RECEIPTS_FOLDER);
-    if (!flag_text(arguments, "--check"))
-        folder_make(receipts, 0700, &ignored);
+    /* If this fails, the user is warned when the receipt cannot be written. */
+    if (!flag_text(arguments, "--check") && folder_make(receipts, 0700, &failure) < 0)
+        log_failure(LOG_DEBUG, &failure, "cannot make the folder for receipts");
     int result = confinement_enter_folder(zip, folder, receipts, err);
     free(receipts);
     free(state);
@@ -98,12 +103,13 @@ static void suggest_markers(const struct applying *a, struct error *err)
     buf_release(&command);
 }
 
-static int pass_gate(const struct applying *a, struct error *err)
+static int check_delivery(const struct applying *a, struct error *err)
 {
     struct tree *chosen = NULL;
-    struct error unmatched; /* a path may be only an earlier round's, so then all are checked */
+    struct error unmatched;
     if (flag_text(a->arguments, "--reverse"))
         return 0;
+    /* A path that matches nothing here may be an earlier round's. Then every change is checked. */
     if (!a->paths || pathspec_select(a->paths, a->overlay->after, &chosen, &unmatched) < 0)
         tree_set(&chosen, tree_retain(a->overlay->after));
     int result = applying_check(
@@ -115,9 +121,9 @@ static int pass_gate(const struct applying *a, struct error *err)
 static int apply(const struct applying *a, struct apply_report *report, struct error *err)
 {
     const struct arguments *arguments = a->arguments;
-    if (pass_gate(a, err) < 0)
+    if (check_delivery(a, err) < 0)
         return exit_code_of_error(err);
-    bool after_job = flag_text(arguments, "--apply"); /* `run --check` means something else */
+    bool after_job = flag_text(arguments, "--apply"); /* there, --check names a command */
     char *state = session_state_folder(arguments), *receipts = receipts_folder(state, a->folder);
     struct apply_options options = {.check = !after_job && flag_text(arguments, "--check"),
                                     .reverse = flag_text(arguments, "--reverse"),
@@ -141,13 +147,13 @@ static int apply(const struct applying *a, struct apply_report *report, struct e
     }
     if (err->kind == ERR_CONFLICT && a->job_name)
         suggest_markers(a, err);
-    /* The project is as it was, and no job waits: this is no reason to resume anything. */
+    /* ERR_UNAVAILABLE would give the exit code of a parked job, but there is nothing to resume. */
     if (err->kind == ERR_UNAVAILABLE)
         err->kind = ERR_FAILED;
     return exit_code_of_error(err);
 }
 
-static void warn(const struct apply_report *report)
+static void print_warnings(const struct apply_report *report)
 {
     if (report->unrecorded.kind) {
         struct error warning;
@@ -189,11 +195,15 @@ static void add_folder(struct buf *out, const struct applying *a)
 {
     const char *given = flag_text(a->arguments, "-C");
     char *here = realpath(".", NULL);
-    buf_puts(out, streq(here, a->folder) ? "this folder" : given ? given : a->folder);
+    if (streq(here, a->folder))
+        buf_puts(out, "this folder");
+    else
+        buf_puts(out, given ? given : a->folder);
     free(here);
 }
 
-static void tell(FILE *to, const struct applying *a, const struct apply_report *report, bool check)
+static void print_summary(FILE *to, const struct applying *a, const struct apply_report *report,
+                          bool check)
 {
     struct buf out = {0};
     buf_printf(&out, "%s %zu file%s in ", check ? "Would change" : "Changed", report->changed,
@@ -216,7 +226,7 @@ static void tell(FILE *to, const struct applying *a, const struct apply_report *
     buf_release(&out);
 }
 
-static void print_report(const struct apply_report *report, bool fits, bool check)
+static void print_json_report(const struct apply_report *report, bool fits, bool check)
 {
     cJSON *root = cJSON_CreateObject();
     json_set_bool(root, "applied", fits && !check);
@@ -242,13 +252,13 @@ int applying_run(const struct applying *a, struct error *err)
     int code = apply(a, &report, err);
     bool has_report = code == EXIT_DONE || code == EXIT_CONFLICT;
     if (code == EXIT_DONE && !check)
-        warn(&report);
+        print_warnings(&report);
     if (has_report && report.starts_over && a->has_earlier_work)
         warn_of_earlier_work(a);
     if (has_report && wants_json(a->arguments))
-        print_report(&report, code == EXIT_DONE, check);
+        print_json_report(&report, code == EXIT_DONE, check);
     else if (code == EXIT_DONE)
-        tell(stdout, a, &report, check);
+        print_summary(stdout, a, &report, check);
     if (code == EXIT_CONFLICT)
         print_error(err);
     if (code == EXIT_PARKED)
@@ -265,8 +275,8 @@ int applying_after_job(const struct applying *a, struct error *err)
         sigaction(stop_signals[i], NULL, &before[i]);
     int code = apply(a, &report, err);
     if (code == EXIT_DONE) {
-        warn(&report);
-        tell(stderr, a, &report, false);
+        print_warnings(&report);
+        print_summary(stderr, a, &report, false);
     }
     for (size_t i = 0; i < COUNT(stop_signals); i++)
         sigaction(stop_signals[i], &before[i], NULL);

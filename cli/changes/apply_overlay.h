@@ -1,4 +1,4 @@
-/* What every command that applies an overlay shares: the receipts, signals and the report. */
+/* Applies an overlay for a command, with its receipts, its handling of signals and its report. */
 #pragma once
 #include "actors/publish/delivery_checks.h"
 #include "cli/command.h"
@@ -18,17 +18,17 @@ struct applying {
 
 /* From now on SIGINT, SIGTERM and SIGHUP leave the folder all old or all new, and say which. */
 void applying_catch_signals(void);
-/* From now on they only set the flag that is returned. */
+/* From now on those signals only set the flag that is returned. */
 const atomic_bool *applying_defer_signals(void);
-/* Reads the secrets of the session's config, or else of `config`, which may be NULL, for the gate.
- */
+/* Reads the secrets that the delivery checks look for. `config` is the file to use if the user has
+ * named none, or NULL. */
 void applying_learn_secrets(struct session *session, const char *config);
-/* The gate, with a refusal as an error of usage. */
+/* Runs the delivery checks, and reports a refusal as wrong usage. */
 int applying_check(const struct delivery *delivery, struct error *err);
-/* Gives up all files but the folder and its receipts, and all programs. `zip` may be NULL. */
+/* Confines this process to the folder and its receipts, with no programs. `zip` may be NULL. */
 int applying_confine(const struct arguments *arguments, const char *zip, const char *folder,
                      struct error *err);
-/* Takes --check, --reverse, --markers and --again. Prints the result, and returns the exit code or
+/* Obeys --check, --reverse, --markers and --again. Prints the result, and returns the exit code or
  * -1. */
 int applying_run(const struct applying *applying, struct error *err);
 /* For --apply after a job: reports on stderr, and leaves signals as they were. Returns the exit

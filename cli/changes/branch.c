@@ -5,6 +5,7 @@
 
 #include "actors/publish/escape_markdown.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/visible.h"
@@ -12,7 +13,7 @@
 #include "cli/changes/branch_commit.h"
 #include "overlay/apply_journal.h"
 
-#define SUBJECT_MAX 72
+#define MAX_SUBJECT 72
 
 struct branch {
     const struct arguments *arguments;
@@ -21,13 +22,13 @@ struct branch {
     struct committing c;
 };
 
-/* NULL if the repository has no such commit. */
+/* Returns the id of a commit, or NULL if the repository has none of that name. */
 static char *find_commit(const char *top, const char *name)
 {
-    struct error ignored;
+    struct error not_found;
     char *peeled = xformat("%s^{commit}", name);
-    char *id =
-        branch_git(top, &ignored, "rev-parse", "--verify", "-q", "--end-of-options", peeled, NULL);
+    char *id = branch_git(top, &not_found, "rev-parse", "--verify", "-q", "--end-of-options",
+                          peeled, NULL);
     free(peeled);
     return id;
 }
@@ -35,11 +36,11 @@ static char *find_commit(const char *top, const char *name)
 static int check_free(const struct branch *b, const char *top, struct error *err)
 {
     char *id = find_commit(top, b->ref);
-    int result = id ? error_set(err, ERR_USAGE, "Choose another name, or delete that branch.",
-                                "the branch %s exists already in %s", b->name, top)
-                    : 0;
+    if (!id)
+        return 0;
     free(id);
-    return result;
+    return error_set(err, ERR_USAGE, "Choose another name, or delete that branch.",
+                     "the branch %s exists already in %s", b->name, top);
 }
 
 static int check_usage(const struct branch *b, struct error *err)
@@ -55,9 +56,10 @@ static int check_usage(const struct branch *b, struct error *err)
     found = branch_git(b->c.top, err, "check-ref-format", "--branch", b->name, NULL);
     bool is_valid = streq(found, b->name);
     free(found);
-    return is_valid ? check_free(b, b->c.top, err)
-                    : error_set(err, ERR_USAGE, "Choose another name.",
-                                "\"%.200s\" is not a valid name for a branch", b->name);
+    if (!is_valid)
+        return error_set(err, ERR_USAGE, "Choose another name.",
+                         "\"%.200s\" is not a valid name for a branch", b->name);
+    return check_free(b, b->c.top, err);
 }
 
 /* The job's changes were made and checked on its base commit, so that is the parent even if HEAD
@@ -77,7 +79,7 @@ static char *make_message(const cJSON *job)
     const char *task = json_string(job, "task", "");
     task += strspn(task, " \t\r\n");
     char *line = xmemdup(task, strcspn(task, "\n"));
-    text_one_line(&subject, line, SUBJECT_MAX);
+    text_one_line(&subject, line, MAX_SUBJECT);
     visible_add(&shown, subject.data, subject.size);
     escape_markdown_text(&message, buf_text(&shown));
     buf_release(&subject);
@@ -106,8 +108,10 @@ static int create_refs(const struct branch *b, struct error *err)
 
 static bool has_uncommitted_work(const char *top)
 {
-    struct error ignored;
-    char *status = branch_git(top, &ignored, "--no-optional-locks", "status", "--porcelain", NULL);
+    struct error err;
+    char *status = branch_git(top, &err, "--no-optional-locks", "status", "--porcelain", NULL);
+    if (!status)
+        log_failure(LOG_DEBUG, &err, "cannot tell whether there is uncommitted work");
     bool found = status && *status;
     free(status);
     return found;

@@ -1,4 +1,4 @@
-/* `apply --branch`. */
+/* `apply --branch`: commits a job's changes to a new branch, and leaves the work tree alone. */
 #pragma once
 #include "cli/changes/job_changes.h"
 

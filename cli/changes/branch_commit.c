@@ -11,7 +11,7 @@
 #define GIT_TIMEOUT_S 3600
 #define GITLINK "160000"
 
-/* A hook's variables would point git at another repository. */
+/* If reins runs inside a git hook, these variables would point git at another repository. */
 static const char git_command[] =
     "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY -u GIT_COMMON_DIR";
 /* These settings describe the user's work tree and index, not the temporary ones. */
@@ -108,9 +108,9 @@ __attribute__((sentinel)) static int scratch_git(const struct repository *r,
 static int read_parent(struct repository *r)
 {
     struct buf listed = {0};
-    int result = scratch_git(r, NULL, NULL, "read-tree", r->head ? r->head : "--empty", NULL) < 0
-                     ? -1
-                     : scratch_git(r, NULL, &listed, "ls-files", "--stage", "-z", NULL);
+    int result = scratch_git(r, NULL, NULL, "read-tree", r->head ? r->head : "--empty", NULL);
+    if (result == 0)
+        result = scratch_git(r, NULL, &listed, "ls-files", "--stage", "-z", NULL);
     for (size_t at = 0; result == 0 && at < listed.size; at += strlen(listed.data + at) + 1) {
         const char *entry = listed.data + at, *tab = strchr(entry, '\t');
         const char *id = entry + sizeof GITLINK;
@@ -131,7 +131,8 @@ static bool is_in_submodule(const struct repository *r, const char *path)
     return false;
 }
 
-/* The entries in `submodule` by their paths from there, or with NULL those in no submodule. */
+/* Returns the entries in `submodule`, with paths that start there. If that is NULL, returns the
+ * entries that are in no submodule. */
 static struct tree *part_of(const struct repository *r, const struct tree *tree,
                             const char *submodule)
 {
@@ -178,7 +179,8 @@ static int find_ignored(const struct repository *r, const struct list *paths, st
     enum { SOURCE, LINE, PATTERN, PATH, FIELDS };
     struct buf input = {0};
     for (size_t i = 0; i < paths->count; i++) {
-        buf_printf(&input, "./%s", paths->items[i]); /* a leading colon would be magic */
+        buf_printf(&input, "./%s",
+                   paths->items[i]); /* git would read a leading colon as pathspec magic */
         buf_putc(&input, '\0');
     }
     struct spawn_io io = {.input = input.data, .input_size = input.size};
@@ -224,7 +226,7 @@ static int drop_ignored_of_base(const struct repository *r, struct overlay *over
     return result;
 }
 
-/* With NULL for `only`, all paths. */
+/* Returns the paths, each followed by a NUL. `only` is a set to choose from, or NULL for all. */
 static struct buf path_list(const struct tree *tree, const struct map *only)
 {
     struct buf paths = {0};
@@ -266,7 +268,7 @@ static int apply_and_stage(const struct repository *r, const struct overlay *ove
     return result;
 }
 
-/* Returns 1, or 0 if the index has nothing new. */
+/* Returns 1 if it made a commit, 0 if the index has nothing new, or -1. */
 static int commit_index(struct repository *r, const char *message)
 {
     struct buf tree = {0}, old_tree = {0}, id = {0};
@@ -277,9 +279,9 @@ static int commit_index(struct repository *r, const char *message)
     if (result == 0 && !streq(tree.data, old_tree.data)) {
         buf_trim(&tree);
         result = scratch_git(r, NULL, &id, "commit-tree", tree.data, "-m", message,
-                             r->head ? "-p" : NULL, r->head, NULL) < 0
-                     ? -1
-                     : 1;
+                             r->head ? "-p" : NULL, r->head, NULL);
+        if (result == 0)
+            result = 1;
         buf_trim(&id);
         string_set(&r->head, id.data);
     }
@@ -325,8 +327,9 @@ static int commit_uncommitted(struct repository *r, struct overlay *overlay)
 {
     struct list conflicts = {0};
     struct tree_builder builder = {0};
-    int result =
-        find_conflicts(r, overlay, &conflicts) < 0 ? -1 : drop_ignored(r, overlay, &conflicts);
+    int result = find_conflicts(r, overlay, &conflicts);
+    if (result == 0)
+        result = drop_ignored(r, overlay, &conflicts);
     for (size_t i = 0; i < conflicts.count; i++) {
         const char *path = conflicts.items[i];
         if (tree_find(overlay->after, path))
@@ -334,9 +337,9 @@ static int commit_uncommitted(struct repository *r, struct overlay *overlay)
     }
     struct overlay base = {.after = tree_build(&builder), .plain = true};
     if (result == 0 && base.after)
-        result = apply_and_stage(r, &base) < 0
-                     ? -1
-                     : commit_index(r, "Uncommitted work that the next commit builds on");
+        result = apply_and_stage(r, &base);
+    if (result == 0 && base.after)
+        result = commit_index(r, "Uncommitted work that the next commit builds on");
     for (size_t i = 0; result > 0 && i < tree_count(base.after); i++)
         note_path(r, &r->c->uncommitted, base.after->entries[i].path);
     overlay_release(&base);
@@ -352,11 +355,13 @@ static int commit_submodule(const struct repository *r, const char *path, const 
 {
     struct committing *c = r->c;
     char *top = path_join(r->top, path), *marker = path_join(top, ".git");
-    int result = access(marker, F_OK) < 0
-                     ? error_set(r->err, ERR_USAGE,
-                                 "No branch was made. Run `git submodule update --init` first.",
-                                 "the job changed the submodule %s, which is not checked out", top)
-                     : commit_repository(c, top, parent, overlay, r->err);
+    int result;
+    if (access(marker, F_OK) < 0)
+        result = error_set(r->err, ERR_USAGE,
+                           "No branch was made. Run `git submodule update --init` first.",
+                           "the job changed the submodule %s, which is not checked out", top);
+    else
+        result = commit_repository(c, top, parent, overlay, r->err);
     if (result > 0)
         result = scratch_git(r, NULL, NULL, "update-index", "--cacheinfo", GITLINK,
                              c->commits[c->count - 1].id, path, NULL);
@@ -388,7 +393,7 @@ static int stage_own(struct repository *r, struct overlay *own)
     return apply_and_stage(r, own);
 }
 
-/* The commit goes last, in place of an older one of its repository. */
+/* Appends the new commit to the list, and drops an older one of the same repository. */
 static void note_commit(const struct repository *r, const struct tree *changes)
 {
     struct committing *c = r->c;
@@ -415,9 +420,9 @@ static int commit_all(struct repository *r, const struct overlay *overlay)
     if (folder_make(r->work, 0700, r->err) < 0 || read_parent(r) < 0)
         return -1;
     struct overlay own = part_of_overlay(r, overlay, NULL);
-    int result = stage_own(r, &own) < 0 || stage_submodules(r, overlay) < 0
-                     ? -1
-                     : commit_index(r, r->c->message);
+    int result = -1;
+    if (stage_own(r, &own) == 0 && stage_submodules(r, overlay) >= 0)
+        result = commit_index(r, r->c->message);
     if (result > 0)
         note_commit(r, own.after);
     overlay_release(&own);

@@ -10,19 +10,19 @@ struct new_commit {
 
 struct committing {
     struct memory_blobs *pool;
-    const char *message, *scratch; /* the second is an empty folder */
+    const char *message, *scratch; /* `scratch` is an empty folder */
     const char *top;               /* of the outermost repository */
     /* Whether the parent is the job's base commit. If so, what differs from it in the job's base
      * was uncommitted work, and is no conflict. */
     bool is_on_base;
     /* The overlay was made on an older commit, so the parent may have it, or a later version. */
     bool may_be_committed;
-    /* Out. Each call adds to these. */
+    /* The results. Each call adds to these. */
     struct list uncommitted; /* files whose uncommitted work got a commit before the job's */
     struct list ignored;     /* files of the job's base that git ignores, which are left out */
     struct list superseded;  /* with `may_be_committed`: files that stay as the parent has them */
     struct map changed;      /* a set of the files that the job's commits were given */
-    struct new_commit *commits; /* the newest of each submodule that changed, and last of `top` */
+    struct new_commit *commits; /* the newest commit of each changed submodule, then of `top` */
     size_t count, repositories;
 };
 

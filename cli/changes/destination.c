@@ -87,7 +87,8 @@ static bool has_entry(const char *folder, const char *name)
     return found;
 }
 
-/* Outside git, as in an unpacked archive, the current folder is the top or else the project. */
+/* Outside git, as in an unpacked archive, the current folder is taken for the repository's top if
+ * it holds the prefix, and otherwise for the project itself. */
 char *destination_of_zip(const struct arguments *arguments, const char *widest, const char *prefix,
                          struct error *err)
 {
@@ -111,10 +112,10 @@ char *destination_widest(const struct arguments *arguments, struct error *err)
 
 static bool has_commit(const char *top, const char *commit)
 {
-    struct error ignored;
+    struct error not_found;
     char *name = xformat("%s^{commit}", commit);
-    bool found = git_run(&(struct git){.folder = top, .offline = true}, NULL, &ignored, "rev-parse",
-                         "--verify", "-q", "--end-of-options", name, NULL) == 0;
+    bool found = git_run(&(struct git){.folder = top, .offline = true}, NULL, &not_found,
+                         "rev-parse", "--verify", "-q", "--end-of-options", name, NULL) == 0;
     free(name);
     return found;
 }
@@ -137,10 +138,14 @@ char *destination_of_job(const struct arguments *arguments, const struct job_ori
 {
     char *here = real_folder("."), *widest = NULL, *folder = NULL;
     char *top = origin->project && origin->prefix ? worktree_find_top(origin->project) : NULL;
-    if (here && origin->project && !flag_text(arguments, "-C") && is_for_project(here, origin, top))
+    if (here && origin->project && !flag_text(arguments, "-C") &&
+        is_for_project(here, origin, top)) {
         folder = top ? enter(top, origin->prefix, err) : xstrdup(origin->project);
-    else if ((widest = destination_widest(arguments, err)))
-        folder = destination_of_zip(arguments, widest, origin->prefix, err);
+    } else {
+        widest = destination_widest(arguments, err);
+        if (widest)
+            folder = destination_of_zip(arguments, widest, origin->prefix, err);
+    }
     free(here);
     free(top);
     free(widest);

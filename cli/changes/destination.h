@@ -1,4 +1,4 @@
-/* Which folder of this machine a job's changes belong in. Paths that are returned are real. */
+/* Decides which folder of this machine a job's changes belong in. It returns real paths. */
 #pragma once
 #include "cli/command.h"
 
@@ -11,16 +11,20 @@ struct job_origin {
     const char *commit;
 };
 
-/* -C, else the top of the current folder's repository, else the current folder. It may run git. */
+/* Returns -C, else the top of the current folder's repository, else the current folder. It may run
+ * git. */
 char *destination_widest(const struct arguments *arguments, struct error *err);
-/* -C, else the folder at `prefix` in `widest`. Without a prefix, the current folder. */
+/* Returns -C, else the folder at `prefix` in `widest`. Without a prefix, that is the current
+ * folder. */
 char *destination_of_zip(const struct arguments *arguments, const char *widest, const char *prefix,
                          struct error *err);
-/* The same, unless the current folder belongs to the job's own project. */
+/* Like destination_of_zip, but it returns the job's own folder if the current one is part of the
+ * job's project. */
 char *destination_of_job(const struct arguments *arguments, const struct job_origin *origin,
                          struct error *err);
 /* Whether a job on `project` is one of this project's: of -C, else of the current folder's
  * repository, else of a folder that holds the current one. */
 bool destination_has_project(const struct arguments *arguments, const char *project);
-/* The folder in a job's "project", less any "#REF"; NULL if this machine has no such folder. */
+/* Returns the folder that a job's "project" names, without any "#REF", or NULL if this machine has
+ * no such folder. */
 char *destination_project_folder(const char *project);

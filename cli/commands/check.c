@@ -1,3 +1,4 @@
+/* `reins check` tries each part of the config, and prints one finding for each. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -18,25 +19,29 @@
 #include "vm/driver.h"
 #include "vm/drivers/container/container_args.h"
 
-struct checking {
+struct checker {
     struct session session;
     cJSON *findings;
     int code;
 };
 
-static void show(const struct checking *c, const cJSON *finding)
+static void add_verdict(struct buf *line, const cJSON *finding)
 {
-    bool failed = !json_bool(finding, "ok", true), warns = json_bool(finding, "warning", false);
+    bool colour = wants_colour(STDOUT_FILENO);
+    if (!json_bool(finding, "ok", true))
+        transcript_styled(line, colour, "1;31", "FAIL");
+    else if (json_bool(finding, "warning", false))
+        transcript_styled(line, colour, "33", "warn");
+    else
+        transcript_styled(line, colour, "32", "ok  ");
+}
+
+static void show(const struct checker *c, const cJSON *finding)
+{
     if (wants_json(c->session.arguments))
         return;
     struct buf line = {0};
-    transcript_styled(&line, wants_colour(STDOUT_FILENO),
-                      failed  ? "1;31"
-                      : warns ? "33"
-                              : "32",
-                      failed  ? "FAIL"
-                      : warns ? "warn"
-                              : "ok  ");
+    add_verdict(&line, finding);
     char *rest = xformat("  %s %s: %s\n", json_string(finding, "what", ""),
                          json_string(finding, "name", ""), json_string(finding, "detail", ""));
     transcript_styled(&line, false, "", rest);
@@ -45,8 +50,8 @@ static void show(const struct checking *c, const cJSON *finding)
     free(rest);
 }
 
-/* Takes `findings`, which may warn but never fail. */
-static void add_remarks(struct checking *c, cJSON *findings)
+/* Takes ownership of `findings`, which may warn but never fail. */
+static void add_findings(struct checker *c, cJSON *findings)
 {
     for (cJSON *finding; (finding = cJSON_DetachItemFromArray(findings, 0));) {
         json_set_bool(finding, "ok", true);
@@ -56,8 +61,8 @@ static void add_remarks(struct checking *c, cJSON *findings)
     cJSON_Delete(findings);
 }
 
-static void note(struct checking *c, const char *what, const char *name, const char *detail,
-                 const struct error *err)
+static void add_finding(struct checker *c, const char *what, const char *name, const char *detail,
+                        const struct error *err)
 {
     cJSON *finding = json_push(c->findings);
     char *problem = err ? error_text(err) : NULL;
@@ -71,30 +76,30 @@ static void note(struct checking *c, const char *what, const char *name, const c
     free(problem);
 }
 
-static void try_model(struct checking *c, cJSON *model)
+static void try_model(struct checker *c, cJSON *model)
 {
     struct error err;
     cJSON *finding = cJSON_CreateObject();
     json_set_string(finding, "what", "model");
     json_set_string(finding, "name", model->string);
     if (check_model(&c->session, model, finding, &err) < 0) {
-        note(c, "model", model->string, NULL, &err);
+        add_finding(c, "model", model->string, NULL, &err);
         cJSON_Delete(finding);
         return;
     }
     cJSON *findings = cJSON_CreateArray();
     cJSON_AddItemToArray(findings, finding);
-    add_remarks(c, findings);
+    add_findings(c, findings);
 }
 
-static void check_models(struct checking *c)
+static void check_models(struct checker *c)
 {
     struct config *config = &c->session.config;
     struct error err;
     cJSON *model;
     if (!cJSON_GetArraySize(json_get(config->root, "models")) &&
         !preset_choose_model(config, NULL, &err))
-        note(c, "model", "default", NULL, &err);
+        add_finding(c, "model", "default", NULL, &err);
     cJSON_ArrayForEach(model, json_get(config->root, "models"))
         if (!c->session.signal)
             try_model(c, model);
@@ -112,22 +117,22 @@ static void describe_network(const cJSON *settings, struct buf *out)
     if (!allowlist_describe(settings, "setup_network", out))
         buf_resize(out, before_setup);
     if (driver_network(settings) == NETWORK_UNENFORCED)
-        buf_puts(out, "; this driver cannot stop a command from going round the broker, so your "
+        buf_puts(out, "; this driver cannot stop a command from bypassing the broker, so your "
                       "firewall must");
 }
 
-static void check_secrets(struct checking *c)
+static void check_secrets(struct checker *c)
 {
     const cJSON *secret;
     cJSON_ArrayForEach(secret, json_get(c->session.config.root, "secrets")) {
         struct error err;
         char *value = secrets_fetch(secret, NULL, &err);
-        note(c, "secret", secret->string, "it can be had", value ? NULL : &err);
+        add_finding(c, "secret", secret->string, "it can be read", value ? NULL : &err);
         free(value);
     }
 }
 
-static void describe_driver(const struct checking *c, const cJSON *settings, struct buf *out)
+static void describe_driver(const struct checker *c, const cJSON *settings, struct buf *out)
 {
     struct vm_spec spec = {.settings = settings, .state = c->session.services.store->folder};
     if (driver_for(settings)->describe)
@@ -135,18 +140,18 @@ static void describe_driver(const struct checking *c, const cJSON *settings, str
     describe_network(settings, out);
 }
 
-/* Takes `settings`. Setup is left out, since it needs a project. */
-static void check_vm(struct checking *c, const char *name, cJSON *settings)
+/* Takes ownership of `settings`. Setup is left out, because it needs a project. */
+static void check_vm(struct checker *c, const char *name, cJSON *settings)
 {
-    cJSON *facts = cJSON_CreateObject();
-    struct buf said = {0}, limits = {0};
+    cJSON *params = cJSON_CreateObject();
+    struct buf output = {0}, limits = {0};
     struct error err;
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
-    json_set(facts, "settings", settings);
-    if (fresh_vm_claim(&c->session, facts, &err) < 0) {
-        note(c, "vm", name, "", &err);
-        cJSON_Delete(facts);
+    json_set(params, "settings", settings);
+    if (fresh_vm_claim(&c->session, params, &err) < 0) {
+        add_finding(c, "vm", name, "", &err);
+        cJSON_Delete(params);
         return;
     }
     describe_driver(c, settings, &limits);
@@ -159,26 +164,30 @@ static void check_vm(struct checking *c, const char *name, cJSON *settings)
                                            "for f in " BOX_JOB "/" BOX_LIMITS_FILE
                                            " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
                                            "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done")};
-    struct message *reply = fresh_vm_run(&c->session, facts, call);
-    vm_call_text(&said, call, 1000);
+    struct message *reply = fresh_vm_run(&c->session, params, call);
+    vm_call_text(&output, call, 1000);
     error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",
-               call->status, buf_text(&said));
-    buf_printf(&said, "%s%s", limits.size ? "; " : "", buf_text(&limits));
-    note(c, "vm", name, buf_text(&said), reply->err ? reply->err : call->status ? &err : NULL);
+               call->status, buf_text(&output));
+    buf_printf(&output, "%s%s", limits.size ? "; " : "", buf_text(&limits));
+    const struct error *failure = reply->err;
+    if (!failure && call->status)
+        failure = &err;
+    add_finding(c, "vm", name, buf_text(&output), failure);
     buf_release(&limits);
-    buf_release(&said);
+    buf_release(&output);
     message_free(reply);
 }
 
-static void check_vms(struct checking *c)
+static void check_vms(struct checker *c)
 {
     const cJSON *vms = json_get(c->session.config.root, "vms"), *vm, *host;
     if (!cJSON_GetArraySize(vms) && !c->session.signal)
         check_vm(c, "local", cJSON_CreateObject());
     cJSON_ArrayForEach(vm, vms) {
         if (streq(json_string(vm, "driver", ""), "container") && !json_get(vm, "image")) {
-            note(c, "vm", vm->string,
-                 "not tried: its image must come from the project or the batch's line", NULL);
+            add_finding(c, "vm", vm->string,
+                        "not tried: its image must come from the project or the batch's line",
+                        NULL);
             continue;
         }
         if (!json_get(vm, "hosts") && !c->session.signal)
@@ -196,7 +205,7 @@ static void check_vms(struct checking *c)
     }
 }
 
-static void check_mcp_server(struct checking *c, const cJSON *entry)
+static void check_mcp_server(struct checker *c, const cJSON *entry)
 {
     struct error err;
     cJSON *settings = cJSON_Duplicate(entry, true), *offers = cJSON_CreateArray();
@@ -206,12 +215,12 @@ static void check_mcp_server(struct checking *c, const cJSON *entry)
     json_set(settings, "secret_entry", cJSON_Duplicate(secret, true));
     actor_id client = mcp_spawn(c->session.self, settings, tool_user_of(NULL));
     struct message *reply = session_ask(&c->session, client, &mcp_ask, NEW(struct mcp_request));
-    const struct error *trouble = reply->err;
-    if (!trouble && mcp_tool_list_offer(offers, settings,
+    const struct error *failure = reply->err;
+    if (!failure && mcp_tool_list_offer(offers, settings,
                                         ((struct mcp_request *)reply->body)->result, &err) < 0)
-        trouble = &err;
+        failure = &err;
     char *detail = xformat("tools offered: %d", cJSON_GetArraySize(offers));
-    note(c, "mcp", entry->string, detail, trouble);
+    add_finding(c, "mcp", entry->string, detail, failure);
     actor_stop(client);
     message_free(reply);
     cJSON_Delete(settings);
@@ -219,8 +228,8 @@ static void check_mcp_server(struct checking *c, const cJSON *entry)
     free(detail);
 }
 
-/* One on a VM may need the project and its setup, so only a job can try it. */
-static void check_mcp_servers(struct checking *c)
+/* An MCP server on a VM may need the project and its setup, so only a job can try it. */
+static void check_mcp_servers(struct checker *c)
 {
     const cJSON *tool;
     cJSON_ArrayForEach(tool, json_get(c->session.config.root, "tools"))
@@ -229,7 +238,7 @@ static void check_mcp_servers(struct checking *c)
             check_mcp_server(c, tool);
 }
 
-static void check_projects(struct checking *c)
+static void check_projects(struct checker *c)
 {
     const cJSON *project;
     cJSON_ArrayForEach(project, json_get(c->session.config.root, "projects")) {
@@ -237,15 +246,16 @@ static void check_projects(struct checking *c)
         struct error err;
         if (!path)
             continue;
-        bool readable =
-            access(path, R_OK | X_OK) == 0 || error_errno(&err, "cannot open %s", path) == 0;
-        note(c, "project", project->string, path, readable ? NULL : &err);
+        bool readable = access(path, R_OK | X_OK) == 0;
+        if (!readable)
+            error_fill_errno(&err, "cannot open %s", path);
+        add_finding(c, "project", project->string, path, readable ? NULL : &err);
     }
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct checking c = {.session = {.arguments = arguments}};
+    struct checker c = {.session = {.arguments = arguments}};
     struct session *session = &c.session;
     if (session_load_config(session, NULL, err) < 0 || session_open_store(session, err) < 0 ||
         confinement_enter(session, err) < 0 || session_start(session, err) < 0) {
@@ -254,18 +264,19 @@ static int run(const struct arguments *arguments, struct error *err)
     }
     cJSON *root = cJSON_CreateObject();
     c.findings = json_set(root, "checks", cJSON_CreateArray());
-    note(&c, "config", session->config.path ? session->config.path : "(none)",
-         session->config.path ? "it is valid" : "the defaults hold", NULL);
-    note(&c, "store",
-         store_is_shared(session->services.store) ? "PostgreSQL" : session->services.store->folder,
-         "it opens", NULL);
-    add_remarks(&c, check_programs(&session->config));
+    add_finding(&c, "config", session->config.path ? session->config.path : "(none)",
+                session->config.path ? "it is valid" : "the defaults apply", NULL);
+    add_finding(&c, "store",
+                store_is_shared(session->services.store) ? "PostgreSQL"
+                                                         : session->services.store->folder,
+                "it opens", NULL);
+    add_findings(&c, check_programs(&session->config));
     check_projects(&c);
     check_secrets(&c);
     check_models(&c);
     check_vms(&c);
     check_mcp_servers(&c);
-    add_remarks(&c, check_confinement(session));
+    add_findings(&c, check_confinement(session));
     json_set_bool(root, "ok", !c.code);
     if (wants_json(arguments))
         print_json(root);

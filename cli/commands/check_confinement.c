@@ -1,4 +1,4 @@
-/* What `check` says of reins itself. */
+
 #include <sys/stat.h>
 
 #include "base/confine.h"

@@ -1,6 +1,7 @@
+/* The part of `reins check` that is about the confinement of reins itself. */
 #pragma once
 #include "cli/context.h"
 
-/* Gives {"what", "name", "warning", "detail"} for each part of the confinement, and for each key
- * that others can read. */
+/* Returns {"what", "name", "warning", "detail"} for each part of the confinement, and for each key
+ * file that others can read. */
 cJSON *check_confinement(const struct session *session);

@@ -34,8 +34,8 @@ static void begin(struct trial *trial)
         buf_puts(&system, words[i % COUNT(words)]);
     json_set_string(trial->prompt, "system", system.data);
     buf_release(&system);
-    cJSON *task = *PUSH(trial->conversation.entries, trial->conversation.count) =
-        cJSON_CreateObject();
+    cJSON *task = cJSON_CreateObject();
+    *PUSH(trial->conversation.entries, trial->conversation.count) = task;
     json_set_string(task, "text",
                     "Work out how many primes lie between 100 and 130, and pass that number to "
                     "the tool `report`. Then reply with the word ok.");
@@ -59,7 +59,8 @@ static void take_reply(struct trial *trial, cJSON *reply)
     *PUSH(trial->conversation.entries, trial->conversation.count) = reply;
 }
 
-/* The server is still tried with a call and its result. */
+/* If the model made no call, one is added, so that the second request still tests a tool's result.
+ */
 static void add_missing_call(struct trial *trial)
 {
     cJSON *reply = trial->conversation.entries[trial->conversation.count - 1];
@@ -95,7 +96,7 @@ static int ask_once(struct trial *trial, enum optional_field *named, struct erro
     return result;
 }
 
-/* As a job does, it gets past an optional field that the server refuses or misses. */
+/* Like a job, it retries after toggling an optional field that the server refuses or requires. */
 static int ask(struct trial *trial, struct error *err)
 {
     enum optional_field named;
@@ -151,7 +152,7 @@ int check_model(struct session *session, cJSON *model, cJSON *finding, struct er
     if (!trial.actor)
         return -1;
     if (json_get(model, "file")) {
-        json_set_string(finding, "detail", "its script is sound");
+        json_set_string(finding, "detail", "its script is valid");
         return 0;
     }
     begin(&trial);
@@ -160,8 +161,10 @@ int check_model(struct session *session, cJSON *model, cJSON *finding, struct er
     bool called = trial.called;
     if (result == 0 && !called)
         add_missing_call(&trial);
-    if (result == 0 && (result = ask(&trial, err)) < 0)
+    if (result == 0 && ask(&trial, err) < 0) {
         error_context(err, "it answers, but not to a request with a tool's result");
+        result = -1;
+    }
     trial.called = called;
     if (result == 0)
         describe(&trial, finding);

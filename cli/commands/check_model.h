@@ -1,3 +1,4 @@
+/* The part of `reins check` that tries a model. */
 #pragma once
 #include "cli/context.h"
 

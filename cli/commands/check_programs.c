@@ -24,7 +24,7 @@ static void need(cJSON *findings, const char *name, const char *use, const char 
         add(findings, name, use, package);
 }
 
-/* What a host lacks, or a program that the config names, shows when the VM is tried. */
+/* Programs on other hosts, and those that the config names, are tested when the VM is tried. */
 static void add_vm(cJSON *findings, const cJSON *vm)
 {
     const struct driver *driver = driver_for(vm);

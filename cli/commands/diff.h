@@ -1,3 +1,4 @@
+/* Prints an overlay, for `diff` and `overlay diff`. */
 #pragma once
 #include "cli/command.h"
 #include "overlay/overlay.h"

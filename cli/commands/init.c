@@ -13,8 +13,9 @@ static int write_template(const char *path, struct error *err)
                          "%s exists already", path);
     char *folder = path_parent(path);
     const char *text = config_template_text();
-    int result =
-        folder_make(folder, 0777, err) < 0 ? -1 : file_replace(path, 0600, text, strlen(text), err);
+    int result = folder_make(folder, 0777, err);
+    if (result == 0)
+        result = file_replace(path, 0600, text, strlen(text), err);
     free(folder);
     return result;
 }

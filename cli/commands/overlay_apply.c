@@ -15,7 +15,8 @@ static int read_zip(const struct arguments *arguments, struct overlay *overlay,
     return 0;
 }
 
-/* The zip is parsed only once the process is confined, so without -C that is to the repository. */
+/* The zip is parsed only once the process is confined. Its prefix is not known until then, so
+ * without -C the process is confined to the whole repository. */
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct overlay overlay = {0};
@@ -41,9 +42,9 @@ static int run(const struct arguments *arguments, struct error *err)
 static const struct flag flags[] = {
     {"-C", "DIR", "the project's folder (default: where the files came from)"},
     {"--check", NULL, "only find out whether it would apply"},
-    {"--markers", NULL, "write conflicts into the files, in place of exit 6"},
+    {"--markers", NULL, "write conflicts into the files, instead of exiting with 6"},
     {"--again", NULL, "also apply what was applied before and has been undone since"},
-    {"--reverse", NULL, "take the changes out again"},
+    {"--reverse", NULL, "undo the changes"},
     {0}};
 
 const struct command overlay_apply_command = {"overlay apply",

@@ -63,12 +63,16 @@ static int prepare(struct build *b, struct error *err)
     json_set_bool(spec, "personal", true);
     if (check_usage(arguments, err) < 0 || session_load_config(session, NULL, err) < 0 ||
         job_flags_add_settings(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
-        job_spec_add_include(spec, flag_list(arguments, "--include"), err) < 0 ||
-        !(b->preset = preset_make(&session->config, spec, err)) ||
-        (out && !(b->out = job_flags_make_out(out, err))) || session_open_store(session, err) < 0)
+        job_spec_add_include(spec, flag_list(arguments, "--include"), err) < 0)
+        return -1;
+    b->preset = preset_make(&session->config, spec, err);
+    if (!b->preset)
+        return -1;
+    b->out = out ? job_flags_make_out(out, err) : NULL;
+    if ((out && !b->out) || session_open_store(session, err) < 0)
         return -1;
     confinement_add_spec(session, spec);
-    /* First, since on PostgreSQL holding the blobs starts a thread. */
+    /* This comes first, because on PostgreSQL holding the blobs starts a thread. */
     if (confinement_enter(session, err) < 0)
         return -1;
     b->base.store = session->services.store;
@@ -82,34 +86,38 @@ static int prepare(struct build *b, struct error *err)
     return snapshot_project(&b->base, NULL, err);
 }
 
-/* The VM's actor reads from the store. */
+/* The overlays' contents are stored, because the VM's actor reads only from the store. */
 static int store_changes(struct build *b, const struct tree *changes, struct error *err)
 {
     struct blob_batch batch = {.blobs = b->set.pool.fallback};
     struct buf content = {0};
     struct hash hash;
     int result = 0;
-    for (size_t i = 0; result == 0 && i < tree_count(changes); i++)
-        if (changes->entries[i].mode &&
-            (result = b->set.pool.blobs.get(&b->set.pool.blobs, &changes->entries[i].hash, &content,
-                                            err)) == 0)
+    for (size_t i = 0; result == 0 && i < tree_count(changes); i++) {
+        if (!changes->entries[i].mode)
+            continue;
+        result =
+            b->set.pool.blobs.get(&b->set.pool.blobs, &changes->entries[i].hash, &content, err);
+        if (result == 0)
             result = blob_batch_add(&batch, &content, &hash, err);
-    result = result < 0 ? -1 : blob_batch_flush(&batch, err);
+    }
+    if (result == 0)
+        result = blob_batch_flush(&batch, err);
     blob_batch_release(&batch);
     buf_release(&content);
     return result;
 }
 
-static int lay_overlays(struct build *b, struct error *err)
+static int apply_overlays(struct build *b, struct error *err)
 {
-    const struct arguments *arguments = b->session.arguments;
-    int result = 0;
     b->base.view.base = tree_retain(b->base.snapshot.tree);
-    for (size_t i = 0; result == 0 && i < b->set.count; i++)
-        if ((result =
-                 merge_into_view(&b->base.view, &b->set.overlays[i], &b->set.pool.blobs, err)) < 0)
-            error_context(err, "%s", arguments->words.items[i]);
-    return result < 0 ? -1 : store_changes(b, b->base.view.changes, err);
+    for (size_t i = 0; i < b->set.count; i++) {
+        if (merge_into_view(&b->base.view, &b->set.overlays[i], &b->set.pool.blobs, err) < 0) {
+            error_context(err, "%s", b->session.arguments->words.items[i]);
+            return -1;
+        }
+    }
+    return store_changes(b, b->base.view.changes, err);
 }
 
 static struct vm_call *make_call(const struct build *b)
@@ -129,7 +137,7 @@ static struct vm_call *make_call(const struct build *b)
     return call;
 }
 
-/* --out may be the project itself. */
+/* --out may be the project itself, where a kept file could overwrite a withheld one. */
 static int check_keeps_withheld(const struct build *b, const struct tree *kept, struct error *err)
 {
     struct buf rules = {0};
@@ -183,14 +191,14 @@ static void name_withheld(const struct list *withheld)
 static int build(struct build *b, struct error *err)
 {
     cJSON *base = base_event(&b->base);
-    cJSON *facts = base_vm_facts(b->base.spec, base, b->preset, json_string(b->preset, "vm", ""));
+    cJSON *params = base_vm_facts(b->base.spec, base, b->preset, json_string(b->preset, "vm", ""));
     cJSON_Delete(base);
     name_withheld(&b->base.snapshot.withheld);
-    if (fresh_vm_claim(&b->session, facts, err) < 0) {
-        cJSON_Delete(facts);
+    if (fresh_vm_claim(&b->session, params, err) < 0) {
+        cJSON_Delete(params);
         return -1;
     }
-    struct message *reply = fresh_vm_run(&b->session, facts, make_call(b));
+    struct message *reply = fresh_vm_run(&b->session, params, make_call(b));
     const struct vm_call *call = reply->body;
     int code = call->status;
     if (call->setup_warning)
@@ -199,10 +207,10 @@ static int build(struct build *b, struct error *err)
         print_text(stderr, "reins: network: %s\n", call->refusals.items[i]);
     if (b->session.signal)
         code = error_set(err, ERR_CANCELLED, NULL, "cancelled");
-    else if (reply->err)
-        code = (*err = *reply->err, -1);
-    else if (keep_files(b, call, err) < 0)
+    else if (reply->err || keep_files(b, call, err) < 0)
         code = -1;
+    if (reply->err && !b->session.signal)
+        *err = *reply->err;
     message_free(reply);
     return code;
 }
@@ -210,10 +218,10 @@ static int build(struct build *b, struct error *err)
 static int run(const struct arguments *arguments, struct error *err)
 {
     struct build b = {.session = {.arguments = arguments}};
-    int code =
-        prepare(&b, err) == 0 && lay_overlays(&b, err) == 0 && session_start(&b.session, err) == 0
-            ? build(&b, err)
-            : -1;
+    int code = -1;
+    if (prepare(&b, err) == 0 && apply_overlays(&b, err) == 0 &&
+        session_start(&b.session, err) == 0)
+        code = build(&b, err);
     base_work_release(&b.base);
     cJSON_Delete(b.preset);
     overlay_set_release(&b.set);
@@ -225,13 +233,13 @@ static int run(const struct arguments *arguments, struct error *err)
 static const struct flag flags[] = {
     {"-C", "DIR", "the project's folder (default: where the files came from)"},
     {"--include", "GLOB", "give the VM these ignored or withheld files; may be repeated"},
-    {"--vm", "NAME", "a VM of the config, or local"},
+    {"--vm", "NAME", "a VM from the config, or local"},
     {"--agent", "NAME", "the agent whose VM and \"hide\" are used"},
-    {"--setup", "CMD", "run this first, after the overlays are laid"},
+    {"--setup", "CMD", "run this first, after the overlays are applied"},
     {"--mount", "DIR", "show a folder in the local box, read-only; may be repeated"},
     {"--allow", "HOST", "let the VM reach this host; may be repeated"},
     {"--keep", "GLOB", "bring back the files and folders that match; may be repeated"},
-    {"--out", "DIR", "where they go"},
+    {"--out", "DIR", "where the kept files go"},
     {0}};
 
 const struct command overlay_build_command = {

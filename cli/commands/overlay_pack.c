@@ -15,9 +15,9 @@
 
 static int needs_target(const struct arguments *arguments, struct error *err)
 {
-    return flag_text(arguments, "-o")
-               ? 0
-               : error_set(err, ERR_USAGE, "Say which file to write.", "-o ZIP is missing");
+    if (!flag_text(arguments, "-o"))
+        return error_set(err, ERR_USAGE, "Say which file to write.", "-o ZIP is missing");
+    return 0;
 }
 
 static int write_target(const struct arguments *arguments, const struct overlay *overlay,
@@ -26,7 +26,8 @@ static int write_target(const struct arguments *arguments, const struct overlay 
     const char *path = flag_text(arguments, "-o");
     size_t count = tree_count(overlay->after);
     if (archive_write(path, overlay, blobs, err) < 0) {
-        err->kind = err->kind == ERR_UNAVAILABLE ? ERR_FAILED : err->kind;
+        if (err->kind == ERR_UNAVAILABLE)
+            err->kind = ERR_FAILED;
         return -1;
     }
     cJSON *manifest = wants_json(arguments) ? overlay_manifest(overlay) : NULL;
@@ -52,9 +53,10 @@ static int read_from_folders(struct blobs *self, const struct hash *hash, struct
     if (file_read_content(AT_FDCWD, file->path, file->mode, out) < 0)
         return error_errno(err, "cannot read %s", file->path);
     struct hash now = hash_of(buf_text(out), out->size);
-    return hash_equal(&now, hash) ? 0
-                                  : error_set(err, ERR_FAILED, "Try again.",
-                                              "%s changed while it was being packed", file->path);
+    if (!hash_equal(&now, hash))
+        return error_set(err, ERR_FAILED, "Try again.", "%s changed while it was being packed",
+                         file->path);
+    return 0;
 }
 
 static void free_file(void *file)
@@ -89,8 +91,9 @@ static int scan(const char *given, struct snapshot *snapshot, struct error *err)
     return result;
 }
 
-/* What one folder ignores and the other does not is still the same file in both, not a change. */
-static void complete(struct tree **tree, const char *folder, const struct tree *other)
+/* Adds the files that this folder ignores but the other does not, so that they are not taken for
+ * additions or removals. */
+static void add_ignored_files(struct tree **tree, const char *folder, const struct tree *other)
 {
     struct tree_builder all = {0};
     struct buf content = {0};
@@ -101,10 +104,9 @@ static void complete(struct tree **tree, const char *folder, const struct tree *
         const char *path = other->entries[i].path;
         int parent = tree_find(*tree, path) ? -1 : folder_open_parent(root, path, false);
         struct stat status;
-        uint32_t mode =
-            parent >= 0 && fstatat(parent, path_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0
-                ? mode_from_stat(status.st_mode)
-                : 0;
+        uint32_t mode = 0;
+        if (parent >= 0 && fstatat(parent, path_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0)
+            mode = mode_from_stat(status.st_mode);
         buf_resize(&content, 0);
         if (mode && file_read_content(parent, path_name(path), mode, &content) == 0)
             tree_add(&all, path,
@@ -123,12 +125,12 @@ static int pack(const struct arguments *arguments, struct error *err)
     struct snapshot old = {0}, new = {0};
     struct folders contents = {.blobs = {.get = read_from_folders}};
     struct list left_out = {0};
-    int code = needs_target(arguments, err) == 0 && scan(folders[0], &old, err) == 0
-                   ? scan(folders[1], &new, err)
-                   : -1;
+    int code = -1;
+    if (needs_target(arguments, err) == 0 && scan(folders[0], &old, err) == 0)
+        code = scan(folders[1], &new, err);
     if (code == 0) {
-        complete(&new.tree, folders[1], old.tree);
-        complete(&old.tree, folders[0], new.tree);
+        add_ignored_files(&new.tree, folders[1], old.tree);
+        add_ignored_files(&old.tree, folders[0], new.tree);
         struct overlay overlay = overlay_between(old.tree, new.tree, &left_out);
         note_files(&contents, folders[0], overlay.before);
         note_files(&contents, folders[1], overlay.after);
@@ -151,12 +153,14 @@ static int merge(const struct arguments *arguments, struct error *err)
 {
     struct overlay sum = {0};
     struct overlay_set set = {0};
-    int code = needs_target(arguments, err) < 0
-                   ? -1
-                   : overlay_set_read(&set, arguments->words.items, arguments->words.count, err);
-    for (size_t i = 0; code == 0 && i < set.count; i++)
-        if ((code = merge_overlays(&sum, &set.overlays[i], &set.pool.blobs, err)) < 0)
+    int code = needs_target(arguments, err);
+    if (code == 0)
+        code = overlay_set_read(&set, arguments->words.items, arguments->words.count, err);
+    for (size_t i = 0; code == 0 && i < set.count; i++) {
+        code = merge_overlays(&sum, &set.overlays[i], &set.pool.blobs, err);
+        if (code < 0)
             error_context(err, "%s", arguments->words.items[i]);
+    }
     sum.prefix = xstrdup(set.prefix);
     if (code == 0)
         code = write_target(arguments, &sum, &set.pool.blobs, err);

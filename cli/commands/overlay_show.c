@@ -11,9 +11,9 @@ static int with_overlay(const struct arguments *arguments, show_function *show, 
     struct overlay overlay;
     struct memory_blobs pool;
     memory_blobs_init(&pool);
-    int code = archive_read(arguments->words.items[0], &overlay, &pool, err) < 0
-                   ? -1
-                   : show(arguments, &overlay, &pool, err);
+    int code = archive_read(arguments->words.items[0], &overlay, &pool, err);
+    if (code == 0)
+        code = show(arguments, &overlay, &pool, err);
     overlay_release(&overlay);
     memory_blobs_release(&pool);
     return code;
@@ -22,7 +22,8 @@ static int with_overlay(const struct arguments *arguments, show_function *show, 
 static int list(const struct arguments *arguments, const struct overlay *overlay,
                 struct memory_blobs *pool, struct error *err)
 {
-    (void)pool, (void)err;
+    (void)pool;
+    (void)err;
     struct buf out = {0};
     if (wants_json(arguments)) {
         cJSON *manifest = overlay_manifest(overlay);
@@ -34,9 +35,11 @@ static int list(const struct arguments *arguments, const struct overlay *overlay
         const struct entry *change = &overlay->after->entries[i];
         buf_printf(&out, "%-7s", overlay_op(overlay, change));
         path_quote(&out, "", change->path);
-        buf_puts(&out, change->mode == MODE_LINK   ? "  (link)\n"
-                       : change->mode == MODE_EXEC ? "  (executable)\n"
-                                                   : "\n");
+        if (change->mode == MODE_LINK)
+            buf_puts(&out, "  (link)");
+        else if (change->mode == MODE_EXEC)
+            buf_puts(&out, "  (executable)");
+        buf_putc(&out, '\n');
     }
     print_buf(&out);
     return EXIT_DONE;

@@ -27,7 +27,9 @@ static int back_up(const struct arguments *arguments, struct error *err)
     if (code == 0 && json_get(session.config.root, "store"))
         code = error_set(err, ERR_USAGE, "Back it up with pg_dump.",
                          "the config's \"store\" is on PostgreSQL");
-    if (code == 0 && (code = backup_write(folder, path, &bytes, err)) == 0)
+    if (code == 0)
+        code = backup_write(folder, path, &bytes, err);
+    if (code == 0)
         report_backup(arguments, path, bytes);
     free(path);
     free(folder);
@@ -77,9 +79,9 @@ static int copy(const struct arguments *arguments, struct error *err)
     if (arguments->words.count)
         return copy_to(arguments, arguments->words.items[0], err);
     struct session session = {.arguments = arguments};
-    int code = session_load_config(&session, NULL, err) < 0
-                   ? -1
-                   : copy_to(arguments, json_string(session.config.root, "store", NULL), err);
+    int code = session_load_config(&session, NULL, err);
+    if (code == 0)
+        code = copy_to(arguments, json_string(session.config.root, "store", NULL), err);
     session_close(&session);
     return code;
 }

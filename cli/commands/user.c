@@ -21,9 +21,9 @@ static int read_expiry(const struct arguments *arguments, double *expires, struc
     return result;
 }
 
-/* `text` is for a person, and `key` has `value` in the JSON. */
-static int tell(const struct arguments *arguments, const char *key, const char *value,
-                const char *text)
+/* Prints `text` for a person, or with --json the user and `key` set to `value`. */
+static int report(const struct arguments *arguments, const char *key, const char *value,
+                  const char *text)
 {
     cJSON *result = cJSON_CreateObject();
     json_set_string(result, "user", name_of(arguments));
@@ -36,13 +36,13 @@ static int tell(const struct arguments *arguments, const char *key, const char *
     return EXIT_DONE;
 }
 
-static int give_token(struct store *store, const struct arguments *arguments, struct error *err)
+static int issue_token(struct store *store, const struct arguments *arguments, struct error *err)
 {
     double expires;
-    char *token = read_expiry(arguments, &expires, err) < 0
-                      ? NULL
-                      : users_new_token(store, name_of(arguments), expires, err);
-    int code = token ? tell(arguments, "token", token, token) : -1;
+    if (read_expiry(arguments, &expires, err) < 0)
+        return -1;
+    char *token = users_new_token(store, name_of(arguments), expires, err);
+    int code = token ? report(arguments, "token", token, token) : -1;
     free(token);
     return code;
 }
@@ -56,33 +56,34 @@ static int put(struct store *store, const struct arguments *arguments, bool is_n
     for (size_t i = 0; i < person.groups.count; i++)
         if (users_check_name(person.groups.items[i], true, err) < 0)
             return -1;
-    return users_check_name(person.user, false, err) < 0 ? -1
-                                                         : users_put(store, &person, is_new, err);
+    if (users_check_name(person.user, false, err) < 0)
+        return -1;
+    return users_put(store, &person, is_new, err);
 }
 
 static int add(struct store *store, const struct arguments *arguments, struct error *err)
 {
     double expires;
-    return read_expiry(arguments, &expires, err) < 0 || put(store, arguments, true, err) < 0
-               ? -1
-               : give_token(store, arguments, err);
+    if (read_expiry(arguments, &expires, err) < 0 || put(store, arguments, true, err) < 0)
+        return -1;
+    return issue_token(store, arguments, err);
 }
 
 static int set(struct store *store, const struct arguments *arguments, struct error *err)
 {
-    return put(store, arguments, false, err) < 0
-               ? -1
-               : tell(arguments, "changed", "groups", "The user has these groups and rights now.");
+    if (put(store, arguments, false, err) < 0)
+        return -1;
+    return report(arguments, "changed", "groups", "The user has these groups and rights now.");
 }
 
 static int token(struct store *store, const struct arguments *arguments, struct error *err)
 {
     const char *id = flag_text(arguments, "--revoke");
     if (!id)
-        return give_token(store, arguments, err);
-    return users_revoke(store, name_of(arguments), streq(id, "all") ? NULL : id, err) < 0
-               ? -1
-               : tell(arguments, "revoked", id, "Revoked.");
+        return issue_token(store, arguments, err);
+    if (users_revoke(store, name_of(arguments), streq(id, "all") ? NULL : id, err) < 0)
+        return -1;
+    return report(arguments, "revoked", id, "Revoked.");
 }
 
 static int remove_user(struct store *store, const struct arguments *arguments, struct error *err)
@@ -93,7 +94,7 @@ static int remove_user(struct store *store, const struct arguments *arguments, s
         char *text = xformat("Removed, and their unfinished jobs are cancelled. Admins find their "
                              "jobs, memories and spending under the name %s.",
                              now_called);
-        code = tell(arguments, "removed", name_of(arguments), text);
+        code = report(arguments, "removed", name_of(arguments), text);
         free(text);
     }
     free(now_called);
@@ -142,27 +143,41 @@ static int list(struct store *store, const struct arguments *arguments, struct e
     return code;
 }
 
-static int run(const struct arguments *arguments, struct error *err)
+static int with_store(const struct arguments *arguments, user_function *act, struct error *err)
 {
-    static const struct {
-        const struct command *command;
-        user_function *act;
-    } acts[] = {{&user_add_command, add},
-                {&user_set_command, set},
-                {&user_token_command, token},
-                {&user_rm_command, remove_user},
-                {&user_ls_command, list}};
     struct session session = {.arguments = arguments};
-    size_t at = 0;
-    while (acts[at].command != arguments->command)
-        at++;
-    int code = session_open_store(&session, err) < 0
-                   ? -1
-                   : acts[at].act(session.services.store, arguments, err);
+    int code = session_open_store(&session, err);
+    if (code == 0)
+        code = act(session.services.store, arguments, err);
     if (code < 0 && (err->kind == ERR_NOT_FOUND || err->kind == ERR_CONFLICT))
         err->kind = ERR_USAGE;
     session_close(&session);
     return code;
+}
+
+static int run_add(const struct arguments *arguments, struct error *err)
+{
+    return with_store(arguments, add, err);
+}
+
+static int run_set(const struct arguments *arguments, struct error *err)
+{
+    return with_store(arguments, set, err);
+}
+
+static int run_token(const struct arguments *arguments, struct error *err)
+{
+    return with_store(arguments, token, err);
+}
+
+static int run_rm(const struct arguments *arguments, struct error *err)
+{
+    return with_store(arguments, remove_user, err);
+}
+
+static int run_ls(const struct arguments *arguments, struct error *err)
+{
+    return with_store(arguments, list, err);
 }
 
 #define DAYS_FLAG                                                                                  \
@@ -177,19 +192,13 @@ static const struct flag add_flags[] = {
 static const struct flag token_flags[] = {
     DAYS_FLAG, {"--revoke", "ID", "revoke this token, or all, and make none"}, {0}};
 
-#define USER_COMMAND(verb, takes, text, its_flags)                                                 \
-    {                                                                                              \
-        .name = "user " verb, .words = (takes), .summary = (text), .min = sizeof(takes) > 1,       \
-        .max = sizeof(takes) > 1, .flags = (its_flags), .run = run                                 \
-    }
-
-const struct command user_add_command = USER_COMMAND(
-                         "add", "NAME", "Add a user, and print their token", add_flags),
-                     user_set_command = USER_COMMAND(
-                         "set", "NAME", "Replace a user's groups and rights", add_flags + 1),
-                     user_token_command = USER_COMMAND(
-                         "token", "NAME", "Print a new token, or revoke one", token_flags),
-                     user_rm_command =
-                         USER_COMMAND("rm", "NAME", "Remove a user and their tokens", NULL),
-                     user_ls_command =
-                         USER_COMMAND("ls", "", "List the users and their tokens' ids", NULL);
+const struct command user_add_command = {
+    "user add", "NAME", "Add a user, and print their token", 1, 1, add_flags, .run = run_add};
+const struct command user_set_command = {
+    "user set", "NAME", "Replace a user's groups and rights", 1, 1, add_flags + 1, .run = run_set};
+const struct command user_token_command = {
+    "user token", "NAME", "Print a new token, or revoke one", 1, 1, token_flags, .run = run_token};
+const struct command user_rm_command = {
+    "user rm", "NAME", "Remove a user and their tokens", 1, 1, NULL, .run = run_rm};
+const struct command user_ls_command = {
+    "user ls", "", "List the users and their tokens' ids", 0, 0, NULL, .run = run_ls};

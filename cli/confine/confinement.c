@@ -4,6 +4,7 @@
 
 #include "base/confine.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "store/inbox.h"
 #include "store/vm_records.h"
@@ -73,33 +74,36 @@ static void read_origin(void *context, const struct event *event)
     cJSON_Delete(data);
 }
 
-/* A letter that the job has not read yet may name another folder. */
-static int add_mail(struct session *session, const char *key, struct error *err)
+/* An inbox message that the job has not read yet may name another folder. */
+static int add_inbox(struct session *session, const char *key, struct error *err)
 {
-    cJSON *mail = cJSON_CreateArray();
+    cJSON *inbox = cJSON_CreateArray();
     const cJSON *inbox_message;
-    int result = store_inbox_list(session->services.store, key, mail, err);
-    cJSON_ArrayForEach(inbox_message, mail) {
+    int result = store_inbox_list(session->services.store, key, inbox, err);
+    cJSON_ArrayForEach(inbox_message, inbox) {
         if (inbox_type_of(inbox_message) != INBOX_REBASE)
             continue;
         cJSON *rebase = json_parse_text(json_string(inbox_message, "text", ""));
         confinement_add_spec(session, rebase);
         cJSON_Delete(rebase);
     }
-    cJSON_Delete(mail);
+    cJSON_Delete(inbox);
     return result;
 }
 
 int confinement_add_job(struct session *session, const char *key, struct error *err)
 {
     struct stored_job job = {session, NULL};
-    struct error ignored; /* the export says so, if it matters */
+    struct error failure;
     int result = store_events(session->services.store, key, 0, read_origin, &job, err);
-    if (job.out && !flag_text(session->arguments, "--out") &&
-        folder_make(job.out, 0777, &ignored) == 0)
-        list_add_once(&session->files.writable, job.out);
+    if (job.out && !flag_text(session->arguments, "--out")) {
+        if (folder_make(job.out, 0777, &failure) == 0)
+            list_add_once(&session->files.writable, job.out);
+        else /* the export reports it, if it matters */
+            log_failure(LOG_DEBUG, &failure, "cannot make the job's output folder");
+    }
     free(job.out);
-    return result < 0 ? -1 : add_mail(session, key, err);
+    return result < 0 ? -1 : add_inbox(session, key, err);
 }
 
 static int restrict_files(struct session *session, const cJSON *vms, struct error *err)
@@ -146,11 +150,12 @@ int confinement_check_config(const struct config *config, struct error *err)
     cJSON *vms = confinement_vms(config, true);
     files_add_config(&files, config->root, vms);
     const char *lost = files.needs_all ? "every file" : first_lost(&files.readable, false);
-    lost = lost ? lost : first_lost(&files.writable, true);
+    if (!lost)
+        lost = first_lost(&files.writable, true);
     if (lost)
         error_fill(err, ERR_USAGE,
-                   "Restart the server; its jobs go on. To spare the next restart, name a folder "
-                   "above under \"confine\": {\"read\": [...]}.",
+                   "Restart the server; its jobs will resume. To avoid the next restart, list a "
+                   "parent folder under \"confine\": {\"read\": [...]}.",
                    "it needs %s, which the server gave up as it started", lost);
     cJSON_Delete(vms);
     files_release(&files);

@@ -1,4 +1,5 @@
-/* Which files reins itself opens. What its children open is not held back, so it is not here. */
+/* Lists the files that reins itself opens. Its children start from the spawner and are not
+ * confined, so their files are not listed. */
 #include <fcntl.h>
 #include <glob.h>
 #include <strings.h>
@@ -26,7 +27,7 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* The home, what lies above it, and folders of all such as /tmp and /dev. */
+/* True for the home folder and its parents, and for shared folders such as /tmp and /dev. */
 static bool is_too_wide(const char *folder)
 {
     struct stat status;
@@ -43,7 +44,8 @@ static void add_with_folder(struct needed_files *files, const char *path)
     free(folder);
 }
 
-/* A rule holds for one file, not for its name, and keys are renewed by replacing them. */
+/* A Landlock rule is bound to a file and not to its name, and keys are renewed by replacing the
+ * file. So the file's folder is added too. */
 void files_add_file(struct needed_files *files, const char *path)
 {
     char *real = realpath(path, NULL);
@@ -59,7 +61,7 @@ void files_add_image(struct needed_files *files, const char *image)
         files_add_file(files, image);
 }
 
-/* Takes `value`. */
+/* Takes ownership of `value`. In ssh's config, "%d" stands for the home folder. */
 static void add_value(char *value, const char *from, struct list *paths)
 {
     bool is_in_home = starts_with(value, "%d/");
@@ -70,7 +72,7 @@ static void add_value(char *value, const char *from, struct list *paths)
     free(value);
 }
 
-/* To git a space belongs to the path, and to ssh it parts two. Both readings are added. */
+/* Git takes a space as part of the path, and ssh as a separator. Both readings are added. */
 static void add_values(const char *line, const char *from, struct list *paths)
 {
     size_t whole = *line == '"' ? 0 : strcspn(line, "#;\r");
@@ -78,7 +80,8 @@ static void add_values(const char *line, const char *from, struct list *paths)
         whole--;
     for (const char *at = line; *at && !strchr("#;\r", *at); at += strspn(at, " \t")) {
         bool is_quoted = *at == '"';
-        size_t size = strcspn(at += is_quoted, is_quoted ? "\"" : " \t\r");
+        at += is_quoted;
+        size_t size = strcspn(at, is_quoted ? "\"" : " \t\r");
         if (size != whole)
             add_value(xmemdup(at, size), from, paths);
         at += size + (at[size] == '"');
@@ -95,11 +98,14 @@ static void find_settings(const char *file, const char *name, const char *from, 
     list_split(&lines, buf_text(&text), '\n');
     for (size_t i = 0; i < lines.count; i++) {
         char *at = lines.items[i] + strspn(lines.items[i], " \t");
-        if (*at == '[' && strchr(at, ']'))
-            at = strchr(at, ']') + 1, at += strspn(at, " \t");
+        if (*at == '[' && strchr(at, ']')) {
+            at = strchr(at, ']') + 1;
+            at += strspn(at, " \t");
+        }
         if (strncasecmp(at, name, strlen(name)) != 0)
             continue;
-        size_t gap = strspn(at += strlen(name), " \t=:");
+        at += strlen(name);
+        size_t gap = strspn(at, " \t=:");
         if (gap || !*name)
             add_values(at + gap, from, paths);
     }
@@ -113,7 +119,7 @@ static void add_plain_file(struct needed_files *files, const char *path)
         list_add_once(&files->readable, path);
 }
 
-/* A file of ignore rules that could not be read would let ignored files into a VM. */
+/* If a file of ignore rules could not be read, ignored files would get into a VM. */
 static void add_git_settings(struct needed_files *files, const char *file, const char *top,
                              int depth)
 {
@@ -133,7 +139,7 @@ static void add_git_settings(struct needed_files *files, const char *file, const
     free(folder);
 }
 
-/* Takes `path`. */
+/* Takes ownership of `path`. */
 static void add_git_settings_at(struct needed_files *files, char *path, const char *top)
 {
     if (path && exists(path))
@@ -203,7 +209,8 @@ static void add_repository(struct needed_files *files, const char *top)
     list_release(&borrowed);
 }
 
-/* What holds for a project from the folders between it and its repository's top. */
+/* Adds the settings that apply to a project from the folders between it and its repository's top.
+ */
 static void add_files_above(struct needed_files *files, const char *project, const char *top)
 {
     static const char *const names[] = {".gitignore", ".gitattributes", ".venv/pyvenv.cfg",
@@ -222,7 +229,7 @@ static void add_files_above(struct needed_files *files, const char *project, con
     free(above);
 }
 
-/* The repository that GIT_DIR names; see worktree_read_project. */
+/* Adds the repository that GIT_DIR names; see worktree_read_project. */
 static void add_named_repository(struct needed_files *files, const char *project)
 {
     char *git_dir = worktree_path_variable("GIT_DIR");

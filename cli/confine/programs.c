@@ -15,10 +15,10 @@
 
 #define RELOAD "reload"
 
-/* The spawner's own: {"rules", "ssh", "state", "config"}. */
+/* Exists only in the spawner: {"rules", "ssh", "state", "config"}. */
 static cJSON *allowed;
 
-static char *literal(const char *text)
+static char *escape_pattern(const char *text)
 {
     struct buf pattern = {0};
     for (; *text; text++) {
@@ -29,7 +29,7 @@ static char *literal(const char *text)
     return buf_detach(&pattern);
 }
 
-/* Takes `rule`. */
+/* Takes ownership of `rule`. */
 static void add_once(cJSON *rules, cJSON *rule)
 {
     const cJSON *earlier;
@@ -58,7 +58,7 @@ static cJSON *new_rule(const char *first, const char *words, bool more, const ch
 
 static void add_literal(cJSON *array, const char *text)
 {
-    char *pattern = literal(text);
+    char *pattern = escape_pattern(text);
     cJSON_AddItemToArray(array, cJSON_CreateString(pattern));
     free(pattern);
 }
@@ -66,7 +66,7 @@ static void add_literal(cJSON *array, const char *text)
 /* A program of the config runs with exactly its words, and the variables that its entry names. */
 static void add_named(void *rules, const cJSON *argv, const cJSON *entry)
 {
-    char *folder = literal(json_string(entry, "folder", ""));
+    char *folder = escape_pattern(json_string(entry, "folder", ""));
     cJSON *rule = new_rule(NULL, "", false, folder);
     struct list env = {0};
     free(folder);
@@ -134,7 +134,7 @@ static void add_transports(cJSON *rules, const cJSON *vm)
 static void add_driver(cJSON *rules, const cJSON *vm, const char *state)
 {
     const char *driver = json_string(vm, "driver", "local");
-    char *own = literal(state), *within = path_join(own, "*");
+    char *own = escape_pattern(state), *within = path_join(own, "*");
     if (streq(driver, "local"))
         add_once(rules,
                  new_rule(within, "limits * bwrap --unshare-pid --unshare-net", true, within));
@@ -155,19 +155,19 @@ static void add_driver(cJSON *rules, const cJSON *vm, const char *state)
     free(own);
 }
 
-static void add_config(cJSON *order, const cJSON *root, const cJSON *vms)
+static void add_config(cJSON *policy, const cJSON *root, const cJSON *vms)
 {
-    cJSON *rules = json_get(order, "rules");
+    cJSON *rules = json_get(policy, "rules");
     const cJSON *entry;
     config_each_program(root, add_named, rules);
     config_each_program(vms, add_named, rules);
     cJSON_ArrayForEach(entry, json_get(vms, "vms"))
-        add_driver(rules, entry, json_string(order, "state", ""));
+        add_driver(rules, entry, json_string(policy, "state", ""));
     cJSON_ArrayForEach(entry, json_get(root, "git")) {
         if (!json_get(entry, "ssh_key"))
             continue;
         char *variable = repository_ssh_variable(json_string(entry, "ssh_key", ""));
-        add_once(json_get(order, "ssh"), cJSON_CreateString(variable));
+        add_once(json_get(policy, "ssh"), cJSON_CreateString(variable));
         free(variable);
     }
 }
@@ -175,19 +175,19 @@ static void add_config(cJSON *order, const cJSON *root, const cJSON *vms)
 int programs_restrict(const struct config *config, const cJSON *vms, const char *state,
                       bool is_server, struct error *err)
 {
-    cJSON *order = cJSON_CreateObject();
-    cJSON *rules = json_set(order, "rules", cJSON_CreateArray());
-    json_set(order, "ssh", cJSON_CreateArray());
-    json_set_string(order, "state", state);
-    json_set_string(order, "config", is_server ? config->path : NULL);
+    cJSON *policy = cJSON_CreateObject();
+    cJSON *rules = json_set(policy, "rules", cJSON_CreateArray());
+    json_set(policy, "ssh", cJSON_CreateArray());
+    json_set_string(policy, "state", state);
+    json_set_string(policy, "config", is_server ? config->path : NULL);
     add_once(rules, new_rule("/proc/self/exe", SQL_CHILD_WORD, false, NULL));
     add_once(rules, new_rule("/proc/self/exe", BOX_SCAN_CHILD_WORD, false, NULL));
     add_once(rules, new_rule("/proc/self/exe", IMAGE_CHILD_ARGUMENT, false, NULL));
-    add_config(order, config->root, vms);
-    char *text = json_text(order);
+    add_config(policy, config->root, vms);
+    char *text = json_text(policy);
     int result = spawner_update_guard(text, err);
     free(text);
-    cJSON_Delete(order);
+    cJSON_Delete(policy);
     return result;
 }
 
@@ -196,12 +196,12 @@ int programs_reload(struct error *err)
     return spawner_update_guard(RELOAD, err);
 }
 
-/* What was allowed stays so, since running jobs keep the config that they began with. */
+/* Nothing is taken away, because running jobs keep the config that they started with. */
 static void read_config_again(void)
 {
     struct config config;
-    struct error ignored; /* the server finds the same fault, and says so */
-    if (config_load(&config, json_string(allowed, "config", ""), &ignored) == 0) {
+    struct error err; /* the server reports the same error, and the spawner has no log */
+    if (config_load(&config, json_string(allowed, "config", ""), &err) == 0) {
         cJSON *vms = confinement_vms(&config, true);
         add_config(allowed, config.root, vms);
         cJSON_Delete(vms);
@@ -209,13 +209,17 @@ static void read_config_again(void)
     config_release(&config);
 }
 
-/* Only the first order is believed: it comes before the process has read anything untrusted. */
-static void update(const char *order)
+/* Only the first set of rules is trusted, because it is sent before the process has read any
+ * untrusted input. */
+static void update(const char *request)
 {
-    if (!allowed && !(allowed = json_parse_text(order)))
-        allowed = cJSON_CreateObject();
-    else if (streq(order, RELOAD) && json_get(allowed, "config"))
+    if (!allowed) {
+        allowed = json_parse_text(request);
+        if (!allowed)
+            allowed = cJSON_CreateObject();
+    } else if (streq(request, RELOAD) && json_get(allowed, "config")) {
         read_config_again();
+    }
 }
 
 static bool is_inherited(const char *variable)
@@ -235,7 +239,7 @@ static bool matches_one(const cJSON *patterns, const char *text)
     return false;
 }
 
-static bool fits(const cJSON *rule, const struct spawn *spawn)
+static bool matches_rule(const cJSON *rule, const struct spawn *spawn)
 {
     const cJSON *pattern;
     size_t at = 0;
@@ -268,7 +272,7 @@ static bool permits(const struct spawn *spawn)
 {
     const cJSON *rule;
     cJSON_ArrayForEach(rule, json_get(allowed, "rules"))
-        if (fits(rule, spawn))
+        if (matches_rule(rule, spawn))
             return true;
     return !allowed || is_own_git(spawn);
 }

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "base/visible.h"
 
-/* Beyond this, progress that nobody reads is dropped; the log has it all. */
-#define MAX_WAITING (4 * MIB)
-#define REST_S 0.02
+/* Beyond this size, progress that nobody reads is dropped. The job's log has all of it. */
+#define MAX_PENDING (4 * MIB)
+#define THROTTLE_S 0.02
 #define CLEAR_LINE "\r\033[K"
 
 static void release_text(void *text)
@@ -32,7 +32,8 @@ void console_open(struct console *console, struct actor *owner)
 
 static int write_text(void *body, const atomic_bool *cancelled, struct error *err)
 {
-    (void)cancelled, (void)err;
+    (void)cancelled;
+    (void)err;
     const struct buf *text = body;
     file_write_all(STDERR_FILENO, buf_text(text), text->size);
     return 0;
@@ -41,7 +42,7 @@ static int write_text(void *body, const atomic_bool *cancelled, struct error *er
 static void hide_status(struct console *console)
 {
     if (console->status_shown)
-        buf_puts(&console->waiting, CLEAR_LINE);
+        buf_puts(&console->pending, CLEAR_LINE);
     console->status_shown = false;
 }
 
@@ -52,35 +53,35 @@ static void show_status(struct console *console)
         return;
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     size_t size = MIN(strlen(console->status), window.ws_col ? window.ws_col - 1U : 79);
-    buf_printf(&console->waiting, "\033[2m%.*s\033[0m", (int)utf8_floor(console->status, size),
+    buf_printf(&console->pending, "\033[2m%.*s\033[0m", (int)utf8_floor(console->status, size),
                console->status);
     console->status_shown = true;
 }
 
 static void flush(struct console *console)
 {
-    if (console->writing || ev_is_active(&console->rest))
+    if (console->writing || ev_is_active(&console->throttle))
         return;
     show_status(console);
-    if (!console->waiting.size)
+    if (!console->pending.size)
         return;
     if (!console->owner) {
-        write_text(&console->waiting, NULL, NULL);
-        buf_resize(&console->waiting, 0);
+        write_text(&console->pending, NULL, NULL);
+        buf_resize(&console->pending, 0);
         return;
     }
     struct buf *text = NEW(struct buf);
-    *text = console->waiting;
-    console->waiting = (struct buf){0};
+    *text = console->pending;
+    console->pending = (struct buf){0};
     console->writing = true;
     actor_work(console->owner, LANE_SLOW, &console_writing, text, write_text);
 }
 
 void console_write(struct console *console, struct buf *text)
 {
-    if (text->size && console->waiting.size < MAX_WAITING) {
+    if (text->size && console->pending.size < MAX_PENDING) {
         hide_status(console);
-        visible_add(&console->waiting, text->data, text->size);
+        visible_add(&console->pending, text->data, text->size);
         console->in_line = text->data[text->size - 1] != '\n';
         flush(console);
     }
@@ -109,29 +110,30 @@ void console_status(struct console *console, const char *line)
     buf_release(&shown);
 }
 
-static void on_rested(struct ev_loop *loop, ev_timer *timer, int events)
+static void on_throttle_end(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     flush(timer->data);
 }
 
 void console_written(struct console *console)
 {
     console->writing = false;
-    ev_timer_init(&console->rest, on_rested, REST_S, 0);
-    console->rest.data = console;
-    ev_timer_start(runtime_loop(), &console->rest);
+    ev_timer_init(&console->throttle, on_throttle_end, THROTTLE_S, 0);
+    console->throttle.data = console;
+    ev_timer_start(runtime_loop(), &console->throttle);
 }
 
 void console_close(struct console *console)
 {
-    if (console->rest.data)
-        ev_timer_stop(runtime_loop(), &console->rest);
-    console->rest.data = NULL;
+    if (console->throttle.data)
+        ev_timer_stop(runtime_loop(), &console->throttle);
+    console->throttle.data = NULL;
     hide_status(console);
-    buf_puts(&console->waiting, console->in_line ? "\n" : "");
-    write_text(&console->waiting, NULL, NULL);
-    buf_release(&console->waiting);
+    buf_puts(&console->pending, console->in_line ? "\n" : "");
+    write_text(&console->pending, NULL, NULL);
+    buf_release(&console->pending);
     string_set(&console->status, NULL);
     console->in_line = false;
 }

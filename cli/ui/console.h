@@ -6,8 +6,8 @@
 struct console {
     struct actor *owner;
     bool is_terminal; /* with colour, and a status line that is redrawn */
-    struct buf waiting;
-    ev_timer rest; /* after a write, so that a quick job wakes no worker for each line */
+    struct buf pending;
+    ev_timer throttle; /* runs after a write, so that a quick job does not wake a worker per line */
     char *status;
     bool status_shown, in_line, writing;
 };
@@ -15,14 +15,14 @@ struct console {
 extern const struct topic console_writing;
 
 bool wants_colour(int fd);
-/* With NULL for `owner`, the caller writes, and may block. */
+/* If `owner` is NULL there is no worker, and the caller writes and may block. */
 void console_open(struct console *console, struct actor *owner);
-/* Takes the text. */
+/* Releases the text. */
 void console_write(struct console *console, struct buf *text);
 void console_end_line(struct console *console);
-/* On a terminal, the line that stays below all else. */
+/* Sets the line that stays below all other output on a terminal. */
 void console_status(struct console *console, const char *line);
-/* For the owner's replies on console_writing. */
+/* The owner calls this for each reply on console_writing. */
 void console_written(struct console *console);
-/* Writes what is left, itself. No worker may be writing. */
+/* Writes what is left on this thread. No worker may still be writing. */
 void console_close(struct console *console);

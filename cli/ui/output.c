@@ -1,3 +1,4 @@
+/* Exit codes, and printing to stdout and stderr with invisible characters escaped. */
 #include <stdarg.h>
 #include <stdio.h>
 

@@ -21,7 +21,8 @@ void table_row(struct table *table, ...)
         buf_release(&line);
     }
     va_end(cells);
-    table->columns = table->columns ? table->columns : table->cells.count;
+    if (!table->columns)
+        table->columns = table->cells.count;
 }
 
 void table_print(struct table *table, const char *when_empty)

@@ -8,8 +8,8 @@ struct terminal {
     int socket;
     char *command; /* "" for a shell */
     bool forces_terminal;
-    int status; /* out */
+    int status; /* out: the shell's exit status */
 };
 
-/* Blocks until the shell ends, and closes the socket. */
+/* A work function. Blocks until the shell exits, and closes the socket. */
 int terminal_run(void *terminal, const atomic_bool *cancelled, struct error *err);

@@ -33,9 +33,10 @@ static void put_count(struct buf *out, int64_t count)
 {
     if (count < 1000)
         buf_printf(out, "%d", (int)count);
+    else if (count < 1000000)
+        buf_printf(out, "%.1fk", (double)count / 1e3);
     else
-        buf_printf(out, count < 1000000 ? "%.1fk" : "%.2fM",
-                   (double)count / (count < 1000000 ? 1e3 : 1e6));
+        buf_printf(out, "%.2fM", (double)count / 1e6);
 }
 
 void transcript_tally(struct buf *out, size_t turns, const struct usage *usage)
@@ -69,22 +70,23 @@ static void put_line(const struct transcript *t, struct buf *out, const char *st
     buf_release(&line);
 }
 
-/* What a line that scrolls by should say of a call, or nothing if only its arguments can. */
-static void put_gist(struct buf *gist, const cJSON *arguments)
+/* Adds a short form of a call for live progress, or nothing if only its full arguments say enough.
+ */
+static void put_call_summary(struct buf *summary, const cJSON *arguments)
 {
-    static const char *const telling[] = {"command", "pattern", "file_path", "action"};
+    static const char *const key_arguments[] = {"command", "pattern", "file_path", "action"};
     int edits = cJSON_GetArraySize(json_get(arguments, "edits"));
     if (*json_string(arguments, "workdir", ""))
-        buf_printf(gist, "(in %s) ", json_string(arguments, "workdir", ""));
-    size_t start = gist->size;
-    for (size_t i = 0; gist->size == start && i < COUNT(telling); i++)
-        buf_puts(gist, json_string(arguments, telling[i], ""));
-    if (gist->size == start)
-        buf_resize(gist, 0);
+        buf_printf(summary, "(in %s) ", json_string(arguments, "workdir", ""));
+    size_t start = summary->size;
+    for (size_t i = 0; summary->size == start && i < COUNT(key_arguments); i++)
+        buf_puts(summary, json_string(arguments, key_arguments[i], ""));
+    if (summary->size == start)
+        buf_resize(summary, 0);
     else if (json_get(arguments, "action") && json_string(arguments, "id", NULL))
-        buf_printf(gist, " %s", json_string(arguments, "id", ""));
+        buf_printf(summary, " %s", json_string(arguments, "id", ""));
     else if (edits > 1)
-        buf_printf(gist, " (%d edits)", edits);
+        buf_printf(summary, " (%d edits)", edits);
 }
 
 static void put_call(const struct transcript *t, struct buf *out, const cJSON *call)
@@ -92,17 +94,17 @@ static void put_call(const struct transcript *t, struct buf *out, const cJSON *c
     call = json_get(call, "normalized") ? json_get(call, "normalized") : call;
     const char *whole = json_string(call, "arguments", "");
     cJSON *arguments = json_parse_text(whole);
-    struct buf line = {0}, gist = {0};
-    put_gist(&gist, arguments);
+    struct buf line = {0}, summary = {0};
+    put_call_summary(&summary, arguments);
     text_one_line(&line, json_string(call, "name", ""), 64);
     buf_putc(&line, ' ');
     if (t->live)
-        text_one_line(&line, gist.size ? gist.data : whole, LINE_BYTES);
+        text_one_line(&line, summary.size ? summary.data : whole, LINE_BYTES);
     else
-        buf_puts(&line, gist.size && cJSON_GetArraySize(arguments) == 1 ? gist.data : whole);
+        buf_puts(&line, summary.size && cJSON_GetArraySize(arguments) == 1 ? summary.data : whole);
     put_line(t, out, "36", "> ", line.data);
     buf_release(&line);
-    buf_release(&gist);
+    buf_release(&summary);
     cJSON_Delete(arguments);
 }
 

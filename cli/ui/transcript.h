@@ -5,18 +5,18 @@
 
 struct transcript {
     bool colour;
-    bool live; /* text and calls come as news, before the events that hold them */
+    bool live; /* text and calls arrive as live events, before the reply is logged */
     size_t turns;
     struct usage usage;
 };
 
 void transcript_add(struct transcript *transcript, struct buf *out, enum event_type type,
                     const cJSON *data);
-/* Such as "3 turns, 9.1k tokens in (8.0k cached), 420 out, $0.012". */
+/* Adds text such as "3 turns, 9.1k tokens in (8.0k cached), 420 out, $0.012". */
 void transcript_tally(struct buf *out, size_t turns, const struct usage *usage);
-/* `style` is such as "2" or "1;31". */
+/* Adds escaped text. `style` is an ANSI code such as "2" or "1;31". */
 void transcript_styled(struct buf *out, bool colour, const char *style, const char *text);
-/* One line for each file, as patch_write describes them, up to `max_files`. */
+/* Adds a line for each file in the stats of patch_write, up to `max_files`, and a total. */
 void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats, size_t max_files);
 /* Adds a word for a shell, in quotes only if it needs them. */
 void transcript_word(struct buf *out, const char *word);

@@ -225,7 +225,7 @@ def test_an_ssh_host_uses_the_broker_and_check_says_it_is_not_enforced(reins, si
     assert reins.run(bash(ask), "Done.") == ["welcome\n"]
     reins.model.script = ["ok"] * 9
     said = reins("check").out
-    assert "your firewall must" in said and "secret api: it can be had" in said
+    assert "your firewall must" in said and "secret api: it can be read" in said
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
-/* Files are sent as the snapshot reads them, so few are in memory at once. A memo of the last
- * snapshot keeps unchanged files from being read. The server is still asked about those, and should
- * it have lost one, the project is read again without the memo. */
+/* Files are sent as the snapshot reads them, so few are in memory at once. A stat cache of the last
+ * snapshot keeps unchanged files from being read. The server is still asked about those, and if it
+ * has lost one, the project is read again without the cache. */
 #include "cli/client/http/upload.h"
 
 #include <fcntl.h>
@@ -13,12 +13,12 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
-#include "cli/client/http/blobs.h"
 #include "cli/client/http/internal.h"
+#include "cli/client/http/server_blobs.h"
 #include "overlay/git/repository.h"
 #include "store/memory/scope.h"
 
-/* Holds one tree, the project's last, and keeps it in a file. */
+/* A blob store for one tree, that of the project's last upload, which it keeps in a file. */
 struct last_tree {
     struct blobs blobs;
     char *path;
@@ -26,11 +26,11 @@ struct last_tree {
 };
 
 struct upload {
-    struct remote_blobs sender;
+    struct server_blobs sender;
     struct last_tree last;
     const cJSON *spec;
     const char *clone_url;
-    char *clones, *memos;
+    char *clones, *stat_caches;
     struct list skip;
     struct ignore hide, include;
     struct tree *applied;
@@ -49,7 +49,7 @@ static int get_tree(struct blobs *self, const struct hash *hash, struct buf *out
     return 0;
 }
 
-/* The file is only a cache, so a failure to write it is none. */
+/* The file is only a cache, so a failure to write it does not fail the upload. */
 static int put_tree(struct blobs *self, const struct blob *items, size_t count, struct error *err)
 {
     (void)count;
@@ -59,7 +59,8 @@ static int put_tree(struct blobs *self, const struct blob *items, size_t count, 
         return 0;
     buf_resize(&last->bytes, 0);
     buf_add(&last->bytes, buf_text(&items->content), items->content.size);
-    file_replace(last->path, 0600, last->bytes.data, last->bytes.size, err);
+    if (file_replace(last->path, 0600, last->bytes.data, last->bytes.size, err) < 0)
+        log_failure(LOG_DEBUG, err, "cannot remember the upload");
     return 0;
 }
 
@@ -95,13 +96,14 @@ bool upload_was_made(const struct client *client, const char *name)
 
 static void open_cache(struct upload *u, const char *name)
 {
-    struct error ignored;
+    struct error err;
     char *cache = path_in_home("XDG_CACHE_HOME", ".cache", "reins");
     u->clones = path_join(cache, "clones");
     u->last.blobs = (struct blobs){.get = get_tree, .put = put_tree};
     u->last.path = last_tree_path(u->sender.client, name);
-    u->memos = path_parent(u->last.path);
-    folder_make(u->memos, 0700, &ignored);
+    u->stat_caches = path_parent(u->last.path);
+    if (folder_make(u->stat_caches, 0700, &err) < 0)
+        log_failure(LOG_DEBUG, &err, "cannot make the folder for upload caches");
     file_read_at(AT_FDCWD, u->last.path, 0, GIB, &u->last.bytes);
     list_take(&u->skip, cache);
 }
@@ -124,7 +126,7 @@ static int take_snapshot(struct upload *u, struct error *err)
                                        .finds_uncommitted = is_folder(u->spec),
                                        .blobs = &u->sender.blobs,
                                        .trees = &u->last.blobs,
-                                       .stat_cache_folder = u->memos,
+                                       .stat_cache_folder = u->stat_caches,
                                        .cancelled = http_client_of(u->sender.client)->cancelled};
     struct repository_source source = {.url = u->clone_url ? u->clone_url : place_of(u->spec),
                                        .ref = ref,
@@ -150,15 +152,17 @@ static void hide_refused(struct upload *u)
 
 static int send_snapshot(struct upload *u, struct error *err)
 {
-    int is_whole =
-        take_snapshot(u, err) < 0 ? -1 : remote_blobs_have_all(&u->sender, u->snapshot.tree, err);
+    if (take_snapshot(u, err) < 0)
+        return -1;
+    int is_whole = server_blobs_have_all(&u->sender, u->snapshot.tree, err);
     if (is_whole)
         return is_whole < 0 ? -1 : 0;
     buf_release(&u->last.bytes);
     return take_snapshot(u, err);
 }
 
-/* What the server refuses is then left out, or sent again if the user has handed it over. */
+/* A file in which the server finds one of its secrets is left out, unless --include names it. Then
+ * it is sent again without screening. */
 static int send_files(struct upload *u, struct error *err)
 {
     u->sender.screens = true;
@@ -178,23 +182,24 @@ static int send_manifest(struct upload *u, struct hash *hash, struct error *err)
     cJSON *manifest = tree_to_json(u->snapshot.tree);
     json_print(&text, manifest);
     cJSON_Delete(manifest);
-    int result =
-        text.size > LIMIT_FILE
-            ? error_set(err, ERR_USAGE, "Name it in the server's config, and use --project.",
-                        "the project has too many files to upload")
-            : blobs_put_one(&u->sender.blobs, &text, hash, err);
+    int result;
+    if (text.size > LIMIT_FILE)
+        result = error_set(err, ERR_USAGE, "Name it in the server's config, and use --project.",
+                           "the project has too many files to upload");
+    else
+        result = blobs_put_one(&u->sender.blobs, &text, hash, err);
     buf_release(&text);
     return result;
 }
 
-static void tell(const struct upload *u, size_t sent, uint64_t bytes)
+static void print_sent(const struct upload *u, size_t sent, uint64_t bytes)
 {
     if (sent)
         fprintf(stderr, "Uploaded %zu of %zu files, %.1f MiB.\n", sent,
                 tree_count(u->snapshot.tree), (double)bytes / MIB);
 }
 
-static void warn_of_what_stays(struct snapshot *snapshot)
+static void warn_of_what_is_not_uploaded(struct snapshot *snapshot)
 {
     struct buf text = {0};
     if (json_get(cJSON_GetArrayItem(snapshot->repositories, 0), "source"))
@@ -219,7 +224,7 @@ static void add_outside_files(struct upload *u, cJSON *checkout)
         cJSON_Delete(files);
 }
 
-/* What the server's sandbox can use without this machine's repositories. */
+/* Describes the checkout with only what the server can use without this machine's repositories. */
 static cJSON *describe_checkout(struct upload *u)
 {
     static const char *const sent[] = {"path", "branch", "config", "files"};
@@ -246,7 +251,7 @@ static cJSON *describe_checkout(struct upload *u)
     free(include);
     if (u->snapshot.withheld.count)
         json_set_strings(checkout, "withheld", &u->snapshot.withheld);
-    warn_of_what_stays(&u->snapshot);
+    warn_of_what_is_not_uploaded(&u->snapshot);
     char *project = scope_of_project(u->spec, NULL);
     json_set_string(checkout, "project", project);
     free(project);
@@ -257,7 +262,7 @@ static cJSON *describe_checkout(struct upload *u)
 static cJSON *describe(struct upload *u, const char *name, struct error *err)
 {
     struct hash manifest;
-    tell(u, u->sender.sent, u->sender.sent_bytes);
+    print_sent(u, u->sender.sent, u->sender.sent_bytes);
     if (send_manifest(u, &manifest, err) < 0)
         return NULL;
     cJSON *upload = cJSON_CreateObject();
@@ -298,15 +303,16 @@ cJSON *upload_project(struct client *client, const cJSON *spec, const char *clon
     struct upload u = {
         .spec = spec, .clone_url = clone_url, .applied = tree_from_json(json_get(spec, "applied"))};
     char *name = upload_name(spec);
-    remote_blobs_open(&u.sender, client);
+    server_blobs_open(&u.sender, client);
     list_take(&u.skip, session_state_folder(client->arguments));
     if (client->out)
         list_add(&u.skip, client->out);
     open_cache(&u, name);
     learn_own_secrets(&client->session);
-    cJSON *upload =
-        read_rules(&u, err) < 0 || send_files(&u, err) < 0 ? NULL : describe(&u, name, err);
-    remote_blobs_release(&u.sender);
+    cJSON *upload = NULL;
+    if (read_rules(&u, err) == 0 && send_files(&u, err) == 0)
+        upload = describe(&u, name, err);
+    server_blobs_release(&u.sender);
     snapshot_release(&u.snapshot);
     list_release(&u.skip);
     list_release(&u.refused);
@@ -316,7 +322,7 @@ cJSON *upload_project(struct client *client, const cJSON *spec, const char *clon
     buf_release(&u.last.bytes);
     free(u.last.path);
     free(u.clones);
-    free(u.memos);
+    free(u.stat_caches);
     free(name);
     return upload;
 }
