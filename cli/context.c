@@ -9,81 +9,84 @@
 #include "actors/scheduler/scheduler.h"
 #include "actors/vm/orphan_gc.h"
 #include "actors/vm/warm_pool.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "cli/confine/confinement.h"
 #include "config/agent_graph.h"
 #include "config/resolved_agent.h"
 #include "store/job/spec.h"
 
-/* The log is whole at every moment, so whatever is not done by then can be left. */
+/* How long a SIGTERM waits for jobs to park. A job's log is consistent at every moment, so the
+ * process can then exit wherever it is. */
 #define TERM_TIMEOUT_US 1700000
 /* How long a command that has done its work waits for the start-up sweep. */
 #define SWEEP_TIMEOUT_S 10
 
-const struct topic session_signal = {"signal", NULL}, session_reload = {"reload", NULL};
-static const struct topic sweeping = {"sweep", orphan_gc_release};
+const struct topic context_signal = {"signal", NULL}, context_reload = {"reload", NULL};
+static const struct topic sweep_topic = {"sweep", orphan_gc_release};
 
-int session_load_config(struct session *session, const char *fallback, struct error *err)
+int context_load_config(struct context *context, const char *fallback, struct error *err)
 {
-    const char *path = flag_or_variable(session->arguments, "--config", "REINS_CONFIG");
-    if (session->config.root)
+    if (context->config.root)
         return 0;
-    session->services.config = &session->config;
-    return config_load(&session->config,
-                       path                                      ? path
-                       : fallback && access(fallback, F_OK) == 0 ? fallback
-                                                                 : NULL,
-                       err);
+    const char *path = flag_or_variable(context->arguments, "--config", "REINS_CONFIG");
+    if (!path && fallback && access(fallback, F_OK) == 0)
+        path = fallback;
+    context->services.config = &context->config;
+    return config_load(&context->config, path, err);
 }
 
-char *session_state_folder(const struct arguments *arguments)
+char *context_state_folder(const struct arguments *arguments)
 {
     const char *given = flag_or_variable(arguments, "--state", "REINS_STATE");
     return given ? path_absolute(NULL, given)
                  : path_in_home("XDG_STATE_HOME", ".local/state", "reins");
 }
 
-/* A job's own config may be loaded later, so this one is only looked into. A bad one does not keep
- * a person from the jobs in a state folder. */
-static int find_store(const struct session *session, const char *folder, char **url,
+/* Sets *url to the config's "store". The config is not kept, because a job's own may be loaded
+ * later. A broken config does not keep a person from the jobs in a state folder. */
+static int find_store(const struct context *context, const char *folder, char **url,
                       struct error *err)
 {
-    struct session glance = {.arguments = session->arguments};
-    const cJSON *root = session->config.root;
-    if (!root && session_load_config(&glance, NULL, err) < 0) {
-        config_release(&glance.config);
-        return store_is_in(folder) ? 0 : -1;
+    struct context temporary = {.arguments = context->arguments};
+    const cJSON *root = context->config.root;
+    if (!root && context_load_config(&temporary, NULL, err) < 0) {
+        config_release(&temporary.config);
+        if (!store_is_in(folder))
+            return -1;
+        log_failure(LOG_DEBUG, err, "using the state folder's store, since the config is broken");
+        return 0;
     }
-    *url = xstrdup(json_string(root ? root : glance.config.root, "store", NULL));
-    config_release(&glance.config);
-    return !*url || database_is_url(*url)
-               ? 0
-               : error_set(err, ERR_USAGE, "Leave it out for SQLite in the state folder.",
-                           "the config's \"store\" does not begin with postgresql://");
+    *url = xstrdup(json_string(root ? root : temporary.config.root, "store", NULL));
+    config_release(&temporary.config);
+    if (*url && !database_is_url(*url))
+        return error_set(err, ERR_USAGE, "Leave it out for SQLite in the state folder.",
+                         "the config's \"store\" does not begin with postgresql://");
+    return 0;
 }
 
-int session_open_store(struct session *session, struct error *err)
+int context_open_store(struct context *context, struct error *err)
 {
-    if (session->services.store)
+    if (context->services.store)
         return 0;
-    char *folder = session_state_folder(session->arguments), *url = NULL;
-    if (find_store(session, folder, &url, err) == 0)
-        session->services.store = store_open(folder, url, err);
+    char *folder = context_state_folder(context->arguments), *url = NULL;
+    if (find_store(context, folder, &url, err) == 0)
+        context->services.store = store_open(folder, url, err);
     free(url);
     free(folder);
-    if (!session->services.store && err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))
+    if (!context->services.store && err->kind == ERR_FAILED && !strstr(err->remedy, "--state"))
         error_fill(err, ERR_USAGE, "Give --state a folder that you can write to.", "%s",
                    err->cause);
-    return session->services.store ? 0 : -1;
+    return context->services.store ? 0 : -1;
 }
 
-static void leave_parked(int number)
+static void exit_parked(int number)
 {
     (void)number;
     _exit(EXIT_PARKED);
 }
 
-static void leave_stopped(int number)
+static void exit_stopped(int number)
 {
     (void)number;
     _exit(EXIT_DONE);
@@ -91,287 +94,307 @@ static void leave_stopped(int number)
 
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
-    (void)loop, (void)events;
-    struct session *session = watcher->data;
-    int number = session->is_server ? SIGTERM : watcher->signum;
-    if (session->is_server && watcher->signum == SIGHUP) {
-        actor_tell(session->self, session->self->id, &session_reload, NULL);
+    (void)loop;
+    (void)events;
+    struct context *context = watcher->data;
+    int number = context->is_server ? SIGTERM : watcher->signum;
+    if (context->is_server && watcher->signum == SIGHUP) {
+        actor_tell(context->self, context->self->id, &context_reload, NULL);
         return;
     }
-    if (session->signal == SIGINT && number == SIGINT)
+    if (context->signal == SIGINT && number == SIGINT)
         _exit(EXIT_CANCELLED);
-    if (number != SIGINT && (!session->signal || session->signal == SIGINT)) {
-        signal(SIGALRM, session->is_server ? leave_stopped : leave_parked);
+    if (number != SIGINT && (!context->signal || context->signal == SIGINT)) {
+        signal(SIGALRM, context->is_server ? exit_stopped : exit_parked);
         setitimer(
             ITIMER_REAL,
             &(struct itimerval){.it_value = {TERM_TIMEOUT_US / 1000000, TERM_TIMEOUT_US % 1000000}},
             NULL);
     }
-    session->signal = number;
-    actor_tell(session->self, session->self->id, &session_signal, NULL);
+    context->signal = number;
+    actor_tell(context->self, context->self->id, &context_signal, NULL);
 }
 
 /* Only a running loop can act on a signal. Until it runs, one ends the process as usual. */
-static void catch_signals(struct session *session)
+static void catch_signals(struct context *context)
 {
-    for (size_t i = 0; i < COUNT(session->signals); i++)
-        if (session->signals[i].signum)
-            ev_signal_start(runtime_loop(), &session->signals[i]);
+    for (size_t i = 0; i < COUNT(context->signals); i++)
+        if (context->signals[i].signum)
+            ev_signal_start(runtime_loop(), &context->signals[i]);
 }
 
-static void release_signals(struct session *session)
+static void release_signals(struct context *context)
 {
-    for (size_t i = 0; i < COUNT(session->signals); i++)
-        ev_signal_stop(runtime_loop(), &session->signals[i]);
+    for (size_t i = 0; i < COUNT(context->signals); i++)
+        ev_signal_stop(runtime_loop(), &context->signals[i]);
 }
 
-int session_start(struct session *session, struct error *err)
+int context_start(struct context *context, struct error *err)
 {
     static const struct actor_kind kind = {"main", sizeof(struct actor), NULL, NULL};
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    if (session->self)
+    if (context->self)
         return 0;
     if (runtime_start(err) < 0)
         return -1;
-    session->self = actor_spawn(&kind, NULL);
-    console_open(&session->console, session->self);
+    context->self = actor_spawn(&kind, NULL);
+    console_open(&context->console, context->self);
     for (size_t i = 0; i < COUNT(numbers); i++) {
         struct sigaction before;
         sigaction(numbers[i], NULL, &before);
         /* Under nohup a hang-up stays ignored. */
-        if (numbers[i] == SIGHUP && before.sa_handler == SIG_IGN && !session->is_server)
+        if (numbers[i] == SIGHUP && before.sa_handler == SIG_IGN && !context->is_server)
             continue;
-        ev_signal_init(&session->signals[i], on_signal, numbers[i]);
-        session->signals[i].data = session;
+        ev_signal_init(&context->signals[i], on_signal, numbers[i]);
+        context->signals[i].data = context;
     }
     return 0;
 }
 
-actor_id session_spawn_model(struct session *session, const cJSON *model, struct error *err)
+actor_id context_spawn_model(struct context *context, const cJSON *model, struct error *err)
 {
-    release_signals(session);
-    return model_spawn(session->self, model, err);
+    release_signals(context);
+    return model_spawn(context->self, model, err);
 }
 
-int session_add_model(struct session *session, const char *entry, bool priced, struct error *err)
+static int start_model_once(struct context *context, const char *name, struct error *err)
 {
+    if (map_get(&context->services.models, name))
+        return 0;
+    actor_id *id = NEW(actor_id);
+    map_put(&context->services.models, name, id);
+    *id = context_spawn_model(context, config_entry(&context->config, "models", name), err);
+    return *id ? 0 : -1;
+}
+
+int context_add_model(struct context *context, const char *name, bool priced, struct error *err)
+{
+    if (priced && spec_check_prices(&context->config, name, err) < 0)
+        return -1;
     struct list seen = {0};
-    int result = priced && spec_check_prices(&session->config, entry, err) < 0
-                     ? -1
-                     : session_start(session, err);
-    for (; result == 0 && entry && !list_has(&seen, entry);
-         entry = json_string(config_entry(&session->config, "models", entry), "fallback", NULL)) {
-        const cJSON *model = config_entry(&session->config, "models", entry);
-        list_add(&seen, entry);
-        if (!map_get(&session->services.models, entry)) {
-            actor_id *id = NEW(actor_id);
-            map_put(&session->services.models, entry, id);
-            result = (*id = session_spawn_model(session, model, err)) ? 0 : -1;
-        }
+    int result = context_start(context, err);
+    while (result == 0 && name && !list_has(&seen, name)) {
+        list_add(&seen, name);
+        result = start_model_once(context, name, err);
+        name = json_string(config_entry(&context->config, "models", name), "fallback", NULL);
     }
     list_release(&seen);
     return result;
 }
 
 /* Starts the models of all agents that this one can start or hand over to. */
-static int add_related_models(struct session *session, const char *agent, struct error *err)
+static int add_related_models(struct context *context, const char *agent, struct error *err)
 {
-    struct list kin = {0};
+    struct list related = {0};
     cJSON *spec = cJSON_CreateObject();
     int result = 0;
-    agent_graph_list(&session->config, agent, &kin);
-    for (size_t i = 0; result == 0 && i < kin.count; i++) {
-        if (!json_get(config_entry(&session->config, "agents", kin.items[i]), "model"))
+    agent_graph_list(&context->config, agent, &related);
+    for (size_t i = 0; result == 0 && i < related.count; i++) {
+        if (!json_get(config_entry(&context->config, "agents", related.items[i]), "model"))
             continue;
-        json_set_string(spec, "agent", kin.items[i]);
-        const char *model = preset_choose_model(&session->config, spec, err);
-        result = model ? session_add_model(session, model, false, err) : -1;
+        json_set_string(spec, "agent", related.items[i]);
+        const char *model = preset_choose_model(&context->config, spec, err);
+        result = model ? context_add_model(context, model, false, err) : -1;
     }
     cJSON_Delete(spec);
-    list_release(&kin);
+    list_release(&related);
     return result;
 }
 
-int session_start_models(struct session *session, const char *agent, const char *model,
+int context_start_models(struct context *context, const char *agent, const char *model,
                          struct error *err)
 {
     cJSON *spec = cJSON_CreateObject();
     json_set_string(spec, "agent", agent);
     json_set_string(spec, "model", model);
-    const char *entry = preset_choose_model(&session->config, spec, err);
+    const char *entry = preset_choose_model(&context->config, spec, err);
     cJSON_Delete(spec);
     if (!agent)
         agent = "default";
-    const cJSON *limits = json_get(config_entry(&session->config, "agents", agent), "limits");
-    if (!entry || session_add_model(session, entry, json_get(limits, "usd"), err) < 0)
+    const cJSON *limits = json_get(config_entry(&context->config, "agents", agent), "limits");
+    if (!entry || context_add_model(context, entry, json_get(limits, "usd"), err) < 0)
         return -1;
-    return add_related_models(session, agent, err);
+    return add_related_models(context, agent, err);
 }
 
-struct owning {
+struct owner_lock {
     struct store *store;
     const char *prefix;
     char *key;
 };
 
-static void release_owning(void *body)
+static void release_owner_lock(void *body)
 {
-    free(((struct owning *)body)->key);
+    free(((struct owner_lock *)body)->key);
 }
 
 static int lock_owner(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
-    struct owning *owning = body;
-    return (owning->key = record_new_owner(owning->store, owning->prefix, err)) ? 0 : -1;
+    struct owner_lock *owner_lock = body;
+    owner_lock->key = record_new_owner(owner_lock->store, owner_lock->prefix, err);
+    return owner_lock->key ? 0 : -1;
 }
 
-char *session_new_owner(struct session *session, const char *prefix, struct error *err)
+char *context_new_owner(struct context *context, const char *prefix, struct error *err)
 {
-    static const struct topic topic = {"owner's lock", release_owning};
-    struct store *store = session->services.store;
+    static const struct topic topic = {"owner's lock", release_owner_lock};
+    struct store *store = context->services.store;
     if (!store_is_shared(store)) /* the kernel's lock does not wait */
         return record_new_owner(store, prefix, err);
-    struct owning *owning = NEW(struct owning);
-    *owning = (struct owning){.store = store, .prefix = prefix};
-    struct message *reply = session_await_reply(
-        session, actor_work(session->self, LANE_STORE, &topic, owning, lock_owner));
-    if (session->signal)
-        error_fill(err, session->signal == SIGINT ? ERR_CANCELLED : ERR_UNAVAILABLE, NULL,
-                   "stopped by SIG%s", sigabbrev_np(session->signal));
+    struct owner_lock *owner_lock = NEW(struct owner_lock);
+    *owner_lock = (struct owner_lock){.store = store, .prefix = prefix};
+    struct message *reply = context_await_reply(
+        context, actor_work(context->self, LANE_STORE, &topic, owner_lock, lock_owner));
+    if (context->signal)
+        error_fill(err, context->signal == SIGINT ? ERR_CANCELLED : ERR_UNAVAILABLE, NULL,
+                   "stopped by SIG%s", sigabbrev_np(context->signal));
     else if (reply->err)
         *err = *reply->err;
-    char *key = session->signal ? NULL : xstrdup(owning->key);
+    char *key = context->signal ? NULL : xstrdup(owner_lock->key);
     message_free(reply);
     return key;
 }
 
-int session_start_services(struct session *session, struct error *err)
+int context_start_services(struct context *context, struct error *err)
 {
-    if (session_start(session, err) < 0 || session_open_store(session, err) < 0 ||
-        confinement_enter(session, err) < 0)
+    if (context_start(context, err) < 0 || context_open_store(context, err) < 0 ||
+        confinement_enter(context, err) < 0)
         return -1;
-    catch_signals(session);
-    if (!session->services.log_writer) {
-        struct services *services = &session->services;
-        if (!(services->warm_pool_key = session_new_owner(session, OWNER_WARM, err)))
+    catch_signals(context);
+    if (!context->services.log_writer) {
+        struct services *services = &context->services;
+        services->warm_pool_key = context_new_owner(context, OWNER_WARM, err);
+        if (!services->warm_pool_key)
             return -1;
         struct vm_sweep *sweep = NEW(struct vm_sweep);
         sweep->store = services->store;
-        sweep->entries = cJSON_Duplicate(json_get(session->config.root, "vms"), true);
+        sweep->entries = cJSON_Duplicate(json_get(context->config.root, "vms"), true);
         services->bus = bus_new(services->store);
-        services->log_writer = log_writer_spawn(session->self, services->bus);
-        services->warm_pool = warm_pool_spawn(session->self, services->store);
-        session->is_sweeping =
-            actor_work(session->self, LANE_SLOW, &sweeping, sweep, orphan_gc_run);
+        services->log_writer = log_writer_spawn(context->self, services->bus);
+        services->warm_pool = warm_pool_spawn(context->self, services->store);
+        context->is_sweeping =
+            actor_work(context->self, LANE_SLOW, &sweep_topic, sweep, orphan_gc_run);
     }
     return 0;
 }
 
-actor_id session_serve_jobs(struct session *session, size_t slots, struct error *err)
+actor_id context_serve_jobs(struct context *context, size_t slots, struct error *err)
 {
-    return session_start_services(session, err) < 0
-               ? 0
-               : scheduler_spawn(session->self, &session->services, slots);
+    if (context_start_services(context, err) < 0)
+        return 0;
+    return scheduler_spawn(context->self, &context->services, slots);
 }
 
-struct message *session_await(struct session *session)
+/* Nothing waits for the start-up sweep, so its reply may arrive in any loop over messages. */
+static void note_sweep(struct context *context, const struct message *message)
 {
-    catch_signals(session);
+    if (message->topic != &sweep_topic)
+        return;
+    context->is_sweeping = false;
+    if (message->err)
+        log_failure(LOG_WARN, message->err, "cannot sweep for orphaned VMs");
+}
+
+struct message *context_await(struct context *context)
+{
+    catch_signals(context);
     for (;;) {
-        struct message *message = runtime_await(session->self);
-        session->is_sweeping &= message->topic != &sweeping;
+        struct message *message = runtime_await(context->self);
+        note_sweep(context, message);
         if (message->topic == &console_writing)
-            console_written(&session->console);
-        else if (message->topic != &sweeping)
+            console_written(&context->console);
+        else if (message->topic != &sweep_topic)
             return message;
         message_free(message);
     }
 }
 
-struct message *session_await_reply(struct session *session, uint64_t request)
+struct message *context_await_reply(struct context *context, uint64_t request)
 {
     for (;;) {
-        struct message *message = session_await(session);
+        struct message *message = context_await(context);
         if (message->kind == MESSAGE_REPLY && message->id == request)
             return message;
-        if (message->topic == &session_signal || message->kind == MESSAGE_TIMER)
+        if (message->topic == &context_signal || message->kind == MESSAGE_TIMER)
             actor_cancel(request);
         message_free(message);
     }
 }
 
-struct message *session_ask(struct session *session, actor_id to, const struct topic *topic,
+struct message *context_ask(struct context *context, actor_id to, const struct topic *topic,
                             void *body)
 {
-    return session_await_reply(session, actor_ask(session->self, to, topic, body));
+    return context_await_reply(context, actor_ask(context->self, to, topic, body));
 }
 
 struct blocking_task {
-    void (*run)(void *context, const atomic_bool *cancelled);
-    void *context;
+    void (*run)(void *argument, const atomic_bool *cancelled);
+    void *argument;
 };
 
 static int run_blocking_task(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)err;
     const struct blocking_task *task = body;
-    task->run(task->context, cancelled);
+    task->run(task->argument, cancelled);
     return 0;
 }
 
-void session_run_blocking(struct session *session,
-                          void (*run)(void *context, const atomic_bool *cancelled), void *context)
+void context_run_blocking(struct context *context,
+                          void (*run)(void *argument, const atomic_bool *cancelled), void *argument)
 {
     static const struct topic topic = {"blocking task", NULL};
-    if (!session->self) {
-        run(context, NULL);
+    if (!context->self) {
+        run(argument, NULL);
         return;
     }
     struct blocking_task *task = NEW(struct blocking_task);
-    *task = (struct blocking_task){run, context};
-    uint64_t work = actor_work(session->self, LANE_SLOW, &topic, task, run_blocking_task);
-    message_free(session_await_reply(session, work));
+    *task = (struct blocking_task){run, argument};
+    uint64_t work = actor_work(context->self, LANE_SLOW, &topic, task, run_blocking_task);
+    message_free(context_await_reply(context, work));
 }
 
-void session_settle(struct session *session)
+void context_settle(struct context *context)
 {
-    while (session->console.writing) {
-        struct message *message = runtime_await(session->self);
-        session->console.writing = message->topic != &console_writing;
-        session->is_sweeping &= message->topic != &sweeping;
+    while (context->console.writing) {
+        struct message *message = runtime_await(context->self);
+        context->console.writing = message->topic != &console_writing;
+        note_sweep(context, message);
         message_free(message);
     }
-    console_close(&session->console);
+    console_close(&context->console);
 }
 
-static void finish_with_vms(struct session *session)
+static void finish_with_vms(struct context *context)
 {
-    static const struct topic timeout = {"patience", NULL};
+    static const struct topic timeout = {"timeout", NULL};
     fflush(stdout);
-    if (session->services.warm_pool)
-        message_free(session_ask(session, session->services.warm_pool, &warm_pool_end, NULL));
-    actor_timer(session->self, &timeout, SWEEP_TIMEOUT_S);
-    while (session->is_sweeping && !session->signal) {
-        struct message *message = runtime_await(session->self);
-        session->is_sweeping = message->topic != &sweeping && message->topic != &timeout;
+    if (context->services.warm_pool)
+        message_free(context_ask(context, context->services.warm_pool, &warm_pool_end, NULL));
+    actor_timer(context->self, &timeout, SWEEP_TIMEOUT_S);
+    while (context->is_sweeping && !context->signal) {
+        struct message *message = runtime_await(context->self);
+        note_sweep(context, message);
+        if (message->topic == &timeout)
+            context->is_sweeping = false;
         message_free(message);
     }
 }
 
-void session_close(struct session *session)
+void context_close(struct context *context)
 {
-    if (session->self) {
-        session_settle(session);
-        finish_with_vms(session);
-        release_signals(session);
-        runtime_finish(session->self);
+    if (context->self) {
+        context_settle(context);
+        finish_with_vms(context);
+        release_signals(context);
+        runtime_finish(context->self);
     }
-    bus_free(session->services.bus);
-    store_close(session->services.store);
-    map_release(&session->services.models, free);
-    free(session->services.warm_pool_key);
-    files_release(&session->files);
-    config_release(&session->config);
-    *session = (struct session){.arguments = session->arguments};
+    bus_free(context->services.bus);
+    store_close(context->services.store);
+    map_release(&context->services.models, free);
+    free(context->services.warm_pool_key);
+    files_release(&context->files);
+    config_release(&context->config);
+    *context = (struct context){.arguments = context->arguments};
 }

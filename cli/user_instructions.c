@@ -11,16 +11,16 @@
 #include "base/path.h"
 #include "cli/command.h"
 
-struct instructions {
+struct user_instructions {
     struct buf all;
     struct list seen; /* real paths */
     struct error *err;
 };
 
-static int add_file(struct instructions *r, const char *path, int depth);
+static int add_file(struct user_instructions *r, const char *path, int depth);
 
 /* The user wrote this file, so unlike a project's it may import any file of this machine. */
-static int add_import(struct instructions *r, const char *from, const char *import, int depth)
+static int add_import(struct user_instructions *r, const char *from, const char *import, int depth)
 {
     struct stat status;
     struct error warning;
@@ -37,7 +37,7 @@ static int add_import(struct instructions *r, const char *from, const char *impo
     return result;
 }
 
-static int add_text(struct instructions *r, const char *real, const struct buf *text, int depth)
+static int add_text(struct user_instructions *r, const char *real, const struct buf *text, int depth)
 {
     struct list imports = {0};
     int result = 0;
@@ -53,7 +53,7 @@ static int add_text(struct instructions *r, const char *real, const struct buf *
     return result;
 }
 
-static int add_file(struct instructions *r, const char *path, int depth)
+static int add_file(struct user_instructions *r, const char *path, int depth)
 {
     struct buf text = {0};
     char *real = realpath(path, NULL);
@@ -77,7 +77,7 @@ static int add_file(struct instructions *r, const char *path, int depth)
  * project's or the machine's. */
 int user_instructions_add(cJSON *spec, struct error *err)
 {
-    struct instructions r = {.err = err};
+    struct user_instructions r = {.err = err};
     char *path = path_in_home("XDG_CONFIG_HOME", ".config", "reins/AGENTS.md");
     int result =
         faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0 ? add_file(&r, path, 0) : 0;

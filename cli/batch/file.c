@@ -29,7 +29,7 @@ static const char line_schema[] =
 
 struct reading {
     struct batch_file *file;
-    struct session *session;
+    struct context *context;
     const cJSON *me;
     cJSON *schema;
     char *folder;
@@ -82,7 +82,7 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
         return 0;
     }
     if (project)
-        return spec_set_project(line->spec, &r->session->config, project, r->folder,
+        return spec_set_project(line->spec, &r->context->config, project, r->folder,
                                 &line->clone_url, r->err);
     if (repo)
         spec_set_repository(line->spec, repo, r->folder, &line->clone_url);
@@ -92,7 +92,7 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
 static int check_project(struct reading *r, const cJSON *spec)
 {
     bool is_needed =
-        r->me ? http_needs_project(r->me, spec) : preset_needs_workspace(&r->session->config, spec);
+        r->me ? http_needs_project(r->me, spec) : preset_needs_workspace(&r->context->config, spec);
     if (json_get(spec, "named") || spec_has_project(spec) || (!is_needed && !json_get(spec, "ref")))
         return 0;
     return error_set(r->err, ERR_USAGE, "Give a \"project\" or a \"repo\".", "it names no project");
@@ -108,7 +108,7 @@ static int complete_for_server(struct reading *r, struct batch_line *line)
                              "Set it in the server's config, for a project or a VM.",
                              "\"%s\" cannot be used with a server", refused[i]);
     }
-    if (job_flags_add_settings(line->spec, r->session->arguments, r->err) < 0)
+    if (job_flags_add_settings(line->spec, r->context->arguments, r->err) < 0)
         return -1;
     cJSON *params = cJSON_Duplicate(line->spec, true);
     cJSON_DeleteItemFromObjectCaseSensitive(params, "project");
@@ -117,17 +117,17 @@ static int complete_for_server(struct reading *r, struct batch_line *line)
     return result;
 }
 
-static int spec_complete(cJSON *spec, struct session *session, bool priced, struct error *err)
+static int spec_complete(cJSON *spec, struct context *context, bool priced, struct error *err)
 {
     json_set_bool(spec, "personal", true);
-    const char *model = preset_choose_model(&session->config, spec, err);
-    cJSON *preset = model ? spec_settle(spec, &session->config, model, err) : NULL;
+    const char *model = preset_choose_model(&context->config, spec, err);
+    cJSON *preset = model ? spec_settle(spec, &context->config, model, err) : NULL;
     if (!preset)
         return -1;
     cJSON_Delete(preset);
-    if (session_add_model(session, model, priced, err) < 0)
+    if (context_add_model(context, model, priced, err) < 0)
         return -1;
-    return session_start_models(session, json_string(spec, "agent", NULL), model, err);
+    return context_start_models(context, json_string(spec, "agent", NULL), model, err);
 }
 
 static int read_spec(struct reading *r, struct batch_line *line, const cJSON *item)
@@ -151,15 +151,15 @@ static int read_spec(struct reading *r, struct batch_line *line, const cJSON *it
         return -1;
     if (r->me)
         return complete_for_server(r, line) < 0 ? -1 : check_project(r, line->spec);
-    if (job_flags_add_settings(line->spec, r->session->arguments, r->err) < 0 ||
+    if (job_flags_add_settings(line->spec, r->context->arguments, r->err) < 0 ||
         check_project(r, line->spec) < 0)
         return -1;
-    return spec_complete(line->spec, r->session, flag_text(r->session->arguments, "--usd"), r->err);
+    return spec_complete(line->spec, r->context, flag_text(r->context->arguments, "--usd"), r->err);
 }
 
 static bool is_chosen(const struct reading *r, const char *id)
 {
-    const struct list *globs = flag_list(r->session->arguments, "--only");
+    const struct list *globs = flag_list(r->context->arguments, "--only");
     for (size_t i = 0; i < globs->count; i++)
         if (streq(globs->items[i], id) || fnmatch(globs->items[i], id, 0) == 0)
             return true;
@@ -175,7 +175,7 @@ static int read_item(struct reading *r, const cJSON *item, size_t number)
         read_id(r, line, item) == 0 && read_spec(r, line, item) == 0) {
         line->chosen = is_chosen(r, line->id);
         const cJSON *model =
-            config_entry(&r->session->config, "models", json_string(line->spec, "model", ""));
+            config_entry(&r->context->config, "models", json_string(line->spec, "model", ""));
         line->model = xstrdup(json_string(model, "model", r->me ? "" : "replay"));
         line->priced = json_get(model, "price") != NULL;
         return 0;
@@ -249,13 +249,13 @@ static void warn_of_keys(const char *file, const struct list *keys)
     buf_release(&names);
 }
 
-int batch_file_read(struct batch_file *file, struct session *session, const cJSON *me,
+int batch_file_read(struct batch_file *file, struct context *context, const cJSON *me,
                     struct error *err)
 {
-    const char *given = session->arguments->words.items[0];
+    const char *given = context->arguments->words.items[0];
     char *path = path_absolute(NULL, given);
     struct reading r = {file,
-                        session,
+                        context,
                         me,
                         json_parse_text(line_schema),
                         path_parent(path),
@@ -264,7 +264,7 @@ int batch_file_read(struct batch_file *file, struct session *session, const cJSO
                         cJSON_CreateObject(),
                         {0}};
     struct buf text = {0};
-    int result = job_flags_add_preferences(r.preferences, session->arguments, err);
+    int result = job_flags_add_preferences(r.preferences, context->arguments, err);
     if (result == 0)
         result = file_read(path, GIB, &text, err);
     if (result == 0) {

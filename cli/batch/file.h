@@ -19,6 +19,6 @@ struct batch_file {
 };
 
 /* For a server, `me` is its reply to /v1/me. */
-int batch_file_read(struct batch_file *file, struct session *session, const cJSON *me,
+int batch_file_read(struct batch_file *file, struct context *context, const cJSON *me,
                     struct error *err);
 void batch_file_release(struct batch_file *file);

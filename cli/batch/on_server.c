@@ -296,12 +296,12 @@ static int run(struct remote_batch *r, struct error *err)
 {
     struct error ignored;
     r->stages = xcalloc(r->batch.file.count, sizeof *r->stages);
-    console_open(&r->batch.session.console, NULL);
+    console_open(&r->batch.context.console, NULL);
     if (meet_earlier_jobs(r, err) < 0)
         return -1;
     server_link_stop_on_signal(http_client_of(r->client));
     int result = drive(r, err);
-    console_close(&r->batch.session.console);
+    console_close(&r->batch.context.console);
     if (result == 0)
         return batch_conclude(&r->batch, err);
     batch_save(&r->batch, &ignored);

@@ -49,12 +49,12 @@ const atomic_bool *applying_defer_signals(void)
     return &is_interrupted;
 }
 
-void applying_learn_secrets(struct session *session, const char *config)
+void applying_learn_secrets(struct context *context, const char *config)
 {
     struct error err;
     /* Applying needs no config, and the secrets that the job itself found are still checked. */
-    if (session_load_config(session, config, &err) == 0)
-        delivery_learn_secrets(&session->config, NULL, NULL);
+    if (context_load_config(context, config, &err) == 0)
+        delivery_learn_secrets(&context->config, NULL, NULL);
     else
         log_failure(LOG_DEBUG, &err, "cannot read the config for its secrets");
 }
@@ -77,7 +77,7 @@ int applying_confine(const struct arguments *arguments, const char *zip, const c
     if (!__libc_single_threaded)
         return 0;
     struct error failure;
-    char *state = session_state_folder(arguments), *receipts = path_join(state, RECEIPTS_FOLDER);
+    char *state = context_state_folder(arguments), *receipts = path_join(state, RECEIPTS_FOLDER);
     /* If this fails, the user is warned when the receipt cannot be written. */
     if (!flag_text(arguments, "--check") && folder_make(receipts, 0700, &failure) < 0)
         log_failure(LOG_DEBUG, &failure, "cannot make the folder for receipts");
@@ -124,7 +124,7 @@ static int apply(const struct applying *a, struct apply_report *report, struct e
     if (check_delivery(a, err) < 0)
         return exit_code_of_error(err);
     bool after_job = flag_text(arguments, "--apply"); /* there, --check names a command */
-    char *state = session_state_folder(arguments), *receipts = receipts_folder(state, a->folder);
+    char *state = context_state_folder(arguments), *receipts = receipts_folder(state, a->folder);
     struct apply_options options = {.check = !after_job && flag_text(arguments, "--check"),
                                     .reverse = flag_text(arguments, "--reverse"),
                                     .markers = flag_text(arguments, "--markers"),

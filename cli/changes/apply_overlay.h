@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "overlay/apply.h"
 
-struct session;
+struct context;
 
 struct applying {
     const struct arguments *arguments;
@@ -22,7 +22,7 @@ void applying_catch_signals(void);
 const atomic_bool *applying_defer_signals(void);
 /* Reads the secrets that the delivery checks look for. `config` is the file to use if the user has
  * named none, or NULL. */
-void applying_learn_secrets(struct session *session, const char *config);
+void applying_learn_secrets(struct context *context, const char *config);
 /* Runs the delivery checks, and reports a refusal as wrong usage. */
 int applying_check(const struct delivery *delivery, struct error *err);
 /* Confines this process to the folder and its receipts, with no programs. `zip` may be NULL. */

@@ -85,7 +85,7 @@ static int include_ignored_work(cJSON *params, const struct job_changes *changes
 static int describe_folder(cJSON *params, struct job_changes *changes,
                            const struct arguments *arguments, struct error *err)
 {
-    char *state = session_state_folder(arguments),
+    char *state = context_state_folder(arguments),
          *receipts = receipts_folder(state, changes->folder);
     struct apply_options options = {
         .check = true, .receipts = receipts, .job = json_string(changes->job, "id", NULL)};

@@ -7,7 +7,7 @@ struct client *client_open(const struct arguments *arguments, struct error *err)
     struct client *client = url ? http_client_new(url, err) : local_client_new();
     if (client) {
         client->arguments = arguments;
-        client->session.arguments = arguments;
+        client->context.arguments = arguments;
     }
     return client;
 }
@@ -16,7 +16,7 @@ void client_close(struct client *client)
 {
     if (!client)
         return;
-    session_close(&client->session);
+    context_close(&client->context);
     client->transport->release(client);
     free(client->server);
     free(client->out);

@@ -13,7 +13,7 @@ struct client_job;
 struct client {
     const struct transport *transport;
     const struct arguments *arguments;
-    struct session session; /* over HTTP it holds only this machine's config */
+    struct context context; /* over HTTP it holds only this machine's config */
     char *server;           /* its URL with no slash at the end, or NULL in this process */
     char *out;              /* the real path of --out, once client_make_out has run */
     /* A command reports a request that the service refuses as wrong usage. This is the kind that

@@ -56,16 +56,16 @@ static int apply_changes(struct job_changes *changes, const struct arguments *ar
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct session *session = &arguments->client->session;
+    struct context *context = &arguments->client->context;
     struct job_changes changes;
     if (check_flags(arguments, err) < 0)
         return -1;
     applying_catch_signals();
     int code = job_changes_choose(&changes, arguments->client, err);
     if (code == 0) {
-        applying_learn_secrets(session, json_string(changes.job, "config", NULL));
+        applying_learn_secrets(context, json_string(changes.job, "config", NULL));
         /* Applying confines this process to the project, so it gives up the store first. */
-        session_close(session);
+        context_close(context);
         code = apply_changes(&changes, arguments, err);
     }
     job_changes_release(&changes);

@@ -100,18 +100,18 @@ static void print_verdict(const struct arguments *arguments, const struct audit_
 static int verify(const struct arguments *arguments, struct error *err)
 {
     const char *given = flag_text(arguments, "--head");
-    struct session session = {.arguments = arguments};
+    struct context context = {.arguments = arguments};
     struct audit_summary verdict;
     struct hash earlier;
     if (given && !hash_parse(given, &earlier))
         return error_set(err, ERR_USAGE, "Give the 64 hex digits that `audit verify` printed.",
                          "\"%.100s\" is not a head", given);
     bool is_whole =
-        session_open_store(&session, err) == 0 && audit_seal(session.services.store, err) == 0 &&
-        audit_verify(session.services.store, given ? &earlier : NULL, &verdict, err) == 0;
+        context_open_store(&context, err) == 0 && audit_seal(context.services.store, err) == 0 &&
+        audit_verify(context.services.store, given ? &earlier : NULL, &verdict, err) == 0;
     if (is_whole)
         print_verdict(arguments, &verdict);
-    session_close(&session);
+    context_close(&context);
     return is_whole ? EXIT_DONE : -1;
 }
 

@@ -28,7 +28,7 @@ static const struct topic tick = {"tick", NULL};
 
 static int read_retry(struct batch *b, struct error *err)
 {
-    const struct list *given = flag_list(b->session.arguments, "--retry");
+    const struct list *given = flag_list(b->context.arguments, "--retry");
     struct list known = {0};
     int result = 0;
     list_add_all(&known, "failed", "limit", "check_failed", "cancelled", "done", "parked", NULL);
@@ -117,10 +117,10 @@ static int meet_earlier_jobs(struct batch *b, double *spent, struct error *err)
     cJSON *jobs = cJSON_CreateArray(), *job;
     struct map by_id = {0};
     char *prefix = xformat("%s/", b->name);
-    int result = store_list(b->session.services.store, prefix, jobs, err);
+    int result = store_list(b->context.services.store, prefix, jobs, err);
     cJSON_ArrayForEach(job, jobs) {
         map_put(&by_id, json_string(job, "id", ""), job);
-        result = result < 0 ? -1 : add_spent(b->session.services.store, job, spent, err);
+        result = result < 0 ? -1 : add_spent(b->context.services.store, job, spent, err);
     }
     for (size_t i = 0; result == 0 && i < b->file.count; i++)
         result = meet_earlier_job(b, &b->file.lines[i], map_get(&by_id, b->file.lines[i].id), err);
@@ -133,14 +133,14 @@ static int meet_earlier_jobs(struct batch *b, double *spent, struct error *err)
 int batch_open(struct batch *b, const struct arguments *arguments, const cJSON *me,
                struct error *err)
 {
-    struct session *session = &b->session;
-    *b = (struct batch){.session = {.arguments = arguments}, .lock = -1, .slots = 4};
+    struct context *context = &b->context;
+    *b = (struct batch){.context = {.arguments = arguments}, .lock = -1, .slots = 4};
     if (!flag_text(arguments, "--out"))
         return error_set(err, ERR_USAGE, "Say where the results go.", "--out DIR is missing");
     if (flag_number(arguments, "-j", true, 1000, &b->slots, err) < 0 ||
         flag_number(arguments, "--usd", false, 1e9, &b->usd, err) < 0 || read_retry(b, err) < 0 ||
-        (!me && session_load_config(session, NULL, err) < 0) ||
-        batch_file_read(&b->file, session, me, err) < 0)
+        (!me && context_load_config(context, NULL, err) < 0) ||
+        batch_file_read(&b->file, context, me, err) < 0)
         return -1;
     if (!batch_tally(&b->file).jobs)
         return error_set(err, ERR_USAGE, "Check the pattern, and put it in quotes.",
@@ -151,7 +151,7 @@ int batch_open(struct batch *b, const struct arguments *arguments, const cJSON *
 
 void batch_close(struct batch *b)
 {
-    session_close(&b->session);
+    context_close(&b->context);
     batch_file_release(&b->file);
     list_release(&b->retry);
     map_release(&b->asked_for, NULL);
@@ -161,16 +161,16 @@ void batch_close(struct batch *b)
 
 static int prepare(struct batch *b, struct error *err)
 {
-    struct session *session = &b->session;
+    struct context *context = &b->context;
     double spent = 0;
-    if (session_open_store(session, err) < 0 || meet_earlier_jobs(b, &spent, err) < 0)
+    if (context_open_store(context, err) < 0 || meet_earlier_jobs(b, &spent, err) < 0)
         return -1;
     for (size_t i = 0; i < b->file.count; i++)
-        confinement_add_spec(session, b->file.lines[i].spec);
+        confinement_add_spec(context, b->file.lines[i].spec);
     if (b->usd)
         b->budget =
-            budget_spawn(session->self, (struct budget_terms){.limit = b->usd, .spent = spent});
-    return (b->scheduler = session_serve_jobs(session, (size_t)b->slots, err)) ? 0 : -1;
+            budget_spawn(context->self, (struct budget_terms){.limit = b->usd, .spent = spent});
+    return (b->scheduler = context_serve_jobs(context, (size_t)b->slots, err)) ? 0 : -1;
 }
 
 /* A few more than can run, so that the scheduler always has the next. */
@@ -194,7 +194,7 @@ static void submit(struct batch *b)
         json_set_string(order->spec, "out", order->out);
         json_set_bool(order->spec, "batch", true);
         list_extend(&order->retry, &b->retry);
-        actor_ask(b->session.self, b->scheduler, &job_run, order);
+        actor_ask(b->context.self, b->scheduler, &job_run, order);
         b->asked++;
     }
 }
@@ -205,7 +205,7 @@ void batch_say(struct batch *b, const char *id, const char *what, const char *de
     buf_printf(&text, "%s: %s%s", id, what, detail ? ": " : "");
     text_one_line(&text, detail ? detail : "", 300);
     buf_putc(&text, '\n');
-    console_write(&b->session.console, &text);
+    console_write(&b->context.console, &text);
 }
 
 static void note_event(struct batch *b, const struct job_event *event)
@@ -248,21 +248,21 @@ static void stop(struct batch *b)
 {
     struct job_stop *stop = NEW(struct job_stop);
     snprintf(stop->reason, sizeof stop->reason, "the batch was stopped by SIG%s",
-             sigabbrev_np(b->session.signal));
-    actor_tell(b->session.self, b->scheduler, &job_stop, stop);
+             sigabbrev_np(b->context.signal));
+    actor_tell(b->context.self, b->scheduler, &job_stop, stop);
     b->stopped = true;
 }
 
 static void save(struct batch *b)
 {
     b->saving = true;
-    actor_work(b->session.self, LANE_SLOW, &batch_results_writing,
+    actor_work(b->context.self, LANE_SLOW, &batch_results_writing,
                batch_results_gather(&b->file, b->out), batch_results_write);
 }
 
 void batch_show_progress(struct batch *b, bool is_due)
 {
-    struct console *console = &b->session.console;
+    struct console *console = &b->context.console;
     struct batch_tally tally = batch_tally(&b->file);
     struct buf line = {0};
     batch_progress_line(&line, &tally, b->worked, clock_steady() - b->began);
@@ -278,31 +278,31 @@ static void on_tick(struct batch *b)
     batch_show_progress(b, is_due);
     if (is_due)
         save(b);
-    actor_timer(b->session.self, &tick, TICK_S);
+    actor_timer(b->context.self, &tick, TICK_S);
 }
 
 static void drive(struct batch *b)
 {
     b->began = clock_steady();
     b->subscription = subscription_open(
-        b->session.self, b->session.services.bus,
+        b->context.self, b->context.services.bus,
         &(struct subscription_options){
             .key = ALL_JOBS,
             .types = EVENT_BIT(EVENT_START) | EVENT_BIT(EVENT_RESUME) | EVENT_BIT(EVENT_REPLY) |
                      EVENT_BIT(EVENT_SPEND) | EVENT_BIT(EVENT_COMPACT) | EVENT_BIT(EVENT_TROUBLE)});
-    subscription_next(b->session.self, b->subscription);
+    subscription_next(b->context.self, b->subscription);
     on_tick(b);
     for (submit(b); b->asked || b->saving; submit(b)) {
-        struct message *message = session_await(&b->session);
+        struct message *message = context_await(&b->context);
         if (message->topic == &subscription_page) {
             const struct event_page *page = message->body;
             for (size_t i = 0; i < page->count; i++)
                 note_event(b, &page->events[i]);
             if (!message->err)
-                subscription_next(b->session.self, b->subscription);
+                subscription_next(b->context.self, b->subscription);
         } else if (message->topic == &job_run) {
             note_ending(b, message->body, message->err);
-        } else if (message->topic == &session_signal) {
+        } else if (message->topic == &context_signal) {
             stop(b);
         } else if (message->topic == &tick) {
             on_tick(b);
@@ -312,8 +312,8 @@ static void drive(struct batch *b)
         }
         message_free(message);
     }
-    actor_timer(b->session.self, &tick, -1);
-    session_settle(&b->session);
+    actor_timer(b->context.self, &tick, -1);
+    context_settle(&b->context);
 }
 
 int batch_save(struct batch *b, struct error *err)
@@ -330,10 +330,10 @@ int batch_conclude(struct batch *b, struct error *err)
     struct batch_tally tally = batch_tally(&b->file);
     if (batch_save(b, err) < 0)
         return -1;
-    if (wants_json(b->session.arguments))
+    if (wants_json(b->context.arguments))
         batch_print_json(&b->file);
     else
-        batch_print_table(&b->file, flag_text(b->session.arguments, "--out"));
+        batch_print_table(&b->file, flag_text(b->context.arguments, "--out"));
     if (tally.parked + tally.queued + tally.running)
         return EXIT_PARKED;
     return tally.done == tally.jobs && !b->unwritten ? EXIT_DONE : EXIT_FAILED;

@@ -6,7 +6,7 @@
 #define BATCH_SAVE_EVERY_S 10
 
 struct batch {
-    struct session session;
+    struct context context;
     struct batch_file file;
     struct list retry;
     char *out, name[BATCH_NAME_DIGITS + 1];

@@ -20,7 +20,7 @@
 #include "vm/drivers/container/container_args.h"
 
 struct checker {
-    struct session session;
+    struct context context;
     cJSON *findings;
     int code;
 };
@@ -38,7 +38,7 @@ static void add_verdict(struct buf *line, const cJSON *finding)
 
 static void show(const struct checker *c, const cJSON *finding)
 {
-    if (wants_json(c->session.arguments))
+    if (wants_json(c->context.arguments))
         return;
     struct buf line = {0};
     add_verdict(&line, finding);
@@ -82,7 +82,7 @@ static void try_model(struct checker *c, cJSON *model)
     cJSON *finding = cJSON_CreateObject();
     json_set_string(finding, "what", "model");
     json_set_string(finding, "name", model->string);
-    if (check_model(&c->session, model, finding, &err) < 0) {
+    if (check_model(&c->context, model, finding, &err) < 0) {
         add_finding(c, "model", model->string, NULL, &err);
         cJSON_Delete(finding);
         return;
@@ -94,14 +94,14 @@ static void try_model(struct checker *c, cJSON *model)
 
 static void check_models(struct checker *c)
 {
-    struct config *config = &c->session.config;
+    struct config *config = &c->context.config;
     struct error err;
     cJSON *model;
     if (!cJSON_GetArraySize(json_get(config->root, "models")) &&
         !preset_choose_model(config, NULL, &err))
         add_finding(c, "model", "default", NULL, &err);
     cJSON_ArrayForEach(model, json_get(config->root, "models"))
-        if (!c->session.signal)
+        if (!c->context.signal)
             try_model(c, model);
 }
 
@@ -124,7 +124,7 @@ static void describe_network(const cJSON *settings, struct buf *out)
 static void check_secrets(struct checker *c)
 {
     const cJSON *secret;
-    cJSON_ArrayForEach(secret, json_get(c->session.config.root, "secrets")) {
+    cJSON_ArrayForEach(secret, json_get(c->context.config.root, "secrets")) {
         struct error err;
         char *value = secrets_fetch(secret, NULL, &err);
         add_finding(c, "secret", secret->string, "it can be read", value ? NULL : &err);
@@ -134,7 +134,7 @@ static void check_secrets(struct checker *c)
 
 static void describe_driver(const struct checker *c, const cJSON *settings, struct buf *out)
 {
-    struct vm_spec spec = {.settings = settings, .state = c->session.services.store->folder};
+    struct vm_spec spec = {.settings = settings, .state = c->context.services.store->folder};
     if (driver_for(settings)->describe)
         driver_for(settings)->describe(&spec, out);
     describe_network(settings, out);
@@ -149,7 +149,7 @@ static void check_vm(struct checker *c, const char *name, cJSON *settings)
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
     json_set(params, "settings", settings);
-    if (fresh_vm_claim(&c->session, params, &err) < 0) {
+    if (fresh_vm_claim(&c->context, params, &err) < 0) {
         add_finding(c, "vm", name, "", &err);
         cJSON_Delete(params);
         return;
@@ -164,7 +164,7 @@ static void check_vm(struct checker *c, const char *name, cJSON *settings)
                                            "for f in " BOX_JOB "/" BOX_LIMITS_FILE
                                            " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
                                            "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done")};
-    struct message *reply = fresh_vm_run(&c->session, params, call);
+    struct message *reply = fresh_vm_run(&c->context, params, call);
     vm_call_text(&output, call, 1000);
     error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",
                call->status, buf_text(&output));
@@ -180,8 +180,8 @@ static void check_vm(struct checker *c, const char *name, cJSON *settings)
 
 static void check_vms(struct checker *c)
 {
-    const cJSON *vms = json_get(c->session.config.root, "vms"), *vm, *host;
-    if (!cJSON_GetArraySize(vms) && !c->session.signal)
+    const cJSON *vms = json_get(c->context.config.root, "vms"), *vm, *host;
+    if (!cJSON_GetArraySize(vms) && !c->context.signal)
         check_vm(c, "local", cJSON_CreateObject());
     cJSON_ArrayForEach(vm, vms) {
         if (streq(json_string(vm, "driver", ""), "container") && !json_get(vm, "image")) {
@@ -190,10 +190,10 @@ static void check_vms(struct checker *c)
                         NULL);
             continue;
         }
-        if (!json_get(vm, "hosts") && !c->session.signal)
+        if (!json_get(vm, "hosts") && !c->context.signal)
             check_vm(c, vm->string, cJSON_Duplicate(vm, true));
         cJSON_ArrayForEach(host, json_get(vm, "hosts")) {
-            if (c->session.signal)
+            if (c->context.signal)
                 return;
             cJSON *settings = cJSON_Duplicate(vm, true);
             char *name = xformat("%s (%s)", vm->string, host->valuestring);
@@ -210,11 +210,11 @@ static void check_mcp_server(struct checker *c, const cJSON *entry)
     struct error err;
     cJSON *settings = cJSON_Duplicate(entry, true), *offers = cJSON_CreateArray();
     const cJSON *secret =
-        config_entry(&c->session.config, "secrets", json_string(entry, "secret", NULL));
+        config_entry(&c->context.config, "secrets", json_string(entry, "secret", NULL));
     json_set_string(settings, "name", entry->string);
     json_set(settings, "secret_entry", cJSON_Duplicate(secret, true));
-    actor_id client = mcp_spawn(c->session.self, settings, tool_user_of(NULL));
-    struct message *reply = session_ask(&c->session, client, &mcp_ask, NEW(struct mcp_request));
+    actor_id client = mcp_spawn(c->context.self, settings, tool_user_of(NULL));
+    struct message *reply = context_ask(&c->context, client, &mcp_ask, NEW(struct mcp_request));
     const struct error *failure = reply->err;
     if (!failure && mcp_tool_list_offer(offers, settings,
                                         ((struct mcp_request *)reply->body)->result, &err) < 0)
@@ -232,16 +232,16 @@ static void check_mcp_server(struct checker *c, const cJSON *entry)
 static void check_mcp_servers(struct checker *c)
 {
     const cJSON *tool;
-    cJSON_ArrayForEach(tool, json_get(c->session.config.root, "tools"))
+    cJSON_ArrayForEach(tool, json_get(c->context.config.root, "tools"))
         if (streq(json_string(tool, "kind", ""), "mcp") && !json_get(tool, "vm") &&
-            !c->session.signal)
+            !c->context.signal)
             check_mcp_server(c, tool);
 }
 
 static void check_projects(struct checker *c)
 {
     const cJSON *project;
-    cJSON_ArrayForEach(project, json_get(c->session.config.root, "projects")) {
+    cJSON_ArrayForEach(project, json_get(c->context.config.root, "projects")) {
         const char *path = json_string(project, "path", NULL);
         struct error err;
         if (!path)
@@ -255,34 +255,34 @@ static void check_projects(struct checker *c)
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct checker c = {.session = {.arguments = arguments}};
-    struct session *session = &c.session;
-    if (session_load_config(session, NULL, err) < 0 || session_open_store(session, err) < 0 ||
-        confinement_enter(session, err) < 0 || session_start(session, err) < 0) {
-        session_close(session);
+    struct checker c = {.context = {.arguments = arguments}};
+    struct context *context = &c.context;
+    if (context_load_config(context, NULL, err) < 0 || context_open_store(context, err) < 0 ||
+        confinement_enter(context, err) < 0 || context_start(context, err) < 0) {
+        context_close(context);
         return -1;
     }
     cJSON *root = cJSON_CreateObject();
     c.findings = json_set(root, "checks", cJSON_CreateArray());
-    add_finding(&c, "config", session->config.path ? session->config.path : "(none)",
-                session->config.path ? "it is valid" : "the defaults apply", NULL);
+    add_finding(&c, "config", context->config.path ? context->config.path : "(none)",
+                context->config.path ? "it is valid" : "the defaults apply", NULL);
     add_finding(&c, "store",
-                store_is_shared(session->services.store) ? "PostgreSQL"
-                                                         : session->services.store->folder,
+                store_is_shared(context->services.store) ? "PostgreSQL"
+                                                         : context->services.store->folder,
                 "it opens", NULL);
-    add_findings(&c, check_programs(&session->config));
+    add_findings(&c, check_programs(&context->config));
     check_projects(&c);
     check_secrets(&c);
     check_models(&c);
     check_vms(&c);
     check_mcp_servers(&c);
-    add_findings(&c, check_confinement(session));
+    add_findings(&c, check_confinement(context));
     json_set_bool(root, "ok", !c.code);
     if (wants_json(arguments))
         print_json(root);
     cJSON_Delete(root);
-    int code = session->signal ? EXIT_CANCELLED : c.code;
-    session_close(session);
+    int code = context->signal ? EXIT_CANCELLED : c.code;
+    context_close(context);
     return code;
 }
 

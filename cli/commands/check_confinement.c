@@ -27,17 +27,17 @@ static void add_process(cJSON *findings)
     free(detail);
 }
 
-static void add_files(const struct session *session, cJSON *findings)
+static void add_files(const struct context *context, cJSON *findings)
 {
     struct buf detail = {0};
     int version = confine_status().landlock;
     if (version) {
         buf_printf(&detail, "Landlock %d; it writes only to ", version);
-        list_join(&detail, &session->files.writable, 8);
+        list_join(&detail, &context->files.writable, 8);
         buf_puts(&detail, ", and to a job's --out");
     } else {
         buf_printf(&detail, "no Landlock, since %s",
-                   session->files.needs_all ? session->files.needs_all
+                   context->files.needs_all ? context->files.needs_all
                                             : "the kernel has none, or one before Linux 5.19's");
     }
     add(findings, "confinement", "files", version, detail.data);
@@ -61,15 +61,15 @@ static void add_if_open(cJSON *findings, const char *what, const char *path)
         add(findings, what, path, false, "others can read it; close it with chmod go-rwx");
 }
 
-cJSON *check_confinement(const struct session *session)
+cJSON *check_confinement(const struct context *context)
 {
     cJSON *findings = cJSON_CreateArray();
     struct list keys = {0};
     add_process(findings);
-    add_files(session, findings);
-    add_programs(&session->config, findings);
-    add_if_open(findings, "state", session->services.store->folder);
-    config_key_files(session->config.root, &keys);
+    add_files(context, findings);
+    add_programs(&context->config, findings);
+    add_if_open(findings, "state", context->services.store->folder);
+    config_key_files(context->config.root, &keys);
     for (size_t i = 0; i < keys.count; i++)
         add_if_open(findings, "key", keys.items[i]);
     list_release(&keys);

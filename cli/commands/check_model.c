@@ -10,7 +10,7 @@
 static const struct topic timeout_topic = {"timeout", NULL};
 
 struct trial {
-    struct session *session;
+    struct context *context;
     actor_id actor;
     const cJSON *model;
     cJSON *prompt;
@@ -72,19 +72,19 @@ static void add_missing_call(struct trial *trial)
 
 static int ask_once(struct trial *trial, enum optional_field *named, struct error *err)
 {
-    struct session *session = trial->session;
+    struct context *context = trial->context;
     struct model_call *call = NEW(struct model_call);
     request_begin(&call->request, trial->model, trial->prompt);
     request_update(&call->request, &trial->conversation);
-    actor_timer(session->self, &timeout_topic, MODEL_TIMEOUT_S);
-    struct message *reply = session_ask(session, trial->actor, &model_ask, call);
-    actor_timer(session->self, &timeout_topic, -1);
+    actor_timer(context->self, &timeout_topic, MODEL_TIMEOUT_S);
+    struct message *reply = context_ask(context, trial->actor, &model_ask, call);
+    actor_timer(context->self, &timeout_topic, -1);
     int result = reply->err ? -1 : 0;
     *named = FIELD_COUNT;
     if (!reply->err) {
         take_reply(trial, call->reply);
         call->reply = NULL;
-    } else if (reply->err->kind == ERR_CANCELLED && !session->signal) {
+    } else if (reply->err->kind == ERR_CANCELLED && !context->signal) {
         error_fill(err, ERR_FAILED, "Check the model's \"url\".", "no reply within %d s",
                    MODEL_TIMEOUT_S);
     } else {
@@ -144,11 +144,11 @@ static void describe(const struct trial *trial, cJSON *finding)
     buf_release(&text);
 }
 
-int check_model(struct session *session, cJSON *model, cJSON *finding, struct error *err)
+int check_model(struct context *context, cJSON *model, cJSON *finding, struct error *err)
 {
     json_set_number(model, "retry_s", MIN(json_number(model, "retry_s", 2), 2));
     struct trial trial = {
-        .session = session, .actor = session_spawn_model(session, model, err), .model = model};
+        .context = context, .actor = context_spawn_model(context, model, err), .model = model};
     if (!trial.actor)
         return -1;
     if (json_get(model, "file")) {

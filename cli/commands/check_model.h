@@ -4,4 +4,4 @@
 
 /* Takes a model through one tool call, and adds to `finding` what works: "detail" in words, and
  * "tools", "thinking", "caching", "usage", "priced", "context" and "warning". */
-int check_model(struct session *session, cJSON *model, cJSON *finding, struct error *err);
+int check_model(struct context *context, cJSON *model, cJSON *finding, struct error *err);

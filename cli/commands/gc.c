@@ -35,21 +35,21 @@ static void report(const struct arguments *arguments, const struct blob_gc_resul
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct session session = {.arguments = arguments};
+    struct context context = {.arguments = arguments};
     struct blob_gc_result swept;
     bool done =
-        session_load_config(&session, NULL, err) == 0 && session_open_store(&session, err) == 0;
-    struct vm_sweep vms = {.store = session.services.store,
-                           .entries = json_get(session.config.root, "vms"),
+        context_load_config(&context, NULL, err) == 0 && context_open_store(&context, err) == 0;
+    struct vm_sweep vms = {.store = context.services.store,
+                           .entries = json_get(context.config.root, "vms"),
                            .frees_copies = true};
-    struct expiry expiry = {.store = vms.store, .age_s = removal_age_s(session.config.root)};
+    struct expiry expiry = {.store = vms.store, .age_s = removal_age_s(context.config.root)};
     done = done && removal_expire(&expiry, NULL, err) == 0 && orphan_gc_run(&vms, NULL, err) == 0 &&
            blob_gc_run(vms.store, &swept, err) == 0 && store_scrub(vms.store, err) == 0;
     if (done) {
         receipts_expire(vms.store->folder, RECEIPT_AGE_S);
         report(arguments, &swept, expiry.removed, vms.destroyed, vms.left);
     }
-    session_close(&session);
+    context_close(&context);
     return done ? EXIT_DONE : -1;
 }
 

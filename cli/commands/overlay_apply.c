@@ -23,9 +23,9 @@ static int run(const struct arguments *arguments, struct error *err)
     struct memory_blobs pool;
     memory_blobs_init(&pool);
     applying_catch_signals();
-    struct session session = {.arguments = arguments};
-    applying_learn_secrets(&session, NULL);
-    session_close(&session);
+    struct context context = {.arguments = arguments};
+    applying_learn_secrets(&context, NULL);
+    context_close(&context);
     char *widest = destination_widest(arguments, err), *folder = NULL;
     if (widest && applying_confine(arguments, arguments->words.items[0], widest, err) == 0 &&
         read_zip(arguments, &overlay, &pool, err) == 0)

@@ -17,7 +17,7 @@
 #include "store/job/spec.h"
 
 struct build {
-    struct session session;
+    struct context context;
     struct base_work base;
     cJSON *preset;
     struct overlay_set set;
@@ -37,7 +37,7 @@ static int check_usage(const struct arguments *arguments, struct error *err)
 
 static int set_project(struct build *b, cJSON *spec, struct error *err)
 {
-    const struct arguments *arguments = b->session.arguments;
+    const struct arguments *arguments = b->context.arguments;
     if (overlay_set_read(&b->set, arguments->words.items, arguments->before_dashes, err) < 0)
         return -1;
     char *folder =
@@ -55,34 +55,34 @@ static int set_project(struct build *b, cJSON *spec, struct error *err)
 
 static int prepare(struct build *b, struct error *err)
 {
-    struct session *session = &b->session;
-    const struct arguments *arguments = session->arguments;
+    struct context *context = &b->context;
+    const struct arguments *arguments = context->arguments;
     const char *out = flag_text(arguments, "--out");
     cJSON *spec = cJSON_CreateObject();
     b->base.spec = spec;
     json_set_bool(spec, "personal", true);
-    if (check_usage(arguments, err) < 0 || session_load_config(session, NULL, err) < 0 ||
+    if (check_usage(arguments, err) < 0 || context_load_config(context, NULL, err) < 0 ||
         job_flags_add_settings(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
         job_spec_add_include(spec, flag_list(arguments, "--include"), err) < 0)
         return -1;
-    b->preset = preset_make(&session->config, spec, err);
+    b->preset = preset_make(&context->config, spec, err);
     if (!b->preset)
         return -1;
     b->out = out ? job_flags_make_out(out, err) : NULL;
-    if ((out && !b->out) || session_open_store(session, err) < 0)
+    if ((out && !b->out) || context_open_store(context, err) < 0)
         return -1;
-    confinement_add_spec(session, spec);
+    confinement_add_spec(context, spec);
     /* This comes first, because on PostgreSQL holding the blobs starts a thread. */
-    if (confinement_enter(session, err) < 0)
+    if (confinement_enter(context, err) < 0)
         return -1;
-    b->base.store = session->services.store;
+    b->base.store = context->services.store;
     b->base.hide = base_rules(b->preset, "hide");
     b->base.include = base_include_rules(b->preset, spec);
     b->set.pool.fallback = &b->base.store->blobs;
     if (b->out)
         list_add(&b->base.skip, b->out);
     store_hold_blobs(b->base.store);
-    known_secrets_learn(&session->config);
+    known_secrets_learn(&context->config);
     return snapshot_project(&b->base, NULL, err);
 }
 
@@ -113,7 +113,7 @@ static int apply_overlays(struct build *b, struct error *err)
     b->base.view.base = tree_retain(b->base.snapshot.tree);
     for (size_t i = 0; i < b->set.count; i++) {
         if (merge_into_view(&b->base.view, &b->set.overlays[i], &b->set.pool.blobs, err) < 0) {
-            error_context(err, "%s", b->session.arguments->words.items[i]);
+            error_context(err, "%s", b->context.arguments->words.items[i]);
             return -1;
         }
     }
@@ -122,7 +122,7 @@ static int apply_overlays(struct build *b, struct error *err)
 
 static struct vm_call *make_call(const struct build *b)
 {
-    const struct arguments *arguments = b->session.arguments;
+    const struct arguments *arguments = b->context.arguments;
     const struct list *keep = flag_list(arguments, "--keep");
     struct vm_call *call = NEW(struct vm_call);
     *call = (struct vm_call){.flags = CALL_STREAM | CALL_FETCH,
@@ -194,22 +194,22 @@ static int build(struct build *b, struct error *err)
     cJSON *params = base_vm_facts(b->base.spec, base, b->preset, json_string(b->preset, "vm", ""));
     cJSON_Delete(base);
     name_withheld(&b->base.snapshot.withheld);
-    if (fresh_vm_claim(&b->session, params, err) < 0) {
+    if (fresh_vm_claim(&b->context, params, err) < 0) {
         cJSON_Delete(params);
         return -1;
     }
-    struct message *reply = fresh_vm_run(&b->session, params, make_call(b));
+    struct message *reply = fresh_vm_run(&b->context, params, make_call(b));
     const struct vm_call *call = reply->body;
     int code = call->status;
     if (call->setup_warning)
         fprintf(stderr, "reins: warning: %s\n", call->setup_warning);
     for (size_t i = 0; i < call->refusals.count; i++)
         print_text(stderr, "reins: network: %s\n", call->refusals.items[i]);
-    if (b->session.signal)
+    if (b->context.signal)
         code = error_set(err, ERR_CANCELLED, NULL, "cancelled");
     else if (reply->err || keep_files(b, call, err) < 0)
         code = -1;
-    if (reply->err && !b->session.signal)
+    if (reply->err && !b->context.signal)
         *err = *reply->err;
     message_free(reply);
     return code;
@@ -217,16 +217,16 @@ static int build(struct build *b, struct error *err)
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct build b = {.session = {.arguments = arguments}};
+    struct build b = {.context = {.arguments = arguments}};
     int code = -1;
     if (prepare(&b, err) == 0 && apply_overlays(&b, err) == 0 &&
-        session_start(&b.session, err) == 0)
+        context_start(&b.context, err) == 0)
         code = build(&b, err);
     base_work_release(&b.base);
     cJSON_Delete(b.preset);
     overlay_set_release(&b.set);
     free(b.out);
-    session_close(&b.session);
+    context_close(&b.context);
     return code;
 }
 

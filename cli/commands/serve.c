@@ -1,3 +1,4 @@
+/* `reins serve` starts the scheduler and the HTTP front end, and reloads the config on SIGHUP. */
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -9,22 +10,25 @@
 #include "actors/scheduler/webhook_sender.h"
 #include "actors/server/http/server.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "base/version.h"
 #include "cli/confine/confinement.h"
 #include "cli/context.h"
 #include "store/queue.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7347"
 
-struct serving {
-    struct session session;
+struct server_process {
+    struct context context;
     struct config_snapshot *config_snapshot;
     actor_id scheduler, server, webhook_sender, retention;
-    bool reading, is_stale;
+    bool is_reading;   /* a worker is reading the config */
+    bool wants_reload; /* a SIGHUP has come since that read began */
 };
 
-static const cJSON *settings_of(const struct serving *s)
+static const cJSON *settings_of(const struct server_process *s)
 {
-    return json_get(s->session.config.root, "server");
+    return json_get(s->context.config.root, "server");
 }
 
 static bool is_loopback(const struct sockaddr *address)
@@ -46,37 +50,45 @@ static int look_up(const char *given, struct addrinfo **found, struct error *err
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE};
     int code = getaddrinfo(*host ? host : NULL, colon + 1, &hints, found);
     free(host);
-    return code ? error_set(err, ERR_USAGE, "Give an address of this machine.",
-                            "cannot listen on %.100s: %s", given, gai_strerror(code))
-                : 0;
+    if (code)
+        return error_set(err, ERR_USAGE, "Give an address of this machine.",
+                         "cannot listen on %.100s: %s", given, gai_strerror(code));
+    return 0;
 }
 
-static int open_listener(const struct serving *s, struct error *err)
+static int listen_on(const struct addrinfo *address, const char *name, struct error *err)
 {
-    const char *given = flag_text(s->session.arguments, "--listen");
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
+        error_fill(err, ERR_USAGE, "Choose another with --listen.", "cannot listen on %s: %s", name,
+                   strerror(errno));
+        close_fd(&fd);
+    }
+    return fd;
+}
+
+static int open_listener(const struct server_process *s, struct error *err)
+{
+    const char *given = flag_text(s->context.arguments, "--listen");
     struct addrinfo *address;
-    given = given ? given : json_string(settings_of(s), "listen", DEFAULT_LISTEN);
+    if (!given)
+        given = json_string(settings_of(s), "listen", DEFAULT_LISTEN);
     if (look_up(given, &address, err) < 0)
         return -1;
     int fd = -1;
-    if (!is_loopback(address->ai_addr) && !json_get(settings_of(s), "tls") &&
-        !flag_text(s->session.arguments, "--plain-http")) {
+    if (is_loopback(address->ai_addr) || json_get(settings_of(s), "tls") ||
+        flag_text(s->context.arguments, "--plain-http"))
+        fd = listen_on(address, given, err);
+    else
         error_fill(err, ERR_USAGE,
                    "Give \"server\" a \"tls\" certificate, or add --plain-http behind a proxy.",
                    "on %s, tokens would cross the network unencrypted", given);
-    } else if ((fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) <
-                   0 ||
-               setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
-               bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
-        error_fill(err, ERR_USAGE, "Choose another with --listen.", "cannot listen on %s: %s",
-                   given, strerror(errno));
-        close_fd(&fd);
-    }
     freeaddrinfo(address);
     return fd;
 }
 
-static void announce(const struct serving *s, int listener)
+static void announce(const struct server_process *s, int listener)
 {
     struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
@@ -87,8 +99,9 @@ static void announce(const struct serving *s, int listener)
     char *url = xformat(strchr(host, ':') ? "http%s://[%s]:%s" : "http%s://%s:%s",
                         json_get(settings_of(s), "tls") ? "s" : "", host, port);
     cJSON *result = cJSON_CreateObject();
+    log_info("reins " REINS_VERSION " is listening on %s", url);
     json_set_string(result, "url", url);
-    if (wants_json(s->session.arguments))
+    if (wants_json(s->context.arguments))
         print_json(result);
     else
         printf("Listening on %s\n", url);
@@ -97,7 +110,8 @@ static void announce(const struct serving *s, int listener)
     free(url);
 }
 
-/* The config is judged first, since reading its keys would fail with no word on why. */
+/* The config is checked against the confinement first. Otherwise reading its keys would fail
+ * without saying why. */
 static int read_confined(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct config config;
@@ -107,102 +121,103 @@ static int read_confined(void *body, const atomic_bool *cancelled, struct error 
     return fits ? config_snapshot_read(body, cancelled, err) : -1;
 }
 
-static uint64_t read_config(struct serving *s)
+static uint64_t read_config(struct server_process *s)
 {
     struct config_snapshot_note *note = NEW(struct config_snapshot_note);
-    note->path = xstrdup(s->session.config.path);
-    s->reading = true;
-    s->is_stale = false;
-    return actor_work(s->session.self, LANE_SLOW, &config_snapshot_topic, note,
+    note->path = xstrdup(s->context.config.path);
+    s->is_reading = true;
+    s->wants_reload = false;
+    return actor_work(s->context.self, LANE_SLOW, &config_snapshot_topic, note,
                       s->config_snapshot ? read_confined : config_snapshot_read);
 }
 
-static int take_config(struct serving *s, const struct message *reply, struct error *err)
+static int take_config(struct server_process *s, const struct message *reply, struct error *err)
 {
     struct config_snapshot *fresh = ((struct config_snapshot_note *)reply->body)->config_snapshot;
-    s->reading = false;
-    if (reply->err)
-        return (*err = *reply->err, -1);
-    if (config_snapshot_start(fresh, s->session.self, &s->session.services, err) < 0)
+    s->is_reading = false;
+    if (reply->err) {
+        *err = *reply->err;
+        return -1;
+    }
+    if (config_snapshot_start(fresh, s->context.self, &s->context.services, err) < 0)
         return -1;
     config_snapshot_drop(s->config_snapshot);
     s->config_snapshot = config_snapshot_retain(fresh);
     return 0;
 }
 
-static void reload(struct serving *s, const struct message *reply)
+static void reload(struct server_process *s, const struct message *reply)
 {
-    struct buf line = {0};
-    struct error err;
-    bool taken = take_config(s, reply, &err) == 0;
     const actor_id users[] = {s->scheduler, s->server, s->webhook_sender, s->retention};
-    for (size_t i = 0; taken && i < COUNT(users); i++) {
+    struct error err;
+    if (take_config(s, reply, &err) < 0) {
+        log_failure(LOG_ERROR, &err, "the new config is refused, and the old one stays");
+        return;
+    }
+    for (size_t i = 0; i < COUNT(users); i++) {
         struct config_snapshot_note *note = NEW(struct config_snapshot_note);
         note->config_snapshot = config_snapshot_retain(s->config_snapshot);
-        actor_tell(s->session.self, users[i], &config_snapshot_topic, note);
+        actor_tell(s->context.self, users[i], &config_snapshot_topic, note);
     }
-    if (taken)
-        buf_puts(&line, "reins: the config is reloaded\n");
-    else
-        buf_printf(&line, "reins: the new config is refused, and the old one stays: %s\n%s\n",
-                   err.cause, err.remedy);
-    console_write(&s->session.console, &line);
+    log_info("the config is reloaded");
 }
 
-static int start(struct serving *s, struct error *err)
+static int start(struct server_process *s, struct error *err)
 {
-    struct session *session = &s->session;
-    int listener = session_load_config(session, NULL, err) < 0 ? -1 : open_listener(s, err);
-    if (listener < 0 || session_start_services(session, err) < 0) {
+    struct context *context = &s->context;
+    int listener = context_load_config(context, NULL, err) < 0 ? -1 : open_listener(s, err);
+    if (listener < 0 || context_start_services(context, err) < 0) {
         close_fd(&listener);
         return -1;
     }
-    struct message *reply = session_await_reply(session, read_config(s));
+    struct message *reply = context_await_reply(context, read_config(s));
     int result = take_config(s, reply, err);
     message_free(reply);
-    char *holder = result < 0 ? NULL : session_new_owner(session, QUEUE_SERVER, err);
+    char *holder = result < 0 ? NULL : context_new_owner(context, QUEUE_SERVER, err);
     if (!holder) {
         close_fd(&listener);
         return -1;
     }
-    s->scheduler = scheduler_spawn_for_server(session->self, s->config_snapshot, holder);
-    if (!(s->server =
-              server_spawn(session->self, s->config_snapshot, s->scheduler, listener, err))) {
+    s->scheduler = scheduler_spawn_for_server(context->self, s->config_snapshot, holder);
+    s->server = server_spawn(context->self, s->config_snapshot, s->scheduler, listener, err);
+    if (!s->server) {
         actor_stop(s->scheduler);
         return -1;
     }
-    s->webhook_sender = webhook_sender_spawn(session->self, s->config_snapshot);
-    s->retention = retention_spawn(session->self, s->config_snapshot);
+    s->webhook_sender = webhook_sender_spawn(context->self, s->config_snapshot);
+    s->retention = retention_spawn(context->self, s->config_snapshot);
     announce(s, listener);
     return 0;
 }
 
-static void serve(struct serving *s)
+static void serve(struct server_process *s)
 {
-    struct session *session = &s->session;
-    while (!session->signal) {
-        struct message *message = session_await(session);
-        s->is_stale |= message->topic == &session_reload;
+    struct context *context = &s->context;
+    while (!context->signal) {
+        struct message *message = context_await(context);
+        s->wants_reload |= message->topic == &context_reload;
         if (message->topic == &config_snapshot_topic)
             reload(s, message);
-        if (s->is_stale && !s->reading)
+        if (s->wants_reload && !s->is_reading)
             read_config(s);
         message_free(message);
     }
+    log_info("the server is stopping, and parks its jobs");
     actor_stop(s->server);
     actor_stop(s->webhook_sender);
     actor_stop(s->retention);
-    message_free(session_ask(session, s->scheduler, &scheduler_shut_down, NULL));
+    message_free(context_ask(context, s->scheduler, &scheduler_shut_down, NULL));
+    log_info("the server has stopped");
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct serving s = {.session = {.arguments = arguments, .is_server = true}};
+    struct server_process s = {.context = {.arguments = arguments, .is_server = true}};
     int code = start(&s, err);
     if (code == 0)
         serve(&s);
     config_snapshot_drop(s.config_snapshot);
-    session_close(&s.session);
+    context_close(&s.context);
     return code;
 }
 

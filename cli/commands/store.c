@@ -19,12 +19,12 @@ static void report_backup(const struct arguments *arguments, const char *path, i
 
 static int back_up(const struct arguments *arguments, struct error *err)
 {
-    struct session session = {.arguments = arguments};
-    char *folder = session_state_folder(arguments);
+    struct context context = {.arguments = arguments};
+    char *folder = context_state_folder(arguments);
     char *path = path_absolute(NULL, arguments->words.items[0]);
     int64_t bytes = 0;
-    int code = session_load_config(&session, NULL, err);
-    if (code == 0 && json_get(session.config.root, "store"))
+    int code = context_load_config(&context, NULL, err);
+    if (code == 0 && json_get(context.config.root, "store"))
         code = error_set(err, ERR_USAGE, "Back it up with pg_dump.",
                          "the config's \"store\" is on PostgreSQL");
     if (code == 0)
@@ -33,7 +33,7 @@ static int back_up(const struct arguments *arguments, struct error *err)
         report_backup(arguments, path, bytes);
     free(path);
     free(folder);
-    session_close(&session);
+    context_close(&context);
     return code;
 }
 
@@ -66,7 +66,7 @@ static int copy_to(const struct arguments *arguments, const char *url, struct er
                          "Give a postgresql:// URL, or set it as \"store\" in the config.",
                          "there is no PostgreSQL database to copy to");
     struct copy_counts copied;
-    char *folder = session_state_folder(arguments);
+    char *folder = context_state_folder(arguments);
     int code = sqlite_to_postgres(folder, url, &copied, err);
     if (code == 0)
         report_copy(arguments, &copied);
@@ -78,11 +78,11 @@ static int copy(const struct arguments *arguments, struct error *err)
 {
     if (arguments->words.count)
         return copy_to(arguments, arguments->words.items[0], err);
-    struct session session = {.arguments = arguments};
-    int code = session_load_config(&session, NULL, err);
+    struct context context = {.arguments = arguments};
+    int code = context_load_config(&context, NULL, err);
     if (code == 0)
-        code = copy_to(arguments, json_string(session.config.root, "store", NULL), err);
-    session_close(&session);
+        code = copy_to(arguments, json_string(context.config.root, "store", NULL), err);
+    context_close(&context);
     return code;
 }
 

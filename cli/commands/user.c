@@ -145,13 +145,13 @@ static int list(struct store *store, const struct arguments *arguments, struct e
 
 static int with_store(const struct arguments *arguments, user_function *act, struct error *err)
 {
-    struct session session = {.arguments = arguments};
-    int code = session_open_store(&session, err);
+    struct context context = {.arguments = arguments};
+    int code = context_open_store(&context, err);
     if (code == 0)
-        code = act(session.services.store, arguments, err);
+        code = act(context.services.store, arguments, err);
     if (code < 0 && (err->kind == ERR_NOT_FOUND || err->kind == ERR_CONFLICT))
         err->kind = ERR_USAGE;
-    session_close(&session);
+    context_close(&context);
     return code;
 }
 

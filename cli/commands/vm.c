@@ -56,11 +56,11 @@ static int remove_named(struct store *store, const char *name, struct error *err
 
 static int remove_vm(const struct arguments *arguments, struct error *err)
 {
-    struct session session = {.arguments = arguments};
+    struct context context = {.arguments = arguments};
     const char *name = arguments->words.items[0];
-    int code = session_open_store(&session, err);
+    int code = context_open_store(&context, err);
     if (code == 0)
-        code = remove_named(session.services.store, name, err);
+        code = remove_named(context.services.store, name, err);
     cJSON *result = cJSON_CreateObject();
     json_set_string(result, "removed", name);
     if (code == 0 && wants_json(arguments))
@@ -68,7 +68,7 @@ static int remove_vm(const struct arguments *arguments, struct error *err)
     else if (code == 0)
         print_text(stdout, "Destroyed the VM %s.\n", name);
     cJSON_Delete(result);
-    session_close(&session);
+    context_close(&context);
     return code;
 }
 

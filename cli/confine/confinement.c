@@ -44,19 +44,19 @@ static int add_stored_vms(struct store *store, cJSON *vms, struct error *err)
     return result;
 }
 
-void confinement_add_spec(struct session *session, const cJSON *spec)
+void confinement_add_spec(struct context *context, const cJSON *spec)
 {
     const char *project = json_string(spec, "project", NULL);
     if (project)
-        files_add_project(&session->files, project);
-    if (project && flag_text(session->arguments, "--apply"))
-        list_add_once(&session->files.writable, project);
-    files_add_repository(&session->files, json_string(spec, "repo", ""));
-    files_add_image(&session->files, json_string(spec, "image", NULL));
+        files_add_project(&context->files, project);
+    if (project && flag_text(context->arguments, "--apply"))
+        list_add_once(&context->files.writable, project);
+    files_add_repository(&context->files, json_string(spec, "repo", ""));
+    files_add_image(&context->files, json_string(spec, "image", NULL));
 }
 
 struct stored_job {
-    struct session *session;
+    struct context *context;
     char *out;
 };
 
@@ -67,7 +67,7 @@ static void read_origin(void *context, const struct event *event)
     if (!is_origin && event->type != EVENT_BASE && event->type != EVENT_REBASE)
         return;
     cJSON *data = json_parse_text(event->data);
-    confinement_add_spec(job->session,
+    confinement_add_spec(job->context,
                          event->type == EVENT_BASE ? json_get(data, "moved_to") : data);
     if (is_origin)
         string_set(&job->out, json_string(data, "out", NULL));
@@ -75,63 +75,63 @@ static void read_origin(void *context, const struct event *event)
 }
 
 /* An inbox message that the job has not read yet may name another folder. */
-static int add_inbox(struct session *session, const char *key, struct error *err)
+static int add_inbox(struct context *context, const char *key, struct error *err)
 {
     cJSON *inbox = cJSON_CreateArray();
     const cJSON *inbox_message;
-    int result = store_inbox_list(session->services.store, key, inbox, err);
+    int result = store_inbox_list(context->services.store, key, inbox, err);
     cJSON_ArrayForEach(inbox_message, inbox) {
         if (inbox_type_of(inbox_message) != INBOX_REBASE)
             continue;
         cJSON *rebase = json_parse_text(json_string(inbox_message, "text", ""));
-        confinement_add_spec(session, rebase);
+        confinement_add_spec(context, rebase);
         cJSON_Delete(rebase);
     }
     cJSON_Delete(inbox);
     return result;
 }
 
-int confinement_add_job(struct session *session, const char *key, struct error *err)
+int confinement_add_job(struct context *context, const char *key, struct error *err)
 {
-    struct stored_job job = {session, NULL};
+    struct stored_job job = {context, NULL};
     struct error failure;
-    int result = store_events(session->services.store, key, 0, read_origin, &job, err);
-    if (job.out && !flag_text(session->arguments, "--out")) {
+    int result = store_events(context->services.store, key, 0, read_origin, &job, err);
+    if (job.out && !flag_text(context->arguments, "--out")) {
         if (folder_make(job.out, 0777, &failure) == 0)
-            list_add_once(&session->files.writable, job.out);
+            list_add_once(&context->files.writable, job.out);
         else /* the export reports it, if it matters */
             log_failure(LOG_DEBUG, &failure, "cannot make the job's output folder");
     }
     free(job.out);
-    return result < 0 ? -1 : add_inbox(session, key, err);
+    return result < 0 ? -1 : add_inbox(context, key, err);
 }
 
-static int restrict_files(struct session *session, const cJSON *vms, struct error *err)
+static int restrict_files(struct context *context, const cJSON *vms, struct error *err)
 {
-    struct needed_files *files = &session->files;
-    const char *out = flag_text(session->arguments, "--out");
+    struct needed_files *files = &context->files;
+    const char *out = flag_text(context->arguments, "--out");
     files_add_system(files);
-    files_add_config(files, session->config.root, vms);
-    list_add(&files->writable, session->services.store->folder);
+    files_add_config(files, context->config.root, vms);
+    list_add(&files->writable, context->services.store->folder);
     if (out)
         list_take(&files->writable, path_absolute(NULL, out));
-    if (session->is_server && session->config.path)
-        files_add_file(files, session->config.path);
+    if (context->is_server && context->config.path)
+        files_add_file(files, context->config.path);
     return files->needs_all ? 0 : confine_files(&files->readable, &files->writable, err);
 }
 
-int confinement_enter(struct session *session, struct error *err)
+int confinement_enter(struct context *context, struct error *err)
 {
-    if (session->is_confined)
+    if (context->is_confined)
         return 0;
-    struct store *store = session->services.store;
-    cJSON *vms = confinement_vms(&session->config, session->is_server);
-    session->is_confined =
+    struct store *store = context->services.store;
+    cJSON *vms = confinement_vms(&context->config, context->is_server);
+    context->is_confined =
         add_stored_vms(store, vms, err) == 0 &&
-        programs_restrict(&session->config, vms, store->folder, session->is_server, err) == 0 &&
-        restrict_files(session, vms, err) == 0;
+        programs_restrict(&context->config, vms, store->folder, context->is_server, err) == 0 &&
+        restrict_files(context, vms, err) == 0;
     cJSON_Delete(vms);
-    return session->is_confined ? 0 : -1;
+    return context->is_confined ? 0 : -1;
 }
 
 static const char *first_lost(const struct list *paths, bool to_write)

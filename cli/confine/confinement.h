@@ -6,11 +6,11 @@
 /* confinement.c */
 /* Call this once the config is loaded and the store is open, and before any worker starts. Later
  * calls do nothing. */
-int confinement_enter(struct session *session, struct error *err);
+int confinement_enter(struct context *context, struct error *err);
 /* Call these before confinement_enter. They add a new job's project and image, or those of a stored
  * job together with its output folder. */
-void confinement_add_spec(struct session *session, const cJSON *spec);
-int confinement_add_job(struct session *session, const char *key, struct error *err);
+void confinement_add_spec(struct context *context, const cJSON *spec);
+int confinement_add_job(struct context *context, const char *key, struct error *err);
 /* For a server's reload: refuses a config that needs files which the process can no longer open. */
 int confinement_check_config(const struct config *config, struct error *err);
 /* For applying an overlay: allows one file to read (or NULL), two folders to change, and no

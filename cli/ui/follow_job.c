@@ -30,18 +30,18 @@ static bool send_answer(struct client_job *job, const struct approval_prompt *pr
 /* Returns whether the call that the job waits on has got an answer, here or elsewhere. */
 static bool ask_for_approval(struct client_job *job)
 {
-    struct session *session = &job->client->session;
+    struct context *context = &job->client->context;
     struct approval_prompt prompt = {.approval = json_get(job->result, "approval"),
                                      .is_answered = is_answered_elsewhere,
                                      .context = job};
-    if (!prompt.approval || session->signal || !approval_prompt_is_possible())
+    if (!prompt.approval || context->signal || !approval_prompt_is_possible())
         return false;
-    session_run_blocking(session, approval_prompt_ask, &prompt);
+    context_run_blocking(context, approval_prompt_ask, &prompt);
     bool is_answered = prompt.outcome != PROMPT_UNANSWERED;
     if (prompt.outcome == PROMPT_APPROVED || prompt.outcome == PROMPT_DENIED)
         is_answered = send_answer(job, &prompt);
     free(prompt.reason);
-    return is_answered && !session->signal;
+    return is_answered && !context->signal;
 }
 
 /* `run` and `send` have just given the job its folder, but `wait` may be typed anywhere. */
@@ -61,7 +61,7 @@ static int apply_result(struct client_job *job, const char *project, struct erro
     struct overlay overlay;
     struct memory_blobs pool;
     char *zip = path_join(job->folder, "overlay.zip"), *folder = NULL;
-    applying_learn_secrets(&job->client->session, json_string(job->state, "config", NULL));
+    applying_learn_secrets(&job->client->context, json_string(job->state, "config", NULL));
     memory_blobs_init(&pool);
     if (archive_read(zip, &overlay, &pool, err) == 0)
         folder = choose_destination(arguments, overlay.prefix, project, err);

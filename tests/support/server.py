@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import re
 import signal
 import ssl
 from dataclasses import dataclass
@@ -115,11 +116,12 @@ class Server:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
 
     def reload(self):
-        """Gives what the server says to it."""
+        """Returns the line that the server logs about it."""
         before = self.written(self.running.stderr)
         self.reins.save_config()
         self.running.signal(signal.SIGHUP)
-        return wait_for(lambda: self.written(self.running.stderr)[len(before) :])
+        verdict = re.compile(r"(the config is reloaded|the new config is refused).*\n")
+        return wait_for(lambda: verdict.search(self.written(self.running.stderr), len(before)))[0]
 
     def kill(self):
         self.running.kill()

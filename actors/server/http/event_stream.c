@@ -209,7 +209,7 @@ static struct event_stream *new_stream(struct http_request *request)
 struct MHD_Response *event_stream_open(struct http_request *request)
 {
     struct api_call *call = request->call;
-    if (request->share->streams >= STREAMS_PER_USER) {
+    if (request->quota->streams >= STREAMS_PER_USER) {
         struct error err;
         error_fill(&err, ERR_BUSY, "Close some.", "you have %d streams open", STREAMS_PER_USER);
         call->status = 429;
@@ -217,7 +217,7 @@ struct MHD_Response *event_stream_open(struct http_request *request)
         return NULL;
     }
     request->stream = new_stream(request);
-    request->share->streams++;
+    request->quota->streams++;
     request->server->counts.streams++;
     call->type = "text/event-stream";
     struct MHD_Response *response = MHD_create_response_from_callback(
@@ -235,7 +235,7 @@ void event_stream_close(struct http_request *request)
         return;
     map_remove(&server->streams, number_key(stream->subscription).text);
     actor_stop(stream->subscription);
-    request->share->streams--;
+    request->quota->streams--;
     server->counts.streams--;
     event_page_release(&stream->page);
     buf_release(&stream->out);
@@ -250,7 +250,7 @@ void event_stream_tick(struct server *server)
         struct event_stream *stream = item->value;
         stream->needs_check = true;
         stream->is_over |= server->is_stopping ||
-                           server_is_deserted(server_client(stream->request->connection)->socket);
+                           peer_has_closed(server_connection(stream->request->connection)->socket);
         stream->quiet_ticks++;
         if (stream->quiet_ticks >= HEARTBEAT_TICKS && !stream->out.size)
             buf_puts(&stream->out, ":\n\n");

@@ -1,5 +1,6 @@
-/* What the files of the server's actor share. server.c has the connections, request.c the way of
- * one request, and events.c and upgrade.c the two kinds that stay open. */
+/* What the files of the server's actor share. server.c has the connections, request.c takes one
+ * request through its states, and event_stream.c and terminal.c have the two kinds of response that
+ * stay open. */
 #pragma once
 #include <microhttpd.h>
 
@@ -10,28 +11,29 @@
 #define TICK_S 2
 
 /* One connection, for as long as it is open. */
-struct client {
+struct http_connection {
     int socket;
-    double idle_since; /* 0 while a request has arrived whole and is being answered */
-    struct client *next, **from;
+    double idle_since; /* 0 while a request that has arrived in full is being answered */
+    struct http_connection *next, **from;
 };
 
-/* One user's part of the server. All who have no name have one together. */
-struct share {
+/* What one user currently holds of the server. All callers without a name share one. */
+struct user_quota {
     size_t workers, streams, terminals, body_bytes;
-    struct http_request *first, *last; /* that wait for a worker */
+    struct http_request *first, *last; /* the queue of requests that wait for a worker */
 };
 
 struct http_request {
     struct server *server;
-    struct share *share; /* NULL until the caller is known */
+    struct user_quota *quota; /* NULL until the caller is known */
     struct http_request *next;
     struct MHD_Connection *connection;
     enum { AUTHENTICATING, RECEIVING, SERVING, ANSWERING, ANSWERED } state;
     struct api_call *call; /* NULL while a worker has it */
     uint64_t work;
-    size_t max_body, received, held;
-    struct buf allowed;
+    size_t max_body, received;
+    size_t held;        /* how much of the body counts against the limits on memory */
+    struct buf allowed; /* the methods for an Allow header */
     bool is_suspended;
     struct event_stream *stream;
 };
@@ -43,13 +45,13 @@ struct server {
     struct MHD_Daemon *daemon;
     struct buf certificate, key;
     ev_io io;
-    ev_timer soon;
-    struct client *clients;
+    ev_timer soon; /* the library's next timeout */
+    struct http_connection *connections;
     struct map working; /* requests, by the id of the work that they wait for */
     struct map streams; /* of events, by their subscription's id */
-    struct map shares;  /* by user */
-    struct upgrade **upgrades;
-    size_t upgrade_count, bodies_held;
+    struct map quotas;  /* by user */
+    struct open_terminal **terminals;
+    size_t terminal_count, bodies_held;
     struct api_counts counts;
     struct delay_meter meter;
     bool is_stopping;
@@ -62,40 +64,41 @@ enum MHD_Result request_handle(void *server, struct MHD_Connection *connection, 
                                size_t *size, void **context);
 void request_completed(void *server, struct MHD_Connection *connection, void **context,
                        enum MHD_RequestTerminationCode why);
-void request_on_worked(void *server, struct message *reply);
+void request_on_work_done(void *server, struct message *reply);
 void request_suspend(struct http_request *request);
 void request_resume(struct http_request *request);
-/* Its connection is suspended already. */
+/* Gives the call to a worker. The connection must be suspended. */
 void request_hand_over(struct http_request *request, work_function *work);
 void request_await(struct http_request *request, uint64_t work);
-/* NULL if its connection has closed meanwhile. */
+/* Returns the request that waits for this reply, or NULL if its connection has closed. */
 struct http_request *request_of(struct server *server, const struct message *reply);
 
-/* shares.c */
-struct share *share_of(struct server *server, const char *user);
-/* Has a worker serve the suspended request, once its user's earlier ones leave one free. */
-void share_serve(struct http_request *request);
-void share_on_served(struct share *share);
-void shares_resume_all(struct server *server);
+/* user_quotas.c */
+struct user_quota *user_quota_of(struct server *server, const char *user);
+/* Queues a suspended request until one of the workers that its user may have is free. */
+void user_quota_serve(struct http_request *request);
+void user_quota_on_served(struct user_quota *quota);
+void user_quotas_resume_all(struct server *server);
 
 /* event_stream.c */
 extern const struct topic event_stream_check;
-/* NULL, with the call failed, if the user has too many. */
+/* Returns NULL and fails the call if the user has too many streams. */
 struct MHD_Response *event_stream_open(struct http_request *request);
 void event_stream_close(struct http_request *request);
 void event_stream_on_checked(void *server, struct message *reply);
 void event_stream_on_page(void *server, struct message *reply);
 void event_stream_tick(struct server *server);
 
-/* upgrade.c */
-extern const struct topic upgrade_work;
-/* NULL, with the call failed, if the user has too many. */
-struct MHD_Response *upgrade_open(struct http_request *request);
-void upgrade_on_checked(void *server, struct message *reply);
-/* Closes those that the client has left, or all, and has the rights of the rest checked. */
-void upgrade_tick(struct server *server);
+/* terminal.c */
+extern const struct topic terminal_check;
+/* Returns NULL and fails the call if the user has too many terminals. */
+struct MHD_Response *terminal_open(struct http_request *request);
+void terminal_on_checked(void *server, struct message *reply);
+/* Closes the terminals whose clients have left, or all when the server stops, and starts a check of
+ * the right to each of the others. */
+void terminal_tick(struct server *server);
 
 /* server.c */
-struct client *server_client(struct MHD_Connection *connection);
+struct http_connection *server_connection(struct MHD_Connection *connection);
 /* Whether the other side has hung up. */
-bool server_is_deserted(int socket);
+bool peer_has_closed(int socket);

@@ -1,5 +1,6 @@
-/* The way of one request: find its route, learn who asks before any body is held, receive the body,
- * have a worker serve it, and answer. Its connection is suspended while a worker has the call. */
+/* Takes one request through its states: find the route, authenticate before any body is held,
+ * receive the body, have a worker serve the call, and respond. The connection is suspended while a
+ * worker has the call. */
 #include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
@@ -12,14 +13,15 @@
 #include "base/log.h"
 #include "base/text.h"
 
-/* All bodies that are on their way in, together. */
+/* The limit for all request bodies that are being received, together. */
 #define MAX_BODIES GIB
 #define BODIES_PER_USER (MAX_BODIES / 2)
-/* Up to this size a body is always taken, so that others' uploads never stop a message. */
+/* A body up to this size is always accepted, so that other users' uploads never block a message. */
 #define SMALL_BODY (64 * KIB)
-/* A refused body is read on for this long, since a client may not listen before it has sent all. */
+/* This much of a refused body is still read, because a client may not look at the response until it
+ * has sent everything. */
 #define MAX_DRAINED (64 * MIB)
-#define POLICY                                                                                     \
+#define CONTENT_SECURITY_POLICY                                                                    \
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' " \
     "data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "                   \
     "require-trusted-types-for 'script'"
@@ -43,7 +45,8 @@ void request_resume(struct http_request *request)
 
 void request_await(struct http_request *request, uint64_t work)
 {
-    map_put(&request->server->working, number_key(request->work = work).text, request);
+    request->work = work;
+    map_put(&request->server->working, number_key(work).text, request);
 }
 
 struct http_request *request_of(struct server *server, const struct message *reply)
@@ -62,17 +65,17 @@ void request_hand_over(struct http_request *request, work_function *work)
     request->call = NULL;
 }
 
-static void let_go_of_body(struct http_request *request)
+static void release_body(struct http_request *request)
 {
     request->server->bodies_held -= request->held;
-    if (request->share)
-        request->share->body_bytes -= request->held;
+    if (request->quota)
+        request->quota->body_bytes -= request->held;
     request->held = 0;
     if (request->call)
         buf_release(&request->call->service.data);
 }
 
-void request_on_worked(void *self, struct message *reply)
+void request_on_work_done(void *self, struct message *reply)
 {
     struct server *server = self;
     struct http_request *request = request_of(server, reply);
@@ -82,15 +85,18 @@ void request_on_worked(void *self, struct message *reply)
         cluster_wake(call->service.store);
     }
     if (call->is_served)
-        share_on_served(share_of(server, call->service.caller.user));
-    if (!request)
+        user_quota_on_served(user_quota_of(server, call->service.caller.user));
+    if (!request) {
+        if (reply->err)
+            log_failure(LOG_DEBUG, reply->err, "a request failed after its client had left");
         return;
+    }
     request->call = call;
     reply->body = NULL;
     if (reply->err)
         api_fail(call, reply->err);
     if (request->state == SERVING) {
-        let_go_of_body(request);
+        release_body(request);
         request->state = ANSWERING;
     }
     request_resume(request);
@@ -106,7 +112,7 @@ static struct MHD_Response *make_response(struct http_request *request)
     if (call->response_kind == API_EVENTS)
         response = event_stream_open(request);
     else if (call->response_kind == API_TERMINAL)
-        response = upgrade_open(request);
+        response = terminal_open(request);
     if (response)
         return response;
     if (!call->type) {
@@ -135,13 +141,13 @@ static void log_request(const struct api_call *call, unsigned status)
         log_debug("a request for no route: %u", status);
 }
 
-static enum MHD_Result answer(struct http_request *request)
+static enum MHD_Result respond(struct http_request *request)
 {
     struct api_call *call = request->call;
     struct MHD_Response *response = make_response(request);
     unsigned status = call->status ? call->status : 200;
     const char *const headers[][2] = {{"Content-Type", call->type},
-                                      {"Content-Security-Policy", POLICY},
+                                      {"Content-Security-Policy", CONTENT_SECURITY_POLICY},
                                       {"X-Content-Type-Options", "nosniff"},
                                       {"Referrer-Policy", "no-referrer"},
                                       {"Cache-Control", "no-store"},
@@ -157,7 +163,7 @@ static enum MHD_Result answer(struct http_request *request)
     log_request(call, status);
     request->server->counts.replies[status / 100]++;
     request->state = ANSWERED;
-    server_client(request->connection)->idle_since = 0;
+    server_connection(request->connection)->idle_since = 0;
     enum MHD_Result result = MHD_queue_response(request->connection, status, response);
     MHD_destroy_response(response);
     return result;
@@ -174,7 +180,7 @@ static void refuse(struct http_request *request, unsigned status, const char *wh
     error_fill(&err, ERR_USAGE, NULL, "%s", why);
     request->call->status = status;
     api_fail(request->call, &err);
-    let_go_of_body(request);
+    release_body(request);
 }
 
 static void refuse_size(struct http_request *request)
@@ -221,35 +227,37 @@ static uint64_t announced_size(const struct api_call *call)
     return length ? strtoull(length, NULL, 10) : 0;
 }
 
-/* Makes the body's room this large, or refuses it. */
-static void make_room(struct http_request *request, uint64_t size)
+/* Counts a body of this size against the limits, or refuses the request. */
+static void reserve_body(struct http_request *request, uint64_t size)
 {
     size_t more = size - MIN(size, request->held);
     if (size > request->max_body) {
         refuse_size(request);
     } else if (more && size > SMALL_BODY &&
                (request->server->bodies_held + more > MAX_BODIES ||
-                request->share->body_bytes + more > BODIES_PER_USER)) {
+                request->quota->body_bytes + more > BODIES_PER_USER)) {
         refuse(request, 429, "the server is receiving too much at once; try again");
     } else {
         request->held += more;
-        request->share->body_bytes += more;
+        request->quota->body_bytes += more;
         request->server->bodies_held += more;
     }
 }
 
-/* A refusal now closes the connection, which can cost a client that is still sending the answer. */
+/* Responding before the body has arrived closes the connection, and a client that is still sending
+ * may then miss the response. So that is done only if the client waits to be told, or if the body
+ * is too large to drain. */
 static enum MHD_Result begin_body(struct http_request *request)
 {
     uint64_t size = announced_size(request->call);
     request->state = RECEIVING;
-    server_client(request->connection)->idle_since = has_failed(request) ? clock_steady() : 0;
-    request->share = share_of(request->server, request->call->service.caller.user);
+    server_connection(request->connection)->idle_since = has_failed(request) ? clock_steady() : 0;
+    request->quota = user_quota_of(request->server, request->call->service.caller.user);
     if (!has_failed(request))
-        make_room(request, size);
-    return has_failed(request) && (size > MAX_DRAINED || map_get(&request->call->headers, "expect"))
-               ? answer(request)
-               : MHD_YES;
+        reserve_body(request, size);
+    if (has_failed(request) && (size > MAX_DRAINED || map_get(&request->call->headers, "expect")))
+        return respond(request);
+    return MHD_YES;
 }
 
 static void find_route(struct http_request *request, const char *method, const char *path)
@@ -298,7 +306,7 @@ static enum MHD_Result receive(struct http_request *request, const char *bytes, 
     request->received += size;
     if (has_failed(request))
         return request->received > request->max_body + MAX_DRAINED ? MHD_NO : MHD_YES;
-    make_room(request, request->received);
+    reserve_body(request, request->received);
     if (!has_failed(request))
         buf_add(&request->call->service.data, bytes, size);
     return MHD_YES;
@@ -315,8 +323,10 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
     *size = 0;
     if (server->is_stopping)
         return MHD_NO;
-    if (!request)
-        return begin(*context = new_request(server, connection), method, path);
+    if (!request) {
+        *context = new_request(server, connection);
+        return begin(*context, method, path);
+    }
     switch (request->state) {
     case AUTHENTICATING:
         return begin_body(request);
@@ -325,12 +335,12 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
             return receive(request, bytes, given);
         request->state = SERVING;
         if (has_failed(request))
-            return answer(request);
+            return respond(request);
         request_suspend(request);
-        share_serve(request);
+        user_quota_serve(request);
         break;
     case ANSWERING:
-        return answer(request);
+        return respond(request);
     case SERVING:
     case ANSWERED:
         break;
@@ -346,10 +356,10 @@ void request_completed(void *self, struct MHD_Connection *connection, void **con
     struct http_request *request = *context;
     if (!request)
         return;
-    server_client(connection)->idle_since = clock_steady();
+    server_connection(connection)->idle_since = clock_steady();
     map_remove(&server->working, number_key(request->work).text);
     event_stream_close(request);
-    let_go_of_body(request);
+    release_body(request);
     if (request->call)
         api_call_release(request->call);
     free(request->call);

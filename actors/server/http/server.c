@@ -8,22 +8,22 @@
 #include "base/file.h"
 #include "base/path.h"
 
-/* For a request's line and headers, and as the buffer of a connection. */
+/* The limit for a request's line and headers, and the size of a connection's buffer. */
 #define HEADER_BYTES (32 * KIB)
-/* Beyond MAX_CONNECTIONS, these are let in to be told so. */
+/* This many are accepted beyond MAX_CONNECTIONS, so that they can be told why they are refused. */
 #define SPARE_CONNECTIONS 200
-#define SILENCE_S 60
-/* For a request's headers, however slowly they drip. */
-#define HEADERS_S 60
+#define IDLE_TIMEOUT_S 60
+/* A request's headers must arrive within this time, however slowly they trickle in. */
+#define HEADER_TIMEOUT_S 60
 
 static const struct topic tick = {"tick", NULL};
 
-struct client *server_client(struct MHD_Connection *connection)
+struct http_connection *server_connection(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-bool server_is_deserted(int socket)
+bool peer_has_closed(int socket)
 {
     return poll(&(struct pollfd){socket, POLLRDHUP, 0}, 1, 0) > 0;
 }
@@ -32,21 +32,23 @@ static void on_connection(void *self, struct MHD_Connection *connection, void **
                           enum MHD_ConnectionNotificationCode what)
 {
     struct server *server = self;
-    struct client *client = *context;
+    struct http_connection *client = *context;
     if (what == MHD_CONNECTION_NOTIFY_CLOSED) {
-        if ((*client->from = client->next))
+        *client->from = client->next;
+        if (client->next)
             client->next->from = client->from;
         free(client);
         server->counts.connections--;
         return;
     }
-    *context = client = NEW(struct client);
-    *client = (struct client){
+    client = NEW(struct http_connection);
+    *context = client;
+    *client = (struct http_connection){
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        clock_steady(), server->clients, &server->clients};
+        clock_steady(), server->connections, &server->connections};
     if (client->next)
         client->next->from = &client->next;
-    server->clients = client;
+    server->connections = client;
     server->counts.connections++;
 }
 
@@ -63,13 +65,15 @@ static void run(struct server *server)
 
 static void on_io(struct ev_loop *loop, ev_io *io, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     run(io->data);
 }
 
 static void on_soon(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    (void)loop, (void)events;
+    (void)loop;
+    (void)events;
     run(timer->data);
 }
 
@@ -77,12 +81,12 @@ static void on_tick(void *self, struct message *message)
 {
     (void)message;
     struct server *server = self;
-    double oldest = clock_steady() - HEADERS_S;
-    for (const struct client *client = server->clients; client; client = client->next)
+    double oldest = clock_steady() - HEADER_TIMEOUT_S;
+    for (const struct http_connection *client = server->connections; client; client = client->next)
         if (client->idle_since && client->idle_since < oldest)
             shutdown(client->socket, SHUT_RDWR);
     event_stream_tick(server);
-    upgrade_tick(server);
+    terminal_tick(server);
     actor_timer(&server->actor, &tick, TICK_S);
 }
 
@@ -101,9 +105,9 @@ static void release(void *self)
     server->is_stopping = true;
     MAP_EACH(item, &server->working)
         request_resume(item->value);
-    shares_resume_all(server);
+    user_quotas_resume_all(server);
     event_stream_tick(server);
-    upgrade_tick(server);
+    terminal_tick(server);
     delay_meter_stop(&server->meter);
     ev_io_stop(runtime_loop(), &server->io);
     ev_timer_stop(runtime_loop(), &server->soon);
@@ -113,8 +117,8 @@ static void release(void *self)
     }
     map_release(&server->working, NULL);
     map_release(&server->streams, NULL);
-    map_release(&server->shares, free);
-    free(server->upgrades);
+    map_release(&server->quotas, free);
+    free(server->terminals);
     buf_release(&server->certificate);
     buf_release(&server->key);
     config_snapshot_drop(server->config_snapshot);
@@ -138,18 +142,19 @@ static int start_daemon(struct server *server, int listener, struct error *err)
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE | (tls ? MHD_USE_TLS : 0), 0,
         NULL, NULL, request_handle, server, MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MAX_CONNECTIONS + SPARE_CONNECTIONS),
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
         HEADER_BYTES, MHD_OPTION_NOTIFY_COMPLETED, request_completed, server,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_ARRAY,
         tls ? secure : &secure[COUNT(secure) - 1], MHD_OPTION_END);
     if (server->daemon)
         return 0;
-    return tls ? error_set(err, ERR_USAGE, "Both are PEM files, and the key has no passphrase.",
-                           "server.tls: the certificate and the key cannot be used together")
-               : error_errno(err, "cannot start the HTTP server");
+    if (tls)
+        return error_set(err, ERR_USAGE, "Both are PEM files, and the key has no passphrase.",
+                         "server.tls: the certificate and the key cannot be used together");
+    return error_errno(err, "cannot start the HTTP server");
 }
 
-/* What a killed server was writing for a client. */
+/* Removes the files that a killed server was writing for clients. */
 static void remove_downloads(const struct store *store)
 {
     char *folder = path_join(store->folder, DOWNLOAD_FOLDER);
@@ -161,10 +166,10 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
                       actor_id scheduler, int listener, struct error *err)
 {
     static const struct route routes[] = {
-        {MESSAGE_REPLY, &request_work, request_on_worked},
+        {MESSAGE_REPLY, &request_work, request_on_work_done},
         {MESSAGE_REPLY, &subscription_page, event_stream_on_page},
         {MESSAGE_REPLY, &event_stream_check, event_stream_on_checked},
-        {MESSAGE_REPLY, &upgrade_work, upgrade_on_checked},
+        {MESSAGE_REPLY, &terminal_check, terminal_on_checked},
         {MESSAGE_TIMER, &tick, on_tick},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},
         {0}};
@@ -180,7 +185,8 @@ actor_id server_spawn(struct actor *parent, struct config_snapshot *config_snaps
     ev_io_init(&server->io, on_io,
                MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EV_READ);
     ev_init(&server->soon, on_soon);
-    server->io.data = server->soon.data = server;
+    server->io.data = server;
+    server->soon.data = server;
     ev_io_start(runtime_loop(), &server->io);
     ev_feed_event(runtime_loop(), &server->io, EV_READ);
     delay_meter_start(&server->meter, &server->counts.delays);

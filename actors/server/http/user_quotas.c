@@ -1,46 +1,51 @@
-/* What one user holds of the server, so that none can use up what all need. */
+/* Limits how many workers one user has at a time, so that nobody can starve the others. */
 #include "actors/server/http/internal.h"
 
 /* Fewer than the store has readers, and far fewer than the lane has workers. */
 #define WORKERS_PER_USER 4
 
-struct share *share_of(struct server *server, const char *user)
+struct user_quota *user_quota_of(struct server *server, const char *user)
 {
-    user = user ? user : "";
-    if (!map_get(&server->shares, user))
-        map_put(&server->shares, user, NEW(struct share));
-    return map_get(&server->shares, user);
+    if (!user)
+        user = "";
+    if (!map_get(&server->quotas, user))
+        map_put(&server->quotas, user, NEW(struct user_quota));
+    return map_get(&server->quotas, user);
 }
 
-static void serve_waiting(struct share *share)
+static void serve_waiting(struct user_quota *quota)
 {
-    while (share->first && share->workers < WORKERS_PER_USER) {
-        struct http_request *request = share->first;
-        if (!(share->first = request->next))
-            share->last = NULL;
-        share->workers++;
+    while (quota->first && quota->workers < WORKERS_PER_USER) {
+        struct http_request *request = quota->first;
+        quota->first = request->next;
+        if (!quota->first)
+            quota->last = NULL;
+        quota->workers++;
         request_hand_over(request, api_serve);
     }
 }
 
-void share_serve(struct http_request *request)
+void user_quota_serve(struct http_request *request)
 {
-    struct share *share = request->share;
-    *(share->last ? &share->last->next : &share->first) = request;
-    share->last = request;
-    serve_waiting(share);
+    struct user_quota *quota = request->quota;
+    if (quota->last)
+        quota->last->next = request;
+    else
+        quota->first = request;
+    quota->last = request;
+    serve_waiting(quota);
 }
 
-void share_on_served(struct share *share)
+void user_quota_on_served(struct user_quota *quota)
 {
-    share->workers--;
-    serve_waiting(share);
+    quota->workers--;
+    serve_waiting(quota);
 }
 
-void shares_resume_all(struct server *server)
+void user_quotas_resume_all(struct server *server)
 {
-    MAP_EACH(item, &server->shares)
-        for (struct http_request *request = ((struct share *)item->value)->first; request;
+    MAP_EACH(item, &server->quotas)
+        for (struct http_request *request = ((struct user_quota *)item->value)->first; request;
              request = request->next)
             request_resume(request);
 }

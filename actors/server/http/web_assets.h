@@ -2,6 +2,6 @@
 #pragma once
 #include "base/buf.h"
 
-/* "index.html" is the page, and it loads the others as assets/NAME. `bytes` points into the binary:
- * do not change or release it. `type` is the Content-Type. Gives false for any other name. */
+/* "index.html" is the page, and it loads the others as assets/NAME. `bytes` points into the binary,
+ * so do not change or release it. `type` is the Content-Type. Returns false for an unknown name. */
 bool web_asset(const char *name, struct buf *bytes, const char **type);

@@ -34,7 +34,7 @@ bool http_job_is_valid(const cJSON *state)
 char *http_job_folder(const struct client *client, const cJSON *state)
 {
     struct hash server = hash_of(client->server, strlen(client->server));
-    char *state_folder = session_state_folder(client->arguments);
+    char *state_folder = context_state_folder(client->arguments);
     char *folder = xformat("%s/fetched/%.8s/@%s/%s", state_folder, hash_hex(&server).text,
                            json_string(state, "owner", ""), json_string(state, "id", ""));
     free(state_folder);

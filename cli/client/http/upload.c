@@ -289,12 +289,12 @@ static int read_rules(struct upload *u, struct error *err)
 }
 
 /* A client needs no config, but if it has one, the keys that it names must not be uploaded. */
-static void learn_own_secrets(struct session *session)
+static void learn_own_secrets(struct context *context)
 {
     struct error err;
-    if (session_load_config(session, NULL, &err) < 0)
+    if (context_load_config(context, NULL, &err) < 0)
         log_failure(LOG_DEBUG, &err, "cannot read this machine's config");
-    known_secrets_learn(&session->config);
+    known_secrets_learn(&context->config);
 }
 
 cJSON *upload_project(struct client *client, const cJSON *spec, const char *clone_url,
@@ -304,11 +304,11 @@ cJSON *upload_project(struct client *client, const cJSON *spec, const char *clon
         .spec = spec, .clone_url = clone_url, .applied = tree_from_json(json_get(spec, "applied"))};
     char *name = upload_name(spec);
     server_blobs_open(&u.sender, client);
-    list_take(&u.skip, session_state_folder(client->arguments));
+    list_take(&u.skip, context_state_folder(client->arguments));
     if (client->out)
         list_add(&u.skip, client->out);
     open_cache(&u, name);
-    learn_own_secrets(&client->session);
+    learn_own_secrets(&client->context);
     cJSON *upload = NULL;
     if (read_rules(&u, err) == 0 && send_files(&u, err) == 0)
         upload = describe(&u, name, err);

@@ -18,38 +18,38 @@
 actor_id local_start_scheduler(struct client_job *job, struct error *err)
 {
     struct local_client *local = local_client_of(job->client);
-    struct session *session = &job->client->session;
+    struct context *context = &job->client->context;
     if (local->scheduler)
         return local->scheduler;
-    confinement_add_spec(session, local->caller.spec);
-    if (session_load_config(session, json_string(job->state, "config", NULL), err) == 0 &&
-        confinement_add_job(session, job->name, err) == 0)
-        local->scheduler = session_serve_jobs(session, 1, err);
+    confinement_add_spec(context, local->caller.spec);
+    if (context_load_config(context, json_string(job->state, "config", NULL), err) == 0 &&
+        confinement_add_job(context, job->name, err) == 0)
+        local->scheduler = context_serve_jobs(context, 1, err);
     return local->scheduler;
 }
 
-static void introduce(struct session *session, const char *key, const cJSON *spec)
+static void introduce(struct context *context, const char *key, const cJSON *spec)
 {
     struct buf line = {0};
-    const cJSON *model = config_entry(&session->config, "models", json_string(spec, "model", NULL));
+    const cJSON *model = config_entry(&context->config, "models", json_string(spec, "model", NULL));
     buf_printf(&line, "job %s", key);
     if (streq(json_string(model, "api", ""), "replay"))
         buf_printf(&line, ", with the model's side replayed from %s",
                    path_name(json_string(model, "file", "")));
     else if (model)
         buf_printf(&line, ", with %s", json_string(model, "model", ""));
-    progress_introduce(&session->console, line.data);
+    progress_introduce(&context->console, line.data);
     buf_release(&line);
 }
 
 /* Ctrl-C cancels the job. Any other signal parks it. */
-static void stop(struct session *session, actor_id scheduler)
+static void stop(struct context *context, actor_id scheduler)
 {
     struct job_stop *stop = NEW(struct job_stop);
-    stop->cancels = session->signal == SIGINT;
+    stop->cancels = context->signal == SIGINT;
     snprintf(stop->reason, sizeof stop->reason, "%s by SIG%s",
-             stop->cancels ? "cancelled" : "stopped", sigabbrev_np(session->signal));
-    actor_tell(session->self, scheduler, &job_stop, stop);
+             stop->cancels ? "cancelled" : "stopped", sigabbrev_np(context->signal));
+    actor_tell(context->self, scheduler, &job_stop, stop);
 }
 
 /* Returns whether more pages will follow. */
@@ -67,35 +67,35 @@ static bool show_page(struct progress *progress, const struct message *reply)
 }
 
 /* Takes ownership of the request, and returns the scheduler's reply once all progress is shown. */
-static struct message *run_with_progress(struct session *session, actor_id scheduler,
+static struct message *run_with_progress(struct context *context, actor_id scheduler,
                                          struct job_request *request, bool quietly)
 {
     struct progress progress;
-    progress_open(&progress, &session->console);
+    progress_open(&progress, &context->console);
     struct subscription_options options = {
         .key = request->key, .after = FROM_NOW, .types = quietly ? 0 : ALL_EVENTS};
-    actor_id subscription = subscription_open(session->self, session->services.bus, &options);
-    subscription_next(session->self, subscription);
-    actor_ask(session->self, scheduler, &job_run, request);
+    actor_id subscription = subscription_open(context->self, context->services.bus, &options);
+    subscription_next(context->self, subscription);
+    actor_ask(context->self, scheduler, &job_run, request);
     struct message *reply = NULL;
     for (bool follows = true; follows || !reply;) {
-        struct message *message = session_await(session);
+        struct message *message = context_await(context);
         if (message->topic == &job_run) {
             reply = message;
-            subscription_finish(session->self, subscription);
+            subscription_finish(context->self, subscription);
             continue;
         }
-        if (message->topic == &session_signal)
-            stop(session, scheduler);
+        if (message->topic == &context_signal)
+            stop(context, scheduler);
         if (message->topic == &subscription_page) {
             follows = show_page(&progress, message);
             if (follows)
-                subscription_next(session->self, subscription);
+                subscription_next(context->self, subscription);
         }
         message_free(message);
     }
     actor_stop(subscription);
-    session_settle(session);
+    context_settle(context);
     progress_release(&progress);
     return reply;
 }
@@ -132,16 +132,16 @@ static void take_outcome(struct client_job *job, struct job_request *request)
 static int run_here(struct client_job *job, bool quietly, struct error *err)
 {
     struct local_client *local = local_client_of(job->client);
-    struct session *session = &job->client->session;
+    struct context *context = &job->client->context;
     bool is_first_run = !local->scheduler;
     if (!local_start_scheduler(job, err))
         return -1;
     if (!is_first_run)
-        console_open(&session->console, session->self);
+        console_open(&context->console, context->self);
     else if (!quietly)
-        introduce(session, job->name, local->caller.spec);
+        introduce(context, job->name, local->caller.spec);
     struct message *reply =
-        run_with_progress(session, local->scheduler, new_request(job, quietly), quietly);
+        run_with_progress(context, local->scheduler, new_request(job, quietly), quietly);
     int result = reply->err ? -1 : 1;
     if (reply->err)
         *err = *reply->err;
@@ -179,7 +179,7 @@ static int take_over(struct client_job *job, bool cancels, struct error *err)
 /* Returns 0 if another process has read the message, or 1 if this one has run the job. */
 static int deliver(struct client_job *job, bool cancels, struct error *err)
 {
-    struct store *store = job->client->session.services.store;
+    struct store *store = job->client->context.services.store;
     int64_t id = local_client_of(job->client)->caller.inbox_id;
     if (!id) /* the job had ended already, so there was nothing to cancel */
         return 0;
@@ -204,7 +204,7 @@ static int deliver(struct client_job *job, bool cancels, struct error *err)
 /* A job that no process holds is not run, so it is then reported as parked. */
 static int watch(struct client_job *job, struct error *err)
 {
-    if (!store_is_locked(job->client->session.services.store, job->name))
+    if (!store_is_locked(job->client->context.services.store, job->name))
         return 1;
     return progress_watch(job, NULL, err) < 0 ? -1 : 1;
 }

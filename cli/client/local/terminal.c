@@ -22,12 +22,12 @@ static void release_terminal(void *body)
 static const struct topic terminal_work = {"terminal", release_terminal};
 
 /* Takes ownership of the socket. */
-static uint64_t start_terminal(struct session *session, const struct terminal *settings, int socket)
+static uint64_t start_terminal(struct context *context, const struct terminal *settings, int socket)
 {
     struct terminal *terminal = NEW(struct terminal);
     *terminal = *settings;
     terminal->socket = socket;
-    return actor_work(session->self, LANE_SLOW, &terminal_work, terminal, terminal_run);
+    return actor_work(context->self, LANE_SLOW, &terminal_work, terminal, terminal_run);
 }
 
 /* Frees the worker's reply. */
@@ -86,14 +86,14 @@ static int connect_to_holder(struct store *store, const char *key, const char *v
 static int join_holder(struct client_job *job, const char *vm, struct terminal *terminal,
                        struct error *err)
 {
-    struct session *session = &job->client->session;
-    int socket = connect_to_holder(session->services.store, job->name, vm, err);
-    if (socket < 0 || session_start(session, err) < 0) {
+    struct context *context = &job->client->context;
+    int socket = connect_to_holder(context->services.store, job->name, vm, err);
+    if (socket < 0 || context_start(context, err) < 0) {
         close_fd(&socket);
         return -1;
     }
-    uint64_t work = start_terminal(session, terminal, socket);
-    return finish_terminal(terminal, session_await_reply(session, work), err);
+    uint64_t work = start_terminal(context, terminal, socket);
+    return finish_terminal(terminal, context_await_reply(context, work), err);
 }
 
 /* Frees the scheduler's reply. */
@@ -116,7 +116,7 @@ static int finish_job(struct message *reply, struct error *err)
 static int hold_job(struct client_job *job, const char *vm, struct terminal *terminal,
                     struct error *err)
 {
-    struct session *session = &job->client->session;
+    struct context *context = &job->client->context;
     actor_id scheduler = local_start_scheduler(job, err);
     int ends[2];
     if (!scheduler)
@@ -128,12 +128,12 @@ static int hold_job(struct client_job *job, const char *vm, struct terminal *ter
                                     .options = {.files = JOB_FILES_WRITE},
                                     .visitor = ends[0],
                                     .visited_vm = xstrdup(vm)};
-    actor_ask(session->self, scheduler, &job_run, request);
-    uint64_t work = start_terminal(session, terminal, ends[1]);
+    actor_ask(context->self, scheduler, &job_run, request);
+    uint64_t work = start_terminal(context, terminal, ends[1]);
     struct message *job_reply = NULL, *terminal_reply = NULL;
     while (!job_reply || !terminal_reply) {
-        struct message *message = session_await(session);
-        if (message->topic == &session_signal || (message->topic == &job_run && message->err))
+        struct message *message = context_await(context);
+        if (message->topic == &context_signal || (message->topic == &job_run && message->err))
             actor_cancel(work);
         if (message->topic == &job_run)
             job_reply = message;
@@ -150,7 +150,7 @@ static int hold_job(struct client_job *job, const char *vm, struct terminal *ter
 int local_open_terminal(struct client_job *job, const char *vm, struct terminal *terminal,
                         struct error *err)
 {
-    struct session *session = &job->client->session;
+    struct context *context = &job->client->context;
     struct client_request request = {.operation = OP_OPEN_TERMINAL, .job = job};
     cJSON *reply = client_request(job->client, &request, err);
     if (!reply)
@@ -158,10 +158,10 @@ int local_open_terminal(struct client_job *job, const char *vm, struct terminal 
     cJSON_Delete(reply);
     int result;
     do {
-        if (store_is_locked(session->services.store, job->name))
+        if (store_is_locked(context->services.store, job->name))
             result = join_holder(job, vm, terminal, err);
         else
             result = hold_job(job, vm, terminal, err);
-    } while (result < 0 && err->kind == ERR_BUSY && !session->signal);
+    } while (result < 0 && err->kind == ERR_BUSY && !context->signal);
     return result;
 }

@@ -21,19 +21,19 @@ static struct client *client_of(struct local_caller *caller)
 
 static struct store *store_of(const struct client_job *job)
 {
-    return job->client->session.services.store;
+    return job->client->context.services.store;
 }
 
 static int load_config(struct local_caller *caller, const char *fallback, struct error *err)
 {
-    return session_load_config(&client_of(caller)->session, fallback, err);
+    return context_load_config(&client_of(caller)->context, fallback, err);
 }
 
 static int prepare_run(struct local_caller *caller, const char *agent, const char *model,
                        struct error *err)
 {
     struct client *client = client_of(caller);
-    if (session_start_models(&client->session, agent, model, err) < 0 ||
+    if (context_start_models(&client->context, agent, model, err) < 0 ||
         client_make_out(client, err) < 0)
         return -1;
     caller->out = client->out;
@@ -42,14 +42,14 @@ static int prepare_run(struct local_caller *caller, const char *agent, const cha
 
 static int begin_call(struct client *client, struct service_call *call, struct error *err)
 {
-    struct session *session = &client->session;
+    struct context *context = &client->context;
     /* A new job needs the config anyway, and reading it first saves reading it for the store. */
-    if (call->operation == OP_SUBMIT && session_load_config(session, NULL, err) < 0)
+    if (call->operation == OP_SUBMIT && context_load_config(context, NULL, err) < 0)
         return -1;
-    if (session_open_store(session, err) < 0)
+    if (context_open_store(context, err) < 0)
         return -1;
-    call->store = session->services.store;
-    call->config = &session->config;
+    call->store = context->services.store;
+    call->config = &context->config;
     call->local = &local_client_of(client)->caller;
     return 0;
 }
@@ -103,7 +103,7 @@ int local_refresh(struct client_job *job, struct error *err)
 
 static int find_job(struct client_job *job, struct error *err)
 {
-    if (session_open_store(&job->client->session, err) < 0)
+    if (context_open_store(&job->client->context, err) < 0)
         return -1;
     char *key = store_find(store_of(job), job->name, err);
     if (!key)
@@ -258,6 +258,6 @@ struct client *local_client_new(void)
     local->client.transport = &transport;
     local->caller = (struct local_caller){.load_config = load_config,
                                           .prepare_run = prepare_run,
-                                          .config = &local->client.session.config};
+                                          .config = &local->client.context.config};
     return &local->client;
 }
