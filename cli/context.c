@@ -193,7 +193,7 @@ static int add_related_models(struct context *context, const char *agent, struct
         if (!json_get(config_entry(&context->config, "agents", related.items[i]), "model"))
             continue;
         json_set_string(spec, "agent", related.items[i]);
-        const char *model = preset_choose_model(&context->config, spec, err);
+        const char *model = agent_config_choose_model(&context->config, spec, err);
         result = model ? context_add_model(context, model, false, err) : -1;
     }
     cJSON_Delete(spec);
@@ -207,7 +207,7 @@ int context_start_models(struct context *context, const char *agent, const char 
     cJSON *spec = cJSON_CreateObject();
     json_set_string(spec, "agent", agent);
     json_set_string(spec, "model", model);
-    const char *entry = preset_choose_model(&context->config, spec, err);
+    const char *entry = agent_config_choose_model(&context->config, spec, err);
     cJSON_Delete(spec);
     if (!agent)
         agent = "default";

@@ -53,7 +53,7 @@ static bool has_workspace(const struct config *config, const cJSON *spec, const 
            *json_string(spec, "extra_check", "");
 }
 
-bool preset_needs_workspace(const struct config *config, const cJSON *spec)
+bool agent_config_needs_workspace(const struct config *config, const cJSON *spec)
 {
     const cJSON *agent = config_entry(config, "agents", json_string(spec, "agent", "default"));
     while (!has_workspace(config, spec, agent)) {
@@ -73,7 +73,7 @@ static const char *default_entry(const struct config *config, const char *sectio
     return json_get(entries, "default") ? "default" : NULL;
 }
 
-const char *preset_choose_model(struct config *config, const cJSON *spec, struct error *err)
+const char *agent_config_choose_model(struct config *config, const cJSON *spec, struct error *err)
 {
     const cJSON *agent;
     if (find_agent(config, spec, &agent, err) < 0)
@@ -82,10 +82,11 @@ const char *preset_choose_model(struct config *config, const cJSON *spec, struct
         config, json_string(spec, "model", json_string(agent, "model", NULL)));
     if (vendor_model)
         return config_entry(config, "models", vendor_model)->string;
-    return preset_find_model(config, spec, err);
+    return agent_config_find_model(config, spec, err);
 }
 
-const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err)
+const char *agent_config_find_model(const struct config *config, const cJSON *spec,
+                                    struct error *err)
 {
     const cJSON *agent;
     if (find_agent(config, spec, &agent, err) < 0)
@@ -141,13 +142,13 @@ static void add_network(const struct config *config, const cJSON *spec, cJSON *v
     list_release(&hosts);
 }
 
-static int add_vm(const struct config *config, const cJSON *spec, const char *name, cJSON *preset,
+static int add_vm(const struct config *config, const cJSON *spec, const char *name, cJSON *resolved,
                   struct error *err)
 {
     const cJSON *entry = config_entry(config, "vms", name), *mount;
     if (!entry && !streq(name, "local"))
         return config_unknown(config, "vms", "VM", name, err);
-    cJSON *vm = json_set(json_get(preset, "vms"), name, copy_or_empty(entry));
+    cJSON *vm = json_set(json_get(resolved, "vms"), name, copy_or_empty(entry));
     add_network(config, spec, vm);
     if (json_get(spec, "setup"))
         json_set_string(vm, "setup", json_string(spec, "setup", ""));
@@ -164,11 +165,11 @@ static int add_vm(const struct config *config, const cJSON *spec, const char *na
     return 0;
 }
 
-static int add_tool(const struct config *config, const cJSON *spec, const char *name, cJSON *preset,
-                    struct error *err)
+static int add_tool(const struct config *config, const cJSON *spec, const char *name,
+                    cJSON *resolved, struct error *err)
 {
     cJSON *tool = copy_or_empty(config_entry(config, "tools", name));
-    cJSON_AddItemToArray(json_get(preset, "tools"), tool);
+    cJSON_AddItemToArray(json_get(resolved, "tools"), tool);
     json_set_string(tool, "name", name);
     if (!json_get(tool, "kind"))
         json_set_string(tool, "kind", name);
@@ -176,47 +177,47 @@ static int add_tool(const struct config *config, const cJSON *spec, const char *
     if (secret)
         json_set(tool, "secret_entry", cJSON_Duplicate(secret, true));
     const char *vm = json_string(tool, "vm", NULL);
-    return vm ? add_vm(config, spec, vm, preset, err) : 0;
+    return vm ? add_vm(config, spec, vm, resolved, err) : 0;
 }
 
-static bool needs_own_vm(const cJSON *preset)
+static bool needs_own_vm(const cJSON *resolved)
 {
     const cJSON *tool;
-    cJSON_ArrayForEach(tool, json_get(preset, "tools"))
+    cJSON_ArrayForEach(tool, json_get(resolved, "tools"))
         if (streq(json_string(tool, "kind", ""), "bash") && !json_get(tool, "vm"))
             return true;
-    return *json_string(preset, "check", "");
+    return *json_string(resolved, "check", "");
 }
 
-static const char *first_tool_vm(const cJSON *preset)
+static const char *first_tool_vm(const cJSON *resolved)
 {
-    const cJSON *vms = json_get(preset, "vms");
+    const cJSON *vms = json_get(resolved, "vms");
     return vms->child ? vms->child->string : NULL;
 }
 
-static int choose_vm(const struct config *config, const cJSON *spec, cJSON *preset,
+static int choose_vm(const struct config *config, const cJSON *spec, cJSON *resolved,
                      struct error *err)
 {
     const char *name =
-        json_string(spec, "vm", json_string(preset, "vm", default_entry(config, "vms")));
+        json_string(spec, "vm", json_string(resolved, "vm", default_entry(config, "vms")));
     if (!name)
-        name = first_tool_vm(preset);
-    if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(preset))
+        name = first_tool_vm(resolved);
+    if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(resolved))
         return error_set(err, ERR_USAGE, "Choose with --vm, or set the agent's \"vm\".",
                          "the config has several VMs, and none is chosen");
     char *chosen = xstrdup(name ? name : "local");
-    json_set_string(preset, "vm", chosen);
-    int result = add_vm(config, spec, chosen, preset, err);
+    json_set_string(resolved, "vm", chosen);
+    int result = add_vm(config, spec, chosen, resolved, err);
     free(chosen);
     return result;
 }
 
-static void add_common_policy(const struct config *config, cJSON *preset)
+static void add_common_policy(const struct config *config, cJSON *resolved)
 {
     const cJSON *rule;
     int at = 0;
     cJSON_ArrayForEach(rule, json_get(config->root, "policy"))
-        cJSON_InsertItemInArray(member(preset, "policy", cJSON_CreateArray), at++,
+        cJSON_InsertItemInArray(member(resolved, "policy", cJSON_CreateArray), at++,
                                 cJSON_Duplicate(rule, true));
 }
 
@@ -232,7 +233,7 @@ static void add_hide_of_others(const struct config *config, const char *own, str
 
 /* A later pattern wins, so an agent's "!" can override another agent's rule, but not the
  * project's. */
-void preset_list_hidden(const struct config *config, const cJSON *spec, struct list *patterns)
+void agent_config_list_hidden(const struct config *config, const cJSON *spec, struct list *patterns)
 {
     const char *name = json_string(spec, "agent", "default");
     json_strings(json_get(config_entry(config, "agents", "default"), "hide"), patterns);
@@ -243,22 +244,22 @@ void preset_list_hidden(const struct config *config, const cJSON *spec, struct l
     json_strings(json_get(spec, "hide"), patterns);
 }
 
-static void set_hide(const struct config *config, const cJSON *spec, cJSON *preset)
+static void set_hide(const struct config *config, const cJSON *spec, cJSON *resolved)
 {
     struct list patterns = {0};
-    preset_list_hidden(config, spec, &patterns);
+    agent_config_list_hidden(config, spec, &patterns);
     if (patterns.count)
-        json_set_strings(preset, "hide", &patterns);
+        json_set_strings(resolved, "hide", &patterns);
     list_release(&patterns);
 }
 
 /* An agent with a policy does not get these, since its rules were not written with them in mind. */
-static void add_unlisted_tools(const struct config *config, cJSON *preset)
+static void add_unlisted_tools(const struct config *config, cJSON *resolved)
 {
-    for (size_t i = 0; !json_get(preset, "policy") && i < COUNT(unlisted_tools); i++) {
+    for (size_t i = 0; !json_get(resolved, "policy") && i < COUNT(unlisted_tools); i++) {
         if (config_entry(config, "tools", unlisted_tools[i]))
             continue;
-        cJSON *tool = json_push(json_get(preset, "tools"));
+        cJSON *tool = json_push(json_get(resolved, "tools"));
         json_set_string(tool, "name", unlisted_tools[i]);
         json_set_string(tool, "kind", unlisted_tools[i]);
         json_set_bool(tool, "unlisted", true);
@@ -267,9 +268,9 @@ static void add_unlisted_tools(const struct config *config, cJSON *preset)
 
 /* The caller's extra check comes last, so that it cannot tamper with the copy of the project on
  * which the operator's check runs. */
-static void add_checks(const cJSON *spec, cJSON *preset)
+static void add_checks(const cJSON *spec, cJSON *resolved)
 {
-    const char *commands[] = {json_string(spec, "check", json_string(preset, "check", "")),
+    const char *commands[] = {json_string(spec, "check", json_string(resolved, "check", "")),
                               json_string(spec, "extra_check", "")};
     struct list checks = {0};
     struct buf all = {0};
@@ -279,13 +280,13 @@ static void add_checks(const cJSON *spec, cJSON *preset)
         buf_printf(&all, "%s%s", checks.count ? " && " : "", commands[i]);
         list_add(&checks, commands[i]);
     }
-    json_set_strings(preset, "checks", &checks);
-    json_set_string(preset, "check", buf_text(&all));
+    json_set_strings(resolved, "checks", &checks);
+    json_set_string(resolved, "check", buf_text(&all));
     list_release(&checks);
     buf_release(&all);
 }
 
-cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err)
+static cJSON *resolve(const struct config *config, const cJSON *spec, struct error *err)
 {
     const cJSON *agent, *name;
     if (find_agent(config, spec, &agent, err) < 0)
@@ -295,26 +296,26 @@ cJSON *preset_make(const struct config *config, const cJSON *spec, struct error 
         list_add_once(&tools, name->valuestring);
     for (size_t i = 0; !json_get(agent, "tools") && i < COUNT(default_tools); i++)
         list_add(&tools, default_tools[i]);
-    cJSON *preset = copy_or_empty(agent);
-    json_set_string(preset, "name", json_string(spec, "agent", "default"));
-    json_set(preset, "tools", cJSON_CreateArray());
-    json_set(preset, "vms", cJSON_CreateObject());
-    json_set_bool(preset, "workspace", has_workspace(config, spec, agent));
-    add_common_policy(config, preset);
-    set_hide(config, spec, preset);
-    agent_graph_inherit(config, spec, preset);
-    add_checks(spec, preset);
+    cJSON *resolved = copy_or_empty(agent);
+    json_set_string(resolved, "name", json_string(spec, "agent", "default"));
+    json_set(resolved, "tools", cJSON_CreateArray());
+    json_set(resolved, "vms", cJSON_CreateObject());
+    json_set_bool(resolved, "workspace", has_workspace(config, spec, agent));
+    add_common_policy(config, resolved);
+    set_hide(config, spec, resolved);
+    agent_graph_inherit(config, spec, resolved);
+    add_checks(spec, resolved);
     int result = 0;
     for (size_t i = 0; result == 0 && i < tools.count; i++)
-        result = add_tool(config, spec, tools.items[i], preset, err);
+        result = add_tool(config, spec, tools.items[i], resolved, err);
     list_release(&tools);
     if (!json_get(agent, "tools"))
-        add_unlisted_tools(config, preset);
-    if (result == 0 && choose_vm(config, spec, preset, err) == 0) {
-        agent_graph_adjust(config, spec, preset);
-        return preset;
+        add_unlisted_tools(config, resolved);
+    if (result == 0 && choose_vm(config, spec, resolved, err) == 0) {
+        agent_graph_adjust(config, spec, resolved);
+        return resolved;
     }
-    cJSON_Delete(preset);
+    cJSON_Delete(resolved);
     return NULL;
 }
 
@@ -325,13 +326,14 @@ static struct agent_limits parse_limits(const cJSON *limits)
                                  .seconds = json_number(limits, "seconds", DEFAULT_SECONDS_LIMIT),
                                  .repeats = json_number(limits, "repeats", DEFAULT_REPEAT_LIMIT),
                                  .usd = cJSON_IsNumber(usd) ? usd->valuedouble : INFINITY,
+                                 .has_usd_amount = cJSON_IsNumber(usd),
                                  .sets_usd = usd != NULL};
 }
 
 int agent_config_resolve(struct agent_config *agent, const struct config *config, const cJSON *spec,
                          struct error *err)
 {
-    cJSON *json = preset_make(config, spec, err);
+    cJSON *json = resolve(config, spec, err);
     *agent = (struct agent_config){0};
     if (!json)
         return -1;
@@ -340,9 +342,14 @@ int agent_config_resolve(struct agent_config *agent, const struct config *config
                                    .name = json_string(json, "name", ""),
                                    .next_agent = json_string(json, "then", NULL),
                                    .has_workspace = json_bool(json, "workspace", true),
-                                   .has_memory = json_bool(json, "memory", true),
+                                   .is_memory_off = !json_bool(json, "memory", true),
                                    .limits = parse_limits(json_get(json, "limits")),
                                    .check = *check ? check : NULL,
+                                   .checks = json_get(json, "checks"),
+                                   .prompt = json_string(json, "prompt", ""),
+                                   .hide = json_get(json, "hide"),
+                                   .include = json_get(json, "include"),
+                                   .protect = json_get(json, "protect"),
                                    .check_timeout_s =
                                        json_number(json, "check_s", DEFAULT_CHECK_TIMEOUT_S),
                                    .vm_name = json_string(json, "vm", ""),

@@ -7,20 +7,24 @@
 
 struct agent_limits {
     double turns, seconds;
-    double repeats; /* how many turns in a row may repeat an earlier one; 0 for no limit */
-    double usd;     /* INFINITY unless the config gives a number */
-    bool sets_usd;  /* the config has the key, if only to turn the default limit off */
+    double repeats;      /* how many turns in a row may repeat an earlier one; 0 for no limit */
+    bool has_usd_amount; /* the config gives a number of dollars */
+    double usd;          /* that number, or INFINITY */
+    bool sets_usd;       /* the config has the key, if only to turn the default limit off */
 };
 
 /* All pointers point into `json`. A zeroed struct is safe to read and to release. */
 struct agent_config {
-    cJSON *json; /* what preset_make returns */
+    cJSON *json; /* owns the data; read the fields below instead */
     const char *name;
     const char *next_agent; /* takes over when this agent has finished; or NULL */
     bool has_workspace;     /* false if it has no check, and no tool that uses files or a VM */
-    bool has_memory;
+    bool is_memory_off;
+    const char *prompt;                    /* its addition to the system prompt, or "" */
+    const cJSON *hide, *include, *protect; /* arrays of patterns, or NULL */
     struct agent_limits limits;
-    const char *check; /* all check commands on one line, for display; NULL if there are none */
+    const char *check;   /* all check commands on one line, for display; NULL if there are none */
+    const cJSON *checks; /* an array: the check, then the "extra_check" of a server's caller */
     double check_timeout_s;
     const char *vm_name; /* the VM for the check, and for tools that name none */
     const cJSON *vms;    /* the settings of each VM in use, by name */
@@ -39,17 +43,15 @@ const cJSON *agent_config_vm(const struct agent_config *agent, const char *vm_na
 /* Returns the name of the VM that a tool runs on. */
 const char *agent_config_vm_of_tool(const struct agent_config *agent, const cJSON *tool);
 
-/* Returns the resolved agent as JSON: its entry, with the fields that struct agent_config
- * describes. "checks" lists the check and the spec's "extra_check", which a server's caller gave.
- */
-cJSON *preset_make(const struct config *config, const cJSON *spec, struct error *err);
 /* Whether the spec's agent, or one that it hands over to, has a workspace. */
-bool preset_needs_workspace(const struct config *config, const cJSON *spec);
+bool agent_config_needs_workspace(const struct config *config, const cJSON *spec);
 /* Returns the config's name for the model that the spec would use. */
-const char *preset_find_model(const struct config *config, const cJSON *spec, struct error *err);
-/* Like preset_find_model, but it may add a vendor's default model to the config, so it must be
- * called before any job runs. */
-const char *preset_choose_model(struct config *config, const cJSON *spec, struct error *err);
+const char *agent_config_find_model(const struct config *config, const cJSON *spec,
+                                    struct error *err);
+/* Like agent_config_find_model, but it may add a vendor's default model to the config, so it must
+ * be called before any job runs. */
+const char *agent_config_choose_model(struct config *config, const cJSON *spec, struct error *err);
 /* Adds the "hide" patterns that apply to a job: the default agent's, its own agent's and its
  * project's. A server's users choose the agent, so every agent's patterns apply to its projects. */
-void preset_list_hidden(const struct config *config, const cJSON *spec, struct list *patterns);
+void agent_config_list_hidden(const struct config *config, const cJSON *spec,
+                              struct list *patterns);

@@ -30,17 +30,18 @@ static int check_allowed(const struct config *config, const struct caller *calle
     return result;
 }
 
-/* Returns NULL if the agent's settings are inconsistent. A job that uses it reports why. */
-static cJSON *preset_of(const struct config *config, const char *agent)
+/* Returns a zeroed struct if the agent's settings are inconsistent. A job that uses it reports why.
+ */
+static struct agent_config resolve_agent(const struct config *config, const char *agent)
 {
     struct error err;
     cJSON *spec = cJSON_CreateObject();
     json_set_string(spec, "agent", agent);
-    cJSON *preset = preset_make(config, spec, &err);
-    if (!preset)
+    struct agent_config resolved;
+    if (agent_config_resolve(&resolved, config, spec, &err) < 0)
         log_failure(LOG_DEBUG, &err, "cannot resolve the agent %s", agent);
     cJSON_Delete(spec);
-    return preset;
+    return resolved;
 }
 
 static bool lacks_isolation(const cJSON *vm)
@@ -69,11 +70,11 @@ static bool can_reach(const struct config *config, const cJSON *user, const cJSO
     json_strings(json_get(user, "groups"), &caller.groups);
     permissions_list(config, &caller, "agents", &agents);
     for (size_t i = 0; !reaches && i < agents.count; i++) {
-        cJSON *preset = preset_of(config, agents.items[i]);
+        struct agent_config resolved = resolve_agent(config, agents.items[i]);
         const cJSON *other;
-        cJSON_ArrayForEach(other, json_get(preset, "vms"))
+        cJSON_ArrayForEach(other, resolved.vms)
             reaches |= share_a_host(vm, other);
-        cJSON_Delete(preset);
+        agent_config_release(&resolved);
     }
     list_release(&agents);
     caller_release(&caller);
@@ -108,13 +109,13 @@ static int check_agent(struct store *store, const struct config *config,
     if (check_allowed(config, caller, "agents", "agent", agent, err) < 0 ||
         (project && check_allowed(config, caller, "projects", "project", project, err) < 0))
         return -1;
-    cJSON *preset = preset_of(config, agent);
+    struct agent_config resolved = resolve_agent(config, agent);
     const cJSON *vm;
     int result = 0;
-    cJSON_ArrayForEach(vm, json_get(preset, "vms"))
+    cJSON_ArrayForEach(vm, resolved.vms)
         if (result == 0 && lacks_isolation(vm))
             result = check_sole_user(store, config, caller, vm, err);
-    cJSON_Delete(preset);
+    agent_config_release(&resolved);
     return result;
 }
 

@@ -14,8 +14,8 @@ struct base_work *prepare_new_base_work(const struct job *job)
     *work = (struct base_work){.store = job->services->store,
                                .config = job->services->config,
                                .spec = cJSON_Duplicate(job->state.spec, true),
-                               .hide = base_rules(job->agent.json, "hide"),
-                               .include = base_include_rules(job->agent.json, job->state.spec),
+                               .hide = base_rules(job->agent.hide),
+                               .include = base_include_rules(&job->agent, job->state.spec),
                                .view = view_copy(&job->state.view),
                                .is_for_model = true};
     if (json_get(job->state.base, "workdir"))
@@ -81,7 +81,7 @@ static void read_project(struct job *job)
 {
     struct base_work *work = prepare_new_base_work(job);
     if (job->agent.has_workspace && job->request->options.lists_host_tools)
-        work->vm_facts = base_vm_facts(job->state.spec, NULL, job->agent.json, job->agent.vm_name);
+        work->vm_facts = base_vm_facts(job->state.spec, NULL, &job->agent, job->agent.vm_name);
     job->prepare.base_request =
         actor_work(&job->actor, LANE_SLOW, &prepare_base_topic, work, take_base);
 }
@@ -92,8 +92,8 @@ static void start_prompt(struct job *job)
     sources->pass = tool_calls_memory_context(job, 0);
     sources->policy = cJSON_Duplicate(job->agent.policy, true);
     if (job->agent.has_workspace)
-        sources->vm_facts = base_vm_facts(job->state.spec, job->state.base, job->agent.json,
-                                          environment_vm(job->agent.json));
+        sources->vm_facts = base_vm_facts(job->state.spec, job->state.base, &job->agent,
+                                          environment_vm(&job->agent));
     job_await(job, actor_work(&job->actor, LANE_QUICK, &prepare_prompt_topic, sources,
                               prompt_read_sources));
 }
@@ -120,7 +120,7 @@ void prepare_cancel(struct job_prepare *prepare)
 static void record_prompt(struct job *job, struct prompt_sources *sources)
 {
     tool_servers_add_offers(job);
-    cJSON *prompt = prompt_make(job->agent.json, &job->state, job->request->key, sources);
+    cJSON *prompt = prompt_make(&job->agent, &job->state, job->request->key, sources);
     tool_servers_add_to_prompt(&job->servers, prompt);
     job_record(job, EVENT_PROMPT, prompt);
     job_record_warnings(job, &sources->warnings);

@@ -61,9 +61,8 @@ void spending_record_limit(struct job *job, const char *usd)
 
 bool spending_needs_prices(const struct job *job)
 {
-    const struct agent_limits *limits = &job->agent.limits;
     const struct subagent_handoff *handoff = job->request->down;
-    return (limits->sets_usd && isfinite(limits->usd)) || job->request->budget ||
+    return job->agent.limits.has_usd_amount || job->request->budget ||
            (handoff && handoff->needs_prices);
 }
 

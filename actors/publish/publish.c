@@ -46,11 +46,11 @@ static void release(struct publish_context *p)
 static void load_settings(struct publish_context *p)
 {
     struct error err;
-    cJSON *preset = preset_make(p->request->config, p->state.spec, &err);
+    struct agent_config agent;
     cJSON *merged = cJSON_CreateObject();
-    if (!preset)
+    if (agent_config_resolve(&agent, p->request->config, p->state.spec, &err) < 0)
         log_failure(LOG_WARN, &err, "publishing without the agent's settings");
-    json_merge(merged, json_get(preset, "publish"));
+    json_merge(merged, agent.publish);
     json_merge(merged, json_get(p->state.spec, "publish"));
     json_merge(merged, p->request->overrides);
     p->settings = (struct publish_settings){.branch = xstrdup(json_string(merged, "branch", NULL)),
@@ -58,7 +58,7 @@ static void load_settings(struct publish_context *p)
                                             .title = xstrdup(json_string(merged, "title", NULL)),
                                             .draft = json_bool(merged, "draft", false)};
     cJSON_Delete(merged);
-    cJSON_Delete(preset);
+    agent_config_release(&agent);
 }
 
 static int load_job(struct publish_context *p, struct error *err)

@@ -24,7 +24,7 @@ static int find_models(struct config *config, struct error *err)
     cJSON_ArrayForEach(agent, json_get(config->root, "agents"))
         config_add_vendor_model(config, json_string(agent, "model", NULL));
     return cJSON_GetArraySize(json_get(config->root, "models")) ||
-                   preset_choose_model(config, NULL, err)
+                   agent_config_choose_model(config, NULL, err)
                ? 0
                : -1;
 }

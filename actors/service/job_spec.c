@@ -157,8 +157,8 @@ static int set_operator_project(const struct service_call *call, const cJSON *pa
         return -1;
     if (name && set_configured_project(call, name, spec, clone_url, err) < 0)
         return -1;
-    return job_spec_set_local_project(spec, params, preset_needs_workspace(call->config, spec),
-                                      clone_url, err);
+    return job_spec_set_local_project(
+        spec, params, agent_config_needs_workspace(call->config, spec), clone_url, err);
 }
 
 static int check_ref(const char *ref, struct error *err)
@@ -192,7 +192,7 @@ static int set_user_project(const struct service_call *call, const cJSON *params
         json_set_string(spec, "project_name", name);
         return set_configured_project(call, name, spec, clone_url, err);
     }
-    if (preset_needs_workspace(call->config, spec))
+    if (agent_config_needs_workspace(call->config, spec))
         return error_set(err, ERR_USAGE, "Give a \"project\" or an \"upload\".",
                          "this agent works on files, so it needs a project");
     return 0;
@@ -226,14 +226,13 @@ static void copy_settings(const struct service_call *call, const cJSON *params, 
 static int settle_model(const struct service_call *call, cJSON *spec, struct error *err)
 {
     /* The operator may also name a vendor's model that the config does not list. */
-    const char *model = call_is_operator(call) ? preset_choose_model(call->local->config, spec, err)
-                                               : preset_find_model(call->config, spec, err);
-    cJSON *preset = model ? spec_settle(spec, call->config, model, err) : NULL;
-    if (!preset)
+    const char *model = call_is_operator(call)
+                            ? agent_config_choose_model(call->local->config, spec, err)
+                            : agent_config_find_model(call->config, spec, err);
+    struct agent_limits limits;
+    if (!model || spec_settle(spec, call->config, model, &limits, err) < 0)
         return -1;
-    bool has_usd_limit = json_get(json_get(preset, "limits"), "usd");
-    cJSON_Delete(preset);
-    return has_usd_limit ? spec_check_prices(call->config, model, err) : 0;
+    return limits.has_usd_amount ? spec_check_prices(call->config, model, err) : 0;
 }
 
 int job_spec_check_instructions(const cJSON *params, struct error *err)

@@ -22,9 +22,9 @@ static void describe_agents(cJSON *me, const struct config *config)
     cJSON_ArrayForEach(agent, json_get(me, "agents")) {
         struct list hidden = {0};
         json_set_string(spec, "agent", agent->valuestring);
-        if (!preset_needs_workspace(config, spec))
+        if (!agent_config_needs_workspace(config, spec))
             list_add(&without_project, agent->valuestring);
-        preset_list_hidden(config, spec, &hidden);
+        agent_config_list_hidden(config, spec, &hidden);
         json_set_strings(hide, agent->valuestring, &hidden);
         list_release(&hidden);
     }

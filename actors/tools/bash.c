@@ -261,9 +261,8 @@ const struct tool_kind bash_tool = {.name = "bash",
 
 static const char process_definition[] =
     "{\"description\":\"Act on a command that bash started in the background. wait returns as "
-    "soon as it ends, so do not poll; output returns at once; kill ends it. Each returns the "
-    "output "
-    "that is new.\","
+    "soon as it ends, so do not poll; output returns at once; kill ends it. Each returns the new "
+    "output.\","
     "\"parameters\":{\"type\":\"object\",\"required\":[\"id\",\"action\"],\"properties\":{"
     "\"id\":{\"type\":\"string\"},"
     "\"action\":{\"type\":\"string\",\"enum\":[\"wait\",\"output\",\"kill\"]},"

@@ -44,8 +44,7 @@ static const char definition[] =
     "each job's task, how it ended and an excerpt.\","
     "\"parameters\":{\"type\":\"object\",\"required\":[\"query\"],\"properties\":{"
     "\"query\":{\"type\":\"string\",\"minLength\":1,\"description\":\"A few distinctive words; put "
-    "a "
-    "phrase in double quotes.\"},"
+    "a phrase in double quotes.\"},"
     "\"limit\":{\"type\":\"integer\",\"minimum\":1,\"maximum\":100}}}}";
 
 const struct tool_kind recall_tool = {.name = "recall",

@@ -91,8 +91,8 @@ static int read_project(struct reading *r, struct batch_line *line, const cJSON 
 
 static int check_project(struct reading *r, const cJSON *spec)
 {
-    bool is_needed =
-        r->me ? http_needs_project(r->me, spec) : preset_needs_workspace(&r->context->config, spec);
+    bool is_needed = r->me ? http_needs_project(r->me, spec)
+                           : agent_config_needs_workspace(&r->context->config, spec);
     if (json_get(spec, "named") || spec_has_project(spec) || (!is_needed && !json_get(spec, "ref")))
         return 0;
     return error_set(r->err, ERR_USAGE, "Give a \"project\" or a \"repo\".", "it names no project");
@@ -120,11 +120,10 @@ static int complete_for_server(struct reading *r, struct batch_line *line)
 static int spec_complete(cJSON *spec, struct context *context, bool priced, struct error *err)
 {
     json_set_bool(spec, "personal", true);
-    const char *model = preset_choose_model(&context->config, spec, err);
-    cJSON *preset = model ? spec_settle(spec, &context->config, model, err) : NULL;
-    if (!preset)
+    const char *model = agent_config_choose_model(&context->config, spec, err);
+    struct agent_limits limits;
+    if (!model || spec_settle(spec, &context->config, model, &limits, err) < 0)
         return -1;
-    cJSON_Delete(preset);
     if (context_add_model(context, model, priced, err) < 0)
         return -1;
     return context_start_models(context, json_string(spec, "agent", NULL), model, err);

@@ -19,7 +19,7 @@
 struct build {
     struct context context;
     struct base_work base;
-    cJSON *preset;
+    struct agent_config agent;
     struct overlay_set set;
     char *out;
 };
@@ -65,8 +65,7 @@ static int prepare(struct build *b, struct error *err)
         job_flags_add_settings(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
         job_spec_add_include(spec, flag_list(arguments, "--include"), err) < 0)
         return -1;
-    b->preset = preset_make(&context->config, spec, err);
-    if (!b->preset)
+    if (agent_config_resolve(&b->agent, &context->config, spec, err) < 0)
         return -1;
     b->out = out ? job_flags_make_out(out, err) : NULL;
     if ((out && !b->out) || context_open_store(context, err) < 0)
@@ -76,8 +75,8 @@ static int prepare(struct build *b, struct error *err)
     if (confinement_enter(context, err) < 0)
         return -1;
     b->base.store = context->services.store;
-    b->base.hide = base_rules(b->preset, "hide");
-    b->base.include = base_include_rules(b->preset, spec);
+    b->base.hide = base_rules(b->agent.hide);
+    b->base.include = base_include_rules(&b->agent, spec);
     b->set.pool.fallback = &b->base.store->blobs;
     if (b->out)
         list_add(&b->base.skip, b->out);
@@ -191,7 +190,7 @@ static void name_withheld(const struct list *withheld)
 static int build(struct build *b, struct error *err)
 {
     cJSON *base = base_event(&b->base);
-    cJSON *params = base_vm_facts(b->base.spec, base, b->preset, json_string(b->preset, "vm", ""));
+    cJSON *params = base_vm_facts(b->base.spec, base, &b->agent, b->agent.vm_name);
     cJSON_Delete(base);
     name_withheld(&b->base.snapshot.withheld);
     if (fresh_vm_claim(&b->context, params, err) < 0) {
@@ -223,7 +222,7 @@ static int run(const struct arguments *arguments, struct error *err)
         context_start(&b.context, err) == 0)
         code = build(&b, err);
     base_work_release(&b.base);
-    cJSON_Delete(b.preset);
+    agent_config_release(&b.agent);
     overlay_set_release(&b.set);
     free(b.out);
     context_close(&b.context);

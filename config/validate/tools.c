@@ -1,5 +1,6 @@
 /* Validates an entry of "tools". */
 #include "base/schema.h"
+#include "config/tool_kinds.h"
 #include "config/validate/config.h"
 
 #define MAX_NAME 64
@@ -27,14 +28,26 @@ static const struct configured_kind *find_configured(const char *name)
     return NULL;
 }
 
+#define NAME_OF(kind, needs_workspace) #kind,
+static const char *const kind_names[] = {TOOL_KINDS(NAME_OF)};
+
 void config_tool_kinds(struct list *kinds)
 {
-    const cJSON *tool =
-                    json_get(json_get(json_get(config_schema(), "$defs"), "tool"), "properties"),
-                *kind;
-    cJSON_ArrayForEach(kind, json_get(json_get(tool, "kind"), "enum"))
-        if (!find_configured(kind->valuestring))
-            list_add(kinds, kind->valuestring);
+    for (size_t i = 0; i < COUNT(kind_names); i++)
+        if (!find_configured(kind_names[i]))
+            list_add(kinds, kind_names[i]);
+}
+
+static int check_kind(const char *kind, struct error *err)
+{
+    struct list known = {0};
+    for (size_t i = 0; i < COUNT(kind_names); i++)
+        list_add(&known, kind_names[i]);
+    bool is_known = list_has(&known, kind);
+    if (!is_known)
+        schema_unknown(err, "kind", kind, &known);
+    list_release(&known);
+    return is_known ? 0 : rule_at_key(err, "kind");
 }
 
 static bool is_built_in(const char *name)
@@ -60,6 +73,8 @@ static int check_name(const struct config *config, const cJSON *tool, struct err
         return error_set(err, ERR_USAGE, "Use up to 64 letters, digits, hyphens and underscores.",
                          ": a model cannot call a tool of this name");
     if (!is_built_in(name) && rule_needs(tool, "kind", err) < 0)
+        return -1;
+    if (check_kind(kind, err) < 0)
         return -1;
     if (find_configured(kind) && is_built_in(name))
         return error_set(err, ERR_USAGE, "Give it another.", ": a built-in tool has this name");

@@ -3,9 +3,9 @@
 #include "config/secret_cache.h"
 
 /* The commands are not joined with &&, under which a command's own `set -e` has no effect. */
-char *checks_script(const cJSON *preset)
+char *checks_script(const struct agent_config *agent)
 {
-    const cJSON *commands = json_get(preset, "checks"), *command;
+    const cJSON *commands = agent->checks, *command;
     struct buf script = {0};
     if (cJSON_GetArraySize(commands) == 1)
         return xstrdup(commands->child->valuestring);
@@ -17,10 +17,10 @@ char *checks_script(const cJSON *preset)
     return buf_detach(&script);
 }
 
-void checks_name_in(cJSON *event, const cJSON *preset)
+void checks_name_in(cJSON *event, const struct agent_config *agent)
 {
     struct list commands = {0};
-    json_strings(json_get(preset, "checks"), &commands);
+    json_strings(agent->checks, &commands);
     for (size_t i = 0; i < commands.count; i++)
         secrets_redact(commands.items[i], strlen(commands.items[i]));
     json_set_strings(event, "commands", &commands);

@@ -1,14 +1,15 @@
 /* The check commands that a job must pass, and their outcome. */
 #pragma once
+#include "config/resolved_agent.h"
 #include "store/job/state.h"
 
 /* The prefix of the warning that a check's setup did not run on the changed files. */
 #define CHECK_SETUP_WARNING "in the check, "
 
 /* Returns a script that runs each of the agent's checks in its own subshell, until one fails. */
-char *checks_script(const cJSON *preset);
-/* Adds the preset's checks to an event as its "commands", with secrets redacted. */
-void checks_name_in(cJSON *event, const cJSON *preset);
+char *checks_script(const struct agent_config *agent);
+/* Adds the agent's checks to an event as its "commands", with secrets redacted. */
+void checks_name_in(cJSON *event, const struct agent_config *agent);
 /* Returns {"commands", "passed"}, or NULL if no check has run. "passed" is false if files have
  * changed since. */
 cJSON *checks_result(const struct job_state *state);

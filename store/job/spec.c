@@ -176,7 +176,8 @@ int spec_set_project(cJSON *spec, const struct config *config, const char *name,
     return 0;
 }
 
-cJSON *spec_settle(cJSON *spec, const struct config *config, const char *model, struct error *err)
+int spec_settle(cJSON *spec, const struct config *config, const char *model,
+                struct agent_limits *limits, struct error *err)
 {
     /* A ref in a folder's repository means that commit, not the files as they lie there. */
     if (json_get(spec, "ref") && json_get(spec, "project")) {
@@ -184,20 +185,22 @@ cJSON *spec_settle(cJSON *spec, const struct config *config, const char *model, 
         json_set_string(spec, "ref_of_folder", json_string(spec, "project", ""));
         cJSON_DeleteItemFromObjectCaseSensitive(spec, "project");
     }
-    cJSON *preset = preset_make(config, spec, err);
-    if (!preset)
-        return NULL;
-    if (json_count(spec, "tries", 1) > 1 && !*json_string(preset, "check", "")) {
+    struct agent_config agent;
+    if (agent_config_resolve(&agent, config, spec, err) < 0)
+        return -1;
+    if (json_count(spec, "tries", 1) > 1 && !agent.check) {
         error_fill(err, ERR_USAGE, "Give --check, or an agent that has one.",
                    "several tries need a check to choose among them");
-        cJSON_Delete(preset);
-        return NULL;
+        agent_config_release(&agent);
+        return -1;
     }
     json_set_string(spec, "model", model);
-    json_set_string(spec, "agent", json_string(preset, "name", ""));
+    json_set_string(spec, "agent", agent.name);
     json_set_string(spec, "config", config->path);
-    json_set(spec, "checks", cJSON_Duplicate(json_get(preset, "checks"), true));
-    return preset;
+    json_set(spec, "checks", cJSON_Duplicate(agent.checks, true));
+    *limits = agent.limits;
+    agent_config_release(&agent);
+    return 0;
 }
 
 int spec_check_prices(const struct config *config, const char *entry, struct error *err)

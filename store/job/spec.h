@@ -1,7 +1,7 @@
 /* Naming a job, its project and its settings: what a command line, a batch's line and a request to
  * the server have in common. */
 #pragma once
-#include "config/config.h"
+#include "config/resolved_agent.h"
 
 #define MAX_TASK (16 * MIB)
 #define MAX_TRIES 32
@@ -26,8 +26,9 @@ void spec_set_repository(cJSON *spec, const char *given, const char *folder, cha
 int spec_set_project(cJSON *spec, const struct config *config, const char *name, const char *folder,
                      char **clone_url, struct error *err);
 
-/* Writes the agent and the model's entry into the spec, and gives its preset. */
-cJSON *spec_settle(cJSON *spec, const struct config *config, const char *model, struct error *err);
+/* Writes the agent and the model's entry into the spec, and returns the agent's `limits`. */
+int spec_settle(cJSON *spec, const struct config *config, const char *model,
+                struct agent_limits *limits, struct error *err);
 /* For a limit in dollars: the model and its fallbacks must have prices. */
 int spec_check_prices(const struct config *config, const char *entry, struct error *err);
 /* The data of a "start" event. */

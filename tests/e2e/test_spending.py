@@ -4,7 +4,8 @@ import itertools
 
 import pytest
 
-from tests.support.model import Reply, call
+from tests.support.harness import wait_for
+from tests.support.model import SILENCE, Reply, Stream, bash, call
 
 SIX_DOLLARS = (1_500_000, 0, 0)  # at $4 a million, which is also the assumed price
 
@@ -69,3 +70,57 @@ def test_a_user_of_a_server_cannot_pass_the_agents_limit(spender, server):
     assert spender("send", "job", "More.", "--usd", "25", "--json", code=3).json["turns"] == 5
     capped = spender("run", "Go.", "--agent", "capped", "--usd", "99", *flags, code=3).json
     assert capped["turns"] == 3 and "--usd" not in capped["reason"]
+
+
+def answer_once_then_hang(reins):
+    first = Reply(calls=[call("glob", pattern="*")], usage=SIX_DOLLARS)
+    reins.model.script = [first, Stream([SILENCE])]
+
+
+def kill_during_second_request(reins, *flags):
+    answer_once_then_hang(reins)
+    job = reins.start_job(*flags)
+    wait_for(lambda: len(reins.model.requests) == 2)
+    job.kill()
+
+
+def test_a_request_that_kill_9_interrupts_is_counted_once_as_an_estimate(spender):
+    kill_during_second_request(spender)
+    usage = spender("resume", "job", "--json").json["usage"]
+    assert usage["estimated"] and 12 < usage["usd"] < 13
+    assert spender("resume", "job", "--json").json["usage"] == usage
+    fork = spender("fork", "job", "Again.", "--turn", "1", "--json").json["usage"]
+    assert fork["input"] == 100 and "estimated" not in fork
+
+
+def test_an_interrupted_request_counts_against_the_limit(spender):
+    kill_during_second_request(spender, "--usd", "10")
+    assert "cost limit of $10" in spender("resume", "job", "--json", code=3).json["reason"]
+    assert len(spender.model.requests) == 2
+
+
+def test_an_interrupted_request_counts_when_the_job_is_cancelled(spender):
+    kill_during_second_request(spender)
+    spender("cancel", "job")
+    assert spender.result["usage"]["usd"] > 12
+
+
+def test_the_owner_pays_for_an_interrupted_request(spender, server):
+    answer_once_then_hang(spender)
+    ann = server.user("ann")
+    ann.submit()
+    wait_for(lambda: len(spender.model.requests) == 2)
+    server.kill()
+    server.start()
+    ann.wait()
+    assert 12 < sum(day["usd"] for day in ann.get("/v1/usage")["days"]) < 13
+
+
+def test_a_kill_during_a_command_costs_nothing_more(spender):
+    spender.model.script = [bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done")]
+    job = spender.start_job()
+    wait_for(lambda: spender.box_has("begun"))
+    job.kill()
+    spender.touch_in_box("go")
+    usage = spender("resume", "job", "--json").json["usage"]
+    assert usage["input"] == 200 and "estimated" not in usage

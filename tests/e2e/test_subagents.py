@@ -71,6 +71,25 @@ def test_a_conflict_is_reported_and_loses_nothing(reins):
     assert reins.final_files() == {"a": b"one\n", "b": b"", "d": b"file"}
 
 
+def test_a_subagents_warnings_reach_its_parent_once(reins):
+    short = Reply(text="Cut short.", usage=(2048, 0, 5))
+    scripts(reins, main=[task("one " + "a long task " * 3000), task("More.", id=1)], one=[short])
+    results = reins.run()
+    assert "[Its warning: the server truncated a prompt" in results[0]
+    assert "warning" not in results[1]
+    (warning,) = reins.result["warnings"]
+    assert warning.startswith("subagent 1: the server truncated a prompt")
+    assert warning[:50] in reins.done.err
+
+
+def test_the_warnings_of_the_try_that_is_kept_are_the_jobs(reins):
+    reins.agent["prompt"] = "A long prompt. " * 3000
+    reins.model.script = lambda _: Reply(text="Done.", usage=(2048, 0, 5))
+    reins.run(flags=["--tries", "2", "--check", "true"])
+    (warning,) = reins.result["warnings"]
+    assert warning.startswith("the server truncated a prompt")
+
+
 def test_a_follow_up_has_the_conversation_and_the_parents_newer_files(reins):
     scripts(
         reins,

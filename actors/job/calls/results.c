@@ -104,7 +104,7 @@ void results_add_changes(const struct job *job, const struct tree *changes, cJSO
     omit_unchanged_left_out(state, event);
     if (!changes)
         return;
-    char *protect = base_rules(job->agent.json, "protect");
+    char *protect = base_rules(job->agent.protect);
     struct protected_split split =
         protected_paths_split(&state->view, changes, protect, json_string(state->base, "hide", ""));
     struct error excess;

@@ -30,7 +30,7 @@ struct memory_context *tool_calls_memory_context(const struct job *job, uint32_t
         .call = xformat("%lld/%u", (long long)json_count(state->spec, "attempt", 1), call),
         .scope = scope_of_job(state->spec, state->base, job->request->key),
         .rules = json_get(job->services->config->root, "memory"),
-        .skills_only = job->agent.json && !job->agent.has_memory,
+        .skills_only = job->agent.is_memory_off,
         .project = state_project_files(state),
         .seen = state->seen,
         .memory_roots = state->memory_roots};

@@ -57,7 +57,7 @@ bool vm_file_calls_resume(struct job *job, struct tool_call *call)
     call->maybe_started = *maybe_started;
     call->vm = vms_get(job, vm_of_shell(&job->agent));
     call->vm_files.hide = xstrdup(json_string(job->state.base, "hide", ""));
-    call->vm_files.protect = base_rules(job->agent.json, "protect");
+    call->vm_files.protect = base_rules(job->agent.protect);
     call->vm_files.fetch_id = vms_new_call_ids(job, VM_FETCH_TRIES);
     free(maybe_started);
     return true;

@@ -11,20 +11,20 @@
 #include "store/memory/memory.h"
 #include "store/memory/scope.h"
 
-char *base_rules(const cJSON *preset, const char *key)
+char *base_rules(const cJSON *patterns)
 {
     struct buf rules = {0};
     const cJSON *pattern;
-    cJSON_ArrayForEach(pattern, json_get(preset, key))
+    cJSON_ArrayForEach(pattern, patterns)
         if (cJSON_IsString(pattern))
             buf_printf(&rules, "%s\n",
                        pattern->valuestring + starts_with(pattern->valuestring, "./"));
     return buf_detach(&rules);
 }
 
-char *base_include_rules(const cJSON *preset, const cJSON *spec)
+char *base_include_rules(const struct agent_config *agent, const cJSON *spec)
 {
-    char *agents = base_rules(preset, "include"), *jobs = base_rules(spec, "include");
+    char *agents = base_rules(agent->include), *jobs = base_rules(json_get(spec, "include"));
     char *both = xformat("%s%s", agents, jobs);
     free(agents);
     free(jobs);
@@ -334,13 +334,14 @@ static cJSON *repositories_of(const cJSON *base)
     return repositories;
 }
 
-cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry)
+cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const struct agent_config *agent,
+                     const char *entry)
 {
     static const char *const from_base[] = {"hide", "withheld", "dependencies", "tree",
                                             "before_job"};
     cJSON *facts = cJSON_CreateObject();
     json_set_string(facts, "entry", entry);
-    json_set(facts, "settings", cJSON_Duplicate(json_get(json_get(preset, "vms"), entry), true));
+    json_set(facts, "settings", cJSON_Duplicate(agent_config_vm(agent, entry), true));
     json_set_string(facts, "project", spec_folder(spec));
     json_set(facts, "repositories", repositories_of(base));
     if (!json_get(json_get(facts, "settings"), "workdir"))
@@ -350,7 +351,7 @@ cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, 
     for (size_t i = 0; i < COUNT(from_base); i++)
         json_set(facts, from_base[i], cJSON_Duplicate(json_get(base, from_base[i]), true));
     if (!base) {
-        char *hide = base_rules(preset, "hide");
+        char *hide = base_rules(agent->hide);
         json_set_string(facts, "hide", hide);
         free(hide);
     }

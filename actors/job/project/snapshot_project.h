@@ -1,7 +1,7 @@
 /* Makes a job's base, which is the snapshot of the project that its changes are relative to. The
  * files come from a folder, a repository, an upload or a VM. */
 #pragma once
-#include "config/config.h"
+#include "config/resolved_agent.h"
 #include "overlay/snapshot.h"
 #include "overlay/view.h"
 #include "store/store.h"
@@ -32,9 +32,10 @@ void base_work_release(void *work);
 
 /* Returns the data of a "base" event. */
 cJSON *base_event(const struct base_work *work);
-/* Returns the parameters that a VM's actor needs. `entry` is the VM's name in the preset. */
-cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const cJSON *preset, const char *entry);
-/* Returns the list of patterns under `key` in a preset as text, one per line. */
-char *base_rules(const cJSON *preset, const char *key);
+/* Returns the parameters that a VM's actor needs. `entry` is the VM's name in the config. */
+cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const struct agent_config *agent,
+                     const char *entry);
+/* Returns an array of patterns as text, one per line. */
+char *base_rules(const cJSON *patterns);
 /* Returns the agent's and the job's "include" patterns as text, one per line. */
-char *base_include_rules(const cJSON *preset, const cJSON *spec);
+char *base_include_rules(const struct agent_config *agent, const cJSON *spec);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "actors/broker/allowlist.h"
+#include "actors/tools/tool.h"
 #include "actors/vm/params.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -27,18 +28,18 @@ struct date environment_today(void)
     return date;
 }
 
-static const cJSON *first_bash_tool(const cJSON *preset)
+static const cJSON *first_shell(const struct agent_config *agent)
 {
     const cJSON *tool;
-    cJSON_ArrayForEach(tool, json_get(preset, "tools"))
-        if (streq(json_string(tool, "kind", ""), "bash"))
+    cJSON_ArrayForEach(tool, agent->tools)
+        if (tool_kind_of(tool)->is_shell)
             return tool;
     return NULL;
 }
 
-const char *environment_vm(const cJSON *preset)
+const char *environment_vm(const struct agent_config *agent)
 {
-    return json_string(first_bash_tool(preset), "vm", json_string(preset, "vm", ""));
+    return agent_config_vm_of_tool(agent, first_shell(agent));
 }
 
 static void add_distribution(struct buf *out)
@@ -230,16 +231,16 @@ static void add_git(struct buf *out, const cJSON *vm, const struct job_state *st
         add_uncommitted(out, json_get(base, "uncommitted"), has_history);
 }
 
-void environment_add(struct buf *out, const cJSON *preset, const struct job_state *state,
-                     const char *system)
+void environment_add(struct buf *out, const struct agent_config *agent,
+                     const struct job_state *state, const char *system)
 {
-    const cJSON *vms = json_get(preset, "vms"), *vm = json_get(vms, environment_vm(preset));
+    const cJSON *vm = agent_config_vm(agent, environment_vm(agent));
     add_project(out, state);
     add_folder(out, vm, state);
     add_git(out, vm, state);
     buf_puts(out, system);
     add_network(out, vm);
-    if (cJSON_GetArraySize(vms) > 1 && first_bash_tool(preset))
+    if (cJSON_GetArraySize(agent->vms) > 1 && first_shell(agent))
         buf_printf(out, "- That is the machine of the tool %s. Other tools may run on another.\n",
-                   json_string(first_bash_tool(preset), "name", ""));
+                   json_string(first_shell(agent), "name", ""));
 }

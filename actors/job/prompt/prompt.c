@@ -35,14 +35,14 @@ void prompt_release_sources(void *body)
     list_release(&sources->warnings);
 }
 
-static void add_check_and_protected_paths(struct buf *system, const cJSON *preset)
+static void add_check_and_protected_paths(struct buf *system, const struct agent_config *agent)
 {
     struct list protected = {0};
-    json_strings(json_get(preset, "protect"), &protected);
-    if (*json_string(preset, "check", ""))
+    json_strings(agent->protect, &protected);
+    if (agent->check)
         buf_printf(system,
                    "\nWhen you finish, this must pass on a clean copy with your changes: %s\n",
-                   json_string(preset, "check", ""));
+                   agent->check);
     if (protected.count) {
         buf_puts(system, "\nChanges to these paths are refused: ");
         list_join(system, &protected, 100);
@@ -106,22 +106,21 @@ static void add_project_instructions(struct buf *system, cJSON *prompt,
 }
 
 /* The parts are ordered from those that most jobs share to those that differ most often. */
-static void write_system(cJSON *prompt, const cJSON *preset, const struct job_state *state,
-                         struct prompt_sources *sources)
+static void write_system(cJSON *prompt, const struct agent_config *agent,
+                         const struct job_state *state, struct prompt_sources *sources)
 {
     struct buf system = {0};
     struct date today = environment_today();
-    bool has_workspace = json_bool(preset, "workspace", true);
-    buf_puts(&system, has_workspace ? embedded_system_prompt : embedded_tools_prompt);
-    if (*json_string(preset, "prompt", ""))
-        buf_printf(&system, "\n%s\n", json_string(preset, "prompt", ""));
+    buf_puts(&system, agent->has_workspace ? embedded_system_prompt : embedded_tools_prompt);
+    if (*agent->prompt)
+        buf_printf(&system, "\n%s\n", agent->prompt);
     add_users_instructions(&system, state->spec);
     add_project_instructions(&system, prompt, sources);
     buf_printf(&system, "\nAt the start of this job:\n- Date: %s\n", today.text);
-    if (has_workspace) {
-        environment_add(&system, preset, state, buf_text(&sources->system));
+    if (agent->has_workspace) {
+        environment_add(&system, agent, state, buf_text(&sources->system));
         add_base_warnings(&system, state->base);
-        add_check_and_protected_paths(&system, preset);
+        add_check_and_protected_paths(&system, agent);
     }
     buf_puts(&system, buf_text(&sources->memories));
     json_set_string(prompt, "system", system.data);
@@ -129,15 +128,15 @@ static void write_system(cJSON *prompt, const cJSON *preset, const struct job_st
     buf_release(&system);
 }
 
-cJSON *prompt_make(const cJSON *preset, const struct job_state *state, const char *key,
+cJSON *prompt_make(const struct agent_config *agent, const struct job_state *state, const char *key,
                    struct prompt_sources *sources)
 {
     const cJSON *tool;
     cJSON *prompt = cJSON_CreateObject(), *tools = json_set(prompt, "tools", cJSON_CreateArray());
-    cJSON_ArrayForEach(tool, json_get(preset, "tools"))
+    cJSON_ArrayForEach(tool, agent->tools)
         if (!json_bool(tool, "unlisted", false))
             cJSON_AddItemToArray(tools, tool_definition(tool));
-    write_system(prompt, preset, state, sources);
+    write_system(prompt, agent, state, sources);
     if (json_get(state->spec, "effort"))
         json_set_string(prompt, "effort", json_string(state->spec, "effort", ""));
     struct hash hash = hash_of(key, strlen(key));

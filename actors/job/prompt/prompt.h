@@ -2,6 +2,7 @@
  * The parts that all jobs share come first, so that the provider can cache them. */
 #pragma once
 #include "actors/job/prompt/instructions.h"
+#include "config/resolved_agent.h"
 #include "store/job/state.h"
 
 /* The inputs of a prompt that must be read on a worker thread. */
@@ -22,5 +23,5 @@ void prompt_release_sources(void *sources);
 /* Adds a line that names the withheld files, if there are any. */
 void prompt_add_withheld(struct buf *out, const struct list *paths);
 /* Returns the data of a job's "prompt" event. It may add to the sources' warnings. */
-cJSON *prompt_make(const cJSON *preset, const struct job_state *state, const char *key,
+cJSON *prompt_make(const struct agent_config *agent, const struct job_state *state, const char *key,
                    struct prompt_sources *sources);

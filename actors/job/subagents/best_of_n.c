@@ -61,7 +61,7 @@ static void keep(struct job *job, const struct subagent *kept)
     json_set_number(tried, "turns", json_number(kept->reply->result, "turns", 0));
     for (uint32_t number = 1; number <= count_of(job); number++)
         subagent_add_usage(subagents_find(&job->subagents, number), tried);
-    checks_name_in(tried, job->agent.json);
+    checks_name_in(tried, &job->agent);
     job_record(job, EVENT_TRIED, tried);
     if (subagent_status(kept) != JOB_DONE)
         job_end(job, subagent_status(kept), subagent_reason(kept));

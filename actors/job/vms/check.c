@@ -10,7 +10,7 @@ void check_start(struct job *job)
     struct vm_call *call = vms_new_call(job, CALL_RUN);
     json_set_string(options.params, "entry", NULL);
     options.clean_room = true;
-    call->script = checks_script(job->agent.json);
+    call->script = checks_script(&job->agent);
     call->timeout_s = job->agent.check_timeout_s;
     struct overlay overlay = overlay_of_view(&call->view, NULL);
     tree_set(&call->view.changes, tree_retain(overlay.after));
@@ -67,7 +67,7 @@ static void record_outcome(struct job *job, const struct vm_call *call, const st
     cJSON *event = cJSON_CreateObject();
     json_set_bool(event, "passed", passed);
     json_set_string(event, "text", text.data);
-    checks_name_in(event, job->agent.json);
+    checks_name_in(event, &job->agent);
     job_record(job, EVENT_CHECK, event);
     buf_release(&text);
 }

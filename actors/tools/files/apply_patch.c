@@ -245,8 +245,8 @@ static const char definition[] =
     "{\"description\":\"Change several files at once, all or nothing. The input is:\\n*** Begin "
     "Patch\\n*** Add File: path\\n+line\\n*** Delete File: path\\n*** Update File: path\\n*** "
     "Move to: new path (optional)\\n@@ a line above the change (optional)\\n context "
-    "line\\n-removed "
-    "line\\n+added line\\n*** End Patch\\nGive about three context lines around each change.\","
+    "line\\n-removed line"
+    "\\n+added line\\n*** End Patch\\nGive about three context lines around each change.\","
     "\"parameters\":{\"type\":\"object\",\"required\":[\"input\"],\"properties\":{"
     "\"input\":{\"type\":\"string\"}}}}";
 

@@ -77,7 +77,7 @@ static const cJSON *upload_once(struct client *client, const cJSON *spec, const 
                                 struct error *err)
 {
     struct map *uploads = &http_client_of(client)->uploads;
-    char *name = upload_name(spec), *include = base_rules(spec, "include");
+    char *name = upload_name(spec), *include = base_rules(json_get(spec, "include"));
     char *key = xformat("%s\n%s\n%s", json_string(spec, "agent", "default"), include, name);
     cJSON *upload = map_get(uploads, key);
     if (!upload) {

@@ -245,7 +245,7 @@ static cJSON *describe_checkout(struct upload *u)
         json_set(checkout, "uncommitted", cJSON_Duplicate(u->snapshot.uncommitted, true));
     if (is_folder(u->spec))
         add_outside_files(u, checkout);
-    char *include = base_rules(u->spec, "include");
+    char *include = base_rules(json_get(u->spec, "include"));
     if (*include)
         json_set_string(checkout, "include", include);
     free(include);
@@ -277,8 +277,9 @@ static cJSON *describe(struct upload *u, const char *name, struct error *err)
 static int read_rules(struct upload *u, struct error *err)
 {
     const cJSON *me = http_me(u->sender.client, err);
-    char *hide = base_rules(json_get(me, "hide"), json_string(u->spec, "agent", "default"));
-    char *include = base_rules(u->spec, "include");
+    char *hide =
+        base_rules(json_get(json_get(me, "hide"), json_string(u->spec, "agent", "default")));
+    char *include = base_rules(json_get(u->spec, "include"));
     int result = me ? 0 : -1;
     ignore_add(&u->hide, "", hide);
     ignore_add(&u->include, "", include);
