@@ -1,4 +1,4 @@
-# The ways to install reins, and their tests.
+# Targets that install and package reins, and their tests.
 include packaging/dist/dist.mk
 
 .PHONY: docs install uninstall deb test-dist test-install test-systemd

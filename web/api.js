@@ -1,7 +1,7 @@
-// Requests to the server, with the token. Every URL is relative to the page.
+// Sends authenticated requests to the server. Every URL is relative to the page.
 import {withQuery} from "./router.js";
 
-// Several servers may stand under one origin, each with its own tokens.
+// The key includes the path, because several servers with different tokens may share one origin.
 export const TOKEN_KEY = `reins.token:${location.pathname}`;
 
 export const token = {
@@ -11,7 +11,7 @@ export const token = {
 };
 
 export class ApiError extends Error {
-  /** @param {number} status 0: no answer came @param {string} message */
+  /** @param {number} status 0 if there was no response @param {string} message */
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -28,21 +28,21 @@ export function hasStatus(error, ...statuses) {
  */
 
 /** @param {Response} response */
-async function refusal(response) {
+async function responseError(response) {
   const body = await response.json().catch(() => null);
   const message = body?.error?.message ?? `The server answered with status ${response.status}.`;
   return new ApiError(response.status, message);
 }
 
 /**
- * Gives a good response or throws. A token that is refused raises "tokenrefused" on the window.
+ * Returns a successful response or throws. A 401 also fires "tokenrefused" on the window.
  * @param {string} method @param {string} path @param {Options} options
  */
 export async function request(method, path, {query, json, body, signal, bearer} = {}) {
   // The browser counts HTTPS and loopback as secure.
   if (!isSecureContext)
     throw new ApiError(
-      0, "The token would cross the network unencrypted. Open this page by https.");
+      0, "The token would cross the network unencrypted. Open this page over HTTPS.");
   const headers = new Headers({Authorization: `Bearer ${bearer ?? token.get()}`});
   if (json) headers.set("Content-Type", "application/json");
   const response = await fetch(withQuery(`v1/${path}`, query), {
@@ -55,7 +55,7 @@ export async function request(method, path, {query, json, body, signal, bearer} 
     throw signal?.aborted ? error : new ApiError(0, "The server cannot be reached.");
   });
   if (response.status === 401 && !bearer) dispatchEvent(new Event("tokenrefused"));
-  if (!response.ok) throw await refusal(response);
+  if (!response.ok) throw await responseError(response);
   return response;
 }
 

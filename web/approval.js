@@ -1,4 +1,4 @@
-// A call that waits for a person: all of it, and the two answers.
+// Shows a tool call that is waiting for approval, with its full arguments and both buttons.
 import {jobPost} from "./api.js";
 import {button} from "./controls.js";
 import {h} from "./dom.js";
@@ -22,11 +22,12 @@ function mayAnswer(me, job, approval) {
 
 /** @param {Me} me @param {Job} job @param {Approval} approval @param {() => void} answered */
 export function approvalPanel(me, job, approval, answered) {
-  const reason = h("input", {name: "reason", placeholder: "Why not?", "aria-label": "Why not?"});
-  /** @param {string} verb @param {string} said */
-  const answer = (verb, said) => async () => {
+  const reason = h("input",
+    {name: "reason", placeholder: "Reason for denying", "aria-label": "Reason for denying"});
+  /** @param {string} verb @param {string} notice */
+  const answer = (verb, notice) => async () => {
     await jobPost(job, verb, {id: approval.id, reason: reason.value.trim() || null});
-    toast(said);
+    toast(notice);
     answered();
   };
   return h("section", {class: "card stack approval", "aria-label": "Approval"},

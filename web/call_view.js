@@ -1,17 +1,24 @@
-// One tool call: a line that unfolds into its arguments and its result.
+// Shows one tool call as a summary line that expands to its arguments and result.
 import {fold} from "./controls.js";
 import {diffRows} from "./diff_view.js";
 import {fill, h} from "./dom.js";
 import {duration, oneLine, parseExactly, plural} from "./format.js";
 import {compareTexts} from "./line_diff.js";
 
-const TELLING = ["command", "pattern", "file_path", "action"];
-// A path this short is whole in the folded line, even on a phone, and need not be repeated.
-const GIST_FITS = 24;
+const SUMMARY_ARGUMENTS = ["command", "pattern", "file_path", "action"];
+// A path this short fits in the summary line, even on a phone, so it is not repeated below.
+const MAX_SUMMARY_PATH = 24;
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const STEP_MARKS = new Map([["done", "✓"], ["in_progress", "→"]]);
+/** @type {Record<string, DiffRow["kind"]>} */
+const PATCH_LINE_KINDS = {
+  "+": "add",
+  "-": "del",
+  " ": "same"
+};
 
 /**
- * A model may send anything as arguments.
+ * Returns null unless the text is a JSON object, since a model may send anything as arguments.
  * @param {string} text @returns {Record<string, unknown> | null}
  */
 function parseArguments(text) {
@@ -23,20 +30,21 @@ function parseArguments(text) {
   }
 }
 
-/** @param {Record<string, unknown> | null} given @param {string} raw */
-function gist(given, raw) {
-  const telling = TELLING.map((name) => given?.[name]).find((value) => typeof value === "string");
-  if (typeof telling === "string" && given?.workdir) return `(in ${given.workdir}) ${telling}`;
-  if (typeof given?.action === "string" && given.id) return `${given.action} ${given.id}`;
-  if (typeof telling === "string") return telling;
-  if (Array.isArray(given?.items)) return plural(given?.items.length ?? 0, "step");
-  const patched = String(given?.input).match(/(?<=^\*\*\* \w+ File: ).+/gm);
+/** @param {Record<string, unknown> | null} args @param {string} raw */
+function gist(args, raw) {
+  const key =
+    SUMMARY_ARGUMENTS.map((name) => args?.[name]).find((value) => typeof value === "string");
+  if (typeof key === "string" && args?.workdir) return `(in ${args.workdir}) ${key}`;
+  if (typeof args?.action === "string" && args.id) return `${args.action} ${args.id}`;
+  if (typeof key === "string") return key;
+  if (Array.isArray(args?.items)) return plural(args?.items.length ?? 0, "step");
+  const patched = String(args?.input).match(/(?<=^\*\*\* \w+ File: ).+/gm);
   return patched ? patched.join(", ") : raw;
 }
 
 /** @param {{text?: unknown, status?: unknown} | null} item */
 function planStep(item) {
-  const mark = item?.status === "done" ? "✓" : item?.status === "in_progress" ? "→" : "○";
+  const mark = STEP_MARKS.get(String(item?.status)) ?? "○";
   return h("li", "",
     h("span", {role: "img", "aria-label": String(item?.status ?? "pending")}, mark),
     String(item?.text ?? ""));
@@ -44,10 +52,7 @@ function planStep(item) {
 
 /** @param {string} line of apply_patch's input @returns {DiffRow} */
 function patchRow(line) {
-  const kind = line[0] === "+" ? "add"
-    : line[0] === "-"          ? "del"
-    : line[0] === " "          ? "same"
-                               : "hunk";
+  const kind = PATCH_LINE_KINDS[line[0]] ?? "hunk";
   return {kind, text: kind === "hunk" ? line : line.slice(1)};
 }
 
@@ -64,13 +69,13 @@ function editListRows(edits) {
   });
 }
 
-/** @param {Record<string, unknown>} given @returns {Child[]} */
-function drawArguments(given) {
-  const {command, old_string, new_string, content, input, items, edits} = given;
+/** @param {Record<string, unknown>} args @returns {Child[]} */
+function drawArguments(args) {
+  const {command, old_string, new_string, content, input, items, edits} = args;
   /** @param {Child} main @param {...string} shown */
   const withRest = (main, ...shown) => {
-    if (String(given.file_path).length <= GIST_FITS) shown.push("file_path");
-    const rest = Object.entries(given).filter(([name]) => !shown.includes(name));
+    if (String(args.file_path).length <= MAX_SUMMARY_PATH) shown.push("file_path");
+    const rest = Object.entries(args).filter(([name]) => !shown.includes(name));
     return [
       rest.length > 0 &&
         h("dl", "arguments",
@@ -83,7 +88,7 @@ function drawArguments(given) {
   if (Array.isArray(edits) && edits.length > 0)
     return withRest(diffRows(editListRows(edits), false), "edits");
   if (typeof old_string === "string" && typeof new_string === "string")
-    return withRest(diffRows(editRows(given), false), "old_string", "new_string");
+    return withRest(diffRows(editRows(args), false), "old_string", "new_string");
   if (typeof content === "string")
     return withRest(diffRows(compareTexts("", content), false), "content");
   if (typeof input === "string")
@@ -99,30 +104,30 @@ export class CallView {
   /** @type {{outcome: HTMLElement, output: HTMLElement | null} | null} */
   #drawn = null;
 
-  /** @param {Call} call @param {number} began */
-  constructor(call, began) {
+  /** @param {Call} call @param {number} startTime */
+  constructor(call, startTime) {
     this.call = call;
-    this.began = began;
+    this.startTime = startTime;
   }
 
   /** @param {CallResult} result @param {number} time */
   finish({text, error, status, image}, time) {
     this.#result = {text, error, status, image};
-    this.#seconds = time - this.began;
+    this.#seconds = time - this.startTime;
     this.#showResult();
   }
 
   draw() {
     const {name, arguments: raw} = this.call.normalized ?? this.call;
-    const given = parseArguments(raw);
+    const args = parseArguments(raw);
     const drawn = {outcome: h("span"), output: /** @type {HTMLElement | null} */ (null)};
     this.#drawn = drawn;
     this.#showResult();
     return fold("call",
-      [h("b", "", name), h("code", "gist", oneLine(gist(given, raw))), drawn.outcome], () => {
+      [h("b", "", name), h("code", "gist", oneLine(gist(args, raw))), drawn.outcome], () => {
         drawn.output = h("div", "result");
         this.#showResult();
-        return [...(given ? drawArguments(given) : [h("pre", "output", raw)]), drawn.output];
+        return [...(args ? drawArguments(args) : [h("pre", "output", raw)]), drawn.output];
       });
   }
 

@@ -1,6 +1,6 @@
-// A job's changes, file by file. The patch is fetched when it is first looked at.
+// Shows a job's changes, file by file. The patch is fetched when the tab is first opened.
 import {jobRequest} from "./api.js";
-import {button, fold, inPortions} from "./controls.js";
+import {button, fold, inBatches} from "./controls.js";
 import {diffRows, ROWS_AT_ONCE} from "./diff_view.js";
 import {fill, h, refill} from "./dom.js";
 import {oneLine, plural, whole} from "./format.js";
@@ -8,7 +8,7 @@ import {parsePatch} from "./patch.js";
 import {empty, load} from "./states.js";
 
 const FILES_AT_ONCE = 100;
-const ROWS_UNFOLDED = 1500;
+const MAX_EXPANDED_ROWS = 1500;
 
 /** @param {number} added @param {number} removed */
 function tally(added, removed) {
@@ -18,8 +18,8 @@ function tally(added, removed) {
 
 /** @param {FileDiff[]} files */
 function fileList(files) {
-  let budget = ROWS_UNFOLDED;
-  return inPortions(h("div", "stack"), files, FILES_AT_ONCE, "files", (file) => {
+  let budget = MAX_EXPANDED_ROWS;
+  return inBatches(h("div", "stack"), files, FILES_AT_ONCE, "files", (file) => {
     const {path, notes, rows} = file, cost = Math.min(rows.length, ROWS_AT_ONCE);
     const open = cost > 0 && cost <= budget && !notes.includes("deleted");
     if (open) budget -= cost;
@@ -54,12 +54,13 @@ function drawFiles(files) {
 
 /** @param {Job} job @param {AbortSignal} signal */
 export function changesView(job, signal) {
-  const warnings = h("div", "stack"), news = h("div", {role: "status"}), files = h("div", "stack");
+  const warnings = h("div", "stack"), staleNotice = h("div", {role: "status"}),
+        files = h("div", "stack");
   const element =
-    h("section", {class: "changes stack", "aria-label": "Changes"}, warnings, news, files);
+    h("section", {class: "changes stack", "aria-label": "Changes"}, warnings, staleNotice, files);
   let shownSeq = -1, changedSeq = 0;
   const fetchPatch = () => load(files, async () => {
-    fill(news);
+    fill(staleNotice);
     shownSeq = Math.max(job.seq, changedSeq);
     return drawFiles(
       parsePatch(await (await jobRequest(job, "GET", "/changes.patch", {signal})).text()));
@@ -72,14 +73,15 @@ export function changesView(job, signal) {
       if (visible && shownSeq < changedSeq) fetchPatch();
     },
     /**
-     * The diff is not replaced under its reader.
+     * Marks the diff as stale. A visible diff gets a Refresh button, so it never changes
+     * mid-read.
      * @param {number} seq of an event that changed files
      */
-    outdate(seq) {
+    markStale(seq) {
       changedSeq = seq;
       if (element.hidden || seq <= shownSeq) return;
-      refill(news,
-        h("p", "notice", h("span", "grow", "The job has changed more since."),
+      refill(staleNotice,
+        h("p", "notice", h("span", "grow", "The job has made more changes."),
           button("Refresh", fetchPatch)));
     },
     /** @param {Job} fresh */

@@ -1,4 +1,4 @@
-// A bar chart in SVG, drawn at the width that it is given so that its text keeps its size.
+// A bar chart in SVG. It is redrawn when its width changes, so that its text is not scaled.
 import {fill, h, svg} from "./dom.js";
 
 const HEIGHT = 240, LEFT = 56, TOP = 12, BOTTOM = 26, LABEL_WIDTH = 72;
@@ -6,18 +6,18 @@ const HEIGHT = 240, LEFT = 56, TOP = 12, BOTTOM = 26, LABEL_WIDTH = 72;
 /** @typedef {{label: string, value: number}} Bar */
 
 /**
- * A round step that reaches `most` in at most four.
- * @param {number} most
+ * Returns a round distance between grid lines, such that four of them reach `max`.
+ * @param {number} max
  */
-function stepFor(most) {
-  const power = 10 ** Math.floor(Math.log10(most / 4));
-  return power * ([1, 2, 5].find((factor) => power * factor * 4 >= most) ?? 10);
+function stepFor(max) {
+  const power = 10 ** Math.floor(Math.log10(max / 4));
+  return power * ([1, 2, 5].find((factor) => power * factor * 4 >= max) ?? 10);
 }
 
 /** @param {Bar[]} bars @param {(value: number) => string} format @param {number} width */
 function plot(bars, format, width) {
-  const most = Math.max(...bars.map((bar) => bar.value), 0.004), step = stepFor(most);
-  const lines = Math.ceil(most / step), floor = HEIGHT - BOTTOM;
+  const max = Math.max(...bars.map((bar) => bar.value), 0.004), step = stepFor(max);
+  const lines = Math.ceil(max / step), floor = HEIGHT - BOTTOM;
   const y = (/** @type {number} */ value) => floor - (value / (lines * step)) * (floor - TOP);
   const slot = (width - LEFT) / bars.length, every = Math.ceil(LABEL_WIDTH / slot);
   const grid = Array.from({length: lines + 1},

@@ -1,4 +1,4 @@
-// The box in which a person writes to a job.
+// The text box for sending a message to a job.
 import {jobPost} from "./api.js";
 import {form, submit} from "./controls.js";
 import {h} from "./dom.js";

@@ -4,7 +4,7 @@ import {ago, moment, whole} from "./format.js";
 import {messageOf, toast} from "./states.js";
 
 /**
- * Runs `work` unless the control is at work already. Unlike `disabled`, this keeps the focus.
+ * Runs `work` unless the control is already busy. Unlike `disabled`, aria-busy keeps the focus.
  * @param {HTMLElement} control @param {() => unknown} work @param {(message: string) => void} report
  */
 async function busy(control, work, report) {
@@ -85,12 +85,12 @@ export function fold(style, summary, body, open = false) {
 }
 
 /**
- * Draws a long list into `list` a portion at a time. Gives the list and its button for more.
+ * Draws a long list into `list`, `size` items at a time. Returns it with its "Show more" button.
  * @template T
  * @param {HTMLElement} list @param {T[]} items @param {number} size @param {string} nouns
  * @param {(item: T) => Node} draw
  */
-export function inPortions(list, items, size, nouns, draw) {
+export function inBatches(list, items, size, nouns, draw) {
   let shown = 0;
   const more = h("button", {type: "button", class: "more", onclick: extend});
   function extend() {
@@ -119,7 +119,7 @@ export function when(time) {
 }
 
 /**
- * Small facts in a row.
+ * Shows short pieces of metadata in a row, skipping empty ones.
  * @param {...Child} items
  */
 export function facts(...items) {
@@ -127,7 +127,7 @@ export function facts(...items) {
 }
 
 /**
- * Hands bytes to the browser as a download.
+ * Saves the blob as a browser download.
  * @param {string} name @param {Blob} blob
  */
 export function saveAs(name, blob) {

@@ -31,7 +31,7 @@ function budgetTile({usd, spent}) {
 }
 
 /**
- * Charts tokens where no model has a price.
+ * Charts the cost per day, or the tokens per day if no model has a price.
  * @param {Day[]} days @param {number} span
  */
 function chartOf(days, span) {

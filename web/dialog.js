@@ -1,4 +1,4 @@
-// A modal question. It stays open, with the reason, if its work fails.
+// A modal confirmation dialog. If its action fails, it stays open and shows the error.
 import {button, form, submit} from "./controls.js";
 import {h} from "./dom.js";
 

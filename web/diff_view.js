@@ -1,27 +1,28 @@
-// Draws the rows of a diff, a portion at a time.
-import {inPortions} from "./controls.js";
+// Draws the rows of a diff in batches.
+import {inBatches} from "./controls.js";
 import {h} from "./dom.js";
 import {plural} from "./format.js";
 import {commonEnds} from "./line_diff.js";
 
 export const ROWS_AT_ONCE = 500;
-const LINE_MOST = 2000;
+const MAX_LINE_LENGTH = 2000;
+const ROW_TAGS = /** @type {const} */ ({add: "ins", del: "del", same: "span", hunk: "span"});
 
 /**
- * Where as many lines were added as removed, notes what differs in each pair.
+ * Where as many lines were added as removed, pairs them up and records the range that differs.
  * @param {DiffRow[]} rows
  */
-function markTwins(rows) {
+function markChangedRanges(rows) {
   for (let at = 0; at < rows.length;) {
     const from = at;
     while (rows[at]?.kind === "del") at++;
     const count = at - from;
     while (rows[at]?.kind === "add") at++;
     for (let i = from; at - from === 2 * count && i < from + count; i++) {
-      const twins = [rows[i], rows[i + count]];
-      const [head, tail] = commonEnds(twins[0].text, twins[1].text);
-      if (head + tail <= twins[0].text.length / 3) continue;
-      for (const row of twins) row.changed = [head, row.text.length - tail];
+      const pair = [rows[i], rows[i + count]];
+      const [head, tail] = commonEnds(pair[0].text, pair[1].text);
+      if (head + tail <= pair[0].text.length / 3) continue;
+      for (const row of pair) row.changed = [head, row.text.length - tail];
     }
     if (at === from) at++;
   }
@@ -29,10 +30,10 @@ function markTwins(rows) {
 
 /** @param {DiffRow} row @returns {Child[]} */
 function lineOf({text, changed}) {
-  if (text.length > LINE_MOST) {
+  if (text.length > MAX_LINE_LENGTH) {
     return [
-      text.slice(0, LINE_MOST),
-      h("i", "muted", ` … and ${plural(text.length - LINE_MOST, "character")}`)
+      text.slice(0, MAX_LINE_LENGTH),
+      h("i", "muted", ` … and ${plural(text.length - MAX_LINE_LENGTH, "character")}`)
     ];
   }
   // A mark between the halves of a surrogate pair would break the character.
@@ -45,14 +46,14 @@ function lineOf({text, changed}) {
  * @param {DiffRow} row
  */
 function drawRow(row) {
-  const tag = row.kind === "add" ? "ins" : row.kind === "del" ? "del" : "span";
+  const tag = ROW_TAGS[row.kind];
   return h("div", {class: `line ${row.kind}`, "data-old": row.old, "data-new": row.new},
     h(tag, "", lineOf(row)));
 }
 
 /** @param {DiffRow[]} rows */
 export function diffRows(rows, numbered = true) {
-  markTwins(rows);
+  markChangedRanges(rows);
   return h("div", numbered ? "diff numbered" : "diff",
-    inPortions(h("div"), rows, ROWS_AT_ONCE, "lines", drawRow));
+    inBatches(h("div"), rows, ROWS_AT_ONCE, "lines", drawRow));
 }

@@ -5,7 +5,7 @@
  * @typedef {Record<string, string | number | boolean | null | undefined | EventListener>} Attributes
  */
 
-/** A carriage return at the end of a line hides nothing, nor does the choice of an emoji's style. */
+/** Excludes carriage returns at line ends and emoji variation selectors, which hide nothing. */
 const INVISIBLE =
   /(?![\n\t\ufe0e\ufe0f]|\r(?:\n|$))[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
@@ -21,7 +21,7 @@ function visible(text) {
  * @template {Element} E
  * @param {E} element @param {Attributes | string} attributes @param {(Child | Child[])[]} children
  */
-function dress(element, attributes, children) {
+function populate(element, attributes, children) {
   const all = typeof attributes === "string" ? {class: attributes || null} : attributes;
   for (const [name, value] of Object.entries(all)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
@@ -33,12 +33,12 @@ function dress(element, attributes, children) {
 }
 
 /**
- * An HTML element. A string in place of the attributes is its class.
+ * Creates an HTML element. If `attributes` is a string, it is the class name.
  * @template {keyof HTMLElementTagNameMap} T
  * @param {T} tag @param {Attributes | string} attributes @param {...(Child | Child[])} children
  */
 export function h(tag, attributes = "", ...children) {
-  return dress(document.createElement(tag), attributes, children);
+  return populate(document.createElement(tag), attributes, children);
 }
 
 /**
@@ -46,7 +46,8 @@ export function h(tag, attributes = "", ...children) {
  * @param {T} tag @param {Attributes | string} attributes @param {...(Child | Child[])} children
  */
 export function svg(tag, attributes, ...children) {
-  return dress(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  return populate(
+    document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
 /**
@@ -62,7 +63,7 @@ export function fill(element, ...children) {
 }
 
 /**
- * As `fill`, for what is drawn again and again: it leaves equal content alone, and keeps the focus.
+ * Like `fill`, for content that is redrawn often: it skips equal content and keeps the focus.
  * @param {HTMLElement} element @param {...(Child | Child[])} children
  */
 export function refill(element, ...children) {

@@ -1,4 +1,4 @@
-// Text that was typed and not yet sent outlives a change of page and a reload, within its tab.
+// Keeps unsent text across navigation and reloads, within one browser tab.
 
 const PREFIX = `reins.draft:${location.pathname}:`;
 

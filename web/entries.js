@@ -46,7 +46,7 @@ export function turnEntry(number, time, parts, fork) {
 }
 
 /**
- * Gives what draws an event other than a reply, or null if it has no line of its own.
+ * Returns a function that draws an event other than a reply, or null if the event is not shown.
  * @param {JobEvent} event @returns {(() => HTMLElement) | null}
  */
 export function entryOf({type, data}) {

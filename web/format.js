@@ -1,4 +1,4 @@
-// Numbers, times and names as people read them.
+// Formats numbers, times and names for display.
 
 const COMPACT = new Intl.NumberFormat("en", {notation: "compact", maximumFractionDigits: 1});
 const WHOLE = new Intl.NumberFormat("en");
@@ -53,14 +53,14 @@ export function ago(time) {
 }
 
 /** @param {string} text */
-export function oneLine(text, most = 200) {
-  const line = text.slice(0, most * 4).trim().replace(/\s+/g, " ");
-  return line.length > most ? `${line.slice(0, most)}…` : line;
+export function oneLine(text, max = 200) {
+  const line = text.slice(0, max * 4).trim().replace(/\s+/g, " ");
+  return line.length > max ? `${line.slice(0, max)}…` : line;
 }
 
 /**
- * Parses JSON so that JSON.stringify gives each number back as it was written. An id may have more
- * digits than a JavaScript number holds.
+ * Parses JSON so that JSON.stringify reproduces long numbers exactly. An id may have more digits
+ * than a JavaScript number can hold.
  * @param {string} text @returns {any}
  */
 export function parseExactly(text) {

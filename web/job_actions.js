@@ -24,7 +24,7 @@ export function askToFork(job, turn) {
   const work = async () => go(jobLink(await jobPost(job, "fork", {turn, text: text.value})));
   ask({title: `Fork after turn ${turn}`, verb: "Start the fork", work},
     h("p", "muted",
-      "A new job of yours goes on from the conversation and the files as they were then."),
+      "A new job of yours continues from the conversation and the files as they were then."),
     field("What should it do from there?", text));
 }
 
@@ -73,16 +73,16 @@ function askToDelete(job) {
     go(link("jobs"));
   };
   ask({title: "Delete this job?", verb: "Delete the job", danger: true, work},
-    h("p", "", "Its conversation and its changes are removed for good."));
+    h("p", "", "Its conversation and its changes are removed permanently."));
 }
 
 /** @param {Me} me @param {() => Job} current @param {() => void} changed */
 export function jobActions(me, current, changed) {
   const job = current();
-  /** @param {string} verb @param {string} said */
-  const order = (verb, said) => async () => {
+  /** @param {string} verb @param {string} notice */
+  const action = (verb, notice) => async () => {
     await jobPost(job, verb);
-    toast(said);
+    toast(notice);
     changed();
   };
   const downloads = menu("Download",
@@ -96,10 +96,10 @@ export function jobActions(me, current, changed) {
     job.status === "done" && Boolean(job.changed?.length) &&
       button(job.pr_url ? "Update the pull request" : "Open a pull request",
         () => askToPublish(current(), changed)),
-    parked && button("Resume", order("resume", "The job is being resumed."), "primary"),
+    parked && button("Resume", action("resume", "The job is being resumed."), "primary"),
     (isActive(job) || parked) &&
       button(
-        "Cancel", order("cancel", "The job is being cancelled. Its changes are kept."), "danger"),
+        "Cancel", action("cancel", "The job is being cancelled. Its changes are kept."), "danger"),
     button("Share", () => askToShare(me, current(), changed)),
     downloads,
     !isActive(job) && button("Delete", () => askToDelete(job)),

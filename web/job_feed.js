@@ -1,21 +1,21 @@
-// Follows one job: each event once and in order, and the job's state, through any outage.
+// Follows one job across outages. Delivers its state, and each event once and in order.
 //
-// A stream ends when the job does, or when it is cut, and the two look the same. So the job is
-// asked for after each, and the next stream begins after the last event that was seen. A job at
-// rest is polled, since anyone may wake it. So is any job in a hidden tab: a browser has only six
-// connections to a server, and each stream holds one.
+// A stream ends when the job ends or when the connection drops, and the two look the same. So the
+// job is fetched after each stream, and the next stream starts after the last event seen. An
+// inactive job is polled, since anyone may resume it. A job in a hidden tab is polled too, because
+// a browser allows only six connections to a server and each stream holds one.
 import {hasStatus, jobRequest} from "./api.js";
 import {readEvents} from "./sse.js";
 import {batched, pause} from "./waiting.js";
 
-const SILENCE_MS = 60000;
-const SOONEST_MS = 250;
-const LATEST_MS = 4000;
+const IDLE_TIMEOUT_MS = 60000;
+const MIN_POLL_MS = 250;
+const MAX_POLL_MS = 4000;
 
 /**
  * @typedef {object} Listener
  * @property {(event: JobEvent) => void} event
- * @property {(text: string | null) => void} text more of a reply; null: what came so far is void
+ * @property {(text: string | null) => void} text more of a reply; null discards the text so far
  * @property {(job: Job) => void} job
  * @property {(connected: boolean) => void} connection
  * @property {(error: unknown) => void} gone the job was removed, or is no longer shared
@@ -28,10 +28,10 @@ export function isActive(job) {
 
 export class JobFeed {
   #seq = 0;
-  #asked = 0;
-  #wait = SOONEST_MS;
+  #lastRequest = 0;
+  #wait = MIN_POLL_MS;
   #stream = new AbortController();
-  #rest = new AbortController();
+  #sleep = new AbortController();
   #refreshSoon = batched(1000, () => this.#refresh().catch(() => {}));
 
   /** @param {Job} job @param {Listener} listener @param {AbortSignal} signal */
@@ -42,20 +42,20 @@ export class JobFeed {
     signal.addEventListener("abort", () => this.#stream.abort());
     document.addEventListener("visibilitychange", () => {
       this.#stream.abort();
-      this.hurry();
+      this.pollSoon();
     }, {signal});
   }
 
-  /** Says that the job is about to change. */
-  hurry() {
-    this.#wait = SOONEST_MS;
-    this.#rest.abort();
+  /** Polls again at once, because the job is about to change. */
+  pollSoon() {
+    this.#wait = MIN_POLL_MS;
+    this.#sleep.abort();
     this.#refreshSoon();
   }
 
   async run() {
     while (!this.signal.aborted) {
-      this.#rest = new AbortController();
+      this.#sleep = new AbortController();
       try {
         await this.#round();
       } catch (error) {
@@ -63,8 +63,8 @@ export class JobFeed {
         this.listener.connection(false);
       }
       const wait = this.#wait;
-      this.#wait = Math.min(wait * 2, LATEST_MS);
-      await pause(wait, this.signal, this.#rest.signal);
+      this.#wait = Math.min(wait * 2, MAX_POLL_MS);
+      await pause(wait, this.signal, this.#sleep.signal);
     }
   }
 
@@ -78,25 +78,28 @@ export class JobFeed {
   }
 
   async #refresh() {
-    const mine = ++this.#asked;
+    const mine = ++this.#lastRequest;
     const job = await (await jobRequest(this.job, "GET", "", {signal: this.signal})).json();
-    if (mine === this.#asked) this.listener.job((this.job = job));
+    if (mine !== this.#lastRequest) return;
+    this.job = job;
+    this.listener.job(job);
   }
 
   async #read() {
-    const stream = (this.#stream = new AbortController());
+    const stream = new AbortController();
+    this.#stream = stream;
     const query = {after: this.#seq, follow: !document.hidden, live: !document.hidden};
     let watchdog = 0;
-    // A connection that died in a laptop's sleep never says so.
+    // A connection that died while a laptop slept reports no error, so silence ends the stream.
     const alive = () => {
       clearTimeout(watchdog);
-      watchdog = setTimeout(() => stream.abort(), SILENCE_MS);
+      watchdog = setTimeout(() => stream.abort(), IDLE_TIMEOUT_MS);
     };
     try {
       alive();
       const response = await jobRequest(this.job, "GET", "/events", {query, signal: stream.signal});
       this.listener.connection(true);
-      await readEvents(response, (name, data) => this.#take(name, data), alive);
+      await readEvents(response, (name, data) => this.#onEvent(name, data), alive);
     } catch (error) {
       if (!stream.signal.aborted) throw error;
     } finally {
@@ -106,13 +109,13 @@ export class JobFeed {
   }
 
   /** @param {string} name @param {string} data */
-  #take(name, data) {
+  #onEvent(name, data) {
     const value = JSON.parse(data);
     if (name === "text") this.listener.text(value.text);
     else if (name === "trouble") this.listener.text(null);
     else if (value.seq > this.#seq) {
       this.#seq = value.seq;
-      if (!document.hidden) this.#wait = SOONEST_MS;
+      if (!document.hidden) this.#wait = MIN_POLL_MS;
       this.listener.event(value);
       this.#refreshSoon();
     }

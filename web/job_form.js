@@ -20,7 +20,7 @@ function taskForm(me) {
     name: "task",
     rows: 8,
     required: true,
-    placeholder: "What should be done, and how will the agent know that it is?"
+    placeholder: "What should be done, and how will the agent know that it is finished?"
   });
   const project = select("project", me.projects, localStorage.getItem(LAST_PROJECT));
   const agent = select(
@@ -33,9 +33,9 @@ function taskForm(me) {
   fitProject();
   const begin = async () => {
     const given = [...new FormData(element)].filter(([, value]) => String(value).trim());
-    const order = Object.fromEntries(given);
-    const job = await post("jobs", order);
-    if (order.project) localStorage.setItem(LAST_PROJECT, String(order.project));
+    const request = Object.fromEntries(given);
+    const job = await post("jobs", request);
+    if (request.project) localStorage.setItem(LAST_PROJECT, String(request.project));
     drafts.drop("task");
     go(jobLink(job));
   };
@@ -46,7 +46,7 @@ function taskForm(me) {
     fold("plain", ["More options"],
       () => h("div", "columns", field("Branch, tag or commit", text("ref", "The project's")),
         field("Check command", text("check", "Runs after the project's")),
-        field("Id", text("id", "Made up for you")))),
+        field("Id", text("id", "Generated if empty")))),
     h("div", "row end", h("small", "hint", "Ctrl+Enter"), submit("Start the job")));
   return element;
 }
@@ -62,7 +62,7 @@ export async function jobForm({root, signal}) {
     const me = await get("me", {signal});
     return me.projects.length || me.agents_without_project.length
       ? taskForm(me)
-      : empty("No project is open to you",
+      : empty("You have no access to any project",
           "Ask for one in the server's config, or send a folder of your own:",
           h("code", "",
             `reins run "TASK" -C DIR --server ${new URL(".", location.href).href.slice(0, -1)}`));

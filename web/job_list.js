@@ -1,4 +1,4 @@
-// The jobs that the reader may see, newest first, or those that a search finds.
+// Lists the jobs that the user may see, newest first, or the results of a search.
 import {get} from "./api.js";
 import {badge, facts, form, select, when} from "./controls.js";
 import {fill, h, refill, setTitle} from "./dom.js";
@@ -8,7 +8,7 @@ import {empty, load} from "./states.js";
 import {batched, poll} from "./waiting.js";
 
 const PAGE_SIZE = 30;
-const FOUND_MOST = 50;
+const MAX_RESULTS = 50;
 const STATUSES =
   ["queued", "running", "done", "failed", "check_failed", "limit", "cancelled", "parked"];
 
@@ -28,7 +28,7 @@ function listed(job) {
 }
 
 /**
- * Marks the words that were looked for.
+ * Highlights the search words in the text.
  * @param {string} text @param {string} search
  */
 function marked(text, search) {
@@ -41,18 +41,18 @@ function marked(text, search) {
 /** @param {string} q @param {AbortSignal} signal */
 async function found(q, signal) {
   /** @type {{results: Found[], partial?: boolean}} */
-  const {results, partial} = await get("search", {query: {q, limit: FOUND_MOST}, signal});
+  const {results, partial} = await get("search", {query: {q, limit: MAX_RESULTS}, signal});
   const caveat = partial &&
-    h("p", "notice warn", "Some older jobs are not indexed yet. Search again to take them in.");
+    h("p", "notice warn", "Some older jobs are not indexed yet. Search again to include them.");
   if (!results.length)
-    return [caveat, empty("No conversation has these words", "Try fewer words, or others.")];
+    return [caveat, empty("No conversation has these words", "Try fewer or different words.")];
   return [
     caveat,
     h("ul", "card rows",
       results.map(
         (job) => row(job, h("div", "snippet", marked(job.snippet, q)), facts(job.owner)))),
-    results.length === FOUND_MOST &&
-      h("p", "muted", `The first ${FOUND_MOST} are shown. More words narrow it down.`),
+    results.length === MAX_RESULTS &&
+      h("p", "muted", `The first ${MAX_RESULTS} are shown. More words narrow it down.`),
   ];
 }
 

@@ -15,7 +15,9 @@ import {Transcript} from "./transcript.js";
 /** @param {Job} job */
 function checkFact({check, status}) {
   if (!check) return "no check ran";
-  const outcome = check.passed ? "passed" : status === "check_failed" ? "failed" : "not passed";
+  let outcome = "not passed";
+  if (check.passed) outcome = "passed";
+  else if (status === "check_failed") outcome = "failed";
   return h("span", {title: check.commands.join("\n")},
     `check ${outcome}: ${check.commands.map((command) => oneLine(command, 60)).join("; ")}`);
 }
@@ -36,7 +38,7 @@ class JobView {
   actions = h("div", "row actions");
   tabs = h("nav", {class: "tabs", "aria-label": "Views of the job"});
   connection = h("div", {class: "connection", role: "status"});
-  /** For whatever the job needs from a person before it goes on. It is in view on every tab. */
+  /** Shows what the job needs from a person, such as an approval. It is visible on every tab. */
   attention = h("div", {class: "attention", "aria-live": "polite"});
 
   /** @param {Page} page @param {Job} job */
@@ -47,7 +49,7 @@ class JobView {
     this.transcript = new Transcript((turn) => askToFork(job, turn), page.signal);
     this.changes = changesView(job, page.signal);
     this.feed = new JobFeed(job, {
-      event: (event) => this.take(event),
+      event: (event) => this.onEvent(event),
       text: (text) => this.transcript.stream(text),
       job: (fresh) => this.update(fresh),
       connection: (connected) => refill(this.connection,
@@ -59,7 +61,7 @@ class JobView {
           h("a", {href: link("jobs")}, "Go to the jobs"))),
     },
       page.signal);
-    this.composer = mayAct(page.me, job) ? composer(job, () => this.feed.hurry()) : null;
+    this.composer = mayAct(page.me, job) ? composer(job, () => this.feed.pollSoon()) : null;
   }
 
   draw() {
@@ -78,11 +80,11 @@ class JobView {
   }
 
   /** @param {JobEvent} event */
-  take(event) {
+  onEvent(event) {
     this.transcript.add(event);
     const touchesFiles =
       (event.type === "result" || event.type === "changes") && event.data.changes?.length;
-    if (touchesFiles || event.type === "start") this.changes.outdate(event.seq);
+    if (touchesFiles || event.type === "start") this.changes.markStale(event.seq);
   }
 
   /** @param {Job} job */
@@ -96,7 +98,7 @@ class JobView {
     const state = `${job.status} ${job.shared} ${job.pr_url} ${!job.changed?.length}`;
     if (this.actions.dataset.state !== state) {
       this.actions.dataset.state = state;
-      refill(this.actions, jobActions(this.page.me, () => this.job, () => this.feed.hurry()));
+      refill(this.actions, jobActions(this.page.me, () => this.job, () => this.feed.pollSoon()));
     }
     refill(this.tabs, this.tabLink("Transcript"), this.tabLink("Changes", job.changed?.length));
     this.showApproval(job.status === "parked" ? job.approval : undefined);
@@ -110,7 +112,7 @@ class JobView {
     if (this.attention.dataset.call === (approval?.id ?? "")) return;
     this.attention.dataset.call = approval?.id ?? "";
     fill(this.attention,
-      approval && approvalPanel(this.page.me, this.job, approval, () => this.feed.hurry()));
+      approval && approvalPanel(this.page.me, this.job, approval, () => this.feed.pollSoon()));
   }
 
   /** @param {string} label @param {number} [count] */

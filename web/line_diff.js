@@ -2,18 +2,18 @@
 import {plural} from "./format.js";
 
 const CONTEXT = 3;
-// Beyond this, the differing middle is shown as removed and added whole.
-const CELLS_MOST = 4e6;
+// If the comparison table would be larger, the differing lines are all shown as removed and added.
+const MAX_CELLS = 4e6;
 
 /**
- * How many items two sequences share at the start, and then at the end.
+ * Returns the lengths of the common prefix and the common suffix, which do not overlap.
  * @param {ArrayLike<string>} a @param {ArrayLike<string>} b
  */
 export function commonEnds(a, b) {
-  const most = Math.min(a.length, b.length);
+  const max = Math.min(a.length, b.length);
   let head = 0, tail = 0;
-  while (head < most && a[head] === b[head]) head++;
-  while (head + tail < most && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
+  while (head < max && a[head] === b[head]) head++;
+  while (head + tail < max && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
   return [head, tail];
 }
 
@@ -22,7 +22,7 @@ export function commonEnds(a, b) {
  * @param {string[]} a @param {string[]} b
  */
 function steps(a, b) {
-  const width = b.length + 1, exact = a.length * b.length <= CELLS_MOST;
+  const width = b.length + 1, exact = a.length * b.length <= MAX_CELLS;
   const longest = new Uint16Array(exact ? (a.length + 1) * width : 0);
   for (let i = exact ? a.length - 1 : -1; i >= 0; i--) {
     for (let j = b.length - 1, at = i * width + j; j >= 0; j--, at--) {
@@ -36,7 +36,8 @@ function steps(a, b) {
     const at = i * width + j;
     const removes =
       i < a.length && (!exact || j === b.length || longest[at + width] >= longest[at + 1]);
-    const kind = exact && a[i] === b[j] ? "same" : removes ? "del" : "add";
+    const edit = removes ? "del" : "add";
+    const kind = exact && a[i] === b[j] ? "same" : edit;
     kinds.push(kind);
     if (kind !== "add") i++;
     if (kind !== "del") j++;

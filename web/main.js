@@ -1,4 +1,4 @@
-// The way in: signs in, draws the frame, and shows the page that the address names.
+// The entry point: signs in, draws the frame, and shows the page that the URL names.
 import {get, token, TOKEN_KEY} from "./api.js";
 import {button, field, tab} from "./controls.js";
 import {costPage} from "./cost_page.js";
@@ -79,19 +79,19 @@ function frame(me, signal) {
 /** @param {Me} me @param {AbortSignal} signal */
 function enter(me, signal) {
   const main = frame(me, signal);
-  let visit = new AbortController();
+  let pageLifetime = new AbortController();
   /** @param {Event} [event] */
   const show = (event) => {
-    visit.abort();
-    visit = new AbortController();
+    pageLifetime.abort();
+    pageLifetime = new AbortController();
     const {section, name, query} = currentRoute();
     const root = h("div", "page");
     fill(main, root);
     scrollTo(0, 0);
     if (event) main.focus({preventScroll: true});
-    (PAGES.get(section) ?? noPage)({root, name, query, me, signal: visit.signal});
+    (PAGES.get(section) ?? noPage)({root, name, query, me, signal: pageLifetime.signal});
   };
-  signal.addEventListener("abort", () => visit.abort());
+  signal.addEventListener("abort", () => pageLifetime.abort());
   addEventListener("hashchange", show, {signal});
   addEventListener("keydown", onShortcut, {signal});
   show();
@@ -99,7 +99,8 @@ function enter(me, signal) {
 
 async function start(notice = "") {
   session.abort();
-  const {signal} = (session = new AbortController());
+  session = new AbortController();
+  const {signal} = session;
   if (!token.get()) return signIn(notice, start);
   fill(document.body, h("main", "", loading()));
   try {

@@ -1,7 +1,7 @@
 // The part of Markdown that models write, as elements. HTML and images in it stay text.
 import {h} from "./dom.js";
 
-const PLAIN_ABOVE = 100000;
+const MAX_MARKDOWN_LENGTH = 100000;
 const FENCE = /^\s*(`{3,}|~{3,})[^`]*$/;
 const HEADING = /^#{1,6} +(.*)/;
 const ITEM = /^( *)(?:[-*+]|(\d{1,9})[.)]) +(.*)/;
@@ -58,7 +58,7 @@ function blocks(lines) {
   const made = [];
   let at = 0;
   /**
-   * Takes this line, and those after it that belong to it.
+   * Consumes the current line and the following lines that belong to the same block.
    * @param {(line: string) => unknown} belongs
    */
   const take = (belongs) => {
@@ -89,5 +89,5 @@ function blocks(lines) {
 
 /** @param {string} text */
 export function markdown(text) {
-  return text.length > PLAIN_ABOVE ? [h("p", "", text)] : blocks(text.split(/\r?\n/));
+  return text.length > MAX_MARKDOWN_LENGTH ? [h("p", "", text)] : blocks(text.split(/\r?\n/));
 }

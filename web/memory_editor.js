@@ -1,4 +1,5 @@
-// Edits a file. A save names the version that it began from, so it never undoes another's work unseen.
+// Edits a file. A save sends the version that the edit started from, so it never silently
+// overwrites someone else's change.
 import {hasStatus} from "./api.js";
 import {button, form, submit} from "./controls.js";
 import {diffRows} from "./diff_view.js";
@@ -29,7 +30,7 @@ function conflictNotice(theirs, mine) {
   return [
     h("p", {class: "notice warn", role: "alert"},
       "Somebody changed this file while you were editing, so nothing was saved. " +
-        "Below is what your text would do to theirs. Take in what you want to keep, and save again."),
+        "The diff below compares their text with yours. Merge what you want to keep, and save again."),
     h("div", "card flush", diffRows(compareTexts(theirs, mine))),
   ];
 }

@@ -55,8 +55,9 @@ function askToErase(path, view) {
       h("p", {class: "notice warn", role: "alert"}, left.join(" "),
         " To remove that too, remove those jobs, then have the operator run reins gc."));
   };
-  ask({title: "Erase this file for good?", verb: "Erase the file", danger: true, work},
-    h("p", "", "Its versions in every project and its proposals go, and cannot be restored."));
+  ask({title: "Erase this file permanently?", verb: "Erase the file", danger: true, work},
+    h("p", "",
+      "Its versions in every project and its proposals are erased, and cannot be restored."));
 }
 
 /**
@@ -64,9 +65,10 @@ function askToErase(path, view) {
  * @param {boolean} writable @param {string | null} wanted the tab
  */
 export function fileView(path, file, writable, wanted) {
-  const shown = wanted === "edit" && writable ? "edit"
-    : wanted === "history" || !file           ? "history"
-                                              : "text";
+  /** @type {"text" | "edit" | "history"} */
+  let shown = "text";
+  if (wanted === "edit" && writable) shown = "edit";
+  else if (wanted === "history" || !file) shown = "history";
   const body = h("div", "stack");
   const draw = {
     text: () => contentOf(path),

@@ -1,6 +1,6 @@
 // Every version of a file, with what it changed.
 import {get, post} from "./api.js";
-import {button, facts, fold, inPortions, when} from "./controls.js";
+import {button, facts, fold, inBatches, when} from "./controls.js";
 import {diffRows} from "./diff_view.js";
 import {h} from "./dom.js";
 import {compareTexts} from "./line_diff.js";
@@ -51,7 +51,7 @@ export async function historyOf(path, writable) {
   /** @type {{versions: Version[]}} */
   const {versions} = await get("memories/log", {query: {path, project: projectOf(path)}});
   if (!versions.length) return empty("This file has no history");
-  return inPortions(h("div", "stack"), [...versions.keys()], 50, "versions", (i) => {
+  return inBatches(h("div", "stack"), [...versions.keys()], 50, "versions", (i) => {
     const version = versions[i];
     const summary = [
       h("b", "", `Version ${version.version}`), version.deleted && h("span", "tag", "deleted"),

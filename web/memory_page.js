@@ -1,6 +1,6 @@
-// The memories, or the files of the skills, with the chosen one beside them.
+// Lists the memories or the skills' files, and shows the selected file beside the list.
 import {get} from "./api.js";
-import {button, field, inPortions, select} from "./controls.js";
+import {button, field, inBatches, select} from "./controls.js";
 import {ask} from "./dialog.js";
 import {fill, h, setTitle} from "./dom.js";
 import {fileView} from "./memory_file.js";
@@ -9,7 +9,7 @@ import {empty, load} from "./states.js";
 
 const SECTIONS = {
   memory: {
-    tops: ["/memories"],
+    roots: ["/memories"],
     title: "Memory",
     example: "notes.md",
     none: "Nothing is remembered yet",
@@ -17,7 +17,7 @@ const SECTIONS = {
       "Agents note here what they learn, and read it in later jobs on the same project. You can write here too.",
   },
   skills: {
-    tops: ["/my-skills", "/skills"],
+    roots: ["/my-skills", "/skills"],
     title: "Skills",
     example: "NAME/SKILL.md",
     none: "No skills yet",
@@ -27,7 +27,7 @@ const SECTIONS = {
 };
 
 /**
- * The narrowest space that holds a path.
+ * Returns the most specific space that contains the path.
  * @param {Space[]} spaces @param {string} path
  */
 function spaceOf(spaces, path) {
@@ -63,7 +63,7 @@ function spaceList(space, files, chosen) {
   return h("section", "",
     h("h2", "", space.path, space.review && h("span", "tag", "reviewed"),
       !space.writable && h("span", "tag", "read-only")),
-    files.length ? inPortions(h("ul"), files, 200, "files", row) : h("p", "muted", "No files"));
+    files.length ? inBatches(h("ul"), files, 200, "files", row) : h("p", "muted", "No files"));
 }
 
 /** @param {Space[]} spaces @param {MemoryFile[]} files @param {MemoryFile} [chosen] */
@@ -91,10 +91,10 @@ export function memoryPage({root, query, signal}, section) {
   fill(root, heading, body);
   load(body, async () => {
     /** @type {{files: MemoryFile[], spaces: Space[]}[]} */
-    const listings =
-      await Promise.all(words.tops.map((top) => get("memories", {query: {path: top}, signal})));
+    const listings = await Promise.all(
+      words.roots.map((folder) => get("memories", {query: {path: folder}, signal})));
     const files = listings.flatMap((listing) => listing.files);
-    // The reader's own folder comes first, so that a new file is private unless they choose.
+    // The user's own folder comes first, so that a new file is private by default.
     const isOwn = (/** @type {Space} */ space) => Number(space.path === "/memories/me");
     const spaces =
       listings.flatMap((listing) => listing.spaces).sort((a, b) => isOwn(b) - isOwn(a));

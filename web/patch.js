@@ -1,4 +1,4 @@
-// Reads a patch in git's form.
+// Parses a patch in git's format.
 
 /** @type {Record<string, string>} */
 const ESCAPES = {
@@ -13,8 +13,8 @@ const ESCAPES = {
 
 /** @param {string} quoted a name between git's quotes, where \NNN is a byte */
 function unquote(quoted) {
-  return quoted.replace(/((?:\\[0-7]{3})+)|\\(.)/g, (_, octal, letter) => {
-    if (letter) return ESCAPES[letter] ?? letter;
+  return quoted.replace(/((?:\\[0-7]{3})+)|\\(.)/g, (_, octal, escaped) => {
+    if (escaped) return ESCAPES[escaped] ?? escaped;
     const digits = String(octal).split("\\").slice(1);
     return new TextDecoder().decode(Uint8Array.from(digits, (byte) => parseInt(byte, 8)));
   });

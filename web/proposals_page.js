@@ -1,6 +1,6 @@
-// What agents would write to a reviewed memory, for a person to accept or reject.
+// Shows the changes that agents propose to a reviewed memory, for a person to accept or reject.
 import {get, post} from "./api.js";
-import {button, facts, inPortions} from "./controls.js";
+import {button, facts, inBatches} from "./controls.js";
 import {diffRows} from "./diff_view.js";
 import {fill, h, setTitle} from "./dom.js";
 import {compareTexts} from "./line_diff.js";
@@ -39,7 +39,7 @@ export function proposalsPage({root, signal}) {
       return empty("Nothing waits for review",
         "When an agent writes to a group's reviewed memory, the change waits here.");
     }
-    return inPortions(
+    return inBatches(
       h("div", "stack"), proposals, 20, "proposals", (proposal) => card(proposal, () => {
         list.focus({preventScroll: true});
         show();

@@ -1,4 +1,4 @@
-// A page's address is in the fragment, so the server has one page and a proxy may put it anywhere.
+// Routes live in the URL fragment, so the server serves one page and a proxy may use any prefix.
 
 /** @param {string} path @param {Query} query empty values are left out */
 export function withQuery(path, query = {}) {
@@ -24,7 +24,7 @@ export function jobOfKey(key) {
 }
 
 /**
- * A link to the file that is open stays with its project.
+ * Returns a link to a file. If the file is the open one, the link keeps the selected project.
  * @param {string} path of a memory or a skill's file @param {Query} [query]
  */
 export function fileLink(path, query) {
@@ -48,14 +48,14 @@ export function currentRoute() {
   }
 }
 
-/** Shows the page at `address`, afresh if it is the current one. */
+/** Shows the page at `address`, and redraws it if it is already the current page. */
 export function go(address = location.hash) {
   if (address === location.hash) dispatchEvent(new Event("hashchange"));
   else location.hash = address;
 }
 
 /**
- * Notes a page's own state in the address, without drawing it again.
+ * Stores a page's state in the URL without redrawing the page.
  * @param {string} address
  */
 export function remember(address) {

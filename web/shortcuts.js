@@ -1,4 +1,4 @@
-// Single keys, which count while nothing is being typed. A page marks its targets with data-key.
+// Single-key shortcuts, active while no field has the focus. Pages mark targets with data-key.
 import {h} from "./dom.js";
 import {go, link} from "./router.js";
 

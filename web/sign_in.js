@@ -4,7 +4,7 @@ import {fill, h, setTitle} from "./dom.js";
 
 const REFUSED = "This token is not valid. It may be mistyped, expired or revoked.";
 
-/** @param {string} notice why the reader is here @param {() => void} done */
+/** @param {string} notice why the user is here @param {() => void} done */
 export function signIn(notice, done) {
   const input =
     h("input", {name: "token", type: "password", required: true, autocomplete: "current-password"});

@@ -1,11 +1,11 @@
 // Reads server-sent events from a response. EventSource cannot send a token.
 
 /**
- * Calls `take` for each whole event until the stream ends; one that is cut short is dropped.
- * @param {Response} response @param {(name: string, data: string) => void} take
+ * Calls `onEvent` for each complete event until the stream ends. A truncated event is dropped.
+ * @param {Response} response @param {(name: string, data: string) => void} onEvent
  * @param {() => void} alive called for any bytes, comments included
  */
-export async function readEvents(response, take, alive) {
+export async function readEvents(response, onEvent, alive) {
   if (!response.body) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "", name = "";
@@ -20,7 +20,7 @@ export async function readEvents(response, take, alive) {
       if (line.startsWith("data:")) data.push(line.slice(5));
       else if (line.startsWith("event:")) name = line.slice(6).trim();
       else if (line === "" || line === "\r") {
-        if (data.length) take(name, data.join("\n"));
+        if (data.length) onEvent(name, data.join("\n"));
         [name, data] = ["", []];
       }
     }

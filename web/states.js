@@ -1,4 +1,4 @@
-// How the page says that something is loading, empty, done or has failed.
+// Loading indicators, empty states, toasts and error displays.
 import {fill, h} from "./dom.js";
 
 export const toasts = h("div", {class: "toasts", role: "status"});
@@ -36,7 +36,8 @@ export function failure(error, retry) {
 const latest = new WeakMap();
 
 /**
- * Fills `place` with what `make` gives, or with its failure. Of overlapping loads, the last counts.
+ * Fills `place` with the result of `make`, or with its error. If loads overlap, the last one
+ * wins.
  * @param {HTMLElement} place @param {() => Promise<Child | Child[]>} make
  */
 export async function load(place, make) {

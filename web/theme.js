@@ -1,4 +1,4 @@
-// Light or dark: the system's choice, unless the reader has made one.
+// Applies the light or dark theme. It follows the system unless the user has chosen one.
 import {select} from "./controls.js";
 
 const KEY = "reins.theme";
@@ -8,7 +8,7 @@ export function applyTheme() {
 }
 
 export function themePicker() {
-  const options = [["system", "As the system"], ["light", "Light"], ["dark", "Dark"]];
+  const options = [["system", "System default"], ["light", "Light"], ["dark", "Dark"]];
   const picker = select("theme", options, localStorage.getItem(KEY));
   picker.addEventListener("change", () => {
     localStorage.setItem(KEY, picker.value);

@@ -10,7 +10,7 @@ import {batched} from "./waiting.js";
 const WINDOW = 150;
 const NEAR_END_PX = 60;
 /** @type {Record<string, string>} */
-const DOINGS = {
+const STATUS_TEXTS = {
   running: "Working…",
   queued: "Waiting in the queue…"
 };
@@ -50,7 +50,7 @@ export class Transcript {
     this.fork = fork;
     this.signal = signal;
     let before = 0;
-    // Growth below the reader is no reason to stop following; only scrolling up is.
+    // Keep following when the content grows. Stop only when the user scrolls up.
     addEventListener("scroll", () => {
       if (!this.element.hidden) this.#follow(isAtEnd() || (this.#following && scrollY >= before));
       before = scrollY;
@@ -81,7 +81,8 @@ export class Transcript {
 
   /** @param {string} status */
   setStatus(status) {
-    this.#status = this.element.dataset.status = status;
+    this.#status = status;
+    this.element.dataset.status = status;
     this.#drawSoon();
   }
 
@@ -124,7 +125,7 @@ export class Transcript {
   #draw() {
     if (this.signal.aborted || this.element.hidden) return;
     const count = this.#entries.length;
-    // Nothing is taken away from under a reader who has scrolled up.
+    // Old entries are not removed while the user has scrolled up.
     const first = this.#following ? Math.max(this.#first, count - this.#window) : this.#first;
     for (const entry of this.#entries.slice(this.#first, first)) {
       entry.node?.remove();
@@ -138,7 +139,7 @@ export class Transcript {
 
   #drawEnds() {
     const doing =
-      DOINGS[this.#status] ?? (this.#entries.length ? "" : "Nothing is in the log yet.");
+      STATUS_TEXTS[this.#status] ?? (this.#entries.length ? "" : "Nothing is in the log yet.");
     this.#earlier.hidden = !this.#first;
     fill(this.#earlier, `Show earlier (${whole(this.#first)} left)`);
     refill(this.#tail,
@@ -160,7 +161,8 @@ export class Transcript {
 
   /** @param {boolean} following */
   #follow(following) {
-    this.#following = this.jump.hidden = following;
+    this.#following = following;
+    this.jump.hidden = following;
   }
 
   #toEnd() {

@@ -1,4 +1,4 @@
-// The shapes that the modules share. Only tsc reads this file.
+// The types that the modules share. Only tsc reads this file.
 
 /**
  * @typedef {{user: string, admin: boolean, groups: string[], projects: string[], agents: string[],
@@ -50,7 +50,7 @@
 
 /**
  * @typedef {{kind: "add" | "del" | "same" | "hunk", text: string, old?: number, new?: number,
- *   changed?: [number, number]}} DiffRow `changed` is the stretch that differs from its twin
+ *   changed?: [number, number]}} DiffRow `changed` is the range that differs from the paired row
  * @typedef {{path: string, notes: string[], added: number, removed: number,
  *   rows: DiffRow[]}} FileDiff
  */
@@ -59,5 +59,5 @@
  * @typedef {Node | string | false | null | undefined} Child
  * @typedef {Record<string, string | number | boolean | null | undefined>} Query
  * @typedef {{root: HTMLElement, name: string, query: URLSearchParams, me: Me,
- *   signal: AbortSignal}} Page `signal` is aborted when the reader leaves the page
+ *   signal: AbortSignal}} Page `signal` is aborted when the user leaves the page
  */

@@ -1,7 +1,7 @@
-// Timers that end with the page that set them.
+// Helpers to sleep, poll and batch calls. An AbortSignal stops the first two.
 
 /**
- * Waits, but no longer than any of the signals lives.
+ * Resolves after `ms`, or as soon as any of the signals is aborted.
  * @param {number} ms @param {...AbortSignal} signals
  */
 export function pause(ms, ...signals) {
@@ -17,7 +17,7 @@ export function pause(ms, ...signals) {
 }
 
 /**
- * Repeats `work` while the tab is in view. A round that fails is skipped.
+ * Repeats `work` while the tab is visible. Failures are ignored.
  * @param {number} ms @param {AbortSignal} signal @param {() => Promise<unknown>} work
  */
 export async function poll(ms, signal, work) {
@@ -27,7 +27,7 @@ export async function poll(ms, signal, work) {
 }
 
 /**
- * Gives a function whose calls within `ms` lead to one run of `work`.
+ * Returns a function that merges all its calls within `ms` into one run of `work`.
  * @param {number} ms @param {() => void} work
  */
 export function batched(ms, work) {

@@ -37,7 +37,8 @@ begin_repository() {
         configure extensions objectformat "$2"
     fi
     if [ -e .git/objects/pack/pack-base.promisor ]; then
-        # Git reads this in version 0 too, where libgit2 does not refuse the repository for it.
+        # Git also reads this extension in format version 0. With version 1, libgit2 would reject
+        # it.
         configure extensions partialclone origin
     fi
     configure core repositoryformatversion $version
@@ -80,8 +81,8 @@ set_head() {
     echo "$1" >.git/reins-start
 }
 
-# The user's filter may need their keys, so a table stands in for it: each file's content is paired
-# with the blob that HEAD has for it. Any other content passes through unchanged.
+# The user's filter may need their keys, so a lookup table replaces it: each file's content is
+# paired with the blob that HEAD has for it. Any other content passes through unchanged.
 write_stand_in_filter() {
     mkdir -p "$filter_data"/{clean,smudge,content}
     cat >"$filter_data/run" <<'END'
@@ -159,8 +160,8 @@ commit_index() {
     set_head "$commit"
 }
 
-# Arguments: the list of its files, HEAD's commit, and the names of its filters.
-# What differs from HEAD is committed, so that undoing a change returns to the job's base.
+# Arguments: the list of the repository's files, HEAD's commit, and the names of its filters.
+# Differences from HEAD are committed, so that undoing a change returns to the job's base.
 fill_from_history() {
     local name
     set_head "$2"
@@ -177,7 +178,7 @@ fill_from_history() {
         commit_index "The user's uncommitted work" "$(git log -1 --format=%ct)" -p HEAD
 }
 
-# With so low a threshold, all files go into one pack, which is much faster than one by one.
+# A bigFileThreshold of 0 puts all files into one pack, which is much faster than loose objects.
 fill_from_files() {
     branch=${branch:-main}
     rm -f .git/info/sparse-checkout
@@ -197,8 +198,8 @@ fill_repository() {
     rm "$top/$1"
 }
 
-# As in a clone, where a submodule's repository outlives its folder. A .gitmodules that git cannot
-# parse leaves them working as they are.
+# Moves each submodule's repository into .git/modules, as in a clone, so that it survives when its
+# folder is removed. If git cannot parse .gitmodules, the submodules still work where they are.
 register_submodules() {
     if [ ! -e .gitmodules ] || ! command -v git >/dev/null; then return; fi
     git submodule --quiet init -- "$@" &>/dev/null || true

@@ -22,7 +22,7 @@ _reins() {
     [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]] || return 0
     help=$("$reins" "${command[@]}" --help 2>/dev/null)
 
-    # Bash makes three words of --flag=value.
+    # Bash splits --flag=value into three words.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
     value=$(awk -v flag="$previous" '/^  -[^ ]+ [A-Z]/ && $1 == flag { print $2 }' <<<"$help")
     if [[ -z $value && $current == -* ]]; then

@@ -45,7 +45,7 @@ for line in $help; do
 done
 name=${help[1]#*\[flags\]}
 _reins_action $name
-# A hint for the word would keep a flag from being completed.
+# Offering a hint for the positional argument would prevent flags from being completed.
 [[ $PREFIX == -* ]] && action=false
 [[ -n $name ]] && specs+=("*:${name# }:$action")
 

@@ -2,7 +2,7 @@
 DIST := $(BUILD)/dist
 DIST_CFLAGS := -O2 -fPIE -ffunction-sections -fdata-sections -fstack-protector-strong \
 	-fstack-clash-protection -D_FORTIFY_SOURCE=2
-# Packed relocations are fewer pages to read at each start.
+# Packed relocations leave fewer pages to read at startup.
 DIST_LDFLAGS := -pie -Wl,--gc-sections,-O1,-z,relro,-z,now,-z,noexecstack,-z,pack-relative-relocs
 DIST_LDFLAGS += -Wl,--wrap=gnutls_global_init,--wrap=gnutls_global_deinit,--wrap=MHD_start_daemon
 
@@ -29,7 +29,7 @@ $(DIST)/sources/%/built: $(DIST)/apt/updated packaging/dist/build-library
 $(DIST)/late_gnutls.o: packaging/dist/late_gnutls.c $(DIST)/sources/gnutls28/built
 	$(CC) $(DIALECT) $(WARNINGS) -I$(DIST)/prefix/include $(DIST_CFLAGS) -c $< -o $@
 
-# They turn the ordinary build into this one, in a folder of its own.
+# These settings make the ordinary build rules produce the static binary, in a separate folder.
 DIST_SETTINGS = --no-print-directory BUILD=$(DIST)/objects CPPFLAGS='-I$(DIST)/prefix/include' \
 	CFLAGS='$(DIST_CFLAGS) -g -ffile-prefix-map=$(CURDIR)=.' LDFLAGS='$(DIST_LDFLAGS)' \
 	ARCHIVES='$(DIST)/late_gnutls.o $(OUR_ARCHIVES) $(DEBIAN_ARCHIVES)' \

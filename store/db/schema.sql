@@ -1,8 +1,8 @@
 CREATE TABLE identity (id TEXT NOT NULL);
 INSERT INTO identity VALUES (lower(hex(randomblob(4))));
 
--- A server's job has an owner. It waits for a slot from the time `due` on, and `holder` is the
--- server that runs it.
+-- Only jobs submitted to a server have an owner. Such a job waits for a slot from the time `due`,
+-- and `holder` is the server that runs it.
 CREATE TABLE jobs (
     key TEXT PRIMARY KEY, id TEXT NOT NULL, created REAL NOT NULL, claimed REAL NOT NULL,
     epoch INTEGER NOT NULL, seq INTEGER NOT NULL, status TEXT, summary TEXT,
@@ -65,14 +65,16 @@ CREATE TABLE audit (
     n INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,
     data TEXT NOT NULL, hash TEXT NOT NULL);
 
--- Memories and skills. A space is one user's, one group's or everybody's; memory/sql.h names them.
+-- Memories and skills. A space is one user's, one group's or everybody's;
+-- store/memory/sql.h names them.
 CREATE TABLE memory_spaces (
     space TEXT PRIMARY KEY,
     files INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
     writes INTEGER NOT NULL
 );
--- Mode 0 is a deletion. "call" is set for as long as the job that wrote it could write it again.
+-- Mode 0 marks a deletion. "call" is the tool call that wrote the version. It stays set while a
+-- resumed job could repeat that call.
 CREATE TABLE memory_versions (
     space TEXT NOT NULL,
     path TEXT NOT NULL,

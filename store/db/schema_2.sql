@@ -1,4 +1,5 @@
--- A scope names the project that a job worked on. For a memory, '' is every project.
+-- A scope names the project that a job worked on. A memory with the scope '' applies to every
+-- project.
 ALTER TABLE jobs ADD COLUMN scope TEXT;
 ALTER TABLE memory_versions ADD COLUMN scope TEXT NOT NULL DEFAULT '';
 ALTER TABLE proposals ADD COLUMN scope TEXT;
@@ -19,8 +20,9 @@ UPDATE memory_versions
 CREATE INDEX jobs_by_scope ON jobs (scope);
 CREATE INDEX memory_versions_by_scope ON memory_versions (scope);
 
--- The newest version of each file in each scope. A project's row hides the one for every project,
--- also with mode 0, which is a deletion. A write for every project removes the projects' rows.
+-- The newest version of each file in each scope. A project's row hides the row that applies to
+-- every project, even when it has mode 0 (a deletion). A write for every project removes the
+-- per-project rows.
 CREATE TABLE memory_heads (
     space TEXT NOT NULL,
     scope TEXT NOT NULL,

@@ -6,8 +6,8 @@ CREATE TABLE locks (
     key TEXT PRIMARY KEY, holder bigint NOT NULL REFERENCES leases ON DELETE CASCADE);
 CREATE INDEX locks_by_holder ON locks (holder);
 
--- A lease ends with its connection, or 10 s after its renewal. After PostgreSQL's own restart, each
--- process has that long to reconnect.
+-- A lease ends when its connection closes, or 10 s after its last renewal. After PostgreSQL
+-- restarts, each process has 10 s to reconnect.
 CREATE FUNCTION lease_lives(bigint) RETURNS boolean LANGUAGE sql AS $$
     SELECT EXISTS (SELECT 1 FROM leases WHERE CASE
         WHEN holder <> $1 THEN false
@@ -17,12 +17,13 @@ CREATE FUNCTION lease_lives(bigint) RETURNS boolean LANGUAGE sql AS $$
         ELSE NOT pg_try_advisory_xact_lock_shared($1) END)
 $$;
 
--- Counts the collections that deleted blobs. Each one invalidates every machine's stat caches.
+-- Counts the garbage collections that deleted blobs. Each one invalidates every machine's stat
+-- caches.
 CREATE TABLE sweeps (n bigint NOT NULL);
 INSERT INTO sweeps VALUES (0);
 
--- The search. As on SQLite, punctuation separates words, accents are ignored, and there are no stop
--- words.
+-- Full-text search. As on SQLite, punctuation separates words, accents are ignored, and there are
+-- no stop words.
 CREATE TEXT SEARCH DICTIONARY stems (TEMPLATE = snowball, LANGUAGE = english);
 CREATE TEXT SEARCH CONFIGURATION stems (COPY = english);
 ALTER TEXT SEARCH CONFIGURATION stems ALTER MAPPING REPLACE english_stem WITH stems;

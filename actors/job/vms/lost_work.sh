@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Finds work that the workspace's files lack, and writes it as patches into $PATCHES. lost_work.c
-# appends the calls. Each finding is a line of output: its kind, its patch's name or "-", and what
-# it is, with tabs between them.
+# Finds work that is not in the workspace's files, and saves it as patches in $PATCHES. lost_work.c
+# appends the calls to these functions. Each finding is one line of output with three tab-separated
+# fields: its kind, its patch's name or "-", and a description.
 exec 2>/dev/null
 command -v git >/dev/null || exit 0
 export LC_ALL=C
@@ -11,7 +11,7 @@ report() {
     printf '%s\t%s\t%s\n' "$1" "$2" "${3//[$'\t\n']/ }"
 }
 
-# Arguments: the kind, what it is, and a command that prints the patch.
+# Saves and reports one patch. Arguments: the kind, the description, and a command that prints it.
 save() {
     count=$((count + 1))
     if ! "${@:3}" >"$PATCHES/$count" || [ "$(wc -c <"$PATCHES/$count")" -gt $((200 << 20)) ]; then
@@ -22,8 +22,8 @@ save() {
     fi
 }
 
-# Arguments: what the paths are to start with, then pairs of a tree before and a tree after.
-# The array `only` narrows it to some paths.
+# Arguments: a prefix for the paths, then pairs of an old tree and a new tree. If the array `only`
+# is not empty, the patch is limited to those paths.
 print_patch() {
     local prefix=$1
     while [ $# -gt 2 ]; do
@@ -33,8 +33,8 @@ print_patch() {
     done
 }
 
-# Arguments: a tree before and a tree after. Prints the second, with content in place of its new LFS
-# pointers, since their objects end with the VM. `git apply` writes such content as it is.
+# Arguments: an old tree and a new tree. Prints a copy of the new tree in which new LFS pointers are
+# replaced by their content, because the LFS objects are lost with the VM.
 with_lfs_content() {
     local index=$PATCHES/index entry path mode blob
     if [ -z "$(git config filter.lfs.process)" ]; then echo "$2" && return; fi
@@ -48,7 +48,7 @@ with_lfs_content() {
     rm -f "$index"
 }
 
-# Arguments: what it is, then pairs of trees.
+# Arguments: the description, then pairs of trees.
 save_work() {
     local what=$1${folder:+ of the submodule ${folder%/}} pairs=()
     while [ $# -gt 2 ]; do
@@ -62,13 +62,14 @@ names_changed() {
     git diff-tree -r -z --name-only --ignore-submodules "$@" | sort -z
 }
 
-# Arguments: a tree before, a tree after, and options. Prints the paths that differ between the
-# two, and that the workspace still has as they were before.
+# Arguments: an old tree, a new tree, and options for diff-tree. Prints the paths that differ
+# between the two and that still have their old content in the workspace.
 names_undone() {
     comm -z -23 <(names_changed "$@") <(names_changed "$1" "$files")
 }
 
-# Arguments: pairs of trees. Whether HEAD's new commits have had each changed file just so.
+# Arguments: pairs of trees. Succeeds if the new content of every changed file appears in a commit
+# that was added to HEAD during the job.
 was_committed() {
     while [ $# -gt 1 ]; do
         [ -z "$(comm -23 <(git diff-tree -r --ignore-submodules "$1" "$2" | cut -d' ' -f4 | sort -u) \
@@ -77,8 +78,9 @@ was_committed() {
     done
 }
 
-# Arguments: what it is, then pairs of trees. A patch that can be reversed is in the workspace,
-# unless it only happens to fit: among repeated lines, or for a mode, which git does not check.
+# Arguments: the description, then pairs of trees. If the patch can be reversed, the workspace
+# normally has the work already. A patch can also reverse by accident (among repeated lines, or for
+# a mode change, which git does not check), so names_undone is checked first.
 save_unless_present() {
     if [ "$(names_undone "$2" "$3" | wc -c)" -gt 0 ] ||
         ! { print_patch '' "${@:2}" | git apply --reverse --check || was_committed "${@:2}"; }; then
@@ -86,7 +88,7 @@ save_unless_present() {
     fi
 }
 
-# Arguments: what it is, and two trees. The paths come on stdin.
+# Arguments: the description and two trees. The paths to save are read from stdin.
 save_paths() {
     local only
     mapfile -d '' -t only
@@ -102,7 +104,7 @@ save_commits() {
         save_unless_present "$1" "$(fork_point "$2")" "$2"
 }
 
-# What `git add -A` would commit in the current folder. The real index stays as it is.
+# Prints the tree that `git add -A` would stage in the current folder, without changing the index.
 tree_of_files() {
     local index=$PATCHES/index
     cp -p "$(git rev-parse --git-path index)" "$index"
@@ -129,7 +131,8 @@ save_branches() {
     done < <(git for-each-ref --no-merged "$start" --format='%(refname) %(worktreepath)' refs/{heads,tags})
 }
 
-# A detached commit that HEAD left and never came back to. The reflog begins with the newest entry.
+# Saves each detached commit that HEAD left and never returned to. The reflog lists the newest entry
+# first.
 save_detached_commits() {
     local commit subject seen=
     while read -r commit subject; do
@@ -150,8 +153,9 @@ save_worktrees() {
     done < <(git worktree list --porcelain | sed -n 's/^worktree //p' | tail -n +2)
 }
 
-# Such as after `git checkout HEAD~ -- FILE`, to see a test fail. A new file that was added and then
-# removed is taken for scratch, unless nothing else is left.
+# Saves committed or staged changes that were undone in the files, for example by `git checkout
+# HEAD~ -- FILE`. A file that was added and then removed counts as a scratch file, unless the job
+# changed nothing else.
 save_undone_changes() {
     local older index options=(--diff-filter=a)
     older=$(git merge-base "$head" "$start") || return
@@ -170,13 +174,14 @@ save_sparse_deletions() {
         < <(comm -z -12 <(sort -z "$skipped") <(names_changed --diff-filter=D "$start" "$files"))
 }
 
-# Whether the filter changed nothing in the base's version of a file, as is usual where it only
-# strips something. Then a stored version is ordinary content.
+# Succeeds if the filter left the base's version of the file unchanged, which is usual for filters
+# that only strip something. Git's stored form of such a file is ordinary content.
 is_stored_as_it_is() {
     [ -f "$WORKSPACE/.git/reins-filter/content/$(git rev-parse -q --verify "$start:$1")" ]
 }
 
-# Another version of a filtered file comes out as git stores it: an LFS pointer, or encrypted.
+# Reports filtered files that were checked out from another commit, and so hold git's stored form
+# (an LFS pointer or encrypted data) instead of their content.
 report_stored_forms() {
     local filters name path blob
     filters=$(git rev-parse --git-path reins-filters)
@@ -225,7 +230,8 @@ check_repository() {
     done < <(git ls-files -z --stage | grep -z '^160000')
 }
 
-# Small text files may be source that a rule caught by accident. The rest can be built again.
+# Prints small text files as a patch, since they may be source code that an ignore rule matched by
+# accident. Other ignored files are assumed to be build output.
 print_new_files() {
     local path
     for path; do

@@ -1,5 +1,5 @@
 #pragma once
 #include <stddef.h>
 
-/* Sorts `values`, of which there is at least one. */
+/* Returns the median, and sorts `values` in place. `count` must be at least 1. */
 double median(int *values, size_t count);
