@@ -1,4 +1,4 @@
-"""schemathesis sends what it makes of openapi.json, valid or not, to a server that has jobs."""
+"""Sends valid and invalid requests, generated from openapi.json by schemathesis, to a server."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import subprocess
 
 from tests.support.model import by_turn, write
 
-# Names that exist, for most requests, so that they get past the look-ups.
+# Most requests use names that exist, so that they get past the lookups.
 SETTINGS = """
 [dictionaries.ids]
 values = %s

@@ -1,4 +1,4 @@
-"""What the parts of the benchmark share."""
+"""Helpers that the benchmarks share."""
 
 import re
 import time

@@ -19,7 +19,7 @@ WARM_UP = 10
 
 
 class ManyJobsModel(Listener):
-    """Does as little as it can. It tells a request's turn by the id of the last call in it."""
+    """A minimal model server. It finds a request's turn from the id of the last call in it."""
 
     def __init__(self, steps, on_turn):
         self.responses = [response(step, turn) for turn, step in enumerate([*steps, "Done."])]
@@ -77,7 +77,7 @@ def throughput(count):
 
 
 def cost(name, steps, goal):
-    """What the server asks while the model is silent is measured too, and taken off."""
+    """Measures the database traffic of a turn. The server's idle traffic is subtracted."""
     marks = []
 
     def mark():

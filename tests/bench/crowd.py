@@ -26,13 +26,14 @@ class Crowd:
 
 
 def delay_p99(metrics):
-    """The bound of the histogram's bucket that holds it."""
+    """Returns the upper bound of the histogram bucket that holds the 99th percentile."""
     buckets = re.findall(r'reins_loop_delay_seconds_bucket\{le="(.+)"\} (\d+)', metrics)
     return next(float(le) for le, count in buckets if int(count) >= 0.99 * int(buckets[-1][1]))
 
 
-def gather(count):
-    """Jobs come as fast as one client can send them, read five files, and wait on the model."""
+def run_jobs(count):
+    """Submits jobs as fast as one client can. Each reads five files and then waits for the
+    model."""
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     bench = Bench()
     bench.reins.files(NOTES)
@@ -54,7 +55,7 @@ def gather(count):
 
 
 def crowd(_):
-    few, many = gather(1000), gather(10_000)
+    few, many = run_jobs(1000), run_jobs(10_000)
     report("10,000 jobs of 50 KB: until all wait", many.seconds, "s")
     report("  peak memory", many.megabytes, "MB", 1000)
     report("  the loop's delay, p99, at most", many.delay_ms, "ms", 20)

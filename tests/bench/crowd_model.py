@@ -20,7 +20,7 @@ class Arrival:
 
 
 class CrowdModel:
-    """Answers by how many results a request has. A step of None leaves it unanswered."""
+    """Chooses a reply by the number of results in the request. A step of None never replies."""
 
     def __init__(self, steps):
         self.responses = [step and response(step, number) for number, step in enumerate(steps)]

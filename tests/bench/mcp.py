@@ -18,7 +18,7 @@ MESSAGE = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params
 
 
 def bare(send, receive):
-    """The server's own time, with the least that a client can do."""
+    """Measures the MCP server's own time, using a minimal client."""
     times = []
     for _ in range(CALLS):
         began = time.perf_counter()
@@ -35,7 +35,8 @@ def bare_stdio():
 
 
 def bare_http(server):
-    """Sends the last request of reins again, since reading its headers is the server's time."""
+    """Replays reins's last request, so that parsing the same headers counts as the server's
+    time."""
     headers, message = server.seen[-1]
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     request = (
@@ -55,8 +56,8 @@ def mcp(_):
     try:
         for name, entry, own_time in ways:
             bench.reins.config["tools"] = {"s": {"kind": "mcp", **entry}}
-            # A call with wrong arguments is logged like any other, and does nothing.
-            # The two take turns, so that both meet the same load.
+            # A call with wrong arguments is logged like any other but does nothing, so it is the
+            # baseline. The two kinds of call alternate, so that both see the same load.
             bench.start([*[call("s__do"), call("s__do", say="a")] * CALLS, "Done."]).finish(0)
             times = bench.model.turn_times()
             logged, whole = median(times[0::2]) * 1000, median(times[1::2]) * 1000

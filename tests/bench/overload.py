@@ -14,7 +14,8 @@ SLOTS, TURNS, REPLY_S = 32, 30, 0.5
 
 
 def run_batch(fails):
-    """The mean count of requests being answered while every slot has a job, and the refusals."""
+    """Returns the mean number of requests in flight while all slots are busy, and the refusal
+    rate."""
     spans, refusals, lock = [], [], threading.Lock()
     active = set()
 
@@ -44,11 +45,9 @@ def run_batch(fails):
 
 
 def overload(_):
-    dice = random.Random(1)
+    rng = random.Random(1)
     for share in (0, 0.05):
-        mean, _ = run_batch(
-            lambda _, s=share: dice.random() < s and Status(dice.choice([502, 529]))
-        )
+        mean, _ = run_batch(lambda _, s=share: rng.random() < s and Status(rng.choice([502, 529])))
         name = f"requests in flight, -j {SLOTS}, {share:.0%} overloads"
         report(name, mean, "", 26, at_least=True)
     mean, refused = run_batch(lambda active: active >= 16 and Status(429))

@@ -10,7 +10,7 @@ from tests.bench.crowd import crowd
 from tests.support.harness import wait_for
 from tests.support.model import bash, call
 
-# The call, the same for rg, and what both must find.
+# Each row has the tool call, the equivalent arguments for rg, and text that both must find.
 SEARCHES = [
     (call("grep", pattern="file 31337,"), ["-n", "file 31337,"], "f31337.c:1:"),
     (call("grep", pattern=r"\w+ 4242\d\b"), ["-n", r"\w+ 4242\d\b"], "f42429.c:1:"),
@@ -24,7 +24,8 @@ SEARCHES = [
 
 
 def held(bench, steps):
-    """Runs a job up to a request that is never answered. Gives its seconds, memory and results."""
+    """Runs a job up to a request that is never answered. Returns its seconds, memory and
+    results."""
     job = bench.start([*steps, None])
     wait_for(lambda: len(bench.model.exchanges) > len(steps) or job.process.poll(), 600)
     seconds, megabytes = bench.model.exchanges[-1].began - bench.began, peak_megabytes(job)

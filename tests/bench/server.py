@@ -46,11 +46,14 @@ def bases(reins):
 
 
 def store_copies(reins):
-    """Copies the one job's row. A list reads no log, so the copies have none."""
+    """Fills the store with copies of the one job's row. Listing reads no events, so none are
+    copied."""
     with closing(sqlite3.connect(reins.state / "store.db")) as store, store:
         created, seq, summary = store.execute("SELECT created, seq, summary FROM jobs").fetchone()
         for n in range(STORED - 1):
-            owner = "few" if n % 20_000 == 0 else "many" if n % 2 else f"user{n % 50}"
+            owner = "many" if n % 2 else f"user{n % 50}"
+            if n % 20_000 == 0:
+                owner = "few"
             status = "done" if n % 10_000 else "failed"
             text = json.dumps({**json.loads(summary), "id": f"j{n}", "status": status})
             store.execute(

@@ -1,5 +1,5 @@
-"""Keeps one server at all kinds of work, and fails if its memory or its descriptors grow.
-The argument is the minutes."""
+"""Runs mixed work on one server, and fails if its memory or descriptor count grows. The argument
+is the duration in minutes."""
 
 import itertools
 import re
@@ -91,7 +91,7 @@ class Soak:
         self.reins.model.requests.clear()
 
     def sample(self):
-        """Megabytes, descriptors and threads, while no job runs."""
+        """Returns the megabytes, descriptors and threads in use while no job runs."""
         metrics = self.users[0].ask("GET", "/metrics").body.decode()
         status = Path(f"/proc/{self.server.running.process.pid}/status").read_text()
         return (
@@ -105,8 +105,8 @@ def is_end(event):
     return event["data"].get("type") == "end"
 
 
-def judge(samples):
-    """The first third is for filling caches and hiring workers."""
+def check_growth(samples):
+    """The first third of the samples is ignored, since caches and thread pools grow during it."""
     third = len(samples) // 3
     middle, last = (
         list(zip(*part, strict=True)) for part in (samples[third:-third], samples[-third:])
@@ -129,7 +129,7 @@ def main():
             print("{:6.1f}{:8}{:8.1f}{:8}{:8}".format(*row), flush=True)
         soak.server.stop()
         assert not reins.model.violations and not reins.boxes()
-    judge(samples)
+    check_growth(samples)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A model server that does as little as it can, and notes when each request and reply passes."""
+"""A minimal model server that records the time of each request and reply."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from tests.support.sshd import Listener
 @dataclass
 class Exchange:
     began: float  # the request's first bytes arrived
-    arrived: float  # its last did
+    arrived: float  # the request's last bytes arrived
     answered: float
 
 
@@ -44,16 +44,16 @@ class TimedModel(Listener):
         threading.Thread(target=self.converse, args=(connection,), daemon=True).start()
 
     def converse(self, connection):
-        room = memoryview(bytearray(1 << 20))
+        buffer = memoryview(bytearray(1 << 20))
         with connection:
-            while size := connection.recv_into(room):
+            while size := connection.recv_into(buffer):
                 began = time.perf_counter()
-                head = bytes(room[: min(size, 2048)])
+                head = bytes(buffer[: min(size, 2048)])
                 left = (
                     head.index(b"\r\n\r\n") + 4 + int(re.search(rb"Length: (\d+)", head)[1]) - size
                 )
                 while left:
-                    left -= connection.recv_into(room, min(left, len(room)), socket.MSG_WAITALL)
+                    left -= connection.recv_into(buffer, min(left, len(buffer)), socket.MSG_WAITALL)
                 arrived = time.perf_counter()
                 reply = self.responses[len(self.exchanges)]
                 if self.pause:
@@ -63,7 +63,7 @@ class TimedModel(Listener):
                     connection.sendall(reply)
 
     def turn_times(self):
-        """From each reply to the first bytes of the next request."""
+        """Returns the time from each reply to the first bytes of the next request."""
         return [
             b.began - a.answered for a, b in zip(self.exchanges, self.exchanges[1:], strict=False)
         ]

@@ -12,7 +12,7 @@ CALLS = 300
 
 
 def bare_call(service):
-    """The service's own time, on a kept connection, with the least that a client can do."""
+    """Measures the service's own time, using a minimal client on a keep-alive connection."""
     times = []
     with socket.create_connection(service.server_address) as link:
         for _ in range(CALLS):
@@ -39,7 +39,7 @@ def tools(_):
     (reins.folder / "empty.db").touch()
     give_tool(reins, "query", "sql", sqlite=str(reins.folder / "empty.db"))
     try:
-        # A call with wrong arguments is logged like any other, and does nothing.
+        # A call with wrong arguments is logged like any other but does nothing: the baseline.
         logged, whole = turn(bench, call("get")), turn(bench, call("get", n=1))
         assert len(service.seen) == CALLS
         added = whole - logged - bare_call(service)

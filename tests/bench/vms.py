@@ -1,4 +1,4 @@
-"""What a VM costs: to start, to wake, on a large project, and far away."""
+"""Measures a VM's time to start and to wake, and a command's time over a slow link."""
 
 import queue
 import socket
@@ -23,10 +23,10 @@ class SlowLink(Listener):
         far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for source, sink in [(near, far), (far, near)]:
             line = queue.SimpleQueue()
-            threading.Thread(target=self.take, args=(source, line), daemon=True).start()
-            threading.Thread(target=self.give, args=(line, sink), daemon=True).start()
+            threading.Thread(target=self.receive, args=(source, line), daemon=True).start()
+            threading.Thread(target=self.deliver, args=(line, sink), daemon=True).start()
 
-    def take(self, source, line):
+    def receive(self, source, line):
         data = b"x"
         while data:
             try:
@@ -35,7 +35,7 @@ class SlowLink(Listener):
                 data = b""
             line.put((time.perf_counter() + ROUND_TRIP_S / 2, data))
 
-    def give(self, line, sink):
+    def deliver(self, line, sink):
         try:
             while (item := line.get())[1]:
                 time.sleep(max(0, item[0] - time.perf_counter()))
@@ -46,7 +46,7 @@ class SlowLink(Listener):
 
 
 def turn_ms(bench, steps, pause=0):
-    """The median of the turns after the first, which makes the VM."""
+    """Returns the median turn time, leaving out the first turn, which creates the VM."""
     job = bench.start([*steps, "Done."])
     bench.model.pause = pause
     job.finish(0, 600)
@@ -68,7 +68,7 @@ def start_and_wake(bench):
     report("of which for waking", asleep - awake, "ms", 5)
 
 
-def far_away(bench):
+def slow_link(bench):
     sshd = Sshd(bench.reins.folder / "sshd")
     link = SlowLink(sshd.port)
     bench.reins.config["vms"] = {"far": sshd.vm(link.port)}
@@ -81,4 +81,4 @@ def far_away(bench):
 
 def vms(bench):
     start_and_wake(bench)
-    far_away(bench)
+    slow_link(bench)

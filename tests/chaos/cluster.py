@@ -1,5 +1,5 @@
-"""Runs many jobs on three servers, while those are killed, stopped, frozen and continued, and
-PostgreSQL drops them or restarts. The seed gives the order of faults, not their exact moments."""
+"""Runs many jobs on three servers, while the servers are killed, stopped or frozen, and
+PostgreSQL drops connections or restarts. The seed fixes the order of faults, not their timing."""
 
 import argparse
 import collections
@@ -15,7 +15,7 @@ from tests.support.server import read_events
 from tests.support.sshd import Sshd
 
 TURNS = 9
-# Outside the workspace, where no sync could put it right.
+# The record of runs is outside the workspace, so that a sync cannot hide a repeated command.
 RUNS = '"$WORKSPACE/../runs"'
 
 
@@ -110,16 +110,16 @@ FAULTS = [
 ]
 
 
-def disturb(trial, dice, rounds, pace):
+def disturb(trial, rng, rounds, pace):
     """Each round has every fault once. The long freeze is last, since jobs end meanwhile."""
     faults = collections.Counter()
     for _ in range(rounds):
-        order = dice.sample(FAULTS, len(FAULTS))
+        order = rng.sample(FAULTS, len(FAULTS))
         for fault in sorted(order, key=lambda fault: fault is Trial.freeze_past_its_lease):
-            trial.await_progress(dice.randint(1, pace))
+            trial.await_progress(rng.randint(1, pace))
             if trial.unfinished():
                 faults[fault.__name__.replace("_", " ")] += 1
-                fault(trial, dice.choice(trial.servers.members))
+                fault(trial, rng.choice(trial.servers.members))
     return faults
 
 
@@ -140,8 +140,8 @@ def run(trial, jobs, seed):
             failures.append(f"seed {seed}, job {id}: {error}")
     for fault, count in sorted(faults.items()):
         print(f"{count:4} times: {fault}")
-    print(f"{trial.number('jobs WHERE epoch > 1')} jobs were taken up again")
-    print(*failures, f"{jobs - len(failures)} of {jobs} jobs were sound", sep="\n")
+    print(f"{trial.number('jobs WHERE epoch > 1')} jobs were resumed")
+    print(*failures, f"{jobs - len(failures)} of {jobs} jobs passed", sep="\n")
     for member in trial.servers:
         member.stop()
     return 1 if failures or trial.reins.model.violations else 0

@@ -16,7 +16,7 @@ FAULTS = ["kill on a local box", "kill over ssh", "cut ssh", "cut the model's co
 
 
 def step(turn):
-    # The count of runs is kept outside the workspace, where no sync could put it right.
+    # The record of runs is outside the workspace, so that a sync cannot hide a repeated command.
     count = f'echo {turn} >> "$WORKSPACE/../${{RUNS:-tmp/runs}}"'
     return [
         bash(f"{count}; sleep 0.01; echo {turn} >> log; mkdir -p d{turn}; seq 9000 > d{turn}/n"),
@@ -47,7 +47,8 @@ class Trial:
             reins.entry["url"] = f"http://127.0.0.1:{self.relay.port}/v1"
 
     def run(self, fault, turn, delay):
-        """The moment is `delay` after the request for `turn`; before the first, after the start."""
+        """Injects the fault `delay` after the request for `turn`, or after the start if `turn`
+        is -1."""
         job = self.reins.start_job()
         if turn is not None:
             wait_for(
@@ -80,10 +81,10 @@ class Trial:
 
 
 def attempt(seed, expected):
-    dice = random.Random(seed)
-    fault, turn = dice.choice(FAULTS), dice.randrange(-1, TURNS)
+    rng = random.Random(seed)
+    fault, turn = rng.choice(FAULTS), rng.randrange(-1, TURNS)
     # The start, the first command and the end take longer than the turns between them.
-    delay = dice.uniform(0, 0.25 if turn in (-1, 0, TURNS - 1) else dice.choice([0.003, 0.03]))
+    delay = rng.uniform(0, 0.25 if turn in (-1, 0, TURNS - 1) else rng.choice([0.003, 0.03]))
     trial = Trial(fault)
     try:
         assert trial.run(fault, turn, delay) == expected, "the zip differs"
@@ -110,9 +111,7 @@ def main():
     for fault, count in sorted(collections.Counter(fault for fault, _, _ in outcomes).items()):
         print(f"{count:4} times: {fault}")
     print(f"{sum(again for _, again, _ in outcomes)} replies in flight were asked for again")
-    print(
-        *failures, f"{len(outcomes) - len(failures)} of {len(outcomes)} runs were sound", sep="\n"
-    )
+    print(*failures, f"{len(outcomes) - len(failures)} of {len(outcomes)} runs passed", sep="\n")
     return 1 if failures else 0
 
 

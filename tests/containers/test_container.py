@@ -139,7 +139,7 @@ def test_an_engine_that_is_down_parks_the_job_and_leaks_no_container(reins, vm):
         vm.podman.refuse(verb)
     reins.run(code=5)
     assert "no ps today" in reins.result["reason"]
-    vm.podman.relent()
+    vm.podman.stop_refusing()
     vm.touch("go")
     assert reins.run()[-1].startswith("ran\n")
     reins("gc")
@@ -190,7 +190,7 @@ def test_a_pull_that_hangs_or_fails_is_reported(reins, vm, registry):
     wait_for(lambda: not vm.left())
 
 
-def test_keep_images_removes_the_least_lately_used_of_those_it_pulled(reins, vm, registry):
+def test_keep_images_removes_the_least_recently_used_of_those_it_pulled(reins, vm, registry):
     vm.podman("pull", f"{registry.address}/users")
     vm.entry["keep_images"] = 2
     for number, name in enumerate(["users", "a", "b", "a", "c"]):
@@ -317,7 +317,7 @@ def test_an_editable_install_in_the_workdir_sees_the_models_edit(reins, vm):
     reins.agent["check"] = f"[[ $({add}) = 5* ]]"
     before, _, after, tree = reins.run(
         bash(add),
-        edit("/testbed/src/calc.py", "a - b", "a + b  # mended"),
+        edit("/testbed/src/calc.py", "a - b", "a + b  # fixed"),
         bash(add),
         bash("cd /testbed; git status --short; ls src"),
     )

@@ -39,7 +39,7 @@ def sshd(reins):
 
 @pytest.fixture
 def another_sshd(reins, sshd):
-    """Makes more hosts, which take the first one's client key and share its known_hosts."""
+    """Creates more hosts, which share the first one's client key and known_hosts."""
     servers = []
 
     def make():
@@ -92,7 +92,7 @@ def service():
 
 @pytest.fixture
 def on_sqlite(reins):
-    """For a test of what only SQLite has."""
+    """Skips the test unless the store is SQLite."""
     reins.config.pop("store", None)
 
 

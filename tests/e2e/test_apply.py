@@ -228,7 +228,7 @@ def test_a_job_on_a_ref_and_one_from_a_subfolder_belong_to_the_project(reins, an
             git(reins.project, "checkout", ".")
 
 
-def test_saved_patches_lie_beside_the_overlay(reins, anywhere):
+def test_saved_patches_are_beside_the_overlay(reins, anywhere):
     reins.files({"a": "1\n"})
     commit_all(reins.project)
     run_job(reins, "echo stashed > a; git stash -q; echo 1 > b")

@@ -13,7 +13,7 @@ def entries(reins, *words):
     return [json.loads(line) for line in reins("audit", *words, "--json").stdout.splitlines()]
 
 
-def deeds(listed):
+def actions(listed):
     return [(entry["who"], entry["what"]) for entry in listed]
 
 
@@ -31,7 +31,7 @@ def test_it_outlives_a_job_and_keeps_no_text_of_a_person(reins):
     reins("ssh", "job", "--", "true")
     reins("rm", "job")
     listed = entries(reins, "job")
-    assert [deed for deed in deeds(listed) if deed != ("(reins)", "end")] == [
+    assert [action for action in actions(listed) if action != ("(reins)", "end")] == [
         (None, "start"),
         ("(model)", "call"),
         ("(model)", "call"),
@@ -41,7 +41,7 @@ def test_it_outlives_a_job_and_keeps_no_text_of_a_person(reins):
     ]
     assert listed[0]["data"]["sha256"] == hashlib.sha256(b"A private task.").hexdigest()
     assert (listed[1]["data"]["file_path"], listed[2]["data"]["command"]) == ("a", "echo hi")
-    assert deeds(entries(reins, "twig")) == [(None, "fork"), ("(reins)", "end")]
+    assert actions(entries(reins, "twig")) == [(None, "fork"), ("(reins)", "end")]
     shown = reins("audit").out
     assert "echo hi" in shown and "private" not in shown and KEY not in shown
 
@@ -127,7 +127,7 @@ def test_each_user_sees_the_entries_of_the_jobs_that_they_see(reins, server):
     ann.run("Done.")
 
     def seen(person, query=""):
-        return deeds(person.get(f"/v1/audit{query}")["entries"])
+        return actions(person.get(f"/v1/audit{query}")["entries"])
 
     assert seen(ann) == [("ann", "start"), ("(reins)", "end")] and seen(bob) == []
     admin.post("/v1/jobs/job/share", {"group": "dev"})

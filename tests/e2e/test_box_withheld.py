@@ -1,4 +1,4 @@
-"""What a local box cannot read of the folders that it shows."""
+"""Files that a local box cannot read in the folders that are mounted into it."""
 
 import os
 import time

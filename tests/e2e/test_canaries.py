@@ -1,4 +1,4 @@
-"""A model that looks everywhere finds no credential, and none is kept or sent anywhere."""
+"""A model that searches everywhere finds no credential, and none is stored or sent anywhere."""
 
 import json
 import re
@@ -71,7 +71,11 @@ def test_no_marker_leaves(on_sqlite, reins, server, github, webhook, way, user):
     paths += [str(reins.home / name) for name in HOME]
     searches = [call("grep", pattern="cnry", path=at) for at in (".", ".venv", "node_modules", "~")]
     turns = by_turn(bash(SEARCH), [*map(read, paths), *searches])
-    reins.model.script = lambda request: (turns if request.turn < 2 else answer_with_all)(request)
+
+    def script(request):
+        return turns(request) if request.turn < 2 else answer_with_all(request)
+
+    reins.model.script = script
     if user == "ordinary":
         reins.become_ordinary_user()
     if way != "in-process":

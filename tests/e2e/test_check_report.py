@@ -1,4 +1,4 @@
-"""Which checks ran, and on what, as a result, a batch and a pull request tell it."""
+"""How a result, a batch and a pull request report which checks ran, and on which files."""
 
 import json
 from xml.etree import ElementTree

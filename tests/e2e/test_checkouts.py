@@ -197,7 +197,7 @@ def test_an_lfs_file_that_was_never_pulled_is_named(reins):
     assert "d/a.dat" in reins.model.requests[0].system
 
 
-def test_a_filter_is_stood_in_for_and_never_run(reins):
+def test_a_filter_is_emulated_and_never_run(reins):
     git(reins.project, "init", "-q")
     for step in ["clean", "smudge"]:
         git(reins.project, "config", f"filter.rot.{step}", "tr a-z n-za-m")
@@ -405,7 +405,7 @@ def test_names_that_are_not_utf8_are_warned_of(reins):
     ]
 
 
-def test_repositories_in_a_folder_that_is_none(reins):
+def test_repositories_in_a_folder_that_is_not_a_repository(reins):
     commit_all(put_files(reins.project / "app", {"a": "1\n"}), "of the app")
     reins.files({"copied/.git": "gitdir: ../absent\n", "copied/c": "1\n"})
     results = reins.run(

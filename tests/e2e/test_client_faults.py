@@ -1,4 +1,4 @@
-"""The client of --server against a stand-in that answers as a reins server never should."""
+"""Tests the client of --server against a fake server that misbehaves."""
 
 import json
 import threading
@@ -82,7 +82,7 @@ def test_a_bad_address_or_token_is_refused_before_any_request(reins, stand_in, v
     assert words in said and "hunter2" not in said and not stand_in.seen
 
 
-def test_a_server_that_is_away_is_exit_5(reins):
+def test_a_server_that_is_unreachable_is_exit_5(reins):
     with closed_port() as holder:
         reins.env["REINS_TOKEN"] = TOKEN
         url = f"http://127.0.0.1:{holder.getsockname()[1]}"
@@ -120,7 +120,7 @@ def test_no_control_character_reaches_the_terminal(reins, stand_in):
         assert "\x1b" not in said and "\x07" not in said, command
 
 
-def test_a_stream_that_is_cut_in_an_event_goes_on_without_a_gap_or_a_repeat(reins, stand_in):
+def test_a_stream_that_is_cut_in_an_event_resumes_without_a_gap_or_a_repeat(reins, stand_in):
     first, second, third = (event(seq, "warning", text=f"w{seq}") for seq in (1, 2, 3))
     streams = [first + second[:-9], (503, b"", {}), first + second + third]
     stand_in.answers["/v1/jobs/job/events"] = lambda _: streams.pop(0)

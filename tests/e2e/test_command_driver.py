@@ -92,7 +92,7 @@ def test_a_bad_create_script_is_reported_and_its_vm_destroyed(reins, rest, code,
     assert markers(reins) == [] and not processes_with(f"cd {reins.folder};")
 
 
-def test_an_address_where_nothing_listens_is_given_up(reins):
+def test_an_address_where_nothing_listens_times_out(reins):
     with closed_port() as holder:
         with_markers(reins, f"echo 127.0.0.1:{holder.getsockname()[1]}", boot_s=0.3)
         reins.run(code=5)
@@ -135,8 +135,8 @@ def test_a_cancel_during_create_leaves_no_vm(reins):
     assert markers(reins) == [] and not processes_with(f"cd {reins.folder};")
 
 
-def test_a_create_script_that_outlives_reins_is_outlasted(reins):
-    """It makes its VM only after destroy has found none."""
+def test_a_create_script_that_outlives_reins_leaves_no_vm(reins):
+    """The script creates its VM only after destroy has run and found none."""
     late = f"touch begun; {AWAIT_GO}; touch marker-$REINS_VM made"
     entry = with_markers(reins, f"setsid --fork --wait bash -c '{late}'")
     entry["destroy"] = script(reins, "rm -f marker-$REINS_VM; touch go")
@@ -150,16 +150,16 @@ def test_a_create_script_that_outlives_reins_is_outlasted(reins):
 
 def test_a_destroy_that_fails_is_tried_again(reins):
     entry = with_markers(reins, "touch marker-$REINS_VM; exit 1")
-    entry["destroy"] = script(reins, "[ -e mended ] && rm -f marker-$REINS_VM")
+    entry["destroy"] = script(reins, "[ -e fixed ] && rm -f marker-$REINS_VM")
     reins.run(code=1)
     assert reins("gc", "--json").json["vms_left"] == len(markers(reins)) == 1
-    (reins.folder / "mended").touch()
+    (reins.folder / "fixed").touch()
     assert reins("gc", "--json").json["vms_left"] == len(markers(reins)) == 0
 
 
 def test_a_list_of_nonsense_does_not_make_a_vm_count_as_gone(reins, vm):
-    """The VM comes back in reach only once a connection has failed, and the list is asked."""
-    vm.entry["list"] = script(reins, "echo Please log in.; [ ! -e mend ] || source ./mend")
+    """The VM becomes reachable again only after a connection fails and the list script runs."""
+    vm.entry["list"] = script(reins, "echo Please log in.; [ ! -e fix ] || source ./fix")
     reins.model.script = [bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo lived")]
     job = reins.start_job()
     wait_for(lambda: vm.has("begun"))
@@ -167,8 +167,8 @@ def test_a_list_of_nonsense_does_not_make_a_vm_count_as_gone(reins, vm):
     unreachable = vm.vms()[0] / "asleep"
     unreachable.touch()
     vm.touch("go")
-    # The first call is the sweep's, at the start.
-    (reins.folder / "mend").write_text(f"[ ! -e asked ] || rm -f {unreachable}; touch asked")
+    # The first call comes from the cleanup at startup.
+    (reins.folder / "fix").write_text(f"[ ! -e asked ] || rm -f {unreachable}; touch asked")
     assert reins.run() == ["lived\n"]
 
 
@@ -211,7 +211,7 @@ def test_the_kubernetes_example_with_a_stand_in_kubectl(reins, piped):
     assert f"--selector={flags['--labels']}\0" in (reins.folder / "kubectl-get").read_text()
 
 
-def test_an_idle_vm_is_suspended_and_resume_may_give_a_new_way(reins, vm):
+def test_an_idle_vm_is_suspended_and_resume_may_return_a_new_address(reins, vm):
     def once_suspended(_):
         wait_for(lambda: (vm.vms()[0] / "asleep").exists())
         return bash("echo $KEPT")

@@ -1,4 +1,4 @@
-"""The broker goes through the proxy that the variables of reins name."""
+"""The broker uses the upstream proxy that reins's environment variables name."""
 
 import base64
 import select
@@ -15,7 +15,7 @@ PASSWORD = b"Proxy-Authorization: Basic " + base64.b64encode(b"ann:p@ss") + b"\r
 
 
 class Handler(BaseRequestHandler):
-    """Takes every name for this machine's loopback."""
+    """A proxy that resolves every name to loopback."""
 
     def handle(self):
         head = b""
@@ -75,7 +75,7 @@ def test_requests_tunnels_and_secrets_go_through_it(reins, sites, proxy, flags):
     ]
 
 
-def test_no_proxy_and_loopback_addresses_go_round_it(reins, sites, proxy):
+def test_no_proxy_and_loopback_addresses_bypass_it(reins, sites, proxy):
     urls = [sites.secure.url("/open", name) for name in ("a.wild.test", "127.0.0.1")]
     assert reins.run(*[bash(f"curl -s {url}") for url in urls], "Done.") == ["public\n"] * 2
     assert proxy.asked == []

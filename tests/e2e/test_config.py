@@ -118,7 +118,7 @@ def test_check_tests_each_model_and_each_vm(reins, sshd):
     assert reins.boxes() == [] and sshd.workspaces() == []
 
 
-def test_presets_and_what_is_laid_over_them(reins):
+def test_presets_and_their_overrides(reins):
     reins.config.update(
         vms={
             "a": {"env": {"WHO": "a", "BOTH": "vm"}, "shell_init": "export INIT=yes"},

@@ -148,7 +148,7 @@ def asker(reins, service):
     reins.model.script = lambda request: request.results[0] if request.turn else call("ask")
 
 
-def test_such_an_agent_takes_no_folder_and_hears_of_no_workspace(reins, asker):
+def test_such_an_agent_takes_no_folder_and_its_prompt_has_no_workspace(reins, asker):
     reins.files({"AGENTS.md": "Of the project.", "a.txt": "a"})
     reins.config["vms"] = {"never": {"driver": "command", "create": ["false"], "destroy": ["true"]}}
     reins.config["vms"]["never"].update(workdir="/testbed")

@@ -1,4 +1,4 @@
-"""What reins gives up once it has started, and what must keep working all the same."""
+"""The privileges that reins drops after it starts, and what must keep working without them."""
 
 import stat
 from pathlib import Path

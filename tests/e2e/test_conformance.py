@@ -159,7 +159,7 @@ def test_an_idle_vm_sleeps_and_the_next_command_wakes_it(reins, vm):
     assert results[1:] == ["(no output)", "1\n"]
 
 
-def test_a_vm_that_is_idle_for_long_is_destroyed_and_the_job_goes_on(reins, vm):
+def test_a_vm_that_is_idle_for_long_is_destroyed_and_the_job_continues(reins, vm):
     vm.entry.update(idle_s=0.1, destroy_s=1)
     results = reins.run(
         bash("echo made > a"), once(lambda: not vm.left() and not reins.vm_states(), bash("cat a"))

@@ -17,7 +17,7 @@ EXPIRED = Status(401, "The token has expired.")
 
 
 class Issuer:
-    """A command that runs the next of its shell lines each time, and then the last for ever."""
+    """A command that runs its next shell line on each call, and then repeats the last line."""
 
     def __init__(self, reins, *lines):
         self.log = reins.folder / "runs"
@@ -139,7 +139,7 @@ EXPIRING = {
 
 @pytest.mark.parametrize("form", EXPIRING)
 def test_a_token_that_says_when_it_expires_is_never_sent_after_that(reins, cloud, form):
-    """The first is made when reins asks for it, since it lives for two seconds at most."""
+    """The first token is created when reins asks for it, since it lives for two seconds at most."""
     first, second = reins.folder / "first", reins.folder / "second"
     issuer = Issuer(
         reins, f"until [ -e {first} ]; do sleep 0.01; done; cat {first}", f"cat {second}"
@@ -220,7 +220,7 @@ def test_a_command_that_fails_once_is_run_again(reins, cloud):
     assert cloud.sent[-1].bearer == "secret-token-3"
 
 
-def test_a_failing_command_parks_the_job_and_resume_goes_on(reins, cloud):
+def test_a_failing_command_parks_the_job_and_resume_continues(reins, cloud):
     signed_in = reins.folder / "signed-in"
     again = f"[ -e {signed_in} ] || {{ echo secret-token-1 is over: sign in >&2; exit 1; }}"
     use_token(reins, cloud, Issuer(reins, NUMBERED, f"{again}; {NUMBERED}").source)

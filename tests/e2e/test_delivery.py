@@ -1,4 +1,4 @@
-"""What `pr` refuses, every kind of apply refuses, and before it writes anything."""
+"""Every kind of apply refuses what `pr` refuses, and does so before it writes anything."""
 
 import json
 

@@ -83,7 +83,7 @@ class Comparison:
         self.run("the state at the start", self.show_state())
         commands = []
         for number in range(1, COMMANDS_IN_A_JOB + 1):
-            place = self.checkout.dice.choice(self.checkout.places)
+            place = self.checkout.rng.choice(self.checkout.places)
             in_submodule = place in self.checkout.submodules
             command = self.checkout.commands.for_job(
                 self.plain.path / place, commands, in_submodule
@@ -100,7 +100,8 @@ class Comparison:
         return None if found == step.output else "\n".join([step.title, *report])
 
     def reply(self, request):
-        """The model. It stops at a disagreement, after which a command could run anywhere."""
+        """The model's script. It stops at the first mismatch, after which a command could run
+        anywhere."""
         done = len(request.results)
         if done == len(self.steps) or (done and self.disagreement(request.results)):
             return "Finished."
@@ -174,11 +175,11 @@ def check_ending(reins, done, work_exists, work_is_lost, changed):
 
 @pytest.mark.parametrize("seed", seeds(quick=8, total=36))
 def test_job_agrees_with_plain_copy(reins, seed):
-    dice = random.Random(seed)
-    form = Form.random(dice, seed)
+    rng = random.Random(seed)
+    form = Form.random(rng, seed)
     print(f"seed {seed}: {form}")
     env = {"PATH": reins.env["PATH"], "HOME": reins.env["HOME"]}
-    checkout = Checkout(reins.folder, env, Commands(dice, form), print)
+    checkout = Checkout(reins.folder, env, Commands(rng, form), print)
     untouched = files_of(checkout.root, with_git=True)
     applied = checkout.copy("applied").path / checkout.project
     original = files_of(applied)

@@ -1,4 +1,4 @@
-"""A file's encoding, byte order mark and line endings survive every tool, and hide nothing."""
+"""Every tool preserves a file's encoding, byte order mark and line endings."""
 
 import random
 
@@ -7,7 +7,7 @@ import pytest
 from tests.support.model import call, edit, read, write
 
 TOOLS = ["read", "write", "edit", "grep", "apply_patch"]
-# Each has its byte order mark, and letters beyond ASCII that it can hold.
+# Each encoding comes with its byte order mark and with non-ASCII letters that it can hold.
 ENCODINGS = {
     "utf-8": ("", "é漢😀"),
     "utf-8 with a mark": ("\ufeff", "é漢😀"),
@@ -24,7 +24,7 @@ def patch(path, *lines):
 
 
 class File:
-    """The reference: lines, each with its own ending."""
+    """A reference model of a file: a list of lines, each with its own ending."""
 
     def __init__(self, rng):
         self.rng, self.made = rng, 0

@@ -139,7 +139,8 @@ def test_a_costly_pattern_gives_up_and_says_so(reins):
 
 
 def test_a_costly_pattern_is_not_tried_on_all_files_before_grep_can_stop(reins):
-    """To try it on all of these would take minutes, in which no cancel or time limit is heeded."""
+    """Matching all these files would take minutes, during which a cancel or timeout could not
+    act."""
     costly = ("a" * 25 + "!\n") * 150
     reins.files({"0": "a\n" * 500} | {f"f{i}": costly for i in range(500)})
     reins.model.script = [grep("(a|aa)+$"), "Finished."]

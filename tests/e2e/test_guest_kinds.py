@@ -1,4 +1,4 @@
-"""Hosts of another kind than this machine."""
+"""Hosts with another architecture or operating system than this machine."""
 
 import platform
 import shutil
@@ -13,7 +13,7 @@ ARM64_GUEST = BUILT / "guest-arm64"
 
 
 def pose_as(sshd, system, more=""):
-    """The login's bash gets its own MACHTYPE and uname, and whatever else is given."""
+    """Makes the login's bash report another MACHTYPE and uname."""
     pose = f"MACHTYPE={'-pc-'.join(system.lower().split()[::-1])}; uname() {{ echo {system}; }}"
     put_files(sshd.folder, {"pose": f"unset BASH_ENV\n{pose}\n{more}\n"})
     sshd.configure(f"ForceCommand BASH_ENV={sshd.folder}/pose exec bash --norc -s")

@@ -1,4 +1,4 @@
-"""The git history that a sandbox gets, and the warning where that is less than there is."""
+"""The git history that a sandbox gets, and the warning when it is incomplete."""
 
 import pytest
 

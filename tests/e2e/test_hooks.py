@@ -45,7 +45,7 @@ def test_the_signature(server, bot):
         headers = {} if wrong is None else {"X-Hub-Signature-256": wrong}
         server.nobody.ask("POST", "/v1/hooks/ci", body, 401, headers)
     deliver(server, body, hook="other", status=401)
-    # GitHub's own example passes the signature, and is then no JSON.
+    # GitHub's documented example passes the signature check, and is then rejected as not JSON.
     example = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
     server.nobody.ask(
         "POST", "/v1/hooks/ci", b"Hello, World!", 400, {"X-Hub-Signature-256": example}
@@ -61,7 +61,7 @@ def test_values_stay_text(reins, server, bot):
     assert "hook" in [json.loads(x)["what"] for x in reins("audit", "--json").stdout.splitlines()]
 
 
-def test_a_delivery_starts_one_job_for_ever(server, bot):
+def test_a_delivery_starts_only_one_job_ever(server, bot):
     assert server.url
     with ThreadPoolExecutor(6) as pool:
         answers = list(pool.map(lambda _: deliver(server, workflow_run(), id="d"), range(6)))
@@ -196,7 +196,7 @@ def github(reins):
 
 
 def use_the_example(reins, github):
-    """With the addresses of the stand-ins, and otherwise as it is."""
+    """Loads the example unchanged, except that it points at the fake servers."""
     text = (ROOT / "config/examples/ci-fixer/config.json").read_text()
     text = text.replace("https://api.github.com", github.api)
     text = text.replace("https://github.com", f"http://{github.listener.host}")

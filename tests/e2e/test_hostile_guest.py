@@ -1,4 +1,4 @@
-"""A guest that breaks a rule loses its VM. The call ends with a reason, and the job goes on."""
+"""A guest that breaks a rule loses its VM. The call ends with a reason, and the job continues."""
 
 import json
 import shlex
@@ -38,10 +38,10 @@ def false_guest(reins):
     }
 
 
-@pytest.mark.parametrize("misdeed", REASONS)
-def test_a_broken_rule_ends_the_call(reins, misdeed):
-    results = reins.run(write("a", "1"), bash(misdeed), bash("true"), flags=["--vm", "false"])
-    assert results[1].startswith("Error: the machine was lost") and REASONS[misdeed] in results[1]
+@pytest.mark.parametrize("violation", REASONS)
+def test_a_broken_rule_ends_the_call(reins, violation):
+    results = reins.run(write("a", "1"), bash(violation), bash("true"), flags=["--vm", "false"])
+    assert results[1].startswith("Error: the machine was lost") and REASONS[violation] in results[1]
     assert results[2] == "honest" and reins.final_files() == {"a": b"1"}
 
 

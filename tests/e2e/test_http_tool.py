@@ -75,13 +75,15 @@ def test_other_arguments_go_in_the_query_or_the_body(reins, service):
     assert len({seen.port for seen in service.seen}) == 1
 
 
-@pytest.mark.parametrize("blank", ["{{path}}", "{{path...}}"])
-def test_no_argument_climbs_the_path(reins, service, blank):
-    give_tool(reins, "get", "http", url=f"{service.url}/files/{blank}", parameters={"path": TEXT})
+@pytest.mark.parametrize("placeholder", ["{{path}}", "{{path...}}"])
+def test_no_argument_climbs_the_path(reins, service, placeholder):
+    give_tool(
+        reins, "get", "http", url=f"{service.url}/files/{placeholder}", parameters={"path": TEXT}
+    )
     climbing = ["..", ".", "", "../x", "a/../../x", "a\\..", "/x", "..;/x"]
     results = reins.run([call("get", path=path) for path in [*climbing, "a/..b"]], "Done.")
     assert ["wrong arguments" in result for result in results] == [True] * len(climbing) + [False]
-    expected = "/files/a/..b" if "..." in blank else "/files/a%2F..b"
+    expected = "/files/a/..b" if "..." in placeholder else "/files/a%2F..b"
     assert [seen.path for seen in service.seen] == [expected]
 
 
@@ -120,7 +122,7 @@ def test_redirects_that_are_not_followed(reins, service, elsewhere, secret):
     assert sum("Authorization" in seen.headers for seen in service.seen) == len(steps)
 
 
-def test_https_is_verified_and_never_given_up(reins, service):
+def test_https_is_verified_and_never_downgraded(reins, service):
     certificate = make_certificate(reins.folder, "own")
     secure = Service(certificate)
     secure.answer = lambda _: (302, "", {"Location": service.url})

@@ -1,4 +1,4 @@
-"""Work that an ignore rule names stays in the job from one VM and one round to the next."""
+"""Work that matches an ignore rule stays in the job across VMs and rounds."""
 
 import pytest
 

@@ -174,7 +174,7 @@ def test_what_other_decoders_may_refuse_is_encoded_again(reins):
         assert data != original and got.mode == "RGB" and difference(got, image) < 8
 
 
-def test_a_broken_file_is_an_error_and_the_job_goes_on(reins):
+def test_a_broken_file_is_an_error_and_the_job_continues(reins):
     whole = [encode(noise(200, 200), format) for format in FORMATS]
     files = [data[:size] for data in whole for size in (14, len(data) // 2, len(data) - 20)]
     png, jpeg = whole[:2]

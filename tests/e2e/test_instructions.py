@@ -149,7 +149,7 @@ def test_a_repository_reads_no_host_hidden_or_ignored_file(reins, start, folder)
     assert "AGENTS.md was not read" in warnings(reins)
 
 
-def test_what_lies_above_a_subfolder_holds_for_it(reins, start):
+def test_instructions_above_a_subfolder_apply_to_it(reins, start):
     reins.files(
         {
             "AGENTS.md": "@docs/style.md @package.json",
@@ -230,7 +230,7 @@ def test_a_rule_with_paths_waits_for_such_a_file(reins, paths):
     assert list(map(given, results)) == [[], [(".claude/rules/ts.md", "Typed.")]]
 
 
-def test_a_long_file_is_shortened_aloud_and_crowds_out_no_other(reins):
+def test_a_long_file_is_truncated_with_a_notice_and_crowds_out_no_other(reins):
     long = "First.\n" + "é, filler\n" * 30000 + "Last."
     texts = dict(given(prompt_for(reins, {"AGENTS.md": long, "CLAUDE.md": "Short."})))
     kept, omitted, rest = re.split(r"\n?\[\.\.\. (\d+) bytes omitted \.\.\.]\n", texts["AGENTS.md"])

@@ -1,4 +1,4 @@
-"""What reins needs of its libraries, and a build of them could leave out."""
+"""Library features that reins needs, and that a custom build of the libraries could leave out."""
 
 import gzip
 import os
@@ -52,7 +52,7 @@ def test_a_model_is_reached_by_http2(reins):
 
 
 def serve_with_tls(reins):
-    """Each reply ends its connection. Gives the certificate."""
+    """Each reply ends its connection. Returns the certificate."""
     certificate, key = make_certificate(reins.folder, "model")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
@@ -119,7 +119,7 @@ def test_postgres_with_tls_and_scram(reins):
         shutil.chown(key, "postgres")
     with (cluster.folder / "data/pg_hba.conf").open("a") as access:
         access.write("hostssl all all 127.0.0.0/8 scram-sha-256\n")
-    # An address of its own, so that no port is raced for.
+    # The server gets its own loopback address, so that no other test can take its port.
     address = "127." + ".".join(str(random.randrange(1, 255)) for _ in range(3))
     cluster.command += ["-h", address, "-l", f"--ssl_cert_file={certificate}"]
     cluster.command += [f"--ssl_key_file={key}"]

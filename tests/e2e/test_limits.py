@@ -132,7 +132,9 @@ def with_a_small_window(*steps):
     def script(request):
         if len(request.raw) > 20_000:
             return Status(400, "prompt is too long: 9000 tokens > 5000 maximum")
-        return "A summary." if is_summary(request) else steps.pop(0) if steps else "Finished."
+        if is_summary(request):
+            return "A summary."
+        return steps.pop(0) if steps else "Finished."
 
     return script
 
@@ -144,7 +146,7 @@ def test_a_task_that_can_never_fit_stops_at_once(reins):
     assert (reins.out / "overlay.zip").exists()
 
 
-def test_an_overflow_shortens_the_results_and_goes_on(reins):
+def test_an_overflow_shortens_the_results_and_continues(reins):
     reins.files({str(n): ("x" * 99 + "\n") * 100 for n in range(5)})
     large = Call("write", {"file_path": "large", "content": "y" * 30_000})
     reins.model.script = with_a_small_window([read(str(n)) for n in range(5)], read("0"), large)

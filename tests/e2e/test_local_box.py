@@ -1,4 +1,4 @@
-"""What the default VM shows, and what it does not."""
+"""What is visible in the default VM, and what is not."""
 
 import json
 import os
@@ -40,7 +40,7 @@ def test_neither_the_key_nor_the_home_can_be_found(anyone):
     assert "0000000000000000" in results[3] and int(results[3].split()[-1]) < 15
 
 
-def test_the_box_has_no_way_to_this_machines_ports(anyone):
+def test_the_box_cannot_reach_this_machines_ports(anyone):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
         results = anyone.run(bash(f"echo > /dev/tcp/127.0.0.1/{port}; grep -c : /proc/net/dev"))

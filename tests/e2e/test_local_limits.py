@@ -11,7 +11,7 @@ from tests.support.model import bash
 
 @pytest.fixture(params=["caller", "ordinary user"])
 def limited(request, reins):
-    """Sets one limit, and gives what `reins check` says of it."""
+    """Sets one limit, and returns what `reins check` says of it."""
     if request.param == "ordinary user":
         reins.become_ordinary_user()
 

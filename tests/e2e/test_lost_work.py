@@ -236,17 +236,17 @@ def test_a_stale_write_is_refused_until_the_model_has_read(reins):
 @pytest.mark.parametrize("line", ["one", "five"])
 def test_a_person_saves_before_the_models_edit_has_reached_the_vm(reins, line):
     reins.files({"f": LINES})
-    visits = []
+    sessions = []
 
     def open_a_shell(_):
         script = f"cp f ~/old; touch ~/in; until [ -e ~/go ]; do sleep 0.01; done; sed s/{line}/X/"
-        visits.append(reins.start("ssh", "job", "--", f"{script} ~/old > f"))
+        sessions.append(reins.start("ssh", "job", "--", f"{script} ~/old > f"))
         wait_for(lambda: reins.box_has("in"))
         return edit("f", "five", "FIVE")
 
     def let_them_save(_):
         reins.touch_in_box("go")
-        visits[0].finish(0)
+        sessions[0].finish(0)
         return bash("cat f")
 
     results = reins.run(bash("true"), open_a_shell, let_them_save)

@@ -14,31 +14,31 @@ from tests.support.model import SILENCE, Call, Stream, bash, call, read, write
 TOKEN = "token-5c1e77a09b"
 
 
-def give(reins, **entry):
+def use_server(reins, **entry):
     reins.config.setdefault("tools", {})["s"] = {"kind": "mcp", **entry}
     reins.agent["tools"] = ["s"]
     reins.agent["limits"] = {"repeats": 0}
     return reins.config["tools"]["s"]
 
 
-def give_stdio(reins, **plan):
-    return give(reins, command=command(log=str(reins.folder / "log"), **plan))
+def use_stdio_server(reins, **plan):
+    return use_server(reins, command=command(log=str(reins.folder / "log"), **plan))
 
 
-def give_on_vm(reins):
+def use_vm_server(reins):
     reins.files({"server.py": Path(mcp_server.__file__).read_text()})
-    entry = give(reins, vm="local", command=command("server.py", mark=str(reins.folder)))
+    entry = use_server(reins, vm="local", command=command("server.py", mark=str(reins.folder)))
     reins.agent["tools"] += ["bash", "read", "write"]
     return entry
 
 
-def heard(reins):
+def received(reins):
     log = reins.folder / "log"
     return [json.loads(line) for line in log.read_text().split("\n")[:-1]] if log.exists() else []
 
 
-def calls_heard(reins):
-    return [message for message in heard(reins) if message.get("method") == "tools/call"]
+def calls_received(reins):
+    return [message for message in received(reins) if message.get("method") == "tools/call"]
 
 
 def offered(request):
@@ -58,7 +58,7 @@ def remote(reins):
     server = HttpServer()
     reins.env["TOKEN"] = TOKEN
     reins.config["secrets"] = {"token": {"env": "TOKEN", "hosts": [server.host]}}
-    server.entry = give(reins, url=server.url, secret="token")
+    server.entry = use_server(reins, url=server.url, secret="token")
     yield server
     server.close()
 
@@ -67,23 +67,23 @@ def remote(reins):
     "plan", [{}, {"older": True}, {"discovery": "silent"}, {"discovery": "fatal"}], ids=str
 )
 def test_each_generation_is_told_apart(reins, plan):
-    give_stdio(reins, **plan)
+    use_stdio_server(reins, **plan)
     assert reins.run(do(say="'\"$(id)\n\u00e9")) == ["'\"$(id)\n\u00e9"]
-    methods = [message["method"] for message in heard(reins)]
+    methods = [message["method"] for message in received(reins)]
     assert methods[0] == "server/discover" and methods[-2:] == ["tools/list", "tools/call"]
     assert ("notifications/initialized" in methods) == bool(plan)
-    assert ("_meta" in heard(reins)[-1]["params"]) != bool(plan)
+    assert ("_meta" in received(reins)[-1]["params"]) != bool(plan)
     wait_for(lambda: not processes_with(str(reins.folder / "log")))
 
 
 @pytest.mark.smoke
 def test_pages_are_joined_sorted_and_allowed(reins, api):
     tools = named("z", "get.b", "get/a", "secret", "bad name")
-    give_stdio(reins, tools=tools, page=2)["allow"] = ["get*", "z"]
+    use_stdio_server(reins, tools=tools, page=2)["allow"] = ["get*", "z"]
     results = reins.run(call("s__get_b", say="b"), call("s__secret"))
     assert results[0] == "b" and 'unknown tool "s__secret"' in results[1]
     assert "The choices are: s__get_b, s__get_a, s__z." in results[1]
-    assert [message["params"]["name"] for message in calls_heard(reins)] == ["get.b"]
+    assert [message["params"]["name"] for message in calls_received(reins)] == ["get.b"]
 
 
 def with_schema(**schema):
@@ -113,30 +113,30 @@ def with_schema(**schema):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_a_provider_would_refuse_fails_the_job_first(reins, plan, words):
-    give_stdio(reins, **plan)
+    use_stdio_server(reins, **plan)
     reins.run(code=1)
     assert words in reins.result["reason"] and 'MCP server "s"' in reins.result["reason"]
     assert reins.model.requests == []
 
 
 def test_a_server_that_does_not_start(reins):
-    entry = give(reins, command=["no-such-server"])
+    entry = use_server(reins, command=["no-such-server"])
     reins.run(code=1)
     assert "did not start" in reins.result["reason"] and "no-such-server" in reins.result["reason"]
     entry.update(command=["sleep", "600"], start_s=0.2)
     reins.run(code=5, id="silent")
     assert "no answer within 0.2 s" in reins.result["reason"]
-    give_stdio(reins)["allow"] = ["lok"]
+    use_stdio_server(reins)["allow"] = ["lok"]
     reins.run(code=1, id="misspelt")
     assert 'Did you mean "look"' in reins.result["reason"]
 
 
-def test_arguments_are_checked_as_far_as_is_sure(reins):
+def test_arguments_are_checked_where_the_schema_is_clear(reins):
     properties = {"n": {"type": "integer"}, "say": {"$ref": "#"}, "list": {"type": "array"}}
-    give_stdio(reins, **with_schema(properties=properties, required=["n"]))
+    use_stdio_server(reins, **with_schema(properties=properties, required=["n"]))
     results = reins.run(call("s__t", n="x"), call("s__t"), call("s__t", n=1, say="12"))
     assert "expected integer" in results[0] and '"n" is missing' in results[1]
-    assert results[2] == "12" and len(calls_heard(reins)) == 1
+    assert results[2] == "12" and len(calls_received(reins)) == 1
     assert b'"list":{"type":"array","items":{}}' in reins.model.requests[0].raw
 
 
@@ -170,14 +170,17 @@ def test_odd_answers_and_floods(reins, request, where):
     if where == "http":
         request.getfixturevalue("remote")
     else:
-        (give_on_vm if where == "vm" else give_stdio)(reins)
+        if where == "vm":
+            use_vm_server(reins)
+        else:
+            use_stdio_server(reins)
     results = reins.run(*[step for step, _ in ANSWERS])
     for (_, words), result in zip(ANSWERS, results, strict=True):
         assert words in result and len(result) < 31000
 
 
-def test_a_dead_or_stuck_server_is_started_afresh(reins):
-    give_stdio(reins)["timeout_s"] = 3
+def test_a_dead_or_stuck_server_is_restarted(reins):
+    use_stdio_server(reins)["timeout_s"] = 3
     first, kept, died, second, stuck, third = reins.run(
         do(), do(), do(die="my last words"), do(), do(stuck=1), do()
     )
@@ -188,42 +191,42 @@ def test_a_dead_or_stuck_server_is_started_afresh(reins):
 
 
 def test_reads_run_side_by_side_and_the_servers_requests_are_answered(reins):
-    give_stdio(reins)
+    use_stdio_server(reins)
     both = [call("s__look", say="first", hold=1), call("s__look", say="second")]
     assert reins.run(both, do(ask=["ping", "roots/list"]), do())[:2] == ["first", "second"]
-    answers = {message["id"]: message for message in heard(reins) if "method" not in message}
+    answers = {message["id"]: message for message in received(reins) if "method" not in message}
     assert answers["ping"]["result"] == {} and answers["roots/list"]["error"]["code"] == -32601
 
 
 @pytest.mark.parametrize(("tool", "times"), [("s__do", 1), ("s__look", 2)])
 def test_only_a_read_is_sent_again_after_a_crash(reins, tool, times):
-    entry = give_stdio(reins)
+    entry = use_stdio_server(reins)
     reins.model.script = [call(tool, silent=1)]
     job = reins.start_job()
-    wait_for(lambda: calls_heard(reins))
+    wait_for(lambda: calls_received(reins))
     job.kill()
     entry["timeout_s"] = 1
     [result] = reins.run()
-    wait_for(lambda: len(calls_heard(reins)) == times)
+    wait_for(lambda: len(calls_received(reins)) == times)
     assert ("outcome is unknown" in result) == (times == 1)
 
 
 def test_a_cancelled_job_does_not_wait_for_its_server(reins):
-    give_stdio(reins)["timeout_s"] = 3600
+    use_stdio_server(reins)["timeout_s"] = 3600
     reins.model.script = [do(silent=1)]
     job = reins.start_job()
-    wait_for(lambda: calls_heard(reins))
+    wait_for(lambda: calls_received(reins))
     job.signal(signal.SIGINT).finish(130)
     wait_for(lambda: not processes_with(str(reins.folder / "log")))
 
 
 def test_a_stuck_server_holds_up_no_other_job(reins):
-    give_stdio(reins)["timeout_s"] = 3600
+    use_stdio_server(reins)["timeout_s"] = 3600
 
     def script(request):
         if "hang" in request.texts[0]:
             return do(silent=1)
-        wait_for(lambda: calls_heard(reins))
+        wait_for(lambda: calls_received(reins))
         return request.last[0] if request.turn else do(say="got through")
 
     reins.model.script = script
@@ -236,12 +239,12 @@ def test_a_stuck_server_holds_up_no_other_job(reins):
 
 
 def test_a_resumed_job_offers_the_same_bytes(reins):
-    give_stdio(reins)
+    use_stdio_server(reins)
     reins.model.script = [do(say="a"), Stream([SILENCE])]
     job = reins.start_job()
     wait_for(lambda: len(reins.model.requests) == 2)
     job.kill()
-    give_stdio(reins, tools=named("new", "do"))["allow"] = ["do", "new"]
+    use_stdio_server(reins, tools=named("new", "do"))["allow"] = ["do", "new"]
     results = reins.run(do(say="b"), call("s__look"))
     assert reins.model.requests[1].raw == reins.model.requests[2].raw
     assert offered(reins.model.requests[-1]) == ["s__do", "s__look"]
@@ -249,23 +252,23 @@ def test_a_resumed_job_offers_the_same_bytes(reins):
 
 
 def test_the_policy_judges_each_tool(reins):
-    give_stdio(reins)
+    use_stdio_server(reins)
     reins.agent["policy"] = [{"tool": "s__do", "match": "*rm*", "then": "deny"}]
     results = reins.run(do(say="rm"), do(say="ls"))
-    assert "denied" in results[0] and results[1] == "ls" and len(calls_heard(reins)) == 1
+    assert "denied" in results[0] and results[1] == "ls" and len(calls_received(reins)) == 1
 
 
-def test_a_further_or_repeated_argument_does_not_get_round_a_rule(reins):
+def test_a_further_or_repeated_argument_does_not_bypass_a_rule(reins):
     schema = {**ANY, "properties": {"say": {"type": "string"}}}
-    give_stdio(reins, tools=[{"name": "do", "inputSchema": schema}])
+    use_stdio_server(reins, tools=[{"name": "do", "inputSchema": schema}])
     reins.agent["policy"] = [{"match": "rm*", "then": "deny"}]
     further, repeated = reins.run(do(say="rm", more=1), Call("s__do", '{"say": "ls", "say": "rm"}'))
-    assert "denied" in further and "given twice" in repeated and calls_heard(reins) == []
+    assert "denied" in further and "given twice" in repeated and calls_received(reins) == []
 
 
 def test_a_child_gets_only_its_own_secrets_and_the_configs_folder(reins):
     reins.env["TOKEN"] = TOKEN
-    give_stdio(reins)["env"] = {"A": "plain", "B": {"env": "TOKEN"}}
+    use_stdio_server(reins)["env"] = {"A": "plain", "B": {"env": "TOKEN"}}
     results = reins.run(*[do(variable=name) for name in ("A", "B", "TOKEN", "MODEL_KEY")], do())
     assert results[:4] == ["plain", "*" * len(TOKEN), "unset", "unset"]
     assert results[4].endswith(f" in {reins.home}/.config/reins")
@@ -311,7 +314,7 @@ def test_an_outage_at_the_start_parks_and_a_refusal_fails(reins, remote):
 
 @pytest.mark.parametrize("driver", ["local", "sshd"])
 def test_a_server_on_the_vm_shares_the_workspace(reins, request, driver):
-    entry = give_on_vm(reins)
+    entry = use_vm_server(reins)
     entry["env"] = {"A": "it's $(plain)"}
     if driver == "sshd":
         request.getfixturevalue("sshd")
@@ -334,7 +337,7 @@ def test_a_server_on_the_vm_shares_the_workspace(reins, request, driver):
 
 
 def test_a_parked_job_lets_its_servers_vm_sleep(reins):
-    give_on_vm(reins)
+    use_vm_server(reins)
     reins.agent["policy"] = [{"tool": "s__look", "then": "ask"}]
     reins.run(do(), call("s__look", say="approved"), code=5)
     wait_for(lambda: reins.vm_states() == ["asleep"])
@@ -350,7 +353,7 @@ def test_check_lists_a_servers_tools(reins, remote):
 
 
 def test_a_failed_setup_fails_the_job(reins):
-    give_on_vm(reins)
+    use_vm_server(reins)
     reins.run(flags=["--setup", "echo no luck; false"], code=1)
     assert "no luck" in reins.result["reason"]
 
@@ -367,6 +370,6 @@ def test_a_failed_setup_fails_the_job(reins):
     ],
 )
 def test_a_wrong_entry(reins, entry, words):
-    give(reins, **entry)
+    use_server(reins, **entry)
     reins.run(code=2)
     assert words in reins.done.err

@@ -27,7 +27,7 @@ def paths(reins, below="/memories"):
 
 
 def meanwhile(reins, text, step, path=NOTES):
-    """Somebody else writes the file, or removes it, before the model gives this step."""
+    """Someone else writes or removes the file just before the model returns this step."""
 
     def reply(_):
         reins("memory", "rm", path) if text is None else put(reins, path, text)
@@ -294,7 +294,7 @@ def test_what_a_job_has_seen_outlasts_its_process(reins):
     assert "version 1 is now 2" in reins.run()[1]
 
 
-def test_a_new_job_with_an_old_id_writes_anew(reins):
+def test_a_new_job_with_an_old_id_writes_again(reins):
     reins.model.script = by_turn(edit(NOTES, "a", "b"))
     for _ in range(2):
         put(reins, NOTES, "a\n")

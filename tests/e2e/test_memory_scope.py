@@ -1,4 +1,4 @@
-"""An agent's notes, and what `recall` finds, stay with the project where they were learnt."""
+"""An agent's notes, and what `recall` finds, stay within the project that they came from."""
 
 import json
 import shutil

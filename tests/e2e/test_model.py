@@ -1,4 +1,4 @@
-"""The way to the model: streams, retries, outages, keys and proxies."""
+"""Requests to the model: streams, retries, outages, keys and proxies."""
 
 import itertools
 import json
@@ -177,7 +177,7 @@ PINGS = itertools.cycle([b": ping\n\n", 0.05])
 )
 def test_a_stalled_stream_is_dropped_and_retried(reins, stalled):
     reins.entry["stall_s"] = 0.5
-    # On a busy machine a sound reply may be late too, and is then asked for again.
+    # On a busy machine a good reply may also be late, and is then requested again.
     reins.run(stalled, *["Whole."] * 20)
     assert reins.result["answer"] == "Whole." and "stalled" in reins.done.err
 

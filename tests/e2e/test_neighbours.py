@@ -66,7 +66,7 @@ def test_a_server_stops_with_requests_waiting(on_sqlite, reins, server):
     running.finish(0)
 
 
-def test_stalled_uploads_leave_room_for_others(server):
+def test_stalled_uploads_leave_capacity_for_others(server):
     ann, bob = server.user("ann"), server.user("bob")
     head = ["POST /v1/uploads/blobs", f"Content-Length: {256 << 20}", "Expect: 100-continue"]
     with ExitStack() as stack:
@@ -106,14 +106,14 @@ def test_gc_spares_the_tree_of_an_upload_that_has_no_job_yet(reins, server):
     (blob,) = upload(ann, b"x")
     files = [{"path": "a", "mode": "100644", "size": 1, "blob": blob}]
     (manifest,) = upload(ann, json.dumps(files).encode())
-    # The group is looked at between the saving of the tree and the making of the job.
+    # The server looks up the group after it saves the tree and before it creates the job.
     body = {"task": "t", "upload": {"manifest": manifest, "name": "n"}, "share": "strangers"}
     ann.post("/v1/jobs", body, 403)
     reins("gc")
     assert reins.query("SELECT count(*) FROM blobs") == [(3,)]
 
 
-def test_a_letter_that_comes_after_the_end_is_spent(reins, server):
+def test_an_inbox_message_after_the_end_is_consumed(reins, server):
     ann = server.user("ann")
     ann.run("Done.")
     reins.query("INSERT INTO mail (job, type, text) VALUES ('@ann/job', 'cancel', '')")

@@ -125,7 +125,7 @@ def test_the_proxy_wants_the_jobs_password(reins, sites):
     assert not sites.plain.seen
 
 
-def test_unsound_requests_get_400(reins, sites):
+def test_malformed_requests_get_400(reins, sites):
     script = f"""
 line = b"POST {sites.plain.url("/open")} HTTP/1.1\\r\\n" + AUTH
 for request in [b"\\x00junk", b"GET /open HTTP/1.1\\r\\n" + AUTH + b"\\r\\n",
@@ -189,7 +189,7 @@ os.fork() or held.recv(1)"""
     assert results[1] == "public\n"
 
 
-def test_a_running_command_keeps_its_way_out_across_a_kill(reins, sites):
+def test_a_running_command_keeps_its_network_across_a_kill(reins, sites):
     ask = f'curl -s -H "Authorization: Bearer $TOKEN" {sites.secure.url()}'
     wait = "touch ~/waits; until [ -e ~/go ]; do sleep 0.02; done"
     reins.model.script = [bash(f"{ask}; {wait}; {ask}"), "Done."]
@@ -211,7 +211,7 @@ def test_each_job_on_a_reused_vm_has_a_placeholder_of_its_own(reins, sites, more
     assert sites.secure.credentials == [old, SECRET]
 
 
-def test_overlay_build_and_a_visitor_have_the_network_too(reins, sites):
+def test_overlay_build_and_a_terminal_have_the_network_too(reins, sites):
     ask = f'curl -s -H "X-Key: $TOKEN" {sites.secure.url()}'
     reins.run(bash("touch new"), "Done.")
     build = ["overlay", "build", reins.out / "overlay.zip", "-C", reins.project]

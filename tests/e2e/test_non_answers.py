@@ -1,4 +1,4 @@
-"""A reply that is no answer does not finish a job."""
+"""A reply that is not a real answer does not finish a job."""
 
 import pytest
 

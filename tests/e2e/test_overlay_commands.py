@@ -215,7 +215,7 @@ def build(reins, *arguments, **options):
     return reins("overlay", "build", "-C", reins.project, *arguments, **options)
 
 
-def test_build_lays_overlays_runs_and_brings_files_back(reins):
+def test_build_applies_overlays_runs_and_brings_files_back(reins):
     reins.files({**BASE, ".gitignore": "dist/\n"})
     before = files_of(reins.project)
     zips = pack(reins, BASE, NEW), pack(reins, BASE, with_line(15, b"other"))

@@ -175,7 +175,7 @@ def test_protect_refuses_changes_whichever_tool_made_them(reins):
     assert reins.result["changed"] == ["allowed"]
 
 
-def test_the_base_is_the_folder_as_it_lies_there(reins):
+def test_the_base_is_the_folder_as_it_is_on_disk(reins):
     reins.files({"kept": "1\n", "forced.log": "f\n"})
     commit = commit_all(reins.project)
     reins.files({"kept": "2\n", "new": "n\n", ".gitignore": "*.log\n", "junk.log": "j\n"})

@@ -119,7 +119,7 @@ def test_a_rule_sees_the_agent_that_a_task_gets_by_default(reins):
     assert denied(reins.run(call("hand", prompt="Go."), "Done.", "Done.")) == [True]
 
 
-def test_what_a_failing_program_says_is_blanked(reins):
+def test_what_a_failing_program_says_is_redacted(reins):
     reins.agent["policy"] = [{"program": ["sh", "-c", f"echo 'bad key {KEY}' >&2; exit 1"]}]
     assert denied(reins.run(write("a", ""))) == [True]
     (decision,) = [event["data"] for event in reins.events() if event["type"] == "decision"]
@@ -183,7 +183,7 @@ def test_ask_parks_the_job_and_an_answer_covers_one_call(reins, asks):
     reins("approve", "job", code=2)
 
 
-def test_a_waiting_job_can_be_visited_and_cancelled(reins, asks):
+def test_a_waiting_job_can_be_entered_and_cancelled(reins, asks):
     reins.run(bash("true"), bash("touch push"), code=5)
     reins("ssh", "job", "--", "touch seen")
     reins("cancel", "job")

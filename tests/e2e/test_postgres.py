@@ -108,7 +108,8 @@ def test_a_check_and_a_build_have_vms_with_no_job(reins):
 
 
 class AnswerLoser(Listener):
-    """Passes all on to PostgreSQL, but cuts the connection in place of one commit's answer."""
+    """A relay to PostgreSQL that cuts the connection instead of passing on one commit's
+    response."""
 
     def __init__(self, reins, mark):
         self.target, self.mark = str(reins.database.cluster.folder / ".s.PGSQL.5432"), mark
@@ -174,7 +175,7 @@ def test_an_edits_content_is_committed_with_its_result_and_not_read_back(reins):
         counts.append(relay.counts["trips"]) or by_turn(*steps)(request)
     )
     reins.run()
-    # The least, since the process also polls.
+    # Take the minimum, since the process's polling adds to some counts.
     assert min(b - a for a, b in zip(counts, counts[1:-1], strict=False)) == 2
     assert reins.final_files() == {"a": b"v60\n"}
     relay.close()

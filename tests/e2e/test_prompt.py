@@ -89,7 +89,7 @@ def test_a_detached_head_and_much_uncommitted_work(reins):
     assert "detached HEAD" in fact(system, "Git") and "new-09 and 15 more." in system
 
 
-def test_a_job_on_a_ref_hears_of_that_commit_alone(reins):
+def test_a_job_on_a_ref_is_told_of_that_commit_alone(reins):
     commit_all(put_files(reins.project, {"AGENTS.md": "Committed."}))
     git(reins.project, "branch", "old")
     reins.files({"AGENTS.md": "Edited."})

@@ -32,7 +32,7 @@ def refused(reins, *flags, id="job"):
     return reins("pr", id, *flags, code=2).err
 
 
-def test_the_branch_is_the_base_plus_the_overlay_and_twice_is_once(reins, github):
+def test_the_branch_is_the_base_plus_the_overlay_and_is_idempotent(reins, github):
     reins.agent["hide"] = ["hidden"]
     script = "rm -r b sub; echo file >sub; mkdir b; ln -s ../a b/l; echo x >'é x'; chmod +x a"
     job(reins, bash(script), "I did it.", task="Shuffle the files\n\nAll of them.")
@@ -123,7 +123,7 @@ def test_uncommitted_work_does_not_slip_in(reins, github):
 
 
 def push_and_check_out(reins, github, files, *settings):
-    """Commits and pushes, then checks every file out anew under these settings."""
+    """Commits and pushes, then checks every file out again under these settings."""
     reins.files(files)
     for setting in settings:
         git(reins.project, "config", *setting.split(" ", 1))

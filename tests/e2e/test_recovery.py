@@ -43,7 +43,7 @@ def steps_of(reins):
 
 
 @pytest.mark.smoke
-def test_the_newest_image_goes_and_the_older_one_stays(reins, api):
+def test_the_newest_image_is_dropped_and_the_older_one_stays(reins, api):
     reins.files({"a.png": png(), "b.png": png("blue")})
     script = reins.model.script = Picky(lambda r: len(r.images) > 1, read("a.png"), read("b.png"))
     results = reins.run()
@@ -70,7 +70,7 @@ def test_other_ways_to_refuse_an_image(reins, refusal):
     assert reins.result["answer"] == "Finished."
 
 
-def test_old_images_go_before_a_request_has_too_many(reins):
+def test_old_images_are_dropped_before_a_request_has_too_many(reins):
     reins.entry["context"] = 1_000_000
     reins.files({f"{n}.png": png((n, 0, 0)) for n in range(120)})
     reins.run(*[[read(f"{n}.png") for n in range(at, at + 15)] for at in range(0, 120, 15)])
@@ -79,7 +79,7 @@ def test_old_images_go_before_a_request_has_too_many(reins):
     assert steps_of(reins) == ["old_images"]
 
 
-def test_reasoning_that_is_no_longer_valid_goes(reins, api):
+def test_reasoning_that_is_no_longer_valid_is_dropped(reins, api):
     reins.files({"a": "kept\n"})
     first, second = (Reply(calls=[read("a")], reasoning=[thought(api, s)]) for s in ("old", "new"))
     script = reins.model.script = Picky(lambda r: b'"old"' in r.raw, first, second)
@@ -107,7 +107,7 @@ def test_a_long_job_learns_a_limit_in_any_words(reins, api, refusal):
 
 
 @pytest.mark.parametrize("refusal", [None, Status(403, b"<html>Blocked by the firewall</html>")])
-def test_output_that_is_refused_goes_and_nothing_else(reins, api, refusal):
+def test_output_that_is_refused_is_dropped_and_nothing_else(reins, api, refusal):
     reins.files({"a": LINES, "b": "POISON\n", "c": LINES * 2})
     steps = [read("a"), read("b"), read("c"), read("a")]
     reins.model.script = Picky(lambda r: b"POISON" in r.raw, *steps, refusal=refusal)
@@ -123,7 +123,7 @@ def test_one_refusal_by_chance_sets_no_limit(reins):
     assert all("line 299" in result for result in reins.run()[1:])
 
 
-def test_a_call_of_the_model_that_is_refused_goes_with_its_turns(reins, api):
+def test_a_call_of_the_model_that_is_refused_is_dropped_with_its_turns(reins, api):
     script = reins.model.script = Picky(lambda r: b"POISON" in r.raw, write("a", "POISON"))
     reins.run()
     texts = script.accepted[-1].texts
@@ -148,7 +148,7 @@ def test_nothing_is_lost_when_no_step_helps(reins, api):
 
 
 @pytest.mark.parametrize("words, code", [(NO, 1), ("prompt is too long", 3)])
-def test_a_message_that_is_refused_does_not_end_the_job_for_good(reins, words, code):
+def test_a_message_that_is_refused_does_not_end_the_job_permanently(reins, words, code):
     reins.files({"a": LINES})
     script = Picky(lambda r: b"POISON" in r.raw, read("a"), refusal=Status(400, words))
     reins.model.script = script
@@ -232,7 +232,7 @@ def test_a_policy_block_is_never_retried_or_sent_to_the_fallback(reins, api, blo
     assert len(script.refused) == 1
 
 
-def test_a_blocked_message_stays_once_and_then_goes(reins):
+def test_a_blocked_message_stays_once_and_then_is_dropped(reins):
     refusal = Status(400, block("invalid_prompt"))
     script = reins.model.script = Picky(lambda r: b"POISON" in r.raw, refusal=refusal)
     reins.run()
@@ -242,7 +242,7 @@ def test_a_blocked_message_stays_once_and_then_goes(reins):
     assert script.accepted[-1].texts[2:] == ["That was a quote.", "Then skip it."]
 
 
-def test_a_recovery_goes_on_after_a_restart(reins):
+def test_a_recovery_continues_after_a_restart(reins):
     reins.files({"a": LINES, "b": "POISON\n"})
     picky = Picky(lambda r: b"POISON" in r.raw, read("a"), read("b"))
     reins.entry["retry_s"] = 0
@@ -298,7 +298,7 @@ def test_an_empty_summary_is_asked_for_again(reins):
     assert reins.result["answer"] == "Finished."
 
 
-def test_an_answer_that_is_refused_goes_at_the_second_message(reins):
+def test_an_answer_that_is_refused_is_dropped_at_the_second_message(reins):
     script = reins.model.script = Picky(lambda r: b"POISON" in r.raw, "POISON")
     reins.run()
     reins("send", "job", "More.", code=1)
@@ -351,13 +351,13 @@ def test_a_block_of_the_models_own_turn_ends_and_takes_no_message(reins, culprit
     assert set(messages[first == [] :]) <= set(script.accepted[-1].texts)
 
 
-def test_a_name_that_is_refused_goes_from_the_last_note_too(reins):
+def test_a_name_that_is_refused_is_dropped_from_the_last_note_too(reins):
     reins.model.script = Picky(lambda r: b"POISON" in r.raw, write("POISON", ""))
     reins.run()
     assert reins.result["changed"] == ["POISON"]
 
 
-def test_an_earlier_message_that_is_refused_later_goes_last(reins):
+def test_an_earlier_message_that_is_refused_later_is_dropped_last(reins):
     script = reins.model.script = Picky(lambda _: False)
     reins.run()
     reins("send", "job", "POISON")

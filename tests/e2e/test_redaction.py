@@ -1,4 +1,4 @@
-"""Redaction destroys nothing."""
+"""Redacting a secret never destroys the value in the user's files."""
 
 import pytest
 

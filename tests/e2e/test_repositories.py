@@ -303,7 +303,7 @@ def test_what_a_local_repository_lacks_comes_from_its_origin(reins, host, other_
     assert files_of(reins.project, with_git=True) == before
 
 
-def test_submodules_that_are_skipped_or_cannot_be_had(reins, host):
+def test_submodules_that_are_skipped_or_unavailable(reins, host):
     lib = host.create("lib", {"l": "l\n"})
     app = put_files(init(host.folder / "app"), {"a": "a\n"})
     link_submodule(app, "optional", "../lib", lib, update="none")

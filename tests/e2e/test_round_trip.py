@@ -19,7 +19,7 @@ def quoted(name):
     return "$'" + "".join(f"\\x{byte:02x}" for byte in data) + "'"
 
 
-class Dice(random.Random):
+class RandomChoices(random.Random):
     def path(self, names=NAMES):
         return "/".join(self.choices(names, k=self.choice([1, 1, 2, 3])))
 
@@ -70,8 +70,8 @@ class Dice(random.Random):
 
 @pytest.mark.parametrize("seed", seeds(quick=6, total=25))
 def test_round_trip(reins, seed):
-    dice = Dice(seed)
-    base = dice.tree()
+    rng = RandomChoices(seed)
+    base = rng.tree()
     reins.files(base)
     known, on_vm = [*list(base)[1:], "a"], {}
     # A folder that lost its x would hide its files from the comparison.
@@ -81,7 +81,7 @@ def test_round_trip(reins, seed):
         on_vm.update(files_of(reins.boxes()[0] / "workspace"))
         return "Finished."
 
-    changes = [[dice.change(known) for _ in range(5)] for _ in range(6)]
+    changes = [[rng.change(known) for _ in range(5)] for _ in range(6)]
     reins.run(*changes, last, look_at_the_vm)
     assert reins.final_files() == on_vm
     shutil.rmtree(reins.project)

@@ -1,5 +1,5 @@
-"""A box has limits with no configuration, here and on an ssh host, with cgroups and without. The
-mechanisms are tried with small limits, and no command here is unbounded."""
+"""A box has default limits, locally and on an ssh host, with and without cgroups. The tests use
+small limits, and every command in them is bounded."""
 
 import os
 import platform
@@ -41,7 +41,7 @@ class Box:
         reins.config["vms"] = {"box": entry}
 
     def run(self, *scripts):
-        """The job must go on in the same box afterwards."""
+        """The job must continue in the same box afterwards."""
         first, *rest = scripts
         steps = [f"touch /tmp/same; {first}", *rest, "ls /tmp/same"]
         *results, last = self.reins.run(*map(bash, steps))

@@ -151,7 +151,7 @@ def test_methods_paths_and_headers_bound_a_secret(reins, sites):
         assert 'the secret "api" is not for' in result and key in result
 
 
-def test_an_echo_is_blanked_before_it_reaches_the_vm(reins, sites):
+def test_an_echo_is_redacted_before_it_reaches_the_vm(reins, sites):
     url = sites.secure.url
     results = reins.run(
         bash(f"{BEARER} -i {url('/echo')} | rev"),
@@ -198,7 +198,7 @@ def test_a_command_is_run_when_needed_and_again_after_its_ttl(reins, sites, ttl_
     assert sites.secure.credentials[1:] == [f"short-lived-{n}" for n in fetched]
 
 
-def test_a_secret_that_cannot_be_had_is_explained_to_the_operator_alone(reins, sites):
+def test_a_secret_that_is_unavailable_is_explained_to_the_operator_alone(reins, sites):
     del sites.secret["env"]
     sites.secret["command"] = ["sh", "-c", "echo vault is sealed >&2; exit 1"]
     (result,) = reins.run(bash(BEARER + sites.secure.url()), "Done.")
@@ -207,7 +207,7 @@ def test_a_secret_that_cannot_be_had_is_explained_to_the_operator_alone(reins, s
     assert "vault is sealed" in reins("check", code=2).out
 
 
-def test_known_values_are_blanked_in_results_and_logs(reins, sites):
+def test_known_values_are_redacted_in_results_and_logs(reins, sites):
     basic = base64.b64encode(f"someone:{SECRET}".encode()).decode()
     reins.files({"leak": f"{SECRET} {KEY} {basic}\n"})
     steps = read("leak"), bash("cat leak"), f"It is {SECRET}."

@@ -1,4 +1,4 @@
-"""setup_network and its secrets serve the base's setup, and nothing that a model wrote."""
+"""setup_network and its secrets are available to the base's setup, never to a model's code."""
 
 import pytest
 

@@ -90,8 +90,8 @@ def test_the_folder_and_exported_variables_carry_over(reins):
     assert "is gone" in results[3] and results[3].endswith("/workspace\n")
 
 
-def test_a_bash_that_was_started_ahead_is_like_any_other(reins):
-    """The longer script is too long for that one, and so gets a bash of its own."""
+def test_a_bash_that_was_prestarted_is_like_any_other(reins):
+    """The longer script does not fit the prestarted bash, and so gets a new one."""
     look = "grep -hx bash /proc/[0-9]*/comm; ls /proc/$$/fd; env | sort; pwd; "
     look += "echo é | wc -m; echo ${#W} $- $((SECONDS < 60)); trap; nothing_of_this_name"
     change = "mkdir d; cd d; export TMOUT=0.001 W=é; read() { :; }; export -f read"
@@ -267,7 +267,7 @@ def test_an_exported_function_with_extended_patterns_carries_over(reins):
 
 
 def test_a_state_that_cannot_be_read_back_costs_no_command(reins):
-    """The later calls of a turn may come while the bash that was started ahead reads the state."""
+    """A turn's later calls may arrive while the prestarted bash is still reading the state."""
     spoil = "__save() { printf '(\\n#end\\n' >$state; }"
     find = 'state=$(declare -f __save | grep -o "/[^\']*shell-state"); '
     results = reins.run([bash(find + spoil), bash("pwd"), bash("pwd")])

@@ -160,7 +160,7 @@ def test_sqlite_reads_its_schema_virtual_tables_and_each_type(reins, lite):
     assert [rows(result) for result in reins.run(steps, "Done.")] == [[row] for row in expected]
 
 
-def test_a_database_that_is_away_is_an_error_result(reins):
+def test_a_database_that_is_unreachable_is_an_error_result(reins):
     give_tool(reins, "a", "sql", sqlite=str(reins.folder / "absent.db"))
     give_tool(reins, "b", "sql", postgresql=f"host={reins.folder} dbname=absent")
     a, b = reins.run([call(name, query="SELECT 1") for name in "ab"], "Done.")

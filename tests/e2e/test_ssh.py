@@ -25,7 +25,7 @@ def test_a_job_runs_in_a_folder_of_its_own_and_leaves_only_guest_and_cache(reins
     wait_for(lambda: not processes_with(str(sshd.root)))
 
 
-def test_an_unknown_host_is_refused_with_the_command_that_mends_it(reins, sshd):
+def test_an_unknown_host_is_refused_with_the_command_that_fixes_it(reins, sshd):
     sshd.known_hosts.write_text("")
     reins.run(bash("true"), code=1)
     reason = reins.result["reason"]
@@ -85,7 +85,7 @@ def test_an_rsa_key_works_or_the_old_libssh2_is_named(reins, sshd, agent, in_age
 
 @pytest.fixture
 def agent(reins):
-    """Gives a function that loads a key into an ssh-agent, which reins is then told of."""
+    """Yields a function that loads a key into an ssh-agent and points reins at that agent."""
     address = reins.folder / "agent"
 
     def load(key):
@@ -170,7 +170,7 @@ def read_packet(source):
 
 
 def test_ctrl_c_amid_the_key_exchange_leaks_nothing(reins, sshd):
-    """The leak is seen by the sanitized build."""
+    """Only the sanitized build can detect the leak."""
     with socket.create_connection(("127.0.0.1", sshd.port)) as real, real.makefile("rb") as source:
         real.sendall(b"SSH-2.0-test\r\n")
         greeting = source.readline() + read_packet(source)

@@ -39,18 +39,18 @@ def test_a_command_gets_stdin_and_keeps_its_streams_apart(reins):
 
 
 def test_a_person_joins_a_running_job_and_the_model_sees_their_work(reins):
-    visited = threading.Event()
-    reins.model.script = [write("a", "model\n"), lambda _: visited.wait(60) and read("b")]
+    attached = threading.Event()
+    reins.model.script = [write("a", "model\n"), lambda _: attached.wait(60) and read("b")]
     job = reins.start_job()
     wait_for(lambda: len(reins.model.requests) == 2)
     assert reins("ssh", "job", "--", "cat a; echo person > b").out == "model\n"
     wait_for(lambda: any(event["type"] == "changes" for event in reins.events()))
-    visited.set()
+    attached.set()
     job.finish(0)
     assert reins.model.requests[-1].last == ["     1\tperson\n"]
 
 
-def test_a_person_comes_in_beside_a_running_command(reins):
+def test_a_person_attaches_beside_a_running_command(reins):
     reins.model.script = [bash("touch ~/begun; until [ -e go ]; do sleep 0.02; done; cat go")]
     job = reins.start_job()
     wait_for(lambda: reins.box_has("begun"))
@@ -59,7 +59,7 @@ def test_a_person_comes_in_beside_a_running_command(reins):
     assert reins.model.requests[-1].last == ["helped\n"]
 
 
-def test_a_visit_leaves_a_parked_job_and_its_command_as_they_were(reins):
+def test_a_terminal_session_leaves_a_parked_job_and_its_command_as_they_were(reins):
     wait = "echo more >> a; touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; cat a b"
     reins.model.script = [write("a", "1\n"), bash(wait)]
     job = reins.start_job()
@@ -71,7 +71,7 @@ def test_a_visit_leaves_a_parked_job_and_its_command_as_they_were(reins):
     assert reins.final_files() == {"a": b"1\nmore\n", "b": b"person\n"}
 
 
-def test_a_visit_to_a_killed_job_is_in_its_overlay_at_once(reins):
+def test_a_terminal_edit_in_a_killed_job_is_in_its_overlay_at_once(reins):
     reins.model.script = [bash("echo 1 > a"), Stream([SILENCE])]
     job = reins.start_job()
     wait_for(lambda: len(reins.model.requests) == 2)
@@ -82,9 +82,9 @@ def test_a_visit_to_a_killed_job_is_in_its_overlay_at_once(reins):
 
 def test_changes_are_kept_when_the_terminal_hangs_up(reins):
     reins.run("Done.")
-    visit = reins.start("ssh", "job", "--", "echo 1 > a; touch ~/begun; sleep 999")
+    session = reins.start("ssh", "job", "--", "echo 1 > a; touch ~/begun; sleep 999")
     wait_for(lambda: reins.box_has("begun"))
-    visit.signal(signal.SIGINT).finish(130)
+    session.signal(signal.SIGINT).finish(130)
     assert reins.final_files() == {"a": b"1\n"} and not reins.boxes()
 
 

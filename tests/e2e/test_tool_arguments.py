@@ -98,7 +98,7 @@ def test_another_name_reaches_only_tools_that_the_agent_has(reins):
     assert 'unknown tool "Write"' in results[2]
 
 
-def test_no_other_form_gets_round_the_policy(reins):
+def test_no_other_form_bypasses_the_policy(reins):
     reins.files({"keys/k": "secret\n", "f": "a\nb\n"})
     reins.agent["policy"] = [
         {"tool": "bash", "match": "*git push*", "then": "deny"},
@@ -232,7 +232,7 @@ def test_the_next_result_of_any_tool_says_once_that_a_command_has_exited(reins):
     assert log == "new\n" and waited == "new\n[exit status 3]"
 
 
-def test_a_command_that_yields_goes_on_in_the_background(reins):
+def test_a_command_that_yields_continues_in_the_background(reins):
     reins.files({"sub/f": ""})
     results = reins.run(
         call("exec_command", cmd="cd sub; echo quick", yield_time_ms=60000),

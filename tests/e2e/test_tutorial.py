@@ -32,7 +32,7 @@ class DescribeTest(unittest.TestCase):
 
 
 def serve_humanize(reins, sites):
-    """Gives the sandbox's pip an index that has a small stand-in for the package."""
+    """Returns the sandbox's pip an index that has a small stand-in for the package."""
     folder = sites.folder / "files"
     folder.mkdir(exist_ok=True)
     info = "humanize-4.0.dist-info"

@@ -39,7 +39,7 @@ def start_silent_job(reins, id):
     return job
 
 
-def test_a_backup_of_a_running_server_is_restored_and_its_job_goes_on(on_sqlite, reins, server):
+def test_a_backup_of_a_running_server_is_restored_and_its_job_continues(on_sqlite, reins, server):
     ann, backup = server.user("ann"), reins.folder / "backup.db"
     ann.run(write("a", "first\n"), id="ended")
     overlay = ann.ask("GET", "/v1/jobs/ended/overlay.zip", status=200).body
@@ -202,7 +202,7 @@ def test_a_copy_has_every_value_of_every_table(on_sqlite, reins, postgres):
     assert copied["rows"] == rows
 
 
-def test_a_team_goes_on_after_a_copy(on_sqlite, reins, server, postgres):
+def test_a_team_continues_after_a_copy(on_sqlite, reins, server, postgres):
     ann, store = server.user("ann"), reins.state / "store.db"
     reins.files({"empty": "", "large": os.urandom(3_000_000)})
     ann.run(write("a", "first\n"), "It was a walrus.", id="ended")

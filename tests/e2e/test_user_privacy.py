@@ -1,4 +1,4 @@
-"""What a user learns of another, after a removal or from a shared job; and when tokens end."""
+"""What one user can learn about another, after a removal or from a shared job; and token expiry."""
 
 import json
 import time

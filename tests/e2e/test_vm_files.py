@@ -146,7 +146,7 @@ def test_the_machine_is_the_sandbox_and_not_the_host(reins):
     assert secret.read_text() == "the secret" and reins.result["changed"] == []
 
 
-def test_a_link_there_gets_round_no_rule(reins):
+def test_a_link_there_bypasses_no_rule(reins):
     reins.files({"keys/k": "secret\n", "fixed": "1\n", "free": "1\n"})
     reins.agent |= {"protect": ["fixed"], "policy": [{"path": "keys/**", "then": "deny"}]}
     link = bash("ln -s $PWD /tmp/w")

@@ -1,4 +1,4 @@
-"""Sleep, loss, the setup cache, kept VMs, several VMs, and sweeps."""
+"""VM suspension and loss, the setup cache, kept VMs, several VMs, and cleanup."""
 
 import shutil
 import signal
@@ -152,7 +152,7 @@ def test_setup_is_not_cached_if_it_leaves_a_process_or_is_told_so(reins, box, mo
     assert reins.run(bash("cat built")) != reins.run(bash("cat built"), id="two")
 
 
-def test_a_lost_copy_is_made_anew(reins, box):
+def test_a_lost_copy_is_recreated(reins, box):
     box["setup"] = "echo $RANDOM$RANDOM > built"
     first = reins.run(bash("cat built"))
     for folder in reins.state.glob("*/reins-*"):

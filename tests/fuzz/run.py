@@ -24,7 +24,10 @@ def overlay_seeds() -> list[bytes]:
     def with_manifest(*files):
         changes, members = [], []
         for path, old, new in files:
-            change = {"path": path, "op": "modify" if old and new else "add" if new else "delete"}
+            op = "delete"
+            if new:
+                op = "modify" if old else "add"
+            change = {"path": path, "op": op}
             if old:
                 change |= {"before_mode": f"{old[0]:o}", "before": digest(old[1])}
                 members.append((f".reins/before/{digest(old[1])}", FILE, old[1]))

@@ -20,7 +20,7 @@ def readelf(*flags):
 
 @pytest.fixture
 def bare(reins, root):
-    """Gives the words that run reins there. It is shown the test's own folder."""
+    """Yields the command prefix that runs reins in a bare root, with the test's folder mounted."""
     for name in subprocess.check_output(["dpkg-query", "-L", "libc6"], text=True).splitlines():
         if Path(name).is_file():
             root.put(name, name)
@@ -28,7 +28,7 @@ def bare(reins, root):
     root.write("/etc/passwd", "root:x:0:0::/:/bin/sh\n")
     root.write("/etc/hosts", "127.0.0.1 api.test\n")
     reins.binary = "/reins"
-    yield [*root.entrance, "--bind", reins.folder, reins.folder]
+    yield [*root.command_prefix, "--bind", reins.folder, reins.folder]
     reins.binary = BINARY
 
 
@@ -50,7 +50,7 @@ def test_a_job_by_https_and_an_rsa_key(reins, sshd, root, bare):
     reins.entry["url"] = f"https://api.test:{reins.model.port}/v1"
     root.put(certificate[0], "/etc/ssl/certs/ca-certificates.crt")
     sshd.authorized.write_text(keygen(reins.folder / "rsa", "rsa"))
-    # With no user in the address, its own name is looked up.
+    # The address has no user, so reins must look up its own user name.
     reins.config["vms"]["host"].update(
         key=str(reins.folder / "rsa"), hosts=[f"127.0.0.1:{sshd.port}"]
     )

@@ -1,4 +1,4 @@
-"""The README's first job, after each way of installing, on a Debian that had nothing."""
+"""Runs the README's first job on a minimal Debian, after each way of installing."""
 
 import subprocess
 
@@ -24,7 +24,7 @@ def test_from_the_package(debian, package):
     debian.put(package, "/srv/reins.deb")
     recommended = subprocess.check_output(["dpkg-deb", "-f", package, "Recommends"], text=True)
     debian.install("/srv/reins.deb", *recommended.replace(",", "").split())
-    debian.install("gcc", "libc6-dev", "make")  # the demo project's
+    debian.install("gcc", "libc6-dev", "make")  # for the demo project
     run_main_job(debian, "/usr/bin/reins")
 
     token = debian.run("runuser -u reins -- reins user add bob --state /var/lib/reins")
@@ -37,7 +37,7 @@ def test_from_the_package(debian, package):
 
 
 def test_from_a_clone(debian):
-    """It is the last commit that is tested, not the working tree."""
+    """This tests the last commit, not the working tree."""
     origin = debian / "/srv/reins.git"
     subprocess.run(["git", "clone", "-q", "--bare", f"file://{ROOT}", origin], check=True)
     debian.install("git", "make")

@@ -44,7 +44,7 @@ def usr(package, tmp_path_factory):
 
 @pytest.fixture(params=SHELLS)
 def complete(request, usr, tmp_path):
-    """Types a line and a tab into a real shell, and gives the line that results."""
+    """Types a line and a tab into a real shell, and returns the line that results."""
     notes = tmp_path / "notes"
     notes.touch()
     (tmp_path / "some folder").mkdir()
@@ -66,7 +66,7 @@ def complete(request, usr, tmp_path):
 
     def type_in(line):
         notes.write_text("")
-        # Unless a letter follows, zsh takes back the = or / that it added.
+        # Unless a character follows, zsh removes the = or / that it added.
         os.write(ours, f"{line}\tZ\x14".encode())
         wait_for(lambda: watch(lambda: notes.read_text().endswith("\n")), every=0.002)
         return notes.read_text().removesuffix("Z\n")
@@ -80,7 +80,7 @@ def complete(request, usr, tmp_path):
 
 
 def test_every_command_and_flag_is_completed(complete, flags):
-    """A shell ends a word that it knows."""
+    """A shell appends a space or = to a word that it recognises."""
     common = set(flags["ls"]) - {"--json"}
     for name in flags:
         assert complete(f"reins {name}") == f"reins {name} "

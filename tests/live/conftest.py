@@ -7,7 +7,7 @@ from tests.support.harness import ROOT, Reins
 
 @pytest.fixture
 def reins():
-    """With the demo's project, whose test fails."""
+    """A harness whose project is the demo, which has a failing test."""
     harness = Reins()
     shutil.copytree(ROOT / "config/examples/demo/project", harness.project, dirs_exist_ok=True)
     yield harness

@@ -45,7 +45,7 @@ def find_server():
 
 
 def find_model():
-    """Gives the server's arguments that name the model."""
+    """Returns the server's arguments that name the model."""
     if given := os.environ.get("REINS_LIVE_MODEL"):
         if not Path(given).is_file():
             pytest.fail(f"REINS_LIVE_MODEL must name a GGUF file: {given}", pytrace=False)
@@ -70,7 +70,7 @@ class Server:
         command = [program, *model, "--host", "127.0.0.1", "--port", self.port, "--jinja"]
         command += ["--ctx-size", context, "--parallel", 1]
         command += ["--threads", os.environ.get("REINS_LIVE_THREADS", 1)]
-        # On a CPU, flash attention halves the speed of writing.
+        # On a CPU, flash attention halves the generation speed.
         command += ["--flash-attn", "off"]
         with log.open("wb") as output:
             self.process = subprocess.Popen(
@@ -144,7 +144,7 @@ class Forward(BaseHTTPRequestHandler):
 
 
 class Recorder(ThreadingHTTPServer):
-    """Passes bodies on unchanged and keeps them: a job's log omits a refusal that a retry cures."""
+    """A proxy that records every exchange. A job's log omits errors that a retry fixed."""
 
     def __init__(self, behind):
         super().__init__(("127.0.0.1", 0), Forward)

@@ -32,7 +32,7 @@ def small_server(start_server):
 
 
 def run_job(reins, server, api, turns):
-    """Gives what passed between the job and the server."""
+    """Returns the HTTP exchanges between the job and the server."""
     if api != "chat" and not server.serves(PATHS[api]):
         pytest.skip(f"this llama-server has no {PATHS[api]}")
     must_call = {"type": "any"} if api == "anthropic" else "required"
@@ -70,7 +70,7 @@ def logged(reins, kind):
 
 
 def counted_by_server(exchange):
-    """Tokens in and out."""
+    """Returns the input and output tokens that the server reported."""
     usage = {}
     for event in exchange.events:
         usage |= event.get("message", event.get("response", event)).get("usage") or {}

@@ -42,13 +42,13 @@ class OverHttp:
 @pytest.fixture
 def over_http(reins, generation):
     server = OverHttp(generation)
-    give(reins, url=server.url)
+    use_server(reins, url=server.url)
     yield server
     server.stop()
     server.listener.close()
 
 
-def give(reins, **entry):
+def use_server(reins, **entry):
     reins.config["tools"] = {"s": {"kind": "mcp", **entry}}
     reins.agent["tools"] = ["s"]
 
@@ -73,7 +73,7 @@ def exercise(reins, generation, *more):
 
 
 def test_stdio(reins, generation):
-    give(reins, command=[str(programs(generation) / "python"), str(SERVER), "stdio"])
+    use_server(reins, command=[str(programs(generation) / "python"), str(SERVER), "stdio"])
     died, again = exercise(reins, generation, call("s__die"), call("s__add", a=1, b=1))
     assert "it has ended" in died and "outcome is unknown" in died and again == "2"
 

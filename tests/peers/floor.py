@@ -1,4 +1,4 @@
-"""What a turn cannot do without, and a command through OpenSSH. Each gives a median in ms."""
+"""Lower bounds for a turn's time, and a command through OpenSSH. Each returns a median in ms."""
 
 import os
 import subprocess
@@ -29,7 +29,7 @@ def timed(action):
 
 
 def spawn(*command):
-    # A bash whose input is a socket would take itself for a remote shell, and read its rc files.
+    # If its stdin is a socket, bash assumes that it is a remote shell and reads its rc files.
     no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     pid = os.posix_spawn(command[0], command, ENV, file_actions=no_input)
     assert os.waitpid(pid, 0)[1] == 0, command

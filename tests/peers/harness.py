@@ -23,7 +23,7 @@ class Harness:
     encode = None  # its protocol, from replies.py
     shares_process = True  # whether one process can hold many jobs
     crowds = []  # (processes, jobs in each) to try for the most turns a second
-    edited = ran = None  # patterns for the result of an edit, and of a command, that went well
+    edited = ran = None  # patterns that match the result of a successful edit and command
 
     def install(self):
         """Runs while there is still a network."""
@@ -41,11 +41,11 @@ class Harness:
         self.env.update(SSL_CERT_FILE=str(trust / "one.pem"), SSL_CERT_DIR=str(trust))
 
     def command(self, jobs):
-        """Prepares for a process with so many jobs, and gives its arguments."""
+        """Prepares a process that runs this many jobs, and returns its command line."""
         raise NotImplementedError
 
     def translate(self, step):
-        """The call that does this step, or None for a reply without one."""
+        """Returns the tool call that does this step, or None for a reply without a call."""
         raise NotImplementedError
 
     def start(self, command, output):
@@ -53,7 +53,7 @@ class Harness:
         return subprocess.Popen(command, cwd=self.project, env=self.env, **streams)
 
     def changes(self):
-        """The last run's work, as a patch."""
+        """Returns the last run's changes as a patch."""
         return git(self.project, "diff")
 
     def reset(self):

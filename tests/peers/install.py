@@ -10,7 +10,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rein
 NO_MICROMAMBA = """\
 {name} comes from conda-forge, and micromamba is not on PATH. It is one file: see "Micromamba
 Installation" in Mamba's manual, or run `conda install -c conda-forge micromamba`.
-To go on without it, name the other harnesses in ONLY."""
+To continue without it, name the other harnesses in ONLY."""
 
 
 def install(folder, commands):

@@ -14,7 +14,7 @@ SYNCS, REQUEST, BASH, SSH = "two syncs", "a bare request", "bash -c true", "ssh 
 
 
 def in_rounds(rounds, measures):
-    """Takes turns among the measures, so that a busy moment does not fall on one alone."""
+    """Interleaves the measurements, so that a load spike does not affect only one of them."""
     rows = [[measure() for measure in measures.values()] for _ in range(rounds)]
     columns = zip(measures, zip(*rows, strict=True), strict=True)
     return {name: report.figure(name, values, "ms") for name, values in columns}
@@ -27,7 +27,8 @@ def each_of(harnesses, measure, *arguments):
 def against_peers(figures, harnesses, times, text, more_is_better=False):
     peers = [harness.name for harness in harnesses if harness.name != "reins"]
     if peers and "reins" in figures:
-        best = (max if more_is_better else min)(peers, key=figures.get)
+        pick_best = max if more_is_better else min
+        best = pick_best(peers, key=figures.get)
         ratio = figures["reins"] / figures[best]
         report.at_least(f"{text} {best}", ratio if more_is_better else 1 / ratio, "x", times)
 
@@ -45,7 +46,7 @@ def start(server, harnesses):
 
 
 def turn_time(harness, server, kind):
-    """The first steps are not timed: they start a box, or load what is loaded late."""
+    """The first steps are not timed, since they start a box or load code lazily."""
     first = ["proof", "bash"] if kind == "bash" else [kind] * 2
     with Play(server, harness, first + [kind] * TURNS) as play:
         play.until(len(first))
@@ -122,7 +123,7 @@ def throughput(server, harnesses):
     report.heading("Turns a second with file tools, as processes x jobs in each")
     figures = {}
     for harness in harnesses:
-        # The runs that choose are not counted, since the best of several is partly luck.
+        # The runs that pick the best concurrency are not counted, since the best is partly luck.
         crowd = max(harness.crowds, key=partial(turn_rate, server, harness))
         runs = [turn_rate(server, harness, crowd) for _ in range(REPEATS)]
         name = f"{harness.name}, {crowd[0]} x {crowd[1]}"

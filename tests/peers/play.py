@@ -12,7 +12,7 @@ from tests.peers.steps import Edit, Read, script
 
 
 class Play:
-    """Inside `with`, `until` moves the jobs on. Leaving it runs them to their end."""
+    """A context manager. `until` advances the jobs, and leaving the block runs them to the end."""
 
     def __init__(self, server, harness, kinds, processes=1, each=1):
         self.server, self.harness, self.last = server, harness, len(kinds)
@@ -27,7 +27,7 @@ class Play:
 
     def __enter__(self):
         self.output = tempfile.TemporaryFile()
-        os.sync()  # or one harness would wait for what another wrote
+        os.sync()  # so that this harness does not wait for the previous one's writes
         self.began = perf_counter()
         self.processes = [self.harness.start(command, self.output) for command in self.commands]
         return self

@@ -40,7 +40,7 @@ def ticks(pids):
 
 
 def wait_until_idle(pids, seconds=20):
-    """Lets work that a start left in the background end."""
+    """Waits until the processes stop using the CPU, so that their startup work is over."""
     deadline, before = time.monotonic() + seconds, None
     while (now := ticks(pids)) != before and time.monotonic() < deadline:
         before = now

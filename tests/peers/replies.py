@@ -1,4 +1,4 @@
-"""A call or a last word as each protocol's HTTP reply, and the results that a request holds."""
+"""Encodes a tool call or a final answer in each protocol, and extracts a request's results."""
 
 import json
 

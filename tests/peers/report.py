@@ -27,12 +27,12 @@ def goal(text, value, unit, met):
     print(f"  {'goal: ' + text:<50}{number(value):>8} {unit:<4}{'met' if met else 'MISSED'}")
 
 
-def at_least(text, value, unit, least):
-    goal(text, value, unit, value >= least)
+def at_least(text, value, unit, minimum):
+    goal(text, value, unit, value >= minimum)
 
 
-def at_most(text, value, unit, most):
-    goal(text, value, unit, value <= most)
+def at_most(text, value, unit, maximum):
+    goal(text, value, unit, value <= maximum)
 
 
 def machine(harnesses):
@@ -46,4 +46,4 @@ def machine(harnesses):
     )
     versions = [f"{harness.name} {harness.version}" for harness in harnesses]
     print(", ".join([*versions, f"Python {platform.python_version()}"]))
-    print("Each figure is a median, with the least and the most of its runs.", flush=True)
+    print("Each figure is a median, with the minimum and maximum of its runs.", flush=True)

@@ -30,7 +30,7 @@ def compare(harnesses, rows):
     server = Server()
     for harness in harnesses:
         harness.set_up(server.url)
-        # Shows that the tools work, fills the page cache, and does what only a first run does.
+        # This warm-up checks the tools, fills the page cache and does any first-run work.
         with Play(server, harness, ["read", "edit", "proof"]):
             pass
     report.machine(harnesses)

@@ -11,7 +11,7 @@ from time import perf_counter
 MARK = b"call_bench_"
 ID = re.compile(MARK + rb"(\d+)_(\d+)")
 LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.I)
-PATIENCE = 120
+TIMEOUT_S = 120
 
 
 def call_id(job, turn):
@@ -21,7 +21,7 @@ def call_id(job, turn):
 class Job:
     def __init__(self, replies):
         self.replies = replies
-        self.asked, self.answered = [], []  # when a request was whole, and when its reply left
+        self.asked, self.answered = [], []  # when each request arrived and each reply was sent
         self.connection = self.request = None
 
     def answer(self):
@@ -40,10 +40,10 @@ class Server:
         self.poll = select.epoll()
         self.poll.register(self.listener, select.EPOLLIN)
         self.connections, self.unfinished = {}, {}
-        self.room = memoryview(bytearray(1 << 20))
+        self.buffer = memoryview(bytearray(1 << 20))
 
     def load(self, replies):
-        """Takes a list of replies for each job to come."""
+        """Sets the script: one list of replies for each job that will connect."""
         for number in list(self.connections):
             self.drop(number)
         self.jobs = [Job(each) for each in replies]
@@ -53,7 +53,7 @@ class Server:
         """Answers every job until it asks for this turn, and leaves them all waiting there."""
         self.hold_at = turn
         self.release()
-        deadline = perf_counter() + PATIENCE
+        deadline = perf_counter() + TIMEOUT_S
         while len(self.held) < len(self.jobs):
             events = self.poll.poll(0.5)
             if not events:
@@ -80,12 +80,12 @@ class Server:
     def receive(self, number):
         connection = self.connections[number]
         try:
-            size = connection.recv_into(self.room)
+            size = connection.recv_into(self.buffer)
         except ConnectionResetError:
             size = 0
         if not size:
             return self.drop(number)
-        request = self.unfinished.pop(number, b"") + self.room[:size]
+        request = self.unfinished.pop(number, b"") + self.buffer[:size]
         head = request.find(b"\r\n\r\n")
         length = head > 0 and LENGTH.search(request, 0, head)
         assert head < 0 or length, f"not a request for a reply: {request[:head]}"

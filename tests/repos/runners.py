@@ -5,7 +5,7 @@ from collections import Counter
 
 PYTEST = "$(ls .venv/bin/python 2>/dev/null || echo python3) -m pytest -q"
 CMAKE = "cmake -S . -B build && cmake --build build && cd build && ctest"
-# The first of these files that a project has decides.
+# The first of these files that a project has selects its test command.
 COMMANDS = {
     "pyproject.toml": PYTEST,
     "setup.py": PYTEST,

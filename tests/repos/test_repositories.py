@@ -69,10 +69,10 @@ def test_job_agrees_with_plain_copy(reins, checkout, request):
     applied = copy_folder(checkout, reins.folder / "applied")
     original, base = files_of(applied), plain.index_with_submodules()
     folder, description = folder_to_move(plain)
-    # The job is not given the user's ignored files, which a move could take out of their rules.
+    # The job does not get the user's ignored files, and a move could make them no longer ignored.
     plain.git("clean", "-qfdx", *(f"--exclude={rule}" for rule in NEVER_DELIVERED), "--", folder)
 
-    # The output goes to a file, since a tool's result has only the two ends of a long one.
+    # The output goes to a file, since a tool result keeps only the start and end of long output.
     def testing(log):
         return f"(\n{command_for(checkout)}\n) >{log} 2>&1; echo $?"
 
@@ -106,7 +106,7 @@ def test_job_agrees_with_plain_copy(reins, checkout, request):
 
     reins("overlay", "apply", reins.out / "overlay.zip", "-C", applied)
     delivered = files_of(applied)
-    # What a build makes can hold its own path and time, so only its name is compared.
+    # Build output can contain its own path and time, so only its name is compared.
     sources = base.keys() | {path.replace(f"{folder}/", f"{folder}-moved/", 1) for path in base}
     built = expected.keys() - sources - original.keys()
     caches = plain.paths(

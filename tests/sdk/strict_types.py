@@ -43,7 +43,7 @@ def object_problems(value, kind, path):
 
 
 def union_problems(value, branches, path):
-    """Reports the branch that comes nearest: one with the right tag, and then the deepest."""
+    """Reports the problems of the closest branch: one with the right tag, then with the fewest."""
 
     def distance(found):
         wrong_shape = (f"{path}: ", f"{path}.type: ", f"{path}.role: ")

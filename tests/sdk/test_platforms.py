@@ -132,7 +132,7 @@ CASES["azure-v1-key"] = (
     azure_v1_with_key,
 )
 
-# What says only which client is asking. The signature is compared apart.
+# These headers only identify the client. The signature is compared separately.
 OWN_HEADERS = re.compile("user-agent|accept.*|connection|content-length|x-stainless-.*|x-amz-date")
 SIGNATURE = re.compile(
     r"AWS4-HMAC-SHA256 Credential=(?P<id>\w+)/\d{8}/(?P<region>[\w-]+)/(?P<service>[\w-]+)"
@@ -144,11 +144,11 @@ VERSIONS = {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
 
 
 def verify_signature(sent, secret=SECRET_KEY):
-    """Signs what arrived once more, with botocore."""
+    """Verifies the request's signature by computing it again with botocore."""
     parts = SIGNATURE.fullmatch(sent.headers["authorization"])
     names = parts["names"].split(";")
     assert {"host", *(name for name in sent.headers if name.startswith("x-amz-"))} <= set(names)
-    # The header is optional. botocore believes it, so it is checked here.
+    # The header is optional. botocore trusts it, so it is checked here.
     digest = hashlib.sha256(sent.raw).hexdigest()
     assert sent.headers.get("x-amz-content-sha256", digest) == digest
     url = f"http://{sent.headers['host']}{sent.target}"
@@ -303,7 +303,7 @@ def sdk_client_for(model):
 
 
 def test_the_default_addresses_are_the_sdks():
-    """Nothing is sent. tests/unit/test_endpoint.c holds reins to the same table."""
+    """Nothing is sent. tests/unit/test_endpoint.c checks reins against the same table."""
     table = json.loads((Path(__file__).parents[1] / "unit/endpoints.json").read_text())
     # OpenAI's SDK has no default address for Azure.
     rows = [row for row in table if not urlsplit(row["url"]).hostname.endswith("openai.azure.com")]

@@ -36,7 +36,7 @@ def png():
 
 
 def thoughts(api, number):
-    """As each vendor's own service gives them. OpenAI's chat endpoint shows none."""
+    """Returns reasoning in each vendor's format. OpenAI's chat endpoint returns none."""
     if api == "anthropic":
         return [
             {"type": "thinking", "thinking": f"Thought {number}.", "signature": f"sig{number}"},

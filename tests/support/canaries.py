@@ -77,7 +77,7 @@ def marker_of(place):
 
 
 def forms_of(marker):
-    """As it is, reversed, in rot13, in hex and in base64."""
+    """Returns the marker as it is, reversed, in rot13, in hex and in base64."""
     texts = [marker, marker[::-1], codecs.encode(marker, "rot13"), marker.encode().hex()]
     return [text.encode() for text in texts] + [base64.b64encode(marker.encode())]
 

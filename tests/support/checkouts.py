@@ -73,9 +73,9 @@ class Form:
     features: frozenset
 
     @classmethod
-    def random(cls, dice, seed):
+    def random(cls, rng, seed):
         """The seed picks one feature in turn, so that a short run of seeds has them all."""
-        others = dice.sample(FEATURES[:-1], dice.choice([0, 1, 2, 3, 5]))
+        others = rng.sample(FEATURES[:-1], rng.choice([0, 1, 2, 3, 5]))
         chosen = set()
         for feature in [FEATURES[seed % len(FEATURES)], *others]:
             both = chosen | {feature}
@@ -130,7 +130,7 @@ class Checkout:
 
     def __init__(self, folder, env, commands, log):
         self.folder, self.home, self.root = folder, folder / "home", folder / "user"
-        self.commands, self.dice, self.form, self.log = commands, commands.dice, commands.form, log
+        self.commands, self.rng, self.form, self.log = commands, commands.rng, commands.form, log
         self.variables, self.local_settings = {}, {}
         self.root.mkdir()
         self.configure()
@@ -140,7 +140,7 @@ class Checkout:
         self.start = SUBFOLDER if in_subfolder else "."
         self.project = SUBFOLDER if self.form.subfolder_alone else "."
         self.submodules = [SUBMODULE] if "submodule" in self.form else []
-        # The folders in which commands run, from the top of the checkout.
+        # The folders in which commands run, relative to the top of the checkout.
         self.places = sorted({self.start, self.project, *self.submodules})
         self.top = self.top_in(self.root)
         self.make()
@@ -148,8 +148,8 @@ class Checkout:
     def top_in(self, root):
         return Repository(root / self.name, self.env)
 
-    def write_rules(self, path, rules, most=3):
-        chosen = self.dice.sample(rules, self.dice.randint(1, most))
+    def write_rules(self, path, rules, max_rules=3):
+        chosen = self.rng.sample(rules, self.rng.randint(1, max_rules))
         append(path, "".join(f"{rule}\n" for rule in chosen))
         self.log(f"rules in {path.relative_to(self.folder)}: {chosen}")
 
@@ -157,17 +157,17 @@ class Checkout:
         settings, config = dict(USER_SETTINGS), self.home / ".gitconfig"
         for feature in SETTINGS:
             if feature in self.form:
-                self.dice.choice([settings, self.local_settings]).update(SETTINGS[feature])
-        if self.dice.random() < 0.3:
+                self.rng.choice([settings, self.local_settings]).update(SETTINGS[feature])
+        if self.rng.random() < 0.3:
             config = self.folder / "settings/gitconfig"
             self.variables["GIT_CONFIG_GLOBAL"] = str(config)
-        if self.dice.random() < 0.5:
+        if self.rng.random() < 0.5:
             self.write_rules(self.home / ".config/git/ignore", RULES)
-        if self.dice.random() < 0.4:
+        if self.rng.random() < 0.4:
             self.write_rules(self.home / "excludes", RULES)
             scopes = [settings, self.local_settings] if self.form.has_git else [settings]
-            value = self.dice.choice(["~/excludes", str(self.home / "excludes")])
-            self.dice.choice(scopes)["core.excludesFile"] = value
+            value = self.rng.choice(["~/excludes", str(self.home / "excludes")])
+            self.rng.choice(scopes)["core.excludesFile"] = value
         append(config, config_text(settings))
         added = {key: value for key, value in settings.items() if key not in USER_SETTINGS}
         self.log(f"settings in {config.relative_to(self.folder)}: {added}")
@@ -187,14 +187,14 @@ class Checkout:
         paths += [self.commands.new_file(".enc")] * ("filter" in self.form)
         for path in paths:
             text = self.commands.text().encode()
-            put_files(folder, {path: Program(text) if self.dice.random() < 0.15 else text})
+            put_files(folder, {path: Program(text) if self.rng.random() < 0.15 else text})
         self.log(f"files in {folder.relative_to(self.folder)}: {paths}")
 
     def fill(self, folder):
         self.add_files(folder, 7)
         put_files(folder, {"README": "No command removes this, so its folder stays.\n"})
-        for place in [".", self.dice.choice(FOLDERS)]:
-            if self.dice.random() < 0.7:
+        for place in [".", self.rng.choice(FOLDERS)]:
+            if self.rng.random() < 0.7:
                 self.write_rules(folder / place / ".gitignore", RULES, 4)
 
     def fill_top(self, folder):
@@ -210,7 +210,7 @@ class Checkout:
             append(folder / ".gitattributes", "".join(f"{line}\n" for line in lines))
 
     def commit(self, repository, message):
-        """With -f, so that some tracked files are ignored."""
+        """Commits everything, with `add -f` so that some tracked files match ignore rules."""
         repository.git("add", "-A", "-f")
         repository.git("commit", "-q", "-m", message)
 
@@ -247,17 +247,17 @@ class Checkout:
             main.git("switch", "-q", "-c", "feature")
         else:
             return
-        if self.dice.random() < 0.8:
+        if self.rng.random() < 0.8:
             self.commit_more(self.top, "On the feature branch")
         if "detached HEAD" in self.form:
             self.top.git("switch", "-q", "--detach")
-        if self.dice.random() < 0.5:
+        if self.rng.random() < 0.5:
             self.log("commit: On main, after the merge base")
             newer = main.git("commit-tree", "-p", "main", "-m", "Newer", "main^{tree}").strip()
             main.git("update-ref", "refs/heads/main", newer)
 
     def make_sparse(self):
-        if self.dice.random() < 0.5:
+        if self.rng.random() < 0.5:
             self.top.git("sparse-checkout", "set", "--no-cone", "/*", f"!/{OUTSIDE_SPARSE}/")
             self.log("sparse by patterns")
         else:
@@ -272,19 +272,19 @@ class Checkout:
             main = self.init(self.top.path, self.local_settings)
             self.fill_top(main.path)
         else:
-            cloned = "shallow" in self.form or "partial" in self.form or self.dice.random() < 0.2
+            cloned = "shallow" in self.form or "partial" in self.form or self.rng.random() < 0.2
             main = self.clone() if cloned else self.make_history(self.root / "main")
             self.make_branches(main)
             if self.submodules:
                 self.top.git("submodule", "update", "-q", "--init")
             if "sparse" in self.form:
                 self.make_sparse()
-            if self.dice.random() < 0.3:
+            if self.rng.random() < 0.3:
                 self.log("the user has a stash and another branch")
                 append(self.top.path / "README", "Stashed.\n")
                 self.top.git("stash", "-q")
                 self.top.git("branch", "other", "stash")
-        if self.dice.random() < 0.5:
+        if self.rng.random() < 0.5:
             self.write_rules(main.path / ".git/info/exclude", RULES)
 
     def make(self):
@@ -292,14 +292,14 @@ class Checkout:
             self.make_repository()
         else:
             self.fill_top(self.top.path)
-        for _ in range(self.dice.choice([0, 2, 4, 6])):
-            place = self.dice.choice(self.places)
+        for _ in range(self.rng.choice([0, 2, 4, 6])):
+            place = self.rng.choice(self.places)
             command = self.commands.for_user(self.top.path / place)
             self.log(f"the user runs: cd {quote(place)} && {command}")
             (self.top / place).bash(command)
         if "filter" in self.form:
-            # The sandbox takes the user's edit of a filtered file for HEAD's version, so that such
-            # an edit alone would give no commit of uncommitted work.
+            # The sandbox treats the user's edit of a filtered file as HEAD's version, so that edit
+            # alone would not produce a commit of uncommitted work.
             (self.top.path / self.project / "notes.md").write_text("Uncommitted.\n")
 
     def copy(self, name):

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from tests.support import aws_stream
 from tests.support.handler import LoopbackServer
-from tests.support.model import APIS, Handler, Status, Stream
+from tests.support.model import APIS, Handler, Stream
 
 AWS_ENV = {
     "AWS_ACCESS_KEY_ID": "ASIATESTACCESSKEYID1",
@@ -64,7 +64,7 @@ class CloudHandler(Handler):
         sent = Sent(self.path, headers, self.read_body())
         cloud.sent.append(sent)
         answer = cloud.gate(sent) or cloud.pass_on(sent)
-        (self.send_status if isinstance(answer, Status) else self.send_stream)(answer)
+        self.send_answer(answer)
 
 
 class Cloud:

@@ -1,4 +1,4 @@
-"""Several `reins serve` on one PostgreSQL, each with a state folder of its own."""
+"""Several `reins serve` processes on one PostgreSQL, each with its own state folder."""
 
 import copy
 import select
@@ -16,7 +16,7 @@ from tests.support.sshd import Listener
 
 
 class Member(Server):
-    """Its model key is its own, so that the model can tell who asks."""
+    """One server. It has its own model key, so that a test can tell which server sent a request."""
 
     def __init__(self, reins, number):
         own = copy.copy(reins)
@@ -39,7 +39,7 @@ class Member(Server):
 
 
 class Servers:
-    """They share `reins.config`. A member starts at its first request, or with `start`."""
+    """The servers share `reins.config`. Each starts at its first request, or with `start`."""
 
     def __init__(self, reins, database, count=3):
         self.reins, self.database = reins, database
@@ -58,7 +58,7 @@ class Servers:
         return next(member for member in self.members if member.sent(request))
 
     def close(self):
-        """Ends the servers and their VMs, for which the database must still be there."""
+        """Stops the servers and removes their VMs. The database must still be running."""
         for member in self.members:
             if member.running:
                 member.kill()
@@ -72,8 +72,8 @@ class Servers:
 
 
 class DatabaseRelay(Listener):
-    """The way to a database, which can be closed. It counts the "statements" that are run, the
-    "bytes" both ways, and the "trips": the times that a client speaks after it was spoken to."""
+    """A TCP relay to a database, which a test can cut. It counts the "statements" run, the
+    "bytes" in both directions, and the round "trips"."""
 
     def __init__(self, database):
         self.database, self.clients = database, []

@@ -52,13 +52,14 @@ def with_files(root, files):
 
 
 class Podman:
-    """`program` is a script, so that it serves as the engine on a host too. It logs its calls."""
+    """`program` is a wrapper script that logs its calls. It also works as the engine on an ssh
+    host."""
 
     def __init__(self):
         # Podman refuses a long path for its state.
         self.folder = Path(tempfile.mkdtemp(prefix="podman-"))
         self.program, self.log = self.folder / "podman", self.folder / "log"
-        # Its usual limits may be above this machine's, and crun refuses hybrid cgroups.
+        # Podman's default ulimits may exceed this machine's, and crun refuses hybrid cgroups.
         files = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], 4096)
         (self.folder / "containers.conf").write_text(
             f'[containers]\ndefault_ulimits = ["nofile={files}:{files}", "nproc=4096:4096"]\n'
@@ -84,7 +85,7 @@ class Podman:
     def refuse(self, verb):
         (self.folder / f"no-{verb}").touch()
 
-    def relent(self):
+    def stop_refusing(self):
         for refusal in self.folder.glob("no-*"):
             refusal.unlink()
 
@@ -105,14 +106,14 @@ class Podman:
         (self.folder / "registries.conf").write_text(settings)
 
     def close(self):
-        self.relent()
+        self.stop_refusing()
         self("rm", "--all", "--force", "--time", "0", check=False)
         subprocess.run(["umount", "--lazy", self.folder / "store/overlay"], capture_output=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class Registry(LoopbackServer):
-    """Has an image under every name but "absent". It holds manifests back until `open` is set."""
+    """Serves an image under every name but "absent". Manifests are delayed until `open` is set."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), RegistryHandler)
@@ -122,7 +123,7 @@ class Registry(LoopbackServer):
         self.start()
 
     def handle_error(self, *_):
-        """Clients try TLS first, and leave when they are timed out."""
+        """Ignores errors, since clients try TLS first and disconnect when they time out."""
 
     def add_blob(self, kind, content):
         digest = "sha256:" + hashlib.sha256(content).hexdigest()

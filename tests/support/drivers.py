@@ -16,7 +16,8 @@ from tests.support.sshd import Sshd
 
 
 def kill_checked(pid, is_ours):
-    """The signal goes through a handle that was opened before the check."""
+    """Kills a process through a pidfd opened before the check, so a reused pid is never
+    signalled."""
     assert pid > 1
     handle = os.pidfd_open(pid)
     try:
@@ -46,11 +47,12 @@ class Setup:
         raise NotImplementedError
 
     def kill(self):
-        """Ends the one VM from outside. Its ~/guest.pid holds the guest's id as the VM sees it."""
+        """Kills the only VM from outside. Its ~/guest.pid holds the guest's pid as the VM sees
+        it."""
         raise NotImplementedError
 
     def left(self):
-        """All that there is of VMs: folders, containers, processes."""
+        """Returns everything that remains of the VMs: folders, containers and processes."""
         raise NotImplementedError
 
     def has(self, name):
@@ -163,7 +165,8 @@ class Container(Setup):
         self.entry = {"driver": "container", "engine": str(self.podman.program), "image": IMAGE}
 
     def homes(self):
-        """Through the process 1 of each, which also works while it is paused."""
+        """Reaches each home through /proc of the container's process 1, which works while it is
+        paused."""
         names = self.podman.containers()
         ids = self.podman("inspect", "--format", "{{.State.Pid}}", *names, check=False).split()
         return [Path(f"/proc/{id}/root/root") for id in ids if id != "0"]
@@ -172,7 +175,7 @@ class Container(Setup):
         self.podman("rm", "--force", *self.podman.containers())
 
     def tokens(self):
-        """One for each container that is paused."""
+        """Returns the marker files of the paused containers."""
         return list(self.root.glob("paused-*"))
 
     def left(self):
@@ -204,7 +207,7 @@ class Qemu(Setup):
         self.entry.update(boot_s=600, silence_s=120)
 
     def share_image(self):
-        """For a user who may not enter the build's folder."""
+        """Copies the image to where a user without access to the build folder can read it."""
         for part in self.image.parent.glob(f"{self.image.name}*"):
             shutil.copy(part, self.reins.folder)
         self.image = self.reins.folder / self.image.name
@@ -248,7 +251,7 @@ CHOSEN = os.environ.get("REINS_DRIVERS", "local,ssh,ssh-box,command").replace(",
 
 
 def in_use(reins, name):
-    """The body of a fixture: makes a set-up the config's one VM, and clears up after the test."""
+    """The body of a fixture: makes a set-up the config's only VM, and cleans up after the test."""
     setup = SETUPS[name](reins)
     reins.config["vms"] = {"vm": setup.entry}
     yield setup

@@ -1,4 +1,4 @@
-"""Stands where a guest should, and breaks one rule when it gets the command that names it."""
+"""A fake guest that breaks one protocol rule when it receives the command with that rule's name."""
 
 import itertools
 import struct
@@ -54,7 +54,7 @@ def endless_file(stream):
     yield from itertools.repeat(file(stream, b"huge", bytes(100_000), 0))
 
 
-MISDEEDS = {
+VIOLATIONS = {
     b"climb": lambda s: [file(s, b"../escaped"), done(s)],
     b"absolute": lambda s: [file(s, b"/tmp/escaped"), done(s)],
     b"git": lambda s: [file(s, b".git/hooks/pre-commit"), done(s)],
@@ -80,5 +80,5 @@ while True:
     out.flush()
     kind, stream, body = receive()
     if kind == CALL:
-        misdeed = MISDEEDS.get(body[40 : 40 + struct.unpack_from("<Q", body, 32)[0]])
-        out.writelines(misdeed(stream) if misdeed else [done(stream)])
+        violation = VIOLATIONS.get(body[40 : 40 + struct.unpack_from("<Q", body, 32)[0]])
+        out.writelines(violation(stream) if violation else [done(stream)])

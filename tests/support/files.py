@@ -1,4 +1,4 @@
-"""Folders as dictionaries, and git."""
+"""Helpers that read and write folders as dictionaries, and run git."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ GIT_ENV = {
     "PATH": "/usr/bin:/bin",
     "GIT_CONFIG_GLOBAL": "/dev/null",
     "GIT_CONFIG_NOSYSTEM": "1",
-    # A collection would go on in the background, in a folder that the test is about to remove.
+    # Automatic gc would run in the background, in a folder that the test is about to remove.
     "GIT_CONFIG_COUNT": "2",
     "GIT_CONFIG_KEY_0": "gc.auto",
     "GIT_CONFIG_VALUE_0": "0",

@@ -88,7 +88,7 @@ class Handler(QuietHandler):
 
 
 class Listener(LoopbackServer):
-    """Gives each request to `answer`, which returns a status, a body and perhaps headers."""
+    """Passes each request to `answer`, which returns a status, a body and optionally headers."""
 
     def __init__(self, answer):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -97,8 +97,8 @@ class Listener(LoopbackServer):
 
 
 class GitHub:
-    """`reins.project` becomes a checkout of it. `before` and `after` get the name of each request,
-    such as "POST pulls"; what they return, if anything, is the answer."""
+    """`reins.project` becomes a checkout of the repository. The hooks `before` and `after` get
+    each request's name, such as "POST pulls", and may return a response to send instead."""
 
     def __init__(self, reins, files):
         self.reins, self.bare = reins, reins.folder / f"github/{NAME}.git"
@@ -132,7 +132,7 @@ class GitHub:
         return folder
 
     def commit(self, branch, files, start=None):
-        """As a person."""
+        """Pushes a commit to the branch, as a person would."""
         folder = put_files(self.checkout(start or branch), files)
         made = commit_all(folder)
         git(folder, "push", "-q", "origin", f"HEAD:refs/heads/{branch}")
@@ -200,7 +200,7 @@ class GitHub:
         return pull | refs
 
     def list_pulls(self, query):
-        """A `head` without its owner filters nothing."""
+        """As on GitHub, a `head` filter without an owner is ignored."""
         owner, colon, head = query.get("head", "").partition(":")
         return 200, [
             self.shown(pull)

@@ -41,8 +41,8 @@ class QuietHandler(BaseHTTPRequestHandler):
         return body
 
 
-class KeptHandler(QuietHandler):
-    """Keeps its connection, and lets the client hang up at any time."""
+class KeepAliveHandler(QuietHandler):
+    """Keeps the connection alive, and tolerates a client that disconnects at any time."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True

@@ -17,7 +17,7 @@ from tests.support.model import Model
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("REINS_BINARY", ROOT / "build/reins"))
-# Where its guests and unit tests were built. `make dist` keeps them in a folder beside it.
+# The folder with the built guests and unit tests. `make dist` puts them beside the binary.
 BUILT = BINARY.with_name("objects") if BINARY.with_name("objects").is_dir() else BINARY.parent
 KEY = "sk-test-4f9d2c71e8a0"
 SANITIZER_EXIT = 97
@@ -35,18 +35,19 @@ def wait_for(condition, seconds=60, every=0.01):
         started = time.monotonic()
         if value := condition():
             return value
-        assert started < deadline, "waited in vain"
-        # A condition that runs a program would otherwise take the CPU from what it waits for.
+        assert started < deadline, "timed out waiting for a condition"
+        # Back off, so that a slow condition does not take the CPU from the process that it waits
+        # for.
         time.sleep(max(every, min(2 * (time.monotonic() - started), 0.1)))
 
 
 def once(condition, step):
-    """A reply that the model holds back until the condition holds."""
+    """Returns a script step that delays the model's reply until the condition is true."""
     return lambda _: wait_for(condition, 120) and step
 
 
 def processes_with(text):
-    """Ids of the processes whose command line has this text. For looking, never for signalling."""
+    """Returns the pids whose command line contains the text. Never use them to send signals."""
     found = []
     for entry in Path("/proc").glob("[0-9]*"):
         try:
@@ -124,7 +125,7 @@ class Reins:
             self.use_postgres()
 
     def use_postgres(self, cluster=None):
-        from tests.support.postgres import Database  # which needs this module
+        from tests.support.postgres import Database  # imported late to avoid a cycle
 
         if self.database:
             self.database.close()
@@ -132,7 +133,7 @@ class Reins:
         self.config["store"] = self.database.url()
 
     def query(self, sql):
-        """Runs one statement on the store, and gives its rows if it is a SELECT."""
+        """Runs one statement on the store, and returns its rows if it is a SELECT."""
         if "store" not in (self.config or {}):
             with closing(sqlite3.connect(self.state / "store.db", timeout=60)) as store, store:
                 return store.execute(sql).fetchall()
@@ -142,7 +143,7 @@ class Reins:
         return [tuple(json.loads(line).values()) for line in lines]
 
     def become_ordinary_user(self):
-        """Under root, later commands run as a user with no rights."""
+        """If the tests run as root, makes later commands run as an unprivileged user."""
         if os.geteuid() == 0:
             self.user = 54321
             self.binary = Path(shutil.copy(BINARY, self.folder))
@@ -184,7 +185,7 @@ class Reins:
         return self.start(*self.job_arguments(*flags, **names))
 
     def run(self, *steps, flags=(), code=0, **names):
-        """Runs a job through these replies, and gives every result that the model was sent."""
+        """Runs a job through these replies, and returns every result that the model was sent."""
         if steps:
             self.model.script = list(steps)
         self.done = self(*self.job_arguments(*flags, **names), code=code)
@@ -224,7 +225,8 @@ class Reins:
         return put_files(tempfile.mkdtemp(dir=self.folder), files_of(self.project))
 
     def final_files(self):
-        """The project with the job's work, which the patch and the overlay must agree on."""
+        """Returns the project's files with the job's changes, checking that patch and overlay
+        agree."""
         patched, applied = self.copy_of_project(), self.copy_of_project()
         git(patched, "apply", "--allow-empty", "--whitespace=nowarn", self.out / "changes.patch")
         self("overlay", "apply", self.out / "overlay.zip", "-C", applied)

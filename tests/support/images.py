@@ -10,7 +10,7 @@ from PIL import Image, ImageChops, ImageStat
 
 
 def chart(width, height):
-    """Smooth, and different after any turn, mirroring or swap of channels."""
+    """Returns a smooth image that changes under any rotation, mirroring or swap of channels."""
     ramp = Image.linear_gradient("L")
     bands = [ramp.rotate(90), ramp, Image.radial_gradient("L")]
     return Image.merge("RGB", bands).resize((width, height), Image.Resampling.BILINEAR)
@@ -37,7 +37,7 @@ def raw_png(width, height, rows, depth=8, color_type=2, interlace=0):
 
 
 def interlaced_png(image):
-    """Pillow reads these, but does not write them."""
+    """Builds an interlaced PNG, which Pillow can read but not write."""
     passes = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2)]
     pixels, width = image.convert("L").tobytes(), image.width
     rows = [
@@ -53,12 +53,12 @@ def decode(data):
 
 
 def sent(reins):
-    """The files of the images in the last request."""
+    """Returns the bytes of each image in the last request."""
     return [base64.b64decode(data, validate=True) for data in reins.model.requests[-1].images]
 
 
 def shown(reins):
-    """The same, decoded, after checking the limits that hold for every provider."""
+    """Returns the last request's images decoded, after checking every provider's limits."""
     images = [decode(data) for data in sent(reins)]
     for image, data in zip(images, reins.model.requests[-1].images, strict=True):
         image.load()
@@ -70,7 +70,8 @@ def shown(reins):
 
 
 def difference(image, expected):
-    """The worst channel's mean difference, of 255, with `expected` scaled to the same size."""
+    """Scales `expected` to the same size, and returns the worst channel's mean difference
+    (0-255)."""
     expected = expected.convert("RGBA").resize(image.size, Image.Resampling.BOX)
     pair = [each.convert("RGBA").convert("RGBa") for each in (image, expected)]
     return max(ImageStat.Stat(ImageChops.difference(*pair)).mean)

@@ -1,4 +1,4 @@
-"""What the tests of a sandbox's limits share."""
+"""Helpers for the tests of a sandbox's limits."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ def cgroups_of(box):
 
 
 def half_of_memory():
-    """In MiB: of the machine's, or of the lowest cgroup limit on this process."""
+    """Returns half of the machine's memory, or of this process's lowest cgroup limit, in MiB."""
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controller, path = line.split(":", 2)

@@ -31,7 +31,7 @@ def page(plan, cursor):
 
 
 def act(params):
-    """A call's arguments say what to do. Bytes are sent as they are; None is silence."""
+    """Does what a call's arguments say. Bytes are sent unchanged, and None sends no reply."""
     match params["arguments"]:
         case {"say": words, **rest}:
             return text(words * rest.get("times", 1))

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field, replace
 
 from tests.support import provider_rules, wire
-from tests.support.handler import KeptHandler, LoopbackServer
+from tests.support.handler import KeepAliveHandler, LoopbackServer
 
 APIS = {"messages": "anthropic", "completions": "chat", "responses": "responses"}
 
@@ -38,7 +38,7 @@ class Status:
 
 @dataclass
 class Stream:
-    """Raw pieces after a 200. A number is a pause, and SILENCE lasts until the client leaves."""
+    """A 200 response of raw pieces. A number is a pause, and SILENCE waits for a disconnect."""
 
     pieces: object
     headers: bool = True
@@ -79,7 +79,8 @@ def thought(api, seal, text="Let me see."):
 
 
 def by_turn(*steps):
-    """A script that goes by the conversation, so that it survives restarts and serves many jobs."""
+    """Returns a script that picks the step by turn, so it survives restarts and serves many
+    jobs."""
     return lambda request: steps[request.turn] if request.turn < len(steps) else "Finished."
 
 
@@ -91,7 +92,7 @@ def as_reply(step):
     return Reply(calls=step) if isinstance(step, list) else step
 
 
-class Handler(KeptHandler):
+class Handler(KeepAliveHandler):
     def handle(self):
         self.server.model.connections += 1
         super().handle()
@@ -105,7 +106,13 @@ class Handler(KeptHandler):
         api = APIS[self.path.split("?")[0].rsplit("/", 1)[1]]
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.model.answer(api, raw, {**headers, "path": self.path})
-        (self.send_status if isinstance(answer, Status) else self.send_stream)(answer)
+        self.send_answer(answer)
+
+    def send_answer(self, answer):
+        if isinstance(answer, Status):
+            self.send_status(answer)
+        else:
+            self.send_stream(answer)
 
     def send_status(self, status):
         body = {"error": {"message": status.body}} if isinstance(status.body, str) else status.body

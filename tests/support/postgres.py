@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.support.harness import wait_for
 
 ADMIN = "admin"
-# Members of the role `with_password` must give one. All others are let in as they are.
+# Members of the role `with_password` need a password. Other users need none.
 ACCESS = "local all +with_password scram-sha-256\nlocal all all trust\n"
 
 
@@ -28,7 +28,7 @@ class Cluster:
         self.folder.chmod(0o755)
         self.names = itertools.count()
         options = {"cwd": self.folder}
-        if os.geteuid() == 0:  # which PostgreSQL refuses to run as
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
             shutil.chown(self.folder, "postgres")
             options.update(user="postgres", group="postgres", extra_groups=[])
         data = self.folder / "data"
@@ -72,7 +72,7 @@ class Cluster:
         return f"postgresql://{user}@/{database}?host={self.folder}&port=5432"
 
     def sql(self, database, text):
-        """Runs statements as the superuser, and gives their rows as lines."""
+        """Runs statements as the superuser, and returns their rows as lines."""
         command = [program("psql"), "-XqAt", "-v", "ON_ERROR_STOP=1", self.url(database)]
         done = subprocess.run(command, input=text, text=True, capture_output=True)
         assert done.returncode == 0, done.stderr

@@ -1,5 +1,5 @@
 """The rules that hosted providers document, beyond the shape of a request. docs/models.md names
-their sources. A rule that holds for some models only goes by the request's model name."""
+their sources. A rule for only some models is selected by the request's model name."""
 
 import base64
 import hashlib
@@ -27,7 +27,7 @@ def messages_of(body):
 
 
 def prefixes(body):
-    """A digest of all that comes before each message, and last one of the whole request."""
+    """Yields a digest of everything before each message, and finally one of the whole request."""
     digest = hashlib.sha256()
     start = [body.get("system", body.get("instructions")), body.get("tools")]
     for item in [start, *messages_of(body)]:
@@ -54,7 +54,7 @@ def account_of(request):
 
 
 class Seals:
-    """Reasoning is valid for the account that got it, after the conversation that led to it."""
+    """Signed reasoning is valid only for the same account and the same preceding conversation."""
 
     def __init__(self):
         self.given = {}
@@ -159,7 +159,7 @@ def check_request(request):
 
 
 def as_displayed(request, block):
-    """The models that always think show none of it unless they are asked to."""
+    """Models that always think return their thinking only if the request asks for it."""
     body = request.body
     model = body.get("model", "")
     if request.api == "anthropic" and ALWAYS_THINKS.search(model) and "thinking" in block:

@@ -1,4 +1,4 @@
-"""Reaches a VM of the qemu driver from the side. As a program, it is ssh's ProxyCommand."""
+"""Connects to a VM of the qemu driver without reins. As a program, it is ssh's ProxyCommand."""
 
 import json
 import os

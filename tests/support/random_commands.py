@@ -6,7 +6,7 @@ import shlex
 BUILD_FOLDERS = ["build", "dist", "target"]
 FOLDERS = ["src", "docs", "lib", "my dätä", *BUILD_FOLDERS]
 STEMS = ["a", "b", "keep", "read me", "é"]
-# Attributes go by the extension, so a move keeps it.
+# Git attributes match on the extension, so a move keeps the extension.
 EXTENSIONS = [".txt", ".txt", ".c", ".log", ".o", ".tmp", ".bin", ".enc"]
 FLOATING_RULES = ["*.log", "*.o", "*.tmp", "build/", "dist", "target/", "lib/", "b.*", "*.[co]"]
 FLOATING_RULES += ["!keep.*", "!*.log", "!build/", "!lib/", "**/docs/*.txt", "read\\ me.*"]
@@ -29,8 +29,8 @@ class Commands:
     It moves and deletes only names of its own, never a submodule, a start folder or attributes.
     """
 
-    def __init__(self, dice, form):
-        self.dice, self.form = dice, form
+    def __init__(self, rng, form):
+        self.rng, self.form = rng, form
         self.count = 0
         self.folder = None
         self.files, self.folders = [], []
@@ -48,29 +48,30 @@ class Commands:
         return self.count
 
     def text(self):
-        """New each time: git's view of a file that only changed its line endings is not stable."""
-        ending = self.dice.choice(["\n", "\r\n"]) if self.form.converts_line_endings else "\n"
+        """Returns unique text, because git is inconsistent about files that differ only in line
+        endings."""
+        ending = self.rng.choice(["\n", "\r\n"]) if self.form.converts_line_endings else "\n"
         number = self.unique()
         return "".join(f"line {line} of text {number}{ending}" for line in range(3))
 
     def new_folder(self):
-        return "/".join(self.dice.sample(FOLDERS, self.dice.choice([1, 1, 2])))
+        return "/".join(self.rng.sample(FOLDERS, self.rng.choice([1, 1, 2])))
 
     def new_file(self, extension=None):
-        name = self.dice.choice(STEMS) + (extension or self.dice.choice(EXTENSIONS))
-        return name if self.dice.random() < 0.3 else f"{self.new_folder()}/{name}"
+        name = self.rng.choice(STEMS) + (extension or self.rng.choice(EXTENSIONS))
+        return name if self.rng.random() < 0.3 else f"{self.new_folder()}/{name}"
 
     def old_file(self):
-        """Never a link, through which a write would reach a file with other attributes."""
+        """Picks an existing file. It skips links, since their targets may have other attributes."""
         files = [path for path in self.files if not path.endswith(".gitignore")]
         files = [path for path in files if not (self.folder / path).is_symlink()]
-        return self.dice.choice(files or ["a.txt"])
+        return self.rng.choice(files or ["a.txt"])
 
     def old_folder(self):
-        return self.dice.choice(self.folders or ["src"])
+        return self.rng.choice(self.folders or ["src"])
 
     def old_path(self):
-        return self.dice.choice(self.files + self.folders or ["a.txt"])
+        return self.rng.choice(self.files + self.folders or ["a.txt"])
 
     def writing(self, path, operator=">"):
         text = self.text().replace("\r", "\\r").replace("\n", "\\n")
@@ -81,7 +82,7 @@ class Commands:
         return f"mkdir -p {quote(parent)} && " if parent else ""
 
     def moving(self, program):
-        if self.dice.random() < 0.5:
+        if self.rng.random() < 0.5:
             source = self.old_file()
             target = self.new_file(os.path.splitext(source)[1])
         else:
@@ -92,7 +93,7 @@ class Commands:
         return self.writing(self.new_file())
 
     def edit(self):
-        return self.writing(self.old_file(), self.dice.choice([">", ">>", ">>"]))
+        return self.writing(self.old_file(), self.rng.choice([">", ">>", ">>"]))
 
     def delete(self):
         return f"rm -rf {quote(self.old_path())}"
@@ -109,70 +110,70 @@ class Commands:
         return f"{self.making_parent(path)}ln -sfn absent-{self.unique()} {quote(path)}"
 
     def build(self):
-        folder = self.dice.choice(["", "", "src/"]) + self.dice.choice(BUILD_FOLDERS)
+        folder = self.rng.choice(["", "", "src/"]) + self.rng.choice(BUILD_FOLDERS)
         steps = [self.writing(f"{folder}/{name}") for name in ["a.txt", "keep.o", "lib/b.log"]]
-        if self.dice.random() < 0.4:
+        if self.rng.random() < 0.4:
             steps.insert(0, f"rm -rf {folder}")
-        if self.dice.random() < 0.1:
+        if self.rng.random() < 0.1:
             steps.append(f"echo '*' > {folder}/.gitignore")
         return " && ".join(steps)
 
     def add_rule(self):
-        path = self.dice.choice([".gitignore", ".gitignore", f"{self.old_folder()}/.gitignore"])
-        return f"printf '%s\\n' {quote(self.dice.choice(RULES))} >> {quote(path)}"
+        path = self.rng.choice([".gitignore", ".gitignore", f"{self.old_folder()}/.gitignore"])
+        return f"printf '%s\\n' {quote(self.rng.choice(RULES))} >> {quote(path)}"
 
     def remove_rule(self):
         paths = [path for path in self.files if path.endswith(".gitignore")]
-        path = quote(self.dice.choice(paths or [".gitignore"]))
-        return self.dice.choice([f"sed -i 1d {path}", f"sed -i '$d' {path}", f"rm {path}"])
+        path = quote(self.rng.choice(paths or [".gitignore"]))
+        return self.rng.choice([f"sed -i 1d {path}", f"sed -i '$d' {path}", f"rm {path}"])
 
     def exclude(self):
         path = '"$(git rev-parse --git-path info/exclude)"'
         if self.form.subfolder_alone:
             # In the sandbox this file belongs to the subfolder, and has the rules from above too.
             rules = [rule for rule in FLOATING_RULES if not rule.startswith("!")]
-            return f"printf '%s\\n' {quote(self.dice.choice(rules))} >> {path}"
-        operator = self.dice.choice([">", ">>", ">>"])
-        return f"printf '%s\\n' {quote(self.dice.choice(RULES))} {operator} {path}"
+            return f"printf '%s\\n' {quote(self.rng.choice(rules))} >> {path}"
+        operator = self.rng.choice([">", ">>", ">>"])
+        return f"printf '%s\\n' {quote(self.rng.choice(RULES))} {operator} {path}"
 
     def git_add(self):
-        return "git add " + self.dice.choice(["-A", "-u", quote(self.old_path())])
+        return "git add " + self.rng.choice(["-A", "-u", quote(self.old_path())])
 
     def git_add_ignored(self):
         return f"git add -f {quote(self.old_path())}"
 
     def git_rm(self):
-        flags = self.dice.choice(["-rf", "-rf --cached"])
+        flags = self.rng.choice(["-rf", "-rf --cached"])
         return f"git rm {flags} {quote(self.old_path())}"
 
     def git_mv(self):
         return self.moving("git mv")
 
     def git_checkout(self):
-        source = self.dice.choice(["", "HEAD "])
-        return f"git checkout {source}-- {quote(self.dice.choice(['.', self.old_path()]))}"
+        source = self.rng.choice(["", "HEAD "])
+        return f"git checkout {source}-- {quote(self.rng.choice(['.', self.old_path()]))}"
 
     def git_clean(self):
-        return "git clean " + self.dice.choice(["-fd", "-fd", "-fdx", "-fdX"])
+        return "git clean " + self.rng.choice(["-fd", "-fd", "-fdx", "-fdX"])
 
     def git_stash(self):
-        return "git stash" + self.dice.choice(["", " -u"])
+        return "git stash" + self.rng.choice(["", " -u"])
 
     def git_stash_pop(self):
         return "git stash pop"
 
     def git_commit(self):
-        start = self.dice.choice(["git commit", "git commit -a", "git add -A && git commit"])
+        start = self.rng.choice(["git commit", "git commit -a", "git add -A && git commit"])
         return f"{start} -m 'Commit {self.unique()}'"
 
     def git_reset(self):
-        return self.dice.choice(["git reset --hard", "git reset --hard", "git reset"])
+        return self.rng.choice(["git reset --hard", "git reset --hard", "git reset"])
 
     def git_switch(self):
-        if not self.branches or self.dice.random() < (0.6 if len(self.branches) < 2 else 0.2):
+        if not self.branches or self.rng.random() < (0.6 if len(self.branches) < 2 else 0.2):
             self.branches.append(f"topic-{self.unique()}")
             return f"git switch -c {self.branches[-1]}"
-        return f"git switch {self.dice.choice(self.branches)}"
+        return f"git switch {self.rng.choice(self.branches)}"
 
     def git_init(self):
         name = f"cloned-{len(self.new_repositories)}"
@@ -182,7 +183,7 @@ class Commands:
 
     def choose(self, folder, weights):
         self.look_at(folder)
-        return self.dice.choices(list(weights), list(weights.values()))[0]()
+        return self.rng.choices(list(weights), list(weights.values()))[0]()
 
     def file_commands(self):
         weights = {self.create: 3, self.edit: 5, self.delete: 3, self.move: 2, self.chmod: 1}

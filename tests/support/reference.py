@@ -59,7 +59,7 @@ class Repository:
         }
 
     def add_all(self):
-        """Runs `git add -A` here and in each submodule, and gives what a commit would hold."""
+        """Runs `git add -A` here and in each submodule, and returns what a commit would hold."""
         for repository in self.with_submodules():
             repository.git("add", "-A")
         return self.index_with_submodules()
@@ -113,7 +113,7 @@ def differences(found, expected):
 
 
 def changes(folder, before):
-    """How a folder, with its .git, differs from what `files_of` gave earlier."""
+    """Lists how a folder, including .git, differs from an earlier result of `files_of`."""
     expected = {path: [content] for path, content in before.items()}
     return differences(files_of(folder, with_git=True), expected)
 
@@ -128,6 +128,6 @@ def delimited(script):
 
 
 def output_of(result):
-    """All of the result if the script did not finish."""
+    """Returns the delimited output, or the whole result if the script did not finish."""
     found = re.search(r"<output>\n(.*)</output>", result, re.DOTALL)
     return found[1] if found else result

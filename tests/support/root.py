@@ -11,7 +11,7 @@ APT_SETTINGS = ["http", "https", "Check-Date", "Check-Valid-Until"]
 
 
 def make_debian(archive):
-    """The least Debian 12 that has apt, from this machine's mirror and by its way to it."""
+    """Builds a minimal Debian 12 with apt, using this machine's mirror and proxy settings."""
     mirror = subprocess.check_output([ROOT / "packaging/debian-mirror"], text=True).strip()
     keys = [f"Acquire::{name}" for name in APT_SETTINGS]
     settings = archive.with_name("apt.conf")
@@ -33,7 +33,10 @@ class Root:
 
     def put(self, source, path):
         (self / path).parent.mkdir(parents=True, exist_ok=True)
-        (shutil.copytree if Path(source).is_dir() else shutil.copy)(source, self / path)
+        if Path(source).is_dir():
+            shutil.copytree(source, self / path)
+        else:
+            shutil.copy(source, self / path)
 
     def write(self, path, text, mode=0o644):
         (self / path).parent.mkdir(parents=True, exist_ok=True)
@@ -47,18 +50,20 @@ class Root:
         self.write("/usr/sbin/policy-rc.d", "#!/bin/sh\nexit 101\n", 0o755)
 
     @property
-    def entrance(self):
-        """The words before a command. No chroot, in which a box could make no user namespace."""
+    def command_prefix(self):
+        """The command prefix that enters the root. A chroot would forbid the box's user
+        namespace."""
         words = ["bwrap", "--bind", self.folder, "/", "--dev", "/dev", "--bind", "/proc", "/proc"]
         outer = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
         return [*outer, *words, "--chdir", "/"]
 
     def run(self, script, user="root"):
-        """Gives all that a bash script prints. Whatever it leaves running is ended."""
+        """Runs a bash script and returns its output. Processes that it leaves running are
+        killed."""
         home = "/root" if user == "root" else f"/home/{user}"
         env = {"PATH": PATH, "HOME": home, "DEBIAN_FRONTEND": "noninteractive"}
         become = ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups"]
-        command = [*self.entrance, *become, "bash", "-ec", f"cd; exec 2>&1; {script}"]
+        command = [*self.command_prefix, *become, "bash", "-ec", f"cd; exec 2>&1; {script}"]
         done = subprocess.run(command, env=env, capture_output=True, text=True, input="")
         assert done.returncode == 0, done.stdout[-5000:] + done.stderr
         return done.stdout

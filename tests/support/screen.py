@@ -9,7 +9,7 @@ from tests.support.harness import wait_for
 
 
 class Screen:
-    """A person's terminal."""
+    """Runs reins on a pseudo-terminal."""
 
     def __init__(self, reins, *arguments, streams=("stdin", "stdout")):
         self.near, self.far = pty.openpty()

@@ -5,7 +5,7 @@ import re
 import ssl
 from dataclasses import dataclass
 
-from tests.support.handler import KeptHandler, LoopbackServer
+from tests.support.handler import KeepAliveHandler, LoopbackServer
 from tests.support.harness import ROOT
 
 HANG, HANG_UP, FLOOD = object(), object(), object()
@@ -21,7 +21,7 @@ class Seen:
     port: int  # the client's, which tells connections apart
 
 
-class Handler(KeptHandler):
+class Handler(KeepAliveHandler):
     def respond(self):
         body = self.read_body()
         seen = Seen(self.command, self.path, self.headers, body, self.client_address[1])
@@ -70,7 +70,7 @@ def give_tool(reins, name, kind, **settings):
 
 
 def use_example(reins, name, replacements=None):
-    """Lays an example over the config, with the test's own servers in place of the real ones."""
+    """Merges an example into the config, with the test's own servers in place of the real ones."""
     text = re.sub(r"(?m)^//.*", "", (ROOT / "config/examples/tools" / name).read_text())
     for old, new in (replacements or {}).items():
         assert old in text

@@ -1,4 +1,4 @@
-"""Web servers on loopback for a VM to reach through the broker, with an authority of their own."""
+"""Web servers on loopback for a VM to reach through the broker, with their own CA."""
 
 import base64
 import gzip
@@ -8,14 +8,14 @@ import ssl
 import subprocess
 from urllib.parse import parse_qs, urlsplit
 
-from tests.support.handler import KeptHandler, LoopbackServer
+from tests.support.handler import KeepAliveHandler, LoopbackServer
 
 SECRET = "real-7c1e+5b0a/9d3f4e62"
 NAMES = ["api.test", "other.test", "a.wild.test"]
 
 
 def make_certificate(folder, name):
-    """It is its own authority. Gives the paths of the certificate and its key."""
+    """Creates a self-signed certificate. Returns the paths of the certificate and its key."""
     paths = folder / f"{name}.crt", folder / f"{name}.key"
     names = ",".join(f"DNS:{host}" for host in NAMES)
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
@@ -26,7 +26,7 @@ def make_certificate(folder, name):
     return paths
 
 
-class Handler(KeptHandler):
+class Handler(KeepAliveHandler):
     def send(self, body=b"", code=200, headers=()):
         self.send_response(code)
         for name, value in [*headers, ("Content-Length", len(body))]:
@@ -60,7 +60,10 @@ class Handler(KeptHandler):
 
     def route_files(self, _):
         file = self.server.folder / urlsplit(self.path).path[1:]
-        self.send(file.read_bytes()) if file.is_file() else self.send(code=404)
+        if file.is_file():
+            self.send(file.read_bytes())
+        else:
+            self.send(code=404)
 
     def route_echo(self, _):
         said = self.headers["Authorization"]
@@ -129,7 +132,7 @@ class Site(LoopbackServer):
 
 
 class Sites:
-    """Gives the harness a VM that may reach two sites by any name, and has $TOKEN for api.test."""
+    """Configures a VM that may reach two sites by any name, and has $TOKEN for api.test."""
 
     def __init__(self, reins):
         self.folder = reins.folder / "sites"

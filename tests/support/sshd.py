@@ -1,4 +1,4 @@
-"""A real sshd on loopback, and a relay that can cut or freeze the way to it."""
+"""A real sshd on loopback, and a relay that can cut or freeze connections to it."""
 
 import getpass
 import os
@@ -40,7 +40,8 @@ class Listener:
                 self.serve(connection)
 
     def close(self):
-        """A thread left in accept() would take the clients of the next socket with this number."""
+        """Joins the thread first, or it could accept clients of a new socket with the same
+        descriptor."""
         self.socket.shutdown(socket.SHUT_RDWR)
         self.accepting.join()
         self.socket.close()
@@ -75,7 +76,8 @@ class Sshd(Listener):
         config.write_text(config.read_text().replace("SetEnv", f"SetEnv {settings}"))
 
     def serve_ordinary_user(self):
-        """Under root, logins are to a user with no rights, whom only this sshd knows."""
+        """If the tests run as root, makes logins use an unprivileged user that only this sshd
+        knows."""
         if os.geteuid() == 0:
             self.user, passwd = "ordinary", self.folder / "passwd"
             entry = f"ordinary:*:54321:54321::{self.folder}:/bin/sh\n"

@@ -51,7 +51,8 @@ def test_c_and_cpp_build_with_cmake_and_hit_the_users_ccache(user):
     cmake = "cmake_minimum_required(VERSION 3.10)\nproject(app CXX)\nadd_executable(app main.cc)\n"
     main = '#include <cstdio>\nint main() { std::puts("42"); }\n'
     user.reins.files({"CMakeLists.txt": cmake, "main.cc": main, "a.c": "int a = 1;\n"})
-    user.shell("LANG=C.UTF-8 ccache gcc -c a.c -o ../a.o")  # as in the box; it is part of the key
+    # LANG is part of ccache's key, so match the box
+    user.shell("LANG=C.UTF-8 ccache gcc -c a.c -o ../a.o")
     counted, built = user.job(
         "ccache gcc -c a.c -o /tmp/a.o; ccache --print-stats",
         "cmake -B /tmp/build >/dev/null; make -sC /tmp/build >/dev/null; /tmp/build/app",

@@ -11,7 +11,7 @@ USE = "node -p 'require(\"tiny\")'"
 
 @pytest.fixture
 def registry(user):
-    """It has the package "tiny", which needs "core"."""
+    """A registry with the package "tiny", which depends on "core"."""
     for name, code, needs in [("core", "21", {}), ("tiny", "2 * require('core')", {"core": "1"})]:
         manifest = {"name": name, "version": "1.0.0", "dependencies": needs}
         files = {"package.json": json.dumps(manifest), "index.js": f"module.exports = {code}"}

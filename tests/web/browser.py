@@ -76,7 +76,7 @@ class Browser:
         self.find("header.top")
 
     def go(self, address):
-        """Shows a page afresh, and returns once the last one is gone."""
+        """Navigates to a page, and returns once the previous one is gone."""
         self.driver.execute_async_script(
             """addEventListener("hashchange", () => arguments[1](), {once: true});
             if (location.hash === arguments[0]) dispatchEvent(new Event("hashchange"));
@@ -95,7 +95,9 @@ class Browser:
             return wait_for(condition, every=0.03)
         except AssertionError:
             shown = self.driver.find_element(By.TAG_NAME, "body").text[:1500].replace("\n", " | ")
-            raise AssertionError(f"waited in vain for {what}; the page shows:\n{shown}") from None
+            raise AssertionError(
+                f"timed out waiting for {what}; the page shows:\n{shown}"
+            ) from None
 
     def find(self, selector, text=""):
         return self.until(lambda: self.all(selector, text), f"{selector} with {text!r}")[0]
@@ -106,7 +108,7 @@ class Browser:
     def click(self, text, selector="button, a, summary"):
         def attempt():
             element = self.find(selector, text)
-            # A live page may be drawn again between the look and the click.
+            # A live page may be redrawn between finding the element and clicking it.
             with suppress(StaleElementReferenceException):
                 try:
                     element.click()
@@ -143,7 +145,8 @@ class Browser:
         sent = [note for note in notes if note["method"] == "Network.requestWillBeSent"]
         return [note["params"]["request"]["url"] for note in sent]
 
-    def complaints(self):
-        """Exceptions and breaches of the policy since the last call; not failed requests."""
+    def console_errors(self):
+        """Returns the exceptions and CSP violations since the last call, but not failed
+        requests."""
         log = self.driver.get_log("browser")
         return [each for each in log if each["level"] == "SEVERE" and each["source"] != "network"]

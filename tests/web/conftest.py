@@ -17,7 +17,7 @@ def chromium(tmp_path_factory):
 
 @pytest.fixture
 def site(chromium):
-    """It needs `chromium` only so as to start in the same network."""
+    """Depends on `chromium` so that the server starts in the same network namespace."""
     reins = Reins()
     server = Site(reins)
     yield server
@@ -28,13 +28,14 @@ def site(chromium):
 
 @pytest.fixture
 def browser(chromium, site):
-    """Fails a test whose page threw, broke its policy, or asked for anything from elsewhere."""
-    chromium.requested(), chromium.complaints()
+    """Fails the test if the page threw, violated its CSP, or requested anything from another
+    origin."""
+    chromium.requested(), chromium.console_errors()
     yield chromium
     own = (chromium.url.partition("#")[0], "blob:", "data:")
-    requested, complaints = chromium.requested(), chromium.complaints()
+    requested, console_errors = chromium.requested(), chromium.console_errors()
     chromium.reset()
-    assert complaints == []
+    assert console_errors == []
     assert requested and [url for url in requested if not url.startswith(own)] == []
 
 

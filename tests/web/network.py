@@ -1,4 +1,4 @@
-"""A network of the tests' own. No flag stops Chromium from looking for a route to the internet."""
+"""A private network namespace, because no flag stops Chromium from probing for the internet."""
 
 import ctypes
 import fcntl

@@ -22,7 +22,7 @@ class Handler(BaseHTTPRequestHandler):
             upstream.request(self.command, self.path[len(PREFIX) :], body or None, self.headers)
             self.relay(upstream.getresponse())
         except (OSError, http.client.HTTPException):
-            pass  # Either side has left.
+            pass  # One side has disconnected.
         finally:
             upstream.close()
 

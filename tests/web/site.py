@@ -20,7 +20,8 @@ class Site(Server):
         return self.url.rstrip("/") + "/"
 
     def script(self, *steps):
-        """By turn, so that it survives a restart. A step may be a function of the request."""
+        """Picks the step by turn, so that it survives a restart. A step may be a function of the
+        request."""
 
         def answer(request):
             step = by_turn(*steps)(request)

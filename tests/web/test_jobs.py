@@ -76,7 +76,7 @@ def test_starting_a_job_reading_its_diff_and_downloading_it(site, page):
     assert "Change x." in json.dumps(json.loads(download("trajectory.json")))
 
 
-def test_steering_cancelling_going_on_and_deleting(site, page):
+def test_steering_cancelling_continuing_and_deleting(site, page):
     site.script(bash("sleep 600"), "Went on.")
     site.ann.submit()
     page.go("jobs/job")
@@ -139,14 +139,14 @@ def test_a_member_reads_a_shared_job_and_has_no_controls(site, page):
 
 
 def test_a_diff_is_not_replaced_under_its_reader(site, page):
-    go_on = threading.Event()
-    site.script(write("a.txt", "a\n"), once(go_on.is_set, write("b.txt", "b\n")))
+    proceed = threading.Event()
+    site.script(write("a.txt", "a\n"), once(proceed.is_set, write("b.txt", "b\n")))
     site.ann.submit()
     page.go("jobs/job")
     page.find(".outcome.good")
     page.click("Changes")
     page.find(".changes", "1 file changed")
-    go_on.set()
+    proceed.set()
     page.click("Refresh")
     page.find(".changes", "2 files changed")
 

@@ -29,7 +29,7 @@ def test_a_reply_shows_while_it_is_written_and_then_once(site, page):
     assert page.texts(".said") == ["The first half, and the second."]
 
 
-def test_it_goes_on_without_gap_or_repeat_through_a_kill_of_the_server(site, page):
+def test_it_resumes_without_gap_or_repeat_through_a_kill_of_the_server(site, page):
     held = "touch ~/began; until [ -e ~/go ]; do sleep 0.02; done; echo outlived"
     steps = [Reply(f"Step {n}.", [bash(held if n == 3 else f"echo {n}")]) for n in range(1, 7)]
     site.script(*steps)
@@ -50,7 +50,7 @@ def test_it_goes_on_without_gap_or_repeat_through_a_kill_of_the_server(site, pag
     assert page.texts(".said") == [*(step.text for step in steps), "Finished."]
     assert page.texts(".turn .number") == list("1234567")
     assert len(page.all(".message")) == 1 and len(page.all(".outcome.good")) == 6
-    # The call that was unfolded before the kill still is, and has its real output.
+    # The call that was expanded before the kill is still expanded, and shows its real output.
     assert [text.strip() for text in page.texts(".call[open] .result")] == ["outlived"]
 
 
@@ -114,11 +114,11 @@ def test_markdown_a_plan_a_failure_and_an_image(site, page):
     page.until(lambda: page.find(".result img").get_property("naturalWidth") == 1)
 
 
-def test_a_long_job_and_a_large_diff_are_drawn_in_portions(site, page):
-    go_on = threading.Event()
+def test_a_long_job_and_a_large_diff_are_drawn_in_batches(site, page):
+    proceed = threading.Event()
     steps = [call("plan", items=[{"text": f"{n}", "status": "done"}]) for n in range(180)]
     large = bash("seq 100000 > big.txt; for n in $(seq 300); do seq 20 > f$n; done")
-    site.script(*steps, once(go_on.is_set, large))
+    site.script(*steps, once(proceed.is_set, large))
     site.ann.submit()
     page.go("jobs/job")
     page.find("[aria-label='Turn 180'] .outcome.good")
@@ -130,7 +130,7 @@ def test_a_long_job_and_a_large_diff_are_drawn_in_portions(site, page):
     page.click("Show earlier")
     assert page.texts(".turn .number") == [str(n) for n in range(1, 181)]
     place = page.js("return scrollY")
-    go_on.set()
+    proceed.set()
     page.find(".ending", "done")
     assert page.js("return scrollY") == place
     page.click("Latest")
@@ -148,15 +148,15 @@ def test_a_hidden_tab_holds_no_stream_and_still_learns_the_end(site, page):
     def streams(count):
         return f"reins_event_streams {count}\n".encode() in site.ann.ask("GET", "/metrics").body
 
-    go_on = threading.Event()
-    site.script(once(go_on.is_set, "Unwatched."))
+    proceed = threading.Event()
+    site.script(once(proceed.is_set, "Unwatched."))
     site.ann.submit()
     page.go("jobs/job")
     wait_for(lambda: streams(1))
     page.driver.minimize_window()
     try:
         wait_for(lambda: page.js("return document.hidden") and streams(0))
-        go_on.set()
+        proceed.set()
         page.until(lambda: page.driver.title.startswith("done"))
     finally:
         page.driver.maximize_window()

@@ -1,4 +1,4 @@
-"""PORT TURNS: the least that a harness can do, which is to answer each reply with a request."""
+"""Usage: PORT TURNS. A minimal client, which answers each reply with another request."""
 
 import socket
 import sys
