@@ -65,7 +65,7 @@ CREATE TABLE audit (
     n INTEGER PRIMARY KEY, time INTEGER NOT NULL, job TEXT, who TEXT, what TEXT NOT NULL,
     data TEXT NOT NULL, hash TEXT NOT NULL);
 
--- Memories and skills. A space is one user's, one group's or everybody's;
+-- Memories and skills. A space is one user's, one group's or everybody's.
 -- store/memory/sql.h names them.
 CREATE TABLE memory_spaces (
     space TEXT PRIMARY KEY,
