@@ -15,7 +15,7 @@ enum inbox_type {
      * tree_to_json does, the job's version of each file when it was last applied to that folder. */
     INBOX_REBASE,
     /* Attaches a terminal from another process to a running job. Its text is {"socket", "vm"},
-     * where the socket is a name in the state folder's VISIT_FOLDER. */
+     * where the socket is a name in the state folder's TERMINAL_SOCKET_FOLDER. */
     INBOX_ATTACH,
     INBOX_UNKNOWN,
 };

@@ -130,7 +130,7 @@ static void close_without_files(struct job *job)
     struct job_request *request = job->request;
     request->result = result_summary(&job->state, request->key);
     request->unwritten = xstrdup(job->log.failure);
-    if (request->down)
+    if (request->handoff)
         handoff_return_work(job);
     if (job->log.failure)
         job_status_set(request->result, JOB_PARKED);

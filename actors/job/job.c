@@ -181,15 +181,16 @@ void job_abandon_awaited(struct job *job)
 static void release_request(void *body)
 {
     struct job_request *request = body;
-    char *texts[] = {request->key,       request->clone_url, request->out,        request->skip,
-                     request->unwritten, request->outage,    request->visited_vm, request->refusal};
-    if (request->visitor)
-        close(request->visitor);
+    char *texts[] = {request->key,         request->clone_url, request->out,
+                     request->skip,        request->unwritten, request->outage,
+                     request->terminal_vm, request->refusal};
+    if (request->terminal_socket)
+        close(request->terminal_socket);
     for (size_t i = 0; i < COUNT(texts); i++)
         free(texts[i]);
     list_release(&request->retry);
     list_release(&request->webhooks);
-    handoff_free(request->down);
+    handoff_free(request->handoff);
     cJSON_Delete(request->spec);
     cJSON_Delete(request->result);
     cJSON_Delete(request->stats);

@@ -60,7 +60,7 @@ struct job_options {
 };
 
 struct job_request {
-    struct subagent_handoff *down; /* set only for a subagent */
+    struct subagent_handoff *handoff; /* set only for a subagent */
     char *key;
     /* {"task", "project" | "repo", "ref", "agent", "model", "personal", "config", "out", and what
      * agent_config_resolve reads}. NULL for a job that must exist already. */
@@ -75,8 +75,8 @@ struct job_request {
     /* A socket to `reins ssh`, or 0. With one, the job does no work and keeps its status. It
      * attaches the terminal to this VM (NULL for the agent's), and records what is changed there.
      */
-    int visitor;
-    char *visited_vm;
+    int terminal_socket;
+    char *terminal_vm;
     /* Set in the reply. */
     cJSON *result, *stats;
     bool did_work;        /* false if it had ended already */
@@ -106,6 +106,6 @@ extern const struct topic job_attach;
 void terminal_request_release(void *request);
 
 /* The folder in the state folder that has the sockets of INBOX_ATTACH messages. */
-#define VISIT_FOLDER "visits"
+#define TERMINAL_SOCKET_FOLDER "visits"
 
 actor_id job_spawn(struct actor *parent, const struct services *services);

@@ -91,7 +91,7 @@ void open_on_run(void *self, struct message *request)
                                .key = xstrdup(job->request->key),
                                .creates = job->request->spec != NULL,
                                .inbox = cJSON_CreateArray()};
-    if (job->request->down) {
+    if (job->request->handoff) {
         work->config = job->services->config;
         work->spec = cJSON_Duplicate(job->request->spec, true);
     }
@@ -124,7 +124,7 @@ static int check_identity(const struct job *job, struct error *err)
     const cJSON *given = job->request->spec, *logged = job->state.spec;
     if (!given && !logged)
         return error_set(err, ERR_USAGE, NULL, "there is no job \"%s\"", job->request->key);
-    if (!given || !logged || job->request->down || job_is_same(given, logged))
+    if (!given || !logged || job->request->handoff || job_is_same(given, logged))
         return 0;
     return error_set(
         err, ERR_USAGE, "Choose another id, or remove that job with `reins rm`.",
@@ -180,8 +180,8 @@ static int open_for_terminal(struct job *job, struct error *err)
         return error_set(err, ERR_USAGE, NULL, "the job stopped before it had a workspace");
     finish_keep_status(job, PHASE_TERMINAL);
     vms_adopt(job);
-    vm_upkeep_serve_terminal(job, job->request->visitor, job->request->visited_vm);
-    job->request->visitor = 0;
+    vm_upkeep_serve_terminal(job, job->request->terminal_socket, job->request->terminal_vm);
+    job->request->terminal_socket = 0;
     return 0;
 }
 
@@ -221,7 +221,7 @@ static int start(struct job *job, const cJSON *inbox, struct error *err)
 {
     if (check_identity(job, err) < 0)
         return -1;
-    if (job->request->visitor)
+    if (job->request->terminal_socket)
         return open_for_terminal(job, err);
     return open_for_work(job, inbox, err);
 }

@@ -89,7 +89,7 @@ static void read_project(struct job *job)
 static void start_prompt(struct job *job)
 {
     struct prompt_sources *sources = NEW(struct prompt_sources);
-    sources->pass = tool_calls_memory_context(job, 0);
+    sources->memory_context = tool_calls_memory_context(job, 0);
     sources->policy = cJSON_Duplicate(job->agent.policy, true);
     if (job->agent.has_workspace)
         sources->vm_facts = base_vm_facts(job->state.spec, job->state.base, &job->agent,

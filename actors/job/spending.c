@@ -9,7 +9,7 @@ static double usd_limit(const struct job *job)
 {
     const struct agent_limits *limits = &job->agent.limits;
     const cJSON *spec = job->state.spec;
-    if (job->request->down)
+    if (job->request->handoff)
         return limits->usd;
     if (!json_get(spec, "usd"))
         return limits->sets_usd ? limits->usd : DEFAULT_USD_LIMIT;
@@ -20,7 +20,7 @@ static double usd_limit(const struct job *job)
 /* Returns what a subagent has left of the money that its parent gave it. */
 static double share_left(const struct job *job)
 {
-    const struct subagent_handoff *handoff = job->request->down;
+    const struct subagent_handoff *handoff = job->request->handoff;
     return handoff ? handoff->usd - usage_counted_usd(&job->state.usage_since_handed) : INFINITY;
 }
 
@@ -35,7 +35,7 @@ void spending_describe_limit(const struct job *job, struct buf *reason)
     double limit = usd_limit(job);
     if (share_left(job) <= MIN_USD) {
         buf_printf(reason, "its share of the cost limit, $%g (usd), was reached",
-                   MAX(job->request->down->usd, 0));
+                   MAX(job->request->handoff->usd, 0));
         return;
     }
     if (usage->assumed_usd > 0)
@@ -46,7 +46,7 @@ void spending_describe_limit(const struct job *job, struct buf *reason)
     else
         buf_printf(reason, "the cost limit of $%g (usd) was reached", limit);
     bool is_operators = json_get(job->state.spec, "owner") && limit >= job->agent.limits.usd;
-    if (!is_operators && !job->request->down)
+    if (!is_operators && !job->request->handoff)
         buf_printf(
             reason, ". To continue, raise the job's total: reins send %s --usd %.0f \"Continue.\"",
             job_id_of(job->request->key), floor(usage_counted_usd(usage)) + DEFAULT_USD_LIMIT);
@@ -61,7 +61,7 @@ void spending_record_limit(struct job *job, const char *usd)
 
 bool spending_needs_prices(const struct job *job)
 {
-    const struct subagent_handoff *handoff = job->request->down;
+    const struct subagent_handoff *handoff = job->request->handoff;
     return job->agent.limits.has_usd_amount || job->request->budget ||
            (handoff && handoff->needs_prices);
 }

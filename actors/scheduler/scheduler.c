@@ -119,9 +119,9 @@ static void on_job_stopped(void *self, struct message *reply)
     log_ending(job, reply);
     if (!job->is_terminal)
         run_queue_return_slot(&s->queue);
-    if (job->is_terminal && reply->err && request->visitor) {
-        vm_refuse_terminal(request->visitor, reply->err);
-        request->visitor = 0;
+    if (job->is_terminal && reply->err && request->terminal_socket) {
+        vm_refuse_terminal(request->terminal_socket, reply->err);
+        request->terminal_socket = 0;
     }
     if (job->request) {
         answer_request(s, job->request, reply);

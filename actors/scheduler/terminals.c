@@ -103,8 +103,8 @@ static void open_for_terminal(struct scheduler *s, struct terminal_request *term
 {
     struct job_request *request = NEW(struct job_request);
     *request = (struct job_request){.key = xstrdup(terminal->key),
-                                    .visitor = terminal->socket,
-                                    .visited_vm = xstrdup(terminal->vm)};
+                                    .terminal_socket = terminal->socket,
+                                    .terminal_vm = xstrdup(terminal->vm)};
     terminal->socket = -1;
     struct running_job *job = store_queue_start_job(s, request, true);
     if (s->queue.is_stopping)

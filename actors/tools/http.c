@@ -149,7 +149,8 @@ static int audit_secret(struct exchange *x, struct error *err)
                              json_string(settings, "name", ""), "method",
                              json_string(settings, "method", "GET"), "host",
                              target_text(x->target.host, x->target.port).text, NULL);
-    if (audit_enqueue(x->call->pass->store, x->call->pass->job, AUDIT_MODEL, "secret", data))
+    if (audit_enqueue(x->call->memory_context->store, x->call->memory_context->job, AUDIT_MODEL,
+                      "secret", data))
         return 0;
     return error_set(err, ERR_BUSY, NULL, "not sent, since the audit cannot be written");
 }

@@ -122,9 +122,10 @@ static struct message *take_request(struct mcp_actor *tool, const struct message
 static bool audit_secret(const struct tool_call *call)
 {
     const char *secret = json_string(call->settings, "secret", NULL);
-    return !secret || audit_enqueue(call->pass->store, call->pass->job, AUDIT_MODEL, "secret",
-                                    audit_data("name", secret, "tool",
-                                               json_string(call->settings, "name", ""), NULL));
+    return !secret ||
+           audit_enqueue(
+               call->memory_context->store, call->memory_context->job, AUDIT_MODEL, "secret",
+               audit_data("name", secret, "tool", json_string(call->settings, "name", ""), NULL));
 }
 
 static void on_run(void *self, struct message *request)
@@ -185,8 +186,8 @@ static void finish_call(struct mcp_actor *tool, struct message *request, struct 
                              .kind = CALL_COLLECT,
                              .view = view_copy(&call->view),
                              .before_new_rules = tree_retain(call->before_new_rules),
-                             .memory_context = call->pass};
-    call->pass = NULL;
+                             .memory_context = call->memory_context};
+    call->memory_context = NULL;
     forward(tool, request, call->vm, &vm_run, scan);
 }
 

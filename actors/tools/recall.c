@@ -19,15 +19,15 @@ static void show(struct buf *out, const cJSON *job)
 
 static int run(struct tool_call *call, const atomic_bool *cancelled, struct error *err)
 {
-    struct search_request request = {.user = call->pass->owner,
+    struct search_request request = {.user = call->memory_context->owner,
                                      .query = json_string(call->arguments, "query", ""),
-                                     .except = call->pass->job,
-                                     .scope = call->pass->scope,
+                                     .except = call->memory_context->job,
+                                     .scope = call->memory_context->scope,
                                      .limit = json_count(call->arguments, "limit", 10),
                                      .cancelled = cancelled};
     const cJSON *job;
     cJSON *answer = cJSON_CreateObject();
-    int result = store_search(call->pass->store, &request, answer, err);
+    int result = store_search(call->memory_context->store, &request, answer, err);
     cJSON_ArrayForEach(job, json_get(answer, "results"))
         show(&call->text, job);
     if (!call->text.size)

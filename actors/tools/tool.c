@@ -27,7 +27,7 @@ static void release_call(void *body)
     tree_drop(call->before_new_rules);
     list_release(&call->roots);
     list_release(&call->left_out);
-    memory_context_free(call->pass);
+    memory_context_free(call->memory_context);
     subagent_outcome_free(call->subagent);
     memory_view_release(&call->memory_view);
     list_release(&call->fetched);
@@ -159,7 +159,7 @@ static void find_account(void)
 
 const char *tool_user(const struct tool_call *call)
 {
-    return tool_user_of(call->pass->owner);
+    return tool_user_of(call->memory_context->owner);
 }
 
 const char *tool_user_of(const char *owner)
@@ -194,8 +194,8 @@ static void run_on_vm(struct tool *tool, struct message *request)
     *body = on_vm;
     body->view = view_copy(&call->view);
     body->before_new_rules = tree_retain(call->before_new_rules);
-    body->memory_context = call->pass;
-    call->pass = NULL;
+    body->memory_context = call->memory_context;
+    call->memory_context = NULL;
     tool->on_vm = request;
     tool->vm_request = actor_ask(&tool->actor, call->vm, &vm_run, body);
     if (request->cancelled)

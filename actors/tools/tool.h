@@ -37,7 +37,7 @@ struct tool_call {
     struct list left_out;                   /* paths that only the VM has */
     cJSON *policy;                          /* the agent's rules, or NULL */
     /* Also has the store, the job's key, and the owner's name, which is NULL for the operator. */
-    struct memory_context *pass;
+    struct memory_context *memory_context;
     struct subagent_outcome *subagent; /* only for a kind that has `plan_subagent` */
 
     /* Used by the file tools. */

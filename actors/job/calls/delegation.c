@@ -68,7 +68,7 @@ static void start_group(struct job *job)
 
 static struct subagent_outcome *outcome_of(const struct job *job, const struct subagent *subagent)
 {
-    const struct subagent_handoff *handoff = subagent->reply->down;
+    const struct subagent_handoff *handoff = subagent->reply->handoff;
     struct subagent_outcome *outcome = NEW(struct subagent_outcome);
     const cJSON *item;
     *outcome = (struct subagent_outcome){.number = subagent->known_as,
@@ -95,7 +95,7 @@ static void send_outcome(struct job *job, const struct open_call *call,
 static void close_call(struct job *job, const struct open_call *call,
                        const struct subagent *subagent)
 {
-    const struct subagent_handoff *handoff = subagent->reply->down;
+    const struct subagent_handoff *handoff = subagent->reply->handoff;
     if (subagent_status(subagent) == JOB_PARKED && !handoff->cancels)
         start_group(job);
     else if (subagent->err || !handoff->has_begun)
@@ -139,7 +139,7 @@ static void flag_merged_secrets(struct job *job, const struct tree *merged,
 void delegation_finish(struct job *job, const struct tool_call *done, cJSON *result)
 {
     const struct subagent *subagent = subagents_find(&job->subagents, done->id);
-    const struct subagent_handoff *handoff = subagent->reply->down;
+    const struct subagent_handoff *handoff = subagent->reply->handoff;
     subagent_add_usage(subagent, result);
     if (handoff->saved)
         job_record(job, EVENT_SAVED, cJSON_Duplicate(handoff->saved, true));

@@ -53,7 +53,7 @@ struct tool_call *tool_calls_new_body(const struct job *job, const struct open_c
                                .before_new_rules = tree_retain(state->before_new_rules),
                                .unseen = tree_retain(state->unseen),
                                .policy = cJSON_Duplicate(job->agent.policy, true),
-                               .pass = tool_calls_memory_context(job, call->number)};
+                               .memory_context = tool_calls_memory_context(job, call->number)};
     blob_cache_init(&body->blob_cache, job->services->store);
     list_extend(&body->roots, &state->roots);
     list_extend(&body->left_out, &state->left_out);

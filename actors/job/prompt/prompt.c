@@ -13,20 +13,21 @@ int prompt_read_sources(void *body, const atomic_bool *cancelled, struct error *
 {
     (void)cancelled;
     struct prompt_sources *sources = body;
-    struct store *store = sources->pass->store;
+    struct store *store = sources->memory_context->store;
     if (!sources->vm_facts)
         return 0;
     environment_add_system(&sources->system, sources->vm_facts, store->folder);
-    if (instructions_find(&sources->instructions, sources->pass, sources->policy, &(struct list){0},
-                          err) < 0)
+    if (instructions_find(&sources->instructions, sources->memory_context, sources->policy,
+                          &(struct list){0}, err) < 0)
         return -1;
-    return memory_prompt_write(&sources->memories, sources->pass, &sources->warnings, err);
+    return memory_prompt_write(&sources->memories, sources->memory_context, &sources->warnings,
+                               err);
 }
 
 void prompt_release_sources(void *body)
 {
     struct prompt_sources *sources = body;
-    memory_context_free(sources->pass);
+    memory_context_free(sources->memory_context);
     cJSON_Delete(sources->vm_facts);
     cJSON_Delete(sources->policy);
     instructions_release(&sources->instructions);

@@ -7,7 +7,7 @@
 
 /* The inputs of a prompt that must be read on a worker thread. */
 struct prompt_sources {
-    struct memory_context *pass;
+    struct memory_context *memory_context;
     cJSON *vm_facts; /* NULL for an agent with no workspace */
     cJSON *policy;   /* or NULL */
     /* The results. */

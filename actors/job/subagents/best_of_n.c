@@ -53,11 +53,11 @@ static void take_over_files(struct job *job, const struct subagent_handoff *hand
 static void keep(struct job *job, const struct subagent *kept)
 {
     cJSON *tried = cJSON_CreateObject();
-    take_over_files(job, kept->reply->down);
+    take_over_files(job, kept->reply->handoff);
     subagents_record_warnings(job, kept);
     json_set_string(tried, "kept", kept->key);
     job_status_set(tried, subagent_status(kept));
-    json_set_string(tried, "answer", kept->reply->down->answer);
+    json_set_string(tried, "answer", kept->reply->handoff->answer);
     json_set_number(tried, "turns", json_number(kept->reply->result, "turns", 0));
     for (uint32_t number = 1; number <= count_of(job); number++)
         subagent_add_usage(subagents_find(&job->subagents, number), tried);
@@ -74,7 +74,7 @@ void best_of_n_step(struct job *job)
     for (uint32_t number = 1; number <= count_of(job); number++) {
         const struct subagent *attempt = subagents_find(&job->subagents, number);
         if (!attempt || (is_decided && subagent_status(attempt) == JOB_PARKED &&
-                         !attempt->reply->down->cancels))
+                         !attempt->reply->handoff->cancels))
             start_try(job, number, is_decided);
     }
     if (subagents_are_running(&job->subagents))

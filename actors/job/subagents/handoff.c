@@ -5,13 +5,13 @@
 
 bool handoff_has_new_work(const struct job *job)
 {
-    const struct subagent_handoff *handoff = job->request->down;
+    const struct subagent_handoff *handoff = job->request->handoff;
     return handoff && !handoff->cancels && handoff->number > job->state.handed_number;
 }
 
 void handoff_take_work(struct job *job)
 {
-    const struct subagent_handoff *handoff = job->request->down;
+    const struct subagent_handoff *handoff = job->request->handoff;
     struct job_state *state = &job->state;
     if (!handoff_has_new_work(job))
         return;
@@ -37,7 +37,7 @@ void handoff_take_work(struct job *job)
 
 void handoff_follow_parent(struct job *job)
 {
-    const struct subagent_handoff *handoff = job->request->down;
+    const struct subagent_handoff *handoff = job->request->handoff;
     if (!handoff)
         return;
     if (handoff->cancels)
@@ -50,7 +50,7 @@ void handoff_follow_parent(struct job *job)
 
 void handoff_return_work(struct job *job)
 {
-    struct subagent_handoff *handoff = job->request->down;
+    struct subagent_handoff *handoff = job->request->handoff;
     const struct job_state *state = &job->state;
     view_release(&handoff->view);
     handoff->has_begun = state->handed_number == handoff->number;

@@ -109,8 +109,8 @@ void subagents_start(struct job *job, const struct subagent_request *request)
     *run = (struct job_request){.key = xstrdup(subagent->key),
                                 .options = {.parks_on_bad_config = true},
                                 .budget = job->request->budget,
-                                .down = handoff_for(job, request)};
-    if (!run->down->follow_up && !request->cancels)
+                                .handoff = handoff_for(job, request)};
+    if (!run->handoff->follow_up && !request->cancels)
         run->spec = spec_for(job, request);
     free_subagent(map_put(&job->subagents.by_number, number_key(request->number).text, subagent));
     job->subagents.running++;
@@ -191,8 +191,8 @@ void subagents_on_reply(void *self, struct message *reply)
 void subagents_park_parent(struct job *job, const struct subagent *subagent)
 {
     const struct job_request *reply = subagent->reply;
-    if (reply->down->question)
-        job_record(job, EVENT_RELAY, cJSON_Duplicate(reply->down->question, true));
+    if (reply->handoff->question)
+        job_record(job, EVENT_RELAY, cJSON_Duplicate(reply->handoff->question, true));
     if (reply->outage)
         string_set(&job->request->outage, reply->outage);
     end_parent(job, subagent, JOB_PARKED, job_status_name(JOB_PARKED));
@@ -201,7 +201,7 @@ void subagents_park_parent(struct job *job, const struct subagent *subagent)
 void subagent_add_usage(const struct subagent *subagent, cJSON *event)
 {
     struct usage sum = usage_from_json(json_get(event, "usage"));
-    usage_add(&sum, &subagent->reply->down->usage);
+    usage_add(&sum, &subagent->reply->handoff->usage);
     json_set(event, "usage", usage_to_json(&sum));
     json_set_bool(event, "of_subagents", true);
 }
@@ -218,7 +218,7 @@ static char *as_parents_warning(const struct subagent *subagent, const char *war
 void subagent_list_new_warnings(const struct subagent *subagent, const struct job_state *parent,
                                 struct list *warnings)
 {
-    const struct list *all = &subagent->reply->down->warnings;
+    const struct list *all = &subagent->reply->handoff->warnings;
     for (size_t i = 0; i < all->count; i++) {
         char *reported = as_parents_warning(subagent, all->items[i]);
         if (!list_has(&parent->warnings, all->items[i]) && !list_has(&parent->warnings, reported))

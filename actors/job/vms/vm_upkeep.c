@@ -79,7 +79,7 @@ void vm_upkeep_on_attach(void *self, struct message *request)
 void vm_upkeep_attach_by_message(struct job *job, const char *text)
 {
     cJSON *request = json_parse_text(text);
-    char *path = path_join(job->services->store->folder, VISIT_FOLDER);
+    char *path = path_join(job->services->store->folder, TERMINAL_SOCKET_FOLDER);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int socket = socket_in_folder(folder, json_string(request, "socket", ""), false);
     if (socket >= 0)

@@ -16,7 +16,7 @@ static bool is_in_workspace(const struct tool_call *call, const char *path, cons
 static char *canonical_path(const struct tool_call *call, const char *path)
 {
     static const char *const folders[] = {MEMORIES, SKILLS};
-    const struct list *memory_roots = &call->pass->memory_roots;
+    const struct list *memory_roots = &call->memory_context->memory_roots;
     char *canonical = NULL;
     for (size_t root = 0; root <= memory_roots->count; root++) {
         for (size_t i = 0; !canonical && i < COUNT(folders); i++) {
@@ -34,8 +34,8 @@ static int open_memory_view(struct tool_call *call, struct error *err)
 {
     if (call->memory_view.spaces)
         return 0;
-    if (memory_view_open(&call->memory_view, call->pass, err) < 0 ||
-        memory_view_fill(&call->memory_view, call->pass, call->maybe_started, err) < 0)
+    if (memory_view_open(&call->memory_view, call->memory_context, err) < 0 ||
+        memory_view_fill(&call->memory_view, call->memory_context, call->maybe_started, err) < 0)
         return -1;
     view_apply(&call->view, call->memory_view.files);
     return 0;
@@ -48,7 +48,7 @@ int memory_paths_resolve(struct tool_call *call, const char *given, char **path,
         variable = MEMORIES;
     else if (path_inside(given, "$SKILLS"))
         variable = SKILLS;
-    if (!call->pass || (*given != '/' && !variable))
+    if (!call->memory_context || (*given != '/' && !variable))
         return 0;
     char *whole =
         variable ? xformat("%s%s", variable, given + strcspn(given, "/")) : xstrdup(given);
@@ -65,7 +65,7 @@ int memory_paths_resolve(struct tool_call *call, const char *given, char **path,
 void memory_paths_note_shown(struct tool_call *call, const char *path)
 {
     if (is_memory_path(path))
-        memory_log_seen(call->extra, call->pass, path,
+        memory_log_seen(call->extra, call->memory_context, path,
                         versions_get(&call->memory_view.versions, path));
 }
 
@@ -74,7 +74,7 @@ void memory_paths_note_shown(struct tool_call *call, const char *path)
 static int plan_change(struct tool_call *call, const struct entry *entry,
                        struct memory_change *change, struct error *err)
 {
-    int64_t seen = versions_get(&call->pass->seen, entry->path);
+    int64_t seen = versions_get(&call->memory_context->seen, entry->path);
     int64_t now = versions_get(&call->memory_view.versions, entry->path);
     bool is_based_on_current = !entry->mode || list_has(&call->fetched, entry->path);
     *change = (struct memory_change){.entry = *entry, .expected = now};
@@ -102,11 +102,11 @@ int memory_paths_commit(struct tool_call *call, struct error *err)
     for (size_t i = 0; result == 0 && i < count; i++)
         result = plan_change(call, &all->entries[i], &changes[i], err);
     if (result == 0)
-        result = memory_context_write(call->pass, changes, count, true, err);
+        result = memory_context_write(call->memory_context, changes, count, true, err);
     for (size_t i = 0; result == 0 && i < count; i++) {
         bool had_seen =
-            changes[i].expected == versions_get(&call->pass->seen, changes[i].entry.path);
-        memory_log_change(call->extra, &call->text, call->pass, &changes[i], had_seen);
+            changes[i].expected == versions_get(&call->memory_context->seen, changes[i].entry.path);
+        memory_log_change(call->extra, &call->text, call->memory_context, &changes[i], had_seen);
     }
     if (result < 0)
         buf_resize(&call->text, 0);

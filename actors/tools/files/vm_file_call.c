@@ -58,7 +58,7 @@ static void ask_guest(struct tool *tool, uint32_t id, unsigned flags, struct buf
         *message = (struct buf){0};
     }
     if (flags & CALL_WRITE_FILES)
-        on_vm->memory_context = memory_context_copy(call->pass);
+        on_vm->memory_context = memory_context_copy(call->memory_context);
     wait_for(tool, actor_ask(&tool->actor, call->vm, &vm_run, on_vm));
 }
 

@@ -346,7 +346,7 @@ int workspace_apply_policy(struct tool_call *call, const char *folder, struct er
     if (!call->policy)
         return 0;
     return unreadable_init(&call->unreadable, call->policy, json_string(call->settings, "name", ""),
-                           folder, call->pass->store, call->pass->owner, err);
+                           folder, call->memory_context->store, call->memory_context->owner, err);
 }
 
 const struct entry *workspace_next(const struct tool_call *call, struct view_walk *walk)

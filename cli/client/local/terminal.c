@@ -60,7 +60,7 @@ static int accept_holder(struct store *store, const char *key, int listener, str
 static int connect_to_holder(struct store *store, const char *key, const char *vm,
                              struct error *err)
 {
-    char name[17], *path = path_join(store->folder, VISIT_FOLDER);
+    char name[17], *path = path_join(store->folder, TERMINAL_SOCKET_FOLDER);
     cJSON *request = cJSON_CreateObject();
     int64_t id;
     random_hex(name, sizeof name - 1);
@@ -126,8 +126,8 @@ static int hold_job(struct client_job *job, const char *vm, struct terminal *ter
     struct job_request *request = NEW(struct job_request);
     *request = (struct job_request){.key = xstrdup(job->name),
                                     .options = {.files = JOB_FILES_WRITE},
-                                    .visitor = ends[0],
-                                    .visited_vm = xstrdup(vm)};
+                                    .terminal_socket = ends[0],
+                                    .terminal_vm = xstrdup(vm)};
     actor_ask(context->self, scheduler, &job_run, request);
     uint64_t work = start_terminal(context, terminal, ends[1]);
     struct message *job_reply = NULL, *terminal_reply = NULL;
