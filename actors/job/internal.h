@@ -62,8 +62,7 @@ struct job {
     struct job_finish finish;
 };
 
-/* Takes steps until the job has to wait. Every route that may have changed something ends with it.
- */
+/* Takes steps until the job has to wait. Each route calls it after changing anything. */
 void job_advance(struct job *job);
 void job_set_phase(struct job *job, enum job_phase phase);
 /* Returns what next_step needs to know besides the state. */

@@ -27,8 +27,7 @@ struct base_work *prepare_new_base_work(const struct job *job)
     return work;
 }
 
-/* Listing the host's tools that a local sandbox will show reads the disk, so it is done here too.
- */
+/* Listing the host's tools that a local sandbox will show reads the disk, so that is done here. */
 static int take_base(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct base_work *work = body;

@@ -1,6 +1,5 @@
 /* What a job tells the outside world as it ends: its pull request and its webhooks. It publishes
- * before it logs its end, so an outage or a crash leaves it unfinished, and a resume tries again.
- */
+ * before it logs its end, so after an outage or a crash, a resume tries again. */
 #pragma once
 #include "actors/runtime/actor.h"
 #include "base/json.h"

@@ -44,7 +44,9 @@ def test_dollars_hold_across_a_restart(reins):
     job.kill()
     for _ in range(2):
         reins.run(code=3)
-    assert reins.result["turns"] == 3 and reins.result["usage"]["usd"] == pytest.approx(1.2)
+    # Two replies, and an estimate for the request that the kill interrupted.
+    assert reins.result["turns"] == 2 and len(reins.model.requests) == 3
+    assert reins.result["usage"]["usd"] == pytest.approx(1.2, abs=0.05)
 
 
 def test_time_holds_across_a_restart(reins):

@@ -119,8 +119,7 @@ void delegation_step(struct job *job, const struct open_call *call)
         send_outcome(job, call, subagent);
 }
 
-/* A merged file may differ from the subagent's version, but it still has the line with the secret.
- */
+/* A merged file may differ from the subagent's version, but it still has the secret. */
 static void flag_merged_secrets(struct job *job, const struct tree *merged,
                                 const struct subagent_handoff *handoff)
 {

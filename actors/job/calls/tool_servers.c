@@ -15,8 +15,7 @@ static const cJSON *logged_definition(const struct job *job, const cJSON *offer)
     return NULL;
 }
 
-/* If the config no longer allows a tool, the model still sees it in the prompt, but cannot run it.
- */
+/* A tool that the config no longer allows is still in the prompt, but cannot be run. */
 static void add_tool(struct job *job, const cJSON *server, const cJSON *offer)
 {
     if (!streq(json_string(offer, "server", ""), server->string) ||

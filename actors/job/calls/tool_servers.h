@@ -13,8 +13,7 @@ struct tool_servers {
     bool is_syncing_vm; /* a server's VM is being brought in sync, or has just been */
 };
 
-/* Replaces the servers among the agent's tools with the tools that the logged prompt has of them.
- */
+/* Replaces each server among the agent's tools with its tools from the logged prompt. */
 void tool_servers_load(struct job *job);
 /* Asks each server that can be asked by now for its tools. Returns true if all have been asked. */
 bool tool_servers_list(struct job *job);

@@ -1,6 +1,5 @@
 /* With --tries N, that many subagents attempt the job's task at the same time. The job takes over
- * the work of the first whose check passes or, if none does, of the first that reached its check.
- */
+ * the work of the first whose check passes or, if none does, of the first that ran it. */
 #pragma once
 
 struct job;
