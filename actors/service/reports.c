@@ -72,10 +72,9 @@ int op_get_usage(struct service_call *call, struct error *err)
 int op_search(struct service_call *call, struct error *err)
 {
     struct search_request request = {.user = call->caller.user,
-                                     .query = param_required(call, "q", err),
+                                     .query = json_string(call->params, "q", ""),
                                      .limit = DEFAULT_SEARCH_RESULTS};
-    if (!request.query ||
-        param_count(call, "limit", 1, MAX_SEARCH_RESULTS, &request.limit, err) < 0)
+    if (param_count(call, "limit", 1, MAX_SEARCH_RESULTS, &request.limit, err) < 0)
         return -1;
     return store_search(call->store, &request, call->reply, err);
 }

@@ -7,6 +7,7 @@ from tests.support.server import Server
 from tests.support.service import Service
 from tests.support.sites import Sites
 from tests.support.sshd import Relay, Sshd
+from tests.support.transport import ThroughServer
 
 
 @pytest.fixture
@@ -67,6 +68,17 @@ def server(reins):
     serving = Server(reins)
     yield serving
     serving.stop()
+
+
+@pytest.fixture(params=["local", "server"])
+def transport(request, reins):
+    """Runs the test in-process, and again through a server, which it then returns."""
+    if request.param == "local":
+        yield None
+        return
+    through = ThroughServer(reins, request.getfixturevalue("server"))
+    yield through.server
+    through.close()
 
 
 @pytest.fixture

@@ -16,15 +16,6 @@ from tests.support.model import SILENCE, Stream, bash
 LINES = "".join(f"{n}\n" for n in range(1, 21))
 
 
-@pytest.fixture(params=["local", "server"])
-def anywhere(request, reins):
-    """Runs the test in-process, and again through a server."""
-    if request.param == "server":
-        yield from serve(reins, request.getfixturevalue("server"))
-    else:
-        yield None
-
-
 def run_job(reins, command, *flags, id="job", folder=None, **options):
     reins.model.script = lambda request: "Done." if request.turn else bash(command)
     where = [] if "cwd" in options else ["-C", folder or reins.project]
@@ -40,7 +31,7 @@ def changed(reins, *words, **options):
     return [file["path"] for file in done.json["files"]]
 
 
-def test_the_newest_job_of_this_project_is_the_default(reins, anywhere):
+def test_the_newest_job_of_this_project_is_the_default(reins, transport):
     reins.files({"a": "1\n", "sub/b": "1\n"})
     commit_all(reins.project)
     other = put_files(reins.folder / "other", {"c": "1\n"})
@@ -61,7 +52,7 @@ def test_the_newest_job_of_this_project_is_the_default(reins, anywhere):
     assert files_of(other) == {"c": b"2\n"}
 
 
-def test_a_unique_prefix_names_a_job(reins, anywhere):
+def test_a_unique_prefix_names_a_job(reins, transport):
     for id in ["fix", "fix-parser", "fix-printer"]:
         run_job(reins, f"echo {id} > a", id=id)
     assert reins("show", "fix", "--json").json["id"] == "fix"
@@ -77,7 +68,7 @@ def test_a_unique_prefix_names_a_job(reins, anywhere):
     assert "no job" in reins("show", "fix-q", code=2).err
 
 
-def test_paths_are_chosen_as_git_chooses_them(reins, anywhere):
+def test_paths_are_chosen_as_git_chooses_them(reins, transport):
     names = ["top.c", "j", "src/a.c", "src/a.h", "src/deep/b.c", "src2/c.c", "we[i]rd/d"]
     reins.files(dict.fromkeys(names, "1\n"))
     commit_all(reins.project)
@@ -117,7 +108,7 @@ def monorepo(reins):
     return {**files_of(reins.project), "web/src/a": b"2\n", "web/b": b"new\n"}
 
 
-def test_files_go_where_they_came_from(reins, anywhere):
+def test_files_go_where_they_came_from(reins, transport):
     wanted, zip = monorepo(reins), reins.out / "overlay.zip"
     assert reins("overlay", "ls", zip).out == "add    b\nmodify src/a\n"
     assert reins("overlay", "ls", zip, "--json").json["prefix"] == "web"
@@ -211,7 +202,7 @@ def test_a_prefix_is_not_trusted_and_a_zip_without_one_applies_here(reins):
     assert files_of(reins.project) == wanted
 
 
-def test_a_job_on_a_ref_and_one_from_a_subfolder_belong_to_the_project(reins, anywhere):
+def test_a_job_on_a_ref_and_one_from_a_subfolder_belong_to_the_project(reins, transport):
     reins.files({"a": "1\n", "sub/b": "1\n"})
     commit_all(reins.project)
     sub = reins.project / "sub"
@@ -228,7 +219,7 @@ def test_a_job_on_a_ref_and_one_from_a_subfolder_belong_to_the_project(reins, an
             git(reins.project, "checkout", ".")
 
 
-def test_saved_patches_are_beside_the_overlay(reins, anywhere):
+def test_saved_patches_are_beside_the_overlay(reins, transport):
     reins.files({"a": "1\n"})
     commit_all(reins.project)
     run_job(reins, "echo stashed > a; git stash -q; echo 1 > b")
@@ -249,7 +240,7 @@ def test_a_server_cannot_choose_the_folder(reins, server):
         assert files_of(reins.project) == {} and files_of(elsewhere) == {"new": b"1\n"}
 
 
-def test_a_conflict_changes_nothing_unless_markers_are_wanted(reins, anywhere):
+def test_a_conflict_changes_nothing_unless_markers_are_wanted(reins, transport):
     reins.files({"text": LINES, "binary": b"\0a", "gone": "1\n", "edited": "1\n", "fine": "1\n"})
     script = "sed -i 's/^2$/job/; s/^18$/far/' text; printf '\\0b' > binary; rm gone;"
     run_job(reins, script + "echo 2 | tee edited fine both")
@@ -290,7 +281,7 @@ def test_markers_leave_a_folder_whole_if_it_cannot_be_replaced(reins):
     assert (reins.project / "d").is_symlink()
 
 
-def test_a_running_job_is_not_applied_or_moved_to_a_folder(reins, anywhere):
+def test_a_running_job_is_not_applied_or_moved_to_a_folder(reins, transport):
     reins.model.script = [bash("echo 1 > a"), Stream([SILENCE])]
     running = reins.start_job()
     wait_for(lambda: len(reins.model.requests) == 2)
@@ -329,7 +320,7 @@ def to_branch(reins, *words, name="fix", **options):
     return done
 
 
-def test_a_branch_starts_at_the_base_commit(reins, anywhere):
+def test_a_branch_starts_at_the_base_commit(reins, transport):
     identify(reins)
     reins.files({"web/a": LINES, "web/gone": "1\n", "web/file": "1\n", "other": "1\n"})
     base = commit_all(reins.project)

@@ -443,13 +443,8 @@ def monorepo(reins):
     return reins
 
 
-@pytest.mark.parametrize("through_server", [False, True])
-def test_the_project_is_the_repository_and_the_job_starts_here(monorepo, request, through_server):
+def test_the_project_is_the_repository_and_the_job_starts_here(monorepo, transport):
     reins = monorepo
-    if through_server:
-        server = request.getfixturevalue("server")
-        token = server.user("ann").token
-        reins.env.update(REINS_SERVER=server.start().url, REINS_TOKEN=token)
     reins.model.script = [
         bash("pwd; cat ../../libs/util.h conf/a.local"),
         edit("main.c", "old", "new"),

@@ -9,8 +9,7 @@ import signal
 import pytest
 
 from tests.support.harness import wait_for
-from tests.support.model import SILENCE, Reply, Stream, bash, write
-from tests.support.wire import chunk
+from tests.support.model import Reply, bash, write
 
 
 @pytest.mark.parametrize(
@@ -56,6 +55,7 @@ def test_every_command_has_help(reins):
         assert reins(*command.split(), "--help").out.startswith(f"Usage: reins {command} ")
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_task_from_stdin_and_the_defaults(reins):
     del reins.env["REINS_STATE"]
     reins.model.script = [write("a", "1\n")]
@@ -100,13 +100,6 @@ def test_the_terminal(reins):
     assert "\x1b" not in seen and "[1 turn, 100 tokens in, 10 out, $0.011]" in seen
 
 
-def test_text_is_shown_as_it_streams(reins):
-    reins.model.script = [Stream([chunk({"content": "So far"}), SILENCE])]
-    job = reins.start_job()
-    wait_for(lambda: b"So far" in os.pread(job.stderr.fileno(), 4096, 0))
-    job.signal(signal.SIGINT).finish(130)
-
-
 def test_a_reader_that_stalls_does_not_hold_up_the_job(reins):
     reading, writing = os.pipe()
     reins.model.script = [Reply("x" * 200_000, [write("a", "1")])]
@@ -126,12 +119,14 @@ def test_ctrl_c_kills_the_command_and_keeps_the_work(reins):
     assert reins.boxes() == []
 
 
+@pytest.mark.usefixtures("transport")
 def test_ls_show_logs_and_export(reins):
     assert "no jobs" in reins("ls").out
     reins.run(Reply("Writing.", [write("a", "1\n"), bash("echo printed")]), task="First task.")
     assert re.search(r"job +done .* First task\.", reins("ls").out)
     assert [job["id"] for job in reins("ls", "--json").json["jobs"]] == ["job"]
-    assert reins("show", "job", "--json").json == reins.result
+    shown = reins("show", "job", "--json").json
+    assert {key: shown[key] for key in shown.keys() - {"owner", "shared"}} == reins.result
     assert re.search(r"changed +a\n", reins("show", "job").out)
     assert all(text in reins("logs", "job").out for text in ["First task.", "Writing.", "printed"])
     assert [event["seq"] for event in reins.events()] == list(range(1, len(reins.events()) + 1))
@@ -140,6 +135,7 @@ def test_ls_show_logs_and_export(reins):
         assert (reins.folder / "again" / path.name).read_bytes() == path.read_bytes()
 
 
+@pytest.mark.usefixtures("transport")
 def test_logs_follows_a_running_job(reins):
     reins.model.script = [
         bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo end-$?")
@@ -154,6 +150,7 @@ def test_logs_follows_a_running_job(reins):
     assert re.search(r"end-0.*--- done", follower.finish(0).out, re.DOTALL)
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_trajectory_is_atif(reins):
     reins.entry["price"] = {"input": 1, "output": 1}
     reins.run(Reply("Writing.", [write("a", "1")], reasoning=["hm"], usage=(100, 40, 10)))

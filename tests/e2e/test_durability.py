@@ -85,6 +85,7 @@ def test_ctrl_c_ends_the_wait_for_a_git_token(reins):
     running.signal(signal.SIGINT).finish(130, seconds=50)
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_job_that_had_failed_says_that_nothing_ran_and_how_to_go_on(reins):
     reins.run(Status(401), code=1)
     assert "ended already" not in reins.done.err
@@ -226,6 +227,7 @@ def test_send_steers_a_running_job_between_turns(reins, api):
     assert reins.model.requests[1].texts == ["Do the task.", "Also do this.", "And this."]
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_message_during_the_last_reply_is_not_lost(reins):
     reins.run(lambda _: reins("send", "job", "One more.") and "Done.", "Really done.")
     assert reins.result["answer"] == "Really done."

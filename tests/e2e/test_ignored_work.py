@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.test_apply import anywhere, run_job  # noqa: F401
+from tests.e2e.test_apply import run_job
 from tests.e2e.test_rounds import send
 from tests.support.files import commit_all, files_of, git
 from tests.support.model import bash, write
@@ -30,7 +30,7 @@ def test_a_moved_file_is_still_tracked_in_the_next_round(reins, rules, command, 
     assert logs_in(reins.project) == {f"{folder}/a [1].log": b"data\n"}
 
 
-@pytest.mark.usefixtures("anywhere")
+@pytest.mark.usefixtures("transport")
 def test_applied_files_that_git_ignores_are_in_each_later_base(reins):
     track_ignored_log(reins, ".gitignore")
     run_job(reins, "git mv p q", "--apply")

@@ -303,6 +303,7 @@ def test_a_new_job_with_an_old_id_writes_again(reins):
         assert get(reins) == "b\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_person_restores_a_version_and_gc_keeps_them_all(reins):
     reins.run(write(NOTES, "first\n"), bash(f"echo second > {NOTES}"))
     reins("memory", "rm", NOTES)
@@ -319,6 +320,7 @@ def test_a_person_restores_a_version_and_gc_keeps_them_all(reins):
 @pytest.mark.parametrize(
     "path", ["notes.md", "/memories/me", "/memories/me/../all/a", "/etc/x/y", f"{NOTES}/below"]
 )
+@pytest.mark.usefixtures("transport")
 def test_a_bad_path_is_refused(reins, path):
     put(reins, NOTES, "a")
     put(reins, path, "x", code=2)

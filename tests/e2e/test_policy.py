@@ -198,10 +198,7 @@ def test_a_fork_is_asked_for_itself(reins, asks):
     reins("fork", "job", "--turn", "1", "Again.", code=5)
 
 
-@pytest.mark.parametrize("through_server", [False, True])
-def test_a_person_answers_at_the_terminal(reins, server, asks, through_server):
-    if through_server:
-        reins.env.update(REINS_TOKEN=server.user("ann").token, REINS_SERVER=server.url)
+def test_a_person_answers_at_the_terminal(reins, asks, transport):
     reins.model.script = [bash(f"echo push {n}") for n in range(4)]
     screen = Screen(reins, *reins.job_arguments(), streams=["stdin", "stderr"])
 

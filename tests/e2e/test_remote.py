@@ -17,7 +17,6 @@ from tests.support.files import Link, Program, commit_all, files_of, git, put_fi
 from tests.support.harness import once, wait_for
 from tests.support.model import SILENCE, Status, Stream, bash, by_turn, read, write
 from tests.support.sshd import Relay
-from tests.support.wire import DONE, chunk
 
 FILES = ["changes.patch", "overlay.zip", "result.json", "trajectory.json"]
 
@@ -189,25 +188,6 @@ def test_a_detached_job_is_collected_by_wait(reins, remote):
     assert not files_of(reins.state / "fetched") and id in reins("show", id, code=2).err
 
 
-def test_text_is_shown_as_it_streams_and_once(reins, remote):
-    go = threading.Event()
-
-    def pieces():
-        yield chunk({"content": "The start, "})
-        go.wait(60)
-        yield chunk({"content": "and the end."}) + chunk(stop="stop") + DONE
-
-    attached = threading.Event()
-    reins.model.script = [write("a", "1\n"), once(attached.is_set, Stream(pieces()))]
-    running = reins.start_job()
-    has_said(running, "> write a")
-    attached.set()
-    has_said(running, "The start, ")
-    go.set()
-    said = running.finish(0).err
-    assert "\nThe start, and the end.\n" in said and said.count("The start") == 1
-
-
 def test_ctrl_c_leaves_the_job_running_and_cancel_ends_it(reins, remote):
     reins.model.script = [write("a", "1\n"), Stream([SILENCE])]
     running = reins.start_job()
@@ -237,33 +217,6 @@ def test_a_restart_of_the_server_leaves_no_gap_and_no_repeat(reins, remote, endi
     assert reins.result["changed"] == ["a", "b"]
 
 
-def test_send_steers_or_goes_on_and_fork_branches(reins, remote):
-    go = threading.Event()
-    reins.model.script = [once(go.is_set, write("a", "1\n")), "First."]
-    detach(reins)
-    wait_for(lambda: reins.model.requests)
-    assert "has the message" in reins("send", "job", "Mind this.").out
-    go.set()
-    reins("wait", "job")
-    assert "message: Mind this." in reins("logs", "job").out
-    reins.model.script = [write("b", "2\n"), "Second."]
-    more = reins("send", "job", "More.", "--out", reins.out, "--json")
-    assert more.json["answer"] == "Second." and reins.result["changed"] == ["a", "b"]
-    assert "First." not in more.err
-    reins.model.script = [write("c", "3\n"), "Third."]
-    fork = reins("fork", "job", "--turn", 1, "Otherwise.", "--id", "fork", "--json")
-    assert (fork.json["id"], fork.json["changed"]) == ("fork", ["a", "c"])
-    assert "> write c" in fork.err and "> write a" not in fork.err
-    reins("fork", "job", "--turn", 99, "Too late.", code=2)
-
-
-def test_a_parked_job_is_resumed(reins, remote):
-    reins.run(Status(402, "out of credit"), code=5)
-    reins.model.script = ["Back."]
-    assert reins("resume", "job", "--json").json["answer"] == "Back."
-    assert reins("resume", "job", "--json").json["answer"] == "Back."
-
-
 def test_a_shared_job_goes_by_its_owner(reins, remote):
     reins.run("Hers.", flags=["--share", "dev"])
     act_as(reins, remote, "bob")
@@ -281,12 +234,6 @@ def test_a_shared_job_goes_by_its_owner(reins, remote):
     assert reins("share", "job", "dev", "--json").json["shared"] == "dev"
     reins.env["REINS_TOKEN"] = "wrong"
     assert "REINS_TOKEN" in reins("ls", code=2).err
-
-
-def test_an_id_may_have_any_safe_character(reins, remote):
-    id = "a b?c#d%41+é"
-    reins.run("Done.", id=id)
-    assert reins("show", id, "--json").json["id"] == id
 
 
 def check_ssh(reins, size):

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from tests.e2e.test_apply import LINES, anywhere, identify, run_job, text, to_branch  # noqa: F401
+from tests.e2e.test_apply import identify, run_job, text, to_branch
 from tests.e2e.test_overlay_commands import apply, pack
 from tests.support.files import commit_all, files_of, git, put_files
 from tests.support.harness import wait_for
@@ -47,7 +47,7 @@ def first_round(reins):
     assert files_of(reins.project) == ONE
 
 
-@pytest.mark.usefixtures("anywhere")
+@pytest.mark.usefixtures("transport")
 @pytest.mark.parametrize(
     "command", ["apply", "wait job --apply", "overlay apply ../out/overlay.zip"]
 )
@@ -394,7 +394,7 @@ def test_random_rounds_and_hand_edits_agree_with_a_model(reins, seed):
             applied = {**applied, **{path: job.get(path) for path in chosen or new}}
 
 
-@pytest.mark.usefixtures("anywhere")
+@pytest.mark.usefixtures("transport")
 def test_send_apply_continues_on_the_folder_as_it_is_now(reins):
     first_round(reins)
     reins.files({"a": lines(n2="one", n15="mine"), "b": lines(), "own": "mine\n"})
@@ -410,7 +410,7 @@ def test_send_apply_continues_on_the_folder_as_it_is_now(reins):
     assert files_of(reins.project) == {**wanted, "added": b"again\n"}
 
 
-@pytest.mark.usefixtures("anywhere")
+@pytest.mark.usefixtures("transport")
 def test_send_apply_keeps_the_changes_that_were_not_applied(reins):
     first_round(reins)
     send(reins, SECOND)
@@ -420,7 +420,7 @@ def test_send_apply_keeps_the_changes_that_were_not_applied(reins):
     assert files_of(reins.project) == {**TWO, "a": lines(n2="two", n15="mine"), "later": b"x\ny\n"}
 
 
-@pytest.mark.usefixtures("anywhere")
+@pytest.mark.usefixtures("transport")
 def test_send_moves_a_job_to_another_folder(reins):
     first_round(reins)
     other = put_files(reins.folder / "other", {**BASE, "own": "1\n"})
@@ -434,7 +434,7 @@ def test_send_moves_a_job_to_another_folder(reins):
     assert files_of(other) == {**ONE, "own": b"mine\n3\n"} and files_of(reins.project) == ONE
 
 
-@pytest.mark.usefixtures("anywhere")
+@pytest.mark.usefixtures("transport")
 def test_send_apply_keeps_the_start_folder_and_the_included_files(reins):
     reins.files({".gitignore": "local\n", "sub/local": "1\n", "sub/a": "1\n"})
     commit_all(reins.project)
@@ -454,7 +454,7 @@ def commits_on(reins, branch):
     return int(git(reins.project, "rev-list", "--count", f"HEAD..{branch}"))
 
 
-@pytest.mark.usefixtures("anywhere")
+@pytest.mark.usefixtures("transport")
 def test_a_branch_has_the_rounds_before_send_apply(reins):
     identify(reins)
     first_round(reins)

@@ -15,6 +15,7 @@ def history(reins):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_tasks_replies_calls_and_results_are_found(reins, history):
     assert found(reins, "walrus") == found(reins, "segfaults") == ["job"]
     assert found(reins, "tuned") == found(reins, "uberlauf") == ["other"]
@@ -26,6 +27,7 @@ def test_tasks_replies_calls_and_results_are_found(reins, history):
     assert "Walrus" in shown and "segfault in the parser" in shown
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_index_follows_the_log(reins, history):
     assert found(reins, "narwhal") == []
     reins("send", "other", "Think of the narwhal.")
@@ -36,6 +38,7 @@ def test_the_index_follows_the_log(reins, history):
     assert (found(reins, "narwhal"), found(reins, "beaver")) == ([], ["other"])
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_query_is_only_words(reins, history):
     for query in ['walrus"', "walrus*", "(walrus", "-walrus", "^walrus ' ;"]:
         assert found(reins, query) == ["job"]

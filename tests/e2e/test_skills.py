@@ -58,6 +58,7 @@ def test_the_project_wins_over_ones_own_and_that_over_the_shared(reins):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_adding_again_replaces_all_and_removing_leaves_nothing(reins):
     add(reins, "a", {"SKILL.md": skill("a"), "old": "x"})
     add(reins, "a", {"SKILL.md": skill("a", "Newer."), "old/now-a-folder": ""})
@@ -99,6 +100,7 @@ def test_the_forms_of_a_description(reins, written, meant):
         ("a", {"SKILL.md": skill("a"), "z\tz": "x"}, "control character"),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_what_is_no_skill_is_refused(reins, name, files, why):
     assert why in add(reins, name, files, code=2).err
     assert reins("memory", "ls", "/skills", "--json").json["files"] == []

@@ -221,10 +221,7 @@ def test_then_hands_the_answer_and_the_overlay_to_the_next_agent(reins):
     assert reins.run() and len(reins.model.requests) == 4
 
 
-@pytest.mark.parametrize("through_server", [False, True])
-def test_after_begins_where_another_job_ended(reins, server, through_server):
-    if through_server:
-        reins.env.update(REINS_TOKEN=server.user("ann").token, REINS_SERVER=server.url)
+def test_after_begins_where_another_job_ended(reins, transport):
     reins.files({"a": "base\n"})
     reins.run(write("b", "first\n"), "Wrote b.")
     reins.files({"a": "moved on\n"})
@@ -238,10 +235,7 @@ def test_after_begins_where_another_job_ended(reins, server, through_server):
     reins("run", "Review.", "--after", "nothing", code=2)
 
 
-@pytest.mark.parametrize("through_server", [False, True])
-def test_tries_keep_the_first_that_passes(reins, server, through_server):
-    if through_server:
-        reins.env.update(REINS_TOKEN=server.user("ann").token, REINS_SERVER=server.url)
+def test_tries_keep_the_first_that_passes(reins, transport):
     firsts, all_three = (
         iter([bash("sleep 999"), write("bad", ""), write("good", "")]),
         threading.Barrier(3),

@@ -38,6 +38,7 @@ def test_a_command_gets_stdin_and_keeps_its_streams_apart(reins):
     assert reins("ssh", "job", input=b"ls\n").out == "a b\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_person_joins_a_running_job_and_the_model_sees_their_work(reins):
     attached = threading.Event()
     reins.model.script = [write("a", "model\n"), lambda _: attached.wait(60) and read("b")]
@@ -50,6 +51,7 @@ def test_a_person_joins_a_running_job_and_the_model_sees_their_work(reins):
     assert reins.model.requests[-1].last == ["     1\tperson\n"]
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_person_attaches_beside_a_running_command(reins):
     reins.model.script = [bash("touch ~/begun; until [ -e go ]; do sleep 0.02; done; cat go")]
     job = reins.start_job()
@@ -96,6 +98,7 @@ def test_a_change_after_the_check_is_flagged_and_protected_paths_hold(reins):
     assert reins.result["warnings"] == ["files were changed by hand after the check had passed"]
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_vm_that_cannot_be_made_is_explained(reins):
     reins.config["vms"] = {"box": {"setup": "echo no compiler; false"}}
     reins.run("Done.")

@@ -55,11 +55,12 @@ static int put_tree(struct blobs *self, const struct blob *items, size_t count, 
     (void)count;
     struct last_tree *last = (struct last_tree *)self;
     struct hash held = hash_of(buf_text(&last->bytes), last->bytes.size);
-    if (hash_equal(&held, &items->hash))
+    /* An empty project's tree has no bytes, but its file still records that it was uploaded. */
+    if (hash_equal(&held, &items->hash) && access(last->path, F_OK) == 0)
         return 0;
     buf_resize(&last->bytes, 0);
     buf_add(&last->bytes, buf_text(&items->content), items->content.size);
-    if (file_replace(last->path, 0600, last->bytes.data, last->bytes.size, err) < 0)
+    if (file_replace(last->path, 0600, buf_text(&last->bytes), last->bytes.size, err) < 0)
         log_failure(LOG_DEBUG, err, "cannot remember the upload");
     return 0;
 }
