@@ -6,7 +6,7 @@ from statistics import median
 
 from tests.bench.bench import Bench, report
 from tests.support.model import call
-from tests.support.service import Service, give_tool
+from tests.support.service import Service, add_tool
 
 CALLS = 300
 
@@ -35,9 +35,9 @@ def tools(_):
     reins.config["secrets"] = {"token": {"env": "TOKEN", "hosts": [service.host]}}
     reins.agent["limits"]["turns"] = CALLS + 1
     url, parameters = service.url + "/{{n}}", {"n": {"type": "integer"}}
-    give_tool(reins, "get", "http", url=url, parameters=parameters, secret="token")
+    add_tool(reins, "get", "http", url=url, parameters=parameters, secret="token")
     (reins.folder / "empty.db").touch()
-    give_tool(reins, "query", "sql", sqlite=str(reins.folder / "empty.db"))
+    add_tool(reins, "query", "sql", sqlite=str(reins.folder / "empty.db"))
     try:
         # A call with wrong arguments is logged like any other but does nothing: the baseline.
         logged, whole = turn(bench, call("get")), turn(bench, call("get", n=1))

@@ -117,7 +117,7 @@ def test_each_route_answers_each_person_as_it_should(reins, people):
             proposal = propose(owner, id) if "proposals" in pattern else None
             path = pattern.format(id=id, name="index.html", number=proposal) + (query or "")
             answer = person.ask(method, path, body)
-            while answer.status == 409 and method == "DELETE":  # its process is just leaving
+            while answer.status == 409 and method == "DELETE":  # its process is still exiting
                 answer = person.ask(method, path, body)
             seen[route] += (answer.status,)
             assert person.name not in ("stranger", None) or PRIVATE.encode() not in answer.body
@@ -129,7 +129,8 @@ def patch(path):
     return call("apply_patch", input="\n".join(lines))
 
 
-# For each kind of tool, calls that go for a file that holds PRIVATE and has "private" in its name.
+# For each kind of tool, calls that try to reach a file that contains PRIVATE and has "private" in
+# its name.
 TOOLS = {
     "read": lambda path: [read(path)],
     "glob": lambda path: [call("glob", pattern="*", path=path.rpartition("/")[0])],
@@ -143,7 +144,7 @@ TOOLS = {
         call("process", id=1, action="wait"),
     ],
     "recall": lambda path: [call("recall", query=path.split("/")[2] + " words")],
-    "plan": None,  # it has no way to anything but its own job
+    "plan": None,  # it can reach only its own job
 }
 
 
@@ -217,7 +218,7 @@ def test_a_fork_is_its_makers_own(people):
     owner.get("/v1/jobs/mine", 404)
 
 
-def test_rights_are_checked_again_when_a_job_goes_on(reins, people):
+def test_rights_are_checked_again_when_a_job_continues(reins, people):
     owner = people[0]
     owner.submit()
     owner.wait()

@@ -80,18 +80,18 @@ def test_a_batch_gives_each_job_its_files_and_a_line(reins):
 
 
 def test_no_more_than_j_jobs_run_at_once(reins):
-    together, inside, most = threading.Barrier(3, timeout=60), set(), []
+    together, inside, counts = threading.Barrier(3, timeout=60), set(), []
 
     def meet(request):
         inside.add(request.texts[0])
-        most.append(len(inside))
+        counts.append(len(inside))
         together.wait()
         inside.remove(request.texts[0])
         return "Done."
 
     reins.model.script = meet
     reins(*save(reins, lines_for(*"abcdef")), "-j3")
-    assert max(most) == 3
+    assert max(counts) == 3
 
 
 def test_again_retry_only_and_a_new_folder(reins):
@@ -114,7 +114,7 @@ def test_again_retry_only_and_a_new_folder(reins):
     assert "line 2" in reins(*command, code=2).err
 
 
-def test_a_killed_batch_goes_on_and_repeats_nothing(reins):
+def test_a_killed_batch_continues_and_repeats_nothing(reins):
     def first_life(request):
         task = request.texts[0]
         if task == "running":
@@ -351,7 +351,7 @@ def test_a_long_batch_leaks_nothing(reins):
 
 @pytest.mark.long
 def test_three_hundred_jobs_wait_on_the_model_at_once(reins):
-    """More than one of libcurl's multi handles is given."""
+    """This needs more than one of libcurl's multi handles."""
     reins.files({"a": "text\n"})
     together = threading.Barrier(300, timeout=120)
     reins.model.script = lambda request: (

@@ -38,7 +38,7 @@ def types_of(user, id="job"):
 
 
 def begin_held_command(reins, servers, has_begun):
-    """On the first server, with the second started afterwards. Gives ann, at the second."""
+    """Starts the command on the first server, then starts the second. Returns ann on the second."""
     reins.model.script = by_turn(write("a", "kept\n"), bash(HELD), bash("cat a"))
     ann = servers.user("ann")
     ann.submit()
@@ -155,7 +155,7 @@ def test_a_server_that_wakes_after_the_jobs_end_changes_nothing(reins, servers, 
     wait_for(lambda: not vm.folders())
 
 
-def test_a_box_on_a_dead_server_is_made_anew_and_swept_at_home(reins, servers):
+def test_a_box_on_a_dead_server_is_recreated_and_swept_at_home(reins, servers):
     home, other = servers[0].reins, servers[1].reins
     there = begin_held_command(reins, servers, lambda: home.box_has("begun"))
     servers[0].kill()
@@ -184,7 +184,7 @@ def test_each_machine_keeps_its_own_kept_box(reins, servers):
 
 
 @pytest.mark.parametrize("vm", ["ssh"], indirect=True)
-def test_jobs_outlast_the_database_being_away(reins, servers, postgres, vm):
+def test_jobs_survive_a_database_outage(reins, servers, postgres, vm):
     relay = DatabaseRelay(postgres)
     reins.config["store"] = relay.url()
     servers.settings["wake_s"] = 3600
@@ -193,7 +193,7 @@ def test_jobs_outlast_the_database_being_away(reins, servers, postgres, vm):
     vm.touch("go")
     for member in servers[:2]:
         assert member.acting(there).get("/v1/jobs/job", 503)["error"]["code"] == "unavailable"
-    relay.mend()
+    relay.restore()
     wait_for(lambda: there.ask("GET", "/v1/jobs/job").json.get("status") == "done", 120, 0.1)
     assert reins.model.requests[-1].results[1:] == ["ran\n", "kept\n"]
     relay.close()

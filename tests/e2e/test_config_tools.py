@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.model import bash, call
-from tests.support.service import TEXT, give_tool, use_example
+from tests.support.service import TEXT, add_tool, use_example
 
 ODD_TEXTS = [
     'it\'s "quoted"',
@@ -30,7 +30,7 @@ def test_the_command_example(reins):
 
 def test_a_commands_arguments_stay_text(reins):
     run = 'printf "<%s>" "$text"; printenv text >/dev/null'
-    give_tool(reins, "say", "command", run=run, parameters={"text": TEXT})
+    add_tool(reins, "say", "command", run=run, parameters={"text": TEXT})
     results = reins.run([call("say", text=text) for text in ODD_TEXTS], "Done.")
     assert results == [f"<{text}>" for text in ODD_TEXTS]
     assert reins.result["changed"] == []
@@ -44,7 +44,7 @@ def test_a_command_has_a_shell_of_its_own_and_its_changes_are_kept(reins):
         "names": {"type": "array", "items": TEXT},
     }
     run = 'echo "$count ${flag-unset} $names" | tee out'
-    give_tool(reins, "note", "command", run=run, parameters=parameters)
+    add_tool(reins, "note", "command", run=run, parameters=parameters)
     steps = [bash("cd /tmp; export flag=old"), call("note", names=["a"]), bash("echo $PWD $count")]
     assert reins.run(*steps, "Done.")[1:] == ['3 unset ["a"]\n', "/tmp\n"]
     assert reins.result["changed"] == ["out"]
@@ -57,7 +57,7 @@ def test_a_command_has_a_shell_of_its_own_and_its_changes_are_kept(reins):
 
 
 def test_wrong_arguments_start_nothing(reins):
-    give_tool(reins, "say", "command", run="touch made", parameters={"text": TEXT})
+    add_tool(reins, "say", "command", run="touch made", parameters={"text": TEXT})
     wrong = [{}, {"text": 1}, {"text": "a", "PATH": "."}, {"text": "a\0"}, {"text": "a" * 130_000}]
     results = reins.run([call("say", **arguments) for arguments in wrong], "Done.")
     assert all(result.startswith("Error: wrong arguments") for result in results)
@@ -65,8 +65,8 @@ def test_wrong_arguments_start_nothing(reins):
 
 
 def test_a_command_that_hangs_or_floods_is_cut_off(reins):
-    give_tool(reins, "hang", "command", run="sleep 600", timeout_s=0.2)
-    give_tool(reins, "flood", "command", run="seq 500000", max_bytes=2000)
+    add_tool(reins, "hang", "command", run="sleep 600", timeout_s=0.2)
+    add_tool(reins, "flood", "command", run="seq 500000", max_bytes=2000)
     hung, flooded = reins.run(call("hang"), call("flood"), "Done.")
     assert "timed out" in hung
     assert len(flooded) < 3000 and "500000" in flooded
@@ -74,7 +74,7 @@ def test_a_command_that_hangs_or_floods_is_cut_off(reins):
 
 def test_the_policy_sees_a_default(reins):
     parameters = {"to": {**TEXT, "default": "production"}}
-    give_tool(reins, "deploy", "command", run="echo $to", parameters=parameters)
+    add_tool(reins, "deploy", "command", run="echo $to", parameters=parameters)
     reins.agent["policy"] = [{"tool": "deploy", "arguments": {"to": "prod*"}, "then": "deny"}]
     denied, allowed = reins.run(call("deploy"), call("deploy", to="test"), "Done.")
     assert "denied" in denied and allowed == "test\n"
@@ -143,7 +143,7 @@ def test_two_tools_with_one_name_are_a_config_error(reins):
 
 @pytest.fixture
 def asker(reins, service):
-    give_tool(reins, "ask", "http", url=service.url)
+    add_tool(reins, "ask", "http", url=service.url)
     reins.config["agents"]["coder"] = {}
     reins.model.script = lambda request: request.results[0] if request.turn else call("ask")
 

@@ -81,12 +81,12 @@ def test_ctrl_c_ends_the_wait_for_a_git_token(reins):
     reins.config["git"] = {"127.0.0.1": {"token": secret}}
     running = reins.start_job("--repo", f"http://127.0.0.1:{reins.model.port}/r.git")
     wait_for(lambda: processes_with(marker))
-    # A secret's command is given up after 60 s anyway.
+    # Without the signal, a secret's command would time out after 60 s.
     running.signal(signal.SIGINT).finish(130, seconds=50)
 
 
 @pytest.mark.usefixtures("transport")
-def test_a_job_that_had_failed_says_that_nothing_ran_and_how_to_go_on(reins):
+def test_a_job_that_had_failed_says_that_nothing_ran_and_how_to_continue(reins):
     reins.run(Status(401), code=1)
     assert "ended already" not in reins.done.err
     reins.run(code=1)
@@ -233,7 +233,7 @@ def test_a_message_during_the_last_reply_is_not_lost(reins):
     assert reins.result["answer"] == "Really done."
 
 
-def test_send_goes_on_with_a_job_that_has_ended(reins):
+def test_send_continues_with_a_job_that_has_ended(reins):
     reins.agent["limits"] = {"turns": 2}
     reins.run(bash("echo 1 > a"), read("a"), code=3)
     reins.model.script = [bash("echo 2 >> a"), "Now done."]

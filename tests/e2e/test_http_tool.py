@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.harness import wait_for
 from tests.support.model import by_turn, call
-from tests.support.service import FLOOD, HANG, HANG_UP, TEXT, Service, give_tool, use_example
+from tests.support.service import FLOOD, HANG, HANG_UP, TEXT, Service, add_tool, use_example
 from tests.support.sites import make_certificate
 
 TOKEN = "token-5c1e9b7d20aa"
@@ -53,7 +53,7 @@ def test_arguments_stay_in_their_places(reins, service):
     parameters["absent"] = {**TEXT, "optional": True}
     body = {"all": ["{{text}}", "<{{text}}>"], "absent": "{{absent}}", "fixed": 1}
     url = service.url + "/items/{{name}}/x?q={{q}}"
-    give_tool(reins, "put", "http", method="PUT", url=url, body=body, parameters=parameters)
+    add_tool(reins, "put", "http", method="PUT", url=url, body=body, parameters=parameters)
     reins.run(call("put", name=ODD, q="../" + ODD, text=ODD + "\0", rest=ODD), "Done.")
     (seen,) = service.seen
     parts = urlsplit(seen.path)
@@ -65,8 +65,8 @@ def test_arguments_stay_in_their_places(reins, service):
 
 def test_other_arguments_go_in_the_query_or_the_body(reins, service):
     parameters = {"n": {"type": "integer"}, "tag": {"type": "array", "items": TEXT}}
-    give_tool(reins, "get", "http", url=service.url + "/a", parameters=parameters)
-    give_tool(reins, "post", "http", method="POST", url=service.url + "/a", parameters=parameters)
+    add_tool(reins, "get", "http", url=service.url + "/a", parameters=parameters)
+    add_tool(reins, "post", "http", method="POST", url=service.url + "/a", parameters=parameters)
     reins.run([call(name, n=2, tag=["x", "y"]) for name in ["get", "post"]], "Done.")
     assert [(seen.path, seen.body) for seen in service.seen] == [
         ("/a?n=2&tag=x&tag=y", b""),
@@ -77,7 +77,7 @@ def test_other_arguments_go_in_the_query_or_the_body(reins, service):
 
 @pytest.mark.parametrize("placeholder", ["{{path}}", "{{path...}}"])
 def test_no_argument_climbs_the_path(reins, service, placeholder):
-    give_tool(
+    add_tool(
         reins, "get", "http", url=f"{service.url}/files/{placeholder}", parameters={"path": TEXT}
     )
     climbing = ["..", ".", "", "../x", "a/../../x", "a\\..", "/x", "..;/x"]
@@ -88,7 +88,7 @@ def test_no_argument_climbs_the_path(reins, service, placeholder):
 
 
 def test_a_secret_is_audited_by_name_and_kept_nowhere(reins, service, secret):
-    give_tool(reins, "get", "http", url=service.url, secret=secret, headers={"Key": "{{$secret}}"})
+    add_tool(reins, "get", "http", url=service.url, secret=secret, headers={"Key": "{{$secret}}"})
     service.answer = lambda seen: (401, f"bad key {seen.headers['Key']}")
     assert reins.run(call("get"), "Done.") == ["[HTTP 401]\nbad key " + "*" * len(TOKEN)]
     assert service.seen[0].headers["Key"] == TOKEN
@@ -102,7 +102,7 @@ def test_a_secret_is_audited_by_name_and_kept_nowhere(reins, service, secret):
 
 
 def test_a_missing_secret_is_an_error_result(reins, service, secret):
-    give_tool(reins, "get", "http", url=service.url, secret=secret)
+    add_tool(reins, "get", "http", url=service.url, secret=secret)
     del reins.env["TOKEN"]
     assert "TOKEN is not set" in reins.run(call("get"), "Done.")[0]
     assert service.seen == []
@@ -110,8 +110,8 @@ def test_a_missing_secret_is_an_error_result(reins, service, secret):
 
 def test_redirects_that_are_not_followed(reins, service, elsewhere, secret):
     settings = {"secret": secret, "redirect_hosts": [service.host], "parameters": {"to": TEXT}}
-    give_tool(reins, "get", "http", url=service.url + "/{{to}}", **settings)
-    give_tool(reins, "post", "http", method="POST", url=service.url + "/{{to}}", **settings)
+    add_tool(reins, "get", "http", url=service.url + "/{{to}}", **settings)
+    add_tool(reins, "post", "http", method="POST", url=service.url + "/{{to}}", **settings)
     places = {"/away": elsewhere.url, "/loop": "/loop", "/leak": f"/?key={TOKEN}"}
     service.answer = lambda seen: (307, "", {"Location": places[seen.path]})
     steps = [*[call("get", to=to) for to in ["away", "loop", "leak"]], call("post", to="loop")]
@@ -126,9 +126,9 @@ def test_https_is_verified_and_never_downgraded(reins, service):
     certificate = make_certificate(reins.folder, "own")
     secure = Service(certificate)
     secure.answer = lambda _: (302, "", {"Location": service.url})
-    give_tool(reins, "wary", "http", url=secure.url)
+    add_tool(reins, "wary", "http", url=secure.url)
     ca = str(certificate[0])
-    give_tool(reins, "get", "http", url=secure.url, ca=ca, redirect_hosts=[service.host])
+    add_tool(reins, "get", "http", url=secure.url, ca=ca, redirect_hosts=[service.host])
     trusted, unverified = reins.run(call("get"), call("wary"), "Done.")
     secure.close()
     assert "it is not https" in trusted and "certificate" in unverified
@@ -137,8 +137,8 @@ def test_https_is_verified_and_never_downgraded(reins, service):
 
 def test_a_service_that_misbehaves_gives_error_results(reins, service):
     url = service.url + "/{{how}}"
-    give_tool(reins, "get", "http", url=url, parameters={"how": TEXT}, max_bytes=2000)
-    give_tool(reins, "hang", "http", url=service.url + "/hang", timeout_s=0.3)
+    add_tool(reins, "get", "http", url=url, parameters={"how": TEXT}, max_bytes=2000)
+    add_tool(reins, "hang", "http", url=service.url + "/hang", timeout_s=0.3)
     answers = {
         "hang": HANG,
         "flood": FLOOD,
@@ -157,14 +157,14 @@ def test_a_service_that_misbehaves_gives_error_results(reins, service):
 
 
 def test_reads_run_side_by_side(reins, service):
-    give_tool(reins, "get", "http", url=service.url)
+    add_tool(reins, "get", "http", url=service.url)
     together = threading.Barrier(3, timeout=60)
     service.answer = lambda _: str(together.wait())
     assert sorted(reins.run([call("get")] * 3, "Done.")) == ["0", "1", "2"]
 
 
 def test_a_write_is_not_repeated_when_a_kept_connection_closes(reins, service):
-    give_tool(reins, "post", "http", method="POST", url=service.url)
+    add_tool(reins, "post", "http", method="POST", url=service.url)
     service.answer = lambda _: HANG_UP if len(service.seen) == 2 else "fine"
     assert "outcome is unknown" in reins.run(call("post"), call("post"), "Done.")[1]
     assert len(service.seen) == 2 and service.seen[0].port == service.seen[1].port
@@ -175,7 +175,7 @@ def test_a_write_is_not_repeated_when_a_kept_connection_closes(reins, service):
     [({}, True), ({"method": "POST"}, False), ({"method": "POST", "read_only": True}, True)],
 )
 def test_after_a_crash_only_a_read_is_sent_again(reins, service, settings, sent_again):
-    give_tool(reins, "send", "http", url=service.url, **settings)
+    add_tool(reins, "send", "http", url=service.url, **settings)
     service.answer = lambda _: HANG if len(service.seen) == 1 else "fine"
     reins.model.script = by_turn([call("send"), call("send")] if not sent_again else call("send"))
     job = reins.start_job()
@@ -187,7 +187,7 @@ def test_after_a_crash_only_a_read_is_sent_again(reins, service, settings, sent_
 
 
 def test_a_cancel_ends_a_call_that_hangs(reins, service):
-    give_tool(reins, "post", "http", method="POST", url=service.url, timeout_s=3600)
+    add_tool(reins, "post", "http", method="POST", url=service.url, timeout_s=3600)
     service.answer = lambda _: HANG
     reins.model.script = [call("post")]
     job = reins.start_job()
@@ -201,7 +201,7 @@ def test_a_cancel_ends_a_call_that_hangs(reins, service):
 def test_an_integer_keeps_all_its_digits(reins, service, api, id):
     parameters = dict.fromkeys(["id", "quoted", "rest"], {"type": "integer"})
     url, body = service.url + "/items/{{id}}", {"ids": ["{{id}}", "{{quoted}}"], "fixed": id}
-    give_tool(reins, "put", "http", method="PUT", url=url, body=body, parameters=parameters)
+    add_tool(reins, "put", "http", method="PUT", url=url, body=body, parameters=parameters)
     reins.run(call("put", id=id, quoted=str(id), rest=id), "Done.")
     assert service.seen, reins.model.requests[-1].results
     (seen,) = service.seen

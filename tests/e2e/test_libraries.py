@@ -12,10 +12,10 @@ import pytest
 
 from tests.support.model import Model, Stream, call
 from tests.support.postgres import Cluster
-from tests.support.service import give_tool
+from tests.support.service import add_tool
 from tests.support.sites import make_certificate
 
-# It speaks nothing but HTTP/2, and passes each request on to the scripted model.
+# A proxy that speaks only HTTP/2, and forwards each request to the scripted model.
 HTTP2_FRONT = """
 const [cert, key] = process.argv.slice(1, 3).map(path => fs.readFileSync(path));
 const front = http2.createSecureServer({cert, key}, (request, response) => {
@@ -105,7 +105,7 @@ def test_a_compressed_answer_is_unpacked(reins, service, coding, pack):
     body = pack(b"unpacked")
     head = f"HTTP/1.1 200 OK\r\nContent-Encoding: {coding}\r\nContent-Length: {len(body)}\r\n\r\n"
     service.answer = lambda _: head.encode() + body
-    give_tool(reins, "fetch", "http", url=service.url)
+    add_tool(reins, "fetch", "http", url=service.url)
     assert reins.run(call("fetch")) == ["unpacked"]
     assert coding in service.seen[0].headers["Accept-Encoding"]
 

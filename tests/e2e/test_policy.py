@@ -11,7 +11,7 @@ from tests.support.files import Link
 from tests.support.harness import KEY, wait_for
 from tests.support.model import bash, call, read, write
 from tests.support.screen import Screen
-from tests.support.service import TEXT, give_tool
+from tests.support.service import TEXT, add_tool
 
 DENIED = "Error: this call was denied by the policy, and was not run"
 
@@ -101,9 +101,9 @@ def test_a_patch_is_judged_by_the_links_that_it_removes(reins):
 
 def test_rules_hold_for_the_tools_of_the_config(reins, service):
     sqlite3.connect(reins.folder / "db").close()
-    give_tool(reins, "say", "command", run="echo $text", parameters={"text": TEXT})
-    give_tool(reins, "get", "http", url=service.url + "/{{text}}", parameters={"text": TEXT})
-    give_tool(reins, "query", "sql", sqlite=str(reins.folder / "db"))
+    add_tool(reins, "say", "command", run="echo $text", parameters={"text": TEXT})
+    add_tool(reins, "get", "http", url=service.url + "/{{text}}", parameters={"text": TEXT})
+    add_tool(reins, "query", "sql", sqlite=str(reins.folder / "db"))
     reins.agent["tools"].append("task")
     reins.agent["policy"] = [{"match": "SELECT 1*", "then": "deny"}]
     tools = {"say": "text", "get": "text", "query": "query", "task": "prompt"}
@@ -114,7 +114,7 @@ def test_rules_hold_for_the_tools_of_the_config(reins, service):
 
 def test_a_rule_sees_the_agent_that_a_task_gets_by_default(reins):
     reins.config["agents"]["deployer"] = {}
-    give_tool(reins, "hand", "task", agents=["deployer"])
+    add_tool(reins, "hand", "task", agents=["deployer"])
     reins.agent["policy"] = [{"arguments": {"agent": "deployer"}, "then": "deny"}]
     assert denied(reins.run(call("hand", prompt="Go."), "Done.", "Done.")) == [True]
 

@@ -87,7 +87,7 @@ def test_a_parked_job_can_be_woken_now(reins, server):
 HELD = "echo x >> n; touch ~/begun; until [ -e ~/go ]; do sleep 0.1; done; echo after"
 
 
-def test_twenty_jobs_and_a_stream_go_on_after_kill_9(reins, server):
+def test_twenty_jobs_and_a_stream_continue_after_kill_9(reins, server):
     ann = server.user("ann")
     reins.model.script = by_turn(bash(HELD))
     for number in range(20):
@@ -108,7 +108,7 @@ def test_twenty_jobs_and_a_stream_go_on_after_kill_9(reins, server):
     assert [r.last for r in reins.model.requests if r.turn] == [["after\n"]] * 20
 
 
-def test_sigterm_parks_and_the_next_start_goes_on_at_once(reins, server):
+def test_sigterm_parks_and_the_next_start_continues_at_once(reins, server):
     ann = server.user("ann")
     reins.model.script = by_turn(bash(HELD))
     ann.submit()

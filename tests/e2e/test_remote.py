@@ -165,7 +165,7 @@ def test_a_project_of_the_server_and_a_check(reins, remote):
         ("--detach --out out", "reins wait"),
     ],
 )
-def test_what_cannot_hold_is_refused(reins, remote, flags, words):
+def test_unsupported_options_are_refused(reins, remote, flags, words):
     assert words in reins("run", "Do it.", *flags.split(), code=2).err
     assert reins("ls", "--json").json["jobs"] == []
 
@@ -280,7 +280,7 @@ def by_task(**scripts):
     return lambda request: scripts[request.texts[0]](request)
 
 
-def test_a_batch_leaves_the_same_files_and_goes_on(reins, remote):
+def test_a_batch_leaves_the_same_files_and_continues(reins, remote):
     reins.files({"a": "1\n"})
     good = by_turn(write("b", "2\n"), "Done.")
     reins.model.script = by_task(one=good, two=lambda _: Status(401), three=good)
@@ -337,7 +337,7 @@ def test_a_batch_submits_few_at_once_and_outlives_ctrl_c_and_a_restart(reins, re
         ({}, ["--vm", "local"], "--vm cannot be used"),
     ],
 )
-def test_a_batch_refuses_what_cannot_hold(reins, remote, more, flags, words):
+def test_a_batch_refuses_unsupported_options(reins, remote, more, flags, words):
     assert words in reins(*save(reins, lines_for("a", **more)), *flags, code=2).err
     assert reins("ls", "--json").json["jobs"] == []
 

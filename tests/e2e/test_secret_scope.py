@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.mcp_server import HttpServer
 from tests.support.model import call
-from tests.support.service import TEXT, give_tool
+from tests.support.service import TEXT, add_tool
 
 TOKEN = "token-5c1e9b7d20aa"
 
@@ -18,9 +18,9 @@ def give_secret(reins, host, **scope):
 def test_an_http_tool(reins, service):
     give_secret(reins, service.host, methods=["get"], paths=["/repos/ours/*"])
     shared = {"secret": "token", "parameters": {"path": TEXT}, "redirect_hosts": [service.host]}
-    give_tool(reins, "get", "http", url=service.url + "/repos/{{path...}}", **shared)
+    add_tool(reins, "get", "http", url=service.url + "/repos/{{path...}}", **shared)
     url = service.url + "/repos/ours/{{path}}"
-    give_tool(reins, "drop", "http", url=url, method="DELETE", **shared)
+    add_tool(reins, "drop", "http", url=url, method="DELETE", **shared)
     moved = (307, "", {"Location": "/admin"})
     service.answer = lambda seen: moved if seen.path.endswith("moved") else "fine"
     paths = ["ours/a/b", "theirs/a", "ours/%2e%2e/theirs", "ours/moved"]
@@ -37,7 +37,7 @@ def test_an_http_tool(reins, service):
 @pytest.fixture
 def remote(reins):
     server = HttpServer()
-    give_tool(reins, "s", "mcp", url=server.url, secret="token").pop("description")
+    add_tool(reins, "s", "mcp", url=server.url, secret="token").pop("description")
     yield server
     server.close()
 

@@ -109,7 +109,7 @@ def test_a_stall_of_the_loop_is_counted_for_its_whole_length(ann):
     assert metric(ann, f"{name}_sum") > 1
 
 
-def test_stalled_readers_hold_nothing_up_and_are_let_go(reins, ann):
+def test_stalled_readers_hold_nothing_up_and_are_disconnected(reins, ann):
     reins.files({"long": ("x" * 99 + "\n") * 400})
     reins.agent["limits"] = {"repeats": 0}
     reins.entry["context"] = 10**8

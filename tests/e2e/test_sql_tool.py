@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.harness import wait_for
 from tests.support.model import by_turn, call
-from tests.support.service import TEXT, give_tool, use_example
+from tests.support.service import TEXT, add_tool, use_example
 
 ORDERS = """
 CREATE TABLE orders (id integer, owner text, item text, status text);
@@ -75,7 +75,7 @@ def test_in_the_example_two_people_each_get_their_own_rows(reins, server, lite, 
 def test_bound_arguments_stay_text(reins, server, db):
     statement = "INSERT INTO orders VALUES ($id, $user, $item, '$id') /* $no */ RETURNING item"
     parameters = {"id": {"type": "integer"}, "item": {**TEXT, "optional": True}}
-    give_tool(
+    add_tool(
         reins,
         "add",
         "sql",
@@ -92,7 +92,7 @@ def test_bound_arguments_stay_text(reins, server, db):
 
 
 def test_a_statement_writes_only_if_its_entry_says_so(reins, db):
-    give_tool(reins, "clear", "sql", statement="DELETE FROM orders", **db.settings)
+    add_tool(reins, "clear", "sql", statement="DELETE FROM orders", **db.settings)
     assert "read" in reins.run(call("clear"), "Done.")[0]
     assert db.sql("SELECT count(*) FROM orders") == ["2"]
 
@@ -100,14 +100,14 @@ def test_a_statement_writes_only_if_its_entry_says_so(reins, db):
 @pytest.mark.smoke
 def test_a_write_is_whole_though_its_rows_are_cut(reins, db):
     statement = "UPDATE orders SET status = 'sent' RETURNING id"
-    give_tool(reins, "send", "sql", statement=statement, read_only=False, max_rows=1, **db.settings)
+    add_tool(reins, "send", "sql", statement=statement, read_only=False, max_rows=1, **db.settings)
     (result,) = reins.run(call("send"), "Done.")
     assert "cut after 1 rows" in result and "[rows changed: 2]" in result
     assert db.sql("SELECT status FROM orders") == ["sent", "sent"]
 
 
 def test_free_queries_only_read(reins, db):
-    give_tool(reins, "query", "sql", **db.free)
+    add_tool(reins, "query", "sql", **db.free)
     copy = reins.folder / "copy.db"
     refused = queries(
         "DELETE FROM orders",
@@ -128,8 +128,8 @@ def test_free_queries_only_read(reins, db):
 
 
 def test_rows_bytes_time_and_memory_are_capped(reins, db):
-    give_tool(reins, "query", "sql", max_rows=3, max_bytes=1000, **db.free)
-    give_tool(reins, "brief", "sql", timeout_s=0.3, **db.free)
+    add_tool(reins, "query", "sql", max_rows=3, max_bytes=1000, **db.free)
+    add_tool(reins, "brief", "sql", timeout_s=0.3, **db.free)
     long = "hex(zeroblob({0} / 2))" if isinstance(db, Sqlite) else "repeat('0', {0})"
     steps = queries(
         ENDLESS + "SELECT i FROM n",
@@ -149,7 +149,7 @@ def test_rows_bytes_time_and_memory_are_capped(reins, db):
 def test_sqlite_reads_its_schema_virtual_tables_and_each_type(reins, lite):
     lite.sql("CREATE VIRTUAL TABLE notes USING fts5(text)")
     lite.sql("INSERT INTO notes VALUES ('red anvil')")
-    give_tool(reins, "query", "sql", **lite.free)
+    add_tool(reins, "query", "sql", **lite.free)
     steps = queries(
         "SELECT name FROM sqlite_schema LIMIT 1",
         "SELECT value FROM json_each('[7]')",
@@ -161,14 +161,14 @@ def test_sqlite_reads_its_schema_virtual_tables_and_each_type(reins, lite):
 
 
 def test_a_database_that_is_unreachable_is_an_error_result(reins):
-    give_tool(reins, "a", "sql", sqlite=str(reins.folder / "absent.db"))
-    give_tool(reins, "b", "sql", postgresql=f"host={reins.folder} dbname=absent")
+    add_tool(reins, "a", "sql", sqlite=str(reins.folder / "absent.db"))
+    add_tool(reins, "b", "sql", postgresql=f"host={reins.folder} dbname=absent")
     a, b = reins.run([call(name, query="SELECT 1") for name in "ab"], "Done.")
     assert "unable to open" in a and "PostgreSQL: connection to server" in b
 
 
 def test_a_query_cannot_become_another_role(reins, server, shop):
-    give_tool(reins, "query", "sql", role="shop_{{$user}}", **shop.settings)
+    add_tool(reins, "query", "sql", role="shop_{{$user}}", **shop.settings)
     tries = queries(
         "SET ROLE shop_bob",
         "SELECT set_config('role', 'shop_bob', false)",
@@ -181,7 +181,7 @@ def test_a_query_cannot_become_another_role(reins, server, shop):
 
 
 def test_the_role_is_the_owners_name_but_never_a_superuser(reins, server, shop):
-    give_tool(reins, "query", "sql", **shop.settings)
+    add_tool(reins, "query", "sql", **shop.settings)
     who = queries("SELECT session_user")
     assert rows(server.user("shop_bob").run(who, "Done.")[0]) == [["shop_bob"]]
     assert "do not run as a superuser" in server.user("admin").run(who, "Done.")[0]
@@ -191,7 +191,7 @@ def test_each_owner_can_have_a_password(reins, server, shop):
     for name in ["dee", "fay"]:
         shop.role(name, f"PASSWORD 'password-of-{name}' IN ROLE with_password")
     reins.env["DEE"] = "password-of-dee"
-    give_tool(reins, "query", "sql", passwords={"dee": {"env": "DEE"}}, **shop.settings)
+    add_tool(reins, "query", "sql", passwords={"dee": {"env": "DEE"}}, **shop.settings)
     who = queries("SELECT session_user")
     assert rows(server.user("dee").run(who, "Done.")[0]) == [["dee"]]
     assert "no password supplied" in server.user("fay").run(who, "Done.")[0]
@@ -202,7 +202,7 @@ def sleepers(shop):
 
 
 def test_a_cancel_ends_the_query_in_the_database_too(reins, shop):
-    give_tool(reins, "query", "sql", timeout_s=3600, **shop.free)
+    add_tool(reins, "query", "sql", timeout_s=3600, **shop.free)
     reins.model.script = queries("SELECT pg_sleep(3000)")
     job = reins.start_job()
     wait_for(lambda: sleepers(shop), every=0.05)
@@ -213,7 +213,7 @@ def test_a_cancel_ends_the_query_in_the_database_too(reins, shop):
 def test_a_write_that_a_crash_cut_off_is_not_sent_again(reins, shop):
     statement = "INSERT INTO orders (id) SELECT nextval('tries') FROM pg_sleep(3000)"
     shop.sql("CREATE SEQUENCE tries")
-    give_tool(reins, "add", "sql", statement=statement, read_only=False, **shop.settings)
+    add_tool(reins, "add", "sql", statement=statement, read_only=False, **shop.settings)
     reins.model.script = by_turn(call("add"))
     job = reins.start_job()
     wait_for(lambda: sleepers(shop), every=0.05)
@@ -224,5 +224,5 @@ def test_a_write_that_a_crash_cut_off_is_not_sent_again(reins, shop):
 
 def test_an_integer_keeps_all_its_digits(reins, db):
     statement, parameters = "SELECT CAST($id AS bigint) + 1", {"id": {"type": "integer"}}
-    give_tool(reins, "next", "sql", statement=statement, parameters=parameters, **db.settings)
+    add_tool(reins, "next", "sql", statement=statement, parameters=parameters, **db.settings)
     assert "912345678901234568" in reins.run(call("next", id=912345678901234567), "Done.")[0]

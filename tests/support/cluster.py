@@ -108,7 +108,7 @@ class DatabaseRelay(Listener):
             with suppress(OSError):
                 near.shutdown(socket.SHUT_RDWR)
 
-    def mend(self):
+    def restore(self):
         self.refusing = False
 
     def close(self):

@@ -24,7 +24,7 @@ class Answer:
 
 
 def read_events(response):
-    """Gives each event of a stream as a dict of its fields, with `data` parsed."""
+    """Returns each event of a stream as a dict of its fields, with `data` parsed."""
     fields = {}
     for line in map(bytes.decode, response):
         name, _, value = line.rstrip("\n").partition(": ")
@@ -71,7 +71,7 @@ class User:
         return job
 
     def run(self, *steps, id="job", **more):
-        """Runs a job through these replies, and gives every result that the model was sent."""
+        """Runs a job through these replies, and returns every result that the model was sent."""
         self.server.reins.model.script = list(steps)
         self.submit(id, **more)
         self.wait(id)
@@ -96,7 +96,7 @@ class Server:
         return os.pread(file.fileno(), 1 << 20, 0).decode()
 
     def start(self):
-        """After a stop, on the same port."""
+        """Starts the server. After a stop, it listens on the same port again."""
         self.running = self.reins.start("serve", "--listen", f"127.0.0.1:{self.port}", "--json")
         process = self.running.process
         wait_for(lambda: "\n" in self.written(self.running.stdout) or process.poll() is not None)

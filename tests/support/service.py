@@ -62,7 +62,7 @@ class Service(LoopbackServer):
         self.start()
 
 
-def give_tool(reins, name, kind, **settings):
+def add_tool(reins, name, kind, **settings):
     entry = {"kind": kind, "description": "A tool.", **settings}
     reins.config.setdefault("tools", {})[name] = entry
     reins.agent["tools"] = [*reins.agent.get("tools", []), name]
