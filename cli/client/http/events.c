@@ -6,11 +6,14 @@
 #include "cli/client/http/internal.h"
 
 #define MAX_EVENT (256 * MIB)
+#define MAX_EARLY 1000
 #define RECONNECT_PAUSE_MS 100
 
 struct event_stream {
     struct event_reader *reader;
     struct sse sse;
+    cJSON *early;      /* live events that have overtaken the logged event which they follow */
+    int64_t reply_seq; /* of the last logged reply */
     bool has_enough;
 };
 
@@ -29,6 +32,8 @@ static void take_logged(struct event_stream *stream, const cJSON *sent)
     if (event.seq <= stream->reader->seq)
         return;
     stream->reader->seq = event.seq;
+    if (event.type == EVENT_REPLY)
+        stream->reply_seq = event.seq;
     pass_on(stream, event, json_get(sent, "data"));
 }
 
@@ -37,8 +42,27 @@ static void take_live(struct event_stream *stream, const char *name, const cJSON
 {
     enum event_type type = event_type_parse(name);
     bool is_shown = type == EVENT_TEXT || type == EVENT_THINKING || type == EVENT_TROUBLE;
-    if (stream->reader->wants_live && is_shown && cJSON_IsObject(data))
-        pass_on(stream, (struct event){.type = type}, data);
+    if (!stream->reader->wants_live || !is_shown || !cJSON_IsObject(data) ||
+        cJSON_GetArraySize(stream->early) >= MAX_EARLY)
+        return;
+    cJSON *live = json_push(stream->early);
+    json_merge(live, data);
+    json_set_string(live, "type", name);
+}
+
+/* Text whose reply has already been shown is dropped. It can come late from another server. */
+static void pass_on_live(struct event_stream *stream)
+{
+    while (stream->early->child && !stream->has_enough) {
+        const cJSON *live = stream->early->child;
+        enum event_type type = event_type_parse(json_string(live, "type", ""));
+        int64_t after = json_count(live, "after", 0);
+        if (after > stream->reader->seq)
+            return;
+        if (type == EVENT_TROUBLE || after >= stream->reply_seq)
+            pass_on(stream, (struct event){.type = type}, live);
+        cJSON_DeleteItemFromArray(stream->early, 0);
+    }
 }
 
 static void on_data(void *context, const char *text, size_t size)
@@ -52,6 +76,7 @@ static void on_data(void *context, const char *text, size_t size)
         take_live(stream, name, data);
     else
         take_logged(stream, data);
+    pass_on_live(stream);
     cJSON_Delete(data);
 }
 
@@ -82,13 +107,14 @@ static char *stream_path(struct client_job *job, const struct event_reader *read
 /* Returns 1 if the reader wants no more. An event that is cut off is dropped, and comes again. */
 static int read_stream(struct client_job *job, struct event_reader *reader, struct error *err)
 {
-    struct event_stream stream = {.reader = reader};
+    struct event_stream stream = {.reader = reader, .early = cJSON_CreateArray()};
     char *path = stream_path(job, reader);
     char *header = xformat("Last-Event-ID: %lld", (long long)reader->seq);
     struct server_link_request request = {
         .method = "GET", .path = path, .header = header, .receive = on_bytes, .context = &stream};
     int result = server_link_send(http_client_of(job->client), &request, err);
     sse_release(&stream.sse);
+    cJSON_Delete(stream.early);
     free(path);
     free(header);
     return stream.has_enough ? 1 : result;
