@@ -121,7 +121,6 @@ void finish_record_end(struct job *job)
         json_set_number(end, "mail", (double)finish->cancel_message);
     publish_step_name_webhooks(job, end);
     job_record(job, EVENT_END, end);
-    log_info("the job's status is now %s", job_status_name(finish->status));
     job_set_phase(job, PHASE_ENDED);
 }
 

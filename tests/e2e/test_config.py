@@ -42,6 +42,7 @@ MODEL = {"api": "chat", "url": "http://127.0.0.1:1/v1", "model": "m"}
             {"models": {"main": MODEL}, "agents": {"x": {"model": "mian"}}},
             ["agents.x.model", '"main"'],
         ),
+        ({"tools": {"x": {"kind": "bsah"}}}, ["tools.x.kind", '"bash"']),
         ({"agents": {"x": {"tools": ["bsah"]}}}, ["agents.x.tools", '"bash"']),
         ({"agents": {"x": {"limits": {"turns": 0}}}}, ["agents.x.limits.turns", "at least 1"]),
         ({"vms": {"v": {"driver": "ssh"}}}, ["vms.v", '"hosts" is missing']),

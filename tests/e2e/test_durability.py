@@ -94,6 +94,15 @@ def test_a_job_that_had_failed_says_that_nothing_ran_and_how_to_continue(reins):
     assert reins("send", "job", "Go on.", "--json").json["status"] == "done"
 
 
+def test_the_diagnostic_log_names_each_phase_and_the_job(reins):
+    reins.env["REINS_LOG"] = "debug"
+    reins.run(write("a", "1"))
+    phases = ", ".join(re.findall(r"job=job phase: .* -> (.*)", reins.done.err))
+    assert phases == (
+        "preparing, asking, running tools, asking, concluding, stopping, ended, exporting, closed"
+    )
+
+
 def test_one_process_owns_a_job(reins):
     first = start_held(reins, bash(HOLD))
     for command in [["resume", "job"], reins.job_arguments(), ["rm", "job"]]:
