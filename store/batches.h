@@ -1,6 +1,7 @@
 /* A batch is a named set of jobs that share a number of slots and a spending limit. Its key is its
  * name, or "@ACCOUNT/NAME" on a server. These functions block. */
 #pragma once
+#include "config/config.h"
 #include "store/store.h"
 
 struct batch_record {
@@ -20,3 +21,43 @@ int batches_get(struct store *store, const char *key, struct batch_record *batch
 /* Adds what all of the batch's jobs have cost, over all their attempts. */
 int batches_spent(struct store *store, const struct batch_record *batch, double *usd,
                   struct error *err);
+
+/* A batch's job as it is stored now. */
+struct batch_job {
+    const char *id; /* its line's */
+    enum job_status status;
+    const char *summary; /* JSON */
+    bool is_unstarted;   /* no process has opened it, and it has no inbox message */
+    bool ended_by_budget;
+};
+
+typedef void batch_job_function(void *context, const struct batch_job *job);
+int batches_list_jobs(struct store *store, const struct batch_record *batch, bool only_active,
+                      batch_job_function *each, void *context, struct error *err);
+/* Reads the job of one line. `each` is not called if it has none. */
+int batches_get_job(struct store *store, const struct batch_record *batch, const char *id,
+                    batch_job_function *each, void *context, struct error *err);
+/* Whether this is an operator's job that its batch has not started yet. */
+bool batches_job_is_queued(struct store *store, const char *key);
+
+enum batch_action {
+    BATCH_KEEP,   /* the job exists, and only has to belong to the batch */
+    BATCH_CREATE, /* it does not exist yet */
+    BATCH_UPDATE, /* it had not started: replace it if its spec has changed, unless it has by now */
+    BATCH_REPLACE, /* the same for what is a different job, so it fails if the old one has started
+                    */
+    BATCH_RESUME,  /* queue it again */
+    BATCH_RETRY,   /* queue a new attempt */
+};
+
+struct batch_change {
+    enum batch_action action;
+    char *id;
+    char *spec; /* JSON */
+};
+
+/* Stores the batch's settings and makes the changes, in one transaction. A new job is shared with
+ * the group `shared`, which may be NULL. */
+int batches_write(struct store *store, const struct config *config,
+                  const struct batch_record *batch, const struct batch_change *changes,
+                  size_t count, const char *shared, struct error *err);

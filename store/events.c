@@ -14,11 +14,8 @@ static void read_position(void *context, const struct value *row)
 
 static int no_such_job(const char *name, struct error *err)
 {
-    return error_set(
-        err, ERR_USAGE,
-        "`reins ls` lists the jobs; check --state too. A batch's line is a job only once it has "
-        "started: to skip one, stop the batch and run it again with --only.",
-        "there is no job \"%.200s\"", name);
+    return error_set(err, ERR_USAGE, "`reins ls` lists the jobs; check --state too.",
+                     "there is no job \"%.200s\"", name);
 }
 
 const char *job_id_of(const char *key)
@@ -104,30 +101,42 @@ static size_t count_copies(const struct append *append)
     return copies;
 }
 
+bool store_insert_job(struct store *store, struct connection *writing, const struct append *append,
+                      const struct new_job *job)
+{
+    struct value time = REAL(job->time);
+    /* A process that is killed as it starts a job leaves a row with no events, which is reused. */
+    bool is_created = database_run(
+        writing,
+        "INSERT INTO jobs (key, id, created, claimed, epoch, seq, summary, owner, shared, project,"
+        " due, status, batch) VALUES ($1, $2, $3, $3, 0, $4, $5, $6, $7, $8, $9, $10, $11)"
+        " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = $4, summary = $5,"
+        " status = $10, batch = $11 WHERE jobs.seq = 0",
+        VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), time, INTEGER(append->count),
+               TEXT(append->summary), TEXT(job->owner), TEXT(job->shared), TEXT(job->project),
+               job->owner ? time : NO_REAL, TEXT(job_status_name(append->status)),
+               TEXT(job->batch)),
+        NULL, NULL);
+    if (is_created)
+        write_events(store, writing, append, count_copies(append));
+    if (is_created && job->shared)
+        audit_write(store, writing, append->key, job->owner, "share",
+                    audit_data("group", job->shared, NULL));
+    return is_created;
+}
+
 int store_create(struct store *store, const struct append *append, const char *owner,
                  const char *shared, const char *project, struct error *err)
 {
-    struct value now = REAL(clock_wall());
+    struct new_job job = {
+        .owner = owner, .shared = shared, .project = project, .batch = "", .time = clock_wall()};
+    struct append first = *append;
+    first.status = JOB_RUNNING;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
-    /* A process that is killed as it starts a job leaves a row with no events, which is reused. */
-    int64_t created = database_run(
-        writing,
-        "INSERT INTO jobs (key, id, created, claimed, epoch, seq, status, summary, owner, shared, "
-        "project, due) VALUES ($1, $2, $3, $3, 0, $4, " SQL_JOB_RUNNING ", $5, $6, $7, $8, $9)"
-        " ON CONFLICT (key) DO UPDATE SET epoch = jobs.epoch + 1, seq = "
-        "$4, status = " SQL_JOB_RUNNING ","
-        " summary = $5 WHERE jobs.seq = 0",
-        VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), now, INTEGER(append->count),
-               TEXT(append->summary), TEXT(owner), TEXT(shared), TEXT(project),
-               owner ? now : NO_REAL),
-        NULL, NULL);
-    if (created)
-        write_events(store, writing, append, count_copies(append));
-    if (created && shared)
-        audit_write(store, writing, append->key, owner, "share", audit_data("group", shared, NULL));
+    bool is_created = store_insert_job(store, writing, &first, &job);
     if (database_end(writing) < 0)
         return -1;
-    return created > 0;
+    return is_created;
 }
 
 /* A fast path for a job that is running and stays so. SQLite rewrites the index of every column
@@ -384,6 +393,12 @@ int store_remove(struct store *store, const char *user, const char *key, struct 
     database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     store_memory_forget_calls(writing, key);
+    /* A batch goes with its last job. */
+    database_run(writing,
+                 "DELETE FROM batches WHERE key = (SELECT batch FROM jobs WHERE key = $1)"
+                 " AND NOT EXISTS (SELECT 1 FROM jobs other WHERE other.batch = batches.key"
+                 "  AND other.batch <> '' AND other.key <> $1)",
+                 VALUES(TEXT(key)), NULL, NULL);
     if (database_run(writing, "DELETE FROM jobs WHERE key = $1", VALUES(TEXT(key)), NULL, NULL))
         audit_write(store, writing, key, user, "remove", NULL);
     return database_end(writing);

@@ -8,6 +8,7 @@
 #include "store/event_type.h"
 #include "store/job_status.h"
 
+struct connection;
 struct store;
 
 /* Returns the part of the key that is the job's id. */
@@ -56,6 +57,16 @@ struct append {
 
 /* Writes all appends with one transaction and one sync. Repeating an append is harmless. */
 int store_append(struct store *store, struct append **appends, size_t count, struct error *err);
+
+struct new_job {
+    const char *owner, *shared, *project; /* each may be NULL */
+    const char *batch;                    /* its key, or empty */
+    double time;
+};
+
+/* Like store_create, within a transaction, and with the append's status. */
+bool store_insert_job(struct store *store, struct connection *writing, const struct append *append,
+                      const struct new_job *job);
 /* Creates a job with its first events, and queues it if it has an owner. `shared` is a group that
  * may see it, or NULL. Returns 1, or 0 if the key is already in use. */
 int store_create(struct store *store, const struct append *append, const char *owner,

@@ -10,6 +10,8 @@ OPERATIONS(OPERATION_FUNCTION)
 
 /* service.c */
 bool call_is_operator(const struct service_call *call);
+/* ERR_DENIED if a user gives a parameter that only the operator may. */
+int call_check_params(const struct service_call *call, const cJSON *params, struct error *err);
 /* Returns NULL if the parameter is absent. */
 const char *param_text(const struct service_call *call, const char *name);
 /* The same, but it also fills `err` then. */
@@ -25,6 +27,15 @@ cJSON *call_find_job(const struct service_call *call, const char *name, bool to_
 int call_check_permissions(const struct service_call *call, const cJSON *job, struct error *err);
 /* For the operator, gets this process ready to run the call's job or a fork of it. */
 int call_prepare_run(struct service_call *call, bool needs_model, struct error *err);
+
+/* submit.c */
+/* Sets *space to how many more jobs the caller may queue. */
+int call_queue_space(const struct service_call *call, int64_t *space, struct error *err);
+/* ERR_QUOTA unless the caller may queue one more job with this model. */
+int call_check_quotas(const struct service_call *call, const char *model, int64_t queue_space,
+                      struct error *err);
+/* Whether the "retry" parameter lists this status. */
+bool call_asks_for_retry(const struct service_call *call, enum job_status status);
 
 /* jobs.c: replies with a job's summary and its result so far. */
 int call_reply_with_job(struct service_call *call, const char *key, struct error *err);

@@ -93,7 +93,7 @@ static int set_folder_or_repository(cJSON *spec, const cJSON *params, bool needs
     const char *repo = json_string(params, "repo", NULL);
     const char *fallback = json_string(params, "default_folder", NULL);
     if (repo) {
-        spec_set_repository(spec, repo, NULL, clone_url);
+        spec_set_repository(spec, repo, json_string(params, "relative_to", NULL), clone_url);
         return 0;
     }
     if (folder)
@@ -155,7 +155,10 @@ static int set_operator_project(const struct service_call *call, const cJSON *pa
     const char *name = json_string(params, "project", NULL);
     if (json_get(params, "after") && set_earlier_job(call, params, spec, err) < 0)
         return -1;
-    if (name && set_configured_project(call, name, spec, clone_url, err) < 0)
+    const char *folder = json_string(params, "relative_to", NULL);
+    if (name && folder && spec_set_project(spec, call->config, name, folder, clone_url, err) < 0)
+        return -1;
+    if (name && !folder && set_configured_project(call, name, spec, clone_url, err) < 0)
         return -1;
     return job_spec_set_local_project(
         spec, params, agent_config_needs_workspace(call->config, spec), clone_url, err);
@@ -203,7 +206,8 @@ static void copy_settings(const struct service_call *call, const cJSON *params, 
 {
     static const char *const common[] = {"task",   "ref", "agent",       "model",
                                          "effort", "usd", "instructions"};
-    static const char *const for_operator[] = {"check", "vm", "setup", "mounts", "allow"};
+    static const char *const for_operator[] = {"check", "vm",    "setup", "mounts",
+                                               "allow", "image", "env"};
     for (size_t i = 0; i < COUNT(common); i++)
         copy_field(spec, common[i], params, common[i]);
     if (json_count(params, "tries", 1) > 1)

@@ -1,11 +1,12 @@
 /* Builds a job's spec from the parameters of OP_SUBMIT.
  *
- * Besides those of POST /v1/jobs, the operator may give "vm", "setup", "mounts" and "allow", and
- * the parameters of a project on this machine:
+ * Besides those of POST /v1/jobs, the operator may give "vm", "setup", "mounts", "allow", "image"
+ * and "env", and the parameters of a project on this machine:
  *
  *   "folder"          the project's folder
  *   "repo"            a repository, with its credentials if it has any
  *   "default_folder"  where to look for a repository if the job needs a project and none is named
+ *   "relative_to"     where a relative "repo" starts; with it, "project" may be such a path too
  *   "include"         patterns of ignored or withheld files that the job gets too
  *   "needs_folder"    true if the result is to be applied, so that the project must be a folder */
 #pragma once

@@ -15,6 +15,8 @@ enum operation_needs {
 #define OPERATIONS(X)                                                                              \
     X(OP_SUBMIT, op_submit, NEEDS_CONFIG)                                                          \
     X(OP_FORK, op_fork, NEEDS_JOB)                                                                 \
+    X(OP_SUBMIT_BATCH, op_submit_batch, NEEDS_CONFIG)                                              \
+    X(OP_GET_BATCH, op_get_batch, NEEDS_NOTHING)                                                   \
     X(OP_LIST_JOBS, op_list_jobs, NEEDS_NOTHING)                                                   \
     X(OP_GET_JOB, op_get_job, NEEDS_JOB)                                                           \
     X(OP_REMOVE_JOB, op_remove_job, NEEDS_CONTROL)                                                 \

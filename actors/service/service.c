@@ -14,8 +14,9 @@ static const struct {
 } operations[] = {OPERATIONS(OPERATION_ROW)};
 
 /* These reach the files, the network or the branches of the machine that runs the job. */
-static const char *const operator_params[] = {"folder", "default_folder", "repo",  "include", "vm",
-                                              "mounts", "setup",          "allow", "branch"};
+static const char *const operator_params[] = {"folder", "default_folder", "repo",  "include",
+                                              "vm",     "mounts",         "setup", "allow",
+                                              "branch", "image",          "env",   "relative_to"};
 
 bool call_is_operator(const struct service_call *call)
 {
@@ -68,13 +69,13 @@ int service_authorize(struct service_call *call, struct error *err)
     return call->job ? 0 : -1;
 }
 
-static int check_operator_params(const struct service_call *call, struct error *err)
+int call_check_params(const struct service_call *call, const cJSON *params, struct error *err)
 {
     /* A terminal's "vm" only chooses among the VMs that its job already has. */
     if (call_is_operator(call) || call->operation == OP_OPEN_TERMINAL)
         return 0;
     for (size_t i = 0; i < COUNT(operator_params); i++)
-        if (json_get(call->params, operator_params[i]))
+        if (json_get(params, operator_params[i]))
             return error_set(err, ERR_DENIED, NULL, "only the operator may give \"%s\"",
                              operator_params[i]);
     return 0;
@@ -88,7 +89,7 @@ static int load_operator_config(struct service_call *call, struct error *err)
 
 int service_run(struct service_call *call, struct error *err)
 {
-    if (service_authorize(call, err) < 0 || check_operator_params(call, err) < 0)
+    if (service_authorize(call, err) < 0 || call_check_params(call, call->params, err) < 0)
         return -1;
     bool needs_config = operations[call->operation].needs & NEEDS_CONFIG;
     if (needs_config && call_is_operator(call) && load_operator_config(call, err) < 0)

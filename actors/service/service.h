@@ -26,6 +26,7 @@ struct local_caller {
     cJSON *spec;      /* of a submitted job, which is stored only once it runs */
     char *clone_url;  /* the spec's "repo" with its credentials, or NULL */
     int64_t inbox_id; /* of a message or a cancel request that waits in a job's inbox */
+    struct map batch_specs, batch_clone_urls; /* for a submitted batch, as text, by a line's id */
 };
 
 struct service_call {

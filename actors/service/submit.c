@@ -27,15 +27,20 @@ static char *make_key(const struct service_call *call, struct error *err)
     return key;
 }
 
-static int check_queue_quota(const struct service_call *call, struct error *err)
+static double max_queued(const struct service_call *call)
 {
-    double max = server_user_setting(call->config, call->caller.user, "queued", DEFAULT_MAX_QUEUED);
+    return server_user_setting(call->config, call->caller.user, "queued", DEFAULT_MAX_QUEUED);
+}
+
+int call_queue_space(const struct service_call *call, int64_t *space, struct error *err)
+{
     int64_t queued = 0;
+    *space = INT64_MAX;
+    if (call_is_operator(call))
+        return 0;
     if (queue_length(call->store, call->caller.user, &queued, err) < 0)
         return -1;
-    if ((double)queued >= max)
-        return error_set(err, ERR_QUOTA, "Wait for some of them.", "you have %.0f jobs queued",
-                         max);
+    *space = (int64_t)max_queued(call) - queued;
     return 0;
 }
 
@@ -54,16 +59,26 @@ static int check_spending_quota(const struct service_call *call, const char *mod
     return 0;
 }
 
-static int check_quotas(const struct service_call *call, const char *model, struct error *err)
+int call_check_quotas(const struct service_call *call, const char *model, int64_t queue_space,
+                      struct error *err)
 {
     if (call_is_operator(call))
         return 0;
-    if (check_queue_quota(call, err) < 0)
-        return -1;
+    if (queue_space <= 0)
+        return error_set(err, ERR_QUOTA, "Wait for some of them.", "you have %.0f jobs queued",
+                         max_queued(call));
     return check_spending_quota(call, model, err);
 }
 
-static bool asks_for_retry(const struct service_call *call, enum job_status status)
+static int check_quotas(const struct service_call *call, const char *model, struct error *err)
+{
+    int64_t space;
+    if (call_queue_space(call, &space, err) < 0)
+        return -1;
+    return call_check_quotas(call, model, space, err);
+}
+
+bool call_asks_for_retry(const struct service_call *call, enum job_status status)
 {
     const cJSON *name;
     cJSON_ArrayForEach(name, json_get(call->params, "retry"))
@@ -95,7 +110,7 @@ static int resubmit(struct service_call *call, const char *key, const cJSON *spe
     enum job_status status = job_status_get(existing);
     if (status == JOB_PARKED)
         return store_inbox_from(call->store, call->caller.user, key, INBOX_RESUME, "", &id, err);
-    return asks_for_retry(call, status) ? retry(call, key, spec, err) : 0;
+    return call_asks_for_retry(call, status) ? retry(call, key, spec, err) : 0;
 }
 
 /* Sets call->created, or else *existing if another request has just taken the key. */

@@ -1,24 +1,39 @@
-/* Reads a batch's file, all of it, before anything runs. Only the fields that a job needs are
- * taken from a line, so the answers in a benchmark's lines go no further. */
+/* Reads all of a batch's file before anything runs. Only the fields that a job needs are taken from
+ * a line, so the answers in a benchmark's lines go no further. */
 #pragma once
-#include "cli/context.h"
+#include "base/map.h"
+#include "store/job_status.h"
+
+enum line_stage {
+    LINE_FINISHED,  /* this command has nothing more to do with it */
+    LINE_TO_SUBMIT, /* the service does not have it yet */
+    LINE_SUBMITTED, /* its job has not stopped, or its files have not been collected */
+};
 
 struct batch_line {
     size_t number;
-    char *id, *clone_url;
-    cJSON *spec;
-    bool chosen, priced;
-    char *status, *result; /* the second is its line in results.jsonl */
+    char *id;
+    char *params;   /* for OP_SUBMIT_BATCH, as JSON, until the line is submitted */
+    bool is_chosen; /* by --only */
+    enum line_stage stage;
+    enum job_status status;
+    char *result; /* as in result.json, or NULL if there is none yet */
+    char *reason; /* for the status, if there is no result; may be NULL */
     char *model;
-    double usd;
+    bool is_priced;
+    double usd; /* over all attempts */
 };
 
 struct batch_file {
+    char *folder; /* that the lines' paths are relative to */
     struct batch_line *lines;
     size_t count;
+    struct map by_id;
 };
 
-/* For a server, `me` is its reply to /v1/me. */
-int batch_file_read(struct batch_file *file, struct context *context, const cJSON *me,
+/* `only` has the patterns that choose lines. If it is empty, all are chosen. */
+int batch_file_read(struct batch_file *file, const char *path, const struct list *only,
                     struct error *err);
+/* Returns NULL if no line has this id. */
+struct batch_line *batch_file_find(const struct batch_file *file, const char *id);
 void batch_file_release(struct batch_file *file);

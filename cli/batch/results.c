@@ -18,10 +18,12 @@ static void release_results(void *body)
     list_release(&results->lines);
 }
 
-const struct topic batch_results_writing = {"results", release_results};
+const struct topic batch_results_topic = {"save results", release_results};
 
-static cJSON *empty_result(const struct batch_line *line, const char *status, const char *reason)
+char *batch_line_result_text(const struct batch_line *line)
 {
+    if (line->result)
+        return xstrdup(line->result);
     cJSON *result =
         json_parse_text("{\"id\":null,\"status\":null,\"reason\":null,\"answer\":null,"
                         "\"turns\":0,\"usage\":{\"input\":0,\"cached\":0,"
@@ -29,30 +31,36 @@ static cJSON *empty_result(const struct batch_line *line, const char *status, co
                         "\"model\":null,\"seconds\":0,\"attempt\":0,"
                         "\"base_commit\":null,\"pr_url\":null,\"check\":null,\"warnings\":[]}");
     json_set_string(result, "id", line->id);
-    json_set_string(result, "status", status);
-    json_set_string(result, "reason", reason);
-    json_set_string(result, "model", line->model);
-    return result;
+    job_status_set(result, line->status);
+    json_set_string(result, "reason", line->reason);
+    json_set_string(result, "model", line->model ? line->model : "");
+    char *text = json_text(result);
+    cJSON_Delete(result);
+    return text;
 }
 
-void batch_line_settle(struct batch_line *line, const cJSON *result, const char *status,
-                       const char *reason)
+void batch_line_set_result(struct batch_line *line, const cJSON *result)
 {
-    cJSON *made = result ? NULL : empty_result(line, status, reason);
     free(line->result);
-    line->result = json_text(result ? result : made);
-    string_set(&line->status, json_string(result, "status", status));
-    cJSON_Delete(made);
+    line->result = json_text(result);
+    line->status = job_status_get(result);
 }
 
-void batch_line_recall(struct batch_line *line, const char *folder)
+void batch_line_set_status(struct batch_line *line, enum job_status status, const char *reason)
+{
+    string_set(&line->result, NULL);
+    string_set(&line->reason, reason);
+    line->status = status;
+}
+
+void batch_line_read_result(struct batch_line *line, const char *folder)
 {
     struct buf text = {0};
     char *path = xformat("%s/%s/result.json", folder, line->id);
     file_read_at(AT_FDCWD, path, O_NONBLOCK, GIB, &text);
     cJSON *result = json_parse(buf_text(&text), text.size);
-    if (json_string(result, "status", NULL))
-        batch_line_settle(line, result, NULL, NULL);
+    if (job_status_get(result) != JOB_UNKNOWN)
+        batch_line_set_result(line, result);
     cJSON_Delete(result);
     buf_release(&text);
     free(path);
@@ -63,11 +71,12 @@ struct batch_results *batch_results_gather(const struct batch_file *file, const 
     struct batch_results *results = NEW(struct batch_results);
     results->folder = xstrdup(folder);
     for (size_t i = 0; i < file->count; i++) {
-        if (!file->lines[i].result)
+        const struct batch_line *line = &file->lines[i];
+        if (!line->is_chosen && !line->result)
             continue;
-        list_add(&results->ids, file->lines[i].id);
-        list_add(&results->models, file->lines[i].model);
-        list_add(&results->lines, file->lines[i].result);
+        list_add(&results->ids, line->id);
+        list_add(&results->models, line->model ? line->model : "");
+        list_take(&results->lines, batch_line_result_text(line));
     }
     return results;
 }
@@ -80,9 +89,9 @@ static int remake_as_text(const char *folder, struct buf *patch, struct error *e
     char *zip = path_join(folder, "overlay.zip");
     memory_blobs_init(&pool);
     buf_resize(patch, 0);
-    int result = archive_read(zip, &overlay, &pool, err) < 0
-                     ? -1
-                     : patch_text(patch, &overlay, &pool.blobs, true, NULL, err);
+    int result = archive_read(zip, &overlay, &pool, err);
+    if (result == 0)
+        result = patch_text(patch, &overlay, &pool.blobs, true, NULL, err);
     overlay_release(&overlay);
     memory_blobs_release(&pool);
     free(zip);
@@ -129,7 +138,8 @@ static int write_file(const struct batch_results *results, const char *name, boo
         if (result == 0 && file_write_all(draft.fd, line.data, line.size) < 0)
             result = error_errno(err, "cannot write %s", path);
     }
-    result = result < 0 ? -1 : draft_commit(&draft, err);
+    if (result == 0)
+        result = draft_commit(&draft, err);
     draft_discard(&draft);
     buf_release(&line);
     free(path);
@@ -139,7 +149,7 @@ static int write_file(const struct batch_results *results, const char *name, boo
 int batch_results_write(void *results, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
-    return write_file(results, "results.jsonl", false, err) < 0
-               ? -1
-               : write_file(results, "predictions.jsonl", true, err);
+    if (write_file(results, "results.jsonl", false, err) < 0)
+        return -1;
+    return write_file(results, "predictions.jsonl", true, err);
 }

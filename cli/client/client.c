@@ -70,6 +70,11 @@ int client_print(const struct client *client, cJSON *reply, void (*show)(const c
     return EXIT_DONE;
 }
 
+int client_attend_batch(struct client *client, struct batch *batch, struct error *err)
+{
+    return client->transport->attend_batch(client, batch, err);
+}
+
 int client_user(struct client *client, const char **user, struct error *err)
 {
     return client->transport->user(client, user, err);

@@ -8,6 +8,7 @@
 #include "actors/service/operations.h"
 #include "cli/context.h"
 
+struct batch;
 struct client_job;
 
 struct client {
@@ -41,6 +42,10 @@ cJSON *client_call(struct client *client, enum operation operation, cJSON *param
 /* Prints a reply as JSON or with `show`, frees it, and returns the exit code. A NULL reply stands
  * for a failed call, and returns -1. */
 int client_print(const struct client *client, cJSON *reply, void (*show)(const cJSON *reply));
+
+/* Stays with a submitted batch until its jobs have stopped and their files are in its folder, or
+ * until a signal comes. With no server, this process runs the jobs. */
+int client_attend_batch(struct client *client, struct batch *batch, struct error *err);
 
 /* Sets *user to the caller's name, which the client owns, or to NULL for the operator. */
 int client_user(struct client *client, const char **user, struct error *err);

@@ -15,6 +15,7 @@ struct transport {
                           struct error *err);
     int (*read_events)(struct client_job *job, struct event_reader *reader, struct error *err);
     int (*attend)(struct client_job *job, enum attendance why, struct error *err);
+    int (*attend_batch)(struct client *client, struct batch *batch, struct error *err);
     bool (*is_answered)(struct client_job *job, const char *id);
     int (*collect)(struct client_job *job, struct error *err);
     int (*open_terminal)(struct client_job *job, const char *vm, struct terminal *terminal,

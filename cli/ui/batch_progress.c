@@ -3,24 +3,48 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/batch/results.h"
+#include "cli/command.h"
+#include "cli/ui/console.h"
 #include "cli/ui/transcript.h"
 #include "store/job/checks.h"
+
+static void count_status(struct batch_tally *tally, enum job_status status)
+{
+    switch (status) {
+    case JOB_DONE:
+        tally->done++;
+        break;
+    case JOB_PARKED:
+        tally->parked++;
+        break;
+    case JOB_RUNNING:
+        tally->running++;
+        break;
+    case JOB_QUEUED:
+        tally->queued++;
+        break;
+    case JOB_FAILED:
+    case JOB_LIMIT:
+    case JOB_CHECK_FAILED:
+    case JOB_CANCELLED:
+    case JOB_UNKNOWN:
+        tally->failed++;
+        break;
+    }
+}
 
 struct batch_tally batch_tally(const struct batch_file *file)
 {
     struct batch_tally tally = {0};
     for (size_t i = 0; i < file->count; i++) {
-        const char *status = file->lines[i].status;
-        tally.usd += file->lines[i].usd;
-        tally.priced |= file->lines[i].priced || file->lines[i].usd > 0;
-        if (!file->lines[i].chosen)
+        const struct batch_line *line = &file->lines[i];
+        tally.usd += line->usd;
+        tally.priced |= line->is_priced || line->usd > 0;
+        if (!line->is_chosen)
             continue;
         tally.jobs++;
-        ++*(streq(status, "done")      ? &tally.done
-            : streq(status, "parked")  ? &tally.parked
-            : streq(status, "running") ? &tally.running
-            : streq(status, "queued")  ? &tally.queued
-                                       : &tally.failed);
+        count_status(&tally, line->status);
     }
     return tally;
 }
@@ -42,18 +66,20 @@ void batch_progress_line(struct buf *out, const struct batch_tally *tally, size_
         buf_printf(out, ", %zu parked", tally->parked);
     add_cost(out, tally);
     double time = worked ? seconds / (double)worked * (double)left : 0;
-    if (time > 0)
-        buf_printf(out, time < 120 ? ", about %.0f s left" : ", about %.0f min left",
-                   time < 120 ? time + 0.5 : time / 60);
+    if (time >= 120)
+        buf_printf(out, ", about %.0f min left", time / 60);
+    else if (time > 0)
+        buf_printf(out, ", about %.0f s left", time + 0.5);
 }
 
 static void add_row(struct buf *out, const struct batch_line *line, int width)
 {
-    cJSON *result = json_parse_text(line->result);
+    char *text = batch_line_result_text(line);
+    cJSON *result = json_parse_text(text);
     const cJSON *usd = json_get(json_get(result, "usage"), "usd");
-    char *status = xformat("%-12s", line->status);
+    char *status = xformat("%-12s", job_status_name(line->status));
     buf_printf(out, "%-*s  ", width, line->id);
-    transcript_styled(out, wants_colour(STDOUT_FILENO), streq(line->status, "done") ? "32" : "31",
+    transcript_styled(out, wants_colour(STDOUT_FILENO), line->status == JOB_DONE ? "32" : "31",
                       status);
     buf_printf(out, "  %5d  %5d  %7.1f  ", (int)json_count(result, "turns", 0),
                cJSON_GetArraySize(json_get(result, "changed")), json_number(result, "seconds", 0));
@@ -66,30 +92,35 @@ static void add_row(struct buf *out, const struct batch_line *line, int width)
     buf_trim(out);
     buf_putc(out, '\n');
     free(status);
+    free(text);
     cJSON_Delete(result);
 }
 
-void batch_print_table(const struct batch_file *file, const char *folder)
+void batch_print_table(const struct batch_file *file, const char *folder, bool is_on_server)
 {
     struct buf out = {0};
     struct batch_tally tally = batch_tally(file);
     int width = 2;
     for (size_t i = 0; i < file->count; i++)
-        width = MAX(width, file->lines[i].chosen ? (int)strlen(file->lines[i].id) : 0);
+        width = MAX(width, file->lines[i].is_chosen ? (int)strlen(file->lines[i].id) : 0);
     buf_printf(&out, "%-*s  %-12s  TURNS  FILES  SECONDS      USD  CHECK       REASON\n", width,
                "ID", "STATUS");
     for (size_t i = 0; i < file->count; i++)
-        if (file->lines[i].chosen)
+        if (file->lines[i].is_chosen)
             add_row(&out, &file->lines[i], width);
     buf_printf(&out, "\n%zu of %zu done, %zu failed", tally.done, tally.jobs, tally.failed);
     add_cost(&out, &tally);
     buf_printf(&out, ". The results are in %s\n", folder);
-    if (tally.running)
-        buf_printf(&out, "%zu go on running on the server; the same command collects them.\n",
-                   tally.running);
-    if (tally.parked + tally.queued)
-        buf_printf(&out, "%zu waiting; the same command goes on from here.\n",
-                   tally.parked + tally.queued);
+    size_t on_server = 0;
+    for (size_t i = 0; is_on_server && i < file->count; i++)
+        on_server +=
+            file->lines[i].stage == LINE_SUBMITTED && job_status_is_active(file->lines[i].status);
+    size_t waiting = tally.running + tally.parked + tally.queued - on_server;
+    if (on_server)
+        buf_printf(&out, "%zu continue on the server; the same command collects them.\n",
+                   on_server);
+    if (waiting)
+        buf_printf(&out, "%zu waiting; the same command resumes them.\n", waiting);
     print_buf(&out);
 }
 
@@ -97,13 +128,17 @@ void batch_print_json(const struct batch_file *file)
 {
     struct batch_tally tally = batch_tally(file);
     cJSON *root = cJSON_CreateObject(), *jobs = json_set(root, "jobs", cJSON_CreateArray());
-    for (size_t i = 0; i < file->count; i++)
-        if (file->lines[i].chosen)
-            cJSON_AddItemToArray(jobs, cJSON_CreateRaw(file->lines[i].result));
-    json_set_number(root, "done", (double)tally.done);
-    json_set_number(root, "failed", (double)tally.failed);
-    json_set_number(root, "parked", (double)tally.parked);
-    json_set_number(root, "queued", (double)tally.queued);
+    for (size_t i = 0; i < file->count; i++) {
+        if (!file->lines[i].is_chosen)
+            continue;
+        char *text = batch_line_result_text(&file->lines[i]);
+        cJSON_AddItemToArray(jobs, cJSON_CreateRaw(text));
+        free(text);
+    }
+    json_set_number(root, job_status_name(JOB_DONE), (double)tally.done);
+    json_set_number(root, job_status_name(JOB_FAILED), (double)tally.failed);
+    json_set_number(root, job_status_name(JOB_PARKED), (double)tally.parked);
+    json_set_number(root, job_status_name(JOB_QUEUED), (double)tally.queued);
     json_set(root, "usd", tally.priced ? cJSON_CreateNumber(tally.usd) : NULL);
     print_json(root);
     cJSON_Delete(root);

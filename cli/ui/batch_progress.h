@@ -9,8 +9,8 @@ struct batch_tally {
 };
 
 struct batch_tally batch_tally(const struct batch_file *file);
-/* `worked` jobs have ended in the `seconds` that this run has taken. */
+/* The time left is estimated from `worked` jobs having taken `seconds`. */
 void batch_progress_line(struct buf *out, const struct batch_tally *tally, size_t worked,
                          double seconds);
-void batch_print_table(const struct batch_file *file, const char *folder);
+void batch_print_table(const struct batch_file *file, const char *folder, bool is_on_server);
 void batch_print_json(const struct batch_file *file);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "overlay/overlay.h"
 #include "overlay/workflows.h"
+#include "store/batches.h"
 #include "store/job/checks.h"
 
 const char *result_project(const cJSON *spec)
@@ -279,6 +280,10 @@ void result_correct_status(cJSON *result, struct store *store, const char *key)
 {
     if (job_status_get(result) != JOB_RUNNING || store_is_locked(store, key))
         return;
+    if (batches_job_is_queued(store, key)) {
+        job_status_set(result, JOB_QUEUED);
+        return;
+    }
     job_status_set(result, JOB_PARKED);
     json_set_string(result, "reason", "the process that ran it has ended");
 }

@@ -54,6 +54,9 @@ ROUTES = {
     "GET /v1/jobs/{id}/terminal": [(426, 403, 404, 426, 401)],
     "POST /v1/jobs/{id}/pr": [(409, 403, 404, 409, 401)],
     "POST /v1/hooks/{name}": [(401, 401, 401, 401, 401), {}],
+    # A batch's name is looked up among the caller's own.
+    "PUT /v1/batches/{name}": [USERS, {"lines": []}],
+    "GET /v1/batches/{name}": [USERS],
     "POST /v1/uploads/missing": [USERS, {"blobs": []}],
     "POST /v1/uploads/blobs": [USERS, bytes(8)],
     "GET /v1/memories": [MEMBERS, None, "?path=/memories/dev"],
@@ -115,7 +118,8 @@ def test_each_route_answers_each_person_as_it_should(reins, people):
             if "memories" in pattern:
                 owner.ask("PUT", f"/v1/memories/file?path={NOTES}", PRIVATE.encode(), 200)
             proposal = propose(owner, id) if "proposals" in pattern else None
-            path = pattern.format(id=id, name="index.html", number=proposal) + (query or "")
+            name = "night" if "batches" in pattern else "index.html"
+            path = pattern.format(id=id, name=name, number=proposal) + (query or "")
             answer = person.ask(method, path, body)
             while answer.status == 409 and method == "DELETE":  # its process is still exiting
                 answer = person.ask(method, path, body)

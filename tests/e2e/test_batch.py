@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.files import commit_all, files_of, git
-from tests.support.harness import processes_with, wait_for
+from tests.support.harness import once, processes_with, wait_for
 from tests.support.model import (
     SILENCE,
     Model,
@@ -79,7 +79,7 @@ def test_a_batch_gives_each_job_its_files_and_a_line(reins):
     assert reins("show", "c", "--json").json["changed"] == ["who"]
 
 
-def test_no_more_than_j_jobs_run_at_once(reins):
+def test_no_more_than_j_jobs_run_at_once(reins, transport):
     together, inside, counts = threading.Barrier(3, timeout=60), set(), []
 
     def meet(request):
@@ -149,9 +149,29 @@ def test_a_signal_parks_the_batch(reins, number):
     wait_for(lambda: reins.model.requests)
     running.signal(number).finish(5)
     assert list(statuses(reins).values()) == ["parked", "queued", "queued", "queued"]
-    assert "a job only once it has started" in reins("cancel", "z", code=2).err
     reins.model.script = []
     reins(*command)
+
+
+def test_a_line_that_has_not_started_can_be_shown_cancelled_and_edited(reins, transport):
+    go = threading.Event()
+    reins.model.script = once(go.is_set, "Done.")
+    command = [*save(reins, lines_for(*"abcd")), "-j", "1"]
+    running = reins.start(*command)
+    wait_for(lambda: reins.model.requests)
+    prefix = f"{(reins.out / '.batch').read_text()}-" if transport else ""
+    listed = [job["status"] for job in reins("ls", "--json").json["jobs"]]
+    assert listed == ["queued", "queued", "queued", "running"]
+    assert reins("show", f"{prefix}c", "--json").json["status"] == "queued"
+    reins("cancel", f"{prefix}c")
+    running.signal(signal.SIGINT).finish(5)
+    save(reins, [*lines_for(*"abc"), *lines_for("d", task="edited")])
+    running = reins.start(*command)
+    wait_for(lambda: "edited" in reins("ls").out)
+    go.set()
+    running.finish(1)
+    assert statuses(reins) == {"a": "done", "b": "done", "c": "cancelled", "d": "done"}
+    assert set(tasks_asked(reins)) == {"a", "b", "edited"}
 
 
 def test_a_swe_bench_line(reins):

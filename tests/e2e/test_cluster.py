@@ -199,8 +199,9 @@ def test_jobs_survive_a_database_outage(reins, servers, postgres, vm):
     relay.close()
 
 
-def test_a_batch_spreads_and_keeps_to_its_users_slots(reins, servers):
-    servers.settings.update(slots=2, each_user={"slots": 5})
+@pytest.mark.parametrize("user_slots, batch_slots", [(5, 9), (9, 5)])
+def test_a_batch_spreads_and_keeps_to_its_slots(reins, servers, user_slots, batch_slots):
+    servers.settings.update(slots=2, each_user={"slots": user_slots})
     go = threading.Event()
     reins.model.script = once(go.is_set, "Done.")
     ann = servers.user("ann")
@@ -208,7 +209,9 @@ def test_a_batch_spreads_and_keeps_to_its_users_slots(reins, servers):
     lines = [{"id": n, "task": "Do it.", "project": "app"} for n in range(9)]
     (reins.folder / "jobs").write_text("".join(json.dumps(line) + "\n" for line in lines))
     reins.env["REINS_TOKEN"] = ann.token
-    batch = reins.start("batch", "jobs", "--out", "out", "-j", 9, "--server", servers[0].url)
+    batch = reins.start(
+        "batch", "jobs", "--out", "out", "-j", batch_slots, "--server", servers[0].url
+    )
     wait_for(lambda: len(reins.model.requests) >= 5 and len(ann.get("/v1/jobs")["jobs"]) == 9)
     assert len(ann.get("/v1/jobs?status=running")["jobs"]) == 5
     assert {servers.asker(request) for request in reins.model.requests} == {*servers}
@@ -255,3 +258,17 @@ def test_a_rate_limit_that_one_server_meets_pauses_the_others(reins, servers):
         return any("told another server to wait" in job["reason"] for job in parked)
 
     wait_for(one_was_held_back, 120, every=0.2)
+
+
+def test_a_batchs_spending_on_one_server_counts_on_another(reins, servers):
+    reins.entry["price"] = {"input": 400, "output": 0}
+    reins.model.script = lambda _: Reply("Done.", usage=(1000, 0, 1))
+    ann = servers.user("ann")
+    lines = [{"id": str(n), "task": "Do it.", "project": "app"} for n in range(5)]
+    ann.ask("PUT", "/v1/batches/b", {"lines": lines[:3], "usd": 1, "slots": 1}, 200)
+    ann.wait("b-2")
+    there = servers[1].start().acting(ann)
+    servers[0].stop()
+    there.ask("PUT", "/v1/batches/b", {"lines": lines, "usd": 1}, 200)
+    there.wait("b-4", status="limit")
+    assert len(reins.model.requests) == 3

@@ -307,15 +307,15 @@ def test_a_batch_leaves_the_same_files_and_continues(reins, remote):
     assert "line 1" in reins(*save(reins, lines), code=2).err
 
 
-def test_a_batch_submits_few_at_once_and_outlives_ctrl_c_and_a_restart(reins, remote):
+def test_a_batch_outlives_ctrl_c_and_a_restart(reins, remote):
     go = threading.Event()
     reins.model.script = once(go.is_set, "Done.")
     batch = [*save(reins, lines_for("a", "b", "c", "d", "z")), "-j", 2]
     running = reins.start(*batch)
-    wait_for(lambda: len(reins.model.requests) == 2)
-    assert "the same command" in running.signal(signal.SIGINT).finish(5).out
-    assert [job["status"] for job in reins("ls", "--json").json["jobs"]] == ["running"] * 2
-    assert "only once it has been submitted" in reins("cancel", "z", code=2).err
+    wait_for(lambda: len(reins.model.requests) == 2 and (reins.out / "results.jsonl").exists())
+    assert "5 continue on the server" in running.signal(signal.SIGINT).finish(5).out
+    listed = [job["status"] for job in reins("ls", "--json").json["jobs"]]
+    assert listed == ["queued"] * 3 + ["running"] * 2
     running = reins.start(*batch)
     has_said(running, "2 running")
     remote.kill()
@@ -333,7 +333,7 @@ def test_a_batch_submits_few_at_once_and_outlives_ctrl_c_and_a_restart(reins, re
         ({"env": {"A": "1"}}, [], 'line 1: "env" cannot be used'),
         ({"agent": "nobody"}, [], "line 1: the server has no agent"),
         ({"id": "x" * 195}, [], "191 bytes"),
-        ({}, ["--usd", 1], "--usd cannot be used"),
+        ({}, ["--usd", 1], "no price"),
         ({}, ["--vm", "local"], "--vm cannot be used"),
     ],
 )

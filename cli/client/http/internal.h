@@ -7,6 +7,9 @@
 /* Returns the path and the query of a request. Those of its parameters that belong in the body are
  * left in request->params. */
 char *http_path_of(struct client_request *request);
+/* Sends the request as it is, and returns the reply or NULL. */
+cJSON *http_send_operation(struct http_client *http, struct client_request *request,
+                           struct error *err);
 /* Writes the file that an operation returns. It appears whole or not at all. Frees `params`. */
 int http_download(struct client_job *job, enum operation operation, cJSON *params, const char *file,
                   struct error *err);
@@ -28,6 +31,14 @@ int http_export_overlay(struct client_job *job, size_t earlier, const char *fold
 int http_attend(struct client_job *job, enum attendance why, struct error *err);
 bool http_is_answered(struct client_job *job, const char *id);
 int http_collect(struct client_job *job, struct error *err);
+
+/* submit_batch.c */
+cJSON *http_submit_batch(struct client *client, cJSON *params, struct error *err);
+
+/* attend_batch.c */
+int http_attend_batch(struct client *client, struct batch *batch, struct error *err);
+/* Whether the last request's failure concerns the whole batch, and not just one of its lines. */
+bool http_failure_ends_batch(struct client *client, const struct error *err);
 
 /* events.c */
 int http_read_events(struct client_job *job, struct event_reader *reader, struct error *err);

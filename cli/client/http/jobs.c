@@ -70,9 +70,8 @@ static int find_by_prefix(struct client_job *job, struct error *err)
     } else if (names.count) {
         job_name_is_ambiguous(job->name, false, &names, err);
     } else if (!*err->remedy) {
-        error_remedy(err,
-                     "`reins ls` lists the jobs. A batch's line is a job only once it has been "
-                     "submitted, and its id there begins with the batch's name.");
+        error_remedy(err, "`reins ls` lists the jobs. On a server, the id of a batch's line begins "
+                          "with the batch's name.");
     }
     list_release(&names);
     return result;

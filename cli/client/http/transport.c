@@ -104,7 +104,8 @@ static int send_request(struct http_client *http, struct client_request *request
     return result;
 }
 
-static cJSON *exchange(struct http_client *http, struct client_request *request, struct error *err)
+cJSON *http_send_operation(struct http_client *http, struct client_request *request,
+                           struct error *err)
 {
     if (request->bytes)
         return send_request(http, request, request->bytes, err) < 0 ? NULL : cJSON_CreateObject();
@@ -145,7 +146,7 @@ static void drop_local_fields(cJSON *job)
 static cJSON *call_for_job(struct http_client *http, struct client_request *request,
                            struct error *err)
 {
-    cJSON *job = exchange(http, request, err);
+    cJSON *job = http_send_operation(http, request, err);
     if (job && !http_job_is_valid(job)) {
         error_fill(err, ERR_FAILED, NOT_A_SERVER, "the reply of %s is not a job",
                    http->client.server);
@@ -162,7 +163,7 @@ static cJSON *list_jobs(struct http_client *http, struct client_request *request
     const char *user;
     if (get_user(&http->client, &user, err) < 0)
         return NULL;
-    cJSON *page = exchange(http, request, err), *job;
+    cJSON *page = http_send_operation(http, request, err), *job;
     cJSON_ArrayForEach(job, json_get(page, "jobs")) {
         if (!cJSON_IsObject(job))
             continue;
@@ -190,7 +191,7 @@ static cJSON *submit(struct http_client *http, struct client_request *request, s
 static cJSON *remove_job(struct http_client *http, struct client_request *request,
                          struct error *err)
 {
-    cJSON *reply = exchange(http, request, err);
+    cJSON *reply = http_send_operation(http, request, err);
     char *folder = http_job_folder(&http->client, request->job->state);
     if (reply)
         folder_remove_at(AT_FDCWD, folder);
@@ -204,6 +205,8 @@ static cJSON *call_server(struct client *client, struct client_request *request,
     switch (request->operation) {
     case OP_SUBMIT:
         return submit(http, request, err);
+    case OP_SUBMIT_BATCH:
+        return http_submit_batch(client, request->params, err);
     case OP_LIST_JOBS:
         return list_jobs(http, request, err);
     case OP_REMOVE_JOB:
@@ -215,7 +218,8 @@ static cJSON *call_server(struct client *client, struct client_request *request,
     default:
         break;
     }
-    return request->job ? call_for_job(http, request, err) : exchange(http, request, err);
+    return request->job ? call_for_job(http, request, err)
+                        : http_send_operation(http, request, err);
 }
 
 static int receive_in_file(void *context, const char *bytes, size_t size, struct error *err)
@@ -269,6 +273,7 @@ struct client *http_client_new(const char *url, struct error *err)
                                                .export_overlay = http_export_overlay,
                                                .read_events = http_read_events,
                                                .attend = http_attend,
+                                               .attend_batch = http_attend_batch,
                                                .is_answered = http_is_answered,
                                                .collect = http_collect,
                                                .open_terminal = http_open_terminal,

@@ -22,6 +22,9 @@ int local_read_events(struct client_job *job, struct event_reader *reader, struc
 actor_id local_start_scheduler(struct client_job *job, struct error *err);
 int local_attend(struct client_job *job, enum attendance why, struct error *err);
 
+/* batch.c */
+int local_attend_batch(struct client *client, struct batch *batch, struct error *err);
+
 /* terminal.c */
 int local_open_terminal(struct client_job *job, const char *vm, struct terminal *terminal,
                         struct error *err);

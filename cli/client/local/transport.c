@@ -44,7 +44,8 @@ static int begin_call(struct client *client, struct service_call *call, struct e
 {
     struct context *context = &client->context;
     /* A new job needs the config anyway, and reading it first saves reading it for the store. */
-    if (call->operation == OP_SUBMIT && context_load_config(context, NULL, err) < 0)
+    bool submits = call->operation == OP_SUBMIT || call->operation == OP_SUBMIT_BATCH;
+    if (submits && context_load_config(context, NULL, err) < 0)
         return -1;
     if (context_open_store(context, err) < 0)
         return -1;
@@ -238,6 +239,8 @@ static void release(struct client *client)
     struct local_caller *caller = &local_client_of(client)->caller;
     cJSON_Delete(caller->spec);
     free(caller->clone_url);
+    map_release(&caller->batch_specs, free);
+    map_release(&caller->batch_clone_urls, free);
 }
 
 struct client *local_client_new(void)
@@ -250,6 +253,7 @@ struct client *local_client_new(void)
                                                .export_overlay = export_overlay,
                                                .read_events = local_read_events,
                                                .attend = local_attend,
+                                               .attend_batch = local_attend_batch,
                                                .is_answered = is_answered,
                                                .collect = collect,
                                                .open_terminal = local_open_terminal,

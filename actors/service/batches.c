@@ -1,0 +1,298 @@
+/* The operations on batches. Submitting stores a job for every line at once, so each can be shown
+ * or cancelled before it starts, and a server runs them whether or not the client stays. Submitting
+ * again is safe: it resumes what has stopped, and replaces the lines that have not started. */
+#include "store/batches.h"
+
+#include "actors/job/project/known_secrets.h"
+#include "actors/service/internal.h"
+#include "actors/service/job_spec.h"
+#include "config/resolved_agent.h"
+#include "store/job/spec.h"
+#include "store/job/summary.h"
+#include "store/job_access.h"
+
+#define MAX_NAME 32
+#define DEFAULT_SLOTS 4
+#define MAX_SLOTS 1000
+#define MAX_LINES_PER_REQUEST 1000
+/* Other writers wait for a transaction, so a large batch is stored in several. */
+#define LINES_PER_WRITE 500
+
+struct submission {
+    struct service_call *call;
+    struct batch_record batch;
+    struct batch_change *changes;
+    size_t count;
+    int64_t queue_space; /* how many more jobs the caller may queue */
+};
+
+/* What is stored under a line's id. */
+struct stored_job {
+    cJSON *summary; /* NULL if there is no job */
+    enum job_status status;
+    bool is_unstarted, ended_by_budget;
+};
+
+/* A name has no "-", so that no batch's keys begin with another's. */
+static int name_batch(const struct service_call *call, struct batch_record *batch,
+                      struct error *err)
+{
+    const char *name = json_string(call->params, "name", "");
+    size_t size = strspn(name, "0123456789abcdefghijklmnopqrstuvwxyz");
+    if (!size || name[size] || size > MAX_NAME)
+        return error_set(err, ERR_USAGE, "Use up to 32 lower-case letters and digits.",
+                         "\"%.100s\" is not a batch's name", name);
+    batch->owner = xstrdup(call->caller.user);
+    if (call_is_operator(call))
+        batch->key = xstrdup(name);
+    else
+        batch->key = xformat("@%s/%s", call->caller.account, name);
+    return 0;
+}
+
+static int check_id(const struct submission *s, const char *id, struct error *err)
+{
+    if (spec_check_id(id, err) < 0)
+        return -1;
+    char *key = batch_job_key(&s->batch, id);
+    int result = spec_check_id(job_id_of(key), err);
+    free(key);
+    if (result < 0)
+        return error_set(err, ERR_USAGE, "On a server it may have up to 191 bytes.",
+                         "the id is too long");
+    return 0;
+}
+
+static int prepare_for_operator(struct submission *s, const char *id, cJSON *spec,
+                                struct error *err)
+{
+    struct local_caller *local = s->call->local;
+    if (!spec_has_project(spec) &&
+        (json_get(spec, "ref") || agent_config_needs_workspace(s->call->config, spec)))
+        return error_set(err, ERR_USAGE, "Give a \"project\" or a \"repo\".",
+                         "it names no project");
+    if (local->prepare_run(local, json_string(spec, "agent", NULL),
+                           json_string(spec, "model", NULL), err) < 0)
+        return -1;
+    char *out = xformat("%s/%s", local->out, id);
+    json_set_string(spec, "out", out);
+    free(out);
+    return 0;
+}
+
+static int build_spec(struct submission *s, const cJSON *line, cJSON *spec, char **clone_url,
+                      struct error *err)
+{
+    const char *id = json_string(line, "id", "");
+    cJSON *params = cJSON_CreateObject();
+    json_merge(params, json_get(s->call->params, "defaults"));
+    json_merge(params, line);
+    json_set_bool(params, "batch", true);
+    bool is_built = check_id(s, id, err) == 0 && call_check_params(s->call, params, err) == 0 &&
+                    job_spec_build(s->call, params, spec, clone_url, err) == 0;
+    cJSON_Delete(params);
+    if (!is_built)
+        return -1;
+    if (s->batch.usd > 0 &&
+        spec_check_prices(s->call->config, json_string(spec, "model", ""), err) < 0)
+        return -1;
+    return call_is_operator(s->call) ? prepare_for_operator(s, id, spec, err) : 0;
+}
+
+static void keep_stored_job(void *context, const struct batch_job *job)
+{
+    *(struct stored_job *)context = (struct stored_job){.summary = json_parse_text(job->summary),
+                                                        .status = job->status,
+                                                        .is_unstarted = job->is_unstarted,
+                                                        .ended_by_budget = job->ended_by_budget};
+}
+
+static int choose_action(const struct submission *s, const cJSON *spec,
+                         const struct stored_job *job, struct batch_change *change,
+                         struct error *err)
+{
+    bool is_same = job->summary && job_is_same(spec, job->summary);
+    if (!job->summary)
+        change->action = BATCH_CREATE;
+    else if (job->is_unstarted)
+        change->action = is_same ? BATCH_UPDATE : BATCH_REPLACE;
+    else if (!is_same)
+        return error_set(err, ERR_CONFLICT, "Give the line a new id, or choose a new --out.",
+                         "the id \"%s\" ran here with another task, project, agent, model, check "
+                         "or effort",
+                         change->id);
+    else if (call_is_operator(s->call)) /* the operator's process opens each job, which decides */
+        change->action = BATCH_KEEP;
+    else if (job_status_is_final(job->status) && call_asks_for_retry(s->call, job->status))
+        change->action = BATCH_RETRY;
+    else if (job->status == JOB_PARKED && !json_get(job->summary, "approval"))
+        change->action = BATCH_RESUME;
+    else if (job->status == JOB_LIMIT && job->ended_by_budget)
+        change->action = BATCH_RESUME;
+    return 0;
+}
+
+/* A line that is over a quota is left out and named in the reply, and the others go ahead. */
+static int apply_quotas(struct submission *s, const cJSON *spec, struct batch_change *change,
+                        struct error *err)
+{
+    if (change->action != BATCH_CREATE && change->action != BATCH_RETRY)
+        return 0;
+    if (call_check_quotas(s->call, json_string(spec, "model", ""), s->queue_space, err) == 0) {
+        s->queue_space--;
+        return 0;
+    }
+    if (err->kind != ERR_QUOTA)
+        return -1;
+    cJSON *refusal = json_push(json_get(s->call->reply, "refused"));
+    char *reason = error_text(err);
+    json_set_string(refusal, "id", change->id);
+    job_status_set(refusal, JOB_QUEUED);
+    json_set_string(refusal, "reason", reason);
+    free(reason);
+    change->action = BATCH_KEEP;
+    return 0;
+}
+
+static int plan_line(struct submission *s, const cJSON *line, struct error *err)
+{
+    struct batch_change *change = PUSH(s->changes, s->count);
+    *change = (struct batch_change){.id = xstrdup(json_string(line, "id", ""))};
+    struct stored_job stored = {0};
+    cJSON *spec = cJSON_CreateObject();
+    char *clone_url = NULL;
+    bool is_planned = build_spec(s, line, spec, &clone_url, err) == 0 &&
+                      batches_get_job(s->call->store, &s->batch, change->id, keep_stored_job,
+                                      &stored, err) == 0 &&
+                      choose_action(s, spec, &stored, change, err) == 0 &&
+                      apply_quotas(s, spec, change, err) == 0;
+    change->spec = json_text(spec);
+    if (is_planned && call_is_operator(s->call) && clone_url)
+        free(map_put(&s->call->local->batch_clone_urls, change->id, xstrdup(clone_url)));
+    if (!is_planned)
+        error_context(err, "line %lld", (long long)json_count(line, "line", (int64_t)s->count));
+    cJSON_Delete(stored.summary);
+    cJSON_Delete(spec);
+    free(clone_url);
+    return is_planned ? 0 : -1;
+}
+
+/* Each line is freed once it is planned, so that a large batch is not in memory twice. */
+static int plan_lines(struct submission *s, struct error *err)
+{
+    cJSON *lines = json_get(s->call->params, "lines");
+    struct map ids = {0};
+    int result = 0;
+    while (result == 0 && lines && lines->child) {
+        const char *id = json_string(lines->child, "id", "");
+        if (map_add(&ids, id))
+            result = plan_line(s, lines->child, err);
+        else
+            result = error_set(err, ERR_USAGE, "Give each line an id of its own.",
+                               "two lines have the id \"%.200s\"", id);
+        cJSON_DeleteItemFromArray(lines, 0);
+    }
+    map_release(&ids, NULL);
+    return result;
+}
+
+static int store_lines(struct submission *s, struct error *err)
+{
+    struct service_call *call = s->call;
+    /* A task is redacted as it is stored. */
+    known_secrets_learn(call->config);
+    call->wakes_jobs = true;
+    size_t done = 0;
+    do {
+        size_t count = MIN(s->count - done, LINES_PER_WRITE);
+        if (batches_write(call->store, call->config, &s->batch, count ? s->changes + done : NULL,
+                          count, param_text(call, "share"), err) < 0)
+            return -1;
+        done += count;
+    } while (done < s->count);
+    for (size_t i = 0; call_is_operator(call) && i < s->count; i++) {
+        free(map_put(&call->local->batch_specs, s->changes[i].id, s->changes[i].spec));
+        s->changes[i].spec = NULL;
+    }
+    return 0;
+}
+
+static int submit(struct submission *s, struct error *err)
+{
+    struct service_call *call = s->call;
+    const char *group = param_text(call, "share");
+    s->batch.slots = DEFAULT_SLOTS;
+    s->batch.usd = json_number(call->params, "usd", 0);
+    json_set(call->reply, "refused", cJSON_CreateArray());
+    if (!call_is_operator(call) &&
+        cJSON_GetArraySize(json_get(call->params, "lines")) > MAX_LINES_PER_REQUEST)
+        return error_set(err, ERR_TOO_LONG, "Send the batch in several requests.",
+                         "a request has at most %d lines", MAX_LINES_PER_REQUEST);
+    if (name_batch(call, &s->batch, err) < 0 ||
+        param_count(call, "slots", 1, MAX_SLOTS, &s->batch.slots, err) < 0 ||
+        (group && access_check_group(call->store, call->caller.user, group, err) < 0) ||
+        call_queue_space(call, &s->queue_space, err) < 0 || plan_lines(s, err) < 0)
+        return -1;
+    return json_bool(call->params, "dry_run", false) ? 0 : store_lines(s, err);
+}
+
+int op_submit_batch(struct service_call *call, struct error *err)
+{
+    struct submission s = {.call = call};
+    int result = submit(&s, err);
+    for (size_t i = 0; i < s.count; i++) {
+        free(s.changes[i].id);
+        free(s.changes[i].spec);
+    }
+    free(s.changes);
+    batch_record_release(&s.batch);
+    return result;
+}
+
+struct listing {
+    cJSON *jobs;
+    bool is_brief; /* a client polls this, so a queued job has only its id and status */
+};
+
+static void list_job(void *context, const struct batch_job *job)
+{
+    const struct listing *listing = context;
+    cJSON *item = json_push(listing->jobs);
+    json_set_string(item, "id", job->id);
+    job_status_set(item, job->status);
+    if (listing->is_brief && job->status == JOB_QUEUED)
+        return;
+    cJSON *summary = json_parse_text(job->summary);
+    json_set_string(item, "model", json_string(summary, "model", NULL));
+    if (json_get(json_get(summary, "usage"), "usd"))
+        json_set_number(item, "usd", json_number(summary, "usd_of_all_attempts", 0));
+    cJSON_Delete(summary);
+}
+
+static int describe(struct service_call *call, const struct batch_record *batch, struct error *err)
+{
+    struct listing listing = {0};
+    if (param_flag(call, "active", &listing.is_brief, err) < 0)
+        return -1;
+    json_set_string(call->reply, "name", param_text(call, "name"));
+    json_set_number(call->reply, "slots", (double)batch->slots);
+    json_set(call->reply, "usd", batch->usd > 0 ? cJSON_CreateNumber(batch->usd) : NULL);
+    listing.jobs = json_set(call->reply, "jobs", cJSON_CreateArray());
+    return batches_list_jobs(call->store, batch, listing.is_brief, list_job, &listing, err);
+}
+
+int op_get_batch(struct service_call *call, struct error *err)
+{
+    struct batch_record named = {0}, batch = {0};
+    int result = name_batch(call, &named, err);
+    if (result == 0)
+        result = batches_get(call->store, named.key, &batch, err);
+    if (result == 0 && !batch.key)
+        result = error_set(err, ERR_NOT_FOUND, NULL, "there is no batch \"%s\"",
+                           param_text(call, "name"));
+    if (result == 0)
+        result = describe(call, &batch, err);
+    batch_record_release(&named);
+    batch_record_release(&batch);
+    return result;
+}

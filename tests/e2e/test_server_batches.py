@@ -1,0 +1,92 @@
+"""Batches that a server runs: their budgets, their quotas, and life without a client."""
+
+import threading
+
+import pytest
+
+from tests.e2e.test_batch import lines_for, save, statuses
+from tests.support.harness import once, wait_for
+from tests.support.model import Reply, write
+
+
+@pytest.fixture
+def priced(reins):
+    """Each reply costs $0.40."""
+    reins.entry["price"] = {"input": 400, "output": 0}
+    reins.model.script = lambda _: Reply("Done.", usage=(1000, 0, 1))
+
+
+def sign_in(reins, server):
+    ann = server.user("ann")
+    reins.env.update(REINS_SERVER=server.url, REINS_TOKEN=ann.token)
+    return ann
+
+
+def lines(count):
+    return lines_for(*map(str, range(count)), project="app")
+
+
+def stored_statuses(user, name):
+    return sorted(job["status"] for job in user.get(f"/v1/batches/{name}")["jobs"])
+
+
+def test_the_budget_holds_with_no_client_and_over_a_restart(reins, server, priced):
+    go = threading.Event()
+    reins.model.script = once(go.is_set, Reply("Done.", usage=(1000, 0, 1)))
+    ann = sign_in(reins, server)
+    command = [*save(reins, lines(8)), "-j", 4]
+    running = reins.start(*command, "--usd", 1)
+    wait_for(lambda: reins.model.requests)
+    running.kill()
+    go.set()
+    name = (reins.out / ".batch").read_text()
+    wait_for(lambda: stored_statuses(ann, name) == ["done"] * 3 + ["limit"] * 5)
+    server.kill()
+    server.start()
+    assert "batch's cost limit" in reins(*command, "--usd", 1, code=1).out
+    assert len(reins.model.requests) == 3
+    assert "8 of 8 done" in reins(*command, "--usd", 100).out
+    assert len(reins.model.requests) == 8
+
+
+def test_the_owners_monthly_budget_holds_inside_a_larger_one(reins, server, priced):
+    server.settings["users"] = {"ann": {"usd": 1}}
+    reins.model.script = lambda r: Reply(calls=[write("a", str(r.turn))], usage=(1000, 0, 1))
+    sign_in(reins, server)
+    out = reins(*save(reins, lines(2)), "-j", 1, "--usd", 100, code=1).out
+    assert out.count("monthly budget") == 2 and len(reins.model.requests) == 3
+    assert "is spent" in reins(*save(reins, lines(3)), "--usd", 100, code=5).out
+    assert statuses(reins) == {"0": "limit", "1": "limit", "2": "queued"}
+
+
+def test_lines_over_the_quota_are_submitted_as_others_finish(reins, server):
+    server.settings["users"] = {"ann": {"queued": 2}}
+    ann, go = sign_in(reins, server), threading.Event()
+    reins.model.script = once(go.is_set, "Done.")
+    running = reins.start(*save(reins, lines(5)), "-j", 1)
+    wait_for(lambda: reins.model.requests)
+    assert len(ann.get("/v1/jobs")["jobs"]) == 2
+    go.set()
+    assert "5 of 5 done" in running.finish(0).out
+
+
+def test_a_bad_line_on_a_later_page_stores_nothing(reins, server):
+    ann = sign_in(reins, server)
+    bad = {"id": "bad", "task": "It names no project."}
+    assert "line 151" in reins(*save(reins, [*lines(150), bad]), code=2).err
+    assert ann.get("/v1/jobs")["jobs"] == []
+
+
+def test_a_batch_is_its_owners_alone_and_goes_with_its_last_job(reins, server):
+    reins.config["projects"]["app"]["groups"] = ["dev"]
+    ann, bob = server.user("ann", "dev"), server.user("bob", "sales")
+    body = {"lines": lines(1)}
+    ann.ask("PUT", "/v1/batches/night", body, 200)
+    ann.wait("night-0")
+    bob.ask("GET", "/v1/batches/night", None, 404)
+    assert bob.ask("PUT", "/v1/batches/night", body).status in (403, 404)
+    ann.ask("PUT", "/v1/batches/a-b", body, 400)
+    ann.ask("PUT", "/v1/batches/night", {"lines": lines(1) * 2}, 400)
+    ann.ask("PUT", "/v1/batches/night", {"lines": [{**lines(1)[0], "task": "Other."}]}, 409)
+    wait_for(lambda: ann.ask("DELETE", "/v1/jobs/night-0").status == 200)
+    ann.ask("GET", "/v1/batches/night", None, 404)
