@@ -1,20 +1,23 @@
 #include "actors/log_writer/log_writer.h"
 
+#include "base/log.h"
 #include "base/map.h"
 #include "store/audit.h"
 #include "store/inbox.h"
 
-#define POLL_S 0.1
+#define POLL_INTERVAL_S 0.1
 
 struct log_writer {
     struct actor actor;
     struct store *store;
     struct event_bus *bus;
+    /* The requests for the next commit, and those in the one that is being written. */
     struct message **waiting, **committing;
     size_t waiting_count, committing_count;
     struct map watchers;  /* a job's key to its actor's id */
-    size_t live_watchers; /* when they were last looked through */
+    size_t live_watchers; /* how many were left when the stopped ones were last forgotten */
     bool is_sealing;
+    bool seal_is_failing, poll_is_failing;
 };
 
 struct commit {
@@ -25,7 +28,7 @@ struct commit {
 
 struct poll {
     struct store *store;
-    cJSON *mail;
+    cJSON *messages;
 };
 
 static void release_append(void *body)
@@ -52,14 +55,15 @@ static void release_commit(void *body)
 
 static void release_poll(void *body)
 {
-    cJSON_Delete(((struct poll *)body)->mail);
+    cJSON_Delete(((struct poll *)body)->messages);
 }
 
 const struct topic log_writer_append = {"append", release_append};
-const struct topic log_writer_watch = {"watch", release_note},
-                   log_writer_inbox = {"mail", release_note};
-static const struct topic sealing = {"seal", NULL};
-static const struct topic committing = {"commit", release_commit}, polling = {"poll", release_poll};
+const struct topic log_writer_watch = {"watch inbox", release_note};
+const struct topic log_writer_inbox = {"inbox message", release_note};
+static const struct topic seal_topic = {"seal audit entries", NULL};
+static const struct topic commit_topic = {"commit", release_commit};
+static const struct topic poll_topic = {"poll inboxes", release_poll};
 
 static int commit_work(void *body, const atomic_bool *cancelled, struct error *err)
 {
@@ -80,7 +84,7 @@ static void commit_waiting(struct log_writer *log_writer)
         *PUSH(log_writer->committing, log_writer->committing_count) = log_writer->waiting[i];
     }
     log_writer->waiting_count = 0;
-    actor_work(&log_writer->actor, LANE_STORE, &committing, commit, commit_work);
+    actor_work(&log_writer->actor, LANE_STORE, &commit_topic, commit, commit_work);
 }
 
 static void on_append(void *self, struct message *request)
@@ -90,18 +94,30 @@ static void on_append(void *self, struct message *request)
     commit_waiting(log_writer);
 }
 
+static void acknowledge(struct log_writer *log_writer, struct message *request,
+                        const struct append *append)
+{
+    if (append->refused) {
+        struct error err;
+        error_fill(&err, ERR_BUSY, NULL, "the job has passed to another process");
+        actor_reply(request, &err);
+        return;
+    }
+    bus_publish_logged(log_writer->bus, &log_writer->actor, append);
+    actor_reply(request, NULL);
+}
+
 static void on_committed(void *self, struct message *reply)
 {
     struct log_writer *log_writer = self;
     struct commit *commit = reply->body;
+    if (reply->err)
+        log_failure(LOG_ERROR, reply->err, "cannot write the events of %zu jobs", commit->count);
     for (size_t i = 0; i < commit->count; i++) {
-        struct error taken;
-        bool refused = !reply->err && commit->appends[i]->refused;
-        if (refused)
-            error_fill(&taken, ERR_BUSY, NULL, "the job has passed to another process");
-        else if (!reply->err)
-            bus_publish_logged(log_writer->bus, &log_writer->actor, commit->appends[i]);
-        actor_reply(log_writer->committing[i], refused ? &taken : reply->err);
+        if (reply->err)
+            actor_reply(log_writer->committing[i], reply->err);
+        else
+            acknowledge(log_writer, log_writer->committing[i], commit->appends[i]);
     }
     log_writer->committing_count = 0;
     commit_waiting(log_writer);
@@ -119,7 +135,7 @@ static int poll_work(void *body, const atomic_bool *cancelled, struct error *err
 {
     (void)cancelled;
     struct poll *poll = body;
-    return store_inbox_list(poll->store, NULL, poll->mail, err);
+    return store_inbox_list(poll->store, NULL, poll->messages, err);
 }
 
 static void on_poll_time(void *self, struct message *tick)
@@ -128,7 +144,7 @@ static void on_poll_time(void *self, struct message *tick)
     struct log_writer *log_writer = self;
     struct poll *poll = NEW(struct poll);
     *poll = (struct poll){log_writer->store, cJSON_CreateArray()};
-    actor_work(&log_writer->actor, LANE_QUICK, &polling, poll, poll_work);
+    actor_work(&log_writer->actor, LANE_QUICK, &poll_topic, poll, poll_work);
 }
 
 static int seal_work(void *body, const atomic_bool *cancelled, struct error *err)
@@ -137,10 +153,20 @@ static int seal_work(void *body, const atomic_bool *cancelled, struct error *err
     return audit_seal_if_due(*(struct store **)body, err);
 }
 
+/* Polling and sealing are tried ten times a second, so only the first failure in a row is logged.
+ */
+static void log_first_failure(bool *is_failing, const struct error *err, const char *what)
+{
+    if (err && !*is_failing)
+        log_failure(LOG_ERROR, err, "cannot %s", what);
+    *is_failing = err != NULL;
+}
+
 static void on_sealed(void *self, struct message *reply)
 {
-    (void)reply; /* what failed is still due */
-    ((struct log_writer *)self)->is_sealing = false;
+    struct log_writer *log_writer = self;
+    log_first_failure(&log_writer->seal_is_failing, reply->err, "seal the audit log");
+    log_writer->is_sealing = false;
 }
 
 static void seal_if_due(struct log_writer *log_writer)
@@ -150,9 +176,10 @@ static void seal_if_due(struct log_writer *log_writer)
     struct store **store = NEW(struct store *);
     *store = log_writer->store;
     log_writer->is_sealing = true;
-    actor_work(&log_writer->actor, LANE_STORE, &sealing, store, seal_work);
+    actor_work(&log_writer->actor, LANE_STORE, &seal_topic, store, seal_work);
 }
 
+/* The scan is skipped until the map has doubled, so that it costs each job a constant time. */
 static void forget_stopped_watchers(struct log_writer *log_writer)
 {
     struct list stopped = {0};
@@ -171,9 +198,10 @@ static void on_polled(void *self, struct message *reply)
 {
     struct log_writer *log_writer = self;
     const cJSON *inbox_message;
+    log_first_failure(&log_writer->poll_is_failing, reply->err, "read the jobs' inboxes");
     forget_stopped_watchers(log_writer);
     seal_if_due(log_writer);
-    cJSON_ArrayForEach(inbox_message, ((struct poll *)reply->body)->mail) {
+    cJSON_ArrayForEach(inbox_message, ((struct poll *)reply->body)->messages) {
         const actor_id *watcher =
             map_get(&log_writer->watchers, json_string(inbox_message, "job", ""));
         if (!watcher)
@@ -182,7 +210,7 @@ static void on_polled(void *self, struct message *reply)
         note->inbox_message = cJSON_Duplicate(inbox_message, true);
         actor_tell(&log_writer->actor, *watcher, &log_writer_inbox, note);
     }
-    actor_timer(&log_writer->actor, &polling, POLL_S);
+    actor_timer(&log_writer->actor, &poll_topic, POLL_INTERVAL_S);
 }
 
 static void release(void *self)
@@ -196,16 +224,17 @@ static void release(void *self)
 actor_id log_writer_spawn(struct actor *parent, struct event_bus *bus)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &log_writer_append, on_append},
-                                          {MESSAGE_REPLY, &committing, on_committed},
+                                          {MESSAGE_REPLY, &commit_topic, on_committed},
                                           {MESSAGE_NOTE, &log_writer_watch, on_watch},
-                                          {MESSAGE_TIMER, &polling, on_poll_time},
-                                          {MESSAGE_REPLY, &polling, on_polled},
-                                          {MESSAGE_REPLY, &sealing, on_sealed},
+                                          {MESSAGE_TIMER, &poll_topic, on_poll_time},
+                                          {MESSAGE_REPLY, &poll_topic, on_polled},
+                                          {MESSAGE_REPLY, &seal_topic, on_sealed},
                                           {0}};
-    static const struct actor_kind kind = {"clerk", sizeof(struct log_writer), routes, release};
+    static const struct actor_kind kind = {"log writer", sizeof(struct log_writer), routes,
+                                           release};
     struct log_writer *log_writer = actor_spawn(&kind, parent);
     log_writer->store = bus->store;
     log_writer->bus = bus;
-    actor_timer(&log_writer->actor, &polling, POLL_S);
+    actor_timer(&log_writer->actor, &poll_topic, POLL_INTERVAL_S);
     return log_writer->actor.id;
 }

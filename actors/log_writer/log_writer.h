@@ -1,19 +1,20 @@
-/* The store's actor. It commits the appends of many jobs with one sync, and brings running jobs
- * the mail that other processes leave for them. It also has the audit's entries sealed. */
+/* The actor that writes jobs' logs. It commits the appends of many jobs with one sync, and then
+ * publishes their events. It also polls for the inbox messages that other processes leave for the
+ * running jobs, and seals the audit log's new entries. */
 #pragma once
 #include "actors/events/bus.h"
 #include "store/store.h"
 
-/* A request with a struct append. ERR_BUSY if the job has passed to another owner. */
+/* A request with a struct append. It fails with ERR_BUSY if another process has claimed the job. */
 extern const struct topic log_writer_append;
 
 struct log_writer_note {
     char *key;
     cJSON *inbox_message;
 };
-/* A note with a `key`: the sender gets that job's mail until it stops. */
+/* A note with a `key`. The sender gets that job's inbox messages until it stops. */
 extern const struct topic log_writer_watch;
-/* A note with a `letter`. It is repeated until an append says that it has been dealt with. */
+/* A note with an `inbox_message`. It is repeated until an append marks the message as handled. */
 extern const struct topic log_writer_inbox;
 
 actor_id log_writer_spawn(struct actor *parent, struct event_bus *bus);

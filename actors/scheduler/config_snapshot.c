@@ -17,30 +17,30 @@ static const cJSON *models_of(const struct config_snapshot *config_snapshot)
     return json_get(config_snapshot->config.root, "models");
 }
 
-/* A config with no models means the vendor's, by the names that its agents give. */
+/* If a config lists no models, its agents name models of a vendor. */
 static int find_models(struct config *config, struct error *err)
 {
     const cJSON *agent;
     cJSON_ArrayForEach(agent, json_get(config->root, "agents"))
         config_add_vendor_model(config, json_string(agent, "model", NULL));
-    return cJSON_GetArraySize(json_get(config->root, "models")) ||
-                   agent_config_choose_model(config, NULL, err)
-               ? 0
-               : -1;
+    if (cJSON_GetArraySize(json_get(config->root, "models")))
+        return 0;
+    return agent_config_choose_model(config, NULL, err) ? 0 : -1;
 }
 
 int config_snapshot_read(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
     struct config_snapshot_note *note = body;
-    struct config_snapshot *config_snapshot = note->config_snapshot =
-        config_snapshot_retain(NEW(struct config_snapshot));
+    note->config_snapshot = config_snapshot_retain(NEW(struct config_snapshot));
+    struct config_snapshot *config_snapshot = note->config_snapshot;
     if (config_load(&config_snapshot->config, note->path, err) < 0 ||
         find_models(&config_snapshot->config, err) < 0)
         return -1;
     const cJSON *model;
-    struct endpoint *endpoint = config_snapshot->endpoints =
-        xcalloc((size_t)cJSON_GetArraySize(models_of(config_snapshot)), sizeof *endpoint);
+    config_snapshot->endpoints =
+        xcalloc((size_t)cJSON_GetArraySize(models_of(config_snapshot)), sizeof(struct endpoint));
+    struct endpoint *endpoint = config_snapshot->endpoints;
     cJSON_ArrayForEach(model, models_of(config_snapshot))
         if (model_open(endpoint++, model, err) < 0)
             return -1;
@@ -59,7 +59,8 @@ int config_snapshot_start(struct config_snapshot *config_snapshot, struct actor 
     cJSON_ArrayForEach(model, models_of(config_snapshot)) {
         actor_id *id = NEW(actor_id);
         map_put(&services->models, model->string, id);
-        if (!(*id = model_start(parent, endpoint++, err)))
+        *id = model_start(parent, endpoint++, err);
+        if (!*id)
             return -1;
     }
     return 0;

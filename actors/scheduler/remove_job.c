@@ -9,7 +9,7 @@
 #include "store/audit.h"
 #include "store/expiry.h"
 
-static void give_up_vms(struct store *store, const char *key, struct error *warning)
+static void release_vms(struct store *store, const char *key, struct error *warning)
 {
     struct vm_record_list records = {0};
     struct error err;
@@ -30,13 +30,13 @@ static int remove_one(struct store *store, const char *user, const char *key, st
     if (store_remove(store, user, key, err) < 0)
         return -1;
     char *files = xformat("%s/out/%s", store->folder, key);
-    give_up_vms(store, key, warning);
+    release_vms(store, key, warning);
     folder_remove_at(AT_FDCWD, files);
     free(files);
     return 0;
 }
 
-/* Its subagents go first, so that a removal that is cut off can be done again. */
+/* Its subagents go first, so that an interrupted removal can be repeated. */
 static int remove_family(struct store *store, const char *user, const char *key,
                          struct error *warning, struct error *err)
 {
@@ -61,27 +61,29 @@ int remove_job(struct store *store, const char *user, const char *key, struct er
     return result;
 }
 
-double removal_age_s(const cJSON *config)
+double remove_job_age_s(const cJSON *config)
 {
     return json_number(config, "expire_days", 0) * 86400;
 }
 
-/* The job may have been taken up since it was listed, so it is looked at again under its lock. */
+/* The job may have been resumed since it was listed, so it is checked again under its lock. */
 static int expire_one(struct expiry *expiry, double before, const char *key, struct error *err)
 {
-    struct error left_for_sweep;
+    struct error warning = {0};
     if (!store_lock(expiry->store, key))
         return 0;
     int result = expiry_is_due(expiry->store, before, key, err);
     if (result > 0) {
-        result = remove_family(expiry->store, AUDIT_REINS, key, &left_for_sweep, err);
+        result = remove_family(expiry->store, AUDIT_REINS, key, &warning, err);
         expiry->removed += result == 0;
     }
+    if (warning.kind != ERR_NONE)
+        log_failure(LOG_WARN, &warning, "removed the expired job %s", key);
     store_unlock(expiry->store, key);
     return result;
 }
 
-int removal_expire(struct expiry *expiry, const atomic_bool *cancelled, struct error *err)
+int remove_jobs_expired(struct expiry *expiry, const atomic_bool *cancelled, struct error *err)
 {
     double before = clock_wall() - expiry->age_s;
     char *after = expiry->age_s > 0 ? xstrdup("") : NULL;

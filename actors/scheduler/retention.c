@@ -21,14 +21,14 @@ static const struct topic sweep_topic = {"sweep VMs", orphan_gc_release};
 
 static int expire(void *expiry, const atomic_bool *cancelled, struct error *err)
 {
-    return removal_expire(expiry, cancelled, err);
+    return remove_jobs_expired(expiry, cancelled, err);
 }
 
 static void on_expiry_due(void *self, struct message *tick)
 {
     (void)tick;
     struct retention *r = self;
-    double age_s = removal_age_s(r->config_snapshot->config.root);
+    double age_s = remove_job_age_s(r->config_snapshot->config.root);
     r->config_has_changed = r->is_expiring;
     if (r->is_expiring || !age_s)
         return;

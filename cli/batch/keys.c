@@ -9,7 +9,7 @@ static const char swe_bench_keys[] =
     " patch test_patch hints_text created_at version FAIL_TO_PASS PASS_TO_PASS"
     " environment_setup_commit difficulty image_assets ";
 
-/* As "check_cmd" and "checkCommand" do, and "checksum" does not. */
+/* "check_cmd" and "checkCommand" start with the word "check", but "checksum" does not. */
 static bool starts_with_word(const char *key, const char *word)
 {
     return !strncasecmp(key, word, strlen(word)) && !islower((uint8_t)key[strlen(word)]);
@@ -21,7 +21,8 @@ static bool resembles(const char *key, const char *known)
            (streq(known, "check") && starts_with_word(key, known));
 }
 
-/* A line that lacks an id or a task is refused anyway, and one may have both of their names. */
+/* Returns the known key that `key` is probably a misspelling of, or NULL. "id" and "task" are left
+ * out, because a line that lacks them is refused anyway. */
 static const char *find_meant(const char *key, const cJSON *line, const cJSON *known)
 {
     const cJSON *property;

@@ -42,9 +42,10 @@ static int run(const struct arguments *arguments, struct error *err)
     struct vm_sweep vms = {.store = context.services.store,
                            .entries = json_get(context.config.root, "vms"),
                            .frees_copies = true};
-    struct expiry expiry = {.store = vms.store, .age_s = removal_age_s(context.config.root)};
-    done = done && removal_expire(&expiry, NULL, err) == 0 && orphan_gc_run(&vms, NULL, err) == 0 &&
-           blob_gc_run(vms.store, &swept, err) == 0 && store_scrub(vms.store, err) == 0;
+    struct expiry expiry = {.store = vms.store, .age_s = remove_job_age_s(context.config.root)};
+    done = done && remove_jobs_expired(&expiry, NULL, err) == 0 &&
+           orphan_gc_run(&vms, NULL, err) == 0 && blob_gc_run(vms.store, &swept, err) == 0 &&
+           store_scrub(vms.store, err) == 0;
     if (done) {
         receipts_expire(vms.store->folder, RECEIPT_AGE_S);
         report(arguments, &swept, expiry.removed, vms.destroyed, vms.left);

@@ -160,3 +160,11 @@ def test_a_job_that_can_never_be_opened_fails_and_leaves_the_queue(reins, server
     assert reins.query("SELECT * FROM mail") == []
     ann.ask("DELETE", "/v1/jobs/job")
     assert ann.get("/v1/jobs")["jobs"] == []
+
+
+def test_the_log_says_when_a_job_starts_and_how_it_stops(reins):
+    reins.env["REINS_LOG"] = "info"
+    reins.model.script = [Status(400)]
+    lines = reins(*reins.job_arguments(), code=1).err.splitlines()
+    assert any("job started" in line for line in lines)
+    assert any("warn" in line.lower() and "job stopped: failed: " in line for line in lines)

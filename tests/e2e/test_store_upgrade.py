@@ -57,3 +57,12 @@ def test_tokens_proposals_and_removed_users(reins, server):
     assert bob.get("/v1/jobs")["jobs"] == [] and bob.get(f"/v1/memories/log?path={NOTE}", 404)
     assert "maybe" in bob.run(read("/memories/all/waiting"))[0]
     assert reins("memory", "get", NOTE, "--user", "bob:1").out == "bob's"
+
+
+def test_an_upgraded_store_queues_a_batch_beside_its_old_jobs(reins, server):
+    ann = User(server, "ann", reins("memory", "get", TOKEN_FILE).out)
+    lines = [{"id": id, "task": "Go.", "project": "app"} for id in "xy"]
+    ann.ask("PUT", "/v1/batches/night", {"slots": 1, "lines": lines}, 200)
+    ann.wait("night-y")
+    assert [job["status"] for job in ann.get("/v1/batches/night")["jobs"]] == ["done"] * 2
+    assert ann.get("/v1/jobs/a")["status"] == "done"
