@@ -28,6 +28,13 @@ static int set_enclosing_project(cJSON *spec, const char *folder, struct error *
         json_set_string(spec, "start", path_inside(here, project));
     json_set_string(spec, "project", project);
     free(project);
+    return 0;
+}
+
+int job_spec_check_home(const cJSON *spec, const cJSON *params, struct error *err)
+{
+    if (json_get(params, "folder") || json_get(params, "after"))
+        return 0;
     return spec_refuse_home(spec, err);
 }
 

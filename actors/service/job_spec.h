@@ -25,3 +25,5 @@ int job_spec_set_local_project(cJSON *spec, const cJSON *params, bool needs_proj
                                char **clone_url, struct error *err);
 /* Adds "include" patterns to a spec that has its folder. They start where the job does. */
 int job_spec_add_include(cJSON *spec, const struct list *given, struct error *err);
+/* Fails if the project holds the home folder, unless the parameters have named that folder. */
+int job_spec_check_home(const cJSON *spec, const cJSON *params, struct error *err);

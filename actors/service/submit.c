@@ -154,6 +154,8 @@ static int hand_to_operator(struct service_call *call, const char *key, cJSON *s
     if (local->prepare_run(local, json_string(spec, "agent", NULL),
                            json_string(spec, "model", NULL), err) < 0)
         return -1;
+    if (job_spec_check_home(spec, call->params, err) < 0)
+        return -1;
     json_set_string(spec, "out", local->out);
     if (json_get(spec, "after") &&
         follow_up_create(call->store, call->config, key, spec, NULL, err) < 0)

@@ -43,9 +43,9 @@ def test_wrong_usage_is_exit_2_with_a_cause(reins, arguments, words):
 @pytest.mark.smoke
 def test_no_model_and_no_key(reins):
     del reins.env["MODEL_KEY"]
-    assert "MODEL_KEY is not set" in reins("run", "Task.", cwd=reins.project, code=2).err
+    assert "MODEL_KEY is not set" in reins("run", "Task.", code=2).err
     reins.config = {}
-    assert "ANTHROPIC_API_KEY" in reins("run", "Task.", cwd=reins.project, code=2).err
+    assert "ANTHROPIC_API_KEY" in reins("run", "Task.", code=2).err
 
 
 def test_every_command_has_help(reins):

@@ -113,6 +113,8 @@ int http_prepare_submit(struct client *client, cJSON *params, cJSON **include, s
     int result =
         job_spec_set_local_project(spec, params, http_needs_project(me, params), &clone_url, err);
     if (result == 0)
+        result = job_spec_check_home(spec, params, err);
+    if (result == 0)
         result = client_make_out(client, err);
     if (result == 0 && spec_has_project(spec))
         result = add_upload(client, params, spec, clone_url, err);
