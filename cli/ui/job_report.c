@@ -54,7 +54,7 @@ static void add_next(struct buf *out, const struct arguments *arguments,
         buf_puts(out, "To refuse it: ");
         job_report_add_command(out, arguments, "deny", job->name);
     }
-    if (status == JOB_PARKED) {
+    if (status == JOB_PARKED || status == JOB_QUEUED) {
         buf_puts(out, "To resume:    ");
         job_report_add_command(out, arguments, "resume", job->name);
         return;

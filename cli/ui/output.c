@@ -15,12 +15,12 @@ int exit_code_of_status(enum job_status status)
         return EXIT_LIMIT;
     case JOB_CHECK_FAILED:
         return EXIT_CHECK_FAILED;
+    case JOB_QUEUED:
     case JOB_PARKED:
         return EXIT_PARKED;
     case JOB_CANCELLED:
         return EXIT_CANCELLED;
     case JOB_RUNNING:
-    case JOB_QUEUED:
     case JOB_FAILED:
     case JOB_UNKNOWN:
         break;

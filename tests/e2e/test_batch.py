@@ -149,8 +149,21 @@ def test_a_signal_parks_the_batch(reins, number):
     wait_for(lambda: reins.model.requests)
     running.signal(number).finish(5)
     assert list(statuses(reins).values()) == ["parked", "queued", "queued", "queued"]
+    assert "reins resume" in reins("wait", "z", code=5).out
     reins.model.script = []
     reins(*command)
+
+
+def test_wait_stays_for_a_line_until_its_turn_has_come(reins):
+    go = threading.Event()
+    reins.model.script = once(go.is_set, "Done.")
+    running = reins.start(*save(reins, lines_for(*"ab")), "-j", "1")
+    wait_for(lambda: reins.model.requests)
+    waiting = reins.start("wait", "b", "--json")
+    assert reins("show", "b", "--json").json["status"] == "queued"
+    go.set()
+    assert waiting.finish(0).json["status"] == "done"
+    running.finish(0)
 
 
 def test_a_line_that_has_not_started_can_be_shown_cancelled_and_edited(reins, transport):

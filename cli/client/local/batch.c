@@ -200,6 +200,13 @@ int local_attend_batch(struct client *client, struct batch *batch, struct error 
                             .record = {.key = batch->name}};
     if (start_actors(&run, err) < 0)
         return -1;
+    /* The lock only tells `reins wait` that the queued lines will run. */
+    struct store *store = client->context.services.store;
+    char *lock = batch_job_key(&run.record, "");
+    bool is_locked = store_lock(store, lock);
     run_all(&run);
+    if (is_locked)
+        store_unlock(store, lock);
+    free(lock);
     return 0;
 }

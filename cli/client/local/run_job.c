@@ -14,6 +14,7 @@
 
 #define DELIVERY_TIMEOUT_S 120
 #define POLL_MS 10
+#define QUEUE_POLL_MS 100
 
 actor_id local_start_scheduler(struct client_job *job, struct error *err)
 {
@@ -202,8 +203,25 @@ static int deliver(struct client_job *job, bool cancels, struct error *err)
 }
 
 /* A job that no process holds is not run, so it is then reported as parked. */
+/* A line of a batch that is running will get its turn. */
+static int wait_until_started(struct client_job *job, struct error *err)
+{
+    struct store *store = job->client->context.services.store;
+    char *batch_lock = xmemdup(job->name, (size_t)(job_id_of(job->name) - job->name));
+    int result = 0;
+    while (result == 0 && client_job_status(job) == JOB_QUEUED &&
+           store_is_locked(store, batch_lock)) {
+        poll(NULL, 0, QUEUE_POLL_MS);
+        result = local_refresh(job, err);
+    }
+    free(batch_lock);
+    return result;
+}
+
 static int watch(struct client_job *job, struct error *err)
 {
+    if (wait_until_started(job, err) < 0)
+        return -1;
     if (!store_is_locked(job->client->context.services.store, job->name))
         return 1;
     return progress_watch(job, NULL, err) < 0 ? -1 : 1;
