@@ -95,9 +95,9 @@ class Server:
     def written(self, file):
         return os.pread(file.fileno(), 1 << 20, 0).decode()
 
-    def start(self):
+    def start(self, **options):
         """Starts the server. After a stop, it listens on the same port again."""
-        self.running = self.reins.start("serve", "--listen", f"127.0.0.1:{self.port}", "--json")
+        self.running = self.reins.start("serve", "--listen", f"127.0.0.1:{self.port}", "--json", **options)
         process = self.running.process
         wait_for(lambda: "\n" in self.written(self.running.stdout) or process.poll() is not None)
         assert process.poll() is None, self.written(self.running.stderr)
