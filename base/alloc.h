@@ -37,3 +37,13 @@ void string_set(char **slot, const char *text);
 bool streq(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
+
+static inline const char *or_default(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+static inline const char *or_empty(const char *text)
+{
+    return or_default(text, "");
+}

@@ -186,17 +186,15 @@ int context_add_model(struct context *context, const char *name, bool priced, st
 static int add_related_models(struct context *context, const char *agent, struct error *err)
 {
     struct list related = {0};
-    cJSON *spec = cJSON_CreateObject();
     int result = 0;
     agent_graph_list(&context->config, agent, &related);
     for (size_t i = 0; result == 0 && i < related.count; i++) {
         if (!json_get(config_entry(&context->config, "agents", related.items[i]), "model"))
             continue;
-        json_set_string(spec, "agent", related.items[i]);
-        const char *model = agent_config_choose_model(&context->config, spec, err);
+        const struct job_spec spec = {.agent = related.items[i]};
+        const char *model = agent_config_choose_model(&context->config, &spec, err);
         result = model ? context_add_model(context, model, false, err) : -1;
     }
-    cJSON_Delete(spec);
     list_release(&related);
     return result;
 }
@@ -204,11 +202,8 @@ static int add_related_models(struct context *context, const char *agent, struct
 int context_start_models(struct context *context, const char *agent, const char *model,
                          struct error *err)
 {
-    cJSON *spec = cJSON_CreateObject();
-    json_set_string(spec, "agent", agent);
-    json_set_string(spec, "model", model);
-    const char *entry = agent_config_choose_model(&context->config, spec, err);
-    cJSON_Delete(spec);
+    const struct job_spec spec = {.agent = (char *)agent, .model = (char *)model};
+    const char *entry = agent_config_choose_model(&context->config, &spec, err);
     if (!agent)
         agent = "default";
     const cJSON *limits = json_get(config_entry(&context->config, "agents", agent), "limits");

@@ -75,14 +75,14 @@ static int add_file(struct user_instructions *r, const char *path, int depth)
 
 /* The file is never looked for beside a config that --config names, because that folder may be a
  * project's or the machine's. */
-int user_instructions_add(cJSON *spec, struct error *err)
+int user_instructions_add(cJSON *params, struct error *err)
 {
     struct user_instructions r = {.err = err};
     char *path = path_in_home("XDG_CONFIG_HOME", ".config", "reins/AGENTS.md");
     int result =
         faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0 ? add_file(&r, path, 0) : 0;
     if (result == 0 && r.all.size)
-        json_set_string(spec, "instructions", r.all.data);
+        json_set_string(params, "instructions", r.all.data);
     buf_release(&r.all);
     list_release(&r.seen);
     free(path);

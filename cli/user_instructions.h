@@ -2,5 +2,5 @@
 #pragma once
 #include "base/json.h"
 
-/* Sets "instructions" in a spec or a request, if there are any. */
-int user_instructions_add(cJSON *spec, struct error *err);
+/* Sets "instructions" in a request's parameters, if there are any. */
+int user_instructions_add(cJSON *params, struct error *err);

@@ -71,14 +71,14 @@ static void describe_choice(const struct config *config, cJSON *tool)
     buf_release(&text);
 }
 
-void agent_graph_inherit(const struct config *config, const cJSON *spec, cJSON *resolved)
+void agent_graph_inherit(const struct config *config, const struct job_spec *spec, cJSON *resolved)
 {
     static const char *const settings[] = {"check", "publish"};
     const cJSON *latest[COUNT(settings)] = {0}, *name;
     struct list webhooks = {0};
     json_strings(json_get(resolved, "notify"), &webhooks);
     for (const cJSON *earlier =
-             config_entry(config, "agents", json_string(spec, "first_agent", NULL));
+             config_entry(config, "agents", spec->first_agent);
          earlier && !streq(earlier->string, json_string(resolved, "name", ""));
          earlier = config_entry(config, "agents", json_string(earlier, "then", NULL))) {
         cJSON_ArrayForEach(name, json_get(earlier, "notify"))
@@ -95,13 +95,13 @@ void agent_graph_inherit(const struct config *config, const cJSON *spec, cJSON *
     list_release(&webhooks);
 }
 
-void agent_graph_adjust(const struct config *config, const cJSON *spec, cJSON *resolved)
+void agent_graph_adjust(const struct config *config, const struct job_spec *spec, cJSON *resolved)
 {
     cJSON *item;
     cJSON_ArrayForEach(item, json_get(resolved, "tools"))
         if (json_get(item, "agents"))
             describe_choice(config, item);
-    if (!json_get(spec, "parent"))
+    if (!spec->parent)
         return;
     cJSON_DeleteItemFromObjectCaseSensitive(resolved, "then");
     cJSON_DeleteItemFromObjectCaseSensitive(resolved, "publish");

@@ -17,10 +17,10 @@ static const char *const default_tools[] = {"bash", "process", "read", "write",
  * request, to keep it small. */
 static const char *const unlisted_tools[] = {"apply_patch", "plan"};
 
-static int find_agent(const struct config *config, const cJSON *spec, const cJSON **agent,
+static int find_agent(const struct config *config, const struct job_spec *spec, const cJSON **agent,
                       struct error *err)
 {
-    const char *name = json_string(spec, "agent", "default");
+    const char *name = job_spec_agent(spec);
     *agent = config_entry(config, "agents", name);
     if (*agent || streq(name, "default"))
         return 0;
@@ -42,20 +42,20 @@ static bool works_on_files(const struct config *config, const char *name)
     return true;
 }
 
-static bool has_workspace(const struct config *config, const cJSON *spec, const cJSON *agent)
+static bool has_workspace(const struct config *config, const struct job_spec *spec, const cJSON *agent)
 {
     const cJSON *name;
     cJSON_ArrayForEach(name, json_get(agent, "tools"))
         if (works_on_files(config, name->valuestring))
             return true;
     return !json_get(agent, "tools") ||
-           *json_string(spec, "check", json_string(agent, "check", "")) ||
-           *json_string(spec, "extra_check", "");
+           *or_default(spec->check, json_string(agent, "check", "")) ||
+           *or_empty(spec->extra_check);
 }
 
-bool agent_config_needs_workspace(const struct config *config, const cJSON *spec)
+bool agent_config_needs_workspace(const struct config *config, const struct job_spec *spec)
 {
-    const cJSON *agent = config_entry(config, "agents", json_string(spec, "agent", "default"));
+    const cJSON *agent = config_entry(config, "agents", job_spec_agent(spec));
     while (!has_workspace(config, spec, agent)) {
         if (!json_get(agent, "then"))
             return false;
@@ -73,25 +73,25 @@ static const char *default_entry(const struct config *config, const char *sectio
     return json_get(entries, "default") ? "default" : NULL;
 }
 
-const char *agent_config_choose_model(struct config *config, const cJSON *spec, struct error *err)
+const char *agent_config_choose_model(struct config *config, const struct job_spec *spec, struct error *err)
 {
     const cJSON *agent;
     if (find_agent(config, spec, &agent, err) < 0)
         return NULL;
     const char *vendor_model = config_add_vendor_model(
-        config, json_string(spec, "model", json_string(agent, "model", NULL)));
+        config, or_default(spec->model, json_string(agent, "model", NULL)));
     if (vendor_model)
         return config_entry(config, "models", vendor_model)->string;
     return agent_config_find_model(config, spec, err);
 }
 
-const char *agent_config_find_model(const struct config *config, const cJSON *spec,
+const char *agent_config_find_model(const struct config *config, const struct job_spec *spec,
                                     struct error *err)
 {
     const cJSON *agent;
     if (find_agent(config, spec, &agent, err) < 0)
         return NULL;
-    const char *name = json_string(spec, "model", json_string(agent, "model", NULL));
+    const char *name = or_default(spec->model, json_string(agent, "model", NULL));
     if (!name)
         name = default_entry(config, "models");
     const cJSON *model = config_entry(config, "models", name);
@@ -124,48 +124,47 @@ static cJSON *copy_or_empty(const cJSON *entry)
 
 /* Copies the entries that the VM's "secrets" name into "granted", so that whoever gets the VM's
  * settings does not need the config. */
-static void add_network(const struct config *config, const cJSON *spec, cJSON *vm)
+static void add_network(const struct config *config, const struct job_spec *spec, cJSON *vm)
 {
     const cJSON *name;
     struct list hosts = {0};
     cJSON_ArrayForEach(name, json_get(vm, "secrets"))
         json_set(member(vm, "granted", cJSON_CreateObject), name->valuestring,
                  copy_or_empty(config_entry(config, "secrets", name->valuestring)));
-    if (!json_get(spec, "allow"))
+    if (!spec->allow.count)
         return;
     if (streq(json_string(vm, "network", ""), "open"))
         list_add(&hosts, "*:*");
     json_strings(json_get(vm, "network"), &hosts);
     json_set_strings(vm, "configured_network", &hosts);
-    json_strings(json_get(spec, "allow"), &hosts);
+    list_extend(&hosts, &spec->allow);
     json_set_strings(vm, "network", &hosts);
     list_release(&hosts);
 }
 
-static int add_vm(const struct config *config, const cJSON *spec, const char *name, cJSON *resolved,
+static int add_vm(const struct config *config, const struct job_spec *spec, const char *name, cJSON *resolved,
                   struct error *err)
 {
-    const cJSON *entry = config_entry(config, "vms", name), *mount;
+    const cJSON *entry = config_entry(config, "vms", name);
     if (!entry && !streq(name, "local"))
         return config_unknown(config, "vms", "VM", name, err);
     cJSON *vm = json_set(json_get(resolved, "vms"), name, copy_or_empty(entry));
     add_network(config, spec, vm);
-    if (json_get(spec, "setup"))
-        json_set_string(vm, "setup", json_string(spec, "setup", ""));
-    if (json_get(spec, "image") &&
+    if (spec->setup)
+        json_set_string(vm, "setup", or_empty(spec->setup));
+    if (spec->image &&
         strstr("container qemu command", json_string(vm, "driver", "local")))
-        json_set_string(vm, "image", json_string(spec, "image", ""));
-    json_merge(member(vm, "env", cJSON_CreateObject), json_get(spec, "env"));
-    if (json_get(spec, "mounts") && !streq(json_string(vm, "driver", "local"), "local"))
+        json_set_string(vm, "image", or_empty(spec->image));
+    json_merge(member(vm, "env", cJSON_CreateObject), spec->env);
+    if (spec->mounts.count && !streq(json_string(vm, "driver", "local"), "local"))
         return error_set(err, ERR_USAGE, "Leave out --mount, or choose a local VM.",
                          "the VM \"%s\" cannot mount this machine's folders", name);
-    cJSON_ArrayForEach(mount, json_get(spec, "mounts"))
-        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray),
-                             cJSON_Duplicate(mount, false));
+    for (size_t i = 0; i < spec->mounts.count; i++)
+        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray), cJSON_CreateString(spec->mounts.items[i]));
     return 0;
 }
 
-static int add_tool(const struct config *config, const cJSON *spec, const char *name,
+static int add_tool(const struct config *config, const struct job_spec *spec, const char *name,
                     cJSON *resolved, struct error *err)
 {
     cJSON *tool = copy_or_empty(config_entry(config, "tools", name));
@@ -195,11 +194,11 @@ static const char *first_tool_vm(const cJSON *resolved)
     return vms->child ? vms->child->string : NULL;
 }
 
-static int choose_vm(const struct config *config, const cJSON *spec, cJSON *resolved,
+static int choose_vm(const struct config *config, const struct job_spec *spec, cJSON *resolved,
                      struct error *err)
 {
     const char *name =
-        json_string(spec, "vm", json_string(resolved, "vm", default_entry(config, "vms")));
+        or_default(spec->vm, json_string(resolved, "vm", default_entry(config, "vms")));
     if (!name)
         name = first_tool_vm(resolved);
     if (!name && cJSON_GetArraySize(json_get(config->root, "vms")) && needs_own_vm(resolved))
@@ -233,18 +232,18 @@ static void add_hide_of_others(const struct config *config, const char *own, str
 
 /* A later pattern wins, so an agent's "!" can override another agent's rule, but not the
  * project's. */
-void agent_config_list_hidden(const struct config *config, const cJSON *spec, struct list *patterns)
+void agent_config_list_hidden(const struct config *config, const struct job_spec *spec, struct list *patterns)
 {
-    const char *name = json_string(spec, "agent", "default");
+    const char *name = job_spec_agent(spec);
     json_strings(json_get(config_entry(config, "agents", "default"), "hide"), patterns);
-    if (json_get(spec, "owner") && json_get(spec, "project_name") && !json_get(spec, "tree"))
+    if (spec->owner && spec->project_name && !spec->tree)
         add_hide_of_others(config, name, patterns);
     if (!streq(name, "default"))
         json_strings(json_get(config_entry(config, "agents", name), "hide"), patterns);
-    json_strings(json_get(spec, "hide"), patterns);
+    list_extend(patterns, &spec->hide);
 }
 
-static void set_hide(const struct config *config, const cJSON *spec, cJSON *resolved)
+static void set_hide(const struct config *config, const struct job_spec *spec, cJSON *resolved)
 {
     struct list patterns = {0};
     agent_config_list_hidden(config, spec, &patterns);
@@ -268,10 +267,10 @@ static void add_unlisted_tools(const struct config *config, cJSON *resolved)
 
 /* The caller's extra check comes last, so that it cannot tamper with the copy of the project on
  * which the operator's check runs. */
-static void add_checks(const cJSON *spec, cJSON *resolved)
+static void add_checks(const struct job_spec *spec, cJSON *resolved)
 {
-    const char *commands[] = {json_string(spec, "check", json_string(resolved, "check", "")),
-                              json_string(spec, "extra_check", "")};
+    const char *commands[] = {or_default(spec->check, json_string(resolved, "check", "")),
+                              or_empty(spec->extra_check)};
     struct list checks = {0};
     struct buf all = {0};
     for (size_t i = 0; i < COUNT(commands); i++) {
@@ -286,7 +285,7 @@ static void add_checks(const cJSON *spec, cJSON *resolved)
     buf_release(&all);
 }
 
-static cJSON *resolve(const struct config *config, const cJSON *spec, struct error *err)
+static cJSON *resolve(const struct config *config, const struct job_spec *spec, struct error *err)
 {
     const cJSON *agent, *name;
     if (find_agent(config, spec, &agent, err) < 0)
@@ -297,7 +296,7 @@ static cJSON *resolve(const struct config *config, const cJSON *spec, struct err
     for (size_t i = 0; !json_get(agent, "tools") && i < COUNT(default_tools); i++)
         list_add(&tools, default_tools[i]);
     cJSON *resolved = copy_or_empty(agent);
-    json_set_string(resolved, "name", json_string(spec, "agent", "default"));
+    json_set_string(resolved, "name", job_spec_agent(spec));
     json_set(resolved, "tools", cJSON_CreateArray());
     json_set(resolved, "vms", cJSON_CreateObject());
     json_set_bool(resolved, "workspace", has_workspace(config, spec, agent));
@@ -330,7 +329,7 @@ static struct agent_limits parse_limits(const cJSON *limits)
                                  .sets_usd = usd != NULL};
 }
 
-int agent_config_resolve(struct agent_config *agent, const struct config *config, const cJSON *spec,
+int agent_config_resolve(struct agent_config *agent, const struct config *config, const struct job_spec *spec,
                          struct error *err)
 {
     cJSON *json = resolve(config, spec, err);

@@ -2,6 +2,7 @@
  * names looked up, and the job's own settings applied on top. */
 #pragma once
 #include "config/config.h"
+#include "config/job_spec.h"
 
 #define DEFAULT_USD_LIMIT 20
 
@@ -33,9 +34,8 @@ struct agent_config {
     const cJSON *publish, *webhooks;
 };
 
-/* `spec` may have "agent", "model", "vm", "setup", "check", "env" and "mounts". On failure,
- * `agent` is zeroed. */
-int agent_config_resolve(struct agent_config *agent, const struct config *config, const cJSON *spec,
+/* On failure, `agent` is zeroed. */
+int agent_config_resolve(struct agent_config *agent, const struct config *config, const struct job_spec *spec,
                          struct error *err);
 void agent_config_release(struct agent_config *agent);
 /* Returns the settings of a VM that the agent uses, or NULL. */
@@ -44,14 +44,14 @@ const cJSON *agent_config_vm(const struct agent_config *agent, const char *vm_na
 const char *agent_config_vm_of_tool(const struct agent_config *agent, const cJSON *tool);
 
 /* Whether the spec's agent, or one that it hands over to, has a workspace. */
-bool agent_config_needs_workspace(const struct config *config, const cJSON *spec);
+bool agent_config_needs_workspace(const struct config *config, const struct job_spec *spec);
 /* Returns the config's name for the model that the spec would use. */
-const char *agent_config_find_model(const struct config *config, const cJSON *spec,
+const char *agent_config_find_model(const struct config *config, const struct job_spec *spec,
                                     struct error *err);
 /* Like agent_config_find_model, but it may add a vendor's default model to the config, so it must
  * be called before any job runs. */
-const char *agent_config_choose_model(struct config *config, const cJSON *spec, struct error *err);
+const char *agent_config_choose_model(struct config *config, const struct job_spec *spec, struct error *err);
 /* Adds the "hide" patterns that apply to a job: the default agent's, its own agent's and its
  * project's. A server's users choose the agent, so every agent's patterns apply to its projects. */
-void agent_config_list_hidden(const struct config *config, const cJSON *spec,
+void agent_config_list_hidden(const struct config *config, const struct job_spec *spec,
                               struct list *patterns);

@@ -18,7 +18,7 @@ void batch_record_release(struct batch_record *batch)
 /* A server's job ids have no slash, since OWNER/ID names another user's job. */
 char *batch_job_key(const struct batch_record *batch, const char *id)
 {
-    return xformat("%s%c%s", batch->key, batch->owner ? '-' : '/', id);
+    return job_key_for_batch_line(batch->key, id);
 }
 
 static void read_batch(void *context, const struct value *row)
@@ -194,7 +194,7 @@ static char *make_first_append(const struct batch_writer *w, const char *spec_te
                                struct append *append)
 {
     struct job_state state = {0};
-    cJSON *spec = json_parse_text(spec_text);
+    struct job_spec *spec = job_spec_from_text(spec_text);
     cJSON *start = spec_start_event(spec, w->config, 1);
     char *task = cJSON_GetStringValue(json_get(start, "task"));
     secrets_redact(task, strlen(task));
@@ -206,9 +206,9 @@ static char *make_first_append(const struct batch_writer *w, const char *spec_te
     append->status = w->batch->owner ? JOB_RUNNING : JOB_QUEUED;
     job_status_set(summary, append->status);
     append->summary = json_text(summary);
-    char *project = xstrdup(result_project(spec));
+    char *project = xstrdup(job_spec_project_label(spec));
     cJSON_Delete(summary);
-    cJSON_Delete(spec);
+    job_spec_free(spec);
     state_release(&state);
     return project;
 }

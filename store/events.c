@@ -18,21 +18,6 @@ static int no_such_job(const char *name, struct error *err)
                      "there is no job \"%.200s\"", name);
 }
 
-const char *job_id_of(const char *key)
-{
-    return strchr(key, '/') ? strchr(key, '/') + 1 : key;
-}
-
-char *job_account_of(const char *key)
-{
-    return *key == '@' && strchr(key, '/') ? xmemdup(key + 1, strcspn(key + 1, "/")) : NULL;
-}
-
-char *store_root_key(const char *key)
-{
-    return xmemdup(key, strcspn(key, "~"));
-}
-
 int store_claim(struct store *store, const char *key, bool create, struct position *position,
                 struct error *err)
 {

@@ -7,14 +7,12 @@
 #include "overlay/blobs.h"
 #include "store/event_type.h"
 #include "store/job_status.h"
+#include "store/job_key.h"
 
 struct connection;
 struct store;
 
-/* Returns the part of the key that is the job's id. */
-const char *job_id_of(const char *key);
-/* Returns a copy of the account in a key, or NULL for a job with no owner. */
-char *job_account_of(const char *key);
+
 
 /* Where a job's log ends, and which claim on the job may append to it. */
 struct position {
@@ -90,8 +88,6 @@ int store_list_subagents(struct store *store, const char *key, struct list *keys
                          struct error *err);
 /* An SQL condition on the jobs table. */
 #define IS_NO_SUBAGENT "key NOT LIKE '%~%'"
-/* Returns the key of a subagent's top-level job, or a copy of `key` if it is not a subagent's. */
-char *store_root_key(const char *key);
 /* Sets *summary to NULL if there is no such job. */
 int store_summary(struct store *store, const char *key, cJSON **summary, struct error *err);
 /* Resolves a name that a user typed to a job's key. The name may be a key, an id that only one

@@ -35,12 +35,10 @@ static int check_allowed(const struct config *config, const struct caller *calle
 static struct agent_config resolve_agent(const struct config *config, const char *agent)
 {
     struct error err;
-    cJSON *spec = cJSON_CreateObject();
-    json_set_string(spec, "agent", agent);
+    const struct job_spec spec = {.agent = (char *)agent};
     struct agent_config resolved;
-    if (agent_config_resolve(&resolved, config, spec, &err) < 0)
+    if (agent_config_resolve(&resolved, config, &spec, &err) < 0)
         log_failure(LOG_DEBUG, &err, "cannot resolve the agent %s", agent);
-    cJSON_Delete(spec);
     return resolved;
 }
 

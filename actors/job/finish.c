@@ -140,8 +140,8 @@ static void start_export(struct job *job)
 {
     struct job_request *request = job->request;
     struct export *export = NEW(struct export);
-    if (!request->out && json_get(job->state.spec, "out"))
-        request->out = xstrdup(json_string(job->state.spec, "out", ""));
+    if (!request->out && job->state.spec.out)
+        request->out = xstrdup(or_empty(job->state.spec.out));
     if (!request->out)
         request->out = xformat("%s/out/%s", job->services->store->folder, request->key);
     *export = (struct export){.store = job->services->store,

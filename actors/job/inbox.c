@@ -94,11 +94,11 @@ bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox)
     return false;
 }
 
-cJSON *inbox_retry_spec(const cJSON *inbox)
+struct job_spec *inbox_retry_spec(const cJSON *inbox)
 {
     const cJSON *message;
     cJSON_ArrayForEach(message, inbox)
         if (inbox_type_of(message) == INBOX_RETRY)
-            return json_parse_text(text_of(message));
+            return job_spec_from_text(text_of(message));
     return NULL;
 }

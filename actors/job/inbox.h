@@ -3,6 +3,7 @@
 #pragma once
 #include "actors/runtime/actor.h"
 #include "base/json.h"
+#include "config/job_spec.h"
 
 struct job;
 
@@ -13,4 +14,4 @@ void inbox_on_message(void *self, struct message *note);
  * that one, a new base or spending limit is recorded, and the rest have come too late. */
 bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox);
 /* Returns the spec of a message that asks for a new attempt, or NULL. The caller frees it. */
-cJSON *inbox_retry_spec(const cJSON *inbox);
+struct job_spec *inbox_retry_spec(const cJSON *inbox);

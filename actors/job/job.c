@@ -191,7 +191,7 @@ static void release_request(void *body)
     list_release(&request->retry);
     list_release(&request->webhooks);
     handoff_free(request->handoff);
-    cJSON_Delete(request->spec);
+    job_spec_free(request->spec);
     cJSON_Delete(request->result);
     cJSON_Delete(request->stats);
 }

@@ -8,6 +8,7 @@
 #include "store/inbox_type.h"
 #include "store/job/usage.h"
 #include "store/store.h"
+#include "config/job_spec.h"
 
 /* What all jobs of a process use. It does not change while they run. */
 struct services {
@@ -62,9 +63,7 @@ struct job_options {
 struct job_request {
     struct subagent_handoff *handoff; /* set only for a subagent */
     char *key;
-    /* {"task", "project" | "repo", "ref", "agent", "model", "personal", "config", "out", and what
-     * agent_config_resolve reads}. NULL for a job that must exist already. */
-    cJSON *spec;
+    struct job_spec *spec; /* NULL for a job that must exist already */
     char *clone_url;   /* the "repo" with its credentials, which are never logged; or NULL */
     char *out;         /* for the files; if NULL, where they went before, or the state folder */
     char *skip;        /* a folder of reins to leave out of the snapshot, or NULL */

@@ -14,7 +14,7 @@ struct open_work {
     bool creates;
     /* Set only for a subagent, whose owner's rights have not been checked yet. */
     const struct config *config;
-    cJSON *spec;
+    struct job_spec *spec;
     /* Results. */
     bool is_locked;
     char *refusal; /* why the owner may not run this subagent, or NULL */
@@ -32,7 +32,7 @@ static void release_work(void *body)
         store_unlock(work->store, work->key);
     free(work->key);
     free(work->refusal);
-    cJSON_Delete(work->spec);
+    job_spec_free(work->spec);
     state_release(&work->state);
     cJSON_Delete(work->inbox);
     record_list_release(&work->vm_records);
@@ -40,16 +40,16 @@ static void release_work(void *body)
 
 const struct topic open_topic = {"open job", release_work};
 
-static int check_rights(struct open_work *work, const cJSON *spec, struct error *err)
+static int check_rights(struct open_work *work, const struct job_spec *spec, struct error *err)
 {
     struct caller owner = {0};
-    const char *name = json_string(spec, "owner", NULL);
+    const char *name = spec->owner;
     if (!work->config || !name)
         return 0;
     int result = users_get(work->store, name, &owner, err);
     if (result == 0)
         result = permissions_check(work->store, work->config, &owner,
-                                   json_string(spec, "agent", "default"), NULL, err);
+                                   job_spec_agent(spec), NULL, err);
     caller_release(&owner);
     if (result < 0 && err->kind == ERR_UNAVAILABLE)
         return -1;
@@ -76,7 +76,7 @@ static int read_job(void *body, const atomic_bool *cancelled, struct error *err)
         vm_op_recover(store, work->key, state_has_ended(&work->state), &work->vm_records, cancelled,
                       err) < 0)
         return -1;
-    return check_rights(work, work->state.spec, err);
+    return check_rights(work, &work->state.spec, err);
 }
 
 void open_on_run(void *self, struct message *request)
@@ -93,7 +93,7 @@ void open_on_run(void *self, struct message *request)
                                .inbox = cJSON_CreateArray()};
     if (job->request->handoff) {
         work->config = job->services->config;
-        work->spec = cJSON_Duplicate(job->request->spec, true);
+        work->spec = job_spec_duplicate(job->request->spec);
     }
     job->open.request = actor_work(&job->actor, LANE_SLOW, &open_topic, work, read_job);
 }
@@ -113,7 +113,7 @@ void open_unlock(struct job *job)
 int open_load_agent(struct job *job, struct error *err)
 {
     agent_config_release(&job->agent);
-    int result = agent_config_resolve(&job->agent, job->services->config, job->state.spec, err);
+    int result = agent_config_resolve(&job->agent, job->services->config, &job->state.spec, err);
     tool_servers_load(job);
     tool_calls_load(job);
     return result;
@@ -121,10 +121,12 @@ int open_load_agent(struct job *job, struct error *err)
 
 static int check_identity(const struct job *job, struct error *err)
 {
-    const cJSON *given = job->request->spec, *logged = job->state.spec;
-    if (!given && !logged)
+    const struct job_spec *given = job->request->spec, *logged = &job->state.spec;
+    bool exists = state_has_started(&job->state);
+    if (!given && !exists)
         return error_set(err, ERR_USAGE, NULL, "there is no job \"%s\"", job->request->key);
-    if (!given || !logged || job->request->handoff || job_is_same(given, logged))
+    if (!given || !exists || job->request->handoff ||
+ job_is_same(given, logged->fingerprint, logged->effort))
         return 0;
     return error_set(
         err, ERR_USAGE, "Choose another id, or remove that job with `reins rm`.",
@@ -132,10 +134,10 @@ static int check_identity(const struct job *job, struct error *err)
         job_id_of(job->request->key));
 }
 
-static void record_start(struct job *job, const cJSON *spec)
+static void record_start(struct job *job, const struct job_spec *spec)
 {
     cJSON *start = spec_start_event(spec, job->services->config,
-                                    json_count(job->state.spec, "attempt", 0) + 1);
+                                    job->state.spec.attempt + 1);
     limits_start_clock(&job->limits, 0);
     job_record(job, EVENT_START, start);
 }
@@ -152,19 +154,19 @@ static void reopen_if_asked(struct job *job, const cJSON *inbox)
 {
     const struct job_request *request = job->request;
     bool has_more_work = inbox_handle_for_ended_job(job, inbox) || handoff_has_new_work(job);
-    cJSON *retry_spec = inbox_retry_spec(inbox);
+    struct job_spec *retry_spec = inbox_retry_spec(inbox);
     if (retry_spec)
         record_start(job, retry_spec);
     else if (list_has(&request->retry, job_status_name(job->state.status)))
         record_start(job, request->spec);
     else if (has_more_work || (job->state.ended_by_budget && request->options.resumes_after_budget))
         record_resume(job, has_more_work);
-    cJSON_Delete(retry_spec);
+    job_spec_free(retry_spec);
 }
 
 static void record_start_or_resume(struct job *job, const cJSON *inbox)
 {
-    if (!job->state.spec)
+    if (!state_has_started(&job->state))
         record_start(job, job->request->spec);
     else if (state_has_ended(&job->state))
         reopen_if_asked(job, inbox);
@@ -189,7 +191,7 @@ static int open_for_work(struct job *job, const cJSON *inbox, struct error *err)
 {
     /* A process that stops in an orderly way logs an "end" first. */
     bool was_killed =
-        job->state.spec && job->state.status == JOB_RUNNING && job->log.position.epoch > 1;
+        state_has_started(&job->state) && job->state.status == JOB_RUNNING && job->log.position.epoch > 1;
     job->request->did_work = true;
     limits_start_clock(&job->limits, job->state.seconds);
     record_start_or_resume(job, inbox);

@@ -43,7 +43,7 @@ bool phase_can_follow(enum job_phase from, enum job_phase to)
 
 bool phase_needs_tries(const struct job_state *state)
 {
-    return json_count(state->spec, "tries", 1) > 1 && !state->tried;
+    return state->spec.tries > 1 && !state->tried;
 }
 
 enum job_phase phase_from_state(const struct job_state *state)

@@ -13,15 +13,15 @@ struct base_work *prepare_new_base_work(const struct job *job)
     struct base_work *work = NEW(struct base_work);
     *work = (struct base_work){.store = job->services->store,
                                .config = job->services->config,
-                               .spec = cJSON_Duplicate(job->state.spec, true),
                                .hide = base_rules(job->agent.hide),
-                               .include = base_include_rules(&job->agent, job->state.spec),
+                               .include = base_include_rules(&job->agent, &job->state.spec),
                                .view = view_copy(&job->state.view),
                                .is_for_model = true};
+    job_spec_copy(&work->spec, &job->state.spec);
     if (json_get(job->state.base, "workdir"))
-        json_set(work->spec, "project", NULL);
+        string_set(&work->spec.folder, NULL);
     if (job->request->clone_url)
-        json_set_string(work->spec, "repo", job->request->clone_url);
+        string_set(&work->spec.repo, job->request->clone_url);
     if (job->request->skip)
         list_add(&work->skip, job->request->skip);
     return work;
@@ -80,7 +80,7 @@ static void read_project(struct job *job)
 {
     struct base_work *work = prepare_new_base_work(job);
     if (job->agent.has_workspace && job->request->options.lists_host_tools)
-        work->vm_facts = base_vm_facts(job->state.spec, NULL, &job->agent, job->agent.vm_name);
+        work->vm_facts = base_vm_facts(&job->state.spec, NULL, &job->agent, job->agent.vm_name);
     job->prepare.base_request =
         actor_work(&job->actor, LANE_SLOW, &prepare_base_topic, work, take_base);
 }
@@ -91,7 +91,7 @@ static void start_prompt(struct job *job)
     sources->memory_context = tool_calls_memory_context(job, 0);
     sources->policy = cJSON_Duplicate(job->agent.policy, true);
     if (job->agent.has_workspace)
-        sources->vm_facts = base_vm_facts(job->state.spec, job->state.base, &job->agent,
+        sources->vm_facts = base_vm_facts(&job->state.spec, job->state.base, &job->agent,
                                           environment_vm(&job->agent));
     job_await(job, actor_work(&job->actor, LANE_QUICK, &prepare_prompt_topic, sources,
                               prompt_read_sources));
@@ -141,7 +141,7 @@ void prepare_on_prompt_sources(void *self, struct message *reply)
 static bool can_be_discarded(const struct job *job)
 {
     const struct job_request *request = job->request;
-    return spec_has_project(request->spec) && request->options.discards_bad_project &&
+    return job_spec_has_project(request->spec) && request->options.discards_bad_project &&
            job->log.position.epoch == 1 && !job->state.prompt && !job->vms.actors.count &&
            !job_is_ending(job);
 }
@@ -154,7 +154,7 @@ static void warn_of_dependencies(const struct job *job, struct snapshot *snapsho
     struct buf text = {0};
     if (!snapshot->dependencies.count || !job->agent.has_workspace ||
         *json_string(vm, "setup", "") ||
-        (json_bool(job->state.spec, "personal", false) && driver_for(vm) == &local_driver))
+        (job->state.spec.personal && driver_for(vm) == &local_driver))
         return;
     buf_puts(&text, "this VM cannot mount the installed packages in ");
     list_join(&text, &snapshot->dependencies, 5);

@@ -7,12 +7,12 @@ const struct topic publish_step_topic = {"publish job", publication_release};
 
 static bool is_subagent(const struct job *job)
 {
-    return json_get(job->state.spec, "parent");
+    return job->state.spec.parent;
 }
 
 bool publish_step_start(struct job *job)
 {
-    bool is_wanted = job->agent.publish || json_get(job->state.spec, "publish");
+    bool is_wanted = job->agent.publish || job->state.spec.publish;
     if (!is_wanted || job->publish.request || is_subagent(job) ||
         !tree_count(job->state.view.changes))
         return false;
@@ -20,7 +20,7 @@ bool publish_step_start(struct job *job)
     *work = (struct publication){.store = job->services->store,
                                  .config = job->services->config,
                                  .key = xstrdup(job->request->key),
-                                 .by = xstrdup(json_string(job->state.spec, "owner", NULL))};
+                                 .by = xstrdup(job->state.spec.owner)};
     job->publish.began = clock_steady();
     job->publish.request =
         actor_work(&job->actor, LANE_SLOW, &publish_step_topic, work, publish_work);

@@ -164,9 +164,9 @@ void rebase_start(struct job *job)
     struct rebase *rebase = NEW(struct rebase);
     rebase->base = prepare_new_base_work(job);
     rebase->applied = tree_from_json(json_get(job->state.rebase, "applied"));
-    spec_move_to(rebase->base->spec, job->state.rebase);
+    spec_move_to(&rebase->base->spec, job->state.rebase);
     free(rebase->base->include);
-    rebase->base->include = base_include_rules(&job->agent, rebase->base->spec);
+    rebase->base->include = base_include_rules(&job->agent, &rebase->base->spec);
     job_await(job, actor_work(&job->actor, LANE_SLOW, &rebase_topic, rebase, run_rebase));
 }
 

@@ -8,13 +8,12 @@
 static double usd_limit(const struct job *job)
 {
     const struct agent_limits *limits = &job->agent.limits;
-    const cJSON *spec = job->state.spec;
+    const struct job_spec *spec = &job->state.spec;
     if (job->request->handoff)
         return limits->usd;
-    if (!json_get(spec, "usd"))
+    if (!spec->usd)
         return limits->sets_usd ? limits->usd : DEFAULT_USD_LIMIT;
-    double own = json_number(spec, "usd", 0);
-    return json_get(spec, "owner") ? MIN(own, limits->usd) : own;
+    return spec->owner ? MIN(spec->usd, limits->usd) : spec->usd;
 }
 
 /* Returns what a subagent has left of the money that its parent gave it. */
@@ -45,7 +44,7 @@ void spending_describe_limit(const struct job *job, struct buf *reason)
                    (long long)usage->input + usage->output, limit);
     else
         buf_printf(reason, "the cost limit of $%g (usd) was reached", limit);
-    bool is_operators = json_get(job->state.spec, "owner") && limit >= job->agent.limits.usd;
+    bool is_operators = job->state.spec.owner && limit >= job->agent.limits.usd;
     if (!is_operators && !job->request->handoff)
         buf_printf(
             reason, ". To continue, raise the job's total: reins send %s --usd %.0f \"Continue.\"",

@@ -84,7 +84,7 @@ static int list_heads(const struct publish_context *p, struct heads *heads, stru
 static const char *choose_target(const struct publish_context *p, const struct heads *heads)
 {
     const char *given = p->settings.base;
-    const char *ref = json_string(p->state.spec, "ref", NULL);
+    const char *ref = p->state.spec.ref;
     if (given)
         return given;
     if (ref && !streq(ref, p->branch) && map_get(&heads->tips, ref))

@@ -11,7 +11,7 @@ int checks_run_on_job(const struct publish_context *p, struct error *err)
     if (p->state.proof == PROOF_STALE)
         return error_set(err, ERR_CONFLICT, "Use `reins send` to run the check again.",
                          "the job's files were changed after its check");
-    if (json_get(p->state.spec, "tree"))
+    if (p->state.spec.tree)
         return error_set(err, ERR_CONFLICT,
                          "Run on one of the server's projects, or apply the overlay and push it.",
                          "an uploaded project has no remote");

@@ -64,7 +64,7 @@ static bool is_in_submodule(const struct commit_builder *builder, const char *pa
 
 static bool has_checkout(const struct commit_builder *builder)
 {
-    return spec_folder(builder->p->state.spec) || json_get(builder->p->state.base, "workdir");
+    return job_spec_user_folder(&builder->p->state.spec) || json_get(builder->p->state.base, "workdir");
 }
 
 /* Compares a file of the base with the commit by content. Returns false if that does not settle it,
@@ -167,7 +167,7 @@ static void list_missing(const struct commit_builder *builder)
 {
     struct publish_context *p = builder->p;
     const cJSON *repository = cJSON_GetArrayItem(json_get(p->state.base, "repositories"), 0);
-    bool may_be_deleted = json_get(p->state.spec, "project") || json_get(p->state.base, "workdir");
+    bool may_be_deleted = p->state.spec.folder || json_get(p->state.base, "workdir");
     struct ignore hide = {0};
     struct list withheld = {0};
     if (streq(json_string(json_get(repository, "config"), "core.sparsecheckout", NULL), "true"))

@@ -162,6 +162,6 @@ char *pr_description_make(const struct publish_context *p)
     add_paths(&body, "**It changes CI workflows.** A person asked for this push:", &p->workflows);
     add_prose(&body, "The model's answer", p->state.answer ? p->state.answer : "",
               MAX_ANSWER_BYTES);
-    add_prose(&body, "Task", json_string(p->state.spec, "task", ""), MAX_TASK_BYTES);
+    add_prose(&body, "Task", or_empty(p->state.spec.task), MAX_TASK_BYTES);
     return buf_detach(&body);
 }

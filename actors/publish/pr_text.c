@@ -22,7 +22,7 @@ static char *redacted_copy(const char *text)
 static char *make_title(const struct publish_context *p)
 {
     const char *given = p->settings.title;
-    char *text = redacted_copy(given ? given : json_string(p->state.spec, "task", ""));
+    char *text = redacted_copy(given ? given : or_empty(p->state.spec.task));
     char *line = text + strspn(text, " \t\r\n");
     struct buf first = {0}, shown = {0}, title = {0};
     line[strcspn(line, "\r\n")] = '\0';

@@ -48,10 +48,10 @@ static void load_settings(struct publish_context *p)
     struct error err;
     struct agent_config agent;
     cJSON *merged = cJSON_CreateObject();
-    if (agent_config_resolve(&agent, p->request->config, p->state.spec, &err) < 0)
+    if (agent_config_resolve(&agent, p->request->config, &p->state.spec, &err) < 0)
         log_failure(LOG_WARN, &err, "publishing without the agent's settings");
     json_merge(merged, agent.publish);
-    json_merge(merged, json_get(p->state.spec, "publish"));
+    json_merge(merged, p->state.spec.publish);
     json_merge(merged, p->request->overrides);
     p->settings = (struct publish_settings){.branch = xstrdup(json_string(merged, "branch", NULL)),
                                             .base = xstrdup(json_string(merged, "base", NULL)),
@@ -117,7 +117,7 @@ static int push_and_open_pull_request(struct publish_context *p, struct error *e
     char *clone = repository_folder(cache, p->url);
     p->git = (struct git){.folder = clone,
                           .env = &p->env,
-                          .personal = json_bool(p->state.spec, "personal", false),
+                          .personal = p->state.spec.personal,
                           .cancelled = p->cancelled};
     int folder = git_lock_folder(clone, p->cancelled, err);
     bool sent = folder >= 0 && github_check_pause(p, err) == 0 &&

@@ -84,7 +84,7 @@ static int read_access(struct publish_context *p, const char *host, struct error
 int remote_find(struct publish_context *p, struct error *err)
 {
     const char *location =
-        json_string(p->state.spec, "project", json_string(p->state.spec, "repo", ""));
+        or_default(p->state.spec.folder, or_empty(p->state.spec.repo));
     if (*location != '/') {
         p->url = xstrdup(location);
         p->prefix = xstrdup("");

@@ -80,7 +80,7 @@ static void on_run(void *self, struct message *request)
 {
     struct scheduler *s = self;
     const struct job_request *job = request->body;
-    run_queue_add(&s->queue, request, json_string(job->spec, "model", NULL));
+    run_queue_add(&s->queue, request, job->spec ? job->spec->model : NULL);
     scheduler_advance(s);
 }
 

@@ -121,7 +121,7 @@ static int prepare_operation(struct api_call *call, struct error *err)
 {
     const char *owner = map_get(&call->query, "owner");
     if (names_job(call->route) && owner && *owner)
-        call->service.job_name = xformat("@%s/%s", owner, call->path_parameter);
+        call->service.job_name = job_key_for_user(owner, call->path_parameter);
     else if (names_job(call->route))
         call->service.job_name = xstrdup(call->path_parameter);
     call->service.operation = call->route->operation;

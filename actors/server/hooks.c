@@ -139,7 +139,9 @@ static int submit(const struct hook_delivery *delivery, struct service_call *sub
                        "the hook's user \"%s\" does not exist", user);
         return -1;
     }
-    char *key = xformat("@%s/%s-%.16s", submission->caller.account, name, delivery->digest.text);
+    char *id = xformat("%s-%.16s", name, delivery->digest.text);
+    char *key = job_key_for_user(submission->caller.account, id);
+    free(id);
     json_set_string(submission->params, "id", job_id_of(key));
     int result = service_run(submission, err);
     delivery->call->service.created = submission->created;

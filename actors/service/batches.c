@@ -46,7 +46,7 @@ static int name_batch(const struct service_call *call, struct batch_record *batc
     if (call_is_operator(call))
         batch->key = xstrdup(name);
     else
-        batch->key = xformat("@%s/%s", call->caller.account, name);
+        batch->key = job_key_for_user(call->caller.account, name);
     return 0;
 }
 
@@ -63,24 +63,24 @@ static int check_id(const struct submission *s, const char *id, struct error *er
     return 0;
 }
 
-static int prepare_for_operator(struct submission *s, const char *id, cJSON *spec,
+static int prepare_for_operator(struct submission *s, const char *id, struct job_spec *spec,
                                 struct error *err)
 {
     struct local_caller *local = s->call->local;
-    if (!spec_has_project(spec) &&
-        (json_get(spec, "ref") || agent_config_needs_workspace(s->call->config, spec)))
+    if (!job_spec_has_project(spec) &&
+        (spec->ref || agent_config_needs_workspace(s->call->config, spec)))
         return error_set(err, ERR_USAGE, "Give a \"project\" or a \"repo\".",
                          "it names no project");
-    if (local->prepare_run(local, json_string(spec, "agent", NULL),
-                           json_string(spec, "model", NULL), err) < 0)
+    if (local->prepare_run(local, spec->agent,
+                           spec->model, err) < 0)
         return -1;
     char *out = xformat("%s/%s", local->out, id);
-    json_set_string(spec, "out", out);
+    string_set(&spec->out, out);
     free(out);
     return 0;
 }
 
-static int build_spec(struct submission *s, const cJSON *line, cJSON *spec, char **clone_url,
+static int build_spec(struct submission *s, const cJSON *line, struct job_spec *spec, char **clone_url,
                       struct error *err)
 {
     const char *id = json_string(line, "id", "");
@@ -94,7 +94,7 @@ static int build_spec(struct submission *s, const cJSON *line, cJSON *spec, char
     if (!is_built)
         return -1;
     if (s->batch.usd > 0 &&
-        spec_check_prices(s->call->config, json_string(spec, "model", ""), err) < 0)
+        spec_check_prices(s->call->config, or_empty(spec->model), err) < 0)
         return -1;
     return call_is_operator(s->call) ? prepare_for_operator(s, id, spec, err) : 0;
 }
@@ -107,11 +107,11 @@ static void keep_stored_job(void *context, const struct batch_job *job)
                                                         .ended_by_budget = job->ended_by_budget};
 }
 
-static int choose_action(const struct submission *s, const cJSON *spec,
+static int choose_action(const struct submission *s, const struct job_spec *spec,
                          const struct stored_job *job, struct batch_change *change,
                          struct error *err)
 {
-    bool is_same = job->summary && job_is_same(spec, job->summary);
+    bool is_same = job->summary && job_is_same_as_summary(spec, job->summary);
     if (!job->summary)
         change->action = BATCH_CREATE;
     else if (job->is_unstarted)
@@ -133,12 +133,12 @@ static int choose_action(const struct submission *s, const cJSON *spec,
 }
 
 /* A line that is over a quota is left out and named in the reply, and the others go ahead. */
-static int apply_quotas(struct submission *s, const cJSON *spec, struct batch_change *change,
+static int apply_quotas(struct submission *s, const struct job_spec *spec, struct batch_change *change,
                         struct error *err)
 {
     if (change->action != BATCH_CREATE && change->action != BATCH_RETRY)
         return 0;
-    if (call_check_quotas(s->call, json_string(spec, "model", ""), s->queue_space, err) == 0) {
+    if (call_check_quotas(s->call, or_empty(spec->model), s->queue_space, err) == 0) {
         s->queue_space--;
         return 0;
     }
@@ -159,20 +159,20 @@ static int plan_line(struct submission *s, const cJSON *line, struct error *err)
     struct batch_change *change = PUSH(s->changes, s->count);
     *change = (struct batch_change){.id = xstrdup(json_string(line, "id", ""))};
     struct stored_job stored = {0};
-    cJSON *spec = cJSON_CreateObject();
+    struct job_spec *spec = NEW(struct job_spec);
     char *clone_url = NULL;
     bool is_planned = build_spec(s, line, spec, &clone_url, err) == 0 &&
                       batches_get_job(s->call->store, &s->batch, change->id, keep_stored_job,
                                       &stored, err) == 0 &&
                       choose_action(s, spec, &stored, change, err) == 0 &&
                       apply_quotas(s, spec, change, err) == 0;
-    change->spec = json_text(spec);
+    change->spec = job_spec_to_text(spec);
     if (is_planned && call_is_operator(s->call) && clone_url)
         free(map_put(&s->call->local->batch_clone_urls, change->id, xstrdup(clone_url)));
     if (!is_planned)
         error_context(err, "line %lld", (long long)json_count(line, "line", (int64_t)s->count));
     cJSON_Delete(stored.summary);
-    cJSON_Delete(spec);
+    job_spec_free(spec);
     free(clone_url);
     return is_planned ? 0 : -1;
 }

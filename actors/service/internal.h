@@ -3,6 +3,7 @@
 #pragma once
 #include "actors/service/service.h"
 #include "store/memory/memory.h"
+#include "config/job_spec.h"
 
 #define OPERATION_FUNCTION(id, function, needs)                                                    \
     int function(struct service_call *call, struct error *err);
@@ -44,7 +45,7 @@ int call_reply_with_job(struct service_call *call, const char *key, struct error
 int rebase_message_make(struct service_call *call, char **text, struct error *err);
 
 /* uploads.c: checks an "upload" and stores its tree, which it names in the spec. */
-int upload_to_spec(const struct service_call *call, const cJSON *upload, cJSON *spec,
+int upload_to_spec(const struct service_call *call, const cJSON *upload, struct job_spec *spec,
                    struct error *err);
 
 /* memory.c: the caller as the memory store sees them, narrowed by "project" and "user". */

@@ -29,7 +29,7 @@ static int check_owner(const struct service_call *call, struct error *err)
 
 static int refuse_subagent(const struct service_call *call, const char *remedy, struct error *err)
 {
-    if (!strchr(service_job_key(call), '~'))
+    if (!job_key_parse(service_job_key(call)).is_subagent)
         return 0;
     return error_set(err, ERR_CONFLICT, remedy,
                      "a subagent is run only by the job that started it");

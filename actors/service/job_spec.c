@@ -11,27 +11,21 @@
 
 #define MAX_REF 1000
 
-static void copy_field(cJSON *spec, const char *to, const cJSON *params, const char *from)
-{
-    if (json_get(params, from))
-        json_set(spec, to, cJSON_Duplicate(json_get(params, from), true));
-}
-
 /* The project is the repository that `folder` lies in, and the job starts in `folder`. */
-static int set_enclosing_project(cJSON *spec, const char *folder, struct error *err)
+static int set_enclosing_project(struct job_spec *spec, const char *folder, struct error *err)
 {
     if (spec_set_folder(spec, folder, NULL, err) < 0)
         return -1;
-    const char *here = json_string(spec, "project", "");
+    const char *here = or_empty(spec->folder);
     char *project = worktree_default_project(here);
     if (!streq(project, here))
-        json_set_string(spec, "start", path_inside(here, project));
-    json_set_string(spec, "project", project);
+        string_set(&spec->start, path_inside(here, project));
+    string_set(&spec->folder, project);
     free(project);
     return 0;
 }
 
-int job_spec_check_home(const cJSON *spec, const cJSON *params, struct error *err)
+int job_spec_check_home(const struct job_spec *spec, const cJSON *params, struct error *err)
 {
     if (json_get(params, "folder") || json_get(params, "after"))
         return 0;
@@ -65,24 +59,17 @@ static int refuse_include(struct error *err)
                      "--include takes ignored files from a folder on this machine");
 }
 
-int job_spec_add_include(cJSON *spec, const struct list *given, struct error *err)
+int job_spec_add_include(struct job_spec *spec, const struct list *given, struct error *err)
 {
-    const char *project = json_string(spec, "project", NULL);
-    struct list patterns = {0};
-    if (!given->count)
-        return 0;
-    if (!project)
+    if (given->count && !spec->folder)
         return refuse_include(err);
-    json_strings(json_get(spec, "include"), &patterns);
     for (size_t i = 0; i < given->count; i++)
-        list_take(&patterns,
-                  include_from_project(given->items[i], project, json_string(spec, "start", "")));
-    json_set_strings(spec, "include", &patterns);
-    list_release(&patterns);
+        list_take(&spec->include,
+                  include_from_project(given->items[i], spec->folder, or_empty(spec->start)));
     return 0;
 }
 
-static int add_include(cJSON *spec, const cJSON *params, struct error *err)
+static int add_include(struct job_spec *spec, const cJSON *params, struct error *err)
 {
     struct list given = {0};
     if (json_get(params, "include") && json_get(params, "after"))
@@ -93,7 +80,7 @@ static int add_include(cJSON *spec, const cJSON *params, struct error *err)
     return result;
 }
 
-static int set_folder_or_repository(cJSON *spec, const cJSON *params, bool needs_project,
+static int set_folder_or_repository(struct job_spec *spec, const cJSON *params, bool needs_project,
                                     char **clone_url, struct error *err)
 {
     const char *folder = json_string(params, "folder", NULL);
@@ -110,23 +97,24 @@ static int set_folder_or_repository(cJSON *spec, const cJSON *params, bool needs
     return 0;
 }
 
-int job_spec_set_local_project(cJSON *spec, const cJSON *params, bool needs_project,
+int job_spec_set_local_project(struct job_spec *spec, const cJSON *params, bool needs_project,
                                char **clone_url, struct error *err)
 {
     bool is_named = json_get(params, "project") || json_get(params, "after");
-    copy_field(spec, "ref", params, "ref");
+    if (json_get(params, "ref"))
+        string_set(&spec->ref, json_string(params, "ref", NULL));
     if (!is_named && set_folder_or_repository(spec, params, needs_project, clone_url, err) < 0)
         return -1;
     if (add_include(spec, params, err) < 0)
         return -1;
-    bool has_folder = json_get(spec, "project") && !json_get(spec, "ref");
+    bool has_folder = spec->folder && !spec->ref;
     if (json_bool(params, "needs_folder", false) && !has_folder)
         return error_set(err, ERR_USAGE, "Use -C with a checkout, or apply the overlay afterwards.",
                          "--apply needs a folder to apply to");
     return 0;
 }
 
-static int set_earlier_job(const struct service_call *call, const cJSON *params, cJSON *spec,
+static int set_earlier_job(const struct service_call *call, const cJSON *params, struct job_spec *spec,
                            struct error *err)
 {
     if (json_get(params, "project") || json_get(params, "upload") || json_get(params, "ref"))
@@ -139,7 +127,7 @@ static int set_earlier_job(const struct service_call *call, const cJSON *params,
     if (!job)
         return -1;
     /* The caller needs the right to the earlier job's project, but to the new job's agent. */
-    json_set_string(job, "agent", json_string(spec, "agent", "default"));
+    json_set_string(job, "agent", job_spec_agent(spec));
     int result = call_check_permissions(call, job, err);
     if (result == 0)
         result = follow_up_set_project(call->store, json_string(job, "key", ""), spec, err);
@@ -148,7 +136,7 @@ static int set_earlier_job(const struct service_call *call, const cJSON *params,
 }
 
 /* The name is looked up in the config and nowhere else, so that it cannot be a path. */
-static int set_configured_project(const struct service_call *call, const char *name, cJSON *spec,
+static int set_configured_project(const struct service_call *call, const char *name, struct job_spec *spec,
                                   char **clone_url, struct error *err)
 {
     if (!config_entry(call->config, "projects", name))
@@ -156,7 +144,7 @@ static int set_configured_project(const struct service_call *call, const char *n
     return spec_set_project(spec, call->config, name, NULL, clone_url, err);
 }
 
-static int set_operator_project(const struct service_call *call, const cJSON *params, cJSON *spec,
+static int set_operator_project(const struct service_call *call, const cJSON *params, struct job_spec *spec,
                                 char **clone_url, struct error *err)
 {
     const char *name = json_string(params, "project", NULL);
@@ -181,7 +169,7 @@ static int check_ref(const char *ref, struct error *err)
     return 0;
 }
 
-static int set_user_project(const struct service_call *call, const cJSON *params, cJSON *spec,
+static int set_user_project(const struct service_call *call, const cJSON *params, struct job_spec *spec,
                             char **clone_url, struct error *err)
 {
     const char *name = json_string(params, "project", NULL);
@@ -194,12 +182,12 @@ static int set_user_project(const struct service_call *call, const cJSON *params
             "a job has a \"project\", with or without a \"ref\", or else an \"upload\"");
     if (check_ref(json_string(params, "ref", ""), err) < 0 ||
         permissions_check(call->store, call->config, &call->caller,
-                          json_string(spec, "agent", "default"), name, err) < 0)
+                          job_spec_agent(spec), name, err) < 0)
         return -1;
     if (upload)
         return upload_to_spec(call, upload, spec, err);
     if (name) {
-        json_set_string(spec, "project_name", name);
+        string_set(&spec->project_name, name);
         return set_configured_project(call, name, spec, clone_url, err);
     }
     if (agent_config_needs_workspace(call->config, spec))
@@ -208,40 +196,48 @@ static int set_user_project(const struct service_call *call, const cJSON *params
     return 0;
 }
 
-/* The operator's check replaces the project's, and a user's runs in addition to it. */
-static void copy_settings(const struct service_call *call, const cJSON *params, cJSON *spec)
+void job_spec_set_operator_settings(struct job_spec *spec, const cJSON *params)
 {
-    static const char *const common[] = {"task",   "ref", "agent",       "model",
-                                         "effort", "usd", "instructions"};
-    static const char *const for_operator[] = {"check", "vm",    "setup", "mounts",
-                                               "allow", "image", "env"};
-    for (size_t i = 0; i < COUNT(common); i++)
-        copy_field(spec, common[i], params, common[i]);
-    if (json_count(params, "tries", 1) > 1)
-        copy_field(spec, "tries", params, "tries");
-    if (json_bool(params, "batch", false))
-        json_set_bool(spec, "batch", true);
-    if (call->publish)
-        json_set(spec, "publish", cJSON_Duplicate(call->publish, true));
-    if (call_is_operator(call)) {
-        for (size_t i = 0; i < COUNT(for_operator); i++)
-            copy_field(spec, for_operator[i], params, for_operator[i]);
-        json_set_bool(spec, "personal", true);
-    } else {
-        copy_field(spec, "extra_check", params, "check");
-        json_set_string(spec, "owner", call->caller.user);
-        json_set_string(spec, "account", call->caller.account);
-    }
+    string_set(&spec->check, json_string(params, "check", NULL));
+    string_set(&spec->vm, json_string(params, "vm", NULL));
+    string_set(&spec->setup, json_string(params, "setup", NULL));
+    json_strings(json_get(params, "mounts"), &spec->mounts);
+    json_strings(json_get(params, "allow"), &spec->allow);
+    string_set(&spec->image, json_string(params, "image", NULL));
+    spec->env = cJSON_Duplicate(json_get(params, "env"), true);
+    spec->personal = true;
 }
 
-static int settle_model(const struct service_call *call, cJSON *spec, struct error *err)
+/* The operator's check replaces the project's, and a user's runs in addition to it. */
+static void copy_settings(const struct service_call *call, const cJSON *params, struct job_spec *spec)
+{
+    string_set(&spec->task, json_string(params, "task", NULL));
+    string_set(&spec->instructions, json_string(params, "instructions", NULL));
+    string_set(&spec->ref, json_string(params, "ref", NULL));
+    string_set(&spec->agent, json_string(params, "agent", NULL));
+    string_set(&spec->model, json_string(params, "model", NULL));
+    string_set(&spec->effort, json_string(params, "effort", NULL));
+    spec->usd = json_number(params, "usd", 0);
+    spec->tries = json_count(params, "tries", 0);
+    spec->batch = json_bool(params, "batch", false);
+    spec->publish = cJSON_Duplicate(call->publish, true);
+    if (call_is_operator(call)) {
+        job_spec_set_operator_settings(spec, params);
+        return;
+    }
+    string_set(&spec->extra_check, json_string(params, "check", NULL));
+    string_set(&spec->owner, call->caller.user);
+    string_set(&spec->account, call->caller.account);
+}
+
+static int settle_model(const struct service_call *call, struct job_spec *spec, struct error *err)
 {
     /* The operator may also name a vendor's model that the config does not list. */
     const char *model = call_is_operator(call)
                             ? agent_config_choose_model(call->local->config, spec, err)
                             : agent_config_find_model(call->config, spec, err);
     struct agent_limits limits;
-    if (!model || spec_settle(spec, call->config, model, &limits, err) < 0)
+    if (!model || spec_resolve_agent(spec, call->config, model, &limits, err) < 0)
         return -1;
     return limits.has_usd_amount ? spec_check_prices(call->config, model, err) : 0;
 }
@@ -253,7 +249,7 @@ int job_spec_check_instructions(const cJSON *params, struct error *err)
     return error_set(err, ERR_USAGE, "Shorten them.", "the instructions are longer than 64 KiB");
 }
 
-int job_spec_build(const struct service_call *call, const cJSON *params, cJSON *spec,
+int job_spec_build(const struct service_call *call, const cJSON *params, struct job_spec *spec,
                    char **clone_url, struct error *err)
 {
     if (spec_check_text(json_string(params, "task", ""), "task", err) < 0 ||

@@ -45,16 +45,19 @@ int rebase_message_make(struct service_call *call, char **text, struct error *er
     if (!upload && !folder)
         return 0;
     struct tree *applied = tree_from_json(json_get(call->params, "applied"));
-    cJSON *message = cJSON_CreateObject();
+    struct job_spec project = {.folder = xstrdup(folder)};
+    int result = 0;
+    if (folder)
+        json_strings(json_get(call->params, "include"), &project.include);
+    else if (check_applied(call, applied, err) < 0 ||
+             upload_to_spec(call, upload, &project, err) < 0)
+        result = -1;
+    cJSON *message = job_spec_to_json(&project);
     json_set(message, "applied", tree_to_json(applied));
-    if (folder) {
-        json_set_string(message, "project", folder);
-        json_set(message, "include", cJSON_Duplicate(json_get(call->params, "include"), true));
-    }
-    if (folder ||
-        (check_applied(call, applied, err) == 0 && upload_to_spec(call, upload, message, err) == 0))
+    if (result == 0)
         *text = json_text(message);
     cJSON_Delete(message);
+    job_spec_release(&project);
     tree_drop(applied);
-    return *text ? 0 : -1;
+    return result;
 }

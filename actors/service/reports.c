@@ -17,20 +17,19 @@
 static void describe_agents(cJSON *me, const struct config *config)
 {
     const cJSON *agent;
-    cJSON *hide = json_set(me, "hide", cJSON_CreateObject()), *spec = cJSON_CreateObject();
+    cJSON *hide = json_set(me, "hide", cJSON_CreateObject());
     struct list without_project = {0};
     cJSON_ArrayForEach(agent, json_get(me, "agents")) {
         struct list hidden = {0};
-        json_set_string(spec, "agent", agent->valuestring);
-        if (!agent_config_needs_workspace(config, spec))
+        const struct job_spec spec = {.agent = agent->valuestring};
+        if (!agent_config_needs_workspace(config, &spec))
             list_add(&without_project, agent->valuestring);
-        agent_config_list_hidden(config, spec, &hidden);
+        agent_config_list_hidden(config, &spec, &hidden);
         json_set_strings(hide, agent->valuestring, &hidden);
         list_release(&hidden);
     }
     json_set_strings(me, "agents_without_project", &without_project);
     list_release(&without_project);
-    cJSON_Delete(spec);
 }
 
 int op_describe_caller(struct service_call *call, struct error *err)

@@ -22,7 +22,7 @@ static char *make_key(const struct service_call *call, struct error *err)
     char *id = given ? xstrdup(given) : spec_new_id();
     if (call_is_operator(call))
         return id;
-    char *key = xformat("@%s/%s", call->caller.account, id);
+    char *key = job_key_for_user(call->caller.account, id);
     free(id);
     return key;
 }
@@ -87,22 +87,22 @@ bool call_asks_for_retry(const struct service_call *call, enum job_status status
     return false;
 }
 
-static int retry(struct service_call *call, const char *key, const cJSON *spec, struct error *err)
+static int retry(struct service_call *call, const char *key, const struct job_spec *spec, struct error *err)
 {
-    if (check_quotas(call, json_string(spec, "model", ""), err) < 0)
+    if (check_quotas(call, or_empty(spec->model), err) < 0)
         return -1;
     int64_t id;
-    char *text = json_text(spec);
+    char *text = job_spec_to_text(spec);
     int result = store_inbox_from(call->store, call->caller.user, key, INBOX_RETRY, text, &id, err);
     free(text);
     return result;
 }
 
-static int resubmit(struct service_call *call, const char *key, const cJSON *spec,
+static int resubmit(struct service_call *call, const char *key, const struct job_spec *spec,
                     const cJSON *existing, struct error *err)
 {
     int64_t id;
-    if (!job_is_same(spec, existing))
+    if (!job_is_same_as_summary(spec, existing))
         return error_set(err, ERR_CONFLICT, "Choose another id, or remove that job.",
                          "the id \"%s\" belongs to a job with another task, project, agent, model, "
                          "check or effort",
@@ -114,10 +114,10 @@ static int resubmit(struct service_call *call, const char *key, const cJSON *spe
 }
 
 /* Sets call->created, or else *existing if another request has just taken the key. */
-static int create(struct service_call *call, const char *key, const cJSON *spec, cJSON **existing,
+static int create(struct service_call *call, const char *key, const struct job_spec *spec, cJSON **existing,
                   struct error *err)
 {
-    if (check_quotas(call, json_string(spec, "model", ""), err) < 0)
+    if (check_quotas(call, or_empty(spec->model), err) < 0)
         return -1;
     int made =
         follow_up_create(call->store, call->config, key, spec, param_text(call, "share"), err);
@@ -127,7 +127,7 @@ static int create(struct service_call *call, const char *key, const cJSON *spec,
     return made ? 0 : store_summary(call->store, key, existing, err);
 }
 
-static int enqueue(struct service_call *call, const char *key, const cJSON *spec, struct error *err)
+static int enqueue(struct service_call *call, const char *key, const struct job_spec *spec, struct error *err)
 {
     const char *group = param_text(call, "share");
     cJSON *existing = NULL;
@@ -147,24 +147,24 @@ static int enqueue(struct service_call *call, const char *key, const cJSON *spec
 
 /* The operator's job skips the store's queue, which would cost a sync before it could start. The
  * job's actor stores it, or compares it with the job that already has its key. */
-static int hand_to_operator(struct service_call *call, const char *key, cJSON *spec,
+static int hand_to_operator(struct service_call *call, const char *key, struct job_spec *spec,
                             const char *clone_url, struct error *err)
 {
     struct local_caller *local = call->local;
-    if (local->prepare_run(local, json_string(spec, "agent", NULL),
-                           json_string(spec, "model", NULL), err) < 0)
+    if (local->prepare_run(local, spec->agent,
+                           spec->model, err) < 0)
         return -1;
     if (job_spec_check_home(spec, call->params, err) < 0)
         return -1;
-    json_set_string(spec, "out", local->out);
-    if (json_get(spec, "after") &&
+    string_set(&spec->out, local->out);
+    if (spec->after &&
         follow_up_create(call->store, call->config, key, spec, NULL, err) < 0)
         return -1;
-    local->spec = cJSON_Duplicate(spec, true);
+    local->spec = job_spec_duplicate(spec);
     local->clone_url = xstrdup(clone_url);
     json_set_string(call->reply, "id", key);
     job_status_set(call->reply, JOB_QUEUED);
-    json_set_string(call->reply, "project", json_string(spec, "project", NULL));
+    json_set_string(call->reply, "project", spec->folder);
     return 0;
 }
 
@@ -173,13 +173,13 @@ int op_submit(struct service_call *call, struct error *err)
     char *key = make_key(call, err), *clone_url = NULL;
     if (!key)
         return -1;
-    cJSON *spec = cJSON_CreateObject();
+    struct job_spec *spec = NEW(struct job_spec);
     int result = job_spec_build(call, call->params, spec, &clone_url, err);
     if (result == 0 && call_is_operator(call))
         result = hand_to_operator(call, key, spec, clone_url, err);
     else if (result == 0)
         result = enqueue(call, key, spec, err);
-    cJSON_Delete(spec);
+    job_spec_free(spec);
     free(clone_url);
     free(key);
     return result;

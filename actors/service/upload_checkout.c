@@ -54,14 +54,14 @@ static bool is_valid(const cJSON *checkout)
     return valid;
 }
 
-int upload_checkout_to_spec(const cJSON *checkout, cJSON *spec, struct error *err)
+int upload_checkout_to_spec(const cJSON *checkout, struct job_spec *spec, struct error *err)
 {
     if (!checkout)
         return 0;
     if (!is_valid(checkout))
         return error_set(err, ERR_USAGE, NULL,
                          "the upload's \"checkout\" has a bad path or setting, or is over 2 MiB");
-    json_set(spec, "upload", cJSON_Duplicate(checkout, true));
-    json_set_string(spec, "start", json_string(checkout, "start", NULL));
+    spec->upload = cJSON_Duplicate(checkout, true);
+    string_set(&spec->start, json_string(checkout, "start", NULL));
     return 0;
 }

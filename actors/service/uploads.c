@@ -172,7 +172,7 @@ static int put_as_upload(struct blobs *self, const struct blob *items, size_t co
     return uploads_put(call->store, call->caller.user, items, count, err);
 }
 
-int upload_to_spec(const struct service_call *call, const cJSON *upload, cJSON *spec,
+int upload_to_spec(const struct service_call *call, const cJSON *upload, struct job_spec *spec,
                    struct error *err)
 {
     const char *name = json_string(upload, "name", ""), *commit = json_string(upload, "commit", "");
@@ -190,9 +190,9 @@ int upload_to_spec(const struct service_call *call, const cJSON *upload, cJSON *
     if (result == 0)
         result = tree_save(tree, &own.blobs, &saved, err);
     if (result == 0)
-        json_set_string(spec, "tree", hash_hex(&saved).text);
-    json_set_string(spec, "project_name", name);
-    json_set_string(spec, "commit", *commit ? commit : NULL);
+        string_set(&spec->tree, hash_hex(&saved).text);
+    string_set(&spec->project_name, name);
+    string_set(&spec->commit, *commit ? commit : NULL);
     tree_drop(tree);
     return result;
 }

@@ -21,7 +21,7 @@ static const char *describe_state(struct store *store, const struct vm_record *r
 
 static const char *describe_job(const char *user, const char *owner)
 {
-    if (*owner == '/')
+    if (job_key_parse(owner).kind == JOB_KEY_NO_JOB)
         return NULL;
     return user ? job_id_of(owner) : owner;
 }

@@ -35,7 +35,7 @@ static int check_usage(const struct arguments *arguments, struct error *err)
     return 0;
 }
 
-static int set_project(struct build *b, cJSON *spec, struct error *err)
+static int set_project(struct build *b, struct job_spec *spec, struct error *err)
 {
     const struct arguments *arguments = b->context.arguments;
     if (overlay_set_read(&b->set, arguments->words.items, arguments->before_dashes, err) < 0)
@@ -47,9 +47,19 @@ static int set_project(struct build *b, cJSON *spec, struct error *err)
     if (result == 0 && !flag_text(arguments, "-C"))
         result = spec_refuse_home(spec, err);
     if (result == 0 && here)
-        json_set_string(spec, "start", path_inside(here, folder));
+        string_set(&spec->start, path_inside(here, folder));
     free(here);
     free(folder);
+    return result;
+}
+
+static int set_settings(struct job_spec *spec, const struct arguments *arguments, struct error *err)
+{
+    cJSON *params = cJSON_CreateObject();
+    int result = job_flags_add_settings(params, arguments, err);
+    string_set(&spec->agent, json_string(params, "agent", NULL));
+    job_spec_set_operator_settings(spec, params);
+    cJSON_Delete(params);
     return result;
 }
 
@@ -58,11 +68,9 @@ static int prepare(struct build *b, struct error *err)
     struct context *context = &b->context;
     const struct arguments *arguments = context->arguments;
     const char *out = flag_text(arguments, "--out");
-    cJSON *spec = cJSON_CreateObject();
-    b->base.spec = spec;
-    json_set_bool(spec, "personal", true);
+    struct job_spec *spec = &b->base.spec;
     if (check_usage(arguments, err) < 0 || context_load_config(context, NULL, err) < 0 ||
-        job_flags_add_settings(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
+        set_settings(spec, arguments, err) < 0 || set_project(b, spec, err) < 0 ||
         job_spec_add_include(spec, flag_list(arguments, "--include"), err) < 0)
         return -1;
     if (agent_config_resolve(&b->agent, &context->config, spec, err) < 0)
@@ -146,7 +154,7 @@ static int check_keeps_withheld(const struct build *b, const struct tree *kept, 
     ignore_add(&withheld, "", buf_text(&rules));
     for (size_t i = 0; result == 0 && kept && i < kept->count; i++) {
         char *target = path_join(b->out, kept->entries[i].path);
-        const char *inside = path_inside(target, spec_folder(b->base.spec));
+        const char *inside = path_inside(target, job_spec_user_folder(&b->base.spec));
         if (inside && ignore_covers(&withheld, inside))
             result = error_set(err, ERR_CONFLICT,
                                "Nothing was changed. Narrow --keep, or give another --out.",
@@ -190,7 +198,7 @@ static void name_withheld(const struct list *withheld)
 static int build(struct build *b, struct error *err)
 {
     cJSON *base = base_event(&b->base);
-    cJSON *params = base_vm_facts(b->base.spec, base, &b->agent, b->agent.vm_name);
+    cJSON *params = base_vm_facts(&b->base.spec, base, &b->agent, b->agent.vm_name);
     cJSON_Delete(base);
     name_withheld(&b->base.snapshot.withheld);
     if (fresh_vm_claim(&b->context, params, err) < 0) {

@@ -78,16 +78,16 @@ static void note_files(struct folders *folders, const char *folder, const struct
 
 static int scan(const char *given, struct snapshot *snapshot, struct error *err)
 {
-    cJSON *spec = cJSON_CreateObject();
+    struct job_spec *spec = NEW(struct job_spec);
     int result = spec_set_folder(spec, given, NULL, err);
     if (result == 0)
         result =
-            snapshot_folder(&(struct snapshot_request){.folder = json_string(spec, "project", ""),
+            snapshot_folder(&(struct snapshot_request){.folder = or_empty(spec->folder),
                                                        .keeps_credentials = true},
                             snapshot, err);
     for (size_t i = 0; i < snapshot->warnings.count; i++)
         print_text(stderr, "reins: warning: %s: %s\n", given, snapshot->warnings.items[i]);
-    cJSON_Delete(spec);
+    job_spec_free(spec);
     return result;
 }
 

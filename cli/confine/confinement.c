@@ -44,15 +44,24 @@ static int add_stored_vms(struct store *store, cJSON *vms, struct error *err)
     return result;
 }
 
-void confinement_add_spec(struct context *context, const cJSON *spec)
+void confinement_add_spec(struct context *context, const struct job_spec *spec)
 {
-    const char *project = json_string(spec, "project", NULL);
+    const char *project = spec->folder;
     if (project)
         files_add_project(&context->files, project);
     if (project && flag_text(context->arguments, "--apply"))
         list_add_once(&context->files.writable, project);
-    files_add_repository(&context->files, json_string(spec, "repo", ""));
-    files_add_image(&context->files, json_string(spec, "image", NULL));
+    files_add_repository(&context->files, or_empty(spec->repo));
+    files_add_image(&context->files, spec->image);
+}
+
+/* Several kinds of events and messages name a project with the same keys as a spec. */
+static void add_project_in(struct context *context, const cJSON *data)
+{
+    struct job_spec spec;
+    job_spec_from_json(&spec, data);
+    confinement_add_spec(context, &spec);
+    job_spec_release(&spec);
 }
 
 struct stored_job {
@@ -67,7 +76,7 @@ static void read_origin(void *context, const struct event *event)
     if (!is_origin && event->type != EVENT_BASE && event->type != EVENT_REBASE)
         return;
     cJSON *data = json_parse_text(event->data);
-    confinement_add_spec(job->context,
+    add_project_in(job->context,
                          event->type == EVENT_BASE ? json_get(data, "moved_to") : data);
     if (is_origin)
         string_set(&job->out, json_string(data, "out", NULL));
@@ -84,7 +93,7 @@ static int add_inbox(struct context *context, const char *key, struct error *err
         if (inbox_type_of(inbox_message) != INBOX_REBASE)
             continue;
         cJSON *rebase = json_parse_text(json_string(inbox_message, "text", ""));
-        confinement_add_spec(context, rebase);
+        add_project_in(context, rebase);
         cJSON_Delete(rebase);
     }
     cJSON_Delete(inbox);

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/spawner.h"
 #include "cli/context.h"
+#include "config/job_spec.h"
 
 /* confinement.c */
 /* Call this once the config is loaded and the store is open, and before any worker starts. Later
@@ -9,7 +10,7 @@
 int confinement_enter(struct context *context, struct error *err);
 /* Call these before confinement_enter. They add a new job's project and image, or those of a stored
  * job together with its output folder. */
-void confinement_add_spec(struct context *context, const cJSON *spec);
+void confinement_add_spec(struct context *context, const struct job_spec *spec);
 int confinement_add_job(struct context *context, const char *key, struct error *err);
 /* For a server's reload: refuses a config that needs files which the process can no longer open. */
 int confinement_check_config(const struct config *config, struct error *err);

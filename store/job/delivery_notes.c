@@ -109,7 +109,7 @@ int delivery_notes_add(struct overlay *overlay, const struct job_state *state, s
     int result = 0;
     s.before.view.changes = NULL;
     ignore_add(&s.included, "", json_string(state->base, "include", ""));
-    ignore_add(&s.included, "", json_string(json_get(state->spec, "upload"), "include", ""));
+    ignore_add(&s.included, "", json_string(state->spec.upload, "include", ""));
     index_deleted(&s, overlay);
     for (size_t i = 0; result == 0 && i < tree_count(overlay->after); i++) {
         const struct entry *file = &overlay->after->entries[i];

@@ -196,7 +196,7 @@ int export_job(void *body, const atomic_bool *cancelled, struct error *err)
     }
     if (result == 0) {
         export->result = result_make(&state, export->key, &export->store->blobs);
-        export->task = xstrdup(json_string(state.spec, "task", ""));
+        export->task = xstrdup(or_empty(state.spec.task));
         result_correct_status(export->result, export->store, export->key);
     }
     for (size_t i = 0; i < FILES; i++)

@@ -20,8 +20,7 @@ static void drop_warnings(struct job_state *state, const char *prefix)
 
 bool fold_start(struct job_state *state, cJSON *data)
 {
-    struct job_state fresh = {.spec = data,
-                              .model = xstrdup(json_string(data, "model", "")),
+    struct job_state fresh = {                              .model = xstrdup(json_string(data, "model", "")),
                               .model_name = xstrdup(json_string(data, "model_name", "")),
                               .earlier_usd = state->earlier_usd + state->usage.usd,
                               .inbox_done = state->inbox_done,
@@ -29,22 +28,24 @@ bool fold_start(struct job_state *state, cJSON *data)
     state_release(state);
     *state = fresh;
     list_add(&state->roots, "/workspace");
-    if (spec_folder(data))
-        list_add(&state->roots, spec_folder(data));
-    state_add_message(state, "person", json_string(data, "task", ""));
-    return true;
+    job_spec_from_json(&state->spec, data);
+    state->spec.attempt = MAX(state->spec.attempt, 1);
+    if (job_spec_user_folder(&state->spec))
+        list_add(&state->roots, job_spec_user_folder(&state->spec));
+    state_add_message(state, "person", or_empty(state->spec.task));
+    return false;
 }
 
 bool fold_next(struct job_state *state, cJSON *data)
 {
-    if (!json_get(state->spec, "first_agent"))
-        json_set_string(state->spec, "first_agent", json_string(state->spec, "agent", ""));
-    json_set_string(state->spec, "agent", json_string(data, "agent", ""));
-    json_set_string(state->spec, "model", json_string(data, "model", ""));
+    if (!state->spec.first_agent)
+        string_set(&state->spec.first_agent, or_empty(state->spec.agent));
+    string_set(&state->spec.agent, json_string(data, "agent", ""));
+    string_set(&state->spec.model, json_string(data, "model", ""));
     fold_model(state, data);
     replace_json(&state->prompt, NULL);
     state_clear_conversation(state);
-    state_add_message(state, "person", json_string(state->spec, "task", ""));
+    state_add_message(state, "person", or_empty(state->spec.task));
     state_add_message(state, "harness", json_string(data, "text", ""));
     map_release(&state->vms, vm_sync_state_free);
     map_release(&state->processes, free);
@@ -61,7 +62,7 @@ bool fold_next(struct job_state *state, cJSON *data)
 
 bool fold_limit(struct job_state *state, cJSON *data)
 {
-    json_set_number(state->spec, "usd", json_number(data, "usd", 0));
+    state->spec.usd = json_number(data, "usd", 0);
     return false;
 }
 
@@ -139,22 +140,22 @@ bool fold_fork(struct job_state *state, cJSON *data)
     saved_work_begin_round(&state->saved_work);
     cJSON_Delete(state->published);
     state->published = NULL;
-    cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "publish");
+    replace_json(&state->spec.publish, NULL);
     map_release(&state->subagents, NULL);
-    cJSON_DeleteItemFromObjectCaseSensitive(state->spec, "parent");
+    string_set(&state->spec.parent, NULL);
     versions_release(&state->seen); /* /memories/me may belong to another user now */
     list_release(&state->steers);
-    json_set_string(state->spec, "out", json_string(data, "out", NULL));
-    json_set_string(state->spec, "fingerprint", json_string(data, "fingerprint", ""));
-    json_set_number(state->spec, "attempt", 1);
-    json_set_string(state->spec, "account", json_string(data, "account", NULL));
+    string_set(&state->spec.out, json_string(data, "out", NULL));
+    string_set(&state->spec.fingerprint, json_string(data, "fingerprint", ""));
+    state->spec.attempt = 1;
+    string_set(&state->spec.account, json_string(data, "account", NULL));
     if (json_bool(data, "is_another_owners", false) ||
-        !streq(json_string(state->spec, "owner", NULL), json_string(data, "owner", NULL)))
-        json_set_string(state->spec, "instructions", json_string(data, "instructions", NULL));
+        !streq(state->spec.owner, json_string(data, "owner", NULL)))
+        string_set(&state->spec.instructions, json_string(data, "instructions", NULL));
     if (json_get(data, "effort"))
-        json_set_string(state->spec, "effort", json_string(data, "effort", ""));
+        string_set(&state->spec.effort, json_string(data, "effort", ""));
     if (json_get(data, "effort") && state->prompt)
         json_set_string(state->prompt, "effort", json_string(data, "effort", ""));
-    json_set_string(state->spec, "owner", json_string(data, "owner", NULL));
+    string_set(&state->spec.owner, json_string(data, "owner", NULL));
     return false;
 }

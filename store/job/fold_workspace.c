@@ -45,9 +45,9 @@ static void move_to_new_base(struct job_state *state, const cJSON *place)
                                .applied = tree_from_json(json_get(state->rebase, "applied"))};
     hash_parse(json_string(state->base, "tree", ""), &old.tree);
     *PUSH(state->earlier_bases, state->earlier_base_count) = old;
-    spec_move_to(state->spec, place);
-    if (spec_folder(state->spec))
-        list_add_once(&state->roots, spec_folder(state->spec));
+    spec_move_to(&state->spec, place);
+    if (job_spec_user_folder(&state->spec))
+        list_add_once(&state->roots, job_spec_user_folder(&state->spec));
     tree_set(&state->view.changes, NULL);
     tree_set(&state->unseen, NULL);
     tree_set(&state->before_new_rules, NULL);

@@ -15,7 +15,7 @@ char *follow_up_briefing(const struct job_state *earlier)
                        strlen(earlier->view.changes->entries[i].path)))
             list_add(&changed, earlier->view.changes->entries[i].path);
     buf_printf(&text, "Another agent, \"%s\", has worked on this before you. ",
-               json_string(earlier->spec, "agent", "default"));
+               job_spec_agent(&earlier->spec));
     buf_puts(&text, changed.count ? "Its changes are in your workspace, uncommitted: "
                                   : "It changed no files");
     list_join(&text, &changed, 100);
@@ -35,18 +35,40 @@ static int load_ended(struct store *store, const char *key, struct job_state *st
                            "the job \"%s\" has not ended with a workspace", job_id_of(key));
 }
 
-int follow_up_set_project(struct store *store, const char *key, cJSON *spec, struct error *err)
+static void inherit_text(char **own, const char *earlier)
 {
-    static const char *const fields[] = {"project", "repo",          "ref",        "project_name",
-                                         "tree",    "commit",        "setup",      "check",
-                                         "image",   "env",           "start",      "upload",
-                                         "include", "ref_of_folder", "extra_check"};
+    if (!*own)
+        string_set(own, earlier);
+}
+
+static void inherit_project(struct job_spec *spec, const struct job_spec *earlier)
+{
+    inherit_text(&spec->folder, earlier->folder);
+    inherit_text(&spec->repo, earlier->repo);
+    inherit_text(&spec->ref, earlier->ref);
+    inherit_text(&spec->ref_of_folder, earlier->ref_of_folder);
+    inherit_text(&spec->tree, earlier->tree);
+    inherit_text(&spec->commit, earlier->commit);
+    inherit_text(&spec->project_name, earlier->project_name);
+    inherit_text(&spec->start, earlier->start);
+    inherit_text(&spec->setup, earlier->setup);
+    inherit_text(&spec->image, earlier->image);
+    inherit_text(&spec->check, earlier->check);
+    inherit_text(&spec->extra_check, earlier->extra_check);
+    if (!spec->env)
+        spec->env = cJSON_Duplicate(earlier->env, true);
+    if (!spec->upload)
+        spec->upload = cJSON_Duplicate(earlier->upload, true);
+    if (!spec->include.count)
+        list_extend(&spec->include, &earlier->include);
+}
+
+int follow_up_set_project(struct store *store, const char *key, struct job_spec *spec, struct error *err)
+{
     struct job_state earlier = {0};
     int result = load_ended(store, key, &earlier, err);
-    for (size_t i = 0; i < COUNT(fields); i++)
-        if (!json_get(spec, fields[i]) && json_get(earlier.spec, fields[i]))
-            json_set(spec, fields[i], cJSON_Duplicate(json_get(earlier.spec, fields[i]), true));
-    json_set_string(spec, "after", key);
+    inherit_project(spec, &earlier.spec);
+    string_set(&spec->after, key);
     state_release(&earlier);
     return result;
 }
@@ -59,7 +81,7 @@ static void add(struct append *append, struct job_state *state, enum event_type 
     state_apply(state, type, data);
 }
 
-static int check_hide(const struct config *config, const cJSON *spec, const cJSON *base,
+static int check_hide(const struct config *config, const struct job_spec *spec, const cJSON *base,
                       struct error *err)
 {
     struct list hidden = {0};
@@ -67,7 +89,7 @@ static int check_hide(const struct config *config, const cJSON *spec, const cJSO
     int result = 0;
     list_split(&hidden, json_string(base, "hide", ""), '\n');
     cJSON_ArrayForEach(
-        pattern, json_get(config_entry(config, "agents", json_string(spec, "agent", NULL)), "hide"))
+        pattern, json_get(config_entry(config, "agents", spec->agent), "hide"))
         if (!list_has(&hidden, pattern->valuestring + starts_with(pattern->valuestring, "./")))
             result =
                 error_set(err, ERR_USAGE, "Choose an agent that hides no more than its own did.",
@@ -80,14 +102,14 @@ static int add_earlier_work(struct store *store, const struct config *config, st
                             struct job_state *state, struct error *err)
 {
     struct job_state earlier = {0};
-    int result = load_ended(store, json_string(state->spec, "after", ""), &earlier, err) < 0
+    int result = load_ended(store, or_empty(state->spec.after), &earlier, err) < 0
                      ? -1
-                     : check_hide(config, state->spec, earlier.base, err);
+                     : check_hide(config, &state->spec, earlier.base, err);
     if (result == 0) {
         cJSON *changes = cJSON_CreateObject(), *message = cJSON_CreateObject();
         char *briefing = follow_up_briefing(&earlier);
         char *text =
-            xformat("%s\n\nIts task was:\n%s", briefing, json_string(earlier.spec, "task", ""));
+            xformat("%s\n\nIts task was:\n%s", briefing, or_empty(earlier.spec.task));
         json_set(changes, "changes", tree_to_json(earlier.view.changes));
         json_set_string(message, "text", text);
         add(append, state, EVENT_BASE, cJSON_Duplicate(earlier.base, true));
@@ -106,17 +128,17 @@ static int add_earlier_work(struct store *store, const struct config *config, st
 }
 
 int follow_up_create(struct store *store, const struct config *config, const char *key,
-                     const cJSON *spec, const char *shared, struct error *err)
+                     const struct job_spec *spec, const char *shared, struct error *err)
 {
     struct job_state state = {0};
     struct append append = {.key = xstrdup(key)};
     add(&append, &state, EVENT_START, spec_start_event(spec, config, 1));
-    int made = json_get(spec, "after") ? add_earlier_work(store, config, &append, &state, err) : 0;
+    int made = spec->after ? add_earlier_work(store, config, &append, &state, err) : 0;
     cJSON *summary = result_summary(&state, key);
     append.summary = json_text(summary);
     if (made == 0)
-        made = store_create(store, &append, json_string(spec, "owner", NULL), shared,
-                            result_project(spec), err);
+        made = store_create(store, &append, spec->owner, shared,
+                            job_spec_project_label(spec), err);
     cJSON_Delete(summary);
     state_release(&state);
     append_release(&append);

@@ -81,8 +81,8 @@ static int check_same(struct store *store, const char *key, const struct job_sta
 {
     struct job_state there = {0};
     int result = state_load(&there, store, key, err);
-    if (result == 0 && !streq(json_string(there.spec, "fingerprint", ""),
-                              json_string(wanted->spec, "fingerprint", "")))
+    if (result == 0 && !streq(or_empty(there.spec.fingerprint),
+                              or_empty(wanted->spec.fingerprint)))
         result = error_set(err, ERR_BUSY, "Choose another id.",
                            "the id \"%s\" belongs to another job", job_id_of(key));
     state_release(&there);
@@ -97,7 +97,7 @@ static int write_copy(struct store *store, const char *key, struct fork_copy *co
     copy->append.summary = json_text(summary);
     cJSON_Delete(summary);
     int made = store_create(store, &copy->append, copy->owner, NULL,
-                            result_project(copy->state.spec), err);
+                            job_spec_project_label(&copy->state.spec), err);
     if (made == 0)
         return check_same(store, key, &copy->state, err);
     return made < 0 ? -1 : 0;

@@ -51,48 +51,47 @@ int spec_check_text(const char *text, const char *what, struct error *err)
     return 0;
 }
 
-bool spec_has_project(const cJSON *spec)
+void spec_move_to(struct job_spec *spec, const cJSON *place)
 {
-    return json_get(spec, "project") || json_get(spec, "repo") || json_get(spec, "tree");
+    struct job_spec to;
+    job_spec_from_json(&to, place);
+    string_set(&spec->folder, to.folder);
+    string_set(&spec->repo, to.repo);
+    string_set(&spec->ref, to.ref);
+    string_set(&spec->ref_of_folder, to.ref_of_folder);
+    string_set(&spec->tree, to.tree);
+    string_set(&spec->commit, to.commit);
+    string_set(&spec->start, or_default(to.start, spec->start));
+    string_set(&spec->project_name, or_default(to.project_name, spec->project_name));
+    list_extend(&spec->include, &to.include);
+    cJSON_Delete(spec->upload);
+    spec->upload = to.upload;
+    to.upload = NULL;
+    job_spec_release(&to);
 }
 
-const char *spec_folder(const cJSON *spec)
-{
-    return json_string(spec, "project", json_string(spec, "ref_of_folder", NULL));
-}
-
-void spec_move_to(cJSON *spec, const cJSON *place)
-{
-    static const char *const replaced[] = {"project", "repo",   "ref",   "ref_of_folder",
-                                           "tree",    "commit", "upload"};
-    static const char *const kept[] = {"start", "project_name"};
-    struct list include = {0};
-    for (size_t i = 0; i < COUNT(replaced); i++)
-        json_set(spec, replaced[i], cJSON_Duplicate(json_get(place, replaced[i]), true));
-    for (size_t i = 0; i < COUNT(kept); i++)
-        if (json_get(place, kept[i]))
-            json_set(spec, kept[i], cJSON_Duplicate(json_get(place, kept[i]), true));
-    json_strings(json_get(spec, "include"), &include);
-    json_strings(json_get(place, "include"), &include);
-    if (include.count)
-        json_set_strings(spec, "include", &include);
-    list_release(&include);
-}
-
-int spec_set_folder(cJSON *spec, const char *path, const char *folder, struct error *err)
+/* Sets errno if it is not. */
+static bool is_readable_folder(const char *path)
 {
     struct stat status;
+    if (stat(path, &status) < 0)
+        return false;
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode) && access(path, R_OK | X_OK) == 0;
+}
+
+int spec_set_folder(struct job_spec *spec, const char *path, const char *folder, struct error *err)
+{
     char *absolute = path_absolute(folder, path), *real = realpath(absolute, NULL);
     int result = 0;
-    if (!real || stat(real, &status) < 0 || (!S_ISDIR(status.st_mode) && (errno = ENOTDIR)) ||
-        access(real, R_OK | X_OK) < 0)
+    if (!real || !is_readable_folder(real))
         result = error_set(err, ERR_USAGE, "Give the path of the project's folder.",
                            "cannot open the project %s: %s", absolute, strerror(errno));
     else if (!utf8_valid(real, strlen(real)))
         result = error_set(err, ERR_USAGE, "Rename it.", "the path of the project %s is not UTF-8",
                            real);
     else
-        json_set_string(spec, "project", real);
+        string_set(&spec->folder, real);
     free(absolute);
     free(real);
     return result;
@@ -106,9 +105,9 @@ static bool holds_folder(const char *folder, const char *inner)
     return holds;
 }
 
-int spec_refuse_home(const cJSON *spec, struct error *err)
+int spec_refuse_home(const struct job_spec *spec, struct error *err)
 {
-    const char *folder = json_string(spec, "project", NULL);
+    const char *folder = spec->folder;
     struct passwd entry, *user = NULL;
     char strings[4 * KIB];
     if (!folder)
@@ -123,16 +122,16 @@ int spec_refuse_home(const cJSON *spec, struct error *err)
         "%s is the home folder or holds it, so it is not taken as a project", folder);
 }
 
-void spec_set_repository(cJSON *spec, const char *given, const char *folder, char **clone_url)
+void spec_set_repository(struct job_spec *spec, const char *given, const char *folder, char **clone_url)
 {
     char *url = repository_url(given, folder), *plain = repository_without_credentials(url);
-    json_set_string(spec, "repo", plain);
+    string_set(&spec->repo, plain);
     string_set(clone_url, streq(url, plain) ? NULL : url);
     free(url);
     free(plain);
 }
 
-static int set_unlisted(cJSON *spec, const struct config *config, const char *path,
+static int set_unlisted(struct job_spec *spec, const struct config *config, const char *path,
                         const char *folder, struct error *err)
 {
     struct list known = {0};
@@ -146,58 +145,71 @@ static int set_unlisted(cJSON *spec, const struct config *config, const char *pa
     return result < 0 ? -1 : spec_refuse_home(spec, err);
 }
 
-int spec_set_project(cJSON *spec, const struct config *config, const char *name, const char *folder,
+static void set_unless_given(char **setting, const char *projects)
+{
+    if (!*setting)
+        string_set(setting, projects);
+}
+
+static void add_project_settings(struct job_spec *spec, const cJSON *project)
+{
+    set_unless_given(&spec->setup, json_string(project, "setup", NULL));
+    set_unless_given(&spec->check, json_string(project, "check", NULL));
+    set_unless_given(&spec->ref, json_string(project, "ref", NULL));
+    set_unless_given(&spec->image, json_string(project, "image", NULL));
+    cJSON *env = cJSON_CreateObject();
+    json_merge(env, json_get(project, "env"));
+    json_merge(env, spec->env);
+    cJSON_Delete(spec->env);
+    spec->env = env;
+    /* The job's own patterns come last, so that they win. */
+    struct list include = {0};
+    json_strings(json_get(project, "include"), &include);
+    list_extend(&include, &spec->include);
+    list_release(&spec->include);
+    spec->include = include;
+    json_strings(json_get(project, "hide"), &spec->hide);
+}
+
+int spec_set_project(struct job_spec *spec, const struct config *config, const char *name, const char *folder,
                      char **clone_url, struct error *err)
 {
-    static const char *const settings[] = {"setup", "check", "ref", "image"};
     const cJSON *project = config_entry(config, "projects", name);
     if (!project)
         return set_unlisted(spec, config, name, folder, err);
-    for (size_t i = 0; i < COUNT(settings); i++)
-        if (!json_get(spec, settings[i]) && json_get(project, settings[i]))
-            json_set_string(spec, settings[i], json_string(project, settings[i], ""));
-    cJSON *env = cJSON_CreateObject();
-    json_merge(env, json_get(project, "env"));
-    json_merge(env, json_get(spec, "env"));
-    json_set(spec, "env", env);
-    struct list include = {0};
-    json_strings(json_get(project, "include"), &include);
-    json_strings(json_get(spec, "include"), &include);
-    if (include.count)
-        json_set_strings(spec, "include", &include);
-    list_release(&include);
-    if (json_get(project, "hide"))
-        json_set(spec, "hide", cJSON_Duplicate(json_get(project, "hide"), true));
-    if (json_get(project, "path"))
-        return spec_set_folder(spec, json_string(project, "path", ""), NULL, err) < 0
-                   ? -1
-                   : spec_refuse_home(spec, err);
+    add_project_settings(spec, project);
+    if (json_get(project, "path")) {
+        if (spec_set_folder(spec, json_string(project, "path", ""), NULL, err) < 0)
+            return -1;
+        return spec_refuse_home(spec, err);
+    }
     spec_set_repository(spec, json_string(project, "repo", ""), NULL, clone_url);
     return 0;
 }
 
-int spec_settle(cJSON *spec, const struct config *config, const char *model,
+int spec_resolve_agent(struct job_spec *spec, const struct config *config, const char *model,
                 struct agent_limits *limits, struct error *err)
 {
-    /* A ref in a folder's repository means that commit, not the files as they lie there. */
-    if (json_get(spec, "ref") && json_get(spec, "project")) {
-        json_set_string(spec, "repo", json_string(spec, "project", ""));
-        json_set_string(spec, "ref_of_folder", json_string(spec, "project", ""));
-        cJSON_DeleteItemFromObjectCaseSensitive(spec, "project");
+    /* A ref of a folder means that commit of its repository, not the files that are in the folder. */
+    if (spec->ref && spec->folder) {
+        string_set(&spec->repo, spec->folder);
+        string_set(&spec->ref_of_folder, spec->folder);
+        string_set(&spec->folder, NULL);
     }
     struct agent_config agent;
     if (agent_config_resolve(&agent, config, spec, err) < 0)
         return -1;
-    if (json_count(spec, "tries", 1) > 1 && !agent.check) {
+    if (spec->tries > 1 && !agent.check) {
         error_fill(err, ERR_USAGE, "Give --check, or an agent that has one.",
                    "several tries need a check to choose among them");
         agent_config_release(&agent);
         return -1;
     }
-    json_set_string(spec, "model", model);
-    json_set_string(spec, "agent", agent.name);
-    json_set_string(spec, "config", config->path);
-    json_set(spec, "checks", cJSON_Duplicate(agent.checks, true));
+    string_set(&spec->model, model);
+    string_set(&spec->agent, agent.name);
+    string_set(&spec->config, config->path);
+    list_release(&spec->checks);
+    json_strings(agent.checks, &spec->checks);
     *limits = agent.limits;
     agent_config_release(&agent);
     return 0;
@@ -216,17 +228,17 @@ int spec_check_prices(const struct config *config, const char *entry, struct err
     return 0;
 }
 
-cJSON *spec_start_event(const cJSON *spec, const struct config *config, int64_t attempt)
+cJSON *spec_start_event(const struct job_spec *spec, const struct config *config, int64_t attempt)
 {
-    cJSON *start = cJSON_Duplicate(spec, true);
-    const cJSON *model = config_entry(config, "models", json_string(start, "model", ""));
+    const cJSON *model = config_entry(config, "models", or_empty(spec->model));
+    struct job_spec started = *spec; /* borrows the other fields */
+    started.model_name = (char *)json_string(model, "model", "replay");
+    started.fingerprint = job_fingerprint(spec);
+    started.attempt = attempt;
+    cJSON *start = job_spec_to_json(&started);
     struct usage none = {0};
-    char *fingerprint = job_fingerprint(start);
     usage_price(&none, model);
-    json_set_string(start, "model_name", json_string(model, "model", "replay"));
-    json_set_string(start, "fingerprint", fingerprint);
-    json_set_number(start, "attempt", (double)attempt);
     json_set(start, "usage", usage_to_json(&none));
-    free(fingerprint);
+    free(started.fingerprint);
     return start;
 }

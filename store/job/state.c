@@ -31,7 +31,7 @@ void state_release(struct job_state *state)
     map_release(&state->subagents, NULL);
     tree_drop(state->handed);
     free(state->tried);
-    cJSON_Delete(state->spec);
+    job_spec_release(&state->spec);
     cJSON_Delete(state->prompt);
     cJSON_Delete(state->base);
     cJSON_Delete(state->published);
@@ -53,6 +53,11 @@ void state_release(struct job_state *state)
     *state = (struct job_state){0};
 }
 
+bool state_has_started(const struct job_state *state)
+{
+    return state->spec.attempt > 0;
+}
+
 bool state_has_ended(const struct job_state *state)
 {
     return job_status_is_final(state->status);
@@ -60,7 +65,7 @@ bool state_has_ended(const struct job_state *state)
 
 const char *state_start_folder(const struct job_state *state)
 {
-    const char *start = json_string(state->spec, "start", "");
+    const char *start = or_empty(state->spec.start);
     return *start && !json_get(state->base, "workdir") ? start : NULL;
 }
 

@@ -10,6 +10,7 @@
 #include "store/job/usage.h"
 #include "store/memory/view.h"
 #include "store/store.h"
+#include "config/job_spec.h"
 
 #define MAX_CYCLE 3
 /* The prefix of warnings that a later "publish" event removes. */
@@ -36,7 +37,8 @@ struct earlier_base {
 };
 
 struct job_state {
-    cJSON *spec, *prompt, *base;
+    struct job_spec spec; /* empty until the first "start" event */
+    cJSON *prompt, *base;
     char *model, *model_name; /* the config's name for the model in use, and the provider's */
     enum job_status status;
     char *reason; /* for the status, or NULL */
@@ -134,6 +136,7 @@ void state_release(struct job_state *state);
 cJSON *state_open_call(const struct job_state *state, const cJSON *after);
 /* Returns a call's number within the job, from 1. */
 uint32_t state_call_number(const struct job_state *state, const cJSON *call);
+bool state_has_started(const struct job_state *state);
 /* Whether the job has a final status. A parked job has not ended. */
 bool state_has_ended(const struct job_state *state);
 /* The result borrows from the state. */

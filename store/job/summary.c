@@ -11,42 +11,41 @@
 #include "store/batches.h"
 #include "store/job/checks.h"
 
-const char *result_project(const cJSON *spec)
+char *job_fingerprint(const struct job_spec *spec)
 {
-    return json_string(spec, "project_name",
-                       json_string(spec, "project", json_string(spec, "repo", NULL)));
-}
-
-char *job_fingerprint(const cJSON *spec)
-{
-    static const char *const fields[] = {"task",  "project", "repo",         "ref",
-                                         "agent", "model",   "project_name", "after"};
+    const char *fields[] = {spec->task,  spec->folder, spec->repo,         spec->ref,
+                            spec->agent, spec->model,  spec->project_name, spec->after};
     struct buf all = {0};
     for (size_t i = 0; i < COUNT(fields); i++)
-        json_quote(&all, json_string(spec, fields[i], ""));
+        json_quote(&all, or_empty(fields[i]));
     struct hash hash = hash_of(all.data, all.size);
     buf_resize(&all, 0);
-    if (json_get(spec, "checks"))
-        json_print(&all, json_get(spec, "checks"));
+    buf_putc(&all, '[');
+    for (size_t i = 0; i < spec->checks.count; i++) {
+        buf_puts(&all, i ? "," : "");
+        json_quote(&all, spec->checks.items[i]);
+    }
+    buf_putc(&all, ']');
     struct hash checks = hash_of(all.data, all.size);
     buf_release(&all);
     return xformat("%s %s", hash_hex(&hash).text, hash_hex(&checks).text);
 }
 
-bool job_has_effort_of(const cJSON *spec, const cJSON *earlier)
+/* A fingerprint that was stored by release 0.1.0 has only the first of the two hashes. */
+bool job_is_same(const struct job_spec *spec, const char *fingerprint, const char *effort)
 {
-    return !json_get(spec, "effort") ||
-           streq(json_string(spec, "effort", ""), json_string(earlier, "effort", NULL));
+    if (!*or_empty(fingerprint) || (spec->effort && !streq(spec->effort, effort)))
+        return false;
+    char *wanted = job_fingerprint(spec);
+    bool is_same = starts_with(wanted, fingerprint);
+    free(wanted);
+    return is_same;
 }
 
-/* A fingerprint that was stored by release 0.1.0 has only the first of the two hashes. */
-bool job_is_same(const cJSON *spec, const cJSON *earlier)
+bool job_is_same_as_summary(const struct job_spec *spec, const cJSON *summary)
 {
-    char *fingerprint = job_fingerprint(spec);
-    const char *stored = json_string(earlier, "fingerprint", "");
-    bool is_same = *stored && starts_with(fingerprint, stored) && job_has_effort_of(spec, earlier);
-    free(fingerprint);
-    return is_same;
+    return job_is_same(spec, json_string(summary, "fingerprint", NULL),
+                       json_string(summary, "effort", NULL));
 }
 
 cJSON *result_question(const struct job_state *state)
@@ -57,9 +56,9 @@ cJSON *result_question(const struct job_state *state)
     if (!streq(json_string(decision, "then", ""), "ask") || state_has_ended(state))
         return NULL;
     cJSON *question = cJSON_CreateObject();
-    char *identity = xformat("%s %g %g %u %s %s", json_string(state->spec, "parent", ""),
-                             json_number(state->spec, "number", 0),
-                             json_number(state->spec, "attempt", 1), state_call_number(state, call),
+    char *identity = xformat("%s %lld %lld %u %s %s", or_empty(state->spec.parent),
+                             (long long)state->spec.number,
+                             (long long)state->spec.attempt, state_call_number(state, call),
                              json_string(call, "name", ""), json_string(call, "arguments", ""));
     struct hash hash = hash_of(identity, strlen(identity));
     struct hash_text id = hash_hex(&hash);
@@ -84,7 +83,7 @@ static cJSON *common_fields(const struct job_state *state, const char *key)
     json_set(result, "usage", usage_to_json(&state->usage));
     json_set_string(result, "model", state->model_name);
     json_set_number(result, "seconds", round(state->seconds * 1000) / 1000);
-    json_set_number(result, "attempt", json_number(state->spec, "attempt", 1));
+    json_set_number(result, "attempt", (double)MAX(state->spec.attempt, 1));
     json_set_string(result, "base_commit", json_string(state->base, "commit", NULL));
     json_set_string(result, "pr_url", json_string(state->published, "url", NULL));
     cJSON *question = result_question(state);
@@ -98,17 +97,17 @@ cJSON *result_summary(const struct job_state *state, const char *key)
     cJSON *summary = common_fields(state, key);
     struct buf task = {0};
     cJSON_DeleteItemFromObjectCaseSensitive(json_get(summary, "approval"), "arguments");
-    text_one_line(&task, json_string(state->spec, "task", ""), 200);
+    text_one_line(&task, or_empty(state->spec.task), 200);
     json_set_string(summary, "task", buf_text(&task));
-    json_set_string(summary, "project", result_project(state->spec));
-    if (json_get(state->spec, "tree"))
+    json_set_string(summary, "project", job_spec_project_label(&state->spec));
+    if (state->spec.tree)
         json_set_bool(summary, "uploaded", true);
-    json_set_string(summary, "agent", json_string(state->spec, "agent", NULL));
-    json_set_string(summary, "model_entry", json_string(state->spec, "model", NULL));
-    if (json_get(state->spec, "effort"))
-        json_set_string(summary, "effort", json_string(state->spec, "effort", ""));
-    json_set_string(summary, "config", json_string(state->spec, "config", NULL));
-    json_set_string(summary, "fingerprint", json_string(state->spec, "fingerprint", NULL));
+    json_set_string(summary, "agent", state->spec.agent);
+    json_set_string(summary, "model_entry", state->spec.model);
+    if (state->spec.effort)
+        json_set_string(summary, "effort", or_empty(state->spec.effort));
+    json_set_string(summary, "config", state->spec.config);
+    json_set_string(summary, "fingerprint", state->spec.fingerprint);
     json_set_number(summary, "usd_of_all_attempts", state->earlier_usd + state->usage.usd);
     buf_release(&task);
     return summary;

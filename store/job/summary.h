@@ -1,20 +1,19 @@
 /* A job's summary, which lists show, and its result, which is result.json. */
 #pragma once
 #include "store/job/state.h"
+#include "config/job_spec.h"
 
 /* Returns a text that differs if the task, the project, the agent, the model or a check does. */
-char *job_fingerprint(const cJSON *spec);
+char *job_fingerprint(const struct job_spec *spec);
 /* Returns the short form that the store keeps for lists. */
 cJSON *result_summary(const struct job_state *state, const char *key);
 /* Returns the call that waits for approval, as store/job/approval.h describes it, or NULL. */
 cJSON *result_question(const struct job_state *state);
-/* Returns the project's name for display. For a server's job it is never a path on the server. */
-const char *result_project(const cJSON *spec);
 /* Returns the contents of result.json. Blocks, to read the project's git attributes. */
 cJSON *result_make(const struct job_state *state, const char *key, struct blobs *blobs);
 /* Reports a job as parked if its log says that it is running but no process has it locked. */
 void result_correct_status(cJSON *result, struct store *store, const char *key);
-/* Whether `spec` asks for the same job as `earlier`, which is a spec or a summary. A spec with no
- * effort matches any effort. */
-bool job_is_same(const cJSON *spec, const cJSON *earlier);
-bool job_has_effort_of(const cJSON *spec, const cJSON *earlier);
+/* Whether `spec` asks for the job that has this fingerprint and effort. A spec with no effort
+ * matches any. */
+bool job_is_same(const struct job_spec *spec, const char *fingerprint, const char *effort);
+bool job_is_same_as_summary(const struct job_spec *spec, const cJSON *summary);

@@ -205,5 +205,5 @@ int store_memory_adopt(struct store *store, const char *earlier, const char *sco
 
 const char *memory_job_id(const char *key)
 {
-    return key && *key == '@' && strchr(key, '/') ? strchr(key, '/') + 1 : key;
+    return key && job_key_parse(key).kind == JOB_KEY_OWNED ? job_id_of(key) : key;
 }

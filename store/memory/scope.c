@@ -93,33 +93,33 @@ static char *scope_of_folder(const char *given, const atomic_bool *cancelled)
     return scope;
 }
 
-static const char *account_of(const cJSON *spec)
+static const char *account_of(const struct job_spec *spec)
 {
-    return json_string(spec, "account", json_string(spec, "owner", ""));
+    return or_default(spec->account, or_empty(spec->owner));
 }
 
 /* A client can claim any project name for an upload, so the scope includes the user's account. */
-static char *scope_of_upload(const cJSON *spec)
+static char *scope_of_upload(const struct job_spec *spec)
 {
-    const char *name = json_string(json_get(spec, "upload"), "project", NULL);
-    return xformat("%s (uploaded by %s)", name ? name : json_string(spec, "project_name", ""),
+    const char *name = json_string(spec->upload, "project", NULL);
+    return xformat("%s (uploaded by %s)", name ? name : or_empty(spec->project_name),
                    account_of(spec));
 }
 
-static char *find_scope(const cJSON *spec, const atomic_bool *cancelled)
+static char *find_scope(const struct job_spec *spec, const atomic_bool *cancelled)
 {
-    const char *location = json_string(spec, "project", json_string(spec, "repo", NULL));
-    if (json_get(spec, "tree"))
+    const char *location = or_default(spec->folder, spec->repo);
+    if (spec->tree)
         return scope_of_upload(spec);
     if (!location)
-        return xformat("agent %s", json_string(spec, "agent", "default"));
+        return xformat("agent %s", job_spec_agent(spec));
     if (!repository_is_local(location))
         return scope_of_url(location);
     return scope_of_folder(location + (starts_with(location, "file://") ? strlen("file://") : 0),
                            cancelled);
 }
 
-char *scope_of_project(const cJSON *spec, const atomic_bool *cancelled)
+char *scope_of_project(const struct job_spec *spec, const atomic_bool *cancelled)
 {
     struct buf text = {0};
     char *scope = find_scope(spec, cancelled);
@@ -133,21 +133,21 @@ char *scope_of_project(const cJSON *spec, const atomic_bool *cancelled)
     return buf_detach(&text);
 }
 
-char *scope_before_upgrade(const cJSON *spec)
+char *scope_before_upgrade(const struct job_spec *spec)
 {
-    const char *name = result_project(spec);
+    const char *name = job_spec_project_label(spec);
     if (!name)
         return find_scope(spec, NULL);
-    if (!json_get(spec, "tree"))
+    if (!spec->tree)
         return xformat("earlier: %s", name);
     return xformat("earlier: %s (uploaded by %s)", name, account_of(spec));
 }
 
-char *scope_of_job(const cJSON *spec, const cJSON *base, const char *key)
+char *scope_of_job(const struct job_spec *spec, const cJSON *base, const char *key)
 {
     char *project = json_get(base, "scope") ? xstrdup(json_string(base, "scope", ""))
                                             : scope_before_upgrade(spec);
-    if (!json_bool(spec, "batch", false))
+    if (!spec->batch)
         return project;
     char *root = store_root_key(key), *scope = xformat("%s (job %s)", project, root);
     free(root);

@@ -5,12 +5,12 @@
 
 static cJSON *facts_of(const struct job *job, const struct open_call *call)
 {
-    const cJSON *spec = job->state.spec;
+    const struct job_spec *spec = &job->state.spec;
     cJSON *facts = cJSON_CreateObject();
     json_set_string(facts, "job", job_id_of(job->request->key));
-    json_set_string(facts, "owner", json_string(spec, "owner", NULL));
-    json_set_string(facts, "agent", json_string(spec, "agent", NULL));
-    json_set_string(facts, "project", result_project(spec));
+    json_set_string(facts, "owner", spec->owner);
+    json_set_string(facts, "agent", spec->agent);
+    json_set_string(facts, "project", job_spec_project_label(spec));
     json_set_string(facts, "tool", json_string(call->settings, "name", ""));
     json_set_string(facts, "call", call->id);
     return facts;

@@ -10,7 +10,7 @@ static int plan(const struct job *job, const struct open_call *call, cJSON **arg
                 struct subagent_request *request, struct error *err)
 {
     struct subagent_caller caller = {.agent = job->agent.name,
-                                     .depth = json_count(job->state.spec, "depth", 0),
+                                     .depth = job->state.spec.depth,
                                      .answered = &job->state.subagents};
     struct subagent_plan chosen = {0};
     if (open_call_arguments(call, arguments, err) < 0 ||

@@ -25,10 +25,10 @@ struct memory_context *tool_calls_memory_context(const struct job *job, uint32_t
     const struct job_state *state = &job->state;
     struct memory_context borrowed = {
         .store = job->services->store,
-        .owner = (char *)json_string(state->spec, "owner", NULL),
+        .owner = (char *)state->spec.owner,
         .job = job->request->key,
-        .call = xformat("%lld/%u", (long long)json_count(state->spec, "attempt", 1), call),
-        .scope = scope_of_job(state->spec, state->base, job->request->key),
+        .call = xformat("%lld/%u", (long long)state->spec.attempt, call),
+        .scope = scope_of_job(&state->spec, state->base, job->request->key),
         .rules = json_get(job->services->config->root, "memory"),
         .skills_only = job->agent.is_memory_off,
         .project = state_project_files(state),

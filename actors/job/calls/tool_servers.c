@@ -60,7 +60,7 @@ static actor_id client_of(struct job *job, const cJSON *server)
     actor_id client = actor_map_get(&job->servers.clients, server->string);
     if (client)
         return client;
-    const char *user = tool_user_of(json_string(job->state.spec, "owner", NULL));
+    const char *user = tool_user_of(job->state.spec.owner);
     client = hooks_of(server)->spawn_client(&job->actor, server, user);
     actor_map_put(&job->servers.clients, server->string, client);
     return client;

@@ -32,8 +32,8 @@ static int find_access(const void *context, const char *host, bool wants_token,
  * the URL with them. */
 static const char *full_url(const struct base_work *work)
 {
-    const char *url = json_string(work->spec, "repo", "");
-    const char *name = json_string(work->spec, "project_name", NULL);
+    const char *url = or_empty(work->spec.repo);
+    const char *name = work->spec.project_name;
     const char *configured = json_string(config_entry(work->config, "projects", name), "repo", "");
     char *plain = repository_without_credentials(configured);
     url = streq(plain, url) ? configured : url;
@@ -47,9 +47,9 @@ int snapshot_commit(struct base_work *work, const struct snapshot_request *reque
     char *cache = path_join(work->store->folder, "clones");
     struct lookup lookup = {work->config, request->cancelled};
     struct repository_source source = {.url = full_url(work),
-                                       .ref = json_string(work->spec, "ref", NULL),
-                                       .personal = json_bool(work->spec, "personal", false),
-                                       .is_fresh = json_get(work->spec, "owner"),
+                                       .ref = work->spec.ref,
+                                       .personal = work->spec.personal,
+                                       .is_fresh = work->spec.owner,
                                        .cache = cache,
                                        .find_access = find_access,
                                        .context = &lookup};

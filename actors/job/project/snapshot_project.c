@@ -22,9 +22,9 @@ char *base_rules(const cJSON *patterns)
     return buf_detach(&rules);
 }
 
-char *base_include_rules(const struct agent_config *agent, const cJSON *spec)
+char *base_include_rules(const struct agent_config *agent, const struct job_spec *spec)
 {
-    char *agents = base_rules(agent->include), *jobs = base_rules(json_get(spec, "include"));
+    char *agents = base_rules(agent->include), *jobs = job_spec_include_rules(spec);
     char *both = xformat("%s%s", agents, jobs);
     free(agents);
     free(jobs);
@@ -63,7 +63,7 @@ static int add_from_folder(struct base_work *work, struct snapshot_request reque
                            struct error *err)
 {
     struct snapshot *snapshot = &work->snapshot, extras;
-    request.folder = spec_folder(work->spec);
+    request.folder = job_spec_user_folder(&work->spec);
     request.only_included = true;
     request.finds_uncommitted = false;
     int result = snapshot_folder(&request, &extras, err);
@@ -144,8 +144,8 @@ static int snapshot_local_folder(struct base_work *work, const struct snapshot_r
         return -1;
     if (!work->is_for_model)
         return 0;
-    cJSON *files = outside_files_read(request->folder, json_string(work->spec, "start", ""),
-                                      json_bool(work->spec, "personal", false), &work->snapshot);
+    cJSON *files = outside_files_read(request->folder, or_empty(work->spec.start),
+                                      work->spec.personal, &work->snapshot);
     int result = store_outside(work, files, request->hide, err);
     cJSON_Delete(files);
     return result;
@@ -154,7 +154,7 @@ static int snapshot_local_folder(struct base_work *work, const struct snapshot_r
 static int filter_uploaded_files(struct base_work *work, const struct tree *uploaded,
                                  struct snapshot_request request, struct error *err)
 {
-    const cJSON *upload = json_get(work->spec, "upload");
+    const cJSON *upload = work->spec.upload;
     struct ignore include = {0};
     struct list withheld = {0};
     json_strings(json_get(upload, "withheld"), &withheld);
@@ -173,12 +173,12 @@ static int snapshot_upload(struct base_work *work, const struct snapshot_request
                            struct error *err)
 {
     const struct ignore *hide = request->hide;
-    const cJSON *upload = json_get(work->spec, "upload"), *repository;
+    const cJSON *upload = work->spec.upload, *repository;
     struct snapshot *snapshot = &work->snapshot;
     struct hash hash = {0};
     struct tree *uploaded = NULL;
-    hash_parse(json_string(work->spec, "tree", NULL), &hash);
-    snapshot->commit = xstrdup(json_string(work->spec, "commit", NULL));
+    hash_parse(work->spec.tree, &hash);
+    snapshot->commit = xstrdup(work->spec.commit);
     snapshot->prefix = xstrdup(json_string(upload, "prefix", NULL));
     snapshot->repositories = cJSON_CreateArray();
     cJSON_ArrayForEach(repository, json_get(upload, "repositories")) {
@@ -201,22 +201,22 @@ static int snapshot_upload(struct base_work *work, const struct snapshot_request
 static int snapshot_from_source(struct base_work *work, const struct snapshot_request *request,
                                 struct error *err)
 {
-    if (work->workdir || !spec_has_project(work->spec))
+    if (work->workdir || !job_spec_has_project(&work->spec))
         return snapshot_stored_tree(work, work->view.base, request, err);
-    if (json_get(work->spec, "tree"))
+    if (work->spec.tree)
         return snapshot_upload(work, request, err);
     if (request->folder)
         return snapshot_local_folder(work, request, err);
     if (snapshot_commit(work, request, err) < 0)
         return -1;
-    return spec_folder(work->spec) ? add_from_folder(work, *request, err) : 0;
+    return job_spec_user_folder(&work->spec) ? add_from_folder(work, *request, err) : 0;
 }
 
 static char *make_sharing_key(const struct base_work *work, const struct secret_finder *secrets)
 {
     cJSON *all = cJSON_CreateObject();
-    json_set_string(all, "project", spec_folder(work->spec));
-    json_set_bool(all, "ref", json_get(work->spec, "ref"));
+    json_set_string(all, "project", job_spec_user_folder(&work->spec));
+    json_set_bool(all, "ref", work->spec.ref);
     json_set_bool(all, "for_model", work->is_for_model);
     json_set_string(all, "include", work->include);
     json_set_string(all, "hide", work->hide);
@@ -231,8 +231,8 @@ static char *make_sharing_key(const struct base_work *work, const struct secret_
  * name. */
 static int find_scope(struct base_work *work, const atomic_bool *cancelled, struct error *err)
 {
-    work->scope = scope_of_project(work->spec, cancelled);
-    char *earlier = scope_before_upgrade(work->spec);
+    work->scope = scope_of_project(&work->spec, cancelled);
+    char *earlier = scope_before_upgrade(&work->spec);
     int result = 0;
     if (!streq(earlier, work->scope))
         result = store_memory_adopt(work->store, earlier, work->scope, err);
@@ -253,14 +253,14 @@ int snapshot_project(void *body, const atomic_bool *cancelled, struct error *err
     struct secret_finder secrets = known_secrets_finder();
     char *sharing_key = work->seen ? NULL : make_sharing_key(work, &secrets);
     struct snapshot_request request = {.sharing_key = sharing_key,
-                                       .folder = json_string(work->spec, "project", NULL),
+                                       .folder = work->spec.folder,
                                        .hide = &hide,
                                        .include = &include,
                                        .secrets = secrets,
                                        .seen = work->seen,
                                        .watched = outside_files_watched,
                                        .finds_uncommitted =
-                                           work->is_for_model && json_get(work->spec, "project"),
+                                           work->is_for_model && work->spec.folder,
                                        .skip = &work->skip,
                                        .blobs = &work->store->blobs,
                                        .stat_cache_folder = stat_cache_folder,
@@ -282,7 +282,7 @@ int snapshot_project(void *body, const atomic_bool *cancelled, struct error *err
 void base_work_release(void *body)
 {
     struct base_work *work = body;
-    cJSON_Delete(work->spec);
+    job_spec_release(&work->spec);
     free(work->hide);
     free(work->include);
     free(work->workdir);
@@ -334,7 +334,7 @@ static cJSON *repositories_of(const cJSON *base)
     return repositories;
 }
 
-cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const struct agent_config *agent,
+cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base, const struct agent_config *agent,
                      const char *entry)
 {
     static const char *const from_base[] = {"hide", "withheld", "dependencies", "tree",
@@ -342,12 +342,12 @@ cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const struct agent_co
     cJSON *facts = cJSON_CreateObject();
     json_set_string(facts, "entry", entry);
     json_set(facts, "settings", cJSON_Duplicate(agent_config_vm(agent, entry), true));
-    json_set_string(facts, "project", spec_folder(spec));
+    json_set_string(facts, "project", job_spec_user_folder(spec));
     json_set(facts, "repositories", repositories_of(base));
     if (!json_get(json_get(facts, "settings"), "workdir"))
-        json_set_string(facts, "start", json_string(spec, "start", NULL));
-    json_set_bool(facts, "personal", json_bool(spec, "personal", false));
-    json_set_string(facts, "owner", json_string(spec, "account", json_string(spec, "owner", NULL)));
+        json_set_string(facts, "start", spec->start);
+    json_set_bool(facts, "personal", spec->personal);
+    json_set_string(facts, "owner", or_default(spec->account, spec->owner));
     for (size_t i = 0; i < COUNT(from_base); i++)
         json_set(facts, from_base[i], cJSON_Duplicate(json_get(base, from_base[i]), true));
     if (!base) {

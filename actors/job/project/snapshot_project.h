@@ -5,11 +5,12 @@
 #include "overlay/snapshot.h"
 #include "overlay/view.h"
 #include "store/store.h"
+#include "config/job_spec.h"
 
 struct base_work {
     struct store *store;
     const struct config *config;
-    cJSON *spec;          /* "project", or "repo" and "ref"; "personal" */
+    struct job_spec spec;
     char *hide, *include; /* patterns, one per line */
     struct list skip;     /* absolute paths of reins's own folders */
     struct tree *seen;    /* as in a snapshot_request */
@@ -33,9 +34,9 @@ void base_work_release(void *work);
 /* Returns the data of a "base" event. */
 cJSON *base_event(const struct base_work *work);
 /* Returns the parameters that a VM's actor needs. `entry` is the VM's name in the config. */
-cJSON *base_vm_facts(const cJSON *spec, const cJSON *base, const struct agent_config *agent,
+cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base, const struct agent_config *agent,
                      const char *entry);
 /* Returns an array of patterns as text, one per line. */
 char *base_rules(const cJSON *patterns);
 /* Returns the agent's and the job's "include" patterns as text, one per line. */
-char *base_include_rules(const struct agent_config *agent, const cJSON *spec);
+char *base_include_rules(const struct agent_config *agent, const struct job_spec *spec);

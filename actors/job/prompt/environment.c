@@ -130,12 +130,12 @@ static void add_network(struct buf *out, const cJSON *vm)
  * is removed. */
 static void add_project(struct buf *out, const struct job_state *state)
 {
-    const char *project = result_project(state->spec);
+    const char *project = job_spec_project_label(&state->spec);
     struct buf name = {0};
     if (!project || json_get(state->base, "workdir"))
         return;
     buf_add(&name, project,
-            json_get(state->spec, "tree") ? strcspn(project, "#") : strlen(project));
+            state->spec.tree ? strcspn(project, "#") : strlen(project));
     while (ends_with(buf_text(&name), "/"))
         buf_resize(&name, name.size - 1);
     if (ends_with(buf_text(&name), ".git"))
@@ -227,7 +227,7 @@ static void add_git(struct buf *out, const cJSON *vm, const struct job_state *st
     if (uses_lfs(repository))
         buf_puts(out, "- Of Git LFS files there are only the current versions.\n");
     /* A job that starts from a commit has none of the user's uncommitted work. */
-    if (!json_get(state->spec, "repo"))
+    if (!state->spec.repo)
         add_uncommitted(out, json_get(base, "uncommitted"), has_history);
 }
 

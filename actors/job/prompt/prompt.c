@@ -81,9 +81,9 @@ static void add_base_warnings(struct buf *system, const cJSON *base)
     }
 }
 
-static void add_users_instructions(struct buf *system, const cJSON *spec)
+static void add_users_instructions(struct buf *system, const struct job_spec *spec)
 {
-    const char *text = json_string(spec, "instructions", "");
+    const char *text = or_empty(spec->instructions);
     if (!*text)
         return;
     buf_puts(system, "\nThe user's instructions for all their jobs. The task wins where they "
@@ -115,7 +115,7 @@ static void write_system(cJSON *prompt, const struct agent_config *agent,
     buf_puts(&system, agent->has_workspace ? embedded_system_prompt : embedded_tools_prompt);
     if (*agent->prompt)
         buf_printf(&system, "\n%s\n", agent->prompt);
-    add_users_instructions(&system, state->spec);
+    add_users_instructions(&system, &state->spec);
     add_project_instructions(&system, prompt, sources);
     buf_printf(&system, "\nAt the start of this job:\n- Date: %s\n", today.text);
     if (agent->has_workspace) {
@@ -138,8 +138,8 @@ cJSON *prompt_make(const struct agent_config *agent, const struct job_state *sta
         if (!json_bool(tool, "unlisted", false))
             cJSON_AddItemToArray(tools, tool_definition(tool));
     write_system(prompt, agent, state, sources);
-    if (json_get(state->spec, "effort"))
-        json_set_string(prompt, "effort", json_string(state->spec, "effort", ""));
+    if (state->spec.effort)
+        json_set_string(prompt, "effort", or_empty(state->spec.effort));
     struct hash hash = hash_of(key, strlen(key));
     struct hash_text hex = hash_hex(&hash);
     hex.text[32] = '\0';

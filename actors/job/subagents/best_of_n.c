@@ -5,14 +5,14 @@
 
 static uint32_t count_of(const struct job *job)
 {
-    return (uint32_t)json_count(job->state.spec, "tries", 1);
+    return (uint32_t)job->state.spec.tries;
 }
 
 static void start_try(struct job *job, uint32_t number, bool cancels)
 {
     struct subagent_request request = {.number = number,
                                        .known_as = number,
-                                       .task = json_string(job->state.spec, "task", ""),
+                                       .task = or_empty(job->state.spec.task),
                                        .group_size = count_of(job),
                                        .is_try = true,
                                        .cancels = cancels};

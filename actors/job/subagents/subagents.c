@@ -29,44 +29,35 @@ void subagents_release(struct job_subagents *subagents)
     map_release(&subagents->by_number, free_subagent);
 }
 
-static cJSON *spec_for(const struct job *job, const struct subagent_request *request)
+static struct job_spec *spec_for(const struct job *job, const struct subagent_request *request)
 {
-    static const char *const not_inherited[] = {"out",   "fingerprint", "tries",
-                                                "after", "first_agent", "seconds"};
-    cJSON *spec = cJSON_Duplicate(job->state.spec, true);
-    const char *agent = json_string(spec, "agent", "default");
+    struct job_spec *spec = job_spec_duplicate(&job->state.spec);
+    const char *agent = job_spec_agent(spec);
     const cJSON *entry = config_entry(job->services->config, "agents", request->agent);
     bool is_other = request->agent && !streq(request->agent, agent);
     /* The parent's check is for the whole task, so only a try has to pass it. */
     if (!request->is_try)
-        cJSON_DeleteItemFromObjectCaseSensitive(spec, "extra_check");
+        string_set(&spec->extra_check, NULL);
     if (!request->is_try && is_other)
-        cJSON_DeleteItemFromObjectCaseSensitive(spec, "check");
+        string_set(&spec->check, NULL);
     else if (!request->is_try)
-        json_set_string(spec, "check", "");
+        string_set(&spec->check, "");
     if (is_other && json_get(entry, "vm"))
-        cJSON_DeleteItemFromObjectCaseSensitive(spec, "vm");
+        string_set(&spec->vm, NULL);
     if (is_other && json_get(entry, "model"))
-        json_set_string(spec, "model", json_string(entry, "model", ""));
+        string_set(&spec->model, json_string(entry, "model", ""));
     if (is_other)
-        json_set_string(spec, "agent", request->agent);
-    for (size_t i = 0; i < COUNT(not_inherited); i++)
-        cJSON_DeleteItemFromObjectCaseSensitive(spec, not_inherited[i]);
-    json_set_string(spec, "task", request->task);
-    json_set_string(spec, "parent", job->request->key);
-    json_set_number(spec, "number", request->known_as);
-    json_set_number(spec, "depth", json_number(spec, "depth", 0) + !request->is_try);
+        string_set(&spec->agent, request->agent);
+    string_set(&spec->out, NULL);
+    string_set(&spec->fingerprint, NULL);
+    string_set(&spec->after, NULL);
+    string_set(&spec->first_agent, NULL);
+    spec->tries = 0;
+    string_set(&spec->task, request->task);
+    string_set(&spec->parent, job->request->key);
+    spec->number = request->known_as;
+    spec->depth += !request->is_try;
     return spec;
-}
-
-static char *key_for(const struct job *job, const struct subagent_request *request)
-{
-    int64_t attempt = json_count(job->state.spec, "attempt", 1);
-    const char *kind = request->is_try ? "try" : "";
-    if (attempt > 1)
-        return xformat("%s~%lld.%s%u", job->request->key, (long long)attempt, kind,
-                       request->known_as);
-    return xformat("%s~%s%u", job->request->key, kind, request->known_as);
 }
 
 /* Returns what a job was told about the job that it comes after, or NULL. Until its tries are over,
@@ -104,7 +95,7 @@ void subagents_start(struct job *job, const struct subagent_request *request)
     *subagent = (struct subagent){.number = request->number,
                                   .known_as = request->known_as,
                                   .is_try = request->is_try,
-                                  .key = key_for(job, request),
+                                  .key = job_key_for_subagent(job->request->key, job->state.spec.attempt, request->is_try, request->known_as),
                                   .actor = job_spawn(&job->actor, job->services)};
     *run = (struct job_request){.key = xstrdup(subagent->key),
                                 .options = {.parks_on_bad_config = true},

@@ -277,7 +277,7 @@ static void handle_failure(struct job *job, size_t size, long status, const stru
     if (is_ambiguous)
         job_record(job, EVENT_RECOVERY, recovery_give_up(false));
     if (err->kind == ERR_UNAVAILABLE)
-        string_set(&job->request->outage, json_string(job->state.spec, "model", ""));
+        string_set(&job->request->outage, or_empty(job->state.spec.model));
     job_end_by_error(job, err);
 }
 

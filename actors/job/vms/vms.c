@@ -11,7 +11,7 @@ struct vm_options vms_options(const struct job *job, const char *vm_name)
     struct vm_options options = {
         .store = job->services->store,
         .warm_pool = job->services->warm_pool,
-        .params = base_vm_facts(job->state.spec, job->state.base, &job->agent, vm_name)};
+        .params = base_vm_facts(&job->state.spec, job->state.base, &job->agent, vm_name)};
     json_set_string(options.params, "job", job->request->key);
     json_set_string(options.params, "warm", job->services->warm_pool_key);
     json_set_number(options.params, "epoch", job->log.position.epoch);

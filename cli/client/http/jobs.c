@@ -13,8 +13,8 @@
 /* A subagent's id is its parent's, followed by "~" and a suffix. */
 static int check_id(const char *id, struct error *err)
 {
-    size_t size = strcspn(id, "~");
-    bool has_valid_suffix = !id[size + strspn(id + size, "~.try0123456789")];
+    size_t size = job_key_parse(id).root_size;
+    bool has_valid_suffix = job_key_suffix_is_valid(id + size);
     char *parent = xmemdup(id, size);
     int result = spec_check_id(has_valid_suffix ? parent : id, err);
     free(parent);

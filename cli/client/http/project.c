@@ -73,15 +73,15 @@ static void drop_local_params(cJSON *params)
 }
 
 /* What is uploaded depends on the agent and on "include" too. */
-static const cJSON *upload_once(struct client *client, const cJSON *spec, const char *clone_url,
+static const cJSON *upload_once(struct client *client, const struct job_spec *spec, const char *clone_url,
                                 struct error *err)
 {
     struct map *uploads = &http_client_of(client)->uploads;
-    char *name = upload_name(spec), *include = base_rules(json_get(spec, "include"));
-    char *key = xformat("%s\n%s\n%s", json_string(spec, "agent", "default"), include, name);
+    char *name = upload_name(spec), *include = job_spec_include_rules(spec);
+    char *key = xformat("%s\n%s\n%s", job_spec_agent(spec), include, name);
     cJSON *upload = map_get(uploads, key);
     if (!upload) {
-        upload = upload_project(client, spec, clone_url, err);
+        upload = upload_project(client, spec, clone_url, NULL, err);
         if (upload)
             map_put(uploads, key, upload);
     }
@@ -91,10 +91,10 @@ static const cJSON *upload_once(struct client *client, const cJSON *spec, const 
     return upload;
 }
 
-static int add_upload(struct client *client, cJSON *params, cJSON *spec, const char *clone_url,
+static int add_upload(struct client *client, cJSON *params, struct job_spec *spec, const char *clone_url,
                       struct error *err)
 {
-    json_set_string(spec, "agent", json_string(params, "agent", NULL));
+    string_set(&spec->agent, json_string(params, "agent", NULL));
     const cJSON *upload = upload_once(client, spec, clone_url, err);
     if (!upload)
         return -1;
@@ -103,12 +103,19 @@ static int add_upload(struct client *client, cJSON *params, cJSON *spec, const c
     return 0;
 }
 
+static cJSON *include_to_json(const struct job_spec *spec)
+{
+    if (!spec->include.count)
+        return NULL;
+    return cJSON_CreateStringArray((const char *const *)spec->include.items, (int)spec->include.count);
+}
+
 int http_prepare_submit(struct client *client, cJSON *params, cJSON **include, struct error *err)
 {
     const cJSON *me = http_me(client, err);
     if (!me || http_check_submit(me, params, err) < 0)
         return -1;
-    cJSON *spec = cJSON_CreateObject();
+    struct job_spec *spec = NEW(struct job_spec);
     char *clone_url = NULL;
     int result =
         job_spec_set_local_project(spec, params, http_needs_project(me, params), &clone_url, err);
@@ -116,11 +123,11 @@ int http_prepare_submit(struct client *client, cJSON *params, cJSON **include, s
         result = job_spec_check_home(spec, params, err);
     if (result == 0)
         result = client_make_out(client, err);
-    if (result == 0 && spec_has_project(spec))
+    if (result == 0 && job_spec_has_project(spec))
         result = add_upload(client, params, spec, clone_url, err);
     drop_local_params(params);
-    *include = cJSON_DetachItemFromObjectCaseSensitive(spec, "include");
-    cJSON_Delete(spec);
+    *include = include_to_json(spec);
+    job_spec_free(spec);
     free(clone_url);
     return result;
 }
@@ -159,20 +166,17 @@ int http_prepare_send(struct client_job *job, cJSON *params, struct error *err)
 {
     if (!json_get(params, "folder"))
         return 0;
-    struct list include = {0};
-    cJSON *spec = cJSON_CreateObject();
-    load_include(job, &include);
-    json_strings(json_get(params, "include"), &include);
-    json_set_strings(spec, "include", &include);
-    if (include.count)
-        http_save_include(job->client, job->state, json_get(spec, "include"));
-    json_set_string(spec, "project", json_string(params, "folder", ""));
-    json_set_string(spec, "agent", json_string(job->state, "agent", NULL));
-    json_set(spec, "applied", cJSON_Duplicate(json_get(params, "applied"), true));
-    cJSON *upload = upload_project(job->client, spec, NULL, err);
+    struct job_spec spec = {.folder = xstrdup(json_string(params, "folder", "")),
+                            .agent = xstrdup(json_string(job->state, "agent", NULL))};
+    load_include(job, &spec.include);
+    json_strings(json_get(params, "include"), &spec.include);
+    cJSON *include = include_to_json(&spec);
+    if (include)
+        http_save_include(job->client, job->state, include);
+    cJSON *upload = upload_project(job->client, &spec, NULL, json_get(params, "applied"), err);
     json_set(params, "upload", upload);
     drop_local_params(params);
-    cJSON_Delete(spec);
-    list_release(&include);
+    cJSON_Delete(include);
+    job_spec_release(&spec);
     return upload ? 0 : -1;
 }

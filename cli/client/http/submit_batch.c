@@ -30,20 +30,20 @@ static int refuse_vm_settings(const cJSON *line, struct error *err)
 static int resolve_project(const struct batch_upload *u, cJSON *line, struct error *err)
 {
     const char *project = json_string(line, "project", NULL);
-    cJSON *spec = cJSON_CreateObject();
+    struct job_spec *spec = NEW(struct job_spec);
     int result = 0;
     if (project && !http_is_offered(u->me, "projects", project)) {
         if (spec_set_folder(spec, project, u->folder, err) < 0 || spec_refuse_home(spec, err) < 0)
             result = -1;
-        json_set_string(line, "folder", json_string(spec, "project", NULL));
+        json_set_string(line, "folder", spec->folder);
         cJSON_DeleteItemFromObjectCaseSensitive(line, "project");
     } else if (json_get(line, "repo")) {
         char *clone_url = NULL;
         spec_set_repository(spec, json_string(line, "repo", ""), u->folder, &clone_url);
-        json_set_string(line, "repo", clone_url ? clone_url : json_string(spec, "repo", ""));
+        json_set_string(line, "repo", clone_url ? clone_url : or_empty(spec->repo));
         free(clone_url);
     }
-    cJSON_Delete(spec);
+    job_spec_free(spec);
     return result;
 }
 

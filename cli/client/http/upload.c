@@ -28,7 +28,7 @@ struct last_tree {
 struct upload {
     struct server_blobs sender;
     struct last_tree last;
-    const cJSON *spec;
+    const struct job_spec *spec;
     const char *clone_url;
     char *clones, *stat_caches;
     struct list skip;
@@ -65,14 +65,14 @@ static int put_tree(struct blobs *self, const struct blob *items, size_t count, 
     return 0;
 }
 
-static const char *place_of(const cJSON *spec)
+static const char *place_of(const struct job_spec *spec)
 {
-    return json_string(spec, "project", json_string(spec, "repo", ""));
+    return or_default(spec->folder, or_empty(spec->repo));
 }
 
-char *upload_name(const cJSON *spec)
+char *upload_name(const struct job_spec *spec)
 {
-    const char *ref = json_string(spec, "ref", NULL);
+    const char *ref = spec->ref;
     return xformat("%s%s%s", place_of(spec), ref ? "#" : "", ref ? ref : "");
 }
 
@@ -109,15 +109,15 @@ static void open_cache(struct upload *u, const char *name)
     list_take(&u->skip, cache);
 }
 
-static bool is_folder(const cJSON *spec)
+static bool is_folder(const struct job_spec *spec)
 {
-    return json_get(spec, "project") && !json_get(spec, "ref");
+    return spec->folder && !spec->ref;
 }
 
 static int take_snapshot(struct upload *u, struct error *err)
 {
-    const char *ref = json_string(u->spec, "ref", NULL);
-    struct snapshot_request request = {.folder = json_string(u->spec, "project", NULL),
+    const char *ref = u->spec->ref;
+    struct snapshot_request request = {.folder = u->spec->folder,
                                        .skip = &u->skip,
                                        .hide = &u->hide,
                                        .include = &u->include,
@@ -216,7 +216,7 @@ static void warn_of_what_is_not_uploaded(struct snapshot *snapshot)
 
 static void add_outside_files(struct upload *u, cJSON *checkout)
 {
-    cJSON *files = outside_files_read(place_of(u->spec), json_string(u->spec, "start", ""), true,
+    cJSON *files = outside_files_read(place_of(u->spec), or_empty(u->spec->start), true,
                                       &u->snapshot);
     outside_files_drop_hidden(files, u->snapshot.prefix ? u->snapshot.prefix : "", &u->hide);
     if (files->child)
@@ -240,13 +240,13 @@ static cJSON *describe_checkout(struct upload *u)
     }
     if (u->snapshot.prefix)
         json_set_string(checkout, "prefix", u->snapshot.prefix);
-    if (json_get(u->spec, "start"))
-        json_set_string(checkout, "start", json_string(u->spec, "start", ""));
+    if (u->spec->start)
+        json_set_string(checkout, "start", or_empty(u->spec->start));
     if (u->snapshot.uncommitted)
         json_set(checkout, "uncommitted", cJSON_Duplicate(u->snapshot.uncommitted, true));
     if (is_folder(u->spec))
         add_outside_files(u, checkout);
-    char *include = base_rules(json_get(u->spec, "include"));
+    char *include = job_spec_include_rules(u->spec);
     if (*include)
         json_set_string(checkout, "include", include);
     free(include);
@@ -279,8 +279,8 @@ static int read_rules(struct upload *u, struct error *err)
 {
     const cJSON *me = http_me(u->sender.client, err);
     char *hide =
-        base_rules(json_get(json_get(me, "hide"), json_string(u->spec, "agent", "default")));
-    char *include = base_rules(json_get(u->spec, "include"));
+        base_rules(json_get(json_get(me, "hide"), job_spec_agent(u->spec)));
+    char *include = job_spec_include_rules(u->spec);
     int result = me ? 0 : -1;
     ignore_add(&u->hide, "", hide);
     ignore_add(&u->include, "", include);
@@ -299,11 +299,11 @@ static void learn_own_secrets(struct context *context)
     known_secrets_learn(&context->config);
 }
 
-cJSON *upload_project(struct client *client, const cJSON *spec, const char *clone_url,
+cJSON *upload_project(struct client *client, const struct job_spec *spec, const char *clone_url, const cJSON *applied,
                       struct error *err)
 {
     struct upload u = {
-        .spec = spec, .clone_url = clone_url, .applied = tree_from_json(json_get(spec, "applied"))};
+        .spec = spec, .clone_url = clone_url, .applied = tree_from_json(applied)};
     char *name = upload_name(spec);
     server_blobs_open(&u.sender, client);
     list_take(&u.skip, context_state_folder(client->arguments));

@@ -36,9 +36,9 @@ static int start_actors(struct batch_run *run, struct error *err)
     struct context *context = run->context;
     struct budget_terms terms = {.limit = run->batch->usd};
     MAP_EACH(item, &run->caller->batch_specs) {
-        cJSON *spec = json_parse_text(item->value);
+        struct job_spec *spec = job_spec_from_text(item->value);
         confinement_add_spec(context, spec);
-        cJSON_Delete(spec);
+        job_spec_free(spec);
     }
     if (terms.limit > 0) {
         if (batches_spent(context->services.store, &run->record, &terms.spent, err) < 0)
@@ -63,7 +63,7 @@ static void request_job(struct batch_run *run, const struct batch_line *line)
     struct job_request *request = NEW(struct job_request);
     *request =
         (struct job_request){.key = batch_job_key(&run->record, line->id),
-                             .spec = json_parse_text(spec),
+                             .spec = job_spec_from_text(spec),
                              .clone_url = map_remove(&run->caller->batch_clone_urls, line->id),
                              .out = path_join(out, line->id),
                              .skip = xstrdup(out),

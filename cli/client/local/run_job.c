@@ -29,10 +29,10 @@ actor_id local_start_scheduler(struct client_job *job, struct error *err)
     return local->scheduler;
 }
 
-static void introduce(struct context *context, const char *key, const cJSON *spec)
+static void introduce(struct context *context, const char *key, const struct job_spec *spec)
 {
     struct buf line = {0};
-    const cJSON *model = config_entry(&context->config, "models", json_string(spec, "model", NULL));
+    const cJSON *model = config_entry(&context->config, "models", spec->model);
     buf_printf(&line, "job %s", key);
     if (streq(json_string(model, "api", ""), "replay"))
         buf_printf(&line, ", with the model's side replayed from %s",
@@ -106,7 +106,7 @@ static struct job_request *new_request(struct client_job *job, bool quietly)
     const struct local_caller *caller = &local_client_of(job->client)->caller;
     struct job_request *request = NEW(struct job_request);
     *request = (struct job_request){.key = xstrdup(job->name),
-                                    .spec = cJSON_Duplicate(caller->spec, true),
+                                    .spec = job_spec_duplicate(caller->spec),
                                     .clone_url = xstrdup(caller->clone_url),
                                     .out = xstrdup(job->client->out),
                                     .skip = xstrdup(job->client->out),

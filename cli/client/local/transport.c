@@ -237,7 +237,7 @@ static int collect(struct client_job *job, struct error *err)
 static void release(struct client *client)
 {
     struct local_caller *caller = &local_client_of(client)->caller;
-    cJSON_Delete(caller->spec);
+    job_spec_free(caller->spec);
     free(caller->clone_url);
     map_release(&caller->batch_specs, free);
     map_release(&caller->batch_clone_urls, free);
