@@ -37,7 +37,8 @@ static int add_import(struct user_instructions *r, const char *from, const char 
     return result;
 }
 
-static int add_text(struct user_instructions *r, const char *real, const struct buf *text, int depth)
+static int add_text(struct user_instructions *r, const char *real, const struct buf *text,
+                    int depth)
 {
     struct list imports = {0};
     int result = 0;

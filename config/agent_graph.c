@@ -77,8 +77,7 @@ void agent_graph_inherit(const struct config *config, const struct job_spec *spe
     const cJSON *latest[COUNT(settings)] = {0}, *name;
     struct list webhooks = {0};
     json_strings(json_get(resolved, "notify"), &webhooks);
-    for (const cJSON *earlier =
-             config_entry(config, "agents", spec->first_agent);
+    for (const cJSON *earlier = config_entry(config, "agents", spec->first_agent);
          earlier && !streq(earlier->string, json_string(resolved, "name", ""));
          earlier = config_entry(config, "agents", json_string(earlier, "then", NULL))) {
         cJSON_ArrayForEach(name, json_get(earlier, "notify"))

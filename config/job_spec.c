@@ -4,7 +4,10 @@
 
 enum field_type { FIELD_TEXT, FIELD_LIST, FIELD_JSON, FIELD_COUNT, FIELD_NUMBER, FIELD_FLAG };
 
-#define FIELD(name, type) {#name, type, offsetof(struct job_spec, name)}
+#define FIELD(name, type)                                                                          \
+    {                                                                                              \
+#name, type, offsetof(struct job_spec, name)                                               \
+    }
 
 static const struct field {
     const char *key;

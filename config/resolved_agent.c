@@ -42,14 +42,14 @@ static bool works_on_files(const struct config *config, const char *name)
     return true;
 }
 
-static bool has_workspace(const struct config *config, const struct job_spec *spec, const cJSON *agent)
+static bool has_workspace(const struct config *config, const struct job_spec *spec,
+                          const cJSON *agent)
 {
     const cJSON *name;
     cJSON_ArrayForEach(name, json_get(agent, "tools"))
         if (works_on_files(config, name->valuestring))
             return true;
-    return !json_get(agent, "tools") ||
-           *or_default(spec->check, json_string(agent, "check", "")) ||
+    return !json_get(agent, "tools") || *or_default(spec->check, json_string(agent, "check", "")) ||
            *or_empty(spec->extra_check);
 }
 
@@ -73,13 +73,14 @@ static const char *default_entry(const struct config *config, const char *sectio
     return json_get(entries, "default") ? "default" : NULL;
 }
 
-const char *agent_config_choose_model(struct config *config, const struct job_spec *spec, struct error *err)
+const char *agent_config_choose_model(struct config *config, const struct job_spec *spec,
+                                      struct error *err)
 {
     const cJSON *agent;
     if (find_agent(config, spec, &agent, err) < 0)
         return NULL;
-    const char *vendor_model = config_add_vendor_model(
-        config, or_default(spec->model, json_string(agent, "model", NULL)));
+    const char *vendor_model =
+        config_add_vendor_model(config, or_default(spec->model, json_string(agent, "model", NULL)));
     if (vendor_model)
         return config_entry(config, "models", vendor_model)->string;
     return agent_config_find_model(config, spec, err);
@@ -142,8 +143,8 @@ static void add_network(const struct config *config, const struct job_spec *spec
     list_release(&hosts);
 }
 
-static int add_vm(const struct config *config, const struct job_spec *spec, const char *name, cJSON *resolved,
-                  struct error *err)
+static int add_vm(const struct config *config, const struct job_spec *spec, const char *name,
+                  cJSON *resolved, struct error *err)
 {
     const cJSON *entry = config_entry(config, "vms", name);
     if (!entry && !streq(name, "local"))
@@ -152,15 +153,15 @@ static int add_vm(const struct config *config, const struct job_spec *spec, cons
     add_network(config, spec, vm);
     if (spec->setup)
         json_set_string(vm, "setup", or_empty(spec->setup));
-    if (spec->image &&
-        strstr("container qemu command", json_string(vm, "driver", "local")))
+    if (spec->image && strstr("container qemu command", json_string(vm, "driver", "local")))
         json_set_string(vm, "image", or_empty(spec->image));
     json_merge(member(vm, "env", cJSON_CreateObject), spec->env);
     if (spec->mounts.count && !streq(json_string(vm, "driver", "local"), "local"))
         return error_set(err, ERR_USAGE, "Leave out --mount, or choose a local VM.",
                          "the VM \"%s\" cannot mount this machine's folders", name);
     for (size_t i = 0; i < spec->mounts.count; i++)
-        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray), cJSON_CreateString(spec->mounts.items[i]));
+        cJSON_AddItemToArray(member(vm, "mounts", cJSON_CreateArray),
+                             cJSON_CreateString(spec->mounts.items[i]));
     return 0;
 }
 
@@ -232,7 +233,8 @@ static void add_hide_of_others(const struct config *config, const char *own, str
 
 /* A later pattern wins, so an agent's "!" can override another agent's rule, but not the
  * project's. */
-void agent_config_list_hidden(const struct config *config, const struct job_spec *spec, struct list *patterns)
+void agent_config_list_hidden(const struct config *config, const struct job_spec *spec,
+                              struct list *patterns)
 {
     const char *name = job_spec_agent(spec);
     json_strings(json_get(config_entry(config, "agents", "default"), "hide"), patterns);
@@ -329,8 +331,8 @@ static struct agent_limits parse_limits(const cJSON *limits)
                                  .sets_usd = usd != NULL};
 }
 
-int agent_config_resolve(struct agent_config *agent, const struct config *config, const struct job_spec *spec,
-                         struct error *err)
+int agent_config_resolve(struct agent_config *agent, const struct config *config,
+                         const struct job_spec *spec, struct error *err)
 {
     cJSON *json = resolve(config, spec, err);
     *agent = (struct agent_config){0};

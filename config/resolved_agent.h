@@ -35,8 +35,8 @@ struct agent_config {
 };
 
 /* On failure, `agent` is zeroed. */
-int agent_config_resolve(struct agent_config *agent, const struct config *config, const struct job_spec *spec,
-                         struct error *err);
+int agent_config_resolve(struct agent_config *agent, const struct config *config,
+                         const struct job_spec *spec, struct error *err);
 void agent_config_release(struct agent_config *agent);
 /* Returns the settings of a VM that the agent uses, or NULL. */
 const cJSON *agent_config_vm(const struct agent_config *agent, const char *vm_name);
@@ -50,7 +50,8 @@ const char *agent_config_find_model(const struct config *config, const struct jo
                                     struct error *err);
 /* Like agent_config_find_model, but it may add a vendor's default model to the config, so it must
  * be called before any job runs. */
-const char *agent_config_choose_model(struct config *config, const struct job_spec *spec, struct error *err);
+const char *agent_config_choose_model(struct config *config, const struct job_spec *spec,
+                                      struct error *err);
 /* Adds the "hide" patterns that apply to a job: the default agent's, its own agent's and its
  * project's. A server's users choose the agent, so every agent's patterns apply to its projects. */
 void agent_config_list_hidden(const struct config *config, const struct job_spec *spec,

@@ -23,7 +23,7 @@ int store_claim(struct store *store, const char *key, bool create, struct positi
 {
     struct connection *writing =
         database_begin(store->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
-    char *root = store_root_key(key);
+    char *root = job_key_root(key);
     if (create)
         database_run(
             writing,

@@ -1,18 +1,13 @@
-/* Jobs and their event logs: creating a job, appending and reading events, and finding jobs.
- *
- * A job is identified by its key: its id, "BATCH/ID" for a line of a batch, or "@ACCOUNT/ID" for a
- * server's job. A subagent's key is its parent's, followed by "~" and a suffix. */
+/* Jobs and their event logs: creating a job, appending and reading events, and finding jobs. */
 #pragma once
 #include "base/json.h"
 #include "overlay/blobs.h"
 #include "store/event_type.h"
-#include "store/job_status.h"
 #include "store/job_key.h"
+#include "store/job_status.h"
 
 struct connection;
 struct store;
-
-
 
 /* Where a job's log ends, and which claim on the job may append to it. */
 struct position {

@@ -21,7 +21,7 @@ int store_inbox_after(struct store *store, const char *user, const char *key,
                      read_id, id);
     database_run(writing, insert, VALUES(TEXT(key), TEXT(inbox_type_name(type)), TEXT(text)),
                  read_id, id);
-    char *root = store_root_key(key);
+    char *root = job_key_root(key);
     database_run(writing,
                  "UPDATE jobs SET due = $2 WHERE key = $1 AND owner IS NOT NULL"
                  " AND (due IS NULL OR due > $2)",

@@ -4,11 +4,11 @@
 #include "actors/events/bus.h"
 #include "base/map.h"
 #include "config/config.h"
+#include "config/job_spec.h"
 #include "overlay/view.h"
 #include "store/inbox_type.h"
 #include "store/job/usage.h"
 #include "store/store.h"
-#include "config/job_spec.h"
 
 /* What all jobs of a process use. It does not change while they run. */
 struct services {
@@ -64,10 +64,10 @@ struct job_request {
     struct subagent_handoff *handoff; /* set only for a subagent */
     char *key;
     struct job_spec *spec; /* NULL for a job that must exist already */
-    char *clone_url;   /* the "repo" with its credentials, which are never logged; or NULL */
-    char *out;         /* for the files; if NULL, where they went before, or the state folder */
-    char *skip;        /* a folder of reins to leave out of the snapshot, or NULL */
-    struct list retry; /* an ended job with one of these statuses starts again */
+    char *clone_url;       /* the "repo" with its credentials, which are never logged; or NULL */
+    char *out;             /* for the files; if NULL, where they went before, or the state folder */
+    char *skip;            /* a folder of reins to leave out of the snapshot, or NULL */
+    struct list retry;     /* an ended job with one of these statuses starts again */
     struct job_options options;
     char *refusal;   /* why its owner may no longer run it, or NULL */
     actor_id budget; /* shared with other jobs; 0 if only the job's own limits apply */

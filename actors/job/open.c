@@ -48,8 +48,8 @@ static int check_rights(struct open_work *work, const struct job_spec *spec, str
         return 0;
     int result = users_get(work->store, name, &owner, err);
     if (result == 0)
-        result = permissions_check(work->store, work->config, &owner,
-                                   job_spec_agent(spec), NULL, err);
+        result =
+            permissions_check(work->store, work->config, &owner, job_spec_agent(spec), NULL, err);
     caller_release(&owner);
     if (result < 0 && err->kind == ERR_UNAVAILABLE)
         return -1;
@@ -126,7 +126,7 @@ static int check_identity(const struct job *job, struct error *err)
     if (!given && !exists)
         return error_set(err, ERR_USAGE, NULL, "there is no job \"%s\"", job->request->key);
     if (!given || !exists || job->request->handoff ||
- job_is_same(given, logged->fingerprint, logged->effort))
+        job_is_same(given, logged->fingerprint, logged->effort))
         return 0;
     return error_set(
         err, ERR_USAGE, "Choose another id, or remove that job with `reins rm`.",
@@ -136,8 +136,7 @@ static int check_identity(const struct job *job, struct error *err)
 
 static void record_start(struct job *job, const struct job_spec *spec)
 {
-    cJSON *start = spec_start_event(spec, job->services->config,
-                                    job->state.spec.attempt + 1);
+    cJSON *start = spec_start_event(spec, job->services->config, job->state.spec.attempt + 1);
     limits_start_clock(&job->limits, 0);
     job_record(job, EVENT_START, start);
 }
@@ -190,8 +189,8 @@ static int open_for_terminal(struct job *job, struct error *err)
 static int open_for_work(struct job *job, const cJSON *inbox, struct error *err)
 {
     /* A process that stops in an orderly way logs an "end" first. */
-    bool was_killed =
-        state_has_started(&job->state) && job->state.status == JOB_RUNNING && job->log.position.epoch > 1;
+    bool was_killed = state_has_started(&job->state) && job->state.status == JOB_RUNNING &&
+                      job->log.position.epoch > 1;
     job->request->did_work = true;
     limits_start_clock(&job->limits, job->state.seconds);
     record_start_or_resume(job, inbox);

@@ -64,7 +64,8 @@ static bool is_in_submodule(const struct commit_builder *builder, const char *pa
 
 static bool has_checkout(const struct commit_builder *builder)
 {
-    return job_spec_user_folder(&builder->p->state.spec) || json_get(builder->p->state.base, "workdir");
+    return job_spec_user_folder(&builder->p->state.spec) ||
+           json_get(builder->p->state.base, "workdir");
 }
 
 /* Compares a file of the base with the commit by content. Returns false if that does not settle it,

@@ -83,8 +83,7 @@ static int read_access(struct publish_context *p, const char *host, struct error
 
 int remote_find(struct publish_context *p, struct error *err)
 {
-    const char *location =
-        or_default(p->state.spec.folder, or_empty(p->state.spec.repo));
+    const char *location = or_default(p->state.spec.folder, or_empty(p->state.spec.repo));
     if (*location != '/') {
         p->url = xstrdup(location);
         p->prefix = xstrdup("");

@@ -43,8 +43,7 @@ static int read_base_tree(struct staging *staging, struct error *err)
 {
     const struct publish_context *p = staging->p;
     const struct git *git = &staging->scratch.git;
-    bool starts_at_project =
-        p->state.spec.folder && json_get(project_repository(p), "files");
+    bool starts_at_project = p->state.spec.folder && json_get(project_repository(p), "files");
     staging->prefix = starts_at_project ? "" : p->prefix;
     char *tree = xformat("%s:%s", p->base, starts_at_project ? p->prefix : "");
     int result = git_run(git, NULL, err, "read-tree", tree, NULL);

@@ -71,8 +71,7 @@ static int prepare_for_operator(struct submission *s, const char *id, struct job
         (spec->ref || agent_config_needs_workspace(s->call->config, spec)))
         return error_set(err, ERR_USAGE, "Give a \"project\" or a \"repo\".",
                          "it names no project");
-    if (local->prepare_run(local, spec->agent,
-                           spec->model, err) < 0)
+    if (local->prepare_run(local, spec->agent, spec->model, err) < 0)
         return -1;
     char *out = xformat("%s/%s", local->out, id);
     string_set(&spec->out, out);
@@ -80,8 +79,8 @@ static int prepare_for_operator(struct submission *s, const char *id, struct job
     return 0;
 }
 
-static int build_spec(struct submission *s, const cJSON *line, struct job_spec *spec, char **clone_url,
-                      struct error *err)
+static int build_spec(struct submission *s, const cJSON *line, struct job_spec *spec,
+                      char **clone_url, struct error *err)
 {
     const char *id = json_string(line, "id", "");
     cJSON *params = cJSON_CreateObject();
@@ -93,8 +92,7 @@ static int build_spec(struct submission *s, const cJSON *line, struct job_spec *
     cJSON_Delete(params);
     if (!is_built)
         return -1;
-    if (s->batch.usd > 0 &&
-        spec_check_prices(s->call->config, or_empty(spec->model), err) < 0)
+    if (s->batch.usd > 0 && spec_check_prices(s->call->config, or_empty(spec->model), err) < 0)
         return -1;
     return call_is_operator(s->call) ? prepare_for_operator(s, id, spec, err) : 0;
 }
@@ -133,8 +131,8 @@ static int choose_action(const struct submission *s, const struct job_spec *spec
 }
 
 /* A line that is over a quota is left out and named in the reply, and the others go ahead. */
-static int apply_quotas(struct submission *s, const struct job_spec *spec, struct batch_change *change,
-                        struct error *err)
+static int apply_quotas(struct submission *s, const struct job_spec *spec,
+                        struct batch_change *change, struct error *err)
 {
     if (change->action != BATCH_CREATE && change->action != BATCH_RETRY)
         return 0;

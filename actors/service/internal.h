@@ -2,8 +2,8 @@
  * an empty object. */
 #pragma once
 #include "actors/service/service.h"
-#include "store/memory/memory.h"
 #include "config/job_spec.h"
+#include "store/memory/memory.h"
 
 #define OPERATION_FUNCTION(id, function, needs)                                                    \
     int function(struct service_call *call, struct error *err);

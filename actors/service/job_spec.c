@@ -114,8 +114,8 @@ int job_spec_set_local_project(struct job_spec *spec, const cJSON *params, bool 
     return 0;
 }
 
-static int set_earlier_job(const struct service_call *call, const cJSON *params, struct job_spec *spec,
-                           struct error *err)
+static int set_earlier_job(const struct service_call *call, const cJSON *params,
+                           struct job_spec *spec, struct error *err)
 {
     if (json_get(params, "project") || json_get(params, "upload") || json_get(params, "ref"))
         return error_set(err, ERR_USAGE, NULL,
@@ -136,16 +136,16 @@ static int set_earlier_job(const struct service_call *call, const cJSON *params,
 }
 
 /* The name is looked up in the config and nowhere else, so that it cannot be a path. */
-static int set_configured_project(const struct service_call *call, const char *name, struct job_spec *spec,
-                                  char **clone_url, struct error *err)
+static int set_configured_project(const struct service_call *call, const char *name,
+                                  struct job_spec *spec, char **clone_url, struct error *err)
 {
     if (!config_entry(call->config, "projects", name))
         return config_unknown(call->config, "projects", "project", name, err);
     return spec_set_project(spec, call->config, name, NULL, clone_url, err);
 }
 
-static int set_operator_project(const struct service_call *call, const cJSON *params, struct job_spec *spec,
-                                char **clone_url, struct error *err)
+static int set_operator_project(const struct service_call *call, const cJSON *params,
+                                struct job_spec *spec, char **clone_url, struct error *err)
 {
     const char *name = json_string(params, "project", NULL);
     if (json_get(params, "after") && set_earlier_job(call, params, spec, err) < 0)
@@ -169,8 +169,8 @@ static int check_ref(const char *ref, struct error *err)
     return 0;
 }
 
-static int set_user_project(const struct service_call *call, const cJSON *params, struct job_spec *spec,
-                            char **clone_url, struct error *err)
+static int set_user_project(const struct service_call *call, const cJSON *params,
+                            struct job_spec *spec, char **clone_url, struct error *err)
 {
     const char *name = json_string(params, "project", NULL);
     const cJSON *upload = json_get(params, "upload");
@@ -181,8 +181,8 @@ static int set_user_project(const struct service_call *call, const cJSON *params
             err, ERR_USAGE, NULL,
             "a job has a \"project\", with or without a \"ref\", or else an \"upload\"");
     if (check_ref(json_string(params, "ref", ""), err) < 0 ||
-        permissions_check(call->store, call->config, &call->caller,
-                          job_spec_agent(spec), name, err) < 0)
+        permissions_check(call->store, call->config, &call->caller, job_spec_agent(spec), name,
+                          err) < 0)
         return -1;
     if (upload)
         return upload_to_spec(call, upload, spec, err);
@@ -209,7 +209,8 @@ void job_spec_set_operator_settings(struct job_spec *spec, const cJSON *params)
 }
 
 /* The operator's check replaces the project's, and a user's runs in addition to it. */
-static void copy_settings(const struct service_call *call, const cJSON *params, struct job_spec *spec)
+static void copy_settings(const struct service_call *call, const cJSON *params,
+                          struct job_spec *spec)
 {
     string_set(&spec->task, json_string(params, "task", NULL));
     string_set(&spec->instructions, json_string(params, "instructions", NULL));

@@ -7,8 +7,8 @@
 #pragma once
 #include "actors/service/operations.h"
 #include "config/config.h"
-#include "store/users.h"
 #include "config/job_spec.h"
+#include "store/users.h"
 
 #define DOWNLOAD_FOLDER "downloads" /* in the state folder; holds files while they are written */
 
@@ -24,9 +24,9 @@ struct local_caller {
     const char *out; /* after prepare_run: the folder for a new job's files, or NULL */
 
     /* What an operation has left for this process to run. The process owns these. */
-    struct job_spec *spec;      /* of a submitted job, which is stored only once it runs */
-    char *clone_url;  /* the spec's "repo" with its credentials, or NULL */
-    int64_t inbox_id; /* of a message or a cancel request that waits in a job's inbox */
+    struct job_spec *spec; /* of a submitted job, which is stored only once it runs */
+    char *clone_url;       /* the spec's "repo" with its credentials, or NULL */
+    int64_t inbox_id;      /* of a message or a cancel request that waits in a job's inbox */
     struct map batch_specs, batch_clone_urls; /* for a submitted batch, as text, by a line's id */
 };
 

@@ -87,7 +87,8 @@ bool call_asks_for_retry(const struct service_call *call, enum job_status status
     return false;
 }
 
-static int retry(struct service_call *call, const char *key, const struct job_spec *spec, struct error *err)
+static int retry(struct service_call *call, const char *key, const struct job_spec *spec,
+                 struct error *err)
 {
     if (check_quotas(call, or_empty(spec->model), err) < 0)
         return -1;
@@ -114,8 +115,8 @@ static int resubmit(struct service_call *call, const char *key, const struct job
 }
 
 /* Sets call->created, or else *existing if another request has just taken the key. */
-static int create(struct service_call *call, const char *key, const struct job_spec *spec, cJSON **existing,
-                  struct error *err)
+static int create(struct service_call *call, const char *key, const struct job_spec *spec,
+                  cJSON **existing, struct error *err)
 {
     if (check_quotas(call, or_empty(spec->model), err) < 0)
         return -1;
@@ -127,7 +128,8 @@ static int create(struct service_call *call, const char *key, const struct job_s
     return made ? 0 : store_summary(call->store, key, existing, err);
 }
 
-static int enqueue(struct service_call *call, const char *key, const struct job_spec *spec, struct error *err)
+static int enqueue(struct service_call *call, const char *key, const struct job_spec *spec,
+                   struct error *err)
 {
     const char *group = param_text(call, "share");
     cJSON *existing = NULL;
@@ -151,14 +153,12 @@ static int hand_to_operator(struct service_call *call, const char *key, struct j
                             const char *clone_url, struct error *err)
 {
     struct local_caller *local = call->local;
-    if (local->prepare_run(local, spec->agent,
-                           spec->model, err) < 0)
+    if (local->prepare_run(local, spec->agent, spec->model, err) < 0)
         return -1;
     if (job_spec_check_home(spec, call->params, err) < 0)
         return -1;
     string_set(&spec->out, local->out);
-    if (spec->after &&
-        follow_up_create(call->store, call->config, key, spec, NULL, err) < 0)
+    if (spec->after && follow_up_create(call->store, call->config, key, spec, NULL, err) < 0)
         return -1;
     local->spec = job_spec_duplicate(spec);
     local->clone_url = xstrdup(clone_url);

@@ -86,7 +86,8 @@ static void forget_record(struct machine *machine)
 static int check_epoch(const struct machine *machine, struct error *err)
 {
     const char *key = machine_job(machine);
-    if (!store_is_shared(machine->store) || job_key_parse(key).kind == JOB_KEY_NO_JOB) /* only jobs can be taken over */
+    if (!store_is_shared(machine->store) ||
+        job_key_parse(key).kind == JOB_KEY_NO_JOB) /* only jobs can be taken over */
         return 0;
     return queue_check_epoch(machine->store, key, json_count(machine->params, "epoch", 0), err);
 }

@@ -52,7 +52,7 @@ static void unlock_placement(struct placement_lock *lock, struct store *store)
  * subagent is waiting for. */
 static void assign_to_root_job(struct vm_record *record)
 {
-    char *root = store_root_key(record->owner);
+    char *root = job_key_root(record->owner);
     free(record->owner);
     record->owner = root;
 }
@@ -161,7 +161,7 @@ static bool is_deadlocked_on_kept(struct machine *machine, const char *kept_vm)
     struct vm_record_list in_use = {0};
     struct list wanted = {0};
     struct error err;
-    char *job = store_root_key(machine_job(machine));
+    char *job = job_key_root(machine_job(machine));
     bool is_deadlocked = false;
     list_add(&wanted, kept_vm);
     if (list_in_use(machine->store, &in_use, &err) < 0)

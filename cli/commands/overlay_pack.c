@@ -81,10 +81,9 @@ static int scan(const char *given, struct snapshot *snapshot, struct error *err)
     struct job_spec *spec = NEW(struct job_spec);
     int result = spec_set_folder(spec, given, NULL, err);
     if (result == 0)
-        result =
-            snapshot_folder(&(struct snapshot_request){.folder = or_empty(spec->folder),
-                                                       .keeps_credentials = true},
-                            snapshot, err);
+        result = snapshot_folder(
+            &(struct snapshot_request){.folder = or_empty(spec->folder), .keeps_credentials = true},
+            snapshot, err);
     for (size_t i = 0; i < snapshot->warnings.count; i++)
         print_text(stderr, "reins: warning: %s: %s\n", given, snapshot->warnings.items[i]);
     job_spec_free(spec);

@@ -76,8 +76,7 @@ static void read_origin(void *context, const struct event *event)
     if (!is_origin && event->type != EVENT_BASE && event->type != EVENT_REBASE)
         return;
     cJSON *data = json_parse_text(event->data);
-    add_project_in(job->context,
-                         event->type == EVENT_BASE ? json_get(data, "moved_to") : data);
+    add_project_in(job->context, event->type == EVENT_BASE ? json_get(data, "moved_to") : data);
     if (is_origin)
         string_set(&job->out, json_string(data, "out", NULL));
     cJSON_Delete(data);

@@ -20,7 +20,7 @@ static void drop_warnings(struct job_state *state, const char *prefix)
 
 bool fold_start(struct job_state *state, cJSON *data)
 {
-    struct job_state fresh = {                              .model = xstrdup(json_string(data, "model", "")),
+    struct job_state fresh = {.model = xstrdup(json_string(data, "model", "")),
                               .model_name = xstrdup(json_string(data, "model_name", "")),
                               .earlier_usd = state->earlier_usd + state->usage.usd,
                               .inbox_done = state->inbox_done,

@@ -63,7 +63,8 @@ static void inherit_project(struct job_spec *spec, const struct job_spec *earlie
         list_extend(&spec->include, &earlier->include);
 }
 
-int follow_up_set_project(struct store *store, const char *key, struct job_spec *spec, struct error *err)
+int follow_up_set_project(struct store *store, const char *key, struct job_spec *spec,
+                          struct error *err)
 {
     struct job_state earlier = {0};
     int result = load_ended(store, key, &earlier, err);
@@ -88,8 +89,7 @@ static int check_hide(const struct config *config, const struct job_spec *spec, 
     const cJSON *pattern;
     int result = 0;
     list_split(&hidden, json_string(base, "hide", ""), '\n');
-    cJSON_ArrayForEach(
-        pattern, json_get(config_entry(config, "agents", spec->agent), "hide"))
+    cJSON_ArrayForEach(pattern, json_get(config_entry(config, "agents", spec->agent), "hide"))
         if (!list_has(&hidden, pattern->valuestring + starts_with(pattern->valuestring, "./")))
             result =
                 error_set(err, ERR_USAGE, "Choose an agent that hides no more than its own did.",
@@ -108,8 +108,7 @@ static int add_earlier_work(struct store *store, const struct config *config, st
     if (result == 0) {
         cJSON *changes = cJSON_CreateObject(), *message = cJSON_CreateObject();
         char *briefing = follow_up_briefing(&earlier);
-        char *text =
-            xformat("%s\n\nIts task was:\n%s", briefing, or_empty(earlier.spec.task));
+        char *text = xformat("%s\n\nIts task was:\n%s", briefing, or_empty(earlier.spec.task));
         json_set(changes, "changes", tree_to_json(earlier.view.changes));
         json_set_string(message, "text", text);
         add(append, state, EVENT_BASE, cJSON_Duplicate(earlier.base, true));
@@ -137,8 +136,7 @@ int follow_up_create(struct store *store, const struct config *config, const cha
     cJSON *summary = result_summary(&state, key);
     append.summary = json_text(summary);
     if (made == 0)
-        made = store_create(store, &append, spec->owner, shared,
-                            job_spec_project_label(spec), err);
+        made = store_create(store, &append, spec->owner, shared, job_spec_project_label(spec), err);
     cJSON_Delete(summary);
     state_release(&state);
     append_release(&append);

@@ -81,8 +81,7 @@ static int check_same(struct store *store, const char *key, const struct job_sta
 {
     struct job_state there = {0};
     int result = state_load(&there, store, key, err);
-    if (result == 0 && !streq(or_empty(there.spec.fingerprint),
-                              or_empty(wanted->spec.fingerprint)))
+    if (result == 0 && !streq(or_empty(there.spec.fingerprint), or_empty(wanted->spec.fingerprint)))
         result = error_set(err, ERR_BUSY, "Choose another id.",
                            "the id \"%s\" belongs to another job", job_id_of(key));
     state_release(&there);

@@ -122,7 +122,8 @@ int spec_refuse_home(const struct job_spec *spec, struct error *err)
         "%s is the home folder or holds it, so it is not taken as a project", folder);
 }
 
-void spec_set_repository(struct job_spec *spec, const char *given, const char *folder, char **clone_url)
+void spec_set_repository(struct job_spec *spec, const char *given, const char *folder,
+                         char **clone_url)
 {
     char *url = repository_url(given, folder), *plain = repository_without_credentials(url);
     string_set(&spec->repo, plain);
@@ -171,8 +172,8 @@ static void add_project_settings(struct job_spec *spec, const cJSON *project)
     json_strings(json_get(project, "hide"), &spec->hide);
 }
 
-int spec_set_project(struct job_spec *spec, const struct config *config, const char *name, const char *folder,
-                     char **clone_url, struct error *err)
+int spec_set_project(struct job_spec *spec, const struct config *config, const char *name,
+                     const char *folder, char **clone_url, struct error *err)
 {
     const cJSON *project = config_entry(config, "projects", name);
     if (!project)
@@ -188,9 +189,10 @@ int spec_set_project(struct job_spec *spec, const struct config *config, const c
 }
 
 int spec_resolve_agent(struct job_spec *spec, const struct config *config, const char *model,
-                struct agent_limits *limits, struct error *err)
+                       struct agent_limits *limits, struct error *err)
 {
-    /* A ref of a folder means that commit of its repository, not the files that are in the folder. */
+    /* A ref of a folder means that commit of its repository, not the files that are in the folder.
+     */
     if (spec->ref && spec->folder) {
         string_set(&spec->repo, spec->folder);
         string_set(&spec->ref_of_folder, spec->folder);

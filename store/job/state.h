@@ -3,6 +3,7 @@
  * events. */
 #pragma once
 #include "base/map.h"
+#include "config/job_spec.h"
 #include "overlay/view.h"
 #include "store/job/conversation.h"
 #include "store/job/recovery_state.h"
@@ -10,7 +11,6 @@
 #include "store/job/usage.h"
 #include "store/memory/view.h"
 #include "store/store.h"
-#include "config/job_spec.h"
 
 #define MAX_CYCLE 3
 /* The prefix of warnings that a later "publish" event removes. */

@@ -57,9 +57,9 @@ cJSON *result_question(const struct job_state *state)
         return NULL;
     cJSON *question = cJSON_CreateObject();
     char *identity = xformat("%s %lld %lld %u %s %s", or_empty(state->spec.parent),
-                             (long long)state->spec.number,
-                             (long long)state->spec.attempt, state_call_number(state, call),
-                             json_string(call, "name", ""), json_string(call, "arguments", ""));
+                             (long long)state->spec.number, (long long)state->spec.attempt,
+                             state_call_number(state, call), json_string(call, "name", ""),
+                             json_string(call, "arguments", ""));
     struct hash hash = hash_of(identity, strlen(identity));
     struct hash_text id = hash_hex(&hash);
     id.text[24] = '\0';

@@ -1,7 +1,7 @@
 /* A job's summary, which lists show, and its result, which is result.json. */
 #pragma once
-#include "store/job/state.h"
 #include "config/job_spec.h"
+#include "store/job/state.h"
 
 /* Returns a text that differs if the task, the project, the agent, the model or a check does. */
 char *job_fingerprint(const struct job_spec *spec);

@@ -149,7 +149,7 @@ char *scope_of_job(const struct job_spec *spec, const cJSON *base, const char *k
                                             : scope_before_upgrade(spec);
     if (!spec->batch)
         return project;
-    char *root = store_root_key(key), *scope = xformat("%s (job %s)", project, root);
+    char *root = job_key_root(key), *scope = xformat("%s (job %s)", project, root);
     free(root);
     free(project);
     return scope;

@@ -97,7 +97,9 @@ class Server:
 
     def start(self, **options):
         """Starts the server. After a stop, it listens on the same port again."""
-        self.running = self.reins.start("serve", "--listen", f"127.0.0.1:{self.port}", "--json", **options)
+        self.running = self.reins.start(
+            "serve", "--listen", f"127.0.0.1:{self.port}", "--json", **options
+        )
         process = self.running.process
         wait_for(lambda: "\n" in self.written(self.running.stdout) or process.poll() is not None)
         assert process.poll() is None, self.written(self.running.stderr)

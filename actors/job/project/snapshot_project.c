@@ -259,8 +259,7 @@ int snapshot_project(void *body, const atomic_bool *cancelled, struct error *err
                                        .secrets = secrets,
                                        .seen = work->seen,
                                        .watched = outside_files_watched,
-                                       .finds_uncommitted =
-                                           work->is_for_model && work->spec.folder,
+                                       .finds_uncommitted = work->is_for_model && work->spec.folder,
                                        .skip = &work->skip,
                                        .blobs = &work->store->blobs,
                                        .stat_cache_folder = stat_cache_folder,
@@ -334,8 +333,8 @@ static cJSON *repositories_of(const cJSON *base)
     return repositories;
 }
 
-cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base, const struct agent_config *agent,
-                     const char *entry)
+cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base,
+                     const struct agent_config *agent, const char *entry)
 {
     static const char *const from_base[] = {"hide", "withheld", "dependencies", "tree",
                                             "before_job"};

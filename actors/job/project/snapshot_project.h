@@ -1,11 +1,11 @@
 /* Makes a job's base, which is the snapshot of the project that its changes are relative to. The
  * files come from a folder, a repository, an upload or a VM. */
 #pragma once
+#include "config/job_spec.h"
 #include "config/resolved_agent.h"
 #include "overlay/snapshot.h"
 #include "overlay/view.h"
 #include "store/store.h"
-#include "config/job_spec.h"
 
 struct base_work {
     struct store *store;
@@ -34,8 +34,8 @@ void base_work_release(void *work);
 /* Returns the data of a "base" event. */
 cJSON *base_event(const struct base_work *work);
 /* Returns the parameters that a VM's actor needs. `entry` is the VM's name in the config. */
-cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base, const struct agent_config *agent,
-                     const char *entry);
+cJSON *base_vm_facts(const struct job_spec *spec, const cJSON *base,
+                     const struct agent_config *agent, const char *entry);
 /* Returns an array of patterns as text, one per line. */
 char *base_rules(const cJSON *patterns);
 /* Returns the agent's and the job's "include" patterns as text, one per line. */

@@ -134,8 +134,7 @@ static void add_project(struct buf *out, const struct job_state *state)
     struct buf name = {0};
     if (!project || json_get(state->base, "workdir"))
         return;
-    buf_add(&name, project,
-            state->spec.tree ? strcspn(project, "#") : strlen(project));
+    buf_add(&name, project, state->spec.tree ? strcspn(project, "#") : strlen(project));
     while (ends_with(buf_text(&name), "/"))
         buf_resize(&name, name.size - 1);
     if (ends_with(buf_text(&name), ".git"))

@@ -92,11 +92,13 @@ void subagents_start(struct job *job, const struct subagent_request *request)
 {
     struct subagent *subagent = NEW(struct subagent);
     struct job_request *run = NEW(struct job_request);
-    *subagent = (struct subagent){.number = request->number,
-                                  .known_as = request->known_as,
-                                  .is_try = request->is_try,
-                                  .key = job_key_for_subagent(job->request->key, job->state.spec.attempt, request->is_try, request->known_as),
-                                  .actor = job_spawn(&job->actor, job->services)};
+    *subagent =
+        (struct subagent){.number = request->number,
+                          .known_as = request->known_as,
+                          .is_try = request->is_try,
+                          .key = job_key_for_subagent(job->request->key, job->state.spec.attempt,
+                                                      request->is_try, request->known_as),
+                          .actor = job_spawn(&job->actor, job->services)};
     *run = (struct job_request){.key = xstrdup(subagent->key),
                                 .options = {.parks_on_bad_config = true},
                                 .budget = job->request->budget,

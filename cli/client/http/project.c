@@ -73,8 +73,8 @@ static void drop_local_params(cJSON *params)
 }
 
 /* What is uploaded depends on the agent and on "include" too. */
-static const cJSON *upload_once(struct client *client, const struct job_spec *spec, const char *clone_url,
-                                struct error *err)
+static const cJSON *upload_once(struct client *client, const struct job_spec *spec,
+                                const char *clone_url, struct error *err)
 {
     struct map *uploads = &http_client_of(client)->uploads;
     char *name = upload_name(spec), *include = job_spec_include_rules(spec);
@@ -91,8 +91,8 @@ static const cJSON *upload_once(struct client *client, const struct job_spec *sp
     return upload;
 }
 
-static int add_upload(struct client *client, cJSON *params, struct job_spec *spec, const char *clone_url,
-                      struct error *err)
+static int add_upload(struct client *client, cJSON *params, struct job_spec *spec,
+                      const char *clone_url, struct error *err)
 {
     string_set(&spec->agent, json_string(params, "agent", NULL));
     const cJSON *upload = upload_once(client, spec, clone_url, err);
@@ -107,7 +107,8 @@ static cJSON *include_to_json(const struct job_spec *spec)
 {
     if (!spec->include.count)
         return NULL;
-    return cJSON_CreateStringArray((const char *const *)spec->include.items, (int)spec->include.count);
+    return cJSON_CreateStringArray((const char *const *)spec->include.items,
+                                   (int)spec->include.count);
 }
 
 int http_prepare_submit(struct client *client, cJSON *params, cJSON **include, struct error *err)

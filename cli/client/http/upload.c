@@ -216,8 +216,8 @@ static void warn_of_what_is_not_uploaded(struct snapshot *snapshot)
 
 static void add_outside_files(struct upload *u, cJSON *checkout)
 {
-    cJSON *files = outside_files_read(place_of(u->spec), or_empty(u->spec->start), true,
-                                      &u->snapshot);
+    cJSON *files =
+        outside_files_read(place_of(u->spec), or_empty(u->spec->start), true, &u->snapshot);
     outside_files_drop_hidden(files, u->snapshot.prefix ? u->snapshot.prefix : "", &u->hide);
     if (files->child)
         json_set(checkout, "outside", files);
@@ -278,8 +278,7 @@ static cJSON *describe(struct upload *u, const char *name, struct error *err)
 static int read_rules(struct upload *u, struct error *err)
 {
     const cJSON *me = http_me(u->sender.client, err);
-    char *hide =
-        base_rules(json_get(json_get(me, "hide"), job_spec_agent(u->spec)));
+    char *hide = base_rules(json_get(json_get(me, "hide"), job_spec_agent(u->spec)));
     char *include = job_spec_include_rules(u->spec);
     int result = me ? 0 : -1;
     ignore_add(&u->hide, "", hide);
@@ -299,11 +298,10 @@ static void learn_own_secrets(struct context *context)
     known_secrets_learn(&context->config);
 }
 
-cJSON *upload_project(struct client *client, const struct job_spec *spec, const char *clone_url, const cJSON *applied,
-                      struct error *err)
+cJSON *upload_project(struct client *client, const struct job_spec *spec, const char *clone_url,
+                      const cJSON *applied, struct error *err)
 {
-    struct upload u = {
-        .spec = spec, .clone_url = clone_url, .applied = tree_from_json(applied)};
+    struct upload u = {.spec = spec, .clone_url = clone_url, .applied = tree_from_json(applied)};
     char *name = upload_name(spec);
     server_blobs_open(&u.sender, client);
     list_take(&u.skip, context_state_folder(client->arguments));

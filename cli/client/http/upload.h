@@ -11,5 +11,5 @@ bool upload_was_made(const struct client *client, const char *name);
 /* Returns the "upload" parameter for the project, or NULL. `clone_url` is the "repo" with its
  * credentials, or NULL. It leaves out credentials, reins's own folders, and whatever the spec's
  * "agent" hides. */
-cJSON *upload_project(struct client *client, const struct job_spec *spec, const char *clone_url, const cJSON *applied,
-                      struct error *err);
+cJSON *upload_project(struct client *client, const struct job_spec *spec, const char *clone_url,
+                      const cJSON *applied, struct error *err);

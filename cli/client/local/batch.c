@@ -88,7 +88,7 @@ static void request_more(struct batch_run *run)
 /* A subagent's events count for the job that started it. */
 static void on_event(struct batch_run *run, const struct job_event *event)
 {
-    char *key = store_root_key(event->key);
+    char *key = job_key_root(event->key);
     struct batch_line *line = batch_file_find(&run->batch->file, job_id_of(key));
     free(key);
     if (!line)
