@@ -43,10 +43,9 @@ const struct topic open_topic = {"open job", release_work};
 static int check_rights(struct open_work *work, const struct job_spec *spec, struct error *err)
 {
     struct caller owner = {0};
-    const char *name = spec->owner;
-    if (!work->config || !name)
+    if (!work->config || !spec->owner)
         return 0;
-    int result = users_get(work->store, name, &owner, err);
+    int result = users_get(work->store, spec->owner, &owner, err);
     if (result == 0)
         result =
             permissions_check(work->store, work->config, &owner, job_spec_agent(spec), NULL, err);

@@ -141,9 +141,9 @@ void prepare_on_prompt_sources(void *self, struct message *reply)
 static bool can_be_discarded(const struct job *job)
 {
     const struct job_request *request = job->request;
-    return job_spec_has_project(request->spec) && request->options.discards_bad_project &&
-           job->log.position.epoch == 1 && !job->state.prompt && !job->vms.actors.count &&
-           !job_is_ending(job);
+    return request->spec && job_spec_has_project(request->spec) &&
+           request->options.discards_bad_project && job->log.position.epoch == 1 &&
+           !job->state.prompt && !job->vms.actors.count && !job_is_ending(job);
 }
 
 /* Installed packages are mounted only in a local sandbox for the user's own job. If the VM has a

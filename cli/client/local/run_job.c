@@ -22,7 +22,8 @@ actor_id local_start_scheduler(struct client_job *job, struct error *err)
     struct context *context = &job->client->context;
     if (local->scheduler)
         return local->scheduler;
-    confinement_add_spec(context, local->caller.spec);
+    if (local->caller.spec)
+        confinement_add_spec(context, local->caller.spec);
     if (context_load_config(context, json_string(job->state, "config", NULL), err) == 0 &&
         confinement_add_job(context, job->name, err) == 0)
         local->scheduler = context_serve_jobs(context, 1, err);
@@ -32,7 +33,7 @@ actor_id local_start_scheduler(struct client_job *job, struct error *err)
 static void introduce(struct context *context, const char *key, const struct job_spec *spec)
 {
     struct buf line = {0};
-    const cJSON *model = config_entry(&context->config, "models", spec->model);
+    const cJSON *model = config_entry(&context->config, "models", spec ? spec->model : NULL);
     buf_printf(&line, "job %s", key);
     if (streq(json_string(model, "api", ""), "replay"))
         buf_printf(&line, ", with the model's side replayed from %s",
