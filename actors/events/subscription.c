@@ -21,7 +21,6 @@ struct subscription {
     struct event_bus *bus;
     char *key;
     uint64_t types;
-    double poll_s;
     struct map cursors;
     struct map behind; /* the cursors that need the store */
     struct cursor *reading;
@@ -63,7 +62,6 @@ static void release_read(void *body)
 const struct topic subscription_page = {"page of events", event_page_release};
 static const struct topic read_topic = {"read events", release_read};
 static const struct topic finish_topic = {"finish", NULL};
-static const struct topic poll_timer = {"poll", NULL};
 
 static struct cursor *add_cursor(struct subscription *s, const char *key, int64_t seq)
 {
@@ -273,15 +271,6 @@ static void on_grown(void *self, struct message *message)
     advance(s);
 }
 
-static void on_poll(void *self, struct message *tick)
-{
-    (void)tick;
-    struct subscription *s = self;
-    check_store(s, s->key);
-    actor_timer(&s->actor, &poll_timer, s->poll_s);
-    advance(s);
-}
-
 static void on_next(void *self, struct message *request)
 {
     struct subscription *s = self;
@@ -304,7 +293,6 @@ static void on_finish(void *self, struct message *note)
     (void)note;
     struct subscription *s = self;
     s->is_finishing = true;
-    actor_timer(&s->actor, &poll_timer, -1);
     advance(s);
 }
 
@@ -327,7 +315,6 @@ actor_id subscription_open(struct actor *parent, struct event_bus *bus,
                                           {MESSAGE_CANCEL, &subscription_page, on_cancel},
                                           {MESSAGE_NOTE, &bus_grown, on_grown},
                                           {MESSAGE_REPLY, &read_topic, on_read},
-                                          {MESSAGE_TIMER, &poll_timer, on_poll},
                                           {MESSAGE_NOTE, &finish_topic, on_finish},
                                           {0}};
     static const struct actor_kind kind = {"subscription", sizeof(struct subscription), routes,
@@ -336,15 +323,12 @@ actor_id subscription_open(struct actor *parent, struct event_bus *bus,
     s->bus = bus;
     s->key = xstrdup(options->key);
     s->types = options->types;
-    s->poll_s = options->poll_s;
     /* An "end" says when a job's cursor can be forgotten. */
     bus_add(bus, s->key, s->actor.id, s->types | EVENT_BIT(EVENT_END));
     if (!streq(s->key, ALL_JOBS)) {
         add_cursor(s, s->key, options->after);
         check_store(s, s->key);
     }
-    if (s->poll_s > 0)
-        actor_timer(&s->actor, &poll_timer, s->poll_s);
     if (bus->relay)
         actor_tell(&s->actor, bus->relay, &bus_subscribed, bus_note_new(s->key, 0, 0));
     return s->actor.id;

@@ -15,9 +15,6 @@ struct subscription_options {
     const char *key; /* or ALL_JOBS, which includes subagents and always starts from now */
     int64_t after;   /* the seq of the last event that the subscriber already has, or FROM_NOW */
     uint64_t types;  /* a set of EVENT_BITs */
-    /* How often to look in the store for one job's events, or 0 for never. A job that another
-     * process runs on SQLite is seen in no other way. */
-    double poll_s;
 };
 
 struct job_event {

@@ -447,7 +447,7 @@ actor_id provider_spawn(struct actor *parent, struct endpoint *endpoint)
                                           {MESSAGE_NOTE, &model_pause, on_pause},
                                           {MESSAGE_REPLY, &credentials_topic, on_credentials},
                                           {0}};
-    static const struct actor_kind kind = {"provider", sizeof(struct provider), routes, release};
+    static const struct actor_kind kind = {"model", sizeof(struct provider), routes, release};
     struct provider *provider = actor_spawn(&kind, parent);
     provider->http = http_open(on_done);
     provider->endpoint = *endpoint;

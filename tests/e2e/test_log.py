@@ -52,7 +52,7 @@ def test_trace_follows_a_call_from_the_job_to_the_vm_and_back(reins):
 @pytest.mark.parametrize("level", ["error", "warn", "INFO", "debug"])
 def test_a_level_shows_nothing_finer(reins, level):
     reins.env["REINS_LOG"] = level
-    reins.run(Status(500), "Done.")
+    reins.run(Status(401), code=None)
     order = ["error", "warn", "info", "debug"]
     shown = {name.strip() for name in TEXT_LINE.findall(reins.done.err)}
     assert shown <= {*order[: order.index(level.lower()) + 1]}

@@ -203,7 +203,6 @@ static int deliver(struct client_job *job, bool cancels, struct error *err)
                      DELIVERY_TIMEOUT_S);
 }
 
-/* A job that no process holds is not run, so it is then reported as parked. */
 /* A line of a batch that is running will get its turn. */
 static int wait_until_started(struct client_job *job, struct error *err)
 {
@@ -219,6 +218,7 @@ static int wait_until_started(struct client_job *job, struct error *err)
     return result;
 }
 
+/* A job that no process holds is not run here, so it is then reported as parked. */
 static int watch(struct client_job *job, struct error *err)
 {
     if (wait_until_started(job, err) < 0)

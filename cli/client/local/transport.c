@@ -1,4 +1,3 @@
-#include <poll.h>
 #include <stddef.h>
 
 #include "base/log.h"
@@ -6,8 +5,6 @@
 #include "cli/client/local/internal.h"
 #include "store/job/approval.h"
 #include "store/job/export.h"
-
-#define POLL_MS 100
 
 struct local_client *local_client_of(struct client *client)
 {
@@ -152,34 +149,6 @@ static int export_overlay(struct client_job *job, size_t earlier, const char *fo
 {
     struct export export = {.only = "overlay.zip", .earlier = earlier};
     return write_files(job, folder, &export, err);
-}
-
-struct log_cursor {
-    struct event_reader *reader;
-    bool has_enough;
-};
-
-static void pass_on_event(void *context, const struct event *event)
-{
-    struct log_cursor *cursor = context;
-    if (cursor->has_enough)
-        return;
-    cursor->reader->seq = event->seq;
-    cursor->has_enough = !cursor->reader->on_event(cursor->reader->context, event);
-}
-
-/* The lock is tested before the read, so that the last read has all that its holder wrote. */
-int local_read_events(struct client_job *job, struct event_reader *reader, struct error *err)
-{
-    struct log_cursor cursor = {.reader = reader};
-    for (;;) {
-        bool may_grow = reader->follows && store_is_locked(store_of(job), job->name);
-        if (store_events(store_of(job), job->name, reader->seq, pass_on_event, &cursor, err) < 0)
-            return -1;
-        if (cursor.has_enough || !may_grow)
-            return 0;
-        poll(NULL, 0, POLL_MS);
-    }
 }
 
 static bool is_answered(struct client_job *job, const char *id)
