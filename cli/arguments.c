@@ -135,8 +135,9 @@ static void print_flags(const struct flag *flag)
 
 void command_print_help(const struct command *command)
 {
-    printf("Usage: reins %s [flags]%s%s\n\n%s.\n\n", command->name, *command->words ? " " : "",
-           command->words, command->summary);
+    const char *words = or_empty(command->words);
+    printf("Usage: reins %s [flags]%s%s\n\n%s.\n\n", command->name, *words ? " " : "", words,
+           command->summary);
     print_flags(command->flags);
     print_flags(common_flags);
 }

@@ -1,5 +1,6 @@
 /* A command is one struct, with its help, its flags and its function, and one row in
- * commands/table.h. This header also has what every command uses: its arguments and its output. */
+ * commands/table.h. commands/ls.c is a small example. This header also has what every command uses:
+ * its arguments and its output. */
 #pragma once
 #include <stdio.h>
 
@@ -29,10 +30,10 @@ struct flag {
 /* One invocation of a command. */
 struct arguments {
     const struct command *command;
-    struct list words;
+    struct list words;     /* the positional arguments */
     size_t before_dashes;  /* how many of the words came before "--" */
     struct map flags;      /* a flag's name to the struct list of its values */
-    struct client *client; /* for a command that uses the service; see cli/client/client.h */
+    struct client *client; /* set if the scope is USES_SERVICE; see cli/client/client.h */
 };
 
 enum command_scope {
@@ -42,8 +43,10 @@ enum command_scope {
 };
 
 struct command {
-    const char *name, *words, *summary;
-    size_t min, max;          /* how many words it takes */
+    const char *name;         /* such as "ls" or "vm ls" */
+    const char *words;        /* its positional arguments in the help, such as "JOB"; may be NULL */
+    const char *summary;      /* one line for the help, with no full stop */
+    size_t min, max;          /* how many positional arguments it takes */
     const struct flag *flags; /* ends with a zeroed one; may be NULL */
     /* Returns an exit code, or -1 with `err` filled. */
     int (*run)(const struct arguments *arguments, struct error *err);

@@ -17,8 +17,8 @@ struct client {
     struct context context; /* over HTTP it holds only this machine's config */
     char *server;           /* its URL with no slash at the end, or NULL in this process */
     char *out;              /* the real path of --out, once client_make_out has run */
-    /* A command reports a request that the service refuses as wrong usage. This is the kind that
-     * the last such error had at first, such as ERR_NOT_FOUND; otherwise it is ERR_NONE. */
+    /* When the service refuses a request, the error becomes ERR_USAGE, which decides the exit code.
+     * This keeps its original kind, such as ERR_NOT_FOUND. Otherwise it is ERR_NONE. */
     enum error_kind refusal;
 };
 

@@ -1,5 +1,5 @@
 /* The table of commands, in the order of `reins --help`. To add one, define NAME_command in a file
- * of this folder and add X(NAME) here. */
+ * of this folder and add X(NAME) here. Then run `make docs`. */
 #pragma once
 
 #define COMMANDS(X)                                                                                \
