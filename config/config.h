@@ -29,7 +29,7 @@ const cJSON *config_entry(const struct config *config, const char *section, cons
 int config_unknown(const struct config *config, const char *section, const char *what,
                    const char *name, struct error *err);
 /* Adds the names of the built-in tools, which an agent can use without an entry in "tools". */
-void config_tool_kinds(struct list *kinds);
+void config_built_in_tools(struct list *kinds);
 
 /* Adds every file and folder that the config names. */
 void config_paths(const cJSON *root, struct list *paths);

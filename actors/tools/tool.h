@@ -1,8 +1,9 @@
 /* Tools. Each tool of a job is an actor, which is bound to its entry in the config (its "settings")
  * before the model sees it.
  *
- * To add a kind of tool, write a file that defines a struct tool_kind (plan.c is the smallest), and
- * add a row to config/tool_kinds.h. The job knows a kind only through that struct. */
+ * To add a kind of tool, write a file that defines a struct tool_kind and add a row to
+ * config/tool_kinds.h. plan.c is the smallest example, and files/write.c is one that works on the
+ * workspace. The job knows a kind only through that struct. */
 #pragma once
 #include "actors/tools/arguments.h"
 #include "actors/tools/files/unreadable.h"
@@ -47,8 +48,8 @@ struct tool_call {
     struct vm_files vm_files;
 
     /* The result. */
-    struct buf text;
-    struct tree *changes;
+    struct buf text;               /* what the model is told */
+    struct tree *changes;          /* to the workspace, or NULL */
     struct attached_image *images; /* see images.h */
     size_t image_count;
     cJSON *extra; /* more fields for the result event */
@@ -65,7 +66,7 @@ struct tool_server {
     bool (*allows)(const cJSON *settings, const char *tool);
 };
 
-/* Only `name`, a definition and one of the three ways to run are required. */
+/* Only `name`, `max_bytes`, a definition and one of the three ways to run are required. */
 struct tool_kind {
     const char *name;
     size_t max_bytes; /* of a result, unless the config says otherwise */
@@ -79,7 +80,9 @@ struct tool_kind {
 
     /* For the policy. */
     const char *subject; /* the argument that a rule's pattern is matched against by default */
-    /* Lists the resolved paths that a call would touch. It gets a copy, which it may alter. */
+    /* Lists the resolved paths that a call would touch. It gets a copy, which it may alter. A tool
+     * that calls workspace_resolve must have this: without it, the policy's "path" rules never
+     * match, and files that only the VM has cannot be fetched. See workspace_file_path. */
     int (*name_paths)(struct tool_call *call, struct list *paths, struct error *err);
     /* Adds the arguments that the tool would assume, so that a rule can match them. */
     void (*add_implied_arguments)(cJSON *arguments, const cJSON *settings,

@@ -237,7 +237,7 @@ static int check_vm(const struct config *config, const cJSON *vm, struct error *
 static void list_tools(const struct config *config, struct list *known)
 {
     const cJSON *tool;
-    config_tool_kinds(known);
+    config_built_in_tools(known);
     cJSON_ArrayForEach(tool, json_get(config->root, "tools"))
         list_add_once(known, tool->string);
 }

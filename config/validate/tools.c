@@ -31,7 +31,7 @@ static const struct configured_kind *find_configured(const char *name)
 #define NAME_OF(kind, needs_workspace) #kind,
 static const char *const kind_names[] = {TOOL_KINDS(NAME_OF)};
 
-void config_tool_kinds(struct list *kinds)
+void config_built_in_tools(struct list *kinds)
 {
     for (size_t i = 0; i < COUNT(kind_names); i++)
         if (!find_configured(kind_names[i]))
@@ -53,7 +53,7 @@ static int check_kind(const char *kind, struct error *err)
 static bool is_built_in(const char *name)
 {
     struct list kinds = {0};
-    config_tool_kinds(&kinds);
+    config_built_in_tools(&kinds);
     bool found = list_has(&kinds, name);
     list_release(&kinds);
     return found;

@@ -154,7 +154,10 @@ TOOLS = {
 
 def test_every_tool_has_a_row():
     kinds = re.findall(r"^ +X\((\w+),", (ROOT / "config/tool_kinds.h").read_text(), re.MULTILINE)
-    assert {*kinds} - {"task", "command", "http", "sql", "mcp"} == {*TOOLS}
+    assert {*kinds} - {"task", "command", "http", "sql", "mcp"} == {*TOOLS}, (
+        "Add the new tool to TOOLS in this file, with calls that try to reach the given path, "
+        "or with None if it cannot reach other users' data."
+    )
 
 
 @pytest.mark.parametrize("tool", [name for name in TOOLS if TOOLS[name]])

@@ -39,6 +39,9 @@ int vm_files_plan(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
     struct tool_call *call = body;
+    if (!call->kind->name_paths)
+        return error_set(err, ERR_FAILED, "This is a bug in reins.",
+                         "the tool %s resolves paths, but has no name_paths", call->kind->name);
     struct list *paths = &call->vm_files.paths;
     struct view before = view_copy(&call->view);
     int result = call->kind->name_paths(call, paths, err);

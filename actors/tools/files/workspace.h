@@ -1,5 +1,5 @@
 /* Helpers that the file tools share, to resolve a path from the model and to read and change
- * files. */
+ * files. A tool that uses them must set `name_paths` in its struct tool_kind. */
 #pragma once
 #include "actors/tools/files/line_endings.h"
 #include "actors/tools/tool.h"
@@ -7,7 +7,8 @@
 #define FILE_TOOL_BYTES 50000
 
 /* Returns the path relative to the workspace's root, with links followed. It need not exist. A path
- * in /memories or /skills stays absolute. See vm_files.h for other paths outside the workspace. */
+ * in /memories or /skills stays absolute. See vm_files.h for other paths outside the workspace.
+ * The caller frees the result, which is NULL on an error. */
 char *workspace_resolve(struct tool_call *call, const char *given, struct error *err);
 /* Converts a path relative to the start folder into one relative to the root. A path that already
  * begins with the start folder is left as it is, since git prints paths that way. */
