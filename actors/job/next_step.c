@@ -17,7 +17,7 @@ enum job_limit next_limit(const struct job_state *state, const struct job_facts 
         return REACHED_SECONDS;
     if (facts->usd_left <= MIN_USD)
         return REACHED_USD;
-    if (state->cut_in_row >= MAX_CUT_REPLIES)
+    if (state->truncated_in_a_row >= MAX_CUT_REPLIES)
         return REACHED_CUT_REPLIES;
     if (state->needs_nudge && state->non_answer && state->non_answers >= MAX_NON_ANSWERS)
         return REACHED_NON_ANSWERS;
@@ -28,7 +28,7 @@ enum job_limit next_limit(const struct job_state *state, const struct job_facts 
 
 static enum job_step step_before_turn(const struct job_state *state, const struct job_facts *facts)
 {
-    if (state->steers.count)
+    if (state->pending_messages.count)
         return NEXT_DELIVER_MESSAGE;
     if (state->checks_failed > MAX_CHECK_RETRIES)
         return NEXT_END_CHECK_FAILED;
@@ -47,7 +47,7 @@ static enum job_step step_between_turns(const struct job_state *state,
                                         const struct job_facts *facts)
 {
     /* A message from a person gives a model that has declined the task another chance. */
-    if (state->declined && !state->steers.count)
+    if (state->declined && !state->pending_messages.count)
         return NEXT_END_DECLINED;
     if (facts->may_have_redacted)
         return NEXT_RESTORE_SECRETS;

@@ -15,7 +15,7 @@ struct rebase {
     struct base_work *base; /* its view is the job's workspace before the rebase */
     struct tree *applied;
     /* Results. */
-    struct tree *changes, *unseen;
+    struct tree *changes, *stale_reads;
     cJSON *saved;
     struct buf note;
 };
@@ -27,7 +27,7 @@ static void release_rebase(void *body)
     free(rebase->base);
     tree_drop(rebase->applied);
     tree_drop(rebase->changes);
-    tree_drop(rebase->unseen);
+    tree_drop(rebase->stale_reads);
     cJSON_Delete(rebase->saved);
     buf_release(&rebase->note);
 }
@@ -92,7 +92,7 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
 {
     struct tree *old = all_files(&rebase->base->view), *new = all_files(now);
     struct overlay moved = overlay_between(old, new, NULL);
-    struct tree_builder unseen = {0};
+    struct tree_builder stale_reads = {0};
     int result = 0;
     buf_puts(&rebase->note,
              "The workspace is now the user's folder as it is at present, with those "
@@ -103,9 +103,9 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
     if (moved.after)
         result = add_diff(&rebase->note, &moved, &rebase->base->store->blobs, err);
     for (size_t i = 0; moved.after && i < MIN(moved.after->count, MAX_UNSEEN); i++)
-        tree_add(&unseen, moved.after->entries[i].path,
+        tree_add(&stale_reads, moved.after->entries[i].path,
                  tree_find(old, moved.after->entries[i].path));
-    rebase->unseen = tree_build(&unseen);
+    rebase->stale_reads = tree_build(&stale_reads);
     overlay_release(&moved);
     tree_drop(old);
     tree_drop(new);
@@ -203,7 +203,7 @@ static void record_rebase(struct job *job, struct rebase *rebase)
     tree_set(&job->state.view.base, tree_retain(rebase->base->snapshot.tree));
     job_record(job, EVENT_BASE, base);
     json_set(changes, "changes", tree_to_json(rebase->changes));
-    json_set(changes, "unseen", tree_to_json(rebase->unseen));
+    json_set(changes, "unseen", tree_to_json(rebase->stale_reads));
     job_record(job, EVENT_CHANGES, changes);
     if (rebase->saved)
         job_record(job, EVENT_SAVED, rebase->saved);

@@ -211,7 +211,7 @@ static int restore(void *body, const atomic_bool *cancelled, struct error *err)
 
 bool redacted_writes_are_possible(const struct job *job)
 {
-    return job->state.wrote_stars && job->state.view.changes != job->redacted.checked &&
+    return job->state.wrote_redaction_mark && job->state.view.changes != job->redacted.checked &&
            !job_log_has_failed(&job->log);
 }
 

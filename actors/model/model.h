@@ -6,10 +6,10 @@
 
 struct model_call {
     struct request request;
-    size_t turn;   /* how many replies the job has had; a replay model picks its line by this */
-    bool is_probe; /* the request itself may be causing a 500, so retry that only once */
-    long status;   /* out: the HTTP status of the last attempt */
-    cJSON *reply;  /* out: a turn, with its "usage" and "stop" */
+    size_t turn; /* how many replies the job has had; a replay model picks its line by this */
+    bool may_cause_500; /* the request itself is suspect, so a 500 is retried only once */
+    long status;        /* out: the HTTP status of the last attempt */
+    cJSON *reply;       /* out: a turn, with its "usage" and "stop" */
 };
 /* A request with a struct model_call. It fails with ERR_UNAVAILABLE if retrying has not helped,
  * ERR_TOO_LONG if the conversation overflows the context window, ERR_REFUSED if something else in

@@ -252,7 +252,7 @@ static void handle_outcome(struct pending *pending, CURLcode code)
     } else if (verdict == VERDICT_TOO_LONG) {
         finish(pending, ERR_TOO_LONG, &err);
     } else if (verdict == VERDICT_QUOTA ||
-               (call->is_probe && call->status == 500 && pending->failures)) {
+               (call->may_cause_500 && call->status == 500 && pending->failures)) {
         finish(pending, ERR_UNAVAILABLE, &err);
     } else if (verdict == VERDICT_BLOCKED) {
         finish(pending, ERR_BLOCKED, &err);

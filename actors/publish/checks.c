@@ -8,7 +8,7 @@ int checks_run_on_job(const struct publish_context *p, struct error *err)
 {
     if (!tree_count(p->overlay.after))
         return error_set(err, ERR_CONFLICT, NULL, "the job changed nothing");
-    if (p->state.proof == PROOF_STALE)
+    if (p->state.check_status == CHECK_NOT_PASSING)
         return error_set(err, ERR_CONFLICT, "Use `reins send` to run the check again.",
                          "the job's files were changed after its check");
     if (p->state.spec.tree)

@@ -116,7 +116,7 @@ static void add_check(struct buf *out, const struct publish_context *p)
 {
     const struct list *commands = &p->state.check_commands;
     struct list check_scripts = {0}, packages = {0};
-    if (p->state.proof != PROOF_PASSED) {
+    if (p->state.check_status != CHECK_PASSING) {
         buf_puts(out, "It had no check.\n\n");
         return;
     }

@@ -213,7 +213,7 @@ static void on_scanned(void *self, struct message *reply)
     } else {
         buf_puts(&call->text, buf_text(&scan->memory_note));
         call->changes = tree_retain(scan->changes);
-        tool_note_vm(call->extra, scan);
+        tool_add_vm_report(call->extra, scan);
     }
     actor_reply(request, NULL);
 }

@@ -23,7 +23,7 @@ static void release_call(void *body)
     blob_cache_release(&call->blob_cache);
     view_release(&call->view);
     free(call->start);
-    tree_drop(call->unseen);
+    tree_drop(call->stale_reads);
     tree_drop(call->before_new_rules);
     list_release(&call->roots);
     list_release(&call->left_out);
@@ -233,7 +233,7 @@ static void on_run(void *self, struct message *request)
         run_on_vm(tool, request);
 }
 
-void tool_note_vm(cJSON *result, const struct vm_call *on_vm)
+void tool_add_vm_report(cJSON *result, const struct vm_call *on_vm)
 {
     json_set(result, "vm", cJSON_Duplicate(on_vm->report, true));
     json_set_strings(result, "left_out", &on_vm->left_out);
@@ -275,7 +275,7 @@ static void on_vm_reply(void *self, struct message *reply)
     if (!reply->err) {
         tool->kind->finish(call, on_vm);
         tool_take_vm_changes(call, on_vm);
-        tool_note_vm(call->extra, on_vm);
+        tool_add_vm_report(call->extra, on_vm);
     } else if (reply->err->kind == ERR_GONE) {
         error_context(reply->err, "the machine was lost during this call");
         error_remedy(reply->err,

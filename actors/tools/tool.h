@@ -33,10 +33,10 @@ struct tool_call {
     struct blob_cache blob_cache;
     struct view view; /* the workspace */
     char *start;      /* the folder at which relative paths begin, or NULL for the top */
-    struct tree *unseen, *before_new_rules; /* see struct job_state */
-    struct list roots;                      /* absolute paths that mean the workspace */
-    struct list left_out;                   /* paths that only the VM has */
-    cJSON *policy;                          /* the agent's rules, or NULL */
+    struct tree *stale_reads, *before_new_rules; /* see struct job_state */
+    struct list roots;                           /* absolute paths that mean the workspace */
+    struct list left_out;                        /* paths that only the VM has */
+    cJSON *policy;                               /* the agent's rules, or NULL */
     /* Also has the store, the job's key, and the owner's name, which is NULL for the operator. */
     struct memory_context *memory_context;
     struct subagent_outcome *subagent; /* only for a kind that has `plan_subagent` */
@@ -163,4 +163,4 @@ void tool_release(void *self);
 /* Makes the changes of a call on a VM the changes of `call`. */
 void tool_take_vm_changes(struct tool_call *call, const struct vm_call *on_vm);
 /* Adds to an event what a VM reported with a call: its identity, and the paths it left out. */
-void tool_note_vm(cJSON *result, const struct vm_call *on_vm);
+void tool_add_vm_report(cJSON *result, const struct vm_call *on_vm);

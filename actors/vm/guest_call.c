@@ -33,7 +33,7 @@ static bool hand_to_worker(struct guest_call *run, work_function *step)
     return false;
 }
 
-void guest_call_on_worked(struct guest_call *run, struct message *reply)
+void guest_call_on_work_done(struct guest_call *run, struct message *reply)
 {
     if (reply->id != run->work)
         return;

@@ -33,7 +33,7 @@ struct guest_call {
     struct error err;
 };
 
-/* The owner must pass replies on this topic to guest_call_on_worked. */
+/* The owner must pass replies on this topic to guest_call_on_work_done. */
 extern const struct topic guest_call_work;
 
 /* Takes ownership of `sync`. `planned` means that its `puts` are already filled in. */
@@ -43,7 +43,7 @@ void guest_call_start(struct guest_call *guest_call, struct actor *owner,
 /* Runs the state machine until it has to wait. */
 void guest_call_advance(struct guest_call *guest_call);
 void guest_call_on_frame(struct guest_call *guest_call, struct frame *frame);
-void guest_call_on_worked(struct guest_call *guest_call, struct message *reply);
+void guest_call_on_work_done(struct guest_call *guest_call, struct message *reply);
 /* Kills the command if it has started. Otherwise the call fails with ERR_CANCELLED. */
 void guest_call_kill(struct guest_call *guest_call);
 void guest_call_release(struct guest_call *guest_call);

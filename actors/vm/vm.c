@@ -213,7 +213,7 @@ static void on_wake(void *self, struct message *message)
     else if (message->topic == &wake)
         vm->wake_pending = false;
     else
-        guest_call_on_worked(&vm->guest_call, message);
+        guest_call_on_work_done(&vm->guest_call, message);
     vm_advance(vm);
 }
 

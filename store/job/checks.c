@@ -29,11 +29,11 @@ void checks_name_in(cJSON *event, const struct agent_config *agent)
 
 cJSON *checks_result(const struct job_state *state)
 {
-    if (state->proof == PROOF_NONE)
+    if (state->check_status == CHECK_NOT_RUN)
         return NULL;
     cJSON *check = cJSON_CreateObject();
     json_set_strings(check, "commands", &state->check_commands);
-    json_set_bool(check, "passed", state->proof == PROOF_PASSED);
+    json_set_bool(check, "passed", state->check_status == CHECK_PASSING);
     return check;
 }
 

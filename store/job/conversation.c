@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-#define IMAGE_WEIGHT 6000
+#define ESTIMATED_IMAGE_BYTES 6000
 
 bool part_is(const cJSON *part, const char *type)
 {
@@ -30,10 +30,10 @@ void conversation_release(struct conversation *conversation)
 
 size_t result_images_size(const cJSON *result)
 {
-    size_t weight = 0;
+    size_t size = 0;
     for (const cJSON *image = json_get(result, "image"); image; image = json_get(image, "next"))
-        weight += IMAGE_WEIGHT;
-    return weight;
+        size += ESTIMATED_IMAGE_BYTES;
+    return size;
 }
 
 bool result_exceeds(const cJSON *result, size_t max)

@@ -14,7 +14,7 @@ void state_clear_conversation(struct job_state *state)
     clear_updates(state);
     conversation_release(&state->conversation);
     recovery_release(&state->recovery);
-    state->shed = 0;
+    state->freed_entries = 0;
 }
 
 static void add_entry(struct job_state *state, cJSON *entry)
@@ -60,7 +60,7 @@ bool fold_reply(struct job_state *state, cJSON *data)
             buf_printf(&text, "%s%s", text.size ? "\n" : "", json_string(part, "text", ""));
         if (part_is(part, "call"))
             map_add(&state->call_ids, json_string(part, "id", ""));
-        state->wrote_stars |= strstr(json_string(part, "arguments", ""), "***") != NULL;
+        state->wrote_redaction_mark |= strstr(json_string(part, "arguments", ""), "***") != NULL;
         has_calls |= part_is(part, "call");
         broken |= json_get(part, "broken") != NULL;
     }
@@ -72,24 +72,24 @@ bool fold_reply(struct job_state *state, cJSON *data)
     add_entry(state, data);
     state->turns++;
     state->turn = has_calls ? data : NULL;
-    state->signature = CHECKSUM_START;
+    state->turn_checksum = CHECKSUM_START;
     state->declined = json_bool(data, "refused", false);
     string_set(&state->decline_reason, json_string(data, "reason", NULL));
     state->needs_nudge = !has_calls && (cut || state->non_answer);
     state->finished = !has_calls && !state->needs_nudge;
-    state->cut_in_row = broken || (cut && !has_calls) ? state->cut_in_row + 1 : 0;
+    state->truncated_in_a_row = broken || (cut && !has_calls) ? state->truncated_in_a_row + 1 : 0;
     state->non_answers = state->needs_nudge ? state->non_answers + !cut : 0;
     state->last_tokens = json_count(json_get(data, "usage"), "input", 0);
-    state->last_weight = (size_t)json_count(data, "weight", 0);
+    state->last_request_size = (size_t)json_count(data, "weight", 0);
     state->overflows = 0;
     state->must_shrink = false;
     return true;
 }
 
-/* Adds a call and its result to the turn's signature, which detects a model that repeats itself.
+/* Adds a call and its result to the turn's checksum, which detects a model that repeats itself.
  * Results arrive in any order, so their checksums are summed. The end of a long text is left out,
  * since it may name a log file that differs each time. */
-static void add_to_signature(struct job_state *state, const cJSON *call, const cJSON *data)
+static void add_to_turn_checksum(struct job_state *state, const cJSON *call, const cJSON *data)
 {
     const cJSON *changed = json_get(data, json_get(data, "changes") ? "changes" : "remembered");
     char *changes = changed ? json_text(changed) : NULL;
@@ -100,7 +100,7 @@ static void add_to_signature(struct job_state *state, const cJSON *call, const c
     uint64_t sum = checksum(CHECKSUM_START, output, size > 4000 ? size - 200 : size);
     for (size_t i = 0; i < COUNT(texts); i++)
         sum = checksum(sum, texts[i], strlen(texts[i]) + 1);
-    state->signature += json_bool(data, "waited", false) ? state->turns : sum;
+    state->turn_checksum += json_bool(data, "waited", false) ? state->turns : sum;
     free(changes);
 }
 
@@ -108,8 +108,8 @@ static void close_turn(struct job_state *state)
 {
     bool seen = false;
     for (size_t i = 0; i < MAX_CYCLE; i++)
-        seen |= state->recent[i] == state->signature;
-    state->recent[state->turns % MAX_CYCLE] = state->signature;
+        seen |= state->recent_checksums[i] == state->turn_checksum;
+    state->recent_checksums[state->turns % MAX_CYCLE] = state->turn_checksum;
     state->repeats = seen ? state->repeats + 1 : 0;
     state->warned_of_repeats &= seen;
     state->calls = state_call_number(state, NULL);
@@ -130,7 +130,7 @@ bool fold_result(struct job_state *state, cJSON *data)
     if (!call)
         return false;
     fold_changes(state, data);
-    add_to_signature(state, call, data);
+    add_to_turn_checksum(state, call, data);
     json_strings(json_get(data, "instructions"), &state->instructions_given);
     replace_json(&state->relayed, NULL);
     if (json_get(data, "subagent"))
@@ -181,7 +181,7 @@ bool fold_answer(struct job_state *state, cJSON *data)
 
 bool fold_steer(struct job_state *state, cJSON *data)
 {
-    list_add(&state->steers, json_string(data, "text", ""));
+    list_add(&state->pending_messages, json_string(data, "text", ""));
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
     return false;
 }
@@ -200,25 +200,25 @@ bool fold_message(struct job_state *state, cJSON *data)
     state->was_told_of_lost_work = false;
     list_release(&state->dropped_untold);
     struct list rest = {0};
-    for (size_t i = 1; i < state->steers.count; i++)
-        list_add(&rest, state->steers.items[i]);
-    list_release(&state->steers);
-    state->steers = rest;
+    for (size_t i = 1; i < state->pending_messages.count; i++)
+        list_add(&rest, state->pending_messages.items[i]);
+    list_release(&state->pending_messages);
+    state->pending_messages = rest;
     state->repeats = 0;
-    state->cut_in_row = 0;
+    state->truncated_in_a_row = 0;
     state->checks_failed = 0;
     state->overflows = 0;
     state->non_answers = 0;
     /* The person may have configured a larger window meanwhile. If not, one refused request finds
      * the limit again. */
-    state->ceiling = 0;
+    state->max_request_size = 0;
     return false;
 }
 
 static void note_check(struct job_state *state, const cJSON *data, bool passed)
 {
     state->check_passed = passed;
-    state->proof = passed ? PROOF_PASSED : PROOF_STALE;
+    state->check_status = passed ? CHECK_PASSING : CHECK_NOT_PASSING;
     list_release(&state->check_commands);
     json_strings(json_get(data, "commands"), &state->check_commands);
 }
@@ -261,7 +261,7 @@ bool fold_recovery(struct job_state *state, cJSON *data)
 bool fold_overflow(struct job_state *state, cJSON *data)
 {
     recovery_apply(state, data);
-    state->ceiling = (size_t)json_count(data, "ceiling", 0);
+    state->max_request_size = (size_t)json_count(data, "ceiling", 0);
     state->overflows++;
     state->must_shrink = true;
     return false;
@@ -282,7 +282,7 @@ bool fold_model(struct job_state *state, cJSON *data)
     string_set(&state->model_name, json_string(data, "model_name", ""));
     recovery_note_new_model(state);
     state->rewrites++;
-    state->ceiling = 0;
-    state->last_weight = 0;
+    state->max_request_size = 0;
+    state->last_request_size = 0;
     return false;
 }

@@ -144,7 +144,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     map_release(&state->subagents, NULL);
     string_set(&state->spec.parent, NULL);
     versions_release(&state->seen); /* /memories/me may belong to another user now */
-    list_release(&state->steers);
+    list_release(&state->pending_messages);
     string_set(&state->spec.out, json_string(data, "out", NULL));
     string_set(&state->spec.fingerprint, json_string(data, "fingerprint", ""));
     state->spec.attempt = 1;

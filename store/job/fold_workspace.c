@@ -9,9 +9,9 @@ void vm_sync_state_free(void *value)
     if (!sync_state)
         return;
     free(sync_state->name);
-    free(sync_state->lease);
+    free(sync_state->workspace_id);
     tree_drop(sync_state->synced);
-    tree_drop(sync_state->drift);
+    tree_drop(sync_state->setup_changes);
     list_release(&sync_state->writing);
     free(sync_state);
 }
@@ -49,7 +49,7 @@ static void move_to_new_base(struct job_state *state, const cJSON *place)
     if (job_spec_user_folder(&state->spec))
         list_add_once(&state->roots, job_spec_user_folder(&state->spec));
     tree_set(&state->view.changes, NULL);
-    tree_set(&state->unseen, NULL);
+    tree_set(&state->stale_reads, NULL);
     tree_set(&state->before_new_rules, NULL);
     list_release(&state->left_out);
     list_release(&state->refused);
@@ -62,8 +62,8 @@ bool fold_base(struct job_state *state, cJSON *data)
 {
     if (state->base && json_get(data, "moved_to"))
         move_to_new_base(state, json_get(data, "moved_to"));
-    if (state->proof == PROOF_PASSED)
-        state->proof = PROOF_STALE;
+    if (state->check_status == CHECK_PASSING)
+        state->check_status = CHECK_NOT_PASSING;
     cJSON_Delete(state->base);
     state->base = data;
     tree_set(&state->outside, tree_from_json(json_get(data, "outside")));
@@ -95,17 +95,18 @@ static void note_dropped(struct job_state *state, const cJSON *data)
 static void note_vm(struct job_state *state, const cJSON *data)
 {
     const cJSON *report = json_get(data, "vm");
-    const char *entry = json_string(report, "entry", ""), *lease = json_string(report, "lease", "");
+    const char *entry = json_string(report, "entry", ""),
+               *workspace_id = json_string(report, "lease", "");
     struct vm_sync_state *sync_state = map_get(&state->vms, entry);
-    if (!sync_state || !streq(sync_state->lease, lease)) {
+    if (!sync_state || !streq(sync_state->workspace_id, workspace_id)) {
         struct vm_sync_state *former = sync_state;
         sync_state = NEW(struct vm_sync_state);
         *sync_state = (struct vm_sync_state){.name = xstrdup(json_string(report, "name", "")),
-                                             .lease = xstrdup(lease),
-                                             .is_news = former};
+                                             .workspace_id = xstrdup(workspace_id),
+                                             .replacement_untold = former};
         vm_sync_state_free(map_put(&state->vms, entry, sync_state));
     }
-    sync_state->is_news &= !json_get(data, "call");
+    sync_state->replacement_untold &= !json_get(data, "call");
     state_add_warning(state, json_string(report, "warning", NULL));
     note_sandbox_warnings(state, json_get(report, "warnings"));
     /* Changes that the job refused or merged are still on the VM in their original form. */
@@ -119,8 +120,8 @@ static void note_vm(struct job_state *state, const cJSON *data)
     tree_set(&sync_state->synced, tree_retain(there.changes));
     view_release(&there);
     if (json_get(report, "drift")) {
-        tree_set(&sync_state->drift, tree_from_json(json_get(report, "drift")));
-        sync_state->has_drift = true;
+        tree_set(&sync_state->setup_changes, tree_from_json(json_get(report, "drift")));
+        sync_state->has_setup_changes = true;
     }
     list_add_once(&state->roots, json_string(report, "workspace", "/workspace"));
     if (json_get(report, "top"))
@@ -138,13 +139,13 @@ static void note_vm(struct job_state *state, const cJSON *data)
  * the one that the model knows. */
 static void update_unseen(struct job_state *state, struct tree *added, const char *removed)
 {
-    const struct tree *both[] = {added, state->unseen};
+    const struct tree *both[] = {added, state->stale_reads};
     struct tree_builder all = {0};
     for (size_t side = 0; side < COUNT(both); side++)
         for (size_t i = 0; i < tree_count(both[side]); i++)
             if (!streq(both[side]->entries[i].path, removed))
                 tree_add(&all, both[side]->entries[i].path, &both[side]->entries[i]);
-    tree_set(&state->unseen, tree_build(&all));
+    tree_set(&state->stale_reads, tree_build(&all));
     tree_drop(added);
 }
 
@@ -196,8 +197,8 @@ bool fold_changes(struct job_state *state, cJSON *data)
     view_apply(&state->view, changes);
     if (json_get(data, "note"))
         list_add(&state->notes, json_string(data, "note", ""));
-    if (tree_count(changes) && state->proof == PROOF_PASSED)
-        state->proof = PROOF_STALE;
+    if (tree_count(changes) && state->check_status == CHECK_PASSING)
+        state->check_status = CHECK_NOT_PASSING;
     tree_drop(changes);
     if (json_get(data, "handed")) {
         tree_set(&state->handed, tree_retain(state->view.changes));

@@ -34,11 +34,11 @@ static unsigned toggled_of(const struct job_state *state)
 static void restore_conversation(struct job_state *state)
 {
     copy_conversation(&state->conversation, &state->recovery.original);
-    state->ceiling = state->recovery.original_ceiling;
+    state->max_request_size = state->recovery.original_max_request_size;
     /* A running job that has freed its sent turns has freed its prompt too, and must still reload
      * that. */
-    if (state->shed)
-        state->shed = state->conversation.count;
+    if (state->freed_entries)
+        state->freed_entries = state->conversation.count;
     state->rewrites++;
 }
 
@@ -47,9 +47,9 @@ static void begin_step(struct job_state *state, enum recovery_step step, const c
     struct recovery *recovery = &state->recovery;
     if (!recovery->original.count) {
         copy_conversation(&recovery->original, &state->conversation);
-        recovery->original_ceiling = state->ceiling;
+        recovery->original_max_request_size = state->max_request_size;
         recovery->original_toggled = toggled_of(state);
-        recovery->refused_weight = (size_t)json_count(event, "weight", 0);
+        recovery->refused_size = (size_t)json_count(event, "weight", 0);
     }
     /* A person's messages stay removed only if removing them is what helps. */
     if (recovery->last_step_took_messages)
@@ -65,7 +65,7 @@ static void begin_step(struct job_state *state, enum recovery_step step, const c
 
 static void end_recovery(struct recovery *recovery)
 {
-    struct recovery rest = {.suspect_weight = recovery->suspect_weight,
+    struct recovery rest = {.suspect_size = recovery->suspect_size,
                             .failures = recovery->failures,
                             .has_new_messages = recovery->has_new_messages};
     recovery_release(recovery);
@@ -204,18 +204,18 @@ void recovery_note_message(struct job_state *state, cJSON *message)
 static void keep_or_restore_size_limit(struct job_state *state)
 {
     struct recovery *recovery = &state->recovery;
-    if (recovery->last_step_shrank && (recovery->is_too_long || recovery->suspect_weight))
+    if (recovery->last_step_shrank && (recovery->is_too_long || recovery->suspect_size))
         return;
-    state->ceiling = recovery->original_ceiling;
+    state->max_request_size = recovery->original_max_request_size;
     if (recovery->last_step_shrank)
-        recovery->suspect_weight = recovery->refused_weight;
+        recovery->suspect_size = recovery->refused_size;
 }
 
 void recovery_note_reply(struct job_state *state, const cJSON *reply)
 {
     struct recovery *recovery = &state->recovery;
-    if ((size_t)json_count(reply, "weight", 0) >= recovery->suspect_weight)
-        recovery->suspect_weight = 0;
+    if ((size_t)json_count(reply, "weight", 0) >= recovery->suspect_size)
+        recovery->suspect_size = 0;
     if (recovery->original.count)
         keep_or_restore_size_limit(state);
     end_recovery(recovery);
@@ -233,7 +233,7 @@ void recovery_note_new_model(struct job_state *state)
 {
     struct recovery *recovery = &state->recovery;
     recovery_undo(state);
-    recovery->suspect_weight = 0;
+    recovery->suspect_size = 0;
     recovery->failures = 0;
     state->must_shrink = false;
     set_toggled(state, 0);

@@ -40,16 +40,16 @@ struct recovery {
     bool is_too_long; /* the provider has said that the request is too long */
     bool last_step_shrank;
     bool last_step_took_messages;
-    size_t refused_weight; /* of the first request that was refused */
-    char *cause;           /* the provider's latest error message */
+    size_t refused_size; /* of the first request that was refused */
+    char *cause;         /* the provider's latest error message */
     /* Saved before the first step, so that the steps can be undone. */
     struct conversation original;
-    size_t original_ceiling;
+    size_t original_max_request_size;
     unsigned original_toggled;
 
-    size_t suspect_weight; /* a size that was refused once for no stated reason */
-    unsigned failures;     /* rounds that ended on a refusal, since the last accepted reply */
-    bool is_blocked;       /* by the provider's policy */
+    size_t suspect_size; /* a size that was refused once for no stated reason */
+    unsigned failures;   /* rounds that ended on a refusal, since the last accepted reply */
+    bool is_blocked;     /* by the provider's policy */
     bool has_new_messages;
 };
 

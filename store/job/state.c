@@ -14,9 +14,9 @@ static void forget_earlier_bases(struct job_state *state)
 
 void state_release(struct job_state *state)
 {
-    struct list *lists[] = {&state->left_out, &state->refused,        &state->roots,
-                            &state->warnings, &state->steers,         &state->memory_roots,
-                            &state->dropped,  &state->dropped_untold, &state->notes};
+    struct list *lists[] = {&state->left_out, &state->refused,          &state->roots,
+                            &state->warnings, &state->pending_messages, &state->memory_roots,
+                            &state->dropped,  &state->dropped_untold,   &state->notes};
     char *texts[] = {state->model, state->model_name, state->reason,        state->answer,
                      state->plan,  state->non_answer, state->decline_reason};
     for (size_t i = 0; i < COUNT(lists); i++)
@@ -41,7 +41,7 @@ void state_release(struct job_state *state)
     tree_drop(state->outside);
     tree_drop(state->saved);
     saved_work_release(&state->saved_work);
-    tree_drop(state->unseen);
+    tree_drop(state->stale_reads);
     tree_drop(state->before_new_rules);
     cJSON_Delete(state->rebase);
     tree_drop(state->flagged);

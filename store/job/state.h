@@ -12,6 +12,7 @@
 #include "store/memory/view.h"
 #include "store/store.h"
 
+/* The longest cycle of turns that counts as the model repeating itself. */
 #define MAX_CYCLE 3
 /* The prefix of warnings that a later "publish" event removes. */
 #define NOT_PUBLISHED "not published: "
@@ -20,10 +21,12 @@
 
 /* What is known about the VM that the job last used for one VM entry of the config. */
 struct vm_sync_state {
-    char *name, *lease;
-    struct tree *synced, *drift;
-    bool has_drift;
-    bool is_news; /* it replaced another VM, and the model has not been told yet */
+    char *name;
+    char *workspace_id;         /* "lease" in events */
+    struct tree *synced;        /* the changes to the base that the VM has */
+    struct tree *setup_changes; /* "drift" in events; see actors/vm/sync.h */
+    bool has_setup_changes;  /* an event has given them, so they replace those in the VM's record */
+    bool replacement_untold; /* it replaced another VM, and the model has not been told yet */
     /* As of the last call that ran on it. */
     bool git_used, is_busy;
     struct list writing;
@@ -43,7 +46,8 @@ struct job_state {
     enum job_status status;
     char *reason; /* for the status, or NULL */
     bool ended_by_budget;
-    bool wrote_stars; /* a call's arguments had "***", which may be a redacted secret */
+    /* A call's arguments had "***", which may be a redacted secret. */
+    bool wrote_redaction_mark;
     struct view view;
     struct tree *outside; /* instruction files and skills from outside the project */
     /* A round is the work between a message from a person and the next "end". These are the changes
@@ -55,7 +59,9 @@ struct job_state {
     struct tree *saved;   /* patches of work that is not in the overlay, by file name */
     struct tree *flagged; /* changed files as they were when a secret was found in them */
     struct map unstaged;  /* new files that no command on a VM made, so git has not seen them */
-    struct list left_out, refused, roots, warnings;
+    struct list left_out; /* paths that only the VM has */
+    struct list roots;    /* absolute paths that mean the workspace */
+    struct list refused, warnings;
     struct map vms;       /* a VM's name in the config -> struct vm_sync_state */
     struct map processes; /* a background command's id -> its VM's name in the config */
     struct map exited;    /* the ids of background commands whose exit the model knows of */
@@ -67,7 +73,7 @@ struct job_state {
     bool has_new_ignore_rules;
     struct tree *before_new_rules; /* the changes just before that */
     /* Files that a person has changed since the model read them, in the version that it read. */
-    struct tree *unseen;
+    struct tree *stale_reads;
     struct list notes; /* things to tell the model before its next request */
     /* What the model has been told after its system prompt, unless a compaction has removed it. */
     struct list instructions_given; /* ids of instruction files */
@@ -88,40 +94,40 @@ struct job_state {
     struct usage usage_since_handed;
 
     struct conversation conversation;
-    size_t shed; /* entries before this one have been freed, and must be reloaded from the log */
+    /* This many entries at the start have been freed, and must be reloaded from the log. */
+    size_t freed_entries;
     size_t rewrites; /* counts changes that invalidate the serialized request */
     cJSON *turn;     /* the last reply, while it has calls without results */
     uint32_t calls;  /* how many calls were made before that reply */
     struct map call_ids;
-    struct list steers; /* messages from a person that are not in the conversation yet */
-    int64_t inbox_done;
+    struct list pending_messages; /* from a person, and not in the conversation yet */
+    int64_t inbox_done;           /* the id of the last inbox message that was handled */
     char *answer, *plan;
-    bool finished, declined, needs_nudge, check_passed;
-    unsigned checks_failed, cut_in_row;
+    bool finished, declined, check_passed;
+    bool needs_nudge; /* the last reply had no calls, and was cut off or was not an answer */
+    unsigned checks_failed, truncated_in_a_row;
     char *decline_reason; /* the provider's explanation, or NULL */
     char *non_answer;     /* what was wrong with the last reply, or NULL */
     unsigned non_answers; /* since the last call or a person's message */
-    enum {
-        PROOF_NONE,
-        PROOF_PASSED,
-        PROOF_STALE
-    } proof;                    /* whether the check holds for the files as they are now */
+    /* CHECK_NOT_PASSING means that the check failed, or that files have changed since it passed. */
+    enum { CHECK_NOT_RUN, CHECK_PASSING, CHECK_NOT_PASSING } check_status;
     struct list check_commands; /* of the last check */
     cJSON *published;           /* the last "publish" event */
 
-    size_t turns,
-        turns_before; /* the second is the count when a person last gave the job more work */
+    /* Limits count from the `_before` values, set when a person last gave the job more work. */
+    size_t turns, turns_before;
     double seconds, seconds_before;
     struct usage usage;
     double earlier_usd; /* spent by earlier attempts */
-    uint64_t recent[MAX_CYCLE], signature;
+    /* Checksums of the calls and results of turns, to detect a model that repeats itself. */
+    uint64_t recent_checksums[MAX_CYCLE], turn_checksum;
     unsigned repeats;
     bool warned_of_repeats;
 
-    int64_t last_tokens;
-    size_t last_weight,
-        ceiling; /* estimated sizes: of the last accepted request, and the max for the next */
-    unsigned overflows; /* since the last reply */
+    int64_t last_tokens;      /* the input tokens of the last accepted request */
+    size_t last_request_size; /* its estimated bytes; "weight" in events */
+    size_t max_request_size;  /* for the next request, or 0; "ceiling" in events */
+    unsigned overflows;       /* since the last reply */
     bool must_shrink;
     struct recovery recovery;
 };

@@ -39,8 +39,8 @@ static struct call {
     struct list paths;
     struct buf done, cache_hits;
     bool attached, answered;
-    bool is_read_only; /* it reports no changes, so the next call has none to acknowledge */
-    bool awaits_quiet; /* it has scanned once, and will scan again at the deadline */
+    bool is_read_only;       /* it reports no changes, so the next call has none to acknowledge */
+    bool awaits_second_scan; /* it has scanned once, and will scan again at the deadline */
     size_t paths_sent;
 } call;
 
@@ -199,15 +199,15 @@ static bool sends_changes(void)
 
 /* Schedules a second scan if a background process may still be writing, and returns true if it did.
  * A loop that appends to a file has it open only briefly, so only a second scan can detect it. */
-static bool starts_waiting_for_quiet(void)
+static bool schedule_second_scan(void)
 {
     int64_t since = MAX(tracker_last_change(), reaper_last_continued());
     double age_s = (double)(clock_nanoseconds(CLOCK_REALTIME) - since) / 1e9;
-    if (call.awaits_quiet || !(call.flags & CALL_FIND_WRITERS) || age_s >= QUIET_S ||
+    if (call.awaits_second_scan || !(call.flags & CALL_FIND_WRITERS) || age_s >= QUIET_S ||
         !reaper_has_children())
         return false;
     call.deadline = clock_steady() + MIN(QUIET_S - age_s, QUIET_S);
-    call.awaits_quiet = true;
+    call.awaits_second_scan = true;
     return true;
 }
 
@@ -236,7 +236,7 @@ static void write_done(struct process *process)
     if (sends_changes() && (call.kind != CALL_COLLECT || (call.flags & CALL_FIND_WRITERS)))
         left_out_take_new(&newly_left_out);
     if ((call.flags & CALL_FIND_WRITERS) && reaper_has_children())
-        tracker_list_writing(&writing, call.awaits_quiet);
+        tracker_list_writing(&writing, call.awaits_second_scan);
     frame_put_number(&call.done, process ? (uint64_t)process->status : 0);
     frame_put_number(&call.done, done_flags_for(process));
     capture_take(process && call.kind != CALL_START ? &process->capture : &none, &call.done);
@@ -252,13 +252,13 @@ static void write_done(struct process *process)
 void call_check(void)
 {
     struct process *process = call.process;
-    bool is_running = process ? process->pid : call.awaits_quiet && reaper_has_children();
+    bool is_running = process ? process->pid : call.awaits_second_scan && reaper_has_children();
     if (call.phase != RUNNING || (is_running && clock_steady() < call.deadline))
         return;
     if (sends_changes())
         tracker_scan(call.kind == CALL_COLLECT || (call.flags & CALL_SETUP),
                      call.flags & CALL_SETUP);
-    if (starts_waiting_for_quiet())
+    if (schedule_second_scan())
         return;
     if (!call.is_read_only) {
         find_paths();

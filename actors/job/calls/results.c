@@ -135,8 +135,8 @@ static void report_replaced_vm(const struct job_state *state, const cJSON *repor
     const struct vm_sync_state *last = map_get(&state->vms, json_string(report, "entry", ""));
     if (!last)
         return;
-    bool is_new_workspace = !streq(last->lease, json_string(report, "lease", ""));
-    if (!is_new_workspace && !last->is_news)
+    bool is_new_workspace = !streq(last->workspace_id, json_string(report, "lease", ""));
+    if (!is_new_workspace && !last->replacement_untold)
         return;
     bool is_same_vm = is_new_workspace && streq(last->name, json_string(report, "name", ""));
     buf_end_line(text);

@@ -51,7 +51,7 @@ struct tool_call *tool_calls_new_body(const struct job *job, const struct open_c
                                .view = view_copy(&state->view),
                                .start = xstrdup(state_start_folder(state)),
                                .before_new_rules = tree_retain(state->before_new_rules),
-                               .unseen = tree_retain(state->unseen),
+                               .stale_reads = tree_retain(state->stale_reads),
                                .policy = cJSON_Duplicate(job->agent.policy, true),
                                .memory_context = tool_calls_memory_context(job, call->number)};
     blob_cache_init(&body->blob_cache, job->services->store);

@@ -15,11 +15,11 @@ static size_t budget_of(const struct job_state *state, const struct request *req
 {
     double window = (double)request->context, output = (double)request_max_output(request);
     double tokens = MIN(0.85 * window, window - MIN(output, window / 4)), bytes = tokens * 3.5;
-    double counted = (double)state->last_tokens, size = (double)state->last_weight;
+    double counted = (double)state->last_tokens, size = (double)state->last_request_size;
     if (counted > 0 && size > 0)
         bytes = MIN(counted > tokens ? size * tokens / counted : size + (tokens - counted) * 3,
                     tokens * 5);
-    return state->ceiling ? MIN((size_t)bytes, state->ceiling) : (size_t)bytes;
+    return state->max_request_size ? MIN((size_t)bytes, state->max_request_size) : (size_t)bytes;
 }
 
 /* Returns the size of the text in a request, where some characters are escaped. */
@@ -138,12 +138,12 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
                            all, summary, budget};
 }
 
-size_t compaction_ceiling(const struct job_state *state, size_t refused_size)
+size_t compaction_max_request_size(const struct job_state *state, size_t refused_size)
 {
     size_t guess = refused_size * 6 / 10;
     /* At first, a size that the provider has accepted is trusted. */
-    if (state->last_weight < refused_size && !state->overflows)
-        return MAX(state->last_weight, guess);
+    if (state->last_request_size < refused_size && !state->overflows)
+        return MAX(state->last_request_size, guess);
     return guess;
 }
 

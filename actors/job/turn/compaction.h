@@ -20,7 +20,7 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
 /* If this is false, compaction_plan does not read the conversation, and plans nothing. */
 bool compaction_is_due(const struct job_state *state, const struct request *request);
 /* Returns the max size for later requests, now that one of this size has been refused. */
-size_t compaction_ceiling(const struct job_state *state, size_t refused_size);
+size_t compaction_max_request_size(const struct job_state *state, size_t refused_size);
 /* Writes the request that asks the model for a summary. */
 void compaction_write_request(struct request *request, const cJSON *model,
                               const struct job_state *state, const struct shrink *shrink);

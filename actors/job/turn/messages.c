@@ -15,7 +15,7 @@ void messages_deliver_from_person(struct job *job)
 {
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "from", "person");
-    json_set_string(message, "text", job->state.steers.items[0]);
+    json_set_string(message, "text", job->state.pending_messages.items[0]);
     job_record(job, EVENT_MESSAGE, message);
 }
 

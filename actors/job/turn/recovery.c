@@ -137,7 +137,8 @@ cJSON *recovery_next_step(const struct job_state *state, const struct request *r
     if (refusal)
         json_set_number(event, "weight", (double)refusal->request_size);
     if (refusal && step == STEP_SMALLER)
-        json_set_number(event, "ceiling", (double)compaction_ceiling(state, refusal->request_size));
+        json_set_number(event, "ceiling",
+                        (double)compaction_max_request_size(state, refusal->request_size));
     if (step == STEP_FIELD)
         json_set_number(event, "field", field);
     if (step == STEP_TURNS || step == STEP_NOTES)

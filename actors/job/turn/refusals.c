@@ -82,8 +82,8 @@ static bool was_truncated(const struct job_state *state, const struct request *r
         tokens < MIN_WINDOW || size < tokens * SUSPECT_CHARACTERS_PER_TOKEN)
         return false;
     bool is_full = tokens + 8 > window_for(tokens);
-    bool stopped_growing = (int64_t)tokens <= state->last_tokens && state->last_weight &&
-                           size > state->last_weight + 1000;
+    bool stopped_growing = (int64_t)tokens <= state->last_tokens && state->last_request_size &&
+                           size > state->last_request_size + 1000;
     size_t min_ratio =
         is_full || stopped_growing ? SUSPECT_CHARACTERS_PER_TOKEN : MAX_CHARACTERS_PER_TOKEN;
     return request_count_characters(request) >= tokens * min_ratio;

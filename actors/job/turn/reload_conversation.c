@@ -20,8 +20,8 @@ const struct topic reload_conversation_topic = {"reload conversation", release_w
 void reload_conversation_drop_sent(struct job *job)
 {
     struct job_state *state = &job->state;
-    for (; state->shed < job->turn.body.entries; state->shed++) {
-        cJSON **entry = &state->conversation.entries[state->shed];
+    for (; state->freed_entries < job->turn.body.entries; state->freed_entries++) {
+        cJSON **entry = &state->conversation.entries[state->freed_entries];
         if (json_get(*entry, "parts")) {
             cJSON_Delete(*entry);
             *entry = NULL;
@@ -64,9 +64,9 @@ void reload_conversation_on_done(void *self, struct message *reply)
     } else if (logged->conversation.count != state->conversation.count) {
         job_end(job, JOB_PARKED, "another process has taken over the job");
     } else {
-        for (; state->shed; state->shed--)
-            swap(&state->conversation.entries[state->shed - 1],
-                 &logged->conversation.entries[state->shed - 1]);
+        for (; state->freed_entries; state->freed_entries--)
+            swap(&state->conversation.entries[state->freed_entries - 1],
+                 &logged->conversation.entries[state->freed_entries - 1]);
         swap(&state->prompt, &logged->prompt);
     }
     job_advance(job);

@@ -46,7 +46,7 @@ static void send_request(struct job *job, actor_id model)
     struct job_turn *turn = &job->turn;
     struct model_call *call = NEW(struct model_call);
     call->turn = job->state.turns;
-    call->is_probe = job->state.recovery.tried && job->state.recovery.failures;
+    call->may_cause_500 = job->state.recovery.tried && job->state.recovery.failures;
     turn->streamed = 0;
     if (asks_for_summary(turn)) {
         compaction_write_request(&call->request, model_of(job), &job->state, &turn->shrink);
@@ -66,13 +66,13 @@ static bool update_body(struct job *job)
     const struct job_state *state = &job->state;
     struct job_turn *turn = &job->turn;
     if (!turn->body.dialect || turn->body_rewrites != state->rewrites) {
-        if (state->shed)
+        if (state->freed_entries)
             return false;
         request_begin(&turn->body, model_of(job), state->prompt);
     }
     turn->body_rewrites = state->rewrites;
     request_update(&turn->body, &state->conversation);
-    if (!state->shed)
+    if (!state->freed_entries)
         return true;
     return !turn->refusal && !recovery_is_due(state, &turn->body) &&
            !compaction_is_due(state, &turn->body);

@@ -55,10 +55,10 @@ void vms_adopt(struct job *job)
         const struct vm_sync_state *known = map_get(&job->state.vms, vm_name);
         struct vm_options options = vms_options(job, vm_name);
         options.record = record_copy(record);
-        if (known && streq(known->lease, record->workspace_id)) {
+        if (known && streq(known->workspace_id, record->workspace_id)) {
             options.synced = tree_retain(known->synced);
-            options.setup_changes = tree_retain(known->drift);
-            options.has_setup_changes = known->has_drift;
+            options.setup_changes = tree_retain(known->setup_changes);
+            options.has_setup_changes = known->has_setup_changes;
         }
         actor_map_put(&job->vms.actors, vm_name, vm_spawn(&job->actor, options));
         vms_mark_used(&job->vms, vm_name);
@@ -192,7 +192,7 @@ static void record_scan(struct job *job, const struct vm_call *call)
     if (!call->moved_files && !call->memory && !(call->flags & CALL_FIND_WRITERS))
         return;
     cJSON *event = cJSON_CreateObject();
-    tool_note_vm(event, call);
+    tool_add_vm_report(event, call);
     if (call->conflicts.count)
         add_conflict_note(event, &call->conflicts);
     results_add_changes(job, call->changes, event, &note);

@@ -119,7 +119,7 @@ static void note_report(struct tool_call *call, struct vm_call *on_vm)
     cJSON_ArrayForEach(field, json_get(call->extra, "vm"))
         if (!json_get(on_vm->report, field->string))
             json_set(on_vm->report, field->string, cJSON_Duplicate(field, true));
-    tool_note_vm(call->extra, on_vm);
+    tool_add_vm_report(call->extra, on_vm);
 }
 
 void vm_file_call_on_answer(struct tool *tool, struct message *reply)

@@ -52,7 +52,7 @@ void workspace_note_seen(struct tool_call *call, const char *path)
     if (call->vm_files.is_fetched)
         return;
     json_set_path(json_set(call->extra, "read", cJSON_CreateObject()), path);
-    if (tree_find(call->unseen, path))
+    if (tree_find(call->stale_reads, path))
         json_set_path(json_set(call->extra, "caught_up", cJSON_CreateObject()), path);
 }
 

@@ -4,10 +4,11 @@
 
 /* The model wrote `content` from the version that it last read. If a person has changed the file
  * since, this merges the two. */
-static int merge_with_unseen(struct tool_call *call, const char *path, struct buf *content,
-                             struct error *err)
+static int merge_if_read_is_stale(struct tool_call *call, const char *path, struct buf *content,
+                                  struct error *err)
 {
-    const struct entry *known = tree_find(call->unseen, path), *now = view_find(&call->view, path);
+    const struct entry *known = tree_find(call->stale_reads, path),
+                       *now = view_find(&call->view, path);
     if (!known || !now)
         return 0;
     struct entry written = {.mode = now->mode, .size = (uint32_t)content->size}, merged;
@@ -42,7 +43,7 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     workspace_show_path(call, &call->text, path);
     buf_printf(&call->text, " (%zu bytes).%s", content.size, buf_text(&note));
     if (result == 0)
-        result = merge_with_unseen(call, path, &content, err);
+        result = merge_if_read_is_stale(call, path, &content, err);
     if (result == 0)
         result = workspace_write(call, path, &content, 0, err);
     buf_release(&content);
