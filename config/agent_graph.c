@@ -104,8 +104,7 @@ void agent_graph_adjust(const struct config *config, const struct job_spec *spec
         return;
     cJSON_DeleteItemFromObjectCaseSensitive(resolved, "then");
     cJSON_DeleteItemFromObjectCaseSensitive(resolved, "publish");
-    /* A subagent that waited for a kept VM could deadlock with its parent, which may hold that VM.
-     */
+    /* A subagent that waited for a kept VM could deadlock with a parent that holds that VM. */
     cJSON_ArrayForEach(item, json_get(resolved, "vms"))
         cJSON_DeleteItemFromObjectCaseSensitive(item, "keep");
 }

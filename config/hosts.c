@@ -9,7 +9,7 @@ bool host_is_address(const char *host)
     return inet_pton(AF_INET, host, &address) == 1 || inet_pton(AF_INET6, host, &address) == 1;
 }
 
-bool host_normalise(char out[MAX_HOST], const char *text, size_t size)
+bool host_normalize(char out[MAX_HOST], const char *text, size_t size)
 {
     struct in6_addr address;
     if (size > 2 && *text == '[' && text[size - 1] == ']') {
@@ -51,9 +51,9 @@ bool host_rule_parse(const char *text, struct host_rule *rule)
         return true;
     }
     if (!starts_with(text, "*."))
-        return host_normalise(rule->host, text, size);
+        return host_normalize(rule->host, text, size);
     char domain[MAX_HOST];
-    if (size >= MAX_HOST || !host_normalise(domain, text + 2, size - 2) || host_is_address(domain))
+    if (size >= MAX_HOST || !host_normalize(domain, text + 2, size - 2) || host_is_address(domain))
         return false;
     stpcpy(stpcpy(rule->host, "*."), domain);
     return true;

@@ -15,10 +15,10 @@ struct host_rule {
 
 /* Writes the canonical form of a name or an address, without brackets. Returns false if the text is
  * neither. */
-bool host_normalise(char out[MAX_HOST], const char *text, size_t size);
+bool host_normalize(char out[MAX_HOST], const char *text, size_t size);
 bool host_is_address(const char *host);
 bool host_rule_parse(const char *text, struct host_rule *rule);
-/* `host` must have been normalised. */
+/* `host` must have been normalized. */
 bool host_rule_matches(const struct host_rule *rule, const char *host, int port);
 /* Checks each rule in an array. A value that is not an array is accepted. */
 int host_rules_check(const cJSON *rules, bool of_secret, struct error *err);

@@ -22,7 +22,7 @@ bool url_host_parse(struct url_host *target, const char *url)
                     !curl_url_set(parts, CURLUPART_URL, url, 0) &&
                     !curl_url_get(parts, CURLUPART_HOST, &host, 0) &&
                     !curl_url_get(parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT) &&
-                    host_normalise(target->host, host, strlen(host));
+                    host_normalize(target->host, host, strlen(host));
     if (is_valid) {
         target->port = (int)strtol(port, NULL, 10);
         target->has_login = !curl_url_get(parts, CURLUPART_USER, &user, 0);

@@ -3,7 +3,7 @@
 #include "config/hosts.h"
 
 struct url_host {
-    char host[MAX_HOST]; /* normalised */
+    char host[MAX_HOST]; /* normalized */
     int port;
     bool is_secure, has_login;
 };

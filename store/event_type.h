@@ -67,7 +67,6 @@ enum event_type {
 #define SQL_EVENT_CHANGES "'changes'"
 #define SQL_EVENT_SAVED "'saved'"
 #define SQL_EVENT_CHECK "'check'"
-#define SQL_EVENT_SECRETS "'secrets'"
 #define SQL_EVENT_REBASE "'rebase'"
 
 const char *event_type_name(enum event_type type);

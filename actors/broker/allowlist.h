@@ -5,7 +5,7 @@
 
 /* The server that a request is for. */
 struct target {
-    char host[MAX_HOST]; /* normalised */
+    char host[MAX_HOST]; /* normalized */
     int port;
     bool is_tls;
 };

@@ -28,7 +28,7 @@ static const char *name_to_resolve(const cJSON *settings, const char *host)
     const cJSON *item;
     char name[MAX_HOST];
     cJSON_ArrayForEach(item, json_get(settings, "resolve"))
-        if (host_normalise(name, item->string, strlen(item->string)) && streq(name, host))
+        if (host_normalize(name, item->string, strlen(item->string)) && streq(name, host))
             return item->valuestring;
     return host;
 }
@@ -40,7 +40,7 @@ static int look_up(const char *host, const char *name, struct list *addresses, s
     for (struct addrinfo *at = problem ? NULL : found; at; at = at->ai_next) {
         char text[NI_MAXHOST], address[MAX_HOST];
         if (!getnameinfo(at->ai_addr, at->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST) &&
-            host_normalise(address, text, strlen(text)))
+            host_normalize(address, text, strlen(text)))
             list_add_once(addresses, address);
     }
     if (!problem)

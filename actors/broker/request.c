@@ -87,7 +87,7 @@ static bool parse_url(const char *text, bool is_connect, struct target *target, 
     buf_puts(path, path->size ? "" : "/");
     buf_puts(path, url.field_set & 1 << UF_QUERY ? "?" : "");
     add_field(path, text, &url, UF_QUERY);
-    return target->port && host_normalise(target->host, text + url.field_data[UF_HOST].off,
+    return target->port && host_normalize(target->host, text + url.field_data[UF_HOST].off,
                                           url.field_data[UF_HOST].len);
 }
 

@@ -28,7 +28,7 @@ static bool entry_covers(const char *entry, const struct target *target)
     struct host_rule rule = {.port = PORT_WEB};
     entry += starts_with(entry, "*.");
     entry += *entry == '.';
-    if ((!host_normalise(rule.host, entry, strlen(entry)) && !host_rule_parse(entry, &rule)) ||
+    if ((!host_normalize(rule.host, entry, strlen(entry)) && !host_rule_parse(entry, &rule)) ||
         (rule.port > 0 && rule.port != target->port))
         return false;
     char *suffix = xformat(".%s", rule.host);
@@ -70,7 +70,7 @@ static bool parse(const char *value, struct upstream *proxy)
     char *user = url_part(url, CURLUPART_USER, CURLU_URLDECODE);
     char *password = url_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE);
     is_valid = is_valid && streq(scheme, "http") && host && port &&
-               host_normalise(proxy->host, host, strlen(host));
+               host_normalize(proxy->host, host, strlen(host));
     proxy->port = is_valid ? (int)strtol(port, NULL, 10) : 0;
     if (is_valid && user)
         proxy->credential = xformat("%s:%s", user, password ? password : "");

@@ -27,8 +27,8 @@ struct vm_record {
     char *name;
     char *owner; /* a job's key, or one of the OWNER_ keys */
     char *entry; /* the VM's name in the config; NULL for a VM that runs a check */
-    const cJSON
-        *settings; /* that entry when the VM was created, without "env"; borrowed from `json` */
+    /* That entry when the VM was created, without "env". It is borrowed from `json`. */
+    const cJSON *settings;
     double created;
     enum vm_state state;
     double since; /* when `state` was set */

@@ -21,6 +21,7 @@
 #define KILL_TIMEOUT_S 5
 
 static const struct topic destroying = {"VM destruction", machine_release};
+/* Sent by the actor to itself when the connection to the guest has something to handle. */
 static const struct topic wake = {"VM wake-up", NULL};
 
 void vm_log(const struct vm *vm, enum log_level level, const char *format, ...)

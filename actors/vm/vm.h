@@ -16,7 +16,8 @@
 struct vm_options {
     struct store *store;
     cJSON *params; /* says which VM is needed; see params.h */
-    /* Setup also runs with the first call's changes, though never with "setup_network". */
+    /* For a VM that runs a check. Its setup also runs with the first call's changes, though never
+     * with "setup_network". */
     bool clean_room;
     actor_id warm_pool;
     /* The VM from an earlier run of the job, or NULL, and what it is known to contain. */
@@ -73,9 +74,9 @@ struct vm_call {
     struct tree *changes;   /* the files that changed on the VM */
     cJSON *memory;          /* fields for the job's event, if memory was read or changed */
     struct buf memory_note; /* describes memory changes that were refused or became proposals */
-    /* For the job's event: {"entry", "name", "lease", "workspace"}, and "top", "drift", "warning"
-     * and "warnings" where they apply. They come from the VM's record: see the table in record.c.
-     */
+    /* For the job's event: the VM's "entry", "name", "workspace" and "lease" (its workspace_id).
+     * It may also have "top" (its memory_root), "drift" (its setup changes), "warning" and
+     * "warnings". See struct vm_record. */
     cJSON *report;
 };
 

@@ -6,7 +6,7 @@
 #define TIMEOUT_S 20
 #define POLL_MS 100
 
-/* A job that has just ended is still held until its VM is gone, so that is waited for. */
+/* A job that has just ended stays locked until its VM is gone, so the request is retried. */
 static cJSON *request_removal(struct client_job *job, struct error *err)
 {
     bool is_active = job_status_is_active(client_job_status(job));

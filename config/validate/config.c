@@ -179,7 +179,7 @@ static int check_network(const struct config *config, const cJSON *vm, struct er
         if (check_vm_secret(config, item->valuestring, err) < 0)
             return rule_at_key(err, "secrets");
     cJSON_ArrayForEach(item, json_get(vm, "resolve"))
-        if (!host_normalise(host, item->string, strlen(item->string)) ||
+        if (!host_normalize(host, item->string, strlen(item->string)) ||
             !host_is_address(item->valuestring))
             return error_set(err, ERR_USAGE, "Write it like {\"git.corp\": \"10.0.0.5\"}.",
                              ".resolve: \"%.100s\" is not a name with an address", item->string);

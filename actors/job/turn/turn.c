@@ -11,7 +11,7 @@
 
 #define MAX_EMPTY_SUMMARIES 3
 #define MAX_CALL_ID 64
-/* Text has at least this many bytes for each token, and typically the second number. */
+/* For estimating tokens from a request's size: the worst case, and the usual one. */
 #define MIN_BYTES_PER_TOKEN 3
 #define TYPICAL_BYTES_PER_TOKEN 4
 /* The assumed length of an interrupted reply, if there is no earlier reply to go by. */

@@ -57,7 +57,7 @@ struct outage {
     double since, pause;
 };
 
-/* Whether the error is that of a server that is down or busy, and not one of this machine. */
+/* Whether the error means that the server is down or busy, rather than a local failure. */
 bool outage_is_the_cause(const struct http_client *http, const struct error *err);
 /* After a failed request: pauses and returns true if it is worth another try. It warns once. */
 bool outage_wait_and_retry(struct outage *outage, const struct http_client *http,
