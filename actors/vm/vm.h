@@ -16,8 +16,8 @@
 struct vm_options {
     struct store *store;
     cJSON *params; /* says which VM is needed; see params.h */
-    /* For a VM that runs a check. Its setup also runs with the first call's changes, though never
-     * with "setup_network". */
+    /* For a fresh VM, as for a check. Its setup also runs with the first call's changes, though
+     * never with "setup_network". */
     bool clean_room;
     actor_id warm_pool;
     /* The VM from an earlier run of the job, or NULL, and what it is known to contain. */
