@@ -25,7 +25,7 @@ static int find_models(struct config *config, struct error *err)
         config_add_vendor_model(config, json_string(agent, "model", NULL));
     if (cJSON_GetArraySize(json_get(config->root, "models")))
         return 0;
-    return agent_config_choose_model(config, NULL, err) ? 0 : -1;
+    return agent_config_choose_model(config, &(struct job_spec){0}, err) ? 0 : -1;
 }
 
 int config_snapshot_read(void *body, const atomic_bool *cancelled, struct error *err)

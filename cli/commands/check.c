@@ -98,7 +98,7 @@ static void check_models(struct checker *c)
     struct error err;
     cJSON *model;
     if (!cJSON_GetArraySize(json_get(config->root, "models")) &&
-        !agent_config_choose_model(config, NULL, &err))
+        !agent_config_choose_model(config, &(struct job_spec){0}, &err))
         add_finding(c, "model", "default", NULL, &err);
     cJSON_ArrayForEach(model, json_get(config->root, "models"))
         if (!c->context.signal)

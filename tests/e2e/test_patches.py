@@ -54,9 +54,7 @@ def test_later_changes_to_what_setup_changed_cross_by_merge(reins):
 
 def test_a_failed_setup_fails_the_job_with_its_output(reins):
     reins.run(bash("true"), flags=["--setup", "echo no such package; exit 9"], code=1)
-    assert (
-        "status 9" in reins.result["reason"] and "no such package\nMend" in reins.result["reason"]
-    )
+    assert "status 9" in reins.result["reason"] and "no such package\nFix" in reins.result["reason"]
     reins.config["vms"] = {"slow": {"setup": "sleep 1000", "setup_s": 0.2}}
     reins.run(bash("true"), code=1, id="slow")
     assert "setup_s" in reins.result["reason"] and reins.boxes() == []
