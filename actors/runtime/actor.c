@@ -54,7 +54,7 @@ void actor_set_job(struct actor *self, const char *key)
     self->job = xcalloc(1, sizeof *self->job + strlen(key) + 1);
     self->job->references = 1;
     memcpy(self->job->key, key, strlen(key));
-    /* The route that is running goes on under the new name. */
+    /* The rest of the running route logs under the new name. */
     if (runtime.in_route) {
         label_drop(runtime.job);
         runtime.job = label_retain(self->job);

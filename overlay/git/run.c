@@ -176,8 +176,7 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
     int result = spawn_and_wait(
         &(struct spawn){.argv = &argv, .env = &env, .inherit_env = git->personal}, &io, err);
     if (result < 0 && err->kind == ERR_FAILED && error_text_is_full_disk(buf_text(&io.errors)))
-        error_fill(err, ERR_UNAVAILABLE, "Free some disk space, then try again.", "%s",
-                   err->cause);
+        error_fill(err, ERR_UNAVAILABLE, "Free some disk space, then try again.", "%s", err->cause);
     if (output) {
         buf_release(output);
         *output = io.output;

@@ -24,7 +24,8 @@ static int tear_down(void **state)
     cJSON_Delete(model);
     cJSON_Delete(prompt);
     conversation.entries = NULL;
-    model = prompt = NULL;
+    model = NULL;
+    prompt = NULL;
     return 0;
 }
 

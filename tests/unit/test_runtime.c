@@ -76,7 +76,8 @@ static void on_twice(void *peer, struct message *request)
 
 static void on_hold(void *peer, struct message *request)
 {
-    (void)peer, (void)request;
+    (void)peer;
+    (void)request;
 }
 
 static void on_cancel(void *peer, struct message *request)
@@ -106,7 +107,8 @@ static void on_note(void *peer, struct message *message)
 
 static void on_reply(void *peer, struct message *reply)
 {
-    (void)peer, (void)reply;
+    (void)peer;
+    (void)reply;
     seen.peer_replies++;
 }
 

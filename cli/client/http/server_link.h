@@ -1,6 +1,6 @@
 /* The HTTP transport's connection to a server. It is kept between requests, and follows no
  * redirect. A refusal becomes an error with the server's message. A server that is down or busy
- * gives ERR_UNAVAILABLE. */
+ * returns ERR_UNAVAILABLE. */
 #pragma once
 #include <curl/curl.h>
 #include <stdatomic.h>
