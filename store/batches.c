@@ -108,8 +108,10 @@ int batches_spent(struct store *store, const struct batch_record *batch, double 
     " CASE WHEN " JOB_IS_UNSTARTED " THEN 1 ELSE 0 END,"                                           \
     " CASE WHEN status = $2 THEN (SELECT data FROM events WHERE job = jobs.key"                    \
     "  AND events.seq = jobs.seq) END FROM jobs WHERE seq > 0 AND "
+/* A user's own job can have the same id as a line, and a batch must not replace that job. */
 #define JOB_IS_UNSTARTED                                                                           \
-    "epoch = 0 AND holder IS NULL AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key)"
+    "batch <> '' AND epoch = 0 AND holder IS NULL"                                                 \
+    " AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key)"
 #define IN_RANGE "key > $3 AND key < $4 AND " IS_NO_SUBAGENT
 #define IS_ACTIVE "(due <= $1 OR status IN (" SQL_JOB_RUNNING ", " SQL_JOB_QUEUED "))"
 
@@ -247,12 +249,14 @@ static bool create_job(struct batch_writer *w, const char *key, const struct bat
 
 static void requeue_job(struct batch_writer *w, const char *key, const struct batch_change *change)
 {
-    if (change->action == BATCH_RETRY)
-        database_send(w->connection, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3)",
-                      VALUES(TEXT(key), TEXT(inbox_type_name(INBOX_RETRY)), TEXT(change->spec)));
-    else
-        audit_write(w->store, w->connection, key, w->batch->owner, inbox_type_name(INBOX_RESUME),
-                    NULL);
+    bool retries = change->action == BATCH_RETRY;
+    const char *type = inbox_type_name(retries ? INBOX_RETRY : INBOX_RESUME);
+    const char *text = retries ? change->spec : "";
+    /* The message keeps the job queued if a server gives it back, or dies, before it has run. */
+    database_send(w->connection, "INSERT INTO mail (job, type, text) VALUES ($1, $2, $3)",
+                  VALUES(TEXT(key), TEXT(type), TEXT(text)));
+    if (!retries)
+        audit_write(w->store, w->connection, key, w->batch->owner, type, NULL);
     database_send(w->connection, "UPDATE jobs SET due = $2 WHERE key = $1",
                   VALUES(TEXT(key), REAL(next_time(w))));
 }

@@ -27,7 +27,7 @@ struct batch_job {
     const char *id; /* its line's */
     enum job_status status;
     const char *summary; /* JSON */
-    bool is_unstarted;   /* no process has opened it, and it has no inbox message */
+    bool is_unstarted;   /* the batch has it, no process has opened it, and its inbox is empty */
     bool ended_by_budget;
 };
 

@@ -78,13 +78,18 @@ void inbox_on_message(void *self, struct message *note)
     job_advance(self);
 }
 
-bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox)
+bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox, bool reopens)
 {
     const cJSON *message;
+    bool was_queued = false;
     cJSON_ArrayForEach(message, inbox) {
         enum inbox_type type = inbox_type_of(message);
         if (type == INBOX_SEND)
             return true;
+        /* This cancel is meant for the run that is about to begin, so it is left for that run. */
+        if (type == INBOX_CANCEL && was_queued && reopens)
+            return false;
+        was_queued |= type == INBOX_RETRY || type == INBOX_RESUME;
         if (type == INBOX_REBASE)
             record_rebase(job, text_of(message));
         else if (type == INBOX_USD)

@@ -11,7 +11,8 @@ struct job;
 void inbox_watch(struct job *job, const cJSON *inbox);
 void inbox_on_message(void *self, struct message *note);
 /* Returns true if there is a message for the model, which reopens the job. Of the messages before
- * that one, a new base or spending limit is recorded, and the rest have come too late. */
-bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox);
+ * that one, a new base or spending limit is recorded, and the rest have come too late.
+ * `reopens` says that the job will run again even without such a message. */
+bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox, bool reopens);
 /* Returns the spec of a message that asks for a new attempt, or NULL. The caller frees it. */
 struct job_spec *inbox_retry_spec(const cJSON *inbox);

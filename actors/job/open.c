@@ -43,7 +43,8 @@ const struct topic open_topic = {"open job", release_work};
 static int check_rights(struct open_work *work, const struct job_spec *spec, struct error *err)
 {
     struct caller owner = {0};
-    if (!work->config || !spec->owner)
+    /* A follow-up or a cancel has no spec, and a killed process may have left no log either. */
+    if (!work->config || !spec || !spec->owner)
         return 0;
     int result = users_get(work->store, spec->owner, &owner, err);
     if (result == 0)
@@ -151,13 +152,15 @@ static void record_resume(struct job *job, bool has_more_work)
 static void reopen_if_asked(struct job *job, const cJSON *inbox)
 {
     const struct job_request *request = job->request;
-    bool has_more_work = inbox_handle_for_ended_job(job, inbox) || handoff_has_new_work(job);
     struct job_spec *retry_spec = inbox_retry_spec(inbox);
+    bool resumes = job->state.ended_by_budget && request->options.resumes_after_budget;
+    bool has_more_work =
+        inbox_handle_for_ended_job(job, inbox, retry_spec || resumes) || handoff_has_new_work(job);
     if (retry_spec)
         record_start(job, retry_spec);
     else if (list_has(&request->retry, job_status_name(job->state.status)))
         record_start(job, request->spec);
-    else if (has_more_work || (job->state.ended_by_budget && request->options.resumes_after_budget))
+    else if (has_more_work || resumes)
         record_resume(job, has_more_work);
     job_spec_free(retry_spec);
 }

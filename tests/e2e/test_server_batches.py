@@ -90,3 +90,55 @@ def test_a_batch_is_its_owners_alone_and_goes_with_its_last_job(reins, server):
     ann.ask("PUT", "/v1/batches/night", {"lines": [{**lines(1)[0], "task": "Other."}]}, 409)
     wait_for(lambda: ann.ask("DELETE", "/v1/jobs/night-0").status == 200)
     ann.ask("GET", "/v1/batches/night", None, 404)
+
+
+def fill_the_only_slot(reins, ann):
+    """Returns the event that lets the job in the slot end."""
+    go, before = threading.Event(), len(reins.model.requests)
+    reins.model.script = once(go.is_set, Reply("Done.", usage=(1000, 0, 1)))
+    ann.submit("blocker")
+    wait_for(lambda: len(reins.model.requests) > before)
+    return go
+
+
+def test_a_line_does_not_replace_a_job_that_was_submitted_on_its_own(reins, server):
+    server.settings["slots"] = 1
+    ann = server.user("ann")
+    go = fill_the_only_slot(reins, ann)
+    ann.submit("night-0", "My own task.")
+    ann.ask("PUT", "/v1/batches/night", {"lines": lines(1)}, 409)
+    go.set()
+    assert ann.wait("night-0")["task"] == "My own task."
+
+
+def queue_two_ended_lines_again(reins, server):
+    """Line 0 waits for a new attempt, and line 1 to go on after the batch's cost limit."""
+    server.settings["slots"] = 1
+    ann = server.user("ann")
+    ann.ask("PUT", "/v1/batches/night", {"lines": lines(2), "usd": 0.1}, 200)
+    ann.wait("night-1", "limit")
+    go = fill_the_only_slot(reins, ann)
+    ann.ask("PUT", "/v1/batches/night", {"lines": lines(2), "retry": ["done"]}, 200)
+    assert stored_statuses(ann, "night") == ["queued", "queued"]
+    return ann, go
+
+
+@pytest.mark.parametrize("id", ["night-0", "night-1"])
+def test_a_line_that_is_queued_again_can_be_cancelled(reins, server, priced, id):
+    ann, go = queue_two_ended_lines_again(reins, server)
+    ann.post(f"/v1/jobs/{id}/cancel")
+    wait_for(lambda: ann.status(id) == "cancelled" or len(reins.model.requests) > 2)
+    assert len(reins.model.requests) == 2
+    go.set()
+
+
+def test_a_resumed_line_runs_even_if_the_server_that_claimed_it_died(reins, server, priced):
+    ann, go = queue_two_ended_lines_again(reins, server)
+    server.kill()
+    go.set()
+    reins.query(
+        "UPDATE jobs SET holder = (SELECT holder FROM jobs WHERE id = 'blocker')"
+        " WHERE id = 'night-1'"
+    )
+    server.start()
+    ann.wait("night-1")

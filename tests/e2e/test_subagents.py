@@ -137,6 +137,17 @@ def test_subagents_count_against_the_parents_dollars(reins):
     assert len(reins.model.requests) == 5 and reins.result["usage"]["usd"] == pytest.approx(0.5)
 
 
+def test_a_follow_up_to_a_subagent_without_a_log_is_an_error(reins):
+    def empty_its_log(_):
+        """A process that is killed as it starts a subagent leaves such a row."""
+        reins.query("DELETE FROM events WHERE job = 'job~1'")
+        reins.query("UPDATE jobs SET seq = 0 WHERE key = 'job~1'")
+        return task("Go on.", id=1)
+
+    scripts(reins, main=[task("one"), empty_its_log], one=["First."])
+    assert "there is no job" in reins.run()[1]
+
+
 HELD = "echo x >> n; touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo after"
 
 
