@@ -101,8 +101,10 @@ static void log_message(enum log_level level, const struct message *message, con
         add_actor_name(&line, message->to);
     buf_printf(&line, ": %s %llu \"%s\"%s", kinds[message->kind], (unsigned long long)message->id,
                message->topic->name, remark);
+    /* A cause's further lines quote a command's output. */
     if (message->err)
-        buf_printf(&line, " failed: %s", message->err->cause);
+        buf_printf(&line, " failed: %.*s", (int)strcspn(message->err->cause, "\n"),
+                   message->err->cause);
     log_for_job(level, message->job ? message->job->key : NULL, "%s", line.data);
     buf_release(&line);
 }

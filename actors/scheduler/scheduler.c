@@ -89,13 +89,15 @@ static void log_ending(const struct running_job *job, const struct message *repl
     const struct job_request *request = reply->body;
     const char *previous = log_set_job(job->key);
     enum job_status status = job_status_get(request->result);
-    const char *reason = json_string(request->result, "reason", NULL);
+    const char *reason = json_string(request->result, "reason", "");
+    /* Further lines quote a command's output, which does not belong in the log. */
+    int shown = (int)MIN(strcspn(reason, "\n"), 500);
     if (reply->err)
         log_failure(LOG_WARN, reply->err, "job could not run");
     else
         log_write(status == JOB_FAILED && request->did_work ? LOG_WARN : LOG_INFO,
-                  "job stopped: %s%s%.500s", job_status_name(status), reason ? ": " : "",
-                  reason ? reason : "");
+                  "job stopped: %s%s%.*s", job_status_name(status), shown ? ": " : "", shown,
+                  reason);
     if (request->unwritten)
         log_error("job's log or files could not be written: %s", request->unwritten);
     log_set_job(previous);

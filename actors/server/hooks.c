@@ -43,6 +43,8 @@ static int authenticate(const struct hook_delivery *delivery, struct error *err)
         if (is_signed)
             return 0;
     }
+    if (!delivery->hook)
+        log_warn("the config has no hook named \"%.100s\"", delivery->call->path_parameter);
     delivery->call->status = 401;
     return error_set(err, ERR_DENIED, "Check the hook's name and its secret.",
                      "X-Hub-Signature-256 is missing or wrong");

@@ -103,6 +103,11 @@ static int verify(const struct arguments *arguments, struct error *err)
     struct context context = {.arguments = arguments};
     struct audit_summary verdict;
     struct hash earlier;
+    /* `audit` would show the server's entries, so a verdict on any others would mislead. */
+    if (*or_empty(getenv("REINS_SERVER")) && !flag_text(arguments, "--state"))
+        return error_set(err, ERR_USAGE,
+                         "Run it on the server's machine, and name the state folder with --state.",
+                         "REINS_SERVER is set, but a server's audit cannot be verified through it");
     if (given && !hash_parse(given, &earlier))
         return error_set(err, ERR_USAGE, "Give the 64 hex digits that `audit verify` printed.",
                          "\"%.100s\" is not a head", given);

@@ -98,3 +98,12 @@ def test_an_unknown_event_is_an_error_and_the_job_is_left_as_it_is(reins):
     for command in (["logs", "job"], ["show", "job"], ["export", "job", "--out", reins.out]):
         assert 'unknown type "teleport"' in reins(*command, code=1).err
     assert reins.query("SELECT seq, type FROM events ORDER BY seq") == before
+
+
+def test_a_failed_setup_is_logged_without_its_output(reins):
+    reins.env["REINS_LOG"] = "trace"
+    reins.run(bash("true"), flags=["--setup", "echo private-$((6 * 7)); exit 9"], code=1)
+    logged = [line for line in reins.done.err.splitlines() if TEXT_LINE.match(line)]
+    assert any("job stopped: failed: setup failed with status 9" in line for line in logged)
+    assert "private-42" in reins.result["reason"]
+    assert not [line for line in logged if "private-42" in line]

@@ -146,6 +146,7 @@ static struct usage estimate_usage(const struct job *job)
                           .estimated = true};
     if (last.input && last_size > 0)
         usage.input = (int64_t)((double)last.input * size / last_size);
+    usage.output = MIN(usage.output, request_max_output(&job->turn.body));
     if (last.cached)
         usage.cached = MIN(last.input, usage.input);
     usage_price(&usage, model_of(job));
