@@ -37,68 +37,29 @@ int batches_get(struct store *store, const char *key, struct batch_record *batch
     return database_end(reading);
 }
 
+int batches_get_of_job(struct store *store, const char *job_key, struct batch_record *batch,
+                       struct error *err)
+{
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading,
+                 "SELECT key, owner, slots, usd FROM batches"
+                 " WHERE key = (SELECT batch FROM jobs WHERE jobs.key = $1)",
+                 VALUES(TEXT(job_key)), read_batch, batch);
+    return database_end(reading);
+}
+
 static void add_number(void *sum, const struct value *row)
 {
     *(double *)sum += row[0].real;
 }
 
-/* A user's spending outlives their jobs, so removing one gives no budget back. */
-static int add_user_spending(struct store *store, const char *owner, const char *prefix,
-                             double *usd, struct error *err)
-{
-    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading,
-                 "SELECT coalesce(sum(usd), 0.0) FROM spending WHERE owner = $1"
-                 " AND substr(job, 1, length($2)) = $2",
-                 VALUES(TEXT(owner), TEXT(prefix)), add_number, usd);
-    return database_end(reading);
-}
-
-static void add_event_cost(void *usd, const struct event *event)
-{
-    cJSON *data = json_parse_text(event->data);
-    if (!json_get(data, "of_subagents"))
-        *(double *)usd += json_number(json_get(data, "usage"), "usd", 0);
-    cJSON_Delete(data);
-}
-
-/* A summary lacks the cost of subagents that have not answered yet, so then the logs are summed. */
-static int add_job_cost(struct store *store, const cJSON *summary, double *usd, struct error *err)
-{
-    struct list family = {0};
-    const char *key = json_string(summary, "key", "");
-    enum job_status status = job_status_get(summary);
-    int result = 0;
-    if (status == JOB_RUNNING || status == JOB_PARKED)
-        result = store_list_subagents(store, key, &family, err);
-    if (family.count)
-        list_add(&family, key);
-    else
-        *usd += json_number(summary, "usd_of_all_attempts", 0);
-    for (size_t i = 0; result == 0 && i < family.count; i++)
-        result = store_events(store, family.items[i], 0, add_event_cost, usd, err);
-    list_release(&family);
-    return result;
-}
-
-static int add_job_costs(struct store *store, const char *prefix, double *usd, struct error *err)
-{
-    cJSON *jobs = cJSON_CreateArray();
-    int result = store_list(store, prefix, jobs, err);
-    for (const cJSON *job = jobs->child; result == 0 && job; job = job->next)
-        result = add_job_cost(store, job, usd, err);
-    cJSON_Delete(jobs);
-    return result;
-}
-
 int batches_spent(struct store *store, const struct batch_record *batch, double *usd,
                   struct error *err)
 {
-    char *prefix = batch_job_key(batch, "");
-    int result = batch->owner ? add_user_spending(store, batch->owner, prefix, usd, err)
-                              : add_job_costs(store, prefix, usd, err);
-    free(prefix);
-    return result;
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, "SELECT coalesce(sum(usd), 0.0) FROM batch_spending WHERE batch = $1",
+                 VALUES(TEXT(batch->key)), add_number, usd);
+    return database_end(reading);
 }
 
 /* $1 is the time. A job that wants a slot is queued, whatever its log last said. */
@@ -107,12 +68,18 @@ int batches_spent(struct store *store, const struct batch_record *batch, double 
     " WHEN due <= $1 THEN " SQL_JOB_RUNNING " ELSE status END, summary,"                           \
     " CASE WHEN " JOB_IS_UNSTARTED " THEN 1 ELSE 0 END,"                                           \
     " CASE WHEN status = $2 THEN (SELECT data FROM events WHERE job = jobs.key"                    \
-    "  AND events.seq = jobs.seq) END FROM jobs WHERE seq > 0 AND "
+    "  AND events.seq = jobs.seq) END,"                                                            \
+    " CASE WHEN " JOB_WAS_SKIPPED " THEN 1 ELSE 0 END FROM jobs WHERE seq > 0 AND "
 /* A user's own job can have the same id as a line, and a batch must not replace that job. */
 #define JOB_IS_UNSTARTED                                                                           \
     "batch <> '' AND epoch = 0 AND holder IS NULL"                                                 \
     " AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key)"
-#define IN_RANGE "key > $3 AND key < $4 AND " IS_NO_SUBAGENT
+/* Its log has only the "start" that its batch wrote, and the "end" of a cancellation. */
+#define JOB_WAS_SKIPPED                                                                            \
+    "batch <> '' AND status = " SQL_JOB_CANCELLED " AND seq = 2 AND holder IS NULL"                \
+    " AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key)"
+/* The second condition lets the database use the partial index. */
+#define IN_BATCH "batch = $3 AND batch <> ''"
 #define IS_ACTIVE "(due <= $1 OR status IN (" SQL_JOB_RUNNING ", " SQL_JOB_QUEUED "))"
 
 struct job_reader {
@@ -129,6 +96,7 @@ static void read_job(void *context, const struct value *row)
                             .status = job_status_parse(row[1].bytes),
                             .summary = row[2].bytes,
                             .is_unstarted = row[3].integer,
+                            .was_skipped = row[5].integer,
                             .ended_by_budget = json_bool(end, "budget", false)};
     reader->each(reader->context, &job);
     cJSON_Delete(end);
@@ -137,15 +105,14 @@ static void read_job(void *context, const struct value *row)
 int batches_list_jobs(struct store *store, const struct batch_record *batch, bool only_active,
                       batch_job_function *each, void *context, struct error *err)
 {
-    char *first = batch_job_key(batch, ""), *past = batch_job_key(batch, "\xff");
-    struct job_reader reader = {strlen(first), each, context};
+    char *prefix = batch_job_key(batch, "");
+    struct job_reader reader = {strlen(prefix), each, context};
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(
-        reading, only_active ? SELECT_JOBS IN_RANGE " AND " IS_ACTIVE : SELECT_JOBS IN_RANGE,
-        VALUES(REAL(clock_wall()), TEXT(job_status_name(JOB_LIMIT)), TEXT(first), TEXT(past)),
-        read_job, &reader);
-    free(first);
-    free(past);
+    database_run(reading,
+                 only_active ? SELECT_JOBS IN_BATCH " AND " IS_ACTIVE : SELECT_JOBS IN_BATCH,
+                 VALUES(REAL(clock_wall()), TEXT(job_status_name(JOB_LIMIT)), TEXT(batch->key)),
+                 read_job, &reader);
+    free(prefix);
     return database_end(reading);
 }
 
@@ -215,16 +182,33 @@ static char *make_first_append(const struct batch_writer *w, const char *spec_te
     return project;
 }
 
-static bool remove_if_changed(struct batch_writer *w, const struct append *append)
+static void finish_removal(struct batch_writer *w, const char *key)
 {
-    struct value key = TEXT(append->key);
-    if (!database_run(w->connection,
-                      "DELETE FROM jobs WHERE key = $1 AND " JOB_IS_UNSTARTED
-                      " AND NOT EXISTS (SELECT 1 FROM events WHERE job = $1 AND data = $2)",
-                      VALUES(key, TEXT(append->events->data)), NULL, NULL))
+    database_send(w->connection, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)));
+    audit_write(w->store, w->connection, key, w->batch->owner, "remove", NULL);
+}
+
+static bool remove_if_changed(struct batch_writer *w, const struct append *append,
+                              bool also_if_skipped)
+{
+    if (!database_run(
+            w->connection,
+            "DELETE FROM jobs WHERE key = $1"
+            " AND ((" JOB_IS_UNSTARTED ") OR ($3 = 1 AND " JOB_WAS_SKIPPED "))"
+            " AND NOT EXISTS (SELECT 1 FROM events WHERE job = $1 AND data = $2)",
+            VALUES(TEXT(append->key), TEXT(append->events->data), INTEGER(also_if_skipped)), NULL,
+            NULL))
         return false;
-    database_send(w->connection, "DELETE FROM events WHERE job = $1", VALUES(key));
-    audit_write(w->store, w->connection, append->key, w->batch->owner, "remove", NULL);
+    finish_removal(w, append->key);
+    return true;
+}
+
+static bool remove_if_unstarted(struct batch_writer *w, const char *key)
+{
+    if (!database_run(w->connection, "DELETE FROM jobs WHERE key = $1 AND " JOB_IS_UNSTARTED,
+                      VALUES(TEXT(key)), NULL, NULL))
+        return false;
+    finish_removal(w, key);
     return true;
 }
 
@@ -233,7 +217,8 @@ static bool create_job(struct batch_writer *w, const char *key, const struct bat
 {
     struct append append = {.key = xstrdup(key)};
     char *project = make_first_append(w, change->spec, &append);
-    bool is_created = change->action == BATCH_CREATE || remove_if_changed(w, &append);
+    bool is_created = change->action == BATCH_CREATE ||
+                      remove_if_changed(w, &append, change->action == BATCH_REPLACE);
     if (is_created) {
         struct new_job job = {.owner = w->batch->owner,
                               .shared = w->shared,
@@ -261,7 +246,49 @@ static void requeue_job(struct batch_writer *w, const char *key, const struct ba
                   VALUES(TEXT(key), REAL(next_time(w))));
 }
 
-static void write_change(struct batch_writer *w, const struct batch_change *change)
+static void add_job_cost(void *usd, const struct value *row)
+{
+    cJSON *summary = json_parse_text(row[0].bytes);
+    *(double *)usd += json_number(summary, "usd_of_all_attempts", 0);
+    cJSON_Delete(summary);
+}
+
+/* Adds the jobs with keys from `first` to `last` to the batch, with what they have cost so far. */
+static void adopt_jobs(struct batch_writer *w, const char *first, const char *last)
+{
+    double usd = 0;
+    database_run(w->connection,
+                 "UPDATE jobs SET batch = $3 WHERE key >= $1 AND key <= $2 AND batch = ''"
+                 " AND seq > 0 AND " IS_NO_SUBAGENT " RETURNING summary",
+                 VALUES(TEXT(first), TEXT(last), TEXT(w->batch->key)), add_job_cost, &usd);
+    if (usd > 0)
+        database_send(w->connection, "INSERT INTO batch_spending VALUES ($1, $2)",
+                      VALUES(TEXT(w->batch->key), REAL(usd)));
+}
+
+/* A batch is stored only once it has a job. */
+static void write_settings(struct batch_writer *w)
+{
+    const struct batch_record *batch = w->batch;
+    struct value key = TEXT(batch->key), slots = INTEGER(batch->slots), usd = REAL(batch->usd);
+    if (database_run(w->connection, "UPDATE batches SET slots = $2, usd = $3 WHERE key = $1",
+                     VALUES(key, slots, usd), NULL, NULL))
+        return;
+    /* Schema 1 has no batches, but the keys of the operator's jobs say which they belong to. */
+    if (!batch->owner) {
+        char *first = batch_job_key(batch, ""), *last = batch_job_key(batch, "\xff");
+        adopt_jobs(w, first, last);
+        free(first);
+        free(last);
+    }
+    if (database_run(w->connection, "SELECT 1 FROM jobs WHERE batch = $1 AND batch <> '' LIMIT 1",
+                     VALUES(key), NULL, NULL))
+        database_send(w->connection,
+                      "INSERT INTO batches VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+                      VALUES(key, TEXT(batch->owner), slots, usd));
+}
+
+static void write_change(struct batch_writer *w, struct batch_change *change)
 {
     char *key = batch_job_key(w->batch, change->id);
     bool is_created = false;
@@ -273,6 +300,9 @@ static void write_change(struct batch_writer *w, const struct batch_change *chan
     case BATCH_REPLACE:
         is_created = create_job(w, key, change);
         break;
+    case BATCH_REMOVE:
+        change->is_removed = remove_if_unstarted(w, key);
+        break;
     case BATCH_RESUME:
     case BATCH_RETRY:
         requeue_job(w, key, change);
@@ -281,28 +311,23 @@ static void write_change(struct batch_writer *w, const struct batch_change *chan
     if (!is_created && change->action == BATCH_REPLACE)
         w->started_id = change->id;
     /* The job may have been submitted on its own. */
-    if (!is_created)
-        database_send(w->connection, "UPDATE jobs SET batch = $2 WHERE key = $1 AND batch <> $2",
-                      VALUES(TEXT(key), TEXT(w->batch->key)));
+    if (!is_created && change->action != BATCH_REMOVE)
+        adopt_jobs(w, key, key);
     free(key);
 }
 
 int batches_write(struct store *store, const struct config *config,
-                  const struct batch_record *batch, const struct batch_change *changes,
-                  size_t count, const char *shared, struct error *err)
+                  const struct batch_record *batch, struct batch_change *changes, size_t count,
+                  const char *shared, struct error *err)
 {
     struct batch_writer w = {.store = store,
                              .config = config,
                              .batch = batch,
                              .shared = shared,
                              .connection = database_begin(store->database, ACCESS_SYNCED, err)};
-    database_send(
-        w.connection,
-        "INSERT INTO batches VALUES ($1, $2, $3, $4)"
-        " ON CONFLICT (key) DO UPDATE SET slots = $3, usd = $4",
-        VALUES(TEXT(batch->key), TEXT(batch->owner), INTEGER(batch->slots), REAL(batch->usd)));
     for (size_t i = 0; i < count; i++)
         write_change(&w, &changes[i]);
+    write_settings(&w);
     if (database_end(w.connection) < 0)
         return -1;
     if (w.started_id)

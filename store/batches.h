@@ -18,7 +18,10 @@ char *batch_job_key(const struct batch_record *batch, const char *id);
 /* Leaves batch->key NULL if there is no such batch. */
 int batches_get(struct store *store, const char *key, struct batch_record *batch,
                 struct error *err);
-/* Adds what all of the batch's jobs have cost, over all their attempts. */
+/* The same for the batch that a job belongs to. */
+int batches_get_of_job(struct store *store, const char *job_key, struct batch_record *batch,
+                       struct error *err);
+/* Adds what the batch's jobs have cost over all their attempts, including the removed jobs. */
 int batches_spent(struct store *store, const struct batch_record *batch, double *usd,
                   struct error *err);
 
@@ -28,6 +31,7 @@ struct batch_job {
     enum job_status status;
     const char *summary; /* JSON */
     bool is_unstarted;   /* the batch has it, no process has opened it, and its inbox is empty */
+    bool was_skipped;    /* it was cancelled before it started */
     bool ended_by_budget;
 };
 
@@ -44,8 +48,8 @@ enum batch_action {
     BATCH_KEEP,   /* the job exists, and only has to belong to the batch */
     BATCH_CREATE, /* it does not exist yet */
     BATCH_UPDATE, /* it had not started: replace it if its spec has changed, unless it has by now */
-    BATCH_REPLACE, /* the same for what is a different job, so it fails if the old one has started
-                    */
+    BATCH_REPLACE, /* a different job takes its place, which fails if the old one has run by now */
+    BATCH_REMOVE,  /* remove it, unless it has started */
     BATCH_RESUME,  /* queue it again */
     BATCH_RETRY,   /* queue a new attempt */
 };
@@ -53,11 +57,12 @@ enum batch_action {
 struct batch_change {
     enum batch_action action;
     char *id;
-    char *spec; /* JSON */
+    char *spec;      /* JSON */
+    bool is_removed; /* set by batches_write */
 };
 
 /* Stores the batch's settings and makes the changes, in one transaction. A new job is shared with
  * the group `shared`, which may be NULL. */
 int batches_write(struct store *store, const struct config *config,
-                  const struct batch_record *batch, const struct batch_change *changes,
-                  size_t count, const char *shared, struct error *err);
+                  const struct batch_record *batch, struct batch_change *changes, size_t count,
+                  const char *shared, struct error *err);

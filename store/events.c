@@ -51,6 +51,18 @@ static void update_scope(struct connection *writing, const char *key, const stru
     cJSON_Delete(base);
 }
 
+static void charge_batch(struct connection *writing, const char *key, double usd)
+{
+    if (usd <= 0)
+        return;
+    char *root = job_key_root(key);
+    database_send(writing,
+                  "INSERT INTO batch_spending SELECT batch, $2 FROM jobs"
+                  " WHERE key = $1 AND batch <> ''",
+                  VALUES(TEXT(root), REAL(usd)));
+    free(root);
+}
+
 /* The events before `first_own` were copied by a fork. They are already in the audit log under the
  * original job, and must not trigger webhooks again. */
 static void write_events(struct store *store, struct connection *writing,
@@ -66,6 +78,7 @@ static void write_events(struct store *store, struct connection *writing,
         if (is_new && i >= first_own) {
             audit_event(store, writing, append->key, event);
             outbox_add_event(writing, append, event);
+            charge_batch(writing, append->key, event->spent.usd);
         }
         update_scope(writing, append->key, event);
         if (event->spent.input || event->spent.output)
@@ -378,9 +391,11 @@ int store_remove(struct store *store, const char *user, const char *key, struct 
     database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     store_memory_forget_calls(writing, key);
-    /* A batch goes with its last job. */
+    /* A batch goes with its last job, unless a later run must know its limit or its cost. */
     database_run(writing,
                  "DELETE FROM batches WHERE key = (SELECT batch FROM jobs WHERE key = $1)"
+                 " AND usd = 0"
+                 " AND NOT EXISTS (SELECT 1 FROM batch_spending WHERE batch = batches.key)"
                  " AND NOT EXISTS (SELECT 1 FROM jobs other WHERE other.batch = batches.key"
                  "  AND other.batch <> '' AND other.key <> $1)",
                  VALUES(TEXT(key)), NULL, NULL);

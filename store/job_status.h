@@ -25,6 +25,7 @@ enum job_status {
 #define SQL_JOB_RUNNING "'running'"
 #define SQL_JOB_QUEUED "'queued'"
 #define SQL_JOB_PARKED "'parked'"
+#define SQL_JOB_CANCELLED "'cancelled'"
 
 const char *job_status_name(enum job_status status);
 /* `name` may be NULL. */

@@ -167,13 +167,14 @@ int queue_release(struct store *store, const char *holder, const char *key, doub
 {
     store_flush_unlocks(store);
     struct connection *writing = database_begin(store->database, ACCESS_WRITE, err);
-    database_run(
-        writing,
-        "UPDATE jobs SET holder = NULL, due = CASE"
-        " WHEN $4 = 1 AND EXISTS (SELECT 1 FROM mail WHERE job = $2) THEN $5"
-        " WHEN $3 > 0.0 THEN $3 WHEN $3 < 0.0 THEN due END WHERE key = $2 AND holder = $1",
-        VALUES(TEXT(holder), TEXT(key), REAL(due), INTEGER(checks_inbox), REAL(clock_wall())), NULL,
-        NULL);
+    database_run(writing,
+                 "UPDATE jobs SET holder = NULL, due = CASE"
+                 " WHEN $6 = 1 THEN created"
+                 " WHEN $4 = 1 AND EXISTS (SELECT 1 FROM mail WHERE job = $2) THEN $5"
+                 " WHEN $3 > 0.0 THEN $3 WHEN $3 < 0.0 THEN due END WHERE key = $2 AND holder = $1",
+                 VALUES(TEXT(holder), TEXT(key), REAL(due), INTEGER(checks_inbox),
+                        REAL(clock_wall()), INTEGER(due == QUEUE_FIRST)),
+                 NULL, NULL);
     return database_end(writing);
 }
 

@@ -12,6 +12,7 @@
 /* In place of the time at which a job wants a slot again. */
 #define QUEUE_NEVER 0.0
 #define QUEUE_AS_BEFORE (-1.0)
+#define QUEUE_FIRST (-2.0) /* ahead of the jobs that were created after it */
 
 /* The waiting jobs of one batch, or those of one user that are in no batch. */
 struct queue_group {

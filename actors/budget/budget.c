@@ -1,5 +1,7 @@
 #include "actors/budget/budget.h"
 
+#include "base/log.h"
+
 enum reservation_state {
     RESERVATION_WAITING,
     RESERVATION_PASSED_ON, /* granted here, and waiting in the outer budget */
@@ -21,8 +23,27 @@ struct budget {
     bool has_seen_reply;
     struct reservation *reservations; /* oldest first */
     size_t count;
-    struct map charges; /* requests that wait for the outer budget, by the id of the one to it */
+    struct map charges;  /* requests that wait for the outer budget, by the id of the one to it */
+    struct store *store; /* set if the terms are read from a stored batch */
+    char *batch;
+    bool is_reading;
 };
+
+struct batch_read {
+    struct store *store;
+    char *key;
+    struct batch_record record;
+    double spent;
+};
+
+static void release_read(void *body)
+{
+    struct batch_read *read = body;
+    free(read->key);
+    batch_record_release(&read->record);
+}
+
+static const struct topic read_topic = {"read a batch's spending", release_read};
 
 const struct topic budget_reserve = {"reserve", NULL};
 const struct topic budget_charge = {"charge", NULL};
@@ -82,6 +103,8 @@ static void refuse_waiting(struct budget *budget, const struct error *err)
 static void decide(struct budget *budget)
 {
     struct error err;
+    if (budget->is_reading)
+        return;
     if (is_spent(budget, &err)) {
         refuse_waiting(budget, &err);
         return;
@@ -104,6 +127,39 @@ static void decide(struct budget *budget)
     }
 }
 
+static int read_batch(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    struct batch_read *read = body;
+    if (batches_get(read->store, read->key, &read->record, err) < 0)
+        return -1;
+    return read->record.key ? batches_spent(read->store, &read->record, &read->spent, err) : 0;
+}
+
+static void start_read(struct budget *budget)
+{
+    struct batch_read *read = NEW(struct batch_read);
+    *read = (struct batch_read){.store = budget->store, .key = xstrdup(budget->batch)};
+    budget->is_reading = true;
+    actor_work(&budget->actor, LANE_STORE, &read_topic, read, read_batch);
+}
+
+static void on_read(void *self, struct message *reply)
+{
+    struct budget *budget = self;
+    const struct batch_read *read = reply->body;
+    budget->is_reading = false;
+    if (reply->err) {
+        log_failure(LOG_WARN, reply->err, "cannot read what the batch has cost");
+        refuse_waiting(budget, reply->err);
+        return;
+    }
+    if (read->record.usd > 0)
+        budget->terms.limit = read->record.usd;
+    budget->terms.spent = MAX(budget->terms.spent, read->spent);
+    decide(budget);
+}
+
 static void on_reserve(void *self, struct message *request)
 {
     struct budget *budget = self;
@@ -111,6 +167,8 @@ static void on_reserve(void *self, struct message *request)
         (struct reservation){.job = job_of(request),
                              .usd = ((struct budget_entry *)request->body)->usd,
                              .request = request};
+    if (budget->store && !budget->is_reading)
+        start_read(budget);
     decide(budget);
 }
 
@@ -209,16 +267,18 @@ static void release(void *self)
 {
     struct budget *budget = self;
     free(budget->reservations);
+    free(budget->batch);
     map_release(&budget->charges, NULL);
 }
 
-actor_id budget_spawn(struct actor *parent, struct budget_terms terms)
+static struct budget *spawn(struct actor *parent, struct budget_terms terms)
 {
     static const struct route routes[] = {{MESSAGE_REQUEST, &budget_reserve, on_reserve},
                                           {MESSAGE_CANCEL, &budget_reserve, on_cancel},
                                           {MESSAGE_REPLY, &budget_reserve, on_outer_decision},
                                           {MESSAGE_REQUEST, &budget_charge, on_charge},
                                           {MESSAGE_REPLY, &budget_charge, on_outer_charged},
+                                          {MESSAGE_REPLY, &read_topic, on_read},
                                           {MESSAGE_NOTE, &budget_amend, on_amend},
                                           {MESSAGE_NOTE, &budget_close, on_close},
                                           {0}};
@@ -226,5 +286,19 @@ actor_id budget_spawn(struct actor *parent, struct budget_terms terms)
     struct budget *budget = actor_spawn(&kind, parent);
     budget->terms = terms;
     budget->has_seen_reply = terms.period != 0;
+    return budget;
+}
+
+actor_id budget_spawn(struct actor *parent, struct budget_terms terms)
+{
+    return spawn(parent, terms)->actor.id;
+}
+
+actor_id budget_spawn_for_batch(struct actor *parent, struct store *store,
+                                const struct batch_record *batch)
+{
+    struct budget *budget = spawn(parent, (struct budget_terms){.limit = batch->usd});
+    budget->store = store;
+    budget->batch = xstrdup(batch->key);
     return budget->actor.id;
 }

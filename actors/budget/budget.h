@@ -2,6 +2,7 @@
  * that the reply can cost, so together the jobs exceed the limit by at most one reply. */
 #pragma once
 #include "actors/runtime/actor.h"
+#include "store/batches.h"
 
 struct budget_entry {
     double usd;
@@ -27,3 +28,7 @@ extern const struct topic budget_amend;
 extern const struct topic budget_close;
 
 actor_id budget_spawn(struct actor *parent, struct budget_terms terms);
+/* For a stored batch with a limit. Other processes can run its jobs too, so this budget reads the
+ * batch's limit and spending before it grants a reservation. */
+actor_id budget_spawn_for_batch(struct actor *parent, struct store *store,
+                                const struct batch_record *batch);

@@ -57,6 +57,7 @@ struct job_options {
     bool lists_host_tools;     /* the "base" event names the host's tools that the sandbox shows */
     bool discards_bad_project; /* a new job whose project cannot be used is removed, not failed */
     bool parks_on_bad_config;  /* if its agent cannot be set up; otherwise the request fails */
+    bool must_exist; /* its spec is only for a retry, so a job that was removed stays removed */
     bool resumes_after_budget; /* also a job that has ended because a shared budget ran out */
 };
 

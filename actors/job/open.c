@@ -89,7 +89,7 @@ void open_on_run(void *self, struct message *request)
     *work = (struct open_work){.store = job->services->store,
                                .secrets = known_secrets_copy_config(job->services->config),
                                .key = xstrdup(job->request->key),
-                               .creates = job->request->spec != NULL,
+                               .creates = job->request->spec && !job->request->options.must_exist,
                                .inbox = cJSON_CreateArray()};
     if (job->request->handoff) {
         work->config = job->services->config;

@@ -14,5 +14,5 @@ struct job_ending {
     bool server_is_stopping;
 };
 
-/* Returns a time on the wall clock, QUEUE_NEVER or QUEUE_AS_BEFORE. */
+/* Returns a time on the wall clock, QUEUE_NEVER, QUEUE_FIRST or QUEUE_AS_BEFORE. */
 double requeue_time(const struct job_ending *ending, double now, double wake_s);

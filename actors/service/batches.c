@@ -30,7 +30,7 @@ struct submission {
 struct stored_job {
     cJSON *summary; /* NULL if there is no job */
     enum job_status status;
-    bool is_unstarted, ended_by_budget;
+    bool is_unstarted, was_skipped, ended_by_budget;
 };
 
 /* A name has no "-", so that no batch's keys begin with another's. */
@@ -102,6 +102,7 @@ static void keep_stored_job(void *context, const struct batch_job *job)
     *(struct stored_job *)context = (struct stored_job){.summary = json_parse_text(job->summary),
                                                         .status = job->status,
                                                         .is_unstarted = job->is_unstarted,
+                                                        .was_skipped = job->was_skipped,
                                                         .ended_by_budget = job->ended_by_budget};
 }
 
@@ -114,6 +115,8 @@ static int choose_action(const struct submission *s, const struct job_spec *spec
         change->action = BATCH_CREATE;
     else if (job->is_unstarted)
         change->action = is_same ? BATCH_UPDATE : BATCH_REPLACE;
+    else if (job->was_skipped && !is_same)
+        change->action = BATCH_REPLACE;
     else if (!is_same)
         return error_set(err, ERR_CONFLICT, "Give the line a new id, or choose a new --out.",
                          "the id \"%s\" ran here with another task, project, agent, model, check "
@@ -132,9 +135,11 @@ static int choose_action(const struct submission *s, const struct job_spec *spec
 
 /* A line that is over a quota is left out and named in the reply, and the others go ahead. */
 static int apply_quotas(struct submission *s, const struct job_spec *spec,
-                        struct batch_change *change, struct error *err)
+                        const struct stored_job *job, struct batch_change *change,
+                        struct error *err)
 {
-    if (change->action != BATCH_CREATE && change->action != BATCH_RETRY)
+    bool replaces_skipped = change->action == BATCH_REPLACE && job->was_skipped;
+    if (change->action != BATCH_CREATE && change->action != BATCH_RETRY && !replaces_skipped)
         return 0;
     if (call_check_quotas(s->call, or_empty(spec->model), s->queue_space, err) == 0) {
         s->queue_space--;
@@ -163,7 +168,7 @@ static int plan_line(struct submission *s, const cJSON *line, struct error *err)
                       batches_get_job(s->call->store, &s->batch, change->id, keep_stored_job,
                                       &stored, err) == 0 &&
                       choose_action(s, spec, &stored, change, err) == 0 &&
-                      apply_quotas(s, spec, change, err) == 0;
+                      apply_quotas(s, spec, &stored, change, err) == 0;
     change->spec = job_spec_to_text(spec);
     if (is_planned && call_is_operator(s->call) && clone_url)
         free(map_put(&s->call->local->batch_clone_urls, change->id, xstrdup(clone_url)));
@@ -194,6 +199,26 @@ static int plan_lines(struct submission *s, struct error *err)
     return result;
 }
 
+static void plan_removals(struct submission *s)
+{
+    struct list ids = {0};
+    json_strings(json_get(s->call->params, "remove"), &ids);
+    for (size_t i = 0; i < ids.count; i++)
+        *PUSH(s->changes, s->count) =
+            (struct batch_change){.action = BATCH_REMOVE, .id = xstrdup(ids.items[i])};
+    list_release(&ids);
+}
+
+/* A request that names no limit leaves the batch the one that it has. */
+static int choose_limit(struct submission *s, struct error *err)
+{
+    struct batch_record stored = {0};
+    int result = batches_get(s->call->store, s->batch.key, &stored, err);
+    s->batch.usd = json_number(s->call->params, "usd", stored.usd);
+    batch_record_release(&stored);
+    return result;
+}
+
 static int store_lines(struct submission *s, struct error *err)
 {
     struct service_call *call = s->call;
@@ -208,9 +233,14 @@ static int store_lines(struct submission *s, struct error *err)
             return -1;
         done += count;
     } while (done < s->count);
-    for (size_t i = 0; call_is_operator(call) && i < s->count; i++) {
-        free(map_put(&call->local->batch_specs, s->changes[i].id, s->changes[i].spec));
-        s->changes[i].spec = NULL;
+    for (size_t i = 0; i < s->count; i++) {
+        struct batch_change *change = &s->changes[i];
+        if (change->is_removed)
+            cJSON_AddItemToArray(json_get(call->reply, "removed"), cJSON_CreateString(change->id));
+        if (call_is_operator(call) && change->spec) {
+            free(map_put(&call->local->batch_specs, change->id, change->spec));
+            change->spec = NULL;
+        }
     }
     return 0;
 }
@@ -220,17 +250,18 @@ static int submit(struct submission *s, struct error *err)
     struct service_call *call = s->call;
     const char *group = param_text(call, "share");
     s->batch.slots = DEFAULT_SLOTS;
-    s->batch.usd = json_number(call->params, "usd", 0);
+    json_set(call->reply, "removed", cJSON_CreateArray());
     json_set(call->reply, "refused", cJSON_CreateArray());
     if (!call_is_operator(call) &&
         cJSON_GetArraySize(json_get(call->params, "lines")) > MAX_LINES_PER_REQUEST)
         return error_set(err, ERR_TOO_LONG, "Send the batch in several requests.",
                          "a request has at most %d lines", MAX_LINES_PER_REQUEST);
-    if (name_batch(call, &s->batch, err) < 0 ||
+    if (name_batch(call, &s->batch, err) < 0 || choose_limit(s, err) < 0 ||
         param_count(call, "slots", 1, MAX_SLOTS, &s->batch.slots, err) < 0 ||
         (group && access_check_group(call->store, call->caller.user, group, err) < 0) ||
         call_queue_space(call, &s->queue_space, err) < 0 || plan_lines(s, err) < 0)
         return -1;
+    plan_removals(s);
     return json_bool(call->params, "dry_run", false) ? 0 : store_lines(s, err);
 }
 
@@ -267,16 +298,35 @@ static void list_job(void *context, const struct batch_job *job)
     cJSON_Delete(summary);
 }
 
+/* Only its lock tells whether one of the operator's jobs is still running. */
+static void correct_statuses(struct store *store, const struct batch_record *batch, cJSON *jobs)
+{
+    cJSON *job;
+    cJSON_ArrayForEach(job, jobs) {
+        char *key = batch_job_key(batch, json_string(job, "id", ""));
+        result_correct_status(job, store, key);
+        free(key);
+    }
+}
+
 static int describe(struct service_call *call, const struct batch_record *batch, struct error *err)
 {
     struct listing listing = {0};
     if (param_flag(call, "active", &listing.is_brief, err) < 0)
         return -1;
+    double spent = 0;
+    if (batches_spent(call->store, batch, &spent, err) < 0)
+        return -1;
     json_set_string(call->reply, "name", param_text(call, "name"));
     json_set_number(call->reply, "slots", (double)batch->slots);
     json_set(call->reply, "usd", batch->usd > 0 ? cJSON_CreateNumber(batch->usd) : NULL);
+    json_set_number(call->reply, "spent", spent);
     listing.jobs = json_set(call->reply, "jobs", cJSON_CreateArray());
-    return batches_list_jobs(call->store, batch, listing.is_brief, list_job, &listing, err);
+    if (batches_list_jobs(call->store, batch, listing.is_brief, list_job, &listing, err) < 0)
+        return -1;
+    if (call_is_operator(call))
+        correct_statuses(call->store, batch, listing.jobs);
+    return 0;
 }
 
 int op_get_batch(struct service_call *call, struct error *err)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -104,24 +105,38 @@ void batch_close(struct batch *b)
     close_fd(&b->lock);
 }
 
+static cJSON *get_batch(struct batch *b, bool only_active, struct error *err)
+{
+    cJSON *params = cJSON_CreateObject();
+    json_set_string(params, "name", b->name);
+    json_set_bool(params, "active", only_active);
+    return client_call(b->client, OP_GET_BATCH, params, err);
+}
+
 void batch_remove_unused_folder(struct batch *b)
 {
     if (!b->made_folder)
         return;
     struct error err;
-    cJSON *stored = batch_fetch(b, true, &err);
+    cJSON *stored = get_batch(b, true, &err);
     if (!stored && b->client->refusal == ERR_NOT_FOUND && unlinkat(b->lock, NAME_FILE, 0) == 0)
         rmdir(b->client->out);
     cJSON_Delete(stored);
 }
 
-static cJSON *submit_params(const struct batch *b)
+static cJSON *settings_params(const struct batch *b)
 {
     cJSON *params = cJSON_CreateObject();
     json_set_string(params, "name", b->name);
     json_set_number(params, "slots", b->slots);
     if (b->usd > 0)
         json_set_number(params, "usd", b->usd);
+    return params;
+}
+
+static cJSON *submit_params(const struct batch *b)
+{
+    cJSON *params = settings_params(b);
     json_set_strings(params, "retry", &b->retry);
     flag_to_param(b->client->arguments, "--share", params);
     json_set(params, "defaults", cJSON_Duplicate(b->defaults, true));
@@ -167,36 +182,71 @@ int batch_submit(struct batch *b, struct error *err)
 
 cJSON *batch_fetch(struct batch *b, bool only_active, struct error *err)
 {
-    cJSON *params = cJSON_CreateObject();
-    json_set_string(params, "name", b->name);
-    json_set_bool(params, "active", only_active);
-    return client_call(b->client, OP_GET_BATCH, params, err);
+    cJSON *reply = get_batch(b, only_active, err);
+    /* The batch is not stored while it has no job, as when all its lines were refused. */
+    if (!reply && b->client->refusal == ERR_NOT_FOUND)
+        reply = cJSON_CreateObject();
+    b->file.usd = json_number(reply, "spent", b->file.usd);
+    return reply;
 }
 
 static void load_status(struct batch *b, struct batch_line *line, const cJSON *job)
 {
     enum job_status status = job_status_get(job);
+    bool has_stopped = !job_status_is_active(status);
     string_set(&line->model, json_string(job, "model", ""));
+    line->has_job = true;
     line->is_priced = json_get(job, "usd") != NULL;
-    line->usd = json_number(job, "usd", 0);
     bool starts_again = line->is_chosen && list_has(&b->retry, job_status_name(status));
-    if (!job_status_is_active(status) && !starts_again && line->stage != LINE_TO_SUBMIT)
+    if (has_stopped && !starts_again && line->stage != LINE_TO_SUBMIT)
         batch_line_read_result(line, b->client->out);
+    if (line->result && line->status == status)
+        return;
+    if (!line->is_chosen)
+        batch_line_set_status(line, status,
+                              has_stopped ? "its result has not been collected" : NULL);
+    else if (line->result) /* it is from before the job last ran */
+        batch_line_set_status(line, JOB_QUEUED, NULL);
+}
+
+/* The service removes only those that have still not started. */
+static int remove_deleted_lines(struct batch *b, const struct list *ids, struct error *err)
+{
+    cJSON *params = settings_params(b);
+    json_set(params, "lines", cJSON_CreateArray());
+    json_set_strings(params, "remove", ids);
+    cJSON *reply = client_call(b->client, OP_SUBMIT_BATCH, params, err);
+    if (!reply)
+        return -1;
+    const cJSON *id;
+    cJSON_ArrayForEach(id, json_get(reply, "removed"))
+        fprintf(stderr, "%s: removed: it had not started, and is no longer in the file\n",
+                or_empty(cJSON_GetStringValue(id)));
+    cJSON_Delete(reply);
+    return 0;
 }
 
 int batch_load_statuses(struct batch *b, struct error *err)
 {
     cJSON *reply = batch_fetch(b, false, err);
     const cJSON *job;
+    struct list deleted = {0};
     if (!reply)
         return -1;
     cJSON_ArrayForEach(job, json_get(reply, "jobs")) {
-        struct batch_line *line = batch_file_find(&b->file, json_string(job, "id", ""));
+        const char *id = json_string(job, "id", "");
+        struct batch_line *line = batch_file_find(&b->file, id);
         if (line && (!line->is_chosen || line->stage != LINE_FINISHED))
             load_status(b, line, job);
+        else if (!line && job_status_get(job) == JOB_QUEUED)
+            list_add(&deleted, id);
     }
     cJSON_Delete(reply);
-    return 0;
+    int result = 0;
+    if (deleted.count && !flag_list(b->client->arguments, "--only")->count)
+        result = remove_deleted_lines(b, &deleted, err);
+    list_release(&deleted);
+    return result;
 }
 
 void batch_say(struct batch *b, const struct batch_line *line, const char *what, const char *detail)

@@ -15,7 +15,7 @@ struct batch {
     bool made_folder;
     int lock; /* on the folder */
     double slots;
-    double usd;        /* 0 for no limit */
+    double usd;        /* 0 to keep the batch's limit, if it has one */
     struct list retry; /* the statuses of the jobs that are to start again */
     cJSON *defaults;   /* parameters for the lines that do not set them */
     struct batch_file file;
@@ -35,9 +35,10 @@ void batch_remove_unused_folder(struct batch *b);
 
 /* Submits the lines that are LINE_TO_SUBMIT. Those that a quota keeps out stay so. */
 int batch_submit(struct batch *b, struct error *err);
-/* Returns the service's description of the batch, or NULL. */
+/* Returns the service's description of the batch, or NULL, and updates the batch's cost. */
 cJSON *batch_fetch(struct batch *b, bool only_active, struct error *err);
-/* Gives each line the status that its job has now, or the result that an earlier run has left. */
+/* Gives each line the status that its job has now, or the result that an earlier run has left.
+ * Without --only, removes the unstarted jobs whose lines are no longer in the file. */
 int batch_load_statuses(struct batch *b, struct error *err);
 
 /* Prints one line of progress about a job. `detail` may be NULL. */

@@ -15,13 +15,13 @@ struct batch_line {
     char *id;
     char *params;   /* for OP_SUBMIT_BATCH, as JSON, until the line is submitted */
     bool is_chosen; /* by --only */
+    bool has_job;   /* when the command began */
     enum line_stage stage;
     enum job_status status;
     char *result; /* as in result.json, or NULL if there is none yet */
     char *reason; /* for the status, if there is no result; may be NULL */
     char *model;
     bool is_priced;
-    double usd; /* over all attempts */
 };
 
 struct batch_file {
@@ -29,6 +29,7 @@ struct batch_file {
     struct batch_line *lines;
     size_t count;
     struct map by_id;
+    double usd; /* what the batch has cost, including jobs that are gone or have no line */
 };
 
 /* `only` has the patterns that choose lines. If it is empty, all are chosen. */

@@ -72,7 +72,7 @@ struct batch_results *batch_results_gather(const struct batch_file *file, const 
     results->folder = xstrdup(folder);
     for (size_t i = 0; i < file->count; i++) {
         const struct batch_line *line = &file->lines[i];
-        if (!line->is_chosen && !line->result)
+        if (!line->is_chosen && !line->has_job)
             continue;
         list_add(&results->ids, line->id);
         list_add(&results->models, line->model ? line->model : "");

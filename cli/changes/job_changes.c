@@ -78,16 +78,24 @@ struct newest_search {
     char *name;
 };
 
+/* A job that has only waited has just its "start" event, and an "end" if it was cancelled. */
+static bool has_run(const cJSON *job)
+{
+    enum job_status status = job_status_get(job);
+    int64_t events = json_count(job, "seq", 0);
+    return !(status == JOB_QUEUED && events == 1) && !(status == JOB_CANCELLED && events == 2);
+}
+
 static bool look_for_project(void *context, const cJSON *job)
 {
     struct newest_search *search = context;
-    if (!json_get(job, "uploaded") &&
+    if (has_run(job) && !json_get(job, "uploaded") &&
         destination_has_project(search->arguments, json_string(job, "project", NULL)))
         search->name = xstrdup(json_string(job, "key", ""));
     return !search->name;
 }
 
-/* Returns the name of the caller's own newest job on this project, or NULL. */
+/* Returns the name of the caller's own newest job that ran on this project, or NULL. */
 static char *find_newest(struct client *client, struct error *err)
 {
     struct newest_search search = {.arguments = client->arguments};

@@ -18,7 +18,13 @@ static int check_stopped(const struct job_changes *changes, struct error *err)
     if (!job_status_is_active(job_status_get(changes->job)))
         return 0;
     error_fill(err, ERR_USAGE, NULL, "the job %s is still %s", changes->name, status);
-    error_remedy(err, "`reins wait %s --apply` applies it once it is done.", changes->name);
+    if (job_status_get(changes->job) == JOB_QUEUED && !json_get(changes->job, "owner"))
+        error_remedy(err,
+                     "If its batch has stopped, run the batch again. While the batch runs, "
+                     "`reins wait %s --apply` applies it once it is done.",
+                     changes->name);
+    else
+        error_remedy(err, "`reins wait %s --apply` applies it once it is done.", changes->name);
     return -1;
 }
 

@@ -36,11 +36,10 @@ static void count_status(struct batch_tally *tally, enum job_status status)
 
 struct batch_tally batch_tally(const struct batch_file *file)
 {
-    struct batch_tally tally = {0};
+    struct batch_tally tally = {.usd = file->usd, .priced = file->usd > 0};
     for (size_t i = 0; i < file->count; i++) {
         const struct batch_line *line = &file->lines[i];
-        tally.usd += line->usd;
-        tally.priced |= line->is_priced || line->usd > 0;
+        tally.priced |= line->is_priced;
         if (!line->is_chosen)
             continue;
         tally.jobs++;

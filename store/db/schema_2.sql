@@ -51,6 +51,10 @@ UPDATE tokens SET expires = unixepoch() + 90 * 86400 WHERE expires IS NULL;
 
 -- A batch's jobs share `slots`, and a limit of `usd` unless that is 0. A job in none has batch ''.
 CREATE TABLE batches (key TEXT PRIMARY KEY, owner TEXT, slots INTEGER NOT NULL, usd REAL NOT NULL);
+-- What a batch's jobs and their subagents have cost. It stays when a job is removed. Rows are only
+-- added, so that the jobs of one batch do not wait for each other's transactions.
+CREATE TABLE batch_spending (batch TEXT NOT NULL, usd REAL NOT NULL);
+CREATE INDEX batch_spending_by_batch ON batch_spending (batch, usd);
 ALTER TABLE jobs ADD COLUMN batch TEXT NOT NULL DEFAULT '';
 CREATE INDEX jobs_by_batch ON jobs (batch) WHERE batch <> '';
 DROP INDEX jobs_waiting;

@@ -118,7 +118,7 @@ def queue_two_ended_lines_again(reins, server):
     ann.ask("PUT", "/v1/batches/night", {"lines": lines(2), "usd": 0.1}, 200)
     ann.wait("night-1", "limit")
     go = fill_the_only_slot(reins, ann)
-    ann.ask("PUT", "/v1/batches/night", {"lines": lines(2), "retry": ["done"]}, 200)
+    ann.ask("PUT", "/v1/batches/night", {"lines": lines(2), "retry": ["done"], "usd": 9}, 200)
     assert stored_statuses(ann, "night") == ["queued", "queued"]
     return ann, go
 

@@ -219,10 +219,10 @@ TEST(a_job_is_due_again_only_if_time_can_help_it)
         {{.status = JOB_PARKED, .awaits_approval = true}, QUEUE_NEVER},
         {{.status = JOB_PARKED}, now + wake_s},
         {{.status = JOB_PARKED, .store_failed = true}, now + RETRY_SOON_S},
-        {{.status = JOB_PARKED, .server_is_stopping = true}, now},
+        {{.status = JOB_PARKED, .server_is_stopping = true}, QUEUE_FIRST},
         {{.status = JOB_PARKED, .is_terminal = true}, QUEUE_AS_BEFORE},
         {{.status = JOB_UNKNOWN, .failed_to_open = true}, now + RETRY_SOON_S},
-        {{.status = JOB_UNKNOWN, .failed_to_open = true, .server_is_stopping = true}, now},
+        {{.status = JOB_UNKNOWN, .failed_to_open = true, .server_is_stopping = true}, QUEUE_FIRST},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
         check(requeue_time(&cases[i].ending, now, wake_s) == cases[i].due, "case %zu", i);

@@ -34,7 +34,6 @@ static int download(struct batch *b, struct batch_line *line, struct client_job 
     free(written);
     string_set(&line->model, json_string(job->state, "model", ""));
     line->is_priced = json_get(json_get(job->state, "usage"), "usd") != NULL;
-    line->usd = json_number(job->state, "usd_of_all_attempts", 0);
     if (is_written)
         return 0;
     char *folder = path_join(b->client->out, line->id);
@@ -91,7 +90,6 @@ static int update_line(struct batch *b, struct batch_line *line, const cJSON *ac
     if (line->stage == LINE_SUBMITTED && active) {
         bool waits = job_status_get(active) == JOB_QUEUED;
         batch_line_set_status(line, waits ? JOB_QUEUED : JOB_RUNNING, NULL);
-        line->usd = json_number(active, "usd", line->usd);
         round->queued += waits;
     } else if (line->stage == LINE_SUBMITTED) {
         if (collect(b, line, err) < 0)

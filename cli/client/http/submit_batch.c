@@ -11,8 +11,8 @@ struct batch_upload {
     const cJSON *me;
     cJSON *settings; /* the request's parameters, without the lines */
     cJSON *lines;
-    char *folder;   /* that the lines' paths are relative to */
-    cJSON *refused; /* for the reply */
+    char *folder;             /* that the lines' paths are relative to */
+    cJSON *refused, *removed; /* for the reply */
 };
 
 static int refuse_vm_settings(const cJSON *line, struct error *err)
@@ -154,6 +154,9 @@ static int send_pages(const struct batch_upload *u, bool is_dry_run, struct erro
         cJSON_ArrayForEach(refusal, json_get(reply, "refused"))
             if (!is_dry_run)
                 cJSON_AddItemToArray(u->refused, cJSON_Duplicate(refusal, true));
+        const cJSON *id;
+        cJSON_ArrayForEach(id, json_get(reply, "removed"))
+            cJSON_AddItemToArray(u->removed, cJSON_Duplicate(id, true));
         cJSON_Delete(reply);
     } while (next);
     return 0;
@@ -167,6 +170,7 @@ cJSON *http_submit_batch(struct client *client, cJSON *params, struct error *err
                              .settings = params,
                              .lines = cJSON_DetachItemFromObjectCaseSensitive(params, "lines"),
                              .folder = xstrdup(json_string(defaults, "relative_to", NULL)),
+                             .removed = json_set(reply, "removed", cJSON_CreateArray()),
                              .refused = json_set(reply, "refused", cJSON_CreateArray())};
     cJSON_DeleteItemFromObjectCaseSensitive(defaults, "relative_to");
     /* Jobs may run from here on, so a signal must not end the process without a word. */

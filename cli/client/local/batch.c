@@ -34,17 +34,18 @@ static const struct topic tick_timer = {"tick", NULL};
 static int start_actors(struct batch_run *run, struct error *err)
 {
     struct context *context = run->context;
-    struct budget_terms terms = {.limit = run->batch->usd};
     MAP_EACH(item, &run->caller->batch_specs) {
         struct job_spec *spec = job_spec_from_text(item->value);
         confinement_add_spec(context, spec);
         job_spec_free(spec);
     }
-    if (terms.limit > 0) {
-        if (batches_spent(context->services.store, &run->record, &terms.spent, err) < 0)
-            return -1;
-        run->budget = budget_spawn(context->self, terms);
-    }
+    struct batch_record stored = {0};
+    int result = batches_get(context->services.store, run->record.key, &stored, err);
+    if (result == 0 && stored.usd > 0)
+        run->budget = budget_spawn_for_batch(context->self, context->services.store, &stored);
+    batch_record_release(&stored);
+    if (result < 0)
+        return -1;
     run->scheduler = context_serve_jobs(context, (size_t)run->batch->slots, err);
     if (!run->scheduler)
         return -1;
@@ -61,14 +62,14 @@ static void request_job(struct batch_run *run, const struct batch_line *line)
     const char *out = run->batch->client->out;
     char *spec = map_remove(&run->caller->batch_specs, line->id);
     struct job_request *request = NEW(struct job_request);
-    *request =
-        (struct job_request){.key = batch_job_key(&run->record, line->id),
-                             .spec = job_spec_from_text(spec),
-                             .clone_url = map_remove(&run->caller->batch_clone_urls, line->id),
-                             .out = path_join(out, line->id),
-                             .skip = xstrdup(out),
-                             .options = {.files = JOB_FILES_REFRESH, .resumes_after_budget = true},
-                             .budget = run->budget};
+    *request = (struct job_request){
+        .key = batch_job_key(&run->record, line->id),
+        .spec = job_spec_from_text(spec),
+        .clone_url = map_remove(&run->caller->batch_clone_urls, line->id),
+        .out = path_join(out, line->id),
+        .skip = xstrdup(out),
+        .options = {.files = JOB_FILES_REFRESH, .must_exist = true, .resumes_after_budget = true},
+        .budget = run->budget};
     list_extend(&request->retry, &run->batch->retry);
     actor_ask(run->context->self, run->scheduler, &job_run, request);
     run->requested++;
@@ -93,7 +94,7 @@ static void on_event(struct batch_run *run, const struct job_event *event)
     free(key);
     if (!line)
         return;
-    line->usd += event->event.spent.usd;
+    run->batch->file.usd += event->event.spent.usd;
     /* A job's last events can arrive after its result. */
     if (line->stage == LINE_SUBMITTED)
         batch_line_set_status(line, JOB_RUNNING, NULL);
@@ -200,7 +201,7 @@ int local_attend_batch(struct client *client, struct batch *batch, struct error 
                             .record = {.key = batch->name}};
     if (start_actors(&run, err) < 0)
         return -1;
-    /* The lock only tells `reins wait` that the queued lines will run. */
+    /* The lock only tells other commands that the queued lines will run. */
     struct store *store = client->context.services.store;
     char *lock = batch_job_key(&run.record, "");
     bool is_locked = store_lock(store, lock);
@@ -208,5 +209,7 @@ int local_attend_batch(struct client *client, struct batch *batch, struct error 
     if (is_locked)
         store_unlock(store, lock);
     free(lock);
-    return 0;
+    /* Other processes may have run some of the batch's jobs meanwhile. */
+    batch->file.usd = 0;
+    return batches_spent(store, &run.record, &batch->file.usd, err);
 }

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdio.h>
 
+#include "actors/budget/budget.h"
 #include "actors/events/subscription.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -130,20 +131,36 @@ static void take_outcome(struct client_job *job, struct job_request *request)
     string_set(&job->unwritten, request->unwritten);
 }
 
+/* Leaves *budget 0 unless the job belongs to a batch that has a limit. */
+static int start_budget(struct client_job *job, actor_id *budget, struct error *err)
+{
+    struct context *context = &job->client->context;
+    struct batch_record batch = {0};
+    int result = batches_get_of_job(context->services.store, job->name, &batch, err);
+    if (result == 0 && batch.usd > 0)
+        *budget = budget_spawn_for_batch(context->self, context->services.store, &batch);
+    batch_record_release(&batch);
+    return result;
+}
+
 /* ERR_BUSY if another process holds the job. */
 static int run_here(struct client_job *job, bool quietly, struct error *err)
 {
     struct local_client *local = local_client_of(job->client);
     struct context *context = &job->client->context;
     bool is_first_run = !local->scheduler;
-    if (!local_start_scheduler(job, err))
+    actor_id budget = 0;
+    if (!local_start_scheduler(job, err) || start_budget(job, &budget, err) < 0)
         return -1;
     if (!is_first_run)
         console_open(&context->console, context->self);
     else if (!quietly)
         introduce(context, job->name, local->caller.spec);
-    struct message *reply =
-        run_with_progress(context, local->scheduler, new_request(job, quietly), quietly);
+    struct job_request *request = new_request(job, quietly);
+    request->budget = budget;
+    struct message *reply = run_with_progress(context, local->scheduler, request, quietly);
+    if (budget)
+        actor_tell(context->self, budget, &budget_close, NULL);
     int result = reply->err ? -1 : 1;
     if (reply->err)
         *err = *reply->err;
@@ -228,14 +245,30 @@ static int watch(struct client_job *job, struct error *err)
     return progress_watch(job, NULL, err) < 0 ? -1 : 1;
 }
 
+static int run_unless_batch_does(struct client_job *job, struct error *err)
+{
+    bool was_queued = client_job_status(job) == JOB_QUEUED;
+    if (wait_until_started(job, err) < 0)
+        return -1;
+    if (!was_queued || client_job_status(job) == JOB_QUEUED)
+        return run_here(job, false, err);
+    /* progress_watch needs a loop of its own, and this process has already started one. */
+    while (store_is_locked(job->client->context.services.store, job->name))
+        poll(NULL, 0, QUEUE_POLL_MS);
+    return 1;
+}
+
 int local_attend(struct client_job *job, enum attendance why, struct error *err)
 {
     switch (why) {
     case ATTEND_WATCH:
         return watch(job, err);
     case ATTEND_RUN:
-        return run_here(job, false, err);
+        return run_unless_batch_does(job, err);
     case ATTEND_MESSAGE:
+        if (wait_until_started(job, err) < 0)
+            return -1;
+        break;
     case ATTEND_CANCEL:
         break;
     }
