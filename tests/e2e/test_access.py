@@ -55,8 +55,11 @@ ROUTES = {
     "POST /v1/jobs/{id}/pr": [(409, 403, 404, 409, 401)],
     "POST /v1/hooks/{name}": [(401, 401, 401, 401, 401), {}],
     # A batch's name is looked up among the caller's own.
-    "PUT /v1/batches/{name}": [USERS, {"lines": []}],
-    "GET /v1/batches/{name}": [USERS],
+    "PUT /v1/batches/{name}": [
+        (200, 200, 403, 200, 401),
+        {"lines": [{"id": "a", "task": "t", "project": "app"}]},
+    ],
+    "GET /v1/batches/{name}": [(200, 200, 404, 200, 401)],
     "POST /v1/uploads/missing": [USERS, {"blobs": []}],
     "POST /v1/uploads/blobs": [USERS, bytes(8)],
     "GET /v1/memories": [MEMBERS, None, "?path=/memories/dev"],
