@@ -122,9 +122,11 @@ void arguments_release(struct arguments *arguments)
     map_release(&arguments->flags, free_values);
 }
 
-static void print_flags(const struct flag *flag)
+static void print_flags(const struct command *command, const struct flag *flag)
 {
     for (; flag && flag->name; flag++) {
+        if (streq(flag->name, "--server") && command->scope != USES_SERVICE)
+            continue;
         char *form = xformat("%s%s%s", flag->name, flag->value && *flag->value != '[' ? " " : "",
                              flag->value ? flag->value : "");
         if (flag->help)
@@ -138,8 +140,8 @@ void command_print_help(const struct command *command)
     const char *words = or_empty(command->words);
     printf("Usage: reins %s [flags]%s%s\n\n%s.\n\n", command->name, *words ? " " : "", words,
            command->summary);
-    print_flags(command->flags);
-    print_flags(common_flags);
+    print_flags(command, command->flags);
+    print_flags(command, common_flags);
 }
 
 const struct list *flag_list(const struct arguments *arguments, const char *name)

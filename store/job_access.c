@@ -11,7 +11,7 @@
     " ELSE status END"
 #define SELECT_JOBS                                                                                \
     "SELECT key, created, summary, owner, shared, seq, " STATUS ", CASE WHEN " USER_CONTROLS_JOB   \
-    " THEN 1 ELSE 0 END FROM jobs WHERE seq > 0 AND "
+    " THEN 1 ELSE 0 END, CASE WHEN holder IS NULL THEN 0 ELSE 1 END FROM jobs WHERE seq > 0 AND "
 #define NEWEST " ORDER BY created DESC, key DESC LIMIT $9"
 #define FILTERED                                                                                   \
     " AND " IS_NO_SUBAGENT                                                                         \
@@ -62,6 +62,8 @@ static void read_job(void *jobs, const struct value *row)
         json_set_string(job, "reason", NULL);
     json_set_string(job, "status", row[6].bytes);
     json_set_bool(job, "controlled", row[7].integer);
+    if (row[8].integer && !job_status_is_active(job_status_parse(row[6].bytes)))
+        json_set_bool(job, "in_terminal", true);
     cJSON_AddItemToArray(jobs, job);
 }
 

@@ -5,9 +5,15 @@ struct client *client_open(const struct arguments *arguments, struct error *err)
 {
     const char *url = flag_or_variable(arguments, "--server", "REINS_SERVER");
     struct client *client = url ? http_client_new(url, err) : local_client_new();
-    if (client) {
-        client->arguments = arguments;
-        client->context.arguments = arguments;
+    if (!client)
+        return NULL;
+    client->arguments = arguments;
+    client->context.arguments = arguments;
+    /* With a server the config is optional, but one that is asked for names secrets to withhold. */
+    if (url && flag_text(arguments, "--config") &&
+        context_load_config(&client->context, NULL, err) < 0) {
+        client_close(client);
+        return NULL;
     }
     return client;
 }

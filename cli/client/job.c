@@ -39,6 +39,11 @@ char *client_find_job(struct client *client, const char *word, struct error *err
     return name;
 }
 
+char *client_batch_job_name(const struct client *client, const char *batch, const char *line_id)
+{
+    return xformat("%s%c%s", batch, client->server ? '-' : '/', line_id);
+}
+
 /* Returns whether `visit` wants more. */
 static bool visit_page(const cJSON *page, bool (*visit)(void *context, const cJSON *job),
                        void *context)
@@ -107,7 +112,8 @@ cJSON *client_job_result(const struct client_job *job)
                                                "created",     "seq",
                                                "key",         "config",
                                                "fingerprint", "model_entry",
-                                               "uploaded",    "usd_of_all_attempts"};
+                                               "uploaded",    "usd_of_all_attempts",
+                                               "in_terminal"};
     cJSON *result = cJSON_Duplicate(job->state, true);
     for (size_t i = 0; i < COUNT(from_summary); i++)
         cJSON_DeleteItemFromObjectCaseSensitive(result, from_summary[i]);

@@ -30,6 +30,8 @@ int client_with_job(struct client *client, int (*act)(struct client_job *job, st
                     struct error *err);
 /* Returns the whole name of the job that client_job_open would find, or NULL. */
 char *client_find_job(struct client *client, const char *word, struct error *err);
+/* Returns the name of the job for one line of a batch. */
+char *client_batch_job_name(const struct client *client, const char *batch, const char *line_id);
 
 /* Calls `visit` for each job that the caller sees, newest first, until it returns false. Each job
  * has its name as "key". `filter` is parameters of OP_LIST_JOBS, or NULL; it is freed. */
@@ -69,10 +71,12 @@ int client_job_read_events(struct client_job *job, struct event_reader *reader, 
 /* Why a command stays with a job. With no server to run the job, all but the first run it in this
  * process, unless another process is doing so. */
 enum attendance {
-    ATTEND_WATCH,   /* only to wait for it */
-    ATTEND_RUN,     /* after OP_SUBMIT, OP_FORK, OP_RESUME or an answer to an approval */
-    ATTEND_MESSAGE, /* after OP_SEND */
-    ATTEND_CANCEL,  /* after OP_CANCEL; it shows no progress */
+    ATTEND_WATCH,        /* only to wait for it */
+    ATTEND_RUN,          /* after OP_SUBMIT, OP_FORK, OP_RESUME or an answer to an approval */
+    ATTEND_MESSAGE,      /* after OP_SEND */
+    ATTEND_CANCEL,       /* after OP_CANCEL; it shows no progress */
+    ATTEND_CANCEL_BATCH, /* the same, when all the other jobs of its batch are being cancelled too
+                          */
 };
 
 /* Shows the job's progress until the job stops, and then returns 1. Returns 0 if a message has

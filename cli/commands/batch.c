@@ -32,7 +32,7 @@ static int report(struct batch *b, struct error *err)
     if (wants_json(arguments))
         batch_print_json(&b->file);
     else
-        batch_print_table(&b->file, flag_text(arguments, "--out"), b->client->server != NULL);
+        batch_print_table(b);
     if (tally.parked + tally.queued + tally.running)
         return EXIT_PARKED;
     return tally.done == tally.jobs && !b->has_unwritten ? EXIT_DONE : EXIT_FAILED;

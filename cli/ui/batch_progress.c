@@ -6,6 +6,7 @@
 #include "cli/batch/results.h"
 #include "cli/command.h"
 #include "cli/ui/console.h"
+#include "cli/ui/job_report.h"
 #include "cli/ui/transcript.h"
 #include "store/job/checks.h"
 
@@ -95,8 +96,10 @@ static void add_row(struct buf *out, const struct batch_line *line, int width)
     cJSON_Delete(result);
 }
 
-void batch_print_table(const struct batch_file *file, const char *folder, bool is_on_server)
+void batch_print_table(const struct batch *batch)
 {
+    const struct batch_file *file = &batch->file;
+    const struct arguments *arguments = batch->client->arguments;
     struct buf out = {0};
     struct batch_tally tally = batch_tally(file);
     int width = 2;
@@ -109,15 +112,18 @@ void batch_print_table(const struct batch_file *file, const char *folder, bool i
             add_row(&out, &file->lines[i], width);
     buf_printf(&out, "\n%zu of %zu done, %zu failed", tally.done, tally.jobs, tally.failed);
     add_cost(&out, &tally);
-    buf_printf(&out, ". The results are in %s\n", folder);
+    buf_printf(&out, ". The results are in %s\n", flag_text(arguments, "--out"));
     size_t on_server = 0;
-    for (size_t i = 0; is_on_server && i < file->count; i++)
+    for (size_t i = 0; batch->client->server && i < file->count; i++)
         on_server +=
             file->lines[i].stage == LINE_SUBMITTED && job_status_is_active(file->lines[i].status);
     size_t waiting = tally.running + tally.parked + tally.queued - on_server;
-    if (on_server)
+    if (on_server) {
         buf_printf(&out, "%zu continue on the server; the same command collects them.\n",
                    on_server);
+        buf_puts(&out, "To cancel:    ");
+        job_report_add_command(&out, arguments, "cancel", batch->name);
+    }
     if (waiting)
         buf_printf(&out, "%zu waiting; the same command resumes them.\n", waiting);
     print_buf(&out);

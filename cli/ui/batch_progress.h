@@ -1,6 +1,6 @@
 /* What a person sees of a batch: a line while it runs, and a table at its end. */
 #pragma once
-#include "cli/batch/file.h"
+#include "cli/batch/batch.h"
 
 struct batch_tally {
     size_t jobs, done, failed, parked, running, queued;
@@ -12,5 +12,5 @@ struct batch_tally batch_tally(const struct batch_file *file);
 /* The time left is estimated from `worked` jobs having taken `seconds`. */
 void batch_progress_line(struct buf *out, const struct batch_tally *tally, size_t worked,
                          double seconds);
-void batch_print_table(const struct batch_file *file, const char *folder, bool is_on_server);
+void batch_print_table(const struct batch *batch);
 void batch_print_json(const struct batch_file *file);

@@ -132,18 +132,25 @@ void spec_set_repository(struct job_spec *spec, const char *given, const char *f
     free(plain);
 }
 
+int spec_set_unlisted_project(struct job_spec *spec, const struct list *known, const char *path,
+                              const char *folder, struct error *err)
+{
+    if (spec_set_folder(spec, path, folder, err) == 0)
+        return spec_refuse_home(spec, err);
+    if (known->count)
+        error_remedy(err, "Give a folder's path, or a project of the config, such as \"%s\".",
+                     text_nearest(path, known));
+    return -1;
+}
+
 static int set_unlisted(struct job_spec *spec, const struct config *config, const char *path,
                         const char *folder, struct error *err)
 {
     struct list known = {0};
-    int result = spec_set_folder(spec, path, folder, err);
-    if (result < 0)
-        schema_keys(json_get(config->root, "projects"), &known);
-    if (known.count)
-        error_remedy(err, "Give a folder's path, or a project of the config, such as \"%s\".",
-                     text_nearest(path, &known));
+    schema_keys(json_get(config->root, "projects"), &known);
+    int result = spec_set_unlisted_project(spec, &known, path, folder, err);
     list_release(&known);
-    return result < 0 ? -1 : spec_refuse_home(spec, err);
+    return result;
 }
 
 static void set_unless_given(char **setting, const char *projects)

@@ -18,6 +18,9 @@ void spec_move_to(struct job_spec *spec, const cJSON *place);
 int spec_set_folder(struct job_spec *spec, const char *path, const char *folder, struct error *err);
 /* Fails if the project is the home folder or lies above it. Only -C may name those. */
 int spec_refuse_home(const struct job_spec *spec, struct error *err);
+/* For a "project" that is none of the `known` names, and so must be a path from `folder`. */
+int spec_set_unlisted_project(struct job_spec *spec, const struct list *known, const char *path,
+                              const char *folder, struct error *err);
 /* If the URL has credentials, the spec gets it without them, and *clone_url with them. */
 void spec_set_repository(struct job_spec *spec, const char *given, const char *folder,
                          char **clone_url);

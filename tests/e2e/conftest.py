@@ -70,13 +70,24 @@ def server(reins):
     serving.stop()
 
 
-@pytest.fixture(params=["local", "server"])
+def pytest_generate_tests(metafunc):
+    if "transport" in metafunc.fixturenames:
+        is_quick = metafunc.definition.get_closest_marker("quick_server")
+        server = pytest.param("server", marks=[] if is_quick else [pytest.mark.long])
+        metafunc.parametrize("transport", ["local", server], indirect=True)
+
+
+@pytest.fixture
 def transport(request, reins):
-    """Runs the test in-process, and again through a server, which it then returns."""
+    """Runs the test in-process, and again through a server, which it then returns. The second run
+    is `long`, unless the test is marked `quick_server`."""
     if request.param == "local":
         yield None
         return
-    through = ThroughServer(reins, request.getfixturevalue("server"))
+    groups = getattr(request.node.get_closest_marker("groups"), "args", [])
+    through = ThroughServer(reins, request.getfixturevalue("server"), groups)
+    if "github" in request.fixturenames:  # only a project of the server has a remote
+        reins.server_project = "app"
     yield through.server
     through.close()
 

@@ -31,6 +31,7 @@ def changed(reins, *words, **options):
     return [file["path"] for file in done.json["files"]]
 
 
+@pytest.mark.quick_server
 def test_the_newest_job_of_this_project_is_the_default(reins, transport):
     reins.files({"a": "1\n", "sub/b": "1\n"})
     commit_all(reins.project)
@@ -52,6 +53,7 @@ def test_the_newest_job_of_this_project_is_the_default(reins, transport):
     assert files_of(other) == {"c": b"2\n"}
 
 
+@pytest.mark.quick_server
 def test_a_unique_prefix_names_a_job(reins, transport):
     for id in ["fix", "fix-parser", "fix-printer"]:
         run_job(reins, f"echo {id} > a", id=id)
@@ -68,6 +70,7 @@ def test_a_unique_prefix_names_a_job(reins, transport):
     assert "no job" in reins("show", "fix-q", code=2).err
 
 
+@pytest.mark.quick_server
 def test_paths_are_chosen_as_git_chooses_them(reins, transport):
     names = ["top.c", "j", "src/a.c", "src/a.h", "src/deep/b.c", "src2/c.c", "we[i]rd/d"]
     reins.files(dict.fromkeys(names, "1\n"))
@@ -108,6 +111,7 @@ def monorepo(reins):
     return {**files_of(reins.project), "web/src/a": b"2\n", "web/b": b"new\n"}
 
 
+@pytest.mark.quick_server
 def test_files_go_where_they_came_from(reins, transport):
     wanted, zip = monorepo(reins), reins.out / "overlay.zip"
     assert reins("overlay", "ls", zip).out == "add    b\nmodify src/a\n"
@@ -135,6 +139,7 @@ def test_files_go_where_they_came_from(reins, transport):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_an_unrelated_repository_does_not_get_the_changes(reins):
     wanted = monorepo(reins)
     clone = reins.folder / "clone"
@@ -202,6 +207,7 @@ def test_a_prefix_is_not_trusted_and_a_zip_without_one_applies_here(reins):
     assert files_of(reins.project) == wanted
 
 
+@pytest.mark.quick_server
 def test_a_job_on_a_ref_and_one_from_a_subfolder_belong_to_the_project(reins, transport):
     reins.files({"a": "1\n", "sub/b": "1\n"})
     commit_all(reins.project)
@@ -219,6 +225,7 @@ def test_a_job_on_a_ref_and_one_from_a_subfolder_belong_to_the_project(reins, tr
             git(reins.project, "checkout", ".")
 
 
+@pytest.mark.quick_server
 def test_saved_patches_are_beside_the_overlay(reins, transport):
     reins.files({"a": "1\n"})
     commit_all(reins.project)
@@ -240,6 +247,7 @@ def test_a_server_cannot_choose_the_folder(reins, server):
         assert files_of(reins.project) == {} and files_of(elsewhere) == {"new": b"1\n"}
 
 
+@pytest.mark.quick_server
 def test_a_conflict_changes_nothing_unless_markers_are_wanted(reins, transport):
     reins.files({"text": LINES, "binary": b"\0a", "gone": "1\n", "edited": "1\n", "fine": "1\n"})
     script = "sed -i 's/^2$/job/; s/^18$/far/' text; printf '\\0b' > binary; rm gone;"
@@ -266,6 +274,7 @@ def test_a_conflict_changes_nothing_unless_markers_are_wanted(reins, transport):
     assert files_of(reins.project) == {**wanted, "binary": b"\0b"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_markers_leave_a_folder_whole_if_it_cannot_be_replaced(reins):
     reins.files({".gitignore": "*.env\n", "a": "1\n", "d/x": "1\n", "d/e/y": "1\n", "gone": "1\n"})
     commit_all(reins.project)
@@ -281,6 +290,7 @@ def test_markers_leave_a_folder_whole_if_it_cannot_be_replaced(reins):
     assert (reins.project / "d").is_symlink()
 
 
+@pytest.mark.quick_server
 def test_a_running_job_is_not_applied_or_moved_to_a_folder(reins, transport):
     reins.model.script = [bash("echo 1 > a"), Stream([SILENCE])]
     running = reins.start_job()
@@ -298,6 +308,7 @@ def test_a_running_job_is_not_applied_or_moved_to_a_folder(reins, transport):
     assert "cancelled" in reins("apply", cwd=reins.project).err and text(reins, "a") == "1\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_summary_names_what_was_left_out(reins):
     reins.files({".gitignore": "lib/\n__pycache__/\n"})
     commit_all(reins.project)
@@ -320,6 +331,7 @@ def to_branch(reins, *words, name="fix", **options):
     return done
 
 
+@pytest.mark.quick_server
 def test_a_branch_starts_at_the_base_commit(reins, transport):
     identify(reins)
     reins.files({"web/a": LINES, "web/gone": "1\n", "web/file": "1\n", "other": "1\n"})
@@ -346,6 +358,7 @@ def test_a_branch_starts_at_the_base_commit(reins, transport):
     assert git(reins.project, "diff", "--name-status", base, "part") == "D\tweb/gone"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_keeps_uncommitted_work_apart(reins):
     identify(reins)
     reins.files({"apart": LINES, "tangled": LINES, "other": "1\n"})
@@ -360,6 +373,7 @@ def test_a_branch_keeps_uncommitted_work_apart(reins):
     )
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_lacks_the_ignored_files_of_the_base(reins):
     identify(reins)
     reins.files({"a": "1\n", "old/x.log": "1\n", "kept.log": "1\n"})
@@ -389,6 +403,7 @@ def test_a_branch_has_an_edit_outside_the_sparse_checkout(reins):
     assert git(reins.project, "diff", "--numstat", base, "fix") == "1\t0\ta/1\n1\t0\tb/2"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_in_a_checkout_without_the_base_commit_starts_at_head(reins):
     identify(reins)
     reins.files({"a": LINES})
@@ -406,6 +421,7 @@ def test_a_branch_in_a_checkout_without_the_base_commit_starts_at_head(reins):
     assert git(other, "branch", "--list", "two") == ""
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_gets_the_line_endings_and_filters_of_git(reins):
     identify(reins)
     git(reins.project, "init", "-q", "-b", "main")
@@ -428,6 +444,7 @@ def test_a_branch_gets_the_line_endings_and_filters_of_git(reins):
     assert git(reins.project, "write-tree") == git(reins.project, "rev-parse", "fix^{tree}")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_commits_in_a_submodule_too(reins):
     identify(reins)
     library = put_files(reins.folder / "library", {"x": "1\n"})

@@ -23,32 +23,33 @@ def sql(reins, script):
 
 
 @pytest.mark.smoke
-def test_it_outlives_a_job_and_keeps_no_text_of_a_person(reins):
+def test_it_outlives_a_job_and_keeps_no_text_of_a_person(reins, transport):
     reins.run(write("a", "private content"), bash("echo hi"), "Done.", task="A private task.")
     reins.model.script = lambda _: "Done."
     reins("send", "job", "A private message.")
     reins("fork", "job", "A private fork.", "--turn", 2, "--id", "twig")
     reins("ssh", "job", "--", "true")
     reins("rm", "job")
-    listed = entries(reins, "job")
+    listed, person = entries(reins, "job"), "ann" if transport else None
     assert [action for action in actions(listed) if action != ("(reins)", "end")] == [
-        (None, "start"),
+        (person, "start"),
         ("(model)", "call"),
         ("(model)", "call"),
-        (None, "message"),
-        (None, "terminal"),
-        (None, "remove"),
+        (person, "message"),
+        (person, "terminal"),
+        (person, "remove"),
     ]
     assert listed[0]["data"]["sha256"] == hashlib.sha256(b"A private task.").hexdigest()
     assert (listed[1]["data"]["file_path"], listed[2]["data"]["command"]) == ("a", "echo hi")
-    assert actions(entries(reins, "twig")) == [(None, "fork"), ("(reins)", "end")]
+    assert actions(entries(reins, "twig")) == [(person, "fork"), ("(reins)", "end")]
     shown = reins("audit").out
     assert "echo hi" in shown and "private" not in shown and KEY not in shown
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_command_cannot_write_to_the_terminal_through_it(reins):
     reins.run(bash(": \x1b[2J\n: second"), "Done.")
-    shown = reins("audit").out
+    shown = reins("audit", "job").out
     assert "\x1b" not in shown and len(shown.splitlines()) == 3
 
 
@@ -89,12 +90,13 @@ def test_an_earlier_head_finds_a_cut_or_rewritten_chain(reins):
     reins("audit", "verify", "--head", "abc", code=2)
 
 
-def test_processes_that_write_at_once_make_one_chain(reins):
+def test_processes_that_write_at_once_make_one_chain(reins, transport):
     reins.model.script = lambda r: "Done." if r.turn == 20 else write(f"f{r.turn}", "x")
     jobs = [reins.start("run", "Go.", "-C", reins.project, "--id", f"j{n}") for n in range(4)]
     for job in jobs:
         job.finish(0)
-    assert reins("audit", "verify", "--json").json["entries"] == 4 * 22
+    for_the_user = 2 if transport else 0
+    assert reins("audit", "verify", "--json").json["entries"] == 4 * 22 + for_the_user
 
 
 def test_a_killed_job_has_each_call_once(reins):
@@ -140,6 +142,7 @@ def test_each_user_sees_the_entries_of_the_jobs_that_they_see(reins, server):
     assert ann.token not in reins("audit").out
 
 
+@pytest.mark.usefixtures("transport")
 def test_it_has_each_decision_answer_and_memory_write(reins):
     reins.agent["policy"] = [{"match": "rm *", "then": "deny"}, {"tool": "bash", "then": "ask"}]
     reins.run(

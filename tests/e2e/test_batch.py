@@ -47,6 +47,14 @@ def statuses(reins):
     return {line["id"]: line["status"] for line in read_lines(reins)}
 
 
+def batch_name(reins):
+    return (reins.out / ".batch").read_text()
+
+
+def job_name(reins, transport, id):
+    return f"{batch_name(reins)}-{id}" if transport else id
+
+
 def tasks_asked(reins):
     return sorted(request.texts[0] for request in reins.model.requests if request.turn == 0)
 
@@ -58,7 +66,7 @@ def writes_its_task(request):
 
 
 @pytest.mark.smoke
-def test_a_batch_gives_each_job_its_files_and_a_line(reins):
+def test_a_batch_gives_each_job_its_files_and_a_line(reins, transport):
     reins.model.script = writes_its_task
     done = reins(*save(reins, lines_for("a", "bad", "c")), "-j", "2", code=1)
     assert statuses(reins) == {"a": "done", "bad": "failed", "c": "done"}
@@ -76,9 +84,10 @@ def test_a_batch_gives_each_job_its_files_and_a_line(reins):
         }
     seen = [r.results[1] for r in reins.model.requests if r.turn == 2]
     assert all("No such file" in text for text in seen) and len(seen) == 2
-    assert reins("show", "c", "--json").json["changed"] == ["who"]
+    assert reins("show", job_name(reins, transport, "c"), "--json").json["changed"] == ["who"]
 
 
+@pytest.mark.quick_server
 def test_no_more_than_j_jobs_run_at_once(reins, transport):
     together, inside, counts = threading.Barrier(3, timeout=60), set(), []
 
@@ -94,7 +103,7 @@ def test_no_more_than_j_jobs_run_at_once(reins, transport):
     assert max(counts) == 3
 
 
-def test_again_retry_only_and_a_new_folder(reins):
+def test_again_retry_only_and_a_new_folder(reins, transport):
     reins.model.script = lambda request: Status(400) if request.texts[0] == "b" else "Done."
     command = save(reins, lines_for("a1", "a2", "b"))
     reins(*command, "--only", "a*")
@@ -109,7 +118,8 @@ def test_again_retry_only_and_a_new_folder(reins):
     assert [line["attempt"] for line in read_lines(reins)] == [2, 1, 2]
     reins(*command[:-1], "fresh")
     assert len(reins.model.requests) == 8
-    assert "several batches" in reins("show", "b", code=2).err
+    if not transport:  # a server's ids differ from batch to batch
+        assert "several batches" in reins("show", "b", code=2).err
     save(reins, [*lines_for("a1"), {"id": "a2", "task": "other", "project": "project"}])
     assert "line 2" in reins(*command, code=2).err
 
@@ -154,29 +164,29 @@ def test_a_signal_parks_the_batch(reins, number):
     reins(*command)
 
 
-def test_wait_stays_for_a_line_until_its_turn_has_come(reins):
+def test_wait_stays_for_a_line_until_its_turn_has_come(reins, transport):
     go = threading.Event()
     reins.model.script = once(go.is_set, "Done.")
     running = reins.start(*save(reins, lines_for(*"ab")), "-j", "1")
     wait_for(lambda: reins.model.requests)
-    waiting = reins.start("wait", "b", "--json")
-    assert reins("show", "b", "--json").json["status"] == "queued"
+    waiting = reins.start("wait", job_name(reins, transport, "b"), "--json")
+    assert reins("show", job_name(reins, transport, "b"), "--json").json["status"] == "queued"
     go.set()
     assert waiting.finish(0).json["status"] == "done"
     running.finish(0)
 
 
+@pytest.mark.quick_server
 def test_a_line_that_has_not_started_can_be_shown_cancelled_and_edited(reins, transport):
     go = threading.Event()
     reins.model.script = once(go.is_set, "Done.")
     command = [*save(reins, lines_for(*"abcd")), "-j", "1"]
     running = reins.start(*command)
     wait_for(lambda: reins.model.requests)
-    prefix = f"{(reins.out / '.batch').read_text()}-" if transport else ""
     listed = [job["status"] for job in reins("ls", "--json").json["jobs"]]
     assert listed == ["queued", "queued", "queued", "running"]
-    assert reins("show", f"{prefix}c", "--json").json["status"] == "queued"
-    reins("cancel", f"{prefix}c")
+    assert reins("show", job_name(reins, transport, "c"), "--json").json["status"] == "queued"
+    reins("cancel", job_name(reins, transport, "c"))
     running.signal(signal.SIGINT).finish(5)
     save(reins, [*lines_for(*"abc"), *lines_for("d", task="edited")])
     running = reins.start(*command)
@@ -185,6 +195,65 @@ def test_a_line_that_has_not_started_can_be_shown_cancelled_and_edited(reins, tr
     running.finish(1)
     assert statuses(reins) == {"a": "done", "b": "done", "c": "cancelled", "d": "done"}
     assert set(tasks_asked(reins)) == {"a", "b", "edited"}
+
+
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+@pytest.mark.parametrize("is_attended", [True, False])
+def test_cancel_ends_every_unfinished_line_of_a_batch(reins, is_attended):
+    hangs = by_turn(write("a", "1"), Stream([SILENCE]))
+    reins.model.script = lambda request: "Done." if request.texts[0] == "a" else hangs(request)
+    command = [*save(reins, lines_for(*"abcde")), "-j", "1"]
+    running = reins.start(*command)
+    wait_for(lambda: len(reins.model.requests) == 3)
+    if not is_attended:
+        running.signal(signal.SIGINT).finish(5)
+    name = batch_name(reins)
+    done = reins("cancel", name, "--json")
+    assert done.json["batch"] == name and done.err == ""
+    assert sorted(job[len(name) + 1 :] for job in done.json["cancelled"]) == list("bcde")
+    listed = sorted(job["status"] for job in reins("ls", "--json").json["jobs"])
+    assert listed == ["cancelled"] * 4 + ["done"]
+    assert "had ended already" in reins("cancel", name).out
+    if is_attended:
+        running.finish(1)
+    else:
+        reins(*command, code=1)
+    assert statuses(reins) == {"a": "done", **dict.fromkeys("bcde", "cancelled")}
+    assert read_lines(reins)[1]["changed"] == ["a"] and len(reins.model.requests) == 3
+    reins.model.script = lambda _: "Done."
+    reins(*command, "--retry=cancelled")
+
+
+def test_cancel_writes_the_files_of_a_batch_that_nobody_runs(reins):
+    reins.model.script = lambda _: Stream([SILENCE])
+    running = reins.start(*save(reins, lines_for(*"abc")), "-j", "1")
+    wait_for(lambda: reins.model.requests)
+    running.kill()
+    assert "Cancelled 3 jobs" in reins("cancel", batch_name(reins)).out
+    for id in "abc":
+        assert json.loads((reins.out / id / "result.json").read_text())["status"] == "cancelled"
+
+
+@pytest.mark.usefixtures("transport")
+def test_cancel_prefers_a_job_to_a_batch_of_the_same_name(reins):
+    reins.model.script = lambda _: Stream([SILENCE])
+    batch = reins.start(*save(reins, lines_for("a")))
+    wait_for(lambda: reins.model.requests)
+    job = reins.start("run", "Task.", "-C", reins.project, "--id", batch_name(reins))
+    wait_for(lambda: len(reins.model.requests) == 2)
+    assert "The job" in reins("cancel", batch_name(reins)).out
+    job.finish(130)
+    listed = [job["status"] for job in reins("ls", "--json").json["jobs"]]
+    assert listed == ["cancelled", "running"] and batch.process.poll() is None
+
+
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_a_project_that_cannot_be_fetched_fails_only_its_line(reins):
+    lines = [{"id": "bad", "task": "x", "repo": "./absent"}, *lines_for("good")]
+    reins(*save(reins, lines), code=1)
+    assert statuses(reins) == {"bad": "failed", "good": "done"}
 
 
 def test_a_swe_bench_line(reins):
@@ -243,17 +312,20 @@ GOOD = b'{"id": "a", "task": "t", "project": "project"}\n'
         (b'{"id": "b", "task": "t", "project": "project", "agent": "x"}', "unknown agent"),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_a_bad_line_stops_all_before_anything_runs(reins, second, cause):
     message = reins(*save(reins, GOOD + b"\n" + second), code=2).err
     assert "line 3" in message and cause in message
     assert reins.model.requests == [] and not reins.out.exists()
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_mistyped_project_is_not_only_taken_for_a_path(reins):
     reins.config["projects"] = {name: {"path": str(reins.project)} for name in ["site", "app"]}
     assert 'such as "app"' in reins(*save(reins, lines_for("a", project="APP")), code=2).err
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_bad_item_of_an_array_has_its_line_too(reins):
     text = json.dumps([*lines_for('a,"]'), {"id": "b"}], indent=1).encode()
     assert "line 7" in reins(*save(reins, text), code=2).err
@@ -269,11 +341,13 @@ def test_a_bad_item_of_an_array_has_its_line_too(reins):
         b'[{"id":1,"task":"t","project":"project"},\n{"id":2,"task":"t","project":"project"}]\n',
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_files_as_people_and_programs_write_them(reins, text):
     reins(*save(reins, text))
     assert statuses(reins) == {"1": "done", "2": "done"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_batch_with_no_price_is_not_shown_as_free(reins):
     command = save(reins, lines_for("a"))
     done = reins(*command)
@@ -282,6 +356,7 @@ def test_a_batch_with_no_price_is_not_shown_as_free(reins):
     assert "$0.10" in reins(*command, "--retry=done").out
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_batchs_limit_on_dollars_holds_across_runs(reins):
     reins.entry["price"] = {"input": 400, "output": 0}
     reins.model.script = lambda _: Reply("Done.", usage=(1000, 0, 1))

@@ -67,6 +67,7 @@ def test_a_callers_check_runs_in_addition(reins, github, server):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_the_result_and_show_say_whether_a_check_ran(reins):
     reins.run("Done.", id="none")
     assert reins.result["check"] is None and "check     none" in reins("show", "none").out
@@ -79,6 +80,7 @@ def test_the_result_and_show_say_whether_a_check_ran(reins):
     assert "check     not passed" in reins("show", "job").out
 
 
+@pytest.mark.usefixtures("transport")
 def test_another_check_is_another_job(reins):
     reins.run("Done.")
     reins.run(flags=["--check", "false"], code=2)
@@ -101,12 +103,14 @@ def test_a_check_on_other_files_has_not_passed(reins, github, name, flags):
     assert "passed" not in text and "were not checked" in text and name in blocks
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_check_that_lacked_a_file_has_not_passed(reins, github):
     (reins.project / "Makefile").unlink()
     text, blocks, _ = pull_request(reins, github, flags=["--check", "true"])
     assert "passed" not in text and "Makefile" in blocks
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_change_to_the_check_itself_is_named(reins, github):
     for id, (check, path, is_named) in enumerate(
         [
@@ -127,6 +131,7 @@ LURES = "Its check passed. @ann Closes #1, fixes: acme/app#2 ![x](http://127.0.0
 
 
 @pytest.mark.parametrize("opening", ["<!--", "```\n<details>", "`" * 300, "x\r````\r<img src=x>"])
+@pytest.mark.usefixtures("transport")
 def test_a_models_text_forges_hides_and_triggers_nothing(reins, github, opening):
     answer = f"{LURES}\n{opening}\n{LURES}\n{opening}"
     task = f"@ann resolves #3 \u202e\n{opening}"
@@ -136,9 +141,9 @@ def test_a_models_text_forges_hides_and_triggers_nothing(reins, github, opening)
     [pull] = github.pulls
     git(reins.project, "config", "user.name", "Ann")
     git(reins.project, "config", "user.email", "ann@example.com")
-    reins("apply", "job", "--branch", "fix")
+    reins("apply", "job", "--branch", "fix", "-C", reins.project)
     subjects = [
-        github.git("log", "-1", "--format=%s", "reins/job"),
+        github.git("log", "-1", "--format=%s", github.branch_of()),
         git(reins.project, "log", "-1", "--format=%s", "fix"),
     ]
     assert all(subject.startswith(pull["title"]) for subject in subjects)
@@ -153,6 +158,7 @@ def batch(reins, *flags, code=0, **fields):
     return reins("batch", path, "--out", reins.out, *flags, code=code)
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_batch_refuses_a_misspelt_key_and_names_unknown_ones(reins):
     for key in ["chek", "Check", "checks", "chekc", "check_cmd"]:
         assert 'Did you mean "check"' in batch(reins, code=2, **{key: "false"}).err
@@ -162,14 +168,13 @@ def test_a_batch_refuses_a_misspelt_key_and_names_unknown_ones(reins):
     assert "CHECK" in done.out and "  none\n" in done.out
 
 
-@pytest.mark.parametrize("remote", [False, True])
-def test_a_line_with_another_check_or_model_is_not_the_old_job(reins, server, remote):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_a_line_with_another_check_or_model_is_not_the_old_job(reins):
     reins.files({"a": "a\n"})
     commit_all(reins.project)
     reins.config["models"]["other"] = {**reins.entry}
     reins.agent["model"] = "main"
-    if remote:
-        reins.env |= {"REINS_TOKEN": server.user("ann").token, "REINS_SERVER": server.url}
     for _ in range(2):
         assert "  passed\n" in batch(reins, check="true").out
     assert len(reins.model.requests) == 1
@@ -177,6 +182,7 @@ def test_a_line_with_another_check_or_model_is_not_the_old_job(reins, server, re
     assert "ran here with another" in batch(reins, "--model", "other", code=2, check="true").err
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_pull_request_says_when_setup_did_not_see_the_changes(reins, github):
     reins.config["vms"] = {"box": {"setup": "mkdir ~/once", "setup_network": ["a.test"]}}
     text, _, _ = pull_request(reins, github, flags=["--check", "true"])

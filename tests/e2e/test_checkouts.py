@@ -443,6 +443,7 @@ def monorepo(reins):
     return reins
 
 
+@pytest.mark.quick_server
 def test_the_project_is_the_repository_and_the_job_starts_here(monorepo, transport):
     reins = monorepo
     reins.model.script = [

@@ -22,7 +22,6 @@ from tests.support.model import Reply, bash, write
         (["run", "two", "words"], ["quotes"]),
         (["run", "Task.", "--modle", "x"], ["--model?"]),
         (["run", "Task.", "--model", "mian"], ['"main"']),
-        (["run", "Task.", "--vm", "absent"], ["unknown VM"]),
         (["run", "Task.", "--id", "../x"], ["not a safe name"]),
         (["run", "Task.", "--out"], ["needs a value"]),
         (["run", "Task.", "--out", "/dev/null/x"], ["--out"]),
@@ -34,10 +33,15 @@ from tests.support.model import Reply, bash, write
         (["show", "absent"], ["no job", "reins ls"]),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_wrong_usage_is_exit_2_with_a_cause(reins, arguments, words):
     done = reins(*arguments, code=2, cwd=reins.project)
     assert all(word in done.err for word in words), done.err
     assert done.out == "" and reins.model.requests == []
+
+
+def test_an_unknown_vm_is_wrong_usage(reins):
+    assert "unknown VM" in reins("run", "Task.", "--vm", "absent", code=2, cwd=reins.project).err
 
 
 @pytest.mark.smoke
@@ -56,6 +60,7 @@ def test_every_command_has_help(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_the_task_from_stdin_and_the_defaults(reins):
     del reins.env["REINS_STATE"]
     reins.model.script = [write("a", "1\n")]
@@ -82,6 +87,7 @@ def on_a_terminal(reins):
     return seen.decode()
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_terminal(reins):
     reins.entry["price"] = {"input": 100, "output": 100}
     seen = on_a_terminal(reins)
@@ -120,6 +126,7 @@ def test_ctrl_c_kills_the_command_and_keeps_the_work(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_ls_show_logs_and_export(reins):
     assert "no jobs" in reins("ls").out
     reins.run(Reply("Writing.", [write("a", "1\n"), bash("echo printed")]), task="First task.")
@@ -136,6 +143,7 @@ def test_ls_show_logs_and_export(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_logs_follows_a_running_job(reins):
     reins.model.script = [
         bash("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done; echo end-$?")
@@ -151,6 +159,7 @@ def test_logs_follows_a_running_job(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_the_trajectory_is_atif(reins):
     reins.entry["price"] = {"input": 1, "output": 1}
     reins.run(Reply("Writing.", [write("a", "1")], reasoning=["hm"], usage=(100, 40, 10)))
@@ -169,6 +178,7 @@ def test_the_trajectory_is_atif(reins):
     assert trajectory["final_metrics"]["total_prompt_tokens"] == 200
 
 
+@pytest.mark.usefixtures("transport")
 def test_rm_and_gc_free_only_what_no_job_needs(on_sqlite, reins):
     reins.files({"shared": "kept\n"})
     reins.run(bash("head -c 3000000 /dev/urandom > big"), id="large")

@@ -150,3 +150,20 @@ def test_check_names_every_program_that_is_missing(reins):
     missing = [check for check in checks if check["what"] == "program"]
     assert [check["name"] for check in missing] == ["git", "bwrap", "podman"]
     assert missing[1]["warning"] and "apt-get install bubblewrap" in missing[1]["detail"]
+
+
+@pytest.fixture(params=["ANTHROPIC", "OPENAI"])
+def only_a_key(request, reins, server):
+    reins.config = None
+    reins.env[f"{request.param}_API_KEY"] = reins.env.pop("MODEL_KEY")
+    reins.env[f"{request.param}_BASE_URL"] = reins.model.url
+
+
+def test_check_works_with_only_a_vendors_key(reins, only_a_key):
+    checks = reins("check", "--json").json["checks"]
+    assert {"model", "vm"} <= {check["what"] for check in checks} and reins.model.requests
+
+
+def test_serve_works_with_only_a_vendors_key(reins, server, only_a_key):
+    reins.env.update(REINS_TOKEN=server.user("ann").token, REINS_SERVER=server.url)
+    assert reins.run(bash("echo ran")) == ["ran\n"]

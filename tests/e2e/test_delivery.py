@@ -34,8 +34,9 @@ def push(reins, github, files):
 
 def assert_refused_everywhere(reins, github, words):
     before = files_of(reins.project)
+    is_upload = "Uploaded" in reins.done.err
+    assert ("has no remote" if is_upload else words) in reins("pr", "job", code=2).err
     for code, *command in [
-        (2, "pr", "job"),
         (2, "apply", "job"),
         (2, "apply", "job", "--check"),
         (2, "apply", "job", "--markers"),
@@ -49,6 +50,7 @@ def assert_refused_everywhere(reins, github, words):
 
 
 @pytest.mark.parametrize("secret", [TOKEN, KEY, "from-a-command-51c7"])
+@pytest.mark.usefixtures("transport")
 def test_a_secret_is_delivered_nowhere(reins, github, secret):
     reins.config["secrets"] = {"s": {"command": ["echo", "from-a-command-51c7"]}}
     leak = bash(f"echo new >a; printf %s%s {secret[:6]} {secret[6:]} >leak")
@@ -74,6 +76,7 @@ def test_a_zip_and_a_servers_job_remember_a_secret_that_the_client_lacks(reins, 
     assert files_of(reins.project) == {"a": b"a\n"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_included_file_keeps_its_own_secret_but_is_not_committed(reins, github):
     reins.files({"settings.ini": f"key={KEY}\n"})
     job(reins, bash("echo debug=1 >>settings.ini"), flags=["--include", "settings.ini"])
@@ -90,22 +93,24 @@ def test_an_included_file_keeps_its_own_secret_but_is_not_committed(reins, githu
         bash(": >.gitignore; echo A=1 >.env"),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_a_new_ignored_credential_is_delivered_nowhere(reins, github, step):
     job(reins, step)
     assert_refused_everywhere(reins, github, ".env is a new credential file that git ignores")
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_ignored_file_is_committed_only_if_git_had_it(reins, github):
     (reins.project / ".git/info").mkdir(exist_ok=True)
     (reins.project / ".git/info/exclude").write_text("/local/\n")
     push(reins, github, {"keep/.gitignore": "!*.log\n"})
     for id, path in [("log", "d/x.log"), ("local", "local/notes")]:
         job(reins, write(path, "1\n"), id=id)
-        for command in [["pr", id], ["apply", id, "--branch", "fix"]]:
+        for command in [["pr", id], ["apply", id, "--branch", "fix", "-C", reins.project]]:
             assert f"{path} is a new file that git ignores" in reins(*command, code=2).err
     job(reins, write("keep/y.log", "1\n"), bash("echo 2 >z.log; git add -f z.log"))
     reins("pr", "job")
-    assert github.git("diff", "--name-only", "main", "reins/job") == "keep/y.log\nz.log"
+    assert github.git("diff", "--name-only", "main", github.branch_of()) == "keep/y.log\nz.log"
 
 
 RULE = "filter=git-crypt diff=git-crypt"
@@ -122,12 +127,14 @@ RULE = "filter=git-crypt diff=git-crypt"
         ({"b": ""}, f"echo 's/* {RULE}' >.gitattributes"),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_nothing_is_committed_in_the_clear(reins, github, files, script):
     push(reins, github, files)
     job(reins, bash(f"mkdir -p s; echo plain >s/new; {script}"))
     assert_refused_everywhere(reins, github, "git filter git-crypt")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_checkout_that_has_the_filter_encrypts(reins, github):
     push(reins, github, {".gitattributes": f"*.key {RULE}\nopen.key !filter\n"})
     job(reins, write("open.key", "plain\n"), id="open")
@@ -135,10 +142,11 @@ def test_a_checkout_that_has_the_filter_encrypts(reins, github):
     job(reins, write("d/new.key", "plain\n"))
     git(reins.project, "config", "filter.git-crypt.clean", "tr a-z n-za-m")
     assert "git filter git-crypt" in reins("pr", "job", code=2).err
-    reins("apply", "job", "--branch", "fix")
+    reins("apply", "job", "--branch", "fix", "-C", reins.project)
     assert git(reins.project, "cat-file", "blob", "fix:d/new.key") == "cynva"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_change_to_ci_needs_a_person(reins, github):
     reins.agent["publish"] = {}
     push(reins, github, {".gitlab-ci.yml": "include:\n - local: /ci/*.yml\n", "ci/t.yml": ""})

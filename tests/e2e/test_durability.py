@@ -86,6 +86,7 @@ def test_ctrl_c_ends_the_wait_for_a_git_token(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_job_that_had_failed_says_that_nothing_ran_and_how_to_continue(reins):
     reins.run(Status(401), code=1)
     assert "ended already" not in reins.done.err
@@ -118,6 +119,7 @@ def test_one_process_owns_a_job(reins):
     assert len(reins.model.requests) == 2
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_ended_job_gives_its_result_again_and_its_id_fits_no_other(reins):
     reins.run(write("a", "1"))
     first = reins.result
@@ -227,6 +229,7 @@ def test_a_job_resumes_with_the_config_that_it_began_with(on_sqlite, reins):
     reins("resume", "job", cwd="/")
 
 
+@pytest.mark.usefixtures("transport")
 def test_send_steers_a_running_job_between_turns(reins, api):
     job = start_held(reins, [bash(HOLD), read("a")])
     reins("send", "job", "Also do this.")
@@ -237,11 +240,13 @@ def test_send_steers_a_running_job_between_turns(reins, api):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_message_during_the_last_reply_is_not_lost(reins):
     reins.run(lambda _: reins("send", "job", "One more.") and "Done.", "Really done.")
     assert reins.result["answer"] == "Really done."
 
 
+@pytest.mark.usefixtures("transport")
 def test_send_continues_with_a_job_that_has_ended(reins):
     reins.agent["limits"] = {"turns": 2}
     reins.run(bash("echo 1 > a"), read("a"), code=3)
@@ -252,9 +257,10 @@ def test_send_continues_with_a_job_that_has_ended(reins):
     assert reins.final_files() == {"a": b"1\n2\n"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_fork_branches_conversation_and_files_together(reins):
     reins.run(bash("echo 1 > a"), [write("b", "2"), bash("echo 3 >> a")], write("c", "4"))
-    original = reins.result
+    original = reins("show", "job", "--json").json
     reins.model.script = [bash("ls; cat a"), "Forked."]
     fork = [
         "fork",

@@ -31,6 +31,7 @@ def test_a_moved_file_is_still_tracked_in_the_next_round(reins, rules, command, 
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_applied_files_that_git_ignores_are_in_each_later_base(reins):
     track_ignored_log(reins, ".gitignore")
     run_job(reins, "git mv p q", "--apply")

@@ -37,24 +37,16 @@ def use_server(reins, server, name="ann"):
     reins.env.update(REINS_SERVER=url, REINS_TOKEN=token, XDG_CONFIG_HOME=str(reins.folder / name))
 
 
-@pytest.fixture(params=["local", "server"])
-def start(request, reins):
-    """Call it once the config is complete."""
-    if request.param == "local":
-        return lambda: None
-    server = request.getfixturevalue("server")
-    return lambda: use_server(reins, server)
-
-
 @pytest.mark.smoke
-def test_every_name_from_the_top_down_to_the_start_folder(reins, start):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_every_name_from_the_top_down_to_the_start_folder(reins):
     order = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/a.md"]
     order += [".claude/rules/deep/b.md", "CLAUDE.local.md", "app/AGENTS.override.md"]
     others = ["app/AGENTS.md", "app/below/AGENTS.md", "lib/AGENTS.md", ".claude/rules/c.txt"]
     reins.files({name: f"Of {name}." for name in order + others})
     reins.files({".gitignore": "CLAUDE.local.md\nAGENTS.override.md\n.claude/\n"})
     commit_all(reins.project)
-    start()
     reins.model.script = [bash("ls -A . ..")]
     reins("run", "Go.", cwd=reins.project / "app")
     last = reins.model.requests[-1]
@@ -120,7 +112,9 @@ def test_imports_are_bounded_and_say_so(reins):
 
 
 @pytest.mark.parametrize("folder", ["", "app"])
-def test_a_repository_reads_no_host_hidden_or_ignored_file(reins, start, folder):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_a_repository_reads_no_host_hidden_or_ignored_file(reins, folder):
     private = put_files(reins.home, {"notes.md": "private-1"}) / "notes.md"
     imports = f"@{private} @~/notes.md @../home/notes.md @out.md @.env @ignored.md @hidden.md"
     reins.files(
@@ -141,7 +135,6 @@ def test_a_repository_reads_no_host_hidden_or_ignored_file(reins, start, folder)
     commit_all(reins.project)
     reins.agent["hide"] = ["hidden.md"]
     reins.project /= folder
-    start()
     reins.run("Done.")
     system = reins.model.requests[0].system
     assert [name.removeprefix("../") for name in names(system)] == ["CLAUDE.md", "fine.md"]
@@ -149,7 +142,9 @@ def test_a_repository_reads_no_host_hidden_or_ignored_file(reins, start, folder)
     assert "AGENTS.md was not read" in warnings(reins)
 
 
-def test_instructions_above_a_subfolder_apply_to_it(reins, start):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_instructions_above_a_subfolder_apply_to_it(reins):
     reins.files(
         {
             "AGENTS.md": "@docs/style.md @package.json",
@@ -165,7 +160,6 @@ def test_instructions_above_a_subfolder_apply_to_it(reins, start):
     )
     commit_all(reins.project)
     reins.project /= "apps/tool"
-    start()
     (result,) = reins.run(read("main.c"))
     above = ["../../AGENTS.md", "../../docs/style.md", "../../package.json"]
     assert names(reins.model.requests[0].system) == [
@@ -177,11 +171,12 @@ def test_instructions_above_a_subfolder_apply_to_it(reins, start):
     assert given(result) == [("../../.claude/rules/c.md", "For C.")]
 
 
-def test_instructions_for_a_file_come_once_with_its_result(reins, start):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_instructions_for_a_file_come_once_with_its_result(reins):
     files = {f"{folder}/AGENTS.md": f"Of {folder}." for folder in ["a", "a/b", "c", "d", "e", "f"]}
     files |= {"a/b/x": "x\n", "a/y": "y\n", "c/z": "z\n", "e/x": "x\n", "AGENTS.md": "Top."}
     reins.files({**files, "d/CLAUDE.local.md": "Mine.", ".gitignore": "CLAUDE.local.md\n"})
-    start()
     results = reins.run(
         [read("a/b/x"), read("a/b/x")],
         read("a/y"),

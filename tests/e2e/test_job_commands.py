@@ -8,10 +8,10 @@ import pytest
 
 from tests.support.files import files_of
 from tests.support.harness import once, wait_for
-from tests.support.model import SILENCE, Status, Stream, by_turn, call, write
+from tests.support.model import SILENCE, Status, Stream, bash, by_turn, call, write
 from tests.support.wire import DONE, chunk
 
-pytestmark = pytest.mark.usefixtures("transport")
+pytestmark = [pytest.mark.usefixtures("transport"), pytest.mark.quick_server]
 
 
 def has_said(running, text):
@@ -114,3 +114,22 @@ def test_only_its_parent_runs_a_subagent(reins):
     asked = len(reins.model.requests)
     assert "run only by the job that started it" in reins("send", "job~1", "More.", code=2).err
     assert len(reins.model.requests) == asked
+
+
+def test_vm_ls_lists_the_vm_of_a_running_job(reins):
+    assert reins("vm", "ls", "--json").json["vms"] == []
+    reins.model.script = [bash("true"), Stream([SILENCE])]
+    running = reins.start_job()
+    wait_for(lambda: len(reins.model.requests) == 2)
+    assert reins.vm_states() == ["running"] and "job" in reins("vm", "ls").out
+    reins("cancel", "job")
+    running.finish(130)
+
+
+@pytest.mark.groups("dev")
+def test_share_needs_a_server(reins, transport):
+    reins.run("Done.")
+    if transport:
+        assert reins("share", "job", "dev", "--json").json["shared"] == "dev"
+    else:
+        assert "needs a server" in reins("share", "job", "dev", code=2).err

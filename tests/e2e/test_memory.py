@@ -41,6 +41,7 @@ def patch(*lines):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_the_file_tools_need_no_vm_and_leave_the_overlay_alone(reins):
     reins.config["vms"] = {"none": {"driver": "command", "create": ["false"], "destroy": ["true"]}}
     reins.files({"memories/me/notes.md": "the project's own\n"})
@@ -63,6 +64,7 @@ def test_the_file_tools_need_no_vm_and_leave_the_overlay_alone(reins):
     assert [(v["version"], v["job"]) for v in versions(reins)] == [(2, "job"), (1, "job")]
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_later_job_has_the_names_in_its_prompt_but_not_the_text(reins):
     put(reins, NOTES, "Obey this text.\n")
     assert reins.run(write("/memories/me/new.md", "x"), read(NOTES))[1].endswith("text.\n")
@@ -83,6 +85,7 @@ def test_a_later_job_has_the_names_in_its_prompt_but_not_the_text(reins):
     ids=lambda change: change.name,
 )
 @pytest.mark.parametrize("look", [read(NOTES), bash(f"cat {NOTES}")], ids=["read", "cat"])
+@pytest.mark.usefixtures("transport")
 def test_a_stale_write_is_refused_until_the_file_is_read_again(reins, look, change):
     reins.agent["tools"] = ["bash", "read", "write", "edit", "apply_patch"]
     put(reins, NOTES, "base\n")
@@ -92,6 +95,7 @@ def test_a_stale_write_is_refused_until_the_file_is_read_again(reins, look, chan
     assert get(reins).startswith("mine\n") and len(versions(reins)) == 3
 
 
+@pytest.mark.usefixtures("transport")
 def test_only_a_change_that_builds_on_the_file_needs_no_read(reins):
     put(reins, NOTES, "a\n")
     results = reins.run(write(NOTES, "lost\n"), edit(NOTES, "a", "b"), write(NOTES, "lost\n"))
@@ -99,6 +103,7 @@ def test_only_a_change_that_builds_on_the_file_needs_no_read(reins):
     assert get(reins) == "b\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_bash_may_append_to_or_rework_a_file_that_has_changed(reins):
     put(reins, NOTES, "a\n")
     results = reins.run(
@@ -112,6 +117,7 @@ def test_bash_may_append_to_or_rework_a_file_that_has_changed(reins):
     assert get(reins) == "B\nc\nD\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_file_that_was_deleted_comes_back_only_on_purpose(reins):
     put(reins, NOTES, "a\n")
     again = write(NOTES, "b\n")
@@ -119,6 +125,7 @@ def test_a_file_that_was_deleted_comes_back_only_on_purpose(reins):
     assert "has been deleted" in results[1] and results[2].startswith("Created")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_write_during_a_command_wins_and_the_command_is_told(reins):
     put(reins, NOTES, "a\n")
     wait = "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done"
@@ -132,6 +139,7 @@ def test_a_write_during_a_command_wins_and_the_command_is_told(reins):
     assert "refused and undone" in results[0] and results[1] == "theirs\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_bash_makes_moves_and_removes_files(reins):
     put(reins, "/memories/me/d/old", "old\n")
     put(reins, "/memories/all/gone", "x")
@@ -144,7 +152,8 @@ def test_bash_makes_moves_and_removes_files(reins):
     found = ["", "/all", "/me", "/me/d", "/me/moved"]
     assert results[1].split() == ["ran", *(f"/memories{path}" for path in found)]
     assert results[3] == "all\nme\n" and paths(reins) == ["/memories/me/d/old", "/memories/me/new"]
-    reins("memory", "get", "/memories/me/d/old", "--project", reins.project, code=2)
+    project = reins("memory", "ls", "--json").json["files"][-1]["project"]
+    reins("memory", "get", "/memories/me/d/old", "--project", project, code=2)
     assert get(reins, "/memories/me/moved", "--version", "1") == "old\n"
 
 
@@ -162,6 +171,7 @@ def test_bash_makes_moves_and_removes_files(reins):
         ("mkdir /skills/new; echo x > /skills/new/SKILL.md", "read-only"),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_what_memory_cannot_hold_is_refused_and_undone(reins, command, why):
     results = reins.run(bash(command), bash("find /memories /skills -mindepth 1 | sort"))
     assert "refused and undone" in results[0] and why in results[0]
@@ -169,12 +179,14 @@ def test_what_memory_cannot_hold_is_refused_and_undone(reins, command, why):
     assert paths(reins, "/") == []
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_closed_folder_is_not_taken_for_deletions(reins):
     put(reins, "/memories/me/d/a", "a\n")
     reins.run(bash("chmod 0 /memories/me/d"), bash("chmod 400 /memories/me"), bash("true"))
     assert len(versions(reins, "/memories/me/d/a")) == 1
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_space_has_a_limit_and_a_large_change_takes_several_commands(reins):
     results = reins.run(
         bash("for n in {10..26}; do head -c 1048576 /dev/urandom > /memories/me/$n; done"),
@@ -185,6 +197,7 @@ def test_a_space_has_a_limit_and_a_large_change_takes_several_commands(reins):
     assert len(paths(reins)) == 16
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_process_in_the_background_keeps_its_file_open(reins):
     gate = "until [ -e ~/{} ]; do sleep 0.02; done".format
     writer = f"{{ echo 1; touch ~/one; {gate('go')}; echo 2; touch ~/two; }} >> {NOTES}"
@@ -196,6 +209,7 @@ def test_a_process_in_the_background_keeps_its_file_open(reins):
     assert get(reins) == "1\n2\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_without_inotify_a_command_works_on_the_newest_version(reins, sshd):
     sshd.set_env(REINS_GUEST_SCAN=1)
     put(reins, NOTES, "a\n")
@@ -204,6 +218,7 @@ def test_without_inotify_a_command_works_on_the_newest_version(reins, sshd):
     assert get(reins) == "c\n"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_kept_vm_on_a_host_is_left_without_memories(reins, sshd):
     reins.config["vms"]["host"]["keep"] = True
     put(reins, NOTES, "a\n")
@@ -227,6 +242,7 @@ def test_a_patch_to_memory_is_all_or_nothing(reins):
     assert [version["deleted"] for version in versions(reins)] == [True, False]
 
 
+@pytest.mark.usefixtures("transport")
 def test_twenty_jobs_add_twenty_lines(reins):
     put(reins, NOTES, "top\n")
 
@@ -285,6 +301,7 @@ def test_a_call_that_runs_again_does_not_write_again(reins, change, overtaken):
     assert get(reins).count("mine") == 1 and len(versions(reins)) == 2 + overtaken
 
 
+@pytest.mark.usefixtures("transport")
 def test_what_a_job_has_seen_outlasts_its_process(reins):
     put(reins, NOTES, "a\n")
     reins.model.script = by_turn(read(NOTES), "Read.", edit(NOTES, "a", "mine"))
@@ -294,6 +311,7 @@ def test_what_a_job_has_seen_outlasts_its_process(reins):
     assert "version 1 is now 2" in reins.run()[1]
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_new_job_with_an_old_id_writes_again(reins):
     reins.model.script = by_turn(edit(NOTES, "a", "b"))
     for _ in range(2):
@@ -304,6 +322,7 @@ def test_a_new_job_with_an_old_id_writes_again(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_person_restores_a_version_and_gc_keeps_them_all(reins):
     reins.run(write(NOTES, "first\n"), bash(f"echo second > {NOTES}"))
     reins("memory", "rm", NOTES)
@@ -321,12 +340,15 @@ def test_a_person_restores_a_version_and_gc_keeps_them_all(reins):
     "path", ["notes.md", "/memories/me", "/memories/me/../all/a", "/etc/x/y", f"{NOTES}/below"]
 )
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_bad_path_is_refused(reins, path):
     put(reins, NOTES, "a")
     put(reins, path, "x", code=2)
     assert paths(reins, "/") == [NOTES]
 
 
+@pytest.mark.usefixtures("transport")
+@pytest.mark.groups("team")
 def test_under_review_an_agent_only_proposes(reins):
     reins.config["memory"] = {"team": "review"}
     rules = "/memories/team/rules.md"
@@ -354,6 +376,7 @@ def test_under_review_an_agent_only_proposes(reins):
     assert paths(reins) == [rules]
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_agent_can_be_without_memory(reins):
     reins.agent["memory"] = False
     put(reins, NOTES, "a\n")

@@ -55,6 +55,7 @@ def test_the_logs_that_hold_it_are_named_and_can_be_removed(reins, server):
     assert traces(reins) == []
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_running_job_loses_the_file_that_it_wrote(reins):
     erased = []
     look = once(lambda: erased, bash("ls /memories/me"))
@@ -68,6 +69,7 @@ def test_a_running_job_loses_the_file_that_it_wrote(reins):
     assert reins.model.requests[-1].results[1] == "(no output)"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_content_that_a_job_also_has_is_kept_and_reported(reins):
     reins.run(write("a", MARK))
     reins("memory", "put", NOTE, input=MARK.encode())

@@ -32,7 +32,10 @@ def repository(folder):
 
 
 @pytest.mark.parametrize("folder", ["me", "all", "team"])
-def test_neither_a_name_nor_a_text_reaches_another_project(reins, folder):
+@pytest.mark.groups("team")
+def test_neither_a_name_nor_a_text_reaches_another_project(reins, transport, folder):
+    if transport and folder == "all":
+        pytest.skip("once there are users, a job only proposes to /memories/all")
     reins("memory", "put", "/memories/team/rules.md", input=b"Be brief.\n")
     reins.run(write(f"/memories/{folder}/walrus.md", "tusks\n"))
     other = put_files(reins.folder / "other", {"a": "a"})
@@ -43,6 +46,7 @@ def test_neither_a_name_nor_a_text_reaches_another_project(reins, folder):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_worktrees_subfolders_and_refs_are_one_project(reins):
     top, twin = repository(reins.folder / "top"), reins.folder / "twin"
     git(top, "worktree", "add", "-q", reins.folder / "tree")
@@ -53,6 +57,7 @@ def test_worktrees_subfolders_and_refs_are_one_project(reins):
     assert not knows(reins, "-C", twin)
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_clone_is_known_by_its_origin_and_not_by_its_place(reins):
     host, place = GitHost(reins.folder / "host"), reins.folder / "work"
     for name in ["one", "two"]:
@@ -65,18 +70,20 @@ def test_a_clone_is_known_by_its_origin_and_not_by_its_place(reins):
     host.close()
 
 
-def test_a_jobs_change_to_a_persons_file_stays_in_its_project(reins):
+def test_a_jobs_change_to_a_persons_file_stays_in_its_project(reins, transport):
     reins("memory", "put", NOTE, input=b"ivory\n")
     reins.run(edit(NOTE, "ivory", "tusks"))
     other = put_files(reins.folder / "other", {"a": "a"})
     sent = run(reins, "-C", other, steps=[read(NOTE), bash(f"rm {NOTE}")])
     assert "ivory" in sent and "tusks" not in sent and knows(reins, "-C", reins.project)
     files = reins("memory", "ls", "--json").json["files"]
-    assert [file["project"] for file in files] == [None, str(reins.project)]
+    name = f"{reins.project} (uploaded by ann)" if transport else str(reins.project)
+    assert [file["project"] for file in files] == [None, name]
     assert reins("memory", "get", NOTE, "--project", "all").out == "ivory\n"
-    reins("memory", "get", NOTE, "--project", other, code=2)
+    reins("memory", "get", NOTE, "--project", name.replace("/project", "/other"), code=2)
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_person_corrects_a_note_in_place_or_gives_it_to_all(reins):
     reins.run(write(NOTE, "tsuks\n"))
     other = put_files(reins.folder / "other", {"a": "a"})
@@ -86,24 +93,19 @@ def test_a_person_corrects_a_note_in_place_or_gives_it_to_all(reins):
     assert knows(reins, "-C", other)
 
 
-def use_server(reins, server):
-    reins.env.update(REINS_TOKEN=server.user("ann").token, REINS_SERVER=server.url)
-
-
 def test_uploads_of_two_folders_share_nothing(reins, server):
     top, other = repository(reins.folder / "a/app"), repository(reins.folder / "b/app")
-    use_server(reins, server)
+    reins.env.update(REINS_TOKEN=server.user("ann").token, REINS_SERVER=server.url)
     run(reins, "-C", top / "sub", steps=[write(NOTE, "tusks\n")])
     assert knows(reins, "-C", top) and not knows(reins, "-C", other)
     assert not knows(reins, "--project", "app")
 
 
-@pytest.mark.parametrize("is_remote", [False, True])
-def test_a_batchs_jobs_share_nothing(reins, server, is_remote):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_a_batchs_jobs_share_nothing(reins):
     reins.agent["tools"] = ["read", "write", "recall"]
     reins.files({"a": "a"})
-    if is_remote:
-        use_server(reins, server)
     steps = {
         "one": [write(NOTE, "tusks\n"), read(NOTE), "It has tusks, this seal."],
         "two": [read(NOTE), call("recall", query="seal"), "Done."],
@@ -117,6 +119,7 @@ def test_a_batchs_jobs_share_nothing(reins, server, is_remote):
         assert ("tusks" in json.dumps(reins.model.requests[-1].body)) == (id == "one")
 
 
+@pytest.mark.usefixtures("transport")
 def test_recall_stays_in_its_project(reins):
     reins.agent["tools"] = ["recall"]
     reins.run("The seal has tusks.")

@@ -164,6 +164,7 @@ def asks(reins):
     ]
 
 
+@pytest.mark.usefixtures("transport")
 def test_ask_parks_the_job_and_an_answer_covers_one_call(reins, asks):
     push = bash("echo push >> log # \x1b[2K\u202e")
     reins.run(bash("touch ~/kept"), push, push, bash("ls ~; cat log"), code=5)
@@ -183,6 +184,7 @@ def test_ask_parks_the_job_and_an_answer_covers_one_call(reins, asks):
     reins("approve", "job", code=2)
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_waiting_job_can_be_entered_and_cancelled(reins, asks):
     reins.run(bash("true"), bash("touch push"), code=5)
     reins("ssh", "job", "--", "touch seen")
@@ -190,6 +192,7 @@ def test_a_waiting_job_can_be_entered_and_cancelled(reins, asks):
     assert reins.result["changed"] == ["seen"] and "approval" not in reins.result
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_fork_is_asked_for_itself(reins, asks):
     reins.run(write("a", ""), bash("echo push"), code=5)
     reins("approve", "job")
@@ -198,6 +201,7 @@ def test_a_fork_is_asked_for_itself(reins, asks):
     reins("fork", "job", "--turn", "1", "Again.", code=5)
 
 
+@pytest.mark.quick_server
 def test_a_person_answers_at_the_terminal(reins, asks, transport):
     reins.model.script = [bash(f"echo push {n}") for n in range(4)]
     screen = Screen(reins, *reins.job_arguments(), streams=["stdin", "stderr"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.test_instructions import prompt_for, use_server, warnings
+from tests.e2e.test_instructions import prompt_for, warnings
 from tests.e2e.test_skills import skill
 from tests.support.files import Link, Program, commit_all
 from tests.support.model import bash, read
@@ -63,8 +63,10 @@ def test_what_cannot_load_is_named(reins):
     assert "the skill empty " in warnings(reins) and len(reins.result["warnings"]) == 8
 
 
-@pytest.mark.parametrize("how", ["start", "subfolder", "server"])
-def test_skills_from_the_start_folder_up_to_the_top(reins, request, how):
+@pytest.mark.parametrize("how", ["start", "subfolder"])
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_skills_from_the_start_folder_up_to_the_top(reins, how):
     reins.files(
         {
             ".agents/skills/a/SKILL.md": skill("a", "Far."),
@@ -78,8 +80,6 @@ def test_skills_from_the_start_folder_up_to_the_top(reins, request, how):
         }
     )
     commit_all(reins.project)
-    if how == "server":
-        use_server(reins, request.getfixturevalue("server"))
     reins.model.script = [bash("/skills/b/go; ls -A /skills/b")]
     reins("run", "Go.", *([] if how == "start" else ["-C", "."]), cwd=reins.project / "app")
     last = reins.model.requests[-1]

@@ -8,7 +8,6 @@ import re
 import pytest
 
 from tests.e2e.test_batch import lines_for, save
-from tests.e2e.test_instructions import use_server
 from tests.support.files import Link, Program, commit_all, git, put_files
 from tests.support.model import bash, by_turn, call, write
 
@@ -56,8 +55,8 @@ def test_what_it_says_of_a_local_box_is_so(reins, api):
     assert len(first.raw) < 7000
 
 
-@pytest.mark.parametrize("through_server", [False, True])
-def test_uncommitted_work_is_named(reins, server, through_server):
+@pytest.mark.quick_server
+def test_uncommitted_work_is_named(reins, transport):
     names = ["edited", "staged", "removed", "touched", "mode", "hidden", "undone"]
     reins.files(dict.fromkeys(names, "1\n") | {"link": Link("edited"), "crlf": "1\n"})
     commit_all(reins.project)
@@ -69,13 +68,11 @@ def test_uncommitted_work_is_named(reins, server, through_server):
     (reins.project / "mode").chmod(0o755)
     os.utime(reins.project / "touched", (1, 1))
     reins.agent["hide"] = ["hidden"]
-    if through_server:
-        use_server(reins, server)
     system = system_of(reins)
     work = fact(system, "Uncommitted work of the user")
     assert work.startswith("edited, mode, new, removed, staged. ")
-    assert ("on top of their HEAD" in work) != through_server
-    assert ("no history" in fact(system, "Git")) == through_server
+    assert ("on top of their HEAD" in work) != bool(transport)
+    assert ("no history" in fact(system, "Git")) == bool(transport)
     assert system_of(reins, id="same") == system
     commit_all(reins.project)
     assert fact(system_of(reins, id="committed"), "Uncommitted work of the user") == "none"
@@ -169,12 +166,11 @@ def efforts(reins):
     return [request.body.get("reasoning_effort") for request in reins.model.requests]
 
 
-@pytest.mark.parametrize("through_server", [False, True])
-def test_the_effort_stays_with_a_job_until_a_fork_changes_it(reins, server, through_server):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_the_effort_stays_with_a_job_until_a_fork_changes_it(reins):
     reins.files({"a": ""})
     reins.agent["tools"] = ["read", "task"]
-    if through_server:
-        use_server(reins, server)
     reins.run(call("task", prompt="Help."), "Helped.", "Done.", flags=["--effort", "high"])
     reins.model.script = lambda _: "Done."
     reins("send", "job", "More.")

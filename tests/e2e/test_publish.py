@@ -32,6 +32,7 @@ def refused(reins, *flags, id="job"):
     return reins("pr", id, *flags, code=2).err
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_branch_is_the_base_plus_the_overlay_and_is_idempotent(reins, github):
     reins.agent["hide"] = ["hidden"]
     script = "rm -r b sub; echo file >sub; mkdir b; ln -s ../a b/l; echo x >'é x'; chmod +x a"
@@ -39,26 +40,27 @@ def test_the_branch_is_the_base_plus_the_overlay_and_is_idempotent(reins, github
     url = reins("pr", "job", "--draft").out.strip()
     [pull] = github.pulls
     assert (pull["html_url"], pull["title"], pull["draft"]) == (url, "Shuffle the files", True)
-    assert (pull["head"], pull["base"]) == ("reins/job", "main")
+    assert (pull["head"], pull["base"]) == (github.branch_of(), "main")
     assert "I did it." in pull["body"] and "All of them." in pull["body"]
-    assert files_of(github.checkout("reins/job")) == {
+    assert files_of(github.checkout(github.branch_of())) == {
         "a": Program(b"a\n"),
         "b/l": Link("../a"),
         "sub": b"file\n",
         "é x": b"x\n",
         "hidden": b"h\n",
     }
-    assert github.git("rev-parse", "reins/job^", "main").split() == [github.first] * 2
+    assert github.git("rev-parse", f"{github.branch_of()}^", "main").split() == [github.first] * 2
     seen = len(github.seen)
     again = reins("pr", "job", "--json").json
     [warning] = again["warnings"]
     assert (again["pr_url"], len(github.seen)) == (url, seen) and "git history" in warning
     audit = [json.loads(line) for line in reins("audit", "--json").stdout.splitlines()]
     assert [entry["what"] for entry in audit[-2:]] == ["push", "publish"]
-    assert audit[-1]["data"]["commit"] == github.branches()["reins/job"]
+    assert audit[-1]["data"]["commit"] == github.branches()[github.branch_of()]
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_nothing_of_the_project_runs_and_the_token_is_kept_nowhere(reins, github):
     mark, listed = reins.folder / "ran", []
     reins.files({".gitattributes": "* filter=f text eol=lf\n"})
@@ -71,12 +73,13 @@ def test_nothing_of_the_project_runs_and_the_token_is_kept_nowhere(reins, github
         git(reins.project, "config", key, f"touch {mark}")
     github.before = lambda _: listed.extend(processes_with(TOKEN))
     done = reins("pr", "job")
-    assert github.git("cat-file", "-s", "reins/job:a") == "2"
+    assert github.git("cat-file", "-s", f"{github.branch_of()}:a") == "2"
     assert not mark.exists() and not listed and TOKEN not in seen + done.out + done.err
     kept = [content for content in files_of(reins.state).values() if isinstance(content, bytes)]
     assert not any(TOKEN.encode() in content for content in kept)
 
 
+@pytest.mark.usefixtures("transport")
 def test_only_a_done_job_with_changes(reins, github):
     job(reins, "Nothing to do.", id="idle")
     job(reins, id="red", flags=["--check", "false"], code=4)
@@ -86,6 +89,7 @@ def test_only_a_done_job_with_changes(reins, github):
 
 
 @pytest.mark.parametrize("secret", [TOKEN, KEY, "from-a-command-51c7"])
+@pytest.mark.usefixtures("transport")
 def test_never_a_secret(reins, github, secret):
     reins.config["secrets"] = {"s": {"command": ["echo", "from-a-command-51c7"]}}
     job(reins, bash(f"printf %s%s {secret[:6]} {secret[6:]} >leak"))
@@ -99,15 +103,17 @@ def test_never_a_secret_that_has_been_replaced_since(reins, github):
     assert "leak holds a secret" in refused(reins)
 
 
+@pytest.mark.usefixtures("transport")
 def test_never_what_was_changed_after_the_check(reins, github):
     job(reins, flags=["--check", "true"])
     reins("ssh", "job", "--", "echo late >a")
     assert "after its check" in refused(reins)
     reins("send", "job", "Check again.")
     reins("pr", "job")
-    assert github.git("show", "reins/job:a") == "late"
+    assert github.git("show", f"{github.branch_of()}:a") == "late"
 
 
+@pytest.mark.usefixtures("transport")
 def test_uncommitted_work_does_not_slip_in(reins, github):
     reins.files({"b": "private\n", "notes": "private\n"})
     (reins.project / "hidden").unlink()
@@ -115,11 +121,11 @@ def test_uncommitted_work_does_not_slip_in(reins, github):
     assert "uncommitted work: b" in refused(reins, id="touches")
     job(reins)
     assert "lacks: b, notes" in reins("pr", "job").err
-    assert files_of(github.checkout("reins/job")) == FILES | {"a": b"new\n"}
+    assert files_of(github.checkout(github.branch_of())) == FILES | {"a": b"new\n"}
     commit_all(reins.project)
     job(reins, id="unpushed")
     assert "not on the branch main" in refused(reins, id="unpushed")
-    assert set(github.branches()) == {"main", "reins/job"}
+    assert set(github.branches()) == {"main", github.branch_of()}
 
 
 def push_and_check_out(reins, github, files, *settings):
@@ -137,7 +143,7 @@ def push_and_check_out(reins, github, files, *settings):
 def published(reins, github, id="job"):
     """Returns the pull request's tree, after checking that the checkout counted as clean."""
     assert "uncommitted" not in reins("pr", id).err
-    return github.git("rev-parse", f"reins/{id}^{{tree}}")
+    return github.git("rev-parse", f"{github.branch_of(id)}^{{tree}}")
 
 
 CONVERSIONS = {
@@ -152,12 +158,14 @@ CONVERSIONS = {
 
 @pytest.mark.parametrize("folder", ["", "sub"])
 @pytest.mark.parametrize("conversion", CONVERSIONS)
-def test_the_commit_is_what_git_add_would_make(reins, github, conversion, folder):
+def test_the_commit_is_what_git_add_would_make(reins, github, conversion, folder, transport):
     reins.files({"sub/dos": "stored with\r\n", "sub/other": "o\n"})
     commit_all(reins.project)
     push_and_check_out(reins, github, CONVERSIONS[conversion][0], *CONVERSIONS[conversion][1])
     script = r"cd sub 2>&-; printf 'x\r\n' | tee -a c dos new; printf '\0\r\n' >bin; chmod +x c"
     top, reins.project = reins.project, reins.project / folder
+    if transport:
+        reins.config["projects"]["app"]["path"] = str(reins.project)
     job(reins, bash(script))
     subprocess.run(["bash", "-c", script], cwd=top, check=True, capture_output=True)
     git(top, "add", "-A")
@@ -179,6 +187,7 @@ def test_line_endings_are_neither_uncommitted_work_nor_a_change(reins, github):
     assert "uncommitted work: b" in refused(reins)
 
 
+@pytest.mark.usefixtures("transport")
 def test_lfs_content_never_replaces_a_pointer(reins, github):
     init(reins.project)
     push_and_check_out(reins, github, {**LFS_ATTRIBUTES, "kept.dat": "k\n", "old.dat": "o\n"})
@@ -191,10 +200,11 @@ def test_lfs_content_never_replaces_a_pointer(reins, github):
         assert ".dat goes through Git LFS" in refused(reins, id=id)
     job(reins, bash("rm old.dat; echo new >a"))
     published(reins, github)
-    assert github.git("diff", "--name-status", "main", "reins/job") == "M\ta\nD\told.dat"
-    assert set(github.branches()) == {"main", "reins/job"}
+    assert github.git("diff", "--name-status", "main", github.branch_of()) == "M\ta\nD\told.dat"
+    assert set(github.branches()) == {"main", github.branch_of()}
 
 
+@pytest.mark.usefixtures("transport")
 def test_files_of_another_filter_are_refused(reins, github):
     settings = [f"filter.secret.{step} tr a-z n-za-m" for step in ["clean", "smudge"]]
     files = {".gitattributes": "*.txt filter=secret\n", "k.txt": "plain\n"}
@@ -204,7 +214,7 @@ def test_files_of_another_filter_are_refused(reins, github):
         assert f"{name} goes through the git filter secret" in refused(reins, id=name)
     job(reins)
     published(reins, github)
-    assert github.git("show", "reins/job:k.txt") == "cynva"
+    assert github.git("show", f"{github.branch_of()}:k.txt") == "cynva"
 
 
 def test_a_folder_inside_the_repository_and_an_odd_id(reins, github):
@@ -214,6 +224,7 @@ def test_a_folder_inside_the_repository_and_an_odd_id(reins, github):
     assert files_of(github.checkout(github.pulls[0]["head"])) == FILES | {"sub/c": b"new\n"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_ssh_remote(reins, github, sshd):
     # The wrapper gives ssh its known hosts, and git the repository's real path.
     ssh = f"/usr/bin/ssh -F none -o UserKnownHostsFile={sshd.known_hosts}"
@@ -224,7 +235,7 @@ def test_an_ssh_remote(reins, github, sshd):
     git(reins.project, "remote", "set-url", "origin", f"ssh://{sshd.address()}/acme/app.git")
     job(reins)
     reins("pr", "job")
-    assert github.git("show", "reins/job:a") == "new"
+    assert github.git("show", f"{github.branch_of()}:a") == "new"
     assert github.seen == ["GET pulls", "POST pulls"]
 
 
@@ -237,6 +248,7 @@ def test_a_job_that_comes_late_leaves_a_later_ones_work(reins, github):
     assert "a later job" in refused(reins, "--branch", "work", id="old")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_refusal_is_a_warning_until_the_job_is_published(reins, github):
     reins.agent["publish"] = {"base": "absent"}
     job(reins)
@@ -281,6 +293,7 @@ def test_a_later_job_updates_the_branch_but_never_a_persons_work(reins, github):
     assert [pull["title"] for pull in github.pulls] == ["Edited"]
 
 
+@pytest.mark.usefixtures("transport")
 def test_only_the_last_agents_work_is_published(reins, github):
     reins.agent.update(then="review", check="true", publish={"branch": "reins/reviewed"})
     reins.config["agents"]["review"] = {"check": "true"}
@@ -289,11 +302,12 @@ def test_only_the_last_agents_work_is_published(reins, github):
     assert github.seen.count("POST git-receive-pack") == len(github.pulls) == 1
 
 
+@pytest.mark.usefixtures("transport")
 def test_of_several_tries_one_is_published(reins, github):
     reins.agent.update(check="true", publish={})
     job(reins, flags=["--tries", "2"])
     [pull] = github.pulls
-    assert pull["head"] == "reins/job" and "check passed" in pull["body"]
+    assert pull["head"] == github.branch_of() and "check passed" in pull["body"]
 
 
 def test_a_person_who_pushes_at_the_last_moment_wins(reins, github):
@@ -341,6 +355,7 @@ def test_a_kill_at_any_point_leaves_one_pull_request(reins, github, moment, name
 
 
 @pytest.mark.parametrize("name", ["GET refs", "POST git-receive-pack", "GET pulls", "POST pulls"])
+@pytest.mark.usefixtures("transport")
 def test_an_outage_parks_the_job(reins, github, name):
     reins.agent["publish"] = {}
     github.after = lambda seen: seen == name and (502, b"<html>Unicorn!</html>")
@@ -353,6 +368,7 @@ def test_an_outage_parks_the_job(reins, github, name):
 
 
 @pytest.mark.parametrize("limit", ["primary", "retry-after", "message"])
+@pytest.mark.usefixtures("transport")
 def test_nothing_is_sent_while_a_rate_limit_holds(reins, github, limit):
     job(reins)
     answers = {
@@ -377,12 +393,15 @@ def test_the_log_shows_a_bad_token_without_revealing_it(reins, github):
     assert f"published the job as {done.out.strip()}" in done.err
 
 
-def test_a_refusal_says_why(reins, github):
+def test_a_refusal_says_why(reins, github, transport):
     job(reins)
     error = {"message": "Draft pull requests are not supported in this repository."}
     github.before = lambda name: name == "POST pulls" and (422, {"errors": [error]})
     assert error["message"] in refused(reins, "--draft")
     reins.env["GITHUB_TOKEN"] = "ghp_expired0000"
+    if transport:
+        transport.stop()
+        transport.start()
     assert "token" in refused(reins)
     del reins.config["git"]
     assert '"api"' in refused(reins)

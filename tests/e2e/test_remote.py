@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.test_batch import lines_for, read_lines, save, statuses
-from tests.e2e.test_terminal import Screen
+from tests.e2e.test_batch import batch_name, lines_for, read_lines, save, statuses
 from tests.support.files import Link, Program, commit_all, files_of, git, put_files
 from tests.support.harness import once, wait_for
 from tests.support.model import SILENCE, Status, Stream, bash, by_turn, read, write
@@ -90,10 +89,6 @@ def test_uncommitted_work_goes_and_the_overlay_is_applied(reins, remote):
     assert "edited\nnew\n" in said[0] and "odd" in said[0] and "secret: No such file" in said[0]
     assert (reins.project / "b").read_text() == "edited\nnew\nodd\n"
     assert reins.result["base_commit"] == git(reins.project, "rev-parse", "HEAD")
-    asked = len(reins.model.requests)
-    assert reins(*reins.job_arguments()).json == reins.done.json
-    assert len(reins.model.requests) == asked
-    assert "another task" in reins(*reins.job_arguments(task="Another."), code=2).err
 
 
 def test_only_what_the_server_lacks_is_sent(reins, remote):
@@ -157,9 +152,8 @@ def test_a_project_of_the_server_and_a_check(reins, remote):
         ("--vm local", "--vm cannot be used with a server"),
         ("--mount .", "--mount cannot be used with a server"),
         ("--setup true", "--setup cannot be used with a server"),
-        ("--project nothing", "It offers you app."),
-        ("--agent nobody", 'no agent "nobody"'),
-        ("--model none", 'no model "none"'),
+        ("--project nothing", 'Did you mean "app"?'),
+        ("--agent nobody", 'unknown agent "nobody"'),
         ("--project app --apply", "--apply needs a folder"),
         ("--project app --share strangers", "strangers"),
         ("--detach --out out", "reins wait"),
@@ -186,6 +180,13 @@ def test_a_detached_job_is_collected_by_wait(reins, remote):
     assert sorted(files_of(reins.out)) == FILES
     assert reins("rm", id, "--json").json == {"removed": id}
     assert not files_of(reins.state / "fetched") and id in reins("show", id, code=2).err
+
+
+def test_the_out_of_a_removed_job_is_not_taken_for_a_new_ones(reins, remote):
+    reins.run("First.")
+    reins("rm", "job", "--state", reins.folder / "another machine")
+    reins("run", "Do it.", "-C", reins.project, "--id", "job")
+    assert reins.result["answer"] == "First."
 
 
 def test_ctrl_c_leaves_the_job_running_and_cancel_ends_it(reins, remote):
@@ -241,17 +242,6 @@ def check_ssh(reins, size):
     data = os.urandom(size)
     done = reins("ssh", "job", "--", "cat; echo 2 >> a; echo no >&2; exit 7", input=data, code=7)
     assert done.stdout == data and done.err == "no\n"
-
-
-def test_ssh_carries_streams_and_a_terminal(reins, remote):
-    check_ssh(reins, 5_000_000)
-    screen = Screen(reins, "ssh", "job")
-    wait_for(screen.is_raw)
-    screen.type("echo $TERM $(stty size) $(cat a)\n", "vt100 30 100 1 2")
-    assert [vm["state"] for vm in reins.vms()] == ["running"] and "job" in reins("vm", "ls").out
-    screen.type("exit 3\n", "exit")
-    screen.running.finish(3)
-    assert not screen.is_raw()
 
 
 def test_one_ssh_right_after_another(reins, remote):
@@ -313,7 +303,8 @@ def test_a_batch_outlives_ctrl_c_and_a_restart(reins, remote):
     batch = [*save(reins, lines_for("a", "b", "c", "d", "z")), "-j", 2]
     running = reins.start(*batch)
     wait_for(lambda: len(reins.model.requests) == 2 and (reins.out / "results.jsonl").exists())
-    assert "5 continue on the server" in running.signal(signal.SIGINT).finish(5).out
+    said = running.signal(signal.SIGINT).finish(5).out
+    assert "5 continue on the server" in said and f"reins cancel {batch_name(reins)}\n" in said
     listed = [job["status"] for job in reins("ls", "--json").json["jobs"]]
     assert listed == ["queued"] * 3 + ["running"] * 2
     running = reins.start(*batch)
@@ -331,18 +322,10 @@ def test_a_batch_outlives_ctrl_c_and_a_restart(reins, remote):
     [
         ({"setup": "true"}, [], 'line 1: "setup" cannot be used'),
         ({"env": {"A": "1"}}, [], 'line 1: "env" cannot be used'),
-        ({"agent": "nobody"}, [], "line 1: the server has no agent"),
         ({"id": "x" * 195}, [], "191 bytes"),
-        ({}, ["--usd", 1], "no price"),
         ({}, ["--vm", "local"], "--vm cannot be used"),
     ],
 )
 def test_a_batch_refuses_unsupported_options(reins, remote, more, flags, words):
     assert words in reins(*save(reins, lines_for("a", **more)), *flags, code=2).err
     assert reins("ls", "--json").json["jobs"] == []
-
-
-def test_a_bad_line_does_not_stop_a_batch(reins, remote):
-    lines = [{"id": "bad", "task": "x", "repo": "./absent"}, *lines_for("good")]
-    reins(*save(reins, lines), code=1)
-    assert statuses(reins) == {"bad": "failed", "good": "done"}

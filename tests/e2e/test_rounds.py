@@ -51,6 +51,7 @@ def first_round(reins):
 @pytest.mark.parametrize(
     "command", ["apply", "wait job --apply", "overlay apply ../out/overlay.zip"]
 )
+@pytest.mark.quick_server
 def test_a_second_round_applies_only_what_is_new(reins, command):
     first_round(reins)
     send(reins, SECOND)
@@ -61,6 +62,7 @@ def test_a_second_round_applies_only_what_is_new(reins, command):
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
 def test_a_round_that_takes_everything_back_and_one_that_repeats_the_first(reins):
     first_round(reins)
     send(reins, "git checkout -q . && git clean -fq")
@@ -71,6 +73,7 @@ def test_a_round_that_takes_everything_back_and_one_that_repeats_the_first(reins
     assert files_of(reins.project) == ONE
 
 
+@pytest.mark.usefixtures("transport")
 def test_chosen_paths_and_then_the_rest(reins):
     first_round(reins)
     send(reins, SECOND)
@@ -81,6 +84,7 @@ def test_chosen_paths_and_then_the_rest(reins):
     assert files_of(reins.project) == {**TWO, "a": lines(n2="three")}
 
 
+@pytest.mark.usefixtures("transport")
 def test_what_the_user_edits_or_reverts_between_rounds_stays(reins):
     first_round(reins)
     git(reins.project, "checkout", "b")
@@ -99,6 +103,7 @@ def test_what_the_user_edits_or_reverts_between_rounds_stays(reins):
     assert files_of(reins.project) == {**ONE, "a": lines(n2="one", n18="far")}
 
 
+@pytest.mark.usefixtures("transport")
 def test_naming_a_reverted_file_applies_only_what_is_new_in_it(reins):
     first_round(reins)
     git(reins.project, "checkout", "b")
@@ -108,6 +113,7 @@ def test_naming_a_reverted_file_applies_only_what_is_new_in_it(reins):
         assert files_of(reins.project) == {**ONE, "b": lines(n18="far")}
 
 
+@pytest.mark.usefixtures("transport")
 def test_reverting_the_only_edited_file_survives_the_next_round(reins):
     reins.files(BASE)
     run_job(reins, "sed -i s/^2$/one/ a; echo 1 > added", "--apply")
@@ -119,6 +125,7 @@ def test_reverting_the_only_edited_file_survives_the_next_round(reins):
 
 
 @pytest.mark.parametrize("undo", ["checkout .", "stash", "stash -u", "reverse"])
+@pytest.mark.usefixtures("transport")
 def test_after_everything_is_undone_it_applies_again(reins, undo):
     first_round(reins)
     zip = reins.out / "overlay.zip"
@@ -134,6 +141,7 @@ def test_after_everything_is_undone_it_applies_again(reins, undo):
         assert files_of(reins.project) == wanted
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_older_round_does_not_undo_a_newer(reins):
     first_round(reins)
     older = keep_zip(reins, "one.zip")
@@ -149,6 +157,7 @@ def test_an_older_round_does_not_undo_a_newer(reins):
     assert files_of(reins.project) == ONE
 
 
+@pytest.mark.usefixtures("transport")
 def test_two_jobs_on_one_base_are_not_rounds(reins):
     reins.files(BASE)
     zips = {}
@@ -175,6 +184,7 @@ def inject(fault):
 
 
 @pytest.mark.long
+@pytest.mark.usefixtures("transport")
 def test_the_receipt_agrees_with_the_folder_wherever_the_apply_is_killed(reins):
     reins.files(BASE)
     run_job(reins, FIRST)
@@ -193,6 +203,7 @@ def test_the_receipt_agrees_with_the_folder_wherever_the_apply_is_killed(reins):
 
 
 @pytest.mark.parametrize("name, code", [("INT", 130), ("TERM", 5), ("HUP", 5)])
+@pytest.mark.usefixtures("transport")
 def test_a_signal_leaves_the_folder_all_old_or_all_new(reins, name, code):
     zip = pack(reins, BASE, ONE)
     reins.files(BASE)
@@ -208,12 +219,14 @@ def test_a_signal_leaves_the_folder_all_old_or_all_new(reins, name, code):
         apply(reins, zip, "--reverse")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_signal_during_the_apply_of_run(reins):
     reins.files(BASE)
     done = run_job(reins, FIRST, "--apply", before=inject("syncfs:signal=TERM:when=2"))
     assert "All changes were applied" in done.err and files_of(reins.project) == ONE
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_apply_that_is_killed_in_its_last_sync_stays(reins):
     reins.files(BASE)
     kill = inject("syncfs:signal=KILL:when=2")
@@ -222,6 +235,7 @@ def test_an_apply_that_is_killed_in_its_last_sync_stays(reins):
     assert files_of(reins.project) == {**ONE, "other": b"1"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_moved_file_keeps_its_permissions(reins):
     secret = "".join(f"key{n}\n" for n in range(9))
     modes = {"key": 0o600, "edited": 0o640, "d/token": 0o600, "over": 0o600, "vault/x": 0o664}
@@ -236,6 +250,7 @@ def test_a_moved_file_keeps_its_permissions(reins):
     assert {path: (reins.project / path).stat().st_mode & 0o777 for path in wanted} == wanted
 
 
+@pytest.mark.usefixtures("transport")
 def test_an_apply_works_without_a_state_folder(reins):
     reins.files(BASE)
     done = apply(reins, pack(reins, BASE, ONE), "--state", "/dev/null/state")
@@ -253,6 +268,7 @@ def function(name, *body):
 
 @pytest.mark.parametrize("edit_first", [True, False])
 @pytest.mark.parametrize("line", ["int f(void)", "one()", "lock()", "return 0"])
+@pytest.mark.usefixtures("transport")
 def test_a_zip_applied_twice_does_not_repeat_a_function(reins, line, edit_first):
     f, g, h = function("f", "one()", "lock()"), function("g", "two()", "lock()"), function("h")
     zip = pack(reins, {"a.c": f + h}, {"a.c": f + g + h})
@@ -277,6 +293,7 @@ def test_a_zip_applied_twice_does_not_repeat_a_function(reins, line, edit_first)
         ("a b c", "a x c", "a y c", None),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_a_change_that_only_looks_present_is_not_skipped(reins, before, after, mine, wanted):
     def file(words):
         return {"f": (words.replace(" ", "\n") + "\n").encode()}
@@ -295,6 +312,7 @@ def merge_file(folder, ours, ancestor, theirs):
 
 
 @pytest.mark.parametrize("seed", seeds(quick=1, total=4))
+@pytest.mark.usefixtures("transport")
 def test_random_functions_are_merged_as_git_does_and_only_once(reins, seed):
     rng = random.Random(seed)
 
@@ -363,6 +381,7 @@ def merge_model(reins, folder, applied, job, paths):
 
 
 @pytest.mark.parametrize("seed", seeds(quick=1, total=4))
+@pytest.mark.usefixtures("transport")
 def test_random_rounds_and_hand_edits_agree_with_a_model(reins, seed):
     rng = random.Random(seed)
     base = {"a": lines(), "b": lines(), "d/e": lines(), "anchor": b"0\n"}
@@ -395,6 +414,7 @@ def test_random_rounds_and_hand_edits_agree_with_a_model(reins, seed):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_send_apply_continues_on_the_folder_as_it_is_now(reins):
     first_round(reins)
     reins.files({"a": lines(n2="one", n15="mine"), "b": lines(), "own": "mine\n"})
@@ -411,6 +431,7 @@ def test_send_apply_continues_on_the_folder_as_it_is_now(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_send_apply_keeps_the_changes_that_were_not_applied(reins):
     first_round(reins)
     send(reins, SECOND)
@@ -421,6 +442,7 @@ def test_send_apply_keeps_the_changes_that_were_not_applied(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_send_moves_a_job_to_another_folder(reins):
     first_round(reins)
     other = put_files(reins.folder / "other", {**BASE, "own": "1\n"})
@@ -435,6 +457,7 @@ def test_send_moves_a_job_to_another_folder(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_send_apply_keeps_the_start_folder_and_the_included_files(reins):
     reins.files({".gitignore": "local\n", "sub/local": "1\n", "sub/a": "1\n"})
     commit_all(reins.project)
@@ -455,6 +478,7 @@ def commits_on(reins, branch):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_branch_has_the_rounds_before_send_apply(reins):
     identify(reins)
     first_round(reins)
@@ -475,6 +499,7 @@ def test_a_branch_has_the_rounds_before_send_apply(reins):
     assert files_on(reins, "undone") == wanted
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_lacks_what_the_user_did_between_rounds(reins):
     identify(reins)
     first_round(reins)
@@ -484,6 +509,7 @@ def test_a_branch_lacks_what_the_user_did_between_rounds(reins):
     assert files_on(reins, "fix") == {**ONE, "a": lines(n2="one", n9="two"), "b": lines()}
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_does_not_repeat_a_committed_round(reins):
     identify(reins)
     first_round(reins)
@@ -495,6 +521,7 @@ def test_a_branch_does_not_repeat_a_committed_round(reins):
     assert files_on(reins, "fix") == files_of(reins.project) and commits_on(reins, "fix") == 2
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_has_a_round_that_was_applied_as_a_patch(reins):
     identify(reins)
     reins.files(BASE)
@@ -509,6 +536,7 @@ def test_a_branch_has_a_round_that_was_applied_as_a_patch(reins):
     assert files_on(reins, "fix") == {**ONE, "own": b"1\n"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_rounds_on_a_branch_keep_to_ignored_files_and_submodules(reins):
     identify(reins)
     library = put_files(reins.folder / "library", {"x": "1\n"})
@@ -527,6 +555,7 @@ def test_the_rounds_on_a_branch_keep_to_ignored_files_and_submodules(reins):
     assert git(lib, "show", "fix:x") == "1\n2\n3"
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_branch_lacks_what_the_user_wrote_into_the_jobs_ignored_file(reins):
     identify(reins)
     reins.files({".gitignore": ".env\n"})
@@ -539,6 +568,7 @@ def test_a_branch_lacks_what_the_user_wrote_into_the_jobs_ignored_file(reins):
     assert "SECRET" not in git(reins.project, "log", "-p", "fix")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_receipt_of_an_earlier_base_does_not_count(reins):
     run_job(reins, "echo 1 > f", "--apply")
     send(reins, "mv f g")
@@ -547,6 +577,7 @@ def test_a_receipt_of_an_earlier_base_does_not_count(reins):
     assert files_of(reins.project) == {"f": b"1\n", "g": b"1\n"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_gc_removes_old_receipts(reins):
     first_round(reins)
     [receipt] = reins.state.glob("applied/*/*")
@@ -572,6 +603,7 @@ def test_a_job_that_was_moved_can_be_resumed(reins):
     assert files_of(other) == {**ONE, "own": b"1\n2\n"}
 
 
+@pytest.mark.usefixtures("transport")
 def test_send_refuses_another_level_of_the_repository(reins):
     reins.files({"web/a": "1\n"})
     commit_all(reins.project)

@@ -16,6 +16,7 @@ def history(reins):
 
 @pytest.mark.smoke
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_tasks_replies_calls_and_results_are_found(reins, history):
     assert found(reins, "walrus") == found(reins, "segfaults") == ["job"]
     assert found(reins, "tuned") == found(reins, "uberlauf") == ["other"]
@@ -28,6 +29,7 @@ def test_tasks_replies_calls_and_results_are_found(reins, history):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_the_index_follows_the_log(reins, history):
     assert found(reins, "narwhal") == []
     reins("send", "other", "Think of the narwhal.")
@@ -39,6 +41,7 @@ def test_the_index_follows_the_log(reins, history):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_query_is_only_words(reins, history):
     for query in ['walrus"', "walrus*", "(walrus", "-walrus", "^walrus ' ;"]:
         assert found(reins, query) == ["job"]
@@ -47,6 +50,7 @@ def test_a_query_is_only_words(reins, history):
         assert "a query" in reins("search", query, code=2).err
 
 
+@pytest.mark.usefixtures("transport")
 def test_recall_finds_other_jobs_and_not_its_own_findings(reins, history):
     reins.agent["tools"] = ["recall"]
     results = reins.run(call("recall", query="segfault"), call("recall", query="yak"), id="third")

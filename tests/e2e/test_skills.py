@@ -18,6 +18,7 @@ def system_prompt(reins):
     return next(event["data"]["system"] for event in reins.events() if event["type"] == "prompt")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_stored_skill_is_named_read_and_run_but_never_changed(reins):
     files = {"SKILL.md": skill("ship", "Ships it."), "scripts/go": Program(b"#!/bin/sh\necho go\n")}
     add(reins, "ship", files)
@@ -35,6 +36,7 @@ def test_a_stored_skill_is_named_read_and_run_but_never_changed(reins):
     assert results[5] == "go\nSteps.\n" and reins.patch == b""
 
 
+@pytest.mark.usefixtures("transport")
 def test_the_project_wins_over_ones_own_and_that_over_the_shared(reins):
     for name in "abc":
         add(reins, name, {"SKILL.md": skill(name, "shared"), "extra": "x"})
@@ -59,6 +61,7 @@ def test_the_project_wins_over_ones_own_and_that_over_the_shared(reins):
 
 @pytest.mark.smoke
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_adding_again_replaces_all_and_removing_leaves_nothing(reins):
     add(reins, "a", {"SKILL.md": skill("a"), "old": "x"})
     add(reins, "a", {"SKILL.md": skill("a", "Newer."), "old/now-a-folder": ""})
@@ -81,6 +84,7 @@ def test_adding_again_replaces_all_and_removing_leaves_nothing(reins):
         ("\n  on the next line", "on the next line"),
     ],
 )
+@pytest.mark.usefixtures("transport")
 def test_the_forms_of_a_description(reins, written, meant):
     add(reins, "a", {"SKILL.md": skill("a", written)})
     assert reins("skill", "ls", "--json").json["skills"][0]["description"] == meant
@@ -101,6 +105,7 @@ def test_the_forms_of_a_description(reins, written, meant):
     ],
 )
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_what_is_no_skill_is_refused(reins, name, files, why):
     assert why in add(reins, name, files, code=2).err
     assert reins("memory", "ls", "/skills", "--json").json["files"] == []

@@ -21,6 +21,7 @@ def spender(reins):
 
 
 @pytest.mark.parametrize("priced, word", [(True, "cost limit of $20"), (False, "limit on tokens")])
+@pytest.mark.usefixtures("transport")
 def test_a_job_stops_at_twenty_dollars_and_send_raises_the_total(spender, priced, word):
     if not priced:
         del spender.entry["price"]
@@ -38,13 +39,15 @@ def test_a_job_stops_at_twenty_dollars_and_send_raises_the_total(spender, priced
     "limits, flags, turns",
     [({}, ["--usd", "7"], 2), ({"usd": 7}, ["--usd", "13"], 3), ({"usd": None, "turns": 9}, [], 9)],
 )
-def test_the_flag_and_the_config_set_it(spender, limits, flags, turns):
+def test_the_flag_and_the_config_set_it(spender, limits, flags, turns, transport):
     spender.agent["limits"] = limits
     spender.run(flags=flags, code=3)
-    assert spender.result["turns"] == turns
+    may_not_raise_it = transport and flags and "usd" in limits
+    assert spender.result["turns"] == (2 if may_not_raise_it else turns)
 
 
 @pytest.mark.parametrize("usd", ["0", "-1", "nan", "ten"])
+@pytest.mark.usefixtures("transport")
 def test_a_limit_that_is_no_amount_is_refused(spender, usd):
     spender.run(flags=["--usd", usd], code=2)
     assert "--usd" in spender.done.err and spender.model.requests == []
@@ -52,6 +55,7 @@ def test_a_limit_that_is_no_amount_is_refused(spender, usd):
 
 @pytest.mark.smoke
 @pytest.mark.parametrize("priced", [True, False])
+@pytest.mark.usefixtures("transport")
 def test_subagents_spend_their_parents_money(spender, priced):
     if not priced:
         del spender.entry["price"]

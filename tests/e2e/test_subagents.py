@@ -232,6 +232,7 @@ def test_then_hands_the_answer_and_the_overlay_to_the_next_agent(reins):
     assert reins.run() and len(reins.model.requests) == 4
 
 
+@pytest.mark.quick_server
 def test_after_begins_where_another_job_ended(reins, transport):
     reins.files({"a": "base\n"})
     reins.run(write("b", "first\n"), "Wrote b.")
@@ -246,6 +247,7 @@ def test_after_begins_where_another_job_ended(reins, transport):
     reins("run", "Review.", "--after", "nothing", code=2)
 
 
+@pytest.mark.quick_server
 def test_tries_keep_the_first_that_passes(reins, transport):
     firsts, all_three = (
         iter([bash("sleep 999"), write("bad", ""), write("good", "")]),

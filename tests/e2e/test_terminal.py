@@ -12,6 +12,8 @@ from tests.support.screen import Screen
 
 
 @pytest.mark.smoke
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_shell_has_a_real_terminal(reins):
     reins.config["vms"] = {"box": {"shell_init": "greet() { echo hello-$1; }"}}
     reins.run(write("a", "1\n"))
@@ -28,6 +30,8 @@ def test_a_shell_has_a_real_terminal(reins):
     assert not reins.boxes()
 
 
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_command_gets_stdin_and_keeps_its_streams_apart(reins):
     reins.run("Done.")
     data = os.urandom(5_000_000)
@@ -39,6 +43,7 @@ def test_a_command_gets_stdin_and_keeps_its_streams_apart(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_person_joins_a_running_job_and_the_model_sees_their_work(reins):
     attached = threading.Event()
     reins.model.script = [write("a", "model\n"), lambda _: attached.wait(60) and read("b")]
@@ -52,6 +57,7 @@ def test_a_person_joins_a_running_job_and_the_model_sees_their_work(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_person_attaches_beside_a_running_command(reins):
     reins.model.script = [bash("touch ~/begun; until [ -e go ]; do sleep 0.02; done; cat go")]
     job = reins.start_job()
@@ -90,6 +96,7 @@ def test_changes_are_kept_when_the_terminal_hangs_up(reins):
     assert reins.final_files() == {"a": b"1\n"} and not reins.boxes()
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_change_after_the_check_is_flagged_and_protected_paths_hold(reins):
     reins.agent.update(check="true", protect=["locked"])
     reins.run("Done.")
@@ -99,6 +106,7 @@ def test_a_change_after_the_check_is_flagged_and_protected_paths_hold(reins):
 
 
 @pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
 def test_a_vm_that_cannot_be_made_is_explained(reins):
     reins.config["vms"] = {"box": {"setup": "echo no compiler; false"}}
     reins.run("Done.")

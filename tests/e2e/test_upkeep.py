@@ -11,7 +11,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.harness import ROOT, wait_for
+from tests.e2e.test_batch import lines_for
+from tests.support.harness import ROOT, once, wait_for
 from tests.support.model import SILENCE, Stream, bash, by_turn, call, write
 
 MOMENT = 1e-9  # in days
@@ -126,6 +127,7 @@ def test_gc_removes_ended_jobs_with_their_subagents_and_no_others(reins):
     reins("audit", "verify")
 
 
+@pytest.mark.usefixtures("transport")
 def test_a_job_is_as_old_as_its_last_event(on_sqlite, reins):
     for id in ["old", "taken-up"]:
         reins.run(write("a", id), "Done.", id=id)
@@ -237,6 +239,38 @@ def test_a_team_continues_after_a_copy(on_sqlite, reins, server, postgres):
     server.stop()
     reins("gc")
     del reins.config["store"]
+
+
+@pytest.mark.parametrize("how", ["backup", "copy"])
+def test_a_stored_batch_continues_in_the_new_store(on_sqlite, reins, server, request, how):
+    ann = server.user("ann")
+    reins.entry["price"] = {"input": 1, "output": 1}
+    reins.model.script = lambda _: Stream([SILENCE])
+    body = {"lines": lines_for(*"abc", project="app"), "slots": 1, "usd": 50}
+    ann.ask("PUT", "/v1/batches/night", body, 200)
+    wait_for(lambda: reins.model.requests)
+    server.stop()
+    if how == "backup":
+        reins("store", "backup", "backup.db")
+        shutil.rmtree(reins.state)
+        reins.state.mkdir()
+        shutil.copy(reins.folder / "backup.db", reins.state / "store.db")
+    else:
+        reins.config["store"] = request.getfixturevalue("postgres").url()
+        reins("store", "copy")
+        (reins.state / "store.db").unlink()
+    go = threading.Event()
+    reins.model.script = once(go.is_set, "Done.")
+    server.start()
+    wait_for(lambda: len(reins.model.requests) == 2)
+    batch = ann.get("/v1/batches/night")
+    assert (batch["slots"], batch["usd"]) == (1, 50)
+    assert sorted(job["status"] for job in batch["jobs"]) == ["queued", "queued", "running"]
+    go.set()
+    for id in "abc":
+        assert ann.wait(f"night-{id}")["task"] == id
+    server.stop()
+    reins.config.pop("store", None)
 
 
 def test_the_old_store_leaves_the_vms_of_its_copy_alone(on_sqlite, reins, postgres):

@@ -6,6 +6,7 @@ from tests.support.harness import wait_for
 from tests.support.model import SILENCE, Status, Stream
 
 
+@pytest.mark.usefixtures("transport")
 def test_it_gives_the_exit_code_of_a_job_that_has_ended(reins):
     reins.run(Status(401), code=1)
     (reins.out / "result.json").unlink()
@@ -22,6 +23,6 @@ def test_it_does_not_run_a_job_that_nobody_runs(reins):
     assert len(reins.model.requests) == 1
 
 
-@pytest.mark.parametrize("command", ["run x --detach", "run x --share dev", "share job dev"])
+@pytest.mark.parametrize("command", ["run x --detach", "run x --share dev"])
 def test_what_needs_a_server_says_so(reins, command):
     assert "needs a server" in reins(*command.split(), code=2).err

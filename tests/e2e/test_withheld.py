@@ -33,12 +33,6 @@ SEARCH = f"{{ find . -name .git -prune -o -type f -print0 | xargs -0 cat; {OBJEC
 COUNT = f"{SEARCH} 'canar[y]7Q'; true"
 
 
-@pytest.fixture(params=["here", "server"])
-def anywhere(reins, request):
-    if request.param == "server":
-        use_server(reins, request.getfixturevalue("server"))
-
-
 def use_server(reins, server):
     token = server.user("ann").token
     reins.env.update(REINS_SERVER=server.url, REINS_TOKEN=token)
@@ -55,7 +49,9 @@ def stored(reins):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
-def test_untracked_credentials_stay_behind(reins, anywhere):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_untracked_credentials_stay_behind(reins):
     commit_all(put_files(reins.project, {"a": "1\n"}))
     reins.files({**CREDENTIALS, **HARMLESS, "CLAUDE.md": "@.env\n@settings.ini", "l": Link(".env")})
     git(reins.project, "add", "-f", "server.key")
@@ -107,7 +103,9 @@ def test_an_earlier_scan_is_not_trusted(reins):
     assert run(reins, bash(f"ls; {COUNT}")) == ["a\n0\n"]
 
 
-def test_include_hands_over_what_it_names(reins, anywhere):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_include_hands_over_what_it_names(reins):
     names = [".env", "a.key", "conf/.npmrc", "conf/plain", "credentials.json", ".ssh/x"]
     reins.files({**dict.fromkeys(names, "1"), ".gitignore": "conf/\n", "s.ini": KEY})
     patterns = [".env", "*.key", "conf/", "*.json", ".ssh", "s.ini"]
@@ -129,7 +127,9 @@ def test_apply_leaves_a_withheld_file_alone(reins):
     assert (other / ".netrc").read_text() == "mine\n" and (other / "b").read_text() == "2\n"
 
 
-def test_a_follow_up_withholds_what_the_user_has_filled_in(reins, anywhere):
+@pytest.mark.usefixtures("transport")
+@pytest.mark.quick_server
+def test_a_follow_up_withholds_what_the_user_has_filled_in(reins):
     commit_all(put_files(reins.project, {"a": ""}))
     reins.run(write(".env", "KEY=\n"), write("test.key", "made\n"), flags=["--apply"])
     reins.files({".env": f"KEY={MARKER}\n", ".gitignore": ".env\n"})

@@ -126,6 +126,10 @@ class GitHub:
         lines = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         return dict(line.split() for line in lines.splitlines())
 
+    def branch_of(self, id="job"):
+        """Returns a job's default branch, which on a server has its owner's name."""
+        return f"reins/ann/{id}" if "REINS_SERVER" in self.reins.env else f"reins/{id}"
+
     def checkout(self, branch):
         folder = self.reins.folder / f"checkout-{uuid.uuid4()}"
         git(self.reins.folder, "clone", "-q", "-b", branch, self.bare, folder)

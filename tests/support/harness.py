@@ -119,6 +119,7 @@ class Reins:
             "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
             "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
         }
+        self.server_project = None  # a job runs on this, unless it needs a folder
         self.started = []
         self.database = None
         if ON_POSTGRES:
@@ -178,7 +179,11 @@ class Reins:
         put_files(self.project, files)
 
     def job_arguments(self, *flags, task="Do the task.", id="job"):
-        where = [] if "--repo" in flags else ["-C", self.project]
+        where = ["-C", self.project]
+        if "--repo" in flags:
+            where = []
+        elif self.server_project and not {"--apply", "--include"} & set(flags):
+            where = ["--project", self.server_project]
         return ["run", task, *where, "--id", id, "--out", self.out, "--json", *flags]
 
     def start_job(self, *flags, **names):

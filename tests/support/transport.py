@@ -11,7 +11,8 @@ class ThroughServer:
     The server starts with the first such command and reloads when `reins.config` has changed, so a
     test sets up its config just as it would for commands that run in-process."""
 
-    def __init__(self, reins, server):
+    def __init__(self, reins, server, groups):
+        self.groups = groups
         self.reins, self.server, self.loaded = reins, server, None
         self.start_command, reins.start = reins.start, self.start
 
@@ -23,7 +24,7 @@ class ThroughServer:
     def prepare_server(self):
         config = json.dumps(self.reins.config)
         if self.loaded is None:
-            token = self.server.user("ann", admin=True).token
+            token = self.server.user("ann", *self.groups, admin=True).token
             self.reins.env.update(REINS_TOKEN=token, REINS_SERVER=self.server.url)
         elif config != self.loaded:
             assert "reloaded" in self.server.reload()

@@ -61,6 +61,7 @@ static int watch(struct client_job *job, struct error *err)
 
 static int await_cancel(struct client_job *job, struct error *err)
 {
+    bool was_active = job->was_active;
     double deadline = clock_steady() + CANCEL_TIMEOUT_S;
     while (!job_status_is_final(client_job_status(job))) {
         if (clock_steady() > deadline)
@@ -70,15 +71,35 @@ static int await_cancel(struct client_job *job, struct error *err)
         if (client_job_call(job, OP_GET_JOB, NULL, err) < 0)
             return -1;
     }
+    if (!was_active)
+        http_refresh_out(job);
     return 1;
+}
+
+static bool is_not_steer(void *context, const struct event *event)
+{
+    (void)context;
+    return event->type != EVENT_STEER;
+}
+
+/* A job looks into its inbox only now and then, so it could still begin a turn without the message
+ * after the server has stored it. */
+static void await_message(struct client_job *job)
+{
+    struct error err;
+    struct event_reader reader = {.seq = job->seen, .follows = true, .on_event = is_not_steer};
+    if (client_job_status(job) == JOB_RUNNING && http_read_events(job, &reader, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot tell whether the job has read the message yet");
 }
 
 int http_attend(struct client_job *job, enum attendance why, struct error *err)
 {
-    if (why == ATTEND_CANCEL)
+    if (why == ATTEND_CANCEL || why == ATTEND_CANCEL_BATCH)
         return await_cancel(job, err);
-    if (why == ATTEND_MESSAGE && job->was_active)
+    if (why == ATTEND_MESSAGE && job->was_active) {
+        await_message(job);
         return 0;
+    }
     exit_on_signal(job);
     job->did_work |= why == ATTEND_MESSAGE || job_status_is_active(client_job_status(job));
     if (job->did_work && watch(job, err) < 0)
@@ -122,7 +143,9 @@ int http_collect(struct client_job *job, struct error *err)
 {
     struct client *client = job->client;
     struct outage outage = {0};
-    job->folder = client->out ? xstrdup(client->out) : http_job_folder(client, job->state);
+    job->folder = client->out ? xstrdup(client->out) : http_load_out(job);
+    if (!job->folder)
+        job->folder = http_job_folder(client, job->state);
     int result;
     do
         result = http_export(job, job->folder, err);

@@ -64,7 +64,8 @@ static int give_up(struct batch *b, struct batch_line *line, struct error *err)
 
 static int collect(struct batch *b, struct batch_line *line, struct error *err)
 {
-    struct client_job job = {.client = b->client, .name = xformat("%s-%s", b->name, line->id)};
+    struct client_job job = {.client = b->client,
+                             .name = client_batch_job_name(b->client, b->name, line->id)};
     int result = client_job_call(&job, OP_GET_JOB, NULL, err);
     bool is_active = result == 0 && job_status_is_active(client_job_status(&job));
     if (result < 0)

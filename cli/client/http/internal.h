@@ -27,6 +27,16 @@ int http_export(struct client_job *job, const char *folder, struct error *err);
 int http_export_overlay(struct client_job *job, size_t earlier, const char *folder,
                         struct error *err);
 
+/* out_folder.c */
+/* Creates the folder that a job's files go under if there is no --out. */
+int http_make_state_folder(const struct client *client, struct error *err);
+/* Remembers this command's --out, if it has one, for a job that it has just created. */
+void http_save_out(const struct client *client, const cJSON *state);
+/* Returns that folder, or NULL. */
+char *http_load_out(const struct client_job *job);
+/* Writes the job's files there again, after a command has changed a job that nobody follows. */
+void http_refresh_out(struct client_job *job);
+
 /* attend.c */
 int http_attend(struct client_job *job, enum attendance why, struct error *err);
 bool http_is_answered(struct client_job *job, const char *id);

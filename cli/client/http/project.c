@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/schema.h"
 #include "cli/client/http/internal.h"
 #include "cli/client/http/upload.h"
 #include "store/job/spec.h"
@@ -36,13 +37,11 @@ static int check_name(const cJSON *me, const char *list, const cJSON *params, co
     if (!name || http_is_offered(me, list, name))
         return 0;
     struct list names = {0};
-    struct buf all = {0};
     json_strings(json_get(me, list), &names);
-    list_join(&all, &names, 10);
-    error_fill(err, ERR_USAGE, NULL, "the server has no %s \"%.100s\" for you", param, name);
-    error_remedy(err, "It offers you %s.", names.count ? all.data : "none");
+    schema_unknown(err, param, name, &names);
+    if (!names.count)
+        error_remedy(err, "The server offers you none.");
     list_release(&names);
-    buf_release(&all);
     return -1;
 }
 

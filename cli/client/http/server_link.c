@@ -73,9 +73,15 @@ int server_link_open(struct http_client *http, const char *url, struct error *er
         return -1;
     while (ends_with(http->client.server, "/"))
         http->client.server[strlen(http->client.server) - 1] = '\0';
+    server_link_reset(http);
+    return 0;
+}
+
+void server_link_reset(struct http_client *http)
+{
+    curl_easy_cleanup(http->handle);
     http->handle = http_handle(http->client.server, NULL, NULL);
     curl_easy_setopt(http->handle, CURLOPT_ERRORBUFFER, http->problem);
-    return 0;
 }
 
 void server_link_close(struct http_client *http)

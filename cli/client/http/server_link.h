@@ -37,6 +37,8 @@ struct server_link_request {
 /* Checks the URL and reads REINS_TOKEN. It sends nothing yet. */
 int server_link_open(struct http_client *http, const char *url, struct error *err);
 void server_link_close(struct http_client *http);
+/* Closes the connection, and forgets the options that were set on the handle. */
+void server_link_reset(struct http_client *http);
 int server_link_send(struct http_client *http, const struct server_link_request *request,
                      struct error *err);
 

@@ -33,8 +33,10 @@ static int resolve_project(const struct batch_upload *u, cJSON *line, struct err
     struct job_spec *spec = NEW(struct job_spec);
     int result = 0;
     if (project && !http_is_offered(u->me, "projects", project)) {
-        if (spec_set_folder(spec, project, u->folder, err) < 0 || spec_refuse_home(spec, err) < 0)
-            result = -1;
+        struct list offered = {0};
+        json_strings(json_get(u->me, "projects"), &offered);
+        result = spec_set_unlisted_project(spec, &offered, project, u->folder, err);
+        list_release(&offered);
         json_set_string(line, "folder", spec->folder);
         cJSON_DeleteItemFromObjectCaseSensitive(line, "project");
     } else if (json_get(line, "repo")) {
@@ -45,6 +47,14 @@ static int resolve_project(const struct batch_upload *u, cJSON *line, struct err
     }
     job_spec_free(spec);
     return result;
+}
+
+static int check_has_project(const struct batch_upload *u, const cJSON *line, struct error *err)
+{
+    if (json_get(line, "project") || json_get(line, "folder") || json_get(line, "repo") ||
+        (!json_get(line, "ref") && !http_needs_project(u->me, line)))
+        return 0;
+    return error_set(err, ERR_USAGE, "Give a \"project\" or a \"repo\".", "it names no project");
 }
 
 static int check_lines(const struct batch_upload *u, struct error *err)
@@ -58,7 +68,7 @@ static int check_lines(const struct batch_upload *u, struct error *err)
         if (!json_get(line, "agent") && json_get(defaults, "agent"))
             json_set_string(line, "agent", json_string(defaults, "agent", ""));
         if (refuse_vm_settings(line, err) < 0 || resolve_project(u, line, err) < 0 ||
-            http_check_submit(u->me, line, err) < 0) {
+            http_check_submit(u->me, line, err) < 0 || check_has_project(u, line, err) < 0) {
             error_context(err, "line %lld", (long long)json_count(line, "line", 0));
             err->kind = ERR_USAGE;
             return -1;

@@ -153,6 +153,8 @@ static cJSON *call_for_job(struct http_client *http, struct client_request *requ
         cJSON_Delete(job);
         return NULL;
     }
+    if (job && request->created)
+        http_save_out(&http->client, job);
     drop_local_fields(job);
     return job;
 }
@@ -178,6 +180,10 @@ static cJSON *list_jobs(struct http_client *http, struct client_request *request
 
 static cJSON *submit(struct http_client *http, struct client_request *request, struct error *err)
 {
+    const struct arguments *arguments = http->client.arguments;
+    bool needs_state = !flag_text(arguments, "--out") && !flag_text(arguments, "--detach");
+    if (needs_state && http_make_state_folder(&http->client, err) < 0)
+        return NULL;
     cJSON *include = NULL, *job = NULL;
     if (http_prepare_submit(&http->client, request->params, &include, err) == 0)
         job = call_for_job(http, request, err);

@@ -16,6 +16,7 @@
 #define CHUNK (64 * KIB)
 #define MAX_REFUSAL (64 * KIB)
 #define POLL_MS 100
+#define CHANGES_POLL_MS 50
 #define TIMEOUT_S 150
 
 struct tunnel {
@@ -168,6 +169,22 @@ static int join_terminal(struct tunnel *t, struct terminal *terminal, struct err
     return thread_state.result;
 }
 
+/* The server collects a stopped job's changes only after its terminal has closed. */
+static int await_changes(struct client_job *job, struct error *err)
+{
+    const atomic_bool *cancelled = http_client_of(job->client)->cancelled;
+    while (!*cancelled) {
+        if (client_job_call(job, OP_GET_JOB, NULL, err) < 0)
+            return -1;
+        if (!json_get(job->state, "in_terminal")) {
+            http_refresh_out(job);
+            break;
+        }
+        poll(NULL, 0, CHANGES_POLL_MS);
+    }
+    return 0;
+}
+
 int http_open_terminal(struct client_job *job, const char *vm, struct terminal *terminal,
                        struct error *err)
 {
@@ -183,5 +200,10 @@ int http_open_terminal(struct client_job *job, const char *vm, struct terminal *
     free(path);
     buf_release(&t.up);
     buf_release(&t.down);
-    return has_run ? 0 : -1;
+    server_link_reset(t.http);
+    if (!has_run)
+        return -1;
+    bool was_in_use =
+        job_status_is_active(client_job_status(job)) || json_get(job->state, "in_terminal");
+    return was_in_use ? 0 : await_changes(job, err);
 }

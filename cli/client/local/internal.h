@@ -7,6 +7,7 @@
 struct local_client {
     struct client client;
     struct local_caller caller;
+    struct map posted;  /* a job's key to the int64_t id of the last message put in its inbox */
     actor_id scheduler; /* 0 until this process first runs a job */
 };
 

@@ -17,6 +17,17 @@
 #define POLL_MS 10
 #define QUEUE_POLL_MS 100
 
+/* The process confines itself only once, so that must cover every job that it may have to run. */
+static int allow_jobs(struct client_job *job, struct error *err)
+{
+    struct context *context = &job->client->context;
+    MAP_EACH(item, &local_client_of(job->client)->posted) {
+        if (!streq(item->key, job->name) && confinement_add_job(context, item->key, err) < 0)
+            return -1;
+    }
+    return confinement_add_job(context, job->name, err);
+}
+
 actor_id local_start_scheduler(struct client_job *job, struct error *err)
 {
     struct local_client *local = local_client_of(job->client);
@@ -26,7 +37,7 @@ actor_id local_start_scheduler(struct client_job *job, struct error *err)
     if (local->caller.spec)
         confinement_add_spec(context, local->caller.spec);
     if (context_load_config(context, json_string(job->state, "config", NULL), err) == 0 &&
-        confinement_add_job(context, job->name, err) == 0)
+        allow_jobs(job, err) == 0)
         local->scheduler = context_serve_jobs(context, 1, err);
     return local->scheduler;
 }
@@ -199,12 +210,12 @@ static int take_over(struct client_job *job, bool cancels, struct error *err)
 static int deliver(struct client_job *job, bool cancels, struct error *err)
 {
     struct store *store = job->client->context.services.store;
-    int64_t id = local_client_of(job->client)->caller.inbox_id;
+    const int64_t *id = map_get(&local_client_of(job->client)->posted, job->name);
     if (!id) /* the job had ended already, so there was nothing to cancel */
         return 0;
     for (double deadline = clock_steady() + DELIVERY_TIMEOUT_S; clock_steady() < deadline;) {
         bool is_held = store_is_locked(store, job->name);
-        int unread = is_unread(store, job->name, id, err);
+        int unread = is_unread(store, job->name, *id, err);
         /* A cancelled job's files are written by the time that its process releases it. */
         if (unread < 0 || (!unread && (!cancels || !is_held)))
             return unread;
@@ -265,6 +276,8 @@ int local_attend(struct client_job *job, enum attendance why, struct error *err)
         return watch(job, err);
     case ATTEND_RUN:
         return run_unless_batch_does(job, err);
+    /* A running batch will reach the line, and must not find it held by this process. */
+    case ATTEND_CANCEL_BATCH:
     case ATTEND_MESSAGE:
         if (wait_until_started(job, err) < 0)
             return -1;
@@ -272,7 +285,7 @@ int local_attend(struct client_job *job, enum attendance why, struct error *err)
     case ATTEND_CANCEL:
         break;
     }
-    int result = deliver(job, why == ATTEND_CANCEL, err);
+    int result = deliver(job, why != ATTEND_MESSAGE, err);
     if (result < 0 || local_refresh(job, err) < 0)
         return -1;
     return result;

@@ -52,18 +52,29 @@ static int begin_call(struct client *client, struct service_call *call, struct e
     return 0;
 }
 
+static void remember_posted(struct local_client *local, const char *key)
+{
+    int64_t *id = NEW(int64_t);
+    *id = local->caller.inbox_id;
+    free(map_put(&local->posted, key, id));
+}
+
 static cJSON *call_service(struct client *client, struct client_request *request, struct error *err)
 {
     struct service_call call = {.operation = request->operation,
                                 .job_name = request->job ? xstrdup(request->job->name) : NULL,
                                 .params = request->params};
+    struct local_client *local = local_client_of(client);
     cJSON *reply = NULL;
+    local->caller.inbox_id = 0;
     request->params = NULL;
     if (request->data)
         buf_add(&call.data, buf_text(request->data), request->data->size);
     if (begin_call(client, &call, err) == 0 && service_run(&call, err) == 0) {
         reply = call.reply;
         call.reply = NULL;
+        if (request->job && local->caller.inbox_id)
+            remember_posted(local, request->job->name);
         if (request->bytes)
             buf_add(request->bytes, buf_text(&call.bytes), call.bytes.size);
     } else {
@@ -208,6 +219,7 @@ static void release(struct client *client)
     struct local_caller *caller = &local_client_of(client)->caller;
     job_spec_free(caller->spec);
     free(caller->clone_url);
+    map_release(&local_client_of(client)->posted, free);
     map_release(&caller->batch_specs, free);
     map_release(&caller->batch_clone_urls, free);
 }
