@@ -96,7 +96,8 @@ def test_processes_that_write_at_once_make_one_chain(reins, transport):
     for job in jobs:
         job.finish(0)
     for_the_user = 2 if transport else 0
-    assert reins("audit", "verify", "--json").json["entries"] == 4 * 22 + for_the_user
+    verdict = reins("audit", "verify", "--state", reins.state, "--json").json
+    assert verdict["entries"] == 4 * 22 + for_the_user
 
 
 def test_a_killed_job_has_each_call_once(reins):

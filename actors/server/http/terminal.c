@@ -13,6 +13,9 @@
 struct open_terminal {
     struct MHD_UpgradeResponseHandle *handle;
     int socket;
+    /* With TLS, `socket` leads to the library, which does not always pass on that the client has
+     * left. This is the connection itself. */
+    int tcp_socket;
     struct user_quota *quota;
     char *token, *key;
     uint64_t work;
@@ -77,7 +80,6 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
                         const char *early, size_t early_size, MHD_socket socket,
                         struct MHD_UpgradeResponseHandle *handle)
 {
-    (void)connection;
     (void)unused;
     (void)early;
     const struct http_request *request = context;
@@ -92,6 +94,7 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
     struct terminal_request *attach = NEW(struct terminal_request);
     *terminal = (struct open_terminal){handle,
                                        socket,
+                                       server_connection(connection)->socket,
                                        request->quota,
                                        xstrdup(request->call->token),
                                        xstrdup(service_job_key(&request->call->service)),
@@ -127,7 +130,8 @@ void terminal_tick(struct server *server)
 {
     for (size_t i = server->terminal_count; i--;) {
         struct open_terminal *terminal = server->terminals[i];
-        if (!server->is_stopping && !peer_has_closed(terminal->socket)) {
+        if (!server->is_stopping && !peer_has_closed(terminal->socket) &&
+            !peer_has_closed(terminal->tcp_socket)) {
             if (!terminal->work)
                 start_check(server, terminal);
             continue;
