@@ -67,7 +67,7 @@ static void flush(struct console *console)
         return;
     if (!console->owner) {
         write_text(&console->pending, NULL, NULL);
-        buf_resize(&console->pending, 0);
+        buf_release(&console->pending);
         return;
     }
     struct buf *text = NEW(struct buf);

@@ -112,7 +112,7 @@ def test_a_line_does_not_replace_a_job_that_was_submitted_on_its_own(reins, serv
 
 
 def queue_two_ended_lines_again(reins, server):
-    """Line 0 waits for a new attempt, and line 1 to go on after the batch's cost limit."""
+    """Line 0 waits for a new attempt, and line 1 to resume after the batch's cost limit."""
     server.settings["slots"] = 1
     ann = server.user("ann")
     ann.ask("PUT", "/v1/batches/night", {"lines": lines(2), "usd": 0.1}, 200)
