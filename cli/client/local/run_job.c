@@ -235,7 +235,10 @@ static int deliver(struct client_job *job, bool cancels, struct error *err)
 static int wait_until_started(struct client_job *job, struct error *err)
 {
     struct store *store = job->client->context.services.store;
-    char *batch_lock = xmemdup(job->name, (size_t)(job_id_of(job->name) - job->name));
+    struct job_key key = job_key_parse(job->name);
+    if (key.kind != JOB_KEY_LOCAL_BATCH_LINE)
+        return 0;
+    char *batch_lock = xmemdup(job->name, (size_t)(key.id - job->name));
     int result = 0;
     while (result == 0 && client_job_status(job) == JOB_QUEUED &&
            store_is_locked(store, batch_lock)) {
