@@ -31,11 +31,18 @@ def repository(folder):
     return folder
 
 
-@pytest.mark.parametrize("folder", ["me", "all", "team"])
+@pytest.mark.parametrize("folder", ["me", "team"])
 @pytest.mark.groups("team")
 def test_neither_a_name_nor_a_text_reaches_another_project(reins, transport, folder):
-    if transport and folder == "all":
-        pytest.skip("once there are users, a job only proposes to /memories/all")
+    check_that_nothing_reaches_another_project(reins, folder)
+
+
+def test_the_same_holds_for_what_a_job_writes_for_all(reins):
+    """On a server, a job can only propose changes to /memories/all."""
+    check_that_nothing_reaches_another_project(reins, "all")
+
+
+def check_that_nothing_reaches_another_project(reins, folder):
     reins("memory", "put", "/memories/team/rules.md", input=b"Be brief.\n")
     reins.run(write(f"/memories/{folder}/walrus.md", "tusks\n"))
     other = put_files(reins.folder / "other", {"a": "a"})

@@ -174,7 +174,7 @@ def test_ask_parks_the_job_and_an_answer_covers_one_call(reins, asks):
     reins("resume", "job", code=5)
     reins("approve", "job", "--call", "another", code=2)
     reins("approve", "job")
-    reins("deny", "job", code=2)
+    reins("deny", "job", "--call", first["id"], code=2)
     reins("resume", "job", code=5)
     reins("approve", "job", "--call", first["id"], code=2)
     reins("deny", "job", "Once is enough.")
