@@ -142,7 +142,7 @@ static void update_unseen(struct job_state *state, struct tree *added, const cha
     const struct tree *both[] = {added, state->stale_reads};
     struct tree_builder all = {0};
     for (size_t side = 0; side < COUNT(both); side++)
-        for (size_t i = 0; i < tree_count(both[side]); i++)
+        for (size_t i = 0; both[side] && i < both[side]->count; i++)
             if (!streq(both[side]->entries[i].path, removed))
                 tree_add(&all, both[side]->entries[i].path, &both[side]->entries[i]);
     tree_set(&state->stale_reads, tree_build(&all));
