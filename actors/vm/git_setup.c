@@ -169,3 +169,18 @@ void git_setup_add_script(struct buf *script, const cJSON *repositories)
         add_repository(script, repositories, index, &folders);
     list_release(&folders);
 }
+
+void git_setup_add_reuse_script(struct buf *script, const cJSON *old_repositories,
+                                const cJSON *repositories, const struct history *history,
+                                bool is_trusted)
+{
+    (void)repositories;
+    (void)history;
+    (void)is_trusted;
+    const cJSON *repository;
+    cJSON_ArrayForEach(repository, old_repositories) {
+        char *folder = path_join(path_of(repository), ".git");
+        add_call(script, "rm -rf --", folder, NULL);
+        free(folder);
+    }
+}

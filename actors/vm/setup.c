@@ -116,8 +116,9 @@ static void plan_base(struct sync *sync, const struct machine *machine, unsigned
     sync->puts = tree_retain(sync->wanted.base);
     sync->put_flags = flags;
     for (size_t i = 0; flags != FILE_PRESENT && i < history->count; i++)
-        *PUSH(sync->history.files, sync->history.count) = (struct history_file){
-            xstrdup(history->files[i].name), fcntl(history->files[i].fd, F_DUPFD_CLOEXEC, 0)};
+        *PUSH(sync->history.files, sync->history.count) =
+            (struct history_file){.name = xstrdup(history->files[i].name),
+                                  .fd = fcntl(history->files[i].fd, F_DUPFD_CLOEXEC, 0)};
 }
 
 static void add_new_repository(struct buf *script, const struct machine *machine, struct sync *sync)

@@ -175,6 +175,25 @@ static int fill_cache(const struct history_pack *pack, const struct source_state
     return outcome;
 }
 
+/* A pack and an index end with their own checksum, so the last bytes identify them. */
+static void add_file(struct history *history, const struct history_file *file)
+{
+    struct buf text = {0};
+    size_t size = strstr(file->name, ".git/objects/pack/") ? MIN(file->size, 32) : file->size;
+    buf_add(&text, &history->id, sizeof history->id);
+    buf_add(&text, file->name, strlen(file->name) + 1);
+    if (pread(file->fd, buf_reserve(&text, size), size, (off_t)(file->size - size)) > 0)
+        buf_resize(&text, text.size + size);
+    history->id = hash_of(text.data, text.size);
+    *PUSH(history->files, history->count) = *file;
+    buf_release(&text);
+}
+
+struct hash history_id(const struct history *history)
+{
+    return history->id;
+}
+
 static int open_files(struct history *history, const struct history_pack *pack, struct error *err)
 {
     static const struct {
@@ -193,7 +212,9 @@ static int open_files(struct history *history, const struct history_pack *pack, 
         if (fd >= 0) {
             char *name = xformat("%s%s%s/%s", pack->path, *pack->path ? "/" : "", files[i].folder,
                                  files[i].name);
-            *PUSH(opened.files, opened.count) = (struct history_file){name, fd};
+            *PUSH(opened.files, opened.count) = (struct history_file){
+                .name = name, .size = (size_t)lseek(fd, 0, SEEK_END), .fd = fd};
+            lseek(fd, 0, SEEK_SET);
         } else if (errno != ENOENT || !files[i].optional) {
             error_fill_errno(err, "cannot open %s/%s", pack->folder, files[i].name);
             unlinkat(pack->folder_fd, STATE_FILE, 0);
@@ -202,7 +223,7 @@ static int open_files(struct history *history, const struct history_pack *pack, 
         }
     }
     for (size_t i = 0; i < opened.count; i++)
-        *PUSH(history->files, history->count) = opened.files[i];
+        add_file(history, &opened.files[i]);
     free(opened.files);
     return 0;
 }

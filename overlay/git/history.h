@@ -9,12 +9,15 @@
 
 struct history_file {
     char *name; /* the whole path in the workspace, such as "vendor/lib/.git/shallow" */
+    size_t size;
     int fd;
+    bool is_immutable; /* a pack or an index, whose name identifies its content */
 };
 
 struct history {
     struct history_file *files;
     size_t count;
+    struct hash id; /* see history_id */
 };
 
 struct history_request {
@@ -42,4 +45,6 @@ struct history_request {
  * ERR_CANCELLED. */
 int history_open(struct history *history, const cJSON *repository,
                  const struct history_request *request, struct list *warnings, struct error *err);
+/* Two histories have the same id exactly when they have the same files. Does not block. */
+struct hash history_id(const struct history *history);
 void history_release(struct history *history);
