@@ -133,9 +133,9 @@ static int plan_changes(struct plan *plan)
     const struct round *round = &plan->round;
     for (int writes = 0; writes <= 1; writes++)
         for (size_t i = 0; i < tree_count(round->chosen); i++)
-            if ((round->chosen->entries[i].mode != 0) == writes &&
+            if ((tree_at(round->chosen, i)->mode != 0) == writes &&
                 (apply_journal_check_cancelled(round->options->cancelled, plan->err) < 0 ||
-                 plan_change(plan, &round->chosen->entries[i]) < 0))
+                 plan_change(plan, tree_at(round->chosen, i)) < 0))
                 return -1;
     list_sort(&round->report->conflicts);
     if (round->report->conflicts.count && !round->options->markers)

@@ -271,7 +271,7 @@ static int check_no_path_below_file(struct reader *r, struct tree *tree)
 {
     struct view view = {.changes = tree};
     for (size_t i = 0; i < tree_count(tree); i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct entry *entry = tree_at(tree, i);
         const struct entry *above = entry->mode ? view_find_above(&view, entry->path) : NULL;
         if (above)
             return refuse(r, entry->path,

@@ -117,13 +117,13 @@ static int add_all(zip_t *zip, struct writer *w, const struct overlay *overlay,
     int result = add_member(zip, OVERLAY_MANIFEST, MODE_FILE,
                             zip_source_buffer(zip, manifest->data, manifest->size, 0));
     for (size_t i = 0; result == 0 && i < tree_count(overlay->after); i++) {
-        const struct entry *entry = &overlay->after->entries[i];
+        const struct entry *entry = tree_at(overlay->after, i);
         if (entry->mode)
             result = add_entry(zip, w, entry->path, entry->mode, entry);
     }
     struct map seen = {0};
     for (size_t i = 0; result == 0 && i < tree_count(overlay->before); i++) {
-        const struct entry *entry = &overlay->before->entries[i];
+        const struct entry *entry = tree_at(overlay->before, i);
         char *name = xformat(OVERLAY_BEFORE "%s", hash_hex(&entry->hash).text);
         if (map_add(&seen, name))
             result = add_entry(zip, w, name, MODE_FILE, entry);

@@ -194,14 +194,14 @@ static void find_clashes(const struct view *view, const struct tree *delta, stru
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(delta); i++)
-        if (!delta->entries[i].mode)
-            tree_add(&builder, delta->entries[i].path, NULL);
+        if (!tree_at(delta, i)->mode)
+            tree_add(&builder, tree_at(delta, i)->path, NULL);
     struct tree *deletions = tree_build(&builder);
     struct view cleared = view_copy(view);
     view_apply(&cleared, deletions);
     for (size_t i = 0; i < tree_count(delta); i++) {
-        const char *path = delta->entries[i].path;
-        if (delta->entries[i].mode &&
+        const char *path = tree_at(delta, i)->path;
+        if (tree_at(delta, i)->mode &&
             (view_find_above(&cleared, path) || view_has_folder(&cleared, path)))
             list_add(conflicts, path);
     }
@@ -215,7 +215,7 @@ int merge_partially(const struct view *view, const struct overlay *overlay, stru
     struct tree_builder builder = {0};
     int outcome = 0;
     for (size_t i = 0; outcome >= 0 && i < tree_count(overlay->after); i++) {
-        const struct entry *change = &overlay->after->entries[i];
+        const struct entry *change = tree_at(overlay->after, i);
         struct entry merged;
         outcome = merge_change(blobs, overlay, change, view_find(view, change->path), &merged, err);
         if (outcome == 0)
@@ -228,7 +228,7 @@ int merge_partially(const struct view *view, const struct overlay *overlay, stru
     find_clashes(view, *delta, conflicts);
     /* Remove the clashes from the delta. They are listed in the same order as its entries. */
     for (size_t i = 0; i < tree_count(*delta); i++) {
-        const struct entry *entry = &(*delta)->entries[i];
+        const struct entry *entry = tree_at(*delta, i);
         if (clash < conflicts->count && streq(conflicts->items[clash], entry->path))
             clash++;
         else
@@ -260,10 +260,10 @@ int merge_overlays(struct overlay *sum, const struct overlay *next, struct blobs
      * overlays contain. */
     struct tree_builder known = {0};
     for (size_t i = 0; i < tree_count(sum->before); i++)
-        tree_add(&known, sum->before->entries[i].path, &sum->before->entries[i]);
+        tree_add(&known, tree_at(sum->before, i)->path, tree_at(sum->before, i));
     for (size_t i = 0; i < tree_count(next->before); i++)
-        if (!tree_find(sum->after, next->before->entries[i].path))
-            tree_add(&known, next->before->entries[i].path, &next->before->entries[i]);
+        if (!tree_find(sum->after, tree_at(next->before, i)->path))
+            tree_add(&known, tree_at(next->before, i)->path, tree_at(next->before, i));
     struct view view = {tree_build(&known), tree_retain(sum->after)};
     int result = merge_into_view(&view, next, blobs, err);
     if (result == 0) {

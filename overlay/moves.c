@@ -36,7 +36,7 @@ static void find_sources(struct moves *m, const struct overlay *overlay)
     struct error err;
     struct place place;
     for (size_t i = 0; i < tree_count(overlay->before); i++) {
-        const struct entry *old = &overlay->before->entries[i];
+        const struct entry *old = tree_at(overlay->before, i);
         const struct entry *new = tree_find(overlay->after, old->path);
         bool is_deleted = !entry_exists(new);
         bool is_replaced = !is_deleted && old->size && !hash_equal(&old->hash, &new->hash);

@@ -13,7 +13,7 @@ struct overlay overlay_of_view(const struct view *view, struct list *left_out)
 {
     struct tree_builder before = {0}, after = {0};
     for (size_t i = 0; i < tree_count(view->changes); i++) {
-        const struct entry *change = &view->changes->entries[i];
+        const struct entry *change = tree_at(view->changes, i);
         const struct entry *old = tree_find(view->base, change->path);
         if (overlay_reserves(change->path)) {
             if (left_out)
@@ -31,11 +31,11 @@ struct overlay overlay_between(struct tree *old, struct tree *new, struct list *
 {
     struct tree_builder changes = {0};
     for (size_t i = 0; i < tree_count(old); i++)
-        if (!tree_find(new, old->entries[i].path))
-            tree_add(&changes, old->entries[i].path, NULL);
+        if (!tree_find(new, tree_at(old, i)->path))
+            tree_add(&changes, tree_at(old, i)->path, NULL);
     for (size_t i = 0; i < tree_count(new); i++)
-        if (!entry_same(&new->entries[i], tree_find(old, new->entries[i].path)))
-            tree_add(&changes, new->entries[i].path, &new->entries[i]);
+        if (!entry_same(tree_at(new, i), tree_find(old, tree_at(new, i)->path)))
+            tree_add(&changes, tree_at(new, i)->path, tree_at(new, i));
     struct view view = {old, tree_build(&changes)};
     struct overlay overlay = overlay_of_view(&view, left_out);
     tree_drop(view.changes);
@@ -45,7 +45,7 @@ struct overlay overlay_between(struct tree *old, struct tree *new, struct list *
 static void serialize_tree(struct buf *out, const struct tree *tree)
 {
     for (size_t i = 0; i < tree_count(tree); i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct entry *entry = tree_at(tree, i);
         buf_printf(out, "%o %s %s", entry->mode, entry->mode ? hash_hex(&entry->hash).text : "",
                    entry->path);
         buf_putc(out, '\0');
@@ -75,8 +75,8 @@ static void prepend_folder(struct tree **tree, const char *folder)
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(*tree); i++) {
-        char *path = path_join(folder, (*tree)->entries[i].path);
-        tree_add(&builder, path, &(*tree)->entries[i]);
+        char *path = path_join(folder, tree_at(*tree, i)->path);
+        tree_add(&builder, path, tree_at(*tree, i));
         free(path);
     }
     tree_set(tree, tree_build(&builder));
@@ -120,7 +120,7 @@ cJSON *overlay_manifest(const struct overlay *overlay)
         json_set(manifest, "notes", cJSON_Duplicate(overlay->notes, true));
     cJSON *changes = json_set(manifest, "changes", cJSON_CreateArray());
     for (size_t i = 0; i < tree_count(overlay->after); i++) {
-        const struct entry *after = &overlay->after->entries[i];
+        const struct entry *after = tree_at(overlay->after, i);
         const struct entry *before = tree_find(overlay->before, after->path);
         cJSON *item = json_push(changes);
         json_set_path(item, after->path);

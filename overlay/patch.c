@@ -145,7 +145,7 @@ static int write_all(int fd, struct buf *out, const struct overlay *overlay, str
     size_t count = tree_count(overlay->after);
     int result = 0;
     for (size_t i = 0; result == 0 && i < count; i++) {
-        const struct entry *after = &overlay->after->entries[i];
+        const struct entry *after = tree_at(overlay->after, i);
         char *path = path_join(overlay->prefix ? overlay->prefix : "", after->path);
         struct section s = {.path = path, .out = out, .only_utf8 = only_utf8};
         libgit2_start();

@@ -41,7 +41,7 @@ static bool mark_from(const struct pathspec *spec, const struct tree *changes, c
     struct pattern pattern = make_pattern(start, word);
     bool found = false;
     for (size_t i = 0; i < tree_count(changes); i++) {
-        char *absolute = path_join(spec->folder, changes->entries[i].path);
+        char *absolute = path_join(spec->folder, tree_at(changes, i)->path);
         const char *path = path_inside(absolute, pattern.folder);
         if (path && (path_inside(path, pattern.rest) || fnmatch(pattern.rest, path, 0) == 0)) {
             marks[i] = value;
@@ -92,7 +92,7 @@ int pathspec_select(const struct pathspec *spec, struct tree *changes, struct tr
     struct tree_builder builder = {0};
     for (size_t i = 0; result == 0 && i < tree_count(changes); i++)
         if (marks[i])
-            tree_add(&builder, changes->entries[i].path, &changes->entries[i]);
+            tree_add(&builder, tree_at(changes, i)->path, tree_at(changes, i));
     tree_set(chosen, tree_build(&builder));
     free(marks);
     return result;

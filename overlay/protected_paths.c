@@ -42,8 +42,8 @@ struct protected_split protected_paths_split(const struct view *view, const stru
     ignore_add(&rules.protect, "", protect);
     ignore_add(&rules.hide, "", hide);
     for (size_t i = 0; i < effective->count; i++)
-        tree_add(is_refused(&rules, &effective->entries[i]) ? &refused : &kept,
-                 effective->entries[i].path, &effective->entries[i]);
+        tree_add(is_refused(&rules, tree_at(effective, i)) ? &refused : &kept,
+                 tree_at(effective, i)->path, tree_at(effective, i));
     ignore_release(&rules.protect);
     ignore_release(&rules.hide);
     tree_drop(effective);

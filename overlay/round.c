@@ -6,7 +6,7 @@
 static void add_all(struct tree_builder *builder, const struct tree *tree)
 {
     for (size_t i = 0; i < tree_count(tree); i++)
-        tree_add(builder, tree->entries[i].path, &tree->entries[i]);
+        tree_add(builder, tree_at(tree, i)->path, tree_at(tree, i));
 }
 
 /* Returns how many rounds newer the overlay is than the receipt. It is negative if the overlay is
@@ -40,7 +40,7 @@ static void find_wanted(struct round *round)
     const struct view *applied = &round->applied;
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(applied->changes); i++) {
-        const char *path = applied->changes->entries[i].path;
+        const char *path = tree_at(applied->changes, i)->path;
         tree_add(&builder, path, tree_find(applied->base, path));
     }
     if (!round->options->reverse)
@@ -79,7 +79,7 @@ static int find_reverted(struct round *round, struct error *err)
     struct tree_builder builder = {0};
     int found = 0;
     for (size_t i = 0; found >= 0 && i < tree_count(round->applied.changes); i++) {
-        const struct entry *change = &round->applied.changes->entries[i];
+        const struct entry *change = tree_at(round->applied.changes, i);
         bool is_skipped = round->options->again && !tree_find(round->chosen, change->path);
         found = is_skipped ? 0 : is_reverted(round, change, err);
         if (found > 0)
@@ -97,7 +97,7 @@ static bool is_undone(const struct round *round)
     size_t edited = 0, added_left = 0;
     bool has_new_revert = false;
     for (size_t i = 0; i < tree_count(round->applied.changes); i++) {
-        const char *path = round->applied.changes->entries[i].path;
+        const char *path = tree_at(round->applied.changes, i)->path;
         bool in_base = tree_find(round->applied.base, path);
         if (tree_find(round->reverted, path)) {
             edited += in_base;
@@ -119,7 +119,7 @@ static bool asks_for_reverted(const struct round *round)
 {
     bool asks = round->options->paths && round->options->paths->words.count;
     for (size_t i = 0; asks && i < tree_count(round->chosen); i++) {
-        const struct entry *wanted = &round->chosen->entries[i];
+        const struct entry *wanted = tree_at(round->chosen, i);
         asks = tree_find(round->reverted, wanted->path) &&
                entry_same(wanted, view_find(&round->applied, wanted->path));
     }
@@ -132,8 +132,8 @@ static struct tree *filter(const struct tree *tree, const struct tree *other, bo
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(tree); i++)
-        if ((tree_find(other, tree->entries[i].path) != NULL) == is_in)
-            tree_add(&builder, tree->entries[i].path, &tree->entries[i]);
+        if ((tree_find(other, tree_at(tree, i)->path) != NULL) == is_in)
+            tree_add(&builder, tree_at(tree, i)->path, tree_at(tree, i));
     return tree_build(&builder);
 }
 
@@ -167,7 +167,7 @@ static void find_work(struct round *round)
 {
     struct tree_builder before = {0}, after = {0};
     for (size_t i = 0; i < tree_count(round->wanted); i++) {
-        const struct entry *wanted = &round->wanted->entries[i];
+        const struct entry *wanted = tree_at(round->wanted, i);
         const struct entry *old = view_find(&round->applied, wanted->path);
         if (entry_same(old, wanted))
             continue;
@@ -217,7 +217,7 @@ struct receipt round_receipt(const struct round *round, const struct map *skippe
                           .file = xstrdup(old->file)};
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(round->work.after); i++) {
-        const struct entry *change = &round->work.after->entries[i];
+        const struct entry *change = tree_at(round->work.after, i);
         if (tree_find(round->chosen, change->path) && !map_get(skipped, change->path))
             tree_add(&builder, change->path, change);
         else
@@ -226,6 +226,8 @@ struct receipt round_receipt(const struct round *round, const struct map *skippe
     struct tree *written = tree_build(&builder);
     struct view applied = view_copy(&round->applied);
     view_apply(&applied, written);
+    /* An earlier change may be the same as this overlay's base, and is then no change any more. */
+    tree_set(&applied.changes, view_difference(&(struct view){.base = applied.base}, &applied));
     new.applied = overlay_of_view(&applied, NULL);
     if (round->report->is_superseded) {
         new.is_partial = old->is_partial;

@@ -34,29 +34,44 @@ static int by_path_then_position(const void *a, const void *b)
     return comparison ? comparison : (x > y) - (x < y);
 }
 
-struct tree *tree_build(struct tree_builder *builder)
+struct tree *tree_from_sorted(const struct entry *const *entries, size_t count)
 {
-    size_t count = builder->count, names = 0;
     if (!count)
         return NULL;
-    struct entry **sorted = xcalloc(count, sizeof(struct entry *));
+    size_t names = 0;
+    for (size_t i = 0; i < count; i++)
+        names += strlen(entries[i]->path) + 1;
+    struct tree *tree = xcalloc(1, sizeof *tree + count * sizeof(struct entry) + names);
+    tree->references = 1;
+    tree->count = count;
+    tree->entries = (struct entry *)(tree + 1);
+    char *name = (char *)&tree->entries[count];
+    for (size_t i = 0; i < count; i++) {
+        tree->entries[i] = *entries[i];
+        tree->entries[i].path = name;
+        name = stpcpy(name, entries[i]->path) + 1;
+        tree->bytes += entries[i]->size;
+    }
+    return tree;
+}
+
+struct tree *tree_build(struct tree_builder *builder)
+{
+    size_t count = builder->count, unique = 0;
+    if (!count)
+        return NULL;
+    const struct entry **sorted = xcalloc(count, sizeof(struct entry *));
+    bool is_sorted = true;
     for (size_t i = 0; i < count; i++) {
         sorted[i] = &builder->entries[i];
-        names += strlen(sorted[i]->path) + 1;
+        is_sorted = is_sorted && (!i || strcmp(sorted[i - 1]->path, sorted[i]->path) <= 0);
     }
-    qsort(sorted, count, sizeof(struct entry *), by_path_then_position);
-    struct tree *tree = xcalloc(1, sizeof *tree + count * sizeof(struct entry) + names);
-    char *name = (char *)&tree->entries[count];
-    tree->references = 1;
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && streq(sorted[i]->path, sorted[i + 1]->path))
-            continue;
-        struct entry *entry = &tree->entries[tree->count++];
-        *entry = *sorted[i];
-        entry->path = name;
-        name = stpcpy(name, sorted[i]->path) + 1;
-        tree->bytes += entry->size;
-    }
+    if (!is_sorted)
+        qsort(sorted, count, sizeof(struct entry *), by_path_then_position);
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count || !streq(sorted[i]->path, sorted[i + 1]->path))
+            sorted[unique++] = sorted[i];
+    struct tree *tree = tree_from_sorted(sorted, unique);
     free(sorted);
     tree_builder_release(builder);
     return tree;
@@ -71,8 +86,11 @@ struct tree *tree_retain(struct tree *tree)
 
 void tree_drop(struct tree *tree)
 {
-    if (tree && atomic_fetch_sub(&tree->references, 1) == 1)
-        free(tree);
+    if (!tree || atomic_fetch_sub(&tree->references, 1) != 1)
+        return;
+    for (size_t i = 0; i < tree->child_count; i++)
+        tree_drop(tree->children[i].tree);
+    free(tree);
 }
 
 void tree_set(struct tree **slot, struct tree *tree)
@@ -86,8 +104,55 @@ size_t tree_count(const struct tree *tree)
     return tree ? tree->count : 0;
 }
 
+static const struct tree_child *child_by_index(const struct tree *tree, size_t index)
+{
+    size_t low = 0, high = tree->child_count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (tree->children[middle].first_index <= index)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &tree->children[low];
+}
+
+static const struct tree_child *child_by_path(const struct tree *tree, const char *path)
+{
+    size_t low = 0, high = tree->child_count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(tree->children[middle].first_path, path) <= 0)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &tree->children[low];
+}
+
+/* Moves *tree and *index one level down, to the child that holds the entry. */
+static void descend(const struct tree **tree, size_t *index)
+{
+    const struct tree_child *child = child_by_index(*tree, *index);
+    *tree = child->tree;
+    *index -= child->first_index;
+}
+
+const struct entry *tree_at(const struct tree *tree, size_t index)
+{
+    while (tree->children)
+        descend(&tree, &index);
+    return &tree->entries[index];
+}
+
 size_t tree_seek(const struct tree *tree, const char *path)
 {
+    size_t skipped = 0;
+    while (tree && tree->children) {
+        const struct tree_child *child = child_by_path(tree, path);
+        skipped += child->first_index;
+        tree = child->tree;
+    }
     size_t low = 0, high = tree_count(tree);
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -96,13 +161,56 @@ size_t tree_seek(const struct tree *tree, const char *path)
         else
             high = middle;
     }
-    return low;
+    return skipped + low;
 }
 
 const struct entry *tree_find(const struct tree *tree, const char *path)
 {
     size_t at = tree_seek(tree, path);
-    return at < tree_count(tree) && streq(tree->entries[at].path, path) ? &tree->entries[at] : NULL;
+    const struct entry *entry = at < tree_count(tree) ? tree_at(tree, at) : NULL;
+    return entry && streq(entry->path, path) ? entry : NULL;
+}
+
+static bool has_node_at(const struct tree *tree, size_t index, const struct tree *node)
+{
+    while (tree != node && tree->children)
+        descend(&tree, &index);
+    return tree == node && !index;
+}
+
+/* Returns the size of the largest node that starts at both positions, or 0 if there is none. */
+static size_t count_shared(const struct tree *a, size_t in_a, const struct tree *b, size_t in_b)
+{
+    while (in_a || !has_node_at(b, in_b, a)) {
+        if (!a->children)
+            return 0;
+        descend(&a, &in_a);
+    }
+    return a->count;
+}
+
+void tree_compare(const struct tree *a, const struct tree *b,
+                  void (*each)(void *context, const char *path), void *context)
+{
+    size_t in_a = 0, in_b = 0;
+    while (in_a < tree_count(a) && in_b < tree_count(b)) {
+        size_t shared = count_shared(a, in_a, b, in_b);
+        if (shared) {
+            in_a += shared;
+            in_b += shared;
+            continue;
+        }
+        const struct entry *x = tree_at(a, in_a), *y = tree_at(b, in_b);
+        int order = strcmp(x->path, y->path);
+        if (order || !entry_same(x, y))
+            each(context, order < 0 ? x->path : y->path);
+        in_a += order <= 0;
+        in_b += order >= 0;
+    }
+    for (; in_a < tree_count(a); in_a++)
+        each(context, tree_at(a, in_a)->path);
+    for (; in_b < tree_count(b); in_b++)
+        each(context, tree_at(b, in_b)->path);
 }
 
 /* A stored tree is a sequence of these, little-endian, each followed by its path and a NUL. */
@@ -115,7 +223,7 @@ int tree_save(const struct tree *tree, struct blobs *blobs, struct hash *hash, s
 {
     struct buf bytes = {0};
     for (size_t i = 0; i < tree_count(tree); i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct entry *entry = tree_at(tree, i);
         struct stored_entry stored = {htole32(entry->mode), htole32(entry->size), entry->hash};
         buf_add(&bytes, &stored, sizeof stored);
         buf_add(&bytes, entry->path, strlen(entry->path) + 1);
@@ -176,7 +284,7 @@ cJSON *tree_to_json(const struct tree *tree)
 {
     cJSON *array = cJSON_CreateArray();
     for (size_t i = 0; i < tree_count(tree); i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct entry *entry = tree_at(tree, i);
         cJSON *item = json_push(array);
         char mode[16];
         json_set_path(item, entry->path);

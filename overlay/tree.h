@@ -14,11 +14,21 @@ struct entry {
     struct hash hash;
 };
 
+/* A tree is either one array of entries or, if tree_edit made it, a B-tree whose nodes are smaller
+ * trees. Use tree_at to read either kind. */
 struct tree {
     atomic_int references;
+    unsigned child_count;
     size_t count;
-    uint64_t bytes; /* the total size of the files */
-    struct entry entries[];
+    uint64_t bytes;              /* the total size of the files */
+    struct entry *entries;       /* NULL in a B-tree */
+    struct tree_child *children; /* NULL in an array */
+};
+
+struct tree_child {
+    struct tree *tree;
+    const char *first_path;
+    size_t first_index; /* within the parent */
 };
 
 /* Compares mode and content, but not paths. NULL and a deletion both mean "no file". */
@@ -38,6 +48,8 @@ struct tree_builder {
 void tree_add(struct tree_builder *builder, const char *path, const struct entry *entry);
 /* Returns the sorted tree, and empties the builder. */
 struct tree *tree_build(struct tree_builder *builder);
+/* Returns a tree with copies of `entries`, which must be sorted by path and have no path twice. */
+struct tree *tree_from_sorted(const struct entry *const *entries, size_t count);
 void tree_builder_release(struct tree_builder *builder);
 
 struct tree *tree_retain(struct tree *tree);
@@ -45,9 +57,20 @@ void tree_drop(struct tree *tree);
 /* Drops the tree in *slot and stores `tree` there. Takes ownership of the caller's reference. */
 void tree_set(struct tree **slot, struct tree *tree);
 size_t tree_count(const struct tree *tree);
+/* Returns an entry by its position in path order. `index` must be less than the count. */
+NEVER_NULL const struct entry *tree_at(const struct tree *tree, size_t index);
 /* Returns the index of the first entry whose path sorts at or after `path`. */
 size_t tree_seek(const struct tree *tree, const char *path);
 const struct entry *tree_find(const struct tree *tree, const char *path);
+
+/* Returns `tree` with the entries of `put` added or replaced, and then without the paths of
+ * `removed`. The result shares the parts of `tree` that stay the same, so the cost depends on the
+ * size of the edit. Only the first edit of an array copies it. */
+struct tree *tree_edit(struct tree *tree, const struct tree *put, const struct tree *removed);
+/* Calls `each`, in order, with every path that only one tree has or that they disagree about. Parts
+ * that the trees share through tree_edit are skipped without being read. */
+void tree_compare(const struct tree *a, const struct tree *b,
+                  void (*each)(void *context, const char *path), void *context);
 
 /* Stores the tree as a blob, and sets *hash. */
 int tree_save(const struct tree *tree, struct blobs *blobs, struct hash *hash, struct error *err);

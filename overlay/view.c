@@ -38,10 +38,11 @@ struct view_walk view_walk(const struct view *view, const char *folder)
 
 const struct entry *view_next(struct view_walk *walk)
 {
+    const struct view *view = walk->view;
     while (walk->changes_at < walk->changes_end) {
-        const struct entry *change = &walk->view->changes->entries[walk->changes_at];
+        const struct entry *change = tree_at(view->changes, walk->changes_at);
         int comparison = walk->base_at < walk->base_end
-                             ? strcmp(walk->view->base->entries[walk->base_at].path, change->path)
+                             ? strcmp(tree_at(view->base, walk->base_at)->path, change->path)
                              : 1;
         if (comparison < 0)
             break;
@@ -50,7 +51,7 @@ const struct entry *view_next(struct view_walk *walk)
         if (change->mode)
             return change;
     }
-    return walk->base_at < walk->base_end ? &walk->view->base->entries[walk->base_at++] : NULL;
+    return walk->base_at < walk->base_end ? tree_at(view->base, walk->base_at++) : NULL;
 }
 
 bool view_has_folder(const struct view *view, const char *path)
@@ -80,41 +81,56 @@ static void displace(const struct view *view, const char *path, struct tree_buil
         tree_add(builder, entry->path, NULL);
 }
 
+/* Returns `delta` together with the deletions that it implies. */
+static struct tree *with_displaced(const struct view *view, const struct tree *delta)
+{
+    struct tree_builder builder = {0};
+    struct view delta_alone = {.changes = (struct tree *)delta};
+    for (size_t i = 0; i < delta->count; i++)
+        if (tree_at(delta, i)->mode)
+            displace(view, tree_at(delta, i)->path, &builder);
+    for (size_t i = 0; i < delta->count; i++) {
+        const struct entry *entry = tree_at(delta, i);
+        tree_add(&builder, entry->path, view_find_above(&delta_alone, entry->path) ? NULL : entry);
+    }
+    return tree_build(&builder);
+}
+
 void view_apply(struct view *view, const struct tree *delta)
 {
     if (!delta)
         return;
+    struct tree *put = with_displaced(view, delta);
     struct tree_builder builder = {0};
-    struct view delta_alone = {.changes = (struct tree *)delta};
-    for (size_t i = 0; i < tree_count(view->changes); i++)
-        tree_add(&builder, view->changes->entries[i].path, &view->changes->entries[i]);
-    for (size_t i = 0; i < delta->count; i++)
-        if (delta->entries[i].mode)
-            displace(view, delta->entries[i].path, &builder);
-    for (size_t i = 0; i < delta->count; i++) {
-        const struct entry *entry = &delta->entries[i];
-        tree_add(&builder, entry->path, view_find_above(&delta_alone, entry->path) ? NULL : entry);
+    for (size_t i = 0; i < tree_count(put); i++) {
+        const struct entry *entry = tree_at(put, i);
+        if (entry_same(entry, tree_find(view->base, entry->path)))
+            tree_add(&builder, entry->path, NULL);
     }
-    struct tree *all = tree_build(&builder);
-    for (size_t i = 0; i < tree_count(all); i++)
-        if (!entry_same(&all->entries[i], tree_find(view->base, all->entries[i].path)))
-            tree_add(&builder, all->entries[i].path, &all->entries[i]);
-    tree_drop(all);
-    tree_set(&view->changes, tree_build(&builder));
+    struct tree *same_as_base = tree_build(&builder);
+    tree_set(&view->changes, tree_edit(view->changes, put, same_as_base));
+    tree_drop(same_as_base);
+    tree_drop(put);
+}
+
+struct difference {
+    const struct view *from, *to;
+    struct tree_builder builder;
+};
+
+static void add_if_different(void *context, const char *path)
+{
+    struct difference *difference = context;
+    const struct entry *wanted = view_find(difference->to, path);
+    if (!entry_same(view_find(difference->from, path), wanted))
+        tree_add(&difference->builder, path, wanted);
 }
 
 struct tree *view_difference(const struct view *from, const struct view *to)
 {
-    struct tree_builder builder = {0};
-    const struct tree *sides[] = {from->changes, to->changes};
-    for (size_t side = 0; side < 2 && sides[0] != sides[1]; side++) {
-        for (size_t i = 0; i < tree_count(sides[side]); i++) {
-            const char *path = sides[side]->entries[i].path;
-            if (!entry_same(view_find(from, path), view_find(to, path)))
-                tree_add(&builder, path, view_find(to, path));
-        }
-    }
-    return tree_build(&builder);
+    struct difference difference = {.from = from, .to = to};
+    tree_compare(from->changes, to->changes, add_if_different, &difference);
+    return tree_build(&difference.builder);
 }
 
 const char *view_below_root(const struct list *roots, const char *path)

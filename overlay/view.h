@@ -26,9 +26,10 @@ struct view_walk view_walk(const struct view *view, const char *folder);
 const struct entry *view_next(struct view_walk *walk);
 
 /* Applies `delta` to the view. A new file deletes any file or folder that conflicts with its
- * path. */
+ * path. The cost depends on `delta`, and hardly on the changes that the view already has. */
 void view_apply(struct view *view, const struct tree *delta);
-/* Returns the changes that turn `from` into `to`. Both must have the same base. */
+/* Returns the changes that turn `from` into `to`. Both must have the same base. Changes that
+ * both have from a common view_copy cost nothing. */
 struct tree *view_difference(const struct view *from, const struct view *to);
 
 /* Returns an absolute path relative to the longest of `roots` that contains it, or NULL if none

@@ -61,7 +61,7 @@ static void follow_includes(struct ignore *rules, const struct tree *base, const
     for (size_t before = SIZE_MAX; before != read.count;) {
         before = read.count;
         for (size_t i = 0; i < tree_count(base); i++) {
-            const struct entry *file = &base->entries[i];
+            const struct entry *file = tree_at(base, i);
             if (!is_yaml(file->path) || !defines_ci(&pipelines, prefix, file->path) ||
                 !map_add(&read, file->path))
                 continue;
@@ -85,11 +85,11 @@ void workflows_list_changed(const struct view *view, const char *prefix, struct 
     bool has_yaml = false;
     ignore_add(&rules, "", ci_patterns);
     for (size_t i = 0; i < tree_count(view->changes); i++)
-        has_yaml |= is_yaml(view->changes->entries[i].path);
+        has_yaml |= is_yaml(tree_at(view->changes, i)->path);
     if (has_yaml)
         follow_includes(&rules, view->base, prefix, blobs);
     for (size_t i = 0; i < tree_count(view->changes); i++)
-        if (defines_ci(&rules, prefix, view->changes->entries[i].path))
-            list_add(paths, view->changes->entries[i].path);
+        if (defines_ci(&rules, prefix, tree_at(view->changes, i)->path))
+            list_add(paths, tree_at(view->changes, i)->path);
     ignore_release(&rules);
 }

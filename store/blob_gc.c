@@ -81,7 +81,7 @@ static int mark_trees(struct collector *collector, struct error *err)
             tree_load(&collector->store->blobs, &hash, &tree, err) < 0)
             return -1;
         for (size_t e = 0; e < tree_count(tree); e++)
-            map_add(&collector->live, hash_hex(&tree->entries[e].hash).text);
+            map_add(&collector->live, hash_hex(&tree_at(tree, e)->hash).text);
         tree_drop(tree);
     }
     return 0;

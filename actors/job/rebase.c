@@ -44,7 +44,7 @@ static struct overlay pending_changes(const struct rebase *rebase, const struct 
     struct tree_builder before = {0}, after = {0};
     for (size_t side = 0; side < COUNT(sides); side++) {
         for (size_t i = 0; i < tree_count(sides[side]); i++) {
-            const char *path = sides[side]->entries[i].path;
+            const char *path = tree_at(sides[side], i)->path;
             const struct entry *applied = tree_find(rebase->applied, path);
             const struct entry *ancestor = applied ? applied : tree_find(old->base, path);
             if (entry_same(ancestor, view_find(old, path)) || overlay_reserves(path) ||
@@ -73,7 +73,7 @@ static int add_diff(struct buf *note, const struct overlay *overlay, struct blob
     struct list paths = {0};
     struct buf patch = {0}, clean = {0};
     for (size_t i = 0; i < overlay->after->count; i++)
-        list_add(&paths, overlay->after->entries[i].path);
+        list_add(&paths, tree_at(overlay->after, i)->path);
     list_join(&patch, &paths, 100);
     buf_putc(&patch, '\n');
     bool is_small =
@@ -103,8 +103,8 @@ static int describe_folder(struct rebase *rebase, const struct view *now, struct
     if (moved.after)
         result = add_diff(&rebase->note, &moved, &rebase->base->store->blobs, err);
     for (size_t i = 0; moved.after && i < MIN(moved.after->count, MAX_UNSEEN); i++)
-        tree_add(&stale_reads, moved.after->entries[i].path,
-                 tree_find(old, moved.after->entries[i].path));
+        tree_add(&stale_reads, tree_at(moved.after, i)->path,
+                 tree_find(old, tree_at(moved.after, i)->path));
     rebase->stale_reads = tree_build(&stale_reads);
     overlay_release(&moved);
     tree_drop(old);
@@ -143,7 +143,7 @@ static int run_rebase(void *body, const atomic_bool *cancelled, struct error *er
     int result =
         merge_partially(&now, &pending, &rebase->base->store->blobs, &delta, &conflicts, err);
     for (size_t i = 0; i < tree_count(blocked.after); i++)
-        list_add(&conflicts, blocked.after->entries[i].path);
+        list_add(&conflicts, tree_at(blocked.after, i)->path);
     overlay_release(&blocked);
     view_apply(&now, delta);
     rebase->changes = tree_retain(now.changes);
@@ -177,12 +177,12 @@ static cJSON *files_before_job(const struct job_state *state)
     struct tree *earlier = tree_from_json(json_get(state->base, "before_job"));
     struct tree_builder all = {0};
     for (size_t i = 0; i < tree_count(earlier); i++)
-        tree_add(&all, earlier->entries[i].path, &earlier->entries[i]);
+        tree_add(&all, tree_at(earlier, i)->path, tree_at(earlier, i));
     for (size_t round = 0; round <= state->round_count; round++) {
         const struct tree *changes =
             round < state->round_count ? state->rounds[round] : state->view.changes;
         for (size_t i = 0; i < tree_count(changes); i++) {
-            const char *path = changes->entries[i].path;
+            const char *path = tree_at(changes, i)->path;
             if (!tree_find(earlier, path))
                 tree_add(&all, path, tree_find(state->view.base, path));
         }

@@ -135,7 +135,7 @@ static int moved_as_stars(const struct restore_work *work, const struct original
     bool has_stars = false, has_value = false;
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(changes); i++) {
-        result = load(work, &changes->entries[i], &text, err);
+        result = load(work, tree_at(changes, i), &text, err);
         has_value |= memmem(buf_text(&text), text.size, value, secret.size) != NULL;
         for (struct run run = {0}; next_run(&text, &run);)
             has_stars |=
@@ -193,7 +193,7 @@ static int restore(void *body, const atomic_bool *cancelled, struct error *err)
     struct original original = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(written); i++) {
-        const struct entry *change = &written->entries[i];
+        const struct entry *change = tree_at(written, i);
         result = load(work, view_find(&work->before, change->path), &original.real, err);
         if (result < 0 || !secrets_found(buf_text(&original.real), original.real.size))
             continue;

@@ -38,7 +38,7 @@ static int run_search(void *body, const atomic_bool *cancelled, struct error *er
     struct tree_builder found = {0};
     struct buf content = {0};
     for (size_t i = 0; i < tree_count(search->changes); i++) {
-        const struct entry *entry = &search->changes->entries[i];
+        const struct entry *entry = tree_at(search->changes, i);
         if (entry->mode && has_secret(search, entry, &content))
             tree_add(&found, entry->path, entry);
     }
@@ -64,7 +64,7 @@ bool secret_scan_start(struct job *job)
 static bool has_new_findings(const struct search *search)
 {
     for (size_t i = 0; i < tree_count(search->found); i++) {
-        const struct entry *entry = &search->found->entries[i];
+        const struct entry *entry = tree_at(search->found, i);
         if (!entry_same(entry, tree_find(search->flagged, entry->path)))
             return true;
     }
@@ -86,7 +86,7 @@ void secret_scan_flag(struct job *job, const struct tree *files)
         return;
     for (size_t side = 0; side < COUNT(both); side++)
         for (size_t i = 0; i < tree_count(both[side]); i++)
-            tree_add(&builder, both[side]->entries[i].path, &both[side]->entries[i]);
+            tree_add(&builder, tree_at(both[side], i)->path, tree_at(both[side], i));
     struct tree *all = tree_build(&builder);
     record_flags(job, all);
     tree_drop(all);

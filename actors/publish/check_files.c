@@ -112,7 +112,7 @@ static void add_script(struct search *s, const char *word, bool is_run)
     if (file && (is_run || file->mode != MODE_FILE))
         add_file(s, path);
     for (size_t i = 0; *path && i < tree_count(s->view->changes); i++) {
-        const struct entry *change = &s->view->changes->entries[i];
+        const struct entry *change = tree_at(s->view->changes, i);
         if ((is_run || change->mode == MODE_EXEC) && ends_with_path(change->path, path))
             add_file(s, change->path);
     }
@@ -164,7 +164,7 @@ void check_files_changed(const struct publish_context *p, struct list *paths)
     for (size_t i = 0; i < s.texts.count; i++)
         read_words(&s, s.texts.items[i]);
     for (size_t i = 0; i < tree_count(p->overlay.after); i++) {
-        const char *path = p->overlay.after->entries[i].path;
+        const char *path = tree_at(p->overlay.after, i)->path;
         if (map_get(&s.found, path) || ignore_covers(&s.patterns, path))
             list_add(paths, path);
     }

@@ -98,7 +98,7 @@ static int compare_staged(struct commit_builder *builder, const struct tree *fil
     struct staging staging;
     int result = staging_open(&staging, builder->p, files, builder->err);
     for (size_t i = 0; result == 0 && i < files->count; i++) {
-        const char *path = files->entries[i].path, *filter = staging_filter(&staging, i);
+        const char *path = tree_at(files, i)->path, *filter = staging_filter(&staging, i);
         const git_index_entry *staged = staging_find(&staging, path),
                               *committed = find_committed(builder, path);
         if (filter)
@@ -117,7 +117,7 @@ static int compare_base(struct commit_builder *builder)
     const struct tree *base = builder->p->state.view.base;
     struct tree_builder undecided = {0};
     for (size_t i = 0; i < tree_count(base); i++) {
-        const struct entry *file = &base->entries[i];
+        const struct entry *file = tree_at(base, i);
         if ((has_checkout(builder) || tree_find(builder->p->overlay.after, file->path)) &&
             !is_in_submodule(builder, file->path) && !compare_directly(builder, file))
             tree_add(&undecided, file->path, file);
@@ -149,8 +149,8 @@ static int check_changed_files(const struct commit_builder *builder)
     const struct tree *after = builder->p->overlay.after;
     struct list paths = {0};
     for (size_t i = 0; i < tree_count(after); i++)
-        if (was_uncommitted(builder, after->entries[i].path))
-            list_add(&paths, after->entries[i].path);
+        if (was_uncommitted(builder, tree_at(after, i)->path))
+            list_add(&paths, tree_at(after, i)->path);
     if (!paths.count)
         return 0;
     char *cause = describe_paths("the job changed files that had uncommitted work: ", &paths);
@@ -199,8 +199,8 @@ static void list_unpushed(const struct commit_builder *builder)
     const struct tree *base = state->view.base;
     struct list named = {0};
     for (size_t i = 0; i < tree_count(base); i++)
-        if (map_get(&builder->uncommitted, base->entries[i].path))
-            list_add(&builder->p->uncommitted_files, base->entries[i].path);
+        if (map_get(&builder->uncommitted, tree_at(base, i)->path))
+            list_add(&builder->p->uncommitted_files, tree_at(base, i)->path);
     json_strings(json_get(json_get(state->base, "uncommitted"), "paths"), &named);
     for (size_t i = 0; i < named.count; i++) {
         const git_index_entry *committed = find_committed(builder, named.items[i]);
@@ -246,7 +246,7 @@ static bool is_pointer_or_empty(git_odb_object *blob)
 static int put_file(const struct commit_builder *builder, const struct staging *staging,
                     size_t index, const char *full)
 {
-    const char *path = builder->p->overlay.after->entries[index].path,
+    const char *path = tree_at(builder->p->overlay.after, index)->path,
                *filter = staging_filter(staging, index);
     const git_index_entry *staged = staging_find(staging, path);
     git_odb_object *blob;
@@ -271,7 +271,7 @@ static int put_file(const struct commit_builder *builder, const struct staging *
 static int apply_change(const struct commit_builder *builder, const struct staging *staging,
                         size_t index)
 {
-    const struct entry *file = &builder->p->overlay.after->entries[index];
+    const struct entry *file = tree_at(builder->p->overlay.after, index);
     char *full = xformat("%s%s", builder->p->prefix, file->path), *as_folder = xformat("%s/", full);
     int result = 0;
     if (is_in_submodule(builder, file->path) ||
@@ -297,7 +297,7 @@ static int apply_overlay(const struct commit_builder *builder)
     int result = staging_open(&staging, builder->p, after, builder->err);
     for (int adding = 0; adding < 2; adding++)
         for (size_t i = 0; result == 0 && i < tree_count(after); i++)
-            if (entry_exists(&after->entries[i]) == adding)
+            if (entry_exists(tree_at(after, i)) == adding)
                 result = apply_change(builder, &staging, i);
     staging_close(&staging);
     return result;

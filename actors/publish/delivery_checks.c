@@ -220,7 +220,7 @@ int delivery_check(const struct delivery *d, struct error *err)
         free(path);
     }
     for (size_t i = 0; result == 0 && i < tree_count(d->files); i++) {
-        const struct entry *file = &d->files->entries[i];
+        const struct entry *file = tree_at(d->files, i);
         struct file_notes notes = parse_file_notes(map_get(&notes_by_path, file->path));
         if (entry_exists(file))
             result = check_file(d, file, &notes, err);

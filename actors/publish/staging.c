@@ -89,7 +89,7 @@ static int add_files(struct staging *staging, const struct tree *files, struct e
     struct buf all = {0}, added = {0}, removed = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(files); i++) {
-        const struct entry *file = &files->entries[i];
+        const struct entry *file = tree_at(files, i);
         char *path = xformat("%s%s", staging->prefix, file->path);
         buf_add(&all, path, strlen(path) + 1);
         buf_add(entry_exists(file) ? &added : &removed, path, strlen(path) + 1);

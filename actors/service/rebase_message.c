@@ -27,10 +27,10 @@ static int check_applied(const struct service_call *call, const struct tree *app
         result = error_set(err, ERR_CONFLICT, "Wait for it, or send the text alone.",
                            "only a job that has ended can continue on a new upload");
     for (size_t i = 0; result == 0 && i < tree_count(applied); i++)
-        if (!is_from_job(&state, &applied->entries[i]))
+        if (!is_from_job(&state, tree_at(applied, i)))
             result = error_set(err, ERR_USAGE, NULL,
                                "in \"applied\", \"%.300s\" is not a file that the job made",
-                               applied->entries[i].path);
+                               tree_at(applied, i)->path);
     state_release(&state);
     return result;
 }

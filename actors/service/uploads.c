@@ -147,13 +147,13 @@ static int check_files(const struct service_call *call, struct tree *tree, struc
     struct hash *hashes = xcalloc(tree->count + 1, sizeof *hashes);
     int64_t *sizes = xcalloc(tree->count + 1, sizeof *sizes);
     for (size_t i = 0; i < tree->count; i++)
-        hashes[i] = tree->entries[i].hash;
+        hashes[i] = tree_at(tree, i)->hash;
     int result = uploads_find(call->store, call->caller.user, hashes, tree->count, sizes, err);
     for (size_t i = 0; result == 0 && i < tree->count; i++) {
-        const char *problem = problem_with(tree, &tree->entries[i], sizes[i]);
+        const char *problem = problem_with(tree, tree_at(tree, i), sizes[i]);
         if (problem)
             result = error_set(err, ERR_USAGE, NULL, "in the upload, \"%.300s\" %s",
-                               tree->entries[i].path, problem);
+                               tree_at(tree, i)->path, problem);
     }
     free(hashes);
     free(sizes);

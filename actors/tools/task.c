@@ -90,9 +90,9 @@ static struct overlay changes_of(const struct subagent_outcome *outcome)
     struct tree *after = view_difference(&outcome->began, &outcome->ended);
     struct tree_builder before = {0};
     for (size_t i = 0; i < tree_count(after); i++) {
-        const struct entry *earlier = view_find(&outcome->began, after->entries[i].path);
+        const struct entry *earlier = view_find(&outcome->began, tree_at(after, i)->path);
         if (earlier)
-            tree_add(&before, after->entries[i].path, earlier);
+            tree_add(&before, tree_at(after, i)->path, earlier);
     }
     return (struct overlay){.before = tree_build(&before), .after = after};
 }
@@ -106,8 +106,8 @@ static int merge(struct tool_call *call, struct list *merged, struct list *confl
     struct tree_builder changes = {0};
     int result = merge_partially(&call->view, &theirs, call->blobs, &fitting, conflicts, err);
     for (size_t i = 0; i < tree_count(fitting); i++) {
-        tree_add(&changes, fitting->entries[i].path, &fitting->entries[i]);
-        list_add(merged, fitting->entries[i].path);
+        tree_add(&changes, tree_at(fitting, i)->path, tree_at(fitting, i));
+        list_add(merged, tree_at(fitting, i)->path);
     }
     for (size_t i = 0; i < conflicts->count; i++) {
         const struct entry *version = view_find(&call->subagent->ended, conflicts->items[i]);

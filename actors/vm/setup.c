@@ -224,7 +224,8 @@ static void save_workdir(struct vm_setup *setup, const struct sync *sync)
 {
     struct view found = {0};
     view_apply(&found, sync->changes);
-    setup->found = found.changes;
+    setup->found = view_difference(&(struct view){0}, &found);
+    view_release(&found);
     const char *output = buf_text(&setup->call.head);
     size_t digits = strspn(output, "0123456789abcdef");
     buf_add(&setup->commit, output, digits == 40 || digits == 64 ? digits : 0);
@@ -273,7 +274,8 @@ static void add_setup_changes(struct tree **setup_changes, const struct sync *sy
 {
     struct view all = {.changes = tree_retain(sync->setup_changes)};
     view_apply(&all, sync->changes);
-    tree_set(setup_changes, all.changes);
+    tree_set(setup_changes, view_difference(&(struct view){0}, &all));
+    view_release(&all);
 }
 
 int vm_setup_finish_stage(struct vm_setup *setup, struct machine *machine, const struct sync *sync,

@@ -138,7 +138,7 @@ static struct tree *part_of(const struct repository *r, const struct tree *tree,
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(tree); i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct entry *entry = tree_at(tree, i);
         const char *path = submodule ? path_inside(entry->path, submodule) : entry->path;
         if (path && *path && (submodule || !is_in_submodule(r, path)))
             tree_add(&builder, path, entry);
@@ -160,8 +160,8 @@ static void drop_paths(struct overlay *overlay, const struct map *paths)
         const struct tree *tree = *sides[side];
         struct tree_builder builder = {0};
         for (size_t i = 0; i < tree_count(tree); i++)
-            if (!map_get(paths, tree->entries[i].path))
-                tree_add(&builder, tree->entries[i].path, &tree->entries[i]);
+            if (!map_get(paths, tree_at(tree, i)->path))
+                tree_add(&builder, tree_at(tree, i)->path, tree_at(tree, i));
         tree_set(sides[side], tree_build(&builder));
     }
 }
@@ -217,7 +217,7 @@ static int drop_ignored_of_base(const struct repository *r, struct overlay *over
 {
     struct list untracked = {0};
     for (size_t i = 0; i < tree_count(overlay->after); i++) {
-        const char *path = overlay->after->entries[i].path;
+        const char *path = tree_at(overlay->after, i)->path;
         if (tree_find(overlay->before, path) && !map_get(&r->files, path))
             list_add(&untracked, path);
     }
@@ -231,8 +231,8 @@ static struct buf path_list(const struct tree *tree, const struct map *only)
 {
     struct buf paths = {0};
     for (size_t i = 0; i < tree_count(tree); i++)
-        if (!only || map_get(only, tree->entries[i].path))
-            buf_add(&paths, tree->entries[i].path, strlen(tree->entries[i].path) + 1);
+        if (!only || map_get(only, tree_at(tree, i)->path))
+            buf_add(&paths, tree_at(tree, i)->path, strlen(tree_at(tree, i)->path) + 1);
     return paths;
 }
 
@@ -242,7 +242,7 @@ static int check_out(const struct repository *r, const struct overlay *overlay)
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(overlay->after); i++) {
-        const char *path = overlay->after->entries[i].path;
+        const char *path = tree_at(overlay->after, i)->path;
         if (!r->c->is_on_base || r->c->may_be_committed || tree_find(overlay->before, path))
             tree_add(&builder, path, NULL);
     }
@@ -341,7 +341,7 @@ static int commit_uncommitted(struct repository *r, struct overlay *overlay)
     if (result == 0 && base.after)
         result = commit_index(r, "Uncommitted work that the next commit builds on");
     for (size_t i = 0; result > 0 && i < tree_count(base.after); i++)
-        note_path(r, &r->c->uncommitted, base.after->entries[i].path);
+        note_path(r, &r->c->uncommitted, tree_at(base.after, i)->path);
     overlay_release(&base);
     list_release(&conflicts);
     return MIN(result, 0);
@@ -409,7 +409,7 @@ static void note_commit(const struct repository *r, const struct tree *changes)
     c->count = kept;
     *PUSH(c->commits, c->count) = (struct new_commit){xstrdup(r->top), xstrdup(r->head)};
     for (size_t i = 0; i < tree_count(changes); i++) {
-        char *path = path_join(r->top, changes->entries[i].path);
+        char *path = path_join(r->top, tree_at(changes, i)->path);
         map_add(&c->changed, path);
         free(path);
     }

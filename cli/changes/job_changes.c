@@ -214,15 +214,15 @@ int job_changes_choose(struct job_changes *changes, struct client *client, struc
 static void add_paths(struct tree_builder *builder, const struct tree *tree)
 {
     for (size_t i = 0; i < tree_count(tree); i++)
-        tree_add(builder, tree->entries[i].path, &tree->entries[i]);
+        tree_add(builder, tree_at(tree, i)->path, tree_at(tree, i));
 }
 
 static void keep_chosen(struct tree **tree, const struct tree *chosen)
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(*tree); i++)
-        if (tree_find(chosen, (*tree)->entries[i].path))
-            tree_add(&builder, (*tree)->entries[i].path, &(*tree)->entries[i]);
+        if (tree_find(chosen, tree_at(*tree, i)->path))
+            tree_add(&builder, tree_at(*tree, i)->path, tree_at(*tree, i));
     tree_set(tree, tree_build(&builder));
 }
 

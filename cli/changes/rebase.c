@@ -63,9 +63,9 @@ static int include_ignored_work(cJSON *params, const struct job_changes *changes
     struct stat status;
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(applied); i++) {
-        const char *path = applied->entries[i].path;
+        const char *path = tree_at(applied, i)->path;
         char *absolute = path_join(changes->folder, path);
-        bool is_new = entry_exists(&applied->entries[i]) &&
+        bool is_new = entry_exists(tree_at(applied, i)) &&
                       !entry_exists(tree_find(changes->overlay.before, path)) &&
                       lstat(absolute, &status) == 0 && !S_ISDIR(status.st_mode);
         if (is_new && !listed.tree)

@@ -101,10 +101,10 @@ static int store_changes(struct build *b, const struct tree *changes, struct err
     struct hash hash;
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(changes); i++) {
-        if (!changes->entries[i].mode)
+        if (!tree_at(changes, i)->mode)
             continue;
         result =
-            b->set.pool.blobs.get(&b->set.pool.blobs, &changes->entries[i].hash, &content, err);
+            b->set.pool.blobs.get(&b->set.pool.blobs, &tree_at(changes, i)->hash, &content, err);
         if (result == 0)
             result = blob_batch_add(&batch, &content, &hash, err);
     }
@@ -153,7 +153,7 @@ static int check_keeps_withheld(const struct build *b, const struct tree *kept, 
     withhold_add_rules(&rules, &b->base.snapshot.withheld);
     ignore_add(&withheld, "", buf_text(&rules));
     for (size_t i = 0; result == 0 && kept && i < kept->count; i++) {
-        char *target = path_join(b->out, kept->entries[i].path);
+        char *target = path_join(b->out, tree_at(kept, i)->path);
         const char *inside = path_inside(target, job_spec_user_folder(&b->base.spec));
         if (inside && ignore_covers(&withheld, inside))
             result = error_set(err, ERR_CONFLICT,

@@ -70,7 +70,7 @@ static void note_files(struct folders *folders, const char *folder, const struct
 {
     for (size_t i = 0; i < tree_count(files); i++) {
         struct entry *file = NEW(struct entry);
-        *file = files->entries[i];
+        *file = *tree_at(files, i);
         file->path = path_join(folder, file->path);
         free_file(map_put(&folders->paths, hash_hex(&file->hash).text, file));
     }
@@ -98,9 +98,9 @@ static void add_ignored_files(struct tree **tree, const char *folder, const stru
     struct buf content = {0};
     int root = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (size_t i = 0; i < tree_count(*tree); i++)
-        tree_add(&all, (*tree)->entries[i].path, &(*tree)->entries[i]);
+        tree_add(&all, tree_at(*tree, i)->path, tree_at(*tree, i));
     for (size_t i = 0; i < tree_count(other); i++) {
-        const char *path = other->entries[i].path;
+        const char *path = tree_at(other, i)->path;
         int parent = tree_find(*tree, path) ? -1 : folder_open_parent(root, path, false);
         struct stat status;
         uint32_t mode = 0;

@@ -32,7 +32,7 @@ static int list(const struct arguments *arguments, const struct overlay *overlay
         return EXIT_DONE;
     }
     for (size_t i = 0; i < tree_count(overlay->after); i++) {
-        const struct entry *change = &overlay->after->entries[i];
+        const struct entry *change = tree_at(overlay->after, i);
         buf_printf(&out, "%-7s", overlay_op(overlay, change));
         path_quote(&out, "", change->path);
         if (change->mode == MODE_LINK)

@@ -21,7 +21,7 @@ struct notes_work {
 static void index_deleted(struct notes_work *s, const struct overlay *overlay)
 {
     for (size_t i = 0; i < tree_count(overlay->before); i++) {
-        const struct entry *old = &overlay->before->entries[i];
+        const struct entry *old = tree_at(overlay->before, i);
         if (entry_exists(tree_find(overlay->after, old->path)))
             continue;
         map_add(&s->deleted, path_name(old->path));
@@ -112,7 +112,7 @@ int delivery_notes_add(struct overlay *overlay, const struct job_state *state, s
     ignore_add(&s.included, "", json_string(state->spec.upload, "include", ""));
     index_deleted(&s, overlay);
     for (size_t i = 0; result == 0 && i < tree_count(overlay->after); i++) {
-        const struct entry *file = &overlay->after->entries[i];
+        const struct entry *file = tree_at(overlay->after, i);
         cJSON *doubt = cJSON_CreateObject();
         if (entry_exists(file))
             result = examine_file(&s, file, doubt, err);

@@ -46,10 +46,10 @@ static int undo_base(struct revert_work *u, const struct earlier_base *earlier,
     struct tree *base = NULL;
     int result = tree_load(u->pool->fallback, &earlier->tree, &base, u->err);
     for (size_t i = 0; result == 0 && i < tree_count(earlier->applied); i++)
-        result = undo_change(u, base, &earlier->applied->entries[i], true);
+        result = undo_change(u, base, tree_at(earlier->applied, i), true);
     for (size_t i = 0; result == 0 && i < tree_count(earlier->changes); i++)
-        if (!tree_find(earlier->applied, earlier->changes->entries[i].path))
-            result = undo_change(u, base, &earlier->changes->entries[i], false);
+        if (!tree_find(earlier->applied, tree_at(earlier->changes, i)->path))
+            result = undo_change(u, base, tree_at(earlier->changes, i), false);
     struct tree *undone = tree_build(&u->undone);
     view_apply(&u->files, undone);
     tree_set(&overlay->before, tree_build(&u->before));

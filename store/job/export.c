@@ -74,7 +74,7 @@ static int write_saved(const struct export *export, const struct tree *saved, st
     struct buf patch = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(saved); i++) {
-        const struct entry *file = &saved->entries[i];
+        const struct entry *file = tree_at(saved, i);
         if (!export_is_saved_name(file->path) || (export->only && !streq(export->only, file->path)))
             continue;
         char *path = path_join(export->folder, file->path);

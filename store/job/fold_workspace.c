@@ -143,8 +143,8 @@ static void update_unseen(struct job_state *state, struct tree *added, const cha
     struct tree_builder all = {0};
     for (size_t side = 0; side < COUNT(both); side++)
         for (size_t i = 0; both[side] && i < both[side]->count; i++)
-            if (!streq(both[side]->entries[i].path, removed))
-                tree_add(&all, both[side]->entries[i].path, &both[side]->entries[i]);
+            if (!streq(tree_at(both[side], i)->path, removed))
+                tree_add(&all, tree_at(both[side], i)->path, tree_at(both[side], i));
     tree_set(&state->stale_reads, tree_build(&all));
     tree_drop(added);
 }
@@ -153,8 +153,8 @@ static void note_unseen(struct job_state *state, const cJSON *data, const struct
 {
     struct tree_builder before = {0};
     for (size_t i = 0; json_get(data, "had_person") && i < tree_count(changes); i++)
-        tree_add(&before, changes->entries[i].path,
-                 view_find(&state->view, changes->entries[i].path));
+        tree_add(&before, tree_at(changes, i)->path,
+                 view_find(&state->view, tree_at(changes, i)->path));
     struct tree *added =
         json_get(data, "unseen") ? tree_from_json(json_get(data, "unseen")) : tree_build(&before);
     char *read = json_get(data, "caught_up") ? json_path(json_get(data, "caught_up")) : NULL;
@@ -167,7 +167,7 @@ static void note_unseen(struct job_state *state, const cJSON *data, const struct
 static void note_ignore_rules(struct job_state *state, const struct tree *changes)
 {
     for (size_t i = 0; i < tree_count(changes); i++) {
-        if (!streq(path_name(changes->entries[i].path), ".gitignore"))
+        if (!streq(path_name(tree_at(changes, i)->path), ".gitignore"))
             continue;
         state->has_new_ignore_rules = state->vms.count;
         if (!state->before_new_rules)
@@ -178,7 +178,7 @@ static void note_ignore_rules(struct job_state *state, const struct tree *change
 static void note_unstaged(struct job_state *state, const cJSON *data, const struct tree *changes)
 {
     for (size_t i = 0; i < tree_count(changes); i++) {
-        const struct entry *file = &changes->entries[i];
+        const struct entry *file = tree_at(changes, i);
         if (!entry_exists(file))
             map_remove(&state->unstaged, file->path);
         else if (!json_get(data, "vm") && !view_find(&state->view, file->path))

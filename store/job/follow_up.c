@@ -11,9 +11,9 @@ char *follow_up_briefing(const struct job_state *earlier)
     struct buf text = {0};
     struct list changed = {0};
     for (size_t i = 0; i < tree_count(earlier->view.changes); i++)
-        if (utf8_valid(earlier->view.changes->entries[i].path,
-                       strlen(earlier->view.changes->entries[i].path)))
-            list_add(&changed, earlier->view.changes->entries[i].path);
+        if (utf8_valid(tree_at(earlier->view.changes, i)->path,
+                       strlen(tree_at(earlier->view.changes, i)->path)))
+            list_add(&changed, tree_at(earlier->view.changes, i)->path);
     buf_printf(&text, "Another agent, \"%s\", has worked on this before you. ",
                job_spec_agent(&earlier->spec));
     buf_puts(&text, changed.count ? "Its changes are in your workspace, uncommitted: "

@@ -74,7 +74,7 @@ int saved_event_add_overlay(cJSON *event, enum saved_kind kind, const struct ove
         result = blobs_put_one(blobs, &text, &patch.hash, err);
     patch.size = (uint32_t)text.size;
     for (size_t i = 0; i < overlay->after->count; i++)
-        list_add(&paths, overlay->after->entries[i].path);
+        list_add(&paths, tree_at(overlay->after, i)->path);
     list_join(&names, &paths, 10);
     saved_event_add(event, kind, names.data, fits ? &patch : NULL);
     list_release(&paths);

@@ -155,11 +155,11 @@ static void warn_of(struct list *warnings, const struct view *view, struct blobs
     struct list paths = {0};
     struct buf text = {0};
     for (size_t i = 0; view->changes && i < tree_count(view->base); i++)
-        if (streq(path_name(view->base->entries[i].path), rules_file))
-            read_rules(&rules, &view->base->entries[i], blobs);
+        if (streq(path_name(tree_at(view->base, i)->path), rules_file))
+            read_rules(&rules, tree_at(view->base, i), blobs);
     for (size_t i = 0; rules.count && i < tree_count(view->changes); i++)
-        if (ignore_covers(&rules, view->changes->entries[i].path))
-            add_name(&paths, view->changes->entries[i].path);
+        if (ignore_covers(&rules, tree_at(view->changes, i)->path))
+            add_name(&paths, tree_at(view->changes, i)->path);
     buf_puts(&text, what);
     list_join(&text, &paths, 10);
     if (paths.count)
@@ -172,7 +172,7 @@ static void warn_of(struct list *warnings, const struct view *view, struct blobs
 static void list_secrets(const struct job_state *state, struct list *paths)
 {
     for (size_t i = 0; i < tree_count(state->flagged); i++) {
-        const struct entry *entry = &state->flagged->entries[i];
+        const struct entry *entry = tree_at(state->flagged, i);
         if (entry_same(entry, tree_find(state->view.changes, entry->path)))
             add_name(paths, entry->path);
     }
@@ -251,11 +251,11 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
     cJSON *result = common_fields(state, key);
     struct list changed = {0}, left_out = {0}, saved = {0};
     for (size_t i = 0; i < tree_count(state->saved); i++)
-        list_add(&saved, state->saved->entries[i].path);
+        list_add(&saved, tree_at(state->saved, i)->path);
     list_extend(&left_out, &state->left_out);
     list_extend(&left_out, &state->refused);
     for (size_t i = 0; i < tree_count(state->view.changes); i++) {
-        const char *path = state->view.changes->entries[i].path;
+        const char *path = tree_at(state->view.changes, i)->path;
         add_name(overlay_reserves(path) ? &left_out : &changed, path);
     }
     list_sort(&left_out);

@@ -21,9 +21,9 @@ static inline void require_sound_tree(const struct tree *tree, struct blobs *blo
     struct buf content = {0};
     struct error err;
     for (size_t i = 0; tree && i < tree->count; i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct entry *entry = tree_at(tree, i);
         require(!path_problem(entry->path));
-        require(!i || strcmp(tree->entries[i - 1].path, entry->path) < 0);
+        require(!i || strcmp(tree_at(tree, i - 1)->path, entry->path) < 0);
         if (!entry->mode)
             continue;
         require(mode_is_valid(entry->mode));

@@ -37,12 +37,12 @@ static void inspect(const struct tool_call *call)
     view_apply(&replayed, call->changes);
     require(!view_difference(&replayed, &call->view));
     for (size_t i = 0; i < call->changes->count; i++) {
-        const struct entry *change = &call->changes->entries[i];
+        const struct entry *change = tree_at(call->changes, i);
         require(entry_same(change, view_find(&replayed, change->path)));
     }
     /* No file disappears unless the patch deletes it. */
     for (size_t i = 0; i < tree_count(replayed.changes); i++)
-        require(tree_find(call->changes, replayed.changes->entries[i].path));
+        require(tree_find(call->changes, tree_at(replayed.changes, i)->path));
     view_release(&replayed);
 }
 

@@ -55,7 +55,7 @@ static void inspect(const struct overlay *overlay, struct blobs *blobs)
     require_sound_view(&(struct view){.changes = overlay->before});
     require_sound_view(&(struct view){.changes = overlay->after});
     for (size_t i = 0; i < tree_count(overlay->after); i++)
-        require(!overlay_reserves(overlay->after->entries[i].path));
+        require(!overlay_reserves(tree_at(overlay->after, i)->path));
     for (size_t i = 0; i < overlay->folders.count; i++)
         require(!path_problem(overlay->folders.items[i]));
     for (int only_utf8 = 0; only_utf8 < 2; only_utf8++) {

@@ -77,7 +77,7 @@ TEST(a_difference_turns_one_view_into_the_other)
         struct tree *difference = view_difference(&from, &to);
         for (size_t e = 0; e < tree_count(difference); e++)
             assert_false(
-                entry_same(&difference->entries[e], view_find(&from, difference->entries[e].path)));
+                entry_same(tree_at(difference, e), view_find(&from, tree_at(difference, e)->path)));
         view_apply(&from, difference);
         char *goal = describe_tree(blobs, to.changes);
         assert_owned(describe_tree(blobs, from.changes), goal);

@@ -59,7 +59,7 @@ static inline char *describe_tree(struct blobs *blobs, const struct tree *tree)
 {
     struct buf out = {0};
     for (size_t i = 0; i < tree_count(tree); i++)
-        describe_entry(&out, blobs, &tree->entries[i]);
+        describe_entry(&out, blobs, tree_at(tree, i));
     return buf_detach(&out);
 }
 

@@ -125,7 +125,7 @@ static void flag_merged_secrets(struct job *job, const struct tree *merged,
 {
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(handoff->flagged); i++) {
-        const struct entry *flagged = &handoff->flagged->entries[i];
+        const struct entry *flagged = tree_at(handoff->flagged, i);
         const struct entry *ours = tree_find(merged, flagged->path);
         if (ours && entry_same(flagged, view_find(&handoff->view, flagged->path)))
             tree_add(&builder, ours->path, ours);

@@ -42,8 +42,8 @@ static void list_touched(struct tool_call *done, struct list *paths)
     if (path && !path_problem(path))
         list_add(paths, path);
     for (size_t i = 0; i < tree_count(done->changes) && paths->count < MAX_TOUCHED; i++)
-        if (entry_exists(&done->changes->entries[i]))
-            list_add(paths, done->changes->entries[i].path);
+        if (entry_exists(tree_at(done->changes, i)))
+            list_add(paths, tree_at(done->changes, i)->path);
     free(path);
     cJSON_Delete(read);
 }

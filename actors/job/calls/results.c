@@ -66,7 +66,7 @@ static void explain_refusal(struct buf *note, const struct tree *refused, const 
 {
     struct list paths = {0};
     for (size_t i = 0; i < MIN(refused->count, 1000); i++)
-        list_add(&paths, refused->entries[i].path);
+        list_add(&paths, tree_at(refused, i)->path);
     buf_end_line(note);
     buf_printf(note, "[Refused, since %s; these changes are undone: ", why);
     list_join(note, &paths, 20);
@@ -159,9 +159,9 @@ static void report_dropped(const struct job_state *state, const cJSON *result,
             tree_find(state->view.base, entries.items[i] + 1))
             *entries.items[i] = LEFT_OUT_UNTRACKED;
     for (size_t i = 0; i < tree_count(changes) && entries.count < MAX_LEFT_OUT; i++)
-        if (overlay_reserves(changes->entries[i].path) &&
-            !tree_find(state->view.changes, changes->entries[i].path))
-            list_take(&entries, xformat("%c%s", LEFT_OUT_RESERVED, changes->entries[i].path));
+        if (overlay_reserves(tree_at(changes, i)->path) &&
+            !tree_find(state->view.changes, tree_at(changes, i)->path))
+            list_take(&entries, xformat("%c%s", LEFT_OUT_RESERVED, tree_at(changes, i)->path));
     dropped_describe(text, &entries, "[", "]");
     list_release(&entries);
 }

@@ -48,11 +48,11 @@ static int add_included_files(struct base_work *work, const struct tree *include
     struct view view = {.base = snapshot->tree};
     struct tree_builder all = {0};
     for (size_t i = 0; i < tree_count(included); i++)
-        if (!view_find_above(&view, included->entries[i].path) &&
-            !view_has_folder(&view, included->entries[i].path))
-            tree_add(&all, included->entries[i].path, &included->entries[i]);
+        if (!view_find_above(&view, tree_at(included, i)->path) &&
+            !view_has_folder(&view, tree_at(included, i)->path))
+            tree_add(&all, tree_at(included, i)->path, tree_at(included, i));
     for (size_t i = 0; i < tree_count(view.base); i++)
-        tree_add(&all, view.base->entries[i].path, &view.base->entries[i]);
+        tree_add(&all, tree_at(view.base, i)->path, tree_at(view.base, i));
     tree_set(&snapshot->tree, tree_build(&all));
     return tree_save(snapshot->tree, &work->store->blobs, &snapshot->hash, err);
 }
@@ -101,9 +101,9 @@ static int snapshot_stored_tree(struct base_work *work, const struct tree *found
     if (upload_scan(found, request, withheld, err) < 0)
         return -1;
     for (size_t i = 0; i < tree_count(found); i++) {
-        const char *path = found->entries[i].path;
+        const char *path = tree_at(found, i)->path;
         if (!ignore_covers(request->hide, path) && !list_has(withheld, path))
-            tree_add(&shown, path, &found->entries[i]);
+            tree_add(&shown, path, tree_at(found, i));
     }
     work->snapshot.tree = tree_build(&shown);
     return tree_save(work->snapshot.tree, &work->store->blobs, &work->snapshot.hash, err);

@@ -57,7 +57,7 @@ int upload_scan(const struct tree *files, const struct snapshot_request *request
 {
     struct batch batch = {0};
     for (size_t i = 0; i < tree_count(files); i++) {
-        const struct entry *file = &files->entries[i];
+        const struct entry *file = tree_at(files, i);
         if (!file->mode || is_clean(&file->hash, request->secrets.fingerprint, false) ||
             ignore_covers(request->hide, file->path) ||
             withhold_is_lifted(request->include, file->path))

@@ -195,7 +195,7 @@ static void put_changes_and_plan(struct buf *out, const struct job_state *state,
 {
     struct list changed = {0};
     for (size_t i = 0; i < tree_count(state->view.changes); i++)
-        list_add(&changed, state->view.changes->entries[i].path);
+        list_add(&changed, tree_at(state->view.changes, i)->path);
     buf_puts(out, changed.count ? "\nFiles changed so far: " : "");
     list_join(out, &changed, MIN(max / 40, 100));
     if (state->plan && *state->plan)

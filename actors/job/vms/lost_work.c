@@ -227,7 +227,7 @@ static int save_some(struct unfinished_work *work, enum saved_kind kind, struct 
 {
     struct tree_builder chosen = {0};
     for (size_t i = 0; i < work->view.changes->count; i++) {
-        const struct entry *change = &work->view.changes->entries[i];
+        const struct entry *change = tree_at(work->view.changes, i);
         if ((tree_find(work->view.base, change->path) != NULL) == (kind == SAVED_CUT_OFF))
             tree_add(&chosen, change->path, change);
     }
@@ -279,7 +279,7 @@ void lost_work_on_unfinished_saved(void *self, struct message *reply)
         return;
     }
     for (size_t i = 0; i < work->view.changes->count; i++) {
-        const char *path = work->view.changes->entries[i].path;
+        const char *path = tree_at(work->view.changes, i)->path;
         tree_add(&reverted, path, tree_find(work->view.base, path));
     }
     struct tree *changes = tree_build(&reverted);

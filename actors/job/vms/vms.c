@@ -156,7 +156,7 @@ bool vms_collect(struct job *job)
 static bool has_new_files(const struct view *view)
 {
     for (size_t i = 0; i < tree_count(view->changes); i++) {
-        const char *path = view->changes->entries[i].path;
+        const char *path = tree_at(view->changes, i)->path;
         if (!tree_find(view->base, path) && !ends_with(path, ".gitignore"))
             return true;
     }

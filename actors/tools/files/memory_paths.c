@@ -90,7 +90,7 @@ int memory_paths_commit(struct tool_call *call, struct error *err)
     const struct tree *all = call->changes;
     size_t count = 0;
     for (size_t i = 0; i < tree_count(all); i++)
-        count += is_memory_path(all->entries[i].path);
+        count += is_memory_path(tree_at(all, i)->path);
     if (!count)
         return 0;
     if (count < all->count)
@@ -100,7 +100,7 @@ int memory_paths_commit(struct tool_call *call, struct error *err)
     struct memory_change *changes = xcalloc(count, sizeof *changes);
     int result = blob_cache_flush(&call->blob_cache, err);
     for (size_t i = 0; result == 0 && i < count; i++)
-        result = plan_change(call, &all->entries[i], &changes[i], err);
+        result = plan_change(call, tree_at(all, i), &changes[i], err);
     if (result == 0)
         result = memory_context_write(call->memory_context, changes, count, true, err);
     for (size_t i = 0; result == 0 && i < count; i++) {

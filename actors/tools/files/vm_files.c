@@ -231,7 +231,7 @@ static int put_changes(struct tool_call *call, struct error *err)
     if (call->changes)
         frame_put_number(&files->message, call->changes->count);
     for (size_t i = 0; result == 0 && call->changes && i < call->changes->count; i++) {
-        const struct entry *change = &call->changes->entries[i];
+        const struct entry *change = tree_at(call->changes, i);
         if (covers(&protected, call, change->path) || covers(&hidden, call, change->path))
             result = error_set(err, ERR_USAGE, NULL, "nothing was changed: %.300s is protected",
                                change->path);
@@ -284,7 +284,7 @@ void vm_files_name_undelivered(struct tool_call *call, const struct tree *report
 {
     struct list names = {0};
     for (size_t i = 0; i < tree_count(call->changes); i++) {
-        const char *path = call->changes->entries[i].path;
+        const char *path = tree_at(call->changes, i)->path;
         if (!tree_find(reported, path) && !tree_find(reported, real_path_of(&call->vm_files, path)))
             add_shown(call, &names, path);
     }

@@ -319,7 +319,7 @@ int workspace_write(struct tool_call *call, const char *path, const struct buf *
     entry.size = content ? (uint32_t)content->size : 0;
     struct tree_builder builder = {0};
     for (size_t i = 0; i < tree_count(call->changes); i++)
-        tree_add(&builder, call->changes->entries[i].path, &call->changes->entries[i]);
+        tree_add(&builder, tree_at(call->changes, i)->path, tree_at(call->changes, i));
     tree_add(&builder, path, content ? &entry : NULL);
     tree_set(&call->changes, tree_build(&builder));
     view_apply(&call->view, call->changes);

@@ -102,7 +102,7 @@ int server_blobs_have_all(struct server_blobs *server, const struct tree *tree, 
     struct list asked = {0};
     size_t missing = 0;
     for (size_t i = 0; !missing && i < tree_count(tree); i++)
-        if (ask_about(server, &tree->entries[i].hash, &asked, &missing, err) < 0)
+        if (ask_about(server, &tree_at(tree, i)->hash, &asked, &missing, err) < 0)
             return -1;
     return ask_for_missing(server, &asked, &missing, err) < 0 ? -1 : !missing;
 }

@@ -143,9 +143,9 @@ static void hide_refused(struct upload *u)
     const struct tree *tree = u->snapshot.tree;
     struct buf rules = {0};
     for (size_t i = 0; u->sender.refused.count && i < tree_count(tree); i++)
-        if (map_get(&u->sender.refused, hash_hex(&tree->entries[i].hash).text) &&
-            !withhold_is_lifted(&u->include, tree->entries[i].path))
-            list_add(&u->refused, tree->entries[i].path);
+        if (map_get(&u->sender.refused, hash_hex(&tree_at(tree, i)->hash).text) &&
+            !withhold_is_lifted(&u->include, tree_at(tree, i)->path))
+            list_add(&u->refused, tree_at(tree, i)->path);
     withhold_add_rules(&rules, &u->refused);
     ignore_add(&u->hide, "", buf_text(&rules));
     buf_release(&rules);
