@@ -4,6 +4,8 @@
 #pragma once
 #include <stdbool.h>
 
+#define LOCK_OVERFLOW_FILES 64
+
 struct store;
 
 /* Returns false if any process holds the lock, this one included. */
@@ -22,3 +24,6 @@ void store_await_lock(struct store *store, const char *key);
  * uses blobs which no event log refers to. STORE_BLOBS_HELD is the name of the shared lock. */
 #define STORE_BLOBS_HELD "/blobs"
 void store_hold_blobs(struct store *store);
+
+/* For store_close. Releases every lock that is in a file. */
+void store_close_locks(struct store *store);

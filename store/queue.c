@@ -10,8 +10,24 @@
 #define SKIPPING " FOR UPDATE SKIP LOCKED"
 #define IS_CANCELLED "key IN (SELECT job FROM mail WHERE type = 'cancel')"
 #define IN_GROUP "owner = $3 AND batch = $4"
-#define COUNT_HELD "SELECT count(*) FROM jobs WHERE holder IS NOT NULL AND "
-#define HAS_SLOTS "(" COUNT_HELD "owner = $3) < $5 AND (" COUNT_HELD IN_GROUP ") < $6"
+#define COUNT_HELD "SELECT CAST(coalesce(sum(jobs), 0) AS bigint) FROM held_counts"
+#define HAS_SLOTS                                                                                  \
+    "(" COUNT_HELD " WHERE owner = $3) < $5 AND (" COUNT_HELD " WHERE " IN_GROUP ") < $6"
+
+/* The oldest job of each group in the queue. GROUP BY would read every waiting job, so this skips
+ * through the index from one group to the next. */
+#define FIRST_IN_QUEUE(where)                                                                      \
+    "(SELECT key FROM jobs WHERE due IS NOT NULL AND holder IS NULL AND " where                    \
+    " ORDER BY owner, batch, due LIMIT 1)"
+#define FIRST_OWNER FIRST_IN_QUEUE("owner > ''")
+#define NEXT_BATCH FIRST_IN_QUEUE("owner = head.owner AND batch > head.batch")
+#define NEXT_OWNER FIRST_IN_QUEUE("owner > head.owner")
+#define WITH_HEADS                                                                                 \
+    "WITH RECURSIVE heads (owner, batch, due) AS ("                                                \
+    " SELECT owner, batch, due FROM jobs WHERE key = " FIRST_OWNER " UNION ALL"                    \
+    " SELECT later.owner, later.batch, later.due FROM heads AS head"                               \
+    " JOIN jobs AS later ON later.key = coalesce(" NEXT_BATCH ", " NEXT_OWNER "))"
+#define IN_GROUP_OF_HEAD "owner = heads.owner AND batch = heads.batch"
 
 static void read_holder(void *holders, const struct value *row)
 {
@@ -33,8 +49,7 @@ int queue_recover(struct store *store, struct error *err)
 {
     struct list holders = {0};
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(reading, "SELECT DISTINCT holder FROM jobs WHERE holder IS NOT NULL", NULL,
-                 read_holder, &holders);
+    database_run(reading, "SELECT DISTINCT holder FROM held_counts", NULL, read_holder, &holders);
     int result = database_end(reading);
     for (size_t i = 0; result == 0 && i < holders.count; i++)
         if (!store_is_locked(store, holders.items[i]))
@@ -52,39 +67,24 @@ static void read_group(void *context, const struct value *row)
                              .waiting = row[2].integer,
                              .oldest_due = row[3].real,
                              .slots = row[4].integer ? row[4].integer : INT64_MAX,
-                             .user = {.served = row[5].real}};
-}
-
-static void add_running(void *context, const struct value *row)
-{
-    struct queue_groups *groups = context;
-    for (size_t i = 0; i < groups->count; i++) {
-        struct queue_group *group = &groups->items[i];
-        if (!streq(group->owner, row[0].bytes))
-            continue;
-        group->user.running += row[2].integer;
-        if (streq(group->batch, row[1].bytes))
-            group->running = row[2].integer;
-    }
+                             .running = row[6].integer,
+                             .user = {.served = row[5].real, .running = row[7].integer}};
 }
 
 int queue_list_groups(struct store *store, struct queue_groups *groups, struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(
-        reading,
-        "SELECT waiting.owner, batch, jobs, oldest, coalesce(slots, 0), coalesce(served, 0)"
-        " FROM (SELECT owner, batch, count(*) AS jobs, min(due) AS oldest FROM jobs"
-        "  WHERE " WAITS " GROUP BY owner, batch) AS waiting"
-        " LEFT JOIN batches ON batches.key = batch"
-        " LEFT JOIN users ON name = waiting.owner ORDER BY waiting.owner",
-        VALUES(REAL(clock_wall())), read_group, groups);
-    /* Grouping by a constant keeps SQLite from walking all of an owner's jobs. */
-    if (groups->count)
-        database_run(reading,
-                     "SELECT owner, batch, count(*) FROM jobs WHERE holder IS NOT NULL"
-                     " GROUP BY holder IS NULL, owner, batch",
-                     NULL, add_running, groups);
+    database_run(reading,
+                 WITH_HEADS " SELECT heads.owner, heads.batch,"
+                            " (SELECT count(*) FROM (SELECT 1 FROM jobs WHERE " WAITS
+                            "  AND " IN_GROUP_OF_HEAD " ORDER BY due LIMIT $2) AS oldest),"
+                            " due, coalesce(slots, 0), coalesce(served, 0),"
+                            " (" COUNT_HELD " WHERE " IN_GROUP_OF_HEAD "),"
+                            " (" COUNT_HELD " WHERE owner = heads.owner)"
+                            " FROM heads LEFT JOIN batches ON batches.key = heads.batch"
+                            " LEFT JOIN users ON name = heads.owner"
+                            " WHERE due <= $1 ORDER BY heads.owner",
+                 VALUES(REAL(clock_wall()), INTEGER(QUEUE_MAX_COUNTED)), read_group, groups);
     return database_end(reading);
 }
 
@@ -216,12 +216,11 @@ int queue_read_load(struct store *store, const char *holder, struct queue_load *
                     struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    database_run(
-        reading,
-        "SELECT (SELECT count(*) FROM locks WHERE key LIKE '" QUEUE_SERVER "%'"
-        " AND lease_lives(holder)),"
-        " count(*), count(*) FILTER (WHERE holder = $1) FROM jobs WHERE holder IS NOT NULL",
-        VALUES(TEXT(holder)), read_load, load);
+    database_run(reading,
+                 "SELECT (SELECT count(*) FROM locks WHERE key LIKE '" QUEUE_SERVER "%'"
+                 " AND lease_lives(holder)),"
+                 " (" COUNT_HELD "), (" COUNT_HELD " WHERE holder = $1)",
+                 VALUES(TEXT(holder)), read_load, load);
     return database_end(reading);
 }
 

@@ -14,11 +14,15 @@
 #define QUEUE_AS_BEFORE (-1.0)
 #define QUEUE_FIRST (-2.0) /* ahead of the jobs that were created after it */
 
+/* More than a server takes at once, so counting further would change nothing. */
+#define QUEUE_MAX_COUNTED 256
+
 /* The waiting jobs of one batch, or those of one user that are in no batch. */
 struct queue_group {
     char *owner;
-    char *batch; /* its key, or empty */
-    int64_t waiting, running;
+    char *batch;     /* its key, or empty */
+    int64_t waiting; /* counted up to QUEUE_MAX_COUNTED */
+    int64_t running;
     int64_t slots; /* INT64_MAX for no limit */
     double oldest_due;
     struct {

@@ -17,9 +17,28 @@
 EMBED(embedded_first_schema, "store/db/schema.sql");
 EMBED(embedded_second_schema, "store/db/schema_2.sql");
 EMBED(embedded_postgres_schema, "store/db/schema_postgres.sql");
+EMBED(embedded_second_sqlite_schema, "store/db/schema_2_sqlite.sql");
+EMBED(embedded_second_postgres_schema, "store/db/schema_2_postgres.sql");
 
 /* A released migration must never change. To change the schema, add a new one. */
-static const char *const migrations[] = {embedded_first_schema, embedded_second_schema};
+static const struct migration {
+    const char *common, *sqlite, *postgres; /* an engine's own part runs after the common one */
+} migrations[] = {
+    {embedded_first_schema, "", embedded_postgres_schema},
+    {embedded_second_schema, embedded_second_sqlite_schema, embedded_second_postgres_schema},
+};
+
+static struct database *open_database(const char *location, struct error *err)
+{
+    struct list steps = {0};
+    for (const struct migration *at = migrations; at < migrations + COUNT(migrations); at++)
+        list_take(&steps, xformat("%s;\n%s", at->common,
+                                  database_is_url(location) ? at->postgres : at->sqlite));
+    struct database *database =
+        database_open(location, (const char *const *)steps.items, steps.count, err);
+    list_release(&steps);
+    return database;
+}
 
 static void copy_blob(void *out, const struct value *row)
 {
@@ -140,20 +159,15 @@ static int open_sqlite(struct store *store, const char *locks, const char *file,
         return error_errno(err, "cannot open %s", locks);
     /* The lock keeps processes that start together from migrating the schema at the same time. */
     store_await_lock(store, "");
-    store->database = database_open(file, migrations, COUNT(migrations), err);
+    store->database = open_database(file, err);
     store_unlock(store, "");
     return store->database ? 0 : -1;
 }
 
 static int open_postgres(struct store *store, const char *url, struct error *err)
 {
-    char *first = xformat("%s\n%s", embedded_first_schema, embedded_postgres_schema);
-    const char *steps[COUNT(migrations)];
-    for (size_t i = 0; i < COUNT(migrations); i++)
-        steps[i] = i ? migrations[i] : first;
-    store->database = database_open(url, steps, COUNT(steps), err);
+    store->database = open_database(url, err);
     store->lease = store->database ? lease_new(store->database) : NULL;
-    free(first);
     return store->database ? 0 : -1;
 }
 
@@ -168,6 +182,8 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
         .held_lock = PTHREAD_MUTEX_INITIALIZER,
         .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};
+    for (size_t i = 0; i < LOCK_OVERFLOW_FILES; i++)
+        store->overflow[i] = -1;
     char *locks = path_join(folder, "locks"), *file = path_join(folder, "store.db");
     int result = folder_make(folder, 0700, err);
     if (result == 0) {
@@ -191,9 +207,7 @@ void store_close(struct store *store)
         fprintf(stderr, "reins: the store failed, and %zu entries of the audit are lost\n", lost);
     lease_free(store->lease);
     database_close(store->database);
-    close_fd(&store->locks);
-    close_fd(&store->probe);
-    map_release(&store->held, NULL);
+    store_close_locks(store);
     for (size_t i = 0; i < RECENT_BLOBS; i++)
         buf_release(&store->recent.slots[i].content);
     free(store->folder);

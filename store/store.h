@@ -36,6 +36,7 @@ struct store {
     char *folder;
     /* The lock file, opened twice because a descriptor cannot see its own locks. */
     int locks, probe;
+    atomic_int overflow[LOCK_OVERFLOW_FILES]; /* more lock files, or -1 until they are needed */
     /* The keys locked here; the kernel would grant this process the same lock again. */
     struct map held;
     pthread_mutex_t held_lock; /* guards `held` */

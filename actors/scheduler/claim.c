@@ -19,7 +19,7 @@ static void release(void *body)
     free(claim->holder);
     list_release(&claim->users);
     list_release(&claim->batches);
-    list_release(&claim->counted_batches);
+    list_release(&claim->counted);
     list_release(&claim->lost);
     map_release(&claim->running, NULL);
     for (size_t i = 0; i < claim->job_count; i++) {
@@ -131,18 +131,23 @@ static int take_jobs(struct claim *claim, struct error *err)
     return result;
 }
 
+/* A sum reads a row for each model request so far, so it is repeated only during upkeep. */
+static bool needs_sum(const struct claim *claim, const char *name)
+{
+    return claim->does_upkeep || !list_has(&claim->counted, name);
+}
+
 static int read_user_spending(struct claim *claim, const char *user, struct error *err)
 {
     struct spending *spending = PUSH(claim->spending, claim->spending_count);
     *spending = (struct spending){
         .name = xstrdup(user),
         .limit = server_user_setting(&claim->config_snapshot->config, user, "usd", INFINITY)};
-    if (isinf(spending->limit))
+    if (isinf(spending->limit) || !needs_sum(claim, user))
         return 0;
     return users_spent(store_of(claim), user, users_month(), &spending->spent, err);
 }
 
-/* Summing a large batch's spending is slow, so it is repeated only during upkeep. */
 static int read_batch_spending(struct claim *claim, const char *key, struct error *err)
 {
     struct batch_record batch = {0};
@@ -151,8 +156,7 @@ static int read_batch_spending(struct claim *claim, const char *key, struct erro
     *spending = (struct spending){.name = xstrdup(key),
                                   .owner = xstrdup(batch.owner ? batch.owner : ""),
                                   .limit = batch.usd > 0 ? batch.usd : INFINITY};
-    bool needs_sum = claim->does_upkeep || !list_has(&claim->counted_batches, key);
-    if (result == 0 && batch.usd > 0 && needs_sum)
+    if (result == 0 && batch.usd > 0 && needs_sum(claim, key))
         result = batches_spent(store_of(claim), &batch, &spending->spent, err);
     batch_record_release(&batch);
     return result;

@@ -25,8 +25,8 @@ struct claim {
     bool does_upkeep;
     /* The budgets to read even if no job of theirs is taken. */
     struct list users, batches;
-    /* The batches whose spending this server has read before, and has counted since. */
-    struct list counted_batches;
+    /* The users and batches whose spending this server has read before, and has counted since. */
+    struct list counted;
 
     /* With other servers, upkeep compares `running` with the jobs that the store says are held. */
     struct map running;

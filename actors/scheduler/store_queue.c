@@ -63,7 +63,8 @@ void store_queue_claim_if_due(struct scheduler *s)
                             .free_slots = run_queue_free_slots(&s->queue)};
     if (queue->needs_upkeep)
         prepare_upkeep(s, claim);
-    add_keys(&claim->counted_batches, &s->batch_budgets);
+    add_keys(&claim->counted, &s->user_budgets);
+    add_keys(&claim->counted, &s->batch_budgets);
     queue->is_claiming = true;
     queue->needs_claim = false;
     queue->needs_upkeep = false;

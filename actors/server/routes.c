@@ -44,7 +44,7 @@ static const struct api_route routes[] = {
     {"POST", "/v1/uploads/missing", .operation = OP_FIND_MISSING_BLOBS},
     {"POST", "/v1/uploads/blobs", OP_PUT_BLOBS, .max_raw_body = MAX_UPLOAD_BYTES},
     {"GET", "/v1/memories", .operation = OP_LIST_MEMORIES},
-    {"GET", "/v1/memories/file", OP_GET_MEMORY, api_serve_memory_file,
+    {"GET", "/v1/memories/file", OP_GET_MEMORY, .handle = api_serve_memory_file,
      .type = "application/octet-stream"},
     {"PUT", "/v1/memories/file", OP_PUT_MEMORY, .max_raw_body = LIMIT_MEMORY_FILE},
     {"DELETE", "/v1/memories/file", .operation = OP_REMOVE_MEMORY},

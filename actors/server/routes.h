@@ -13,10 +13,10 @@ struct api_route {
     /* May have one parameter. {id} is the id of the call's job; any other is passed by name. */
     const char *path;
     enum operation operation; /* OP_NONE for a route that is the front end's own */
+    bool is_public;           /* it needs no token */
     api_handler *handle;      /* NULL if it is enough to run the operation */
     const char *type;         /* the Content-Type of a response that is not the JSON reply */
     size_t max_raw_body;      /* for a request body that is not JSON */
-    bool is_public;           /* it needs no token */
 };
 
 /* Returns NULL if there is no such route, and then `allowed` has the methods that the path does

@@ -58,4 +58,13 @@ CREATE INDEX batch_spending_by_batch ON batch_spending (batch, usd);
 ALTER TABLE jobs ADD COLUMN batch TEXT NOT NULL DEFAULT '';
 CREATE INDEX jobs_by_batch ON jobs (batch) WHERE batch <> '';
 DROP INDEX jobs_waiting;
-CREATE INDEX jobs_waiting ON jobs (owner, batch, due) WHERE due IS NOT NULL AND holder IS NULL
+CREATE INDEX jobs_waiting ON jobs (owner, batch, due) WHERE due IS NOT NULL AND holder IS NULL;
+
+-- How many jobs each server holds, so that filling a slot need not count them. Each engine has
+-- triggers that keep it right. Servers write separate rows, so they do not wait for each other.
+CREATE TABLE held_counts (
+    owner TEXT NOT NULL, batch TEXT NOT NULL, holder TEXT NOT NULL, jobs INTEGER NOT NULL,
+    PRIMARY KEY (owner, batch, holder));
+INSERT INTO held_counts
+    SELECT coalesce(owner, ''), batch, holder, count(*) FROM jobs WHERE holder IS NOT NULL
+    GROUP BY 1, 2, 3

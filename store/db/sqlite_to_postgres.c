@@ -9,10 +9,12 @@
 #include "store/db/backup.h"
 #include "store/store.h"
 
-/* Each engine has its own search index, which the next search rebuilds, so it is not copied. */
+/* Each engine has its own search index, which the next search rebuilds, so it is not copied.
+ * Nor is held_counts, which triggers fill. */
 #define TABLES                                                                                     \
     "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"             \
-    " AND name <> 'passages' AND name NOT GLOB 'passage_text*' ORDER BY rowid"
+    " AND name NOT IN ('passages', 'held_counts') AND name NOT GLOB 'passage_text*' ORDER BY "     \
+    "rowid"
 
 #define ROWS_PER_TRIP 256
 

@@ -165,6 +165,7 @@ def tables_of_the_schema():
         return {
             name: database.execute(f"PRAGMA table_info({name})").fetchall()
             for (name,) in database.execute(names).fetchall()
+            if name != "held_counts"  # triggers fill it
         }
 
 

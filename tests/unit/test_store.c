@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "store/blob_gc.h"
 #include "store/inbox.h"
+#include "store/queue.h"
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
 
@@ -355,6 +356,89 @@ TEST(a_job_has_one_lock_holder_at_a_time)
     assert_true(store_lock(store, "job2"));
 }
 
+/* More locks than the lock file takes, against an array that says who holds each key. */
+TEST(thousands_of_locks_each_have_one_holder)
+{
+    enum { KEYS = 1500 };
+    struct store *stores[] = {store, open_store()}, *holders[KEYS] = {0};
+    unsigned seed = 7;
+    for (int step = 0; step < (url ? 200 : 10 * KEYS); step++) {
+        size_t n = (size_t)rand_r(&seed) % KEYS;
+        struct store *actor = stores[rand_r(&seed) % 2];
+        struct number_key key = number_key(n);
+        assert_int_equal(store_is_locked(actor, key.text), holders[n] != NULL);
+        if (holders[n] == actor) {
+            store_unlock(actor, key.text);
+            store_flush_unlocks(actor);
+            holders[n] = NULL;
+            continue;
+        }
+        assert_int_equal(store_lock(actor, key.text), !holders[n]);
+        if (!holders[n])
+            holders[n] = actor;
+    }
+    assert_true(url || store->overflow[0] >= 0);
+    store_close(stores[1]);
+    for (size_t n = 0; n < KEYS; n++)
+        assert_int_equal(store_is_locked(store, number_key(n).text), holders[n] == store);
+}
+
+static void change_random_job(unsigned *seed)
+{
+    static const char *const statements[] = {
+        ("INSERT INTO jobs (key, id, created, claimed, epoch, seq, owner, batch, due)"
+         " VALUES ($1, $1, 0, 0, 0, 1, 'user' || $2, $3, $4) ON CONFLICT DO NOTHING"),
+        "UPDATE jobs SET holder = $2 WHERE key = $1 AND batch = $3 AND $4 > 0",
+        "UPDATE jobs SET holder = NULL, due = $4 WHERE key = $1 AND holder = $2 AND $3 = $3",
+        "UPDATE jobs SET batch = $3 WHERE key = $1 AND $2 = $2 AND $4 > 0",
+        "DELETE FROM jobs WHERE key = $1 AND $2 = $2 AND batch = $3 AND $4 > 0"};
+    static const char *const names[] = {"", "a", "b"};
+    struct number_key key = number_key((uint64_t)rand_r(seed) % 40);
+    const char *name = names[1 + rand_r(seed) % 2], *batch = names[rand_r(seed) % 3];
+    double due = rand_r(seed) % 4 ? 1 + rand_r(seed) % 1000 : 1e12;
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, &err);
+    database_run(writing, statements[(size_t)rand_r(seed) % COUNT(statements)],
+                 VALUES(TEXT(key.text), TEXT(name), TEXT(batch), REAL(due)), NULL, NULL);
+    assert_ok(database_end(writing));
+}
+
+static void compare_group(void *context, const struct value *row)
+{
+    const struct queue_groups *groups = context;
+    size_t found = 0;
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct queue_group *group = &groups->items[i];
+        if (!streq(group->owner, row[0].bytes) || !streq(group->batch, row[1].bytes))
+            continue;
+        found++;
+        assert_int_equal(group->waiting, row[2].integer);
+        assert_true(group->oldest_due == row[3].real);
+        assert_int_equal(group->running, row[4].integer);
+        assert_int_equal(group->user.running, row[5].integer);
+    }
+    assert_int_equal(found, 1);
+}
+
+TEST(the_groups_of_the_queue_agree_with_a_count_of_all_jobs)
+{
+    static const char count_all[] =
+        "SELECT owner, batch, count(*), min(due),"
+        " (SELECT count(holder) FROM jobs WHERE owner = w.owner AND batch = w.batch),"
+        " (SELECT count(holder) FROM jobs WHERE owner = w.owner)"
+        " FROM jobs AS w WHERE holder IS NULL AND due < 2000 GROUP BY owner, batch";
+    unsigned seed = 11;
+    for (int step = 0; step < 1000; step++) {
+        struct queue_groups groups = {0};
+        change_random_job(&seed);
+        assert_ok(queue_list_groups(store, &groups, &err));
+        struct connection *reading = database_begin(store->database, ACCESS_READ, &err);
+        int64_t rows = database_run(reading, count_all, NULL, compare_group, &groups);
+        assert_ok(database_end(reading));
+        assert_int_equal(groups.count, rows);
+        queue_groups_release(&groups);
+    }
+}
+
 TEST(gc_keeps_the_blobs_that_logs_refer_to_and_deletes_the_rest)
 {
     log_base("stays", "a=shared|b=in the base");
@@ -426,6 +510,8 @@ int main(void)
         CASE(a_newer_schema_is_refused),
         CASE(an_older_schema_gets_only_the_missing_migrations),
         CASE(a_job_has_one_lock_holder_at_a_time),
+        CASE(thousands_of_locks_each_have_one_holder),
+        CASE(the_groups_of_the_queue_agree_with_a_count_of_all_jobs),
         CASE(gc_keeps_the_blobs_that_logs_refer_to_and_deletes_the_rest),
         CASE(gc_keeps_what_a_running_job_has_not_logged_yet),
         CASE(gc_is_postponed_by_a_snapshot_or_by_held_blobs),
