@@ -6,9 +6,16 @@
 
 #include "base/path.h"
 
+static const char *const markers[] = {"pyvenv.cfg", "conda-meta/history"};
+
+void dependencies_add_inputs(struct inputs *inputs, const char *folder)
+{
+    for (size_t i = 0; i < COUNT(markers); i++)
+        inputs_add_existence(inputs, folder, markers[i]);
+}
+
 bool dependencies_is_folder(int parent, const char *name, bool is_ignored)
 {
-    static const char *const markers[] = {"pyvenv.cfg", "conda-meta/history"};
     bool found =
         is_ignored && (streq(path_name(name), "node_modules") || streq(path_name(name), ".venv"));
     for (size_t i = 0; !found && i < COUNT(markers); i++) {

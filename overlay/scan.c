@@ -3,10 +3,12 @@
 #include "overlay/scan.h"
 
 #include <fcntl.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/credential_files.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "overlay/dependencies.h"
 #include "overlay/git/uncommitted.h"
@@ -20,13 +22,30 @@ const char *scan_path_in_scope(const struct walk *w, const struct scope *scope)
     return buf_text(&w->path) + MIN(scope->path_start, w->path.size);
 }
 
+static char *absolute_path(const struct walk *w)
+{
+    return w->path.size ? path_join(w->request->folder, w->path.data) : xstrdup(w->request->folder);
+}
+
+void scan_add_input(struct walk *w)
+{
+    inputs_add_file_in(&w->inputs, w->request->folder, w->path.data);
+    stat_cache_note_input(&w->stat_cache, w->path.data);
+}
+
 static bool belongs_to_reins(const struct walk *w)
 {
-    char *absolute = path_join(w->request->folder, w->path.data);
+    char *absolute = absolute_path(w);
     bool ours = streq(w->path.data, OVERLAY_STAGE) ||
                 (w->request->skip && list_has(w->request->skip, absolute));
     free(absolute);
     return ours;
+}
+
+static void leave_unvisited(struct walk *w, struct scope *scope)
+{
+    if (scope->has_listing && !belongs_to_reins(w))
+        list_add(&scope->unvisited, scan_path_in_scope(w, scope));
 }
 
 static int enter_folder(struct walk *w, struct scope *scope, int parent, const char *name,
@@ -35,6 +54,7 @@ static int enter_folder(struct walk *w, struct scope *scope, int parent, const c
     if (belongs_to_reins(w))
         return 0;
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    w->inputs.is_unreliable |= fd < 0;
     if (fd < 0)
         return kind == LISTED_NOT ? 0 : scan_handle_read_error(w);
     bool is_nested = scope->has_listing ? kind >= LISTED_SUBMODULE
@@ -48,6 +68,7 @@ static int enter_folder(struct walk *w, struct scope *scope, int parent, const c
 static void add_dependency_folder(struct walk *w, struct scope *scope, enum listed_kind kind)
 {
     list_add(&w->snapshot->dependencies, w->path.data);
+    leave_unvisited(w, scope);
     if (kind == LISTED_NOT)
         return;
     buf_putc(&scope->dependency_rules, '/');
@@ -66,18 +87,39 @@ static bool is_included_by_name(const struct ignore *include, const char *folder
     return include && ignore_matches(include, folder, true);
 }
 
+static void add_dependency_inputs(struct walk *w)
+{
+    char *absolute = absolute_path(w);
+    dependencies_add_inputs(&w->inputs, absolute);
+    free(absolute);
+}
+
+/* The names in an untracked folder that is entered become an input anyway, and they show a marker
+ * that appears later. */
+static bool is_dependency_folder(struct walk *w, int parent, const char *name,
+                                 enum listed_kind kind)
+{
+    if (kind != LISTED_NOT && !dependencies_is_folder(parent, name, false))
+        return false;
+    add_dependency_inputs(w);
+    /* This look comes after the record, so it cannot be older. */
+    return dependencies_is_folder(parent, name, kind == LISTED_NOT);
+}
+
 static int visit_folder(struct walk *w, struct scope *scope, int parent, const char *name,
                         enum listed_kind kind)
 {
     const struct ignore *include = w->request->include;
-    if (kind <= LISTED_UNTRACKED && dependencies_is_folder(parent, name, kind == LISTED_NOT) &&
+    if (kind <= LISTED_UNTRACKED && is_dependency_folder(w, parent, name, kind) &&
         !is_included_by_name(include, w->path.data)) {
         add_dependency_folder(w, scope, kind);
         return 0;
     }
     /* An ignored folder is entered only if `include` might match something in it. */
-    if (kind == LISTED_NOT && !(include && include->count))
+    if (kind == LISTED_NOT && !(include && include->count)) {
+        leave_unvisited(w, scope);
         return 0;
+    }
     return enter_folder(w, scope, parent, name, kind);
 }
 
@@ -121,6 +163,13 @@ static bool is_link_to_folder(int fd, const char *name, const struct stat *statu
            S_ISDIR(target.st_mode);
 }
 
+/* What is said about an ignored link depends on its target. */
+static void add_link_inputs(struct walk *w)
+{
+    inputs_add_existence(&w->inputs, w->request->folder, w->path.data);
+    add_dependency_inputs(w);
+}
+
 static int visit(struct walk *w, struct scope *scope, struct open_folder folder, const char *name)
 {
     struct stat status;
@@ -133,9 +182,14 @@ static int visit(struct walk *w, struct scope *scope, struct open_folder folder,
     if (fstatat(folder.fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return scan_handle_read_error(w);
     bool is_folder = S_ISDIR(status.st_mode);
-    if (w->request->hide && ignore_matches(w->request->hide, w->path.data, is_folder))
+    if (w->request->hide && ignore_matches(w->request->hide, w->path.data, is_folder)) {
+        if (is_folder)
+            leave_unvisited(w, scope);
         return 0;
+    }
     enum listed_kind kind = kind_of(w, scope, folder, is_folder);
+    if (kind == LISTED_NOT && S_ISLNK(status.st_mode))
+        add_link_inputs(w);
     if (kind == LISTED_NOT && !folder.is_ignored && w->request->watched)
         record_if_watched(w);
     if (kind == LISTED_NOT && !folder.is_ignored && !is_link_to_folder(folder.fd, name, &status))
@@ -155,6 +209,23 @@ static void read_folder_rules(struct walk *w, struct scope *scope, int fd, const
     buf_release(&attributes);
 }
 
+/* This comes after the folder's walk, so that it notices a change during any part of it. */
+static void add_folder_inputs(struct walk *w, const struct list *names)
+{
+    char *path = absolute_path(w);
+    inputs_add_folder(&w->inputs, path, NULL);
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = names->items[i];
+        if (*name == '.' && (!strcasecmp(name, ".gitignore") || streq(name, ".gitattributes")))
+            inputs_add_file_in(&w->inputs, path, name);
+        else if (streq(name, ".git"))
+            worktree_add_marker_inputs(&w->inputs, path);
+        else if (streq(name, "conda-meta") || streq(name, "pyvenv.cfg"))
+            dependencies_add_inputs(&w->inputs, path);
+    }
+    free(path);
+}
+
 int scan_folder(struct walk *w, struct scope *scope, struct open_folder folder)
 {
     struct list names = {0};
@@ -169,6 +240,7 @@ int scan_folder(struct walk *w, struct scope *scope, struct open_folder folder)
         if (w->request->cancelled && *w->request->cancelled)
             result = error_set(w->err, ERR_CANCELLED, NULL, "cancelled");
     }
+    add_folder_inputs(w, &names);
     ignore_truncate(&scope->ignore, rules);
     list_release(&names);
     return result;
@@ -178,7 +250,7 @@ static int walk_project(struct walk *w, int fd)
 {
     const struct snapshot_request *request = w->request;
     struct snapshot *snapshot = w->snapshot;
-    struct worktree worktree = {0};
+    struct worktree worktree = {.inputs = &w->inputs};
     if (worktree_read_project(&worktree, request->folder, request->cancelled, w->err) < 0) {
         worktree_release(&worktree);
         return -1;
@@ -187,26 +259,69 @@ static int walk_project(struct walk *w, int fd)
     snapshot->prefix = worktree.git_dir ? NULL : xstrdup(worktree.prefix);
     snapshot->repositories = cJSON_CreateArray();
     int result = scan_repository(w, &worktree, fd);
-    if (snapshot->prefix)
-        dependencies_find_hoisted(request->folder, snapshot->prefix, &snapshot->dependencies);
     scan_finish_warnings(w);
     return result;
 }
 
-static int store_tree(struct walk *w)
+int scan_store_tree(struct walk *w)
 {
-    const struct snapshot_request *request = w->request;
+    struct blobs *trees = snapshot_trees(w->request);
     struct snapshot *snapshot = w->snapshot;
     if (blob_batch_flush(&w->batch, w->err) < 0)
         return -1;
-    snapshot->tree = tree_build(&w->files);
-    if (!request->blobs || request->only_included)
+    if (!w->request->blobs)
         return 0;
-    if (tree_save(snapshot->tree, snapshot_trees(request), &snapshot->hash, w->err) < 0)
+    if (tree_save(snapshot->tree, trees, &snapshot->hash, w->err) < 0)
         return -1;
-    stat_cache_save(&w->stat_cache, snapshot->tree, &snapshot->hash);
-    tree_drop(snapshot->tree);
-    return tree_load(snapshot_trees(request), &snapshot->hash, &snapshot->tree, w->err);
+    /* Loading it yields the copy that other jobs share. */
+    tree_set(&snapshot->tree, NULL);
+    return tree_load(trees, &snapshot->hash, &snapshot->tree, w->err);
+}
+
+/* Clears the walk, apart from its request and the cached scan. */
+static void reset_walk(struct walk *w)
+{
+    tree_builder_release(&w->files);
+    blob_batch_release(&w->batch);
+    list_release(&w->lfs_pointers);
+    buf_release(&w->path);
+    buf_release(&w->inputs.records);
+    buf_release(&w->stat_cache.notes);
+    w->bytes = 0;
+    w->skipped_warnings = 0;
+    w->batch = (struct blob_batch){.blobs = w->request->blobs};
+    /* Whether a credential is withheld depends on `seen`, which is not part of the key. */
+    w->inputs = (struct inputs){.began = w->stat_cache.began,
+                                .is_unreliable = !w->stat_cache.path || w->request->seen};
+}
+
+static int walk_and_save(struct walk *w, int fd)
+{
+    struct snapshot *snapshot = w->snapshot;
+    char id[33];
+    log_debug("walking %s", w->request->folder);
+    snapshot_release(snapshot);
+    reset_walk(w);
+    if (walk_project(w, fd) < 0)
+        return -1;
+    snapshot->tree = tree_build(&w->files);
+    if (scan_store_tree(w) < 0)
+        return -1;
+    random_hex(id, sizeof id - 1);
+    snapshot->walk_id = w->inputs.is_unreliable ? NULL : xstrdup(id);
+    scan_save_result(w, false);
+    return 0;
+}
+
+static void open_cache(struct walk *w)
+{
+    const struct snapshot_request *request = w->request;
+    char *name = xformat("%s%s", request->only_included ? "included in " : "", request->folder);
+    stat_cache_open(&w->stat_cache, request->stat_cache_folder, name, request->secrets.fingerprint,
+                    snapshot_trees(request));
+    w->key = scan_request_key(request);
+    reset_walk(w);
+    free(name);
 }
 
 int scan_project(const struct snapshot_request *request, struct snapshot *snapshot,
@@ -218,20 +333,17 @@ int scan_project(const struct snapshot_request *request, struct snapshot *snapsh
     struct walk w = {.is_credential_folder = credential_folder(request->folder),
                      .request = request,
                      .snapshot = snapshot,
-                     .batch = {.blobs = request->blobs},
                      .err = err};
-    stat_cache_open(&w.stat_cache, request->stat_cache_folder, request->folder,
-                    request->secrets.fingerprint, snapshot_trees(request));
-    int result = walk_project(&w, fd);
+    open_cache(&w);
+    int result = scan_reuse(&w, fd);
     if (result == 0)
-        result = store_tree(&w);
-    if (result == 0 && request->finds_uncommitted)
-        snapshot->uncommitted = uncommitted_find(request, snapshot);
+        result = walk_and_save(&w, fd);
+    if (result >= 0 && snapshot->prefix)
+        dependencies_find_hoisted(request->folder, snapshot->prefix, &snapshot->dependencies);
+    if (result >= 0 && request->finds_uncommitted)
+        snapshot->uncommitted = uncommitted_find(request, snapshot, &w.key);
+    reset_walk(&w);
     stat_cache_release(&w.stat_cache);
-    tree_builder_release(&w.files);
-    blob_batch_release(&w.batch);
-    list_release(&w.lfs_pointers);
-    buf_release(&w.path);
     close(fd);
-    return result;
+    return MIN(result, 0);
 }

@@ -50,6 +50,8 @@ static int read_file(struct walk *w, struct scope *scope, int fd, const char *na
     bool is_credential = w->is_credential_folder || credential_path(w->path.data) ||
                          credential_content(buf_text(text), text->size);
     buf_release(&decoded);
+    if (has_secret || is_credential)
+        scan_add_input(w);
     if (!has_secret && !is_credential) {
         stat_cache_note(&w->stat_cache, w->path.data, status);
     } else if (is_withheld(w, scope, &content, has_secret)) {
@@ -91,8 +93,10 @@ static void record_lfs_pointer(struct walk *w, int fd, const char *name, const s
     struct buf content = {0};
     if (S_ISREG(status->st_mode) && status->st_size <= MAX_LFS_POINTER_BYTES &&
         file_read_content(fd, name, MODE_FILE, &content) == 0 &&
-        starts_with(buf_text(&content), LFS_POINTER))
+        starts_with(buf_text(&content), LFS_POINTER)) {
         list_add(&w->lfs_pointers, w->path.data);
+        scan_add_input(w);
+    }
     buf_release(&content);
 }
 

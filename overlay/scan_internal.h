@@ -10,6 +10,8 @@ struct walk {
     const struct snapshot_request *request;
     struct snapshot *snapshot;
     struct stat_cache stat_cache;
+    struct hash_text key; /* from scan_request_key */
+    struct inputs inputs; /* what the result depends on, apart from the ordinary files */
     struct tree_builder files;
     struct blob_batch batch;
     struct buf path; /* of the name being visited, relative to the project */
@@ -27,6 +29,7 @@ struct scope {
     size_t path_start;    /* where its own paths start in walk->path */
     struct list filters;  /* the git filters that its attributes use */
     bool uses_lfs;
+    struct list unvisited; /* folders that git may have searched, but the walk did not enter */
     struct buf dependency_rules; /* ignore rules for dependency folders that git would add */
 };
 
@@ -40,6 +43,21 @@ struct open_folder {
 const char *scan_path_in_scope(const struct walk *w, const struct scope *scope);
 /* Visits every name in the folder at the current path. */
 int scan_folder(struct walk *w, struct scope *scope, struct open_folder folder);
+/* Makes the file at the current path one of the inputs, because it may affect more of the result
+ * than its own entry. */
+void scan_add_input(struct walk *w);
+/* Stores the files that were read and the snapshot's tree, and sets its hash. */
+int scan_store_tree(struct walk *w);
+
+/* scan_reuse.c */
+/* Returns a digest of everything besides the inputs that a result depends on. */
+struct hash_text scan_request_key(const struct snapshot_request *request);
+/* Makes the snapshot from the last scan's result. `root` is the project's folder. Returns 1, 0 if
+ * the project must be walked, or -1. After 0, the walk and the snapshot must be cleared. */
+int scan_reuse(struct walk *w, int root);
+/* Saves the stat cache, with the snapshot if it has a walk_id. `keeps_stamps` is as for
+ * stat_cache_save. */
+void scan_save_result(struct walk *w, bool keeps_stamps);
 
 /* scan_file.c */
 /* Adds the file at the current path, unless it is ignored or withheld. `fd` is its folder. */

@@ -56,6 +56,9 @@ int scan_repository(struct walk *w, struct worktree *worktree, int fd)
     scan_record_filters(&scope, rules_file(&scope, "global-attributes"));
     scan_record_filters(&scope, rules_file(&scope, "attributes"));
     int result = scan_folder(w, &scope, (struct open_folder){.fd = fd});
+    if (result == 0 && scope.has_listing)
+        worktree_add_unlisted_inputs(&scope.worktree, &scope.unvisited, w->request->skip,
+                                     w->request->cancelled);
     describe_repository(w, &scope);
     scan_warn_of_git(w, &scope);
     if (is_described) {
@@ -65,6 +68,7 @@ int scan_repository(struct walk *w, struct worktree *worktree, int fd)
     worktree_release(&scope.worktree);
     ignore_release(&scope.ignore);
     list_release(&scope.filters);
+    list_release(&scope.unvisited);
     buf_release(&scope.dependency_rules);
     return result;
 }
@@ -81,8 +85,9 @@ static bool is_empty(int fd)
 /* Walks a submodule's folder that has no .git. git lists nothing there, even if it has files. */
 static int walk_without_git(struct walk *w, struct scope *outer, const char *folder, int fd)
 {
-    struct worktree worktree = {0};
+    struct worktree worktree = {.inputs = &w->inputs};
     if (is_empty(fd)) {
+        inputs_add_folder(&w->inputs, folder, NULL);
         scan_warn_missing(
             w, "it is a submodule that is not checked out; `git submodule update --init` "
                "fetches it");
@@ -103,7 +108,7 @@ static int walk_without_git(struct walk *w, struct scope *outer, const char *fol
  * git itself would treat it. */
 int scan_nested_repository(struct walk *w, struct scope *outer, int fd)
 {
-    struct worktree worktree = {0};
+    struct worktree worktree = {.inputs = &w->inputs};
     char *folder = path_join(w->request->folder, w->path.data), *top = worktree_find_top(folder);
     bool has_git = streq(top, folder);
     int result = -1;
@@ -111,6 +116,7 @@ int scan_nested_repository(struct walk *w, struct scope *outer, int fd)
         result = scan_repository(w, &worktree, fd);
     } else {
         worktree_release(&worktree);
+        w->inputs.is_unreliable |= has_git;
         if (!outer->has_listing && (!has_git || w->err->kind == ERR_USAGE))
             result = scan_folder(w, outer, (struct open_folder){.fd = fd});
         else if (!has_git)

@@ -22,8 +22,14 @@ void scan_warn_missing(struct walk *w, const char *why)
 
 int scan_handle_read_error(struct walk *w)
 {
-    if (errno == EACCES || errno == EFBIG)
-        scan_warn_missing(w, errno == EFBIG ? "it is larger than 256 MiB" : "it cannot be read");
+    if (errno == EFBIG) {
+        scan_warn_missing(w, "it is larger than 256 MiB");
+        scan_add_input(w);
+        return 0;
+    }
+    w->inputs.is_unreliable = true;
+    if (errno == EACCES)
+        scan_warn_missing(w, "it cannot be read");
     else if (errno != ENOENT)
         return error_errno(w->err, "cannot read %s/%s", w->request->folder, buf_text(&w->path));
     return 0;
@@ -73,6 +79,8 @@ static bool has_rule_in_other_encoding(const char *rules)
 static void warn_not_utf8(struct walk *w, char *what)
 {
     struct buf text = {0};
+    /* The saved result is JSON too. */
+    w->inputs.is_unreliable = true;
     text_escape(&text, what, strlen(what));
     buf_puts(&text, " is not UTF-8, so git in the sandbox may have it wrong, and may deliver files "
                     "that you ignore; rename it");

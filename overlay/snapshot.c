@@ -21,6 +21,7 @@ static struct snapshot copy_of(const struct snapshot *snapshot)
                             .hash = snapshot->hash,
                             .commit = xstrdup(snapshot->commit),
                             .prefix = xstrdup(snapshot->prefix),
+                            .walk_id = xstrdup(snapshot->walk_id),
                             .repositories = cJSON_Duplicate(snapshot->repositories, true),
                             .uncommitted = cJSON_Duplicate(snapshot->uncommitted, true)};
     list_extend(&copy.withheld, &snapshot->withheld);
@@ -72,6 +73,7 @@ void snapshot_release(struct snapshot *snapshot)
     tree_set(&snapshot->tree, NULL);
     string_set(&snapshot->commit, NULL);
     string_set(&snapshot->prefix, NULL);
+    string_set(&snapshot->walk_id, NULL);
     cJSON_Delete(snapshot->repositories);
     snapshot->repositories = NULL;
     list_release(&snapshot->dependencies);

@@ -13,8 +13,7 @@ struct snapshot_request {
     /* Files that the job already has, which are never withheld; or NULL. */
     const struct tree *seen;
     bool keeps_credentials; /* withhold nothing; for a snapshot that no job will see */
-    /* Adds only the ignored files that `include` matches, and finds the dependency folders. No tree
-     * is stored. */
+    /* Adds only the ignored files that `include` matches, and finds the dependency folders. */
     bool only_included;
     /* File or folder names, ending with NULL; or NULL. An ignored path that contains one is listed
      * in snapshot.watched, but is not added. */
@@ -37,6 +36,9 @@ struct snapshot {
     char *commit;
     /* The project's path from the top of its repository: "" at the top, NULL outside git. */
     char *prefix;
+    /* Two snapshots with the same id differ at most in the contents of ordinary files: the folders,
+     * the rules and everything about git are the same. NULL if that is not known. */
+    char *walk_id;
     /* What is needed to make the sandbox's git repositories: the project's first, then each
      * submodule after the repository that holds it. Each is an object, with all keys optional:
      *   "path"           its folder in the project; "" for the project's own

@@ -1,20 +1,47 @@
+/* The file has a header, a stamp for each entry of the tree, and then the result. The stamps need
+ * no checksum, because a damaged one only fails to match. */
 #include "overlay/stat_cache.h"
 
 #include <fcntl.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 
-struct stamp {
-    int64_t modified, changed, size;
-    uint64_t inode;
+#define FORMAT 0x32746174
+
+struct header {
+    uint32_t format, version;
+    uint64_t count;
+    struct hash tree, result;
 };
 
-static struct stamp stamp_of(const struct stat *status)
+static const struct stamp no_stamp = {.size = -1}, input_stamp = {.size = -2};
+
+static void parse(struct stat_cache *stat_cache, struct blobs *blobs)
 {
-    return (struct stamp){nanoseconds(status->st_mtim), nanoseconds(status->st_ctim),
-                          status->st_size, status->st_ino};
+    const struct buf *file = &stat_cache->file;
+    struct header header;
+    struct error err;
+    if (file->size < sizeof header)
+        return;
+    memcpy(&header, file->data, sizeof header);
+    if (header.format != FORMAT || header.version != stat_cache->version ||
+        header.count > (file->size - sizeof header) / sizeof(struct stamp))
+        return;
+    if (tree_load(blobs, &header.tree, &stat_cache->tree, &err) < 0) {
+        log_failure(LOG_DEBUG, &err, "the stat cache is out of date");
+        return;
+    }
+    size_t start = sizeof header + header.count * sizeof(struct stamp);
+    struct hash result = hash_of(file->data + start, file->size - start);
+    if (header.count != tree_count(stat_cache->tree) || !hash_equal(&result, &header.result)) {
+        tree_set(&stat_cache->tree, NULL);
+        return;
+    }
+    stat_cache->hash = header.tree;
+    stat_cache->stamps = (const void *)(file->data + sizeof header);
+    stat_cache->result = file->data + start;
+    stat_cache->result_size = file->size - start;
 }
 
 void stat_cache_open(struct stat_cache *stat_cache, const char *folder, const char *key,
@@ -31,56 +58,90 @@ void stat_cache_open(struct stat_cache *stat_cache, const char *folder, const ch
     }
     struct hash name = hash_of(key, strlen(key));
     stat_cache->path = xformat("%s/%s", folder, hash_hex(&name).text);
-    if (file_read_at(AT_FDCWD, stat_cache->path, 0, LIMIT_FILE, &stat_cache->stamps) < 0 ||
-        stat_cache->stamps.size < sizeof version + sizeof stat_cache->hash ||
-        memcmp(stat_cache->stamps.data, &version, sizeof version) != 0)
-        return;
-    buf_drop_front(&stat_cache->stamps, sizeof version);
-    memcpy(&stat_cache->hash, stat_cache->stamps.data, sizeof stat_cache->hash);
-    buf_drop_front(&stat_cache->stamps, sizeof stat_cache->hash);
-    if (tree_load(blobs, &stat_cache->hash, &stat_cache->tree, &err) < 0)
-        log_failure(LOG_DEBUG, &err, "the stat cache is out of date");
-    else if (stat_cache->stamps.size != tree_count(stat_cache->tree) * sizeof(struct stamp))
-        tree_set(&stat_cache->tree, NULL);
+    if (file_read_at(AT_FDCWD, stat_cache->path, 0, LIMIT_FILE, &stat_cache->file) == 0)
+        parse(stat_cache, blobs);
+}
+
+bool stat_cache_matches(const struct stat_cache *stat_cache, size_t index,
+                        const struct stat *status)
+{
+    return stamp_matches(&stat_cache->stamps[index], status) &&
+           tree_at(stat_cache->tree, index)->mode == mode_from_stat(status->st_mode);
+}
+
+/* Returns the count of the tree if it does not have the path. */
+static size_t index_of(const struct tree *tree, const char *path)
+{
+    size_t at = tree_seek(tree, path);
+    return at < tree_count(tree) && streq(tree_at(tree, at)->path, path) ? at : tree_count(tree);
 }
 
 const struct entry *stat_cache_find(const struct stat_cache *stat_cache, const char *path,
                                     const struct stat *status)
 {
-    const struct entry *entry = tree_find(stat_cache->tree, path);
-    if (!entry || entry->mode != mode_from_stat(status->st_mode))
+    size_t at = index_of(stat_cache->tree, path);
+    if (at == tree_count(stat_cache->tree) || !stat_cache_matches(stat_cache, at, status))
         return NULL;
-    struct stamp now = stamp_of(status);
-    const char *then =
-        stat_cache->stamps.data + (size_t)(entry - stat_cache->tree->entries) * sizeof now;
-    return memcmp(then, &now, sizeof now) == 0 ? entry : NULL;
+    return tree_at(stat_cache->tree, at);
+}
+
+static void add_note(struct stat_cache *stat_cache, const char *path, const struct stamp *stamp)
+{
+    if (!stat_cache->path)
+        return;
+    buf_add(&stat_cache->notes, stamp, sizeof *stamp);
+    buf_add(&stat_cache->notes, path, strlen(path) + 1);
 }
 
 void stat_cache_note(struct stat_cache *stat_cache, const char *path, const struct stat *status)
 {
     struct stamp stamp = stamp_of(status);
-    if (stat_cache->path && !stamp_is_recent(stamp.changed, stat_cache->began))
-        free(map_put(&stat_cache->fresh, path, xmemdup(&stamp, sizeof stamp)));
+    add_note(stat_cache, path,
+             stamp_is_recent(stamp.changed, stat_cache->began) ? &no_stamp : &stamp);
+}
+
+void stat_cache_note_input(struct stat_cache *stat_cache, const char *path)
+{
+    add_note(stat_cache, path, &input_stamp);
+}
+
+bool stat_cache_is_input(const struct stat_cache *stat_cache, size_t index)
+{
+    return stat_cache->stamps[index].size == input_stamp.size;
+}
+
+static void apply_notes(const struct buf *notes, const struct tree *tree, char *stamps)
+{
+    const size_t size = sizeof(struct stamp);
+    size_t index = 0;
+    for (size_t at = 0; at < notes->size; index++) {
+        const char *path = notes->data + at + size;
+        /* A walk meets most files in the tree's order. */
+        if (index >= tree_count(tree) || !streq(tree_at(tree, index)->path, path))
+            index = index_of(tree, path);
+        if (index < tree_count(tree))
+            memcpy(stamps + index * size, notes->data + at, size);
+        at += size + strlen(path) + 1;
+    }
 }
 
 void stat_cache_save(struct stat_cache *stat_cache, const struct tree *tree,
-                     const struct hash *hash)
+                     const struct hash *hash, const struct buf *result, bool keeps_stamps)
 {
-    static const struct stamp unknown = {.size = -1};
     struct buf bytes = {0};
     struct error err;
     if (!stat_cache->path)
         return;
-    buf_add(&bytes, &stat_cache->version, sizeof stat_cache->version);
-    buf_add(&bytes, hash, sizeof *hash);
-    size_t header = bytes.size;
-    for (size_t i = 0; i < tree_count(tree); i++) {
-        const void *stamp = map_get(&stat_cache->fresh, tree->entries[i].path);
-        buf_add(&bytes, stamp ? stamp : &unknown, sizeof unknown);
-    }
-    bool has_changed =
-        !hash_equal(hash, &stat_cache->hash) || bytes.size - header != stat_cache->stamps.size ||
-        memcmp(bytes.data + header, buf_text(&stat_cache->stamps), stat_cache->stamps.size) != 0;
+    struct header header = {FORMAT, stat_cache->version, tree_count(tree), *hash,
+                            hash_of(buf_text(result), result->size)};
+    buf_reserve(&bytes, sizeof header + header.count * sizeof no_stamp + result->size);
+    buf_add(&bytes, &header, sizeof header);
+    for (size_t i = 0; i < header.count; i++)
+        buf_add(&bytes, keeps_stamps ? &stat_cache->stamps[i] : &no_stamp, sizeof no_stamp);
+    apply_notes(&stat_cache->notes, tree, bytes.data + sizeof header);
+    buf_add(&bytes, buf_text(result), result->size);
+    bool has_changed = bytes.size != stat_cache->file.size ||
+                       memcmp(bytes.data, stat_cache->file.data, bytes.size) != 0;
     if (has_changed && file_replace(stat_cache->path, 0600, bytes.data, bytes.size, &err) < 0)
         log_failure(LOG_WARN, &err, "cannot save the stat cache");
     buf_release(&bytes);
@@ -90,6 +151,6 @@ void stat_cache_release(struct stat_cache *stat_cache)
 {
     free(stat_cache->path);
     tree_drop(stat_cache->tree);
-    buf_release(&stat_cache->stamps);
-    map_release(&stat_cache->fresh, free);
+    buf_release(&stat_cache->file);
+    buf_release(&stat_cache->notes);
 }

@@ -32,7 +32,7 @@ static const char scratch_options[] = "-r --add --batch --batch-check --buffer -
 static const char fetch_options[] =
     "--exclude= --include= --object-format=* --update-shallow --git-dir --show-prefix";
 static const char general_subcommands[] =
-    "check-ignore fetch for-each-ref index-pack init log ls-files ls-remote merge-base"
+    "check-ignore diff-tree fetch for-each-ref index-pack init log ls-files ls-remote merge-base"
     " pack-objects push rev-list rev-parse symbolic-ref";
 /* These write nothing, so they may be given any repository and work tree. */
 static const char read_only_subcommands[] =
@@ -44,7 +44,7 @@ static const char general_options[] =
     " -t --cached --debug --exclude-standard --others --stage --show-object-format --show-toplevel"
     " --diff-merges=separate --git-common-dir --ignore-submodules=all --max-parents=0"
     " --missing=print --objects --raw --stdin"
-    " --symbolic-full-name";
+    " --relative --symbolic-full-name";
 static const char allowed_variables[] =
     "GIT_ALLOW_PROTOCOL=none GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C "
     "GIT_GRAFT_FILE= GIT_HTTP_LOW_SPEED_* no_proxy=localhost,*"
@@ -65,7 +65,7 @@ static bool matches_any(const char *word, const char *patterns)
 
 static bool is_config_listing(char *const *words, size_t count)
 {
-    return (count == 3 || (count == 4 && starts_with(words[3], "--blob="))) &&
+    return (count == 3 || (count == 4 && matches_any(words[3], "--blob=* --show-origin"))) &&
            streq(words[0], "--list") && streq(words[1], "--show-scope") && streq(words[2], "-z");
 }
 
@@ -167,6 +167,8 @@ int git_run(const struct git *git, struct buf *output, struct error *err, ...)
     for (const char *word; (word = va_arg(arguments, const char *));)
         list_add(&argv, word);
     va_end(arguments);
+    if (git->last_arguments)
+        list_extend(&argv, git->last_arguments);
     add_variables(&env, git);
     struct spawn_io io = {.input = git->input,
                           .input_size = git->input_size,

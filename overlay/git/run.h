@@ -22,11 +22,12 @@ struct git {
     /* Absolute paths that override what git finds from `folder`, or NULL. They are allowed only
      * with commands that write nothing, and `work_tree` requires `git_dir`. */
     const char *git_dir, *work_tree;
-    const char *borrows_from; /* a bare repository to use as an alternate, or NULL */
-    const char *input;        /* for stdin, or NULL */
-    size_t input_size;        /* 0 if `input` ends with a NUL */
-    struct buf *errors;       /* if set, gets what git wrote to stderr */
-    int output_fd;            /* where stdout goes; with 0 it is collected */
+    const char *borrows_from;          /* a bare repository to use as an alternate, or NULL */
+    const struct list *last_arguments; /* they follow those of git_run; or NULL */
+    const char *input;                 /* for stdin, or NULL */
+    size_t input_size;                 /* 0 if `input` ends with a NUL */
+    struct buf *errors;                /* if set, gets what git wrote to stderr */
+    int output_fd;                     /* where stdout goes; with 0 it is collected */
     const atomic_bool *cancelled;
 };
 

@@ -33,7 +33,7 @@ static int read_unborn_head(struct worktree *worktree, const struct git *git, st
 }
 
 /* The lines that read_head_and_paths asks `git rev-parse` for. */
-enum { TOP, FORMAT, EXCLUDE, ATTRIBUTES, SPARSE, COMMIT, TREE, BRANCH };
+enum { TOP, FORMAT, GIT_DIR, COMMON_DIR, EXCLUDE, ATTRIBUTES, SPARSE, COMMIT, TREE, BRANCH };
 
 /* git prints the fields in order, and stops at the first one that it cannot resolve. */
 static int read_head_and_paths(struct worktree *worktree, const struct git *git,
@@ -41,9 +41,10 @@ static int read_head_and_paths(struct worktree *worktree, const struct git *git,
 {
     struct buf output = {0};
     int result = git_run(git, &output, err, "rev-parse", "--show-toplevel", "--show-object-format",
-                         "--path-format=absolute", "--git-path", "info/exclude", "--git-path",
-                         "info/attributes", "--git-path", "info/sparse-checkout", "HEAD^{commit}",
-                         "HEAD^{tree}", "--symbolic-full-name", "HEAD", NULL);
+                         "--path-format=absolute", "--git-dir", "--git-common-dir", "--git-path",
+                         "info/exclude", "--git-path", "info/attributes", "--git-path",
+                         "info/sparse-checkout", "HEAD^{commit}", "HEAD^{tree}",
+                         "--symbolic-full-name", "HEAD", NULL);
     list_split(fields, buf_text(&output), '\n');
     buf_release(&output);
     if (fields->count < COMMIT || (result < 0 && err->kind != ERR_FAILED))
@@ -60,19 +61,18 @@ static int read_head_and_paths(struct worktree *worktree, const struct git *git,
     return 0;
 }
 
-/* Warns about an unfinished merge, rebase or similar. Their markers are in the work tree's own git
- * folder, which is found from `sparse_file` because that also works in a linked worktree. */
-static void warn_of_operation(struct worktree *worktree, const char *sparse_file)
+/* Warns about an unfinished merge, rebase or similar. */
+static void warn_of_operation(struct worktree *worktree, const char *git_dir)
 {
     static const char *const operations[][2] = {{"MERGE_HEAD", "merge"},
                                                 {"rebase-merge", "rebase"},
                                                 {"rebase-apply", "rebase or `git am`"},
                                                 {"CHERRY_PICK_HEAD", "cherry-pick"},
                                                 {"REVERT_HEAD", "revert"}};
-    char *info = path_parent(sparse_file), *git_dir = path_parent(info);
     bool found = false;
     for (size_t i = 0; !found && i < COUNT(operations); i++) {
         char *marker = path_join(git_dir, operations[i][0]);
+        inputs_add_existence(worktree->inputs, git_dir, operations[i][0]);
         found = access(marker, F_OK) == 0;
         if (found)
             list_take(
@@ -82,8 +82,6 @@ static void warn_of_operation(struct worktree *worktree, const char *sparse_file
                         operations[i][1]));
         free(marker);
     }
-    free(info);
-    free(git_dir);
 }
 
 static int explain_failure(const char *top, struct error *err)
@@ -104,8 +102,18 @@ static void init(struct worktree *worktree, const char *top, const char *git_dir
 {
     *worktree = (struct worktree){.top = xstrdup(top),
                                   .prefix = xstrdup(path_inside(folder, top)),
+                                  .folder = xstrdup(folder),
+                                  .inputs = worktree->inputs,
                                   .git_dir = xstrdup(git_dir),
                                   .repository = cJSON_CreateObject()};
+}
+
+static void add_inputs(const struct worktree *worktree, const struct list *fields)
+{
+    bool has_head = fields->count > TREE;
+    worktree_add_repository_inputs(worktree, fields->items[GIT_DIR], fields->items[COMMON_DIR],
+                                   has_head ? fields->items[COMMIT] : "",
+                                   has_head ? fields->items[TREE] : "");
 }
 
 /* `worktree` must have been initialized. With `with_refs`, the default branch is described in
@@ -125,7 +133,7 @@ static int read_repository(struct worktree *worktree, const char *folder, bool w
                                                     fields.items[SPARSE]},
                                &initial_branch, err) == 0;
     if (is_read)
-        warn_of_operation(worktree, fields.items[SPARSE]);
+        warn_of_operation(worktree, fields.items[GIT_DIR]);
     if (is_read && worktree->folds_case)
         worktree_index_spellings(worktree);
     /* If the folder is not the top, the history is left out, because it has files that the job must
@@ -136,6 +144,8 @@ static int read_repository(struct worktree *worktree, const char *folder, bool w
         if (with_refs)
             worktree_add_default_branch(worktree, &git, initial_branch);
     }
+    if (is_read)
+        add_inputs(worktree, &fields);
     list_release(&fields);
     free(initial_branch);
     return is_read ? 0 : explain_failure(worktree->top, err);
@@ -181,6 +191,8 @@ int worktree_read_project(struct worktree *worktree, const char *folder,
     char *top = worktree_find_top(folder), *git_dir = worktree_path_variable("GIT_DIR");
     char *named_top = git_dir ? worktree_of_git_dir(git_dir) : NULL;
     int result = 0;
+    /* What GIT_DIR means also depends on the working directory. */
+    worktree->inputs->is_unreliable |= getenv("GIT_DIR") != NULL;
     if (named_top && path_inside(folder, named_top) &&
         !worktree_overrides_git_dir(top, named_top, git_dir)) {
         init(worktree, named_top, git_dir, folder);
@@ -225,6 +237,7 @@ void worktree_release(struct worktree *worktree)
 {
     free(worktree->top);
     free(worktree->prefix);
+    free(worktree->folder);
     free(worktree->git_dir);
     map_release(&worktree->listed, NULL);
     map_release(&worktree->spellings, NULL);

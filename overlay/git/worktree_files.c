@@ -52,8 +52,10 @@ static void read_head(struct worktree *worktree, const atomic_bool *cancelled)
     struct buf names = {0};
     struct error err;
     char *tree = xformat("HEAD:%s", worktree->prefix);
-    if (git_run(&git, &names, &err, "ls-tree", "-r", "-z", tree, NULL) < 0)
+    if (git_run(&git, &names, &err, "ls-tree", "-r", "-z", tree, NULL) < 0) {
         log_failure(LOG_DEBUG, &err, "cannot list the files of HEAD in %s", worktree->top);
+        worktree->inputs->is_unreliable = true;
+    }
     /* Each record is "MODE TYPE ID\tNAME". */
     for (char *line = names.data, *tab;
          line && line < names.data + names.size && (tab = strchr(line, '\t'));
@@ -149,6 +151,7 @@ int worktree_list_files(struct worktree *worktree, struct git git, struct error 
         add_listing_entry(worktree, entry);
     }
     copy_git_warnings(worktree, &errors);
+    worktree->inputs->is_unreliable |= strstr(buf_text(&errors), "warning: ") != NULL;
     worktree->is_ignored =
         result == 0 && *worktree->prefix &&
         worktree->listed.count == !!map_get(&worktree->listed, ".") &&

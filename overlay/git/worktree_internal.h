@@ -23,6 +23,16 @@ int worktree_list_files(struct worktree *worktree, struct git git, struct error 
 /* Fills `spellings` from `listed`. */
 void worktree_index_spellings(struct worktree *worktree);
 
+/* worktree_inputs.c */
+/* Records git itself and the config files that it looks for outside a repository. */
+void worktree_add_global_inputs(const struct worktree *worktree);
+/* Records the file that a setting is from, unless `seen` has it, and any file that it includes. */
+void worktree_add_setting_inputs(const struct worktree *worktree, struct list *seen,
+                                 const char *origin, const char *key, const char *value);
+/* Records the repository's own files. `commit` and `tree` are HEAD's ids, or "". */
+void worktree_add_repository_inputs(const struct worktree *worktree, const char *git_dir,
+                                    const char *common_dir, const char *commit, const char *tree);
+
 /* worktree_refs.c */
 /* Describes the default branch in the repository's "refs". `initial_branch` is init.defaultBranch,
  * or NULL. */

@@ -3,7 +3,7 @@
 #include "overlay/git/worktree_internal.h"
 
 /* Fills `tips` with each branch's commit, by ref. Returns origin's default branch, or NULL. */
-static char *list_branches(const struct git *git, struct map *tips)
+static char *list_branches(struct worktree *worktree, const struct git *git, struct map *tips)
 {
     struct buf output = {0};
     struct list lines = {0};
@@ -11,8 +11,10 @@ static char *list_branches(const struct git *git, struct map *tips)
     char *remote_default = NULL;
     /* A broken ref must not keep a job from starting. */
     if (git_run(git, &output, &err, "for-each-ref", "--format=%(objectname) %(refname) %(symref)",
-                HEADS, ORIGIN, NULL) < 0)
+                HEADS, ORIGIN, NULL) < 0) {
         log_failure(LOG_WARN, &err, "cannot list the branches in %s", git->folder);
+        worktree->inputs->is_unreliable = true;
+    }
     list_split(&lines, buf_text(&output), '\n');
     for (size_t i = 0; i < lines.count; i++) {
         char *target = lines.items[i];
@@ -35,7 +37,7 @@ static void add_ref(struct worktree *worktree, const struct git *git, const char
     const char *head = json_string(worktree->repository, "commit", "");
     cJSON *refs = json_get(worktree->repository, "refs");
     struct buf base = {0};
-    struct error unrelated;
+    struct error unrelated = {0};
     if (streq(tip, head))
         buf_puts(&base, head);
     else if (git_run(git, &base, &unrelated, "merge-base", head, tip, NULL) < 0)
@@ -43,6 +45,8 @@ static void add_ref(struct worktree *worktree, const struct git *git, const char
                   xformat("%s is not in the sandbox: the checkout has no commit that it shares "
                           "with HEAD",
                           ref));
+    /* git also fails if it is cancelled or cannot be started. */
+    worktree->inputs->is_unreliable |= unrelated.kind && unrelated.kind != ERR_FAILED;
     buf_trim(&base);
     if (base.size)
         json_set_string(refs, ref, base.data);
@@ -69,7 +73,7 @@ void worktree_add_default_branch(struct worktree *worktree, const struct git *gi
                                  const char *initial_branch)
 {
     struct map tips = {0};
-    char *remote_default = list_branches(git, &tips);
+    char *remote_default = list_branches(worktree, git, &tips);
     const char *names[] = {remote_default, initial_branch, "main", "master", "trunk", "develop"};
     json_set(worktree->repository, "refs", cJSON_CreateObject());
     for (size_t i = 0; i < COUNT(names); i++)

@@ -7,7 +7,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "overlay/fields.h"
 #include "overlay/git/subfolder_rules.h"
+#include "overlay/git/worktree_internal.h"
 
 #define MAX_RULES_BYTES (256 * KIB)
 
@@ -76,19 +78,20 @@ static void apply_setting(struct settings *s, const char *scope, const char *key
     }
 }
 
-/* Each entry is its scope, a NUL, its key, a newline and the value if it has one, and a NUL. */
-static void parse_config(struct settings *s, struct buf *listing)
+/* Each entry has three fields: its scope, its origin, and its key with a newline and the value if
+ * it has one. */
+static void parse_config(struct settings *s, const struct buf *listing)
 {
-    for (size_t at = 0; at < listing->size;) {
-        const char *scope = listing->data + at;
-        at += strlen(scope) + 1;
-        if (at >= listing->size)
-            return;
-        char *value = listing->data + at;
-        at += strlen(value) + 1;
-        const char *key = strsep(&value, "\n");
+    struct fields fields = {buf_text(listing), buf_text(listing) + listing->size};
+    struct list origins = {0};
+    while (fields.at < fields.end) {
+        const char *scope = fields_next(&fields), *origin = fields_next(&fields);
+        char *value = xstrdup(fields_next(&fields)), *key = strsep(&value, "\n");
         apply_setting(s, scope, key, value ? value : "true");
+        worktree_add_setting_inputs(s->worktree, &origins, origin, key, or_empty(value));
+        free(key);
     }
+    list_release(&origins);
 }
 
 static bool is_in_git_info(const char *path)
@@ -122,6 +125,9 @@ static void add_rules(struct worktree *worktree, struct buf *out, const struct r
         subfolder_rules_add(out, buf_text(&text), below, syntax, worktree->folds_case);
     else if (errno != ENOENT && errno != ENOTDIR)
         why = errno == EFBIG ? "it is larger than 256 KiB" : "it cannot be read";
+    inputs_add_file(worktree->inputs, file->path);
+    /* Another process may be allowed to read the file. */
+    worktree->inputs->is_unreliable |= why != NULL;
     if (why)
         list_take(&worktree->warnings,
                   xformat("the rules in %s do not apply to new files in the sandbox: %s",
@@ -185,7 +191,10 @@ int worktree_settings_read(struct worktree *worktree, const struct git *git,
         .config = json_set(worktree->repository, "config", cJSON_CreateObject()),
         .excludes = {path_in_home("XDG_CONFIG_HOME", ".config", "git/ignore"), true},
         .attributes = {path_in_home("XDG_CONFIG_HOME", ".config", "git/attributes"), true}};
-    int result = git_run(git, &listing, err, "config", "--list", "--show-scope", "-z", NULL);
+    int result = git_run(git, &listing, err, "config", "--list", "--show-scope", "-z",
+                         "--show-origin", NULL);
+    worktree->inputs->is_unreliable |= result < 0;
+    worktree_add_global_inputs(worktree);
     if (result == 0) {
         parse_config(&s, &listing);
         worktree->folds_case = streq(json_string(s.config, "core.ignorecase", NULL), "true");

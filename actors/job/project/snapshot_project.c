@@ -2,6 +2,7 @@
 
 #include "actors/job/project/known_secrets.h"
 #include "actors/job/project/outside_files.h"
+#include "actors/job/project/scope_cache.h"
 #include "actors/job/project/snapshot_commit.h"
 #include "actors/job/project/upload_scan.h"
 #include "base/log.h"
@@ -229,9 +230,10 @@ static char *make_sharing_key(const struct base_work *work, const struct secret_
 
 /* Finds the project's memory scope, and migrates any memories that are stored under its older
  * name. */
-static int find_scope(struct base_work *work, const atomic_bool *cancelled, struct error *err)
+static int find_scope(struct base_work *work, const struct snapshot_request *request,
+                      struct error *err)
 {
-    work->scope = scope_of_project(&work->spec, cancelled);
+    work->scope = scope_cache_find(&work->spec, request, &work->snapshot);
     char *earlier = scope_before_upgrade(&work->spec);
     int result = 0;
     if (!streq(earlier, work->scope))
@@ -269,7 +271,7 @@ int snapshot_project(void *body, const atomic_bool *cancelled, struct error *err
         log_debug("the base has %zu files, and %zu are withheld", tree_count(work->snapshot.tree),
                   work->snapshot.withheld.count);
     if (result == 0 && work->is_for_model)
-        result = find_scope(work, cancelled, err);
+        result = find_scope(work, &request, err);
     list_sort(&work->snapshot.withheld);
     ignore_release(&include);
     ignore_release(&hide);
