@@ -7,6 +7,25 @@
 #include <openssl/sha.h>
 #include <unistd.h>
 
+_Static_assert(sizeof(SHA256_CTX) <= sizeof(((struct hasher *)0)->context), "the context must fit");
+
+void hasher_add(struct hasher *hasher, const void *bytes, size_t size)
+{
+    if (!hasher->has_started)
+        SHA256_Init((SHA256_CTX *)hasher->context);
+    hasher->has_started = true;
+    SHA256_Update((SHA256_CTX *)hasher->context, bytes, size);
+}
+
+struct hash hasher_finish(struct hasher *hasher)
+{
+    struct hash hash;
+    hasher_add(hasher, "", 0);
+    SHA256_Final(hash.bytes, (SHA256_CTX *)hasher->context);
+    hasher->has_started = false;
+    return hash;
+}
+
 struct hash hash_of(const void *bytes, size_t size)
 {
     struct hash hash;

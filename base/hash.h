@@ -10,6 +10,16 @@ struct hash_text {
     char text[65];
 };
 
+/* Hashes bytes that arrive in pieces. A zeroed struct is ready for use. */
+struct hasher {
+    uint64_t context[16];
+    bool has_started;
+};
+
+void hasher_add(struct hasher *hasher, const void *bytes, size_t size);
+/* Returns the hash, and resets the hasher. */
+struct hash hasher_finish(struct hasher *hasher);
+
 struct hash hash_of(const void *bytes, size_t size);
 /* Hashes a whole file. A read error counts as the end of the file. */
 struct hash hash_of_file(int fd);

@@ -4,6 +4,12 @@
 #include "base/error.h"
 #include "base/hash.h"
 
+/* A blob above this size is stored in chunks, and is read and written in pieces of about this size.
+ * See blob_reader.h and blob_writer.h. */
+#define LARGE_BLOB MIB
+
+struct blob_reader;
+
 struct blob {
     struct hash hash;
     struct buf content;
@@ -17,6 +23,15 @@ struct blobs {
     /* Optional. Fills in the contents of as many items as it can in one round trip, and leaves the
      * others empty. */
     int (*get_some)(struct blobs *self, struct blob *items, size_t count, struct error *err);
+
+    /* The rest is optional, and only for large blobs. Without it they are held in memory whole. */
+    struct blob_reader *(*open)(struct blobs *self, const struct hash *hash, struct error *err);
+    /* Stores a blob whose chunks have been put. `chunks` is their hashes, one after another. */
+    int (*put_chunked)(struct blobs *self, const struct hash *hash, size_t size,
+                       const struct buf *chunks, struct error *err);
+    /* For a destination that takes no chunks, but can take the bytes as they are read. */
+    int (*put_stream)(struct blobs *self, const struct hash *hash, size_t size,
+                      struct blob_reader *reader, struct error *err);
 };
 
 /* Loads each item's content, given its hash. */

@@ -74,9 +74,20 @@ static int put(struct blobs *self, const struct blob *items, size_t count, struc
     return 0;
 }
 
+/* Large blobs are never held or cached. */
+static struct blob_reader *open_large(struct blobs *self, const struct hash *hash,
+                                      struct error *err)
+{
+    struct blobs *stored = &((struct blob_cache *)self)->store->blobs;
+    return stored->open(stored, hash, err);
+}
+
 void blob_cache_init(struct blob_cache *blob_cache, struct store *store)
 {
-    *blob_cache = (struct blob_cache){{get, put, get_some}, store, {.blobs = &store->blobs}};
+    *blob_cache = (struct blob_cache){
+        .blobs = {.get = get, .put = put, .get_some = get_some, .open = open_large},
+        .store = store,
+        .unstored = {.blobs = &store->blobs}};
 }
 
 int blob_cache_flush(struct blob_cache *blob_cache, struct error *err)

@@ -21,7 +21,7 @@ struct collector {
     /* Blobs touched since then stay, as a running job may not have logged them. */
     double keep_since;
     struct blob_gc_result *gc;
-    struct buf dead; /* the hashes to delete */
+    struct buf dead, dead_large; /* the hashes to delete from each table */
 };
 
 static void mark_value(struct collector *collector, const cJSON *value)
@@ -120,12 +120,46 @@ static void invalidate_scans(const struct store *store, struct connection *writi
     "SELECT hash, length(data) FROM blobs WHERE touched < $1"                                      \
     " AND hash NOT IN (SELECT hash FROM uploads WHERE time > $2)"
 
+/* The row has a large blob's hash, its chunks, and whether it is too new to be deleted. */
+static void sort_large_blob(void *context, const struct value *row)
+{
+    struct collector *collector = context;
+    if (row[0].size == sizeof(struct hash) && !row[2].integer &&
+        !map_get(&collector->live, hash_hex(row[0].bytes).text)) {
+        buf_add(&collector->dead_large, row[0].bytes, row[0].size);
+        return;
+    }
+    const struct hash *chunks = row[1].bytes;
+    for (size_t i = 0; i < row[1].size / sizeof *chunks; i++)
+        map_add(&collector->live, hash_hex(&chunks[i]).text);
+}
+
+/* Finds the large blobs that are dead, and marks the chunks of all others. A memory file is never
+ * large, so erasing one deletes none. */
+static void find_dead_large(struct collector *collector, struct connection *writing, bool keeps_all)
+{
+    database_run(
+        writing,
+        "SELECT hash, chunks, CASE WHEN touched >= $1"
+        " OR hash IN (SELECT hash FROM uploads WHERE time > $2) THEN 1 ELSE 0 END"
+        " FROM large_blobs",
+        VALUES(REAL(keeps_all ? 0 : collector->keep_since), REAL(clock_wall() - UPLOAD_GRACE_S)),
+        sort_large_blob, collector);
+}
+
+static void delete_each(struct connection *writing, const char *sql, const struct buf *hashes)
+{
+    for (size_t at = 0; at < hashes->size; at += sizeof(struct hash))
+        database_send(writing, sql, VALUES(BYTES(hashes->data + at, sizeof(struct hash))));
+}
+
 /* An erased blob is kept for a running job only if it was touched after its last write to
  * memory. */
 static void find_dead(struct collector *collector, struct connection *writing,
                       const struct map *erased)
 {
     struct value grace = REAL(clock_wall() - UPLOAD_GRACE_S);
+    find_dead_large(collector, writing, erased != NULL);
     if (!erased) {
         database_run(writing, SELECT_UNCLAIMED, VALUES(REAL(collector->keep_since), grace),
                      add_if_dead, collector);
@@ -173,13 +207,13 @@ static int sweep(struct store *store, const struct map *erased, struct blob_gc_r
     int result = gc->postponed ? 0 : mark_trees(&collector, err);
     if (result == 0 && !gc->postponed)
         find_dead(&collector, writing, erased);
-    if (collector.dead.size)
+    if (collector.dead.size || collector.dead_large.size)
         invalidate_scans(store, writing);
-    for (size_t at = 0; at < collector.dead.size; at += sizeof(struct hash))
-        database_send(writing, "DELETE FROM blobs WHERE hash = $1",
-                      VALUES(BYTES(collector.dead.data + at, sizeof(struct hash))));
+    delete_each(writing, "DELETE FROM blobs WHERE hash = $1", &collector.dead);
+    delete_each(writing, "DELETE FROM large_blobs WHERE hash = $1", &collector.dead_large);
     database_run(writing,
-                 "DELETE FROM uploads WHERE time < $1 AND hash NOT IN (SELECT hash FROM blobs)",
+                 "DELETE FROM uploads WHERE time < $1 AND hash NOT IN (SELECT hash FROM blobs)"
+                 " AND hash NOT IN (SELECT hash FROM large_blobs)",
                  VALUES(REAL(clock_wall() - UPLOAD_GRACE_S)), NULL, NULL);
     if (!store_is_shared(store))
         database_run(writing, "PRAGMA incremental_vacuum", NULL, NULL, NULL);
@@ -191,6 +225,7 @@ static int sweep(struct store *store, const struct map *erased, struct blob_gc_r
     map_release(&collector.live, NULL);
     list_release(&collector.trees);
     buf_release(&collector.dead);
+    buf_release(&collector.dead_large);
     return result;
 }
 

@@ -1,5 +1,6 @@
 /* Garbage collection of blobs, by mark and sweep. A blob is live if an event, a VM record, a memory
- * or a recent upload refers to it. These functions block, and are safe while jobs run. */
+ * or a recent upload refers to it, or if it is a chunk of a large blob that stays. These functions
+ * block, and are safe while jobs run. */
 #pragma once
 #include "store/store.h"
 

@@ -6,13 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/embed.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "store/audit.h"
+#include "store/blob_table.h"
 
 EMBED(embedded_first_schema, "store/db/schema.sql");
 EMBED(embedded_second_schema, "store/db/schema_2.sql");
@@ -38,80 +38,6 @@ static struct database *open_database(const char *location, struct error *err)
         database_open(location, (const char *const *)steps.items, steps.count, err);
     list_release(&steps);
     return database;
-}
-
-static void copy_blob(void *out, const struct value *row)
-{
-    buf_add(out, row[0].bytes ? row[0].bytes : "", row[0].size);
-}
-
-static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err)
-{
-    struct connection *reading = database_begin(((struct store *)self)->database, ACCESS_READ, err);
-    buf_resize(out, 0);
-    int64_t found = database_run(reading, "SELECT data FROM blobs WHERE hash = $1",
-                                 VALUES(BYTES(hash, sizeof *hash)), copy_blob, out);
-    if (database_end(reading) < 0)
-        return -1;
-    if (!found)
-        return error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s", hash_hex(hash).text);
-    return 0;
-}
-
-static void copy_numbered_blob(void *items, const struct value *row)
-{
-    copy_blob(&((struct blob *)items)[row[0].integer].content, row + 1);
-}
-
-static int get_some_blobs(struct blobs *self, struct blob *items, size_t count, struct error *err)
-{
-    struct buf hashes = {0};
-    for (size_t i = 0; i < count; i++)
-        buf_add(&hashes, &items[i].hash, sizeof items[i].hash);
-    struct connection *reading = database_begin(((struct store *)self)->database, ACCESS_READ, err);
-    database_run(reading,
-                 "WITH RECURSIVE counted (n) AS"
-                 " (SELECT 0 UNION ALL SELECT n + 1 FROM counted WHERE n + 1 < $2)"
-                 " SELECT n, (SELECT data FROM blobs WHERE hash = substr($1, n * 32 + 1, 32))"
-                 " FROM counted",
-                 VALUES(BYTES(hashes.data, hashes.size), INTEGER(count)), copy_numbered_blob,
-                 items);
-    buf_release(&hashes);
-    return database_end(reading);
-}
-
-void store_blob_add(struct connection *writing, const struct blob *blob)
-{
-    database_send(writing,
-                  "INSERT INTO blobs VALUES ($1, $2, $3)"
-                  " ON CONFLICT (hash) DO UPDATE SET touched = excluded.touched",
-                  VALUES(BYTES(&blob->hash, sizeof blob->hash), REAL(clock_wall()),
-                         BYTES(buf_text(&blob->content), blob->content.size)));
-}
-
-static int compare_hashes(const void *a, const void *b)
-{
-    return memcmp(&((const struct blob *)a)->hash, &((const struct blob *)b)->hash,
-                  sizeof(struct hash));
-}
-
-void store_blobs_add(struct connection *writing, const struct blob *items, size_t count)
-{
-    struct blob *sorted = (struct blob *)xmemdup((const char *)items, count * sizeof *items);
-    qsort(sorted, count, sizeof *sorted, compare_hashes);
-    for (size_t i = 0; i < count; i++)
-        store_blob_add(writing, &sorted[i]);
-    free(sorted);
-}
-
-static int put_blobs(struct blobs *self, const struct blob *items, size_t count, struct error *err)
-{
-    if (!count)
-        return 0;
-    struct connection *writing =
-        database_begin(((struct store *)self)->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
-    store_blobs_add(writing, items, count);
-    return database_end(writing);
 }
 
 static void make_private(int folder, const char *name)
@@ -175,10 +101,11 @@ struct store *store_open(const char *folder, const char *url, struct error *err)
 {
     struct store *store = NEW(struct store);
     *store = (struct store){
-        .blobs = {get_blob, put_blobs, get_some_blobs},
+        .blobs = store_blob_functions,
         .folder = xstrdup(folder),
         .locks = -1,
         .probe = -1,
+        .bulk_writers = FIFO_SEMAPHORE(1),
         .held_lock = PTHREAD_MUTEX_INITIALIZER,
         .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .audit = {.adding = PTHREAD_MUTEX_INITIALIZER, .sealing = PTHREAD_MUTEX_INITIALIZER}};

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "overlay/blobs.h"
 #include "store/db/database.h"
+#include "store/db/fifo_semaphore.h"
 #include "store/db/postgres_lease.h"
 #include "store/events.h"
 #include "store/locks.h"
@@ -40,6 +41,8 @@ struct store {
     /* The keys locked here; the kernel would grant this process the same lock again. */
     struct map held;
     pthread_mutex_t held_lock; /* guards `held` */
+    /* Large writes of blobs queue here first, so any other write waits for at most one of them. */
+    struct fifo_semaphore bulk_writers;
     struct audit_buffer audit;
     struct recent_blobs recent;
 };
@@ -62,7 +65,7 @@ void store_announce_soon(struct store *store, const char *text);
 void store_listen(struct store *store, notify_callback *callback, void *context);
 
 /* Call this in the transaction that also stores the reference to the blob, so that garbage
- * collection cannot delete it in between. */
+ * collection cannot delete it in between. The blob must not be larger than LARGE_BLOB. */
 void store_blob_add(struct connection *writing, const struct blob *blob);
 /* Adds the blobs sorted by hash, so that two writers cannot deadlock on each other's rows. */
 void store_blobs_add(struct connection *writing, const struct blob *items, size_t count);

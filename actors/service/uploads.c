@@ -65,6 +65,7 @@ static int next_blob(const struct buf *body, size_t *at, struct blob *blob, stru
 int op_put_blobs(struct service_call *call, struct error *err)
 {
     struct blob blobs[BATCH_BLOBS];
+    struct uploads own = uploads_of(call->store, call->caller.user);
     size_t stored = 0;
     bool screens = false;
     if (param_flag(call, "screen", &screens, err) < 0)
@@ -83,7 +84,7 @@ int op_put_blobs(struct service_call *call, struct error *err)
             else
                 count++;
         }
-        if (count && uploads_put(call->store, call->caller.user, blobs, count, err) < 0)
+        if (count && own.blobs.put(&own.blobs, blobs, count, err) < 0)
             return -1;
         stored += count;
     }
@@ -160,18 +161,6 @@ static int check_files(const struct service_call *call, struct tree *tree, struc
     return result;
 }
 
-struct user_blobs {
-    struct blobs blobs;
-    const struct service_call *call;
-};
-
-static int put_as_upload(struct blobs *self, const struct blob *items, size_t count,
-                         struct error *err)
-{
-    const struct service_call *call = ((struct user_blobs *)self)->call;
-    return uploads_put(call->store, call->caller.user, items, count, err);
-}
-
 int upload_to_spec(const struct service_call *call, const cJSON *upload, struct job_spec *spec,
                    struct error *err)
 {
@@ -185,7 +174,7 @@ int upload_to_spec(const struct service_call *call, const cJSON *upload, struct 
     struct tree *tree = read_manifest(call, json_string(upload, "manifest", ""), err);
     struct hash saved;
     /* The tree is stored as an upload, so that `reins gc` spares it until a job's log names it. */
-    struct user_blobs own = {{.put = put_as_upload}, call};
+    struct uploads own = uploads_of(call->store, call->caller.user);
     int result = tree ? check_files(call, tree, err) : -1;
     if (result == 0)
         result = tree_save(tree, &own.blobs, &saved, err);

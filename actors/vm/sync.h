@@ -5,6 +5,7 @@
  * a file on either side is merged into the other, so setup's own change never reaches the job. */
 #pragma once
 #include "actors/vm/memory_sync.h"
+#include "overlay/blob_writer.h"
 #include "overlay/git/history.h"
 #include "overlay/view_ignore.h"
 #include "vm/protocol.h"
@@ -32,7 +33,8 @@ struct sync {
     /* A bit for each file that was offered to the host's cache, set if it need not be sent. */
     struct buf cache_hits;
     size_t offers_seen;
-    struct buf content; /* the file being transferred */
+    struct blob_reader *reader; /* of the file being sent */
+    struct buf content;         /* what has been read of it, but not sent */
     size_t offset;
 
     /* Downloading from the VM. */
@@ -41,6 +43,7 @@ struct sync {
     bool keeps_output; /* streamed output goes to `output`, not to this process's stdout */
     struct buf output;
     char *arriving; /* the path of the file being received */
+    struct blob_writer writer;
     struct tree_builder arrived;
     struct blob_batch batch;
     uint64_t bytes_received;

@@ -55,6 +55,27 @@ static bool put_content(struct sync *sync, const char *path, uint32_t mode, unsi
     return left <= FRAME_CHUNK;
 }
 
+/* Sends the next piece of a file, or its deletion. Returns 1 after the last piece, 0 before, or
+ * -1. */
+static int put_blob(struct sync *sync, const struct entry *put, unsigned flags, struct error *err)
+{
+    if (!sync->offset) {
+        buf_resize(&sync->content, 0);
+        blob_reader_close(sync->reader);
+        sync->reader = put->mode ? blobs_open(sync->blobs, &put->hash, put->size, err) : NULL;
+    }
+    /* One byte more than a frame holds shows that this frame is not the last. */
+    if (put->mode &&
+        (!sync->reader || blob_reader_fill(sync->reader, &sync->content, FRAME_CHUNK + 1, err) < 0))
+        return -1;
+    bool is_last = sync->content.size <= FRAME_CHUNK;
+    put_piece(sync, put->path, put->mode, flags | (is_last ? FILE_LAST : 0),
+              buf_text(&sync->content), MIN(sync->content.size, FRAME_CHUNK));
+    if (!is_last)
+        buf_drop_front(&sync->content, FRAME_CHUNK);
+    return is_last;
+}
+
 /* Returns true if the host's cache should be asked for this file. It is not for names that
  * sha256sum's lists cannot hold, or for files that are smaller than their hash. */
 static bool is_offered(const struct entry *put)
@@ -109,15 +130,13 @@ static int fill_put(struct sync *sync, struct error *err)
         sync->put_at++;
         return 0;
     }
-    if (!put->mode)
-        buf_resize(&sync->content, 0);
-    else if (!sync->offset && sync->blobs->get(sync->blobs, &put->hash, &sync->content, err) < 0)
-        return -1;
     int keeps = is_ignored_work(sync, put, err);
     if (keeps < 0)
         return -1;
-    sync->put_at +=
-        put_content(sync, put->path, put->mode, sync->put_flags | (keeps ? FILE_KEEP : 0));
+    int is_sent = put_blob(sync, put, sync->put_flags | (keeps ? FILE_KEEP : 0), err);
+    if (is_sent < 0)
+        return -1;
+    sync->put_at += (size_t)is_sent;
     return 0;
 }
 

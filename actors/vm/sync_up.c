@@ -15,18 +15,18 @@ static int protocol_error(const char *what, struct error *err)
 
 static int end_file(struct sync *sync, uint32_t mode, struct error *err)
 {
-    struct entry entry = {.mode = mode, .size = (uint32_t)sync->content.size};
-    if (mode == MODE_LINK &&
-        (!entry.size || entry.size > LIMIT_PATH + 95 || strlen(sync->content.data) < entry.size))
+    struct entry entry = {.mode = mode, .size = (uint32_t)sync->writer.size};
+    if (mode == MODE_LINK && (!entry.size || entry.size > LIMIT_PATH + 95 ||
+                              strlen(sync->writer.pending.data) < entry.size))
         return protocol_error("a link that no file system holds", err);
-    if (mode && blob_batch_add(&sync->batch, &sync->content, &entry.hash, err) < 0)
+    if (mode && blob_writer_finish(&sync->writer, &sync->batch, &entry.hash, err) < 0)
         return -1;
     const struct entry *known = view_find(&sync->wanted, sync->arriving);
     if (sync->keeps_modes && known && mode && mode != MODE_LINK && known->mode != MODE_LINK)
         entry.mode = known->mode;
     tree_add(&sync->arrived, sync->arriving, &entry);
     string_set(&sync->arriving, NULL);
-    buf_release(&sync->content);
+    blob_writer_release(&sync->writer);
     return 0;
 }
 
@@ -34,7 +34,7 @@ static int end_as_in_base(struct sync *sync)
 {
     tree_add(&sync->arrived, sync->arriving, tree_find(sync->wanted.base, sync->arriving));
     string_set(&sync->arriving, NULL);
-    buf_release(&sync->content);
+    blob_writer_release(&sync->writer);
     return 0;
 }
 
@@ -50,7 +50,7 @@ static int receive_piece(struct sync *sync, const char *path, struct frame *fram
         return protocol_error("a path outside the workspace", err);
     if (flags & FILE_FIRST ? sync->arriving != NULL : !streq(path, sync->arriving))
         return protocol_error("pieces of files out of order", err);
-    if (sync->content.size + size > LIMIT_FILE)
+    if (sync->writer.size + size > LIMIT_FILE)
         return protocol_error("a file beyond the size limit", err);
     /* An empty piece counts too, so that the guest cannot send an endless stream of them. */
     sync->bytes_received += MAX(size, 64);
@@ -59,7 +59,8 @@ static int receive_piece(struct sync *sync, const char *path, struct frame *fram
         return -1;
     }
     string_set(&sync->arriving, path);
-    buf_add(&sync->content, bytes, size);
+    if (blob_writer_add(&sync->writer, &sync->batch, bytes, size, err) < 0)
+        return -1;
     if (flags & FILE_AS_IN_BASE)
         return end_as_in_base(sync);
     return flags & FILE_LAST ? end_file(sync, (uint32_t)mode, err) : 0;
@@ -194,7 +195,9 @@ void sync_release(void *body)
     cJSON_Delete(sync->repositories);
     history_release(&sync->history);
     buf_release(&sync->frames);
+    blob_reader_close(sync->reader);
     buf_release(&sync->content);
+    blob_writer_release(&sync->writer);
     buf_release(&sync->cache_hits);
     buf_release(&sync->output);
     free(sync->arriving);

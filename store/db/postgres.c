@@ -4,6 +4,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "store/db/fifo_semaphore.h"
 #include "store/db/postgres_connection.h"
 
 /* Writers have their own connections. Otherwise those that wait for the write lock could use up the
@@ -23,7 +24,7 @@ struct pool {
     struct database base;
     struct postgres_address address;
     pthread_mutex_t lock;
-    pthread_cond_t freed;
+    struct fifo_semaphore writers, readers;
     struct pooled connections[CONNECTIONS];
 };
 
@@ -32,15 +33,18 @@ const struct postgres_address *postgres_address_of(struct database *database)
     return &((struct pool *)database)->address;
 }
 
-static struct pooled *acquire(struct pool *pool, size_t from, size_t to)
+static struct fifo_semaphore *semaphore_for(struct pool *pool, enum access access)
 {
+    return access == ACCESS_READ ? &pool->readers : &pool->writers;
+}
+
+static struct pooled *acquire(struct pool *pool, enum access access)
+{
+    fifo_semaphore_take(semaphore_for(pool, access));
     pthread_mutex_lock(&pool->lock);
-    size_t i = from;
+    size_t i = access == ACCESS_READ ? WRITERS : 0;
     while (pool->connections[i].taken)
-        if (++i == to) {
-            pthread_cond_wait(&pool->freed, &pool->lock);
-            i = from;
-        }
+        i++;
     pool->connections[i].taken = true;
     pthread_mutex_unlock(&pool->lock);
     return &pool->connections[i];
@@ -50,7 +54,7 @@ static struct pooled *acquire(struct pool *pool, size_t from, size_t to)
  * and would then have lost a blob that a later event refers to. */
 static struct connection *begin(void *pool, enum access access, struct error *err)
 {
-    struct pooled *c = access ? acquire(pool, 0, WRITERS) : acquire(pool, WRITERS, CONNECTIONS);
+    struct pooled *c = acquire(pool, access);
     c->access = access;
     postgres_begin(&c->pg, err);
     if (access != ACCESS_READ) {
@@ -99,10 +103,11 @@ static int end(void *connection)
         result = c->pg.divided_by_zero && (c->access & ACCESS_OPTIMISTIC) ? 1 : -1;
     if (result < 0)
         c->pool->base.last_failure = (int64_t)clock_wall();
+    struct fifo_semaphore *semaphore = semaphore_for(c->pool, c->access);
     pthread_mutex_lock(&c->pool->lock);
     c->taken = false;
-    pthread_cond_broadcast(&c->pool->freed);
     pthread_mutex_unlock(&c->pool->lock);
+    fifo_semaphore_give(semaphore);
     return result;
 }
 
@@ -201,7 +206,8 @@ struct database *postgres_open(const char *url, const char *const *migrations, s
     struct pool *pool = NEW(struct pool);
     *pool = (struct pool){.base = {.engine = &engine},
                           .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .freed = PTHREAD_COND_INITIALIZER};
+                          .writers = FIFO_SEMAPHORE(WRITERS),
+                          .readers = FIFO_SEMAPHORE(CONNECTIONS - WRITERS)};
     for (size_t i = 0; i < CONNECTIONS; i++)
         pool->connections[i] = (struct pooled){
             .base = {.engine = &engine}, .pool = pool, .pg = {.address = &pool->address}};

@@ -49,6 +49,10 @@ CREATE TABLE removed_users (name TEXT PRIMARY KEY, called TEXT NOT NULL, removed
 -- A token that had no expiry gets 90 days.
 UPDATE tokens SET expires = unixepoch() + 90 * 86400 WHERE expires IS NULL;
 
+-- A blob of more than 1 MiB. `chunks` is the hashes of its parts, each of which is a row of `blobs`.
+CREATE TABLE large_blobs (
+    hash BLOB PRIMARY KEY, touched REAL NOT NULL, size INTEGER NOT NULL, chunks BLOB NOT NULL);
+
 -- A batch's jobs share `slots`, and a limit of `usd` unless that is 0. A job in none has batch ''.
 CREATE TABLE batches (key TEXT PRIMARY KEY, owner TEXT, slots INTEGER NOT NULL, usd REAL NOT NULL);
 -- What a batch's jobs and their subagents have cost. It stays when a job is removed. Rows are only

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "store/db/engine.h"
+#include "store/db/fifo_semaphore.h"
 #include "store/db/sqlite_wal_prealloc.h"
 
 #define MAX_READERS 8
@@ -26,8 +27,8 @@ struct sqlite_connection {
 struct sqlite_database {
     struct database base;
     char *path;
-    pthread_mutex_t writing, lock;
-    pthread_cond_t reader_free;
+    struct fifo_semaphore writing, reading;
+    pthread_mutex_t lock; /* guards each reader's `taken` */
     struct sqlite_connection writer, readers[MAX_READERS];
 };
 
@@ -82,18 +83,14 @@ static void connect_to_file(struct sqlite_connection *connection)
 
 static struct sqlite_connection *acquire_reader(struct sqlite_database *database)
 {
+    fifo_semaphore_take(&database->reading);
     pthread_mutex_lock(&database->lock);
-    for (size_t i = 0;; i++) {
-        if (i == MAX_READERS) {
-            pthread_cond_wait(&database->reader_free, &database->lock);
-            i = 0;
-        }
-        if (!database->readers[i].taken) {
-            database->readers[i].taken = true;
-            pthread_mutex_unlock(&database->lock);
-            return &database->readers[i];
-        }
-    }
+    struct sqlite_connection *reader = database->readers;
+    while (reader->taken)
+        reader++;
+    reader->taken = true;
+    pthread_mutex_unlock(&database->lock);
+    return reader;
 }
 
 static struct connection *begin(void *self, enum access access, struct error *err)
@@ -103,7 +100,7 @@ static struct connection *begin(void *self, enum access access, struct error *er
     struct sqlite_connection *connection =
         access == ACCESS_READ ? acquire_reader(database) : &database->writer;
     if (access != ACCESS_READ)
-        pthread_mutex_lock(&database->writing);
+        fifo_semaphore_take(&database->writing);
     connection->base.engine = database->base.engine;
     connection->database = database;
     connection->err = err;
@@ -131,12 +128,12 @@ static int end(void *self)
     if (failed && connection->handle)
         sqlite3_exec(connection->handle, "ROLLBACK", NULL, NULL, NULL);
     if (connection == &database->writer) {
-        pthread_mutex_unlock(&database->writing);
+        fifo_semaphore_give(&database->writing);
     } else {
         pthread_mutex_lock(&database->lock);
         connection->taken = false;
-        pthread_cond_signal(&database->reader_free);
         pthread_mutex_unlock(&database->lock);
+        fifo_semaphore_give(&database->reading);
     }
     return failed ? -1 : 0;
 }
@@ -254,7 +251,7 @@ static int scrub(void *self, struct error *err)
     struct sqlite_database *database = self;
     struct sqlite_connection *connection = &database->writer;
     int64_t bytes = 0, is_busy = 0;
-    pthread_mutex_lock(&database->writing);
+    fifo_semaphore_take(&database->writing);
     connection->err = err;
     connection->failed = false;
     run(connection, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", NULL,
@@ -268,7 +265,7 @@ static int scrub(void *self, struct error *err)
     }
     wal_prealloc_watch(&connection->prealloc, connection->handle);
     bool failed = connection->failed;
-    pthread_mutex_unlock(&database->writing);
+    fifo_semaphore_give(&database->writing);
     if (!failed && is_busy)
         return error_set(err, ERR_BUSY, "Run `reins gc` when that has ended.",
                          "another process is reading the store, so its write-ahead log still "
@@ -296,9 +293,9 @@ struct database *sqlite_open(const char *path, const char *const *migrations, si
     struct sqlite_database *database = NEW(struct sqlite_database);
     *database = (struct sqlite_database){.base = {.engine = &engine},
                                          .path = xstrdup(path),
-                                         .writing = PTHREAD_MUTEX_INITIALIZER,
+                                         .writing = FIFO_SEMAPHORE(1),
                                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                                         .reader_free = PTHREAD_COND_INITIALIZER};
+                                         .reading = FIFO_SEMAPHORE(MAX_READERS)};
     if (migrate(database, migrations, count, err) == 0)
         return &database->base;
     close_database(database);
