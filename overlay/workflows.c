@@ -78,6 +78,36 @@ static void follow_includes(struct ignore *rules, const struct tree *base, const
     ignore_release(&pipelines);
 }
 
+/* Returns the longest part of a pattern that is in every path that it matches. */
+static char *required_text(const char *pattern)
+{
+    const char *best = pattern;
+    size_t best_size = 0;
+    if (strpbrk(pattern, "[\\"))
+        return xstrdup("");
+    for (const char *at = pattern; *at; at += strspn(at, "*?/")) {
+        size_t size = strcspn(at, "*?/");
+        if (size > best_size) {
+            best = at;
+            best_size = size;
+        }
+        at += size;
+    }
+    return xmemdup(best, best_size);
+}
+
+/* Searching for plain text is many times faster than matching the patterns, and rules out nearly
+ * every path. */
+static bool contains_any(const struct list *texts, const char *prefix, const char *path)
+{
+    char *whole = path_fold_case(path_join(prefix, path));
+    bool found = false;
+    for (size_t i = 0; !found && i < texts->count; i++)
+        found = strstr(whole, texts->items[i]) != NULL;
+    free(whole);
+    return found;
+}
+
 void workflows_list_changed(const struct view *view, const char *prefix, struct blobs *blobs,
                             struct list *paths)
 {
@@ -88,8 +118,16 @@ void workflows_list_changed(const struct view *view, const char *prefix, struct 
         has_yaml |= is_yaml(tree_at(view->changes, i)->path);
     if (has_yaml)
         follow_includes(&rules, view->base, prefix, blobs);
-    for (size_t i = 0; i < tree_count(view->changes); i++)
-        if (defines_ci(&rules, prefix, tree_at(view->changes, i)->path))
-            list_add(paths, tree_at(view->changes, i)->path);
+    struct list hints = {0};
+    for (size_t i = 0; i < rules.count; i++)
+        list_take(&hints, required_text(rules.rules[i].pattern));
+    for (size_t i = 0; i < COUNT(folders); i++)
+        list_add(&hints, folders[i]);
+    for (size_t i = 0; i < tree_count(view->changes); i++) {
+        const char *path = tree_at(view->changes, i)->path;
+        if (contains_any(&hints, prefix, path) && defines_ci(&rules, prefix, path))
+            list_add(paths, path);
+    }
+    list_release(&hints);
     ignore_release(&rules);
 }

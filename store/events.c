@@ -389,6 +389,7 @@ int store_remove(struct store *store, const char *user, const char *key, struct 
 {
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     database_run(writing, "DELETE FROM events WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
+    database_send(writing, "DELETE FROM results WHERE job = $1", VALUES(TEXT(key)));
     database_run(writing, "DELETE FROM mail WHERE job = $1", VALUES(TEXT(key)), NULL, NULL);
     store_memory_forget_calls(writing, key);
     /* A batch goes with its last job, unless a later run must know its limit or its cost. */

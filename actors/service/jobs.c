@@ -4,7 +4,7 @@
 #include "actors/service/internal.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "store/job/export.h"
+#include "store/job/result_cache.h"
 #include "store/job/summary.h"
 #include "store/job_access.h"
 
@@ -24,6 +24,17 @@ static void present(const struct service_call *call, cJSON *job)
         cJSON_DeleteItemFromObjectCaseSensitive(job, internal[i]);
 }
 
+/* Like json_merge, but takes ownership of `from`, so that a long list of files is not copied. */
+static void move_fields(cJSON *to, cJSON *from)
+{
+    while (from->child) {
+        char *name = xstrdup(from->child->string);
+        json_set(to, name, cJSON_DetachItemViaPointer(from, from->child));
+        free(name);
+    }
+    cJSON_Delete(from);
+}
+
 int call_reply_with_job(struct service_call *call, const char *key, struct error *err)
 {
     /* The summary is read first. If it says that the job has ended, the log that is read
@@ -31,25 +42,28 @@ int call_reply_with_job(struct service_call *call, const char *key, struct error
     cJSON *summary = access_get_job(call->store, call->caller.user, key, err);
     if (!summary)
         return -1;
-    struct export export = {.store = call->store, .key = xstrdup(key)};
-    int result = export_job(&export, NULL, err);
-    if (result == 0) {
-        /* The result's fields come first, so that they are in the order of result.json. */
-        json_merge(call->reply, export.result);
-        const cJSON *field;
-        cJSON_ArrayForEach(field, summary)
-            if (!cJSON_GetObjectItemCaseSensitive(call->reply, field->string))
-                json_set(call->reply, field->string, cJSON_Duplicate(field, true));
-        json_set_string(call->reply, "task", export.task);
-        if (json_get(summary, "owner")) {
-            job_status_set(call->reply, job_status_get(summary));
-            json_set_string(call->reply, "reason", json_string(summary, "reason", NULL));
-        }
-        present(call, call->reply);
+    char *task = NULL;
+    cJSON *result = result_cache_get(call->store, key, &task, err);
+    if (!result) {
+        cJSON_Delete(summary);
+        return -1;
     }
+    result_correct_status(result, call->store, key);
+    /* The result's fields come first, so that they are in the order of result.json. */
+    move_fields(call->reply, result);
+    const cJSON *field;
+    cJSON_ArrayForEach(field, summary)
+        if (!cJSON_GetObjectItemCaseSensitive(call->reply, field->string))
+            json_set(call->reply, field->string, cJSON_Duplicate(field, true));
+    json_set_string(call->reply, "task", task);
+    if (json_get(summary, "owner")) {
+        job_status_set(call->reply, job_status_get(summary));
+        json_set_string(call->reply, "reason", json_string(summary, "reason", NULL));
+    }
+    present(call, call->reply);
     cJSON_Delete(summary);
-    export_release(&export);
-    return result;
+    free(task);
+    return 0;
 }
 
 int op_get_job(struct service_call *call, struct error *err)

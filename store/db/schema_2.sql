@@ -71,4 +71,9 @@ CREATE TABLE held_counts (
     PRIMARY KEY (owner, batch, holder));
 INSERT INTO held_counts
     SELECT coalesce(owner, ''), batch, holder, count(*) FROM jobs WHERE holder IS NOT NULL
-    GROUP BY 1, 2, 3
+    GROUP BY 1, 2, 3;
+
+-- A cache of the results of jobs with long logs, as of the event `seq`. A row counts only for the
+-- version of reins that wrote it.
+CREATE TABLE results (
+    job TEXT PRIMARY KEY, seq INTEGER NOT NULL, version TEXT NOT NULL, data TEXT NOT NULL)

@@ -9,6 +9,7 @@
 #include "overlay/patch.h"
 #include "store/job/delivery_notes.h"
 #include "store/job/earlier_work.h"
+#include "store/job/result_cache.h"
 #include "store/job/summary.h"
 #include "store/job/trajectory.h"
 
@@ -56,6 +57,8 @@ static struct overlay overlay_of_job(const struct job_state *state)
         list_add(&overlay.rounds, json_string(state->base, "tree", ""));
     for (size_t i = 0; i <= state->round_count; i++) {
         struct tree *changes = i < state->round_count ? state->rounds[i] : state->view.changes;
+        if (i && changes == state->rounds[i - 1])
+            continue;
         struct overlay round = overlay_of_view(&(struct view){state->view.base, changes}, NULL);
         struct hash_text digest = overlay_digest(&round);
         if (*last.text && !streq(last.text, digest.text))
@@ -189,14 +192,14 @@ int export_job(void *body, const atomic_bool *cancelled, struct error *err)
     struct export *export = body;
     struct job_state state = {0};
     char *paths[FILES];
-    int result = state_load(&state, export->store, export->key, err);
+    struct log_cursor cursor = {0};
+    int result = state_catch_up(&state, &cursor, export->store, export->key, err);
     if (result == 0 && export->parked) {
         state.status = JOB_PARKED;
         string_set(&state.reason, export->parked);
     }
     if (result == 0) {
-        export->result = result_make(&state, export->key, &export->store->blobs);
-        export->task = xstrdup(or_empty(state.spec.task));
+        export->result = result_cache_make(export->store, export->key, &state, &cursor);
         result_correct_status(export->result, export->store, export->key);
     }
     for (size_t i = 0; i < FILES; i++)
@@ -215,7 +218,6 @@ void export_release(void *body)
     free(export->key);
     free(export->folder);
     free(export->parked);
-    free(export->task);
     cJSON_Delete(export->result);
     cJSON_Delete(export->stats);
 }

@@ -17,7 +17,6 @@ struct export
     bool is_for_others; /* the reader is not the owner; see shared_event.h */
     /* Output. The result is set even if the files could not be written. */
     cJSON *result, *stats;
-    char *task;
 };
 
 /* Blocks. It can be passed to actor_work. */

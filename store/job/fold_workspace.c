@@ -139,13 +139,17 @@ static void note_vm(struct job_state *state, const cJSON *data)
  * the one that the model knows. */
 static void update_unseen(struct job_state *state, struct tree *added, const char *removed)
 {
-    const struct tree *both[] = {added, state->stale_reads};
-    struct tree_builder all = {0};
-    for (size_t side = 0; side < COUNT(both); side++)
-        for (size_t i = 0; both[side] && i < both[side]->count; i++)
-            if (!streq(tree_at(both[side], i)->path, removed))
-                tree_add(&all, tree_at(both[side], i)->path, tree_at(both[side], i));
-    tree_set(&state->stale_reads, tree_build(&all));
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(added); i++)
+        if (!tree_find(state->stale_reads, tree_at(added, i)->path))
+            tree_add(&builder, tree_at(added, i)->path, tree_at(added, i));
+    struct tree *put = tree_build(&builder);
+    if (removed)
+        tree_add(&builder, removed, NULL);
+    struct tree *read = tree_build(&builder);
+    tree_set(&state->stale_reads, tree_edit(state->stale_reads, put, read));
+    tree_drop(put);
+    tree_drop(read);
     tree_drop(added);
 }
 

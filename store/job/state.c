@@ -182,7 +182,7 @@ void state_apply(struct job_state *state, enum event_type type, cJSON *data)
 
 struct state_loader {
     struct job_state *state;
-    int64_t base_seq;
+    struct log_cursor *cursor;
     bool paused;
     struct hash tree;
 };
@@ -195,16 +195,23 @@ static void fold_event(void *context, const struct event *event)
     if (state_loader->paused)
         return;
     cJSON *data = json_parse_text(event->data);
-    if (event->type == EVENT_BASE) {
+    if (event->type == EVENT_BASE)
         state_loader->paused = hash_parse(json_string(data, "tree", NULL), &state_loader->tree);
-        state_loader->base_seq = event->seq;
-    }
+    state_loader->cursor->seq = event->seq;
+    state_loader->cursor->time = event->time;
+    state_loader->cursor->bytes += strlen(event->data);
     state_apply(state_loader->state, event->type, data);
 }
 
 int state_load(struct job_state *state, struct store *store, const char *key, struct error *err)
 {
-    struct state_loader state_loader = {.state = state};
+    return state_catch_up(state, &(struct log_cursor){0}, store, key, err);
+}
+
+int state_catch_up(struct job_state *state, struct log_cursor *cursor, struct store *store,
+                   const char *key, struct error *err)
+{
+    struct state_loader state_loader = {.state = state, .cursor = cursor};
     do {
         struct tree *base = NULL;
         if (state_loader.paused && tree_load(&store->blobs, &state_loader.tree, &base, err) < 0)
@@ -212,7 +219,7 @@ int state_load(struct job_state *state, struct store *store, const char *key, st
         if (state_loader.paused)
             tree_set(&state->view.base, base);
         state_loader.paused = false;
-        if (store_events(store, key, state_loader.base_seq, fold_event, &state_loader, err) < 0)
+        if (store_events(store, key, cursor->seq, fold_event, &state_loader, err) < 0)
             return -1;
     } while (state_loader.paused);
     return 0;

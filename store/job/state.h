@@ -136,6 +136,15 @@ struct job_state {
 void state_apply(struct job_state *state, enum event_type type, cJSON *data);
 /* Folds the whole log of the job. Blocks. */
 int state_load(struct job_state *state, struct store *store, const char *key, struct error *err);
+/* How far a job's log has been read. Zeros mean the start. */
+struct log_cursor {
+    int64_t seq;  /* of the last event */
+    double time;  /* of that event */
+    size_t bytes; /* of all events so far */
+};
+/* Folds the events after the cursor, and moves it. Blocks. After an error, release the state. */
+int state_catch_up(struct job_state *state, struct log_cursor *cursor, struct store *store,
+                   const char *key, struct error *err);
 void state_release(struct job_state *state);
 
 /* Returns the next call of the open turn that has no result yet, after `after` (NULL to start). */

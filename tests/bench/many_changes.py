@@ -15,7 +15,7 @@ TURNS = 40
 
 def make_files(count):
     return bash(
-        f"seq 0 {count - 1} | awk '{{ d = \"new/\" int($1 / 200);"
+        f'seq 0 {count - 1} | awk \'{{ d = "new/" int($1 / 200);'
         ' if ($1 % 200 == 0) system("mkdir -p " d);'
         ' f = d "/f" $1 ".txt"; print $1 > f; close(f) }\''
     )

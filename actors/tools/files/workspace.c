@@ -318,11 +318,11 @@ int workspace_write(struct tool_call *call, const char *path, const struct buf *
         return -1;
     entry.size = content ? (uint32_t)content->size : 0;
     struct tree_builder builder = {0};
-    for (size_t i = 0; i < tree_count(call->changes); i++)
-        tree_add(&builder, tree_at(call->changes, i)->path, tree_at(call->changes, i));
     tree_add(&builder, path, content ? &entry : NULL);
-    tree_set(&call->changes, tree_build(&builder));
-    view_apply(&call->view, call->changes);
+    struct tree *change = tree_build(&builder);
+    tree_set(&call->changes, tree_edit(call->changes, change, NULL));
+    view_apply(&call->view, change);
+    tree_drop(change);
     return 0;
 }
 
