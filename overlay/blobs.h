@@ -23,6 +23,8 @@ struct blobs {
     /* Optional. Fills in the contents of as many items as it can in one round trip, and leaves the
      * others empty. */
     int (*get_some)(struct blobs *self, struct blob *items, size_t count, struct error *err);
+    /* Optional. Succeeds or fails as `get` would, without reading the content. */
+    int (*check)(struct blobs *self, const struct hash *hash, struct error *err);
 
     /* The rest is optional, and only for large blobs. Without it they are held in memory whole. */
     struct blob_reader *(*open)(struct blobs *self, const struct hash *hash, struct error *err);

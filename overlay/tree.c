@@ -34,6 +34,25 @@ static int by_path_then_position(const void *a, const void *b)
     return comparison ? comparison : (x > y) - (x < y);
 }
 
+/* The paths take `names` bytes, and follow the entries. */
+static struct tree *new_array(size_t count, size_t names)
+{
+    struct tree *tree = xcalloc(1, sizeof *tree + count * sizeof(struct entry) + names);
+    tree->references = 1;
+    tree->count = count;
+    tree->entries = (struct entry *)(tree + 1);
+    return tree;
+}
+
+/* Copies the path to `name`, and returns the place for the next one. */
+static char *set_entry(struct tree *tree, size_t index, const struct entry *entry, char *name)
+{
+    tree->entries[index] = *entry;
+    tree->entries[index].path = name;
+    tree->bytes += entry->size;
+    return stpcpy(name, entry->path) + 1;
+}
+
 struct tree *tree_from_sorted(const struct entry *const *entries, size_t count)
 {
     if (!count)
@@ -41,17 +60,10 @@ struct tree *tree_from_sorted(const struct entry *const *entries, size_t count)
     size_t names = 0;
     for (size_t i = 0; i < count; i++)
         names += strlen(entries[i]->path) + 1;
-    struct tree *tree = xcalloc(1, sizeof *tree + count * sizeof(struct entry) + names);
-    tree->references = 1;
-    tree->count = count;
-    tree->entries = (struct entry *)(tree + 1);
+    struct tree *tree = new_array(count, names);
     char *name = (char *)&tree->entries[count];
-    for (size_t i = 0; i < count; i++) {
-        tree->entries[i] = *entries[i];
-        tree->entries[i].path = name;
-        name = stpcpy(name, entries[i]->path) + 1;
-        tree->bytes += entries[i]->size;
-    }
+    for (size_t i = 0; i < count; i++)
+        name = set_entry(tree, i, entries[i], name);
     return tree;
 }
 
@@ -233,49 +245,92 @@ int tree_save(const struct tree *tree, struct blobs *blobs, struct hash *hash, s
     return result;
 }
 
-static struct tree *decode(const struct buf *bytes)
+/* Reads the entry at *at and moves past it. Its path points into `bytes`. */
+static bool decode_entry(const struct buf *bytes, size_t *at, struct entry *entry)
+{
+    struct stored_entry stored;
+    if (*at + sizeof stored >= bytes->size)
+        return false;
+    memcpy(&stored, bytes->data + *at, sizeof stored);
+    const char *path = bytes->data + *at + sizeof stored;
+    *entry = (struct entry){.path = path};
+    if (stored.mode)
+        *entry = (struct entry){path, le32toh(stored.mode), le32toh(stored.size), stored.hash};
+    *at += sizeof stored + strlen(path) + 1;
+    return true;
+}
+
+/* tree_save writes entries in order, but an uploaded tree may have any. */
+static struct tree *decode_unsorted(const struct buf *bytes)
 {
     struct tree_builder builder = {0};
-    struct stored_entry stored;
-    for (size_t at = 0; at + sizeof stored < bytes->size;) {
-        memcpy(&stored, bytes->data + at, sizeof stored);
-        const char *path = bytes->data + at + sizeof stored;
-        tree_add(&builder, path,
-                 &(struct entry){path, le32toh(stored.mode), le32toh(stored.size), stored.hash});
-        at += sizeof stored + strlen(path) + 1;
-    }
+    struct entry entry;
+    for (size_t at = 0; decode_entry(bytes, &at, &entry);)
+        tree_add(&builder, entry.path, &entry);
     return tree_build(&builder);
 }
 
-static struct tree *decode_shared(const struct hash *hash, const struct buf *bytes)
+static struct tree *decode(const struct buf *bytes)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct {
+    struct entry entry;
+    const char *previous = NULL;
+    size_t count = 0, at = 0;
+    for (; decode_entry(bytes, &at, &entry); count++) {
+        if (previous && strcmp(previous, entry.path) >= 0)
+            return decode_unsorted(bytes);
+        previous = entry.path;
+    }
+    if (!count)
+        return NULL;
+    struct tree *tree = new_array(count, at - count * sizeof(struct stored_entry));
+    char *name = (char *)&tree->entries[count];
+    at = 0;
+    for (size_t i = 0; decode_entry(bytes, &at, &entry); i++)
+        name = set_entry(tree, i, &entry, name);
+    return tree;
+}
+
+static struct {
+    pthread_mutex_t lock;
+    struct {
         struct hash hash;
         struct tree *tree;
-    } recent[8];
-    static size_t oldest;
-    pthread_mutex_lock(&lock);
+    } items[8];
+    size_t oldest;
+} recent = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Returns the shared copy of a tree. If there is none, it is made from `bytes`, or with NULL for
+ * those, NULL is returned. */
+static struct tree *find_shared(const struct hash *hash, const struct buf *bytes)
+{
+    pthread_mutex_lock(&recent.lock);
     size_t at = 0;
-    while (at < COUNT(recent) && !hash_equal(&recent[at].hash, hash))
+    while (at < COUNT(recent.items) && !hash_equal(&recent.items[at].hash, hash))
         at++;
-    if (at == COUNT(recent)) {
-        at = oldest++ % COUNT(recent);
-        recent[at].hash = *hash;
-        tree_set(&recent[at].tree, decode(bytes));
+    if (at == COUNT(recent.items) && bytes) {
+        at = recent.oldest++ % COUNT(recent.items);
+        recent.items[at].hash = *hash;
+        tree_set(&recent.items[at].tree, decode(bytes));
     }
-    struct tree *tree = tree_retain(recent[at].tree);
-    pthread_mutex_unlock(&lock);
+    struct tree *tree = at < COUNT(recent.items) ? tree_retain(recent.items[at].tree) : NULL;
+    pthread_mutex_unlock(&recent.lock);
     return tree;
 }
 
 int tree_load(struct blobs *blobs, const struct hash *hash, struct tree **tree, struct error *err)
 {
-    /* The blob is read even if the tree is cached, because success tells the caller that the tree's
-     * files are still stored. */
+    /* The store is asked even if the tree is cached, because success tells the caller that the
+     * tree's files are still stored. */
+    *tree = blobs->check ? find_shared(hash, NULL) : NULL;
+    if (*tree) {
+        if (blobs->check(blobs, hash, err) == 0)
+            return 0;
+        tree_set(tree, NULL);
+        return -1;
+    }
     struct buf bytes = {0};
     int result = blobs->get(blobs, hash, &bytes, err);
-    *tree = result == 0 ? decode_shared(hash, &bytes) : NULL;
+    *tree = result == 0 ? find_shared(hash, &bytes) : NULL;
     buf_release(&bytes);
     return result;
 }

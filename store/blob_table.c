@@ -104,6 +104,20 @@ static int get_blob(struct blobs *self, const struct hash *hash, struct buf *out
     return result;
 }
 
+static int check_blob(struct blobs *self, const struct hash *hash, struct error *err)
+{
+    struct connection *reading = database_begin(database_of(self), ACCESS_READ, err);
+    bool found = database_run(reading,
+                              "SELECT 1 FROM blobs WHERE hash = $1"
+                              " UNION ALL SELECT 1 FROM large_blobs WHERE hash = $1",
+                              VALUES(BYTES(hash, sizeof *hash)), NULL, NULL);
+    if (database_end(reading) < 0)
+        return -1;
+    if (!found)
+        return error_set(err, ERR_NOT_FOUND, NULL, "the store has no blob %s", hash_hex(hash).text);
+    return 0;
+}
+
 static struct blob_reader *open_blob(struct blobs *self, const struct hash *hash, struct error *err)
 {
     struct buf content = {0}, chunks = {0};
@@ -193,5 +207,6 @@ static int put_chunked(struct blobs *self, const struct hash *hash, size_t size,
 const struct blobs store_blob_functions = {.get = get_blob,
                                            .put = put_blobs,
                                            .get_some = get_some_blobs,
+                                           .check = check_blob,
                                            .open = open_blob,
                                            .put_chunked = put_chunked};
