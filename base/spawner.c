@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -43,37 +44,123 @@ static struct list read_strings(char **at, uint32_t count)
     return list;
 }
 
-static _Noreturn void exit_with_error(const char *program, const char *cause)
+static bool names_variable(const struct list *changes, const char *variable)
 {
-    char *why = xformat("cannot run %s: %s\n", program, cause);
-    file_write_all(STDERR_FILENO, why, strlen(why));
-    _exit(127);
+    size_t size = strcspn(variable, "=");
+    for (size_t i = 0; i < changes->count; i++)
+        if (strcspn(changes->items[i], "=") == size && !memcmp(changes->items[i], variable, size))
+            return true;
+    return false;
 }
 
-static _Noreturn void exec_child(struct request *request, int *fds, size_t count)
+/* Returns an array of borrowed strings. If a variable is named twice, the later one wins. */
+static char **make_environment(const struct spawn *spawn)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGXFSZ, SIG_DFL);
-    setsid();
-    for (size_t i = 0; i < count; i++)
-        fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, MAX_PASSED_FDS);
-    for (size_t i = 0; i < count; i++)
-        dup2(fds[i], (int)i);
-    close_range((unsigned)count, ~0U, 0);
+    const struct list *changes = spawn->env;
+    char **variables = NULL;
+    size_t count = 0;
+    for (char **own = environ; spawn->inherit_env && *own; own++)
+        if (!names_variable(changes, *own))
+            *PUSH(variables, count) = *own;
+    for (size_t i = 0; i < changes->count; i++) {
+        struct list later = {changes->items + i + 1, changes->count - i - 1};
+        if (strchr(changes->items[i], '=') && !names_variable(&later, changes->items[i]))
+            *PUSH(variables, count) = changes->items[i];
+    }
+    *PUSH(variables, count) = NULL;
+    return variables;
+}
 
+static void prepare_attributes(posix_spawnattr_t *attributes)
+{
+    sigset_t signals;
+    posix_spawnattr_init(attributes);
+    posix_spawnattr_setflags(attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(attributes, &signals);
+    /* sigfillset would omit the C library's own signals, and the child would ignore those. */
+    memset(&signals, 0xff, sizeof signals);
+    posix_spawnattr_setsigdefault(attributes, &signals);
+}
+
+/* Moves the descriptors above the numbers that they get in the child, so that none is overwritten
+ * before it has been copied. Returns 0 or an errno. */
+static int prepare_files(posix_spawn_file_actions_t *actions, const char *folder, int *fds,
+                         size_t count)
+{
+    int code = 0;
+    for (size_t i = 0; !code && i < count; i++) {
+        int moved = fcntl(fds[i], F_DUPFD_CLOEXEC, MAX_PASSED_FDS);
+        if (moved < 0)
+            return errno;
+        close(fds[i]);
+        fds[i] = moved;
+        code = posix_spawn_file_actions_adddup2(actions, moved, (int)i);
+    }
+    if (!code && *folder)
+        code = posix_spawn_file_actions_addchdir_np(actions, folder);
+    return code ? code : posix_spawn_file_actions_addclosefrom_np(actions, (int)count);
+}
+
+/* Unlike fork, posix_spawn does not copy the mappings of every library, which would take longer
+ * than many children run. Returns 0 or an errno. */
+static int start_program(const struct spawn *spawn, int *fds, size_t count, pid_t *pid)
+{
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t actions;
+    struct list shell = {0};
+    char **argv = spawn->argv->items, **variables = make_environment(spawn);
+    prepare_attributes(&attributes);
+    posix_spawn_file_actions_init(&actions);
+    int code = prepare_files(&actions, spawn->folder, fds, count);
+    if (!code)
+        code = posix_spawnp(pid, argv[0], &actions, &attributes, argv, variables);
+    /* A script that has no "#!" line needs the shell. */
+    if (code == ENOEXEC) {
+        list_add_all(&shell, "/bin/sh", "-c", "exec \"$0\" \"$@\"", NULL);
+        list_extend(&shell, spawn->argv);
+        code = posix_spawn(pid, shell.items[0], &actions, &attributes, shell.items, variables);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    list_release(&shell);
+    free(variables);
+    return code;
+}
+
+/* To the caller, this looks like a child that has printed the cause and exited with 127. */
+static void report_failure(const char *program, const char *cause, int handle, int errors)
+{
+    char *why = xformat("cannot run %.1000s: %s\n", program, cause);
+    struct pollfd room = {errors, POLLOUT, 0};
+    if (poll(&room, 1, 0) == 1)
+        file_write_all(errors, why, strlen(why));
+    send(handle, &(int){W_EXITCODE(127, 0)}, sizeof(int), MSG_NOSIGNAL | MSG_DONTWAIT);
+    free(why);
+}
+
+/* fds[0] is the handle, and the rest are the child's. Returns its pid, or -1. */
+static pid_t start_child(struct request *request, int *fds, size_t count)
+{
     char *folder = (char *)(request + 1), *at = folder + strlen(folder) + 1;
     struct list argv = read_strings(&at, request->arguments);
     struct list env = read_strings(&at, request->variables);
-    if (guard && !guard->permits(&(struct spawn){.argv = &argv, .env = &env, .folder = folder}))
-        exit_with_error(argv.items[0], "reins starts only what it needs and what its config names");
-    for (size_t i = 0; request->inherit_env && i < env.count; i++)
-        putenv(env.items[i]);
-    if (!*folder || chdir(folder) == 0)
-        execvpe(argv.items[0], argv.items, request->inherit_env ? environ : env.items);
-    exit_with_error(argv.items[0], strerror(errno));
+    struct spawn spawn = {
+        .argv = &argv, .env = &env, .inherit_env = request->inherit_env, .folder = folder};
+    const char *cause = "reins starts only what it needs and what its config names";
+    pid_t pid = -1;
+    if (!guard || guard->permits(&spawn)) {
+        int code = start_program(&spawn, fds + 1, count - 1, &pid);
+        /* A lack of resources may pass. The caller sees it as a handle that is closed. */
+        cause = code && code != EAGAIN && code != EMFILE ? strerror(code) : NULL;
+        pid = code ? -1 : pid;
+    }
+    if (cause)
+        report_failure(argv.items[0], cause, fds[0], count > 3 ? fds[3] : -1);
+    free(argv.items);
+    free(env.items);
+    return pid;
 }
 
 static bool is_well_formed(const struct request *request, size_t size)
@@ -98,9 +185,7 @@ static bool serve_request(int socket)
         return false;
     if (!in.request.arguments && guard)
         guard->update(in.bytes + sizeof in.request);
-    pid_t pid = in.request.arguments && count > 1 ? fork() : -1;
-    if (pid == 0)
-        exec_child(&in.request, fds + 1, count - 1);
+    pid_t pid = in.request.arguments && count > 1 ? start_child(&in.request, fds, count) : -1;
     if (pid > 0)
         *PUSH(children, child_count) = (struct child){pid, fds[0], in.request.detached};
     for (size_t i = pid > 0; i < count; i++)
@@ -110,9 +195,8 @@ static bool serve_request(int socket)
 
 static void kill_child(struct child *child)
 {
-    /* The child's process group does not exist until it has called setsid. */
-    if (!child->detached && child->pid > 1 && kill(-child->pid, SIGKILL) < 0)
-        kill(child->pid, SIGKILL);
+    if (!child->detached && child->pid > 1)
+        kill(-child->pid, SIGKILL);
     close_fd(&child->handle);
 }
 
@@ -140,6 +224,8 @@ static _Noreturn void serve(int socket)
     sigemptyset(&mask);
     sigaddset(&mask, SIGCHLD);
     sigprocmask(SIG_BLOCK, &mask, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     int signals = signalfd(-1, &mask, SFD_CLOEXEC);
     for (bool open = true; open;) {
         struct pollfd *watch = xcalloc(child_count + 2, sizeof *watch);

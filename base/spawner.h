@@ -1,5 +1,5 @@
-/* Starts child processes. They are all forked by the spawner, a small helper process that is itself
- * forked before there are threads or secrets in memory.
+/* Starts child processes. They are all started by the spawner, a small helper process that is
+ * itself forked before there are threads or secrets in memory.
  *
  * Each child leads its own session. Only the spawner signals a child, and only before reaping it,
  * so a signal never reaches another process that has reused the pid. */
@@ -11,7 +11,7 @@
 
 struct spawn {
     const struct list *argv; /* the program is looked up on the spawner's PATH */
-    const struct list *env;  /* NAME=value, added to whatever is inherited */
+    const struct list *env;  /* NAME=value adds to whatever is inherited, and NAME removes */
     bool inherit_env;
     bool detached;      /* the child keeps running after this process exits */
     const char *folder; /* the working directory, or NULL for ours */

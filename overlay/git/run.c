@@ -11,13 +11,15 @@
 
 #define GIT_TIMEOUT_S 3600
 
-/* Every command starts with this. It unsets the variables that a git hook inherits, which would
- * point git at another repository. safe.directory allows any user's checkout, because the commands
+/* Every command starts with this. safe.directory allows any user's checkout, because the commands
  * used here run no program that its config names. */
 static const char command_prefix[] =
-    "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY"
-    " -u GIT_COMMON_DIR git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
+    "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
     " -c maintenance.auto=false -c safe.directory=* -C";
+
+/* A git hook inherits these, and they would point git at another repository. */
+static const char removed_variables[] =
+    "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_COMMON_DIR";
 
 /* The allowlist, as patterns separated by spaces. Nothing on it may name a program to run. */
 static const char allowed_settings[] =
@@ -106,7 +108,8 @@ bool git_command_is_allowed(const struct list *argv)
 
 bool git_variable_is_allowed(const char *variable)
 {
-    return matches_any(variable, allowed_variables) || streq(variable, GIT_TOKEN_HELPER);
+    return matches_any(variable, allowed_variables) || matches_any(variable, removed_variables) ||
+           streq(variable, GIT_TOKEN_HELPER);
 }
 
 bool git_is_object_id(const char *text)
@@ -139,6 +142,7 @@ static void add_variables(struct list *env, const struct git *git)
     for (size_t i = 0; i < COUNT(inherited); i++)
         if (getenv(inherited[i]) && !(git->isolated && streq(inherited[i], "HOME")))
             list_take(env, xformat("%s=%s", inherited[i], getenv(inherited[i])));
+    list_split(env, removed_variables, ' ');
     list_add_all(env, "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
                  "GIT_GRAFT_FILE=", "LC_ALL=C", NULL);
     if (git->offline)

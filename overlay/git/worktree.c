@@ -88,7 +88,7 @@ static int explain_failure(const char *top, struct error *err)
 {
     if (err->kind != ERR_FAILED)
         return -1;
-    bool lacks_git = strstr(err->cause, "'git'") && strstr(err->cause, "No such file");
+    bool lacks_git = starts_with(err->cause, "cannot run git: No such file");
     error_fill(err, ERR_USAGE,
                lacks_git ? "Install git."
                          : "Nothing was changed. Repair it until `git status` works there (`git "

@@ -113,12 +113,10 @@ static void only_allowed_files_can_be_opened(void **state)
 static bool git_allows(const char *words)
 {
     struct list argv = {0};
-    list_split(
-        &argv,
-        "env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE -u GIT_OBJECT_DIRECTORY"
-        " -u GIT_COMMON_DIR git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
-        " -c maintenance.auto=false -c safe.directory=* -C .",
-        ' ');
+    list_split(&argv,
+               "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0"
+               " -c maintenance.auto=false -c safe.directory=* -C .",
+               ' ');
     list_split(&argv, words, ' ');
     bool taken = git_command_is_allowed(&argv);
     list_release(&argv);

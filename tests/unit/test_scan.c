@@ -114,13 +114,11 @@ static void run(struct project *p, const char *script)
     struct list argv = {0};
     struct spawn_io io = {.timeout_s = 60};
     struct error err;
-    char *home = xformat("HOME=%s", getenv("HOME"));
-    list_add_all(&argv, "env", home, "sh", "-c", command, NULL);
+    list_add_all(&argv, "sh", "-c", command, NULL);
     assert_ok(spawn_and_wait(&(struct spawn){.argv = &argv, .inherit_env = true}, &io, &err));
     spawn_io_release(&io);
     list_release(&argv);
     free(command);
-    free(home);
 }
 
 static struct snapshot scan(struct project *p, const char *cache)
