@@ -18,6 +18,7 @@ from tests.bench.scale import PARTS as SCALE
 from tests.bench.server import server
 from tests.bench.tools import tools
 from tests.bench.vms import vms
+from tests.bench.warm_job import PARTS as WARM
 from tests.support.files import put_files
 from tests.support.harness import Reins, wait_for
 from tests.support.model import bash, by_turn, call, read
@@ -118,7 +119,7 @@ def main():
     parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools, mcp, cluster]
     bench = Bench()
     try:
-        for part in [*parts, overload, many_changes, *SCALE]:
+        for part in [*parts, overload, many_changes, *WARM, *SCALE]:
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 part(bench)
     finally:

@@ -1,0 +1,42 @@
+build-o2/actors/broker/connection.o: actors/broker/connection.c \
+ actors/broker/connection.h actors/broker/vm_access.h \
+ actors/broker/allowlist.h config/hosts.h base/json.h base/error.h \
+ base/alloc.h base/strlist.h base/buf.h base/hash.h store/store.h \
+ base/map.h overlay/blobs.h store/db/database.h store/db/fifo_semaphore.h \
+ store/db/postgres_lease.h store/events.h store/event_type.h \
+ store/job_key.h store/job_status.h store/locks.h actors/runtime/actor.h \
+ actors/broker/internal.h actors/broker/connect_setup.h \
+ actors/broker/upstream.h actors/broker/response.h \
+ actors/broker/request.h actors/broker/http_reader.h \
+ actors/broker/tls_socket.h base/log.h base/text.h
+actors/broker/connection.h:
+actors/broker/vm_access.h:
+actors/broker/allowlist.h:
+config/hosts.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+base/hash.h:
+store/store.h:
+base/map.h:
+overlay/blobs.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+actors/runtime/actor.h:
+actors/broker/internal.h:
+actors/broker/connect_setup.h:
+actors/broker/upstream.h:
+actors/broker/response.h:
+actors/broker/request.h:
+actors/broker/http_reader.h:
+actors/broker/tls_socket.h:
+base/log.h:
+base/text.h:

@@ -1,0 +1,124 @@
+build-o2/actors/job/open.o: actors/job/open.c actors/job/inbox.h \
+ actors/runtime/actor.h base/error.h base/alloc.h base/map.h base/json.h \
+ base/strlist.h base/buf.h config/job_spec.h actors/job/internal.h \
+ actors/job/calls/approval.h actors/job/calls/open_call.h \
+ actors/tools/tool.h actors/tools/arguments.h \
+ actors/tools/files/unreadable.h base/ignore.h store/users.h \
+ store/store.h overlay/blobs.h base/hash.h store/db/database.h \
+ store/db/fifo_semaphore.h store/db/postgres_lease.h store/events.h \
+ store/event_type.h store/job_key.h store/job_status.h store/locks.h \
+ actors/tools/files/vm_files.h overlay/memory_blobs.h overlay/view.h \
+ overlay/tree.h base/limits.h actors/tools/subagent.h actors/vm/vm.h \
+ actors/vm/record.h store/memory/view.h overlay/project_files.h \
+ store/memory/memory.h vm/protocol.h config/tool_kinds.h \
+ config/tool_timeout.h store/blob_cache.h config/resolved_agent.h \
+ config/config.h store/job/state.h store/job/conversation.h \
+ store/job/recovery_state.h store/job/saved_work.h overlay/overlay.h \
+ store/job/usage.h actors/job/calls/background_exits.h \
+ actors/job/calls/tool_calls.h actors/job/calls/tool_servers.h \
+ actors/job/calls/vm_file_calls.h actors/job/finish.h actors/job/phase.h \
+ actors/job/job.h actors/events/bus.h store/inbox_type.h \
+ actors/job/job_log.h actors/job/limits.h actors/job/next_step.h \
+ actors/job/open.h actors/job/prepare.h actors/job/publish_step.h \
+ actors/job/redacted_writes.h actors/job/secret_scan.h \
+ actors/job/spending.h actors/job/subagents/subagents.h \
+ actors/job/turn/turn.h actors/job/turn/compaction.h \
+ actors/model/request.h actors/model/model_config.h config/model_family.h \
+ actors/job/turn/recovery.h actors/job/vms/check.h \
+ actors/job/vms/vm_upkeep.h actors/job/vms/vms.h base/log.h \
+ store/job/spec.h actors/job/project/known_secrets.h overlay/withhold.h \
+ actors/job/subagents/handoff.h actors/vm/operations.h vm/driver.h \
+ vm/bootstrap.h vm/guest_program.h vm/stream.h store/inbox.h \
+ store/job/summary.h store/permissions.h
+actors/job/inbox.h:
+actors/runtime/actor.h:
+base/error.h:
+base/alloc.h:
+base/map.h:
+base/json.h:
+base/strlist.h:
+base/buf.h:
+config/job_spec.h:
+actors/job/internal.h:
+actors/job/calls/approval.h:
+actors/job/calls/open_call.h:
+actors/tools/tool.h:
+actors/tools/arguments.h:
+actors/tools/files/unreadable.h:
+base/ignore.h:
+store/users.h:
+store/store.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+actors/tools/files/vm_files.h:
+overlay/memory_blobs.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+actors/tools/subagent.h:
+actors/vm/vm.h:
+actors/vm/record.h:
+store/memory/view.h:
+overlay/project_files.h:
+store/memory/memory.h:
+vm/protocol.h:
+config/tool_kinds.h:
+config/tool_timeout.h:
+store/blob_cache.h:
+config/resolved_agent.h:
+config/config.h:
+store/job/state.h:
+store/job/conversation.h:
+store/job/recovery_state.h:
+store/job/saved_work.h:
+overlay/overlay.h:
+store/job/usage.h:
+actors/job/calls/background_exits.h:
+actors/job/calls/tool_calls.h:
+actors/job/calls/tool_servers.h:
+actors/job/calls/vm_file_calls.h:
+actors/job/finish.h:
+actors/job/phase.h:
+actors/job/job.h:
+actors/events/bus.h:
+store/inbox_type.h:
+actors/job/job_log.h:
+actors/job/limits.h:
+actors/job/next_step.h:
+actors/job/open.h:
+actors/job/prepare.h:
+actors/job/publish_step.h:
+actors/job/redacted_writes.h:
+actors/job/secret_scan.h:
+actors/job/spending.h:
+actors/job/subagents/subagents.h:
+actors/job/turn/turn.h:
+actors/job/turn/compaction.h:
+actors/model/request.h:
+actors/model/model_config.h:
+config/model_family.h:
+actors/job/turn/recovery.h:
+actors/job/vms/check.h:
+actors/job/vms/vm_upkeep.h:
+actors/job/vms/vms.h:
+base/log.h:
+store/job/spec.h:
+actors/job/project/known_secrets.h:
+overlay/withhold.h:
+actors/job/subagents/handoff.h:
+actors/vm/operations.h:
+vm/driver.h:
+vm/bootstrap.h:
+vm/guest_program.h:
+vm/stream.h:
+store/inbox.h:
+store/job/summary.h:
+store/permissions.h:

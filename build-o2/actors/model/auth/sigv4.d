@@ -1,0 +1,21 @@
+build-o2/actors/model/auth/sigv4.o: actors/model/auth/sigv4.c \
+ actors/model/auth.h actors/model/platform.h actors/model/framing.h \
+ actors/model/aws_stream.h base/sse.h base/buf.h base/alloc.h \
+ actors/model/model_config.h base/json.h base/error.h base/strlist.h \
+ config/model_family.h actors/model/request.h store/job/conversation.h \
+ base/hash.h
+actors/model/auth.h:
+actors/model/platform.h:
+actors/model/framing.h:
+actors/model/aws_stream.h:
+base/sse.h:
+base/buf.h:
+base/alloc.h:
+actors/model/model_config.h:
+base/json.h:
+base/error.h:
+base/strlist.h:
+config/model_family.h:
+actors/model/request.h:
+store/job/conversation.h:
+base/hash.h:

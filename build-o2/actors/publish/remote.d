@@ -1,0 +1,56 @@
+build-o2/actors/publish/remote.o: actors/publish/remote.c \
+ actors/publish/internal.h actors/publish/publish.h config/config.h \
+ base/json.h base/error.h base/alloc.h base/strlist.h base/buf.h \
+ store/job/state.h base/map.h config/job_spec.h overlay/view.h \
+ overlay/tree.h base/limits.h overlay/blobs.h base/hash.h \
+ store/job/conversation.h store/job/recovery_state.h \
+ store/job/saved_work.h overlay/overlay.h store/job/usage.h \
+ store/memory/view.h overlay/project_files.h store/memory/memory.h \
+ store/store.h store/db/database.h store/db/postgres_lease.h \
+ store/events.h store/event_type.h store/job_key.h store/job_status.h \
+ store/locks.h overlay/git/run.h base/spawner.h base/path.h \
+ base/plain_http.h config/secret_cache.h overlay/git/libgit2.h \
+ overlay/git/repository.h overlay/snapshot.h overlay/withhold.h \
+ base/ignore.h
+actors/publish/internal.h:
+actors/publish/publish.h:
+config/config.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+store/job/state.h:
+base/map.h:
+config/job_spec.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+overlay/blobs.h:
+base/hash.h:
+store/job/conversation.h:
+store/job/recovery_state.h:
+store/job/saved_work.h:
+overlay/overlay.h:
+store/job/usage.h:
+store/memory/view.h:
+overlay/project_files.h:
+store/memory/memory.h:
+store/store.h:
+store/db/database.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+overlay/git/run.h:
+base/spawner.h:
+base/path.h:
+base/plain_http.h:
+config/secret_cache.h:
+overlay/git/libgit2.h:
+overlay/git/repository.h:
+overlay/snapshot.h:
+overlay/withhold.h:
+base/ignore.h:

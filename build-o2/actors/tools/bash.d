@@ -1,0 +1,56 @@
+build-o2/actors/tools/bash.o: actors/tools/bash.c actors/tools/bash.h \
+ actors/tools/tool.h actors/tools/arguments.h base/json.h base/error.h \
+ base/alloc.h base/strlist.h base/buf.h actors/tools/files/unreadable.h \
+ base/ignore.h store/users.h store/store.h base/map.h overlay/blobs.h \
+ base/hash.h store/db/database.h store/db/postgres_lease.h store/events.h \
+ store/event_type.h store/job_key.h store/job_status.h store/locks.h \
+ actors/tools/files/vm_files.h overlay/memory_blobs.h overlay/view.h \
+ overlay/tree.h base/limits.h actors/tools/subagent.h actors/vm/vm.h \
+ actors/runtime/actor.h actors/vm/record.h store/memory/view.h \
+ overlay/project_files.h store/memory/memory.h vm/protocol.h \
+ config/tool_kinds.h config/tool_timeout.h store/blob_cache.h \
+ actors/tools/background.h actors/tools/files/workspace.h \
+ actors/tools/files/line_endings.h base/path.h base/text.h
+actors/tools/bash.h:
+actors/tools/tool.h:
+actors/tools/arguments.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+actors/tools/files/unreadable.h:
+base/ignore.h:
+store/users.h:
+store/store.h:
+base/map.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+actors/tools/files/vm_files.h:
+overlay/memory_blobs.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+actors/tools/subagent.h:
+actors/vm/vm.h:
+actors/runtime/actor.h:
+actors/vm/record.h:
+store/memory/view.h:
+overlay/project_files.h:
+store/memory/memory.h:
+vm/protocol.h:
+config/tool_kinds.h:
+config/tool_timeout.h:
+store/blob_cache.h:
+actors/tools/background.h:
+actors/tools/files/workspace.h:
+actors/tools/files/line_endings.h:
+base/path.h:
+base/text.h:

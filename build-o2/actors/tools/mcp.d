@@ -1,0 +1,62 @@
+build-o2/actors/tools/mcp.o: actors/tools/mcp.c actors/mcp/mcp.h \
+ actors/runtime/actor.h base/error.h base/alloc.h base/map.h base/json.h \
+ base/strlist.h base/buf.h actors/mcp/routing_headers.h \
+ actors/mcp/tool_list.h actors/tools/images.h actors/tools/tool.h \
+ actors/tools/arguments.h actors/tools/files/unreadable.h base/ignore.h \
+ store/users.h store/store.h overlay/blobs.h base/hash.h \
+ store/db/database.h store/db/fifo_semaphore.h store/db/postgres_lease.h \
+ store/events.h store/event_type.h store/job_key.h store/job_status.h \
+ store/locks.h actors/tools/files/vm_files.h overlay/memory_blobs.h \
+ overlay/view.h overlay/tree.h base/limits.h actors/tools/subagent.h \
+ actors/vm/vm.h actors/vm/record.h store/memory/view.h \
+ overlay/project_files.h store/memory/memory.h vm/protocol.h \
+ config/tool_kinds.h config/tool_timeout.h store/blob_cache.h base/text.h \
+ config/secret_cache.h config/config.h config/validate/config.h \
+ store/audit.h
+actors/mcp/mcp.h:
+actors/runtime/actor.h:
+base/error.h:
+base/alloc.h:
+base/map.h:
+base/json.h:
+base/strlist.h:
+base/buf.h:
+actors/mcp/routing_headers.h:
+actors/mcp/tool_list.h:
+actors/tools/images.h:
+actors/tools/tool.h:
+actors/tools/arguments.h:
+actors/tools/files/unreadable.h:
+base/ignore.h:
+store/users.h:
+store/store.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+actors/tools/files/vm_files.h:
+overlay/memory_blobs.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+actors/tools/subagent.h:
+actors/vm/vm.h:
+actors/vm/record.h:
+store/memory/view.h:
+overlay/project_files.h:
+store/memory/memory.h:
+vm/protocol.h:
+config/tool_kinds.h:
+config/tool_timeout.h:
+store/blob_cache.h:
+base/text.h:
+config/secret_cache.h:
+config/config.h:
+config/validate/config.h:
+store/audit.h:

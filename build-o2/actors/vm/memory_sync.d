@@ -1,0 +1,36 @@
+build-o2/actors/vm/memory_sync.o: actors/vm/memory_sync.c \
+ actors/vm/memory_sync.h store/memory/view.h base/map.h base/alloc.h \
+ overlay/project_files.h overlay/view.h overlay/tree.h base/json.h \
+ base/error.h base/strlist.h base/buf.h base/limits.h overlay/blobs.h \
+ base/hash.h store/memory/memory.h store/store.h store/db/database.h \
+ store/db/fifo_semaphore.h store/db/postgres_lease.h store/events.h \
+ store/event_type.h store/job_key.h store/job_status.h store/locks.h \
+ base/log.h base/path.h base/text.h vm/protocol.h
+actors/vm/memory_sync.h:
+store/memory/view.h:
+base/map.h:
+base/alloc.h:
+overlay/project_files.h:
+overlay/view.h:
+overlay/tree.h:
+base/json.h:
+base/error.h:
+base/strlist.h:
+base/buf.h:
+base/limits.h:
+overlay/blobs.h:
+base/hash.h:
+store/memory/memory.h:
+store/store.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+base/log.h:
+base/path.h:
+base/text.h:
+vm/protocol.h:

@@ -1,0 +1,2 @@
+build-o2/base/alloc.o: base/alloc.c base/alloc.h
+base/alloc.h:

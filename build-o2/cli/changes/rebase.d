@@ -1,0 +1,64 @@
+build-o2/cli/changes/rebase.o: cli/changes/rebase.c cli/changes/rebase.h \
+ cli/client/job.h cli/client/client.h actors/service/operations.h \
+ cli/context.h actors/job/job.h actors/events/bus.h \
+ actors/runtime/actor.h base/error.h base/alloc.h base/map.h \
+ store/store.h base/json.h base/strlist.h base/buf.h overlay/blobs.h \
+ base/hash.h store/db/database.h store/db/fifo_semaphore.h \
+ store/db/postgres_lease.h store/events.h store/event_type.h \
+ store/job_key.h store/job_status.h store/locks.h config/config.h \
+ config/job_spec.h overlay/view.h overlay/tree.h base/limits.h \
+ store/inbox_type.h store/job/usage.h cli/command.h cli/commands/table.h \
+ cli/ui/console.h cli/ui/terminal.h base/path.h cli/changes/destination.h \
+ cli/changes/job_changes.h overlay/memory_blobs.h overlay/overlay.h \
+ overlay/pathspec.h overlay/apply.h overlay/git/worktree.h \
+ overlay/inputs.h overlay/receipt.h overlay/snapshot.h overlay/withhold.h \
+ base/ignore.h
+cli/changes/rebase.h:
+cli/client/job.h:
+cli/client/client.h:
+actors/service/operations.h:
+cli/context.h:
+actors/job/job.h:
+actors/events/bus.h:
+actors/runtime/actor.h:
+base/error.h:
+base/alloc.h:
+base/map.h:
+store/store.h:
+base/json.h:
+base/strlist.h:
+base/buf.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+config/config.h:
+config/job_spec.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+store/inbox_type.h:
+store/job/usage.h:
+cli/command.h:
+cli/commands/table.h:
+cli/ui/console.h:
+cli/ui/terminal.h:
+base/path.h:
+cli/changes/destination.h:
+cli/changes/job_changes.h:
+overlay/memory_blobs.h:
+overlay/overlay.h:
+overlay/pathspec.h:
+overlay/apply.h:
+overlay/git/worktree.h:
+overlay/inputs.h:
+overlay/receipt.h:
+overlay/snapshot.h:
+overlay/withhold.h:
+base/ignore.h:

@@ -1,0 +1,69 @@
+build-o2/cli/client/http/upload.o: cli/client/http/upload.c \
+ cli/client/http/upload.h cli/client/client.h actors/service/operations.h \
+ cli/context.h actors/job/job.h actors/events/bus.h \
+ actors/runtime/actor.h base/error.h base/alloc.h base/map.h \
+ store/store.h base/json.h base/strlist.h base/buf.h overlay/blobs.h \
+ base/hash.h store/db/database.h store/db/fifo_semaphore.h \
+ store/db/postgres_lease.h store/events.h store/event_type.h \
+ store/job_key.h store/job_status.h store/locks.h config/config.h \
+ config/job_spec.h overlay/view.h overlay/tree.h base/limits.h \
+ store/inbox_type.h store/job/usage.h cli/command.h cli/commands/table.h \
+ cli/ui/console.h actors/job/project/known_secrets.h overlay/withhold.h \
+ base/ignore.h actors/job/project/outside_files.h overlay/snapshot.h \
+ actors/job/project/snapshot_project.h config/resolved_agent.h \
+ base/file.h base/log.h base/path.h cli/client/http/internal.h \
+ cli/client/http/server_link.h cli/client/transport.h cli/client/job.h \
+ cli/ui/terminal.h cli/client/http/server_blobs.h \
+ overlay/git/repository.h store/memory/scope.h
+cli/client/http/upload.h:
+cli/client/client.h:
+actors/service/operations.h:
+cli/context.h:
+actors/job/job.h:
+actors/events/bus.h:
+actors/runtime/actor.h:
+base/error.h:
+base/alloc.h:
+base/map.h:
+store/store.h:
+base/json.h:
+base/strlist.h:
+base/buf.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+config/config.h:
+config/job_spec.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+store/inbox_type.h:
+store/job/usage.h:
+cli/command.h:
+cli/commands/table.h:
+cli/ui/console.h:
+actors/job/project/known_secrets.h:
+overlay/withhold.h:
+base/ignore.h:
+actors/job/project/outside_files.h:
+overlay/snapshot.h:
+actors/job/project/snapshot_project.h:
+config/resolved_agent.h:
+base/file.h:
+base/log.h:
+base/path.h:
+cli/client/http/internal.h:
+cli/client/http/server_link.h:
+cli/client/transport.h:
+cli/client/job.h:
+cli/ui/terminal.h:
+cli/client/http/server_blobs.h:
+overlay/git/repository.h:
+store/memory/scope.h:

@@ -1,0 +1,55 @@
+build-o2/cli/commands/check_model.o: cli/commands/check_model.c \
+ cli/commands/check_model.h cli/context.h actors/job/job.h \
+ actors/events/bus.h actors/runtime/actor.h base/error.h base/alloc.h \
+ base/map.h store/store.h base/json.h base/strlist.h base/buf.h \
+ overlay/blobs.h base/hash.h store/db/database.h \
+ store/db/fifo_semaphore.h store/db/postgres_lease.h store/events.h \
+ store/event_type.h store/job_key.h store/job_status.h store/locks.h \
+ config/config.h config/job_spec.h overlay/view.h overlay/tree.h \
+ base/limits.h store/inbox_type.h store/job/usage.h cli/command.h \
+ cli/commands/table.h cli/ui/console.h actors/model/dialect.h \
+ actors/model/reply.h actors/model/framing.h actors/model/aws_stream.h \
+ base/sse.h actors/model/request.h actors/model/model_config.h \
+ config/model_family.h store/job/conversation.h actors/model/model.h
+cli/commands/check_model.h:
+cli/context.h:
+actors/job/job.h:
+actors/events/bus.h:
+actors/runtime/actor.h:
+base/error.h:
+base/alloc.h:
+base/map.h:
+store/store.h:
+base/json.h:
+base/strlist.h:
+base/buf.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+config/config.h:
+config/job_spec.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+store/inbox_type.h:
+store/job/usage.h:
+cli/command.h:
+cli/commands/table.h:
+cli/ui/console.h:
+actors/model/dialect.h:
+actors/model/reply.h:
+actors/model/framing.h:
+actors/model/aws_stream.h:
+base/sse.h:
+actors/model/request.h:
+actors/model/model_config.h:
+config/model_family.h:
+store/job/conversation.h:
+actors/model/model.h:

@@ -1,0 +1,51 @@
+build-o2/cli/commands/run.o: cli/commands/run.c cli/job_flags.h \
+ cli/command.h base/json.h base/error.h base/alloc.h base/strlist.h \
+ base/buf.h base/map.h cli/commands/table.h store/job_status.h \
+ cli/ui/follow_job.h cli/client/job.h cli/client/client.h \
+ actors/service/operations.h cli/context.h actors/job/job.h \
+ actors/events/bus.h actors/runtime/actor.h store/store.h overlay/blobs.h \
+ base/hash.h store/db/database.h store/db/fifo_semaphore.h \
+ store/db/postgres_lease.h store/events.h store/event_type.h \
+ store/job_key.h store/locks.h config/config.h config/job_spec.h \
+ overlay/view.h overlay/tree.h base/limits.h store/inbox_type.h \
+ store/job/usage.h cli/ui/console.h cli/ui/terminal.h store/job/spec.h \
+ config/resolved_agent.h
+cli/job_flags.h:
+cli/command.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+base/map.h:
+cli/commands/table.h:
+store/job_status.h:
+cli/ui/follow_job.h:
+cli/client/job.h:
+cli/client/client.h:
+actors/service/operations.h:
+cli/context.h:
+actors/job/job.h:
+actors/events/bus.h:
+actors/runtime/actor.h:
+store/store.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/locks.h:
+config/config.h:
+config/job_spec.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+store/inbox_type.h:
+store/job/usage.h:
+cli/ui/console.h:
+cli/ui/terminal.h:
+store/job/spec.h:
+config/resolved_agent.h:

@@ -1,0 +1,62 @@
+build-o2/cli/commands/show.o: cli/commands/show.c base/visible.h \
+ base/buf.h base/alloc.h cli/client/job.h cli/client/client.h \
+ actors/service/operations.h cli/context.h actors/job/job.h \
+ actors/events/bus.h actors/runtime/actor.h base/error.h base/map.h \
+ store/store.h base/json.h base/strlist.h overlay/blobs.h base/hash.h \
+ store/db/database.h store/db/fifo_semaphore.h store/db/postgres_lease.h \
+ store/events.h store/event_type.h store/job_key.h store/job_status.h \
+ store/locks.h config/config.h config/job_spec.h overlay/view.h \
+ overlay/tree.h base/limits.h store/inbox_type.h store/job/usage.h \
+ cli/command.h cli/commands/table.h cli/ui/console.h cli/ui/terminal.h \
+ cli/ui/approval_prompt.h cli/ui/transcript.h store/job/checks.h \
+ config/resolved_agent.h store/job/state.h store/job/conversation.h \
+ store/job/recovery_state.h store/job/saved_work.h overlay/overlay.h \
+ store/memory/view.h overlay/project_files.h store/memory/memory.h
+base/visible.h:
+base/buf.h:
+base/alloc.h:
+cli/client/job.h:
+cli/client/client.h:
+actors/service/operations.h:
+cli/context.h:
+actors/job/job.h:
+actors/events/bus.h:
+actors/runtime/actor.h:
+base/error.h:
+base/map.h:
+store/store.h:
+base/json.h:
+base/strlist.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+config/config.h:
+config/job_spec.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+store/inbox_type.h:
+store/job/usage.h:
+cli/command.h:
+cli/commands/table.h:
+cli/ui/console.h:
+cli/ui/terminal.h:
+cli/ui/approval_prompt.h:
+cli/ui/transcript.h:
+store/job/checks.h:
+config/resolved_agent.h:
+store/job/state.h:
+store/job/conversation.h:
+store/job/recovery_state.h:
+store/job/saved_work.h:
+overlay/overlay.h:
+store/memory/view.h:
+overlay/project_files.h:
+store/memory/memory.h:

@@ -1,0 +1,68 @@
+build-o2/cli/ui/batch_progress.o: cli/ui/batch_progress.c \
+ cli/ui/batch_progress.h cli/batch/batch.h cli/batch/file.h base/map.h \
+ base/alloc.h store/job_status.h base/json.h base/error.h base/strlist.h \
+ base/buf.h cli/client/client.h actors/service/operations.h cli/context.h \
+ actors/job/job.h actors/events/bus.h actors/runtime/actor.h \
+ store/store.h overlay/blobs.h base/hash.h store/db/database.h \
+ store/db/fifo_semaphore.h store/db/postgres_lease.h store/events.h \
+ store/event_type.h store/job_key.h store/locks.h config/config.h \
+ config/job_spec.h overlay/view.h overlay/tree.h base/limits.h \
+ store/inbox_type.h store/job/usage.h cli/command.h cli/commands/table.h \
+ cli/ui/console.h base/text.h cli/batch/results.h cli/ui/job_report.h \
+ cli/client/job.h cli/ui/terminal.h cli/ui/transcript.h \
+ store/job/checks.h config/resolved_agent.h store/job/state.h \
+ store/job/conversation.h store/job/recovery_state.h \
+ store/job/saved_work.h overlay/overlay.h store/memory/view.h \
+ overlay/project_files.h store/memory/memory.h
+cli/ui/batch_progress.h:
+cli/batch/batch.h:
+cli/batch/file.h:
+base/map.h:
+base/alloc.h:
+store/job_status.h:
+base/json.h:
+base/error.h:
+base/strlist.h:
+base/buf.h:
+cli/client/client.h:
+actors/service/operations.h:
+cli/context.h:
+actors/job/job.h:
+actors/events/bus.h:
+actors/runtime/actor.h:
+store/store.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/locks.h:
+config/config.h:
+config/job_spec.h:
+overlay/view.h:
+overlay/tree.h:
+base/limits.h:
+store/inbox_type.h:
+store/job/usage.h:
+cli/command.h:
+cli/commands/table.h:
+cli/ui/console.h:
+base/text.h:
+cli/batch/results.h:
+cli/ui/job_report.h:
+cli/client/job.h:
+cli/ui/terminal.h:
+cli/ui/transcript.h:
+store/job/checks.h:
+config/resolved_agent.h:
+store/job/state.h:
+store/job/conversation.h:
+store/job/recovery_state.h:
+store/job/saved_work.h:
+overlay/overlay.h:
+store/memory/view.h:
+overlay/project_files.h:
+store/memory/memory.h:

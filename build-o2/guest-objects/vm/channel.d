@@ -1,0 +1,10 @@
+build-o2/guest-objects/vm/channel.o: vm/channel.c vm/channel.h \
+ vm/protocol.h base/strlist.h base/buf.h base/alloc.h base/file.h \
+ base/error.h
+vm/channel.h:
+vm/protocol.h:
+base/strlist.h:
+base/buf.h:
+base/alloc.h:
+base/file.h:
+base/error.h:

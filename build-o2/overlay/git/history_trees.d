@@ -1,0 +1,23 @@
+build-o2/overlay/git/history_trees.o: overlay/git/history_trees.c \
+ overlay/git/history_trees.h base/map.h base/alloc.h \
+ overlay/git/history_pack.h overlay/git/run.h base/json.h base/error.h \
+ base/strlist.h base/buf.h base/spawner.h overlay/tree.h base/limits.h \
+ overlay/blobs.h base/hash.h overlay/withhold.h base/ignore.h \
+ overlay/git/history_scan.h
+overlay/git/history_trees.h:
+base/map.h:
+base/alloc.h:
+overlay/git/history_pack.h:
+overlay/git/run.h:
+base/json.h:
+base/error.h:
+base/strlist.h:
+base/buf.h:
+base/spawner.h:
+overlay/tree.h:
+base/limits.h:
+overlay/blobs.h:
+base/hash.h:
+overlay/withhold.h:
+base/ignore.h:
+overlay/git/history_scan.h:

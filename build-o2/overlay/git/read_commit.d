@@ -1,0 +1,29 @@
+build-o2/overlay/git/read_commit.o: overlay/git/read_commit.c \
+ overlay/git/read_commit.h overlay/git/repo.h overlay/git/fetch.h \
+ overlay/git/repository.h overlay/snapshot.h overlay/tree.h base/json.h \
+ base/error.h base/alloc.h base/strlist.h base/buf.h base/limits.h \
+ overlay/blobs.h base/hash.h overlay/withhold.h base/ignore.h \
+ overlay/git/run.h base/spawner.h overlay/git/scratch.h base/file.h \
+ base/path.h base/text.h
+overlay/git/read_commit.h:
+overlay/git/repo.h:
+overlay/git/fetch.h:
+overlay/git/repository.h:
+overlay/snapshot.h:
+overlay/tree.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+base/limits.h:
+overlay/blobs.h:
+base/hash.h:
+overlay/withhold.h:
+base/ignore.h:
+overlay/git/run.h:
+base/spawner.h:
+overlay/git/scratch.h:
+base/file.h:
+base/path.h:
+base/text.h:

@@ -1,0 +1,27 @@
+build-o2/store/audit.o: store/audit.c store/audit.h store/store.h \
+ base/json.h base/error.h base/alloc.h base/strlist.h base/buf.h \
+ base/map.h overlay/blobs.h base/hash.h store/db/database.h \
+ store/db/fifo_semaphore.h store/db/postgres_lease.h store/events.h \
+ store/event_type.h store/job_key.h store/job_status.h store/locks.h \
+ base/clock.h base/log.h store/job_access.h
+store/audit.h:
+store/store.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+base/map.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+base/clock.h:
+base/log.h:
+store/job_access.h:

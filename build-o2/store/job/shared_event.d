@@ -1,0 +1,28 @@
+build-o2/store/job/shared_event.o: store/job/shared_event.c \
+ store/job/shared_event.h store/store.h base/json.h base/error.h \
+ base/alloc.h base/strlist.h base/buf.h base/map.h overlay/blobs.h \
+ base/hash.h store/db/database.h store/db/fifo_semaphore.h \
+ store/db/postgres_lease.h store/events.h store/event_type.h \
+ store/job_key.h store/job_status.h store/locks.h store/memory/memory.h \
+ overlay/tree.h base/limits.h
+store/job/shared_event.h:
+store/store.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+base/map.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+store/memory/memory.h:
+overlay/tree.h:
+base/limits.h:

@@ -1,0 +1,24 @@
+build-o2/store/locks.o: store/locks.c store/locks.h base/file.h \
+ base/error.h base/alloc.h base/strlist.h base/buf.h base/log.h \
+ store/store.h base/json.h base/map.h overlay/blobs.h base/hash.h \
+ store/db/database.h store/db/fifo_semaphore.h store/db/postgres_lease.h \
+ store/events.h store/event_type.h store/job_key.h store/job_status.h
+store/locks.h:
+base/file.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+base/log.h:
+store/store.h:
+base/json.h:
+base/map.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:

@@ -1,0 +1,36 @@
+build-o2/store/memory/write.o: store/memory/write.c base/clock.h \
+ base/path.h base/buf.h base/alloc.h base/text.h base/strlist.h \
+ config/secret_cache.h config/config.h base/json.h base/error.h \
+ store/audit.h store/store.h base/map.h overlay/blobs.h base/hash.h \
+ store/db/database.h store/db/fifo_semaphore.h store/db/postgres_lease.h \
+ store/events.h store/event_type.h store/job_key.h store/job_status.h \
+ store/locks.h store/memory/sql.h store/job_access.h \
+ store/memory/memory.h overlay/tree.h base/limits.h
+base/clock.h:
+base/path.h:
+base/buf.h:
+base/alloc.h:
+base/text.h:
+base/strlist.h:
+config/secret_cache.h:
+config/config.h:
+base/json.h:
+base/error.h:
+store/audit.h:
+store/store.h:
+base/map.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+store/memory/sql.h:
+store/job_access.h:
+store/memory/memory.h:
+overlay/tree.h:
+base/limits.h:

@@ -1,0 +1,26 @@
+build-o2/store/vm_records.o: store/vm_records.c store/vm_records.h \
+ store/store.h base/json.h base/error.h base/alloc.h base/strlist.h \
+ base/buf.h base/map.h overlay/blobs.h base/hash.h store/db/database.h \
+ store/db/fifo_semaphore.h store/db/postgres_lease.h store/events.h \
+ store/event_type.h store/job_key.h store/job_status.h store/locks.h \
+ base/clock.h base/log.h
+store/vm_records.h:
+store/store.h:
+base/json.h:
+base/error.h:
+base/alloc.h:
+base/strlist.h:
+base/buf.h:
+base/map.h:
+overlay/blobs.h:
+base/hash.h:
+store/db/database.h:
+store/db/fifo_semaphore.h:
+store/db/postgres_lease.h:
+store/events.h:
+store/event_type.h:
+store/job_key.h:
+store/job_status.h:
+store/locks.h:
+base/clock.h:
+base/log.h:
