@@ -1,6 +1,0 @@
-build-o2/actors/scheduler/tunnel_cipher.o: \
- actors/scheduler/tunnel_cipher.c actors/scheduler/tunnel_cipher.h \
- base/buf.h base/alloc.h
-actors/scheduler/tunnel_cipher.h:
-base/buf.h:
-base/alloc.h:

@@ -1,2 +1,0 @@
-build-o2/base/fd_passing.o: base/fd_passing.c base/fd_passing.h
-base/fd_passing.h:

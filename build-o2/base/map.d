@@ -1,3 +1,0 @@
-build-o2/base/map.o: base/map.c base/map.h base/alloc.h
-base/map.h:
-base/alloc.h:

@@ -1,6 +1,0 @@
-build-o2/guest-objects/base/wildcard.o: base/wildcard.c base/wildcard.h \
- base/strlist.h base/buf.h base/alloc.h
-base/wildcard.h:
-base/strlist.h:
-base/buf.h:
-base/alloc.h:

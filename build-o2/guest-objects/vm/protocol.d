@@ -1,6 +1,0 @@
-build-o2/guest-objects/vm/protocol.o: vm/protocol.c vm/protocol.h \
- base/strlist.h base/buf.h base/alloc.h
-vm/protocol.h:
-base/strlist.h:
-base/buf.h:
-base/alloc.h:

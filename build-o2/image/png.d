@@ -1,8 +1,0 @@
-build-o2/image/png.o: image/png.c image/picture.h base/buf.h base/alloc.h \
- image/report.h image/image.h base/error.h
-image/picture.h:
-base/buf.h:
-base/alloc.h:
-image/report.h:
-image/image.h:
-base/error.h:
