@@ -11,3 +11,6 @@ bool credential_folder(const char *path);
  * JSON) or Composer's logins, anywhere. A marker line with no key after it does not count, but
  * source code that embeds a whole key does. */
 bool credential_content(const char *bytes, size_t size);
+/* A search in pieces must overlap by this much. It covers a key's marker and the start of its body,
+ * and keeps any piece from being taken for a small JSON file. */
+#define CREDENTIAL_OVERLAP (16 * KIB)

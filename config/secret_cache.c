@@ -14,6 +14,7 @@
 #define VALUES_KEPT 16
 #define DEFAULT_TTL_S 300
 #define WAIT_STEP_US 5000
+#define SEARCH_STEP MIB
 
 struct source {
     /* Each list has a value followed by its encoded forms. A dummy has no encoded forms. */
@@ -26,6 +27,8 @@ struct source {
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 /* Keyed by the source's JSON, so that unchanged entries survive a reload of the config. */
 static struct map sources;
+/* It is written only with the write lock held, and never shrinks. */
+static atomic_size_t longest_form;
 
 /* Adds the base64 digits that depend only on the value, when it starts `before` bytes into a
  * three-byte group. */
@@ -54,6 +57,8 @@ static void add_forms(struct list *forms, const char *value)
     json_quote(&quoted, value);
     buf_resize(&quoted, quoted.size - 1);
     list_add_once(forms, quoted.data + 1);
+    for (size_t i = 0; i < forms->count; i++)
+        longest_form = MAX(longest_form, strlen(forms->items[i]));
     buf_release(&escaped);
     buf_release(&quoted);
 }
@@ -253,7 +258,7 @@ bool secrets_redact(char *bytes, size_t size)
     return true;
 }
 
-bool secrets_found(const char *bytes, size_t size)
+static bool has_known_form(const char *bytes, size_t size)
 {
     bool found = false;
     pthread_rwlock_rdlock(&lock);
@@ -264,6 +269,21 @@ bool secrets_found(const char *bytes, size_t size)
     }
     pthread_rwlock_unlock(&lock);
     return found;
+}
+
+/* The lock is released between steps. A writer that waits for it blocks every new reader, and the
+ * event loop is one. */
+bool secrets_found(const char *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += SEARCH_STEP)
+        if (has_known_form(bytes + at, MIN(size - at, SEARCH_STEP + secrets_max_length())))
+            return true;
+    return false;
+}
+
+size_t secrets_max_length(void)
+{
+    return longest_form;
 }
 
 uint32_t secrets_fingerprint(void)

@@ -76,8 +76,8 @@ static int merge_with_folder(struct plan *plan, const struct entry *change, stru
     /* A credential file that the job has not seen gets no conflict markers. */
     bool markers = round->options->markers && (sides[0] || !credential_path(change->path));
     bool may_merge = sides[0] || markers;
-    if (place_read(round->root, change->path, sides, may_merge ? blobs : NULL, place, plan->err) <
-        0)
+    if (place_read(round->root, change->path, sides, may_merge ? round->pool : NULL, place,
+                   plan->err) < 0)
         return -1;
     int outcome = change->mode ? check_obstacles(plan, change->path, place) : 0;
     if (outcome != 0)

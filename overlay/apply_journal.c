@@ -8,7 +8,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "overlay/blob_reader.h"
 #include "overlay/overlay.h"
+#include "overlay/place.h"
 
 #define PLAN "plan.json"
 
@@ -54,16 +56,9 @@ void apply_journal_release(struct journal *journal)
     *journal = (struct journal){0};
 }
 
-static int stage_file(int stage, const char *name, const struct step *step,
-                      const struct buf *content)
+static int keep_permissions(int stage, const char *name, const struct step *step)
 {
     bool is_executable = step->entry.mode == MODE_EXEC;
-    if (step->entry.mode == MODE_LINK)
-        return symlinkat(buf_text(content), stage, name);
-    if (file_create_at(stage, name, is_executable ? 0777 : 0666, content->data, content->size) < 0)
-        return -1;
-    if (!step->old_mode)
-        return 0;
     mode_t mode = step->old_mode & 0777;
     if (is_executable != !!(mode & 0100))
         mode = is_executable ? mode | 0100 | (mode & 0044) >> 2 : mode & 0666;
@@ -72,6 +67,18 @@ static int stage_file(int stage, const char *name, const struct step *step,
     if (fchownat(stage, name, step->owner, step->group, 0) < 0 && errno == EDQUOT)
         return -1;
     return fchmodat(stage, name, mode, 0) < 0 && errno != EPERM ? -1 : 0;
+}
+
+static int stage_file(int stage, const char *name, const struct step *step, struct blobs *blobs,
+                      struct error *err)
+{
+    const struct entry *entry = &step->entry;
+    if (blobs_create_file(blobs, entry, stage, name, entry->mode == MODE_EXEC ? 0777 : 0666, err) <
+        0)
+        return -1;
+    if (entry->mode != MODE_LINK && step->old_mode && keep_permissions(stage, name, step) < 0)
+        return error_errno(err, "cannot write %s", entry->path);
+    return 0;
 }
 
 static int stage_plan(const struct journal *journal, int stage)
@@ -104,7 +111,6 @@ int apply_journal_check_cancelled(const atomic_bool *cancelled, struct error *er
 static int stage_all(const struct journal *journal, int stage, struct blobs *blobs,
                      const atomic_bool *cancelled, struct error *err)
 {
-    struct buf content = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < journal->count; i++) {
         const struct step *step = &journal->steps[i];
@@ -112,11 +118,8 @@ static int stage_all(const struct journal *journal, int stage, struct blobs *blo
             continue;
         result = apply_journal_check_cancelled(cancelled, err);
         if (result == 0)
-            result = blobs->get(blobs, &step->entry.hash, &content, err);
-        if (result == 0 && stage_file(stage, staged_names(i).new, step, &content) < 0)
-            result = error_errno(err, "cannot write %s", step->entry.path);
+            result = stage_file(stage, staged_names(i).new, step, blobs, err);
     }
-    buf_release(&content);
     if (result == 0 && stage_plan(journal, stage) < 0)
         return error_errno(err, "cannot write the plan in " OVERLAY_STAGE);
     return result < 0 ? -1 : apply_journal_check_cancelled(cancelled, err);
@@ -167,11 +170,10 @@ static void remove_empty_parents(int root, const char *path, size_t keep)
 
 static bool has_content(int parent, const struct entry *entry)
 {
-    struct buf content = {0};
-    bool read = file_read_content(parent, path_name(entry->path), entry->mode, &content) == 0;
-    struct hash hash = hash_of(buf_text(&content), content.size);
-    buf_release(&content);
-    return read && hash_equal(&hash, &entry->hash);
+    struct entry file = {.mode = entry->mode};
+    struct error err;
+    return place_hash_file(parent, path_name(entry->path), &file, &err) == 0 &&
+           hash_equal(&file.hash, &entry->hash);
 }
 
 /* If someone has changed the file since the crash, it stays, and the old file is restored beside

@@ -3,15 +3,19 @@
 
 #include "base/file.h"
 #include "overlay/archive.h"
+#include "overlay/blob_reader.h"
+#include "overlay/compression.h"
 
 #define DOS_DATE_1980_01_01 ((1 << 5) | 1)
+#define MANIFEST_LEVEL 6
 
 struct writer {
     struct draft draft;
     struct blobs *blobs;
     struct error failure;
-    /* libzip reads one entry at a time, so one buffer serves them all. */
-    struct buf content;
+    /* libzip reads one entry at a time, so one reader serves them all. */
+    struct blob_reader *reader;
+    struct buf piece;
     size_t offset;
 };
 
@@ -35,6 +39,29 @@ static zip_int64_t report_size(zip_stat_t *status, zip_uint64_t size)
     return sizeof *status;
 }
 
+static zip_int64_t open_entry(struct writer *w, const struct entry *entry)
+{
+    w->offset = 0;
+    buf_resize(&w->piece, 0);
+    blob_reader_close(w->reader);
+    w->reader = blobs_open(w->blobs, &entry->hash, entry->size, &w->failure);
+    return w->reader ? 0 : -1;
+}
+
+static zip_int64_t read_entry(struct writer *w, void *data, size_t size)
+{
+    if (w->offset == w->piece.size) {
+        w->offset = 0;
+        buf_resize(&w->piece, 0);
+        if (blob_reader_fill(w->reader, &w->piece, 1, &w->failure) < 0)
+            return -1;
+    }
+    size = MIN(size, w->piece.size - w->offset);
+    memcpy(data, buf_text(&w->piece) + w->offset, size);
+    w->offset += size;
+    return (zip_int64_t)size;
+}
+
 static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zip_source_cmd_t what)
 {
     struct source *source = context;
@@ -45,13 +72,9 @@ static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zi
     case ZIP_SOURCE_STAT:
         return report_size(data, source->entry->size);
     case ZIP_SOURCE_OPEN:
-        w->offset = 0;
-        return w->blobs->get(w->blobs, &source->entry->hash, &w->content, &w->failure);
+        return open_entry(w, source->entry);
     case ZIP_SOURCE_READ:
-        size = MIN(size, w->content.size - w->offset);
-        memcpy(data, buf_text(&w->content) + w->offset, size);
-        w->offset += size;
-        return (zip_int64_t)size;
+        return read_entry(w, data, size);
     case ZIP_SOURCE_ERROR:
         return report_error(data);
     case ZIP_SOURCE_FREE:
@@ -88,7 +111,7 @@ static zip_int64_t draft_source(void *context, void *data, zip_uint64_t size, zi
     }
 }
 
-static int add_member(zip_t *zip, const char *name, uint32_t mode, zip_source_t *source)
+static int add_member(zip_t *zip, const char *name, uint32_t mode, int level, zip_source_t *source)
 {
     zip_int64_t added = source ? zip_file_add(zip, name, source, ZIP_FL_ENC_GUESS) : -1;
     if (added < 0) {
@@ -100,7 +123,8 @@ static int add_member(zip_t *zip, const char *name, uint32_t mode, zip_source_t 
     /* zip_file_set_mtime would make the bytes depend on the time zone. */
     return zip_file_set_dostime(zip, index, 0, DOS_DATE_1980_01_01, 0) |
            zip_file_set_external_attributes(zip, index, 0, ZIP_OPSYS_UNIX, attributes) |
-           zip_set_file_compression(zip, index, ZIP_CM_DEFLATE, 6);
+           zip_set_file_compression(zip, index, level ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                                    (zip_uint32_t)level);
 }
 
 static int add_entry(zip_t *zip, struct writer *w, const char *name, uint32_t mode,
@@ -108,13 +132,14 @@ static int add_entry(zip_t *zip, struct writer *w, const char *name, uint32_t mo
 {
     struct source *source = NEW(struct source);
     *source = (struct source){w, entry};
-    return add_member(zip, name, mode, zip_source_function(zip, entry_source, source));
+    return add_member(zip, name, mode, compression_level(w->blobs, entry),
+                      zip_source_function(zip, entry_source, source));
 }
 
 static int add_all(zip_t *zip, struct writer *w, const struct overlay *overlay,
                    const struct buf *manifest)
 {
-    int result = add_member(zip, OVERLAY_MANIFEST, MODE_FILE,
+    int result = add_member(zip, OVERLAY_MANIFEST, MODE_FILE, MANIFEST_LEVEL,
                             zip_source_buffer(zip, manifest->data, manifest->size, 0));
     for (size_t i = 0; result == 0 && i < tree_count(overlay->after); i++) {
         const struct entry *entry = tree_at(overlay->after, i);
@@ -159,6 +184,7 @@ int archive_write(const char *path, const struct overlay *overlay, struct blobs 
         draft_discard(&w.draft);
     }
     buf_release(&manifest);
-    buf_release(&w.content);
+    blob_reader_close(w.reader);
+    buf_release(&w.piece);
     return result;
 }

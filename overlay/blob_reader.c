@@ -1,6 +1,7 @@
 #include "overlay/blob_reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -187,6 +188,31 @@ int blob_reader_copy(struct blob_reader *reader, int fd, const char *name, struc
     buf_release(&piece);
     blob_reader_close(reader);
     return more;
+}
+
+static int create_link(struct blobs *blobs, const struct entry *entry, int folder, const char *name,
+                       struct error *err)
+{
+    struct buf target = {0};
+    int result = blobs->get(blobs, &entry->hash, &target, err);
+    if (result == 0 && symlinkat(buf_text(&target), folder, name) < 0)
+        result = error_errno(err, "cannot write %s", entry->path);
+    buf_release(&target);
+    return result;
+}
+
+int blobs_create_file(struct blobs *blobs, const struct entry *entry, int folder, const char *name,
+                      mode_t permissions, struct error *err)
+{
+    if (entry->mode == MODE_LINK)
+        return create_link(blobs, entry, folder, name, err);
+    int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
+    if (fd < 0)
+        return error_errno(err, "cannot write %s", entry->path);
+    int result =
+        blob_reader_copy(blobs_open(blobs, &entry->hash, entry->size, err), fd, entry->path, err);
+    close(fd);
+    return result;
 }
 
 int blobs_get_head(struct blobs *blobs, const struct hash *hash, size_t size, size_t max,

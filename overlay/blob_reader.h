@@ -3,7 +3,7 @@
 #pragma once
 #include <sys/stat.h>
 
-#include "overlay/blobs.h"
+#include "overlay/tree.h"
 
 struct blob_reader {
     /* Appends the next piece to `out`. Returns 1, 0 at the end, or -1. */
@@ -47,6 +47,10 @@ int blob_reader_hash(struct blob_reader *reader, struct hash *hash, struct error
 /* Writes the content to `fd`. `name` is for errors. */
 int blob_reader_copy(struct blob_reader *reader, int fd, const char *name, struct error *err);
 
+/* Creates a file that must not exist yet, or a link if the entry is one. `permissions` are
+ * those of a file. It is not synced. */
+int blobs_create_file(struct blobs *blobs, const struct entry *entry, int folder, const char *name,
+                      mode_t permissions, struct error *err);
 /* Replaces the content of `out` with the blob's first `max` bytes. */
 int blobs_get_head(struct blobs *blobs, const struct hash *hash, size_t size, size_t max,
                    struct buf *out, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "overlay/blob_reader.h"
 #include "overlay/git/libgit2.h"
 #include "overlay/hunks.h"
 
@@ -95,6 +96,9 @@ static int merge_texts(struct blobs *blobs, const struct entry *sides[SIDES], bo
 {
     struct buf texts[SIDES] = {{0}}, merged = {0};
     int outcome = 0;
+    for (int i = 0; outcome == 0 && i < SIDES; i++)
+        if (entry_exists(sides[i]) && sides[i]->size > LARGE_BLOB)
+            outcome = blobs_is_binary(blobs, &sides[i]->hash, sides[i]->size, err);
     for (int i = 0; outcome == 0 && i < SIDES; i++) {
         if (entry_exists(sides[i]))
             outcome = blobs->get(blobs, &sides[i]->hash, &texts[i], err);

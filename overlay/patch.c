@@ -1,9 +1,15 @@
 #include "overlay/patch.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "overlay/blob_reader.h"
 #include "overlay/git/libgit2.h"
+#include "overlay/patch_stream.h"
+
+/* libgit2 needs several times a file's size in memory, so a larger file is streamed. */
+#define MAX_LOADED_BYTES (4 * MIB)
+/* Comparing lines needs both versions in memory, so an edit of a larger text gets a binary hunk. */
+#define MAX_COMPARED_BYTES (32 * MIB)
 
 struct side {
     const struct entry *entry; /* NULL: no file */
@@ -15,7 +21,8 @@ struct side {
 struct section {
     const char *path;
     struct side old, new;
-    struct buf *out;
+    struct patch_output *output;
+    struct buf *out; /* the output's text */
     size_t added, removed;
     bool only_utf8, binary;
 };
@@ -24,7 +31,7 @@ static int load_side(struct side *side, const struct entry *entry, struct blobs 
                      struct error *err)
 {
     git_oid id = {{0}};
-    side->entry = entry_exists(entry) ? entry : NULL;
+    side->entry = entry;
     buf_resize(&side->content, 0);
     if (side->entry) {
         if (blobs->get(blobs, &entry->hash, &side->content, err) < 0)
@@ -112,20 +119,94 @@ static int write_body(struct section *s, struct error *err)
     return body ? 0 : -1;
 }
 
+enum method { LOAD, STREAM_LINES, STREAM_BINARY };
+
+static int choose_method(const struct section *s, const struct entry *old, const struct entry *new,
+                         struct blobs *blobs, enum method *method, struct error *err)
+{
+    size_t largest = MAX(old ? old->size : 0, new ? new->size : 0);
+    *method = LOAD;
+    if (largest <= MAX_LOADED_BYTES)
+        return 0;
+    int is_binary = old ? blobs_is_binary(blobs, &old->hash, old->size, err) : 0;
+    if (is_binary == 0 && new)
+        is_binary = blobs_is_binary(blobs, &new->hash, new->size, err);
+    bool is_edit = old && new;
+    if (is_binary || (is_edit && largest > MAX_COMPARED_BYTES))
+        *method = STREAM_BINARY;
+    else if (!is_edit && !s->only_utf8)
+        *method = STREAM_LINES;
+    return MIN(is_binary, 0);
+}
+
+static int stream_body(struct section *s, const struct file_survey *old,
+                       const struct file_survey *new, enum method method, struct blobs *blobs,
+                       struct error *err)
+{
+    if (method == STREAM_BINARY) {
+        s->binary = true;
+        buf_puts(s->out, "GIT binary patch\n");
+        if (patch_stream_binary(s->output, old, new, blobs, err) < 0)
+            return -1;
+        return patch_stream_binary(s->output, new, old, blobs, err);
+    }
+    s->added += new->lines;
+    s->removed += old->lines;
+    write_name(s, "--- ", "a/", &s->old);
+    write_name(s, "+++ ", "b/", &s->new);
+    return new->entry ? patch_stream_lines(s->output, new, '+', blobs, err)
+                      : patch_stream_lines(s->output, old, '-', blobs, err);
+}
+
+static int survey_side(struct side *side, struct file_survey *survey, const struct entry *entry,
+                       struct blobs *blobs, struct error *err)
+{
+    int result = file_survey_read(survey, entry, blobs, err);
+    side->entry = entry;
+    memcpy(side->id, survey->id, sizeof side->id);
+    return result;
+}
+
+static int stream_section(struct section *s, const struct entry *old, const struct entry *new,
+                          enum method method, struct blobs *blobs, struct error *err)
+{
+    struct file_survey before = {0}, after = {0};
+    int result = survey_side(&s->old, &before, old, blobs, err);
+    if (result == 0)
+        result = survey_side(&s->new, &after, new, blobs, err);
+    if (result == 0)
+        write_header(s);
+    if (result == 0 && !streq(before.id, after.id))
+        result = stream_body(s, &before, &after, method, blobs, err);
+    file_survey_release(&before);
+    file_survey_release(&after);
+    return result;
+}
+
+/* NULL stands for no file. */
 static int write_section(struct section *s, const struct entry *old, const struct entry *new,
                          struct blobs *blobs, struct error *err)
 {
     /* git writes a change between a file and a link as a deletion and an addition. */
-    if (entry_exists(old) && entry_exists(new) &&
-        (old->mode == MODE_LINK) != (new->mode == MODE_LINK)) {
+    if (old && new && (old->mode == MODE_LINK) != (new->mode == MODE_LINK)) {
         if (write_section(s, old, NULL, blobs, err) < 0)
             return -1;
         return write_section(s, NULL, new, blobs, err);
     }
+    enum method method;
+    if (choose_method(s, old, new, blobs, &method, err) < 0)
+        return -1;
+    if (method != LOAD)
+        return stream_section(s, old, new, method, blobs, err);
     if (load_side(&s->old, old, blobs, err) < 0 || load_side(&s->new, new, blobs, err) < 0)
         return -1;
     write_header(s);
     return write_body(s, err);
+}
+
+static const struct entry *file_or_null(const struct entry *entry)
+{
+    return entry_exists(entry) ? entry : NULL;
 }
 
 static void add_stat(cJSON *stats, const struct section *s, const char *op)
@@ -142,21 +223,20 @@ static void add_stat(cJSON *stats, const struct section *s, const char *op)
 static int write_all(int fd, struct buf *out, const struct overlay *overlay, struct blobs *blobs,
                      bool only_utf8, cJSON *stats, struct error *err)
 {
+    struct patch_output output = {out, fd};
     size_t count = tree_count(overlay->after);
     int result = 0;
     for (size_t i = 0; result == 0 && i < count; i++) {
         const struct entry *after = tree_at(overlay->after, i);
         char *path = path_join(overlay->prefix ? overlay->prefix : "", after->path);
-        struct section s = {.path = path, .out = out, .only_utf8 = only_utf8};
+        struct section s = {.path = path, .output = &output, .out = out, .only_utf8 = only_utf8};
         libgit2_start();
-        result = write_section(&s, tree_find(overlay->before, after->path), after, blobs, err);
+        result = write_section(&s, file_or_null(tree_find(overlay->before, after->path)),
+                               file_or_null(after), blobs, err);
         if (stats)
             add_stat(stats, &s, overlay_op(overlay, after));
-        if (result == 0 && fd >= 0 && (out->size > 64 * KIB || i + 1 == count)) {
-            if (file_write_all(fd, out->data, out->size) < 0)
-                result = error_errno(err, "cannot write the patch");
-            buf_resize(out, 0);
-        }
+        if (result == 0)
+            result = patch_output_flush(&output, i + 1 == count ? 0 : 64 * KIB, err);
         buf_release(&s.old.content);
         buf_release(&s.new.content);
         free(path);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "overlay/blob_reader.h"
 
 int place_stat(int root, const char *path, struct place *place, struct error *err)
 {
@@ -31,8 +32,61 @@ int place_stat(int root, const char *path, struct place *place, struct error *er
     return result;
 }
 
-int place_read(int root, const char *path, const struct entry *const known[2], struct blobs *blobs,
-               struct place *place, struct error *err)
+static int open_file(int folder, const char *name)
+{
+    return openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+static int hash_large(int folder, const char *name, size_t size, struct entry *file,
+                      struct error *err)
+{
+    struct file_range range = {
+        .name = name, .size = size, .fd = open_file(folder, name), .owns_fd = true};
+    if (range.fd < 0)
+        return error_errno(err, "cannot read %s", name);
+    file->size = (uint32_t)size;
+    return blob_reader_hash(blob_reader_of_file(&range), &file->hash, err);
+}
+
+/* Leaves `content` empty if the file is large. */
+static int read_or_hash(int folder, const char *name, const struct stat *status, struct entry *file,
+                        struct buf *content, struct error *err)
+{
+    size_t size = (size_t)status->st_size;
+    if (file->mode != MODE_LINK && size > LARGE_BLOB && size <= LIMIT_FILE)
+        return hash_large(folder, name, size, file, err);
+    if (file_read_content(folder, name, file->mode, content) < 0)
+        return error_errno(err, "cannot read %s", name);
+    file->size = (uint32_t)content->size;
+    file->hash = hash_of(buf_text(content), content->size);
+    return 0;
+}
+
+int place_hash_file(int folder, const char *name, struct entry *file, struct error *err)
+{
+    struct stat status;
+    struct buf content = {0};
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return error_errno(err, "cannot read %s", name);
+    int result = read_or_hash(folder, name, &status, file, &content, err);
+    buf_release(&content);
+    return result;
+}
+
+static int add_to_pool(int root, const char *path, const struct entry *file,
+                       const struct buf *content, struct memory_blobs *pool, struct error *err)
+{
+    if (content->size == file->size)
+        return pool->blobs.put(&pool->blobs, &(struct blob){file->hash, *content}, 1, err);
+    int fd = open_file(root, path);
+    if (fd < 0)
+        return error_errno(err, "cannot read %s", path);
+    memory_blobs_add_file(pool, fd, path, &file->hash, file->size);
+    return 0;
+}
+
+int place_read(int root, const char *path, const struct entry *const known[2],
+               struct memory_blobs *pool, struct place *place, struct error *err)
 {
     struct entry *file = &place->file;
     if (place_stat(root, path, place, err) < 0)
@@ -40,13 +94,9 @@ int place_read(int root, const char *path, const struct entry *const known[2], s
     if (!file->mode)
         return 0;
     struct buf content = {0};
-    int result = file_read_content(root, path, file->mode, &content);
-    if (result < 0)
-        error_fill_errno(err, "cannot read %s", path);
-    file->size = (uint32_t)content.size;
-    file->hash = hash_of(buf_text(&content), content.size);
-    if (result == 0 && blobs && !entry_same(file, known[0]) && !entry_same(file, known[1]))
-        result = blobs->put(blobs, &(struct blob){file->hash, content}, 1, err);
+    int result = read_or_hash(root, path, &place->status, file, &content, err);
+    if (result == 0 && pool && !entry_same(file, known[0]) && !entry_same(file, known[1]))
+        result = add_to_pool(root, path, file, &content, pool, err);
     buf_release(&content);
     return result;
 }

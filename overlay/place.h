@@ -2,6 +2,7 @@
 #pragma once
 #include <sys/stat.h>
 
+#include "overlay/memory_blobs.h"
 #include "overlay/tree.h"
 
 struct place {
@@ -15,7 +16,9 @@ struct place {
 
 /* Does not read the file, so its size and hash stay unset. */
 int place_stat(int root, const char *path, struct place *place, struct error *err);
-/* Also reads the file. Its content is stored in `blobs`, unless that is NULL or the file equals one
+/* Also reads the file. Its content is stored in `pool`, unless that is NULL or the file equals one
  * of the `known` entries. */
-int place_read(int root, const char *path, const struct entry *const known[2], struct blobs *blobs,
-               struct place *place, struct error *err);
+int place_read(int root, const char *path, const struct entry *const known[2],
+               struct memory_blobs *pool, struct place *place, struct error *err);
+/* Sets the size and the hash of `file`, whose mode says whether it is a link. */
+int place_hash_file(int folder, const char *name, struct entry *file, struct error *err);

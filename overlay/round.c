@@ -55,7 +55,8 @@ static int has_change(const struct round *round, const char *path, const struct 
     struct blobs *blobs = &round->pool->blobs;
     struct place place;
     struct entry result;
-    if (place_read(round->root, path, (const struct entry *[]){old, new}, blobs, &place, err) < 0)
+    if (place_read(round->root, path, (const struct entry *[]){old, new}, round->pool, &place,
+                   err) < 0)
         return -1;
     int outcome = merge_entry(blobs, old, &place.file, new, &result, err);
     if (outcome < 0)

@@ -1,29 +1,117 @@
 /* Reads one file into a snapshot, unless the stat cache has it or it must be withheld. */
+#include <fcntl.h>
+
 #include "base/credential_files.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "overlay/blob_writer.h"
 #include "overlay/dependencies.h"
 #include "overlay/scan_internal.h"
 
 #define LFS_POINTER "version https://git-lfs.github.com/spec/"
 #define MAX_LFS_POINTER_BYTES 200
 
+/* Whether a file that looks like a credential, or contains a secret, is let through anyway. */
+static bool is_allowed(const struct walk *w, const struct hash *hash)
+{
+    const struct snapshot_request *request = w->request;
+    const struct entry *seen = tree_find(request->seen, w->path.data);
+    return request->keeps_credentials || withhold_is_lifted(request->include, w->path.data) ||
+           (entry_exists(seen) && hash_equal(hash, &seen->hash));
+}
+
 /* Decides about a file that looks like a credential or, with `has_secret`, contains a known secret.
  * A committed credential is not withheld, but a known secret is. */
 static bool is_withheld(struct walk *w, struct scope *scope, const struct buf *content,
                         bool has_secret)
 {
-    const struct snapshot_request *request = w->request;
-    const struct entry *seen = tree_find(request->seen, w->path.data);
-    if (request->keeps_credentials || withhold_is_lifted(request->include, w->path.data))
+    struct hash hash = hash_of(buf_text(content), content->size);
+    if (is_allowed(w, &hash))
         return false;
-    if (entry_exists(seen)) {
-        struct hash hash = hash_of(buf_text(content), content->size);
-        if (hash_equal(&hash, &seen->hash))
-            return false;
-    }
     return has_secret || !worktree_is_committed(&scope->worktree, scan_path_in_scope(w, scope),
-                                                content, request->cancelled);
+                                                content, w->request->cancelled);
+}
+
+static bool is_utf16(const struct buf *start)
+{
+    return starts_with(buf_text(start), "\xff\xfe") || starts_with(buf_text(start), "\xfe\xff");
+}
+
+/* What the first pass over a large file has found. */
+struct findings {
+    struct hash hash;
+    bool has_secret, is_credential, is_utf16;
+};
+
+static int examine_large(const struct walk *w, const struct file_range *file,
+                         struct findings *found)
+{
+    const struct secret_finder *secrets = &w->request->secrets;
+    size_t overlap = MAX(secrets->max_length, CREDENTIAL_OVERLAP);
+    struct blob_reader *reader = blob_reader_of_file(file);
+    struct hasher hasher = {0};
+    struct buf window = {0};
+    int more;
+    for (size_t kept = 0; (more = reader->read(reader, &window, w->err)) > 0; kept = window.size) {
+        hasher_add(&hasher, window.data + kept, window.size - kept);
+        found->is_utf16 |= !kept && is_utf16(&window);
+        found->has_secret |= secret_finder_finds(secrets, window.data, window.size);
+        found->is_credential |= credential_content(window.data, window.size);
+        buf_drop_front(&window, window.size - MIN(window.size, overlap));
+    }
+    found->hash = hasher_finish(&hasher);
+    buf_release(&window);
+    blob_reader_close(reader);
+    return more;
+}
+
+enum { NEEDS_WHOLE_FILE = 2 };
+
+/* The file is read twice, so that none of it is stored before all of it has been searched. Returns
+ * the same as read_file, or NEEDS_WHOLE_FILE. */
+static int stream_open_file(struct walk *w, struct scope *scope, const struct file_range *file,
+                            struct entry *entry)
+{
+    struct findings found = {.is_credential =
+                                 w->is_credential_folder || credential_path(w->path.data)};
+    if (examine_large(w, file, &found) < 0)
+        return -1;
+    if (found.is_utf16)
+        return NEEDS_WHOLE_FILE;
+    bool is_suspect = found.has_secret || found.is_credential;
+    if (is_suspect && !is_allowed(w, &found.hash)) {
+        if (!found.has_secret &&
+            worktree_kind(&scope->worktree, scan_path_in_scope(w, scope)) == LISTED_TRACKED)
+            return NEEDS_WHOLE_FILE; /* to compare it with the commit */
+        list_add(&w->snapshot->withheld, w->path.data);
+        return 0;
+    }
+    struct file_range again = *file;
+    again.hash = &found.hash;
+    if (w->batch.blobs && blobs_put_stream(w->batch.blobs, &found.hash, file->size,
+                                           blob_reader_of_file(&again), w->err) < 0)
+        return -1;
+    if (!is_suspect)
+        stat_cache_note(&w->stat_cache, w->path.data, file->status);
+    entry->hash = found.hash;
+    entry->size = (uint32_t)file->size;
+    return 1;
+}
+
+/* A file that is being written cannot be read twice, so it is read once into memory. */
+static int stream_file(struct walk *w, struct scope *scope, int fd, const char *name,
+                       const struct stat *status, struct entry *entry)
+{
+    struct file_range file = {.name = w->path.data,
+                              .size = (size_t)status->st_size,
+                              .status = status,
+                              .fd =
+                                  openat(fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+    if (file.fd < 0)
+        return scan_handle_read_error(w);
+    int result = stream_open_file(w, scope, &file, entry);
+    close_fd(&file.fd);
+    return result < 0 && w->err->kind == ERR_CONFLICT ? NEEDS_WHOLE_FILE : result;
 }
 
 /* Returns 1 if the file is to be added, 0 if it is left out, or -1. A credential that is added
@@ -40,8 +128,7 @@ static int read_file(struct walk *w, struct scope *scope, int fd, const char *na
     }
     /* A UTF-16 file is searched for secrets as UTF-8. */
     struct buf decoded = {0};
-    if (starts_with(buf_text(&content), "\xff\xfe") ||
-        starts_with(buf_text(&content), "\xfe\xff")) {
+    if (is_utf16(&content)) {
         buf_add(&decoded, content.data, content.size);
         text_from_saved(&decoded);
     }
@@ -74,7 +161,12 @@ static int add_file(struct walk *w, struct scope *scope, int fd, const char *nam
         entry = *cached;
         stat_cache_note(&w->stat_cache, w->path.data, status);
     } else {
-        int is_added = read_file(w, scope, fd, name, status, &entry);
+        size_t size = (size_t)status->st_size;
+        int is_added = NEEDS_WHOLE_FILE;
+        if (size > LARGE_BLOB && size <= LIMIT_FILE)
+            is_added = stream_file(w, scope, fd, name, status, &entry);
+        if (is_added == NEEDS_WHOLE_FILE)
+            is_added = read_file(w, scope, fd, name, status, &entry);
         if (is_added <= 0)
             return is_added;
     }

@@ -9,11 +9,14 @@
  * every file. */
 struct scan_slot {
     pthread_mutex_t lock;
-    atomic_size_t waiters;
+    size_t users;               /* guarded by `slots_lock` */
     atomic_uint_fast64_t scans; /* how many scans have started */
     char *sharing_key;          /* of the last scan; kept while any request waits */
     struct snapshot last;
 };
+
+static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map slots; /* by folder, while a scan runs or waits */
 
 static struct snapshot copy_of(const struct snapshot *snapshot)
 {
@@ -37,16 +40,41 @@ static void clear_last(struct scan_slot *slot)
     snapshot_release(&slot->last);
 }
 
+static struct scan_slot *join_slot(const char *folder)
+{
+    pthread_mutex_lock(&slots_lock);
+    struct scan_slot *slot = map_get(&slots, folder);
+    if (!slot) {
+        slot = NEW(struct scan_slot);
+        pthread_mutex_init(&slot->lock, NULL);
+        map_put(&slots, folder, slot);
+    }
+    slot->users++;
+    pthread_mutex_unlock(&slots_lock);
+    return slot;
+}
+
+static void leave_slot(struct scan_slot *slot, const char *folder)
+{
+    pthread_mutex_lock(&slots_lock);
+    bool is_last = --slot->users == 0;
+    if (is_last)
+        map_remove(&slots, folder);
+    pthread_mutex_unlock(&slots_lock);
+    if (!is_last)
+        return;
+    clear_last(slot);
+    pthread_mutex_destroy(&slot->lock);
+    free(slot);
+}
+
 int snapshot_folder(const struct snapshot_request *request, struct snapshot *snapshot,
                     struct error *err)
 {
-    static struct scan_slot slots[64] = {[0 ... 63] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
-    struct scan_slot *slot =
-        &slots[checksum(CHECKSUM_START, request->folder, strlen(request->folder)) % COUNT(slots)];
+    struct scan_slot *slot = join_slot(request->folder);
     uint64_t scans_before = slot->scans;
     int result = 0;
     *snapshot = (struct snapshot){0};
-    slot->waiters++;
     pthread_mutex_lock(&slot->lock);
     /* A scan can be shared only if it started after this request was made. An earlier one may have
      * missed a recent write. */
@@ -62,9 +90,8 @@ int snapshot_folder(const struct snapshot_request *request, struct snapshot *sna
             slot->last = copy_of(snapshot);
         }
     }
-    if (!--slot->waiters)
-        clear_last(slot);
     pthread_mutex_unlock(&slot->lock);
+    leave_slot(slot, request->folder);
     return result;
 }
 

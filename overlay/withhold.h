@@ -6,6 +6,7 @@
 
 struct secret_finder {
     bool (*found)(const char *bytes, size_t size); /* NULL if no secret is known */
+    size_t max_length;                             /* of any text that it looks for */
     /* Changes when the set of known secrets does. */
     uint32_t fingerprint;
 };

@@ -128,6 +128,7 @@ enum call_flags {
 enum left_out_reason {
     LEFT_OUT_IGNORED = 'i',
     LEFT_OUT_TOO_LARGE = 'l',
+    LEFT_OUT_OVER_LIMIT = 'o', /* it would take the overlay past its size limit */
     LEFT_OUT_UNREADABLE = 'u',
     LEFT_OUT_PATH_TOO_LONG = 'p',
     LEFT_OUT_NOT_WORK = 'n', /* a virtual environment, or an additional git worktree */

@@ -1,5 +1,6 @@
 #include "actors/job/internal.h"
 #include "config/secret_cache.h"
+#include "overlay/blob_reader.h"
 
 struct search {
     struct blobs *blobs;
@@ -17,17 +18,17 @@ static void release_search(void *body)
 
 const struct topic secret_scan_topic = {"scan for secrets", release_search};
 
-static bool has_secret(const struct search *search, const struct entry *entry, struct buf *content)
+static bool has_secret(const struct search *search, const struct entry *entry)
 {
     struct error err;
     if (entry_same(entry, tree_find(search->flagged, entry->path)) ||
         secrets_found(entry->path, strlen(entry->path)))
         return true;
-    if (search->blobs->get(search->blobs, &entry->hash, content, &err) < 0) {
+    int found = blob_reader_search(blobs_open(search->blobs, &entry->hash, entry->size, &err),
+                                   secrets_max_length(), secrets_found, &err);
+    if (found < 0)
         log_failure(LOG_WARN, &err, "cannot read %s, so it counts as having a secret", entry->path);
-        return true;
-    }
-    return secrets_found(content->data, content->size);
+    return found != 0;
 }
 
 static int run_search(void *body, const atomic_bool *cancelled, struct error *err)
@@ -36,14 +37,12 @@ static int run_search(void *body, const atomic_bool *cancelled, struct error *er
     (void)err;
     struct search *search = body;
     struct tree_builder found = {0};
-    struct buf content = {0};
     for (size_t i = 0; i < tree_count(search->changes); i++) {
         const struct entry *entry = tree_at(search->changes, i);
-        if (entry->mode && has_secret(search, entry, &content))
+        if (entry->mode && has_secret(search, entry))
             tree_add(&found, entry->path, entry);
     }
     search->found = tree_build(&found);
-    buf_release(&content);
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "config/secret_cache.h"
+#include "overlay/blob_reader.h"
 #include "overlay/git/libgit2.h"
 #include "overlay/git/rules.h"
 
@@ -83,24 +84,42 @@ static bool has_secret_in_new_line(const struct buf *old, const struct buf *new)
     return found;
 }
 
+static int search_for_secret(const struct delivery *d, const struct entry *file, struct error *err)
+{
+    return blob_reader_search(blobs_open(d->blobs, &file->hash, file->size, err),
+                              secrets_max_length(), secrets_found, err);
+}
+
+static int compare_lines(const struct delivery *d, const struct entry *old, const struct entry *new,
+                         struct error *err)
+{
+    struct buf before = {0}, after = {0};
+    int found = d->blobs->get(d->blobs, &old->hash, &before, err);
+    if (found == 0)
+        found = d->blobs->get(d->blobs, &new->hash, &after, err);
+    if (found == 0)
+        found = has_secret_in_new_line(&before, &after);
+    buf_release(&before);
+    buf_release(&after);
+    return found;
+}
+
 /* Returns 1 if the new content has a secret that the change introduces, 0 if not, or -1. `old` is
  * the file's old version if that is to be taken into account. */
 static int content_adds_secret(const struct delivery *d, const struct entry *old,
-                               const struct buf *content, const struct file_notes *notes,
+                               const struct entry *file, const struct file_notes *notes,
                                struct error *err)
 {
     bool is_users_own = old && notes->is_included;
-    if (!secrets_found(content->data, content->size))
+    int has_secret = search_for_secret(d, file, err);
+    if (has_secret == 0)
         return notes->has_secret && !is_users_own;
-    if (!old)
-        return 1;
-    struct buf before = {0};
-    int found = d->blobs->get(d->blobs, &old->hash, &before, err);
-    if (found == 0)
-        found = !secrets_found(before.data, before.size) ||
-                (!is_users_own && has_secret_in_new_line(&before, content));
-    buf_release(&before);
-    return found;
+    if (has_secret < 0 || !old)
+        return has_secret;
+    int had_secret = search_for_secret(d, old, err);
+    if (had_secret <= 0)
+        return had_secret < 0 ? -1 : 1;
+    return is_users_own ? 0 : compare_lines(d, old, file, err);
 }
 
 /* Returns 1 if the file's content or name adds a secret, 0 if not, or -1. A secret may be written
@@ -110,11 +129,7 @@ static int adds_secret(const struct delivery *d, const struct entry *file,
 {
     const struct entry *old =
         d->kind == DELIVER_TO_FOLDER ? tree_find(d->overlay->before, file->path) : NULL;
-    struct buf content = {0};
-    int found = d->blobs->get(d->blobs, &file->hash, &content, err);
-    if (found == 0)
-        found = content_adds_secret(d, old, &content, notes, err);
-    buf_release(&content);
+    int found = content_adds_secret(d, old, file, notes, err);
     if (found == 0 && !old)
         found = secrets_found(file->path, strlen(file->path));
     return found;

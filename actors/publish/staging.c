@@ -6,6 +6,7 @@
 #include "actors/publish/delivery_checks.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "overlay/blob_reader.h"
 #include "overlay/git/rules.h"
 
 static const cJSON *project_repository(const struct publish_context *p)
@@ -58,20 +59,11 @@ static int write_file(const struct staging *staging, const struct entry *file, c
                       struct error *err)
 {
     struct blobs *blobs = &staging->p->request->store->blobs;
-    struct buf content = {0};
-    if (blobs->get(blobs, &file->hash, &content, err) < 0)
-        return -1;
     int parent = folder_open_parent(staging->scratch.fd, path, true);
-    int result;
-    if (file->mode == MODE_LINK)
-        result = symlinkat(buf_text(&content), parent, path_name(path));
-    else
-        result = file_create_at(parent, path_name(path), file->mode & 0700, buf_text(&content),
-                                content.size);
-    if (result < 0)
-        error_fill_errno(err, "cannot stage %.300s", file->path);
+    if (parent < 0)
+        return error_errno(err, "cannot stage %.300s", file->path);
+    int result = blobs_create_file(blobs, file, parent, path_name(path), file->mode & 0700, err);
     close_fd(&parent);
-    buf_release(&content);
     return result;
 }
 

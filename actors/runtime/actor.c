@@ -135,8 +135,6 @@ static bool is_full(const struct actor *actor)
 /* A message is about its sender's job, or else its target's. */
 static struct job_label *label_for(actor_id from, actor_id to)
 {
-    if (!log_enabled(LOG_ERROR))
-        return NULL;
     const struct actor *parties[] = {find_actor(from), find_actor(to)};
     for (size_t i = 0; i < COUNT(parties); i++)
         if (parties[i] && parties[i]->job)

@@ -107,7 +107,7 @@ void *actor_spawn(const struct actor_kind *kind, struct actor *parent);
 void actor_stop(actor_id id);
 bool actor_lives(actor_id id);
 /* From now on the diagnostic log names this job for the actor, its later children, and the messages
- * and work that they send. */
+ * and work that they send. That work also counts towards the job's share of the workers. */
 void actor_set_job(struct actor *self, const char *key);
 /* For log_for_job. Returns NULL if the actor is not part of a job. */
 const char *actor_job(const struct actor *self);

@@ -107,6 +107,8 @@ void service_call_release(struct service_call *call)
     cJSON_Delete(call->job);
     cJSON_Delete(call->reply);
     buf_release(&call->bytes);
+    if (call->spool)
+        close(call->spool);
     if (call->file)
         close(call->file);
 }

@@ -40,6 +40,7 @@ struct service_call {
     char *job_name;
     cJSON *params;   /* an object */
     struct buf data; /* input that is not JSON, such as a file's content */
+    int spool;       /* an unnamed file with the input that came before `data`, or 0 */
     /* Overrides the agent's "publish" for a submitted job. It must come from the config. */
     const cJSON *publish;
     const atomic_bool *cancelled; /* may be NULL */
@@ -59,6 +60,8 @@ struct service_call {
 int service_authorize(struct service_call *call, struct error *err);
 int service_run(struct service_call *call, struct error *err);
 /* Frees the caller, the input and the results. */
+/* Moves `data` to the end of `spool`, so that a large upload is not held in memory. */
+int service_spool(struct service_call *call, struct error *err);
 void service_call_release(struct service_call *call);
 
 /* The store's key for the call's job. */

@@ -1,19 +1,21 @@
 /* Uploads: a user's own folder as a job's project. The client sends the blobs that the store
  * lacks, and then names a manifest that lists the files. */
 #include <endian.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "actors/job/project/known_secrets.h"
 #include "actors/service/internal.h"
 #include "actors/service/upload_checkout.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/path.h"
 #include "config/secret_cache.h"
+#include "overlay/blob_writer.h"
 #include "overlay/view.h"
 #include "store/uploads.h"
 
 #define MAX_ASKED 10000
-#define BATCH_BLOBS 500
-#define BATCH_BYTES (4 * MIB)
 #define MAX_NAME 1000
 /* A parsed manifest takes about ten times its size in memory. */
 #define MAX_MANIFEST (64 * MIB)
@@ -46,50 +48,141 @@ int op_find_missing_blobs(struct service_call *call, struct error *err)
     return result;
 }
 
-/* Reads a size of 8 bytes and then that many bytes. The blob points into `body`. */
-static int next_blob(const struct buf *body, size_t *at, struct blob *blob, struct error *err)
+static int open_spool(struct service_call *call, struct error *err)
 {
-    uint64_t size = UINT64_MAX;
-    if (body->size - *at >= sizeof size)
-        memcpy(&size, body->data + *at, sizeof size);
-    *at += sizeof size;
-    size = le64toh(size);
-    if (size > LIMIT_FILE || *at + size > body->size)
+    char random[17];
+    random_hex(random, sizeof random - 1);
+    char *folder = path_join(call->store->folder, DOWNLOAD_FOLDER),
+         *path = path_join(folder, random);
+    int result = folder_make(folder, 0700, err);
+    int fd = result == 0 ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    if (fd >= 0) {
+        unlink(path);
+        call->spool = fd;
+    } else if (result == 0) {
+        result = error_errno(err, "cannot make a file for the upload");
+    }
+    free(path);
+    free(folder);
+    return result;
+}
+
+int service_spool(struct service_call *call, struct error *err)
+{
+    if (!call->spool && open_spool(call, err) < 0)
+        return -1;
+    if (file_write_all(call->spool, call->data.data, call->data.size) < 0)
+        return error_errno(err, "cannot write the upload");
+    buf_resize(&call->data, 0);
+    return 0;
+}
+
+/* A request's body: for each blob a size of 8 bytes, and then that many bytes. */
+struct received {
+    const struct service_call *call;
+    size_t size, at;
+    struct blob_batch batch;
+    cJSON *withheld; /* NULL if the blobs are not screened */
+    size_t stored;
+};
+
+static struct blob_reader *open_next(const struct received *body, size_t size)
+{
+    if (body->call->spool)
+        return blob_reader_of_file(&(struct file_range){
+            .name = "the upload", .offset = body->at, .size = size, .fd = body->call->spool});
+    struct buf copy = {0};
+    buf_add(&copy, body->call->data.data + body->at, size);
+    return blob_reader_of_buf(&copy);
+}
+
+static int load_next(const struct received *body, size_t size, struct buf *out, struct error *err)
+{
+    struct blob_reader *reader = open_next(body, size);
+    int result = blob_reader_fill(reader, out, SIZE_MAX, err);
+    blob_reader_close(reader);
+    return result;
+}
+
+static int read_size(struct received *body, size_t *size, struct error *err)
+{
+    uint64_t number = UINT64_MAX;
+    struct buf bytes = {0};
+    int result = load_next(body, MIN(sizeof number, body->size - body->at), &bytes, err);
+    if (bytes.size == sizeof number)
+        memcpy(&number, bytes.data, sizeof number);
+    body->at += bytes.size;
+    buf_release(&bytes);
+    *size = le64toh(number);
+    if (result == 0 && (*size > LIMIT_FILE || *size > body->size - body->at))
         return error_set(err, ERR_USAGE, "Put each blob's size, in 8 bytes, before its bytes.",
                          "a blob is cut off, or larger than 256 MiB");
-    *blob = (struct blob){hash_of(body->data + *at, size), {body->data + *at, size, 0}};
-    *at += size;
+    return result;
+}
+
+static int store_next(struct received *body, size_t size, struct error *err)
+{
+    struct hash hash;
+    struct buf content = {0};
+    body->stored++;
+    if (size > LARGE_BLOB) {
+        if (blob_reader_hash(open_next(body, size), &hash, err) < 0)
+            return -1;
+        return blobs_put_stream(body->batch.blobs, &hash, size, open_next(body, size), err);
+    }
+    int result = load_next(body, size, &content, err);
+    if (result == 0)
+        result = blob_batch_add(&body->batch, &content, &hash, err);
+    buf_release(&content);
+    return result;
+}
+
+static int take_next(struct received *body, size_t size, struct error *err)
+{
+    int has_secret = 0;
+    if (body->withheld)
+        has_secret =
+            blob_reader_search(open_next(body, size), secrets_max_length(), secrets_found, err);
+    if (has_secret == 0)
+        return store_next(body, size, err);
+    struct hash hash;
+    if (has_secret < 0 || blob_reader_hash(open_next(body, size), &hash, err) < 0)
+        return -1;
+    cJSON_AddItemToArray(body->withheld, cJSON_CreateString(hash_hex(&hash).text));
     return 0;
+}
+
+static int take_all(struct received *body, struct error *err)
+{
+    for (size_t size = 0; body->at < body->size; body->at += size)
+        if (read_size(body, &size, err) < 0 || take_next(body, size, err) < 0)
+            return -1;
+    return blob_batch_flush(&body->batch, err);
 }
 
 int op_put_blobs(struct service_call *call, struct error *err)
 {
-    struct blob blobs[BATCH_BLOBS];
-    struct uploads own = uploads_of(call->store, call->caller.user);
-    size_t stored = 0;
     bool screens = false;
-    if (param_flag(call, "screen", &screens, err) < 0)
+    if (param_flag(call, "screen", &screens, err) < 0 ||
+        (call->spool && service_spool(call, err) < 0))
         return -1;
-    if (screens)
+    struct uploads own = uploads_of(call->store, call->caller.user);
+    struct received body = {.call = call,
+                            .size = call->spool ? (size_t)lseek(call->spool, 0, SEEK_CUR)
+                                                : call->data.size,
+                            .batch = {.blobs = &own.blobs}};
+    if (screens) {
         known_secrets_learn(call->config);
-    cJSON *withheld = screens ? json_set(call->reply, "withheld", cJSON_CreateArray()) : NULL;
-    for (size_t at = 0; at < call->data.size;) {
-        size_t count = 0, end = MIN(at + BATCH_BYTES, call->data.size);
-        while (count < BATCH_BLOBS && at < end) {
-            struct blob *blob = &blobs[count];
-            if (next_blob(&call->data, &at, blob, err) < 0)
-                return -1;
-            if (screens && secrets_found(blob->content.data, blob->content.size))
-                cJSON_AddItemToArray(withheld, cJSON_CreateString(hash_hex(&blob->hash).text));
-            else
-                count++;
-        }
-        if (count && own.blobs.put(&own.blobs, blobs, count, err) < 0)
-            return -1;
-        stored += count;
+        body.withheld = json_set(call->reply, "withheld", cJSON_CreateArray());
     }
-    json_set_number(call->reply, "stored", (double)stored);
-    return 0;
+    int result = take_all(&body, err);
+    json_set_number(call->reply, "stored", (double)body.stored);
+    blob_batch_release(&body.batch);
+    /* Freeing a large file takes a while, so it is not left to the event loop. */
+    if (call->spool)
+        close(call->spool);
+    call->spool = 0;
+    return result;
 }
 
 static struct tree *read_manifest(const struct service_call *call, const char *hex,

@@ -126,11 +126,12 @@ int lifecycle_suspend(void *body, const atomic_bool *cancelled, struct error *er
 static int open_history(struct machine *machine, const atomic_bool *cancelled, struct error *err)
 {
     const cJSON *repository, *params = machine->params;
-    struct history_request request = {.hide = json_string(params, "hide", ""),
-                                      .secrets = {secrets_found, secrets_fingerprint()},
-                                      .cache = path_join(machine->store->folder, "history"),
-                                      .stat_cache_folder = store_scans_folder(machine->store, err),
-                                      .cancelled = cancelled};
+    struct history_request request = {
+        .hide = json_string(params, "hide", ""),
+        .secrets = {secrets_found, secrets_max_length(), secrets_fingerprint()},
+        .cache = path_join(machine->store->folder, "history"),
+        .stat_cache_folder = store_scans_folder(machine->store, err),
+        .cancelled = cancelled};
     struct hash base;
     int result = request.stat_cache_folder ? 0 : -1;
     if (result == 0 && hash_parse(json_string(params, "tree", NULL), &base))

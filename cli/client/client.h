@@ -9,6 +9,7 @@
 #include "cli/context.h"
 
 struct batch;
+struct blob_reader;
 struct client_job;
 
 struct client {
@@ -27,8 +28,11 @@ struct client_request {
     struct client_job *job; /* that the operation is about, or NULL */
     cJSON *params;          /* owned by the request; may be NULL */
     const struct buf *data; /* input that is not JSON, or NULL */
-    struct buf *bytes;      /* receives a file's content, or NULL */
-    bool created;           /* out: a server has stored a new job */
+    /* Over HTTP, `data` may be followed by `more_size` bytes from this reader. */
+    struct blob_reader *more;
+    size_t more_size;
+    struct buf *bytes; /* receives a file's content, or NULL */
+    bool created;      /* out: a server has stored a new job */
 };
 
 /* Chooses the transport by --server and REINS_SERVER. It opens no store and no connection yet. */

@@ -12,6 +12,7 @@
 #include "cli/job_flags.h"
 #include "config/resolved_agent.h"
 #include "overlay/apply.h"
+#include "overlay/blob_writer.h"
 #include "overlay/merge.h"
 #include "overlay/overlay_set.h"
 #include "store/job/spec.h"
@@ -96,15 +97,21 @@ static int prepare(struct build *b, struct error *err)
 /* The overlays' contents are stored, because the VM's actor reads only from the store. */
 static int store_changes(struct build *b, const struct tree *changes, struct error *err)
 {
+    struct blobs *pool = &b->set.pool.blobs;
     struct blob_batch batch = {.blobs = b->set.pool.fallback};
     struct buf content = {0};
     struct hash hash;
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(changes); i++) {
-        if (!tree_at(changes, i)->mode)
+        const struct entry *file = tree_at(changes, i);
+        if (!file->mode)
             continue;
-        result =
-            b->set.pool.blobs.get(&b->set.pool.blobs, &tree_at(changes, i)->hash, &content, err);
+        if (file->size > LARGE_BLOB) {
+            result = blobs_put_stream(batch.blobs, &file->hash, file->size,
+                                      blobs_open(pool, &file->hash, file->size, err), err);
+            continue;
+        }
+        result = pool->get(pool, &file->hash, &content, err);
         if (result == 0)
             result = blob_batch_add(&batch, &content, &hash, err);
     }

@@ -8,8 +8,10 @@
 #include "cli/command.h"
 #include "cli/context.h"
 #include "overlay/archive.h"
+#include "overlay/blob_reader.h"
 #include "overlay/merge.h"
 #include "overlay/overlay_set.h"
+#include "overlay/place.h"
 #include "overlay/snapshot.h"
 #include "store/job/spec.h"
 
@@ -59,6 +61,19 @@ static int read_from_folders(struct blobs *self, const struct hash *hash, struct
     return 0;
 }
 
+static struct blob_reader *open_in_folders(struct blobs *self, const struct hash *hash,
+                                           struct error *err)
+{
+    const struct entry *file = map_get(&((struct folders *)self)->paths, hash_hex(hash).text);
+    int fd = open(file->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        error_fill_errno(err, "cannot read %s", file->path);
+        return NULL;
+    }
+    return blob_reader_of_file(&(struct file_range){
+        .name = file->path, .size = file->size, .hash = hash, .fd = fd, .owns_fd = true});
+}
+
 static void free_file(void *file)
 {
     if (file)
@@ -95,7 +110,7 @@ static int scan(const char *given, struct snapshot *snapshot, struct error *err)
 static void add_ignored_files(struct tree **tree, const char *folder, const struct tree *other)
 {
     struct tree_builder all = {0};
-    struct buf content = {0};
+    struct error err;
     int root = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (size_t i = 0; i < tree_count(*tree); i++)
         tree_add(&all, tree_at(*tree, i)->path, tree_at(*tree, i));
@@ -103,18 +118,14 @@ static void add_ignored_files(struct tree **tree, const char *folder, const stru
         const char *path = tree_at(other, i)->path;
         int parent = tree_find(*tree, path) ? -1 : folder_open_parent(root, path, false);
         struct stat status;
-        uint32_t mode = 0;
+        struct entry file = {0};
         if (parent >= 0 && fstatat(parent, path_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0)
-            mode = mode_from_stat(status.st_mode);
-        buf_resize(&content, 0);
-        if (mode && file_read_content(parent, path_name(path), mode, &content) == 0)
-            tree_add(&all, path,
-                     &(struct entry){path, mode, (uint32_t)content.size,
-                                     hash_of(buf_text(&content), content.size)});
+            file.mode = mode_from_stat(status.st_mode);
+        if (file.mode && place_hash_file(parent, path_name(path), &file, &err) == 0)
+            tree_add(&all, path, &file);
         close_fd(&parent);
     }
     close_fd(&root);
-    buf_release(&content);
     tree_set(tree, tree_build(&all));
 }
 
@@ -122,7 +133,7 @@ static int pack(const struct arguments *arguments, struct error *err)
 {
     char *const *folders = arguments->words.items;
     struct snapshot old = {0}, new = {0};
-    struct folders contents = {.blobs = {.get = read_from_folders}};
+    struct folders contents = {.blobs = {.get = read_from_folders, .open = open_in_folders}};
     struct list left_out = {0};
     int code = -1;
     if (needs_target(arguments, err) == 0 && scan(folders[0], &old, err) == 0)

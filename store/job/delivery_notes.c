@@ -8,6 +8,7 @@
 #include "store/job/delivery_notes.h"
 #include "base/credential_files.h"
 #include "base/path.h"
+#include "overlay/blob_reader.h"
 #include "overlay/git/rules.h"
 #include "store/job/state.h"
 
@@ -31,13 +32,8 @@ static void index_deleted(struct notes_work *s, const struct overlay *overlay)
 
 static int holds_key(const struct notes_work *s, const struct entry *file, struct error *err)
 {
-    struct buf content = {0};
-    struct blobs *blobs = s->after.blobs;
-    int found = blobs->get(blobs, &file->hash, &content, err);
-    if (found == 0)
-        found = credential_content(buf_text(&content), content.size);
-    buf_release(&content);
-    return found;
+    return blob_reader_search(blobs_open(s->after.blobs, &file->hash, file->size, err),
+                              CREDENTIAL_OVERLAP, credential_content, err);
 }
 
 /* A tracked file that was moved is still tracked. The rules from before the job count too, so a job

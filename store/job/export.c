@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "overlay/archive.h"
+#include "overlay/blob_reader.h"
 #include "overlay/patch.h"
 #include "store/job/delivery_notes.h"
 #include "store/job/earlier_work.h"
@@ -70,23 +71,33 @@ static struct overlay overlay_of_job(const struct job_state *state)
     return overlay;
 }
 
+static int write_blob(const char *path, struct blobs *blobs, const struct entry *file,
+                      struct error *err)
+{
+    struct draft draft = {.fd = -1};
+    int result = draft_open(&draft, path, 0666, err);
+    if (result == 0)
+        result =
+            blob_reader_copy(blobs_open(blobs, &file->hash, file->size, err), draft.fd, path, err);
+    if (result == 0)
+        result = draft_commit(&draft, err);
+    draft_discard(&draft);
+    return result;
+}
+
 /* The names come from the log, but they are checked again because they become paths. */
 static int write_saved(const struct export *export, const struct tree *saved, struct error *err)
 {
     struct blobs *blobs = &export->store->blobs;
-    struct buf patch = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(saved); i++) {
         const struct entry *file = tree_at(saved, i);
         if (!export_is_saved_name(file->path) || (export->only && !streq(export->only, file->path)))
             continue;
         char *path = path_join(export->folder, file->path);
-        result = blobs->get(blobs, &file->hash, &patch, err);
-        if (result == 0)
-            result = file_replace(path, 0666, patch.data, patch.size, err);
+        result = write_blob(path, blobs, file, err);
         free(path);
     }
-    buf_release(&patch);
     return result;
 }
 

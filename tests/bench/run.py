@@ -11,6 +11,8 @@ from statistics import median
 from tests.bench.bench import RUNS, Bench, edits, peak_or_zero, reads, report, source_files
 from tests.bench.broker import broker
 from tests.bench.cluster import cluster
+from tests.bench.fairness import fairness
+from tests.bench.large_file import large_file
 from tests.bench.many_changes import many_changes
 from tests.bench.mcp import mcp
 from tests.bench.overload import overload
@@ -119,7 +121,7 @@ def main():
     parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools, mcp, cluster]
     bench = Bench()
     try:
-        for part in [*parts, overload, many_changes, *WARM, *SCALE]:
+        for part in [*parts, overload, many_changes, fairness, large_file, *WARM, *SCALE]:
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 part(bench)
     finally:

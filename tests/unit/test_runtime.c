@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "actors/runtime/actor.h"
+#include "actors/runtime/workers.h"
 #include "tests/unit/unit.h"
 
 /* A timer for this long never fires in a test. */
@@ -386,6 +387,42 @@ TEST(slow_work_does_not_hold_up_the_quick)
     expect_silence();
 }
 
+static void open_gate(int requests)
+{
+    for (int i = 0; i < requests; i++)
+        sem_post(&gate);
+    for (int i = 0; i < requests; i++)
+        message_free(runtime_await(self));
+}
+
+TEST(a_jobs_further_work_waits_for_its_own_and_holds_up_no_other_job)
+{
+    actor_set_job(self, "busy");
+    for (int i = 0; i < QUICK_WORK_PER_JOB; i++)
+        actor_work(self, LANE_QUICK, &hold, parcel(i), work_at_gate);
+    actor_work(self, LANE_QUICK, &twice, parcel(1), work_twice);
+    expect_silence();
+    actor_set_job(self, "other");
+    expect_reply(actor_work(self, LANE_QUICK, &twice, parcel(1), work_twice), ERR_NONE);
+    open_gate(QUICK_WORK_PER_JOB);
+    message_free(runtime_await(self));
+    expect_silence();
+}
+
+TEST(many_busy_jobs_hold_up_no_other_job)
+{
+    enum { JOBS = 10, EACH = 10 };
+    for (int job = 0; job < JOBS; job++) {
+        actor_set_job(self, (char[]){(char)('a' + job), '\0'});
+        for (int i = 0; i < EACH; i++)
+            actor_work(self, LANE_QUICK, &hold, parcel(i), work_at_gate);
+    }
+    actor_set_job(self, "other");
+    expect_reply(actor_work(self, LANE_QUICK, &twice, parcel(1), work_twice), ERR_NONE);
+    open_gate(JOBS * EACH);
+    expect_silence();
+}
+
 TEST(cancelled_work_is_told_and_still_answered)
 {
     uint64_t request = actor_work(self, LANE_QUICK, &hold, parcel(0), work_at_gate);
@@ -445,6 +482,8 @@ int main(void)
         CASE(a_timer_stops_when_told_and_with_its_actor),
         CASE(work_runs_off_the_loop_on_both_lanes),
         CASE(slow_work_does_not_hold_up_the_quick),
+        CASE(a_jobs_further_work_waits_for_its_own_and_holds_up_no_other_job),
+        CASE(many_busy_jobs_hold_up_no_other_job),
         CASE(cancelled_work_is_told_and_still_answered),
         CASE(a_request_with_a_worker_outlives_its_target),
         CASE(finishing_frees_all_that_is_under_way),

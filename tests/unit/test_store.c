@@ -3,9 +3,11 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "overlay/blob_writer.h"
 #include "store/blob_gc.h"
 #include "store/inbox.h"
 #include "store/queue.h"
+#include "store/uploads.h"
 #include "tests/unit/trees.h"
 #include "tests/unit/unit.h"
 
@@ -294,6 +296,148 @@ TEST(blobs_keep_any_bytes)
     buf_release(&out);
 }
 
+static uint64_t seed;
+
+static size_t random_below(size_t limit)
+{
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return (size_t)(seed >> 33) % limit;
+}
+
+static void add_random(struct buf *out, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        buf_putc(out, (int)random_below(256));
+}
+
+static void read_total(void *total, const struct value *row)
+{
+    *(int64_t *)total = row[0].integer;
+}
+
+static size_t query_number(const char *sql)
+{
+    int64_t number = 0;
+    struct connection *reading = database_begin(store->database, ACCESS_READ, &err);
+    database_run(reading, sql, NULL, read_total, &number);
+    assert_ok(database_end(reading));
+    return (size_t)number;
+}
+
+static size_t stored_bytes(void)
+{
+    return query_number("SELECT coalesce(sum(length(data)), 0) FROM blobs");
+}
+
+static struct hash put_in_random_pieces(const struct buf *content)
+{
+    struct blob_writer writer = {0};
+    struct blob_batch batch = {.blobs = &store->blobs};
+    struct hash hash;
+    for (size_t at = 0, size; at < content->size; at += size) {
+        size = 1 + random_below(MIN(content->size - at, 2 * MAX_CHUNK));
+        assert_ok(blob_writer_add(&writer, &batch, content->data + at, size, &err));
+    }
+    assert_ok(blob_writer_finish(&writer, &batch, &hash, &err));
+    assert_ok(blob_batch_flush(&batch, &err));
+    return hash;
+}
+
+static void assert_stored(const struct buf *content)
+{
+    struct buf out = {0};
+    struct hash hash = hash_of(buf_text(content), content->size), streamed;
+    assert_ok(store->blobs.get(&store->blobs, &hash, &out, &err));
+    assert_int_equal(out.size, content->size);
+    assert_true(memcmp(buf_text(&out), buf_text(content), out.size) == 0);
+    assert_ok(blob_reader_hash(blobs_open(&store->blobs, &hash, out.size, &err), &streamed, &err));
+    assert_true(hash_equal(&streamed, &hash));
+    buf_release(&out);
+}
+
+static void replace_random_part(struct buf *content)
+{
+    struct buf next = {0};
+    size_t at = random_below(content->size - 1000), end = at + random_below(1000);
+    buf_add(&next, content->data, at);
+    add_random(&next, random_below(1000));
+    buf_add(&next, content->data + end, content->size - end);
+    buf_release(content);
+    *content = next;
+}
+
+TEST(versions_of_a_large_blob_share_their_chunks)
+{
+    struct buf content = {0};
+    struct hash hash;
+    seed = 1;
+    add_random(&content, 3 * MIB);
+    assert_ok(blobs_put_one(&store->blobs, &content, &hash, &err));
+    for (int version = 0; version < 8; version++) {
+        size_t before = stored_bytes();
+        replace_random_part(&content);
+        hash = put_in_random_pieces(&content);
+        assert_stored(&content);
+        assert_in_range(stored_bytes() - before, 1, 2 * MAX_CHUNK);
+    }
+    assert_in_range(query_number("SELECT max(length(data)) FROM blobs"), MIN_CHUNK, MAX_CHUNK);
+    buf_release(&content);
+}
+
+TEST(blobs_around_the_chunking_size_are_read_back)
+{
+    seed = 2;
+    for (size_t size = LARGE_BLOB - 1; size <= LARGE_BLOB + 1; size++) {
+        struct buf content = {0};
+        add_random(&content, size);
+        put_in_random_pieces(&content);
+        assert_stored(&content);
+        memset(content.data, 0, size);
+        put_in_random_pieces(&content);
+        assert_stored(&content);
+        buf_release(&content);
+    }
+}
+
+TEST(a_large_blob_that_was_stored_whole_still_opens)
+{
+    struct blob blob = {0};
+    add_random(&blob.content, 2 * MIB + 5);
+    blob.hash = hash_of(blob.content.data, blob.content.size);
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, &err);
+    database_send(
+        writing, "INSERT INTO blobs VALUES ($1, 0, $2)",
+        VALUES(BYTES(&blob.hash, sizeof blob.hash), BYTES(blob.content.data, blob.content.size)));
+    assert_ok(database_end(writing));
+    assert_stored(&blob.content);
+    assert_ok(store->blobs.put(&store->blobs, &blob, 1, &err));
+    assert_stored(&blob.content);
+    assert_int_equal(stored_bytes(), blob.content.size);
+    buf_release(&blob.content);
+}
+
+TEST(gc_keeps_exactly_the_chunks_of_live_blobs)
+{
+    struct buf content = {0};
+    struct blob_gc_result gc;
+    struct uploads uploads = uploads_of(store, "ann");
+    struct hash hash;
+    add_random(&content, 2 * MIB);
+    put_in_random_pieces(&content);
+    replace_random_part(&content);
+    assert_ok(blobs_put_one(&uploads.blobs, &content, &hash, &err));
+    /* Only the whole blob stays an upload, so nothing else protects its chunks. */
+    struct connection *writing = database_begin(store->database, ACCESS_WRITE, &err);
+    database_send(writing, "DELETE FROM uploads WHERE hash <> $1",
+                  VALUES(BYTES(&hash, sizeof hash)));
+    assert_ok(database_end(writing));
+    assert_ok(blob_gc_run(store, &gc, &err));
+    assert_stored(&content);
+    assert_int_equal(stored_bytes(), content.size);
+    assert_int_equal(query_number("SELECT count(*) FROM large_blobs"), 1);
+    buf_release(&content);
+}
+
 TEST(the_database_is_private)
 {
     if (url)
@@ -505,6 +649,10 @@ int main(void)
         CASE(a_job_is_found_by_its_key_or_a_unique_id),
         CASE(inbox_messages_stay_until_an_append_handles_them),
         CASE(blobs_keep_any_bytes),
+        CASE(versions_of_a_large_blob_share_their_chunks),
+        CASE(blobs_around_the_chunking_size_are_read_back),
+        CASE(a_large_blob_that_was_stored_whole_still_opens),
+        CASE(gc_keeps_exactly_the_chunks_of_live_blobs),
         CASE(text_need_not_be_utf8),
         CASE(the_database_is_private),
         CASE(a_newer_schema_is_refused),

@@ -17,6 +17,7 @@
 #include "vm/guest/sync/files.h"
 #include "vm/guest/sync/left_out.h"
 #include "vm/guest/sync/memory_sync.h"
+#include "vm/guest/sync/oversize.h"
 #include "vm/guest/sync/repository.h"
 #include "vm/guest/sync/tracker.h"
 
@@ -105,6 +106,7 @@ void call_begin(struct frame *frame)
     if (call.phase == FINISHED && !call.is_read_only &&
         !(call.kind == CALL_COLLECT && (flags & CALL_MAYBE_UNCOMMITTED))) {
         tracker_acknowledge();
+        oversize_acknowledge();
         memory_sync_acknowledge();
     }
     call_forget();
@@ -221,6 +223,7 @@ static void find_paths(void)
         close_fd(&folder);
     } else {
         tracker_report(&call.paths);
+        oversize_filter(&call.paths);
     }
 }
 
@@ -230,11 +233,13 @@ static void write_done(struct process *process)
     /* A command that has just been started keeps its output for a later call, but reports its log's
      * path. */
     struct capture none = {.id = call.id, .log = process ? process->capture.log : -1};
+    oversize_mark_left_out(true);
     left_out_list(&left_out);
     /* Nobody reads the result of a routine scan, so new paths are saved for the next command or the
      * final scan. */
     if (sends_changes() && (call.kind != CALL_COLLECT || (call.flags & CALL_FIND_WRITERS)))
         left_out_take_new(&newly_left_out);
+    oversize_mark_left_out(false);
     if ((call.flags & CALL_FIND_WRITERS) && reaper_has_children())
         tracker_list_writing(&writing, call.awaits_second_scan);
     frame_put_number(&call.done, process ? (uint64_t)process->status : 0);

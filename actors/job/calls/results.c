@@ -84,6 +84,45 @@ static bool is_within_limits(const struct view *view, const struct tree *kept, s
     return fits;
 }
 
+static struct tree *files_by_size(const struct tree *files, size_t min_size, size_t max_size)
+{
+    struct tree_builder builder = {0};
+    for (size_t i = 0; i < tree_count(files); i++) {
+        const struct entry *file = tree_at(files, i);
+        if (file->size >= min_size && file->size <= max_size)
+            tree_add(&builder, file->path, file);
+    }
+    return tree_build(&builder);
+}
+
+/* If the changes fit without their largest files, takes those out of *kept and returns them. */
+static struct tree *take_largest(const struct view *view, struct tree **kept)
+{
+    struct error excess;
+    for (size_t max_size = LIMIT_FILE / 2; max_size >= LARGE_BLOB; max_size /= 2) {
+        struct tree *rest = files_by_size(*kept, 0, max_size);
+        if (is_within_limits(view, rest, &excess)) {
+            struct tree *largest = files_by_size(*kept, max_size + 1, SIZE_MAX);
+            tree_set(kept, rest);
+            return largest;
+        }
+        tree_drop(rest);
+    }
+    return NULL;
+}
+
+/* Takes ownership of `more`. */
+static void add_files(struct tree **files, struct tree *more)
+{
+    const struct tree *both[] = {*files, more};
+    struct tree_builder builder = {0};
+    for (size_t side = 0; side < COUNT(both); side++)
+        for (size_t i = 0; i < tree_count(both[side]); i++)
+            tree_add(&builder, tree_at(both[side], i)->path, tree_at(both[side], i));
+    tree_set(files, tree_build(&builder));
+    tree_drop(more);
+}
+
 /* The list can be long and rarely changes, so it is logged only when it does. */
 static void omit_unchanged_left_out(const struct job_state *state, cJSON *event)
 {
@@ -112,7 +151,8 @@ void results_add_changes(const struct job *job, const struct tree *changes, cJSO
     /* A command or a subagent has run and cannot be taken back, so its permitted changes are kept.
      * A file tool's call is all or nothing. */
     bool has_run = json_get(event, "vm") || json_get(event, "subagent");
-    if (!fits || (split.refused && !has_run)) {
+    struct tree *largest = !fits && has_run ? take_largest(&state->view, &split.kept) : NULL;
+    if ((!fits && !largest) || (split.refused && !has_run)) {
         tree_set(&split.kept, NULL);
         tree_set(&split.refused, tree_retain((struct tree *)changes));
         json_set_bool(event, "error", true);
@@ -120,11 +160,16 @@ void results_add_changes(const struct job *job, const struct tree *changes, cJSO
     }
     if (split.kept)
         json_set(event, "changes", tree_to_json(split.kept));
-    if (split.refused) {
-        json_set(event, "refused", tree_to_json(split.refused));
+    if (split.refused)
         explain_refusal(note, split.refused,
-                        fits ? "protected paths cannot be changed" : excess.cause);
+                        fits || largest ? "protected paths cannot be changed" : excess.cause);
+    if (largest) {
+        explain_refusal(note, largest, excess.cause);
+        buf_printf(note, " %s", excess.remedy);
+        add_files(&split.refused, largest);
     }
+    if (split.refused)
+        json_set(event, "refused", tree_to_json(split.refused));
     protected_split_release(&split);
     free(protect);
 }

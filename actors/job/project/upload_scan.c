@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "overlay/blob_reader.h"
 
 #define MAX_REMEMBERED 200000
 #define BATCH_FILES 256
@@ -52,6 +53,21 @@ static int scan_batch(struct batch *batch, const struct snapshot_request *reques
     return result;
 }
 
+static int scan_large(const struct entry *file, const struct snapshot_request *request,
+                      struct list *withheld, struct error *err)
+{
+    const struct secret_finder *secrets = &request->secrets;
+    if (!secrets->found)
+        return 0;
+    int found = blob_reader_search(blobs_open(request->blobs, &file->hash, file->size, err),
+                                   secrets->max_length, secrets->found, err);
+    if (found > 0)
+        list_add(withheld, file->path);
+    else if (found == 0)
+        is_clean(&file->hash, secrets->fingerprint, true);
+    return MIN(found, 0);
+}
+
 int upload_scan(const struct tree *files, const struct snapshot_request *request,
                 struct list *withheld, struct error *err)
 {
@@ -62,6 +78,11 @@ int upload_scan(const struct tree *files, const struct snapshot_request *request
             ignore_covers(request->hide, file->path) ||
             withhold_is_lifted(request->include, file->path))
             continue;
+        if (file->size > LARGE_BLOB) {
+            if (scan_large(file, request, withheld, err) < 0)
+                return -1;
+            continue;
+        }
         batch.paths[batch.count] = file->path;
         batch.blobs[batch.count++].hash = file->hash;
         batch.bytes += file->size;

@@ -15,6 +15,8 @@ void dropped_describe(struct buf *out, const struct list *entries, const char *b
         {LEFT_OUT_UNTRACKED, "Ignored and no longer tracked, so delivered as a deletion"},
         {LEFT_OUT_RESERVED, "Not delivered, since the overlay keeps that folder for itself"},
         {LEFT_OUT_TOO_LARGE, "Larger than 256 MiB, so the change is not delivered"},
+        {LEFT_OUT_OVER_LIMIT, "The changes exceed the limit of 2 GiB, so the largest files are not "
+                              "delivered (delete them, or add them to .gitignore)"},
         {LEFT_OUT_UNREADABLE, "Not readable, so the change is not delivered"},
         {LEFT_OUT_PATH_TOO_LONG, "Not delivered, since the path is longer than 4,000 bytes"}};
     for (size_t r = 0; r < COUNT(reasons); r++) {

@@ -21,6 +21,8 @@
 /* This much of a refused body is still read, because a client may not look at the response until it
  * has sent everything. */
 #define MAX_DRAINED (64 * MIB)
+/* An upload is moved to a file whenever this much of it is in memory. */
+#define SPOOL_BYTES (9 * MIB)
 #define CONTENT_SECURITY_POLICY                                                                    \
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' " \
     "data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "                   \
@@ -301,6 +303,18 @@ static enum MHD_Result begin(struct http_request *request, const char *method, c
     return MHD_YES;
 }
 
+static int spool_body(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    return service_spool(&((struct api_call *)body)->service, err);
+}
+
+static bool must_spool(const struct http_request *request)
+{
+    return !has_failed(request) && request->call->route->operation == OP_PUT_BLOBS &&
+           request->call->service.data.size >= SPOOL_BYTES;
+}
+
 static enum MHD_Result receive(struct http_request *request, const char *bytes, size_t size)
 {
     request->received += size;
@@ -331,6 +345,12 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
     case AUTHENTICATING:
         return begin_body(request);
     case RECEIVING:
+        if (given && must_spool(request)) {
+            *size = given; /* the library offers these bytes again after the connection resumes */
+            request_suspend(request);
+            request_hand_over(request, spool_body);
+            break;
+        }
         if (given)
             return receive(request, bytes, given);
         request->state = SERVING;

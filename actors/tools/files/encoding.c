@@ -110,6 +110,15 @@ struct encoding encoding_decode(struct buf *content)
     return encoding;
 }
 
+bool encoding_is_plain(const struct buf *head)
+{
+    struct buf copy = {0};
+    buf_add(&copy, buf_text(head), head->size);
+    struct encoding encoding = encoding_decode(&copy);
+    buf_release(&copy);
+    return !encoding.mark && !encoding.has_only_crs;
+}
+
 static void encode_units(const struct byte_order_mark *mark, const struct buf *text,
                          struct buf *out)
 {

@@ -17,6 +17,8 @@ struct encoding {
 /* Both work in place. encoding_encode exactly undoes encoding_decode. */
 struct encoding encoding_decode(struct buf *content);
 void encoding_encode(const struct encoding *encoding, struct buf *text);
+/* Whether encoding_decode would leave a file that starts with these bytes as it is. */
+bool encoding_is_plain(const struct buf *head);
 /* Adds text such as "byte order mark and CRLF line endings", or nothing for UTF-8 with LF. */
 void encoding_describe(struct buf *out, const struct encoding *encoding, const struct buf *text);
 

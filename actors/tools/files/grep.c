@@ -1,4 +1,5 @@
 /* The grep tool: searches files for a regular expression, with ripgrep's options. */
+#include "actors/tools/files/encoding.h"
 #include "actors/tools/files/file_filter.h"
 #include "actors/tools/files/grep_prefilter.h"
 #include "actors/tools/files/page.h"
@@ -6,10 +7,15 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "overlay/blob_reader.h"
 
 #define DEFAULT_MATCHES 250
 #define MAX_LINE_BYTES 400
 #define SEARCH_TIMEOUT_S 30
+/* A larger file is searched a part at a time. */
+#define MAX_LOADED_BYTES (4 * MIB)
+/* Where a binary file's very long line is split, both parts get this much of it. */
+#define SPLIT_OVERLAP (64 * KIB)
 
 struct search {
     struct tool_call *call;
@@ -26,14 +32,15 @@ struct search {
     double deadline;
 };
 
-/* One file's search. */
+/* One file's search. `start` and `end` bound the lines that are in memory. */
 struct file {
     const char *path, *start, *end;
     const pcre2_code *code;
     const char *next;  /* the first line that has been neither shown nor skipped */
     size_t number;     /* of that line */
     size_t after_left; /* lines of trailing context still to show */
-    bool has_shown;
+    size_t hits;       /* counted only if its lines are not shown */
+    bool has_shown, shows_lines;
 };
 
 /* The whole lines that a match touches. */
@@ -127,7 +134,6 @@ static void show_after(struct search *s, struct file *file, const char *stop)
 {
     for (; file->after_left && file->next < stop; file->after_left--)
         advance_line(s, file, '-', 0);
-    file->after_left = 0;
 }
 
 static void show_before(struct search *s, struct file *file, const char *stop)
@@ -165,45 +171,128 @@ static void show_hit(struct search *s, struct file *file, const struct hit *hit)
     file->has_shown = true;
 }
 
-static void show_lines(struct search *s, struct file *file)
+static void show_lines(struct search *s, struct file *file, const char *from)
 {
-    struct hit hit = {.end = file->start};
+    struct hit hit = {.end = from};
     while (find(s, file, hit.end, &hit)) {
         show_after(s, file, hit.start);
+        file->after_left = 0;
         if (page_next(&s->page))
             show_hit(s, file, &hit);
     }
     show_after(s, file, file->end);
 }
 
+static bool needs_more_hits(const struct search *s, const struct file *file)
+{
+    return !file->hits || s->mode == SHOW_COUNTS;
+}
+
+static void search_lines(struct search *s, struct file *file, const char *from)
+{
+    if (file->shows_lines) {
+        show_lines(s, file, from);
+        return;
+    }
+    struct hit hit = {.end = from};
+    while (needs_more_hits(s, file) && find(s, file, hit.end, &hit))
+        file->hits++;
+}
+
 static void show_file(struct search *s, const struct file *file)
 {
-    size_t count = 0;
-    struct hit hit = {.end = file->start};
-    while ((!count || s->mode == SHOW_COUNTS) && find(s, file, hit.end, &hit))
-        count++;
-    if (!count || !page_next(&s->page))
+    if (!file->hits || !page_next(&s->page))
         return;
     workspace_show_path(s->call, &s->call->text, file->path);
     if (s->mode == SHOW_COUNTS)
-        buf_printf(&s->call->text, ":%zu", count);
+        buf_printf(&s->call->text, ":%zu", file->hits);
     buf_puts(&s->call->text, s->mode == SHOW_LINES ? ": a binary file matches\n" : "\n");
+}
+
+static struct file start_file(const struct search *s, const char *path, const struct buf *head)
+{
+    bool is_binary = text_is_binary(head->data, head->size);
+    return (struct file){
+        .path = path, .number = 1, .shows_lines = s->mode == SHOW_LINES && !is_binary};
+}
+
+static void set_lines(const struct search *s, struct file *file, char *bytes, size_t size)
+{
+    file->start = bytes;
+    file->next = bytes;
+    file->end = bytes + size;
+    file->code = pattern_code_for(&s->pattern, &(struct buf){.data = bytes, .size = size});
 }
 
 static void search_file(struct search *s, const char *path, struct buf *content)
 {
     if (s->is_multiline)
         line_endings_strip(content);
-    struct file file = {.path = path,
-                        .start = content->data,
-                        .end = content->data + content->size,
-                        .code = pattern_code_for(&s->pattern, content),
-                        .next = content->data,
-                        .number = 1};
-    if (s->mode == SHOW_LINES && !text_is_binary(content->data, content->size))
-        show_lines(s, &file);
-    else
-        show_file(s, &file);
+    struct file file = start_file(s, path, content);
+    set_lines(s, &file, content->data, content->size);
+    search_lines(s, &file, file.start);
+    show_file(s, &file);
+}
+
+/* Skips the lines that no later match can show as context. One more is kept, so that show_before
+ * sees the gap. Returns the number of bytes that are no longer needed. */
+static size_t skip_searched(struct search *s, struct file *file)
+{
+    const char *keep = file->end;
+    for (size_t i = 0; file->shows_lines && i <= s->before && keep > file->next; i++)
+        keep = line_start(file, keep - 1);
+    while (file->shows_lines && file->next < keep)
+        advance_line(s, file, 0, 0);
+    return (size_t)(keep - file->start);
+}
+
+/* Searches the window's complete lines after its first *searched bytes, and drops what is no longer
+ * needed. */
+static void search_window(struct search *s, struct file *file, struct buf *window, size_t *searched,
+                          bool is_last)
+{
+    const char *newline = memrchr(window->data + *searched, '\n', window->size - *searched);
+    bool splits_line = !newline && !is_last;
+    if (splits_line &&
+        (file->shows_lines || s->mode == SHOW_COUNTS || window->size < MAX_LOADED_BYTES))
+        return;
+    size_t size = newline && !is_last ? (size_t)(newline + 1 - window->data) : window->size;
+    set_lines(s, file, window->data, size);
+    search_lines(s, file, file->start + *searched);
+    size_t dropped = splits_line ? size - SPLIT_OVERLAP : skip_searched(s, file);
+    buf_drop_front(window, dropped);
+    *searched = splits_line ? 0 : size - dropped;
+}
+
+static int search_in_windows(struct search *s, const char *path, struct blob_reader *reader,
+                             struct buf *window, struct error *err)
+{
+    struct file file = start_file(s, path, window);
+    size_t searched = 0;
+    int more = 1;
+    while (more > 0 && needs_more_hits(s, &file) && !must_stop(s)) {
+        more = reader->read(reader, window, err);
+        search_window(s, &file, window, &searched, more == 0);
+    }
+    show_file(s, &file);
+    return MIN(more, 0);
+}
+
+/* A match across lines may have any length, and a file that must be decoded is decoded whole. */
+static int search_large_file(struct search *s, const struct entry *entry, struct error *err)
+{
+    struct blob_reader *reader = blobs_open(s->call->blobs, &entry->hash, entry->size, err);
+    struct buf window = {0};
+    int result = reader ? blob_reader_fill(reader, &window, LARGE_BLOB, err) : -1;
+    if (result >= 0 && !s->is_multiline && encoding_is_plain(&window)) {
+        result = search_in_windows(s, entry->path, reader, &window, err);
+    } else if (result >= 0 && (result = blob_reader_fill(reader, &window, SIZE_MAX, err)) == 0) {
+        encoding_decode(&window);
+        search_file(s, entry->path, &window);
+    }
+    buf_release(&window);
+    blob_reader_close(reader);
+    return result;
 }
 
 static int search_batch(struct search *s, struct error *err)
@@ -219,6 +308,8 @@ static int search_batch(struct search *s, struct error *err)
 
 static int add_to_batch(struct search *s, const struct entry *entry, struct error *err)
 {
+    if (entry->size > MAX_LOADED_BYTES)
+        return search_batch(s, err) < 0 ? -1 : search_large_file(s, entry, err);
     bool is_searched = entry->mode != MODE_LINK && entry->size;
     return is_searched && prefilter_add(&s->prefilter, entry) ? search_batch(s, err) : 0;
 }

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "image/image.h"
+#include "overlay/blob_reader.h"
 
 #define DEFAULT_LINES 2000
 #define MAX_LINE_BYTES 2000
@@ -105,15 +106,35 @@ static int show_lines(struct tool_call *call, const struct buf *text, struct err
     return 0;
 }
 
+static int binary_error(const struct tool_call *call, size_t size, struct error *err)
+{
+    return error_set(err, ERR_USAGE,
+                     call->vm_files.is_reachable ? "Look at it with bash, such as with od -c."
+                                                 : NULL,
+                     "it is a binary file of %zu bytes", size);
+}
+
+/* Spares loading a large file only to refuse it. */
+static int check_large_file(struct tool_call *call, const char *path, struct error *err)
+{
+    const struct entry *file = view_find(&call->view, path);
+    if (!file || file->size <= LARGE_BLOB)
+        return 0;
+    struct buf head = {0};
+    int result = blobs_get_head(call->blobs, &file->hash, file->size, 64 * KIB, &head, err);
+    if (result == 0 && !image_type(&head) && encoding_is_plain(&head) &&
+        text_is_binary(head.data, head.size))
+        result = binary_error(call, file->size, err);
+    buf_release(&head);
+    return result;
+}
+
 static int show_text(struct tool_call *call, struct buf *content, struct error *err)
 {
     size_t size = content->size;
     struct encoding encoding = encoding_decode(content);
     if (text_is_binary(buf_text(content), content->size))
-        return error_set(err, ERR_USAGE,
-                         call->vm_files.is_reachable ? "Look at it with bash, such as with od -c."
-                                                     : NULL,
-                         "it is a binary file of %zu bytes", size);
+        return binary_error(call, size, err);
     if (!content->size)
         buf_puts(&call->text, size ? "(the file has no text)\n" : "(the file is empty)");
     else if (show_lines(call, content, err) < 0)
@@ -151,7 +172,9 @@ static int run(struct tool_call *call, const atomic_bool *cancelled, struct erro
     } else if (workspace_has_folder(call, path)) {
         result = show_folder(call, path, err);
     } else {
-        result = workspace_read(call, path, &content, err);
+        result = check_large_file(call, path, err);
+        if (result == 0)
+            result = workspace_read(call, path, &content, err);
         if (result == 0)
             result = show_file(call, &content, err);
     }

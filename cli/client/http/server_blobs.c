@@ -35,12 +35,17 @@ static int ask_about(struct server_blobs *server, const struct hash *hash, struc
     return asked->count < MAX_ASKED ? 0 : ask_for_missing(server, asked, missing, err);
 }
 
-static int send_body(struct server_blobs *server, struct buf *body, struct error *err)
+/* Empties `body`. It is followed by `more_size` bytes from `more`, unless that is NULL. */
+static int send_body(struct server_blobs *server, struct buf *body, struct blob_reader *more,
+                     size_t more_size, struct error *err)
 {
     if (!body->size)
         return 0;
-    struct client_request request = {
-        .operation = OP_PUT_BLOBS, .params = cJSON_CreateObject(), .data = body};
+    struct client_request request = {.operation = OP_PUT_BLOBS,
+                                     .params = cJSON_CreateObject(),
+                                     .data = body,
+                                     .more = more,
+                                     .more_size = more_size};
     if (server->screens)
         json_set_bool(request.params, "screen", true);
     cJSON *reply = client_request(server->client, &request, err);
@@ -58,7 +63,7 @@ static int add_blob(struct server_blobs *server, struct buf *body, const struct 
                     struct error *err)
 {
     uint64_t size = htole64(content->size);
-    if (body->size + content->size > MAX_BODY && send_body(server, body, err) < 0)
+    if (body->size + content->size > MAX_BODY && send_body(server, body, NULL, 0, err) < 0)
         return -1;
     buf_add(body, &size, sizeof size);
     buf_add(body, buf_text(content), content->size);
@@ -81,7 +86,30 @@ static int put(struct blobs *self, const struct blob *items, size_t count, struc
     for (size_t i = 0; result == 0 && i < count; i++)
         if (map_add(&server->known, hash_hex(&items[i].hash).text))
             result = add_blob(server, &body, &items[i].content, err);
-    return result < 0 ? -1 : send_body(server, &body, err);
+    return result < 0 ? -1 : send_body(server, &body, NULL, 0, err);
+}
+
+static int put_stream(struct blobs *self, const struct hash *hash, size_t size,
+                      struct blob_reader *reader, struct error *err)
+{
+    struct server_blobs *server = (struct server_blobs *)self;
+    struct hash_text name = hash_hex(hash);
+    struct list asked = {0};
+    size_t missing = 0;
+    if (ask_about(server, hash, &asked, &missing, err) < 0 ||
+        ask_for_missing(server, &asked, &missing, err) < 0)
+        return -1;
+    if (!map_add(&server->known, name.text))
+        return 0;
+    struct buf header = {0};
+    buf_add(&header, &(uint64_t){htole64(size)}, sizeof(uint64_t));
+    if (send_body(server, &header, reader, size, err) < 0) {
+        map_remove(&server->known, name.text);
+        return -1;
+    }
+    server->sent++;
+    server->sent_bytes += size;
+    return 0;
 }
 
 static int get(struct blobs *self, const struct hash *hash, struct buf *out, struct error *err)
@@ -94,7 +122,8 @@ static int get(struct blobs *self, const struct hash *hash, struct buf *out, str
 
 void server_blobs_open(struct server_blobs *server, struct client *client)
 {
-    *server = (struct server_blobs){.blobs = {.get = get, .put = put}, .client = client};
+    *server = (struct server_blobs){.blobs = {.get = get, .put = put, .put_stream = put_stream},
+                                    .client = client};
 }
 
 int server_blobs_have_all(struct server_blobs *server, const struct tree *tree, struct error *err)

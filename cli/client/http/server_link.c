@@ -10,6 +10,7 @@
 #include "base/plain_http.h"
 #include "base/text.h"
 #include "config/url_host.h"
+#include "overlay/blob_reader.h"
 
 #define MAX_REFUSAL (64 * KIB)
 #define IDLE_TIMEOUT_S 300L
@@ -21,6 +22,8 @@ struct exchange {
     struct http_client *http;
     const struct server_link_request *request;
     struct buf refusal;
+    struct buf piece; /* of a body that is streamed */
+    size_t piece_sent;
     struct error *err;
     bool was_aborted; /* by `receive`, which has filled `err` */
 };
@@ -213,6 +216,39 @@ static size_t on_receive(char *bytes, size_t one, size_t size, void *context)
     return exchange->was_aborted ? 0 : size;
 }
 
+static size_t on_send(char *out, size_t one, size_t room, void *context)
+{
+    (void)one;
+    struct exchange *exchange = context;
+    struct buf *piece = &exchange->piece;
+    if (exchange->piece_sent == piece->size) {
+        exchange->piece_sent = 0;
+        buf_resize(piece, 0);
+        exchange->was_aborted =
+            blob_reader_fill(exchange->request->more, piece, 1, exchange->err) < 0;
+    }
+    if (exchange->was_aborted)
+        return CURL_READFUNC_ABORT;
+    size_t size = MIN(room, piece->size - exchange->piece_sent);
+    memcpy(out, buf_text(piece) + exchange->piece_sent, size);
+    exchange->piece_sent += size;
+    return size;
+}
+
+static void set_body(CURL *handle, struct exchange *exchange)
+{
+    const struct server_link_request *request = exchange->request;
+    const void *body = request->size ? request->body : "";
+    curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE,
+                     (curl_off_t)(request->size + request->more_size));
+    curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->more ? NULL : body);
+    if (!request->more)
+        return;
+    buf_add(&exchange->piece, body, request->size);
+    curl_easy_setopt(handle, CURLOPT_READFUNCTION, on_send);
+    curl_easy_setopt(handle, CURLOPT_READDATA, exchange);
+}
+
 static struct curl_slist *add_header(struct curl_slist *headers, char *owned)
 {
     headers = curl_slist_append(headers, owned);
@@ -236,10 +272,8 @@ int server_link_send(struct http_client *http, const struct server_link_request 
     struct curl_slist *headers = make_headers(http, request);
     CURL *handle = server_link_handle(http, request->path);
     curl_easy_setopt(handle, CURLOPT_HTTPGET, 1L);
-    if (request->type) {
-        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->size);
-        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->size ? request->body : "");
-    }
+    if (request->type)
+        set_body(handle, &exchange);
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_receive);
@@ -256,6 +290,7 @@ int server_link_send(struct http_client *http, const struct server_link_request 
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, NULL);
     curl_slist_free_all(headers);
     buf_release(&exchange.refusal);
+    buf_release(&exchange.piece);
     return result;
 }
 

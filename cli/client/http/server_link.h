@@ -28,6 +28,8 @@ struct server_link_request {
     const char *type; /* of the body; without one, no body is sent */
     const void *body;
     size_t size;
+    struct blob_reader *more; /* the rest of the body */
+    size_t more_size;
     const char *header; /* one more, as "Name: value" */
     /* Gets the body of a 2xx response in pieces. It ends the request by failing. */
     int (*receive)(void *context, const char *bytes, size_t size, struct error *err);

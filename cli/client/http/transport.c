@@ -92,6 +92,8 @@ static int send_request(struct http_client *http, struct client_request *request
         sent.type = "application/octet-stream";
         sent.body = buf_text(request->data);
         sent.size = request->data->size;
+        sent.more = request->more;
+        sent.more_size = request->more_size;
     } else if (route_body_schema(route) || streq(route->method, "POST")) {
         sent.type = "application/json";
         sent.body = json;
