@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "overlay/fields.h"
 #include "overlay/scan_internal.h"
+#include "overlay/stat_sweep.h"
 
 static void add_rules(struct buf *key, const struct ignore *ignore)
 {
@@ -103,27 +104,6 @@ void scan_save_result(struct walk *w, bool keeps_stamps)
     buf_release(&result);
 }
 
-/* The folder of the file that was looked at last. */
-struct cursor {
-    const char *path;
-    size_t size;
-    int fd;
-};
-
-/* Opens the folder of `path` unless it is open already, and returns the file's name. */
-static const char *enter_parent(struct cursor *cursor, int root, const char *path)
-{
-    const char *name = path_name(path);
-    size_t size = (size_t)(name - path);
-    if (cursor->fd >= 0 && size == cursor->size && memcmp(path, cursor->path, size) == 0)
-        return name;
-    char *folder = xformat("./%.*s", (int)size, path);
-    close_fd(&cursor->fd);
-    *cursor = (struct cursor){path, size, openat(root, folder, O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    free(folder);
-    return name;
-}
-
 /* Returns true if the file was read and is still an ordinary one. Otherwise it may affect more of
  * the result than its own entry. A folder that was just replaced by a link is never followed. */
 static bool read_again(struct walk *w, int root, const char *path)
@@ -142,25 +122,20 @@ static bool read_again(struct walk *w, int root, const char *path)
     return is_read && w->files.count == files + 1 && w->inputs.records.size == inputs;
 }
 
+static bool is_cancelled(const struct walk *w)
+{
+    return w->request->cancelled && *w->request->cancelled;
+}
+
 /* Adds the files that may have changed to w->files. Returns false if a walk is needed. */
 static bool check_files(struct walk *w, int root)
 {
-    const struct stat_cache *cache = &w->stat_cache;
-    const atomic_bool *cancelled = w->request->cancelled;
-    struct cursor cursor = {.fd = -1};
-    bool is_usable = true;
-    for (size_t i = 0; is_usable && i < tree_count(cache->tree); i++) {
-        struct stat status;
-        if (stat_cache_is_input(cache, i))
-            continue;
-        const char *path = tree_at(cache->tree, i)->path;
-        const char *name = enter_parent(&cursor, root, path);
-        if ((cancelled && *cancelled) || fstatat(cursor.fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-            is_usable = false;
-        else if (!stat_cache_matches(cache, i, &status))
-            is_usable = read_again(w, root, path);
-    }
-    close_fd(&cursor.fd);
+    struct list changed = {0};
+    stat_sweep(&w->stat_cache, root, w->request->cancelled, &changed);
+    bool is_usable = !is_cancelled(w);
+    for (size_t i = 0; is_usable && i < changed.count; i++)
+        is_usable = read_again(w, root, changed.items[i]) && !is_cancelled(w);
+    list_release(&changed);
     return is_usable;
 }
 

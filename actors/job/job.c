@@ -27,6 +27,7 @@ static bool take_step(struct job *job, const struct job_facts *facts)
         return false;
     case NEXT_COMMIT:
         job_log_commit(job);
+        prepare_during_commit(job);
         break;
     case NEXT_VM_UPKEEP:
         vm_upkeep_step(job);

@@ -111,6 +111,21 @@ void prepare_step(struct job *job)
         rebase_start(job);
 }
 
+/* This is only for a job's first attempt. `gc` spares the blobs of a job whose log has no base
+ * after its last start, and a retry's start is not in the log yet. */
+void prepare_during_commit(struct job *job)
+{
+    const struct job_state *state = &job->state;
+    if (job->phase != PHASE_PREPARING || job_gather_facts(job).is_waiting || state->prompt ||
+        job->servers.entries || job->log.position.epoch > 1 || !state->spec.folder ||
+        workdir_of(job))
+        return;
+    if (state->base)
+        start_prompt(job);
+    else
+        read_project(job);
+}
+
 void prepare_cancel(struct job_prepare *prepare)
 {
     actor_cancel(prepare->base_request);

@@ -15,6 +15,8 @@ struct job_prepare {
 
 /* Starts on whatever is missing. */
 void prepare_step(struct job *job);
+/* Starts the next step of a new job while its log is being written, if that step only reads. */
+void prepare_during_commit(struct job *job);
 struct base_work *prepare_new_base_work(const struct job *job);
 void prepare_cancel(struct job_prepare *prepare);
 

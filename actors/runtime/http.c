@@ -24,7 +24,8 @@ struct bundle {
 };
 
 struct http {
-    struct bundle *first;
+    struct bundle *first; /* NULL until libcurl has been started */
+    ev_idle starter;
     struct map running; /* an easy handle -> its bundle */
     void (*done)(void *transfer, CURLcode code);
 };
@@ -141,12 +142,31 @@ static struct bundle *bundle_new(struct http *http)
     return bundle;
 }
 
+static void start_curl(struct http *http)
+{
+    if (http->first)
+        return;
+    ev_idle_stop(runtime_loop(), &http->starter);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    http->first = bundle_new(http);
+}
+
+static void on_loop_idle(struct ev_loop *loop, ev_idle *starter, int events)
+{
+    (void)loop;
+    (void)events;
+    start_curl(starter->data);
+}
+
+/* Starting libcurl takes a millisecond, so it is done while the loop waits for the first job to be
+ * opened. */
 struct http *http_open(void (*done)(void *transfer, CURLcode code))
 {
     struct http *http = NEW(struct http);
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     http->done = done;
-    http->first = bundle_new(http);
+    ev_idle_init(&http->starter, on_loop_idle);
+    http->starter.data = http;
+    ev_idle_start(runtime_loop(), &http->starter);
     return http;
 }
 
@@ -210,6 +230,7 @@ CURL *http_handle(const char *url, const char *ca, void *transfer)
 
 void http_add(struct http *http, CURL *handle)
 {
+    start_curl(http);
     struct bundle *bundle = http->first;
     while (bundle->load == MAX_TRANSFERS_PER_BUNDLE) {
         if (!bundle->next)
@@ -237,11 +258,14 @@ void http_close(struct http *http)
 {
     if (!http)
         return;
+    bool has_started = http->first;
+    ev_idle_stop(runtime_loop(), &http->starter);
     for (struct bundle *bundle = http->first, *next; bundle; bundle = next) {
         next = bundle->next;
         bundle_free(bundle);
     }
     map_release(&http->running, NULL);
-    curl_global_cleanup();
+    if (has_started)
+        curl_global_cleanup();
     free(http);
 }

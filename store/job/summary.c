@@ -148,15 +148,34 @@ static void read_rules(struct ignore *rules, const struct entry *file, struct bl
     buf_release(&text);
 }
 
+/* Reads the rule files in the folders above the changes, each before those below it. */
+static void read_rules_above(struct ignore *rules, const struct view *view, const char *name,
+                             struct blobs *blobs)
+{
+    const char *previous = NULL;
+    for (size_t i = 0; i < tree_count(view->changes); i++) {
+        const char *path = tree_at(view->changes, i)->path;
+        for (size_t size = 0; path + size <= path_name(path);
+             size += strcspn(path + size, "/") + 1) {
+            /* The paths in a folder are adjacent, so each folder is looked at once. */
+            if (previous && strncmp(previous, path, size) == 0)
+                continue;
+            char *file = xformat("%.*s%s", (int)size, path, name);
+            if (tree_find(view->base, file))
+                read_rules(rules, tree_find(view->base, file), blobs);
+            free(file);
+        }
+        previous = path;
+    }
+}
+
 static void warn_of(struct list *warnings, const struct view *view, struct blobs *blobs,
                     const char *rules_file, const char *what)
 {
     struct ignore rules = {0};
     struct list paths = {0};
     struct buf text = {0};
-    for (size_t i = 0; view->changes && i < tree_count(view->base); i++)
-        if (streq(path_name(tree_at(view->base, i)->path), rules_file))
-            read_rules(&rules, tree_at(view->base, i), blobs);
+    read_rules_above(&rules, view, rules_file, blobs);
     for (size_t i = 0; rules.count && i < tree_count(view->changes); i++)
         if (ignore_covers(&rules, tree_at(view->changes, i)->path))
             add_name(&paths, tree_at(view->changes, i)->path);

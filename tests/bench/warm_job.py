@@ -81,6 +81,8 @@ def warm_job(_):
         ("plain", "the same with no sandbox and no git"),
     ]:
         report(f"  {name}", (large[kind][0] - floor) / small[kind][0], "x", 1.5)
+        # Threads share the stats, so only in CPU time is the floor exactly what they cost.
+        report("    in CPU time", (large[kind][1] - floor) / small[kind][1], "x", 1.5)
 
 
 def median_start(bench, change):

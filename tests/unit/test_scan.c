@@ -284,6 +284,14 @@ TEST(ordinary_edits_need_no_walk)
     close_project(&p);
 }
 
+TEST(every_part_of_a_large_project_is_checked)
+{
+    struct project p;
+    open_project(&p, 1, "mkdir many; cd many; seq 1000 2999 | xargs touch");
+    expect_walk(&p, "for f in many/*; do echo 1 >$f; done", false);
+    close_project(&p);
+}
+
 TEST(another_request_gets_its_own_result)
 {
     struct project p;
@@ -322,6 +330,7 @@ int main(void)
                                        cmocka_unit_test(edits_in_a_subfolder),
                                        cmocka_unit_test(edits_in_a_linked_worktree),
                                        cmocka_unit_test(ordinary_edits_need_no_walk),
+                                       cmocka_unit_test(every_part_of_a_large_project_is_checked),
                                        cmocka_unit_test(another_request_gets_its_own_result),
                                        cmocka_unit_test(a_damaged_cache_is_not_used)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,12 +1,14 @@
 #include "actors/job/prompt/environment.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/utsname.h>
 #include <time.h>
 
 #include "actors/broker/allowlist.h"
 #include "actors/tools/tool.h"
 #include "actors/vm/params.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -14,6 +16,8 @@
 #include "store/job/summary.h"
 #include "vm/box/box_layout.h"
 #include "vm/drivers/local/toolchains.h"
+
+#define SYSTEM_CACHE_S 1
 
 static const char usual_programs[] =
     "git rg jq make cmake ninja gcc g++ clang python3 python pytest uv poetry conda node npm pnpm "
@@ -80,7 +84,7 @@ static void add_programs(struct buf *out, const struct vm_spec *spec)
 
 /* Every VM runs Linux, because the guest does. More is known only about the local sandbox, which
  * shares this machine's system. */
-void environment_add_system(struct buf *out, const cJSON *facts, const char *state_folder)
+static void describe_system(struct buf *out, const cJSON *facts, const char *state_folder)
 {
     struct vm_spec spec = vm_params_spec(facts, state_folder, NULL);
     const struct driver *driver = driver_for(spec.settings);
@@ -96,6 +100,35 @@ void environment_add_system(struct buf *out, const cJSON *facts, const char *sta
     if (driver == &local_driver && !json_get(json_get(spec.settings, "env"), "PATH"))
         add_programs(out, &spec);
     list_release(&spec.dependencies);
+}
+
+/* The search for programs takes hundreds of system calls, so jobs that start together share it. */
+void environment_add_system(struct buf *out, const cJSON *facts, const char *state_folder)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct hash last_key;
+    static struct buf last_text;
+    static double expires;
+    struct buf request = {0}, text = {0};
+    buf_puts(&request, state_folder);
+    json_print(&request, facts);
+    struct hash key = hash_of(request.data, request.size);
+    pthread_mutex_lock(&lock);
+    if (hash_equal(&key, &last_key) && clock_steady() < expires)
+        buf_puts(&text, buf_text(&last_text));
+    pthread_mutex_unlock(&lock);
+    if (!text.size) {
+        describe_system(&text, facts, state_folder);
+        pthread_mutex_lock(&lock);
+        last_key = key;
+        expires = clock_steady() + SYSTEM_CACHE_S;
+        buf_resize(&last_text, 0);
+        buf_puts(&last_text, text.data);
+        pthread_mutex_unlock(&lock);
+    }
+    buf_puts(out, text.data);
+    buf_release(&text);
+    buf_release(&request);
 }
 
 static void add_network(struct buf *out, const cJSON *vm)
