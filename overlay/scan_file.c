@@ -79,6 +79,8 @@ static int stream_open_file(struct walk *w, struct scope *scope, const struct fi
     if (found.is_utf16)
         return NEEDS_WHOLE_FILE;
     bool is_suspect = found.has_secret || found.is_credential;
+    if (is_suspect)
+        scan_add_input(w);
     if (is_suspect && !is_allowed(w, &found.hash)) {
         if (!found.has_secret &&
             worktree_kind(&scope->worktree, scan_path_in_scope(w, scope)) == LISTED_TRACKED)

@@ -130,7 +130,9 @@ static struct snapshot scan(struct project *p, const char *cache)
     struct snapshot_request request = {.folder = p->folder,
                                        .hide = &p->hide,
                                        .include = &p->include,
-                                       .secrets = {finds_secret, (uint32_t)strlen(p->secret)},
+                                       .secrets = {.found = finds_secret,
+                                                   .max_length = strlen(p->secret),
+                                                   .fingerprint = (uint32_t)strlen(p->secret)},
                                        .watched = watched,
                                        .finds_uncommitted = true,
                                        .blobs = &p->pool.blobs,
@@ -284,6 +286,14 @@ TEST(ordinary_edits_need_no_walk)
     close_project(&p);
 }
 
+TEST(a_large_file_is_added_once_its_secret_is_gone)
+{
+    struct project p;
+    open_project(&p, 1, "truncate -s 2M large; echo " SECRET " >>large");
+    expect_walk(&p, "truncate -s 2M large", true);
+    close_project(&p);
+}
+
 TEST(every_part_of_a_large_project_is_checked)
 {
     struct project p;
@@ -325,13 +335,15 @@ TEST(a_damaged_cache_is_not_used)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(edits_in_a_repository),
-                                       cmocka_unit_test(edits_without_git),
-                                       cmocka_unit_test(edits_in_a_subfolder),
-                                       cmocka_unit_test(edits_in_a_linked_worktree),
-                                       cmocka_unit_test(ordinary_edits_need_no_walk),
-                                       cmocka_unit_test(every_part_of_a_large_project_is_checked),
-                                       cmocka_unit_test(another_request_gets_its_own_result),
-                                       cmocka_unit_test(a_damaged_cache_is_not_used)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(edits_in_a_repository),
+        cmocka_unit_test(edits_without_git),
+        cmocka_unit_test(edits_in_a_subfolder),
+        cmocka_unit_test(edits_in_a_linked_worktree),
+        cmocka_unit_test(ordinary_edits_need_no_walk),
+        cmocka_unit_test(a_large_file_is_added_once_its_secret_is_gone),
+        cmocka_unit_test(every_part_of_a_large_project_is_checked),
+        cmocka_unit_test(another_request_gets_its_own_result),
+        cmocka_unit_test(a_damaged_cache_is_not_used)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
