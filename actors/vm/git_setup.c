@@ -7,6 +7,10 @@
 #include "base/path.h"
 
 EMBED(embedded_git_setup, "actors/vm/git_setup.sh");
+EMBED(embedded_git_setup_reuse, "actors/vm/git_setup_reuse.sh");
+
+#define MIN_PACK_LIMIT (4 * MIB)
+#define PACKS_PER_PROJECT 16
 
 static const char *path_of(const cJSON *repository)
 {
@@ -55,14 +59,56 @@ static bool is_in_any(const struct list *folders, size_t *at, const char *path)
     return false;
 }
 
+static void add_if_named(struct buf *text, const struct entry *entry, const char *name)
+{
+    if (streq(path_name(entry->path), name))
+        buf_printf(text, "%s %o %s\n", hash_hex(&entry->hash).text, entry->mode, entry->path);
+}
+
+static void add_hash(struct buf *out, const struct buf *text)
+{
+    struct hash hash = hash_of(buf_text(text), text->size);
+    buf_printf(out, "%s ", hash_hex(&hash).text);
+}
+
+/* A list's first record has three words: a hash of all that decides how git stores a file, a hash
+ * of all that decides where the submodules' repositories go, and the size limit for a pack in KiB.
+ * Git is slow both with many packs and with many files in one pack. */
+static void add_header(struct buf *out, const cJSON *repositories, const cJSON *repository,
+                       const struct tree *base)
+{
+    static const char *const keys[] = {"object_format", "config", "filters", "files"};
+    struct buf settings = {0}, layout = {0};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (json_get(repository, keys[i]))
+            json_print(&settings, json_get(repository, keys[i]));
+        buf_putc(&settings, '\n');
+    }
+    if (json_get(repositories->child, "files"))
+        json_print(&settings, json_get(repositories->child, "files"));
+    for (size_t i = 0; i < tree_count(base); i++) {
+        add_if_named(&settings, tree_at(base, i), ".gitattributes");
+        add_if_named(&layout, tree_at(base, i), ".gitmodules");
+    }
+    add_hash(out, &settings);
+    add_hash(out, &layout);
+    size_t limit = MAX(base ? (size_t)base->bytes / PACKS_PER_PROJECT : 0, MIN_PACK_LIMIT);
+    buf_printf(out, "%zu", limit / KIB);
+    buf_putc(out, '\0');
+    buf_release(&settings);
+    buf_release(&layout);
+}
+
 void git_setup_list_files(struct buf *out, const cJSON *repositories, int index,
                           const struct tree *base)
 {
-    const char *folder = path_of(cJSON_GetArrayItem(repositories, index));
+    const cJSON *repository = cJSON_GetArrayItem(repositories, index);
+    const char *folder = path_of(repository);
     struct list folders = sorted_folders(repositories), submodules = {0};
+    add_header(out, repositories, repository, base);
     add_submodules(&submodules, &folders, folder);
     for (size_t i = 0, next = 0; i < tree_count(base); i++) {
-        const char *path = path_inside(base->entries[i].path, folder);
+        const char *path = path_inside(tree_at(base, i)->path, folder);
         if (path && !is_in_any(&submodules, &next, path))
             buf_add(out, path, strlen(path) + 1);
     }
@@ -138,16 +184,32 @@ static void add_settings(struct buf *script, const cJSON *repository, const cJSO
             add_call(script, "add_ref", item->string, cJSON_GetStringValue(item), NULL);
 }
 
+/* Adds the folder of each ref, so that one mkdir can make them all. */
+static void add_ref_folders(struct list *words, const cJSON *repository)
+{
+    const cJSON *item;
+    char *branch = xformat("refs/heads/%s", json_string(repository, "branch", "main"));
+    list_take(words, path_parent(branch));
+    cJSON_ArrayForEach(item, json_get(repository, "refs"))
+        if (!clashes_with_branch(repository, item->string))
+            list_take(words, path_parent(item->string));
+    free(branch);
+}
+
 static void add_repository(struct buf *script, const cJSON *repositories, int index,
                            const struct list *folders)
 {
     const cJSON *repository = cJSON_GetArrayItem(repositories, index);
     struct list words = {0}, submodules = {0};
-    add_call(script, "begin_repository", path_of(repository),
-             json_string(repository, "object_format", "sha1"),
-             json_string(repository, "branch", ""), NULL);
-    add_settings(script, repository, repositories->child);
+    list_add(&words, path_of(repository));
     list_take(&words, xformat(GIT_SETUP_LIST "%d", index));
+    list_add_all(&words, json_string(repository, "object_format", "sha1"),
+                 json_string(repository, "branch", ""), NULL);
+    add_ref_folders(&words, repository);
+    buf_puts(script, "begin_repository");
+    add_words(script, &words);
+    list_release(&words);
+    add_settings(script, repository, repositories->child);
     list_add(&words, json_string(repository, "commit", ""));
     json_strings(json_get(repository, "filters"), &words);
     buf_puts(script, "fill_repository");
@@ -170,17 +232,38 @@ void git_setup_add_script(struct buf *script, const cJSON *repositories)
     list_release(&folders);
 }
 
+/* Declares the packs that the repository at `folder` needs, and returns true if there are any. */
+static bool add_wanted_files(struct buf *script, const struct history *history, const char *folder)
+{
+    char *git_folder = path_join(folder, ".git");
+    bool has_history = false;
+    for (size_t i = 0; i < history->count; i++) {
+        const struct history_file *file = &history->files[i];
+        if (!file->is_immutable || !path_inside(file->name, git_folder))
+            continue;
+        add_call(script, "want", file->name, hash_hex(&file->hash).text, NULL);
+        has_history = true;
+    }
+    free(git_folder);
+    return has_history;
+}
+
 void git_setup_add_reuse_script(struct buf *script, const cJSON *old_repositories,
                                 const cJSON *repositories, const struct history *history,
                                 bool is_trusted)
 {
-    (void)repositories;
-    (void)history;
-    (void)is_trusted;
     const cJSON *repository;
-    cJSON_ArrayForEach(repository, old_repositories) {
-        char *folder = path_join(path_of(repository), ".git");
-        add_call(script, "rm -rf --", folder, NULL);
-        free(folder);
+    buf_puts(script, embedded_git_setup_reuse);
+    cJSON_ArrayForEach(repository, repositories) {
+        bool has_history = add_wanted_files(script, history, path_of(repository));
+        if (is_trusted)
+            add_call(script, "reuse_repository", path_of(repository), has_history ? "history" : "",
+                     NULL);
+        else if (*path_of(repository))
+            add_call(script, "remove_repository", path_of(repository), NULL);
     }
+    cJSON_ArrayForEach(repository, old_repositories)
+        if (!is_trusted && *path_of(repository))
+            add_call(script, "remove_repository", path_of(repository), NULL);
+    buf_puts(script, is_trusted ? "finish\n" : "salvage_packs\nfinish\n");
 }

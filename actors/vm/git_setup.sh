@@ -2,9 +2,13 @@
 # Creates the sandbox's git repositories around files that are already there. git_setup.c appends
 # the calls to these functions, for each submodule before the repository that contains it. Simple
 # files are written directly, because each run of git costs milliseconds.
+# The result is the same whether or not git_setup_reuse.sh has left parts of an earlier base.
 # A line of output that starts with "reins-warning: " goes to the user and the model.
 set -e
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+# Otherwise glibc shrinks and grows the heap for each file that git stores.
+export MALLOC_TOP_PAD_=4194304
+shopt -s nullglob
 top=$PWD filter_data=$PWD/.git/reins-filter own_files=0
 
 no_git='reins-warning: the VM has no git, so the workspace is no repository there'
@@ -21,38 +25,82 @@ if [ "$HOME" = /home/agent ] && [ ! -e ~/.gitconfig ] && [ -w ~ ]; then
     printf '%s\n' '[user]' 'name = reins' 'email = reins@example.invalid' >~/.gitconfig
 fi
 
-# Arguments: the folder, the object format, and the branch or nothing.
+# A reused submodule's repository is still in its parent's .git/modules, and .git has only what was
+# uploaded. It stays there unless a .gitmodules file has changed, because a move would copy it.
+rejoin_repository() {
+    { read -r git_dir && read -r worktree_setting; } <.git/reins-moved
+    rm .git/reins-moved
+    cp -R .git/. "$git_dir"
+    rm -r .git
+    read -r _ old_layout <"$git_dir/reins-settings"
+    if [ "$old_layout" = "$layout" ]; then
+        echo "gitdir: $git_dir" >.git
+    else
+        mv "$git_dir" .git
+        git_dir=.git worktree_setting=
+    fi
+}
+
+forget_files() {
+    rm -rf "$git_dir"/{index,reins-packs,objects/??}
+    has_history || rm -rf "$git_dir"/{objects/*,reins-start}
+}
+
+# An earlier base's index is right for the files that have not changed, as long as git would store
+# them in the same way.
+check_earlier_base() {
+    local old_settings
+    read -r old_settings old_layout <"$git_dir/reins-settings"
+    [ "$old_settings" = "$settings" ] || forget_files
+    [ "$old_layout" = "$layout" ] || rm -rf "$git_dir/modules"
+}
+
+# Arguments: the folder, its list of files, the object format, the branch or nothing, and the
+# folders of the refs.
 begin_repository() {
-    mkdir -p "$top/$1"/.git/{objects,refs/heads,refs/tags,info}
+    local ref_folders=("${@:5}")
+    [ -d "$top/$1" ] || mkdir -p "$top/$1"
     cd "$top/$1"
-    branch=$3
+    list=$top/$2 object_format=$3 branch=$4 git_dir=.git worktree_setting=
+    read -r -d '' settings layout pack_limit <"$list"
+    if [ -e .git/reins-moved ]; then rejoin_repository; fi
+    if [ -e "$git_dir/reins-settings" ]; then check_earlier_base; fi
+    has_history || ref_folders=("$5")
+    mkdir -p "$git_dir"/{objects,refs/heads,refs/tags,info} "${ref_folders[@]/#/$git_dir/}"
+    echo "$settings $layout" >"$git_dir/reins-settings"
     printf '%s\n' '[core]' 'filemode = true' 'bare = false' 'fsync = none' \
         'logallrefupdates = true' 'safecrlf = false' '[user]' 'name = reins' \
-        'email = reins@example.invalid' '[gc]' 'auto = 0' '[maintenance]' 'auto = false' >.git/config
+        'email = reins@example.invalid' '[gc]' 'auto = 0' '[maintenance]' 'auto = false' \
+        >"$git_dir/config"
     configure core excludesfile "$top/.git/info/global-exclude"
     configure core attributesfile "$top/.git/info/global-attributes"
-    local version=0
-    if [ "$2" != sha1 ]; then
+    local version=0 promisors=("$git_dir"/objects/pack/*.promisor)
+    if [ "$object_format" != sha1 ]; then
         version=1
-        configure extensions objectformat "$2"
+        configure extensions objectformat "$object_format"
     fi
-    if [ -e .git/objects/pack/pack-base.promisor ]; then
+    if [ ${#promisors[@]} != 0 ]; then
         # Git also reads this extension in format version 0. With version 1, libgit2 would reject
         # it.
         configure extensions partialclone origin
     fi
     configure core repositoryformatversion $version
-    echo "ref: refs/heads/${branch:-main}" >.git/HEAD
+    echo "ref: refs/heads/${branch:-main}" >"$git_dir/HEAD"
+}
+
+# Keeps the next base from using this one's index.
+forbid_reuse() {
+    echo "none $layout" >"$git_dir/reins-settings"
 }
 
 # Arguments: the section, the key and the value.
 configure() {
     local value=${3//\\/\\\\}
-    printf '[%s]\n%s = "%s"\n' "$1" "$2" "${value//\"/\\\"}" >>.git/config
+    printf '[%s]\n%s = "%s"\n' "$1" "$2" "${value//\"/\\\"}" >>"$git_dir/config"
 }
 
 write_info() {
-    printf %s "$2" >".git/info/$1"
+    printf %s "$2" >"$git_dir/info/$1"
 }
 
 # Arguments: "exclude" or "attributes", and the rules.
@@ -64,21 +112,17 @@ use_own_global_file() {
 }
 
 has_history() {
-    [ -e .git/objects/pack/pack-base.pack ]
-}
-
-write_ref() {
-    [ -d ".git/${1%/*}" ] || mkdir -p ".git/${1%/*}"
-    echo "$2" >".git/$1"
+    [ -e "$git_dir/packed-refs" ]
 }
 
 add_ref() {
-    ! has_history || write_ref "$@"
+    ! has_history || echo "$2" >"$git_dir/$1"
 }
 
 set_head() {
-    if [ "$branch" ]; then write_ref "refs/heads/$branch" "$1"; else echo "$1" >.git/HEAD; fi
-    echo "$1" >.git/reins-start
+    local ref=${branch:+refs/heads/$branch}
+    echo "$1" >"$git_dir/${ref:-HEAD}"
+    echo "$1" >"$git_dir/reins-start"
 }
 
 # The user's filter may need their keys, so a lookup table replaces it: each file's content is
@@ -114,7 +158,7 @@ pair_filtered_files() {
 
 add_filter() {
     local section="filter \"$1\"" run
-    echo "$1" >>.git/reins-filters
+    echo "$1" >>"$git_dir/reins-filters"
     if [ "$1" = lfs ] && command -v git-lfs >/dev/null; then
         configure "$section" process 'git-lfs filter-process'
         configure "$section" clean 'git-lfs clean -- %f'
@@ -134,21 +178,24 @@ add_filter() {
 make_submodule_folders() {
     local entry
     git ls-files -z --stage -t | { grep -z '^H 160000' || true; } | while IFS= read -r -d '' entry; do
-        mkdir -p -- "${entry#*$'\t'}" 2>/dev/null || true
+        if [ ! -d "${entry#*$'\t'}" ] && mkdir -p -- "${entry#*$'\t'}" 2>/dev/null; then
+            printf '%s\0' "${entry#*$'\t'}" >>"$git_dir/reins-folders"
+        fi
     done
 }
 
-# Arguments: the list of files, then options for git.
+# The arguments are options for git.
 add_listed() {
-    git "${@:2}" update-index --add --replace -z --stdin <"$top/$1"
+    { read -r -d '' _ && git "$@" update-index --add --replace -z --stdin; } <"$list"
 }
 
-# Git refuses to add a file that is not in the encoding which its attributes name.
-with_any_encoding() {
-    "$@" && return
-    echo '* -working-tree-encoding' >>.git/info/attributes
-    "$@"
+# Git refuses to add a file that is not in the encoding which its attributes name. The caller has to
+# start again after this.
+ignore_encodings() {
+    echo '* -working-tree-encoding' >>"$git_dir/info/attributes"
     echo 'reins-warning: a file is not in its working-tree-encoding, so git in the sandbox converts no encoding'
+    forbid_reuse
+    forget_files
 }
 
 # Arguments: the message, the date, and options for commit-tree.
@@ -160,42 +207,126 @@ commit_index() {
     set_head "$commit"
 }
 
-# Arguments: the list of the repository's files, HEAD's commit, and the names of its filters.
+# Fills the index from HEAD. An entry that is already right keeps its stat data, so its file is not
+# read again. The arguments are the names of filters, which have to see each of their files.
+read_head() {
+    local name
+    for name; do
+        [ -e "$git_dir/index" ] || break
+        git ls-files -z -- ":(attr:filter=$name)" | git update-index --force-remove -z --stdin
+    done
+    git read-tree --reset -i HEAD
+    if [ -e "$git_dir/info/sparse-checkout" ]; then
+        # With stat data, this would delete the files that the user keeps outside the patterns.
+        forbid_reuse
+        git sparse-checkout reapply 2>/dev/null
+        git ls-files -z -t | sed -zn 's/^S //p' >"$git_dir/reins-skipped"
+    fi
+}
+
+# A refresh only reads, whereas `git add` would store each file that it has no stat data for.
+add_changes() {
+    git update-index --refresh &>/dev/null || git add --update || return
+    add_listed
+}
+
+# Arguments: HEAD's commit, and the names of the repository's filters.
 # Differences from HEAD are committed, so that undoing a change returns to the job's base.
 fill_from_history() {
     local name
-    set_head "$2"
-    git read-tree HEAD
-    if [ -e .git/info/sparse-checkout ]; then
-        git sparse-checkout reapply 2>/dev/null
-        git ls-files -z -t | sed -zn 's/^S //p' >.git/reins-skipped
-    fi
+    set_head "$1"
+    read_head "${@:2}"
     if [ -e .gitmodules ]; then make_submodule_folders; fi
-    for name in "${@:3}"; do add_filter "$name"; done
-    with_any_encoding git add --update
-    with_any_encoding add_listed "$1"
+    for name in "${@:2}"; do add_filter "$name"; done
+    if ! add_changes; then
+        ignore_encodings
+        read_head
+        add_changes
+    fi
     git diff-index --cached --quiet --ignore-submodules=none HEAD -- ||
         commit_index "The user's uncommitted work" "$(git log -1 --format=%ct)" -p HEAD
 }
 
-# A bigFileThreshold of 0 puts all files into one pack, which is much faster than loose objects.
+# A bigFileThreshold of 0 puts the files into packs, which is much faster than loose objects.
+pack_listed() {
+    add_listed -c core.bigFileThreshold=0 -c core.compression=0 -c core.multiPackIndex=false \
+        -c pack.packSizeLimit="${pack_limit}k"
+}
+
+# Each file in reins-packs lists the objects of the pack with the same name.
+list_packs() {
+    local index name
+    [ -d "$git_dir/reins-packs" ] || mkdir "$git_dir/reins-packs"
+    for index in "$git_dir"/objects/pack/*.idx; do
+        name=${index##*/} name=$git_dir/reins-packs/${name%.idx}
+        [ -e "$name" ] || git show-index "--object-format=$object_format" <"$index" >"$name"
+    done
+}
+
+# Rewrites the packs that have an object in the file `$1`, without those objects. The small packs
+# join them, so that packs do not add up.
+rewrite_packs() {
+    local path paths name written lists=() old=()
+    local -A seen=()
+    list_packs
+    paths=$(grep -rlFf "$1" "$git_dir/reins-packs") || [ $? = 1 ]
+    paths+=$'\n'$(find "$git_dir/objects" -name '*.pack' -size "-$((pack_limit / 4))k")
+    while read -r path; do
+        name=${path##*/} name=${name%.pack}
+        if [[ $name != pack-* || ${seen[$name]} ]]; then continue; fi
+        seen[$name]=1 lists+=("$git_dir/reins-packs/$name")
+    done <<<"$paths"
+    [ ${#lists[@]} != 0 ] || return 0
+    written=$(
+        set -o pipefail
+        cut -d ' ' -f 2 "${lists[@]}" | { grep -vFf "$1" || [ $? = 1 ]; } |
+            git pack-objects -q --non-empty --window=0 --compression=0 \
+                "--max-pack-size=${pack_limit}k" "$git_dir/objects/pack/pack"
+    )
+    for name in "${!seen[@]}"; do
+        if [[ $written = *"${name#pack-}"* ]]; then continue; fi
+        old+=("$git_dir/objects/pack/$name".* "$git_dir/reins-packs/$name")
+    done
+    rm -f "${old[@]}"
+}
+
+# Removes the objects of the commit `$1` that HEAD does not have, since one of them may be a secret.
+remove_obsolete() {
+    git rev-list --objects --no-object-names "$1^{tree}" '^HEAD^{tree}' >"$git_dir/reins-obsolete"
+    rewrite_packs "$git_dir/reins-obsolete"
+    git prune
+    rm "$git_dir/reins-obsolete"
+}
+
 fill_from_files() {
+    local earlier=
     branch=${branch:-main}
-    rm -f .git/info/sparse-checkout
-    with_any_encoding add_listed "$1" -c core.bigFileThreshold=0 -c core.compression=0
+    if [ -e "$git_dir/info/sparse-checkout" ]; then rm "$git_dir/info/sparse-checkout"; fi
+    if [ -e "$git_dir/reins-start" ]; then
+        read -r earlier <"$git_dir/reins-start"
+        git diff-files -z --name-only --ignore-submodules=dirty |
+            git update-index --force-remove -z --stdin
+    fi
+    if ! pack_listed; then
+        earlier=
+        ignore_encodings
+        pack_listed
+    fi
     commit_index 'The project as the job found it' 946684800
+    if [ "$earlier" ]; then remove_obsolete "$earlier"; fi
 }
 
 fill_repository() {
+    if [ "$worktree_setting" ]; then printf '[core]\n%s\n' "$worktree_setting" >>"$git_dir/config"; fi
     if ! command -v git >/dev/null; then
         echo "$no_git"
         rm -rf .git/objects
     elif has_history; then
         fill_from_history "$@"
     else
-        fill_from_files "$@"
+        fill_from_files
     fi
-    rm "$top/$1"
+    rm "$list"
 }
 
 # Moves each submodule's repository into .git/modules, as in a clone, so that it survives when its

@@ -130,11 +130,10 @@ static int open_history(struct machine *machine, const atomic_bool *cancelled, s
         .hide = json_string(params, "hide", ""),
         .secrets = {secrets_found, secrets_max_length(), secrets_fingerprint()},
         .cache = path_join(machine->store->folder, "history"),
-        .stat_cache_folder = store_scans_folder(machine->store, err),
         .cancelled = cancelled};
     struct hash base;
-    int result = request.stat_cache_folder ? 0 : -1;
-    if (result == 0 && hash_parse(json_string(params, "tree", NULL), &base))
+    int result = 0;
+    if (hash_parse(json_string(params, "tree", NULL), &base))
         result = tree_load(&machine->store->blobs, &base, &request.base, err);
     json_strings(json_get(params, "withheld"), &request.withheld);
     history_release(&machine->history);
@@ -145,7 +144,6 @@ static int open_history(struct machine *machine, const atomic_bool *cancelled, s
     list_release(&request.withheld);
     tree_drop(request.base);
     free(request.cache);
-    free(request.stat_cache_folder);
     return result;
 }
 

@@ -2,20 +2,24 @@
 
 #include "actors/scheduler/remove_job.h"
 #include "actors/vm/orphan_gc.h"
+#include "base/path.h"
 #include "cli/context.h"
+#include "overlay/git/history_cache.h"
 #include "overlay/receipt.h"
 #include "store/blob_gc.h"
 
 #define RECEIPT_AGE_S (90 * 86400.0)
 
 static void report(const struct arguments *arguments, const struct blob_gc_result *swept,
-                   size_t expired, size_t destroyed, size_t left)
+                   size_t expired, size_t destroyed, size_t left, size_t history)
 {
     if (!wants_json(arguments)) {
         if (expired)
             printf("Removed %zu expired jobs.\n", expired);
         printf("Destroyed %zu VMs, and freed %lld stored files of %.1f MB.\n", destroyed,
                (long long)swept->blobs, (double)swept->bytes / 1e6);
+        if (history)
+            printf("Freed %.1f MB of cached git history.\n", (double)history / 1e6);
         if (left)
             printf("%zu VMs could not be reached, and are kept on the list.\n", left);
         if (swept->postponed)
@@ -28,6 +32,7 @@ static void report(const struct arguments *arguments, const struct blob_gc_resul
     json_set_number(result, "vms_left", (double)left);
     json_set_number(result, "blobs", (double)swept->blobs);
     json_set_number(result, "bytes", (double)swept->bytes);
+    json_set_number(result, "history_bytes", (double)history);
     json_set_bool(result, "put_off", swept->postponed);
     print_json(result);
     cJSON_Delete(result);
@@ -48,7 +53,10 @@ static int run(const struct arguments *arguments, struct error *err)
            store_scrub(vms.store, err) == 0;
     if (done) {
         receipts_expire(vms.store->folder, RECEIPT_AGE_S);
-        report(arguments, &swept, expiry.removed, vms.destroyed, vms.left);
+        char *history = path_join(vms.store->folder, "history");
+        report(arguments, &swept, expiry.removed, vms.destroyed, vms.left,
+               history_cache_clear(history));
+        free(history);
     }
     context_close(&context);
     return done ? EXIT_DONE : -1;

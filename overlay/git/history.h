@@ -1,5 +1,5 @@
-/* Packs a project's git history into files for the sandbox's .git folders. The pack has the objects
- * and tags that lead to the base commit, and nothing else of the repository. */
+/* Packs a project's git history into files for the sandbox's .git folders. The packs have the
+ * objects and tags that lead to the base commit, and nothing else of the repository. */
 #pragma once
 #include <stdatomic.h>
 
@@ -10,14 +10,14 @@
 struct history_file {
     char *name; /* the whole path in the workspace, such as "vendor/lib/.git/shallow" */
     size_t size;
+    struct hash hash; /* of the content */
     int fd;
-    bool is_immutable; /* a pack or an index, whose name identifies its content */
+    bool is_immutable; /* a part of a pack, whose name identifies its content */
 };
 
 struct history {
     struct history_file *files;
     size_t count;
-    struct hash id; /* see history_id */
 };
 
 struct history_request {
@@ -26,18 +26,19 @@ struct history_request {
     struct list withheld; /* credential files that are kept from the job */
     struct tree *base;    /* the files that the job does get */
     struct secret_finder secrets;
-    char *cache;             /* where packs are kept for the next job */
-    char *stat_cache_folder; /* where the results of secret scans are cached */
+    char *cache;            /* where packs are kept for the next job */
+    size_t max_cache_bytes; /* 0 for the default */
     const atomic_bool *cancelled;
 };
 
-/* Blocks. Appends the files for `repository`, which is an element of snapshot.repositories. These
- * are their paths below .git:
+/* Blocks, but starts no process if the commit is cached. Appends the files for `repository`, which
+ * is an element of snapshot.repositories. These are their paths below .git:
  *
- *   objects/pack/pack-base.{pack,idx}  present whenever there is history
- *   objects/pack/pack-base.promisor    if objects are missing or omitted
- *   objects/pack/pack-trees.{pack,idx} if credentials are omitted; see history_trees.h
- *   packed-refs                        the tags, and the replace refs for those trees
+ *   objects/pack/pack-HASH.{pack,idx}  one or more packs
+ *   objects/pack/pack-HASH.mtimes      for a large pack; see history_pack.c
+ *   objects/pack/pack-HASH.promisor    if objects are missing or omitted
+ *   packed-refs                        present whenever there is history: the tags, and the
+ *                                      replace refs of history_trees.h
  *   shallow                            for a shallow clone
  *
  * Adds a warning if the sandbox gets less than the repository has. It gets no history if any commit

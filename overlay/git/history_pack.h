@@ -1,52 +1,31 @@
-/* Writes the history of one commit into a folder of the history cache. */
+/* Writes packs into the history cache, and looks objects up in them. A pack's name is "pack-HASH",
+ * without a suffix. All of these functions block. */
 #pragma once
-#include "overlay/git/run.h"
-#include "overlay/tree.h"
-#include "overlay/withhold.h"
+#include "overlay/git/history_internal.h"
 
-#define HISTORY_PACK "pack-base.pack"
-#define HISTORY_INDEX "pack-base.idx"
-#define HISTORY_PROMISOR "pack-base.promisor"
-#define HISTORY_TREES_PACK "pack-trees.pack"
-#define HISTORY_TREES_INDEX "pack-trees.idx"
-/* These two files stay in the cache, and are not sent to the sandbox. */
-#define HISTORY_PARTIAL "partial"
-#define HISTORY_VERDICTS "verdicts"
+/* Packs the objects of the source that `listing` names, with "ID" or "ID PATH" on each line.
+ * Returns the pack's name or NULL. */
+char *history_pack_objects(const struct history_task *task, const struct buf *listing,
+                           struct error *err);
+/* The same for a pack that is already in memory. */
+char *history_pack_bytes(const struct history_task *task, const struct buf *bytes,
+                         struct error *err);
+size_t history_pack_size(const struct history_task *task, const char *pack);
+/* Records that `entry` needs the pack's files. With `is_sent`, the sandbox gets them. */
+int history_pack_need(const struct history_task *task, cJSON *entry, const char *pack, bool is_sent,
+                      struct error *err);
 
-enum history_outcome {
-    HISTORY_PACKED,
-    HISTORY_HIDDEN,         /* some commit has a hidden path */
-    HISTORY_TOO_LARGE,      /* over 1 GiB */
-    HISTORY_SECRET_MESSAGE, /* a commit or tag message has a known secret */
+/* A pack's index, mapped into memory. */
+struct pack_index {
+    void *bytes;
+    const unsigned char *ids; /* sorted */
+    size_t size, count, id_size;
 };
 
-struct history_pack {
-    struct git git;
-    const char *commit;
-    /* The repository's path in the project. The `hide` patterns start at the project. */
-    const char *path;
-    const char *hide;
-    const struct list *withheld;
-    const struct tree *base;
-    struct secret_finder secrets;
-    const char *stat_cache_folder;
-    bool is_shallow;
-    int64_t shallow_time;
-    const char *folder; /* the cache folder to write to; empty and locked */
-    int folder_fd;
-};
-
-/* Blocks. Returns a history_outcome or -1. The files are complete only with HISTORY_PACKED. */
-int history_pack_write(const struct history_pack *pack, struct error *err);
-
-/* The rest is internal to the history_*.c files. */
-struct history_objects {
-    struct buf tips;    /* the ids of the commit and its tags, one per line */
-    struct buf listing; /* "ID" or "ID NAME" for each object that is present */
-    bool is_partial;    /* a partial clone that lacks some objects */
-};
-
-/* Adds the id at the start of each line of `listing` to `ids`, one per line. */
-void history_add_ids(struct buf *ids, const struct buf *listing);
-int history_write_file(const struct history_pack *pack, const char *name, const struct buf *text,
-                       struct error *err);
+int pack_index_open(struct pack_index *index, const struct history_task *task, const char *pack,
+                    struct error *err);
+/* `id` starts with an object id in hex. */
+bool pack_index_has(const struct pack_index *index, const char *id);
+/* Adds every id, one per line. */
+void pack_index_list(const struct pack_index *index, struct buf *ids);
+void pack_index_close(struct pack_index *index);

@@ -93,38 +93,32 @@ static void rewrite_tree(void *context, const struct history_object *tree)
     buf_release(&kept);
 }
 
-static int write_pack(const struct history_pack *pack, const struct rewrite *r, struct error *err)
+static void add_pack(struct buf *pack, const struct rewrite *r)
 {
-    struct buf bytes = {0};
     const uint32_t header[] = {htobe32(PACK_VERSION), htobe32((uint32_t)r->written.count)};
-    buf_puts(&bytes, "PACK");
-    buf_add(&bytes, header, sizeof header);
-    buf_add(&bytes, buf_text(&r->entries), r->entries.size);
-    add_digest(&bytes, r->digest, &bytes);
-    int result = history_write_file(pack, HISTORY_TREES_PACK, &bytes, err);
-    buf_release(&bytes);
-    return result;
+    buf_puts(pack, "PACK");
+    buf_add(pack, header, sizeof header);
+    buf_add(pack, buf_text(&r->entries), r->entries.size);
+    add_digest(pack, r->digest, pack);
 }
 
-int history_trees_write(const struct history_pack *pack, const struct history_objects *objects,
-                        const struct map *omitted, struct buf *refs, struct error *err)
+int history_trees_rewrite(const struct history_task *task, const char *ids,
+                          const struct map *omitted, struct buf *pack, struct buf *refs,
+                          struct error *err)
 {
     struct rewrite *r = NEW(struct rewrite);
-    struct buf ids = {0};
-    r->digest = git_is_sha256(pack->commit) ? EVP_sha256() : EVP_sha1();
+    r->digest = git_is_sha256(task->commit) ? EVP_sha256() : EVP_sha1();
     r->omitted = *omitted;
     r->refs = refs;
     MAP_EACH(item, omitted) {
         char start[5] = {0};
         r->omitted_prefixes[strtoul(memcpy(start, item->key, 4), NULL, 16)] = true;
     }
-    history_add_ids(&ids, &objects->listing);
-    int result = history_read_objects(&pack->git, buf_text(&ids), "t", rewrite_tree, r, err);
+    int result = history_read_objects(&task->git, ids, "t", rewrite_tree, r, err);
     if (result == 0)
-        result = write_pack(pack, r, err);
+        add_pack(pack, r);
     map_release(&r->written, NULL);
     buf_release(&r->entries);
-    buf_release(&ids);
     free(r);
     return result;
 }

@@ -2,10 +2,10 @@
  * replace ref to a copy without that entry. Commits keep their ids, and `git log -p`, `blame` and
  * `bisect` see a history in which those versions never existed. */
 #pragma once
-#include "base/map.h"
-#include "overlay/git/history_pack.h"
+#include "overlay/git/history_internal.h"
 
-/* Blocks. Writes HISTORY_TREES_PACK, and adds the replace refs to `refs` in the format of
- * packed-refs. */
-int history_trees_write(const struct history_pack *pack, const struct history_objects *objects,
-                        const struct map *omitted, struct buf *refs, struct error *err);
+/* Blocks. Rewrites the trees among `ids`, which has one object per line. Fills `pack` with a pack
+ * of the copies, and `refs` with the replace refs in the format of packed-refs. */
+int history_trees_rewrite(const struct history_task *task, const char *ids,
+                          const struct map *omitted, struct buf *pack, struct buf *refs,
+                          struct error *err);

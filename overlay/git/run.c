@@ -41,12 +41,13 @@ static const char read_only_subcommands[] =
     "check-ignore config ls-files ls-tree rev-parse symbolic-ref";
 static const char general_options[] =
     "[!-]* -[mqz] --bare --delta-base-offset --force --force-with-lease=* --format=* --git-path"
-    " --include-tag --is-ancestor --merged --name-only --no-* --not --path-format=* --prune"
-    " --recurse-submodules=no --revs --root --stdout --symref --template= --verify"
+    " --include-tag --is-ancestor --name-only --no-* --not --path-format=* --prune"
+    " --recurse-submodules=no --root --stdout --symref --template= --verify"
     " -t --cached --debug --exclude-standard --others --stage --show-object-format --show-toplevel"
     " --diff-merges=separate --git-common-dir --ignore-submodules=all --max-parents=0"
     " --missing=print --objects --raw --stdin"
-    " --relative --symbolic-full-name";
+    " --relative --symbolic-full-name"
+    " --first-parent --index-version=2 --max-count=* --missing=allow-any";
 static const char allowed_variables[] =
     "GIT_ALLOW_PROTOCOL=none GIT_TERMINAL_PROMPT=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C "
     "GIT_GRAFT_FILE= GIT_HTTP_LOW_SPEED_* no_proxy=localhost,*"

@@ -15,6 +15,7 @@ from tests.bench.fairness import fairness
 from tests.bench.large_file import large_file
 from tests.bench.many_changes import many_changes
 from tests.bench.mcp import mcp
+from tests.bench.new_commit import new_commit
 from tests.bench.overload import overload
 from tests.bench.scale import PARTS as SCALE
 from tests.bench.server import server
@@ -121,7 +122,16 @@ def main():
     parts = [one_job, long_job, subagents, batch, apply, vms, broker, server, tools, mcp, cluster]
     bench = Bench()
     try:
-        for part in [*parts, overload, many_changes, fairness, large_file, *WARM, *SCALE]:
+        for part in [
+            *parts,
+            overload,
+            many_changes,
+            fairness,
+            large_file,
+            new_commit,
+            *WARM,
+            *SCALE,
+        ]:
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 part(bench)
     finally:

@@ -1,5 +1,7 @@
 """The git history that a sandbox gets, and the warning when it is incomplete."""
 
+import os
+
 import pytest
 
 from tests.support.files import commit_all, git, put_files
@@ -119,3 +121,35 @@ def test_the_cache_holds_a_project_of_many_submodules(reins):
         assert reins.run(flags=["--ref", "HEAD"], id=id) == ["in 7\n"]
         packs.append({p: p.stat().st_mtime_ns for p in reins.state.glob("history/*/*.pack")})
     assert len(packs[0]) == 21 and packs[0] == packs[1]
+
+
+def cached_packs(reins):
+    return {pack.name: pack.stat().st_size for pack in reins.state.glob("history/*/*.pack")}
+
+
+def test_a_new_commit_adds_one_small_pack_and_gc_frees_the_cache(reins, look):
+    commit_all(put_files(reins.project, {"noise": os.urandom(200_000)}), "one")
+    assert look(LOG) == "one\n"
+    before = cached_packs(reins)
+    add_commits(reins.project, "two")
+    assert look(f"{LOG}; git status -s; git fsck") == "two\none\n"
+    after = cached_packs(reins)
+    [added] = after.keys() - before.keys()
+    assert before.items() < after.items() and after[added] < 1000
+    git(reins.project, "reset", "-q", "--hard", "HEAD~")
+    assert look("git cat-file --batch-all-objects --batch-check | wc -l") == "3\n"
+    assert cached_packs(reins) == after
+    assert reins("gc", "--json").json["history_bytes"] > 200_000 and not cached_packs(reins)
+    assert look(LOG) == "one\n"
+
+
+def test_new_commits_in_a_partial_clone(reins, look):
+    add_commits(origin := reins.folder / "origin", "one", "two")
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(reins.project, "clone", "-q", "--filter=blob:none", f"file://{origin}", ".")
+    for text in ["three", "four", "five"]:
+        add_commits(reins.project, text)
+        assert look("git status -s; git show HEAD:d/a") == f"{text}\n"
+        assert "partial clone" in the_warning(reins)
+    git(reins.project, "log", "-p")
+    assert look("git show HEAD~4:d/a") == "one\n" and reins.result["warnings"] == []
