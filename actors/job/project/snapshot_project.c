@@ -92,21 +92,38 @@ static char *hidden_rules(const struct base_work *work)
     return buf_detach(&rules);
 }
 
+/* Empties the builder. The result is one array, as a tree that was loaded is. */
+static struct tree *without(const struct tree *tree, struct tree_builder *paths)
+{
+    struct tree *removed = tree_build(paths);
+    struct tree_builder kept = {0};
+    for (size_t i = 0; i < tree_count(tree); i++)
+        if (!tree_find(removed, tree_at(tree, i)->path))
+            tree_add(&kept, tree_at(tree, i)->path, tree_at(tree, i));
+    tree_drop(removed);
+    return tree_build(&kept);
+}
+
 /* Makes the base from files that are already stored, without those that are hidden or contain a
- * secret. */
-static int snapshot_stored_tree(struct base_work *work, const struct tree *found,
+ * secret. `hash` is the tree's own if that is stored too, or NULL. */
+static int snapshot_stored_tree(struct base_work *work, struct tree *found, const struct hash *hash,
                                 const struct snapshot_request *request, struct error *err)
 {
-    struct tree_builder shown = {0};
+    struct tree_builder left_out = {0};
     struct list *withheld = &work->snapshot.withheld;
     if (upload_scan(found, request, withheld, err) < 0)
         return -1;
     for (size_t i = 0; i < tree_count(found); i++) {
         const char *path = tree_at(found, i)->path;
-        if (!ignore_covers(request->hide, path) && !list_has(withheld, path))
-            tree_add(&shown, path, tree_at(found, i));
+        if (ignore_covers(request->hide, path) || list_has(withheld, path))
+            tree_add(&left_out, path, NULL);
     }
-    work->snapshot.tree = tree_build(&shown);
+    if (hash && !left_out.count) {
+        work->snapshot.tree = tree_retain(found);
+        work->snapshot.hash = *hash;
+        return 0;
+    }
+    work->snapshot.tree = without(found, &left_out);
     return tree_save(work->snapshot.tree, &work->store->blobs, &work->snapshot.hash, err);
 }
 
@@ -152,8 +169,9 @@ static int snapshot_local_folder(struct base_work *work, const struct snapshot_r
     return result;
 }
 
-static int filter_uploaded_files(struct base_work *work, const struct tree *uploaded,
-                                 struct snapshot_request request, struct error *err)
+static int filter_uploaded_files(struct base_work *work, struct tree *uploaded,
+                                 const struct hash *hash, struct snapshot_request request,
+                                 struct error *err)
 {
     const cJSON *upload = work->spec.upload;
     struct ignore include = {0};
@@ -164,7 +182,7 @@ static int filter_uploaded_files(struct base_work *work, const struct tree *uplo
             list_add(&work->snapshot.withheld, withheld.items[i]);
     ignore_add(&include, "", json_string(upload, "include", ""));
     request.include = &include;
-    int result = snapshot_stored_tree(work, uploaded, &request, err);
+    int result = snapshot_stored_tree(work, uploaded, hash, &request, err);
     list_release(&withheld);
     ignore_release(&include);
     return result;
@@ -194,7 +212,7 @@ static int snapshot_upload(struct base_work *work, const struct snapshot_request
         return -1;
     int result = tree_load(&work->store->blobs, &hash, &uploaded, err);
     if (result == 0)
-        result = filter_uploaded_files(work, uploaded, *request, err);
+        result = filter_uploaded_files(work, uploaded, &hash, *request, err);
     tree_drop(uploaded);
     return result;
 }
@@ -203,7 +221,7 @@ static int snapshot_from_source(struct base_work *work, const struct snapshot_re
                                 struct error *err)
 {
     if (work->workdir || !job_spec_has_project(&work->spec))
-        return snapshot_stored_tree(work, work->view.base, request, err);
+        return snapshot_stored_tree(work, work->view.base, NULL, request, err);
     if (work->spec.tree)
         return snapshot_upload(work, request, err);
     if (request->folder)
