@@ -139,6 +139,28 @@ int blobs_put_stream(struct blobs *blobs, const struct hash *hash, size_t size,
     return result;
 }
 
+int blob_batch_add_file(struct blob_batch *batch, const struct file_range *file, struct hash *hash,
+                        struct error *err)
+{
+    struct blob_reader *reader = blob_reader_of_file(file);
+    if (file->size <= LARGE_BLOB) {
+        struct buf content = {0};
+        int result = blob_reader_fill(reader, &content, SIZE_MAX, err);
+        blob_reader_close(reader);
+        if (result == 0)
+            result = blob_batch_add(batch, &content, hash, err);
+        buf_release(&content);
+        return result;
+    }
+    if (blob_reader_hash(reader, hash, err) < 0)
+        return -1;
+    if (!batch->blobs)
+        return 0;
+    struct file_range again = *file;
+    again.hash = hash;
+    return blobs_put_stream(batch->blobs, hash, file->size, blob_reader_of_file(&again), err);
+}
+
 int blobs_put_large(struct blobs *blobs, const struct blob *blob, struct error *err)
 {
     struct blob_writer writer = {0};

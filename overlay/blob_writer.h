@@ -27,6 +27,9 @@ int blob_writer_finish(struct blob_writer *writer, struct blob_batch *batch, str
                        struct error *err);
 void blob_writer_release(struct blob_writer *writer);
 
+/* Like blob_batch_add, for content that is in a file. */
+int blob_batch_add_file(struct blob_batch *batch, const struct file_range *file, struct hash *hash,
+                        struct error *err);
 /* Stores what `reader` returns, which must have this hash and size, and closes the reader. It may
  * be NULL, after a failure that has filled `err`. */
 int blobs_put_stream(struct blobs *blobs, const struct hash *hash, size_t size,

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -34,33 +35,48 @@ bool lfs_parse_pointer(const char *bytes, size_t size, struct hash *id, uint64_t
     return is_pointer;
 }
 
-/* Returns true if the store has the content and its hash is right. */
-static bool read_object(const char *store, bool is_cache, const struct commit_file *file,
-                        struct buf *content)
+static bool has_hash(int fd, const struct hash *expected)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || (size_t)status.st_size > LIMIT_FILE)
+        return false;
+    struct hash actual = hash_of_file(fd);
+    return hash_equal(&actual, expected);
+}
+
+/* Returns the open content, or -1 unless the store has it and its hash is right. */
+static int open_object(const char *store, bool is_cache, const struct commit_file *file)
 {
     struct hash_text id = hash_hex(&file->lfs_id);
     char *path = xformat("%s/objects/%.2s/%.2s/%s", store, id.text, id.text + 2, id.text);
-    buf_resize(content, 0);
-    file_read_at(AT_FDCWD, path, O_NONBLOCK, LIMIT_FILE, content);
-    struct hash actual = hash_of(buf_text(content), content->size);
-    bool is_intact = hash_equal(&actual, &file->lfs_id);
-    if (!is_intact && is_cache && content->size) /* so that git-lfs downloads it again */
-        unlink(path);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0 && !has_hash(fd, &file->lfs_id)) {
+        if (is_cache) /* so that git-lfs downloads it again */
+            unlink(path);
+        close_fd(&fd);
+    }
     free(path);
-    return is_intact;
+    return fd;
 }
 
 /* Returns 1 if the content is on this machine and was added, 0 if it is missing, or -1. */
 static int add_stored(const struct lfs *lfs, const struct commit_file *file, struct error *err)
 {
-    struct buf content = {0};
-    int result = (lfs->own_store && read_object(lfs->own_store, false, file, &content)) ||
-                 read_object(lfs->cache, true, file, &content);
-    if (result && commit_add_file(lfs->reader->base, file, &content, err) < 0)
-        result = -1;
-    lfs->reader->has_lfs_content |= result > 0;
-    buf_release(&content);
-    return result;
+    struct hash of_nothing = hash_of("", 0);
+    int result;
+    if (hash_equal(&file->lfs_id, &of_nothing)) {
+        result = commit_add_file(lfs->reader->base, file, &(struct buf){0}, err);
+    } else {
+        int fd = lfs->own_store ? open_object(lfs->own_store, false, file) : -1;
+        if (fd < 0)
+            fd = open_object(lfs->cache, true, file);
+        if (fd < 0)
+            return 0;
+        result = commit_add_open_file(lfs->reader->base, file, fd, err);
+        close(fd);
+    }
+    lfs->reader->has_lfs_content |= result == 0;
+    return result < 0 ? -1 : 1;
 }
 
 static bool matches_list(const char *patterns, const char *path)

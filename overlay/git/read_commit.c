@@ -9,8 +9,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "overlay/blob_writer.h"
 
 #define BATCH_BYTES (16 * MIB)
+#define MAX_LOADED_BYTES (8 * MIB)
 #define MAX_WARNINGS 20
 #define SIZE_UNKNOWN UINT64_MAX
 
@@ -33,6 +35,18 @@ int commit_suggest_hiding(const char *path, struct error *err)
     return -1;
 }
 
+static int add_entry(struct base_builder *base, const char *path, const struct entry *entry,
+                     struct error *err)
+{
+    tree_add(&base->files, path, entry);
+    base->bytes += entry->size;
+    if (base->bytes > LIMIT_PROJECT_BYTES || base->files.count > LIMIT_PROJECT_FILES)
+        return error_set(err, ERR_FAILED, "Keep data out with the agent's \"hide\".",
+                         "the commit exceeds the limit of %zu files or %zu GiB for a project",
+                         LIMIT_PROJECT_FILES, LIMIT_PROJECT_BYTES / GIB);
+    return 0;
+}
+
 int commit_add_file(struct base_builder *base, const struct commit_file *file, struct buf *content,
                     struct error *err)
 {
@@ -45,13 +59,31 @@ int commit_add_file(struct base_builder *base, const struct commit_file *file, s
     }
     if (blob_batch_add(&base->batch, content, &entry.hash, err) < 0)
         return -1;
-    tree_add(&base->files, file->path, &entry);
-    base->bytes += entry.size;
-    if (base->bytes > LIMIT_PROJECT_BYTES || base->files.count > LIMIT_PROJECT_FILES)
-        return error_set(err, ERR_FAILED, "Keep data out with the agent's \"hide\".",
-                         "the commit exceeds the limit of %zu files or %zu GiB for a project",
-                         LIMIT_PROJECT_FILES, LIMIT_PROJECT_BYTES / GIB);
-    return 0;
+    return add_entry(base, file->path, &entry, err);
+}
+
+int commit_add_open_file(struct base_builder *base, const struct commit_file *file, int fd,
+                         struct error *err)
+{
+    const struct secret_finder *secrets = &base->request->secrets;
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return error_errno(err, "cannot read %s", file->path);
+    if ((size_t)status.st_size > LIMIT_FILE)
+        return error_set(err, ERR_FAILED, NULL, "%s is larger than 256 MiB", file->path);
+    struct file_range range = {.name = file->path, .size = (size_t)status.st_size, .fd = fd};
+    int has_secret = 0;
+    if (secrets->found && !withhold_is_lifted(base->request->include, file->path))
+        has_secret = blob_reader_search(blob_reader_of_file(&range), secrets->max_length,
+                                        secrets->found, err);
+    if (has_secret > 0)
+        list_add(&base->withheld, file->path);
+    if (has_secret)
+        return MIN(has_secret, 0);
+    struct entry entry = {.mode = file->mode, .size = (uint32_t)range.size};
+    if (blob_batch_add_file(&base->batch, &range, &entry.hash, err) < 0)
+        return -1;
+    return add_entry(base, file->path, &entry, err);
 }
 
 cJSON *commit_read_config(const struct commit_reader *reader, const char *name, struct error *err)
@@ -207,9 +239,16 @@ static int read_attributes(struct commit_reader *reader, struct error *err)
     return result < 0 ? explain_unreadable(reader->repo, err) : 0;
 }
 
+/* Such a file is too large to be an LFS pointer. It goes through a file, and not through memory. */
+static bool is_large_blob(const struct commit_file *file)
+{
+    return file->size > MAX_LOADED_BYTES && !file->is_converted && !file->is_lfs_pointer;
+}
+
 static bool needs_blob(const struct commit_file *file)
 {
-    return file->mode != MODE_SUBMODULE && (!file->is_converted || file->has_lfs_filter);
+    return file->mode != MODE_SUBMODULE && file->size <= MAX_LOADED_BYTES &&
+           (!file->is_converted || file->has_lfs_filter);
 }
 
 static int add_blob(struct commit_reader *reader, struct commit_file *file, const char *bytes,
@@ -278,6 +317,29 @@ static int read_blobs(struct commit_reader *reader, struct error *err)
     return result;
 }
 
+static int read_large_blob(struct commit_reader *reader, const struct commit_file *file,
+                           struct error *err)
+{
+    struct git git = reader->scratch.git;
+    git.output_fd =
+        openat(reader->scratch.fd, ".git/large-blob", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (git.output_fd < 0)
+        return error_errno(err, "cannot check out %s", file->path);
+    int result = git_run(&git, NULL, err, "cat-file", "blob", file->id, NULL) < 0
+                     ? explain_unreadable(reader->repo, err)
+                     : commit_add_open_file(reader->base, file, git.output_fd, err);
+    close(git.output_fd);
+    return result;
+}
+
+static int read_large_blobs(struct commit_reader *reader, struct error *err)
+{
+    for (size_t i = 0; i < reader->count; i++)
+        if (is_large_blob(&reader->files[i]) && read_large_blob(reader, &reader->files[i], err) < 0)
+            return -1;
+    return 0;
+}
+
 static bool needs_checkout(const struct commit_file *file)
 {
     return file->is_converted && !file->is_lfs_pointer;
@@ -287,14 +349,11 @@ static bool needs_checkout(const struct commit_file *file)
 static int add_checked_out(struct commit_reader *reader, const struct commit_file *file,
                            const char *entry, struct error *err)
 {
-    struct buf content = {0};
     char *name = xmemdup(entry, strcspn(entry, "\t"));
-    int result = file_read_at(reader->scratch.fd, name, O_NOFOLLOW, LIMIT_FILE, &content);
-    if (result < 0)
-        error_fill_errno(err, "cannot check out %s", file->path);
-    else
-        result = commit_add_file(reader->base, file, &content, err);
-    buf_release(&content);
+    int fd = openat(reader->scratch.fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    int result = fd < 0 ? error_errno(err, "cannot check out %s", file->path)
+                        : commit_add_open_file(reader->base, file, fd, err);
+    close_fd(&fd);
     free(name);
     return result;
 }
@@ -330,7 +389,7 @@ static int read_files(struct commit_reader *reader, struct error *err)
         return -1;
     if ((reader->has_attributes || *reader->repo->prefix) && read_attributes(reader, err) < 0)
         return -1;
-    if (read_blobs(reader, err) < 0 || read_converted(reader, err) < 0 ||
+    if (read_blobs(reader, err) < 0 || read_large_blobs(reader, err) < 0 || read_converted(reader, err) < 0 ||
         lfs_add_files(reader, err) < 0)
         return -1;
     return submodules_open(reader, err);

@@ -50,6 +50,9 @@ int commit_read(struct base_builder *base, struct repo *repo, struct error *err)
  * added. */
 int commit_add_file(struct base_builder *base, const struct commit_file *file, struct buf *content,
                     struct error *err);
+/* The same for content that is in a file, which may be large. */
+int commit_add_open_file(struct base_builder *base, const struct commit_file *file, int fd,
+                         struct error *err);
 /* Takes ownership of `warning`. */
 void commit_warn(struct base_builder *base, char *warning);
 /* Returns the settings in a file at the top of the commit, such as .gitmodules. The object is empty

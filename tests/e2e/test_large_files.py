@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.support.files import files_of, git
+from tests.support.files import commit_all, files_of, git
 from tests.support.harness import KEY
 from tests.support.model import bash, call, read
 
@@ -74,6 +74,15 @@ def test_a_secret_across_two_pieces_is_withheld_and_never_stored(reins, transpor
         del reins.env["MODEL_KEY"]
     assert reins.run(bash("ls")) == ["plain\n"]
     assert stored_bytes(reins) < MIB
+
+
+def test_a_commits_large_files_are_read_or_withheld(reins):
+    data = noise(9 * MIB)
+    reins.files({"a.bin": data, "b.bin": data[:-1], "leak.bin": data + KEY.encode()})
+    commit_all(reins.project)
+    (result,) = reins.run(bash("sha256sum *"), flags=["--ref", "HEAD"])
+    sums = [hashlib.sha256(content).hexdigest() for content in (data, data[:-1])]
+    assert result.split() == [sums[0], "a.bin", sums[1], "b.bin"]
 
 
 def test_a_conflict_in_a_large_binary_changes_nothing(reins):
