@@ -84,6 +84,21 @@ int file_write_all(int fd, const void *bytes, size_t size)
     return 0;
 }
 
+int file_write_paced(int fd, const void *bytes, size_t size)
+{
+    const size_t step = 4 * MIB;
+    if (file_write_all(fd, bytes, size) < 0)
+        return -1;
+    off_t end = lseek(fd, 0, SEEK_CUR);
+    if (end < (off_t)size || (size_t)end / step == ((size_t)end - size) / step)
+        return 0;
+    /* This call takes a failed write's error away from a later fsync, so it must be reported. Any
+     * other error means that the file cannot be paced. */
+    bool failed =
+        sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) < 0;
+    return failed && (errno == EIO || errno == ENOSPC || errno == EDQUOT) ? -1 : 0;
+}
+
 int file_create_at(int folder, const char *name, mode_t mode, const void *bytes, size_t size)
 {
     int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);

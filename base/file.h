@@ -13,6 +13,9 @@ int file_read(const char *path, size_t limit, struct buf *out, struct error *err
 /* Reads a file's bytes or a symlink's target, depending on the git `mode`. Never follows a link. */
 int file_read_content(int folder, const char *name, uint32_t mode, struct buf *out);
 int file_write_all(int fd, const void *bytes, size_t size);
+/* The same for a file that may grow large. It sends the data to the disk as it goes, because
+ * syncing it all at the end would stall the syncs of every other file. */
+int file_write_paced(int fd, const void *bytes, size_t size);
 /* Creates a file that must not exist yet. Does not sync it. */
 int file_create_at(int folder, const char *name, mode_t mode, const void *bytes, size_t size);
 

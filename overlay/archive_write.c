@@ -97,7 +97,7 @@ static zip_int64_t draft_source(void *context, void *data, zip_uint64_t size, zi
     case ZIP_SOURCE_STAT:
         return report_size(data, 0);
     case ZIP_SOURCE_WRITE:
-        if (file_write_all(w->draft.fd, data, size) < 0)
+        if (file_write_paced(w->draft.fd, data, size) < 0)
             return error_errno(&w->failure, "cannot write %s", w->draft.path);
         return (zip_int64_t)size;
     case ZIP_SOURCE_SEEK_WRITE:

@@ -25,7 +25,7 @@ int patch_output_flush(struct patch_output *out, size_t min_size, struct error *
 {
     if (out->fd < 0 || out->text->size < min_size)
         return 0;
-    int result = file_write_all(out->fd, out->text->data, out->text->size);
+    int result = file_write_paced(out->fd, out->text->data, out->text->size);
     buf_resize(out->text, 0);
     return result < 0 ? error_errno(err, "cannot write the patch") : 0;
 }

@@ -167,8 +167,10 @@ static int put_together(struct store *store, const struct blob *items, size_t co
         database_begin(store->database, ACCESS_WRITE | ACCESS_CONCURRENT, err);
     store_blobs_add(writing, items, count);
     int result = database_end(writing);
-    if (is_bulk)
+    if (is_bulk) {
+        database_checkpoint(store->database);
         fifo_semaphore_give(&store->bulk_writers);
+    }
     return result;
 }
 

@@ -3,8 +3,8 @@
  * pointers, so it never sees the repository's .lfsconfig and downloads nothing that is hidden. */
 #include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"

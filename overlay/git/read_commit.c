@@ -389,8 +389,8 @@ static int read_files(struct commit_reader *reader, struct error *err)
         return -1;
     if ((reader->has_attributes || *reader->repo->prefix) && read_attributes(reader, err) < 0)
         return -1;
-    if (read_blobs(reader, err) < 0 || read_large_blobs(reader, err) < 0 || read_converted(reader, err) < 0 ||
-        lfs_add_files(reader, err) < 0)
+    if (read_blobs(reader, err) < 0 || read_large_blobs(reader, err) < 0 ||
+        read_converted(reader, err) < 0 || lfs_add_files(reader, err) < 0)
         return -1;
     return submodules_open(reader, err);
 }

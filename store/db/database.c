@@ -51,6 +51,12 @@ int database_scrub(struct database *database, struct error *err)
     return database->engine->scrub ? database->engine->scrub(database, err) : 0;
 }
 
+void database_checkpoint(struct database *database)
+{
+    if (database->engine->checkpoint)
+        database->engine->checkpoint(database);
+}
+
 bool database_failed_within(const struct database *database, double seconds)
 {
     return clock_wall() < (double)database->last_failure + seconds;

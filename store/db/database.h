@@ -65,5 +65,8 @@ int database_end(struct connection *connection);
 /* Call this outside a transaction. On SQLite, it removes deleted bytes from the database's
  * files. */
 int database_scrub(struct database *database, struct error *err);
+/* Call this outside a transaction, after a large write. On SQLite, it moves a long write-ahead log
+ * into the database without the write lock, so that no later commit must do so with it. */
+void database_checkpoint(struct database *database);
 /* Whether a PostgreSQL transaction has failed in the last `seconds`. Does not block. */
 bool database_failed_within(const struct database *database, double seconds);

@@ -15,6 +15,7 @@ struct engine {
     int (*end)(void *connection);
     void (*close)(void *database);
     int (*scrub)(void *database, struct error *err); /* or NULL */
+    void (*checkpoint)(void *database);              /* may be NULL */
 };
 
 struct database {

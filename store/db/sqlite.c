@@ -1,6 +1,7 @@
 /* The SQLite engine: one connection for writing, and a few that read concurrently. */
 #include <pthread.h>
 #include <sqlite3.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -10,6 +11,8 @@
 #include "store/db/sqlite_wal_prealloc.h"
 
 #define MAX_READERS 8
+/* Well below the length at which a commit checkpoints the log. */
+#define EARLY_CHECKPOINT_FRAMES 600
 /* A larger database is not rewritten, since VACUUM builds its copy in memory and blocks all
  * writers. */
 #define MAX_REWRITTEN_BYTES (256 * MIB)
@@ -28,7 +31,8 @@ struct sqlite_database {
     struct database base;
     char *path;
     struct fifo_semaphore writing, reading;
-    pthread_mutex_t lock; /* guards each reader's `taken` */
+    pthread_mutex_t lock;  /* guards each reader's `taken` */
+    atomic_int log_frames; /* as of the last commit */
     struct sqlite_connection writer, readers[MAX_READERS];
 };
 
@@ -93,6 +97,14 @@ static struct sqlite_connection *acquire_reader(struct sqlite_database *database
     return reader;
 }
 
+static void release_reader(struct sqlite_database *database, struct sqlite_connection *reader)
+{
+    pthread_mutex_lock(&database->lock);
+    reader->taken = false;
+    pthread_mutex_unlock(&database->lock);
+    fifo_semaphore_give(&database->reading);
+}
+
 static struct connection *begin(void *self, enum access access, struct error *err)
 {
     struct sqlite_database *database = self;
@@ -128,12 +140,10 @@ static int end(void *self)
     if (failed && connection->handle)
         sqlite3_exec(connection->handle, "ROLLBACK", NULL, NULL, NULL);
     if (connection == &database->writer) {
+        database->log_frames = connection->prealloc.frames;
         fifo_semaphore_give(&database->writing);
     } else {
-        pthread_mutex_lock(&database->lock);
-        connection->taken = false;
-        pthread_mutex_unlock(&database->lock);
-        fifo_semaphore_give(&database->reading);
+        release_reader(database, connection);
     }
     return failed ? -1 : 0;
 }
@@ -273,6 +283,24 @@ static int scrub(void *self, struct error *err)
     return failed ? -1 : 0;
 }
 
+/* After a failure, the log is left to a later commit's checkpoint. */
+static void checkpoint(void *self)
+{
+    struct sqlite_database *database = self;
+    if (database->log_frames < EARLY_CHECKPOINT_FRAMES)
+        return;
+    struct sqlite_connection *reader = acquire_reader(database);
+    struct error err;
+    reader->database = database;
+    reader->err = &err;
+    reader->failed = false;
+    if (!reader->handle)
+        connect_to_file(reader);
+    execute(reader, "PRAGMA wal_checkpoint(PASSIVE)");
+    reader->err = NULL;
+    release_reader(database, reader);
+}
+
 static void close_database(void *self)
 {
     struct sqlite_database *database = self;
@@ -286,8 +314,12 @@ static void close_database(void *self)
 struct database *sqlite_open(const char *path, const char *const *migrations, size_t count,
                              struct error *err)
 {
-    static const struct engine engine = {
-        .begin = begin, .run = run, .end = end, .close = close_database, .scrub = scrub};
+    static const struct engine engine = {.begin = begin,
+                                         .run = run,
+                                         .end = end,
+                                         .close = close_database,
+                                         .scrub = scrub,
+                                         .checkpoint = checkpoint};
     /* Memory statistics would take a global lock for every allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     struct sqlite_database *database = NEW(struct sqlite_database);

@@ -2,9 +2,11 @@
  * receive the body, have a worker serve the call, and respond. The connection is suspended while a
  * worker has the call. */
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "actors/scheduler/cluster.h"
 #include "actors/scheduler/scheduler.h"
@@ -123,6 +125,8 @@ static struct MHD_Response *make_response(struct http_request *request)
         buf_putc(&service->bytes, '\n');
         call->type = "application/json";
     } else if (service->file && fstat(service->file, &status) == 0) {
+        if ((size_t)status.st_size > SPOOL_BYTES)
+            request->download = MAX(fcntl(service->file, F_DUPFD_CLOEXEC, 1), 0);
         response = MHD_create_response_from_fd64((uint64_t)status.st_size, service->file);
         service->file = 0;
         return response;
@@ -368,6 +372,27 @@ enum MHD_Result request_handle(void *self, struct MHD_Connection *connection, co
     return MHD_YES;
 }
 
+static void close_download(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static int empty_download(void *fd, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    return ftruncate(*(int *)fd, 0) < 0 ? error_errno(err, "cannot empty a download") : 0;
+}
+
+/* The file has no name, so closing it frees its blocks. That is too slow for the event loop. */
+static void free_download(struct server *server, int fd)
+{
+    static const struct topic topic = {"free a download", close_download};
+    if (server->is_stopping)
+        close(fd);
+    else
+        actor_work(&server->actor, LANE_SLOW, &topic, xmemdup(&fd, sizeof fd), empty_download);
+}
+
 void request_completed(void *self, struct MHD_Connection *connection, void **context,
                        enum MHD_RequestTerminationCode why)
 {
@@ -379,6 +404,8 @@ void request_completed(void *self, struct MHD_Connection *connection, void **con
     server_connection(connection)->idle_since = clock_steady();
     map_remove(&server->working, number_key(request->work).text);
     event_stream_close(request);
+    if (request->download)
+        free_download(server, request->download);
     release_body(request);
     if (request->call)
         api_call_release(request->call);
