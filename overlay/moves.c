@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/path.h"
+#include "overlay/blob_reader.h"
 #include "overlay/hunks.h"
 #include "overlay/place.h"
 
@@ -13,6 +14,8 @@
 /* Once this many bytes have been compared, a moved and edited file is recognized only by its
  * name. */
 #define MAX_COMPARED_BYTES (256 * MIB)
+/* Larger files are compared by their starts. */
+#define SAMPLE_BYTES (4 * MIB)
 #define COMPARISON_OVERHEAD_BYTES (4 * KIB)
 
 /* A file that the overlay deletes or replaces. */
@@ -75,12 +78,14 @@ static bool is_similar(struct moves *m, const struct source *source, const struc
 {
     struct buf old = {0}, new = {0};
     struct error err;
-    m->compared += COMPARISON_OVERHEAD_BYTES + source->entry->size + step->entry.size;
+    m->compared += COMPARISON_OVERHEAD_BYTES + MIN(source->entry->size, SAMPLE_BYTES) +
+                   MIN(step->entry.size, SAMPLE_BYTES);
     if (m->compared > MAX_COMPARED_BYTES)
         return false;
     bool similar = false;
-    if (m->blobs->get(m->blobs, &source->entry->hash, &old, &err) < 0 ||
-        m->blobs->get(m->blobs, &step->entry.hash, &new, &err) < 0)
+    if (blobs_get_head(m->blobs, &source->entry->hash, source->entry->size, SAMPLE_BYTES, &old,
+                       &err) < 0 ||
+        blobs_get_head(m->blobs, &step->entry.hash, step->entry.size, SAMPLE_BYTES, &new, &err) < 0)
         log_failure(LOG_DEBUG, &err, "cannot check whether a file was moved");
     else
         similar = hunks_percent_kept(&old, &new) >= SIMILAR_PERCENT;

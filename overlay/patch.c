@@ -1,8 +1,9 @@
 #include "overlay/patch.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "overlay/blob_reader.h"
+#include "overlay/blob_writer.h"
 #include "overlay/git/libgit2.h"
 #include "overlay/patch_stream.h"
 
@@ -17,6 +18,8 @@ struct side {
     char id[GIT_OID_HEXSZ + 1];
 };
 
+enum purpose { FOR_GIT, FOR_JSON, FOR_STATS };
+
 /* The part of the patch for one file. */
 struct section {
     const char *path;
@@ -24,7 +27,8 @@ struct section {
     struct patch_output *output;
     struct buf *out; /* the output's text */
     size_t added, removed;
-    bool only_utf8, binary;
+    enum purpose purpose;
+    bool binary;
 };
 
 static int load_side(struct side *side, const struct entry *entry, struct blobs *blobs,
@@ -46,7 +50,8 @@ static bool needs_binary_hunk(const struct section *s, const struct buf *content
 {
     const char *text = buf_text(content);
     return text_is_binary(text, content->size) ||
-           (s->only_utf8 && (strlen(text) < content->size || !utf8_valid(text, content->size)));
+           (s->purpose == FOR_JSON &&
+            (strlen(text) < content->size || !utf8_valid(text, content->size)));
 }
 
 static void write_header(struct section *s)
@@ -134,7 +139,7 @@ static int choose_method(const struct section *s, const struct entry *old, const
     bool is_edit = old && new;
     if (is_binary || (is_edit && largest > MAX_COMPARED_BYTES))
         *method = STREAM_BINARY;
-    else if (!is_edit && !s->only_utf8)
+    else if (!is_edit && s->purpose != FOR_JSON)
         *method = STREAM_LINES;
     return MIN(is_binary, 0);
 }
@@ -196,6 +201,10 @@ static int write_section(struct section *s, const struct entry *old, const struc
     enum method method;
     if (choose_method(s, old, new, blobs, &method, err) < 0)
         return -1;
+    if (method == STREAM_BINARY && s->purpose == FOR_STATS) {
+        s->binary |= !old || !new || !hash_equal(&old->hash, &new->hash);
+        return 0;
+    }
     if (method != LOAD)
         return stream_section(s, old, new, method, blobs, err);
     if (load_side(&s->old, old, blobs, err) < 0 || load_side(&s->new, new, blobs, err) < 0)
@@ -219,24 +228,23 @@ static void add_stat(cJSON *stats, const struct section *s, const char *op)
     json_set_bool(item, "binary", s->binary);
 }
 
-/* Flushes `out` to `fd` as it grows. With -1 for `fd`, the whole patch stays in `out`. */
-static int write_all(int fd, struct buf *out, const struct overlay *overlay, struct blobs *blobs,
-                     bool only_utf8, cJSON *stats, struct error *err)
+static int write_all(struct patch_output *output, const struct overlay *overlay,
+                     struct blobs *blobs, enum purpose purpose, cJSON *stats, struct error *err)
 {
-    struct patch_output output = {out, fd};
     size_t count = tree_count(overlay->after);
     int result = 0;
     for (size_t i = 0; result == 0 && i < count; i++) {
         const struct entry *after = tree_at(overlay->after, i);
         char *path = path_join(overlay->prefix ? overlay->prefix : "", after->path);
-        struct section s = {.path = path, .output = &output, .out = out, .only_utf8 = only_utf8};
+        struct section s = {
+            .path = path, .output = output, .out = output->text, .purpose = purpose};
         libgit2_start();
         result = write_section(&s, file_or_null(tree_find(overlay->before, after->path)),
                                file_or_null(after), blobs, err);
         if (stats)
             add_stat(stats, &s, overlay_op(overlay, after));
         if (result == 0)
-            result = patch_output_flush(&output, i + 1 == count ? 0 : 64 * KIB, err);
+            result = patch_output_flush(output, i + 1 == count ? 0 : 64 * KIB, err);
         buf_release(&s.old.content);
         buf_release(&s.new.content);
         free(path);
@@ -244,17 +252,81 @@ static int write_all(int fd, struct buf *out, const struct overlay *overlay, str
     return result;
 }
 
+static int stream_all(struct patch_output output, const struct overlay *overlay,
+                      struct blobs *blobs, enum purpose purpose, cJSON *stats, struct error *err)
+{
+    struct buf text = {0};
+    output.text = &text;
+    int result = write_all(&output, overlay, blobs, purpose, stats, err);
+    buf_release(&text);
+    return result;
+}
+
+static int write_to_file(void *fd, const struct buf *text, struct error *err)
+{
+    if (file_write_paced(*(int *)fd, text->data, text->size) < 0)
+        return error_errno(err, "cannot write the patch");
+    return 0;
+}
+
 int patch_write(int fd, const struct overlay *overlay, struct blobs *blobs, cJSON *stats,
                 struct error *err)
 {
-    struct buf out = {0};
-    int result = write_all(fd, &out, overlay, blobs, false, stats, err);
-    buf_release(&out);
-    return result;
+    struct patch_output output = {.write = write_to_file, .context = &fd};
+    return stream_all(output, overlay, blobs, FOR_GIT, stats, err);
+}
+
+static int discard(void *context, const struct buf *text, struct error *err)
+{
+    (void)context;
+    (void)text;
+    (void)err;
+    return 0;
+}
+
+int patch_stats(const struct overlay *overlay, struct blobs *blobs, cJSON *stats, struct error *err)
+{
+    return stream_all((struct patch_output){.write = discard}, overlay, blobs, FOR_STATS, stats,
+                      err);
+}
+
+struct patch_blob {
+    struct blob_writer writer;
+    struct blob_batch batch;
+    bool is_too_large;
+};
+
+static int write_to_blob(void *context, const struct buf *text, struct error *err)
+{
+    struct patch_blob *blob = context;
+    blob->is_too_large = blob->writer.size + text->size > LIMIT_FILE;
+    if (blob->is_too_large)
+        return -1;
+    return blob_writer_add(&blob->writer, &blob->batch, buf_text(text), text->size, err);
+}
+
+int patch_store(const struct overlay *overlay, struct blobs *blobs, struct entry *patch,
+                struct error *err)
+{
+    struct patch_blob blob = {.batch = {.blobs = blobs}};
+    struct patch_output output = {.write = write_to_blob, .context = &blob};
+    int result = stream_all(output, overlay, blobs, FOR_GIT, NULL, err);
+    *patch = (struct entry){.mode = MODE_FILE, .size = (uint32_t)blob.writer.size};
+    if (result == 0)
+        result = blob_writer_finish(&blob.writer, &blob.batch, &patch->hash, err);
+    if (result == 0)
+        result = blob_batch_flush(&blob.batch, err);
+    blob_writer_release(&blob.writer);
+    blob_batch_release(&blob.batch);
+    if (!blob.is_too_large)
+        return result;
+    *patch = (struct entry){0};
+    return 0;
 }
 
 int patch_text(struct buf *out, const struct overlay *overlay, struct blobs *blobs, bool only_utf8,
                cJSON *stats, struct error *err)
 {
-    return write_all(-1, out, overlay, blobs, only_utf8, stats, err);
+    struct patch_output output = {.text = out};
+    return write_all(&output, overlay, blobs, only_utf8 ? FOR_JSON : FOR_GIT, stats, err);
 }

@@ -6,7 +6,6 @@
 #include <openssl/sha.h>
 #include <zlib.h>
 
-#include "base/file.h"
 #include "base/map.h"
 #include "overlay/blob_writer.h"
 #include "overlay/compression.h"
@@ -23,11 +22,11 @@ struct surveyed_chunk {
 
 int patch_output_flush(struct patch_output *out, size_t min_size, struct error *err)
 {
-    if (out->fd < 0 || out->text->size < min_size)
+    if (!out->write || out->text->size < min_size)
         return 0;
-    int result = file_write_paced(out->fd, out->text->data, out->text->size);
+    int result = out->write(out->context, out->text, err);
     buf_resize(out->text, 0);
-    return result < 0 ? error_errno(err, "cannot write the patch") : 0;
+    return result;
 }
 
 /* A reader, and the bytes that it has returned but that have not been used. */

@@ -4,10 +4,12 @@
 
 struct patch_output {
     struct buf *text;
-    int fd; /* with -1, the whole patch stays in `text` */
+    /* Takes the text as it grows. With NULL, the whole patch stays in `text`. */
+    int (*write)(void *context, const struct buf *text, struct error *err);
+    void *context;
 };
 
-/* Moves the text to the file if it has at least `min_size` bytes. */
+/* Passes the text on if it has at least `min_size` bytes. */
 int patch_output_flush(struct patch_output *out, size_t min_size, struct error *err);
 
 /* What one pass over a version of a file has found. */

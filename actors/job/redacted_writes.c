@@ -1,5 +1,6 @@
 #include "actors/job/internal.h"
 #include "config/secret_cache.h"
+#include "overlay/blob_reader.h"
 
 /* Models miscount stars, so even a run this short counts if it is where a secret was. */
 #define MIN_STARS 3
@@ -184,6 +185,17 @@ static int restore_file(struct restore_work *work, const struct entry *change,
     return MIN(lost, 0);
 }
 
+/* Returns 1 if the file has a secret and was loaded, 0 if it has none, or -1. */
+static int load_if_secret(const struct restore_work *work, const struct entry *entry,
+                          struct buf *content, struct error *err)
+{
+    if (!entry)
+        return 0;
+    int found = blob_reader_search(blobs_open(work->blobs, &entry->hash, entry->size, err),
+                                   secrets_max_length(), secrets_found, err);
+    return found > 0 && load(work, entry, content, err) < 0 ? -1 : found;
+}
+
 static int restore(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
@@ -194,8 +206,8 @@ static int restore(void *body, const atomic_bool *cancelled, struct error *err)
     int result = 0;
     for (size_t i = 0; result == 0 && i < tree_count(written); i++) {
         const struct entry *change = tree_at(written, i);
-        result = load(work, view_find(&work->before, change->path), &original.real, err);
-        if (result < 0 || !secrets_found(buf_text(&original.real), original.real.size))
+        result = load_if_secret(work, view_find(&work->before, change->path), &original.real, err);
+        if (result <= 0)
             continue;
         buf_resize(&original.shown, 0);
         buf_add(&original.shown, original.real.data, original.real.size);

@@ -1,10 +1,8 @@
 #include "cli/commands/diff.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/changes/job_changes.h"
 #include "cli/ui/console.h"
@@ -16,14 +14,12 @@ static int print_stat(const struct arguments *arguments, const struct overlay *o
 {
     struct buf out = {0};
     cJSON *root = cJSON_CreateObject(), *files = json_set(root, "files", cJSON_CreateArray());
-    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    int code = patch_write(nowhere, overlay, blobs, files, err);
+    int code = patch_stats(overlay, blobs, files, err);
     if (code == 0 && wants_json(arguments))
         print_json(root);
     else if (code == 0)
         transcript_diffstat(&out, wants_colour(STDOUT_FILENO), files, SIZE_MAX);
     print_buf(&out);
-    close_fd(&nowhere);
     cJSON_Delete(root);
     return code;
 }

@@ -1,9 +1,16 @@
 #include "overlay/git/history_scan.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/credential_files.h"
 #include "base/limits.h"
+#include "overlay/blob_reader.h"
 
 #define BATCH_BYTES (32 * MIB)
+/* A larger blob is searched in a temporary file. */
+#define MAX_LOADED_BLOB (8 * MIB)
+#define LARGE_BLOB_FILE "large-blob"
 
 /* Parses "ID TYPE SIZE" in place. Returns false for "ID missing". */
 static bool parse_header(char *line, struct history_object *object)
@@ -49,9 +56,9 @@ static int read_batch(struct object_reader *r, struct error *err)
     return result;
 }
 
-int history_read_objects(const struct git *git, const char *ids, const char *types,
-                         void (*visit)(void *context, const struct history_object *object),
-                         void *context, struct error *err)
+static int read_objects(const struct git *git, const char *ids, const char *types, size_t max_blob,
+                        void (*visit)(void *context, const struct history_object *object),
+                        void *context, struct error *err)
 {
     struct object_reader r = {.git = *git, .visit = visit, .context = context};
     struct buf headers = {0};
@@ -63,7 +70,8 @@ int history_read_objects(const struct git *git, const char *ids, const char *typ
         struct history_object object;
         if (!parse_header(line, &object))
             continue;
-        if (!strchr(types, object.type) || object.size > LIMIT_FILE) {
+        if (!strchr(types, object.type) ||
+            object.size > (object.type == 'b' ? max_blob : LIMIT_FILE)) {
             visit(context, &object);
             continue;
         }
@@ -79,20 +87,32 @@ int history_read_objects(const struct git *git, const char *ids, const char *typ
     return result;
 }
 
+int history_read_objects(const struct git *git, const char *ids, const char *types,
+                         void (*visit)(void *context, const struct history_object *object),
+                         void *context, struct error *err)
+{
+    return read_objects(git, ids, types, LIMIT_FILE, visit, context, err);
+}
+
 struct scan {
     const struct secret_finder *secrets;
     struct history_findings *findings;
+    struct list large_blobs;
 };
 
 static void scan_object(void *context, const struct history_object *object)
 {
-    const struct scan *scan = context;
+    struct scan *scan = context;
     struct history_findings *findings = scan->findings;
     findings->bytes += object->size;
     if (object->type == 't')
         return;
     if (object->type == 'g')
         buf_printf(&findings->tags, "%s\n", object->id);
+    if (object->type == 'b' && !object->bytes && object->size <= LIMIT_FILE) {
+        list_add(&scan->large_blobs, object->id);
+        return;
+    }
     /* An object that is too large to search is treated as a secret. */
     bool is_secret =
         !object->bytes || secret_finder_finds(scan->secrets, object->bytes, object->size);
@@ -104,17 +124,58 @@ static void scan_object(void *context, const struct history_object *object)
         map_add(&findings->keys, object->id);
 }
 
+static int search_file(const struct scan *scan, const char *id, int fd, struct error *err)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return error_errno(err, "cannot read the object %s", id);
+    struct file_range file = {.name = id, .size = (size_t)status.st_size, .fd = fd};
+    int found = 0;
+    if (scan->secrets->found)
+        found = blob_reader_search(blob_reader_of_file(&file), scan->secrets->max_length,
+                                   scan->secrets->found, err);
+    if (found > 0)
+        map_add(&scan->findings->secrets, id);
+    if (found)
+        return MIN(found, 0);
+    found =
+        blob_reader_search(blob_reader_of_file(&file), CREDENTIAL_OVERLAP, credential_content, err);
+    if (found > 0)
+        map_add(&scan->findings->keys, id);
+    return MIN(found, 0);
+}
+
+static int scan_large_blob(const struct history_task *task, const struct scan *scan, const char *id,
+                           struct error *err)
+{
+    struct git git = task->git;
+    git.output_fd =
+        openat(task->folder_fd, LARGE_BLOB_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (git.output_fd < 0)
+        return error_errno(err, "cannot write in %s", task->folder);
+    unlinkat(task->folder_fd, LARGE_BLOB_FILE, 0);
+    int result = git_run(&git, NULL, err, "cat-file", "blob", id, NULL);
+    if (result == 0)
+        result = search_file(scan, id, git.output_fd, err);
+    close(git.output_fd);
+    return result;
+}
+
 int history_scan(const struct history_task *task, const struct buf *listing,
                  struct history_findings *findings, struct error *err)
 {
-    struct scan scan = {&task->request->secrets, findings};
+    struct scan scan = {.secrets = &task->request->secrets, .findings = findings};
     struct buf ids = {0};
     for (const char *line = buf_text(listing); *line; line += *line == '\n') {
         buf_add(&ids, line, strcspn(line, " \n"));
         buf_putc(&ids, '\n');
         line = strchrnul(line, '\n');
     }
-    int result = history_read_objects(&task->git, buf_text(&ids), "bcg", scan_object, &scan, err);
+    int result =
+        read_objects(&task->git, buf_text(&ids), "bcg", MAX_LOADED_BLOB, scan_object, &scan, err);
+    for (size_t i = 0; result == 0 && i < scan.large_blobs.count; i++)
+        result = scan_large_blob(task, &scan, scan.large_blobs.items[i], err);
+    list_release(&scan.large_blobs);
     buf_release(&ids);
     return result;
 }

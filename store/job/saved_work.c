@@ -63,23 +63,18 @@ void saved_event_add(cJSON *event, enum saved_kind kind, const char *what,
 int saved_event_add_overlay(cJSON *event, enum saved_kind kind, const struct overlay *overlay,
                             struct blobs *blobs, struct error *err)
 {
-    struct buf text = {0}, names = {0};
+    struct buf names = {0};
     struct list paths = {0};
-    struct entry patch = {.mode = MODE_FILE};
+    struct entry patch;
     if (!overlay->after)
         return 0;
-    int result = patch_text(&text, overlay, blobs, false, NULL, err);
-    bool fits = text.size <= LIMIT_FILE;
-    if (result == 0 && fits)
-        result = blobs_put_one(blobs, &text, &patch.hash, err);
-    patch.size = (uint32_t)text.size;
+    int result = patch_store(overlay, blobs, &patch, err);
     for (size_t i = 0; i < overlay->after->count; i++)
         list_add(&paths, tree_at(overlay->after, i)->path);
     list_join(&names, &paths, 10);
-    saved_event_add(event, kind, names.data, fits ? &patch : NULL);
+    saved_event_add(event, kind, names.data, &patch);
     list_release(&paths);
     buf_release(&names);
-    buf_release(&text);
     return result;
 }
 

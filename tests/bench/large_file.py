@@ -5,6 +5,7 @@ import subprocess
 import time
 
 from tests.bench.bench import Bench, peak_megabytes, peak_or_zero, report
+from tests.support.files import commit_all, git
 from tests.support.model import bash, call
 from tests.support.server import Server
 
@@ -54,6 +55,14 @@ def made_by_a_job(bench):
     report("peak memory, a job edits it in the project", peak, "MB", 100)
 
 
+def committed(bench):
+    write_noise(bench.reins.project / "data.bin", SIZE)
+    git(bench.reins.project, "config", "core.compression", "0")
+    commit_all(bench.reins.project)
+    peak = watch(bench.start([bash("true"), "Done."]))[1]
+    report("peak memory, it is in git's history", peak, "MB", 100)
+
+
 def through_a_server(bench):
     write_noise(bench.reins.project / "data.bin", SIZE)
     server = Server(bench.reins)
@@ -81,7 +90,7 @@ def beyond_the_limit(bench):
 
 
 def large_file(_):
-    for part in (made_by_a_job, through_a_server, versions, beyond_the_limit):
+    for part in (made_by_a_job, committed, through_a_server, versions, beyond_the_limit):
         bench = Bench(20)
         try:
             part(bench)

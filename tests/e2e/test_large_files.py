@@ -80,7 +80,9 @@ def test_a_commits_large_files_are_read_or_withheld(reins):
     data = noise(9 * MIB)
     reins.files({"a.bin": data, "b.bin": data[:-1], "leak.bin": data + KEY.encode()})
     commit_all(reins.project)
-    (result,) = reins.run(bash("sha256sum *"), flags=["--ref", "HEAD"])
+    in_history = "for name in a leak; do git cat-file blob HEAD:$name.bin 2>/dev/null | wc -c; done"
+    result, sizes = reins.run(bash("sha256sum *"), bash(in_history), flags=["--ref", "HEAD"])
+    assert sizes.split() == [str(len(data)), "0"]
     sums = [hashlib.sha256(content).hexdigest() for content in (data, data[:-1])]
     assert result.split() == [sums[0], "a.bin", sums[1], "b.bin"]
 

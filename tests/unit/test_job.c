@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "actors/job/calls/open_call.h"
+#include "actors/job/internal.h"
 #include "actors/job/next_step.h"
 #include "tests/unit/unit.h"
 
@@ -520,6 +521,35 @@ static int release_sim(void **state)
     return 0;
 }
 
+static void add_file_of_size(struct tree_builder *files, const char *path, size_t size)
+{
+    tree_add(files, path, &(struct entry){.mode = MODE_FILE, .size = (uint32_t)size});
+}
+
+TEST(a_command_that_passes_the_size_limit_loses_only_its_largest_files)
+{
+    struct job *job = NEW(struct job);
+    struct tree_builder files = {0};
+    struct buf note = {0};
+    for (char name[] = "a"; *name < 'a' + 8; (*name)++)
+        add_file_of_size(&files, name, 250 * MIB);
+    job->state.view.changes = tree_build(&files);
+    add_file_of_size(&files, "huge", 100 * MIB);
+    add_file_of_size(&files, "medium", 10 * MIB);
+    add_file_of_size(&files, "small", 10);
+    struct tree *changes = tree_build(&files);
+    cJSON *event = json_of("{'vm':{}}");
+    results_add_changes(job, changes, event, &note);
+    assert_int_equal(cJSON_GetArraySize(json_get(event, "changes")), 2);
+    assert_int_equal(cJSON_GetArraySize(json_get(event, "refused")), 1);
+    assert_has(buf_text(&note), "2 GiB; these changes are undone: huge] Keep generated files out");
+    cJSON_Delete(event);
+    buf_release(&note);
+    tree_drop(changes);
+    view_release(&job->state.view);
+    free(job);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -537,6 +567,7 @@ int main(void)
         cmocka_unit_test(the_log_shows_whether_a_request_was_open),
         cmocka_unit_test(a_job_that_has_begun_to_stop_never_works_again),
         cmocka_unit_test(open_calls_are_parsed_with_their_tool_and_approval),
+        cmocka_unit_test(a_command_that_passes_the_size_limit_loses_only_its_largest_files),
         cmocka_unit_test(random_jobs_act_only_on_what_is_committed_and_resume_at_the_same_step),
     };
     return cmocka_run_group_tests_name("job", tests, NULL, release_sim);

@@ -1,12 +1,10 @@
 /* Stays with a job that a server runs, and then fetches its files. Whatever happens to this
  * process, the job continues. */
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
 #include "cli/client/http/internal.h"
@@ -126,15 +124,13 @@ static int count_changes(struct client_job *job, struct error *err)
     struct overlay overlay;
     struct memory_blobs pool;
     char *zip = path_join(job->folder, "overlay.zip");
-    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     memory_blobs_init(&pool);
     job->stats = cJSON_CreateArray();
     int result = archive_read(zip, &overlay, &pool, err);
     if (result == 0)
-        result = patch_write(nowhere, &overlay, &pool.blobs, job->stats, err);
+        result = patch_stats(&overlay, &pool.blobs, job->stats, err);
     overlay_release(&overlay);
     memory_blobs_release(&pool);
-    close_fd(&nowhere);
     free(zip);
     return result;
 }
