@@ -5,10 +5,21 @@
 #define ENCODED_NUL "\xc0\x80"
 #define REPLACEMENT "\xef\xbf\xbd"
 
+/* Like cJSON's own search, but it calls strcmp only if the first bytes agree. */
+static cJSON *find_member(const cJSON *object, const char *key)
+{
+    if (!object || (object->type & 0xff) != cJSON_Object || !key)
+        return NULL;
+    for (cJSON *member = object->child; member && member->string; member = member->next)
+        if (*member->string == *key && strcmp(member->string, key) == 0)
+            return member;
+    return NULL;
+}
+
 cJSON *json_get(const cJSON *object, const char *key)
 {
-    cJSON *value = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
-    return cJSON_IsNull(value) ? NULL : value;
+    cJSON *value = find_member(object, key);
+    return value && (value->type & 0xff) != cJSON_NULL ? value : NULL;
 }
 
 const char *json_string(const cJSON *object, const char *key, const char *fallback)
@@ -62,7 +73,7 @@ bool json_has_nul(const char *string)
 cJSON *json_set(cJSON *object, const char *key, cJSON *value)
 {
     value = value ? value : cJSON_CreateNull();
-    if (cJSON_GetObjectItemCaseSensitive(object, key))
+    if (find_member(object, key))
         cJSON_ReplaceItemInObjectCaseSensitive(object, key, value);
     else
         cJSON_AddItemToObject(object, key, value);
@@ -132,12 +143,37 @@ char *json_path(const cJSON *object)
     return NULL;
 }
 
+static bool is_plain(uint8_t byte)
+{
+    return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+}
+
+size_t json_plain_size(const char *text, size_t size)
+{
+    const uint64_t ones = 0x0101010101010101;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        /* A subtraction sets the high bit of a byte that is below the subtrahend. */
+        uint64_t controls = word - ones * ' ', quotes = (word ^ ones * '"') - ones;
+        uint64_t backslashes = (word ^ ones * '\\') - ones;
+        if ((word | controls | quotes | backslashes) & ones * 0x80)
+            break;
+    }
+    while (at < size && is_plain((uint8_t)text[at]))
+        at++;
+    return at;
+}
+
 void json_quote(struct buf *out, const char *text)
 {
     static const char special[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
     const char *end = text + strlen(text), *clean = text;
     buf_putc(out, '"');
     while (text < end) {
+        text += json_plain_size(text, (size_t)(end - text));
+        if (text == end)
+            break;
         uint8_t byte = (uint8_t)*text;
         size_t step = byte < 0x80 ? 1 : utf8_size(text, (size_t)(end - text));
         if (step && byte >= ' ' && byte != '"' && byte != '\\') {
@@ -168,6 +204,21 @@ static void new_line(struct buf *out, int depth)
         buf_printf(out, "\n%*s", depth * 2, "");
 }
 
+/* Most numbers are counts, for which printf's "%g" is many times slower. */
+static void print_number(struct buf *out, double number)
+{
+    bool is_small = __builtin_fabs(number) < 1e15;
+    if (!is_small || __builtin_signbit(number) || number != (double)(int64_t)number) {
+        buf_printf(out, is_small ? "%.15g" : "%.17g", number);
+        return;
+    }
+    char digits[16];
+    size_t at = sizeof digits;
+    for (int64_t left = (int64_t)number; left || at == sizeof digits; left /= 10)
+        digits[--at] = (char)('0' + left % 10);
+    buf_add(out, digits + at, sizeof digits - at);
+}
+
 /* A negative depth prints on one line. */
 static void print(struct buf *out, const cJSON *value, int depth)
 {
@@ -176,8 +227,7 @@ static void print(struct buf *out, const cJSON *value, int depth)
     } else if (cJSON_IsRaw(value) || (cJSON_IsNumber(value) && value->valuestring)) {
         buf_puts(out, value->valuestring);
     } else if (cJSON_IsNumber(value) && __builtin_isfinite(value->valuedouble)) {
-        buf_printf(out, __builtin_fabs(value->valuedouble) < 1e15 ? "%.15g" : "%.17g",
-                   value->valuedouble);
+        print_number(out, value->valuedouble);
     } else if (cJSON_IsBool(value)) {
         buf_puts(out, cJSON_IsTrue(value) ? "true" : "false");
     } else if (cJSON_IsArray(value) || cJSON_IsObject(value)) {

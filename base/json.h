@@ -53,3 +53,5 @@ char *json_text(const cJSON *value);
 /* Objects are equal only if their members are in the same order. This replaces cJSON_Compare, which
  * rounds long numbers and takes exponential time on nested objects. */
 bool json_equal(const cJSON *a, const cJSON *b);
+/* Returns how many bytes at the start of `text` are ASCII and need no escape in a JSON string. */
+size_t json_plain_size(const char *text, size_t size);

@@ -49,6 +49,10 @@ static void scan_string(struct scan *s)
 {
     const char *clean = s->at++;
     while (s->at < s->end && *s->at != '"' && !s->problem) {
+        size_t plain = json_plain_size(s->at, (size_t)(s->end - s->at));
+        s->at += plain;
+        if (plain)
+            continue;
         uint8_t byte = (uint8_t)*s->at;
         size_t size = byte < 0x80 ? 1 : utf8_size(s->at, (size_t)(s->end - s->at));
         if (size && byte != '\\' && (byte >= ' ' || (s->loose && byte == '\t'))) {

@@ -11,7 +11,11 @@ char *path_join(const char *folder, const char *name)
 {
     if (!*folder || *name == '/')
         return xstrdup(name);
-    return xformat("%s%s%s", folder, !*name || ends_with(folder, "/") ? "" : "/", name);
+    char *path = xrealloc(NULL, strlen(folder) + strlen(name) + 2), *end = stpcpy(path, folder);
+    if (*name && end[-1] != '/')
+        *end++ = '/';
+    memcpy(end, name, strlen(name) + 1);
+    return path;
 }
 
 char *path_tidy(const char *path)

@@ -28,7 +28,10 @@ struct view_walk view_walk(const struct view *view, const char *folder)
         return (struct view_walk){view, 0, tree_count(view->base), 0, tree_count(view->changes)};
     /* '0' is the byte after '/', so the paths in a folder sort between "FOLDER/" and "FOLDER0". */
     folder += streq(folder, "/");
-    char *first = xformat("%s/", folder), *past = xformat("%s0", folder);
+    size_t size = strlen(folder);
+    char *first = xmemdup(folder, size + 1), *past = xmemdup(folder, size + 1);
+    first[size] = '/';
+    past[size] = '0';
     struct view_walk walk = {view, tree_seek(view->base, first), tree_seek(view->base, past),
                              tree_seek(view->changes, first), tree_seek(view->changes, past)};
     free(first);

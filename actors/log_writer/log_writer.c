@@ -103,8 +103,9 @@ static void acknowledge(struct log_writer *log_writer, struct message *request,
         actor_reply(request, &err);
         return;
     }
-    bus_publish_logged(log_writer->bus, &log_writer->actor, append);
+    /* In this order, the job takes its next step before its viewers get their turn. */
     actor_reply(request, NULL);
+    bus_publish_logged(log_writer->bus, &log_writer->actor, append);
 }
 
 static void on_committed(void *self, struct message *reply)

@@ -5,6 +5,7 @@
 
 #include "actors/tools/tool.h"
 #include "base/embed.h"
+#include "base/map.h"
 #include "base/schema.h"
 
 EMBED(embedded_aliases, "actors/tools/aliases.json");
@@ -43,9 +44,10 @@ const cJSON *tool_find(const cJSON *tools, const char *name)
 {
     const cJSON *tool, *canonical = NULL, *any = NULL;
     size_t count = 0;
-    cJSON_ArrayForEach(tool, tools) {
+    cJSON_ArrayForEach(tool, tools)
         if (streq(json_string(tool, "name", ""), name))
             return tool;
+    cJSON_ArrayForEach(tool, tools) {
         if (!is_of_kind_called(tool, name))
             continue;
         if (streq(json_string(tool, "name", ""), json_string(tool, "kind", "")))
@@ -238,18 +240,44 @@ static int normalize_and_check(const cJSON *settings, const cJSON *schema, cJSON
     return schema_check_arguments(schema, arguments, err) < 0 ? -1 : result;
 }
 
+static cJSON *make_schema(const cJSON *settings)
+{
+    cJSON *definition = tool_definition(settings);
+    cJSON *schema = cJSON_DetachItemFromObjectCaseSensitive(definition, "parameters");
+    if (schema && tool_kind_of(settings) != &mcp_tool) {
+        json_merge(json_get(schema, "properties"), json_get(aliases_of(settings), "properties"));
+        tool_close_schema(schema);
+    }
+    cJSON_Delete(definition);
+    return schema;
+}
+
+/* Returns NULL if the kind's parameters depend on the settings. Those of the other kinds differ
+ * only in their descriptions, so each schema is made once. */
+static const cJSON *shared_schema(const cJSON *settings)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct map schemas;
+    const struct tool_kind *kind = tool_kind_of(settings);
+    if (kind->define)
+        return NULL;
+    pthread_mutex_lock(&lock);
+    if (!map_get(&schemas, kind->name))
+        map_put(&schemas, kind->name, make_schema(settings));
+    const cJSON *schema = map_get(&schemas, kind->name);
+    pthread_mutex_unlock(&lock);
+    return schema;
+}
+
 int tool_check_arguments(const cJSON *settings, const cJSON *schema, cJSON *arguments,
                          struct error *err)
 {
-    cJSON *definition = schema ? NULL : tool_definition(settings);
-    cJSON *own = json_get(definition, "parameters");
-    if (own && tool_kind_of(settings) != &mcp_tool) {
-        json_merge(json_get(own, "properties"), json_get(aliases_of(settings), "properties"));
-        tool_close_schema(own);
-    }
+    if (!schema)
+        schema = shared_schema(settings);
+    cJSON *own = schema ? NULL : make_schema(settings);
     int result = normalize_and_check(settings, schema ? schema : own, arguments, err);
     if (result < 0)
         error_context(err, "wrong arguments");
-    cJSON_Delete(definition);
+    cJSON_Delete(own);
     return result;
 }

@@ -92,6 +92,32 @@ TEST(keys_keep_their_case_and_null_is_absent)
     cJSON_Delete(object);
 }
 
+TEST(the_plain_prefix_ends_at_any_special_byte_in_any_place)
+{
+    char text[20];
+    for (size_t at = 0; at < sizeof text; at++) {
+        for (int byte = 0; byte < 256; byte++) {
+            bool is_plain = byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+            memset(text, 'a', sizeof text);
+            text[at] = (char)byte;
+            assert_int_equal(json_plain_size(text, sizeof text), is_plain ? sizeof text : at);
+        }
+    }
+}
+
+TEST(numbers_are_printed_as_printf_would)
+{
+    static const double numbers[] = {0, -0.0, 7, 10, -10, 0.5, 1e14, 999999999999999, 12345.678};
+    for (size_t i = 0; i < COUNT(numbers); i++) {
+        cJSON *number = cJSON_CreateNumber(numbers[i]);
+        char *text = json_text(number), *expected = xformat("%.15g", numbers[i]);
+        assert_string_equal(text, expected);
+        cJSON_Delete(number);
+        free(text);
+        free(expected);
+    }
+}
+
 TEST(counts_stay_in_range)
 {
     cJSON *object = json_of("{'low':-5,'high':1e999,'part':2.9,'big':5000000000}");
@@ -191,6 +217,8 @@ int main(void)
         cmocka_unit_test(only_exactly_one_value_parses),
         cmocka_unit_test(deep_nesting_is_refused),
         cmocka_unit_test(keys_keep_their_case_and_null_is_absent),
+        cmocka_unit_test(the_plain_prefix_ends_at_any_special_byte_in_any_place),
+        cmocka_unit_test(numbers_are_printed_as_printf_would),
         cmocka_unit_test(counts_stay_in_range),
         cmocka_unit_test(printing_always_produces_valid_json),
         cmocka_unit_test(a_path_may_be_any_bytes_but_nul),

@@ -2,6 +2,10 @@
 
 #include "actors/job/internal.h"
 
+/* A body without spare capacity may be copied in every turn. A larger one keeps its spare pages,
+ * which use no memory until they are written. */
+#define MAX_FITTED_BODY (256 * KIB)
+
 struct reload_work {
     struct store *store;
     char *key;
@@ -29,7 +33,8 @@ void reload_conversation_drop_sent(struct job *job)
     }
     cJSON_DeleteItemFromObjectCaseSensitive(state->prompt, "tools");
     cJSON_DeleteItemFromObjectCaseSensitive(state->prompt, "system");
-    buf_fit(&job->turn.body.body);
+    if (job->turn.body.body.size <= MAX_FITTED_BODY)
+        buf_fit(&job->turn.body.body);
 }
 
 static int read_log(void *body, const atomic_bool *cancelled, struct error *err)
