@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 
+#include "actors/runtime/actor.h"
 #include "base/clock.h"
 #include "base/text.h"
 
 #define MAX_REPLY_BYTES (256 * MIB)
 #define BYTES_PER_TOKEN 3
+#define UPLOAD_CHECK_S 0.05
 
 long http_attempt_status(const struct http_attempt *attempt)
 {
@@ -15,11 +17,20 @@ long http_attempt_status(const struct http_attempt *attempt)
     return status;
 }
 
+static void on_upload_check(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)events;
+    const struct http_attempt *attempt = timer->data;
+    if (http_free_upload_buffer(attempt->handle, request_size(attempt->request)))
+        ev_timer_stop(loop, timer);
+}
+
 static size_t on_send(char *out, size_t one, size_t capacity, void *context)
 {
     struct http_attempt *attempt = context;
     size_t size = request_read(attempt->request, attempt->sent, out, one * capacity);
     attempt->sent += size;
+    ev_timer_again(runtime_loop(), &attempt->upload_check);
     return size;
 }
 
@@ -54,6 +65,8 @@ void http_attempt_start(struct http_attempt *attempt, struct http *http)
     size_t size = request_size(attempt->request);
     CURL *handle = http_handle(endpoint->url, endpoint->model.ca_file, attempt->owner);
     attempt->handle = handle;
+    ev_timer_init(&attempt->upload_check, on_upload_check, 0, UPLOAD_CHECK_S);
+    attempt->upload_check.data = attempt;
     attempt->headers = endpoint_headers(endpoint, attempt->request);
     attempt->credentials_version = endpoint->credentials.version;
     attempt->reply.dialect = attempt->request->dialect;
@@ -242,6 +255,7 @@ struct usage http_attempt_usage(const struct http_attempt *attempt)
 
 void http_attempt_release(struct http_attempt *attempt, struct http *http)
 {
+    ev_timer_stop(runtime_loop(), &attempt->upload_check);
     if (attempt->handle)
         http_drop(http, attempt->handle);
     curl_slist_free_all(attempt->headers);

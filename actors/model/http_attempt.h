@@ -1,6 +1,8 @@
 /* One HTTP attempt at a model request: it sends the body, reads the streamed reply, and evaluates
  * the outcome. */
 #pragma once
+#include <ev.h>
+
 #include "actors/model/dialect.h"
 #include "actors/model/endpoint.h"
 #include "actors/model/errors.h"
@@ -18,6 +20,7 @@ struct http_attempt {
     size_t sent, received;            /* in bytes */
     void (*on_progress)(void *owner); /* called when the reply grows or ends */
     void *owner;
+    ev_timer upload_check; /* frees the upload buffer if the reply is slow */
     char curl_error[CURL_ERROR_SIZE];
 };
 

@@ -18,6 +18,10 @@
 #define THINKING_STALL_FACTOR 6
 /* How long a server may hold the stream open after its last event. */
 #define LINGER_S 0.25
+/* While no request may start, those beyond the first few are checked for a timeout only this often.
+ * Otherwise each request would cost time in proportion to all that wait. */
+#define ALWAYS_CHECKED 64
+#define FULL_CHECK_INTERVAL_S 0.1
 
 struct provider {
     struct actor actor;
@@ -27,6 +31,7 @@ struct provider {
     struct map all;           /* every struct pending, by its message's id */
     struct pending **waiting; /* the requests with no attempt in progress, oldest first */
     size_t waiting_count;
+    double next_full_check;
     size_t in_flight;    /* attempts in progress */
     size_t accepted;     /* attempts in progress whose reply has begun */
     bool reached;        /* an attempt has reached the server */
@@ -338,7 +343,15 @@ static double check_waiting(struct pending *pending, double now)
 static void check_all_waiting(struct provider *provider)
 {
     double now = clock_steady(), next = INFINITY;
+    bool checks_all = now >= provider->next_full_check;
+    if (checks_all)
+        provider->next_full_check = now + FULL_CHECK_INTERVAL_S;
     for (size_t i = 0; i < provider->waiting_count;) {
+        if (!checks_all && i >= ALWAYS_CHECKED &&
+            !rate_limit_admits(&provider->rate_limit, provider->in_flight, now)) {
+            next = MIN(next, provider->next_full_check);
+            break;
+        }
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): finish() removes what it frees.  */
         double due = check_waiting(provider->waiting[i], now);
         if (due) {

@@ -13,6 +13,7 @@
  * small buffers. */
 #define MAX_TRANSFERS_PER_BUNDLE 128
 #define IDLE_BUNDLE_S 30
+#define SMALL_UPLOAD_BUFFER (16L * (long)KIB) /* the least that libcurl takes */
 #define CA_CACHE_S 600L
 
 struct bundle {
@@ -239,13 +240,25 @@ void http_add(struct http *http, CURL *handle)
     }
     if (bundle != http->first) {
         curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)KIB);
-        curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 16L * (long)KIB);
+        curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, SMALL_UPLOAD_BUFFER);
     }
     bundle->load++;
     ev_timer_stop(runtime_loop(), &bundle->idle);
     map_put(&http->running, key_of(handle).text, bundle);
     if (curl_multi_add_handle(bundle->multi, handle) != CURLM_OK)
         abort();
+}
+
+/* libcurl keeps the buffer until the transfer ends, but frees it when its size is set. That is safe
+ * only if no byte in it is unsent, and libcurl allocates it again if it has to repeat the body. */
+bool http_free_upload_buffer(CURL *handle, size_t body_size)
+{
+    curl_off_t sent = 0;
+    curl_easy_getinfo(handle, CURLINFO_SIZE_UPLOAD_T, &sent);
+    if ((size_t)sent != body_size)
+        return false;
+    curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, SMALL_UPLOAD_BUFFER);
+    return true;
 }
 
 void http_drop(struct http *http, CURL *handle)

@@ -1,6 +1,7 @@
 /* libcurl transfers on the event loop. The transfers of one `struct http` share connections. */
 #pragma once
 #include <curl/curl.h>
+#include <stdbool.h>
 
 struct http;
 
@@ -13,3 +14,6 @@ void http_add(struct http *http, CURL *handle);
 /* Ends a transfer, if it still runs, and frees its handle. */
 void http_drop(struct http *http, CURL *handle);
 void http_close(struct http *http);
+/* Saves memory while a transfer waits for its response. Returns false, and does nothing, until the
+ * whole body has been sent. It must not be called from one of libcurl's callbacks. */
+bool http_free_upload_buffer(CURL *handle, size_t body_size);
