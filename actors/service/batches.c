@@ -219,20 +219,33 @@ static int choose_limit(struct submission *s, struct error *err)
     return result;
 }
 
+/* The operator's process starts its first jobs sooner if it stores the later ones meanwhile. Only
+ * new jobs are left to it, since the other changes can conflict with what is stored. */
+static size_t count_stored_now(const struct submission *s)
+{
+    size_t count = s->count;
+    while (call_is_operator(s->call) && count > LINES_PER_WRITE &&
+           s->changes[count - 1].action == BATCH_CREATE)
+        count--;
+    return count;
+}
+
 static int store_lines(struct submission *s, struct error *err)
 {
     struct service_call *call = s->call;
     /* A task is redacted as it is stored. */
     known_secrets_learn(call->config);
     call->wakes_jobs = true;
-    size_t done = 0;
+    size_t done = 0, total = count_stored_now(s);
     do {
-        size_t count = MIN(s->count - done, LINES_PER_WRITE);
+        size_t count = MIN(total - done, LINES_PER_WRITE);
         if (batches_write(call->store, call->config, &s->batch, count ? s->changes + done : NULL,
                           count, param_text(call, "share"), err) < 0)
             return -1;
         done += count;
-    } while (done < s->count);
+    } while (done < total);
+    for (size_t i = total; i < s->count; i++)
+        list_add(&call->local->batch_unstored, s->changes[i].id);
     for (size_t i = 0; i < s->count; i++) {
         struct batch_change *change = &s->changes[i];
         if (change->is_removed)

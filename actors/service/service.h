@@ -28,6 +28,7 @@ struct local_caller {
     char *clone_url;       /* the spec's "repo" with its credentials, or NULL */
     int64_t inbox_id;      /* of a message or a cancel request that waits in a job's inbox */
     struct map batch_specs, batch_clone_urls; /* for a submitted batch, as text, by a line's id */
+    struct list batch_unstored; /* the ids of its last lines, whose new jobs are not stored yet */
 };
 
 struct service_call {

@@ -20,23 +20,33 @@ static void release_results(void *body)
 
 const struct topic batch_results_topic = {"save results", release_results};
 
+static void quote_or_null(struct buf *out, const char *text)
+{
+    if (text)
+        json_quote(out, text);
+    else
+        buf_puts(out, "null");
+}
+
 char *batch_line_result_text(const struct batch_line *line)
 {
     if (line->result)
         return xstrdup(line->result);
-    cJSON *result =
-        json_parse_text("{\"id\":null,\"status\":null,\"reason\":null,\"answer\":null,"
-                        "\"turns\":0,\"usage\":{\"input\":0,\"cached\":0,"
-                        "\"output\":0,\"usd\":null},\"changed\":[],\"left_out\":[],"
-                        "\"model\":null,\"seconds\":0,\"attempt\":0,"
-                        "\"base_commit\":null,\"pr_url\":null,\"check\":null,\"warnings\":[]}");
-    json_set_string(result, "id", line->id);
-    job_status_set(result, line->status);
-    json_set_string(result, "reason", line->reason);
-    json_set_string(result, "model", line->model ? line->model : "");
-    char *text = json_text(result);
-    cJSON_Delete(result);
-    return text;
+    /* This runs on the loop for thousands of queued lines, so it builds no JSON tree. */
+    struct buf text = {0};
+    buf_puts(&text, "{\"id\":");
+    json_quote(&text, line->id);
+    buf_puts(&text, ",\"status\":");
+    quote_or_null(&text, job_status_name(line->status));
+    buf_puts(&text, ",\"reason\":");
+    quote_or_null(&text, line->reason);
+    buf_puts(&text, ",\"answer\":null,\"turns\":0,"
+                    "\"usage\":{\"input\":0,\"cached\":0,\"output\":0,\"usd\":null},"
+                    "\"changed\":[],\"left_out\":[],\"model\":");
+    json_quote(&text, or_empty(line->model));
+    buf_puts(&text, ",\"seconds\":0,\"attempt\":0,\"base_commit\":null,\"pr_url\":null,"
+                    "\"check\":null,\"warnings\":[]}");
+    return buf_detach(&text);
 }
 
 void batch_line_set_result(struct batch_line *line, const cJSON *result)

@@ -1,7 +1,9 @@
 #include "store/job/spec.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -105,16 +107,26 @@ static bool holds_folder(const char *folder, const char *inner)
     return holds;
 }
 
+static char account_home[4 * KIB];
+
+static void find_account_home(void)
+{
+    struct passwd entry, *user = NULL;
+    char strings[sizeof account_home];
+    getpwuid_r(geteuid(), &entry, strings, sizeof strings, &user);
+    if (user)
+        snprintf(account_home, sizeof account_home, "%s", user->pw_dir);
+}
+
 int spec_refuse_home(const struct job_spec *spec, struct error *err)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT; /* a batch asks for each of its lines */
     const char *folder = spec->folder;
-    struct passwd entry, *user = NULL;
-    char strings[4 * KIB];
     if (!folder)
         return 0;
-    getpwuid_r(geteuid(), &entry, strings, sizeof strings, &user);
+    pthread_once(&once, find_account_home);
     if (!streq(folder, "/") && !holds_folder(folder, getenv("HOME")) &&
-        !holds_folder(folder, user ? user->pw_dir : NULL))
+        !holds_folder(folder, account_home))
         return 0;
     return error_set(
         err, ERR_USAGE,

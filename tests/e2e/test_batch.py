@@ -468,3 +468,25 @@ def test_three_hundred_jobs_wait_on_the_model_at_once(reins):
     reins(*save(reins, lines_for(*map(str, range(300)))), "-j", "300")
     for id in ["0", "150", "299"]:
         assert f"+{id}\n" in (reins.out / id / "changes.patch").read_text()
+
+
+def test_the_lines_of_a_large_batch_are_all_stored_though_it_stops_at_once(reins):
+    ids = [str(number) for number in range(1500)]
+    reins.model.script = lambda _: Stream([SILENCE])
+    running = reins.start(*save(reins, lines_for(*ids)), "-j", "1")
+    wait_for(lambda: reins.model.requests)
+    running.process.send_signal(signal.SIGINT)
+    running.finish(5)
+    assert reins.query("SELECT id FROM jobs ORDER BY created") == [(id,) for id in ids]
+    assert [(line["status"], line["model"]) for line in read_lines(reins)[1:]] == [
+        ("queued", "m")
+    ] * 1499
+
+
+@pytest.mark.long
+def test_a_large_batch_reaches_the_lines_that_it_stores_last(reins):
+    reins.agent["tools"] = []
+    ids = [str(number) for number in range(620)]
+    reins(*save(reins, [{"id": id, "task": id} for id in ids]), "-j", "400")
+    assert statuses(reins) == dict.fromkeys(ids, "done")
+    assert tasks_asked(reins) == sorted(ids)

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "cli/batch/results.h"
 #include "cli/client/local/internal.h"
+#include "cli/client/local/unstored_lines.h"
 #include "cli/confine/confinement.h"
 #include "store/batches.h"
 
@@ -23,6 +24,7 @@ struct batch_run {
     struct context *context;
     struct local_caller *caller;
     struct batch_record record;
+    struct unstored_lines unstored;
     actor_id scheduler, budget, subscription;
     size_t next;      /* the first line that the scheduler has not had */
     size_t requested; /* jobs that the scheduler has now */
@@ -43,6 +45,8 @@ static int start_actors(struct batch_run *run, struct error *err)
     int result = batches_get(context->services.store, run->record.key, &stored, err);
     if (result == 0 && stored.usd > 0)
         run->budget = budget_spawn_for_batch(context->self, context->services.store, &stored);
+    run->unstored =
+        (struct unstored_lines){.batch = run->batch, .caller = run->caller, .usd = stored.usd};
     batch_record_release(&stored);
     if (result < 0)
         return -1;
@@ -80,8 +84,8 @@ static void request_job(struct batch_run *run, const struct batch_line *line)
 static void request_more(struct batch_run *run)
 {
     const struct batch_file *file = &run->batch->file;
-    size_t max = 2 * (size_t)run->batch->slots;
-    for (; !run->is_stopping && run->next < file->count && run->requested < max; run->next++)
+    size_t max = 2 * (size_t)run->batch->slots, end = unstored_lines_first(&run->unstored);
+    for (; !run->is_stopping && run->next < end && run->requested < max; run->next++)
         if (file->lines[run->next].stage == LINE_SUBMITTED)
             request_job(run, &file->lines[run->next]);
 }
@@ -168,12 +172,19 @@ static void tick(struct batch_run *run)
     actor_timer(run->context->self, &tick_timer, BATCH_TICK_S);
 }
 
+static bool has_work(const struct batch_run *run)
+{
+    return run->requested || run->unstored.is_storing;
+}
+
+/* A batch that is stopped still stores all its lines, so that they can be listed and resumed. */
 static void run_all(struct batch_run *run)
 {
     tick(run);
-    for (request_more(run); run->requested || run->is_following || run->batch->is_saving;
+    unstored_lines_store_more(&run->unstored);
+    for (request_more(run); has_work(run) || run->is_following || run->batch->is_saving;
          request_more(run)) {
-        if (!run->requested)
+        if (!has_work(run))
             subscription_finish(run->context->self, run->subscription);
         struct message *message = context_await(run->context);
         if (message->topic == &subscription_page)
@@ -186,6 +197,8 @@ static void run_all(struct batch_run *run)
             tick(run);
         else if (message->topic == &batch_results_topic)
             batch_on_saved(run->batch, message->err);
+        else if (message->topic == &unstored_lines_topic)
+            unstored_lines_on_stored(&run->unstored, message);
         message_free(message);
     }
     actor_timer(run->context->self, &tick_timer, -1);
@@ -209,6 +222,10 @@ int local_attend_batch(struct client *client, struct batch *batch, struct error 
     if (is_locked)
         store_unlock(store, lock);
     free(lock);
+    if (run.unstored.has_failed) {
+        *err = run.unstored.failure;
+        return -1;
+    }
     /* Other processes may have run some of the batch's jobs meanwhile. */
     batch->file.usd = 0;
     return batches_spent(store, &run.record, &batch->file.usd, err);

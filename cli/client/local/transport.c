@@ -222,6 +222,7 @@ static void release(struct client *client)
     map_release(&local_client_of(client)->posted, free);
     map_release(&caller->batch_specs, free);
     map_release(&caller->batch_clone_urls, free);
+    list_release(&caller->batch_unstored);
 }
 
 struct client *local_client_new(void)
