@@ -8,7 +8,11 @@
 
 #define MAX_REPLY_BYTES (256 * MIB)
 #define BYTES_PER_TOKEN 3
-#define UPLOAD_CHECK_S 0.05
+#define SHRINK_INTERVAL_S 0.05
+/* A packed request takes more time to send, so requests are packed only beyond this total. */
+#define MAX_UNPACKED_BYTES (32 * MIB)
+
+static size_t bytes_in_flight; /* the sizes of all attempts' requests */
 
 long http_attempt_status(const struct http_attempt *attempt)
 {
@@ -17,11 +21,14 @@ long http_attempt_status(const struct http_attempt *attempt)
     return status;
 }
 
-static void on_upload_check(struct ev_loop *loop, ev_timer *timer, int events)
+/* It takes a small step each time, so that the loop is never held up. */
+static void on_shrink(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)events;
-    const struct http_attempt *attempt = timer->data;
-    if (http_free_upload_buffer(attempt->handle, request_size(attempt->request)))
+    struct http_attempt *attempt = timer->data;
+    if (!http_free_upload_buffer(attempt->handle, attempt->size))
+        return;
+    if (bytes_in_flight <= MAX_UNPACKED_BYTES || !request_pack(attempt->request))
         ev_timer_stop(loop, timer);
 }
 
@@ -30,7 +37,7 @@ static size_t on_send(char *out, size_t one, size_t capacity, void *context)
     struct http_attempt *attempt = context;
     size_t size = request_read(attempt->request, attempt->sent, out, one * capacity);
     attempt->sent += size;
-    ev_timer_again(runtime_loop(), &attempt->upload_check);
+    ev_timer_again(runtime_loop(), &attempt->shrink);
     return size;
 }
 
@@ -65,8 +72,10 @@ void http_attempt_start(struct http_attempt *attempt, struct http *http)
     size_t size = request_size(attempt->request);
     CURL *handle = http_handle(endpoint->url, endpoint->model.ca_file, attempt->owner);
     attempt->handle = handle;
-    ev_timer_init(&attempt->upload_check, on_upload_check, 0, UPLOAD_CHECK_S);
-    attempt->upload_check.data = attempt;
+    attempt->size = size;
+    bytes_in_flight += size;
+    ev_timer_init(&attempt->shrink, on_shrink, 0, SHRINK_INTERVAL_S);
+    attempt->shrink.data = attempt;
     attempt->headers = endpoint_headers(endpoint, attempt->request);
     attempt->credentials_version = endpoint->credentials.version;
     attempt->reply.dialect = attempt->request->dialect;
@@ -255,7 +264,8 @@ struct usage http_attempt_usage(const struct http_attempt *attempt)
 
 void http_attempt_release(struct http_attempt *attempt, struct http *http)
 {
-    ev_timer_stop(runtime_loop(), &attempt->upload_check);
+    ev_timer_stop(runtime_loop(), &attempt->shrink);
+    bytes_in_flight -= attempt->size;
     if (attempt->handle)
         http_drop(http, attempt->handle);
     curl_slist_free_all(attempt->headers);

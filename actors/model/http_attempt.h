@@ -10,17 +10,17 @@
 
 struct http_attempt {
     const struct endpoint *endpoint;
-    const struct request *request;
+    struct request *request;
     bool has_replied; /* the model has replied before, so its URL is known to be right */
     CURL *handle;
     struct curl_slist *headers;
     unsigned credentials_version;
     struct reply reply;
     struct buf start;                 /* the first bytes of the response, for error messages */
-    size_t sent, received;            /* in bytes */
+    size_t size, sent, received;      /* in bytes */
     void (*on_progress)(void *owner); /* called when the reply grows or ends */
     void *owner;
-    ev_timer upload_check; /* frees the upload buffer if the reply is slow */
+    ev_timer shrink; /* saves memory while a slow reply is awaited */
     char curl_error[CURL_ERROR_SIZE];
 };
 

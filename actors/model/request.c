@@ -8,7 +8,9 @@
 #include "base/map.h"
 
 #define IMAGE_ESTIMATED_BYTES 6000
-#define PIECES 8
+#define PIECES 9
+#define PACKED_PIECE 2 /* it has only a size */
+#define BLOCKS_PER_PACK 8
 
 /* The part of a request before its conversation, shared by reference count. */
 struct head {
@@ -268,6 +270,41 @@ void request_update(struct request *request, const struct conversation *conversa
     }
 }
 
+size_t request_body_size(const struct request *request)
+{
+    return packed_text_size(&request->packed) + request->body.size;
+}
+
+/* The offsets into the body must stay above 0, which stands for no cache marker. Images hardly
+ * compress. */
+static size_t count_packable_blocks(const struct request *request)
+{
+    size_t end = request->images ? 0 : request->checksummed;
+    for (size_t i = 0; i < COUNT(request->marks); i++)
+        if (request->marks[i])
+            end = MIN(end, request->marks[i]);
+    return end ? (end - 1) / PACKED_BLOCK_SIZE : 0;
+}
+
+bool request_pack(struct request *request)
+{
+    size_t blocks = count_packable_blocks(request);
+    size_t size = MIN(blocks, BLOCKS_PER_PACK) * PACKED_BLOCK_SIZE;
+    if (!blocks)
+        return false;
+    for (size_t at = 0; at < size; at += PACKED_BLOCK_SIZE)
+        packed_text_add(&request->packed, request->body.data + at);
+    struct buf rest = {0};
+    buf_add(&rest, request->body.data + size, request->body.size - size);
+    buf_release(&request->body);
+    request->body = rest;
+    request->checksummed -= size;
+    for (size_t i = 0; i < COUNT(request->marks); i++)
+        if (request->marks[i])
+            request->marks[i] -= size;
+    return blocks > BLOCKS_PER_PACK;
+}
+
 /* Fills `pieces` with borrowed slices that together form the finished body. */
 static void slice_body(const struct request *request, struct buf pieces[PIECES])
 {
@@ -276,6 +313,7 @@ static void slice_body(const struct request *request, struct buf pieces[PIECES])
     size_t from = 0;
     *pieces++ = (struct buf){.data = request->start, .size = strlen(request->start)};
     *pieces++ = (struct buf){.data = (char *)request->head->text, .size = request->head->size};
+    *pieces++ = (struct buf){.size = packed_text_size(&request->packed)};
     for (size_t i = 0; i < 2; i++) {
         size_t to = MAX(request->marks[i], from);
         pieces[2 * i] = (struct buf){.data = request->body.data + from, .size = to - from};
@@ -294,7 +332,10 @@ size_t request_read(const struct request *request, size_t offset, char *out, siz
     for (size_t i = 0; i < PIECES; i++) {
         size_t skip = MIN(offset, pieces[i].size),
                step = MIN(pieces[i].size - skip, capacity - copied);
-        memcpy(out + copied, pieces[i].data + skip, step);
+        if (i == PACKED_PIECE)
+            packed_text_read(&request->packed, skip, out + copied, step);
+        else
+            memcpy(out + copied, pieces[i].data + skip, step);
         offset -= skip;
         copied += step;
     }
@@ -313,7 +354,7 @@ size_t request_size(const struct request *request)
 
 size_t request_estimated_size(const struct request *request)
 {
-    return (request->head ? request->head_size - 1 : 0) + request->body.size -
+    return (request->head ? request->head_size - 1 : 0) + request_body_size(request) -
            request->image_bytes + request->images * IMAGE_ESTIMATED_BYTES;
 }
 
@@ -325,10 +366,14 @@ size_t request_text_size(const struct request *request)
 
 size_t request_count_characters(const struct request *request)
 {
-    const char *body = request->body.data;
     size_t size = request_text_size(request), left_out = 0;
-    for (size_t i = 1; i < request->body.size; i++)
+    size_t packed = packed_text_size(&request->packed), whole = request_body_size(request);
+    char *body = xrealloc(NULL, whole);
+    packed_text_read(&request->packed, 0, body, packed);
+    memcpy(body + packed, buf_text(&request->body), request->body.size);
+    for (size_t i = 1; i < whole; i++)
         left_out += body[i] == body[i - 1] || (body[i] & 0xc0) == 0x80;
+    free(body);
     return size - MIN(size, left_out);
 }
 
@@ -340,6 +385,7 @@ void request_release(struct request *request)
             free(map_remove(&heads, request->head->text));
     }
     free(request->start);
+    packed_text_release(&request->packed);
     buf_release(&request->body);
     *request = (struct request){0};
 }

@@ -2,6 +2,7 @@
  * same for the provider's cache, and nothing is serialised twice. */
 #pragma once
 #include "actors/model/model_config.h"
+#include "actors/model/packed_text.h"
 #include "store/job/conversation.h"
 
 /* Where an earlier turn came from, which decides whether its reasoning can be sent back. Providers
@@ -17,11 +18,12 @@ struct request {
     enum effort effort;
     unsigned toggled;  /* a bit for each enum optional_field that differs from its default */
     unsigned relevant; /* a bit for each optional field that applies to this request */
-    /* What is sent is `start`, `head`, `body` and the closing brackets. The head holds the
-     * settings, tools and system prompt, and jobs with the same prompt share it. */
+    /* What is sent is `start`, `head`, `packed`, `body` and the closing brackets. The head holds
+     * the settings, tools and system prompt, and jobs with the same prompt share it. */
     char *start;
     struct head *head;
-    struct buf body; /* from the head's last byte to the end of the last message */
+    struct packed_text packed; /* what request_pack has taken from the start of `body` */
+    struct buf body; /* from the head's last byte, or from `packed`, to the last message's end */
     size_t entries;  /* how many of the conversation's entries have been written */
     size_t head_size, image_bytes, images;
     size_t reasoning_bytes; /* how much of the body is reasoning */
@@ -29,7 +31,7 @@ struct request {
     bool after_result;      /* the last message is a tool result */
     bool has_unsent_images; /* the conversation has images that this model does not accept */
     bool is_one_off;        /* no later request extends this one, so caching it would be a waste */
-    uint64_t prefix_checksum; /* of the head and the body's first `checksummed` bytes */
+    uint64_t prefix_checksum; /* of all that comes before the offset `checksummed` in `body` */
     size_t checksummed;
     /* The JSON member to add to a content block, with its comma; or NULL. */
     const char *cache_marker;
@@ -46,6 +48,9 @@ void request_update(struct request *request, const struct conversation *conversa
 void request_add_message(struct request *request, const char *text);
 /* Copies the finished body from `offset` on. Returns the number of bytes copied. */
 size_t request_read(const struct request *request, size_t offset, char *out, size_t capacity);
+/* Compresses some of the earlier turns to save memory, in about a millisecond. What is sent stays
+ * the same. Returns true if another call would compress more. */
+bool request_pack(struct request *request);
 size_t request_size(const struct request *request);
 /* Returns the size with each image counted as an amount of text that would cost the same. */
 size_t request_estimated_size(const struct request *request);
@@ -73,6 +78,8 @@ void request_release(struct request *request);
 
 /* Starts the next item of the open JSON array, and returns the buffer to write it to. */
 struct buf *request_item(struct request *request);
+/* Returns how many bytes have been written since the head, whether packed or not. */
+size_t request_body_size(const struct request *request);
 /* Writes a name or an id as a JSON string, with only the characters that every provider accepts. */
 void request_put_name(struct buf *out, const char *name);
 /* Returns the result's first image, or NULL if it has none or the model does not accept images. An

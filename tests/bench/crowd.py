@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from tests.bench.bench import Bench, peak_megabytes, report
 from tests.bench.crowd_model import CrowdModel
-from tests.support.harness import wait_for
+from tests.support.harness import ROOT, wait_for
 from tests.support.model import read
 from tests.support.server import Server
 
-NOTES = {
-    f"notes{n}": f"A line of note {n}, with enough words to fill it.\n" * 176 for n in range(5)
-}
+# Waiting requests are compressed, so the files must be real code, which repeats itself little.
+SOURCE = "".join(file.read_text() for file in sorted((ROOT / "store").glob("*.c")))
+NOTES = {f"notes{n}": SOURCE[n * 8500 : (n + 1) * 8500] for n in range(5)}
 REQUEST_BYTES = 55_000  # with the prompt and the tools, which take 5 KB
 
 
@@ -57,7 +57,8 @@ def run_jobs(count):
 def crowd(_):
     few, many = run_jobs(1000), run_jobs(10_000)
     report("10,000 jobs of 50 KB: until all wait", many.seconds, "s")
-    report("  peak memory", many.megabytes, "MB", 1000)
+    report("  peak memory", many.megabytes, "MB", 700)
+    report("  their requests, uncompressed", 10_000 * REQUEST_BYTES / 1e6, "MB")
     report("  the loop's delay, p99, at most", many.delay_ms, "ms", 20)
     report("  against 1,000 jobs: time", many.seconds / few.seconds, "x", 10)
     report("  against 1,000 jobs: memory", many.megabytes / few.megabytes, "x", 10)

@@ -1,12 +1,16 @@
 """How time and memory grow with files, turns and output."""
 
+import json
+import socket
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 from statistics import median
 
 from tests.bench.bench import RUNS, Bench, peak_megabytes, reads, report
 from tests.bench.crowd import crowd
+from tests.bench.timed_model import TimedModel
 from tests.support.harness import wait_for
 from tests.support.model import bash, call
 
@@ -71,12 +75,67 @@ def files(_):
     report_tenfold("  against 5,000 files", first[5000], first[50_000])
 
 
-def turns(bench):
-    def added(count):
-        megabytes = held(bench, reads(count))[1]
-        return sum(bench.model.turn_times()[1:]), megabytes
+def cpu_seconds(running):
+    threads = Path(f"/proc/{running.process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
-    report_tenfold("900 turns against 90", added(90), added(900))
+
+def seconds_to_send(sizes):
+    """Returns the CPU time that it takes only to write requests of these sizes to a socket."""
+    model = TimedModel(["Done."] * len(sizes))
+    with closing(model):
+        body = memoryview(b"x" * max(sizes))
+        with socket.create_connection(("127.0.0.1", model.port)) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            began = time.thread_time()
+            for size, reply in zip(sizes, model.responses, strict=True):
+                connection.sendall(b"Content-Length: %d\r\n\r\n" % size)
+                connection.sendall(body[:size])
+                connection.recv(len(reply), socket.MSG_WAITALL)
+            return time.thread_time() - began
+
+
+def cost_of_turns(bench, count):
+    """Returns the CPU seconds of a job's turns, those of sending alone, and its peak memory."""
+    job = bench.start([None])
+    wait_for(lambda: bench.model.exchanges)
+    start = cpu_seconds(job)
+    job.kill()
+    job = bench.start([*(reads(1000) * 2)[:count], None])
+    wait_for(lambda: len(bench.model.exchanges) > count, 600, every=0.05)
+    seconds, megabytes = cpu_seconds(job) - start, peak_megabytes(job)
+    job.kill()
+    return seconds, seconds_to_send([e.size for e in bench.model.exchanges]), megabytes
+
+
+def turns(_):
+    bench = Bench()
+    bench.reins.agent["limits"]["turns"] = 10_000
+    with closing(bench.reins):
+        few, many = cost_of_turns(bench, 200), cost_of_turns(bench, 2000)
+    report("2,000 turns: CPU", many[0], "s")
+    report("  floor: only sending each request whole", many[1], "s")
+    report("  against 200 turns: CPU", many[0] / few[0], "x")
+    report("  against 200 turns: that floor", many[1] / few[1], "x")
+    report("  against 200 turns: CPU above it", (many[0] - many[1]) / (few[0] - few[1]), "x", 10)
+    report("  against 200 turns: memory", many[2] / few[2], "x", 10)
+
+
+def batch_start(bench):
+    def seconds(count):
+        lines = [{"id": n, "task": "Look.", "project": "project"} for n in range(count)]
+        (bench.reins.folder / "lines").write_text(json.dumps(lines))
+        bench.model.play([None])
+        began = time.perf_counter()
+        running = bench.reins.start("batch", "lines", "--out", f"out{count}", "-j", "1")
+        wait_for(lambda: bench.model.exchanges, every=0.05)
+        running.kill()
+        return bench.model.exchanges[0].began - began
+
+    floor, few, many = seconds(1), seconds(1000), seconds(10_000)
+    report("a batch of 10,000 lines: its first request", many, "s")
+    report("  floor: a batch of one line", floor, "s")
+    report("  against 1,000 lines", many / few, "x", 10)
 
 
 def flood(bench):
@@ -86,7 +145,7 @@ def flood(bench):
     report("200 MB of output: memory grows by", loud - quiet, "MB", 5)
 
 
-PARTS = [files, turns, flood, crowd]
+PARTS = [files, turns, batch_start, flood, crowd]
 
 
 def scale(_):

@@ -17,6 +17,7 @@ class Exchange:
     began: float  # the request's first bytes arrived
     arrived: float  # the request's last bytes arrived
     answered: float
+    size: int  # of the request, with its headers
 
 
 def response(step, number):
@@ -49,16 +50,15 @@ class TimedModel(Listener):
             while size := connection.recv_into(buffer):
                 began = time.perf_counter()
                 head = bytes(buffer[: min(size, 2048)])
-                left = (
-                    head.index(b"\r\n\r\n") + 4 + int(re.search(rb"Length: (\d+)", head)[1]) - size
-                )
+                whole = head.index(b"\r\n\r\n") + 4 + int(re.search(rb"Length: (\d+)", head)[1])
+                left = whole - size
                 while left:
                     left -= connection.recv_into(buffer, min(left, len(buffer)), socket.MSG_WAITALL)
                 arrived = time.perf_counter()
                 reply = self.responses[len(self.exchanges)]
                 if self.pause:
                     time.sleep(self.pause)
-                self.exchanges.append(Exchange(began, arrived, time.perf_counter()))
+                self.exchanges.append(Exchange(began, arrived, time.perf_counter(), whole))
                 if reply:
                     connection.sendall(reply)
 

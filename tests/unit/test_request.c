@@ -293,12 +293,59 @@ TEST(arguments_that_a_provider_would_refuse_are_not_sent_back)
     }
 }
 
+static void add_random_turn(unsigned *seed)
+{
+    struct buf output = {0};
+    for (int words = rand_r(seed) % 5000; words; words--)
+        buf_printf(&output, "%d ", rand_r(seed) % 1000);
+    char *turn = xformat("{'parts':[{'type':'text','text':'T'},{'type':'call','id':'c%zu',"
+                         "'name':'read','arguments':'{}','result':{'text':'%s.'}}]}",
+                         conversation.count, buf_text(&output));
+    add(turn);
+    free(turn);
+    buf_release(&output);
+}
+
+static void assert_same_as_unpacked(size_t step)
+{
+    struct request plain = {0};
+    request_begin(&plain, model, prompt);
+    request_update(&plain, &conversation);
+    char *text = body_in_steps(step), *expected = xcalloc(1, request_size(&plain) + 1);
+    request_read(&plain, 0, expected, request_size(&plain));
+    assert_string_equal(text, expected);
+    assert_int_equal(request.prefix_checksum, plain.prefix_checksum);
+    assert_int_equal(request_estimated_size(&request), request_estimated_size(&plain));
+    assert_int_equal(request_count_characters(&request), request_count_characters(&plain));
+    request_release(&plain);
+    free(text);
+    free(expected);
+}
+
+TEST(packing_changes_nothing_that_is_sent)
+{
+    static const char *const apis[] = {"anthropic", "chat", "responses"};
+    unsigned seed = 3;
+    for (size_t i = 0; i < COUNT(apis); i++) {
+        begin(apis[i], "{}");
+        add("{'from':'person','text':'Go.'}");
+        for (int turn = 0; turn < 25; turn++) {
+            add_random_turn(&seed);
+            if (turn > 10 && rand_r(&seed) % 2)
+                request_pack(&request);
+            assert_same_as_unpacked(3000 + (size_t)rand_r(&seed) % 30000);
+        }
+        assert_true(request.packed.count > 10);
+    }
+}
+
 #define CASE(name) cmocka_unit_test_teardown(name, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_body_only_grows_and_is_json_at_every_step),
+        CASE(packing_changes_nothing_that_is_sent),
         CASE(an_anthropic_body),
         CASE(a_chat_body),
         CASE(a_responses_body),

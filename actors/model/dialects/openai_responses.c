@@ -62,7 +62,7 @@ static void set_identity(const struct request *request, cJSON *item, const cJSON
 {
     const cJSON *extra = json_get(part, "extra");
     if (part_is(part, "text")) {
-        char *id = xformat("msg_%zu", request->body.size);
+        char *id = xformat("msg_%zu", request_body_size(request));
         json_set_string(item, "id", id);
         json_set_string(item, "status", "completed");
         free(id);
