@@ -58,7 +58,8 @@ def file_turn(kind, server, harnesses):
     report.heading(f"Time added to a turn: {kind}")
     floors = {SYNCS: floor.two_syncs, REQUEST: partial(floor.bare_request, server)}
     figures = in_rounds(ROUNDS, each_of(harnesses, turn_time, server, kind) | floors)
-    against_peers(figures, harnesses, 3, "3 times faster than")
+    times = {"read": 4, "edit": 10}[kind]
+    against_peers(figures, harnesses, times, f"{times} times faster than")
     if "reins" in figures:
         over = figures["reins"] - figures[SYNCS] - figures[REQUEST]
         report.at_most("within 1 ms of the syncs and the request", over, "ms", 1)
@@ -68,7 +69,7 @@ def bash_turn(server, harnesses):
     report.heading("Time added to a turn: bash true")
     floors = {SSH: floor.ssh_with_master, BASH: floor.bare_bash, SYNCS: floor.two_syncs}
     figures = in_rounds(ROUNDS, each_of(harnesses, turn_time, server, "bash") | floors)
-    against_peers(figures, harnesses, 1, "at least as fast as")
+    against_peers(figures, harnesses, 2, "twice as fast as")
     if "reins" in figures:
         report.at_least("3 times faster than ssh", figures[SSH] / figures["reins"], "x", 3)
         over = figures["reins"] - figures[BASH] - figures[SYNCS]
@@ -129,7 +130,7 @@ def throughput(server, harnesses):
         name = f"{harness.name}, {crowd[0]} x {crowd[1]}"
         figures[harness.name] = report.figure(name, [rate for rate, _ in runs], "/s")
         report.figure("  the server's use of one core", [share * 100 for _, share in runs], "%")
-    against_peers(figures, harnesses, 10, "10 times", more_is_better=True)
+    against_peers(figures, harnesses, 15, "15 times", more_is_better=True)
     if "reins" in figures:
         report.at_least("2,000", figures["reins"], "/s", 2000)
 
