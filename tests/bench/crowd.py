@@ -14,7 +14,7 @@ from tests.support.server import Server
 
 # Waiting requests are compressed, so the files must be real code, which repeats itself little.
 SOURCE = "".join(file.read_text() for file in sorted((ROOT / "store").glob("*.c")))
-NOTES = {f"notes{n}": SOURCE[n * 8500 : (n + 1) * 8500] for n in range(5)}
+NOTES = {f"notes{n}": SOURCE[n * 8150 : (n + 1) * 8150] for n in range(5)}
 REQUEST_BYTES = 55_000  # with the prompt and the tools, which take 5 KB
 
 
