@@ -21,7 +21,7 @@ struct copy {
     struct map linked; /* inode to first path, for files with several hard links */
     int depth;
     bool allows_any_top; /* the top entry may also be a file or a link */
-    /* The copy's owner, and unreadable files are skipped; NULL keeps the owners. */
+    /* The copy's owner, and unreadable or existing files are skipped; NULL keeps the owners. */
     const uid_t *owner;
 };
 
@@ -161,7 +161,7 @@ static int copy_entry(struct copy *c, int from, int to, const char *name)
         return errno == ENOENT && mark ? 0 : -1;
     buf_printf(&c->path, "%s%s", mark ? "/" : "", name);
     int result = copy_handle(c, handle, to, name);
-    if (result < 0 && errno == EACCES && c->owner)
+    if (result < 0 && (errno == EACCES || errno == EEXIST) && c->owner)
         result = 0;
     buf_resize(&c->path, mark);
     close_fd(&handle);

@@ -11,7 +11,8 @@
 int file_copy_folder(int from, int to, const char *name);
 /* The same, but `name` may also be a file or a link. */
 int file_copy_entry(int from, int to, const char *name);
-/* Copies everything readable in `from` into `to`. When run as root, the copy belongs to `owner`. */
+/* Copies everything readable in `from` that `to` lacks. When run as root, the copy belongs to
+ * `owner`. */
 int file_copy_readable(int from, int to, uid_t owner);
 /* Copies a whole file into an empty one, keeping holes and sharing blocks if possible. */
 int file_copy_bytes(int from, int to);

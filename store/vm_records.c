@@ -100,13 +100,20 @@ int store_vm_get(struct store *store, const char *name, cJSON **record, struct e
     return database_end(reading);
 }
 
-int store_vm_list(struct store *store, const char *key, cJSON *records, struct error *err)
+static int list_vms(struct store *store, const char *sql, const char *key, cJSON *records,
+                    struct error *err)
 {
     struct connection *reading = database_begin(store->database, ACCESS_READ, err);
-    if (key)
-        database_run(reading, SELECT_VMS "WHERE job = $1 ORDER BY name", VALUES(TEXT(key)),
-                     read_record, records);
-    else
-        database_run(reading, SELECT_VMS "ORDER BY name", NULL, read_record, records);
+    database_run(reading, sql, VALUES(TEXT(key)), read_record, records);
     return database_end(reading);
+}
+
+int store_vm_list(struct store *store, const char *key, cJSON *records, struct error *err)
+{
+    return list_vms(store, SELECT_VMS "WHERE job = $1 ORDER BY name", key, records, err);
+}
+
+int store_vm_list_except(struct store *store, const char *key, cJSON *records, struct error *err)
+{
+    return list_vms(store, SELECT_VMS "WHERE job <> $1 ORDER BY name", key, records, err);
 }

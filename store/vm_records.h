@@ -22,5 +22,6 @@ int store_vm_mark(struct store *store, const char *name, const char *state, doub
 /* Sets *record to NULL if there is no such VM. */
 int store_vm_get(struct store *store, const char *name, cJSON **record, struct error *err);
 int store_vm_remove(struct store *store, const char *name, struct error *err);
-/* Adds the records of the job `key` to the array, or all records if `key` is NULL. */
+/* Append the records that the job owns, and all other records. */
 int store_vm_list(struct store *store, const char *key, cJSON *records, struct error *err);
+int store_vm_list_except(struct store *store, const char *key, cJSON *records, struct error *err);

@@ -27,11 +27,17 @@ enum driver_network driver_network(const cJSON *settings)
     return is_open ? NETWORK_UNENFORCED : NETWORK_CLOSED;
 }
 
-void drivers_sweep(const char *state)
+enum snapshot_method driver_snapshot_method(const cJSON *settings)
+{
+    const struct driver *driver = driver_for(settings);
+    return driver->snapshot_method ? driver->snapshot_method(settings) : SNAPSHOTS_NONE;
+}
+
+void drivers_sweep(const char *state, const struct list *recorded)
 {
     for (size_t i = 0; i < COUNT(drivers); i++)
         if (drivers[i]->sweep)
-            drivers[i]->sweep(state);
+            drivers[i]->sweep(state, recorded);
 }
 
 double vm_idle_destroy_s(const cJSON *settings)

@@ -4,6 +4,7 @@
 #pragma once
 #include "base/json.h"
 #include "vm/bootstrap.h"
+#include "vm/snapshot.h"
 
 /* What a driver is told about the VM that a job needs. */
 struct vm_spec {
@@ -26,6 +27,15 @@ struct vm_spec {
     const atomic_bool *cancelled;
 };
 
+enum snapshot_method {
+    SNAPSHOTS_NONE,
+    SNAPSHOTS_AS_COPIES, /* a VM is copied, and can continue afterwards */
+    /* Saving a VM that ends takes no copying. So to save a base or a setup, the VM is ended, and a
+     * new one starts from the snapshot. A VM that is to build a base has "builds_base" in its
+     * record. */
+    SNAPSHOTS_AS_LAYERS,
+};
+
 /* A VM's record is the JSON object that the store keeps about it. It has the VM's "name" and the
  * key of its "job". A driver adds what it needs to find the VM again, such as the "host". It may
  * also add "env" (variables), "excluded" (workspace paths), "warnings" and "has_cache" (the guest
@@ -35,7 +45,8 @@ struct vm_spec {
 struct driver {
     const char *name;
     /* Decides where the VM will run. It must be quick and have no side effects, because the record
-     * is stored only afterwards. Fails with ERR_BUSY if there is no capacity at the moment. */
+     * is stored only afterwards. If the record has a "host", that one is chosen unless it is down.
+     * Fails with ERR_BUSY if there is no capacity at the moment. */
     int (*place)(const struct vm_spec *spec, cJSON *record, struct error *err);
     /* Creates the VM; NULL if connecting is enough. What it adds to the record is stored only after
      * it returns, so `destroy` must work without that. If the record has "from", the VM starts from
@@ -57,18 +68,25 @@ struct driver {
      * job's folder. `create` with the same record starts it again. If this is NULL, the guest
      * cleans up and the VM is suspended. */
     int (*reset)(const struct vm_spec *spec, const cJSON *record, struct error *err);
-    /* Saves the disk of a running, idle VM under the name `snapshot`, which has the form of a VM's
-     * name. The snapshot includes the workspace; the guest's own folder is not reused.
-     * `delete_snapshot` is given a record with that name. */
-    int (*save_snapshot)(const struct vm_spec *spec, const cJSON *record, const char *snapshot,
-                         struct error *err);
+    /* NULL means SNAPSHOTS_NONE. */
+    enum snapshot_method (*snapshot_method)(const cJSON *settings);
+    /* Appends text that changes whenever the image that the settings name does. If a driver with
+     * SNAPSHOTS_AS_COPIES lacks this, its bases are not cached. The record has only the "host". */
+    int (*identify_image)(const struct vm_spec *spec, const cJSON *record, struct buf *id,
+                          struct error *err);
+    /* Saves a VM's files, but not its processes. The snapshot includes the workspace; the guest's
+     * own folder is not reused. The VM may be running another process's job, or be suspended.
+     * `delete_snapshot` is given a record with the snapshot's name. */
+    int (*save_snapshot)(const struct vm_spec *spec, const cJSON *record,
+                         struct vm_snapshot *snapshot, struct error *err);
     int (*delete_snapshot)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     /* Appends a record for every VM that exists, whoever created it, with enough for `destroy`. */
     int (*list)(const struct vm_spec *spec, cJSON *records, struct error *err);
     /* For `reins check`: appends one line, without a newline, on the limits and the isolation. */
     void (*describe)(const struct vm_spec *spec, struct buf *out);
-    /* Removes from the state folder the leftovers of VMs that have exited by themselves. */
-    void (*sweep)(const char *state);
+    /* Removes from the state folder the leftovers of VMs that have exited by themselves. The
+     * files of those named in `recorded` may still be saved. */
+    void (*sweep)(const char *state, const struct list *recorded);
 };
 
 extern const struct driver local_driver, ssh_driver, container_driver, qemu_driver, command_driver;
@@ -83,7 +101,8 @@ enum driver_network {
 };
 
 enum driver_network driver_network(const cJSON *settings);
-void drivers_sweep(const char *state);
+enum snapshot_method driver_snapshot_method(const cJSON *settings);
+void drivers_sweep(const char *state, const struct list *recorded);
 /* Returns how long a VM may go without a command before it is destroyed. */
 double vm_idle_destroy_s(const cJSON *settings);
 /* Returns how long a VM waits for a lost server before it cleans up. */

@@ -49,8 +49,8 @@ enum frame_type {
     FRAME_OUTPUT, /* descriptor, bytes */
     /* status, done_flags, output head, omitted byte count, output tail, log path, left-out paths, a
      * bitmap of cache hits for the FILE_FROM_CACHE files, newly left-out paths (each prefixed by
-     * its left_out_reason), paths still being written. A guest that has been running since before
-     * an upgrade may omit the last two. */
+     * its left_out_reason), paths still being written, the guest's time in seconds. A guest that
+     * has been running since before an upgrade may omit the last three. */
     FRAME_DONE,
     FRAME_FAULT, /* an error message, and optionally whether the disk is full */
     FRAME_PONG,
@@ -122,6 +122,11 @@ enum call_flags {
      * scan. */
     CALL_READ_FILES = 1024,
     CALL_WRITE_FILES = 2048,
+    /* The first call on a VM that started from a snapshot, after a FILE_LISTING. It reports every
+     * file that may differ from the snapshot's base, except those that setup created. Its script
+     * refreshes git's indexes, and runs only if they may be stale. */
+    CALL_ADOPT = 4096,
+    CALL_NO_SCAN = 8192, /* reports no changes */
 };
 
 /* Why a path's changes are not delivered with the job's work. */
@@ -144,12 +149,21 @@ enum file_flags {
     FILE_BASE = 4,        /* a base file; all get the same mtime, so that make sees none as newer */
     FILE_UNTRACKED = 8,   /* one of git's internal files, whose changes are not tracked */
     FILE_FROM_CACHE = 16, /* the bytes are its hash in hex; copy it from the host's cache */
-    FILE_PRESENT = 32,    /* no bytes are sent; if the file exists, it is part of the base */
+    FILE_LISTING = 32,    /* not a file, but the entries of listing_entry for a CALL_ADOPT */
     /* Do not overwrite the file if it has changed on the VM. The next scan then reports it. */
     FILE_UNLESS_CHANGED = 64,
     /* From the guest, without a mode or bytes: git considers the file unchanged from the base. */
     FILE_AS_IN_BASE = 128,
     FILE_KEEP = 256, /* counts as the job's change even though a .gitignore matches it */
+};
+
+/* Each entry of a FILE_LISTING is one of these letters, a text and a NUL. */
+enum listing_entry {
+    LISTING_BASE = 'b',      /* the path of a file of the snapshot's base; these are sorted */
+    LISTING_SUBMODULE = 's', /* the path of a submodule */
+    /* A guest that cannot see the snapshot's layers needs these two to tell what a job wrote. */
+    LISTING_CHANGED = 'c', /* a path that the job is known to have changed */
+    LISTING_TIME = 't',    /* the guest's time in seconds when setup had ended */
 };
 
 enum done_flags {

@@ -25,7 +25,7 @@ static void record_next_agent(struct job *job)
 static void hand_over(struct job *job)
 {
     struct error err;
-    if (vms_end_all(job))
+    if (vms_end_all(job, false))
         return;
     record_next_agent(job);
     tool_calls_stop_tools(job);

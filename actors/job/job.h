@@ -28,6 +28,7 @@ struct subagent_handoff {
     uint32_t number;  /* if it is higher than any that the subagent has seen, this is new work */
     cJSON *base;      /* the parent's "base" event */
     struct view view; /* the parent's workspace; in the reply, the subagent's */
+    cJSON *sandboxes; /* the parent's state_sandboxes; in the reply, the subagent's */
     char *follow_up;  /* the message for a subagent that has worked before, or NULL */
     char *briefing;   /* for a try: what the parent was told about the job that it comes after */
     cJSON *approval;  /* a person's answer to a question that may be this subagent's */

@@ -2,6 +2,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/project/known_secrets.h"
 #include "actors/job/subagents/handoff.h"
+#include "actors/job/vms/saved_sandboxes.h"
 #include "actors/vm/operations.h"
 #include "store/inbox.h"
 #include "store/job/summary.h"
@@ -21,7 +22,7 @@ struct open_work {
     struct position position;
     struct job_state state;
     cJSON *inbox;
-    struct vm_record_list vm_records;
+    struct vm_record_list vm_records, saved_states;
 };
 
 static void release_work(void *body)
@@ -36,6 +37,7 @@ static void release_work(void *body)
     state_release(&work->state);
     cJSON_Delete(work->inbox);
     record_list_release(&work->vm_records);
+    record_list_release(&work->saved_states);
 }
 
 const struct topic open_topic = {"open job", release_work};
@@ -76,6 +78,7 @@ static int read_job(void *body, const atomic_bool *cancelled, struct error *err)
         vm_op_recover(store, work->key, state_has_ended(&work->state), &work->vm_records, cancelled,
                       err) < 0)
         return -1;
+    saved_sandboxes_find(store, &work->state, &work->saved_states);
     return check_rights(work, &work->state.spec, err);
 }
 
@@ -188,8 +191,9 @@ static int open_for_terminal(struct job *job, struct error *err)
     return 0;
 }
 
-static int open_for_work(struct job *job, const cJSON *inbox, struct error *err)
+static int open_for_work(struct job *job, const struct open_work *work, struct error *err)
 {
+    const cJSON *inbox = work->inbox;
     /* A process that stops in an orderly way logs an "end" first. */
     bool was_killed = state_has_started(&job->state) && job->state.status == JOB_RUNNING &&
                       job->log.position.epoch > 1;
@@ -207,6 +211,8 @@ static int open_for_work(struct job *job, const cJSON *inbox, struct error *err)
         turn_count_interrupted_request(job);
     vms_adopt(job);
     inbox_watch(job, inbox);
+    if (has_agent && !job_is_ending(job))
+        saved_sandboxes_tell_model(job, &work->saved_states);
     handoff_follow_parent(job);
     if (job->request->refusal)
         job_end(job, JOB_FAILED, job->request->refusal);
@@ -220,13 +226,13 @@ static int open_for_work(struct job *job, const cJSON *inbox, struct error *err)
     return 0;
 }
 
-static int start(struct job *job, const cJSON *inbox, struct error *err)
+static int start(struct job *job, const struct open_work *work, struct error *err)
 {
     if (check_identity(job, err) < 0)
         return -1;
     if (job->request->terminal_socket)
         return open_for_terminal(job, err);
-    return open_for_work(job, inbox, err);
+    return open_for_work(job, work, err);
 }
 
 void open_on_opened(void *self, struct message *reply)
@@ -245,7 +251,7 @@ void open_on_opened(void *self, struct message *reply)
         string_set(&job->request->refusal, work->refusal);
     if (reply->err)
         finish_close(job, reply->err);
-    else if (start(job, work->inbox, &err) < 0)
+    else if (start(job, work, &err) < 0)
         finish_close(job, &err);
     else
         job_advance(job);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "actors/vm/eviction.h"
 #include "actors/vm/operations.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -31,6 +32,7 @@ static int remove_one(struct store *store, const char *user, const char *key, st
         return -1;
     char *files = xformat("%s/out/%s", store->folder, key);
     release_vms(store, key, warning);
+    eviction_remove_job(store, key);
     folder_remove_at(AT_FDCWD, files);
     free(files);
     return 0;

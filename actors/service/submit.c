@@ -4,6 +4,7 @@
 #include "actors/scheduler/config_snapshot.h"
 #include "actors/service/internal.h"
 #include "actors/service/job_spec.h"
+#include "actors/vm/saved_state.h"
 #include "store/inbox.h"
 #include "store/job/follow_up.h"
 #include "store/job/fork.h"
@@ -192,7 +193,8 @@ static int fork_as(struct service_call *call, const char *key, struct error *err
                         .turn = (size_t)json_count(call->params, "turn", 1),
                         .text = json_string(call->params, "text", ""),
                         .owner = call->caller.user,
-                        .preferences = call->params};
+                        .preferences = call->params,
+                        .prepare = saved_state_share};
     if (spec_check_text(fork.text, "message", err) < 0 ||
         job_spec_check_instructions(call->params, err) < 0 ||
         call_check_permissions(call, call->job, err) < 0 ||

@@ -35,13 +35,20 @@ static void release_call(void *body)
     vm_call_release(body);
 }
 
+static void release_ending(void *body)
+{
+    struct vm_ending *ending = body;
+    free(ending->state_id);
+    free(ending->warning);
+}
+
 static void release_terminal_session(void *body)
 {
     close_fd(&((struct terminal_session *)body)->socket);
 }
 
 const struct topic vm_run = {"VM call", release_call};
-const struct topic vm_end = {"VM end", NULL};
+const struct topic vm_end = {"VM end", release_ending};
 const struct topic vm_suspend = {"VM suspend", NULL};
 const struct topic vm_attach = {"VM terminal", release_terminal_session};
 const struct topic vm_serve = {"VM service", release_terminal_session};

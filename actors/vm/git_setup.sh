@@ -19,12 +19,6 @@ if ! command -v mkdir >/dev/null; then
     exit
 fi
 
-# A project's tests may commit in repositories of their own, so git needs a global identity.
-# Only the sandbox's own home is changed, because any other home belongs to a real user.
-if [ "$HOME" = /home/agent ] && [ ! -e ~/.gitconfig ] && [ -w ~ ]; then
-    printf '%s\n' '[user]' 'name = reins' 'email = reins@example.invalid' >~/.gitconfig
-fi
-
 # A reused submodule's repository is still in its parent's .git/modules, and .git has only what was
 # uploaded. It stays there unless a .gitmodules file has changed, because a move would copy it.
 rejoin_repository() {

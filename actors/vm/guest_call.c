@@ -99,7 +99,8 @@ static bool send_files(struct guest_call *run)
     if (sync->frames.size)
         guest_connection_send_frames(run->link, &sync->frames);
     buf_release(&sync->frames);
-    if (!sync->filled && (sync->puts || sync->history.count || sync->repositories || sync->memory))
+    if (!sync->filled && (sync->puts || sync->listing.size || sync->history.count ||
+                          sync->repositories || sync->memory))
         return hand_to_worker(run, sync_fill);
     send_call(run);
     run->state = GUEST_CALL_WAITING;
@@ -180,6 +181,8 @@ static void read_result(struct guest_call *run, struct frame *frame)
         frame_list(frame, &call->dropped, MAX_LEFT_OUT);
         frame_list(frame, &call->writing, MAX_LEFT_OUT);
     }
+    if (frame->at < frame->end)
+        call->guest_time = (double)frame_number(frame);
     run->answered = true;
     if (frame->broken || strlen(call->log) > LIMIT_PATH)
         fail(run, ERR_GONE, "the guest's answer is malformed");

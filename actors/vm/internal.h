@@ -24,10 +24,14 @@ struct vm {
     struct guest_connection *link; /* NULL while not connected */
     struct guest_call guest_call;
     struct vm_setup setup;
-    struct tree *synced;        /* the job's changes that the VM already has */
-    struct tree *setup_changes; /* see sync.h */
-    struct memory_sync *memory; /* a call takes it, and returns it only if it succeeds */
-    struct message *request;    /* the one being served, or NULL */
+    struct tree *synced;            /* the job's changes that the VM already has */
+    struct tree *setup_changes;     /* see sync.h */
+    struct tree *state_changes;     /* as in vm_options */
+    bool state_was_promised;        /* as in vm_options, until the first command */
+    bool is_restored;               /* the VM started from a job's saved state */
+    bool must_report_setup_changes; /* they differ from those in the record and the job's log */
+    struct memory_sync *memory;     /* a call takes it, and returns it only if it succeeds */
+    struct message *request;        /* the one being served, or NULL */
     size_t exits_since_request;
     double connected_at, failing_since;
     unsigned failures;

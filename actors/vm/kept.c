@@ -89,6 +89,8 @@ static int wake(struct machine *machine, struct vm_spec spec, struct vm_record *
 {
     struct store *store = machine->store;
     bool was_reset = driver_for(spec.settings)->reset != NULL;
+    if (machine_open_history(machine, &spec, err) < 0)
+        return -1;
     provision_assign(machine, record);
     record->was_used = true;
     if (was_reset && restart(&spec, record, err) < 0)

@@ -4,7 +4,7 @@
 #include "actors/vm/operations.h"
 #include "actors/vm/params.h"
 #include "actors/vm/provision.h"
-#include "actors/vm/setup_cache.h"
+#include "actors/vm/saved_state.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -36,8 +36,11 @@ void machine_release(void *body)
     if (machine->stream)
         machine->stream->close(machine->stream);
     deadlock_end_wait(&machine->wait, machine->store);
+    origin_release(&machine->origin);
     history_release(&machine->history);
     list_release(&machine->warnings);
+    free(machine->state_id);
+    free(machine->state_warning);
     free(machine->certificates);
     cJSON_Delete(machine->params);
     record_free(machine->record);
@@ -92,25 +95,56 @@ static int check_epoch(const struct machine *machine, struct error *err)
     return queue_check_epoch(machine->store, key, json_count(machine->params, "epoch", 0), err);
 }
 
+static void save_state(struct machine *machine, const atomic_bool *cancelled)
+{
+    struct error err;
+    if (saved_state_save(machine->store, machine->record, machine_job(machine), machine->state_id,
+                         cancelled, &err) == 0)
+        return;
+    log_failure(LOG_WARN, &err, "cannot save the VM %s", machine->record->name);
+    if (err.kind == ERR_QUOTA)
+        machine->state_warning = xformat(
+            "the sandbox was not kept for a follow-up or a fork: %s (\"state_mb\")", err.cause);
+}
+
 int lifecycle_destroy(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
+    origin_reset(&machine->origin, machine->store);
     if (!machine->record)
         return 0;
     int result = check_epoch(machine, err);
+    if (result == 0 && machine->state_id)
+        save_state(machine, cancelled);
     if (result == 0)
         result = vm_op_release(machine->store, machine->record, cancelled, err);
     forget_record(machine);
     return result;
 }
 
-int lifecycle_save(void *body, const atomic_bool *cancelled, struct error *err)
+int lifecycle_save_base(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct machine *machine = body;
     if (check_epoch(machine, err) < 0)
         return -1;
-    if (machine->can_snapshot)
-        setup_cache_save(machine, cancelled);
+    if (origin_save(machine, &machine->origin.base_claim, cancelled))
+        return lifecycle_destroy(machine, cancelled, err);
+    return 0;
+}
+
+int lifecycle_save(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    struct machine *machine = body;
+    struct origin *origin = &machine->origin;
+    if (check_epoch(machine, err) < 0)
+        return -1;
+    if (origin->setup_claim && machine->can_snapshot &&
+        origin_save(machine, &origin->setup_claim, cancelled))
+        return lifecycle_destroy(machine, cancelled, err);
+    /* The VM moves on from its saved state, so a later VM must not go back to that. */
+    json_set(machine->params, "state", NULL);
+    origin_reset(origin, machine->store);
+    machine_close_history(machine);
     machine->record->ready = true;
     return record_put(machine->store, machine->record, err);
 }
@@ -123,14 +157,22 @@ int lifecycle_suspend(void *body, const atomic_bool *cancelled, struct error *er
     return vm_op_suspend(machine->store, machine->record, cancelled, err);
 }
 
-static int open_history(struct machine *machine, const atomic_bool *cancelled, struct error *err)
+void machine_close_history(struct machine *machine)
 {
+    history_release(&machine->history);
+    machine->has_history = false;
+}
+
+int machine_open_history(struct machine *machine, const struct vm_spec *spec, struct error *err)
+{
+    if (machine->has_history)
+        return 0;
     const cJSON *repository, *params = machine->params;
     struct history_request request = {
         .hide = json_string(params, "hide", ""),
         .secrets = {secrets_found, secrets_max_length(), secrets_fingerprint()},
         .cache = path_join(machine->store->folder, "history"),
-        .cancelled = cancelled};
+        .cancelled = spec->cancelled};
     struct hash base;
     int result = 0;
     if (hash_parse(json_string(params, "tree", NULL), &base))
@@ -144,12 +186,14 @@ static int open_history(struct machine *machine, const atomic_bool *cancelled, s
     list_release(&request.withheld);
     tree_drop(request.base);
     free(request.cache);
+    machine->has_history = result == 0;
     return result;
 }
 
 static void collect_warnings(struct machine *machine)
 {
     json_strings(json_get(machine->record->json, "warnings"), &machine->warnings);
+    json_strings(json_get(machine->record->json, "base_warnings"), &machine->warnings);
     if (machine->replaces_kept)
         list_take(
             &machine->warnings,
@@ -162,8 +206,9 @@ static void collect_warnings(struct machine *machine)
 static int create(struct machine *machine, const struct vm_spec *spec, struct error *err)
 {
     char workspace_id[17], password[33];
-    if (open_history(machine, spec->cancelled, err) < 0)
-        return -1;
+    origin_reset(&machine->origin, machine->store);
+    machine_close_history(machine);
+    list_release(&machine->warnings);
     if (check_epoch(machine, err) < 0 || provision(machine, spec, err) < 0) {
         if (err->kind == ERR_GONE)
             err->kind = ERR_UNAVAILABLE;
@@ -212,6 +257,16 @@ static int abandon(struct machine *machine, struct error *err)
     return error_set(err, ERR_GONE, NULL, "the VM cannot be reached");
 }
 
+/* A sandbox that has died, as in a reboot, may have left its files. */
+static void rescue_state(struct machine *machine, const struct vm_spec *spec)
+{
+    char *id =
+        saved_state_rescue(machine->store, machine->record, machine_job(machine), spec->cancelled);
+    if (id)
+        json_set_string(json_set(machine->params, "state", cJSON_CreateObject()), "id", id);
+    free(id);
+}
+
 static int open_existing(struct machine *machine, const struct vm_spec *spec, bool must_abandon,
                          struct error *err)
 {
@@ -224,6 +279,7 @@ static int open_existing(struct machine *machine, const struct vm_spec *spec, bo
     if (err->kind == ERR_GONE) {
         struct error why;
         log_failure(LOG_WARN, err, "lost the VM %s", machine->record->name);
+        rescue_state(machine, spec);
         if (lifecycle_destroy(machine, spec->cancelled, &why) < 0)
             log_failure(LOG_WARN, &why, "cannot clean up after a lost VM");
     }

@@ -75,7 +75,7 @@ static int destroy_with_driver(struct store *store, const struct vm_record *reco
     int result = record->is_snapshot ? driver->delete_snapshot(&spec, record_json(record), err)
                                      : driver->destroy(&spec, record_json(record), err);
     if (result == 0)
-        log_info("destroyed the %s %s", record->is_snapshot ? "cached setup" : "VM", record->name);
+        log_info("destroyed the %s %s", record->is_snapshot ? "snapshot" : "VM", record->name);
     return result;
 }
 

@@ -13,7 +13,7 @@ int vm_op_end_guest(struct store *store, const struct vm_spec *spec, struct vm_r
                     struct error *err);
 int vm_op_suspend(struct store *store, struct vm_record *record, const atomic_bool *cancelled,
                   struct error *err);
-/* Destroys a VM or a cached setup. */
+/* Destroys a VM or a snapshot. */
 int vm_op_destroy(struct store *store, const struct vm_record *record, const atomic_bool *cancelled,
                   struct error *err);
 /* Like vm_op_destroy, but only logs a failure. orphan_gc.c will try again. */

@@ -1,8 +1,9 @@
 #include "actors/vm/orphan_gc.h"
 
+#include "actors/vm/eviction.h"
 #include "actors/vm/home_server.h"
 #include "actors/vm/operations.h"
-#include "actors/vm/setup_cache.h"
+#include "actors/vm/saved_state.h"
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -70,7 +71,7 @@ static bool should_wait(struct collector *gc, const struct vm_record *record)
 static void collect_record(struct collector *gc, struct vm_record *record)
 {
     struct store *store = gc->sweep->store;
-    if (starts_with(record->owner, OWNER_KEPT) || streq(record->owner, OWNER_SETUP_CACHE) ||
+    if (starts_with(record->owner, OWNER_KEPT) || streq(record->owner, OWNER_SNAPSHOTS) ||
         store_is_locked(store, record->owner))
         return;
     bool job_may_return =
@@ -79,8 +80,10 @@ static void collect_record(struct collector *gc, struct vm_record *record)
         return;
     char *job = xstrdup(record->owner);
     if (record_try_take(store, record, gc->key)) {
-        if (job_may_return)
+        if (job_may_return) {
             leave_marker(store, record, job);
+            free(saved_state_rescue(store, record, job, gc->cancelled));
+        }
         release_orphan(gc, record);
     }
     free(job);
@@ -148,6 +151,23 @@ static void collect_all_unrecorded(struct collector *gc, const char *prefix)
     }
 }
 
+/* The records are listed again, since the collection may have taken long. */
+static void sweep_drivers(struct store *store)
+{
+    struct vm_record_list records = {0};
+    struct list names = {0};
+    struct error err;
+    int result = record_list(store, NULL, &records, &err);
+    for (size_t i = 0; i < records.count; i++)
+        list_add(&names, records.items[i]->name);
+    if (result < 0)
+        log_failure(LOG_WARN, &err, "cannot clean up after the VMs that have exited");
+    else
+        drivers_sweep(store->folder, &names);
+    record_list_release(&records);
+    list_release(&names);
+}
+
 int orphan_gc_run(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct vm_sweep *sweep = body;
@@ -165,11 +185,10 @@ int orphan_gc_run(void *body, const atomic_bool *cancelled, struct error *err)
         result = record_list(store, NULL, &records, err);
     for (size_t i = 0; i < records.count; i++)
         collect_named(&gc, records.items[i]->name);
-    if (records.count)
-        setup_cache_trim(store, sweep->frees_copies, cancelled);
+    eviction_run(store, sweep->frees_copies, cancelled);
     if (result == 0)
         collect_all_unrecorded(&gc, prefix.data);
-    drivers_sweep(store->folder);
+    sweep_drivers(store);
     store_unlock(store, gc.key);
     record_list_release(&records);
     buf_release(&prefix);

@@ -6,7 +6,7 @@
 struct vm_sweep {
     struct store *store;
     cJSON *entries;    /* the config's VMs, whose drivers are asked which VMs exist; may be NULL */
-    bool frees_copies; /* also delete every cached setup that is not in use */
+    bool frees_copies; /* also delete every cached base and setup that is not in use */
     /* Results. */
     size_t destroyed;
     size_t left; /* orphans that could not be destroyed */

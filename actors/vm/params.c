@@ -19,6 +19,13 @@ struct vm_spec vm_params_spec(const cJSON *params, const char *state, const atom
     return spec;
 }
 
+cJSON *vm_params_repositories(const cJSON *params)
+{
+    const cJSON *repositories = json_get(params, "repositories");
+    return cJSON_GetArraySize(repositories) ? cJSON_Duplicate(repositories, true)
+                                            : json_parse_text("[{}]");
+}
+
 struct hash_text vm_params_fingerprint(const cJSON *params, const char *const *included,
                                        const char *const *excluded)
 {

@@ -6,6 +6,8 @@
  *   "tree", "repositories", "before_job"   the base, its git repositories, and its files before
  *                         `send --apply` changed them
  *   "warm"                the key of this process's warm pool
+ *   "state"               the saved state to start from: its "id" (see saved_state.h). For a
+ *                         subagent, also the "vm" and "lease" of the VM to copy it from
  *   "clean_room"          as in struct vm_options
  *   "project", "start", "dependencies", "hide", "withheld", "personal"   as in struct vm_spec */
 #pragma once
@@ -15,6 +17,8 @@
 /* Returns what a driver needs of the params, which it borrows. The caller releases its
  * `dependencies`. Without an "epoch" the spec gets the highest, which the guest always accepts. */
 struct vm_spec vm_params_spec(const cJSON *params, const char *state, const atomic_bool *cancelled);
+/* Returns a copy of the "repositories", which always has the project's own. */
+cJSON *vm_params_repositories(const cJSON *params);
 /* Hashes the params named in `included`, and every setting that is not named in `excluded`. Both
  * arrays end with NULL. */
 struct hash_text vm_params_fingerprint(const cJSON *params, const char *const *included,

@@ -5,10 +5,12 @@
 #include "actors/vm/operations.h"
 #include "actors/vm/params.h"
 #include "actors/vm/placement.h"
-#include "actors/vm/setup_cache.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "store/vm_records.h"
+
+/* The most snapshots that can fail in turn: a state, a setup, a base and the base below that. */
+#define MAX_FAILED_SNAPSHOTS 4
 
 void provision_assign(const struct machine *machine, struct vm_record *record)
 {
@@ -54,10 +56,32 @@ static void undo_create(struct store *store, const struct vm_record *record)
         log_failure(LOG_WARN, &err, "cannot remove the record of the VM %s", record->name);
 }
 
+/* The choice of a snapshot needs the host, if there are any. Otherwise it comes first, so that a
+ * job that waits for another's snapshot writes nothing to the store. */
+static int reserve(struct machine *machine, const struct vm_spec *spec, struct vm_record *record,
+                   struct error *err)
+{
+    bool has_hosts = json_get(spec->settings, "hosts"), claims = !record->warm_as;
+    struct error why;
+    json_set_string(record->json, "host", has_hosts ? origin_host(&machine->origin) : NULL);
+    if ((!has_hosts && origin_choose(machine, spec, record, claims, err) < 0) ||
+        placement_reserve(machine, spec, record, err) < 0)
+        return -1;
+    if (!has_hosts || (origin_choose(machine, spec, record, claims, err) == 0 &&
+                       record_put(machine->store, record, err) == 0))
+        return 0;
+    if (store_vm_remove(machine->store, record->name, &why) < 0)
+        log_failure(LOG_WARN, &why, "cannot remove the record of the VM %s", record->name);
+    return -1;
+}
+
 int provision_create(struct machine *machine, const struct vm_spec *spec, struct vm_record *record,
                      struct error *err)
 {
-    char *name = record_name(machine->store, record->kept_as, err);
+    char *name = machine->origin.vm_name;
+    machine->origin.vm_name = NULL;
+    if (!name)
+        name = record_name(machine->store, record->kept_as, err);
     if (!name)
         return -1;
     free(record->name);
@@ -65,49 +89,51 @@ int provision_create(struct machine *machine, const struct vm_spec *spec, struct
     provision_assign(machine, record);
     record_set_settings(record, spec->settings);
     home_server_set(machine->store, record);
-    if (placement_reserve(machine, spec, record, err) < 0)
+    if (reserve(machine, spec, record, err) < 0)
         return -1;
     if (create_and_connect(machine, spec, record, err) < 0) {
         undo_create(machine->store, record);
         return -1;
     }
-    log_info("created the VM %s with the driver %s", record->name,
-             driver_for(spec->settings)->name);
+    log_info("created the VM %s with the driver %s%s%s", record->name,
+             driver_for(spec->settings)->name, record->from ? " from " : "",
+             or_empty(record->from));
     return 0;
 }
 
-/* `cached` and `warm_as` may be NULL. */
-static int create_from(struct machine *machine, const struct vm_spec *spec,
-                       const struct vm_record *cached, const char *warm_as, struct error *err)
+/* Returns true if the VM may have failed because of its snapshot, which is then not used again. */
+static bool give_up_snapshot(struct machine *machine, const struct vm_spec *spec,
+                             const struct error *err)
 {
-    struct vm_record *record = record_new();
-    string_set(&record->warm_as, warm_as);
-    if (cached) {
-        struct tree *changes = record_setup_changes(cached);
-        string_set(&record->from, cached->name);
-        record_set_setup_changes(record, changes);
-        tree_drop(changes);
-    }
-    int result = provision_create(machine, spec, record, err);
-    record_free(record);
-    return result;
+    struct origin *origin = &machine->origin;
+    bool is_damaged = err->kind == ERR_NOT_FOUND;
+    if (!origin->from ||
+        (!is_damaged && (err->kind != ERR_FAILED || error_text_is_full_disk(err->cause))))
+        return false;
+    log_failure(LOG_WARN, err, "cannot start a VM from the snapshot %s", origin->from->name);
+    struct vm_record *snapshot =
+        is_damaged ? snapshots_get(machine->store, origin->from->name) : NULL;
+    /* Once a damaged snapshot is deleted, its name is free for building it again. */
+    if (!is_damaged || (snapshot && !snapshots_delete(machine->store, snapshot, spec->cancelled)))
+        list_add(&origin->avoided, origin->from->name);
+    record_free(snapshot);
+    origin_reset(origin, machine->store);
+    return true;
 }
 
-/* Creates a VM from the cached setup if there is one, and from scratch otherwise. */
+/* `warm_as` may be NULL. */
 static int create_new(struct machine *machine, const struct vm_spec *spec, const char *warm_as,
                       struct error *err)
 {
-    struct vm_record *cached = setup_cache_find(machine);
-    int result = create_from(machine, spec, cached, warm_as, err);
-    if (result < 0 && cached && err->kind == ERR_NOT_FOUND) {
-        log_failure(LOG_DEBUG, err, "cannot use the cached setup %s", cached->name);
-        /* With several hosts, the cached setup may still exist on another. */
-        if (cJSON_GetArraySize(json_get(spec->settings, "hosts")) < 2)
-            vm_op_discard(machine->store, cached, spec->cancelled);
-        result = create_from(machine, spec, NULL, warm_as, err);
+    for (int failures = 0;; failures++) {
+        struct vm_record *record = record_new();
+        string_set(&record->warm_as, warm_as);
+        int result = provision_create(machine, spec, record, err);
+        record_free(record);
+        if (result == 0 || failures == MAX_FAILED_SNAPSHOTS ||
+            !give_up_snapshot(machine, spec, err))
+            return result;
     }
-    record_free(cached);
-    return result;
 }
 
 char *provision_warm_kind(const struct machine *machine)
@@ -115,11 +141,32 @@ char *provision_warm_kind(const struct machine *machine)
     static const char *const included[] = {"project", "start", "personal", "dependencies",
                                            "owner",   "hide",  NULL};
     static const char *const excluded[] = {"setup", "env", "keep", NULL};
-    struct vm_record *cached = setup_cache_find(machine);
-    char *kind = xformat("%s %s", vm_params_fingerprint(machine->params, included, excluded).text,
-                         cached ? cached->name : "");
-    record_free(cached);
-    return kind;
+    return xstrdup(vm_params_fingerprint(machine->params, included, excluded).text);
+}
+
+/* A VM that builds a base serves only for that, and one from a snapshot only for that snapshot. */
+static bool fits(struct machine *machine, const struct vm_spec *spec, struct vm_record *record,
+                 bool claims)
+{
+    struct vm_record *wanted = record_copy(record);
+    struct error err;
+    string_set(&wanted->owner, machine_job(machine));
+    bool is_same = origin_choose(machine, spec, wanted, claims, &err) == 0 &&
+                   streq(or_empty(wanted->from), or_empty(record->from)) &&
+                   wanted->builds_base == record->builds_base;
+    record_free(wanted);
+    if (!is_same)
+        origin_reset(&machine->origin, machine->store);
+    return is_same;
+}
+
+bool provision_warm_fits(struct machine *machine, const struct vm_spec *spec,
+                         struct vm_record *record)
+{
+    char *kind = provision_warm_kind(machine);
+    bool is_same_kind = streq(record->warm_as, kind);
+    free(kind);
+    return is_same_kind && fits(machine, spec, record, false);
 }
 
 int provision_warm(struct machine *machine, const struct vm_spec *spec, struct error *err)
@@ -160,23 +207,26 @@ static struct vm_record_list list_warm(const struct machine *machine)
 static bool take_warm(struct machine *machine, const struct vm_spec *spec)
 {
     struct vm_record_list records = list_warm(machine);
-    char *kind = records.count ? provision_warm_kind(machine) : NULL;
     for (size_t i = 0; i < records.count && !machine->record; i++) {
         struct vm_record *record = records.items[i];
         struct error err;
-        if (!streq(record->warm_as, kind) ||
-            !record_try_take(machine->store, record, machine_job(machine)))
+        if (!provision_warm_fits(machine, spec, record) || !fits(machine, spec, record, true))
             continue;
+        if (!record_try_take(machine->store, record, machine_job(machine))) {
+            origin_reset(&machine->origin, machine->store);
+            continue;
+        }
         provision_assign(machine, record);
+        origin_describe(machine, record);
         if (provision_connect(machine, spec, record, &err) == 0) {
             log_debug("took the warm VM %s", record->name);
         } else {
             log_failure(LOG_WARN, &err, "cannot use the warm VM %s", record->name);
+            origin_reset(&machine->origin, machine->store);
             vm_op_discard(machine->store, record, spec->cancelled);
         }
     }
     record_list_release(&records);
-    free(kind);
     return machine->record != NULL;
 }
 
@@ -203,11 +253,15 @@ int provision(struct machine *machine, const struct vm_spec *spec, struct error 
             return result;
         machine_replace_kept(machine);
     }
-    if (take_warm(machine, spec) || create_new(machine, spec, NULL, err) == 0)
+    if (origin_find_state(machine, spec, err) < 0)
+        return -1;
+    bool has_state = machine->origin.state;
+    if ((!has_state && take_warm(machine, spec)) || create_new(machine, spec, NULL, err) == 0)
         return 0;
+    origin_reset(&machine->origin, machine->store);
     if (err->kind != ERR_BUSY)
         return -1;
-    if (take_warm(machine, spec))
+    if (!has_state && take_warm(machine, spec))
         return 0;
     evict_warm(machine, spec);
     return -1;

@@ -1,15 +1,18 @@
-/* Gets a VM for a job: its user's kept VM, a warm one, one from a cached setup, or a new one. The
+/* Gets a VM for a job: its user's kept VM, a warm one, or a new one (see origin.h). The
  * functions block. */
 #pragma once
 #include "actors/vm/lifecycle.h"
 
-/* Sets the machine's record and stream. Fails with ERR_BUSY while the job has to wait for a slot or
- * for a kept VM. */
+/* Sets the machine's record and stream. Fails with ERR_BUSY while the job has to wait for a slot,
+ * for a kept VM, or for a snapshot that another job is making. */
 int provision(struct machine *machine, const struct vm_spec *spec, struct error *err);
 /* Creates a VM for the warm pool whose key is the "warm" of the machine's params. */
 int provision_warm(struct machine *machine, const struct vm_spec *spec, struct error *err);
 /* Returns the `warm_as` that a warm VM must have to serve this machine. The caller frees it. */
 char *provision_warm_kind(const struct machine *machine);
+/* Returns true if a warm VM is what this machine would create. */
+bool provision_warm_fits(struct machine *machine, const struct vm_spec *spec,
+                         struct vm_record *record);
 
 /* For kept.c. Those that succeed in connecting give the machine a copy of `record`. */
 

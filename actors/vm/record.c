@@ -29,6 +29,16 @@ static const struct field {
     {"kept_as", FIELD_TYPE_STRING, offsetof(struct vm_record, kept_as)},
     {"warm_as", FIELD_TYPE_STRING, offsetof(struct vm_record, warm_as)},
     {"from", FIELD_TYPE_STRING, offsetof(struct vm_record, from)},
+    {"user", FIELD_TYPE_STRING, offsetof(struct vm_record, user)},
+    {"base_tree", FIELD_TYPE_STRING, offsetof(struct vm_record, base_tree)},
+    {"base_id", FIELD_TYPE_STRING, offsetof(struct vm_record, base_id)},
+    {"kind", FIELD_TYPE_STRING, offsetof(struct vm_record, kind)},
+    {"lineage", FIELD_TYPE_STRING, offsetof(struct vm_record, lineage)},
+    {"saved_by", FIELD_TYPE_STRING, offsetof(struct vm_record, saved_by)},
+    {"setup_time", FIELD_TYPE_NUMBER, offsetof(struct vm_record, setup_time)},
+    {"bytes", FIELD_TYPE_NUMBER, offsetof(struct vm_record, bytes)},
+    {"is_shared", FIELD_TYPE_BOOL, offsetof(struct vm_record, is_shared)},
+    {"builds_base", FIELD_TYPE_BOOL, offsetof(struct vm_record, builds_base)},
     {"created", FIELD_TYPE_NUMBER, offsetof(struct vm_record, created)},
     {"since", FIELD_TYPE_NUMBER, offsetof(struct vm_record, since)},
     {"version", FIELD_TYPE_NUMBER, offsetof(struct vm_record, version)},
@@ -167,6 +177,13 @@ const char *record_host(const struct vm_record *record)
     return json_string(record->json, "host", NULL);
 }
 
+enum snapshot_kind record_snapshot_kind(const struct vm_record *record)
+{
+    if (!record || !record->is_snapshot)
+        return 0;
+    return record->kind ? (enum snapshot_kind)record->kind[0] : SNAPSHOT_SETUP;
+}
+
 bool record_is_vm(const struct vm_record *record)
 {
     return !record->is_snapshot && !record->is_gone;
@@ -189,7 +206,8 @@ int record_list(struct store *store, const char *owner, struct vm_record_list *l
                 struct error *err)
 {
     cJSON *found = cJSON_CreateArray();
-    int result = store_vm_list(store, owner, found, err);
+    int result = owner ? store_vm_list(store, owner, found, err)
+                       : store_vm_list_except(store, OWNER_SNAPSHOTS, found, err);
     while (found->child)
         *PUSH(list->items, list->count) =
             record_parse(cJSON_DetachItemViaPointer(found, found->child));

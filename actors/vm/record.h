@@ -3,17 +3,18 @@
 #pragma once
 #include "overlay/tree.h"
 #include "store/store.h"
+#include "vm/snapshot.h"
 
 /* A VM outlives an upgrade, with the guest and the workspace that the older release gave it. Raise
- * this when the server can no longer work with those. Such VMs and cached setups are then
+ * this when the server can no longer work with those. Such VMs and snapshots are then
  * replaced. */
 #define RECORD_VERSION 1
 
 /* Owners that are not jobs. Their keys begin with a slash, which no job's key does. */
-#define OWNER_KEPT "/kept/" /* a prefix: a kept VM between jobs */
-#define OWNER_WARM "/warm-" /* a prefix: a process's warm pool */
-#define OWNER_SETUP_CACHE "/copies"
-#define OWNER_NOBODY "/lost" /* left for orphan_gc.c to destroy */
+#define OWNER_KEPT "/kept/"       /* a prefix: a kept VM between jobs */
+#define OWNER_WARM "/warm-"       /* a prefix: a process's warm pool */
+#define OWNER_SNAPSHOTS "/copies" /* a complete snapshot */
+#define OWNER_NOBODY "/lost"      /* left for orphan_gc.c to destroy */
 
 enum vm_state {
     VM_STATE_RUNNING,
@@ -44,11 +45,26 @@ struct vm_record {
     bool suspended; /* the driver must resume it before connecting */
     char *warning;  /* for the user, until a call has reported it */
 
-    char *kept_as;    /* for a kept VM: its owner between jobs */
+    char *kept_as; /* for a kept VM: its owner between jobs */
+    char *warm_as; /* for a warm VM: see provision_warm_kind */
+    char *from;    /* the snapshot that it was created from, and that it may still need */
+
+    /* What the VM holds. A snapshot inherits these, and so do the VMs that start from it. */
+    char *user;        /* whose job it was made for */
+    char *base_tree;   /* the hash of the base's files */
+    char *base_id;     /* differs if the base's files or repositories do */
+    double setup_time; /* the guest's time when setup had ended */
+
+    /* Only for a snapshot; see snapshots.h. Its `since` is when it was last used. */
+    char *kind;     /* one letter, an enum snapshot_kind */
+    char *lineage;  /* for a base that was built from nothing: the bases that may build on it */
+    char *saved_by; /* for a job's state: that job's key */
+    double bytes;
+    bool is_shared; /* another job needs this state too */
+
     bool was_used;    /* for a kept VM: an earlier job has run on it */
-    char *warm_as;    /* for a warm VM: see provision_warm_kind */
-    char *from;       /* the cached setup that it was created from */
-    bool is_snapshot; /* this is a cached setup, not a VM */
+    bool builds_base; /* see SNAPSHOTS_AS_LAYERS */
+    bool is_snapshot; /* this is not a VM */
     bool is_gone;     /* this only tells a parked job that its VM was destroyed */
 
     /* The stored form, which also has what the driver added (see vm/driver.h). Only record_json
@@ -77,14 +93,17 @@ struct tree *record_setup_changes(const struct vm_record *record);
 void record_set_setup_changes(struct vm_record *record, const struct tree *changes);
 /* Returns the host that the driver chose from a pool, or NULL. */
 const char *record_host(const struct vm_record *record);
-/* Returns false for a cached setup, and for the marker of a destroyed VM. */
+/* Returns 0 for a VM, and for NULL. */
+enum snapshot_kind record_snapshot_kind(const struct vm_record *record);
+/* Returns false for a snapshot, and for the marker of a destroyed VM. */
 bool record_is_vm(const struct vm_record *record);
-/* Returns true for a kept VM or a cached setup. */
+/* Returns true for a kept VM or a snapshot. */
 bool record_outlasts_jobs(const struct vm_record *record);
 const char *vm_state_name(enum vm_state state);
 
 /* These work like their store_vm_ counterparts in store/vm_records.h. */
 int record_get(struct store *store, const char *name, struct vm_record **record, struct error *err);
+/* With no `owner`, this lists everything but the complete snapshots. */
 int record_list(struct store *store, const char *owner, struct vm_record_list *list,
                 struct error *err);
 int record_put(struct store *store, const struct vm_record *record, struct error *err);

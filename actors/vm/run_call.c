@@ -15,9 +15,38 @@ void vm_on_saved(void *self, struct message *reply)
         vm_destroy(vm, *reply->err);
         return;
     }
-    vm->setup.stage = STAGE_READY;
-    vm_log(vm, LOG_DEBUG, "is ready");
+    if (!vm->machine->record)
+        vm_reset(vm);
+    else
+        vm->setup.stage++;
+    if (vm_is_ready(vm))
+        vm_log(vm, LOG_DEBUG, "is ready");
     vm_advance(vm);
+}
+
+/* If saving a snapshot ends the VM, its connection must not count as lost. */
+static void save(struct vm *vm, work_function *work, bool saves_snapshot)
+{
+    if (saves_snapshot && driver_snapshot_method(vm_settings(vm)) == SNAPSHOTS_AS_LAYERS)
+        vm_disconnect(vm);
+    vm_hand_to_worker(vm, &vm_saving, work);
+}
+
+/* The model has been told that its sandbox is as it left it, and its command may rely on that. */
+static bool refuse_broken_promise(struct vm *vm)
+{
+    struct error err;
+    if (!vm->state_was_promised || vm_current_call(vm)->id >= CALL_ID_OWN)
+        return false;
+    vm->state_was_promised = false;
+    if (vm->is_restored)
+        return false;
+    error_fill(&err, ERR_USAGE, "Repeat the call if it still makes sense on a new machine.",
+               "not run, because your earlier machine could not be restored after all. Your files "
+               "in the workspace are all there. Lost are: ignored files, git commits, installed "
+               "packages, and all outside the workspace");
+    vm_finish(vm, &err);
+    return true;
 }
 
 static void reply_with_workdir(struct vm *vm)
@@ -54,7 +83,7 @@ static void begin_call(struct vm *vm)
                           /* A fetch wants the files exactly as they are on the VM. */
                           .setup_changes = is_fetch(call) ? NULL : tree_retain(vm->setup_changes),
                           .keeps_modes = !is_fetch(call) && git_ignores_modes(vm)};
-    if (call->kind == CALL_COLLECT && vm->had_terminal)
+    if (call == wanted && call->kind == CALL_COLLECT && vm->had_terminal)
         sync->put_flags = FILE_UNLESS_CHANGED;
     if (call->memory_context) {
         sync->memory = vm->memory ? vm->memory : NEW(struct memory_sync);
@@ -63,7 +92,9 @@ static void begin_call(struct vm *vm)
     }
     if (!vm_is_ready(vm))
         vm_setup_undo_applied(setup, vm->machine, &sync->wanted);
-    bool planned = !vm_is_ready(vm) && vm_setup_begin(setup, vm->machine, sync);
+    setup->hints = vm->state_changes;
+    bool planned =
+        !vm_is_ready(vm) && vm_setup_begin(setup, vm->machine, sync, wanted->view.changes);
     broker_set_setup(&vm->broker, vm_setup_has_network(setup, vm->machine));
     call->flags |= vm->last_result_committed ? 0 : CALL_MAYBE_UNCOMMITTED;
     guest_call_start(&vm->guest_call, &vm->actor, vm->link, call, sync, planned);
@@ -81,15 +112,31 @@ void vm_begin_stage(struct vm *vm)
     vm_setup_skip(&vm->setup, vm->machine);
     if (purpose == PURPOSE_READ_WORKDIR && vm->setup.stage > STAGE_READ_WORKDIR) {
         reply_with_workdir(vm);
+    } else if (vm->setup.stage == STAGE_SAVE_BASE) {
+        save(vm, lifecycle_save_base, true);
     } else if (vm->setup.stage == STAGE_SAVE) {
-        record_set_setup_changes(vm->machine->record, vm->setup_changes);
-        vm_hand_to_worker(vm, &vm_saving, lifecycle_save);
+        save(vm, lifecycle_save, vm->machine->origin.setup_claim && vm->machine->can_snapshot);
     } else if (purpose == PURPOSE_CONNECT) {
         vm_open_waiting_terminals(vm);
         vm_finish(vm, NULL);
-    } else {
+    } else if (!vm_is_ready(vm) || !refuse_broken_promise(vm)) {
         begin_call(vm);
     }
+}
+
+/* Returns true if the stage may have failed because of the VM's snapshot. The request then
+ * continues on a VM that does not use it. */
+static bool retry_without_snapshot(struct vm *vm, const struct error *err)
+{
+    struct origin *origin = &vm->machine->origin;
+    if (!origin->from || vm_is_ready(vm) || vm_setup_runs_script(&vm->setup) ||
+        (err->kind != ERR_GONE && err->kind != ERR_FAILED))
+        return false;
+    vm_log(vm, LOG_WARN, "cannot continue from the snapshot %s", origin->from->name);
+    list_add(&origin->avoided, origin->from->name);
+    vm->restarts = true;
+    vm_destroy(vm, (struct error){0});
+    return true;
 }
 
 static void finish_stage(struct vm *vm)
@@ -98,6 +145,7 @@ static void finish_stage(struct vm *vm)
     struct error err;
     broker_set_setup(&vm->broker, false);
     broker_take_refusals(&vm->broker, &vm->setup.call.refusals);
+    bool reports_files = vm_setup_reports_files(&vm->setup);
     int verdict = vm_setup_finish_stage(&vm->setup, vm->machine, sync, &vm->setup_changes, &err);
     if (verdict > 0) {
         string_set(&vm_current_call(vm)->setup_warning, err.cause);
@@ -105,6 +153,8 @@ static void finish_stage(struct vm *vm)
         vm_destroy(vm, (struct error){0});
         return;
     }
+    if (verdict < 0 && retry_without_snapshot(vm, &err))
+        return;
     if (verdict < 0) {
         /* The cause is left out of the log, because it quotes the script's output. */
         vm_log(vm, LOG_WARN, "failed its setup");
@@ -113,6 +163,10 @@ static void finish_stage(struct vm *vm)
         vm_destroy(vm, err);
         return;
     }
+    if (reports_files)
+        view_apply(&sync->wanted, sync->changes);
+    vm->must_report_setup_changes = vm->is_restored && json_get(vm->machine->record->json, "drift");
+    vm->last_result_committed = true;
     tree_set(&vm->synced, tree_retain(sync->wanted.changes));
     guest_call_release(&vm->guest_call);
 }
@@ -140,8 +194,9 @@ static void collect_file_changes(struct vm *vm, struct sync *sync, struct vm_cal
         vm->had_terminal = vm->channel_table.count;
     view_apply(&sync->wanted, sync->changes);
     view_apply(&sync->wanted, sync->unsynced);
-    if (sync->setup_changes != vm->setup_changes)
+    if (sync->setup_changes != vm->setup_changes || vm->must_report_setup_changes)
         json_set(call->report, "drift", tree_to_json(sync->setup_changes));
+    vm->must_report_setup_changes = false;
     tree_set(&vm->setup_changes, tree_retain(sync->setup_changes));
 }
 
@@ -176,6 +231,8 @@ static void finish_call(struct vm *vm)
     if (call->kind != CALL_COLLECT && !(call->flags & (CALL_READ_FILES | CALL_WRITE_FILES)))
         broker_take_refusals(&vm->broker, &call->refusals);
     call->report = make_report(vm->machine);
+    if (vm->is_restored)
+        json_set_bool(call->report, "restored", true);
     if (sync->memory)
         collect_memory(vm, sync, call);
     if (!is_fetch(call))
@@ -193,6 +250,8 @@ static void handle_failure(struct vm *vm)
         machine_explain_full_disk(&err);
     if (err.kind != ERR_CANCELLED)
         vm_log(vm, LOG_WARN, "failed a call: %s", err.cause);
+    if (retry_without_snapshot(vm, &err))
+        return;
     if (err.kind == ERR_GONE || !vm_is_ready(vm)) {
         vm_destroy(vm, err);
         return;

@@ -3,7 +3,10 @@
 #include <fcntl.h>
 
 #include "actors/broker/allowlist.h"
+#include "actors/vm/adopt.h"
 #include "actors/vm/git_setup.h"
+#include "actors/vm/params.h"
+#include "actors/vm/similar_base.h"
 #include "base/text.h"
 #include "overlay/overlay.h"
 
@@ -41,10 +44,10 @@ void vm_setup_configure(struct guest_connection *link, const struct machine *mac
     list_release(&excluded);
 }
 
-/* Returns true if the VM was created from a cached setup. */
-static bool is_restored(const struct machine *machine)
+/* Returns true if the VM started from a snapshot that was saved after setup. */
+static bool has_had_setup(const struct machine *machine)
 {
-    return machine->record->from != NULL;
+    return machine->origin.from && record_snapshot_kind(machine->origin.from) != SNAPSHOT_BASE;
 }
 
 static bool has_setup_network(const struct machine *machine)
@@ -70,7 +73,12 @@ bool vm_setup_applies_overlay(const struct vm_setup *setup, const struct machine
 {
     if (setup->stage == STAGE_SETUP)
         return setup->has_overlay && !has_setup_network(machine);
-    return setup->stage == STAGE_SETUP_CHANGED;
+    return setup->stage == STAGE_SETUP_CHANGED || setup->stage == STAGE_SYNC;
+}
+
+bool vm_setup_reports_files(const struct vm_setup *setup)
+{
+    return setup->stage == STAGE_ADOPT || setup->stage == STAGE_SYNC;
 }
 
 void vm_setup_undo_applied(const struct vm_setup *setup, const struct machine *machine,
@@ -91,17 +99,35 @@ bool vm_setup_has_network(const struct vm_setup *setup, const struct machine *ma
 static bool has_work(const struct vm_setup *setup, const struct machine *machine)
 {
     const cJSON *settings = json_get(machine->params, "settings");
-    if (setup->stage == STAGE_READ_WORKDIR)
-        return json_get(settings, "workdir");
-    if (setup->stage == STAGE_HOST_CACHE)
-        return json_bool(machine->record->json, "has_cache", false) && !is_restored(machine) &&
+    const struct origin *origin = &machine->origin;
+    bool has_setup = *json_string(settings, "setup", "") && !has_had_setup(machine);
+    switch (setup->stage) {
+    case STAGE_READ_WORKDIR:
+        return json_get(settings, "workdir") && !origin->from;
+    case STAGE_ADOPT:
+        return origin->from;
+    case STAGE_REUSE_GIT:
+        return origin->has_other_base;
+    case STAGE_HOST_CACHE:
+        return json_bool(machine->record->json, "has_cache", false) && !origin->from &&
                !setup->found;
-    bool has_setup = *json_string(settings, "setup", "") && !is_restored(machine);
-    if (setup->stage == STAGE_SETUP_CHANGED)
+    case STAGE_UPLOAD_BASE:
+        return !origin_has_base(origin);
+    case STAGE_SAVE_BASE:
+        return origin->base_claim;
+    case STAGE_SETUP:
+        return has_setup;
+    case STAGE_SETUP_CHANGED:
         return has_setup && setup->has_overlay && has_setup_network(machine);
-    if (setup->stage == STAGE_SETUP_CONTROL)
+    case STAGE_SETUP_CONTROL:
         return setup->failure.kind != ERR_NONE;
-    return setup->stage != STAGE_SETUP || has_setup;
+    case STAGE_SYNC:
+        return setup->is_out_of_sync && !has_setup;
+    case STAGE_SAVE:
+    case STAGE_READY:
+        break;
+    }
+    return true;
 }
 
 void vm_setup_skip(struct vm_setup *setup, const struct machine *machine)
@@ -110,23 +136,69 @@ void vm_setup_skip(struct vm_setup *setup, const struct machine *machine)
         setup->stage++;
 }
 
+static void plan_history(struct sync *sync, const struct history *history,
+                         const struct list *skipped)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        if (list_has(skipped, history->files[i].name))
+            continue;
+        struct history_file *file = PUSH(sync->history.files, sync->history.count);
+        *file = history->files[i];
+        file->name = xstrdup(file->name);
+        file->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    }
+}
+
 static void plan_base(struct sync *sync, const struct machine *machine, unsigned flags)
 {
-    const struct history *history = &machine->history;
     sync->puts = tree_retain(sync->wanted.base);
     sync->put_flags = flags;
-    for (size_t i = 0; flags != FILE_PRESENT && i < history->count; i++)
-        *PUSH(sync->history.files, sync->history.count) =
-            (struct history_file){.name = xstrdup(history->files[i].name),
-                                  .fd = fcntl(history->files[i].fd, F_DUPFD_CLOEXEC, 0)};
+    plan_history(sync, &machine->history, &(struct list){0});
 }
 
 static void add_new_repository(struct buf *script, const struct machine *machine, struct sync *sync)
 {
-    const cJSON *repositories = json_get(machine->params, "repositories");
-    sync->repositories = cJSON_GetArraySize(repositories) ? cJSON_Duplicate(repositories, true)
-                                                          : json_parse_text("[{}]");
+    sync->repositories = vm_params_repositories(machine->params);
     git_setup_add_script(script, sync->repositories);
+}
+
+static bool is_on_clean_base(const struct machine *machine)
+{
+    return record_snapshot_kind(machine->origin.from) == SNAPSHOT_BASE;
+}
+
+static void plan_adoption(struct vm_setup *setup, const struct machine *machine, struct sync *sync,
+                          const struct tree *job_changes, struct buf *script)
+{
+    const struct origin *origin = &machine->origin;
+    setup->call.flags |= CALL_ADOPT;
+    if (origin->has_other_base)
+        tree_set(&sync->wanted.base, tree_retain(origin->from_base));
+    tree_set(&sync->setup_changes, record_setup_changes(origin->from));
+    adopt_add_listing(&sync->listing, origin->from, sync->wanted.base,
+                      (const struct tree *[]){setup->hints, job_changes});
+    adopt_add_script(script, origin->from,
+                     origin->state && json_get(json_get(machine->params, "state"), "vm"));
+}
+
+static void plan_git_reuse(struct vm_setup *setup, const struct machine *machine,
+                           struct buf *script)
+{
+    cJSON *repositories = vm_params_repositories(machine->params);
+    setup->call.flags |= CALL_NO_SCAN;
+    git_setup_add_reuse_script(script, json_get(machine->origin.from->json, "repositories"),
+                               repositories, &machine->history, is_on_clean_base(machine));
+    cJSON_Delete(repositories);
+}
+
+/* Where a job has built something, the files that differ must be newer than that. */
+static void plan_over_snapshot(struct vm_setup *setup, const struct machine *machine,
+                               struct sync *sync, struct buf *script)
+{
+    sync->puts = similar_base_difference(setup->found, sync->wanted.base);
+    sync->put_flags = is_on_clean_base(machine) ? FILE_BASE : 0;
+    plan_history(sync, &machine->history, &setup->reused);
+    add_new_repository(script, machine, sync);
 }
 
 /* Uploads only what differs from the "workdir". The image's own repository is kept, unless it could
@@ -146,11 +218,11 @@ static void plan_over_workdir(struct vm_setup *setup, const struct machine *mach
 static void plan_upload(struct vm_setup *setup, const struct machine *machine, struct sync *sync,
                         struct buf *script)
 {
-    setup->call.flags |= CALL_SETUP;
-    if (setup->found) {
+    setup->call.flags |= machine->record->builds_base ? CALL_NO_SCAN : CALL_SETUP;
+    if (machine->origin.from) {
+        plan_over_snapshot(setup, machine, sync, script);
+    } else if (setup->found) {
         plan_over_workdir(setup, machine, sync, script);
-    } else if (is_restored(machine)) {
-        plan_base(sync, machine, FILE_PRESENT);
     } else {
         plan_base(sync, machine, FILE_BASE);
         buf_add(&sync->cache_hits, buf_text(&setup->cache_hits), setup->cache_hits.size);
@@ -158,7 +230,8 @@ static void plan_upload(struct vm_setup *setup, const struct machine *machine, s
     }
 }
 
-bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struct sync *sync)
+bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struct sync *sync,
+                    const struct tree *job_changes)
 {
     const cJSON *settings = json_get(machine->params, "settings");
     struct buf script = {0};
@@ -167,6 +240,12 @@ bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struc
     setup->call.timeout_s = SCRIPT_TIMEOUT_S;
     if (setup->stage == STAGE_READ_WORKDIR) {
         buf_puts(&script, git_inspect_workdir);
+    } else if (setup->stage == STAGE_ADOPT) {
+        plan_adoption(setup, machine, sync, job_changes, &script);
+    } else if (setup->stage == STAGE_REUSE_GIT) {
+        plan_git_reuse(setup, machine, &script);
+    } else if (setup->stage == STAGE_SYNC) {
+        setup->call.kind = CALL_COLLECT;
     } else if (setup->stage == STAGE_HOST_CACHE) {
         setup->call.flags |= CALL_VERIFY | CALL_SETUP;
         buf_puts(&script, "[ ! -s \"$OFFERED\" ] || sha256sum -c \"$OFFERED\" &>/dev/null");
@@ -180,7 +259,7 @@ bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struc
     }
     free(setup->call.script);
     setup->call.script = buf_detach(&script);
-    return !vm_setup_runs_script(setup);
+    return !vm_setup_runs_script(setup) && setup->stage != STAGE_SYNC;
 }
 
 static int check_script(const struct vm_call *call, enum vm_setup_stage stage, struct error *err)
@@ -190,7 +269,7 @@ static int check_script(const struct vm_call *call, enum vm_setup_stage stage, s
     struct buf output = {0};
     vm_call_text(&output, call, 1200);
     buf_trim(&output);
-    if (stage == STAGE_UPLOAD_BASE)
+    if (stage == STAGE_REUSE_GIT || stage == STAGE_UPLOAD_BASE)
         error_fill(err, ERR_FAILED, "Check the project with `git fsck`, and the VM's git.",
                    "cannot make the git repository in the sandbox:\n%s\n", buf_text(&output));
     else if (call->ending & DONE_TIMED_OUT)
@@ -207,16 +286,20 @@ static int check_script(const struct vm_call *call, enum vm_setup_stage stage, s
 
 static void collect_warnings(struct machine *machine, const struct vm_call *call)
 {
-    struct list lines = {0};
+    struct list lines = {0}, warnings = {0};
     list_split(&lines, buf_text(&call->head), '\n');
     for (size_t i = 0; i < lines.count; i++) {
         struct buf line = {0};
         if (starts_with(lines.items[i], SCRIPT_WARNING)) {
             text_one_line(&line, lines.items[i] + strlen(SCRIPT_WARNING), 300);
             list_add_once(&machine->warnings, buf_text(&line));
+            list_add_once(&warnings, buf_text(&line));
         }
         buf_release(&line);
     }
+    if (warnings.count)
+        json_set_strings(machine->record->json, "base_warnings", &warnings);
+    list_release(&warnings);
     list_release(&lines);
 }
 
@@ -257,8 +340,9 @@ static int check_stage(struct vm_setup *setup, const struct machine *machine, st
         return check_control(setup, err);
     if (setup->stage == STAGE_SETUP_CHANGED)
         check_script(&setup->call, setup->stage, &setup->failure);
-    if ((setup->stage != STAGE_UPLOAD_BASE && setup->stage != STAGE_SETUP) ||
-        check_script(&setup->call, setup->stage, err) == 0)
+    bool must_succeed = setup->stage == STAGE_REUSE_GIT || setup->stage == STAGE_UPLOAD_BASE ||
+                        setup->stage == STAGE_SETUP;
+    if (!must_succeed || check_script(&setup->call, setup->stage, err) == 0)
         return 0;
     if (setup->stage == STAGE_SETUP && was_used(machine) && setup->call.refusals.count &&
         has_setup_network(machine))
@@ -270,12 +354,32 @@ static int check_stage(struct vm_setup *setup, const struct machine *machine, st
     return -1;
 }
 
+/* Deletions are kept too, so that a VM that starts from a snapshot does not undo them. */
 static void add_setup_changes(struct tree **setup_changes, const struct sync *sync)
 {
-    struct view all = {.changes = tree_retain(sync->setup_changes)};
-    view_apply(&all, sync->changes);
-    tree_set(setup_changes, view_difference(&(struct view){0}, &all));
-    view_release(&all);
+    const struct tree *both[] = {sync->setup_changes, sync->changes};
+    struct tree_builder all = {0};
+    for (size_t side = 0; side < COUNT(both); side++)
+        for (size_t i = 0; i < tree_count(both[side]); i++)
+            tree_add(&all, tree_at(both[side], i)->path, tree_at(both[side], i));
+    tree_set(setup_changes, tree_build(&all));
+}
+
+static void finish_adoption(struct vm_setup *setup, const struct machine *machine,
+                            const struct sync *sync)
+{
+    struct view there = view_copy(&sync->wanted);
+    struct tree_builder files = {0};
+    const struct entry *entry;
+    view_apply(&there, sync->changes);
+    if (machine->origin.has_other_base) {
+        for (struct view_walk walk = view_walk(&there, ""); (entry = view_next(&walk));)
+            tree_add(&files, entry->path, entry);
+        setup->found = tree_build(&files);
+    } else {
+        setup->is_out_of_sync = there.changes;
+    }
+    view_release(&there);
 }
 
 int vm_setup_finish_stage(struct vm_setup *setup, struct machine *machine, const struct sync *sync,
@@ -292,17 +396,26 @@ int vm_setup_finish_stage(struct vm_setup *setup, struct machine *machine, const
         buf_add(&setup->cache_hits, buf_text(&call->cache_hits), call->cache_hits.size);
     if (setup->stage == STAGE_UPLOAD_BASE) {
         collect_warnings(machine, call);
-        history_release(&machine->history);
+        similar_base_note_packs(machine->record, &machine->history);
+        machine_close_history(machine);
         tree_set(&setup->found, NULL);
         buf_release(&setup->cache_hits);
-        if (is_restored(machine))
-            tree_set(setup_changes, record_setup_changes(machine->record));
     }
+    if (setup->stage == STAGE_ADOPT)
+        finish_adoption(setup, machine, sync);
+    if (setup->stage == STAGE_REUSE_GIT)
+        list_split(&setup->reused, buf_text(&call->head), '\n');
+    if (vm_setup_reports_files(setup))
+        tree_set(setup_changes, tree_retain(sync->setup_changes));
+    if (!has_had_setup(machine) || !origin_has_base(&machine->origin))
+        machine->record->setup_time = call->guest_time;
     if (vm_setup_runs_script(setup)) {
         add_setup_changes(setup_changes, sync);
+        record_set_setup_changes(machine->record, *setup_changes);
         machine->can_snapshot = !(call->ending & DONE_BUSY);
     }
     vm_call_release(call);
+    *call = (struct vm_call){0};
     setup->stage++;
     return 0;
 }
@@ -311,6 +424,7 @@ void vm_setup_release(struct vm_setup *setup)
 {
     vm_call_release(&setup->call);
     tree_drop(setup->found);
+    list_release(&setup->reused);
     buf_release(&setup->commit);
     buf_release(&setup->cache_hits);
     *setup = (struct vm_setup){0};

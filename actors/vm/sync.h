@@ -25,6 +25,7 @@ struct sync {
     size_t put_at;                 /* the index of the next one */
     struct tree *before_new_rules; /* as in struct job_state */
     struct view_ignore old_rules, new_rules;
+    struct buf listing; /* see FILE_LISTING */
     struct history history;
     size_t history_at;
     cJSON *repositories; /* those whose lists of files must be sent, or NULL */

@@ -101,11 +101,9 @@ static void offer(struct sync *sync, const char *path, uint32_t mode, unsigned f
 /* Returns true if the file's content need not be sent, and sends what replaces it. */
 static bool put_without_content(struct sync *sync, const struct entry *put)
 {
-    if (sync->put_flags & FILE_PRESENT)
-        put_piece(sync, put->path, put->mode, FILE_PRESENT | FILE_LAST, "", 0);
-    else if (!(sync->put_flags & FILE_FROM_CACHE))
+    if (!(sync->put_flags & FILE_FROM_CACHE))
         return sync->cache_hits.size && is_offered(put) && next_is_cache_hit(sync);
-    else if (is_offered(put))
+    if (is_offered(put))
         offer(sync, put->path, put->mode, FILE_BASE, put->hash);
     return true;
 }
@@ -172,13 +170,24 @@ static void fill_file_list(struct sync *sync)
     free(path);
 }
 
+static void fill_listing(struct sync *sync)
+{
+    size_t left = sync->listing.size - sync->offset;
+    put_piece(sync, "", MODE_FILE, FILE_LISTING | (left <= FRAME_CHUNK ? FILE_LAST : 0),
+              sync->listing.data + sync->offset, MIN(left, FRAME_CHUNK));
+    if (left <= FRAME_CHUNK)
+        buf_release(&sync->listing);
+}
+
 int sync_fill(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
     struct sync *sync = body;
     int result = 0;
     while (result == 0 && !sync->filled && sync->frames.size < FILL_BYTES) {
-        if (sync->put_at < tree_count(sync->puts))
+        if (sync->listing.size)
+            fill_listing(sync);
+        else if (sync->put_at < tree_count(sync->puts))
             result = fill_put(sync, err);
         else if (sync->history_at < sync->history.count)
             result = fill_history(sync, err);

@@ -194,6 +194,7 @@ void sync_release(void *body)
     list_release(&sync->conflicts);
     cJSON_Delete(sync->repositories);
     history_release(&sync->history);
+    buf_release(&sync->listing);
     buf_release(&sync->frames);
     blob_reader_close(sync->reader);
     buf_release(&sync->content);

@@ -98,6 +98,7 @@ void vm_reset(struct vm *vm)
     tree_set(&vm->setup_changes, NULL);
     memory_sync_free(vm->memory);
     vm->memory = NULL;
+    vm->is_restored = false;
     vm_setup_release(&vm->setup);
 }
 
@@ -119,6 +120,9 @@ static void on_destroyed(void *self, struct message *reply)
         log_failure(LOG_WARN, reply->err, "cannot destroy a VM");
     struct error why = vm->failure;
     vm->failure.kind = ERR_NONE;
+    if (vm->machine->state_id)
+        string_set(&((struct vm_ending *)vm->request->body)->warning, vm->machine->state_warning);
+    string_set(&vm->machine->state_id, NULL);
     bool restarts = vm->restarts && !reply->err;
     vm->restarts = false;
     if (restarts)
@@ -139,6 +143,8 @@ static bool step(struct vm *vm)
 {
     struct guest_call *guest_call = &vm->guest_call;
     if (vm->request && vm->request->topic == &vm_end) {
+        const struct vm_ending *ending = vm->request->body;
+        string_set(&vm->machine->state_id, ending ? ending->state_id : NULL);
         vm_destroy(vm, (struct error){0});
     } else if (vm->failure.kind && !guest_call->answered) {
         vm_handle_loss(vm);
@@ -224,6 +230,7 @@ static void release(void *self)
     vm_refuse_waiting_terminals(vm,
                                 &(struct error){.cause = "the job has released its VM; try again"});
     free(vm->waiting_terminals);
+    tree_drop(vm->state_changes);
     vm_disconnect(vm);
     vm_reset(vm);
     if (vm->machine)
@@ -263,6 +270,8 @@ actor_id vm_spawn(struct actor *parent, struct vm_options options)
     vm->services = (struct channel_table){
         .loop = runtime_loop(), .epoch = vm->channel_table.epoch, .last_id = CHANNEL_ID_SERVICE};
     vm->clean_room = options.clean_room;
+    vm->state_changes = options.state_changes;
+    vm->state_was_promised = options.state_was_promised;
     vm->synced = options.synced;
     vm->setup_changes = options.setup_changes;
     if (options.record && !options.has_setup_changes)

@@ -23,6 +23,10 @@ struct vm_options {
     /* The VM from an earlier run of the job, or NULL, and what it is known to contain. */
     struct vm_record *record;
     struct tree *synced, *setup_changes;
+    /* If the params have a "state": the changes that it is known to have, and whether the model has
+     * been told that it is still there. */
+    struct tree *state_changes;
+    bool state_was_promised;
     bool has_setup_changes; /* use `setup_changes` instead of those in the record */
 };
 
@@ -61,6 +65,7 @@ struct vm_call {
     bool moved_files;      /* files were uploaded or downloaded */
     bool had_terminal;     /* a terminal was open, so a person may have made `changes` */
     uint64_t omitted;      /* bytes of output between `head` and `tail` */
+    double guest_time;     /* the wall-clock time on the VM, in seconds */
     char *log;             /* the file on the VM that has the full output */
     struct list left_out;  /* changed files that could not be collected */
     /* Files that are left out and were not reported before, each preceded by its left_out_reason */
@@ -75,8 +80,8 @@ struct vm_call {
     cJSON *memory;          /* fields for the job's event, if memory was read or changed */
     struct buf memory_note; /* describes memory changes that were refused or became proposals */
     /* For the job's event: the VM's "entry", "name", "workspace" and "lease" (its workspace_id).
-     * It may also have "top" (its memory_root), "drift" (its setup changes), "warning" and
-     * "warnings". See struct vm_record. */
+     * It may also have "top" (its memory_root), "drift" (its setup changes), "warning",
+     * "warnings" and "restored" (it started from a job's saved state). See struct vm_record. */
     cJSON *report;
 };
 
@@ -85,7 +90,13 @@ struct vm_call {
  * does not create a VM. With CALL_STREAM, the output goes to this process's stdout and stderr. A
  * cancelled command is killed, and gets an ordinary reply. */
 extern const struct topic vm_run;
-/* A request with no body: destroys the VM, if there is one. */
+
+struct vm_ending {
+    char *state_id; /* if not NULL, the VM's state is saved first; see saved_state.h */
+    char *warning;  /* the result: why the state was not kept, or NULL */
+};
+
+/* A request with a struct vm_ending or no body: destroys the VM, if there is one. */
 extern const struct topic vm_end;
 /* A request with no body: puts the VM to sleep now, if nothing is running on it. */
 extern const struct topic vm_suspend;

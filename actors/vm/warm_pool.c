@@ -32,11 +32,10 @@ static const struct topic wanted_topic = {"warm VM wanted", release_want},
                           refill_timer = {"warm pool timer", NULL};
 
 /* Destroys the warm VMs that no longer match or would soon expire. Returns how many remain. */
-static int64_t prune(struct machine *machine, int64_t wanted, const atomic_bool *cancelled)
+static int64_t prune(struct machine *machine, const struct vm_spec *spec, int64_t wanted)
 {
     const cJSON *params = machine->params;
     double oldest = clock_wall() - vm_orphan_timeout_s(json_get(params, "settings")) / 2;
-    char *kind = provision_warm_kind(machine);
     struct vm_record_list records = {0};
     struct error err;
     int64_t count = 0;
@@ -46,13 +45,13 @@ static int64_t prune(struct machine *machine, int64_t wanted, const atomic_bool 
         struct vm_record *record = records.items[i];
         if (!streq(record->entry, json_string(params, "entry", "")))
             continue;
-        if (count < wanted && streq(record->warm_as, kind) && record->created > oldest)
+        if (count < wanted && record->created > oldest &&
+            provision_warm_fits(machine, spec, record))
             count++;
         else if (record_try_take(machine->store, record, OWNER_NOBODY))
-            vm_op_discard(machine->store, record, cancelled);
+            vm_op_discard(machine->store, record, spec->cancelled);
     }
     record_list_release(&records);
-    free(kind);
     return count;
 }
 
@@ -63,7 +62,7 @@ static int fill(void *body, const atomic_bool *cancelled, struct error *err)
     struct vm_spec spec = vm_params_spec(machine->params, machine->store->folder, cancelled);
     int64_t wanted = json_count(spec.settings, "warm", 0);
     spec.epoch = 0;
-    int64_t count = prune(machine, wanted, cancelled);
+    int64_t count = prune(machine, &spec, wanted);
     for (; count < wanted && !*cancelled; count++) {
         if (provision_warm(machine, &spec, err) < 0) {
             bool is_expected = err->kind == ERR_BUSY || *cancelled;

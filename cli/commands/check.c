@@ -149,6 +149,8 @@ static void check_vm(struct checker *c, const char *name, cJSON *settings)
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "setup");
     cJSON_DeleteItemFromObjectCaseSensitive(settings, "workdir");
     json_set(params, "settings", settings);
+    /* With a base, even an empty one, the VM mounts its workspace as it would for a job. */
+    json_set_string(params, "tree", "none");
     if (fresh_vm_claim(&c->context, params, &err) < 0) {
         add_finding(c, "vm", name, "", &err);
         cJSON_Delete(params);
@@ -156,14 +158,17 @@ static void check_vm(struct checker *c, const char *name, cJSON *settings)
     }
     describe_driver(c, settings, &limits);
     struct vm_call *call = NEW(struct vm_call);
-    *call =
-        (struct vm_call){.timeout_s = 30,
-                         .script = xstrdup("printf 'bash %s runs on %s' \"$BASH_VERSION\" "
-                                           "\"$(uname -sm 2>/dev/null || echo $MACHTYPE)\"; "
-                                           "command -v git >/dev/null || printf '; it has no git'; "
-                                           "for f in " BOX_JOB "/" BOX_LIMITS_FILE
-                                           " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
-                                           "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done")};
+    *call = (struct vm_call){
+        .timeout_s = 30,
+        .script = xstrdup(
+            "printf 'bash %s runs on %s' \"$BASH_VERSION\" "
+            "\"$(uname -sm 2>/dev/null || echo $MACHTYPE)\"; "
+            "command -v git >/dev/null || printf '; it has no git'; "
+            "[[ ! -d " BOX_CHANGES " ]] || { [[ -d " BOX_CHANGES "/" BOX_OWN_CHANGES " ]] && "
+            "printf '; the workspace is a copy-on-write view' || "
+            "printf '; the workspace is a copy, since overlays are off or cannot be mounted'; }; "
+            "for f in " BOX_JOB "/" BOX_LIMITS_FILE " " CONTAINER_JOBS "/*/" BOX_LIMITS_FILE
+            "; do [[ ! -f $f ]] || printf %s \"$(<\"$f\")\"; done")};
     struct message *reply = fresh_vm_run(&c->context, params, call);
     vm_call_text(&output, call, 1000);
     error_fill(&err, ERR_FAILED, "Check its \"shell_init\".", "a command ended with status %d: %s",

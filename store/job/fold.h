@@ -51,3 +51,6 @@ static inline void replace_json(cJSON **slot, cJSON *value)
     cJSON_Delete(*slot);
     *slot = value;
 }
+
+/* The part of fold_changes that is in fold_sandboxes.c. */
+void fold_sandboxes(struct job_state *state, const cJSON *data);

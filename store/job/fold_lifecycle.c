@@ -101,19 +101,6 @@ bool fold_end(struct job_state *state, cJSON *data)
     return false;
 }
 
-/* The model must know this before its first command, which could be `git checkout -- .`. */
-static void note_lost_commits(struct job_state *state)
-{
-    MAP_EACH(item, &state->vms) {
-        struct vm_sync_state *sync_state = item->value;
-        if (sync_state->git_used && state->view.changes)
-            list_add_once(&state->notes,
-                          "Your next command runs on a new machine. Your files are all there, but "
-                          "not your commits, branches or stashes: git shows your earlier work as "
-                          "uncommitted changes, which `git checkout` or `git clean` would undo.");
-    }
-}
-
 bool fold_resume(struct job_state *state, cJSON *data)
 {
     state->status = JOB_RUNNING;
@@ -123,7 +110,6 @@ bool fold_resume(struct job_state *state, cJSON *data)
         state->seconds_before = state->seconds;
         saved_work_begin_round(&state->saved_work);
         drop_warnings(state, SCAN_FAILED);
-        note_lost_commits(state);
     }
     return false;
 }

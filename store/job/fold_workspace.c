@@ -103,9 +103,14 @@ static void note_vm(struct job_state *state, const cJSON *data)
         sync_state = NEW(struct vm_sync_state);
         *sync_state = (struct vm_sync_state){.name = xstrdup(json_string(report, "name", "")),
                                              .workspace_id = xstrdup(workspace_id),
-                                             .replacement_untold = former};
+                                             .is_restored = json_bool(report, "restored", false)};
+        sync_state->replacement_untold =
+            former && !former->is_inherited &&
+            !(former->notice == SANDBOX_KEPT && sync_state->is_restored);
         vm_sync_state_free(map_put(&state->vms, entry, sync_state));
     }
+    sync_state->notice = SANDBOX_NO_NOTICE;
+    sync_state->calls += json_get(data, "call") != NULL;
     sync_state->replacement_untold &= !json_get(data, "call");
     state_add_warning(state, json_string(report, "warning", NULL));
     note_sandbox_warnings(state, json_get(report, "warnings"));
@@ -212,6 +217,7 @@ bool fold_changes(struct job_state *state, cJSON *data)
     }
     if (json_get(data, "vm"))
         note_vm(state, data);
+    fold_sandboxes(state, data);
     if (json_get(data, "left_out")) {
         list_release(&state->left_out);
         json_strings(json_get(data, "left_out"), &state->left_out);

@@ -115,6 +115,8 @@ int fork_job(struct store *store, const struct fork *fork, struct error *err)
                            job_id_of(fork->from), whole, fork->turn);
     if (result == 0) {
         add_origin(&copy, fork);
+        if (fork->prepare)
+            fork->prepare(store, fork->from, &copy.state);
         result = write_copy(store, fork->key, &copy, err);
     }
     append_release(&copy.append);

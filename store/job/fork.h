@@ -1,6 +1,6 @@
 /* Forking: a new job that starts with a copy of another job's log. */
 #pragma once
-#include "store/store.h"
+#include "store/job/state.h"
 
 struct fork {
     const char *from, *key;
@@ -10,6 +10,8 @@ struct fork {
     /* May have "effort", and "instructions", which replace those of the original if it has another
      * owner. */
     const cJSON *preferences;
+    /* If not NULL, this is called with the new job's state before that job can start. */
+    void (*prepare)(struct store *store, const char *from, const struct job_state *state);
 };
 
 /* Creates the job `key` from the log of the job `from`, as it was after `turn`, with `text` as its

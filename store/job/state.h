@@ -19,12 +19,19 @@
 /* The prefix of warnings that are removed when the job is given more work. */
 #define SCAN_FAILED "the last scan of the VM failed"
 
+/* What the model has been told about a VM that has ended, since it last used it. */
+enum sandbox_notice { SANDBOX_NO_NOTICE, SANDBOX_KEPT, SANDBOX_GONE };
+
 /* What is known about the VM that the job last used for one VM entry of the config. */
 struct vm_sync_state {
     char *name;
     char *workspace_id;         /* "lease" in events */
     struct tree *synced;        /* the changes to the base that the VM has */
     struct tree *setup_changes; /* "drift" in events; see actors/vm/sync.h */
+    uint32_t calls;             /* how many of the model's calls have run in that workspace */
+    enum sandbox_notice notice;
+    bool is_inherited;       /* it is the VM of the job that started this subagent */
+    bool is_restored;        /* it started from a saved state */
     bool has_setup_changes;  /* an event has given them, so they replace those in the VM's record */
     bool replacement_untold; /* it replaced another VM, and the model has not been told yet */
     /* As of the last call that ran on it. */
@@ -158,3 +165,8 @@ bool state_has_ended(const struct job_state *state);
 struct project_files state_project_files(const struct job_state *state);
 /* Returns the folder of the workspace in which the model starts, or NULL for its top. */
 const char *state_start_folder(const struct job_state *state);
+
+/* Returns the id of what a VM holds at this point of the log. The caller frees it. */
+char *vm_sync_state_id(const struct vm_sync_state *sync_state);
+/* Returns the "sandboxes" of a "changes" event that lets another job continue on this job's VMs. */
+cJSON *state_sandboxes(const struct job_state *state);

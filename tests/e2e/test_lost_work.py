@@ -260,7 +260,7 @@ def test_a_disk_that_fills_with_the_base_parks_the_job(reins, stage):
     size = 30 << 20 if stage == "files" else 9 << 20
     with open("/dev/urandom", "rb") as source:
         reins.files({"data": source.read(size)})
-    reins.config["vms"] = {"box": {"disk_mb": 16}}
+    reins.config["vms"] = {"box": {"disk_mb": 16, "copy_on_write": False}}
     reins.run(bash("git status -s; git fsck; wc -c < data"), code=5)
     assert "disk_mb" in reins.result["reason"] and reins.boxes() == []
     reins.config["vms"]["box"]["disk_mb"] = 128
@@ -297,6 +297,7 @@ def test_a_change_that_a_narrower_sparse_checkout_hides_is_delivered(reins):
 
 
 def test_a_follow_up_is_told_first_that_its_commits_are_gone(project):
+    project.config["vms"] = {"box": {"state_s": 0}}
     project.run(bash(f"{FIX}; git add -A; git commit -qm x"))
     project.model.script = lambda _: "Done."
     project("send", "job", "More.")

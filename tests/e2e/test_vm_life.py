@@ -52,7 +52,7 @@ def test_a_background_command_keeps_the_vm_awake(reins, box):
         bash("sleep 1; touch ~/finished; echo late > late", background=True),
         once(lambda: not reins.boxes(), bash("cat late")),
     )
-    assert results[1].startswith("late\n[This ran on a new machine")
+    assert results[1].startswith("late\n[This ran on a new machine, which has all the files")
 
 
 @pytest.mark.smoke
@@ -63,7 +63,7 @@ def test_the_vm_of_a_job_that_parks_sleeps_and_is_swept_after_its_time(reins, bo
     assert reins("gc", "--json").json["vms"] == 0
     reins.query("UPDATE vms SET since = since - 3700")
     assert reins("gc", "--json").json["vms"] == 1 and not reins.boxes() and not reins.vms()
-    assert reins.run(bash("ls a ~"))[-1].startswith("a\n\n/home/agent:\n[This ran on a new")
+    assert reins.run(bash("ls a ~"))[-1] == "a\n\n/home/agent:\nb\n"
 
 
 def test_a_command_on_a_swept_vm_is_not_run_again(reins, box):
@@ -155,8 +155,7 @@ def test_setup_is_not_cached_if_it_leaves_a_process_or_is_told_so(reins, box, mo
 def test_a_lost_copy_is_recreated(reins, box):
     box["setup"] = "echo $RANDOM$RANDOM > built"
     first = reins.run(bash("cat built"))
-    for folder in reins.state.glob("*/reins-*"):
-        shutil.rmtree(folder)
+    shutil.rmtree(reins.state / "snapshots")
     second = reins.run(bash("cat built"), id="two")
     assert first != second == reins.run(bash("cat built"), id="three")
 

@@ -15,14 +15,21 @@
 #define BOX_JOB "/run/reins/job"
 #define BOX_CONFIG "/run/reins/kit" /* sshd's config and keys, and other generated files */
 #define BOX_BIN "/run/reins/bin"
-/* The read-only sources of the copy-on-write layers, and the changes made to them. */
+/* While the sandbox starts: the read-only sources of the overlays, and the folder that has their
+ * upper layers. In BOX_LOWER, "N" is one of the user's folders, and BOX_SAVED_LAYER "N" a layer of
+ * the snapshot that the sandbox starts from. */
 #define BOX_LOWER "/run/reins/lower"
+#define BOX_SAVED_LAYER BOX_LOWER "/saved-"
 #define BOX_LAYERS "/run/reins/layers"
+#define BOX_WORK "work" /* in BOX_LAYERS: overlayfs's work folders */
+/* If the workspace is an overlay, this folder shows its layers above the base, read-only. The upper
+ * layer is BOX_OWN_CHANGES. The name of each other one starts with its snapshot_kind. */
+#define BOX_CHANGES "/run/reins/changes"
+#define BOX_OWN_CHANGES "own"
 /* Stands in for the project's parent folders if their real path is not available in the sandbox. */
 #define BOX_HOIST_ROOT "/run/reins/above"
-#define BOX_DISK                                                                                   \
-    "/run/reins/disk" /* with a disk limit, the disk that holds all writable folders               \
-                       */
+/* With a disk limit, the disk that holds all writable folders. */
+#define BOX_DISK "/run/reins/disk"
 /* The mount point of that disk in the sandbox's folder on the host. */
 #define BOX_DISK_FOLDER "mounted"
 #define BOX_READY "reins-box: ready\n"
@@ -30,17 +37,25 @@
 /* The writable folders of a sandbox: each one's name on the host, and its path in the sandbox. */
 static const struct {
     const char *name, *target;
-} box_writable[] = {{"workspace", BOX_WORKSPACE}, {"home", BOX_HOME},    {"tmp", "/tmp"},
-                    {"var-tmp", "/var/tmp"},      {"job", BOX_JOB},      {"layers", BOX_LAYERS},
-                    {"memories", BOX_MEMORIES},   {"skills", BOX_SKILLS}};
+    enum { IN_NO_SNAPSHOT, IN_JOB_SNAPSHOT, IN_EVERY_SNAPSHOT } is_saved;
+} box_writable[] = {{"workspace", BOX_WORKSPACE, IN_EVERY_SNAPSHOT},
+                    {"home", BOX_HOME, IN_JOB_SNAPSHOT},
+                    {"tmp", "/tmp", IN_JOB_SNAPSHOT},
+                    {"var-tmp", "/var/tmp", IN_JOB_SNAPSHOT},
+                    {"job", BOX_JOB, IN_NO_SNAPSHOT},
+                    {"memories", BOX_MEMORIES, IN_NO_SNAPSHOT},
+                    {"skills", BOX_SKILLS, IN_NO_SNAPSHOT}};
 
 /* The kinds of mounts that the sandbox's process 1 makes (see vm/guest/box/box_mounts.h). */
 #define BOX_BIND "bind"
 #define BOX_LAYER_PACKAGES "packages"
-#define BOX_LAYER_OPTIONAL                                                                         \
-    "optional" /* skipped if it would have to be copied instead of mounted                         \
-                */
+/* Skipped if it would have to be copied instead of mounted. */
+#define BOX_LAYER_OPTIONAL "optional"
+/* A writable folder that continues from the snapshot. */
+#define BOX_LAYER_SAVED "saved"
 #define BOX_LAYER_MOUNT "mount"
+/* A larger file is mounted read-only instead of copied, because copying would delay the start. */
+#define BOX_MAX_COPIED_FILE (64 * 1024 * 1024)
 /* Names a file that lists the paths to hide. Each entry is one of the letters below, a path and a
  * NUL. */
 #define BOX_WITHHOLD "withhold"
@@ -48,7 +63,6 @@ static const struct {
 #define BOX_WITHHOLD_EMPTY 'e'
 #define BOX_WITHHOLD_REMOVE 'r'
 
-#define BOX_LAYER_MOVED "moved"  /* created in BOX_LAYERS once a layer has been renamed */
 #define BOX_LIMITS_FILE "limits" /* in the job's folder; says how each limit is enforced */
 #define BOX_PROXY_FILE "proxy"   /* a file in BOX_JOB: "PORT user:password" */
 
@@ -59,3 +73,5 @@ static const struct {
 /* An environment variable that is set if the network rules allow at least one host. Its value is
  * passed to box_connects_start. */
 #define BOX_NETWORK "NETWORK"
+/* An environment variable that is set if folders must be copied instead of mounted as overlays. */
+#define BOX_NO_OVERLAYS "NO_OVERLAYS"

@@ -100,14 +100,14 @@ char *box_limits_format(const cJSON *settings, bool has_filter)
                    (long long)json_count(settings, "min_free_disk_mb", 0), has_filter);
 }
 
-int box_limits_prepare(const struct vm_spec *spec, const struct vm_folder *folder,
+int box_limits_prepare(const struct vm_spec *spec, const struct vm_folder *folder, bool has_disk,
                        struct list *argv, struct list *options, int *device, struct error *err)
 {
     *device = -1;
     list_take(argv, xformat("%s/bin/%s", folder->path, guest_program_name()));
     list_add(argv, "limits");
     list_take(argv, box_limits_format(spec->settings, true));
-    if (!json_get(spec->settings, "disk_mb"))
+    if (!has_disk)
         return 0;
     list_add(options, "--bind");
     list_take(options, xformat("%s/" BOX_DISK_FOLDER, folder->path));

@@ -13,7 +13,7 @@ char *box_limits_format(const cJSON *settings, bool has_filter);
 /* Prepares the limits of a local sandbox. Appends the commands that wrap bubblewrap to `argv`, and
  * options for bubblewrap to `options`. Sets `*device` to a descriptor that must stay open until the
  * sandbox is ready, or to -1. */
-int box_limits_prepare(const struct vm_spec *spec, const struct vm_folder *folder,
+int box_limits_prepare(const struct vm_spec *spec, const struct vm_folder *folder, bool has_disk,
                        struct list *argv, struct list *options, int *device, struct error *err);
 /* The local driver's `describe` function. */
 void box_limits_describe(const struct vm_spec *spec, struct buf *out);

@@ -246,7 +246,7 @@ int vm_folders_list(const char *state, const char *kind, cJSON *records, struct 
     return result;
 }
 
-void vm_folders_sweep(const char *state, const char *kind,
+void vm_folders_sweep(const char *state, const char *kind, const struct list *spared,
                       int (*remove)(const struct vm_folder *folder, struct error *err))
 {
     char *path = path_join(state, kind);
@@ -257,7 +257,8 @@ void vm_folders_sweep(const char *state, const char *kind,
         folder_list(parent, &names);
     for (size_t i = 0; i < names.count; i++) {
         struct vm_folder folder = vm_folder_open(state, kind, names.items[i]);
-        if (!is_alive(&folder) && !is_kept(&folder))
+        if (!is_alive(&folder) && !is_kept(&folder) &&
+            !(spared && list_has(spared, names.items[i])))
             list_add(&dead, names.items[i]);
         vm_folder_release(&folder);
     }

@@ -54,6 +54,7 @@ int vm_folder_stop(const struct vm_spec *spec, const struct vm_folder *folder, i
                    struct error *err);
 
 int vm_folders_list(const char *state, const char *kind, cJSON *records, struct error *err);
-/* Calls `remove` for each folder whose VM has exited and is not marked as kept. */
-void vm_folders_sweep(const char *state, const char *kind,
+/* Calls `remove` for each folder whose VM has exited and is not marked as kept, unless `spared`,
+ * which may be NULL, has its name. */
+void vm_folders_sweep(const char *state, const char *kind, const struct list *spared,
                       int (*remove)(const struct vm_folder *folder, struct error *err));

@@ -13,6 +13,7 @@
 #include "vm/guest/prestarted_shell.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
+#include "vm/guest/sync/adoption.h"
 #include "vm/guest/sync/cache.h"
 #include "vm/guest/sync/files.h"
 #include "vm/guest/sync/left_out.h"
@@ -92,6 +93,13 @@ static void prepare_patch_folder(char **script)
     free(folder);
 }
 
+static void adopt(const char *script, struct frame *request, double timeout_s)
+{
+    tracker_begin_adoption();
+    if (adoption_has_stale_indexes())
+        start_process(script, request, timeout_s);
+}
+
 void call_begin(struct frame *frame)
 {
     if (call.phase != NONE && call.id == frame->stream) {
@@ -120,7 +128,8 @@ void call_begin(struct frame *frame)
     size_t size;
     struct frame request = {.at = frame_bytes(frame, &size)};
     request.end = request.at + size;
-    call.is_read_only = (flags & CALL_READ_FILES) || ((flags & CALL_WRITE_FILES) && !size);
+    call.is_read_only =
+        (flags & (CALL_READ_FILES | CALL_NO_SCAN)) || ((flags & CALL_WRITE_FILES) && !size);
     if (flags & CALL_VERIFY)
         cache_end_offers(&script, &call.cache_hits);
     else
@@ -133,7 +142,9 @@ void call_begin(struct frame *frame)
     if (flags & CALL_FIND_WRITERS)
         repositories_restore_skipped_changes();
     call.deadline = call.kind == CALL_RUN || call.kind == CALL_STOP ? INFINITY : 0;
-    if (call.kind == CALL_RUN || call.kind == CALL_START)
+    if (flags & CALL_ADOPT)
+        adopt(script, &request, timeout_s);
+    else if (call.kind == CALL_RUN || call.kind == CALL_START)
         start_process(script, &request, timeout_s);
     else if (call.kind != CALL_COLLECT)
         call.process = process_find(target);
@@ -167,7 +178,7 @@ void call_kill(uint32_t id)
 {
     if (call.phase != RUNNING || call.id != id)
         return;
-    if (call.kind == CALL_RUN)
+    if (call.kind == CALL_RUN && call.process)
         process_kill(call.process, DONE_KILLED);
     call.deadline = call.kind == CALL_RUN ? INFINITY : 0;
 }
@@ -249,6 +260,7 @@ static void write_done(struct process *process)
     frame_put_bytes(&call.done, buf_text(&call.cache_hits), call.cache_hits.size);
     frame_put_list(&call.done, &newly_left_out);
     frame_put_list(&call.done, &writing);
+    frame_put_number(&call.done, (uint64_t)time(NULL));
     list_release(&left_out);
     list_release(&newly_left_out);
     list_release(&writing);
@@ -260,7 +272,9 @@ void call_check(void)
     bool is_running = process ? process->pid : call.awaits_second_scan && reaper_has_children();
     if (call.phase != RUNNING || (is_running && clock_steady() < call.deadline))
         return;
-    if (sends_changes())
+    if (call.flags & CALL_ADOPT)
+        tracker_finish_adoption();
+    else if (sends_changes())
         tracker_scan(call.kind == CALL_COLLECT || (call.flags & CALL_SETUP),
                      call.flags & CALL_SETUP);
     if (schedule_second_scan())

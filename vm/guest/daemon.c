@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/fd_passing.h"
 #include "base/file.h"
+#include "vm/box/box_layout.h"
 #include "vm/guest/call.h"
 #include "vm/guest/channels.h"
 #include "vm/guest/guest.h"
@@ -335,6 +336,15 @@ static void run_loop_once(int listener, int signals)
         destroy();
 }
 
+/* A project's tests may commit in repositories of their own, so git needs a global identity. Only a
+ * sandbox's own home is changed, because any other home belongs to a real user. */
+static void add_git_identity(void)
+{
+    static const char config[] = "[user]\nname = reins\nemail = reins@example.invalid\n";
+    if (streq(getenv("HOME"), BOX_HOME))
+        file_create_at(AT_FDCWD, BOX_HOME "/.gitconfig", 0644, config, sizeof config - 1);
+}
+
 _Noreturn void daemon_main(int listener)
 {
     int signals = daemonize();
@@ -344,6 +354,7 @@ _Noreturn void daemon_main(int listener)
     last_activity = clock_steady();
     tracker_start(guest.workspace_fd);
     memory_sync_start();
+    add_git_identity();
     for (;;)
         run_loop_once(listener, signals);
 }

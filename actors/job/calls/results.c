@@ -183,8 +183,22 @@ static void report_replaced_vm(const struct job_state *state, const cJSON *repor
     bool is_new_workspace = !streq(last->workspace_id, json_string(report, "lease", ""));
     if (!is_new_workspace && !last->replacement_untold)
         return;
-    bool is_same_vm = is_new_workspace && streq(last->name, json_string(report, "name", ""));
+    bool is_restored = is_new_workspace ? json_bool(report, "restored", false) : last->is_restored;
+    bool was_told = last->notice == SANDBOX_KEPT && !state->notes.count;
+    if (is_restored && (was_told || last->is_inherited))
+        return;
     buf_end_line(text);
+    if (last->is_inherited) {
+        buf_puts(text, "[This machine has the workspace's files, but not the ignored files, git "
+                       "commits or packages of the agent that started you.]");
+        return;
+    }
+    if (is_restored) {
+        buf_puts(text, "[This ran on a new machine, which has all the files of the earlier one. "
+                       "Lost are: running processes, variables and the working folder.]");
+        return;
+    }
+    bool is_same_vm = is_new_workspace && streq(last->name, json_string(report, "name", ""));
     buf_printf(text,
                "[%s Your files in the workspace are all there. Lost are: running processes, "
                "ignored files, git commits, variables%s.]",

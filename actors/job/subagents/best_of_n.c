@@ -42,6 +42,8 @@ static void take_over_files(struct job *job, const struct subagent_handoff *hand
     cJSON *event = cJSON_CreateObject();
     struct tree *changes = view_difference(&handoff->began, &handoff->view);
     json_set(event, "changes", tree_to_json(changes));
+    if (handoff->has_begun)
+        json_set(event, "sandboxes", cJSON_Duplicate(handoff->sandboxes, true));
     json_set_strings(event, "left_out", &handoff->left_out);
     job_record(job, EVENT_CHANGES, event);
     if (handoff->saved)

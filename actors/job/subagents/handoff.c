@@ -23,6 +23,7 @@ void handoff_take_work(struct job *job)
     struct tree *changes = view_difference(&state->view, &handoff->view);
     json_set(event, "changes", tree_to_json(changes));
     json_set_number(event, "handed", handoff->number);
+    json_set(event, "sandboxes", cJSON_Duplicate(handoff->sandboxes, true));
     if (handoff->view.changes && !state->handed)
         json_set_string(event, "note",
                         "The changes that `git status` shows at first are the work of the agent "
@@ -56,6 +57,8 @@ void handoff_return_work(struct job *job)
     handoff->has_begun = state->handed_number == handoff->number;
     if (!handoff->has_begun)
         return;
+    cJSON_Delete(handoff->sandboxes);
+    handoff->sandboxes = state_sandboxes(state);
     handoff->flagged = tree_retain(state->flagged);
     handoff->view = view_copy(&state->view);
     handoff->began = view_copy(&(struct view){.base = state->view.base, .changes = state->handed});
@@ -72,6 +75,7 @@ void handoff_free(struct subagent_handoff *handoff)
     if (!handoff)
         return;
     cJSON_Delete(handoff->base);
+    cJSON_Delete(handoff->sandboxes);
     cJSON_Delete(handoff->approval);
     cJSON_Delete(handoff->question);
     cJSON_Delete(handoff->saved);

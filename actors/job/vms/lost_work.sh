@@ -99,8 +99,13 @@ fork_point() {
     git merge-base "$1" "$head" "$start" || echo "$empty"
 }
 
+# A subagent starts with the commits and stashes of its parent, who still has them.
+is_inherited() {
+    [ -e "$inherited" ] && grep -qx "$(git rev-parse "$1")" "$inherited"
+}
+
 save_commits() {
-    [ -z "$(git rev-list -1 "$2" --not "$head" "$start")" ] ||
+    is_inherited "$2" || [ -z "$(git rev-list -1 "$2" --not "$head" "$start")" ] ||
         save_unless_present "$1" "$(fork_point "$2")" "$2"
 }
 
@@ -115,6 +120,7 @@ tree_of_files() {
 save_stashes() {
     local name commit subject untracked
     while read -r name commit subject; do
+        if is_inherited "$commit"; then continue; fi
         untracked=$(git rev-parse -q --verify "$commit^3") || untracked=$empty
         save_unless_present "$name ($subject)" "$commit^" "$commit" "$empty" "$untracked"
     done < <(git stash list --format='%gd %H %gs')
@@ -210,10 +216,11 @@ report_undone_base() {
 
 # The argument is the repository's folder in the workspace, with a slash after it, or nothing.
 check_repository() {
-    local folder=$1 start head empty files entry
+    local folder=$1 start head empty files entry inherited
     cd "$WORKSPACE/$folder" && [ -e .git ] || return
     start=$(cat "$(git rev-parse --git-path reins-start)") || return
     head=$(git rev-parse -q --verify HEAD) || head=$start
+    inherited=$(git rev-parse --git-path reins-inherited)
     empty=$(git hash-object -t tree /dev/null)
     files=$(tree_of_files) || files=$(git stash create)
     files=${files:-$head}

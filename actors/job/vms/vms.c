@@ -3,6 +3,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/project/snapshot_project.h"
 #include "actors/job/vms/lost_work.h"
+#include "actors/job/vms/saved_sandboxes.h"
 #include "actors/vm/warm_pool.h"
 #include "base/text.h"
 
@@ -20,8 +21,11 @@ struct vm_options vms_options(const struct job *job, const char *vm_name)
 
 actor_id vms_get(struct job *job, const char *vm_name)
 {
-    if (!vms_has(&job->vms, vm_name))
-        actor_map_put(&job->vms.actors, vm_name, vm_spawn(&job->actor, vms_options(job, vm_name)));
+    if (!vms_has(&job->vms, vm_name)) {
+        struct vm_options options = vms_options(job, vm_name);
+        saved_sandboxes_add_options(job, vm_name, &options);
+        actor_map_put(&job->vms.actors, vm_name, vm_spawn(&job->actor, options));
+    }
     return actor_map_get(&job->vms.actors, vm_name);
 }
 
@@ -55,6 +59,8 @@ void vms_adopt(struct job *job)
         const struct vm_sync_state *known = map_get(&job->state.vms, vm_name);
         struct vm_options options = vms_options(job, vm_name);
         options.record = record_copy(record);
+        if (record->is_gone)
+            saved_sandboxes_add_options(job, vm_name, &options);
         if (known && streq(known->workspace_id, record->workspace_id)) {
             options.synced = tree_retain(known->synced);
             options.setup_changes = tree_retain(known->setup_changes);
@@ -263,31 +269,38 @@ void vms_on_reply(void *self, struct message *reply)
     job_advance(job);
 }
 
+static void ask_to_end(struct job *job, const char *vm_name, bool saves_state)
+{
+    const struct vm_sync_state *known = map_get(&job->state.vms, vm_name);
+    struct vm_ending *ending = NEW(struct vm_ending);
+    if (saves_state && known && !known->is_inherited)
+        ending->state_id = vm_sync_state_id(known);
+    job_await(job,
+              actor_ask(&job->actor, actor_map_get(&job->vms.actors, vm_name), &vm_end, ending));
+}
+
 void vms_end(struct job *job, const char *vm_name)
 {
-    actor_id vm = actor_map_get(&job->vms.actors, vm_name);
-    job_await(job, actor_ask(&job->actor, vm, &vm_end, NULL));
+    ask_to_end(job, vm_name, true);
     free(map_remove(&job->vms.actors, vm_name));
 }
 
-/* Sends each VM its last request. */
-static bool ask_all(struct job *job, const struct topic *topic)
+bool vms_end_all(struct job *job, bool saves_state)
 {
     bool has_any = job->vms.actors.count > 0;
     MAP_EACH(item, &job->vms.actors)
-        job_await(job, actor_ask(&job->actor, *(actor_id *)item->value, topic, NULL));
+        ask_to_end(job, item->key, saves_state);
     map_release(&job->vms.actors, free);
     return has_any;
 }
 
-bool vms_end_all(struct job *job)
-{
-    return ask_all(job, &vm_end);
-}
-
 bool vms_suspend_all(struct job *job)
 {
-    return ask_all(job, &vm_suspend);
+    bool has_any = job->vms.actors.count > 0;
+    MAP_EACH(item, &job->vms.actors)
+        job_await(job, actor_ask(&job->actor, *(actor_id *)item->value, &vm_suspend, NULL));
+    map_release(&job->vms.actors, free);
+    return has_any;
 }
 
 void vms_on_ended(void *self, struct message *reply)
@@ -296,6 +309,9 @@ void vms_on_ended(void *self, struct message *reply)
     if (!job_received(job, reply))
         return;
     actor_stop(reply->from);
+    const struct vm_ending *ending = reply->topic == &vm_end ? reply->body : NULL;
+    if (ending && ending->warning)
+        job_record_text(job, EVENT_WARNING, ending->warning);
     if (reply->err) {
         char *warning = xformat("a VM could not be destroyed, and `reins gc` will try again: %s",
                                 reply->err->cause);

@@ -49,7 +49,8 @@ bool vms_search(struct job *job, const char *vm_name);
 bool vms_collect(struct job *job);
 /* After a file tool has changed a .gitignore, has a VM decide which new files are now ignored. */
 bool vms_apply_ignore_rules(struct job *job);
-bool vms_end_all(struct job *job);
+/* With `saves_state`, a follow-up or a fork can continue on a copy of them. */
+bool vms_end_all(struct job *job, bool saves_state);
 bool vms_suspend_all(struct job *job);
 
 /* Stops the actors, and leaves the VMs running for the process that resumes the job. */

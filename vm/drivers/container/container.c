@@ -257,11 +257,17 @@ static int reset(const struct vm_spec *spec, const cJSON *record, struct error *
     return engine_run_args(&engine, NULL, err, "stop", name_of(record), NULL);
 }
 
-static int save_snapshot(const struct vm_spec *spec, const cJSON *record, const char *snapshot,
-                         struct error *err)
+static enum snapshot_method snapshot_method(const cJSON *settings)
+{
+    (void)settings;
+    return SNAPSHOTS_AS_COPIES;
+}
+
+static int save_snapshot(const struct vm_spec *spec, const cJSON *record,
+                         struct vm_snapshot *snapshot, struct error *err)
 {
     struct engine engine = engine_of(spec, record);
-    char *image = snapshot_image(snapshot);
+    char *image = snapshot_image(snapshot->name);
     engine.timeout_s = COMMIT_TIMEOUT_S;
     int result = engine_run_args(&engine, NULL, err, "commit", "--pause=false", name_of(record),
                                  image, NULL);
@@ -315,6 +321,7 @@ const struct driver container_driver = {.name = "container",
                                         .suspend = suspend,
                                         .resume = resume,
                                         .reset = reset,
+                                        .snapshot_method = snapshot_method,
                                         .save_snapshot = save_snapshot,
                                         .delete_snapshot = delete_snapshot,
                                         .list = list,

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/box/box_layout.h"
+#include "vm/box/box_snapshots.h"
 #include "vm/box/box_system.h"
 #include "vm/drivers/local/withheld.h"
 
@@ -16,6 +17,7 @@
 struct builder {
     const struct vm_spec *spec;
     const struct vm_folder *folder;
+    struct box_plan *plan;
     /* In a user namespace, root's files would belong to the sandbox's user. So when root starts a
      * sandbox, it gets no user namespace and runs as nobody instead. */
     bool as_root;
@@ -117,14 +119,39 @@ static void add_system(struct builder *b)
         list_add_all(b->argv, "--tmpfs", home, NULL);
 }
 
+/* Makes a writable folder part of the sandbox's snapshots. */
+static void add_saved_folder(struct builder *b, const char *name, const char *target)
+{
+    list_add(&b->plan->uppers, name);
+    if (b->plan->saved.count)
+        list_add_all(&b->mount_args, BOX_LAYER_SAVED, target, name, NULL);
+}
+
 static int add_writable(struct builder *b)
 {
+    unsigned saved = b->plan->builds_base ? IN_EVERY_SNAPSHOT : IN_JOB_SNAPSHOT;
     for (size_t i = 0; i < COUNT(box_writable); i++) {
         if (make_folder(b, box_writable[i].name) < 0)
             return -1;
         bind_from_folder(b, "--bind", box_writable[i].name, box_writable[i].target);
+        if (box_writable[i].is_saved >= saved)
+            add_saved_folder(b, box_writable[i].name, box_writable[i].target);
     }
-    return 0;
+    for (size_t i = 0; i < b->plan->saved.count; i++) {
+        list_add_all(b->argv, "--ro-bind", b->plan->saved.items[i], NULL);
+        list_take(b->argv, xformat(BOX_SAVED_LAYER "%zu", i));
+    }
+    return json_get(b->spec->settings, "disk_mb") ? make_folder(b, "layers") : 0;
+}
+
+/* Process 1 hides this folder once it has made the mounts. */
+static void add_upper_folders(struct builder *b)
+{
+    bool has_disk = json_get(b->spec->settings, "disk_mb") && !b->plan->builds_base;
+    if (b->layer_count || b->plan->saved.count)
+        bind_from_folder(b, "--bind", has_disk ? BOX_DISK_FOLDER : ".", BOX_LAYERS);
+    if (!json_bool(b->spec->settings, "copy_on_write", true))
+        list_add_all(b->argv, "--setenv", BOX_NO_OVERLAYS, "1", NULL);
 }
 
 /* If bubblewrap created a mount point's parents by itself, the sandbox's user could not enter
@@ -171,35 +198,95 @@ static int add_mounts(struct builder *b)
     return result < 0 ? -1 : add_withheld(b, "covers", &b->withheld.covers);
 }
 
-/* Returns true if an earlier job in a saved or kept sandbox removed or replaced the layer's folder.
- * The layer is then not mounted again. */
-static bool is_replaced(const struct builder *b, const struct layer *layer)
+/* Returns true if there is anything but an empty folder at `path`, or a file or a whiteout on the
+ * way to it. With `allows_files`, the folder need not be empty. */
+static bool is_occupied(int root, const char *path, bool allows_files)
 {
     struct list names = {0};
-    int parent = folder_open_parent(b->folder->fd, layer->mount_point, false);
-    int fd = openat(parent, path_name(layer->mount_point),
-                    O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    bool was_layer = faccessat(b->folder->fd, layer->storage, F_OK, 0) == 0;
-    bool replaced = folder_list(fd, &names) == 0 ? names.count > 0 : was_layer;
+    int parent = folder_open_parent(root, path, false), fd = -1;
+    if (parent >= 0)
+        fd = openat(parent, path_name(path), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool occupied = fd < 0 && errno != ENOENT;
+    if (fd >= 0 && !allows_files && folder_list(fd, &names) == 0)
+        occupied = names.count > 0;
     close_fd(&fd);
     close_fd(&parent);
     list_release(&names);
+    return occupied;
+}
+
+/* Returns where a layer of a snapshot has the mount point, relative to its BOX_LAYER_FILES. */
+static char *saved_mount_point(const struct layer *layer)
+{
+    const char *hoisted = path_inside(layer->mount_point, LAYERS_HOIST_TREE);
+    if (!hoisted)
+        return xstrdup(layer->mount_point);
+    char *key = box_layer_key(LAYERS_HOIST_TREE), *path = path_join(key, hoisted);
+    free(key);
+    return path;
+}
+
+/* Returns true if the folder was copied, and so is an ordinary one now, or was removed. A mount
+ * point is made in the upper layer, so removing it leaves no whiteout. */
+static bool was_unmounted(int files, const char *mount_point, const struct layer *layer)
+{
+    struct stat status;
+    char *upper = path_join(layer->storage, "upper"), *key = box_layer_key(upper);
+    char *marker = xformat("%s" BOX_LAYER_FULL, key);
+    bool is_missing = fstatat(files, mount_point, &status, AT_SYMLINK_NOFOLLOW) < 0;
+    bool unmounted = faccessat(files, is_missing ? key : marker, F_OK, 0) == 0;
+    free(upper);
+    free(key);
+    free(marker);
+    return unmounted;
+}
+
+/* A base may have files under a mount, but a link that it has in the mount's place wins. */
+static bool is_replaced_in_snapshot(const struct builder *b, const struct layer *layer,
+                                    bool is_folder)
+{
+    char *path = saved_mount_point(layer);
+    bool replaced = false;
+    for (size_t i = 0; !replaced && i < b->plan->saved.count; i++) {
+        struct box_layer_info info = {0};
+        char *files = path_join(b->plan->saved.items[i], BOX_LAYER_FILES);
+        int fd = open(files, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        box_layer_read_info(AT_FDCWD, b->plan->saved.items[i], &info);
+        replaced = is_occupied(fd, path, is_folder && info.kind == SNAPSHOT_BASE) ||
+                   was_unmounted(fd, path, layer);
+        close_fd(&fd);
+        free(files);
+    }
+    free(path);
     return replaced;
+}
+
+/* Returns true if an earlier job in a kept sandbox removed or replaced the layer's folder. */
+static bool is_replaced_in_folder(const struct builder *b, const struct layer *layer)
+{
+    struct stat status;
+    if (fstatat(b->folder->fd, layer->mount_point, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return faccessat(b->folder->fd, layer->storage, F_OK, 0) == 0;
+    return is_occupied(b->folder->fd, layer->mount_point, false);
 }
 
 static int add_layer(struct builder *b, const struct layer *layer)
 {
-    struct stat status;
+    struct stat status = {0};
     bool is_folder = stat(layer->source, &status) == 0 && S_ISDIR(status.st_mode);
-    if (is_folder && is_replaced(b, layer))
+    /* A large file is mounted over an empty one, which is all that a snapshot has of it. */
+    bool is_mounted_file = !is_folder && status.st_size > BOX_MAX_COPIED_FILE;
+    if ((is_folder && is_replaced_in_folder(b, layer)) ||
+        (!is_mounted_file && is_replaced_in_snapshot(b, layer, is_folder)))
         return 0;
     char *upper = path_join(layer->storage, "upper"), *parent = path_parent(layer->mount_point);
     bool made = is_folder ? make_folder(b, upper) == 0 && make_folder(b, layer->mount_point) == 0
                           : make_folder(b, parent) == 0;
     list_add_all(b->argv, "--ro-bind", layer->source, NULL);
     list_take(b->argv, xformat(BOX_LOWER "/%zu", b->layer_count++));
-    list_add_all(&b->mount_args, layer->kind, layer->target, path_inside(layer->storage, "layers"),
-                 NULL);
+    list_add_all(&b->mount_args, layer->kind, layer->target, upper, NULL);
+    if (is_folder)
+        list_add(&b->plan->uppers, upper);
     free(upper);
     free(parent);
     return made ? 0 : -1;
@@ -306,6 +393,7 @@ static int add_hoist_root(struct builder *b)
     free(project);
     add_parents(b, layers->hoist_root);
     bind_from_folder(b, "--bind", LAYERS_HOIST_TREE, layers->hoist_root);
+    add_saved_folder(b, LAYERS_HOIST_TREE, layers->hoist_root);
     return result < 0 ? -1 : add_hoisted_links(b);
 }
 
@@ -355,6 +443,7 @@ static int add_guest(struct builder *b)
         return -1;
     bind_from_folder(b, "--ro-bind", "bin", BOX_BIN);
     add_project_paths(b);
+    add_upper_folders(b);
     list_add_all(b->argv, "--remount-ro", "/", "--chdir", "/", NULL);
     list_take(b->argv, xformat(BOX_BIN "/%s", guest_program_name()));
     list_add(b->argv, "box");
@@ -365,29 +454,30 @@ static int add_guest(struct builder *b)
     return 0;
 }
 
-int bwrap_args(const struct vm_spec *spec, const struct vm_folder *folder,
-               const struct list *limits, struct list *argv, struct list *warnings,
-               struct error *err)
+int bwrap_args(const struct vm_spec *spec, const struct vm_folder *folder, struct box_plan *plan,
+               struct list *argv, struct error *err)
 {
-    struct builder b = {.spec = spec, .folder = folder, .argv = argv, .err = err};
+    struct builder b = {.spec = spec, .folder = folder, .plan = plan, .argv = argv, .err = err};
     b.as_root = geteuid() == 0;
     b.user = b.as_root ? NOBODY : 1000;
     toolchains_find(spec, &b.tools);
+    if (plan->builds_base)
+        layers_keep_only_mounts(&b.tools.layers);
     /* The guest needs the capabilities for its mounts, and drops them before anything else runs. */
     list_add_all(argv, "bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
                  "--unshare-cgroup-try", "--hostname", "box", "--new-session", "--clearenv",
                  "--as-pid-1", "--cap-add", "ALL", "--dir", "/run/reins", "--dir", BOX_LOWER,
-                 "--dir", "/home", "--dir", "/var", NULL);
+                 "--dir", BOX_CHANGES, "--dir", "/home", "--dir", "/var", NULL);
     if (!b.as_root)
         list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
-    list_extend(argv, limits);
+    list_extend(argv, &plan->limits);
     add_system(&b);
     bool made = make_config_files(&b) == 0 && add_network(&b) == 0 && add_writable(&b) == 0 &&
                 add_hoist_root(&b) == 0;
     add_alias_folders(&b);
     made = made && withheld_find(spec, &b.tools, &b.withheld, err) == 0 && add_mounts(&b) == 0 &&
            add_layers(&b) == 0 && add_guest(&b) == 0;
-    list_extend(warnings, &b.withheld.warnings);
+    list_extend(&plan->warnings, &b.withheld.warnings);
     withheld_release(&b.withheld);
     toolchains_release(&b.tools);
     list_release(&b.mount_args);

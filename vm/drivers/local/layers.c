@@ -291,3 +291,11 @@ void layers_release(struct layers *layers)
     list_release(&layers->caches);
     list_release(&layers->variables);
 }
+
+void layers_keep_only_mounts(struct layers *layers)
+{
+    struct list mounts = layers->mounts;
+    layers->mounts = (struct list){0};
+    layers_release(layers);
+    *layers = (struct layers){.mounts = mounts};
+}

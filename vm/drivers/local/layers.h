@@ -31,6 +31,8 @@ struct layers {
 };
 
 void layers_find(const struct vm_spec *spec, struct layers *layers);
+/* Removes every layer, and leaves only the read-only `mounts`. */
+void layers_keep_only_mounts(struct layers *layers);
 void layers_release(struct layers *layers);
 bool layer_is_node_modules(const struct layer *layer);
 /* Returns true if a folder can be mounted at this path without covering one that the sandbox

@@ -11,15 +11,18 @@
 
 #include "base/file.h"
 #include "base/file_copy.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "vm/box/box_cgroup.h"
 #include "vm/box/box_layout.h"
+#include "vm/box/box_snapshots.h"
 #include "vm/drivers/box_limits.h"
 #include "vm/drivers/disk_snapshot.h"
 #include "vm/drivers/local/bwrap_args.h"
 #include "vm/drivers/local/toolchains.h"
 
 #define BOXES "boxes"
+#define SNAPSHOTS "snapshots"
 #define COPY_TIMEOUT_S 600 /* extra startup time for copying layers, a kept home or a snapshot */
 
 static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
@@ -62,8 +65,7 @@ static int await_ready(const struct vm_spec *spec, int pipe, struct error *err)
     /* This wait cannot be cancelled, because a sandbox that is not listening yet could not be found
      * and stopped. */
     struct timeout timeout = {vm_timeout(spec).deadline, NULL};
-    if (json_get(spec->settings, "disk_mb") || spec->personal)
-        timeout.deadline += COPY_TIMEOUT_S;
+    timeout.deadline += COPY_TIMEOUT_S;
     int result = vm_folder_wait_for_output(pipe, BOX_READY, &timeout, &output, err);
     if (result < 0 && err->kind == ERR_GONE)
         explain_failure(&output, err);
@@ -71,21 +73,34 @@ static int await_ready(const struct vm_spec *spec, int pipe, struct error *err)
     return result;
 }
 
+/* A base is built on the host's disk, from where it can be moved instead of copied. */
+static bool has_disk(const struct vm_spec *spec, const cJSON *record)
+{
+    return json_get(spec->settings, "disk_mb") && !json_bool(record, "builds_base", false);
+}
+
 static int start(const struct vm_spec *spec, const struct vm_folder *folder, cJSON *record,
                  struct error *err)
 {
-    struct list limits = {0}, argv = {0}, warnings = {0};
-    int device, pipe = -1;
-    bool started = box_limits_prepare(spec, folder, &argv, &limits, &device, err) == 0 &&
-                   bwrap_args(spec, folder, &limits, &argv, &warnings, err) == 0 &&
+    struct box_plan plan = {.builds_base = json_bool(record, "builds_base", false)};
+    struct list argv = {0};
+    char *store = path_join(spec->state, SNAPSHOTS);
+    const char *from = json_string(record, "from", NULL);
+    int device = -1, pipe = -1;
+    bool started = box_snapshot_use(store, from, folder->fd, &plan.saved, err) == 0 &&
+                   box_limits_prepare(spec, folder, has_disk(spec, record), &argv, &plan.limits,
+                                      &device, err) == 0 &&
+                   bwrap_args(spec, folder, &plan, &argv, err) == 0 &&
                    (pipe = vm_folder_start(folder, &argv, err)) >= 0 &&
-                   await_ready(spec, pipe, err) == 0;
+                   await_ready(spec, pipe, err) == 0 &&
+                   box_snapshot_allow(folder->fd, &plan.uppers, err) == 0;
     close_fd(&device);
     close_fd(&pipe);
-    json_set_strings(record, "warnings", &warnings);
-    list_release(&warnings);
-    list_release(&limits);
-    list_release(&argv);
+    json_set_strings(record, "warnings", &plan.warnings);
+    struct list *lists[] = {&plan.limits, &plan.saved, &plan.uppers, &plan.warnings, &argv};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        list_release(lists[i]);
+    free(store);
     return started ? 0 : -1;
 }
 
@@ -123,8 +138,8 @@ static int stop_and_clear(const struct vm_spec *spec, const struct vm_folder *fo
                           struct error *err)
 {
     static const char *const per_job_paths[] = {
-        "workspace", "layers/workspace", LAYERS_HOIST, "job",        "tmp", "var-tmp", "kit",
-        "bin",       "memories",         "skills",     BOX_DISK_FILE};
+        "workspace", "layers/workspace", LAYERS_HOIST, "job",         "tmp",   "var-tmp", "kit",
+        "bin",       "memories",         "skills",     BOX_DISK_FILE, BOX_WORK};
     int disk = open_disk(folder), result = vm_folder_stop(spec, folder, SIGKILL, err);
     if (result == 0 && disk >= 0 &&
         (copy_from_disk(disk, folder->fd, "home") < 0 ||
@@ -137,37 +152,13 @@ static int stop_and_clear(const struct vm_spec *spec, const struct vm_folder *fo
     return result < 0 ? -1 : box_cgroup_remove(folder->path, err);
 }
 
-static int copy_writable(int from, int to)
-{
-    for (size_t i = 0; i < COUNT(box_writable); i++)
-        if (!streq(box_writable[i].target, BOX_JOB) &&
-            !streq(box_writable[i].target, BOX_MEMORIES) &&
-            !streq(box_writable[i].target, BOX_SKILLS) &&
-            file_copy_folder(from, to, box_writable[i].name) < 0)
-            return -1;
-    return 0;
-}
-
-/* Refuses to save a sandbox in which a layer was renamed, because that layer would be restored
- * empty. */
-static int copy_for_snapshot(int from, int to)
-{
-    if (faccessat(from, "layers/" BOX_LAYER_MOVED, F_OK, 0) < 0)
-        return copy_writable(from, to);
-    errno = EBUSY;
-    return -1;
-}
-
 static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
-    const char *from = json_string(record, "from", NULL);
     bool was_there = folder.fd >= 0;
     int result = vm_folder_make(spec, &folder, err);
     if (result == 0 && was_there)
         result = stop_and_clear(spec, &folder, err);
-    else if (result == 0 && from)
-        result = disk_snapshot_restore(spec, &folder, from, copy_writable, err);
     if (result == 0)
         result = start(spec, &folder, record, err);
     vm_folder_release(&folder);
@@ -211,6 +202,9 @@ static int remove_leftovers(const struct vm_folder *folder, struct error *err)
 {
     if (box_cgroup_remove(folder->path, err) < 0)
         return -1;
+    char *store = xformat("%s/../../" SNAPSHOTS, folder->path);
+    box_snapshot_release(store, folder->fd);
+    free(store);
     return vm_folder_remove(folder, err);
 }
 
@@ -235,17 +229,36 @@ static int reset(const struct vm_spec *spec, const cJSON *record, struct error *
     return result;
 }
 
-static int save_snapshot(const struct vm_spec *spec, const cJSON *record, const char *snapshot,
-                         struct error *err)
+static enum snapshot_method snapshot_method(const cJSON *settings)
+{
+    (void)settings;
+    return SNAPSHOTS_AS_LAYERS;
+}
+
+static int save_snapshot(const struct vm_spec *spec, const cJSON *record,
+                         struct vm_snapshot *snapshot, struct error *err)
 {
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
-    bool has_disk = json_get(spec->settings, "disk_mb");
-    int disk = has_disk ? open_disk(&folder) : -1, from = has_disk ? disk : folder.fd;
-    int result = from < 0
-                     ? error_set(err, ERR_GONE, NULL, "the local box has ended")
-                     : disk_snapshot_save(spec, &folder, from, snapshot, copy_for_snapshot, err);
-    close_fd(&disk);
+    char *store = path_join(spec->state, SNAPSHOTS);
+    int own_disk = has_disk(spec, record) ? open_disk(&folder) : -1;
+    int result = snapshot->ends_vm ? vm_folder_stop(spec, &folder, SIGKILL, err) : 0;
+    if (result == 0)
+        result = box_snapshot_save(store, folder.fd, has_disk(spec, record) ? own_disk : folder.fd,
+                                   snapshot, err);
+    close_fd(&own_disk);
+    free(store);
     vm_folder_release(&folder);
+    return result;
+}
+
+/* The last release stored each snapshot as a plain copy. */
+static int delete_snapshot(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    if (!json_get(record, "kind"))
+        return disk_snapshot_delete(spec, record, err);
+    char *store = path_join(spec->state, SNAPSHOTS);
+    int result = box_snapshot_delete(store, json_string(record, "name", "unnamed"), err);
+    free(store);
     return result;
 }
 
@@ -254,9 +267,12 @@ static int list(const struct vm_spec *spec, cJSON *records, struct error *err)
     return vm_folders_list(spec->state, BOXES, records, err);
 }
 
-static void sweep(const char *state)
+static void sweep(const char *state, const struct list *recorded)
 {
-    vm_folders_sweep(state, BOXES, remove_leftovers);
+    char *store = path_join(state, SNAPSHOTS);
+    vm_folders_sweep(state, BOXES, recorded, remove_leftovers);
+    box_snapshots_sweep(store);
+    free(store);
 }
 
 const struct driver local_driver = {.name = "local",
@@ -266,7 +282,8 @@ const struct driver local_driver = {.name = "local",
                                     .destroy = destroy,
                                     .reset = reset,
                                     .save_snapshot = save_snapshot,
-                                    .delete_snapshot = disk_snapshot_delete,
+                                    .snapshot_method = snapshot_method,
+                                    .delete_snapshot = delete_snapshot,
                                     .list = list,
                                     .describe = box_limits_describe,
                                     .sweep = sweep};

@@ -315,14 +315,20 @@ static int reset(const struct vm_spec *spec, const cJSON *record, struct error *
     return result;
 }
 
-static int save_snapshot(const struct vm_spec *spec, const cJSON *record, const char *snapshot,
-                         struct error *err)
+static enum snapshot_method snapshot_method(const cJSON *settings)
+{
+    (void)settings;
+    return SNAPSHOTS_AS_COPIES;
+}
+
+static int save_snapshot(const struct vm_spec *spec, const cJSON *record,
+                         struct vm_snapshot *snapshot, struct error *err)
 {
     struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
     int lease = vm_folder_connect(&folder, err);
     int result = lease < 0 ? -1 : sync_and_pause(spec, &folder, "sync", err);
     if (result == 0)
-        result = disk_snapshot_save(spec, &folder, folder.fd, snapshot, qemu_disk_copy, err);
+        result = disk_snapshot_save(spec, &folder, folder.fd, snapshot->name, qemu_disk_copy, err);
     struct timeout timeout = {vm_timeout(spec).deadline, NULL};
     struct error resume_err;
     if (result == 0)
@@ -347,9 +353,11 @@ static void describe(const struct vm_spec *spec, struct buf *out)
                (long long)qemu_disk_mb(spec->settings));
 }
 
-static void sweep(const char *state)
+/* A VM that has exited cannot be saved, so none is spared. */
+static void sweep(const char *state, const struct list *recorded)
 {
-    vm_folders_sweep(state, VMS_FOLDER, vm_folder_remove);
+    (void)recorded;
+    vm_folders_sweep(state, VMS_FOLDER, NULL, vm_folder_remove);
 }
 
 const struct driver qemu_driver = {.name = "qemu",
@@ -360,6 +368,7 @@ const struct driver qemu_driver = {.name = "qemu",
                                    .suspend = suspend,
                                    .resume = resume,
                                    .reset = reset,
+                                   .snapshot_method = snapshot_method,
                                    .save_snapshot = save_snapshot,
                                    .delete_snapshot = disk_snapshot_delete,
                                    .list = list,

@@ -113,8 +113,11 @@ static const char *choose(const struct vm_spec *spec, const cJSON *record)
     const cJSON *host;
     cJSON_ArrayForEach(host, json_get(spec->settings, "hosts")) {
         struct candidate next = evaluate_host(spec, record, host->valuestring);
+        bool has_room = next.has_job || next.load < slots;
+        if (!is_down(&next, now) && streq(next.host, json_string(record, "host", NULL)))
+            return has_room ? next.host : NULL;
         any_alive |= !is_down(&next, now);
-        if ((next.has_job || next.load < slots) && (!best.host || is_better(&next, &best, now)))
+        if (has_room && (!best.host || is_better(&next, &best, now)))
             best = next;
     }
     if (any_alive && is_down(&best, now))

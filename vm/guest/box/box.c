@@ -37,12 +37,13 @@ static int prepare(uid_t user, char **mount_args)
 {
     const char *network = getenv(BOX_NETWORK);
     struct supervisor_options options = {user, box_mounts_have_layer(mount_args), network != NULL};
+    options.renames &= !getenv(BOX_NO_OVERLAYS);
     if (network && box_connects_start(network) < 0)
         return fail("start the name server");
     if ((*mount_args || network) && unshare(CLONE_NEWNS) < 0)
         return fail("make a mount namespace");
     bool is_supervised = (options.renames || network) && box_supervisor_start(&options) == 0;
-    if (box_mounts_make(mount_args, user, is_supervised) < 0)
+    if (box_mounts_make(mount_args, user, is_supervised && options.renames) < 0)
         return 1;
     return chdir("/") < 0 ? fail("go to the root folder") : 0;
 }

@@ -67,6 +67,10 @@ static int fill_disk(void)
             result = mount(copy, name, NULL, MS_BIND, NULL);
         free(copy);
     }
+    if (result == 0)
+        result = file_copy_folder(AT_FDCWD, disk, "layers");
+    if (result == 0)
+        result = mount(BOX_DISK_FOLDER "/layers", "layers", NULL, MS_BIND, NULL);
     close_fd(&disk);
     return result;
 }

@@ -12,11 +12,9 @@
 #include "base/path.h"
 #include "vm/box/box_layout.h"
 #include "vm/guest/box/box_idmap.h"
-#include "vm/guest/box/box_renames.h"
+#include "vm/guest/box/box_view.h"
 
 #define ARGS_PER_MOUNT 3
-/* A larger file is mounted read-only instead of copied, because copying would delay the start. */
-#define MAX_COPIED_FILE ((off_t)(64 * MIB))
 
 struct layer {
     const char *kind, *target, *storage;
@@ -37,21 +35,6 @@ static bool make_owned(const struct layer *layer)
     if (layer->status.st_uid == layer->user && layer->status.st_gid == layer->user)
         return true;
     return getuid() == 0 && box_idmap(layer->lower, &layer->status, layer->user) == 0;
-}
-
-/* "volatile" avoids a sync for each file that is copied up, and a sync of the whole disk at
- * unmount. It leaves a marker that blocks the next mount, so the work folder is recreated. */
-static int mount_overlay(const struct layer *layer)
-{
-    char options[256];
-    snprintf(options, sizeof options, "lowerdir=%s,upperdir=upper,workdir=work,volatile%s",
-             layer->lower, getuid() ? ",userxattr" : "");
-    if (chdir(BOX_LAYERS) < 0 || chdir(layer->storage) < 0 ||
-        folder_remove_at(AT_FDCWD, "work") < 0 || mkdir("work", 0700) < 0 ||
-        mount("overlay", layer->target, "overlay", MS_NOSUID | MS_NODEV, options) < 0)
-        return -1;
-    box_renames_add_layer(layer->target);
-    return 0;
 }
 
 static int copy_folder(const struct layer *layer)
@@ -77,7 +60,7 @@ static int add_file(const struct layer *layer)
 {
     int to = create_file(AT_FDCWD, layer->target, layer->status.st_mode & 0777, layer->user);
     int from = -1, result = -1;
-    if (to >= 0 && (!S_ISREG(layer->status.st_mode) || layer->status.st_size > MAX_COPIED_FILE))
+    if (to >= 0 && (!S_ISREG(layer->status.st_mode) || layer->status.st_size > BOX_MAX_COPIED_FILE))
         result = mount(layer->lower, layer->target, NULL, MS_BIND, NULL);
     else if (to >= 0 && (from = open(layer->lower, O_RDONLY | O_CLOEXEC)) >= 0)
         result = file_copy_bytes(from, to);
@@ -92,10 +75,17 @@ static int add_layer(struct layer *layer, bool may_mount)
         return -1;
     if (!S_ISDIR(layer->status.st_mode))
         return add_file(layer);
-    bool is_mounted = may_mount && make_owned(layer) && mount_overlay(layer) == 0;
-    if (is_mounted || streq(layer->kind, BOX_LAYER_OPTIONAL))
+    if (may_mount && make_owned(layer) &&
+        box_view_mount(layer->target, layer->storage, layer->lower) == 0)
         return 0;
-    return copy_folder(layer);
+    if (streq(layer->kind, BOX_LAYER_OPTIONAL))
+        return 0;
+    /* A copy of the user's folder would lack what the snapshot has changed in it. */
+    if (box_view_is_saved(layer->storage)) {
+        errno = ENOTSUP;
+        return -1;
+    }
+    return copy_folder(layer) < 0 ? -1 : box_view_mark_copied(layer->storage);
 }
 
 /* ENOENT is ignored, because an earlier job may have removed the cache that is to be mounted. */
@@ -180,22 +170,28 @@ bool box_mounts_have_layer(char **mount_args)
 int box_mounts_make(char **mount_args, uid_t user, bool may_mount)
 {
     int layers = 0;
+    bool has_layer = box_mounts_have_layer(mount_args);
     for (; *mount_args; mount_args += ARGS_PER_MOUNT) {
-        if (streq(mount_args[0], BOX_WITHHOLD)) {
-            if (withhold(mount_args[1], user) < 0 || cover(mount_args[1]) < 0)
-                return -1;
-            continue;
-        }
         struct layer layer = {
             .kind = mount_args[0], .target = mount_args[1], .storage = mount_args[2], .user = user};
-        bool is_bind = streq(mount_args[0], BOX_BIND);
-        if (!is_bind)
+        int result;
+        if (streq(layer.kind, BOX_WITHHOLD)) {
+            if (withhold(layer.target, user) < 0)
+                return -1;
+            result = cover(layer.target);
+        } else if (streq(layer.kind, BOX_BIND)) {
+            result = bind_mount(mount_args[1], mount_args[2]);
+        } else if (streq(layer.kind, BOX_LAYER_SAVED)) {
+            result = box_view_restore(layer.target, layer.storage, may_mount);
+        } else {
             snprintf(layer.lower, sizeof layer.lower, BOX_LOWER "/%d", layers++);
-        if ((is_bind ? bind_mount(mount_args[1], mount_args[2]) : add_layer(&layer, may_mount)) < 0)
-            return fail(mount_args[1]);
+            result = add_layer(&layer, may_mount);
+        }
+        if (result < 0)
+            return fail(layer.target);
     }
     /* Through these folders a job could read the withheld files and corrupt the overlays. */
-    if (layers && (hide(BOX_LOWER) < 0 || hide(BOX_LAYERS) < 0))
+    if (has_layer && (hide(BOX_LOWER) < 0 || hide(BOX_LAYERS) < 0))
         return fail(BOX_LAYERS);
     return 0;
 }

@@ -11,7 +11,6 @@
 
 #include "base/file.h"
 #include "base/file_copy.h"
-#include "vm/box/box_layout.h"
 
 /* From linux/fs.h and openat2.h; musl has no kernel headers. */
 enum { NO_REPLACE = 1, EXCHANGE = 2, NO_MAGIC_LINKS = 2 };
@@ -31,8 +30,7 @@ static struct {
     pthread_mutex_t lock; /* the main thread adds layers while the supervisor thread reads them */
     dev_t *devices;
     size_t count;
-    int storage;
-} layers = {PTHREAD_MUTEX_INITIALIZER, NULL, 0, -1};
+} layers = {PTHREAD_MUTEX_INITIALIZER, NULL, 0};
 
 void box_renames_add_layer(const char *target)
 {
@@ -40,8 +38,6 @@ void box_renames_add_layer(const char *target)
     pthread_mutex_lock(&layers.lock);
     if (stat(target, &status) == 0)
         *PUSH(layers.devices, layers.count) = status.st_dev;
-    if (layers.storage < 0)
-        layers.storage = open(BOX_LAYERS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     pthread_mutex_unlock(&layers.lock);
 }
 
@@ -188,9 +184,13 @@ static int move(const struct resolved_path *from, const struct resolved_path *to
         return -ENOENT;
     if (replaces_layer && S_ISDIR(from->entry.st_mode) && !is_empty(to))
         return -ENOTEMPTY;
-    int result = rename_at(from->parent, from->name, to->parent, to->name, flags);
-    if (result == 0 && (is_layer(from) || (flags & EXCHANGE && is_layer(to))))
-        file_create_at(layers.storage, BOX_LAYER_MOVED, 0644, "", 0);
+    /* A snapshot restores each layer at its first path, so a mount must never move. */
+    bool moves_layer = is_layer(from) || (flags & EXCHANGE && is_layer(to));
+    if (moves_layer && is_same(&from->entry, &to->entry))
+        return flags & NO_REPLACE ? -EEXIST : 0;
+    int result = -EXDEV;
+    if (!moves_layer)
+        result = rename_at(from->parent, from->name, to->parent, to->name, flags);
     return result == -EXDEV && !(flags & ~NO_REPLACE) ? move_by_copy(from, to, flags) : result;
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 #include "vm/guest/box/box_supervisor.h"
 
-/* Registers a layer. Call it after mounting the layer and before BOX_LAYERS is hidden. */
+/* Registers a layer. Call it after mounting the layer. */
 void box_renames_add_layer(const char *target);
 /* Handles a trapped rmdir, unlinkat or any form of rename. See CALL_TO_KERNEL for the result. */
 int box_renames_answer(const struct trapped_call *call);

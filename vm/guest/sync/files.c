@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/wildcard.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/sync/adoption.h"
 #include "vm/guest/sync/cache.h"
 #include "vm/guest/sync/tracker.h"
 
@@ -69,13 +70,27 @@ static int force_open_parent(const char *path)
     return folder_open_parent(guest.workspace_fd, path, true);
 }
 
-static int remove_file(const char *path)
+/* A base has no empty folders, so one that is made from an earlier base must have none either. */
+static void remove_empty_parents(const char *path)
+{
+    char *part = xstrdup(path);
+    for (char *slash; (slash = strrchr(part, '/'));) {
+        *slash = '\0';
+        if (unlinkat(guest.workspace_fd, part, AT_REMOVEDIR) < 0)
+            break;
+    }
+    free(part);
+}
+
+static int remove_file(const char *path, unsigned flags)
 {
     int parent = folder_open_parent(guest.workspace_fd, path, false);
     if (parent >= 0 && faccessat(parent, ".", W_OK, 0) < 0)
         fchmod(parent, 0755);
     bool gone = (parent >= 0 && unlinkat(parent, path_name(path), 0) == 0) || errno == ENOENT ||
                 errno == ENOTDIR || errno == EISDIR || errno == ELOOP;
+    if (parent >= 0 && (flags & FILE_BASE))
+        remove_empty_parents(path);
     close_fd(&parent);
     tracker_record(path, NULL, 0, true);
     return gone ? 0 : -1;
@@ -109,6 +124,8 @@ static int end_file(const char *path, unsigned flags)
     /* Base files get an mtime in the past, so that any later write changes it, however coarse the
      * clock is. */
     if (!base_time.tv_sec)
+        base_time.tv_sec = adoption_base_time();
+    if (!base_time.tv_sec)
         base_time.tv_sec = time(NULL) - 3;
     if (flags & FILE_BASE)
         utimensat(guest.workspace_fd, path, (struct timespec[]){base_time, base_time},
@@ -134,22 +151,11 @@ static int copy_from_cache(const char *path, uint32_t mode, unsigned flags, cons
     return result;
 }
 
-static int record_if_present(const char *path)
-{
-    struct stat status;
-    if (fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        mode_from_stat(status.st_mode))
-        tracker_record(path, &status, 0, true);
-    return 0;
-}
-
 static int write_chunk(const char *path, uint32_t mode, unsigned flags, const char *bytes,
                        size_t size)
 {
     if (!mode)
-        return remove_file(path);
-    if (flags & FILE_PRESENT)
-        return record_if_present(path);
+        return remove_file(path, flags);
     if (flags & FILE_FROM_CACHE)
         return copy_from_cache(path, mode, flags, bytes, size);
     if ((flags & FILE_FIRST) && begin_file(path, mode, bytes, size) < 0)
@@ -171,6 +177,13 @@ void files_receive(struct frame *frame)
     unsigned flags = (unsigned)frame_number(frame);
     size_t size;
     const char *bytes = frame_bytes(frame, &size);
+    if (flags & FILE_LISTING) {
+        adoption_receive(bytes, size, flags & FILE_FIRST);
+        free(path);
+        return;
+    }
+    if (flags & FILE_FIRST && !(flags & FILE_UNTRACKED))
+        adoption_load_path(path);
     if (flags & FILE_FIRST)
         skipping = (flags & FILE_UNLESS_CHANGED) && tracker_is_outdated(path);
     if (!failed && !skipping && write_chunk(path, mode, flags, bytes, size) < 0) {

@@ -225,6 +225,21 @@ bool repositories_have_activity(void)
     return false;
 }
 
+bool repositories_adopt(bool (*was_written)(const char *path, const struct stat *status))
+{
+    bool has_any = false;
+    for (struct repository *repository = repositories; repository; repository = repository->next) {
+        struct stat status = {0};
+        char *path = watched_path(repository, INDEX), *index = path_tidy(path);
+        fstatat(guest.workspace_fd, index, &status, 0);
+        repository->index_was_written = was_written(index, &status);
+        has_any |= repository->index_was_written;
+        free(path);
+        free(index);
+    }
+    return has_any;
+}
+
 const struct ignore *repository_rules(const struct repository *repository)
 {
     return &repository->rules;

@@ -1,6 +1,8 @@
 /* What the tracker needs to know about the git repositories in the workspace: their ignore rules,
  * and which paths they track. All paths are relative to the workspace. */
 #pragma once
+#include <sys/stat.h>
+
 #include "base/ignore.h"
 
 struct repository;
@@ -23,6 +25,10 @@ enum repository_change repositories_refresh(void);
  * If a repository has filters this is assumed, because checking out a single file leaves no
  * trace. */
 bool repositories_have_activity(void);
+
+/* In a workspace from a snapshot, only `was_written` knows whether a job has changed an index.
+ * Returns true if one has. */
+bool repositories_adopt(bool (*was_written)(const char *path, const struct stat *status));
 
 /* The first queues an ignored file. The second adds the queued files to the index, so that git
  * commands such as mv and stash handle them too. */

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/path.h"
+#include "vm/guest/sync/adoption.h"
 #include "vm/guest/sync/left_out.h"
 #include "vm/guest/sync/open_files.h"
 #include "vm/guest/sync/repository.h"
@@ -19,12 +20,13 @@
 struct scan {
     struct buf path;
     bool after_setup, found_hard_link;
+    bool is_adopting; /* the first scan of a workspace that came from a snapshot */
 };
 
-/* What a folder's entries inherit during a scan: whether all are scanned, and whether they are
- * ignored. */
+/* What a folder's entries inherit during a scan: whether all are scanned, whether they are
+ * ignored, and whether they are on another mount than the workspace's overlay. */
 struct scan_flags {
-    bool everything, ignored;
+    bool everything, ignored, in_mount;
 };
 
 static int root_fd;
@@ -50,6 +52,7 @@ void tracker_start(int workspace)
     for (size_t i = 0; i < COUNT(sets); i++)
         map_release(sets[i], NULL);
     left_out_clear();
+    adoption_clear();
     root_fd = workspace;
     root = tracker_tree_add(NULL, "", NODE_FOLDER);
     root->repository = repository_open("");
@@ -60,13 +63,6 @@ void tracker_exclude(const struct list *paths)
 {
     for (size_t i = 0; i < paths->count; i++)
         map_add(&excluded, paths->items[i]);
-}
-
-static struct repository *repository_of(const struct node *folder)
-{
-    while (!folder->repository)
-        folder = folder->parent;
-    return folder->repository;
 }
 
 /* Checks an entry of `folder` against the ignore rules. The caller must check whether a parent
@@ -82,13 +78,18 @@ static bool matches_ignore_rule(const struct node *folder, const char *path, boo
     }
 }
 
+static bool is_in_base(const char *path)
+{
+    return map_get(&base_paths, path) || adoption_base_has(path);
+}
+
 /* Returns true if a path that would otherwise be left out is tracked anyway. */
 static bool is_tracked(const struct node *folder, const char *path)
 {
-    struct repository *repository = repository_of(folder);
+    struct repository *repository = tracker_tree_repository(folder);
     map_add(&ignored_paths, path);
     return map_get(&forced_paths, path) || repository_tracks(repository, path) ||
-           (map_get(&base_paths, path) && !repository_is_intact(repository));
+           (is_in_base(path) && !repository_is_intact(repository));
 }
 
 /* Appends a component to `path`. Returns the old size, to which the caller truncates it
@@ -106,6 +107,8 @@ static void record_removal(struct buf *path, const struct node *node, bool repor
     left_out_remove(path->data);
     if (node->kind == NODE_FILE && report && !node->from_setup)
         map_add(&changed, path->data);
+    if (node->is_lazy && report)
+        adoption_add_files(path->data, &changed);
     MAP_EACH(child, &node->children) {
         size_t mark = push_name(path, child->key);
         record_removal(path, child->value, report);
@@ -131,8 +134,8 @@ static struct node *set_node_kind(struct buf *path, struct node *folder, const c
 void tracker_keep(const char *path)
 {
     paths_add(&forced_paths, path);
-    if (!map_get(&base_paths, path))
-        repository_queue_add(repository_of(tracker_tree_find(root, path, true)), path);
+    if (!is_in_base(path))
+        repository_queue_add(tracker_tree_repository(tracker_tree_find(root, path, true)), path);
 }
 
 /* This uses the ignore rules of the last scan. So if a .gitignore arrives together with older build
@@ -199,12 +202,26 @@ static uint64_t checksum_file(int folder, const char *name, const struct stat *s
     return sum;
 }
 
+/* At the first sight of a snapshot's file, takes its stamp unless a job may have written it. A file
+ * that is not from the base either must then be from setup. */
+static void adopt_file(const struct scan *scan, struct node *node, const struct stat *status,
+                       bool in_mount)
+{
+    if (node->stamp.mode || (!node->is_adopted && !scan->is_adopting) ||
+        (node->is_adopted && in_mount) || adoption_was_written(scan->path.data, status))
+        return;
+    node->stamp = stamp_of(status);
+    node->from_setup = !node->is_adopted;
+}
+
 static void scan_file(struct scan *scan, struct node *folder, int fd, const char *name,
-                      const struct stat *status)
+                      const struct stat *status, bool in_mount)
 {
     struct node *node = set_node_kind(&scan->path, folder, name, NODE_FILE, true);
     struct stamp stamp = stamp_of(status);
-    bool is_new = !node->stamp.mode, differs = memcmp(&stamp, &node->stamp, sizeof stamp) != 0;
+    adopt_file(scan, node, status, in_mount);
+    bool is_new = !node->stamp.mode && !node->is_adopted;
+    bool differs = memcmp(&stamp, &node->stamp, sizeof stamp) != 0;
     if (differs || node->recent) {
         bool recent = stamp_is_recent(stamp.changed, clock_nanoseconds(CLOCK_REALTIME));
         uint64_t sum = recent || !differs ? checksum_file(fd, name, status) : 0;
@@ -265,7 +282,7 @@ static void scan_subfolder(struct scan *scan, struct node *folder, int parent, c
         tracker_tree_mark_stale(set_node_kind(&scan->path, folder, name, NODE_FOLDER, true),
                                 ".gitignore");
         left_out_set(scan->path.data, true, LEFT_OUT_UNREADABLE);
-    } else if ((role == FOLDER_WORKTREE && !map_get(&base_paths, path)) ||
+    } else if ((role == FOLDER_WORKTREE && !is_in_base(path)) ||
                is_virtual_environment(folder, fd, path)) {
         leave_out(scan, folder, name, true, LEFT_OUT_NOT_WORK);
     } else {
@@ -280,14 +297,14 @@ static void scan_subfolder(struct scan *scan, struct node *folder, int parent, c
 /* If a file that was sent earlier becomes unreadable or too large, the server keeps its last
  * content. */
 static void scan_if_sendable(struct scan *scan, struct node *folder, int fd, const char *name,
-                             const struct stat *status)
+                             const struct stat *status, bool in_mount)
 {
     const struct node *node = map_get(&folder->children, name);
     bool is_small = (size_t)status->st_size <= LIMIT_FILE;
     enum left_out_reason reason = is_small ? LEFT_OUT_UNREADABLE : LEFT_OUT_TOO_LARGE;
     if (is_small &&
         (status->st_mode & 0400 || S_ISLNK(status->st_mode) || faccessat(fd, name, R_OK, 0) == 0))
-        scan_file(scan, folder, fd, name, status);
+        scan_file(scan, folder, fd, name, status, in_mount);
     else if (node && node->kind == NODE_FILE)
         left_out_set(scan->path.data, false, reason);
     else
@@ -301,7 +318,7 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
     /* An excluded mount that covers base files is still scanned, so that the job's changes to them
      * are not lost. */
     if (path_is_git_name(name, strlen(name)) ||
-        (map_get(&excluded, scan->path.data) && !map_get(&base_paths, scan->path.data)))
+        (map_get(&excluded, scan->path.data) && !is_in_base(scan->path.data)))
         return;
     bool exists = fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
     bool is_folder = exists && S_ISDIR(status.st_mode);
@@ -310,6 +327,10 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
             set_node_kind(&scan->path, folder, name, NO_NODE, true);
         return;
     }
+    const struct node *known = map_get(&folder->children, name);
+    if (is_folder && known && known->is_lazy && adoption_is_pristine(scan->path.data, &status))
+        return;
+    flags.in_mount |= is_folder && adoption_is_mount(&status);
     flags.ignored = flags.ignored || matches_ignore_rule(folder, scan->path.data, is_folder);
     left_out_remove(scan->path.data);
     if (scan->path.size > LIMIT_PATH)
@@ -319,11 +340,26 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
     else if (is_folder)
         scan_subfolder(scan, folder, fd, name, flags);
     else
-        scan_if_sendable(scan, folder, fd, name, &status);
+        scan_if_sendable(scan, folder, fd, name, &status, flags.in_mount);
+}
+
+/* A lazy subfolder has no watch of its own. Until the upper layer has this folder, nothing below it
+ * has changed, and the parent's watch reports when that ends. */
+static void watch_for_lazy_subfolders(struct node *folder, const char *path)
+{
+    int upper = folder->is_adopted ? adoption_open_upper(path) : -1;
+    if (upper >= 0 && tracker_tree_watch_upper(folder, upper))
+        MAP_EACH(child, &folder->children)
+            if (((const struct node *)child->value)->kind == NODE_FOLDER)
+                map_add(&folder->stale, child->key);
+    close_fd(&upper);
 }
 
 static void scan_folder(struct scan *scan, struct node *folder, int fd, struct scan_flags flags)
 {
+    if (folder->is_lazy)
+        adoption_load(folder, buf_text(&scan->path));
+    watch_for_lazy_subfolders(folder, buf_text(&scan->path));
     /* Add the watch before listing the folder, so that no change between the two is missed. */
     flags.everything |= !tracker_tree_watch(folder, fd) || map_get(&folder->stale, ".gitignore");
     struct map names = folder->stale;
@@ -337,7 +373,7 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct s
             map_add(&names, child->key);
         list_release(&listed);
         ignore_release(&folder->rules);
-        folder->rules.folds_case = repository_rules(repository_of(folder))->folds_case;
+        folder->rules.folds_case = repository_rules(tracker_tree_repository(folder))->folds_case;
         if (map_get(&names, ".gitignore"))
             ignore_add_folder(&folder->rules, fd, buf_text(&scan->path));
     }
@@ -359,18 +395,38 @@ static void revisit_ignored_paths(void)
     map_release(&ignored_paths, NULL);
 }
 
-void tracker_scan(bool everything, bool after_setup)
+static void scan_workspace(struct scan scan, bool everything)
 {
-    struct scan scan = {.after_setup = after_setup};
     enum repository_change change = repositories_refresh();
-    if (change != REPOSITORY_SAME)
+    if (change != REPOSITORY_SAME) {
         revisit_ignored_paths();
+        adoption_load_untracked();
+    }
     everything |= !tracker_tree_read_events() || change == REPOSITORY_RULES;
     map_release(&changed_in_last_scan, NULL);
     scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = everything});
     if (scan.found_hard_link && !everything)
         scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = true});
     buf_release(&scan.path);
+}
+
+void tracker_scan(bool everything, bool after_setup)
+{
+    scan_workspace((struct scan){.after_setup = after_setup}, everything);
+}
+
+void tracker_begin_adoption(void)
+{
+    adoption_start(root_fd, root);
+}
+
+void tracker_finish_adoption(void)
+{
+    scan_workspace((struct scan){.is_adopting = true}, true);
+    if (!repositories_adopt(adoption_was_written))
+        return;
+    adoption_load_untracked();
+    tracker_scan(false, false);
 }
 
 static bool has_file(const char *path)
@@ -392,7 +448,7 @@ static bool is_in_emptied_submodule(const struct node *nearest, const char *path
     MAP_EACH(item, &submodules)
         if (path_inside(path, item->key) && tracker_tree_find(root, item->key, false) == nearest &&
             nearest->kind == NODE_FOLDER && !nearest->repository && !nearest->children.count &&
-            repository_has_submodule(repository_of(nearest), item->key))
+            repository_has_submodule(tracker_tree_repository(nearest), item->key))
             return true;
     return false;
 }
@@ -402,7 +458,7 @@ void tracker_report(struct list *paths)
     MAP_EACH(item, &changed) {
         const char *path = item->key;
         const struct node *nearest = tracker_tree_find(root, path, true);
-        struct repository *repository = repository_of(nearest);
+        struct repository *repository = tracker_tree_repository(nearest);
         bool exists = has_file(path);
         if (exists ? left_out_has(path) : repository_skips(repository, path))
             continue;
@@ -429,6 +485,8 @@ bool tracker_is_outdated(const char *path)
     bool exists = fstatat(root_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
     if (!node || !exists)
         return node ? node->kind == NODE_FILE : exists;
+    if (node->kind == NODE_FILE && node->is_adopted && !node->stamp.mode)
+        return adoption_was_written(path, &status);
     struct stamp stamp = stamp_of(&status);
     return node->kind == NODE_FILE && !left_out_has(path) &&
            (memcmp(&stamp, &node->stamp, sizeof stamp) != 0 ||

@@ -18,6 +18,10 @@ void tracker_keep(const char *path);
 /* Scans the places where inotify reported changes, or all files if `everything` is true. With
  * `after_setup`, new files do not count as changes. */
 void tracker_scan(bool everything, bool after_setup);
+/* Take over a workspace that came from a snapshot; see adoption.h. The first needs the listing. The
+ * second replaces a scan, and finds the files that may differ from the base. */
+void tracker_begin_adoption(void);
+void tracker_finish_adoption(void);
 /* The first lists the changed paths, sorted. The second clears them once the server has committed
  * them. */
 void tracker_report(struct list *changed);

@@ -54,25 +54,34 @@ struct node *tracker_tree_find(struct node *root, const char *path, bool nearest
 struct node *tracker_tree_add(struct node *parent, const char *name, int kind)
 {
     struct node *node = NEW(struct node);
-    *node = (struct node){.kind = kind, .parent = parent, .name = xstrdup(name), .watch = -1};
+    *node = (struct node){
+        .kind = kind, .parent = parent, .name = xstrdup(name), .watch = -1, .upper_watch = -1};
     if (parent)
         map_put(&parent->children, name, node);
     return node;
 }
 
-static void unwatch(struct node *folder)
+struct repository *tracker_tree_repository(const struct node *folder)
 {
-    if (folder->watch >= 0) {
-        map_remove(&watched, key_of(folder->watch).text);
-        inotify_rm_watch(inotify, folder->watch);
+    while (!folder->repository)
+        folder = folder->parent;
+    return folder->repository;
+}
+
+static void unwatch(int *watch)
+{
+    if (*watch >= 0) {
+        map_remove(&watched, key_of(*watch).text);
+        inotify_rm_watch(inotify, *watch);
     }
-    folder->watch = -1;
+    *watch = -1;
 }
 
 static void free_node(void *value)
 {
     struct node *node = value;
-    unwatch(node);
+    unwatch(&node->watch);
+    unwatch(&node->upper_watch);
     map_release(&node->children, free_node);
     map_release(&node->stale, NULL);
     ignore_release(&node->rules);
@@ -100,25 +109,38 @@ void tracker_tree_start_watching(void)
         inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 }
 
-bool tracker_tree_watch(struct node *folder, int fd)
+/* Stores the watch in `slot`, a field of `folder`. Returns true if it was there already. */
+static bool add_watch(struct node *folder, int *slot, int fd, uint32_t events)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    int watch = inotify < 0 ? -1 : inotify_add_watch(inotify, path, EVENTS | IN_ONLYDIR);
+    int watch = inotify < 0 ? -1 : inotify_add_watch(inotify, path, events | IN_ONLYDIR);
     if (watch < 0) {
         /* Once the kernel's limit on watches is reached, every scan is a full one. */
         close_fd(&inotify);
         return false;
     }
-    if (watch == folder->watch)
+    if (watch == *slot)
         return true;
-    unwatch(folder);
+    unwatch(slot);
     /* A renamed folder keeps its watch, so take that away from the old node. */
     struct node *former = map_put(&watched, key_of(watch).text, folder);
-    if (former)
+    if (former && former->watch == watch)
         former->watch = -1;
-    folder->watch = watch;
+    if (former && former->upper_watch == watch)
+        former->upper_watch = -1;
+    *slot = watch;
     return false;
+}
+
+bool tracker_tree_watch(struct node *folder, int fd)
+{
+    return add_watch(folder, &folder->watch, fd, EVENTS);
+}
+
+bool tracker_tree_watch_upper(struct node *folder, int fd)
+{
+    return !add_watch(folder, &folder->upper_watch, fd, IN_CREATE | IN_MOVED_TO);
 }
 
 bool tracker_tree_read_events(void)

@@ -1,0 +1,20 @@
+/* A snapshot is a VM's files, saved so that other VMs can start from them. */
+#pragma once
+#include "base/alloc.h"
+
+/* The values are stored. */
+enum snapshot_kind {
+    SNAPSHOT_BASE = 'b',  /* a project's files and its git repository, and nothing else */
+    SNAPSHOT_SETUP = 's', /* after the "setup" script */
+    SNAPSHOT_JOB = 'j',   /* after a job's commands */
+};
+
+struct vm_snapshot {
+    const char *name; /* has the form of a VM's name */
+    enum snapshot_kind kind;
+    /* The VM is destroyed next, so it may be stopped and its files moved instead of copied. It may
+     * also have died already. */
+    bool ends_vm;
+    int64_t max_bytes; /* if the VM has written more, saving fails with ERR_QUOTA */
+    int64_t bytes;     /* the result: the disk space that the snapshot adds */
+};
