@@ -245,7 +245,9 @@ bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struc
     } else if (setup->stage == STAGE_REUSE_GIT) {
         plan_git_reuse(setup, machine, &script);
     } else if (setup->stage == STAGE_SYNC) {
+        /* If a new ignore rule takes files out, that must be the result of the job's own call. */
         setup->call.kind = CALL_COLLECT;
+        setup->call.flags |= CALL_NO_SCAN;
     } else if (setup->stage == STAGE_HOST_CACHE) {
         setup->call.flags |= CALL_VERIFY | CALL_SETUP;
         buf_puts(&script, "[ ! -s \"$OFFERED\" ] || sha256sum -c \"$OFFERED\" &>/dev/null");

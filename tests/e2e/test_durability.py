@@ -253,7 +253,7 @@ def test_send_continues_with_a_job_that_has_ended(reins):
     reins.model.script = [bash("echo 2 >> a"), "Now done."]
     result = reins("send", "job", "Go on.", "--json").json
     assert (result["status"], result["turns"]) == ("done", 4)
-    assert "new machine" in reins.model.requests[-1].last[0]
+    assert "new shell" in reins.model.requests[-1].texts[-1]
     assert reins.final_files() == {"a": b"1\n2\n"}
 
 
@@ -276,7 +276,7 @@ def test_fork_branches_conversation_and_files_together(reins):
     ]
     result = reins(*fork).json
     last = reins.model.requests[-1]
-    assert last.texts == ["Do the task.", "Another way."] and last.turn == 3
+    assert last.texts[:2] == ["Do the task.", "Another way."] and last.turn == 3
     assert last.last[0].startswith("a\nb\n1\n3\n")
     assert (result["id"], result["changed"], result["usage"]["input"]) == ("fork", ["a", "b"], 200)
     assert reins(*fork).json == result and reins("show", "job", "--json").json == original

@@ -78,7 +78,7 @@ def test_round_trip(reins, seed):
     last = bash("chmod -R u+rwX .")
 
     def look_at_the_vm(_):
-        on_vm.update(files_of(reins.boxes()[0] / "workspace"))
+        on_vm.update(files_of(reins.box_root() / "workspace"))
         return "Finished."
 
     changes = [[rng.change(known) for _ in range(5)] for _ in range(6)]

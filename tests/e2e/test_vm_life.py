@@ -125,7 +125,8 @@ SETUP = "echo $RANDOM$RANDOM | tee built > ~/built; sed -i s/^one/setup/ tracked
 
 
 def test_setup_is_cached_by_tree_and_script(reins, box):
-    box["setup"] = SETUP
+    # A saved state would keep its setup from `reins gc`.
+    box.update(setup=SETUP, state_s=0)
     reins.files({"tracked": "one\n2\n3\n4\nfive\n", "gone": ""})
 
     def job(name, command="true"):

@@ -4,8 +4,10 @@ import json
 import os
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -218,6 +220,15 @@ class Reins:
 
     def boxes(self):
         return list((self.state / "boxes").glob("*"))
+
+    def box_root(self):
+        """The root folder of the running local box, with its overlays mounted."""
+        with socket.socket(socket.AF_UNIX) as connection:
+            folder = os.open(self.boxes()[0], os.O_PATH)
+            connection.connect(f"/proc/self/fd/{folder}/vm.sock")
+            os.close(folder)
+            credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4)
+        return Path(f"/proc/{int.from_bytes(credentials, sys.byteorder)}/root")
 
     def box_has(self, name):
         """Whether a command in a local box has made this file in its home."""
