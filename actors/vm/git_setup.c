@@ -71,9 +71,9 @@ static void add_hash(struct buf *out, const struct buf *text)
     buf_printf(out, "%s ", hash_hex(&hash).text);
 }
 
-/* A list's first record has three words: a hash of all that decides how git stores a file, a hash
- * of all that decides where the submodules' repositories go, and the size limit for a pack in KiB.
- * Git is slow both with many packs and with many files in one pack. */
+/* A list's first record has four words: a hash of all that decides how git stores a file, a hash of
+ * all that decides where the submodules' repositories go, the size limit for a pack in KiB, and the
+ * number of files in the project. Git is slow both with many packs and with many files in one. */
 static void add_header(struct buf *out, const cJSON *repositories, const cJSON *repository,
                        const struct tree *base)
 {
@@ -93,7 +93,7 @@ static void add_header(struct buf *out, const cJSON *repositories, const cJSON *
     add_hash(out, &settings);
     add_hash(out, &layout);
     size_t limit = MAX(base ? (size_t)base->bytes / PACKS_PER_PROJECT : 0, MIN_PACK_LIMIT);
-    buf_printf(out, "%zu", limit / KIB);
+    buf_printf(out, "%zu %zu", limit / KIB, tree_count(base));
     buf_putc(out, '\0');
     buf_release(&settings);
     buf_release(&layout);

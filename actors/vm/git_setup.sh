@@ -56,7 +56,7 @@ begin_repository() {
     [ -d "$top/$1" ] || mkdir -p "$top/$1"
     cd "$top/$1"
     list=$top/$2 object_format=$3 branch=$4 git_dir=.git worktree_setting=
-    read -r -d '' settings layout pack_limit <"$list"
+    read -r -d '' settings layout pack_limit file_count <"$list"
     if [ -e .git/reins-moved ]; then rejoin_repository; fi
     if [ -e "$git_dir/reins-settings" ]; then check_earlier_base; fi
     has_history || ref_folders=("$5")
@@ -178,9 +178,14 @@ make_submodule_folders() {
     done
 }
 
+# Runs a command with the list's paths as its input.
+with_list() {
+    { read -r -d '' _ && "$@"; } <"$list"
+}
+
 # The arguments are options for git.
 add_listed() {
-    { read -r -d '' _ && git "$@" update-index --add --replace -z --stdin; } <"$list"
+    with_list git "$@" update-index --add --replace -z --stdin
 }
 
 # Git refuses to add a file that is not in the encoding which its attributes name. The caller has to
@@ -218,9 +223,17 @@ read_head() {
     fi
 }
 
-# A refresh only reads, whereas `git add` would store each file that it has no stat data for.
+# Succeeds if no file differs from the index and none is new. This takes one process, but git forgets
+# the files that it has read when it meets a new one, so it is tried only on a small project.
+is_small_and_clean() {
+    [ "$file_count" -lt 1000 ] && with_list git update-index --refresh -z --stdin &>/dev/null
+}
+
+# A refresh only reads, whereas `git add` stores each file that it has no stat data for.
 add_changes() {
-    git update-index --refresh &>/dev/null || git add --update || return
+    if [ "$file_count" -lt 1000 ] || ! git update-index --refresh &>/dev/null; then
+        git add --update || return
+    fi
     add_listed
 }
 
@@ -232,6 +245,7 @@ fill_from_history() {
     read_head "${@:2}"
     if [ -e .gitmodules ]; then make_submodule_folders; fi
     for name in "${@:2}"; do add_filter "$name"; done
+    if is_small_and_clean; then return; fi
     if ! add_changes; then
         ignore_encodings
         read_head
@@ -286,10 +300,14 @@ rewrite_packs() {
 
 # Removes the objects of the commit `$1` that HEAD does not have, since one of them may be a secret.
 remove_obsolete() {
-    git rev-list --objects --no-object-names "$1^{tree}" '^HEAD^{tree}' >"$git_dir/reins-obsolete"
-    rewrite_packs "$git_dir/reins-obsolete"
-    git prune
-    rm "$git_dir/reins-obsolete"
+    local id obsolete=$git_dir/reins-obsolete
+    git rev-list --objects --no-object-names "$1^{tree}" '^HEAD^{tree}' >"$obsolete"
+    echo "$1" >>"$obsolete"
+    rewrite_packs "$obsolete"
+    {
+        while read -r id; do printf '%s\0' "$git_dir/objects/${id:0:2}/${id:2}"; done <"$obsolete"
+        printf '%s\0' "$obsolete"
+    } | xargs -0 rm -f
 }
 
 fill_from_files() {
@@ -307,7 +325,9 @@ fill_from_files() {
         pack_listed
     fi
     commit_index 'The project as the job found it' 946684800
-    if [ "$earlier" ]; then remove_obsolete "$earlier"; fi
+    if [ "$earlier" ] && [ "$earlier" != "$(<"$git_dir/reins-start")" ]; then
+        remove_obsolete "$earlier"
+    fi
 }
 
 fill_repository() {

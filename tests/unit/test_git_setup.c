@@ -164,6 +164,9 @@ static void run_random_changes(unsigned seed)
     char *scratch = enter_scratch();
     bool with_history = seed % 2;
     make_project(seed % 3 == 2 ? "sha256" : "sha1");
+    /* The script has a shortcut for small projects. */
+    if (seed % 4 == 3)
+        sh("cd project; mkdir many; seq 1000 | split -l 1 -a 3 - many/; " COMMIT "many");
     struct base old = take_base("lib lib/inner", with_history);
     free(set_up(&old, NULL, "box", ""));
     for (unsigned n = 11, state = seed; n < 23; n++) {
@@ -187,7 +190,7 @@ TEST(a_reused_base_equals_a_new_one)
         run_random_changes(seed);
 }
 
-/* Git would notice the change to "a" if it read the file, because it has the wrong content. */
+/* Git would notice the change to "a" only by reading the file. */
 TEST(unchanged_files_are_not_read_and_submodules_stay_in_place)
 {
     for (int with_history = 0; with_history < 2; with_history++) {
@@ -214,6 +217,20 @@ TEST(unchanged_files_are_not_read_and_submodules_stay_in_place)
         release_base(&base);
         leave_scratch(scratch);
     }
+}
+
+TEST(a_small_clean_project_runs_git_twice)
+{
+    char *scratch = enter_scratch();
+    make_project("sha1");
+    sh("cd project; rm -r lib .gitmodules; " COMMIT "plain");
+    struct base base = take_base("", true);
+    sh(": >started");
+    free(set_up(&base, NULL, "box", ""));
+    assert_owned(output_of("wc -l <started; cd box; git diff-files; git log --format=%%s"),
+                 "2\nplain\nfirst");
+    release_base(&base);
+    leave_scratch(scratch);
 }
 
 TEST(only_packs_with_an_obsolete_file_are_rewritten)
@@ -271,6 +288,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reused_base_equals_a_new_one),
         cmocka_unit_test(unchanged_files_are_not_read_and_submodules_stay_in_place),
+        cmocka_unit_test(a_small_clean_project_runs_git_twice),
         cmocka_unit_test(only_packs_with_an_obsolete_file_are_rewritten),
         cmocka_unit_test(nothing_that_a_job_did_to_git_remains),
     };
