@@ -18,3 +18,11 @@ struct vm_snapshot {
     int64_t max_bytes; /* if the VM has written more, saving fails with ERR_QUOTA */
     int64_t bytes;     /* the result: the disk space that the snapshot adds */
 };
+
+/* How long an unused snapshot is kept, which is also the default of "state_s". */
+#define SNAPSHOT_LIFETIME_S (7 * 86400)
+#define DEFAULT_STATE_MB 10240
+
+/* Snapshots give way while their disk has less than 4 GB or a fifth of its size free. Returns how
+ * many bytes it is short of that, which is negative if it has more. */
+double snapshot_missing_disk_space(const char *folder);

@@ -1,22 +1,16 @@
 #include "actors/vm/eviction.h"
 
-#include <sys/statvfs.h>
-
 #include "actors/vm/snapshots.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "vm/driver.h"
 
-#define WEEK_S (7 * 86400)
 /* A base whose git repository could not be made as usual is built again soon, in case git has been
  * installed or fixed. */
 #define INCOMPLETE_BASE_S 60
 #define DEFAULT_CACHE_MB 20480
 #define MAX_SNAPSHOTS 1000
-/* Snapshots give way while the disk has less free space than this, or than a fifth of its size.
- * That is twice the default of "min_free_disk_mb", below which commands are killed. */
-#define WANTED_FREE_DISK (4.0 * GIB)
 /* An eviction reads every record, so it does not follow every save. */
 #define SAVES_PER_EVICTION 32
 #define LIMIT_FRACTION_PER_EVICTION 64
@@ -43,14 +37,14 @@ bool eviction_has_expired(const struct vm_record *snapshot)
     case SNAPSHOT_BASE:
         if (json_get(snapshot->json, "base_warnings"))
             return now > snapshot->created + INCOMPLETE_BASE_S;
-        return now > snapshot->since + WEEK_S;
+        return now > snapshot->since + SNAPSHOT_LIFETIME_S;
     case SNAPSHOT_SETUP:
         /* Use does not renew it, because the script may fetch the newest version of something. */
-        return now > snapshot->created + WEEK_S;
+        return now > snapshot->created + SNAPSHOT_LIFETIME_S;
     case SNAPSHOT_JOB:
         break;
     }
-    return now > snapshot->since + json_number(snapshot->settings, "state_s", WEEK_S);
+    return now > snapshot->since + json_number(snapshot->settings, "state_s", SNAPSHOT_LIFETIME_S);
 }
 
 static double max_bytes_of(const struct vm_record *snapshot)
@@ -81,15 +75,6 @@ static size_t *users_of(struct eviction *eviction, const char *name)
     return users;
 }
 
-static double missing_disk_space(const struct store *store)
-{
-    struct statvfs disk;
-    if (statvfs(store->folder, &disk) < 0)
-        return 0;
-    double block = (double)disk.f_frsize;
-    return MIN(WANTED_FREE_DISK, (double)disk.f_blocks * block / 5) - (double)disk.f_bavail * block;
-}
-
 static int by_last_use(const void *left, const void *right)
 {
     const struct vm_record *a = *(struct vm_record *const *)left;
@@ -100,7 +85,7 @@ static int by_last_use(const void *left, const void *right)
 /* A group's limit is that of its most recently used snapshot, which has the newest settings. */
 static void add_up(struct eviction *eviction, const struct vm_record_list *vms)
 {
-    double missing = missing_disk_space(eviction->store);
+    double missing = snapshot_missing_disk_space(eviction->store->folder);
     for (size_t i = 0; i < eviction->snapshots.count; i++) {
         const struct vm_record *snapshot = eviction->snapshots.items[i];
         struct group *group = group_of(eviction, snapshot);

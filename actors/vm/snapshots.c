@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "store/vm_records.h"
 
-#define DEFAULT_STATE_MB 10240
 /* The time of the last use is stored at most this often. */
 #define TOUCH_INTERVAL_S 60
 

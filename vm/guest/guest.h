@@ -38,6 +38,9 @@ _Noreturn void daemon_main(int listener);
 int box_main(char **arguments);
 int box_disk_main(char **arguments);
 int qemu_watchdog_main(char **arguments);
+/* For a sandbox's process 1, while it still has its privileges: starts the supervisor, and makes
+ * the mounts of box_mounts.h. On failure it prints why, and returns 1. */
+int box_prepare(uid_t user, char **mount_args);
 /* Permanently switches the calling thread to `user` without any capabilities, and stops that user's
  * other processes from tracing it. */
 int drop_privileges(uid_t user);

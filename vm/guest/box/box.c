@@ -33,7 +33,7 @@ static int fail(const char *action)
     return 1;
 }
 
-static int prepare(uid_t user, char **mount_args)
+int box_prepare(uid_t user, char **mount_args)
 {
     const char *network = getenv(BOX_NETWORK);
     struct supervisor_options options = {user, box_mounts_have_layer(mount_args), network != NULL};
@@ -117,7 +117,7 @@ int box_main(char **arguments)
     uid_t user = (uid_t)strtoul(arguments[0], NULL, 10);
     if (limits_watch(user, BOX_BIN) < 0)
         return fail("start the watchdog");
-    if (prepare(user, arguments + 3) != 0)
+    if (box_prepare(user, arguments + 3) != 0)
         return 1;
     if (drop_privileges(user) < 0 || !geteuid())
         return fail("give up privileges");
