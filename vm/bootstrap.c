@@ -1,5 +1,6 @@
 #include "vm/bootstrap.h"
 
+#include "base/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "vm/protocol.h"
@@ -8,20 +9,22 @@
     "The host needs bash and coreutils, and a \"root\" folder that the user owns and can run "     \
     "programs from."
 
+#define MAX_WORK_S 1800
+
 struct handshake {
     struct stream *stream;
-    const struct timeout *timeout;
+    struct timeout timeout;
     struct error *err;
 };
 
 static int send_bytes(struct handshake *h, const struct buf *bytes)
 {
-    return stream_write_all(h->stream, bytes->data, bytes->size, h->timeout, h->err);
+    return stream_write_all(h->stream, bytes->data, bytes->size, &h->timeout, h->err);
 }
 
 static int read_byte(struct handshake *h, char *byte)
 {
-    return stream_read_all(h->stream, byte, 1, h->timeout, h->err);
+    return stream_read_all(h->stream, byte, 1, &h->timeout, h->err);
 }
 
 /* Writes shell code that sets $g to the path of the guest for the VM's architecture, and $n to its
@@ -59,9 +62,31 @@ static void write_paths(struct buf *script, const struct guest_options *options)
     buf_puts(script, "; ");
 }
 
+static void write_words(struct buf *script, const struct list *words)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        buf_putc(script, ' ');
+        buf_shell_word(script, words->items[i]);
+    }
+}
+
+static void write_relay_arguments(struct buf *script, const struct guest_options *options)
+{
+    buf_puts(script, "relay \"$f\" \"$w\"");
+    buf_puts(script, options->owns_machine ? " --top" : "");
+    buf_puts(script, options->has_cache ? " --cache" : "");
+    if (options->limits)
+        buf_printf(script, " --limits %s", options->limits);
+    if (options->box) {
+        buf_puts(script, " --box");
+        write_words(script, options->box);
+    }
+}
+
 /* Writes the script that uploads and starts the guest. It is one { } block, so bash reads all of it
  * before running any, and does not take the bytes that follow for commands. */
-static void write_script(struct buf *script, const struct guest_options *options)
+static void write_script(struct buf *script, const struct guest_options *options,
+                         const struct list *command)
 {
     buf_puts(script, "{ exec 2>&1; ");
     write_paths(script, options);
@@ -74,16 +99,12 @@ static void write_script(struct buf *script, const struct guest_options *options
     buf_puts(script,
              "if [ ! -x \"$g\" ]; then echo; echo \"" GUEST_MARK "send $m\"; "
              "head -c $n >\"$g.$$\" && [ $(wc -c <\"$g.$$\") = $n ] && chmod 700 \"$g.$$\" && "
-             "mv \"$g.$$\" \"$g\" || { rm -f \"$g.$$\"; exit; }; fi; "
-             "exec \"$g\" relay \"$f\" \"$w\"");
-    buf_puts(script, options->owns_machine ? " --top" : "");
-    buf_puts(script, options->has_cache ? " --cache" : "");
-    if (options->limits)
-        buf_printf(script, " --limits %s", options->limits);
-    buf_puts(script, options->has_box ? " --box" : "");
-    for (size_t i = 0; options->has_box && i < options->mounts.count; i++) {
-        buf_putc(script, ' ');
-        buf_shell_word(script, options->mounts.items[i]);
+             "mv \"$g.$$\" \"$g\" || { rm -f \"$g.$$\"; exit; }; fi; exec \"$g\" ");
+    if (command) {
+        buf_puts(script, "host \"$f\"");
+        write_words(script, command);
+    } else {
+        write_relay_arguments(script, options);
     }
     buf_puts(script, "; exit; }\n");
 }
@@ -145,35 +166,52 @@ static int upload(struct handshake *h, const char *system)
     return fail_unsupported_system(h, system);
 }
 
-/* Turns the relay's report, which is a cause, a tab and a remedy, into an error. */
-static int fail_with_report(struct handshake *h, char *report)
+/* Turns the guest's report into an error. It has a cause, a remedy and a kind, between tabs. */
+static int fail_with_report(struct handshake *h, char *report, bool is_trusted)
 {
     struct buf cause = {0}, remedy = {0};
     text_one_line(&cause, strsep(&report, "\t"), 600);
-    text_one_line(&remedy, report && *report ? report : DEFAULT_REMEDY, 300);
+    const char *advice = strsep(&report, "\t");
+    long kind = is_trusted && report ? strtol(report, NULL, 10) : ERR_FAILED;
+    if (kind != ERR_NOT_FOUND && kind != ERR_GONE && kind != ERR_QUOTA) {
+        kind = ERR_FAILED;
+        advice = advice && *advice ? advice : DEFAULT_REMEDY;
+    }
+    text_one_line(&remedy, advice ? advice : "", 300);
     buf_trim(&cause);
-    error_fill(h->err, ERR_FAILED, buf_text(&remedy), "%s", buf_text(&cause));
+    error_fill(h->err, (enum error_kind)kind, buf_text(&remedy), "%s", buf_text(&cause));
     buf_release(&cause);
     buf_release(&remedy);
     return -1;
 }
 
-static int start_relay(struct handshake *h, const struct guest_options *options)
+/* Copying or removing a sandbox's files can take long. So the timeout starts again whenever the
+ * guest says that it is working, if it runs where no job can have replaced it. */
+static int await_answer(struct handshake *h, bool is_trusted, double timeout_s, struct buf *line)
 {
-    struct buf text = {0};
-    write_script(&text, options);
-    int result = send_bytes(h, &text);
-    if (result == 0)
-        result = read_marked_line(h, &text);
-    if (result == 0 && starts_with(text.data, GUEST_MARK "send ")) {
-        result = upload(h, text.data + strlen(GUEST_MARK "send "));
-        if (result == 0)
-            result = read_marked_line(h, &text);
+    double latest = clock_steady() + MAX_WORK_S;
+    while (is_trusted && streq(line->data, GUEST_MARK "working")) {
+        h->timeout.deadline = MIN(clock_steady(), latest) + timeout_s;
+        if (read_marked_line(h, line) < 0)
+            return -1;
     }
-    if (result == 0 && starts_with(text.data, GUEST_MARK "failed "))
-        result = fail_with_report(h, text.data + strlen(GUEST_MARK "failed "));
-    buf_release(&text);
-    return result;
+    if (starts_with(line->data, GUEST_MARK "failed "))
+        return fail_with_report(h, line->data + strlen(GUEST_MARK "failed "), is_trusted);
+    return 0;
+}
+
+/* Runs the relay, or `command` unless that is NULL. Leaves the guest's answer in `text`. */
+static int start_guest(struct handshake *h, const struct guest_options *options,
+                       const struct list *command, struct buf *text)
+{
+    double timeout_s = h->timeout.deadline - clock_steady();
+    write_script(text, options, command);
+    if (send_bytes(h, text) < 0 || read_marked_line(h, text) < 0)
+        return -1;
+    if (starts_with(text->data, GUEST_MARK "send ") &&
+        (upload(h, text->data + strlen(GUEST_MARK "send ")) < 0 || read_marked_line(h, text) < 0))
+        return -1;
+    return await_answer(h, options->box || command, timeout_s, text);
 }
 
 static int read_welcome(struct handshake *h, struct guest_welcome *welcome)
@@ -199,23 +237,39 @@ int bootstrap(struct stream *stream, const struct guest_options *options, uint32
               double orphan_s, const struct timeout *timeout, struct guest_welcome *welcome,
               struct error *err)
 {
-    struct handshake h = {stream, timeout, err};
-    struct buf hello = {0};
+    struct handshake h = {stream, *timeout, err};
+    struct buf hello = {0}, text = {0};
     frame_begin(&hello, FRAME_HELLO, 0, epoch);
     frame_put_number(&hello, PROTOCOL_VERSION);
     frame_put_number(&hello, (uint64_t)orphan_s);
     frame_end(&hello, 0);
-    bool connected = start_relay(&h, options) == 0 && send_bytes(&h, &hello) == 0 &&
+    bool connected = start_guest(&h, options, NULL, &text) == 0 && send_bytes(&h, &hello) == 0 &&
                      read_welcome(&h, welcome) == 0;
     buf_release(&hello);
+    buf_release(&text);
     return connected ? 0 : -1;
+}
+
+int bootstrap_run(struct stream *stream, const struct guest_options *options,
+                  const struct list *command, const struct timeout *timeout, struct buf *answer,
+                  struct error *err)
+{
+    struct handshake h = {stream, *timeout, err};
+    struct buf text = {0};
+    int result = start_guest(&h, options, command, &text);
+    if (result == 0 && !starts_with(text.data, GUEST_MARK "ready "))
+        result = error_set(err, ERR_FAILED, DEFAULT_REMEDY, "the guest's answer is malformed");
+    if (result == 0)
+        buf_puts(answer, text.data + strlen(GUEST_MARK "ready "));
+    buf_release(&text);
+    return result;
 }
 
 /* Sends a frame, and waits for the guest to close the stream. */
 static int send_final_frame(enum frame_type type, struct stream *stream, uint32_t epoch,
                             const struct timeout *timeout, struct error *err)
 {
-    struct handshake h = {stream, timeout, err};
+    struct handshake h = {stream, *timeout, err};
     struct buf frame = {0};
     char byte;
     frame_end(&frame, frame_begin(&frame, type, 0, epoch));

@@ -17,9 +17,8 @@ struct guest_options {
     bool owns_machine;
     /* The guest caches base files in root/cache for later jobs on the same host. */
     bool has_cache;
-    /* The guest runs in a bubblewrap sandbox, with `mounts` mounted read-only. */
-    bool has_box;
-    struct list mounts;
+    /* The guest runs in a bubblewrap sandbox, with these options of vm/guest/box/host_box.h. */
+    const struct list *box;
     /* The result of box_limits_format for a sandbox or a container, otherwise NULL. */
     const char *limits;
 };
@@ -37,6 +36,10 @@ struct guest_welcome {
 int bootstrap(struct stream *stream, const struct guest_options *options, uint32_t epoch,
               double orphan_s, const struct timeout *timeout, struct guest_welcome *welcome,
               struct error *err);
+/* Runs one of the commands of vm/guest/box/host_commands.c instead, and appends its answer. */
+int bootstrap_run(struct stream *stream, const struct guest_options *options,
+                  const struct list *command, const struct timeout *timeout, struct buf *answer,
+                  struct error *err);
 /* Tells the guest to kill its processes and remove its folder, and waits until it has. */
 int bootstrap_destroy(struct stream *stream, uint32_t epoch, const struct timeout *timeout,
                       struct error *err);

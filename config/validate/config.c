@@ -103,13 +103,19 @@ static int check_box_minimums(const cJSON *vm, struct error *err)
     return 0;
 }
 
-static int check_limits_have_box(const cJSON *vm, struct error *err)
+static int check_box_settings(const cJSON *vm, struct error *err)
 {
     static const char *const keys[] = {"memory_mb", "processes", "cpus", "min_free_disk_mb"};
+    static const char *const other_keys[] = {"mounts", "copy_on_write", "cache_mb", "state_s",
+                                             "state_mb"};
     for (size_t i = 0; i < COUNT(keys); i++)
         if (json_get(vm, keys[i]) && !json_bool(vm, "box", false))
             return error_set(err, ERR_USAGE, "Add \"box\": true.",
                              ".%s: on an ssh host, only a box has limits", keys[i]);
+    for (size_t i = 0; i < COUNT(other_keys); i++)
+        if (json_get(vm, other_keys[i]) && !json_bool(vm, "box", false))
+            return error_set(err, ERR_USAGE, "Add \"box\": true, or remove it.",
+                             ".%s: on an ssh host this needs a box", other_keys[i]);
     return check_box_minimums(vm, err);
 }
 
@@ -117,7 +123,7 @@ static int check_vm_settings(const cJSON *vm, const char *driver, struct error *
 {
     if (streq(driver, "local") && check_box_minimums(vm, err) < 0)
         return -1;
-    if (streq(driver, "ssh") && check_limits_have_box(vm, err) < 0)
+    if (streq(driver, "ssh") && check_box_settings(vm, err) < 0)
         return -1;
     if (*json_string(vm, "workdir", "/") != '/' || streq(json_string(vm, "workdir", ""), "/"))
         return error_set(err, ERR_USAGE, "Give a path such as /testbed.",
@@ -129,9 +135,6 @@ static int check_vm_settings(const cJSON *vm, const char *driver, struct error *
     if (json_get(vm, "suspend") || json_get(vm, "resume"))
         if (rule_needs(vm, "suspend", err) < 0 || rule_needs(vm, "resume", err) < 0)
             return -1;
-    if (streq(driver, "ssh") && json_get(vm, "mounts") && !json_bool(vm, "box", false))
-        return error_set(err, ERR_USAGE, "Add \"box\": true, or remove it.",
-                         ".mounts: on an ssh host this needs a box");
     if (streq(driver, "command") &&
         (rule_needs(vm, "create", err) < 0 || rule_needs(vm, "destroy", err) < 0))
         return -1;

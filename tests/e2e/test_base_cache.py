@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.support.drivers import add_box, snapshots_of
 from tests.support.files import Program, commit_all, git
 from tests.support.model import bash, by_turn
 
@@ -20,20 +21,23 @@ LISTING = (
 )
 
 
-@pytest.fixture(params=["caller", "ordinary user"])
+@pytest.fixture(params=["caller", "ordinary user", "ssh", "ssh as a user"])
 def anyone(request, reins):
     reins.files(FILES)
-    if request.param == "ordinary user":
-        reins.become_ordinary_user()
+    add_box(request, reins, request.param)
     return reins
 
 
+@pytest.fixture(params=["local", "ssh"])
+def box(request, reins):
+    """The entry of a sandbox that saves no states."""
+    entry = add_box(request, reins, request.param)
+    entry["state_s"] = 0
+    return entry
+
+
 def layers(reins):
-    return [ref.parent for ref in reins.state.glob("snapshots/*/ref")]
-
-
-def without_saved_states(reins, **more):
-    reins.config["vms"] = {"box": {"state_s": 0, **more}}
+    return [ref.parent for ref in snapshots_of(reins).glob("*/ref")]
 
 
 @pytest.mark.smoke
@@ -48,9 +52,9 @@ def test_a_job_cannot_change_what_later_jobs_get(anyone):
     assert anyone.run(bash(f"{INODE}; {LISTING}"), id="later") == [before]
 
 
-def test_jobs_that_start_together_build_the_base_and_run_setup_once(reins):
+def test_jobs_that_start_together_build_the_base_and_run_setup_once(reins, box):
     reins.files(FILES)
-    without_saved_states(reins, setup="echo $RANDOM$RANDOM > ~/setup")
+    box["setup"] = "echo $RANDOM$RANDOM > ~/setup"
     reins.model.script = by_turn(bash(f"{INODE}; cat ~/setup"))
     lines = [json.dumps({"id": n, "task": "t", "project": "project"}) + "\n" for n in range(6)]
     (reins.folder / "jobs").write_text("".join(lines))
@@ -61,11 +65,13 @@ def test_jobs_that_start_together_build_the_base_and_run_setup_once(reins):
 
 @pytest.mark.parametrize("has_history", [True, False])
 @pytest.mark.parametrize("copy_on_write", [True, False])
-def test_a_base_that_reuses_another_is_as_one_built_from_nothing(reins, has_history, copy_on_write):
+def test_a_base_that_reuses_another_is_as_one_built_from_nothing(
+    reins, box, has_history, copy_on_write
+):
     reins.files(FILES)
     if has_history:
         commit_all(reins.project)
-    without_saved_states(reins, copy_on_write=copy_on_write)
+    box["copy_on_write"] = copy_on_write
     (inode,) = reins.run(bash(INODE))
     shutil.rmtree(reins.project / "src/d3")
     reins.files({"src/d4/f40": "file new\n", "src/new/a": "a\n"})
@@ -78,10 +84,14 @@ def test_a_base_that_reuses_another_is_as_one_built_from_nothing(reins, has_hist
     assert not layers(reins) and reins.run(bash(LISTING), id="fresh") == reused[1:]
 
 
-@pytest.mark.parametrize("damage", ["write", "remove", "add", "info", "all", "unlink"])
-def test_a_damaged_base_is_built_again(reins, damage):
+@pytest.mark.parametrize(
+    "box, damage",
+    [("local", damage) for damage in ["write", "remove", "add", "info", "all", "unlink"]]
+    + [("ssh", "write"), ("ssh", "unlink")],
+    indirect=["box"],
+)
+def test_a_damaged_base_is_built_again(reins, box, damage):
     reins.files(FILES)
-    without_saved_states(reins)
     before = reins.run(bash(LISTING))
     (layer,) = layers(reins)
     file = layer / "files/workspace/src/d7/f70"
@@ -91,15 +101,15 @@ def test_a_damaged_base_is_built_again(reins, damage):
         "add": file.with_name("extra").touch,
         "info": lambda: (layer / "info").write_bytes(b""),
         "all": lambda: shutil.rmtree(layer),
-        "unlink": next(reins.state.glob("snapshots/names/*")).unlink,
+        "unlink": next(snapshots_of(reins).glob("names/*")).unlink,
     }[damage]()
     assert reins.run(bash(LISTING), id="second") == before
     assert reins.run(bash(INODE), id="third") == reins.run(bash(INODE), id="fourth")
     assert len(layers(reins)) == 1 and layers(reins) != [layer]
 
 
-def test_the_least_recently_used_go_when_the_cache_is_full(reins):
-    without_saved_states(reins, cache_mb=5)
+def test_the_least_recently_used_go_when_the_cache_is_full(reins, box):
+    box["cache_mb"] = 5
     for number in range(5):
         reins.files({"data": random.Random(number).randbytes(1 << 20), "name": str(number)})
         reins.run(bash("true"), id=f"job{number}")
@@ -130,7 +140,7 @@ def test_changes_anywhere_in_a_cached_base_are_found(anyone):
 
 
 @pytest.mark.parametrize("copy_on_write", [True, False])
-def test_reins_check_says_how_a_sandbox_gets_its_files(reins, copy_on_write):
-    reins.config["vms"] = {"box": {"copy_on_write": copy_on_write}}
+def test_reins_check_says_how_a_sandbox_gets_its_files(reins, box, copy_on_write):
+    box["copy_on_write"] = copy_on_write
     (found,) = [one for one in reins("check", "--json").json["checks"] if one["what"] == "vm"]
     assert ("is a copy-on-write view" if copy_on_write else "is a copy, since") in found["detail"]

@@ -1,4 +1,4 @@
-"""An ssh host gets each file of a base once."""
+"""An ssh host without a box gets each file of a base once."""
 
 import os
 
@@ -10,9 +10,8 @@ from tests.support.model import bash
 SUMS = "sha256sum -- * | sha256sum; ls -l | cut -c1-10; git status -s; git log --oneline | wc -l"
 
 
-@pytest.fixture(params=[False, True], ids=["plain", "box"])
-def job(request, reins, relay):
-    reins.config["vms"]["host"]["box"] = request.param
+@pytest.fixture
+def job(reins, relay):
     reins.files({f"f{n}": os.urandom(100_000) for n in range(20)})
     reins.files({"tiny": "x", "odd\\\nname": "y" * 100, "-": "z" * 100})
 

@@ -17,7 +17,9 @@ WORK = (
 LOOK = "cat build/a.o ~/tool /tmp/scratch src/a; git log --format=%s; git status -s; ls"
 SEEN = "object\ntool\nscratch\none\ntwo\nthree\nmine\nfirst\n M src/a\nbuild\nmanual\nsrc\n"
 KEPT, GONE = "all files as you left them", "runs on a new machine"
-SAVING = [name for name in drivers.CHOSEN if name.split("-")[0] in ("local", "container", "qemu")]
+LOCAL_BOXES = ["view", "copy", "view as a user", "copy as a user", "disk"]
+ALSO_ON_SSH = pytest.mark.parametrize("view", ["local", "ssh"], indirect=True)
+SAVING = [name for name in drivers.CHOSEN if name not in ("ssh", "command", "command-piped")]
 
 
 def make_project(reins):
@@ -25,24 +27,21 @@ def make_project(reins):
     commit_all(reins.project, "first")
 
 
-@pytest.fixture(params=["view", "copy", "view as a user", "copy as a user", "disk"])
+@pytest.fixture(params=[*LOCAL_BOXES, "ssh view as a user", "ssh copy"])
 def box(request, reins):
-    """The entry of a local sandbox, in each way that it can get its files."""
+    """The entry of a sandbox, in each way that it can get its files."""
     make_project(reins)
-    entry = {"copy_on_write": not request.param.startswith("copy")}
+    entry = drivers.add_box(request, reins, request.param)
+    entry["copy_on_write"] = "copy" not in request.param
     if request.param == "disk":
         entry["disk_mb"] = 64
-    if request.param.endswith("user"):
-        reins.become_ordinary_user()
-    reins.config["vms"] = {"box": entry}
     return entry
 
 
 @pytest.fixture
-def view(reins):
+def view(request, reins):
     make_project(reins)
-    reins.config["vms"] = {"box": {}}
-    return reins.config["vms"]["box"]
+    return drivers.add_box(request, reins, getattr(request, "param", "local"))
 
 
 @pytest.fixture(params=SAVING)
@@ -71,7 +70,7 @@ def told_before_last_call(reins):
 
 
 def layers(reins):
-    return list(reins.state.glob("snapshots/*/ref"))
+    return list(drivers.snapshots_of(reins).glob("*/ref"))
 
 
 @pytest.mark.smoke
@@ -169,6 +168,7 @@ def test_a_subagent_starts_from_a_copy(reins, vm):
     assert not any("subagent" in warning for warning in reins.result["warnings"])
 
 
+@ALSO_ON_SSH
 def test_tries_share_one_setup_and_the_winner_is_kept(reins, view):
     view["setup"] = "echo $RANDOM$RANDOM > ~/setup"
     reins.agent["check"] = "true"
@@ -206,6 +206,7 @@ def test_a_follow_up_on_the_users_folder_keeps_build_output(reins, box):
     assert send(reins, bash(look)) == seen
 
 
+@pytest.mark.parametrize("box", LOCAL_BOXES, indirect=True)
 def test_installed_packages_and_their_removal_are_kept(reins, box):
     reins.files(
         {".gitignore": "node_modules/\n", "node_modules/a/i.js": "", "node_modules/b/i.js": ""}
@@ -216,6 +217,7 @@ def test_installed_packages_and_their_removal_are_kept(reins, box):
     assert send(reins, bash("ls")) == ["docs\nsrc\n"]
 
 
+@ALSO_ON_SSH
 def test_an_expired_state_is_deleted_and_the_model_is_told_first(reins, view):
     view["state_s"] = 1000
     reins.run(bash(WORK))
@@ -237,13 +239,15 @@ def test_a_state_over_the_limit_is_not_kept(reins, box):
     assert GONE in told_before_last_call(reins)
 
 
+@ALSO_ON_SSH
 def test_a_command_is_not_run_if_the_state_turns_out_to_be_damaged(reins, view):
     reins.run(bash(WORK))
-    shutil.rmtree(*reins.state.glob("snapshots/*/files/workspace/build"))
+    shutil.rmtree(*drivers.snapshots_of(reins).glob("*/files/workspace/build"))
     refused, seen = send(reins, bash("git checkout -- ."), bash("cat src/a"))
     assert "not run" in refused and seen.startswith("one\ntwo\nthree\n")
 
 
+@ALSO_ON_SSH
 def test_removing_a_job_removes_its_state_but_not_its_forks(reins, view):
     reins.run(bash(WORK))
     fork(reins, "other", 2, bash("true"))

@@ -1,7 +1,6 @@
 """What a job's box on an ssh host shows, and what it does not."""
 
 import os
-import random
 import shutil
 import socket
 import stat
@@ -48,12 +47,12 @@ def test_a_box_has_no_network(reins, vm):
     assert "Connection refused" in said
 
 
-def test_commands_have_neither_the_cache_nor_the_socket(reins, sshd, vm):
+def test_commands_have_neither_the_snapshots_nor_the_socket(reins, sshd, vm):
     results = reins.run(
         bash("ls /proc/self/fd; find /run /tmp /home -type s"), bash("ls -l /proc/1/fd/ >/dev/null")
     )
     assert results[0].split() == ["0", "1", "2", "3"] and "Permission denied" in results[1]
-    assert stat.S_IMODE((sshd.root / "cache").stat().st_mode) == 0o700
+    assert stat.S_IMODE((sshd.root / "snapshots").stat().st_mode) == 0o700
 
 
 def test_two_jobs_do_not_see_each_other(reins, sshd, vm):
@@ -114,9 +113,10 @@ def test_a_host_without_a_working_bubblewrap_says_so(reins, sshd, is_installed):
     assert all(part in reins.result["reason"] for part in wanted) and not folders(sshd)
 
 
-def test_a_box_whose_server_is_gone_clears_itself_away(reins, sshd, vm):
-    vm["orphan_s"] = 1
-    reins.model.script = [bash("mkdir -m 0 ~/begun; sleep 1000")]
+@pytest.mark.parametrize("setting", [{"state_s": 0}, {"state_mb": 1}], ids=str)
+def test_an_orphaned_box_that_cannot_be_saved_clears_itself_away(reins, sshd, vm, setting):
+    vm.update(orphan_s=1, **setting)
+    reins.model.script = [bash("head -c 2M /dev/zero > ~/large; mkdir -m 0 ~/begun; sleep 1000")]
     job = reins.start_job()
     wait_for(lambda: list(sshd.root.glob("*/home/begun")))
     job.kill()
@@ -135,20 +135,10 @@ def test_a_box_that_is_killed_keeps_its_home(reins, sshd, vm):
     assert not folders(sshd)
 
 
-@pytest.mark.parametrize("key, value", [("mounts", ["/opt"])])
+@pytest.mark.parametrize("key, value", [("mounts", ["/opt"]), ("state_s", 60)])
 def test_what_only_a_box_can_do_is_refused_without_one(reins, sshd, key, value):
     reins.config["vms"]["host"][key] = value
     assert f"{key}: on an ssh host this needs a box" in reins("check", code=2).err
-
-
-def test_a_later_box_takes_its_files_from_the_hosts_cache(reins, sshd, vm, relay):
-    reins.config["vms"]["host"]["box"] = True
-    data = random.Random(0).randbytes(2 << 20)
-    reins.files({"big": data})
-    reins.run(bash("echo changed >> big"))
-    sent = relay.bytes_down
-    assert reins.run(bash("wc -c < big"), id="later") == [f"{len(data)}\n"]
-    assert sent > len(data) and relay.bytes_down - sent < len(data) / 4
 
 
 def test_a_kept_box_keeps_its_home(reins, sshd, vm):

@@ -250,6 +250,26 @@ SETUPS = {
 CHOSEN = os.environ.get("REINS_DRIVERS", "local,ssh,ssh-box,command").replace(",", " ").split()
 
 
+def add_box(request, reins, kind):
+    """Makes a sandbox the config's only VM, and returns its entry. It is on an ssh host if `kind`
+    starts with "ssh", and an ordinary user's if `kind` ends with "user"."""
+    entry = {}
+    if kind.startswith("ssh"):
+        sshd = request.getfixturevalue("sshd")
+        if kind.endswith("user"):
+            sshd.serve_ordinary_user()
+        entry = sshd.vm(box=True)
+    elif kind.endswith("user"):
+        reins.become_ordinary_user()
+    reins.config["vms"] = {"box": entry}
+    return entry
+
+
+def snapshots_of(reins):
+    """Returns the folder with the layers of add_box's sandbox."""
+    return Path(reins.config["vms"]["box"].get("root", reins.state)) / "snapshots"
+
+
 def in_use(reins, name):
     """The body of a fixture: makes a set-up the config's only VM, and cleans up after the test."""
     setup = SETUPS[name](reins)

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "vm/protocol.h"
 
+#define GUEST_SOCKET "guest.sock" /* the daemon's, in the job's folder */
+
 struct guest {
     const char *folder, *workspace; /* `folder` is the job's folder, with the socket and the logs */
     const char *memory_root;        /* the folder that contains "memories" and "skills" */

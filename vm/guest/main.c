@@ -12,8 +12,12 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     if (argc >= 4 && streq(argv[1], "relay"))
         return relay_main(argv[0], argv + 2);
-    if (argc == 3 && streq(argv[1], "boxed"))
-        return host_box_main(argv[2]);
+    if (argc >= 3 && streq(argv[1], "boxed"))
+        return host_boxed_main(argv + 2);
+    if (argc >= 3 && streq(argv[1], "unpack"))
+        return host_unpack_main(argv + 2);
+    if (argc >= 4 && streq(argv[1], "host"))
+        return host_command_main(argv + 2);
     if (argc >= 5 && streq(argv[1], "box"))
         return box_main(argv + 2);
     if (argc >= 4 && streq(argv[1], "limits"))

@@ -2,8 +2,8 @@
  * passes its own stdin and stdout to it, and stays alive until the daemon is done with them.
  *
  * Arguments: the job's folder, the workspace, and then optionally "--top", "--cache", "--limits
- * LIMITS" and "--box MOUNT...", in that order. "--limits" without "--box" means that this is a
- * container. */
+ * LIMITS" and "--box" with the options of host_box.h, in that order. "--limits" without "--box"
+ * means that this is a container. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -18,8 +18,7 @@
 #include "vm/guest/box/host_box.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/limits/limits.h"
-
-#define SOCKET "guest.sock"
+#include "vm/guest/report.h"
 
 struct relay_options {
     bool cache, boxed;
@@ -34,15 +33,11 @@ static int open_folder(const char *path, mode_t mode, struct error *err)
     return fd < 0 ? error_errno(err, "cannot open %s", path) : fd;
 }
 
-/* Returns the cache folder's descriptor, or 0 if it cannot be opened. Sandboxes that root starts
- * run as another user, and so get a separate cache. */
-static int open_cache(uid_t owner)
+/* Returns the cache folder's descriptor, or 0 if it cannot be opened. */
+static int open_cache(void)
 {
-    bool is_other = owner != geteuid();
-    char *path = xformat("%s/../cache%s", guest.folder, is_other ? "/boxes" : "");
+    char *path = xformat("%s/../cache", guest.folder);
     int fd = open_folder(path, 0700, &(struct error){0});
-    if (fd >= 0 && is_other && fchown(fd, owner, owner) < 0)
-        close_fd(&fd);
     free(path);
     return MAX(fd, 0);
 }
@@ -64,12 +59,12 @@ static int start_unboxed(int listener, const char *limits, struct error *err)
 
 static int start_daemon(const struct relay_options *options, struct error *err)
 {
-    unlinkat(guest.folder_fd, SOCKET, 0);
-    int listener = socket_in_folder(guest.folder_fd, SOCKET, true);
+    unlinkat(guest.folder_fd, GUEST_SOCKET, 0);
+    int listener = socket_in_folder(guest.folder_fd, GUEST_SOCKET, true);
     if (listener < 0)
         return error_errno(err, "cannot start the guest in %s", guest.folder);
     if (options->cache)
-        guest.cache_fd = open_cache(options->boxed ? host_box_owner() : geteuid());
+        guest.cache_fd = open_cache();
     int result = options->boxed ? host_box_start(&options->box, listener, err)
                                 : start_unboxed(listener, options->box.limits, err);
     if (guest.cache_fd)
@@ -94,7 +89,7 @@ static int connect_to_daemon(const struct relay_options *options, struct error *
     if (guest.folder_fd < 0)
         return -1;
     flock(guest.folder_fd, LOCK_EX);
-    int fd = socket_in_folder(guest.folder_fd, SOCKET, false);
+    int fd = socket_in_folder(guest.folder_fd, GUEST_SOCKET, false);
     if (fd < 0 && errno != EAGAIN) {
         if (!folder_survives_box()) {
             close(guest.folder_fd);
@@ -102,9 +97,18 @@ static int connect_to_daemon(const struct relay_options *options, struct error *
         }
         if (start_daemon(options, err) < 0)
             return -1;
-        fd = socket_in_folder(guest.folder_fd, SOCKET, false);
+        fd = socket_in_folder(guest.folder_fd, GUEST_SOCKET, false);
     }
     flock(guest.folder_fd, LOCK_UN);
+    return fd < 0 ? error_errno(err, "cannot reach the guest") : fd;
+}
+
+static int connect_to_running_daemon(struct error *err)
+{
+    guest.folder_fd = open(guest.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = guest.folder_fd < 0 ? -1 : socket_in_folder(guest.folder_fd, GUEST_SOCKET, false);
+    if (fd < 0 && (errno == ENOENT || errno == ECONNREFUSED))
+        return error_set(err, ERR_GONE, NULL, "the box has ended");
     return fd < 0 ? error_errno(err, "cannot reach the guest") : fd;
 }
 
@@ -119,28 +123,18 @@ static void parse_options(struct relay_options *options, char **words)
         words += 2;
     }
     options->boxed = streq(*words, "--box");
-    while (options->boxed && *++words)
-        list_add(&options->box.mounts, *words);
-    /* Sorting makes sure that a folder is mounted before the folders inside it. */
-    list_sort(&options->box.mounts);
+    if (options->boxed)
+        host_box_parse(&options->box, words + 1);
 }
 
-static int report_failure(struct error *err)
-{
-    for (char *at = err->cause; (at = strpbrk(at, "\t\n"));)
-        *at = ' ';
-    printf("\n" GUEST_MARK "failed %s\t%s\n", err->cause, err->remedy);
-    return 1;
-}
-
-/* Waits until the daemon closes the socket. If it sends a byte first, it is exiting for good. The
- * folder must then be removed before the relay exits, because the server takes that as the sign
- * that it is gone. */
-static void await_daemon(int daemon)
+/* Waits until the daemon closes the socket. If it sends a byte first, it is exiting for good. A
+ * sandbox's monitor must then finish before the relay exits, because the server takes that as the
+ * sign that it is gone. */
+static void await_daemon(int daemon, bool is_boxed)
 {
     while (poll(&(struct pollfd){daemon, POLLIN, 0}, 1, -1) < 0 && errno == EINTR)
         ;
-    if (read(daemon, &(char){0}, 1) == 1 && folder_survives_box())
+    if (read(daemon, &(char){0}, 1) == 1 && folder_survives_box() && !is_boxed)
         folder_remove_at(AT_FDCWD, guest.folder);
 }
 
@@ -151,14 +145,18 @@ int relay_main(const char *program, char **arguments)
     guest.folder = arguments[0];
     guest.workspace = arguments[1];
     parse_options(&options, arguments + 2);
-    int daemon = connect_to_daemon(&options, &err);
+    if (options.boxed)
+        report_working();
+    int daemon = options.box.must_exist ? connect_to_running_daemon(&err)
+                                        : connect_to_daemon(&options, &err);
     list_release(&options.box.mounts);
-    if (daemon < 0)
-        return report_failure(&err);
-    static const char ready[] = "\n" GUEST_MARK "ready\n";
-    if (file_write_all(STDOUT_FILENO, ready, sizeof ready - 1) < 0 ||
+    if (daemon < 0) {
+        report_failure(&err);
+        return 1;
+    }
+    if (report_ready("") < 0 ||
         fds_send(daemon, "", 1, (int[]){STDIN_FILENO, STDOUT_FILENO}, 2) < 0)
         return 1;
-    await_daemon(daemon);
+    await_daemon(daemon, options.boxed);
     return 0;
 }

@@ -65,6 +65,17 @@ void host_pool_report(const struct vm_spec *spec, const char *host, const struct
     free(key);
 }
 
+bool host_pool_is_down(const struct vm_spec *spec, const char *host)
+{
+    char *key = outage_key(spec, host);
+    pthread_mutex_lock(&lock);
+    const struct outage *outage = map_get(&outages, key);
+    bool is_skipped = outage && clock_steady() < outage->failed_at + outage->backoff_s;
+    pthread_mutex_unlock(&lock);
+    free(key);
+    return is_skipped;
+}
+
 /* Returns who occupies the VM's slot: its job, or the VM itself if it is warm and has no job
  * yet. */
 static const char *slot_user(const cJSON *record)

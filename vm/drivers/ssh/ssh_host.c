@@ -23,7 +23,9 @@ static struct stream *open_shell(const struct vm_spec *spec, const char *address
 static struct stream *report_outcome(const struct vm_spec *spec, const char *address,
                                      struct stream *stream, struct error *err)
 {
-    host_pool_report(spec, address, stream ? NULL : err);
+    /* A missing sandbox or snapshot says nothing against the host. */
+    bool is_up = stream || err->kind == ERR_GONE || err->kind == ERR_NOT_FOUND;
+    host_pool_report(spec, address, is_up ? NULL : err);
     if (!stream)
         error_context(err, "%s", address);
     return stream;
@@ -69,6 +71,21 @@ struct stream *ssh_host_connect_guest(const struct vm_spec *spec, const char *ad
 {
     struct stream *shell = open_shell(spec, address, err);
     return report_outcome(spec, address, vm_connect_guest(spec, shell, options, welcome, err), err);
+}
+
+int ssh_host_run_guest(const struct vm_spec *spec, const char *address,
+                       const struct guest_options *options, const struct list *command,
+                       struct buf *answer, struct error *err)
+{
+    struct stream *shell = report_outcome(spec, address, open_shell(spec, address, err), err);
+    if (!shell)
+        return -1;
+    struct timeout timeout = vm_timeout(spec);
+    int result = bootstrap_run(shell, options, command, &timeout, answer, err);
+    shell->close(shell);
+    if (result < 0 && err->kind != ERR_QUOTA)
+        error_context(err, "%s", address);
+    return result;
 }
 
 /* Writes a script that runs the program and prints MARK stdout MARK stderr MARK status MARK. The

@@ -13,6 +13,11 @@ struct stream *ssh_host_connect_guest(const struct vm_spec *spec, const char *ad
                                       const struct guest_options *options,
                                       struct guest_welcome *welcome, struct error *err);
 
+/* Runs a command of the guest on the host; see bootstrap_run. */
+int ssh_host_run_guest(const struct vm_spec *spec, const char *address,
+                       const struct guest_options *options, const struct list *command,
+                       struct buf *answer, struct error *err);
+
 struct ssh_run {
     const char *input; /* the program's stdin, or NULL */
     double timeout_s;

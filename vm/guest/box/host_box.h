@@ -1,6 +1,6 @@
 /* Runs a job's guest in a bubblewrap sandbox on an ssh host, with the daemon as process 1. The
- * job's folder with the socket is outside the sandbox. So is a monitor process, which removes that
- * folder after the daemon exits. */
+ * job's folder with the socket is outside the sandbox. So is a monitor process, which cleans up
+ * after the daemon exits. All functions work on the sandbox in `guest.folder`. */
 #pragma once
 #include <sys/types.h>
 
@@ -10,17 +10,32 @@
 struct host_box {
     const char *program; /* the path of the guest program */
     const char *limits;  /* see vm/guest/limits/limits.h */
-    struct list mounts;
+
+    /* The relay's arguments after "--box". */
+    bool must_exist;    /* --existing: fail with ERR_GONE instead of starting a sandbox */
+    bool builds_base;   /* --base: only the workspace is saved */
+    bool copies;        /* --copy: the snapshot is copied instead of mounted */
+    const char *from;   /* --from NAME: the snapshot to start from */
+    int64_t lifetime_s; /* --lifetime N: how long its files wait to be saved; -1 for a kept VM */
+    int64_t max_bytes;  /* --max-bytes N: larger files than this could not be saved */
+    struct list mounts; /* --mount PATH, for each */
 };
 
-/* Returns the user who owns the sandbox's files on the host. */
-uid_t host_box_owner(void);
-/* Creates the sandbox's folders inside the job's folder, and appends the bubblewrap command to
- * `argv`. */
-int host_box_prepare(const struct host_box *box, struct list *argv, struct error *err);
+void host_box_parse(struct host_box *box, char **words);
 /* Starts the sandbox, and returns once the daemon is listening on `listener`. */
 int host_box_start(const struct host_box *box, int listener, struct error *err);
 /* Waits for the monitor process to exit, if there is one. */
 void host_box_await_end(void);
-/* The "boxed" mode, which bubblewrap runs inside the sandbox. */
-int host_box_main(const char *user);
+/* Kills the sandbox if it is running, and waits until its processes are gone. */
+int host_box_stop(struct error *err);
+/* Takes the descriptor of any sandbox's folder. */
+bool host_box_is_running(int folder);
+
+/* The modes that bubblewrap runs inside a sandbox; see host_boxed.c. */
+int host_boxed_main(char **arguments);
+int host_unpack_main(char **names);
+/* The "host" mode; see host_commands.c. */
+int host_command_main(char **arguments);
+
+/* The descriptor on which the "boxed" mode gets the daemon's socket. */
+#define HOST_BOX_LISTENER 3

@@ -1,4 +1,5 @@
-/* Builds the bubblewrap command for a sandbox on an ssh host (see host_box.h). */
+#include "vm/guest/box/host_bwrap_args.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,7 +9,6 @@
 #include "base/path.h"
 #include "vm/box/box_layout.h"
 #include "vm/box/box_system.h"
-#include "vm/guest/box/host_box.h"
 #include "vm/guest/guest.h"
 
 #define NOBODY 65534
@@ -22,24 +22,6 @@ struct builder {
     struct error *err;
 };
 
-static const struct {
-    const char *name, *target;
-    bool is_persistent; /* kept when the sandbox is started again, as after a reboot */
-} writable_folders[] = {{"workspace", BOX_WORKSPACE, true},
-                        {"home", BOX_HOME, true},
-                        {"var-tmp", "/var/tmp", true},
-                        {"tmp", "/tmp", false},
-                        {"memories", BOX_MEMORIES, false},
-                        {"skills", BOX_SKILLS, false},
-                        {"job", BOX_JOB, false}};
-
-/* In a user namespace, root's files would belong to the sandbox's user. So when root starts a
- * sandbox, it gets no user namespace and runs as nobody instead. */
-uid_t host_box_owner(void)
-{
-    return geteuid() ? geteuid() : NOBODY;
-}
-
 static void bind_from_folder(struct builder *b, const char *how, const char *name,
                              const char *target)
 {
@@ -48,15 +30,24 @@ static void bind_from_folder(struct builder *b, const char *how, const char *nam
     list_add(b->argv, target);
 }
 
-static int add_folders(struct builder *b)
+static bool is_saved(const struct host_box *box, size_t folder)
 {
-    for (size_t i = 0; i < COUNT(writable_folders); i++) {
-        const char *name = writable_folders[i].name;
-        if ((!writable_folders[i].is_persistent && folder_remove_at(guest.folder_fd, name) < 0) ||
+    return box_writable[folder].is_saved >=
+           (box->builds_base ? IN_EVERY_SNAPSHOT : IN_JOB_SNAPSHOT);
+}
+
+/* A kept sandbox is started again after a reboot, and then has what a machine would keep. */
+int host_bwrap_make_folders(const struct host_box *box, struct list *saved, struct error *err)
+{
+    for (size_t i = 0; i < COUNT(box_writable); i++) {
+        const char *name = box_writable[i].name;
+        bool is_persistent = box_writable[i].is_saved != IN_NO_SNAPSHOT && !streq(name, "tmp");
+        if ((!is_persistent && folder_remove_at(guest.folder_fd, name) < 0) ||
             (mkdirat(guest.folder_fd, name, 0755) < 0 && errno != EEXIST) ||
             (!geteuid() && fchownat(guest.folder_fd, name, NOBODY, NOBODY, 0) < 0))
-            return error_errno(b->err, "cannot make %s/%s", guest.folder, name);
-        bind_from_folder(b, "--bind", name, writable_folders[i].target);
+            return error_errno(err, "cannot make %s/%s", guest.folder, name);
+        if (is_saved(box, i))
+            list_add(saved, name);
     }
     return 0;
 }
@@ -102,8 +93,8 @@ static const char *mount_problem(const struct builder *b, const char *source, co
     bool covers = path_inside(target, BOX_WORKSPACE);
     for (size_t i = 0; i < COUNT(needed); i++)
         covers |= path_inside(needed[i], target) != NULL;
-    for (size_t i = 0; i < COUNT(writable_folders); i++)
-        covers |= path_inside(writable_folders[i].target, target) != NULL;
+    for (size_t i = 0; i < COUNT(box_writable); i++)
+        covers |= path_inside(box_writable[i].target, target) != NULL;
     if (covers)
         return "it would cover a folder of the box's own";
     if (b->root && path_inside(source, b->root))
@@ -116,12 +107,12 @@ static const char *mount_problem(const struct builder *b, const char *source, co
 static bool has_no_symlinks(const char *target)
 {
     bool plain = true;
-    for (size_t i = 0; i < COUNT(writable_folders); i++) {
-        const char *rest = path_inside(target, writable_folders[i].target);
+    for (size_t i = 0; i < COUNT(box_writable); i++) {
+        const char *rest = path_inside(target, box_writable[i].target);
         if (!rest)
             continue;
         struct stat status;
-        char *path = path_join(writable_folders[i].name, rest);
+        char *path = path_join(box_writable[i].name, rest);
         int parent = folder_open_parent(guest.folder_fd, path, true);
         plain =
             parent >= 0 && (fstatat(parent, path_name(path), &status, AT_SYMLINK_NOFOLLOW) < 0 ||
@@ -172,7 +163,36 @@ static char *real_path(const char *folder, const char *name)
     return real;
 }
 
-int host_box_prepare(const struct host_box *box, struct list *argv, struct error *err)
+/* In a user namespace, root's files would belong to the sandbox's user. So when root starts a
+ * sandbox, it gets no user namespace and runs as nobody instead. The guest needs capabilities for
+ * that and for mounting, and drops them before anything else runs. */
+static void add_namespaces(struct list *argv, bool mounts)
+{
+    list_add_all(argv, "bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
+                 "--unshare-cgroup-try", "--hostname", "box", "--new-session", "--as-pid-1",
+                 "--dir", BOX_BIN, "--dir", BOX_CHANGES, "--dir", "/home", "--dir", "/var", NULL);
+    if (geteuid())
+        list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
+    if (!geteuid() || mounts)
+        list_add_all(argv, "--cap-add", "ALL", NULL);
+    box_system_add(argv);
+}
+
+/* Process 1 hides the layers and the job's folder once it has made the mounts. */
+static void add_guest(struct list *argv, const struct host_box *box, const struct list *layers)
+{
+    for (size_t i = 0; i < layers->count; i++) {
+        list_add_all(argv, "--ro-bind", layers->items[i], NULL);
+        list_take(argv, xformat(BOX_SAVED_LAYER "%zu", i));
+    }
+    if (layers->count)
+        list_add_all(argv, "--bind", guest.folder, BOX_LAYERS, NULL);
+    list_add_all(argv, "--ro-bind", box->program, BOX_GUEST, "--remount-ro", "/", "--chdir", "/",
+                 BOX_GUEST, NULL);
+}
+
+int host_bwrap_args(const struct host_box *box, const struct list *layers, struct list *argv,
+                    struct error *err)
 {
     struct builder b = {.argv = argv,
                         .home = real_path(getenv("HOME"), "."),
@@ -180,22 +200,30 @@ int host_box_prepare(const struct host_box *box, struct list *argv, struct error
                         .root = real_path(guest.folder, ".."),
                         .err = err};
     unsigned user = geteuid() ? 1000 : NOBODY;
-    list_add_all(argv, "bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts",
-                 "--unshare-cgroup-try", "--hostname", "box", "--new-session", "--as-pid-1",
-                 "--dir", BOX_BIN, "--dir", "/home", "--dir", "/var", NULL);
-    if (geteuid())
-        list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
-    else
-        list_add_all(argv, "--cap-add", "ALL", NULL); /* needed to switch to nobody, then dropped */
-    box_system_add(argv);
-    bool made =
-        add_folders(&b) == 0 && add_etc_files(&b, user) == 0 && add_mounts(&b, &box->mounts) == 0;
-    list_add_all(argv, "--ro-bind", box->program, BOX_GUEST, "--remount-ro", "/", "--chdir", "/",
-                 BOX_GUEST, "boxed", NULL);
+    add_namespaces(argv, layers->count);
+    for (size_t i = 0; i < COUNT(box_writable); i++)
+        bind_from_folder(&b, "--bind", box_writable[i].name, box_writable[i].target);
+    bool made = add_etc_files(&b, user) == 0 && add_mounts(&b, &box->mounts) == 0;
+    add_guest(argv, box, layers);
+    list_add(argv, "boxed");
     list_take(argv, xformat("%u", user));
+    for (size_t i = 0; layers->count && i < COUNT(box_writable); i++)
+        if (is_saved(box, i))
+            list_add_all(argv, BOX_LAYER_SAVED, box_writable[i].target, box_writable[i].name, NULL);
     list_release(&b.masks);
     free(b.home);
     free(b.keys);
     free(b.root);
     return made ? 0 : -1;
+}
+
+void host_bwrap_unpack_args(const struct host_box *box, const struct list *layers,
+                            struct list *argv)
+{
+    add_namespaces(argv, false);
+    add_guest(argv, box, layers);
+    list_add(argv, "unpack");
+    for (size_t i = 0; i < COUNT(box_writable); i++)
+        if (is_saved(box, i))
+            list_add(argv, box_writable[i].name);
 }
