@@ -1,4 +1,4 @@
-/* A thread in a local sandbox's process 1 that handles some system calls on behalf of all other
+/* A thread in a sandbox's process 1 that handles some system calls on behalf of all other
  * processes, through seccomp user notification. It has no more privileges than they do. */
 #pragma once
 #include <sys/types.h>
