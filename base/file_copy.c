@@ -20,7 +20,7 @@ struct copy {
     struct buf path;   /* of the entry being created, relative to `top` */
     struct map linked; /* inode to first path, for files with several hard links */
     int depth;
-    bool allows_any_top; /* the top entry may also be a file or a link */
+    bool links_files; /* see file_link_tree */
     /* The copy's owner, and unreadable or existing files are skipped; NULL keeps the owners. */
     const uid_t *owner;
 };
@@ -154,8 +154,10 @@ static int copy_handle(struct copy *c, int handle, int to, const char *name)
 
 static int copy_entry(struct copy *c, int from, int to, const char *name)
 {
+    if (c->links_files && linkat(from, name, to, name, 0) == 0)
+        return 0;
     size_t mark = c->path.size;
-    int only_folder = mark || c->allows_any_top ? 0 : O_DIRECTORY;
+    int only_folder = mark || c->links_files ? 0 : O_DIRECTORY;
     int handle = openat(from, name, O_PATH | O_NOFOLLOW | O_CLOEXEC | only_folder);
     if (handle < 0)
         return errno == ENOENT && mark ? 0 : -1;
@@ -181,9 +183,9 @@ int file_copy_folder(int from, int to, const char *name)
     return copy_top((struct copy){.top = to}, from, name);
 }
 
-int file_copy_entry(int from, int to, const char *name)
+int file_link_tree(int from, int to, const char *name)
 {
-    return copy_top((struct copy){.top = to, .allows_any_top = true}, from, name);
+    return copy_top((struct copy){.top = to, .links_files = true}, from, name);
 }
 
 int file_copy_readable(int from, int to, uid_t owner)

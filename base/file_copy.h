@@ -9,8 +9,9 @@
  * shares blocks where the file system can. Skips sockets. Returns -1 and sets errno on failure, to
  * ELOOP if the tree is too deep. */
 int file_copy_folder(int from, int to, const char *name);
-/* The same, but `name` may also be a file or a link. */
-int file_copy_entry(int from, int to, const char *name);
+/* Like file_copy_folder, but makes hard links to the files where it can, and `name` may also be a
+ * file or a link. */
+int file_link_tree(int from, int to, const char *name);
 /* Copies everything readable in `from` that `to` lacks. When run as root, the copy belongs to
  * `owner`. */
 int file_copy_readable(int from, int to, uid_t owner);

@@ -205,7 +205,8 @@ static int start_guest(struct handshake *h, const struct guest_options *options,
                        const struct list *command, struct buf *text)
 {
     double timeout_s = h->timeout.deadline - clock_steady();
-    write_script(text, options, command);
+    if (!options->is_started)
+        write_script(text, options, command);
     if (send_bytes(h, text) < 0 || read_marked_line(h, text) < 0)
         return -1;
     if (starts_with(text->data, GUEST_MARK "send ") &&

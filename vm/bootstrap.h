@@ -9,6 +9,8 @@
 /* Where and how to run the guest. All paths are on the VM. The shell expands $UID in `root`
  * only. */
 struct guest_options {
+    /* The stream leads to the guest's relay instead of a shell, so the other fields are unused. */
+    bool is_started;
     const char *root;      /* holds the guest program and, by default, each job's folder */
     const char *name;      /* the name of the job's folder in `root` */
     const char *folder;    /* the job's folder; NULL means root/name */

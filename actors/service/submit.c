@@ -190,7 +190,7 @@ static int fork_as(struct service_call *call, const char *key, struct error *err
 {
     struct fork fork = {.from = service_job_key(call),
                         .key = key,
-                        .turn = (size_t)json_count(call->params, "turn", 1),
+                        .turn = (size_t)json_count(call->params, "turn", 0),
                         .text = json_string(call->params, "text", ""),
                         .owner = call->caller.user,
                         .preferences = call->params,

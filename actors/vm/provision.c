@@ -40,10 +40,12 @@ static int create_and_connect(struct machine *machine, const struct vm_spec *spe
                               struct vm_record *record, struct error *err)
 {
     const struct driver *driver = driver_for(spec->settings);
-    if (driver->create && (driver->create(spec, record_json(record), err) < 0 ||
-                           record_put(machine->store, record, err) < 0))
-        return -1;
-    return provision_connect(machine, spec, record, err);
+    cJSON *stored = cJSON_Duplicate(record_json(record), true);
+    int result = driver->create ? driver->create(spec, record->json, err) : 0;
+    if (result == 0 && !cJSON_Compare(stored, record->json, true))
+        result = record_put(machine->store, record, err);
+    cJSON_Delete(stored);
+    return result < 0 ? -1 : provision_connect(machine, spec, record, err);
 }
 
 /* A driver with no `create` has made nothing until a connection has succeeded. */

@@ -5,16 +5,14 @@ static int add_params(cJSON *params, struct client *client, struct error *err)
 {
     const struct arguments *arguments = client->arguments;
     double turn = 0;
-    if (!flag_text(arguments, "--turn"))
-        return error_set(err, ERR_USAGE, "`reins logs` shows the turns, from 1.",
-                         "--turn N is missing");
     if (flag_number(arguments, "--turn", true, 1e9, &turn, err) < 0 ||
         job_flags_add_preferences(params, arguments, err) < 0)
         return -1;
     char *text = job_flags_read_text(arguments->words.items[1], "message", err);
     if (!text)
         return -1;
-    json_set_number(params, "turn", turn);
+    if (turn)
+        json_set_number(params, "turn", turn);
     json_set_string(params, "text", text);
     free(text);
     return client_make_out(client, err);
@@ -49,11 +47,12 @@ static int run(const struct arguments *arguments, struct error *err)
     return client_with_job(arguments->client, fork_from, err);
 }
 
-static const struct flag flags[] = {{"--turn", "N", "the last turn to keep, from 1"},
-                                    EFFORT_FLAG,
-                                    {"--id", "ID", "the new job's id"},
-                                    {"--out", "DIR", "where its files go"},
-                                    {0}};
+static const struct flag flags[] = {
+    {"--turn", "N", "the last turn to keep, from 1 (default: all that have finished)"},
+    EFFORT_FLAG,
+    {"--id", "ID", "the new job's id"},
+    {"--out", "DIR", "where its files go"},
+    {0}};
 
 const struct command fork_command = {
     "fork", "JOB TEXT",  "Start a new job from the conversation and files after a turn",

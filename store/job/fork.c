@@ -58,7 +58,7 @@ static void add_origin(struct fork_copy *copy, const struct fork *fork)
     cJSON *origin = cJSON_CreateObject(), *message = cJSON_CreateObject();
     const char *effort = json_string(fork->preferences, "effort", NULL);
     char *identity =
-        xformat("%s %zu%s %s", fork->from, copy->turn, effort ? effort : "", fork->text);
+        xformat("%s %zu%s %s", fork->from, fork->turn, effort ? effort : "", fork->text);
     struct hash hash = hash_of(identity, strlen(identity));
     json_set_string(origin, "from", fork->from);
     json_set_string(origin, "out", fork->out);
@@ -102,25 +102,46 @@ static int write_copy(struct store *store, const char *key, struct fork_copy *co
     return made < 0 ? -1 : 0;
 }
 
+static void fork_copy_release(struct fork_copy *copy)
+{
+    append_release(&copy->append);
+    state_release(&copy->state);
+    free(copy->account);
+}
+
+static int copy_log(struct store *store, const struct fork *fork, size_t turn,
+                    struct fork_copy *copy, struct error *err)
+{
+    *copy = (struct fork_copy){
+        .turn = turn, .owner = fork->owner, .account = job_account_of(fork->key)};
+    copy->has_other_owner = !job_belongs_to(fork->from, copy->account);
+    return store_events(store, fork->from, 0, copy_event, copy, err);
+}
+
+static size_t finished_turns(const struct fork_copy *copy)
+{
+    return copy->turns - (!copy->complete && copy->state.turn);
+}
+
 int fork_job(struct store *store, const struct fork *fork, struct error *err)
 {
-    struct fork_copy copy = {
-        .turn = fork->turn, .owner = fork->owner, .account = job_account_of(fork->key)};
-    copy.has_other_owner = !job_belongs_to(fork->from, copy.account);
-    int result = store_events(store, fork->from, 0, copy_event, &copy, err);
-    size_t whole = copy.turns - (!copy.complete && copy.state.turn);
-    if (result == 0 && whole < fork->turn)
+    struct fork_copy copy;
+    int result = copy_log(store, fork, fork->turn ? fork->turn : SIZE_MAX, &copy, err);
+    if (result == 0 && !fork->turn) {
+        size_t last = MAX(finished_turns(&copy), 1);
+        fork_copy_release(&copy);
+        result = copy_log(store, fork, last, &copy, err);
+    }
+    if (result == 0 && finished_turns(&copy) < copy.turn)
         result = error_set(err, ERR_USAGE, "`reins logs` shows the turns, from 1.",
                            "the job \"%s\" has %zu finished turns, so there is no turn %zu",
-                           job_id_of(fork->from), whole, fork->turn);
+                           job_id_of(fork->from), finished_turns(&copy), copy.turn);
     if (result == 0) {
         add_origin(&copy, fork);
         if (fork->prepare)
             fork->prepare(store, fork->from, &copy.state);
         result = write_copy(store, fork->key, &copy, err);
     }
-    append_release(&copy.append);
-    state_release(&copy.state);
-    free(copy.account);
+    fork_copy_release(&copy);
     return result;
 }

@@ -4,7 +4,7 @@
 
 struct fork {
     const char *from, *key;
-    size_t turn;
+    size_t turn; /* 0 means the last one that has finished */
     const char *text;
     const char *out, *owner; /* or NULL */
     /* May have "effort", and "instructions", which replace those of the original if it has another

@@ -22,6 +22,7 @@ from tests.bench.server import server
 from tests.bench.tools import tools
 from tests.bench.vms import vms
 from tests.bench.warm_job import PARTS as WARM
+from tests.bench.workspaces import PARTS as WORKSPACES
 from tests.support.files import put_files
 from tests.support.harness import Reins, wait_for
 from tests.support.model import bash, by_turn, call, read
@@ -130,6 +131,7 @@ def main():
             large_file,
             new_commit,
             *WARM,
+            *WORKSPACES,
             *SCALE,
         ]:
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:

@@ -1,4 +1,4 @@
-"""Measures a VM's time to start and to wake, and a command's time over a slow link."""
+"""Measures a VM's time to wake, and a command's time over a slow link."""
 
 import queue
 import socket
@@ -6,8 +6,8 @@ import threading
 import time
 from statistics import median
 
-from tests.bench.bench import RUNS, report
-from tests.support.model import bash, read
+from tests.bench.bench import report
+from tests.support.model import bash
 from tests.support.sshd import Listener, Sshd
 
 ROUND_TRIP_S = 0.05
@@ -53,12 +53,7 @@ def turn_ms(bench, steps, pause=0):
     return median(bench.model.turn_times()[2:]) * 1000
 
 
-def start_and_wake(bench):
-    cold = []
-    for _ in range(RUNS):
-        bench.start([read("src/d0/f0.c"), bash("true"), "Done."]).finish(0)
-        cold.append(bench.model.turn_times()[1] * 1000)
-    report("a cold local box's first command", median(cold), "ms", 150)
+def wake(bench):
     steps = [bash("sleep 1000 &"), *[bash("true")] * 40]
     awake = turn_ms(bench, steps, 0.1)
     bench.reins.config["vms"] = {"box": {"idle_s": 0.02}}
@@ -80,5 +75,5 @@ def slow_link(bench):
 
 
 def vms(bench):
-    start_and_wake(bench)
+    wake(bench)
     slow_link(bench)

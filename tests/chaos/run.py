@@ -13,6 +13,7 @@ from tests.support.sshd import Relay, Sshd
 
 TURNS = 30
 FAULTS = ["kill on a local box", "kill over ssh", "cut ssh", "cut the model's connection"]
+LOCAL_FORMS = ["view", "copy", "view as an ordinary user", "copy as an ordinary user"]
 
 
 def step(turn):
@@ -41,7 +42,11 @@ class Trial:
             self.relay = Relay(sshd.port)
             self.parts = [self.relay, sshd]
             reins.config["vms"] = {"host": sshd.vm(self.relay.port, env={"RUNS": "runs"})}
-        elif "connection" in fault:
+        else:
+            reins.config["vms"] = {"box": {"copy_on_write": "copy" not in fault}}
+        if "ordinary user" in fault:
+            reins.become_ordinary_user()
+        if "connection" in fault:
             self.relay = Relay(reins.model.port)
             self.parts = [self.relay]
             reins.entry["url"] = f"http://127.0.0.1:{self.relay.port}/v1"
@@ -83,6 +88,8 @@ class Trial:
 def attempt(seed, expected):
     rng = random.Random(seed)
     fault, turn = rng.choice(FAULTS), rng.randrange(-1, TURNS)
+    if "ssh" not in fault:
+        fault += f", with a {rng.choice(LOCAL_FORMS)}"
     # The start, the first command and the end take longer than the turns between them.
     delay = rng.uniform(0, 0.25 if turn in (-1, 0, TURNS - 1) else rng.choice([0.003, 0.03]))
     trial = Trial(fault)

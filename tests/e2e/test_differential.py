@@ -192,6 +192,7 @@ def test_job_agrees_with_plain_copy(reins, seed):
     expected = expected_files(original, base, comparison.project)
     work_exists, work_is_lost = comparison.work_outside()
 
+    reins.config["vms"] = {"box": {"copy_on_write": seed % 3 != 2}}
     reins.model.script = comparison.reply
     done = run_job(reins, checkout)
     print(f"exit {done.code}\n{done.err}\n{done.out}")

@@ -286,3 +286,14 @@ def test_fork_branches_conversation_and_files_together(reins):
     reins("gc")
     reins("export", "fork", "--out", reins.out)
     assert reins.final_files() == {"a": b"1\n3\n", "b": b"2"}
+
+
+@pytest.mark.usefixtures("transport")
+def test_a_fork_without_a_turn_keeps_all_finished_turns(reins):
+    reins.run(bash("echo 1 > a"), write("b", "2"))
+    reins.model.script = ["Forked.", "Continued."]
+    fork = ["fork", "job", "Another way.", "--id", "fork", "--json"]
+    result = reins(*fork).json
+    assert result["changed"] == ["a", "b"] and reins.model.requests[-1].turn == 3
+    reins("send", "job", "More.")
+    assert reins(*fork).json == result

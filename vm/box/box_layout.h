@@ -48,6 +48,7 @@ static const struct {
 
 /* The kinds of mounts that the sandbox's process 1 makes (see vm/guest/box/box_mounts.h). */
 #define BOX_BIND "bind"
+#define BOX_SETTING "setting" /* a bind mount in /etc, whose mount point is yet to be made */
 #define BOX_LAYER_PACKAGES "packages"
 /* Skipped if it would have to be copied instead of mounted. */
 #define BOX_LAYER_OPTIONAL "optional"

@@ -121,11 +121,16 @@ int vm_folder_make_client_key(const struct vm_folder *folder, struct buf *author
 }
 
 struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_folder *folder,
-                                int socket, const char *user, struct error *err)
+                                int socket, const char *user, const char *command,
+                                struct error *err)
 {
     char *key = path_join(folder->path, CLIENT_KEY), *known = path_join(folder->path, KNOWN_HOSTS);
-    struct ssh_login login = {
-        .host = "vm", .port = "22", .user = user, .key = key, .known_hosts = known};
+    struct ssh_login login = {.host = "vm",
+                              .port = "22",
+                              .user = user,
+                              .key = key,
+                              .known_hosts = known,
+                              .command = command};
     login.needs_no_key = access(key, F_OK) < 0;
     login.is_local = login.needs_no_key;
     struct timeout timeout = vm_timeout(spec);

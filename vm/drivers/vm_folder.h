@@ -34,9 +34,10 @@ int vm_folder_make_host_key(const struct vm_folder *folder, struct buf *host_key
 int vm_folder_make_client_key(const struct vm_folder *folder, struct buf *authorized_keys,
                               struct error *err);
 /* Logs in over a socket that is connected to the VM's sshd, with the client key if there is one.
- * Takes ownership of the socket. */
+ * Takes ownership of the socket. `command` is as in struct ssh_login. */
 struct stream *vm_folder_log_in(const struct vm_spec *spec, const struct vm_folder *folder,
-                                int socket, const char *user, struct error *err);
+                                int socket, const char *user, const char *command,
+                                struct error *err);
 
 /* Starts the VM's first process in the folder, with the folder's socket as descriptor 3. Returns a
  * pipe that carries its stdout and stderr, or -1. */

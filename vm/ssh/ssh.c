@@ -327,8 +327,9 @@ static int start_shell(struct login_attempt *a)
         code = AWAIT(a, libssh2_channel_handle_extended_data2(a->ssh->channel,
                                                               LIBSSH2_CHANNEL_EXTENDED_DATA_MERGE));
     /* The login shell may be any shell, so the command uses no special syntax. */
+    const char *command = a->login->command ? a->login->command : "exec bash --norc -s";
     if (code == 0)
-        code = AWAIT(a, libssh2_channel_exec(a->ssh->channel, "exec bash --norc -s"));
+        code = AWAIT(a, libssh2_channel_exec(a->ssh->channel, command));
     return code == 0 ? 0 : fail(a, code, "start a shell");
 }
 

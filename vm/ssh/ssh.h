@@ -10,6 +10,7 @@ struct ssh_login {
     const char *key; /* if NULL, the `identities` that exist are tried, then ssh-agent */
     const char *known_hosts;
     const char *key_alias; /* the name in known_hosts, if it is not the host's */
+    const char *command;   /* what to run; if NULL, a shell that reads its input */
     struct list identities, more_known_hosts;
     bool needs_no_key; /* the server accepts anyone who can connect to it */
     bool is_local;     /* the server is OpenSSH on this machine */

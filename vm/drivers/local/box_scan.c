@@ -30,7 +30,8 @@
 #define MIN_BUDGET 16
 #define LARGE_FOLDER 500
 #define LARGE_FOLDER_TTL_S 3600
-#define READS_WORTH_SAVING 100
+#define READS_WORTH_SAVING 5
+#define ENTRIES_WORTH_SAVING 20
 
 struct hard_link {
     dev_t device;
@@ -353,8 +354,8 @@ static void scan_exposed(struct scan *s, const cJSON *folder, const char *state)
     s->seed = make_seed(s);
     scan_cache_open(&s->cache, state, s->top);
     visit_folder(s, s->top, &status, 0, s->kind == EXPOSED_CACHE ? CACHE_BUDGET : budget);
-    scan_cache_close(&s->cache, s->reads >= READS_WORTH_SAVING ||
-                                    (s->kind != EXPOSED_SYSTEM && s->entries >= LARGE_FOLDER));
+    scan_cache_close(&s->cache,
+                     s->reads >= READS_WORTH_SAVING || s->entries >= ENTRIES_WORTH_SAVING);
 }
 
 /* Adds a finding for every other hard link to a withheld file. */

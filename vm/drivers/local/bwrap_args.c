@@ -87,15 +87,9 @@ static int make_host_key(struct builder *b)
 
 static int make_config_files(struct builder *b)
 {
-    char *passwd = xformat(BOX_PASSWD, b->user, b->user);
-    char *group = xformat(BOX_GROUP, b->user);
-    bool made = make_folder(b, "kit") == 0 && make_file(b, "kit/passwd", passwd) == 0 &&
-                make_file(b, "kit/group", group) == 0 && make_file(b, "kit/empty", "") == 0 &&
+    bool made = make_folder(b, "kit") == 0 && make_file(b, "kit/empty", "") == 0 &&
                 make_file(b, "kit/empty.xml", "<settings/>\n") == 0 &&
-                make_file(b, "kit/hosts", BOX_HOSTS) == 0 &&
                 make_file(b, "kit/sshd_config", sshd_config) == 0 && make_host_key(b) == 0;
-    free(passwd);
-    free(group);
     return made ? 0 : -1;
 }
 
@@ -109,10 +103,7 @@ static void bind_from_folder(struct builder *b, const char *how, const char *nam
 
 static void add_system(struct builder *b)
 {
-    box_system_add(b->argv);
-    bind_from_folder(b, "--ro-bind", "kit/passwd", "/etc/passwd");
-    bind_from_folder(b, "--ro-bind", "kit/group", "/etc/group");
-    bind_from_folder(b, "--ro-bind", "kit/hosts", "/etc/hosts");
+    box_system_add(b->argv, &b->mount_args);
     bind_from_folder(b, "--ro-bind", "kit", BOX_CONFIG);
     const char *home = getenv("HOME");
     if (home && toolchains_in_system(home) && access(home, F_OK) == 0)

@@ -96,7 +96,8 @@ static int start(const struct vm_spec *spec, const struct vm_folder *folder, cJS
                    box_snapshot_allow(folder->fd, &plan.uppers, err) == 0;
     close_fd(&device);
     close_fd(&pipe);
-    json_set_strings(record, "warnings", &plan.warnings);
+    if (plan.warnings.count || json_get(record, "warnings"))
+        json_set_strings(record, "warnings", &plan.warnings);
     struct list *lists[] = {&plan.limits, &plan.saved, &plan.uppers, &plan.warnings, &argv};
     for (size_t i = 0; i < COUNT(lists); i++)
         list_release(lists[i]);
@@ -185,15 +186,17 @@ static int install_guest(const struct vm_folder *folder, struct error *err)
 static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record,
                                  struct guest_welcome *welcome, struct error *err)
 {
-    static const struct guest_options options = {
-        .root = BOX_BIN, .folder = BOX_JOB, .workspace = BOX_WORKSPACE, .owns_machine = true};
+    static const struct guest_options options = {.is_started = true};
+    char *relay = xformat("exec " BOX_BIN "/%s relay " BOX_JOB " " BOX_WORKSPACE " --top 2>&1",
+                          guest_program_name());
     struct vm_folder folder = vm_folder_of(spec, BOXES, record);
     int socket = vm_folder_connect(&folder, err);
     if (socket >= 0 && install_guest(&folder, err) < 0)
         close_fd(&socket);
     struct stream *stream = NULL;
     if (socket >= 0)
-        stream = vm_folder_log_in(spec, &folder, socket, "agent", err);
+        stream = vm_folder_log_in(spec, &folder, socket, "agent", relay, err);
+    free(relay);
     vm_folder_release(&folder);
     return vm_connect_guest(spec, stream, &options, welcome, err);
 }

@@ -228,7 +228,8 @@ static struct stream *log_in(const struct vm_spec *spec, const struct vm_folder 
     if (lease < 0)
         return NULL;
     int port = qemu_open_port(folder, "ssh", &timeout, err);
-    struct stream *inner = port < 0 ? NULL : vm_folder_log_in(spec, folder, port, "root", err);
+    struct stream *inner =
+        port < 0 ? NULL : vm_folder_log_in(spec, folder, port, "root", NULL, err);
     if (!inner) {
         close_fd(&lease);
         return NULL;

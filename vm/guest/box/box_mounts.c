@@ -94,6 +94,35 @@ static int bind_mount(const char *from, const char *to)
     return mount(from, to, NULL, MS_BIND | MS_REC, NULL) < 0 && errno != ENOENT ? -1 : 0;
 }
 
+/* The source is read-only, and the new mount inherits that. */
+static int add_setting(const char *from, const char *to)
+{
+    struct stat status;
+    if (stat(from, &status) < 0)
+        return errno == ENOENT || errno == EACCES ? 0 : -1;
+    int made = S_ISDIR(status.st_mode) ? mkdir(to, 0755) : mknod(to, S_IFREG | 0444, 0);
+    return made < 0 && errno != EEXIST ? -1 : bind_mount(from, to);
+}
+
+static int write_setting(const char *path, const char *text)
+{
+    if (file_create_at(AT_FDCWD, path, 0644, text, strlen(text)) < 0)
+        return errno == EEXIST ? 0 : -1;
+    return chmod(path, 0644);
+}
+
+static int finish_settings(uid_t user)
+{
+    char *passwd = xformat(BOX_PASSWD, user, user), *group = xformat(BOX_GROUP, user);
+    bool written = write_setting("/etc/passwd", passwd) == 0 &&
+                   write_setting("/etc/group", group) == 0 &&
+                   write_setting("/etc/hosts", BOX_HOSTS) == 0;
+    free(passwd);
+    free(group);
+    unsigned long flags = MS_BIND | MS_REMOUNT | MS_RDONLY | MS_NOSUID | MS_NODEV;
+    return written ? mount(NULL, "/etc", NULL, flags, NULL) : -1;
+}
+
 /* Mounts an empty, read-only folder over `folder`. */
 static int hide(const char *folder)
 {
@@ -162,7 +191,8 @@ static int withhold(const char *file, uid_t user)
 
 bool box_mounts_have_layer(char **mount_args)
 {
-    while (*mount_args && (streq(*mount_args, BOX_BIND) || streq(*mount_args, BOX_WITHHOLD)))
+    while (*mount_args && (streq(*mount_args, BOX_BIND) || streq(*mount_args, BOX_WITHHOLD) ||
+                           streq(*mount_args, BOX_SETTING)))
         mount_args += ARGS_PER_MOUNT;
     return *mount_args;
 }
@@ -181,6 +211,8 @@ int box_mounts_make(char **mount_args, uid_t user, bool may_mount)
             result = cover(layer.target);
         } else if (streq(layer.kind, BOX_BIND)) {
             result = bind_mount(mount_args[1], mount_args[2]);
+        } else if (streq(layer.kind, BOX_SETTING)) {
+            result = add_setting(mount_args[1], mount_args[2]);
         } else if (streq(layer.kind, BOX_LAYER_SAVED)) {
             result = box_view_restore(layer.target, layer.storage, may_mount);
         } else {
@@ -190,8 +222,11 @@ int box_mounts_make(char **mount_args, uid_t user, bool may_mount)
         if (result < 0)
             return fail(layer.target);
     }
+    bool has_settings = access(BOX_LOWER "/etc", F_OK) == 0;
+    if (has_settings && finish_settings(user) < 0)
+        return fail("/etc");
     /* Through these folders a job could read the withheld files and corrupt the overlays. */
-    if (has_layer && (hide(BOX_LOWER) < 0 || hide(BOX_LAYERS) < 0))
+    if (((has_layer || has_settings) && hide(BOX_LOWER) < 0) || (has_layer && hide(BOX_LAYERS) < 0))
         return fail(BOX_LAYERS);
     return 0;
 }

@@ -12,6 +12,8 @@
 #include "base/file.h"
 #include "base/file_copy.h"
 
+#define TEMPORARY_PREFIX ".reins-move-"
+
 /* From linux/fs.h and openat2.h; musl has no kernel headers. */
 enum { NO_REPLACE = 1, EXCHANGE = 2, NO_MAGIC_LINKS = 2 };
 struct open_options {
@@ -158,23 +160,46 @@ static int rename_at(int from, const char *old, int to, const char *new, unsigne
     return syscall(SYS_renameat2, from, old, to, new, flags) < 0 ? -errno : 0;
 }
 
-/* The copy is made under a temporary name, and renamed only when it is complete. */
+/* The folders are made anew, but the files stay the same, so that they can remain open. The copy is
+ * made under a temporary name, and renamed only when it is complete. */
 static int move_by_copy(const struct resolved_path *from, const struct resolved_path *to,
                         unsigned flags)
 {
-    char name[32] = ".reins-move-";
+    char name[32] = TEMPORARY_PREFIX;
     random_hex(name + strlen(name), 12);
     if (is_inside(to->parent, &from->entry))
         return -EINVAL;
     if (faccessat(from->parent, ".", W_OK, 0) < 0 || mkdirat(to->parent, name, 0700) < 0)
         return -errno;
     int staging = openat(to->parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    int result = file_copy_entry(from->parent, staging, from->name) < 0
+    int result = file_link_tree(from->parent, staging, from->name) < 0
                      ? -errno
                      : rename_at(staging, from->name, to->parent, to->name, flags);
     close_fd(&staging);
     folder_remove_at(to->parent, name);
     return result == 0 && folder_remove_at(from->parent, from->name) < 0 ? -errno : result;
+}
+
+static int move(const struct resolved_path *from, const struct resolved_path *to, unsigned flags);
+
+/* Unlike the kernel's exchange, this is not atomic. */
+static int exchange_by_moves(const struct resolved_path *a, const struct resolved_path *b)
+{
+    if (is_inside(a->parent, &b->entry) || is_inside(b->parent, &a->entry))
+        return -EINVAL;
+    struct resolved_path aside = {
+        .path = TEMPORARY_PREFIX, .parent = a->parent, .folder = a->folder};
+    struct resolved_path at_a = *a, at_b = *b;
+    aside.name = aside.path;
+    random_hex(aside.path + strlen(aside.path), 12);
+    int result = move(a, &aside, NO_REPLACE);
+    if (result < 0 || fstatat(aside.parent, aside.name, &aside.entry, AT_SYMLINK_NOFOLLOW) < 0)
+        return result < 0 ? result : -errno;
+    at_a.entry = (struct stat){0};
+    at_b.entry = (struct stat){0};
+    result = move(b, &at_a, NO_REPLACE);
+    int last = move(&aside, result == 0 ? &at_b : &at_a, NO_REPLACE);
+    return result < 0 ? result : last;
 }
 
 static int move(const struct resolved_path *from, const struct resolved_path *to, unsigned flags)
@@ -191,12 +216,15 @@ static int move(const struct resolved_path *from, const struct resolved_path *to
     int result = -EXDEV;
     if (!moves_layer)
         result = rename_at(from->parent, from->name, to->parent, to->name, flags);
+    if (result == -EXDEV && flags == EXCHANGE && to->entry.st_mode)
+        return exchange_by_moves(from, to);
     return result == -EXDEV && !(flags & ~NO_REPLACE) ? move_by_copy(from, to, flags) : result;
 }
 
 static bool involves_layer(const struct resolved_path *from, const struct resolved_path *to)
 {
-    if (!S_ISDIR(from->entry.st_mode) && from->folder.st_dev == to->folder.st_dev)
+    if (!S_ISDIR(from->entry.st_mode) && !S_ISDIR(to->entry.st_mode) &&
+        from->folder.st_dev == to->folder.st_dev)
         return false;
     return is_in_layer(&from->folder) || is_in_layer(&to->folder) || is_layer(from) || is_layer(to);
 }

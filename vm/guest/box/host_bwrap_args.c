@@ -175,7 +175,7 @@ static void add_namespaces(struct list *argv, bool mounts)
         list_add_all(argv, "--unshare-user", "--uid", "1000", "--gid", "1000", NULL);
     if (!geteuid() || mounts)
         list_add_all(argv, "--cap-add", "ALL", NULL);
-    box_system_add(argv);
+    box_system_add(argv, NULL);
 }
 
 /* Process 1 hides the layers and the job's folder once it has made the mounts. */
