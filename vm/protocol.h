@@ -154,7 +154,8 @@ enum file_flags {
     FILE_UNLESS_CHANGED = 64,
     /* From the guest, without a mode or bytes: git considers the file unchanged from the base. */
     FILE_AS_IN_BASE = 128,
-    FILE_KEEP = 256, /* counts as the job's change even though a .gitignore matches it */
+    FILE_KEEP = 256,  /* counts as the job's change even though a .gitignore matches it */
+    FILE_PRUNE = 512, /* with a deletion: also remove the folders that it leaves empty */
 };
 
 /* Each entry of a FILE_LISTING is one of these letters, a text and a NUL. */

@@ -131,7 +131,9 @@ static int fill_put(struct sync *sync, struct error *err)
     int keeps = is_ignored_work(sync, put, err);
     if (keeps < 0)
         return -1;
-    int is_sent = put_blob(sync, put, sync->put_flags | (keeps ? FILE_KEEP : 0), err);
+    /* A new VM must look like a checkout with the overlay applied, which has no emptied folders. */
+    unsigned flags = sync->put_flags | (sync->synced.changes ? 0 : FILE_PRUNE);
+    int is_sent = put_blob(sync, put, flags | (keeps ? FILE_KEEP : 0), err);
     if (is_sent < 0)
         return -1;
     sync->put_at += (size_t)is_sent;

@@ -258,7 +258,7 @@ def test_removing_a_job_removes_its_state_but_not_its_forks(reins, view):
 
 
 def test_the_check_has_none_of_it(reins, view):
-    reins.agent["check"] = "test ! -e build -a ! -e ~/tool"
+    reins.agent["check"] = "test ! -e build -a ! -e ~/tool -a ! -e docs"
     reins.run(bash(WORK))
     send(reins, bash("echo four >> src/a"))
     assert reins.result["check"]["passed"]

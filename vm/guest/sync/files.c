@@ -70,7 +70,6 @@ static int force_open_parent(const char *path)
     return folder_open_parent(guest.workspace_fd, path, true);
 }
 
-/* A base has no empty folders, so one that is made from an earlier base must have none either. */
 static void remove_empty_parents(const char *path)
 {
     char *part = xstrdup(path);
@@ -89,7 +88,7 @@ static int remove_file(const char *path, unsigned flags)
         fchmod(parent, 0755);
     bool gone = (parent >= 0 && unlinkat(parent, path_name(path), 0) == 0) || errno == ENOENT ||
                 errno == ENOTDIR || errno == EISDIR || errno == ELOOP;
-    if (parent >= 0 && (flags & FILE_BASE))
+    if (parent >= 0 && (flags & FILE_PRUNE))
         remove_empty_parents(path);
     close_fd(&parent);
     tracker_record(path, NULL, 0, true);
