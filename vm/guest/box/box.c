@@ -70,6 +70,9 @@ static pid_t start_sshd(const char *sshd)
     int connection = accept4(LISTENER, NULL, NULL, SOCK_CLOEXEC);
     pid_t pid = connection < 0 ? -1 : fork();
     if (pid == 0) {
+        /* The driver also connects, and closes at once, just to learn this sandbox's pid. */
+        if (recv(connection, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) == 0)
+            _exit(0);
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
