@@ -97,7 +97,8 @@ $(QEMU_IMAGE): $(wildcard config/examples/qemu/*) | packages-qemu
 
 test-qemu: $(BUILD)/reins $(QEMU_IMAGE) packages-test packages-qemu
 	$(WITH_REINS) REINS_DRIVERS=qemu REINS_QEMU_IMAGE=$(abspath $(QEMU_IMAGE)) $(PYTHON) -m pytest \
-		-n 2 tests/e2e/test_conformance.py tests/e2e/test_qemu.py $(PYTEST_FLAGS)
+		-n 2 tests/e2e/test_conformance.py tests/e2e/test_qemu.py tests/e2e/test_saved_state.py \
+		-k qemu $(PYTEST_FLAGS)
 
 RUNS ?= 200
 CLUSTER_JOBS ?= 100

@@ -50,7 +50,9 @@ struct driver {
     int (*place)(const struct vm_spec *spec, cJSON *record, struct error *err);
     /* Creates the VM; NULL if connecting is enough. What it adds to the record is stored only after
      * it returns, so `destroy` must work without that. If the record has "from", the VM starts from
-     * that snapshot, or fails with ERR_NOT_FOUND. */
+     * that snapshot, or fails with ERR_NOT_FOUND. With "may_take_from", no other job needs the
+     * snapshot, so the VM may use it up. If it also has "keeps_base" and is destroyed before it is
+     * "ready", it is still as good as the snapshot. */
     int (*create)(const struct vm_spec *spec, cJSON *record, struct error *err);
     /* Returns a stream to the guest. Fails with ERR_GONE if the VM is known not to exist any
      * more. */
@@ -80,6 +82,7 @@ struct driver {
     int (*save_snapshot)(const struct vm_spec *spec, const cJSON *record,
                          struct vm_snapshot *snapshot, struct error *err);
     int (*delete_snapshot)(const struct vm_spec *spec, const cJSON *record, struct error *err);
+    size_t max_snapshots; /* on one host; 0 for the default */
     /* Appends a record for every VM that exists, whoever created it, with enough for `destroy`. */
     int (*list)(const struct vm_spec *spec, cJSON *records, struct error *err);
     /* For `reins check`: appends one line, without a newline, on the limits and the isolation. */

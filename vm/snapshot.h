@@ -1,6 +1,6 @@
 /* A snapshot is a VM's files, saved so that other VMs can start from them. */
 #pragma once
-#include "base/alloc.h"
+#include "base/error.h"
 
 /* The values are stored. */
 enum snapshot_kind {
@@ -22,6 +22,9 @@ struct vm_snapshot {
 /* How long an unused snapshot is kept, which is also the default of "state_s". */
 #define SNAPSHOT_LIFETIME_S (7 * 86400)
 #define DEFAULT_STATE_MB 10240
+
+/* Fails with ERR_QUOTA if `bytes` is more than the snapshot may take. */
+int snapshot_check_size(const struct vm_snapshot *snapshot, int64_t bytes, struct error *err);
 
 /* Snapshots give way while their disk has less than 4 GB or a fifth of its size free. Returns how
  * many bytes it is short of that, which is negative if it has more. */

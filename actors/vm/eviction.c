@@ -107,8 +107,9 @@ static bool must_go(struct eviction *eviction, const struct vm_record *snapshot)
         return false;
     if (eviction->frees_caches && record_snapshot_kind(snapshot) != SNAPSHOT_JOB)
         return true;
+    size_t max_count = driver_for(snapshot->settings)->max_snapshots;
     return eviction_has_expired(snapshot) || group->bytes > group->max_bytes ||
-           group->count > MAX_SNAPSHOTS;
+           group->count > (max_count ? max_count : MAX_SNAPSHOTS);
 }
 
 /* Returns true if a snapshot that was passed over may now be free to go. */

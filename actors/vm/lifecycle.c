@@ -143,6 +143,7 @@ int lifecycle_save(void *body, const atomic_bool *cancelled, struct error *err)
         return lifecycle_destroy(machine, cancelled, err);
     /* The VM moves on from its saved state, so a later VM must not go back to that. */
     json_set(machine->params, "state", NULL);
+    map_release(&origin->image_ids, free);
     origin_reset(origin, machine->store);
     machine_close_history(machine);
     machine->record->ready = true;

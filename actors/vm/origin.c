@@ -90,9 +90,28 @@ static bool may_cache_setup(const struct machine *machine, const cJSON *settings
     return !(json_get(machine->params, "before_job") && json_get(settings, "setup_network"));
 }
 
+/* The answer is remembered, because a job that waits for its turn chooses again and again. */
+static int add_image_id(struct origin *origin, const struct vm_spec *spec,
+                        const struct vm_record *record, struct buf *seed, struct error *err)
+{
+    const struct driver *driver = driver_for(spec->settings);
+    const char *host = or_empty(record_host(record));
+    if (driver->identify_image && !map_get(&origin->image_ids, host)) {
+        struct buf id = {0};
+        int result = driver->identify_image(spec, record_json(record), &id, err);
+        if (result == 0)
+            map_put(&origin->image_ids, host, xstrdup(buf_text(&id)));
+        buf_release(&id);
+        if (result < 0)
+            return -1;
+    }
+    buf_puts(seed, or_empty(map_get(&origin->image_ids, host)));
+    return 0;
+}
+
 /* Appends what a base depends on, apart from the project. It includes the user, so that users
  * share nothing, and cannot even tell from a job's speed what another has. */
-static int describe_machine(const struct machine *machine, const struct vm_spec *spec,
+static int describe_machine(struct machine *machine, const struct vm_spec *spec,
                             const struct vm_record *record, struct buf *seed, struct error *err)
 {
     static const char *const keys[] = {"image", "engine", "engine_args", "root",
@@ -106,8 +125,7 @@ static int describe_machine(const struct machine *machine, const struct vm_spec 
         if (json_get(spec->settings, keys[i]))
             json_print(seed, json_get(spec->settings, keys[i]));
     }
-    return driver->identify_image ? driver->identify_image(spec, record_json(record), seed, err)
-                                  : 0;
+    return add_image_id(&machine->origin, spec, record, seed, err);
 }
 
 static char *name_with(struct store *store, const struct buf *seed, const char *more)
@@ -145,7 +163,7 @@ static void describe_base(const struct machine *machine, struct buf *seed)
     cJSON_Delete(repositories);
 }
 
-static int find_names(const struct machine *machine, const struct vm_spec *spec,
+static int find_names(struct machine *machine, const struct vm_spec *spec,
                       const struct vm_record *record, struct names *names, struct error *err)
 {
     static const char *const included[] = {"hide",     "project",      "start",
@@ -171,7 +189,7 @@ static int find_names(const struct machine *machine, const struct vm_spec *spec,
 }
 
 /* Returns false if the state is on another host, or its base can no longer be read. */
-static bool use_state(struct machine *machine, const struct vm_record *record)
+static bool use_state(struct machine *machine, struct vm_record *record)
 {
     struct origin *origin = &machine->origin;
     if (!origin->state ||
@@ -184,6 +202,9 @@ static bool use_state(struct machine *machine, const struct vm_record *record)
         return false;
     }
     origin->from = record_copy(origin->state);
+    bool is_own = streq(origin->state->saved_by, machine_job(machine)) && !origin->state->is_shared;
+    json_set_bool(record->json, "may_take_from", is_own);
+    json_set_bool(record->json, "keeps_base", !origin->has_other_base);
     return true;
 }
 
@@ -309,6 +330,7 @@ void origin_release(struct origin *origin)
     free(origin->host);
     free(origin->vm_name);
     free(origin->wait.name);
+    map_release(&origin->image_ids, free);
     list_release(&origin->made);
     list_release(&origin->avoided);
 }

@@ -3,6 +3,7 @@
  * cached base, an earlier base of the same project, or nothing. The functions block. */
 #pragma once
 #include "actors/vm/snapshots.h"
+#include "base/map.h"
 #include "vm/driver.h"
 
 struct machine;
@@ -19,8 +20,9 @@ struct origin {
     char *host;    /* where the last VM has left a snapshot, or NULL */
     char *vm_name; /* of a VM that has ended for its snapshot, which its successor gets; or NULL */
     struct snapshot_wait wait;
-    struct list made;    /* the snapshots that it has tried to save, so that it never loops */
-    struct list avoided; /* the snapshots that have failed to start */
+    struct map image_ids; /* a host -> what identify_image said there; until a VM is ready */
+    struct list made;     /* the snapshots that it has tried to save, so that it never loops */
+    struct list avoided;  /* the snapshots that have failed to start */
 };
 
 /* Sets `state`, and copies the VM of a subagent's parent for it if necessary. Fails with ERR_BUSY

@@ -108,10 +108,12 @@ static bool give_up_snapshot(struct machine *machine, const struct vm_spec *spec
                              const struct error *err)
 {
     struct origin *origin = &machine->origin;
-    bool is_damaged = err->kind == ERR_NOT_FOUND;
+    bool is_missing = err->kind == ERR_NOT_FOUND;
     if (!origin->from ||
-        (!is_damaged && (err->kind != ERR_FAILED || error_text_is_full_disk(err->cause))))
+        (!is_missing && (err->kind != ERR_FAILED || error_text_is_full_disk(err->cause))))
         return false;
+    /* A job's state cannot be built again, so it gets the benefit of the doubt. */
+    bool is_damaged = is_missing || record_snapshot_kind(origin->from) != SNAPSHOT_JOB;
     log_failure(LOG_WARN, err, "cannot start a VM from the snapshot %s", origin->from->name);
     struct vm_record *snapshot =
         is_damaged ? snapshots_get(machine->store, origin->from->name) : NULL;

@@ -57,7 +57,7 @@ static bool is_savable(struct store *store, const struct vm_record *vm)
 }
 
 /* Gives up the job's previous state, from which the VM started, unless another job needs it. Layers
- * can then be merged. An image cannot be deleted while it is in use, so orphan_gc.c does that. */
+ * can then be merged. */
 static void retire_previous(struct store *store, struct vm_record *vm, const char *job)
 {
     struct vm_record *previous = NULL;
@@ -66,11 +66,7 @@ static void retire_previous(struct store *store, struct vm_record *vm, const cha
         log_failure(LOG_WARN, &err, "cannot read the record of the snapshot %s", vm->from);
     bool is_own = previous && streq(previous->saved_by, job) && !previous->is_shared &&
                   !snapshots_is_needed(store, previous->name, vm->name);
-    if (is_own && driver_snapshot_method(vm->settings) == SNAPSHOTS_AS_LAYERS)
-        is_own = snapshots_delete(store, previous, NULL);
-    else if (is_own)
-        is_own = record_try_take(store, previous, OWNER_NOBODY);
-    if (is_own)
+    if (is_own && snapshots_delete(store, previous, NULL))
         string_set(&vm->from, previous->from);
     record_free(previous);
 }
@@ -82,9 +78,7 @@ int saved_state_save(struct store *store, const struct vm_record *vm, const char
     if (!name)
         return 0;
     struct vm_record *ending = record_copy(vm), *claim = NULL;
-    /* An image cannot replace the one that its own container runs on. */
-    if (!streq(vm->from, name) || driver_snapshot_method(vm->settings) == SNAPSHOTS_AS_LAYERS)
-        retire_previous(store, ending, job);
+    retire_previous(store, ending, job);
     int result = snapshots_claim(store, ending, name, SNAPSHOT_JOB, NULL, &claim, err);
     if (claim) {
         string_set(&claim->saved_by, job);

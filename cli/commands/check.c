@@ -16,8 +16,8 @@
 #include "config/resolved_agent.h"
 #include "config/secret_cache.h"
 #include "vm/box/box_layout.h"
+#include "vm/container_layout.h"
 #include "vm/driver.h"
-#include "vm/drivers/container/container_args.h"
 
 struct checker {
     struct context context;

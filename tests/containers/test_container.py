@@ -36,6 +36,10 @@ def start_held(reins, vm, *more):
     return job
 
 
+def has_stopped(vm):
+    return vm.left() == vm.podman.containers("--filter", "status=exited")
+
+
 @both_places
 def test_an_image_needs_only_bash(reins, vm):
     vm.podman.add_image("localhost/bare", root_with("bash"))
@@ -109,8 +113,10 @@ def test_it_ends_by_itself_if_nobody_comes_back(reins, vm):
     job = start_held(reins, vm)
     assert vm.podman.containers("--filter", "label=reins.vm")
     job.kill()
-    wait_for(lambda: not vm.left(), every=0.2)
-    assert "unknown whether the command ran" in reins.run()[0]
+    wait_for(lambda: has_stopped(vm), every=0.2)
+    unknown, seen = reins.run(bash("ls ~"))[:2]
+    assert "unknown whether the command ran" in unknown and seen.startswith("begun\n")
+    wait_for(lambda: not vm.left())
 
 
 def test_one_that_was_left_paused_is_woken(reins, vm):
@@ -191,16 +197,21 @@ def test_a_pull_that_hangs_or_fails_is_reported(reins, vm, registry):
 
 
 def test_keep_images_removes_the_least_recently_used_of_those_it_pulled(reins, vm, registry):
+    def pulled():
+        return [name for name in vm.podman.images() if not name.startswith("localhost/reins-")]
+
     vm.podman("pull", f"{registry.address}/users")
     vm.entry["keep_images"] = 2
     for number, name in enumerate(["users", "a", "b", "a", "c"]):
         vm.entry["image"] = f"{registry.address}/{name}"
         assert reins.run(bash("cat /name"), id=f"job{number}") == [name]
     kept = [f"{registry.address}/{name}" for name in ["a", "c", "users"]]
-    assert vm.podman.images() == [*kept, IMAGE]
+    assert pulled() == [*kept, IMAGE]
+    assert len(vm.podman.snapshots()) == 3 and len(vm.podman.saved()) == 4
     vm.entry["keep_images"] = 0
     assert reins.run(bash("cat /name")) == ["c"]
-    assert vm.podman.images() == [kept[2], IMAGE]
+    assert pulled() == [kept[2], IMAGE]
+    assert len(vm.podman.snapshots()) == len(vm.podman.saved()) == 1
 
 
 def paused(vm):
@@ -237,20 +248,7 @@ def test_a_paused_container_ends_by_itself_too(reins, vm):
     job = reins.start_job()
     wait_for(lambda: reins.model.requests[1:] and reins.vm_states() == ["asleep"], every=0.1)
     job.kill()
-    wait_for(lambda: not vm.left(), every=0.2)
-
-
-@both_places
-def test_setup_is_cached_as_an_image_until_gc(reins, vm):
-    vm.entry["setup"] = "echo $SRANDOM > /installed"
-    first = reins.run(bash("cat /installed; echo job > /installed"), id="first")
-    assert first[0].strip().isdigit() and reins.run(bash("cat /installed")) == first
-    (copy,) = set(vm.podman.images()) - {IMAGE}
-    vm.podman("rmi", copy)
-    assert reins.run(bash("cat /installed"), id="third") != first
-    assert len(vm.podman.images()) == 2
-    reins("gc")
-    assert vm.podman.images() == [IMAGE]
+    wait_for(lambda: has_stopped(vm), every=0.2)
 
 
 def test_a_kept_container_is_stopped_between_jobs(reins, vm):
@@ -263,6 +261,7 @@ def test_a_kept_container_is_stopped_between_jobs(reins, vm):
 @both_places
 def test_gc_removes_our_unrecorded_containers_and_no_others(reins, vm):
     names = []
+    vm.entry["state_s"] = 0
     reins.run(bash("true"), lambda _: names.extend(vm.podman.containers()) or "Finished.")
     for name in [names[0], "reins-another-store"]:
         vm.podman("create", "--name", name, "--label", f"reins.vm={name}", IMAGE, "bash")

@@ -108,6 +108,22 @@ def test_a_second_job_starts_from_the_saved_disk_unless_the_image_has_changed(re
 
 
 @needs_qemu
+def test_a_saved_disk_counts_against_the_limit_and_is_removed_with_its_job(reins, vm):
+    def snapshots():
+        return list(reins.state.glob("vm-copies/*"))
+
+    vm.entry["state_mb"] = 50
+    reins.run(bash("head -c 60000000 /dev/urandom > ~/large"), id="large")
+    assert any("state_mb" in warning for warning in reins.result["warnings"])
+    assert len(snapshots()) == 1
+    reins.run(bash("true"))
+    assert len(snapshots()) == 2
+    reins("rm", "job")
+    reins("gc")
+    assert not snapshots() and not vm.left()
+
+
+@needs_qemu
 def test_a_kept_vm_is_off_between_jobs_and_has_its_disk(reins, vm):
     vm.entry["keep"] = True
     reins.run(bash("echo kept > /etc/stamp; touch work"), id="first")

@@ -19,6 +19,7 @@ from tests.support.handler import LoopbackServer
 
 IMAGE = "localhost/tools"
 TOOLS = "bash cat chmod cp env head id ln ls mkdir mv rm seq setsid sleep tee touch tr uname"
+PROJECT_TOOLS = f"{TOOLS} find git grep md5sum rmdir sed sh sort stat wc"
 
 
 def libraries_of(*programs):
@@ -53,9 +54,10 @@ def with_files(root, files):
 
 class Podman:
     """`program` is a wrapper script that logs its calls. It also works as the engine on an ssh
-    host."""
+    host. With a `user`, it is that user's rootless Podman."""
 
-    def __init__(self):
+    def __init__(self, user=None):
+        self.user = {"user": user, "group": user, "extra_groups": []} if user else {}
         # Podman refuses a long path for its state.
         self.folder = Path(tempfile.mkdtemp(prefix="podman-"))
         self.program, self.log = self.folder / "podman", self.folder / "log"
@@ -70,20 +72,34 @@ class Podman:
         self.program.write_text(
             f'#!/bin/sh\ncd {self.folder}; echo "$1" >> log\n'
             '[ -e "no-$1" ] && { echo "Error: no $1 today" >&2; exit 125; }\n'
+            "export HOME=$PWD XDG_RUNTIME_DIR=$PWD TMPDIR=$PWD STORAGE_DRIVER=overlay\n"
             "export CONTAINERS_CONF=$PWD/containers.conf\n"
             "export CONTAINERS_REGISTRIES_CONF=$PWD/registries.conf\n"
-            'exec /usr/bin/podman --root $PWD/store --runroot $PWD/run --tmpdir $PWD/tmp "$@"\n'
+            'podman="/usr/bin/podman --root $PWD/store --runroot $PWD/run --tmpdir $PWD/tmp"\n'
+            '[ -e "no-return-$1" ] && [ -e "no-return-$1-$(/bin/grep -cx "$1" log)" ] ||\n'
+            '    exec $podman "$@"\n'
+            '$podman "$@"; : > holding; while [ -e "no-return-$1" ]; do /bin/sleep 0.02; done\n'
         )
         self.program.chmod(0o755)
+        shutil.chown(self.folder, user or 0, user or 0)
         self.add_image(IMAGE, root_with())
 
     def __call__(self, *arguments, input=None, check=True):
-        done = subprocess.run([self.program, *arguments], input=input, capture_output=True)
+        command = [self.program, *arguments]
+        done = subprocess.run(command, input=input, capture_output=True, **self.user)
         assert not check or done.returncode == 0, done.stderr.decode()
         return done.stdout.decode()
 
     def refuse(self, verb):
         (self.folder / f"no-{verb}").touch()
+
+    def hold_after(self, verb, count):
+        """The `count`th such call does its work, but does not return until stop_refusing."""
+        self.refuse(f"return-{verb}")
+        self.refuse(f"return-{verb}-{count}")
+
+    def is_holding(self):
+        return (self.folder / "holding").exists()
 
     def stop_refusing(self):
         for refusal in self.folder.glob("no-*"):
@@ -98,8 +114,23 @@ class Podman:
     def images(self):
         return sorted(self("images", "--format", "{{.Repository}}").split())
 
+    def snapshots(self):
+        """Returns the images that reins has made, including those that have lost their names."""
+        listed = self("images", "--all", "--filter=label=reins.vm", "--format", "{{.Repository}}")
+        return sorted(listed.split())
+
+    def list(self, *filters):
+        """Yields each container's name, and whether it is a job's saved state."""
+        for one in json.loads(self("ps", "--all", "--format", "json", *filters)):
+            (name,) = one["Names"]
+            first_name = (one["Labels"] or {}).get("reins.vm", name)
+            yield name, one["State"] == "exited" and name != first_name
+
     def containers(self, *filters):
-        return self("ps", "--all", "--format", "{{.Names}}", *filters).split()
+        return [name for name, is_saved in self.list(*filters) if not is_saved]
+
+    def saved(self):
+        return [name for name, is_saved in self.list() if is_saved]
 
     def trust(self, registry):
         settings = f'[[registry]]\nlocation = "{registry.address}"\ninsecure = true\n'
@@ -108,6 +139,8 @@ class Podman:
     def close(self):
         self.stop_refusing()
         self("rm", "--all", "--force", "--time", "0", check=False)
+        if self.user:
+            self("system", "migrate", check=False)  # ends the process that holds its namespace
         subprocess.run(["umount", "--lazy", self.folder / "store/overlay"], capture_output=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 

@@ -1,6 +1,7 @@
 """The set-ups that the conformance suite runs on. REINS_DRIVERS chooses them, with commas."""
 
 import os
+import pwd
 import shutil
 import signal
 import socket
@@ -161,7 +162,7 @@ class CommandPiped(Command):
 
 class Container(Setup):
     def __init__(self, reins):
-        self.podman, self.root = Podman(), reins.state / "containers"
+        self.podman, self.root = Podman(reins.user), reins.state / "containers"
         self.entry = {"driver": "container", "engine": str(self.podman.program), "image": IMAGE}
 
     def homes(self):
@@ -183,6 +184,13 @@ class Container(Setup):
 
     def close(self):
         self.podman.close()
+
+
+class RootlessContainer(Container):
+    def __init__(self, reins):
+        reins.become_ordinary_user()
+        reins.user = pwd.getpwnam("nobody").pw_uid  # Podman needs a user that has a name
+        super().__init__(reins)
 
 
 class ContainerOnHost(Container):
@@ -240,6 +248,7 @@ class Qemu(Setup):
 SETUPS = {
     "container": Container,
     "container-on-host": ContainerOnHost,
+    "container-rootless": RootlessContainer,
     "command": Command,
     "command-piped": CommandPiped,
     "local": Local,

@@ -73,15 +73,6 @@ static int add_upper(const struct save *save, const char *path)
     return result;
 }
 
-static int check_size(const struct save *save, int64_t bytes, struct error *err)
-{
-    if (bytes <= save->snapshot->max_bytes)
-        return 0;
-    return error_set(err, ERR_QUOTA, NULL, "its files take %lld MB, and the limit is %lld MB",
-                     (long long)(bytes / (int64_t)MIB),
-                     (long long)(save->snapshot->max_bytes / (int64_t)MIB));
-}
-
 /* Refuses a sandbox that is too large before the time is spent on copying it. */
 static int check_size_of_copy(const struct save *save, struct error *err)
 {
@@ -91,7 +82,7 @@ static int check_size_of_copy(const struct save *save, struct error *err)
         box_tree_measure(parent, path_name(save->uppers.items[i]), true, &size);
         close_fd(&parent);
     }
-    return check_size(save, size.bytes, err);
+    return snapshot_check_size(save->snapshot, size.bytes, err);
 }
 
 /* A sandbox that ends passes its link on, so that the link count shows whether it was the only one
@@ -193,7 +184,7 @@ static int publish(const struct save *save, int layer, struct box_layer_info *in
             error_set(err, ERR_QUOTA, NULL, "it would have more than %d layers", MAX_BOX_LAYERS);
     else if (box_tree_measure(layer, BOX_LAYER_FILES, true, &info->size) < 0)
         result = error_errno(err, "cannot read its files");
-    else if (check_size(save, info->size.bytes, err) < 0)
+    else if (snapshot_check_size(save->snapshot, info->size.bytes, err) < 0)
         result = -1;
     else if (file_create_at(layer, LAYER_INFO, 0644, info, sizeof *info) < 0 ||
              layer_drop(save->store, save->store, link) < 0 ||

@@ -16,8 +16,8 @@
 #include "base/fd_passing.h"
 #include "base/file.h"
 #include "vm/guest/box/host_box.h"
+#include "vm/guest/container.h"
 #include "vm/guest/guest.h"
-#include "vm/guest/limits/limits.h"
 #include "vm/guest/report.h"
 
 struct relay_options {
@@ -48,8 +48,8 @@ static int start_unboxed(int listener, const char *limits, struct error *err)
     if (guest.workspace_fd < 0)
         return -1;
     pid_t pid = listen(listener, 8) < 0 ? -1 : fork();
-    if (pid == 0 && limits && limits_start_in_container(limits) < 0) {
-        fprintf(stderr, "cannot set the limits: %s\n", strerror(errno));
+    if (pid == 0 && limits && container_start(limits) < 0) {
+        fprintf(stderr, "cannot prepare the container: %s\n", strerror(errno));
         _exit(1);
     }
     if (pid == 0)

@@ -5,10 +5,12 @@
 #include "base/file.h"
 #include "vm/drivers/container/container_args.h"
 #include "vm/drivers/container/container_images.h"
+#include "vm/drivers/container/container_snapshots.h"
 #include "vm/drivers/host_program.h"
 #include "vm/drivers/ssh/host_pool.h"
 
-#define COMMIT_TIMEOUT_S 1800
+/* Podman allows 2,048 containers in all by default, and gets slower with each one. */
+#define MAX_SAVED_CONTAINERS 200
 
 /* A paused container cannot enforce its own orphan timeout. So the pause script leaves a shell on
  * the host, in its own process group, that stops the container when the time is up. That shell
@@ -21,44 +23,40 @@ static const char pause_script[] =
     TOKEN "if (($3)); then set -m; echo $$ >\"$token\"; "
           "{ exec 3<> <(:); for ((left = $3; left--;)); do read -t 1 -u 3; "
           "read -r owner <\"$token\" && [[ $owner = $$ ]] || exit; done; rm -f \"$token\"; "
-          "\"${engine[@]}\" unpause \"$2\"; \"${engine[@]}\" stop \"$2\"; "
+          "e unpause \"$2\"; e stop \"$2\"; "
           "} </dev/null &>/dev/null & fi; exec \"${engine[@]}\" pause \"$2\"";
-static const char unpause_script[] = TOKEN "rm -f \"$token\"; \"${engine[@]}\" unpause \"$2\"";
+static const char unpause_script[] = TOKEN "rm -f \"$token\"; e unpause \"$2\"";
+/* Podman refuses to stop a paused container. */
+static const char stop_script[] = TOKEN "rm -f \"$token\"; e stop \"$2\" || "
+                                        "{ e unpause \"$2\" && e stop \"$2\"; }";
+/* Prints the name if there was such a container. */
 static const char remove_script[] =
-    TOKEN "\"${engine[@]}\" rm --force --volumes \"$2\" || exit; [[ ! $1 ]] || rm -f \"$token\"";
-
-static struct engine engine_of(const struct vm_spec *spec, const cJSON *record)
-{
-    return (struct engine){.spec = spec, .host = json_string(record, "host", NULL)};
-}
+    TOKEN "e rm --force --volumes \"$2\" || exit; [[ ! $1 ]] || rm -f \"$token\"";
 
 static const char *name_of(const cJSON *record)
 {
     return json_string(record, "name", "unnamed");
 }
 
-static char *snapshot_image(const char *snapshot)
-{
-    return xformat("localhost/%s", snapshot);
-}
-
 void container_scripts(const cJSON *settings, struct list *scripts)
 {
-    const char *const all[] = {ENGINE_EXEC_SCRIPT, pause_script, unpause_script, remove_script};
-    for (size_t i = 0; i < COUNT(all); i++)
-        list_take(scripts, engine_full_script(settings, all[i]));
+    struct list all = {0};
+    list_add_all(&all, ENGINE_EXEC_SCRIPT, pause_script, unpause_script, stop_script, remove_script,
+                 container_remove_image_script, NULL);
+    container_snapshots_scripts(&all);
+    for (size_t i = 0; i < all.count; i++)
+        list_take(scripts, engine_full_script(settings, all.items[i]));
+    list_release(&all);
 }
 
 static int run_script(const struct engine *engine, const char *script, const cJSON *record,
-                      struct error *err)
+                      struct buf *output, struct error *err)
 {
-    struct list arguments = {0};
-    list_add_all(&arguments, json_string(record, "root", ""), name_of(record), NULL);
     bool is_kept = json_bool(engine->spec->settings, "keep", false);
-    list_take(&arguments,
-              xformat("%.0f", is_kept ? 0 : vm_orphan_timeout_s(engine->spec->settings)));
-    int result = engine_script(engine, script, &arguments, NULL, err);
-    list_release(&arguments);
+    char *timeout = xformat("%.0f", is_kept ? 0 : vm_orphan_timeout_s(engine->spec->settings));
+    int result = engine_script_args(engine, script, output, err, json_string(record, "root", ""),
+                                    name_of(record), timeout, NULL);
+    free(timeout);
     return result;
 }
 
@@ -69,16 +67,17 @@ static int place(const struct vm_spec *spec, cJSON *record, struct error *err)
 
 /* This ignores cancellation, because the engine would finish starting the container even after its
  * client was killed. */
-static int start_container(const struct vm_spec *spec, const cJSON *record, const char *image,
-                           struct error *err)
+static int start_container(const struct vm_spec *spec, const cJSON *record,
+                           const struct list *options, const char *image, struct error *err)
 {
     struct vm_spec uncancellable = *spec;
     uncancellable.cancelled = NULL;
     struct engine engine = engine_of(&uncancellable, record);
     struct list arguments = {0};
-    int result = container_args(spec, record, image, &arguments, err);
-    if (result == 0 && engine_run(&engine, &arguments, NULL, err) < 0) {
-        result = -1;
+    container_run_args(name_of(record), options, &arguments);
+    container_vm_args(spec->settings, options, image, &arguments);
+    int result = engine_run(&engine, &arguments, NULL, err);
+    if (result < 0) {
         error_context(err, "cannot start a container from %s", image);
         if (!*err->remedy)
             error_remedy(err, "The image needs bash on its PATH; check \"engine_args\" too.");
@@ -87,32 +86,43 @@ static int start_container(const struct vm_spec *spec, const cJSON *record, cons
     return result;
 }
 
-static int start_from_snapshot(const struct engine *engine, const cJSON *record, struct error *err)
+static int start_from_snapshot(const struct engine *engine, const cJSON *record,
+                               const struct list *options, struct error *err)
 {
-    char *image = snapshot_image(json_string(record, "from", ""));
-    int result = engine_has_image(engine, image, err);
-    if (result == 0)
-        result = error_set(err, ERR_NOT_FOUND, NULL, "the image %s is gone", image);
-    else if (result > 0)
-        result = start_container(engine->spec, record, image, err);
+    int taken = container_snapshots_take(engine, record, options, err);
+    if (taken)
+        return MIN(taken, 0);
+    char *image = container_snapshots_image(engine, json_string(record, "from", ""), err);
+    int result = image ? start_container(engine->spec, record, options, image, err) : -1;
     free(image);
     return result;
 }
 
-static int start_from_image(const struct engine *engine, const cJSON *record, struct error *err)
+static int start_from_image(const struct engine *engine, const cJSON *record,
+                            const struct list *options, struct error *err)
 {
     const char *image = json_string(engine->spec->settings, "image", NULL);
-    if (!image)
-        return error_set(err, ERR_FAILED,
-                         "Set \"image\" for the VM, for the project or on the batch's line.",
-                         "no image is named for the container");
-    int image_lock = container_images_acquire(engine, image, err);
-    if (image_lock < 0)
-        return -1;
-    int result = start_container(engine->spec, record, image, err);
+    struct buf id = {0};
+    int image_lock = container_images_acquire(engine, &id, err);
+    int result = image_lock < 0 ? -1 : container_snapshots_protect(engine, image, id.data, err);
+    if (result == 0)
+        result = start_container(engine->spec, record, options, image, err);
     close_fd(&image_lock);
+    buf_release(&id);
     if (result == 0)
         container_images_trim(engine);
+    return result;
+}
+
+static int start_new(const struct engine *engine, const cJSON *record, struct error *err)
+{
+    struct list options = {0};
+    int result = container_options(engine, record, &options, err);
+    if (result == 0 && json_get(record, "from"))
+        result = start_from_snapshot(engine, record, &options, err);
+    else if (result == 0)
+        result = start_from_image(engine, record, &options, err);
+    list_release(&options);
     return result;
 }
 
@@ -121,7 +131,7 @@ static int start_existing(const struct engine *engine, const cJSON *record, int 
                           struct error *err)
 {
     if (state == CONTAINER_PAUSED)
-        return run_script(engine, unpause_script, record, err);
+        return run_script(engine, unpause_script, record, NULL, err);
     if (state == CONTAINER_ENDED)
         return engine_run_args(engine, NULL, err, "start", name_of(record), NULL);
     return state < 0 ? -1 : 0;
@@ -140,9 +150,12 @@ static int create(const struct vm_spec *spec, cJSON *record, struct error *err)
         state = engine_container_state(&engine, name_of(record), err);
     if (state != CONTAINER_ABSENT)
         return start_existing(&engine, record, state, err);
-    if (json_get(record, "from"))
-        return start_from_snapshot(&engine, record, err);
-    return start_from_image(&engine, record, err);
+    return start_new(&engine, record, err);
+}
+
+static const char *workspace_of(const cJSON *settings)
+{
+    return json_string(settings, "workdir", CONTAINER_WORKSPACE);
 }
 
 /* A kept container has its workspace inside the job's folder, so that the guest removes both. */
@@ -154,7 +167,7 @@ static struct stream *connect_guest(const struct engine *engine, const cJSON *re
     struct guest_options options = {
         .root = CONTAINER_GUESTS, .folder = folder, .owns_machine = true};
     if (!json_bool(settings, "keep", false))
-        options.workspace = json_string(settings, "workdir", "/workspace");
+        options.workspace = workspace_of(settings);
     char *limits = container_limits_format(settings);
     options.limits = limits;
     struct list arguments = {0};
@@ -196,29 +209,43 @@ static struct stream *connect_to(const struct vm_spec *spec, const cJSON *record
     return stream;
 }
 
-/* The engine's rm also fails if the container is already gone or is being removed automatically, so
+/* The engine's rm also fails if the container is already gone or is being removed, so
  * after a failure the container's state decides. */
-static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
+static int remove_container(const struct engine *engine, const cJSON *record, struct buf *removed,
+                            struct error *err)
 {
-    struct engine engine = engine_of(spec, record);
-    struct timeout timeout = vm_timeout(spec);
-    while (run_script(&engine, remove_script, record, err) < 0) {
+    struct timeout timeout = vm_timeout(engine->spec);
+    while (run_script(engine, remove_script, record, removed, err) < 0) {
         int state =
-            err->kind == ERR_FAILED ? engine_container_state(&engine, name_of(record), err) : -1;
+            err->kind == ERR_FAILED ? engine_container_state(engine, name_of(record), err) : -1;
         if (state == CONTAINER_ABSENT)
             break;
         if (state < 0 || host_program_retry_wait(&timeout, 0.2, err) < 0)
             return -1;
     }
-    container_images_trim(&engine);
     return 0;
+}
+
+static int destroy(const struct vm_spec *spec, const cJSON *record, struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    struct buf removed = {0};
+    int result = container_snapshots_give_back(&engine, record, err);
+    if (result == 0)
+        result = remove_container(&engine, record, &removed, err);
+    if (result == 0 && removed.size && json_get(record, "from"))
+        container_snapshots_sweep(&engine);
+    if (result == 0)
+        container_images_trim(&engine);
+    buf_release(&removed);
+    return result;
 }
 
 /* Pausing needs the cgroup freezer, which a rootless engine on cgroups v1 does not have. */
 static int suspend(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
     struct engine engine = engine_of(spec, record);
-    if (run_script(&engine, pause_script, record, err) == 0)
+    if (run_script(&engine, pause_script, record, NULL, err) == 0)
         return 0;
     int state =
         err->kind == ERR_FAILED ? engine_container_state(&engine, name_of(record), err) : -1;
@@ -232,7 +259,7 @@ static int suspend(const struct vm_spec *spec, const cJSON *record, struct error
 static int resume(const struct vm_spec *spec, cJSON *record, struct error *err)
 {
     struct engine engine = engine_of(spec, record);
-    if (run_script(&engine, unpause_script, record, err) == 0)
+    if (run_script(&engine, unpause_script, record, NULL, err) == 0)
         return 0;
     return ensure_running(&engine, record, err);
 }
@@ -260,37 +287,53 @@ static int reset(const struct vm_spec *spec, const cJSON *record, struct error *
 static enum snapshot_method snapshot_method(const cJSON *settings)
 {
     (void)settings;
-    return SNAPSHOTS_AS_COPIES;
+    return SNAPSHOTS_AS_LAYERS;
 }
 
+static int identify_image(const struct vm_spec *spec, const cJSON *record, struct buf *id,
+                          struct error *err)
+{
+    struct engine engine = engine_of(spec, record);
+    int image_lock = container_images_acquire(&engine, id, err);
+    if (image_lock < 0)
+        return -1;
+    close_fd(&image_lock);
+    return 0;
+}
+
+/* Other jobs start from a base or a setup, so the guest first removes its own folder. */
 static int save_snapshot(const struct vm_spec *spec, const cJSON *record,
                          struct vm_snapshot *snapshot, struct error *err)
 {
     struct engine engine = engine_of(spec, record);
-    char *image = snapshot_image(snapshot->name);
-    engine.timeout_s = COMMIT_TIMEOUT_S;
-    int result = engine_run_args(&engine, NULL, err, "commit", "--pause=false", name_of(record),
-                                 image, NULL);
-    free(image);
-    return result;
+    int result = 0;
+    if (snapshot->kind != SNAPSHOT_JOB)
+        result = reset(spec, record, err);
+    else if (snapshot->ends_vm)
+        result = run_script(&engine, stop_script, record, NULL, err);
+    if (result < 0)
+        return -1;
+    return container_snapshots_save(&engine, record, workspace_of(spec->settings), snapshot, err);
 }
 
+/* A container has the snapshot's name if it has not been committed yet. */
 static int delete_snapshot(const struct vm_spec *spec, const cJSON *record, struct error *err)
 {
     struct engine engine = engine_of(spec, record);
-    char *image = snapshot_image(name_of(record));
-    bool gone = engine_run_args(&engine, NULL, err, "rmi", "--no-prune", image, NULL) == 0 ||
-                engine_has_image(&engine, image, err) == 0;
-    free(image);
-    return gone ? 0 : -1;
+    int lock = container_images_lock_snapshot(&engine, name_of(record), err);
+    int result = lock < 0 ? -1 : remove_container(&engine, record, NULL, err);
+    if (result == 0)
+        result = container_snapshots_delete_image(&engine, name_of(record), err);
+    close_fd(&lock);
+    return result;
 }
 
 static int list_on(const struct vm_spec *spec, const char *host, cJSON *records, struct error *err)
 {
+    struct engine engine = {.spec = spec, .host = host};
     struct buf names = {0};
-    int result =
-        engine_run_args(&(struct engine){.spec = spec, .host = host}, &names, err, "ps", "--all",
-                        "--filter", "label=" CONTAINER_LABEL, "--format", "{{.Names}}", NULL);
+    int result = engine_run_args(&engine, &names, err, "ps", "--all", "--filter",
+                                 "label=" CONTAINER_LABEL, "--format", "{{.Names}}", NULL);
     if (result == 0)
         result = host_program_read_names(&names, host, records, err);
     buf_release(&names);
@@ -322,7 +365,9 @@ const struct driver container_driver = {.name = "container",
                                         .resume = resume,
                                         .reset = reset,
                                         .snapshot_method = snapshot_method,
+                                        .identify_image = identify_image,
                                         .save_snapshot = save_snapshot,
                                         .delete_snapshot = delete_snapshot,
+                                        .max_snapshots = MAX_SAVED_CONTAINERS,
                                         .list = list,
                                         .describe = describe};

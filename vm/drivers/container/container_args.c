@@ -7,6 +7,7 @@
 #include "vm/box/box_cgroup.h"
 #include "vm/box/box_layout.h"
 #include "vm/drivers/box_limits.h"
+#include "vm/drivers/container/container_images.h"
 #include "vm/drivers/ssh/ssh_host.h"
 
 /* The container's process 1. It waits $1 seconds for the guest to appear, and exits once the guest
@@ -187,23 +188,54 @@ static int add_mounts(const cJSON *settings, const char *root, struct list *argu
     return result;
 }
 
-int container_args(const struct vm_spec *spec, const cJSON *record, const char *image,
-                   struct list *arguments, struct error *err)
+int container_options(const struct engine *engine, const cJSON *record, struct list *options,
+                      struct error *err)
 {
-    const char *name = json_string(record, "name", "");
-    list_add_all(arguments, "run", "--detach", "--log-driver=none", "--name", name, NULL);
-    if (!json_bool(spec->settings, "keep", false))
-        list_add(arguments, "--rm");
-    list_take(arguments, xformat("--label=" CONTAINER_LABEL "=%s", name));
-    list_take(arguments, xformat("--label=reins.job=%s", json_string(record, "job", "")));
-    struct engine engine = {.spec = spec, .host = json_string(record, "host", NULL)};
-    if (add_mounts(spec->settings, json_string(record, "root", ""), arguments, err) < 0 ||
-        add_limits(&engine, arguments, err) < 0)
+    const cJSON *settings = engine->spec->settings;
+    list_add(options, "--log-driver=none");
+    list_take(options, xformat("--label=reins.job=%s", json_string(record, "job", "")));
+    if (!json_bool(settings, "keep", false)) {
+        list_add(options, "--label");
+        list_take(options,
+                  container_images_label(engine->spec, json_string(settings, "image", "")));
+    }
+    if (add_mounts(settings, json_string(record, "root", ""), options, err) < 0 ||
+        add_limits(engine, options, err) < 0)
         return -1;
-    add_confinement(spec->settings, arguments);
-    list_add_all(arguments, image, "--norc", "-c", init_script, "reins", NULL);
-    list_take(arguments, xformat("%.0f", MAX(vm_orphan_timeout_s(spec->settings), 30)));
+    add_confinement(settings, options);
     return 0;
+}
+
+static double init_timeout_s(const cJSON *settings)
+{
+    return MAX(vm_orphan_timeout_s(settings), 30);
+}
+
+struct hash_text container_fingerprint(const cJSON *settings, const struct list *options)
+{
+    struct buf text = {0};
+    buf_printf(&text, "%s %.0f", init_script, init_timeout_s(settings));
+    for (size_t i = 0; i < options->count; i++)
+        buf_add(&text, options->items[i], strlen(options->items[i]) + 1);
+    struct hash hash = hash_of(text.data, text.size);
+    buf_release(&text);
+    return hash_hex(&hash);
+}
+
+void container_run_args(const char *name, const struct list *options, struct list *arguments)
+{
+    list_add_all(arguments, "run", "--name", name, NULL);
+    list_take(arguments, xformat("--label=" CONTAINER_LABEL "=%s", name));
+    list_extend(arguments, options);
+}
+
+void container_vm_args(const cJSON *settings, const struct list *options, const char *image,
+                       struct list *arguments)
+{
+    list_take(arguments, xformat("--label=" OPTIONS_LABEL "=%s",
+                                 container_fingerprint(settings, options).text));
+    list_add_all(arguments, "--detach", image, "--norc", "-c", init_script, "reins", NULL);
+    list_take(arguments, xformat("%.0f", init_timeout_s(settings)));
 }
 
 void container_describe(const cJSON *settings, struct buf *out)

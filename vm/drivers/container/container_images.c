@@ -17,8 +17,22 @@
 
 #define MAX_NAME 512
 
+#define SNAPSHOT_LOCKS "snapshots"
+
 /* Each lock covers one byte of the image's file. */
 enum lock { LOCK_USE, LOCK_PULL };
+
+/* The snapshots that were made from an image would keep its layers on the disk, so they go with it.
+ * The last removal is not forced, so the engine refuses it if any other container uses the image.
+ * The arguments are the image and its label. */
+const char container_remove_image_script[] =
+    "own=--filter=label=$2; "
+    "[[ ! $(e ps --quiet \"$own\" --filter=status=running --filter=status=paused) ]] || "
+    "{ echo 'a container uses it' >&2; exit 1; }; "
+    "ids=$(e ps --all --quiet \"$own\" --filter=status=exited); "
+    "[[ ! $ids ]] || e rm --volumes $ids; "
+    "for name in $(e images \"$own\" --format '{{.Repository}}:{{.Tag}}'); do "
+    "[[ $name != localhost/reins-* ]] || e rmi \"$name\"; done; e rmi \"$1\"";
 
 static int check_name(const char *image, struct error *err)
 {
@@ -56,19 +70,20 @@ static int open_records(const struct engine *engine, struct error *err)
     return fd;
 }
 
-static bool try_lock(int fd, enum lock lock, short type)
+static bool try_lock(int fd, off_t lock, short type)
 {
     struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = lock, .l_len = 1};
     return fcntl(fd, F_OFD_SETLK, &range) == 0;
 }
 
-static int await_lock(int fd, enum lock lock, short type, const struct timeout *timeout,
+static int await_lock(int fd, off_t lock, short type, const struct timeout *timeout,
                       struct error *err)
 {
     while (!try_lock(fd, lock, type)) {
         if (errno != EAGAIN && errno != EACCES)
             return error_errno(err, "cannot lock its file in the state folder");
-        error_fill(err, ERR_UNAVAILABLE, NULL, "another job is still pulling or removing it");
+        error_fill(err, ERR_UNAVAILABLE, NULL,
+                   "another job is still pulling, saving or removing it");
         if (host_program_retry_wait(timeout, 0.02, err) < 0)
             return -1;
     }
@@ -101,7 +116,7 @@ static int pull_once(const struct engine *engine, const char *image, int fd, str
     struct timeout timeout = {clock_steady() + pull_s, engine->spec->cancelled};
     int result = -1;
     if (await_lock(fd, LOCK_PULL, F_WRLCK, &timeout, err) == 0)
-        result = engine_has_image(engine, image, err);
+        result = engine_has_image(engine, image, NULL, err);
     if (result == 0)
         result = pull(*engine, image, fd, timeout.deadline, err);
     try_lock(fd, LOCK_PULL, F_UNLCK);
@@ -117,8 +132,13 @@ static int pull_once(const struct engine *engine, const char *image, int fd, str
     return -1;
 }
 
-int container_images_acquire(const struct engine *engine, const char *image, struct error *err)
+int container_images_acquire(const struct engine *engine, struct buf *id, struct error *err)
 {
+    const char *image = json_string(engine->spec->settings, "image", NULL);
+    if (!image)
+        return error_set(err, ERR_FAILED,
+                         "Set \"image\" for the VM, for the project or on the batch's line.",
+                         "no image is named for the container");
     if (check_name(image, err) < 0)
         return -1;
     int records = open_records(engine, err);
@@ -130,15 +150,41 @@ int container_images_acquire(const struct engine *engine, const char *image, str
     if (fd < 0)
         error_fill_errno(err, "cannot record the image in the state folder");
     else if (await_lock(fd, LOCK_USE, F_RDLCK, &timeout, err) == 0)
-        result = engine_has_image(engine, image, err);
-    if (result == 0)
-        result = pull_once(engine, image, fd, err);
+        result = engine_has_image(engine, image, id, err);
+    if (result == 0 && (result = pull_once(engine, image, fd, err)) == 0 && id)
+        result = engine_has_image(engine, image, id, err);
     if (result < 0)
         close_fd(&fd);
     else
         futimens(fd, NULL);
     close_fd(&records);
     return fd;
+}
+
+int container_images_lock_snapshot(const struct engine *engine, const char *name, struct error *err)
+{
+    int records = open_records(engine, err);
+    if (records < 0)
+        return -1;
+    struct hash hash = hash_of(name, strlen(name));
+    uint32_t byte;
+    memcpy(&byte, &hash, sizeof byte);
+    struct timeout timeout = {clock_steady() + COMMIT_TIMEOUT_S, engine->spec->cancelled};
+    int fd = openat(records, SNAPSHOT_LOCKS, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        error_fill_errno(err, "cannot lock the snapshot %s", name);
+    else if (await_lock(fd, byte, F_WRLCK, &timeout, err) < 0)
+        close_fd(&fd);
+    close_fd(&records);
+    return fd;
+}
+
+char *container_images_label(const struct vm_spec *spec, const char *image)
+{
+    char *both = xformat("%s %s", image, spec->state);
+    struct hash hash = hash_of(both, strlen(both));
+    free(both);
+    return xformat(IMAGE_LABEL "=%.16s", hash_hex(&hash).text);
 }
 
 /* Lists the pulled images as "TIME FILE", sorted with the least recently used first. */
@@ -155,7 +201,6 @@ static void list_pulled(int records, struct list *pulled)
     list_release(&names);
 }
 
-/* The removal is not forced, so the engine refuses it if any container uses the image. */
 static void remove_image(const struct engine *engine, int records, const char *file)
 {
     struct buf image = {0};
@@ -163,13 +208,16 @@ static void remove_image(const struct engine *engine, int records, const char *f
     int fd = openat(records, file, O_RDWR | O_CLOEXEC);
     if (fd >= 0 && try_lock(fd, LOCK_USE, F_WRLCK) && file_read_fd(fd, MAX_NAME, &image) == 0 &&
         image.size) {
-        if (engine_run_args(engine, NULL, &err, "rmi", image.data, NULL) == 0 ||
-            engine_has_image(engine, image.data, &err) == 0) {
+        char *label = container_images_label(engine->spec, image.data);
+        if (engine_script_args(engine, container_remove_image_script, NULL, &err, image.data, label,
+                               NULL) == 0 ||
+            engine_has_image(engine, image.data, NULL, &err) == 0) {
             log_info("removed the unused image %s", image.data);
             clear_record(fd);
         } else {
             log_failure(LOG_DEBUG, &err, "cannot remove the image %s", image.data);
         }
+        free(label);
     }
     close_fd(&fd);
     buf_release(&image);

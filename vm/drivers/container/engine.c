@@ -7,6 +7,11 @@
 #include "vm/drivers/ssh/ssh_host.h"
 #include "vm/pipe_stream.h"
 
+struct engine engine_of(const struct vm_spec *spec, const cJSON *record)
+{
+    return (struct engine){.spec = spec, .host = json_string(record, "host", NULL)};
+}
+
 /* The script itself looks for the engine, because each host may have a different one. */
 char *engine_full_script(const cJSON *settings, const char *script)
 {
@@ -22,7 +27,7 @@ char *engine_full_script(const cJSON *settings, const char *script)
         buf_shell_word(&text, words.items[i]);
         buf_putc(&text, ' ');
     }
-    buf_printf(&text, "); %s%s",
+    buf_printf(&text, "); e() { \"${engine[@]}\" \"$@\"; }; %s%s",
                words.count ? ""
                            : "for name in podman docker; do type $name &>/dev/null && "
                              "engine=($name) && break; done; [[ $engine ]] || "
@@ -98,13 +103,8 @@ int engine_script(const struct engine *engine, const char *script, const struct 
     return result;
 }
 
-int engine_run(const struct engine *engine, const struct list *arguments, struct buf *output,
-               struct error *err)
-{
-    return engine_script(engine, ENGINE_EXEC_SCRIPT, arguments, output, err);
-}
-
-int engine_run_args(const struct engine *engine, struct buf *output, struct error *err, ...)
+int engine_script_args(const struct engine *engine, const char *script, struct buf *output,
+                       struct error *err, ...)
 {
     struct list arguments = {0};
     va_list more;
@@ -112,9 +112,15 @@ int engine_run_args(const struct engine *engine, struct buf *output, struct erro
     for (const char *word; (word = va_arg(more, const char *));)
         list_add(&arguments, word);
     va_end(more);
-    int result = engine_run(engine, &arguments, output, err);
+    int result = engine_script(engine, script, &arguments, output, err);
     list_release(&arguments);
     return result;
+}
+
+int engine_run(const struct engine *engine, const struct list *arguments, struct buf *output,
+               struct error *err)
+{
+    return engine_script(engine, ENGINE_EXEC_SCRIPT, arguments, output, err);
 }
 
 struct stream *engine_connect_guest(const struct engine *engine, const struct list *arguments,
@@ -144,9 +150,9 @@ struct stream *engine_connect_guest(const struct engine *engine, const struct li
 static int list_named(const struct engine *engine, const char *name, struct buf *ids,
                       struct error *err)
 {
-    char *filter = xformat("label=" CONTAINER_LABEL "=%s", name);
-    int result =
-        engine_run_args(engine, ids, err, "ps", "--all", "--quiet", "--filter", filter, NULL);
+    char *filter = xformat("name=%s", name);
+    int result = engine_run_args(engine, ids, err, "ps", "--all", "--quiet", "--filter",
+                                 "label=" CONTAINER_LABEL, "--filter", filter, NULL);
     free(filter);
     if (result < 0 && err->kind == ERR_FAILED && !*err->remedy) {
         err->kind = ERR_UNAVAILABLE;
@@ -180,10 +186,11 @@ int engine_container_state(const struct engine *engine, const char *name, struct
     return state;
 }
 
-int engine_has_image(const struct engine *engine, const char *image, struct error *err)
+int engine_has_image(const struct engine *engine, const char *image, struct buf *id,
+                     struct error *err)
 {
-    if (engine_run_args(engine, NULL, err, "image", "inspect", "--format", "{{.Id}}", image,
-                        NULL) == 0)
+    if (engine_run_args(engine, id, err, "image", "inspect", "--format", "{{.Id}}", image, NULL) ==
+        0)
         return true;
     return err->kind == ERR_FAILED ? list_named(engine, "none", NULL, err) : -1;
 }

@@ -287,7 +287,7 @@ static int resume(const struct vm_spec *spec, cJSON *record, struct error *err)
 }
 
 /* Sends the VM's init a command that ends with a sync, then pauses the VM, so that the disk file is
- * consistent. */
+ * consistent. Returns the result of qemu_hold_paused. */
 static int sync_and_pause(const struct vm_spec *spec, const struct vm_folder *folder,
                           const char *init_command, struct error *err)
 {
@@ -297,7 +297,16 @@ static int sync_and_pause(const struct vm_spec *spec, const struct vm_folder *fo
     int result = port < 0 ? -1 : vm_folder_wait_for_output(port, SYNCED, &timeout, &output, err);
     close_fd(&port);
     buf_release(&output);
-    return result < 0 ? -1 : qemu_monitor_command(folder, "stop", &timeout, err);
+    return result < 0 ? -1 : qemu_hold_paused(folder, &timeout, err);
+}
+
+static int sync_and_stop(const struct vm_spec *spec, const struct vm_folder *folder,
+                         const char *init_command, struct error *err)
+{
+    int paused = sync_and_pause(spec, folder, init_command, err);
+    int result = paused < 0 ? -1 : vm_folder_stop(spec, folder, SIGTERM, err);
+    close_fd(&paused);
+    return result;
 }
 
 static int reset(const struct vm_spec *spec, const cJSON *record, struct error *err)
@@ -308,9 +317,7 @@ static int reset(const struct vm_spec *spec, const cJSON *record, struct error *
     int result = qemu_disk_exists(&folder) ? vm_folder_keep(&folder, err)
                                            : error_set(err, ERR_GONE, NULL, "the VM is gone");
     if (result == 0 && lease >= 0)
-        result = sync_and_pause(spec, &folder, "clear\nsync", err);
-    if (result == 0)
-        result = vm_folder_stop(spec, &folder, SIGTERM, err);
+        result = sync_and_stop(spec, &folder, "clear\nsync", err);
     close_fd(&lease);
     vm_folder_release(&folder);
     return result;
@@ -322,20 +329,45 @@ static enum snapshot_method snapshot_method(const cJSON *settings)
     return SNAPSHOTS_AS_COPIES;
 }
 
+static int identify_image(const struct vm_spec *spec, const cJSON *record, struct buf *id,
+                          struct error *err)
+{
+    (void)record;
+    return place(spec, NULL, err) < 0 ? -1 : qemu_disk_identify_image(spec->settings, id, err);
+}
+
+static int save_disk(const struct vm_spec *spec, const struct vm_folder *folder,
+                     struct vm_snapshot *snapshot, struct error *err)
+{
+    snapshot->bytes = qemu_disk_bytes(folder);
+    if (snapshot_check_size(snapshot, snapshot->bytes, err) < 0)
+        return -1;
+    return disk_snapshot_save(spec, folder, folder->fd, snapshot->name,
+                              snapshot->ends_vm ? qemu_disk_link : qemu_disk_copy, err);
+}
+
+static int save_running(const struct vm_spec *spec, const struct vm_folder *folder,
+                        struct vm_snapshot *snapshot, struct error *err)
+{
+    int paused = sync_and_pause(spec, folder, "sync", err);
+    int result = paused < 0 ? -1 : save_disk(spec, folder, snapshot, err);
+    close_fd(&paused);
+    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
+    struct error why;
+    if (qemu_monitor_command(folder, "cont", &timeout, &why) < 0)
+        log_failure(LOG_WARN, &why, "cannot resume the VM after a snapshot");
+    return result;
+}
+
 static int save_snapshot(const struct vm_spec *spec, const cJSON *record,
                          struct vm_snapshot *snapshot, struct error *err)
 {
     struct vm_folder folder = vm_folder_of(spec, VMS_FOLDER, record);
-    int lease = vm_folder_connect(&folder, err);
-    int result = lease < 0 ? -1 : sync_and_pause(spec, &folder, "sync", err);
-    if (result == 0)
-        result = disk_snapshot_save(spec, &folder, folder.fd, snapshot->name, qemu_disk_copy, err);
-    struct timeout timeout = {vm_timeout(spec).deadline, NULL};
-    struct error resume_err;
-    if (result == 0)
-        result = qemu_monitor_command(&folder, "cont", &timeout, err);
-    else if (qemu_monitor_command(&folder, "cont", &timeout, &resume_err) < 0)
-        log_failure(LOG_WARN, &resume_err, "cannot resume the VM after a failed snapshot");
+    int lease = vm_folder_connect(&folder, err), result = -1;
+    if (lease >= 0 && !snapshot->ends_vm)
+        result = save_running(spec, &folder, snapshot, err);
+    else if (lease >= 0 && sync_and_stop(spec, &folder, "sync", err) == 0)
+        result = save_disk(spec, &folder, snapshot, err);
     close_fd(&lease);
     vm_folder_release(&folder);
     return result;
@@ -354,11 +386,10 @@ static void describe(const struct vm_spec *spec, struct buf *out)
                (long long)qemu_disk_mb(spec->settings));
 }
 
-/* A VM that has exited cannot be saved, so none is spared. */
+/* A VM that has a record may have been stopped just now, so that its disk can be saved. */
 static void sweep(const char *state, const struct list *recorded)
 {
-    (void)recorded;
-    vm_folders_sweep(state, VMS_FOLDER, NULL, vm_folder_remove);
+    vm_folders_sweep(state, VMS_FOLDER, recorded, vm_folder_remove);
 }
 
 const struct driver qemu_driver = {.name = "qemu",
@@ -370,6 +401,7 @@ const struct driver qemu_driver = {.name = "qemu",
                                    .resume = resume,
                                    .reset = reset,
                                    .snapshot_method = snapshot_method,
+                                   .identify_image = identify_image,
                                    .save_snapshot = save_snapshot,
                                    .delete_snapshot = disk_snapshot_delete,
                                    .list = list,

@@ -135,6 +135,16 @@ int qemu_monitor_command(const struct vm_folder *folder, const char *command,
     return result;
 }
 
+int qemu_hold_paused(const struct vm_folder *folder, const struct timeout *timeout,
+                     struct error *err)
+{
+    struct monitor m = {.timeout = timeout, .err = err};
+    if (monitor_open(&m, folder) < 0 || run(&m, "stop") < 0)
+        monitor_close(&m);
+    buf_release(&m.received);
+    return m.socket;
+}
+
 int qemu_send_to_init(const struct vm_folder *folder, const char *lines, struct error *err)
 {
     int pipe = openat(folder->fd, INIT_PIPE ".in", O_RDWR | O_NONBLOCK | O_CLOEXEC);

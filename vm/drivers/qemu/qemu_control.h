@@ -9,6 +9,10 @@ int qemu_control_prepare(const struct vm_folder *folder, struct list *argv, stru
 /* Runs a QMP command that has no arguments. Fails with ERR_GONE if QEMU has exited. */
 int qemu_monitor_command(const struct vm_folder *folder, const char *command,
                          const struct timeout *timeout, struct error *err);
+/* Pauses the VM. Returns a descriptor that keeps anyone from resuming it until that is closed, or
+ * -1. */
+int qemu_hold_paused(const struct vm_folder *folder, const struct timeout *timeout,
+                     struct error *err);
 /* Writes commands for the VM's init. Returns a descriptor, or -1. If QEMU has not started yet, keep
  * it open until then, or the commands are lost. */
 int qemu_send_to_init(const struct vm_folder *folder, const char *lines, struct error *err);

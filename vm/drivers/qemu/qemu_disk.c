@@ -85,6 +85,22 @@ static int check_origin(const struct vm_folder *folder, const struct image *imag
                      "the image %s has changed since the VM's disk was made", image->path);
 }
 
+int qemu_disk_identify_image(const cJSON *settings, struct buf *id, struct error *err)
+{
+    struct image image = {.path = json_string(settings, "image", "")};
+    if (image_read(&image, err) < 0)
+        return -1;
+    buf_puts(id, image.identity);
+    free(image.identity);
+    return 0;
+}
+
+int64_t qemu_disk_bytes(const struct vm_folder *folder)
+{
+    struct stat status;
+    return fstatat(folder->fd, QEMU_DISK, &status, 0) < 0 ? 0 : status.st_blocks * 512;
+}
+
 bool qemu_disk_exists(const struct vm_folder *folder)
 {
     return faccessat(folder->fd, ORIGIN, F_OK, 0) == 0;
@@ -120,4 +136,11 @@ int qemu_disk_copy(int from, int to)
         close_fd(&target);
     }
     return result;
+}
+
+int qemu_disk_link(int from, int to)
+{
+    if (linkat(from, QEMU_DISK, to, QEMU_DISK, 0) < 0)
+        return qemu_disk_copy(from, to);
+    return linkat(from, ORIGIN, to, ORIGIN, 0);
 }

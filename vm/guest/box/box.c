@@ -36,7 +36,8 @@ static int fail(const char *action)
 int box_prepare(uid_t user, char **mount_args)
 {
     const char *network = getenv(BOX_NETWORK);
-    struct supervisor_options options = {user, box_mounts_have_layer(mount_args), network != NULL};
+    struct supervisor_options options = {
+        .user = user, .renames = box_mounts_have_layer(mount_args), .connects = network != NULL};
     options.renames &= !getenv(BOX_NO_OVERLAYS);
     if (network && box_connects_start(network) < 0)
         return fail("start the name server");

@@ -109,7 +109,7 @@ static void *supervise(void *unused)
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    supervisor.is_ready = enter_own_namespace();
+    supervisor.is_ready = supervisor.options.in_container || enter_own_namespace();
     pthread_barrier_wait(&supervisor.barrier);
     /* Between the two, the main thread installs the filter. */
     pthread_barrier_wait(&supervisor.barrier);

@@ -1,5 +1,6 @@
-/* A thread in a sandbox's process 1 that handles some system calls on behalf of all other
- * processes, through seccomp user notification. It has no more privileges than they do. */
+/* A thread in a sandbox's process 1, or in a container's daemon, that handles some system calls on
+ * behalf of all other processes, through seccomp user notification. It has no more privileges than
+ * they do. */
 #pragma once
 #include <sys/types.h>
 
@@ -17,8 +18,9 @@ struct trapped_call {
 
 struct supervisor_options {
     uid_t user;
-    bool renames;  /* trap renames and folder removals; see box_renames.h */
-    bool connects; /* trap connect; see box_connects.h */
+    bool renames;      /* trap renames and folder removals; see box_renames.h */
+    bool connects;     /* trap connect; see box_connects.h */
+    bool in_container; /* no layer is a mount of its own, so it needs no namespace or privileges */
 };
 
 /* Call this in a new mount namespace, with privileges, before any layer is mounted. Returns -1 if

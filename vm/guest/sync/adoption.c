@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/box/box_layout.h"
+#include "vm/guest/container.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/sync/repository.h"
 #include "vm/snapshot.h"
@@ -27,7 +29,9 @@ static struct {
     int64_t setup_time; /* or 0 if no job has run since */
     time_t base_time;
     struct layer *layers;
-    size_t layer_count; /* 0 if the workspace is not an overlay */
+    size_t layer_count;        /* 0 if the workspace is not an overlay */
+    const struct stat *marker; /* see container_base_marker */
+    int64_t started;           /* in nanoseconds, by the clock of ctimes */
     struct node *root;
     dev_t device;
     int workspace, upper;
@@ -91,6 +95,8 @@ void adoption_start(int workspace, struct node *root)
         adopted.base_time = status.st_mtime;
     adopted.workspace = workspace;
     adopted.root = root;
+    adopted.marker = container_base_marker();
+    adopted.started = clock_nanoseconds(CLOCK_REALTIME_COARSE);
     open_layers();
     adoption_load(root, "");
     /* A submodule's index is outside its folder, so its changes would not load the folder. */
@@ -213,7 +219,7 @@ static void find_untracked(const struct node *folder, const char *path, struct l
 void adoption_load_untracked(void)
 {
     struct list untracked = {0};
-    if (adopted.layer_count)
+    if (adopted.layer_count || adopted.marker)
         find_untracked(adopted.root, "", &untracked);
     for (size_t i = 0; i < untracked.count; i++)
         adoption_load_path(untracked.items[i]);
@@ -240,6 +246,9 @@ bool adoption_is_mount(const struct stat *status)
 
 bool adoption_is_pristine(const char *path, const struct stat *status)
 {
+    if (adopted.marker)
+        return status->st_dev == adopted.device &&
+               nanoseconds(status->st_ctim) < nanoseconds(adopted.marker->st_ctim);
     return adopted.layer_count && !adoption_is_mount(status) && !is_in_a_layer(path, true);
 }
 
@@ -249,13 +258,24 @@ bool adoption_was_written(const char *path, const struct stat *status)
         return true;
     if (adopted.layer_count)
         return is_in_a_layer(path, false);
+    if (adopted.marker && nanoseconds(status->st_ctim) >= adopted.started)
+        return true;
     return adopted.setup_time && status->st_mtime > adopted.setup_time + TIME_MARGIN_S;
 }
 
 /* The files of a base keep their inodes in every overlay. A job's files may have been copied. */
 bool adoption_has_stale_indexes(void)
 {
+    struct stat git;
+    if (adopted.marker)
+        return adopted.setup_time || fstatat(adopted.workspace, ".git", &git, 0) < 0 ||
+               git.st_mtime > adopted.marker->st_mtime;
     return !adopted.layer_count || is_in_a_layer(".git", false);
+}
+
+bool adoption_must_poll(void)
+{
+    return adopted.marker;
 }
 
 int adoption_open_upper(const char *path)

@@ -3,8 +3,9 @@
  *
  * The server lists the files of the base. If the workspace is an overlay, a folder that no layer
  * above the base has is known to be unchanged. Its node stays lazy: it has no children, and is
- * neither scanned nor watched. Without an overlay every folder is scanned, and times and the
- * server's hints say which files a job has written. */
+ * neither scanned nor watched. A container cannot see its layers, and tells such a folder by its
+ * ctime. Without an overlay every folder is scanned, and times and the server's hints say which
+ * files a job has written. */
 #pragma once
 #include "vm/guest/sync/tracker_tree.h"
 
@@ -37,5 +38,8 @@ bool adoption_is_mount(const struct stat *status);
 bool adoption_was_written(const char *path, const struct stat *status);
 /* Returns true if git's indexes may have stale inode numbers, as they do after a copy. */
 bool adoption_has_stale_indexes(void);
+/* Returns true if the upper layer cannot be watched, so that each scan must check the lazy folders.
+ */
+bool adoption_must_poll(void);
 /* Opens the folder in the overlay's upper layer, or returns -1. */
 int adoption_open_upper(const char *path);

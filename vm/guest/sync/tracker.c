@@ -328,8 +328,11 @@ static void scan_name(struct scan *scan, struct node *folder, int fd, const char
         return;
     }
     const struct node *known = map_get(&folder->children, name);
-    if (is_folder && known && known->is_lazy && adoption_is_pristine(scan->path.data, &status))
+    if (is_folder && known && known->is_lazy && adoption_is_pristine(scan->path.data, &status)) {
+        if (adoption_must_poll())
+            tracker_tree_mark_stale(folder, name);
         return;
+    }
     flags.in_mount |= is_folder && adoption_is_mount(&status);
     flags.ignored = flags.ignored || matches_ignore_rule(folder, scan->path.data, is_folder);
     left_out_remove(scan->path.data);
