@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -26,6 +27,22 @@ struct layer {
 static int open_folder(const char *path)
 {
     return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Returns true if a part of the path is a symlink in a writable folder. An earlier job may have put
+ * it there, and a mount that followed it could show BOX_LOWER or BOX_LAYERS to the next. */
+static bool has_planted_link(const char *path)
+{
+    struct stat status;
+    struct statvfs disk;
+    if (strlen(path) <= 1)
+        return false;
+    char *parent = path_parent(path);
+    bool has =
+        has_planted_link(parent) || (lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
+                                     (statvfs(parent, &disk) < 0 || !(disk.f_flag & ST_RDONLY)));
+    free(parent);
+    return has;
 }
 
 /* Makes the layer appear to belong to the sandbox's user, so that the job can change it. Returns
@@ -71,6 +88,8 @@ static int add_file(const struct layer *layer)
 
 static int add_layer(struct layer *layer, bool may_mount)
 {
+    if (has_planted_link(layer->target))
+        return 0;
     if (stat(layer->lower, &layer->status) < 0)
         return -1;
     if (!S_ISDIR(layer->status.st_mode))
@@ -92,6 +111,11 @@ static int add_layer(struct layer *layer, bool may_mount)
 static int bind_mount(const char *from, const char *to)
 {
     return mount(from, to, NULL, MS_BIND | MS_REC, NULL) < 0 && errno != ENOENT ? -1 : 0;
+}
+
+static int add_alias(const char *from, const char *to)
+{
+    return has_planted_link(from) || has_planted_link(to) ? 0 : bind_mount(from, to);
 }
 
 /* The source is read-only, and the new mount inherits that. */
@@ -210,7 +234,7 @@ int box_mounts_make(char **mount_args, uid_t user, bool may_mount)
                 return -1;
             result = cover(layer.target);
         } else if (streq(layer.kind, BOX_BIND)) {
-            result = bind_mount(mount_args[1], mount_args[2]);
+            result = add_alias(mount_args[1], mount_args[2]);
         } else if (streq(layer.kind, BOX_SETTING)) {
             result = add_setting(mount_args[1], mount_args[2]);
         } else if (streq(layer.kind, BOX_LAYER_SAVED)) {
