@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.harness import wait_for
+from tests.support.harness import processes_with, wait_for
 from tests.support.model import bash, by_turn, call, closed_port
 
 HOLD = "touch ~/begun.$$; until [ -e ~/go ]; do sleep 0.02; done"
@@ -134,3 +134,5 @@ def test_a_deadlock_between_a_slot_and_a_kept_vm_is_broken(reins, two_pools):
         job.finish(0)
     results = [one.results[1] for one in reins.model.requests if one.turn == 2]
     assert len(results) == 2 and all("ran\n" in text for text in results)
+    reins("vm", "rm", reins.vms()[0]["name"])
+    wait_for(lambda: not processes_with(str(reins.folder)))
