@@ -165,6 +165,7 @@ enum listing_entry {
     /* A guest that cannot see the snapshot's layers needs these two to tell what a job wrote. */
     LISTING_CHANGED = 'c', /* a path that the job is known to have changed */
     LISTING_TIME = 't',    /* the guest's time in seconds when setup had ended */
+    LISTING_SETUP = 'u',   /* has no text; a "setup" script has run on the workspace */
 };
 
 enum done_flags {

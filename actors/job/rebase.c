@@ -194,12 +194,27 @@ static cJSON *files_before_job(const struct job_state *state)
     return list;
 }
 
+/* Returns true if the job's sandboxes may have a file that the new base keeps from it. A base's
+ * "hide" has the agent's patterns, and then one for each withheld file. */
+static bool denies_more(const struct job_state *state, const struct base_work *next)
+{
+    const struct list *withheld = &next->snapshot.withheld;
+    const char *old = json_string(state->base, "hide", "");
+    const char *dropped = starts_with(old, next->hide) ? old + strlen(next->hide) : NULL;
+    bool denies = !dropped || *dropped == '!' || strstr(dropped, "\n!");
+    for (size_t i = 0; !denies && i < withheld->count; i++)
+        denies = entry_exists(tree_find(state->view.base, withheld->items[i]));
+    return denies;
+}
+
 static void record_rebase(struct job *job, struct rebase *rebase)
 {
     cJSON *base = base_event(rebase->base), *changes = cJSON_CreateObject();
     cJSON *place = json_set(base, "moved_to", cJSON_Duplicate(job->state.rebase, true));
     cJSON_DeleteItemFromObjectCaseSensitive(place, "applied");
     json_set(base, "before_job", files_before_job(&job->state));
+    if (denies_more(&job->state, rebase->base))
+        json_set_bool(base, "denies_more", true);
     tree_set(&job->state.view.base, tree_retain(rebase->base->snapshot.tree));
     job_record(job, EVENT_BASE, base);
     json_set(changes, "changes", tree_to_json(rebase->changes));

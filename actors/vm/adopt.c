@@ -19,6 +19,8 @@ void adopt_add_listing(struct buf *listing, const struct vm_record *snapshot,
     bool is_state = record_snapshot_kind(snapshot) == SNAPSHOT_JOB;
     char *time = xformat("%.0f", is_state ? snapshot->setup_time : 0);
     add_entry(listing, LISTING_TIME, time);
+    if (*json_string(snapshot->settings, "setup", ""))
+        add_entry(listing, LISTING_SETUP, "");
     add_paths(listing, LISTING_BASE, base);
     cJSON_ArrayForEach(repository, json_get(snapshot->json, "repositories"))
         if (*json_string(repository, "path", ""))

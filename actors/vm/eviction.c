@@ -1,5 +1,6 @@
 #include "actors/vm/eviction.h"
 
+#include "actors/vm/home_server.h"
 #include "actors/vm/snapshots.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -174,8 +175,14 @@ void eviction_remove_job(struct store *store, const char *job)
 {
     struct vm_record_list snapshots = {0};
     snapshots_list(store, &snapshots);
-    for (size_t i = 0; i < snapshots.count; i++)
-        if (streq(snapshots.items[i]->saved_by, job))
-            snapshots_delete(store, snapshots.items[i], NULL);
+    for (size_t i = 0; i < snapshots.count; i++) {
+        struct vm_record *state = snapshots.items[i];
+        if (!streq(state->saved_by, job))
+            continue;
+        if (home_server_is_other(store, state)) /* that server's next sweep deletes it */
+            record_try_take(store, state, OWNER_NOBODY);
+        else
+            snapshots_delete(store, state, NULL);
+    }
     record_list_release(&snapshots);
 }

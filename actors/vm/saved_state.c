@@ -31,6 +31,19 @@ static bool has_host(const cJSON *settings, const char *host)
     return has;
 }
 
+/* A state can have copies of what was mounted. */
+static bool has_all_mounts(const cJSON *settings, const struct vm_record *state)
+{
+    struct list mounts = {0};
+    const cJSON *mount;
+    bool has_all = true;
+    json_strings(json_get(settings, "mounts"), &mounts);
+    cJSON_ArrayForEach(mount, json_get(state->settings, "mounts"))
+        has_all &= list_has(&mounts, mount->valuestring);
+    list_release(&mounts);
+    return has_all;
+}
+
 static bool can_be_saved(const cJSON *settings)
 {
     return driver_snapshot_method(settings) != SNAPSHOTS_NONE &&
@@ -41,7 +54,7 @@ bool saved_state_fits(const struct vm_record *state, const cJSON *settings, bool
 {
     static const char *const same[] = {"image", "setup", "workdir", "engine", "root"};
     if (!can_be_saved(settings) || driver_for(settings) != driver_for(state->settings) ||
-        !has_host(settings, record_host(state)))
+        !has_host(settings, record_host(state)) || !has_all_mounts(settings, state))
         return false;
     for (size_t i = 0; i < COUNT(same); i++)
         if (!streq(json_string(settings, same[i], ""), json_string(state->settings, same[i], "")))
@@ -75,8 +88,12 @@ int saved_state_save(struct store *store, const struct vm_record *vm, const char
                      const char *id, const atomic_bool *cancelled, struct error *err)
 {
     char *name = is_savable(store, vm) ? name_for(store, vm->user, id) : NULL;
-    if (!name)
+    /* The log may know only an earlier VM. One that started without its state must not pass for it.
+     */
+    if (!name || (!starts_with(id, or_empty(vm->workspace_id)) && !streq(vm->from, name))) {
+        free(name);
         return 0;
+    }
     struct vm_record *ending = record_copy(vm), *claim = NULL;
     retire_previous(store, ending, job);
     int result = snapshots_claim(store, ending, name, SNAPSHOT_JOB, NULL, &claim, err);

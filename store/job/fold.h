@@ -52,5 +52,7 @@ static inline void replace_json(cJSON **slot, cJSON *value)
     *slot = value;
 }
 
-/* The part of fold_changes that is in fold_sandboxes.c. */
+/* The parts of fold_changes and fold_base that are in fold_sandboxes.c. `denies_more` means that
+ * the new base hides or withholds files that the old one may have had. */
 void fold_sandboxes(struct job_state *state, const cJSON *data);
+void fold_sandboxes_on_new_base(struct job_state *state, bool denies_more);

@@ -14,6 +14,8 @@ cJSON *state_sandboxes(const struct job_state *state)
     cJSON *sandboxes = NULL;
     MAP_EACH(item, &state->vms) {
         const struct vm_sync_state *known = item->value;
+        if (known->has_denied_files)
+            continue;
         if (!sandboxes)
             sandboxes = cJSON_CreateObject();
         cJSON *sandbox = json_set(sandboxes, item->key, cJSON_CreateObject());
@@ -46,7 +48,7 @@ static char *notice_text(const struct job_state *state, const char *entry,
     buf_puts(&text, NOTICE_START);
     if (state->vms.count > 1)
         buf_printf(&text, "(if it is for the VM \"%s\") ", entry);
-    if (known->notice == SANDBOX_KEPT) {
+    if (known->notice == SANDBOX_KEPT && !known->loss_untold) {
         buf_puts(&text, "in a new shell, in the folder where you began. The machine has all files "
                         "as you left them, but none of your processes or variables.");
         return buf_detach(&text);
@@ -87,5 +89,18 @@ void fold_sandboxes(struct job_state *state, const cJSON *data)
             continue;
         known->notice = streq(cJSON_GetStringValue(item), "kept") ? SANDBOX_KEPT : SANDBOX_GONE;
         list_take(&state->notes, notice_text(state, item->string, known));
+    }
+}
+
+/* The new base has dropped all notes, and its own message describes a sandbox that is kept. */
+void fold_sandboxes_on_new_base(struct job_state *state, bool denies_more)
+{
+    MAP_EACH(item, &state->vms) {
+        struct vm_sync_state *known = item->value;
+        known->has_denied_files |= denies_more;
+        if (known->has_denied_files)
+            known->notice = SANDBOX_GONE;
+        if (known->notice == SANDBOX_GONE || known->loss_untold)
+            list_take(&state->notes, notice_text(state, item->key, known));
     }
 }

@@ -60,8 +60,10 @@ static void move_to_new_base(struct job_state *state, const cJSON *place)
 
 bool fold_base(struct job_state *state, cJSON *data)
 {
-    if (state->base && json_get(data, "moved_to"))
+    if (state->base && json_get(data, "moved_to")) {
         move_to_new_base(state, json_get(data, "moved_to"));
+        fold_sandboxes_on_new_base(state, json_bool(data, "denies_more", false));
+    }
     if (state->check_status == CHECK_PASSING)
         state->check_status = CHECK_NOT_PASSING;
     cJSON_Delete(state->base);
@@ -107,11 +109,14 @@ static void note_vm(struct job_state *state, const cJSON *data)
         sync_state->replacement_untold =
             former && !former->is_inherited &&
             !(former->notice == SANDBOX_KEPT && sync_state->is_restored);
+        sync_state->loss_untold =
+            former && !former->is_inherited && (former->loss_untold || !sync_state->is_restored);
         vm_sync_state_free(map_put(&state->vms, entry, sync_state));
     }
     sync_state->notice = SANDBOX_NO_NOTICE;
     sync_state->calls += json_get(data, "call") != NULL;
     sync_state->replacement_untold &= !json_get(data, "call");
+    sync_state->loss_untold &= !json_get(data, "call");
     state_add_warning(state, json_string(report, "warning", NULL));
     note_sandbox_warnings(state, json_get(report, "warnings"));
     /* Changes that the job refused or merged are still on the VM in their original form. */

@@ -34,6 +34,8 @@ struct vm_sync_state {
     bool is_restored;        /* it started from a saved state */
     bool has_setup_changes;  /* an event has given them, so they replace those in the VM's record */
     bool replacement_untold; /* it replaced another VM, and the model has not been told yet */
+    bool loss_untold;        /* the same, and files of that VM were not restored */
+    bool has_denied_files;   /* it may have files that are now hidden or withheld from the job */
     /* As of the last call that ran on it. */
     bool git_used, is_busy;
     struct list writing;

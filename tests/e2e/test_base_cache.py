@@ -84,6 +84,13 @@ def test_a_base_that_reuses_another_is_as_one_built_from_nothing(
     assert not layers(reins) and reins.run(bash(LISTING), id="fresh") == reused[1:]
 
 
+def test_a_base_is_not_built_on_one_that_has_a_withheld_file(reins, box):
+    reins.files({**FILES, ".env": "KEY=canary\n"})
+    reins.run(bash("true"), flags=["--include", ".env"])
+    reins.run(bash("true"), id="without")
+    assert [(layer / "parent").read_text() for layer in layers(reins)] == ["", ""]
+
+
 @pytest.mark.parametrize(
     "box, damage",
     [("local", damage) for damage in ["write", "remove", "add", "info", "all", "unlink"]]

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.support import drivers
-from tests.support.files import commit_all
+from tests.support.files import commit_all, put_files
 from tests.support.harness import wait_for
 from tests.support.model import Status, bash, call, edit, write
 
@@ -187,7 +187,9 @@ def test_tries_share_one_setup_and_the_winner_is_kept(reins, view):
     assert send(reins, bash("cat ~/setup ~/tool")) == [waiting[0] + "built\n"]
 
 
-def test_setup_is_not_repeated_or_delivered(reins, box):
+@pytest.mark.parametrize("cache_setup", [True, False])
+def test_setup_is_not_repeated_or_delivered(reins, box, cache_setup):
+    box["cache_setup"] = cache_setup
     reins.files({"list": "1\n2\n3\n4\n5\n"})
     box["setup"] = "echo $RANDOM$RANDOM > made; sed -i s/1/setup/ list; rm docs/deep/b"
     (first,) = reins.run(bash("cat made; sed -i s/3/job/ list"))
@@ -198,12 +200,47 @@ def test_setup_is_not_repeated_or_delivered(reins, box):
 
 
 def test_a_follow_up_on_the_users_folder_keeps_build_output(reins, box):
+    reins.agent["hide"] = ["*.dump"]
+    reins.files({".env": "KEY=withheld\n"})
     reins.run(bash("mkdir build; echo object > build/a.o; echo two >> src/a"))
-    reins.files({"docs/deep/b": "B\n"})
+    reins.files({"docs/deep/b": "B\n", ".env.local": "KEY=withheld too\n"})
     look = "cat build/a.o src/a docs/deep/b; git status -s; find docs -type f -newer build/a.o"
     seen = send(reins, bash(look), flags=["-C", reins.project])
     assert seen == ["object\none\ntwo\nB\n M src/a\ndocs/deep/b\n"]
     assert send(reins, bash(look)) == seen
+
+
+@pytest.mark.parametrize("change", ["hide", "include", "mounts"])
+def test_a_state_is_not_used_once_a_file_is_taken_from_the_job(reins, view, change):
+    reins.files({".gitignore": "build/\n.env\n", ".env": "KEY=canary\n"})
+    if change == "mounts":
+        view["mounts"] = [str(reins.project / ".env")]
+    else:
+        reins.agent["include"] = [".env"]
+    assert reins.run(bash("mkdir build; cp .env build; cat build/.env"))[0].startswith("KEY=canary")
+    if change == "hide":
+        reins.agent["hide"] = [".env"]
+    else:
+        (view if change == "mounts" else reins.agent).pop(change)
+    look = bash("grep -rl canary /workspace /run/reins/changes; echo searched")
+    answer(reins, "send", "job", "Think.", "-C", reins.project, steps=[])
+    assert send(reins, look)[0].startswith("searched\n")
+    assert GONE in told_before_last_call(reins) and KEPT not in told_before_last_call(reins)
+
+
+def test_a_follow_up_on_the_users_folder_is_told_that_the_state_is_gone(reins, view):
+    view["state_s"] = 0
+    reins.run(bash(WORK))
+    send(reins, bash("true"), flags=["-C", reins.project])
+    assert GONE in told_before_last_call(reins)
+
+
+@pytest.mark.parametrize("box", ["view as a user", "copy as a user", "disk"], indirect=True)
+def test_a_link_in_the_place_of_a_cache_is_not_mounted(reins, box):
+    put_files(reins.home, {".cache/pip/wheel": ""})
+    reins.run(bash("cd; mv .cache old; mkdir .cache; ln -s /run/reins/layers .cache/pip"))
+    look = f"find ~/.cache/pip/ {reins.home}/.cache/pip -mindepth 1 2>&-; echo searched"
+    assert send(reins, bash(look)) == ["searched\n"]
 
 
 @pytest.mark.parametrize("box", LOCAL_BOXES, indirect=True)
@@ -245,6 +282,33 @@ def test_a_command_is_not_run_if_the_state_turns_out_to_be_damaged(reins, view):
     shutil.rmtree(*drivers.snapshots_of(reins).glob("*/files/workspace/build"))
     refused, seen = send(reins, bash("git checkout -- ."), bash("cat src/a"))
     assert "not run" in refused and seen.startswith("one\ntwo\nthree\n")
+
+
+def test_a_new_sandbox_is_not_saved_in_the_place_of_a_damaged_one(reins, view):
+    reins.run(bash(WORK))
+    shutil.rmtree(*drivers.snapshots_of(reins).glob("*/files/workspace/build"))
+    assert "not run" in send(reins, bash("true"))[0]
+    fork(reins, "other", 2, bash("true"))
+    assert GONE in told_before_last_call(reins)
+
+
+def test_the_model_is_told_of_a_loss_that_only_a_person_has_seen(reins, view):
+    reins.run(bash(WORK))
+    reins.query("UPDATE vms SET since = 1")
+    for name in "ab":
+        reins("ssh", "job", "--", f"touch {name} ~/{name}")
+    (seen,) = send(reins, bash("ls ~"))
+    assert seen.startswith("a\nb\n") and GONE in told_before_last_call(reins)
+
+
+def test_removing_a_job_through_another_server_removes_its_state(reins, view):
+    reins.use_postgres()
+    reins.run(bash(WORK))
+    reins.env["REINS_STATE"] = str(reins.folder / "other")
+    reins("rm", "job")
+    reins.env["REINS_STATE"] = str(reins.state)
+    reins("gc")
+    assert not layers(reins)
 
 
 @ALSO_ON_SSH

@@ -8,8 +8,10 @@ void saved_sandboxes_find(struct store *store, const struct job_state *state,
 {
     const char *user = or_default(state->spec.account, state->spec.owner);
     MAP_EACH(item, &state->vms) {
-        char *id = vm_sync_state_id(item->value);
-        struct vm_record *record = saved_state_get(store, user, id);
+        const struct vm_sync_state *known = item->value;
+        char *id = vm_sync_state_id(known);
+        struct vm_record *record =
+            known->has_denied_files ? NULL : saved_state_get(store, user, id);
         if (record) {
             string_set(&record->entry, item->key);
             *PUSH(saved->items, saved->count) = record;

@@ -27,6 +27,7 @@ static struct {
     size_t file_count;
     struct map changed;
     int64_t setup_time; /* or 0 if no job has run since */
+    bool may_mix_setup; /* setup has run, and has no layer of its own */
     time_t base_time;
     struct layer *layers;
     size_t layer_count;        /* 0 if the workspace is not an overlay */
@@ -65,6 +66,7 @@ static void open_layers(void)
         int fd = openat(all, names.items[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
         *PUSH(adopted.layers, adopted.layer_count) =
             (struct layer){fd, *names.items[i] == SNAPSHOT_SETUP};
+        adopted.may_mix_setup &= *names.items[i] != SNAPSHOT_SETUP;
         if (streq(names.items[i], BOX_OWN_CHANGES))
             adopted.upper = fd;
     }
@@ -87,6 +89,8 @@ void adoption_start(int workspace, struct node *root)
             map_add(&adopted.changed, text);
         else if (listing->data[at] == LISTING_TIME)
             adopted.setup_time = strtoll(text, NULL, 10);
+        else if (listing->data[at] == LISTING_SETUP)
+            adopted.may_mix_setup = true;
     }
     fstat(workspace, &status);
     adopted.device = status.st_dev;
@@ -252,6 +256,11 @@ bool adoption_is_pristine(const char *path, const struct stat *status)
     return adopted.layer_count && !adoption_is_mount(status) && !is_in_a_layer(path, true);
 }
 
+static bool is_newer_than_setup(const struct stat *status)
+{
+    return adopted.setup_time && status->st_mtime > adopted.setup_time + TIME_MARGIN_S;
+}
+
 bool adoption_was_written(const char *path, const struct stat *status)
 {
     if (map_get(&adopted.changed, path))
@@ -260,7 +269,15 @@ bool adoption_was_written(const char *path, const struct stat *status)
         return is_in_a_layer(path, false);
     if (adopted.marker && nanoseconds(status->st_ctim) >= adopted.started)
         return true;
-    return adopted.setup_time && status->st_mtime > adopted.setup_time + TIME_MARGIN_S;
+    return is_newer_than_setup(status);
+}
+
+/* A setup that was not cached has left its files in the job's layer. */
+bool adoption_is_from_setup(const char *path, const struct stat *status)
+{
+    if (adopted.layer_count && adopted.may_mix_setup)
+        return !map_get(&adopted.changed, path) && !is_newer_than_setup(status);
+    return !adoption_was_written(path, status);
 }
 
 /* The files of a base keep their inodes in every overlay. A job's files may have been copied. */

@@ -36,6 +36,8 @@ bool adoption_is_pristine(const char *path, const struct stat *status);
 bool adoption_is_mount(const struct stat *status);
 /* Returns true if a job may have written this file, on this VM or before the snapshot. */
 bool adoption_was_written(const char *path, const struct stat *status);
+/* Returns true if setup has made this file, which is not in the base, and no job has written it. */
+bool adoption_is_from_setup(const char *path, const struct stat *status);
 /* Returns true if git's indexes may have stale inode numbers, as they do after a copy. */
 bool adoption_has_stale_indexes(void);
 /* Returns true if the upper layer cannot be watched, so that each scan must check the lazy folders.

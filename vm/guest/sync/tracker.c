@@ -202,16 +202,18 @@ static uint64_t checksum_file(int folder, const char *name, const struct stat *s
     return sum;
 }
 
-/* At the first sight of a snapshot's file, takes its stamp unless a job may have written it. A file
- * that is not from the base either must then be from setup. */
+/* At the first sight of a snapshot's file, takes its stamp if it is as the base or setup left it.
+ */
 static void adopt_file(const struct scan *scan, struct node *node, const struct stat *status,
                        bool in_mount)
 {
-    if (node->stamp.mode || (!node->is_adopted && !scan->is_adopting) ||
-        (node->is_adopted && in_mount) || adoption_was_written(scan->path.data, status))
+    const char *path = scan->path.data;
+    if (node->stamp.mode)
         return;
-    node->stamp = stamp_of(status);
-    node->from_setup = !node->is_adopted;
+    node->from_setup =
+        !node->is_adopted && scan->is_adopting && adoption_is_from_setup(path, status);
+    if (node->from_setup || (node->is_adopted && !in_mount && !adoption_was_written(path, status)))
+        node->stamp = stamp_of(status);
 }
 
 static void scan_file(struct scan *scan, struct node *folder, int fd, const char *name,
