@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "actors/job/calls/open_call.h"
+#include "actors/job/calls/results.h"
 #include "actors/job/internal.h"
 #include "actors/job/next_step.h"
 #include "tests/unit/unit.h"
