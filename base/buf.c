@@ -94,10 +94,13 @@ static const char hex_digits[] = "0123456789abcdef";
 
 void buf_hex(struct buf *buf, const void *bytes, size_t size)
 {
-    for (const uint8_t *at = bytes; size--; at++) {
-        buf_putc(buf, hex_digits[*at >> 4]);
-        buf_putc(buf, hex_digits[*at & 15]);
+    const uint8_t *from = bytes;
+    char *to = buf_reserve(buf, 2 * size);
+    for (size_t i = 0; i < size; i++) {
+        to[2 * i] = hex_digits[from[i] >> 4];
+        to[2 * i + 1] = hex_digits[from[i] & 15];
     }
+    buf_resize(buf, buf->size + 2 * size);
 }
 
 bool buf_unhex(struct buf *buf, const char *hex)

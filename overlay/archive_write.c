@@ -8,9 +8,14 @@
 
 #define DOS_DATE_1980_01_01 ((1 << 5) | 1)
 #define MANIFEST_LEVEL 6
+#define MAX_UNWRITTEN_BYTES (256 * KIB)
 
 struct writer {
     struct draft draft;
+    /* libzip writes a header field by field, and again once it knows the entry's size. */
+    struct buf unwritten;
+    size_t start;    /* where `unwritten` belongs in the file */
+    size_t position; /* of libzip's next write: within `unwritten`, or at its end */
     struct blobs *blobs;
     struct error failure;
     /* libzip reads one entry at a time, so one reader serves them all. */
@@ -85,25 +90,57 @@ static zip_int64_t entry_source(void *context, void *data, zip_uint64_t size, zi
     }
 }
 
+/* Writes out what is buffered, and goes on at `position`. */
+static int flush_and_seek(struct writer *w, size_t position)
+{
+    if (file_write_paced(w->draft.fd, buf_text(&w->unwritten), w->unwritten.size) < 0 ||
+        lseek(w->draft.fd, (off_t)position, SEEK_SET) < 0)
+        return error_errno(&w->failure, "cannot write %s", w->draft.path);
+    buf_resize(&w->unwritten, 0);
+    w->start = position;
+    w->position = position;
+    return 0;
+}
+
+static int write_draft(struct writer *w, const char *bytes, size_t size)
+{
+    size_t at = w->position - w->start, replaced = MIN(size, w->unwritten.size - at);
+    if (replaced)
+        memcpy(w->unwritten.data + at, bytes, replaced);
+    buf_add(&w->unwritten, bytes + replaced, size - replaced);
+    w->position += size;
+    return w->unwritten.size > MAX_UNWRITTEN_BYTES ? flush_and_seek(w, w->position) : 0;
+}
+
+static int seek_draft(struct writer *w, const zip_source_args_seek_t *seek)
+{
+    size_t position = (size_t)seek->offset;
+    if (seek->whence != SEEK_SET)
+        return error_set(&w->failure, ERR_FAILED, NULL, "libzip made a relative seek");
+    if (position < w->start || position > w->start + w->unwritten.size)
+        return flush_and_seek(w, position);
+    w->position = position;
+    return 0;
+}
+
 /* libzip writes through this to our draft, because it never syncs its own temporary files and
  * leaves them behind after a crash. */
 static zip_int64_t draft_source(void *context, void *data, zip_uint64_t size, zip_source_cmd_t what)
 {
     struct writer *w = context;
-    const zip_source_args_seek_t *seek = data;
     switch (what) {
     case ZIP_SOURCE_SUPPORTS:
         return ZIP_SOURCE_SUPPORTS_WRITABLE;
     case ZIP_SOURCE_STAT:
         return report_size(data, 0);
     case ZIP_SOURCE_WRITE:
-        if (file_write_paced(w->draft.fd, data, size) < 0)
-            return error_errno(&w->failure, "cannot write %s", w->draft.path);
-        return (zip_int64_t)size;
+        return write_draft(w, data, size) < 0 ? -1 : (zip_int64_t)size;
     case ZIP_SOURCE_SEEK_WRITE:
-        return lseek(w->draft.fd, seek->offset, seek->whence) < 0 ? -1 : 0;
+        return seek_draft(w, data);
     case ZIP_SOURCE_TELL_WRITE:
-        return lseek(w->draft.fd, 0, SEEK_CUR);
+        return (zip_int64_t)w->position;
+    case ZIP_SOURCE_COMMIT_WRITE:
+        return flush_and_seek(w, w->position);
     case ZIP_SOURCE_ERROR:
         return report_error(data);
     default:
@@ -186,5 +223,6 @@ int archive_write(const char *path, const struct overlay *overlay, struct blobs 
     buf_release(&manifest);
     blob_reader_close(w.reader);
     buf_release(&w.piece);
+    buf_release(&w.unwritten);
     return result;
 }
