@@ -18,6 +18,7 @@ struct collector {
     struct store *store;
     struct map live; /* a set of hashes, in hex */
     struct list trees;
+    struct map dead_chunks; /* the chunks of dead large blobs, which are not counted as files */
     /* Blobs touched since then stay, as a running job may not have logged them. */
     double keep_since;
     struct blob_gc_result *gc;
@@ -68,7 +69,7 @@ static void add_if_dead(void *context, const struct value *row)
         map_get(&collector->live, hash_hex(row[0].bytes).text))
         return;
     buf_add(&collector->dead, row[0].bytes, row[0].size);
-    collector->gc->blobs++;
+    collector->gc->blobs += !map_get(&collector->dead_chunks, hash_hex(row[0].bytes).text);
     collector->gc->bytes += row[1].integer;
 }
 
@@ -124,14 +125,15 @@ static void invalidate_scans(const struct store *store, struct connection *writi
 static void sort_large_blob(void *context, const struct value *row)
 {
     struct collector *collector = context;
-    if (row[0].size == sizeof(struct hash) && !row[2].integer &&
-        !map_get(&collector->live, hash_hex(row[0].bytes).text)) {
+    bool is_dead = row[0].size == sizeof(struct hash) && !row[2].integer &&
+                   !map_get(&collector->live, hash_hex(row[0].bytes).text);
+    if (is_dead) {
         buf_add(&collector->dead_large, row[0].bytes, row[0].size);
-        return;
+        collector->gc->blobs++;
     }
     const struct hash *chunks = row[1].bytes;
     for (size_t i = 0; i < row[1].size / sizeof *chunks; i++)
-        map_add(&collector->live, hash_hex(&chunks[i]).text);
+        map_add(is_dead ? &collector->dead_chunks : &collector->live, hash_hex(&chunks[i]).text);
 }
 
 /* Finds the large blobs that are dead, and marks the chunks of all others. A memory file is never
@@ -223,6 +225,7 @@ static int sweep(struct store *store, const struct map *erased, struct blob_gc_r
         log_debug("deleted %lld unused blobs, %lld bytes", (long long)gc->blobs,
                   (long long)gc->bytes);
     map_release(&collector.live, NULL);
+    map_release(&collector.dead_chunks, NULL);
     list_release(&collector.trees);
     buf_release(&collector.dead);
     buf_release(&collector.dead_large);

@@ -65,6 +65,15 @@ def test_versions_are_stored_in_proportion_to_what_changed(reins):
     assert hashlib.sha256(expected).hexdigest() in reins.model.requests[-1].results[-1]
 
 
+def test_gc_frees_a_removed_jobs_chunks_and_counts_whole_files(reins):
+    reins.files({"app.db": noise(4 * MIB)})
+    reins.run(bash(poke("app.db", 400_000, "v1")))
+    reins("rm", "job")
+    # The two versions, and the base's tree.
+    assert reins("gc", "--json").json["blobs"] == 3
+    assert not stored_bytes(reins) and not reins.query("SELECT size FROM large_blobs")
+
+
 @pytest.mark.quick_server
 def test_a_secret_across_two_pieces_is_withheld_and_never_stored(reins, transport):
     data = noise(10 * MIB)
