@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "overlay/view_ignore.h"
 
+#define MAX_TYPOS 4
+
 static void show_path(struct buf *out, const char *path, bool only_ascii)
 {
     for (size_t left = strlen(path); left;) {
@@ -214,28 +216,30 @@ int workspace_file_path(struct tool_call *call, struct list *paths, struct error
     return workspace_add_path(paths, workspace_resolve(call, given, err), err);
 }
 
-/* Returns a file with the same name in another folder, or with a similar name in the same
- * folder. */
+/* Returns a file with the same name in another folder, or with a similar name in the same folder.
+ * This visits every file, so the costly tests come last. */
 static const char *nearest_path(const struct tool_call *call, const char *path)
 {
     const char *name = path_name(path), *best = NULL;
     size_t folder = (size_t)(name - path), size = strlen(name),
-           best_distance = MIN(size / 3, 4) + 1;
+           best_distance = MIN(size / 3, MAX_TYPOS) + 1;
     const struct entry *entry;
-    for (struct view_walk walk = view_walk(&call->view, "");
-         (entry = workspace_next(call, &walk));) {
+    for (struct view_walk walk = view_walk(&call->view, ""); (entry = view_next(&walk));) {
         if ((*entry->path == '/') != (*path == '/'))
             continue;
         const char *other = path_name(entry->path);
+        size_t other_size = strlen(other), distance = SIZE_MAX;
+        if (other_size > size + MAX_TYPOS || size > other_size + MAX_TYPOS)
+            continue;
         bool is_sibling =
             (size_t)(other - entry->path) == folder && !strncmp(path, entry->path, folder);
-        size_t distance = SIZE_MAX;
         if (is_sibling)
-            distance = text_distance(name, size, other, strlen(other));
+            distance = text_distance(name, size, other, other_size);
         else if (streq(name, other))
             distance = 2;
-        if (distance < best_distance ||
-            (distance <= 4 && !best && (!is_sibling || strlen(other) != size))) {
+        bool is_better = distance < best_distance ||
+                         (distance <= MAX_TYPOS && !best && (!is_sibling || other_size != size));
+        if (is_better && !unreadable_covers(&call->unreadable, entry->path)) {
             best = entry->path;
             best_distance = MIN(distance, best_distance);
         }
