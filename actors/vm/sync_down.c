@@ -17,11 +17,11 @@ int sync_plan(void *body, const atomic_bool *cancelled, struct error *err)
     struct tree_builder puts = {0}, setup_changes = {0};
     int outcome = 0;
     for (size_t i = 0; i < sync->setup_changes->count; i++)
-        if (!tree_find(sync->puts, sync->setup_changes->entries[i].path))
-            tree_add(&setup_changes, sync->setup_changes->entries[i].path,
-                     &sync->setup_changes->entries[i]);
+        if (!tree_find(sync->puts, tree_at(sync->setup_changes, i)->path))
+            tree_add(&setup_changes, tree_at(sync->setup_changes, i)->path,
+                     tree_at(sync->setup_changes, i));
     for (size_t i = 0; outcome >= 0 && i < sync->puts->count; i++) {
-        const struct entry *put = &sync->puts->entries[i],
+        const struct entry *put = tree_at(sync->puts, i),
                            *actual = tree_find(sync->setup_changes, put->path);
         struct entry merged;
         /* In a conflict the job's version wins, and setup's change is dropped. */
@@ -123,7 +123,7 @@ static int is_ignored_work(struct sync *sync, const struct entry *put, struct er
 
 static int fill_put(struct sync *sync, struct error *err)
 {
-    const struct entry *put = &sync->puts->entries[sync->put_at];
+    const struct entry *put = tree_at(sync->puts, sync->put_at);
     if (!sync->offset && put_without_content(sync, put)) {
         sync->put_at++;
         return 0;

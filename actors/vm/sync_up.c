@@ -103,11 +103,11 @@ static int remove_setup_changes(struct sync *sync, struct error *err)
     struct tree_builder changes = {0}, setup_changes = {0};
     int outcome = 0;
     for (size_t i = 0; i < sync->setup_changes->count; i++)
-        if (!tree_find(sync->changes, sync->setup_changes->entries[i].path))
-            tree_add(&setup_changes, sync->setup_changes->entries[i].path,
-                     &sync->setup_changes->entries[i]);
+        if (!tree_find(sync->changes, tree_at(sync->setup_changes, i)->path))
+            tree_add(&setup_changes, tree_at(sync->setup_changes, i)->path,
+                     tree_at(sync->setup_changes, i));
     for (size_t i = 0; outcome >= 0 && i < sync->changes->count; i++) {
-        const struct entry *now = &sync->changes->entries[i],
+        const struct entry *now = tree_at(sync->changes, i),
                            *before = tree_find(sync->setup_changes, now->path);
         struct entry merged;
         /* In a conflict the command's whole version is taken, so that none of its work is lost. */
@@ -130,7 +130,7 @@ static int merge_unsynced(struct sync *sync, struct error *err)
     struct tree_builder changes = {0}, unsynced = {0};
     int outcome = 0;
     for (size_t i = 0; outcome >= 0 && i < sync->changes->count; i++) {
-        const struct entry *theirs = &sync->changes->entries[i];
+        const struct entry *theirs = tree_at(sync->changes, i);
         struct entry merged = *theirs;
         outcome = tree_find(sync->puts, theirs->path)
                       ? merge_entry(sync->blobs, view_find(&sync->synced, theirs->path),

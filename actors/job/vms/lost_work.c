@@ -61,7 +61,7 @@ bool lost_work_search_vm(struct job *job, const char *vm_name)
 static bool base_has_content(const struct tree *base, const struct entry *file)
 {
     for (size_t i = 0; i < tree_count(base); i++)
-        if (hash_equal(&base->entries[i].hash, &file->hash))
+        if (hash_equal(&tree_at(base, i)->hash, &file->hash))
             return true;
     return false;
 }
@@ -170,7 +170,7 @@ static void describe_unfinished(struct buf *text, const struct job_state *state)
     struct tree *unfinished = unfinished_changes(state);
     struct list paths = {0};
     for (size_t i = 0; i < tree_count(unfinished); i++)
-        list_add(&paths, unfinished->entries[i].path);
+        list_add(&paths, tree_at(unfinished, i)->path);
     if (paths.count) {
         buf_puts(text, "- A command in the background is still writing these files, so their "
                        "changes would be left out. Wait for it, or stop it: ");
