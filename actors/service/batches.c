@@ -1,6 +1,7 @@
-/* The operations on batches. Submitting stores a job for every line at once, so each can be shown
- * or cancelled before it starts, and a server runs them whether or not the client stays. Submitting
- * again is safe: it resumes what has stopped, and replaces the lines that have not started. */
+/* The operations on batches. Submitting stores a job for every line, so each can be shown or
+ * cancelled before it starts, and a server runs them whether or not the client stays. Only the
+ * operator stores some lines later; see count_stored_now. Submitting again is safe: it resumes what
+ * has stopped, and replaces the lines that have not started. */
 #include "store/batches.h"
 
 #include "actors/job/project/known_secrets.h"

@@ -483,6 +483,17 @@ def test_the_lines_of_a_large_batch_are_all_stored_though_it_stops_at_once(reins
     ] * 1499
 
 
+def test_a_large_batch_that_was_killed_gets_each_missing_line_once(reins):
+    ids = [str(number) for number in range(1500)]
+    reins.model.script = lambda _: Stream([SILENCE])
+    for runs, number in enumerate([signal.SIGKILL, signal.SIGINT]):
+        running = reins.start(*save(reins, lines_for(*ids)), "-j", "1")
+        wait_for(lambda runs=runs: len(reins.model.requests) > runs)
+        running.signal(number).finish()
+    assert reins.query("SELECT id FROM jobs ORDER BY created") == [(id,) for id in ids]
+    assert [line["id"] for line in read_lines(reins)] == ids
+
+
 @pytest.mark.long
 def test_a_large_batch_reaches_the_lines_that_it_stores_last(reins):
     reins.agent["tools"] = []
