@@ -15,6 +15,7 @@
 #include "vm/guest/reaper.h"
 #include "vm/guest/sync/adoption.h"
 #include "vm/guest/sync/cache.h"
+#include "vm/guest/sync/changes.h"
 #include "vm/guest/sync/files.h"
 #include "vm/guest/sync/left_out.h"
 #include "vm/guest/sync/memory_sync.h"
@@ -113,7 +114,7 @@ void call_begin(struct frame *frame)
     unsigned flags = (unsigned)frame_number(frame);
     if (call.phase == FINISHED && !call.is_read_only &&
         !(call.kind == CALL_COLLECT && (flags & CALL_MAYBE_UNCOMMITTED))) {
-        tracker_acknowledge();
+        changes_acknowledge();
         oversize_acknowledge();
         memory_sync_acknowledge();
     }
@@ -214,7 +215,7 @@ static bool sends_changes(void)
  * A loop that appends to a file has it open only briefly, so only a second scan can detect it. */
 static bool schedule_second_scan(void)
 {
-    int64_t since = MAX(tracker_last_change(), reaper_last_continued());
+    int64_t since = MAX(changes_last_time(), reaper_last_continued());
     double age_s = (double)(clock_nanoseconds(CLOCK_REALTIME) - since) / 1e9;
     if (call.awaits_second_scan || !(call.flags & CALL_FIND_WRITERS) || age_s >= QUIET_S ||
         !reaper_has_children())
@@ -233,7 +234,7 @@ static void find_paths(void)
         folder_list(folder, &call.paths);
         close_fd(&folder);
     } else {
-        tracker_report(&call.paths);
+        changes_report(&call.paths);
         oversize_filter(&call.paths);
     }
 }
@@ -252,7 +253,7 @@ static void write_done(struct process *process)
         left_out_take_new(&newly_left_out);
     oversize_mark_left_out(false);
     if ((call.flags & CALL_FIND_WRITERS) && reaper_has_children())
-        tracker_list_writing(&writing, call.awaits_second_scan);
+        changes_list_writing(&writing, call.awaits_second_scan);
     frame_put_number(&call.done, process ? (uint64_t)process->status : 0);
     frame_put_number(&call.done, done_flags_for(process));
     capture_take(process && call.kind != CALL_START ? &process->capture : &none, &call.done);
@@ -295,10 +296,10 @@ void call_check(void)
 /* Sends the next chunk of a file. Returns true after its last chunk. */
 static bool send_chunk(const char *path)
 {
-    enum tracker_action action = sends_changes() ? tracker_action(path) : TRACKER_SEND;
-    if (action != TRACKER_SEND) {
+    enum change_action action = sends_changes() ? changes_action(path) : CHANGE_SEND;
+    if (action != CHANGE_SEND) {
         files_send_without_content(call.id, path,
-                                   action == TRACKER_AS_IN_BASE ? FILE_AS_IN_BASE : 0);
+                                   action == CHANGE_AS_IN_BASE ? FILE_AS_IN_BASE : 0);
         return true;
     }
     if (!(call.flags & CALL_FETCH_PATCHES))

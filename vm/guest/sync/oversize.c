@@ -1,12 +1,13 @@
 #include "vm/guest/sync/oversize.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/limits.h"
 #include "base/map.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/sync/changes.h"
 #include "vm/guest/sync/left_out.h"
-#include "vm/guest/sync/tracker.h"
 
 #define LARGE_FILE MIB
 /* The server counts a small piece of a file as this many bytes. */
@@ -26,13 +27,13 @@ struct candidate {
 
 static bool is_sendable(const char *path)
 {
-    return tracker_action(path) == TRACKER_SEND && !left_out_has(path);
+    return changes_action(path) == CHANGE_SEND && !left_out_has(path);
 }
 
 static size_t size_of(const char *path)
 {
     struct stat status;
-    bool exists = tracker_action(path) == TRACKER_SEND &&
+    bool exists = changes_action(path) == CHANGE_SEND &&
                   fstatat(guest.workspace_fd, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
     return exists ? (size_t)status.st_size : 0;
 }

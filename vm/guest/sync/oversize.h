@@ -4,7 +4,7 @@
 #pragma once
 #include "base/strlist.h"
 
-/* Takes the paths from tracker_report. Removes those that do not fit, and adds earlier ones that
+/* Takes the paths from changes_report. Removes those that do not fit, and adds earlier ones that
  * now do. */
 void oversize_filter(struct list *paths);
 /* Call it when the server has committed the last report. */

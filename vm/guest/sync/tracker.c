@@ -9,8 +9,8 @@
 #include "base/limits.h"
 #include "base/path.h"
 #include "vm/guest/sync/adoption.h"
+#include "vm/guest/sync/changes.h"
 #include "vm/guest/sync/left_out.h"
-#include "vm/guest/sync/open_files.h"
 #include "vm/guest/sync/repository.h"
 #include "vm/guest/sync/tracker_tree.h"
 #include "vm/guest/sync/virtualenv.h"
@@ -31,12 +31,8 @@ struct scan_flags {
 
 static int root_fd;
 static struct node *root;
-static int64_t last_change;
 /* Sets of paths. */
-static struct map changed, changed_in_last_scan, excluded;
-/* Changed paths that git considers unchanged, as of the last report. */
-static struct map as_in_base;
-static struct map submodules;    /* folders that are or have been submodules */
+static struct map excluded;
 static struct map ignored_paths; /* ignored paths to check again when the index changes */
 static struct map base_paths;    /* used instead of the index if git cannot be run */
 static struct map forced_paths;  /* were already ignored when the server sent them */
@@ -45,8 +41,7 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct s
 
 void tracker_start(int workspace)
 {
-    struct map *sets[] = {&changed,    &changed_in_last_scan, &excluded,   &ignored_paths,
-                          &base_paths, &forced_paths,         &as_in_base, &submodules};
+    struct map *sets[] = {&excluded, &ignored_paths, &base_paths, &forced_paths};
     if (root)
         tracker_tree_remove(root);
     for (size_t i = 0; i < COUNT(sets); i++)
@@ -56,6 +51,7 @@ void tracker_start(int workspace)
     root_fd = workspace;
     root = tracker_tree_add(NULL, "", NODE_FOLDER);
     root->repository = repository_open("");
+    changes_start(root);
     tracker_tree_start_watching();
 }
 
@@ -92,25 +88,15 @@ static bool is_tracked(const struct node *folder, const char *path)
            (is_in_base(path) && !repository_is_intact(repository));
 }
 
-/* Appends a component to `path`. Returns the old size, to which the caller truncates it
- * afterwards. */
-static size_t push_name(struct buf *path, const char *name)
-{
-    size_t mark = path->size;
-    buf_puts(path, mark ? "/" : "");
-    buf_puts(path, name);
-    return mark;
-}
-
 static void record_removal(struct buf *path, const struct node *node, bool report)
 {
     left_out_remove(path->data);
     if (node->kind == NODE_FILE && report && !node->from_setup)
-        map_add(&changed, path->data);
+        changes_add_removed(path->data);
     if (node->is_lazy && report)
-        adoption_add_files(path->data, &changed);
+        changes_add_removed_lazy_folder(path->data);
     MAP_EACH(child, &node->children) {
-        size_t mark = push_name(path, child->key);
+        size_t mark = paths_push_name(path, child->key);
         record_removal(path, child->value, report);
         buf_resize(path, mark);
     }
@@ -150,7 +136,7 @@ void tracker_record(const char *path, const struct stat *status, uint64_t sum, b
     for (size_t i = 0; node && i < names.count; i++) {
         struct node *child = map_get(&node->children, names.items[i]);
         bool last = i + 1 == names.count;
-        push_name(&walked, names.items[i]);
+        paths_push_name(&walked, names.items[i]);
         tracker_tree_mark_stale(node, names.items[i]);
         if (status && !is_base)
             is_ignored =
@@ -234,12 +220,8 @@ static void scan_file(struct scan *scan, struct node *folder, int fd, const char
     node->stamp = stamp;
     if (differs)
         node->from_setup = scan->after_setup && (is_new || node->from_setup);
-    if (differs && !node->from_setup) {
-        map_add(&changed, scan->path.data);
-        map_add(&changed_in_last_scan, scan->path.data);
-        map_remove(&as_in_base, scan->path.data);
-        last_change = MAX(last_change, stamp.changed);
-    }
+    if (differs && !node->from_setup)
+        changes_add_written(scan->path.data, stamp.changed);
     /* inotify reports a write only under the name that was used, so hard-linked files are checked
      * in every scan. */
     scan->found_hard_link |= status->st_nlink > 1 && !node->linked;
@@ -266,7 +248,7 @@ static bool set_role(struct node *folder, const char *path, enum folder_role rol
 {
     if ((role == FOLDER_SUBMODULE) == (folder->repository != NULL))
         return false;
-    map_add(&submodules, path);
+    changes_note_submodule(path);
     repository_free(folder->repository);
     folder->repository = role == FOLDER_SUBMODULE ? repository_open(path) : NULL;
     return true;
@@ -383,7 +365,7 @@ static void scan_folder(struct scan *scan, struct node *folder, int fd, struct s
             ignore_add_folder(&folder->rules, fd, buf_text(&scan->path));
     }
     MAP_EACH(name, &names) {
-        size_t mark = push_name(&scan->path, name->key);
+        size_t mark = paths_push_name(&scan->path, name->key);
         scan_name(scan, folder, fd, name->key, flags);
         buf_resize(&scan->path, mark);
     }
@@ -408,7 +390,7 @@ static void scan_workspace(struct scan scan, bool everything)
         adoption_load_untracked();
     }
     everything |= !tracker_tree_read_events() || change == REPOSITORY_RULES;
-    map_release(&changed_in_last_scan, NULL);
+    changes_begin_scan();
     scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = everything});
     if (scan.found_hard_link && !everything)
         scan_folder(&scan, root, root_fd, (struct scan_flags){.everything = true});
@@ -434,55 +416,6 @@ void tracker_finish_adoption(void)
     tracker_scan(false, false);
 }
 
-static bool has_file(const char *path)
-{
-    const struct node *node = tracker_tree_find(root, path, false);
-    return node && node->kind == NODE_FILE;
-}
-
-enum tracker_action tracker_action(const char *path)
-{
-    if (map_get(&as_in_base, path))
-        return TRACKER_AS_IN_BASE;
-    return has_file(path) ? TRACKER_SEND : TRACKER_DELETED;
-}
-
-/* `git submodule deinit` leaves an empty folder, which git does not consider a change. */
-static bool is_in_emptied_submodule(const struct node *nearest, const char *path)
-{
-    MAP_EACH(item, &submodules)
-        if (path_inside(path, item->key) && tracker_tree_find(root, item->key, false) == nearest &&
-            nearest->kind == NODE_FOLDER && !nearest->repository && !nearest->children.count &&
-            repository_has_submodule(tracker_tree_repository(nearest), item->key))
-            return true;
-    return false;
-}
-
-void tracker_report(struct list *paths)
-{
-    MAP_EACH(item, &changed) {
-        const char *path = item->key;
-        const struct node *nearest = tracker_tree_find(root, path, true);
-        struct repository *repository = tracker_tree_repository(nearest);
-        bool exists = has_file(path);
-        if (exists ? left_out_has(path) : repository_skips(repository, path))
-            continue;
-        if (exists ? repository_has_restored(repository, path)
-                   : is_in_emptied_submodule(nearest, path))
-            map_add(&as_in_base, path);
-        else if (!exists)
-            map_remove(&as_in_base, path);
-        list_add(paths, path);
-    }
-    list_sort(paths);
-}
-
-void tracker_acknowledge(void)
-{
-    map_release(&as_in_base, NULL);
-    map_release(&changed, NULL);
-}
-
 bool tracker_is_outdated(const char *path)
 {
     struct stat status;
@@ -496,35 +429,4 @@ bool tracker_is_outdated(const char *path)
     return node->kind == NODE_FILE && !left_out_has(path) &&
            (memcmp(&stamp, &node->stamp, sizeof stamp) != 0 ||
             (node->recent && checksum_file(root_fd, path, &status) != node->sum));
-}
-
-int64_t tracker_last_change(void)
-{
-    return last_change;
-}
-
-static void add_writing(struct buf *path, const struct node *folder, const struct map *open,
-                        bool with_last_scan, struct list *paths)
-{
-    MAP_EACH(child, &folder->children) {
-        const struct node *node = child->value;
-        size_t mark = push_name(path, child->key);
-        if (node->kind == NODE_FILE && paths->count < MAX_LEFT_OUT &&
-            (open_files_has(open, node->stamp.inode, child->key) ||
-             (with_last_scan && map_get(&changed_in_last_scan, path->data))))
-            list_add(paths, path->data);
-        add_writing(path, node, open, with_last_scan, paths);
-        buf_resize(path, mark);
-    }
-}
-
-void tracker_list_writing(struct list *paths, bool with_last_scan)
-{
-    struct map open = {0};
-    struct buf path = {0};
-    open_files_find(&open);
-    add_writing(&path, root, &open, with_last_scan, paths);
-    list_sort(paths);
-    map_release(&open, NULL);
-    buf_release(&path);
 }

@@ -1,4 +1,4 @@
-/* Tracks which workspace files have changed since the server last acknowledged a report. A file is
+/* Scans the workspace for changed files, and adds them to the set in changes.h. A file is
  * tracked if `git add -A` would add it, or if the server sent it even though git ignores it. */
 #pragma once
 #include <sys/stat.h>
@@ -22,23 +22,6 @@ void tracker_scan(bool everything, bool after_setup);
  * second replaces a scan, and finds the files that may differ from the base. */
 void tracker_begin_adoption(void);
 void tracker_finish_adoption(void);
-/* The first lists the changed paths, sorted. The second clears them once the server has committed
- * them. */
-void tracker_report(struct list *changed);
-void tracker_acknowledge(void);
-enum tracker_action {
-    TRACKER_SEND,
-    TRACKER_DELETED,   /* report it as deleted, although it may still be on the disk */
-    TRACKER_AS_IN_BASE /* git considers it unchanged from the base */
-};
-/* Returns what to send for a path from tracker_report. */
-enum tracker_action tracker_action(const char *path);
 /* Returns true if the file has been written, created or removed since it was last scanned or
  * recorded. */
 bool tracker_is_outdated(const char *path);
-
-/* Returns the wall-clock time, in nanoseconds, of the newest change that a scan has found. */
-int64_t tracker_last_change(void);
-/* Appends the files that are open for writing and, if `with_last_scan` is true, those that the last
- * scan found changed. */
-void tracker_list_writing(struct list *paths, bool with_last_scan);

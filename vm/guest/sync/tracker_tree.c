@@ -39,6 +39,14 @@ void paths_add(struct map *paths, const char *path)
     free(part);
 }
 
+size_t paths_push_name(struct buf *path, const char *name)
+{
+    size_t mark = path->size;
+    buf_puts(path, mark ? "/" : "");
+    buf_puts(path, name);
+    return mark;
+}
+
 struct node *tracker_tree_find(struct node *root, const char *path, bool nearest)
 {
     struct list names = {0};

@@ -33,6 +33,9 @@ struct node {
 struct stamp stamp_of(const struct stat *status);
 /* Adds a path and its parent folders to a set. */
 void paths_add(struct map *paths, const char *path);
+/* Appends a component to `path`. Returns the old size, to which the caller truncates it
+ * afterwards. */
+size_t paths_push_name(struct buf *path, const char *name);
 
 struct node *tracker_tree_add(struct node *parent, const char *name, int kind);
 /* Returns the node at `path`, or NULL. With `nearest`, a missing path returns its deepest existing
