@@ -113,6 +113,21 @@ int store_vm_list(struct store *store, const char *key, cJSON *records, struct e
     return list_vms(store, SELECT_VMS "WHERE job = $1 ORDER BY name", key, records, err);
 }
 
+/* SQLite and PostgreSQL have no search function in common, and LIKE would need escaping. */
+int store_vm_list_where(struct store *store, const char *key, const char *field, const char *value,
+                        cJSON *records, struct error *err)
+{
+    cJSON *string = cJSON_CreateString(value);
+    char *quoted = json_text(string), *member = xformat("\"%s\":%s", field, quoted);
+    struct connection *reading = database_begin(store->database, ACCESS_READ, err);
+    database_run(reading, SELECT_VMS "WHERE job = $1 AND replace(record, $2, '') <> record",
+                 VALUES(TEXT(key), TEXT(member)), read_record, records);
+    cJSON_Delete(string);
+    free(quoted);
+    free(member);
+    return database_end(reading);
+}
+
 int store_vm_list_except(struct store *store, const char *key, cJSON *records, struct error *err)
 {
     return list_vms(store, SELECT_VMS "WHERE job <> $1 ORDER BY name", key, records, err);

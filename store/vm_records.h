@@ -25,3 +25,6 @@ int store_vm_remove(struct store *store, const char *name, struct error *err);
 /* Append the records that the job owns, and all other records. */
 int store_vm_list(struct store *store, const char *key, cJSON *records, struct error *err);
 int store_vm_list_except(struct store *store, const char *key, cJSON *records, struct error *err);
+/* Appends the job's records that have the string `value` as a `field`, at any depth. */
+int store_vm_list_where(struct store *store, const char *key, const char *field, const char *value,
+                        cJSON *records, struct error *err);

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "actors/vm/record.h"
 #include "base/confine.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "base/path.h"
 #include "store/inbox.h"
 #include "store/vm_records.h"
@@ -31,15 +33,24 @@ cJSON *confinement_vms(const struct config *config, bool is_server)
     return root;
 }
 
-/* A VM is woken and destroyed with the settings that it was made with. */
+/* A VM is woken and destroyed with the settings that it was made with. So is a snapshot, unless its
+ * files are in the state folder. */
 static int add_stored_vms(struct store *store, cJSON *vms, struct error *err)
 {
+    static const char *const drivers[] = {"ssh", "container"};
     cJSON *records = cJSON_CreateArray(), *record;
-    int result = store_vm_list(store, NULL, records, err);
-    cJSON_ArrayForEach(record, records)
-        if (json_get(record, "settings"))
+    struct map seen = {0};
+    int result = store_vm_list_except(store, OWNER_SNAPSHOTS, records, err);
+    for (size_t i = 0; result == 0 && i < COUNT(drivers); i++)
+        result = store_vm_list_where(store, OWNER_SNAPSHOTS, "driver", drivers[i], records, err);
+    cJSON_ArrayForEach(record, records) {
+        char *text = json_get(record, "settings") ? json_text(json_get(record, "settings")) : NULL;
+        if (text && map_add(&seen, text))
             cJSON_AddItemToArray(json_get(vms, "vms"),
                                  cJSON_DetachItemFromObjectCaseSensitive(record, "settings"));
+        free(text);
+    }
+    map_release(&seen, NULL);
     cJSON_Delete(records);
     return result;
 }

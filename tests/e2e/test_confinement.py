@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.files import git, put_files
 from tests.support.harness import KEY, once, wait_for
-from tests.support.model import bash, write
+from tests.support.model import Status, bash, write
 
 
 def findings(reins):
@@ -77,6 +77,17 @@ def test_a_file_that_nothing_names_cannot_be_read(reins, landlock, sshd):
     assert f"{known}/hosts" in reins("check", code=1).out
     reins.config["confine"] = {"read": [str(known)]}
     reins("check")
+
+
+@pytest.mark.parametrize("parks", [True, False])
+def test_what_is_on_a_host_that_has_left_the_config_still_expires(reins, landlock, sshd, parks):
+    reins.entry["retry_s"] = 0
+    reins.config["vms"]["host"]["box"] = not parks
+    reins.run(bash("true"), Status(503) if parks else "Done.", code=5 if parks else 0)
+    del reins.config["vms"]
+    reins.query("UPDATE vms SET state = 'asleep', since = 1")
+    reins.run("Done.", id="later")
+    assert not sshd.workspaces() and not list(sshd.root.glob("snapshots/*/ref"))
 
 
 def test_ignore_rules_outside_the_project_still_hold(reins):
