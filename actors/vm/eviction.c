@@ -174,7 +174,7 @@ void eviction_note_saved(struct store *store, const struct vm_record *snapshot,
 void eviction_remove_job(struct store *store, const char *job)
 {
     struct vm_record_list snapshots = {0};
-    snapshots_list(store, &snapshots);
+    snapshots_list_where(store, "saved_by", job, &snapshots);
     for (size_t i = 0; i < snapshots.count; i++) {
         struct vm_record *state = snapshots.items[i];
         if (!streq(state->saved_by, job))

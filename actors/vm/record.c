@@ -202,16 +202,31 @@ int record_get(struct store *store, const char *name, struct vm_record **record,
     return result;
 }
 
+/* Takes ownership of `found`. */
+static void parse_all(cJSON *found, struct vm_record_list *list)
+{
+    while (found->child)
+        *PUSH(list->items, list->count) =
+            record_parse(cJSON_DetachItemViaPointer(found, found->child));
+    cJSON_Delete(found);
+}
+
 int record_list(struct store *store, const char *owner, struct vm_record_list *list,
                 struct error *err)
 {
     cJSON *found = cJSON_CreateArray();
     int result = owner ? store_vm_list(store, owner, found, err)
                        : store_vm_list_except(store, OWNER_SNAPSHOTS, found, err);
-    while (found->child)
-        *PUSH(list->items, list->count) =
-            record_parse(cJSON_DetachItemViaPointer(found, found->child));
-    cJSON_Delete(found);
+    parse_all(found, list);
+    return result;
+}
+
+int record_list_where(struct store *store, const char *owner, const char *field, const char *value,
+                      struct vm_record_list *list, struct error *err)
+{
+    cJSON *found = cJSON_CreateArray();
+    int result = store_vm_list_where(store, owner, field, value, found, err);
+    parse_all(found, list);
     return result;
 }
 

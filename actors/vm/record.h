@@ -106,6 +106,8 @@ int record_get(struct store *store, const char *name, struct vm_record **record,
 /* With no `owner`, this lists everything but the complete snapshots. */
 int record_list(struct store *store, const char *owner, struct vm_record_list *list,
                 struct error *err);
+int record_list_where(struct store *store, const char *owner, const char *field, const char *value,
+                      struct vm_record_list *list, struct error *err);
 int record_put(struct store *store, const struct vm_record *record, struct error *err);
 int record_add(struct store *store, const struct vm_record *record, struct error *err);
 int record_take(struct store *store, struct vm_record *record, const char *owner,

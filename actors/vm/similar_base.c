@@ -99,7 +99,7 @@ struct vm_record *similar_base_find(const struct machine *machine, const char *l
     struct vm_record *found = NULL;
     struct tree *new = NULL;
     if (lineage && load(machine->store, json_string(machine->params, "tree", NULL), &new))
-        snapshots_list(machine->store, &snapshots);
+        snapshots_list_where(machine->store, "lineage", lineage, &snapshots);
     if (snapshots.count)
         qsort(snapshots.items, snapshots.count, sizeof(struct vm_record *), newest_first);
     for (size_t i = 0, tried = 0; !found && i < snapshots.count && tried < MAX_CANDIDATES; i++) {

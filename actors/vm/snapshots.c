@@ -51,6 +51,14 @@ void snapshots_list(struct store *store, struct vm_record_list *snapshots)
         log_failure(LOG_WARN, &err, "cannot list the snapshots");
 }
 
+void snapshots_list_where(struct store *store, const char *field, const char *value,
+                          struct vm_record_list *snapshots)
+{
+    struct error err;
+    if (record_list_where(store, OWNER_SNAPSHOTS, field, value, snapshots, &err) < 0)
+        log_failure(LOG_WARN, &err, "cannot list the snapshots");
+}
+
 static bool take_and_delete(struct store *store, struct vm_record *record,
                             const atomic_bool *cancelled)
 {
@@ -180,7 +188,7 @@ bool snapshots_is_needed(struct store *store, const char *name, const char *exce
     struct vm_record_list all = {0};
     struct error err;
     bool is_needed = record_list(store, NULL, &all, &err) < 0;
-    snapshots_list(store, &all);
+    snapshots_list_where(store, "from", name, &all);
     for (size_t i = 0; i < all.count; i++)
         is_needed |= streq(all.items[i]->from, name) && !streq(all.items[i]->name, except);
     record_list_release(&all);

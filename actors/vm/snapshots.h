@@ -14,8 +14,11 @@ struct snapshot_wait {
 struct vm_record *snapshots_get(struct store *store, const char *name);
 /* Notes that a snapshot is in use, which delays its eviction. */
 void snapshots_touch(struct store *store, const struct vm_record *snapshot);
-/* Appends the complete snapshots. A failure is only logged. */
+/* Appends the complete snapshots. A failure is only logged. The second is much quicker, and leaves
+ * out those whose stored `field` is not `value`. */
 void snapshots_list(struct store *store, struct vm_record_list *snapshots);
+void snapshots_list_where(struct store *store, const char *field, const char *value,
+                          struct vm_record_list *snapshots);
 
 /* Reserves a name for a snapshot of `vm`. The VM's owner then owns the claim, so that it is
  * collected if that process dies. Returns NULL if the name is not free.
