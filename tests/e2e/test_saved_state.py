@@ -100,6 +100,13 @@ def test_rounds_build_on_each_other(reins, box):
     assert len(layers(reins)) == 2
 
 
+def test_a_copy_lacks_what_was_deleted_in_a_view(reins, view):
+    reins.run(bash("mkdir -p build/x; touch build/a build/x/{b,c}"))
+    send(reins, bash("rm build/a build/x/b"))
+    view["copy_on_write"] = False
+    assert send(reins, bash("find build")) == ["build\nbuild/x\nbuild/x/c\n"]
+
+
 def test_forks_change_neither_each_other_nor_their_origin(reins, box):
     reins.run(bash(WORK))
     spoil = "echo x >> build/a.o; rm ~/tool; git reset -q --hard HEAD~; chmod 0 /tmp/scratch"

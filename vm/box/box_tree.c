@@ -129,6 +129,32 @@ static int set_attribute(int folder, const char *name, const char *value)
     return result;
 }
 
+static bool is_whiteout(const struct stat *status)
+{
+    return S_ISCHR(status->st_mode) && !status->st_rdev;
+}
+
+/* A merged layer has whiteouts even in folders that no layer below it has. */
+static int remove_whiteouts(int parent, const char *name, int depth)
+{
+    struct stat status;
+    struct list names = {0};
+    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return -1;
+    if (!S_ISDIR(status.st_mode))
+        return is_whiteout(&status) ? unlinkat(parent, name, 0) : 0;
+    int fd = open_unlocked(parent, name, &status);
+    errno = ELOOP;
+    int result = depth > MAX_DEPTH ? -1 : folder_list(fd, &names);
+    for (size_t i = 0; result == 0 && i < names.count; i++)
+        result = remove_whiteouts(fd, names.items[i], depth + 1);
+    if (lacks_access(&status, 0700))
+        fchmod(fd, status.st_mode);
+    close_fd(&fd);
+    list_release(&names);
+    return result;
+}
+
 /* The same folder in both layers. */
 struct merge {
     int upper, target, depth;
@@ -157,6 +183,8 @@ static int replace(const struct merge *merge, const char *name)
 {
     if (folder_remove_at(merge->target, name) < 0)
         return errno == EBUSY ? 0 : -1;
+    if (merge->is_plain && remove_whiteouts(merge->upper, name, merge->depth) < 0)
+        return -1;
     return box_tree_move(merge->upper, name, merge->target, name);
 }
 
@@ -164,7 +192,7 @@ static int merge_folder(const struct merge *merge, const char *name, const struc
 {
     struct stat old;
     if (fstatat(merge->target, name, &old, AT_SYMLINK_NOFOLLOW) < 0)
-        return box_tree_move(merge->upper, name, merge->target, name);
+        return replace(merge, name);
     int upper = open_unlocked(merge->upper, name, status), result = -1;
     if (upper < 0)
         return -1;
@@ -197,7 +225,7 @@ static int merge_entry(const struct merge *merge, const char *name)
         return -1;
     if (S_ISDIR(status.st_mode))
         return merge_folder(merge, name, &status);
-    if (S_ISCHR(status.st_mode) && !status.st_rdev)
+    if (is_whiteout(&status))
         return merge_whiteout(merge, name);
     return replace(merge, name);
 }

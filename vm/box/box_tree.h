@@ -16,7 +16,7 @@ int box_tree_measure(int parent, const char *name, bool counts_all, struct box_t
 
 /* Moves the entries of the layer `upper` into the layer `target` right below it, so that `target`
  * alone looks as both did. With `is_plain`, `target` is an ordinary folder, and gets no whiteouts.
- * The cost depends only on the folders that both have, and on what `upper` replaces. */
+ * Otherwise the cost depends only on the folders that both have, and on what `upper` replaces. */
 int box_tree_merge(int upper, int target, bool is_plain);
 
 /* Like renameat, but it also moves a folder that its owner may not write. */
