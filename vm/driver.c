@@ -45,6 +45,11 @@ double vm_idle_destroy_s(const cJSON *settings)
     return json_number(settings, "destroy_s", 3600);
 }
 
+double vm_setup_timeout_s(const cJSON *settings)
+{
+    return json_number(settings, "setup_s", 1800);
+}
+
 double vm_orphan_timeout_s(const cJSON *settings)
 {
     return json_number(settings, "orphan_s", MAX(3600, vm_idle_destroy_s(settings) + 60));

@@ -110,6 +110,7 @@ void drivers_sweep(const char *state, const struct list *recorded);
 double vm_idle_destroy_s(const cJSON *settings);
 /* Returns how long a VM waits for a lost server before it cleans up. */
 double vm_orphan_timeout_s(const cJSON *settings);
+double vm_setup_timeout_s(const cJSON *settings);
 /* Returns how long a VM may take to answer. */
 double vm_response_timeout_s(const cJSON *settings);
 /* Returns a timeout of vm_response_timeout_s from now, which cancelling the job also ends. */

@@ -256,7 +256,7 @@ bool vm_setup_begin(struct vm_setup *setup, const struct machine *machine, struc
         plan_upload(setup, machine, sync, &script);
     } else {
         setup->call.flags = CALL_CLEAN_SHELL | CALL_SETUP;
-        setup->call.timeout_s = json_number(settings, "setup_s", 1800);
+        setup->call.timeout_s = vm_setup_timeout_s(settings);
         buf_puts(&script, json_string(settings, "setup", ""));
     }
     free(setup->call.script);

@@ -76,13 +76,15 @@ bool snapshots_delete(struct store *store, struct vm_record *snapshot, const ato
     return is_complete(snapshot) && take_and_delete(store, snapshot, cancelled);
 }
 
+/* A claim that is older than any setup may belong to a process that has been stopped. */
 static bool must_wait(struct snapshot_wait *wait, const struct vm_record *claim)
 {
     if (!streq(wait->name, claim->name)) {
         string_set(&wait->name, claim->name);
         wait->claimed_at = claim->created;
     }
-    return wait->claimed_at == claim->created;
+    return wait->claimed_at == claim->created &&
+           clock_wall() < claim->created + vm_setup_timeout_s(claim->settings);
 }
 
 /* Removes an expired snapshot or an abandoned claim that has the name. Returns true if the caller

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.drivers import add_box, snapshots_of
 from tests.support.files import Program, commit_all, git
+from tests.support.harness import wait_for
 from tests.support.model import bash, by_turn
 
 # Large enough that a changed base is built on top of the earlier one.
@@ -61,6 +62,27 @@ def test_jobs_that_start_together_build_the_base_and_run_setup_once(reins, box):
     reins("batch", "jobs", "--out", "out", "-j", "6")
     seen = [request.last[0] for request in reins.model.requests if request.turn == 1]
     assert len(seen) == 6 and len(set(seen)) == 1 and len(layers(reins)) == 2
+
+
+def test_a_job_does_not_wait_for_a_setup_that_is_overdue(reins):
+    reins.config["vms"] = {
+        "box": {"setup": "touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done"}
+    }
+    reins.model.script = by_turn(bash("true"))
+    first = reins.start_job()
+    wait_for(lambda: reins.box_has("begun"))
+    (stuck,) = reins.boxes()
+    for name, text in reins.query("SELECT name, record FROM vms WHERE job = 'job'"):
+        if json.loads(text).get("kind"):
+            aged = text.replace('"created":', '"created":1,"was":')
+            reins.query(f"UPDATE vms SET record = '{aged}' WHERE name = '{name}'")
+    second = reins.start_job(id="second")
+    (other,) = wait_for(
+        lambda: [b for b in reins.boxes() if b != stuck and (b / "home/begun").exists()], 20
+    )
+    for box, job in [(other, second), (stuck, first)]:
+        (box / "home/go").touch()
+        job.finish(0)
 
 
 @pytest.mark.parametrize("has_history", [True, False])
