@@ -106,6 +106,14 @@ def test_a_base_that_reuses_another_is_as_one_built_from_nothing(
     assert not layers(reins) and reins.run(bash(LISTING), id="fresh") == reused[1:]
 
 
+def test_git_notices_files_that_change_without_changing_their_size(reins, box):
+    box["copy_on_write"] = False
+    for round in range(4):
+        reins.files({**FILES, **{f"src/d{n}/f{n}0": f"round {round:02}\n" for n in range(1, 20)}})
+        (committed,) = reins.run(bash("git grep -h round HEAD | uniq -c"), id=f"job{round}")
+        assert committed.split() == ["19", "round", f"{round:02}"]
+
+
 def test_a_base_is_not_built_on_one_that_has_a_withheld_file(reins, box):
     reins.files({**FILES, ".env": "KEY=canary\n"})
     reins.run(bash("true"), flags=["--include", ".env"])

@@ -98,7 +98,11 @@ static int remove_file(const char *path, unsigned flags)
 static int begin_file(const char *path, uint32_t mode, const char *bytes, size_t size)
 {
     const char *name = path_name(path);
-    int parent = force_open_parent(path), result = parent < 0 ? -1 : folder_remove_at(parent, name);
+    int parent = force_open_parent(path);
+    /* While the old file is open, the new one cannot get its inode number. Git could not tell them
+     * apart otherwise, if they have the same size and the times of a base. */
+    int old = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int result = parent < 0 ? -1 : folder_remove_at(parent, name);
     close_fd(&incoming);
     incoming_sum = CHECKSUM_START;
     if (result == 0 && mode == MODE_LINK) {
@@ -109,6 +113,7 @@ static int begin_file(const char *path, uint32_t mode, const char *bytes, size_t
         incoming = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0777);
         result = incoming < 0 ? -1 : 0;
     }
+    close_fd(&old);
     close_fd(&parent);
     return result;
 }
