@@ -83,7 +83,8 @@ struct driver {
                          struct vm_snapshot *snapshot, struct error *err);
     int (*delete_snapshot)(const struct vm_spec *spec, const cJSON *record, struct error *err);
     size_t max_snapshots; /* on one host; 0 for the default */
-    /* Appends a record for every VM that exists, whoever created it, with enough for `destroy`. */
+    /* Appends a record for every VM that exists, whoever created it, with enough for `destroy`.
+     * One with "is_copy" is a snapshot, for `delete_snapshot`. */
     int (*list)(const struct vm_spec *spec, cJSON *records, struct error *err);
     /* For `reins check`: appends one line, without a newline, on the limits and the isolation. */
     void (*describe)(const struct vm_spec *spec, struct buf *out);

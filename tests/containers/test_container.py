@@ -110,11 +110,13 @@ def test_limits_hold_and_the_vm_outlives_reaching_them(reins, vm):
 @both_places
 def test_it_ends_by_itself_if_nobody_comes_back(reins, vm):
     vm.entry["orphan_s"] = 1
-    job = start_held(reins, vm)
+    reins.model.script = [bash("true"), bash(HOLD)]
+    job = reins.start_job()
+    wait_for(lambda: vm.has("begun"))
     assert vm.podman.containers("--filter", "label=reins.vm")
     job.kill()
     wait_for(lambda: has_stopped(vm), every=0.2)
-    unknown, seen = reins.run(bash("ls ~"))[:2]
+    unknown, seen = reins.run(bash("ls ~"))[1:]
     assert "unknown whether the command ran" in unknown and seen.startswith("begun\n")
     wait_for(lambda: not vm.left())
 

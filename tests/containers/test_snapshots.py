@@ -71,9 +71,13 @@ share(states.test_a_subagent_starts_from_a_copy, in_each_way)
 share(states.test_a_fork_of_an_earlier_turn_has_nothing_from_later_and_is_told)
 share(states.test_what_file_tools_changed_after_the_last_command_arrives)
 share(states.test_tries_share_one_setup_and_the_winner_is_kept)
-share(states.test_setup_is_not_repeated_or_delivered)
 share(states.test_a_follow_up_on_the_users_folder_keeps_build_output)
 share(states.test_the_check_has_none_of_it)
+
+
+@pytest.mark.parametrize("cache_setup", [True, False])
+def test_setup_is_not_repeated_or_delivered(reins, vm, cache_setup):
+    states.test_setup_is_not_repeated_or_delivered(reins, vm.entry, cache_setup)
 
 
 @in_each_way
@@ -189,10 +193,9 @@ def test_follow_ups_copy_nothing_and_add_no_layer(reins, vm):
 def test_a_follow_up_gets_the_settings_of_its_own_time(reins, vm):
     (reins.folder / "data").mkdir()
     (reins.folder / "data/a").touch()
-    vm.entry["mounts"] = [str(reins.folder / "data")]
     reins.run(bash(WORK))
-    del vm.entry["mounts"]
-    assert send(reins, bash(f"{LOOK}; ls {reins.folder}/data")) == [SEEN]
+    vm.entry["mounts"] = [str(reins.folder / "data")]
+    assert send(reins, bash(f"{LOOK}; ls {reins.folder}/data")) == [SEEN + "a\n"]
     reins("rm", "job")
     assert len(vm.podman.snapshots()) == 1 and not vm.podman.saved()
 
@@ -292,3 +295,15 @@ def test_nothing_is_left_of_a_base_if_reins_is_killed_while_saving_it(reins, lar
     reins("gc")
     assert not large.podman.snapshots()
     wait_for(lambda: not large.left())
+
+
+@on("container", "container-on-host")
+def test_gc_removes_our_unrecorded_images_and_no_others(reins, vm):
+    vm.entry["state_s"] = 0
+    reins.run(bash("true"))
+    (base,) = vm.podman.snapshots()
+    vm.podman("tag", base, "localhost/reins-another-store")
+    reins("gc")
+    vm.podman("tag", "localhost/reins-another-store", base)
+    reins("gc")
+    assert vm.podman.snapshots() == ["localhost/reins-another-store"]

@@ -337,7 +337,7 @@ static int list_on(const struct vm_spec *spec, const char *host, cJSON *records,
     if (result == 0)
         result = host_program_read_names(&names, host, records, err);
     buf_release(&names);
-    return result;
+    return result < 0 ? -1 : container_snapshots_list(&engine, records, err);
 }
 
 /* An unreachable host makes this fail, but the VMs on the other hosts are still listed. */

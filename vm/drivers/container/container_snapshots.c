@@ -202,6 +202,28 @@ char *container_snapshots_image(const struct engine *engine, const char *name, s
     return image;
 }
 
+int container_snapshots_list(const struct engine *engine, cJSON *records, struct error *err)
+{
+    struct buf printed = {0};
+    struct list images = {0};
+    int result = engine_run_args(engine, &printed, err, "images", "--filter",
+                                 "label=" CONTAINER_LABEL, "--format", "{{.Repository}}", NULL);
+    list_split(&images, buf_text(&printed), '\n');
+    for (size_t i = 0; result == 0 && i < images.count; i++) {
+        const char *name = path_inside(images.items[i], "localhost");
+        if (!name || streq(images.items[i], DELETED_IMAGES))
+            continue;
+        cJSON *record = cJSON_CreateObject();
+        json_set_string(record, "name", name);
+        json_set_string(record, "host", engine->host);
+        json_set_bool(record, "is_copy", true);
+        cJSON_AddItemToArray(records, record);
+    }
+    list_release(&images);
+    buf_release(&printed);
+    return result;
+}
+
 int container_snapshots_delete_image(const struct engine *engine, const char *name,
                                      struct error *err)
 {

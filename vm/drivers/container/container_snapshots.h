@@ -23,6 +23,9 @@ int container_snapshots_give_back(const struct engine *engine, const cJSON *reco
  * snapshot is gone. */
 char *container_snapshots_image(const struct engine *engine, const char *name, struct error *err);
 
+/* Appends a record for each snapshot's image. The engine finishes a commit even if reins is killed,
+ * so an image can appear after its record has gone. */
+int container_snapshots_list(const struct engine *engine, cJSON *records, struct error *err);
 /* An image that a container still needs only loses its name. A later sweep removes it. */
 int container_snapshots_delete_image(const struct engine *engine, const char *name,
                                      struct error *err);
