@@ -79,6 +79,16 @@ static void list_exposed(struct search *s, const struct toolchains *tools)
     }
 }
 
+/* A system folder often has a link beside it, such as /usr/local/cuda. One scan serves both. */
+static bool is_repeated(const struct search *s, const struct exposed *exposed)
+{
+    for (const struct exposed *other = s->exposed; other < exposed; other++)
+        if (exposed->kind == EXPOSED_SYSTEM && other->kind == EXPOSED_SYSTEM &&
+            streq(other->source, exposed->source))
+            return true;
+    return false;
+}
+
 static cJSON *make_request(const struct search *s)
 {
     struct list secrets = {0};
@@ -90,6 +100,8 @@ static cJSON *make_request(const struct search *s)
     json_set_string(request, "project", s->spec->project);
     json_set_string(request, "hide", s->spec->hide);
     for (const struct exposed *exposed = s->exposed; exposed < s->exposed + s->count; exposed++) {
+        if (is_repeated(s, exposed))
+            continue;
         const char *in_workspace = path_inside(exposed->target, BOX_WORKSPACE);
         cJSON *folder = cJSON_CreateObject();
         json_set_string(folder, "path", exposed->source);
