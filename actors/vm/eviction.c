@@ -1,10 +1,17 @@
 #include "actors/vm/eviction.h"
 
 #include "actors/vm/home_server.h"
+#include <fcntl.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "actors/vm/snapshots.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/map.h"
+#include "base/path.h"
 #include "vm/driver.h"
 
 /* A base whose git repository could not be made as usual is built again soon, in case git has been
@@ -15,6 +22,10 @@
 /* An eviction reads every record, so it does not follow every save. */
 #define SAVES_PER_EVICTION 32
 #define LIMIT_FRACTION_PER_EVICTION 64
+/* Nor does every command start with one, if there are many snapshots. */
+#define MANY_SNAPSHOTS 100
+#define EVICTION_INTERVAL_S 60
+#define LAST_EVICTION_FILE "last-eviction"
 
 /* The snapshots of one driver on one machine. */
 struct group {
@@ -129,13 +140,15 @@ static bool evict_some(struct eviction *eviction, const atomic_bool *cancelled)
     return false;
 }
 
-static void evict(struct eviction eviction, const atomic_bool *cancelled)
+/* Returns the number of snapshots that it has looked at. */
+static size_t evict(struct eviction eviction, const atomic_bool *cancelled)
 {
     struct vm_record_list vms = {0};
     struct error err;
     snapshots_list(eviction.store, &eviction.snapshots);
-    if (!eviction.snapshots.count)
-        return;
+    size_t count = eviction.snapshots.count;
+    if (!count)
+        return 0;
     qsort(eviction.snapshots.items, eviction.snapshots.count, sizeof(struct vm_record *),
           by_last_use);
     if (record_list(eviction.store, NULL, &vms, &err) < 0) {
@@ -149,11 +162,21 @@ static void evict(struct eviction eviction, const atomic_bool *cancelled)
     record_list_release(&eviction.snapshots);
     map_release(&eviction.groups, free);
     map_release(&eviction.users, free);
+    return count;
 }
 
 void eviction_run(struct store *store, bool frees_caches, const atomic_bool *cancelled)
 {
-    evict((struct eviction){.store = store, .frees_caches = frees_caches}, cancelled);
+    struct eviction eviction = {.store = store, .frees_caches = frees_caches};
+    struct stat last;
+    char *marker = path_join(store->folder, LAST_EVICTION_FILE);
+    bool is_due = frees_caches || stat(marker, &last) < 0 ||
+                  fabs(clock_wall() - (double)last.st_mtime) > EVICTION_INTERVAL_S;
+    if (is_due && evict(eviction, cancelled) > MANY_SNAPSHOTS) {
+        unlink(marker);
+        file_create_at(AT_FDCWD, marker, 0600, "", 0);
+    }
+    free(marker);
 }
 
 void eviction_note_saved(struct store *store, const struct vm_record *snapshot,

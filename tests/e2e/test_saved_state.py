@@ -333,3 +333,15 @@ def test_the_check_has_none_of_it(reins, view):
     reins.run(bash(WORK))
     send(reins, bash("echo four >> src/a"))
     assert reins.result["check"]["passed"]
+
+
+@pytest.mark.long
+def test_a_line_of_forks_can_be_longer_than_the_chain_of_layers(reins, view):
+    reins.run(bash(WORK + "; touch build/0"))
+    for number in range(1, 70):
+        step = bash(f"rm build/{number - 1} && touch build/{number} ~/{number}")
+        origin = str(number - 1) if number > 1 else "job"
+        answer(reins, "fork", origin, "More.", "--id", number, steps=[step])
+    for number in (66, 69):
+        seen = send(reins, bash(f"{LOOK}; ls build; ls ~ | wc -l"), job=number)
+        assert seen == [f"{SEEN}{number}\na.o\n{number + 1}\n"]

@@ -144,6 +144,22 @@ static int merge_into(const struct save *save, int parent)
     return result;
 }
 
+/* Makes the new layer stand in for the one below, which others still use, by merging it into a copy
+ * of that. */
+static int absorb_parent(const struct save *save, int parent)
+{
+    int copy = mkdirat(save->layer, "copy", 0700) < 0 ? -1 : layer_open_folder(save->layer, "copy");
+    bool is_done = copy >= 0 && file_copy_folder(parent, copy, BOX_LAYER_FILES) == 0 &&
+                   merge_into(save, copy) == 0 &&
+                   folder_remove_at(save->layer, BOX_LAYER_FILES) == 0 &&
+                   renameat(copy, BOX_LAYER_FILES, save->layer, BOX_LAYER_FILES) == 0 &&
+                   linkat(parent, LAYER_PARENT, copy, LAYER_PARENT, 0) == 0 &&
+                   layer_drop(save->store, save->layer, LAYER_PARENT) == 0 &&
+                   renameat(copy, LAYER_PARENT, save->layer, LAYER_PARENT) == 0;
+    close_fd(&copy);
+    return is_done ? unlinkat(save->layer, "copy", AT_REMOVEDIR) : -1;
+}
+
 static bool is_only_user(int parent)
 {
     struct stat ref;
@@ -164,9 +180,10 @@ static int merge_if_possible(const struct save *save, struct box_layer_info *inf
         return -1;
     }
     if (info->kind != SNAPSHOT_JOB || below.kind != SNAPSHOT_JOB || !is_only_user(parent)) {
+        int result = below.depth < MAX_BOX_LAYERS ? 0 : absorb_parent(save, parent);
         close_fd(&parent);
-        info->depth = below.depth + 1;
-        return layer_open_folder(save->layer, ".");
+        info->depth = MIN(below.depth + 1, MAX_BOX_LAYERS);
+        return result < 0 ? -1 : layer_open_folder(save->layer, ".");
     }
     info->depth = below.depth;
     if (unlinkat(parent, LAYER_INFO, 0) < 0 || merge_into(save, parent) < 0)
@@ -179,10 +196,7 @@ static int publish(const struct save *save, int layer, struct box_layer_info *in
 {
     char *link = path_join(SNAPSHOT_NAMES, save->snapshot->name);
     int result = 0;
-    if (info->depth > MAX_BOX_LAYERS)
-        result =
-            error_set(err, ERR_QUOTA, NULL, "it would have more than %d layers", MAX_BOX_LAYERS);
-    else if (box_tree_measure(layer, BOX_LAYER_FILES, true, &info->size) < 0)
+    if (box_tree_measure(layer, BOX_LAYER_FILES, true, &info->size) < 0)
         result = error_errno(err, "cannot read its files");
     else if (snapshot_check_size(save->snapshot, info->size.bytes, err) < 0)
         result = -1;
