@@ -35,6 +35,13 @@ static const struct flag *find_flag(const struct command *command, const char *n
     return NULL;
 }
 
+bool flag_takes_value(const struct command *command, const char *name)
+{
+    struct error unknown;
+    const struct flag *flag = find_flag(command, name, &unknown);
+    return flag && flag->value && *flag->value != '[';
+}
+
 static void add_value(struct arguments *arguments, const struct flag *flag, const char *value)
 {
     if (!map_get(&arguments->flags, flag->name))

@@ -69,6 +69,8 @@ void command_print_help(const struct command *command);
 
 /* Returns the last value given, or NULL. A switch's value is "". */
 const char *flag_text(const struct arguments *arguments, const char *name);
+/* Whether the word after this flag is its value. */
+bool flag_takes_value(const struct command *command, const char *name);
 /* Returns all values. It never returns NULL. */
 const struct list *flag_list(const struct arguments *arguments, const char *name);
 /* The value must be above 0 and at most `max`. Leaves *number as it is if the flag is absent. */

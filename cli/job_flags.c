@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/client/job.h"
 #include "cli/user_instructions.h"
 #include "config/hosts.h"
 #include "config/model_family.h"
@@ -93,6 +94,60 @@ int job_flags_add_settings(cJSON *params, const struct arguments *arguments, str
 
     list_release(&mounts);
     return result;
+}
+
+int job_flags_check_project(const struct arguments *arguments, struct error *err)
+{
+    static const char *const project_flags[] = {"-C", "--repo", "--project", "--after"};
+    size_t projects = 0;
+    for (size_t i = 0; i < COUNT(project_flags); i++)
+        projects += flag_text(arguments, project_flags[i]) != NULL;
+    if (projects > 1 || (flag_text(arguments, "--after") && flag_text(arguments, "--ref")))
+        return error_set(err, ERR_USAGE, "Give one of -C, --repo, --project and --after.",
+                         "the project is named twice");
+    return 0;
+}
+
+static int add_project(cJSON *params, const struct arguments *arguments, struct error *err)
+{
+    const char *folder = flag_text(arguments, "-C"), *after = flag_text(arguments, "--after");
+    if (folder)
+        json_set_string(params, "folder", folder);
+    json_set_string(params, "default_folder", ".");
+    flag_to_param(arguments, "--repo", params);
+    flag_to_param(arguments, "--ref", params);
+    flag_to_param(arguments, "--project", params);
+    if (flag_text(arguments, "--include"))
+        json_set_strings(params, "include", flag_list(arguments, "--include"));
+    json_set_bool(params, "needs_folder", flag_text(arguments, "--apply"));
+    if (!after)
+        return 0;
+    char *name = client_find_job(arguments->client, after, err);
+    json_set_string(params, "after", name);
+    free(name);
+    return json_get(params, "after") ? 0 : -1;
+}
+
+void job_flags_add_mode(cJSON *params, const char *mode)
+{
+    json_set_string(json_set(params, "settings", cJSON_CreateObject()), "mode", mode);
+}
+
+int job_flags_add_new_job(cJSON *params, const struct arguments *arguments, struct error *err)
+{
+    double tries = 1;
+    if (flag_number(arguments, "--tries", true, MAX_TRIES, &tries, err) < 0)
+        return -1;
+    if (tries > 1)
+        json_set_number(params, "tries", tries);
+    if (flag_text(arguments, "--plan"))
+        job_flags_add_mode(params, "plan");
+    flag_to_param(arguments, "--share", params);
+    if (job_flags_add_settings(params, arguments, err) < 0 ||
+        job_flags_add_usd(params, arguments, err) < 0 ||
+        job_flags_add_preferences(params, arguments, err) < 0)
+        return -1;
+    return add_project(params, arguments, err);
 }
 
 char *job_flags_make_out(const char *given, struct error *err)

@@ -14,6 +14,7 @@
 #include "cli/client/client.h"
 #include "cli/command.h"
 #include "cli/confine/confinement.h"
+#include "cli/session/worker.h"
 #include "cli/version.h"
 #include "config/secret_cache.h"
 #include "image/image.h"
@@ -97,6 +98,8 @@ static int prepare_process(struct error *err)
 
 static int dispatch(struct arguments *arguments, char **argv, struct error *err)
 {
+    bool is_worker = streq(*argv, SESSION_WORKER_WORD) && argv[1];
+    argv += is_worker;
     const struct command *command = find_command(&argv, err);
     if (!command || arguments_parse(arguments, command, argv, err) < 0)
         return -1;
@@ -117,7 +120,7 @@ static int dispatch(struct arguments *arguments, char **argv, struct error *err)
         if (!arguments->client)
             return -1;
     }
-    int code = command->run(arguments, err);
+    int code = is_worker ? session_worker_run(arguments) : command->run(arguments, err);
     client_close(arguments->client);
     return code;
 }

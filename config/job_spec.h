@@ -13,8 +13,9 @@ struct job_spec {
     char *model;        /* its name in the config */
     char *model_name;   /* its name at the provider */
     char *effort;
-    double usd;    /* the user's spending limit, or 0 */
-    int64_t tries; /* how many attempts run side by side; 0 and 1 both mean one */
+    double usd;      /* the user's spending limit, or 0 */
+    cJSON *settings; /* see store/job/settings.h */
+    int64_t tries;   /* how many attempts run side by side; 0 and 1 both mean one */
 
     /* The project is a folder, a repository or an upload. */
     char *folder;        /* on this machine; stored as "project" */

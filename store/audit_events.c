@@ -87,8 +87,8 @@ static const struct event_rule {
 } event_rules[] = {
     {EVENT_START, "agent model project repo ref attempt", .who_key = "owner", .hashed_key = "task"},
     {EVENT_FORK, "from turn", .who_key = "owner"},
-    {EVENT_DECISION, "call tool then rule reason", .who = AUDIT_POLICY},
-    {EVENT_ANSWER, "call approved reason", .who_key = "by"},
+    {EVENT_DECISION, "call tool then kind rule reason", .who = AUDIT_POLICY},
+    {EVENT_ANSWER, "call kind approved reason", .who_key = "by"},
     {EVENT_CHECK, "commands passed", .who = AUDIT_REINS},
     {EVENT_TRIED, "kept status commands", .who = AUDIT_REINS},
     {EVENT_PUBLISH, "url repo branch base commit workflows", .who_key = "by"},

@@ -26,6 +26,7 @@ enum event_type {
     EVENT_RECOVERY, /* a step to get past a refused request */
     EVENT_MODEL,    /* the job has switched to a fallback model */
     EVENT_LIMIT,    /* a new spending limit */
+    EVENT_SETTINGS, /* a session has attached or left, or the mode has changed */
     EVENT_TRIED,    /* the attempt that was kept of several */
     EVENT_NEXT,     /* another agent takes over */
     EVENT_WARNING,  /* something that the user should know */
@@ -56,7 +57,7 @@ enum event_type {
         [EVENT_WARNING] = "warning", [EVENT_PUBLISH] = "publish", [EVENT_END] = "end",             \
         [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text", [EVENT_THINKING] = "thinking",           \
         [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
-        [EVENT_UNKNOWN] = "unknown",                                                               \
+        [EVENT_SETTINGS] = "settings", [EVENT_UNKNOWN] = "unknown",                                \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"

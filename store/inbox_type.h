@@ -17,6 +17,7 @@ enum inbox_type {
     /* Attaches a terminal from another process to a running job. Its text is {"socket", "vm"},
      * where the socket is a name in the state folder's TERMINAL_SOCKET_FOLDER. */
     INBOX_ATTACH,
+    INBOX_SETTINGS, /* its text is a change; see store/job/settings.h */
     INBOX_UNKNOWN,
 };
 

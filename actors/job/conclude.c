@@ -1,6 +1,7 @@
 #include "actors/job/conclude.h"
 
 #include "actors/job/internal.h"
+#include "actors/job/plan_mode.h"
 #include "actors/job/vms/lost_work.h"
 #include "store/job/follow_up.h"
 
@@ -42,7 +43,8 @@ void conclude_step(struct job *job)
     if (vms_collect(job) || vms_apply_ignore_rules(job) || lost_work_tell_model(job) ||
         lost_work_save_unfinished(job))
         return;
-    switch (next_conclusion(&job->state, &job->agent)) {
+    /* A plan has nothing to check or to hand over, and the model could not fix a failure. */
+    switch (plan_mode_is_on(job) ? CONCLUSION_DONE : next_conclusion(&job->state, &job->agent)) {
     case CONCLUSION_WORK_WAS_LOST:
         job_end(job, JOB_FAILED,
                 "the overlay is empty, and work was left outside it. The warnings say where; "

@@ -1,5 +1,6 @@
 #include "actors/job/inbox.h"
 
+#include "actors/job/calls/client_calls.h"
 #include "actors/job/internal.h"
 #include "actors/log_writer/log_writer.h"
 
@@ -43,6 +44,9 @@ static void handle(struct job *job, const cJSON *message)
         return;
     case INBOX_USD:
         spending_record_limit(job, text_of(message));
+        break;
+    case INBOX_SETTINGS:
+        client_calls_change_settings(job, text_of(message));
         break;
     case INBOX_ATTACH:
         vm_upkeep_attach_by_message(job, text_of(message));
@@ -94,6 +98,8 @@ bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox, bool reopen
             record_rebase(job, text_of(message));
         else if (type == INBOX_USD)
             spending_record_limit(job, text_of(message));
+        else if (type == INBOX_SETTINGS)
+            client_calls_change_settings(job, text_of(message));
         job_log_mark_inbox_done(job, json_count(message, "id", 0));
     }
     return false;

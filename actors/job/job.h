@@ -33,7 +33,7 @@ struct subagent_handoff {
     char *briefing;   /* for a try: what the parent was told about the job that it comes after */
     cJSON *approval;  /* a person's answer to a question that may be this subagent's */
     double usd;       /* how much it may spend on this work */
-    bool needs_prices;
+    bool needs_prices, is_in_plan_mode;
     bool cancels;
     /* Set in the reply. */
     bool has_begun;       /* false if it was cancelled before it got this work */

@@ -1,3 +1,4 @@
+#include "actors/job/calls/client_calls.h"
 #include "actors/job/inbox.h"
 #include "actors/job/internal.h"
 #include "actors/job/project/known_secrets.h"
@@ -118,6 +119,7 @@ int open_load_agent(struct job *job, struct error *err)
     agent_config_release(&job->agent);
     int result = agent_config_resolve(&job->agent, job->services->config, &job->state.spec, err);
     tool_servers_load(job);
+    client_calls_load_tools(job);
     tool_calls_load(job);
     return result;
 }

@@ -14,7 +14,9 @@
 struct rebase {
     struct base_work *base; /* its view is the job's workspace before the rebase */
     struct tree *applied;
+    cJSON *old_base; /* if set, a folder that still matches this "base" event is not taken */
     /* Results. */
+    bool is_unchanged;
     struct tree *changes, *stale_reads;
     cJSON *saved;
     struct buf note;
@@ -29,6 +31,7 @@ static void release_rebase(void *body)
     tree_drop(rebase->changes);
     tree_drop(rebase->stale_reads);
     cJSON_Delete(rebase->saved);
+    cJSON_Delete(rebase->old_base);
     buf_release(&rebase->note);
 }
 
@@ -128,12 +131,28 @@ static int save_conflicts(struct rebase *rebase, const struct list *paths, struc
     return result;
 }
 
+static bool matches_old_base(const struct rebase *rebase)
+{
+    static const char *const keys[] = {"tree", "commit", "hide", "outside", "dependencies"};
+    cJSON *new = base_event(rebase->base);
+    bool matches = true;
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        const cJSON *now = json_get(new, keys[i]), *before = json_get(rebase->old_base, keys[i]);
+        matches &= now == before || (now && before && json_equal(now, before));
+    }
+    cJSON_Delete(new);
+    return matches;
+}
+
 static int run_rebase(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct rebase *rebase = body;
     rebase->base->seen = all_files(&rebase->base->view);
     if (snapshot_project(rebase->base, cancelled, err) < 0)
         return -1;
+    rebase->is_unchanged = rebase->old_base && matches_old_base(rebase);
+    if (rebase->is_unchanged)
+        return 0;
     const struct list *withheld = &rebase->base->snapshot.withheld;
     struct overlay blocked = pending_changes(rebase, withheld, NULL);
     struct overlay pending = pending_changes(rebase, NULL, withheld);
@@ -164,6 +183,8 @@ void rebase_start(struct job *job)
     struct rebase *rebase = NEW(struct rebase);
     rebase->base = prepare_new_base_work(job);
     rebase->applied = tree_from_json(json_get(job->state.rebase, "applied"));
+    if (json_bool(job->state.rebase, "if_changed", false) && !rebase->applied)
+        rebase->old_base = cJSON_Duplicate(job->state.base, true);
     spec_move_to(&rebase->base->spec, job->state.rebase);
     free(rebase->base->include);
     rebase->base->include = base_include_rules(&job->agent, &rebase->base->spec);
@@ -226,6 +247,13 @@ static void record_rebase(struct job *job, struct rebase *rebase)
     job_record_text(job, EVENT_MESSAGE, rebase->note.data);
 }
 
+static void record_unchanged(struct job *job)
+{
+    cJSON *event = cJSON_CreateObject();
+    json_set_bool(event, "unchanged", true);
+    job_record(job, EVENT_REBASE, event);
+}
+
 void rebase_on_done(void *self, struct message *reply)
 {
     struct job *job = self;
@@ -233,6 +261,8 @@ void rebase_on_done(void *self, struct message *reply)
         return;
     if (reply->err)
         job_end_by_error(job, reply->err);
+    else if (((struct rebase *)reply->body)->is_unchanged)
+        record_unchanged(job);
     else if (!job_is_ending(job))
         record_rebase(job, reply->body);
     job_advance(job);

@@ -3,6 +3,7 @@
 #pragma once
 #include "actors/service/service.h"
 #include "config/job_spec.h"
+#include "store/job/settings.h"
 #include "store/memory/memory.h"
 
 #define OPERATION_FUNCTION(id, function, needs)                                                    \
@@ -43,6 +44,9 @@ int call_reply_with_job(struct service_call *call, const char *key, struct error
 
 /* rebase_message.c: sets *text to the INBOX_REBASE message that a send asks for, or to NULL. */
 int rebase_message_make(struct service_call *call, char **text, struct error *err);
+
+/* settings.c: checks a caller's "settings", and returns the change for the job, or NULL. */
+cJSON *settings_change_make(const cJSON *given, struct error *err);
 
 /* uploads.c: checks an "upload" and stores its tree, which it names in the spec. */
 int upload_to_spec(const struct service_call *call, const cJSON *upload, struct job_spec *spec,

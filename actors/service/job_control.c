@@ -67,15 +67,60 @@ static int post_spending_limit(struct service_call *call, struct error *err)
     return result;
 }
 
+static int post_settings(struct service_call *call, const cJSON *given, struct error *err)
+{
+    cJSON *change = settings_change_make(given, err);
+    if (!change)
+        return -1;
+    char *text = json_text(change);
+    int result = post(call, NULL, INBOX_SETTINGS, text, err);
+    cJSON_Delete(change);
+    free(text);
+    return result;
+}
+
+/* `others` are settings to change with it, or NULL. */
+static int post_detach(struct service_call *call, const cJSON *others, struct error *err)
+{
+    cJSON *change = others ? cJSON_Duplicate(others, true) : cJSON_CreateObject();
+    json_set_string(change, "detach", json_string(call->job, "attached", ""));
+    int result = post_settings(call, change, err);
+    cJSON_Delete(change);
+    return result;
+}
+
+/* A session stays attached to a job that has ended. Whoever gives it more work takes its place, and
+ * the job must not wait for an answer from a session that may be gone. */
+static int post_message_settings(struct service_call *call, struct error *err)
+{
+    const cJSON *given = json_get(call->params, "settings");
+    if (json_get(call->job, "attached") && !json_get(given, "attach") &&
+        job_status_is_final(job_status_get(call->job)))
+        return post_detach(call, given, err);
+    return given ? post_settings(call, given, err) : 0;
+}
+
+/* A job that has ended takes its settings with the next message. */
+int op_change_settings(struct service_call *call, struct error *err)
+{
+    if (refuse_subagent(call, "Attach to that job.", err) < 0)
+        return -1;
+    if (!job_status_is_final(job_status_get(call->job)) &&
+        post_settings(call, call->params, err) < 0)
+        return -1;
+    return op_get_job(call, err);
+}
+
 int op_send(struct service_call *call, struct error *err)
 {
     const char *text = json_string(call->params, "text", "");
     char *rebase = NULL;
-    bool is_posted =
-        refuse_subagent(call, "Send the message to that job.", err) == 0 &&
-        spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
-        rebase_message_make(call, &rebase, err) == 0 && prepare_to_deliver(call, true, err) == 0 &&
-        post_spending_limit(call, err) == 0 && post(call, rebase, INBOX_SEND, text, err) == 0;
+    bool is_posted = refuse_subagent(call, "Send the message to that job.", err) == 0 &&
+                     spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
+                     rebase_message_make(call, &rebase, err) == 0 &&
+                     prepare_to_deliver(call, true, err) == 0 &&
+                     post_message_settings(call, err) == 0 && post_spending_limit(call, err) == 0 &&
+                     post(call, rebase, INBOX_SEND, text, err) == 0;
     free(rebase);
     return is_posted ? op_get_job(call, err) : -1;
 }
@@ -94,6 +139,8 @@ int op_resume(struct service_call *call, struct error *err)
     if (!job_status_is_final(status) && refuse_subagent(call, "Resume that job.", err) < 0)
         return -1;
     if (call_prepare_run(call, !job_status_is_final(status), err) < 0)
+        return -1;
+    if (status == JOB_PARKED && json_get(call->job, "attached") && post_detach(call, NULL, err) < 0)
         return -1;
     /* The message only puts the job in a server's queue, which the operator does not use. */
     if (status == JOB_PARKED && !call_is_operator(call) &&

@@ -250,11 +250,23 @@ int job_spec_check_instructions(const cJSON *params, struct error *err)
     return error_set(err, ERR_USAGE, "Shorten them.", "the instructions are longer than 64 KiB");
 }
 
+static int add_settings(const cJSON *params, struct job_spec *spec, struct error *err)
+{
+    if (!json_get(params, "settings"))
+        return 0;
+    cJSON *change = settings_change_make(json_get(params, "settings"), err);
+    if (!change)
+        return -1;
+    settings_apply(spec, change);
+    cJSON_Delete(change);
+    return 0;
+}
+
 int job_spec_build(const struct service_call *call, const cJSON *params, struct job_spec *spec,
                    char **clone_url, struct error *err)
 {
     if (spec_check_text(json_string(params, "task", ""), "task", err) < 0 ||
-        job_spec_check_instructions(params, err) < 0)
+        job_spec_check_instructions(params, err) < 0 || add_settings(params, spec, err) < 0)
         return -1;
     copy_settings(call, params, spec);
     int result = call_is_operator(call) ? set_operator_project(call, params, spec, clone_url, err)

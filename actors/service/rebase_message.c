@@ -54,6 +54,8 @@ int rebase_message_make(struct service_call *call, char **text, struct error *er
         result = -1;
     cJSON *message = job_spec_to_json(&project);
     json_set(message, "applied", tree_to_json(applied));
+    if (json_bool(call->params, "if_changed", false))
+        json_set_bool(message, "if_changed", true);
     if (result == 0)
         *text = json_text(message);
     cJSON_Delete(message);

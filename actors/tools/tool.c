@@ -58,6 +58,8 @@ static size_t index_of_kind(const cJSON *settings)
 
 const struct tool_kind *tool_kind_of(const cJSON *settings)
 {
+    if (streq(json_string(settings, "kind", ""), client_tool.name))
+        return &client_tool;
     return kinds[index_of_kind(settings)];
 }
 

@@ -3,6 +3,8 @@
 #include "cli/client/client.h"
 #include "cli/ui/terminal.h"
 
+struct event_reader;
+
 struct client_job {
     struct client *client;
     char *name; /* as a command takes it: a key in this process, and ID or OWNER/ID on a server */
@@ -13,6 +15,9 @@ struct client_job {
     int64_t seen;    /* client_job_attend shows the events after this one */
     bool was_active; /* before the last client_job_call */
     bool did_work;   /* false if it had stopped before this command, and has not run since */
+    /* If set, client_job_attend gives it the events in place of showing them. It may block, and it
+     * may be called on a worker. */
+    struct event_reader *viewer;
 
     /* These are set by client_job_collect, or earlier if the job runs in this process. */
     cJSON *result;   /* as in result.json */
@@ -74,6 +79,7 @@ enum attendance {
     ATTEND_WATCH,        /* only to wait for it */
     ATTEND_RUN,          /* after OP_SUBMIT, OP_FORK, OP_RESUME or an answer to an approval */
     ATTEND_MESSAGE,      /* after OP_SEND */
+    ATTEND_INBOX,        /* to watch it, and to run it only for a message that it has not read */
     ATTEND_CANCEL,       /* after OP_CANCEL; it shows no progress */
     ATTEND_CANCEL_BATCH, /* the same, when all the other jobs of its batch are being cancelled too
                           */

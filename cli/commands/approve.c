@@ -51,6 +51,13 @@ static const struct flag flags[] = {
     {0}};
 
 const struct command approve_command = {
-    "approve", "JOB", "Allow the call that a job waits on", 1, 1, flags, run, USES_SERVICE};
+    "approve",
+    "JOB [ANSWER]",
+    "Allow the call that a job waits on, or answer its question",
+    1,
+    2,
+    flags,
+    run,
+    USES_SERVICE};
 const struct command deny_command = {
     "deny", "JOB [REASON]", "Refuse the call that a job waits on", 1, 2, flags, run, USES_SERVICE};

@@ -10,6 +10,9 @@ static int add_params(cJSON *params, struct client_job *job, struct error *err)
         return -1;
     json_set_string(params, "text", text);
     free(text);
+    const char *mode = flag_text(arguments, "--mode");
+    if (mode)
+        job_flags_add_mode(params, mode);
     if (job_flags_add_usd(params, arguments, err) < 0 || client_make_out(job->client, err) < 0)
         return -1;
     if (flag_text(arguments, "--apply") || flag_text(arguments, "-C"))
@@ -41,6 +44,7 @@ static const struct flag flags[] = {
      "continue on the job's folder as it is now, and apply the result if it is done"},
     {"-C", "DIR", "continue on this folder as it is now"},
     {"--usd", "N", "the most that the job may cost in total, from its start"},
+    {"--mode", "MODE", "plan: change nothing from now on; work: leave plan mode"},
     {0}};
 
 const struct command send_command = {

@@ -26,9 +26,22 @@ static void add_exactly(struct buf *out, const char *text)
     buf_release(&safe);
 }
 
-void approval_show(struct buf *out, const cJSON *approval)
+static void show_question(struct buf *out, const cJSON *arguments)
 {
-    cJSON *arguments = json_parse_text(json_string(approval, "arguments", "{}")), *argument;
+    const cJSON *option;
+    int number = 0;
+    buf_puts(out, "The agent asks:\n");
+    add_exactly(out, json_string(arguments, "question", ""));
+    cJSON_ArrayForEach(option, json_get(arguments, "options")) {
+        buf_printf(out, "  %d. ", ++number);
+        text_one_line(out, or_empty(cJSON_GetStringValue(option)), 2000);
+        buf_putc(out, '\n');
+    }
+}
+
+static void show_call(struct buf *out, const cJSON *approval, const cJSON *arguments)
+{
+    const cJSON *argument;
     buf_puts(out, "This call waits for approval: ");
     text_one_line(out, json_string(approval, "tool", ""), 200);
     buf_putc(out, '\n');
@@ -49,6 +62,20 @@ void approval_show(struct buf *out, const cJSON *approval)
         buf_puts(out, notes[i][1]);
         text_one_line(out, json_string(approval, notes[i][0], ""), 2000);
         buf_putc(out, '\n');
+    }
+}
+
+void approval_show(struct buf *out, const cJSON *approval)
+{
+    cJSON *arguments = json_parse_text(json_string(approval, "arguments", "{}"));
+    const char *kind = json_string(approval, "kind", "");
+    if (streq(kind, "question")) {
+        show_question(out, arguments);
+    } else if (streq(kind, "plan")) {
+        buf_puts(out, "The agent's plan:\n");
+        add_exactly(out, json_string(arguments, "plan", ""));
+    } else {
+        show_call(out, approval, arguments);
     }
     cJSON_Delete(arguments);
 }

@@ -60,6 +60,13 @@ static void show_status(struct console *console)
 
 static void flush(struct console *console)
 {
+    if (console->sink) {
+        if (console->pending.size)
+            console->sink->write(console->sink->context, console->pending.data);
+        buf_release(&console->pending);
+        console->sink->status(console->sink->context, console->status);
+        return;
+    }
     if (console->writing || ev_is_active(&console->throttle))
         return;
     show_status(console);
@@ -98,7 +105,7 @@ void console_end_line(struct console *console)
 void console_status(struct console *console, const char *line)
 {
     struct buf shown = {0};
-    if (!console->is_terminal)
+    if (!console->is_terminal && !console->sink)
         return;
     if (line)
         visible_name(&shown, line);

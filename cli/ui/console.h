@@ -3,7 +3,15 @@
 #include "actors/runtime/actor.h"
 #include "base/buf.h"
 
+/* For a front end that draws the terminal itself. */
+struct console_sink {
+    void (*write)(void *context, const char *text);
+    void (*status)(void *context, const char *line); /* NULL removes the line */
+    void *context;
+};
+
 struct console {
+    const struct console_sink *sink; /* if set, it gets everything in place of stderr */
     struct actor *owner;
     bool is_terminal; /* with colour, and a status line that is redrawn */
     struct buf pending;

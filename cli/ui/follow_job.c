@@ -34,7 +34,9 @@ static bool ask_for_approval(struct client_job *job)
     struct approval_prompt prompt = {.approval = json_get(job->result, "approval"),
                                      .is_answered = is_answered_elsewhere,
                                      .context = job};
-    if (!prompt.approval || context->signal || !approval_prompt_is_possible())
+    /* A question or a plan is for the session that is attached. */
+    if (!prompt.approval || json_get(prompt.approval, "kind") || context->signal ||
+        !approval_prompt_is_possible())
         return false;
     context_run_blocking(context, approval_prompt_ask, &prompt);
     bool is_answered = prompt.outcome != PROMPT_UNANSWERED;

@@ -30,7 +30,7 @@ void progress_add(struct progress *progress, enum event_type type, const cJSON *
         transcript_tally(&tally, transcript->turns, &transcript->usage);
         console_end_line(console);
         console_status(console, tally.data);
-        if (!console->is_terminal)
+        if (!console->is_terminal && !console->sink)
             buf_printf(&text, "[%s]\n", tally.data);
     }
     bool is_thinking = type == EVENT_THINKING;
@@ -102,6 +102,8 @@ static bool show_event(void *progress, const struct event *event)
 
 int progress_watch(struct client_job *job, const char *heading, struct error *err)
 {
+    if (job->viewer)
+        return client_job_read_events(job, job->viewer, err);
     struct console console;
     struct progress progress;
     struct event_reader reader = {.seq = job->seen,

@@ -74,7 +74,8 @@ static void put_line(const struct transcript *t, struct buf *out, const char *st
  */
 static void put_call_summary(struct buf *summary, const cJSON *arguments)
 {
-    static const char *const key_arguments[] = {"command", "pattern", "file_path", "action"};
+    static const char *const key_arguments[] = {"command", "pattern",  "file_path",
+                                                "action",  "question", "plan"};
     int edits = cJSON_GetArraySize(json_get(arguments, "edits"));
     if (*json_string(arguments, "workdir", ""))
         buf_printf(summary, "(in %s) ", json_string(arguments, "workdir", ""));
@@ -189,7 +190,9 @@ static void put_notice(const struct transcript *t, struct buf *out, enum event_t
         put_line(t, out, "1", "handed over to the agent ", json_string(data, "agent", ""));
     else if (type == EVENT_TRIED)
         put_line(t, out, "1", "kept the work of ", json_string(data, "kept", ""));
-    else if (type == EVENT_ANSWER)
+    else if (type == EVENT_ANSWER && streq(json_string(data, "kind", ""), "question"))
+        put_line(t, out, "1", "answer: ", json_string(data, "reason", "(none)"));
+    else if (type == EVENT_ANSWER && !streq(json_string(data, "kind", ""), "client_tool"))
         put_line(t, out, "1", json_bool(data, "approved", false) ? "approved by " : "denied by ",
                  json_string(data, "by", "the operator"));
     else if (type == EVENT_MODEL)

@@ -3,6 +3,7 @@
 #include "store/inbox.h"
 
 #define MAX_REASON 10000
+#define MAX_ANSWER 1000000
 
 /* Returns the id of the first inbox message that answers `id`, 0 if there is none, or -1. */
 static int64_t first_answer(struct store *store, const char *key, const char *id, struct error *err)
@@ -53,14 +54,15 @@ int approval_answer(struct store *store, const char *key, const struct answer *a
                     struct error *err)
 {
     cJSON *summary = NULL;
-    if (answer->reason && strlen(answer->reason) > MAX_REASON)
-        return error_set(err, ERR_USAGE, NULL, "a reason has at most %d bytes", MAX_REASON);
     int result = store_summary(store, key, &summary, err);
     const char *id = json_string(json_get(summary, "approval"), "id", NULL);
     if (result == 0 && (!id || (answer->id && !streq(answer->id, id))))
         result = error_set(err, ERR_CONFLICT, "`reins show` tells what the job waits for.",
                            id ? "another call waits for an answer by now"
                               : "no call of the job waits for an answer");
+    size_t max = json_get(json_get(summary, "approval"), "kind") ? MAX_ANSWER : MAX_REASON;
+    if (result == 0 && strlen(or_empty(answer->reason)) > max)
+        result = error_set(err, ERR_USAGE, NULL, "a reason has at most %zu bytes", max);
     if (result == 0)
         result = post(store, key, id, answer, err);
     cJSON_Delete(summary);

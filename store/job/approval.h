@@ -1,6 +1,8 @@
 /* Answering a call that waits for a person's approval. A job's result has that call as "approval":
  * {"id", "tool", "arguments" (JSON as text), "reason", "approvers"}; a summary leaves out the
- * arguments. The id stands for that one call with those arguments. These functions block. */
+ * arguments. With a "kind", the call is one that a session answers, and the answer's reason is its
+ * result; see actors/job/calls/client_calls.h. The id stands for that one call with those
+ * arguments. These functions block. */
 #pragma once
 #include "store/store.h"
 

@@ -37,6 +37,9 @@ bool fold_model(struct job_state *state, cJSON *data);
 void state_add_message(struct job_state *state, const char *from, const char *text);
 void state_clear_conversation(struct job_state *state);
 
+/* fold_settings.c */
+bool fold_settings(struct job_state *state, cJSON *data);
+
 /* fold_workspace.c */
 bool fold_base(struct job_state *state, cJSON *data);
 bool fold_rebase(struct job_state *state, cJSON *data);

@@ -2,11 +2,13 @@
 #include <stdio.h>
 
 #include "store/job/fold.h"
+#include "store/job/settings.h"
 
 static void clear_updates(struct job_state *state)
 {
     list_release(&state->instructions_given);
     string_set(&state->date, NULL);
+    state->was_told_of_plan_mode = false;
 }
 
 void state_clear_conversation(struct job_state *state)
@@ -41,6 +43,7 @@ bool fold_prompt(struct job_state *state, cJSON *data)
 {
     cJSON_Delete(state->prompt);
     state->prompt = data;
+    state->has_unlisted_tools = settings_tools(&state->spec) != NULL;
     struct list notes = state->notes;
     state->notes = (struct list){0};
     for (size_t i = 0; i < notes.count; i++)
@@ -192,6 +195,7 @@ bool fold_message(struct job_state *state, cJSON *data)
     state->warned_of_repeats |= json_bool(data, "about_repeats", false);
     if (json_get(data, "date"))
         string_set(&state->date, json_string(data, "date", ""));
+    state->was_told_of_plan_mode = json_bool(data, "plan_mode", state->was_told_of_plan_mode);
     state->was_told_of_lost_work |= json_bool(data, "about_lost_work", false);
     if (json_bool(data, "notes", false))
         list_release(&state->notes);

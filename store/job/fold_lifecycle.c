@@ -1,5 +1,6 @@
 /* The events that start, end, resume or fork a job, or pass it to another agent. */
 #include "store/job/fold.h"
+#include "store/job/settings.h"
 #include "store/job/spec.h"
 
 void state_add_warning(struct job_state *state, const char *text)
@@ -122,6 +123,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     state->seconds = 0;
     state->seconds_before = 0;
     state->inbox_done = 0;
+    settings_detach(&state->spec);
     drop_warnings(state, SCAN_FAILED);
     saved_work_begin_round(&state->saved_work);
     cJSON_Delete(state->published);

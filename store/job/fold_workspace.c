@@ -78,8 +78,9 @@ bool fold_base(struct job_state *state, cJSON *data)
 
 bool fold_rebase(struct job_state *state, cJSON *data)
 {
-    replace_json(&state->rebase, data);
-    return true;
+    bool is_needed = !json_bool(data, "unchanged", false);
+    replace_json(&state->rebase, is_needed ? data : NULL);
+    return is_needed;
 }
 
 static void note_dropped(struct job_state *state, const cJSON *data)

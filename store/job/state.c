@@ -144,6 +144,8 @@ static fold_function *fold_of(enum event_type type)
         return fold_model;
     case EVENT_LIMIT:
         return fold_limit;
+    case EVENT_SETTINGS:
+        return fold_settings;
     case EVENT_TRIED:
         return fold_tried;
     case EVENT_NEXT:

@@ -87,6 +87,8 @@ struct job_state {
     /* What the model has been told after its system prompt, unless a compaction has removed it. */
     struct list instructions_given; /* ids of instruction files */
     char *date;
+    bool was_told_of_plan_mode;
+    bool has_unlisted_tools;  /* the prompt does not have the client's current tools yet */
     cJSON *rebase;            /* a "rebase" event that has not been carried out yet */
     struct versions seen;     /* the version of each memory file that the job has seen */
     struct list memory_roots; /* folders other than / in which its VMs have had /memories */

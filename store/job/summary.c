@@ -10,6 +10,7 @@
 #include "overlay/workflows.h"
 #include "store/batches.h"
 #include "store/job/checks.h"
+#include "store/job/settings.h"
 
 char *job_fingerprint(const struct job_spec *spec)
 {
@@ -56,14 +57,16 @@ cJSON *result_question(const struct job_state *state)
     if (!streq(json_string(decision, "then", ""), "ask") || state_has_ended(state))
         return NULL;
     cJSON *question = cJSON_CreateObject();
-    char *identity = xformat("%s %lld %lld %u %s %s", or_empty(state->spec.parent),
+    char *identity = xformat("%s %lld %lld %u %s %s%s", or_empty(state->spec.parent),
                              (long long)state->spec.number, (long long)state->spec.attempt,
                              state_call_number(state, call), json_string(call, "name", ""),
-                             json_string(call, "arguments", ""));
+                             json_string(call, "arguments", ""), json_string(decision, "kind", ""));
     struct hash hash = hash_of(identity, strlen(identity));
     struct hash_text id = hash_hex(&hash);
     id.text[24] = '\0';
     json_set_string(question, "id", id.text);
+    if (json_get(decision, "kind"))
+        json_set_string(question, "kind", json_string(decision, "kind", ""));
     const cJSON *as_run = json_get(call, "normalized") ? json_get(call, "normalized") : call;
     json_set_string(question, "tool", json_string(as_run, "name", ""));
     json_set_string(question, "arguments", json_string(as_run, "arguments", "{}"));
@@ -106,6 +109,10 @@ cJSON *result_summary(const struct job_state *state, const char *key)
     json_set_string(summary, "model_entry", state->spec.model);
     if (state->spec.effort)
         json_set_string(summary, "effort", or_empty(state->spec.effort));
+    if (settings_attached(&state->spec))
+        json_set_string(summary, "attached", settings_attached(&state->spec));
+    if (settings_is_plan_mode(&state->spec))
+        json_set_string(summary, "mode", "plan");
     json_set_string(summary, "config", state->spec.config);
     json_set_string(summary, "fingerprint", state->spec.fingerprint);
     json_set_number(summary, "usd_of_all_attempts", state->earlier_usd + state->usage.usd);

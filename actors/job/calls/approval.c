@@ -119,6 +119,8 @@ void approval_take_answer(struct job *job, cJSON *answer)
         /* The answer to a subagent's question names no call, and is passed on to the subagent. */
         const cJSON *call = job->state.relayed ? NULL : state_open_call(&job->state, NULL);
         json_set_string(answer, "call", json_string(call, "id", NULL));
+        if (json_get(question, "kind"))
+            json_set_string(answer, "kind", json_string(question, "kind", ""));
         job_record(job, EVENT_ANSWER, answer);
     } else {
         log_debug("ignored an answer for a call that is not waiting");

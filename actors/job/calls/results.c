@@ -2,6 +2,7 @@
 
 #include "actors/job/calls/delegation.h"
 #include "actors/job/internal.h"
+#include "actors/job/plan_mode.h"
 #include "actors/job/project/snapshot_project.h"
 #include "actors/job/vms/dropped.h"
 #include "base/text.h"
@@ -54,6 +55,15 @@ void results_record_error(struct job *job, const struct open_call *call, const s
     json_set_bool(result, "error", true);
     record(job, call, result, &text, 0);
     buf_release(&text);
+}
+
+void results_record_text(struct job *job, const struct open_call *call, const struct buf *text,
+                         bool is_error)
+{
+    cJSON *result = cJSON_CreateObject();
+    if (is_error)
+        json_set_bool(result, "error", true);
+    record(job, call, result, text, call->kind->max_bytes);
 }
 
 void results_record_not_run(struct job *job, const struct open_call *call)
@@ -136,6 +146,12 @@ static void omit_unchanged_left_out(const struct job_state *state, cJSON *event)
     list_release(&left_out);
 }
 
+static void refuse_all(const struct tree *changes, cJSON *event, struct buf *note, const char *why)
+{
+    explain_refusal(note, changes, why);
+    json_set(event, "refused", tree_to_json(changes));
+}
+
 void results_add_changes(const struct job *job, const struct tree *changes, cJSON *event,
                          struct buf *note)
 {
@@ -143,6 +159,11 @@ void results_add_changes(const struct job *job, const struct tree *changes, cJSO
     omit_unchanged_left_out(state, event);
     if (!changes)
         return;
+    /* What a person changes in a terminal is found between calls, and stays. */
+    if (plan_mode_is_on(job) && (!json_get(event, "had_person") || json_get(event, "call"))) {
+        refuse_all(changes, event, note, PLAN_MODE_REASON);
+        return;
+    }
     char *protect = base_rules(job->agent.protect);
     struct protected_split split =
         protected_paths_split(&state->view, changes, protect, json_string(state->base, "hide", ""));
@@ -231,6 +252,7 @@ void results_record(struct job *job, struct tool_call *done, const char *more)
     cJSON *result = done->extra;
     const cJSON *vm_report = json_get(result, "vm");
     done->extra = NULL;
+    json_set_string(result, "call", call.id);
     results_add_changes(job, done->changes, result, &done->text);
     if (json_get(result, "changes"))
         job_log_add_blobs(&job->log, &done->blob_cache);

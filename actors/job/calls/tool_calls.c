@@ -1,8 +1,10 @@
 #include "actors/job/actor_map.h"
+#include "actors/job/calls/client_calls.h"
 #include "actors/job/calls/delegation.h"
 #include "actors/job/calls/result_instructions.h"
 #include "actors/job/calls/results.h"
 #include "actors/job/internal.h"
+#include "actors/job/plan_mode.h"
 #include "actors/tools/background.h"
 #include "actors/tools/images.h"
 #include "store/memory/scope.h"
@@ -148,19 +150,41 @@ static void start_alone(struct job *job, const struct open_call *call)
     start(job, call);
 }
 
+/* Returns false if the call may run. One that an earlier process may have sent is not refused, so
+ * that the model hears that its outcome is unknown. */
+static bool refuse_for_plan_mode(struct job *job, const struct open_call *call)
+{
+    struct error err;
+    if (plan_mode_check_call(job, call, &err) == 0)
+        return false;
+    if (job->calls.first_may_have_started && tool_has_effects(call->settings))
+        return false;
+    tool_calls_announce(job, call);
+    results_record_error(job, call, &err, NULL);
+    return true;
+}
+
+static void step_with_policy(struct job *job, const struct open_call *call)
+{
+    if (call->approval != APPROVAL_ALLOWED)
+        approval_step(job, call);
+    else if (open_call_is_delegated(call))
+        delegation_step(job, call);
+    else if (can_run_with_others(job, call))
+        start_reads(job);
+    else
+        start_alone(job, call);
+}
+
 void tool_calls_step(struct job *job)
 {
     struct open_call call = open_call_first(&job->state, &job->agent);
-    if (!call.kind)
+    if (client_calls_was_asked(&call))
+        client_calls_step_asked(job, &call);
+    else if (!call.kind)
         refuse(job, &call);
-    else if (call.approval != APPROVAL_ALLOWED)
-        approval_step(job, &call);
-    else if (open_call_is_delegated(&call))
-        delegation_step(job, &call);
-    else if (can_run_with_others(job, &call))
-        start_reads(job);
-    else
-        start_alone(job, &call);
+    else if (!refuse_for_plan_mode(job, &call) && !client_calls_ask(job, &call))
+        step_with_policy(job, &call);
     job->calls.first_may_have_started = false;
 }
 

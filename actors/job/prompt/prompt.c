@@ -135,7 +135,7 @@ cJSON *prompt_make(const struct agent_config *agent, const struct job_state *sta
     const cJSON *tool;
     cJSON *prompt = cJSON_CreateObject(), *tools = json_set(prompt, "tools", cJSON_CreateArray());
     cJSON_ArrayForEach(tool, agent->tools)
-        if (!json_bool(tool, "unlisted", false))
+        if (!json_bool(tool, "unlisted", false) && tool_kind_of(tool) != &client_tool)
             cJSON_AddItemToArray(tools, tool_definition(tool));
     write_system(prompt, agent, state, sources);
     if (state->spec.effort)

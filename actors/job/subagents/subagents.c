@@ -1,4 +1,5 @@
 #include "actors/job/internal.h"
+#include "actors/job/plan_mode.h"
 #include "store/job/summary.h"
 
 struct subagent *subagents_find(const struct job_subagents *subagents, uint32_t number)
@@ -53,6 +54,8 @@ static struct job_spec *spec_for(const struct job *job, const struct subagent_re
     string_set(&spec->after, NULL);
     string_set(&spec->first_agent, NULL);
     spec->tries = 0;
+    cJSON_Delete(spec->settings);
+    spec->settings = NULL;
     string_set(&spec->task, request->task);
     string_set(&spec->parent, job->request->key);
     spec->number = request->known_as;
@@ -81,6 +84,7 @@ static struct subagent_handoff *handoff_for(const struct job *job,
                                   .approval = cJSON_Duplicate(job->state.answer_to_relay, true),
                                   .usd = spending_usd_left(job) / (double)request->group_size,
                                   .needs_prices = spending_needs_prices(job),
+                                  .is_in_plan_mode = plan_mode_is_on(job),
                                   .cancels = request->cancels};
     if (request->number != request->known_as)
         handoff->follow_up = xstrdup(request->task);

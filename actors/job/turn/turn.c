@@ -1,7 +1,9 @@
 #include <stdio.h>
 
 #include "actors/job/actor_map.h"
+#include "actors/job/calls/client_calls.h"
 #include "actors/job/internal.h"
+#include "actors/job/plan_mode.h"
 #include "actors/job/turn/messages.h"
 #include "actors/job/turn/non_answer.h"
 #include "actors/job/turn/refusals.h"
@@ -104,7 +106,7 @@ void turn_ask_model(struct job *job)
 {
     const struct job_state *state = &job->state;
     actor_id model = actor_map_get(&job->services->models, state->model);
-    if (messages_tell_date(job))
+    if (client_calls_list_tools(job) || plan_mode_tell_model(job) || messages_tell_date(job))
         return;
     if (!model)
         park_for_missing_model(job);

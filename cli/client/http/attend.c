@@ -98,6 +98,9 @@ int http_attend(struct client_job *job, enum attendance why, struct error *err)
         await_message(job);
         return 0;
     }
+    /* The server runs the job for any message. */
+    if (why == ATTEND_INBOX)
+        return job->viewer && http_read_events(job, job->viewer, err) < 0 ? -1 : 1;
     exit_on_signal(job);
     job->did_work |= why == ATTEND_MESSAGE || job_status_is_active(client_job_status(job));
     if (job->did_work && watch(job, err) < 0)

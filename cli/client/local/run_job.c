@@ -80,14 +80,55 @@ static bool show_page(struct progress *progress, const struct message *reply)
     return !reply->err && !page->is_last;
 }
 
-/* Takes ownership of the request, and returns the scheduler's reply once all progress is shown. */
-static struct message *run_with_progress(struct context *context, actor_id scheduler,
-                                         struct job_request *request, bool quietly)
+struct viewer_page {
+    struct event_reader *viewer;
+    struct event_page page;
+};
+
+static void release_viewer_page(void *body)
 {
+    event_page_release(&((struct viewer_page *)body)->page);
+}
+
+static const struct topic viewer_topic = {"page for the viewer", release_viewer_page};
+
+static int pass_to_viewer(void *body, const atomic_bool *cancelled, struct error *err)
+{
+    (void)cancelled;
+    (void)err;
+    struct viewer_page *work = body;
+    for (size_t i = 0; i < work->page.count; i++) {
+        const struct event *event = &work->page.events[i].event;
+        work->viewer->seq = MAX(work->viewer->seq, event->seq);
+        if (!work->viewer->on_event(work->viewer->context, event)) {
+            work->page.is_last = true;
+            break;
+        }
+    }
+    return 0;
+}
+
+/* The viewer may block, so a worker calls it. The next page is asked for when that is done. */
+static void start_viewer(struct context *context, struct event_reader *viewer,
+                         struct message *reply)
+{
+    struct viewer_page *work = NEW(struct viewer_page);
+    *work = (struct viewer_page){viewer, *(struct event_page *)reply->body};
+    *(struct event_page *)reply->body = (struct event_page){0};
+    actor_work(context->self, LANE_SLOW, &viewer_topic, work, pass_to_viewer);
+}
+
+/* Takes ownership of the request, and returns the scheduler's reply once all progress is shown. */
+static struct message *run_with_progress(struct client_job *job, struct job_request *request,
+                                         bool quietly)
+{
+    struct context *context = &job->client->context;
+    actor_id scheduler = local_client_of(job->client)->scheduler;
     struct progress progress;
     progress_open(&progress, &context->console);
-    struct subscription_options options = {
-        .key = request->key, .after = FROM_NOW, .types = quietly ? 0 : ALL_EVENTS};
+    struct subscription_options options = {.key = request->key,
+                                           .after = job->viewer ? job->viewer->seq : FROM_NOW,
+                                           .types = quietly ? 0 : ALL_EVENTS};
     actor_id subscription = subscription_open(context->self, context->services.bus, &options);
     subscription_next(context->self, subscription);
     actor_ask(context->self, scheduler, &job_run, request);
@@ -99,10 +140,14 @@ static struct message *run_with_progress(struct context *context, actor_id sched
             subscription_finish(context->self, subscription);
             continue;
         }
-        if (message->topic == &context_signal)
+        if (message->topic == &context_signal) {
             stop(context, scheduler);
-        if (message->topic == &subscription_page) {
-            follows = show_page(&progress, message);
+        } else if (message->topic == &subscription_page && job->viewer && !message->err) {
+            start_viewer(context, job->viewer, message);
+        } else if (message->topic == &subscription_page || message->topic == &viewer_topic) {
+            follows = message->topic == &viewer_topic
+                          ? !((struct viewer_page *)message->body)->page.is_last
+                          : show_page(&progress, message);
             if (follows)
                 subscription_next(context->self, subscription);
         }
@@ -165,11 +210,11 @@ static int run_here(struct client_job *job, bool quietly, struct error *err)
         return -1;
     if (!is_first_run)
         console_open(&context->console, context->self);
-    else if (!quietly)
+    else if (!quietly && !job->viewer)
         introduce(context, job->name, local->caller.spec);
     struct job_request *request = new_request(job, quietly);
     request->budget = budget;
-    struct message *reply = run_with_progress(context, local->scheduler, request, quietly);
+    struct message *reply = run_with_progress(job, request, quietly);
     if (budget)
         actor_tell(context->self, budget, &budget_close, NULL);
     int result = reply->err ? -1 : 1;
@@ -181,29 +226,34 @@ static int run_here(struct client_job *job, bool quietly, struct error *err)
     return result;
 }
 
-/* Returns 1 if the message is still in the job's inbox. */
+/* Returns 1 if the message is still in the job's inbox, or with the id 0, if any is. */
 static int is_unread(struct store *store, const char *key, int64_t id, struct error *err)
 {
     cJSON *inbox = cJSON_CreateArray();
     const cJSON *message;
     int result = store_inbox_list(store, key, inbox, err);
     cJSON_ArrayForEach(message, inbox)
-        if (result == 0 && json_count(message, "id", 0) == id)
+        if (result == 0 && (!id || json_count(message, "id", 0) == id))
             result = 1;
     cJSON_Delete(inbox);
     return result;
 }
 
 /* The job may have been held when the message was posted, and then its models are not started. */
-static int take_over(struct client_job *job, bool cancels, struct error *err)
+static int prepare_take_over(struct client_job *job, bool needs_model, struct error *err)
 {
     struct local_caller *caller = &local_client_of(job->client)->caller;
     if (caller->load_config(caller, json_string(job->state, "config", NULL), err) < 0)
         return -1;
-    if (!cancels && caller->prepare_run(caller, json_string(job->state, "agent", NULL),
-                                        json_string(job->state, "model_entry", NULL), err) < 0)
-        return -1;
-    return run_here(job, cancels, err);
+    if (!needs_model)
+        return 0;
+    return caller->prepare_run(caller, json_string(job->state, "agent", NULL),
+                               json_string(job->state, "model_entry", NULL), err);
+}
+
+static int take_over(struct client_job *job, bool cancels, struct error *err)
+{
+    return prepare_take_over(job, !cancels, err) < 0 ? -1 : run_here(job, cancels, err);
 }
 
 /* Returns 0 if another process has read the message, or 1 if this one has run the job. */
@@ -272,11 +322,33 @@ static int run_unless_batch_does(struct client_job *job, struct error *err)
     return 1;
 }
 
+/* ERR_BUSY if another process takes the job first. This one cannot watch it then, because it has
+ * started its own loop. */
+static int attend_inbox(struct client_job *job, struct error *err)
+{
+    struct store *store = job->client->context.services.store;
+    for (;;) {
+        if (job->viewer && local_read_events(job, job->viewer, err) < 0)
+            return -1;
+        int unread = is_unread(store, job->name, 0, err);
+        if (unread <= 0)
+            return unread < 0 ? -1 : 1;
+        if (!store_is_locked(store, job->name))
+            break;
+        poll(NULL, 0, POLL_MS);
+    }
+    if (local_refresh(job, err) < 0 || prepare_take_over(job, true, err) < 0)
+        return -1;
+    return run_here(job, !job->viewer, err);
+}
+
 int local_attend(struct client_job *job, enum attendance why, struct error *err)
 {
     switch (why) {
     case ATTEND_WATCH:
         return watch(job, err);
+    case ATTEND_INBOX:
+        return attend_inbox(job, err);
     case ATTEND_RUN:
         return run_unless_batch_does(job, err);
     /* A running batch will reach the line, and must not find it held by this process. */

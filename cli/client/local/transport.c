@@ -1,5 +1,6 @@
 #include <stddef.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "cli/changes/destination.h"
 #include "cli/client/local/internal.h"
@@ -59,6 +60,16 @@ static void remember_posted(struct local_client *local, const char *key)
     free(map_put(&local->posted, key, id));
 }
 
+static int take_bytes(const struct service_call *call, struct buf *bytes, struct error *err)
+{
+    if (!bytes)
+        return 0;
+    buf_add(bytes, buf_text(&call->bytes), call->bytes.size);
+    if (call->file && file_read_fd(call->file, SIZE_MAX / 2, bytes) < 0)
+        return error_errno(err, "cannot read the job's file");
+    return 0;
+}
+
 static cJSON *call_service(struct client *client, struct client_request *request, struct error *err)
 {
     struct service_call call = {.operation = request->operation,
@@ -70,13 +81,12 @@ static cJSON *call_service(struct client *client, struct client_request *request
     request->params = NULL;
     if (request->data)
         buf_add(&call.data, buf_text(request->data), request->data->size);
-    if (begin_call(client, &call, err) == 0 && service_run(&call, err) == 0) {
+    if (begin_call(client, &call, err) == 0 && service_run(&call, err) == 0 &&
+        take_bytes(&call, request->bytes, err) == 0) {
         reply = call.reply;
         call.reply = NULL;
         if (request->job && local->caller.inbox_id)
             remember_posted(local, request->job->name);
-        if (request->bytes)
-            buf_add(request->bytes, buf_text(&call.bytes), call.bytes.size);
     } else {
         client_note_refusal(client, err);
     }

@@ -1,0 +1,42 @@
+/* "settings" events. One is either a change (see settings.h), or has "listed": the names of the
+ * client's tools that the model is offered from now on. */
+#include "store/job/fold.h"
+#include "store/job/settings.h"
+
+static void remove_named(cJSON *tools, const struct list *names)
+{
+    for (cJSON *tool = tools ? tools->child : NULL, *next; tool; tool = next) {
+        next = tool->next;
+        if (list_has(names, json_string(tool, "name", "")))
+            cJSON_Delete(cJSON_DetachItemViaPointer(tools, tool));
+    }
+}
+
+/* A running job frees the prompt's tools once it has sent them, and reloads them after a rewrite.
+ */
+static void list_tools(struct job_state *state, const cJSON *listed)
+{
+    struct list old = {0}, new = {0};
+    cJSON *offered = json_get(state->prompt, "tools");
+    const cJSON *tool;
+    json_strings(json_get(state->prompt, "client_tools"), &old);
+    json_strings(listed, &new);
+    remove_named(offered, &old);
+    cJSON_ArrayForEach(tool, settings_tools(&state->spec))
+        if (offered && list_has(&new, json_string(tool, "name", "")))
+            cJSON_AddItemToArray(offered, cJSON_Duplicate(tool, true));
+    json_set_strings(state->prompt, "client_tools", &new);
+    state->has_unlisted_tools = false;
+    state->rewrites++;
+    list_release(&old);
+    list_release(&new);
+}
+
+bool fold_settings(struct job_state *state, cJSON *data)
+{
+    if (!json_get(data, "listed"))
+        state->has_unlisted_tools |= settings_apply(&state->spec, data);
+    else if (state->prompt)
+        list_tools(state, json_get(data, "listed"));
+    return false;
+}
