@@ -136,16 +136,16 @@ static const char *const steps[] = {
     "rm -f d/f* d/same0 lib/b",
     "echo $n >lib/b; chmod $((n % 2 ? 755 : 644)) a",
     "if [ -f x ]; then rm x; mkdir x; echo $n >x/y; else rm -rf x; echo $n >x; fi",
-    COMMIT "$n",
-    "(cd lib/inner; " COMMIT "$n); (cd lib; " COMMIT "$n); " COMMIT "$n; git tag -am $n v$n",
+    (COMMIT "$n"),
+    ("(cd lib/inner; " COMMIT "$n); (cd lib; " COMMIT "$n); " COMMIT "$n; git tag -am $n v$n"),
     "git reset -q HEAD~ 2>/dev/null || :",
     "if [ -e .gitattributes ]; then rm .gitattributes; else echo '* text' >.gitattributes; fi",
     "sed -i \"1s/.*/[submodule \\\"lib$n\\\"]/\" .gitmodules",
     "echo \"{'config': {'core.autocrlf': '$((n % 2))'}}\" >../settings",
     "echo \"{'filters': ['f'], 'files': {'attributes': 'a filter=f'}}\" >../settings",
     "echo \"{'files': {'attributes': 'crlf working-tree-encoding=UTF-16'}}\" >../settings",
-    "echo \"{'files': {'sparse-checkout': '/a'}, 'config': {'core.sparsecheckout': 'true'}}\" "
-    ">../settings",
+    ("echo \"{'files': {'sparse-checkout': '/a'}, 'config': {'core.sparsecheckout': 'true'}}\" "
+     ">../settings"),
     "rm -f ../settings",
 };
 

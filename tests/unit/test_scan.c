@@ -38,7 +38,7 @@ static const char *const file_edits[] = {
     "echo '* filter=lfs' >>.gitattributes",
     "echo version https://git-lfs.github.com/spec/v1 >$F",
     "echo $N >pointer",
-    "echo " SECRET " >$F",
+    ("echo " SECRET " >$F"),
     "echo $N >leak",
     "echo $N >$D/.env",
     "echo $N >>.netrc",
