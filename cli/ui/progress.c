@@ -21,6 +21,9 @@ void progress_add(struct progress *progress, enum event_type type, const cJSON *
     struct console *console = progress->console;
     struct transcript *transcript = &progress->transcript;
     struct buf text = {0}, tally = {0};
+    if (type == EVENT_MESSAGE && progress->hides_person &&
+        streq(json_string(data, "from", ""), "person"))
+        return;
     transcript_add(transcript, &text, type, data);
     if (type == EVENT_TEXT)
         buf_puts(&progress->streamed, json_string(data, "text", ""));
@@ -89,13 +92,28 @@ void progress_release(struct progress *progress)
     buf_release(&progress->streamed);
 }
 
+void progress_event(struct progress *progress, const struct event *event, const cJSON *data)
+{
+    if (event->seq)
+        add_logged(progress, event->type, data);
+    else if (event->type != EVENT_CALL)
+        add_live(progress, event->type, data);
+}
+
+void progress_tick(struct progress *progress)
+{
+    struct buf tally = {0};
+    if (!progress->transcript.turns)
+        return;
+    transcript_tally(&tally, progress->transcript.turns, &progress->transcript.usage);
+    console_status(progress->console, tally.data);
+    buf_release(&tally);
+}
+
 static bool show_event(void *progress, const struct event *event)
 {
     cJSON *data = json_parse_text(event->data);
-    if (event->seq)
-        add_logged(progress, event->type, data);
-    else
-        add_live(progress, event->type, data);
+    progress_event(progress, event, data);
     cJSON_Delete(data);
     return true;
 }
