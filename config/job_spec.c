@@ -46,6 +46,7 @@ static const struct field {
     FIELD(mounts, FIELD_LIST),
     FIELD(allow, FIELD_LIST),
     FIELD(checks, FIELD_LIST),
+    FIELD(images, FIELD_JSON),
     FIELD(upload, FIELD_JSON),
     FIELD(env, FIELD_JSON),
     FIELD(publish, FIELD_JSON),

@@ -7,6 +7,7 @@
 
 struct job_spec {
     char *task;
+    cJSON *images;      /* of the task; see store/job/conversation.h */
     char *instructions; /* the user's own, for the system prompt */
     char *agent;        /* NULL means "default"; see job_spec_agent */
     char *first_agent;  /* the agent that the job began with, once another has taken over */

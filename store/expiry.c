@@ -7,7 +7,8 @@
     ", " SQL_JOB_PARKED ")"                                                                        \
     " AND due IS NULL AND holder IS NULL AND " IS_NO_SUBAGENT                                      \
     " AND (SELECT time FROM events WHERE job = jobs.key AND events.seq = jobs.seq) < $1"           \
-    " AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key AND type = " SQL_INBOX_SEND ")"
+    " AND NOT EXISTS (SELECT 1 FROM mail WHERE job = jobs.key AND type IN"                         \
+    " (" SQL_INBOX_SEND ", " SQL_INBOX_SEND_IMAGES "))"
 
 static void read_key(void *keys, const struct value *row)
 {

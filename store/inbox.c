@@ -8,6 +8,16 @@ static void read_id(void *id, const struct value *row)
     *(int64_t *)id = row[0].integer;
 }
 
+static cJSON *describe_message(enum inbox_type type, const char *text)
+{
+    cJSON *message = type == INBOX_SEND_IMAGES ? json_parse_text(text) : NULL;
+    cJSON *data = audit_with_digest(cJSON_CreateObject(), json_string(message, "text", text));
+    if (message)
+        json_set_number(data, "images", cJSON_GetArraySize(json_get(message, "images")));
+    cJSON_Delete(message);
+    return data;
+}
+
 int store_inbox_after(struct store *store, const char *user, const char *key,
                       enum inbox_type first_type, const char *first_text, enum inbox_type type,
                       const char *text, int64_t *id, struct error *err)
@@ -27,9 +37,8 @@ int store_inbox_after(struct store *store, const char *user, const char *key,
                  " AND (due IS NULL OR due > $2)",
                  VALUES(TEXT(root), REAL(clock_wall())), NULL, NULL);
     free(root);
-    if (type == INBOX_SEND)
-        audit_write(store, writing, key, user, "message",
-                    audit_with_digest(cJSON_CreateObject(), text));
+    if (type == INBOX_SEND || type == INBOX_SEND_IMAGES)
+        audit_write(store, writing, key, user, "message", describe_message(type, text));
     else if (type == INBOX_CANCEL || type == INBOX_RESUME)
         audit_write(store, writing, key, user, inbox_type_name(type), NULL);
     return database_end(writing);

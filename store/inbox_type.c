@@ -1,10 +1,10 @@
 #include "store/inbox_type.h"
 
 static const char *const names[] = {
-    [INBOX_SEND] = "send",       [INBOX_CANCEL] = "cancel", [INBOX_RESUME] = "resume",
-    [INBOX_RETRY] = "retry",     [INBOX_ANSWER] = "answer", [INBOX_USD] = "usd",
-    [INBOX_REBASE] = "rebase",   [INBOX_ATTACH] = "ssh",    [INBOX_SETTINGS] = "settings",
-    [INBOX_UNKNOWN] = "unknown",
+    [INBOX_SEND] = "send",          [INBOX_CANCEL] = "cancel",   [INBOX_RESUME] = "resume",
+    [INBOX_RETRY] = "retry",        [INBOX_ANSWER] = "answer",   [INBOX_USD] = "usd",
+    [INBOX_REBASE] = "rebase",      [INBOX_ATTACH] = "ssh",      [INBOX_SETTINGS] = "settings",
+    [INBOX_SEND_IMAGES] = "images", [INBOX_UNKNOWN] = "unknown",
 };
 
 const char *inbox_type_name(enum inbox_type type)

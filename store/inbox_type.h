@@ -17,12 +17,14 @@ enum inbox_type {
     /* Attaches a terminal from another process to a running job. Its text is {"socket", "vm"},
      * where the socket is a name in the state folder's TERMINAL_SOCKET_FOLDER. */
     INBOX_ATTACH,
-    INBOX_SETTINGS, /* its text is a change; see store/job/settings.h */
+    INBOX_SETTINGS,    /* its text is a change; see store/job/settings.h */
+    INBOX_SEND_IMAGES, /* like INBOX_SEND, but its text is {"text", "images"} */
     INBOX_UNKNOWN,
 };
 
 /* For SQL text. */
 #define SQL_INBOX_SEND "'send'"
+#define SQL_INBOX_SEND_IMAGES "'images'"
 #define SQL_INBOX_CANCEL "'cancel'"
 
 const char *inbox_type_name(enum inbox_type type);

@@ -9,11 +9,15 @@ static const char *text_of(const cJSON *message)
     return json_string(message, "text", "");
 }
 
-static void record_steer(struct job *job, const char *text, int64_t id)
+static void record_steer(struct job *job, const cJSON *message)
 {
-    cJSON *steer = cJSON_CreateObject();
-    json_set_string(steer, "text", text);
-    json_set_number(steer, "mail", (double)id);
+    cJSON *steer =
+        inbox_type_of(message) == INBOX_SEND_IMAGES ? json_parse_text(text_of(message)) : NULL;
+    if (!steer) {
+        steer = cJSON_CreateObject();
+        json_set_string(steer, "text", text_of(message));
+    }
+    json_set_number(steer, "mail", json_number(message, "id", 0));
     job_record(job, EVENT_STEER, steer);
 }
 
@@ -35,9 +39,10 @@ static void handle(struct job *job, const cJSON *message)
     if (id <= job->state.inbox_done || job_is_ending(job))
         return;
     switch (inbox_type_of(message)) {
-    /* The events that these two lead to have the id, and so mark the message as handled. */
+    /* The events that these lead to have the id, and so mark the message as handled. */
     case INBOX_SEND:
-        record_steer(job, text_of(message), id);
+    case INBOX_SEND_IMAGES:
+        record_steer(job, message);
         return;
     case INBOX_CANCEL:
         finish_cancel_by_message(job, id);
@@ -88,7 +93,7 @@ bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox, bool reopen
     bool was_queued = false;
     cJSON_ArrayForEach(message, inbox) {
         enum inbox_type type = inbox_type_of(message);
-        if (type == INBOX_SEND)
+        if (type == INBOX_SEND || type == INBOX_SEND_IMAGES)
             return true;
         /* This cancel is meant for the run that is about to begin, so it is left for that run. */
         if (type == INBOX_CANCEL && was_queued && reopens)

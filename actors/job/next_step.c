@@ -28,7 +28,7 @@ enum job_limit next_limit(const struct job_state *state, const struct job_facts 
 
 static enum job_step step_before_turn(const struct job_state *state, const struct job_facts *facts)
 {
-    if (state->pending_messages.count)
+    if (state->pending_messages)
         return NEXT_DELIVER_MESSAGE;
     if (state->checks_failed > MAX_CHECK_RETRIES)
         return NEXT_END_CHECK_FAILED;
@@ -47,7 +47,7 @@ static enum job_step step_between_turns(const struct job_state *state,
                                         const struct job_facts *facts)
 {
     /* A message from a person gives a model that has declined the task another chance. */
-    if (state->declined && !state->pending_messages.count)
+    if (state->declined && !state->pending_messages)
         return NEXT_END_DECLINED;
     if (facts->may_have_redacted)
         return NEXT_RESTORE_SECRETS;

@@ -54,7 +54,7 @@ enum job_phase phase_from_state(const struct job_state *state)
         return PHASE_TRYING;
     if (state->turn)
         return PHASE_RUNNING_TOOLS;
-    if (state->finished && !state->pending_messages.count)
+    if (state->finished && !state->pending_messages)
         return PHASE_CONCLUDING;
     return PHASE_ASKING;
 }

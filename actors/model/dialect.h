@@ -14,8 +14,8 @@ struct dialect {
     void (*write_head)(cJSON *body, struct request *request, const cJSON *prompt);
     /* Writes what comes before the first message in the conversation's list. May be NULL. */
     void (*write_opening)(struct request *request, const cJSON *prompt);
-    /* Writes a user's message. */
-    void (*write_message)(struct request *request, const char *text);
+    /* Writes a user's message. `image` is the first of its images, or NULL. */
+    void (*write_message)(struct request *request, const char *text, const cJSON *image);
     /* Writes one of the model's replies, and the results of its tool calls. */
     void (*write_turn)(struct request *request, const cJSON *turn, enum turn_origin origin);
     void (*read_event)(struct reply *reply, const cJSON *event);

@@ -125,6 +125,20 @@ const cJSON *request_image(struct request *request, const cJSON *result)
     return image;
 }
 
+void request_put_images(struct request *request, const cJSON *image,
+                        void (*put_text)(struct buf *out, const char *text),
+                        void (*put_image)(struct buf *out, const cJSON *image))
+{
+    for (; image; image = json_get(image, "next")) {
+        if (json_get(image, "label")) {
+            put_text(&request->body, json_string(image, "label", ""));
+            buf_putc(&request->body, ',');
+        }
+        put_image(&request->body, image);
+        buf_putc(&request->body, ',');
+    }
+}
+
 /* Applies the config's "body": its fields override ours, and a null removes one. */
 static void apply_extra_body(cJSON *head, const cJSON *fields)
 {
@@ -204,10 +218,15 @@ void request_begin(struct request *request, const cJSON *entry, const cJSON *pro
     share_head(request);
 }
 
+static void add_message(struct request *request, const char *text, const cJSON *image)
+{
+    request->dialect->write_message(request, text_is_blank(text) ? "(empty)" : text, image);
+    request->after_result = false;
+}
+
 void request_add_message(struct request *request, const char *text)
 {
-    request->dialect->write_message(request, text_is_blank(text) ? "(empty)" : text);
-    request->after_result = false;
+    add_message(request, text, NULL);
 }
 
 static uint64_t checksum_so_far(const struct request *request)
@@ -259,7 +278,7 @@ void request_update(struct request *request, const struct conversation *conversa
     for (; request->entries < conversation->count; request->entries++) {
         const cJSON *entry = conversation->entries[request->entries];
         if (!json_get(entry, "parts")) {
-            request_add_message(request, json_string(entry, "text", ""));
+            add_message(request, json_string(entry, "text", ""), request_image(request, entry));
             continue;
         }
         request->prefix_checksum = checksum_so_far(request);

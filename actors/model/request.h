@@ -27,7 +27,7 @@ struct request {
     size_t entries;  /* how many of the conversation's entries have been written */
     size_t head_size, image_bytes, images;
     size_t reasoning_bytes; /* how much of the body is reasoning */
-    bool has_new_images;    /* the results of the last turn contain images */
+    bool has_new_images;    /* there are images after the last reply */
     bool after_result;      /* the last message is a tool result */
     bool has_unsent_images; /* the conversation has images that this model does not accept */
     bool is_one_off;        /* no later request extends this one, so caching it would be a waste */
@@ -82,9 +82,13 @@ struct buf *request_item(struct request *request);
 size_t request_body_size(const struct request *request);
 /* Writes a name or an id as a JSON string, with only the characters that every provider accepts. */
 void request_put_name(struct buf *out, const char *name);
-/* Returns the result's first image, or NULL if it has none or the model does not accept images. An
- * image is {"type", "data", "next"?}, where "next" is the result's following image. */
+/* Returns the first image of a result or a message, or NULL if it has none or the model does not
+ * accept images. */
 const cJSON *request_image(struct request *request, const cJSON *result);
+/* Writes a message's images and their labels as blocks, each followed by a comma. */
+void request_put_images(struct request *request, const cJSON *image,
+                        void (*put_text)(struct buf *out, const char *text),
+                        void (*put_image)(struct buf *out, const cJSON *image));
 /* Returns true if an optional field should be sent, and records that it applies to this request. */
 bool request_wants(struct request *request, enum optional_field field, bool by_default);
 /* Turns on cache markers, for a model that only caches what is marked. */

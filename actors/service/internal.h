@@ -45,6 +45,10 @@ int call_reply_with_job(struct service_call *call, const char *key, struct error
 /* rebase_message.c: sets *text to the INBOX_REBASE message that a send asks for, or to NULL. */
 int rebase_message_make(struct service_call *call, char **text, struct error *err);
 
+/* message_images.c: sets *images to the "images" of `params` as a job logs them, or to NULL. */
+int message_images_fit(const struct service_call *call, const cJSON *params, const char *model,
+                       cJSON **images, struct error *err);
+
 /* settings.c: checks a caller's "settings", and returns the change for the job, or NULL. */
 cJSON *settings_change_make(const cJSON *given, struct error *err);
 

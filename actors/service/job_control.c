@@ -111,16 +111,35 @@ int op_change_settings(struct service_call *call, struct error *err)
     return op_get_job(call, err);
 }
 
+static int post_message(struct service_call *call, const char *rebase, const char *text,
+                        cJSON *images, struct error *err)
+{
+    if (!images)
+        return post(call, rebase, INBOX_SEND, text, err);
+    cJSON *message = cJSON_CreateObject();
+    json_set_string(message, "text", text);
+    cJSON_AddItemReferenceToObject(message, "images", images);
+    char *json = json_text(message);
+    int result = post(call, rebase, INBOX_SEND_IMAGES, json, err);
+    cJSON_Delete(message);
+    free(json);
+    return result;
+}
+
 int op_send(struct service_call *call, struct error *err)
 {
     const char *text = json_string(call->params, "text", "");
+    const char *model = json_string(call->job, "model_entry", "");
     char *rebase = NULL;
+    cJSON *images = NULL;
     bool is_posted = refuse_subagent(call, "Send the message to that job.", err) == 0 &&
                      spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
                      rebase_message_make(call, &rebase, err) == 0 &&
                      prepare_to_deliver(call, true, err) == 0 &&
+                     message_images_fit(call, call->params, model, &images, err) == 0 &&
                      post_message_settings(call, err) == 0 && post_spending_limit(call, err) == 0 &&
-                     post(call, rebase, INBOX_SEND, text, err) == 0;
+                     post_message(call, rebase, text, images, err) == 0;
+    cJSON_Delete(images);
     free(rebase);
     return is_posted ? op_get_job(call, err) : -1;
 }

@@ -271,5 +271,7 @@ int job_spec_build(const struct service_call *call, const cJSON *params, struct 
     copy_settings(call, params, spec);
     int result = call_is_operator(call) ? set_operator_project(call, params, spec, clone_url, err)
                                         : set_user_project(call, params, spec, clone_url, err);
-    return result < 0 ? -1 : settle_model(call, spec, err);
+    if (result < 0 || settle_model(call, spec, err) < 0)
+        return -1;
+    return message_images_fit(call, params, spec->model, &spec->images, err);
 }

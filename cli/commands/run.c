@@ -1,3 +1,4 @@
+#include "cli/image_flags.h"
 #include "cli/job_flags.h"
 #include "cli/ui/follow_job.h"
 
@@ -20,6 +21,8 @@ static int add_params(cJSON *params, const struct arguments *arguments, struct e
         return -1;
     json_set_string(params, "task", task);
     free(task);
+    if (image_flags_add(params, arguments, err) < 0)
+        return -1;
     return job_flags_add_new_job(params, arguments, err);
 }
 
@@ -65,6 +68,7 @@ static const struct flag flags[] = {
     {"--project", "NAME", "use a project from the config, or from the server"},
     {"--after", "JOB", "start from the project and the changes of a job that has ended"},
     {"--tries", "N", "make N attempts side by side, and keep the first whose check passes"},
+    IMAGE_FLAG,
     NEW_JOB_FLAGS,
     {"--plan", NULL, "plan mode: look at the project and make a plan, but change nothing"},
     {"--id", "ID", "the job's id; using it again resumes the job, or prints its result"},

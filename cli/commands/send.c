@@ -1,4 +1,5 @@
 #include "cli/changes/rebase.h"
+#include "cli/image_flags.h"
 #include "cli/job_flags.h"
 #include "cli/ui/follow_job.h"
 
@@ -13,7 +14,8 @@ static int add_params(cJSON *params, struct client_job *job, struct error *err)
     const char *mode = flag_text(arguments, "--mode");
     if (mode)
         job_flags_add_mode(params, mode);
-    if (job_flags_add_usd(params, arguments, err) < 0 || client_make_out(job->client, err) < 0)
+    if (image_flags_add(params, arguments, err) < 0 ||
+        job_flags_add_usd(params, arguments, err) < 0 || client_make_out(job->client, err) < 0)
         return -1;
     if (flag_text(arguments, "--apply") || flag_text(arguments, "-C"))
         return rebase_add_params(params, job, err);
@@ -43,6 +45,7 @@ static const struct flag flags[] = {
     {"--apply", NULL,
      "continue on the job's folder as it is now, and apply the result if it is done"},
     {"-C", "DIR", "continue on this folder as it is now"},
+    IMAGE_FLAG,
     {"--usd", "N", "the most that the job may cost in total, from its start"},
     {"--mode", "MODE", "plan: change nothing from now on; work: leave plan mode"},
     {0}};

@@ -55,6 +55,18 @@ static void shorten_result(cJSON *result, size_t max)
     buf_release(&text);
 }
 
+void message_set_images(cJSON *message, const cJSON *images)
+{
+    const cJSON *image;
+    cJSON *last = message;
+    cJSON_ArrayForEach(image, images) {
+        last = json_set(last, last == message ? "image" : "next", cJSON_CreateObject());
+        json_set_string(last, "type", json_string(image, "media_type", ""));
+        json_set_string(last, "label", json_string(image, "label", NULL));
+        json_set_string(last, "data", json_string(image, "data", ""));
+    }
+}
+
 bool entry_is_from_person(const cJSON *entry)
 {
     return streq(json_string(entry, "from", ""), "person");

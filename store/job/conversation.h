@@ -1,13 +1,20 @@
 /* What the model has been told and has said, in a form that is the same for every provider.
  *
- * A conversation is a list of entries. A message is {"from", "text"}. A turn is {"model", "parts"},
- * where a part is {"type": "text" | "reasoning", "text"} or {"type": "call", "id", "name",
- * "arguments", "result": {"text", "error", "image"}}. A part's "extra" is sent back to the provider
- * only if the turn's "entry" and "binding" show that it is still valid. */
+ * A conversation is a list of entries. A message is {"from", "text", "image"}. A turn is {"model",
+ * "parts"}, where a part is {"type": "text" | "reasoning", "text"} or {"type": "call", "id",
+ * "name", "arguments", "result": {"text", "error", "image"}}. A part's "extra" is sent back to the
+ * provider only if the turn's "entry" and "binding" show that it is still valid. An image is
+ * {"type", "data", "label", "next"}, where "label" is text to put before it and "next" is the
+ * following image. */
 #pragma once
 #include "base/json.h"
 
 #define DROPPED_OUTPUT "[This output was dropped to save room. Call again if you need it.]"
+
+/* The limits on the image files that a person gives with one message. In base64, they fit the
+ * body of a request to a server. */
+#define MAX_MESSAGE_IMAGES 20
+#define MAX_MESSAGE_IMAGE_BYTES (12 * MIB)
 
 /* Request fields that some servers require and others refuse. The model's family gives the default.
  * When a refusal names a field, the job flips its bit in the prompt's "toggled". The bits are
@@ -33,12 +40,15 @@ void conversation_summarize(struct conversation *conversation, size_t upto, cons
 /* Applies the data of a "compact" event. */
 void conversation_compact(struct conversation *conversation, const cJSON *event);
 
+/* `images` is as in a "start", "steer" or "message" event: [{"media_type", "name", "label",
+ * "data"}], with one item for each tile. It may be NULL. */
+void message_set_images(cJSON *message, const cJSON *images);
 bool entry_is_from_person(const cJSON *entry);
 bool part_is(const cJSON *part, const char *type);
 /* Whether a part is a call, or text that is not blank. */
 bool part_is_shown(const cJSON *part);
 bool text_is_blank(const char *text);
-/* The size of the text that would cost as much as the result's images. */
+/* The size of the text that would cost as much as the images of a result or a message. */
 size_t result_images_size(const cJSON *result);
 /* Whether compacting to `max` bytes would shorten the result's text. */
 bool result_exceeds(const cJSON *result, size_t max);

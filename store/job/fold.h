@@ -35,6 +35,7 @@ bool fold_overflow(struct job_state *state, cJSON *data);
 bool fold_compact(struct job_state *state, cJSON *data);
 bool fold_model(struct job_state *state, cJSON *data);
 void state_add_message(struct job_state *state, const char *from, const char *text);
+void state_add_task(struct job_state *state);
 void state_clear_conversation(struct job_state *state);
 
 /* fold_settings.c */

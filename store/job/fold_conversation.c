@@ -24,17 +24,29 @@ static void add_entry(struct job_state *state, cJSON *entry)
     *PUSH(state->conversation.entries, state->conversation.count) = entry;
 }
 
-void state_add_message(struct job_state *state, const char *from, const char *text)
+static void add_message(struct job_state *state, const char *from, const char *text,
+                        const cJSON *images)
 {
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "from", from);
     json_set_string(message, "text", text);
+    message_set_images(message, images);
     recovery_note_message(state, message);
     add_entry(state, message);
     state->finished = false;
     state->declined = false;
     state->needs_nudge = false;
     state->check_passed = false;
+}
+
+void state_add_message(struct job_state *state, const char *from, const char *text)
+{
+    add_message(state, from, text, NULL);
+}
+
+void state_add_task(struct job_state *state)
+{
+    add_message(state, "person", or_empty(state->spec.task), state->spec.images);
 }
 
 /* A prompt that is made after the base already contains the base's warnings, so they are not
@@ -184,14 +196,17 @@ bool fold_answer(struct job_state *state, cJSON *data)
 
 bool fold_steer(struct job_state *state, cJSON *data)
 {
-    list_add(&state->pending_messages, json_string(data, "text", ""));
+    if (!state->pending_messages)
+        state->pending_messages = cJSON_CreateArray();
+    cJSON_AddItemToArray(state->pending_messages, data);
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
-    return false;
+    return true;
 }
 
 bool fold_message(struct job_state *state, cJSON *data)
 {
-    state_add_message(state, json_string(data, "from", "harness"), json_string(data, "text", ""));
+    add_message(state, json_string(data, "from", "harness"), json_string(data, "text", ""),
+                json_get(data, "images"));
     state->warned_of_repeats |= json_bool(data, "about_repeats", false);
     if (json_get(data, "date"))
         string_set(&state->date, json_string(data, "date", ""));
@@ -203,11 +218,9 @@ bool fold_message(struct job_state *state, cJSON *data)
         return false;
     state->was_told_of_lost_work = false;
     list_release(&state->dropped_untold);
-    struct list rest = {0};
-    for (size_t i = 1; i < state->pending_messages.count; i++)
-        list_add(&rest, state->pending_messages.items[i]);
-    list_release(&state->pending_messages);
-    state->pending_messages = rest;
+    cJSON_DeleteItemFromArray(state->pending_messages, 0);
+    if (!cJSON_GetArraySize(state->pending_messages))
+        replace_json(&state->pending_messages, NULL);
     state->repeats = 0;
     state->truncated_in_a_row = 0;
     state->checks_failed = 0;

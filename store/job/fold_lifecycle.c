@@ -33,7 +33,7 @@ bool fold_start(struct job_state *state, cJSON *data)
     state->spec.attempt = MAX(state->spec.attempt, 1);
     if (job_spec_user_folder(&state->spec))
         list_add(&state->roots, job_spec_user_folder(&state->spec));
-    state_add_message(state, "person", or_empty(state->spec.task));
+    state_add_task(state);
     return false;
 }
 
@@ -46,7 +46,7 @@ bool fold_next(struct job_state *state, cJSON *data)
     fold_model(state, data);
     replace_json(&state->prompt, NULL);
     state_clear_conversation(state);
-    state_add_message(state, "person", or_empty(state->spec.task));
+    state_add_task(state);
     state_add_message(state, "harness", json_string(data, "text", ""));
     map_release(&state->vms, vm_sync_state_free);
     map_release(&state->processes, free);
@@ -132,7 +132,7 @@ bool fold_fork(struct job_state *state, cJSON *data)
     map_release(&state->subagents, NULL);
     string_set(&state->spec.parent, NULL);
     versions_release(&state->seen); /* /memories/me may belong to another user now */
-    list_release(&state->pending_messages);
+    replace_json(&state->pending_messages, NULL);
     string_set(&state->spec.out, json_string(data, "out", NULL));
     string_set(&state->spec.fingerprint, json_string(data, "fingerprint", ""));
     state->spec.attempt = 1;

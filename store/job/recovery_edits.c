@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define REFUSED "the provider refused the request that had it."
+
 /* Returns the last turn that the model did not refuse, or NULL. */
 static const cJSON *last_accepted_turn(const struct conversation *conversation)
 {
@@ -63,24 +65,39 @@ void remove_new_images(struct conversation *conversation)
 {
     const cJSON *part;
     cJSON_ArrayForEach(part, json_get(last_accepted_turn(conversation), "parts"))
-        remove_images(json_get(part, "result"), "the provider refused the request that had it.");
+        remove_images(json_get(part, "result"), REFUSED);
+    for (size_t i = 0; i < conversation->count; i++)
+        if (json_get(conversation->entries[i], "new"))
+            remove_images(conversation->entries[i], REFUSED);
+}
+
+struct image_limit {
+    size_t max_count, max_bytes, count, bytes;
+    const char *why;
+};
+
+/* `holder` is a result or a message. The newest that has images may use twice the limit, so that
+ * the images which a person has just sent are not removed unseen. */
+static void limit_images(cJSON *holder, struct image_limit *limit)
+{
+    size_t factor = limit->count ? 1 : 2;
+    for (cJSON *image = json_get(holder, "image"); image; image = json_get(image, "next")) {
+        limit->count++;
+        limit->bytes += strlen(json_string(image, "data", ""));
+    }
+    if (limit->count > factor * limit->max_count || limit->bytes > factor * limit->max_bytes)
+        remove_images(holder, limit->why);
 }
 
 void remove_old_images(struct conversation *conversation, size_t max_count, size_t max_bytes,
                        const char *why)
 {
-    size_t count = 0, bytes = 0;
+    struct image_limit limit = {.max_count = max_count, .max_bytes = max_bytes, .why = why};
     for (size_t i = conversation->count; i--;) {
         const cJSON *part;
-        cJSON_ArrayForEach(part, json_get(conversation->entries[i], "parts")) {
-            cJSON *result = json_get(part, "result");
-            for (cJSON *image = json_get(result, "image"); image; image = json_get(image, "next")) {
-                count++;
-                bytes += strlen(json_string(image, "data", ""));
-            }
-            if (count > max_count || bytes > max_bytes)
-                remove_images(result, why);
-        }
+        limit_images(conversation->entries[i], &limit);
+        cJSON_ArrayForEach(part, json_get(conversation->entries[i], "parts"))
+            limit_images(json_get(part, "result"), &limit);
     }
 }
 
@@ -146,6 +163,7 @@ void remove_newest_turn(struct conversation *conversation, const char *note)
 
 static void remove_message(cJSON *message)
 {
+    cJSON_DeleteItemFromObjectCaseSensitive(message, "image");
     json_set_string(message, "text",
                     "[A message from the user was removed here, because the provider refused the "
                     "requests that had it.]");

@@ -14,9 +14,9 @@ static void forget_earlier_bases(struct job_state *state)
 
 void state_release(struct job_state *state)
 {
-    struct list *lists[] = {&state->left_out, &state->refused,          &state->roots,
-                            &state->warnings, &state->pending_messages, &state->memory_roots,
-                            &state->dropped,  &state->dropped_untold,   &state->notes};
+    struct list *lists[] = {&state->left_out,       &state->refused,      &state->roots,
+                            &state->warnings,       &state->memory_roots, &state->dropped,
+                            &state->dropped_untold, &state->notes};
     char *texts[] = {state->model, state->model_name, state->reason,        state->answer,
                      state->plan,  state->non_answer, state->decline_reason};
     for (size_t i = 0; i < COUNT(lists); i++)
@@ -26,6 +26,7 @@ void state_release(struct job_state *state)
     state_clear_conversation(state);
     list_release(&state->check_commands);
     map_release(&state->unstaged, NULL);
+    cJSON_Delete(state->pending_messages);
     cJSON_Delete(state->relayed);
     cJSON_Delete(state->answer_to_relay);
     map_release(&state->subagents, NULL);

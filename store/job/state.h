@@ -111,8 +111,8 @@ struct job_state {
     cJSON *turn;     /* the last reply, while it has calls without results */
     uint32_t calls;  /* how many calls were made before that reply */
     struct map call_ids;
-    struct list pending_messages; /* from a person, and not in the conversation yet */
-    int64_t inbox_done;           /* the id of the last inbox message that was handled */
+    cJSON *pending_messages; /* the "steer" events that are not in the conversation yet, or NULL */
+    int64_t inbox_done;      /* the id of the last inbox message that was handled */
     char *answer, *plan;
     bool finished, declined, check_passed;
     bool needs_nudge; /* the last reply had no calls, and was cut off or was not an answer */

@@ -19,6 +19,8 @@ char *job_fingerprint(const struct job_spec *spec)
     struct buf all = {0};
     for (size_t i = 0; i < COUNT(fields); i++)
         json_quote(&all, or_empty(fields[i]));
+    if (spec->images)
+        json_print(&all, spec->images);
     struct hash hash = hash_of(all.data, all.size);
     buf_resize(&all, 0);
     buf_putc(&all, '[');

@@ -31,6 +31,7 @@ class Request:
     results: list = field(default_factory=list)
     last: list = field(default_factory=list)  # the results since the last reply
     images: list = field(default_factory=list)
+    labels: list = field(default_factory=list)  # the texts that introduce the images of messages
     reasoning: list = field(default_factory=list)
     turn: int = 0  # the replies so far
     open: list = field(default_factory=list)
@@ -59,6 +60,23 @@ class Request:
         self.last.append(text)
 
 
+def read_user_blocks(request, blocks, text_type, image_type, url_of):
+    """Reads a user's message whose last block is its text, and whose others are its images."""
+    *before, last = blocks
+    for block in before:
+        need(block["type"] in (text_type, image_type), f"a block of the type {block['type']}")
+        if block["type"] == text_type:
+            request.labels.append(block["text"])
+        else:
+            request.images.append(url_of(block).split(",")[1])
+    need(last["type"] == text_type, f"a block of the type {last['type']}")
+    request.user(last["text"])
+
+
+def anthropic_url(block):
+    return "data:{media_type};{type},{data}".format(**block["source"])
+
+
 def read_anthropic_result(request, block):
     content = block["content"]
     if isinstance(content, list):
@@ -76,6 +94,9 @@ def read_anthropic(request, body):
         need(message["content"], "an empty message")
         if message["role"] == "assistant":
             request.assistant()
+        elif any(block["type"] == "image" for block in message["content"]):
+            read_user_blocks(request, message["content"], "text", "image", anthropic_url)
+            continue
         for block in message["content"]:
             if block["type"] == "tool_use":
                 need(NAME.match(block["id"]), "bad call id")
@@ -103,7 +124,9 @@ def read_chat(request, body):
             request.system = text_of(content)
         elif role == "tool":
             request.result(message["tool_call_id"], text_of(content))
-        elif role == "user" and isinstance(content, list) and len(content) > 1:
+        elif role == "user" and isinstance(content, list) and content[-1]["type"] == "text":
+            read_user_blocks(request, content, "text", "image_url", lambda p: p["image_url"]["url"])
+        elif role == "user" and isinstance(content, list):
             need(not request.open, "a call has no result")
             request.images += [p["image_url"]["url"].split(",")[1] for p in content[1:]]
         elif role == "user":
@@ -135,7 +158,10 @@ def read_responses(request, body):
         has_reasoning = from_model and (has_reasoning or kind == "reasoning")
         need(has_reasoning or not item.get("id", "").endswith("_reasoned"), "reasoning is missing")
         in_reply, before = from_model, kind
-        if kind == "user":
+        if kind == "user" and isinstance(item["content"], list):
+            blocks = item["content"]
+            read_user_blocks(request, blocks, "input_text", "input_image", lambda p: p["image_url"])
+        elif kind == "user":
             request.user(item["content"])
         elif kind == "reasoning":
             request.reasoning.append(item)

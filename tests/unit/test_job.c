@@ -428,7 +428,7 @@ static void carry_out(enum job_step step)
         record(EVENT_MESSAGE, "{'text':'Stop.','about_repeats':true}");
         break;
     case NEXT_CONCLUDE:
-        assert_int_equal(sim.state.pending_messages.count, 0);
+        assert_null(sim.state.pending_messages);
         conclude();
         break;
     case NEXT_END_DECLINED:

@@ -57,6 +57,10 @@ static struct job_spec *spec_for(const struct job *job, const struct subagent_re
     cJSON_Delete(spec->settings);
     spec->settings = NULL;
     string_set(&spec->task, request->task);
+    if (!request->is_try) {
+        cJSON_Delete(spec->images);
+        spec->images = NULL;
+    }
     string_set(&spec->parent, job->request->key);
     spec->number = request->known_as;
     spec->depth += !request->is_try;

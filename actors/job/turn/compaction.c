@@ -50,7 +50,8 @@ static size_t saving_of(const cJSON *entry, size_t max)
 
 static size_t size_of(const cJSON *entry)
 {
-    size_t size = OVERHEAD + size_of_text(json_string(entry, "text", ""));
+    size_t size =
+        OVERHEAD + size_of_text(json_string(entry, "text", "")) + result_images_size(entry);
     const cJSON *part;
     cJSON_ArrayForEach(part, json_get(entry, "parts")) {
         const cJSON *result = json_get(part, "result");

@@ -13,9 +13,12 @@ static cJSON *message_new(const char *text)
 
 void messages_deliver_from_person(struct job *job)
 {
+    const cJSON *steer = job->state.pending_messages->child;
     cJSON *message = cJSON_CreateObject();
     json_set_string(message, "from", "person");
-    json_set_string(message, "text", job->state.pending_messages.items[0]);
+    json_set_string(message, "text", json_string(steer, "text", ""));
+    if (json_get(steer, "images"))
+        json_set(message, "images", cJSON_Duplicate(json_get(steer, "images"), true));
     job_record(job, EVENT_MESSAGE, message);
 }
 

@@ -60,9 +60,18 @@ static void write_head(cJSON *body, struct request *request, const cJSON *prompt
     buf_release(&system);
 }
 
-static void write_message(struct request *request, const char *text)
+static void put_image(struct buf *out, const cJSON *image)
+{
+    buf_printf(out,
+               "{\"type\":\"image\",\"source\":{\"type\":\"base64\",\"media_type\":\"%s\","
+               "\"data\":\"%s\"}}",
+               json_string(image, "type", ""), json_string(image, "data", ""));
+}
+
+static void write_message(struct request *request, const char *text, const cJSON *image)
 {
     buf_puts(request_item(request), "{\"role\":\"user\",\"content\":[");
+    request_put_images(request, image, request_put_text, put_image);
     request_put_text(&request->body, text);
     request_end_blocks(request);
 }
@@ -131,10 +140,7 @@ static void put_result(struct request *request, const cJSON *call)
     if (image) {
         request_put_text(out, json_string(result, "text", ""));
         for (; image; image = json_get(image, "next"))
-            buf_printf(out,
-                       ",{\"type\":\"image\",\"source\":{\"type\":\"base64\",\"media_type\":\"%s\","
-                       "\"data\":\"%s\"}}",
-                       json_string(image, "type", ""), json_string(image, "data", ""));
+            put_image(request_item(request), image);
         buf_putc(out, ']');
     } else {
         json_quote(out, json_string(result, "text", ""));

@@ -66,10 +66,23 @@ static void begin_user_message(struct request *request)
     buf_puts(request_item(request), "{\"role\":\"user\"");
 }
 
-static void write_message(struct request *request, const char *text)
+static void put_image(struct buf *out, const cJSON *image)
+{
+    buf_printf(out, "{\"type\":\"image_url\",\"image_url\":{\"url\":\"data:%s;base64,%s\"}}",
+               json_string(image, "type", ""), json_string(image, "data", ""));
+}
+
+static void write_message(struct request *request, const char *text, const cJSON *image)
 {
     begin_user_message(request);
-    end_message(request, text);
+    if (!image) {
+        end_message(request, text);
+        return;
+    }
+    buf_puts(&request->body, ",\"content\":[");
+    request_put_images(request, image, request_put_text, put_image);
+    request_put_text(&request->body, text);
+    request_end_blocks(request);
 }
 
 /* Gemini requires a signature on a turn's first call. Google documents this value for calls that
@@ -177,10 +190,10 @@ static void write_turn(struct request *request, const cJSON *turn, enum turn_ori
         json_quote(out, json_string(part, "id", ""));
         end_message(request, json_string(result, "text", ""));
         request->after_result = true;
-        for (; image; image = json_get(image, "next"))
-            buf_printf(&images,
-                       ",{\"type\":\"image_url\",\"image_url\":{\"url\":\"data:%s;base64,%s\"}}",
-                       json_string(image, "type", ""), json_string(image, "data", ""));
+        for (; image; image = json_get(image, "next")) {
+            buf_putc(&images, ',');
+            put_image(&images, image);
+        }
     }
     /* A tool message can only hold text, so its images follow in a user message. */
     if (images.size) {

@@ -37,10 +37,31 @@ static void write_head(cJSON *body, struct request *request, const cJSON *prompt
     json_set_string(body, "instructions", json_string(prompt, "system", ""));
 }
 
-static void write_message(struct request *request, const char *text)
+static void put_text(struct buf *out, const char *text)
+{
+    buf_puts(out, "{\"type\":\"input_text\",\"text\":");
+    json_quote(out, text);
+    buf_putc(out, '}');
+}
+
+static void put_image(struct buf *out, const cJSON *image)
+{
+    buf_printf(out,
+               "{\"type\":\"input_image\",\"image_url\":\"data:%s;base64,%s\",\"detail\":\"auto\"}",
+               json_string(image, "type", ""), json_string(image, "data", ""));
+}
+
+static void write_message(struct request *request, const char *text, const cJSON *image)
 {
     buf_puts(request_item(request), "{\"role\":\"user\",\"content\":");
-    json_quote(&request->body, text);
+    if (image) {
+        buf_putc(&request->body, '[');
+        request_put_images(request, image, put_text, put_image);
+        put_text(&request->body, text);
+        buf_putc(&request->body, ']');
+    } else {
+        json_quote(&request->body, text);
+    }
     buf_putc(&request->body, '}');
 }
 
@@ -102,14 +123,14 @@ static void put_result(struct request *request, const cJSON *call)
     struct buf *out = request_item(request);
     buf_puts(out, "{\"type\":\"function_call_output\",\"call_id\":");
     json_quote(out, json_string(call, "id", ""));
-    buf_puts(out, image ? ",\"output\":[{\"type\":\"input_text\",\"text\":" : ",\"output\":");
-    json_quote(out, json_string(result, "text", ""));
+    buf_puts(out, image ? ",\"output\":[" : ",\"output\":");
+    if (image)
+        put_text(out, json_string(result, "text", ""));
+    else
+        json_quote(out, json_string(result, "text", ""));
     for (const cJSON *each = image; each; each = json_get(each, "next"))
-        buf_printf(
-            out,
-            "},{\"type\":\"input_image\",\"image_url\":\"data:%s;base64,%s\",\"detail\":\"auto\"",
-            json_string(each, "type", ""), json_string(each, "data", ""));
-    buf_puts(out, image ? "}]}" : "}");
+        put_image(request_item(request), each);
+    buf_puts(out, image ? "]}" : "}");
 }
 
 static void write_turn(struct request *request, const cJSON *turn, enum turn_origin origin)
