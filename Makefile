@@ -14,7 +14,7 @@ SOURCES := $(sort $(shell find actors base config image overlay store vm -name '
 	-not -path 'vm/guest/*' -not -path 'config/examples/*' -not -name 'make_*_filter.c'))
 CLI_SOURCES := $(sort $(shell find cli -name '*.c'))
 GUEST_SOURCES := $(wildcard vm/guest/*.c vm/guest/*/*.c vm/box/box_*.c) \
-	vm/protocol.c vm/channel.c vm/snapshot.c $(BUILD)/box_filter.c \
+	vm/protocol.c vm/channel.c vm/forward.c vm/snapshot.c $(BUILD)/box_filter.c \
 	$(patsubst %,base/%.c,alloc buf strlist map error path wildcard ignore file file_copy fd_passing \
 		credential_files)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))

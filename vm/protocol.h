@@ -67,7 +67,7 @@ enum frame_type {
     FRAME_EOF,    /* no more data from this side */
     FRAME_CLOSE,
     /* Nested inside a terminal's channel, which also carries DATA, EOF, OUTPUT, DONE (status) and
-     * FAULT. */
+     * FAULT, PING and PONG, and the connections of forward.h. */
     FRAME_TERMINAL, /* TERM ("" for no terminal), rows, columns, command ("" for a shell) */
     FRAME_RESIZE,   /* rows, columns */
     /* Memories and skills. The server sends the first two before a CALL, and the guest sends the

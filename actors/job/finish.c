@@ -89,6 +89,7 @@ void finish_keep_status(struct job *job, enum job_phase phase)
 void finish_on_stop(void *self, struct message *note)
 {
     struct job *job = self;
+    vm_upkeep_hang_up(&job->upkeep);
     const struct job_stop *stop = note->body;
     open_cancel(&job->open);
     publish_step_cancel(&job->publish);

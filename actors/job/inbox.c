@@ -33,9 +33,27 @@ static void record_rebase(struct job *job, const char *text)
     cJSON_Delete(place);
 }
 
+/* A job that is open only for a terminal lets other terminals join. Any other message is left for
+ * its next run, and so are those after it, since messages are marked as done in their order. */
+static void handle_in_terminal(struct job *job, const cJSON *message, int64_t id)
+{
+    struct vm_upkeep *upkeep = &job->upkeep;
+    if (id <= MAX(job->state.inbox_done, upkeep->inbox_seen) || !vm_upkeep_has_terminal(upkeep))
+        return;
+    upkeep->inbox_seen = id;
+    if (inbox_type_of(message) == INBOX_ATTACH)
+        vm_upkeep_attach_by_message(job, text_of(message));
+    else
+        upkeep->has_left_mail = true;
+    if (!upkeep->has_left_mail)
+        job_log_mark_inbox_done(job, id);
+}
+
 static void handle(struct job *job, const cJSON *message)
 {
     int64_t id = json_count(message, "id", 0);
+    if (job->phase == PHASE_TERMINAL)
+        handle_in_terminal(job, message, id);
     if (id <= job->state.inbox_done || job_is_ending(job))
         return;
     switch (inbox_type_of(message)) {

@@ -190,6 +190,7 @@ static int open_for_terminal(struct job *job, struct error *err)
     vms_adopt(job);
     vm_upkeep_serve_terminal(job, job->request->terminal_socket, job->request->terminal_vm);
     job->request->terminal_socket = 0;
+    inbox_watch(job, NULL);
     return 0;
 }
 

@@ -9,12 +9,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "vm/protocol.h"
+#include "cli/ui/forwarding.h"
 
 /* A worker gets no SIGWINCH, so the window's size is polled at this interval. */
 #define POLL_MS 100
 /* The functions below return this, or 0 when the shell has exited, or -1. */
 #define STILL_OPEN 1
+/* Forwarded connections are not read while this much waits for the VM. */
+#define MAX_QUEUED MIB
+#define OWN_WATCHES 2 /* the pollfds before those of the forwarding */
 
 struct terminal_link {
     struct terminal *terminal;
@@ -48,13 +51,13 @@ static void send_request(struct terminal_link *t)
     t->wants_terminal =
         t->terminal->forces_terminal || (!*t->terminal->command && isatty(STDIN_FILENO));
     ioctl(STDIN_FILENO, TIOCGWINSZ, &t->size);
-    frame_begin(&t->out, FRAME_TERMINAL, 0, 0);
+    size_t mark = frame_begin(&t->out, FRAME_TERMINAL, 0, 0);
     if (!term || !*term)
         term = "xterm";
     frame_put_text(&t->out, t->wants_terminal ? term : "");
     put_size(t);
     frame_put_text(&t->out, t->terminal->command);
-    frame_end(&t->out, 0);
+    frame_end(&t->out, mark);
 }
 
 /* Raw mode starts only with the VM's first output, so that Ctrl-C can end the wait for it. */
@@ -81,6 +84,8 @@ static void read_keys(struct terminal_link *t)
 
 static int handle_frame(struct terminal_link *t, struct frame *frame, struct error *err)
 {
+    if (forwarding_frame(t->terminal->forwarding, frame, &t->out))
+        return STILL_OPEN;
     if (frame->type == FRAME_DONE) {
         t->terminal->status = (int)(frame_number(frame) & 0xff);
         return 0;
@@ -124,9 +129,14 @@ static int receive(struct terminal_link *t, struct error *err)
 static int poll_once(struct terminal_link *t, struct error *err)
 {
     int socket = t->terminal->socket;
-    struct pollfd watch[] = {{socket, t->out.size ? POLLIN | POLLOUT : POLLIN, 0},
-                             {t->out.size || t->stdin_ended ? -1 : STDIN_FILENO, POLLIN, 0}};
-    poll(watch, COUNT(watch), POLL_MS);
+    struct pollfd watch[OWN_WATCHES + MAX_FORWARDING_WATCHES] = {
+        {socket, t->out.size ? POLLIN | POLLOUT : POLLIN, 0},
+        {t->out.size || t->stdin_ended ? -1 : STDIN_FILENO, POLLIN, 0}};
+    struct forwarding *forwarding = t->terminal->forwarding;
+    size_t more = t->out.size < MAX_QUEUED ? forwarding_watch(forwarding, watch + OWN_WATCHES) : 0;
+    poll(watch, OWN_WATCHES + more, POLL_MS);
+    if (more)
+        forwarding_serve(forwarding, watch + OWN_WATCHES, &t->out);
     send_size_if_changed(t);
     if (watch[1].revents)
         read_keys(t);
@@ -140,7 +150,11 @@ int terminal_run(void *body, const atomic_bool *cancelled, struct error *err)
     struct terminal_link t = {.terminal = body};
     int result = STILL_OPEN;
     fcntl(t.terminal->socket, F_SETFL, O_NONBLOCK);
-    send_request(&t);
+    forwarding_start(t.terminal->forwarding, &t.out);
+    if (t.terminal->command)
+        send_request(&t);
+    else
+        t.stdin_ended = true;
     while (result == STILL_OPEN)
         result = *cancelled ? error_set(err, ERR_CANCELLED, NULL, "cancelled") : poll_once(&t, err);
     if (t.is_raw)

@@ -6,10 +6,11 @@
 
 struct terminal {
     int socket;
-    char *command; /* "" for a shell */
+    char *command; /* "" for a shell, or NULL if ports are only forwarded */
+    struct forwarding *forwarding;
     bool forces_terminal;
     int status; /* out: the shell's exit status */
 };
 
-/* A work function. Blocks until the shell exits, and closes the socket. */
+/* A work function. Blocks until the shell exits or it is cancelled, and closes the socket. */
 int terminal_run(void *terminal, const atomic_bool *cancelled, struct error *err);

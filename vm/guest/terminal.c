@@ -13,11 +13,13 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "vm/guest/forwards.h"
 #include "vm/guest/guest.h"
 #include "vm/guest/reaper.h"
 #include "vm/guest/shell.h"
 
 #define CLIENT_FD 3
+#define OWN_WATCHES 5 /* the pollfds before those of forwarded connections */
 #define START_FILE "terminal-start"
 /* How many more reads to do after the shell exits. A child of the shell may keep writing
  * forever. */
@@ -28,6 +30,7 @@ static struct {
     int in, out[2];
     bool is_terminal, input_ended;
     struct buf received, input;
+    struct buf replies; /* frames about forwarded connections, until they are sent */
 } shell = {.in = -1, .out = {-1, -1}};
 
 static _Noreturn void hang_up_and_exit(void)
@@ -146,7 +149,11 @@ static void start_shell(struct frame *frame)
 static void handle_frame(struct frame *frame)
 {
     size_t size;
-    if (frame->type == FRAME_TERMINAL && !shell.pid) {
+    if (frame->stream) {
+        forwards_frame(frame, &shell.replies);
+    } else if (frame->type == FRAME_PING) {
+        frame_end(&shell.replies, frame_begin(&shell.replies, FRAME_PONG, 0, 0));
+    } else if (frame->type == FRAME_TERMINAL && !shell.pid) {
         start_shell(frame);
     } else if (frame->type == FRAME_RESIZE) {
         resize(frame);
@@ -216,6 +223,13 @@ static void exit_if_shell_exited(void)
     hang_up_and_exit();
 }
 
+static void send_replies(void)
+{
+    if (file_write_all(CLIENT_FD, shell.replies.data, shell.replies.size) < 0)
+        hang_up_and_exit();
+    buf_resize(&shell.replies, 0);
+}
+
 static _Noreturn void serve(void)
 {
     sigset_t mask;
@@ -224,17 +238,20 @@ static _Noreturn void serve(void)
     int signals = signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
     for (;;) {
         struct signalfd_siginfo info;
-        struct pollfd watch[] = {{shell.out[0], POLLIN, 0},
-                                 {shell.out[1], POLLIN, 0},
-                                 {CLIENT_FD, shell.input.size ? POLLRDHUP : POLLIN, 0},
-                                 {shell.input.size ? shell.in : -1, POLLOUT, 0},
-                                 {signals, POLLIN, 0}};
-        poll(watch, COUNT(watch), -1);
+        struct pollfd watch[OWN_WATCHES + MAX_FORWARDS] = {
+            {shell.out[0], POLLIN, 0},
+            {shell.out[1], POLLIN, 0},
+            {CLIENT_FD, shell.input.size ? POLLRDHUP : POLLIN, 0},
+            {shell.input.size ? shell.in : -1, POLLOUT, 0},
+            {signals, POLLIN, 0}};
+        poll(watch, OWN_WATCHES + forwards_watch(watch + OWN_WATCHES), -1);
+        forwards_serve(watch + OWN_WATCHES, &shell.replies);
         for (int which = 0; which < 2; which++)
             if (watch[which].revents)
                 forward_output(which);
         if (watch[2].revents)
             read_from_client();
+        send_replies();
         write_input();
         if (read(signals, &info, sizeof info) > 0)
             exit_if_shell_exited();

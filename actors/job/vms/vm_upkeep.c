@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include "actors/job/internal.h"
 #include "base/file.h"
@@ -82,6 +83,8 @@ void vm_upkeep_attach_by_message(struct job *job, const char *text)
     char *path = path_join(job->services->store->folder, TERMINAL_SOCKET_FOLDER);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int socket = socket_in_folder(folder, json_string(request, "socket", ""), false);
+    if (socket >= 0 && job->phase == PHASE_TERMINAL)
+        *PUSH(job->upkeep.joined, job->upkeep.joined_count) = fcntl(socket, F_DUPFD_CLOEXEC, 3);
     if (socket >= 0)
         attach_or_refuse(job, socket, json_string(request, "vm", NULL));
     else
@@ -173,8 +176,19 @@ bool vm_upkeep_scan_before_call(struct job *job, uint32_t call_number)
     return has_started;
 }
 
+void vm_upkeep_hang_up(struct vm_upkeep *upkeep)
+{
+    while (upkeep->joined_count) {
+        int *socket = &upkeep->joined[--upkeep->joined_count];
+        shutdown(*socket, SHUT_RDWR);
+        close_fd(socket);
+    }
+}
+
 void vm_upkeep_release(struct vm_upkeep *upkeep)
 {
+    vm_upkeep_hang_up(upkeep);
+    free(upkeep->joined);
     map_release(&upkeep->tasks, free);
     map_release(&upkeep->had_terminal, NULL);
 }

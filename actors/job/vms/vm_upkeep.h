@@ -12,6 +12,11 @@ struct vm_upkeep {
     struct map had_terminal; /* the names of the VMs on which a person may have changed files */
     uint32_t scanned_before; /* the number of the call before which those were last scanned */
     bool has_own_terminal;   /* the terminal that the job was opened for is still in use */
+    /* For a job that was opened only for a terminal. */
+    int64_t inbox_seen; /* the id of the last inbox message that it has looked at */
+    bool has_left_mail; /* one of them was left for the job's next run */
+    int *joined;        /* copies of the sockets of other processes' terminals */
+    size_t joined_count;
 };
 
 /* Whether a task is pending and could start now. */
@@ -28,6 +33,8 @@ void vm_upkeep_serve_terminal(struct job *job, int socket, const char *vm_name);
 /* For a terminal of this process, and for one of another process (INBOX_ATTACH). */
 void vm_upkeep_on_attach(void *self, struct message *request);
 void vm_upkeep_attach_by_message(struct job *job, const char *text);
+/* Closes the terminals of other processes, which would keep this one from stopping. */
+void vm_upkeep_hang_up(struct vm_upkeep *upkeep);
 void vm_upkeep_release(struct vm_upkeep *upkeep);
 
 static inline bool vm_upkeep_has_terminal(const struct vm_upkeep *upkeep)

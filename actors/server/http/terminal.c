@@ -1,6 +1,8 @@
 /* A connection that is upgraded to a terminal. The job gets a copy of its socket. The library's own
  * is closed once the client has left or has lost the right to the job. */
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include "actors/scheduler/scheduler.h"
@@ -99,6 +101,8 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
                                        xstrdup(request->call->token),
                                        xstrdup(service_job_key(&request->call->service)),
                                        0};
+    /* Otherwise a forwarded request would wait 40 ms for a delayed acknowledgement. */
+    setsockopt(terminal->tcp_socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     request->quota->terminals++;
     *PUSH(server->terminals, server->terminal_count) = terminal;
     *attach = (struct terminal_request){

@@ -52,7 +52,7 @@ static int accept_holder(struct store *store, const char *key, int listener, str
         if (!store_is_locked(store, key))
             return error_set(err, ERR_BUSY, NULL, "the job's process has exited");
     }
-    return error_set(err, ERR_UNAVAILABLE, "Another `reins ssh` may hold it; try again later.",
+    return error_set(err, ERR_UNAVAILABLE, "Try again later.",
                      "the process that has the job has not answered in %d s", TIMEOUT_S);
 }
 
@@ -135,6 +135,9 @@ static int hold_job(struct client_job *job, const char *vm, struct terminal *ter
         struct message *message = context_await(context);
         if (message->topic == &context_signal || (message->topic == &job_run && message->err))
             actor_cancel(work);
+        /* Without a signal, this process stays until the terminals that have joined it close. */
+        if (message->topic == &context_signal)
+            actor_tell(context->self, scheduler, &job_stop, NEW(struct job_stop));
         if (message->topic == &job_run)
             job_reply = message;
         else if (message->topic == &terminal_work)
