@@ -74,25 +74,41 @@ void text_escape(struct buf *out, const char *bytes, size_t size)
         buf_add(out, bytes + clean, size - clean);
 }
 
-/* Returns the size of the terminal escape sequence at `at`, or 0 if it is not a complete one. */
+#define MAX_SEQUENCE 2048
+#define UNFINISHED SIZE_MAX
+
+static size_t csi_size(const char *at, size_t left)
+{
+    for (size_t i = 2; i < MIN(left, MAX_SEQUENCE); i++)
+        if (at[i] < ' ' || at[i] >= '@')
+            return at[i] >= '@' && at[i] <= '~' ? i + 1 : 0;
+    return left < MAX_SEQUENCE ? UNFINISHED : 0;
+}
+
+static size_t osc_size(const char *at, size_t left)
+{
+    for (size_t i = 2; i < MIN(left, MAX_SEQUENCE); i++) {
+        if (at[i] == '\n')
+            return 0;
+        if (at[i] == '\a' || (at[i] == '\\' && at[i - 1] == '\033'))
+            return i + 1;
+    }
+    return left < MAX_SEQUENCE ? UNFINISHED : 0;
+}
+
+/* Returns the size of the terminal escape sequence at `at`, 0 if there is none, or UNFINISHED. */
 static size_t sequence_size(const char *at, size_t left)
 {
-    size_t i = 2;
+    if (*at != '\033')
+        return 0;
     if (left < 2)
-        return 0;
-    if (at[1] == '[') {
-        while (i < left && at[i] >= ' ' && at[i] < '@')
-            i++;
-        return i < left && at[i] >= '@' && at[i] <= '~' ? i + 1 : 0;
-    }
-    if (at[1] == ']') {
-        for (; i < MIN(left, 2048) && at[i] != '\n'; i++)
-            if (at[i] == '\a' || (at[i] == '\\' && at[i - 1] == '\033'))
-                return i + 1;
-        return 0;
-    }
+        return UNFINISHED;
+    if (at[1] == '[')
+        return csi_size(at, left);
+    if (at[1] == ']')
+        return osc_size(at, left);
     if (at[1] == '(' || at[1] == ')')
-        return left > 2 ? 3 : 0;
+        return left > 2 ? 3 : UNFINISHED;
     return at[1] && strchr("78=>M", at[1]) ? 2 : 0;
 }
 
@@ -102,8 +118,8 @@ void text_fold(struct buf *out, const char *bytes, size_t size)
     size_t line = 0;
     bool after_cr = false;
     for (size_t i = 0; i < size; i++) {
-        size_t skip = bytes[i] == '\033' ? sequence_size(bytes + i, size - i) : 0;
-        if (skip) {
+        size_t skip = sequence_size(bytes + i, size - i);
+        if (skip && skip != UNFINISHED) {
             i += skip - 1;
         } else if (bytes[i] == '\r') {
             after_cr = true;
@@ -120,6 +136,62 @@ void text_fold(struct buf *out, const char *bytes, size_t size)
     }
     text_escape(out, plain.data, plain.size);
     buf_release(&plain);
+}
+
+static void add_to_line(struct text_stream *stream, struct buf *plain, char byte)
+{
+    bool is_repeated_end = byte == '\n' && stream->after_cr;
+    if (byte == '\b' || (byte == '\r' && !stream->in_line))
+        return;
+    if (!is_repeated_end)
+        buf_putc(plain, byte == '\r' ? '\n' : byte);
+    stream->after_cr = byte == '\r';
+    stream->in_line = byte != '\r' && byte != '\n';
+}
+
+/* Returns how many bytes at the end may be the start of a character. */
+static size_t count_unfinished(const struct buf *text)
+{
+    if (!text->size)
+        return 0;
+    size_t start = utf8_floor(text->data, text->size - 1), size = text->size - start;
+    bool is_lead = (uint8_t)text->data[start] >= 0xc2;
+    return is_lead && size < 4 && !utf8_size(text->data + start, size) ? size : 0;
+}
+
+static void drain(struct text_stream *stream, struct buf *out, bool has_ended)
+{
+    struct buf *held = &stream->held, plain = {0};
+    size_t at = 0, end = held->size - (has_ended ? 0 : count_unfinished(held));
+    while (at < end) {
+        size_t skip = sequence_size(held->data + at, end - at);
+        if (skip == UNFINISHED && !has_ended)
+            break;
+        if (skip && skip != UNFINISHED)
+            at += skip;
+        else
+            add_to_line(stream, &plain, held->data[at++]);
+    }
+    text_escape(out, plain.data, plain.size);
+    buf_drop_front(held, at);
+    buf_release(&plain);
+}
+
+void text_stream_add(struct text_stream *stream, struct buf *out, const char *bytes, size_t size)
+{
+    buf_add(&stream->held, bytes, size);
+    drain(stream, out, false);
+}
+
+void text_stream_end(struct text_stream *stream, struct buf *out)
+{
+    drain(stream, out, true);
+}
+
+void text_stream_release(struct text_stream *stream)
+{
+    buf_release(&stream->held);
+    *stream = (struct text_stream){0};
 }
 
 void text_cap_parts(struct buf *out, const struct buf *head, uint64_t omitted,

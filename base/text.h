@@ -18,6 +18,20 @@ void text_escape(struct buf *out, const char *bytes, size_t size);
 /* Like text_escape, for a program's terminal output: drops colours, and keeps only the last version
  * of a line that was redrawn. */
 void text_fold(struct buf *out, const char *bytes, size_t size);
+
+/* Like text_fold, for output that arrives in pieces and is shown at once. A line that is redrawn
+ * starts a new line. The result does not depend on where the pieces were cut. */
+struct text_stream {
+    struct buf held; /* an unfinished character or escape sequence */
+    bool in_line;
+    bool after_cr; /* a carriage return has ended the last line */
+};
+void text_stream_add(struct text_stream *stream, struct buf *out, const char *bytes, size_t size);
+/* Adds what is held, because the output has ended. */
+void text_stream_end(struct text_stream *stream, struct buf *out);
+/* Leaves the struct zeroed. */
+void text_stream_release(struct text_stream *stream);
+
 /* Adds valid text, cut to about `max` bytes: its start, the number of bytes omitted, and its
  * end. */
 void text_cap(struct buf *out, const char *text, size_t size, size_t max);

@@ -15,6 +15,7 @@
 #define DEFAULT_TTL_S 300
 #define WAIT_STEP_US 5000
 #define SEARCH_STEP MIB
+#define COMPARED_BYTES 2
 
 struct source {
     /* Each list has a value followed by its encoded forms. A dummy has no encoded forms. */
@@ -211,14 +212,13 @@ void secrets_forms_of(const cJSON *entry, struct list *forms)
     pthread_rwlock_unlock(&lock);
 }
 
-/* Searches the unmodified `original`, because one secret may contain another. */
+/* Searches the unmodified `original`, because secrets may overlap. */
 static void redact_from(const struct list *forms, const char *original, char *bytes, size_t size)
 {
     for (size_t i = 0; i < forms->count; i++) {
         size_t length = strlen(forms->items[i]);
         for (const char *at = original;
-             (at = memmem(at, size - (size_t)(at - original), forms->items[i], length));
-             at += length)
+             (at = memmem(at, size - (size_t)(at - original), forms->items[i], length)); at++)
             memset(bytes + (at - original), '*', length);
     }
 }
@@ -279,6 +279,41 @@ bool secrets_found(const char *bytes, size_t size)
         if (has_known_form(bytes + at, MIN(size - at, SEARCH_STEP + secrets_max_length())))
             return true;
     return false;
+}
+
+/* A viewer can tell whether text is held back. If all of it were compared, a job could guess a
+ * secret byte by byte. So beyond the first bytes, only the positions of white space must match. */
+static bool may_begin(const char *form, const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        bool has_same_shape = !isspace((uint8_t)bytes[i]) == !isspace((uint8_t)form[i]);
+        if (i < COMPARED_BYTES ? bytes[i] != form[i] : !has_same_shape)
+            return false;
+    }
+    return true;
+}
+
+static size_t longest_start(const struct list *forms, const char *bytes, size_t size, size_t found)
+{
+    for (size_t i = 0; i < forms->count; i++)
+        for (size_t length = MIN(size, strlen(forms->items[i]) - 1); length > found; length--)
+            if (may_begin(forms->items[i], bytes + size - length, length))
+                found = length;
+    return found;
+}
+
+size_t secrets_possible_start(const char *bytes, size_t size)
+{
+    size_t found = 0;
+    pthread_rwlock_rdlock(&lock);
+    MAP_EACH(item, &sources) {
+        const struct source *source = item->value;
+        for (size_t i = 0; i < VALUES_KEPT; i++)
+            if (is_secret(&source->forms[i]))
+                found = longest_start(&source->forms[i], bytes, size, found);
+    }
+    pthread_rwlock_unlock(&lock);
+    return found;
 }
 
 size_t secrets_max_length(void)

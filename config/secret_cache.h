@@ -27,6 +27,8 @@ void secrets_learn(const struct config *config);
 /* Overwrites each known value with asterisks. Returns true if there was one. */
 bool secrets_redact(char *bytes, size_t size);
 bool secrets_found(const char *bytes, size_t size);
+/* Returns how many bytes at the end may be the start of a known value. */
+size_t secrets_possible_start(const char *bytes, size_t size);
 /* No text that secrets_found looks for is longer. A search in pieces must overlap by this much. */
 size_t secrets_max_length(void);
 /* Changes whenever the set of known values does, so that results of secrets_found can be cached. */

@@ -39,6 +39,7 @@ enum event_type {
     EVENT_THINKING, /* a piece of the model's reasoning */
     EVENT_TROUBLE,  /* a request failed, and will be retried */
     EVENT_CALL,     /* a call starts to run */
+    EVENT_OUTPUT,   /* a piece of what a running command or the check has written */
     EVENT_RELEASED, /* a server has stopped running the job, so its status may have changed */
 
     EVENT_UNKNOWN,
@@ -57,7 +58,7 @@ enum event_type {
         [EVENT_WARNING] = "warning", [EVENT_PUBLISH] = "publish", [EVENT_END] = "end",             \
         [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text", [EVENT_THINKING] = "thinking",           \
         [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
-        [EVENT_SETTINGS] = "settings", [EVENT_UNKNOWN] = "unknown",                                \
+        [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_UNKNOWN] = "unknown",     \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"

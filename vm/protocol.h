@@ -25,6 +25,10 @@
  * output to a log file of at most MAX_OUTPUT_LOG bytes. */
 #define OUTPUT_EDGE_BYTES (128 * KIB)
 #define MAX_OUTPUT_LOG (64 * MIB)
+/* LIVE frames carry at most this much at once, and then this much per second. */
+#define LIVE_BURST (32 * KIB)
+#define LIVE_BYTES_PER_S (64 * KIB)
+#define MAX_LIVE_OFFSET ((uint64_t)1 << 48)
 #define MAX_LEFT_OUT 200
 #define MAX_MEMORY_SYNC_ITEMS 2500
 #define MAX_MEMORY_SYNC_PATH 1024
@@ -82,6 +86,10 @@ enum frame_type {
     /* To the server, with the id of the call that started a background command: status, done_flags.
      * The guest repeats all of these after each CONFIGURE. */
     FRAME_EXITED,
+    /* To the guest, with the stream id 0: a call's id, and the offset in its output from which to
+     * send LIVE frames for as long as this connection lasts. */
+    FRAME_WATCH,
+    FRAME_LIVE, /* to the server: offset, bytes. DONE still has the output. */
 };
 
 enum memory_file_flags { MEMORY_FILE_READ = 1, MEMORY_FILE_CHANGED = 2 };

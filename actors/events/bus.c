@@ -32,6 +32,7 @@ const struct topic bus_logged = {"logged events", bus_note_release};
 const struct topic bus_live = {"live event", bus_note_release};
 const struct topic bus_grown = {"log has grown", bus_note_release};
 const struct topic bus_subscribed = {"new subscription", bus_note_release};
+const struct topic bus_backlog = {"output so far", bus_note_release};
 
 struct bus_note *bus_note_new(const char *key, int64_t after, int64_t last)
 {
@@ -66,8 +67,10 @@ static void free_listeners(void *first)
 
 void bus_free(struct event_bus *bus)
 {
-    if (bus)
-        map_release(&bus->listeners, free_listeners);
+    if (!bus)
+        return;
+    map_release(&bus->listeners, free_listeners);
+    map_release(&bus->sources, free);
     free(bus);
 }
 
@@ -113,6 +116,28 @@ bool bus_wants(const struct event_bus *bus, const char *key, enum event_type typ
 {
     return any_wants(map_get(&bus->listeners, key), type) ||
            any_wants(map_get(&bus->listeners, ALL_JOBS), type);
+}
+
+void bus_add_source(struct event_bus *bus, const char *key, actor_id source)
+{
+    actor_id *id = NEW(actor_id);
+    *id = source;
+    free(map_put(&bus->sources, key, id));
+}
+
+void bus_remove_source(struct event_bus *bus, const char *key, actor_id source)
+{
+    const actor_id *id = map_get(&bus->sources, key);
+    if (id && *id == source)
+        free(map_remove(&bus->sources, key));
+}
+
+bool bus_ask_for_backlog(struct event_bus *bus, struct actor *self, const char *key)
+{
+    const actor_id *source = map_get(&bus->sources, key);
+    if (source)
+        actor_ask(self, *source, &bus_backlog, bus_note_new(key, 0, 0));
+    return source != NULL;
 }
 
 static void tell(struct actor *self, const struct listener *listener, const struct publication *p)

@@ -18,6 +18,7 @@
 struct event_bus {
     struct store *store;
     struct map listeners; /* by a job's key, or ALL_JOBS */
+    struct map sources;   /* a job's key to its actor's id, while it runs a command */
     /* The actor that connects this bus to those of other servers, or 0. It gets bus_subscribed. */
     actor_id relay;
 };
@@ -39,6 +40,9 @@ extern const struct topic bus_grown;
 /* Has only a key, to which a subscription was just opened. */
 extern const struct topic bus_subscribed;
 
+/* A request to a job. The reply has its command's latest output as one live event, or none. */
+extern const struct topic bus_backlog;
+
 struct event_bus *bus_new(struct store *store);
 void bus_free(struct event_bus *bus);
 
@@ -48,6 +52,13 @@ void bus_remove(struct event_bus *bus, const char *key, actor_id listener);
 void bus_list_keys(const struct event_bus *bus, struct list *keys);
 /* Whether it is worth building such an event. */
 bool bus_wants(const struct event_bus *bus, const char *key, enum event_type type);
+
+/* A source answers bus_backlog. */
+void bus_add_source(struct event_bus *bus, const char *key, actor_id source);
+void bus_remove_source(struct event_bus *bus, const char *key, actor_id source);
+/* For a new listener. Returns false if the job runs no command here. Otherwise the reply includes
+ * any output that comes before it. */
+bool bus_ask_for_backlog(struct event_bus *bus, struct actor *self, const char *key);
 
 /* Each copies what it sends. `self` never gets its own notes. */
 void bus_publish_logged(struct event_bus *bus, struct actor *self, const struct append *append);

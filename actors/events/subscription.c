@@ -1,5 +1,7 @@
 #include "actors/events/subscription.h"
 
+#include "actors/events/live_position.h"
+
 /* How much is read from the store at once. */
 #define PAGE_BYTES (128 * KIB)
 /* How much may wait for the subscriber, of logged and of live events each. */
@@ -14,6 +16,7 @@ struct cursor {
     bool has_ended;
     struct bus_note **early; /* live events that follow a logged one which has not come yet */
     size_t early_count;
+    struct live_position live;
 };
 
 struct subscription {
@@ -28,7 +31,7 @@ struct subscription {
     size_t logged_bytes, live_bytes; /* in the page */
     size_t early_bytes;
     struct message *request;
-    bool is_finishing;
+    bool awaits_backlog, is_finishing;
 };
 
 struct store_read {
@@ -77,6 +80,7 @@ static void free_cursor(void *value)
     for (size_t i = 0; i < cursor->early_count; i++)
         free_note(cursor->early[i]);
     free(cursor->early);
+    live_position_release(&cursor->live);
     free(cursor->key);
     free(cursor);
 }
@@ -93,22 +97,33 @@ static struct cursor *cursor_for(struct subscription *s, const struct bus_note *
     return cursor;
 }
 
+static size_t size_of(const struct event *event)
+{
+    return strlen(event->data) + sizeof(struct job_event);
+}
+
 /* Takes ownership of the event's data, and returns its size. */
 static size_t add_to_page(struct subscription *s, const char *key, struct event *event)
 {
-    size_t size = strlen(event->data) + sizeof(struct job_event);
+    size_t size = size_of(event);
     *PUSH(s->page.events, s->page.count) = (struct job_event){xstrdup(key), *event};
     event->data = NULL;
     return size;
+}
+
+/* `cursor` may be NULL. */
+static void add_live_event(struct subscription *s, struct cursor *cursor, struct bus_note *note)
+{
+    if (!cursor || live_position_add(&cursor->live, note->events, note->after))
+        s->live_bytes += add_to_page(s, note->key, note->events);
 }
 
 static void add_early_events(struct subscription *s, struct cursor *cursor, int64_t seq)
 {
     size_t due = 0;
     for (; due < cursor->early_count && cursor->early[due]->after <= seq; due++) {
-        size_t size = add_to_page(s, cursor->key, cursor->early[due]->events);
-        s->early_bytes -= size;
-        s->live_bytes += size;
+        s->early_bytes -= size_of(cursor->early[due]->events);
+        add_live_event(s, cursor, cursor->early[due]);
         free_note(cursor->early[due]);
     }
     cursor->early_count -= due;
@@ -124,6 +139,7 @@ static void add_logged_events(struct subscription *s, struct cursor *cursor, str
         if (event->seq <= cursor->seq)
             continue;
         add_early_events(s, cursor, event->seq - 1);
+        live_position_add_logged(&cursor->live, event);
         cursor->has_ended = event->type == EVENT_END;
         if (s->types & EVENT_BIT(event->type))
             s->logged_bytes += add_to_page(s, cursor->key, event);
@@ -234,19 +250,28 @@ static void on_live(void *self, struct message *message)
     struct subscription *s = self;
     struct bus_note *note = message->body;
     struct cursor *cursor = map_get(&s->cursors, note->key);
-    if (s->is_finishing || s->live_bytes + s->early_bytes >= MAX_BUFFERED)
+    if (s->is_finishing || s->live_bytes + s->early_bytes >= MAX_BUFFERED ||
+        (s->awaits_backlog && note->events->type == EVENT_OUTPUT))
         return;
     if (cursor && cursor->seq != FROM_NOW && (note->after > cursor->seq || cursor->early_count)) {
-        s->early_bytes += strlen(note->events->data) + sizeof(struct job_event);
+        s->early_bytes += size_of(note->events);
         *PUSH(cursor->early, cursor->early_count) = note;
         message->body = NULL;
         /* Another server's word that the log has grown may have been lost. */
         cursor->must_check |= message->from == s->bus->relay && cursor->early_count == 1;
         update_cursor(s, cursor);
     } else {
-        s->live_bytes += add_to_page(s, note->key, note->events);
+        add_live_event(s, cursor, note);
     }
     advance(s);
+}
+
+static void on_backlog(void *self, struct message *reply)
+{
+    struct subscription *s = self;
+    s->awaits_backlog = false;
+    if (!reply->err && ((struct bus_note *)reply->body)->count)
+        on_live(s, reply);
 }
 
 static void check_store(struct subscription *s, const char *key)
@@ -315,6 +340,7 @@ actor_id subscription_open(struct actor *parent, struct event_bus *bus,
                                           {MESSAGE_CANCEL, &subscription_page, on_cancel},
                                           {MESSAGE_NOTE, &bus_grown, on_grown},
                                           {MESSAGE_REPLY, &read_topic, on_read},
+                                          {MESSAGE_REPLY, &bus_backlog, on_backlog},
                                           {MESSAGE_NOTE, &finish_topic, on_finish},
                                           {0}};
     static const struct actor_kind kind = {"subscription", sizeof(struct subscription), routes,
@@ -329,6 +355,8 @@ actor_id subscription_open(struct actor *parent, struct event_bus *bus,
         add_cursor(s, s->key, options->after);
         check_store(s, s->key);
     }
+    if (s->types & EVENT_BIT(EVENT_OUTPUT))
+        s->awaits_backlog = bus_ask_for_backlog(bus, &s->actor, s->key);
     if (bus->relay)
         actor_tell(&s->actor, bus->relay, &bus_subscribed, bus_note_new(s->key, 0, 0));
     return s->actor.id;

@@ -4,6 +4,7 @@
  * Logged events come once each and in order. If the subscriber falls behind, or the job runs in
  * another process, they are read from the store. Live events come after the logged event that they
  * follow, and are dropped if the subscriber is too far behind. No job ever waits for a subscriber.
+ * One that opens while a command runs first gets that command's latest output.
  */
 #pragma once
 #include "actors/events/bus.h"

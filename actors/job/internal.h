@@ -10,6 +10,7 @@
 #include "actors/job/job.h"
 #include "actors/job/job_log.h"
 #include "actors/job/limits.h"
+#include "actors/job/live.h"
 #include "actors/job/next_step.h"
 #include "actors/job/open.h"
 #include "actors/job/prepare.h"
@@ -47,6 +48,7 @@ struct job {
     struct job_limits limits;
     struct job_spending spending;
     struct job_turn turn;
+    struct job_live live;
     struct job_approval approval;
     struct tool_calls calls;
     struct tool_servers servers;

@@ -218,6 +218,7 @@ static void release(void *self)
     free(job->awaited);
     job_log_release(&job->log);
     turn_release(&job->turn);
+    live_release(job);
     tool_calls_release(&job->calls);
     tool_servers_release(&job->servers);
     vm_file_calls_release(&job->file_calls);
@@ -238,6 +239,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_REPLY, &log_writer_append, job_log_on_committed},
         {MESSAGE_REPLY, &model_ask, turn_on_model_reply},
         {MESSAGE_REPLY, &tool_run, tool_calls_on_reply},
+        {MESSAGE_NOTE, &vm_output, live_on_output},
         {MESSAGE_REPLY, &policy_evaluate, approval_on_decision},
         {MESSAGE_REPLY, &budget_reserve, spending_on_budget_reply},
         {MESSAGE_REPLY, &budget_charge, spending_on_budget_reply},
@@ -260,6 +262,7 @@ actor_id job_spawn(struct actor *parent, const struct services *services)
         {MESSAGE_REPLY, &vm_end, vms_on_ended},
         {MESSAGE_REPLY, &vm_suspend, vms_on_ended},
         {MESSAGE_NOTE, &vm_exited, background_exits_on_note},
+        {MESSAGE_REQUEST, &bus_backlog, live_on_backlog},
         {MESSAGE_NOTE, &vm_event, vm_upkeep_on_event},
         {MESSAGE_REQUEST, &job_attach, vm_upkeep_on_attach},
 

@@ -1,6 +1,7 @@
 /* An announcement is one of:
  *   {"wake"}                            a job may want a slot
  *   {"watch": KEYS}                     the sender has subscribers for these jobs
+ *   {"watch": KEYS, "backlog"}          and one of them is new
  *   {"job", "after", "last"}            a watched job's log has grown
  *   {"job", "after", "type", "data"}    a live event of a watched job
  *   {"model", "seconds"}                a provider has asked for a pause
@@ -73,7 +74,10 @@ static void announce_watch(struct store *store, const struct list *keys)
 static void on_subscribed(void *self, struct message *message)
 {
     struct bus_note *note = message->body;
-    announce_watch(((struct cluster *)self)->store, &(struct list){&note->key, 1});
+    cJSON *announcement = cJSON_CreateObject();
+    json_set_strings(announcement, "watch", &(struct list){&note->key, 1});
+    json_set_bool(announcement, "backlog", true);
+    announce(((struct cluster *)self)->store, announcement);
 }
 
 static cJSON *about_job(const char *key, int64_t after)
@@ -131,6 +135,12 @@ static void on_live(void *self, struct message *message)
     cJSON_Delete(data);
 }
 
+static void on_backlog(void *self, struct message *reply)
+{
+    if (!reply->err && ((struct bus_note *)reply->body)->count)
+        on_live(self, reply);
+}
+
 static void on_pause(void *self, struct message *note)
 {
     const struct model_pause *pause = note->body;
@@ -140,9 +150,11 @@ static void on_pause(void *self, struct message *note)
     announce(((struct cluster *)self)->store, announcement);
 }
 
-static void receive_watch(struct cluster *cluster, const char *key)
+static void receive_watch(struct cluster *cluster, const char *key, bool has_new_subscriber)
 {
     double *expiry = map_get(&cluster->watched, key);
+    if (!expiry || has_new_subscriber)
+        bus_ask_for_backlog(cluster->bus, &cluster->actor, key);
     if (!expiry) {
         expiry = NEW(double);
         map_put(&cluster->watched, key, expiry);
@@ -233,7 +245,7 @@ static void receive(struct cluster *cluster, const cJSON *announcement)
         receive_pause(cluster, announcement);
     cJSON_ArrayForEach(key, json_get(announcement, "watch"))
         if (cJSON_IsString(key))
-            receive_watch(cluster, key->valuestring);
+            receive_watch(cluster, key->valuestring, json_get(announcement, "backlog"));
 }
 
 static void on_wakeup(struct ev_loop *loop, ev_async *wakeup, int events)
@@ -343,6 +355,7 @@ actor_id cluster_spawn(struct actor *parent, const struct config_snapshot *confi
         {MESSAGE_NOTE, &bus_live, on_live},
         {MESSAGE_NOTE, &bus_logged, on_logged},
         {MESSAGE_NOTE, &bus_subscribed, on_subscribed},
+        {MESSAGE_REPLY, &bus_backlog, on_backlog},
         {MESSAGE_REQUEST, &tunnel_open, on_tunnel_open},
         {MESSAGE_NOTE, &model_pause, on_pause},
         {MESSAGE_NOTE, &config_snapshot_topic, on_config_snapshot},

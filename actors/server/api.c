@@ -79,8 +79,9 @@ static int read_body(struct api_call *call, struct error *err)
 /* Text that is not of its type stays a string, which the operation then refuses. */
 static cJSON *parse_value(const char *type, const char *text)
 {
-    if (streq(type, "boolean") && (streq(text, "true") || streq(text, "false")))
-        return cJSON_CreateBool(streq(text, "true"));
+    bool is_true = streq(text, "true") || streq(text, "1");
+    if (streq(type, "boolean") && (is_true || streq(text, "false") || streq(text, "0")))
+        return cJSON_CreateBool(is_true);
     if (streq(type, "integer")) {
         char *end;
         errno = 0;

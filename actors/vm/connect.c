@@ -48,6 +48,10 @@ static void on_frame(void *owner, struct frame *frame)
         channel_table_frame(frame->stream > CHANNEL_ID_SERVICE ? &vm->services : &vm->channel_table,
                             frame))
         return;
+    if (frame->type == FRAME_LIVE) {
+        vm_forward_output(vm, frame);
+        return;
+    }
     if (frame->type == FRAME_EXITED)
         forward_exit(vm, frame);
     else if (!vm_sleep_frame(vm, frame))

@@ -85,6 +85,7 @@ static void send_call(struct guest_call *run)
     frame_put_bytes(out, buf_text(&call->request), call->request.size);
     guest_connection_send(run->link);
     call->maybe_started = true;
+    run->is_watched = false;
 }
 
 static bool send_files(struct guest_call *run)

@@ -28,6 +28,7 @@ struct guest_call {
     bool planned;       /* the files to upload are known */
     bool reported;      /* the guest has sent its report on memory */
     bool answered;      /* the guest has sent the call's result */
+    bool is_watched;    /* the guest has been asked for live output */
     bool killing;       /* the call has been cancelled */
     bool disk_is_full;  /* the guest gave this as the cause of the failure */
     struct error err;

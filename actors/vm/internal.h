@@ -9,6 +9,13 @@
 /* Channels to services get ids from here on, which keeps them apart from terminals. */
 #define CHANNEL_ID_SERVICE (CHANNEL_ID_GUEST / 2)
 
+struct vm_watch {
+    uint32_t call;     /* whose output the job wants, or 0 */
+    uint64_t received; /* the offset after the last of it */
+    double allowance;  /* how many more bytes were acceptable at `last_at` */
+    double last_at;
+};
+
 struct vm {
     struct actor actor;
     struct store *store;
@@ -23,6 +30,7 @@ struct vm {
     bool last_result_committed; /* the guest's last result is known to have reached the job */
     struct guest_connection *link; /* NULL while not connected */
     struct guest_call guest_call;
+    struct vm_watch watch;
     struct vm_setup setup;
     struct tree *synced;            /* the job's changes that the VM already has */
     struct tree *setup_changes;     /* see sync.h */
@@ -92,6 +100,12 @@ void vm_begin_stage(struct vm *vm);
 void vm_on_saved(void *self, struct message *reply);
 /* Continues the call that is in progress. Returns false if it has to wait. */
 bool vm_continue_call(struct vm *vm);
+
+/* live_output.c: the output of a command that somebody watches. */
+void vm_on_watch(void *self, struct message *note);
+/* Asks the guest for the output, if the job wants it and this connection has not asked yet. */
+void vm_ask_for_output(struct vm *vm);
+void vm_forward_output(struct vm *vm, struct frame *frame);
 
 /* sleep.c: putting an idle VM to sleep. */
 extern const struct topic vm_idle_timer, vm_suspending;

@@ -267,6 +267,7 @@ bool vm_continue_call(struct vm *vm)
     if (vm->request->cancelled)
         guest_call_kill(guest_call);
     guest_call_advance(guest_call);
+    vm_ask_for_output(vm);
     if (vm_is_ready(vm) && vm_current_call(vm)->maybe_started)
         vm_open_waiting_terminals(vm);
     if (guest_call->state == GUEST_CALL_FAILED)

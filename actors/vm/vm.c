@@ -77,6 +77,8 @@ struct vm *vm_take_back(void *self, struct message *reply)
 void vm_finish(struct vm *vm, const struct error *err)
 {
     guest_call_release(&vm->guest_call);
+    if (vm->request->topic == &vm_run && vm_current_call(vm)->id == vm->watch.call)
+        vm->watch = (struct vm_watch){0};
     if (vm->machine)
         deadlock_end_wait(&vm->machine->wait, vm->store);
     actor_timer(&vm->actor, &vm_overdue_timer, -1);
@@ -245,6 +247,7 @@ actor_id vm_spawn(struct actor *parent, struct vm_options options)
                                           {MESSAGE_REQUEST, &vm_suspend, vm_on_suspend},
                                           {MESSAGE_NOTE, &vm_attach, vm_on_attach},
                                           {MESSAGE_NOTE, &vm_serve, vm_on_serve},
+                                          {MESSAGE_NOTE, &vm_watch, vm_on_watch},
                                           {MESSAGE_TIMER, &vm_idle_timer, vm_on_idle_timer},
                                           {MESSAGE_REPLY, &vm_suspending, vm_on_suspended},
                                           {MESSAGE_CANCEL, &vm_run, on_cancel},

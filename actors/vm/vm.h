@@ -134,6 +134,18 @@ struct vm_exit {
 /* A note to the parent, with a vm_exit: a background command has ended. It may be repeated. */
 extern const struct topic vm_exited;
 
+/* A note with the uint32_t id of a call that runs or is about to: asks for vm_output notes. */
+extern const struct topic vm_watch;
+
+struct vm_output {
+    uint32_t call;
+    uint64_t offset; /* in the command's output, of which parts may be skipped */
+    struct buf bytes;
+};
+
+/* A note to the parent, with a struct vm_output. */
+extern const struct topic vm_output;
+
 actor_id vm_spawn(struct actor *parent, struct vm_options options);
 void vm_call_release(struct vm_call *call);
 /* Appends the command's output as text for a model or a person, in about `max` bytes at most.

@@ -65,7 +65,7 @@ int client_job_export_overlay(struct client_job *job, size_t earlier, const char
 struct event_reader {
     int64_t seq;     /* of the last logged event that it has had */
     bool follows;    /* it stays for as long as the job runs */
-    bool wants_live; /* it also takes the text of a reply that is still streaming */
+    bool wants_live; /* it also takes live events, which have the seq 0 */
     /* Gets each logged event once and in order. Returns false when it wants no more. */
     bool (*on_event)(void *context, const struct event *event);
     void *context;

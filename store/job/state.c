@@ -164,6 +164,7 @@ static fold_function *fold_of(enum event_type type)
     case EVENT_THINKING:
     case EVENT_TROUBLE:
     case EVENT_CALL:
+    case EVENT_OUTPUT:
     case EVENT_RELEASED:
     case EVENT_UNKNOWN:
         break;

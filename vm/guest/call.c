@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "vm/guest/guest.h"
+#include "vm/guest/live_output.h"
 #include "vm/guest/prestarted_shell.h"
 #include "vm/guest/process.h"
 #include "vm/guest/reaper.h"
@@ -36,6 +37,7 @@ static struct call {
     unsigned flags;
     double deadline;
     struct process *process;
+    struct live_output live;
     struct list patterns;
     /* The answer is a FILE for each of these paths, followed by a DONE with the fields in
      * `done`. */
@@ -172,7 +174,14 @@ void call_attach(uint32_t id)
 void call_detach(void)
 {
     call.attached = false;
+    call.live.is_wanted = false;
     guest.credit = 0;
+}
+
+void call_watch(struct frame *frame)
+{
+    if (frame_number(frame) == call.id && call.phase == RUNNING)
+        live_output_start(&call.live, frame_number(frame));
 }
 
 void call_kill(uint32_t id)
@@ -184,9 +193,14 @@ void call_kill(uint32_t id)
     call.deadline = call.kind == CALL_RUN ? INFINITY : 0;
 }
 
+static double live_deadline(void)
+{
+    return call.process ? live_output_deadline(&call.live, &call.process->capture) : INFINITY;
+}
+
 double call_deadline(void)
 {
-    return call.phase == RUNNING ? call.deadline : INFINITY;
+    return call.phase == RUNNING ? MIN(call.deadline, live_deadline()) : INFINITY;
 }
 
 static unsigned done_flags_for(const struct process *process)
@@ -271,7 +285,12 @@ void call_check(void)
 {
     struct process *process = call.process;
     bool is_running = process ? process->pid : call.awaits_second_scan && reaper_has_children();
-    if (call.phase != RUNNING || (is_running && clock_steady() < call.deadline))
+    if (call.phase != RUNNING)
+        return;
+    bool is_over = !is_running || clock_steady() >= call.deadline;
+    if (process && (is_over || clock_steady() >= live_deadline()))
+        live_output_send(&call.live, &process->capture, call.id);
+    if (!is_over)
         return;
     if (call.flags & CALL_ADOPT)
         tracker_finish_adoption();

@@ -10,6 +10,8 @@ void call_begin(struct frame *frame);
 void call_attach(uint32_t id);
 /* Stops sending the answer, because the connection has closed. */
 void call_detach(void);
+/* Handles a WATCH frame. */
+void call_watch(struct frame *frame);
 void call_forget(void);
 void call_kill(uint32_t id);
 /* Returns when call_check must next run, on the steady clock. */

@@ -67,6 +67,19 @@ void capture_add(struct capture *capture, const char *bytes, size_t size)
         trim_tail(capture);
 }
 
+uint64_t capture_size(const struct capture *capture)
+{
+    return capture->head.size + capture->omitted + capture->tail.size;
+}
+
+void capture_copy_end(const struct capture *capture, size_t size, struct buf *out)
+{
+    const struct buf *head = &capture->head, *tail = &capture->tail;
+    size_t of_tail = MIN(size, tail->size), of_head = size - of_tail;
+    buf_add(out, buf_text(head) + head->size - of_head, of_head);
+    buf_add(out, buf_text(tail) + tail->size - of_tail, of_tail);
+}
+
 void capture_take(struct capture *capture, struct buf *fields)
 {
     char *log = capture->log < 0 ? NULL : xformat("%s/output-%u.log", guest.folder, capture->id);

@@ -13,6 +13,10 @@ struct capture {
 
 void capture_open_log(struct capture *capture);
 void capture_add(struct capture *capture, const char *bytes, size_t size);
+/* Returns how many bytes have been added since the last capture_take. */
+uint64_t capture_size(const struct capture *capture);
+/* Adds the last `size` of them, which must not exceed OUTPUT_EDGE_BYTES. */
+void capture_copy_end(const struct capture *capture, size_t size, struct buf *out);
 /* Appends the head, the omitted byte count, the tail and the log's path as frame fields, and
  * empties the capture. */
 void capture_take(struct capture *capture, struct buf *fields);

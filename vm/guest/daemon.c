@@ -230,6 +230,9 @@ static void dispatch(struct frame *frame)
     case FRAME_ATTACH:
         call_attach(frame->stream);
         break;
+    case FRAME_WATCH:
+        call_watch(frame);
+        break;
     case FRAME_KILL:
         call_kill(frame->stream);
         break;

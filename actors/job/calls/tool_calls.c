@@ -108,6 +108,8 @@ static uint64_t start(struct job *job, const struct open_call *call)
     /* A call that was deferred has been announced before. */
     if (!vm_file_calls_resume(job, body))
         tool_calls_announce(job, call);
+    if (call->kind->prepare)
+        live_begin_command(job, body->vm, call->number, call->id);
     return tool_calls_send(job, call, body);
 }
 
@@ -231,6 +233,7 @@ void tool_calls_on_reply(void *self, struct message *reply)
 {
     struct job *job = self;
     struct tool_call *done = reply->body;
+    live_end_command(job, done->id, !reply->err);
     if (!job_received(job, reply))
         return;
     if (done->image_count && !turn_model_accepts_images(&job->turn))

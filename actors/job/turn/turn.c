@@ -49,7 +49,7 @@ static void send_request(struct job *job, actor_id model)
     struct model_call *call = NEW(struct model_call);
     call->turn = job->state.turns;
     call->may_cause_500 = job->state.recovery.tried && job->state.recovery.failures;
-    turn->streamed = 0;
+    live_forget_reply(&job->live);
     if (asks_for_summary(turn)) {
         compaction_write_request(&call->request, model_of(job), &job->state, &turn->shrink);
     } else {
@@ -171,27 +171,6 @@ void turn_count_interrupted_request(struct job *job)
     log_info("counted an estimate for the request that was open when the job's process was killed");
 }
 
-static void announce_thinking(struct job *job, const char *text)
-{
-    if (!job_is_watched(job, EVENT_THINKING))
-        return;
-    cJSON *data = cJSON_CreateObject();
-    json_set_string(data, "text", text);
-    job_announce(job, EVENT_THINKING, data);
-}
-
-static void announce_text(struct job *job, enum event_type type, const char *text)
-{
-    size_t offset = job->turn.streamed;
-    job->turn.streamed = type == EVENT_TEXT ? offset + strlen(text) : 0;
-    if (!job_is_watched(job, type))
-        return;
-    cJSON *data = cJSON_CreateObject();
-    json_set_string(data, "text", text);
-    json_set_number(data, "offset", (double)offset);
-    job_announce(job, type, data);
-}
-
 static void count_failed_attempt(struct job *job, const cJSON *usage)
 {
     job_record(job, EVENT_SPEND, spend_event(usage));
@@ -208,13 +187,13 @@ void turn_on_model_event(void *self, struct message *note)
     if (event->wasted_usage)
         count_failed_attempt(job, event->wasted_usage);
     else if (event->warning)
-        announce_text(job, EVENT_TROUBLE, event->warning);
+        live_announce_trouble(job, event->warning);
     else if (asks_for_summary(&job->turn))
         return;
     else if (event->thinking)
-        announce_thinking(job, event->thinking);
+        live_add_text(job, EVENT_THINKING, event->thinking);
     else
-        announce_text(job, EVENT_TEXT, event->text);
+        live_add_text(job, EVENT_TEXT, event->text);
 }
 
 static bool is_free_id(const struct job_state *state, const struct map *in_reply, const char *id)
@@ -311,6 +290,7 @@ static void record_reply(struct job *job, cJSON *reply, size_t request_size)
     list_release(&job->turn.failed_models);
     make_ids_unique(&job->state, reply);
     open_call_add_normalized(&job->agent, reply);
+    live_finish_reply(job);
     job_record(job, EVENT_REPLY, reply);
     free(cause);
 }

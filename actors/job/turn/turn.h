@@ -16,7 +16,6 @@ struct job_turn {
     struct refused_request *refusal; /* of the last request, until recovery has acted on it */
     unsigned empty_summaries;        /* in a row */
     struct list failed_models;       /* that were unavailable since the last reply */
-    size_t streamed;                 /* bytes of the coming reply's text so far */
 };
 
 /* Sends the request, or first takes one step that has to come before that. */

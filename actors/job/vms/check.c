@@ -16,6 +16,7 @@ void check_start(struct job *job)
     tree_set(&call->view.changes, tree_retain(overlay.after));
     overlay_release(&overlay);
     job->check.vm = vm_spawn(&job->actor, options);
+    live_begin_command(job, job->check.vm, call->id, NULL);
     job_await(job, actor_ask(&job->actor, job->check.vm, &vm_run, call));
 }
 
@@ -74,6 +75,7 @@ static void record_outcome(struct job *job, const struct vm_call *call, const st
 
 void check_finish(struct job *job, const struct vm_call *call, const struct error *err)
 {
+    live_end_command(job, call->id, !err);
     /* The model's changes can break the setup or bring the VM down, so both fail the check. */
     if (err && !call->setup_failed && err->kind != ERR_GONE)
         job_end_by_error(job, err);

@@ -2,6 +2,7 @@
  */
 #include <poll.h>
 
+#include "actors/events/live_position.h"
 #include "base/sse.h"
 #include "cli/client/http/internal.h"
 
@@ -12,15 +13,16 @@
 struct event_stream {
     struct event_reader *reader;
     struct sse sse;
-    cJSON *early;      /* live events that have overtaken the logged event which they follow */
-    int64_t reply_seq; /* of the last logged reply */
+    cJSON *early; /* live events that have overtaken the logged event which they follow */
+    struct live_position *position;
     bool has_enough;
 };
 
 static void pass_on(struct event_stream *stream, struct event event, const cJSON *data)
 {
     event.data = json_text(data);
-    stream->has_enough = !stream->reader->on_event(stream->reader->context, &event);
+    if (event.seq || live_position_add(stream->position, &event, json_count(data, "after", 0)))
+        stream->has_enough = !stream->reader->on_event(stream->reader->context, &event);
     free(event.data);
 }
 
@@ -32,16 +34,15 @@ static void take_logged(struct event_stream *stream, const cJSON *sent)
     if (event.seq <= stream->reader->seq)
         return;
     stream->reader->seq = event.seq;
-    if (event.type == EVENT_REPLY)
-        stream->reply_seq = event.seq;
+    live_position_add_logged(stream->position, &event);
     pass_on(stream, event, json_get(sent, "data"));
 }
 
-/* A live event has its type as its name. The reader gets the calls from the logged reply. */
+/* A live event has its type as its name. */
 static void take_live(struct event_stream *stream, const char *name, const cJSON *data)
 {
     enum event_type type = event_type_parse(name);
-    bool is_shown = type == EVENT_TEXT || type == EVENT_THINKING || type == EVENT_TROUBLE;
+    bool is_shown = !event_type_is_logged(type) && type != EVENT_UNKNOWN;
     if (!stream->reader->wants_live || !is_shown || !cJSON_IsObject(data) ||
         cJSON_GetArraySize(stream->early) >= MAX_EARLY)
         return;
@@ -50,17 +51,14 @@ static void take_live(struct event_stream *stream, const char *name, const cJSON
     json_set_string(live, "type", name);
 }
 
-/* Text whose reply has already been shown is dropped. It can come late from another server. */
 static void pass_on_live(struct event_stream *stream)
 {
     while (stream->early->child && !stream->has_enough) {
         const cJSON *live = stream->early->child;
         enum event_type type = event_type_parse(json_string(live, "type", ""));
-        int64_t after = json_count(live, "after", 0);
-        if (after > stream->reader->seq)
+        if (json_count(live, "after", 0) > stream->reader->seq)
             return;
-        if (type == EVENT_TROUBLE || after >= stream->reply_seq)
-            pass_on(stream, (struct event){.type = type}, live);
+        pass_on(stream, (struct event){.type = type}, live);
         cJSON_DeleteItemFromArray(stream->early, 0);
     }
 }
@@ -105,9 +103,11 @@ static char *stream_path(struct client_job *job, const struct event_reader *read
 }
 
 /* Returns 1 if the reader wants no more. An event that is cut off is dropped, and comes again. */
-static int read_stream(struct client_job *job, struct event_reader *reader, struct error *err)
+static int read_stream(struct client_job *job, struct event_reader *reader,
+                       struct live_position *position, struct error *err)
 {
-    struct event_stream stream = {.reader = reader, .early = cJSON_CreateArray()};
+    struct event_stream stream = {
+        .reader = reader, .early = cJSON_CreateArray(), .position = position};
     char *path = stream_path(job, reader);
     char *header = xformat("Last-Event-ID: %lld", (long long)reader->seq);
     struct server_link_request request = {
@@ -121,12 +121,13 @@ static int read_stream(struct client_job *job, struct event_reader *reader, stru
 }
 
 /* It leaves the job's state as it is when the job has stopped. */
-static int follow(struct client_job *job, struct event_reader *reader, struct error *err)
+static int follow(struct client_job *job, struct event_reader *reader,
+                  struct live_position *position, struct error *err)
 {
     struct http_client *http = http_client_of(job->client);
     struct outage outage = {0};
     for (;;) {
-        int result = read_stream(job, reader, err);
+        int result = read_stream(job, reader, position, err);
         if (result > 0)
             return 0;
         if (result < 0 && err->kind != ERR_UNAVAILABLE)
@@ -147,7 +148,9 @@ static int follow(struct client_job *job, struct event_reader *reader, struct er
 
 int http_read_events(struct client_job *job, struct event_reader *reader, struct error *err)
 {
-    if (reader->follows)
-        return follow(job, reader, err);
-    return read_stream(job, reader, err) < 0 ? -1 : 0;
+    struct live_position position = {0};
+    int result = reader->follows ? follow(job, reader, &position, err)
+                                 : read_stream(job, reader, &position, err);
+    live_position_release(&position);
+    return result < 0 ? -1 : 0;
 }
