@@ -322,21 +322,32 @@ static int run_unless_batch_does(struct client_job *job, struct error *err)
     return 1;
 }
 
-/* ERR_BUSY if another process takes the job first. This one cannot watch it then, because it has
- * started its own loop. */
-static int attend_inbox(struct client_job *job, struct error *err)
+/* Returns 1 if the job has a message that no process will read, 0 if it has none, or -1. With
+ * `waits`, a process that holds the job gets the time to read it. */
+static int needs_process(struct client_job *job, bool waits, struct error *err)
 {
     struct store *store = job->client->context.services.store;
-    for (;;) {
-        if (job->viewer && local_read_events(job, job->viewer, err) < 0)
-            return -1;
+    for (;; poll(NULL, 0, POLL_MS)) {
         int unread = is_unread(store, job->name, 0, err);
-        if (unread <= 0)
-            return unread < 0 ? -1 : 1;
-        if (!store_is_locked(store, job->name))
-            break;
-        poll(NULL, 0, POLL_MS);
+        if (unread <= 0 || !store_is_locked(store, job->name))
+            return unread;
+        if (!waits)
+            return 0;
     }
+}
+
+/* A process either watches or runs the job, because watching starts threads, after which it cannot
+ * confine itself. So it is ERR_BUSY if it finds that it should have done the other. */
+static int attend_inbox(struct client_job *job, struct error *err)
+{
+    int needed = needs_process(job, !job->viewer, err);
+    if (needed == 0 && job->viewer) {
+        needed = local_read_events(job, job->viewer, err) < 0 ? -1 : needs_process(job, false, err);
+        if (needed > 0)
+            return error_set(err, ERR_BUSY, NULL, "the job has a new message");
+    }
+    if (needed <= 0)
+        return needed < 0 ? -1 : 1;
     if (local_refresh(job, err) < 0 || prepare_take_over(job, true, err) < 0)
         return -1;
     return run_here(job, !job->viewer, err);
