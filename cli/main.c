@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/spawner.h"
 #include "base/text.h"
+#include "cli/chat/chat.h"
 #include "cli/client/client.h"
 #include "cli/command.h"
 #include "cli/confine/confinement.h"
@@ -31,6 +32,7 @@ static void print_usage(FILE *to, const char *group)
             fprintf(to, "  reins %-16s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nEach command takes --help. To begin:\n\n"
           "  export ANTHROPIC_API_KEY=...\n"
+          "  reins chat\n"
           "  reins run \"Make the failing test pass\" -C path/to/project --out out\n",
           to);
 }
@@ -171,6 +173,11 @@ int main(int count, char **argv)
         image_child_main();
     struct arguments arguments = {0};
     struct error err = {0};
+    char *plain_chat[] = {argv[0], "chat", NULL};
+    if (count == 1 && chat_check_terminal(&err) == 0) {
+        argv = plain_chat;
+        count++;
+    }
     int code = print_version_or_usage(count, argv);
     if (code < 0)
         code = dispatch(&arguments, argv + 1, &err);

@@ -95,8 +95,7 @@ static bool look_for_project(void *context, const cJSON *job)
     return !search->name;
 }
 
-/* Returns the name of the caller's own newest job that ran on this project, or NULL. */
-static char *find_newest(struct client *client, struct error *err)
+char *job_changes_find_newest(struct client *client, struct error *err)
 {
     struct newest_search search = {.arguments = client->arguments};
     const char *user;
@@ -171,7 +170,7 @@ static int choose(struct job_changes *changes, struct client *client, struct err
 {
     const struct arguments *arguments = client->arguments;
     if (!arguments->before_dashes)
-        return open_job(changes, client, find_newest(client, err), 0, err);
+        return open_job(changes, client, job_changes_find_newest(client, err), 0, err);
     const char *word = arguments->words.items[0];
     struct error no_job = {0};
     char *name = client_find_job(client, word, &no_job);
@@ -181,7 +180,7 @@ static int choose(struct job_changes *changes, struct client *client, struct err
         *err = no_job;
         return -1;
     }
-    bool has_newest = open_job(changes, client, find_newest(client, err), 0, err) == 0;
+    bool has_newest = open_job(changes, client, job_changes_find_newest(client, err), 0, err) == 0;
     if (has_newest && has_first_path(changes)) {
         free(name);
         return 0;

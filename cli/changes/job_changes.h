@@ -20,6 +20,8 @@ struct job_changes {
     size_t earlier_count;
 };
 
+/* Returns the name of the caller's own newest job that ran on this project, or NULL. */
+char *job_changes_find_newest(struct client *client, struct error *err);
 /* Release the changes after either of these two, also if it fails. */
 int job_changes_load(struct job_changes *changes, struct client_job *job, struct error *err);
 /* Loads the job and the paths that the command's words, [JOB] [PATH...], choose. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #define COMMANDS(X)                                                                                \
+    X(chat)                                                                                        \
     X(run)                                                                                         \
     X(batch)                                                                                       \
     X(resume)                                                                                      \

@@ -62,7 +62,7 @@ static cJSON *copy_params(const cJSON *request)
 static int add_folder(cJSON *params, struct client_job *job, struct error *err)
 {
     char *folder = client_job_project(job);
-    bool is_here = folder != NULL;
+    bool is_here = folder || flag_text(job->client->arguments, "-C");
     free(folder);
     if (!is_here || !job_status_is_final(client_job_status(job)))
         return 0;

@@ -12,7 +12,7 @@ OUR_ARCHIVES := $(patsubst %,$(DIST)/prefix/lib/lib%.a,curl ssh2 zip cjson git2 
 	pgcommon_shlib pgport_shlib)
 DEBIAN_ARCHIVES = $(patsubst %,/usr/lib/$(shell $(CC) -print-multiarch)/lib%.a,ev sqlite3 pcre2-8 \
 	microhttpd http_parser ssl crypto nghttp2 z bz2 zstd brotlidec brotlicommon hogweed nettle gmp \
-	cmark yaml tasn1 png16 jpeg gif webpdemux webp exif)
+	cmark yaml tasn1 png16 jpeg gif webpdemux webp exif edit tinfo bsd md)
 
 .PHONY: dist packages-dist
 dist: $(DIST)/reins $(DIST)/components $(DIST)/NOTICES

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.chat import Chats
 from tests.support.cloud import Cloud
 from tests.support.harness import Reins
 from tests.support.postgres import Database
@@ -124,3 +125,12 @@ def cloud(reins):
     serving = Cloud(reins.model)
     yield serving
     serving.close()
+
+
+@pytest.fixture
+def chats(request, reins):
+    if "transport" in request.fixturenames:  # so that a server is stopped after the chats
+        request.getfixturevalue("transport")
+    opened = Chats(reins)
+    yield opened
+    opened.close()

@@ -532,6 +532,7 @@ TEST(a_command_that_passes_the_size_limit_loses_only_its_largest_files)
     struct job *job = NEW(struct job);
     struct tree_builder files = {0};
     struct buf note = {0};
+    job->request = &(struct job_request){0};
     for (char name[] = "a"; *name < 'a' + 8; (*name)++)
         add_file_of_size(&files, name, 250 * MIB);
     job->state.view.changes = tree_build(&files);
