@@ -226,8 +226,9 @@ static cJSON *call_server(struct client *client, struct client_request *request,
     default:
         break;
     }
-    return request->job ? call_for_job(http, request, err)
-                        : http_send_operation(http, request, err);
+    if (request->job && !request->bytes)
+        return call_for_job(http, request, err);
+    return http_send_operation(http, request, err);
 }
 
 static int receive_in_file(void *context, const char *bytes, size_t size, struct error *err)
