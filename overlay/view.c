@@ -224,3 +224,12 @@ char *view_follow(const struct view *view, struct blobs *blobs, const struct lis
     buf_release(&walked);
     return resolved;
 }
+
+struct tree *view_all_files(const struct view *view)
+{
+    struct tree_builder files = {0};
+    const struct entry *entry;
+    for (struct view_walk walk = view_walk(view, ""); (entry = view_next(&walk));)
+        tree_add(&files, entry->path, entry);
+    return tree_build(&files);
+}

@@ -24,6 +24,8 @@ struct view_walk {
 };
 struct view_walk view_walk(const struct view *view, const char *folder);
 const struct entry *view_next(struct view_walk *walk);
+/* Returns all of the view's files as one tree. */
+struct tree *view_all_files(const struct view *view);
 
 /* Applies `delta` to the view. A new file deletes any file or folder that conflicts with its
  * path. The cost depends on `delta`, and hardly on the changes that the view already has. */

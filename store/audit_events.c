@@ -87,6 +87,7 @@ static const struct event_rule {
 } event_rules[] = {
     {EVENT_START, "agent model project repo ref attempt", .who_key = "owner", .hashed_key = "task"},
     {EVENT_FORK, "from turn", .who_key = "owner"},
+    {EVENT_REWIND, "before", .who_key = "by"},
     {EVENT_DECISION, "call tool then kind rule reason", .who = AUDIT_POLICY},
     {EVENT_ANSWER, "call kind approved reason", .who_key = "by"},
     {EVENT_CHECK, "commands passed", .who = AUDIT_REINS},

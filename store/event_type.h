@@ -23,6 +23,7 @@ enum event_type {
     EVENT_CHECK,    /* the outcome of the check */
     EVENT_OVERFLOW, /* a request did not fit the model's window */
     EVENT_COMPACT,  /* the conversation was shortened */
+    EVENT_REWIND,   /* the files and the conversation go back to before a message */
     EVENT_RECOVERY, /* a step to get past a refused request */
     EVENT_MODEL,    /* the job has switched to a fallback model */
     EVENT_LIMIT,    /* a new spending limit */
@@ -58,7 +59,8 @@ enum event_type {
         [EVENT_WARNING] = "warning", [EVENT_PUBLISH] = "publish", [EVENT_END] = "end",             \
         [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text", [EVENT_THINKING] = "thinking",           \
         [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
-        [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_UNKNOWN] = "unknown",     \
+        [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_REWIND] = "rewind",       \
+        [EVENT_UNKNOWN] = "unknown",                                                               \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"
@@ -69,6 +71,7 @@ enum event_type {
 #define SQL_EVENT_CHANGES "'changes'"
 #define SQL_EVENT_SAVED "'saved'"
 #define SQL_EVENT_CHECK "'check'"
+#define SQL_EVENT_REWIND "'rewind'"
 #define SQL_EVENT_REBASE "'rebase'"
 
 const char *event_type_name(enum event_type type);

@@ -20,3 +20,8 @@ enum inbox_type inbox_type_of(const cJSON *message)
         type++;
     return type;
 }
+
+bool inbox_type_gives_work(enum inbox_type type)
+{
+    return type == INBOX_SEND || type == INBOX_SEND_IMAGES || type == INBOX_RETRY;
+}

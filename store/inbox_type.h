@@ -28,5 +28,7 @@ enum inbox_type {
 #define SQL_INBOX_CANCEL "'cancel'"
 
 const char *inbox_type_name(enum inbox_type type);
+/* Whether such a message makes a job that has ended run again. */
+bool inbox_type_gives_work(enum inbox_type type);
 /* Returns the type of a message that store_inbox_list has listed. */
 enum inbox_type inbox_type_of(const cJSON *message);

@@ -78,6 +78,8 @@ export function entryOf({type, data}) {
     case "compact":
       return () => (data.summary ? foldedNote("", "Earlier turns were summarised.", data.summary)
                                  : note("", "The conversation was shortened."));
+    case "rewind":
+      return () => note("warn", `Rewound to before the message: ${data.text}`);
     case "model":
       return () => note("warn", `Moved to the fallback model ${data.model}.`);
     case "answer":

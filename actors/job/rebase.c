@@ -61,15 +61,6 @@ static struct overlay pending_changes(const struct rebase *rebase, const struct 
     return (struct overlay){.before = tree_build(&before), .after = tree_build(&after)};
 }
 
-static struct tree *all_files(const struct view *view)
-{
-    struct tree_builder files = {0};
-    const struct entry *entry;
-    for (struct view_walk walk = view_walk(view, ""); (entry = view_next(&walk));)
-        tree_add(&files, entry->path, entry);
-    return tree_build(&files);
-}
-
 static int add_diff(struct buf *note, const struct overlay *overlay, struct blobs *blobs,
                     struct error *err)
 {
@@ -93,7 +84,7 @@ static int add_diff(struct buf *note, const struct overlay *overlay, struct blob
 
 static int describe_folder(struct rebase *rebase, const struct view *now, struct error *err)
 {
-    struct tree *old = all_files(&rebase->base->view), *new = all_files(now);
+    struct tree *old = view_all_files(&rebase->base->view), *new = view_all_files(now);
     struct overlay moved = overlay_between(old, new, NULL);
     struct tree_builder stale_reads = {0};
     int result = 0;
@@ -147,7 +138,7 @@ static bool matches_old_base(const struct rebase *rebase)
 static int run_rebase(void *body, const atomic_bool *cancelled, struct error *err)
 {
     struct rebase *rebase = body;
-    rebase->base->seen = all_files(&rebase->base->view);
+    rebase->base->seen = view_all_files(&rebase->base->view);
     if (snapshot_project(rebase->base, cancelled, err) < 0)
         return -1;
     rebase->is_unchanged = rebase->old_base && matches_old_base(rebase);

@@ -31,6 +31,7 @@ static const struct api_route routes[] = {
     {"GET", "/v1/jobs/{id}/trajectory.json", OP_GET_TRAJECTORY, .type = JSON},
     {"GET", "/v1/jobs/{id}/saved", OP_GET_SAVED_PATCH, .type = PATCH},
     {"POST", "/v1/jobs/{id}/messages", .operation = OP_SEND},
+    {"POST", "/v1/jobs/{id}/rewind", .operation = OP_REWIND},
     {"POST", "/v1/jobs/{id}/settings", .operation = OP_CHANGE_SETTINGS},
     {"POST", "/v1/jobs/{id}/cancel", .operation = OP_CANCEL},
     {"POST", "/v1/jobs/{id}/resume", .operation = OP_RESUME},

@@ -5,6 +5,7 @@
 #include "store/audit.h"
 #include "store/inbox.h"
 #include "store/job/approval.h"
+#include "store/job/rewind.h"
 #include "store/job/spec.h"
 #include "store/job_access.h"
 #include "store/locks.h"
@@ -142,6 +143,21 @@ int op_send(struct service_call *call, struct error *err)
     cJSON_Delete(images);
     free(rebase);
     return is_posted ? op_get_job(call, err) : -1;
+}
+
+/* Unlike the others, this appends to the log itself, since the job is not running. */
+int op_rewind(struct service_call *call, struct error *err)
+{
+    struct rewind_request request = {.key = service_job_key(call), .by = call->caller.user};
+    if (refuse_subagent(call, "Rewind that job.", err) < 0 ||
+        param_count(call, "before", 1, INT64_MAX, &request.before, err) < 0)
+        return -1;
+    cJSON *rewound = rewind_job(call->store, &request, err);
+    if (!rewound)
+        return -1;
+    int result = op_get_job(call, err);
+    json_set(call->reply, "rewound", rewound);
+    return result;
 }
 
 int op_cancel(struct service_call *call, struct error *err)

@@ -28,6 +28,7 @@ enum operation_needs {
     X(OP_GET_TRAJECTORY, op_get_trajectory, NEEDS_JOB)                                             \
     X(OP_GET_SAVED_PATCH, op_get_saved_patch, NEEDS_JOB)                                           \
     X(OP_SEND, op_send, NEEDS_CONTROL)                                                             \
+    X(OP_REWIND, op_rewind, NEEDS_CONTROL) /* {"before"?}; the reply also has "rewound" */         \
     X(OP_CHANGE_SETTINGS, op_change_settings, NEEDS_CONTROL)                                       \
     X(OP_CANCEL, op_cancel, NEEDS_CONTROL)                                                         \
     X(OP_RESUME, op_resume, NEEDS_CONTROL)                                                         \

@@ -111,6 +111,19 @@ char *job_changes_find_newest(struct client *client, struct error *err)
     return search.name;
 }
 
+int job_changes_with_job(struct client *client,
+                         int (*act)(struct client_job *job, struct error *err), struct error *err)
+{
+    if (client->arguments->words.count)
+        return client_with_job(client, act, err);
+    struct client_job job = {0};
+    char *name = job_changes_find_newest(client, err);
+    int code = name && client_job_open(&job, client, name, err) == 0 ? act(&job, err) : -1;
+    client_job_release(&job);
+    free(name);
+    return code;
+}
+
 static int find_folder(struct job_changes *changes, const struct arguments *arguments,
                        struct error *err)
 {

@@ -26,6 +26,9 @@ char *job_changes_find_newest(struct client *client, struct error *err);
 int job_changes_load(struct job_changes *changes, struct client_job *job, struct error *err);
 /* Loads the job and the paths that the command's words, [JOB] [PATH...], choose. */
 int job_changes_choose(struct job_changes *changes, struct client *client, struct error *err);
+/* Like client_with_job, but without a word it takes this project's newest job. */
+int job_changes_with_job(struct client *client,
+                         int (*act)(struct client_job *job, struct error *err), struct error *err);
 /* Leaves only the chosen paths in the overlays. */
 int job_changes_narrow(struct job_changes *changes, struct error *err);
 void job_changes_release(struct job_changes *changes);

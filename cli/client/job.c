@@ -114,7 +114,7 @@ cJSON *client_job_result(const struct client_job *job)
                                                "fingerprint", "model_entry",
                                                "uploaded",    "usd_of_all_attempts",
                                                "in_terminal", "attached",
-                                               "mode"};
+                                               "mode",        "rewound"};
     cJSON *result = cJSON_Duplicate(job->state, true);
     for (size_t i = 0; i < COUNT(from_summary); i++)
         cJSON_DeleteItemFromObjectCaseSensitive(result, from_summary[i]);
@@ -155,6 +155,15 @@ bool client_job_is_answered(struct client_job *job, const char *id)
 int client_job_collect(struct client_job *job, struct error *err)
 {
     return job->client->transport->collect(job, err);
+}
+
+void client_job_refresh_files(struct client_job *job)
+{
+    struct error err;
+    if (client_job_collect(job, &err) < 0)
+        string_set(&job->unwritten, err.cause);
+    if (job->unwritten)
+        print_text(stderr, "reins: warning: the job's files are out of date: %s\n", job->unwritten);
 }
 
 int client_job_open_terminal(struct client_job *job, const char *vm, struct terminal *terminal,

@@ -92,6 +92,8 @@ int client_job_attend(struct client_job *job, enum attendance why, struct error 
 bool client_job_is_answered(struct client_job *job, const char *id);
 /* After client_job_attend: puts the job's files in --out, or where they go by default. */
 int client_job_collect(struct client_job *job, struct error *err);
+/* Does that for a job that has changed without running. A failure is only a warning. */
+void client_job_refresh_files(struct client_job *job);
 
 /* Joins the terminal to a shell on one of the job's VMs (NULL for the agent's), until it exits. */
 int client_job_open_terminal(struct client_job *job, const char *vm, struct terminal *terminal,

@@ -8,6 +8,7 @@
     X(batch)                                                                                       \
     X(resume)                                                                                      \
     X(send)                                                                                        \
+    X(rewind)                                                                                      \
     X(fork)                                                                                        \
     X(cancel)                                                                                      \
     X(approve)                                                                                     \

@@ -99,7 +99,10 @@ static cJSON *call(struct client_job *job, const cJSON *request, struct error *e
         return NULL;
     if (operation == OP_FORK)
         string_set(&job->name, json_string(job->state, "id", ""));
-    return describe(job);
+    cJSON *reply = describe(job);
+    if (operation == OP_REWIND)
+        client_job_refresh_files(job);
+    return reply;
 }
 
 static cJSON *follow(struct client_job *job, enum attendance why, int64_t after, struct error *err)

@@ -197,6 +197,8 @@ static void put_notice(const struct transcript *t, struct buf *out, enum event_t
                  json_string(data, "by", "the operator"));
     else if (type == EVENT_MODEL)
         put_line(t, out, WARN, "moved to the fallback model ", json_string(data, "model", ""));
+    else if (type == EVENT_REWIND)
+        put_line(t, out, WARN, "rewound to before the message: ", text);
     else if (type == EVENT_COMPACT)
         put_line(t, out, DIM, "shortened the conversation",
                  t->live || !json_get(data, "summary") ? "" : ":");

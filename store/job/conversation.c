@@ -67,6 +67,17 @@ void message_set_images(cJSON *message, const cJSON *images)
     }
 }
 
+bool conversation_entries_match(const cJSON *a, const cJSON *b)
+{
+    static const char *const keys[] = {"from", "text", "image", "parts", "entry"};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        const cJSON *first = json_get(a, keys[i]), *second = json_get(b, keys[i]);
+        if (first != second && !(first && second && json_equal(first, second)))
+            return false;
+    }
+    return true;
+}
+
 bool entry_is_from_person(const cJSON *entry)
 {
     return streq(json_string(entry, "from", ""), "person");

@@ -43,6 +43,8 @@ void conversation_compact(struct conversation *conversation, const cJSON *event)
 /* `images` is as in a "start", "steer" or "message" event: [{"media_type", "name", "label",
  * "data"}], with one item for each tile. It may be NULL. */
 void message_set_images(cJSON *message, const cJSON *images);
+/* Whether the model gets the same from both entries. */
+bool conversation_entries_match(const cJSON *a, const cJSON *b);
 bool entry_is_from_person(const cJSON *entry);
 bool part_is(const cJSON *part, const char *type);
 /* Whether a part is a call, or text that is not blank. */

@@ -46,6 +46,18 @@ static bool wants(const struct export *export, int file)
     return !export->only || streq(export->only, names[file]);
 }
 
+/* A rewind can bring the folder back to an earlier base, whose receipt must not be taken for this
+ * one's. */
+static void add_base_as_round(struct list *rounds, const struct job_state *state)
+{
+    const char *tree = json_string(state->base, "tree", "");
+    char *numbered = xformat("%s %zu", tree, state->earlier_base_count);
+    struct hash hash = hash_of(numbered, strlen(numbered));
+    struct hash_text unique = hash_hex(&hash);
+    list_add(rounds, state->was_rewound_before_base ? unique.text : tree);
+    free(numbered);
+}
+
 /* The overlay lists a digest of each earlier round, so that `apply` can tell what is new. A round
  * that changed nothing is not listed. After a rebase the list starts with the new base, since
  * otherwise changes that repeat the first round on an earlier base would be mistaken for it. */
@@ -55,7 +67,7 @@ static struct overlay overlay_of_job(const struct job_state *state)
     struct hash_text last = {""};
     overlay.prefix = xstrdup(json_string(state->base, "prefix", NULL));
     if (json_get(state->base, "moved_to"))
-        list_add(&overlay.rounds, json_string(state->base, "tree", ""));
+        add_base_as_round(&overlay.rounds, state);
     for (size_t i = 0; i <= state->round_count; i++) {
         struct tree *changes = i < state->round_count ? state->rounds[i] : state->view.changes;
         if (i && changes == state->rounds[i - 1])

@@ -38,6 +38,9 @@ void state_add_message(struct job_state *state, const char *from, const char *te
 void state_add_task(struct job_state *state);
 void state_clear_conversation(struct job_state *state);
 
+/* fold_rewind.c */
+bool fold_rewind(struct job_state *state, cJSON *data);
+
 /* fold_settings.c */
 bool fold_settings(struct job_state *state, cJSON *data);
 

@@ -162,7 +162,7 @@ bool fold_result(struct job_state *state, cJSON *data)
                      xstrdup(json_string(json_get(data, "vm"), "entry", ""))));
     }
     cJSON *result = json_set(call, "result", cJSON_CreateObject());
-    static const char *const shown[] = {"text", "error", "image"};
+    static const char *const shown[] = {"text", "error", "image", "recalled"};
     for (size_t i = 0; i < COUNT(shown); i++)
         if (json_get(data, shown[i]))
             json_set(result, shown[i], cJSON_DetachItemFromObjectCaseSensitive(data, shown[i]));

@@ -68,6 +68,7 @@ bool fold_base(struct job_state *state, cJSON *data)
         state->check_status = CHECK_NOT_PASSING;
     cJSON_Delete(state->base);
     state->base = data;
+    state->was_rewound_before_base = state->was_rewound;
     tree_set(&state->outside, tree_from_json(json_get(data, "outside")));
     state_clear_rounds(state);
     note_sandbox_warnings(state, json_get(data, "warnings"));

@@ -1,6 +1,5 @@
 #include "store/job/follow_up.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "config/resolved_agent.h"
 #include "store/job/spec.h"
@@ -74,14 +73,6 @@ int follow_up_set_project(struct store *store, const char *key, struct job_spec 
     return result;
 }
 
-/* Takes ownership of `data`. */
-static void add(struct append *append, struct job_state *state, enum event_type type, cJSON *data)
-{
-    *PUSH(append->events, append->count) =
-        (struct event){.time = clock_wall(), .type = type, .data = json_text(data)};
-    state_apply(state, type, data);
-}
-
 static int check_hide(const struct config *config, const struct job_spec *spec, const cJSON *base,
                       struct error *err)
 {
@@ -111,14 +102,14 @@ static int add_earlier_work(struct store *store, const struct config *config, st
         char *text = xformat("%s\n\nIts task was:\n%s", briefing, or_empty(earlier.spec.task));
         json_set(changes, "changes", tree_to_json(earlier.view.changes));
         json_set_string(message, "text", text);
-        add(append, state, EVENT_BASE, cJSON_Duplicate(earlier.base, true));
-        add(append, state, EVENT_CHANGES, changes);
+        state_append(state, append, EVENT_BASE, cJSON_Duplicate(earlier.base, true));
+        state_append(state, append, EVENT_CHANGES, changes);
         if (earlier.flagged) {
             cJSON *secrets = cJSON_CreateObject();
             json_set(secrets, "files", tree_to_json(earlier.flagged));
-            add(append, state, EVENT_SECRETS, secrets);
+            state_append(state, append, EVENT_SECRETS, secrets);
         }
-        add(append, state, EVENT_MESSAGE, message);
+        state_append(state, append, EVENT_MESSAGE, message);
         free(briefing);
         free(text);
     }
@@ -131,7 +122,7 @@ int follow_up_create(struct store *store, const struct config *config, const cha
 {
     struct job_state state = {0};
     struct append append = {.key = xstrdup(key)};
-    add(&append, &state, EVENT_START, spec_start_event(spec, config, 1));
+    state_append(&state, &append, EVENT_START, spec_start_event(spec, config, 1));
     int made = spec->after ? add_earlier_work(store, config, &append, &state, err) : 0;
     cJSON *summary = result_summary(&state, key);
     append.summary = json_text(summary);

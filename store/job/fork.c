@@ -1,6 +1,5 @@
 #include "store/job/fork.h"
 
-#include "base/clock.h"
 #include "store/job/shared_event.h"
 #include "store/job/summary.h"
 
@@ -12,6 +11,11 @@ struct fork_copy {
     bool has_other_owner;
     size_t turn, turns;
     bool complete;
+    int64_t until; /* the events up to this seq are copied even if they follow the last turn */
+    /* The `until` that takes in all that a person has done to the conversation without a turn. */
+    int64_t last_edit;
+    bool is_edited;      /* since the last "end" */
+    struct map new_seqs; /* a message's seq in the original -> its seq in the copy */
 };
 
 static void add(struct fork_copy *copy, enum event_type type, const char *data, double time)
@@ -19,6 +23,41 @@ static void add(struct fork_copy *copy, enum event_type type, const char *data, 
     *PUSH(copy->append.events, copy->append.count) =
         (struct event){.time = time, .type = type, .data = xstrdup(data)};
     state_apply(&copy->state, type, json_parse_text(data));
+}
+
+/* Some events are left out of the copy, so the message that a rewind names has another seq. */
+static char *renumber(const struct fork_copy *copy, const char *rewind)
+{
+    cJSON *data = json_parse_text(rewind);
+    const size_t *seq =
+        map_get(&copy->new_seqs, number_key((uint64_t)json_count(data, "before", 0)).text);
+    json_set_number(data, "before", seq ? (double)*seq : 0);
+    char *text = json_text(data);
+    cJSON_Delete(data);
+    return text;
+}
+
+static void add_copy(struct fork_copy *copy, const struct event *event)
+{
+    char *shared = copy->has_other_owner ? shared_event_data(event) : NULL;
+    const char *data = shared ? shared : event->data;
+    char *renumbered = event->type == EVENT_REWIND ? renumber(copy, data) : NULL;
+    add(copy, event->type, renumbered ? renumbered : data, event->time);
+    if (event->type == EVENT_MESSAGE) {
+        size_t *seq = NEW(size_t);
+        *seq = copy->append.count;
+        free(map_put(&copy->new_seqs, number_key((uint64_t)event->seq).text, seq));
+    }
+    free(renumbered);
+    free(shared);
+}
+
+static void note_edit(struct fork_copy *copy, const struct event *event)
+{
+    bool is_edit = event->type == EVENT_REWIND;
+    if (!copy->state.turn && (is_edit || (copy->is_edited && event->type == EVENT_END)))
+        copy->last_edit = event->seq;
+    copy->is_edited = is_edit || (copy->is_edited && event->type != EVENT_END);
 }
 
 static void copy_event(void *context, const struct event *event)
@@ -36,21 +75,12 @@ static void copy_event(void *context, const struct event *event)
         type == EVENT_END || type == EVENT_RESUME || type == EVENT_STEER || type == EVENT_REBASE;
     /* The prompt names the owner's memories, so a different owner gets a new prompt. */
     is_dropped |= type == EVENT_PROMPT && copy->has_other_owner;
-    copy->complete |= copy->turns >= copy->turn && !ends_turn && !is_dropped && !copy->state.turn;
+    copy->complete |= copy->turns >= copy->turn && event->seq > copy->until && !ends_turn &&
+                      !is_dropped && !copy->state.turn;
     copy->turns += type == EVENT_REPLY;
-    if (copy->complete || is_dropped)
-        return;
-    char *shared = copy->has_other_owner ? shared_event_data(event) : NULL;
-    add(copy, type, shared ? shared : event->data, event->time);
-    free(shared);
-}
-
-static void add_own(struct fork_copy *copy, enum event_type type, cJSON *data)
-{
-    char *text = json_text(data);
-    add(copy, type, text, clock_wall());
-    free(text);
-    cJSON_Delete(data);
+    note_edit(copy, event);
+    if (!copy->complete && !is_dropped)
+        add_copy(copy, event);
 }
 
 static void add_origin(struct fork_copy *copy, const struct fork *fork)
@@ -69,10 +99,10 @@ static void add_origin(struct fork_copy *copy, const struct fork *fork)
     json_set_bool(origin, "is_another_owners", copy->has_other_owner);
     json_set_number(origin, "turn", (double)copy->turn);
     json_set_string(origin, "fingerprint", hash_hex(&hash).text);
-    add_own(copy, EVENT_FORK, origin);
+    state_append(&copy->state, &copy->append, EVENT_FORK, origin);
     json_set_string(message, "from", "person");
     json_set_string(message, "text", fork->text);
-    add_own(copy, EVENT_MESSAGE, message);
+    state_append(&copy->state, &copy->append, EVENT_MESSAGE, message);
     free(identity);
 }
 
@@ -106,14 +136,15 @@ static void fork_copy_release(struct fork_copy *copy)
 {
     append_release(&copy->append);
     state_release(&copy->state);
+    map_release(&copy->new_seqs, free);
     free(copy->account);
 }
 
-static int copy_log(struct store *store, const struct fork *fork, size_t turn,
+static int copy_log(struct store *store, const struct fork *fork, size_t turn, int64_t until,
                     struct fork_copy *copy, struct error *err)
 {
     *copy = (struct fork_copy){
-        .turn = turn, .owner = fork->owner, .account = job_account_of(fork->key)};
+        .turn = turn, .until = until, .owner = fork->owner, .account = job_account_of(fork->key)};
     copy->has_other_owner = !job_belongs_to(fork->from, copy->account);
     return store_events(store, fork->from, 0, copy_event, copy, err);
 }
@@ -126,11 +157,12 @@ static size_t finished_turns(const struct fork_copy *copy)
 int fork_job(struct store *store, const struct fork *fork, struct error *err)
 {
     struct fork_copy copy;
-    int result = copy_log(store, fork, fork->turn ? fork->turn : SIZE_MAX, &copy, err);
+    int result = copy_log(store, fork, fork->turn ? fork->turn : SIZE_MAX, 0, &copy, err);
     if (result == 0 && !fork->turn) {
         size_t last = MAX(finished_turns(&copy), 1);
+        int64_t until = copy.last_edit;
         fork_copy_release(&copy);
-        result = copy_log(store, fork, last, &copy, err);
+        result = copy_log(store, fork, last, until, &copy, err);
     }
     if (result == 0 && finished_turns(&copy) < copy.turn)
         result = error_set(err, ERR_USAGE, "`reins logs` shows the turns, from 1.",

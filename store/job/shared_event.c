@@ -10,18 +10,29 @@ bool job_belongs_to(const char *key, const char *account)
     return belongs;
 }
 
+/* A "rewind" event has results within the entries that it brings back. */
+static void hide_recalled(cJSON *value)
+{
+    cJSON *member;
+    if (cJSON_IsObject(value) && json_get(value, "recalled"))
+        json_set_string(value, "text", "[What recall found is shown only to the job's owner.]");
+    cJSON_ArrayForEach(member, value)
+        hide_recalled(member);
+}
+
 char *shared_event_data(const struct event *event)
 {
     bool is_prompt = event->type == EVENT_PROMPT;
-    if (!is_prompt && !(event->type == EVENT_RESULT && strstr(event->data, "\"recalled\"")))
+    bool has_results = event->type == EVENT_RESULT || event->type == EVENT_REWIND;
+    if (!is_prompt && !(has_results && strstr(event->data, "\"recalled\"")))
         return NULL;
     cJSON *data = json_parse_text(event->data);
     if (is_prompt) {
         char *system = prompt_without_memory_names(json_string(data, "system", ""));
         json_set_string(data, "system", system);
         free(system);
-    } else if (json_get(data, "recalled")) {
-        json_set_string(data, "text", "[What recall found is shown only to the job's owner.]");
+    } else {
+        hide_recalled(data);
     }
     char *text = json_text(data);
     cJSON_Delete(data);

@@ -1,5 +1,6 @@
 #include "store/job/state.h"
 
+#include "base/clock.h"
 #include "store/job/fold.h"
 
 static void forget_earlier_bases(struct job_state *state)
@@ -139,6 +140,8 @@ static fold_function *fold_of(enum event_type type)
         return fold_overflow;
     case EVENT_COMPACT:
         return fold_compact;
+    case EVENT_REWIND:
+        return fold_rewind;
     case EVENT_RECOVERY:
         return fold_recovery;
     case EVENT_MODEL:
@@ -184,9 +187,17 @@ void state_apply(struct job_state *state, enum event_type type, cJSON *data)
         cJSON_Delete(data);
 }
 
+void state_append(struct job_state *state, struct append *append, enum event_type type, cJSON *data)
+{
+    *PUSH(append->events, append->count) =
+        (struct event){.time = clock_wall(), .type = type, .data = json_text(data)};
+    state_apply(state, type, data);
+}
+
 struct state_loader {
     struct job_state *state;
     struct log_cursor *cursor;
+    int64_t last;
     bool paused;
     struct hash tree;
 };
@@ -196,7 +207,7 @@ struct state_loader {
 static void fold_event(void *context, const struct event *event)
 {
     struct state_loader *state_loader = context;
-    if (state_loader->paused)
+    if (state_loader->paused || event->seq > state_loader->last)
         return;
     cJSON *data = json_parse_text(event->data);
     if (event->type == EVENT_BASE)
@@ -215,7 +226,13 @@ int state_load(struct job_state *state, struct store *store, const char *key, st
 int state_catch_up(struct job_state *state, struct log_cursor *cursor, struct store *store,
                    const char *key, struct error *err)
 {
-    struct state_loader state_loader = {.state = state, .cursor = cursor};
+    return state_catch_up_to(state, cursor, INT64_MAX, store, key, err);
+}
+
+int state_catch_up_to(struct job_state *state, struct log_cursor *cursor, int64_t last,
+                      struct store *store, const char *key, struct error *err)
+{
+    struct state_loader state_loader = {.state = state, .cursor = cursor, .last = last};
     do {
         struct tree *base = NULL;
         if (state_loader.paused && tree_load(&store->blobs, &state_loader.tree, &base, err) < 0)

@@ -35,7 +35,7 @@ struct vm_sync_state {
     bool has_setup_changes;  /* an event has given them, so they replace those in the VM's record */
     bool replacement_untold; /* it replaced another VM, and the model has not been told yet */
     bool loss_untold;        /* the same, and files of that VM were not restored */
-    bool has_denied_files;   /* it may have files that are now hidden or withheld from the job */
+    bool has_denied_files;   /* it may have files that are now hidden, withheld or rewound */
     /* As of the last call that ran on it. */
     bool git_used, is_busy;
     struct list writing;
@@ -65,6 +65,7 @@ struct job_state {
     size_t round_count;
     struct earlier_base *earlier_bases; /* oldest first */
     size_t earlier_base_count;
+    bool was_rewound, was_rewound_before_base;
     struct tree *saved;   /* patches of work that is not in the overlay, by file name */
     struct tree *flagged; /* changed files as they were when a secret was found in them */
     struct map unstaged;  /* new files that no command on a VM made, so git has not seen them */
@@ -145,6 +146,9 @@ struct job_state {
 
 /* Takes ownership of `data`. Before a "base" event, the caller puts its tree in the view. */
 void state_apply(struct job_state *state, enum event_type type, cJSON *data);
+/* The same, and adds the event to an append. */
+void state_append(struct job_state *state, struct append *append, enum event_type type,
+                  cJSON *data);
 /* Folds the whole log of the job. Blocks. */
 int state_load(struct job_state *state, struct store *store, const char *key, struct error *err);
 /* How far a job's log has been read. Zeros mean the start. */
@@ -156,6 +160,9 @@ struct log_cursor {
 /* Folds the events after the cursor, and moves it. Blocks. After an error, release the state. */
 int state_catch_up(struct job_state *state, struct log_cursor *cursor, struct store *store,
                    const char *key, struct error *err);
+/* The same, but stops after the event whose seq is `last`. */
+int state_catch_up_to(struct job_state *state, struct log_cursor *cursor, int64_t last,
+                      struct store *store, const char *key, struct error *err);
 void state_release(struct job_state *state);
 
 /* Returns the next call of the open turn that has no result yet, after `after` (NULL to start). */

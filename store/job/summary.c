@@ -122,7 +122,7 @@ cJSON *result_summary(const struct job_state *state, const char *key)
     return summary;
 }
 
-static void add_name(struct list *names, const char *path)
+void result_add_name(struct list *names, const char *path)
 {
     struct buf shown = {0};
     if (utf8_valid(path, strlen(path)))
@@ -187,7 +187,7 @@ static void warn_of(struct list *warnings, const struct view *view, struct blobs
     read_rules_above(&rules, view, rules_file, blobs);
     for (size_t i = 0; rules.count && i < tree_count(view->changes); i++)
         if (ignore_covers(&rules, tree_at(view->changes, i)->path))
-            add_name(&paths, tree_at(view->changes, i)->path);
+            result_add_name(&paths, tree_at(view->changes, i)->path);
     buf_puts(&text, what);
     list_join(&text, &paths, 10);
     if (paths.count)
@@ -202,7 +202,7 @@ static void list_secrets(const struct job_state *state, struct list *paths)
     for (size_t i = 0; i < tree_count(state->flagged); i++) {
         const struct entry *entry = tree_at(state->flagged, i);
         if (entry_same(entry, tree_find(state->view.changes, entry->path)))
-            add_name(paths, entry->path);
+            result_add_name(paths, entry->path);
     }
 }
 
@@ -267,7 +267,7 @@ static void set_workflows(cJSON *result, const struct job_state *state, struct b
     struct list paths = {0}, names = {0};
     workflows_list_changed(&state->view, json_string(state->base, "prefix", ""), blobs, &paths);
     for (size_t i = 0; i < paths.count; i++)
-        add_name(&names, paths.items[i]);
+        result_add_name(&names, paths.items[i]);
     if (names.count)
         json_set_strings(result, "workflows", &names);
     list_release(&names);
@@ -284,7 +284,7 @@ cJSON *result_make(const struct job_state *state, const char *key, struct blobs 
     list_extend(&left_out, &state->refused);
     for (size_t i = 0; i < tree_count(state->view.changes); i++) {
         const char *path = tree_at(state->view.changes, i)->path;
-        add_name(overlay_reserves(path) ? &left_out : &changed, path);
+        result_add_name(overlay_reserves(path) ? &left_out : &changed, path);
     }
     list_sort(&left_out);
     json_set_string(result, "answer", state->answer);

@@ -17,3 +17,5 @@ void result_correct_status(cJSON *result, struct store *store, const char *key);
  * matches any. */
 bool job_is_same(const struct job_spec *spec, const char *fingerprint, const char *effort);
 bool job_is_same_as_summary(const struct job_spec *spec, const cJSON *summary);
+/* Adds a path to a list of names for JSON, escaped if it is not UTF-8. */
+void result_add_name(struct list *names, const char *path);

@@ -10,6 +10,7 @@
 struct step_writer {
     cJSON *steps, *turn;
     int count;
+    struct map first_steps; /* the seq of a person's message -> its step */
 };
 
 static cJSON *add_step(struct step_writer *w, const char *source, const char *message, double time)
@@ -84,10 +85,33 @@ static void add_result(struct step_writer *w, const cJSON *data)
 static void begin(struct step_writer *w, const char *system, const cJSON *start, double time)
 {
     cJSON_Delete(w->steps);
+    map_release(&w->first_steps, NULL);
     *w = (struct step_writer){.steps = cJSON_CreateArray()};
     if (system)
         add_step(w, "system", system, time);
     add_step(w, "user", json_string(start, "task", ""), time);
+}
+
+static void add_message(struct step_writer *w, const struct event *event, const cJSON *data)
+{
+    bool is_from_person = entry_is_from_person(data);
+    cJSON *step =
+        add_step(w, is_from_person ? "user" : "system", json_string(data, "text", ""), event->time);
+    if (is_from_person)
+        map_put(&w->first_steps, number_key((uint64_t)event->seq).text, step);
+}
+
+/* The undone steps stay, since they have run and were paid for. */
+static void add_rewind(struct step_writer *w, const cJSON *data, double time)
+{
+    cJSON *first =
+        map_get(&w->first_steps, number_key((uint64_t)json_count(data, "before", 0)).text);
+    for (cJSON *step = first; step; step = step->next)
+        json_set_bool(json_set(step, "extra", cJSON_CreateObject()), "rewound", true);
+    char *text = xformat("The job was rewound to before step %lld.",
+                         (long long)json_count(first, "step_id", 0));
+    add_step(w, "system", text, time);
+    free(text);
 }
 
 struct log_reader {
@@ -104,7 +128,6 @@ static void add_event(void *context, const struct event *event)
     char *shared = log_reader->is_for_others ? shared_event_data(event) : NULL;
     cJSON *data = json_parse_text(shared ? shared : event->data);
     free(shared);
-    bool from_person = streq(json_string(data, "from", ""), "person");
     if (log_reader->awaited_try)
         log_reader->awaited_try = streq(json_string(data, "kept", ""), log_reader->awaited_try)
                                       ? NULL
@@ -116,7 +139,9 @@ static void add_event(void *context, const struct event *event)
     else if (event->type == EVENT_RESULT && w->turn)
         add_result(w, data);
     else if (event->type == EVENT_MESSAGE || event->type == EVENT_CHECK)
-        add_step(w, from_person ? "user" : "system", json_string(data, "text", ""), event->time);
+        add_message(w, event, data);
+    else if (event->type == EVENT_REWIND)
+        add_rewind(w, data, event->time);
     else if (event->type == EVENT_NEXT || (event->type == EVENT_RECOVERY && json_get(data, "text")))
         add_step(w, "system", json_string(data, "text", ""), event->time);
     else if (event->type == EVENT_COMPACT)
@@ -141,6 +166,7 @@ cJSON *trajectory_make(struct store *store, const char *key, const struct job_st
     if (result == 0)
         result = store_events(store, key, 0, add_event, &log_reader, err);
     free(system);
+    map_release(&log_reader.step_writer.first_steps, NULL);
     if (result < 0) {
         cJSON_Delete(log_reader.step_writer.steps);
         return NULL;
