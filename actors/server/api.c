@@ -26,8 +26,7 @@ int api_authenticate(void *body, const atomic_bool *cancelled, struct error *err
     return -1;
 }
 
-/* This runs before parsing, because a parsed value takes far more memory than its text. */
-static int check_shape(const struct buf *text, struct error *err)
+int api_check_shape(const struct buf *text, struct error *err)
 {
     long depth = 0, values = 0;
     bool in_string = false;
@@ -65,7 +64,7 @@ static int read_body(struct api_call *call, struct error *err)
         service->params = cJSON_CreateObject();
         return schema ? schema_check(schema, service->params, err) : 0;
     }
-    if (check_shape(&service->data, err) < 0)
+    if (api_check_shape(&service->data, err) < 0)
         return -1;
     service->params = json_parse(service->data.data, service->data.size);
     buf_release(&service->data);
@@ -241,6 +240,7 @@ void api_call_release(void *body)
     free(call->token);
     free(call->path_parameter);
     free(call->etag);
+    cJSON_Delete(call->report_state);
     map_release(&call->query, free);
     map_release(&call->headers, free);
 }

@@ -67,6 +67,7 @@ static const struct api_route routes[] = {
 
     {"POST", "/v1/hooks/{name}", .handle = api_serve_hook, .max_raw_body = MAX_HOOK_BYTES,
      .is_public = true},
+    {"POST", "/mcp", .handle = api_serve_mcp, .max_raw_body = MAX_API_JSON},
     {"GET", "/metrics", .handle = api_serve_metrics,
      .type = "text/plain; version=0.0.4; charset=utf-8"},
     {"GET", "/healthz", .handle = api_serve_health, .is_public = true},

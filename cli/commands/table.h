@@ -49,6 +49,7 @@
     X(overlay_build)                                                                               \
     X(overlay_pack)                                                                                \
     X(overlay_merge)                                                                               \
+    X(mcp)                                                                                         \
     X(serve)                                                                                       \
     X(user_add)                                                                                    \
     X(user_ls)                                                                                     \

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "cli/changes/rebase.h"
 #include "cli/client/job.h"
@@ -70,14 +71,26 @@ static int add_folder(cJSON *params, struct client_job *job, struct error *err)
     return rebase_add_params(params, job, err);
 }
 
-static cJSON *download(struct client_job *job, enum operation operation, cJSON *params,
-                       struct error *err)
+static void set_range(cJSON *reply, const struct buf *bytes, const cJSON *request)
+{
+    struct buf digits = {0};
+    size_t offset = MIN((size_t)json_count(request, "offset", 0), bytes->size);
+    size_t size = MIN((size_t)json_count(request, "max", 0), bytes->size - offset);
+    base64_encode(&digits, buf_text(bytes) + offset, size);
+    json_set_string(reply, "base64", buf_text(&digits));
+    json_set_number(reply, "size", (double)bytes->size);
+    buf_release(&digits);
+}
+
+static cJSON *download(struct client_job *job, const cJSON *asked, cJSON *params, struct error *err)
 {
     struct buf bytes = {0};
     struct client_request request = {
-        .operation = operation, .job = job, .params = params, .bytes = &bytes};
+        .operation = OP_GET_PATCH, .job = job, .params = params, .bytes = &bytes};
     cJSON *reply = client_request(job->client, &request, err);
-    if (reply)
+    if (reply && json_get(asked, "max"))
+        set_range(reply, &bytes, asked);
+    else if (reply)
         json_set_string(reply, "text", buf_text(&bytes));
     buf_release(&bytes);
     return reply;
@@ -94,7 +107,7 @@ static cJSON *call(struct client_job *job, const cJSON *request, struct error *e
         return NULL;
     }
     if (operation == OP_GET_PATCH)
-        return download(job, operation, params, err);
+        return download(job, request, params, err);
     if (client_job_call(job, operation, params, err) < 0)
         return NULL;
     if (operation == OP_FORK)

@@ -3,7 +3,8 @@
  * JSON to stdout. A request has an "action", and a "job" unless it is about none.
  *
  *   call    runs the "operation" with "params". With "on_folder", a message to a job that has ended
- *           also takes the job's folder as it is now
+ *           also takes the job's folder as it is now. With "offset" and "max", the reply to
+ *           OP_GET_PATCH has that range as "base64", and the whole "size"
  *   submit  starts a job with "params", and follows it
  *   follow  sends the events "after" a seq until the job stops, and runs it if it needs that
  *   detach  waits for the end of stdin, and then detaches the "session" from the job

@@ -31,6 +31,7 @@ ROUTES = {
     "GET /healthz": [OPEN],
     "GET /openapi.json": [OPEN],
     "GET /metrics": [USERS],
+    "POST /mcp": [USERS, {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}],
     "GET /v1/me": [USERS],
     "GET /v1/usage": [USERS, None, "?all=true"],
     "GET /v1/audit": [USERS],

@@ -1,1 +1,1 @@
-from tests.e2e.conftest import api, reins  # noqa: F401
+from tests.e2e.conftest import api, reins, server  # noqa: F401

@@ -26,6 +26,8 @@ struct access_check {
     struct store *store;
     char *token, *key;
     struct event_page page;
+    stream_reporter *report;
+    cJSON *report_state;
     /* Out. */
     struct buf text;
     int64_t last_seq;
@@ -38,6 +40,7 @@ static void release_check(void *body)
     free(check->token);
     free(check->key);
     event_page_release(&check->page);
+    cJSON_Delete(check->report_state);
     buf_release(&check->text);
 }
 
@@ -76,12 +79,16 @@ static int check_access(void *body, const atomic_bool *cancelled, struct error *
         job = access_get_job(check->store, caller.user, check->key, err);
     int result = job ? 0 : -1;
     if (job) {
-        print_page(&check->text, &check->page, !job_belongs_to(check->key, caller.account));
         check->last_seq = json_count(job, "seq", 0);
         check->is_active = job_status_is_active(job_status_get(job));
     }
-    caller_release(&caller);
-    cJSON_Delete(job);
+    struct service_call call = {.store = check->store, .caller = caller, .job = job};
+    if (job && check->report)
+        check->page.is_last =
+            check->report(check->report_state, &call, check->is_active, &check->text);
+    else if (job)
+        print_page(&check->text, &check->page, !job_belongs_to(check->key, caller.account));
+    service_call_release(&call);
     return result;
 }
 
@@ -89,10 +96,13 @@ static void start_check(struct event_stream *stream)
 {
     struct http_request *request = stream->request;
     struct access_check *check = NEW(struct access_check);
-    *check = (struct access_check){.store = request->call->service.store,
-                                   .token = xstrdup(request->call->token),
-                                   .key = xstrdup(stream->key),
-                                   .page = stream->page};
+    *check =
+        (struct access_check){.store = request->call->service.store,
+                              .token = xstrdup(request->call->token),
+                              .key = xstrdup(stream->key),
+                              .page = stream->page,
+                              .report = request->call->report,
+                              .report_state = cJSON_Duplicate(request->call->report_state, true)};
     stream->page = (struct event_page){0};
     stream->needs_check = false;
     request_await(request, actor_work(&request->server->actor, LANE_API, &event_stream_check, check,
