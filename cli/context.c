@@ -4,6 +4,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "actors/events/feed.h"
 #include "actors/log_writer/log_writer.h"
 #include "actors/model/model.h"
 #include "actors/scheduler/scheduler.h"
@@ -266,6 +267,7 @@ int context_start_services(struct context *context, struct error *err)
         sweep->store = services->store;
         sweep->entries = cJSON_Duplicate(json_get(context->config.root, "vms"), true);
         services->bus = bus_new(services->store);
+        feed_serve(context->self, services->bus);
         services->log_writer = log_writer_spawn(context->self, services->bus);
         services->warm_pool = warm_pool_spawn(context->self, services->store);
         context->is_sweeping =

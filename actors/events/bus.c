@@ -198,3 +198,18 @@ void bus_publish_grown(struct event_bus *bus, struct actor *self, const char *ke
     publish(bus, self,
             &(struct publication){.topic = &bus_grown, .key = key, .after = after, .last = last});
 }
+
+void bus_publish_relayed(struct event_bus *bus, struct actor *self, const char *key,
+                         const cJSON *word)
+{
+    int64_t after = json_count(word, "after", 0);
+    const cJSON *data = json_get(word, "data");
+    enum event_type type = event_type_parse(json_string(word, "type", NULL));
+    if (!data || type == EVENT_UNKNOWN || event_type_is_logged(type)) {
+        bus_publish_grown(bus, self, key, after, json_count(word, "last", 0));
+        return;
+    }
+    char *text = json_text(data);
+    bus_publish_live(bus, self, key, after, type, text);
+    free(text);
+}

@@ -66,6 +66,9 @@ void bus_publish_live(struct event_bus *bus, struct actor *self, const char *key
                       enum event_type type, const char *data);
 void bus_publish_grown(struct event_bus *bus, struct actor *self, const char *key, int64_t after,
                        int64_t last);
+/* For word from another process: {"after", "type", "data"} or {"after", "last"}. */
+void bus_publish_relayed(struct event_bus *bus, struct actor *self, const char *key,
+                         const cJSON *word);
 
 struct bus_note *bus_note_new(const char *key, int64_t after, int64_t last);
 /* Copies the event. */

@@ -166,22 +166,6 @@ static void receive_watch(struct cluster *cluster, const char *key, bool has_new
     *expiry = clock_steady() + WATCH_S;
 }
 
-static void receive_event(struct cluster *cluster, const cJSON *announcement)
-{
-    const char *key = json_string(announcement, "job", "");
-    int64_t after = json_count(announcement, "after", 0);
-    const cJSON *data = json_get(announcement, "data");
-    enum event_type type = event_type_parse(json_string(announcement, "type", NULL));
-    if (!data || type == EVENT_UNKNOWN || event_type_is_logged(type)) {
-        bus_publish_grown(cluster->bus, &cluster->actor, key, after,
-                          json_count(announcement, "last", 0));
-        return;
-    }
-    char *text = json_text(data);
-    bus_publish_live(cluster->bus, &cluster->actor, key, after, type, text);
-    free(text);
-}
-
 static void receive_pause(struct cluster *cluster, const cJSON *announcement)
 {
     const actor_id *model = map_get(&cluster->models, json_string(announcement, "model", ""));
@@ -239,8 +223,9 @@ static void receive(struct cluster *cluster, const cJSON *announcement)
     const cJSON *key;
     if (json_get(announcement, "tunnel"))
         receive_for_tunnel(cluster, announcement);
-    if (*json_string(announcement, "job", ""))
-        receive_event(cluster, announcement);
+    const char *job = json_string(announcement, "job", "");
+    if (*job)
+        bus_publish_relayed(cluster->bus, &cluster->actor, job, announcement);
     if (json_get(announcement, "model"))
         receive_pause(cluster, announcement);
     cJSON_ArrayForEach(key, json_get(announcement, "watch"))

@@ -68,6 +68,8 @@ struct event_reader {
     bool wants_live; /* it also takes live events, which have the seq 0 */
     /* Gets each logged event once and in order. Returns false when it wants no more. */
     bool (*on_event)(void *context, const struct event *event);
+    /* May be NULL. It is called at least once a second while the reader waits for events. */
+    void (*on_tick)(void *context);
     void *context;
 };
 

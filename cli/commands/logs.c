@@ -1,7 +1,4 @@
-#include <unistd.h>
-
-#include "cli/client/job.h"
-#include "cli/ui/transcript.h"
+#include "cli/ui/progress.h"
 
 static bool print_as_json(void *context, const struct event *event)
 {
@@ -13,23 +10,27 @@ static bool print_as_json(void *context, const struct event *event)
     return fflush(stdout) == 0;
 }
 
-static bool print_as_text(void *transcript, const struct event *event)
+static int print_transcript(struct client_job *job, bool follows, struct error *err)
 {
-    struct buf out = {0};
-    cJSON *data = json_parse_text(event->data);
-    transcript_add(transcript, &out, event->type, data);
-    cJSON_Delete(data);
-    print_buf(&out);
-    return fflush(stdout) == 0;
+    struct console console;
+    struct progress progress;
+    console_open_stdout(&console);
+    progress_open(&progress, &console);
+    progress.transcript.style.is_brief = false;
+    struct event_reader reader = progress_reader(&progress, follows);
+    int result = client_job_read_events(job, &reader, err);
+    progress_finish(&progress);
+    progress_release(&progress);
+    console_close(&console);
+    return result;
 }
 
 static int print_log(struct client_job *job, struct error *err)
 {
     const struct arguments *arguments = job->client->arguments;
-    struct transcript transcript = {.colour = wants_colour(STDOUT_FILENO)};
-    struct event_reader reader = {.follows = flag_text(arguments, "-f"),
-                                  .on_event = wants_json(arguments) ? print_as_json : print_as_text,
-                                  .context = &transcript};
+    struct event_reader reader = {.follows = flag_text(arguments, "-f"), .on_event = print_as_json};
+    if (!wants_json(arguments))
+        return print_transcript(job, reader.follows, err);
     return client_job_read_events(job, &reader, err);
 }
 

@@ -30,6 +30,24 @@ void console_open(struct console *console, struct actor *owner)
     *console = (struct console){.owner = owner, .is_terminal = wants_colour(STDERR_FILENO)};
 }
 
+void console_open_stdout(struct console *console)
+{
+    *console = (struct console){.is_stdout = true, .is_terminal = wants_colour(STDOUT_FILENO)};
+}
+
+static int fd_of(const struct console *console)
+{
+    return console->is_stdout ? STDOUT_FILENO : STDERR_FILENO;
+}
+
+static void write_here(struct console *console)
+{
+    struct buf *text = &console->pending;
+    bool has_failed = file_write_all(fd_of(console), buf_text(text), text->size) < 0;
+    console->is_closed |= has_failed && console->is_stdout;
+    buf_release(text);
+}
+
 static int write_text(void *body, const atomic_bool *cancelled, struct error *err)
 {
     (void)cancelled;
@@ -51,7 +69,7 @@ static void show_status(struct console *console)
     struct winsize window = {0};
     if (!console->status || console->status_shown || console->in_line)
         return;
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    ioctl(fd_of(console), TIOCGWINSZ, &window);
     size_t size = MIN(strlen(console->status), window.ws_col ? window.ws_col - 1U : 79);
     buf_printf(&console->pending, "\033[2m%.*s\033[0m", (int)utf8_floor(console->status, size),
                console->status);
@@ -73,8 +91,7 @@ static void flush(struct console *console)
     if (!console->pending.size)
         return;
     if (!console->owner) {
-        write_text(&console->pending, NULL, NULL);
-        buf_release(&console->pending);
+        write_here(console);
         return;
     }
     struct buf *text = NEW(struct buf);
@@ -89,7 +106,7 @@ void console_write(struct console *console, struct buf *text)
     if (text->size && console->pending.size < MAX_PENDING) {
         hide_status(console);
         visible_add(&console->pending, text->data, text->size);
-        console->in_line = text->data[text->size - 1] != '\n';
+        console->in_line = !ends_with(text->data, "\n") && !ends_with(text->data, "\n\033[0m");
         flush(console);
     }
     buf_release(text);
@@ -139,8 +156,7 @@ void console_close(struct console *console)
     console->throttle.data = NULL;
     hide_status(console);
     buf_puts(&console->pending, console->in_line ? "\n" : "");
-    write_text(&console->pending, NULL, NULL);
-    buf_release(&console->pending);
+    write_here(console);
     string_set(&console->status, NULL);
     console->in_line = false;
 }

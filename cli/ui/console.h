@@ -14,6 +14,8 @@ struct console {
     const struct console_sink *sink; /* if set, it gets everything in place of stderr */
     struct actor *owner;
     bool is_terminal; /* with colour, and a status line that is redrawn */
+    bool is_stdout;
+    bool is_closed; /* a write to stdout has failed */
     struct buf pending;
     ev_timer throttle; /* runs after a write, so that a quick job does not wake a worker per line */
     char *status;
@@ -25,6 +27,8 @@ extern const struct topic console_writing;
 bool wants_colour(int fd);
 /* If `owner` is NULL there is no worker, and the caller writes and may block. */
 void console_open(struct console *console, struct actor *owner);
+/* For a command whose result is a transcript. The caller writes, and may block. */
+void console_open_stdout(struct console *console);
 /* Releases the text. */
 void console_write(struct console *console, struct buf *text);
 void console_end_line(struct console *console);

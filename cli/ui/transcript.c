@@ -1,12 +1,7 @@
 #include "cli/ui/transcript.h"
 
-#include "actors/model/request.h"
 #include "base/path.h"
 #include "base/text.h"
-
-#define DIM "2"
-#define WARN "33"
-#define LINE_BYTES 150
 
 void transcript_styled(struct buf *out, bool colour, const char *style, const char *text)
 {
@@ -59,88 +54,12 @@ void transcript_tally(struct buf *out, size_t turns, const struct usage *usage)
         buf_puts(out, ", cost unknown (no price)");
 }
 
-static void put_line(const struct transcript *t, struct buf *out, const char *style,
-                     const char *label, const char *text)
+void transcript_begin_turn(const struct transcript *t, struct buf *out)
 {
-    struct buf line = {0};
-    buf_printf(&line, "%s%s", label, text);
-    buf_trim(&line);
-    transcript_styled(out, t->colour, style, buf_text(&line));
-    buf_putc(out, '\n');
-    buf_release(&line);
-}
-
-/* Adds a short form of a call for live progress, or nothing if only its full arguments say enough.
- */
-static void put_call_summary(struct buf *summary, const cJSON *arguments)
-{
-    static const char *const key_arguments[] = {"command", "pattern",  "file_path",
-                                                "action",  "question", "plan"};
-    int edits = cJSON_GetArraySize(json_get(arguments, "edits"));
-    if (*json_string(arguments, "workdir", ""))
-        buf_printf(summary, "(in %s) ", json_string(arguments, "workdir", ""));
-    size_t start = summary->size;
-    for (size_t i = 0; summary->size == start && i < COUNT(key_arguments); i++)
-        buf_puts(summary, json_string(arguments, key_arguments[i], ""));
-    if (summary->size == start)
-        buf_resize(summary, 0);
-    else if (json_get(arguments, "action") && json_string(arguments, "id", NULL))
-        buf_printf(summary, " %s", json_string(arguments, "id", ""));
-    else if (edits > 1)
-        buf_printf(summary, " (%d edits)", edits);
-}
-
-static void put_call(const struct transcript *t, struct buf *out, const cJSON *call)
-{
-    call = json_get(call, "normalized") ? json_get(call, "normalized") : call;
-    const char *whole = json_string(call, "arguments", "");
-    cJSON *arguments = json_parse_text(whole);
-    struct buf line = {0}, summary = {0};
-    put_call_summary(&summary, arguments);
-    text_one_line(&line, json_string(call, "name", ""), 64);
-    buf_putc(&line, ' ');
-    if (t->live)
-        text_one_line(&line, summary.size ? summary.data : whole, LINE_BYTES);
-    else
-        buf_puts(&line, summary.size && cJSON_GetArraySize(arguments) == 1 ? summary.data : whole);
-    put_line(t, out, "36", "> ", line.data);
-    buf_release(&line);
-    buf_release(&summary);
-    cJSON_Delete(arguments);
-}
-
-static void put_reply(struct transcript *t, struct buf *out, const cJSON *reply)
-{
-    const cJSON *part;
-    t->turns++;
-    if (t->live)
-        return;
-    char *heading = xformat("--- turn %zu", t->turns);
-    put_line(t, out, DIM, heading, "");
-    cJSON_ArrayForEach(part, json_get(reply, "parts")) {
-        if (part_is(part, "reasoning") && !text_is_blank(json_string(part, "text", "")))
-            put_line(t, out, DIM, "thinking: ", json_string(part, "text", ""));
-        if (part_is(part, "text"))
-            put_line(t, out, "0", "", json_string(part, "text", ""));
-        if (part_is(part, "call"))
-            put_call(t, out, part);
-    }
+    char *heading = xformat("--- turn %zu", t->turns + 1);
+    if (!t->style.is_brief)
+        style_line(&t->style, out, ANSI_DIM, heading, "");
     free(heading);
-}
-
-static void put_result(const struct transcript *t, struct buf *out, const cJSON *result)
-{
-    struct buf text = {0};
-    const char *all = json_string(result, "text", ""), *last = strrchr(all, '\n');
-    if (!t->live)
-        buf_puts(&text, all);
-    else if (json_number(result, "status", 0) || json_get(result, "refused"))
-        text_one_line(&text, last ? last + 1 : all, LINE_BYTES);
-    else if (json_bool(result, "error", false))
-        text_one_line(&text, all, LINE_BYTES);
-    if (text.size)
-        put_line(t, out, t->live ? WARN : DIM, t->live ? "  " : "", text.data);
-    buf_release(&text);
 }
 
 static void put_names(const struct transcript *t, struct buf *out, const char *label,
@@ -151,7 +70,7 @@ static void put_names(const struct transcript *t, struct buf *out, const char *l
     json_strings(array, &all);
     list_join(&names, &all, 20);
     if (all.count)
-        put_line(t, out, DIM, label, names.data);
+        style_line(&t->style, out, ANSI_DIM, label, names.data);
     list_release(&all);
     buf_release(&names);
 }
@@ -163,7 +82,8 @@ static void put_base(const struct transcript *t, struct buf *out, const cJSON *b
     put_names(t, out,
               "Withheld as credentials (--include hands one over): ", json_get(base, "withheld"));
     cJSON_ArrayForEach(warning, json_get(base, "warnings"))
-        put_line(t, out, WARN, "warning: ", cJSON_IsString(warning) ? warning->valuestring : "");
+        style_line(&t->style, out, ANSI_YELLOW,
+                   "warning: ", cJSON_IsString(warning) ? warning->valuestring : "");
 }
 
 static void put_notice(const struct transcript *t, struct buf *out, enum event_type type,
@@ -174,36 +94,38 @@ static void put_notice(const struct transcript *t, struct buf *out, enum event_t
     text_one_line(&first, text, 300);
     if (type == EVENT_TROUBLE || type == EVENT_WARNING || type == EVENT_OVERFLOW ||
         (type == EVENT_RECOVERY && *text))
-        put_line(t, out, WARN, "warning: ", text);
-    else if (type == EVENT_CHECK)
-        put_line(t, out, json_bool(data, "passed", false) ? "32" : WARN, "",
-                 t->live ? buf_text(&first) : text);
-    else if (type == EVENT_MESSAGE && t->live && strstr(text, "\ndiff --git "))
-        put_line(t, out, "1", "told the model: ", buf_text(&first));
+        style_line(&t->style, out, ANSI_YELLOW, "warning: ", text);
+    else if (type == EVENT_MESSAGE && t->style.is_brief && strstr(text, "\ndiff --git "))
+        style_line(&t->style, out, ANSI_BOLD, "told the model: ", buf_text(&first));
     else if (type == EVENT_MESSAGE)
-        put_line(t, out, "1",
-                 streq(json_string(data, "from", ""), "person") ? "message: " : "told the model: ",
-                 text);
+        style_line(&t->style, out, ANSI_BOLD,
+                   streq(json_string(data, "from", ""), "person") ? "message: "
+                                                                  : "told the model: ",
+                   text);
     else if (type == EVENT_DECISION && json_get(data, "trouble"))
-        put_line(t, out, WARN, "the policy's program failed: ", json_string(data, "trouble", ""));
+        style_line(&t->style, out, ANSI_YELLOW,
+                   "the policy's program failed: ", json_string(data, "trouble", ""));
     else if (type == EVENT_NEXT)
-        put_line(t, out, "1", "handed over to the agent ", json_string(data, "agent", ""));
+        style_line(&t->style, out, ANSI_BOLD, "handed over to the agent ",
+                   json_string(data, "agent", ""));
     else if (type == EVENT_TRIED)
-        put_line(t, out, "1", "kept the work of ", json_string(data, "kept", ""));
+        style_line(&t->style, out, ANSI_BOLD, "kept the work of ", json_string(data, "kept", ""));
     else if (type == EVENT_ANSWER && streq(json_string(data, "kind", ""), "question"))
-        put_line(t, out, "1", "answer: ", json_string(data, "reason", "(none)"));
+        style_line(&t->style, out, ANSI_BOLD, "answer: ", json_string(data, "reason", "(none)"));
     else if (type == EVENT_ANSWER && !streq(json_string(data, "kind", ""), "client_tool"))
-        put_line(t, out, "1", json_bool(data, "approved", false) ? "approved by " : "denied by ",
-                 json_string(data, "by", "the operator"));
+        style_line(&t->style, out, ANSI_BOLD,
+                   json_bool(data, "approved", false) ? "approved by " : "denied by ",
+                   json_string(data, "by", "the operator"));
     else if (type == EVENT_MODEL)
-        put_line(t, out, WARN, "moved to the fallback model ", json_string(data, "model", ""));
+        style_line(&t->style, out, ANSI_YELLOW, "moved to the fallback model ",
+                   json_string(data, "model", ""));
     else if (type == EVENT_REWIND)
-        put_line(t, out, WARN, "rewound to before the message: ", text);
+        style_line(&t->style, out, ANSI_YELLOW, "rewound to before the message: ", text);
     else if (type == EVENT_COMPACT)
-        put_line(t, out, DIM, "shortened the conversation",
-                 t->live || !json_get(data, "summary") ? "" : ":");
-    if (type == EVENT_COMPACT && !t->live && json_get(data, "summary"))
-        put_line(t, out, DIM, "", json_string(data, "summary", ""));
+        style_line(&t->style, out, ANSI_DIM, "shortened the conversation",
+                   t->style.is_brief || !json_get(data, "summary") ? "" : ":");
+    if (type == EVENT_COMPACT && !t->style.is_brief && json_get(data, "summary"))
+        style_line(&t->style, out, ANSI_DIM, "", json_string(data, "summary", ""));
     buf_release(&first);
 }
 
@@ -215,24 +137,16 @@ void transcript_add(struct transcript *t, struct buf *out, enum event_type type,
     }
     struct usage usage = usage_from_json(json_get(data, "usage"));
     usage_add(&t->usage, &usage);
-    if (type == EVENT_TEXT)
-        text_escape(out, json_string(data, "text", ""), strlen(json_string(data, "text", "")));
-    else if (type == EVENT_THINKING)
-        transcript_styled(out, t->colour, DIM, json_string(data, "text", ""));
-    else if (type == EVENT_CALL)
-        put_call(t, out, data);
-    else if (type == EVENT_REPLY)
-        put_reply(t, out, data);
-    else if (type == EVENT_RESULT)
-        put_result(t, out, data);
+    if (type == EVENT_REPLY)
+        t->turns++;
     else if (type == EVENT_BASE)
         put_base(t, out, data);
-    else if (type == EVENT_START && !t->live)
-        put_line(t, out, "1", "task: ", json_string(data, "task", ""));
-    else if (type == EVENT_END && !t->live) {
+    else if (type == EVENT_START && !t->style.is_brief)
+        style_line(&t->style, out, ANSI_BOLD, "task: ", json_string(data, "task", ""));
+    else if (type == EVENT_END && !t->style.is_brief) {
         char *label = xformat("--- %s%s", json_string(data, "status", ""),
                               json_get(data, "reason") ? ": " : "");
-        put_line(t, out, "1", label, json_string(data, "reason", ""));
+        style_line(&t->style, out, ANSI_BOLD, label, json_string(data, "reason", ""));
         free(label);
     } else
         put_notice(t, out, type, data);

@@ -3,6 +3,11 @@
 #include "config/resolved_agent.h"
 #include "store/job/state.h"
 
+/* A check event's text is a verdict that has CHECK_PLACE in its last line, and then the output. If
+ * the check failed, it ends with advice for the model, which starts with CHECK_ADVICE. */
+#define CHECK_PLACE "on a clean copy of the project with your changes"
+#define CHECK_ADVICE "Fix the cause, then finish again."
+
 /* The prefix of the warning that a check's setup did not run on the changed files. */
 #define CHECK_SETUP_WARNING "in the check, "
 

@@ -13,6 +13,7 @@ from tests.bench.broker import broker
 from tests.bench.cluster import cluster
 from tests.bench.fairness import fairness
 from tests.bench.large_file import large_file
+from tests.bench.live import live
 from tests.bench.many_changes import many_changes
 from tests.bench.mcp import mcp
 from tests.bench.new_commit import new_commit
@@ -125,6 +126,7 @@ def main():
     try:
         for part in [
             *parts,
+            live,
             overload,
             many_changes,
             fairness,

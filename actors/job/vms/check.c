@@ -25,8 +25,8 @@ static void explain_clean_copy(const struct job *job, struct buf *text)
     struct list folders = {0};
     const cJSON *vm = agent_config_vm(&job->agent, job->agent.vm_name);
     json_strings(json_get(job->state.base, "dependencies"), &folders);
-    buf_puts(text, "Fix the cause, then finish again. That copy lacks the ignored files that you "
-                   "made and the packages that you installed yourself.");
+    buf_puts(text, CHECK_ADVICE " That copy lacks the ignored files that you "
+                                "made and the packages that you installed yourself.");
     if (folders.count && streq(json_string(vm, "driver", "local"), "local")) {
         buf_puts(text, " It has these as the user has them: ");
         list_join(text, &folders, 10);
@@ -51,8 +51,8 @@ static void record_outcome(struct job *job, const struct vm_call *call, const st
 {
     struct buf text = {0};
     bool passed = !err && !call->status && !(call->ending & DONE_TIMED_OUT);
-    buf_printf(&text, "The check `%s` %s on a clean copy of the project with your changes",
-               job->agent.check, passed ? "passed" : "failed");
+    buf_printf(&text, "The check `%s` %s " CHECK_PLACE, job->agent.check,
+               passed ? "passed" : "failed");
     if (err)
         buf_printf(&text, ": %s\n", err->cause);
     else if (call->ending & DONE_TIMED_OUT)

@@ -3,10 +3,12 @@
 #include <poll.h>
 
 #include "actors/events/live_position.h"
+#include "base/clock.h"
 #include "base/sse.h"
 #include "cli/client/http/internal.h"
 
 #define MAX_EVENT (256 * MIB)
+#define TICK_S 0.1
 #define MAX_EARLY 1000
 #define RECONNECT_PAUSE_MS 100
 
@@ -15,6 +17,7 @@ struct event_stream {
     struct sse sse;
     cJSON *early; /* live events that have overtaken the logged event which they follow */
     struct live_position *position;
+    double ticked_at;
     bool has_enough;
 };
 
@@ -89,6 +92,18 @@ static int on_bytes(void *context, const char *bytes, size_t size, struct error 
     return 0;
 }
 
+/* curl calls this after every read too. */
+static void on_tick(void *context)
+{
+    struct event_stream *stream = context;
+    double now = clock_steady();
+    if (now < stream->ticked_at + TICK_S)
+        return;
+    stream->ticked_at = now;
+    if (stream->reader->on_tick)
+        stream->reader->on_tick(stream->reader->context);
+}
+
 static char *stream_path(struct client_job *job, const struct event_reader *reader)
 {
     struct client_request request = {
@@ -106,12 +121,18 @@ static char *stream_path(struct client_job *job, const struct event_reader *read
 static int read_stream(struct client_job *job, struct event_reader *reader,
                        struct live_position *position, struct error *err)
 {
-    struct event_stream stream = {
-        .reader = reader, .early = cJSON_CreateArray(), .position = position};
+    struct event_stream stream = {.reader = reader,
+                                  .early = cJSON_CreateArray(),
+                                  .position = position,
+                                  .ticked_at = clock_steady()};
     char *path = stream_path(job, reader);
     char *header = xformat("Last-Event-ID: %lld", (long long)reader->seq);
-    struct server_link_request request = {
-        .method = "GET", .path = path, .header = header, .receive = on_bytes, .context = &stream};
+    struct server_link_request request = {.method = "GET",
+                                          .path = path,
+                                          .header = header,
+                                          .receive = on_bytes,
+                                          .on_tick = on_tick,
+                                          .context = &stream};
     int result = server_link_send(http_client_of(job->client), &request, err);
     sse_release(&stream.sse);
     cJSON_Delete(stream.early);

@@ -112,18 +112,27 @@ static void note_signal(int number)
 static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
                        curl_off_t sent)
 {
-    (void)context;
+    const struct server_link_request *request = context;
     (void)to_get;
     (void)got;
     (void)to_send;
     (void)sent;
+    if (request)
+        request->on_tick(request->context);
     return signalled;
+}
+
+/* `request` may be NULL. */
+static void watch_progress(CURL *handle, const struct server_link_request *request)
+{
+    curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, request);
+    curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
 }
 
 void server_link_stop_on_signal(struct http_client *http)
 {
-    curl_easy_setopt(http->handle, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(http->handle, CURLOPT_NOPROGRESS, 0L);
+    watch_progress(http->handle, NULL);
     set_stop_signal_handler(note_signal);
 }
 
@@ -280,7 +289,10 @@ int server_link_send(struct http_client *http, const struct server_link_request 
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, &exchange);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, IDLE_TIMEOUT_S);
+    if (request->on_tick)
+        watch_progress(handle, request);
     CURLcode code = curl_easy_perform(handle);
+    curl_easy_setopt(handle, CURLOPT_XFERINFODATA, NULL);
     int result = 0;
     if (!is_accepted(http) && http->status >= 300)
         result = server_link_refused(http, &exchange.refusal, err);

@@ -33,6 +33,7 @@ struct server_link_request {
     const char *header; /* one more, as "Name: value" */
     /* Gets the body of a 2xx response in pieces. It ends the request by failing. */
     int (*receive)(void *context, const char *bytes, size_t size, struct error *err);
+    void (*on_tick)(void *context); /* may be NULL; it is called at least once a second */
     void *context;
 };
 

@@ -1,8 +1,9 @@
 /* Reads the events of a job that this process does not run, through a subscription. */
+#include "actors/events/feed.h"
 #include "actors/events/subscription.h"
 #include "cli/client/local/internal.h"
 
-/* Nothing tells this process when another one appends to the log. */
+/* The job's process may be on another machine, or may not have a feed. */
 #define POLL_S 0.1
 
 static const struct topic poll_timer = {"poll the log", NULL};
@@ -39,7 +40,7 @@ static int pass_on_page(const struct event_follower *follower, const struct mess
         return -1;
     }
     for (size_t i = 0; i < page->count; i++) {
-        reader->seq = page->events[i].event.seq;
+        reader->seq = MAX(reader->seq, page->events[i].event.seq);
         if (!reader->on_event(reader->context, &page->events[i].event))
             return 0;
     }
@@ -58,19 +59,26 @@ int local_read_events(struct client_job *job, struct event_reader *reader, struc
         return -1;
     struct event_bus *bus = bus_new(job->client->context.services.store);
     struct subscription_options options = {
-        .key = job->name, .after = reader->seq, .types = LOGGED_EVENTS};
+        .key = job->name,
+        .after = reader->seq,
+        .types = reader->wants_live ? ALL_EVENTS & ~EVENT_BIT(EVENT_RELEASED) : LOGGED_EVENTS};
     struct event_follower follower = {
         .self = actor_spawn(&kind, NULL), .job = job, .reader = reader};
     follower.subscription = subscription_open(follower.self, bus, &options);
+    if (reader->follows)
+        feed_follow(follower.self, bus, job->name);
     poll_log(&follower);
     subscription_next(follower.self, follower.subscription);
     int result = 1;
     while (result > 0) {
         struct message *message = runtime_await(follower.self);
-        if (message->topic == &poll_timer)
+        if (message->topic == &poll_timer) {
             poll_log(&follower);
-        else
+            if (reader->on_tick)
+                reader->on_tick(reader->context);
+        } else {
             result = pass_on_page(&follower, message, err);
+        }
         message_free(message);
     }
     runtime_finish(follower.self);

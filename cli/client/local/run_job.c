@@ -14,6 +14,7 @@
 #include "store/inbox.h"
 
 #define DELIVERY_TIMEOUT_S 120
+#define TICK_S 0.25
 #define POLL_MS 10
 #define QUEUE_POLL_MS 100
 
@@ -74,10 +75,26 @@ static bool show_page(struct progress *progress, const struct message *reply)
         log_failure(LOG_WARN, reply->err, "cannot show the job's progress");
     for (size_t i = 0; i < page->count; i++) {
         cJSON *data = json_parse_text(page->events[i].event.data);
-        progress_add(progress, page->events[i].event.type, data);
+        progress_event(progress, &page->events[i].event, data);
         cJSON_Delete(data);
     }
     return !reply->err && !page->is_last;
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop;
+    (void)events;
+    progress_tick(timer->data);
+}
+
+static void start_progress(struct progress *progress, ev_timer *ticker, struct context *context)
+{
+    progress_open(progress, &context->console);
+    progress_tick(progress);
+    ev_timer_init(ticker, on_tick, TICK_S, TICK_S);
+    ticker->data = progress;
+    ev_timer_start(runtime_loop(), ticker);
 }
 
 struct viewer_page {
@@ -125,7 +142,8 @@ static struct message *run_with_progress(struct client_job *job, struct job_requ
     struct context *context = &job->client->context;
     actor_id scheduler = local_client_of(job->client)->scheduler;
     struct progress progress;
-    progress_open(&progress, &context->console);
+    ev_timer ticker;
+    start_progress(&progress, &ticker, context);
     struct subscription_options options = {.key = request->key,
                                            .after = job->viewer ? job->viewer->seq : FROM_NOW,
                                            .types = quietly ? 0 : ALL_EVENTS};
@@ -153,6 +171,7 @@ static struct message *run_with_progress(struct client_job *job, struct job_requ
         }
         message_free(message);
     }
+    ev_timer_stop(runtime_loop(), &ticker);
     actor_stop(subscription);
     context_settle(context);
     progress_release(&progress);
