@@ -51,6 +51,8 @@ int config_check_env(const cJSON *env, struct error *err);
  * is the vendor's name for the model, or NULL for its default. Returns the entry's name, or NULL if
  * no model was added. */
 const char *config_add_vendor_model(struct config *config, const char *name);
+/* Does that for each built-in model of the vendors whose key is set. */
+void config_add_known_models(struct config *config);
 
 /* Reads a secret from its source and returns it. Blocks, and may run a command. `cancelled` may be
  * NULL. */

@@ -110,3 +110,10 @@ const char *config_add_vendor_model(struct config *config, const char *name)
         set_price_and_limit(model, known);
     return name;
 }
+
+void config_add_known_models(struct config *config)
+{
+    for (size_t i = 0; i < COUNT(known_models); i++)
+        if (nonempty_env(vendors[known_models[i].vendor].key_variable))
+            config_add_vendor_model(config, known_models[i].name);
+}

@@ -4,36 +4,37 @@
 
 enum event_type {
     /* These are stored in the log. */
-    EVENT_START,    /* an attempt begins, with its spec */
-    EVENT_FORK,     /* what came before was copied from another job */
-    EVENT_PROMPT,   /* the system prompt and the tools */
-    EVENT_BASE,     /* the snapshot of the project */
-    EVENT_REBASE,   /* the job is to continue on a newer snapshot */
-    EVENT_STEER,    /* a message has arrived, and waits for the turn to end */
-    EVENT_MESSAGE,  /* a message joins the conversation */
-    EVENT_REPLY,    /* the model's turn */
-    EVENT_SPEND,    /* the cost of a request that gave no reply */
-    EVENT_DECISION, /* the policy's decision on a call */
-    EVENT_RELAY,    /* a subagent's call waits for approval */
-    EVENT_ANSWER,   /* a person's approval or denial */
-    EVENT_RESULT,   /* a call's result, and the files that it changed */
-    EVENT_CHANGES,  /* files changed outside a call */
-    EVENT_SAVED,    /* work outside the overlay was saved as a patch */
-    EVENT_SECRETS,  /* changed files that contain a secret */
-    EVENT_CHECK,    /* the outcome of the check */
-    EVENT_OVERFLOW, /* a request did not fit the model's window */
-    EVENT_COMPACT,  /* the conversation was shortened */
-    EVENT_REWIND,   /* the files and the conversation go back to before a message */
-    EVENT_RECOVERY, /* a step to get past a refused request */
-    EVENT_MODEL,    /* the job has switched to a fallback model */
-    EVENT_LIMIT,    /* a new spending limit */
-    EVENT_SETTINGS, /* a session has attached or left, or the mode has changed */
-    EVENT_TRIED,    /* the attempt that was kept of several */
-    EVENT_NEXT,     /* another agent takes over */
-    EVENT_WARNING,  /* something that the user should know */
-    EVENT_PUBLISH,  /* a branch or a pull request was made */
-    EVENT_END,      /* the job has ended or parked */
-    EVENT_RESUME,   /* the job runs again */
+    EVENT_START,           /* an attempt begins, with its spec */
+    EVENT_FORK,            /* what came before was copied from another job */
+    EVENT_PROMPT,          /* the system prompt and the tools */
+    EVENT_BASE,            /* the snapshot of the project */
+    EVENT_REBASE,          /* the job is to continue on a newer snapshot */
+    EVENT_STEER,           /* a message has arrived, and waits for the turn to end */
+    EVENT_MESSAGE,         /* a message joins the conversation */
+    EVENT_REPLY,           /* the model's turn */
+    EVENT_SPEND,           /* the cost of a request that gave no reply */
+    EVENT_DECISION,        /* the policy's decision on a call */
+    EVENT_RELAY,           /* a subagent's call waits for approval */
+    EVENT_ANSWER,          /* a person's approval or denial */
+    EVENT_RESULT,          /* a call's result, and the files that it changed */
+    EVENT_CHANGES,         /* files changed outside a call */
+    EVENT_SAVED,           /* work outside the overlay was saved as a patch */
+    EVENT_SECRETS,         /* changed files that contain a secret */
+    EVENT_CHECK,           /* the outcome of the check */
+    EVENT_OVERFLOW,        /* a request did not fit the model's window */
+    EVENT_COMPACT_REQUEST, /* a person asks for a compaction, or that has failed */
+    EVENT_COMPACT,         /* the conversation was shortened */
+    EVENT_REWIND,          /* the files and the conversation go back to before a message */
+    EVENT_RECOVERY,        /* a step to get past a refused request */
+    EVENT_MODEL,           /* the job has switched to a fallback model, or to one that was chosen */
+    EVENT_LIMIT,           /* a new spending limit */
+    EVENT_SETTINGS,        /* a session has attached or left, or the mode has changed */
+    EVENT_TRIED,           /* the attempt that was kept of several */
+    EVENT_NEXT,            /* another agent takes over */
+    EVENT_WARNING,         /* something that the user should know */
+    EVENT_PUBLISH,         /* a branch or a pull request was made */
+    EVENT_END,             /* the job has ended or parked */
+    EVENT_RESUME,          /* the job runs again */
 
     /* These are only sent to subscribers while the job runs. */
     EVENT_TEXT,     /* a piece of the reply that is streaming */
@@ -60,7 +61,7 @@ enum event_type {
         [EVENT_RESUME] = "resume", [EVENT_TEXT] = "text", [EVENT_THINKING] = "thinking",           \
         [EVENT_TROUBLE] = "trouble", [EVENT_CALL] = "call", [EVENT_RELEASED] = "released",         \
         [EVENT_SETTINGS] = "settings", [EVENT_OUTPUT] = "output", [EVENT_REWIND] = "rewind",       \
-        [EVENT_UNKNOWN] = "unknown",                                                               \
+        [EVENT_COMPACT_REQUEST] = "compact_request", [EVENT_UNKNOWN] = "unknown",                  \
     }
 /* For SQL text. */
 #define SQL_EVENT_START "'start'"

@@ -103,6 +103,7 @@ bool store_insert_job(struct store *store, struct connection *writing, const str
                       const struct new_job *job)
 {
     struct value time = REAL(job->time);
+    bool is_queued = job->owner && !job_status_is_final(append->status);
     /* A process that is killed as it starts a job leaves a row with no events, which is reused. */
     bool is_created = database_run(
         writing,
@@ -112,8 +113,7 @@ bool store_insert_job(struct store *store, struct connection *writing, const str
         " status = $10, batch = $11 WHERE jobs.seq = 0",
         VALUES(TEXT(append->key), TEXT(job_id_of(append->key)), time, INTEGER(append->count),
                TEXT(append->summary), TEXT(job->owner), TEXT(job->shared), TEXT(job->project),
-               job->owner ? time : NO_REAL, TEXT(job_status_name(append->status)),
-               TEXT(job->batch)),
+               is_queued ? time : NO_REAL, TEXT(job_status_name(append->status)), TEXT(job->batch)),
         NULL, NULL);
     if (is_created)
         write_events(store, writing, append, count_copies(append));
@@ -129,7 +129,8 @@ int store_create(struct store *store, const struct append *append, const char *o
     struct new_job job = {
         .owner = owner, .shared = shared, .project = project, .batch = "", .time = clock_wall()};
     struct append first = *append;
-    first.status = JOB_RUNNING;
+    if (!job_status_is_final(first.status))
+        first.status = JOB_RUNNING;
     struct connection *writing = database_begin(store->database, ACCESS_SYNCED, err);
     bool is_created = store_insert_job(store, writing, &first, &job);
     if (database_end(writing) < 0)

@@ -60,8 +60,8 @@ struct new_job {
 /* Like store_create, within a transaction, and with the append's status. */
 bool store_insert_job(struct store *store, struct connection *writing, const struct append *append,
                       const struct new_job *job);
-/* Creates a job with its first events, and queues it if it has an owner. `shared` is a group that
- * may see it, or NULL. Returns 1, or 0 if the key is already in use. */
+/* Creates a job with its first events, and queues it if it has an owner and has not ended. `shared`
+ * is a group that may see it, or NULL. Returns 1, or 0 if the key is already in use. */
 int store_create(struct store *store, const struct append *append, const char *owner,
                  const char *shared, const char *project, struct error *err);
 void append_release(struct append *append);

@@ -39,8 +39,10 @@ int store_inbox_after(struct store *store, const char *user, const char *key,
     free(root);
     if (type == INBOX_SEND || type == INBOX_SEND_IMAGES)
         audit_write(store, writing, key, user, "message", describe_message(type, text));
-    else if (type == INBOX_CANCEL || type == INBOX_RESUME)
+    else if (type == INBOX_CANCEL || type == INBOX_RESUME || type == INBOX_COMPACT)
         audit_write(store, writing, key, user, inbox_type_name(type), NULL);
+    else if (type == INBOX_MODEL)
+        audit_write(store, writing, key, user, "model", audit_data("model", text, NULL));
     return database_end(writing);
 }
 

@@ -19,6 +19,8 @@ enum inbox_type {
     INBOX_ATTACH,
     INBOX_SETTINGS,    /* its text is a change; see store/job/settings.h */
     INBOX_SEND_IMAGES, /* like INBOX_SEND, but its text is {"text", "images"} */
+    INBOX_MODEL,       /* its text is the name of the model to continue with */
+    INBOX_COMPACT,     /* its text says what the summary should keep, and may be empty */
     INBOX_UNKNOWN,
 };
 

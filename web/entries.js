@@ -81,7 +81,10 @@ export function entryOf({type, data}) {
     case "rewind":
       return () => note("warn", `Rewound to before the message: ${data.text}`);
     case "model":
-      return () => note("warn", `Moved to the fallback model ${data.model}.`);
+      return () => (data.chosen ? note("", `Continues with the model ${data.model}.`)
+                                : note("warn", `Moved to the fallback model ${data.model}.`));
+    case "compact_request":
+      return data.error ? () => note("warn", `Not compacted: ${data.reason}`) : null;
     case "answer":
       return () => note(
                "", `${data.approved ? "Approved" : "Denied"} by ${data.by ?? "the operator"}.`);

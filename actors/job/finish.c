@@ -1,5 +1,6 @@
 #include "actors/job/internal.h"
 #include "actors/job/subagents/handoff.h"
+#include "actors/job/turn/requested_compaction.h"
 #include "actors/job/vms/lost_work.h"
 #include "store/job/export.h"
 #include "store/job/summary.h"
@@ -108,11 +109,25 @@ static bool clean_up(struct job *job)
            redacted_writes_restore(job) || secret_scan_start(job);
 }
 
+/* However a compaction of an ended job goes, the job's work is as it was. */
+static void restore_earlier_end(struct job *job)
+{
+    job->finish.status = job->state.earlier_end.status;
+    job->finish.by_budget = job->state.earlier_end.by_budget;
+    string_set(&job->finish.reason, job->state.earlier_end.reason);
+}
+
 void finish_record_end(struct job *job)
 {
     const struct job_finish *finish = &job->finish;
-    if (clean_up(job) || (finish->status == JOB_DONE && publish_step_start(job)))
+    bool is_final = job_status_is_final(finish->status);
+    bool ends_as_before = is_final && job->state.earlier_end.is_set;
+    if (clean_up(job) || (finish->status == JOB_DONE && !ends_as_before && publish_step_start(job)))
         return;
+    if (is_final && job->state.compact_request)
+        requested_compaction_fail(job, or_default(finish->reason, "the job has ended"));
+    if (ends_as_before)
+        restore_earlier_end(job);
     cJSON *end = cJSON_CreateObject();
     job_status_set(end, finish->status);
     json_set_string(end, "reason", finish->reason);
@@ -120,7 +135,8 @@ void finish_record_end(struct job *job)
         json_set_bool(end, "budget", true);
     if (finish->cancel_message)
         json_set_number(end, "mail", (double)finish->cancel_message);
-    publish_step_name_webhooks(job, end);
+    if (!ends_as_before)
+        publish_step_name_webhooks(job, end);
     job_record(job, EVENT_END, end);
     job_set_phase(job, PHASE_ENDED);
 }

@@ -2,6 +2,8 @@
 
 #include "actors/job/calls/client_calls.h"
 #include "actors/job/internal.h"
+#include "actors/job/turn/model_choice.h"
+#include "actors/job/turn/requested_compaction.h"
 #include "actors/log_writer/log_writer.h"
 
 static const char *text_of(const cJSON *message)
@@ -49,6 +51,19 @@ static void handle_in_terminal(struct job *job, const cJSON *message, int64_t id
         job_log_mark_inbox_done(job, id);
 }
 
+/* Handles the messages that mean the same to a running job and to one that has ended. */
+static void record_change(struct job *job, enum inbox_type type, const char *text)
+{
+    if (type == INBOX_USD)
+        spending_record_limit(job, text);
+    else if (type == INBOX_SETTINGS)
+        client_calls_change_settings(job, text);
+    else if (type == INBOX_MODEL)
+        model_choice_record(job, text);
+    else if (type == INBOX_COMPACT)
+        requested_compaction_record(job, text);
+}
+
 static void handle(struct job *job, const cJSON *message)
 {
     int64_t id = json_count(message, "id", 0);
@@ -66,10 +81,10 @@ static void handle(struct job *job, const cJSON *message)
         finish_cancel_by_message(job, id);
         return;
     case INBOX_USD:
-        spending_record_limit(job, text_of(message));
-        break;
     case INBOX_SETTINGS:
-        client_calls_change_settings(job, text_of(message));
+    case INBOX_MODEL:
+    case INBOX_COMPACT:
+        record_change(job, inbox_type_of(message), text_of(message));
         break;
     case INBOX_ATTACH:
         vm_upkeep_attach_by_message(job, text_of(message));
@@ -119,10 +134,8 @@ bool inbox_handle_for_ended_job(struct job *job, const cJSON *inbox, bool reopen
         was_queued |= type == INBOX_RETRY || type == INBOX_RESUME;
         if (type == INBOX_REBASE)
             record_rebase(job, text_of(message));
-        else if (type == INBOX_USD)
-            spending_record_limit(job, text_of(message));
-        else if (type == INBOX_SETTINGS)
-            client_calls_change_settings(job, text_of(message));
+        else
+            record_change(job, type, text_of(message));
         job_log_mark_inbox_done(job, json_count(message, "id", 0));
     }
     return false;

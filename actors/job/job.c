@@ -53,6 +53,9 @@ static bool take_step(struct job *job, const struct job_facts *facts)
     case NEXT_WARN_OF_REPEATS:
         messages_warn_of_repeats(job);
         break;
+    case NEXT_COMPACT:
+        turn_compact(job);
+        break;
     case NEXT_ASK_MODEL:
         turn_ask_model(job);
         break;
@@ -61,6 +64,9 @@ static bool take_step(struct job *job, const struct job_facts *facts)
         break;
     case NEXT_CONCLUDE:
         conclude_step(job);
+        break;
+    case NEXT_END_AS_BEFORE:
+        job_end(job, job->state.earlier_end.status, job->state.earlier_end.reason);
         break;
     case NEXT_END_DECLINED:
         conclude_declined(job);

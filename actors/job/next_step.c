@@ -46,6 +46,10 @@ static enum job_step step_before_turn(const struct job_state *state, const struc
 static enum job_step step_between_turns(const struct job_state *state,
                                         const struct job_facts *facts)
 {
+    if (state->compact_request)
+        return NEXT_COMPACT;
+    if (state->earlier_end.is_set)
+        return NEXT_END_AS_BEFORE;
     /* A message from a person gives a model that has declined the task another chance. */
     if (state->declined && !state->pending_messages)
         return NEXT_END_DECLINED;

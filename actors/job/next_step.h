@@ -41,10 +41,12 @@ enum job_step {
     NEXT_DELIVER_NOTES,
     NEXT_NUDGE, /* tell the model that its reply was cut off or was no answer */
     NEXT_WARN_OF_REPEATS,
+    NEXT_COMPACT, /* as a person has asked */
     NEXT_ASK_MODEL,
     NEXT_RUN_TOOLS,
     NEXT_CONCLUDE,
 
+    NEXT_END_AS_BEFORE, /* it had ended, and has only compacted its conversation */
     NEXT_END_DECLINED,
     NEXT_END_CHECK_FAILED,
     NEXT_END_AT_LIMIT, /* next_limit says which */

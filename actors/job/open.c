@@ -3,6 +3,7 @@
 #include "actors/job/internal.h"
 #include "actors/job/project/known_secrets.h"
 #include "actors/job/subagents/handoff.h"
+#include "actors/job/turn/model_choice.h"
 #include "actors/job/vms/saved_sandboxes.h"
 #include "actors/vm/operations.h"
 #include "store/inbox.h"
@@ -154,6 +155,13 @@ static void record_resume(struct job *job, bool has_more_work)
     job_record(job, EVENT_RESUME, resume);
 }
 
+static void record_resume_to_compact(struct job *job)
+{
+    cJSON *resume = cJSON_CreateObject();
+    json_set_bool(resume, "only_compacts", true);
+    job_record(job, EVENT_RESUME, resume);
+}
+
 static void reopen_if_asked(struct job *job, const cJSON *inbox)
 {
     const struct job_request *request = job->request;
@@ -167,6 +175,8 @@ static void reopen_if_asked(struct job *job, const cJSON *inbox)
         record_start(job, request->spec);
     else if (has_more_work || resumes)
         record_resume(job, has_more_work);
+    else if (job->state.compact_request)
+        record_resume_to_compact(job);
     job_spec_free(retry_spec);
 }
 
@@ -212,6 +222,7 @@ static int open_for_work(struct job *job, const struct open_work *work, struct e
     bool has_agent = open_load_agent(job, err) == 0;
     if (has_agent && was_killed)
         turn_count_interrupted_request(job);
+    model_choice_catch_up(job);
     vms_adopt(job);
     inbox_watch(job, inbox);
     if (has_agent && !job_is_ending(job))

@@ -48,13 +48,15 @@ bool phase_needs_tries(const struct job_state *state)
 
 enum job_phase phase_from_state(const struct job_state *state)
 {
+    if (state->earlier_end.is_set)
+        return PHASE_ASKING;
     if (!state->base || !state->prompt || state->rebase)
         return PHASE_PREPARING;
     if (phase_needs_tries(state))
         return PHASE_TRYING;
     if (state->turn)
         return PHASE_RUNNING_TOOLS;
-    if (state->finished && !state->pending_messages)
+    if (state->finished && !state->pending_messages && !state->compact_request)
         return PHASE_CONCLUDING;
     return PHASE_ASKING;
 }

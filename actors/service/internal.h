@@ -49,6 +49,13 @@ int rebase_message_make(struct service_call *call, char **text, struct error *er
 int message_images_fit(const struct service_call *call, const cJSON *params, const char *model,
                        cJSON **images, struct error *err);
 
+/* models.c */
+/* Returns the config's name for the model that the spec asks for, or NULL. */
+const char *call_find_model(const struct service_call *call, const struct job_spec *spec,
+                            struct error *err);
+/* Checks a "model" parameter as for a new job, and makes it the "model_entry" of call->job. */
+int call_check_new_model(struct service_call *call, struct error *err);
+
 /* settings.c: checks a caller's "settings", and returns the change for the job, or NULL. */
 cJSON *settings_change_make(const cJSON *given, struct error *err);
 

@@ -11,6 +11,8 @@
 #include "store/locks.h"
 #include "store/permissions.h"
 
+#define MAX_COMPACT_TEXT (4 * KIB)
+
 /* A job acts with its owner's rights, so the owner must still have them. */
 static int check_owner(const struct service_call *call, struct error *err)
 {
@@ -66,6 +68,16 @@ static int post_spending_limit(struct service_call *call, struct error *err)
     int result = post(call, NULL, INBOX_USD, usd, err);
     free(usd);
     return result;
+}
+
+static const char *model_of(const struct service_call *call)
+{
+    return json_string(call->job, "model_entry", "");
+}
+
+static int post_model(struct service_call *call, struct error *err)
+{
+    return param_text(call, "model") ? post(call, NULL, INBOX_MODEL, model_of(call), err) : 0;
 }
 
 static int post_settings(struct service_call *call, const cJSON *given, struct error *err)
@@ -130,19 +142,41 @@ static int post_message(struct service_call *call, const char *rebase, const cha
 int op_send(struct service_call *call, struct error *err)
 {
     const char *text = json_string(call->params, "text", "");
-    const char *model = json_string(call->job, "model_entry", "");
     char *rebase = NULL;
     cJSON *images = NULL;
-    bool is_posted = refuse_subagent(call, "Send the message to that job.", err) == 0 &&
-                     spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
-                     rebase_message_make(call, &rebase, err) == 0 &&
-                     prepare_to_deliver(call, true, err) == 0 &&
-                     message_images_fit(call, call->params, model, &images, err) == 0 &&
-                     post_message_settings(call, err) == 0 && post_spending_limit(call, err) == 0 &&
-                     post_message(call, rebase, text, images, err) == 0;
+    bool is_posted =
+        refuse_subagent(call, "Send the message to that job.", err) == 0 &&
+        spec_check_text(text, "message", err) == 0 && check_owner(call, err) == 0 &&
+        call_check_new_model(call, err) == 0 && rebase_message_make(call, &rebase, err) == 0 &&
+        prepare_to_deliver(call, true, err) == 0 &&
+        message_images_fit(call, call->params, model_of(call), &images, err) == 0 &&
+        post_message_settings(call, err) == 0 && post_spending_limit(call, err) == 0 &&
+        post_model(call, err) == 0 && post_message(call, rebase, text, images, err) == 0;
     cJSON_Delete(images);
     free(rebase);
     return is_posted ? op_get_job(call, err) : -1;
+}
+
+static int check_compactable(const struct service_call *call, const char *text, struct error *err)
+{
+    if (strlen(text) > MAX_COMPACT_TEXT)
+        return error_set(err, ERR_USAGE, "Shorten it.",
+                         "the text on what to keep is longer than 4 KiB");
+    /* It would go on with its work afterwards. */
+    if (job_status_get(call->job) == JOB_PARKED)
+        return error_set(err, ERR_BUSY, "Resume it or cancel it first.",
+                         "a parked job cannot compact its conversation");
+    return 0;
+}
+
+int op_compact(struct service_call *call, struct error *err)
+{
+    const char *text = json_string(call->params, "text", "");
+    if (refuse_subagent(call, "Compact that job.", err) < 0 ||
+        check_compactable(call, text, err) < 0 || check_owner(call, err) < 0 ||
+        prepare_to_deliver(call, true, err) < 0 || post(call, NULL, INBOX_COMPACT, text, err) < 0)
+        return -1;
+    return op_get_job(call, err);
 }
 
 /* Unlike the others, this appends to the log itself, since the job is not running. */

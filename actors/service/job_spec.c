@@ -233,10 +233,7 @@ static void copy_settings(const struct service_call *call, const cJSON *params,
 
 static int settle_model(const struct service_call *call, struct job_spec *spec, struct error *err)
 {
-    /* The operator may also name a vendor's model that the config does not list. */
-    const char *model = call_is_operator(call)
-                            ? agent_config_choose_model(call->local->config, spec, err)
-                            : agent_config_find_model(call->config, spec, err);
+    const char *model = call_find_model(call, spec, err);
     struct agent_limits limits;
     if (!model || spec_resolve_agent(spec, call->config, model, &limits, err) < 0)
         return -1;

@@ -14,7 +14,7 @@ enum operation_needs {
 
 #define OPERATIONS(X)                                                                              \
     X(OP_SUBMIT, op_submit, NEEDS_CONFIG)                                                          \
-    X(OP_FORK, op_fork, NEEDS_JOB)                                                                 \
+    X(OP_FORK, op_fork, NEEDS_JOB) /* without "text", the copy has ended too */                    \
     X(OP_SUBMIT_BATCH, op_submit_batch, NEEDS_CONFIG)                                              \
     X(OP_GET_BATCH, op_get_batch, NEEDS_NOTHING)                                                   \
     X(OP_LIST_JOBS, op_list_jobs, NEEDS_NOTHING)                                                   \
@@ -27,8 +27,9 @@ enum operation_needs {
     X(OP_GET_PATCH, op_get_patch, NEEDS_JOB)                                                       \
     X(OP_GET_TRAJECTORY, op_get_trajectory, NEEDS_JOB)                                             \
     X(OP_GET_SAVED_PATCH, op_get_saved_patch, NEEDS_JOB)                                           \
-    X(OP_SEND, op_send, NEEDS_CONTROL)                                                             \
-    X(OP_REWIND, op_rewind, NEEDS_CONTROL) /* {"before"?}; the reply also has "rewound" */         \
+    X(OP_COMPACT, op_compact, NEEDS_CONTROL) /* {"text"?}: what the summary should keep */         \
+    X(OP_SEND, op_send, NEEDS_CONTROL)       /* {"text", "images"?, "model"?, ...} */              \
+    X(OP_REWIND, op_rewind, NEEDS_CONTROL)   /* {"before"?}; the reply also has "rewound" */       \
     X(OP_CHANGE_SETTINGS, op_change_settings, NEEDS_CONTROL)                                       \
     X(OP_CANCEL, op_cancel, NEEDS_CONTROL)                                                         \
     X(OP_RESUME, op_resume, NEEDS_CONTROL)                                                         \
@@ -52,6 +53,7 @@ enum operation_needs {
     X(OP_REMOVE_SKILL, op_remove_skill, NEEDS_CONFIG)                                              \
     X(OP_SEARCH, op_search, NEEDS_NOTHING)                                                         \
     X(OP_DESCRIBE_CALLER, op_describe_caller, NEEDS_CONFIG)                                        \
+    X(OP_LIST_MODELS, op_list_models, NEEDS_CONFIG) /* {"default", "models": [{"name"}]} */        \
     X(OP_GET_USAGE, op_get_usage, NEEDS_NOTHING)                                                   \
     X(OP_LIST_AUDIT, op_list_audit, NEEDS_NOTHING)                                                 \
     X(OP_LIST_VMS, op_list_vms, NEEDS_NOTHING)

@@ -191,11 +191,11 @@ static int fork_as(struct service_call *call, const char *key, struct error *err
     struct fork fork = {.from = service_job_key(call),
                         .key = key,
                         .turn = (size_t)json_count(call->params, "turn", 0),
-                        .text = json_string(call->params, "text", ""),
+                        .text = param_text(call, "text"),
                         .owner = call->caller.user,
                         .preferences = call->params,
                         .prepare = saved_state_share};
-    if (spec_check_text(fork.text, "message", err) < 0 ||
+    if ((fork.text && spec_check_text(fork.text, "message", err) < 0) ||
         job_spec_check_instructions(call->params, err) < 0 ||
         call_check_permissions(call, call->job, err) < 0 ||
         check_quotas(call, json_string(call->job, "model_entry", ""), err) < 0 ||

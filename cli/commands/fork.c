@@ -8,13 +8,15 @@ static int add_params(cJSON *params, struct client *client, struct error *err)
     if (flag_number(arguments, "--turn", true, 1e9, &turn, err) < 0 ||
         job_flags_add_preferences(params, arguments, err) < 0)
         return -1;
-    char *text = job_flags_read_text(arguments->words.items[1], "message", err);
-    if (!text)
-        return -1;
     if (turn)
         json_set_number(params, "turn", turn);
-    json_set_string(params, "text", text);
-    free(text);
+    if (arguments->words.count > 1) {
+        char *text = job_flags_read_text(arguments->words.items[1], "message", err);
+        if (!text)
+            return -1;
+        json_set_string(params, "text", text);
+        free(text);
+    }
     return client_make_out(client, err);
 }
 
@@ -34,12 +36,28 @@ static int make_fork(struct client_job *job, const char *id, struct error *err)
     return 0;
 }
 
+static int report_idle(struct client_job *job)
+{
+    cJSON *result = client_job_result(job);
+    if (wants_json(job->client->arguments))
+        print_json(result);
+    else
+        puts(job->name);
+    cJSON_Delete(result);
+    if (job->client->out)
+        client_job_refresh_files(job);
+    return EXIT_DONE;
+}
+
 static int fork_from(struct client_job *job, struct error *err)
 {
     char *id = job_flags_id(job->client->arguments, err);
     int result = id ? make_fork(job, id, err) : -1;
     free(id);
-    return result < 0 ? -1 : follow_job(job, ATTEND_RUN, err);
+    if (result < 0)
+        return -1;
+    return job->client->arguments->words.count > 1 ? follow_job(job, ATTEND_RUN, err)
+                                                   : report_idle(job);
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -54,7 +72,12 @@ static const struct flag flags[] = {
     {"--out", "DIR", "where its files go"},
     {0}};
 
-const struct command fork_command = {
-    "fork", "JOB TEXT",  "Start a new job from the conversation and files after a turn",
-    2,      2,           flags,
-    run,    USES_SERVICE};
+const struct command fork_command = {"fork",
+                                     "JOB [TEXT]",
+                                     "Start a new job from the conversation and files after a "
+                                     "turn; without TEXT, it waits for `send`",
+                                     1,
+                                     2,
+                                     flags,
+                                     run,
+                                     USES_SERVICE};

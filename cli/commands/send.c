@@ -11,6 +11,7 @@ static int add_params(cJSON *params, struct client_job *job, struct error *err)
         return -1;
     json_set_string(params, "text", text);
     free(text);
+    flag_to_param(arguments, "--model", params);
     const char *mode = flag_text(arguments, "--mode");
     if (mode)
         job_flags_add_mode(params, mode);
@@ -46,6 +47,7 @@ static const struct flag flags[] = {
      "continue on the job's folder as it is now, and apply the result if it is done"},
     {"-C", "DIR", "continue on this folder as it is now"},
     IMAGE_FLAG,
+    {"--model", "NAME", "continue with this model from now on"},
     {"--usd", "N", "the most that the job may cost in total, from its start"},
     {"--mode", "MODE", "plan: change nothing from now on; work: leave plan mode"},
     {0}};

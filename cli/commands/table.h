@@ -9,6 +9,7 @@
     X(resume)                                                                                      \
     X(send)                                                                                        \
     X(rewind)                                                                                      \
+    X(compact)                                                                                     \
     X(fork)                                                                                        \
     X(cancel)                                                                                      \
     X(approve)                                                                                     \

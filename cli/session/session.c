@@ -228,7 +228,8 @@ static void take_opened(struct session *session, const struct task *task, const 
 
 static bool only_reads(enum operation operation)
 {
-    return operation == OP_GET_JOB || operation == OP_GET_PATCH || operation == OP_FORK;
+    return operation == OP_GET_JOB || operation == OP_GET_PATCH || operation == OP_FORK ||
+           operation == OP_LIST_MODELS;
 }
 
 static void on_task_done(void *context, const cJSON *reply, const struct error *err)
@@ -282,7 +283,7 @@ static void start_task(struct session *session, struct task *task)
         handlers.on_output = on_command_output;
     if (task->kind == TASK_COMMAND)
         session->task_worker = worker_request_command(arguments, &task->words, &handlers);
-    else if (task->kind == TASK_OPEN || session->job)
+    else if (task->kind == TASK_OPEN || session->job || task->operation == OP_LIST_MODELS)
         session->task_worker = worker_request_send(arguments, request_of(session, task), &handlers);
     else
         on_task_done(session, NULL, &(struct error){ERR_NOT_FOUND, "there is no job", ""});

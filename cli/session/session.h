@@ -52,7 +52,8 @@ void session_open(struct session *session, const char *name, int64_t after, sess
 
 /* Takes ownership of `params`, which may be NULL. After an operation that can change the job, the
  * session follows the job again, and on_stopped is called again. OP_SEND also brings the user's
- * edits to a job that has ended. OP_GET_PATCH replies with {"text"}. */
+ * edits to a job that has ended. OP_GET_PATCH replies with {"text"}. OP_LIST_MODELS needs no job.
+ */
 void session_call(struct session *session, enum operation operation, cJSON *params,
                   session_callback *done, void *context);
 /* Runs a command such as `apply`; see worker_request_command. Only on_done and on_output of the

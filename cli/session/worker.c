@@ -100,7 +100,13 @@ static cJSON *call(struct client_job *job, const cJSON *request, struct error *e
 {
     enum operation operation = (enum operation)json_count(request, "operation", OP_NONE);
     cJSON *params = copy_params(request);
-    if (!job->name)
+    if (operation == OP_LIST_MODELS && !job->client->server &&
+        context_load_config(&job->client->context, json_string(job->state, "config", NULL), err) <
+            0) {
+        cJSON_Delete(params);
+        return NULL;
+    }
+    if (!job->name || operation == OP_LIST_MODELS)
         return client_call(job->client, operation, params, err);
     if (json_bool(request, "on_folder", false) && add_folder(params, job, err) < 0) {
         cJSON_Delete(params);

@@ -86,6 +86,25 @@ static void put_base(const struct transcript *t, struct buf *out, const cJSON *b
                    "warning: ", cJSON_IsString(warning) ? warning->valuestring : "");
 }
 
+static void put_model(const struct transcript *t, struct buf *out, const cJSON *data)
+{
+    const char *model = json_string(data, "model", "");
+    if (json_get(data, "later"))
+        style_line(&t->style, out, ANSI_BOLD, "after this run, continues with the model ", model);
+    else if (json_get(data, "chosen"))
+        style_line(&t->style, out, ANSI_BOLD, "continues with the model ", model);
+    else
+        style_line(&t->style, out, ANSI_YELLOW, "moved to the fallback model ", model);
+}
+
+static void put_images(const struct transcript *t, struct buf *out, const cJSON *data)
+{
+    const cJSON *image;
+    cJSON_ArrayForEach(image, json_get(data, "images"))
+        if (json_get(image, "label"))
+            style_line(&t->style, out, ANSI_DIM, "  ", json_string(image, "label", ""));
+}
+
 static void put_notice(const struct transcript *t, struct buf *out, enum event_type type,
                        const cJSON *data)
 {
@@ -117,8 +136,10 @@ static void put_notice(const struct transcript *t, struct buf *out, enum event_t
                    json_bool(data, "approved", false) ? "approved by " : "denied by ",
                    json_string(data, "by", "the operator"));
     else if (type == EVENT_MODEL)
-        style_line(&t->style, out, ANSI_YELLOW, "moved to the fallback model ",
-                   json_string(data, "model", ""));
+        put_model(t, out, data);
+    else if (type == EVENT_COMPACT_REQUEST && json_get(data, "error"))
+        style_line(&t->style, out, ANSI_YELLOW,
+                   "cannot compact the conversation: ", json_string(data, "reason", ""));
     else if (type == EVENT_REWIND)
         style_line(&t->style, out, ANSI_YELLOW, "rewound to before the message: ", text);
     else if (type == EVENT_COMPACT)
@@ -150,6 +171,8 @@ void transcript_add(struct transcript *t, struct buf *out, enum event_type type,
         free(label);
     } else
         put_notice(t, out, type, data);
+    if (type == EVENT_START || type == EVENT_MESSAGE)
+        put_images(t, out, data);
 }
 
 void transcript_diffstat(struct buf *out, bool colour, const cJSON *stats, size_t max_files)

@@ -17,6 +17,8 @@ bool fold_publish(struct job_state *state, cJSON *data);
 bool fold_end(struct job_state *state, cJSON *data);
 bool fold_resume(struct job_state *state, cJSON *data);
 bool fold_fork(struct job_state *state, cJSON *data);
+/* Starts the limits on turns and time again, for a job that a person has given more work. */
+void state_begin_round(struct job_state *state);
 void state_add_warning(struct job_state *state, const char *text);
 
 /* fold_conversation.c */
@@ -32,6 +34,7 @@ bool fold_check(struct job_state *state, cJSON *data);
 bool fold_tried(struct job_state *state, cJSON *data);
 bool fold_recovery(struct job_state *state, cJSON *data);
 bool fold_overflow(struct job_state *state, cJSON *data);
+bool fold_compact_request(struct job_state *state, cJSON *data);
 bool fold_compact(struct job_state *state, cJSON *data);
 bool fold_model(struct job_state *state, cJSON *data);
 void state_add_message(struct job_state *state, const char *from, const char *text);

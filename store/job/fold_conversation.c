@@ -196,6 +196,8 @@ bool fold_answer(struct job_state *state, cJSON *data)
 
 bool fold_steer(struct job_state *state, cJSON *data)
 {
+    if (state->earlier_end.is_set)
+        state_begin_round(state);
     if (!state->pending_messages)
         state->pending_messages = cJSON_CreateArray();
     cJSON_AddItemToArray(state->pending_messages, data);
@@ -284,8 +286,16 @@ bool fold_overflow(struct job_state *state, cJSON *data)
     return false;
 }
 
+bool fold_compact_request(struct job_state *state, cJSON *data)
+{
+    string_set(&state->compact_request, json_string(data, "text", NULL));
+    return false;
+}
+
 bool fold_compact(struct job_state *state, cJSON *data)
 {
+    if (json_bool(data, "requested", false))
+        string_set(&state->compact_request, NULL);
     conversation_compact(&state->conversation, data);
     clear_updates(state);
     state->rewrites++;
@@ -295,7 +305,16 @@ bool fold_compact(struct job_state *state, cJSON *data)
 
 bool fold_model(struct job_state *state, cJSON *data)
 {
-    string_set(&state->model, json_string(data, "model", ""));
+    const char *model = json_string(data, "model", "");
+    if (json_bool(data, "later", false)) {
+        string_set(&state->next_model, model);
+        return false;
+    }
+    if (json_bool(data, "chosen", false)) {
+        string_set(&state->next_model, NULL);
+        string_set(&state->spec.model, model);
+    }
+    string_set(&state->model, model);
     string_set(&state->model_name, json_string(data, "model_name", ""));
     recovery_note_new_model(state);
     state->rewrites++;

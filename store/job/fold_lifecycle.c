@@ -43,6 +43,7 @@ bool fold_next(struct job_state *state, cJSON *data)
         string_set(&state->spec.first_agent, or_empty(state->spec.agent));
     string_set(&state->spec.agent, json_string(data, "agent", ""));
     string_set(&state->spec.model, json_string(data, "model", ""));
+    string_set(&state->next_model, NULL);
     fold_model(state, data);
     replace_json(&state->prompt, NULL);
     state_clear_conversation(state);
@@ -96,22 +97,35 @@ bool fold_end(struct job_state *state, cJSON *data)
     if (state_has_ended(state)) {
         *PUSH(state->rounds, state->round_count) = tree_retain(state->view.changes);
         replace_json(&state->rebase, NULL);
+        state->earlier_end.is_set = false;
     }
     state->ended_by_budget = json_bool(data, "budget", false);
     state->inbox_done = MAX(state->inbox_done, json_count(data, "mail", 0));
     return false;
 }
 
+void state_begin_round(struct job_state *state)
+{
+    state->turns_before = state->turns;
+    state->seconds_before = state->seconds;
+    state->earlier_end.is_set = false;
+    saved_work_begin_round(&state->saved_work);
+    drop_warnings(state, SCAN_FAILED);
+}
+
 bool fold_resume(struct job_state *state, cJSON *data)
 {
+    if (json_bool(data, "only_compacts", false)) {
+        state->earlier_end.is_set = true;
+        state->earlier_end.by_budget = state->ended_by_budget;
+        state->earlier_end.status = state->status;
+        string_set(&state->earlier_end.reason, state->reason);
+        state->seconds_before = state->seconds;
+    }
     state->status = JOB_RUNNING;
     string_set(&state->reason, NULL);
-    if (json_bool(data, "afresh", false)) {
-        state->turns_before = state->turns;
-        state->seconds_before = state->seconds;
-        saved_work_begin_round(&state->saved_work);
-        drop_warnings(state, SCAN_FAILED);
-    }
+    if (json_bool(data, "afresh", false))
+        state_begin_round(state);
     return false;
 }
 

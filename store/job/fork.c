@@ -1,5 +1,6 @@
 #include "store/job/fork.h"
 
+#include "store/job/rewind_points.h"
 #include "store/job/shared_event.h"
 #include "store/job/summary.h"
 
@@ -14,7 +15,10 @@ struct fork_copy {
     int64_t until; /* the events up to this seq are copied even if they follow the last turn */
     /* The `until` that takes in all that a person has done to the conversation without a turn. */
     int64_t last_edit;
-    bool is_edited;      /* since the last "end" */
+    bool is_idle; /* the copy gets no message, and ends as the original had at that point */
+    struct rewind_points points;
+    cJSON *later_model;  /* a "model" event that is not copied, but whose choice still holds */
+    bool is_rewound;     /* since the last "end" */
     struct map new_seqs; /* a message's seq in the original -> its seq in the copy */
 };
 
@@ -52,12 +56,32 @@ static void add_copy(struct fork_copy *copy, const struct event *event)
     free(shared);
 }
 
+static bool is_edit(const struct event *event)
+{
+    if (event->type != EVENT_COMPACT && event->type != EVENT_MODEL)
+        return event->type == EVENT_REWIND;
+    cJSON *data = json_parse_text(event->data);
+    bool is_by_person = json_get(data, "requested") || json_get(data, "chosen");
+    cJSON_Delete(data);
+    return is_by_person;
+}
+
+/* The events that follow a rewind, up to its "end", belong to it. */
 static void note_edit(struct fork_copy *copy, const struct event *event)
 {
-    bool is_edit = event->type == EVENT_REWIND;
-    if (!copy->state.turn && (is_edit || (copy->is_edited && event->type == EVENT_END)))
+    bool is_end = event->type == EVENT_END;
+    if (!copy->state.turn && (is_edit(event) || (is_end && (copy->is_rewound || copy->is_idle))))
         copy->last_edit = event->seq;
-    copy->is_edited = is_edit || (copy->is_edited && event->type != EVENT_END);
+    copy->is_rewound = event->type == EVENT_REWIND || (copy->is_rewound && !is_end);
+}
+
+static void note_later_model(struct fork_copy *copy, const struct event *event)
+{
+    bool is_choice = event->type == EVENT_MODEL && is_edit(event);
+    if (!is_choice && event->type != EVENT_START && event->type != EVENT_NEXT)
+        return;
+    cJSON_Delete(copy->later_model);
+    copy->later_model = is_choice && copy->complete ? json_parse_text(event->data) : NULL;
 }
 
 static void copy_event(void *context, const struct event *event)
@@ -71,24 +95,27 @@ static void copy_event(void *context, const struct event *event)
         copy->complete = false;
     }
     bool ends_turn = type == EVENT_RESULT || type == EVENT_CHANGES || type == EVENT_SPEND;
-    bool is_dropped =
-        type == EVENT_END || type == EVENT_RESUME || type == EVENT_STEER || type == EVENT_REBASE;
+    bool is_dropped = type == EVENT_END || type == EVENT_RESUME || type == EVENT_STEER ||
+                      type == EVENT_REBASE || type == EVENT_COMPACT_REQUEST;
     /* The prompt names the owner's memories, so a different owner gets a new prompt. */
     is_dropped |= type == EVENT_PROMPT && copy->has_other_owner;
     copy->complete |= copy->turns >= copy->turn && event->seq > copy->until && !ends_turn &&
                       !is_dropped && !copy->state.turn;
     copy->turns += type == EVENT_REPLY;
     note_edit(copy, event);
+    note_later_model(copy, event);
+    if (!copy->complete && copy->is_idle)
+        rewind_points_add(&copy->points, event);
     if (!copy->complete && !is_dropped)
         add_copy(copy, event);
 }
 
 static void add_origin(struct fork_copy *copy, const struct fork *fork)
 {
-    cJSON *origin = cJSON_CreateObject(), *message = cJSON_CreateObject();
+    cJSON *origin = cJSON_CreateObject();
     const char *effort = json_string(fork->preferences, "effort", NULL);
     char *identity =
-        xformat("%s %zu%s %s", fork->from, fork->turn, effort ? effort : "", fork->text);
+        xformat("%s %zu%s %s", fork->from, fork->turn, or_empty(effort), or_empty(fork->text));
     struct hash hash = hash_of(identity, strlen(identity));
     json_set_string(origin, "from", fork->from);
     json_set_string(origin, "out", fork->out);
@@ -100,10 +127,20 @@ static void add_origin(struct fork_copy *copy, const struct fork *fork)
     json_set_number(origin, "turn", (double)copy->turn);
     json_set_string(origin, "fingerprint", hash_hex(&hash).text);
     state_append(&copy->state, &copy->append, EVENT_FORK, origin);
-    json_set_string(message, "from", "person");
-    json_set_string(message, "text", fork->text);
-    state_append(&copy->state, &copy->append, EVENT_MESSAGE, message);
     free(identity);
+}
+
+static void add_message_or_end(struct fork_copy *copy, const char *text)
+{
+    if (!text) {
+        state_append(&copy->state, &copy->append, EVENT_END,
+                     rewind_end_event(copy->points.status, copy->points.reason));
+        return;
+    }
+    cJSON *message = cJSON_CreateObject();
+    json_set_string(message, "from", "person");
+    json_set_string(message, "text", text);
+    state_append(&copy->state, &copy->append, EVENT_MESSAGE, message);
 }
 
 static int check_same(struct store *store, const char *key, const struct job_state *wanted,
@@ -123,6 +160,7 @@ static int write_copy(struct store *store, const char *key, struct fork_copy *co
 {
     cJSON *summary = result_summary(&copy->state, key);
     copy->append.key = xstrdup(key);
+    copy->append.status = copy->state.status;
     copy->append.summary = json_text(summary);
     cJSON_Delete(summary);
     int made = store_create(store, &copy->append, copy->owner, NULL,
@@ -137,14 +175,19 @@ static void fork_copy_release(struct fork_copy *copy)
     append_release(&copy->append);
     state_release(&copy->state);
     map_release(&copy->new_seqs, free);
+    rewind_points_release(&copy->points);
+    cJSON_Delete(copy->later_model);
     free(copy->account);
 }
 
 static int copy_log(struct store *store, const struct fork *fork, size_t turn, int64_t until,
                     struct fork_copy *copy, struct error *err)
 {
-    *copy = (struct fork_copy){
-        .turn = turn, .until = until, .owner = fork->owner, .account = job_account_of(fork->key)};
+    *copy = (struct fork_copy){.turn = turn,
+                               .until = until,
+                               .is_idle = !fork->text,
+                               .owner = fork->owner,
+                               .account = job_account_of(fork->key)};
     copy->has_other_owner = !job_belongs_to(fork->from, copy->account);
     return store_events(store, fork->from, 0, copy_event, copy, err);
 }
@@ -169,7 +212,11 @@ int fork_job(struct store *store, const struct fork *fork, struct error *err)
                            "the job \"%s\" has %zu finished turns, so there is no turn %zu",
                            job_id_of(fork->from), finished_turns(&copy), copy.turn);
     if (result == 0) {
+        if (copy.later_model)
+            state_append(&copy.state, &copy.append, EVENT_MODEL,
+                         cJSON_Duplicate(copy.later_model, true));
         add_origin(&copy, fork);
+        add_message_or_end(&copy, fork->text);
         if (fork->prepare)
             fork->prepare(store, fork->from, &copy.state);
         result = write_copy(store, fork->key, &copy, err);

@@ -4,8 +4,8 @@
 
 struct fork {
     const char *from, *key;
-    size_t turn; /* 0 means the last one that has finished */
-    const char *text;
+    size_t turn; /* 0 means the last one that has finished, with any rewind or compaction since */
+    const char *text;        /* if NULL, the copy has ended, and waits for a message */
     const char *out, *owner; /* or NULL */
     /* May have "effort", and "instructions", which replace those of the original if it has another
      * owner. */

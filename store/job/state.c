@@ -18,8 +18,16 @@ void state_release(struct job_state *state)
     struct list *lists[] = {&state->left_out,       &state->refused,      &state->roots,
                             &state->warnings,       &state->memory_roots, &state->dropped,
                             &state->dropped_untold, &state->notes};
-    char *texts[] = {state->model, state->model_name, state->reason,        state->answer,
-                     state->plan,  state->non_answer, state->decline_reason};
+    char *texts[] = {state->model,
+                     state->model_name,
+                     state->reason,
+                     state->answer,
+                     state->plan,
+                     state->non_answer,
+                     state->decline_reason,
+                     state->next_model,
+                     state->compact_request,
+                     state->earlier_end.reason};
     for (size_t i = 0; i < COUNT(lists); i++)
         list_release(lists[i]);
     for (size_t i = 0; i < COUNT(texts); i++)
@@ -138,6 +146,8 @@ static fold_function *fold_of(enum event_type type)
         return fold_check;
     case EVENT_OVERFLOW:
         return fold_overflow;
+    case EVENT_COMPACT_REQUEST:
+        return fold_compact_request;
     case EVENT_COMPACT:
         return fold_compact;
     case EVENT_REWIND:

@@ -52,8 +52,15 @@ struct job_state {
     struct job_spec spec; /* empty until the first "start" event */
     cJSON *prompt, *base;
     char *model, *model_name; /* the config's name for the model in use, and the provider's */
+    char *next_model;         /* a person's choice that is not in use yet, or NULL */
     enum job_status status;
     char *reason; /* for the status, or NULL */
+    /* Set while a job that had ended runs only to compact its conversation. */
+    struct {
+        bool is_set, by_budget;
+        enum job_status status;
+        char *reason;
+    } earlier_end;
     bool ended_by_budget;
     /* A call's arguments had "***", which may be a redacted secret. */
     bool wrote_redaction_mark;
@@ -141,6 +148,7 @@ struct job_state {
     size_t max_request_size;  /* for the next request, or 0; "ceiling" in events */
     unsigned overflows;       /* since the last reply */
     bool must_shrink;
+    char *compact_request; /* what a person wants the summary to keep; NULL if none is asked for */
     struct recovery recovery;
 };
 

@@ -108,7 +108,7 @@ cJSON *result_summary(const struct job_state *state, const char *key)
     if (state->spec.tree)
         json_set_bool(summary, "uploaded", true);
     json_set_string(summary, "agent", state->spec.agent);
-    json_set_string(summary, "model_entry", state->spec.model);
+    json_set_string(summary, "model_entry", or_default(state->next_model, state->spec.model));
     if (state->spec.effort)
         json_set_string(summary, "effort", or_empty(state->spec.effort));
     if (settings_attached(&state->spec))

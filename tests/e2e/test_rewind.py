@@ -296,7 +296,7 @@ def test_random_rounds_edits_applies_and_rewinds(reins, seed):
     commit_all(reins.project)
     reins.run("Ready.")
     plain = Plain(reins)
-    actions = rng.choices(["round", "edit", "apply", "rewind"], [5, 2, 3, 3], k=22)
+    actions = rng.choices(["round", "edit", "apply", "rewind", "compact"], [5, 2, 3, 3, 1], k=22)
     for number, action in enumerate([*actions, "round", "rewind", "apply"]):
         print(number, action, plain.rounds, plain.edits)
         if action == "round":
@@ -307,8 +307,27 @@ def test_random_rounds_edits_applies_and_rewinds(reins, seed):
         elif action == "apply":
             reins("apply", "job", cwd=reins.project)
             assert files_of(reins.project) == plain.files(plain.edits)
+        elif action == "compact" and plain.rounds:
+            reins.model.script = [f"Summary {number}."]
+            reins("compact", "job", code=None)
         elif plain.rounds:
             keep = rng.randrange(len(plain.rounds))
             rewound = rewind(reins, "--to", points(reins)[plain.rounds[keep][0]])["rewound"]
             assert (rewound["messages"], rewound["conflicts"]) == (len(plain.rounds) - keep, [])
             del plain.rounds[keep:]
+
+
+@pytest.mark.quick_server
+def test_a_fork_without_text_has_ended_and_waits_for_a_message(reins, transport):
+    start(reins, bash("echo 1 > one; touch ~/kept"), flags=["--check", "true"])
+    copy = reins("fork", "job", "--id", "copy", "--json").json
+    assert (copy["status"], copy["answer"], copy["changed"]) == ("done", "Did the task.", ["one"])
+    assert copy["check"]["passed"] and copy["usage"]["input"] == 0
+    early = reins("fork", "job", "--turn", 1).out.strip()
+    statuses = {job["id"]: job["status"] for job in reins("ls", "--json").json["jobs"]}
+    assert statuses == {"job": "done", "copy": "done", early: "cancelled"}
+    assert len(reins.model.requests) == 2
+    send(reins, "second", bash("ls ~/kept one | wc -l"), id="copy")
+    assert reins.model.requests[-1].last == ["2\n"]
+    assert rewind(reins, id="copy")["status"] == "done"
+    assert "is empty" in reins("fork", "job", " ", code=2).err

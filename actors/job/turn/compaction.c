@@ -99,7 +99,21 @@ static size_t start_of_recent(const struct conversation *conversation, size_t sp
 
 bool compaction_is_due(const struct job_state *state, const struct request *request)
 {
-    return state->must_shrink || request_estimated_size(request) > budget_of(state, request);
+    return state->must_shrink || state->compact_request ||
+           request_estimated_size(request) > budget_of(state, request);
+}
+
+/* The messages after the last turn stay as they are, since the model has not answered them. */
+static struct shrink plan_requested(const struct conversation *conversation, size_t budget)
+{
+    size_t upto = conversation->count;
+    while (upto && !json_get(conversation->entries[upto - 1], "parts"))
+        upto--;
+    return (struct shrink){.how = SHRINK_TO_SUMMARY,
+                           .upto = upto,
+                           .max = MAX(budget / 8, MIN_RESULT),
+                           .budget = budget,
+                           .is_requested = true};
 }
 
 struct shrink compaction_plan(const struct job_state *state, const struct request *request)
@@ -107,6 +121,8 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
     const struct conversation *conversation = &state->conversation;
     size_t size = request_estimated_size(request), budget = budget_of(state, request),
            fixed = request->head_size;
+    if (state->compact_request)
+        return plan_requested(conversation, budget);
     if (!compaction_is_due(state, request))
         return (struct shrink){.how = SHRINK_NOTHING};
     for (size_t i = 0; i < conversation->count; i++)
@@ -125,18 +141,22 @@ struct shrink compaction_plan(const struct job_state *state, const struct reques
      */
     size_t left = size - MIN(size, saving + fixed + recent);
     if (saving && left <= (space - MIN(space, recent)) / 2)
-        return (struct shrink){SHRINK_RESULTS, upto, 0, budget};
+        return (struct shrink){.how = SHRINK_RESULTS, .upto = upto, .max = 0, .budget = budget};
     if (turns_before(conversation, upto))
-        return (struct shrink){SHRINK_TO_SUMMARY, upto, summary, budget};
+        return (struct shrink){
+            .how = SHRINK_TO_SUMMARY, .upto = upto, .max = summary, .budget = budget};
     size_t max = MAX(space, MIN_RESULT);
     while (max > MIN_RESULT && size > budget + saving_before(conversation, all, max))
         max = MAX(max * 3 / 4, MIN_RESULT);
     if (saving_before(conversation, all, max))
-        return (struct shrink){SHRINK_RESULTS, all, max, budget};
+        return (struct shrink){.how = SHRINK_RESULTS, .upto = all, .max = max, .budget = budget};
     if (!state->must_shrink)
         return (struct shrink){.how = SHRINK_NOTHING};
-    return (struct shrink){turns_before(conversation, all) ? SHRINK_TO_SUMMARY : SHRINK_IMPOSSIBLE,
-                           all, summary, budget};
+    return (struct shrink){.how = turns_before(conversation, all) ? SHRINK_TO_SUMMARY
+                                                                  : SHRINK_IMPOSSIBLE,
+                           .upto = all,
+                           .max = summary,
+                           .budget = budget};
 }
 
 size_t compaction_max_request_size(const struct job_state *state, size_t refused_size)
@@ -185,6 +205,8 @@ void compaction_write_request(struct request *request, const cJSON *model,
     size_t space = (shrink->budget - MIN(shrink->budget, request->head_size + 200)) * 8 / 10;
     size_t size = size_of_text(buf_text(&record));
     text_cap(&text, buf_text(&record), record.size, space * record.size / MAX(size, 1));
+    if (shrink->is_requested && *state->compact_request)
+        buf_printf(&text, "\nThe user wants the summary to keep this: %s", state->compact_request);
     buf_printf(&text, "\nWrite the summary now, in at most %zu words.", MIN(shrink->max / 8, 2000));
     request_add_message(request, text.data);
     buf_release(&record);
@@ -240,6 +262,8 @@ cJSON *compaction_event(const struct job_state *state, const struct shrink *shri
         json_set_number(event, "most", (double)shrink->max);
         return event;
     }
+    if (shrink->is_requested)
+        json_set_bool(event, "requested", true);
     put_summary(&summary, state, reply, shrink->max);
     json_set_string(event, "summary", summary.data);
     json_set(event, "usage", cJSON_Duplicate(json_get(reply, "usage"), true));

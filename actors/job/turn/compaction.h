@@ -10,9 +10,10 @@
 /* A plan for making a request smaller. */
 struct shrink {
     enum { SHRINK_NOTHING, SHRINK_RESULTS, SHRINK_TO_SUMMARY, SHRINK_IMPOSSIBLE } how;
-    size_t upto;   /* it applies to the conversation's entries before this one */
-    size_t max;    /* bytes to keep of each result (0 drops them), or for the summary */
-    size_t budget; /* the max size of a request */
+    size_t upto;       /* it applies to the conversation's entries before this one */
+    size_t max;        /* bytes to keep of each result (0 drops them), or for the summary */
+    size_t budget;     /* the max size of a request */
+    bool is_requested; /* by a person */
 };
 
 /* `request` must be up to date with the state's conversation. */

@@ -5,9 +5,11 @@
 #include "actors/job/internal.h"
 #include "actors/job/plan_mode.h"
 #include "actors/job/turn/messages.h"
+#include "actors/job/turn/model_choice.h"
 #include "actors/job/turn/non_answer.h"
 #include "actors/job/turn/refusals.h"
 #include "actors/job/turn/reload_conversation.h"
+#include "actors/job/turn/requested_compaction.h"
 #include "actors/model/dialect.h"
 #include "actors/model/model.h"
 
@@ -116,6 +118,19 @@ void turn_ask_model(struct job *job)
         refusals_recover(job);
     else if (recovery_is_due(state, &job->turn.body))
         job_record(job, EVENT_RECOVERY, recovery_due_step(state, &job->turn.body));
+    else
+        compact_or_send(job, model);
+}
+
+void turn_compact(struct job *job)
+{
+    actor_id model = actor_map_get(&job->services->models, job->state.model);
+    if (requested_compaction_is_refused(job))
+        return;
+    if (!model)
+        requested_compaction_fail(job, "the job's model is not in the config");
+    else if (!update_body(job))
+        reload_conversation_start(job);
     else
         compact_or_send(job, model);
 }
@@ -234,11 +249,7 @@ static bool fall_back(struct job *job, const struct error *err)
     if (!next || list_has(&job->turn.failed_models, next))
         return false;
     log_failure(LOG_WARN, err, "switching from the model %s to %s", job->state.model, next);
-    cJSON *change = cJSON_CreateObject();
-    json_set_string(change, "model", next);
-    json_set_string(
-        change, "model_name",
-        json_string(config_entry(job->services->config, "models", next), "model", "replay"));
+    cJSON *change = model_choice_event(job, next);
     json_set_string(change, "text", err->cause);
     job_record(job, EVENT_MODEL, change);
     return true;
@@ -276,6 +287,11 @@ static void record_summary(struct job *job, const cJSON *reply)
         return;
     }
     turn->empty_summaries = 0;
+    if (turn->shrink.is_requested && (is_empty || json_bool(reply, "refused", false))) {
+        job_record(job, EVENT_SPEND, spend_event(json_get(reply, "usage")));
+        requested_compaction_fail(job, "the model wrote no summary");
+        return;
+    }
     job_record(job, EVENT_COMPACT, compaction_event(&job->state, &turn->shrink, reply));
 }
 
@@ -308,6 +324,8 @@ void turn_on_model_reply(void *self, struct message *reply)
     }
     if (reply->err && job_is_ending(job)) {
         log_failure(LOG_DEBUG, reply->err, "the request to the model ended with the job");
+    } else if (reply->err && job->turn.shrink.is_requested) {
+        requested_compaction_fail(job, reply->err->cause);
     } else if (reply->err) {
         handle_failure(job, size, call->status, reply->err);
     } else if (asks_for_summary(&job->turn)) {

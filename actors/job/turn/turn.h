@@ -20,6 +20,8 @@ struct job_turn {
 
 /* Sends the request, or first takes one step that has to come before that. */
 void turn_ask_model(struct job *job);
+/* The same for the summary that a person has asked for. */
+void turn_compact(struct job *job);
 void turn_on_model_event(void *self, struct message *note);
 void turn_on_model_reply(void *self, struct message *reply);
 /* For a job whose process was killed. If its log shows that it was waiting for the model, records

@@ -1,4 +1,6 @@
 /* Reads the events of a job that this process does not run, through a subscription. */
+#include <poll.h>
+
 #include "actors/events/feed.h"
 #include "actors/events/subscription.h"
 #include "cli/client/local/internal.h"
@@ -50,11 +52,41 @@ static int pass_on_page(const struct event_follower *follower, const struct mess
     return 1;
 }
 
+struct direct_reader {
+    struct event_reader *reader;
+    bool wants_more;
+};
+
+static void pass_on_event(void *context, const struct event *event)
+{
+    struct direct_reader *direct = context;
+    if (!direct->wants_more)
+        return;
+    direct->reader->seq = event->seq;
+    direct->wants_more = direct->reader->on_event(direct->reader->context, event);
+}
+
+/* For a process whose own loop has started, and which therefore cannot have another. */
+static int read_without_loop(struct client_job *job, struct event_reader *reader, struct error *err)
+{
+    struct store *store = job->client->context.services.store;
+    struct direct_reader direct = {.reader = reader, .wants_more = true};
+    for (;; poll(NULL, 0, (int)(POLL_S * 1000))) {
+        bool may_grow = reader->follows && store_is_locked(store, job->name);
+        if (store_events(store, job->name, reader->seq, pass_on_event, &direct, err) < 0)
+            return -1;
+        if (!may_grow || !direct.wants_more)
+            return 0;
+    }
+}
+
 /* It has a loop of its own, whose threads are gone when it returns. A command may still have to
  * confine itself afterwards, which is only possible without threads. */
 int local_read_events(struct client_job *job, struct event_reader *reader, struct error *err)
 {
     static const struct actor_kind kind = {"main", sizeof(struct actor), NULL, NULL};
+    if (job->client->context.self)
+        return read_without_loop(job, reader, err);
     if (runtime_start(err) < 0)
         return -1;
     struct event_bus *bus = bus_new(job->client->context.services.store);

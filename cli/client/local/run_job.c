@@ -258,6 +258,19 @@ static int is_unread(struct store *store, const char *key, int64_t id, struct er
     return result;
 }
 
+/* A model that the job's inbox names replaces the one in its state. */
+static int take_model_from_inbox(struct client_job *job, struct error *err)
+{
+    cJSON *inbox = cJSON_CreateArray();
+    const cJSON *message;
+    int result = store_inbox_list(job->client->context.services.store, job->name, inbox, err);
+    cJSON_ArrayForEach(message, inbox)
+        if (inbox_type_of(message) == INBOX_MODEL)
+            json_set_string(job->state, "model_entry", json_string(message, "text", ""));
+    cJSON_Delete(inbox);
+    return result;
+}
+
 /* The job may have been held when the message was posted, and then its models are not started. */
 static int prepare_take_over(struct client_job *job, bool needs_model, struct error *err)
 {
@@ -266,6 +279,8 @@ static int prepare_take_over(struct client_job *job, bool needs_model, struct er
         return -1;
     if (!needs_model)
         return 0;
+    if (take_model_from_inbox(job, err) < 0)
+        return -1;
     return caller->prepare_run(caller, json_string(job->state, "agent", NULL),
                                json_string(job->state, "model_entry", NULL), err);
 }

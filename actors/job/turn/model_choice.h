@@ -1,0 +1,11 @@
+/* A person's choice of another model for the job. A command's process starts its models before it
+ * confines itself, so one that is already running the job leaves the change to the next. */
+#pragma once
+
+struct job;
+
+/* Returns the data of a "model" event for this entry of the config. */
+struct cJSON *model_choice_event(const struct job *job, const char *model);
+void model_choice_record(struct job *job, const char *model);
+/* Makes a change that an earlier process has left. */
+void model_choice_catch_up(struct job *job);
