@@ -145,6 +145,17 @@ def test_a_call_whose_tool_left_with_its_client_gets_an_error(reins, ann):
     assert "outcome" in results(reins)[0] and "lookup" not in reins.model.requests[-1].tools
 
 
+def test_a_cancelled_call_of_a_client_may_have_run(reins, ann):
+    reins.model.script = [call("lookup", word="a"), "Done."]
+    ann.submit(settings={**ATTACHED, "tools": [LOOKUP]})
+    waits_for(ann, "client_tool")
+    ann.post("/v1/jobs/job/cancel")
+    ann.wait(status="cancelled")
+    ann.post("/v1/jobs/job/messages", {"text": "More."})
+    wait_for(lambda: len(reins.model.requests) == 2)
+    assert "outcome is unknown" in results(reins)[0]
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

@@ -206,3 +206,20 @@ void client_calls_step_asked(struct job *job, const struct open_call *asked)
     else
         record_unattended(job, &call);
 }
+
+bool client_calls_close(struct job *job, const struct open_call *asked)
+{
+    const cJSON *decision = json_get(asked->part, "decision");
+    if (!streq(json_string(decision, "kind", NULL), kinds[CALL_CLIENT_TOOL].name))
+        return false;
+    struct open_call call = *asked;
+    call.kind = &client_tool;
+    if (json_get(decision, "approved"))
+        record_answer(job, &call, decision);
+    else
+        results_record_error(job, &call,
+                             &(struct error){.cause = "the job ended during this call",
+                                             .remedy = TOOL_OUTCOME_UNKNOWN},
+                             NULL);
+    return true;
+}

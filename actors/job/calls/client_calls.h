@@ -17,3 +17,6 @@ bool client_calls_ask(struct job *job, const struct open_call *call);
 bool client_calls_was_asked(const struct open_call *call);
 /* Records the result of a call that was asked, or parks the job until there is one. */
 void client_calls_step_asked(struct job *job, const struct open_call *asked);
+/* For a call that is open when the job ends. Returns false, and records nothing, unless the client
+ * may have run it. */
+bool client_calls_close(struct job *job, const struct open_call *asked);

@@ -203,7 +203,7 @@ void tool_calls_close(struct job *job)
         delegation_step(job, &call);
     else if (job->calls.first_may_have_started && can_outlive_job(&call))
         actor_cancel(start(job, &call)); /* finds the command, kills it, and keeps its changes */
-    else
+    else if (!client_calls_close(job, &call))
         results_record_not_run(job, &call);
     job->calls.first_may_have_started = false;
 }
