@@ -24,8 +24,9 @@
 struct plan {
     struct round round;
     struct journal journal;
-    struct map deleted, skipped; /* sets of paths */
-    struct map kept;             /* files to keep, because their folder cannot be replaced */
+    struct map deleted, skipped;       /* sets of paths */
+    struct map kept;                   /* files to keep, because their folder cannot be replaced */
+    struct tree_builder before, after; /* only for options->planned */
     struct error *err;
 };
 
@@ -94,6 +95,15 @@ static int merge_with_folder(struct plan *plan, const struct entry *change, stru
     return outcome;
 }
 
+static void note_planned(struct plan *plan, const struct entry *current, const struct entry *result)
+{
+    if (!plan->round.options->planned)
+        return;
+    if (current->mode)
+        tree_add(&plan->before, result->path, current);
+    tree_add(&plan->after, result->path, result);
+}
+
 static int plan_change(struct plan *plan, const struct entry *change)
 {
     struct apply_report *report = plan->round.report;
@@ -119,6 +129,7 @@ static int plan_change(struct plan *plan, const struct entry *change)
     } else if (outcome == 0) {
         report->changed++;
         result.path = change->path;
+        note_planned(plan, &place.file, &result);
         apply_journal_add(&plan->journal, &result, place.folders_size,
                           place.file.mode ? &place.status : NULL);
         if (!result.mode)
@@ -159,6 +170,8 @@ static void clear_plan(struct plan *plan)
     apply_journal_release(&plan->journal);
     map_release(&plan->deleted, NULL);
     map_release(&plan->skipped, NULL);
+    tree_builder_release(&plan->before);
+    tree_builder_release(&plan->after);
 }
 
 /* If a file cannot replace a folder, nothing in that folder is deleted. That is known only after
@@ -263,6 +276,9 @@ int apply_overlay(const char *folder, const struct overlay *overlay, struct memo
     int result = round_open(&plan.round, err);
     if (result == 0)
         result = make_plan(&plan);
+    if (result == 0 && options->planned)
+        *options->planned =
+            (struct overlay){.before = tree_build(&plan.before), .after = tree_build(&plan.after)};
     if (result == 0 && !options->check)
         result = commit(&plan);
     round_release(&plan.round);

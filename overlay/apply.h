@@ -14,6 +14,7 @@ struct apply_options {
     const char *job;      /* the id of the job that made the overlay */
     const struct pathspec *paths;
     const atomic_bool *cancelled; /* has no effect once the first file is changed */
+    struct overlay *planned;      /* receives the changes from the folder's current files */
 };
 
 struct apply_report {

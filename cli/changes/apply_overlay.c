@@ -9,7 +9,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "cli/changes/preview.h"
 #include "cli/client/http/server_link.h"
+#include "cli/commands/diff.h"
 #include "cli/confine/confinement.h"
 #include "cli/ui/job_report.h"
 #include "overlay/receipt.h"
@@ -70,6 +72,11 @@ int applying_check(const struct delivery *delivery, struct error *err)
     return -1;
 }
 
+static bool only_checks(const struct arguments *arguments)
+{
+    return flag_text(arguments, "--check") || flag_text(arguments, "--preview");
+}
+
 int applying_confine(const struct arguments *arguments, const char *zip, const char *folder,
                      struct error *err)
 {
@@ -79,7 +86,7 @@ int applying_confine(const struct arguments *arguments, const char *zip, const c
     struct error failure;
     char *state = context_state_folder(arguments), *receipts = path_join(state, RECEIPTS_FOLDER);
     /* If this fails, the user is warned when the receipt cannot be written. */
-    if (!flag_text(arguments, "--check") && folder_make(receipts, 0700, &failure) < 0)
+    if (!only_checks(arguments) && folder_make(receipts, 0700, &failure) < 0)
         log_failure(LOG_DEBUG, &failure, "cannot make the folder for receipts");
     int result = confinement_enter_folder(zip, folder, receipts, err);
     free(receipts);
@@ -118,20 +125,23 @@ static int check_delivery(const struct applying *a, struct error *err)
     return result;
 }
 
-static int apply(const struct applying *a, struct apply_report *report, struct error *err)
+/* `planned` may be NULL. */
+static int apply(const struct applying *a, struct apply_report *report, struct overlay *planned,
+                 struct error *err)
 {
     const struct arguments *arguments = a->arguments;
     if (check_delivery(a, err) < 0)
         return exit_code_of_error(err);
     bool after_job = flag_text(arguments, "--apply"); /* there, --check names a command */
     char *state = context_state_folder(arguments), *receipts = receipts_folder(state, a->folder);
-    struct apply_options options = {.check = !after_job && flag_text(arguments, "--check"),
+    struct apply_options options = {.check = !after_job && only_checks(arguments),
                                     .reverse = flag_text(arguments, "--reverse"),
                                     .markers = flag_text(arguments, "--markers"),
                                     .again = flag_text(arguments, "--again"),
                                     .receipts = receipts,
                                     .job = a->job_id,
                                     .paths = a->paths,
+                                    .planned = planned,
                                     .cancelled = applying_defer_signals()};
     int result = apply_overlay(a->folder, a->overlay, a->pool, &options, report, err);
     free(receipts);
@@ -226,8 +236,10 @@ static void print_summary(FILE *to, const struct applying *a, const struct apply
     buf_release(&out);
 }
 
-static void print_json_report(const struct apply_report *report, bool fits, bool check)
+static void print_json_report(const struct applying *a, const struct apply_report *report,
+                              const struct overlay *planned, bool fits)
 {
+    bool check = only_checks(a->arguments);
     cJSON *root = cJSON_CreateObject();
     json_set_bool(root, "applied", fits && !check);
     json_set_number(root, "changed", fits ? (double)report->changed : 0);
@@ -240,6 +252,8 @@ static void print_json_report(const struct apply_report *report, bool fits, bool
     json_set_strings(root, "conflicts", &conflicts);
     json_set_strings(root, "marked", &report->marked);
     json_set_strings(root, "reverted", &report->reverted);
+    if (planned)
+        json_set(root, "files", preview_files(planned, &a->pool->blobs));
     print_json(root);
     cJSON_Delete(root);
     list_release(&conflicts);
@@ -248,21 +262,26 @@ static void print_json_report(const struct apply_report *report, bool fits, bool
 int applying_run(const struct applying *a, struct error *err)
 {
     struct apply_report report = {0};
-    bool check = flag_text(a->arguments, "--check");
-    int code = apply(a, &report, err);
+    struct overlay changes = {0};
+    struct overlay *planned = flag_text(a->arguments, "--preview") ? &changes : NULL;
+    bool check = only_checks(a->arguments);
+    int code = apply(a, &report, planned, err);
     bool has_report = code == EXIT_DONE || code == EXIT_CONFLICT;
     if (code == EXIT_DONE && !check)
         print_warnings(&report);
     if (has_report && report.starts_over && a->has_earlier_work)
         warn_of_earlier_work(a);
     if (has_report && wants_json(a->arguments))
-        print_json_report(&report, code == EXIT_DONE, check);
+        print_json_report(a, &report, planned, code == EXIT_DONE);
+    else if (code == EXIT_DONE && planned)
+        has_report = diff_print(a->arguments, planned, &a->pool->blobs, err) == 0;
     else if (code == EXIT_DONE)
         print_summary(stdout, a, &report, check);
     if (code == EXIT_CONFLICT)
         print_error(err);
     if (code == EXIT_PARKED)
         err->kind = ERR_UNAVAILABLE;
+    overlay_release(&changes);
     apply_report_release(&report);
     return has_report ? code : -1;
 }
@@ -273,7 +292,7 @@ int applying_after_job(const struct applying *a, struct error *err)
     struct sigaction before[COUNT(stop_signals)];
     for (size_t i = 0; i < COUNT(stop_signals); i++)
         sigaction(stop_signals[i], NULL, &before[i]);
-    int code = apply(a, &report, err);
+    int code = apply(a, &report, NULL, err);
     if (code == EXIT_DONE) {
         print_warnings(&report);
         print_summary(stderr, a, &report, false);

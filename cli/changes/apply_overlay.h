@@ -28,8 +28,8 @@ int applying_check(const struct delivery *delivery, struct error *err);
 /* Confines this process to the folder and its receipts, with no programs. `zip` may be NULL. */
 int applying_confine(const struct arguments *arguments, const char *zip, const char *folder,
                      struct error *err);
-/* Obeys --check, --reverse, --markers and --again. Prints the result, and returns the exit code or
- * -1. */
+/* Obeys --check, --preview, --reverse, --markers and --again. Prints the result, and returns the
+ * exit code or -1. */
 int applying_run(const struct applying *applying, struct error *err);
 /* For --apply after a job: reports on stderr, and leaves signals as they were. Returns the exit
  * code, with `err` filled unless that is 0. */

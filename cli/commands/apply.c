@@ -9,6 +9,9 @@ static int check_flags(const struct arguments *arguments, struct error *err)
         (flag_text(arguments, "--markers") || flag_text(arguments, "--again")))
         return error_set(err, ERR_USAGE, "Leave them out; a branch always gets the whole change.",
                          "--markers and --again cannot be used with --branch");
+    if (flag_text(arguments, "--branch") && flag_text(arguments, "--preview"))
+        return error_set(err, ERR_USAGE, "`reins diff` shows what a branch would get.",
+                         "--preview cannot be used with --branch");
     return 0;
 }
 
@@ -81,6 +84,7 @@ static int run(const struct arguments *arguments, struct error *err)
 static const struct flag flags[] = {
     {"-C", "DIR", "the project's folder (default: where the files came from)"},
     {"--check", NULL, "only find out whether it would apply"},
+    {"--preview", NULL, "change nothing, and print what would change in the folder as it is now"},
     {"--markers", NULL, "write conflicts into the files, instead of exiting with 6"},
     {"--again", NULL, "also apply what was applied before and has been undone since"},
     {"--branch", "NAME", "commit to a new local branch, and leave the files as they are"},

@@ -627,3 +627,23 @@ def test_a_server_takes_only_the_jobs_own_files_as_applied(reins, server):
     ]:
         ann.post("/v1/jobs/job/messages", {"text": "More.", **more}, 400)
     assert reins.query("SELECT type FROM mail") == []
+
+
+@pytest.mark.usefixtures("transport")
+def test_a_preview_is_what_apply_then_does(reins):
+    lines = "".join(f"{number}\n" for number in range(1, 10))
+    reins.files({"a": lines, "gone": "bye\n"})
+    reins.run(bash("sed -i s/1/one/ a; rm gone; seq 200000 > large; ln -s a link"), "Done.")
+    mine = lines.replace("9", "nine")
+    reins.files({"a": mine})
+    before, patched = files_of(reins.project), reins.copy_of_project()
+    git(patched, "apply", input=reins("apply", "job", "--preview").stdout)
+    a, gone, large, link = reins("apply", "job", "--preview", "--json").json["files"]
+    assert (a["old"], a["new"]) == (mine, mine.replace("1", "one"))
+    assert (gone["op"], gone["new"], large["omitted"]) == ("delete", None, "too large")
+    assert (link["old"], link["new"], link["new_mode"]) == (None, "a", "120000")
+    assert files_of(reins.project) == before
+    reins("apply", "job")
+    assert files_of(reins.project) == files_of(patched)
+    assert reins("apply", "job", "--preview").out == ""
+    assert "--branch" in reins("apply", "job", "--preview", "--branch", "b", code=2).err
