@@ -3,11 +3,10 @@
  * scanned for changed files. */
 #include "actors/mcp/mcp.h"
 
+#include "actors/mcp/result.h"
 #include "actors/mcp/routing_headers.h"
 #include "actors/mcp/tool_list.h"
 #include "actors/tools/images.h"
-#include "base/text.h"
-#include "config/secret_cache.h"
 #include "config/validate/config.h"
 #include "store/audit.h"
 
@@ -37,53 +36,15 @@ static bool has_effects(const cJSON *settings)
            !json_bool(settings, "read_only", json_bool(settings, "only_reads", false));
 }
 
-/* Returns the base64 data of an image part or of an embedded image resource, or else NULL. */
-static const char *image_data(const cJSON *part)
+static size_t attach_image(void *call, const char *base64)
 {
-    const cJSON *resource = json_get(part, "resource");
-    if (starts_with(json_string(resource, "mimeType", ""), "image/"))
-        return json_string(resource, "blob", NULL);
-    return streq(json_string(part, "type", ""), "image") ? json_string(part, "data", "") : NULL;
-}
-
-static void add_part(struct tool_call *call, struct buf *out, const cJSON *part)
-{
-    const cJSON *resource = json_get(part, "resource");
-    const char *type = json_string(part, "type", "?"), *image = image_data(part);
-    const char *text = json_string(resource ? resource : part, "text", NULL);
-    const char *uri = json_string(resource ? resource : part, "uri", NULL);
-    buf_end_line(out);
-    if (uri)
-        buf_printf(out, "[%s %s]\n", type, uri);
-    if (text) {
-        json_bytes(out, text);
-    } else if (image) {
-        buf_printf(out, "[Image %zu]", images_attach_base64(call, image));
-    } else if (!streq(type, "resource_link")) {
-        buf_printf(out, "[Content of the type %s, which cannot be shown.]", type);
-    }
+    return images_attach_base64(call, base64);
 }
 
 static void show_result(struct tool_call *call, const cJSON *result)
 {
-    const cJSON *content = json_get(result, "content"), *part;
-    const cJSON *structured = json_get(result, "structuredContent");
-    struct buf text = {0}, clean = {0};
-    bool is_valid = cJSON_IsArray(content) || (structured && !content);
-    if (is_valid)
-        cJSON_ArrayForEach(part, content)
-            add_part(call, &text, part);
-    else
-        buf_puts(&text, "Error: the MCP server's answer is not a tool's result.");
-    if (structured && !text.size)
-        json_print(&text, structured);
-    if (!is_valid || json_bool(result, "isError", false))
+    if (!mcp_result_text(&call->text, result, call->max_bytes, attach_image, call))
         json_set_bool(call->extra, "error", true);
-    secrets_redact(text.data, text.size);
-    text_escape(&clean, buf_text(&text), text.size);
-    text_cap(&call->text, buf_text(&clean), clean.size, call->max_bytes);
-    buf_release(&text);
-    buf_release(&clean);
 }
 
 /* A failure of the server becomes the call's result, and does not end the job. */
