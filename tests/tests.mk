@@ -73,6 +73,16 @@ $(BUILD)/mcp-%/installed: tests/mcp/%.txt | packages-test
 test-mcp: $(BUILD)/reins $(BUILD)/mcp-current/installed $(BUILD)/mcp-older/installed
 	$(WITH_REINS) $(PYTHON) -m pytest -n 4 tests/mcp $(PYTEST_FLAGS)
 
+$(BUILD)/acp/installed: tests/acp/requirements.txt | packages-test
+	$(PYTHON) -m venv --system-site-packages $(@D)
+	$(@D)/bin/pip install -q -r $<
+	@touch $@
+
+.PHONY: test-acp
+test-acp: $(BUILD)/reins $(BUILD)/acp/installed
+	$(WITH_REINS) tests/support/in-memory $(BUILD)/acp/bin/python -m pytest -n $(WORKERS) tests/acp \
+		$(PYTEST_FLAGS)
+
 $(BUILD)/sdk/installed: tests/sdk/requirements.txt | packages-test
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q -r $<

@@ -5,6 +5,7 @@
 #define COMMANDS(X)                                                                                \
     X(chat)                                                                                        \
     X(run)                                                                                         \
+    X(acp)                                                                                         \
     X(batch)                                                                                       \
     X(resume)                                                                                      \
     X(send)                                                                                        \

@@ -30,6 +30,7 @@ struct session {
     bool has_folder_spec;
     bool is_new;       /* its first follower, which submitted it, is still running */
     bool has_read_log; /* a follower has been asked for its events from the start */
+    bool is_attached;
     bool is_in_plan_mode, has_new_mode;
     cJSON *tools;
 
@@ -125,8 +126,20 @@ static void note_mode(struct session *session, const char *mode)
     session->has_new_mode = false;
 }
 
+static void note_attachment(struct session *session, enum event_type type, const cJSON *data)
+{
+    if (type == EVENT_START)
+        session->is_attached =
+            streq(json_string(json_get(data, "settings"), "attached", NULL), session->id);
+    else if (type == EVENT_SETTINGS && json_get(data, "attach"))
+        session->is_attached = streq(json_string(data, "attach", NULL), session->id);
+    else if (type == EVENT_SETTINGS && streq(json_string(data, "detach", NULL), session->id))
+        session->is_attached = false;
+}
+
 static void note_event(struct session *session, enum event_type type, const cJSON *data)
 {
+    note_attachment(session, type, data);
     if (type == EVENT_START) {
         session->has_folder_spec = !json_get(data, "repo") && !json_get(data, "ref");
         note_mode(session, json_string(json_get(data, "settings"), "mode", NULL));
@@ -392,6 +405,11 @@ bool session_is_working(const struct session *session)
 {
     return session->follower || session->must_follow || has_call_queued(session) ||
            session->stopped_job || session->stopped_error.kind;
+}
+
+bool session_is_attached(const struct session *session)
+{
+    return session->is_attached;
 }
 
 bool session_is_in_plan_mode(const struct session *session)

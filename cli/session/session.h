@@ -38,6 +38,8 @@ void session_close(struct session *session, void (*done)(void *context), void *c
 const char *session_job(const struct session *session);
 /* Whether on_stopped is still to come. */
 bool session_is_working(const struct session *session);
+/* Whether this session, and no other, answers the job's questions, as of the last event. */
+bool session_is_attached(const struct session *session);
 bool session_is_in_plan_mode(const struct session *session);
 
 /* Starts a new job, and follows it. `params` are those of OP_SUBMIT, with an "id"; they win over

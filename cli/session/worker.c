@@ -8,6 +8,7 @@
 #include "cli/changes/rebase.h"
 #include "cli/client/job.h"
 #include "cli/job_flags.h"
+#include "cli/session/folder_jobs.h"
 
 /* Takes ownership of `value`. Returns false if the session has gone. */
 static bool send_line(const char *key, cJSON *value)
@@ -188,6 +189,9 @@ static int act(struct client_job *job, const cJSON *request, struct error *err)
         return reply_with(call(job, request, err));
     if (streq(action, "submit"))
         return reply_with(submit(job, request, err));
+    if (streq(action, "list"))
+        return reply_with(folder_jobs_list(job->client, json_string(request, "folder", NULL),
+                                           json_string(request, "cursor", NULL), err));
     if (streq(action, "follow") && name)
         return reply_with(follow(job, ATTEND_INBOX, json_count(request, "after", 0), err));
     if (streq(action, "detach") && name)

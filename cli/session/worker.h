@@ -6,6 +6,7 @@
  *           also takes the job's folder as it is now. With "offset" and "max", the reply to
  *           OP_GET_PATCH has that range as "base64", and the whole "size"
  *   submit  starts a job with "params", and follows it
+ *   list    replies with a page of the jobs on a "folder", after a "cursor"; see folder_jobs.h
  *   follow  sends the events "after" a seq until the job stops, and runs it if it needs that
  *   detach  waits for the end of stdin, and then detaches the "session" from the job
  *

@@ -303,6 +303,7 @@ static void record_reply(struct job *job, cJSON *reply, size_t request_size)
     if (cause)
         json_set_string(reply, "non_answer", cause);
     json_set_number(reply, "weight", (double)request_size);
+    json_set_number(reply, "window", (double)model_config_parse(model_of(job)).context);
     list_release(&job->turn.failed_models);
     make_ids_unique(&job->state, reply);
     open_call_add_normalized(&job->agent, reply);
