@@ -7,7 +7,8 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 DIALECT := -std=gnu11 -D_GNU_SOURCE -I.
 COMPILE = $(DIALECT) $(WARNINGS) -DGUEST_PATH='"$(BUILD)/guest"' $(CPPFLAGS) $(CFLAGS)
 LIBS := -lev -lcurl -lssh2 -lzip -lcjson -lsqlite3 -lpq -lpcre2-8 -lgit2 -lmicrohttpd -lhttp_parser \
-	-lgnutls -lcmark -lyaml -lssl -lcrypto -lpng -ljpeg -lgif -lwebpdemux -lwebp -lexif -ledit -lz -lm -pthread
+	-lwslay -lgnutls -lcmark -lyaml -lssl -lcrypto -lpng -ljpeg -lgif -lwebpdemux -lwebp -lexif \
+	-ledit -lz -lm -pthread
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find actors base config image overlay store vm -name '*.c' \
@@ -81,6 +82,15 @@ $(eval $(call guest_rules,guest-arm64,$(ARM64_CC)))
 $(BUILD)/vm/guest_program.o: $(BUILD)/guest-arm64
 $(BUILD)/vm/guest_program.o: COMPILE += -DARM64_GUEST_PATH='"$(BUILD)/guest-arm64"'
 endif
+
+# The web page's libraries come from installed packages, whose files keep their old dates.
+NODE_MODULES ?= /usr/share/nodejs
+WEB_LIBRARIES := $(addprefix $(BUILD)/web/,prism.js xterm.js xterm.css)
+$(WEB_LIBRARIES): packaging/web-library $(wildcard /var/lib/dpkg/status) | packages-build
+	packaging/web-library $(NODE_MODULES) $@
+
+$(BUILD)/actors/server/http/web_assets.o: $(WEB_LIBRARIES)
+$(BUILD)/actors/server/http/web_assets.o: COMPILE += -DWEB_LIBRARIES='"$(BUILD)/web"'
 
 $(BUILD)/seccomp_filter.o: base/make_seccomp_filter.c base/seccomp_filter.h | packages-build
 	@mkdir -p $(@D)

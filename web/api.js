@@ -10,6 +10,15 @@ export const token = {
   forget: () => localStorage.removeItem(TOKEN_KEY),
 };
 
+/** The Date header has whole seconds, so a smaller difference between the clocks is noise. */
+const MIN_SKEW_MS = 3000;
+let skewMs = 0;
+
+/** In seconds since 1970, by the server's clock, which is the one in a job's events. */
+export function serverTime() {
+  return (Date.now() + (Math.abs(skewMs) >= MIN_SKEW_MS ? skewMs : 0)) / 1000;
+}
+
 export class ApiError extends Error {
   /** @param {number} status 0 if there was no response @param {string} message */
   constructor(status, message) {
@@ -54,6 +63,7 @@ export async function request(method, path, {query, json, body, signal, bearer} 
   }).catch((error) => {
     throw signal?.aborted ? error : new ApiError(0, "The server cannot be reached.");
   });
+  skewMs = Date.parse(response.headers.get("Date") ?? "") - Date.now();
   if (response.status === 401 && !bearer) dispatchEvent(new Event("tokenrefused"));
   if (!response.ok) throw await responseError(response);
   return response;

@@ -1,8 +1,10 @@
-// Shows a tool call that is waiting for approval, with its full arguments and both buttons.
+// Shows what a parked job waits for: a call's approval, an answer, or a client's tool.
 import {jobPost} from "./api.js";
 import {button} from "./controls.js";
 import {h} from "./dom.js";
+import {drafts, withDraft} from "./drafts.js";
 import {parseExactly} from "./format.js";
+import {planParts, questionParts} from "./question.js";
 import {toast} from "./states.js";
 
 /** @param {Approval} approval */
@@ -21,7 +23,7 @@ function mayAnswer(me, job, approval) {
 }
 
 /** @param {Me} me @param {Job} job @param {Approval} approval @param {() => void} answered */
-export function approvalPanel(me, job, approval, answered) {
+function callPanel(me, job, approval, answered) {
   const reason = h("input",
     {name: "reason", placeholder: "Reason for denying", "aria-label": "Reason for denying"});
   /** @param {string} verb @param {string} notice */
@@ -38,4 +40,36 @@ export function approvalPanel(me, job, approval, answered) {
           button("Approve", answer("approve", "The call is approved."), "primary"))
       : h("p", "muted",
           approval.approvers ? `Only ${approval.approvers} may answer.` : "Its owner may answer."));
+}
+
+/**
+ * @param {Job} job @param {Approval} approval @param {() => void} answered
+ * @returns {import("./question.js").Reply}
+ */
+function replyTo(job, {id}, answered) {
+  const draft = `answer ${job.owner} ${job.id} ${id}`;
+  return {
+    text: withDraft(draft,
+      h("textarea", {name: "answer", rows: 1, "aria-label": "Your answer", "data-key": "m"})),
+    async send(verb, said) {
+      await jobPost(job, verb, {id, reason: said.trim() || null});
+      drafts.drop(draft);
+      answered();
+    },
+  };
+}
+
+/** @param {Me} me @param {Job} job @param {Approval} approval @param {() => void} answered */
+export function approvalPanel(me, job, approval, answered) {
+  if (!approval.kind) return callPanel(me, job, approval, answered);
+  if (approval.kind === "client_tool") {
+    return h("p", "notice", h("span", "spinner"),
+      `Waiting for the attached program to run its tool ${
+        approval.tool}. If it has gone, Resume goes on without it.`);
+  }
+  const isPlan = approval.kind === "plan", args = parseExactly(approval.arguments);
+  const reply = mayAnswer(me, job, approval) ? replyTo(job, approval, answered) : null;
+  return h("section", {class: "card question", "aria-label": isPlan ? "Plan" : "Question"},
+    isPlan ? planParts(args, reply) : questionParts(args, reply),
+    !reply && h("p", "muted", "Its owner may answer."));
 }

@@ -3,10 +3,11 @@ import {jobPost} from "./api.js";
 import {form, submit} from "./controls.js";
 import {h} from "./dom.js";
 import {drafts, withDraft} from "./drafts.js";
+import {ImagePicker} from "./images.js";
 import {toast} from "./states.js";
 
-/** @param {JobName} job @param {() => void} sent */
-export function composer(job, sent) {
+/** @param {JobName} job @param {() => void} sent @param {AbortSignal} signal */
+export function composer(job, sent, signal) {
   const draft = `message ${job.owner} ${job.id}`;
   const text = withDraft(draft, h("textarea", {
     name: "message",
@@ -15,9 +16,10 @@ export function composer(job, sent) {
     "aria-label": "Message to the agent",
     "data-key": "m"
   }));
+  const picker = new ImagePicker(text, signal);
   const send = async () => {
     const message = text.value;
-    await jobPost(job, "messages", {text: message});
+    await picker.sendWith((images) => jobPost(job, "messages", {text: message, images}));
     if (text.value === message) {
       text.value = "";
       drafts.drop(draft);
@@ -26,7 +28,8 @@ export function composer(job, sent) {
     sent();
   };
   return {
-    element: form("composer", send, h("div", "row", text, submit("Send"))),
+    element:
+      form("composer", send, picker.element, h("div", "row", text, picker.button, submit("Send"))),
     /** @param {boolean} active */
     setActive(active) {
       text.placeholder = active ? "Steer the agent" : "Ask for more";

@@ -85,21 +85,32 @@ export function fold(style, summary, body, open = false) {
 }
 
 /**
- * Draws a long list into `list`, `size` items at a time. Returns it with its "Show more" button.
+ * Draws a long list into `list`, `size` items at a time. Returns it with its "Show more" button,
+ * and a function that draws it as far as an item.
+ * @template T
+ * @param {HTMLElement} list @param {T[]} items @param {number} size @param {string} nouns
+ * @param {(item: T) => Node} draw
+ */
+export function batches(list, items, size, nouns, draw) {
+  let shown = 0;
+  const more = h("button", {type: "button", class: "more", onclick: () => reveal(shown)});
+  /** @param {number} index */
+  function reveal(index) {
+    while (shown <= index) list.append(...items.slice(shown, (shown += size)).map(draw));
+    more.hidden = shown >= items.length;
+    fill(more, !more.hidden && `Show more (${whole(items.length - shown)} ${nouns} left)`);
+  }
+  reveal(0);
+  return {elements: more.hidden ? [list] : [list, more], reveal};
+}
+
+/**
  * @template T
  * @param {HTMLElement} list @param {T[]} items @param {number} size @param {string} nouns
  * @param {(item: T) => Node} draw
  */
 export function inBatches(list, items, size, nouns, draw) {
-  let shown = 0;
-  const more = h("button", {type: "button", class: "more", onclick: extend});
-  function extend() {
-    list.append(...items.slice(shown, (shown += size)).map(draw));
-    more.hidden = shown >= items.length;
-    fill(more, !more.hidden && `Show more (${whole(items.length - shown)} ${nouns} left)`);
-  }
-  extend();
-  return more.hidden ? [list] : [list, more];
+  return batches(list, items, size, nouns, draw).elements;
 }
 
 /** @param {string} label @param {string} href @param {boolean} current @param {number} [count] */

@@ -1,6 +1,6 @@
 // Keeps unsent text across navigation and reloads, within one browser tab.
 
-const PREFIX = `reins.draft:${location.pathname}:`;
+export const PREFIX = `reins.draft:${location.pathname}:`;
 
 export const drafts = {
   get: (/** @type {string} */ name) => sessionStorage.getItem(PREFIX + name),
@@ -14,8 +14,10 @@ export const drafts = {
     }
   },
   dropAll() {
-    for (const key of Object.keys(sessionStorage)) {
-      if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
+    // Reviews are kept under the same prefix, in the storage that outlives a tab.
+    for (const storage of [sessionStorage, localStorage]) {
+      for (const key of Object.keys(storage))
+        if (key.startsWith(PREFIX)) storage.removeItem(key);
     }
   },
 };

@@ -37,6 +37,14 @@ export function duration(seconds) {
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+/** @param {number} seconds shown as 1:05 or 1:02:05 */
+export function stopwatch(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  const padded = (/** @type {number} */ count) => String(Math.floor(count) % 60).padStart(2, "0");
+  const front = minutes < 60 ? minutes : `${Math.floor(minutes / 60)}:${padded(minutes)}`;
+  return `${front}:${padded(seconds)}`;
+}
+
 /** @param {number} time seconds since 1970 */
 export function moment(time) {
   return MOMENT.format(time * 1000);

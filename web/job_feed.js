@@ -15,7 +15,8 @@ const MAX_POLL_MS = 4000;
 /**
  * @typedef {object} Listener
  * @property {(event: JobEvent) => void} event
- * @property {(text: string | null) => void} text more of a reply; null discards the text so far
+ * @property {(name: string, piece: LivePiece) => void} live text, thinking or output
+ * @property {() => void} interrupted the reply so far is void, and output may be repeated
  * @property {(job: Job) => void} job
  * @property {(connected: boolean) => void} connection
  * @property {(error: unknown) => void} gone the job was removed, or is no longer shared
@@ -71,7 +72,7 @@ export class JobFeed {
   async #round() {
     if (this.#seq) await this.#refresh();
     if (isActive(this.job) || this.job.seq > this.#seq || !this.#seq) {
-      await this.#read().finally(() => this.listener.text(null));
+      await this.#read().finally(() => this.listener.interrupted());
       await this.#refresh();
     }
     this.listener.connection(true);
@@ -111,8 +112,8 @@ export class JobFeed {
   /** @param {string} name @param {string} data */
   #onEvent(name, data) {
     const value = JSON.parse(data);
-    if (name === "text") this.listener.text(value.text);
-    else if (name === "trouble") this.listener.text(null);
+    if (["text", "thinking", "output"].includes(name)) this.listener.live(name, value);
+    else if (name === "trouble") this.listener.interrupted();
     else if (value.seq > this.#seq) {
       this.#seq = value.seq;
       if (!document.hidden) this.#wait = MIN_POLL_MS;

@@ -3,6 +3,7 @@ import {get, post} from "./api.js";
 import {field, fold, form, select, submit} from "./controls.js";
 import {fill, h, setTitle} from "./dom.js";
 import {drafts, withDraft} from "./drafts.js";
+import {ImagePicker} from "./images.js";
 import {go, jobLink} from "./router.js";
 import {empty, load} from "./states.js";
 
@@ -14,14 +15,15 @@ function text(name, placeholder) {
     "input", {name, placeholder, autocomplete: "off", autocapitalize: "off", spellcheck: "false"});
 }
 
-/** @param {Me} me */
-function taskForm(me) {
+/** @param {Me} me @param {AbortSignal} signal */
+function taskForm(me, signal) {
   const task = h("textarea", {
     name: "task",
     rows: 8,
     required: true,
     placeholder: "What should be done, and how will the agent know that it is finished?"
   });
+  const picker = new ImagePicker(task, signal);
   const project = select("project", me.projects, localStorage.getItem(LAST_PROJECT));
   const agent = select(
     "agent", me.projects.length ? [["", "The default"], ...me.agents] : me.agents_without_project);
@@ -34,12 +36,13 @@ function taskForm(me) {
   const begin = async () => {
     const given = [...new FormData(element)].filter(([, value]) => String(value).trim());
     const request = Object.fromEntries(given);
-    const job = await post("jobs", request);
+    const job = await picker.sendWith((images) => post("jobs", {...request, images}));
     if (request.project) localStorage.setItem(LAST_PROJECT, String(request.project));
     drafts.drop("task");
     go(jobLink(job));
   };
-  const element = form("card stack", begin, field("Task", withDraft("task", task)),
+  const element = form("card stack", begin, field("Task", withDraft("task", task)), picker.element,
+    h("div", "row", picker.button, h("small", "hint", "or paste or drop a screenshot")),
     h("div", "columns", field("Project", project), field("Agent", agent),
       field("Model", select("model", [["", "The agent's"], ...me.models])),
       me.groups.length > 0 && field("Share with", select("share", [["", "Nobody"], ...me.groups]))),
@@ -61,7 +64,7 @@ export async function jobForm({root, signal}) {
     /** @type {Me} */
     const me = await get("me", {signal});
     return me.projects.length || me.agents_without_project.length
-      ? taskForm(me)
+      ? taskForm(me, signal)
       : empty("You have no access to any project",
           "Ask for one in the server's config, or send a folder of your own:",
           h("code", "",

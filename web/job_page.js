@@ -1,7 +1,9 @@
-// One job: its heading, its transcript or its changes, and the dock at the bottom.
+// One job: its heading, its transcript, changes or terminal, and the dock at the bottom.
 import {jobRequest} from "./api.js";
 import {approvalPanel} from "./approval.js";
-import {changesView} from "./changes_view.js";
+import {Review} from "./changes/review.js";
+import {reviewBar} from "./changes/review_bar.js";
+import {changesView} from "./changes/view.js";
 import {composer} from "./composer.js";
 import {badge, facts, tab, when} from "./controls.js";
 import {fill, h, refill, setTitle} from "./dom.js";
@@ -10,7 +12,8 @@ import {askToFork, jobActions, mayAct} from "./job_actions.js";
 import {isActive, JobFeed} from "./job_feed.js";
 import {jobLink, link, remember} from "./router.js";
 import {empty, load, messageOf} from "./states.js";
-import {Transcript} from "./transcript.js";
+import {TerminalView} from "./terminal/view.js";
+import {Transcript} from "./transcript/view.js";
 
 /** @param {Job} job */
 function checkFact({check, status}) {
@@ -26,8 +29,8 @@ function checkFact({check, status}) {
 function jobFacts(job) {
   const {usage} = job;
   return facts(h("code", "", job.id), job.project, job.owner,
-    job.shared && `shared with ${job.shared}`, job.model, when(job.created),
-    plural(job.turns ?? 0, "turn"), job.seconds >= 1 && duration(job.seconds),
+    job.shared && `shared with ${job.shared}`, job.model, job.mode === "plan" && "plan mode",
+    when(job.created), plural(job.turns ?? 0, "turn"), job.seconds >= 1 && duration(job.seconds),
     usage?.input > 0 && `${compact(usage.input)} tokens in, ${compact(usage.output)} out`,
     usage?.usd != null && dollars(usage.usd), checkFact(job));
 }
@@ -40,17 +43,24 @@ class JobView {
   connection = h("div", {class: "connection", role: "status"});
   /** Shows what the job needs from a person, such as an approval. It is visible on every tab. */
   attention = h("div", {class: "attention", "aria-live": "polite"});
+  changesScroll = 0;
 
   /** @param {Page} page @param {Job} job */
   constructor(page, job) {
     this.page = page;
     this.job = job;
-    this.tab = page.query.get("tab") === "changes" ? "changes" : "transcript";
+    const acts = mayAct(page.me, job), changed = () => this.feed.pollSoon();
+    const review = new Review(page.me, job, page.signal);
+    const tabs = acts ? ["changes", "terminal"] : ["changes"];
+    this.tab = tabs.find((name) => name === page.query.get("tab")) ?? "transcript";
     this.transcript = new Transcript((turn) => askToFork(job, turn), page.signal);
-    this.changes = changesView(job, page.signal);
+    this.changes = changesView(job, review, acts, page.signal);
+    this.terminal = acts ? new TerminalView(job, changed, page.signal) : null;
+    this.reviewBar = acts ? reviewBar(job, review, changed) : null;
     this.feed = new JobFeed(job, {
       event: (event) => this.onEvent(event),
-      text: (text) => this.transcript.stream(text),
+      live: (name, piece) => this.transcript.stream(name, piece),
+      interrupted: () => this.transcript.interrupt(),
       job: (fresh) => this.update(fresh),
       connection: (connected) => refill(this.connection,
         !connected &&
@@ -61,29 +71,44 @@ class JobView {
           h("a", {href: link("jobs")}, "Go to the jobs"))),
     },
       page.signal);
-    this.composer = mayAct(page.me, job) ? composer(job, () => this.feed.pollSoon()) : null;
+    this.composer = acts ? composer(job, changed, page.signal) : null;
   }
 
   draw() {
     this.update(this.job);
     this.showTab(this.tab);
     this.feed.run();
+    const head = h("header", "job-head",
+      h("div", "job-title", this.status, h("h1", "", oneLine(this.job.task)), this.actions),
+      this.about, this.tabs);
+    this.measure(head);
     return [
-      h("header", "job-head",
-        h("div", "job-title", this.status, h("h1", "", oneLine(this.job.task)), this.actions),
-        this.about, this.tabs),
+      head,
       this.transcript.element,
       this.changes.element,
-      h("div", "dock", this.transcript.jump, this.connection, this.attention,
-        this.composer?.element),
+      this.terminal?.element,
+      h("div", "dock", this.transcript.jump, this.connection, this.terminal?.notice, this.attention,
+        this.reviewBar, this.composer?.element),
     ];
+  }
+
+  /**
+   * Tells the style sheets how much of the heading stays in view. On a phone only its tabs do.
+   * @param {HTMLElement} head
+   */
+  measure(head) {
+    const {root, signal} = this.page;
+    const observer = new ResizeObserver(
+      () => root.style.setProperty("--head", `${head.offsetHeight || this.tabs.offsetHeight}px`));
+    observer.observe(head);
+    observer.observe(this.tabs);
+    signal.addEventListener("abort", () => observer.disconnect());
   }
 
   /** @param {JobEvent} event */
   onEvent(event) {
     this.transcript.add(event);
-    const touchesFiles =
-      (event.type === "result" || event.type === "changes") && event.data.changes?.length;
+    const touchesFiles = "changes" in event.data && event.data.changes?.length;
     if (touchesFiles || event.type === "start") this.changes.markStale(event.seq);
   }
 
@@ -100,10 +125,12 @@ class JobView {
       this.actions.dataset.state = state;
       refill(this.actions, jobActions(this.page.me, () => this.job, () => this.feed.pollSoon()));
     }
-    refill(this.tabs, this.tabLink("Transcript"), this.tabLink("Changes", job.changed?.length));
+    refill(this.tabs, this.tabLink("Transcript"), this.tabLink("Changes", job.changed?.length),
+      this.terminal && this.tabLink("Terminal"));
     this.showApproval(job.status === "parked" ? job.approval : undefined);
     this.transcript.setStatus(job.status);
     this.changes.update(job);
+    this.terminal?.update(job);
     this.composer?.setActive(isActive(job));
   }
 
@@ -126,16 +153,21 @@ class JobView {
       remember(address);
       this.showTab(name);
       this.update(this.job);
+      if (name === "terminal") this.terminal?.startOnce();
     });
     return anchor;
   }
 
   /** @param {string} name */
   showTab(name) {
+    if (this.tab === "changes") this.changesScroll = scrollY;
     this.tab = name;
+    this.page.root.dataset.tab = name;
     scrollTo(0, 0);
+    this.terminal?.setVisible(name === "terminal");
     this.changes.setVisible(name === "changes");
     this.transcript.setVisible(name === "transcript");
+    if (name === "changes") scrollTo(0, this.changesScroll);
   }
 }
 

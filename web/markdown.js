@@ -70,7 +70,8 @@ function blocks(lines) {
     const line = lines[at], fence = FENCE.exec(line)?.[1];
     if (!line.trim()) at++;
     else if (fence) {
-      made.push(h("pre", "", take((next) => !next.trim().startsWith(fence)).slice(1).join("\n")));
+      const [, ...code] = take((next) => !next.trim().startsWith(fence));
+      made.push(h("pre", {"data-language": /[\w+]+/.exec(line)?.[0]}, code.join("\n")));
       at++;
     } else if (HEADING.test(line))
       made.push(h("h3", "", spans(lines[at++].replace(HEADING, "$1"))));

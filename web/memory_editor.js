@@ -2,10 +2,10 @@
 // overwrites someone else's change.
 import {hasStatus} from "./api.js";
 import {button, form, submit} from "./controls.js";
-import {diffRows} from "./diff_view.js";
+import {diffRows} from "./code/diff_view.js";
 import {fill, h} from "./dom.js";
 import {drafts} from "./drafts.js";
-import {compareTexts} from "./line_diff.js";
+import {compareTexts} from "./code/line_diff.js";
 import {readFile, writeFile} from "./memory_store.js";
 import {fileLink, go} from "./router.js";
 import {empty, toast} from "./states.js";

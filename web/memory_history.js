@@ -1,9 +1,9 @@
 // Every version of a file, with what it changed.
 import {get, post} from "./api.js";
 import {button, facts, fold, inBatches, when} from "./controls.js";
-import {diffRows} from "./diff_view.js";
+import {diffRows} from "./code/diff_view.js";
 import {h} from "./dom.js";
-import {compareTexts} from "./line_diff.js";
+import {compareTexts} from "./code/line_diff.js";
 import {readFile} from "./memory_store.js";
 import {fileLink, go, jobLink, jobOfKey, projectOf} from "./router.js";
 import {empty, load, toast} from "./states.js";

@@ -1,9 +1,9 @@
 // Shows the changes that agents propose to a reviewed memory, for a person to accept or reject.
 import {get, post} from "./api.js";
 import {button, facts, inBatches} from "./controls.js";
-import {diffRows} from "./diff_view.js";
+import {diffRows} from "./code/diff_view.js";
 import {fill, h, setTitle} from "./dom.js";
-import {compareTexts} from "./line_diff.js";
+import {compareTexts} from "./code/line_diff.js";
 import {byline} from "./memory_history.js";
 import {fileLink} from "./router.js";
 import {empty, load, toast} from "./states.js";

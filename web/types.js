@@ -11,9 +11,10 @@
  *   model: string | null, seconds: number, project: string | null, agent: string | null}} JobRow
  * @typedef {JobRow & {seq: number, changed?: string[], left_out?: string[],
  *   warnings?: string[], approval?: Approval, pr_url?: string | null, workflows?: string[],
+ *   mode?: string,
  *   check?: {commands: string[], passed: boolean} | null}} Job
  * @typedef {{id: string, tool: string, arguments: string, reason: string | null,
- *   approvers: string | null}} Approval
+ *   approvers: string | null, kind?: "question" | "plan" | "client_tool"}} Approval
  * @typedef {JobBrief & {snippet: string}} Found
  * @typedef {{day: string, usd: number, input: number, output: number}} Day
  */
@@ -25,14 +26,22 @@
  * @typedef {{type: "call", id: string, name: string, arguments: string,
  *   normalized?: {name: string, arguments: string}}} Call
  * @typedef {Call | {type: "text" | "reasoning", text?: string}} Part
- * @typedef {{start: {task: string, attempt?: number},
+ * @typedef {{media_type: string, data: string, name?: string}} MessageImage
+ * @typedef {{text: string, offset: number, call?: string, check?: boolean}} LivePiece
+ * @typedef {{start: {task: string, attempt?: number, images?: MessageImage[],
+ *     settings?: {attached?: string}},
  *   base: {warnings?: string[], withheld?: string[]},
  *   reply: {parts: Part[], usage?: Usage}, result: CallResult & {call: string},
- *   changes: {changes?: unknown[]}, steer: {text: string}, message: {from: string, text: string},
+ *   changes: {changes?: unknown[]}, steer: {text: string, images?: MessageImage[]},
+ *   message: {from: string, text: string, images?: MessageImage[], plan_mode?: boolean},
+ *   settings: {attach?: string, detach?: string, mode?: string},
+ *   rewind: {before: number, text: string, by: string | null, files?: string[],
+ *     conflicts?: string[], changes?: unknown[]},
  *   check: {passed: boolean, text: string}, warning: {text: string}, overflow: {text?: string},
  *   recovery: {text?: string},
- *   compact: {summary?: string}, model: {model: string}, end: {status: string, reason?: string},
- *   answer: {approved: boolean, by: string | null},
+ *   compact: {summary?: string}, model: {model: string, chosen?: boolean},
+ *   compact_request: {error?: unknown, reason?: string}, end: {status: string, reason?: string},
+ *   answer: {approved: boolean, by: string | null, kind?: string, reason?: string | null},
  *   next: {agent: string, text: string}, tried: {kept: string, answer: string | null},
  *   resume: {}, fork: {from: string, turn: number}}} EventData
  * @typedef {{[T in keyof EventData]: {type: T, data: EventData[T]}}[keyof EventData]
@@ -50,9 +59,16 @@
 
 /**
  * @typedef {{kind: "add" | "del" | "same" | "hunk", text: string, old?: number, new?: number,
- *   changed?: [number, number]}} DiffRow `changed` is the range that differs from the paired row
+ *   changed?: [number, number], tokens?: Token[]}} DiffRow `changed` is the range that differs
+ *   from the paired row
+ * @typedef {[length: number, colour: string]} Token
  * @typedef {{path: string, notes: string[], added: number, removed: number,
- *   rows: DiffRow[]}} FileDiff
+ *   rows: DiffRow[], fingerprint?: string}} FileDiff
+ * @typedef {{id: string, path: string, text: string, quote: string[], first: number, last: number,
+ *   removed: boolean, span: number, outdated?: boolean,
+ *   anchor: {text: string, line: number, removed: boolean, before?: string}}} LineComment
+ *   It covers `span` rows, and the last of them is its `anchor`. `first` and `last` are numbers in
+ *   the new file, or in the old one if all those rows are `removed`.
  */
 
 /**

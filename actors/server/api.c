@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "actors/server/http/websocket.h"
 #include "base/log.h"
 #include "base/schema.h"
 
@@ -158,7 +159,10 @@ int api_serve_events(struct api_call *call, struct error *err)
 int api_serve_terminal(struct api_call *call, struct error *err)
 {
     const char *upgrade = map_get(&call->headers, "upgrade");
-    if (!upgrade || strcasecmp(upgrade, TERMINAL_PROTOCOL) != 0) {
+    if (websocket_is_requested(call)) {
+        if (websocket_check_request(call, err) < 0)
+            return -1;
+    } else if (!upgrade || strcasecmp(upgrade, TERMINAL_PROTOCOL) != 0) {
         call->status = 426;
         return error_set(err, ERR_USAGE, "Use `reins ssh`.",
                          "this route needs \"Upgrade: " TERMINAL_PROTOCOL "\"");

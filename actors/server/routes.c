@@ -75,7 +75,7 @@ static const struct api_route routes[] = {
     {"GET", "/healthz", .handle = api_serve_health, .is_public = true},
     {"GET", "/openapi.json", .handle = serve_openapi, .type = JSON, .is_public = true},
     {"GET", "/", .handle = api_serve_page, .is_public = true},
-    {"GET", "/assets/{name}", .handle = api_serve_page, .is_public = true},
+    {"GET", "/assets/{name}", .handle = api_serve_page, .is_public = true, .takes_slashes = true},
 };
 
 static cJSON *openapi;
@@ -127,14 +127,15 @@ const char *route_parameter_type(const struct api_route *route, const char *plac
     return NULL;
 }
 
-static bool matches(const char *pattern, const char *path, char **parameter)
+static bool matches(const struct api_route *route, const char *path, char **parameter)
 {
+    const char *pattern = route->path;
     size_t before = strcspn(pattern, "{");
     if (!pattern[before])
         return streq(pattern, path);
     if (strncmp(pattern, path, before) != 0)
         return false;
-    size_t size = strcspn(path + before, "/");
+    size_t size = strcspn(path + before, route->takes_slashes ? "" : "/");
     if (!size || !streq(strchr(pattern, '}') + 1, path + before + size))
         return false;
     free(*parameter);
@@ -149,7 +150,7 @@ const struct api_route *route_find(const char *method, const char *path, char **
         method = "GET";
     for (const struct api_route *route = routes; route < routes + COUNT(routes); route++) {
         /* The test of access rights walks openapi.json, so a route that it lacks is not served. */
-        if (!entry_of(route) || !matches(route->path, path, parameter))
+        if (!entry_of(route) || !matches(route, path, parameter))
             continue;
         if (streq(route->method, method))
             return route;

@@ -14,6 +14,7 @@ struct api_route {
     const char *path;
     enum operation operation; /* OP_NONE for a route that is the front end's own */
     bool is_public;           /* it needs no token */
+    bool takes_slashes;       /* its parameter is the whole rest of the path */
     api_handler *handle;      /* NULL if it is enough to run the operation */
     const char *type;         /* the Content-Type of a response that is not the JSON reply */
     size_t max_raw_body;      /* for a request body that is not JSON */

@@ -9,10 +9,11 @@ DIST_LDFLAGS += -Wl,--wrap=gnutls_global_init,--wrap=gnutls_global_deinit,--wrap
 DIST_SOURCES := $(shell awk '/^[a-z]/ { print $$1 }' packaging/dist/sources.txt)
 DIST_BUILT := $(DIST_SOURCES:%=$(DIST)/sources/%/built)
 OUR_ARCHIVES := $(patsubst %,$(DIST)/prefix/lib/lib%.a,curl ssh2 zip cjson git2 gnutls pq \
-	pgcommon_shlib pgport_shlib)
+	pgcommon_shlib pgport_shlib wslay)
 DEBIAN_ARCHIVES = $(patsubst %,/usr/lib/$(shell $(CC) -print-multiarch)/lib%.a,ev sqlite3 pcre2-8 \
 	microhttpd http_parser ssl crypto nghttp2 z bz2 zstd brotlidec brotlicommon hogweed nettle gmp \
 	cmark yaml tasn1 png16 jpeg gif webpdemux webp exif edit tinfo bsd md)
+WEB_PACKAGES = $(NODE_MODULES)/prismjs/package.json $(NODE_MODULES)/xterm/lib/addons/fit/fit.js
 
 .PHONY: dist packages-dist
 dist: $(DIST)/reins $(DIST)/components $(DIST)/NOTICES
@@ -51,7 +52,8 @@ RUNTIME_ARCHIVES = $(call archives_of,$(CC),libc_nonshared.a libgcc.a) \
 	$(if $(HAS_ARM64_CC),$(call archives_of,$(ARM64_CC),libc.a libgcc.a))
 
 $(DIST)/components: $(DIST)/objects/reins packaging/dist/components
-	@packaging/dist/components $(DIST)/sources $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) >$@
+	@packaging/dist/components $(DIST)/sources $(DEBIAN_ARCHIVES) $(RUNTIME_ARCHIVES) \
+		$(WEB_PACKAGES) >$@
 
 $(DIST)/NOTICES: $(DIST)/components $(wildcard packaging/dist/notices*) LICENSE
 	packaging/dist/notices $< >$@

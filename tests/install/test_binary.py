@@ -81,6 +81,9 @@ def test_the_notices_cover_every_library(reins):
         "nettle",
         "gmp",
         "libexif",
+        "wslay",
+        "node-xterm",
+        "node-prismjs",
         "LGPL-2.1",
         "LGPL-3",
     ]:

@@ -119,6 +119,14 @@ class Browser:
 
         self.until(attempt, f"a click on {text!r}")
 
+    def drag(self, start, end):
+        chain = webdriver.ActionChains(self.driver, duration=0)
+        chain.click_and_hold(start).move_to_element(end).release().perform()
+
+    def hold(self, modifier, key):
+        chain = webdriver.ActionChains(self.driver, duration=0)
+        chain.key_down(modifier).send_keys(key).key_up(modifier).perform()
+
     def type(self, selector, text):
         self.find(selector).send_keys(text)
 

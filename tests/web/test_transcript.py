@@ -161,3 +161,18 @@ def test_a_hidden_tab_holds_no_stream_and_still_learns_the_end(site, page):
     finally:
         page.driver.maximize_window()
     page.find(".said", "Unwatched.")
+
+
+def test_a_rewind_dims_what_it_undid_and_updates_the_diff(site, page):
+    site.run(write("a", "1"), "First.", write("b", "2"), "Second.")
+    page.go("jobs/job")
+    page.type("[name=message]", "Add b.")
+    page.click("Send")
+    page.click("Changes")
+    page.until(lambda: site.ann.wait()["changed"] == ["a", "b"])
+    site.ann.post("/v1/jobs/job/rewind")
+    page.click("Transcript")
+    page.find(".note", "Rewound by ann to before “Add b.”. Put back: b.")
+    assert page.texts(".undone :is(.text, .said)") == ["Add b.", "Second."]
+    page.click("Changes")
+    page.find(".changes", "1 file changed")

@@ -11,6 +11,7 @@
 #include "actors/scheduler/cluster.h"
 #include "actors/scheduler/scheduler.h"
 #include "actors/server/http/internal.h"
+#include "actors/server/http/websocket.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -302,6 +303,8 @@ static enum MHD_Result begin(struct http_request *request, const char *method, c
     request->max_body = max_body_of(request->call->route);
     if (request->call->route->is_public)
         return begin_body(request);
+    if (!request->call->token && request->call->route->operation == OP_OPEN_TERMINAL)
+        request->call->token = websocket_token(request->call);
     request_suspend(request);
     request_hand_over(request, api_authenticate);
     return MHD_YES;

@@ -7,6 +7,7 @@
 
 #include "actors/scheduler/scheduler.h"
 #include "actors/server/http/internal.h"
+#include "actors/server/http/websocket.h"
 #include "base/log.h"
 #include "store/job_access.h"
 
@@ -21,6 +22,7 @@ struct open_terminal {
     struct user_quota *quota;
     char *token, *key;
     uint64_t work;
+    struct websocket *websocket; /* NULL unless the client is a browser */
 };
 
 struct terminal_access {
@@ -87,7 +89,12 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
     const struct http_request *request = context;
     struct server *server = request->server;
     /* A client must wait for the response before it sends anything. */
-    int copy = early_size ? -1 : fcntl(socket, F_DUPFD_CLOEXEC, 3);
+    int copy = -1;
+    struct websocket *websocket = NULL;
+    if (!early_size && websocket_is_requested(request->call))
+        websocket = websocket_new(socket, &copy);
+    else if (!early_size)
+        copy = fcntl(socket, F_DUPFD_CLOEXEC, 3);
     if (copy < 0) {
         MHD_upgrade_action(handle, MHD_UPGRADE_ACTION_CLOSE);
         return;
@@ -100,7 +107,8 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
                                        request->quota,
                                        xstrdup(request->call->token),
                                        xstrdup(service_job_key(&request->call->service)),
-                                       0};
+                                       0,
+                                       websocket};
     /* Otherwise a forwarded request would wait 40 ms for a delayed acknowledgement. */
     setsockopt(terminal->tcp_socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     request->quota->terminals++;
@@ -122,7 +130,10 @@ struct MHD_Response *terminal_open(struct http_request *request)
         return NULL;
     }
     struct MHD_Response *response = MHD_create_response_for_upgrade(on_upgraded, request);
-    MHD_add_response_header(response, "Upgrade", TERMINAL_PROTOCOL);
+    if (websocket_is_requested(request->call))
+        websocket_add_headers(request->call, response);
+    else
+        MHD_add_response_header(response, "Upgrade", TERMINAL_PROTOCOL);
     /* Without keepalives, a laptop that goes to sleep would hold its terminal for ever. */
     setsockopt(server_connection(request->connection)->socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1},
                sizeof(int));
@@ -140,6 +151,7 @@ void terminal_tick(struct server *server)
                 start_check(server, terminal);
             continue;
         }
+        websocket_free(terminal->websocket);
         shutdown(terminal->socket, SHUT_RDWR);
         MHD_upgrade_action(terminal->handle, MHD_UPGRADE_ACTION_CLOSE);
         ev_feed_event(runtime_loop(), &server->io, EV_READ);

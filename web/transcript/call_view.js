@@ -1,14 +1,19 @@
 // Shows one tool call as a summary line that expands to its arguments and result.
-import {fold} from "./controls.js";
-import {diffRows} from "./diff_view.js";
-import {fill, h} from "./dom.js";
-import {duration, oneLine, parseExactly, plural} from "./format.js";
-import {compareTexts} from "./line_diff.js";
+import {serverTime} from "../api.js";
+import {fold} from "../controls.js";
+import {diffRows} from "../code/diff_view.js";
+import {fill, h} from "../dom.js";
+import {duration, oneLine, parseExactly, plural, stopwatch} from "../format.js";
+import {picture} from "../images.js";
+import {markdown} from "../markdown.js";
+import {LiveOutput} from "./live_output.js";
+import {compareTexts} from "../code/line_diff.js";
 
-const SUMMARY_ARGUMENTS = ["command", "pattern", "file_path", "action"];
+const SUMMARY_ARGUMENTS = ["command", "pattern", "file_path", "action", "question", "plan"];
 // A path this short fits in the summary line, even on a phone, so it is not repeated below.
 const MAX_SUMMARY_PATH = 24;
-const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const MIN_CLOCK_S = 2;
+const NEAR_END_PX = 30;
 const STEP_MARKS = new Map([["done", "✓"], ["in_progress", "→"]]);
 /** @type {Record<string, DiffRow["kind"]>} */
 const PATCH_LINE_KINDS = {
@@ -71,7 +76,8 @@ function editListRows(edits) {
 
 /** @param {Record<string, unknown>} args @returns {Child[]} */
 function drawArguments(args) {
-  const {command, old_string, new_string, content, input, items, edits} = args;
+  const {command, old_string, new_string, content, input, items, edits, plan} = args;
+  const diff = (/** @type {DiffRow[]} */ rows) => diffRows(rows, false, String(args.file_path));
   /** @param {Child} main @param {...string} shown */
   const withRest = (main, ...shown) => {
     if (String(args.file_path).length <= MAX_SUMMARY_PATH) shown.push("file_path");
@@ -85,24 +91,35 @@ function drawArguments(args) {
     ];
   };
   if (typeof command === "string") return withRest(h("pre", "command", command), "command");
-  if (Array.isArray(edits) && edits.length > 0)
-    return withRest(diffRows(editListRows(edits), false), "edits");
+  if (Array.isArray(edits) && edits.length > 0) return withRest(diff(editListRows(edits)), "edits");
   if (typeof old_string === "string" && typeof new_string === "string")
-    return withRest(diffRows(editRows(args), false), "old_string", "new_string");
-  if (typeof content === "string")
-    return withRest(diffRows(compareTexts("", content), false), "content");
+    return withRest(diff(editRows(args)), "old_string", "new_string");
+  if (typeof content === "string") return withRest(diff(compareTexts("", content)), "content");
   if (typeof input === "string")
     return withRest(diffRows(input.trimEnd().split("\n").map(patchRow), false), "input");
   if (Array.isArray(items)) return withRest(h("ul", "plan", items.map(planStep)), "items");
+  if (typeof plan === "string") return withRest(h("div", "said output", markdown(plan)), "plan");
   return withRest(null);
+}
+
+/** @param {CallResult} result */
+function drawResult({text, image: first}) {
+  const images = [];
+  for (let image = first; image; image = image.next)
+    images.push(picture(image.type, image.data, "The image that the model was shown"));
+  return [h("pre", {class: "output", tabindex: 0}, text), ...images];
 }
 
 export class CallView {
   /** @type {CallResult | null} */
   #result = null;
   #seconds = 0;
-  /** @type {{outcome: HTMLElement, output: HTMLElement | null} | null} */
+  /** @type {{outcome: HTMLElement, tail: HTMLElement, output: HTMLElement | null} | null} */
   #drawn = null;
+  #clock = h("span", "clock muted");
+  #livePre = h("pre", {class: "output", tabindex: 0});
+  #shownLive = "";
+  live = new LiveOutput();
 
   /** @param {Call} call @param {number} startTime */
   constructor(call, startTime) {
@@ -110,47 +127,72 @@ export class CallView {
     this.startTime = startTime;
   }
 
+  /** Commands run one after another. Other calls may have run beside those before them. */
+  get isCommand() {
+    return typeof parseArguments((this.call.normalized ?? this.call).arguments)?.command ===
+      "string";
+  }
+
   /** @param {CallResult} result @param {number} time */
   finish({text, error, status, image}, time) {
     this.#result = {text, error, status, image};
     this.#seconds = time - this.startTime;
+    this.live = new LiveOutput();
+    this.#shownLive = "";
+    fill(this.#livePre);
     this.#showResult();
   }
 
   draw() {
     const {name, arguments: raw} = this.call.normalized ?? this.call;
     const args = parseArguments(raw);
-    const drawn = {outcome: h("span"), output: /** @type {HTMLElement | null} */ (null)};
+    const drawn = {
+      outcome: h("span"),
+      tail: h("pre", "output latest", this.live.tail),
+      output: /** @type {HTMLElement | null} */ (null)
+    };
     this.#drawn = drawn;
     this.#showResult();
-    return fold("call",
-      [h("b", "", name), h("code", "gist", oneLine(gist(args, raw))), drawn.outcome], () => {
-        drawn.output = h("div", "result");
-        this.#showResult();
-        return [...(args ? drawArguments(args) : [h("pre", "output", raw)]), drawn.output];
-      });
+    const summary = [h("b", "", name), h("code", "gist", oneLine(gist(args, raw))), drawn.outcome];
+    const details = fold("call", summary, () => {
+      drawn.output = h("div", "result");
+      this.#showResult();
+      queueMicrotask(() => this.#livePre.scrollTo(0, this.#livePre.scrollHeight));
+      return [...(args ? drawArguments(args) : [raw && h("pre", "output", raw)]), drawn.output];
+    });
+    return h("div", "call-box", details, drawn.tail);
+  }
+
+  /** @param {boolean} isRunning */
+  showProgress(isRunning) {
+    const seconds = serverTime() - this.startTime, pre = this.#livePre;
+    fill(this.#clock, isRunning && seconds >= MIN_CLOCK_S && stopwatch(seconds));
+    if (!this.#drawn || this.live.text === this.#shownLive) return;
+    this.#shownLive = this.live.text;
+    fill(this.#drawn.tail, this.live.tail);
+    const isAtEnd = pre.scrollHeight - pre.scrollTop - pre.clientHeight < NEAR_END_PX;
+    fill(pre, this.live.text);
+    if (!pre.isConnected) this.#showResult();
+    if (isAtEnd) pre.scrollTo(0, pre.scrollHeight);
   }
 
   #showResult() {
     if (!this.#drawn) return;
-    const {outcome, output} = this.#drawn, result = this.#result;
+    const {outcome, tail, output} = this.#drawn, result = this.#result;
     if (!result) {
       outcome.className = "outcome pending";
-      fill(outcome, h("span", {class: "spinner", role: "img", "aria-label": "no result yet"}));
-      if (output) fill(output, h("p", "output muted", "No result yet."));
+      if (!outcome.firstChild)
+        fill(outcome, this.#clock,
+          h("span", {class: "spinner", role: "img", "aria-label": "no result yet"}));
+      if (output)
+        fill(output, this.#shownLive ? this.#livePre : h("p", "output muted", "No result yet."));
       return;
     }
     const problem = result.status ? `exit ${result.status}` : result.error && "failed";
     outcome.className = `outcome ${problem ? "bad" : "good"}`;
     fill(outcome, this.#seconds >= 1 && h("span", "muted", duration(this.#seconds)),
       problem || h("span", {role: "img", "aria-label": "succeeded"}, "✓"));
-    if (!output) return;
-    const images = [];
-    for (let image = result.image; image; image = image.next) images.push(image);
-    fill(output, h("pre", {class: "output", tabindex: 0}, result.text),
-      ...images.map(image => IMAGE_TYPES.includes(image.type) && h("img", {
-        src: `data:${image.type};base64,${image.data}`,
-        alt: "The image that the model was shown"
-      })));
+    fill(tail);
+    if (output) fill(output, drawResult(result));
   }
 }

@@ -1,5 +1,5 @@
 // Compares two texts by line, for edits and memories, which come without a patch.
-import {plural} from "./format.js";
+import {plural} from "../format.js";
 
 const CONTEXT = 3;
 // If the comparison table would be larger, the differing lines are all shown as removed and added.

@@ -1,18 +1,28 @@
 // How each event looks in a transcript.
 import {CallView} from "./call_view.js";
-import {badge, fold} from "./controls.js";
-import {h} from "./dom.js";
-import {moment, oneLine, plural} from "./format.js";
-import {markdown, spans} from "./markdown.js";
-import {jobLink, jobOfKey} from "./router.js";
+import {colourBlocks} from "../code/highlight.js";
+import {badge, fold} from "../controls.js";
+import {h} from "../dom.js";
+import {moment, oneLine, plural} from "../format.js";
+import {gallery} from "../images.js";
+import {markdown, spans} from "../markdown.js";
+import {jobLink, jobOfKey} from "../router.js";
 
-/** @param {string} label @param {string} text */
-export function message(label, text, style = "") {
-  return h("div", `message ${style}`, h("div", "label", label), h("div", "text", text));
+/** @type {Record<string, string[]>} an approval and a denial, by the kind of what was asked */
+const VERDICTS = {
+  call: ["Approved", "Denied"],
+  question: ["Answered", "Left to the agent"],
+  plan: ["Plan accepted", "Changes requested"],
+};
+
+/** @param {string} label @param {{text: string, images?: MessageImage[]}} content */
+export function message(label, {text, images}, style = "") {
+  return h("div", `message ${style}`, h("div", "label", label), h("div", "text", text),
+    images && gallery(images));
 }
 
 /** @param {string} style @param {...Child} content */
-function note(style, ...content) {
+export function note(style, ...content) {
   return h("p", `note ${style}`, content);
 }
 
@@ -26,7 +36,7 @@ function drawPart(part) {
   if (part instanceof CallView) return part.draw();
   if (part.type === "call" || !part.text?.trim()) return null;
   const {text} = part;
-  if (part.type === "text") return h("div", "said", markdown(text));
+  if (part.type === "text") return colourBlocks(h("div", "said", markdown(text)));
   return fold("plain note", ["Reasoning"], () => h("div", "said", markdown(text)));
 }
 
@@ -45,6 +55,21 @@ export function turnEntry(number, time, parts, fork) {
         "Fork"));
 }
 
+/** @param {EventData["answer"]} answer */
+function answerEntry({kind, approved, by, reason}) {
+  const [yes, no] = VERDICTS[kind ?? "call"];
+  const verdict = `${approved ? yes : no} by ${by ?? "the operator"}`;
+  return kind && reason ? message(verdict, {text: reason}) : note("", `${verdict}.`);
+}
+
+/** @param {EventData["rewind"]} rewind */
+function rewindEntry({text, by, files = [], conflicts = []}) {
+  const names = (/** @type {string[]} */ paths) => oneLine(paths.join(", "), 500);
+  return note("rewind", `Rewound${by ? ` by ${by}` : ""} to before “${text}”.`,
+    files.length > 0 && ` Put back: ${names(files)}.`,
+    conflicts.length > 0 && h("span", "warn", ` Could not be put back: ${names(conflicts)}.`));
+}
+
 /**
  * Returns a function that draws an event other than a reply, or null if the event is not shown.
  * @param {JobEvent} event @returns {(() => HTMLElement) | null}
@@ -52,8 +77,8 @@ export function turnEntry(number, time, parts, fork) {
 export function entryOf({type, data}) {
   switch (type) {
     case "start":
-      return () => message(
-               (data.attempt ?? 1) > 1 ? `Task, attempt ${data.attempt}` : "Task", data.task);
+      return () => message((data.attempt ?? 1) > 1 ? `Task, attempt ${data.attempt}` : "Task",
+               {text: data.task, images: data.images});
     case "base": {
       const lines = [...(data.warnings ?? [])];
       if (data.withheld?.length)
@@ -61,7 +86,8 @@ export function entryOf({type, data}) {
       return lines.length ? () => note("warn", lines.join("\n")) : null;
     }
     case "message":
-      return () => (data.from === "person" ? message("Message", data.text)
+      if (data.plan_mode !== undefined) return null;
+      return () => (data.from === "person" ? message("Message", data)
                                            : note("", `The model was told: ${data.text}`));
     case "changes":
       return data.changes?.length
@@ -78,16 +104,15 @@ export function entryOf({type, data}) {
     case "compact":
       return () => (data.summary ? foldedNote("", "Earlier turns were summarised.", data.summary)
                                  : note("", "The conversation was shortened."));
-    case "rewind":
-      return () => note("warn", `Rewound to before the message: ${data.text}`);
     case "model":
       return () => (data.chosen ? note("", `Continues with the model ${data.model}.`)
                                 : note("warn", `Moved to the fallback model ${data.model}.`));
     case "compact_request":
       return data.error ? () => note("warn", `Not compacted: ${data.reason}`) : null;
     case "answer":
-      return () => note(
-               "", `${data.approved ? "Approved" : "Denied"} by ${data.by ?? "the operator"}.`);
+      return data.kind === "client_tool" ? null : () => answerEntry(data);
+    case "rewind":
+      return () => rewindEntry(data);
     case "next":
       return () => foldedNote("", `Handed over to the agent ${data.agent}.`, data.text);
     case "tried":
