@@ -172,14 +172,8 @@ static fold_function *fold_of(enum event_type type)
         return fold_end;
     case EVENT_RESUME:
         return fold_resume;
-    case EVENT_SPEND: /* has only a usage, which is counted for every event */
-    case EVENT_TEXT:
-    case EVENT_THINKING:
-    case EVENT_TROUBLE:
-    case EVENT_CALL:
-    case EVENT_OUTPUT:
-    case EVENT_RELEASED:
-    case EVENT_UNKNOWN:
+    case EVENT_SPEND:                  /* has only a usage, which is counted for every event */
+    case EVENT_TEXT ... EVENT_UNKNOWN: /* these are not logged */
         break;
     }
     return NULL;

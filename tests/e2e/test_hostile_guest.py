@@ -45,6 +45,11 @@ def test_a_broken_rule_ends_the_call(reins, violation):
     assert results[2] == "honest" and reins.final_files() == {"a": b"1"}
 
 
+def test_a_flood_of_live_output_is_dropped(reins):
+    assert reins.run(bash("live"), flags=["--vm", "false"]) == ["honest"]
+    assert "  | x\n" in reins.done.err
+
+
 def test_a_report_cannot_climb_from_one_memory_to_another(reins):
     assert 'has ".." in it' in reins.run(bash("report-climb"), flags=["--vm", "false"])[0]
     assert reins("memory", "ls", "--json").json["files"] == []

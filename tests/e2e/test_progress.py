@@ -4,11 +4,13 @@ import os
 import re
 import signal
 import threading
+from contextlib import closing
 
 import pyte
 import pytest
 
 from tests.support import wire
+from tests.support.chat import Chats
 from tests.support.harness import KEY, once, wait_for
 from tests.support.live import gate
 from tests.support.model import Reply, Stream, bash, by_turn, call, edit, read, write
@@ -212,3 +214,32 @@ def test_output_continues_when_another_process_attaches_to_the_command(reins):
     reins.touch_in_box("b")
     assert resumed.finish(0).err.count("  | 1\n") == 1
     assert not list((reins.state / "feeds").iterdir())
+
+
+@pytest.mark.long
+def test_a_client_shows_output_once_across_a_restart_of_the_server(reins, server):
+    reins.model.script = by_turn(bash(f"echo 1; {gate('a')}; echo 2; {gate('b')}"))
+    ann = server.user("ann")
+    ann.submit()
+    reins.env["REINS_TOKEN"] = ann.token
+    logs = reins.start("logs", "-f", "job", "--server", server.url)
+    wait_for(lambda: "  | 1\n" in written(logs.stdout))
+    server.kill()
+    reins.touch_in_box("a")
+    server.start()
+    wait_for(lambda: "  | 2\n" in written(logs.stdout))
+    reins.touch_in_box("b")
+    assert re.findall(r"  \| (.*)", logs.finish(0).out) == ["1", "2"]
+
+
+@pytest.mark.usefixtures("transport")
+def test_chat_shows_output_when_it_attaches_during_a_command(reins):
+    reins.model.script = [bash(f"seq 30; {gate('a')}")]
+    job = reins.start_job()
+    wait_for(lambda: reins.box_has("a.waits"))
+    with closing(Chats(reins)) as chats:
+        chat = chats.open("job")
+        chat.wait(lambda: re.search(r"\| 4 \| 5 .*\[\d+s\] 30", chat.text))
+        reins.touch_in_box("a")
+        chat.sees("| 5 ... 20 more lines | 26")
+        job.finish(0)

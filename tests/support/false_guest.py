@@ -5,7 +5,7 @@ import struct
 import sys
 
 CALL, CREDIT, FILE, WELCOME, OUTPUT, DONE, PONG, DATA = 3, 6, 9, 10, 12, 13, 15, 21
-MIRROR_REPORT = 29
+MIRROR_REPORT, LIVE = 29, 33
 FIRST, LAST = 1, 2
 read, out = sys.stdin.buffer.read, sys.stdout.buffer
 
@@ -71,6 +71,7 @@ VIOLATIONS = {
     b"report-device": lambda s: [memory(s, b"memories/me/a", mode=0o20666), done(s)],
     b"report-endless": lambda s: itertools.repeat(memory(s, b"memories/me/a")),
     b"report-climb": lambda s: [memory(s, b"memories/me/../all/a"), done(s)],
+    b"live": lambda s: [*(frame(LIVE, s, 2 * n, b"x\n") for n in range(50_000)), done(s)],
     b"channel": lambda s: [frame(DATA, 1, bytes(1000)), frame(PONG, 0), frame(99, s)],
 }
 
