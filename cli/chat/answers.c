@@ -52,7 +52,7 @@ void answers_ask(struct chat *chat, const cJSON *approval)
     if (!approval)
         return;
     if (streq(json_string(approval, "kind", ""), "client_tool")) {
-        screen_print(&chat->screen, STYLE_WARNING,
+        screen_print(&chat->screen, ANSI_YELLOW,
                      "Another client has attached to the job, and runs its tool %s.",
                      json_string(approval, "tool", ""));
         return;
@@ -105,7 +105,7 @@ static void answer_yes_or_no(struct chat *chat, const char *text)
 {
     const char *after_yes = after_word(text, "yes"), *after_no = after_word(text, "no");
     if (after_yes && *after_yes && kind_of(chat->approval) == ASKS_APPROVAL)
-        screen_print(&chat->screen, STYLE_WARNING,
+        screen_print(&chat->screen, ANSI_YELLOW,
                      "The call can only run as it is. Answer y alone, or say what to do instead.");
     else if (after_yes)
         send_answer(chat, OP_APPROVE, after_yes);

@@ -18,7 +18,7 @@
 
 void chat_print_error(struct chat *chat, const struct error *err)
 {
-    screen_print(&chat->screen, STYLE_ERROR, "%s", err->cause);
+    screen_print(&chat->screen, ANSI_RED, "%s", err->cause);
     if (*err->remedy)
         screen_print(&chat->screen, NULL, "%s", err->remedy);
 }
@@ -33,7 +33,7 @@ void chat_on_call_done(void *chat, const cJSON *reply, const struct error *err)
 bool chat_needs_job(struct chat *chat)
 {
     if (!session_job(chat->session))
-        screen_print(&chat->screen, STYLE_ERROR,
+        screen_print(&chat->screen, ANSI_RED,
                      "There is no job yet. Your first message starts one.");
     return session_job(chat->session) != NULL;
 }
@@ -57,6 +57,7 @@ static void on_event(void *context, const struct event *event, const cJSON *data
         list_add_once(&chat->warnings_shown, json_string(data, "text", ""));
     if (event->type == EVENT_BASE)
         json_strings(json_get(data, "warnings"), &chat->warnings_shown);
+    rewind_points_add_parsed(&chat->points, event, data);
     messages_take_event(chat, event, data);
     if (!is_quiet)
         progress_event(&chat->progress, event, data);
@@ -64,7 +65,7 @@ static void on_event(void *context, const struct event *event, const cJSON *data
 
 static void on_notice(void *context, const char *line)
 {
-    screen_print(&((struct chat *)context)->screen, STYLE_WARNING, "%s", line);
+    screen_print(&((struct chat *)context)->screen, ANSI_YELLOW, "%s", line);
 }
 
 static void on_stopped(void *context, const cJSON *job, const struct error *err)
@@ -79,7 +80,7 @@ static void on_stopped(void *context, const cJSON *job, const struct error *err)
         chat_print_error(chat, err);
     }
     if (err && session_job(chat->session))
-        screen_print(&chat->screen, STYLE_DIM, "/resume tries again.");
+        screen_print(&chat->screen, ANSI_DIM, "/resume tries again.");
     if (!session_job(chat->session) && chat->task)
         editor_offer(chat->editor, chat->task);
     string_set(&chat->task, NULL);
@@ -139,7 +140,7 @@ void chat_start_over(struct chat *chat)
     bool is_in_plan_mode = session_is_in_plan_mode(chat->session);
     add_way_back(&way_back, chat);
     buf_trim(&way_back);
-    screen_print_exactly(&chat->screen, STYLE_DIM, buf_text(&way_back));
+    screen_print_exactly(&chat->screen, ANSI_DIM, buf_text(&way_back));
     buf_release(&way_back);
     close_session(chat);
     open_session(chat);
@@ -150,8 +151,7 @@ void chat_start_over(struct chat *chat)
     chat->job = NULL;
     chat->quiet_until = 0;
     chat->is_interrupting = false;
-    cJSON_Delete(chat->messages);
-    chat->messages = cJSON_CreateArray();
+    rewind_points_release(&chat->points);
     string_set(&chat->progress_status, NULL);
     list_release(&chat->queued);
     buf_release(&chat->shell_log);
@@ -316,8 +316,8 @@ static void greet(struct chat *chat)
     const char *project = flag_text(arguments, "--project");
     if (!project)
         project = flag_text(arguments, "--repo");
-    screen_print(&chat->screen, STYLE_BOLD, "reins in %s", project ? project : chat->project);
-    screen_print(&chat->screen, STYLE_DIM,
+    screen_print(&chat->screen, ANSI_BOLD, "reins in %s", project ? project : chat->project);
+    screen_print(&chat->screen, ANSI_DIM,
                  "The agent works on a copy. Your files change when you /apply.");
 }
 
@@ -349,7 +349,7 @@ static void release(struct chat *chat)
 {
     cJSON_Delete(chat->job);
     cJSON_Delete(chat->next_params);
-    cJSON_Delete(chat->messages);
+    rewind_points_release(&chat->points);
     cJSON_Delete(chat->approval);
     list_release(&chat->echoed);
     list_release(&chat->queued);
@@ -419,8 +419,7 @@ int chat_run(const struct arguments *arguments, const char *job, struct error *e
     const char *folder = flag_text(arguments, "-C") ? flag_text(arguments, "-C") : ".";
     struct chat chat = {.arguments = arguments,
                         .folder = realpath(folder, NULL),
-                        .next_params = cJSON_CreateObject(),
-                        .messages = cJSON_CreateArray()};
+                        .next_params = cJSON_CreateObject()};
     int code = -1;
     if (!chat.folder) {
         error_fill_errno(err, "cannot open the folder %s", folder);

@@ -138,7 +138,7 @@ static bool take_input(struct editor *editor, wchar_t *character)
         insert_paste(editor, buf_text(&paste));
         break;
     case INPUT_PASTE_TOO_LARGE:
-        screen_print(editor->options.screen, "31",
+        screen_print(editor->options.screen, ANSI_RED,
                      "That paste is larger than 16 MiB. Save it as a file in the project instead.");
         break;
     case INPUT_ESCAPE:
@@ -292,9 +292,9 @@ static size_t common_size(const struct list *choices)
 static void show_choices(struct editor *editor, const struct list *choices)
 {
     for (size_t i = 0; i < MIN(choices->count, MAX_CHOICES_SHOWN); i++)
-        screen_print(editor->options.screen, "2", "  %s", choices->items[i]);
+        screen_print(editor->options.screen, ANSI_DIM, "  %s", choices->items[i]);
     if (choices->count > MAX_CHOICES_SHOWN)
-        screen_print(editor->options.screen, "2", "  and %zu more",
+        screen_print(editor->options.screen, ANSI_DIM, "  and %zu more",
                      choices->count - MAX_CHOICES_SHOWN);
 }
 

@@ -3,11 +3,8 @@
 #include "cli/chat/editor.h"
 #include "cli/session/session.h"
 #include "cli/ui/progress.h"
-
-#define STYLE_BOLD "1"
-#define STYLE_DIM "2"
-#define STYLE_ERROR "31"
-#define STYLE_WARNING "33"
+#include "cli/ui/style.h"
+#include "store/job/rewind_points.h"
 
 struct chat {
     const struct arguments *arguments;
@@ -24,8 +21,7 @@ struct chat {
     char *project; /* the folder of a new job */
     char *first_id;
     cJSON *next_params; /* what /model and /cost have set for the next message */
-    /* The user's messages in the conversation, as {"seq", "text"}. The first is the task. */
-    cJSON *messages;
+    struct rewind_points points;
     struct list echoed; /* messages that were printed when they were sent, and are not logged yet */
     struct list queued; /* messages for a working job, which are printed when it reads them */
     char *task;         /* until the new job has started, to offer it again after an error */
@@ -93,6 +89,8 @@ void subcommand_run(struct chat *chat, const char *verb, const char *words);
 void subcommand_run_in_sandbox(struct chat *chat, const char *script);
 
 /* rewind.c */
-void rewind_list(struct chat *chat);
-/* `number` counts the user's messages from 1. */
-void rewind_to(struct chat *chat, int number);
+void rewind_undo(struct chat *chat, const char *words);
+void rewind_choose(struct chat *chat, const char *words);
+
+/* models.c */
+void models_choose(struct chat *chat, const char *name);

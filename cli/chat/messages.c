@@ -1,6 +1,7 @@
 /* The user's messages: sending them, and showing each once, whichever client it came from. */
 #include "cli/chat/internal.h"
 #include "cli/chat/mentions.h"
+#include "store/job/conversation.h"
 #include "store/job/spec.h"
 
 #define MAX_LINES_ECHOED 12
@@ -19,11 +20,11 @@ void messages_echo(struct chat *chat, const char *text)
     for (const char *at = text; *at; lines++) {
         size_t size = strcspn(at, "\n");
         if (lines < MAX_LINES_ECHOED)
-            screen_print(&chat->screen, STYLE_BOLD, "%s %.*s", lines ? " " : ">", (int)size, at);
+            screen_print(&chat->screen, ANSI_BOLD, "%s %.*s", lines ? " " : ">", (int)size, at);
         at += size + (at[size] == '\n');
     }
     if (lines > MAX_LINES_ECHOED)
-        screen_print(&chat->screen, STYLE_DIM, "  and %zu more lines", lines - MAX_LINES_ECHOED);
+        screen_print(&chat->screen, ANSI_DIM, "  and %zu more lines", lines - MAX_LINES_ECHOED);
 }
 
 static bool remove_text(struct list *texts, const char *text)
@@ -45,9 +46,6 @@ static bool remove_text(struct list *texts, const char *text)
  */
 static void take_message(struct chat *chat, int64_t seq, const char *text)
 {
-    cJSON *message = json_push(chat->messages);
-    json_set_number(message, "seq", (double)seq);
-    json_set_string(message, "text", text);
     if (seq <= chat->quiet_until || remove_text(&chat->echoed, text))
         return;
     if (!remove_text(&chat->queued, text) && chat->queued.count)
@@ -56,23 +54,14 @@ static void take_message(struct chat *chat, int64_t seq, const char *text)
     screen_add_empty_line(&chat->screen);
 }
 
-static void forget_messages_from(struct chat *chat, int64_t seq)
-{
-    for (cJSON *message = chat->messages->child, *next; message; message = next) {
-        next = message->next;
-        if (json_count(message, "seq", 0) >= seq)
-            cJSON_Delete(cJSON_DetachItemViaPointer(chat->messages, message));
-    }
-}
-
 void messages_take_event(struct chat *chat, const struct event *event, const cJSON *data)
 {
-    if (event->type == EVENT_START) {
-        forget_messages_from(chat, 0);
+    if (event->type == EVENT_START)
         take_message(chat, event->seq, json_string(data, "task", ""));
-    } else if (event->type == EVENT_MESSAGE && streq(json_string(data, "from", ""), "person")) {
+    else if (event->type == EVENT_MESSAGE && entry_is_from_person(data))
         take_message(chat, event->seq, json_string(data, "text", ""));
-    }
+    else if (event->type == EVENT_REWIND)
+        list_release(&chat->queued);
 }
 
 static void on_sent(void *context, const cJSON *reply, const struct error *err)
@@ -120,7 +109,7 @@ static void show_sent(struct chat *chat, const char *typed, const char *sent,
     if (!must_wait)
         messages_echo(chat, typed);
     for (size_t i = 0; i < attached->count; i++)
-        screen_print(&chat->screen, STYLE_DIM, "  attached %s", attached->items[i]);
+        screen_print(&chat->screen, ANSI_DIM, "  attached %s", attached->items[i]);
     if (!must_wait)
         screen_add_empty_line(&chat->screen);
 }

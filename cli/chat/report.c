@@ -11,7 +11,7 @@ static void report_warnings(struct chat *chat, const cJSON *job)
     json_strings(json_get(job, "warnings"), &warnings);
     for (size_t i = 0; i < warnings.count; i++) {
         if (!list_has(&chat->warnings_shown, warnings.items[i]))
-            screen_print(&chat->screen, STYLE_WARNING, "warning: %s", warnings.items[i]);
+            screen_print(&chat->screen, ANSI_YELLOW, "warning: %s", warnings.items[i]);
         list_add_once(&chat->warnings_shown, warnings.items[i]);
     }
     list_release(&warnings);
@@ -21,14 +21,14 @@ static void report_status(struct chat *chat, const cJSON *job)
 {
     enum job_status status = job_status_get(job);
     if (status == JOB_CANCELLED)
-        screen_print(&chat->screen, STYLE_WARNING, "Interrupted. Say what to do next.");
+        screen_print(&chat->screen, ANSI_YELLOW, "Interrupted. Say what to do next.");
     else if (status != JOB_DONE)
-        screen_print(&chat->screen, STYLE_ERROR, "%s: %s", job_status_name(status),
+        screen_print(&chat->screen, ANSI_RED, "%s: %s", job_status_name(status),
                      json_string(job, "reason", "the job is not running"));
     if (status == JOB_PARKED || status == JOB_QUEUED)
-        screen_print(&chat->screen, STYLE_DIM, "/resume continues it.");
+        screen_print(&chat->screen, ANSI_DIM, "/resume continues it.");
     if (status == JOB_LIMIT)
-        screen_print(&chat->screen, STYLE_DIM,
+        screen_print(&chat->screen, ANSI_DIM,
                      "A message continues it, and /cost USD raises its spending limit.");
 }
 
@@ -41,7 +41,7 @@ static void report_changes(struct chat *chat, const cJSON *job)
     if (changed.count && job_status_get(job) == JOB_DONE && flag_text(chat->arguments, "--apply"))
         subcommand_run(chat, "apply", "");
     else if (changed.count)
-        screen_print(&chat->screen, STYLE_DIM, "Changed %s. Review with /diff, then /apply.",
+        screen_print(&chat->screen, ANSI_DIM, "Changed %s. Review with /diff, then /apply.",
                      buf_text(&names));
     list_release(&changed);
     buf_release(&names);

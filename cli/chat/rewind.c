@@ -2,22 +2,82 @@
 #include "base/text.h"
 #include "cli/chat/internal.h"
 
-void rewind_list(struct chat *chat)
+#define FILES_NAMED 10
+
+static void list_messages(struct chat *chat)
 {
-    const cJSON *message;
-    int number = 0;
-    cJSON_ArrayForEach(message, chat->messages) {
+    for (size_t i = 0; i < chat->points.count; i++) {
         struct buf line = {0};
-        text_one_line(&line, json_string(message, "text", ""), (size_t)MAX(screen_width() - 9, 9));
-        screen_print(&chat->screen, NULL, "%3d. %s", ++number, buf_text(&line));
+        text_one_line(&line, chat->points.items[i].text, (size_t)MAX(screen_width() - 9, 9));
+        screen_print(&chat->screen, NULL, "%3zu. %s", i + 1, buf_text(&line));
         buf_release(&line);
     }
-    screen_print(&chat->screen, STYLE_DIM,
+    screen_print(&chat->screen, ANSI_DIM,
                  "/rewind N takes the files and the conversation back to before message N.");
 }
 
-void rewind_to(struct chat *chat, int number)
+static void print_paths(struct chat *chat, const char *style, const char *before,
+                        const cJSON *array, const char *after)
 {
-    (void)chat;
-    (void)number;
+    struct list paths = {0};
+    struct buf names = {0};
+    json_strings(array, &paths);
+    list_join(&names, &paths, FILES_NAMED);
+    if (paths.count)
+        screen_print(&chat->screen, style, "%s %s. %s", before, names.data, after);
+    list_release(&paths);
+    buf_release(&names);
+}
+
+static void on_rewound(void *context, const cJSON *job, const struct error *err)
+{
+    struct chat *chat = context;
+    const cJSON *rewound = json_get(job, "rewound");
+    if (err) {
+        chat_print_error(chat, err);
+        return;
+    }
+    buf_release(&chat->shell_log);
+    print_paths(chat, NULL, "Put back", json_get(rewound, "files"),
+                "If you had applied that work, /apply undoes it in your folder.");
+    print_paths(chat, ANSI_YELLOW, "Left as you edited them:", json_get(rewound, "conflicts"),
+                "They may still have some of the undone work.");
+    if (chat->editor)
+        editor_offer(chat->editor, json_string(rewound, "text", ""));
+}
+
+static void rewind_to(struct chat *chat, size_t number)
+{
+    cJSON *params = cJSON_CreateObject();
+    json_set_number(params, "before", (double)chat->points.items[number - 1].seq);
+    chat->has_nothing_to_report = true;
+    session_call(chat->session, OP_REWIND, params, on_rewound, chat);
+}
+
+static bool has_messages(struct chat *chat)
+{
+    if (!chat->points.count)
+        screen_print(&chat->screen, NULL, "There is nothing to undo. /new starts another job.");
+    return chat->points.count > 0;
+}
+
+void rewind_choose(struct chat *chat, const char *words)
+{
+    char *end;
+    unsigned long number = strtoul(words, &end, 10);
+    if (!has_messages(chat))
+        return;
+    if (*end || number < 1 || number > chat->points.count)
+        list_messages(chat);
+    else
+        rewind_to(chat, number);
+}
+
+void rewind_undo(struct chat *chat, const char *words)
+{
+    if (*words)
+        screen_print(&chat->screen, ANSI_RED,
+                     "/undo takes back one message. For more, use /rewind.");
+    else if (has_messages(chat))
+        rewind_to(chat, chat->points.count);
 }

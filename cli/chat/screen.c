@@ -108,7 +108,7 @@ void screen_draw(struct screen *screen)
 
     wrap_cut(&status, or_empty(screen->status), screen_width() - 1);
     screen->drawn_widths[1] = wrap_width(buf_text(&status));
-    add_styled(out, screen, "2", buf_text(&status));
+    add_styled(out, screen, ANSI_DIM, buf_text(&status));
     screen_send(buf_text(out));
     buf_release(out);
     buf_release(&status);

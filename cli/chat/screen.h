@@ -1,7 +1,7 @@
 /* What chat prints. Finished rows go to the terminal's normal scrollback. Below them is a footer
  * that is redrawn: the unfinished row, a status line, and then the editor's line. */
 #pragma once
-#include "base/buf.h"
+#include "cli/ui/style.h"
 
 struct screen {
     bool has_colour;

@@ -23,22 +23,6 @@ static void run_apply(struct chat *chat, const char *words)
     subcommand_run(chat, "apply", words);
 }
 
-static void run_undo(struct chat *chat, const char *words)
-{
-    (void)words;
-    rewind_to(chat, cJSON_GetArraySize(chat->messages));
-}
-
-static void run_rewind(struct chat *chat, const char *words)
-{
-    char *end;
-    long number = strtol(words, &end, 10);
-    if (*end || number < 1 || number > cJSON_GetArraySize(chat->messages))
-        rewind_list(chat);
-    else
-        rewind_to(chat, (int)number);
-}
-
 static void on_forked(void *context, const cJSON *fork, const struct error *err)
 {
     struct chat *chat = context;
@@ -59,12 +43,6 @@ static void run_fork(struct chat *chat, const char *words)
     json_set_string(params, "id", id);
     session_call(chat->session, OP_FORK, params, on_forked, chat);
     free(id);
-}
-
-static void run_model(struct chat *chat, const char *words)
-{
-    (void)chat;
-    (void)words;
 }
 
 static void on_cost(void *context, const cJSON *job, const struct error *err)
@@ -90,7 +68,7 @@ static void run_cost(struct chat *chat, const char *words)
     } else if (!*words) {
         screen_print(&chat->screen, NULL, "Nothing has been spent yet.");
     } else if (*end || !(usd > 0 && usd <= MAX_USD)) {
-        screen_print(&chat->screen, STYLE_ERROR, "Give the limit in dollars, such as /cost 5.");
+        screen_print(&chat->screen, ANSI_RED, "Give the limit in dollars, such as /cost 5.");
     } else {
         json_set_number(chat->next_params, "usd", usd);
         screen_print(&chat->screen, NULL,
@@ -100,8 +78,11 @@ static void run_cost(struct chat *chat, const char *words)
 
 static void run_compact(struct chat *chat, const char *words)
 {
-    (void)chat;
-    (void)words;
+    cJSON *params = cJSON_CreateObject();
+    if (*words)
+        json_set_string(params, "text", words);
+    chat->has_nothing_to_report |= !session_is_working(chat->session);
+    session_call(chat->session, OP_COMPACT, params, chat_on_call_done, chat);
 }
 
 void slash_toggle_plan_mode(struct chat *chat)
@@ -144,11 +125,11 @@ static void run_help(struct chat *chat, const char *words);
 static const struct slash_command commands[] = {
     {"/diff", "[PATH...]", "show the changes; --stat lists the files", NEEDS_A_JOB, run_diff},
     {"/apply", "[PATH...]", "write the changes to your folder", NEEDS_IDLE_JOB, run_apply},
-    {"/undo", "", "take back your last message and its work", NEEDS_IDLE_JOB, run_undo},
-    {"/rewind", "[N]", "go back to before an earlier message", NEEDS_IDLE_JOB, run_rewind},
+    {"/undo", "", "take back your last message and its work", NEEDS_IDLE_JOB, rewind_undo},
+    {"/rewind", "[N]", "go back to before an earlier message", NEEDS_IDLE_JOB, rewind_choose},
     {"/fork", "[ID]", "continue in a copy of this job", NEEDS_IDLE_JOB, run_fork},
     {"/plan", "[TASK]", "turn plan mode on or off", NEEDS_NO_JOB, run_plan},
-    {"/model", "[NAME]", "list the models, or switch to one", NEEDS_NO_JOB, run_model},
+    {"/model", "[NAME]", "list the models, or switch to one", NEEDS_NO_JOB, models_choose},
     {"/cost", "[USD]", "show the cost, or set the spending limit", NEEDS_NO_JOB, run_cost},
     {"/compact", "[FOCUS]", "shorten the conversation", NEEDS_A_JOB, run_compact},
     {"/resume", "", "continue a parked job, or reconnect", NEEDS_A_JOB, run_resume},
@@ -211,7 +192,7 @@ static const struct slash_command *find(struct chat *chat, const char *name)
             return &commands[i];
     for (size_t i = 0; i < COUNT(commands); i++)
         list_add(&names, commands[i].name);
-    screen_print(&chat->screen, STYLE_ERROR,
+    screen_print(&chat->screen, ANSI_RED,
                  "There is no command %s. Did you mean %s? To send it as a message, put a space "
                  "before it.",
                  name, text_nearest(name, &names));
@@ -224,7 +205,7 @@ static bool can_run(struct chat *chat, const struct slash_command *command)
     if (command->needs != NEEDS_NO_JOB && !chat_needs_job(chat))
         return false;
     if (command->needs == NEEDS_IDLE_JOB && (session_is_working(chat->session) || chat->approval)) {
-        screen_print(&chat->screen, STYLE_ERROR,
+        screen_print(&chat->screen, ANSI_RED,
                      "The agent is not finished. Wait for it, or interrupt it with Ctrl-C.");
         return false;
     }
@@ -240,7 +221,7 @@ void slash_run(struct chat *chat, const char *line)
     buf_trim(&words);
     console_end_line(&chat->console);
     screen_add_empty_line(&chat->screen);
-    screen_print(&chat->screen, STYLE_BOLD, "%s", line);
+    screen_print(&chat->screen, ANSI_BOLD, "%s", line);
     const struct slash_command *command = find(chat, name);
     if (command && can_run(chat, command))
         command->run(chat, buf_text(&words));

@@ -23,13 +23,13 @@ static const char *diff_style(struct subcommand *command, const char *line)
         command->is_in_hunk = false;
     if (starts_with(line, "@@")) {
         command->is_in_hunk = true;
-        return "36";
+        return ANSI_CYAN;
     }
     if (!command->is_in_hunk)
-        return STYLE_BOLD;
+        return ANSI_BOLD;
     if (*line == '+')
-        return "32";
-    return *line == '-' ? "31" : NULL;
+        return ANSI_GREEN;
+    return *line == '-' ? ANSI_RED : NULL;
 }
 
 static void keep_for_model(struct subcommand *command, const struct buf *line)
@@ -94,7 +94,7 @@ static void on_done(void *context, const cJSON *reply, const struct error *err)
     if (command->line.size)
         show_line(command);
     if (err || (code && command->script))
-        screen_print(&chat->screen, STYLE_WARNING, "%s", outcome);
+        screen_print(&chat->screen, ANSI_YELLOW, "%s", outcome);
     else if (command->is_diff && !command->line.data)
         screen_print(&chat->screen, NULL, "No files changed.");
     if (command->script)
@@ -142,7 +142,7 @@ void subcommand_run(struct chat *chat, const char *verb, const char *text)
     if (add_words(&words, text))
         start(chat, &words, NULL);
     else
-        screen_print(&chat->screen, STYLE_ERROR, "A quote is not closed.");
+        screen_print(&chat->screen, ANSI_RED, "A quote is not closed.");
     list_release(&words);
 }
 
@@ -150,9 +150,9 @@ void subcommand_run_in_sandbox(struct chat *chat, const char *script)
 {
     struct list words = {0};
     screen_add_empty_line(&chat->screen);
-    screen_print(&chat->screen, STYLE_BOLD, "!%s", script);
+    screen_print(&chat->screen, ANSI_BOLD, "!%s", script);
     if (!script[strspn(script, " \t\n")]) {
-        screen_print(&chat->screen, STYLE_ERROR, "Put a command after the !.");
+        screen_print(&chat->screen, ANSI_RED, "Put a command after the !.");
     } else if (chat_needs_job(chat)) {
         list_add_all(&words, "ssh", session_job(chat->session), "--", script, NULL);
         start(chat, &words, script);

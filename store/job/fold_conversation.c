@@ -205,6 +205,20 @@ bool fold_steer(struct job_state *state, cJSON *data)
     return true;
 }
 
+/* Moves the message that was just added to the task's place. */
+static void replace_task(struct job_state *state, const cJSON *data)
+{
+    struct conversation *conversation = &state->conversation;
+    string_set(&state->spec.task, json_string(data, "text", ""));
+    replace_json(&state->spec.images, cJSON_Duplicate(json_get(data, "images"), true));
+    if (conversation->count > 1) {
+        cJSON_Delete(conversation->entries[0]);
+        conversation->entries[0] = conversation->entries[--conversation->count];
+    }
+    state->needs_task = false;
+    state->rewrites++;
+}
+
 bool fold_message(struct job_state *state, cJSON *data)
 {
     add_message(state, json_string(data, "from", "harness"), json_string(data, "text", ""),
@@ -218,6 +232,8 @@ bool fold_message(struct job_state *state, cJSON *data)
         list_release(&state->notes);
     if (!streq(json_string(data, "from", ""), "person"))
         return false;
+    if (state->needs_task)
+        replace_task(state, data);
     state->was_told_of_lost_work = false;
     list_release(&state->dropped_untold);
     cJSON_DeleteItemFromArray(state->pending_messages, 0);

@@ -69,6 +69,7 @@ bool fold_rewind(struct job_state *state, cJSON *data)
     state->check_status = state->check_passed ? CHECK_PASSING : CHECK_NOT_PASSING;
     if (!json_get(data, "passed"))
         state->check_status = CHECK_NOT_RUN;
+    state->needs_task = json_bool(data, "needs_task", false);
     state->was_rewound = true;
     return false;
 }

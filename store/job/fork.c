@@ -47,7 +47,7 @@ static void add_copy(struct fork_copy *copy, const struct event *event)
     const char *data = shared ? shared : event->data;
     char *renumbered = event->type == EVENT_REWIND ? renumber(copy, data) : NULL;
     add(copy, event->type, renumbered ? renumbered : data, event->time);
-    if (event->type == EVENT_MESSAGE) {
+    if (event->type == EVENT_MESSAGE || event->type == EVENT_START) {
         size_t *seq = NEW(size_t);
         *seq = copy->append.count;
         free(map_put(&copy->new_seqs, number_key((uint64_t)event->seq).text, seq));

@@ -86,10 +86,8 @@ static int find_point(struct rewinding *r, struct error *err)
             r->point = &r->points.items[i];
     if (r->point)
         return 0;
-    if (before <= 1)
-        return error_set(err, ERR_USAGE, "Start a new job instead.",
-                         "%sa job cannot be rewound to before its task",
-                         before ? "" : "there is no message to undo, and ");
+    if (!before)
+        return error_set(err, ERR_USAGE, NULL, "the job has no message to undo");
     return error_set(err, ERR_USAGE, "`reins rewind --list` shows those that it has.",
                      "the job's conversation has no message from a person with the number %lld",
                      (long long)before);
@@ -118,9 +116,9 @@ static void find_stale(struct rewinding *r)
 static int load_states(struct rewinding *r, struct error *err)
 {
     const char *key = r->request->key;
-    int64_t last = r->point->seq - 1;
+    int64_t last = r->point->last;
     struct log_cursor then = {0}, now = {0};
-    if (store_some_events(r->store, key, last, 1, keep_message, r, err) < 0 ||
+    if (store_some_events(r->store, key, r->point->seq - 1, 1, keep_message, r, err) < 0 ||
         state_catch_up_to(&r->then, &then, last, r->store, key, err) < 0 ||
         state_catch_up_to(&r->now, &now, last, r->store, key, err) < 0 ||
         rewind_files(r->store, key, &r->edits, &r->now, &now, &r->files, err) < 0)
@@ -169,6 +167,7 @@ static void set_earlier_state(cJSON *event, const struct rewinding *r)
     const struct job_state *then = &r->then;
     struct tree *unseen = tree_edit(r->stale, then->stale_reads, NULL);
     json_set(event, "unseen", tree_to_json(unseen));
+    json_set_bool(event, "needs_task", r->point->is_task || then->needs_task);
     json_set_string(event, "answer", then->answer);
     json_set_string(event, "plan", then->plan);
     json_set_bool(event, "plan_mode", then->was_told_of_plan_mode);

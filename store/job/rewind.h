@@ -6,6 +6,7 @@
  *   "keep", "entries"     how many entries of the conversation stay, and those that follow them,
  *                         which a compaction had removed or changed
  *   "changes", "unseen"   as in a "changes" event
+ *   "needs_task"          the task was undone, so the next message takes its place
  *   "fresh_vms"           the VMs that only the undone work has used
  *
  * Its other members are parts of the state as it was. An "end" event follows it. */

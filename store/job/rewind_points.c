@@ -19,10 +19,13 @@ static void set_status(struct rewind_points *points, enum job_status status, con
 
 static void add_point(struct rewind_points *points, const struct event *event, const cJSON *data)
 {
+    bool is_task = event->type == EVENT_START;
     *PUSH(points->items, points->count) =
         (struct rewind_point){.seq = event->seq,
+                              .last = event->seq - 1,
+                              .is_task = is_task,
                               .time = event->time,
-                              .text = xstrdup(json_string(data, "text", "")),
+                              .text = xstrdup(json_string(data, is_task ? "task" : "text", "")),
                               .status = points->status,
                               .reason = xstrdup(points->reason)};
     set_status(points, JOB_RUNNING, NULL);
@@ -49,17 +52,36 @@ static void note_status(struct rewind_points *points, enum event_type type, cons
         set_status(points, job_status_get(data), json_string(data, "reason", NULL));
 }
 
-void rewind_points_add(struct rewind_points *points, const struct event *event)
+/* A job that stopped before it had its base has no files to go back to. */
+static void note_preparation(struct rewind_points *points, const struct event *event,
+                             const cJSON *data)
 {
     enum event_type type = event->type;
-    if (type == EVENT_RESULT || !event_type_is_logged(type))
-        return;
-    cJSON *data = json_parse_text(event->data);
+    bool is_final = type == EVENT_END && job_status_is_final(job_status_get(data));
+    points->has_base |= type == EVENT_BASE;
+    points->is_preparing = type != EVENT_REPLY && type != EVENT_TRIED && !is_final &&
+                           !(type == EVENT_MESSAGE && entry_is_from_person(data));
+    if (points->is_preparing)
+        points->items[0].last = event->seq;
+    else if (!points->has_base)
+        drop_from(points, 0);
+}
+
+void rewind_points_add_parsed(struct rewind_points *points, const struct event *event,
+                              const cJSON *data)
+{
+    enum event_type type = event->type;
+    if (points->is_preparing && points->count && event_type_is_logged(type))
+        note_preparation(points, event, data);
     /* A new attempt and the next agent both begin a new conversation. */
     if (type == EVENT_START || type == EVENT_NEXT) {
         drop_from(points, 0);
         set_status(points, JOB_RUNNING, NULL);
         points->has_check = type == EVENT_NEXT || json_get(data, "checks");
+        points->has_base = false;
+        points->is_preparing = type == EVENT_START;
+        if (type == EVENT_START)
+            add_point(points, event, data);
     } else if (type == EVENT_MESSAGE && entry_is_from_person(data)) {
         add_point(points, event, data);
     } else if (type == EVENT_REWIND) {
@@ -68,6 +90,14 @@ void rewind_points_add(struct rewind_points *points, const struct event *event)
     } else {
         note_status(points, type, data);
     }
+}
+
+void rewind_points_add(struct rewind_points *points, const struct event *event)
+{
+    if (event->type == EVENT_RESULT || !event_type_is_logged(event->type))
+        return;
+    cJSON *data = json_parse_text(event->data);
+    rewind_points_add_parsed(points, event, data);
     cJSON_Delete(data);
 }
 

@@ -82,14 +82,16 @@ static void add_result(struct step_writer *w, const cJSON *data)
 }
 
 /* The system prompt is logged after the task, but comes first in the trajectory. */
-static void begin(struct step_writer *w, const char *system, const cJSON *start, double time)
+static void begin(struct step_writer *w, const char *system, const struct event *event,
+                  const cJSON *start)
 {
     cJSON_Delete(w->steps);
     map_release(&w->first_steps, NULL);
     *w = (struct step_writer){.steps = cJSON_CreateArray()};
     if (system)
-        add_step(w, "system", system, time);
-    add_step(w, "user", json_string(start, "task", ""), time);
+        add_step(w, "system", system, event->time);
+    map_put(&w->first_steps, number_key((uint64_t)event->seq).text,
+            add_step(w, "user", json_string(start, "task", ""), event->time));
 }
 
 static void add_message(struct step_writer *w, const struct event *event, const cJSON *data)
@@ -133,7 +135,7 @@ static void add_event(void *context, const struct event *event)
                                       ? NULL
                                       : log_reader->awaited_try;
     else if (event->type == EVENT_START)
-        begin(w, log_reader->system, data, event->time);
+        begin(w, log_reader->system, event, data);
     else if (event->type == EVENT_REPLY)
         add_reply(w, data, event->time);
     else if (event->type == EVENT_RESULT && w->turn)

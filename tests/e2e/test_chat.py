@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from tests.support.chat import CTRL_C, CTRL_D, ESCAPE
+from tests.support.files import files_of
 from tests.support.harness import wait_for
 from tests.support.model import Status, bash, call, edit, read, write
 
@@ -275,3 +276,69 @@ def test_a_mistake_on_the_command_line_ends_it_at_once(chats, arguments, cause):
 
 def test_without_a_terminal_it_names_the_commands_to_use(reins):
     assert "reins run" in reins("chat", code=2).err
+
+
+@pytest.mark.parametrize("columns", [80, 40])
+def test_undo_and_rewind_take_back_files_and_conversation(reins, transport, chats, columns):
+    reins.files({"notes": "one\n"})
+    steps = [(write(name, "x"), f"Wrote {name}.") for name in "abc"]
+    reins.model.script = [step for pair in steps for step in pair]
+    chat = chats.open(columns=columns)
+    for name in "abc":
+        chat.say(f"Write {name}.", until=f"Wrote {name}.")
+    chat.say("/apply", until="Changed 3 files")
+    reins.files({"notes": "two\n"})
+    chat.type("/undo\r")
+    chat.sees("Put back c.")
+    chat.has_line("> Write c.")
+    chat.sees("rewound to before")
+    chat.wait(lambda: "working" not in chat.text)
+    chat.type(CTRL_C)
+    chat.say("/rewind", until="2. Write b.")
+    assert "3. Write c." not in chat.text
+    chat.type("/rewind 1\r")
+    chat.has_line("> Write a.")
+    reins.model.script = [bash("ls; cat notes"), "Fresh."]
+    chat.say(" No, look.", until="Fresh.")
+    assert results(reins) == ["notes\ntwo\n"] and "Write b." not in texts(reins)
+    chat.say("/apply", until="Changed 3 files")
+    assert files_of(reins.project) == {"notes": b"two\n"}
+
+
+def test_fork_continues_in_a_copy(reins, transport, chats):
+    reins.model.script = [write("a", "x"), "First.", write("b", "x"), "Second."]
+    chat = chats.open("--id", "job")
+    chat.say("One.", until="First.")
+    chat.say("/fork copy", until="This is now the job copy.")
+    chat.say("Two.", until="Second.")
+    assert chat.text.count("First.") == 1 and "One." in texts(reins)
+    changed = [reins("show", id, "--json").json["changed"] for id in ("job", "copy")]
+    assert changed == [["a"], ["a", "b"]]
+    chat.say("/rewind", until="1. One. 2. Two.")
+
+
+def test_model_lists_and_switches(reins, transport, chats):
+    reins.config["models"]["other"] = {**reins.entry, "api": "anthropic", "model": "o"}
+    reins.agent["model"] = "main"
+    reins.model.script = ["First.", "Second."]
+    chat = chats.open()
+    chat.say("/model", until="* main m other o")
+    chat.say("One.", until="First.")
+    chat.say("/model typo", until="not one that /model lists")
+    chat.type("Two.\r")
+    chat.sees("The message was not sent.")
+    chat.has_line("> Two.")
+    chat.type("\x15")
+    chat.say("/model other", until="goes to other")
+    chat.say("Two.", until="Second.")
+    assert [request.body["model"] for request in reins.model.requests] == ["m", "o"]
+
+
+def test_compact_replaces_the_turns_with_a_summary(reins, transport, chats):
+    reins.model.script = [bash("echo detail"), "First.", "A summary.", "Second."]
+    chat = chats.open()
+    chat.say("One.", until="First.")
+    chat.say("/compact the ports", until="shortened the conversation")
+    assert "the ports" in texts(reins)[-1]
+    chat.say("Two.", until="Second.")
+    assert results(reins) == [] and any("A summary." in text for text in texts(reins))

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.e2e.test_rounds import lines
-from tests.support.files import commit_all, files_of, put_files
+from tests.support.files import commit_all, files_of, git, put_files
 from tests.support.harness import KEY, wait_for
 from tests.support.model import Reply, Status, bash, call, thought, write
 from tests.support.seeds import seeds
@@ -61,15 +61,34 @@ def test_the_last_message_is_undone(reins, transport):
     assert said == {"Do the task.": False, "second": True, "third": False}
 
 
+def test_the_task_itself_is_undone_and_the_next_message_replaces_it(reins, transport):
+    start(reins, bash("echo x > wrong; rm b; touch ~/trace"), flags=["--apply"])
+    assert rewind(reins)["rewound"]["text"] == "Do the task."
+    assert "no message to undo" in reins("rewind", "job", code=2).err
+    reins("apply", "job")
+    assert git(reins.project, "status", "--porcelain") == ""
+    for task in ("A better task.", "The best task."):
+        send(reins, task, bash("ls; ls ~ | grep trace"))
+        assert reins.model.requests[-1].last[0].startswith("a\nb\n[exit")
+        assert "Do the task." not in last_request(reins)
+        assert [text for text in reins.model.requests[-1].texts if text.endswith(" task.")] == [
+            task
+        ]
+        assert reins("ls", "--json").json["jobs"][0]["task"] == task
+        rewind(reins)
+    reins("fork", "job", "A forked task.", "--id", "copy")
+    assert "best task" not in last_request(reins)
+
+
 def test_the_command_reads_well(reins):
     start(reins, write("one", "1"))
     send(reins, "second", write("two", "2"))
     send(reins, "third", write("three", "3"))
     listed = reins("rewind", "--list", cwd=reins.project).out.splitlines()
-    assert [line.split()[-1] for line in listed] == ["MESSAGE", "second", "third"]
-    said = reins("rewind", "--to", listed[1].split()[0], cwd=reins.project).out
+    assert [line.split()[-1] for line in listed] == ["MESSAGE", "task.", "second", "third"]
+    said = reins("rewind", "--to", listed[2].split()[0], cwd=reins.project).out
     assert 'back to before "second" and 1 later message.\nPut back:\n  three\n  two\n' in said
-    assert points(reins) == {} and reins.result["changed"] == ["one"]
+    assert points(reins) == {"Do the task.": 1} and reins.result["changed"] == ["one"]
 
 
 def test_the_provider_gets_the_same_start_with_its_reasoning(reins, api):
@@ -84,10 +103,8 @@ def test_the_provider_gets_the_same_start_with_its_reasoning(reins, api):
 @pytest.mark.usefixtures("transport")
 def test_what_cannot_be_rewound_is_refused(reins):
     start(reins)
-    assert "no message to undo" in reins("rewind", "job", code=2).err
     send(reins, "second")
     seq = points(reins)["second"]
-    assert "before its task" in reins("rewind", "job", "--to", 1, code=2).err
     assert "--list" in reins("rewind", "job", "--to", seq + 1, code=2).err
     rewind(reins)
     assert "--list" in reins("rewind", "job", "--to", seq, code=2).err
@@ -211,7 +228,11 @@ def test_a_fork_follows_a_rewind_or_goes_back_to_the_undone_turn(reins):
     send(reins, "third", write("three", "3"))
     rewind(reins)
     assert reins("fork", "job", "On.", "--id", "f", "--json").json["changed"] == ["one", "two"]
-    assert "third" not in last_request(reins) and list(points(reins, "f")) == ["second", "On."]
+    assert "third" not in last_request(reins) and list(points(reins, "f")) == [
+        "Do the task.",
+        "second",
+        "On.",
+    ]
     assert rewind(reins, "--to", points(reins, "f")["second"], id="f")["changed"] == ["one"]
     redone = reins("fork", "job", "On.", "--turn", 6, "--json").json
     assert redone["changed"] == ["one", "three", "two"] and "third" in last_request(reins)
