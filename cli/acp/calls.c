@@ -66,7 +66,8 @@ static void send_output(struct thread *thread, struct shown_call *call)
     struct buf text = {0};
     cJSON *update = update_new_call("tool_call_update", call->id, "in_progress");
     text_fold(&text, buf_text(&call->output), call->output.size);
-    content_add_code(update, buf_text(&text));
+    if (text.size)
+        content_add_code(update, text.data);
     update_send(thread, update);
     call->is_running = true;
     call->has_unsent_output = false;
@@ -89,6 +90,15 @@ static void on_output_timer(struct ev_loop *loop, ev_timer *timer, int events)
         ev_timer_stop(loop, timer);
 }
 
+static void keep_last_lines(struct buf *output)
+{
+    if (output->size <= OUTPUT_BYTES)
+        return;
+    size_t start = utf8_floor(output->data, output->size - OUTPUT_BYTES);
+    const char *newline = memchr(output->data + start, '\n', OUTPUT_BYTES / 2);
+    buf_drop_front(output, newline ? (size_t)(newline + 1 - output->data) : start);
+}
+
 void calls_add_output(struct thread *thread, const cJSON *data)
 {
     struct shown_call *call = json_bool(data, "check", false)
@@ -105,8 +115,7 @@ void calls_add_output(struct thread *thread, const cJSON *data)
     size_t size = output->size;
     json_bytes(output, json_string(data, "text", ""));
     call->output_offset = offset + (int64_t)(output->size - size);
-    if (output->size > OUTPUT_BYTES)
-        buf_drop_front(output, utf8_floor(output->data, output->size - OUTPUT_BYTES));
+    keep_last_lines(output);
     call->has_unsent_output = true;
     if (ev_is_active(&thread->output_timer))
         return;
