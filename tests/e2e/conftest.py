@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.chat import Chats
 from tests.support.cloud import Cloud
 from tests.support.harness import Reins
 from tests.support.postgres import Database
@@ -129,6 +128,8 @@ def cloud(reins):
 
 @pytest.fixture
 def chats(request, reins):
+    from tests.support.chat import Chats  # tests/sdk imports this file, and has no pyte
+
     if "transport" in request.fixturenames:  # so that a server is stopped after the chats
         request.getfixturevalue("transport")
     opened = Chats(reins)
