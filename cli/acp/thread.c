@@ -42,9 +42,6 @@ void thread_set_mode(struct thread *thread, const cJSON *id, const cJSON *params
     }
     thread->is_shown_in_plan_mode = streq(mode, "plan");
     session_set_plan_mode(thread->session, thread->is_shown_in_plan_mode);
-    /* A job that waits will go on without another message, which would have carried the mode. */
-    if (thread->approval.id && !session_is_working(thread->session))
-        session_call(thread->session, OP_CHANGE_SETTINGS, NULL, NULL, NULL);
     stdio_rpc_reply(thread->acp->rpc, id, NULL);
 }
 

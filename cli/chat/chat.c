@@ -71,6 +71,8 @@ static void on_notice(void *context, const char *line)
 static void on_stopped(void *context, const cJSON *job, const struct error *err)
 {
     struct chat *chat = context;
+    if (err)
+        progress_event(&chat->progress, &(struct event){.type = EVENT_END}, NULL);
     console_end_line(&chat->console);
     if (job) {
         chat_keep_job(chat, job);
@@ -108,7 +110,7 @@ static void open_session(struct chat *chat)
                                                           .on_stopped = on_stopped,
                                                           .context = chat});
     progress_open(&chat->progress, &chat->console);
-    chat->progress.hides_person = true;
+    chat->progress.transcript.style.is_chat = true;
 }
 
 static void on_session_closed(void *context)

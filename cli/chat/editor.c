@@ -29,7 +29,9 @@ struct editor {
     struct keyboard keyboard;
     struct pastes pastes;
     char *history_file, *prompt;
-    char *submitted; /* a line that has been entered and not passed on yet */
+    char *submitted;     /* a line that has been entered and not passed on yet */
+    struct list choices; /* that Tab steps through, until another key is pressed */
+    size_t next_choice, choice_size;
     bool is_drawn, is_stopped;
     ev_signal resize;
     ev_timer draw_pause;
@@ -123,6 +125,8 @@ static bool take_input(struct editor *editor, wchar_t *character)
 {
     struct buf paste = {0};
     enum input_kind kind = keyboard_next(&editor->keyboard, character, &paste);
+    if (kind != INPUT_NONE && (kind != INPUT_CHARACTER || *character != L'\t'))
+        list_release(&editor->choices);
     if (kind == INPUT_ESCAPE && uses_vi_keys(editor)) {
         *character = L'\033';
         return true;
@@ -298,25 +302,45 @@ static void show_choices(struct editor *editor, const struct list *choices)
                      choices->count - MAX_CHOICES_SHOWN);
 }
 
+static void replace_end(struct editor *editor, size_t size, const char *text)
+{
+    char *before = line_text(editor, false);
+    hide(editor);
+    el_deletestr(editor->line,
+                 (int)mbstowcs(NULL, before + strlen(before) - MIN(size, strlen(before)), 0));
+    insert(editor, text);
+    free(before);
+}
+
+static void start_completion(struct editor *editor)
+{
+    struct list *choices = &editor->choices;
+    char *before = line_text(editor, false);
+    size_t size = editor->options.complete(editor->options.context, before, choices);
+    const char *word = before + strlen(before) - size;
+    char *common = choices->count ? xmemdup(choices->items[0], common_size(choices)) : NULL;
+    if (choices->count == 1 || (common && strlen(common) > size && strcasestr(common, word + 1))) {
+        replace_end(editor, size, common);
+        list_release(choices);
+    }
+    show_choices(editor, choices);
+    editor->next_choice = 0;
+    editor->choice_size = size;
+    free(common);
+    free(before);
+}
+
 static unsigned char complete(EditLine *line, wint_t key)
 {
     (void)key;
     struct editor *editor = editor_of(line);
-    struct list choices = {0};
-    char *before = line_text(editor, false);
-    size_t size = editor->options.complete(editor->options.context, before, &choices);
-    const char *word = before + strlen(before) - size;
-    char *common = choices.count ? xmemdup(choices.items[0], common_size(&choices)) : NULL;
-    if (choices.count == 1 || (common && strlen(common) > size && strcasestr(common, word + 1))) {
-        hide(editor);
-        el_deletestr(line, (int)mbstowcs(NULL, word, 0));
-        insert(editor, common);
-    } else {
-        show_choices(editor, &choices);
+    if (!editor->choices.count) {
+        start_completion(editor);
+        return CC_NORM;
     }
-    free(common);
-    free(before);
-    list_release(&choices);
+    const char *choice = editor->choices.items[editor->next_choice++ % editor->choices.count];
+    replace_end(editor, editor->choice_size, choice);
+    editor->choice_size = strlen(choice);
     return CC_NORM;
 }
 
@@ -425,6 +449,7 @@ void editor_free(struct editor *editor)
     history_end(editor->history);
     fclose(editor->discarded);
     pastes_release(&editor->pastes);
+    list_release(&editor->choices);
     free(editor->submitted);
     free(editor->history_file);
     free(editor->prompt);
@@ -477,6 +502,7 @@ void editor_offer(struct editor *editor, const char *text)
     struct buf safe = {0};
     text_escape(&safe, text, strlen(text));
     char *line = pastes_shorten(&editor->pastes, buf_text(&safe));
+    list_release(&editor->choices);
     if (editor_is_empty(editor))
         insert(editor, line);
     else

@@ -9,7 +9,7 @@
 
 struct subcommand {
     struct chat *chat;
-    bool is_diff, is_in_hunk;
+    bool is_diff, is_in_header;
     struct buf line; /* that has not ended yet */
     /* For a command in the sandbox, which the model is told about. */
     char *script;
@@ -19,13 +19,12 @@ struct subcommand {
 
 static const char *diff_style(struct subcommand *command, const char *line)
 {
-    if (starts_with(line, "diff --git "))
-        command->is_in_hunk = false;
+    command->is_in_header |= starts_with(line, "diff --git ");
     if (starts_with(line, "@@")) {
-        command->is_in_hunk = true;
+        command->is_in_header = false;
         return ANSI_CYAN;
     }
-    if (!command->is_in_hunk)
+    if (command->is_in_header)
         return ANSI_BOLD;
     if (*line == '+')
         return ANSI_GREEN;

@@ -3,6 +3,7 @@
 #include <wchar.h>
 
 #define TAB_STOP 8
+#define HANGING_INDENT 4
 #define RESET "\033[0m"
 
 /* A character, or a colour, which has no width. */
@@ -28,24 +29,25 @@ static struct glyph glyph_at(const char *at, int column, int width)
 struct row {
     size_t size;
     int padding;
+    bool ends_at_word;
 };
 
 /* Returns a size of 0 if the row is not finished. */
-static struct row first_row(const char *text, int width)
+static struct row first_row(const char *text, int indent, int width)
 {
     struct row before_word = {0};
     bool has_word = false;
-    int column = 0;
+    int column = indent;
     for (const char *at = text; *at;) {
         if (*at == '\n')
-            return (struct row){(size_t)(at + 1 - text), 0};
+            return (struct row){(size_t)(at + 1 - text), 0, false};
         struct glyph glyph = glyph_at(at, column, width);
-        if (column + glyph.width > width && column > 0)
+        if (column + glyph.width > width && column > indent)
             return before_word.size ? before_word
-                                    : (struct row){(size_t)(at - text), width - column};
+                                    : (struct row){(size_t)(at - text), width - column, false};
         column += glyph.width;
         if (*at == ' ' && has_word && column > width / 2)
-            before_word = (struct row){(size_t)(at + 1 - text), width - column};
+            before_word = (struct row){(size_t)(at + 1 - text), width - column, true};
         has_word |= glyph.width && *at != ' ';
         at += glyph.size;
     }
@@ -59,18 +61,26 @@ static void add_last_colour(struct buf *out, const char *text, size_t size)
         buf_add(out, colour, glyph_at(colour, 0, 0).size);
 }
 
+static bool is_indented(const char *row)
+{
+    while (*row == '\033')
+        row += glyph_at(row, 0, 0).size;
+    return *row == ' ' || starts_with(row, "•");
+}
+
 void wrap_take_rows(struct buf *text, struct buf *rows, int width)
 {
     struct buf rest = {0};
     const char *all = buf_text(text);
     size_t taken = 0;
-    for (struct row row; (row = first_row(all + taken, width)).size; taken += row.size) {
-        buf_add(rows, all + taken, row.size);
-        buf_printf(rows, "%*s", row.padding, "");
+    int indent = 0;
+    for (struct row row; (row = first_row(all + taken, indent, width)).size; taken += row.size) {
+        buf_printf(rows, "%*s%.*s%*s", indent, "", (int)row.size, all + taken, row.padding, "");
+        indent = row.ends_at_word && (indent || is_indented(all + taken)) ? HANGING_INDENT : 0;
     }
     if (all[taken])
         add_last_colour(&rest, all, taken);
-    buf_puts(&rest, all + taken);
+    buf_printf(&rest, "%*s%s", indent, "", all + taken);
     buf_release(text);
     *text = rest;
 }

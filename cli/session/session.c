@@ -32,6 +32,7 @@ struct session {
     bool has_read_log; /* a follower has been asked for its events from the start */
     bool is_attached;
     bool is_in_plan_mode, has_new_mode;
+    bool awaits_answer; /* when it last stopped */
     cJSON *tools;
 
     struct task *tasks;
@@ -345,6 +346,8 @@ static void report_stop(struct session *session)
     struct error err = session->stopped_error;
     session->stopped_job = NULL;
     forget_outcome(session);
+    if (job)
+        session->awaits_answer = json_get(job, "approval") != NULL;
     if (job || err.kind)
         session->options.on_stopped(session->options.context, job, job ? NULL : &err);
     cJSON_Delete(job);
@@ -468,7 +471,7 @@ void session_set_plan_mode(struct session *session, bool is_on)
 {
     session->is_in_plan_mode = is_on;
     session->has_new_mode = true;
-    if (session->job && session_is_working(session))
+    if (session->job && (session_is_working(session) || session->awaits_answer))
         session_call(session, OP_CHANGE_SETTINGS, NULL, NULL, NULL);
 }
 

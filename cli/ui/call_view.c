@@ -67,7 +67,7 @@ static void put_call(const struct style *style, struct buf *out, const cJSON *ca
         buf_puts(&line, summary.data);
     else
         buf_puts(&line, whole);
-    style_line(style, out, ANSI_CYAN, "> ", line.data);
+    style_line(style, out, ANSI_CYAN, style->is_chat ? "• " : "> ", line.data);
     if (is_edit && !style->is_brief)
         edit_view_add(style, out, arguments);
     buf_release(&line);

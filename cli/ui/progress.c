@@ -175,8 +175,7 @@ static void add_notice(struct progress *progress, enum event_type type, const cJ
 {
     struct transcript *transcript = &progress->transcript;
     struct buf text = {0};
-    if (type == EVENT_MESSAGE && progress->hides_person &&
-        streq(json_string(data, "from", ""), "person"))
+    if (type == EVENT_MESSAGE && transcript->style.is_chat)
         return;
     transcript_add(transcript, &text, type, data);
     if (type == EVENT_REPLY && transcript->style.is_brief && !transcript->style.has_status) {

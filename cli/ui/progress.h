@@ -10,7 +10,6 @@ struct progress {
     struct console *console;
     struct transcript transcript;
     struct call_view calls;
-    bool hides_person; /* leaves out a person's messages, which the front end prints itself */
 
     /* What has been shown of the reply that is on its way. */
     struct buf streamed;

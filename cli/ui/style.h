@@ -15,6 +15,8 @@ struct style {
     bool colour;
     bool is_brief;   /* progress, in which long calls and results are cut */
     bool has_status; /* there is a status line for what changes quickly */
+    bool is_chat; /* the front end prints the person's messages, and those to the model are left out
+                   */
 };
 
 /* Adds escaped text and a newline. `code` is an ANSI code. */

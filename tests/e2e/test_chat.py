@@ -209,6 +209,7 @@ def test_a_job_whose_process_was_killed_can_be_resumed(reins, chats):
     (holder,) = [pid for pid in chats.workers() if holds_a_job(pid)]
     os.kill(holder, signal.SIGKILL)
     chat.sees("/resume tries again.")
+    chat.wait(lambda: "[" not in chat.lines[-2])  # the command's clock
     chat.type("/resume\r")
     reins.touch_in_box("go")
     chat.sees("All done.")
@@ -342,3 +343,14 @@ def test_compact_replaces_the_turns_with_a_summary(reins, transport, chats):
     assert "the ports" in texts(reins)[-1]
     chat.say("Two.", until="Second.")
     assert results(reins) == [] and any("A summary." in text for text in texts(reins))
+
+
+def test_plan_mode_can_be_turned_on_while_a_question_waits(reins, chats):
+    reins.model.script = [call("ask", question="Which?"), write("a", "x"), "Done."]
+    chat = chats.open()
+    chat.type("Go.\r")
+    chat.has_line("Answer:")
+    chat.type("\x1b[Z")
+    chat.sees("plan mode")
+    chat.say("That one.", until="Done.")
+    assert "plan mode is on" in results(reins)[1] and chat.text.count("The agent asks") == 1

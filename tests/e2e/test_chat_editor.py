@@ -117,11 +117,14 @@ def test_tab_completes_files_and_commands(reins, chats, typed, completed):
     chat.has_line("> " + completed)
 
 
-def test_tab_lists_the_choices(reins, chats):
+def test_tab_lists_the_choices_and_steps_through_them(reins, chats):
     reins.files({"parse.c": "", "parser.h": ""})
     chat = chats.open()
     chat.type("@parse" + TAB)
     chat.sees("@parse.c @parser.h")
+    for name in ("parse.c", "parser.h", "parse.c"):
+        chat.type(TAB)
+        chat.has_line("> @" + name)
 
 
 def png():
