@@ -96,7 +96,9 @@ export function jobActions(me, current, changed) {
     job.status === "done" && Boolean(job.changed?.length) &&
       button(job.pr_url ? "Update the pull request" : "Open a pull request",
         () => askToPublish(current(), changed)),
-    parked && button("Resume", action("resume", "The job is being resumed."), "primary"),
+    parked &&
+      button(
+        "Resume", action("resume", "The job is being resumed."), job.approval ? "" : "primary"),
     (isActive(job) || parked) &&
       button(
         "Cancel", action("cancel", "The job is being cancelled. Its changes are kept."), "danger"),

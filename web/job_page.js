@@ -81,27 +81,24 @@ class JobView {
     const head = h("header", "job-head",
       h("div", "job-title", this.status, h("h1", "", oneLine(this.job.task)), this.actions),
       this.about, this.tabs);
-    this.measure(head);
-    return [
-      head,
-      this.transcript.element,
-      this.changes.element,
-      this.terminal?.element,
-      h("div", "dock", this.transcript.jump, this.connection, this.terminal?.notice, this.attention,
-        this.reviewBar, this.composer?.element),
-    ];
+    const dock = h("div", "dock", this.transcript.jump, this.connection, this.terminal?.notice,
+      this.attention, this.reviewBar, this.composer?.element);
+    this.watchSizes(head, dock);
+    return [head, this.transcript.element, this.changes.element, this.terminal?.element, dock];
   }
 
   /**
-   * Tells the style sheets how much of the heading stays in view. On a phone only its tabs do.
-   * @param {HTMLElement} head
+   * Tells the style sheets how much of the heading stays in view; on a phone only its tabs do.
+   * Keeps the dock from covering the end of the transcript.
+   * @param {HTMLElement} head @param {HTMLElement} dock
    */
-  measure(head) {
+  watchSizes(head, dock) {
     const {root, signal} = this.page;
-    const observer = new ResizeObserver(
-      () => root.style.setProperty("--head", `${head.offsetHeight || this.tabs.offsetHeight}px`));
-    observer.observe(head);
-    observer.observe(this.tabs);
+    const observer = new ResizeObserver(() => {
+      root.style.setProperty("--head", `${head.offsetHeight || this.tabs.offsetHeight}px`);
+      this.transcript.keepFollowing();
+    });
+    for (const element of [head, this.tabs, dock]) observer.observe(element);
     signal.addEventListener("abort", () => observer.disconnect());
   }
 

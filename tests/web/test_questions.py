@@ -33,12 +33,14 @@ def test_questions_are_answered_by_a_button_in_words_or_not_at_all(site, page):
 def test_a_plan_is_sent_back_and_then_accepted(site, page):
     plans = [call("propose_plan", plan=f"## Steps\n1. Write `{name}`.") for name in "ab"]
     site.run(*plans, write("b", "x"), status="parked", settings={**ATTACHED, "mode": "plan"})
+    page.resize(390, 600, mobile=True)
     page.go("jobs/job")
     page.find(".question li code", "a")
-    page.find(".job-head", "plan mode")
+    page.find(".facts", "plan mode")
     page.type("[name=answer]", "Write b instead.")
     page.click("Ask for changes")
     page.find(".question li code", "b")
+    assert not page.all(".jump")
     page.click("Accept the plan")
     page.find(".ending", "done")
     assert "Write b instead." in site.reins.model.requests[-1].results[0]

@@ -24,6 +24,10 @@ function isAtEnd() {
   return document.documentElement.scrollHeight - scrollY - innerHeight < NEAR_END_PX;
 }
 
+function scrollState() {
+  return {top: scrollY, height: document.documentElement.scrollHeight};
+}
+
 export class Transcript {
   /** @type {Entry[]} */
   #entries = [];
@@ -48,6 +52,7 @@ export class Transcript {
   #notes = new SessionNotes();
   #status = "";
   #following = true;
+  #lastScroll = {top: 0, height: 0};
   #drawSoon = batched(30, () => this.#draw());
   #earlier = h("button", {class: "more", hidden: true, onclick: () => this.#showEarlier()});
   #list = h("div", "entries");
@@ -60,12 +65,7 @@ export class Transcript {
   constructor(fork, signal) {
     this.fork = fork;
     this.signal = signal;
-    let before = 0;
-    // Keep following when the content grows. Stop only when the user scrolls up.
-    addEventListener("scroll", () => {
-      if (!this.element.hidden) this.#follow(isAtEnd() || (this.#following && scrollY >= before));
-      before = scrollY;
-    }, {signal, passive: true});
+    addEventListener("scroll", () => this.#onScroll(), {signal, passive: true});
     this.#list.addEventListener(
       "click", () => requestAnimationFrame(() => this.#follow(isAtEnd())));
     const clock = setInterval(() => this.#status === "running" && this.#showProgress(), 1000);
@@ -105,6 +105,11 @@ export class Transcript {
     this.#status = status;
     this.element.dataset.status = status;
     this.#drawSoon();
+  }
+
+  /** For when something below it has changed its height. */
+  keepFollowing() {
+    if (this.#following && !this.element.hidden) this.#toEnd();
   }
 
   /** @param {boolean} visible */
@@ -251,6 +256,14 @@ export class Transcript {
     this.#follow(false);
   }
 
+  /** Following stops only when the user scrolls up, and not when the page changes its height. */
+  #onScroll() {
+    const {top, height} = this.#lastScroll, now = scrollState();
+    const wentUp = now.top < top && now.height === height;
+    if (!this.element.hidden) this.#follow(isAtEnd() || (this.#following && !wentUp));
+    this.#lastScroll = now;
+  }
+
   /** @param {boolean} following */
   #follow(following) {
     this.#following = following;
@@ -260,5 +273,6 @@ export class Transcript {
   #toEnd() {
     this.#follow(true);
     scrollTo(0, document.documentElement.scrollHeight);
+    this.#lastScroll = scrollState();
   }
 }
