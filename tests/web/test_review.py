@@ -138,7 +138,9 @@ def test_a_comment_deep_in_a_large_diff(site, page):
     comment(page, "777", "Why?")
     page.driver.refresh()
     page.find(".comment", "Why?")
-    assert len(page.all(".line")) < 3000
+    assert page.texts(".file .gist") == ["d/3000", "z.py"]
+    page.click("Show earlier")
+    page.find(".file .gist", "d/2900")
 
 
 def test_a_viewer_can_neither_comment_nor_open_a_terminal(site, browser):

@@ -1,6 +1,6 @@
 // A whole diff: its totals and controls, the tree, and the files.
 import {ROWS_AT_ONCE} from "../code/diff_view.js";
-import {batches, button} from "../controls.js";
+import {button, inBatches} from "../controls.js";
 import {fill, h} from "../dom.js";
 import {plural} from "../format.js";
 import {currentRoute, jobLink, remember} from "../router.js";
@@ -23,8 +23,8 @@ export class DiffBrowser {
   #toggled = new Map();
   /** @type {FileTree | null} */
   #tree = null;
-  /** @type {(file: FileDiff) => void} draws the list as far as that file */
-  #reveal = () => {};
+  /** @type {FileDiff[]} those that pass the filter */
+  #matching = [];
   #filter = h("input",
     {type: "search", placeholder: "Filter files", "aria-label": "Filter files", "data-key": "/"});
   #treeFold = h("details", {class: "tree-fold", open: WIDE.matches});
@@ -92,17 +92,25 @@ export class DiffBrowser {
 
   #drawFiles() {
     const wanted = this.#filter.value.toLowerCase();
-    const files = this.files.filter(({path}) => path.toLowerCase().includes(wanted));
+    this.#matching = this.files.filter(({path}) => path.toLowerCase().includes(wanted));
+    this.#drawList(0);
+    this.#tree = new FileTree(
+      this.#matching, this.review, (file) => this.#addressOf(file), (file) => this.#show(file));
+    fill(this.#treeFold, h("summary", "", "Files"), this.#tree.element);
+  }
+
+  /** @param {number} from the index of the first file to draw */
+  #drawList(from) {
     for (const [file, {element, options}] of this.#views)
       if (element.open !== options.open) this.#toggled.set(file, element.open);
     this.#views.clear();
-    const {elements, reveal} =
-      batches(h("div", "stack"), files, FILES_AT_ONCE, "files", this.#fileDrawer());
-    this.#reveal = (file) => reveal(files.indexOf(file));
-    fill(this.#list, files.length ? elements : empty("No file matches"));
-    this.#tree =
-      new FileTree(files, this.review, (file) => this.#addressOf(file), (file) => this.#show(file));
-    fill(this.#treeFold, h("summary", "", "Files"), this.#tree.element);
+    const files = this.#matching.slice(from);
+    fill(this.#list,
+      from > 0 &&
+        button(`Show earlier (${plural(from, "file")} left)`,
+          () => this.#drawList(from - FILES_AT_ONCE), "more"),
+      files.length ? inBatches(h("div", "stack"), files, FILES_AT_ONCE, "files", this.#fileDrawer())
+                   : empty("No file matches"));
   }
 
   /** Files start open until the page has enough lines. */
@@ -136,7 +144,8 @@ export class DiffBrowser {
   /** @param {FileDiff} file */
   #show(file) {
     this.#treeFold.open = WIDE.matches;
-    this.#reveal(file);
+    const index = Math.max(this.#matching.indexOf(file), 0);
+    if (!this.#views.has(file)) this.#drawList(index - index % FILES_AT_ONCE);
     const view = this.#views.get(file);
     view?.open();
     view?.element.scrollIntoView();
