@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.test_remote import remote_with_tls  # noqa: F401
 from tests.support.harness import wait_for
 from tests.support.model import bash
 from tests.support.screen import Screen
@@ -77,14 +78,18 @@ def ping(connection):
     return connection.recv(4, socket.MSG_WAITALL) == b"ping"
 
 
-@pytest.fixture
-def serving_job(reins, transport):
+def start_serving(reins):
     reins.files({"servers.py": SERVERS})
     wait = "until [ -e ~/go ]; do sleep 0.02; done"
     reins.model.script = [bash(f"python3 servers.py >/dev/null 2>&1 & {wait}"), "Done."]
     job = reins.start_job()
     wait_for(lambda: reins.box_has("begun"))
     return job
+
+
+@pytest.fixture
+def serving_job(reins, transport):
+    return start_serving(reins)
 
 
 @pytest.mark.quick_server
@@ -120,6 +125,18 @@ def test_a_stalled_connection_holds_back_only_its_own_sender(reins, serving_job)
         stalled.settimeout(60)
         stalled.shutdown(socket.SHUT_WR)
         assert stalled.makefile("rb").read() == (chunk * (sent // len(chunk) + 1))[:sent]
+
+
+@pytest.mark.usefixtures("remote_with_tls")
+def test_large_transfers_pass_a_server_with_tls(reins):
+    job = start_serving(reins)
+    running, digest = forward(reins, 7002)
+    body = os.urandom(20_000_000)
+    assert exchange(digest, body) == hashlib.sha256(body).digest()
+    assert reins("ssh", "job", "--", "cat", input=body).stdout == body
+    reins.touch_in_box("go")
+    job.finish(0)
+    assert "The job may have ended" in running.finish(1).err
 
 
 @pytest.mark.long

@@ -7,6 +7,7 @@
 
 #include "actors/scheduler/scheduler.h"
 #include "actors/server/http/internal.h"
+#include "actors/server/http/tls_relay.h"
 #include "actors/server/http/websocket.h"
 #include "base/log.h"
 #include "store/job_access.h"
@@ -16,13 +17,14 @@
 struct open_terminal {
     struct MHD_UpgradeResponseHandle *handle;
     int socket;
-    /* With TLS, `socket` leads to the library, which does not always pass on that the client has
-     * left. This is the connection itself. */
+    /* With TLS, `socket` leads to a relay, which cannot pass on that the client has left while the
+     * job is not reading. This is the connection itself. */
     int tcp_socket;
     struct user_quota *quota;
     char *token, *key;
     uint64_t work;
     struct websocket *websocket; /* NULL unless the client is a browser */
+    struct tls_relay *relay;     /* NULL without TLS */
 };
 
 struct terminal_access {
@@ -90,12 +92,14 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
     struct server *server = request->server;
     /* A client must wait for the response before it sends anything. */
     int copy = -1;
+    struct tls_relay *relay = tls_relay_new(connection, &socket);
     struct websocket *websocket = NULL;
     if (!early_size && websocket_is_requested(request->call))
         websocket = websocket_new(socket, &copy);
     else if (!early_size)
         copy = fcntl(socket, F_DUPFD_CLOEXEC, 3);
     if (copy < 0) {
+        tls_relay_free(relay);
         MHD_upgrade_action(handle, MHD_UPGRADE_ACTION_CLOSE);
         return;
     }
@@ -108,7 +112,8 @@ static void on_upgraded(void *context, struct MHD_Connection *connection, void *
                                        xstrdup(request->call->token),
                                        xstrdup(service_job_key(&request->call->service)),
                                        0,
-                                       websocket};
+                                       websocket,
+                                       relay};
     /* Otherwise a forwarded request would wait 40 ms for a delayed acknowledgement. */
     setsockopt(terminal->tcp_socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     request->quota->terminals++;
@@ -153,6 +158,7 @@ void terminal_tick(struct server *server)
         }
         websocket_free(terminal->websocket);
         shutdown(terminal->socket, SHUT_RDWR);
+        tls_relay_free(terminal->relay);
         MHD_upgrade_action(terminal->handle, MHD_UPGRADE_ACTION_CLOSE);
         ev_feed_event(runtime_loop(), &server->io, EV_READ);
         server->terminals[i] = server->terminals[--server->terminal_count];
